@@ -1,0 +1,66 @@
+cmake_minimum_required(VERSION 3.24)
+project(sparring LANGUAGES CXX)
+
+option(SPARRING_WERROR "Treat compiler warnings as errors" OFF)
+option(SPARRING_SANITIZE "Build the native checks under ASan and UBSan, not the module" OFF)
+option(SPARRING_LTO "Optimise across files" ON)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+find_package(Threads REQUIRED)
+
+if(SPARRING_LTO AND NOT SPARRING_SANITIZE)
+  include(CheckIPOSupported)
+  check_ipo_supported(RESULT lto_works)
+endif()
+
+# What every target of ours shares. Floats must round as the real games' do, so nothing is fused.
+add_library(sparring_core INTERFACE)
+target_include_directories(sparring_core INTERFACE native)
+target_link_libraries(sparring_core INTERFACE Threads::Threads)
+if(MSVC)
+  target_compile_options(sparring_core INTERFACE /W3 /fp:precise $<$<BOOL:${SPARRING_WERROR}>:/WX>)
+else()
+  target_compile_options(sparring_core INTERFACE
+    -Wall -Wextra -Wshadow -ffp-contract=off $<$<BOOL:${SPARRING_WERROR}>:-Werror>)
+endif()
+if(SPARRING_SANITIZE)
+  set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
+  target_compile_options(sparring_core INTERFACE ${sanitizers} -O1 -g -fno-omit-frame-pointer)
+  target_compile_definitions(sparring_core INTERFACE _GLIBCXX_ASSERTIONS)
+  target_link_options(sparring_core INTERFACE ${sanitizers})
+endif()
+
+# The rules of every game: all of native/ that does not touch Python.
+file(GLOB_RECURSE rules CONFIGURE_DEPENDS native/*.cpp)
+set(bindings ${rules})
+list(FILTER rules EXCLUDE REGEX "/bindings/[^/]+$")
+list(FILTER bindings INCLUDE REGEX "/bindings/[^/]+$")
+add_library(sparring_rules STATIC ${rules})
+target_link_libraries(sparring_rules PUBLIC sparring_core)
+
+if(SPARRING_SANITIZE)
+  file(GLOB checks CONFIGURE_DEPENDS tests/native/*.cpp)
+  foreach(source ${checks})
+    cmake_path(GET source STEM check)
+    add_executable(${check} ${source})
+    target_link_libraries(${check} PRIVATE sparring_rules)
+  endforeach()
+  return()
+endif()
+
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+execute_process(COMMAND "${Python_EXECUTABLE}" -m nanobind --cmake_dir
+  OUTPUT_STRIP_TRAILING_WHITESPACE OUTPUT_VARIABLE nanobind_ROOT)
+find_package(nanobind CONFIG REQUIRED)
+
+nanobind_add_module(_sparring_native NB_STATIC NOMINSIZE NB_SUPPRESS_WARNINGS ${bindings})
+target_link_libraries(_sparring_native PRIVATE sparring_rules)
+if(lto_works)
+  set_target_properties(sparring_rules _sparring_native PROPERTIES INTERPROCEDURAL_OPTIMIZATION ON)
+endif()
+install(TARGETS _sparring_native LIBRARY DESTINATION .)

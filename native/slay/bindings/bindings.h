@@ -1,0 +1,17 @@
+#pragma once
+
+#include <nanobind/nanobind.h>
+
+namespace slay {
+
+void bind_combat(nanobind::module_ module);
+void bind_run(nanobind::module_ module);
+void bind_env(nanobind::module_ module);
+
+inline void bind(nanobind::module_ module) {
+  bind_combat(module);
+  bind_run(module);
+  bind_env(module);
+}
+
+}  // namespace slay

@@ -1,0 +1,1 @@
+"""Game environments. Importing this package registers every id with Gymnasium."""

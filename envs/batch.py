@@ -1,0 +1,84 @@
+"""The Batch protocol: many games side by side, stepped through shared arrays."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import Any, Self
+
+import numpy as np
+
+from envs.buffers import Buffers
+from envs.errors import SparringError, unknown
+from envs.spec import Spec
+
+
+class Batch(ABC):
+    """`slots` games, which write their results in place into `buffers`.
+
+    A batch never resets by itself, so a final observation is never lost. `where` is a boolean
+    array by slot, or None for all; the other slots' rows are left as they are.
+
+    An episode is what a learner sees end, and a game is what an evaluation counts. They are the
+    same thing except where one game holds several episodes, as a Slay run holds its fights.
+    """
+
+    spec: Spec
+    slots: int
+    buffers: Buffers
+    #: Names that `agent_actions` takes.
+    agents: tuple[str, ...] = ()
+
+    @abstractmethod
+    def reset(
+        self,
+        where: np.ndarray | None = None,
+        seeds: np.ndarray | None = None,
+        options: Mapping[str, Any] | None = None,
+    ) -> None:
+        """Starts an episode.
+
+        With `seeds` (uint64 by slot) a slot starts afresh. Without, it carries on with its game,
+        or with the next game of its own seed stream. `options` is Gymnasium's.
+        """
+
+    @abstractmethod
+    def step(self, actions: np.ndarray, where: np.ndarray | None = None) -> None:
+        """Plays `actions[slot, seat, component]` for each seat that is acting.
+
+        An illegal action, or a slot that needs a reset, raises before any slot moves.
+        """
+
+    def use_buffers(self, buffers: Buffers) -> None:
+        """Writes into the caller's arrays (pinned or shared memory, say) from now on."""
+        buffers.check(self.spec, self.slots)
+        buffers.copy_from(self.buffers)
+        self.buffers = buffers
+
+    def agent_actions(self, name: str, where: np.ndarray | None = None) -> np.ndarray:
+        """What a built-in agent would play, as `step` takes it."""
+        raise unknown("built-in agent", name, self.agents)
+
+    def failure(self, slot: int) -> str:
+        """Why `buffers.failed[slot]` is set."""
+        return ""
+
+    def render(self, slot: int) -> str:
+        raise SparringError("This env cannot be rendered as text.")
+
+    def get_state(self) -> bytes | None:
+        """All that `set_state` needs to carry on exactly, or None where that cannot be had."""
+        return None
+
+    def set_state(self, state: bytes) -> None:
+        """Restores every slot and the buffers, or raises SparringError and changes nothing."""
+        raise SparringError("This env cannot restore a saved state. Reset it instead.")
+
+    def close(self) -> None:  # noqa: B027 - most batches hold nothing to release
+        pass
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()

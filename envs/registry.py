@@ -1,0 +1,59 @@
+"""The envs by id. A game's code is loaded only when one is made."""
+
+from __future__ import annotations
+
+import importlib
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from envs.errors import unknown
+
+if TYPE_CHECKING:
+    from envs.batch import Batch
+
+DEFAULT_ENV = "slay/Combat-v2"
+
+
+@dataclass(frozen=True)
+class Entry:
+    id: str
+    summary: str
+    #: `module:name` of a callable: (slots, *, threads, skip_forced, **options) -> Batch.
+    batch: str
+    #: An option, and the values at which an evaluation reports it unless the user sets it.
+    ladder: tuple[str, tuple[Any, ...]] | None = None
+
+    @property
+    def game(self) -> str:
+        """The name of the game's package in `envs`, and of its module in `training.games`."""
+        return self.id.partition("/")[0]
+
+    def load(self) -> Any:
+        module, _, name = self.batch.partition(":")
+        return getattr(importlib.import_module(module), name)
+
+
+ENTRIES = {
+    entry.id: entry
+    for entry in [
+        Entry(
+            "slay/Combat-v2",
+            "Slay the Spire: the Ironclad's fights, through whole runs",
+            "envs.slay.batch:CombatBatch",
+            ladder=("ascension", (0, 5, 10, 15, 20)),
+        ),
+    ]
+}
+
+
+def find_entry(env_id: str) -> Entry:
+    if env_id not in ENTRIES:
+        raise unknown("env id", env_id, ENTRIES)
+    return ENTRIES[env_id]
+
+
+def make_batch(
+    env_id: str, slots: int, *, threads: int = 1, skip_forced: bool = False, **options: Any
+) -> Batch:
+    """With `skip_forced`, the batch itself plays every move that is the only legal one."""
+    return find_entry(env_id).load()(slots, threads=threads, skip_forced=skip_forced, **options)

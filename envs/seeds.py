@@ -1,0 +1,25 @@
+"""Three disjoint ranges of seeds, so that no result is measured on a game that was trained on.
+
+A seed's top two bits name its range, and a slot's later games keep them (native/core/seeds.h).
+"""
+
+from enum import IntEnum
+
+import numpy as np
+
+RANGE_BITS = 62
+
+
+class SeedRange(IntEnum):
+    #: Holds every small seed, so that other trainers stay inside it too.
+    TRAINING = 0
+    #: Picks the best model, a graduate or a sweep's winner.
+    VALIDATION = 1
+    #: For promotion and reports.
+    TEST = 2
+
+
+def draw_seeds(seed_range: SeedRange, seed: int, count: int) -> np.ndarray:
+    """`count` uint64 seeds. The first ones are the same whatever the count."""
+    bits = np.random.SeedSequence([seed, int(seed_range)]).generate_state(count, np.uint64)
+    return (bits >> np.uint64(64 - RANGE_BITS)) | np.uint64(seed_range << RANGE_BITS)

@@ -1,0 +1,1 @@
+"""Slay the Spire, for the Ironclad."""

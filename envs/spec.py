@@ -1,0 +1,88 @@
+"""What a batch's seats see and do."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+from gymnasium import spaces
+
+#: The key of a Box observation among the observation arrays.
+OBSERVATION = "observation"
+
+
+@dataclass(frozen=True)
+class Spec:
+    """One seat's spaces, and the names of what a batch reports."""
+
+    #: A Box, or a flat Dict of Boxes.
+    observation_space: spaces.Box | spaces.Dict
+    action_space: spaces.Discrete | spaces.MultiDiscrete
+    seats: int = 1
+    #: For an action component whose mask depends on an earlier one: that earlier component.
+    depends_on: Mapping[int, int] = field(default_factory=dict)
+    #: The kinds of decision, which `Buffers.routes` indexes.
+    routes: tuple[str, ...] = ("action",)
+    reward_terms: tuple[str, ...] = ()
+    #: The game's own figures, which `Buffers.stats` holds.
+    stats: tuple[str, ...] = ()
+    #: For a stat that is an index: the names that it indexes.
+    labels: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    #: The stat that ranks finished games. None ranks them by outcome, or by return.
+    score: str | None = None
+
+    @cached_property
+    def fields(self) -> dict[str, spaces.Box]:
+        """The observation arrays by name."""
+        if isinstance(self.observation_space, spaces.Box):
+            return {OBSERVATION: self.observation_space}
+        return dict(self.observation_space.spaces)  # type: ignore[arg-type]
+
+    @cached_property
+    def components(self) -> tuple[int, ...]:
+        """How many values each component of an action has."""
+        if isinstance(self.action_space, spaces.Discrete):
+            return (int(self.action_space.n),)
+        return tuple(int(count) for count in self.action_space.nvec.ravel())
+
+    @cached_property
+    def action_dtype(self) -> np.dtype:
+        fits = max(self.components) <= np.iinfo(np.uint16).max + 1
+        return np.dtype(np.uint16 if fits else np.uint32)
+
+    @cached_property
+    def flat_mask_bits(self) -> int:
+        """The length of `action_masks()`: each component's values, one component after another."""
+        return sum(self.components)
+
+    @cached_property
+    def mask_tables(self) -> dict[int, int]:
+        """For a dependent component, the bit at which its [earlier value, value] table starts.
+
+        The tables follow the flat mask, which allows a value if any row of its table does.
+        """
+        starts, bit = {}, self.flat_mask_bits
+        for component, earlier in sorted(self.depends_on.items()):
+            starts[component] = bit
+            bit += self.components[earlier] * self.components[component]
+        return starts
+
+    @cached_property
+    def mask_bits(self) -> int:
+        sizes = self.components
+        return self.flat_mask_bits + sum(sizes[a] * sizes[b] for a, b in self.depends_on.items())
+
+    @cached_property
+    def mask_bytes(self) -> int:
+        return (self.mask_bits + 7) // 8
+
+
+def pack_masks(masks: np.ndarray) -> np.ndarray:
+    """Booleans to bytes along the last axis: action `a` is bit `a % 8` of byte `a // 8`."""
+    return np.packbits(masks, axis=-1, bitorder="little")
+
+
+def unpack_masks(packed: np.ndarray, bits: int) -> np.ndarray:
+    return np.unpackbits(packed, axis=-1, count=bits, bitorder="little").view(np.bool_)

@@ -1,0 +1,1 @@
+"""Playing agents, comparing them, and checking and timing the engines."""

@@ -1,0 +1,128 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+
+#include "core/seeds.h"
+
+namespace core {
+
+// One part of an action. Its mask may depend on the value of an earlier part (card, then tile).
+struct Component {
+  int size = 0;
+  int depends_on = -1;
+};
+
+// Actions and their masks, laid out as envs/spec.py describes: every component's flat mask, then
+// an [earlier value, value] table for each dependent one.
+template <Component... Parts>
+class ActionSpace {
+ public:
+  static constexpr std::size_t kComponents = sizeof...(Parts);
+  static constexpr std::array<Component, kComponents> kParts{Parts...};
+  using Action = std::array<std::uint16_t, kComponents>;
+
+ private:
+  // Where each component's own bits or table start, and last, where they all end.
+  static constexpr auto kStarts = [] {
+    std::array<int, kComponents + 1> starts{};
+    int flat = 0;
+    int end = (Parts.size + ...);
+    for (std::size_t part = 0; part < kComponents; ++part) {
+      const auto [size, earlier] = kParts[part];
+      starts[part] = earlier < 0 ? flat : end;
+      flat += size;
+      if (earlier >= 0) end += size * kParts[static_cast<std::size_t>(earlier)].size;
+    }
+    starts.back() = end;
+    return starts;
+  }();
+
+ public:
+  static constexpr int kMaskBits = kStarts.back();
+  static constexpr int kMaskBytes = (kMaskBits + 7) / 8;
+
+  class Mask {
+   public:
+    void allow(int bit) { words_[static_cast<std::size_t>(bit / 64)] |= one(bit); }
+    bool has(int bit) const { return (words_[static_cast<std::size_t>(bit / 64)] & one(bit)) != 0; }
+
+    // Allows a whole action: each value in the flat mask, and in its table where it has one.
+    void allow(const Action& action) {
+      for (std::size_t part = 0, flat = 0; part < kComponents; flat += kParts[part++].size) {
+        allow(static_cast<int>(flat) + action[part]);
+        allow(start(part, action) + action[part]);
+      }
+    }
+
+    bool has(const Action& action) const {
+      for (std::size_t part = 0; part < kComponents; ++part) {
+        if (action[part] >= kParts[part].size || !has(start(part, action) + action[part])) {
+          return false;
+        }
+      }
+      return true;
+    }
+
+    // Draws each component uniformly from its legal values.
+    Action sample(Random& random) const {
+      Action action{};
+      for (std::size_t part = 0; part < kComponents; ++part) {
+        int legal = 0;
+        each_value(part, action, [&](int) { return ++legal > 0; });
+        int left = random.below(legal);
+        each_value(part, action, [&](int value) {
+          action[part] = static_cast<std::uint16_t>(value);
+          return left-- > 0;
+        });
+      }
+      return action;
+    }
+
+    // Whether just one action is legal, which is then left in `action`.
+    bool only(Action& action) const {
+      for (std::size_t part = 0; part < kComponents; ++part) {
+        int legal = 0;
+        each_value(part, action, [&](int value) {
+          action[part] = static_cast<std::uint16_t>(value);
+          return ++legal < 2;
+        });
+        if (legal != 1) return false;
+      }
+      return true;
+    }
+
+    const void* bytes() const {
+      static_assert(std::endian::native == std::endian::little);
+      return words_.data();
+    }
+
+   private:
+    static std::uint64_t one(int bit) { return std::uint64_t{1} << (bit % 64); }
+
+    static int start(std::size_t part, const Action& action) {
+      const auto [size, earlier] = kParts[part];
+      return kStarts[part] + (earlier < 0 ? 0 : size * action[static_cast<std::size_t>(earlier)]);
+    }
+
+    // Visits a component's legal values in rising order, for as long as `visit` returns true.
+    template <class Visit>
+    void each_value(std::size_t part, const Action& action, const Visit& visit) const {
+      const int begin = start(part, action);
+      const int end = begin + kParts[part].size;
+      for (int base = begin / 64 * 64; base < end; base += 64) {
+        for (auto word = words_[static_cast<std::size_t>(base / 64)]; word != 0; word &= word - 1) {
+          const int bit = base + std::countr_zero(word);
+          if (bit >= end || (bit >= begin && !visit(bit - begin))) return;
+        }
+      }
+    }
+
+    std::array<std::uint64_t, (kMaskBits + 63) / 64> words_{};
+  };
+};
+
+}  // namespace core

@@ -1,0 +1,145 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "core/slot.h"
+#include "core/thread_pool.h"
+
+namespace core {
+
+// A game's slots, stepped on a thread pool. No slot reads another, so results do not depend on
+// the thread count. Every `where` is a flag by slot, or null for all of them.
+template <Game G>
+class Batch {
+ public:
+  using Actions = typename Slot<G>::Actions;
+  static constexpr std::size_t kValuesPerSlot = G::kSeats * G::Space::kComponents;
+  static constexpr int kRandomAgent = -1;
+
+  Batch(int slots, int threads, const Settings<G>& settings)
+      : settings_(settings), slots_(slots), actions_(slots), chosen_(slots), pool_(threads) {
+    for (int slot = 0; slot < slots; ++slot) slots_[slot].reseed(slot);
+  }
+
+  int size() const { return static_cast<int>(slots_.size()); }
+  void write_to(const Outputs<G>& outputs) { outputs_ = outputs; }
+
+  const Slot<G>& slot(int index) const {
+    if (index < 0 || index >= size()) {
+      throw std::invalid_argument("There is no slot " + std::to_string(index) +
+                                  ". Use one from 0 to " + std::to_string(size() - 1) + ".");
+    }
+    return slots_[index];
+  }
+
+  // `options`, if given, start a new game in place of the batch's own, this once.
+  void reset(const std::uint8_t* where, const std::uint64_t* seeds,
+             const typename G::Options* options) {
+    choose(where);
+    each_chosen([&](int index, Slot<G>& slot) {
+      if (seeds != nullptr) {
+        slot.reseed(seeds[index]);
+      } else if (options != nullptr && slot.phase() != Phase::Unstarted) {
+        slot.reseed(next_seed(slot.seed()));
+      }
+      slot.reset(settings_, options != nullptr ? *options : settings_.options, outputs_.row(index));
+    });
+  }
+
+  // `values` is [slot, seat, component]. All are checked, and copied, before any slot moves.
+  void step(const std::uint8_t* where, const std::int64_t* values) {
+    choose(where);
+    for (int index = 0; index < size(); ++index) {
+      if (chosen_[index]) actions_[index] = checked(index, values + index * kValuesPerSlot);
+    }
+    each_chosen([&](int index, Slot<G>& slot) {
+      slot.step(settings_, actions_[index], outputs_.row(index));
+    });
+  }
+
+  // Writes [slot, seat, component] for the seats that act.
+  void agent_actions(const std::uint8_t* where, int agent, std::uint16_t* values) {
+    choose(where);
+    each_chosen([&](int index, const Slot<G>& slot) {
+      for (int seat = 0; seat < G::kSeats; ++seat) {
+        if (!slot.acts(seat)) continue;
+        const auto action =
+            agent == kRandomAgent ? slot.random_action(seat) : G::choose(slot.state(), seat, agent);
+        std::ranges::copy(action, values + index * kValuesPerSlot + seat * action.size());
+      }
+    });
+  }
+
+  // Plays a slot's saved game again, checking each step, so no saved bytes are ever trusted.
+  void replay(int index, std::uint64_t seed, Phase phase, std::span<const std::int64_t> values) {
+    slot(index);
+    Slot<G>& game = slots_[index];
+    const auto carry_on = [&] { game.reset(settings_, settings_.options, outputs_.row(index)); };
+    game.reseed(seed);
+    if (phase == Phase::Unstarted) return;
+    carry_on();
+    for (; values.size() >= kValuesPerSlot; values = values.subspan(kValuesPerSlot)) {
+      if (game.phase() == Phase::BetweenEpisodes) carry_on();
+      game.step(settings_, checked(index, values.data()), outputs_.row(index));
+    }
+    if (game.phase() == Phase::BetweenEpisodes && phase == Phase::Playing) carry_on();
+  }
+
+ private:
+  void choose(const std::uint8_t* where) {
+    if (outputs_.masks == nullptr) throw std::invalid_argument("The batch has no buffers yet.");
+    for (int index = 0; index < size(); ++index) chosen_[index] = !where || where[index] != 0;
+  }
+
+  template <class Work>
+  void each_chosen(const Work& work) {
+    pool_.for_each(size(), [&](int index) {
+      if (chosen_[index]) work(index, slots_[index]);
+    });
+  }
+
+  Actions checked(int index, const std::int64_t* values) const {
+    const Slot<G>& slot = slots_[index];
+    if (slot.phase() != Phase::Playing) {
+      const bool fresh = slot.phase() == Phase::Unstarted;
+      throw std::invalid_argument("Slot " + std::to_string(index) +
+                                  (fresh ? " has not started" : "'s episode has ended") +
+                                  ". Call reset() before step().");
+    }
+    Actions actions{};
+    for (int seat = 0; seat < G::kSeats; ++seat, values += G::Space::kComponents) {
+      if (!slot.acts(seat)) continue;
+      bool in_range = true;
+      for (std::size_t part = 0; part < G::Space::kComponents; ++part) {
+        const std::int64_t value = values[part];
+        in_range = in_range && value >= 0 && value < G::Space::kParts[part].size;
+        actions[seat][part] = static_cast<std::uint16_t>(value);
+      }
+      if (!in_range || !slot.mask(seat).has(actions[seat])) refuse(index, values, in_range);
+    }
+    return actions;
+  }
+
+  [[noreturn]] static void refuse(int index, const std::int64_t* values, bool in_range) {
+    std::string action;
+    for (std::size_t part = 0; part < G::Space::kComponents; ++part) {
+      action.append(part == 0 ? "" : ", ").append(std::to_string(values[part]));
+    }
+    throw std::invalid_argument("Action " + action + " is " +
+                                (in_range ? "illegal" : "out of range") + " in slot " +
+                                std::to_string(index) + ". Choose one that its mask allows.");
+  }
+
+  Settings<G> settings_;
+  Outputs<G> outputs_;
+  std::vector<Slot<G>> slots_;
+  std::vector<Actions> actions_;
+  std::vector<std::uint8_t> chosen_;
+  ThreadPool pool_;
+};
+
+}  // namespace core

@@ -1,0 +1,184 @@
+#pragma once
+
+#include <nanobind/nanobind.h>
+#include <nanobind/ndarray.h>
+#include <nanobind/stl/array.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/tuple.h>
+#include <nanobind/stl/vector.h>
+
+#include <cstdint>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/batch.h"
+
+namespace core {
+
+namespace nb = nanobind;
+
+template <class Value>
+using Array = nb::ndarray<Value, nb::c_contig, nb::device::cpu>;
+
+// A Batch as Python holds it. Every array is checked again here, whatever envs/native.py has
+// checked, since memory safety rests on it.
+template <Game G>
+class BoundBatch {
+ public:
+  using Where = std::optional<Array<const bool>>;
+  static constexpr int kMostSlots = 1 << 20;
+  static constexpr int kMostThreads = 1024;
+
+  BoundBatch(int slots, int threads, const Settings<G>& settings)
+      : batch_(within(slots, kMostSlots, "envs"), within(threads, kMostThreads, "threads"),
+               settings) {}
+
+  // Runs `work(batch)` with the GIL released, and with no other Python thread in the batch.
+  template <class Work>
+  auto exclusively(const Work& work) {
+    const nb::gil_scoped_release released;
+    const std::lock_guard lock(mutex_);
+    return work(batch_);
+  }
+
+  void write_to(const nb::dict& arrays) {
+    std::vector<nb::ndarray<>> held;
+    const auto take = [&]<class Value>(Value*& pointer, const char* name, std::size_t per_slot) {
+      Array<Value> array;
+      if (!arrays.contains(name) || !nb::try_cast(arrays[name], array, /*convert=*/false) ||
+          !array.is_valid()) {
+        throw std::invalid_argument(std::string(name) + " is not a writable, contiguous array " +
+                                    "of the right type. Use Buffers.allocate.");
+      }
+      pointer = data(array, per_slot, name);
+      held.emplace_back(array);
+    };
+    Outputs<G> out;
+    take(out.observations, "observations.observation", G::kSeats * G::kFeatures);
+    take(out.routes, "routes", G::kSeats);
+    take(out.masks, "masks", G::kSeats * G::Space::kMaskBytes);
+    take(out.acting, "acting", G::kSeats);
+    take(out.rewards, "rewards", G::kSeats);
+    take(out.reward_terms, "reward_terms", G::kSeats * G::kTerms.size());
+    take(out.elapsed, "elapsed", 1);
+    take(out.terminated, "terminated", 1);
+    take(out.truncated, "truncated", 1);
+    take(out.failed, "failed", 1);
+    take(out.game_over, "game_over", 1);
+    take(out.outcomes, "outcomes", G::kSeats);
+    take(out.stats, "stats", G::kStats.size());
+    exclusively([&](Batch<G>& batch) {
+      batch.write_to(out);
+      held_.swap(held);
+    });
+  }
+
+  void reset(const Where& where, const std::optional<Array<const std::uint64_t>>& seeds,
+             const std::optional<typename G::Options>& options) {
+    const auto* chosen = flags(where);
+    const auto* seed_data = seeds ? data(*seeds, 1, "seeds") : nullptr;
+    exclusively(
+        [&](Batch<G>& batch) { batch.reset(chosen, seed_data, options ? &*options : nullptr); });
+  }
+
+  void step(const Where& where, const Array<const std::int64_t>& actions) {
+    const auto* chosen = flags(where);
+    const auto* values = data(actions, Batch<G>::kValuesPerSlot, "actions");
+    exclusively([&](Batch<G>& batch) { batch.step(chosen, values); });
+  }
+
+  void agent_actions(const Where& where, int agent, const Array<std::uint16_t>& actions) {
+    if (agent < Batch<G>::kRandomAgent || agent >= static_cast<int>(G::kAgents.size())) {
+      throw std::invalid_argument("There is no built-in agent " + std::to_string(agent) + ".");
+    }
+    const auto* chosen = flags(where);
+    auto* values = data(actions, Batch<G>::kValuesPerSlot, "actions");
+    exclusively([&](Batch<G>& batch) { batch.agent_actions(chosen, agent, values); });
+  }
+
+  // A slot's seed, phase and uint16 actions so far.
+  std::tuple<std::uint64_t, int, nb::bytes> history(int index) {
+    const auto [seed, phase, steps] = exclusively([&](Batch<G>& batch) {
+      const Slot<G>& slot = batch.slot(index);
+      return std::tuple(slot.seed(), static_cast<int>(slot.phase()), slot.history());
+    });
+    const auto* bytes = reinterpret_cast<const char*>(steps.data());
+    return {seed, phase, nb::bytes(bytes, steps.size() * sizeof(steps[0]))};
+  }
+
+  void replay(int index, std::uint64_t seed, std::uint8_t phase,
+              const Array<const std::int64_t>& actions) {
+    exclusively([&](Batch<G>& batch) {
+      if (held_.empty()) throw std::invalid_argument("The batch has no buffers yet.");
+      batch.replay(index, seed, static_cast<Phase>(phase), {actions.data(), actions.size()});
+    });
+  }
+
+  std::string failure(int index) {
+    return exclusively([&](Batch<G>& batch) { return batch.slot(index).failure(); });
+  }
+
+ private:
+  static int within(int count, int most, const std::string& name) {
+    if (count >= 1 && count <= most) return count;
+    throw std::invalid_argument("A batch cannot have " + std::to_string(count) + " " + name +
+                                ". Use from 1 to " + std::to_string(most) + ".");
+  }
+
+  template <class Value>
+  Value* data(const Array<Value>& array, std::size_t per_slot, const std::string& name) const {
+    const std::size_t wanted = per_slot * static_cast<std::size_t>(batch_.size());
+    if (array.size() != wanted) {
+      throw std::invalid_argument(name + " holds " + std::to_string(array.size()) +
+                                  " values. This batch needs " + std::to_string(wanted) + ".");
+    }
+    if (reinterpret_cast<std::uintptr_t>(array.data()) % alignof(Value) != 0) {
+      throw std::invalid_argument(name + " is not aligned. Pass a copy of it.");
+    }
+    return array.data();
+  }
+
+  // Read as bytes, since a NumPy boolean can hold any of them.
+  const std::uint8_t* flags(const Where& where) const {
+    return where ? reinterpret_cast<const std::uint8_t*>(data(*where, 1, "where")) : nullptr;
+  }
+
+  std::vector<nb::ndarray<>> held_;
+  std::mutex mutex_;
+  Batch<G> batch_;
+};
+
+// Binds a game's batch under `name`. The game binds its own Options.
+template <Game G>
+nb::class_<BoundBatch<G>> bind_batch(nb::module_ module, const char* name) {
+  using Bound = BoundBatch<G>;
+  using namespace nb::literals;
+  nb::class_<Bound> bound(module, name);
+  bound
+      .def(
+          "__init__",
+          [](Bound* self, int slots, int threads, bool skip_forced,
+             const typename G::Options& options, std::array<float, G::kTerms.size()> weights) {
+            new (self) Bound(slots, threads, {options, weights, skip_forced});
+          },
+          "slots"_a, "threads"_a, "skip_forced"_a, "options"_a, "weights"_a)
+      .def("write_to", &Bound::write_to, "arrays"_a)
+      .def("reset", &Bound::reset, "where"_a.none(), "seeds"_a.none(), "options"_a.none())
+      .def("step", &Bound::step, "where"_a.none(), "actions"_a)
+      .def("agent_actions", &Bound::agent_actions, "where"_a.none(), "agent"_a,
+           "actions"_a.noconvert())
+      .def("history", &Bound::history, "slot"_a)
+      .def("replay", &Bound::replay, "slot"_a, "seed"_a, "phase"_a, "actions"_a)
+      .def("failure", &Bound::failure, "slot"_a)
+      .def_ro_static("terms", &G::kTerms)
+      .def_ro_static("stats", &G::kStats)
+      .def_ro_static("agents", &G::kAgents)
+      .def_ro_static("decision_cap", &G::kDecisionCap);
+  return bound;
+}
+
+}  // namespace core

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <array>
+#include <concepts>
+#include <cstdint>
+#include <type_traits>
+
+namespace core {
+
+// What Batch needs of a game. An episode is what a learner sees end. Most games have just one;
+// a Slay run has one for each fight.
+template <class G>
+concept Game = requires(typename G::State& state, const typename G::State& seen,
+                        const typename G::Options& options, typename G::Space::Mask& mask,
+                        const std::array<typename G::Space::Action, G::kSeats>& actions,
+                        typename G::Feature* features, std::uint64_t seed, int seat, int agent) {
+  requires std::is_trivially_copyable_v<typename G::State>;
+  // An episode ends in truncation after this many decisions.
+  { G::kDecisionCap } -> std::convertible_to<int>;
+  // Leaves the game at its first decision.
+  G::start(state, options, seed);
+  { G::acts(seen, seat) } -> std::same_as<bool>;
+  // Adds the legal actions, at least one, to an empty mask.
+  G::legal(seen, seat, mask);
+  G::apply(state, actions);
+  // Fills `kFeatures` zeroed features, and returns the kind of decision.
+  { G::observe(seen, seat, features) } -> std::same_as<int>;
+  // The reward's terms as running totals: a step is paid their change.
+  { G::totals(seen, seat) } -> std::same_as<std::array<float, G::kTerms.size()>>;
+  { G::episode_over(seen) } -> std::same_as<bool>;
+  // Moves on to the first decision of the game's next episode, or returns false if it has none.
+  { G::next_episode(state) } -> std::same_as<bool>;
+  // 1, -1 or 0, of a game that is over, or else of the episode that has just ended.
+  { G::outcome(seen, seat) } -> std::same_as<int>;
+  { G::stats(seen) } -> std::same_as<std::array<float, G::kStats.size()>>;
+  // The choice of `kAgents[agent]`.
+  { G::choose(seen, seat, agent) } -> std::same_as<typename G::Space::Action>;
+};
+
+}  // namespace core

@@ -1,0 +1,214 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <cstring>
+#include <string>
+#include <vector>
+
+#include "core/fixed_list.h"
+#include "core/game.h"
+#include "core/seeds.h"
+
+namespace core {
+
+// Where results are written: the arrays of envs/buffers.py, or one slot's row of each.
+template <Game G>
+struct Outputs {
+  typename G::Feature* observations = nullptr;
+  std::uint8_t* routes = nullptr;
+  std::uint8_t* masks = nullptr;
+  bool* acting = nullptr;
+  float* rewards = nullptr;
+  float* reward_terms = nullptr;
+  std::int32_t* elapsed = nullptr;
+  bool* terminated = nullptr;
+  bool* truncated = nullptr;
+  bool* failed = nullptr;
+  bool* game_over = nullptr;
+  std::int8_t* outcomes = nullptr;
+  float* stats = nullptr;
+
+  Outputs row(std::size_t slot) const {
+    const std::size_t seat = slot * G::kSeats;
+    return {observations + seat * G::kFeatures,
+            routes + seat,
+            masks + seat * G::Space::kMaskBytes,
+            acting + seat,
+            rewards + seat,
+            reward_terms + seat * G::kTerms.size(),
+            elapsed + slot,
+            terminated + slot,
+            truncated + slot,
+            failed + slot,
+            game_over + slot,
+            outcomes + seat,
+            stats + slot * G::kStats.size()};
+  }
+};
+
+// What all of a batch's slots have in common.
+template <Game G>
+struct Settings {
+  typename G::Options options{};
+  std::array<float, G::kTerms.size()> weights{};
+  bool skip_forced = false;
+};
+
+enum class Phase : std::uint8_t { Unstarted, Playing, BetweenEpisodes, GameOver };
+
+// One game after another, with its own stream of seeds.
+template <Game G>
+class Slot {
+ public:
+  using Action = typename G::Space::Action;
+  using Actions = std::array<Action, G::kSeats>;
+  using Mask = typename G::Space::Mask;
+
+  Slot() { history_.reserve(kHistoryReserved); }
+
+  Phase phase() const { return phase_; }
+  std::uint64_t seed() const { return seed_; }
+  const typename G::State& state() const { return state_; }
+  const Mask& mask(int seat) const { return masks_[seat]; }
+  bool acts(int seat) const { return phase_ == Phase::Playing && G::acts(state_, seat); }
+  const std::string& failure() const { return failure_; }
+  // The steps of this game. With the seed, they are the slot's saved state.
+  const std::vector<Actions>& history() const { return history_; }
+
+  // The next reset starts a game from this seed.
+  void reseed(std::uint64_t seed) {
+    seed_ = seed;
+    phase_ = Phase::Unstarted;
+  }
+
+  void reset(const Settings<G>& settings, const typename G::Options& options,
+             const Outputs<G>& out) {
+    // An episode of nothing but forced moves has no decision to show, so the next one is tried.
+    for (int attempt = 1;; ++attempt) {
+      begin_episode(options);
+      const bool last = attempt == kResetAttempts;
+      guarded(out, [&] { reach_decision(settings.skip_forced && !last, out); });
+      if (phase_ == Phase::Playing || last) break;
+    }
+    std::fill_n(out.rewards, G::kSeats, 0.0f);
+    std::fill_n(out.reward_terms, G::kSeats * G::kTerms.size(), 0.0f);
+    *out.elapsed = 0;
+  }
+
+  void step(const Settings<G>& settings, const Actions& actions, const Outputs<G>& out) {
+    history_.push_back(actions);
+    const int decisions_before = decisions_;
+    const auto totals_before = totals_;
+    guarded(out, [&] {
+      apply(actions);
+      reach_decision(settings.skip_forced, out);
+    });
+    *out.elapsed = decisions_ - decisions_before;
+    float* term_out = out.reward_terms;
+    for (int seat = 0; seat < G::kSeats; ++seat) {
+      float reward = 0;
+      for (std::size_t term = 0; term < G::kTerms.size(); ++term) {
+        *term_out = totals_[seat][term] - totals_before[seat][term];
+        reward += settings.weights[term] * *term_out++;
+      }
+      out.rewards[seat] = reward;
+    }
+  }
+
+  // The random agent's draw follows from the game so far, so it has no state to save.
+  Action random_action(int seat) const {
+    Random random(Random(~seed_).next() + history_.size() * G::kSeats + seat);
+    return masks_[seat].sample(random);
+  }
+
+ private:
+  static constexpr std::size_t kHistoryReserved = 2048;
+  static constexpr int kResetAttempts = 8;
+
+  void begin_episode(const typename G::Options& options) {
+    if (phase_ != Phase::BetweenEpisodes) {
+      if (phase_ != Phase::Unstarted) seed_ = next_seed(seed_);
+      history_.clear();
+      phase_ = Phase::GameOver;  // Where the slot stays if the game cannot start.
+      G::start(state_, options, seed_);
+    }
+    phase_ = Phase::Playing;
+    decisions_ = 0;
+    failure_.clear();
+  }
+
+  void apply(const Actions& actions) {
+    ++decisions_;
+    G::apply(state_, actions);
+  }
+
+  void reach_decision(bool skip_forced, const Outputs<G>& out) {
+    bool over = false;
+    for (Actions forced{};; apply(forced)) {
+      over = G::episode_over(state_);
+      bool all_forced = skip_forced && !over && decisions_ < G::kDecisionCap;
+      for (int seat = 0; seat < G::kSeats; ++seat) {
+        masks_[seat] = {};
+        if (over || !G::acts(state_, seat)) continue;
+        G::legal(state_, seat, masks_[seat]);
+        all_forced = all_forced && masks_[seat].only(forced[seat]);
+      }
+      if (!all_forced) break;
+    }
+    show(out);
+    if (over) {
+      phase_ = G::next_episode(state_) ? Phase::BetweenEpisodes : Phase::GameOver;
+    } else if (decisions_ >= G::kDecisionCap) {
+      phase_ = Phase::GameOver;
+    }
+    report(over, out);
+  }
+
+  void show(const Outputs<G>& out) {
+    std::fill_n(out.observations, G::kSeats * G::kFeatures, typename G::Feature{});
+    for (int seat = 0; seat < G::kSeats; ++seat) {
+      const int route = G::observe(state_, seat, out.observations + seat * G::kFeatures);
+      out.routes[seat] = static_cast<std::uint8_t>(route);
+      std::memcpy(out.masks + seat * G::Space::kMaskBytes, masks_[seat].bytes(),
+                  G::Space::kMaskBytes);
+      totals_[seat] = G::totals(state_, seat);
+    }
+  }
+
+  void report(bool terminated, const Outputs<G>& out) const {
+    *out.terminated = terminated;
+    *out.truncated = !terminated && phase_ != Phase::Playing;
+    *out.failed = !failure_.empty();
+    *out.game_over = phase_ == Phase::GameOver;
+    for (int seat = 0; seat < G::kSeats; ++seat) {
+      out.acting[seat] = acts(seat);
+      out.outcomes[seat] = static_cast<std::int8_t>(terminated ? G::outcome(state_, seat) : 0);
+    }
+    std::ranges::copy(G::stats(state_), out.stats);
+  }
+
+  // An overflow ends this slot's game alone, and leaves the last whole observation in place.
+  template <class Work>
+  void guarded(const Outputs<G>& out, const Work& work) {
+    try {
+      work();
+    } catch (const Overflow& overflow) {
+      failure_ = overflow.what();
+      phase_ = Phase::GameOver;
+      report(false, out);
+    }
+  }
+
+  Phase phase_ = Phase::Unstarted;
+  int decisions_ = 0;
+  std::uint64_t seed_ = 0;
+  std::array<std::array<float, G::kTerms.size()>, G::kSeats> totals_{};
+  std::array<Mask, G::kSeats> masks_{};
+  std::vector<Actions> history_;
+  std::string failure_;
+  typename G::State state_{};
+};
+
+}  // namespace core

@@ -6,6 +6,7 @@
 #include <memory>
 #include <vector>
 
+#include "core/action_space.h"
 #include "core/batch.h"
 
 namespace {

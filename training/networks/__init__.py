@@ -1,0 +1,1 @@
+"""Policy networks, and the distributions over their outputs."""

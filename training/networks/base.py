@@ -1,0 +1,62 @@
+"""What the trainer asks of a network."""
+
+from __future__ import annotations
+
+import torch
+from torch import Tensor, nn
+
+#: By `Spec.fields`: [N, ...], in the env's own types, after `Network.pack`.
+Observations = dict[str, Tensor]
+
+
+class Network(nn.Module):
+    """A policy and its critic. Subclass `DenseNetwork` or `SparseNetwork`.
+
+    Parameters under the attribute `critic` learn at the critic's rate. `forward` is traced for the
+    export, so it must not branch in Python on a tensor's values or on a batch's size.
+    """
+
+    def pack(self, observations: Observations) -> Observations:
+        """Narrows observations to what `forward` reads, which is all that a rollout stores.
+
+        It uses no weights and no buffers, since it runs on the host. Packing twice is packing once.
+        """
+        return observations
+
+    def values(self, observations: Observations) -> Tensor:
+        """The critic's output alone: [N]."""
+        raise NotImplementedError
+
+
+class DenseNetwork(Network):
+    """Scores every action."""
+
+    def forward(self, observations: Observations) -> tuple[Tensor, Tensor]:
+        """Logits [N, Spec.mask_bits], laid out as the mask is, and values [N].
+
+        A dependent component's logits are its flat ones plus the row of its table that the earlier
+        component picks.
+        """
+        raise NotImplementedError
+
+    def values(self, observations: Observations) -> Tensor:
+        return self(observations)[1]
+
+
+class SparseNetwork(Network):
+    """Scores the legal actions alone, for a wide Discrete space."""
+
+    def forward(
+        self, observations: Observations, rows: Tensor, actions: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        """Scores [K] and values [N].
+
+        `rows` and `actions` are int64 [K]: the legal pairs, sorted by row and then by action. K is
+        0 where only the values are wanted.
+        """
+        raise NotImplementedError
+
+    def values(self, observations: Observations) -> Tensor:
+        device = next(iter(observations.values())).device
+        no_pairs = torch.zeros(0, dtype=torch.int64, device=device)
+        return self(observations, no_pairs, no_pairs)[1]

@@ -1,0 +1,1 @@
+"""PPO over packed rollouts: `model.PackedPPO`, its twin `stock.StockPPO`, their `interface`."""

@@ -1,0 +1,61 @@
+# Every target sets up .venv and builds the engine when it must.
+
+PYTHON ?= python3
+VENV := .venv
+BIN := $(VENV)/bin
+PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+# CMake and Ninja come from pip, so they are found here.
+export PATH := $(CURDIR)/$(BIN):$(PATH)
+
+NATIVE := $(shell find native -type f)
+CHECKS := $(wildcard tests/native/*.cpp)
+# Random actions for each check of `make sanitize`.
+ACTIONS ?= 10000000
+
+.PHONY: train test lint format sanitize bench setup clean
+
+train: $(VENV)/.engine
+	$(BIN)/python -m training.maskable_ppo $(ARGS)
+
+test: $(VENV)/.dev
+	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 $(ARGS)
+
+lint: $(VENV)/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	@$(BIN)/clang-format --dry-run --Werror $(NATIVE) $(CHECKS)
+
+format: $(VENV)/.dev
+	$(BIN)/ruff format .
+	@$(BIN)/clang-format -i $(NATIVE) $(CHECKS)
+
+sanitize: $(VENV)/.tools
+	$(BIN)/cmake -S . -B build/sanitize -G Ninja -DSPARRING_SANITIZE=ON -DSPARRING_WERROR=ON
+	$(BIN)/cmake --build build/sanitize
+	set -e; for check in $(basename $(notdir $(CHECKS))); do build/sanitize/$$check $(ACTIONS); done
+
+bench: $(VENV)/.engine
+	$(BIN)/python -m evaluation.benchmark --train $(ARGS)
+
+setup: $(VENV)/.dev
+
+clean:
+	rm -rf $(VENV) build
+
+$(VENV)/.tools: constraints.txt
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \
+		{ echo "Sparring needs Python 3.11 or newer. Name one: make PYTHON=python3.11"; exit 2; }
+	$(PYTHON) -m venv $(VENV)
+	$(PIP) scikit-build-core nanobind cmake ninja
+	@touch $@
+
+$(VENV)/.engine: $(VENV)/.tools pyproject.toml CMakeLists.txt $(NATIVE)
+	@echo "Installing packages and building the engine. The first time takes a few minutes."
+	$(PIP) --no-build-isolation --editable .
+	@touch $@
+
+$(VENV)/.dev: $(VENV)/.tools pyproject.toml | $(VENV)/.engine
+	$(PIP) --no-build-isolation --editable '.[dev,wandb]'
+	@touch $@

@@ -1,0 +1,185 @@
+"""The Batch over any game that is written in C++."""
+
+from __future__ import annotations
+
+import zlib
+from collections.abc import Mapping
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import safetensors.numpy
+
+from envs.batch import Batch
+from envs.buffers import Buffers
+from envs.errors import SparringError, unknown
+from envs.rewards import Reward
+from envs.spec import OBSERVATION, Spec
+
+STATE_VERSION = 1
+MOST_SLOTS = 1 << 20
+MOST_THREADS = 1024
+
+
+class NativeBatch(Batch):
+    """`core` is the class that native/core/bindings/batch.h makes for a game."""
+
+    def __init__(
+        self,
+        core: Any,
+        spec: Spec,
+        slots: int,
+        *,
+        threads: int,
+        skip_forced: bool,
+        options: Any,
+        reward: Reward,
+    ) -> None:
+        self.spec = spec
+        self.slots = whole_number("num_envs", slots, 1, MOST_SLOTS)
+        self.agents = ("random", *core.agents)
+        self._reward = reward
+        self._action_shape = (self.slots, spec.seats, len(spec.components))
+        self._arguments = (
+            self.slots,
+            whole_number("threads", threads, 1, MOST_THREADS),
+            bool(skip_forced),
+            options,
+            [reward.weights[term] for term in spec.reward_terms],
+        )
+        try:
+            self._core = core(*self._arguments)
+            self.buffers = Buffers.allocate(spec, self.slots)
+        except MemoryError:
+            raise SparringError(f"{slots} envs do not fit in memory. Lower num_envs.") from None
+        self._core.write_to(self.buffers.arrays())
+        # A game that reset's own options started cannot be replayed from the batch's.
+        self._had_reset_options = False
+
+    def reset_options(self, options: Mapping[str, Any]) -> Any:
+        """The game's native options for a reset that was given `options`."""
+        raise SparringError(f"This env's reset takes no options. Leave out {', '.join(options)}.")
+
+    def reset(
+        self,
+        where: np.ndarray | None = None,
+        seeds: np.ndarray | None = None,
+        options: Mapping[str, Any] | None = None,
+    ) -> None:
+        if options is not None and not isinstance(options, Mapping):
+            raise SparringError(f"reset's options are {options!r}. Pass a dict.")
+        native_options = self.reset_options(options) if options else None
+        if seeds is not None:
+            seeds = _array("seeds", seeds, (self.slots,), "iu")
+            if seeds.min() < 0:
+                raise SparringError(f"The seed {seeds.min()} is negative. Use 0 or more.")
+            seeds = seeds.astype(np.uint64)
+        self._core.reset(self._where(where), seeds, native_options)
+        all_afresh = where is None and seeds is not None
+        self._had_reset_options = bool(options) or (self._had_reset_options and not all_afresh)
+
+    def step(self, actions: np.ndarray, where: np.ndarray | None = None) -> None:
+        actions = _array("actions", actions, self._action_shape, "iu").astype(np.int64, copy=False)
+        where = self._where(where)
+        try:
+            self._core.step(where, actions)
+        except ValueError as error:
+            raise SparringError(str(error)) from None
+        self._reward.apply_function(self.buffers, where)
+
+    def use_buffers(self, buffers: Buffers) -> None:
+        super().use_buffers(buffers)
+        self._core.write_to(buffers.arrays())
+
+    def agent_actions(self, name: str, where: np.ndarray | None = None) -> np.ndarray:
+        if name not in self.agents:
+            raise unknown("built-in agent", name, self.agents)
+        actions = np.zeros(self._action_shape, np.uint16)
+        self._core.agent_actions(self._where(where), self.agents.index(name) - 1, actions)
+        return actions
+
+    def failure(self, slot: int) -> str:
+        return self._core.failure(slot)
+
+    def get_state(self) -> bytes | None:
+        """Each slot's seed and its actions since, from which `set_state` plays the game again.
+
+        So a state is small, fits any build and platform, and cannot describe an impossible game.
+        """
+        if self._had_reset_options:
+            return None
+        seeds, phases, histories = zip(*map(self._core.history, range(self.slots)), strict=True)
+        arrays = {
+            "version": np.array([STATE_VERSION], np.uint32),
+            "seeds": np.array(seeds, np.uint64),
+            "phases": np.array(phases, np.uint8),
+            "lengths": np.array([len(history) // 2 for history in histories], np.uint32),
+            "actions": np.frombuffer(b"".join(histories), np.uint16),
+            # Kept, since a replay does not call the user's reward function.
+            "rewards": self.buffers.rewards,
+            "view": np.array([_view_checksum(self.buffers)], np.uint32),
+        }
+        return safetensors.numpy.save(arrays)
+
+    def set_state(self, state: bytes) -> None:
+        try:
+            core, buffers = self._replay(safetensors.numpy.load(state))
+        except SparringError:
+            raise
+        except (safetensors.SafetensorError, LookupError, TypeError, ValueError):
+            raise SparringError(
+                "The saved env state is damaged, or is of other options or rules. Reset the env."
+            ) from None
+        self.buffers.copy_from(buffers)
+        core.write_to(self.buffers.arrays())
+        self._core, self._had_reset_options = core, False
+
+    def _replay(self, saved: Mapping[str, np.ndarray]) -> tuple[Any, Buffers]:
+        if (version := saved["version"][0]) != STATE_VERSION:
+            raise SparringError(
+                f"The saved env state has format version {version}, and this Sparring reads "
+                f"{STATE_VERSION}. Upgrade Sparring, or reset the env."
+            )
+        if len(saved["seeds"]) != self.slots:
+            raise SparringError(
+                f"The saved env state is of {len(saved['seeds'])} envs, not {self.slots}. "
+                "Use as many, or reset the env."
+            )
+        core, buffers = type(self._core)(*self._arguments), Buffers.allocate(self.spec, self.slots)
+        core.write_to(buffers.arrays())
+        histories = np.split(saved["actions"].astype(np.int64), np.cumsum(saved["lengths"])[:-1])
+        for slot in range(self.slots):
+            core.replay(
+                slot, int(saved["seeds"][slot]), int(saved["phases"][slot]), histories[slot]
+            )
+        if _view_checksum(buffers) != saved["view"][0]:
+            raise ValueError("the replay ended somewhere else")
+        buffers.rewards[...] = saved["rewards"]
+        return core, buffers
+
+    def _where(self, where: np.ndarray | None) -> np.ndarray | None:
+        return None if where is None else _array("where", where, (self.slots,), "b")
+
+
+def whole_number(name: str, value: object, lowest: int, highest: int) -> int:
+    if isinstance(value, Integral) and not isinstance(value, bool):
+        number = int(value)
+        if lowest <= number <= highest:
+            return number
+    raise SparringError(f"{name} is {value!r}. Use a whole number from {lowest} to {highest}.")
+
+
+def _array(name: str, values: object, shape: tuple[int, ...], kinds: str) -> np.ndarray:
+    """A contiguous array of `shape`, whose trailing axes of length one may be left out."""
+    array = np.ascontiguousarray(values)
+    fits = array.shape == shape[: array.ndim] and all(size == 1 for size in shape[array.ndim :])
+    if not (fits and array.dtype.kind in kinds):
+        raise SparringError(
+            f"{name} has shape {array.shape} and type {array.dtype}. Pass "
+            f"{'booleans' if kinds == 'b' else 'integers'} of shape {shape}."
+        )
+    return array
+
+
+def _view_checksum(buffers: Buffers) -> int:
+    return zlib.crc32(buffers.observations[OBSERVATION].data, zlib.crc32(buffers.masks.data))

@@ -1,0 +1,50 @@
+"""The `reward` option that every env takes: weights for its terms, or a function of them."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Mapping
+from numbers import Real
+
+import numpy as np
+
+from envs.buffers import Buffers
+from envs.errors import SparringError, unknown
+
+RewardFunction = Callable[[dict[str, float]], float]
+RewardOption = Mapping[str, float] | RewardFunction | None
+
+
+class Reward:
+    """How a step's terms become its reward."""
+
+    def __init__(self, defaults: Mapping[str, float], option: RewardOption) -> None:
+        self.weights = dict(defaults)
+        self.function = option if callable(option) else None
+        if option is None or callable(option):
+            return
+        if not isinstance(option, Mapping):
+            example = next(iter(defaults))
+            raise SparringError(
+                f"reward is {option!r}. Give weights by term, as {{{example!r}: 2.0}} or "
+                f"--env-arg 'reward={{{example}=2.0}}', or a function of the terms."
+            )
+        for term, weight in option.items():
+            if term not in defaults:
+                raise unknown("reward term", term, defaults)
+            self.weights[term] = _finite(weight, f"The weight of the reward term {term}")
+
+    def apply_function(self, buffers: Buffers, where: np.ndarray | None) -> None:
+        """Overwrites the weighted sums of the slots just stepped, if the user gave a function."""
+        if self.function is None:
+            return
+        for slot in range(len(buffers.rewards)) if where is None else np.flatnonzero(where):
+            for seat, terms in enumerate(buffers.reward_terms[slot].tolist()):
+                reward = self.function(dict(zip(self.weights, terms, strict=True)))
+                buffers.rewards[slot, seat] = _finite(reward, "The reward function's result")
+
+
+def _finite(value: object, name: str) -> float:
+    if isinstance(value, Real | np.bool_) and math.isfinite(number := float(value)):
+        return number
+    raise SparringError(f"{name} is {value!r}. Make it a finite number.")

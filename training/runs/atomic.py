@@ -1,0 +1,123 @@
+"""Writes that a crash, a power cut or a full disk leaves whole or not begun."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from envs.errors import SparringError
+
+UNFINISHED, REPLACED = ".unfinished", ".replaced"
+
+
+@contextlib.contextmanager
+def naming_failures(target: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise OSError(
+            error.errno,
+            f"Cannot write {target}: {error.strerror or error}. What was saved before is whole. "
+            "Free some space or check the folder, and run again.",
+        ) from error
+
+
+@contextlib.contextmanager
+def replacing(target: Path) -> Iterator[Path]:
+    """Yields a path at which to write a file or folder, which then takes `target`'s place."""
+    draft, old = _beside(target, UNFINISHED), _beside(target, REPLACED)
+    with naming_failures(target):
+        target.parent.mkdir(parents=True, exist_ok=True)
+        _repair(target)
+        try:
+            yield draft
+            for file in draft.iterdir() if draft.is_dir() else ():
+                sync(file)
+            sync(draft)
+            # No portable call swaps two folders. `repair` undoes a crash between these renames.
+            if draft.is_dir() and target.exists():
+                target.rename(old)
+            draft.replace(target)
+            sync(target.parent)
+        finally:
+            _repair(target)
+
+
+def write_json(target: Path, value: Any) -> None:
+    with replacing(target) as draft:
+        draft.write_text(json.dumps(value, indent=2) + "\n", encoding="utf-8")
+
+
+def discard(folder: Path) -> None:
+    """Deletes a folder without its ever being seen half deleted."""
+    doomed = _beside(folder, UNFINISHED)
+    _remove(doomed)
+    folder.rename(doomed)
+    _remove(doomed)
+
+
+def repair(folder: Path) -> None:
+    """Clears up after every write in `folder` that a crash cut short."""
+    for suffix in (UNFINISHED, REPLACED):
+        for leftover in list(folder.glob(f".*{suffix}")):
+            _repair(folder / leftover.name[1:].removesuffix(suffix))
+
+
+def sync(path: Path) -> None:
+    if os.name == "nt" and path.is_dir():
+        return  # Windows cannot open a folder, and journals its renames.
+    descriptor = os.open(path, os.O_RDONLY if path.is_dir() else os.O_RDWR)
+    try:
+        os.fsync(descriptor)
+    except OSError:
+        if not path.is_dir():  # Some network file systems sync files only.
+            raise
+    finally:
+        os.close(descriptor)
+
+
+def read_versioned(path: Path, kind: str, newest: int) -> dict[str, Any]:
+    """A JSON file of ours, with `"format": kind`. Raises Damaged if it is anything else."""
+    try:
+        record = json.loads(path.read_bytes())
+    except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
+        raise Damaged(f"{path} is missing") from None
+    except (ValueError, RecursionError):
+        raise Damaged(f"{path} is not valid JSON") from None
+    ours = isinstance(record, dict) and record.get("format") == kind
+    if not ours or not isinstance(record.get("version"), int):
+        raise Damaged(f"{path} is not a {kind} file")
+    if record["version"] > newest:
+        raise SparringError(
+            f"{path} has {kind} format version {record['version']}, and this release reads up to "
+            f"{newest}. Upgrade sparring-rl."
+        )
+    return dict(record)
+
+
+class Damaged(SparringError):
+    """A stored file is missing or corrupt. The message is a clause, for the caller to complete."""
+
+
+def _beside(target: Path, suffix: str) -> Path:
+    return target.with_name(f".{target.name}{suffix}")
+
+
+def _repair(target: Path) -> None:
+    old = _beside(target, REPLACED)
+    if old.exists() and not target.exists():
+        old.rename(target)
+    _remove(old)
+    _remove(_beside(target, UNFINISHED))
+
+
+def _remove(path: Path) -> None:
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)

@@ -1,0 +1,122 @@
+"""Which source of a setting wins."""
+
+from __future__ import annotations
+
+import importlib
+import importlib.util
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from envs.errors import SparringError, unknown
+from envs.registry import DEFAULT_ENV, ENTRIES
+from evaluation.values import read_toml
+from training.settings.curriculum import Curriculum, read_curriculum
+from training.settings.schema import Settings, read_settings
+from training.settings.stored import inherit, name_of
+
+Layer = Mapping[str, Any]
+RUNS = Path("runs")
+#: A layer that gives one of these unsets the other, so `--duration 2h` is not cut short by steps.
+LENGTHS = ("timestep_limit", "duration")
+
+
+def read_given(config: str | Path | None, keywords: Layer) -> dict[str, Any]:
+    """What the user asked for: the config file, under the flags or keywords."""
+    from_file = {} if config is None else read_settings(read_toml(config), config)
+    return merge(from_file, read_settings(keywords))
+
+
+def merge(*layers: Layer) -> dict[str, Any]:
+    """Later layers win. Env options are merged one by one."""
+    merged: dict[str, Any] = {}
+    for layer in layers:
+        if any(layer.get(name) is not None for name in LENGTHS):
+            merged |= dict.fromkeys(LENGTHS)
+        options = {**merged.get("env_args", {}), **layer.get("env_args", {})}
+        merged |= {**layer, "env_args": options}
+    return merged
+
+
+def save_dir_for(given: Layer) -> Path:
+    if given.get("save_dir"):
+        return Path(given["save_dir"]).expanduser()
+    env = given.get("env", DEFAULT_ENV)
+    name = env if isinstance(env, str) else name_of(env)
+    return RUNS / (re.sub(r"\W+", "-", name).strip("-").lower() or "env")
+
+
+def resolve(
+    given: Layer,
+    stored: Layer | None = None,
+    tuned: Callable[[Settings], Layer] = lambda settings: {},
+) -> Settings:
+    """Defaults, the preset, this machine's `tuned` values, the run's `stored` ones, then `given`."""
+    run = save_dir_for(given)
+    kept = read_settings(inherit(stored or {}, given, run), run / "settings.json")
+    env = given.get("env", kept.get("env", DEFAULT_ENV))
+    presets = _game_table(env, "PRESETS")
+    preset = given.get("preset", kept.get("preset")) or next(iter(presets), None)
+    preset_values = read_settings(_look_up("preset", preset, presets, env)) if preset else {}
+    if stored and stored.get("preset") != preset:
+        # Asking for another preset asks for its values, in place of the first one's.
+        replaced = read_settings(presets.get(str(stored.get("preset")), {})) | preset_values
+        kept = {name: kept[name] for name in kept if name not in replaced or name in LENGTHS}
+
+    chosen: dict[str, Any] = {"preset": preset, "save_dir": str(run)}
+    curriculum = merge(preset_values, kept, given).get("curriculum")
+    if isinstance(curriculum, str):
+        table = _look_up("curriculum", curriculum, _game_table(env, "CURRICULA"), env)
+        curriculum = read_curriculum(table, f"the curriculum {curriculum}")
+    chosen["curriculum"] = curriculum
+    length = {}
+    if curriculum and (curriculum.total_steps or curriculum.duration):
+        length = {"timestep_limit": curriculum.total_steps, "duration": curriculum.duration}
+    # A curriculum's length is a default: it must not undo the extension of a run that has it.
+    is_new = not stored or curriculum != read_settings(
+        {"curriculum": stored.get("curriculum")}, run / "settings.json"
+    ).get("curriculum")
+    above = (kept, length if is_new else {}, given, chosen)
+
+    untuned = Settings(**merge(preset_values, *above))
+    return _checked(Settings(**merge(preset_values, tuned(untuned), *above)))
+
+
+def _checked(settings: Settings) -> Settings:
+    if settings.actor_groups and settings.actor_groups > settings.n_envs:
+        raise SparringError(
+            f"actor_groups is {settings.actor_groups}, but n_envs is {settings.n_envs}. "
+            "Give each group at least one env."
+        )
+    return replace(settings, workers=min(settings.workers, settings.n_envs))
+
+
+def stage_options(settings: Settings, stage: int) -> dict[str, Any]:
+    """The env's options in a stage of the curriculum, whose own win over `env_args`."""
+    stages = settings.curriculum.stages if isinstance(settings.curriculum, Curriculum) else ()
+    return {**settings.env_args, **(stages[stage].options if stages else {})}
+
+
+def game_module(env: Any) -> ModuleType | None:
+    """The game's module in `training.games`, for an env of ours that has one."""
+    if not (isinstance(env, str) and env in ENTRIES):
+        return None
+    name = f"training.games.{ENTRIES[env].game}"
+    return importlib.import_module(name) if importlib.util.find_spec(name) else None
+
+
+def _game_table(env: Any, name: str) -> Mapping[str, Layer]:
+    return getattr(game_module(env), name, {})
+
+
+def _look_up(kind: str, name: str, table: Mapping[str, Layer], env: Any) -> Layer:
+    if name in table:
+        return table[name]
+    if table:
+        raise unknown(kind, name, table)
+    fix = "Give the path of a .toml file" if kind == "curriculum" else "Leave it out"
+    label = env if isinstance(env, str) else "This env"
+    raise SparringError(f"{label} has no {kind} {name!r}, nor any other. {fix}.")

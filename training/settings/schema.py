@@ -1,0 +1,210 @@
+"""Every setting, once. The keywords, the flags, the config file and the docs come from here."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from typing import Any, Literal
+
+from envs.errors import SparringError, unknown
+from envs.registry import DEFAULT_ENV
+from training.settings import kinds
+from training.settings.curriculum import CURRICULUM, Curriculum
+from training.settings.kinds import Kind, choice, count, number, optional, text
+from training.settings.schedules import Schedule, scheduled
+
+MOST_THREADS = 1024
+
+
+@dataclass(frozen=True)
+class About:
+    """What a setting means, and how it is read."""
+
+    kind: Kind
+    help: str
+    #: Other spellings, which work wherever its name does.
+    aliases: tuple[str, ...] = ()
+    #: kept: a resumed run keeps it, unless it is given anew. fixed: it cannot change.
+    #: each time: it belongs to one launch on one machine, so a run never passes it on.
+    on_resume: Literal["kept", "fixed", "each time"] = "kept"
+
+
+def setting(default: Any, kind: Kind, help: str, **about: Any) -> Any:
+    metadata = {"about": About(kind, help, **about)}
+    if isinstance(default, dict):
+        return field(default_factory=default.copy, metadata=metadata)
+    return field(default=default, metadata=metadata)
+
+
+def launch_setting(default: Any, kind: Kind, help: str, **about: Any) -> Any:
+    return setting(default, kind, help, on_resume="each time", **about)
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The settings of a run. `training.Learner` takes each one as a keyword."""
+
+    env: Any = setting(
+        DEFAULT_ENV,
+        kinds.text_or_code("ID"),
+        "An env id or, from Python, a function that builds one.",
+    )
+    env_args: Mapping[str, Any] = setting(
+        {}, kinds.OPTIONS, "The env's options. Repeat the flag for each.", aliases=("env_arg",)
+    )
+    opponent: Any = setting(
+        None,
+        optional(kinds.text_or_code("AGENT")),
+        "Who fills the other seats: an agent's name, a path or a function. Unset, random.",
+    )
+    preset: str | None = setting(
+        None, optional(text()), "One of the game's tuned sets of defaults. Unset, its first."
+    )
+    curriculum: Curriculum | None = setting(
+        None, optional(CURRICULUM), "Stages of env options: a TOML file, or the game's by name."
+    )
+    seed: int = setting(0, count(0, 2**32 - 1), "Seeds the network, the games and the sampling.")
+
+    timestep_limit: int | None = setting(
+        1_000_000,
+        optional(count()),
+        "The run's total decisions, earlier launches included.",
+        aliases=("total_steps",),
+    )
+    duration: float | None = setting(
+        None, optional(kinds.SECONDS), "The run's total training time, earlier launches included."
+    )
+    target_win_rate: float | None = setting(
+        None, optional(number(0, 1, above=True)), "Stops once the validation win rate reaches this."
+    )
+
+    save_dir: str | None = launch_setting(
+        None, optional(text("DIR")), "The run's folder. Unset, one for the env under runs/."
+    )
+    resume: bool = launch_setting(
+        True, kinds.SWITCH, "Carries on with the run in save_dir. If false, refuses such a folder."
+    )
+    rollback: int | None = launch_setting(
+        None, optional(count()), "Goes back to the kept checkpoint with this many steps."
+    )
+    init_from: str | None = launch_setting(
+        None,
+        optional(text("PATH")),
+        "A new run's first weights: a run, checkpoint or saved folder.",
+    )
+    checkpoint_every: int | str = setting("1m", kinds.INTERVAL, "Steps (500k, 2M) or a time (10m).")
+    n_checkpoints_to_keep: int = setting(
+        8, count(), "Half are the newest, and the rest are spread over the run."
+    )
+    eval_every: int | None = setting(
+        None,
+        optional(count(), "auto"),
+        "Steps between evaluations. Unset, enough to keep them near 3% of all decisions.",
+    )
+    eval_games: int = setting(256, count(), "Games in an evaluation, on validation seeds.")
+    test_games: int = setting(
+        1000, count(0), "Games for each player in the command's last table, on test seeds."
+    )
+
+    device: str = launch_setting("auto", kinds.DEVICE, "auto, cpu, cuda, cuda:1 or mps.")
+    threads: int | None = launch_setting(
+        None,
+        optional(count(1, MOST_THREADS), "auto"),
+        "Threads for the engine and for torch. Unset, chosen from the cores available.",
+    )
+    workers: int = launch_setting(
+        0, count(0, MOST_THREADS), "Processes that step a Python env. With 0, the trainer does."
+    )
+    n_envs: int = setting(64, count(1, 2**24), "Games played side by side.", aliases=("num_envs",))
+    actor_groups: int | None = setting(
+        None,
+        optional(count(), "auto"),
+        "Groups of envs that take turns, so that stepping overlaps inference. Unset, by device.",
+    )
+    precision: str = setting(
+        "auto", choice("auto", "fp32", "bf16"), "With auto, the faster is measured and then kept."
+    )
+    compile: bool | None = setting(
+        None,
+        optional(kinds.SWITCH, "auto"),
+        "Uses torch.compile. Unset, the faster is measured and then kept.",
+    )
+
+    architecture: Any = setting(
+        "auto",
+        kinds.text_or_code("NAME"),
+        "The kind of network or, from Python, your own torch module.",
+        on_resume="fixed",
+    )
+    trunk_channels: int = setting(128, count(), "The trunk's width.", on_resume="fixed")
+    trunk_blocks: int = setting(2, count(0), "The trunk's depth.", on_resume="fixed")
+    critic_hidden: int = setting(128, count(0), "The value head's width.", on_resume="fixed")
+
+    steps_per_update: int = setting(
+        4096, count(), "Decisions collected for an update, rounded to a multiple of n_envs."
+    )
+    ppo_batch_size: int = setting(512, count(), "Samples in one optimiser step.")
+    ppo_minibatch_size: int | None = setting(
+        None,
+        optional(count(), "auto"),
+        "Samples in one backward pass. Lower it to save memory. Unset, the whole batch.",
+    )
+    ppo_epochs: int = setting(2, count(), "Passes over each rollout.")
+    policy_lr: float | Schedule = setting(1e-3, scheduled(number()), "The policy's learning rate.")
+    critic_lr: float | Schedule = setting(1e-3, scheduled(number()), "The critic's learning rate.")
+    ppo_ent_coef: float | Schedule = setting(0.01, scheduled(number()), "The entropy's weight.")
+    ppo_value_coef: float = setting(0.5, number(), "The value loss's weight.")
+    ppo_clip_range: float = setting(0.2, number(above=True), "PPO's clip on the probability ratio.")
+    max_grad_norm: float = setting(0.5, number(above=True), "The clip on the gradient's norm.")
+    gae_gamma: float | Schedule = setting(0.99, scheduled(number(0, 1)), "The discount for a move.")
+    gae_lambda: float = setting(0.95, number(0, 1), "GAE's trade of bias for variance.")
+    standardize_returns: bool = setting(
+        True, kinds.SWITCH, "Scales rewards by the running deviation of the returns."
+    )
+    stock: bool = setting(
+        False,
+        kinds.SWITCH,
+        "Trains with sb3-contrib's unmodified MaskablePPO, for comparison.",
+        on_resume="fixed",
+    )
+
+    require_gate: str | None = launch_setting(
+        None, optional(text("REPORT")), "Starts only if this throughput gate report is a pass."
+    )
+    log_to_wandb: bool = launch_setting(False, kinds.SWITCH, "Also logs to Weights & Biases.")
+    wandb_project_name: str = setting("sparring", text(), "The project there.")
+    wandb_group_name: str | None = setting(None, optional(text()), "The group there.")
+    wandb_run_name: str | None = setting(
+        None, optional(text()), "The run's name there. Unset, its folder's."
+    )
+    verbose: int = launch_setting(
+        1, kinds.VERBOSITY, "0 prints warnings only, 1 adds progress, and 2 adds every update."
+    )
+    extensions: tuple[Any, ...] = launch_setting((), kinds.CALLBACKS, "SB3 callbacks, from Python.")
+
+
+def about_each(schema: type) -> dict[str, About]:
+    return {each.name: each.metadata["about"] for each in fields(schema)}
+
+
+SETTINGS = about_each(Settings)
+NAMES = {spelling: name for name, about in SETTINGS.items() for spelling in (name, *about.aliases)}
+
+
+def read_settings(given: Mapping[str, Any], source: object = None) -> dict[str, Any]:
+    """Checks some settings, under any of their spellings. `source` is named in an error."""
+    values: dict[str, Any] = {}
+    spellings: dict[str, str] = {}
+    try:
+        for spelling, value in given.items():
+            name = NAMES.get(spelling.replace("-", "_"))
+            if name is None:
+                raise unknown("setting", spelling, NAMES)
+            if name in values:
+                raise SparringError(f"{spellings[name]} and {spelling} are one setting. Give one.")
+            values[name], spellings[name] = SETTINGS[name].kind.read(value, spelling), spelling
+    except SparringError as error:
+        if source is None:
+            raise
+        raise SparringError(f"In {source}: {error}") from None
+    return values

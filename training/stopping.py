@@ -1,0 +1,78 @@
+"""Ctrl+C and SIGTERM: the first asks the run to save and return, and a second ends it at once."""
+
+from __future__ import annotations
+
+import contextlib
+import signal
+import threading
+from collections.abc import Iterator
+from typing import Any, Self
+
+#: How long work in progress may go on after a signal. The rest of five seconds is for saving.
+GRACE_SECONDS = 1.5
+SIGNALS = (signal.SIGINT, signal.SIGTERM)
+
+
+class Abandoned(BaseException):
+    """Raised inside `Stop.abandonable` once the grace is over. `except Exception` lets it by."""
+
+
+class Stop:
+    """While entered on the main thread, it takes both signals. Anywhere, `request` works."""
+
+    def __init__(self) -> None:
+        self.requested = False
+        self._handlers: dict[int, Any] = {}
+        self._timer: threading.Timer | None = None
+        self._signalled = self._ringing = self._overdue = self._abandonable = False
+
+    def request(self) -> None:
+        """Stops the run after the update in progress. Any thread may call it."""
+        self.requested = True
+
+    @contextlib.contextmanager
+    def abandonable(self) -> Iterator[None]:
+        """Marks work that may be thrown away, if it is still going when the grace is over."""
+        try:
+            self._abandonable = True
+            if self._overdue:
+                raise Abandoned
+            yield
+        finally:
+            self._abandonable = False
+
+    def __enter__(self) -> Self:
+        if threading.current_thread() is threading.main_thread():
+            self._handlers = {each: signal.signal(each, self._on_signal) for each in SIGNALS}
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        if self._timer:
+            self._timer.cancel()
+            self._timer.join()
+        for number, handler in self._handlers.items():
+            # None is a handler that C code set, which Python cannot put back.
+            signal.signal(number, signal.SIG_DFL if handler is None else handler)
+
+    def _on_signal(self, number: int, frame: object) -> None:
+        if self._ringing:
+            self._ringing, self._overdue = False, True
+            if self._abandonable:
+                raise Abandoned
+        elif not self._signalled:
+            self._signalled = self.requested = True
+            self._timer = threading.Timer(GRACE_SECONDS, self._ring)
+            self._timer.daemon = True
+            self._timer.start()
+        elif number == signal.SIGINT:
+            raise KeyboardInterrupt
+        else:
+            raise SystemExit(128 + number)
+
+    def _ring(self) -> None:
+        """Only a signal handler can raise in the main thread, and only a signal wakes a sleep."""
+        self._ringing = True
+        if hasattr(signal, "pthread_kill"):
+            signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGINT)
+        else:
+            signal.raise_signal(signal.SIGINT)

@@ -1,0 +1,142 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+#include <type_traits>
+
+#include "core/fixed_list.h"
+#include "slay/combat/card.h"
+#include "slay/combat/creature.h"
+#include "slay/combat/effect_queue.h"
+#include "slay/combat/move.h"
+#include "slay/content/encounters.h"
+#include "slay/departures.h"
+#include "slay/hero.h"
+#include "slay/rng.h"
+
+namespace slay {
+
+// The random streams that a fight draws on. The first five start each floor from seed + floor.
+struct FightStreams {
+  Rng ai, monster_hp, shuffle, card_random, misc, potion;
+};
+
+// A burning elite's buff, numbered as the map rolls it.
+enum class Burning : std::int8_t { None = -1, Strength, MaxHp, Metallicize, Regenerate };
+
+// The kind of room is not needed: the encounter says whether this is an elite or a boss fight.
+struct FightSetup {
+  EncounterId encounter = EncounterId::None;
+  int ascension = 0;
+  int act = 1;
+  bool after_rest = false;  // for Ancient Tea Set
+  Burning burning = Burning::None;
+  FightStreams streams;
+  // For replays only. The reference traces price Rage and Trip at 1, not 0; this does the same,
+  // so that the rest of a record that holds one can still be checked.
+  bool traced_costs = false;
+};
+
+enum class Outcome : std::uint8_t { Undecided, Win, Loss, Escape };
+
+// A card on its way through being played.
+struct Play {
+  enum class Origin : std::uint8_t {
+    Hand,
+    DrawPile,  // Havoc, Mayhem, Distilled Chaos
+    Copy,      // Double Tap, Duplication, Necronomicon: it goes to no pile
+    TurnEnd,   // Burn and the curses that act from the hand
+  };
+
+  Card card;
+  Origin origin;
+  std::int8_t target;
+  bool exhausts;
+  bool retargeted;  // the reference traces would have aimed it elsewhere
+  std::int16_t x;   // the energy behind an X cost; for TurnEnd, the size of the hand
+};
+
+// One fight. It holds no pointer, so it may be copied or saved as bytes.
+// Any call that changes it may throw core::Overflow, after which only `start` is valid.
+struct Combat {
+  // Plays up to the first decision. The fight may already be over by then.
+  void start(const Hero& hero, const FightSetup& fight);
+
+  // The move must be legal. Plays on to the next decision or the end.
+  void apply(Move move);
+
+  // After the end: writes back HP, gold, potions, relic counters and changes to the deck, with
+  // the end-of-fight relics applied. `hero` is the one that the fight started from.
+  void finish(Hero& hero);
+  // All of `finish` but Face of Cleric, which the reference fights' `after` leaves out.
+  void write_back(Hero& hero);
+
+  // What the thieves that were killed had taken.
+  int stolen_gold() const;
+  // Whether every monster ran away, which forfeits the gold and the potion.
+  bool monsters_fled() const;
+
+  bool over() const { return outcome != Outcome::Undecided; }
+  bool selecting() const { return selection.task != Task::None; }
+  bool has(RelicId relic) const { return relics.has(relic); }
+
+  // Only while the fight is on and no selection is pending.
+  Options options() const;
+  // Replaces the list's contents. It is empty only once the fight is over.
+  void legal_moves(MoveList& moves) const;
+  // Safe for any Move. Written apart from the two above, as a check on them.
+  bool is_legal(Move move) const;
+
+  // The whole list that a selection picks from, and which of it may be picked. For Source::Draw
+  // this is the true order, which the player does not know.
+  std::span<const Card> choices() const;
+  bool can_pick(const Card& card) const;
+
+  // Previews, for a card in the hand. `energy_cost` may be kXCost or kUnplayable.
+  int energy_cost(const Card& card) const;
+  int card_damage(const Card& card, int target = kNoTarget) const;  // of one hit
+  int card_hits(const Card& card) const;
+  int card_block(const Card& card) const;
+
+  // These tell the truth even under Runic Dome.
+  Intent intent(const Monster& monster) const { return info(monster.move).intent; }
+  int intent_damage(const Monster& monster) const;  // of one hit; 0 if it is not attacking
+  int intent_hits(const Monster& monster) const;
+
+  Outcome outcome;
+  EncounterId encounter;
+  std::int32_t ascension;
+  std::int32_t turn;  // from 1
+  Player player;
+  Selection selection;
+  std::array<PotionId, kMaxPotionSlots> potions;
+  std::int32_t potion_slots;
+  Departures departures;  // those that have made a difference in this fight
+  FightStreams streams;
+
+  // Left to right. A monster keeps its slot, so there may be gaps. From monster_slots on, only
+  // `life` (Empty) means anything.
+  std::array<Monster, kMaxMonsters> monsters;
+  std::int32_t monster_slots;
+
+  core::FixedList<Card, kMaxHand> hand;
+  Relics relics;
+  Pile draw_pile;  // the last card is drawn next
+  Pile discard_pile;
+  Pile exhaust_pile;
+
+  // The rest is the rules' own work in progress.
+  enum class Phase : std::uint8_t { Player, TurnEnding, Discarding, MonstersStarting, Monsters };
+  Phase phase;
+  std::uint8_t yet_to_act;  // a bit for each monster's slot
+  bool traced_costs;
+  std::uint16_t next_serial;
+  Play current;
+  std::array<std::int16_t, kMaxMonsters> area_damage;  // of the current card, fixed when played
+  core::FixedList<Play, 32> plays;                     // next first
+  EffectQueue effects;
+};
+static_assert(std::is_trivially_copyable_v<Combat>);
+
+}  // namespace slay

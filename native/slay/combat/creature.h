@@ -1,0 +1,110 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+#include "slay/combat/card.h"
+#include "slay/content/monster_moves.h"
+#include "slay/content/monsters.h"
+#include "slay/content/powers.h"
+
+namespace slay {
+
+inline constexpr int kMaxMonsters = 5;
+inline constexpr int kMaxStack = 999;  // the game's limit on block, energy and a power
+
+// The amounts of the powers from Begin up to End, in the enum's order. 0 is absent.
+template <int Begin, int End>
+struct Powers {
+  std::array<std::int16_t, End - Begin> amounts;
+
+  constexpr int operator[](Power power) const { return amounts[at(power)]; }
+  constexpr bool has(Power power) const { return amounts[at(power)] != 0; }
+
+  constexpr void set(Power power, int amount) {
+    amounts[at(power)] = static_cast<std::int16_t>(std::clamp(amount, -kMaxStack, kMaxStack));
+  }
+  constexpr void add(Power power, int amount) {
+    set(power, info(power).stacks ? (*this)[power] + amount : 1);
+  }
+  constexpr void remove(Power power) { amounts[at(power)] = 0; }
+
+  // Takes one from a power, if it is there.
+  constexpr bool spend(Power power) {
+    if (!has(power)) return false;
+    --amounts[at(power)];
+    return true;
+  }
+
+  constexpr void remove_debuffs() {
+    for (int index = Begin; index < End; ++index) {
+      const auto power = static_cast<Power>(index);
+      if (info(power).debuff || (*this)[power] < 0) remove(power);
+    }
+  }
+
+ private:
+  static constexpr std::size_t at(Power power) { return static_cast<std::size_t>(power) - Begin; }
+};
+
+// The powers that skip their next end-of-round tick, because they have only just been given.
+struct FreshPowers {
+  bool weak, vulnerable, frail, draw_reduction, ritual;
+};
+
+struct Player {
+  std::int32_t hp, max_hp, block, energy, gold;
+  std::int32_t energy_per_turn;  // with relics, without Berserk
+  Powers<kPlayerPowerBegin, kPowerCount> powers;
+  FreshPowers fresh;
+  std::array<std::int32_t, 3> bombs;  // damage due after 1, 2 and 3 more turn ends
+  std::int32_t combust_hp_loss;
+  std::int32_t panache_countdown;
+  std::int32_t times_hurt;  // in this fight: Blood for Blood, Centennial Puzzle
+  std::int32_t cards_played, attacks_played, skills_played;  // in this turn
+  std::uint8_t pellet_types;  // the card types played towards Orange Pellets, a bit each
+  std::int8_t facing;         // the monster last targeted, while Surrounded
+  bool necronomicon_used;     // in this turn
+  bool red_skull_active;
+  bool implanted;  // Writhing Mass has put a Parasite in the deck
+};
+
+// Empty is a position that nobody has stood in. HalfDead will come back: it acts, but is no target.
+enum class Life : std::uint8_t { Empty, Alive, HalfDead, Dead, Fled };
+
+struct Monster {
+  MonsterId id;
+  Life life;
+  std::int8_t slot;
+  MonsterMove move;       // the one it intends
+  MonsterMove last_move;  // the one it intended before that
+  bool used_once;         // its once-a-fight move or second phase has come
+  FreshPowers fresh;
+  std::int32_t hp, max_hp, block;
+  std::int32_t own;    // the damage or hits that the move table leaves to it (kOwn)
+  std::int32_t count;  // its own tally: charges, stolen gold, a place in a cycle
+  Card held;           // the card in Stasis
+  // Giant Head always has Slow and Time Eater Time Warp; the amount is the cards counted so far.
+  Powers<0, kMonsterPowerEnd> powers;
+
+  constexpr bool alive() const { return life == Life::Alive; }
+  constexpr bool present() const { return life == Life::Alive || life == Life::HalfDead; }
+
+  constexpr void intend(MonsterMove next) {
+    last_move = move;
+    move = next;
+  }
+
+  // For choosing the next move, when `move` is the one just made.
+  constexpr bool first_move() const { return move == MonsterMove::None; }
+  constexpr bool just(MonsterMove made) const { return move == made; }
+  constexpr bool twice(MonsterMove made) const { return move == made && last_move == made; }
+  constexpr bool lately(MonsterMove made) const { return move == made || last_move == made; }
+
+  constexpr void heal(int amount) { hp = std::min(max_hp, hp + amount); }
+  constexpr void gain_block(int amount) { block = std::min(kMaxStack, block + amount); }
+};
+
+}  // namespace slay

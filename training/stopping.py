@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import contextlib
+import math
 import signal
 import threading
+import time
 from collections.abc import Iterator
 from typing import Any, Self
 
@@ -24,18 +26,24 @@ class Stop:
         self.requested = False
         self._handlers: dict[int, Any] = {}
         self._timer: threading.Timer | None = None
-        self._signalled = self._ringing = self._overdue = self._abandonable = False
+        self._deadline = math.inf
+        self._signalled = self._ringing = self._abandonable = False
 
     def request(self) -> None:
-        """Stops the run after the update in progress. Any thread may call it."""
+        """Any thread may call it."""
+        self._deadline = min(self._deadline, time.monotonic() + GRACE_SECONDS)
         self.requested = True
+
+    def is_overdue(self) -> bool:
+        """Whether work in progress should be dropped."""
+        return time.monotonic() >= self._deadline
 
     @contextlib.contextmanager
     def abandonable(self) -> Iterator[None]:
-        """Marks work that may be thrown away, if it is still going when the grace is over."""
+        """Marks work to break out of when the grace is over, even from inside a slow env step."""
         try:
             self._abandonable = True
-            if self._overdue:
+            if self.is_overdue():
                 raise Abandoned
             yield
         finally:
@@ -56,11 +64,12 @@ class Stop:
 
     def _on_signal(self, number: int, frame: object) -> None:
         if self._ringing:
-            self._ringing, self._overdue = False, True
+            self._ringing = False
             if self._abandonable:
                 raise Abandoned
         elif not self._signalled:
-            self._signalled = self.requested = True
+            self._signalled = True
+            self.request()
             self._timer = threading.Timer(GRACE_SECONDS, self._ring)
             self._timer.daemon = True
             self._timer.start()

@@ -15,7 +15,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from envs.errors import SparringError, unknown
@@ -37,7 +37,7 @@ CURRICULUM_KEYS = {
 
 @dataclass(frozen=True)
 class Stage:
-    options: Mapping[str, Any]
+    options: Mapping[str, Any] = field(default_factory=dict)
     steps: int | None = None
     duration: float | None = None
     win_rate: float | None = None
@@ -75,7 +75,7 @@ def read_curriculum(value: Any, name: str) -> Curriculum | str:
     stages = []
     for number, each in enumerate(listed, start=1):
         where = f"stage {number} of {name}"
-        stage = Stage(**{"options": {}} | _read_table(each, STAGE_KEYS, where))
+        stage = Stage(**_read_table(each, STAGE_KEYS, where))
         if number < len(listed) and not stage.has_end:
             raise SparringError(f"Nothing ends {where}. Give it steps, a duration or a win_rate.")
         if number == len(listed) and stage.has_end:

@@ -77,7 +77,7 @@ def text(metavar: str = "NAME") -> Kind:
             raise SparringError(f"{name} is {value!r}. Give it as text, in quotes and not empty.")
         if not value.isprintable():
             raise SparringError(
-                f"{name} is {value!r}, which holds a control character. Write a path with / or \\\\."
+                f"{name} is {value!r}, which holds a control character. Write paths with /."
             )
         return value
 

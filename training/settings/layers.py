@@ -54,7 +54,7 @@ def resolve(
     stored: Layer | None = None,
     tuned: Callable[[Settings], Layer] = lambda settings: {},
 ) -> Settings:
-    """Defaults, the preset, this machine's `tuned` values, the run's `stored` ones, then `given`."""
+    """Defaults, the preset, the machine's `tuned` values, the run's `stored` ones, `given`."""
     run = save_dir_for(given)
     kept = read_settings(inherit(stored or {}, given, run), run / "settings.json")
     env = given.get("env", kept.get("env", DEFAULT_ENV))
@@ -73,7 +73,7 @@ def resolve(
         curriculum = read_curriculum(table, f"the curriculum {curriculum}")
     chosen["curriculum"] = curriculum
     length = {}
-    if curriculum and (curriculum.total_steps or curriculum.duration):
+    if isinstance(curriculum, Curriculum) and (curriculum.total_steps or curriculum.duration):
         length = {"timestep_limit": curriculum.total_steps, "duration": curriculum.duration}
     # A curriculum's length is a default: it must not undo the extension of a run that has it.
     is_new = not stored or curriculum != read_settings(

@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 from envs.errors import SparringError, unknown
 from envs.registry import DEFAULT_ENV
+from training.networks.settings import NetworkSettings
 from training.settings import kinds
 from training.settings.curriculum import CURRICULUM, Curriculum
 from training.settings.kinds import Kind, choice, count, number, optional, text
@@ -121,27 +122,38 @@ class Settings:
         optional(count(), "auto"),
         "Groups of envs that take turns, so that stepping overlaps inference. Unset, by device.",
     )
+    max_policy_lag: int = setting(
+        0, count(0, 1), "With 1, a rollout is collected while the one before it is optimised."
+    )
     precision: str = setting(
-        "auto", choice("auto", "fp32", "bf16"), "With auto, the faster is measured and then kept."
+        "auto",
+        choice("auto", "fp32", "bf16"),
+        "With auto, a GPU measures both and the run keeps the faster.",
     )
     compile: bool | None = setting(
         None,
         optional(kinds.SWITCH, "auto"),
-        "Uses torch.compile. Unset, the faster is measured and then kept.",
+        "Uses torch.compile. Unset, a GPU measures both ways and the run keeps the faster.",
     )
 
     architecture: Any = setting(
-        "auto",
+        NetworkSettings.architecture,
         kinds.text_or_code("NAME"),
         "The kind of network or, from Python, your own torch module.",
         on_resume="fixed",
     )
-    trunk_channels: int = setting(128, count(), "The trunk's width.", on_resume="fixed")
-    trunk_blocks: int = setting(2, count(0), "The trunk's depth.", on_resume="fixed")
-    critic_hidden: int = setting(128, count(0), "The value head's width.", on_resume="fixed")
+    trunk_channels: int = setting(
+        NetworkSettings.trunk_channels, count(), "The trunk's width.", on_resume="fixed"
+    )
+    trunk_blocks: int = setting(
+        NetworkSettings.trunk_blocks, count(0), "The trunk's depth.", on_resume="fixed"
+    )
+    critic_hidden: int = setting(
+        NetworkSettings.critic_hidden, count(), "The value head's width.", on_resume="fixed"
+    )
 
     steps_per_update: int = setting(
-        4096, count(), "Decisions collected for an update, rounded to a multiple of n_envs."
+        4096, count(), "Decisions collected for an update, rounded up to a multiple of n_envs."
     )
     ppo_batch_size: int = setting(512, count(), "Samples in one optimiser step.")
     ppo_minibatch_size: int | None = setting(
@@ -153,13 +165,13 @@ class Settings:
     policy_lr: float | Schedule = setting(1e-3, scheduled(number()), "The policy's learning rate.")
     critic_lr: float | Schedule = setting(1e-3, scheduled(number()), "The critic's learning rate.")
     ppo_ent_coef: float | Schedule = setting(0.01, scheduled(number()), "The entropy's weight.")
-    ppo_value_coef: float = setting(0.5, number(), "The value loss's weight.")
+    value_coef: float = setting(0.5, number(), "The value loss's weight.")
     ppo_clip_range: float = setting(0.2, number(above=True), "PPO's clip on the probability ratio.")
     max_grad_norm: float = setting(0.5, number(above=True), "The clip on the gradient's norm.")
     gae_gamma: float | Schedule = setting(0.99, scheduled(number(0, 1)), "The discount for a move.")
     gae_lambda: float = setting(0.95, number(0, 1), "GAE's trade of bias for variance.")
     standardize_returns: bool = setting(
-        True, kinds.SWITCH, "Scales rewards by the running deviation of the returns."
+        True, kinds.SWITCH, "The critic learns returns scaled by their running mean and deviation."
     )
     stock: bool = setting(
         False,

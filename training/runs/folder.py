@@ -1,0 +1,178 @@
+"""A run's folder. Nothing in it is ever deleted, except checkpoints that thinning drops."""
+
+from __future__ import annotations
+
+import contextlib
+import itertools
+import re
+import shutil
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from envs.errors import SparringError
+from training.runs import atomic, checkpoints
+from training.runs.atomic import Damaged
+from training.runs.metrics import MetricsLog
+
+FORMAT, VERSION = "sparring-run", 1
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """One whose checksums hold."""
+
+    path: Path
+    record: Mapping[str, Any]
+
+    @property
+    def steps(self) -> int:
+        return int(self.record["progress"]["steps"])
+
+
+class RunFolder:
+    def __init__(self, path: str | Path) -> None:
+        self.path = Path(path)
+        self.settings = self.path / "settings.json"
+        self.metrics = MetricsLog(self.path / "metrics.jsonl")
+        self.tensorboard = self.path / "tensorboard"
+        self.checkpoints = self.path / "checkpoints"
+        self.best = self.path / "best"
+        self.model_zip = self.path / "model.zip"
+        self.set_aside = self.path / "set_aside"
+        self._lock = self.path / ".lock"
+
+    def holds_run(self) -> bool:
+        return self.settings.exists() or bool(self.kept_steps())
+
+    def check_usable(self) -> None:
+        """Raises if another trainer is here, or if a run would overwrite files that are not ours."""
+        nearest = next(each for each in (self.path, *self.path.absolute().parents) if each.exists())
+        if not nearest.is_dir():
+            raise SparringError(f"{nearest} is a file, so it cannot hold a run. Change save_dir.")
+        if self._lock.exists():
+            with self._acquire():
+                pass
+        if any(
+            (self.checkpoints / str(n) / checkpoints.MANIFEST).exists() for n in self.kept_steps()
+        ):
+            return
+        with contextlib.suppress(Damaged):
+            atomic.read_versioned(self.settings, FORMAT, VERSION)
+            return
+        for taken in (
+            self.settings,
+            self.checkpoints,
+            self.best,
+            self.model_zip,
+            self.metrics.path,
+        ):
+            if taken.exists():
+                raise SparringError(
+                    f"{self.path} holds {taken.name}, but no run of this trainer. Use a new save_dir."
+                )
+
+    @contextlib.contextmanager
+    def locked(self) -> Iterator[None]:
+        """Makes this process the folder's one writer. The system frees the lock if it dies."""
+        with atomic.naming_failures(self.path):
+            self.path.mkdir(parents=True, exist_ok=True)
+        with self._acquire():
+            atomic.repair(self.path)
+            atomic.repair(self.checkpoints)
+            yield
+
+    def _acquire(self) -> contextlib.AbstractContextManager[Any]:
+        try:
+            return FileLock(self._lock).acquire(blocking=False)
+        except Timeout:
+            raise SparringError(
+                f"Another trainer is using {self.path}. Stop it first, or use another save_dir."
+            ) from None
+
+    def read_settings(self) -> dict[str, Any]:
+        record = atomic.read_versioned(self.settings, FORMAT, VERSION)
+        return {key: value for key, value in record.items() if key not in ("format", "version")}
+
+    def write_settings(self, stored: Mapping[str, Any]) -> None:
+        atomic.write_json(self.settings, {"format": FORMAT, "version": VERSION, **stored})
+
+    def kept_steps(self) -> list[int]:
+        names = (each.name for each in self.checkpoints.glob("*") if each.is_dir())
+        return sorted(int(name) for name in names if re.fullmatch(r"0|[1-9][0-9]*", name))
+
+    def find_checkpoint(
+        self, warn: Callable[[str], None], steps: int | None = None
+    ) -> Checkpoint | None:
+        """The one at `steps`, or else the newest that is whole. None if the run has none yet."""
+        kept = self.kept_steps()
+        if steps is not None and steps not in kept:
+            listed = f"It has {', '.join(map(str, kept))}" if kept else "It has none"
+            raise SparringError(f"{self.path} has no checkpoint at {steps} steps. {listed}.")
+        faults = []
+        for candidate in reversed(kept) if steps is None else [steps]:
+            path = self.checkpoints / str(candidate)
+            try:
+                found = Checkpoint(path, checkpoints.verify(path))
+            except Damaged as fault:
+                faults.append(fault)
+                continue
+            for each in faults:
+                warn(f"A checkpoint is damaged: {each}. Falling back to {path}.")
+            return found
+        if faults:
+            which = "Every checkpoint" if steps is None else "That checkpoint"
+            raise SparringError(
+                f"{which} is damaged: {faults[0]}. Restore it from a copy, or start a new "
+                "save_dir with init_from set to a folder that is whole."
+            )
+        return None
+
+    def rewind(self, steps: int | None) -> Path | None:
+        """Makes `steps` the run's end, or with None empties it. Returns where the rest went."""
+        later = [n for n in self.kept_steps() if steps is None or n > steps]
+        # Newest first, so that a crash half way leaves a run that merely went back less far.
+        moving = [self.checkpoints / str(n) for n in reversed(later)]
+        if steps is None:
+            moving += [each for each in (self.best, self.model_zip) if each.exists()]
+        aside = self._move_aside(moving) if moving else None
+        self.metrics.cut_after(steps or 0)
+        return aside
+
+    def _move_aside(self, paths: Sequence[Path]) -> Path:
+        places = (self.set_aside / str(number) for number in itertools.count(1))
+        aside = next(place for place in places if not place.exists())
+        with atomic.naming_failures(aside):
+            aside.mkdir(parents=True)
+            if self.metrics.path.exists():
+                shutil.copy(self.metrics.path, aside)
+            for path in paths:
+                path.rename(aside / path.name)
+        return aside
+
+    def thin(self, most: int) -> None:
+        steps = self.kept_steps()
+        for dropped in set(steps) - set(checkpoints.thin(steps, most)):
+            atomic.discard(self.checkpoints / str(dropped))
+
+
+def find_saved(path: str | Path, warn: Callable[[str], None], *, best: bool) -> Checkpoint:
+    """The checkpoint that `path` means: itself, or a run's `best` or newest one."""
+    run = RunFolder(Path(path).expanduser())
+    try:
+        if (run.path / checkpoints.MANIFEST).exists():
+            return Checkpoint(run.path, checkpoints.verify(run.path))
+    except Damaged as fault:
+        raise SparringError(f"{path} is damaged: {fault}. Use another checkpoint.") from None
+    if best and run.best.exists():
+        try:
+            return Checkpoint(run.best, checkpoints.verify(run.best))
+        except Damaged as fault:
+            warn(f"The best model is damaged: {fault}. Falling back to the newest checkpoint.")
+    if found := run.find_checkpoint(warn):
+        return found
+    fault_text = "holds no checkpoint" if run.path.exists() else "does not exist"
+    raise SparringError(f"{path} {fault_text}. Give a run, a checkpoint or a saved folder.")

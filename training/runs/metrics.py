@@ -1,0 +1,45 @@
+"""metrics.jsonl: a line for each update, with no gap and no repeat however often a run resumes."""
+
+from __future__ import annotations
+
+import json
+import math
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from training.runs.atomic import naming_failures, sync
+
+LINE = re.compile(rb'\{"steps": (\d+)[,}].*\n')
+
+
+class MetricsLog:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    def append(self, row: Mapping[str, Any]) -> None:
+        """A value that JSON cannot hold, such as NaN, is written as null."""
+        cells = {key: value if math.isfinite(value) else None for key, value in row.items()}
+        line = json.dumps({"steps": row["steps"]} | cells) + "\n"
+        with naming_failures(self.path), self.path.open("ab") as file:
+            file.write(line.encode())
+
+    def sync(self) -> None:
+        """Call before a checkpoint, which must never be ahead of the log."""
+        with naming_failures(self.path):
+            self.path.touch()
+            sync(self.path)
+
+    def cut_after(self, steps: int) -> None:
+        """Drops the updates that a resumed run will make again, and any half-written line."""
+        if not self.path.exists():
+            return
+        with self.path.open("r+b") as file:
+            end = 0
+            for line in file:
+                match = LINE.fullmatch(line)
+                if not line.endswith(b"\n") or (match and int(match[1]) > steps):
+                    break
+                end += len(line)
+            file.truncate(end)

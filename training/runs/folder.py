@@ -49,7 +49,7 @@ class RunFolder:
         return self.settings.exists() or bool(self.kept_steps())
 
     def check_usable(self) -> None:
-        """Raises if another trainer is here, or if a run would overwrite files that are not ours."""
+        """Raises if another trainer is here, or if a run would overwrite files of others."""
         nearest = next(each for each in (self.path, *self.path.absolute().parents) if each.exists())
         if not nearest.is_dir():
             raise SparringError(f"{nearest} is a file, so it cannot hold a run. Change save_dir.")

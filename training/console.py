@@ -1,0 +1,81 @@
+"""What a run says to the person watching, on stderr."""
+
+from __future__ import annotations
+
+import contextlib
+import math
+import sys
+import time
+from collections.abc import Iterator, Mapping
+from datetime import timedelta
+
+from rich.console import Console as RichConsole
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
+
+from training.settings.schedules import WHOLE_RUN
+
+SECONDS_BETWEEN_LINES = 10
+BAR_WIDTH = 20
+
+
+class Console:
+    """A progress bar on a terminal, and plain lines anywhere else."""
+
+    def __init__(self, verbose: int = 1) -> None:
+        self._verbose = verbose
+        self._bar: Progress | None = None
+        self._last_line = -math.inf
+        self._warned: set[str] = set()
+
+    def say(self, text: str) -> None:
+        if self._verbose:
+            self._print(text)
+
+    def warn(self, text: str) -> None:
+        """Printed at any verbosity, and once."""
+        if text not in self._warned:
+            self._warned.add(text)
+            self._print(f"warning: {text}")
+
+    @contextlib.contextmanager
+    def showing_progress(self, percent: float) -> Iterator[None]:
+        if self._verbose != 1 or not sys.stderr.isatty():
+            yield
+            return
+        columns = (BarColumn(BAR_WIDTH), TaskProgressColumn(), TimeRemainingColumn())
+        text = TextColumn("{task.description}", markup=False)
+        self._bar = Progress(
+            *columns, text, console=RichConsole(stderr=True), redirect_stdout=False
+        )
+        self._bar.add_task("starting", total=WHOLE_RUN, completed=percent)
+        try:
+            with self._bar:
+                yield
+        finally:
+            self._bar = None
+
+    def show_progress(self, percent: float, row: Mapping[str, float]) -> None:
+        """`row` is a line of metrics."""
+        parts = [f"{row['steps']:,} steps", f"{row['steps_per_s']:,.0f}/s"]
+        if "episode/return" in row:
+            parts.append(f"return {row['episode/return']:.3g}")
+        if self._bar:
+            task = self._bar.task_ids[0]
+            self._bar.update(task, completed=percent, description="  ".join(parts))
+        elif self._verbose > 1 or time.monotonic() - self._last_line >= SECONDS_BETWEEN_LINES:
+            self._last_line = time.monotonic()
+            self.say("  ".join([f"{percent:3.0f}%", show_time(row["seconds"]), *parts]))
+
+    def _print(self, text: str) -> None:
+        # A stored run's text may hold escape codes, which must not reach a terminal.
+        text = "".join(each if each.isprintable() else repr(each)[1:-1] for each in text)
+        # A closed terminal or pipe is no reason to lose a run.
+        with contextlib.suppress(OSError):
+            if self._bar:
+                self._bar.console.print(text, markup=False, highlight=False, soft_wrap=True)
+            else:
+                print(text, file=sys.stderr, flush=True)
+
+
+def show_time(seconds: float) -> str:
+    return str(timedelta(seconds=round(seconds)))

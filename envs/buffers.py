@@ -63,10 +63,15 @@ class Buffers:
         named = {OBSERVATIONS + name: array for name, array in self.observations.items()}
         return named | {each.name: getattr(self, each.name) for each in fields(self)[1:]}
 
-    def copy_from(self, other: Buffers) -> None:
+    @property
+    def ended(self) -> np.ndarray:
+        """bool [slot]: the slots that need a reset."""
+        return self.terminated | self.truncated
+
+    def copy_from(self, other: Buffers, slots: np.ndarray | slice = slice(None)) -> None:
         source = other.arrays()
         for name, array in self.arrays().items():
-            array[...] = source[name]
+            array[slots] = source[name][slots]
 
     def check(self, spec: Spec, slots: int) -> None:
         """Raises unless a batch can write into every array as it stands."""

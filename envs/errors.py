@@ -1,6 +1,7 @@
 """The error that bad input gets, from every package."""
 
 import difflib
+import numbers
 from collections.abc import Iterable
 
 MOST_NAMES_LISTED = 8
@@ -19,3 +20,14 @@ def unknown(kind: str, name: object, known: Iterable[str]) -> SparringError:
     if 1 < len(by_lower) <= MOST_NAMES_LISTED:
         message += f" The choices are {', '.join(by_lower.values())}."
     return SparringError(message)
+
+
+def whole_number(value: object, name: str, least: int) -> int:
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral) or int(value) < least:
+        raise SparringError(f"{name} is {value!r}. Use a whole number of {least} or more.")
+    return int(value)
+
+
+def one_line(error: BaseException) -> str:
+    """Another library's error, fit to quote in one of ours."""
+    return " ".join(f"{type(error).__name__}: {error}".split()).rstrip(".:")

@@ -5,12 +5,16 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 
 #: The key of a Box observation among the observation arrays.
 OBSERVATION = "observation"
+#: Where PettingZoo's convention puts the mask, in an observation or in `info`.
+ACTION_MASK = "action_mask"
+DEFAULT_MAX_DECISIONS = 10_000
 
 
 @dataclass(frozen=True)
@@ -32,6 +36,11 @@ class Spec:
     labels: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     #: The stat that ranks finished games. None ranks them by outcome, or by return.
     score: str | None = None
+    #: The decisions after which an episode is truncated.
+    max_decisions: int = DEFAULT_MAX_DECISIONS
+    #: For a user's env, how its own spaces map to these, as JSON: see `envs.translation`.
+    #: An export keeps it, so that a loaded bot takes the env's own observation.
+    translation: Mapping[str, Any] | None = None
 
     @cached_property
     def fields(self) -> dict[str, spaces.Box]:

@@ -1,0 +1,1 @@
+"""Batches over Gymnasium and PettingZoo envs that are written in Python."""

@@ -1,0 +1,207 @@
+"""A user's envs as a Batch, one env a slot, in this process."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from envs.adapters.games import Game, Position, adapt
+from envs.batch import Batch
+from envs.buffers import Buffers
+from envs.checks import check_step, checked_seeds, chosen_slots
+from envs.errors import SparringError, one_line
+from envs.masks import flatten_mask
+from envs.seeds import RANGE_BITS
+from envs.spec import DEFAULT_MAX_DECISIONS, pack_masks
+from envs.translation import Translation, translate_spaces
+
+#: With the range's two bits, a seed fits a C int, which is all that many envs take.
+NARROW_RANGE_BITS = 29
+
+
+def narrow_seed(seed: int) -> int:
+    """A seed that any env takes. Small seeds stay as they are, and the ranges stay disjoint."""
+    return seed >> RANGE_BITS << NARROW_RANGE_BITS | seed % (1 << NARROW_RANGE_BITS)
+
+
+def env_fault(name: str, slot: int, step: int, cause: str) -> SparringError:
+    return SparringError(f"{name}, slot {slot}, step {step}: {cause}")
+
+
+class Slots:
+    """Plays envs and writes what they give into arrays. It trusts the actions that it is given."""
+
+    def __init__(
+        self, build: Callable[[], Any], numbers: Sequence[int], max_decisions: int | None
+    ) -> None:
+        self.games: dict[int, Game] = {}
+        try:
+            for slot in numbers:
+                self.games[slot] = adapt(_build(build))
+            first = self.games[numbers[0]]
+            self.spec = translate_spaces(
+                first.observation_space,
+                first.action_space,
+                seats=first.seats,
+                max_decisions=max_decisions or max(DEFAULT_MAX_DECISIONS, first.own_limit),
+            )
+            if len({id(game.env.unwrapped) for game in self.games.values()}) < len(numbers):
+                raise SparringError(
+                    "The env builder returns the same env each time. Build a new one in it."
+                )
+        except BaseException:
+            self.close()
+            raise
+        self.name = first.name
+        #: Holds the slot in play, so that another process can name it if this one hangs.
+        self.busy = np.zeros(1, np.int64)
+        self._translation = Translation.of(self.spec)
+        self._all_legal = pack_masks(np.ones(self.spec.flat_mask_bits, np.bool_))
+        self._component_starts = np.cumsum(self.spec.components) - self.spec.components
+        self._acting: dict[int, list[int]] = {}
+        self._steps = dict.fromkeys(numbers, 0)
+        self._decisions = {slot: [0] * first.seats for slot in numbers}
+
+    def reset(
+        self,
+        out: Buffers,
+        slots: np.ndarray,
+        seeds: np.ndarray | None = None,
+        options: Mapping[str, Any] | None = None,
+    ) -> None:
+        def reset_slot(slot: int) -> Position:
+            self._decisions[slot] = [0] * self.spec.seats
+            seed = None if seeds is None else narrow_seed(int(seeds[slot]))
+            position = self.games[slot].reset(seed, None if options is None else dict(options))
+            if not position.acting:
+                raise SparringError("Nobody can act after a reset. Correct the env's reset.")
+            return position
+
+        for array in out.observations.values():
+            array[slots] = 0
+        self._play(out, slots, reset_slot)
+        out.elapsed[slots] = 0
+
+    def step(self, out: Buffers, slots: np.ndarray, actions: np.ndarray) -> None:
+        own_action = self._translation.own_action
+
+        def step_slot(slot: int) -> Position:
+            self._steps[slot] += 1
+            decisions, moves = self._decisions[slot], {}
+            for seat in self._acting[slot]:
+                decisions[seat] += 1
+                moves[seat] = own_action(actions[slot, seat])
+            last = max(decisions) >= self.spec.max_decisions
+            position = self.games[slot].step(moves, last)
+            position.truncated = (position.truncated or last) and not position.terminated
+            return position
+
+        self._play(out, slots, step_slot)
+        out.elapsed[slots] = 1
+
+    def render(self, slot: int) -> str:
+        env = self.games[slot].env
+        if getattr(env, "render_mode", None) != "ansi":
+            raise SparringError(f'{self.name} renders no text. Build it with render_mode="ansi".')
+        return str(env.render())
+
+    def close(self) -> None:
+        while self.games:
+            self.games.popitem()[1].env.close()
+
+    def _play(self, out: Buffers, slots: np.ndarray, play: Callable[[int], Position]) -> None:
+        for array in (out.acting, out.rewards, out.outcomes, out.terminated, out.truncated):
+            array[slots] = 0
+        out.masks[slots] = self._all_legal
+        for slot in slots.tolist():
+            self.busy[0] = slot
+            try:
+                self._write(out, slot, play(slot))
+            except SparringError as error:
+                raise self._fault(slot, str(error)) from None
+            except Exception as error:
+                raise self._fault(slot, f"The env raised {one_line(error)}.") from error
+        out.game_over[slots] = out.ended[slots]
+        for name, array in {"reward": out.rewards, **out.observations}.items():
+            if array.dtype.kind == "f" and not (finite := np.isfinite(array[slots])).all():
+                slot = int(slots[np.argwhere(~finite)[0, 0]])
+                cause = f"The {name} holds a NaN or an infinity. Correct the env."
+                raise self._fault(slot, cause)
+
+    def _write(self, out: Buffers, slot: int, position: Position) -> None:
+        ended = position.terminated or position.truncated
+        acting = self._acting[slot] = [] if ended else position.acting
+        for seat, (observation, mask) in position.seen.items():
+            for leaf in self._translation.leaves:
+                value, field = leaf.encode(observation), out.observations[leaf.field]
+                # A NaN would turn into a number without a word.
+                if value.dtype.kind == "f" != field.dtype.kind and not np.isfinite(value).all():
+                    raise SparringError(f"The {leaf.field} holds a NaN. Correct the env.")
+                field[slot, seat] = value
+            if mask is not None and (seat in acting or position.truncated):
+                flat = flatten_mask(mask, self.spec.flat_mask_bits)
+                if np.logical_or.reduceat(flat, self._component_starts).all():
+                    out.masks[slot, seat] = pack_masks(flat)
+                elif not ended:
+                    raise SparringError(
+                        "The action mask is empty. Allow an action, or end the episode."
+                    )
+        for seat in acting:
+            out.acting[slot, seat] = True
+        for seat, reward in position.rewards.items():
+            out.rewards[slot, seat] = reward.item() if isinstance(reward, np.ndarray) else reward
+        if ended:
+            out.terminated[slot], out.truncated[slot] = position.terminated, position.truncated
+            for seat, outcome in position.outcomes.items():
+                out.outcomes[slot, seat] = outcome
+
+    def _fault(self, slot: int, cause: str) -> SparringError:
+        return env_fault(self.name, slot, self._steps[slot], cause)
+
+
+def _build(build: Callable[[], Any]) -> Any:
+    try:
+        return build()
+    except SparringError:
+        raise
+    except Exception as error:
+        raise SparringError(f"The env builder raised {one_line(error)}.") from error
+
+
+class PythonBatch(Batch):
+    """Every seat of `slots` envs, each made by `build()`."""
+
+    def __init__(
+        self, build: Callable[[], Any], slots: int, max_decisions: int | None = None
+    ) -> None:
+        self._envs = Slots(build, range(slots), max_decisions)
+        self.spec, self.slots = self._envs.spec, slots
+        self.buffers = Buffers.allocate(self.spec, slots)
+        self._started = np.zeros(slots, np.bool_)
+
+    def reset(
+        self,
+        where: np.ndarray | None = None,
+        seeds: np.ndarray | None = None,
+        options: Mapping[str, Any] | None = None,
+    ) -> None:
+        where, seeds = chosen_slots(self, where), checked_seeds(self, seeds)
+        # If an env raises, these slots are left in need of a reset.
+        self._started[where] = False
+        self._envs.reset(self.buffers, np.flatnonzero(where), seeds, options)
+        self._started[where] = True
+
+    def step(self, actions: np.ndarray, where: np.ndarray | None = None) -> None:
+        where = chosen_slots(self, where)
+        check_step(self, actions, where, self._started)
+        self._started[where] = False
+        self._envs.step(self.buffers, np.flatnonzero(where), actions)
+        self._started[where] = True
+
+    def render(self, slot: int) -> str:
+        return self._envs.render(slot)
+
+    def close(self) -> None:
+        self._envs.close()

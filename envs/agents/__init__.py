@@ -1,0 +1,1 @@
+"""Agents: what plays a seat, and how one is loaded."""

@@ -1,0 +1,104 @@
+"""Questions about packed masks, answered for many rows at once."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from envs.errors import SparringError
+from envs.spec import Spec, unpack_masks
+
+
+def is_legal(spec: Spec, packed: np.ndarray, actions: np.ndarray) -> np.ndarray:
+    """For masks [row, byte] and actions [row, component]: whether each row's action is legal."""
+    sizes = np.array(spec.components)
+    actions = actions.astype(np.int64)
+    inside = ((actions >= 0) & (actions < sizes)).all(axis=1)
+    actions[~inside] = 0
+    bits = actions + (np.cumsum(sizes) - sizes)
+    for component, earlier in spec.depends_on.items():
+        row_start = spec.mask_tables[component] + actions[:, earlier] * sizes[component]
+        bits[:, component] = row_start + actions[:, component]
+    rows = np.arange(len(packed))[:, None]
+    return inside & (packed[rows, bits >> 3] >> (bits & 7) & 1).all(axis=1)
+
+
+def split_mask(spec: Spec, flat: np.ndarray) -> list[np.ndarray]:
+    """Each component's part of flat masks."""
+    ends = np.cumsum(spec.components)
+    return [flat[..., end - size : end] for size, end in zip(spec.components, ends, strict=True)]
+
+
+def forced_actions(spec: Spec, packed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Which rows have just one legal action, and for those rows that action."""
+    flat = unpack_masks(packed, spec.flat_mask_bits)
+    forced = flat.view(np.uint8).sum(axis=1, dtype=np.uint32) == len(spec.components)
+    firsts = [part.argmax(axis=1) for part in split_mask(spec, flat)]
+    return forced, np.stack(firsts, axis=1).astype(spec.action_dtype)
+
+
+def sample_actions(spec: Spec, packed: np.ndarray, uniforms: np.ndarray) -> np.ndarray:
+    """Picks each component evenly among its legal values, by `uniforms[row, component]`."""
+    bits = unpack_masks(packed, spec.mask_bits)
+    actions = np.zeros(uniforms.shape, np.int64)
+    for component, allowed in enumerate(split_mask(spec, bits)):
+        if component in spec.depends_on:
+            size = spec.components[component]
+            starts = spec.mask_tables[component] + actions[:, spec.depends_on[component]] * size
+            allowed = np.take_along_axis(bits, starts[:, None] + np.arange(size), axis=1)
+        ranks = allowed.cumsum(axis=1, dtype=np.int32)
+        picks = (uniforms[:, component] * ranks[:, -1]).astype(np.int32)
+        actions[:, component] = (ranks > picks[:, None]).argmax(axis=1)
+    return actions.astype(spec.action_dtype)
+
+
+def flatten_mask(mask: Any, bits: int) -> np.ndarray:
+    """A user's mask (flat, or one part for each component) as `bits` booleans."""
+    try:
+        if isinstance(mask, tuple | list) and len(mask) and np.ndim(mask[0]):
+            mask = np.concatenate([flatten_parts(part) for part in mask])
+        flat = np.asarray(mask).ravel()
+    except (TypeError, ValueError):
+        flat = np.empty(0, object)
+    if isinstance(mask, Mapping) or flat.dtype.kind not in "biuf":
+        raise SparringError("The action mask is not an array. Give a 0 or 1 for each action.")
+    if flat.size != bits:
+        raise SparringError(
+            f"The action mask has {flat.size} entries, not {bits}. Give a 0 or 1 for each action."
+        )
+    allowed = flat.astype(np.bool_)
+    if flat.dtype != np.bool_ and (flat != allowed).any():
+        odd = flat[flat != allowed][0]
+        raise SparringError(f"The action mask holds {odd}. Use 1 for legal and 0 for illegal.")
+    return allowed
+
+
+def flatten_parts(mask: Any) -> np.ndarray:
+    if isinstance(mask, tuple) and np.ndim(mask[0]):
+        return np.concatenate([flatten_parts(part) for part in mask])
+    return np.ravel(mask)
+
+
+def read_actions(spec: Spec, actions: Any, shape: tuple[int, ...]) -> np.ndarray:
+    """A user's actions as an array [*shape, component], each inside the action space."""
+    count = len(spec.components)
+    try:
+        array = np.asarray(actions)
+    except (TypeError, ValueError):
+        array = np.empty(0, object)
+    if array.dtype.kind not in "iu":
+        shown = array.dtype if array.size > count else repr(actions)
+        raise SparringError(f"An action must be of whole numbers, not {shown}. Convert it to int.")
+    if array.size != count * int(np.prod(shape)) or array.shape[: len(shape)] != shape:
+        wanted = (*shape, *(spec.action_space.shape or ()))
+        raise SparringError(f"The actions have shape {array.shape}. Pass shape {wanted}.")
+    array = array.reshape(*shape, count)
+    outside = ((array < 0) | (array >= np.array(spec.components))).any(axis=-1)
+    if outside.any():
+        action = array[outside][0].squeeze().tolist()
+        raise SparringError(
+            f"Action {action} is outside {spec.action_space}. Pick one that the mask allows."
+        )
+    return array.astype(spec.action_dtype)

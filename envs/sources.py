@@ -1,0 +1,89 @@
+"""From whatever names an env to a batch in which the caller plays one seat."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any
+
+import gymnasium as gym
+
+from envs.adapters.batch import PythonBatch
+from envs.agents.loading import RANDOM, AgentSource, as_agent
+from envs.batch import Batch
+from envs.errors import SparringError, unknown, whole_number
+from envs.registry import ENTRIES, make_batch
+from envs.wrappers import Opponents, SkipForced
+
+#: An env id, or a function that builds a Gymnasium env or a PettingZoo AEC or parallel env.
+Source = str | Callable[..., Any]
+
+
+def open_batch(
+    source: Source,
+    slots: int,
+    *,
+    threads: int = 1,
+    workers: int = 0,
+    skip_forced: bool = False,
+    opponent: AgentSource | None = RANDOM,
+    options: Mapping[str, Any] | None = None,
+    max_decisions: int | None = None,
+) -> Batch:
+    """A batch with one seat.
+
+    Args:
+        source: One of our ids, another registered Gymnasium id, or a function that builds an env.
+        slots: How many games are played side by side.
+        threads: For our own envs: the threads that step them.
+        workers: For Python envs: the processes that step them. 0 steps them in this one.
+        skip_forced: Play every move that is the only legal one, and count it in `elapsed`.
+        opponent: Who plays any other seats: a name, a path, an agent, or a function
+            `(observation, mask) -> action` on the env's own observation.
+        options: The env's options, or the keyword arguments of the function that builds it.
+        max_decisions: The decisions after which an episode is truncated, or None for the env's own.
+    """
+    slots = whole_number(slots, "The number of envs", 1)
+    threads, workers = whole_number(threads, "threads", 1), whole_number(workers, "workers", 0)
+    if max_decisions is not None:
+        max_decisions = whole_number(max_decisions, "The limit on an episode's decisions", 1)
+    options = dict(options or {})
+    native = isinstance(source, str) and source in ENTRIES
+    if native:
+        if workers:
+            raise SparringError(f"{source} is native and needs no workers. Set threads instead.")
+        if max_decisions is not None:
+            options["max_decisions"] = max_decisions
+        if taken := sorted(options.keys() & {"env_id", "slots", "threads", "skip_forced"}):
+            raise SparringError(f"{taken[0]} is not an option of {source}. Leave it out.")
+        batch = make_batch(str(source), slots, threads=threads, skip_forced=skip_forced, **options)
+    elif workers:
+        from envs.adapters.workers import WorkerBatch
+
+        batch = WorkerBatch(_builder(source, options), slots, workers, max_decisions)
+    else:
+        batch = PythonBatch(_builder(source, options), slots, max_decisions)
+    try:
+        if batch.spec.seats > 1:
+            agent = as_agent(RANDOM if opponent is None else opponent, source, batch)
+            batch = Opponents(batch, agent)
+        elif opponent not in (None, RANDOM):
+            raise SparringError("This env has one seat, so no opponent can play. Leave it out.")
+    except BaseException:
+        batch.close()
+        raise
+    return SkipForced(batch) if skip_forced and not native else batch
+
+
+def _builder(source: Source, options: Mapping[str, Any]) -> Callable[[], Any]:
+    if isinstance(source, str):
+        # Never `gym.make(source)`: it imports the module that an id names, and ids come from files.
+        if source not in gym.registry:
+            raise unknown("env id", source, [*ENTRIES, *gym.registry])
+        return partial(gym.make, gym.registry[source], **options)
+    if not callable(source):
+        raise SparringError(
+            f"The env is a {type(source).__name__}, but each slot needs its own. Pass an env id, "
+            "or a function that builds the env, such as `lambda: MyEnv()`."
+        )
+    return partial(source, **options)

@@ -1,0 +1,228 @@
+"""Batches that play some of another batch's moves themselves: forced ones, or opponents'."""
+
+from __future__ import annotations
+
+import io
+from abc import abstractmethod
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from envs.agents.protocol import Agent, choose_actions
+from envs.agents.streams import Streams
+from envs.batch import Batch
+from envs.buffers import Buffers
+from envs.checks import check_step, checked_seeds, chosen_slots
+from envs.errors import SparringError
+from envs.masks import forced_actions, is_legal
+from envs.spec import pack_masks
+
+STATE_VERSION = 1
+OPPONENT_STREAMS = 1
+BY_SEAT = ("routes", "masks", "acting", "outcomes")
+BY_SLOT = ("terminated", "truncated", "failed", "game_over", "stats")
+ENDINGS = ("terminated", "truncated", "failed", "game_over", "outcomes")
+
+
+class Autoplay(Batch):
+    """Plays `inner` on until the caller has a decision to make, and adds up the rewards.
+
+    Rewards that come before an episode's first decision are paid with that decision. An episode
+    that ends with no decision at all is shown as one forced move, so that it still counts.
+    """
+
+    def __init__(self, inner: Batch, seats: int) -> None:
+        self.inner, self.slots, self.agents = inner, inner.slots, inner.agents
+        self.spec = replace(inner.spec, seats=seats)
+        self.buffers = Buffers.allocate(self.spec, self.slots)
+        #: [slot, seat]: the inner seat that each of ours stands for.
+        self.seats = np.tile(np.arange(seats), (self.slots, 1))
+        self._owed = np.zeros_like(self.buffers.rewards)
+        self._owed_terms = np.zeros_like(self.buffers.reward_terms)
+        self._started = np.zeros(self.slots, np.bool_)
+        self._ended_early = np.zeros(self.slots, np.bool_)
+        self._every_slot = np.arange(self.slots)[:, None]
+        firsts = np.cumsum(self.spec.components) - self.spec.components
+        first_action = np.zeros(self.spec.mask_bits, np.bool_)
+        first_action[[*firsts, *self.spec.mask_tables.values()]] = True
+        self._first_action_only = pack_masks(first_action)
+
+    @abstractmethod
+    def _own_moves(self, where: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The slots of `where` in which the wrapper moves next, and the inner actions."""
+
+    def _inner_actions(self, actions: np.ndarray, where: np.ndarray) -> np.ndarray:
+        return actions.astype(self.spec.action_dtype)
+
+    def _begin(self, where: np.ndarray, seeds: np.ndarray | None, over: np.ndarray) -> None:
+        """Called once `inner` has been reset. `over` marks the slots whose last game had ended."""
+
+    def reset(
+        self,
+        where: np.ndarray | None = None,
+        seeds: np.ndarray | None = None,
+        options: Mapping[str, Any] | None = None,
+    ) -> None:
+        where, seeds = chosen_slots(self, where), checked_seeds(self, seeds)
+        out = self.buffers
+        self.inner.reset(where, seeds, options)
+        self._begin(where, seeds, where & out.game_over)
+        for array in (self._owed, self._owed_terms, out.rewards, out.reward_terms, out.elapsed):
+            array[where] = 0
+        self._play_on(where)
+        self._publish(where)
+        self._started[where] = True
+        self._ended_early[where] = out.ended[where]
+        if (early := where & self._ended_early).any():
+            for name in ENDINGS:
+                getattr(out, name)[early] = 0
+            out.acting[early], out.masks[early] = True, self._first_action_only
+
+    def step(self, actions: np.ndarray, where: np.ndarray | None = None) -> None:
+        where, out = chosen_slots(self, where), self.buffers
+        check_step(self, actions, where, self._started)
+        live = where & ~self._ended_early
+        inner_actions = self._inner_actions(actions, live)
+        out.elapsed[where] = self._ended_early[where]
+        self._move(inner_actions, live)
+        self._play_on(live)
+        self._publish(where)
+        out.rewards[where], out.reward_terms[where] = self._owed[where], self._owed_terms[where]
+        self._owed[where], self._owed_terms[where], self._ended_early[where] = 0, 0, False
+
+    def _play_on(self, where: np.ndarray) -> None:
+        while True:
+            where, actions = self._own_moves(where & self.inner.buffers.acting.any(axis=1))
+            if not where.any():
+                return
+            self._move(actions, where)
+
+    def _move(self, actions: np.ndarray, where: np.ndarray) -> None:
+        # Only our own seats' moves count as time, so a discount does not depend on the seats.
+        ours = where & self._ours(self.inner.buffers.acting).any(axis=1)
+        self.inner.step(actions, where)
+        inner = self.inner.buffers
+        self.buffers.elapsed[ours] += inner.elapsed[ours]
+        self._owed[where] += self._ours(inner.rewards)[where]
+        if self.spec.reward_terms:
+            self._owed_terms[where] += self._ours(inner.reward_terms)[where]
+
+    def _ours(self, array: np.ndarray) -> np.ndarray:
+        return array[self._every_slot, self.seats]
+
+    def _publish(self, where: np.ndarray) -> None:
+        inner, out, slots = self.inner.buffers, self.buffers, np.flatnonzero(where)
+        rows = slots[:, None], self.seats[slots]
+        for name, array in out.observations.items():
+            array[slots] = inner.observations[name][rows]
+        for name in BY_SEAT:
+            getattr(out, name)[slots] = getattr(inner, name)[rows]
+        for name in BY_SLOT:
+            getattr(out, name)[slots] = getattr(inner, name)[slots]
+
+    def agent_actions(self, name: str, where: np.ndarray | None = None) -> np.ndarray:
+        live = chosen_slots(self, where) & ~self._ended_early
+        actions = self._ours(self.inner.agent_actions(name, live))
+        actions[~live] = 0
+        return actions
+
+    def failure(self, slot: int) -> str:
+        return self.inner.failure(slot)
+
+    def render(self, slot: int) -> str:
+        return self.inner.render(slot)
+
+    def close(self) -> None:
+        self.inner.close()
+
+    def _state_arrays(self) -> dict[str, np.ndarray]:
+        own = ("seats", "_owed", "_owed_terms", "_started", "_ended_early")
+        return self.buffers.arrays() | {name.lstrip("_"): getattr(self, name) for name in own}
+
+    def get_state(self) -> bytes | None:
+        if (inner := self.inner.get_state()) is None:
+            return None
+        file = io.BytesIO()
+        arrays: dict[str, Any] = {"inner": np.frombuffer(inner, np.uint8), **self._state_arrays()}
+        np.savez(file, version=STATE_VERSION, **arrays)
+        return file.getvalue()
+
+    def set_state(self, state: bytes) -> None:
+        arrays = self._state_arrays()
+        try:
+            with np.load(io.BytesIO(state), allow_pickle=False) as file:
+                stored = {name: file[name] for name in (*arrays, "inner", "version")}
+            fits = stored["version"] == STATE_VERSION and all(
+                (stored[name].shape, stored[name].dtype) == (array.shape, array.dtype)
+                for name, array in arrays.items()
+            )
+        except Exception:
+            fits = False
+        if not fits or not np.isin(stored["seats"], range(self.inner.spec.seats)).all():
+            raise SparringError("The saved state is damaged or another env's. Reset instead.")
+        self.inner.set_state(stored["inner"].tobytes())
+        for name, array in arrays.items():
+            array[...] = stored[name]
+
+
+class SkipForced(Autoplay):
+    """Plays every move that is the only legal one, and counts it in `elapsed`."""
+
+    def __init__(self, inner: Batch) -> None:
+        super().__init__(inner, inner.spec.seats)
+
+    def _own_moves(self, where: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        spec, inner = self.spec, self.inner.buffers
+        rows = inner.acting & where[:, None]
+        settled = ~rows
+        actions = np.zeros((*rows.shape, len(spec.components)), spec.action_dtype)
+        settled[rows], actions[rows] = forced_actions(spec, inner.masks[rows])
+        return where & settled.all(axis=1), actions
+
+
+class Opponents(Autoplay):
+    """One seat of `inner`, with `opponent` in all the others.
+
+    A seeded game gives the caller seat `seed % seats`, and each later game the next seat.
+    """
+
+    def __init__(self, inner: Batch, opponent: Agent) -> None:
+        super().__init__(inner, seats=1)
+        self.opponent = opponent
+        self.seats[:, 0] = np.arange(self.slots) % inner.spec.seats
+        self._streams = Streams(self.slots, inner.spec.seats, OPPONENT_STREAMS)
+
+    def _begin(self, where: np.ndarray, seeds: np.ndarray | None, over: np.ndarray) -> None:
+        seats = self.inner.spec.seats
+        if seeds is None:
+            self.seats[over] = (self.seats[over] + 1) % seats
+        else:
+            self.seats[where, 0] = seeds[where] % np.uint64(seats)
+            self._streams.seed(where, seeds)
+
+    def _own_moves(self, where: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        where = where & ~self._ours(self.inner.buffers.acting)[:, 0]
+        return where, self._opponent_actions(where)
+
+    def _inner_actions(self, actions: np.ndarray, where: np.ndarray) -> np.ndarray:
+        joined = self._opponent_actions(where)
+        joined[self._every_slot, self.seats] = actions
+        return joined
+
+    def _opponent_actions(self, where: np.ndarray) -> np.ndarray:
+        inner = self.inner
+        wanted = inner.buffers.acting & where[:, None]
+        wanted[self._every_slot, self.seats] = False
+        actions = choose_actions(self.opponent, inner, wanted, self._streams)
+        legal = is_legal(inner.spec, inner.buffers.masks[wanted], actions[wanted])
+        if not legal.all():
+            slot = np.argwhere(wanted)[legal.argmin(), 0]
+            raise SparringError(
+                f"The opponent chose an illegal action in slot {slot}. It must follow its mask."
+            )
+        return actions
+
+    def _state_arrays(self) -> dict[str, np.ndarray]:
+        return super()._state_arrays() | {"streams": self._streams.state}

@@ -1,4 +1,4 @@
-"""The checks on `step` and `reset` that every batch written in Python shares."""
+"""The checks that batches make on the arguments of `step` and `reset`."""
 
 from __future__ import annotations
 
@@ -9,36 +9,41 @@ from envs.errors import SparringError
 from envs.masks import is_legal
 
 
+def checked_array(name: str, values: object, shape: tuple[int, ...], kinds: str) -> np.ndarray:
+    """A contiguous array of `shape`, whose trailing axes of length one may be left out."""
+    array = np.ascontiguousarray(values)
+    fits = array.shape == shape[: array.ndim] and all(size == 1 for size in shape[array.ndim :])
+    if not (fits and array.dtype.kind in kinds):
+        raise SparringError(
+            f"{name} has shape {array.shape} and type {array.dtype}. Pass "
+            f"{'booleans' if kinds == 'b' else 'integers'} of shape {shape}."
+        )
+    return array.reshape(shape)
+
+
 def chosen_slots(batch: Batch, where: np.ndarray | None) -> np.ndarray:
     """`where` as booleans by slot, in an array that no step will write to."""
     if where is None:
         return np.ones(batch.slots, np.bool_)
-    where = np.array(where)
-    if where.dtype != np.bool_ or where.shape != (batch.slots,):
-        raise SparringError(
-            f"where is {where.dtype} of shape {where.shape}. Pass {batch.slots} booleans."
-        )
-    return where
+    return checked_array("where", where, (batch.slots,), "b").copy()
 
 
 def checked_seeds(batch: Batch, seeds: np.ndarray | None) -> np.ndarray | None:
     if seeds is None:
         return None
-    seeds = np.asarray(seeds)
-    if seeds.shape != (batch.slots,) or seeds.dtype.kind not in "iu" or (seeds < 0).any():
-        raise SparringError(
-            f"The seeds are {seeds.dtype} of shape {seeds.shape}. Pass a uint64 for each of the "
-            f"{batch.slots} slots."
-        )
+    seeds = checked_array("seeds", seeds, (batch.slots,), "iu")
+    if seeds.min() < 0:
+        raise SparringError(f"The seed {seeds.min()} is negative. Use 0 or more.")
     return seeds.astype(np.uint64)
 
 
-def check_step(batch: Batch, actions: np.ndarray, where: np.ndarray, started: np.ndarray) -> None:
+def checked_actions(
+    batch: Batch, actions: np.ndarray, where: np.ndarray, started: np.ndarray
+) -> np.ndarray:
     """Raises unless every slot in `where` is live and every action played there is legal."""
     spec, buffers = batch.spec, batch.buffers
     shape = (batch.slots, spec.seats, len(spec.components))
-    if not isinstance(actions, np.ndarray) or actions.shape != shape or actions.dtype.kind not in "iu":
-        raise SparringError(f"The actions must be an array of whole numbers, of shape {shape}.")
+    actions = checked_array("actions", actions, shape, "iu")
     if (idle := where & (buffers.ended | ~started)).any():
         slot = int(idle.argmax())
         cause = "has ended its episode" if started[slot] else "has not been reset"
@@ -51,3 +56,4 @@ def check_step(batch: Batch, actions: np.ndarray, where: np.ndarray, started: np
             f"Action {actions[slot, seat].squeeze().tolist()} is illegal in slot {slot}. "
             "Pick one that the mask allows."
         )
+    return actions.astype(spec.action_dtype)

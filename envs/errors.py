@@ -1,8 +1,8 @@
 """The error that bad input gets, from every package."""
 
 import difflib
-import numbers
 from collections.abc import Iterable
+from numbers import Integral
 
 MOST_NAMES_LISTED = 8
 
@@ -22,10 +22,13 @@ def unknown(kind: str, name: object, known: Iterable[str]) -> SparringError:
     return SparringError(message)
 
 
-def whole_number(value: object, name: str, least: int) -> int:
-    if isinstance(value, bool) or not isinstance(value, numbers.Integral) or int(value) < least:
-        raise SparringError(f"{name} is {value!r}. Use a whole number of {least} or more.")
-    return int(value)
+def whole_number(name: str, value: object, lowest: int, highest: int | None = None) -> int:
+    if isinstance(value, Integral) and not isinstance(value, bool):
+        number = int(value)
+        if lowest <= number and (highest is None or number <= highest):
+            return number
+    allowed = f"of {lowest} or more" if highest is None else f"from {lowest} to {highest}"
+    raise SparringError(f"{name} is {value!r}. Use a whole number {allowed}.")
 
 
 def one_line(error: BaseException) -> str:

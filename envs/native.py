@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import zlib
 from collections.abc import Mapping
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,8 @@ import safetensors.numpy
 
 from envs.batch import Batch
 from envs.buffers import Buffers
-from envs.errors import SparringError, unknown
+from envs.checks import checked_array, checked_seeds
+from envs.errors import SparringError, unknown, whole_number
 from envs.rewards import Reward
 from envs.spec import OBSERVATION, Spec
 
@@ -69,17 +69,15 @@ class NativeBatch(Batch):
         if options is not None and not isinstance(options, Mapping):
             raise SparringError(f"reset's options are {options!r}. Pass a dict.")
         native_options = self.reset_options(options) if options else None
-        if seeds is not None:
-            seeds = _array("seeds", seeds, (self.slots,), "iu")
-            if seeds.min() < 0:
-                raise SparringError(f"The seed {seeds.min()} is negative. Use 0 or more.")
-            seeds = seeds.astype(np.uint64)
+        seeds = checked_seeds(self, seeds)
         self._core.reset(self._where(where), seeds, native_options)
         all_afresh = where is None and seeds is not None
         self._had_reset_options = bool(options) or (self._had_reset_options and not all_afresh)
 
     def step(self, actions: np.ndarray, where: np.ndarray | None = None) -> None:
-        actions = _array("actions", actions, self._action_shape, "iu").astype(np.int64, copy=False)
+        actions = checked_array("actions", actions, self._action_shape, "iu").astype(
+            np.int64, copy=False
+        )
         where = self._where(where)
         try:
             self._core.step(where, actions)
@@ -158,27 +156,7 @@ class NativeBatch(Batch):
         return core, buffers
 
     def _where(self, where: np.ndarray | None) -> np.ndarray | None:
-        return None if where is None else _array("where", where, (self.slots,), "b")
-
-
-def whole_number(name: str, value: object, lowest: int, highest: int) -> int:
-    if isinstance(value, Integral) and not isinstance(value, bool):
-        number = int(value)
-        if lowest <= number <= highest:
-            return number
-    raise SparringError(f"{name} is {value!r}. Use a whole number from {lowest} to {highest}.")
-
-
-def _array(name: str, values: object, shape: tuple[int, ...], kinds: str) -> np.ndarray:
-    """A contiguous array of `shape`, whose trailing axes of length one may be left out."""
-    array = np.ascontiguousarray(values)
-    fits = array.shape == shape[: array.ndim] and all(size == 1 for size in shape[array.ndim :])
-    if not (fits and array.dtype.kind in kinds):
-        raise SparringError(
-            f"{name} has shape {array.shape} and type {array.dtype}. Pass "
-            f"{'booleans' if kinds == 'b' else 'integers'} of shape {shape}."
-        )
-    return array
+        return None if where is None else checked_array("where", where, (self.slots,), "b")
 
 
 def _view_checksum(buffers: Buffers) -> int:

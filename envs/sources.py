@@ -43,10 +43,10 @@ def open_batch(
         options: The env's options, or the keyword arguments of the function that builds it.
         max_decisions: The decisions after which an episode is truncated, or None for the env's own.
     """
-    slots = whole_number(slots, "The number of envs", 1)
-    threads, workers = whole_number(threads, "threads", 1), whole_number(workers, "workers", 0)
+    slots = whole_number("num_envs", slots, 1)
+    threads, workers = whole_number("threads", threads, 1), whole_number("workers", workers, 0)
     if max_decisions is not None:
-        max_decisions = whole_number(max_decisions, "The limit on an episode's decisions", 1)
+        max_decisions = whole_number("max_decisions", max_decisions, 1)
     options = dict(options or {})
     native = isinstance(source, str) and source in ENTRIES
     if native:
@@ -65,7 +65,7 @@ def open_batch(
         batch = PythonBatch(_builder(source, options), slots, max_decisions)
     try:
         if batch.spec.seats > 1:
-            agent = as_agent(RANDOM if opponent is None else opponent, source, batch)
+            agent = as_agent(RANDOM if opponent is None else opponent, batch, source, greedy=False)
             batch = Opponents(batch, agent)
         elif opponent not in (None, RANDOM):
             raise SparringError("This env has one seat, so no opponent can play. Leave it out.")

@@ -34,13 +34,18 @@ class Spec:
     stats: tuple[str, ...] = ()
     #: For a stat that is an index: the names that it indexes.
     labels: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
-    #: The stat that ranks finished games. None ranks them by outcome, or by return.
+    #: The stat that ranks finished games. None ranks them by outcome, or a user's env by return.
     score: str | None = None
     #: The decisions after which an episode is truncated.
     max_decisions: int = DEFAULT_MAX_DECISIONS
     #: For a user's env, how its own spaces map to these, as JSON: see `envs.translation`.
     #: An export keeps it, so that a loaded bot takes the env's own observation.
     translation: Mapping[str, Any] | None = None
+
+    def label(self, stat: str, index: float) -> str:
+        """The name that a labelled stat's value stands for, or "" if it stands for none."""
+        names = self.labels[stat]
+        return names[int(index)] if 0 <= index < len(names) else ""
 
     @cached_property
     def fields(self) -> dict[str, spaces.Box]:

@@ -138,7 +138,8 @@ def translate_spaces(
         )
     found = dict(_walk(observation_space, ()))
     features = {path: space for path, space in found.items() if path[:1] != (ACTION_MASK,)} or found
-    leaves, boxes = [], {}
+    leaves = []
+    boxes: dict[str, Any] = {}
     for path, space in features.items():
         # torch allows no dot in the name of a module.
         name = "/".join(map(str, path)).replace(".", "_") if len(features) > 1 else OBSERVATION
@@ -167,7 +168,9 @@ def _walk(space: spaces.Space, path: Path) -> Iterator[tuple[Path, spaces.Space]
     elif isinstance(space, spaces.Tuple):
         for index, part in enumerate(space.spaces):
             yield from _walk(part, (*path, index))
-    elif isinstance(space, spaces.Box | spaces.Discrete | spaces.MultiDiscrete | spaces.MultiBinary):
+    elif isinstance(
+        space, spaces.Box | spaces.Discrete | spaces.MultiDiscrete | spaces.MultiBinary
+    ):
         yield path, space
     else:
         raise SparringError(

@@ -14,7 +14,7 @@ from envs.agents.protocol import Agent, choose_actions
 from envs.agents.streams import Streams
 from envs.batch import Batch
 from envs.buffers import Buffers
-from envs.checks import check_step, checked_seeds, chosen_slots
+from envs.checks import checked_actions, checked_seeds, chosen_slots
 from envs.errors import SparringError
 from envs.masks import forced_actions, is_legal
 from envs.spec import pack_masks
@@ -54,7 +54,7 @@ class Autoplay(Batch):
         """The slots of `where` in which the wrapper moves next, and the inner actions."""
 
     def _inner_actions(self, actions: np.ndarray, where: np.ndarray) -> np.ndarray:
-        return actions.astype(self.spec.action_dtype)
+        return actions
 
     def _begin(self, where: np.ndarray, seeds: np.ndarray | None, over: np.ndarray) -> None:
         """Called once `inner` has been reset. `over` marks the slots whose last game had ended."""
@@ -82,7 +82,7 @@ class Autoplay(Batch):
 
     def step(self, actions: np.ndarray, where: np.ndarray | None = None) -> None:
         where, out = chosen_slots(self, where), self.buffers
-        check_step(self, actions, where, self._started)
+        actions = checked_actions(self, actions, where, self._started)
         live = where & ~self._ended_early
         inner_actions = self._inner_actions(actions, live)
         out.elapsed[where] = self._ended_early[where]

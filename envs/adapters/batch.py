@@ -10,7 +10,7 @@ import numpy as np
 from envs.adapters.games import Game, Position, adapt
 from envs.batch import Batch
 from envs.buffers import Buffers
-from envs.checks import check_step, checked_seeds, chosen_slots
+from envs.checks import checked_actions, checked_seeds, chosen_slots
 from envs.errors import SparringError, one_line
 from envs.masks import flatten_mask
 from envs.seeds import RANGE_BITS
@@ -31,23 +31,27 @@ def env_fault(name: str, slot: int, step: int, cause: str) -> SparringError:
 
 
 class Slots:
-    """Plays envs and writes what they give into arrays. It trusts the actions that it is given."""
+    """Plays envs and writes what they give into arrays. It trusts the actions that it is given.
+
+    Its slots count from 0. `numbers` are theirs in the whole batch, for errors to name.
+    """
 
     def __init__(
         self, build: Callable[[], Any], numbers: Sequence[int], max_decisions: int | None
     ) -> None:
-        self.games: dict[int, Game] = {}
+        self.numbers = numbers
+        self.games: list[Game] = []
         try:
-            for slot in numbers:
-                self.games[slot] = adapt(_build(build))
-            first = self.games[numbers[0]]
+            for _ in numbers:
+                self.games.append(adapt(_build(build)))
+            first = self.games[0]
             self.spec = translate_spaces(
                 first.observation_space,
                 first.action_space,
                 seats=first.seats,
                 max_decisions=max_decisions or max(DEFAULT_MAX_DECISIONS, first.own_limit),
             )
-            if len({id(game.env.unwrapped) for game in self.games.values()}) < len(numbers):
+            if len({id(game.env.unwrapped) for game in self.games}) < len(numbers):
                 raise SparringError(
                     "The env builder returns the same env each time. Build a new one in it."
                 )
@@ -61,8 +65,8 @@ class Slots:
         self._all_legal = pack_masks(np.ones(self.spec.flat_mask_bits, np.bool_))
         self._component_starts = np.cumsum(self.spec.components) - self.spec.components
         self._acting: dict[int, list[int]] = {}
-        self._steps = dict.fromkeys(numbers, 0)
-        self._decisions = {slot: [0] * first.seats for slot in numbers}
+        self._steps = [0] * len(numbers)
+        self._decisions = [[0] * first.seats for _ in numbers]
 
     def reset(
         self,
@@ -109,7 +113,7 @@ class Slots:
 
     def close(self) -> None:
         while self.games:
-            self.games.popitem()[1].env.close()
+            self.games.pop().env.close()
 
     def _play(self, out: Buffers, slots: np.ndarray, play: Callable[[int], Position]) -> None:
         for array in (out.acting, out.rewards, out.outcomes, out.terminated, out.truncated):
@@ -158,7 +162,7 @@ class Slots:
                 out.outcomes[slot, seat] = outcome
 
     def _fault(self, slot: int, cause: str) -> SparringError:
-        return env_fault(self.name, slot, self._steps[slot], cause)
+        return env_fault(self.name, self.numbers[slot], self._steps[slot], cause)
 
 
 def _build(build: Callable[[], Any]) -> Any:
@@ -195,7 +199,7 @@ class PythonBatch(Batch):
 
     def step(self, actions: np.ndarray, where: np.ndarray | None = None) -> None:
         where = chosen_slots(self, where)
-        check_step(self, actions, where, self._started)
+        actions = checked_actions(self, actions, where, self._started)
         self._started[where] = False
         self._envs.step(self.buffers, np.flatnonzero(where), actions)
         self._started[where] = True

@@ -1,0 +1,144 @@
+"""Agents that can also be called on one observation, as `bot(observation, mask=None)`."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from envs.adapters.games import find_mask
+from envs.agents.protocol import Decisions
+from envs.batch import Batch
+from envs.errors import SparringError, unknown
+from envs.masks import flatten_mask, read_actions, sample_actions, split_mask
+from envs.spec import Spec, pack_masks, unpack_masks
+from envs.translation import Translation, translate_spaces
+
+RANDOM = "random"
+
+
+class Bot(ABC):
+    name: str
+    #: The Gymnasium env that it was loaded for, if any. It gives the mask when a call has none.
+    env: Any = None
+
+    @abstractmethod
+    def choose(self, decisions: Decisions) -> np.ndarray:
+        """A legal action for each row, as [row, component]."""
+
+    @abstractmethod
+    def __call__(self, observation: Any, mask: Any = None) -> Any:
+        """An action for the env's own observation."""
+
+    def check(self, batch: Batch) -> None:  # noqa: B027 - some bots can play anything
+        """Raises unless this bot can play `batch`."""
+
+    def _find_mask(self, observation: Any, mask: Any) -> Any:
+        if mask is None:
+            mask = find_mask(observation)
+        if mask is None and self.env is not None and self.env.has_wrapper_attr("action_masks"):
+            mask = self.env.get_wrapper_attr("action_masks")()
+        return mask
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self.name!r})"
+
+
+def packed_row(spec: Spec, mask: Any) -> np.ndarray:
+    """A user's mask, or None for all legal, as the packed masks of one row."""
+    bits = np.ones(spec.mask_bits, np.bool_)
+    if mask is not None:
+        bits[: spec.flat_mask_bits] = flatten_mask(mask, spec.flat_mask_bits)
+    parts = split_mask(spec, bits)
+    if not all(part.any() for part in parts):
+        raise SparringError("The action mask is empty. Call the bot only when its seat can act.")
+    for component, start in spec.mask_tables.items():
+        table = np.tile(parts[component], spec.components[spec.depends_on[component]])
+        bits[start : start + table.size] = table
+    return pack_masks(bits[None])
+
+
+class RandomBot(Bot):
+    """Picks each component evenly among its legal values."""
+
+    name = RANDOM
+
+    def __init__(self, seed: int | None = None) -> None:
+        self._rng = np.random.default_rng(seed)
+
+    def choose(self, decisions: Decisions) -> np.ndarray:
+        spec = decisions.batch.spec
+        if RANDOM in decisions.batch.agents:
+            return BuiltInBot(RANDOM).choose(decisions)
+        uniforms = decisions.rng.random((len(decisions.slots), len(spec.components)))
+        return sample_actions(spec, decisions.masks, uniforms)
+
+    def __call__(self, observation: Any, mask: Any = None) -> Any:
+        mask = self._find_mask(observation, mask)
+        if self.env is not None:
+            space = self.env.action_space
+        elif mask is None:
+            raise SparringError("The random agent needs a mask. Call bot(observation, mask).")
+        elif isinstance(mask, tuple) and np.ndim(mask[0]):
+            space = spaces.MultiDiscrete([len(part) for part in mask])
+        else:
+            space = spaces.Discrete(np.size(mask))
+        spec = translate_spaces(spaces.Discrete(1), space)
+        uniforms = self._rng.random((1, len(spec.components)))
+        action = sample_actions(spec, packed_row(spec, mask), uniforms)[0]
+        return Translation.of(spec).own_action(action)
+
+
+class BuiltInBot(Bot):
+    """One of a batch's own agents. It reads the game itself, and not the observation."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def check(self, batch: Batch) -> None:
+        if self.name not in batch.agents:
+            raise unknown("agent", self.name, dict.fromkeys((RANDOM, *batch.agents)))
+
+    def choose(self, decisions: Decisions) -> np.ndarray:
+        where = np.zeros(decisions.batch.slots, np.bool_)
+        where[decisions.slots] = True
+        return decisions.batch.agent_actions(self.name, where)[decisions.slots, decisions.seats]
+
+    def __call__(self, observation: Any, mask: Any = None) -> Any:
+        if self.env is None:
+            raise SparringError(
+                f"The {self.name} agent reads the game itself, so it needs the env. "
+                f"Load it with load_agent({self.name!r}, env=env)."
+            )
+        batch = self.env.unwrapped.batch
+        if not batch.buffers.acting[0, 0]:
+            raise SparringError(f"The {self.name} agent has no move to make. Reset the env.")
+        return Translation.of(batch.spec).own_action(batch.agent_actions(self.name)[0, 0])
+
+
+class FunctionBot(Bot):
+    """A user's `function(observation, mask) -> action`, in the env's own spaces."""
+
+    def __init__(self, function: Callable[[Any, Any], Any]) -> None:
+        self.function = function
+        self.name = getattr(function, "__name__", type(function).__name__)
+
+    def choose(self, decisions: Decisions) -> np.ndarray:
+        spec = decisions.batch.spec
+        translation, actions = Translation.of(spec), []
+        for row, mask in enumerate(unpack_masks(decisions.masks, spec.flat_mask_bits)):
+            fields = {name: array[row] for name, array in decisions.observations.items()}
+            observation = translation.own_observation(spec, fields, mask)
+            # int8, so that it can go straight to `Space.sample`.
+            action = self.function(observation, mask.astype(np.int8))
+            try:
+                actions.append(read_actions(spec, translation.components(action), ()))
+            except SparringError as error:
+                raise SparringError(f"The function {self.name} gave {action!r}. {error}") from None
+        return np.stack(actions)
+
+    def __call__(self, observation: Any, mask: Any = None) -> Any:
+        return self.function(observation, self._find_mask(observation, mask))

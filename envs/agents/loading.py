@@ -1,0 +1,161 @@
+"""From a name or a path to an agent."""
+
+from __future__ import annotations
+
+import os
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import gymnasium as gym
+
+from envs.agents.bots import RANDOM, Bot, BuiltInBot, FunctionBot, RandomBot
+from envs.agents.protocol import Agent
+from envs.batch import Batch
+from envs.errors import SparringError, unknown
+from envs.registry import DEFAULT_ENV, ENTRIES, make_batch
+
+PRETRAINED = "pretrained"
+EXPORT_FILES = ("policy.json", "policy.npz")
+
+AgentSource = str | os.PathLike[str] | Agent | Callable[[Any, Any], Any]
+
+
+def load_agent(
+    agent: str | os.PathLike[str],
+    *,
+    greedy: bool = True,
+    env: str | gym.Env | None = None,
+    seed: int | None = None,
+) -> Bot:
+    """An agent that the arena can play, and that can be called as `bot(observation, mask=None)`.
+
+    Args:
+        agent: `random`, `pretrained`, an env's built-in agent such as `heuristic`, or the path of
+            a run, a checkpoint, an export or an SB3 `.zip`. Only a `.zip` can run code.
+        greedy: Whether a model plays its likeliest action, or samples one.
+        env: An env id, or the Gymnasium env that the bot will be called on. A built-in agent needs
+            the env, and any other takes its masks from it.
+        seed: For the actions that a call samples.
+    """
+    if not isinstance(env, str | gym.Env | None):
+        raise SparringError(f"env is a {type(env).__name__}. Pass an env id or a Gymnasium env.")
+    if isinstance(env, gym.Env):
+        batch = getattr(env.unwrapped, "batch", None)
+        batch = batch if isinstance(batch, Batch) else None
+        env_id = env.spec.id if env.spec else ""
+        bot = _load(agent, env_id, lambda: batch.agents if batch else (), greedy, seed)
+        if batch:
+            bot.check(batch)
+        bot.env = env
+        return bot
+    return _load(agent, env or DEFAULT_ENV, lambda: _built_in_names(env), greedy, seed)
+
+
+def as_agent(agent: AgentSource, batch: Batch, source: object, greedy: bool) -> Agent:
+    """Whatever a user gave as an agent, checked against the batch that was opened on `source`."""
+    if isinstance(agent, str | os.PathLike):
+        env_id = source if isinstance(source, str) else ""
+        agent = _load(agent, env_id, lambda: batch.agents, greedy, None)
+    if isinstance(agent, Bot):
+        agent.check(batch)
+    if isinstance(agent, Agent):
+        return agent
+    if callable(agent):
+        return FunctionBot(agent)
+    raise SparringError(
+        f"{agent!r} is not an agent. Pass a name, a path or a function (observation, mask)."
+    )
+
+
+def pretrained_folder(env_id: str) -> Path | None:
+    if env_id not in ENTRIES:
+        return None
+    folder = Path(__file__).parent.parent / ENTRIES[env_id].game / PRETRAINED
+    return folder if _holds_export(folder) else None
+
+
+def is_name(agent: str | os.PathLike[str]) -> bool:
+    """Whether `agent` is a name and not a path. A folder with a name's spelling is `./name`."""
+    if not isinstance(agent, str) or not agent.replace("-", "_").isidentifier():
+        return False
+    return agent in (RANDOM, PRETRAINED) or not _candidates(Path(agent))
+
+
+def _load(
+    agent: str | os.PathLike[str],
+    env_id: str,
+    built_in: Callable[[], tuple[str, ...]],
+    greedy: bool,
+    seed: int | None,
+) -> Bot:
+    if not isinstance(agent, str | os.PathLike) or agent == "":
+        raise SparringError(f"{agent!r} is not an agent. Pass a name such as random, or a path.")
+    if not is_name(agent):
+        return _load_path(Path(agent).expanduser(), greedy, seed)
+    if agent == RANDOM:
+        return RandomBot(seed)
+    if agent == PRETRAINED:
+        if folder := pretrained_folder(env_id):
+            return _load_path(folder, greedy, seed)
+        raise SparringError(
+            f"{env_id or 'This env'} has no pretrained policy. Train one, and pass its folder."
+        )
+    if agent in (names := built_in()):
+        return BuiltInBot(str(agent))
+    if Path(agent).exists():
+        return _load_path(Path(agent), greedy, seed)
+    error = unknown("agent", agent, dict.fromkeys((RANDOM, *names, PRETRAINED)))
+    raise SparringError(f"{error} No folder has that name either.")
+
+
+def _built_in_names(env_id: str | None) -> tuple[str, ...]:
+    names: list[str] = []
+    for known in ENTRIES:
+        if env_id in (None, known):
+            with make_batch(known, 1) as batch:
+                names += batch.agents
+    return tuple(names)
+
+
+def _holds_export(folder: Path) -> bool:
+    return any((folder / name).exists() for name in EXPORT_FILES)
+
+
+def _candidates(folder: Path) -> list[Path]:
+    """The exports that `folder` may stand for, the most wanted first."""
+    if _holds_export(folder):
+        return [folder]
+    checkpoints = [*folder.glob("checkpoints/*"), *folder.glob("*")]
+    numbered = [path for path in checkpoints if path.name.isdecimal()]
+    newest_first = sorted(numbered, key=lambda path: int(path.name), reverse=True)
+    return [path for path in (folder / "best", *newest_first) if _holds_export(path)]
+
+
+def _load_path(path: Path, greedy: bool, seed: int | None) -> Bot:
+    from envs.agents.policies import ExportBot
+
+    if not path.exists():
+        raise SparringError(f"There is no model at {path}. Check the path, or train one first.")
+    if path.is_file() and path.suffix.lower() == ".zip":
+        from envs.agents.zipped import ZipBot
+
+        return ZipBot(path, greedy, seed)
+    folders = _candidates(path.parent if path.name in EXPORT_FILES else path)
+    errors: list[SparringError] = []
+    for folder in folders:
+        try:
+            bot = ExportBot(folder, greedy, seed)
+        except SparringError as error:
+            errors.append(error)
+            continue
+        if errors:
+            warnings.warn(f"{errors[0]} Using {folder} instead.", stacklevel=4)
+        return bot
+    if errors:
+        raise errors[0]
+    raise SparringError(
+        f"{path} holds no model. Pass a run that has a checkpoint, one checkpoint, an export or "
+        "an SB3 .zip."
+    )

@@ -1,0 +1,1 @@
+"""The standard env APIs, each written once over any Batch. Views hand out copies."""

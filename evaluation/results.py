@@ -1,0 +1,142 @@
+"""Finished games, and what can be said from them."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from envs.errors import SparringError
+from envs.spec import Spec
+
+#: The normal quantile of a two-sided 95% interval.
+Z95 = 1.959963984540054
+COMMONEST_LABELS = 5
+
+
+@dataclass(frozen=True)
+class Results:
+    """One entry for each game, in the order of the seeds."""
+
+    spec: Spec
+    seeds: np.ndarray
+    #: 1 for a win, -1 for a loss, otherwise 0.
+    outcomes: np.ndarray
+    #: The sum of the rewards, over all of the game's episodes.
+    returns: np.ndarray
+    #: The agent's moves, forced ones included.
+    moves: np.ndarray
+    truncated: np.ndarray
+    #: [game, stat], by `Spec.stats`.
+    stats: np.ndarray
+    #: For each game that a fault in the env cut short: the fault.
+    failures: dict[int, str]
+
+    @classmethod
+    def blank(cls, spec: Spec, seeds: np.ndarray) -> Results:
+        count = len(seeds)
+        outcomes, moves = np.zeros(count, np.int8), np.zeros(count, np.int64)
+        truncated, stats = np.zeros(count, np.bool_), np.zeros((count, len(spec.stats)))
+        return cls(spec, seeds, outcomes, np.zeros(count), moves, truncated, stats, {})
+
+    def stat(self, name: str) -> np.ndarray:
+        return self.stats[:, self.spec.stats.index(name)]
+
+    @property
+    def score_name(self) -> str:
+        """What ranks games. A user's env says what it wants only through its rewards."""
+        return self.spec.score or ("outcome" if self.spec.translation is None else "return")
+
+    @property
+    def scores(self) -> np.ndarray:
+        if self.spec.score:
+            return self.stat(self.spec.score)
+        return self.returns if self.score_name == "return" else self.outcomes.astype(np.float64)
+
+    @property
+    def mean_score(self) -> float:
+        return float(self.scores.mean())
+
+    @property
+    def win_rate(self) -> float:
+        return float((self.outcomes > 0).mean())
+
+    def summary(self) -> dict[str, Any]:
+        """Plain JSON. Wins, losses, draws and truncated games add up to `episodes`."""
+        games, wins = len(self.seeds), int((self.outcomes > 0).sum())
+        undecided = self.outcomes == 0
+        summary: dict[str, Any] = {
+            "episodes": games,
+            "wins": wins,
+            "losses": int((self.outcomes < 0).sum()),
+            "draws": int((undecided & ~self.truncated).sum()),
+            "truncated": int((undecided & self.truncated).sum()),
+            "failed": len(self.failures),
+            "win_rate": self.win_rate,
+            "ci95": wilson_interval(wins, games),
+            "mean_return": float(self.returns.mean()),
+            # A game that counts its own turns replaces this below.
+            "mean_turns": float(self.moves.mean()),
+        }
+        for name in self.spec.stats:
+            if name in self.spec.labels:
+                summary[f"losses_by_{name}"] = self.commonest_in_losses(name)
+            else:
+                summary[f"mean_{name}"] = float(self.stat(name).mean())
+        return summary | {"mean_score": self.mean_score, "score_ci95": mean_interval(self.scores)}
+
+    def commonest_in_losses(self, stat: str) -> dict[str, int]:
+        counts = Counter(
+            self.spec.label(stat, index) for index in self.stat(stat)[self.outcomes < 0]
+        )
+        ranked = sorted(counts.items(), key=lambda pair: (-pair[1], pair[0]))
+        return dict(ranked[:COMMONEST_LABELS])
+
+
+def compare(results: Results, baseline: Results) -> dict[str, Any]:
+    """The mean of `results` less `baseline`, game by game, with 95% intervals."""
+    if not np.array_equal(results.seeds, baseline.seeds):
+        raise SparringError("The two results are of different games. Play both on the same seeds.")
+    scores = results.scores - baseline.scores
+    wins = (results.outcomes > 0).astype(np.float64) - (baseline.outcomes > 0)
+    interval = mean_interval(scores)
+    return {
+        "measure": results.score_name,
+        "difference": float(scores.mean()),
+        "ci95": interval,
+        "significant": interval is not None and not interval[0] <= 0 <= interval[1],
+        "win_rate_difference": float(wins.mean()),
+        "win_rate_ci95": mean_interval(wins),
+    }
+
+
+def wilson_interval(wins: int, games: int) -> list[float]:
+    rate, weight = wins / games, Z95**2 / games
+    centre = (rate + weight / 2) / (1 + weight)
+    half = Z95 * math.sqrt((rate * (1 - rate) + weight / 4) / games) / (1 + weight)
+    return [centre - half if wins else 0.0, centre + half if wins < games else 1.0]
+
+
+def mean_interval(values: np.ndarray) -> list[float] | None:
+    """Student's 95% interval of the mean, or None for a single value."""
+    if len(values) < 2:
+        return None
+    mean = float(values.mean())
+    half = _student_quantile(len(values) - 1) * float(values.std(ddof=1)) / math.sqrt(len(values))
+    return [mean - half, mean + half]
+
+
+def _student_quantile(freedom: int) -> float:
+    """Exact up to three degrees of freedom, and then Fisher's series, which is within 0.3%."""
+    if freedom <= 3:
+        return (12.7062, 4.3027, 3.1824)[freedom - 1]
+    z = Z95
+    terms = (
+        (z**3 + z) / 4,
+        (5 * z**5 + 16 * z**3 + 3 * z) / 96,
+        (3 * z**7 + 19 * z**5 + 17 * z**3 - 15 * z) / 384,
+    )
+    return z + sum(term / freedom**power for power, term in enumerate(terms, start=1))

@@ -1,0 +1,122 @@
+"""A Batch as a Stable-Baselines3 `VecEnv`."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Sequence
+from copy import deepcopy
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from stable_baselines3.common.monitor import Monitor
+from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
+
+from envs.batch import Batch
+from envs.errors import SparringError
+from envs.masks import read_actions
+from envs.sources import Source
+from envs.views.reading import describe, flat_masks, observe, one_seat_batch, reset_batch
+
+
+class BatchVecEnv(VecEnv):
+    """`batch` has one seat. An episode's last step has its `info`, and other steps' are empty."""
+
+    def __init__(self, batch: Batch) -> None:
+        self.batch = one_seat_batch(batch, batch.slots, {})
+        self.render_mode = None
+        spec = batch.spec
+        super().__init__(batch.slots, deepcopy(spec.observation_space), deepcopy(spec.action_space))
+        self._returns = np.zeros(batch.slots)
+        self._lengths = np.zeros(batch.slots, np.int64)
+        self._made_at = time.monotonic()
+        self._started = False
+
+    def reset(self) -> Any:
+        if any(options != self._options[0] for options in self._options):
+            raise SparringError("The envs were given different options. Give one dict for all.")
+        reset_batch(self.batch, self._seeds[0], self._options[0], first=not self._started)
+        self._reset_seeds()
+        self._reset_options()
+        self._returns[:], self._lengths[:], self._started = 0, 0, True
+        return observe(self.batch)
+
+    def step_async(self, actions: np.ndarray) -> None:
+        self._actions = read_actions(self.batch.spec, actions, (self.num_envs,))[:, None]
+
+    def step_wait(self) -> VecEnvStepReturn:
+        batch = self.batch
+        batch.step(self._actions)
+        rewards, ended = batch.buffers.rewards[:, 0].copy(), batch.buffers.ended
+        self._returns += rewards
+        self._lengths += 1
+        infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
+        if ended.any():
+            for slot in np.flatnonzero(ended).tolist():
+                infos[slot] = self._final_info(slot)
+            self._returns[ended], self._lengths[ended] = 0, 0
+            batch.reset(ended)
+        return observe(batch), rewards, ended, infos
+
+    def _final_info(self, slot: int) -> dict[str, Any]:
+        out = self.batch.buffers
+        return describe(self.batch, slot) | {
+            "terminal_observation": observe(self.batch, slot),
+            "TimeLimit.truncated": bool(out.truncated[slot] and not out.terminated[slot]),
+            "episode": {
+                "r": float(self._returns[slot]),
+                "l": int(self._lengths[slot]),
+                "t": time.monotonic() - self._made_at,
+            },
+        }
+
+    def action_masks(self) -> np.ndarray:
+        """Booleans [env, action]."""
+        return flat_masks(self.batch)
+
+    def env_method(
+        self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
+    ) -> list[Any]:
+        slots = list(self._get_indices(indices))
+        if method_name == "action_masks":
+            return list(self.action_masks()[slots])
+        if method_name == "render":
+            return [self.batch.render(slot) for slot in slots]
+        raise AttributeError(f"A batch's envs have action_masks and render, not {method_name}.")
+
+    def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
+        return [getattr(self, attr_name) for _ in self._get_indices(indices)]
+
+    def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
+        raise AttributeError(f"{attr_name} cannot be set on a batch's envs. Pass it as an option.")
+
+    def env_is_wrapped(
+        self, wrapper_class: type[gym.Wrapper], indices: VecEnvIndices = None
+    ) -> list[bool]:
+        # Episodes are reported as a Monitor reports them, and SB3 asks this to find out.
+        return [wrapper_class is Monitor for _ in self._get_indices(indices)]
+
+    def get_images(self) -> Sequence[np.ndarray | None]:
+        return [None] * self.num_envs
+
+    def close(self) -> None:
+        self.batch.close()
+
+
+def make_vec_env(
+    env: Source, num_envs: int = 1, *, seed: int | None = None, **options: Any
+) -> BatchVecEnv:
+    """A `VecEnv` with masks, for stock `sb3_contrib.MaskablePPO`.
+
+    Args:
+        env: An env id, or a function that builds a Gymnasium or PettingZoo env.
+        num_envs: How many games are played side by side. `n_envs` is taken too.
+        seed: Env `i` starts from `seed + i`.
+        **options: The env's options, and `threads`, `workers`, `opponent`, `skip_forced` and
+            `max_decisions`.
+    """
+    num_envs = options.pop("n_envs", num_envs)
+    vec_env = BatchVecEnv(one_seat_batch(env, num_envs, options))
+    if seed is not None:
+        vec_env.seed(seed)
+    return vec_env

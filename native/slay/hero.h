@@ -49,9 +49,18 @@ class Relics {
 
   constexpr void remove(RelicId relic) {
     if (!has(relic)) return;
-    order_.take(static_cast<int>(std::find(begin(), end(), relic) - begin()));
+    order_.take(index_of(relic));
     owned_[at(relic)] = false;
     counter(relic) = 0;
+  }
+
+  // Swaps a relic that the hero has for one that takes its place in the order.
+  constexpr void replace(RelicId old_relic, RelicId new_relic) {
+    const int place = index_of(old_relic);
+    remove(old_relic);
+    if (has(new_relic)) return;
+    add(new_relic);
+    order_.insert(place, order_.pop());
   }
 
   constexpr int size() const { return order_.size(); }
@@ -61,6 +70,9 @@ class Relics {
 
  private:
   static constexpr std::size_t at(RelicId relic) { return static_cast<std::size_t>(relic); }
+  constexpr int index_of(RelicId relic) const {
+    return static_cast<int>(std::find(begin(), end(), relic) - begin());
+  }
 
   core::FixedList<RelicId, kRelicCount> order_{};
   std::array<bool, kRelicCount> owned_{};
@@ -92,6 +104,12 @@ struct Hero {
   std::int32_t potion_slots = 3;
 
   constexpr bool has(RelicId relic) const { return relics.has(relic); }
+  constexpr PotionId& potion(int slot) { return potions[static_cast<std::size_t>(slot)]; }
+  constexpr PotionId potion(int slot) const { return potions[static_cast<std::size_t>(slot)]; }
+  int free_potion_slot() const;  // -1 when all are full
+
+  // The card as it would enter the deck: upgraded, if the hero has the egg for its type.
+  DeckCard with_eggs(DeckCard card) const;
 
   // These apply the relics that react outside a fight.
   void heal(int amount);

@@ -1,0 +1,58 @@
+#include "slay/run/heuristic/worth.h"
+
+namespace slay::heuristic {
+namespace {
+
+constexpr int kMustVisit = 100000;
+
+int room_worth(const Run& run, Room room) {
+  const int missing = 100 - hp_percent(run);
+  const bool early = run.act == 1;
+  switch (room) {
+    case Room::Monster: return (early ? kEarlyFight : kLateFight) + missing * kFightWhenHurt / 10;
+    case Room::Elite: return (early ? kEarlyElite : kLateElite) + missing * kEliteWhenHurt / 10;
+    case Room::Rest: return kCampfire + missing * kCampfireWhenHurt / 10;
+    case Room::Shop: return kShopRoom + std::min(run.hero.gold, 500) * kShopPerGoldPercent / 100;
+    case Room::Unknown: return kUnknownRoom;
+    default: return 0;
+  }
+}
+
+using Row = std::array<int, kMapColumns>;
+
+int best_in(const Row& row, Columns columns) {
+  int best = -1;
+  for (int x = 0; x < kMapColumns; ++x) {
+    if (!has_column(columns, x)) continue;
+    if (best < 0 || row[static_cast<unsigned>(x)] > row[static_cast<unsigned>(best)]) best = x;
+  }
+  return best;
+}
+
+}  // namespace
+
+int best_column(const Run& run, Columns open) {
+  std::array<int, static_cast<int>(Room::Boss) + 1> by_room{};
+  for (unsigned room = 0; room < by_room.size(); ++room) {
+    by_room[room] = room_worth(run, static_cast<Room>(room));
+  }
+  // Act 1's burning elite is the weakest, but the hero is too; Act 3's is the last chance.
+  const bool needs_emerald = wants(run, Key::Emerald) && (run.act > 1 || hp_percent(run) >= 70);
+  Row above{};
+  for (int y = kMapRows - 1; y > run.y; --y) {
+    Row row{};
+    for (int x = 0; x < kMapColumns; ++x) {
+      const MapNode& node = run.map.at(x, y);
+      int worth = by_room[static_cast<unsigned>(node.room)];
+      if (needs_emerald && run.map.burns(x, y)) worth += kMustVisit;
+      if (node.exits != 0) {
+        worth += above[static_cast<unsigned>(best_in(above, node.exits))] * kLaterRowPercent / 100;
+      }
+      row[static_cast<unsigned>(x)] = worth;
+    }
+    above = row;
+  }
+  return best_in(above, open);
+}
+
+}  // namespace slay::heuristic

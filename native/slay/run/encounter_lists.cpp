@@ -17,17 +17,20 @@ using Table = std::span<const Weighted>;
 
 // The game sorts each table by weight before it rolls.
 constexpr Weighted kWeak1[] = {{Cultist}, {JawWorm}, {TwoLouse}, {SmallSlimes}};
-constexpr Weighted kWeak2[] = {{SphericGuardian}, {Chosen}, {ShelledParasite}, {ThreeByrds}, {TwoThieves}};
+constexpr Weighted kWeak2[] = {
+    {SphericGuardian}, {Chosen}, {ShelledParasite}, {ThreeByrds}, {TwoThieves}};
 constexpr Weighted kWeak3[] = {{ThreeDarklings}, {OrbWalker}, {ThreeShapes}};
-constexpr Weighted kStrong1[] = {
-    {GremlinGang}, {LotsOfSlimes}, {RedSlaver}, {ExordiumThugs, 1.5f}, {ExordiumWildlife, 1.5f},
-    {BlueSlaver, 2}, {Looter, 2}, {LargeSlime, 2}, {ThreeLouse, 2}, {TwoFungiBeasts, 2}};
+constexpr Weighted kStrong1[] = {{GremlinGang},         {LotsOfSlimes},           {RedSlaver},
+                                 {ExordiumThugs, 1.5f}, {ExordiumWildlife, 1.5f}, {BlueSlaver, 2},
+                                 {Looter, 2},           {LargeSlime, 2},          {ThreeLouse, 2},
+                                 {TwoFungiBeasts, 2}};
 constexpr Weighted kStrong2[] = {
-    {ChosenAndByrds, 2}, {SentryAndSphere, 2}, {CultistAndChosen, 3}, {ThreeCultists, 3},
-    {ShelledParasiteAndFungi, 3}, {Snecko, 4}, {SnakePlant, 6}, {CenturionAndMystic, 6}};
-constexpr Weighted kStrong3[] = {
-    {SpireGrowth}, {Transient}, {FourShapes}, {TheMaw}, {SphereAndTwoShapes}, {JawWormHorde},
-    {ThreeDarklings}, {WrithingMass}};
+    {ChosenAndByrds, 2}, {SentryAndSphere, 2},         {CultistAndChosen, 3},
+    {ThreeCultists, 3},  {ShelledParasiteAndFungi, 3}, {Snecko, 4},
+    {SnakePlant, 6},     {CenturionAndMystic, 6}};
+constexpr Weighted kStrong3[] = {{SpireGrowth},    {Transient},          {FourShapes},
+                                 {TheMaw},         {SphereAndTwoShapes}, {JawWormHorde},
+                                 {ThreeDarklings}, {WrithingMass}};
 constexpr Weighted kElite1[] = {{GremlinNob}, {Lagavulin}, {ThreeSentries}};
 constexpr Weighted kElite2[] = {{GremlinLeader}, {Slavers}, {BookOfStabbing}};
 constexpr Weighted kElite3[] = {{GiantHead}, {Nemesis}, {Reptomancer}};
@@ -41,9 +44,11 @@ constexpr ActTables kActs[] = {
 
 // The last weak encounter, and a strong one that may not follow it.
 constexpr std::pair<EncounterId, EncounterId> kBans[] = {
-    {SmallSlimes, LargeSlime}, {SmallSlimes, LotsOfSlimes}, {TwoLouse, ThreeLouse},
-    {SphericGuardian, SentryAndSphere}, {ThreeByrds, ChosenAndByrds}, {Chosen, ChosenAndByrds},
-    {Chosen, CultistAndChosen}, {ThreeDarklings, ThreeDarklings}, {ThreeShapes, FourShapes}};
+    {SmallSlimes, LargeSlime},    {SmallSlimes, LotsOfSlimes},
+    {TwoLouse, ThreeLouse},       {SphericGuardian, SentryAndSphere},
+    {ThreeByrds, ChosenAndByrds}, {Chosen, ChosenAndByrds},
+    {Chosen, CultistAndChosen},   {ThreeDarklings, ThreeDarklings},
+    {ThreeShapes, FourShapes}};
 
 EncounterId roll(Table table, Rng& rng) {
   float total = 0;
@@ -62,7 +67,8 @@ template <class List>
 void extend(List& list, Table table, int count, int gap, Rng& rng) {
   while (count > 0) {
     const EncounterId next = roll(table, rng);
-    if (std::find(list.end() - std::min(gap, list.size()), list.end(), next) != list.end()) continue;
+    if (std::find(list.end() - std::min(gap, list.size()), list.end(), next) != list.end())
+      continue;
     list.push(next);
     --count;
   }

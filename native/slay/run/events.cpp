@@ -13,7 +13,8 @@ const EventScript& script_of(EventId event) {
     std::array<const EventScript*, kEventCount> scripts{};
     for (auto table : {neow_scripts(), act1_scripts(), act2_scripts(), act3_scripts(),
                        shrine_scripts(), once_per_run_scripts()}) {
-      for (const EventScript& script : table) scripts[static_cast<unsigned>(script.event)] = &script;
+      for (const EventScript& script : table)
+        scripts[static_cast<unsigned>(script.event)] = &script;
     }
     return scripts;
   }();
@@ -43,7 +44,10 @@ Candidates shrines(const Run& run) {
 
 Candidates act_events(const Run& run) {
   Candidates candidates;
-  add_candidates(run, run.act == 1 ? act1_scripts() : run.act == 2 ? act2_scripts() : act3_scripts(),
+  add_candidates(run,
+                 run.act == 1   ? act1_scripts()
+                 : run.act == 2 ? act2_scripts()
+                                : act3_scripts(),
                  candidates);
   return candidates;
 }
@@ -57,7 +61,8 @@ void grant(Run& run, Perk perk, int count) {
     case Perk::Transform: return open_grid(run, GridKind::Transform, count);
     case Perk::Duplicate: return open_grid(run, GridKind::Duplicate, count);
     case Perk::Potions: return offer_potions(run, count);
-    case Perk::UpgradeRandom: return upgrade_random(run, cards_where(run.hero, is_upgradable), count);
+    case Perk::UpgradeRandom:
+      return upgrade_random(run, cards_where(run.hero, is_upgradable), count);
   }
 }
 

@@ -30,7 +30,7 @@ struct EventOption {
   int max_hp = 0;  // gained, or lost if negative
   int damage = 0;
   int heal = 0;
-  int gold = 0;  // gained, or paid if negative
+  int gold = 0;             // gained, or paid if negative
   bool paid_first = false;  // the gold comes before the damage, which matters to Bloody Idol
   RelicId lose_relic = RelicId::None;
   int lose_card = -1;    // a deck index
@@ -38,9 +38,9 @@ struct EventOption {
   RelicId relic = RelicId::None;
   CardId card = CardId::None;
   Perk perk = Perk::None;
-  int count = 1;                       // copies of the card, or uses of the perk
-  bool stays = false;                  // the event goes on to its next stage
-  std::string_view note = {};          // in words, what `then` does
+  int count = 1;                     // copies of the card, or uses of the perk
+  bool stays = false;                // the event goes on to its next stage
+  std::string_view note = {};        // in words, what `then` does
   void (*then)(Run& run) = nullptr;  // whatever the terms above cannot say
 };
 

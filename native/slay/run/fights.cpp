@@ -59,13 +59,15 @@ void begin_fight(Run& run, EncounterId encounter) {
   const bool burns = run.map.burns(run.x, run.y);
   run.encounter = encounter;
   run.screen = Screen::Combat;
-  run.combat.start(run.hero, {.encounter = encounter,
-                              .ascension = run.setup.ascension,
-                              .act = run.act,
-                              .after_rest = run.last_room == Room::Rest,
-                              .burning = burns ? static_cast<Burning>(run.map.burning.buff) : Burning::None,
-                              .streams = {rng.ai, rng.monster_hp, rng.shuffle, rng.card_random, rng.misc, rng.potion},
-                              .traced_costs = run.setup.traced_costs});
+  run.combat.start(
+      run.hero,
+      {.encounter = encounter,
+       .ascension = run.setup.ascension,
+       .act = run.act,
+       .after_rest = run.last_room == Room::Rest,
+       .burning = burns ? static_cast<Burning>(run.map.burning.buff) : Burning::None,
+       .streams = {rng.ai, rng.monster_hp, rng.shuffle, rng.card_random, rng.misc, rng.potion},
+       .traced_costs = run.setup.traced_costs});
 }
 
 void after_fight(Run& run, const FightResult& result) {

@@ -79,7 +79,8 @@ void begin_act(Run& run, int act) {
   roll_encounters(run);
   run.pools.colorless = card_pools::kColorless;
   for (const EventInfo& event : kEvents) {
-    if (event.pool == EventPool::Shrine) run.pools.event_met[static_cast<unsigned>(event.key)] = false;
+    if (event.pool == EventPool::Shrine)
+      run.pools.event_met[static_cast<unsigned>(event.key)] = false;
   }
   run.odds = {.rarity_shift = run.odds.rarity_shift};
   run.screen = Screen::Map;

@@ -13,7 +13,9 @@ void bottle(Run& run, CardType type) {
 }
 
 void upgrade_two(Run& run, CardType type) {
-  const auto fits = [&](DeckCard card) { return info(card.id).type == type && is_upgradable(card); };
+  const auto fits = [&](DeckCard card) {
+    return info(card.id).type == type && is_upgradable(card);
+  };
   upgrade_random(run, cards_where(run.hero, fits), 2);
 }
 
@@ -77,7 +79,10 @@ constexpr Pickup kPickups[] = {
     {Orrery, orrery},
     {PandorasBox, pandoras_box},
     {Pear, [](Run& run) { run.hero.gain_max_hp(10); }},
-    {PotionBelt, [](Run& run) { run.hero.potion_slots = std::min(kMaxPotionSlots, run.hero.potion_slots + 2); }},
+    {PotionBelt,
+     [](Run& run) {
+       run.hero.potion_slots = std::min(kMaxPotionSlots, run.hero.potion_slots + 2);
+     }},
     {Strawberry, [](Run& run) { run.hero.gain_max_hp(7); }},
     {TinyHouse, tiny_house},
     {WarPaint, [](Run& run) { upgrade_two(run, CardType::Skill); }},

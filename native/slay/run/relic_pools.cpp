@@ -21,7 +21,8 @@ bool has_non_basic(const Hero& hero, CardType type) {
 
 bool can_appear(const Run& run, RelicId relic) {
   if (is_campfire_relic(relic)) {
-    return run.floor < kLastUsefulFloor && run.has(Girya) + run.has(PeacePipe) + run.has(Shovel) < 2;
+    return run.floor < kLastUsefulFloor &&
+           run.has(Girya) + run.has(PeacePipe) + run.has(Shovel) < 2;
   }
   switch (relic) {
     case BottledFlame: return has_non_basic(run.hero, CardType::Attack);
@@ -97,7 +98,8 @@ RelicTier tier_of(int roll, int common, int uncommon) {
 }
 
 RelicTier roll_relic_tier(Run& run) {
-  if (run.act == kLastAct && run.room != Room::Elite) return tier_of(run.rng.relic.percent(), 0, 100);
+  if (run.act == kLastAct && run.room != Room::Elite)
+    return tier_of(run.rng.relic.percent(), 0, 100);
   return tier_of(run.rng.relic.percent(), 50, 33);
 }
 

@@ -28,7 +28,7 @@ struct RunSetup {
   std::int32_t final_act = 3;
   bool two_option_neow = false;  // the blessing that follows a run which met no boss
   bool keys_unlocked = true;     // false on a profile without Act 4: no keys, no burning elites
-  bool traced_costs = false;  // for replays only: see FightSetup
+  bool traced_costs = false;     // for replays only: see FightSetup
 };
 
 enum class RunOutcome : std::uint8_t { Ongoing, Won, Lost };

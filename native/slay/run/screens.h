@@ -165,7 +165,7 @@ struct MatchBoard {
 struct EventState {
   EventId id = EventId::None;
   std::int32_t stage = 0;               // pages turned, searches made or tries used
-  std::int32_t chosen = 0;  // the option taken last
+  std::int32_t chosen = 0;              // the option taken last
   std::array<std::int32_t, 4> rolls{};  // the event's own; some are hidden from a player
   core::FixedList<NeowOffer, 4> neow{};
   MatchBoard board;

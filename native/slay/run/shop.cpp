@@ -56,7 +56,8 @@ void stock_cards(Run& run) {
     cards.push({random_colorless(run.rng.card, rarity)});
   }
   for (DeckCard card : cards) {
-    run.shop.cards.push({run.hero.with_eggs(card), static_cast<int>(roll_card_price(run, card.id))});
+    run.shop.cards.push(
+        {run.hero.with_eggs(card), static_cast<int>(roll_card_price(run, card.id))});
   }
   run.shop.cards[run.rng.merchant.below(kRedCards)].price /= 2;
 }
@@ -106,7 +107,8 @@ void buy_card(Run& run, Ware<DeckCard>& ware) {
   const CardId card = sold.color == CardColor::Colorless
                           ? random_colorless(run.rng.card, roll_colorless_rarity(run.rng.merchant))
                           : random_card(run.rng.restock, roll_rarity(run), sold.type);
-  ware = {run.hero.with_eggs({card}), static_cast<int>(discounted(run, roll_card_price(run, card)))};
+  ware = {run.hero.with_eggs({card}),
+          static_cast<int>(discounted(run, roll_card_price(run, card)))};
 }
 
 void buy_relic(Run& run, Ware<RelicId>& ware) {
@@ -124,7 +126,8 @@ void buy_relic(Run& run, Ware<RelicId>& ware) {
 void buy_potion(Run& run, Ware<PotionId>& ware) {
   pay(run, ware.price);
   gain_potion(run.hero, ware.item);
-  if (run.has(RelicId::TheCourier)) ware = restocked(run, priced(run, random_potion(run.rng.potion)));
+  if (run.has(RelicId::TheCourier))
+    ware = restocked(run, priced(run, random_potion(run.rng.potion)));
 }
 
 }  // namespace

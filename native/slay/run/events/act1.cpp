@@ -11,9 +11,10 @@ EventPage big_fish(const Run& run) {
 
 EventPage cleric(const Run& run) {
   const int price = by_ascension(run, 50, 75);
-  return page({{.label = "Heal", .heal = share_of_max_hp(run.hero, 0.25f), .gold = -35},
-               {.label = "Purify", .enabled = run.hero.gold >= price, .gold = -price, .perk = Perk::Remove},
-               kLeave});
+  return page(
+      {{.label = "Heal", .heal = share_of_max_hp(run.hero, 0.25f), .gold = -35},
+       {.label = "Purify", .enabled = run.hero.gold >= price, .gold = -price, .perk = Perk::Remove},
+       kLeave});
 }
 
 // The rolls are what the three searches find, and then who killed him.
@@ -35,7 +36,9 @@ void search_body(Run& run) {
   const int search = run.event.stage;
   const auto next = rolls.begin() + search;
   if (run.rng.misc.percent() < by_ascension(run, 25, 35) + 25 * search) {
-    const auto left = [&](Find find) { return std::count(next, rolls.begin() + kSearches, find) > 0; };
+    const auto left = [&](Find find) {
+      return std::count(next, rolls.begin() + kSearches, find) > 0;
+    };
     const int gold = run.rng.misc.between(25, 35) + (left(kGold) ? kFoundGold : 0);
     const RelicId relic = left(kRelic) ? draw_relic(run, roll_relic_tier(run)) : RelicId::None;
     return fight_for(run, kKillers[rolls[kSearches]], gold, relic);
@@ -57,7 +60,9 @@ EventPage dead_adventurer(const Run& run) {
 
 EventPage golden_idol(const Run& run) {
   if (run.event.stage == 0) {
-    return page({{.label = "Take", .relic = RelicId::GoldenIdol, .stays = true, .note = "spring a trap"}, kLeave});
+    return page(
+        {{.label = "Take", .relic = RelicId::GoldenIdol, .stays = true, .note = "spring a trap"},
+         kLeave});
   }
   return page({{.label = "Outrun", .card = CardId::Injury},
                {.label = "Smash", .damage = share(run, 0.25f, 0.35f)},
@@ -87,7 +92,8 @@ EventPage world_of_goop(const Run& run) {
 }
 
 EventPage serpent(const Run& run) {
-  return page({{.label = "Agree", .gold = by_ascension(run, 175, 150), .card = CardId::Doubt}, kLeave});
+  return page(
+      {{.label = "Agree", .gold = by_ascension(run, 175, 150), .card = CardId::Doubt}, kLeave});
 }
 
 EventPage living_wall(const Run& run) {
@@ -101,8 +107,9 @@ void stomp(Run& run) {
 }
 
 EventPage mushrooms(const Run& run) {
-  return page({{.label = "Stomp", .note = "fight 3 Fungi Beasts for Odd Mushroom", .then = stomp},
-               {.label = "Eat", .heal = share_of_max_hp(run.hero, 0.25f), .card = CardId::Parasite}});
+  return page(
+      {{.label = "Stomp", .note = "fight 3 Fungi Beasts for Odd Mushroom", .then = stomp},
+       {.label = "Eat", .heal = share_of_max_hp(run.hero, 0.25f), .card = CardId::Parasite}});
 }
 
 void reach_into_ooze(Run& run) {

@@ -4,7 +4,10 @@ namespace slay::rules {
 namespace {
 
 EventPage pleading_vagrant(const Run& run) {
-  return page({{.label = "Offer gold", .enabled = has_gold<85>(run), .gold = -85, .perk = Perk::RandomRelic},
+  return page({{.label = "Offer gold",
+                .enabled = has_gold<85>(run),
+                .gold = -85,
+                .perk = Perk::RandomRelic},
                {.label = "Rob", .card = CardId::Shame, .perk = Perk::RandomRelic},
                kLeave});
 }
@@ -16,8 +19,9 @@ void upgrade_basics(Run& run) {
 }
 
 EventPage ancient_writing(const Run&) {
-  return page({{.label = "Elegance", .perk = Perk::Remove},
-               {.label = "Simplicity", .note = "upgrade every Strike and Defend", .then = upgrade_basics}});
+  return page(
+      {{.label = "Elegance", .perk = Perk::Remove},
+       {.label = "Simplicity", .note = "upgrade every Strike and Defend", .then = upgrade_basics}});
 }
 
 EventPage old_beggar(const Run&) {
@@ -58,26 +62,37 @@ EventPage cursed_tome(const Run& run) {
   constexpr int kPages = 3;
   const int stage = run.event.stage;
   if (stage == 0) {
-    return page({{.label = "Read", .stays = true, .note = "three pages cost 6 HP, then a relic is on offer"}, kLeave});
+    return page({{.label = "Read",
+                  .stays = true,
+                  .note = "three pages cost 6 HP, then a relic is on offer"},
+                 kLeave});
   }
   if (stage <= kPages) return page({{.label = "Continue", .damage = stage, .stays = true}});
-  return page({{.label = "Take", .damage = by_ascension(run, 10, 15), .note = "gain one of the three books", .then = offer_book},
+  return page({{.label = "Take",
+                .damage = by_ascension(run, 10, 15),
+                .note = "gain one of the three books",
+                .then = offer_book},
                {.label = "Stop", .damage = 3}});
 }
 
 EventPage augmenter(const Run& run) {
   return page({{.label = "Test J.A.X.", .card = CardId::Jax},
-               {.label = "Become test subject", .enabled = can_remove(run, 2), .perk = Perk::Transform, .count = 2},
+               {.label = "Become test subject",
+                .enabled = can_remove(run, 2),
+                .perk = Perk::Transform,
+                .count = 2},
                {.label = "Ingest mutagens", .relic = RelicId::MutagenicStrength}});
 }
 
 EventPage forgotten_altar(const Run& run) {
-  return page({{.label = "Offer the idol",
-                .enabled = run.has(RelicId::GoldenIdol),
-                .note = "Golden Idol becomes Bloody Idol",
-                .then = [](Run& now) { now.hero.relics.replace(RelicId::GoldenIdol, RelicId::BloodyIdol); }},
-               {.label = "Sacrifice", .max_hp = 5, .damage = share(run, 0.25f, 0.35f, Rounding::Nearest)},
-               {.label = "Desecrate", .card = CardId::Decay}});
+  return page(
+      {{.label = "Offer the idol",
+        .enabled = run.has(RelicId::GoldenIdol),
+        .note = "Golden Idol becomes Bloody Idol",
+        .then =
+            [](Run& now) { now.hero.relics.replace(RelicId::GoldenIdol, RelicId::BloodyIdol); }},
+       {.label = "Sacrifice", .max_hp = 5, .damage = share(run, 0.25f, 0.35f, Rounding::Nearest)},
+       {.label = "Desecrate", .card = CardId::Decay}});
 }
 
 EventPage council_of_ghosts(const Run& run) {
@@ -93,8 +108,9 @@ void fight_bandits(Run& run) {
 }
 
 EventPage masked_bandits(const Run& run) {
-  return page({{.label = "Pay", .gold = -run.hero.gold},
-               {.label = "Fight", .note = "fight the three bandits for Red Mask", .then = fight_bandits}});
+  return page(
+      {{.label = "Pay", .gold = -run.hero.gold},
+       {.label = "Fight", .note = "fight the three bandits for Red Mask", .then = fight_bandits}});
 }
 
 EventPage nest(const Run& run) {
@@ -134,7 +150,11 @@ void remove_strikes(Run& run) {
 }
 
 EventPage vampires(const Run& run) {
-  EventOption vial{.label = "Give the vial", .card = CardId::Bite, .count = 5, .note = "lose every Strike", .then = remove_strikes};
+  EventOption vial{.label = "Give the vial",
+                   .card = CardId::Bite,
+                   .count = 5,
+                   .note = "lose every Strike",
+                   .then = remove_strikes};
   EventOption accept = vial;
   vial.enabled = run.has(RelicId::BloodVial);
   vial.lose_relic = RelicId::BloodVial;

@@ -35,10 +35,14 @@ void upgrade_all(Run& run) {
 
 EventPage mind_bloom(const Run& run) {
   const bool early = run.floor <= 40;
-  return page({{.label = "War", .note = "fight a boss of Act 1 for a rare relic", .then = fight_old_boss},
-               {.label = "Awake", .relic = RelicId::MarkOfTheBloom, .note = "upgrade every card", .then = upgrade_all},
-               {.label = "Rich", .enabled = early, .gold = 999, .card = CardId::Normality, .count = 2},
-               {.label = "Healthy", .enabled = !early, .heal = run.hero.max_hp, .card = CardId::Doubt}});
+  return page(
+      {{.label = "War", .note = "fight a boss of Act 1 for a rare relic", .then = fight_old_boss},
+       {.label = "Awake",
+        .relic = RelicId::MarkOfTheBloom,
+        .note = "upgrade every card",
+        .then = upgrade_all},
+       {.label = "Rich", .enabled = early, .gold = 999, .card = CardId::Normality, .count = 2},
+       {.label = "Healthy", .enabled = !early, .heal = run.hero.max_hp, .card = CardId::Doubt}});
 }
 
 bool moai_appears(const Run& run) {
@@ -46,8 +50,13 @@ bool moai_appears(const Run& run) {
 }
 
 EventPage moai_head(const Run& run) {
-  return page({{.label = "Jump inside", .max_hp = -share(run, 0.125f, 0.18f, Rounding::Nearest), .heal = run.hero.max_hp},
-               {.label = "Offer the idol", .enabled = run.has(RelicId::GoldenIdol), .gold = 333, .lose_relic = RelicId::GoldenIdol},
+  return page({{.label = "Jump inside",
+                .max_hp = -share(run, 0.125f, 0.18f, Rounding::Nearest),
+                .heal = run.hero.max_hp},
+               {.label = "Offer the idol",
+                .enabled = run.has(RelicId::GoldenIdol),
+                .gold = 333,
+                .lose_relic = RelicId::GoldenIdol},
                kLeave});
 }
 
@@ -57,7 +66,9 @@ void open_sphere(Run& run) {
 }
 
 EventPage mysterious_sphere(const Run&) {
-  return page({{.label = "Open", .note = "fight 2 Orb Walkers for a rare relic", .then = open_sphere}, kLeave});
+  return page(
+      {{.label = "Open", .note = "fight 2 Orb Walkers for a rare relic", .then = open_sphere},
+       kLeave});
 }
 
 void recall_memories(Run& run) {
@@ -68,22 +79,35 @@ void recall_memories(Run& run) {
 
 EventPage sensory_stone(const Run&) {
   return page({{.label = "Recall", .note = "1 colourless card reward", .then = recall_memories},
-               {.label = "Recall", .damage = 5, .note = "2 colourless card rewards", .then = recall_memories},
-               {.label = "Recall", .damage = 10, .note = "3 colourless card rewards", .then = recall_memories}});
+               {.label = "Recall",
+                .damage = 5,
+                .note = "2 colourless card rewards",
+                .then = recall_memories},
+               {.label = "Recall",
+                .damage = 10,
+                .note = "3 colourless card rewards",
+                .then = recall_memories}});
 }
 
 EventPage tomb(const Run& run) {
   const bool masked = run.has(RelicId::RedMask);
   return page({{.label = "Don the mask", .enabled = masked, .gold = 222},
-               {.label = "Offer gold", .enabled = !masked, .gold = -run.hero.gold, .relic = RelicId::RedMask},
+               {.label = "Offer gold",
+                .enabled = !masked,
+                .gold = -run.hero.gold,
+                .relic = RelicId::RedMask},
                kLeave});
 }
 
 EventPage winding_halls(const Run& run) {
   using enum Rounding;
-  return page({{.label = "Embrace madness", .damage = share(run, 0.125f, 0.18f, Nearest), .card = CardId::Madness, .count = 2},
-               {.label = "Focus", .heal = share(run, 0.25f, 0.2f, Nearest), .card = CardId::Writhe},
-               {.label = "Retrace your steps", .max_hp = -share_of_max_hp(run.hero, 0.05f, Nearest)}});
+  return page(
+      {{.label = "Embrace madness",
+        .damage = share(run, 0.125f, 0.18f, Nearest),
+        .card = CardId::Madness,
+        .count = 2},
+       {.label = "Focus", .heal = share(run, 0.25f, 0.2f, Nearest), .card = CardId::Writhe},
+       {.label = "Retrace your steps", .max_hp = -share_of_max_hp(run.hero, 0.05f, Nearest)}});
 }
 
 constexpr EventScript kScripts[] = {

@@ -14,8 +14,8 @@ NeowBonus roll_between(Rng& rng, NeowBonus first, NeowBonus last) {
 // A cost is never paired with the bonus that would undo it.
 NeowBonus roll_large_bonus(Rng& rng, NeowCost cost) {
   core::FixedList<NeowBonus, 7> bonuses;
-  for (NeowBonus bonus :
-       {ChooseRareColorless, RemoveTwo, RareRelic, ChooseRare, LargeGold, TransformTwo, LargeMaxHp}) {
+  for (NeowBonus bonus : {ChooseRareColorless, RemoveTwo, RareRelic, ChooseRare, LargeGold,
+                          TransformTwo, LargeMaxHp}) {
     const bool undoes = (cost == NeowCost::Curse && bonus == RemoveTwo) ||
                         (cost == NeowCost::AllGold && bonus == LargeGold) ||
                         (cost == NeowCost::MaxHp && bonus == LargeMaxHp);

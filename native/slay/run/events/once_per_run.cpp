@@ -23,34 +23,36 @@ void plan_designs(Run& run) {
 EventPage designer(const Run& run) {
   const bool chosen = run.event.rolls[0] != 0;
   const bool removes = run.event.rolls[1] != 0;
-  EventPage options = page(
-      {{.label = "Adjustments",
-        .enabled = can_smith(run),
-        .gold = -by_ascension(run, 40, 50),
-        .perk = chosen ? Perk::Upgrade : Perk::UpgradeRandom,
-        .count = chosen ? 1 : 2},
-       {.label = "Clean up",
-        .enabled = can_remove(run, removes ? 1 : 2),
-        .gold = -by_ascension(run, 60, 75),
-        .perk = removes ? Perk::Remove : Perk::Transform,
-        .count = removes ? 1 : 2},
-       {.label = "Full service",
-        .enabled = can_remove(run),
-        .gold = -by_ascension(run, 90, 110),
-        .perk = Perk::Remove,
-        .note = "then upgrade a random card",
-        .then = [](Run& now) { now.grid.then = AfterGrid::UpgradeRandom; }},
-       {.label = "Punch", .damage = by_ascension(run, 3, 5)}});
+  EventPage options = page({{.label = "Adjustments",
+                             .enabled = can_smith(run),
+                             .gold = -by_ascension(run, 40, 50),
+                             .perk = chosen ? Perk::Upgrade : Perk::UpgradeRandom,
+                             .count = chosen ? 1 : 2},
+                            {.label = "Clean up",
+                             .enabled = can_remove(run, removes ? 1 : 2),
+                             .gold = -by_ascension(run, 60, 75),
+                             .perk = removes ? Perk::Remove : Perk::Transform,
+                             .count = removes ? 1 : 2},
+                            {.label = "Full service",
+                             .enabled = can_remove(run),
+                             .gold = -by_ascension(run, 90, 110),
+                             .perk = Perk::Remove,
+                             .note = "then upgrade a random card",
+                             .then = [](Run& now) { now.grid.then = AfterGrid::UpgradeRandom; }},
+                            {.label = "Punch", .damage = by_ascension(run, 3, 5)}});
   for (EventOption& option : options) option.enabled &= run.hero.gold + option.gold >= 0;
   return options;
 }
 
-EventPage duplicator(const Run&) { return page({{.label = "Pray", .perk = Perk::Duplicate}, kLeave}); }
+EventPage duplicator(const Run&) {
+  return page({{.label = "Pray", .perk = Perk::Duplicate}, kLeave});
+}
 
 void trade_face(Run& run) {
   using enum RelicId;
   core::FixedList<RelicId, 5> faces;
-  for (RelicId face : {CultistHeadpiece, FaceOfCleric, GremlinVisage, NlothsHungryFace, SsserpentHead}) {
+  for (RelicId face :
+       {CultistHeadpiece, FaceOfCleric, GremlinVisage, NlothsHungryFace, SsserpentHead}) {
     if (!run.has(face)) faces.push(face);
   }
   if (faces.empty()) faces.push(Circlet);
@@ -59,12 +61,18 @@ void trade_face(Run& run) {
 }
 
 EventPage face_trader(const Run& run) {
-  return page({{.label = "Touch", .damage = std::max(1, run.hero.max_hp / 10), .gold = by_ascension(run, 75, 50), .paid_first = true},
-               {.label = "Trade", .note = "gain one of five faces, good or bad", .then = trade_face},
-               kLeave});
+  return page(
+      {{.label = "Touch",
+        .damage = std::max(1, run.hero.max_hp / 10),
+        .gold = by_ascension(run, 75, 50),
+        .paid_first = true},
+       {.label = "Trade", .note = "gain one of five faces, good or bad", .then = trade_face},
+       kLeave});
 }
 
-bool is_washable(DeckCard card) { return info(card.id).type == CardType::Curse && is_purgeable(card); }
+bool is_washable(DeckCard card) {
+  return info(card.id).type == CardType::Curse && is_purgeable(card);
+}
 
 EventPage divine_fountain(const Run&) {
   return page({{.label = "Drink",
@@ -84,9 +92,21 @@ void grant_wish(Run& run) {
 EventPage knowing_skull(const Run& run) {
   constexpr int kPrice = 6;
   const auto& wishes = run.event.rolls;
-  return page({{.label = "Riches", .damage = kPrice + wishes[0], .gold = 90, .stays = true, .then = grant_wish},
-               {.label = "Success", .damage = kPrice + wishes[1], .stays = true, .note = "gain an uncommon colourless card", .then = grant_wish},
-               {.label = "A pick-me-up", .damage = kPrice + wishes[2], .stays = true, .note = "gain a potion", .then = grant_wish},
+  return page({{.label = "Riches",
+                .damage = kPrice + wishes[0],
+                .gold = 90,
+                .stays = true,
+                .then = grant_wish},
+               {.label = "Success",
+                .damage = kPrice + wishes[1],
+                .stays = true,
+                .note = "gain an uncommon colourless card",
+                .then = grant_wish},
+               {.label = "A pick-me-up",
+                .damage = kPrice + wishes[2],
+                .stays = true,
+                .note = "gain a potion",
+                .then = grant_wish},
                {.label = "Leave", .damage = kPrice}});
 }
 
@@ -101,7 +121,8 @@ void pick_nloths_relics(Run& run) {
 
 EventPage nloth(const Run& run) {
   const auto offer = [](int relic) -> EventOption {
-    return {.label = "Offer", .lose_relic = static_cast<RelicId>(relic), .relic = RelicId::NlothsGift};
+    return {
+        .label = "Offer", .lose_relic = static_cast<RelicId>(relic), .relic = RelicId::NlothsGift};
   };
   return page({offer(run.event.rolls[0]), offer(run.event.rolls[1]), kLeave});
 }
@@ -116,7 +137,8 @@ EventPage note_for_yourself(const Run&) {
 }
 
 EventPage secret_portal(const Run&) {
-  return page({{.label = "Enter", .note = "go straight to the boss", .then = walk_to_boss}, kLeave});
+  return page(
+      {{.label = "Enter", .note = "go straight to the boss", .then = walk_to_boss}, kLeave});
 }
 
 void watch_joust(Run& run) {
@@ -126,8 +148,14 @@ void watch_joust(Run& run) {
 }
 
 EventPage joust(const Run&) {
-  return page({{.label = "Bet on the murderer", .gold = -50, .note = "70% to win 100 gold", .then = watch_joust},
-               {.label = "Bet on the owner", .gold = -50, .note = "30% to win 250 gold", .then = watch_joust}});
+  return page({{.label = "Bet on the murderer",
+                .gold = -50,
+                .note = "70% to win 100 gold",
+                .then = watch_joust},
+               {.label = "Bet on the owner",
+                .gold = -50,
+                .note = "30% to win 250 gold",
+                .then = watch_joust}});
 }
 
 int first_after_shuffle(DeckIndexes indexes, Rng& rng) {
@@ -154,10 +182,17 @@ void name_wants(Run& run) {
 
 EventPage we_meet_again(const Run& run) {
   const auto [slot, gold, card, unused] = run.event.rolls;
-  return page({{.label = "Give a potion", .enabled = slot >= 0, .lose_potion = slot, .perk = Perk::RandomRelic},
-               {.label = "Give gold", .enabled = gold >= 0, .gold = -std::max(0, gold), .perk = Perk::RandomRelic},
-               {.label = "Give a card", .enabled = card >= 0, .lose_card = card, .perk = Perk::RandomRelic},
-               {.label = "Attack"}});
+  return page(
+      {{.label = "Give a potion",
+        .enabled = slot >= 0,
+        .lose_potion = slot,
+        .perk = Perk::RandomRelic},
+       {.label = "Give gold",
+        .enabled = gold >= 0,
+        .gold = -std::max(0, gold),
+        .perk = Perk::RandomRelic},
+       {.label = "Give a card", .enabled = card >= 0, .lose_card = card, .perk = Perk::RandomRelic},
+       {.label = "Attack"}});
 }
 
 EventPage woman_in_blue(const Run& run) {
@@ -170,16 +205,22 @@ EventPage woman_in_blue(const Run& run) {
 constexpr EventScript kScripts[] = {
     {EventId::OminousForge, ominous_forge},
     {EventId::BonfireSpirits, nullptr, approach_bonfire},
-    {EventId::Designer, designer, plan_designs, [](const Run& run) { return run.act > 1 && has_gold<75>(run); }},
+    {EventId::Designer, designer, plan_designs,
+     [](const Run& run) { return run.act > 1 && has_gold<75>(run); }},
     {EventId::Duplicator, duplicator, nullptr, [](const Run& run) { return run.act > 1; }},
     {EventId::FaceTrader, face_trader, nullptr, [](const Run& run) { return run.act < 3; }},
-    {EventId::DivineFountain, divine_fountain, nullptr, [](const Run& run) { return any_card(run.hero, is_washable); }},
-    {EventId::KnowingSkull, knowing_skull, nullptr, [](const Run& run) { return run.act == 2 && run.hero.hp > 12; }},
+    {EventId::DivineFountain, divine_fountain, nullptr,
+     [](const Run& run) { return any_card(run.hero, is_washable); }},
+    {EventId::KnowingSkull, knowing_skull, nullptr,
+     [](const Run& run) { return run.act == 2 && run.hero.hp > 12; }},
     {EventId::Lab, nullptr, search_lab},
-    {EventId::Nloth, nloth, pick_nloths_relics, [](const Run& run) { return run.act == 2 && run.hero.relics.size() >= 2; }},
-    {EventId::NoteForYourself, note_for_yourself, nullptr, [](const Run& run) { return !from_ascension(run, 15); }},
+    {EventId::Nloth, nloth, pick_nloths_relics,
+     [](const Run& run) { return run.act == 2 && run.hero.relics.size() >= 2; }},
+    {EventId::NoteForYourself, note_for_yourself, nullptr,
+     [](const Run& run) { return !from_ascension(run, 15); }},
     {EventId::SecretPortal, secret_portal, nullptr, [](const Run& run) { return run.act == 3; }},
-    {EventId::TheJoust, joust, nullptr, [](const Run& run) { return run.act == 2 && has_gold<50>(run); }},
+    {EventId::TheJoust, joust, nullptr,
+     [](const Run& run) { return run.act == 2 && has_gold<50>(run); }},
     {EventId::WeMeetAgain, we_meet_again, name_wants},
     {EventId::TheWomanInBlue, woman_in_blue, nullptr, has_gold<50>},
 };

@@ -11,7 +11,7 @@ namespace slay::rules {
 struct EventScript {
   EventId event;
   EventPage (*page)(const Run&) = nullptr;
-  void (*begin)(Run&) = nullptr;        // rolls made on arrival; may go straight to another screen
+  void (*begin)(Run&) = nullptr;  // rolls made on arrival; may go straight to another screen
   bool (*can_occur)(const Run&) = nullptr;
 };
 

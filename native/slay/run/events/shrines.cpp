@@ -21,7 +21,8 @@ void deal_board(Run& run) {
   while (!board.full()) board.push({});
   // The game deals along diagonals.
   for (int dealt = 0; dealt < cards.size(); ++dealt) {
-    board[dealt % kBoardRows * kBoardColumns + dealt % kBoardColumns] = run.hero.with_eggs({cards[dealt]});
+    board[dealt % kBoardRows * kBoardColumns + dealt % kBoardColumns] =
+        run.hero.with_eggs({cards[dealt]});
   }
 }
 
@@ -61,12 +62,9 @@ EventPage wheel_of_change(const Run&) {
 }
 
 constexpr EventScript kScripts[] = {
-    {EventId::MatchAndKeep, nullptr, deal_board},
-    {EventId::GoldenShrine, golden_shrine},
-    {EventId::Transmogrifier, prayer<Perk::Transform>},
-    {EventId::Purifier, prayer<Perk::Remove>},
-    {EventId::UpgradeShrine, prayer<Perk::Upgrade>},
-    {EventId::WheelOfChange, wheel_of_change},
+    {EventId::MatchAndKeep, nullptr, deal_board},       {EventId::GoldenShrine, golden_shrine},
+    {EventId::Transmogrifier, prayer<Perk::Transform>}, {EventId::Purifier, prayer<Perk::Remove>},
+    {EventId::UpgradeShrine, prayer<Perk::Upgrade>},    {EventId::WheelOfChange, wheel_of_change},
 };
 
 }  // namespace

@@ -18,7 +18,8 @@ bool is_about_potions(Choice choice) { return choice.kind >= ChoiceKind::DrinkPo
 
 int drink_worth(const Run& run, PotionId potion) {
   const Hero& hero = run.hero;
-  const auto empty = std::count(hero.potions.begin(), hero.potions.begin() + hero.potion_slots, PotionId::None);
+  const auto empty =
+      std::count(hero.potions.begin(), hero.potions.begin() + hero.potion_slots, PotionId::None);
   const bool now = potion == PotionId::FruitJuice ||
                    (potion == PotionId::BloodPotion && hp_percent(run) < 50) ||
                    (potion == PotionId::EntropicBrew && empty > 0 && !hero.has(RelicId::Sozu));
@@ -30,7 +31,8 @@ int discard_worth(const Run& run, PotionId potion) {
   if (run.screen != Screen::Rewards || run.hero.free_potion_slot() >= 0) return kNever;
   int best = 0;
   for (PotionId offered : run.rewards.potions) best = std::max(best, potion_worth(offered));
-  return best > potion_worth(potion) && !run.has(RelicId::Sozu) ? best - potion_worth(potion) : kNever;
+  return best > potion_worth(potion) && !run.has(RelicId::Sozu) ? best - potion_worth(potion)
+                                                                : kNever;
 }
 
 int reward_worth(const Run& run, const DeckJudge& deck, Choice choice) {
@@ -73,7 +75,8 @@ int purchase_worth(const Run& run, const DeckJudge& deck, Choice choice) {
     case ChoiceKind::BuyCard:
       return net(deck.gain(shop.cards[at].item) * kShopCardPercent / 100, shop.cards[at].price);
     case ChoiceKind::BuyRelic: return net(relic_worth(shop.relics[at].item), shop.relics[at].price);
-    case ChoiceKind::BuyPotion: return net(potion_worth(shop.potions[at].item), shop.potions[at].price);
+    case ChoiceKind::BuyPotion:
+      return net(potion_worth(shop.potions[at].item), shop.potions[at].price);
     default: return net(deck.best_removal() * kShopRemovalPercent / 100, shop.remove_price);
   }
 }
@@ -127,7 +130,8 @@ Choice map_choice(const Run& run, const Choices& choices) {
   Columns open = 0;
   for (Choice choice : choices) {
     if (!is_about_potions(choice)) open |= static_cast<Columns>(1 << choice.index);
-    if (choice.kind == ChoiceKind::DrinkPotion && drink_worth(run, run.hero.potion(choice.index)) > 0) {
+    if (choice.kind == ChoiceKind::DrinkPotion &&
+        drink_worth(run, run.hero.potion(choice.index)) > 0) {
       return choice;
     }
   }

@@ -109,7 +109,8 @@ int DeckJudge::worth(DeckCard card, int other_copies) const {
 }
 
 int DeckJudge::gain(DeckCard card) const {
-  if (info(card.id).type == CardType::Curse && run_.hero.relics.counter(RelicId::Omamori) > 0) return 0;
+  if (info(card.id).type == CardType::Curse && run_.hero.relics.counter(RelicId::Omamori) > 0)
+    return 0;
   return worth(card, copies_[static_cast<unsigned>(card.id)]) -
          run_.hero.deck.size() * kPerCardOwned / 10;
 }

@@ -158,12 +158,12 @@ class Slot {
       if (!all_forced) break;
     }
     show(out);
-    if (over) {
-      phase_ = G::next_episode(state_) ? Phase::BetweenEpisodes : Phase::GameOver;
-    } else if (decisions_ >= G::kDecisionCap) {
-      phase_ = Phase::GameOver;
-    }
+    if (over || decisions_ >= G::kDecisionCap) phase_ = over ? Phase::BetweenEpisodes : Phase::GameOver;
     report(over, out);
+    if (over && !G::next_episode(state_)) {
+      phase_ = Phase::GameOver;
+      report(over, out);
+    }
   }
 
   void show(const Outputs<G>& out) {

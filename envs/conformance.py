@@ -24,6 +24,8 @@ class Verdict:
     difference: Difference | None = None
     #: The listed rules that fired at or before the difference.
     excuses: tuple[str, ...] = ()
+    #: For a record that is checked piece by piece: each kind of check, and whether it agreed.
+    checks: tuple[tuple[str, bool], ...] = ()
 
     @property
     def exact(self) -> bool:

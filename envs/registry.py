@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import importlib
+import importlib.util
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from envs.errors import unknown
+from envs.errors import SparringError, unknown
 
 if TYPE_CHECKING:
     from envs.batch import Batch
@@ -57,3 +57,13 @@ def make_batch(
 ) -> Batch:
     """With `skip_forced`, the batch itself plays every move that is the only legal one."""
     return find_entry(env_id).load()(slots, threads=threads, skip_forced=skip_forced, **options)
+
+
+def game_module(game: str, name: str) -> Any:
+    """A module of a game's package that a game-neutral command needs, such as `conformance`."""
+    games = {entry.game for entry in ENTRIES.values()}
+    if game not in games:
+        raise unknown("game", game, games)
+    if importlib.util.find_spec(f"envs.{game}.{name}") is None:
+        raise SparringError(f"The game {game} has no {name} module. Choose another game.")
+    return importlib.import_module(f"envs.{game}.{name}")

@@ -1,0 +1,62 @@
+"""Reads JSON records from a file: one object, a list, or JSON Lines, plain or gzipped."""
+
+from __future__ import annotations
+
+import codecs
+import gzip
+import io
+import json
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO, Any
+
+from envs.errors import SparringError
+
+GZIP_MAGIC = b"\x1f\x8b"
+
+
+def read_records(path: str | Path) -> Iterator[dict[str, Any]]:
+    """JSON Lines are read one at a time, so a file may be larger than memory."""
+    count = 0
+    try:
+        with Path(path).open("rb") as file:
+            for count, record in enumerate(_values(_text(file)), 1):
+                if not isinstance(record, dict):
+                    raise SparringError(
+                        f"{path}, record {count}, is not a JSON object. Check the path."
+                    )
+                yield record
+    except (EOFError, zlib.error, gzip.BadGzipFile):
+        raise SparringError(f"{path} is a damaged or cut-off gzip file. Copy it again.") from None
+    except OSError as error:
+        raise SparringError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+    except UnicodeError:
+        raise SparringError(f"{path} is not UTF-8 text. Pass a JSON or JSON Lines file.") from None
+    except (json.JSONDecodeError, RecursionError) as error:
+        cause = getattr(error, "msg", "nested too deeply")
+        raise SparringError(
+            f"{path}, record {count + 1}, is not valid JSON ({cause}). "
+            "Check that the file is whole, and is JSON or JSON Lines."
+        ) from None
+    if count == 0:
+        raise SparringError(f"{path} holds no records. Check the path.")
+
+
+def _text(file: io.BufferedReader) -> IO[str]:
+    data: Any = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(GZIP_MAGIC) else file
+    wide = data.peek(2).startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    return io.TextIOWrapper(data, encoding="utf-16" if wide else "utf-8-sig")
+
+
+def _values(text: IO[str]) -> Iterator[Any]:
+    lines = (line for line in text if line.strip())
+    first = next(lines, None)
+    if first is None:
+        return
+    try:
+        value = json.loads(first)
+    except json.JSONDecodeError:
+        value = json.loads(first + text.read())
+    yield from value if isinstance(value, list) else [value]
+    yield from map(json.loads, lines)

@@ -1,0 +1,25 @@
+"""The engine's own tables of cards, relics, potions and the rest."""
+
+from __future__ import annotations
+
+from functools import cache
+from typing import Any
+
+from _sparring_native import slay
+
+
+@cache
+def table(kind: str) -> dict[str, dict[str, Any]]:
+    """The rows of cards, relics, potions, powers, monsters, encounters or events, by game id."""
+    return {row["id"]: row for row in slay.content()[kind]}
+
+
+def name_of(kind: str, game_id: str) -> str:
+    """The name that players know. An id that the engine lacks is returned as it is."""
+    return str(table(kind).get(game_id, {}).get("name", game_id))
+
+
+def card_name(card: str) -> str:
+    """`Strike_R+1` is `Strike+`, and `Searing Blow+3` stays so."""
+    game_id, plus, upgrades = card.partition("+")
+    return name_of("cards", game_id) + plus + ("" if upgrades == "1" else upgrades)

@@ -1,0 +1,85 @@
+"""A fight as readable text."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from envs.slay.content import card_name, name_of
+
+COSTS = {-1: "X", -2: "unplayable"}
+TASKS = {
+    "ARMAMENTS": "a card to upgrade",
+    "CODEX": "a card to shuffle into the draw pile",
+    "DUAL_WIELD": "a card to copy",
+    "EXHAUST_ONE": "a card to exhaust",
+    "EXHAUST_MANY": "cards to exhaust",
+    "FORETHOUGHT": "a card to put under the draw pile",
+    "FORETHOUGHT_MANY": "cards to put under the draw pile",
+    "GAMBLE": "cards to discard and draw anew",
+    "HEADBUTT": "a card to put on the draw pile",
+    "WARCRY": "a card to put on the draw pile",
+}
+
+
+def fight_text(state: Mapping[str, Any], intents: bool = True) -> str:
+    """What a player sees of a combat state. Pass `intents=False` under Runic Dome."""
+    lines = [
+        f"Turn {state['turn']}",
+        f"You: {_body(state)}, {state['energy']} energy{_powers(state['powers'])}",
+    ]
+    for number, monster in enumerate(state["monsters"], 1):
+        name = name_of("monsters", monster["id"])
+        intent = f", {_intent(monster)}" if intents else ""
+        lines.append(
+            f"Monster {number}: {name}, {_body(monster)}{intent}{_powers(monster['powers'])}"
+        )
+    hand = zip(state["hand"], state["costs"], strict=True)
+    lines.append(
+        "Hand: " + listed(f"{card_name(card)} ({COSTS.get(cost, cost)})" for card, cost in hand)
+    )
+    for pile in ("draw", "discard", "exhaust"):
+        lines.append(f"{pile.title()} pile ({len(state[pile])}): {cards_text(state[pile])}")
+    lines.append(f"Potions: {potions_text(state['potions'])}")
+    for turns, damage in enumerate(state.get("bombs", ()), 1):
+        if damage:
+            lines.append(f"The Bomb: {damage} damage in {turns} turn{'s' * (turns > 1)}")
+    if select := state.get("select"):
+        offer = f": {listed(map(card_name, select['offer']))}" if select.get("offer") else ""
+        lines.append(f"Choose {TASKS.get(select['task'], 'a card for your hand')}{offer}")
+    return "\n".join(lines)
+
+
+def listed(items: Iterable[str]) -> str:
+    return ", ".join(items) or "none"
+
+
+def cards_text(cards: Iterable[str]) -> str:
+    """Counted and in alphabetical order, so that it tells nothing of a pile's order."""
+    counts = sorted(Counter(map(card_name, cards)).items())
+    return listed(name if count == 1 else f"{name} x{count}" for name, count in counts)
+
+
+def potions_text(potions: Iterable[str | None]) -> str:
+    return listed(name_of("potions", potion) if potion else "empty" for potion in potions)
+
+
+def _body(creature: Mapping[str, Any]) -> str:
+    block = f", {creature['block']} block" if creature["block"] else ""
+    return f"{creature['hp']}/{creature['max_hp']} HP{block}"
+
+
+def _powers(powers: Mapping[str, int]) -> str:
+    named = sorted(f"{name_of('powers', power)} {amount}" for power, amount in powers.items())
+    return f" [{listed(named)}]" if named else ""
+
+
+def _intent(monster: Mapping[str, Any]) -> str:
+    if monster.get("half_dead"):
+        return "down, but will rise"
+    if not monster["hits"]:
+        return "not attacking"
+    return f"attacks for {monster['damage']}" + (
+        f" x {monster['hits']}" if monster["hits"] > 1 else ""
+    )

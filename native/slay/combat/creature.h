@@ -50,8 +50,31 @@ struct Powers {
 };
 
 // The powers that skip their next end-of-round tick, because they have only just been given.
-struct FreshPowers {
-  bool weak, vulnerable, frail, draw_reduction, ritual;
+class FreshPowers {
+ public:
+  constexpr void mark(Power power) { bits_ |= bit(power); }
+  constexpr bool has(Power power) const { return (bits_ & bit(power)) != 0; }
+
+  // Whether the power was fresh. It is so no longer.
+  constexpr bool take(Power power) {
+    const bool fresh = has(power);
+    bits_ &= static_cast<std::uint8_t>(~bit(power));
+    return fresh;
+  }
+
+ private:
+  static constexpr std::uint8_t bit(Power power) {
+    switch (power) {
+      case Power::Weak: return 1;
+      case Power::Vulnerable: return 2;
+      case Power::Frail: return 4;
+      case Power::DrawReduction: return 8;
+      case Power::Ritual: return 16;
+      default: return 0;
+    }
+  }
+
+  std::uint8_t bits_;
 };
 
 struct Player {

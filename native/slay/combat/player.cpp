@@ -1,0 +1,160 @@
+// What happens to the player: HP, block and powers.
+
+#include "slay/combat/rules.h"
+
+namespace slay::rules {
+namespace {
+
+constexpr int kRedSkullStrength = 3;
+constexpr int kBloodyIdolHeal = 5;
+constexpr int kCentennialPuzzleDraw = 3;
+constexpr int kSelfFormingClayBlock = 3;
+constexpr int kToriiLimit = 5;
+
+void cheapen_blood_for_blood(Card& card) {
+  if (card.id != CardId::BloodForBlood || card.cost == 0) return;
+  --card.cost;
+  if (card.turn_cost > 0) --card.turn_cost;
+}
+
+void die_unless_saved(Combat& combat) {
+  if (!combat.has(RelicId::MarkOfTheBloom)) {
+    if (drink_fairy(combat)) return;
+    if (combat.relics.spend(RelicId::LizardTail))
+      return heal(combat, std::max(1, combat.player.max_hp / 2));
+  }
+  combat.outcome = Outcome::Loss;
+}
+
+void suffer(Combat& combat, int amount, Cause cause) {
+  if (amount <= 0) return;
+  Player& player = combat.player;
+  player.hp = std::max(0, player.hp - amount);
+  if (cause == Cause::Card) player.powers.add(Power::Strength, player.powers[Power::Rupture]);
+  if (player.times_hurt++ == 0 && combat.has(RelicId::CentennialPuzzle)) {
+    interrupt(combat, effect::draw(kCentennialPuzzleDraw));
+  }
+  if (combat.has(RelicId::SelfFormingClay))
+    player.powers.add(Power::NextTurnBlock, kSelfFormingClayBlock);
+  if (combat.has(RelicId::RunicCube)) interrupt(combat, effect::draw(1));
+  update_red_skull(combat);
+  for_each_card(combat, cheapen_blood_for_blood);
+  if (player.hp == 0) die_unless_saved(combat);
+}
+
+int past_intangible(const Player& player, int amount) {
+  return player.powers.has(Power::Intangible) ? std::min(amount, 1) : amount;
+}
+
+int past_block(Player& player, int amount) {
+  const int blocked = std::min(amount, player.block);
+  player.block -= blocked;
+  return amount - blocked;
+}
+
+int past_buffer(Player& player, int amount) {
+  return amount > 0 && player.powers.spend(Power::Buffer) ? 0 : amount;
+}
+
+int past_tungsten_rod(const Combat& combat, int amount) {
+  return amount > 0 && combat.has(RelicId::TungstenRod) ? amount - 1 : amount;
+}
+
+void make_skill_free(Card& card) {
+  if (card.type() == CardType::Skill && card.cost > 0) card.set_cost(0);
+}
+
+}  // namespace
+
+void gain_block(Combat& combat, int amount) {
+  Player& player = combat.player;
+  if (amount <= 0 || player.block >= kMaxStack) return;
+  player.block = std::min(kMaxStack, player.block + amount);
+  if (const int damage = player.powers[Power::Juggernaut])
+    queue(combat, effect::damage_random(damage));
+}
+
+void gain_energy(Combat& combat, int amount) {
+  combat.player.energy = std::clamp(combat.player.energy + amount, 0, kMaxStack);
+}
+
+void gain_gold(Combat& combat, int amount) {
+  if (combat.has(RelicId::Ectoplasm)) return;
+  combat.player.gold += amount;
+  if (combat.has(RelicId::BloodyIdol)) heal(combat, kBloodyIdolHeal);
+}
+
+void gain_max_hp(Combat& combat, int amount) {
+  combat.player.max_hp += amount;
+  heal(combat, amount);
+}
+
+void heal(Combat& combat, int amount) {
+  if (combat.has(RelicId::MarkOfTheBloom)) return;
+  if (combat.has(RelicId::MagicFlower))
+    amount += (amount + 1) / 2;  // half as much again, rounded up
+  combat.player.hp = std::min(combat.player.max_hp, combat.player.hp + amount);
+  update_red_skull(combat);
+}
+
+void update_red_skull(Combat& combat) {
+  Player& player = combat.player;
+  const bool active = combat.has(RelicId::RedSkull) && player.hp <= player.max_hp / 2;
+  if (active == player.red_skull_active) return;
+  player.red_skull_active = active;
+  if (active) {
+    buff(combat, Power::Strength, kRedSkullStrength);
+  } else {
+    debuff(combat, Power::Strength, -kRedSkullStrength);
+  }
+}
+
+void lose_hp(Combat& combat, int amount, Cause cause) {
+  amount = past_buffer(combat.player, past_intangible(combat.player, amount));
+  suffer(combat, past_tungsten_rod(combat, amount), cause);
+}
+
+void hurt(Combat& combat, int amount, Cause cause) {
+  lose_hp(combat, past_block(combat.player, past_intangible(combat.player, amount)), cause);
+}
+
+int take_attack(Combat& combat, const Monster& attacker, int damage) {
+  Player& player = combat.player;
+  damage = past_buffer(player, past_block(player, damage));
+  for (const Power spikes : {Power::Thorns, Power::FlameBarrier}) {
+    if (player.powers.has(spikes))
+      interrupt(combat, effect::damage(attacker.slot, player.powers[spikes]));
+  }
+  if (damage <= kToriiLimit && combat.has(RelicId::Torii)) damage = std::min(damage, 1);
+  damage = past_tungsten_rod(combat, damage);
+  if (damage == 0) return 0;
+
+  player.powers.spend(Power::PlatedArmor);
+  if (attacker.powers.has(Power::PainfulStabs))
+    queue(combat, effect::create(CardId::Wound, Place::InDiscard));
+  suffer(combat, damage, Cause::Other);
+  return damage;
+}
+
+void buff(Combat& combat, Power power, int amount) {
+  Player& player = combat.player;
+  if (power == Power::Combust) ++player.combust_hp_loss;
+  if (power == Power::Panache && !player.powers.has(power))
+    player.panache_countdown = kPanacheCards;
+  if (power == Power::Corruption && !player.powers.has(power)) {
+    for_each_card(combat, make_skill_free);
+    for (Card& card : combat.exhaust_pile) make_skill_free(card);
+  }
+  player.powers.add(power, amount);
+}
+
+void debuff(Combat& combat, Power power, int amount, Tick tick) {
+  Player& player = combat.player;
+  if (power == Power::Weak && combat.has(RelicId::Ginger)) return;
+  if (power == Power::Frail && combat.has(RelicId::Turnip)) return;
+  if (player.powers.spend(Power::Artifact)) return;
+  if (tick == Tick::Delayed && !player.powers.has(power)) player.fresh.mark(power);
+  player.powers.add(power, amount);
+}
+
+}  // namespace slay::rules

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib.util
+import inspect
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +13,8 @@ if TYPE_CHECKING:
     from envs.batch import Batch
 
 DEFAULT_ENV = "slay/Combat-v2"
+#: What every batch takes, beside its env's options.
+BATCH_PARAMETERS = ("slots", "threads", "skip_forced")
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,14 @@ class Entry:
     def load(self) -> Any:
         module, _, name = self.batch.partition(":")
         return getattr(importlib.import_module(module), name)
+
+    def defaults(self) -> dict[str, Any]:
+        """The env's options, with their defaults."""
+        return {
+            name: parameter.default
+            for name, parameter in inspect.signature(self.load()).parameters.items()
+            if parameter.default is not parameter.empty and name not in BATCH_PARAMETERS
+        }
 
 
 ENTRIES = {

@@ -54,8 +54,9 @@ def open_batch(
             raise SparringError(f"{source} is native and needs no workers. Set threads instead.")
         if max_decisions is not None:
             options["max_decisions"] = max_decisions
-        if taken := sorted(options.keys() & {"env_id", "slots", "threads", "skip_forced"}):
-            raise SparringError(f"{taken[0]} is not an option of {source}. Leave it out.")
+        known = ENTRIES[str(source)].defaults()
+        if strangers := [name for name in options if name not in known]:
+            raise unknown(f"{source} option", strangers[0], known)
         batch = make_batch(str(source), slots, threads=threads, skip_forced=skip_forced, **options)
     elif workers:
         from envs.adapters.workers import WorkerBatch

@@ -42,6 +42,15 @@ class Spec:
     #: An export keeps it, so that a loaded bot takes the env's own observation.
     translation: Mapping[str, Any] | None = None
 
+    def describe_observation(self) -> str:
+        boxes = {name: f"{box.dtype}{list(box.shape)}" for name, box in self.fields.items()}
+        if isinstance(self.observation_space, spaces.Box):
+            return boxes[OBSERVATION]
+        return ", ".join(f"{name}: {box}" for name, box in boxes.items())
+
+    def describe(self) -> str:
+        return f"observation {self.describe_observation()} and actions {self.action_space}"
+
     def label(self, stat: str, index: float) -> str:
         """The name that a labelled stat's value stands for, or "" if it stands for none."""
         names = self.labels[stat]

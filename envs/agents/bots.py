@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from types import MappingProxyType
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,11 @@ class Bot(ABC):
     name: str
     #: The Gymnasium env that it was loaded for, if any. It gives the mask when a call has none.
     env: Any = None
+    #: For a model: the id and options of the env that it was trained on, where it names them.
+    env_id: str | None = None
+    env_options: Mapping[str, Any] = MappingProxyType({})
+    #: Whether it was trained on an env without an id, which the user must then supply.
+    needs_env = False
 
     @abstractmethod
     def choose(self, decisions: Decisions) -> np.ndarray:

@@ -1,0 +1,62 @@
+"""Lists the env ids, with their spaces, options and built-in agents."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+import textwrap
+
+import docstring_parser
+
+from envs.agents.bots import RANDOM
+from envs.agents.loading import PRETRAINED, pretrained_folder
+from envs.errors import SparringError
+from envs.registry import ENTRIES, Entry, find_entry, make_batch
+
+WIDTH, INDENT = 100, 16
+BAD_INPUT = 2
+
+
+def describe(entry: Entry) -> str:
+    with make_batch(entry.id, 1) as batch:
+        spec, agents = batch.spec, dict.fromkeys((RANDOM, *batch.agents))
+    if pretrained_folder(entry.id):
+        agents[PRETRAINED] = None
+    facts = {
+        "seats": str(spec.seats),
+        "observation": spec.describe_observation(),
+        "actions": str(spec.action_space),
+        "agents": ", ".join(agents),
+        "reward terms": ", ".join(spec.reward_terms),
+        "stats": ", ".join(spec.stats),
+    }
+    lines = [f"{entry.id}: {entry.summary}"]
+    lines += [_wrap(f"  {name}".ljust(INDENT), fact) for name, fact in facts.items() if fact]
+    lines.append("  options")
+    documented = docstring_parser.parse_from_object(entry.load()).params
+    meanings = {parameter.arg_name: parameter.description or "" for parameter in documented}
+    for name, default in entry.defaults().items():
+        lines.append(f"    {name}={default!r}")
+        if meaning := meanings.get(name):
+            lines.append(_wrap(" " * (INDENT // 2), meaning))
+    return "\n".join(lines)
+
+
+def _wrap(lead: str, text: str) -> str:
+    return textwrap.fill(text, WIDTH, initial_indent=lead, subsequent_indent=" " * len(lead))
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="python -m envs", description=__doc__)
+    parser.add_argument("ids", nargs="*", metavar="ID", help="the envs to list (default: all)")
+    try:
+        entries = [find_entry(env_id) for env_id in parser.parse_args().ids or ENTRIES]
+        print("\n\n".join(map(describe, entries)))
+    except SparringError as error:
+        print(f"error: {error}", file=sys.stderr)
+        return BAD_INPUT
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,110 @@
+"""The command that plays an agent on the test seeds."""
+
+from __future__ import annotations
+
+import json
+import os
+import pkgutil
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+from tyro.conf import arg
+
+from envs.errors import SparringError, one_line
+from evaluation.command import SUCCESS, parse_flags, print_result, run_command
+from evaluation.values import parse_count, parse_env_args, read_toml
+
+
+@dataclass(frozen=True)
+class Flags:
+    """Plays whole games on fixed seeds that training never draws, and reports how they went.
+
+    An AGENT is random, pretrained, a built-in agent such as heuristic, or the path of a run, a
+    checkpoint, an export or an SB3 .zip.
+    """
+
+    model_path: Annotated[str, arg(metavar="AGENT")] = "pretrained"
+    """The agent to evaluate."""
+    env: Annotated[str | None, arg(metavar="ID")] = None
+    """An env id, or module:function for a function that builds your own env. Without it, the
+    model's own env, or slay/Combat-v2."""
+    env_arg: Annotated[tuple[str, ...], arg(metavar="KEY=VALUE")] = ()
+    """An option of the env, over the model's own. `python -m envs` lists them."""
+    opponent: Annotated[str, arg(metavar="AGENT")] = "random"
+    """Who plays the other seats, in an env that has them."""
+    compare: Annotated[str | None, arg(metavar="AGENT")] = None
+    """Play this agent on the same games too, and report the difference."""
+    episodes: Annotated[str, arg(metavar="COUNT")] = "1000"
+    """Whole games for each row of the table. For Slay a game is a run."""
+    seed: Annotated[str, arg(metavar="COUNT")] = "0"
+    """Picks which test games are played."""
+    fight: Annotated[Path | None, arg(metavar="FILE.toml")] = None
+    """Play the fight that this file describes, in place of whole games."""
+    output: Annotated[Path | None, arg(metavar="FILE.json")] = None
+    """Save the result here too."""
+    sample: bool = False
+    """Sample a model's actions, in place of playing its likeliest."""
+    threads: int = 1
+    """Threads that step a native env."""
+    workers: int = 0
+    """Processes that step a Python env."""
+
+
+def _find_env(name: str | None) -> Any:
+    if name is None or ":" not in name:
+        return name
+    try:
+        return pkgutil.resolve_name(name)
+    except Exception as error:
+        raise SparringError(
+            f"Cannot load --env {name}: {one_line(error)}. Write it as my_module:build_env."
+        ) from error
+
+
+def _read_fight(path: Path) -> dict[str, Any]:
+    if fight := read_toml(path):
+        return fight
+    raise SparringError(f"{path} is empty. Describe a fight in it, as docs/evaluation.md shows.")
+
+
+def _check_output(path: Path) -> None:
+    """Before any game is played, so that a slip in the path costs nothing."""
+    nearest = next(each for each in (path, *path.absolute().parents) if each.exists())
+    if nearest.is_dir() == (nearest == path) or not os.access(nearest, os.W_OK):
+        raise SparringError(f"Cannot write --output {path}. Name a file in a writable folder.")
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    flags = parse_flags(Flags, "evaluation.evaluate", argv)
+    if flags.output:
+        _check_output(flags.output)
+    from evaluation.report import evaluate, print_report
+
+    report = evaluate(
+        flags.model_path,
+        _find_env(flags.env),
+        parse_count(flags.episodes, "--episodes"),
+        options=parse_env_args(flags.env_arg),
+        opponent=flags.opponent,
+        rival=flags.compare,
+        reset_options=_read_fight(flags.fight) if flags.fight else None,
+        seed=parse_count(flags.seed, "--seed"),
+        greedy=not flags.sample,
+        threads=flags.threads,
+        workers=flags.workers,
+        show_progress=True,
+    )
+    print_report(report)
+    print_result(report)
+    if flags.output:
+        flags.output.parent.mkdir(parents=True, exist_ok=True)
+        flags.output.write_text(json.dumps(report, indent=2) + "\n", encoding="utf-8")
+    return SUCCESS
+
+
+if __name__ == "__main__":
+    warnings.formatwarning = lambda message, *_, **__: f"warning: {message}\n"
+    run_command(main)

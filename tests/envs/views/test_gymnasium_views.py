@@ -1,0 +1,137 @@
+import gymnasium as gym
+import numpy as np
+import pytest
+from gymnasium.utils.env_checker import check_env
+
+from envs.errors import SparringError
+from envs.seeds import RANGE_BITS
+from envs.views.single import SingleEnv
+from envs.views.vector import BatchVectorEnv
+from tests.envs.toys import Corridor, Nim, Tower
+
+
+@pytest.mark.filterwarnings("ignore:.*Not able to test alternative render modes")
+def test_the_env_passes_gymnasiums_checker():
+    check_env(SingleEnv(Tower(1), render_mode="ansi"))
+    check_env(SingleEnv(Nim))
+
+
+def test_a_plain_reset_carries_on_and_a_seeded_one_starts_afresh():
+    env = SingleEnv(Tower(1))
+    first, _ = env.reset(seed=4)
+    env.step(1)
+    *_, terminated, _, info = env.step(1)
+    assert first.tolist() == [0, 0, 1] and terminated
+    assert info == {
+        "floor": 1,
+        "guard": "Orc",
+        "reward_terms": {"moves": 1},
+        "outcome": 1,
+        "game_over": False,
+        "failure": "",
+        "illegal_action": False,
+    }
+    assert env.reset()[1]["floor"] == 1 and env.render() == "floor 1"
+    assert env.reset(seed=4)[1]["floor"] == 0
+    assert env.reset(seed=4, options={"floor": 2})[1]["guard"] == "Imp"
+
+
+def test_a_first_unseeded_reset_is_a_random_training_game():
+    envs = [SingleEnv(Tower(1)) for _ in range(8)]
+    for env in envs:
+        env.reset()
+    seeds = {int(env.batch.seeds[0]) for env in envs}
+    assert len(seeds) == 8 and max(seeds) >> RANGE_BITS == 0
+
+
+def test_an_illegal_action_changes_nothing_but_counts_towards_the_cap():
+    env = SingleEnv(Tower(1))
+    env.reset(seed=0)
+    before = env.step(0)[0]
+    for last in (False, False, False, True):
+        observation, reward, terminated, truncated, info = env.step(3)
+        assert observation.tolist() == before.tolist() and info["illegal_action"]
+        assert (reward, info["reward_terms"]["moves"], terminated, truncated) == (0, 0, False, last)
+    with pytest.raises(SparringError, match="has ended"):
+        env.step(0)
+    assert not env.reset()[1]["illegal_action"]
+
+
+@pytest.mark.parametrize(
+    ("action", "message"),
+    [
+        (3, "Action 3 is illegal"),
+        (4, r"Action 4 is outside Discrete\(4\)"),
+        (-1, "outside"),
+        (65536, "outside"),
+        (1.5, "whole numbers, not 1.5"),
+        (None, "whole numbers, not None"),
+        ([1, 2], "shape"),
+    ],
+)
+def test_a_bad_action_gets_one_line(action, message):
+    env = SingleEnv(Tower(1), strict=True)
+    with pytest.raises(SparringError, match="Call reset before step"):
+        env.step(0)
+    env.reset(seed=0)
+    with pytest.raises(SparringError, match=message):
+        env.step(action)
+
+
+def test_the_vector_env_resets_in_the_same_step_and_keeps_the_final_observation():
+    venv = BatchVectorEnv(Tower(3))
+    assert venv.metadata["autoreset_mode"] == gym.vector.AutoresetMode.SAME_STEP
+    first, _ = venv.reset(seed=3)
+    venv.step([0, 0, 0])
+    observations, rewards, terminated, truncated, info = venv.step([0, 0, 2])
+    assert first[:, 2].tolist() == [0, 1, 2] and venv.observation_space.contains(observations)
+    assert terminated.all() and not truncated.any() and rewards.tolist() == [1, 1, 1]
+    assert observations[:, 1].tolist() == [0, 0, 0]
+    assert [final[1] for final in info["final_obs"]] == [2, 2, 2]
+    assert info["final_info"]["outcome"].tolist() == [1, -1, 1]
+    assert info["final_info"]["guard"].tolist() == ["Orc", "Rat", "Orc"]
+    assert venv.action_masks().tolist() == [[True, True, True, False]] * 3
+
+
+def test_the_vector_env_plays_as_gymnasiums_own_does():
+    same_step = gym.vector.AutoresetMode.SAME_STEP
+    theirs = gym.vector.SyncVectorEnv([Corridor] * 4, autoreset_mode=same_step)
+    ours = BatchVectorEnv(Corridor, 4)
+    assert np.array_equal(ours.reset(seed=7)[0], theirs.reset(seed=7)[0])
+    rng, finals = np.random.default_rng(0), 0
+    for _ in range(40):
+        actions = (ours.action_masks() * rng.random((4, 3))).argmax(axis=1)
+        (*found, info), (*expected, their_info) = ours.step(actions), theirs.step(actions)
+        assert all(map(np.array_equal, found, expected))
+        assert ("final_obs" in info) == ("final_obs" in their_info)
+        if "final_obs" in info:
+            assert np.array_equal(info["_final_obs"], their_info["_final_obs"])
+            assert [None if o is None else o[0] for o in info["final_obs"]] == [
+                6 if ended else None for ended in their_info["_final_obs"]
+            ]
+            finals += 1
+    assert finals > 5
+
+
+def test_gymnasiums_vector_wrappers_read_our_info():
+    venv = gym.wrappers.vector.RecordEpisodeStatistics(BatchVectorEnv(Tower(2)))
+    venv = gym.wrappers.vector.DictInfoToList(venv)
+    venv.reset(seed=0)
+    venv.step([0, 0])
+    infos = venv.step([0, 0])[-1]
+    assert [info["episode"]["r"] for info in infos] == [2, 2]
+    assert infos[1]["final_info"]["reward_terms"] == {"moves": 1}
+
+
+def test_a_reset_mask_resets_only_those_envs():
+    venv = BatchVectorEnv(Tower(2))
+    venv.reset(seed=0)
+    venv.step([0, 0])
+    observations, _ = venv.reset(seed=0, options={"reset_mask": np.array([False, True])})
+    assert observations[:, 1].tolist() == [1, 0]
+
+
+@pytest.mark.parametrize("seed", [-1, 1.5, "7", 2**64])
+def test_a_bad_seed_gets_one_line(seed):
+    with pytest.raises(SparringError, match="seed is"):
+        SingleEnv(Tower(1)).reset(seed=seed)

@@ -42,12 +42,13 @@ def evaluate(
     loaded = [name if is_name(name) else load_agent(name, greedy=greedy) for name in names]
     model = next((each for each in loaded if isinstance(each, Bot)), None)
     env = env or _own_env(model)
-    own_options = model.env_options if model and model.env_id == env else {}
+    env_id = env if isinstance(env, str) else None
+    own_options = model.env_options if model and model.env_id == env_id else {}
     chosen = {**own_options, **(options or {})}
     with open_batch(env, 1, options=chosen, opponent=opponent) as batch:
         players = [as_agent(each, batch, env, greedy) for each in loaded]
 
-    entry = ENTRIES.get(env) if isinstance(env, str) else None
+    entry = ENTRIES.get(env_id or "")
     ladder, rungs = None, [chosen]
     if entry and entry.ladder and not reset_options and entry.ladder[0] not in (options or {}):
         ladder, values = entry.ladder
@@ -68,7 +69,7 @@ def evaluate(
 
     report = {
         "version": REPORT_VERSION,
-        "env": env if isinstance(env, str) else getattr(env, "__name__", repr(env)),
+        "env": env_id or getattr(env, "__name__", repr(env)),
         "options": chosen,
         "agent": str(agent),
         "seed": seed,

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import numpy as np
 import torch
 from torch import Tensor, nn
+
+from envs.spec import Spec
 
 #: By `Spec.fields`: [N, ...], in the env's own types, after `Network.pack`.
 Observations = dict[str, Tensor]
@@ -60,3 +63,12 @@ class SparseNetwork(Network):
         device = next(iter(observations.values())).device
         no_pairs = torch.zeros(0, dtype=torch.int64, device=device)
         return self(observations, no_pairs, no_pairs)[1]
+
+
+def example_observations(spec: Spec, rows: int) -> Observations:
+    """Unpacked observations that lie within the space, and as near zero as it allows."""
+    nearest = {name: np.clip(0, box.low, box.high) for name, box in spec.fields.items()}
+    return {
+        name: torch.from_numpy(np.stack([nearest[name]] * rows).astype(box.dtype))
+        for name, box in spec.fields.items()
+    }

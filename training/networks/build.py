@@ -1,0 +1,43 @@
+"""Picks the network for an env."""
+
+from __future__ import annotations
+
+import importlib
+
+import torch
+
+from envs.errors import SparringError
+from envs.spec import Spec
+from training.networks.base import Network, SparseNetwork
+from training.networks.custom import Custom, wrap_custom
+from training.networks.default import DefaultNetwork
+from training.networks.settings import NetworkSettings
+
+
+def build_network(
+    spec: Spec,
+    network_settings: NetworkSettings,
+    game: str | None = None,
+    custom: Custom | None = None,
+    *,
+    seed: int = 0,
+) -> Network:
+    """The user's own module, or else the game's network, or else a default one, on the CPU.
+
+    The weights made here follow from `seed` alone, and torch's global generator is left as it was.
+    """
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(seed)
+        if custom is not None:
+            network = wrap_custom(custom, spec, network_settings)
+        elif game is not None:
+            module = importlib.import_module(f"training.games.{game}")
+            network = module.build_network(spec, network_settings)
+        else:
+            network = DefaultNetwork(spec, network_settings)
+    if isinstance(network, SparseNetwork) and len(spec.components) > 1:
+        raise SparringError(
+            f"A SparseNetwork scores one Discrete space, not {spec.action_space}. Subclass "
+            "DenseNetwork."
+        )
+    return network

@@ -1,0 +1,156 @@
+"""The network of an env that brings none."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+import torch
+from gymnasium import spaces
+from torch import Tensor, nn
+
+from envs.errors import unknown
+from envs.spec import Spec
+from training.networks.base import DenseNetwork, Observations
+from training.networks.settings import ARCHITECTURES, NetworkSettings
+
+RELU_GAIN = math.sqrt(2)
+#: A layer that starts near zero: the first policy is uniform, and a block is the identity.
+QUIET_GAIN = 0.01
+#: A larger grid is halved until it has this many cells or fewer.
+MOST_CELLS = 144
+#: The channels that each cell keeps when a grid is flattened.
+CELL_CHANNELS = 8
+GRID_AXES = 3
+
+
+def initialized(layer: nn.Linear | nn.Conv2d, gain: float = RELU_GAIN) -> nn.Module:
+    nn.init.orthogonal_(layer.weight, gain)
+    if layer.bias is not None:
+        nn.init.zeros_(layer.bias)
+    return layer
+
+
+def linear(inputs: int, outputs: int, gain: float = RELU_GAIN) -> nn.Module:
+    return initialized(nn.Linear(inputs, outputs), gain)
+
+
+def convolution(inputs: int, outputs: int, gain: float = RELU_GAIN, stride: int = 1) -> nn.Module:
+    return initialized(nn.Conv2d(inputs, outputs, 3, stride, padding=1), gain)
+
+
+def critic_head(features: int, hidden: int) -> nn.Module:
+    """[N, features] to [N, 1]."""
+    return nn.Sequential(linear(features, hidden), nn.ReLU(), linear(hidden, 1, QUIET_GAIN))
+
+
+def without_doubles(observations: Observations) -> Observations:
+    """float64 doubles a rollout's size for nothing, and Apple's GPUs do not have it."""
+    return {
+        name: array.float() if array.dtype == torch.float64 else array
+        for name, array in observations.items()
+    }
+
+
+def channels_last(shape: tuple[int, ...]) -> bool:
+    """A board's sides are the equal pair of axes, or else the larger ones."""
+    first, middle, last = shape
+    if middle == last:
+        return False
+    return first == middle or last < first
+
+
+class Residual(nn.Module):
+    def __init__(self, inner: nn.Module, outer: nn.Module) -> None:
+        super().__init__()
+        self.inner, self.outer = inner, outer
+
+    def forward(self, features: Tensor) -> Tensor:
+        return torch.relu(features + self.outer(torch.relu(self.inner(features))))
+
+
+class Squash(nn.Module):
+    """Floats of a size that a layer can take.
+
+    Bounds are often far looser than the values, so dividing by them would erase the input. A signed
+    logarithm keeps small values apart and large ones small.
+    """
+
+    def __init__(self, box: spaces.Box) -> None:
+        super().__init__()
+        self.in_range = bool(np.all(box.low >= -1) and np.all(box.high <= 1))
+
+    def forward(self, array: Tensor) -> Tensor:
+        array = array.float()
+        return array if self.in_range else array.sign() * array.abs().log1p()
+
+
+class FlatEncoder(nn.Module):
+    def __init__(self, box: spaces.Box) -> None:
+        super().__init__()
+        self.squash = Squash(box)
+        self.features = math.prod(box.shape)
+
+    def forward(self, array: Tensor) -> Tensor:
+        return self.squash(array).reshape(-1, self.features)
+
+
+class GridEncoder(nn.Module):
+    def __init__(self, box: spaces.Box, settings: NetworkSettings) -> None:
+        super().__init__()
+        self.squash = Squash(box)
+        self.axes = (3, 1, 2) if channels_last(box.shape) else (1, 2, 3)
+        channels, height, width = (box.shape[axis - 1] for axis in self.axes)
+        trunk = settings.trunk_channels
+
+        layers: list[nn.Module] = []
+        while not layers or height * width > MOST_CELLS:
+            stride = 2 if height * width > MOST_CELLS else 1
+            layers += [convolution(channels, trunk, stride=stride), nn.ReLU()]
+            channels, height, width = trunk, math.ceil(height / stride), math.ceil(width / stride)
+        for _ in range(settings.trunk_blocks):
+            layers += [Residual(convolution(trunk, trunk), convolution(trunk, trunk, QUIET_GAIN))]
+        layers += [initialized(nn.Conv2d(trunk, CELL_CHANNELS, 1)), nn.ReLU(), nn.Flatten()]
+        self.layers = nn.Sequential(*layers)
+        self.features = CELL_CHANNELS * height * width
+
+    def forward(self, array: Tensor) -> Tensor:
+        return self.layers(self.squash(array).permute(0, *self.axes))
+
+
+class DefaultNetwork(DenseNetwork):
+    """An encoder for each field, a residual trunk over them all, and the two heads."""
+
+    def __init__(self, spec: Spec, settings: NetworkSettings) -> None:
+        super().__init__()
+        if settings.architecture not in ARCHITECTURES:
+            raise unknown("architecture", settings.architecture, ARCHITECTURES)
+        convolve = settings.architecture == "auto"
+        encoders = [
+            GridEncoder(box, settings)
+            if convolve and len(box.shape) == GRID_AXES
+            else FlatEncoder(box)
+            for box in spec.fields.values()
+        ]
+        width = settings.trunk_channels
+        self.names = list(spec.fields)
+        self.encoders = nn.ModuleList(encoders)
+        self.trunk = nn.Sequential(
+            linear(sum(encoder.features for encoder in encoders), width),
+            nn.ReLU(),
+            *(
+                Residual(linear(width, width), linear(width, width, QUIET_GAIN))
+                for _ in range(settings.trunk_blocks)
+            ),
+        )
+        self.policy = linear(width, spec.mask_bits, QUIET_GAIN)
+        self.critic = critic_head(width, settings.critic_hidden)
+
+    def pack(self, observations: Observations) -> Observations:
+        return without_doubles(observations)
+
+    def forward(self, observations: Observations) -> tuple[Tensor, Tensor]:
+        named = zip(self.names, self.encoders, strict=True)
+        parts = [encoder(observations[name]) for name, encoder in named]
+        features = self.trunk(torch.cat(parts, dim=1) if len(parts) > 1 else parts[0])
+        return self.policy(features), self.critic(features).squeeze(1)

@@ -1,0 +1,131 @@
+"""Runs a network in BF16 or compiled, and finds out whether that pays."""
+
+from __future__ import annotations
+
+import copy
+import time
+import warnings
+from contextlib import AbstractContextManager, nullcontext
+
+import torch
+from torch import Tensor
+
+from envs.errors import first_line
+from envs.spec import Spec
+from training.networks.base import Network, Observations, SparseNetwork
+from training.networks.heads import Forward, Head, evaluate
+from training.ppo.device import seeded_globally, wait_for_current
+from training.ppo.interface import Acceleration
+
+WARMUP_PASSES, TIMED_PASSES = 2, 5
+#: A choice has to take at most this share of the best time so far, so that noise picks nothing.
+WORTHWHILE = 0.9
+
+
+class Runner:
+    """A network, as one `Acceleration` runs it."""
+
+    def __init__(
+        self, network: Network, spec: Spec, device: torch.device, acceleration: Acceleration
+    ) -> None:
+        self.network, self.spec, self.device = network, spec, device
+        self._bf16 = acceleration.bf16
+        self._compiled: Forward | None = None
+        if acceleration.compile:
+            self._compiled = torch.compile(network, dynamic=True)
+
+    @property
+    def is_compiled(self) -> bool:
+        return self._compiled is not None
+
+    def evaluate(self, observations: Observations, masks: Tensor) -> tuple[Head, Tensor]:
+        sparse = isinstance(self.network, SparseNetwork)
+        return evaluate(self._forward, sparse, self.spec, observations, masks)
+
+    def values(self, observations: Observations) -> Tensor:
+        with self._precision():
+            return self.network.values(observations).float()
+
+    def _precision(self) -> AbstractContextManager[object]:
+        return torch.autocast(self.device.type, torch.bfloat16) if self._bf16 else nullcontext()
+
+    def _forward(self, *inputs: object) -> tuple[Tensor, Tensor]:
+        with self._precision():
+            # A new shape can set off a new compilation at any point of a run.
+            if self._compiled is not None:
+                try:
+                    return self._compiled(*inputs)
+                except torch._dynamo.exc.TorchDynamoException as error:
+                    self._compiled = None
+                    _warn_dropped("torch.compile", error)
+            return self.network(*inputs)
+
+
+class Trial:
+    """Tries accelerations on a copy of the network, with one minibatch of real positions."""
+
+    def __init__(
+        self, network: Network, spec: Spec, observations: Observations, masks: Tensor
+    ) -> None:
+        self._network, self._spec = copy.deepcopy(network), spec
+        self._observations, self._masks, self._device = observations, masks, masks.device
+
+    def usable(self, wanted: Acceleration) -> Acceleration:
+        """`wanted`, less the parts that fail here."""
+        bf16 = wanted.bf16 and self._works("BF16", Acceleration(bf16=True))
+        compile = wanted.compile and self._works("torch.compile", Acceleration(bf16, compile=True))
+        return Acceleration(bf16, compile)
+
+    def fastest(self) -> Acceleration:
+        best = Acceleration()
+        least = self._seconds(best)
+        for part in ("bf16", "compile"):
+            if part == "bf16" and not has_native_bf16(self._device):
+                continue
+            candidate = Acceleration(**vars(best) | {part: True})
+            if self.usable(candidate) == candidate:
+                seconds = self._seconds(candidate)
+                if seconds < WORTHWHILE * least:
+                    best, least = candidate, seconds
+        return best
+
+    def _works(self, name: str, acceleration: Acceleration) -> bool:
+        try:
+            runner = Runner(self._network, self._spec, self._device, acceleration)
+            self._one_pass(runner)
+        except Exception as error:
+            _warn_dropped(name, error)
+            return False
+        return runner.is_compiled == acceleration.compile
+
+    def _seconds(self, acceleration: Acceleration) -> float:
+        runner = Runner(self._network, self._spec, self._device, acceleration)
+        times = []
+        for _ in range(WARMUP_PASSES + TIMED_PASSES):
+            start = time.perf_counter()
+            self._one_pass(runner)
+            times.append(time.perf_counter() - start)
+        return min(times[WARMUP_PASSES:])
+
+    def _one_pass(self, runner: Runner) -> None:
+        """What a sample costs at one epoch: a decision, then a gradient."""
+        with seeded_globally(self._device, 0):
+            self._network.eval()
+            with torch.no_grad():
+                runner.evaluate(self._observations, self._masks)
+            self._network.train().zero_grad()
+            head, values = runner.evaluate(self._observations, self._masks)
+            (head.entropy().mean() + values.mean()).backward()
+        wait_for_current(self._device)
+
+
+def has_native_bf16(device: torch.device) -> bool:
+    """Elsewhere BF16 is emulated, and slower than float32."""
+    if device.type == "cuda":
+        with torch.cuda.device(device):
+            return torch.cuda.is_bf16_supported(including_emulation=False)
+    return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+
+
+def _warn_dropped(name: str, error: Exception) -> None:
+    warnings.warn(f"{name} failed, so training goes on without it: {first_line(error)}", stacklevel=2)

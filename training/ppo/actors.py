@@ -1,0 +1,228 @@
+"""An actor group: one batch, and the lane on which the policy decides for it."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from envs.batch import Batch
+from envs.buffers import Buffers
+from envs.errors import SparringError
+from envs.spec import Spec, unpack_masks
+from training.networks.base import Observations
+from training.networks.heads import NO_ACTION
+from training.ppo.acceleration import Runner
+from training.ppo.device import Lane
+from training.ppo.episodes import Tally
+from training.ppo.interface import Episodes
+from training.ppo.rollout import Rollout, compact_action_dtype, take_rows
+
+
+class StepFault(Exception):
+    """What went wrong in a step. The model, which knows the env and the step, names them."""
+
+
+@dataclass(frozen=True)
+class Truncation:
+    """The positions at which some slots' episodes were cut off, which the critic has to value."""
+
+    step: int
+    slots: np.ndarray
+    observations: Observations
+
+
+def check_finite(buffers: Buffers, first_slot: int = 0) -> None:
+    """Raises for a reward or an observation that would poison the weights."""
+    named = {"reward": buffers.rewards}
+    for name, array in buffers.observations.items():
+        if array.dtype.kind == "f":
+            named["observation" if len(buffers.observations) == 1 else f"field {name!r}"] = array
+    for name, array in named.items():
+        finite = np.isfinite(array)
+        if finite.all():
+            continue
+        # Nothing reads the observation that ends an episode for good.
+        bad = ~finite.reshape(len(array), -1).all(axis=1)
+        for slot in np.flatnonzero(bad if name == "reward" else bad & ~buffers.terminated)[:1]:
+            raise StepFault(
+                f"slot {first_slot + slot}'s {name} holds {array[slot][~finite[slot]][0]}. Make "
+                "the env give finite numbers."
+            )
+
+
+def can_act(spec: Spec, masks: np.ndarray) -> np.ndarray:
+    """By row of packed masks: whether every legal start of an action can be completed."""
+    bits = unpack_masks(masks, spec.mask_bits)
+    parts = np.split(bits[:, : spec.flat_mask_bits], np.cumsum(spec.components)[:-1], axis=1)
+    able = np.all([part.any(axis=1) for part in parts], axis=0)
+    for component, start in spec.mask_tables.items():
+        earlier, size = parts[spec.depends_on[component]], spec.components[component]
+        table = bits[:, start : start + earlier.shape[1] * size].reshape(len(bits), -1, size)
+        able &= (table.any(axis=2) | ~earlier).all(axis=1)
+    return able
+
+
+def empty_mask_fault(slot: int) -> StepFault:
+    return StepFault(
+        f"slot {slot} has to act, but its mask leaves it no legal action. Make the env allow one, "
+        "or end the episode."
+    )
+
+
+class ActorGroup:
+    """`decide` queues work on the device, and `advance` steps the envs, on any thread."""
+
+    def __init__(
+        self,
+        batch: Batch,
+        first_slot: int,
+        pack: Callable[[Observations], Observations],
+        lane: Lane,
+    ) -> None:
+        self.batch, self.lane, self._pack = batch, lane, pack
+        self.span = slice(first_slot, first_slot + batch.slots)
+        self.tally = Tally(batch.spec, batch.slots)
+        self.truncations: list[Truncation] = []
+        self.failures: list[str] = []
+        self.env_seconds = 0.0
+        #: The episodes that the last step ended.
+        self.just_ended: Episodes | None = None
+
+        if lane.asynchronous:
+            batch.use_buffers(Buffers.allocate(batch.spec, batch.slots, lane.host_zeros))
+        shape = (batch.slots, len(batch.spec.components))
+        self._actions = self._host_like(torch.zeros(shape, dtype=compact_action_dtype(batch.spec)))
+        self._staging: Observations = {}
+        self._packed: Observations = {}
+
+    @property
+    def actions(self) -> np.ndarray:
+        """[slot, component]: what the last `advance` played."""
+        return self._actions.numpy()
+
+    def observe(self) -> None:
+        """Readies the batch's observations for `decide`."""
+        check_finite(self.batch.buffers, self.span.start)
+        seen = self._seen()
+        self._packed = dict(self._pack(seen))
+        if not self.lane.asynchronous:
+            return
+        # Only whole pinned arrays are copied without blocking, which a narrowed one is not.
+        for name, packed in self._packed.items():
+            if packed is not seen.get(name):
+                if name not in self._staging:
+                    self._staging[name] = self._host_like(packed)
+                self._packed[name] = self._staging[name].copy_(packed)
+
+    def decide(
+        self, runner: Runner, rollout: Rollout, step: int, generator: torch.Generator
+    ) -> int:
+        """Samples for the slots that are acting, and returns how many they are."""
+        here, buffers = (step, self.span), self.batch.buffers
+        decided = rollout.decided[here]
+        decided[...] = buffers.acting[:, 0]
+        count = int(np.count_nonzero(decided))
+        with self.lane.active():
+            observations = {name: array[here] for name, array in rollout.observations.items()}
+            for name, array in observations.items():
+                self.lane.copy(array, self._packed[name])
+            masks = rollout.masks[here]
+            self.lane.copy(masks, torch.from_numpy(buffers.masks[:, 0]))
+
+            stores = rollout.actions[here], rollout.log_probs[here], rollout.values[here]
+            if count == len(decided):
+                head, values = runner.evaluate(observations, masks)
+                for store, result in zip(stores, (*head.sample(generator), values), strict=True):
+                    store.copy_(result)
+            else:
+                for store in stores:
+                    store.zero_()
+                if count:
+                    rows = rollout.upload(np.flatnonzero(decided))
+                    acting = {name: take_rows(array, rows) for name, array in observations.items()}
+                    head, values = runner.evaluate(acting, masks[rows])
+                    for store, result in zip(stores, (*head.sample(generator), values), strict=True):
+                        store[rows] = result.to(store.dtype)
+            self.lane.copy(self._actions, rollout.actions[here])
+        return count
+
+    def advance(self, rollout: Rollout, step: int) -> None:
+        """Plays the actions that `decide` chose, records the results and resets what has ended."""
+        self.lane.wait()
+        here, batch = (step, self.span), self.batch
+        self._check_actions()
+        self._timed(batch.step, self.actions.astype(batch.spec.action_dtype)[:, np.newaxis])
+
+        buffers = batch.buffers
+        ended = buffers.terminated | buffers.truncated
+        rollout.rewards[here] = buffers.rewards[:, 0]
+        rollout.elapsed[here] = buffers.elapsed
+        rollout.ended[here] = ended
+        rollout.truncated[here] = ended & ~buffers.terminated
+        self.just_ended = self.tally.record(buffers, rollout.decided[here])
+        if self.just_ended is not None:
+            check_finite(buffers, self.span.start)
+            if self.just_ended.truncated.any():
+                self._keep_truncated(step, np.flatnonzero(rollout.truncated[here]))
+            self._timed(batch.reset, ended)
+        self.observe()
+
+    def value_truncations(self, runner: Runner, rollout: Rollout) -> None:
+        truncations, self.truncations = self.truncations, []
+        if not truncations:
+            return
+        steps = np.concatenate([np.full(len(each.slots), each.step) for each in truncations])
+        slots = np.concatenate([each.slots for each in truncations]) + self.span.start
+        with self.lane.active():
+            observations = {
+                name: torch.cat([each.observations[name] for each in truncations]).to(runner.device)
+                for name in rollout.observations
+            }
+            places = rollout.upload(steps), rollout.upload(slots)
+            rollout.final_values[places] = runner.values(observations)
+
+    def value_last_positions(self, runner: Runner, rollout: Rollout) -> None:
+        with self.lane.active():
+            observations = {
+                name: array.to(runner.device, non_blocking=self.lane.asynchronous)
+                for name, array in self._packed.items()
+            }
+            rollout.values[-1, self.span] = runner.values(observations)
+
+    def _seen(self) -> Observations:
+        arrays = self.batch.buffers.observations
+        return {name: torch.from_numpy(array[:, 0]) for name, array in arrays.items()}
+
+    def _host_like(self, array: Tensor) -> Tensor:
+        return torch.from_numpy(self.lane.host_zeros(tuple(array.shape), array.numpy().dtype))
+
+    def _keep_truncated(self, step: int, slots: np.ndarray) -> None:
+        rows = torch.from_numpy(slots)
+        final = self._pack({name: take_rows(array, rows) for name, array in self._seen().items()})
+        self.truncations.append(Truncation(step, slots, final))
+        failed = slots[self.batch.buffers.failed[slots]]
+        self.failures += [self.batch.failure(int(slot)) for slot in failed]
+
+    def _timed(self, call: Callable[[np.ndarray], None], argument: np.ndarray) -> None:
+        start = time.perf_counter()
+        try:
+            call(argument)
+        except SparringError as error:
+            raise StepFault(f"the env failed: {error}") from error
+        self.env_seconds += time.perf_counter() - start
+
+    def _check_actions(self) -> None:
+        if self.actions.min() != NO_ACTION:
+            return
+        slot = int(self.actions.min(axis=1).argmin())
+        if not can_act(self.batch.spec, self.batch.buffers.masks[slot])[0]:
+            raise empty_mask_fault(self.span.start + slot)
+        raise StepFault(
+            f"the network's scores for slot {self.span.start + slot} are not numbers. Lower "
+            "policy_lr, or check the network."
+        )

@@ -1,0 +1,147 @@
+"""A Network as the policy that stock MaskablePPO expects, which is also what model.zip holds."""
+
+from __future__ import annotations
+
+import copy
+from typing import Any
+
+import numpy as np
+import torch
+from gymnasium import spaces
+from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
+from stable_baselines3.common.preprocessing import is_image_space, is_image_space_channels_first
+from stable_baselines3.common.type_aliases import PyTorchObs, Schedule
+from torch import Tensor, nn
+
+from envs.spec import OBSERVATION, Spec
+from training.networks.base import Network, Observations, SparseNetwork
+from training.networks.heads import ILLEGAL, DenseHead
+from training.ppo.returns import ReturnScale
+
+Masks = np.ndarray | Tensor | None
+POLICY_GROUP, CRITIC_GROUP = 0, 1
+
+
+class NetworkPolicy(MaskableActorCriticPolicy):
+    """Saved zips name this class and its arguments, so neither may change."""
+
+    def __init__(
+        self,
+        observation_space: spaces.Space,
+        action_space: spaces.Space,
+        lr_schedule: Schedule,
+        network: Network,
+        spec: Spec,
+    ) -> None:
+        super().__init__(observation_space, action_space, lr_schedule)
+        self.network, self.spec = network, spec
+        self.scale = ReturnScale()
+        # SB3 moves an image's channels to the front before any policy sees it.
+        self._transposed = {
+            name
+            for name, box in spec.fields.items()
+            if is_image_space(box) and not is_image_space_channels_first(box)
+        }
+        critic = getattr(network, "critic", None)
+        own = {id(each) for each in critic.parameters()} if isinstance(critic, nn.Module) else set()
+        groups = [
+            {"params": [each for each in network.parameters() if (id(each) in own) == is_critic]}
+            for is_critic in (False, True)
+        ]
+        self.optimizer = torch.optim.Adam(
+            groups, lr=lr_schedule(1), fused=True, **self.optimizer_kwargs
+        )
+
+    def make_features_extractor(self) -> Any:
+        return _NoFeatures()
+
+    def _build(self, lr_schedule: Schedule) -> None:
+        """The network brings every layer."""
+
+    def forward(
+        self, obs: Tensor, deterministic: bool = False, action_masks: Masks = None
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        distribution, values = self._evaluate(obs, action_masks)
+        actions = distribution.get_actions(deterministic=deterministic)
+        shape = self.action_space.shape or ()
+        return actions.reshape(-1, *shape), values, distribution.log_prob(actions)
+
+    def evaluate_actions(
+        self, obs: Tensor, actions: Tensor, action_masks: Masks = None
+    ) -> tuple[Tensor, Tensor, Tensor | None]:
+        distribution, values = self._evaluate(obs, action_masks)
+        return values, distribution.log_prob(actions), distribution.entropy()
+
+    def get_distribution(self, obs: PyTorchObs, action_masks: Masks = None) -> Any:
+        return self._evaluate(obs, action_masks)[0]
+
+    def predict_values(self, obs: PyTorchObs) -> Tensor:
+        return self.scale.to_returns(self.network.values(self._observations(obs))).unsqueeze(1)
+
+    def portable_arguments(self) -> dict[str, Any]:
+        """The constructor's own arguments, in a form that loads on a machine with no GPU."""
+        return {"network": copy.deepcopy(self.network).cpu(), "spec": self.spec}
+
+    def _get_constructor_parameters(self) -> dict[str, Any]:
+        return self.portable_arguments() | {
+            "observation_space": self.observation_space,
+            "action_space": self.action_space,
+            "lr_schedule": self._dummy_schedule,
+        }
+
+    def _observations(self, obs: PyTorchObs) -> Observations:
+        """Back in the env's own layout and types, which some of SB3's buffers do not keep."""
+        given = obs if isinstance(obs, dict) else {OBSERVATION: obs}
+        observations = {}
+        for name, box in self.spec.fields.items():
+            array = given[name].movedim(1, -1) if name in self._transposed else given[name]
+            dtype = np.dtype(np.float32 if box.dtype == np.float64 else box.dtype)
+            observations[name] = array.to(getattr(torch, dtype.name))
+        return self.network.pack(observations)
+
+    def _evaluate(self, obs: PyTorchObs, action_masks: Masks) -> tuple[Any, Tensor]:
+        observations = self._observations(obs)
+        count = len(next(iter(observations.values())))
+        if action_masks is None:
+            action_masks = torch.ones(count, self.spec.flat_mask_bits, dtype=torch.bool)
+        masks = torch.as_tensor(action_masks, dtype=torch.bool, device=self.device)
+        masks = masks.reshape(count, -1)
+
+        if isinstance(self.network, SparseNetwork):
+            pairs = masks.nonzero(as_tuple=True)
+            scores, values = self.network(observations, *pairs)
+            logits = scores.new_full(masks.shape, ILLEGAL).index_put(pairs, scores)
+        else:
+            logits, values = self.network(observations)
+        values = self.scale.to_returns(values).unsqueeze(1)
+
+        if self.spec.depends_on:
+            return _DependentDistribution(logits, masks, self.spec), values
+        distribution = self.action_dist.proba_distribution(action_logits=logits.contiguous())
+        distribution.apply_masking(masks)
+        return distribution, values
+
+
+class _NoFeatures(nn.Module):
+    features_dim = 0
+
+
+class _DependentDistribution:
+    """Stock has no dependent components. Its flat masks allow each pair of legal values."""
+
+    def __init__(self, logits: Tensor, masks: Tensor, spec: Spec) -> None:
+        if masks.shape[1] == spec.flat_mask_bits:
+            parts = masks.split(list(spec.components), dim=1)
+            tables = [
+                parts[component].repeat(1, spec.components[spec.depends_on[component]])
+                for component in spec.mask_tables
+            ]
+            masks = torch.cat([masks, *tables], dim=1)
+        self._head = DenseHead(logits, masks, spec)
+        self.entropy = self._head.entropy
+
+    def get_actions(self, deterministic: bool = False) -> Tensor:
+        return self._head.greedy() if deterministic else self._head.sample()[0]
+
+    def log_prob(self, actions: Tensor) -> Tensor:
+        return self._head.log_prob(actions.long())

@@ -1,0 +1,88 @@
+"""Where decisions are kept: in the env's own packed types, on the policy's device."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, fields
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from envs.buffers import OBSERVATIONS
+from envs.spec import Spec
+from training.networks.base import Network, Observations, example_observations
+
+#: Torch cannot index the wider unsigned types, but it can move their bits.
+SIGNED = {torch.uint16: torch.int16, torch.uint32: torch.int32, torch.uint64: torch.int64}
+
+
+def compact_action_dtype(spec: Spec) -> torch.dtype:
+    """Signed, to leave room for NO_ACTION."""
+    return torch.int16 if max(spec.components) <= torch.iinfo(torch.int16).max else torch.int32
+
+
+def take_rows(array: Tensor, index: Tensor) -> Tensor:
+    if array.dtype in SIGNED:
+        return array.view(SIGNED[array.dtype]).index_select(0, index).view(array.dtype)
+    return array.index_select(0, index)
+
+
+@dataclass(frozen=True)
+class Samples:
+    """Decisions that are ready to be optimised, a row each."""
+
+    observations: Observations
+    masks: Tensor
+    actions: Tensor
+    log_probs: Tensor
+    advantages: Tensor
+    #: What the critic should have said, in its own units.
+    targets: Tensor
+
+    def __len__(self) -> int:
+        return len(self.masks)
+
+    def tensors(self) -> dict[str, Tensor]:
+        named = {OBSERVATIONS + name: array for name, array in self.observations.items()}
+        return named | {each.name: getattr(self, each.name) for each in fields(self)[1:]}
+
+    @classmethod
+    def from_tensors(cls, tensors: dict[str, Tensor]) -> Samples:
+        seen = {name: array for name, array in tensors.items() if name.startswith(OBSERVATIONS)}
+        rest = {name: array for name, array in tensors.items() if name not in seen}
+        return cls({name.removeprefix(OBSERVATIONS): seen[name] for name in seen}, **rest)
+
+    def take(self, index: Tensor) -> Samples:
+        return self.from_tensors({name: take_rows(a, index) for name, a in self.tensors().items()})
+
+
+class Rollout:
+    """[step, slot] storage. What the policy makes is on the device, and what envs pay is not."""
+
+    def __init__(
+        self, spec: Spec, network: Network, steps: int, slots: int, device: torch.device
+    ) -> None:
+        def on_device(*shape: int, dtype: torch.dtype = torch.float32) -> Tensor:
+            return torch.zeros((steps, slots, *shape), dtype=dtype, device=device)
+
+        self.steps, self.device = steps, device
+        self.observations = {
+            name: on_device(*array.shape[1:], dtype=array.dtype)
+            for name, array in network.pack(example_observations(spec, 1)).items()
+        }
+        self.masks = on_device(spec.mask_bytes, dtype=torch.uint8)
+        self.actions = on_device(len(spec.components), dtype=compact_action_dtype(spec))
+        self.log_probs = on_device()
+        #: In the critic's units, with a last row for the positions at which the rollout ends.
+        self.values = torch.zeros((steps + 1, slots), device=device)
+        #: In the critic's units: the value of the position at which an episode was truncated.
+        self.final_values = on_device()
+
+        self.decided = np.zeros((steps, slots), np.bool_)
+        self.rewards = np.zeros((steps, slots), np.float32)
+        self.elapsed = np.zeros((steps, slots), np.int32)
+        self.ended = np.zeros((steps, slots), np.bool_)
+        self.truncated = np.zeros((steps, slots), np.bool_)
+
+    def upload(self, array: np.ndarray) -> Tensor:
+        return torch.from_numpy(array).to(self.device)

@@ -1,0 +1,152 @@
+"""PPO's loss, and the optimiser steps that one rollout gives."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import torch
+from torch import Tensor
+
+from training.ppo.acceleration import Runner
+from training.ppo.actors import StepFault
+from training.ppo.interface import Hyperparameters, PPOSettings, StopCheck, Updated
+from training.ppo.rollout import Samples
+
+#: Stock's guard against advantages that do not vary.
+ADVANTAGE_EPSILON = 1e-8
+#: What `ppo_loss` measures, by the names in `Updated`.
+MEASURES = ("loss", "policy_loss", "value_loss", "entropy", "approx_kl", "clip_fraction")
+
+
+@dataclass(frozen=True)
+class Pending:
+    """A rollout that waits for its update."""
+
+    samples: Samples
+    explained_variance: float
+    #: The updates that the weights which collected it had had.
+    policy_version: int
+    #: The run's decisions when it was complete.
+    step: int
+
+
+def ppo_loss(
+    runner: Runner, samples: Samples, hyperparameters: Hyperparameters
+) -> tuple[Tensor, Tensor]:
+    """The mean loss of samples whose advantages are normalised, and the `MEASURES`."""
+    head, values = runner.evaluate(samples.observations, samples.masks)
+    log_ratio = head.log_prob(samples.actions.long()) - samples.log_probs
+    ratio, clip = log_ratio.exp(), hyperparameters.ppo_clip_range
+    clipped = ratio.clamp(1 - clip, 1 + clip)
+    policy_loss = -torch.minimum(samples.advantages * ratio, samples.advantages * clipped).mean()
+    value_loss = torch.nn.functional.mse_loss(values, samples.targets)
+    entropy = head.entropy().mean()
+    loss = (
+        policy_loss
+        + hyperparameters.value_coef * value_loss
+        - hyperparameters.ppo_ent_coef * entropy
+    )
+    with torch.no_grad():
+        approx_kl = (ratio - 1 - log_ratio).mean()
+        clip_fraction = (ratio != clipped).float().mean()
+        measures = torch.stack([loss, policy_loss, value_loss, entropy, approx_kl, clip_fraction])
+    return loss, measures
+
+
+def accumulate_gradient(
+    runner: Runner,
+    samples: Samples,
+    batch: Tensor,
+    minibatch_size: int,
+    hyperparameters: Hyperparameters,
+    stop: StopCheck,
+) -> Tensor | None:
+    """Adds the gradient of the rows in `batch`, and returns its measures, or None after a stop."""
+    advantages = samples.advantages.index_select(0, batch)
+    if len(batch) > 1:
+        advantages = (advantages - advantages.mean()) / (advantages.std() + ADVANTAGE_EPSILON)
+    total = advantages.new_zeros(len(MEASURES))
+    parts = _parts(len(batch), minibatch_size)
+    for rows, part in zip(batch.tensor_split(parts), advantages.tensor_split(parts), strict=True):
+        if stop():
+            return None
+        minibatch = replace(samples.take(rows), advantages=part)
+        loss, measures = ppo_loss(runner, minibatch, hyperparameters)
+        share = len(rows) / len(batch)
+        (loss * share).backward()
+        total.add_(measures, alpha=share)
+    return total
+
+
+def optimize(
+    runner: Runner,
+    optimizer: torch.optim.Optimizer,
+    pending: Pending,
+    policy_version: int,
+    settings: PPOSettings,
+    hyperparameters: Hyperparameters,
+    generator: torch.Generator,
+    stop: StopCheck,
+) -> Updated | None:
+    """Returns None if no step was taken. A stop drops the gradient of the batch under way."""
+    start, samples = time.perf_counter(), pending.samples
+    parameters = list(runner.network.parameters())
+    totals = torch.zeros(len(MEASURES) + 1, device=runner.device)
+    optimized = steps = 0
+    # Fused Adam skips its step, on the device, while this flag is set: the host need not wait to
+    # see each gradient, and once one is bad no later step is taken either.
+    poisoned = torch.zeros((), device=runner.device)
+    vars(optimizer)["found_inf"] = poisoned
+    try:
+        for batch in _batches(len(samples), settings, generator):
+            optimizer.zero_grad()
+            measures = accumulate_gradient(
+                runner, samples, batch, settings.ppo_minibatch_size, hyperparameters, stop
+            )
+            if measures is None:
+                break
+            norm = torch.nn.utils.clip_grad_norm_(
+                parameters, hyperparameters.max_grad_norm, foreach=runner.device.type != "mps"
+            )
+            measures = torch.cat([measures, norm.reshape(1)])
+            poisoned.masked_fill_(~measures.isfinite().all(), 1)
+            optimizer.step()
+            totals.add_(measures, alpha=len(batch))
+            optimized, steps = optimized + len(batch), steps + 1
+    finally:
+        del vars(optimizer)["found_inf"]
+        optimizer.zero_grad()
+
+    if poisoned:
+        raise bad_gradient_fault()
+    if not steps:
+        return None
+    means = dict(zip((*MEASURES, "grad_norm"), (totals / optimized).tolist(), strict=True))
+    return Updated(
+        samples=optimized,
+        optimizer_steps=steps,
+        explained_variance=pending.explained_variance,
+        policy_lag=policy_version - pending.policy_version,
+        seconds=time.perf_counter() - start,
+        **means,
+    )
+
+
+def bad_gradient_fault() -> StepFault:
+    return StepFault(
+        "the loss or its gradient is not finite, so it was not applied. Lower policy_lr and "
+        "critic_lr, or check the network."
+    )
+
+
+def _parts(count: int, most: int) -> int:
+    return -(-count // most)
+
+
+def _batches(count: int, settings: PPOSettings, generator: torch.Generator) -> Iterator[Tensor]:
+    """Batches of nearly equal size, since a small last one would be a step of mere noise."""
+    for _ in range(settings.ppo_epochs if count else 0):
+        order = torch.randperm(count, generator=generator, device=generator.device)
+        yield from order.tensor_split(_parts(count, settings.ppo_batch_size))

@@ -10,7 +10,7 @@ import torch
 from gymnasium import spaces
 from torch import Tensor, nn
 
-from envs.errors import SparringError, first_line
+from envs.errors import SparringError, one_line
 from envs.spec import OBSERVATION, Spec
 from training.networks.base import DenseNetwork, Network, Observations, example_observations
 from training.networks.default import QUIET_GAIN, critic_head, linear, without_doubles
@@ -104,6 +104,6 @@ def _probe(wrapper: _Wrapper, spec: Spec) -> Any:
         shapes = {name: ["N", *box.shape] for name, box in spec.fields.items()}
         given = str(shapes[OBSERVATION] if wrapper.is_box else shapes).replace("'N'", "N")
         raise SparringError(
-            f"The network failed on this env's observations ({first_line(error)}). Make it take "
+            f"The network failed on this env's observations ({one_line(error)}). Make it take "
             f"float32 of shape {given}."
         ) from error

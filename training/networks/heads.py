@@ -9,7 +9,8 @@ from functools import cache
 import torch
 from torch import Tensor
 
-from envs.spec import Spec, legal_pairs, unpack_masks
+from envs.masks import legal_pairs
+from envs.spec import Spec, unpack_masks
 from training.networks.base import Observations
 
 #: What a row draws when no action is legal, or when a score is not a number.

@@ -10,7 +10,7 @@ from contextlib import AbstractContextManager, nullcontext
 import torch
 from torch import Tensor
 
-from envs.errors import first_line
+from envs.errors import one_line
 from envs.spec import Spec
 from training.networks.base import Network, Observations, SparseNetwork
 from training.networks.heads import Forward, Head, evaluate
@@ -128,4 +128,4 @@ def has_native_bf16(device: torch.device) -> bool:
 
 
 def _warn_dropped(name: str, error: Exception) -> None:
-    warnings.warn(f"{name} failed, so training goes on without it: {first_line(error)}", stacklevel=2)
+    warnings.warn(f"{name} failed, so training goes on without it: {one_line(error)}", stacklevel=2)

@@ -13,18 +13,14 @@ from torch import Tensor
 from envs.batch import Batch
 from envs.buffers import Buffers
 from envs.errors import SparringError
-from envs.spec import Spec, unpack_masks
 from training.networks.base import Observations
 from training.networks.heads import NO_ACTION
 from training.ppo.acceleration import Runner
 from training.ppo.device import Lane
 from training.ppo.episodes import Tally
+from training.ppo.faults import StepFault, bad_scores, check_finite, check_masks
 from training.ppo.interface import Episodes
 from training.ppo.rollout import Rollout, compact_action_dtype, take_rows
-
-
-class StepFault(Exception):
-    """What went wrong in a step. The model, which knows the env and the step, names them."""
 
 
 @dataclass(frozen=True)
@@ -34,44 +30,6 @@ class Truncation:
     step: int
     slots: np.ndarray
     observations: Observations
-
-
-def check_finite(buffers: Buffers, first_slot: int = 0) -> None:
-    """Raises for a reward or an observation that would poison the weights."""
-    named = {"reward": buffers.rewards}
-    for name, array in buffers.observations.items():
-        if array.dtype.kind == "f":
-            named["observation" if len(buffers.observations) == 1 else f"field {name!r}"] = array
-    for name, array in named.items():
-        finite = np.isfinite(array)
-        if finite.all():
-            continue
-        # Nothing reads the observation that ends an episode for good.
-        bad = ~finite.reshape(len(array), -1).all(axis=1)
-        for slot in np.flatnonzero(bad if name == "reward" else bad & ~buffers.terminated)[:1]:
-            raise StepFault(
-                f"slot {first_slot + slot}'s {name} holds {array[slot][~finite[slot]][0]}. Make "
-                "the env give finite numbers."
-            )
-
-
-def can_act(spec: Spec, masks: np.ndarray) -> np.ndarray:
-    """By row of packed masks: whether every legal start of an action can be completed."""
-    bits = unpack_masks(masks, spec.mask_bits)
-    parts = np.split(bits[:, : spec.flat_mask_bits], np.cumsum(spec.components)[:-1], axis=1)
-    able = np.all([part.any(axis=1) for part in parts], axis=0)
-    for component, start in spec.mask_tables.items():
-        earlier, size = parts[spec.depends_on[component]], spec.components[component]
-        table = bits[:, start : start + earlier.shape[1] * size].reshape(len(bits), -1, size)
-        able &= (table.any(axis=2) | ~earlier).all(axis=1)
-    return able
-
-
-def empty_mask_fault(slot: int) -> StepFault:
-    return StepFault(
-        f"slot {slot} has to act, but its mask leaves it no legal action. Make the env allow one, "
-        "or end the episode."
-    )
 
 
 class ActorGroup:
@@ -88,8 +46,8 @@ class ActorGroup:
         self.span = slice(first_slot, first_slot + batch.slots)
         self.tally = Tally(batch.spec, batch.slots)
         self.truncations: list[Truncation] = []
-        self.failures: list[str] = []
-        self.env_seconds = 0.0
+        self._failures: list[str] = []
+        self._env_seconds = 0.0
         #: The episodes that the last step ended.
         self.just_ended: Episodes | None = None
 
@@ -159,7 +117,7 @@ class ActorGroup:
         self._timed(batch.step, self.actions.astype(batch.spec.action_dtype)[:, np.newaxis])
 
         buffers = batch.buffers
-        ended = buffers.terminated | buffers.truncated
+        ended = buffers.ended
         rollout.rewards[here] = buffers.rewards[:, 0]
         rollout.elapsed[here] = buffers.elapsed
         rollout.ended[here] = ended
@@ -194,6 +152,12 @@ class ActorGroup:
             }
             rollout.values[-1, self.span] = runner.values(observations)
 
+    def take_report(self) -> tuple[list[str], float]:
+        """The env's failures, and the seconds spent inside it, since the last call."""
+        report = self._failures, self._env_seconds
+        self._failures, self._env_seconds = [], 0.0
+        return report
+
     def _seen(self) -> Observations:
         arrays = self.batch.buffers.observations
         return {name: torch.from_numpy(array[:, 0]) for name, array in arrays.items()}
@@ -206,7 +170,7 @@ class ActorGroup:
         final = self._pack({name: take_rows(array, rows) for name, array in self._seen().items()})
         self.truncations.append(Truncation(step, slots, final))
         failed = slots[self.batch.buffers.failed[slots]]
-        self.failures += [self.batch.failure(int(slot)) for slot in failed]
+        self._failures += [self.batch.failure(int(slot)) for slot in failed]
 
     def _timed(self, call: Callable[[np.ndarray], None], argument: np.ndarray) -> None:
         start = time.perf_counter()
@@ -214,15 +178,9 @@ class ActorGroup:
             call(argument)
         except SparringError as error:
             raise StepFault(f"the env failed: {error}") from error
-        self.env_seconds += time.perf_counter() - start
+        self._env_seconds += time.perf_counter() - start
 
     def _check_actions(self) -> None:
-        if self.actions.min() != NO_ACTION:
-            return
-        slot = int(self.actions.min(axis=1).argmin())
-        if not can_act(self.batch.spec, self.batch.buffers.masks[slot])[0]:
-            raise empty_mask_fault(self.span.start + slot)
-        raise StepFault(
-            f"the network's scores for slot {self.span.start + slot} are not numbers. Lower "
-            "policy_lr, or check the network."
-        )
+        if self.actions.min() == NO_ACTION:
+            check_masks(self.batch.spec, self.batch.buffers, self.span.start)
+            raise bad_scores(self.span.start + int(self.actions.min(axis=1).argmin()))

@@ -8,10 +8,10 @@ from contextlib import ExitStack
 
 import numpy as np
 import torch
-from torch import Tensor
 
 from training.ppo.acceleration import Runner
-from training.ppo.actors import ActorGroup, StepFault
+from training.ppo.actors import ActorGroup
+from training.ppo.faults import check_returns
 from training.ppo.interface import Hyperparameters, StopCheck
 from training.ppo.returns import ReturnScale, explained_variance, lambda_returns
 from training.ppo.rollout import Rollout, Samples
@@ -107,12 +107,3 @@ def make_samples(
         scale.observe(returns)
     returns.copy_(scale.to_values(returns))
     return samples, explained
-
-
-def check_returns(returns: Tensor) -> None:
-    """Their squares must be finite too, since the loss and the running scale take them."""
-    if not returns.square().sum().isfinite():
-        raise StepFault(
-            "the returns are not finite, or are too large to square. Scale the rewards down, or "
-            "lower critic_lr."
-        )

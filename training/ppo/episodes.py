@@ -26,7 +26,7 @@ class Tally:
         self.running["returns"] += buffers.rewards[:, 0]
         self.running["lengths"] += decided
         self.running["reward_terms"] += buffers.reward_terms[:, 0]
-        ended = np.flatnonzero(buffers.terminated | buffers.truncated)
+        ended = np.flatnonzero(buffers.ended)
         if not len(ended):
             return None
         episodes = self._episodes(buffers, ended)

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from training.ppo.acceleration import Runner
-from training.ppo.actors import StepFault
+from training.ppo.faults import bad_gradient
 from training.ppo.interface import Hyperparameters, PPOSettings, StopCheck, Updated
 from training.ppo.rollout import Samples
 
@@ -120,7 +120,7 @@ def optimize(
         optimizer.zero_grad()
 
     if poisoned:
-        raise bad_gradient_fault()
+        raise bad_gradient()
     if not steps:
         return None
     means = dict(zip((*MEASURES, "grad_norm"), (totals / optimized).tolist(), strict=True))
@@ -131,13 +131,6 @@ def optimize(
         policy_lag=policy_version - pending.policy_version,
         seconds=time.perf_counter() - start,
         **means,
-    )
-
-
-def bad_gradient_fault() -> StepFault:
-    return StepFault(
-        "the loss or its gradient is not finite, so it was not applied. Lower policy_lr and "
-        "critic_lr, or check the network."
     )
 
 

@@ -1,0 +1,76 @@
+"""What SB3's callbacks and logger expect to be shown."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from stable_baselines3.common.logger import Logger
+
+from envs.batch import Batch
+from envs.spec import OBSERVATION, unpack_masks
+from training.ppo.actors import ActorGroup
+from training.ppo.interface import Updated
+from training.ppo.returns import ReturnScale
+from training.ppo.rollout import Rollout
+
+#: The fields of `Updated` that stock logs as they are, by stock's names.
+STOCK_NAMES = {
+    "loss": "train/loss",
+    "policy_loss": "train/policy_gradient_loss",
+    "value_loss": "train/value_loss",
+    "approx_kl": "train/approx_kl",
+    "clip_fraction": "train/clip_fraction",
+    "explained_variance": "train/explained_variance",
+}
+ENTROPY_LOSS = "train/entropy_loss"
+
+
+def record_update(logger: Logger, updated: Updated) -> None:
+    for name, key in STOCK_NAMES.items():
+        logger.record(key, getattr(updated, name))
+    logger.record(ENTROPY_LOSS, -updated.entropy)
+
+
+def copy_observations(batches: Sequence[Batch]) -> Any:
+    """Every slot's observation, as a VecEnv hands them out."""
+    spec = batches[0].spec
+    joined = {
+        name: np.concatenate([batch.buffers.observations[name][:, 0] for batch in batches])
+        for name in spec.fields
+    }
+    return joined[OBSERVATION] if isinstance(spec.observation_space, spaces.Box) else joined
+
+
+def step_locals(
+    rollout: Rollout, step: int, groups: Sequence[ActorGroup], scale: ReturnScale
+) -> dict[str, Any]:
+    """Copies of one step's results, under the names of stock's local variables."""
+    spec = groups[0].batch.spec
+    dones = rollout.ended[step].copy()
+    infos: list[dict[str, Any]] = [{} for _ in dones]
+    for group in groups:
+        if (ended := group.just_ended) is None:
+            continue
+        for row, slot in enumerate(np.flatnonzero(dones[group.span]) + group.span.start):
+            infos[slot] = {
+                "episode": {"r": float(ended.returns[row]), "l": int(ended.lengths[row])},
+                "TimeLimit.truncated": bool(ended.truncated[row]),
+                "outcome": int(ended.outcomes[row]),
+                "game_over": bool(ended.game_over[row]),
+            } | dict(zip(spec.stats, ended.stats[row].tolist(), strict=True))
+    actions = np.concatenate([group.actions for group in groups], dtype=np.int64)
+    return {
+        "n_steps": step,
+        "n_rollout_steps": rollout.steps,
+        "actions": actions.reshape(-1, *(spec.action_space.shape or ())),
+        "action_masks": unpack_masks(rollout.masks[step].cpu().numpy(), spec.flat_mask_bits),
+        "log_probs": rollout.log_probs[step].clone(),
+        "values": scale.to_returns(rollout.values[step]).unsqueeze(1),
+        "new_obs": copy_observations([group.batch for group in groups]),
+        "rewards": rollout.rewards[step].copy(),
+        "dones": dones,
+        "infos": infos,
+    }

@@ -1,0 +1,124 @@
+"""A model's state as flat tensors, and back."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from envs.batch import Batch
+from envs.errors import SparringError
+from training.ppo.episodes import Tally
+from training.ppo.interface import State
+from training.ppo.policy import NetworkPolicy
+
+VERSION = 1
+ADAM = "adam."
+BATCH = "batch."
+ADAM_PARTS = ("step", "exp_avg", "exp_avg_sq")
+
+Tensors = Mapping[str, Tensor]
+
+
+def snapshot(tensors: Tensors, prefix: str = "") -> dict[str, Tensor]:
+    return {
+        prefix + name: tensor.detach().to("cpu", copy=True).contiguous()
+        for name, tensor in tensors.items()
+    }
+
+
+def under(prefix: str, tensors: Tensors) -> dict[str, Tensor]:
+    return {name.removeprefix(prefix): tensors[name] for name in tensors if name.startswith(prefix)}
+
+
+def damaged(what: str) -> SparringError:
+    return SparringError(f"The saved state {what}. Use another checkpoint, or a new save_dir.")
+
+
+def read_counters(state: State, names: Sequence[str]) -> list[int]:
+    if state.meta.get("version") != VERSION:
+        raise SparringError(
+            f"The saved state has format version {state.meta.get('version')}, and this Sparring "
+            f"reads {VERSION}. Upgrade Sparring."
+        )
+    for name in names:
+        if not isinstance(state.meta.get(name), int) or state.meta[name] < 0:
+            raise damaged(f"has no count of {name}")
+    return [state.meta[name] for name in names]
+
+
+def capture_policy(policy: NetworkPolicy) -> dict[str, Tensor]:
+    tensors = snapshot(policy.state_dict())
+    for name, parameter in policy.network.named_parameters():
+        tensors |= snapshot(policy.optimizer.state.get(parameter, {}), f"{ADAM}{name}.")
+    return tensors
+
+
+def restore_policy(policy: NetworkPolicy, tensors: Tensors) -> None:
+    """Raises before it changes anything."""
+    weights = policy.state_dict()
+    shapes = {name: tensor.shape for name, tensor in weights.items()}
+    stepped = {
+        name: parameter
+        for name, parameter in policy.network.named_parameters()
+        if f"{ADAM}{name}.step" in tensors
+    }
+    for name, parameter in stepped.items():
+        for part in ADAM_PARTS:
+            shapes[f"{ADAM}{name}.{part}"] = torch.Size() if part == "step" else parameter.shape
+    for name, shape in shapes.items():
+        if name not in tensors:
+            raise damaged(f"is of another network: it has no {name}")
+        if tensors[name].shape != shape:
+            found = list(tensors[name].shape)
+            raise damaged(f"is of another network: its {name} is {found}, not {list(shape)}")
+        if tensors[name].isnan().any():
+            raise damaged(f"holds a NaN in {name}")
+    for name in sorted(under("network.", tensors).keys() - under("network.", weights).keys()):
+        raise damaged(f"is of another network: it has a {name}")
+
+    policy.load_state_dict({name: tensors[name] for name in weights})
+    policy.optimizer.state.clear()
+    for name, parameter in stepped.items():
+        saved = {part: tensors[f"{ADAM}{name}.{part}"] for part in ADAM_PARTS}
+        # Fused Adam needs the moments laid out as their parameter is, and the step beside them.
+        policy.optimizer.state[parameter] = {
+            part: tensor.to(parameter.device, torch.float32, copy=True)
+            if part == "step"
+            else torch.empty_like(parameter).copy_(tensor)
+            for part, tensor in saved.items()
+        }
+
+
+def capture_episodes(batches: Sequence[Batch], tallies: Sequence[Tally]) -> dict[str, Tensor]:
+    """Empty unless every batch can give its state."""
+    tensors = {}
+    for index, (batch, tally) in enumerate(zip(batches, tallies, strict=True)):
+        if (state := batch.get_state()) is None:
+            return {}
+        arrays = tally.running | {"state": np.frombuffer(state, np.uint8)}
+        tensors |= {f"{BATCH}{index}.{name}": torch.tensor(a) for name, a in arrays.items()}
+    return tensors
+
+
+def restore_episodes(batches: Sequence[Batch], tallies: Sequence[Tally], tensors: Tensors) -> bool:
+    """False means that the slots have to be reset."""
+    if f"{BATCH}{len(batches)}.state" in tensors:
+        return False
+    for index, (batch, tally) in enumerate(zip(batches, tallies, strict=True)):
+        saved = {name: each.numpy() for name, each in under(f"{BATCH}{index}.", tensors).items()}
+        state = saved.pop("state", None)
+        shapes = {name: array.shape for name, array in tally.running.items()}
+        if state is None or {name: array.shape for name, array in saved.items()} != shapes:
+            return False
+        try:
+            batch.set_state(state.tobytes())
+        except SparringError:
+            return False
+        if batch.buffers.ended.any():
+            return False
+        for name, array in tally.running.items():
+            array[...] = saved[name]
+    return True

@@ -1,10 +1,12 @@
 """The error that bad input gets, from every package."""
 
 import difflib
+import textwrap
 from collections.abc import Iterable
 from numbers import Integral
 
 MOST_NAMES_LISTED = 8
+LONGEST_QUOTE = 300
 
 
 class SparringError(ValueError):
@@ -33,4 +35,4 @@ def whole_number(name: str, value: object, lowest: int, highest: int | None = No
 
 def one_line(error: BaseException) -> str:
     """Another library's error, fit to quote in one of ours."""
-    return " ".join(f"{type(error).__name__}: {error}".split()).rstrip(".:")
+    return textwrap.shorten(f"{type(error).__name__}: {error}", LONGEST_QUOTE).rstrip(".:")

@@ -102,3 +102,13 @@ def read_actions(spec: Spec, actions: Any, shape: tuple[int, ...]) -> np.ndarray
             f"Action {action} is outside {spec.action_space}. Pick one that the mask allows."
         )
     return array.astype(spec.action_dtype)
+
+
+def legal_pairs(packed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The row and the bit of every set bit, in order. Only bytes that hold one are unpacked."""
+    flat = packed.reshape(-1)
+    used = np.flatnonzero(flat != 0)
+    found = np.flatnonzero(np.unpackbits(flat[used], bitorder="little").view(np.bool_))
+    places = used[found >> 3]
+    rows = places // packed.shape[1]
+    return rows, (places - rows * packed.shape[1]) * 8 + (found & 7)

@@ -69,7 +69,9 @@ def wrap_custom(custom: Custom, spec: Spec, settings: NetworkSettings) -> Networ
     if isinstance(output, Tensor) and output.shape[:1] == (PROBE_ROWS,):
         return FeatureModule(module, spec, output[0].numel(), settings.critic_hidden)
     parts = output if isinstance(output, tuple | list) else [output]
-    shapes = [list(part.shape) if isinstance(part, Tensor) else type(part).__name__ for part in parts]
+    shapes = [
+        list(part.shape) if isinstance(part, Tensor) else type(part).__name__ for part in parts
+    ]
     logits = [PROBE_ROWS, spec.mask_bits]
     if shapes in ([logits, [PROBE_ROWS]], [logits, [PROBE_ROWS, 1]]):
         return WholeModule(module, spec)

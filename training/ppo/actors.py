@@ -104,7 +104,9 @@ class ActorGroup:
                     rows = rollout.upload(np.flatnonzero(decided))
                     acting = {name: take_rows(array, rows) for name, array in observations.items()}
                     head, values = runner.evaluate(acting, masks[rows])
-                    for store, result in zip(stores, (*head.sample(generator), values), strict=True):
+                    for store, result in zip(
+                        stores, (*head.sample(generator), values), strict=True
+                    ):
                         store[rows] = result.to(store.dtype)
             self.lane.copy(self._actions, rollout.actions[here])
         return count

@@ -118,7 +118,9 @@ class BasePPO(MaskablePPO):
     ) -> Collected: ...
 
     @abstractmethod
-    def update(self, hyperparameters: Hyperparameters, stop: StopCheck = never) -> Updated | None: ...
+    def update(
+        self, hyperparameters: Hyperparameters, stop: StopCheck = never
+    ) -> Updated | None: ...
 
     def iterate(
         self,

@@ -47,7 +47,9 @@ def resolve_device(name: str | torch.device = "auto") -> torch.device:
         )
     index, count = int(match[1] or 0), torch.cuda.device_count()
     if index >= count:
-        raise SparringError(f"The device is {name}, but the last GPU is cuda:{count - 1}. Use that.")
+        raise SparringError(
+            f"The device is {name}, but the last GPU is cuda:{count - 1}. Use that."
+        )
     return torch.device("cuda", index)
 
 

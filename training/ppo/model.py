@@ -162,7 +162,9 @@ class PackedPPO(BasePPO):
         self.rollout_buffer = None  # type: ignore[assignment]
         self._storage: list[Rollout] = []
         for _ in range(self.settings.max_policy_lag + 1):
-            self._storage += [Rollout(self.spec, self.network, self.n_steps, self.n_envs, self.device)]
+            self._storage += [
+                Rollout(self.spec, self.network, self.n_steps, self.n_envs, self.device)
+            ]
         firsts = np.cumsum([0, *(batch.slots for batch in self.batches[:-1])]).tolist()
         self._groups = [
             ActorGroup(batch, first, self.network.pack, Lane(self.device))

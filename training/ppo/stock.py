@@ -136,7 +136,9 @@ class StockPPO(BasePPO):
 
     def _attach(self, batches: Sequence[Batch]) -> VecEnv:
         if len(batches) > 1:
-            raise SparringError("Stock MaskablePPO has no actor groups. Use one, or leave out stock.")
+            raise SparringError(
+                "Stock MaskablePPO has no actor groups. Use one, or leave out stock."
+            )
         if self.spec.depends_on:
             raise SparringError(
                 "Stock MaskablePPO cannot mask one action component by another. Leave out stock."

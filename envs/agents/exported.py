@@ -1,0 +1,242 @@
+"""A policy that needs no torch and executes nothing of its own: policy.json and policy.npz."""
+
+from __future__ import annotations
+
+import hashlib
+import io
+import json
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Protocol
+
+import numpy as np
+from gymnasium import spaces
+
+from envs.agents.interpreter import Graph
+from envs.errors import SparringError, one_line
+from envs.masks import legal_pairs, split_mask
+from envs.spec import OBSERVATION, Spec, unpack_masks
+
+FORMAT, VERSION = "sparring-policy", 1
+DOCUMENT_FILE, WEIGHTS_FILE = "policy.json", "policy.npz"
+#: The graph's inputs: each observation field after this prefix and, if it is sparse, the pairs.
+FIELD, ROWS, ACTIONS = "observations.", "rows", "actions"
+#: The graph's outputs.
+SCORES, VALUES = "scores", "values"
+
+
+class Uniforms(Protocol):
+    """A NumPy generator will do."""
+
+    def random(self, size: tuple[int, ...]) -> np.ndarray: ...
+
+
+def describe_spaces(spec: Spec) -> dict[str, Any]:
+    """What a network depends on in a Spec, as JSON. A policy fits the envs that have its own."""
+    return {
+        "observation": "Box" if isinstance(spec.observation_space, spaces.Box) else "Dict",
+        "fields": {
+            name: {"shape": list(box.shape), "dtype": np.dtype(box.dtype).name}
+            for name, box in spec.fields.items()
+        },
+        "action_shape": list(spec.action_space.shape or ()),
+        "components": list(spec.components),
+        "depends_on": sorted(map(list, spec.depends_on.items())),
+    }
+
+
+def pack_export(
+    meta: Mapping[str, Any], graph: Mapping[str, Any], weights: Mapping[str, Any]
+) -> dict[str, bytes]:
+    """The two files' contents, by name."""
+    file = io.BytesIO()
+    np.savez(file, **weights)
+    checksums = {"graph": _graph_checksum(graph), "weights": _checksum(file.getvalue())}
+    document = {"format": FORMAT, "version": VERSION, **meta, "sha256": checksums, "graph": graph}
+    return {WEIGHTS_FILE: file.getvalue(), DOCUMENT_FILE: json.dumps(document).encode()}
+
+
+class ExportedPolicy:
+    #: policy.json without its graph: `version`, `env_id` (None for a user's own env), `options`,
+    #: `spaces` (from `describe_spaces`) and `translation`.
+    meta: dict[str, Any]
+    #: The spaces, without their bounds, and the translation.
+    spec: Spec
+
+    def __init__(self, files: Mapping[str, bytes], origin: str) -> None:
+        self._origin = origin
+        try:
+            self._open(files)
+        except SparringError:
+            raise
+        # The files may be anyone's, and zipfile, json and NumPy have many ways to refuse them.
+        except Exception as error:
+            raise self._damaged(one_line(error)) from None
+
+    @classmethod
+    def load(cls, folder: str | os.PathLike[str]) -> ExportedPolicy:
+        files = {}
+        for name in (DOCUMENT_FILE, WEIGHTS_FILE):
+            try:
+                files[name] = (Path(folder) / name).read_bytes()
+            except OSError as error:
+                raise SparringError(
+                    f"{Path(folder) / name} cannot be read ({error.strerror}). An export is a "
+                    f"folder with both {DOCUMENT_FILE} and {WEIGHTS_FILE}."
+                ) from None
+        return cls(files, str(folder))
+
+    def act(
+        self,
+        observations: Mapping[str, np.ndarray],
+        packed_masks: np.ndarray,
+        greedy: bool,
+        rng: Uniforms | None = None,
+    ) -> np.ndarray:
+        """Legal actions [N, component], for fields [N, ...] and masks [N, Spec.mask_bytes].
+
+        Sampling draws once from `rng`, with a row of numbers for each row.
+        """
+        spec, count = self.spec, len(packed_masks)
+        actions = np.zeros((count, len(spec.components)), np.int64)
+        if not count:
+            return actions.astype(spec.action_dtype)
+        uniforms = None if greedy else (rng or np.random.default_rng()).random(actions.shape)
+        scores = self.scores(observations, packed_masks)
+        for component, part in enumerate(split_mask(spec, scores)):
+            if component in spec.depends_on:
+                size, earlier = part.shape[1], actions[:, spec.depends_on[component]]
+                starts = spec.mask_tables[component] + earlier * size
+                part = part + np.take_along_axis(scores, starts[:, None] + np.arange(size), axis=1)
+            actions[:, component] = _pick(
+                part, None if uniforms is None else uniforms[:, component]
+            )
+        return actions.astype(spec.action_dtype)
+
+    def scores(
+        self, observations: Mapping[str, np.ndarray], packed_masks: np.ndarray
+    ) -> np.ndarray:
+        """Logits [N, Spec.mask_bits], which are -inf where the mask forbids."""
+        inputs, shape = self._inputs(observations), (len(packed_masks), self.spec.mask_bits)
+        wanted = (len(next(iter(inputs.values()))), self.spec.mask_bytes)
+        if packed_masks.shape != wanted or packed_masks.dtype != np.uint8:
+            raise SparringError(
+                f"The masks are {packed_masks.dtype} of shape {packed_masks.shape}. Pass uint8 of "
+                f"shape {wanted}, from pack_masks."
+            )
+        scores = np.full(shape, -np.inf, np.float32)
+        if ROWS in self._graph.inputs:
+            rows, actions = legal_pairs(packed_masks)
+            legal = self._run(inputs | {ROWS: rows, ACTIONS: actions}, SCORES, rows.shape)
+            scores[rows, actions] = legal
+        else:
+            allowed = unpack_masks(packed_masks, shape[1])
+            scores[allowed] = legal = self._run(inputs, SCORES, shape)[allowed]
+        if not (legal < np.inf).all():
+            raise SparringError(
+                f"The policy in {self._origin} gave scores that are not finite. Check the "
+                "observation for a NaN."
+            )
+        return scores
+
+    def values(self, observations: Mapping[str, np.ndarray]) -> np.ndarray:
+        """The critic's output [N], in the units in which it was trained."""
+        inputs, no_pairs = self._inputs(observations), np.zeros(0, np.int64)
+        shape = next(iter(inputs.values())).shape[:1]
+        return self._run(inputs | {ROWS: no_pairs, ACTIONS: no_pairs}, VALUES, shape)
+
+    def _open(self, files: Mapping[str, bytes]) -> None:
+        document = json.loads(files[DOCUMENT_FILE])
+        if not isinstance(document, dict) or document.get("format") != FORMAT:
+            raise self._damaged(f"{DOCUMENT_FILE} is not a Sparring policy")
+        if document["version"] != VERSION:
+            raise SparringError(
+                f"The export in {self._origin} has format version {document['version']!r}, and "
+                f"this Sparring reads version {VERSION}. Upgrade Sparring."
+            )
+        graph = document.pop("graph")
+        if _graph_checksum(graph) != document["sha256"]["graph"]:
+            raise self._damaged("the graph does not match its checksum")
+        if _checksum(files[WEIGHTS_FILE]) != document["sha256"]["weights"]:
+            raise self._damaged(f"{WEIGHTS_FILE} does not match its checksum")
+        if not isinstance(document["env_id"], str | None) or not isinstance(
+            document["options"], dict
+        ):
+            raise self._damaged("it does not say which env it is for")
+        with np.load(io.BytesIO(files[WEIGHTS_FILE]), allow_pickle=False) as weights:
+            self._graph = Graph(graph, weights)
+        self.meta, self.spec = document, _spec(document["spaces"], document["translation"])
+
+    def _inputs(self, observations: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+        inputs = {}
+        for name, box in self.spec.fields.items():
+            if name not in observations or np.shape(observations[name])[1:] != box.shape:
+                found = np.shape(observations[name])[1:] if name in observations else "nothing"
+                raise SparringError(
+                    f"The policy in {self._origin} takes {name!r} of shape {box.shape}, and got "
+                    f"{found}. Use the env that it was trained on."
+                )
+            inputs[FIELD + name] = np.asarray(observations[name], box.dtype)
+        return inputs
+
+    def _run(
+        self, inputs: dict[str, np.ndarray], output: str, shape: tuple[int, ...]
+    ) -> np.ndarray:
+        try:
+            return np.asarray(self._graph.run(inputs, output), np.float32).reshape(shape)
+        except Exception as error:
+            raise SparringError(
+                f"The policy in {self._origin} failed on this observation ({one_line(error)}). "
+                "Use the env that it was trained on, or export it again."
+            ) from error
+
+    def _damaged(self, cause: str) -> SparringError:
+        return SparringError(
+            f"The export in {self._origin} is damaged ({cause}). Copy or export it again."
+        )
+
+
+def _pick(scores: np.ndarray, uniforms: np.ndarray | None) -> np.ndarray:
+    best = scores.max(axis=1, keepdims=True)
+    if np.isinf(best).any():
+        raise SparringError("The mask allows no action. Ask the policy only where one is legal.")
+    if uniforms is None:
+        return scores.argmax(axis=1)
+    totals = np.exp(scores - best).cumsum(axis=1, dtype=np.float64)
+    return (totals > uniforms[:, None] * totals[:, -1:]).argmax(axis=1)
+
+
+def _spec(described: Mapping[str, Any], translation: Mapping[str, Any] | None) -> Spec:
+    boxes = {name: _box(**field) for name, field in described["fields"].items()}
+    is_box, sizes = described["observation"] == "Box", described["components"]
+    action_space: spaces.Discrete | spaces.MultiDiscrete = spaces.Discrete(sizes[0])
+    if described["action_shape"]:
+        action_space = spaces.MultiDiscrete(np.reshape(sizes, described["action_shape"]))
+    spec = Spec(
+        boxes[OBSERVATION] if is_box else spaces.Dict(list(boxes.items())),
+        action_space,
+        depends_on=dict(described["depends_on"]),
+        translation=translation,
+    )
+    ordered = all(0 <= early < late < len(sizes) for late, early in spec.depends_on.items())
+    if describe_spaces(spec) != described or not (boxes and ordered):
+        raise ValueError("its spaces do not add up")
+    return spec
+
+
+def _box(shape: list[int], dtype: str) -> spaces.Box:
+    """As wide as the type."""
+    kind: Any = np.dtype(dtype)
+    low, high = (-np.inf, np.inf) if kind.kind == "f" else (0, 1)
+    if kind.kind in "iu":
+        low, high = np.iinfo(kind).min, np.iinfo(kind).max
+    return spaces.Box(low, high, shape, kind)
+
+
+def _checksum(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
+def _graph_checksum(graph: Mapping[str, Any]) -> str:
+    return _checksum(json.dumps(graph, sort_keys=True).encode())

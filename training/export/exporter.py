@@ -1,0 +1,116 @@
+"""Writes a network as policy.json and policy.npz."""
+
+from __future__ import annotations
+
+import copy
+import json
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from envs.agents.exported import (
+    ACTIONS,
+    FIELD,
+    ROWS,
+    SCORES,
+    VALUES,
+    describe_spaces,
+    pack_export,
+)
+from envs.agents.interpreter import Graph
+from envs.errors import one_line
+from envs.spec import Spec
+from training.export.tracing import cannot_export, trace
+from training.networks.base import Network, SparseNetwork, example_observations
+
+#: Odd sizes, which no layer's own is likely to equal. The check runs at others than the trace.
+TRACED_ROWS, CHECKED_ROWS = 7, (1, 3)
+TOLERANCE = 1e-3
+
+
+class Exporter:
+    """Traces `network` once, and from then on saves the weights that it has at the time.
+
+    Making one raises a SparringError that names what the NumPy runtime cannot carry. `env_id` is
+    None for a user's own env. An option that is not JSON, such as a reward function, is left out.
+    """
+
+    def __init__(
+        self,
+        network: Network,
+        spec: Spec,
+        env_id: str | None = None,
+        options: Mapping[str, Any] | None = None,
+    ) -> None:
+        self._live = _Traced(network, spec)
+        self._meta = {
+            "env_id": env_id,
+            "options": {name: value for name, value in (options or {}).items() if _is_json(value)},
+            "spaces": describe_spaces(spec),
+            "translation": spec.translation,
+        }
+        frozen = _Traced(copy.deepcopy(network), spec).cpu().eval()
+        self._trace = trace(frozen, frozen.example(TRACED_ROWS), (SCORES, VALUES))
+        for rows in CHECKED_ROWS:
+            self._check(frozen, frozen.example(rows))
+
+    def files(self) -> dict[str, bytes]:
+        """The export's contents by file name, which `ExportedPolicy(files, origin)` also takes."""
+        return pack_export(self._meta, self._trace.graph, self._weights())
+
+    def save(self, folder: str | os.PathLike[str]) -> None:
+        """Not atomic: write to a new folder, and rename that."""
+        Path(folder).mkdir(parents=True, exist_ok=True)
+        for name, contents in self.files().items():
+            (Path(folder) / name).write_bytes(contents)
+
+    def _weights(self) -> dict[str, np.ndarray]:
+        held = dict(self._live.named_buffers(remove_duplicate=False))
+        held |= self._live.named_parameters(remove_duplicate=False)
+        tensors = {name: held[path] for name, path in self._trace.parameters.items()}
+        return {name: a.numpy(force=True) for name, a in (tensors | self._trace.constants).items()}
+
+    def _check(self, frozen: _Traced, inputs: dict[str, Tensor]) -> None:
+        with torch.no_grad():
+            expected = frozen(tuple(inputs.values()))
+        graph = Graph(self._trace.graph, self._weights())
+        for role, wanted in zip((SCORES, VALUES), expected, strict=True):
+            try:
+                found = graph.run({name: array.numpy() for name, array in inputs.items()}, role)
+            except Exception as error:
+                raise cannot_export(f"the NumPy runtime fails on it ({one_line(error)})") from error
+            same_shape = found.shape == wanted.shape
+            if not (same_shape and np.allclose(found, wanted.numpy(), TOLERANCE, TOLERANCE, True)):
+                raise cannot_export(f"the NumPy runtime's {role} differ from torch's")
+
+
+class _Traced(nn.Module):
+    """The network over the env's own observations, with flat inputs."""
+
+    def __init__(self, network: Network, spec: Spec) -> None:
+        super().__init__()
+        self.network, self._spec, self._names = network, spec, list(spec.fields)
+
+    def example(self, rows: int) -> dict[str, Tensor]:
+        inputs = {FIELD + name: a for name, a in example_observations(self._spec, rows).items()}
+        if isinstance(self.network, SparseNetwork):
+            pairs = torch.ones(rows, self._spec.mask_bits).nonzero()
+            inputs |= {ROWS: pairs[:, 0].contiguous(), ACTIONS: pairs[:, 1].contiguous()}
+        return inputs
+
+    def forward(self, inputs: tuple[Tensor, ...]) -> tuple[Tensor, Tensor]:
+        observations = dict(zip(self._names, inputs, strict=False))
+        return self.network(self.network.pack(observations), *inputs[len(self._names) :])
+
+
+def _is_json(value: object) -> bool:
+    try:
+        json.dumps(value, allow_nan=False)
+    except (TypeError, ValueError):
+        return False
+    return True

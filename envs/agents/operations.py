@@ -237,7 +237,7 @@ def _batch_norm(
 
 
 def _windows(x: Any, kernel: Any, stride: Any, padding: Any, dilation: Any, fill: float) -> Any:
-    """For each place in a kernel over the last axes, in order: what it covers as the kernel moves."""
+    """For each place in a kernel over the last axes, in order: what it covers as it moves."""
     count = len(kernel)
     stride, padding, dilation = (np.broadcast_to(a, count) for a in (stride, padding, dilation))
     x = _pad(x, np.repeat(padding[::-1], 2).tolist(), fill)

@@ -12,13 +12,12 @@ from torch import Tensor
 
 from envs.batch import Batch
 from envs.buffers import Buffers
-from envs.errors import SparringError
 from training.networks.base import Observations
 from training.networks.heads import NO_ACTION
 from training.ppo.acceleration import Runner
 from training.ppo.device import Lane
 from training.ppo.episodes import Tally
-from training.ppo.faults import StepFault, bad_scores, check_finite, check_masks
+from training.ppo.faults import bad_scores, blaming_the_env, check_finite, check_masks
 from training.ppo.interface import Episodes
 from training.ppo.rollout import Rollout, compact_action_dtype, take_rows
 
@@ -176,10 +175,8 @@ class ActorGroup:
 
     def _timed(self, call: Callable[[np.ndarray], None], argument: np.ndarray) -> None:
         start = time.perf_counter()
-        try:
+        with blaming_the_env():
             call(argument)
-        except SparringError as error:
-            raise StepFault(f"the env failed: {error}") from error
         self._env_seconds += time.perf_counter() - start
 
     def _check_actions(self) -> None:

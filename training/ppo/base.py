@@ -66,6 +66,7 @@ class BasePPO(MaskablePPO):
     """See `interface.Model`. `batches` are the actor groups, and errors call the env `env_name`."""
 
     policy: NetworkPolicy
+    _tallies: Sequence[Tally]
 
     def __init__(
         self,
@@ -233,9 +234,9 @@ class BasePPO(MaskablePPO):
         return self.hyperparameters.value_coef / float(self.policy.scale.deviation) ** 2
 
     @contextmanager
-    def _naming_faults(self, step: int | None = None) -> Iterator[None]:
+    def _naming_faults(self) -> Iterator[None]:
         try:
             yield
         except StepFault as fault:
-            step = self.num_timesteps if step is None else step
+            step = self.num_timesteps if fault.step is None else fault.step
             raise TrainingError(f"In {self.env_name} at step {step:,}, {fault}") from fault

@@ -12,7 +12,7 @@ from stable_baselines3.common.logger import Logger
 from envs.batch import Batch
 from envs.spec import OBSERVATION, unpack_masks
 from training.ppo.actors import ActorGroup
-from training.ppo.interface import Updated
+from training.ppo.interface import Hyperparameters, Updated
 from training.ppo.returns import ReturnScale
 from training.ppo.rollout import Rollout
 
@@ -28,10 +28,15 @@ STOCK_NAMES = {
 ENTROPY_LOSS = "train/entropy_loss"
 
 
-def record_update(logger: Logger, updated: Updated) -> None:
+def record_update(
+    logger: Logger, updated: Updated, hyperparameters: Hyperparameters, epochs: int
+) -> None:
     for name, key in STOCK_NAMES.items():
         logger.record(key, getattr(updated, name))
     logger.record(ENTROPY_LOSS, -updated.entropy)
+    logger.record("train/learning_rate", hyperparameters.policy_lr)
+    logger.record("train/clip_range", hyperparameters.ppo_clip_range)
+    logger.record("train/n_updates", epochs, exclude="tensorboard")
 
 
 def copy_observations(batches: Sequence[Batch]) -> Any:

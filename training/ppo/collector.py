@@ -11,7 +11,7 @@ import torch
 
 from training.ppo.acceleration import Runner
 from training.ppo.actors import ActorGroup
-from training.ppo.faults import check_returns
+from training.ppo.faults import at_step, check_returns
 from training.ppo.interface import Hyperparameters, StopCheck
 from training.ppo.returns import ReturnScale, explained_variance, lambda_returns
 from training.ppo.rollout import Rollout, Samples
@@ -23,7 +23,7 @@ def fill_rollout(
     groups: Sequence[ActorGroup],
     runner: Runner,
     generator: torch.Generator,
-    count: Callable[[int], None],
+    count: Callable[[int], int],
     stop: StopCheck,
     on_step: Callable[[int], bool] | None = None,
 ) -> int:
@@ -31,7 +31,7 @@ def fill_rollout(
 
     With several groups, each steps on a thread of its own while the policy decides for the next.
     The policy always takes them in the same order, so the result does not depend on timing.
-    `count` gets each group's decisions as they are made. `on_step` sees every group at rest.
+    `count` gets each group's decisions and returns the run's. `on_step` sees every group at rest.
     """
     stepping: dict[ActorGroup, Future[None]] = {}
 
@@ -41,6 +41,10 @@ def fill_rollout(
         # Valued a batch's worth at a time, so that they never need more memory than a step does.
         if sum(len(each.slots) for each in group.truncations) * 2 > group.batch.slots:
             group.value_truncations(runner, rollout)
+
+    def advance(group: ActorGroup, step: int, run_step: int) -> None:
+        with at_step(run_step):
+            group.advance(rollout, step)
 
     with ExitStack() as stack:
         for group in groups:
@@ -54,11 +58,11 @@ def fill_rollout(
         while completed < rollout.steps and not stop():
             for group in groups:
                 settle(group)
-                count(group.decide(runner, rollout, completed, generator))
+                run_step = count(group.decide(runner, rollout, completed, generator))
                 if len(groups) == 1:
-                    group.advance(rollout, completed)
+                    advance(group, completed, run_step)
                 else:
-                    stepping[group] = threads.submit(group.advance, rollout, completed)
+                    stepping[group] = threads.submit(advance, group, completed, run_step)
             if on_step is not None:
                 for group in groups:
                     settle(group)

@@ -26,7 +26,7 @@ DENORMAL = 1e-40
 
 
 def resolve_device(name: str | torch.device = "auto") -> torch.device:
-    """`auto` is a CUDA GPU if there is one, or else the CPU. A device that is absent is an error."""
+    """`auto` is a CUDA GPU if there is one, or else the CPU. An absent device is an error."""
     name = str(name)
     if name == "auto":
         name = "cuda" if torch.cuda.is_available() else "cpu"

@@ -13,7 +13,7 @@ class Tally:
     def __init__(self, spec: Spec, slots: int) -> None:
         self._spec = spec
         #: By slot, for the episodes under way.
-        self.running = {
+        self.running: dict[str, np.ndarray] = {
             "returns": np.zeros(slots),
             "lengths": np.zeros(slots, np.int64),
             "earlier_returns": np.zeros(slots),

@@ -2,16 +2,40 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import numpy as np
 from torch import Tensor
 
 from envs.buffers import Buffers
+from envs.errors import SparringError
 from envs.masks import split_mask
 from envs.spec import Spec, unpack_masks
 
 
 class StepFault(Exception):
     """The end of a sentence, which the model begins with the env and the step."""
+
+    #: Set where other work may have counted more steps since.
+    step: int | None = None
+
+
+@contextmanager
+def at_step(step: int) -> Iterator[None]:
+    try:
+        yield
+    except StepFault as fault:
+        fault.step = step
+        raise
+
+
+@contextmanager
+def blaming_the_env() -> Iterator[None]:
+    try:
+        yield
+    except SparringError as error:
+        raise StepFault(f"the env failed: {error}") from error
 
 
 def check_finite(buffers: Buffers, first_slot: int = 0) -> None:

@@ -30,6 +30,7 @@ from training.ppo.device import (
     seeded_globally,
 )
 from training.ppo.episodes import Tally
+from training.ppo.faults import at_step
 from training.ppo.interface import (
     Acceleration,
     Collected,
@@ -146,7 +147,7 @@ class PackedPPO(BasePPO):
 
     def train(self) -> None:
         if (updated := self.update(self.hyperparameters)) is not None:
-            record_update(self.logger, updated)
+            record_update(self.logger, updated, self.hyperparameters, self._n_updates)
 
     def _setup_learn(self, *args: Any, **kwargs: Any) -> tuple[int, BaseCallback]:
         # SB3 resets its env unless this is set, and we see it do so by its replacing this.
@@ -192,8 +193,9 @@ class PackedPPO(BasePPO):
         self.rollouts += 1
         rollout.elapsed[...] = 0
 
-        def count(decisions: int) -> None:
+        def count(decisions: int) -> int:
             self.num_timesteps += decisions
+            return self.num_timesteps
 
         def on_step(step: int) -> bool:
             assert callback is not None
@@ -246,7 +248,8 @@ class PackedPPO(BasePPO):
     def _optimize(self, pending: Pending, stop: StopCheck) -> Updated | None:
         self.network.train()
         with (
-            self._naming_faults(pending.step),
+            self._naming_faults(),
+            at_step(pending.step),
             naming_memory_setting(self.device, "optimising", "ppo_minibatch_size"),
             self._update_lane.active(),
             seeded_globally(self.device, self._seed(Draw.DROPOUT, self.updates)),

@@ -94,7 +94,7 @@ def restore_policy(policy: NetworkPolicy, tensors: Tensors) -> None:
 
 def capture_episodes(batches: Sequence[Batch], tallies: Sequence[Tally]) -> dict[str, Tensor]:
     """Empty unless every batch can give its state."""
-    tensors = {}
+    tensors: dict[str, Tensor] = {}
     for index, (batch, tally) in enumerate(zip(batches, tallies, strict=True)):
         if (state := batch.get_state()) is None:
             return {}

@@ -164,7 +164,7 @@ class StockPPO(BasePPO):
         self._last_obs = copy_observations(self.batches)
         if isinstance(self.env, VecTransposeImage):
             self._last_obs = self.env.transpose_observations(self._last_obs)
-        self._last_episode_starts = self._watched.tally.running["lengths"] == 0
+        self._last_episode_starts = np.equal(self._watched.tally.running["lengths"], 0)
 
     @contextmanager
     def _own_logger(self) -> Iterator[Mapping[str, Any]]:
@@ -205,13 +205,15 @@ class _Watched(Batch):
 
     def reset(self, *args: Any, **kwargs: Any) -> None:
         start = time.perf_counter()
-        self._inner.reset(*args, **kwargs)
+        with faults.blaming_the_env():
+            self._inner.reset(*args, **kwargs)
         self.seconds += time.perf_counter() - start
         self.check()
 
     def step(self, actions: np.ndarray, where: np.ndarray | None = None) -> None:
         start, decided = time.perf_counter(), self.buffers.acting[:, 0].copy()
-        self._inner.step(actions, where)
+        with faults.blaming_the_env():
+            self._inner.step(actions, where)
         self.seconds += time.perf_counter() - start
         self.check()
         self.tally.record(self.buffers, decided)

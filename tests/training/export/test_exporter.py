@@ -1,0 +1,172 @@
+import numpy as np
+import pytest
+import torch
+from gymnasium import spaces
+from torch import nn
+from torch.nn import functional
+
+from envs.agents.exported import ExportedPolicy
+from envs.errors import SparringError
+from envs.spec import OBSERVATION, Spec, pack_masks
+from tests.training.toys import SMALL, SPECS, network_for, random_mask
+from training.export.exporter import Exporter
+from training.networks.build import build_network
+from training.networks.heads import evaluate
+
+TOKENS = Spec(spaces.Box(0, 9, (4, 6), np.int16), spaces.Discrete(3))
+
+
+def shaken(network):
+    generator = torch.Generator().manual_seed(0)
+    for name, tensor in network.state_dict().items():
+        if tensor.is_floating_point():
+            noise = 0.1 * torch.randn(tensor.shape, generator=generator)
+            tensor += noise.abs() if "running_var" in name else noise
+    return network.eval()
+
+
+def positions(spec, count):
+    rng = np.random.default_rng(count)
+    seen = {
+        name: rng.integers(0, min(box.high.max(), 9) + 1, (count, *box.shape)).astype(box.dtype)
+        for name, box in spec.fields.items()
+    }
+    return seen, np.stack([random_mask(spec, rng) for _ in range(count)])
+
+
+@pytest.mark.parametrize("kind", ["sparse", "dependent", "dict", "image"])
+def test_a_later_save_makes_the_choices_of_the_later_weights(kind, tmp_path):
+    spec, network = SPECS[kind], network_for(kind)
+    exporter = Exporter(network, spec, "toy/Cues-v0", {"limit": 3, "reward": len})
+    shaken(network)
+    exporter.save(tmp_path)
+    policy = ExportedPolicy.load(tmp_path)
+    assert (policy.meta["env_id"], policy.meta["options"]) == ("toy/Cues-v0", {"limit": 3})
+    for count in (1, 200):
+        seen, masks = positions(spec, count)
+        packed = network.pack({name: torch.from_numpy(array) for name, array in seen.items()})
+        head, values = evaluate(network, kind == "sparse", spec, packed, torch.from_numpy(masks))
+        assert np.array_equal(policy.act(seen, masks, greedy=True), head.greedy())
+        np.testing.assert_allclose(policy.values(seen), values.detach(), 1e-4, 1e-4)
+
+
+class Layers(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.embedding, self.bag = nn.Embedding(10, 8), nn.EmbeddingBag(10, 4, padding_idx=0)
+        self.top = nn.EmbeddingBag(10, 4, mode="max")
+        self.encoder = nn.TransformerEncoderLayer(8, 2, 16, activation="gelu", batch_first=True)
+        self.line = nn.Sequential(nn.Conv1d(4, 4, 3, dilation=2, groups=2), nn.BatchNorm1d(4))
+        self.picture = nn.Sequential(
+            *(nn.Conv2d(4, 6, 3, padding="same"), nn.BatchNorm2d(6), nn.GroupNorm(2, 6)),
+            *(nn.MaxPool2d(2, padding=1), nn.AvgPool2d(2, 1, 1, count_include_pad=False)),
+            *(nn.PReLU(), nn.AdaptiveAvgPool2d((3, 4)), nn.RMSNorm(4), nn.Dropout()),
+        )
+
+    def forward(self, x):
+        ids = x.long()
+        tokens = self.embedding(ids)
+        rows = tokens.mean(2)
+        absent = (ids[:, :, 0] == 9) & (torch.arange(4) > 0)
+        parts = [
+            self.encoder(rows, src_key_padding_mask=absent).masked_fill(absent[..., None], 0),
+            functional.scaled_dot_product_attention(rows, rows, rows, is_causal=True),
+            self.bag(ids[:, 0]),
+            self.top(ids[:, 1]),
+            self.line(x),
+            self.picture(tokens),
+            torch.einsum("nij,nik->njk", rows, rows),
+        ]
+        return torch.cat([part.flatten(1) for part in parts], dim=1)
+
+
+class Arithmetic(nn.Module):
+    def forward(self, x):
+        small, y = x.to(torch.int8), x / 3 - 1
+        names = "relu relu6 silu mish elu selu gelu softplus leaky_relu hardswish logsigmoid glu"
+        parts = [getattr(functional, name)(y) for name in names.split()]
+        names = "abs exp expm1 sin cos tanh sigmoid erf floor ceil round sign square neg"
+        parts += [getattr(torch, name)(y) for name in names.split()]
+        parts += [functional.gelu(y, approximate="tanh"), functional.normalize(y + 5, dim=2)]
+        parts += [(small + 1).log(), small.sqrt(), (small + 1).rsqrt(), small * 0.1, 1 - y, 2**y]
+        parts += [small // 4, (-small).div(4, rounding_mode="trunc"), -small % 4, small >> 1 & 1]
+        parts += [y.clamp(max=1), y.clamp_min(0), y.maximum(-y), ~(y > 0), y.where(y < 1, 7.0)]
+        parts += [y.sum((1, 2), keepdim=True), y.amax(1), *y.min(2), y.argmax(1, keepdim=True)]
+        parts += [y.std(2), y.var(1, correction=0), y.logsumexp(1), (y > 1).any(2), (y < 1).all(1)]
+        parts += [y.cumsum(2), y.softmax(1), y.log_softmax(2), y.topk(2).values, y.sort(1).values]
+        return torch.cat([part.flatten(1).float() for part in parts], dim=1)
+
+
+class Indexing(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.register_buffer("table", torch.arange(20.0).reshape(10, 2), persistent=False)
+
+    def forward(self, x):
+        count, ids = x.shape[0], x.long()
+        places, written = ids % 6, torch.zeros(count, 4, 6)
+        written[:, 1:3] = x[:, :2]
+        written[:, 0, 2] += 1
+        present = (ids[:, 0] > 4).nonzero()
+        chosen = x[present[:, 0], 1, present[:, 1]]
+        parts = [written, self.table[ids], x[:, [2, 0]], x[:, ::2, -3:], x.gather(2, places)]
+        parts += [x[torch.arange(count), ids[:, 0, 0] % 4], functional.one_hot(ids[:, 0], 10)]
+        parts += [x.scatter_add(2, places, x), x.scatter(2, places[..., :1], -1.0)]
+        for how in ("amax", "mean"):
+            parts += [x.scatter_reduce(2, places, x, how, include_self=False)]
+        parts += [x.new_zeros(count).index_add(0, present[:, 0], chosen)[:, None]]
+        parts += [*x.chunk(2, 2), *x.unbind(1), torch.stack([x, x.flip(1)], 1), x.roll(1, 2)]
+        parts += [x.repeat(1, 2, 1), x.repeat_interleave(2, 1), x[:, :1].expand(-1, 3, -1).mT]
+        parts += [functional.pad(x, (1, -2, 0, 1), value=3), x.tril(), x * torch.tensor([2.0])]
+        return torch.cat([part.flatten(1).float() for part in parts], dim=1)
+
+
+class Whole(nn.Module):
+    """Gives each feature as a logit, so that every one of them is compared."""
+
+    def __init__(self, features):
+        super().__init__()
+        self.features = features
+
+    def forward(self, x):
+        features = self.features(x)
+        return features, features[:, 0]
+
+
+@pytest.mark.parametrize("kind", [Layers, Arithmetic, Indexing])
+def test_the_runtime_computes_what_torch_does(kind):
+    module = shaken(Whole(kind()))
+    width = module(torch.zeros(2, 4, 6))[0].shape[1]
+    spec = Spec(TOKENS.observation_space, spaces.Discrete(width))
+    exporter = Exporter(build_network(spec, SMALL, custom=module), spec)
+    policy = ExportedPolicy(exporter.files(), "memory")
+    for count in (1, 40):
+        seen, _ = positions(TOKENS, count)
+        expected = module(torch.from_numpy(seen[OBSERVATION]).float())[0].detach()
+        found = policy.scores(seen, pack_masks(np.ones((count, width), bool)))
+        np.testing.assert_allclose(found, expected, 1e-4, 1e-4)
+
+
+class Calls(nn.Module):
+    def __init__(self, function):
+        super().__init__()
+        self.function = function
+
+    def forward(self, x):
+        return self.function(x)
+
+
+@pytest.mark.parametrize(
+    ("function", "message"),
+    [
+        (lambda x: torch.fft.rfft(x).abs(), "runtime has no _fft_r2c"),
+        (lambda x: x if x.sum() > 0 else -x, "Python branches on a tensor"),
+        (lambda x: functional.max_pool2d(x, 3, ceil_mode=True), "pooling with ceil_mode"),
+    ],
+)
+def test_what_cannot_be_exported_is_named_at_once_in_one_line(function, message, capfd):
+    network = build_network(TOKENS, SMALL, custom=Calls(function))
+    with pytest.raises(SparringError, match=message) as error:
+        Exporter(network, TOKENS)
+    assert "\n" not in str(error.value)
+    assert capfd.readouterr() == ("", "")

@@ -133,7 +133,7 @@ def print_report(report: Mapping[str, Any]) -> None:
 
 
 def _print_rows(title: str, first: str, rows: Mapping[str, Mapping[str, Any]]) -> None:
-    """One table. It leaves out a count that is zero in every row, and a mean of the first column."""
+    """Leaves out a count that is zero in every row, and the mean of the first column."""
     sample = next(iter(rows.values()))
     counts = [key for key in ("draws", "truncated", "failed") if any(r[key] for r in rows.values())]
     means = [key for key in sample if key.startswith("mean_") and key != f"mean_{first}"]

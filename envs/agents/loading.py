@@ -11,13 +11,16 @@ from typing import Any
 import gymnasium as gym
 
 from envs.agents.bots import RANDOM, Bot, BuiltInBot, FunctionBot, RandomBot
+from envs.agents.exported import DOCUMENT_FILE, WEIGHTS_FILE
+from envs.agents.policies import ExportBot
 from envs.agents.protocol import Agent
+from envs.agents.zipped import ZipBot
 from envs.batch import Batch
 from envs.errors import SparringError, unknown
 from envs.registry import DEFAULT_ENV, ENTRIES, make_batch
 
 PRETRAINED = "pretrained"
-EXPORT_FILES = ("policy.json", "policy.npz")
+EXPORT_FILES = (DOCUMENT_FILE, WEIGHTS_FILE)
 
 AgentSource = str | os.PathLike[str] | Agent | Callable[[Any, Any], Any]
 
@@ -134,13 +137,9 @@ def _candidates(folder: Path) -> list[Path]:
 
 
 def _load_path(path: Path, greedy: bool, seed: int | None) -> Bot:
-    from envs.agents.policies import ExportBot
-
     if not path.exists():
         raise SparringError(f"There is no model at {path}. Check the path, or train one first.")
     if path.is_file() and path.suffix.lower() == ".zip":
-        from envs.agents.zipped import ZipBot
-
         return ZipBot(path, greedy, seed)
     folders = _candidates(path.parent if path.name in EXPORT_FILES else path)
     errors: list[SparringError] = []

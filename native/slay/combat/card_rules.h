@@ -6,7 +6,7 @@
 #include "slay/combat/rules.h"
 
 // How cards_*.cpp describe a card, and the verbs that most cards are made of.
-namespace slay::rules {
+namespace slay::combat_rules {
 
 struct CardRule {
   CardId card = CardId::None;
@@ -79,4 +79,4 @@ void in_order(Combat& combat, Play& play) {
   (verbs(combat, play), ...);
 }
 
-}  // namespace slay::rules
+}  // namespace slay::combat_rules

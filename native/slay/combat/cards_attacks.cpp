@@ -1,6 +1,6 @@
 #include "slay/combat/card_rules.h"
 
-namespace slay::rules {
+namespace slay::combat_rules {
 namespace {
 
 void aim_at_all(Combat& combat, const Play& play) {
@@ -173,4 +173,4 @@ constexpr CardRules kAttackRules = card_rules(
         {CardId::RitualDagger, aim, resolve_ritual_dagger},
     });
 
-}  // namespace slay::rules
+}  // namespace slay::combat_rules

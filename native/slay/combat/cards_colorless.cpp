@@ -2,7 +2,7 @@
 
 #include "slay/combat/card_rules.h"
 
-namespace slay::rules {
+namespace slay::combat_rules {
 namespace {
 
 constexpr int kMostCardsMade = info(CardId::Chrysalis).magic[true];
@@ -158,4 +158,4 @@ constexpr CardRules kColorlessSkillRules = card_rules(
         {CardId::Jax, in_order<pay_hp, gain<Power::Strength>>},
     });
 
-}  // namespace slay::rules
+}  // namespace slay::combat_rules

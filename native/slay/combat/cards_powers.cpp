@@ -2,7 +2,7 @@
 
 #include "slay/combat/card_rules.h"
 
-namespace slay::rules {
+namespace slay::combat_rules {
 namespace {
 
 void berserk(Combat& combat, Play& play) {
@@ -35,4 +35,4 @@ constexpr CardRules kPowerRules =
                    {CardId::SadisticNature, gain<Power::SadisticNature>},
                });
 
-}  // namespace slay::rules
+}  // namespace slay::combat_rules

@@ -2,7 +2,7 @@
 
 #include "slay/combat/card_rules.h"
 
-namespace slay::rules {
+namespace slay::combat_rules {
 namespace {
 
 void gain_card_energy(Combat& combat, Play& play) {
@@ -112,4 +112,4 @@ constexpr CardRules kRedSkillRules = card_rules(
         {CardId::Offering, in_order<pay_hp, gain_card_energy, draw_cards>},
     });
 
-}  // namespace slay::rules
+}  // namespace slay::combat_rules

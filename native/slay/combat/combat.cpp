@@ -5,7 +5,7 @@
 namespace slay {
 namespace {
 
-using namespace rules;
+using namespace combat_rules;
 
 constexpr int kBaseEnergy = 3;
 
@@ -116,14 +116,14 @@ void Combat::finish(Hero& hero) {
 
 int Combat::stolen_gold() const {
   int gold = 0;
-  for (const Monster& monster : rules::monsters(*this)) {
+  for (const Monster& monster : combat_rules::monsters(*this)) {
     if (monster.life == Life::Dead && monster.powers.has(Power::Thievery)) gold += monster.count;
   }
   return gold;
 }
 
 bool Combat::monsters_fled() const {
-  return std::ranges::all_of(rules::monsters(*this),
+  return std::ranges::all_of(combat_rules::monsters(*this),
                              [](const Monster& monster) { return monster.life == Life::Fled; });
 }
 

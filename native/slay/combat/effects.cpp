@@ -3,7 +3,7 @@
 #include "slay/combat/rules.h"
 #include "slay/content/table.h"
 
-namespace slay::rules {
+namespace slay::combat_rules {
 namespace {
 
 void attack_all(Combat& combat, Effect effect) {
@@ -116,4 +116,4 @@ void run_effect(Combat& combat, Effect effect) {
   }
 }
 
-}  // namespace slay::rules
+}  // namespace slay::combat_rules

@@ -19,7 +19,7 @@ enum class slay::Op : std::uint8_t {
 };
 // clang-format on
 
-namespace slay::rules {
+namespace slay::combat_rules {
 
 // After everything that is already waiting.
 inline void queue(Combat& combat, Effect effect) { combat.effects.push_back(effect); }
@@ -125,4 +125,4 @@ constexpr Effect discard_hand() { return make(Op::DiscardHand); }
 
 using effect::Pool;
 
-}  // namespace slay::rules
+}  // namespace slay::combat_rules

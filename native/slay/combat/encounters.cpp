@@ -3,7 +3,7 @@
 #include "slay/combat/monster_rules.h"
 #include "slay/content/table.h"
 
-namespace slay::rules {
+namespace slay::combat_rules {
 namespace {
 
 using enum MonsterId;
@@ -191,4 +191,4 @@ void set_up_monsters(Combat& combat, const FightSetup& fight) {
   }
 }
 
-}  // namespace slay::rules
+}  // namespace slay::combat_rules

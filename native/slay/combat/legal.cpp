@@ -38,7 +38,8 @@ void add_answers(const Combat& combat, MoveList& moves) {
 
 bool target_fits(const Combat& combat, bool needs_target, int target) {
   if (!needs_target) return target == kNoTarget;
-  return target >= 0 && target < combat.monster_slots && rules::monster_at(combat, target).alive();
+  return target >= 0 && target < combat.monster_slots &&
+         combat_rules::monster_at(combat, target).alive();
 }
 
 bool is_legal_answer(const Combat& combat, Move move) {
@@ -60,16 +61,16 @@ bool is_legal_answer(const Combat& combat, Move move) {
 
 Options Combat::options() const {
   unsigned targets = 0;
-  for (const Monster& monster : rules::monsters(*this))
+  for (const Monster& monster : combat_rules::monsters(*this))
     targets |= unsigned{monster.alive()} << monster.slot;
 
   unsigned cards = 0;
   unsigned targeted_cards = 0;
-  if (!rules::plays_used_up(*this)) {
+  if (!combat_rules::plays_used_up(*this)) {
     for (int index = 0; index < hand.size(); ++index) {
       const Card& card = hand[index];
       const bool affordable = (card.turn_cost <= player.energy) | card.free_once;
-      cards |= unsigned{affordable && rules::conditions_met(*this, card)} << index;
+      cards |= unsigned{affordable && combat_rules::conditions_met(*this, card)} << index;
       targeted_cards |= unsigned{card.is(kTargeted)} << index;
     }
   }
@@ -81,7 +82,7 @@ Options Combat::options() const {
     const PotionId potion = potions[static_cast<std::size_t>(slot)];
     if (potion == PotionId::None) continue;
     held |= 1u << slot;
-    drinkable |= unsigned{rules::can_drink(*this, potion)} << slot;
+    drinkable |= unsigned{combat_rules::can_drink(*this, potion)} << slot;
     thrown |= unsigned{info(potion).needs_target} << slot;
   }
 
@@ -112,13 +113,13 @@ bool Combat::is_legal(Move move) const {
   const PotionId potion = move.index < potion_slots ? potions[move.index] : PotionId::None;
   switch (move.kind) {
     case Move::Kind::Play: {
-      if (move.index >= hand.size() || rules::plays_used_up(*this)) return false;
+      if (move.index >= hand.size() || combat_rules::plays_used_up(*this)) return false;
       const Card& card = hand[move.index];
-      return energy_cost(card) <= player.energy && rules::conditions_met(*this, card) &&
+      return energy_cost(card) <= player.energy && combat_rules::conditions_met(*this, card) &&
              target_fits(*this, card.is(kTargeted), move.target);
     }
     case Move::Kind::Potion:
-      return potion != PotionId::None && rules::can_drink(*this, potion) &&
+      return potion != PotionId::None && combat_rules::can_drink(*this, potion) &&
              target_fits(*this, info(potion).needs_target, move.target);
     case Move::Kind::DiscardPotion: return potion != PotionId::None && move.target == kNoTarget;
     case Move::Kind::EndTurn: return move == Move::end_turn();

@@ -2,7 +2,7 @@
 
 #include "slay/combat/rules.h"
 
-namespace slay::rules {
+namespace slay::combat_rules {
 namespace {
 
 constexpr int kBootDamage = 5;
@@ -167,4 +167,4 @@ int random_target(const Combat& combat, Rng& rng) {
   return kNoTarget;
 }
 
-}  // namespace slay::rules
+}  // namespace slay::combat_rules

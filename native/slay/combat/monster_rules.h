@@ -7,7 +7,7 @@
 #include "slay/combat/rules.h"
 
 // How monsters_act*.cpp describe a monster. What its moves do is in content/monster_moves.cpp.
-namespace slay::rules {
+namespace slay::combat_rules {
 
 inline constexpr int kMalleable = 3;
 inline constexpr Scaled kInvincible{300, A19(200)};
@@ -87,4 +87,4 @@ MonsterId one_of(const std::array<MonsterId, size>& ids, Rng& rng) {
 void thief_enters(Actor thief);
 void thief_acts(Actor thief, MonsterMove move, int amount);
 
-}  // namespace slay::rules
+}  // namespace slay::combat_rules

@@ -2,7 +2,7 @@
 
 #include "slay/combat/monster_rules.h"
 
-namespace slay::rules {
+namespace slay::combat_rules {
 namespace {
 
 const MonsterRule& rule_for(MonsterId id) {
@@ -140,4 +140,4 @@ void monster_step(Combat& combat, Monster& monster, MonsterMove move, int index)
   }
 }
 
-}  // namespace slay::rules
+}  // namespace slay::combat_rules

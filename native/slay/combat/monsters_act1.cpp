@@ -2,7 +2,7 @@
 
 #include "slay/combat/monster_rules.h"
 
-namespace slay::rules {
+namespace slay::combat_rules {
 namespace {
 
 using enum MonsterMove;
@@ -289,4 +289,4 @@ constexpr MonsterRules kAct1Rules = monster_rules(
         {MonsterId::SlimeBoss, always<SlimeBossGoopSpray>, nullptr, slime_boss_splits},
     });
 
-}  // namespace slay::rules
+}  // namespace slay::combat_rules

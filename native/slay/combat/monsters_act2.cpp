@@ -2,7 +2,7 @@
 
 #include "slay/combat/monster_rules.h"
 
-namespace slay::rules {
+namespace slay::combat_rules {
 namespace {
 
 using enum MonsterMove;
@@ -262,4 +262,4 @@ constexpr MonsterRules kAct2Rules = monster_rules(
         {MonsterId::TheChamp, champ, nullptr, champ_angers},
     });
 
-}  // namespace slay::rules
+}  // namespace slay::combat_rules

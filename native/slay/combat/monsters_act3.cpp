@@ -2,7 +2,7 @@
 
 #include "slay/combat/monster_rules.h"
 
-namespace slay::rules {
+namespace slay::combat_rules {
 namespace {
 
 using enum MonsterMove;
@@ -261,4 +261,4 @@ constexpr MonsterRules kAct3Rules = monster_rules(
         {MonsterId::Donu, always<DonuCircleOfPower>, twin_enters},
     });
 
-}  // namespace slay::rules
+}  // namespace slay::combat_rules

@@ -2,7 +2,7 @@
 
 #include "slay/combat/monster_rules.h"
 
-namespace slay::rules {
+namespace slay::combat_rules {
 namespace {
 
 using enum MonsterMove;
@@ -78,4 +78,4 @@ constexpr MonsterRules kAct4Rules =
                       {MonsterId::CorruptHeart, heart, heart_enters, heart_acts},
                   });
 
-}  // namespace slay::rules
+}  // namespace slay::combat_rules

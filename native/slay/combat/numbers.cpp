@@ -17,7 +17,7 @@ constexpr float kFromBehind = 1.5f;
 
 int strikes_in_play(const Combat& combat) {
   int count = 0;
-  rules::for_each_card(combat, [&](const Card& card) { count += card.is(kStrike); });
+  combat_rules::for_each_card(combat, [&](const Card& card) { count += card.is(kStrike); });
   for (const Play& play : combat.plays) {
     count += play.origin == Play::Origin::DrawPile && play.card.is(kStrike);
   }
@@ -38,7 +38,7 @@ int own_or_scaled(const Combat& combat, const Monster& monster, Scaled number) {
 
 }  // namespace
 
-int rules::base_damage(const Combat& combat, const Card& card) {
+int combat_rules::base_damage(const Combat& combat, const Card& card) {
   const int printed = info(card.id).damage[card.upgraded()];
   switch (card.id) {
     case CardId::BodySlam: return combat.player.block;
@@ -50,7 +50,7 @@ int rules::base_damage(const Combat& combat, const Card& card) {
 }
 
 // One float, cut to an integer only at the end.
-int rules::modified_damage(const Combat& combat, const Card& card, int base, int target) {
+int combat_rules::modified_damage(const Combat& combat, const Card& card, int base, int target) {
   const auto& powers = combat.player.powers;
   base += powers[Power::Strength] * (card.id == CardId::HeavyBlade ? card.magic() : 1);
   base += powers[Power::Vigor];
@@ -72,7 +72,7 @@ int rules::modified_damage(const Combat& combat, const Card& card, int base, int
   return std::max(0, static_cast<int>(damage));
 }
 
-int rules::x_effect(const Combat& combat, int energy) {
+int combat_rules::x_effect(const Combat& combat, int energy) {
   return energy + (combat.has(RelicId::ChemicalX) ? kChemicalXBonus : 0);
 }
 
@@ -82,11 +82,11 @@ int Combat::energy_cost(const Card& card) const {
 
 int Combat::card_damage(const Card& card, int target) const {
   if (card.type() != CardType::Attack) return 0;
-  return rules::modified_damage(*this, card, rules::base_damage(*this, card), target);
+  return combat_rules::modified_damage(*this, card, combat_rules::base_damage(*this, card), target);
 }
 
 int Combat::card_hits(const Card& card) const {
-  if (card.id == CardId::Whirlwind) return rules::x_effect(*this, player.energy);
+  if (card.id == CardId::Whirlwind) return combat_rules::x_effect(*this, player.energy);
   if (card.id == CardId::FiendFire) return std::max(0, hand.size() - 1);
   return info(card.id).hits[card.upgraded()];
 }

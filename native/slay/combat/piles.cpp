@@ -3,7 +3,7 @@
 #include "slay/combat/rules.h"
 #include "slay/content/combat_pools.h"
 
-namespace slay::rules {
+namespace slay::combat_rules {
 namespace {
 
 constexpr int kCardsPerTurn = 5;
@@ -205,4 +205,4 @@ void randomize_costs(Combat& combat) {
   }
 }
 
-}  // namespace slay::rules
+}  // namespace slay::combat_rules

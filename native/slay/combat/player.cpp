@@ -2,7 +2,7 @@
 
 #include "slay/combat/rules.h"
 
-namespace slay::rules {
+namespace slay::combat_rules {
 namespace {
 
 constexpr int kRedSkullStrength = 3;
@@ -157,4 +157,4 @@ void debuff(Combat& combat, Power power, int amount, Tick tick) {
   player.powers.add(power, amount);
 }
 
-}  // namespace slay::rules
+}  // namespace slay::combat_rules

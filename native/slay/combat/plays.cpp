@@ -2,7 +2,7 @@
 
 #include "slay/combat/card_rules.h"
 
-namespace slay::rules {
+namespace slay::combat_rules {
 namespace {
 
 using Origin = Play::Origin;
@@ -226,4 +226,4 @@ void finish_play(Combat& combat) {
   if (monster.powers[Power::TimeWarp] == kTimeWarpCards) warp_time(combat, monster);
 }
 
-}  // namespace slay::rules
+}  // namespace slay::combat_rules

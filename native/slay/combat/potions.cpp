@@ -1,7 +1,7 @@
 #include "slay/combat/rules.h"
 #include "slay/content/table.h"
 
-namespace slay::rules {
+namespace slay::combat_rules {
 namespace {
 
 constexpr int kToyOrnithopterHeal = 5;
@@ -151,4 +151,4 @@ bool drink_fairy(Combat& combat) {
   return true;
 }
 
-}  // namespace slay::rules
+}  // namespace slay::combat_rules

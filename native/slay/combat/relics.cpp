@@ -5,7 +5,7 @@
 
 #include "slay/combat/rules.h"
 
-namespace slay::rules {
+namespace slay::combat_rules {
 namespace {
 
 using enum RelicId;
@@ -304,4 +304,4 @@ void relics_on_victory(Combat& combat) {
   if (combat.has(BlackBlood)) heal_on_victory(combat, kBlackBloodHeal);
 }
 
-}  // namespace slay::rules
+}  // namespace slay::combat_rules

@@ -6,7 +6,7 @@
 #include "slay/combat/effects.h"
 
 // What the files of the combat rules call in one another. These act at once; `effect::` queues.
-namespace slay::rules {
+namespace slay::combat_rules {
 
 inline constexpr int kPanacheCards = 5;
 
@@ -132,4 +132,4 @@ void wake_lagavulin(Monster& monster);
 // encounters.cpp
 void set_up_monsters(Combat& combat, const FightSetup& fight);
 
-}  // namespace slay::rules
+}  // namespace slay::combat_rules

@@ -5,7 +5,7 @@
 #include "slay/combat/rules.h"
 #include "slay/content/table.h"
 
-namespace slay::rules {
+namespace slay::combat_rules {
 namespace {
 
 bool any_card(const Card&) { return true; }
@@ -173,7 +173,7 @@ void answer_selection(Combat& combat, Move move) {
   }
 }
 
-}  // namespace slay::rules
+}  // namespace slay::combat_rules
 
 namespace slay {
 
@@ -188,6 +188,8 @@ std::span<const Card> Combat::choices() const {
   return selection.offer;
 }
 
-bool Combat::can_pick(const Card& card) const { return rules::rule_for(selection.task).fits(card); }
+bool Combat::can_pick(const Card& card) const {
+  return combat_rules::rule_for(selection.task).fits(card);
+}
 
 }  // namespace slay

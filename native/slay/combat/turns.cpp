@@ -4,7 +4,7 @@
 
 #include "slay/combat/monster_rules.h"
 
-namespace slay::rules {
+namespace slay::combat_rules {
 namespace {
 
 using Phase = Combat::Phase;
@@ -188,4 +188,4 @@ void discard_hand(Combat& combat) {
   while (!combat.hand.empty()) combat.discard_pile.push(combat.hand.pop());
 }
 
-}  // namespace slay::rules
+}  // namespace slay::combat_rules

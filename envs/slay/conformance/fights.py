@@ -1,0 +1,100 @@
+"""The reference traces of single fights."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+from _sparring_native import slay
+
+from envs.conformance import Difference, Verdict, first_difference
+from envs.slay.content import table
+
+Record = dict[str, Any]
+
+#: The simulator cuts a fight's last step short, so only these are settled by then.
+LAST_STEP_FIELDS = ("hp", "max_hp", "gold")
+PILES = ("hand", "draw", "discard", "exhaust")
+#: `move` is each engine's own label, and the traces have no `intent`.
+UNCOMPARED_OF_MONSTERS = ("move", "intent")
+#: The traces never list it.
+UNLISTED_POWER = "Berserk"
+COST_DEPARTURES = frozenset({"rage_cost", "trip_cost"})
+
+
+def check_fight(record: Record, traced_costs: bool = False) -> Verdict:
+    """Replays one fight, up to its first difference.
+
+    The traces misprice Rage and Trip, which shows as soon as one is drawn. That excuses a fight
+    only if the rest of it also holds at the traces' prices. With `traced_costs` only those are
+    used, so such a fight can be exact.
+    """
+    verdict = _verdict(record, traced_costs)
+    if verdict.exact or COST_DEPARTURES.isdisjoint(verdict.excuses):
+        return verdict
+    rest = _verdict(record, traced_costs=True)
+    return verdict if rest.exact else rest
+
+
+def state_difference(
+    expected: Record, found: Record, outcome: str | None, decision: int | None, field: str = ""
+) -> Difference | None:
+    """Compares what a trace settles of a combat state. `outcome` is the engine's, if it has one."""
+    if outcome:
+        expected, found = (
+            {key: state[key] for key in LAST_STEP_FIELDS} for state in (expected, found)
+        )
+    else:
+        expected, found = _compared(expected), _compared(found)
+    return first_difference(expected, found, decision, field)
+
+
+def plain_cards(cards: list[str]) -> list[str]:
+    """Drops the `+1` that the traces may give a curse or a status with no upgraded form."""
+    return [_plain_card(card) if "+" in card else card for card in cards]
+
+
+def _plain_card(card: str) -> str:
+    game_id = card.partition("+")[0]
+    kind = table("cards").get(game_id, {}).get("type")
+    return game_id if kind in ("Status", "Curse") and game_id != "Burn" else card
+
+
+def _compared(state: Record) -> Record:
+    view = state | {pile: plain_cards(state[pile]) for pile in PILES}
+    view["exhaust"].sort()
+    view["powers"] = _without(state["powers"], UNLISTED_POWER)
+    view["monsters"] = [_without(each, *UNCOMPARED_OF_MONSTERS) for each in state["monsters"]]
+    # The traces' counters are an aid to debugging: they leave out draws that change nothing.
+    return _without(view, "rng")
+
+
+def _without(record: Record, *keys: str) -> Record:
+    return {key: value for key, value in record.items() if key not in keys}
+
+
+def _verdict(record: Record, traced_costs: bool) -> Verdict:
+    name = f"fight {record['id']}"
+    fight = slay.Combat(record["setup"], traced_costs)
+    difference = next(filter(None, _replay(fight, record)), None)
+    if difference or "after" not in record:
+        return Verdict(name, difference, tuple(fight.departures()))
+    after = fight.after(face_of_cleric=False)
+    found = {key: after[key] for key in record["after"]}
+    difference = first_difference(record["after"], found, _last_decision(record), "after")
+    return Verdict(name, difference, tuple(after["departures"]))
+
+
+def _replay(fight: slay.Combat, record: Record) -> Iterator[Difference | None]:
+    yield state_difference(record["start"], fight.state(), fight.outcome, None)
+    for index, step in enumerate(record["steps"]):
+        yield first_difference(sorted(step["legal"]), sorted(fight.legal()), index, "legal")
+        if not fight.is_legal(step["action"]):
+            yield Difference(index, "action", step["action"], "not legal")
+        fight.apply(step["action"])
+        yield state_difference(step["state"], fight.state(), fight.outcome, index)
+    yield first_difference(record["outcome"], fight.outcome, _last_decision(record), "outcome")
+
+
+def _last_decision(record: Record) -> int | None:
+    return len(record["steps"]) - 1 if record["steps"] else None

@@ -332,8 +332,8 @@ PROMOTING: dict[str, Callable[..., Any]] = {
     "gelu": _gelu,
     "erf": _erf,
     "atan2": np.arctan2,
-    "bitwise_left_shift": np.left_shift,
-    "bitwise_right_shift": np.right_shift,
+    **dict.fromkeys(("bitwise_left_shift", "__lshift__"), np.left_shift),
+    **dict.fromkeys(("bitwise_right_shift", "__rshift__"), np.right_shift),
     **{
         name: getattr(np, name)
         for name in (

@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import time
 import warnings
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import nullcontext
 
 import torch
 from torch import Tensor
@@ -16,6 +16,7 @@ from training.networks.base import Network, Observations, SparseNetwork
 from training.networks.heads import Forward, Head, evaluate
 from training.ppo.device import seeded_globally, wait_for_current
 from training.ppo.interface import Acceleration
+from training.ppo.precision import has_native_bf16, in_bf16
 
 WARMUP_PASSES, TIMED_PASSES = 2, 5
 #: A choice has to take at most this share of the best time so far, so that noise picks nothing.
@@ -43,22 +44,20 @@ class Runner:
         return evaluate(self._forward, sparse, self.spec, observations, masks)
 
     def values(self, observations: Observations) -> Tensor:
-        with self._precision():
-            return self.network.values(observations).float()
+        """In float32 and uncompiled, since these calls are few and of any size."""
+        return self.network.values(observations)
 
-    def _precision(self) -> AbstractContextManager[object]:
-        return torch.autocast(self.device.type, torch.bfloat16) if self._bf16 else nullcontext()
-
-    def _forward(self, *inputs: object) -> tuple[Tensor, Tensor]:
-        with self._precision():
+    def _forward(self, observations: Observations, *pairs: Tensor) -> tuple[Tensor, Tensor]:
+        rows = len(next(iter(observations.values())))
+        with in_bf16(self.device, rows) if self._bf16 else nullcontext():
             # A new shape can set off a new compilation at any point of a run.
             if self._compiled is not None:
                 try:
-                    return self._compiled(*inputs)
+                    return self._compiled(observations, *pairs)
                 except torch._dynamo.exc.TorchDynamoException as error:
                     self._compiled = None
                     _warn_dropped("torch.compile", error)
-            return self.network(*inputs)
+            return self.network(observations, *pairs)
 
 
 class Trial:
@@ -117,14 +116,6 @@ class Trial:
             head, values = runner.evaluate(self._observations, self._masks)
             (head.entropy().mean() + values.mean()).backward()
         wait_for_current(self._device)
-
-
-def has_native_bf16(device: torch.device) -> bool:
-    """Elsewhere BF16 is emulated, and slower than float32."""
-    if device.type == "cuda":
-        with torch.cuda.device(device):
-            return torch.cuda.is_bf16_supported(including_emulation=False)
-    return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
 
 
 def _warn_dropped(name: str, error: Exception) -> None:

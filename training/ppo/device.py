@@ -90,7 +90,11 @@ class Lane:
 
     def copy(self, target: Tensor, source: Tensor) -> None:
         """Neither tensor may be touched from the host until `wait` has returned."""
-        target.copy_(source, non_blocking=self.asynchronous)
+        if self.device.type == "cpu":
+            # NumPy copies a narrowed row as one block, and torch does it element by element.
+            np.copyto(target.numpy(), source.numpy())
+        else:
+            target.copy_(source, non_blocking=self.asynchronous)
 
 
 def wait_for_current(device: torch.device) -> None:

@@ -212,7 +212,8 @@ class Model(Protocol):
     def choose_acceleration(self, *, measure_on_cpu: bool = False) -> Acceleration:
         """Measures BF16 and torch.compile, and returns the fastest for `set_acceleration`.
 
-        A CPU gets the plain choice at once unless asked, so that one seed gives one result.
+        Unless asked, a CPU is not timed, so that one seed gives one result and starts at once: it
+        gets BF16 if it has the instructions.
         """
 
     def set_acceleration(self, acceleration: Acceleration) -> Acceleration:

@@ -41,6 +41,7 @@ from training.ppo.interface import (
     Updated,
     never,
 )
+from training.ppo.precision import has_native_bf16
 from training.ppo.rollout import Rollout, Samples, take_rows
 from training.ppo.update import Pending, optimize
 from training.vec_env import BatchVecEnv
@@ -99,7 +100,7 @@ class PackedPPO(BasePPO):
 
     def choose_acceleration(self, *, measure_on_cpu: bool = False) -> Acceleration:
         if self.device.type == "cpu" and not measure_on_cpu:
-            return Acceleration()
+            return Acceleration(bf16=has_native_bf16(self.device))
         with naming_memory_setting(self.device, "timing a minibatch", "ppo_minibatch_size"):
             return self._trial().fastest()
 

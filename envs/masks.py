@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -54,31 +53,38 @@ def sample_actions(spec: Spec, packed: np.ndarray, uniforms: np.ndarray) -> np.n
     return actions.astype(spec.action_dtype)
 
 
-def flatten_mask(mask: Any, bits: int) -> np.ndarray:
-    """A user's mask (flat, or one part for each component) as `bits` booleans."""
+def mask_entries(mask: Any, bits: int) -> np.ndarray:
+    """A user's mask (flat, or one part for each component) as `bits` numbers."""
     try:
-        if isinstance(mask, tuple | list) and len(mask) and np.ndim(mask[0]):
-            mask = np.concatenate([flatten_parts(part) for part in mask])
-        flat = np.asarray(mask).ravel()
+        flat = _joined(mask)
     except (TypeError, ValueError):
         flat = np.empty(0, object)
-    if isinstance(mask, Mapping) or flat.dtype.kind not in "biuf":
+    if flat.dtype.kind not in "biuf":
         raise SparringError("The action mask is not an array. Give a 0 or 1 for each action.")
     if flat.size != bits:
         raise SparringError(
             f"The action mask has {flat.size} entries, not {bits}. Give a 0 or 1 for each action."
         )
-    allowed = flat.astype(np.bool_)
-    if flat.dtype != np.bool_ and (flat != allowed).any():
-        odd = flat[flat != allowed][0]
-        raise SparringError(f"The action mask holds {odd}. Use 1 for legal and 0 for illegal.")
+    return flat
+
+
+def _joined(mask: Any) -> np.ndarray:
+    if isinstance(mask, tuple | list) and len(mask) and np.ndim(mask[0]):
+        return np.concatenate([_joined(part) for part in mask])
+    return np.asarray(mask).ravel()
+
+
+def not_a_mask(entry: float) -> SparringError:
+    return SparringError(f"The action mask holds {entry:g}. Use 1 for legal and 0 for illegal.")
+
+
+def flatten_mask(mask: Any, bits: int) -> np.ndarray:
+    """A user's mask as `bits` booleans."""
+    entries = mask_entries(mask, bits)
+    allowed = entries != 0
+    if (odd := entries != allowed).any():
+        raise not_a_mask(entries[odd][0])
     return allowed
-
-
-def flatten_parts(mask: Any) -> np.ndarray:
-    if isinstance(mask, tuple) and np.ndim(mask[0]):
-        return np.concatenate([flatten_parts(part) for part in mask])
-    return np.ravel(mask)
 
 
 def read_actions(spec: Spec, actions: Any, shape: tuple[int, ...]) -> np.ndarray:

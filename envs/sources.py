@@ -28,7 +28,6 @@ def open_batch(
     skip_forced: bool = False,
     opponent: AgentSource | None = RANDOM,
     options: Mapping[str, Any] | None = None,
-    max_decisions: int | None = None,
 ) -> Batch:
     """A batch with one seat.
 
@@ -40,30 +39,22 @@ def open_batch(
         skip_forced: Play every move that is the only legal one, and count it in `elapsed`.
         opponent: Who plays any other seats: a name, a path, an agent, or a function
             `(observation, mask) -> action` on the env's own observation.
-        options: The env's options, or the keyword arguments of the function that builds it.
-        max_decisions: The decisions after which an episode is truncated, or None for the env's own.
+        options: The env's options, or the keyword arguments of the function that builds it. Any
+            env takes `max_decisions`: the decisions after which an episode is truncated.
     """
     slots = whole_number("num_envs", slots, 1)
     threads, workers = whole_number("threads", threads, 1), whole_number("workers", workers, 0)
-    if max_decisions is not None:
-        max_decisions = whole_number("max_decisions", max_decisions, 1)
     options = dict(options or {})
     native = isinstance(source, str) and source in ENTRIES
     if native:
         if workers:
             raise SparringError(f"{source} is native and needs no workers. Set threads instead.")
-        if max_decisions is not None:
-            options["max_decisions"] = max_decisions
         known = ENTRIES[str(source)].defaults()
         if strangers := [name for name in options if name not in known]:
             raise unknown(f"{source} option", strangers[0], known)
         batch = make_batch(str(source), slots, threads=threads, skip_forced=skip_forced, **options)
-    elif workers:
-        from envs.adapters.workers import WorkerBatch
-
-        batch = WorkerBatch(_builder(source, options), slots, workers, max_decisions)
     else:
-        batch = PythonBatch(_builder(source, options), slots, max_decisions)
+        batch = _python_batch(source, slots, workers, options)
     try:
         if batch.spec.seats > 1:
             agent = as_agent(RANDOM if opponent is None else opponent, batch, source, greedy=False)
@@ -74,6 +65,16 @@ def open_batch(
         batch.close()
         raise
     return SkipForced(batch) if skip_forced and not native else batch
+
+
+def _python_batch(source: Source, slots: int, workers: int, options: dict[str, Any]) -> Batch:
+    if (cap := options.pop("max_decisions", None)) is not None:
+        cap = whole_number("max_decisions", cap, 1)
+    if not workers:
+        return PythonBatch(_builder(source, options), slots, cap)
+    from envs.adapters.workers import WorkerBatch
+
+    return WorkerBatch(_builder(source, options), slots, workers, cap)
 
 
 def _builder(source: Source, options: Mapping[str, Any]) -> Callable[[], Any]:

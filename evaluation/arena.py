@@ -92,7 +92,6 @@ def play(
     opponent: AgentSource | None = RANDOM,
     threads: int = 1,
     workers: int = 0,
-    max_decisions: int | None = None,
     stop: Callable[[], bool] | None = None,
     progress: Callable[[int], object] | None = None,
 ) -> Results:
@@ -110,7 +109,6 @@ def play(
         workers=workers,
         opponent=opponent,
         options=options,
-        max_decisions=max_decisions,
     ) as batch:
         player = as_agent(agent, batch, env, greedy=True)
         return play_games(

@@ -69,7 +69,7 @@ def evaluate(
 
     report = {
         "version": REPORT_VERSION,
-        "env": env_id or getattr(env, "__name__", repr(env)),
+        "env": env_id or _builder_name(env),
         "options": chosen,
         "agent": str(agent),
         "seed": seed,
@@ -81,6 +81,10 @@ def evaluate(
         by_value = zip(rungs, rows, strict=True)
         report[f"by_{ladder}"] = {str(rung[ladder]): row for rung, row in by_value}
     return report
+
+
+def _builder_name(build: Any) -> str:
+    return f"{build.__module__}:{build.__name__}" if hasattr(build, "__name__") else repr(build)
 
 
 def _own_env(model: Bot | None) -> str:
@@ -108,7 +112,9 @@ def print_report(report: Mapping[str, Any]) -> None:
     ladder = next((key for key in report if key.startswith("by_")), None)
     rows: Mapping[str, Any] = report[ladder] if ladder else {report["env"]: report}
     first = ladder.removeprefix("by_") if ladder else "env"
-    title = f"{report['agent']} on {report['env']}: {report['episodes']:,} games a row"
+    games = report["episodes"]
+    title = f"{report['agent']} on {report['env']}: {games:,} game{'s' * (games > 1)}"
+    title += " a row" if ladder else ""
     _print_rows(title, first, rows)
     if "compare" not in report:
         return

@@ -112,8 +112,7 @@ def make_vec_env(
         env: An env id, or a function that builds a Gymnasium or PettingZoo env.
         num_envs: How many games are played side by side. `n_envs` is taken too.
         seed: Env `i` starts from `seed + i`.
-        **options: The env's options, and `threads`, `workers`, `opponent`, `skip_forced` and
-            `max_decisions`.
+        **options: The env's options, and `threads`, `workers`, `opponent` and `skip_forced`.
     """
     num_envs = options.pop("n_envs", num_envs)
     vec_env = BatchVecEnv(one_seat_batch(env, num_envs, options))

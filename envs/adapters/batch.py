@@ -12,7 +12,7 @@ from envs.batch import Batch
 from envs.buffers import Buffers
 from envs.checks import checked_actions, checked_seeds, chosen_slots
 from envs.errors import SparringError, one_line
-from envs.masks import flatten_mask
+from envs.masks import mask_entries, not_a_mask
 from envs.seeds import RANGE_BITS
 from envs.spec import DEFAULT_MAX_DECISIONS, pack_masks
 from envs.translation import Translation, translate_spaces
@@ -62,7 +62,8 @@ class Slots:
         #: Holds the slot in play, so that another process can name it if this one hangs.
         self.busy = np.zeros(1, np.int64)
         self._translation = Translation.of(self.spec)
-        self._all_legal = pack_masks(np.ones(self.spec.flat_mask_bits, np.bool_))
+        #: The masks as the envs gave them, to be checked and packed all at once.
+        self._masks = np.ones((len(numbers), first.seats, self.spec.flat_mask_bits), np.float32)
         self._component_starts = np.cumsum(self.spec.components) - self.spec.components
         self._acting: dict[int, list[int]] = {}
         self._steps = [0] * len(numbers)
@@ -118,7 +119,7 @@ class Slots:
     def _play(self, out: Buffers, slots: np.ndarray, play: Callable[[int], Position]) -> None:
         for array in (out.acting, out.rewards, out.outcomes, out.terminated, out.truncated):
             array[slots] = 0
-        out.masks[slots] = self._all_legal
+        self._masks[slots] = 1
         for slot in slots.tolist():
             self.busy[0] = slot
             try:
@@ -128,11 +129,24 @@ class Slots:
             except Exception as error:
                 raise self._fault(slot, f"The env raised {one_line(error)}.") from error
         out.game_over[slots] = out.ended[slots]
+        self._pack_masks(out, slots)
         for name, array in {"reward": out.rewards, **out.observations}.items():
             if array.dtype.kind == "f" and not (finite := np.isfinite(array[slots])).all():
                 slot = int(slots[np.argwhere(~finite)[0, 0]])
                 cause = f"The {name} holds a NaN or an infinity. Correct the env."
                 raise self._fault(slot, cause)
+
+    def _pack_masks(self, out: Buffers, slots: np.ndarray) -> None:
+        entries = self._masks[slots]
+        allowed = entries != 0
+        if (odd := entries != allowed).any():
+            raise self._fault(slots[np.argwhere(odd)[0, 0]], str(not_a_mask(entries[odd][0])))
+        empty = ~np.logical_or.reduceat(allowed, self._component_starts, axis=2).all(axis=2)
+        if (stuck := empty & out.acting[slots]).any():
+            cause = "The action mask is empty. Allow an action, or end the episode."
+            raise self._fault(slots[np.argwhere(stuck)[0, 0]], cause)
+        allowed[empty] = True
+        out.masks[slots] = pack_masks(allowed)
 
     def _write(self, out: Buffers, slot: int, position: Position) -> None:
         ended = position.terminated or position.truncated
@@ -145,13 +159,7 @@ class Slots:
                     raise SparringError(f"The {leaf.field} holds a NaN. Correct the env.")
                 field[slot, seat] = value
             if mask is not None and (seat in acting or position.truncated):
-                flat = flatten_mask(mask, self.spec.flat_mask_bits)
-                if np.logical_or.reduceat(flat, self._component_starts).all():
-                    out.masks[slot, seat] = pack_masks(flat)
-                elif not ended:
-                    raise SparringError(
-                        "The action mask is empty. Allow an action, or end the episode."
-                    )
+                self._masks[slot, seat] = mask_entries(mask, self.spec.flat_mask_bits)
         for seat in acting:
             out.acting[slot, seat] = True
         for seat, reward in position.rewards.items():

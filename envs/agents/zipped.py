@@ -43,7 +43,8 @@ class ZipBot(PolicyBot):
             self._translation.own_observation(self.spec, {n: fields[n][row] for n in fields}, mask)
             for row, mask in enumerate(flat)
         ]
-        observations = concatenate(space, rows, create_empty_array(space, len(rows)))
+        room: Any = create_empty_array(space, len(rows))
+        observations = concatenate(space, rows, room)
         actions, _ = self.policy.predict(observations, deterministic=self.greedy, action_masks=flat)
         return actions.reshape(len(rows), -1)
 

@@ -19,7 +19,7 @@ from envs.spec import OBSERVATION, unpack_masks
 RENDER_MODES = ["ansi"]
 LARGEST_SEED = 2**64 - 1
 #: Keywords of a view that go to `open_batch`. All others are the env's options.
-BATCH_KEYWORDS = ("threads", "workers", "skip_forced", "opponent", "max_decisions")
+BATCH_KEYWORDS = ("threads", "workers", "skip_forced", "opponent")
 Index = int | slice | np.ndarray
 
 

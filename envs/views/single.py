@@ -27,7 +27,7 @@ class SingleEnv(gym.Env):
         env: What `open_batch` takes, or a batch with one slot and one seat.
         render_mode: "ansi" or None. `render` returns text either way.
         strict: Raise on an illegal action.
-        **options: The env's options, and `opponent`, `skip_forced` and `max_decisions`.
+        **options: The env's options, and `opponent` and `skip_forced`.
     """
 
     metadata = {"render_modes": RENDER_MODES, "render_fps": 4}  # noqa: RUF012

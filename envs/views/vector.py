@@ -32,8 +32,7 @@ class BatchVectorEnv(VectorEnv):
         env: What `open_batch` takes, or a batch with one seat.
         num_envs: How many games are played side by side.
         render_mode: "ansi" or None. `render` returns text either way.
-        **options: The env's options, and `threads`, `workers`, `opponent`, `skip_forced` and
-            `max_decisions`.
+        **options: The env's options, and `threads`, `workers`, `opponent` and `skip_forced`.
     """
 
     metadata = {  # noqa: RUF012

@@ -48,7 +48,7 @@ def test_an_agent_is_not_asked_where_one_action_is_legal():
 
 
 def test_an_endless_game_counts_as_truncated():
-    summary = play(lambda observation, mask: 0, Corridor, 3, max_decisions=5).summary()
+    summary = play(lambda observation, mask: 0, Corridor, 3, options={"max_decisions": 5}).summary()
     assert (summary["truncated"], summary["draws"], summary["mean_turns"]) == (3, 0, 5)
 
 

@@ -70,7 +70,7 @@ def test_a_fight_file_goes_to_reset_and_has_no_ladder(evaluate, tmp_path):
 
 def test_a_users_env_is_named_by_its_builder(evaluate):
     report, _ = evaluate("--env", f"{Nim.__module__}:Nim", "--model-path", "random")
-    assert report["wins"] + report["losses"] == 30 and report["env"] == "Nim"
+    assert report["wins"] + report["losses"] == 30 and report["env"] == "tests.envs.toys:Nim"
 
 
 @pytest.mark.parametrize(

@@ -55,7 +55,7 @@ def test_an_illegal_action_raises_before_any_slot_moves():
 
 
 def test_the_cap_truncates_and_the_slot_then_needs_a_reset():
-    batch = open_batch(Corridor, 1, max_decisions=2)
+    batch = open_batch(Corridor, 1, options={"max_decisions": 2})
     with pytest.raises(SparringError, match="has not been reset"):
         batch.step(everywhere(batch, 0))
     batch.reset()
@@ -79,6 +79,10 @@ def empty_mask(env, result):
     result[4]["action_mask"][:] = 0
 
 
+def additive_mask(env, result):
+    result[4]["action_mask"] = [0, -np.inf, 0]
+
+
 def crash(env, result):
     raise KeyError("door")
 
@@ -89,6 +93,7 @@ def crash(env, result):
         (nan_reward, "The reward holds a NaN"),
         (nan_observation, "The observation holds a NaN"),
         (empty_mask, "The action mask is empty"),
+        (additive_mask, "The action mask holds -inf"),
         (crash, "The env raised KeyError: 'door'"),
     ],
 )

@@ -35,6 +35,10 @@ enum class Departure : std::uint8_t {
   OrbsGainStrengthOnce,
   ThornsSplit,
   LargeShackled,
+  InfernalBladeCost,
+  EnrageAnywhere,
+  WitherIsAnAttack,
+  DarklingShedsDebuffs,
   // Between fights
 };
 
@@ -111,6 +115,20 @@ inline constexpr auto kDepartures = std::to_array<DepartureInfo>({
     {Departure::LargeShackled, "large_shackled",
      "Transient regains all the Strength that it lost. The traces' count wraps above 127.",
      "Shifting's text."},
+    {Departure::InfernalBladeCost, "infernal_blade_cost",
+     "Infernal Blade+ costs 0. The traces charge 1.",
+     "The cost printed on the card; its upgrade does nothing else."},
+    {Departure::EnrageAnywhere, "enrage_anywhere",
+     "Gremlin Nob's Enrage works in the Colosseum too. In the traces it does nothing there.",
+     "Enrage's text."},
+    {Departure::WitherIsAnAttack, "wither_is_an_attack",
+     "Writhing Mass's Wither is an attack for Spot Weakness. The traces show no damage for it, yet "
+     "deal it.",
+     "Spot Weakness's text."},
+    {Departure::DarklingShedsDebuffs, "darkling_sheds_debuffs",
+     "A Darkling's death ends its Weak and Vulnerable. The traces add the old turns to the next it "
+     "gets.",
+     "The text of the cards that give them."},
     // Between fights
 });
 static_assert(in_key_order(kDepartures));

@@ -19,15 +19,16 @@ PILES = ("hand", "draw", "discard", "exhaust")
 UNCOMPARED_OF_MONSTERS = ("move", "intent")
 #: The traces never list it.
 UNLISTED_POWER = "Berserk"
-COST_DEPARTURES = frozenset({"rage_cost", "trip_cost"})
+WITHER = ("WRITHING_MASS_WITHER", "Wither")
+COST_DEPARTURES = frozenset({"rage_cost", "trip_cost", "infernal_blade_cost"})
 
 
 def check_fight(record: Record, traced_costs: bool = False) -> Verdict:
     """Replays one fight, up to its first difference.
 
-    The traces misprice Rage and Trip, which shows as soon as one is drawn. That excuses a fight
-    only if the rest of it also holds at the traces' prices. With `traced_costs` only those are
-    used, so such a fight can be exact.
+    The traces misprice Rage, Trip and Infernal Blade+, which shows as soon as one is drawn. That
+    excuses a fight only if the rest of it also holds at the traces' prices. With `traced_costs`
+    only those are used, so such a fight can be exact.
     """
     verdict = _verdict(record, traced_costs)
     if verdict.exact or COST_DEPARTURES.isdisjoint(verdict.excuses):
@@ -64,9 +65,15 @@ def _compared(state: Record) -> Record:
     view = state | {pile: plain_cards(state[pile]) for pile in PILES}
     view["exhaust"].sort()
     view["powers"] = _without(state["powers"], UNLISTED_POWER)
-    view["monsters"] = [_without(each, *UNCOMPARED_OF_MONSTERS) for each in state["monsters"]]
+    view["monsters"] = [_compared_monster(monster) for monster in state["monsters"]]
     # The traces' counters are an aid to debugging: they leave out draws that change nothing.
     return _without(view, "rng")
+
+
+def _compared_monster(monster: Record) -> Record:
+    # The traces leave Wither's damage out of the intent. It is checked when it lands.
+    unshown = ("damage", "hits") if monster["move"] in WITHER else ()
+    return _without(monster, *UNCOMPARED_OF_MONSTERS, *unshown)
 
 
 def _without(record: Record, *keys: str) -> Record:

@@ -85,7 +85,7 @@ void bind_combat(nb::module_ module) {
   using Fight = const TracedFight&;
   nb::class_<TracedFight>(module, "Combat", "One fight, from a `setup` as the traces give it.")
       .def(nb::init<const nb::dict&, bool>(), "setup"_a, "traced_costs"_a = false,
-           "With `traced_costs`, Rage and Trip cost 1, as they do in the traces.")
+           "With `traced_costs`, Rage, Trip and Infernal Blade+ cost 1, as they do in the traces.")
       .def("state", [](Fight fight) { return combat_state(fight.combat()); })
       .def("legal", [](Fight fight) { return legal_texts(fight.combat()); })
       .def(

@@ -33,8 +33,8 @@ struct FightSetup {
   bool after_rest = false;  // for Ancient Tea Set
   Burning burning = Burning::None;
   FightStreams streams;
-  // For replays only. The reference traces price Rage and Trip at 1, not 0; this does the same,
-  // so that the rest of a record that holds one can still be checked.
+  // For replays only. The reference traces price Rage, Trip and Infernal Blade+ at 1, not 0; this
+  // does the same, so that the rest of a record that holds one can still be checked.
   bool traced_costs = false;
 };
 

@@ -49,17 +49,17 @@ struct Powers {
   static constexpr std::size_t at(Power power) { return static_cast<std::size_t>(power) - Begin; }
 };
 
-// The powers that skip their next end-of-round tick, because they have only just been given.
-class FreshPowers {
+// A set of the powers that tick at the end of a round.
+class PowerMarks {
  public:
   constexpr void mark(Power power) { bits_ |= bit(power); }
   constexpr bool has(Power power) const { return (bits_ & bit(power)) != 0; }
 
-  // Whether the power was fresh. It is so no longer.
+  // Whether the power was marked. It is so no longer.
   constexpr bool take(Power power) {
-    const bool fresh = has(power);
+    const bool marked = has(power);
     bits_ &= static_cast<std::uint8_t>(~bit(power));
-    return fresh;
+    return marked;
   }
 
  private:
@@ -81,7 +81,7 @@ struct Player {
   std::int32_t hp, max_hp, block, energy, gold;
   std::int32_t energy_per_turn;  // with relics, without Berserk
   Powers<kPlayerPowerBegin, kPowerCount> powers;
-  FreshPowers fresh;
+  PowerMarks fresh;                   // only just given, so they skip their next tick
   std::array<std::int32_t, 3> bombs;  // damage due after 1, 2 and 3 more turn ends
   std::int32_t combust_hp_loss;
   std::int32_t panache_countdown;
@@ -104,7 +104,8 @@ struct Monster {
   MonsterMove move;       // the one it intends
   MonsterMove last_move;  // the one it intended before that
   bool used_once;         // its once-a-fight move or second phase has come
-  FreshPowers fresh;
+  PowerMarks fresh;       // only just given, so they skip their next tick
+  PowerMarks shed;        // lost by dying as a Darkling; only a departure reads it
   std::int32_t hp, max_hp, block;
   std::int32_t own;    // the damage or hits that the move table leaves to it (kOwn)
   std::int32_t count;  // its own tally: charges, stolen gold, a place in a cycle

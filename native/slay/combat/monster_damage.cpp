@@ -114,6 +114,7 @@ void damage_monster(Combat& combat, Monster& monster, int damage) {
 
 void inflict(Combat& combat, Monster& monster, Power power, int amount, Tick tick) {
   if (monster.powers.spend(Power::Artifact)) return;
+  combat.departures.note_if(monster.shed.has(power), Departure::DarklingShedsDebuffs);
   if (tick == Tick::Delayed) monster.fresh.mark(power);
   monster.powers.add(power, amount);
   if (const int damage = combat.player.powers[Power::SadisticNature]) {
@@ -145,6 +146,9 @@ void kill(Combat& combat, Monster& monster) {
   if (monster.powers.has(Power::Stasis)) put(combat, monster.held, Place::InHand);
   if (monster.powers.has(Power::LifeLink)) {
     monster.life = Life::HalfDead;
+    for (const Power debuff : {Power::Weak, Power::Vulnerable}) {
+      if (monster.powers.has(debuff)) monster.shed.mark(debuff);
+    }
     monster.powers = {};
     monster.fresh = {};
     monster.block = 0;

@@ -1,5 +1,7 @@
 // Making cards, changing them and moving them between piles.
 
+#include <optional>
+
 #include "slay/combat/rules.h"
 #include "slay/content/combat_pools.h"
 
@@ -11,14 +13,29 @@ constexpr int kSneckoEyeDraw = 2;
 constexpr int kHighestRandomCost = 3;
 constexpr int kCharonsAshesDamage = 3;
 
-bool mispriced_in_traces(CardId id) { return id == CardId::Rage || id == CardId::Trip; }
+// The departure for a card that is free in the game and costs 1 in the traces.
+std::optional<Departure> mispricing(const Card& card) {
+  if (card.id == CardId::Rage) return Departure::RageCost;
+  if (card.id == CardId::Trip) return Departure::TripCost;
+  if (card.id == CardId::InfernalBlade && card.upgraded()) return Departure::InfernalBladeCost;
+  return std::nullopt;
+}
+
+void note_mispricing(Combat& combat, const Card& card) {
+  if (const auto departure = mispricing(card); departure && !combat.traced_costs)
+    combat.departures.note(*departure);
+}
+
+int printed_cost(const Combat& combat, const Card& card) {
+  return combat.traced_costs && mispricing(card) ? 1 : info(card.id).cost[card.upgraded()];
+}
 
 Card printed_card(Combat& combat, CardId id, int upgrades) {
   Card card{};
   card.id = id;
   card.upgrades =
       static_cast<std::uint8_t>(std::min(upgrades, Card::kMaxUpgrades)) & Card::kMaxUpgrades;
-  card.set_cost(combat.traced_costs && mispriced_in_traces(id) ? 1 : info(id).cost[upgrades > 0]);
+  card.set_cost(printed_cost(combat, card));
   return card;
 }
 
@@ -36,9 +53,7 @@ void enter_hand(Combat& combat, Card card) {
   if (combat.player.powers.has(Power::Corruption) && card.type() == CardType::Skill) {
     card.make_free_this_turn();
   }
-  if (mispriced_in_traces(card.id) && !combat.traced_costs) [[unlikely]] {
-    combat.departures.note(card.id == CardId::Rage ? Departure::RageCost : Departure::TripCost);
-  }
+  note_mispricing(combat, card);
   combat.hand.push(card);
 }
 
@@ -169,16 +184,18 @@ void exhaust_random(Combat& combat) {
 
 void upgrade(Combat& combat, Card& card) {
   if (!card.upgradable() || card.upgrades == Card::kMaxUpgrades) return;
+  const int printed_before = printed_cost(combat, card);
   ++card.upgrades;
-  const CardValue printed = info(card.id).cost;
-  if (printed[true] == printed[false]) return;
+  const int printed = printed_cost(combat, card);
+  if (printed == printed_before) return;
+  note_mispricing(combat, card);
 
   // Discounts outlast the upgrade.
   const int discount = card.cost - card.turn_cost;
-  const int cost = card.id == CardId::BloodForBlood ? std::max(0, card.cost - 1) : printed[true];
+  const int cost = card.id == CardId::BloodForBlood ? std::max(0, card.cost - 1) : printed;
   card.cost = static_cast<std::int8_t>(cost);
   if (card.turn_cost > 0) card.turn_cost = static_cast<std::int8_t>(std::max(0, cost - discount));
-  combat.departures.note_if(card.turn_cost != printed[true], Departure::UpgradeKeepsDiscount);
+  combat.departures.note_if(card.turn_cost != printed, Departure::UpgradeKeepsDiscount);
 }
 
 void upgrade_hand(Combat& combat) {

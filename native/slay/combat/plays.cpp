@@ -52,8 +52,10 @@ void monster_powers_on_play(Combat& combat, CardType type) {
     auto& powers = monster.powers;
     if (type == CardType::Attack && powers.has(Power::SharpHide))
       queue(combat, effect::hurt(powers[Power::SharpHide]));
-    if (type == CardType::Skill && powers.has(Power::Enrage))
+    if (type == CardType::Skill && powers.has(Power::Enrage)) {
+      combat.departures.note_if(monster.slot != 0, Departure::EnrageAnywhere);
       powers.add(Power::Strength, powers[Power::Enrage]);
+    }
     if (type == CardType::Power) powers.add(Power::Strength, powers[Power::Curiosity]);
   }
 }

@@ -28,6 +28,8 @@ class Batch(ABC):
     buffers: Buffers
     #: Names that `agent_actions` takes.
     agents: tuple[str, ...] = ()
+    #: Whether a live slot can have no seat acting. Stepping such a slot waits a little for it.
+    may_wait = False
 
     @abstractmethod
     def reset(

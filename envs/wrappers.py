@@ -35,7 +35,7 @@ class Autoplay(Batch):
 
     def __init__(self, inner: Batch, seats: int) -> None:
         self.inner, self.slots, self.agents = inner, inner.slots, inner.agents
-        self.spec = replace(inner.spec, seats=seats)
+        self.spec, self.may_wait = replace(inner.spec, seats=seats), inner.may_wait
         self.buffers = Buffers.allocate(self.spec, self.slots)
         #: [slot, seat]: the inner seat that each of ours stands for.
         self.seats = np.tile(np.arange(seats), (self.slots, 1))
@@ -94,14 +94,15 @@ class Autoplay(Batch):
 
     def _play_on(self, where: np.ndarray) -> None:
         while True:
-            where, actions = self._own_moves(where & self.inner.buffers.acting.any(axis=1))
+            where, actions = self._own_moves(where & ~self.inner.buffers.ended)
             if not where.any():
                 return
             self._move(actions, where)
 
     def _move(self, actions: np.ndarray, where: np.ndarray) -> None:
         # Only our own seats' moves count as time, so a discount does not depend on the seats.
-        ours = where & self._ours(self.inner.buffers.acting).any(axis=1)
+        acting = self.inner.buffers.acting
+        ours = where & (self._ours(acting).any(axis=1) | ~acting.any(axis=1))
         self.inner.step(actions, where)
         inner = self.inner.buffers
         self.buffers.elapsed[ours] += inner.elapsed[ours]
@@ -179,7 +180,24 @@ class SkipForced(Autoplay):
         settled = ~rows
         actions = np.zeros((*rows.shape, len(spec.components)), spec.action_dtype)
         settled[rows], actions[rows] = forced_actions(spec, inner.masks[rows])
-        return where & settled.all(axis=1), actions
+        return rows.any(axis=1) & settled.all(axis=1), actions
+
+
+class Patient(Autoplay):
+    """Returns only once no slot waits on its backend, as the standard env APIs must."""
+
+    def __init__(self, inner: Batch) -> None:
+        super().__init__(inner, inner.spec.seats)
+        self.may_wait = False
+
+    def _own_moves(self, where: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        acting = self.inner.buffers.acting
+        unused = np.zeros((*acting.shape, len(self.spec.components)), self.spec.action_dtype)
+        return where & ~acting.any(axis=1), unused
+
+
+def without_waits(batch: Batch) -> Batch:
+    return Patient(batch) if batch.may_wait else batch
 
 
 class Opponents(Autoplay):
@@ -203,7 +221,8 @@ class Opponents(Autoplay):
             self._streams.seed(where, seeds)
 
     def _own_moves(self, where: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        where = where & ~self._ours(self.inner.buffers.acting)[:, 0]
+        acting = self.inner.buffers.acting
+        where = where & acting.any(axis=1) & ~self._ours(acting)[:, 0]
         return where, self._opponent_actions(where)
 
     def _inner_actions(self, actions: np.ndarray, where: np.ndarray) -> np.ndarray:

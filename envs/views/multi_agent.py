@@ -15,6 +15,7 @@ from envs.masks import split_mask
 from envs.spec import ACTION_MASK, OBSERVATION, Spec
 from envs.translation import pettingzoo_mask
 from envs.views.reading import RENDER_MODES, Referee, checked_render_mode, flat_masks, observe
+from envs.wrappers import without_waits
 
 
 def _masked_observation_space(spec: Spec) -> spaces.Dict:
@@ -37,9 +38,9 @@ class Table:
         render_mode: str | None = None,
         strict: bool = False,
     ) -> None:
-        self.batch, self.render_mode = batch, checked_render_mode(render_mode)
+        self.batch, self.render_mode = without_waits(batch), checked_render_mode(render_mode)
         self.metadata = {"name": name, "render_modes": RENDER_MODES, "is_parallelizable": False}
-        self._referee = Referee(batch, strict)
+        self._referee = Referee(self.batch, strict)
         self._seat_of = {f"player_{seat}": seat for seat in range(batch.spec.seats)}
         self.possible_agents = list(self._seat_of)
         self.agents: list[str] = []

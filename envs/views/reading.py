@@ -15,6 +15,7 @@ from envs.masks import is_legal, read_actions
 from envs.seeds import RANGE_BITS
 from envs.sources import Source, open_batch
 from envs.spec import OBSERVATION, unpack_masks
+from envs.wrappers import without_waits
 
 RENDER_MODES = ["ansi"]
 LARGEST_SEED = 2**64 - 1
@@ -27,12 +28,12 @@ def one_seat_batch(env: Source | Batch, slots: int, keywords: Mapping[str, Any])
     if not isinstance(env, Batch):
         own = {name: keywords[name] for name in keywords if name in BATCH_KEYWORDS}
         options = {name: keywords[name] for name in keywords if name not in own}
-        return open_batch(env, slots, options=options, **own)
+        return without_waits(open_batch(env, slots, options=options, **own))
     if keywords:
         raise SparringError(f"The batch is already made, so {min(keywords)} cannot be set on it.")
     if env.spec.seats != 1:
         raise SparringError("This view plays one seat. Make the batch with open_batch.")
-    return env
+    return without_waits(env)
 
 
 def checked_render_mode(mode: str | None) -> str | None:

@@ -4,12 +4,14 @@ import pytest
 from envs.buffers import Buffers
 from envs.errors import SparringError
 from envs.sources import open_batch
-from envs.wrappers import SkipForced
+from envs.wrappers import Patient, SkipForced
 from tests.envs.toys import (
     Corridor,
     Nim,
     Pennies,
+    SlowTower,
     Tower,
+    assert_same_play,
     everywhere,
     perfect_nim,
     random_play,
@@ -109,3 +111,7 @@ def test_a_wrapper_restores_its_state_or_changes_nothing():
         batch.step(everywhere(batch, 1))
     for name, array in out.arrays().items():
         assert np.array_equal(array, second.buffers.arrays()[name]), name
+
+
+def test_waiting_for_a_slow_backend_changes_no_result():
+    assert_same_play(Patient(SkipForced(SlowTower(3))), SkipForced(Tower(3)), 20)

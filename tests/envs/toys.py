@@ -205,6 +205,20 @@ class Tower(Batch):
         self.show(self.started)
 
 
+class SlowTower(Tower):
+    """Each move's result comes one call late."""
+
+    may_wait = True
+
+    def step(self, actions, where=None):
+        where, out = chosen_slots(self, where), self.buffers
+        sent = where & out.acting[:, 0]
+        self.doors = np.where(sent, np.ravel(actions), getattr(self, "doors", 0))
+        super().step(self.doors, where & ~sent)
+        out.acting[sent], out.rewards[sent], out.elapsed[sent] = False, 0, 0
+        out.reward_terms[sent] = 0
+
+
 def seeds_from(first, count):
     return np.arange(first, first + count, dtype=np.uint64)
 

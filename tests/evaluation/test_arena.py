@@ -8,7 +8,7 @@ from envs.errors import SparringError
 from envs.seeds import SeedRange, draw_seeds
 from evaluation.arena import Stopped, play, play_games
 from evaluation.results import Results, compare, mean_interval, wilson_interval
-from tests.envs.toys import Corridor, Nim, Tower, perfect_nim, seeds_from
+from tests.envs.toys import Corridor, Nim, SlowTower, Tower, perfect_nim, seeds_from
 
 
 class DoorZero:
@@ -16,8 +16,9 @@ class DoorZero:
         return np.zeros((len(decisions.slots), 1), int)
 
 
-def test_a_game_is_all_of_its_episodes():
-    results = play_games(Tower(4), DoorZero(), seeds_from(0, 9))
+@pytest.mark.parametrize("tower", [Tower, SlowTower])
+def test_a_game_is_all_of_its_episodes(tower):
+    results = play_games(tower(4), DoorZero(), seeds_from(0, 9))
     assert results.scores.tolist() == [1, 0, 0] * 3
     assert results.returns.tolist() == results.moves.tolist() == [4, 2, 2] * 3
     summary = results.summary()

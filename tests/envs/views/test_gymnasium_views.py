@@ -7,7 +7,7 @@ from envs.errors import SparringError
 from envs.seeds import RANGE_BITS
 from envs.views.single import SingleEnv
 from envs.views.vector import BatchVectorEnv
-from tests.envs.toys import Corridor, Nim, Tower
+from tests.envs.toys import Corridor, Nim, SlowTower, Tower
 
 
 @pytest.mark.filterwarnings("ignore:.*Not able to test alternative render modes")
@@ -16,8 +16,9 @@ def test_the_env_passes_gymnasiums_checker():
     check_env(SingleEnv(Nim))
 
 
-def test_a_plain_reset_carries_on_and_a_seeded_one_starts_afresh():
-    env = SingleEnv(Tower(1))
+@pytest.mark.parametrize("tower", [Tower, SlowTower])
+def test_a_plain_reset_carries_on_and_a_seeded_one_starts_afresh(tower):
+    env = SingleEnv(tower(1))
     first, _ = env.reset(seed=4)
     env.step(1)
     *_, terminated, _, info = env.step(1)

@@ -19,6 +19,7 @@ from envs.spec import OBSERVATION, Spec
 STATE_VERSION = 1
 MOST_SLOTS = 1 << 20
 MOST_THREADS = 1024
+MOST_DECISIONS = 10**9
 
 
 class NativeBatch(Batch):
@@ -44,6 +45,7 @@ class NativeBatch(Batch):
             self.slots,
             whole_number("threads", threads, 1, MOST_THREADS),
             bool(skip_forced),
+            whole_number("max_decisions", spec.max_decisions, 1, MOST_DECISIONS),
             options,
             [reward.weights[term] for term in spec.reward_terms],
         )
@@ -75,12 +77,10 @@ class NativeBatch(Batch):
         self._had_reset_options = bool(options) or (self._had_reset_options and not all_afresh)
 
     def step(self, actions: np.ndarray, where: np.ndarray | None = None) -> None:
-        actions = checked_array("actions", actions, self._action_shape, "iu").astype(
-            np.int64, copy=False
-        )
+        actions = checked_array("actions", actions, self._action_shape, "iu")
         where = self._where(where)
         try:
-            self._core.step(where, actions)
+            self._core.step(where, actions.astype(np.int64, copy=False))
         except ValueError as error:
             raise SparringError(str(error)) from None
         self._reward.apply_function(self.buffers, where)

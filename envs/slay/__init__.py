@@ -1,1 +1,5 @@
 """Slay the Spire, for the Ironclad."""
+
+from envs.slay.decode import decode_action, decode_observation
+
+__all__ = ["decode_action", "decode_observation"]

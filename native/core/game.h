@@ -15,7 +15,7 @@ concept Game = requires(typename G::State& state, const typename G::State& seen,
                         const std::array<typename G::Space::Action, G::kSeats>& actions,
                         typename G::Feature* features, std::uint64_t seed, int seat, int agent) {
   requires std::is_trivially_copyable_v<typename G::State>;
-  // An episode ends in truncation after this many decisions.
+  // By default, an episode ends in truncation after this many decisions.
   { G::kDecisionCap } -> std::convertible_to<int>;
   // Leaves the game at its first decision.
   G::start(state, options, seed);

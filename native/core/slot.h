@@ -54,6 +54,7 @@ struct Settings {
   typename G::Options options{};
   std::array<float, G::kTerms.size()> weights{};
   bool skip_forced = false;
+  int max_decisions = G::kDecisionCap;
 };
 
 enum class Phase : std::uint8_t { Unstarted, Playing, BetweenEpisodes, GameOver };
@@ -89,7 +90,8 @@ class Slot {
     for (int attempt = 1;; ++attempt) {
       begin_episode(options);
       const bool last = attempt == kResetAttempts;
-      guarded(out, [&] { reach_decision(settings.skip_forced && !last, out); });
+      guarded(out,
+              [&] { reach_decision(settings.skip_forced && !last, settings.max_decisions, out); });
       if (phase_ == Phase::Playing || last) break;
     }
     std::fill_n(out.rewards, G::kSeats, 0.0f);
@@ -103,7 +105,7 @@ class Slot {
     const auto totals_before = totals_;
     guarded(out, [&] {
       apply(actions);
-      reach_decision(settings.skip_forced, out);
+      reach_decision(settings.skip_forced, settings.max_decisions, out);
     });
     *out.elapsed = decisions_ - decisions_before;
     float* term_out = out.reward_terms;
@@ -144,11 +146,11 @@ class Slot {
     G::apply(state_, actions);
   }
 
-  void reach_decision(bool skip_forced, const Outputs<G>& out) {
+  void reach_decision(bool skip_forced, int max_decisions, const Outputs<G>& out) {
     bool over = false;
     for (Actions forced{};; apply(forced)) {
       over = G::episode_over(state_);
-      bool all_forced = skip_forced && !over && decisions_ < G::kDecisionCap;
+      bool all_forced = skip_forced && !over && decisions_ < max_decisions;
       for (int seat = 0; seat < G::kSeats; ++seat) {
         masks_[seat] = {};
         if (over || !G::acts(state_, seat)) continue;
@@ -158,7 +160,8 @@ class Slot {
       if (!all_forced) break;
     }
     show(out);
-    if (over || decisions_ >= G::kDecisionCap) phase_ = over ? Phase::BetweenEpisodes : Phase::GameOver;
+    if (decisions_ >= max_decisions) phase_ = Phase::GameOver;
+    if (over) phase_ = Phase::BetweenEpisodes;
     report(over, out);
     if (over && !G::next_episode(state_)) {
       phase_ = Phase::GameOver;

@@ -161,11 +161,12 @@ nb::class_<BoundBatch<G>> bind_batch(nb::module_ module, const char* name) {
   bound
       .def(
           "__init__",
-          [](Bound* self, int slots, int threads, bool skip_forced,
+          [](Bound* self, int slots, int threads, bool skip_forced, int max_decisions,
              const typename G::Options& options, std::array<float, G::kTerms.size()> weights) {
-            new (self) Bound(slots, threads, {options, weights, skip_forced});
+            new (self)
+                Bound(slots, threads, {options, weights, skip_forced, std::max(max_decisions, 1)});
           },
-          "slots"_a, "threads"_a, "skip_forced"_a, "options"_a, "weights"_a)
+          "slots"_a, "threads"_a, "skip_forced"_a, "max_decisions"_a, "options"_a, "weights"_a)
       .def("write_to", &Bound::write_to, "arrays"_a)
       .def("reset", &Bound::reset, "where"_a.none(), "seeds"_a.none(), "options"_a.none())
       .def("step", &Bound::step, "where"_a.none(), "actions"_a)

@@ -1,7 +1,163 @@
+#include <nanobind/stl/map.h>
+
+#include <map>
+#include <span>
+
+#include "core/bindings/batch.h"
 #include "slay/bindings/bindings.h"
+#include "slay/bindings/trace_format.h"
+#include "slay/env/combat_game.h"
+#include "slay/env/heuristic.h"
+#include "slay/env/workloads.h"
 
 namespace slay {
+namespace {
 
-void bind_env(nanobind::module_) {}
+namespace nb = nanobind;
+using namespace nb::literals;
+using env::CombatGame;
+using Names = std::vector<std::string_view>;
+using Fields = std::vector<std::tuple<std::string_view, int, std::string_view>>;
+
+std::map<std::string_view, Fields> fields() {
+#define SLAY_ROW(name, typical, meaning) {#name, typical, meaning},
+  return {{"fight", {SLAY_FIGHT_FIELDS(SLAY_ROW)}},
+          {"pile", {SLAY_PILE_FIELDS(SLAY_ROW)}},
+          {"monster", {SLAY_MONSTER_FIELDS(SLAY_ROW)}},
+          {"card", {SLAY_CARD_FIELDS(SLAY_ROW)}},
+          {"aim", {SLAY_AIM_FIELDS(SLAY_ROW)}},
+          {"candidate", {SLAY_CANDIDATE_FIELDS(SLAY_ROW)}}};
+#undef SLAY_ROW
+}
+
+template <class Table>
+Names names_in(const Table& table) {
+  Names listed;
+  for (const auto& row : table) listed.push_back(row.name);
+  return listed;
+}
+
+std::map<std::string_view, Names> names() {
+  return {{"route", {"normal", "single_select", "multi_select"}},
+          {"task", {kTaskWords.begin(), kTaskWords.end()}},
+          {"intent", {kIntentNames.begin(), kIntentNames.end()}},
+          {"encounter", names_in(kEncounters)},
+          {"monster", names_in(kMonsters)},
+          {"last_move", names_in(kMonsterMoves)},
+          {"card", names_in(kCards)},
+          {"potion", names_in(kPotions)},
+          {"relic", names_in(kRelics)},
+          {"power", names_in(std::span(kPowers).subspan(kPlayerPowerBegin))},
+          {"monster_power", names_in(std::span(kPowers).first(kMonsterPowerEnd))}};
+}
+
+std::vector<int> targeted_potions() {
+  std::vector<int> targeted;
+  for (const PotionInfo& potion : kPotions) {
+    if (potion.needs_target) targeted.push_back(static_cast<int>(potion.key));
+  }
+  return targeted;
+}
+
+std::map<std::string_view, int> starting_counters() {
+  std::map<std::string_view, int> counters;
+  for (const RelicInfo& relic : kRelics) counters[relic.id] = starting_counter(relic.key);
+  return counters;
+}
+
+CombatGame::Options make_options(const std::vector<int>& ascensions, int final_act,
+                                 std::optional<std::uint64_t> game_seed,
+                                 const std::optional<nb::dict>& fight, std::uint16_t floor) {
+  CombatGame::Options options;
+  const auto in_range = [](int ascension) { return ascension >= 0 && ascension <= kMaxAscension; };
+  if (ascensions.empty() || !std::ranges::all_of(ascensions, in_range) || final_act < 1 ||
+      final_act > kLastAct) {
+    throw std::invalid_argument("Give ascensions from 0 to 20, and a final act from 1 to 4.");
+  }
+  for (const int ascension : ascensions) {
+    options.ascensions.push(static_cast<std::uint8_t>(ascension));
+  }
+  options.final_act = final_act;
+  options.game_seed = game_seed;
+  if (fight) options.fight = {parse_hero(*fight), parse_fight_setup(*fight), floor};
+  return options;
+}
+
+// A copy of the fight that a slot is in.
+Combat fight_in(core::BoundBatch<CombatGame>& bound, int index) {
+  return bound.exclusively([&](core::Batch<CombatGame>& batch) {
+    const auto& slot = batch.slot(index);
+    if (slot.phase() != core::Phase::Playing) {
+      throw std::invalid_argument("Slot " + std::to_string(index) + " is in no fight. Reset it.");
+    }
+    return slot.state().run.combat;
+  });
+}
+
+template <class Predicate>
+std::vector<int> actions_where(const Predicate& holds) {
+  std::vector<int> actions;
+  for (int action = 0; action < env::kActionCount; ++action) {
+    if (holds(action)) actions.push_back(action);
+  }
+  return actions;
+}
+
+void bind_fight(nb::module_ module) {
+  nb::class_<Combat>(module, "Fight", "A copy of a slot's fight, hidden parts and all.")
+      .def("state", combat_state)
+      .def("resample", env::resample_hidden, "seed"_a)
+      .def(
+          "observation",
+          [](const Combat& combat, int act, int floor) {
+            env::Observation seen{};
+            env::observe(combat, act, floor, seen);
+            return nb::bytes(&seen, sizeof(seen));
+          },
+          "act"_a, "floor"_a)
+      .def("masked_actions",
+           [](const Combat& combat) {
+             env::Space::Mask mask;
+             env::allow_legal(combat, mask);
+             return actions_where([&](int action) { return mask.has(action); });
+           })
+      .def("valid_actions",
+           [](const Combat& combat) {
+             return actions_where(
+                 [&](int action) { return combat.is_legal(env::decode(combat, action)); });
+           })
+      .def("heuristic_action", [](const Combat& combat) {
+        return combat.over() ? env::kEndTurn : env::encode(combat, env::heuristic_move(combat));
+      });
+}
+
+}  // namespace
+
+void bind_env(nb::module_ parent) {
+  nb::module_ module = parent.def_submodule("env", "slay/Combat-v2");
+  module.def("fields", fields).def("names", names).def("targeted_potions", targeted_potions);
+  module.attr("capacities") =
+      nb::make_tuple(kMaxHand, kMaxMonsters, kMaxPotionSlots, env::kMaxCandidates);
+  module.attr("actions") =
+      nb::make_tuple(env::kFirstPotion, env::kFirstDiscard, env::kEndTurn, env::kFirstPick,
+                     env::kSkip, env::kFirstSubset, env::kActionCount);
+
+  module.def("starting_counters", starting_counters);
+  bind_fight(module);
+
+  nb::class_<CombatGame::Options>(module, "Options")
+      .def(nb::new_(&make_options), "ascensions"_a, "final_act"_a, "game_seed"_a.none(),
+           "fight"_a.none(), "floor"_a);
+  core::bind_batch<CombatGame>(module, "CombatBatch").def("fight", fight_in, "slot"_a);
+
+  using env::Workloads;
+  nb::class_<Workloads>(module, "Workloads")
+      .def(nb::init<>())
+      .def("starter_fights", &Workloads::starter_fights, "count"_a)
+      .def("act_two_fights", &Workloads::act_two_fights, "count"_a)
+      .def("observed_fights", &Workloads::observed_fights, "count"_a)
+      .def("run_starts", &Workloads::run_starts, "count"_a)
+      .def("heuristic_runs", &Workloads::heuristic_runs, "count"_a);
+}
 
 }  // namespace slay

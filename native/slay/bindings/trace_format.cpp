@@ -10,26 +10,9 @@ namespace {
 
 namespace nb = nanobind;
 
-// In the order of Move::Kind, Task and Source.
+// In the order of Move::Kind and Source.
 constexpr std::array<std::string_view, 7> kVerbs = {"play", "potion", "discard_potion", "end",
                                                     "pick", "skip",   "pick_many"};
-constexpr std::array<std::string_view, kTaskCount> kTaskWords = {"",
-                                                                 "ARMAMENTS",
-                                                                 "CODEX",
-                                                                 "DISCOVERY",
-                                                                 "DUAL_WIELD",
-                                                                 "EXHAUST_ONE",
-                                                                 "EXHAUST_MANY",
-                                                                 "EXHUME",
-                                                                 "FORETHOUGHT",
-                                                                 "FORETHOUGHT",
-                                                                 "GAMBLE",
-                                                                 "HEADBUTT",
-                                                                 "LIQUID_MEMORIES_POTION",
-                                                                 "SECRET_TECHNIQUE",
-                                                                 "SECRET_WEAPON",
-                                                                 "DISCOVERY",
-                                                                 "WARCRY"};
 constexpr std::array<std::string_view, 5> kSourceWords = {"hand", "draw", "discard", "exhaust",
                                                           "offer"};
 

@@ -14,6 +14,15 @@
 // throws std::invalid_argument on anything that it cannot use.
 namespace slay {
 
+// In the order of Task.
+// clang-format off
+inline constexpr std::array<std::string_view, kTaskCount> kTaskWords = {
+    "", "ARMAMENTS", "CODEX", "DISCOVERY", "DUAL_WIELD", "EXHAUST_ONE", "EXHAUST_MANY", "EXHUME",
+    "FORETHOUGHT", "FORETHOUGHT", "GAMBLE", "HEADBUTT", "LIQUID_MEMORIES_POTION",
+    "SECRET_TECHNIQUE", "SECRET_WEAPON", "DISCOVERY", "WARCRY"
+};
+// clang-format on
+
 // The row of a content table that has this game id. `kind` names the table in the error.
 template <class Table>
 const auto& row_with_id(const Table& table, std::string_view id, const char* kind) {

@@ -1,0 +1,132 @@
+"""slay/Combat-v2."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from _sparring_native import slay
+from _sparring_native.slay import env as native
+from gymnasium import spaces
+
+from envs.errors import SparringError, unknown, whole_number
+from envs.native import NativeBatch
+from envs.rewards import Reward, RewardOption
+from envs.slay import schema
+from envs.slay.decode import decode_observation
+from envs.slay.fights import FIGHT_KEYS, read_fight
+from envs.slay.text import fight_text, listed
+from envs.spec import Spec
+
+HIGHEST_ASCENSION, LAST_ACT, MOST_ASCENSIONS_LISTED = 20, 4, 256
+REWARD_WEIGHTS = {
+    "win": 0.5,
+    "death": -1.0,
+    "damage": 0.5,
+    "hp": 0.03,
+    "max_hp": 0.03,
+    "potions": 0.25,
+    "gold": 0.002,
+}
+ENDINGS = {1: "You won.", -1: "You died.", 0: "The fight ended with no winner."}
+
+
+class CombatBatch(NativeBatch):
+    """The Ironclad's fights. Each slot owns a run, and a heuristic plays it between them.
+
+    Args:
+        ascension: 0 to 20, or a list that each run draws from.
+        final_act: The act whose boss ends a run, 1 to 4.
+        game_seed: A seed as the game shows it, such as "1VKGN2DPUYVCJ", for every run.
+        fight: One fight to play in place of runs: a table with an `encounter` and, if you like,
+            `deck`, `relics`, `potions`, `hp`, `max_hp`, `gold` and `floor`.
+        reward: Weights by reward term, or a function of a dict of the terms.
+        max_decisions: The decisions after which a fight, and its run, is truncated.
+    """
+
+    def __init__(
+        self,
+        slots: int,
+        *,
+        threads: int = 1,
+        skip_forced: bool = False,
+        ascension: int | Sequence[int] = 0,
+        final_act: int = 3,
+        game_seed: str | None = None,
+        fight: Mapping[str, Any] | None = None,
+        reward: RewardOption = None,
+        max_decisions: int = native.CombatBatch.decision_cap,
+    ) -> None:
+        self._game = {
+            "ascension": ascension,
+            "final_act": final_act,
+            "game_seed": game_seed,
+            "fight": fight,
+        }
+        limits = np.iinfo(schema.FEATURE)
+        spec = Spec(
+            spaces.Box(limits.min, limits.max, (schema.FEATURES,), np.int16),
+            spaces.Discrete(schema.ACTIONS),
+            routes=schema.NAMES["route"],
+            reward_terms=tuple(native.CombatBatch.terms),
+            stats=tuple(native.CombatBatch.stats),
+            labels={"encounter": ("an event", *schema.NAMES["encounter"][1:])},
+            score="score",
+            max_decisions=max_decisions,
+        )
+        super().__init__(
+            native.CombatBatch,
+            spec,
+            slots,
+            threads=threads,
+            skip_forced=skip_forced,
+            options=_native_options(**self._game),
+            reward=Reward(REWARD_WEIGHTS, reward),
+        )
+
+    def reset_options(self, options: Mapping[str, Any]) -> Any:
+        """Takes the options that shape a game, and a fight's keys with no table round them."""
+        for key in options:
+            if key not in (*self._game, *FIGHT_KEYS):
+                raise unknown("reset option", key, (*self._game, *FIGHT_KEYS))
+        game = self._game | {key: options[key] for key in self._game if key in options}
+        if loose := {key: options[key] for key in FIGHT_KEYS if key in options}:
+            game["fight"] = (
+                {**game["fight"], **loose} if isinstance(game["fight"], Mapping) else loose
+            )
+        return _native_options(**game)
+
+    def render(self, slot: int) -> str:
+        buffers = self.buffers
+        seen = decode_observation(buffers.observations["observation"][slot, 0])
+        title = f"Act {seen['act']}, floor {seen['floor']}: {seen['encounter']}"
+        if buffers.ended[slot]:
+            won = ENDINGS[int(buffers.outcomes[slot, 0])]
+            return f"{title}\n{won} {max(seen['hp'], 0)}/{seen['max_hp']} HP"
+        fight = fight_text(self._core.fight(slot).state(), "Runic Dome" not in seen["relics"])
+        return f"{title}\n{fight}\nRelics: {listed(seen['relics'])}"
+
+
+def _native_options(ascension: Any, final_act: Any, game_seed: Any, fight: Any) -> Any:
+    several = isinstance(ascension, list | tuple | range) or np.ndim(ascension) == 1
+    ascensions = list(ascension) if several else [ascension]
+    whole_number("The length of the list of ascensions", len(ascensions), 1, MOST_ASCENSIONS_LISTED)
+    setup, floor = (None, 0) if fight is None else read_fight(fight)
+    return native.Options(
+        [whole_number("ascension", each, 0, HIGHEST_ASCENSION) for each in ascensions],
+        whole_number("final_act", final_act, 1, LAST_ACT),
+        None if game_seed is None else _read_game_seed(game_seed),
+        setup,
+        floor,
+    )
+
+
+def _read_game_seed(seed: object) -> int:
+    # A seed of digits alone reaches us from a flag or a file as a number.
+    if isinstance(seed, bool) or not isinstance(seed, str | int):
+        raise SparringError(f'game_seed is {seed!r}. Give it as text, in quotes: "1E5".')
+    try:
+        return slay.parse_seed(str(seed).strip())
+    except (TypeError, ValueError) as error:
+        raise SparringError(f"game_seed: {error}") from None

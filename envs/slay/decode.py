@@ -1,0 +1,116 @@
+"""An observation or an action, in names."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from envs.errors import SparringError, whole_number
+from envs.slay import schema
+from envs.slay.schema import FIELDS, NAMES
+
+
+def decode_observation(observation: np.ndarray) -> dict[str, Any]:
+    """The fight as plain dicts and lists. Empty slots and absent powers are left out."""
+    seen = _named(observation)
+    monsters = [
+        {"slot": slot}
+        | _fields("monster", monster)
+        | {"powers": _amounts(NAMES["monster_power"], monster["powers"])}
+        for slot, monster in enumerate(seen["monsters"])
+        if monster["monster"]
+    ]
+    slots = [monster["slot"] for monster in monsters]
+    hand = [
+        _fields("card", card) | {"aims": {at: _fields("aim", card["aims"][at]) for at in slots}}
+        for card in seen["hand"]
+        if card["card"]
+    ]
+    held = _amounts(NAMES["relic"], seen["relics"])
+    potions = seen["potions"][: seen["fight"]["potion_slots"]]
+    return {
+        **_fields("fight", seen["fight"]),
+        "powers": _amounts(NAMES["power"], seen["powers"]),
+        "potions": [NAMES["potion"][potion] or None for potion in potions],
+        "relics": {relic: value - 1 for relic, value in held.items()},
+        "monsters": monsters,
+        "hand": hand,
+        "candidates": [_fields("candidate", card) for card in seen["candidates"] if card["card"]],
+        **{name: _fields("pile", seen[name]) for name in ("draw_summary", "discard_summary")},
+        **{pile: _pile(seen[pile]) for pile in schema.PILES},
+    }
+
+
+def decode_action(action: int, observation: np.ndarray | None = None) -> str:
+    """What an action does: "play card 2 on monster 0", or with an observation, "play Bash on ...".
+
+    Slots count from 0.
+    """
+    action = whole_number("The action", action, 0, schema.ACTIONS - 1)
+    seen = _named(np.zeros(schema.FEATURES, schema.FEATURE) if observation is None else observation)
+    index, slot = divmod(action, schema.MONSTER_SLOTS)
+    monster = NAMES["monster"][seen["monsters"][slot]["monster"]]
+    target = f" on {monster} ({slot})" if monster else f" on monster {slot}"
+    if action < schema.FIRST_POTION:
+        card = seen["hand"][index]
+        aimed = card["targeted"] or slot or not card["card"]
+        return f"play {_card(card, index)}{target if aimed else ''}"
+    if action < schema.FIRST_DISCARD:
+        index -= schema.HAND_SLOTS
+        potion = seen["potions"][index]
+        aimed = potion in schema.TARGETED_POTIONS or slot or not potion
+        return f"use {_potion(seen, index)}{target if aimed else ''}"
+    if action < schema.END_TURN:
+        return f"discard {_potion(seen, action - schema.FIRST_DISCARD)}"
+    if action == schema.END_TURN:
+        return "end turn"
+    if action == schema.SKIP and not seen["candidates"][-1]["card"]:
+        return "skip"
+    if action < schema.FIRST_SUBSET:
+        index = action - schema.FIRST_PICK
+        return f"pick {_card(seen['candidates'][index], index)}"
+    subset = action - schema.FIRST_SUBSET
+    cards = [_card(card, at) for at, card in enumerate(seen["hand"]) if subset >> at & 1]
+    return f"pick {', '.join(cards) or 'nothing'}"
+
+
+def _printed(name: str, upgrades: int) -> str:
+    """As the game prints it: Bash, Bash+ or Searing Blow+3."""
+    return name + ("" if upgrades == 0 else "+" if upgrades == 1 else f"+{upgrades}")
+
+
+def _named(observation: np.ndarray) -> Any:
+    features = np.ascontiguousarray(observation)
+    if features.shape != (schema.FEATURES,) or features.dtype.kind not in "iuf":
+        raise SparringError(
+            f"This has shape {features.shape} and type {features.dtype}. Pass one observation of "
+            f"slay/Combat-v2, which is {schema.FEATURES} numbers."
+        )
+    return features.astype(schema.FEATURE).view(schema.LAYOUT)[0]
+
+
+def _fields(kind: str, record: Any) -> dict[str, Any]:
+    return {
+        name: int(record[name]) if typical else NAMES[name][record[name]]
+        for name, typical, _ in FIELDS[kind]
+    }
+
+
+def _amounts(names: tuple[str, ...], amounts: np.ndarray) -> dict[str, int]:
+    return {names[index]: int(amounts[index]) for index in np.flatnonzero(amounts)}
+
+
+def _pile(counts: np.ndarray) -> dict[str, int]:
+    return {
+        _printed(NAMES["card"][card], upgraded): int(counts[card, upgraded])
+        for card, upgraded in np.argwhere(counts)
+    }
+
+
+def _card(record: Any, index: int) -> str:
+    return _printed(NAMES["card"][record["card"]], record["upgrades"]) or f"card {index}"
+
+
+def _potion(seen: Any, slot: int) -> str:
+    return NAMES["potion"][seen["potions"][slot]] or f"potion {slot}"

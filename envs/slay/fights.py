@@ -1,0 +1,128 @@
+"""A fight on demand, described in the names that players use."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from functools import cache
+from typing import Any
+
+from _sparring_native.slay import env as native
+
+from envs.errors import SparringError, unknown, whole_number
+from envs.slay.content import table
+
+FIGHT_KEYS = ("encounter", "deck", "relics", "potions", "hp", "max_hp", "gold", "floor")
+STARTER_DECK = {"Strike": 5, "Defend": 4, "Bash": 1}
+STARTER_RELICS = ("Burning Blood",)
+STARTER_HP, STARTER_GOLD = 80, 99
+USUAL_POTION_SLOTS, MOST_POTION_SLOTS = 3, 5
+MOST_CARDS, MOST_UPGRADES, MOST_HP, MOST_GOLD, HIGHEST_COUNTER = 192, 99, 30_000, 10**9, 999
+FLOORS_PER_ACT, HIGHEST_FLOOR = 17, 57
+#: Where in its act each kind of fight is usually met.
+USUAL_FLOORS = {"Weak": 2, "Strong": 8, "Event": 8, "Elite": 10, "Boss": 16}
+ACT_FOUR_FLOORS = {"Elite": 54, "Boss": 55}
+CARD = re.compile(r"(?P<name>[^+]*)(?P<plus>\+\s*(?P<upgrades>\d{0,3}))?\s*")
+
+
+def read_fight(fight: object) -> tuple[dict[str, Any], int]:
+    """The engine's setup for a table of `FIGHT_KEYS`, and its floor."""
+    if not isinstance(fight, Mapping):
+        raise SparringError(f"fight is {fight!r}. Make it a table of {', '.join(FIGHT_KEYS)}.")
+    for key in fight:
+        if key not in FIGHT_KEYS:
+            raise unknown("fight option", key, FIGHT_KEYS)
+    if "encounter" not in fight:
+        raise SparringError('The fight has no encounter. Name one, as encounter = "Gremlin Nob".')
+    encounter = find("encounters", fight["encounter"])
+    given_hp = whole_number("hp", fight.get("hp", STARTER_HP), 1, MOST_HP)
+    max_hp = whole_number("max_hp", fight.get("max_hp", max(given_hp, STARTER_HP)), 1, MOST_HP)
+    setup = {
+        "encounter": encounter["id"],
+        "hp": whole_number("hp", fight.get("hp", max_hp), 1, max_hp),
+        "max_hp": max_hp,
+        "gold": whole_number("gold", fight.get("gold", STARTER_GOLD), 0, MOST_GOLD),
+        "deck": _deck(fight.get("deck", STARTER_DECK)),
+        "relics": _relics(fight.get("relics", STARTER_RELICS)),
+        "potions": _potions(fight.get("potions", ())),
+    }
+    floor = fight.get("floor", _usual_floor(encounter["act"], encounter["kind"]))
+    return setup, whole_number("floor", floor, 1, HIGHEST_FLOOR)
+
+
+def find(kind: str, name: object) -> dict[str, Any]:
+    """A row of a content table by its name or game id, whatever the case and punctuation."""
+    row = _by_plain_name(kind).get(_plain(name)) if isinstance(name, str) else None
+    if row is None:
+        raise unknown(kind.removesuffix("s"), name, (row["name"] for row in table(kind).values()))
+    return row
+
+
+def _plain(name: str) -> str:
+    return "".join(filter(str.isalnum, name.lower().strip().removeprefix("the ")))
+
+
+@cache
+def _by_plain_name(kind: str) -> dict[str, dict[str, Any]]:
+    # A printed name wins over another row's id.
+    return {_plain(row[key]): row for key in ("id", "name") for row in table(kind).values()}
+
+
+def _entries(name: str, given: object) -> list[tuple[Any, Any]]:
+    """A list of names or a table of numbers by name, as pairs. A listed name has None."""
+    if isinstance(given, Mapping):
+        return list(given.items())
+    if isinstance(given, Sequence) and not isinstance(given, str | bytes):
+        return [(entry, None) for entry in given]
+    raise SparringError(f"{name} is {given!r}. Make it a list of names.")
+
+
+def _copies(name: str, given: object, most: int) -> list[Any]:
+    names = [
+        entry
+        for entry, count in _entries(name, given)
+        for _ in range(
+            1 if count is None else whole_number(f"The count of {entry}", count, 0, most)
+        )
+    ]
+    if len(names) > most:
+        raise SparringError(f"{name} has {len(names)} entries. Give at most {most}.")
+    return names
+
+
+def _deck(given: object) -> list[str]:
+    cards = [_card(text) for text in _copies("deck", given, MOST_CARDS)]
+    if not cards:
+        raise SparringError("deck is empty. Give it a card, or leave it out for the starter deck.")
+    return cards
+
+
+def _card(text: object) -> str:
+    match = CARD.fullmatch(text) if isinstance(text, str) else None
+    card = find("cards", match["name"] if match else text)
+    upgrades = int(match["upgrades"] or 1) if match and match["plus"] else 0
+    # The Inferno upgrades Burns, the one Status with an upgrade.
+    fixed = card["type"] in ("Status", "Curse") and card["id"] != "Burn"
+    most = MOST_UPGRADES if card["id"] == "Searing Blow" else 0 if fixed else 1
+    whole_number(f"The number of upgrades in {text!r}", upgrades, 0, most)
+    return f"{card['id']}+{upgrades}" if upgrades else str(card["id"])
+
+
+def _relics(given: object) -> list[list[Any]]:
+    fresh = native.starting_counters()
+    relics = []
+    for name, counter in _entries("relics", given):
+        relic = find("relics", name)["id"]
+        counter = fresh[relic] if counter is None else counter
+        relics.append([relic, whole_number(f"{name}'s counter", counter, 0, HIGHEST_COUNTER)])
+    return relics
+
+
+def _potions(given: object) -> list[str | None]:
+    names = _copies("potions", given, MOST_POTION_SLOTS)
+    held = [None if name is None else find("potions", name)["id"] for name in names]
+    return held + [None] * (USUAL_POTION_SLOTS - len(held))
+
+
+def _usual_floor(act: int, kind: str) -> int:
+    return ACT_FOUR_FLOORS[kind] if act == 4 else FLOORS_PER_ACT * (act - 1) + USUAL_FLOORS[kind]

@@ -1,0 +1,63 @@
+"""The layout of slay/Combat-v2's observation and actions, read from the engine's own tables."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+from _sparring_native.slay import env as native
+
+FEATURE = np.dtype(np.int16)
+
+
+class Field(NamedTuple):
+    name: str
+    #: The size to divide by for a network's input, or 0 for an index into `NAMES[name]`.
+    typical: int
+    meaning: str
+
+
+#: The fields of each kind of record.
+FIELDS = {record: [Field(*row) for row in rows] for record, rows in native.fields().items()}
+#: What each index stands for, by the name of its field or block.
+NAMES = {name: tuple(names) for name, names in native.names().items()}
+
+HAND_SLOTS, MONSTER_SLOTS, POTION_SLOTS, CANDIDATE_SLOTS = native.capacities
+FIRST_POTION, FIRST_DISCARD, END_TURN, FIRST_PICK, SKIP, FIRST_SUBSET, ACTIONS = native.actions
+TARGETED_POTIONS = tuple(native.targeted_potions())
+PILES = ("draw_pile", "discard_pile", "exhaust_pile")
+
+
+def _record(kind: str, *more: tuple) -> np.dtype:
+    return np.dtype([*((field.name, FEATURE) for field in FIELDS[kind]), *more])
+
+
+#: `observation.view(LAYOUT)[..., 0]["hand"]["cost"]` reads a field by name, with no copy.
+LAYOUT = np.dtype(
+    [
+        ("fight", _record("fight")),
+        ("draw_summary", _record("pile")),
+        ("discard_summary", _record("pile")),
+        ("powers", FEATURE, len(NAMES["power"])),
+        ("potions", FEATURE, POTION_SLOTS),
+        ("relics", FEATURE, len(NAMES["relic"])),
+        (
+            "monsters",
+            _record("monster", ("powers", FEATURE, len(NAMES["monster_power"]))),
+            MONSTER_SLOTS,
+        ),
+        ("hand", _record("card", ("aims", _record("aim"), MONSTER_SLOTS)), HAND_SLOTS),
+        ("candidates", _record("candidate"), CANDIDATE_SLOTS),
+        *((pile, FEATURE, (len(NAMES["card"]), 2)) for pile in PILES),
+    ]
+)
+FEATURES = LAYOUT.itemsize // FEATURE.itemsize
+#: Each feature's own index, by name: `INDEX["fight"]["hp"]`.
+INDEX = np.arange(FEATURES, dtype=FEATURE).view(LAYOUT)[0]
+
+
+def block(name: str) -> slice:
+    """Where one of `LAYOUT`'s blocks lies among the features."""
+    assert LAYOUT.fields is not None
+    kind, offset = LAYOUT.fields[name][:2]
+    return slice(offset // FEATURE.itemsize, (offset + kind.itemsize) // FEATURE.itemsize)

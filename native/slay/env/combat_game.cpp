@@ -1,0 +1,138 @@
+#include "slay/env/combat_game.h"
+
+#include <algorithm>
+
+#include "core/seeds.h"
+#include "slay/env/heuristic.h"
+#include "slay/run/heuristic.h"
+
+namespace slay::env {
+namespace {
+
+static_assert(core::Game<CombatGame>);
+
+int monster_hp(const Combat& combat) {
+  int total = 0;
+  for (int slot = 0; slot < combat.monster_slots; ++slot) {
+    if (combat.monsters[slot].alive()) total += combat.monsters[slot].hp;
+  }
+  return total;
+}
+
+void begin_fight(CombatGame::State& state) {
+  state.decided = false;
+  state.monster_hp_at_start = std::max(monster_hp(state.run.combat), 1);
+}
+
+template <class... Values>
+std::array<float, sizeof...(Values)> floats(Values... values) {
+  return {static_cast<float>(values)...};
+}
+
+}  // namespace
+
+void LoneFight::start(Combat& combat, std::uint64_t seed, int ascension) const {
+  const Rng on_floor = Rng::seeded(seed + static_cast<std::uint64_t>(floor));
+  FightSetup seeded = setup;
+  seeded.ascension = ascension;
+  seeded.streams = {on_floor, on_floor, on_floor, on_floor, on_floor, Rng::seeded(seed)};
+  combat.start(hero, seeded);
+}
+
+void play_to_fight(Run& run) {
+  while (run.outcome == RunOutcome::Ongoing && run.screen != Screen::Combat) {
+    run.choose(heuristic_choice(run));
+  }
+}
+
+void CombatGame::start(State& state, const Options& options, std::uint64_t seed) {
+  const int ascension = options.ascensions[core::Random(seed ^ 1).below(options.ascensions.size())];
+  Run& run = state.run;
+  const RunSetup setup{options.game_seed.value_or(seed), ascension, options.final_act};
+  state.lone_fight = options.fight.has_value();
+  state.turns = state.fights_won = 0;
+  if (const auto& fight = options.fight) {
+    run.setup = setup;
+    run.outcome = RunOutcome::Ongoing;
+    run.act = fight->setup.act;
+    run.floor = fight->floor;
+    fight->start(run.combat, setup.seed, ascension);
+  } else {
+    run.start(setup);
+    play_to_fight(run);
+  }
+  begin_fight(state);
+}
+
+void CombatGame::legal(const State& state, int, Space::Mask& mask) {
+  if (state.run.combat.over()) return mask.allow(kEndTurn);
+  allow_legal(state.run.combat, mask);
+}
+
+void CombatGame::apply(State& state, const std::array<Space::Action, kSeats>& actions) {
+  Combat& combat = state.run.combat;
+  state.decided = true;
+  if (!combat.over()) combat.apply(decode(combat, actions[0][0]));
+}
+
+int CombatGame::observe(const State& state, int, Feature* features) {
+  const Run& run = state.run;
+  env::observe(run.combat, run.act, run.floor, *reinterpret_cast<Observation*>(features));
+  return static_cast<int>(route(run.combat));
+}
+
+std::array<float, CombatGame::kTerms.size()> CombatGame::totals(const State& state, int) {
+  const Combat& combat = state.run.combat;
+  const bool won = state.decided && combat.outcome == Outcome::Win;
+  const bool dead = state.decided && combat.outcome == Outcome::Loss;
+  const float left =
+      won ? 0
+          : static_cast<float>(monster_hp(combat)) / static_cast<float>(state.monster_hp_at_start);
+  const auto empty_slots = std::ranges::count(combat.potions, PotionId::None);
+  const Player& player = combat.player;
+  return floats(won, dead, 1 - left, std::max(player.hp, 0), player.max_hp,
+                dead ? 0 : kMaxPotionSlots - empty_slots, player.gold);
+}
+
+bool CombatGame::episode_over(const State& state) {
+  return state.decided && state.run.combat.over();
+}
+
+bool CombatGame::next_episode(State& state) {
+  if (state.lone_fight) return false;
+  Run& run = state.run;
+  const int turns = run.combat.turn;
+  const bool won = run.combat.outcome == Outcome::Win;
+  run.finish_fight();
+  play_to_fight(run);
+  if (run.outcome != RunOutcome::Ongoing) return false;
+  state.turns += turns;
+  state.fights_won += won;
+  begin_fight(state);
+  return true;
+}
+
+int CombatGame::outcome(const State& state, int) {
+  const Run& run = state.run;
+  if (run.outcome != RunOutcome::Ongoing) return run.outcome == RunOutcome::Won ? 1 : -1;
+  return (run.combat.outcome == Outcome::Win) - (run.combat.outcome == Outcome::Loss);
+}
+
+std::array<float, CombatGame::kStats.size()> CombatGame::stats(const State& state) {
+  const Run& run = state.run;
+  const Combat& combat = run.combat;
+  const int fights_won = state.fights_won + (state.decided && combat.outcome == Outcome::Win);
+  const bool died_outside = run.outcome == RunOutcome::Lost && combat.outcome != Outcome::Loss;
+  return floats(run.floor, state.lone_fight ? fights_won : run.floor_reached(), run.act,
+                state.turns + combat.turn, fights_won,
+                died_outside ? 0 : std::max(combat.player.hp, 0), run.setup.ascension,
+                static_cast<int>(died_outside ? EncounterId::None : combat.encounter));
+}
+
+Space::Action CombatGame::choose(const State& state, int, int) {
+  const Combat& combat = state.run.combat;
+  const int action = combat.over() ? kEndTurn : encode(combat, heuristic_move(combat));
+  return {static_cast<std::uint16_t>(action)};
+}
+
+}  // namespace slay::env

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+
+#include "core/fixed_list.h"
+#include "core/game.h"
+#include "slay/env/actions.h"
+#include "slay/env/observation.h"
+#include "slay/run/run.h"
+
+namespace slay::env {
+
+// A fight outside any run.
+struct LoneFight {
+  Hero hero;
+  FightSetup setup;  // but for the ascension and the streams
+  int floor = 1;
+
+  void start(Combat& combat, std::uint64_t seed, int ascension) const;
+};
+
+// slay/Combat-v2: the seat plays each fight of a run, and the heuristic plays all between them.
+struct CombatGame {
+  using Space = env::Space;
+  using Feature = env::Feature;
+
+  struct Options {
+    core::FixedList<std::uint8_t, 256> ascensions{};  // each run draws one; never empty
+    int final_act = 3;
+    std::optional<std::uint64_t> game_seed;  // in place of the slot's seeds
+    std::optional<LoneFight> fight;          // in place of a run
+  };
+
+  struct State {
+    Run run;
+    bool lone_fight = false;
+    // A relic can win a fight before the first decision. It then takes one: to end the turn.
+    bool decided = false;  // whether this fight has had a decision
+    int monster_hp_at_start = 0;
+    int turns = 0;  // this and the next are of earlier fights
+    int fights_won = 0;
+  };
+
+  static constexpr int kSeats = 1;
+  static constexpr int kFeatures = kFeatureCount;
+  static constexpr int kDecisionCap = 1000;
+  static constexpr std::array kTerms{"win", "death", "damage", "hp", "max_hp", "potions", "gold"};
+  static constexpr std::array kStats{"floor",      "score", "act",       "turns",
+                                     "fights_won", "hp",    "ascension", "encounter"};
+  static constexpr std::array kAgents{"heuristic"};
+
+  static void start(State& state, const Options& options, std::uint64_t seed);
+  static bool acts(const State&, int) { return true; }
+  static void legal(const State& state, int seat, Space::Mask& mask);
+  static void apply(State& state, const std::array<Space::Action, kSeats>& actions);
+  static int observe(const State& state, int seat, Feature* features);
+  static std::array<float, kTerms.size()> totals(const State& state, int seat);
+  static bool episode_over(const State& state);
+  static bool next_episode(State& state);
+  static int outcome(const State& state, int seat);
+  static std::array<float, kStats.size()> stats(const State& state);
+  static Space::Action choose(const State& state, int seat, int agent);
+};
+
+// Plays on with the heuristic until a fight starts or the run ends.
+void play_to_fight(Run& run);
+
+}  // namespace slay::env

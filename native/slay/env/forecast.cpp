@@ -1,0 +1,76 @@
+#include "slay/env/forecast.h"
+
+#include <algorithm>
+
+#include "core/bits.h"
+
+namespace slay::env {
+namespace {
+
+constexpr int kMostEnergyPlanned = 9;
+constexpr int kOrichalcumBlock = 6;
+
+// The knapsack over energy: the highest sum of `gain(card)` that the cards can be paid for.
+template <class Gain>
+int best_sum(const Forecast& forecast, unsigned cards, const Gain& gain) {
+  const int energy = std::min(forecast.energy, kMostEnergyPlanned);
+  std::array<int, kMostEnergyPlanned + 1> best{};
+  for (const int index : core::Bits(cards)) {
+    const Forecast::OfCard& card = forecast.cards[index];
+    const int gained = gain(card);
+    if (gained <= 0) continue;
+    const int cost = std::min(card.energy, energy);
+    for (int spent = energy; spent >= cost; --spent) {
+      best[spent] = std::max(best[spent], best[spent - cost] + gained);
+    }
+  }
+  return best[energy];
+}
+
+int block_at_turn_end(const Combat& combat) {
+  const Player& player = combat.player;
+  const int held =
+      player.block == 0 && combat.has(RelicId::Orichalcum) ? kOrichalcumBlock : player.block;
+  return held + player.powers[Power::Metallicize] + player.powers[Power::PlatedArmor];
+}
+
+}  // namespace
+
+Forecast::Forecast(const Combat& combat) : options{}, energy(combat.player.energy) {
+  if (!combat.over() && !combat.selecting()) options = combat.options();
+  unsigned living = 0;
+  for (int slot = 0; slot < combat.monster_slots; ++slot) {
+    const Monster& monster = combat.monsters[slot];
+    if (!monster.alive()) continue;
+    living |= 1u << slot;
+    if (combat.has(RelicId::RunicDome)) continue;
+    threat[slot] = combat.intent_damage(monster) * combat.intent_hits(monster);
+    incoming += threat[slot];
+  }
+  options.targets = static_cast<std::uint8_t>(living);
+
+  for (int index = 0; index < combat.hand.size(); ++index) {
+    const Card& card = combat.hand[index];
+    const int cost = combat.energy_cost(card);
+    OfCard& numbers = cards[index];
+    numbers = {cost == kXCost ? energy : std::max(cost, 0), 0, combat.card_block(card), {}};
+    if (card.id == CardId::Burn || card.id == CardId::Decay) incoming += card.magic();
+    if (card.type() != CardType::Attack) continue;
+    numbers.hits = combat.card_hits(card);
+    attacks |= options.cards & 1u << index;
+    for (const int slot : core::Bits(living)) {
+      numbers.damage[slot] = numbers.hits * combat.card_damage(card, slot);
+    }
+  }
+  unblocked = std::max(incoming - block_at_turn_end(combat), 0);
+}
+
+int Forecast::best_damage(int monster) const {
+  return best_sum(*this, attacks, [&](const OfCard& card) { return card.damage[monster]; });
+}
+
+int Forecast::best_block() const {
+  return best_sum(*this, options.cards, [](const OfCard& card) { return card.block; });
+}
+
+}  // namespace slay::env

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <array>
+
+#include "slay/combat/combat.h"
+
+namespace slay::env {
+
+// The sums that a player does before choosing, from the numbers on the screen alone. They leave
+// out what a play sets off (Curl Up, thorns, a draw), so they guide and do not promise.
+struct Forecast {
+  struct OfCard {
+    int energy;  // what playing it now would spend
+    int hits;
+    int block;
+    std::array<int, kMaxMonsters> damage;  // of all its hits, before block; living monsters only
+  };
+
+  explicit Forecast(const Combat& combat);
+
+  // The most damage that the playable cards can do to one monster with the energy left.
+  int best_damage(int monster) const;
+  int best_block() const;
+
+  Options options;
+  unsigned attacks = 0;  // the playable cards that do damage, a bit each
+  int energy;
+  std::array<OfCard, kMaxHand> cards;
+  std::array<int, kMaxMonsters> threat{};  // each one's attack; 0 when Runic Dome hides it
+  int incoming = 0;                        // those attacks, and Burn and Decay in the hand
+  int unblocked = 0;                       // what would get through if the turn ended now
+};
+
+// The HP that so much damage takes from a monster.
+inline int hp_taken(const Monster& monster, int damage) {
+  return std::clamp(damage - monster.block, 0, std::max(monster.hp, 0));
+}
+
+}  // namespace slay::env

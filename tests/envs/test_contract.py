@@ -1,0 +1,148 @@
+"""What every registered env must do."""
+
+import subprocess
+import sys
+
+import gymnasium as gym
+import numpy as np
+import pytest
+from gymnasium.utils.env_checker import check_env
+from sb3_contrib import MaskablePPO
+
+import evaluation
+import training
+from envs.agents.bots import RandomBot
+from envs.errors import SparringError
+from envs.masks import forced_actions
+from envs.registry import ENTRIES
+from envs.sources import open_batch
+from envs.wrappers import SkipForced
+from evaluation.arena import play_games
+from tests.envs.toys import assert_same_play, random_play, seeds_from
+
+every_id = pytest.mark.parametrize("env_id", ENTRIES)
+
+
+def run_python(*arguments):
+    return subprocess.run([sys.executable, *arguments], capture_output=True, text=True, check=False)
+
+
+def test_importing_our_packages_loads_no_torch_and_no_game():
+    script = (
+        "import sys, envs, evaluation, training; evaluation.load_agent('random')\n"
+        "print(*sorted({'torch', '_sparring_native', 'envs.slay'} & set(sys.modules)))\n"
+        "print(envs.slay.__name__)"
+    )
+    assert run_python("-c", script).stdout == "\nenvs.slay\n"
+
+
+@every_id
+def test_the_listing_describes_every_option(env_id):
+    listing = run_python("-m", "envs", env_id).stdout
+    lines = listing.splitlines()
+    assert env_id in lines[0] and "random" in listing
+    for name, default in ENTRIES[env_id].defaults().items():
+        assert lines[lines.index(f"    {name}={default!r}") + 1].startswith(" " * 8), name
+
+
+@every_id
+def test_it_passes_gymnasiums_checker_without_a_wrapper(env_id):
+    env = gym.make(env_id, render_mode="ansi")
+    assert env is env.unwrapped
+    check_env(env)
+
+
+@every_id
+def test_an_unknown_option_gets_the_nearest_match(env_id):
+    option = next(iter(ENTRIES[env_id].defaults()))
+    with pytest.raises(SparringError, match=f"Did you mean '{option}'"):
+        gym.make(env_id, **{option + "s": 1})
+
+
+@every_id
+def test_the_vector_env_plays_as_single_envs_do(env_id):
+    venv, singles = gym.make_vec(env_id, 3, threads=2), [gym.make(env_id) for _ in range(3)]
+    bot, ends = RandomBot(seed=0), 0
+    observations = venv.reset(seed=5)[0]
+    alone = [env.reset(seed=5 + index)[0] for index, env in enumerate(singles)]
+    for _ in range(200):
+        assert venv.observation_space.contains(observations) and np.array_equal(observations, alone)
+        actions = [bot(None, mask) for mask in venv.action_masks()]
+        observations, rewards, terminated, truncated, info = venv.step(actions)
+        for index, env in enumerate(singles):
+            alone[index], *result, _ = env.step(actions[index])
+            assert result == [rewards[index], terminated[index], truncated[index]]
+            if any(result[1:]):
+                assert np.array_equal(info["final_obs"][index], alone[index])
+                alone[index], ends = env.reset()[0], ends + 1
+    assert ends
+
+
+@every_id
+def test_threads_change_nothing(env_id):
+    assert_same_play(open_batch(env_id, 9), open_batch(env_id, 9, threads=3), 100)
+
+
+@every_id
+def test_its_own_forced_moves_are_those_of_the_wrapper(env_id):
+    own, wrapped = open_batch(env_id, 8, skip_forced=True), SkipForced(open_batch(env_id, 8))
+    for batch in (own, wrapped):
+        batch.reset(seeds=seeds_from(0, 8))
+    name = own.agents[-1]
+    for _ in range(200):
+        assert not forced_actions(own.spec, own.buffers.masks[:, 0])[0].any()
+        actions = own.agent_actions(name)
+        for batch in (own, wrapped):
+            batch.step(actions)
+        assert own.buffers.elapsed.tolist() == wrapped.buffers.elapsed.tolist()
+        assert own.buffers.rewards == pytest.approx(wrapped.buffers.rewards, abs=1e-5)
+        for batch in (own, wrapped):
+            batch.reset(batch.buffers.ended)
+
+
+@every_id
+def test_a_restored_state_plays_on_the_same(env_id):
+    first, second = open_batch(env_id, 4), open_batch(env_id, 4)
+    list(random_play(first, 60))
+    second.set_state(first.get_state())
+    for _ in range(60):
+        actions = first.agent_actions(first.agents[-1])
+        for batch in (first, second):
+            batch.step(actions)
+            batch.reset(batch.buffers.ended)
+    for name, array in first.buffers.observations.items():
+        assert np.array_equal(array, second.buffers.observations[name])
+
+
+@every_id
+def test_the_cap_ends_an_episode_of_legal_or_illegal_actions(env_id):
+    env = gym.make(env_id, max_decisions=3)
+    for pick in (np.argmax, np.argmin):
+        env.reset(seed=0)
+        assert [env.step(pick(env.action_masks()))[3] for _ in range(3)] == [False, False, True]
+
+
+@every_id
+def test_each_built_in_agent_plays_a_seed_the_same_in_any_batch(env_id):
+    small, large = open_batch(env_id, 2), open_batch(env_id, 16, threads=2)
+    for name in small.agents:
+        agent = evaluation.load_agent(name, env=env_id)
+        first, second = (play_games(batch, agent, seeds_from(0, 8)) for batch in (small, large))
+        assert first.returns.tolist() == second.returns.tolist() and not first.failures
+
+
+@every_id
+def test_each_built_in_agent_plays_a_gymnasium_env(env_id):
+    env = gym.make(env_id, strict=True)
+    for name in env.batch.agents:
+        bot, observation, done = evaluation.load_agent(name, env=env), env.reset(seed=1)[0], False
+        while not done:
+            observation, _, done, _, info = env.step(bot(observation))
+        assert info["outcome"] in (1, -1)
+
+
+@every_id
+def test_stock_maskable_ppo_trains_on_it(env_id):
+    env = training.make_vec_env(env_id, num_envs=4)
+    model = MaskablePPO("MlpPolicy", env, n_steps=64, n_epochs=1, seed=0, device="cpu").learn(256)
+    assert len(model.ep_info_buffer) > 0

@@ -65,7 +65,8 @@ class ExportedPolicy:
     spec: Spec
 
     def __init__(self, files: Mapping[str, bytes], origin: str) -> None:
-        self._origin = origin
+        #: The two files' contents, by name.
+        self.files, self._origin = files, origin
         try:
             self._open(files)
         except SparringError:

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import copy
-import time
 import warnings
 from contextlib import nullcontext
+from time import perf_counter
 
 import torch
 from torch import Tensor
@@ -101,9 +101,9 @@ class Trial:
         runner = Runner(self._network, self._spec, self._device, acceleration)
         times = []
         for _ in range(WARMUP_PASSES + TIMED_PASSES):
-            start = time.perf_counter()
+            start = perf_counter()
             self._one_pass(runner)
-            times.append(time.perf_counter() - start)
+            times.append(perf_counter() - start)
         return min(times[WARMUP_PASSES:])
 
     def _one_pass(self, runner: Runner) -> None:

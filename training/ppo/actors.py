@@ -74,7 +74,8 @@ class ActorGroup:
             if packed is not seen.get(name):
                 if name not in self._staging:
                     self._staging[name] = self._host_like(packed)
-                self._packed[name] = self._staging[name].copy_(packed)
+                np.copyto(self._staging[name].numpy(), packed.numpy())
+                self._packed[name] = self._staging[name]
 
     def decide(
         self, runner: Runner, rollout: Rollout, step: int, generator: torch.Generator

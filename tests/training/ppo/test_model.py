@@ -1,5 +1,6 @@
 import json
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,6 +14,7 @@ from envs.errors import SparringError
 from envs.seeds import RANGE_BITS, SeedRange
 from tests.training.toys import SMALL, SPECS, Cues, make_model, network_for, weights
 from training.networks.build import build_network
+from training.networks.settings import NetworkSettings
 from training.ppo.interface import Episodes, Hyperparameters, State
 from training.ppo.model import PackedPPO
 from training.ppo.stock import StockPPO
@@ -220,7 +222,7 @@ def test_other_batches_take_over_with_the_weights_kept(kind):
     model.set_batches([Cues(SPECS["discrete"], 5, limit=1)])
     collected, updated = model.iterate(HYPER)
     assert len(collected.episodes) == updated.samples == 100
-    with pytest.raises(SparringError, match="action_space Discrete.5., not MultiDiscrete"):
+    with pytest.raises(SparringError, match=r"action_space Discrete\(5\), not MultiDiscrete"):
         model.set_batches([Cues(SPECS["multi"], 5)])
 
 
@@ -273,3 +275,15 @@ def test_learn_shows_callbacks_and_the_logger_what_stock_shows_them():
 def test_sb3s_own_checkpoint_callback_saves_zips_that_load(tmp_path):
     make_model().learn(192, CheckpointCallback(12, str(tmp_path)))
     assert PackedPPO.load(tmp_path / "rl_model_192_steps.zip").num_timesteps == 192
+
+
+def test_a_state_of_version_1_still_restores():
+    path = Path(__file__).with_name("state_v1.safetensors")
+    with safetensors.safe_open(path, "pt") as file:
+        state = State(safetensors.torch.load_file(path), json.loads(file.metadata()["meta"]))
+    network = build_network(SPECS["discrete"], NetworkSettings("mlp", 2, 0, 2), seed=9)
+    model = make_model(groups=(2,), network=network, steps_per_update=4, max_policy_lag=1)
+    assert model.set_state(state)
+    assert torch.equal(network.policy.weight, state.tensors["network.policy.weight"])
+    assert model.iterate(HYPER)[1].policy_lag == 1
+    assert (model.num_timesteps, model.updates) == (12, 2)

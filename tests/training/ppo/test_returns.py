@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import numpy as np
 import pytest
 import torch
@@ -14,7 +16,7 @@ def advantages_by_the_book(rewards, discounts, values, decided, gae_lambda):
     """GAE over one slot's decisions, each with all that is paid until the next one."""
     starts = [*np.flatnonzero(decided), len(rewards)]
     advantages = [0.0]
-    for start, end in reversed(list(zip(starts, starts[1:], strict=False))):
+    for start, end in reversed(list(pairwise(starts))):
         paid = sum(rewards[at] * discounts[start:at].prod() for at in range(start, end))
         discount = discounts[start:end].prod()
         error = paid + discount * values[end] - values[start]

@@ -27,7 +27,6 @@ enum class Departure : std::uint8_t {
   PainRupture,
   CopiedXIsFree,
   PlayLimitBindsAll,
-  RandomPlayTarget,
   PlayTopShuffles,
   UnceasingTop,
   InsectNeverHeals,
@@ -39,6 +38,8 @@ enum class Departure : std::uint8_t {
   EnrageAnywhere,
   WitherIsAnAttack,
   DarklingShedsDebuffs,
+  NewBloodForBlood,
+  FirstDeathNotFatal,
   // Between fights
 };
 
@@ -91,10 +92,6 @@ inline constexpr auto kDepartures = std::to_array<DepartureInfo>({
     {Departure::PlayLimitBindsAll, "play_limit_binds_all",
      "Velvet Choker and Normality also stop cards that are played for you.",
      "The relic's and the card's text."},
-    {Departure::RandomPlayTarget, "random_play_target",
-     "Mayhem and Distilled Chaos aim at a living monster. The traces may aim at an empty place, "
-     "and waste the card.",
-     "Their text says that the card is played; the traces' authors doubt their rule."},
     {Departure::PlayTopShuffles, "play_top_shuffles",
      "A shuffle caused by Havoc, Mayhem or Distilled Chaos counts for Sundial and The Abacus.",
      "The relics' text."},
@@ -129,6 +126,13 @@ inline constexpr auto kDepartures = std::to_array<DepartureInfo>({
      "A Darkling's death ends its Weak and Vulnerable. The traces add the old turns to the next it "
      "gets.",
      "The text of the cards that give them."},
+    {Departure::NewBloodForBlood, "new_blood_for_blood",
+     "A Blood for Blood made in a fight counts the HP lost before it. The traces start it at full "
+     "cost.",
+     "The card's text."},
+    {Departure::FirstDeathNotFatal, "first_death_not_fatal",
+     "The Awakened One's first death does not grow Ritual Dagger.",
+     "It is not Fatal for Feed or Hand of Greed in the traces either."},
     // Between fights
 });
 static_assert(in_key_order(kDepartures));

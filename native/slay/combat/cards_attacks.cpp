@@ -99,6 +99,8 @@ void resolve_reaper(Combat& combat, Play&, int) {
 
 void resolve_ritual_dagger(Combat& combat, Play& play, int damage) {
   if (fatal(combat, play, damage)) grow(combat, play);
+  combat.departures.note_if(monster_at(combat, play.target).move == MonsterMove::AwakenedRebirth,
+                            Departure::FirstDeathNotFatal);
 }
 
 void resolve_sever_soul(Combat& combat, Play&, int) {

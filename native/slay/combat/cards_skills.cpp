@@ -34,9 +34,7 @@ void flex(Combat& combat, Play& play) {
   queue(combat, effect::debuff(Power::StrengthDown, play.card.magic()));
 }
 
-void havoc(Combat& combat, Play&) {
-  queue(combat, effect::play_top(random_target(combat, combat.streams.card_random), true));
-}
+void havoc(Combat& combat, Play&) { queue_play_top(combat, true); }
 
 void resolve_infernal_blade(Combat& combat, Play&, int) {
   put(combat, new_card(combat, random_card(combat, Pool::Attacks)), Place::FreeInHand);

@@ -53,8 +53,8 @@ struct Play {
   Origin origin;
   std::int8_t target;
   bool exhausts;
-  bool retargeted;  // the reference traces would have aimed it elsewhere
-  std::int16_t x;   // the energy behind an X cost; for TurnEnd, the size of the hand
+
+  std::int16_t x;  // the energy behind an X cost; for TurnEnd, the size of the hand
 };
 
 // One fight. It holds no pointer, so it may be copied or saved as bytes.

@@ -112,8 +112,8 @@ enum class Pool : std::uint8_t { Red, Attacks, Skills, Powers, Colorless };
 constexpr Effect select(Task task, int amount = 1, Pool pool = Pool::Red) {
   return make(Op::Select, amount, 0, task, pool);
 }
-constexpr Effect play_top(int target, bool exhausts, bool retargeted = false) {
-  return make(Op::PlayTop, retargeted, target, exhausts);
+constexpr Effect play_top(int target, bool exhausts) {
+  return make(Op::PlayTop, 0, target, exhausts);
 }
 // Calls the current card's `resolve` function.
 constexpr Effect resolve_card(int amount = 0) { return make(Op::ResolveCard, amount); }

@@ -30,15 +30,6 @@ int printed_cost(const Combat& combat, const Card& card) {
   return combat.traced_costs && mispricing(card) ? 1 : info(card.id).cost[card.upgraded()];
 }
 
-Card printed_card(Combat& combat, CardId id, int upgrades) {
-  Card card{};
-  card.id = id;
-  card.upgrades =
-      static_cast<std::uint8_t>(std::min(upgrades, Card::kMaxUpgrades)) & Card::kMaxUpgrades;
-  card.set_cost(printed_cost(combat, card));
-  return card;
-}
-
 Card deck_card(Combat& combat, const Hero& hero, int index) {
   const DeckCard& kept = hero.deck[index];
   Card card = printed_card(combat, kept.id, kept.upgrades);
@@ -80,6 +71,15 @@ void draw_one(Combat& combat) {
 
 }  // namespace
 
+Card printed_card(const Combat& combat, CardId id, int upgrades) {
+  Card card{};
+  card.id = id;
+  card.upgrades =
+      static_cast<std::uint8_t>(std::min(upgrades, Card::kMaxUpgrades)) & Card::kMaxUpgrades;
+  card.set_cost(printed_cost(combat, card));
+  return card;
+}
+
 int draw_per_turn(const Combat& combat) {
   return kCardsPerTurn + (combat.has(RelicId::SneckoEye) ? kSneckoEyeDraw : 0) -
          combat.player.powers[Power::DrawReduction];
@@ -113,6 +113,10 @@ std::uint16_t new_serial(Combat& combat) {
 Card new_card(Combat& combat, CardId id, bool upgraded) {
   Card card = printed_card(combat, id, upgraded);
   card.serial = new_serial(combat);
+  if (id == CardId::BloodForBlood && combat.player.times_hurt > 0) {
+    combat.departures.note(Departure::NewBloodForBlood);
+    card.set_cost(std::max(0, card.cost - combat.player.times_hurt));
+  }
   return card;
 }
 

@@ -120,7 +120,10 @@ void put_away_unplayed(Combat& combat, Play play) {
 void warp_time(Combat& combat, Monster& time_eater) {
   time_eater.powers.remove(Power::TimeWarp);
   time_eater.powers.add(Power::Strength, kTimeWarpStrength);
-  while (!combat.plays.empty()) put_away_unplayed(combat, combat.plays.take(0));
+  while (!combat.plays.empty()) {
+    const Play cancelled = combat.plays.take(0);
+    if (cancelled.card.type() != CardType::Power) put_away_unplayed(combat, cancelled);
+  }
   combat.phase = Combat::Phase::TurnEnding;
 }
 
@@ -162,13 +165,12 @@ bool conditions_met(const Combat& combat, const Card& card) {
 }
 
 void play_from_hand(Combat& combat, int index, int target) {
-  combat.current = {
-      combat.hand[index],          Origin::Hand, static_cast<std::int8_t>(target), false, false,
-      narrow(combat.player.energy)};
+  combat.current = {combat.hand[index], Origin::Hand, static_cast<std::int8_t>(target), false,
+                    narrow(combat.player.energy)};
   use_card(combat, index);
 }
 
-void play_top(Combat& combat, int target, bool exhausts, bool retargeted) {
+void play_top(Combat& combat, int target, bool exhausts) {
   if (combat.draw_pile.empty()) {
     if (combat.discard_pile.empty()) return;
     combat.departures.note_if(combat.has(RelicId::Sundial) || combat.has(RelicId::TheAbacus),
@@ -178,19 +180,18 @@ void play_top(Combat& combat, int target, bool exhausts, bool retargeted) {
   }
   combat.plays.insert(
       0, {combat.draw_pile.pop(), Origin::DrawPile, static_cast<std::int8_t>(target), exhausts,
-          retargeted, narrow(combat.player.energy)});
+          narrow(combat.player.energy)});
 }
 
-void queue_play_top_at_random(Combat& combat) {
-  const int traced_target = Rng(combat.streams.card_random).below(combat.monster_slots);
-  const int target = random_target(combat, combat.streams.card_random);
-  queue(combat, effect::play_top(target, false, target != traced_target));
+// The target is drawn now, whatever the card turns out to be.
+void queue_play_top(Combat& combat, bool exhausts) {
+  queue(combat, effect::play_top(random_target(combat, combat.streams.card_random), exhausts));
 }
 
 void play_again(Combat& combat, const Play& play) {
   Play copy = play;
   copy.origin = Origin::Copy;
-  copy.retargeted = false;
+
   combat.plays.insert(std::min(1, combat.plays.size()), copy);
 }
 
@@ -199,7 +200,7 @@ void play_next(Combat& combat) {
   if (play.origin == Origin::TurnEnd) return act_from_hand(combat, play);
 
   const bool targeted = play.card.is(kTargeted);
-  combat.departures.note_if(targeted && play.retargeted, Departure::RandomPlayTarget);
+
   const bool aimed =
       !targeted || (play.target != kNoTarget && monster_at(combat, play.target).alive());
   bool playable = aimed && (play.origin == Origin::Copy || conditions_met(combat, play.card));

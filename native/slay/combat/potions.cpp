@@ -50,7 +50,7 @@ void fire(Combat& combat, Dose dose) { queue(combat, effect::damage(dose.target,
 void forge(Combat& combat, Dose) { queue(combat, effect::upgrade_hand()); }
 
 void distilled_chaos(Combat& combat, Dose dose) {
-  for (int card = 0; card < dose.potency; ++card) queue_play_top_at_random(combat);
+  for (int card = 0; card < dose.potency; ++card) queue_play_top(combat, false);
 }
 
 void fruit_juice(Combat& combat, Dose dose) { gain_max_hp(combat, dose.potency); }

@@ -71,6 +71,7 @@ int random_target(const Combat& combat, Rng& rng);  // kNoTarget, with no draw, 
 // piles.cpp
 void deal_deck(Combat& combat, const Hero& hero);
 std::uint16_t new_serial(Combat& combat);
+Card printed_card(const Combat& combat, CardId id, int upgrades = 0);  // not yet in the fight
 Card new_card(Combat& combat, CardId id, bool upgraded = false);
 CardId random_card(Combat& combat, Pool pool);
 void put(Combat& combat, Card card, Place place);
@@ -89,8 +90,8 @@ void randomize_costs(Combat& combat);
 bool plays_used_up(const Combat& combat);
 bool conditions_met(const Combat& combat, const Card& card);  // all but energy and a target
 void play_from_hand(Combat& combat, int index, int target);
-void play_top(Combat& combat, int target, bool exhausts, bool retargeted);
-void queue_play_top_at_random(Combat& combat);
+void play_top(Combat& combat, int target, bool exhausts);
+void queue_play_top(Combat& combat, bool exhausts);
 void play_next(Combat& combat);
 void resolve_card(Combat& combat, int amount);
 void finish_play(Combat& combat);

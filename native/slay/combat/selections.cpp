@@ -128,7 +128,7 @@ void roll_offer(Combat& combat, Pool pool) {
   for (auto next = offer.begin(); next != offer.end();) {
     const CardId id = random_card(combat, pool);
     if (std::ranges::find(offer.begin(), next, id, &Card::id) == next)
-      *next++ = new_card(combat, id);
+      *next++ = printed_card(combat, id);
   }
 }
 

@@ -31,7 +31,7 @@ void begin_ending_turn(Combat& combat) {
       case CardId::Regret:
       case CardId::Shame:
         combat.plays.push(
-            {card, Play::Origin::TurnEnd, kNoTarget, false, false, narrow(combat.hand.size())});
+            {card, Play::Origin::TurnEnd, kNoTarget, false, narrow(combat.hand.size())});
         break;
       case CardId::Pride: queue(combat, effect::create(card.id, Place::OnDraw)); break;
       default: break;
@@ -128,7 +128,7 @@ void player_powers_after_turn_draw(Combat& combat) {
   }
   if (powers.has(Power::DemonForm))
     queue(combat, effect::buff(Power::Strength, powers[Power::DemonForm]));
-  for (int card = 0; card < powers[Power::Mayhem]; ++card) queue_play_top_at_random(combat);
+  for (int card = 0; card < powers[Power::Mayhem]; ++card) queue_play_top(combat, false);
 }
 
 void start_turn(Combat& combat) {

@@ -1,17 +1,20 @@
 """Training. Importing this package loads no torch."""
 
+from __future__ import annotations
+
 import importlib
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-#: Each public name, and the module that is loaded when it is first used.
-_HOMES = {
-    "make_vec_env": "training.vec_env",
-}
+if TYPE_CHECKING:
+    from training.learner import Learner
+    from training.vec_env import make_vec_env
 
-__all__ = list(_HOMES)
+__all__ = ["Learner", "make_vec_env"]
+
+_HOMES = {"Learner": "training.learner", "make_vec_env": "training.vec_env"}
 
 
 def __getattr__(name: str) -> Any:
-    if name in _HOMES:
-        return getattr(importlib.import_module(_HOMES[name]), name)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(_HOMES[name]), name)

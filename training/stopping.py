@@ -12,6 +12,8 @@ from typing import Any, Self
 
 #: How long work in progress may go on after a signal. The rest of five seconds is for saving.
 GRACE_SECONDS = 1.5
+#: A wrapper such as `timeout` passes on a signal that the terminal has delivered already.
+ECHO_SECONDS = 0.02
 SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
@@ -27,7 +29,8 @@ class Stop:
         self._handlers: dict[int, Any] = {}
         self._timer: threading.Timer | None = None
         self._deadline = math.inf
-        self._signalled = self._ringing = self._abandonable = False
+        self._signalled_at: float | None = None
+        self._ringing = self._abandonable = False
 
     def request(self) -> None:
         """Any thread may call it."""
@@ -67,12 +70,14 @@ class Stop:
             self._ringing = False
             if self._abandonable:
                 raise Abandoned
-        elif not self._signalled:
-            self._signalled = True
+        elif self._signalled_at is None:
+            self._signalled_at = time.monotonic()
             self.request()
             self._timer = threading.Timer(GRACE_SECONDS, self._ring)
             self._timer.daemon = True
             self._timer.start()
+        elif time.monotonic() - self._signalled_at < ECHO_SECONDS:
+            pass
         elif number == signal.SIGINT:
             raise KeyboardInterrupt
         else:

@@ -48,6 +48,18 @@ def replacing(target: Path) -> Iterator[Path]:
             _repair(target)
 
 
+@contextlib.contextmanager
+def scratch(name: Path) -> Iterator[Path]:
+    """An empty folder for a while, which `repair` removes if a crash leaves it behind."""
+    folder = _beside(name, UNFINISHED)
+    try:
+        with naming_failures(folder):
+            folder.mkdir(exist_ok=True)
+        yield folder
+    finally:
+        _remove(folder)
+
+
 def write_json(target: Path, value: Any) -> None:
     with replacing(target) as draft:
         draft.write_text(json.dumps(value, indent=2) + "\n", encoding="utf-8")

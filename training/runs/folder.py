@@ -72,8 +72,23 @@ class RunFolder:
         ):
             if taken.exists():
                 raise SparringError(
-                    f"{self.path} holds {taken.name}, but no run of this trainer. Use a new save_dir."
+                    f"{self.path} holds {taken.name}, but no run of ours. Use a new save_dir."
                 )
+
+    def check_free_for_saving(self, target: Path) -> None:
+        """A saved folder may replace an earlier one, and nothing else."""
+        own = (self.checkpoints, self.best, self.tensorboard, self.set_aside)
+        if any(target.is_relative_to(each.resolve()) for each in own):
+            raise SparringError(f"{target} is the run's own to manage. Save under another name.")
+        if not target.exists() or (target.is_dir() and not any(target.iterdir())):
+            return
+        with contextlib.suppress(Damaged):
+            files = checkpoints.verify(target)["files"]
+            if {each.name for each in target.iterdir()} == {*files, checkpoints.MANIFEST}:
+                return
+        raise SparringError(
+            f"{target} holds other files, which saving would delete. Use a new path."
+        )
 
     @contextlib.contextmanager
     def locked(self) -> Iterator[None]:
@@ -136,8 +151,9 @@ class RunFolder:
         later = [n for n in self.kept_steps() if steps is None or n > steps]
         # Newest first, so that a crash half way leaves a run that merely went back less far.
         moving = [self.checkpoints / str(n) for n in reversed(later)]
-        if steps is None:
-            moving += [each for each in (self.best, self.model_zip) if each.exists()]
+        if moving or steps is None:
+            outdated = (self.best, self.model_zip) if steps is None else (self.model_zip,)
+            moving = [*(each for each in outdated if each.exists()), *moving]
         aside = self._move_aside(moving) if moving else None
         self.metrics.cut_after(steps or 0)
         return aside
@@ -159,15 +175,15 @@ class RunFolder:
             atomic.discard(self.checkpoints / str(dropped))
 
 
-def find_saved(path: str | Path, warn: Callable[[str], None], *, best: bool) -> Checkpoint:
-    """The checkpoint that `path` means: itself, or a run's `best` or newest one."""
+def find_saved(path: str | Path, warn: Callable[[str], None]) -> Checkpoint:
+    """The checkpoint that `path` means: itself, or a run's best or else its newest."""
     run = RunFolder(Path(path).expanduser())
     try:
         if (run.path / checkpoints.MANIFEST).exists():
             return Checkpoint(run.path, checkpoints.verify(run.path))
     except Damaged as fault:
         raise SparringError(f"{path} is damaged: {fault}. Use another checkpoint.") from None
-    if best and run.best.exists():
+    if run.best.exists():
         try:
             return Checkpoint(run.best, checkpoints.verify(run.best))
         except Damaged as fault:

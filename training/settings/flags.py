@@ -23,7 +23,7 @@ def flag_for(name: str) -> str:
 
 
 def read_flags(
-    schemas: Sequence[type], prog: str, description: str, argv: Sequence[str] | None = None
+    schemas: Sequence[type], prog: str, description: str | None, argv: Sequence[str] | None = None
 ) -> list[dict[str, Any]]:
     """For each dataclass, the checked values of just those flags that were typed.
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from typing import Any, Literal
 
 from envs.errors import SparringError, unknown
@@ -15,6 +15,7 @@ from training.settings.kinds import Kind, choice, count, number, optional, text
 from training.settings.schedules import Schedule, scheduled
 
 MOST_THREADS = 1024
+AUTOTUNE_BUDGET = "2m"
 
 
 @dataclass(frozen=True)
@@ -193,6 +194,27 @@ class Settings:
         1, kinds.VERBOSITY, "0 prints warnings only, 1 adds progress, and 2 adds every update."
     )
     extensions: tuple[Any, ...] = launch_setting((), kinds.CALLBACKS, "SB3 callbacks, from Python.")
+
+
+@dataclass(frozen=True)
+class CommandFlags:
+    """What the command takes besides the settings."""
+
+    config: str | None = setting(None, text("FILE"), "A TOML file of settings. Flags win over it.")
+    autotune: float | None = setting(
+        None,
+        replace(kinds.SECONDS, bare=AUTOTUNE_BUDGET),
+        f"Finds this machine's fastest settings within TIME ({AUTOTUNE_BUDGET}), and saves them.",
+    )
+    throughput_gate: int | None = setting(
+        None, replace(count(), metavar="RATE"), "Checks for this many decisions a second."
+    )
+    warmup_duration: float = setting(10, kinds.SECONDS, "The gate's training before it measures.")
+    benchmark_duration: float = setting(60, kinds.SECONDS, "How long the gate measures.")
+    max_temperature: float = setting(85, number(), "The gate's limit for a GPU, in Celsius.")
+    gate_report: str | None = setting(
+        None, text("FILE"), "Where the gate's report goes. Unset, gate.json in save_dir."
+    )
 
 
 def about_each(schema: type) -> dict[str, About]:

@@ -1,0 +1,192 @@
+"""Finds this machine's fastest settings by doubling and halving them, within a time budget."""
+
+from __future__ import annotations
+
+import gc
+import time
+from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from envs.errors import SparringError
+from envs.registry import ENTRIES
+from evaluation.command import print_table
+from training.console import Console
+from training.machine import load_tuned, save_tuned, tuned_file, usable_cores
+from training.ppo.interface import Acceleration, TrainingError
+from training.progress import Progress
+from training.settings.layers import resolve
+from training.settings.schema import Settings
+from training.trainer import Trainer
+
+TUNED = (
+    *("threads", "workers", "n_envs", "actor_groups"),
+    *("steps_per_update", "ppo_batch_size", "ppo_minibatch_size"),
+)
+#: A trial must be this much faster to win, which is more than timing noise.
+LEAST_GAIN = 1.05
+#: Learning suffers with a shorter horizon, or with fewer optimiser steps in an update.
+SHORTEST_HORIZON, FEWEST_BATCHES = 16, 4
+TRIALS_IN_BUDGET = 40
+#: A rollout is not doubled once this share of the host's or the GPU's memory is in use.
+MOST_MEMORY_BEFORE_DOUBLING = 0.4
+
+
+@dataclass(frozen=True)
+class Trial:
+    settings: Settings
+    #: Decisions a second, or 0 if it ran out of memory.
+    rate: float
+    memory_used: float = 0.0
+
+
+class OutOfTime(Exception):
+    pass
+
+
+def autotune(given: Mapping[str, Any], budget: float) -> dict[str, Any]:
+    """Saves the winner as the default for this env, preset and device. `given` values stay fixed."""
+    console = Console(given.get("verbose", Settings.verbose))
+    settings = resolve(given)
+    load_tuned(settings)  # A damaged file is better found before the search than after it.
+    untuned = Trainer(settings)
+    start = replace(
+        settings,
+        threads=untuned.threads,
+        actor_groups=untuned.groups,
+        ppo_minibatch_size=settings.ppo_minibatch_size or settings.ppo_batch_size,
+    )
+    console.say(f"Autotuning {settings.env} on {untuned.device} for up to {budget:g}s.")
+    trials, best = search(start, _Stopwatch(budget).measure, fixed=given.keys())
+    values = _values(best.settings)
+    save_tuned(settings, values)
+    rows = [
+        ("saved" if each is best else "", *_values(each.settings).values(), f"{each.rate:,.0f}")
+        for each in trials
+    ]
+    print_table("Autotune", ("", *TUNED, "decisions/s"), rows)
+    console.say(f"New runs on this machine start from these. To undo that, delete {tuned_file()}.")
+    return {
+        "tuned": values,
+        "steps_per_s": best.rate,
+        "untuned_steps_per_s": trials[0].rate,
+        "trials": len(trials),
+        "file": str(tuned_file()),
+    }
+
+
+def search(
+    start: Settings, measure: Callable[[Settings], Trial], fixed: Collection[str]
+) -> tuple[list[Trial], Trial]:
+    """Every trial and the best. It climbs until no move helps or `measure` runs out of time."""
+    trials: list[Trial] = []
+    try:
+        trials.append(best := measure(start))
+    except OutOfTime:
+        raise SparringError(
+            "The budget ended before one trial did. Give --autotune more."
+        ) from None
+    try:
+        climbing = True
+        while climbing:
+            climbing = False
+            for names, factor in _moves(start):
+                while candidate := _moved(best, names, factor, fixed):
+                    if any(_values(candidate) == _values(each.settings) for each in trials):
+                        break
+                    trials.append(measure(candidate))
+                    if trials[-1].rate <= best.rate * LEAST_GAIN:
+                        break
+                    best, climbing = trials[-1], True
+    except OutOfTime:
+        pass
+    if not best.rate:
+        raise SparringError("No trial fitted in memory. Lower n_envs and steps_per_update.")
+    return trials, best
+
+
+def _moves(settings: Settings) -> Iterator[tuple[tuple[str, ...], float]]:
+    """The settings that are scaled together, and by how much."""
+    together = [
+        ("threads",),
+        *([] if settings.env in ENTRIES else [("workers",)]),
+        ("n_envs", "steps_per_update"),  # More envs, at the same horizon.
+        ("ppo_batch_size", "ppo_minibatch_size"),
+        ("actor_groups",),  # The inference batch is n_envs / actor_groups.
+        ("n_envs",),  # The horizon is steps_per_update / n_envs.
+        ("steps_per_update",),
+        ("ppo_minibatch_size",),
+    ]
+    return ((names, factor) for names in together for factor in (2, 0.5))
+
+
+def _moved(
+    best: Trial, names: tuple[str, ...], factor: float, fixed: Collection[str]
+) -> Settings | None:
+    """`best`'s settings with `names` scaled, or None where that is not allowed."""
+    old: Any = best.settings
+    values = {name: int(getattr(old, name) * factor) for name in names}
+    if factor > 1 and "workers" in values:
+        values["workers"] = max(values["workers"], 2)
+    for name in values.keys() & {"threads", "workers"}:
+        values[name] = min(values[name], usable_cores())
+    new: Any = replace(old, **values)
+
+    def at_least(least: int, whole: str, part: str) -> bool:
+        """A ratio may go down to `least`, or stay where the user had it."""
+        now, before = (getattr(each, whole) / getattr(each, part) for each in (new, old))
+        return now >= min(least, before)
+
+    allowed = (
+        not any(name in fixed for name in names)
+        and all(value >= (name != "workers") for name, value in values.items())
+        and at_least(SHORTEST_HORIZON, "steps_per_update", "n_envs")
+        and at_least(FEWEST_BATCHES, "steps_per_update", "ppo_batch_size")
+        and at_least(1, "ppo_batch_size", "ppo_minibatch_size")
+        and max(new.actor_groups, new.workers) <= new.n_envs
+        and (factor < 1 or best.memory_used < MOST_MEMORY_BEFORE_DOUBLING)
+    )
+    return new if allowed else None
+
+
+class _Stopwatch:
+    def __init__(self, budget: float) -> None:
+        self._deadline = time.monotonic() + budget
+        self._seconds_each = budget / TRIALS_IN_BUDGET
+        self._acceleration: Acceleration | None = None
+
+    def measure(self, settings: Settings) -> Trial:
+        self._check_time()
+        gc.collect()  # The last trial's rollout may be most of a GPU.
+        try:
+            with Trainer(settings) as trainer:
+                trainer.accelerate(self._acceleration)
+                self._acceleration = trainer.acceleration
+                for _ in range(1 + settings.max_policy_lag):
+                    self._iterate(trainer)
+                start, decisions = time.monotonic(), 0
+                while not decisions or time.monotonic() - start < self._seconds_each:
+                    decisions += self._iterate(trainer)
+                rate = decisions / (time.monotonic() - start)
+                share = max(used / total for used, total in trainer.memory().values())
+                return Trial(settings, rate, share)
+        except TrainingError as error:
+            if "out of memory" not in str(error):
+                raise
+            return Trial(settings, 0.0)
+
+    def _iterate(self, trainer: Trainer) -> int:
+        collected, _ = trainer.iterate(Progress().position(trainer.settings), stop=self._is_over)
+        self._check_time()
+        return collected.decisions
+
+    def _is_over(self) -> bool:
+        return time.monotonic() >= self._deadline
+
+    def _check_time(self) -> None:
+        if self._is_over():
+            raise OutOfTime
+
+
+def _values(settings: Settings) -> dict[str, Any]:
+    return {name: getattr(settings, name) for name in TUNED}

@@ -1,0 +1,258 @@
+"""One launch of a run: from its last checkpoint to its end, or to a stop."""
+
+from __future__ import annotations
+
+import contextlib
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+from numbers import Real
+from typing import Any
+
+from stable_baselines3.common.callbacks import CallbackList
+
+from envs.errors import SparringError
+from evaluation.arena import Stopped
+from evaluation.values import parse_duration
+from training import logs, validation
+from training.console import Console, show_time
+from training.plan import Plan
+from training.ppo.interface import Collected, Updated
+from training.progress import stages_of
+from training.runs import atomic
+from training.saving import Saver
+from training.settings.layers import stage_options
+from training.settings.schedules import Schedule
+from training.settings.stored import show, store, to_json
+from training.stopping import Abandoned, Stop
+from training.trainer import Trainer
+
+#: A snapshot is renewed once it is this many times as old as it cost, which bounds their share.
+SNAPSHOT_AGE_IN_COSTS = 100
+
+
+class Launch:
+    """The caller holds the folder's lock."""
+
+    def __init__(
+        self, plan: Plan, trainer: Trainer, saver: Saver, stop: Stop, console: Console
+    ) -> None:
+        self.settings, self.folder, self.progress = plan.settings, plan.folder, plan.progress
+        self._plan, self._trainer, self._saver = plan, trainer, saver
+        self.model, self._stop, self._console = trainer.model, stop, console
+        self._validation = validation.Validation(plan.folder, trainer, saver)
+        self._saved = plan.progress if plan.resumed else None
+        self._snapshot = saver.snapshot(plan.progress)
+        self._clock = time.monotonic()
+
+    def run(self) -> None:
+        self._announce()
+        with contextlib.ExitStack() as stack:
+            self._logger = logs.open_logger(
+                self.settings, self.folder, self.progress.steps, self._saver.run_id
+            )
+            stack.callback(self._close_logger)
+            self._start_callbacks()
+            percent = self.progress.position(self.settings).percent
+            stack.enter_context(self._console.showing_progress(percent))
+            try:
+                self._train()
+            except (Abandoned, Stopped):
+                self._save_snapshot()
+            except Exception:
+                # The first fault is the one to report, and the last checkpoint is still whole.
+                with contextlib.suppress(Exception):
+                    if self._snapshot.progress.steps:
+                        self._save_snapshot()
+                raise
+            if self._callback:
+                self._callback.on_training_end()
+
+    def _train(self) -> None:
+        self._clock = time.monotonic()
+        while not self._stop.requested and not self.progress.is_finished(self.settings):
+            with self._stop.abandonable():
+                self._follow_curriculum()
+                collected, updated = self._iterate()
+                row = self._count(collected, updated)
+                row |= self._validate()
+            self._record(row)
+            self._checkpoint_if_due()
+        self._checkpoint()
+
+    def _follow_curriculum(self) -> None:
+        now = self.progress
+        if now.stage_is_over(self.settings):
+            self.progress = replace(
+                now,
+                stage=now.stage + 1,
+                stage_steps=now.steps,
+                stage_seconds=now.seconds,
+                win_rate=None,
+            )
+            self._trainer.enter_stage(self.progress.stage)
+            self._announce_stage()
+
+    def _iterate(self) -> tuple[Collected, Updated | None]:
+        position = self.progress.position(self.settings)
+        collected, updated = self._trainer.iterate(position, self._callback, self._stop.is_overdue)
+        if self._stop.is_overdue():
+            raise Abandoned
+        if collected.stopped:
+            self._console.say("A callback asked to stop.")
+            self._stop.request()
+        if collected.failures:
+            self._console.warn(f"A fault in the env cut an episode short: {collected.failures[0]}")
+        return collected, updated
+
+    def _count(self, collected: Collected, updated: Updated | None) -> logs.Row:
+        model, before, last_clock = self.model, self.progress, self._clock
+        self._clock = time.monotonic()
+        seconds = self._clock - last_clock
+        self.progress = replace(before, steps=model.num_timesteps, seconds=before.seconds + seconds)
+        hyperparameters = self._trainer.hyperparameters(before.position(self.settings))
+        return {
+            "steps": self.progress.steps,
+            "updates": model.updates,
+            "samples_optimized": model.samples_optimized,
+            "seconds": self.progress.seconds,
+            "steps_per_s": collected.decisions / seconds if seconds else 0.0,
+            **({"stage": self.progress.stage + 1} if self.settings.curriculum else {}),
+            **logs.collection_figures(collected, self._trainer.spec),
+            **logs.update_figures(updated, hyperparameters),
+        }
+
+    def _validate(self) -> logs.Row:
+        now = self.progress
+        is_due = validation.is_due(now, self.settings)
+        if self._stop.is_overdue() or not (is_due or now.is_finished(self.settings)):
+            return {}
+        results = self._validation.play(self._stop.is_overdue)
+        self.progress = replace(now, win_rate=results.win_rate)
+        # The extra one at the end leaves the rhythm alone, so an extended run keeps to it.
+        if is_due:
+            moves = int(results.moves.sum())
+            self.progress = replace(self.progress, evaluated_steps=now.steps, evaluated_moves=moves)
+        is_best = self._validation.keep_if_best(self.progress, results.mean_score)
+        self._console.say(
+            f"Validation at {now.steps:,} steps: mean {results.score_name} "
+            f"{results.mean_score:.4g}, {results.win_rate:.1%} won of {len(results.seeds):,} games"
+            + (", the best so far." if is_best else ".")
+        )
+        return logs.validation_figures(results)
+
+    def _record(self, row: logs.Row) -> None:
+        recorded: dict[str, Any] = self._logger.name_to_value
+        from_callbacks = {key: float(v) for key, v in recorded.items() if isinstance(v, Real)}
+        self.folder.metrics.append(from_callbacks | row)
+        for key, value in row.items():
+            self._logger.record(key, value)
+        with atomic.naming_failures(self.folder.tensorboard):
+            self._logger.dump(self.progress.steps)
+        self._console.show_progress(self.progress.position(self.settings).percent, row)
+
+    def _checkpoint_if_due(self) -> None:
+        now, saved, every = self.progress, self._saved, self.settings.checkpoint_every
+        if isinstance(every, int):
+            is_due = now.steps // every > (saved.steps if saved else 0) // every
+        else:  # The first comes at once, so that a folder that cannot take one fails early.
+            is_due = not saved or now.seconds - saved.seconds >= parse_duration(every, "")
+        age = time.monotonic() - self._snapshot.taken_at
+        if is_due:
+            self._checkpoint()
+        elif age >= SNAPSHOT_AGE_IN_COSTS * self._snapshot.cost:
+            self._snapshot = self._saver.snapshot(now)
+
+    def _checkpoint(self) -> None:
+        if self._snapshot.progress != self.progress:
+            self._snapshot = self._saver.snapshot(self.progress)
+        self._write_snapshot()
+
+    def _save_snapshot(self) -> None:
+        """Drops the work in progress, and saves the run as it stood between two updates."""
+        self.progress = self._snapshot.progress
+        self._trainer.load_weights(self._snapshot.state.tensors, self.folder.path)
+        self.model.num_timesteps = self.progress.steps
+        self.folder.metrics.cut_after(self.progress.steps)
+        self._write_snapshot()
+
+    def _write_snapshot(self) -> None:
+        if self._saved is None or self._saved.steps != self.progress.steps:
+            self._saver.write_checkpoint(self._snapshot)
+            self._saved = self.progress
+        elif not self.folder.model_zip.exists():
+            self._saver.write_zip()
+
+    def _start_callbacks(self) -> None:
+        model: Any = self.model
+        model.set_logger(self._logger)
+        extensions = list(self.settings.extensions)
+        self._callback = CallbackList(extensions) if extensions else None
+        if self._callback:
+            self._callback.init_callback(model)
+            total = self.settings.timestep_limit
+            self._callback.on_training_start({"self": model, "total_timesteps": total}, {})
+
+    def _close_logger(self) -> None:
+        with contextlib.suppress(OSError):  # A full disk has been reported already.
+            self._logger.close()
+
+    def _announce(self) -> None:
+        plan, trainer, say = self._plan, self._trainer, self._console.say
+        if plan.resumed:
+            spent = f"{self.progress.steps:,} steps and {show_time(self.progress.seconds)}"
+            say(f"Resuming {self.folder.path} from its checkpoint at {spent}.")
+            self._announce_changes()
+        else:
+            weights = f", from the weights in {plan.initial.path}" if plan.initial else ""
+            say(f"Starting a new run in {self.folder.path}{weights}.")
+        parameters = sum(each.numel() for each in trainer.model.network.parameters())
+        say(
+            f"Training on {trainer.device}: n_envs={self.settings.n_envs}, "
+            f"threads={trainer.threads}, {parameters:,} parameters."
+        )
+        if self.settings.curriculum:
+            self._announce_stage()
+
+    def _announce_changes(self) -> None:
+        say, changed = self._console.say, self._plan.changes
+        for line in changed:
+            say(f"Changed {line}")
+        schedules = [each for each in vars(self.settings).values() if isinstance(each, Schedule)]
+        is_relative = any(each.axis == "percent" for each in schedules)
+        if is_relative and any(
+            line.startswith(("timestep_limit:", "duration:")) for line in changed
+        ):
+            say("Schedules given as a share of the run now stretch over its new length.")
+        if self._validation.is_stale:
+            say("The task has changed, so the best score starts again.")
+        if not self._saver.episodes_carry_on:
+            say("The games in progress cannot carry on, so fresh ones start.")
+        if self.settings.init_from:
+            say("init_from is left unused, since the run has weights of its own.")
+
+    def _announce_stage(self) -> None:
+        stage, count = self.progress.stage, len(stages_of(self.settings))
+        options = show(to_json(stage_options(self.settings, stage)))
+        self._console.say(f"Stage {stage + 1} of {count}: {options}")
+
+
+@contextlib.contextmanager
+def open_launch(plan: Plan, stop: Stop, console: Console) -> Iterator[Launch | None]:
+    """Starts the envs, and only then takes the folder. None means that a stop came first."""
+    folder = plan.folder
+    with contextlib.ExitStack() as stack:
+        try:
+            with stop.abandonable():
+                trainer = stack.enter_context(Trainer(plan.settings, plan.progress.stage))
+                saver = Saver(plan, trainer, console)
+        except Abandoned:
+            yield None
+            return
+        stack.enter_context(folder.locked())
+        if folder.kept_steps() != plan.kept_steps:
+            raise SparringError(f"Another trainer has just written to {folder.path}. Run again.")
+        if aside := folder.rewind(plan.resumed.steps if plan.resumed else None):
+            console.warn(f"What the run held beyond this point is now in {aside}.")
+        folder.write_settings(store(plan.settings))
+        yield Launch(plan, trainer, saver, stop, console)

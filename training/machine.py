@@ -1,0 +1,74 @@
+"""This machine: its cores and memory, and the settings that autotuning found for it."""
+
+from __future__ import annotations
+
+import contextlib
+import math
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import psutil
+from platformdirs import user_config_path
+
+from envs.errors import SparringError
+from training.runs.atomic import Damaged, read_versioned, write_json
+from training.settings.schema import Settings, read_settings
+
+FORMAT, VERSION = "sparring-autotune", 1
+CPU_QUOTA, MEMORY_QUOTA = Path("/sys/fs/cgroup/cpu.max"), Path("/sys/fs/cgroup/memory.max")
+
+
+def usable_cores() -> int:
+    """The cores that this process may use, which in a container are fewer than the machine's."""
+    cores = psutil.cpu_count() or 1
+    with contextlib.suppress(AttributeError):  # macOS has no affinity.
+        cores = len(psutil.Process().cpu_affinity() or range(cores))
+    with contextlib.suppress(OSError, ValueError):
+        quota, period = map(int, CPU_QUOTA.read_text().split())
+        cores = min(cores, math.ceil(quota / period))
+    return cores
+
+
+def usable_memory() -> int:
+    total = psutil.virtual_memory().total
+    with contextlib.suppress(OSError, ValueError):
+        total = min(total, int(MEMORY_QUOTA.read_text()))
+    return total
+
+
+def tuned_file() -> Path:
+    folder = os.environ.get("SPARRING_CONFIG_DIR") or user_config_path("sparring", appauthor=False)
+    return Path(folder) / "autotune.json"
+
+
+def load_tuned(settings: Settings) -> dict[str, Any]:
+    """What `save_tuned` stored for this env, preset and device."""
+    if not isinstance(settings.env, str) or not (table := _read_tuned()):
+        return {}
+    return read_settings(table.get(_key(settings), {}), tuned_file())
+
+
+def save_tuned(settings: Settings, values: Mapping[str, Any]) -> None:
+    table = _read_tuned() | {_key(settings): dict(values)}
+    write_json(tuned_file(), {"format": FORMAT, "version": VERSION, "tuned": table})
+
+
+def _key(settings: Settings) -> str:
+    from training.ppo.device import resolve_device
+
+    return f"{settings.env} {settings.preset or 'default'} {resolve_device(settings.device)}"
+
+
+def _read_tuned() -> dict[str, Any]:
+    path = tuned_file()
+    if not path.exists():
+        return {}
+    try:
+        table = read_versioned(path, FORMAT, VERSION).get("tuned")
+        if not isinstance(table, dict) or not all(isinstance(v, dict) for v in table.values()):
+            raise Damaged(f"{path} holds no table of settings")
+    except Damaged as fault:
+        raise SparringError(f"{fault}. Delete it, and run --autotune again.") from None
+    return table

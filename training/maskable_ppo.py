@@ -1,0 +1,82 @@
+"""Trains MaskablePPO. Run it again to carry on. docs/training.md explains the rest."""
+
+from __future__ import annotations
+
+import os
+import shlex
+import subprocess
+import sys
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from envs.errors import SparringError
+from evaluation.command import CHECK_FAILED, SUCCESS, print_result, run_command
+from training.console import Console
+from training.settings.flags import flag_for, read_flags
+from training.settings.layers import read_given
+from training.settings.schema import CommandFlags, Settings
+
+GATE_FLAGS = ("warmup_duration", "benchmark_duration", "max_temperature", "gate_report")
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    typed, own = read_flags([Settings, CommandFlags], "training.maskable_ppo", __doc__, argv)
+    flags = CommandFlags(**own)
+    if not flags.throughput_gate and (idle := [name for name in GATE_FLAGS if name in own]):
+        raise SparringError(f"{flag_for(idle[0])} is for the gate. Add --throughput-gate RATE.")
+    given = read_given(flags.config, typed)
+    if flags.autotune or flags.throughput_gate:
+        return measure(given, flags)
+    return train(given)
+
+
+def train(given: Mapping[str, Any]) -> int:
+    from training.learner import Learner
+    from training.scoreboard import play_test_games, show_scoreboard
+
+    learner = Learner(**given).learn()
+    settings = learner.settings
+    result = {
+        "env": settings.env,
+        "save_dir": settings.save_dir,
+        "steps": learner.steps,
+        "seconds": learner.seconds,
+        "steps_per_s": learner.steps / learner.seconds if learner.seconds else 0.0,
+        "finished": learner.finished,
+    }
+    if learner.finished and not learner.stopped and settings.test_games:
+        result |= show_scoreboard(play_test_games(settings, learner.env_args))
+    logs = str(Path(str(settings.save_dir), "tensorboard"))
+    Console(settings.verbose).say(f"To see the curves: {_tensorboard_command(logs)}")
+    print_result(result)
+    return SUCCESS
+
+
+def measure(given: Mapping[str, Any], flags: CommandFlags) -> int:
+    """Autotunes, runs the gate, or does one after the other. Neither trains a run."""
+    from training.autotune import autotune
+    from training.gate import run_gate
+
+    result: dict[str, Any] = {}
+    if flags.autotune:
+        result |= autotune(given, flags.autotune)
+    if flags.throughput_gate:
+        result |= run_gate(given, flags)
+    print_result(result)
+    return SUCCESS if result.get("passed", True) else CHECK_FAILED
+
+
+def _tensorboard_command(logs: str) -> str:
+    """With this Python's own tensorboard, since its environment may not be the active one."""
+    program = Path(sys.executable).with_name(
+        "tensorboard.exe" if os.name == "nt" else "tensorboard"
+    )
+    if program.is_relative_to(Path.cwd()) and program.parent != Path.cwd():
+        program = program.relative_to(Path.cwd())
+    words = [str(program) if program.exists() else "tensorboard", "--logdir", logs]
+    return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
+
+
+if __name__ == "__main__":
+    run_command(main)

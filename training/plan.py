@@ -1,0 +1,134 @@
+"""What a launch will do, worked out and checked before anything is written. Loads no torch."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields, replace
+from typing import Any
+
+from envs.errors import SparringError
+from envs.spec import Spec
+from training.console import Console
+from training.machine import load_tuned
+from training.networks.settings import NetworkSettings
+from training.progress import Progress, stages_of
+from training.runs.atomic import Damaged
+from training.runs.folder import Checkpoint, RunFolder, find_saved
+from training.settings.layers import resolve, save_dir_for, stage_options
+from training.settings.schema import Settings
+from training.settings.stored import changes, digest, holds_code, show, store, to_json
+
+NETWORK_SETTINGS = tuple(each.name for each in fields(NetworkSettings))
+
+
+@dataclass(frozen=True)
+class Plan:
+    settings: Settings
+    folder: RunFolder
+    #: The folder's checkpoints when the plan was made.
+    kept_steps: list[int]
+    #: Where the launch starts.
+    progress: Progress
+    #: The checkpoint to carry on from, or else the one that gives a new run its first weights.
+    resumed: Checkpoint | None = None
+    initial: Checkpoint | None = None
+    #: A line for each setting that differs from the resumed checkpoint's.
+    changes: tuple[str, ...] = ()
+
+    def check_spaces(self, spec: Spec) -> None:
+        if source := self.resumed or self.initial:
+            trained = self.folder.path if self.resumed else self.settings.init_from
+            check_same_spaces(source.record["spaces"], spec, f"{trained} was trained with")
+
+
+def make_plan(given: Mapping[str, Any], console: Console) -> Plan:
+    """`given` holds the settings that the user asked for, already checked one by one."""
+    folder = RunFolder(save_dir_for(given))
+    folder.check_usable()
+    if folder.holds_run() and not given.get("resume", Settings.resume):
+        raise SparringError(
+            f"{folder.path} already holds a run, and resume is false. Use a new save_dir, or let "
+            "it resume."
+        )
+    kept_steps = folder.kept_steps()
+    resumed = folder.find_checkpoint(console.warn, given.get("rollback"))
+    if resumed is None:
+        initial = None
+        if source := given.get("init_from"):
+            initial = find_saved(source, console.warn)
+            given = _with_network_of(initial, given)
+        settings = resolve(given, None, load_tuned)
+        return Plan(settings, folder, kept_steps, Progress(), initial=initial)
+
+    before = resumed.record["settings"]
+    try:
+        stored = folder.read_settings()
+    except Damaged as fault:
+        console.warn(f"{fault}. Using the settings in {resumed.path}.")
+        stored = before
+    settings = resolve(given, stored, load_tuned)
+    lines = changes(before, store(settings), folder.path)
+    progress = _carry_on(resumed, settings)
+    return Plan(settings, folder, kept_steps, progress, resumed, changes=tuple(lines))
+
+
+def games_of(settings: Settings, stage: int) -> str:
+    """A digest of what decides the games that are played. Episodes resume only if it is the same."""
+    return digest(to_json([settings.env, stage_options(settings, stage)]))
+
+
+def task_of(settings: Settings, stage: int) -> str:
+    """A digest of all that a validation score depends on, apart from the policy."""
+    opponent = to_json(settings.opponent or "random")
+    return digest([games_of(settings, stage), opponent, settings.eval_games])
+
+
+def describe_spaces(spec: Spec) -> dict[str, str]:
+    boxes = (
+        f"{name} {box.dtype}{list(box.shape)} from {float(box.low.min()):g} to "
+        f"{float(box.high.max()):g}"
+        for name, box in spec.fields.items()
+    )
+    actions = f"{type(spec.action_space).__name__}({', '.join(map(str, spec.components))})"
+    return {"observation_space": ", ".join(boxes), "action_space": actions}
+
+
+def check_same_spaces(wanted: Mapping[str, str], spec: Spec, whose: str) -> None:
+    for name, space in describe_spaces(spec).items():
+        if wanted[name] != space:
+            raise SparringError(
+                f"{whose} {name}=({wanted[name]}), but this env has ({space}). One network cannot "
+                "play both: keep the spaces the same, or start a new run."
+            )
+
+
+def _carry_on(resumed: Checkpoint, settings: Settings) -> Progress:
+    progress = Progress(**resumed.record["progress"])
+    before = resumed.record["settings"].get("curriculum")
+    reached = slice(progress.stage + 1)
+    options_before = [each["options"] for each in before["stages"]] if before else [{}]
+    options_now = [to_json(each.options) for each in stages_of(settings)]
+    if options_before[reached] != options_now[reached]:
+        progress = replace(
+            progress, stage=0, stage_steps=progress.steps, stage_seconds=progress.seconds
+        )
+    if resumed.record["task"] != task_of(settings, progress.stage):
+        progress = replace(progress, win_rate=None)
+    return progress
+
+
+def _with_network_of(initial: Checkpoint, given: Mapping[str, Any]) -> dict[str, Any]:
+    """A run that starts from another's weights takes its network's shape too."""
+    shape = {name: initial.record["settings"][name] for name in NETWORK_SETTINGS}
+    for name, theirs in shape.items():
+        ours = to_json(given.get(name, theirs))
+        if holds_code(theirs) and name not in given:
+            raise SparringError(
+                f"{given['init_from']} was trained with {name}={show(theirs)}. Pass {name} again."
+            )
+        if ours != theirs and not (holds_code(ours) and holds_code(theirs)):
+            raise SparringError(
+                f"{given['init_from']} was trained with {name}={show(theirs)}, but this run asks "
+                f"for {show(ours)}. Use {show(theirs)}, or leave out init_from."
+            )
+    return shape | dict(given)

@@ -1,0 +1,49 @@
+"""How far a run has come."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from training.settings.curriculum import Stage
+from training.settings.schedules import WHOLE_RUN, Position
+from training.settings.schema import Settings
+
+
+@dataclass(frozen=True)
+class Progress:
+    """Every checkpoint stores one, so a new field needs a default."""
+
+    steps: int = 0
+    #: Spent training, over all launches.
+    seconds: float = 0.0
+    #: The curriculum's stage, from 0, and the steps and seconds at which it began.
+    stage: int = 0
+    stage_steps: int = 0
+    stage_seconds: float = 0.0
+    #: The steps at the last evaluation, and the moves that it took.
+    evaluated_steps: int = 0
+    evaluated_moves: int = 0
+    #: The last evaluation's, unless the task has changed since.
+    win_rate: float | None = None
+
+    def position(self, settings: Settings) -> Position:
+        spent = ((self.steps, settings.timestep_limit), (self.seconds, settings.duration))
+        share = max((amount / limit for amount, limit in spent if limit), default=0.0)
+        return Position(self.steps, self.seconds, WHOLE_RUN * min(share, 1.0))
+
+    def reached_target(self, settings: Settings) -> bool:
+        target = settings.target_win_rate
+        in_last_stage = self.stage == len(stages_of(settings)) - 1
+        return target is not None and in_last_stage and (self.win_rate or 0) >= target
+
+    def is_finished(self, settings: Settings) -> bool:
+        return self.position(settings).percent >= WHOLE_RUN or self.reached_target(settings)
+
+    def stage_is_over(self, settings: Settings) -> bool:
+        spent = self.steps - self.stage_steps, self.seconds - self.stage_seconds
+        return stages_of(settings)[self.stage].is_over(*spent, self.win_rate)
+
+
+def stages_of(settings: Settings) -> tuple[Stage, ...]:
+    """A run with no curriculum has one stage."""
+    return settings.curriculum.stages if settings.curriculum else (Stage(),)

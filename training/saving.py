@@ -1,0 +1,160 @@
+"""What goes into a checkpoint, and how it comes back."""
+
+from __future__ import annotations
+
+import platform
+import time
+import uuid
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors import SafetensorError
+from safetensors.torch import load, save
+
+from envs.errors import SparringError, first_line
+from training.console import Console
+from training.export import Exporter
+from training.plan import Plan, describe_spaces, games_of, task_of
+from training.ppo.interface import Acceleration, State, TrainingError
+from training.progress import Progress
+from training.runs import atomic, checkpoints
+from training.runs.folder import Checkpoint
+from training.settings.stored import store
+from training.trainer import WEIGHTS, Trainer
+
+PACKAGES = ("sparring-rl", "torch", "numpy", "gymnasium", "stable-baselines3", "sb3-contrib")
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """A run between two updates, in memory."""
+
+    progress: Progress
+    state: State
+    #: The clock when it was taken, and the seconds that taking it cost.
+    taken_at: float
+    cost: float
+
+
+class Saver:
+    def __init__(self, plan: Plan, trainer: Trainer, console: Console) -> None:
+        """Puts `trainer` where the plan starts. Nothing is written yet."""
+        self._plan, self._trainer, self._console = plan, trainer, console
+        self.run_id = str(plan.resumed.record["run_id"]) if plan.resumed else uuid.uuid4().hex
+        self.episodes_carry_on = False
+        self._versions = {"python": platform.python_version(), **_package_versions()}
+        plan.check_spaces(trainer.spec)
+        if plan.resumed:
+            self._restore(plan.resumed)
+        else:
+            if plan.initial:
+                trainer.load_weights(_read_tensors(plan.initial), plan.settings.init_from)
+            trainer.accelerate()
+        # Tracing takes seconds, which a save after Ctrl+C does not have.
+        self.exporter = Exporter(trainer.model.network, trainer.spec)
+
+    def _restore(self, checkpoint: Checkpoint) -> None:
+        trainer, record, tensors = self._trainer, checkpoint.record, _read_tensors(checkpoint)
+        trainer.load_weights(tensors, self._plan.folder.path)
+        same_games = record["games"] == games_of(trainer.settings, trainer.stage)
+        self.episodes_carry_on = trainer.model.set_state(
+            State(tensors, record["model"]), keep_episodes=same_games
+        )
+        before, now = record["settings"], store(trainer.settings)
+        same_choice = record["topology"]["device"] == trainer.device.type and all(
+            before[name] == now[name] for name in ("precision", "compile")
+        )
+        trainer.accelerate(Acceleration(**record["acceleration"]) if same_choice else None)
+
+    def snapshot(self, progress: Progress) -> Snapshot:
+        start = time.monotonic()
+        state = self._trainer.model.get_state()
+        now = time.monotonic()
+        return Snapshot(progress, state, now, now - start)
+
+    def write_checkpoint(self, snapshot: Snapshot) -> None:
+        """The network must hold the snapshot's weights."""
+        folder, tensors = self._plan.folder, snapshot.state.tensors
+        _check_finite(tensors, snapshot.progress)
+        folder.metrics.sync()
+        # The checkpoint goes last, so that a run which has it needs nothing more.
+        self.write_zip()
+        record = self._record(snapshot.progress) | {"model": snapshot.state.meta}
+        self._write(folder.checkpoints / str(snapshot.progress.steps), record, tensors)
+        folder.thin(self._plan.settings.n_checkpoints_to_keep)
+
+    def write_best(self, progress: Progress, score: float) -> None:
+        """The weights and the export, without the optimiser and the envs."""
+        weights = self._trainer.model.network.state_dict()
+        tensors = {
+            WEIGHTS + name: each.cpu().contiguous().clone() for name, each in weights.items()
+        }
+        _check_finite(tensors, progress)
+        self._write(self._plan.folder.best, self._record(progress) | {"score": score}, tensors)
+
+    def write_zip(self) -> None:
+        try:
+            with atomic.replacing(self._plan.folder.model_zip) as draft, draft.open("wb") as file:
+                self._trainer.model.save(file)
+        except OSError:
+            raise
+        # A user's module may not pickle. Checkpoints do not need it to.
+        except Exception as error:
+            self._console.warn(f"Cannot save model.zip ({first_line(error)}). Checkpoints go on.")
+
+    def _write(
+        self, target: Path, record: Mapping[str, Any], tensors: dict[str, torch.Tensor]
+    ) -> None:
+        with checkpoints.writing(target, record) as draft:
+            (draft / checkpoints.TENSORS).write_bytes(save(tensors))
+            self.exporter.write(draft)
+
+    def _record(self, progress: Progress) -> dict[str, Any]:
+        trainer, settings = self._trainer, self._plan.settings
+        return {
+            "run_id": self.run_id,
+            "progress": asdict(progress),
+            "settings": store(settings),
+            "spaces": describe_spaces(trainer.spec),
+            "games": games_of(settings, progress.stage),
+            "task": task_of(settings, progress.stage),
+            "acceleration": asdict(trainer.acceleration),
+            "topology": {
+                "device": trainer.device.type,
+                "threads": trainer.threads,
+                "workers": settings.workers,
+                "actor_groups": trainer.groups,
+            },
+            "versions": self._versions,
+        }
+
+
+def _read_tensors(checkpoint: Checkpoint) -> dict[str, torch.Tensor]:
+    path = checkpoint.path / checkpoints.TENSORS
+    try:
+        return load(path.read_bytes())
+    except SafetensorError as error:
+        raise SparringError(f"{path} is not safetensors ({error}). Use another one.") from None
+
+
+def _check_finite(tensors: Mapping[str, torch.Tensor], progress: Progress) -> None:
+    for name, tensor in tensors.items():
+        if tensor.is_floating_point() and tensor.isnan().any():
+            raise TrainingError(
+                f"At step {progress.steps:,}, {name} holds NaN, so it was not saved. Lower "
+                "policy_lr and critic_lr, and run again."
+            )
+
+
+def _package_versions() -> dict[str, str]:
+    versions = {}
+    for name in PACKAGES:
+        try:
+            versions[name] = metadata.version(name)
+        except metadata.PackageNotFoundError:
+            versions[name] = "not installed"
+    return versions

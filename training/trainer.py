@@ -1,0 +1,179 @@
+"""Envs, a network and PPO, put together as the settings ask. It knows nothing of run folders."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Mapping
+from dataclasses import fields
+from typing import Any, Self
+
+import psutil
+import torch
+from stable_baselines3.common.callbacks import BaseCallback
+
+from envs.batch import Batch
+from envs.errors import SparringError
+from envs.registry import ENTRIES
+from envs.sources import open_batch
+from training.machine import usable_cores, usable_memory
+from training.networks.build import build_network
+from training.networks.settings import NetworkSettings
+from training.ppo.device import resolve_device
+from training.ppo.interface import (
+    Acceleration,
+    Collected,
+    Hyperparameters,
+    Model,
+    PPOSettings,
+    StopCheck,
+    Updated,
+    never,
+)
+from training.ppo.model import PackedPPO
+from training.ppo.stock import StockPPO
+from training.settings.layers import game_module, stage_options
+from training.settings.schedules import Position, value_at
+from training.settings.schema import Settings
+
+#: Beyond this, torch's threads cost the small networks of RL more than they give.
+MOST_DEFAULT_CPU_THREADS = 8
+GPU_ACTOR_GROUPS = 2
+WEIGHTS = "network."
+
+
+class Trainer:
+    """Enter it to start the envs and their workers. Leaving ends them."""
+
+    model: Model
+
+    def __init__(self, settings: Settings, stage: int = 0) -> None:
+        self.settings, self.stage = settings, stage
+        self.device = resolve_device(settings.device)
+        on_cpu = self.device.type == "cpu"
+        most = min(torch.get_num_threads(), MOST_DEFAULT_CPU_THREADS) if on_cpu else usable_cores()
+        self.threads = settings.threads or min(usable_cores(), most)
+        groups = settings.actor_groups or (1 if on_cpu else GPU_ACTOR_GROUPS)
+        self.groups = 1 if settings.stock else min(groups, settings.n_envs)
+        self.acceleration = Acceleration()
+        self.batches: list[Batch] = []
+        self._closing = contextlib.ExitStack()
+
+    def __enter__(self) -> Self:
+        settings = self.settings
+        with contextlib.ExitStack() as stack:
+            stack.callback(torch.set_num_threads, torch.get_num_threads())
+            torch.set_num_threads(self.threads)
+            stack.callback(self._close_batches)
+            self._open_batches()
+            self.spec = self.batches[0].spec
+            named = isinstance(settings.architecture, str)
+            shape = _pick(NetworkSettings, settings, **({} if named else {"architecture": "auto"}))
+            game = ENTRIES[settings.env].game if game_module(settings.env) else None
+            custom = None if named else settings.architecture
+            network = build_network(self.spec, shape, game, custom, seed=settings.seed)
+            minibatch = settings.ppo_minibatch_size or settings.ppo_batch_size
+            self.model = (StockPPO if settings.stock else PackedPPO)(
+                self.batches,
+                network,
+                _pick(PPOSettings, settings, ppo_minibatch_size=minibatch),
+                device=self.device,
+                seed=settings.seed,
+            )
+            self._closing = stack.pop_all()
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._closing.close()
+
+    def accelerate(self, measured: Acceleration | None = None) -> None:
+        """What the settings leave open comes from `measured`, or else from measuring now."""
+        precision, compiled = self.settings.precision, self.settings.compile
+        if measured is None:
+            is_open = precision == "auto" or compiled is None
+            measured = self.model.choose_acceleration() if is_open else Acceleration()
+        self.acceleration = self.model.set_acceleration(
+            Acceleration(
+                bf16=measured.bf16 if precision == "auto" else precision == "bf16",
+                compile=measured.compile if compiled is None else compiled,
+            )
+        )
+
+    def hyperparameters(self, position: Position) -> Hyperparameters:
+        names = [each.name for each in fields(Hyperparameters)]
+        return Hyperparameters(
+            **{name: value_at(getattr(self.settings, name), position) for name in names}
+        )
+
+    def iterate(
+        self, position: Position, callback: BaseCallback | None = None, stop: StopCheck = never
+    ) -> tuple[Collected, Updated | None]:
+        """Collects a rollout and optimises it."""
+        return self.model.iterate(self.hyperparameters(position), callback, stop)
+
+    def enter_stage(self, stage: int) -> None:
+        self._close_batches()
+        self.stage = stage
+        self._open_batches()
+        self.model.set_batches(self.batches)
+
+    def load_weights(self, tensors: Mapping[str, torch.Tensor], source: object) -> None:
+        """Takes the network's part of a state's tensors."""
+        theirs = weights_of(tensors)
+        ours = self.model.network.state_dict()
+        for name in sorted(theirs.keys() | ours.keys()):
+            was, now = (list(each[name].shape) if name in each else None for each in (theirs, ours))
+            if was != now:
+                raise SparringError(
+                    f"{source} was trained with another architecture: its {name} has shape {was}, "
+                    f"and this network's has {now}. Use the same network, or start a new run."
+                )
+        self.model.network.load_state_dict(theirs)
+
+    def memory(self) -> dict[str, tuple[int, int]]:
+        """For the host, workers included, and any GPU: the bytes in use and the bytes there are."""
+        process = psutil.Process()
+        used = process.memory_info().rss
+        for worker in process.children() if self.settings.workers else ():
+            with contextlib.suppress(psutil.NoSuchProcess):
+                used += worker.memory_info().rss
+        readings = {"host": (used, usable_memory())}
+        if self.device.type == "cuda":
+            total = torch.cuda.get_device_properties(self.device).total_memory
+            readings["gpu"] = (torch.cuda.memory_reserved(self.device), total)
+        return readings
+
+    def open_batch(self, slots: int, threads: int, workers: int) -> Batch:
+        """One actor group's envs."""
+        return open_batch(
+            self.settings.env,
+            slots,
+            threads=threads,
+            workers=workers,
+            skip_forced=True,
+            opponent=self.settings.opponent,
+            options=stage_options(self.settings, self.stage),
+        )
+
+    def _open_batches(self) -> None:
+        for group in range(self.groups):
+            slots, threads, workers = (
+                len(range(group, total, self.groups))
+                for total in (self.settings.n_envs, self.threads, self.settings.workers)
+            )
+            self.batches.append(self.open_batch(slots, max(threads, 1), workers))
+
+    def _close_batches(self) -> None:
+        batches, self.batches = self.batches, []
+        with contextlib.ExitStack() as stack:
+            for batch in batches:
+                stack.callback(batch.close)
+
+
+def weights_of(tensors: Mapping[str, torch.Tensor]) -> dict[str, torch.Tensor]:
+    named = tensors.items()
+    return {name.removeprefix(WEIGHTS): each for name, each in named if name.startswith(WEIGHTS)}
+
+
+def _pick(schema: Any, settings: Settings, **instead: Any) -> Any:
+    """Fills a smaller dataclass from the settings of the same names."""
+    return schema(**{each.name: getattr(settings, each.name) for each in fields(schema)} | instead)

@@ -15,7 +15,7 @@ import numpy as np
 import torch
 
 from envs.batch import Batch
-from envs.errors import SparringError, first_line
+from envs.errors import SparringError, one_line
 from envs.masks import is_legal
 from evaluation.command import print_table
 from training.console import Console
@@ -273,7 +273,7 @@ def watch_temperature(device: torch.device, seen: Evidence, done: threading.Even
             answer = subprocess.check_output(query, timeout=SENSOR_TIMEOUT_SECONDS)
             seen.temperatures.append(float(answer))
     except Exception as error:
-        seen.sensor_fault = f"nvidia-smi gave no temperature ({first_line(error)})"
+        seen.sensor_fault = f"nvidia-smi gave no temperature ({one_line(error)})"
 
 
 def _subject(trainer: Trainer) -> dict[str, Any]:

@@ -184,7 +184,7 @@ class Launch:
             self._saver.write_zip()
 
     def _start_callbacks(self) -> None:
-        model: Any = self.model
+        model = self.model
         model.set_logger(self._logger)
         extensions = list(self.settings.extensions)
         self._callback = CallbackList(extensions) if extensions else None

@@ -9,7 +9,7 @@ from typing import Any
 from stable_baselines3.common.logger import KVWriter, Logger, TensorBoardOutputFormat
 from tensorboard.compat.proto.event_pb2 import Event, SessionLog
 
-from envs.errors import SparringError, first_line
+from envs.errors import SparringError, one_line
 from envs.spec import Spec
 from evaluation.results import Results
 from training.ppo.interface import Collected, Episodes, Hyperparameters, Updated
@@ -88,7 +88,7 @@ class _Wandb(KVWriter):
             )
         except wandb.Error as error:
             raise SparringError(
-                f"wandb did not start: {first_line(error)}. Run wandb login, or set "
+                f"wandb did not start: {one_line(error)}. Run wandb login, or set "
                 "WANDB_MODE=offline."
             ) from error
         self._run.config.update(store(settings), allow_val_change=True)

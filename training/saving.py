@@ -15,16 +15,18 @@ import torch
 from safetensors import SafetensorError
 from safetensors.torch import load, save
 
-from envs.errors import SparringError, first_line
+from envs.errors import SparringError, one_line
 from training.console import Console
-from training.export import Exporter
+from training.export.exporter import Exporter
 from training.plan import Plan, describe_spaces, games_of, task_of
 from training.ppo.interface import Acceleration, State, TrainingError
+from training.ppo.state import snapshot
 from training.progress import Progress
 from training.runs import atomic, checkpoints
 from training.runs.folder import Checkpoint
+from training.settings.layers import stage_options
 from training.settings.stored import store
-from training.trainer import WEIGHTS, Trainer
+from training.trainer import Trainer
 
 PACKAGES = ("sparring-rl", "torch", "numpy", "gymnasium", "stable-baselines3", "sb3-contrib")
 
@@ -55,7 +57,10 @@ class Saver:
                 trainer.load_weights(_read_tensors(plan.initial), plan.settings.init_from)
             trainer.accelerate()
         # Tracing takes seconds, which a save after Ctrl+C does not have.
-        self.exporter = Exporter(trainer.model.network, trainer.spec)
+        env = plan.settings.env
+        self._exporter = Exporter(
+            trainer.model.network, trainer.spec, env if isinstance(env, str) else None
+        )
 
     def _restore(self, checkpoint: Checkpoint) -> None:
         trainer, record, tensors = self._trainer, checkpoint.record, _read_tensors(checkpoint)
@@ -89,10 +94,7 @@ class Saver:
 
     def write_best(self, progress: Progress, score: float) -> None:
         """The weights and the export, without the optimiser and the envs."""
-        weights = self._trainer.model.network.state_dict()
-        tensors = {
-            WEIGHTS + name: each.cpu().contiguous().clone() for name, each in weights.items()
-        }
+        tensors = snapshot(self._trainer.model.policy.state_dict())
         _check_finite(tensors, progress)
         self._write(self._plan.folder.best, self._record(progress) | {"score": score}, tensors)
 
@@ -104,14 +106,18 @@ class Saver:
             raise
         # A user's module may not pickle. Checkpoints do not need it to.
         except Exception as error:
-            self._console.warn(f"Cannot save model.zip ({first_line(error)}). Checkpoints go on.")
+            self._console.warn(f"Cannot save model.zip ({one_line(error)}). Checkpoints go on.")
 
     def _write(
         self, target: Path, record: Mapping[str, Any], tensors: dict[str, torch.Tensor]
     ) -> None:
         with checkpoints.writing(target, record) as draft:
             (draft / checkpoints.TENSORS).write_bytes(save(tensors))
-            self.exporter.write(draft)
+            self.export(draft, record["progress"]["stage"])
+
+    def export(self, folder: Path, stage: int) -> None:
+        self._exporter.set_options(stage_options(self._plan.settings, stage))
+        self._exporter.save(folder)
 
     def _record(self, progress: Progress) -> dict[str, Any]:
         trainer, settings = self._trainer, self._plan.settings

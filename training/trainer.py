@@ -18,12 +18,12 @@ from envs.sources import open_batch
 from training.machine import usable_cores, usable_memory
 from training.networks.build import build_network
 from training.networks.settings import NetworkSettings
+from training.ppo.base import BasePPO
 from training.ppo.device import resolve_device
 from training.ppo.interface import (
     Acceleration,
     Collected,
     Hyperparameters,
-    Model,
     PPOSettings,
     StopCheck,
     Updated,
@@ -31,7 +31,7 @@ from training.ppo.interface import (
 )
 from training.ppo.model import PackedPPO
 from training.ppo.stock import StockPPO
-from training.settings.layers import game_module, stage_options
+from training.settings.layers import env_name, game_module, stage_options
 from training.settings.schedules import Position, value_at
 from training.settings.schema import Settings
 
@@ -44,7 +44,7 @@ WEIGHTS = "network."
 class Trainer:
     """Enter it to start the envs and their workers. Leaving ends them."""
 
-    model: Model
+    model: BasePPO
 
     def __init__(self, settings: Settings, stage: int = 0) -> None:
         self.settings, self.stage = settings, stage
@@ -78,6 +78,7 @@ class Trainer:
                 _pick(PPOSettings, settings, ppo_minibatch_size=minibatch),
                 device=self.device,
                 seed=settings.seed,
+                env_name=env_name(settings.env),
             )
             self._closing = stack.pop_all()
         return self
@@ -117,9 +118,9 @@ class Trainer:
         self.model.set_batches(self.batches)
 
     def load_weights(self, tensors: Mapping[str, torch.Tensor], source: object) -> None:
-        """Takes the network's part of a state's tensors."""
-        theirs = weights_of(tensors)
-        ours = self.model.network.state_dict()
+        """Takes the network and the scale of the returns from a state's tensors."""
+        ours = self.model.policy.state_dict()
+        theirs = {name: tensors[name] for name in tensors if name in ours or name.startswith(WEIGHTS)}
         for name in sorted(theirs.keys() | ours.keys()):
             was, now = (list(each[name].shape) if name in each else None for each in (theirs, ours))
             if was != now:
@@ -127,7 +128,7 @@ class Trainer:
                     f"{source} was trained with another architecture: its {name} has shape {was}, "
                     f"and this network's has {now}. Use the same network, or start a new run."
                 )
-        self.model.network.load_state_dict(theirs)
+        self.model.policy.load_state_dict(theirs)
 
     def memory(self) -> dict[str, tuple[int, int]]:
         """For the host, workers included, and any GPU: the bytes in use and the bytes there are."""
@@ -167,11 +168,6 @@ class Trainer:
         with contextlib.ExitStack() as stack:
             for batch in batches:
                 stack.callback(batch.close)
-
-
-def weights_of(tensors: Mapping[str, torch.Tensor]) -> dict[str, torch.Tensor]:
-    named = tensors.items()
-    return {name.removeprefix(WEIGHTS): each for name, each in named if name.startswith(WEIGHTS)}
 
 
 def _pick(schema: Any, settings: Settings, **instead: Any) -> Any:

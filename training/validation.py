@@ -50,7 +50,8 @@ class Validation:
         """Plays the export, so that the score belongs to the very thing that agents run."""
         trainer, settings = self._trainer, self._trainer.settings
         with atomic.scratch(self._folder.path / "candidate") as candidate:
-            self._saver.exporter.write(candidate)
+            with atomic.naming_failures(candidate):
+                self._saver.export(candidate, trainer.stage)
             return play(
                 candidate,
                 settings.env,

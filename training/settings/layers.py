@@ -41,11 +41,16 @@ def merge(*layers: Layer) -> dict[str, Any]:
     return merged
 
 
+def env_name(env: Any) -> str:
+    if isinstance(env, str):
+        return env
+    return "the env" if name_of(env) == "<lambda>" else name_of(env)
+
+
 def save_dir_for(given: Layer) -> Path:
     if given.get("save_dir"):
         return Path(given["save_dir"]).expanduser()
-    env = given.get("env", DEFAULT_ENV)
-    name = env if isinstance(env, str) else name_of(env)
+    name = env_name(given.get("env", DEFAULT_ENV))
     return RUNS / (re.sub(r"\W+", "-", name).strip("-").lower() or "env")
 
 
@@ -118,5 +123,4 @@ def _look_up(kind: str, name: str, table: Mapping[str, Layer], env: Any) -> Laye
     if table:
         raise unknown(kind, name, table)
     fix = "Give the path of a .toml file" if kind == "curriculum" else "Leave it out"
-    label = env if isinstance(env, str) else "This env"
-    raise SparringError(f"{label} has no {kind} {name!r}, nor any other. {fix}.")
+    raise SparringError(f"There is no {kind} {name!r} for {env_name(env)}, nor any other. {fix}.")

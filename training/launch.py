@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import contextlib
-import time
 from collections.abc import Iterator
 from dataclasses import replace
 from numbers import Real
+from time import monotonic as clock
 from typing import Any
 
 from stable_baselines3.common.callbacks import CallbackList
@@ -43,7 +43,7 @@ class Launch:
         self._validation = validation.Validation(plan.folder, trainer, saver)
         self._saved = plan.progress if plan.resumed else None
         self._snapshot = saver.snapshot(plan.progress)
-        self._clock = time.monotonic()
+        self._clock = 0.0
 
     def run(self) -> None:
         self._announce()
@@ -69,7 +69,7 @@ class Launch:
                 self._callback.on_training_end()
 
     def _train(self) -> None:
-        self._clock = time.monotonic()
+        self._clock = clock()
         while not self._stop.requested and not self.progress.is_finished(self.settings):
             with self._stop.abandonable():
                 self._follow_curriculum()
@@ -107,7 +107,7 @@ class Launch:
 
     def _count(self, collected: Collected, updated: Updated | None) -> logs.Row:
         model, before, last_clock = self.model, self.progress, self._clock
-        self._clock = time.monotonic()
+        self._clock = clock()
         seconds = self._clock - last_clock
         self.progress = replace(before, steps=model.num_timesteps, seconds=before.seconds + seconds)
         hyperparameters = self._trainer.hyperparameters(before.position(self.settings))
@@ -157,10 +157,10 @@ class Launch:
             is_due = now.steps // every > (saved.steps if saved else 0) // every
         else:  # The first comes at once, so that a folder that cannot take one fails early.
             is_due = not saved or now.seconds - saved.seconds >= parse_duration(every, "")
-        age = time.monotonic() - self._snapshot.taken_at
+        last = self._snapshot
         if is_due:
             self._checkpoint()
-        elif age >= SNAPSHOT_AGE_IN_COSTS * self._snapshot.cost:
+        elif now.seconds - last.progress.seconds >= SNAPSHOT_AGE_IN_COSTS * last.cost:
             self._snapshot = self._saver.snapshot(now)
 
     def _checkpoint(self) -> None:

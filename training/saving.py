@@ -37,8 +37,7 @@ class Snapshot:
 
     progress: Progress
     state: State
-    #: The clock when it was taken, and the seconds that taking it cost.
-    taken_at: float
+    #: The seconds that taking it cost.
     cost: float
 
 
@@ -78,8 +77,7 @@ class Saver:
     def snapshot(self, progress: Progress) -> Snapshot:
         start = time.monotonic()
         state = self._trainer.model.get_state()
-        now = time.monotonic()
-        return Snapshot(progress, state, now, now - start)
+        return Snapshot(progress, state, time.monotonic() - start)
 
     def write_checkpoint(self, snapshot: Snapshot) -> None:
         """The network must hold the snapshot's weights."""

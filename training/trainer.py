@@ -120,7 +120,9 @@ class Trainer:
     def load_weights(self, tensors: Mapping[str, torch.Tensor], source: object) -> None:
         """Takes the network and the scale of the returns from a state's tensors."""
         ours = self.model.policy.state_dict()
-        theirs = {name: tensors[name] for name in tensors if name in ours or name.startswith(WEIGHTS)}
+        theirs = {
+            name: tensors[name] for name in tensors if name in ours or name.startswith(WEIGHTS)
+        }
         for name in sorted(theirs.keys() | ours.keys()):
             was, now = (list(each[name].shape) if name in each else None for each in (theirs, ours))
             if was != now:

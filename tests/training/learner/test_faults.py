@@ -1,0 +1,170 @@
+"""Kills, signals, NaNs and full disks."""
+
+import errno
+import itertools
+import math
+import multiprocessing
+import os
+import random
+import signal
+import sys
+import threading
+import time
+
+import pytest
+
+from envs.errors import SparringError
+from tests.training.learner import toys
+from tests.training.learner.toys import UPDATE, Pointing, files, kept, learner, metrics, newest
+from training import Learner, stopping
+from training.runs import checkpoints
+
+posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
+SLAY = "slay/Combat-v2"
+NATIVE = toys.SMALL | {
+    "eval_games": 2,
+    "eval_every": 5 * UPDATE,
+    "checkpoint_every": 2 * UPDATE,
+    "policy_lr": "linear:1e-3:0",
+    "curriculum": {"stages": [{"steps": 7 * UPDATE}, {"options": {"ascension": 20}}]},
+    "verbose": 0,
+}
+STEP_IN_THIRD_UPDATE = 2 * UPDATE + 5
+
+
+def at_step(number, action):
+    """An env builder that calls `action(env)` at one step, counted over all slots."""
+    steps = itertools.count(1)
+    return lambda: Pointing(on_step=lambda env: next(steps) == number and action(env))
+
+
+def faulty(run, action):
+    return learner(run, at_step(STEP_IN_THIRD_UPDATE, action), eval_every="1M", checkpoint_every=1)
+
+
+def repeatable(run):
+    rows = metrics(run)
+    timings = ("seconds", "_per_s")
+    figures = [{key: row[key] for key in row if not key.endswith(timings)} for row in rows]
+    return figures, toys.tensors(newest(run)), toys.tensors(run / "best"), kept(run)
+
+
+@posix_only
+@pytest.mark.parametrize(
+    ("kills", "updates"), [(3, 24), pytest.param(50, 300, marks=pytest.mark.slow)]
+)
+def test_a_killed_run_ends_with_the_same_bits_as_an_unbroken_one(tmp_path, kills, updates):
+    settings = NATIVE | {"total_steps": updates * UPDATE}
+    toys.train(SLAY, settings | {"save_dir": tmp_path / "unbroken"})
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload(["training.launch", "torch._dynamo", "torch.export._trace"])
+    run, chance = tmp_path / "killed", random.Random(0)
+    log = run / "metrics.jsonl"
+    for kill in range(kills):
+        process = context.Process(target=toys.train, args=(SLAY, settings | {"save_dir": run}))
+        process.start()
+        lines = 1 + kill * (updates // 2) // kills + (kept(run) or [0])[-1] // UPDATE // 2
+        toys.wait_until(lambda: log.exists() and log.read_bytes().count(b"\n") >= lines, process)  # noqa: B023
+        time.sleep(chance.uniform(0, 0.06))
+        process.kill()
+        process.join()
+        assert process.exitcode in (0, -signal.SIGKILL)
+        for steps in kept(run):
+            checkpoints.verify(run / "checkpoints" / str(steps))
+    toys.train(SLAY, settings | {"save_dir": run})
+    assert [row["steps"] for row in metrics(run)] == list(
+        range(UPDATE, updates * UPDATE + 1, UPDATE)
+    )
+    assert repeatable(run) == repeatable(tmp_path / "unbroken")
+
+
+@posix_only
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_one_signal_finishes_the_update_saves_and_returns(tmp_path, monkeypatch, number):
+    monkeypatch.setattr(stopping, "GRACE_SECONDS", 1000)
+    handler = signal.getsignal(number)
+    stopped = faulty(tmp_path, lambda env: os.kill(os.getpid(), number)).learn()
+    assert stopped.stopped and not stopped.finished
+    assert kept(tmp_path)[-1] == stopped.steps == 3 * UPDATE
+    assert signal.getsignal(number) is handler
+
+
+@posix_only
+def test_one_signal_breaks_out_of_an_env_that_hangs(tmp_path, monkeypatch):
+    def hang(env):
+        os.kill(os.getpid(), signal.SIGINT)
+        time.sleep(1000)
+
+    monkeypatch.setattr(stopping, "GRACE_SECONDS", 0.05)
+    stopped = faulty(tmp_path, hang).learn()
+    assert kept(tmp_path)[-1] == metrics(tmp_path)[-1]["steps"] == stopped.steps == 2 * UPDATE
+    assert stopped.learn(3 * UPDATE).finished
+
+
+@posix_only
+def test_a_second_signal_stops_at_once(tmp_path, monkeypatch):
+    def press_twice(env):
+        for _ in range(2):
+            os.kill(os.getpid(), signal.SIGINT)
+            time.sleep(2 * stopping.ECHO_SECONDS)
+
+    monkeypatch.setattr(stopping, "GRACE_SECONDS", 1000)
+    with pytest.raises(KeyboardInterrupt):
+        faulty(tmp_path, press_twice).learn()
+    assert learner(tmp_path, Pointing).steps == 2 * UPDATE
+
+
+def test_it_learns_off_the_main_thread_and_refuses_a_second_trainer(tmp_path):
+    arrived, leave = threading.Event(), threading.Event()
+    first, second = faulty(tmp_path, lambda env: (arrived.set(), leave.wait())), learner(tmp_path)
+    thread = threading.Thread(target=first.learn)
+    thread.start()
+    try:
+        assert arrived.wait(200)
+        with pytest.raises(SparringError, match="Another trainer"):
+            second.learn()
+    finally:
+        first.stop()
+        leave.set()
+        thread.join()
+    assert first.stopped and kept(tmp_path)[-1] == first.steps >= 2 * UPDATE
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (lambda env: setattr(env, "prize", math.nan), "nan"),
+        (lambda env: setattr(env, "action_masks", lambda: [False] * 4), "mask"),
+    ],
+)
+def test_a_faulty_env_stops_the_run_before_a_bad_weight_is_saved(tmp_path, spoil, message):
+    with pytest.raises(SparringError, match=rf"In the env at step \d+.*{message}"):
+        faulty(tmp_path, spoil).learn()
+    assert kept(tmp_path)[-1] == 2 * UPDATE
+    assert learner(tmp_path, Pointing).learn(3 * UPDATE).finished
+
+
+def test_a_crash_saves_the_updates_since_the_last_checkpoint(tmp_path, monkeypatch):
+    monkeypatch.setattr("training.launch.SNAPSHOT_AGE_IN_COSTS", 0)
+    crashing = at_step(STEP_IN_THIRD_UPDATE, lambda env: 1 / 0)
+    with pytest.raises(Exception, match="division by zero"):
+        learner(tmp_path, crashing, eval_every="1M", checkpoint_every="1M").learn()
+    assert kept(tmp_path) == [2 * UPDATE]
+
+
+@pytest.mark.parametrize("syncs_that_fit", [0, 3, 6, 9, 13])
+def test_a_full_disk_leaves_the_run_whole(run, monkeypatch, syncs_that_fit):
+    before, calls, fsync = files(newest(run)), itertools.count(), os.fsync
+
+    def filling(descriptor):
+        if next(calls) >= syncs_that_fit:
+            raise OSError(errno.ENOSPC, "No space left on device")
+        fsync(descriptor)
+
+    monkeypatch.setattr(os, "fsync", filling)
+    with pytest.raises(OSError, match=r"Cannot write .*No space left"):
+        Learner(save_dir=run).learn(31 * UPDATE)
+    assert files(newest(run)) == before
+    checkpoints.verify(run / "best")
+    assert Learner(save_dir=run).steps == 30 * UPDATE
+    assert not list(run.rglob("*.unfinished"))

@@ -1,0 +1,174 @@
+"""The throughput gate and autotuning."""
+
+import json
+import math
+import shutil
+import threading
+from dataclasses import replace
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+from envs.errors import SparringError
+from tests.training.learner.toys import ENV_ID, SMALL, learner
+from training import Learner, autotune, gate, machine
+from training.autotune import OutOfTime, Trial, search
+from training.maskable_ppo import main
+from training.ppo.interface import Updated
+from training.settings.schema import CommandFlags, Settings
+
+HERE = Path(__file__).parent
+FLAGS = [f"--env={ENV_ID}", *(f"--{name.replace('_', '-')}={n}" for name, n in SMALL.items())]
+UPDATED = Updated(200, 1, *[0.5] * 8, policy_lag=0, seconds=1)
+GOOD = gate.Evidence(
+    seconds=2,
+    reported=200,
+    played=200,
+    due=200,
+    updates=[UPDATED, UPDATED],
+    memory={"host": [(100, 1000)] * 2},
+    temperatures=[60],
+)
+START = Settings(
+    env="slay/Combat-v2",
+    threads=1,
+    n_envs=64,
+    actor_groups=1,
+    steps_per_update=4096,
+    ppo_batch_size=512,
+    ppo_minibatch_size=512,
+)
+
+
+def run_gate(run, rate, *more):
+    brief = ["--warmup-duration=0.001", "--benchmark-duration=0.2", f"--save-dir={run}"]
+    return main([*FLAGS, *brief, f"--throughput-gate={rate}", *more])
+
+
+def not_passed(**evidence):
+    flags, settings = CommandFlags(throughput_gate=100), Settings(ppo_epochs=2)
+    checks = gate.judge(replace(GOOD, **evidence), settings, flags, "cuda")
+    return {name: each["status"] for name, each in checks.items() if each["status"] != "passed"}
+
+
+@pytest.mark.parametrize(
+    ("evidence", "expected"),
+    [
+        ({}, {}),
+        ({"seconds": 2.01}, {"speed": "failed"}),
+        ({"reported": 201}, {"accounting": "failed"}),
+        ({"due": 199}, {"accounting": "failed"}),
+        ({"illegal": 1}, {"legality": "failed"}),
+        ({"env_failures": 1}, {"legality": "failed"}),
+        ({"updates": [UPDATED, replace(UPDATED, policy_lag=1)]}, {"lag": "failed"}),
+        ({"updates": [UPDATED, replace(UPDATED, loss=math.inf)]}, {"finite_losses": "failed"}),
+        ({"memory": {"host": [(100, 1000), (120, 1000)]}}, {"memory": "failed"}),
+        ({"memory": {"gpu": [(990, 1000)] * 2}}, {"memory": "failed"}),
+        ({"memory": {}}, {"memory": "not run"}),
+        ({"temperatures": [60, 90]}, {"temperature": "failed"}),
+        ({"temperatures": []}, {"temperature": "not run"}),
+        ({"sensor_fault": "gone"}, {"temperature": "not run"}),
+    ],
+)
+def test_each_check_fails_on_its_own_fault(evidence, expected):
+    assert not_passed(**evidence) == expected
+
+
+def test_with_no_updates_nothing_passes():
+    assert list(not_passed(updates=[]).values()) == ["not run"] * 7
+
+
+def test_a_missing_temperature_tool_is_a_fault(monkeypatch, tmp_path):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setattr(torch.cuda, "get_device_properties", lambda _: SimpleNamespace(uuid="0"))
+    seen = gate.Evidence()
+    gate.watch_temperature(torch.device("cuda", 0), seen, threading.Event())
+    assert "nvidia-smi" in seen.sensor_fault
+
+
+@pytest.mark.parametrize("pipeline", [{}, {"max_policy_lag": 1, "actor_groups": 2}])
+def test_only_a_passed_report_for_these_settings_lets_a_run_start(tmp_path, capsys, pipeline):
+    report = tmp_path / "gate.json"
+    more = [f"--{name.replace('_', '-')}={value}" for name, value in pipeline.items()]
+    with pytest.raises(SparringError, match="is missing"):
+        learner(tmp_path, require_gate=report, **pipeline)
+
+    assert run_gate(tmp_path, 1, *more) == 0
+    assert json.loads(capsys.readouterr().out)["checks"]["legality"]["audited"] >= 128
+    assert learner(tmp_path, require_gate=report, resume=False, **pipeline).steps == 0
+    with pytest.raises(SparringError, match="is for n_envs=8, but this run has 4"):
+        learner(tmp_path, require_gate=report, n_envs=4, **pipeline)
+
+    assert run_gate(tmp_path, "1G", *more) == 1
+    report.write_text(json.dumps(json.loads(report.read_text()) | {"passed": True}))
+    with pytest.raises(SparringError, match="not a pass on speed"):
+        learner(tmp_path, require_gate=report, **pipeline)
+
+
+def test_a_gate_that_meets_a_nan_fails(tmp_path):
+    assert run_gate(tmp_path, 1, "--env-arg=prize=nan") == 1
+    assert "nan" in json.loads((tmp_path / "gate.json").read_text())["fault"]
+
+
+def test_a_report_in_format_version_1_is_read(tmp_path, monkeypatch):
+    report = json.loads((HERE / "version_1" / "gate.json").read_text())
+    monkeypatch.setattr(gate, "usable_cores", lambda: report["for"]["cores"])
+    same = {name: report["for"][name] for name in (*gate.SPEED_SETTINGS, "threads", "device")}
+    gate.require_gate(str(HERE / "version_1" / "gate.json"), Settings(**same))
+    (tmp_path / "newer.json").write_text(json.dumps(report | {"version": 2}))
+    with pytest.raises(SparringError, match="version 2"):
+        gate.require_gate(str(tmp_path / "newer.json"), Settings(**same))
+
+
+def test_the_search_climbs_to_the_peak_and_leaves_fixed_settings_alone(monkeypatch):
+    def measure(settings):
+        peak = {"threads": 4, "n_envs": 256, "actor_groups": 2, "ppo_minibatch_size": 128}
+        distance = sum(abs(math.log2(getattr(settings, name) / peak[name])) for name in peak)
+        return Trial(settings, 2**-distance)
+
+    monkeypatch.setattr(autotune, "usable_cores", lambda: 16)
+    assert search(START, measure, fixed=[])[1].rate == 1
+    best = search(START, measure, fixed=["n_envs"])[1].settings
+    assert (best.n_envs, best.threads) == (64, 4)
+
+
+@given(st.lists(st.floats(1, 1e9), min_size=1, max_size=60).map(sorted))
+def test_whatever_is_measured_the_search_tries_only_sane_settings(rates):
+    def measure(settings):
+        if not rates:
+            raise OutOfTime
+        return Trial(settings, rates.pop(0))
+
+    trials, best = search(START, measure, fixed=[])
+    assert best.rate * autotune.LEAST_GAIN >= max(each.rate for each in trials)
+    for tried in (each.settings for each in trials):
+        assert 1 <= tried.threads <= machine.usable_cores()
+        assert 1 <= tried.actor_groups <= tried.n_envs <= tried.steps_per_update / 16
+        assert 1 <= tried.ppo_minibatch_size <= tried.ppo_batch_size <= tried.steps_per_update / 4
+
+
+def test_the_winner_becomes_the_default_for_new_runs_only(run, tmp_path, monkeypatch, capsys):
+    measure, calls = autotune._Stopwatch.measure, []
+
+    def favouring_more_envs(stopwatch, settings):
+        calls.append(settings)
+        if len(calls) == 1:
+            stopwatch._seconds_each = 0
+            assert measure(stopwatch, settings).rate > 0
+        return Trial(settings, min(settings.n_envs, 2 * Settings.n_envs))
+
+    monkeypatch.setattr(autotune._Stopwatch, "measure", favouring_more_envs)
+    assert main([f"--env={ENV_ID}", "--autotune", "1h"]) == 0
+    assert json.loads(capsys.readouterr().out)["tuned"]["n_envs"] == 2 * Settings.n_envs
+    assert Learner(ENV_ID, save_dir=tmp_path / "new").settings.n_envs == 2 * Settings.n_envs
+    assert Learner(save_dir=run).settings.n_envs == SMALL["n_envs"]
+
+
+def test_a_tuning_in_format_version_1_is_read(tmp_path, monkeypatch):
+    shutil.copy(HERE / "version_1" / "autotune.json", tmp_path)
+    monkeypatch.setenv("SPARRING_CONFIG_DIR", str(tmp_path))
+    assert Learner(ENV_ID, save_dir=tmp_path / "run", device="cpu").settings.n_envs == 128

@@ -45,7 +45,7 @@ class OutOfTime(Exception):
 
 
 def autotune(given: Mapping[str, Any], budget: float) -> dict[str, Any]:
-    """Saves the winner as the default for this env, preset and device. `given` values stay fixed."""
+    """Saves the winner as the default for this env, preset and device. What is given is fixed."""
     console = Console(given.get("verbose", Settings.verbose))
     settings = resolve(given)
     load_tuned(settings)  # A damaged file is better found before the search than after it.

@@ -47,7 +47,7 @@ class Console:
         self._bar = Progress(
             *columns, text, console=RichConsole(stderr=True), redirect_stdout=False
         )
-        self._bar.add_task("starting", total=WHOLE_RUN, completed=percent)
+        self._bar.add_task("starting", total=WHOLE_RUN, completed=int(percent))
         try:
             with self._bar:
                 yield

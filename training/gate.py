@@ -135,7 +135,7 @@ def judge(
     return checks
 
 
-def _checks_for(device: str) -> dict[str, Callable[[Evidence, Settings, CommandFlags], Verdict]]:
+def _checks_for(device: str) -> Mapping[str, Callable[[Evidence, Settings, CommandFlags], Verdict]]:
     checks = {
         "speed": _speed,
         "accounting": _accounting,
@@ -144,7 +144,9 @@ def _checks_for(device: str) -> dict[str, Callable[[Evidence, Settings, CommandF
         "finite_losses": _finite_losses,
         "memory": _memory,
     }
-    return checks if device == "cpu" else checks | {"temperature": _temperature}
+    if device != "cpu":
+        checks["temperature"] = _temperature
+    return checks
 
 
 def _speed(seen: Evidence, settings: Settings, flags: CommandFlags) -> Verdict:

@@ -68,7 +68,8 @@ def open_logger(settings: Settings, folder: RunFolder, steps: int, run_id: str) 
     board = TensorBoardOutputFormat(str(folder.tensorboard))
     # This hides the points that an earlier launch wrote after the checkpoint.
     restart = Event(session_log=SessionLog(status=SessionLog.START))
-    board.writer.file_writer.add_event(restart, step=steps + 1)  # type: ignore[union-attr]
+    events: Any = board.writer.file_writer
+    events.add_event(restart, step=steps + 1)
     return Logger(str(folder.tensorboard), [*outputs, board])
 
 

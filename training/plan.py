@@ -73,7 +73,7 @@ def make_plan(given: Mapping[str, Any], console: Console) -> Plan:
 
 
 def games_of(settings: Settings, stage: int) -> str:
-    """A digest of what decides the games that are played. Episodes resume only if it is the same."""
+    """A digest of what decides the games. Episodes resume only if it is the same."""
     return digest(to_json([settings.env, stage_options(settings, stage)]))
 
 

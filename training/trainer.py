@@ -18,7 +18,6 @@ from envs.sources import open_batch
 from training.machine import usable_cores, usable_memory
 from training.networks.build import build_network
 from training.networks.settings import NetworkSettings
-from training.ppo.base import BasePPO
 from training.ppo.device import resolve_device
 from training.ppo.interface import (
     Acceleration,
@@ -44,7 +43,7 @@ WEIGHTS = "network."
 class Trainer:
     """Enter it to start the envs and their workers. Leaving ends them."""
 
-    model: BasePPO
+    model: PackedPPO | StockPPO
 
     def __init__(self, settings: Settings, stage: int = 0) -> None:
         self.settings, self.stage = settings, stage

@@ -48,16 +48,20 @@ class Exporter:
         options: Mapping[str, Any] | None = None,
     ) -> None:
         self._live = _Traced(network, spec)
-        self._meta = {
+        self._meta: dict[str, Any] = {
             "env_id": env_id,
-            "options": {name: value for name, value in (options or {}).items() if _is_json(value)},
             "spaces": describe_spaces(spec),
             "translation": spec.translation,
         }
+        self.set_options(options or {})
         frozen = _Traced(copy.deepcopy(network), spec).cpu().eval()
         self._trace = trace(frozen, frozen.example(TRACED_ROWS), (SCORES, VALUES))
         for rows in CHECKED_ROWS:
             self._check(frozen, frozen.example(rows))
+
+    def set_options(self, options: Mapping[str, Any]) -> None:
+        """The env's options from now on, which a curriculum changes."""
+        self._meta["options"] = {name: value for name, value in options.items() if _is_json(value)}
 
     def files(self) -> dict[str, bytes]:
         """The export's contents by file name, which `ExportedPolicy(files, origin)` also takes."""

@@ -39,7 +39,13 @@ def at_step(number, action):
 
 
 def faulty(run, action):
-    return learner(run, at_step(STEP_IN_THIRD_UPDATE, action), eval_every="1M", checkpoint_every=1)
+    return learner(
+        run,
+        at_step(STEP_IN_THIRD_UPDATE, action),
+        eval_every="1M",
+        checkpoint_every=1,
+        total_steps=9 * UPDATE,
+    )
 
 
 def repeatable(run):
@@ -133,8 +139,8 @@ def test_it_learns_off_the_main_thread_and_refuses_a_second_trainer(tmp_path):
 @pytest.mark.parametrize(
     ("spoil", "message"),
     [
-        (lambda env: setattr(env, "prize", math.nan), "nan"),
-        (lambda env: setattr(env, "action_masks", lambda: [False] * 4), "mask"),
+        (lambda env: setattr(env, "prize", math.nan), "NaN"),
+        (lambda env: setattr(env, "any_legal", False), "mask"),
     ],
 )
 def test_a_faulty_env_stops_the_run_before_a_bad_weight_is_saved(tmp_path, spoil, message):
@@ -148,7 +154,7 @@ def test_a_crash_saves_the_updates_since_the_last_checkpoint(tmp_path, monkeypat
     monkeypatch.setattr("training.launch.SNAPSHOT_AGE_IN_COSTS", 0)
     crashing = at_step(STEP_IN_THIRD_UPDATE, lambda env: 1 / 0)
     with pytest.raises(Exception, match="division by zero"):
-        learner(tmp_path, crashing, eval_every="1M", checkpoint_every="1M").learn()
+        learner(tmp_path, crashing, eval_every="1M", checkpoint_every="1M").learn(9 * UPDATE)
     assert kept(tmp_path) == [2 * UPDATE]
 
 

@@ -227,7 +227,7 @@ def test_your_own_module_trains_and_must_keep_its_shape(tmp_path):
         return {"architecture": torch.nn.Sequential(torch.nn.Linear(4, width), torch.nn.Tanh())}
 
     learner(tmp_path, **own(6)).learn(UPDATE)
-    with pytest.raises(SparringError, match=r"architecture.*\[6\].*\[7\]"):
+    with pytest.raises(SparringError, match=r"architecture.*6\].*7\]"):
         learner(tmp_path, **own(7)).learn(2 * UPDATE)
     assert learner(tmp_path, **own(6)).learn(2 * UPDATE).finished
 

@@ -111,7 +111,7 @@ def test_only_a_passed_report_for_these_settings_lets_a_run_start(tmp_path, caps
 
 def test_a_gate_that_meets_a_nan_fails(tmp_path):
     assert run_gate(tmp_path, 1, "--env-arg=prize=nan") == 1
-    assert "nan" in json.loads((tmp_path / "gate.json").read_text())["fault"]
+    assert "NaN" in json.loads((tmp_path / "gate.json").read_text())["fault"]
 
 
 def test_a_report_in_format_version_1_is_read(tmp_path, monkeypatch):

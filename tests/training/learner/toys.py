@@ -26,6 +26,8 @@ SMALL = {
 class Pointing(gym.Env):
     """The observation points at the action that pays. The one after it is illegal."""
 
+    any_legal = True
+
     def __init__(self, choices=4, prize=1.0, on_step=None):
         self.observation_space = gym.spaces.Box(0, 1, (choices,), np.float32)
         self.action_space = gym.spaces.Discrete(choices)
@@ -37,7 +39,7 @@ class Pointing(gym.Env):
         return np.eye(self.choices, dtype=np.float32)[self.target], {}
 
     def action_masks(self):
-        return np.arange(self.choices) != (self.target + 1) % self.choices
+        return (np.arange(self.choices) != (self.target + 1) % self.choices) & self.any_legal
 
     def step(self, action):
         if self.on_step:

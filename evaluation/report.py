@@ -19,6 +19,7 @@ from evaluation.results import compare
 
 REPORT_VERSION = 1
 LABELS_SHOWN = 3
+EVERY_ENVS_MEANS = ("mean_return", "mean_turns", "mean_score")
 AgentName = str | os.PathLike[str]
 
 
@@ -110,8 +111,8 @@ def _progress(games: int, wanted: bool) -> Iterator[Callable[[int], None]]:
 def print_report(report: Mapping[str, Any]) -> None:
     """The tables for people, on stderr."""
     ladder = next((key for key in report if key.startswith("by_")), None)
-    rows: Mapping[str, Any] = report[ladder] if ladder else {report["env"]: report}
-    first = ladder.removeprefix("by_") if ladder else "env"
+    rows: Mapping[str, Any] = report[ladder] if ladder else {"all": report}
+    first = ladder.removeprefix("by_") if ladder else "games"
     games = report["episodes"]
     title = f"{report['agent']} on {report['env']}: {games:,} game{'s' * (games > 1)}"
     title += " a row" if ladder else ""
@@ -126,43 +127,44 @@ def print_report(report: Mapping[str, Any]) -> None:
             name,
             f"{pair['difference']:+.3f}",
             _interval(pair["ci95"], "+.3f"),
+            ("better" if pair["difference"] > 0 else "worse") if pair["significant"] else "unclear",
             f"{pair['win_rate_difference']:+.1%}",
-            _interval(pair["win_rate_ci95"], "+.1%"),
-            (f"better {measure}" if pair["difference"] > 0 else f"worse {measure}")
-            if pair["significant"]
-            else "too close to call",
         )
         for name, pair in pairs.items()
     ]
-    columns = (first, measure, "95% interval", "win rate", "95% interval", "verdict")
+    columns = (first, measure, "95% interval", "verdict", "win rate")
     print_table(f"{report['agent']} less {rival}, game by game", columns, lines)
 
 
 def _print_rows(title: str, first: str, rows: Mapping[str, Mapping[str, Any]]) -> None:
-    """Leaves out a count that is zero in every row, and the mean of the first column."""
-    sample = next(iter(rows.values()))
-    counts = [key for key in ("draws", "truncated", "failed") if any(r[key] for r in rows.values())]
-    means = [key for key in sample if key.startswith("mean_") and key != f"mean_{first}"]
-    causes = [key for key in sample if key.startswith("losses_by_")]
-    columns = [first, "win rate", "95% interval", *counts]
-    columns += [key.removeprefix("mean_").replace("_", " ") for key in (*means, *causes)]
-    lines = [
-        [
-            name,
-            f"{row['win_rate']:.1%}",
-            _interval(row["ci95"], ".1%"),
-            *(f"{row[key]:,}" for key in counts),
-            *(f"{row[key]:.2f}" for key in means),
-            *(_commonest(row[key], row["losses"]) for key in causes),
-        ]
-        for name, row in rows.items()
-    ]
-    print_table(title, columns, lines)
+    """One result gets a line for each figure. Several get a row each, with the main figures."""
+    results = list(rows.values())
+    counts = [key for key in ("draws", "truncated", "failed") if any(row[key] for row in results)]
+    means = [key for key in results[0] if key.startswith("mean_")]
+    if len(results) > 1:
+        own_stats = [key for key in means if key not in EVERY_ENVS_MEANS]
+        means = [*own_stats[:1], "mean_score"]
+    cells = [_cells(row, counts, means) for row in results]
+    if len(results) == 1:
+        print_table(title, ("figure", "value"), cells[0].items())
+    else:
+        lines = [[name, *row.values()] for name, row in zip(rows, cells, strict=True)]
+        print_table(title, (first, *cells[0]), lines)
+
+
+def _cells(row: Mapping[str, Any], counts: list[str], means: list[str]) -> dict[str, str]:
+    cells = {"win rate": f"{row['win_rate']:.1%}", "95% interval": _interval(row["ci95"], ".1%")}
+    cells |= {key: f"{row[key]:,}" for key in counts}
+    cells |= {key.removeprefix("mean_"): f"{row[key]:.2f}" for key in means}
+    for key in row:
+        if key.startswith("losses_by_"):
+            cells[key] = _commonest(row[key], row["losses"])
+    return {name.replace("_", " "): cell for name, cell in cells.items()}
 
 
 def _commonest(counts: Mapping[str, int], losses: int) -> str:
     shown = list(counts.items())[:LABELS_SHOWN]
-    return "\n".join(f"{label} {count / losses:.0%}" for label, count in shown)
+    return "\n".join(f"{label} {count / losses:.0%}" for label, count in shown) or "none"
 
 
 def _interval(ends: list[float] | None, style: str) -> str:

@@ -109,7 +109,7 @@ def compare(results: Results, baseline: Results) -> dict[str, Any]:
         "ci95": interval,
         "significant": interval is not None and not interval[0] <= 0 <= interval[1],
         "win_rate_difference": float(wins.mean()),
-        "win_rate_ci95": mean_interval(wins),
+        "win_rate_ci95": _paired_rate_interval(wins),
     }
 
 
@@ -118,6 +118,13 @@ def wilson_interval(wins: int, games: int) -> list[float]:
     centre = (rate + weight / 2) / (1 + weight)
     half = Z95 * math.sqrt((rate * (1 - rate) + weight / 4) / games) / (1 + weight)
     return [centre - half if wins else 0.0, centre + half if wins < games else 1.0]
+
+
+def _paired_rate_interval(differences: np.ndarray) -> list[float]:
+    """Agresti and Min's 95% interval, which stays wide where neither agent has won a game."""
+    games, lead = len(differences) + 2, float(differences.sum())
+    half = Z95 * math.sqrt(np.count_nonzero(differences) + 1 - lead**2 / games)
+    return [max((lead - half) / games, -1.0), min((lead + half) / games, 1.0)]
 
 
 def mean_interval(values: np.ndarray) -> list[float] | None:

@@ -8,12 +8,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from gymnasium import spaces
 from gymnasium.vector.utils import concatenate, create_empty_array
 
 from envs.agents.exported import Uniforms
 from envs.agents.policies import PolicyBot
 from envs.errors import SparringError, one_line
-from envs.spec import unpack_masks
+from envs.spec import OBSERVATION, Spec, unpack_masks
 from envs.translation import translate_spaces
 
 
@@ -34,19 +35,29 @@ class ZipBot(PolicyBot):
             raise SparringError(
                 f"{path} does not load as a MaskablePPO model ({one_line(error)}). Check the file."
             ) from error
-        spec = translate_spaces(self.policy.observation_space, self.policy.action_space)
+        # Our own policies keep their spec and take its fields. A stock one takes the env's own.
+        spec = getattr(self.policy, "spec", None)
+        self._takes_fields = isinstance(spec, Spec)
+        if not isinstance(spec, Spec):
+            spec = translate_spaces(self.policy.observation_space, self.policy.action_space)
         super().__init__(path, spec, greedy, seed)
 
     def _act(self, fields: dict[str, np.ndarray], masks: np.ndarray, rng: Uniforms) -> np.ndarray:
-        flat, space = unpack_masks(masks, self.spec.flat_mask_bits), self.policy.observation_space
+        flat = unpack_masks(masks, self.spec.mask_bits)
+        observations = self._observations(fields, flat)
+        actions, _ = self.policy.predict(observations, deterministic=self.greedy, action_masks=flat)
+        return actions.reshape(len(masks), -1)
+
+    def _observations(self, fields: dict[str, np.ndarray], masks: np.ndarray) -> Any:
+        space = self.policy.observation_space
+        if self._takes_fields or isinstance(space, spaces.Box):
+            return fields[OBSERVATION] if isinstance(space, spaces.Box) else fields
         rows = [
             self._translation.own_observation(self.spec, {n: fields[n][row] for n in fields}, mask)
-            for row, mask in enumerate(flat)
+            for row, mask in enumerate(masks)
         ]
         room: Any = create_empty_array(space, len(rows))
-        observations = concatenate(space, rows, room)
-        actions, _ = self.policy.predict(observations, deterministic=self.greedy, action_masks=flat)
-        return actions.reshape(len(rows), -1)
+        return concatenate(space, rows, room)
 
 
 def _load_policy(path: Path) -> Any:

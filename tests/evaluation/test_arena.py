@@ -61,10 +61,9 @@ def test_a_stop_gives_no_partial_result():
 
 @pytest.mark.parametrize(
     ("wins", "games", "expected"),
-    # Newcombe (1998), "Two-sided confidence intervals for the single proportion", method 3.
     [(81, 263, [0.2553, 0.3662]), (15, 148, [0.0624, 0.1605]), (0, 20, [0, 0.1611])],
 )
-def test_wilson_intervals_match_published_ones(wins, games, expected):
+def test_wilson_intervals_match_known_ones(wins, games, expected):
     assert wilson_interval(wins, games) == pytest.approx(expected, abs=5e-5)
 
 
@@ -77,6 +76,7 @@ def test_a_paired_comparison_matches_students_sleep_data():
     assert paired["difference"] == pytest.approx(1.58) and paired["significant"]
     assert paired["ci95"] == pytest.approx([0.7001, 2.4599], abs=1e-3)
     assert not compare(results, results)["significant"]
+    assert paired["win_rate_ci95"] == pytest.approx([-1.96 / 12, 1.96 / 12], abs=1e-4)
     assert mean_interval(np.ones(1)) is None
     with pytest.raises(SparringError, match="same seeds"):
         compare(results, replace(baseline, seeds=seeds_from(1, 10)))

@@ -56,7 +56,7 @@ def test_a_model_brings_its_own_env_and_options(evaluate):
 def test_a_comparison_is_paired_on_the_same_games(evaluate):
     report, table = evaluate("--env", TOWER, "--model-path", "oracle", "--compare", "random")
     paired = report["compare"]
-    assert report["mean_score"] == 3 and paired["significant"] and "better floor" in table
+    assert report["mean_score"] == 3 and paired["significant"] and "better" in table
     assert paired["difference"] == pytest.approx(3 - paired["result"]["mean_floor"])
     report, _ = evaluate("--env", TOWER, "--model-path", "random", "--compare", "random")
     assert report["compare"]["ci95"] == [0, 0]

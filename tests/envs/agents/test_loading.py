@@ -3,6 +3,7 @@ import shutil
 import subprocess
 import sys
 
+import gymnasium as gym
 import numpy as np
 import pytest
 from sb3_contrib import MaskablePPO
@@ -10,6 +11,7 @@ from sb3_contrib.common.envs import InvalidActionEnvDiscrete, InvalidActionEnvMu
 from stable_baselines3 import PPO
 
 from envs.errors import SparringError
+from envs.registry import DEFAULT_ENV
 from envs.sources import open_batch
 from envs.views.single import SingleEnv
 from evaluation import load_agent
@@ -17,6 +19,10 @@ from evaluation.arena import play
 from evaluation.report import evaluate
 from tests.envs.exports import export_favouring
 from tests.envs.toys import Corridor, Nim, Tower, seeds_from
+from training.networks.build import build_network
+from training.networks.settings import NetworkSettings
+from training.ppo.interface import PPOSettings
+from training.ppo.model import PackedPPO
 
 CELL = np.zeros(2, np.float32)
 
@@ -134,3 +140,25 @@ def test_a_zip_that_takes_no_masks_is_refused(tmp_path):
     PPO("MlpPolicy", Corridor(), device="cpu").save(tmp_path / "model.zip")
     with pytest.raises(SparringError, match="no policy that takes masks"):
         load_agent(tmp_path / "model.zip")
+
+
+@pytest.mark.filterwarnings("ignore:Loading")
+def test_our_own_zip_takes_the_envs_own_observation(tmp_path):
+    batch = open_batch(Nim, 2)
+    network = build_network(batch.spec, NetworkSettings(), None, None, seed=0)
+    model = PackedPPO([batch], network, PPOSettings(steps_per_update=8), device="cpu", seed=0)
+    model.save(tmp_path / "model.zip")
+    bot = load_agent(tmp_path / "model.zip")
+    for sticks, one_hot in enumerate(np.eye(8, dtype=np.uint8)):
+        expected = 1 + model.policy.predict(one_hot, deterministic=True)[0]
+        assert bot({"observation": sticks, "action_mask": [1, 1]}) == expected
+    assert len(play(bot, Nim, 3).outcomes.nonzero()[0]) == 3
+
+
+def test_a_bot_for_one_of_our_envs_needs_the_mask_or_the_env(tmp_path):
+    env = gym.make(DEFAULT_ENV)
+    observation, _ = env.reset(seed=0)
+    export_favouring(tmp_path, env.batch.spec, env.action_masks().argmin(), env_id=DEFAULT_ENV)
+    with pytest.raises(SparringError, match=r"env\.action_masks\(\)"):
+        load_agent(tmp_path)(observation)
+    assert env.action_masks()[load_agent(tmp_path, env=env)(observation)]

@@ -117,7 +117,7 @@ class Settings:
     workers: int = launch_setting(
         0, count(0, MOST_THREADS), "Processes that step a Python env. With 0, the trainer does."
     )
-    n_envs: int = setting(64, count(1, 2**24), "Games played side by side.", aliases=("num_envs",))
+    n_envs: int = setting(32, count(1, 2**24), "Games played side by side.", aliases=("num_envs",))
     actor_groups: int | None = setting(
         None,
         optional(count(), "auto"),
@@ -154,15 +154,15 @@ class Settings:
     )
 
     steps_per_update: int = setting(
-        4096, count(), "Decisions collected for an update, rounded up to a multiple of n_envs."
+        2048, count(), "Decisions collected for an update, rounded up to a multiple of n_envs."
     )
-    ppo_batch_size: int = setting(512, count(), "Samples in one optimiser step.")
+    ppo_batch_size: int = setting(256, count(), "Samples in one optimiser step.")
     ppo_minibatch_size: int | None = setting(
         None,
         optional(count(), "auto"),
         "Samples in one backward pass. Lower it to save memory. Unset, the whole batch.",
     )
-    ppo_epochs: int = setting(2, count(), "Passes over each rollout.")
+    ppo_epochs: int = setting(4, count(), "Passes over each rollout.")
     policy_lr: float | Schedule = setting(1e-3, scheduled(number()), "The policy's learning rate.")
     critic_lr: float | Schedule = setting(1e-3, scheduled(number()), "The critic's learning rate.")
     ppo_ent_coef: float | Schedule = setting(0.01, scheduled(number()), "The entropy's weight.")
@@ -170,7 +170,7 @@ class Settings:
     ppo_clip_range: float = setting(0.2, number(above=True), "PPO's clip on the probability ratio.")
     max_grad_norm: float = setting(0.5, number(above=True), "The clip on the gradient's norm.")
     gae_gamma: float | Schedule = setting(0.99, scheduled(number(0, 1)), "The discount for a move.")
-    gae_lambda: float = setting(0.95, number(0, 1), "GAE's trade of bias for variance.")
+    gae_lambda: float = setting(0.9, number(0, 1), "GAE's trade of bias for variance.")
     standardize_returns: bool = setting(
         True, kinds.SWITCH, "The critic learns returns scaled by their running mean and deviation."
     )

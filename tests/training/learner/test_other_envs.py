@@ -44,7 +44,7 @@ def test_it_learns_sb3_contribs_invalid_action_env(tmp_path):
     def build():
         return InvalidActionEnvDiscrete(dim=20, n_invalid_actions=10)
 
-    Learner(build, save_dir=tmp_path, threads=1, eval_games=4).learn(total_steps=30_000)
+    Learner(build, save_dir=tmp_path, threads=1, eval_games=4).learn(total_steps=20_000)
     # An episode is 100 steps, and pays 1 for each that repeats the observation.
     assert play(tmp_path, build, 20).returns.mean() > 95
 
@@ -55,7 +55,7 @@ def test_it_beats_a_random_player_at_connect_four(tmp_path):
     from pettingzoo.classic import connect_four_v3
 
     start = time.process_time()
-    Learner(connect_four_v3.env, save_dir=tmp_path, threads=1).learn(total_steps=200_000)
+    Learner(connect_four_v3.env, save_dir=tmp_path, threads=1).learn(total_steps=100_000)
     spent = time.process_time() - start
     summary = play(tmp_path, connect_four_v3.env, 2000).summary()
     print(f"{summary['win_rate']:.1%} {summary['ci95']} after {spent:.0f} CPU seconds")

@@ -1,0 +1,278 @@
+"""Rules of a fight. Every expected number is worked out from the text of the cards involved."""
+
+from collections import Counter
+
+import pytest
+from _sparring_native import slay
+
+DEFENDS = ["Defend_R"] * 5
+
+
+class Fight:
+    """Up to five cards are all in the first hand; `then` lies under them in the draw pile."""
+
+    def __init__(self, hand, then=(), encounter="Cultist", relics=(), **setup):
+        self.combat = slay.Combat(
+            {
+                "encounter": encounter,
+                "hp": 80,
+                "deck": [*hand, *then],
+                "bottled": list(range(len(hand))),
+                "relics": [[r, 0] if isinstance(r, str) else r for r in relics],
+            }
+            | setup
+        )
+
+    def __getitem__(self, key):
+        return self.combat.state()[key]
+
+    def monster(self, index=0):
+        return self["monsters"][index]
+
+    def dealt(self, index=0):
+        return self.monster(index)["max_hp"] - self.monster(index)["hp"]
+
+    def can_play(self, card):
+        move = f"play {self['hand'].index(card)}"
+        return self.combat.is_legal(move) or self.combat.is_legal(f"{move} 0")
+
+    def play(self, *cards, target=0):
+        for card in cards:
+            move = f"play {self['hand'].index(card)}"
+            self.do(move if self.combat.is_legal(move) else f"{move} {target}")
+        return self
+
+    def do(self, *moves):
+        for move in moves:
+            self.combat.apply(move)
+        return self
+
+
+@pytest.mark.parametrize(
+    ("cards", "damage"),
+    [
+        (["Bash", "Strike_R"], 8 + 9),
+        (["Inflame+1", "Heavy Blade+1"], 14 + 5 * 3),
+        (["Defend_R", "Defend_R", "Body Slam"], 10),
+        (["Strike_R", "Perfected Strike"], 6 + 6 + 2 * 2),
+        (["Searing Blow+3"], 12 + 4 + 5 + 6),
+        (["Double Tap", "Rampage"], 8 + 13),
+        (["Flex", "Pummel"], 4 * (2 + 2)),
+        (["Whirlwind+1"], 3 * 8),
+        (["Juggernaut", "Defend_R"], 5),
+        (["Sadistic Nature", "Uppercut"], 13 + 2 * 5),
+        (["Trip", "Twin Strike"], 2 * 7),
+    ],
+)
+def test_cards_deal_what_their_text_says(cards, damage):
+    assert Fight(cards).play(*cards).dealt() == damage
+
+
+@pytest.mark.parametrize(
+    ("relic", "cards", "damage"),
+    [
+        ("Akabeko", ["Twin Strike", "Strike_R"], 2 * (5 + 8) + 6),
+        ("Akabeko", ["Dropkick"], 5 + 8),
+        ("Paper Frog", ["Bash", "Strike_R"], 8 + 10),
+        (["Pen Nib", 8], ["Strike_R", "Bash"], 6 + 16),
+        ("Chemical X", ["Whirlwind"], (3 + 2) * 5),
+        ("Necronomicon", ["Carnage"], 2 * 20),
+        ("Boot", ["Pummel"], 4 * 5),
+        ("StrikeDummy", ["Strike_R", "Bash"], 9 + 8),
+    ],
+)
+def test_relics_change_damage_as_their_text_says(relic, cards, damage):
+    assert Fight(cards, relics=[relic]).play(*cards).dealt() == damage
+
+
+@pytest.mark.parametrize("card", ["Rage", "Trip", "Infernal Blade+1"])
+def test_cards_that_the_traces_misprice_are_free(card):
+    fight = Fight([card]).play(card)
+    assert fight["energy"] == 3
+    assert len(fight.combat.departures()) == 1
+
+
+def test_previews_show_what_playing_then_does():
+    fight = Fight(["Bash", "Twin Strike", "Iron Wave"], relics=["Vajra", "Oddly Smooth Stone"])
+    fight.play("Bash")
+    previews = dict(zip(fight["hand"], fight.combat.previews(), strict=True))
+    assert previews["Twin Strike"] == {"cost": 1, "damage": [9], "hits": 2, "block": 0}
+    assert previews["Iron Wave"] == {"cost": 1, "damage": [9], "hits": 1, "block": 6}
+    assert fight.play("Twin Strike").dealt() == 9 + 2 * 9
+
+
+def test_forethought_plus_puts_back_any_number_and_makes_them_free():
+    fight = Fight(["Forethought+1", "Bludgeon", "Bludgeon", "Bludgeon"]).play("Forethought+1")
+    fight.do("pick_many 0 2")
+    assert (fight["hand"], fight["draw"]) == (["Bludgeon"], ["Bludgeon"] * 2)
+    fight.do("end")
+    costs = Counter(zip(fight["hand"], (p["cost"] for p in fight.combat.previews()), strict=True))
+    assert (costs["Bludgeon", 0], costs["Bludgeon", 3]) == (2, 1)
+
+
+def test_sacred_bark_makes_liquid_memories_return_two_free_cards():
+    cards = ["Strike_R", "Defend_R", "Iron Wave"]
+    fight = Fight(cards, relics=["SacredBark"], potions=["LiquidMemories"]).play(*cards)
+    fight.do("potion 0", "pick 2", "pick 0")
+    assert (fight["hand"], fight["costs"]) == (["Iron Wave", "Strike_R"], [0, 0])
+
+
+def test_liquid_memories_makes_a_sole_card_free():
+    fight = Fight(["Bash"], potions=["LiquidMemories"]).play("Bash").do("potion 0")
+    assert (fight["hand"], fight["costs"]) == (["Bash"], [0])
+
+
+def test_magic_flower_raises_burning_blood():
+    fight = Fight(
+        ["Strike_R"], relics=["Burning Blood", "Magic Flower", ["NeowsBlessing", 1]], max_hp=99
+    )
+    after = fight.play("Strike_R").combat.after()
+    assert after["hp"] == 80 + 9
+    assert after["relics"][2] == ["NeowsBlessing", 0]
+
+
+def test_face_of_cleric_adds_max_hp_after_a_win():
+    fight = Fight(["Strike_R"], relics=["FaceOfCleric", ["NeowsBlessing", 1]]).play("Strike_R")
+    assert (fight.combat.after()["hp"], fight.combat.after()["max_hp"]) == (81, 81)
+
+
+def test_toy_ornithopter_heals_for_a_potion_drunk_but_not_one_discarded():
+    fight = Fight(DEFENDS, relics=["Toy Ornithopter"], potions=["Block Potion"] * 2, max_hp=99)
+    assert fight.do("potion 0", "discard_potion 1")["hp"] == 85
+
+
+@pytest.mark.parametrize(
+    ("encounter", "allowed"),
+    [("Gremlin Nob", True), ("Hexaghost", False), ("Shield and Spear", False)],
+)
+def test_smoke_bomb_escapes_all_but_a_boss_or_a_pincer(encounter, allowed):
+    fight = Fight(DEFENDS, encounter=encounter, potions=["SmokeBomb"])
+    assert fight.combat.is_legal("potion 0") == allowed
+    if allowed:
+        assert fight.do("potion 0").combat.outcome == "escape"
+
+
+@pytest.mark.parametrize(
+    ("relics", "potions", "hp"),
+    [
+        ([], ["FairyPotion"], 30),
+        (["SacredBark"], ["FairyPotion"], 60),
+        ([["Lizard Tail", 1]], ["FairyPotion"], 30),
+        ([["Lizard Tail", 1]], [], 50),
+        ([["Lizard Tail", 0]], [], 0),
+        (["Mark of the Bloom"], ["FairyPotion"], 0),
+    ],
+)
+def test_what_saves_a_dying_player(relics, potions, hp):
+    fight = Fight(["Offering"], relics=relics, potions=potions, hp=6, max_hp=100).play("Offering")
+    assert (fight["hp"], fight.combat.outcome) == (hp, None if hp else "loss")
+
+
+def test_pride_copies_itself_onto_the_draw_pile_unless_played():
+    assert Fight(["Pride"], then=DEFENDS * 4).do("end")["hand"][0] == "Pride"
+    played = Fight(["Pride"]).play("Pride")
+    assert (played["energy"], played["exhaust"]) == (2, ["Pride"])
+
+
+def test_pain_triggers_rupture():
+    fight = Fight(["Rupture", "Pain", "Defend_R"]).play("Rupture", "Defend_R")
+    assert (fight["hp"], fight["powers"]["Strength"]) == (78, 1)
+
+
+def test_normality_stops_the_fourth_card_even_if_havoc_plays_it():
+    fight = Fight(["Normality", "Flex", "Flex", "Havoc", "Flex"], then=["Bludgeon"])
+    fight.play("Flex", "Flex", "Havoc")
+    assert (fight.dealt(), fight["exhaust"]) == (0, ["Bludgeon"])
+    assert not fight.can_play("Flex")
+
+
+def test_blood_for_blood_keeps_its_discount_when_upgraded():
+    fight = Fight(["Bloodletting", "Armaments", "Blood for Blood"])
+    fight.play("Bloodletting", "Armaments")
+    assert (fight["hand"], fight["costs"]) == (["Blood for Blood+1"], [3 - 1])
+
+
+def test_armaments_plus_leaves_statuses_alone():
+    fight = Fight(["Armaments+1", "Burn", "Wound", "Bash"]).play("Armaments+1")
+    assert sorted(fight["hand"]) == ["Bash+1", "Burn", "Wound"]
+
+
+def test_a_copied_whirlwind_spends_nothing():
+    fight = Fight(["Whirlwind"], relics=["Necronomicon", ["Nunchaku", 9]]).play("Whirlwind")
+    assert (fight.dealt(), fight["energy"]) == (2 * 3 * 5, 1)
+
+
+def test_a_shuffle_for_havoc_counts_for_the_abacus():
+    fight = Fight(["Strike_R", "Havoc"], relics=["TheAbacus"]).play("Strike_R")
+    assert fight["block"] + 6 == fight.play("Havoc")["block"]
+
+
+def test_unceasing_top_shuffles_to_draw_and_respects_no_draw():
+    assert Fight(["Flex"], relics=["Unceasing Top"]).play("Flex")["hand"] == ["Flex"]
+    fight = Fight(["Battle Trance"], relics=["Unceasing Top"]).play("Battle Trance")
+    assert fight["hand"] == []
+
+
+def test_ritual_dagger_grows_for_good_only_on_a_fatal_blow():
+    fight = Fight(["RitualDagger"], relics=[["NeowsBlessing", 1]], card_misc={"0": 21})
+    assert fight.play("RitualDagger").combat.after()["card_misc"] == {"0": 24}
+
+
+@pytest.mark.parametrize(("encounter", "target"), [("3 Darklings", 0), ("Awakened One", 2)])
+def test_feed_gains_nothing_from_a_monster_that_will_come_back(encounter, target):
+    fight = Fight(["Feed"], encounter=encounter, relics=[["NeowsBlessing", 1]])
+    fight.play("Feed", target=target)
+    assert fight.monster(target)["half_dead"]
+    assert fight["max_hp"] == 80
+
+
+def test_gremlin_nob_is_enraged_in_the_colosseum_too():
+    fight = Fight(DEFENDS, encounter="Colosseum Nobs").do("end").play("Defend_R")
+    assert fight.monster(1)["powers"]["Strength"] == 2
+
+
+def test_transient_regains_all_the_strength_that_it_lost():
+    fight = Fight(["Searing Blow+15"], encounter="Transient").play("Searing Blow+15")
+    assert fight.monster()["powers"]["Strength"] == -177
+    assert "Strength" not in fight.do("end").monster()["powers"]
+
+
+def test_philosophers_stone_gives_summoned_orbs_one_strength():
+    fight = Fight(DEFENDS, encounter="Automaton", relics=["Philosopher's Stone"]).do("end")
+    assert [monster["powers"]["Strength"] for monster in fight["monsters"]] == [1, 1, 1]
+
+
+def test_a_thief_that_escapes_keeps_the_gold_and_a_dead_one_gives_it_back():
+    fight = Fight(["Searing Blow+9"], encounter="Looter", gold=20).do("end")
+    caught = fight.combat.copy()
+    caught.apply("play 0 0")
+    assert (caught.after()["stolen_gold"], caught.after()["monsters_fled"]) == (15, False)
+    while not fight.combat.outcome:
+        fight.do("end")
+    after = fight.combat.after()
+    assert (after["gold"], after["stolen_gold"], after["monsters_fled"]) == (0, 0, True)
+
+
+@pytest.mark.parametrize(("relics", "curses"), [([], 1), ([["Omamori", 2]], 0)])
+def test_writhing_mass_implants_a_parasite_unless_omamori_stops_it(relics, curses):
+    fight = Fight([], encounter="Writhing Mass", relics=relics, potions=["SmokeBomb"], hp=9999)
+    while fight.monster()["move"] != "Implant":
+        fight.do("end")
+    assert fight.do("end", "potion 0").combat.after()["deck"] == ["Parasite"] * curses
+
+
+def test_time_eater_ends_the_turn_at_the_twelfth_card():
+    fight = Fight([], then=["Finesse"] * 20, encounter="Time Eater").play(*["Finesse"] * 11)
+    assert fight["turn"] == 1
+    assert fight.play("Finesse")["turn"] == 2
+    assert fight.monster()["powers"]["Strength"] == 2
+
+
+def test_the_heart_takes_no_more_than_its_invincible_in_a_turn():
+    fight = Fight(["Searing Blow+30"], encounter="The Heart").play("Searing Blow+30")
+    assert (fight.dealt(), fight["hp"]) == (300, 79)
+
+
+def test_an_endless_combo_is_never_cut_short():
+    fight = Fight(["Finesse", "Finesse"]).play(*["Finesse"] * 600)
+    assert (fight["turn"], fight["block"], fight.combat.outcome) == (1, 999, None)

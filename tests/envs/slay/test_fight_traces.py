@@ -53,12 +53,8 @@ def test_a_suspect_mark_excuses_nothing(exact_fight):
 
 
 def test_a_mispriced_card_excuses_only_its_own_difference(fights):
-    fight = next(
-        fight
-        for fight in fights
-        if check_fight(fight).excuses == ("rage_cost",) and check_fight(fight, True).exact
-    )
-    assert check_fight(fight).excused
+    fight = next(f for f in fights if check_fight(f).excused and check_fight(f, True).exact)
+    assert check_fight(fight).difference.field.startswith("costs")
     fight = copy.deepcopy(fight)
     fight["steps"][-1]["state"]["hp"] += 1
     verdict = check_fight(fight)

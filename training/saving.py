@@ -17,7 +17,7 @@ from safetensors.torch import load, save
 
 from envs.errors import SparringError, one_line
 from training.console import Console
-from training.export.exporter import Exporter
+from training.export.exporter import CHECKED_POSITIONS, Exporter
 from training.plan import Plan, describe_spaces, games_of, task_of
 from training.ppo.interface import Acceleration, State, TrainingError
 from training.ppo.state import snapshot
@@ -56,9 +56,12 @@ class Saver:
                 trainer.load_weights(_read_tensors(plan.initial), plan.settings.init_from)
             trainer.accelerate()
         # Tracing takes seconds, which a save after Ctrl+C does not have.
-        env = plan.settings.env
+        env, model = plan.settings.env, trainer.model
         self._exporter = Exporter(
-            trainer.model.network, trainer.spec, env if isinstance(env, str) else None
+            model.network,
+            trainer.spec,
+            env if isinstance(env, str) else None,
+            positions=model.positions(CHECKED_POSITIONS),
         )
 
     def _restore(self, checkpoint: Checkpoint) -> None:

@@ -24,12 +24,16 @@ from envs.agents.exported import (
 )
 from envs.agents.interpreter import Graph
 from envs.errors import one_line
-from envs.spec import Spec
+from envs.masks import legal_pairs
+from envs.spec import Spec, pack_masks
 from training.export.tracing import cannot_export, trace
 from training.networks.base import Network, SparseNetwork, example_observations
+from training.ppo.interface import Positions
 
-#: Odd sizes, which no layer's own is likely to equal. The check runs at others than the trace.
-TRACED_ROWS, CHECKED_ROWS = 7, (1, 3)
+#: An odd size, which no layer's own is likely to equal.
+TRACED_ROWS = 7
+#: How many positions are enough to check an export on.
+CHECKED_POSITIONS = 32
 TOLERANCE = 1e-3
 
 
@@ -38,6 +42,7 @@ class Exporter:
 
     Making one raises a SparringError that names what the NumPy runtime cannot carry. `env_id` is
     None for a user's own env. An option that is not JSON, such as a reward function, is left out.
+    The runtime is checked against torch on `positions`, or else on blank observations.
     """
 
     def __init__(
@@ -46,6 +51,7 @@ class Exporter:
         spec: Spec,
         env_id: str | None = None,
         options: Mapping[str, Any] | None = None,
+        positions: Positions | None = None,
     ) -> None:
         self._live = _Traced(network, spec)
         self._meta: dict[str, Any] = {
@@ -55,9 +61,13 @@ class Exporter:
         }
         self.set_options(options or {})
         frozen = _Traced(copy.deepcopy(network), spec).cpu().eval()
-        self._trace = trace(frozen, frozen.example(TRACED_ROWS), (SCORES, VALUES))
-        for rows in CHECKED_ROWS:
-            self._check(frozen, frozen.example(rows))
+        blank = {name: a.numpy() for name, a in example_observations(spec, TRACED_ROWS).items()}
+        # Tracing computes nothing, but a real call must score only actions that are legal.
+        everything = pack_masks(np.ones((TRACED_ROWS, spec.mask_bits), np.bool_))
+        self._trace = trace(frozen, frozen.inputs(blank, everything), (SCORES, VALUES))
+        seen, masks = positions or (blank, np.zeros_like(everything))
+        for rows in (1, len(masks)):
+            self._check(frozen, frozen.inputs({n: a[:rows] for n, a in seen.items()}, masks[:rows]))
 
     def set_options(self, options: Mapping[str, Any]) -> None:
         """The env's options from now on, which a curriculum changes."""
@@ -98,14 +108,13 @@ class _Traced(nn.Module):
 
     def __init__(self, network: Network, spec: Spec) -> None:
         super().__init__()
-        self.network, self._spec, self._names = network, spec, list(spec.fields)
+        self.network, self._names = network, list(spec.fields)
 
-    def example(self, rows: int) -> dict[str, Tensor]:
-        inputs = {FIELD + name: a for name, a in example_observations(self._spec, rows).items()}
+    def inputs(self, observations: dict[str, np.ndarray], masks: np.ndarray) -> dict[str, Tensor]:
+        arrays = {FIELD + name: observations[name] for name in self._names}
         if isinstance(self.network, SparseNetwork):
-            pairs = torch.ones(rows, self._spec.mask_bits).nonzero()
-            inputs |= {ROWS: pairs[:, 0].contiguous(), ACTIONS: pairs[:, 1].contiguous()}
-        return inputs
+            arrays[ROWS], arrays[ACTIONS] = legal_pairs(masks)
+        return {name: torch.from_numpy(array) for name, array in arrays.items()}
 
     def forward(self, inputs: tuple[Tensor, ...]) -> tuple[Tensor, Tensor]:
         observations = dict(zip(self._names, inputs, strict=False))

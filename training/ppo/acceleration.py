@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 import warnings
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from time import perf_counter
 
 import torch
@@ -16,7 +16,7 @@ from training.networks.base import Network, Observations, SparseNetwork
 from training.networks.heads import Forward, Head, evaluate
 from training.ppo.device import seeded_globally, wait_for_current
 from training.ppo.interface import Acceleration
-from training.ppo.precision import has_native_bf16, in_bf16
+from training.ppo.precision import cpu_bf16, has_native_bf16, large_layers
 
 WARMUP_PASSES, TIMED_PASSES = 2, 5
 #: A choice has to take at most this share of the best time so far, so that noise picks nothing.
@@ -30,7 +30,7 @@ class Runner:
         self, network: Network, spec: Spec, device: torch.device, acceleration: Acceleration
     ) -> None:
         self.network, self.spec, self.device = network, spec, device
-        self._bf16 = acceleration.bf16
+        self._bf16, self._large_layers = acceleration.bf16, large_layers(network)
         self._compiled: Forward | None = None
         if acceleration.compile:
             self._compiled = torch.compile(network, dynamic=True)
@@ -47,9 +47,16 @@ class Runner:
         """In float32 and uncompiled, since these calls are few and of any size."""
         return self.network.values(observations)
 
+    def _precision(self, rows: int) -> AbstractContextManager[object]:
+        if not self._bf16:
+            return nullcontext()
+        # Hooks that come and go would set off a compilation on every call.
+        if self.device.type == "cpu" and not self.is_compiled:
+            return cpu_bf16(self._large_layers, rows)
+        return torch.autocast(self.device.type, torch.bfloat16)
+
     def _forward(self, observations: Observations, *pairs: Tensor) -> tuple[Tensor, Tensor]:
-        rows = len(next(iter(observations.values())))
-        with in_bf16(self.device, rows) if self._bf16 else nullcontext():
+        with self._precision(len(next(iter(observations.values())))):
             # A new shape can set off a new compilation at any point of a run.
             if self._compiled is not None:
                 try:

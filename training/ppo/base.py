@@ -28,6 +28,7 @@ from training.ppo.faults import StepFault
 from training.ppo.interface import (
     Collected,
     Hyperparameters,
+    Positions,
     PPOSettings,
     State,
     StopCheck,
@@ -136,6 +137,13 @@ class BasePPO(MaskablePPO):
         self._check_batches(batches)
         self.env = self._wrap_env(self._attach(batches))
         self._make_room(batches)
+
+    def positions(self, count: int) -> Positions:
+        self._start_episodes()
+        buffers = self.batches[0].buffers
+        slots = np.resize(np.flatnonzero(buffers.acting), count)
+        seen = {name: array[slots, 0] for name, array in buffers.observations.items()}
+        return Positions(seen, buffers.masks[slots, 0])
 
     def get_state(self) -> State:
         tensors = states.capture_policy(self.policy)

@@ -13,7 +13,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, fields
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -168,6 +168,13 @@ class State:
     meta: dict[str, Any] = field(default_factory=dict)
 
 
+class Positions(NamedTuple):
+    #: By `Spec.fields`: [N, ...], as the env gives them.
+    observations: dict[str, np.ndarray]
+    #: uint8 [N, byte], packed.
+    masks: np.ndarray
+
+
 class Model(Protocol):
     """An SB3 algorithm that can be driven one update at a time.
 
@@ -218,6 +225,9 @@ class Model(Protocol):
 
     def set_acceleration(self, acceleration: Acceleration) -> Acceleration:
         """Returns what is in use: a part that fails on this machine is dropped with a warning."""
+
+    def positions(self, count: int) -> Positions:
+        """Copies of the decisions that the envs are at, repeated if they are too few."""
 
     def get_state(self) -> State: ...
 

@@ -42,7 +42,7 @@ from training.ppo.interface import (
     never,
 )
 from training.ppo.precision import has_native_bf16
-from training.ppo.rollout import Rollout, Samples, take_rows
+from training.ppo.rollout import Rollout, Samples
 from training.ppo.update import Pending, optimize
 from training.vec_env import BatchVecEnv
 
@@ -273,14 +273,8 @@ class PackedPPO(BasePPO):
         return updated
 
     def _trial(self) -> Trial:
-        self._start_episodes()
-        buffers = self.batches[0].buffers
         size = min(self.settings.ppo_minibatch_size, self.settings.ppo_batch_size)
-        rows = torch.from_numpy(np.resize(np.flatnonzero(buffers.acting), size))
-        seen = {name: torch.from_numpy(array[:, 0]) for name, array in buffers.observations.items()}
-        observations = {
-            name: take_rows(array, rows).to(self.device)
-            for name, array in self.network.pack(seen).items()
-        }
-        masks = torch.from_numpy(buffers.masks[:, 0])[rows].to(self.device)
-        return Trial(self.network, self.spec, observations, masks)
+        seen, masks = self.positions(size)
+        packed = self.network.pack({name: torch.from_numpy(array) for name, array in seen.items()})
+        observations = {name: array.to(self.device) for name, array in packed.items()}
+        return Trial(self.network, self.spec, observations, torch.from_numpy(masks).to(self.device))

@@ -13,6 +13,7 @@ from stable_baselines3.common.preprocessing import is_image_space, is_image_spac
 from stable_baselines3.common.type_aliases import PyTorchObs, Schedule
 from torch import Tensor, nn
 
+from envs.errors import SparringError
 from envs.spec import OBSERVATION, Spec
 from training.networks.base import Network, Observations, SparseNetwork
 from training.networks.heads import ILLEGAL, DenseHead
@@ -103,6 +104,8 @@ class NetworkPolicy(MaskableActorCriticPolicy):
         observations = self._observations(obs)
         count = len(next(iter(observations.values())))
         if action_masks is None:
+            if isinstance(self.network, SparseNetwork):
+                raise SparringError("This policy scores only legal actions. Pass action_masks.")
             action_masks = torch.ones(count, self.spec.flat_mask_bits, dtype=torch.bool)
         masks = torch.as_tensor(action_masks, dtype=torch.bool, device=self.device)
         masks = masks.reshape(count, -1)

@@ -2,17 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from contextlib import AbstractContextManager
-from typing import Any
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 
 import torch
-from torch import Tensor
-from torch.overrides import TorchFunctionMode
+from torch import Tensor, nn
 
-#: A layer with fewer multiply-adds for each sample gains less than its conversions cost.
-LEAST_WORK = 4_096
-LAYERS = (torch.nn.functional.linear, torch.conv2d)
+#: A linear layer with fewer weights gains less than its conversions cost.
+LEAST_WEIGHTS = 8_192
 
 
 def has_native_bf16(device: torch.device) -> bool:
@@ -24,37 +21,32 @@ def has_native_bf16(device: torch.device) -> bool:
     return on_onednn and torch.cpu._is_avx512_bf16_supported()
 
 
-def in_bf16(device: torch.device, rows: int) -> AbstractContextManager[object]:
-    """For one call of a network, on `rows` observations."""
-    if device.type == "cpu":
-        return _WholeBatchLayers(rows)
-    return torch.autocast(device.type, torch.bfloat16)
+def large_layers(network: nn.Module) -> list[nn.Module]:
+    return [
+        layer
+        for layer in network.modules()
+        if isinstance(layer, nn.Linear | nn.Conv2d) and layer.weight.numel() >= LEAST_WEIGHTS
+    ]
 
 
-class _WholeBatchLayers(TorchFunctionMode):
-    """Runs the large layers that see every observation in BF16, and all else as it is.
+@contextmanager
+def cpu_bf16(layers: Sequence[nn.Module], rows: int) -> Iterator[None]:
+    """Runs `layers` in BF16 wherever one is given all `rows` observations, and the rest as it is.
 
-    A CPU spends milliseconds generating a BF16 kernel for each new shape. Autocast would pay that
-    on every call for a layer that sees, say, only the legal actions.
+    A CPU spends milliseconds generating a BF16 kernel for each new shape. Autocast over a whole
+    network would pay that on every call, for a layer that sees only the legal actions, say.
     """
+    with ExitStack() as hooks, ExitStack() as casting:
 
-    def __init__(self, rows: int) -> None:
-        super().__init__()
-        self._rows = rows
+        def before(_: nn.Module, inputs: tuple[Tensor, ...]) -> None:
+            if inputs and inputs[0].shape[0] == rows:
+                casting.enter_context(torch.autocast("cpu", torch.bfloat16))
 
-    def __torch_function__(
-        self,
-        function: Callable[..., Any],
-        types: object,
-        args: tuple[Any, ...] = (),
-        kwargs: dict[str, Any] | None = None,
-    ) -> Any:
-        if function in LAYERS and not kwargs and self._pays(*args[:2]):
-            return function(*(a.bfloat16() if isinstance(a, Tensor) else a for a in args)).float()
-        return function(*args, **kwargs or {})
+        def after(_: nn.Module, inputs: object, output: Tensor) -> Tensor:
+            casting.close()
+            return output.float()
 
-    def _pays(self, inputs: Tensor, weight: Tensor) -> bool:
-        if inputs.dtype != torch.float32 or inputs.shape[0] != self._rows or weight.ndim < 2:
-            return False
-        places = inputs.numel() // (self._rows * weight.shape[1])
-        return places * weight.numel() >= LEAST_WORK
+        for layer in layers:
+            hooks.enter_context(layer.register_forward_pre_hook(before))
+            hooks.enter_context(layer.register_forward_hook(after))
+        yield

@@ -13,10 +13,9 @@ from training.ppo import acceleration
 from training.ppo import model as model_module
 from training.ppo.device import Lane, resolve_device
 from training.ppo.interface import Acceleration, Hyperparameters
-from training.ppo.precision import in_bf16
+from training.ppo.precision import cpu_bf16, large_layers
 
 HYPER = Hyperparameters(policy_lr=1e-2, critic_lr=1e-2, gae_gamma=0.5)
-CPU = torch.device("cpu")
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA GPU")
 
 
@@ -109,14 +108,14 @@ def test_one_group_steps_while_the_policy_decides_for_the_other():
 
 def wide_network():
     def layers():
-        return nn.Sequential(nn.Linear(6, 64), nn.ReLU(), nn.Linear(64, 64), nn.ReLU())
+        return nn.Sequential(nn.Linear(6, 64), nn.ReLU(), nn.Linear(64, 128), nn.ReLU())
 
     return build_network(SPECS["discrete"], SMALL, custom=layers)
 
 
 def test_a_cpu_runs_only_large_layers_over_the_whole_batch_in_bf16():
-    large, small, inputs = nn.Linear(64, 64), nn.Linear(64, 2), torch.randn(8, 64)
-    with in_bf16(CPU, rows=8):
+    large, small, inputs = nn.Linear(64, 128), nn.Linear(64, 2), torch.randn(8, 64)
+    with cpu_bf16(large_layers(nn.ModuleList([large, small])), rows=8):
         whole, some, few = large(inputs), large(inputs[:5]), small(inputs)
     assert torch.equal(some, large(inputs[:5])) and torch.equal(few, small(inputs))
     assert not torch.equal(whole, large(inputs))

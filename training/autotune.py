@@ -9,13 +9,12 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from envs.errors import SparringError
-from envs.registry import ENTRIES
 from evaluation.command import print_table
 from training.console import Console
 from training.machine import load_tuned, save_tuned, tuned_file, usable_cores
 from training.ppo.interface import Acceleration, TrainingError
 from training.progress import Progress
-from training.settings.layers import resolve
+from training.settings.layers import is_native, resolve
 from training.settings.schema import Settings
 from training.trainer import Trainer
 
@@ -109,7 +108,7 @@ def _moves(settings: Settings) -> Iterator[tuple[tuple[str, ...], float]]:
     """The settings that are scaled together, and by how much."""
     together = [
         ("threads",),
-        *([] if settings.env in ENTRIES else [("workers",)]),
+        *([] if is_native(settings.env) else [("workers",)]),
         ("n_envs", "steps_per_update"),  # More envs, at the same horizon.
         ("ppo_batch_size", "ppo_minibatch_size"),
         ("actor_groups",),  # The inference batch is n_envs / actor_groups.

@@ -52,6 +52,7 @@ class Launch:
                 self.settings, self.folder, self.progress.steps, self._saver.run_id
             )
             stack.callback(self._close_logger)
+            stack.callback(self._validation.close)
             self._start_callbacks()
             percent = self.progress.position(self.settings).percent
             stack.enter_context(self._console.showing_progress(percent))
@@ -90,6 +91,7 @@ class Launch:
                 stage_seconds=now.seconds,
                 win_rate=None,
             )
+            self._validation.close()
             self._trainer.enter_stage(self.progress.stage)
             self._announce_stage()
 
@@ -127,13 +129,17 @@ class Launch:
         is_due = validation.is_due(now, self.settings)
         if self._stop.is_overdue() or not (is_due or now.is_finished(self.settings)):
             return {}
-        results = self._validation.play(self._stop.is_overdue)
+        results = self._validation.evaluate(now, self._stop.is_overdue)
         self.progress = replace(now, win_rate=results.win_rate)
         # The extra one at the end leaves the rhythm alone, so an extended run keeps to it.
         if is_due:
-            moves = int(results.moves.sum())
-            self.progress = replace(self.progress, evaluated_steps=now.steps, evaluated_moves=moves)
-        is_best = self._validation.keep_if_best(self.progress, results.mean_score)
+            self.progress = replace(
+                self.progress,
+                evaluated_steps=now.steps,
+                evaluated_games=len(results.seeds),
+                evaluated_moves=int(results.moves.sum()),
+            )
+        is_best = self._validation.keep_if_best(self.progress, results, self._stop.is_overdue)
         self._console.say(
             f"Validation at {now.steps:,} steps: mean {results.score_name} "
             f"{results.mean_score:.4g}, {results.win_rate:.1%} won of {len(results.seeds):,} games"

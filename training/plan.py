@@ -80,7 +80,7 @@ def games_of(settings: Settings, stage: int) -> str:
 def task_of(settings: Settings, stage: int) -> str:
     """A digest of all that a validation score depends on, apart from the policy."""
     opponent = to_json(settings.opponent or "random")
-    return digest([games_of(settings, stage), opponent, settings.eval_games])
+    return digest([games_of(settings, stage), opponent])
 
 
 def describe_spaces(spec: Spec) -> dict[str, str]:

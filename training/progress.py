@@ -20,8 +20,9 @@ class Progress:
     stage: int = 0
     stage_steps: int = 0
     stage_seconds: float = 0.0
-    #: The steps at the last evaluation, and the moves that it took.
+    #: The steps at the last evaluation, and the games and moves that it took.
     evaluated_steps: int = 0
+    evaluated_games: int = 0
     evaluated_moves: int = 0
     #: The last evaluation's, unless the task has changed since.
     win_rate: float | None = None

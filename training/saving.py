@@ -93,11 +93,13 @@ class Saver:
         self._write(folder.checkpoints / str(snapshot.progress.steps), record, tensors)
         folder.thin(self._plan.settings.n_checkpoints_to_keep)
 
-    def write_best(self, progress: Progress, score: float) -> None:
-        """The weights and the export, without the optimiser and the envs."""
+    def write_best(self, progress: Progress, score: float, games: int) -> dict[str, Any]:
+        """The weights and the export, without the optimiser and the envs. Returns its record."""
         tensors = snapshot(self._trainer.model.policy.state_dict())
         _check_finite(tensors, progress)
-        self._write(self._plan.folder.best, self._record(progress) | {"score": score}, tensors)
+        record = self._record(progress) | {"score": score, "score_games": games}
+        self._write(self._plan.folder.best, record, tensors)
+        return record
 
     def write_zip(self) -> None:
         try:

@@ -14,7 +14,6 @@ from typing import Any, Self
 GRACE_SECONDS = 1.5
 #: A wrapper such as `timeout` passes on a signal that the terminal has delivered already.
 ECHO_SECONDS = 0.02
-SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
 class Abandoned(BaseException):
@@ -22,7 +21,7 @@ class Abandoned(BaseException):
 
 
 class Stop:
-    """While entered on the main thread, it takes both signals. Anywhere, `request` works."""
+    """While entered on the main thread, it takes the signals. Anywhere, `request` works."""
 
     def __init__(self) -> None:
         self.requested = False
@@ -54,7 +53,11 @@ class Stop:
 
     def __enter__(self) -> Self:
         if threading.current_thread() is threading.main_thread():
-            self._handlers = {each: signal.signal(each, self._on_signal) for each in SIGNALS}
+            numbers = [signal.SIGINT, signal.SIGTERM]
+            # A closed terminal saves too, unless nohup has asked the run to outlive it.
+            if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) is signal.SIG_DFL:
+                numbers.append(signal.SIGHUP)
+            self._handlers = {each: signal.signal(each, self._on_signal) for each in numbers}
         return self
 
     def __exit__(self, *error: object) -> None:

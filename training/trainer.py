@@ -144,14 +144,14 @@ class Trainer:
             readings["gpu"] = (torch.cuda.memory_reserved(self.device), total)
         return readings
 
-    def open_batch(self, slots: int, threads: int, workers: int) -> Batch:
-        """One actor group's envs."""
+    def open_batch(self, slots: int, threads: int, workers: int, skip_forced: bool = True) -> Batch:
+        """Envs with the options of the current stage."""
         return open_batch(
             self.settings.env,
             slots,
             threads=threads,
             workers=workers,
-            skip_forced=True,
+            skip_forced=skip_forced,
             opponent=self.settings.opponent,
             options=stage_options(self.settings, self.stage),
         )

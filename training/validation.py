@@ -1,73 +1,103 @@
-"""Evaluation as a run goes, on validation seeds, and the best model that it finds."""
+"""Evaluation as a run goes, on validation seeds, and the best model that it finds.
+
+All of it counts steps and never seconds, so that a resumed run evaluates as an unbroken one does.
+"""
 
 from __future__ import annotations
 
-import math
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
 
-from envs.seeds import SeedRange
-from evaluation.arena import play
+from envs.agents.loading import as_agent
+from envs.batch import Batch
+from envs.seeds import SeedRange, draw_seeds
+from evaluation.arena import NATIVE_SLOTS, play_games
 from evaluation.results import Results
 from training.plan import task_of
 from training.ppo.interface import StopCheck
-from training.progress import Progress
+from training.progress import Progress, stages_of
 from training.runs import atomic, checkpoints
 from training.runs.folder import RunFolder
 from training.saving import Saver
-from training.settings.layers import stage_options
+from training.settings.layers import is_native
 from training.settings.schema import Settings
 from training.trainer import Trainer
 
 #: Unless `eval_every` is set: the steps trained for each move that the last evaluation took.
 STEPS_PER_EVALUATED_MOVE = 33
+#: Unless `eval_games` is set: the counts to choose from, and the moves that they may take.
+GAME_COUNTS = (8, 32, 128, 256)
+MOVES_ALWAYS_AFFORDED, STEPS_PER_AFFORDED_MOVE = 4096, 50
 
 
 def is_due(progress: Progress, settings: Settings) -> bool:
-    """It counts steps and never seconds, so that a resumed run evaluates where it would have."""
     every = settings.eval_every or STEPS_PER_EVALUATED_MOVE * progress.evaluated_moves
     return progress.steps - progress.evaluated_steps >= every
+
+
+def games_to_play(progress: Progress, settings: Settings) -> int:
+    """Few while long games would outweigh the training, but many if a win rate decides anything."""
+    if settings.eval_games:
+        return settings.eval_games
+    if settings.target_win_rate or stages_of(settings)[progress.stage].win_rate:
+        return GAME_COUNTS[-1]
+    if not progress.evaluated_games:
+        return GAME_COUNTS[0]
+    moves = max(MOVES_ALWAYS_AFFORDED, progress.steps // STEPS_PER_AFFORDED_MOVE)
+    afforded = moves * progress.evaluated_games // max(progress.evaluated_moves, 1)
+    return max((count for count in GAME_COUNTS if count <= afforded), default=GAME_COUNTS[0])
 
 
 class Validation:
     def __init__(self, folder: RunFolder, trainer: Trainer, saver: Saver) -> None:
         self._folder, self._trainer, self._saver = folder, trainer, saver
+        self._batch: Batch | None = None
         # best/ holds its own score, since it may be newer than the checkpoint that is resumed.
         try:
-            record = checkpoints.verify(folder.best)
-            self._best = {record["task"]: record["score"]}
+            self._best: Mapping[str, Any] = checkpoints.verify(folder.best)
         except atomic.Damaged:
             self._best = {}
 
     @property
     def is_stale(self) -> bool:
         """Whether the best model was scored on another task, so that any score replaces it."""
-        return bool(self._best) and self._task not in self._best
+        task = task_of(self._trainer.settings, self._trainer.stage)
+        return self._best.get("task", task) != task
 
-    @property
-    def _task(self) -> str:
-        return task_of(self._trainer.settings, self._trainer.stage)
-
-    def play(self, stop: StopCheck) -> Results:
+    def evaluate(self, progress: Progress, stop: StopCheck) -> Results:
         """Plays the export, so that the score belongs to the very thing that agents run."""
-        trainer, settings = self._trainer, self._trainer.settings
         with atomic.scratch(self._folder.path / "candidate") as candidate:
             with atomic.naming_failures(candidate):
-                self._saver.export(candidate, trainer.stage)
-            return play(
-                candidate,
-                settings.env,
-                settings.eval_games,
-                seed_range=SeedRange.VALIDATION,
-                options=stage_options(settings, trainer.stage),
-                opponent=settings.opponent,
-                threads=trainer.threads,
-                workers=settings.workers,
-                stop=stop,
-            )
+                self._saver.export(candidate, progress.stage)
+            return self._play(candidate, games_to_play(progress, self._trainer.settings), stop)
 
-    def keep_if_best(self, progress: Progress, score: float) -> bool:
-        """A tie goes to the later model, which has trained for longer."""
-        if score < self._best.get(self._task, -math.inf):
-            return False
-        self._saver.write_best(progress, score)
-        self._best = {self._task: score}
+    def keep_if_best(self, progress: Progress, results: Results, stop: StopCheck) -> bool:
+        """Both are judged on the same games, and a tie goes to the one that has trained longer."""
+        games, best = len(results.seeds), self._best
+        if best and not self.is_stale:
+            if best["score_games"] != games:
+                if best["progress"]["steps"] > progress.steps:
+                    return False  # This evaluation is a repeat, and best/ has already outlasted it.
+                score = self._play(self._folder.best, games, stop).mean_score
+                self._best = best = {**best, "score": score, "score_games": games}
+            if results.mean_score < best["score"]:
+                return False
+        self._best = self._saver.write_best(progress, results.mean_score, games)
         return True
+
+    def close(self) -> None:
+        """The next evaluation opens its envs anew, with the options of that time."""
+        if self._batch:
+            self._batch.close()
+        self._batch = None
+
+    def _play(self, export: Path, games: int, stop: StopCheck) -> Results:
+        trainer, settings = self._trainer, self._trainer.settings
+        if self._batch is None:
+            most = NATIVE_SLOTS if is_native(settings.env) else settings.n_envs
+            slots = min(most, settings.eval_games or GAME_COUNTS[-1])
+            workers = min(settings.workers, slots)
+            self._batch = trainer.open_batch(slots, trainer.threads, workers, skip_forced=False)
+        agent = as_agent(export, self._batch, settings.env, greedy=True)
+        return play_games(self._batch, agent, draw_seeds(SeedRange.VALIDATION, 0, games), stop=stop)

@@ -105,9 +105,13 @@ def stage_options(settings: Settings, stage: int) -> dict[str, Any]:
     return {**settings.env_args, **(stages[stage].options if stages else {})}
 
 
+def is_native(env: Any) -> bool:
+    return isinstance(env, str) and env in ENTRIES
+
+
 def game_module(env: Any) -> ModuleType | None:
     """The game's module in `training.games`, for an env of ours that has one."""
-    if not (isinstance(env, str) and env in ENTRIES):
+    if not is_native(env):
         return None
     name = f"training.games.{ENTRIES[env].game}"
     return importlib.import_module(name) if importlib.util.find_spec(name) else None

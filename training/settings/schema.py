@@ -103,7 +103,9 @@ class Settings:
         optional(count(), "auto"),
         "Steps between evaluations. Unset, enough to keep them near 3% of all decisions.",
     )
-    eval_games: int = setting(256, count(), "Games in an evaluation, on validation seeds.")
+    eval_games: int | None = setting(
+        None, optional(count(), "auto"), "Games in an evaluation. Unset, 8 to 256, by their length."
+    )
     test_games: int = setting(
         1000, count(0), "Games for each player in the command's last table, on test seeds."
     )

@@ -9,6 +9,7 @@ import math
 import os
 from collections.abc import Mapping
 from dataclasses import fields, is_dataclass
+from pathlib import Path
 from types import CodeType
 from typing import Any
 
@@ -101,17 +102,13 @@ def inherit(stored: Mapping[str, Any], given: Mapping[str, Any], run: object) ->
         kept["env_args"] = {key: options[key] for key in options if key not in given["env_args"]}
     for name, value in _flatten(kept).items():
         imports = name == "env" and ":" in str(value)
-        unpickles = name == "opponent" and isinstance(value, str) and _is_pickle(value)
+        unpickles = name == "opponent" and Path(str(value)).suffix.lower() == ".zip"
         if holds_code(value) or imports or unpickles:
             raise SparringError(
                 f"{run} was trained with {name}={show(value)}, which is code, and code is never "
                 f"run on a stored run's word. Pass {name} again."
             )
     return kept
-
-
-def _is_pickle(path: str) -> bool:
-    return path.lower().rstrip("/\\. ").endswith(".zip") or os.path.isfile(f"{path}.zip")  # noqa: PTH113
 
 
 def _flatten(stored: Mapping[str, Any]) -> dict[str, Any]:

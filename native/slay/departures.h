@@ -41,6 +41,18 @@ enum class Departure : std::uint8_t {
   NewBloodForBlood,
   FirstDeathNotFatal,
   // Between fights
+  ThiefEscape,
+  FallingBottled,
+  DollysMirror,
+  RemovesPicked,
+  Necronomicurse,
+  IdolOnEventGold,
+  RemovalPrice,
+  BonfireUncommon,
+  SozuStopsBrew,
+  ToriiOnlyAttacks,
+  TransformPool,
+  AstrolabeColorless,
 };
 
 struct DepartureInfo {
@@ -134,6 +146,38 @@ inline constexpr auto kDepartures = std::to_array<DepartureInfo>({
      "The Awakened One's first death does not grow Ritual Dagger.",
      "It is not Fatal for Feed or Hand of Greed in the traces either."},
     // Between fights
+    {Departure::ThiefEscape, "thief_escape",
+     "When every monster of a hallway fight runs away, it pays no gold and drops no potion. The "
+     "traces pay in full.",
+     "Run histories; the traces mark it as suspect."},
+    {Departure::FallingBottled, "falling_bottled", "Falling never takes a bottled card.",
+     "The traces mark it as suspect."},
+    {Departure::DollysMirror, "dollys_mirror",
+     "Dolly's Mirror copies a card. In the traces it does nothing.",
+     "The relic's text; the traces mark it as suspect."},
+    {Departure::RemovesPicked, "removes_picked",
+     "Of several cards, those picked are removed. Unless they were picked in deck order, the "
+     "traces remove their neighbours.",
+     "The text of Astrolabe, Empty Cage and each such event."},
+    {Departure::Necronomicurse, "necronomicurse",
+     "Necronomicon comes with its curse. In the traces it does not.",
+     "The relic's text, and the decks of run histories a29 and c28."},
+    {Departure::IdolOnEventGold, "idol_on_event_gold",
+     "Golden Idol also raises the gold of an event's fight.",
+     "The relic's text, and run histories."},
+    {Departure::RemovalPrice, "removal_price",
+     "With Smiling Mask a removal costs 50 whatever the discounts, and The Courier takes nothing "
+     "off Membership Card's half price.",
+     "The mask's text, and a shop bill in run history a18."},
+    {Departure::BonfireUncommon, "bonfire_uncommon",
+     "An uncommon card offered to the Bonfire Spirits heals in full. The traces heal 10.",
+     "Run history c43, in which it heals 14."},
+    {Departure::SozuStopsBrew, "sozu_stops_brew",
+     "With Sozu, Entropic Brew gives no potions outside a fight either.", "The relic's text."},
+    {Departure::ToriiOnlyAttacks, "torii_only_attacks", "Torii does not soften an event's damage.",
+     "The relic's text, which speaks of attacks."},
+    {Departure::TransformPool, "transform_pool", "A transform draws from its pool with the old card taken out. The traces close that gap for one draw only, so most later cards are off by one.", "Astrolabe's cards in run histories a32, b01 and c02."},
+    {Departure::AstrolabeColorless, "astrolabe_colorless", "Astrolabe also upgrades a colourless card.", "The relic's text."},
 });
 static_assert(in_key_order(kDepartures));
 

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 from _sparring_native import slay
@@ -26,14 +27,22 @@ COST_DEPARTURES = frozenset({"rage_cost", "trip_cost", "infernal_blade_cost"})
 def check_fight(record: Record, traced_costs: bool = False) -> Verdict:
     """Replays one fight, up to its first difference.
 
-    The traces misprice Rage, Trip and Infernal Blade+, which shows as soon as one is drawn. That
-    excuses a fight only if the rest of it also holds at the traces' prices. With `traced_costs`
-    only those are used, so such a fight can be exact.
+    With `traced_costs` only the traces' prices are used, so a fight that holds a card which they
+    misprice can be exact.
     """
-    verdict = _verdict(record, traced_costs)
+    replay = partial(_verdict, record)
+    return replay(True) if traced_costs else at_either_costs(replay)
+
+
+def at_either_costs(replay: Callable[[bool], Verdict]) -> Verdict:
+    """The traces misprice Rage, Trip and Infernal Blade+, which shows as soon as one is drawn.
+
+    That excuses a record only if the rest of it also holds at the traces' prices.
+    """
+    verdict = replay(False)
     if verdict.exact or COST_DEPARTURES.isdisjoint(verdict.excuses):
         return verdict
-    rest = _verdict(record, traced_costs=True)
+    rest = replay(True)
     return verdict if rest.exact else rest
 
 

@@ -24,6 +24,12 @@ CardId pick_where(const Pool& pool, Rng& rng, Test test) {
   return pick(fitting, rng);
 }
 
+std::span<const CardId> transform_pool(CardColor color) {
+  if (color == CardColor::Curse) return card_pools::kCurses;
+  if (color == CardColor::Colorless) return card_pools::kSortedColorless;
+  return card_pools::kTransform;
+}
+
 int reward_size(const Run& run) {
   return 3 + run.has(RelicId::QuestionCard) - 2 * run.has(RelicId::BustedCrown);
 }
@@ -87,14 +93,12 @@ CardId shuffled_colorless(Run& run) {
 CardId random_curse(Run& run) { return pick(card_pools::kCurses, run.rng.card); }
 
 CardId transformed(Run& run, CardId card, Rng& rng) {
-  (void)run;
-  const auto differs = [&](const CardInfo& other) { return &other != &info(card); };
-  switch (info(card).color) {
-    case CardColor::Curse: return pick_where(card_pools::kCurses, rng, differs);
-    case CardColor::Colorless:
-      return pick_where(card_pools::reversed(card_pools::kColorless), rng, differs);
-    default: return pick_where(card_pools::kTransform, rng, differs);
-  }
+  const auto pool = transform_pool(info(card).color);
+  const auto old = std::find(pool.begin(), pool.end(), card);
+  if (old == pool.end()) return pick(pool, rng);
+  const auto drawn = pool.begin() + rng.below(static_cast<int>(pool.size()) - 1);
+  run.departures.note_if(drawn > old, Departure::TransformPool);
+  return drawn[drawn >= old];
 }
 
 CardOffer roll_card_reward(Run& run) {

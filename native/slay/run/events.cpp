@@ -66,11 +66,19 @@ void grant(Run& run, Perk perk, int count) {
   }
 }
 
+bool traces_apply_torii(const Run& run, int damage) {
+  constexpr int kMostSoftened = 5;
+  const EventId event = run.event.id;
+  return run.has(RelicId::Torii) && damage > 1 && damage <= kMostSoftened &&
+         (event == EventId::ScrapOoze || event == EventId::FaceTrader);
+}
+
 void carry_out(Run& run, const EventOption& option) {
   Hero& hero = run.hero;
   if (option.max_hp > 0) hero.gain_max_hp(option.max_hp);
   if (option.max_hp < 0) hero.lose_max_hp(-option.max_hp);
   if (option.paid_first) hero.gain_gold(option.gold);
+  run.departures.note_if(traces_apply_torii(run, option.damage), Departure::ToriiOnlyAttacks);
   if (option.damage > 0) lose_hp(run, option.damage);
   if (run.outcome == RunOutcome::Lost) return;
   hero.heal(option.heal);

@@ -77,6 +77,10 @@ void after_fight(Run& run, const FightResult& result) {
   if (run.room == Room::Monster && !result.all_fled) {
     add_gold_reward(run, run.rng.treasure.between(10, 20));
   }
+  run.departures.note_if(result.all_fled, Departure::ThiefEscape);
+  run.departures.note_if(
+      run.room == Room::Event && !run.rewards.gold.empty() && run.has(RelicId::GoldenIdol),
+      Departure::IdolOnEventGold);
   if (result.stolen_gold > 0) run.rewards.gold.push(result.stolen_gold);
   roll_potion_drop(run, result);
   if (run.encounter == EncounterId::ColosseumSlavers) {

@@ -8,6 +8,8 @@ namespace slay::rules {
 namespace {
 
 void remove_picked(Run& run) {
+  run.departures.note_if(!std::is_sorted(run.grid.picked.begin(), run.grid.picked.end()),
+                         Departure::RemovesPicked);
   // From the back, so that the other indexes stay true.
   for (int index = run.hero.deck.size() - 1; index >= 0; --index) {
     if (run.grid.picked.contains(static_cast<std::uint8_t>(index))) run.hero.remove_card(index);
@@ -22,7 +24,8 @@ void transform_picked(Run& run, bool upgraded) {
   for (CardId card : before) {
     DeckCard after{transformed(run, card, by_neow ? run.rng.neow : run.rng.misc)};
     if (upgraded && is_upgradable(after)) upgrade(after);
-    run.hero.add_card(after);
+    run.departures.note_if(upgraded && info(card).color == CardColor::Colorless, Departure::AstrolabeColorless);
+ run.hero.add_card(after);
   }
 }
 
@@ -33,8 +36,14 @@ void burn_in_bonfire(Run& run, int index) {
     case CardRarity::Basic: break;
     case CardRarity::Common:
     case CardRarity::Special: hero.heal(5); break;
-    case CardRarity::Rare: hero.gain_max_hp(10); [[fallthrough]];
-    case CardRarity::Uncommon: hero.heal(hero.max_hp); break;
+    case CardRarity::Uncommon:
+      run.departures.note_if(hero.max_hp - hero.hp > 10, Departure::BonfireUncommon);
+      hero.heal(hero.max_hp);
+      break;
+    case CardRarity::Rare:
+      hero.gain_max_hp(10);
+      hero.heal(hero.max_hp);
+      break;
   }
   hero.remove_card(index);
 }

@@ -71,11 +71,15 @@ void drink_potion(Run& run, int slot) {
   if (potion == PotionId::BloodPotion) hero.heal(potion_heal(hero, 0.2f));
   if (potion == PotionId::FruitJuice) hero.gain_max_hp(kFruitJuiceMaxHp * potency(hero));
   if (potion == PotionId::EntropicBrew) {
+    run.departures.note_if(hero.has(RelicId::Sozu), Departure::SozuStopsBrew);
     for (int roll = 0; roll < hero.potion_slots; ++roll) {
       gain_potion(hero, random_potion(run.rng.potion));
     }
   }
-  if (hero.has(RelicId::ToyOrnithopter)) hero.heal(kOrnithopterHeal);
+  if (hero.has(RelicId::ToyOrnithopter)) {
+    run.departures.note_if(hero.hp < hero.max_hp, Departure::ToyOrnithopter);
+    hero.heal(kOrnithopterHeal);
+  }
 }
 
 }  // namespace slay::rules

@@ -52,6 +52,16 @@ void tiny_house(Run& run) {
   open_rewards(run, rewards);
 }
 
+void dollys_mirror(Run& run) {
+  run.departures.note(Departure::DollysMirror);
+  open_grid(run, GridKind::Duplicate);
+}
+
+void necronomicon(Run& run) {
+  run.departures.note(Departure::Necronomicurse);
+  run.hero.add_card({CardId::Necronomicurse});
+}
+
 void lees_waffle(Run& run) {
   run.hero.gain_max_hp(7);
   run.hero.heal(run.hero.max_hp);
@@ -70,11 +80,11 @@ constexpr Pickup kPickups[] = {
     {BottledTornado, [](Run& run) { bottle(run, CardType::Power); }},
     {CallingBell, calling_bell},
     {Cauldron, [](Run& run) { offer_potions(run, 5); }},
-    {DollysMirror, [](Run& run) { open_grid(run, GridKind::Duplicate); }},
+    {DollysMirror, dollys_mirror},
     {EmptyCage, [](Run& run) { open_grid(run, GridKind::Remove, 2); }},
     {LeesWaffle, lees_waffle},
     {Mango, [](Run& run) { run.hero.gain_max_hp(14); }},
-    {Necronomicon, [](Run& run) { run.hero.add_card({CardId::Necronomicurse}); }},
+    {Necronomicon, necronomicon},
     {OldCoin, [](Run& run) { run.hero.gain_gold(300); }},
     {Orrery, orrery},
     {PandorasBox, pandoras_box},

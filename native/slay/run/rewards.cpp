@@ -46,7 +46,9 @@ void list_reward_choices(const Run& run, Choices& choices) {
   }
   list(ChoiceKind::Relic, rewards.relics.size());
   list(ChoiceKind::Key, rewards.key != Key::None);
-  if (run.hero.free_potion_slot() >= 0) list(ChoiceKind::TakePotion, rewards.potions.size());
+  // With Sozu a potion can always be taken, and vanishes.
+  if (run.hero.free_potion_slot() >= 0 || run.has(RelicId::Sozu))
+    list(ChoiceKind::TakePotion, rewards.potions.size());
   choices.push(ChoiceKind::Leave);
 }
 

@@ -81,9 +81,15 @@ float discounted(const Run& run, float price) {
 
 void price_removal(Run& run) {
   const int full = kRemovePrice + kRemovePriceRise * run.cards_removed_in_shops;
-  run.shop.remove_price = run.has(RelicId::SmilingMask)
-                              ? kSmilingMaskPrice
-                              : rounded(discounted(run, static_cast<float>(full)));
+  const bool mask = run.has(RelicId::SmilingMask);
+  const bool member = run.has(RelicId::MembershipCard);
+  const bool courier = run.has(RelicId::TheCourier);
+  // Each of the three sets the price afresh, so they do not add up.
+  run.shop.remove_price = mask ? kSmilingMaskPrice
+                               : scaled(full, member    ? kMembershipDiscount
+                                              : courier ? kCourierDiscount
+                                                        : 1);
+  run.departures.note_if(mask + member + courier > 1, Departure::RemovalPrice);
 }
 
 void pay(Run& run, std::int32_t& price) {

@@ -1,0 +1,38 @@
+"""What a game gives `evaluation.play`: its package has a module `play` with a `TextGame`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+
+@dataclass(frozen=True)
+class Menu:
+    """A screen, and the choices of which a person picks from `least` to `most`."""
+
+    text: str
+    labels: Sequence[str]
+    least: int = 1
+    most: int = 1
+    #: Indexes of labels that hold a place but cannot be picked.
+    barred: frozenset[int] = frozenset()
+
+
+class TextGame(Protocol):
+    """Made as `TextGame(seed, **options)`. A seed of None is a random one."""
+
+    title: str
+    #: What a person may look at without making a move, by the word that shows it.
+    pages: Mapping[str, Callable[[], str]]
+
+    def overview(self) -> str:
+        """What the seed lays out, before any move."""
+
+    def menu(self) -> Menu | None:
+        """The next decision, or None once the game is over."""
+
+    def choose(self, picks: list[int]) -> None:
+        """Takes indexes into the menu's labels."""
+
+    def ending(self) -> str: ...

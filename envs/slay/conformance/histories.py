@@ -1,0 +1,476 @@
+"""The real game's `.run` histories: all that follows from the seed and the recorded choices.
+
+A history has no card plays, so each fight is skipped, and HP and gold are read from the record
+after each floor. Each kind of check stops at its first miss, since later ones would follow from it.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable
+from contextlib import suppress
+from itertools import chain, combinations
+from typing import Any
+
+from _sparring_native import slay
+
+from envs.conformance import Difference, Verdict
+from envs.slay.conformance.history_file import ALL_THIEVES, NOT_CARDS, Entry, Floor, History
+from envs.slay.conformance.routes import find_route
+from envs.slay.conformance.runs import LAST_ACT, seed_of
+from envs.slay.content import table
+
+BREW = "EntropicBrew"
+THIEVES = (*ALL_THIEVES, "Exordium Thugs")
+HAND_OF_GREED_GOLD = {20 * plain + 25 * upgraded for plain in range(8) for upgraded in range(8)}
+#: Lent in a shop, so that no purchase is refused and the bill can be compared afterwards.
+CREDIT = 10_000
+CARD_MAKERS = ("Astrolabe", "Pandora's Box")
+SHOP_KINDS = {"card": "card offers", "relic": "relics", "potion": "potions"}
+CAMPFIRE = {"PURGE": "toke"}
+FIGHT_KINDS = {
+    "Weak": "hallway fights",
+    "Strong": "hallway fights",
+    "Elite": "elites",
+    "Boss": "bosses",
+}
+
+
+class _Lost(Exception):
+    """The engine is somewhere else than the record, which cannot be followed any further."""
+
+
+def check_history(record: Entry) -> Verdict:
+    """A decision is a floor."""
+    history = History(record)
+    verdicts = []
+    # The record does not say whether thieves who took gold all got away, so each case is tried.
+    robbed = history.robbed_floors()
+    for escapes in chain(*(combinations(robbed, count) for count in range(len(robbed) + 1))):
+        verdicts.append(_Follower(history, escapes).verdict())
+        if verdicts[-1].exact:
+            break
+    return max(verdicts, key=lambda verdict: sum(agrees for _, agrees in verdict.checks))
+
+
+def _plain(card: str) -> str:
+    return card.partition("+")[0]
+
+
+def _without(items: Iterable[str], others: Iterable[str]) -> list[str]:
+    return sorted((Counter(items) - Counter(others)).elements())
+
+
+class _Follower:
+    def __init__(self, history: History, escapes: tuple[int, ...]) -> None:
+        self.escapes = escapes
+        self.history = history
+        self.record = history.record
+        self.checks: list[tuple[str, bool]] = []
+        self.misses: dict[str, Difference] = {}
+        #: Kinds of check that the record says too little about to go on with.
+        self.dropped: set[str] = set()
+        self.route: list[int] = []
+        self.run = self._start(two_options=False)
+        skipped = self.record.get("neow_bonuses_skipped_log")
+        if len(skipped) == 1 if skipped else self._blessing() not in self.run.offer()["neow"]:
+            self.run = self._start(two_options=True)
+        self._begin_floor()
+
+    def verdict(self) -> Verdict:
+        with suppress(_Lost):
+            self._meet_neow()
+            while not self.run.outcome:
+                if self.run.floor != self.floor.number:
+                    self._begin_floor()
+                getattr(self, f"_on_{self.run.screen}")()
+        name = f"history {slay.seed_text(seed_of(self.record['seed_played']))}"
+        return Verdict(name, next(iter(self.misses.values()), None), checks=tuple(self.checks))
+
+    def _start(self, two_options: bool) -> slay.Run:
+        seed, ascension = seed_of(self.record["seed_played"]), int(self.record["ascension_level"])
+        return slay.Run(seed, ascension, LAST_ACT, two_option_neow=two_options)
+
+    def _check(self, kind: str, expected: Any, found: Any) -> bool:
+        agrees = bool(expected == found)
+        if kind not in self.misses and kind not in self.dropped:
+            self.checks.append((kind, agrees))
+            if not agrees:
+                self.misses[kind] = Difference(self.floor.number, kind, expected, found)
+        return agrees
+
+    def _require(self, kind: str, expected: Any, found: Any) -> None:
+        if not self._check(kind, expected, found):
+            raise _Lost
+
+    def _apply(self, action: str) -> None:
+        if action not in self.run.legal():
+            self._require("choices", action, self.run.legal())
+        self.run.apply(action)
+
+    def _hero(self, key: str) -> Any:
+        return self.run.state()[key]
+
+    def _relics(self) -> list[str]:
+        return [relic for relic, _ in self._hero("relics")]
+
+    # Floors
+
+    def _begin_floor(self) -> None:
+        self.floor: Floor = self.history.floor(self.run.floor)
+        if self.floor.number > self.history.last_floor:
+            raise _Lost
+        self.options = self.floor.event_options()
+        self.ooze_damage = 0
+        self.fought: list[str] = []
+        self.shown: dict[str, list[Any]] = {"relics": [], "potions": [], "cards": []}
+        self.deck_before, self.relics_before = self._hero("deck"), self._relics()
+        event = self.floor.event
+        verbs = ("removed", "transformed", "upgraded")
+        self.picks = [card for verb in verbs for card in event.get(f"cards_{verb}", [])]
+        self.picks += [*event.get("cards_obtained", []), *self.floor.removals]
+        self.picks += filter(None, [self.floor.campfire.get("data")])
+        symbols = self.record["path_per_floor"]
+        if self.floor.number and symbols[self.floor.number - 1 : self.floor.number] not in (
+            [],
+            [None],
+        ):
+            self._check_room(symbols[self.floor.number - 1])
+
+    def _check_room(self, symbol: str) -> None:
+        if self.run.mapped_room == "?":
+            expected = self.floor.event.get("event_name", symbol) if symbol == "?" else symbol
+            found = self.run.event if expected != symbol else self.run.room
+            self._require("? rooms and events", expected, found)
+
+    def _end_floor(self) -> None:
+        floor = self.floor
+        if floor.number >= self.history.last_floor:
+            raise _Lost
+        for _ in range(floor.potions_used.count(BREW)):
+            self._check_brew(self.run.spend_brew(in_fight=False))
+        self._check_cards()
+        self._check_relics()
+        self._check_potions()
+        if floor.hero:
+            self._check_numbers(floor.hero)
+            self.run.set_hero(floor.hero)
+        if self.history.floor(floor.number + 1).event.get("event_name") == "WeMeetAgain":
+            # Whether he has a potion to ask for moves the roll for his gold. Which one does not.
+            held = "Block Potion" if self.history.holds_potion(floor.number) else None
+            self.run.set_hero({"potions": [held] + [None] * (len(self._hero("potions")) - 1)})
+            if not self.history.detailed:
+                self.dropped.add("gold outside fights")
+
+    def _check_cards(self) -> None:
+        floor = self.floor
+        # An egg that is taken first upgrades the cards beside it.
+        has_new_egg = any("Egg" in relic for relic in floor.relics_taken + floor.purchases)
+        spell = _plain if has_new_egg else str
+        shown = [sorted(map(spell, offer)) for offer in self.shown["cards"]]
+        for offer in floor.card_offers:
+            cards = sorted(
+                spell(card)
+                for card in [offer["picked"], *offer["not_picked"]]
+                if card not in NOT_CARDS
+            )
+            self._check("card offers", cards, cards if cards in shown else shown)
+        gained = _without(map(_plain, self._hero("deck")), map(_plain, self.deck_before))
+        stats = self.record.get("relic_stats", {})
+        new_relics = _without(self._relics(), self.relics_before)
+        made = [card for relic in CARD_MAKERS if relic in new_relics for card in stats.get(relic, [])]
+        expected = [*map(_plain, made or floor.event.get("cards_obtained", []))]
+        if "Omamori" in self._relics():
+            expected = [card for card in expected if table("cards")[card]["type"] != "Curse"]
+        if expected:
+            changed = [
+                *floor.event.get("cards_transformed", []),
+                *floor.event.get("cards_removed", []),
+            ]
+            missing = _without(expected, [*gained, *map(_plain, changed)])
+            self._check("cards from events and relics", expected, gained if missing else expected)
+
+    def _check_relics(self) -> None:
+        floor = self.floor
+        recorded = {
+            *floor.relics_taken,
+            *floor.relics_left,
+            *floor.event.get("relics_obtained", []),
+        }
+        found = {*self.shown["relics"], *_without(self._relics(), self.relics_before)}
+        for relic in sorted(recorded):
+            self._check("relics", relic, relic if relic in found else sorted(found))
+
+    def _check_potions(self) -> None:
+        recorded, shown = sorted(self.floor.potions), sorted(self.shown["potions"])
+        # With Sozu, a potion that is clicked on vanishes from both of the record's lists.
+        if self.history.detailed and "Sozu" not in self._relics():
+            if self.fought or recorded or shown:
+                self._check("potions", recorded, shown)
+        elif recorded:
+            self._check("potions", recorded, shown if _without(recorded, shown) else recorded)
+        if not self.history.detailed and BREW in recorded + self.floor.purchases:
+            self.dropped.add("potions")
+
+    def _check_brew(self, potions: list[str]) -> None:
+        self.floor.potions_used.remove(BREW)
+        while potions and self.floor.brewed[:1] == potions[:1]:
+            self.floor.brewed.pop(0)
+            potions.pop(0)
+
+    def _check_numbers(self, hero: dict[str, int]) -> None:
+        state = self.run.state()
+        gold = state["gold"]
+        if self.run.room == "$":
+            self._check("shop bills", hero["gold"], gold)
+        elif not self.fought:
+            self._check("gold outside fights", hero["gold"], gold)
+        elif self.fought[-1] not in THIEVES:
+            self._check(
+                "gold rewards",
+                hero["gold"],
+                hero["gold"] if hero["gold"] - gold in HAND_OF_GREED_GOLD else gold,
+            )
+        if self.history.detailed and not self.fought and not self.floor.potions_used:
+            self._check(
+                "HP outside fights", [hero["hp"], hero["max_hp"]], [state["hp"], state["max_hp"]]
+            )
+
+    # Screens
+
+    def _blessing(self) -> list[str]:
+        return [self.record["neow_bonus"], self.record["neow_cost"]]
+
+    def _meet_neow(self) -> None:
+        offer = self.run.offer()["neow"]
+        bonuses, costs = (
+            self.record.get(f"neow_{what}_skipped_log", []) for what in ("bonuses", "costs")
+        )
+        recorded = sorted([self._blessing(), *map(list, zip(bonuses, costs, strict=True))])
+        whole = len(recorded) > 1 or recorded[0] not in offer
+        self._require("Neow's offer", recorded, sorted(offer) if whole else recorded)
+        self._apply(f"event {offer.index(self._blessing())}")
+
+    def _on_map(self) -> None:
+        self._end_floor()
+        row = self.run.position[1] + 1
+        if row == 0:
+            self._plan_route()
+        self._apply(
+            "boss"
+            if "boss" in self.run.legal()
+            else f"map {self.route[min(row, len(self.route) - 1)]}"
+        )
+
+    def _plan_route(self) -> None:
+        symbols, plan = self.history.path(self.run.act), self.run.act_plan()
+        if not symbols:
+            raise _Lost
+        burning_row = self.record.get("green_key_taken_log", 0) - self.run.floor - 1
+        route = find_route(plan, symbols, burning_row)
+        self._require("paths", "".join(symbols), "".join(symbols) if route else "no such route")
+        self.route = route or []
+
+    def _on_combat(self) -> None:
+        run, floor = self.run, self.floor
+        if not floor.fights:
+            if floor.number == self.history.last_floor:
+                raise _Lost
+            self._require("? rooms and events", "no fight", run.encounter)
+        recorded = floor.fights.pop(0)
+        if run.room != "?":
+            self._check(
+                FIGHT_KINDS[table("encounters")[run.encounter]["kind"]], recorded, run.encounter
+            )
+        elif run.event != "MindBloom":  # the record does not say which boss came
+            self._check("event fights", recorded, run.encounter)
+        self.fought.append(run.encounter)
+        # A brew was drunk in the fight, and not after it, if that gives the recorded potions.
+        while (
+            BREW in floor.potions_used
+            and run.copy().spend_brew(in_fight=True)[:1] == floor.brewed[:1]
+        ):
+            self._check_brew(run.spend_brew(in_fight=True))
+        run.skip_fight(fled=floor.number in self.escapes, smoke_bomb="SmokeBomb" in floor.potions_used)
+        if run.act == LAST_ACT and run.screen == "map" and floor.number < run.floor:
+            # Act 3's last fight, the door and the healing between acts came in one step.
+            self.floor = self.history.floor(run.floor)
+            self.fought, self.options = [run.encounter], []
+            run.set_hero(self.floor.hero or {})
+
+    def _on_event(self) -> None:
+        if not self.floor.event:
+            raise _Lost
+        if self.run.event == "Match and Keep!":
+            return self._match_cards()
+        options = self.run.event_options()
+        if self.floor.event.get("relics_lost") and self.run.event == "N'loth":
+            self.options = [int(options[1]["lose_relic"] in self.floor.event["relics_lost"])]
+        if self.run.event == "Scrap Ooze" and self.floor.event["player_choice"] != "Success":
+            self.ooze_damage += options[0]["damage"] - ("TungstenRod" in self._relics())
+            self.options = [0] * (self.ooze_damage <= self.floor.event["damage_taken"])
+        place = self.options.pop(0) if self.options else len(options) - 1
+        self._require("choices", options[place] | {"enabled": True}, options[place])
+        self.run.apply(f"event {sum(option['enabled'] for option in options[:place])}")
+
+    def _match_cards(self) -> None:
+        board = [card and _plain(card) for card in self.run.offer()["cards"]]
+        pairs = [
+            (a, b)
+            for a, b in combinations(range(len(board)), 2)
+            if f"match {a} {b}" in self.run.legal()
+        ]
+        wanted = [
+            (a, b) for a, b in pairs if board[a] == board[b] and board[a] in map(_plain, self.picks)
+        ]
+        first, second = (wanted or [(a, b) for a, b in pairs if board[a] != board[b]] or pairs)[0]
+        self.run.apply(f"match {first} {second}")
+
+    def _on_grid(self) -> None:
+        offer = self.run.offer()
+        if offer["kind"] == "transform_upgrade":
+            return self._use_astrolabe()
+        if offer["kind"] == "obtain":
+            self.shown["cards"].append(offer["cards"])
+        if offer["kind"] == "bottle":
+            bottled = self.record.get("relic_stats", {}).get(self._relics()[-1])
+            self.picks.insert(0, str(bottled))
+        for spell in (str, _plain):
+            cards = [*map(spell, offer["cards"])]
+            for card in self.picks:
+                if spell(card) in cards:
+                    self.picks.remove(card)
+                    return self.run.apply(f"pick {cards.index(spell(card))}")
+        self.run.apply("pick 0")
+
+    def _use_astrolabe(self) -> None:
+        """The record has the new cards but not the old, so this looks for ones that give them."""
+
+        def result(pick: int, place: int) -> str:
+            run = self.run.copy()
+            run.apply(f"pick {pick}")
+            while run.screen == "grid":
+                run.apply("pick 0")
+            return _plain(run.state()["deck"][place])
+
+        offer = self.run.offer()
+        made = self.record.get("relic_stats", {}).get("Astrolabe", [])
+        place = -offer["remaining"]
+        fitting = (pick for pick in range(len(offer["cards"])) if made and result(pick, place) == made[place])
+        self.run.apply(f"pick {next(fitting, 0)}")
+
+    def _on_rewards(self) -> None:
+        run, floor = self.run, self.floor
+        offer = run.offer()
+        for kind, shown in self.shown.items():
+            shown += offer[kind]
+        for _ in offer["gold"]:
+            run.apply("gold 0")
+        for relic in [*floor.relics_taken, *floor.event.get("relics_obtained", [])]:
+            if relic in run.offer()["relics"]:
+                run.apply(f"relic {run.offer()['relics'].index(relic)}")
+                while run.screen == "grid":
+                    self._on_grid()
+        for recorded in floor.card_offers:
+            self._take_card(recorded)
+        key = run.offer().get("key")
+        if key == "B" or (
+            key == "G" and self.record.get("green_key_taken_log", floor.number) == floor.number
+        ):
+            run.apply("key")
+        if run.room == "B":
+            self._end_floor()
+        run.apply("leave")
+
+    def _take_card(self, recorded: Entry) -> None:
+        picked = _plain(recorded["picked"])
+        cards = {picked, *map(_plain, recorded["not_picked"])}
+        for index, offer in enumerate(self.run.offer()["cards"]):
+            names = [*map(_plain, offer)]
+            if cards.issuperset(names):
+                if picked in names:
+                    self.run.apply(f"card {index} {names.index(picked)}")
+                elif picked != "SKIP":
+                    self._apply(f"bowl {index}")
+                return
+
+    def _on_chest(self) -> None:
+        opened = self.floor.relics_taken or self.floor.relics_left or not self.history.detailed
+        self.run.apply("open" if opened or "NlothsMask" in self._relics() else "leave")
+
+    def _on_boss_relic(self) -> None:
+        offers, offered = self.record["boss_relics"], self.run.offer()["relics"]
+        if self.run.act > len(offers):
+            raise _Lost
+        recorded = offers[self.run.act - 1]
+        picked = [recorded["picked"]] if "picked" in recorded else []
+        self._require("boss relic offers", sorted(picked + recorded["not_picked"]), sorted(offered))
+        
+        self.run.apply(f"relic {offered.index(picked[0])}" if picked else "leave")
+
+    def _on_rest(self) -> None:
+        choice = self.floor.campfire.get("key", "leave")
+        action = CAMPFIRE.get(choice, choice.lower())
+        if action == "leave" and action not in self.run.legal():
+            raise _Lost
+        self._apply(action)
+
+    def _on_shop(self) -> None:
+        run, floor = self.run, self.floor
+        run.set_hero({"gold": self._hero("gold") + CREDIT})
+        restocked: set[int] = set()
+        for item in floor.purchases:
+            self._buy(item, restocked)
+        for _ in floor.removals:
+            self._apply("buy_remove")
+            self._on_grid()
+        if floor.unsold:
+            self._check_unsold(floor.unsold, restocked)
+        run.set_hero({"gold": max(0, self._hero("gold") - CREDIT)})
+        run.apply("leave")
+
+    def _buy(self, item: str, restocked: set[int]) -> None:
+        """`restocked` has the slots that The Courier filled by the game's unseeded generator."""
+        run, name = self.run, _plain(item)
+        ware = next((kind for kind in ("relic", "potion") if name in table(f"{kind}s")), "card")
+        stock = [
+            ware_and_price and _plain(ware_and_price[0])
+            for ware_and_price in run.offer()[f"{ware}s"]
+        ]
+        seeded = [
+            found if ware != "card" or slot not in restocked else None
+            for slot, found in enumerate(stock)
+        ]
+        if name in seeded or ware != "card":
+            slots = [slot for slot, found in enumerate(seeded) if found == name]
+            slots.sort(key=lambda slot: run.offer()[f"{ware}s"][slot][1])
+        else:
+            cards = table("cards")
+            slots = [
+                slot for slot in restocked if cards[stock[slot]]["type"] == cards[name]["type"]
+            ]
+        if not self._check(SHOP_KINDS[ware], name, name if slots else stock):
+            return
+        deck = self._hero("deck")
+        run.set_hero({"potions": [None] * len(self._hero("potions"))})
+        self._apply(f"buy_{ware} {slots[0]}")
+        if ware == "card":
+            if stock[slots[0]] != name:
+                run.set_hero({"deck": [*deck, item]})
+            if "The Courier" in self._relics() and table("cards")[name]["color"] == "Red":
+                restocked.add(slots[0])
+        while run.screen != "shop":
+            getattr(self, f"_on_{run.screen}")()
+
+    def _check_unsold(self, unsold: Entry, restocked: set[int]) -> None:
+        offer = self.run.offer()
+        for ware, kind in SHOP_KINDS.items():
+            stock = [
+                _plain(found[0])
+                for slot, found in enumerate(offer[f"{ware}s"])
+                if found and not (ware == "card" and slot in restocked)
+            ]
+            recorded = [*map(_plain, unsold[f"{ware}s"])]
+            self._check(kind, recorded, stock if _without(stock, recorded) else recorded)
+
+

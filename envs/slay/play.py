@@ -1,0 +1,93 @@
+"""A run for a person to play, as `evaluation.play` presents it."""
+
+from __future__ import annotations
+
+import secrets
+from typing import Any
+
+from _sparring_native import slay
+
+from envs.errors import SparringError, unknown, whole_number
+from envs.play import Menu
+from envs.slay.content import card_name, name_of
+from envs.slay.screens import action_text, hero_text, map_text, screen_text
+
+OPTIONS = ("ascension", "final_act", "two_option_neow", "seed")
+#: Actions that take several numbers, too many to list each.
+MULTIPLE = ("pick_many", "match")
+
+
+class TextGame:
+    def __init__(self, seed: str | None = None, /, **options: Any) -> None:
+        for option in options:
+            if option not in OPTIONS:
+                raise unknown("option", option, OPTIONS)
+        seed = options.get("seed") if seed is None else seed
+        self.seed = secrets.randbits(64) if seed is None else slay.parse_seed(str(seed).strip())
+        self.ascension = whole_number("ascension", options.get("ascension", 0), 0, 20)
+        self.final_act = whole_number("final_act", options.get("final_act", 3), 1, 4)
+        two_options = options.get("two_option_neow", False)
+        if not isinstance(two_options, bool):
+            raise SparringError(f"two_option_neow is {two_options!r}. Use true or false.")
+        self.run = slay.Run(self.seed, self.ascension, self.final_act, two_option_neow=two_options)
+        self.pages = {"deck": lambda: hero_text(self.run), "map": lambda: map_text(self.run)}
+
+    @property
+    def title(self) -> str:
+        return f"Seed {slay.seed_text(self.seed)}, Ascension {self.ascension}"
+
+    def overview(self) -> str:
+        options = (f"  {number}. {label}" for number, label in enumerate(self._menu().labels, 1))
+        return "\n".join([self.title, map_text(self.run), "Neow:", *options])
+
+    def menu(self) -> Menu | None:
+        while self.run.screen == "combat" and self.run.fight_outcome:
+            self.run.finish_fight()
+        return None if self.run.outcome else self._menu()
+
+    def choose(self, picks: list[int]) -> None:
+        verb = self._multiple()
+        self.run.apply(
+            " ".join([verb, *map(str, sorted(picks))]) if verb else self._actions()[picks[0]]
+        )
+
+    def ending(self) -> str:
+        floor = self.run.state()["floor"]
+        if self.run.outcome == "loss":
+            killer = (
+                f", to {name_of('encounters', self.run.encounter)}"
+                if self.run.fight_outcome == "loss"
+                else ""
+            )
+            return f"You died on floor {floor}{killer}."
+        lacked = " Act 4 needs all three keys." if self.run.act < self.final_act else ""
+        return f"You won on floor {floor}.{lacked}"
+
+    def _multiple(self) -> str | None:
+        return next((verb for verb in MULTIPLE if self.run.legal()[0].startswith(verb)), None)
+
+    def _actions(self) -> list[str]:
+        actions = self.run.legal()
+        # In the order of the action, a choice from the draw pile would give that pile's order away.
+        if (
+            self.run.screen == "combat"
+            and self.run.fight_state().get("select", {}).get("from") == "draw"
+        ):
+            actions.sort(key=lambda action: action_text(self.run, action))
+        return actions
+
+    def _menu(self) -> Menu:
+        run, text = self.run, screen_text(self.run)
+        if self._multiple() == "match":
+            cards = [*enumerate(run.offer()["cards"])]
+            labels = [
+                card_name(card) if card and at in run.seen_cards() else "face down"
+                for at, card in cards
+            ]
+            taken = frozenset(at for at, card in cards if not card)
+            return Menu(text, labels, least=2, most=2, barred=taken)
+        if self._multiple():
+            fight = run.fight_state()
+            most = min(fight["select"]["max"], len(fight["hand"]))
+            return Menu(text, [*map(card_name, fight["hand"])], least=0, most=most)
+        return Menu(text, [action_text(run, action) for action in self._actions()])

@@ -1,0 +1,118 @@
+"""Replays reference records through a game's engine: `python -m evaluation.conformance`."""
+
+from __future__ import annotations
+
+import json
+import sys
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+import tyro
+
+from envs.conformance import Verdict
+from envs.errors import SparringError
+from envs.registry import game_module
+from evaluation.command import (
+    CHECK_FAILED,
+    SUCCESS,
+    parse_flags,
+    print_result,
+    print_table,
+    run_command,
+)
+
+LONGEST_VALUE = 300
+
+
+@dataclass(frozen=True)
+class Flags:
+    """Replays reference traces or recordings through the engine, and names the first difference."""
+
+    #: The game, such as slay.
+    game: tyro.conf.Positional[str]
+    #: JSON or JSON Lines files, plain or gzipped. Each one's kind is told from its content.
+    files: tyro.conf.Positional[Annotated[list[str], tyro.conf.arg(metavar="FILE...")]]
+    #: Judge only the fights of this tier. May be repeated, or list several with commas.
+    tier: tuple[str, ...] = ()
+    #: Judge each traced run only to the end of its first act.
+    first_act: bool = False
+
+
+def check(
+    game: str, files: Iterable[str], tiers: Sequence[str] = (), first_act: bool = False
+) -> dict[str, list[Verdict]]:
+    """The verdicts on each file's records."""
+    check_file = game_module(game, "conformance").check_file
+    verdicts = {str(file): list(check_file(file, tuple(tiers), first_act)) for file in files}
+    if not verdicts:
+        raise SparringError("No file was named. Pass one or more after the game.")
+    if not any(verdicts.values()):
+        raise SparringError(f"No record is of the tier {', '.join(tiers)}. Leave out --tier.")
+    return verdicts
+
+
+def summarise(verdicts: dict[str, list[Verdict]]) -> dict[str, Any]:
+    """The totals. `first_mismatch` is the first difference that no listed rule excuses."""
+    every = [verdict for file in verdicts.values() for verdict in file]
+    mismatches = [
+        {"file": file, "record": verdict.record, **vars(verdict.difference)}
+        for file, found in verdicts.items()
+        for verdict in found
+        if verdict.difference and not verdict.excused
+    ]
+    checks = Counter(check for verdict in every for check in verdict.checks)
+    return {
+        **_counts(every),
+        "first_mismatch": next(iter(mismatches), None),
+        "excuses": dict(
+            Counter(rule for verdict in every if verdict.excused for rule in verdict.excuses)
+        ),
+        "checks": {
+            kind: {"agree": checks[kind, True], "checked": checks[kind, True] + checks[kind, False]}
+            for kind in sorted({kind for kind, _ in checks})
+        },
+    }
+
+
+def _counts(verdicts: list[Verdict]) -> dict[str, int]:
+    exact = sum(verdict.exact for verdict in verdicts)
+    excused = sum(verdict.excused for verdict in verdicts)
+    mismatched = len(verdicts) - exact - excused
+    return {"records": len(verdicts), "exact": exact, "excused": excused, "mismatched": mismatched}
+
+
+def _report(verdicts: dict[str, list[Verdict]], summary: dict[str, Any]) -> None:
+    columns = list(_counts([]))
+    rows = [[file, *_counts(found).values()] for file, found in verdicts.items()]
+    total = [["all", *(summary[column] for column in columns)]] * (len(rows) > 1)
+    print_table("Conformance", ["file", *columns], rows + total)
+    if checks := summary["checks"]:
+        rows = [[kind, *counts.values()] for kind, counts in checks.items()]
+        print_table("Checks by kind", ["kind", "agree", "checked"], rows)
+    if excuses := summary["excuses"]:
+        print_table(
+            "Listed rules that had fired in excused records", ["rule", "records"], excuses.items()
+        )
+    if first := summary["first_mismatch"]:
+        place = "the start" if first["decision"] is None else f"decision {first['decision']}"
+        lines = [f"First mismatch: {first['file']}, {first['record']}, {place}, {first['field']}"]
+        lines += [
+            f"  {side}: {json.dumps(first[side])[:LONGEST_VALUE]}" for side in ("expected", "found")
+        ]
+        print("\n".join(lines), file=sys.stderr)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    flags = parse_flags(Flags, "evaluation.conformance", argv)
+    tiers = [tier.strip() for listed in flags.tier for tier in listed.split(",")]
+    verdicts = check(flags.game, flags.files, tiers, flags.first_act)
+    summary = summarise(verdicts)
+    _report(verdicts, summary)
+    print_result(summary)
+    return CHECK_FAILED if summary["mismatched"] else SUCCESS
+
+
+if __name__ == "__main__":
+    run_command(main)

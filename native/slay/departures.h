@@ -53,6 +53,7 @@ enum class Departure : std::uint8_t {
   ToriiOnlyAttacks,
   TransformPool,
   AstrolabeColorless,
+  DrawBeforeNeow,
 };
 
 struct DepartureInfo {
@@ -176,8 +177,16 @@ inline constexpr auto kDepartures = std::to_array<DepartureInfo>({
      "With Sozu, Entropic Brew gives no potions outside a fight either.", "The relic's text."},
     {Departure::ToriiOnlyAttacks, "torii_only_attacks", "Torii does not soften an event's damage.",
      "The relic's text, which speaks of attacks."},
-    {Departure::TransformPool, "transform_pool", "A transform draws from its pool with the old card taken out. The traces close that gap for one draw only, so most later cards are off by one.", "Astrolabe's cards in run histories a32, b01 and c02."},
-    {Departure::AstrolabeColorless, "astrolabe_colorless", "Astrolabe also upgrades a colourless card.", "The relic's text."},
+    {Departure::TransformPool, "transform_pool",
+     "A transform draws from its pool with the old card taken out. The traces close that gap for "
+     "one draw only, so most later cards are off by one.",
+     "Astrolabe's cards in run histories a32, b01 and c02."},
+    {Departure::AstrolabeColorless, "astrolabe_colorless",
+     "Astrolabe also upgrades a colourless card.", "The relic's text."},
+    {Departure::DrawBeforeNeow, "draw_before_neow",
+     "The game has made one draw on the misc stream by the time of Neow, which moves the cards "
+     "that his Astrolabe, Tiny House, War Paint or Whetstone affects.",
+     "Astrolabe's cards in run history c04."},
 });
 static_assert(in_key_order(kDepartures));
 

@@ -178,7 +178,9 @@ class _Follower:
         gained = _without(map(_plain, self._hero("deck")), map(_plain, self.deck_before))
         stats = self.record.get("relic_stats", {})
         new_relics = _without(self._relics(), self.relics_before)
-        made = [card for relic in CARD_MAKERS if relic in new_relics for card in stats.get(relic, [])]
+        made = [
+            card for relic in CARD_MAKERS if relic in new_relics for card in stats.get(relic, [])
+        ]
         expected = [*map(_plain, made or floor.event.get("cards_obtained", []))]
         if "Omamori" in self._relics():
             expected = [card for card in expected if table("cards")[card]["type"] != "Curse"]
@@ -291,7 +293,9 @@ class _Follower:
             and run.copy().spend_brew(in_fight=True)[:1] == floor.brewed[:1]
         ):
             self._check_brew(run.spend_brew(in_fight=True))
-        run.skip_fight(fled=floor.number in self.escapes, smoke_bomb="SmokeBomb" in floor.potions_used)
+        run.skip_fight(
+            fled=floor.number in self.escapes, smoke_bomb="SmokeBomb" in floor.potions_used
+        )
         if run.act == LAST_ACT and run.screen == "map" and floor.number < run.floor:
             # Act 3's last fight, the door and the healing between acts came in one step.
             self.floor = self.history.floor(run.floor)
@@ -356,7 +360,11 @@ class _Follower:
         offer = self.run.offer()
         made = self.record.get("relic_stats", {}).get("Astrolabe", [])
         place = -offer["remaining"]
-        fitting = (pick for pick in range(len(offer["cards"])) if made and result(pick, place) == made[place])
+        fitting = (
+            pick
+            for pick in range(len(offer["cards"]))
+            if made and result(pick, place) == made[place]
+        )
         self.run.apply(f"pick {next(fitting, 0)}")
 
     def _on_rewards(self) -> None:
@@ -405,7 +413,7 @@ class _Follower:
         recorded = offers[self.run.act - 1]
         picked = [recorded["picked"]] if "picked" in recorded else []
         self._require("boss relic offers", sorted(picked + recorded["not_picked"]), sorted(offered))
-        
+
         self.run.apply(f"relic {offered.index(picked[0])}" if picked else "leave")
 
     def _on_rest(self) -> None:
@@ -472,5 +480,3 @@ class _Follower:
             ]
             recorded = [*map(_plain, unsold[f"{ware}s"])]
             self._check(kind, recorded, stock if _without(stock, recorded) else recorded)
-
-

@@ -177,8 +177,16 @@ class History:
     def robbed_floors(self) -> list[int]:
         """Fights of thieves alone, after which the hero had no more gold than before."""
         gold = self.record.get("gold_per_floor", [])
-        floors = (int(fight["floor"]) for fight in self.record["damage_taken"] if fight.get("enemies") in ALL_THIEVES)
-        return [floor for floor in floors if 1 < floor <= len(gold) and gold[floor - 1] <= gold[floor - 2]][:MOST_ROBBERIES]
+        floors = (
+            int(fight["floor"])
+            for fight in self.record["damage_taken"]
+            if fight.get("enemies") in ALL_THIEVES
+        )
+        return [
+            floor
+            for floor in floors
+            if 1 < floor <= len(gold) and gold[floor - 1] <= gold[floor - 2]
+        ][:MOST_ROBBERIES]
 
     def holds_potion(self, floor: int) -> bool:
         """Whether the hero left the floor with one, by the count of those gained and spent."""

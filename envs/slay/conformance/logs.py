@@ -49,6 +49,8 @@ class _Replay:
         if name == "act":
             return first_difference(*self._plans(line), self.decision)
         self.state = line
+        if line["room_type"] == "TreasureRoomBoss":
+            self._leave_until("boss_relic")
         expected = _logged_view(line)
         found = self._view()
         return first_difference(expected, {key: found.get(key) for key in expected}, self.decision)
@@ -134,7 +136,7 @@ class _Replay:
                 yield "rest"
             case "smith":
                 yield "smith"
-                yield f"pick {run.offer()['deck_index'].index(line['card_index'])}"
+                yield f"pick {line['card_index']}"
             case _:
                 raise SparringError(f"the log's action {name!r} is not one that can be followed")
 

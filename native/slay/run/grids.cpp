@@ -21,11 +21,13 @@ void transform_picked(Run& run, bool upgraded) {
   for (int index : run.grid.picked) before.push(run.hero.deck[index].id);
   remove_picked(run);
   const bool by_neow = run.event.id == EventId::Neow && !upgraded;
+  run.departures.note_if(run.floor == 0 && !by_neow, Departure::DrawBeforeNeow);
   for (CardId card : before) {
     DeckCard after{transformed(run, card, by_neow ? run.rng.neow : run.rng.misc)};
     if (upgraded && is_upgradable(after)) upgrade(after);
-    run.departures.note_if(upgraded && info(card).color == CardColor::Colorless, Departure::AstrolabeColorless);
- run.hero.add_card(after);
+    run.departures.note_if(upgraded && info(card).color == CardColor::Colorless,
+                           Departure::AstrolabeColorless);
+    run.hero.add_card(after);
   }
 }
 
@@ -85,6 +87,7 @@ void upgrade(DeckCard& card) {
 }
 
 void upgrade_random(Run& run, DeckIndexes candidates, int count) {
+  run.departures.note_if(run.floor == 0, Departure::DrawBeforeNeow);
   run.rng.misc.shuffle(candidates);
   for (int at = 0; at < std::min(count, candidates.size()); ++at) {
     upgrade(run.hero.deck[candidates[at]]);

@@ -43,6 +43,7 @@ void Run::start(const RunSetup& run_setup) {
   }
   rng.restock = Rng::seeded(~setup.seed);
   seed_floor_streams(*this);
+  rng.misc.bits64();  // see Departure::DrawBeforeNeow
   hero = starting_hero(setup.ascension);
   shuffle_relic_pools(*this);
   begin_act(*this, 1);

@@ -12,11 +12,15 @@ void for_each_bit(unsigned bits, Visit visit) {
   for (; bits != 0; bits &= bits - 1) visit(std::countr_zero(bits));
 }
 
-void add_uses(MoveList& moves, Move (*use)(int, int), unsigned usable, unsigned targeted,
+void add_uses(MoveList& moves, Move::Kind kind, unsigned usable, unsigned targeted,
               unsigned targets) {
   for_each_bit(usable, [&](int index) {
-    if ((targeted >> index & 1) == 0) return moves.push(use(index, kNoTarget));
-    for_each_bit(targets, [&](int target) { moves.push(use(index, target)); });
+    // The lowest bit stands for kNoTarget, which spares a branch that could not be predicted.
+    const unsigned aims = (targeted >> index & 1) != 0 ? targets << 1 : 1;
+    for_each_bit(aims, [&](int aim) {
+      moves.push(
+          {kind, static_cast<std::int8_t>(aim + kNoTarget), static_cast<std::uint16_t>(index)});
+    });
   });
 }
 
@@ -67,12 +71,19 @@ Options Combat::options() const {
   unsigned cards = 0;
   unsigned targeted_cards = 0;
   if (!combat_rules::plays_used_up(*this)) {
+    // Most cards need only energy, so the loop has no branch and the others are looked at after it.
+    unsigned doubtful = player.powers.has(Power::Entangled) ? ~0u : 0;
     for (int index = 0; index < hand.size(); ++index) {
       const Card& card = hand[index];
-      const bool affordable = (card.turn_cost <= player.energy) | card.free_once;
-      cards |= unsigned{affordable && combat_rules::conditions_met(*this, card)} << index;
-      targeted_cards |= unsigned{card.is(kTargeted)} << index;
+      const int flags = info(card.id).flags[card.upgraded()];
+      cards |= (unsigned{card.turn_cost <= player.energy} | card.free_once) << index;
+      targeted_cards |= unsigned{(flags & kTargeted) != 0} << index;
+      doubtful |= (unsigned{(flags & kConditional) != 0} | unsigned{card.cost == kUnplayable})
+                  << index;
     }
+    for_each_bit(cards & doubtful, [&](int index) {
+      if (!combat_rules::conditions_met(*this, hand[index])) cards &= ~(1u << index);
+    });
   }
 
   unsigned held = 0;
@@ -101,8 +112,8 @@ void Combat::legal_moves(MoveList& moves) const {
   if (over()) return;
   if (selecting()) return add_answers(*this, moves);
   const Options open = options();
-  add_uses(moves, Move::play, open.cards, open.targeted_cards, open.targets);
-  add_uses(moves, Move::potion, open.potions, open.targeted_potions, open.targets);
+  add_uses(moves, Move::Kind::Play, open.cards, open.targeted_cards, open.targets);
+  add_uses(moves, Move::Kind::Potion, open.potions, open.targeted_potions, open.targets);
   for_each_bit(open.held_potions, [&](int slot) { moves.push(Move::discard_potion(slot)); });
   moves.push(Move::end_turn());
 }

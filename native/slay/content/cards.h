@@ -47,7 +47,8 @@ inline constexpr int kHitsAll = 2;
 inline constexpr int kExhausts = 4;
 inline constexpr int kEthereal = 8;
 inline constexpr int kInnate = 16;
-inline constexpr int kStrike = 32;  // counts for Perfected Strike and Strike Dummy
+inline constexpr int kStrike = 32;       // counts for Perfected Strike and Strike Dummy
+inline constexpr int kConditional = 64;  // the hand or the draw pile decides if it can be played
 
 // One number of a card, before and after its upgrade: `info.damage[upgraded]`.
 class CardValue {

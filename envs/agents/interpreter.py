@@ -10,12 +10,17 @@ is plain JSON, or {"ref": name}, {"dtype": name} or {"float": "inf"}.
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping
+from operator import itemgetter
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from .operations import OPERATIONS, PROMOTING
+
+if TYPE_CHECKING:
+    #: Gives a value, from the values so far by name.
+    Compute = Callable[[Mapping[str, Any]], Any]
 
 DTYPES = (
     *("bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64"),
@@ -23,11 +28,11 @@ DTYPES = (
 )
 
 
-def references(argument: Any) -> Iterator[str]:
+def _references(argument: Any) -> Iterator[str]:
     """The names that an argument reads."""
     if isinstance(argument, list):
         for item in argument:
-            yield from references(item)
+            yield from _references(item)
     elif isinstance(argument, dict) and "ref" in argument:
         yield argument["ref"]
 
@@ -55,48 +60,59 @@ class Graph:
         """Computes only what `output` needs."""
         values = {**self._weights, **inputs}
         with np.errstate(all="ignore"):
-            for node, finished_with in self._plans[output]:
-                values[node["name"]] = _apply(node, values)
-                for name in finished_with:
-                    del values[name]
+            for name, compute, finished_with in self._plans[output]:
+                values[name] = compute(values)
+                for finished in finished_with:
+                    del values[finished]
         return values[self._outputs[output]]
 
 
 def _reads(node: Mapping[str, Any]) -> set[str]:
-    return set(references([node["args"], list(node["kwargs"].values())]))
+    return set(_references([node["args"], list(node["kwargs"].values())]))
 
 
-def _plan(nodes: list[dict[str, Any]], output: str) -> list[tuple[dict[str, Any], set[str]]]:
+def _plan(nodes: list[dict[str, Any]], output: str) -> list[tuple[str, Compute, set[str]]]:
     """The nodes that lead to `output`, each with the values that it is the last to read."""
     needed, plan = {output}, []
     for node in reversed(nodes):
         if node["name"] in needed:
             last_read = _reads(node) - needed
-            plan.append((node, last_read))
+            plan.append((node["name"], _node(node), last_read))
             needed |= last_read
     return plan[::-1]
 
 
-def _apply(node: Mapping[str, Any], values: Mapping[str, Any]) -> Any:
-    args = _resolve(node["args"], values)
-    kwargs = {name: _resolve(value, values) for name, value in node["kwargs"].items()}
-    if "dtype" not in node:
-        return OPERATIONS[node["op"]](*args, **kwargs)
-    dtype = _dtype(node["dtype"])
+def _node(node: Mapping[str, Any]) -> Compute:
+    operation = OPERATIONS[node["op"]]
+    dtype = _dtype(node["dtype"]) if "dtype" in node else None
     # Torch computes in the type of the result, where NumPy would pick a type of its own.
-    if node["op"] in PROMOTING:
-        args = [arg if arg is None else np.asarray(arg).astype(dtype, copy=False) for arg in args]
-    return np.asarray(OPERATIONS[node["op"]](*args, **kwargs)).astype(dtype, copy=False)
+    promotes = dtype is not None and node["op"] in PROMOTING
+    positional = [_argument(each) for each in node["args"]]
+    named = [(name, _argument(each)) for name, each in node["kwargs"].items()]
+
+    def compute(values: Mapping[str, Any]) -> Any:
+        args = [read(values) for read in positional]
+        if promotes:
+            args = [arg if arg is None else _cast(arg, dtype) for arg in args]
+        result = operation(*args, **{name: read(values) for name, read in named})
+        return result if dtype is None else _cast(result, dtype)
+
+    return compute
 
 
-def _resolve(argument: Any, values: Mapping[str, Any]) -> Any:
+def _argument(argument: Any) -> Compute:
     if isinstance(argument, list):
-        return [_resolve(item, values) for item in argument]
-    if not isinstance(argument, dict):
-        return argument
-    if "ref" in argument:
-        return values[argument["ref"]]
-    return _dtype(argument["dtype"]) if "dtype" in argument else float(argument["float"])
+        items = [_argument(item) for item in argument]
+        return lambda values: [read(values) for read in items]
+    if isinstance(argument, dict):
+        if "ref" in argument:
+            return itemgetter(argument["ref"])
+        argument = _dtype(argument["dtype"]) if "dtype" in argument else float(argument["float"])
+    return lambda _: argument
+
+
+def _cast(value: Any, dtype: Any) -> np.ndarray:
+    return np.asarray(value).astype(dtype, copy=False)
 
 
 def _dtype(name: str) -> np.dtype:

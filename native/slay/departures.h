@@ -40,6 +40,7 @@ enum class Departure : std::uint8_t {
   DarklingShedsDebuffs,
   NewBloodForBlood,
   FirstDeathNotFatal,
+  AcidSplitRolls,
   // Between fights
   ThiefEscape,
   FallingBottled,
@@ -146,6 +147,10 @@ inline constexpr auto kDepartures = std::to_array<DepartureInfo>({
     {Departure::FirstDeathNotFatal, "first_death_not_fatal",
      "The Awakened One's first death does not grow Ritual Dagger.",
      "It is not Fatal for Feed or Hand of Greed in the traces either."},
+    {Departure::AcidSplitRolls, "acid_split_rolls",
+     "A large Acid Slime's split spends only the first moves of its halves. The traces throw two "
+     "more rolls away, which moves every later intent.",
+     "The intents of the recorded Act 1's boss fight, on its seventh turn."},
     // Between fights
     {Departure::ThiefEscape, "thief_escape",
      "When every monster of a hallway fight runs away, it pays no gold and drops no potion. The "

@@ -21,7 +21,7 @@ UNCOMPARED_OF_MONSTERS = ("move", "intent")
 #: The traces never list it.
 UNLISTED_POWER = "Berserk"
 WITHER = ("WRITHING_MASS_WITHER", "Wither")
-COST_DEPARTURES = frozenset({"rage_cost", "trip_cost", "infernal_blade_cost"})
+COST_DEPARTURES = frozenset({"rage_cost", "trip_cost", "infernal_blade_cost", "acid_split_rolls"})
 
 
 def check_fight(record: Record, traced_costs: bool = False) -> Verdict:
@@ -37,7 +37,8 @@ def check_fight(record: Record, traced_costs: bool = False) -> Verdict:
 def at_either_costs(replay: Callable[[bool], Verdict]) -> Verdict:
     """The traces misprice Rage, Trip and Infernal Blade+, which shows as soon as one is drawn.
 
-    That excuses a record only if the rest of it also holds at the traces' prices.
+    They also waste rolls when a large Acid Slime splits. These excuse a record only if the rest of
+    it also holds when they are done the traces' way.
     """
     verdict = replay(False)
     if verdict.exact or COST_DEPARTURES.isdisjoint(verdict.excuses):

@@ -14,6 +14,7 @@ Line = dict[str, Any]
 
 #: Powers that the game shows and the engine keeps in a monster's rules instead.
 UNLISTED_POWERS = ("Split", "Explosive", "Unawakened", "BackAttack")
+BOSSES_PER_ACT = 3
 PILES = {"hand": "hand", "draw_pile": "draw", "discard_pile": "discard"}
 
 
@@ -38,6 +39,7 @@ class _Replay:
             two_option_neow=header["is_mini_blessing"],
             keys_unlocked=header["unlocks"]["final_act"],
         )
+        self.bosses_seen = sum(header["bosses_seen"].values())
         self.decision: int | None = None
         self.state: Line = {}
 
@@ -67,7 +69,10 @@ class _Replay:
             ]
             for node in line["map"]
         ]
-        return {"boss": line["act_boss"], "map": rooms}, {"boss": plan["boss"], "map": plan["map"]}
+        # A profile meets the bosses that it has not yet seen in a fixed order, whatever the seed.
+        seeded = self.bosses_seen >= BOSSES_PER_ACT * line["act"]
+        expected = {"map": rooms} | ({"boss": line["act_boss"]} if seeded else {})
+        return expected, {key: plan[key] for key in expected}
 
     def _view(self) -> Line:
         run = self.run
@@ -180,6 +185,7 @@ def _logged_view(line: Line) -> Line:
     if "rewards" in screen:
         view["rewards"] = _logged_rewards(screen["rewards"])
     if "relics" in screen:
+        del view["relics"]  # logged with the chosen one already among them
         view["boss_relic"] = {"relics": [relic["id"] for relic in screen["relics"]]}
     if (shop := line.get("shop")) and not screen:
         # The logger may write this state while the next purchase is half done.

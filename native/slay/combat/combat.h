@@ -35,6 +35,7 @@ struct FightSetup {
   FightStreams streams;
   // For replays only. The reference traces price Rage, Trip and Infernal Blade+ at 1, not 0; this
   // does the same, so that the rest of a record that holds one can still be checked.
+  // It also wastes the rolls that they waste when a large Acid Slime splits.
   bool traced_costs = false;
 };
 

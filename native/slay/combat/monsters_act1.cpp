@@ -222,11 +222,9 @@ void hexaghost_burns(Actor ghost, MonsterMove move, int burns) {
   Combat& combat = ghost.combat;
   if (move == HexaghostInferno) {
     ghost.self.used_once = true;
-    for (Pile* pile : {&combat.discard_pile, &combat.draw_pile}) {
-      for (Card& card : *pile) {
-        if (card.id == CardId::Burn) card.upgrades = 1;
-      }
-    }
+    for_each_card(combat, [](Card& card) {
+      if (card.id == CardId::Burn) card.upgrades = 1;
+    });
   }
   interrupt(combat, effect::create(CardId::Burn, Place::InDiscard, burns, ghost.self.used_once));
 }

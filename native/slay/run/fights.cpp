@@ -97,7 +97,6 @@ void after_fight(Run& run, const FightResult& result) {
 
 void Run::finish_fight() {
   combat.finish(hero);
-  departures.merge(combat.departures);
   const FightStreams& used = combat.streams;
   rng.ai = used.ai;
   rng.monster_hp = used.monster_hp;

@@ -116,7 +116,9 @@ struct Run {
   RunStreams rng;
   Pools pools;
   Odds odds;
-  Departures departures{};  // the listed rules that have made a difference, finished fights' too
+  // The listed rules that have made a difference between fights. A fight's own stay in `combat`,
+  // so that one which changed nothing there cannot excuse a difference floors later.
+  Departures departures{};
 };
 static_assert(std::is_trivially_copyable_v<Run>);
 

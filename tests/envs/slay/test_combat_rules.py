@@ -276,3 +276,42 @@ def test_the_heart_takes_no_more_than_its_invincible_in_a_turn():
 def test_an_endless_combo_is_never_cut_short():
     fight = Fight(["Finesse", "Finesse"]).play(*["Finesse"] * 600)
     assert (fight["turn"], fight["block"], fight.combat.outcome) == (1, 999, None)
+
+
+def test_a_slime_that_thorns_bring_to_half_health_splits():
+    def splits(seed):
+        fight = Fight(
+            [], encounter="Large Slime", relics=["Bronze Scales"], hp=9999, seed_value=seed
+        )
+        while fight.dealt() < fight.monster()["max_hp"] / 2:
+            fight.do("end")
+        return len(fight.do("end")["monsters"]) == 2
+
+    assert all(map(splits, range(5)))
+
+
+def test_a_darkling_comes_back_without_its_debuffs():
+    fight = Fight(["Trip", "Searing Blow+9"], encounter="3 Darklings")
+    fight.play("Trip", "Searing Blow+9").do("end", "end").play("Trip")
+    assert fight.monster()["powers"]["Vulnerable"] == 2
+
+
+def test_spot_weakness_sees_that_wither_is_an_attack():
+    fights = (Fight(["Spot Weakness"], encounter="Writhing Mass", seed_value=s) for s in range(99))
+    fight = next(fight for fight in fights if fight.monster()["move"] == "Wither")
+    assert fight.play("Spot Weakness")["powers"] == {"Strength": 3}
+
+
+def test_a_new_blood_for_blood_counts_the_hp_lost_before_it():
+    fights = (
+        Fight(["Bloodletting", "Seeing Red"], relics=["Dead Branch"], seed_value=seed).play(
+            "Bloodletting", "Seeing Red"
+        )
+        for seed in range(999)
+    )
+    assert next(f for f in fights if f["hand"] == ["Blood for Blood"])["costs"] == [4 - 1]
+
+
+def test_preserved_insect_leaves_neows_lament_its_one_hp():
+    fight = Fight([], encounter="Gremlin Nob", relics=[["NeowsBlessing", 1], "PreservedInsect"])
+    assert fight.monster()["hp"] == 1

@@ -207,9 +207,8 @@ def _choice_text(run: slay.Run, verb: str, numbers: list[int]) -> str:
             kind = verb.removeprefix("take_") + "s"
             return f"Take {name_of(kind, offer[kind][at])}"
         case "key":
-            instead = (
-                f", and not {name_of('relics', offer['relics'][-1])}" if offer["key"] == "B" else ""
-            )
+            linked = offer["relics"][-1:] if offer["key"] == "B" else []
+            instead = "".join(f", and not {name_of('relics', relic)}" for relic in linked)
             return f"Take the {KEYS[offer['key']]} key{instead}"
         case "pick":
             return card_name(offer["cards"][at])

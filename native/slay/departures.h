@@ -55,6 +55,7 @@ enum class Departure : std::uint8_t {
   TransformPool,
   AstrolabeColorless,
   DrawBeforeNeow,
+  BrewFillsInOrder,
 };
 
 struct DepartureInfo {
@@ -155,7 +156,7 @@ inline constexpr auto kDepartures = std::to_array<DepartureInfo>({
     {Departure::ThiefEscape, "thief_escape",
      "When every monster of a hallway fight runs away, it pays no gold and drops no potion. The "
      "traces pay in full.",
-     "Run histories; the traces mark it as suspect."},
+     "The later gold and potions of run histories c09 and c14; the traces mark it as suspect."},
     {Departure::FallingBottled, "falling_bottled", "Falling never takes a bottled card.",
      "The traces mark it as suspect."},
     {Departure::DollysMirror, "dollys_mirror",
@@ -170,11 +171,11 @@ inline constexpr auto kDepartures = std::to_array<DepartureInfo>({
      "The relic's text, and the decks of run histories a29 and c28."},
     {Departure::IdolOnEventGold, "idol_on_event_gold",
      "Golden Idol also raises the gold of an event's fight.",
-     "The relic's text, and run histories."},
+     "The relic's text, and the gold of run histories a07 and a19."},
     {Departure::RemovalPrice, "removal_price",
      "With Smiling Mask a removal costs 50 whatever the discounts, and The Courier takes nothing "
      "off Membership Card's half price.",
-     "The mask's text, and a shop bill in run history a18."},
+     "The mask's text, and shop bills in run histories a18, a32, a42 and a46."},
     {Departure::BonfireUncommon, "bonfire_uncommon",
      "An uncommon card offered to the Bonfire Spirits heals in full. The traces heal 10.",
      "Run history c43, in which it heals 14."},
@@ -192,6 +193,11 @@ inline constexpr auto kDepartures = std::to_array<DepartureInfo>({
      "The game has made one draw on the misc stream by the time of Neow, which moves the cards "
      "that his Astrolabe, Tiny House, War Paint or Whetstone affects.",
      "Astrolabe's cards in run history c04."},
+    {Departure::BrewFillsInOrder, "brew_fills_in_order",
+     "Outside a fight too, Entropic Brew's first potion goes to the first empty slot. The traces "
+     "throw away a potion for each full slot before it.",
+     "Run histories a26, a28, a29 and c15, in which a brew with one slot to fill gives its first "
+     "potion."},
 });
 static_assert(in_key_order(kDepartures));
 

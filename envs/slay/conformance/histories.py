@@ -216,6 +216,8 @@ class _Follower:
 
     def _check_brew(self, potions: list[str]) -> None:
         self.floor.potions_used.remove(BREW)
+        if self.floor.brewed:
+            self._check("potions", self.floor.brewed[0], potions[0])
         while potions and self.floor.brewed[:1] == potions[:1]:
             self.floor.brewed.pop(0)
             potions.pop(0)

@@ -38,8 +38,8 @@ void open_chest(Run& run) {
     rewards.gold.push(rounded(run.rng.treasure.float_between(odds.gold * 0.9f, odds.gold * 1.1f)));
   }
   rewards.relics.push(draw_relic(run, tier_of(run.chest.roll, odds.common, odds.uncommon)));
-  if (run.hero.relics.spend(RelicId::NlothsHungryFace)) rewards.relics.take(0);
-  if (run.can_take(Key::Sapphire) && !rewards.relics.empty()) rewards.key = Key::Sapphire;
+  if (run.hero.relics.spend(RelicId::NlothsHungryFace)) rewards.relics.pop();
+  if (run.can_take(Key::Sapphire)) rewards.key = Key::Sapphire;
   open_rewards(run, rewards);
 }
 

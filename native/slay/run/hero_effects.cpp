@@ -73,6 +73,7 @@ void drink_potion(Run& run, int slot) {
   if (potion == PotionId::EntropicBrew) {
     run.departures.note_if(hero.has(RelicId::Sozu), Departure::SozuStopsBrew);
     for (int roll = 0; roll < hero.potion_slots; ++roll) {
+      run.departures.note_if(hero.free_potion_slot() > roll, Departure::BrewFillsInOrder);
       gain_potion(hero, random_potion(run.rng.potion));
     }
   }

@@ -16,7 +16,7 @@ void take_relic(Run& run, int index) {
 void take_key(Run& run) {
   const Key key = std::exchange(run.rewards.key, Key::None);
   run.keys |= static_cast<std::uint8_t>(key);
-  if (key == Key::Sapphire) run.rewards.relics.pop();
+  if (key == Key::Sapphire && !run.rewards.relics.empty()) run.rewards.relics.pop();
 }
 
 }  // namespace

@@ -51,4 +51,5 @@ def test_slays_export_plays_as_torch_does_on_all_three_heads(architecture):
     )
     torch.testing.assert_close(ours, best, atol=1e-4, rtol=0)
     # An even policy would pass that whatever the export did.
-    assert (best.exp().numpy() * np.unpackbits(masks, axis=1).sum(axis=1) > 1.01).mean() > 0.8
+    legal = np.unpackbits(masks, axis=1).sum(axis=1)
+    assert (best.detach().exp().numpy() * legal > 1.01).mean() > 0.8

@@ -64,3 +64,9 @@ if(lto_works)
   set_target_properties(sparring_rules _sparring_native PROPERTIES INTERPROCEDURAL_OPTIMIZATION ON)
 endif()
 install(TARGETS _sparring_native LIBRARY DESTINATION .)
+
+set(stubs "${CMAKE_CURRENT_BINARY_DIR}/stubs")
+add_custom_command(TARGET _sparring_native POST_BUILD VERBATIM
+  COMMAND "${Python_EXECUTABLE}" -m nanobind.stubgen --quiet --recursive --module _sparring_native
+    --import $<TARGET_FILE_DIR:_sparring_native> --output-dir "${stubs}")
+install(DIRECTORY "${stubs}/_sparring_native/" DESTINATION _sparring_native-stubs)

@@ -69,7 +69,7 @@ def decode_action(action: int, observation: np.ndarray | None = None) -> str:
         return "skip"
     if action < schema.FIRST_SUBSET:
         index = action - schema.FIRST_PICK
-        return f"pick {_card(seen['candidates'][index], index)}"
+        return f"pick {_card(seen['candidates'][index], index, 'candidate')}"
     subset = action - schema.FIRST_SUBSET
     cards = [_card(card, at) for at, card in enumerate(seen["hand"]) if subset >> at & 1]
     return f"pick {', '.join(cards) or 'nothing'}"
@@ -108,8 +108,8 @@ def _pile(counts: np.ndarray) -> dict[str, int]:
     }
 
 
-def _card(record: Any, index: int) -> str:
-    return _printed(NAMES["card"][record["card"]], record["upgrades"]) or f"card {index}"
+def _card(record: Any, index: int, unnamed: str = "card") -> str:
+    return _printed(NAMES["card"][record["card"]], record["upgrades"]) or f"{unnamed} {index}"
 
 
 def _potion(seen: Any, slot: int) -> str:

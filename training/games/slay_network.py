@@ -22,8 +22,7 @@ from training.networks.settings import NetworkSettings
 TYPICAL_POWER = 3
 #: Inputs are cut off at this many times their typical size.
 LARGEST_INPUT = 4.0
-TOKENS_PER_TRUNK = 3 / 8
-PLAYER = slice(0, block("relics").stop)
+TRUNK_PER_TOKEN = 4
 POTIONS = len(NAMES["potion"])
 
 
@@ -40,14 +39,17 @@ class Numbers(nn.Linear):
 
     scale: Tensor
 
-    def __init__(self, sizes: list[int], width: int) -> None:
-        super().__init__(len(sizes), width)
+    def __init__(self, sizes: list[int], width: int, bias: bool = True) -> None:
+        super().__init__(len(sizes), width, bias)
         scale = [1 / size if size else 0 for size in sizes]
         self.register_buffer("scale", torch.tensor(scale), persistent=False)
 
     def forward(self, records: Tensor) -> Tensor:
-        numbers = records[:, : self.in_features].float() * self.scale
-        return super().forward(numbers.clamp(-LARGEST_INPUT, LARGEST_INPUT))
+        return super().forward(self.scaled(records))
+
+    def scaled(self, records: Tensor) -> Tensor:
+        numbers = records[:, : self.in_features].to(torch.float32, copy=True)
+        return numbers.mul_(self.scale).clamp_(-LARGEST_INPUT, LARGEST_INPUT)
 
 
 class Table(nn.Module):
@@ -64,6 +66,7 @@ class Table(nn.Module):
 class Tokens(NamedTuple):
     """The occupied slots of a block, in all rows."""
 
+    rows: Tensor
     records: Tensor
     #: [tokens, width]
     vectors: Tensor
@@ -89,27 +92,30 @@ class Tokeniser(nn.Module):
         records = slots.flatten(0, 1).index_select(0, rows * self.slots + columns)
         vectors = self.numbers(records)
         for at, table in enumerate(self.tables):
-            vectors = vectors + table(records[:, at])
-        vectors = vectors.relu()
+            vectors.add_(table(records[:, at]))
+        vectors.relu_()
         places = occupied.flatten().cumsum(0).view_as(occupied) * occupied
-        pooled = vectors.new_zeros(features.shape[0], vectors.shape[1]).index_add(0, rows, vectors)
-        return Tokens(records, vectors, places, pooled)
+        pooled = vectors.new_zeros(features.shape[0], vectors.shape[1]).index_add_(0, rows, vectors)
+        return Tokens(rows, records, vectors, places, pooled)
 
 
 class Pointer(nn.Module):
-    """Scores a vector in the light of its row's trunk."""
+    """Scores a vector in the light of a trunk, which gives a shift to add and a query to match."""
 
     def __init__(self, trunk: int, width: int, deep: bool) -> None:
         super().__init__()
-        self.shift, self.query = nn.Linear(trunk, width), nn.Linear(trunk, width)
+        self.project = nn.Linear(trunk, 2 * width)
         self.mix = nn.Sequential(nn.Linear(width, width), nn.ReLU()) if deep else nn.Identity()
         # All actions start out equally likely.
-        nn.init.zeros_(self.query.weight)
-        nn.init.zeros_(self.query.bias)
+        nn.init.zeros_(self.project.weight[width:])
+        nn.init.zeros_(self.project.bias[width:])
 
-    def forward(self, vectors: Tensor, trunk: Tensor, rows: Tensor) -> Tensor:
-        hidden = self.mix((vectors + self.shift(trunk).index_select(0, rows)).relu())
-        return (hidden * self.query(trunk).index_select(0, rows)).sum(1).float()
+    def forward(self, trunk: Tensor) -> tuple[Tensor, Tensor]:
+        shift, query = self.project(trunk).chunk(2, 1)
+        return shift.contiguous(), query.contiguous()
+
+    def score(self, shifted: Tensor, queries: Tensor) -> Tensor:
+        return (self.mix(shifted.relu_()) * queries).sum(1).float()
 
 
 class NormalHead(nn.Module):
@@ -124,8 +130,9 @@ class NormalHead(nn.Module):
         super().__init__()
         # The subjects that are not cards: using each potion, discarding it, and ending the turn.
         self.others = Table(2 * POTIONS + 1, width)
-        self.card, self.monster = nn.Linear(width, width), nn.Linear(width, width)
-        self.aim = Numbers(typical("aim"), width)
+        self.card = nn.Linear(width, width) if deep else nn.Identity()
+        self.monster = nn.Linear(width, width)
+        self.aim = Numbers(typical("aim"), width, bias=False)
         self.pointer = Pointer(trunk, width, deep)
 
         subject, target = np.divmod(np.arange(schema.FIRST_PICK), MONSTER_SLOTS)
@@ -150,11 +157,15 @@ class NormalHead(nn.Module):
         target = pick(monsters.places, rows, self.target_of.index_select(0, actions)) * aimed
         aim = pick(features, rows[:, None], self.aim_of.index_select(0, actions)) * aimed[:, None]
 
-        cards, living = self.card(hand.vectors), self.monster(monsters.vectors)
-        subjects = torch.cat([self.others.weight.to(cards.dtype), cards])
-        targets = torch.cat([living.new_zeros(1, living.shape[1]), living])
-        vectors = subjects.index_select(0, subject) + targets.index_select(0, target)
-        return self.pointer(vectors + self.aim(aim), trunk, rows)
+        shift, query = self.pointer(trunk)
+        # The shift is added once for each monster, which is less work than once for each action.
+        targets = self.monster(monsters.vectors) + shift.index_select(0, monsters.rows)
+        target = torch.where(target > 0, target - 1 + features.shape[0], rows)
+        subjects = torch.cat([self.others.weight, self.card(hand.vectors).float()])
+        vectors = subjects.index_select(0, subject)
+        vectors.add_(torch.cat([shift, targets]).index_select(0, target))
+        vectors.addmm_(self.aim.scaled(aim), self.aim.weight.T)
+        return self.pointer.score(vectors, query.index_select(0, rows))
 
 
 class CardPicker(nn.Module):
@@ -168,9 +179,8 @@ class CardPicker(nn.Module):
 
     def forward(self, seen: Seen, records: Tensor, rows: Tensor) -> Tensor:
         tasks = seen.features[:, int(INDEX["fight"]["task"])].index_select(0, rows)
-        trunk = seen.trunk.index_select(0, rows) + self.task(tasks)
-        vectors = self.card(records[:, 0]) + self.numbers(records)
-        return self.pointer(vectors, trunk, torch.arange(rows.shape[0], device=rows.device))
+        shift, query = self.pointer(seen.trunk.index_select(0, rows) + self.task(tasks))
+        return self.pointer.score(self.card(records[:, 0]) + self.numbers(records) + shift, query)
 
 
 class SingleSelectHead(nn.Module):
@@ -231,7 +241,7 @@ class CombatNetwork(SparseNetwork):
     def __init__(self, settings: NetworkSettings) -> None:
         super().__init__()
         strong, trunk = settings.architecture == "strong", settings.trunk_channels
-        width = max(int(trunk * TOKENS_PER_TRUNK), 1)
+        width = max(trunk // TRUNK_PER_TOKEN, 1)
         self.reads = schema.FEATURES if strong else block("candidates").stop
 
         powers = [TYPICAL_POWER] * len(NAMES["power"])
@@ -243,9 +253,8 @@ class CombatNetwork(SparseNetwork):
         self.hand = Tokeniser("hand", "card", typical("card"), width)
         monster_powers = [TYPICAL_POWER] * len(NAMES["monster_power"])
         self.monsters = Tokeniser("monsters", "monster", typical("monster") + monster_powers, width)
-        self.potions = Table(POTIONS, width, spread=0.05)
         self.piles = Piles(width, trunk) if strong else None
-        self.pooled = nn.Linear(2 * width, trunk, bias=False)
+        self.pooled = nn.Linear(2 * width + POTIONS, trunk, bias=False)
         self.blocks = nn.ModuleList(nn.Linear(trunk, trunk) for _ in range(settings.trunk_blocks))
 
         self.normal = NormalHead(trunk, width, deep=strong)
@@ -260,15 +269,16 @@ class CombatNetwork(SparseNetwork):
     def see(self, observations: Observations) -> Seen:
         features = self.pack(observations)[OBSERVATION].contiguous()
         hand, monsters = self.hand(features), self.monsters(features)
-        potions = self.potions(features[:, block("potions")].flatten())
-        held = hand.pooled + potions.unflatten(0, (-1, POTION_SLOTS)).sum(1)
-        trunk = self.player(features) + self.pooled(torch.cat([held, monsters.pooled], 1))
-        trunk = trunk + self.encounter(features[:, int(INDEX["fight"]["encounter"])])
+        potions = hand.pooled.new_zeros(features.shape[0], POTIONS)
+        potions.scatter_(1, features[:, block("potions")].long(), 1)
+        trunk = self.player(features)
+        trunk.add_(self.pooled(torch.cat([hand.pooled, monsters.pooled, potions], 1)))
+        trunk.add_(self.encounter(features[:, int(INDEX["fight"]["encounter"])]))
         if self.piles is not None:
-            trunk = trunk + self.piles(features)
-        trunk = trunk.relu()
+            trunk.add_(self.piles(features))
+        trunk.relu_()
         for layer in self.blocks:
-            trunk = trunk + layer(trunk).relu()
+            trunk = trunk + layer(trunk).relu_()
         return Seen(features, hand, monsters, trunk)
 
     def values(self, observations: Observations) -> Tensor:

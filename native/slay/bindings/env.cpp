@@ -150,14 +150,14 @@ void bind_env(nb::module_ parent) {
            "fight"_a.none(), "floor"_a);
   core::bind_batch<CombatGame>(module, "CombatBatch").def("fight", fight_in, "slot"_a);
 
-  using env::Workloads;
-  nb::class_<Workloads>(module, "Workloads")
-      .def(nb::init<>())
-      .def("starter_fights", &Workloads::starter_fights, "count"_a)
-      .def("act_two_fights", &Workloads::act_two_fights, "count"_a)
-      .def("observed_fights", &Workloads::observed_fights, "count"_a)
-      .def("run_starts", &Workloads::run_starts, "count"_a)
-      .def("heuristic_runs", &Workloads::heuristic_runs, "count"_a);
+  const auto workload = [&](const char* name, auto* function) {
+    module.def(name, function, "count"_a, "seed"_a, nb::call_guard<nb::gil_scoped_release>());
+  };
+  workload("starter_fights", env::workloads::starter_fights);
+  workload("act_two_fights", env::workloads::act_two_fights);
+  workload("observed_fights", env::workloads::observed_fights);
+  workload("run_starts", env::workloads::run_starts);
+  workload("heuristic_runs", env::workloads::heuristic_runs);
 }
 
 }  // namespace slay

@@ -1,38 +1,18 @@
 #pragma once
 
 #include <cstdint>
-#include <memory>
-#include <vector>
 
-#include "core/seeds.h"
-#include "slay/env/combat_game.h"
+// The engine's work with no batch or Python round it, for evaluation.benchmark to time. Each does
+// at least `count` of its unit, and returns how many it did.
+namespace slay::env::workloads {
 
-namespace slay::env {
+// Decisions of random play. Setting up each fight and listing the legal moves are part of it.
+std::int64_t starter_fights(std::int64_t count, std::uint64_t seed);  // every Act 1 encounter
+std::int64_t act_two_fights(std::int64_t count, std::uint64_t seed);  // as the heuristic meets them
+// The starter deck's fights, with an observation and a mask for each decision.
+std::int64_t observed_fights(std::int64_t count, std::uint64_t seed);
 
-// The engine's work without a batch or Python round it, for evaluation.benchmark to time.
-// Each call does at least `count` of its unit, and returns how many it did.
-class Workloads {
- public:
-  Workloads();
+std::int64_t run_starts(std::int64_t count, std::uint64_t seed);
+std::int64_t heuristic_runs(std::int64_t count, std::uint64_t seed);
 
-  // Decisions of random play. Setting up each fight and listing the legal moves are part of it.
-  long starter_fights(long count);
-  long act_two_fights(long count);
-  long observed_fights(long count);  // the starter deck's, with an observation and a mask each
-
-  long run_starts(long count);
-  long heuristic_runs(long count);
-
- private:
-  template <class Decide>
-  long play(const std::vector<LoneFight>& fights, long count, const Decide& decide);
-  long play_listed(const std::vector<LoneFight>& fights, long count);
-
-  core::Random random_;
-  Observation seen_{};
-  std::unique_ptr<Run> run_ = std::make_unique<Run>();
-  std::vector<LoneFight> starter_;  // every encounter of Act 1
-  std::vector<LoneFight> act_two_;  // as the heuristic player meets them
-};
-
-}  // namespace slay::env
+}  // namespace slay::env::workloads

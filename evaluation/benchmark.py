@@ -1,0 +1,124 @@
+"""The command that times an engine, its batch and, if asked, the trainer."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from tyro.conf import arg
+
+from envs.errors import SparringError, whole_number
+from envs.registry import DEFAULT_ENV, find_entry, game_module, make_batch
+from evaluation.command import SUCCESS, parse_flags, print_result, print_table, run_command
+from evaluation.values import parse_count, parse_duration, parse_env_args
+
+BATCH_SIZES = (1, 64, 512, 4096)
+#: Training is timed over whole updates, so it gets this many times as long as a row.
+TRAINING_SHARE = 10
+TRAINING_ROWS = {
+    "collect_steps_per_s": "Training: collection",
+    "update_steps_per_s": "Training: update",
+    "train_steps_per_s": "Training: both",
+    "stock_train_steps_per_s": "Training with stock MaskablePPO",
+}
+
+
+@dataclass(frozen=True)
+class Flags:
+    """Measures speed. Run it on an idle machine."""
+
+    env: Annotated[str, arg(metavar="ID")] = DEFAULT_ENV
+    """The env to time."""
+    env_arg: Annotated[tuple[str, ...], arg(metavar="KEY=VALUE")] = ()
+    """An option of the env. The engine's own rows ignore it."""
+    threads: int = 1
+    """Threads for every row."""
+    num_envs: Annotated[str, arg(metavar="COUNT")] = "512"
+    """The batch size of env_steps_per_s."""
+    duration: Annotated[str, arg(metavar="TIME")] = "1s"
+    """The time spent on each row."""
+    train: bool = False
+    """Time training too, beside stock MaskablePPO."""
+    preset: Annotated[str | None, arg(metavar="NAME")] = None
+    """The preset for --train."""
+    device: Annotated[str, arg(metavar="NAME")] = "cpu"
+    """The device for --train."""
+
+
+def benchmark(
+    env: str, options: Mapping[str, Any], threads: int, slots: int, seconds: float
+) -> dict[str, Any]:
+    """The engine's rates and the batch's, with `batches` for other sizes and thread counts."""
+    from evaluation.speed import engine_work, env_work, median_rates
+
+    workloads = game_module(find_entry(env).game, "benchmark").WORKLOADS
+    shapes = [
+        (count, size) for count in sorted({1, 2, threads}) for size in sorted({*BATCH_SIZES, slots})
+    ]
+    with ExitStack() as stack:
+        works: dict[Any, Any] = {
+            (count, size): env_work(
+                stack.enter_context(make_batch(env, size, threads=count, **options))
+            )
+            for count, size in shapes
+        }
+        works |= {key: engine_work(workload, threads) for key, (_, workload) in workloads.items()}
+        rates = {key: round(rate) for key, rate in median_rates(works, seconds).items()}
+    return {
+        "env": env,
+        "threads": threads,
+        **{key: rates[key] for key in workloads},
+        "env_steps_per_s": rates[threads, slots],
+        "batches": [
+            {"threads": count, "num_envs": size, "steps_per_s": rates[count, size]}
+            for count, size in shapes
+        ],
+    }
+
+
+def show(result: Mapping[str, Any]) -> None:
+    workloads = game_module(find_entry(result["env"]).game, "benchmark").WORKLOADS
+    labels = {key: label for key, (label, _) in workloads.items()}
+    labels |= {"env_steps_per_s": "Env: random decisions from Python", **TRAINING_ROWS}
+    rows = [(label, f"{result[key]:,}") for key, label in labels.items() if key in result]
+    if "train_steps_per_s" in result:
+        times = result["train_steps_per_s"] / result["stock_train_steps_per_s"]
+        rows += [("Ours over stock", f"{times:.1f} times")]
+        rows += [("Our peak memory", f"{result['train_peak_bytes'] / 1e9:.2f} GB")]
+    print_table(f"{result['env']}, threads={result['threads']}", ("", "A second"), rows)
+
+    rates = {(each["num_envs"], each["threads"]): each["steps_per_s"] for each in result["batches"]}
+    sizes, counts = (sorted(set(values)) for values in zip(*rates, strict=True))
+    print_table(
+        "Env decisions a second",
+        ("Envs", *(f"threads={count}" for count in counts)),
+        ((size, *(f"{rates[size, count]:,}" for count in counts)) for size in sizes),
+    )
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    flags = parse_flags(Flags, "evaluation.benchmark", argv)
+    options = parse_env_args(flags.env_arg)
+    threads = whole_number("--threads", flags.threads, 1)
+    slots = whole_number("--num-envs", parse_count(flags.num_envs, "--num-envs"), 1)
+    if not (seconds := parse_duration(flags.duration, "--duration")):
+        raise SparringError("--duration is zero. Give each row some time, such as 1s.")
+    trained = {}
+    if flags.train:
+        from training.speed import training_rates
+
+        # First, so that the peak memory is the trainer's alone.
+        given = {"env": flags.env, "env_args": options, "threads": threads}
+        given |= {"preset": flags.preset, "device": flags.device}
+        rates = training_rates(given, seconds * TRAINING_SHARE)
+        trained = {key: round(rate) for key, rate in rates.items()}
+    result = benchmark(flags.env, options, threads, slots, seconds) | trained
+    show(result)
+    print_result(result)
+    return SUCCESS
+
+
+if __name__ == "__main__":
+    run_command(main)

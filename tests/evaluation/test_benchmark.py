@@ -1,0 +1,42 @@
+"""That the benchmark counts and reports. How fast anything is, is no matter for a test."""
+
+import json
+
+import pytest
+
+from envs.errors import SparringError
+from evaluation import benchmark, speed
+from training.speed import training_rates
+
+
+def test_a_rate_is_the_work_over_the_time_and_leaves_out_the_warm_up(monkeypatch):
+    now, costs = [0.0], iter([50, 2, 2, 90, 2, 2])
+
+    def work():
+        now[0] += next(costs)
+        return 10
+
+    monkeypatch.setattr(speed, "perf_counter", lambda: now[0])
+    assert speed.median_rates({"work": work}, 1) == {"work": 5}
+
+
+def test_the_command_reports_every_row(capsys):
+    assert benchmark.main(["--duration", "0.01s", "--threads", "2", "--num-envs", "32"]) == 0
+    out, err = capsys.readouterr()
+    result = json.loads(out)
+    assert result["engine_steps_per_s"] > 0 and "heuristic" in err
+    own = {"threads": 2, "num_envs": 32, "steps_per_s": result["env_steps_per_s"]}
+    assert own in result["batches"]
+
+
+def test_training_is_timed_beside_stock():
+    small = {"n_envs": 16, "steps_per_update": 128, "ppo_batch_size": 64, "threads": 1}
+    rates = training_rates(small, 0.01)
+    parts = 1 / rates["collect_steps_per_s"] + 1 / rates["update_steps_per_s"]
+    assert rates["train_steps_per_s"] == pytest.approx(1 / parts)
+    assert rates["stock_train_steps_per_s"] > 0
+
+
+def test_an_unknown_env_gets_the_nearest():
+    with pytest.raises(SparringError, match="Did you mean 'slay/Combat-v2'"):
+        benchmark.main(["--env", "slay/combat"])

@@ -1,0 +1,92 @@
+import gymnasium as gym
+import numpy as np
+import pytest
+import torch
+from sb3_contrib import MaskablePPO
+
+from envs.agents.exported import ExportedPolicy
+from envs.masks import legal_pairs
+from envs.registry import make_batch
+from evaluation.arena import play
+from training import Learner
+from training.export.exporter import Exporter
+from training.games import slay
+from training.networks.build import build_network
+from training.networks.heads import evaluate
+from training.networks.settings import NetworkSettings
+
+ENV = "slay/Combat-v2"
+
+
+@pytest.fixture(scope="module")
+def batch():
+    """Positions for all three heads."""
+    deck = {"Purity": 2, "Headbutt": 3, "Armaments": 2, "Cleave": 2}
+    fight = {"encounter": "Gremlin Gang", "deck": deck, "potions": ["Fire Potion", "Elixir"]}
+    batch = make_batch(ENV, 64, fight=fight)
+    batch.reset()
+    for _ in range(3):
+        batch.step(batch.agent_actions("random"))
+    assert set(batch.buffers.routes.ravel()) == {0, 1, 2}
+    return batch
+
+
+def stirred_network(batch, architecture):
+    """A new network scores all actions alike, which would hide most faults."""
+    network = build_network(batch.spec, NetworkSettings(architecture, 32), "slay", None, seed=0)
+    generator = torch.Generator().manual_seed(0)
+    with torch.no_grad():
+        for weight in network.parameters():
+            weight += 0.1 * torch.randn(weight.shape, generator=generator)
+    return network
+
+
+def inputs(batch, rows=slice(None)):
+    seen = torch.from_numpy(batch.buffers.observations["observation"][rows, 0])
+    return {"observation": seen}, *map(torch.from_numpy, legal_pairs(batch.buffers.masks[rows, 0]))
+
+
+@pytest.mark.parametrize("architecture", slay.ARCHITECTURES)
+def test_a_position_scores_the_same_alone_as_in_a_batch(batch, architecture):
+    network = stirred_network(batch, architecture)
+    scores, values = network(*inputs(batch))
+    alone = [network(*inputs(batch, slice(row, row + 1))) for row in range(64)]
+    torch.testing.assert_close(torch.cat([each[0] for each in alone]), scores, atol=1e-4, rtol=1e-4)
+    torch.testing.assert_close(torch.cat([each[1] for each in alone]), values, atol=1e-4, rtol=1e-4)
+    (scores.square().sum() + values.sum()).backward()
+    assert [name for name, weight in network.named_parameters() if not weight.grad.any()] == []
+
+
+@pytest.mark.parametrize("architecture", slay.ARCHITECTURES)
+def test_the_export_decides_as_torch_does(batch, architecture):
+    network = stirred_network(batch, architecture)
+    exported = ExportedPolicy(Exporter(network, batch.spec, ENV).files(), "the export")
+    seen, masks = inputs(batch)[0], batch.buffers.masks[:, 0]
+    head, _ = evaluate(network, True, batch.spec, seen, torch.from_numpy(masks))
+    chosen = exported.act({"observation": seen["observation"].numpy()}, masks, True, None)
+    # Two copies of a card tie, so compare how likely the choices are.
+    likelihood = head.log_prob(torch.from_numpy(chosen.astype(np.int64)))
+    torch.testing.assert_close(likelihood, head.log_prob(head.greedy()), atol=1e-4, rtol=0)
+
+
+def test_the_default_preset_learns_and_stock_opens_the_result(tmp_path):
+    small = {"n_envs": 128, "steps_per_update": 4096, "ppo_batch_size": 512, "eval_games": 4}
+    Learner(ENV, save_dir=tmp_path, threads=1, verbose=0, **small).learn(200_000)
+    newest = max((tmp_path / "checkpoints").iterdir(), key=lambda path: int(path.name))
+    assert play(newest, ENV, 50).mean_score > 2 * play("random", ENV, 50).mean_score
+
+    env = gym.make(ENV)
+    observation, _ = env.reset(seed=0)
+    model = MaskablePPO.load(tmp_path / "model.zip")
+    action, _ = model.predict(observation, action_masks=env.action_masks(), deterministic=True)
+    assert env.action_masks()[action]
+
+
+@pytest.mark.parametrize(
+    "chosen",
+    [*({"preset": name} for name in slay.PRESETS), *({"curriculum": n} for n in slay.CURRICULA)],
+)
+def test_every_shipped_preset_and_curriculum_is_accepted(tmp_path, chosen):
+    settings = Learner(ENV, save_dir=tmp_path, **chosen).settings
+    assert settings.architecture == chosen.get("preset", "fast")
+    assert settings.duration == (600 if "curriculum" in chosen else None)

@@ -19,6 +19,10 @@ MULTIPLIERS = {"": 1, "k": 10**3, "K": 10**3, "M": 10**6, "B": 10**9, "G": 10**9
 SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 DURATION_PART = re.compile(rf"{NUMBER}\s*([smhd])\s*")
 LARGEST_TOML_BYTES = 1 << 20
+# Text pasted from a web page brings no-break spaces. Those in strings and comments stay.
+ODD_SPACE = re.compile(
+    r"""("{3}[\s\S]*?"{3}|'{3}[\s\S]*?'{3}|"(?:\\.|[^"\\\n])*"|'[^'\n]*'|#.*)|[^\S\n\t ]"""
+)
 
 
 def parse_count(value: object, name: str) -> int:
@@ -81,7 +85,8 @@ def read_toml(path: str | Path) -> dict[str, Any]:
     wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
         text = data.decode("utf-16" if wide else "utf-8-sig")
-        return tomllib.loads(re.sub(r"\r\n?", "\n", text))
+        text = ODD_SPACE.sub(lambda found: found[1] or " ", re.sub(r"\r\n?", "\n", text))
+        return tomllib.loads(text)
     except UnicodeDecodeError:
         raise SparringError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
     except (tomllib.TOMLDecodeError, RecursionError) as error:

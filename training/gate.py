@@ -19,7 +19,7 @@ from envs.errors import SparringError, one_line
 from envs.masks import is_legal
 from evaluation.command import print_table
 from training.console import Console
-from training.machine import usable_cores
+from training.machine import MEGABYTE, usable_cores
 from training.plan import NETWORK_SETTINGS, make_plan
 from training.ppo.interface import TrainingError, Updated
 from training.progress import Progress
@@ -39,7 +39,6 @@ SPEED_SETTINGS = (
 MOST_MEMORY_GROWTH, MOST_MEMORY_USED = 0.05, 0.95
 FEWEST_UPDATES = 2
 SECONDS_BETWEEN_TEMPERATURES, SENSOR_TIMEOUT_SECONDS = 1, 10
-MEGABYTE = 1 << 20
 
 #: Whether a check held, and its evidence.
 Verdict = tuple[bool, dict[str, Any]]

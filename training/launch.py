@@ -16,6 +16,7 @@ from evaluation.arena import Stopped
 from evaluation.values import parse_duration
 from training import logs, validation
 from training.console import Console, show_time
+from training.machine import load_tuned, tuned_file
 from training.plan import Plan
 from training.ppo.interface import Collected, Updated
 from training.progress import stages_of
@@ -122,6 +123,7 @@ class Launch:
             **({"stage": self.progress.stage + 1} if self.settings.curriculum else {}),
             **logs.collection_figures(collected, self._trainer.spec),
             **logs.update_figures(updated, hyperparameters),
+            **logs.memory_figures(self._trainer.memory()),
         }
 
     def _validate(self) -> logs.Row:
@@ -206,17 +208,14 @@ class Launch:
     def _announce(self) -> None:
         plan, trainer, say = self._plan, self._trainer, self._console.say
         if plan.resumed:
-            spent = f"{self.progress.steps:,} steps and {show_time(self.progress.seconds)}"
-            say(f"Resuming {self.folder.path} from its checkpoint at {spent}.")
             self._announce_changes()
-        else:
-            weights = f", from the weights in {plan.initial.path}" if plan.initial else ""
-            say(f"Starting a new run in {self.folder.path}{weights}.")
         parameters = sum(each.numel() for each in trainer.model.network.parameters())
         say(
             f"Training on {trainer.device}: n_envs={self.settings.n_envs}, "
             f"threads={trainer.threads}, {parameters:,} parameters."
         )
+        if not plan.resumed and load_tuned(self.settings):
+            say(f"This machine's defaults come from {tuned_file()}.")
         if self.settings.curriculum:
             self._announce_stage()
 
@@ -247,6 +246,12 @@ class Launch:
 def open_launch(plan: Plan, stop: Stop, console: Console) -> Iterator[Launch | None]:
     """Starts the envs, and only then takes the folder. None means that a stop came first."""
     folder = plan.folder
+    if plan.resumed:
+        spent = f"{plan.progress.steps:,} steps and {show_time(plan.progress.seconds)}"
+        console.say(f"Resuming {folder.path} from its checkpoint at {spent}.")
+    else:
+        weights = f", from the weights in {plan.initial.path}" if plan.initial else ""
+        console.say(f"Starting a new run in {folder.path}{weights}.")
     with contextlib.ExitStack() as stack:
         try:
             with stop.abandonable():

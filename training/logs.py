@@ -4,15 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import asdict
+from pathlib import Path
 from typing import Any
 
 from stable_baselines3.common.logger import KVWriter, Logger, TensorBoardOutputFormat
 from tensorboard.compat.proto.event_pb2 import Event, SessionLog
+from tensorboard.summary.writer.record_writer import RecordWriter
 
 from envs.errors import SparringError, one_line
 from envs.spec import Spec
 from evaluation.results import Results
+from training.machine import MEGABYTE
 from training.ppo.interface import Collected, Episodes, Hyperparameters, Updated
+from training.runs.atomic import naming_failures
 from training.runs.folder import RunFolder
 from training.settings.schema import Settings
 from training.settings.stored import store
@@ -53,6 +57,10 @@ def update_figures(updated: Updated | None, hyperparameters: Hyperparameters) ->
     return {f"train/{name}": value for name, value in figures.items()}
 
 
+def memory_figures(readings: Mapping[str, tuple[int, int]]) -> Row:
+    return {f"memory/{place}_mb": used // MEGABYTE for place, (used, _) in readings.items()}
+
+
 def validation_figures(results: Results) -> Row:
     return {
         "eval/games": len(results.seeds),
@@ -65,12 +73,33 @@ def validation_figures(results: Results) -> Row:
 def open_logger(settings: Settings, folder: RunFolder, steps: int, run_id: str) -> Logger:
     """An SB3 logger, so that what callbacks record goes to the same places."""
     outputs: list[KVWriter] = [_Wandb(settings, folder, run_id)] if settings.log_to_wandb else []
-    board = TensorBoardOutputFormat(str(folder.tensorboard))
+    with naming_failures(folder.tensorboard):
+        return Logger(str(folder.tensorboard), [*outputs, _tensorboard(folder.tensorboard, steps)])
+
+
+def _tensorboard(folder: Path, steps: int) -> TensorBoardOutputFormat:
+    earlier = set(folder.glob("*"))
+    board = TensorBoardOutputFormat(str(folder))
+    writer: Any = board.writer.file_writer
+    writer.event_writer.close()
+    writer.event_writer = _EventFile(max(set(folder.glob("events.*")) - earlier))
     # This hides the points that an earlier launch wrote after the checkpoint.
-    restart = Event(session_log=SessionLog(status=SessionLog.START))
-    events: Any = board.writer.file_writer
-    events.add_event(restart, step=steps + 1)
-    return Logger(str(folder.tensorboard), [*outputs, board])
+    writer.add_event(Event(session_log=SessionLog(status=SessionLog.START)), step=steps + 1)
+    return board
+
+
+class _EventFile:
+    """Stands in for TensorBoard's own writer, whose thread dies with a traceback on a full disk."""
+
+    def __init__(self, path: Path) -> None:
+        self._folder, self._records = path.parent, RecordWriter(path.open("ab"))
+        self.flush, self.close = self._records.flush, self._records.close
+
+    def get_logdir(self) -> str:
+        return str(self._folder)
+
+    def add_event(self, event: Event) -> None:
+        self._records.write(event.SerializeToString())
 
 
 class _Wandb(KVWriter):

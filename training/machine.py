@@ -18,6 +18,7 @@ from training.runs.atomic import Damaged, read_versioned, write_json
 from training.settings.schema import Settings, read_settings
 
 FORMAT, VERSION = "sparring-autotune", 1
+MEGABYTE = 1 << 20
 CPU_QUOTA, MEMORY_QUOTA = Path("/sys/fs/cgroup/cpu.max"), Path("/sys/fs/cgroup/memory.max")
 
 

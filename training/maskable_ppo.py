@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import atexit
+import gc
 import os
 import shlex
 import subprocess
@@ -79,4 +81,6 @@ def _tensorboard_command(logs: str) -> str:
 
 
 if __name__ == "__main__":
+    # Otherwise Python spends a second of the wait after Ctrl+C on collecting torch's objects.
+    atexit.register(gc.freeze)
     run_command(main)

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from typing import Any, Self
 
 #: How long work in progress may go on after a signal. The rest of five seconds is for saving.
-GRACE_SECONDS = 1.5
+GRACE_SECONDS = 1.0
 #: A wrapper such as `timeout` passes on a signal that the terminal has delivered already.
 ECHO_SECONDS = 0.02
 

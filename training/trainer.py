@@ -136,7 +136,7 @@ class Trainer:
         process = psutil.Process()
         used = process.memory_info().rss
         for worker in process.children() if self.settings.workers else ():
-            with contextlib.suppress(psutil.NoSuchProcess):
+            with contextlib.suppress(psutil.Error):
                 used += worker.memory_info().rss
         readings = {"host": (used, usable_memory())}
         if self.device.type == "cuda":

@@ -87,15 +87,7 @@ def resolve(
     above = (kept, length if is_new else {}, given, chosen)
 
     untuned = Settings(**merge(preset_values, *above))
-    return _checked(Settings(**merge(preset_values, tuned(untuned), *above)))
-
-
-def _checked(settings: Settings) -> Settings:
-    if settings.actor_groups and settings.actor_groups > settings.n_envs:
-        raise SparringError(
-            f"actor_groups is {settings.actor_groups}, but n_envs is {settings.n_envs}. "
-            "Give each group at least one env."
-        )
+    settings = Settings(**merge(preset_values, tuned(untuned), *above))
     return replace(settings, workers=min(settings.workers, settings.n_envs))
 
 

@@ -50,33 +50,42 @@ def faulty(run, action):
 
 def repeatable(run):
     rows = metrics(run)
-    timings = ("seconds", "_per_s")
-    figures = [{key: row[key] for key in row if not key.endswith(timings)} for row in rows]
+    varying = ("seconds", "_per_s", "_mb")
+    figures = [{key: row[key] for key in row if not key.endswith(varying)} for row in rows]
     return figures, toys.tensors(newest(run)), toys.tensors(run / "best"), kept(run)
 
 
 @posix_only
 @pytest.mark.parametrize(
-    ("kills", "updates"), [(3, 24), pytest.param(50, 300, marks=pytest.mark.slow)]
+    ("kills", "updates", "architecture"),
+    [
+        (3, 40, toys.Glance),
+        pytest.param(50, 400, "auto", marks=[pytest.mark.slow, pytest.mark.timeout(3600)]),
+    ],
 )
-def test_a_killed_run_ends_with_the_same_bits_as_an_unbroken_one(tmp_path, kills, updates):
-    settings = NATIVE | {"total_steps": updates * UPDATE}
+def test_a_killed_run_ends_with_the_same_bits_as_an_unbroken_one(
+    tmp_path, kills, updates, architecture
+):
+    settings = NATIVE | {"total_steps": updates * UPDATE, "architecture": architecture}
     toys.train(SLAY, settings | {"save_dir": tmp_path / "unbroken"})
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload(["training.launch", "torch._dynamo", "torch.export._trace"])
     run, chance = tmp_path / "killed", random.Random(0)
-    log = run / "metrics.jsonl"
-    for kill in range(kills):
+    log, lines, killed = run / "metrics.jsonl", 0, 0
+    for _ in range(kills):
         process = context.Process(target=toys.train, args=(SLAY, settings | {"save_dir": run}))
         process.start()
-        lines = 1 + kill * (updates // 2) // kills + (kept(run) or [0])[-1] // UPDATE // 2
-        toys.wait_until(lambda: log.exists() and log.read_bytes().count(b"\n") >= lines, process)  # noqa: B023
-        time.sleep(chance.uniform(0, 0.06))
+        toys.wait_for_lines(log, lines + chance.randint(1, 4), process)
+        time.sleep(chance.uniform(0, 0.1))
         process.kill()
         process.join()
-        assert process.exitcode in (0, -signal.SIGKILL)
+        assert process.exitcode in (-signal.SIGKILL, 0)  # A fast machine may finish first.
+        killed += process.exitcode != 0
+        lines = len(log.read_bytes().splitlines())
         for steps in kept(run):
             checkpoints.verify(run / "checkpoints" / str(steps))
+    print(f"{killed} kills landed, by update {lines} of {updates}")
+    assert killed
     toys.train(SLAY, settings | {"save_dir": run})
     assert [row["steps"] for row in metrics(run)] == list(
         range(UPDATE, updates * UPDATE + 1, UPDATE)

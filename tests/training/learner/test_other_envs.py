@@ -5,12 +5,11 @@ import sys
 import time
 from pathlib import Path
 
-import psutil
 import pytest
 from sb3_contrib.common.envs import InvalidActionEnvDiscrete
-from stable_baselines3.common.callbacks import BaseCallback
 
 from evaluation.arena import play
+from tests.training.learner.toys import metrics
 from training import Learner
 
 SCRIPT = """
@@ -65,16 +64,9 @@ def test_it_beats_a_random_player_at_connect_four(tmp_path):
 @pytest.mark.slow
 @pytest.mark.timeout(7200)
 def test_memory_stays_flat_over_ten_times_the_default_length(tmp_path):
-    class Weigh(BaseCallback):
-        def _on_step(self):
-            return True
-
-        def _on_rollout_end(self):
-            megabytes.append(psutil.Process().memory_info().rss >> 20)
-
-    megabytes = []
-    learner = Learner(save_dir=tmp_path, threads=1, extensions=[Weigh()])
+    learner = Learner(save_dir=tmp_path, threads=1)
     learner.learn(10 * learner.settings.timestep_limit)
+    megabytes = [row["memory/host_mb"] for row in metrics(tmp_path)]
     tenth = len(megabytes) // 10
     print(f"peak MB by tenth: {[max(megabytes[n * tenth :][:tenth]) for n in range(10)]}")
     assert max(megabytes) < 1.05 * max(megabytes[:tenth])

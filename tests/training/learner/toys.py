@@ -6,6 +6,7 @@ from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
+import torch
 from safetensors.numpy import load_file
 
 from training import Learner
@@ -80,10 +81,17 @@ def files(folder):
     return {str(each.relative_to(folder)): each.read_bytes() for each in found}
 
 
+class Glance(torch.nn.Module):
+    """Reads a few features of any flat observation, and is quick to trace."""
+
+    def forward(self, observation):
+        return observation[:, :32] / 100
+
+
 def train(env, settings):
     Learner(env, **settings).learn()
 
 
-def wait_until(condition, process):
-    while not condition() and process.is_alive():
-        time.sleep(0.002)
+def wait_for_lines(log, count, process):
+    while process.is_alive() and not (log.exists() and log.read_bytes().count(b"\n") >= count):
+        time.sleep(0.02)

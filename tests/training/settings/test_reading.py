@@ -128,6 +128,7 @@ def test_any_value_is_read_or_refused_in_one_line(value):
         CONFIG.replace("\n", "\r\n").encode(),
         codecs.BOM_UTF8 + CONFIG.encode(),
         CONFIG.encode("utf-16"),
+        CONFIG.replace(" ", "\N{NO-BREAK SPACE}").encode(),
         CONFIG.replace(" = ", "\t=").replace("\n", "  \n\n  ").encode(),
     ],
 )
@@ -141,6 +142,11 @@ def test_a_config_reads_the_same_however_it_was_saved(tmp_path, data):
         "checkpoint_every": "10m",
         "env_args": {"ascension": 5},
     }
+
+
+def test_an_odd_space_inside_text_is_kept(tmp_path):
+    (tmp_path / "run.toml").write_bytes("# it's\nenv_args.deck =\xa0'a\xa0b'".encode())
+    assert read_given(tmp_path / "run.toml", {})["env_args"] == {"deck": "a\xa0b"}
 
 
 def test_an_unknown_key_names_its_file(tmp_path):

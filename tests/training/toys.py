@@ -48,7 +48,7 @@ class Cues(Batch):
     def __init__(self, spec, slots, *, limit=7, most_elapsed=1, waits=False):
         self.spec = replace(spec, reward_terms=("hit",), stats=("age",))
         self.slots, self.buffers = slots, Buffers.allocate(self.spec, slots)
-        self.limit, self.most_elapsed, self.waits = limit, most_elapsed, waits
+        self.limit, self.most_elapsed, self.may_wait = limit, most_elapsed, waits
         self.seeds, self.ages, self.lengths, self.cues = np.zeros((4, slots), np.int64)
 
     def reset(self, where=None, seeds=None, options=None):
@@ -63,18 +63,20 @@ class Cues(Batch):
 
     def step(self, actions, where=None):
         out = self.buffers
-        acting = out.acting[:, 0].copy()
-        assert not out.ended.any()
+        where = np.ones(self.slots, bool) if where is None else where
+        acting = out.acting[:, 0] & where
+        assert not out.ended[where].any()
         assert is_legal(self.spec, out.masks[acting, 0], actions[acting, 0]).all()
-        out.rewards[:, 0] = out.reward_terms[:, 0, 0] = acting & (actions[:, 0, 0] == self.cues)
-        for slot in range(self.slots):
+        for slot in np.flatnonzero(where):
+            hit = acting[slot] and actions[slot, 0, 0] == self.cues[slot]
+            out.rewards[slot] = out.reward_terms[slot] = hit
             rng = self._deal(slot)
             self.lengths[slot] += 1
             out.elapsed[slot] = rng.integers(1, self.most_elapsed + 1) * acting[slot]
             out.terminated[slot] = out.outcomes[slot] = rng.random() < 0.15
             out.truncated[slot] = self.lengths[slot] >= self.limit and not out.terminated[slot]
             out.game_over[slot] = out.truncated[slot]
-            out.acting[slot] = not out.ended[slot] and not (self.waits and rng.random() < 0.4)
+            out.acting[slot] = not out.ended[slot] and not (self.may_wait and rng.random() < 0.4)
         out.stats[:, 0] = self.ages
 
     def _deal(self, slot):

@@ -20,6 +20,7 @@ from stable_baselines3.common.vec_env import VecEnv, VecTransposeImage
 from envs.batch import Batch
 from envs.buffers import Buffers
 from envs.errors import SparringError
+from envs.wrappers import without_waits
 from training.ppo import faults
 from training.ppo.base import BasePPO, Draw
 from training.ppo.callbacks import ENTROPY_LOSS, STOCK_NAMES, copy_observations
@@ -143,8 +144,11 @@ class StockPPO(BasePPO):
             raise SparringError(
                 "Stock MaskablePPO cannot mask one action component by another. Leave out stock."
             )
-        self._watched = _Watched(batches[0])
+        self._watched = _Watched(without_waits(batches[0]))
         return BatchVecEnv(self._watched)
+
+    def _make_room(self, batches: Sequence[Batch]) -> None:
+        super()._make_room([self._watched.inner])
 
     def _allocate(self) -> Sequence[Tally]:
         is_box = isinstance(self.observation_space, spaces.Box)
@@ -194,26 +198,26 @@ class _Watched(Batch):
     """Sees each step's results before the VecEnv resets what has ended."""
 
     def __init__(self, inner: Batch) -> None:
-        self._inner, self.spec, self.slots = inner, inner.spec, inner.slots
+        self.inner, self.spec, self.slots = inner, inner.spec, inner.slots
         self.tally = Tally(inner.spec, inner.slots)
         self.moves, self.seconds = 0, 0.0
         self.failures: list[str] = []
 
     @property
     def buffers(self) -> Buffers:  # type: ignore[override]
-        return self._inner.buffers
+        return self.inner.buffers
 
     def reset(self, *args: Any, **kwargs: Any) -> None:
         start = time.perf_counter()
         with faults.blaming_the_env():
-            self._inner.reset(*args, **kwargs)
+            self.inner.reset(*args, **kwargs)
         self.seconds += time.perf_counter() - start
         self.check()
 
     def step(self, actions: np.ndarray, where: np.ndarray | None = None) -> None:
         start, decided = time.perf_counter(), self.buffers.acting[:, 0].copy()
         with faults.blaming_the_env():
-            self._inner.step(actions, where)
+            self.inner.step(actions, where)
         self.seconds += time.perf_counter() - start
         self.check()
         self.tally.record(self.buffers, decided)
@@ -221,7 +225,7 @@ class _Watched(Batch):
         self.failures += [self.failure(int(slot)) for slot in np.flatnonzero(self.buffers.failed)]
 
     def failure(self, slot: int) -> str:
-        return self._inner.failure(slot)
+        return self.inner.failure(slot)
 
     def check(self) -> None:
         faults.check_finite(self.buffers)

@@ -97,6 +97,17 @@ def test_the_twin_runs_stocks_own_code():
         assert getattr(StockPPO, name) is getattr(MaskablePPO, name)
 
 
+def test_the_twin_waits_for_a_slow_backend_as_stock_must():
+    collected, updated = make_model(model=StockPPO, game={"waits": True}).iterate(HYPER)
+    assert collected.decisions == collected.moves == updated.samples == SLOTS * STEPS
+
+
+def test_a_sparse_policy_asks_for_masks():
+    model = make_model("sparse")
+    with pytest.raises(SparringError, match="Pass action_masks"):
+        model.predict(model.positions(1).observations["observation"])
+
+
 def test_the_twin_learns():
     model = make_model("sparse", model=StockPPO, ppo_epochs=2)
     for _ in range(25):

@@ -107,7 +107,7 @@ class NativeBatch(Batch):
         if self._had_reset_options:
             return None
         seeds, phases, histories = zip(*map(self._core.history, range(self.slots)), strict=True)
-        arrays = {
+        arrays: dict[str, np.ndarray] = {
             "version": np.array([STATE_VERSION], np.uint32),
             "seeds": np.array(seeds, np.uint64),
             "phases": np.array(phases, np.uint8),

@@ -49,8 +49,7 @@ class Trainer:
         self.settings, self.stage = settings, stage
         self.device = resolve_device(settings.device)
         on_cpu = self.device.type == "cpu"
-        most = min(torch.get_num_threads(), MOST_DEFAULT_CPU_THREADS) if on_cpu else usable_cores()
-        self.threads = settings.threads or min(usable_cores(), most)
+        self.threads = settings.threads or (_default_cpu_threads() if on_cpu else usable_cores())
         groups = settings.actor_groups or (1 if on_cpu else GPU_ACTOR_GROUPS)
         self.groups = 1 if settings.stock else min(groups, settings.n_envs)
         self.acceleration = Acceleration()
@@ -169,6 +168,11 @@ class Trainer:
         with contextlib.ExitStack() as stack:
             for batch in batches:
                 stack.callback(batch.close)
+
+
+def _default_cpu_threads() -> int:
+    """Half the cores: torch's threads wait for each other, so one with no core stalls them all."""
+    return max(1, min(usable_cores() // 2, torch.get_num_threads(), MOST_DEFAULT_CPU_THREADS))
 
 
 def _pick(schema: Any, settings: Settings, **instead: Any) -> Any:

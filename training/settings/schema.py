@@ -114,7 +114,7 @@ class Settings:
     threads: int | None = launch_setting(
         None,
         optional(count(1, MOST_THREADS), "auto"),
-        "Threads for the engine and for torch. Unset, chosen from the cores available.",
+        "Threads for the engine and for torch. Unset, half the cores up to 8, or all on a GPU.",
     )
     workers: int = launch_setting(
         0, count(0, MOST_THREADS), "Processes that step a Python env. With 0, the trainer does."

@@ -77,7 +77,10 @@ class Launch:
                 self._follow_curriculum()
                 collected, updated = self._iterate()
                 row = self._count(collected, updated)
-                row |= self._validate()
+                row |= self._validate(is_last=collected.stopped)
+            if collected.stopped:
+                self._console.say("A callback asked to stop.")
+                self._stop.request()
             self._record(row)
             self._checkpoint_if_due()
         self._checkpoint()
@@ -101,9 +104,6 @@ class Launch:
         collected, updated = self._trainer.iterate(position, self._callback, self._stop.is_overdue)
         if self._stop.is_overdue():
             raise Abandoned
-        if collected.stopped:
-            self._console.say("A callback asked to stop.")
-            self._stop.request()
         if collected.failures:
             self._console.warn(f"A fault in the env cut an episode short: {collected.failures[0]}")
         return collected, updated
@@ -126,10 +126,10 @@ class Launch:
             **logs.memory_figures(self._trainer.memory()),
         }
 
-    def _validate(self) -> logs.Row:
+    def _validate(self, is_last: bool) -> logs.Row:
         now = self.progress
         is_due = validation.is_due(now, self.settings)
-        if self._stop.is_overdue() or not (is_due or now.is_finished(self.settings)):
+        if not (is_due or is_last or now.is_finished(self.settings)):
             return {}
         results = self._validation.evaluate(now, self._stop.is_overdue)
         self.progress = replace(now, win_rate=results.win_rate)

@@ -25,14 +25,17 @@ from training.settings.schema import Settings
 from training.trainer import Trainer
 
 #: Unless `eval_every` is set: the steps trained for each move that the last evaluation took.
-STEPS_PER_EVALUATED_MOVE = 33
+#: A young run improves fast, so it is evaluated sooner, each time its length doubles.
+STEPS_PER_EVALUATED_MOVE, FEWEST_STEPS_PER_EVALUATED_MOVE = 33, 8
 #: Unless `eval_games` is set: the counts to choose from, and the moves that they may take.
 GAME_COUNTS = (8, 32, 128, 256)
-MOVES_ALWAYS_AFFORDED, STEPS_PER_AFFORDED_MOVE = 4096, 50
+MOVES_ALWAYS_AFFORDED, STEPS_PER_AFFORDED_MOVE = 2048, 50
 
 
 def is_due(progress: Progress, settings: Settings) -> bool:
-    every = settings.eval_every or STEPS_PER_EVALUATED_MOVE * progress.evaluated_moves
+    moves = progress.evaluated_moves
+    doubled = max(progress.evaluated_steps, FEWEST_STEPS_PER_EVALUATED_MOVE * moves)
+    every = settings.eval_every or min(STEPS_PER_EVALUATED_MOVE * moves, doubled)
     return progress.steps - progress.evaluated_steps >= every
 
 

@@ -74,7 +74,7 @@ TABLES: dict[str, Callable[[], str]] = {
         "encounters", "Kind", lambda row: f"Act {row['act']}, {row['kind'].lower()}"
     ),
     "events": lambda: _grouped("events", "Pool", lambda row: row["pool"]),
-    "monsters": lambda: _grouped("monsters", "Acts", lambda row: "All"),
+    "monsters": lambda: ", ".join(sorted(map(_named, table("monsters").values()))) + "\n",
     "departures": _departures,
 }
 

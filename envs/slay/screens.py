@@ -96,8 +96,11 @@ def screen_text(run: slay.Run) -> str:
     place = f"Act {state['act']}, floor {state['floor']}"
     if run.screen == "combat":
         fight = run.fight_state()
-        sees = "Runic Dome" not in dict(state["relics"])
-        return f"== {place}: {name_of('encounters', run.encounter)}\n{fight_text(fight, sees)}"
+        relics = dict(state["relics"])
+        text = fight_text(fight, intents="Runic Dome" not in relics)
+        if "Frozen Eye" in relics:
+            text += f"\nNext to be drawn: {listed(map(card_name, fight['draw'][::-1]))}"
+        return f"== {place}: {name_of('encounters', run.encounter)}\n{text}"
     hero = f"{state['hp']}/{state['max_hp']} HP, {state['gold']} gold"
     return f"== {place}. {hero}. Potions: {potions_text(state['potions'])}\n{_body(run, offer)}"
 
@@ -131,7 +134,8 @@ def _shop(offer: dict[str, Any]) -> str:
 
 
 def _name(kind: str, item: str) -> str:
-    return card_name(item) if kind == "cards" else name_of(kind, item)
+    name = card_name(item) if kind == "cards" else name_of(kind, item)
+    return f"{name} (no effect here)" if item == "PrismaticShard" else name
 
 
 def option_text(option: dict[str, Any]) -> str:

@@ -78,8 +78,7 @@ def _powers(powers: Mapping[str, int]) -> str:
 def _intent(monster: Mapping[str, Any]) -> str:
     if monster.get("half_dead"):
         return "down, but will rise"
-    if not monster["hits"]:
-        return "not attacking"
-    return f"attacks for {monster['damage']}" + (
-        f" x {monster['hits']}" if monster["hits"] > 1 else ""
-    )
+    # The traces' own states give no intent, only damage.
+    intent = monster.get("intent", "attack" if monster["hits"] else "no attack").lower()
+    hits = f" x {monster['hits']}" if monster["hits"] > 1 else ""
+    return f"intent: {intent}" + (f" ({monster['damage']}{hits})" if monster["hits"] else "")

@@ -56,6 +56,8 @@ enum class Departure : std::uint8_t {
   AstrolabeColorless,
   DrawBeforeNeow,
   BrewFillsInOrder,
+  BottleKeepsCard,
+  EggWithCourier,
 };
 
 struct DepartureInfo {
@@ -198,6 +200,13 @@ inline constexpr auto kDepartures = std::to_array<DepartureInfo>({
      "throw away a potion for each full slot before it.",
      "Run histories a26, a28, a29 and c15, in which a brew with one slot to fill gives its first "
      "potion."},
+    {Departure::BottleKeepsCard, "bottle_keeps_card",
+     "A bottle keeps its card when a curse before it leaves the deck. In the traces it slips to "
+     "the next card.",
+     "The bottles' text."},
+    {Departure::EggWithCourier, "egg_with_courier",
+     "A bought egg upgrades the shop's cards. The traces show that only without The Courier.",
+     "The eggs' text."},
 });
 static_assert(in_key_order(kDepartures));
 

@@ -44,10 +44,9 @@ def check_history(record: Entry) -> Verdict:
     """A decision is a floor."""
     history = History(record)
     verdicts = []
-    # The record does not say whether thieves who took gold all got away, so each case is tried.
-    robbed = history.robbed_floors()
-    for escapes in chain(*(combinations(robbed, count) for count in range(len(robbed) + 1))):
-        verdicts.append(_Follower(history, escapes).verdict())
+    doubts = history.doubtful_floors()
+    for empty_handed in chain(*(combinations(doubts, count) for count in range(len(doubts) + 1))):
+        verdicts.append(_Follower(history, empty_handed).verdict())
         if verdicts[-1].exact:
             break
     return max(verdicts, key=lambda verdict: sum(agrees for _, agrees in verdict.checks))
@@ -62,8 +61,8 @@ def _without(items: Iterable[str], others: Iterable[str]) -> list[str]:
 
 
 class _Follower:
-    def __init__(self, history: History, escapes: tuple[int, ...]) -> None:
-        self.escapes = escapes
+    def __init__(self, history: History, empty_handed: tuple[int, ...]) -> None:
+        self.empty_handed = empty_handed
         self.history = history
         self.record = history.record
         self.checks: list[tuple[str, bool]] = []
@@ -84,6 +83,12 @@ class _Follower:
                 if self.run.floor != self.floor.number:
                     self._begin_floor()
                 getattr(self, f"_on_{self.run.screen}")()
+        if not self.misses:
+            # The last floor of a win over Act 3 or the Heart is one on which nothing happens.
+            last = self.history.last_floor
+            self._check(
+                "floors followed", last, last if self.run.floor_reached >= last else self.run.floor
+            )
         name = f"history {slay.seed_text(seed_of(self.record['seed_played']))}"
         return Verdict(name, next(iter(self.misses.values()), None), checks=tuple(self.checks))
 
@@ -212,7 +217,7 @@ class _Follower:
         elif recorded:
             self._check("potions", recorded, shown if _without(recorded, shown) else recorded)
         if not self.history.detailed and BREW in recorded + self.floor.purchases:
-            self.dropped.add("potions")
+            self.dropped |= {"potions", "shop bills"}
 
     def _check_brew(self, potions: list[str]) -> None:
         self.floor.potions_used.remove(BREW)
@@ -296,7 +301,7 @@ class _Follower:
         ):
             self._check_brew(run.spend_brew(in_fight=True))
         run.skip_fight(
-            fled=floor.number in self.escapes, smoke_bomb="SmokeBomb" in floor.potions_used
+            fled=floor.number in self.empty_handed, smoke_bomb="SmokeBomb" in floor.potions_used
         )
         if run.act == LAST_ACT and run.screen == "map" and floor.number < run.floor:
             # Act 3's last fight, the door and the healing between acts came in one step.
@@ -405,8 +410,7 @@ class _Follower:
                 return
 
     def _on_chest(self) -> None:
-        opened = self.floor.relics_taken or self.floor.relics_left or not self.history.detailed
-        self.run.apply("open" if opened or "NlothsMask" in self._relics() else "leave")
+        self.run.apply("leave" if self.floor.number in self.empty_handed else "open")
 
     def _on_boss_relic(self) -> None:
         offers, offered = self.record["boss_relics"], self.run.offer()["relics"]
@@ -481,4 +485,6 @@ class _Follower:
                 if found and not (ware == "card" and slot in restocked)
             ]
             recorded = [*map(_plain, unsold[f"{ware}s"])]
-            self._check(kind, recorded, stock if _without(stock, recorded) else recorded)
+            unknown = len(restocked) if ware == "card" else 0
+            agrees = not _without(stock, recorded) and len(stock) + unknown == len(recorded)
+            self._check(kind, recorded, recorded if agrees else stock)

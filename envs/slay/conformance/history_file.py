@@ -77,7 +77,7 @@ EVENT_OPTIONS: dict[str, dict[str, tuple[int, ...]]] = {
 SKULL_WISHES = {"GOLD": 0, "CARD": 1, "POTION": 2}
 LONGEST_EVENT = 12
 ALL_THIEVES = ("Looter", "2 Thieves")
-MOST_ROBBERIES = 6
+MOST_DOUBTS = 6
 
 
 @dataclass
@@ -174,19 +174,25 @@ class History:
             else None,
         )
 
-    def robbed_floors(self) -> list[int]:
-        """Fights of thieves alone, after which the hero had no more gold than before."""
-        gold = self.record.get("gold_per_floor", [])
-        floors = (
+    def doubtful_floors(self) -> list[int]:
+        """Where the record does not say whether the hero came away with nothing.
+
+        Thieves may all have fled, if gold did not rise. A chest that gave no relic may have been
+        left shut, or opened for its key.
+        """
+        record, gold = self.record, self.record.get("gold_per_floor", [])
+        thefts = (
             int(fight["floor"])
-            for fight in self.record["damage_taken"]
+            for fight in record["damage_taken"]
             if fight.get("enemies") in ALL_THIEVES
         )
-        return [
-            floor
-            for floor in floors
-            if 1 < floor <= len(gold) and gold[floor - 1] <= gold[floor - 2]
-        ][:MOST_ROBBERIES]
+        floors = [at for at in thefts if 1 < at <= len(gold) and gold[at - 1] <= gold[at - 2]]
+        for floor in (
+            self.floor(at) for at, room in enumerate(record["path_per_floor"], 1) if room == "T"
+        ):
+            if not (floor.relics_taken or floor.relics_left):
+                floors.append(floor.number)
+        return floors[:MOST_DOUBTS]
 
     def holds_potion(self, floor: int) -> bool:
         """Whether the hero left the floor with one, by the count of those gained and spent."""

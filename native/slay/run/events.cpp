@@ -85,7 +85,7 @@ void carry_out(Run& run, const EventOption& option) {
   if (option.gold > 0 && !option.paid_first) hero.gain_gold(option.gold);
   if (option.gold < 0) hero.gold = std::max(0, hero.gold + option.gold);
   lose_relic(run, option.lose_relic);
-  if (option.lose_card >= 0) hero.remove_card(option.lose_card);
+  if (option.lose_card >= 0) remove_card(run, option.lose_card);
   if (option.lose_potion >= 0) hero.potion(option.lose_potion) = PotionId::None;
   if (option.relic != RelicId::None) gain_relic(run, option.relic);
   grant(run, option.perk, option.count);

@@ -12,7 +12,7 @@ void remove_picked(Run& run) {
                          Departure::RemovesPicked);
   // From the back, so that the other indexes stay true.
   for (int index = run.hero.deck.size() - 1; index >= 0; --index) {
-    if (run.grid.picked.contains(static_cast<std::uint8_t>(index))) run.hero.remove_card(index);
+    if (run.grid.picked.contains(static_cast<std::uint8_t>(index))) remove_card(run, index);
   }
 }
 
@@ -47,7 +47,7 @@ void burn_in_bonfire(Run& run, int index) {
       hero.heal(hero.max_hp);
       break;
   }
-  hero.remove_card(index);
+  remove_card(run, index);
 }
 
 void use_picked(Run& run) {
@@ -77,6 +77,15 @@ bool is_removable(DeckCard card) { return is_purgeable(card) && !card.bottled; }
 
 bool is_strike_or_defend(DeckCard card) {
   return card.id == CardId::Strike || card.id == CardId::Defend;
+}
+
+void remove_card(Run& run, int index) {
+  const auto& deck = run.hero.deck;
+  const bool before_bottle =
+      std::any_of(&deck[index], deck.end(), [](DeckCard card) { return card.bottled; });
+  run.departures.note_if(before_bottle && info(deck[index].id).type == CardType::Curse,
+                         Departure::BottleKeepsCard);
+  run.hero.remove_card(index);
 }
 
 void upgrade(DeckCard& card) {

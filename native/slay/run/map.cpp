@@ -151,6 +151,8 @@ void place_rooms(Map& map, RoomBag bag) {
                                      [&](Room room) { return (banned & bit(room)) == 0; });
       if (fit == bag.end()) {
         left_over.push(&node);
+        if (y == kLastRow - 1)
+          node.room = Room::Monster;  // here its siblings see it, as in the traces
       } else {
         node.room = bag.take(static_cast<int>(fit - bag.begin()));
       }

@@ -21,7 +21,7 @@ void upgrade_two(Run& run, CardType type) {
 
 void pandoras_box(Run& run) {
   core::FixedList<CardId, kMaxDeck> drawn;
-  for (int left = remove_cards_where(run.hero, is_strike_or_defend); left > 0; --left) {
+  for (int left = remove_cards_where(run, is_strike_or_defend); left > 0; --left) {
     drawn.push(pick(card_pools::kPandora, run.rng.card_random));
   }
   while (!drawn.empty()) run.hero.add_card({drawn.pop()});
@@ -112,7 +112,7 @@ void gain_relic(Run& run, RelicId relic) {
 void lose_relic(Run& run, RelicId relic) {
   run.hero.relics.remove(relic);
   if (relic == Necronomicon) {
-    remove_cards_where(run.hero, [](DeckCard card) { return card.id == CardId::Necronomicurse; });
+    remove_cards_where(run, [](DeckCard card) { return card.id == CardId::Necronomicurse; });
   }
 }
 

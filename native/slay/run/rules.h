@@ -100,11 +100,12 @@ template <class Test>
 bool any_card(const Hero& hero, Test test) {
   return std::any_of(hero.deck.begin(), hero.deck.end(), test);
 }
+void remove_card(Run& run, int index);
 template <class Test>
-int remove_cards_where(Hero& hero, Test test) {
-  DeckIndexes indexes = cards_where(hero, test);
+int remove_cards_where(Run& run, Test test) {
+  DeckIndexes indexes = cards_where(run.hero, test);
   const int count = indexes.size();
-  while (!indexes.empty()) hero.remove_card(indexes.pop());
+  while (!indexes.empty()) remove_card(run, indexes.pop());
   return count;
 }
 bool is_upgradable(DeckCard card);

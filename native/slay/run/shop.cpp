@@ -125,7 +125,11 @@ void buy_relic(Run& run, Ware<RelicId>& ware) {
     scale_wares(shop, kMembershipDiscount);
     if (shop.remove_price != kSoldOut) price_removal(run);
   }
-  for (Ware<DeckCard>& card : shop.cards) card.item = run.hero.with_eggs(card.item);
+  for (Ware<DeckCard>& card : shop.cards) {
+    const DeckCard plain = std::exchange(card.item, run.hero.with_eggs(card.item));
+    run.departures.note_if(plain != card.item && run.has(RelicId::TheCourier),
+                           Departure::EggWithCourier);
+  }
   if (run.has(RelicId::TheCourier)) ware = restocked(run, random_relic_ware(run));
 }
 

@@ -146,7 +146,7 @@ EventPage mausoleum(const Run& run) {
 }
 
 void remove_strikes(Run& run) {
-  remove_cards_where(run.hero, [](DeckCard card) { return card.id == CardId::Strike; });
+  remove_cards_where(run, [](DeckCard card) { return card.id == CardId::Strike; });
 }
 
 EventPage vampires(const Run& run) {

@@ -77,7 +77,7 @@ bool is_washable(DeckCard card) {
 EventPage divine_fountain(const Run&) {
   return page({{.label = "Drink",
                 .note = "remove every curse that can be removed",
-                .then = [](Run& now) { remove_cards_where(now.hero, is_washable); }},
+                .then = [](Run& now) { remove_cards_where(now, is_washable); }},
                kLeave});
 }
 

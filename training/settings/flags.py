@@ -43,6 +43,8 @@ def read_flags(
             if about.kind is not kinds.CALLBACKS:
                 known += _add_flag(parser, name, about, defaults[name])
     typed, extra = parser.parse_known_args(argv)
+    if extra and not extra[0].startswith("-"):
+        raise SparringError(f"{extra[0]!r} follows no flag. Put one before it, or see --help.")
     if extra:
         raise unknown("flag", extra[0].partition("=")[0], known)
     return [

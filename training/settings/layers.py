@@ -64,7 +64,8 @@ def resolve(
     kept = read_settings(inherit(stored or {}, given, run), run / "settings.json")
     env = given.get("env", kept.get("env", DEFAULT_ENV))
     presets = _game_table(env, "PRESETS")
-    preset = given.get("preset", kept.get("preset")) or next(iter(presets), None)
+    stored_preset = kept.get("preset") if kept.get("preset") in presets else None
+    preset = given.get("preset", stored_preset) or next(iter(presets), None)
     preset_values = read_settings(_look_up("preset", preset, presets, env)) if preset else {}
     if stored and stored.get("preset") != preset:
         # Asking for another preset asks for its values, in place of the first one's.

@@ -119,7 +119,7 @@ class Settings:
     workers: int = launch_setting(
         0, count(0, MOST_THREADS), "Processes that step a Python env. With 0, the trainer does."
     )
-    n_envs: int = setting(32, count(1, 2**24), "Games played side by side.", aliases=("num_envs",))
+    n_envs: int = setting(32, count(1, 2**20), "Games played side by side.", aliases=("num_envs",))
     actor_groups: int | None = setting(
         None,
         optional(count(), "auto"),

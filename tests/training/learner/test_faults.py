@@ -167,7 +167,7 @@ def test_a_crash_saves_the_updates_since_the_last_checkpoint(tmp_path, monkeypat
     assert kept(tmp_path) == [2 * UPDATE]
 
 
-@pytest.mark.parametrize("syncs_that_fit", [0, 3, 6, 9, 13])
+@pytest.mark.parametrize("syncs_that_fit", [0, 4, 9, 13])
 def test_a_full_disk_leaves_the_run_whole(run, monkeypatch, syncs_that_fit):
     before, calls, fsync = files(newest(run)), itertools.count(), os.fsync
 

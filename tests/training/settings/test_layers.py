@@ -67,6 +67,12 @@ def test_another_preset_on_resume_is_not_silently_ignored():
         changes(store(first), store(settings(first, preset="strong")), "runs/a")
 
 
+def test_a_stored_preset_does_not_follow_the_run_to_an_env_without_it(monkeypatch):
+    first = settings()
+    monkeypatch.setattr(layers, "game_module", lambda env: None)
+    assert settings(first, env="CartPole-v1").preset is None
+
+
 def test_unknown_presets_and_curricula_get_the_nearest():
     with pytest.raises(SparringError, match="Did you mean 'strong'"):
         settings(preset="stong")

@@ -65,6 +65,7 @@ def test_env_arg_repeats():
         (["--total-steps", "10m"], "not a count"),
         (["--duration", "1M"], "not a duration"),
         (["--device", "gpu0"], "cuda"),
+        (["runs/a"], "follows no flag"),
         (["--seed"], "expected one argument"),
         (["--policy-lr", "0,01"], "not a number"),
     ],

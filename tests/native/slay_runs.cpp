@@ -59,11 +59,27 @@ bool play_fight(Run& run, Rng& rng, Tally& tally) {
   return true;
 }
 
+// The same run, but for what a player cannot see.
+Run disguised(Run run) {
+  run.rng = {};
+  run.pools = {};
+  run.odds = {};
+  run.setup.seed = 0;
+  run.chest.roll = 0;
+  run.map.burning.buff = 0;
+  MatchBoard& board = run.event.board;
+  for (int index = 0; index < board.cards.size(); ++index) {
+    if (!board.is_seen(index)) board.cards[index] = {CardId::Bash};
+  }
+  return run;
+}
+
 void choose(Run& run, Rng& rng) {
   const Choices choices = run.choices();
   require(!choices.empty(), "a screen has no legal choice", run);
   const Choice advised = heuristic_choice(run);
   require(choices.contains(advised), "the heuristic's choice is not legal", run);
+  require(heuristic_choice(disguised(run)) == advised, "the heuristic peeks", run);
   run.choose(rng.below(3) == 0 ? advised : rules::pick(choices, rng));
 }
 

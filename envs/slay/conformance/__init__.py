@@ -15,6 +15,7 @@ from envs.slay.conformance.histories import check_history
 from envs.slay.conformance.logs import check_log
 from envs.slay.conformance.runs import check_generator, check_run, check_start
 
+LONGEST_CAUSE = 100
 TIERS = ("starter", "act1", "full")
 
 #: Each kind of record is known by a key that only it has.
@@ -46,13 +47,21 @@ def check_file(
             if check := _check_for(record, tiers, first_act):
                 yield check(record)
         except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
-            cause = str(error).rstrip(".") if isinstance(error, ValueError) else one_line(error)
+            cause = _cause(error)
             if cause.startswith(str(path)):
                 raise
             raise SparringError(
                 f"{path}, record {number}, cannot be replayed: {cause}. "
                 "docs/slay-rules.md has the formats."
             ) from None
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, KeyError):
+        return f"{error} is missing or unknown"
+    if isinstance(error, ValueError):
+        return str(error).rstrip(".")
+    return f"a value has the wrong form ({one_line(error)[:LONGEST_CAUSE]})"
 
 
 def _check_for(

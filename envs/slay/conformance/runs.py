@@ -9,6 +9,7 @@ from typing import Any
 from _sparring_native import slay
 
 from envs.conformance import Difference, Verdict, first_difference
+from envs.errors import whole_number
 from envs.slay.conformance.fights import Record, at_either_costs, plain_cards, state_difference
 
 LAST_ACT = 4
@@ -55,8 +56,14 @@ def check_generator(record: Record) -> Verdict:
     return Verdict(f"generator {record['seed']}", first_difference(record, found))
 
 
+def _start(record: Record, traced_costs: bool = False) -> slay.Run:
+    seed = seed_of(record["seed_value"])
+    ascension = whole_number("ascension", record["ascension"], 0, 20)
+    return slay.Run(seed, ascension, LAST_ACT, traced_costs=traced_costs)
+
+
 def check_start(record: Record) -> Verdict:
-    run = slay.Run(seed_of(record["seed_value"]), record["ascension"], LAST_ACT)
+    run = _start(record)
     found = {
         **run.act_plan(),
         "relic_pools": run.relic_pools(),
@@ -74,8 +81,7 @@ def check_run(record: Record, last_act: int = LAST_ACT) -> Verdict:
 
 
 def _verdict(record: Record, last_act: int, traced_costs: bool) -> Verdict:
-    seed = seed_of(record["seed_value"])
-    run = slay.Run(seed, record["ascension"], LAST_ACT, traced_costs=traced_costs)
+    run = _start(record, traced_costs)
     difference = next(filter(None, _replay(run, record, last_act)), None)
     return Verdict(f"run {record['id']}", difference, tuple(run.departures()))
 

@@ -75,6 +75,7 @@ void enter(Run& run, Room room) {
 void begin_act(Run& run, int act) {
   run.act = act;
   run.x = run.y = -1;
+  run.room = Room::None;
   run.map = make_map(run.setup.seed, act, run.setup.ascension, run.can_take(Key::Emerald));
   roll_encounters(run);
   run.pools.colorless = card_pools::kColorless;

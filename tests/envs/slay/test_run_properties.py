@@ -1,20 +1,26 @@
 import random
+from contextlib import suppress
 from itertools import pairwise
 
 from _sparring_native import slay
 from hypothesis import given
 from hypothesis import strategies as st
 
+from envs.slay.content import table
 from envs.slay.screens import action_text, screen_text
 
 seeds = st.integers(0, 2**64 - 1)
 ascensions = st.integers(0, 20)
 
 
-def wander(run, rng):
+def wander(run, rng, edits=()):
     """Yields at each screen, then chooses at random. Fights are won without being played."""
     while not run.outcome:
         yield
+        if edits and run.screen == "map" and rng.random() < 0.7:
+            with suppress(ValueError):
+                rng.choice(edits)()
+            continue
         run.skip_fight() if run.screen == "combat" else run.apply(rng.choice(run.legal()))
 
 
@@ -73,3 +79,25 @@ def test_the_heuristic_takes_the_keys_only_for_act_4_and_nothing_inert(seed, asc
         assert (run.outcome, run.act) == ("win", final_act)
         assert state["keys"] == keys or (final_act == 3 and state["keys"] == "R")
         assert not {"PrismaticShard", "Frozen Eye"} & set(dict(state["relics"]))
+
+
+@given(seeds)
+def test_no_order_of_the_editing_calls_breaks_a_run(seed):
+    rng, run = random.Random(seed), slay.Run(seed, 20, 4)
+    edits = [
+        lambda: run.gain_relic(rng.choice(["Astrolabe", "Orrery", *table("relics")])),
+        lambda: run.meet_event(rng.choice([*table("events")])),
+        lambda: run.set_hero({"deck": rng.sample([*table("cards")], rng.randint(0, 3))}),
+        lambda: run.set_hero({"relics": [], "potions": [], "hp": 500, "max_hp": 500}),
+    ]
+    for _ in zip(range(1500), wander(run, rng, edits), strict=False):
+        assert 1 <= run.act <= 4 and run.floor <= 57
+
+
+def test_a_relic_gained_between_acts_does_not_skip_one():
+    run = slay.Run(1)
+    while run.act == 1:
+        run.skip_fight() if run.screen == "combat" else run.apply(run.heuristic())
+    run.gain_relic("Cauldron")
+    run.apply("leave")
+    assert (run.act, run.screen) == (2, "map")

@@ -48,7 +48,7 @@ int reward_worth(const Run& run, const DeckJudge& deck, Choice choice) {
     }
     default:
       if (!wants(run, rewards.key)) return kNever;
-      if (rewards.key == Key::Emerald || run.act == 3) return kAtOnce;
+      if (rewards.key == Key::Emerald || run.act == 3 || rewards.relics.empty()) return kAtOnce;
       return relic_worth(rewards.relics.back()) < kRandomRelic ? kAtOnce : kNever;
   }
 }

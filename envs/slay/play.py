@@ -56,7 +56,7 @@ class TextGame:
         if self.run.outcome == "loss":
             killer = (
                 f", to {name_of('encounters', self.run.encounter)}"
-                if self.run.fight_outcome == "loss"
+                if self.run.encounter and self.run.fight_outcome == "loss"
                 else ""
             )
             return f"You died on floor {floor}{killer}."

@@ -95,6 +95,7 @@ def screen_text(run: slay.Run) -> str:
     state, offer = run.state(), run.offer()
     place = f"Act {state['act']}, floor {state['floor']}"
     if run.screen == "combat":
+        assert run.encounter is not None
         fight = run.fight_state()
         relics = dict(state["relics"])
         text = fight_text(fight, intents="Runic Dome" not in relics)

@@ -282,6 +282,7 @@ class _Follower:
 
     def _on_combat(self) -> None:
         run, floor = self.run, self.floor
+        assert run.encounter is not None
         if not floor.fights:
             if floor.number == self.history.last_floor:
                 raise _Lost

@@ -112,9 +112,10 @@ class BoundBatch {
 
   void replay(int index, std::uint64_t seed, std::uint8_t phase,
               const Array<const std::int64_t>& actions) {
+    const auto* values = aligned(actions, "actions");
     exclusively([&](Batch<G>& batch) {
       if (held_.empty()) throw std::invalid_argument("The batch has no buffers yet.");
-      batch.replay(index, seed, static_cast<Phase>(phase), {actions.data(), actions.size()});
+      batch.replay(index, seed, static_cast<Phase>(phase), {values, actions.size()});
     });
   }
 
@@ -136,6 +137,11 @@ class BoundBatch {
       throw std::invalid_argument(name + " holds " + std::to_string(array.size()) +
                                   " values. This batch needs " + std::to_string(wanted) + ".");
     }
+    return aligned(array, name);
+  }
+
+  template <class Value>
+  static Value* aligned(const Array<Value>& array, const std::string& name) {
     if (reinterpret_cast<std::uintptr_t>(array.data()) % alignof(Value) != 0) {
       throw std::invalid_argument(name + " is not aligned. Pass a copy of it.");
     }

@@ -1,5 +1,6 @@
 // One fight, for Python, in the words of the reference traces.
 
+#include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>

@@ -1,5 +1,6 @@
 // A whole run, for Python, in the words of the reference traces.
 
+#include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
@@ -154,11 +155,12 @@ std::vector<std::string> departures(const Run& run) {
   return departure_names(all);
 }
 
-nb::object or_none(const char* text) {
-  return text != nullptr && *text ? nb::cast(text) : nb::none();
+std::optional<std::string_view> or_none(const char* text) {
+  if (text == nullptr || *text == '\0') return std::nullopt;
+  return text;
 }
 
-nb::object mapped_room(const Run& run) {
+std::optional<std::string_view> mapped_room(const Run& run) {
   const bool on_map = run.y >= 0 && run.y < kMapRows && run.room != Room::BossChest;
   return or_none(room_symbol(on_map ? run.map.at(run.x, run.y).room : run.room));
 }

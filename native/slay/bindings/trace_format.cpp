@@ -232,9 +232,10 @@ nb::list potion_list(const std::array<PotionId, kMaxPotionSlots>& potions, int s
   return ids;
 }
 
-nb::object outcome_word(Outcome outcome) {
+std::optional<std::string_view> outcome_word(Outcome outcome) {
   constexpr std::array<std::string_view, 4> kWords = {"", "win", "loss", "escape"};
-  return outcome == Outcome::Undecided ? nb::none() : nb::cast(word(kWords, outcome));
+  if (outcome == Outcome::Undecided) return std::nullopt;
+  return word(kWords, outcome);
 }
 
 std::vector<std::string> departure_names(Departures departures) {

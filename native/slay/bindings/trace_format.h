@@ -49,7 +49,7 @@ nanobind::dict combat_state(const Combat& combat);
 nanobind::list relic_list(const Relics& relics);
 nanobind::list potion_list(const std::array<PotionId, kMaxPotionSlots>& potions, int slots);
 // `win`, `loss`, `escape` or None.
-nanobind::object outcome_word(Outcome outcome);
+std::optional<std::string_view> outcome_word(Outcome outcome);
 std::vector<std::string> departure_names(Departures departures);
 
 // Both read a fight's `setup`. Only `encounter`, `deck` and `hp` must be there.

@@ -41,6 +41,8 @@ enum class Departure : std::uint8_t {
   NewBloodForBlood,
   FirstDeathNotFatal,
   AcidSplitRolls,
+  IntangibleNeverRaises,
+  LamentSkipsGaps,
   // Between fights
   ThiefEscape,
   FallingBottled,
@@ -154,6 +156,13 @@ inline constexpr auto kDepartures = std::to_array<DepartureInfo>({
      "A large Acid Slime's split spends only the first moves of its halves. The traces throw two "
      "more rolls away, which moves every later intent.",
      "The intents of the recorded Act 1's boss fight, on its seventh turn."},
+    {Departure::IntangibleNeverRaises, "intangible_never_raises",
+     "An attack for 0 does nothing to an Intangible monster. The traces' simulator deals 1.",
+     "Intangible's text, which only reduces."},
+    {Departure::LamentSkipsGaps, "lament_skips_gaps",
+     "Neow's Lament leaves the places kept for summons empty. The traces' simulator gives each "
+     "1 HP.",
+     "The relic's text."},
     // Between fights
     {Departure::ThiefEscape, "thief_escape",
      "When every monster of a hallway fight runs away, it pays no gold and drops no potion. The "

@@ -7,6 +7,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <memory>
+#include <string_view>
 #include <vector>
 
 #include "slay/combat/combat.h"
@@ -169,6 +170,25 @@ void play(Combat& combat, const Hero& hero, Rng& rng, int fight, Tally& tally) {
   }
 }
 
+// With a dozen Mayhems, Time Eater ends every turn before the player can act. No hero that Python
+// can describe outlives that for long enough to meet the guard, so this one's HP is set here.
+bool endless_turns_are_cut_short(Combat& combat) {
+  constexpr int kMayhems = 12, kCards = 30;
+  Hero hero;
+  hero.hp = hero.max_hp = 1'000'000'000;
+  while (hero.deck.size() < kCards) hero.deck.push({.id = CardId::Defend});
+  FightSetup setup;
+  setup.encounter = EncounterId::TimeEater;
+  combat.start(hero, setup);
+  combat.player.powers.set(Power::Mayhem, kMayhems);
+  try {
+    combat.apply(Move::end_turn());
+  } catch (const core::Overflow& overflow) {
+    return std::string_view(overflow.what()).ends_with("no decision for the player");
+  }
+  return false;
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
@@ -177,6 +197,7 @@ int main(int argc, char** argv) {
   const auto combat = std::make_unique<Combat>();
   Tally tally;
   int fight = 0;
+  require(endless_turns_are_cut_short(*combat), "an endless move was not cut short", fight);
   for (; tally.actions < actions; ++fight) {
     Hero hero = random_hero(rng);
     try {

@@ -128,7 +128,7 @@ struct Combat {
   Pile exhaust_pile;
 
   // The rest is the rules' own work in progress.
-  enum class Phase : std::uint8_t { Player, TurnEnding, Discarding, MonstersStarting, Monsters };
+  enum class Phase : std::uint8_t { Player, TurnEnding, Discarding, Monsters };
   Phase phase;
   std::uint8_t yet_to_act;  // a bit for each monster's slot
   bool traced_costs;

@@ -100,9 +100,12 @@ constexpr auto kHandlers = std::to_array<Handler>({
     {Op::FinishPlay, Kept, [](Combat& c, Effect) { finish_play(c); }},
     {Op::ExhaustEthereal, Dropped, [](Combat& c, Effect) { exhaust_ethereal(c); }},
     {Op::DiscardHand, Dropped, [](Combat& c, Effect) { discard_hand(c); }},
+
+    {Op::PassTurn, Dropped, [](Combat& c, Effect) { pass_turn(c); }},
+    {Op::ReadyMonsters, Dropped, [](Combat& c, Effect) { ready_monsters(c); }},
 });
 // clang-format on
-static_assert(in_key_order(kHandlers) && kHandlers.back().key == Op::DiscardHand);
+static_assert(in_key_order(kHandlers) && kHandlers.back().key == Op::ReadyMonsters);
 
 const Handler& handler(Effect effect) { return kHandlers[static_cast<std::size_t>(effect.op)]; }
 

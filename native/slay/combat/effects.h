@@ -16,6 +16,8 @@ enum class slay::Op : std::uint8_t {
   // On cards
   Draw, Reshuffle, Create, Exhaust, ExhaustRandom, UpgradeHand, UpgradeRandom, RandomizeCosts,
   Select, PlayTop, ResolveCard, FinishPlay, ExhaustEthereal, DiscardHand,
+  // On the round
+  PassTurn, ReadyMonsters,
 };
 // clang-format on
 
@@ -120,6 +122,9 @@ constexpr Effect resolve_card(int amount = 0) { return make(Op::ResolveCard, amo
 constexpr Effect finish_play() { return make(Op::FinishPlay); }
 constexpr Effect exhaust_ethereal() { return make(Op::ExhaustEthereal); }
 constexpr Effect discard_hand() { return make(Op::DiscardHand); }
+
+constexpr Effect pass_turn() { return make(Op::PassTurn); }
+constexpr Effect ready_monsters() { return make(Op::ReadyMonsters); }
 
 }  // namespace effect
 

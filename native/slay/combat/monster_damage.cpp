@@ -99,6 +99,8 @@ void suffer(Combat& combat, Monster& monster, int amount) {
 
 void attack_monster(Combat& combat, Monster& monster, int damage) {
   if (!monster.alive()) return;
+  combat.departures.note_if(damage == 0 && monster.powers.has(Power::MonsterIntangible),
+                            Departure::IntangibleNeverRaises);
   damage = past_block(combat, monster, damage);
   if (damage <= 0) return;
   if (combat.has(RelicId::TheBoot)) damage = std::max(damage, kBootDamage);

@@ -131,7 +131,10 @@ constexpr auto kBeforeFirstDraw = by_relic({
      }},
     {NeowsLament, [](Opening at) {
        if (!at.combat.relics.spend(NeowsLament)) return;
-       for (Monster& monster : monsters(at.combat)) monster.hp = std::min(monster.hp, 1);
+       for (Monster& monster : monsters(at.combat)) {
+         at.combat.departures.note_if(!monster.alive(), Departure::LamentSkipsGaps);
+         monster.hp = std::min(monster.hp, 1);
+       }
      }},
     {Pantograph, [](Opening at) { if (is_boss_fight(at.combat)) heal(at.combat, 25); }},
     {PenNib, [](Opening at) { if (pen_nib_is_ready(at.combat)) buff(at.combat, Power::PenNib); }},

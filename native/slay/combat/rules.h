@@ -105,6 +105,8 @@ void answer_selection(Combat& combat, Move move);
 void advance_phase(Combat& combat);
 void exhaust_ethereal(Combat& combat);
 void discard_hand(Combat& combat);
+void pass_turn(Combat& combat);
+void ready_monsters(Combat& combat);
 
 // relics.cpp
 void relics_at_fight_start(Combat& combat, const Hero& hero, const FightSetup& fight);

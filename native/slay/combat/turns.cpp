@@ -71,18 +71,7 @@ void end_turn(Combat& combat) {
   player_powers_at_turn_end(combat);
   for_each_card(combat, [](Card& card) { card.turn_cost = card.cost; });
   queue(combat, effect::exhaust_ethereal());
-}
-
-void start_monster_turns(Combat& combat) {
-  for (Monster& monster : monsters(combat)) {
-    if (monster.present()) combat.yet_to_act |= static_cast<std::uint8_t>(1 << monster.slot);
-    if (!monster.alive()) continue;
-    auto& powers = monster.powers;
-    if (!powers.has(Power::Barricade)) monster.block = 0;
-    if (powers.has(Power::Flight)) powers.set(Power::Flight, kFlight.at(combat.ascension));
-    if (monster.id == MonsterId::CorruptHeart)
-      powers.set(Power::Invincible, kInvincible.at(combat.ascension));
-  }
+  queue(combat, effect::pass_turn());
 }
 
 void end_round(Monster& monster) {
@@ -169,10 +158,7 @@ void advance_phase(Combat& combat) {
   switch (combat.phase) {
     case Phase::Player: return;
     case Phase::TurnEnding: combat.phase = Phase::Discarding; return begin_ending_turn(combat);
-    case Phase::Discarding: combat.phase = Phase::MonstersStarting; return end_turn(combat);
-    case Phase::MonstersStarting:
-      combat.phase = Phase::Monsters;
-      return start_monster_turns(combat);
+    case Phase::Discarding: return end_turn(combat);
     case Phase::Monsters: return next_monster_or_turn(combat);
   }
 }
@@ -186,6 +172,25 @@ void exhaust_ethereal(Combat& combat) {
 
 void discard_hand(Combat& combat) {
   while (!combat.hand.empty()) combat.discard_pile.push(combat.hand.pop());
+}
+
+// The monsters lose their block after what the discard sets off, such as Feel No Pain, but before
+// what that sets off in turn, such as Juggernaut.
+void pass_turn(Combat& combat) {
+  combat.phase = Phase::Monsters;
+  queue(combat, effect::ready_monsters());
+}
+
+void ready_monsters(Combat& combat) {
+  for (Monster& monster : monsters(combat)) {
+    if (monster.present()) combat.yet_to_act |= static_cast<std::uint8_t>(1 << monster.slot);
+    if (!monster.alive()) continue;
+    auto& powers = monster.powers;
+    if (!powers.has(Power::Barricade)) monster.block = 0;
+    if (powers.has(Power::Flight)) powers.set(Power::Flight, kFlight.at(combat.ascension));
+    if (monster.id == MonsterId::CorruptHeart)
+      powers.set(Power::Invincible, kInvincible.at(combat.ascension));
+  }
 }
 
 }  // namespace slay::combat_rules

@@ -315,3 +315,52 @@ def test_a_new_blood_for_blood_counts_the_hp_lost_before_it():
 def test_preserved_insect_leaves_neows_lament_its_one_hp():
     fight = Fight([], encounter="Gremlin Nob", relics=[["NeowsBlessing", 1], "PreservedInsect"])
     assert fight.monster()["hp"] == 1
+
+
+def test_a_whirlwind_made_by_metamorphosis_still_costs_x():
+    fights = (Fight(["Metamorphosis"], seed_value=s).play("Metamorphosis") for s in range(999))
+    fight = next(fight for fight in fights if "Whirlwind" in fight["draw"]).do("end")
+    assert fight["costs"] == [-1 if card == "Whirlwind" else 0 for card in fight["hand"]]
+    assert "free_card_keeps_x" in fight.combat.departures()
+    assert (fight.play("Whirlwind").dealt(), fight["energy"]) == (3 * 5, 0)
+
+
+def test_writhing_masss_parasite_pays_ceramic_fish():
+    fight = Fight([], encounter="Writhing Mass", relics=["CeramicFish"], hp=9999)
+    while fight.monster()["move"] != "Implant":
+        fight.do("end")
+    assert (fight["gold"], fight.combat.departures()) == (0, [])
+    assert (fight.do("end")["gold"], fight.combat.departures()) == (9, ["implant_feeds_fish"])
+
+
+def test_the_awakened_ones_first_death_does_not_grow_ritual_dagger():
+    fight = Fight(
+        ["RitualDagger", "Exhume"], encounter="Awakened One", relics=[["NeowsBlessing", 1]]
+    )
+    fight.play("RitualDagger", "Exhume", target=2)
+    assert fight.monster(2)["half_dead"]
+    assert fight.combat.previews()[0]["damage"][0] == 15
+    assert fight.combat.departures() == ["first_death_not_fatal"]
+
+
+def test_an_attack_for_nothing_does_nothing_to_an_intangible_monster():
+    fight = Fight(["Body Slam"], encounter="Nemesis").do("end")
+    assert "Intangible" in fight.monster()["powers"]
+    assert fight.play("Body Slam").dealt() == 0
+    assert fight.combat.departures() == ["intangible_never_raises"]
+
+
+def test_neows_lament_brings_no_summon_to_life():
+    fight = Fight([], encounter="Collector", relics=[["NeowsBlessing", 1]])
+    assert [monster["hp"] for monster in fight["monsters"]] == [1]
+    assert fight.combat.departures() == ["lament_skips_gaps"]
+
+
+@pytest.mark.parametrize(
+    ("cards", "relics", "dealt"),
+    [(["Feel No Pain", "Juggernaut"], [], 5), ([], ["Charon's Ashes"], 0)],
+)
+def test_monsters_lose_their_block_one_step_after_ethereal_cards_exhaust(cards, relics, dealt):
+    fight = Fight([*cards, "Dazed"], encounter="Lagavulin", relics=relics).play(*cards)
+    assert fight.monster()["block"] == 8
+    assert fight.do("end").dealt() == dealt

@@ -26,10 +26,10 @@ from training.trainer import Trainer
 
 #: Unless `eval_every` is set: the steps trained for each move that the last evaluation took.
 #: A young run improves fast, so it is evaluated sooner, each time its length doubles.
-STEPS_PER_EVALUATED_MOVE, FEWEST_STEPS_PER_EVALUATED_MOVE = 33, 8
+STEPS_PER_EVALUATED_MOVE, FEWEST_STEPS_PER_EVALUATED_MOVE = 100, 8
 #: Unless `eval_games` is set: the counts to choose from, and the moves that they may take.
 GAME_COUNTS = (8, 32, 128, 256)
-MOVES_ALWAYS_AFFORDED, STEPS_PER_AFFORDED_MOVE = 2048, 50
+MOVES_ALWAYS_AFFORDED, STEPS_PER_AFFORDED_MOVE = 2048, 100
 
 
 def is_due(progress: Progress, settings: Settings) -> bool:

@@ -101,7 +101,7 @@ class Settings:
     eval_every: int | None = setting(
         None,
         optional(count(), "auto"),
-        "Steps between evaluations. Unset, enough to keep them near 3% of all decisions.",
+        "Steps between evaluations. Unset, enough to keep them to a few percent of a long run.",
     )
     eval_games: int | None = setting(
         None, optional(count(), "auto"), "Games in an evaluation. Unset, 8 to 256, by their length."

@@ -26,7 +26,7 @@ def test_evaluation_stays_a_few_percent_of_a_run_whatever_a_games_length(length)
                 evaluated_moves=games * length,
             )
             spent += games * length
-    assert 0 < spent < 0.05 * progress.steps
+    assert 0 < spent < 0.03 * progress.steps
 
 
 def test_a_win_rate_that_decides_something_is_never_from_a_few_games():

@@ -22,11 +22,11 @@ from envs.spec import Spec
 HIGHEST_ASCENSION, LAST_ACT, MOST_ASCENSIONS_LISTED = 20, 4, 256
 REWARD_WEIGHTS = {
     "win": 0.5,
-    "death": -1.0,
-    "damage": 0.5,
+    "death": -2.0,
+    "damage": 1.0,
     "hp": 0.03,
     "max_hp": 0.03,
-    "potions": 0.25,
+    "potions": 0.3,
     "gold": 0.002,
 }
 ENDINGS = {1: "You won.", -1: "You died.", 0: "The fight ended with no winner."}

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "core/large_pages.h"
 #include "core/slot.h"
 #include "core/thread_pool.h"
 
@@ -136,7 +137,7 @@ class Batch {
 
   Settings<G> settings_;
   Outputs<G> outputs_;
-  std::vector<Slot<G>> slots_;
+  std::vector<Slot<G>, LargePages<Slot<G>>> slots_;
   std::vector<Actions> actions_;
   std::vector<std::uint8_t> chosen_;
   ThreadPool pool_;

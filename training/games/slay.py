@@ -15,20 +15,21 @@ ARCHITECTURES = ("fast", "strong")
 
 FAST = {
     "architecture": "fast",
-    "trunk_channels": 128,
+    "trunk_channels": 96,
     "trunk_blocks": 1,
     "critic_hidden": 64,
-    "total_steps": "8M",
-    "n_envs": 1024,
+    "total_steps": "6M",
+    "eval_games": 256,
+    "n_envs": 2048,
     "steps_per_update": 32_768,
     "ppo_batch_size": 2048,
     "ppo_epochs": 1,
-    "policy_lr": "0:2e-3,33%:2e-3,100%:2e-5",
-    "critic_lr": "0:2e-3,33%:2e-3,100%:2e-5",
+    "policy_lr": "0:3e-3,33%:3e-3,100%:3e-5",
+    "critic_lr": "0:3e-3,33%:3e-3,100%:3e-5",
     "ppo_ent_coef": "linear:0.01:0.001",
     # A fight is short and always ends, and HP lost late costs as much as HP lost early.
     "gae_gamma": 1.0,
-    "gae_lambda": 0.8,
+    "gae_lambda": 0.7,
 }
 
 PRESETS: dict[str, dict[str, Any]] = {

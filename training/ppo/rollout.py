@@ -63,7 +63,11 @@ class Rollout:
         self, spec: Spec, network: Network, steps: int, slots: int, device: torch.device
     ) -> None:
         def on_device(*shape: int, dtype: torch.dtype = torch.float32) -> Tensor:
-            return torch.zeros((steps, slots, *shape), dtype=dtype, device=device)
+            if device.type != "cpu":
+                return torch.zeros((steps, slots, *shape), dtype=dtype, device=device)
+            # NumPy asks for huge pages, which make gathering a shuffled minibatch much faster.
+            as_numpy = torch.empty(0, dtype=dtype).numpy().dtype
+            return torch.from_numpy(np.zeros((steps, slots, *shape), as_numpy))
 
         self.steps, self.device = steps, device
         self.observations = {

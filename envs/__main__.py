@@ -3,18 +3,15 @@
 from __future__ import annotations
 
 import argparse
-import sys
 import textwrap
 
 import docstring_parser
 
 from envs.agents.bots import RANDOM
 from envs.agents.loading import PRETRAINED, pretrained_folder
-from envs.errors import SparringError
 from envs.registry import ENTRIES, Entry, find_entry, make_batch
 
 WIDTH, INDENT = 100, 16
-BAD_INPUT = 2
 
 
 def describe(entry: Entry) -> str:
@@ -49,14 +46,12 @@ def _wrap(lead: str, text: str) -> str:
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m envs", description=__doc__)
     parser.add_argument("ids", nargs="*", metavar="ID", help="the envs to list (default: all)")
-    try:
-        entries = [find_entry(env_id) for env_id in parser.parse_args().ids or ENTRIES]
-        print("\n\n".join(map(describe, entries)))
-    except SparringError as error:
-        print(f"error: {error}", file=sys.stderr)
-        return BAD_INPUT
+    entries = [find_entry(env_id) for env_id in parser.parse_args().ids or ENTRIES]
+    print("\n\n".join(map(describe, entries)))
     return 0
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    from evaluation.command import run_command
+
+    run_command(main)

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import zlib
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any, Self
 
 import numpy as np
 import safetensors.numpy
@@ -24,6 +25,25 @@ MOST_DECISIONS = 10**9
 
 class NativeBatch(Batch):
     """`core` is the class that native/core/bindings/batch.h makes for a game."""
+
+    _make: Callable[[], NativeBatch]
+
+    def __new__(cls, *args: Any, **kwargs: Any) -> Self:
+        batch = super().__new__(cls)
+        batch._make = partial(cls, *args, **kwargs)
+        return batch
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy or a pickle is a new batch with the same options, set to this one's state."""
+        if (state := self.get_state()) is None:
+            raise SparringError(
+                "A game that reset's options started cannot be copied or pickled. Give those "
+                "options when the env is made."
+            )
+        return self._make, (), state
+
+    def __setstate__(self, state: bytes) -> None:
+        self.set_state(state)
 
     def __init__(
         self,
@@ -72,8 +92,9 @@ class NativeBatch(Batch):
             raise SparringError(f"reset's options are {options!r}. Pass a dict.")
         native_options = self.reset_options(options) if options else None
         seeds = checked_seeds(self, seeds)
-        self._core.reset(self._where(where), seeds, native_options)
-        all_afresh = where is None and seeds is not None
+        where = self._where(where)
+        self._core.reset(where, seeds, native_options)
+        all_afresh = seeds is not None and (where is None or bool(where.all()))
         self._had_reset_options = bool(options) or (self._had_reset_options and not all_afresh)
 
     def step(self, actions: np.ndarray, where: np.ndarray | None = None) -> None:

@@ -20,7 +20,7 @@ def read_records(path: str | Path) -> Iterator[dict[str, Any]]:
     """JSON Lines are read one at a time, so a file may be larger than memory."""
     count = 0
     try:
-        with Path(path).open("rb") as file:
+        with Path(path).expanduser().open("rb") as file:
             for count, record in enumerate(_values(_text(file)), 1):
                 if not isinstance(record, dict):
                     raise SparringError(

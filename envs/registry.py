@@ -5,7 +5,7 @@ from __future__ import annotations
 import importlib.util
 import inspect
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeGuard
 
 from envs.errors import SparringError, unknown
 
@@ -25,6 +25,8 @@ class Entry:
     batch: str
     #: An option, and the values at which an evaluation reports it unless the user sets it.
     ladder: tuple[str, tuple[Any, ...]] | None = None
+    #: Options that a flag gives as text, even where that looks like a number.
+    text_options: tuple[str, ...] = ()
 
     @property
     def game(self) -> str:
@@ -52,9 +54,20 @@ ENTRIES = {
             "Slay the Spire: the Ironclad's fights, through whole runs",
             "envs.slay.batch:CombatBatch",
             ladder=("ascension", (0, 5, 10, 15, 20)),
+            text_options=("game_seed",),
         ),
     ]
 }
+
+
+def is_native(env: object) -> TypeGuard[str]:
+    """Whether `env` is one of our own ids."""
+    return isinstance(env, str) and env in ENTRIES
+
+
+def is_env_option(name: str) -> bool:
+    """Whether any of our envs has this option. It loads every game, so it is for errors."""
+    return any(name in entry.defaults() for entry in ENTRIES.values())
 
 
 def find_entry(env_id: str) -> Entry:

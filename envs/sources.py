@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from functools import partial
+from types import ModuleType
 from typing import Any
 
 import gymnasium as gym
@@ -12,7 +13,7 @@ from envs.adapters.batch import PythonBatch
 from envs.agents.loading import RANDOM, AgentSource, as_agent
 from envs.batch import Batch
 from envs.errors import SparringError, unknown, whole_number
-from envs.registry import ENTRIES, make_batch
+from envs.registry import ENTRIES, is_native, make_batch
 from envs.wrappers import Opponents, SkipForced
 
 #: An env id, or a function that builds a Gymnasium env or a PettingZoo AEC or parallel env.
@@ -45,7 +46,7 @@ def open_batch(
     slots = whole_number("num_envs", slots, 1)
     threads, workers = whole_number("threads", threads, 1), whole_number("workers", workers, 0)
     options = dict(options or {})
-    native = isinstance(source, str) and source in ENTRIES
+    native = is_native(source)
     if native:
         if workers:
             raise SparringError(f"{source} is native and needs no workers. Set threads instead.")
@@ -83,6 +84,11 @@ def _builder(source: Source, options: Mapping[str, Any]) -> Callable[[], Any]:
         if source not in gym.registry:
             raise unknown("env id", source, [*ENTRIES, *gym.registry])
         return partial(gym.make, gym.registry[source], **options)
+    if isinstance(source, ModuleType):
+        raise SparringError(
+            f"The env is the module {source.__name__}. Pass its function that builds the env, "
+            "such as `.env`, without calling it."
+        )
     if not callable(source):
         raise SparringError(
             f"The env is a {type(source).__name__}, but each slot needs its own. Pass an env id, "

@@ -13,7 +13,7 @@ from envs.agents.protocol import Agent, choose_actions
 from envs.agents.streams import Streams
 from envs.batch import Batch
 from envs.errors import SparringError, whole_number
-from envs.registry import ENTRIES
+from envs.registry import is_native
 from envs.seeds import SeedRange, draw_seeds
 from envs.sources import Source, open_batch
 from evaluation.results import Results
@@ -101,10 +101,9 @@ def play(
     """
     episodes = whole_number("episodes", episodes, 1, MOST_EPISODES)
     seeds = draw_seeds(seed_range, whole_number("seed", seed, 0), episodes)
-    native = isinstance(env, str) and env in ENTRIES
     with open_batch(
         env,
-        min(episodes, NATIVE_SLOTS if native else PYTHON_SLOTS),
+        min(episodes, NATIVE_SLOTS if is_native(env) else PYTHON_SLOTS),
         threads=threads,
         workers=workers,
         opponent=opponent,

@@ -2,6 +2,11 @@
 
 from __future__ import annotations
 
+if __name__ == "__main__":
+    from evaluation.starting import begin_imports
+
+    begin_imports()
+
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -10,7 +15,8 @@ from typing import Annotated, Any
 from tyro.conf import arg
 
 from envs.errors import SparringError, whole_number
-from envs.registry import DEFAULT_ENV, find_entry, game_module, make_batch
+from envs.registry import DEFAULT_ENV, find_entry, game_module
+from envs.sources import open_batch
 from evaluation.command import SUCCESS, parse_flags, print_result, print_table, run_command
 from evaluation.values import parse_count, parse_duration, parse_env_args
 
@@ -60,7 +66,7 @@ def benchmark(
     with ExitStack() as stack:
         works: dict[Any, Any] = {
             (count, size): env_work(
-                stack.enter_context(make_batch(env, size, threads=count, **options))
+                stack.enter_context(open_batch(env, size, threads=count, options=options))
             )
             for count, size in shapes
         }

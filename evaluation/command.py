@@ -2,32 +2,79 @@
 
 from __future__ import annotations
 
+import io
 import json
 import os
+import re
 import sys
+import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import redirect_stderr
+from dataclasses import fields
 from typing import Any, NoReturn, TypeVar
 
 import tyro
 
+from envs.errors import SparringError, unknown
+from envs.registry import is_env_option
+from evaluation.starting import end_imports
+
 Flags = TypeVar("Flags")
 
-SUCCESS, CHECK_FAILED, BAD_INPUT, INTERRUPTED = 0, 1, 2, 130
+SUCCESS, CHECK_FAILED, BAD_INPUT, INTERRUPTED, PIPE_CLOSED = 0, 1, 2, 130, 141
+#: Colour codes, and the lines of the box that tyro draws round an error.
+DECORATION = re.compile(r"\x1b\[[0-9;]*m|[\u2500-\u257f]")
+
+
+def flag_for(name: str) -> str:
+    return "--" + name.replace("_", "-")
 
 
 def parse_flags(flags: type[Flags], prog: str, argv: Sequence[str] | None = None) -> Flags:
     """Reads a dataclass from the command line. A tuple field is a flag that may be repeated."""
     config = (tyro.conf.UseAppendAction, tyro.conf.FlagCreatePairsOff)
-    return tyro.cli(flags, prog=f"python -m {prog}", args=argv, config=config)
+    known = ["--help", *(flag_for(each.name) for each in fields(flags))]  # type: ignore[arg-type]
+    words = list(sys.argv[1:] if argv is None else argv)
+    for word in words:
+        if word.startswith("--") and word.partition("=")[0].replace("_", "-") not in known:
+            raise stray_word(word, known)
+    try:
+        with redirect_stderr(io.StringIO()) as box:
+            return tyro.cli(flags, prog=f"python -m {prog}", args=words, config=config)
+    except SystemExit as ending:
+        if not ending.code:
+            raise
+    # The box has a title, the cause, and then paragraphs of help.
+    _, *lines = (line.strip() for line in DECORATION.sub("", box.getvalue()).strip().splitlines())
+    cause = " ".join("\n".join(lines).partition("\n\n")[0].split())
+    raise SparringError(f"{cause.rstrip('.')}. See --help.")
+
+
+def stray_word(word: str, known: Sequence[str]) -> SparringError:
+    """The error for a word on the command line that is none of the `known` flags."""
+    if not word.startswith("-"):
+        return SparringError(f"{word!r} follows no flag. Put one before it, or see --help.")
+    flag = word.partition("=")[0]
+    name = flag.lstrip("-").replace("-", "_")
+    if "--env-arg" in known and is_env_option(name):
+        return SparringError(f"{name} is an option of the env. Write --env-arg {name}=VALUE.")
+    return unknown("flag", flag, known)
 
 
 def run_command(main: Callable[[], int]) -> NoReturn:
     """Exits with `main`'s code. SPARRING_TRACEBACK=1 shows where an error came from."""
+    warnings.formatwarning = lambda message, *_, **__: f"warning: {message}\n"
     try:
+        end_imports()
         code = main()
+        sys.stdout.flush()
     except KeyboardInterrupt:
         print("Interrupted.", file=sys.stderr)
         code = INTERRUPTED
+    except BrokenPipeError:
+        # The reader has seen enough, as `head` has. Python would flush again on its way out.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        code = PIPE_CLOSED
     # The engines raise a plain ValueError where Python code raises a SparringError.
     except (ValueError, OSError) as error:
         if os.environ.get("SPARRING_TRACEBACK"):

@@ -2,6 +2,11 @@
 
 from __future__ import annotations
 
+if __name__ == "__main__":
+    from evaluation.starting import begin_imports
+
+    begin_imports()
+
 import json
 import sys
 from collections import Counter
@@ -31,7 +36,7 @@ class Flags:
     """Replays reference traces or recordings through the engine, and names the first difference."""
 
     #: The game, such as slay.
-    game: tyro.conf.Positional[str]
+    game: tyro.conf.Positional[Annotated[str, tyro.conf.arg(metavar="GAME")]]
     #: JSON or JSON Lines files, plain or gzipped. Each one's kind is told from its content.
     files: tyro.conf.Positional[Annotated[list[str], tyro.conf.arg(metavar="FILE...")]]
     #: Judge only the fights of this tier. May be repeated, or list several with commas.

@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+if __name__ == "__main__":
+    from evaluation.starting import begin_imports
+
+    begin_imports()
+
 import json
 import os
 import pkgutil
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -79,8 +83,8 @@ def _check_output(path: Path) -> None:
 
 def main(argv: Sequence[str] | None = None) -> int:
     flags = parse_flags(Flags, "evaluation.evaluate", argv)
-    if flags.output:
-        _check_output(flags.output)
+    if output := flags.output and flags.output.expanduser():
+        _check_output(output)
     from evaluation.report import evaluate, print_report
 
     report = evaluate(
@@ -97,14 +101,15 @@ def main(argv: Sequence[str] | None = None) -> int:
         workers=flags.workers,
         show_progress=True,
     )
-    print_report(report)
-    print_result(report)
-    if flags.output:
-        flags.output.parent.mkdir(parents=True, exist_ok=True)
-        flags.output.write_text(json.dumps(report, indent=2) + "\n", encoding="utf-8")
+    try:
+        print_report(report)
+        print_result(report)
+    finally:  # A closed pipe must not cost the file, nor a full disk the tables.
+        if output:
+            output.parent.mkdir(parents=True, exist_ok=True)
+            output.write_text(json.dumps(report, indent=2) + "\n", encoding="utf-8")
     return SUCCESS
 
 
 if __name__ == "__main__":
-    warnings.formatwarning = lambda message, *_, **__: f"warning: {message}\n"
     run_command(main)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import codecs
 import math
+import os
 import re
 import tomllib
 from collections.abc import Iterable
@@ -12,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from envs.errors import SparringError
+from envs.registry import ENTRIES
 
 NUMBER = r"(\d+(?:_\d+)*(?:\.\d*)?|\.\d+)(e[+-]?\d{1,2})?"
 # A small m is minutes, so it is never a million.
@@ -60,8 +62,16 @@ def parse_env_args(pairs: Iterable[str]) -> dict[str, Any]:
         key, equals, text = (part.strip() for part in pair.partition("="))
         if not (key and equals):
             raise SparringError(f"--env-arg {pair!r} is not KEY=VALUE. Write it as ascension=5.")
-        options[key] = _toml_or_text(text)
+        options[key] = _read_option(key, text)
     return options
+
+
+def _read_option(key: str, text: str) -> Any:
+    if key == "max_decisions":
+        return parse_count(text, key)
+    if any(key in entry.text_options for entry in ENTRIES.values()):
+        return text.strip("\"'")
+    return _toml_or_text(text)
 
 
 def _toml_or_text(text: str) -> Any:
@@ -75,8 +85,10 @@ def _toml_or_text(text: str) -> Any:
 
 def read_toml(path: str | Path) -> dict[str, Any]:
     """Reads a TOML file, whichever editor saved it."""
+    if not isinstance(path, str | os.PathLike):
+        raise SparringError(f"{path!r} is not a path. Pass the path of a TOML file.")
     try:
-        with Path(path).open("rb") as file:
+        with Path(path).expanduser().open("rb") as file:
             data = file.read(LARGEST_TOML_BYTES + 1)
     except OSError as error:
         raise SparringError(f"Cannot read {path}: {error.strerror}. Check the path.") from None

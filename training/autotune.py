@@ -9,12 +9,13 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from envs.errors import SparringError
+from envs.registry import is_native
 from evaluation.command import print_table
 from training.console import Console
 from training.machine import load_tuned, save_tuned, tuned_file, usable_cores
 from training.ppo.interface import Acceleration, TrainingError
 from training.progress import Progress
-from training.settings.layers import is_native, resolve
+from training.settings.layers import resolve
 from training.settings.schema import Settings
 from training.trainer import Trainer
 

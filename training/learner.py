@@ -150,6 +150,8 @@ class Learner:
 
         It needs no torch, and executes nothing that it reads.
         """
+        if not isinstance(path, str | os.PathLike):
+            raise SparringError(f"{path!r} is not a path. Pass a run's folder, or a checkpoint's.")
         if Path(path).suffix.lower() == ".zip" and not Path(path).expanduser().is_dir():
             raise SparringError(
                 f"{path} is a pickle, which can run code. Pass its run's folder, or if you trust "

@@ -2,6 +2,11 @@
 
 from __future__ import annotations
 
+if __name__ == "__main__":
+    from evaluation.starting import begin_imports
+
+    begin_imports()
+
 import atexit
 import gc
 import os
@@ -13,9 +18,9 @@ from pathlib import Path
 from typing import Any
 
 from envs.errors import SparringError
-from evaluation.command import CHECK_FAILED, SUCCESS, print_result, run_command
+from evaluation.command import CHECK_FAILED, SUCCESS, flag_for, print_result, run_command
 from training.console import Console
-from training.settings.flags import flag_for, read_flags
+from training.settings.flags import read_flags
 from training.settings.layers import read_given
 from training.settings.schema import CommandFlags, Settings
 

@@ -11,6 +11,7 @@ from typing import Any
 
 from envs.agents.loading import as_agent
 from envs.batch import Batch
+from envs.registry import is_native
 from envs.seeds import SeedRange, draw_seeds
 from evaluation.arena import NATIVE_SLOTS, play_games
 from evaluation.results import Results
@@ -20,7 +21,6 @@ from training.progress import Progress, stages_of
 from training.runs import atomic, checkpoints
 from training.runs.folder import RunFolder
 from training.saving import Saver
-from training.settings.layers import is_native
 from training.settings.schema import Settings
 from training.trainer import Trainer
 

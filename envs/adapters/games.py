@@ -10,8 +10,13 @@ from typing import Any
 
 import gymnasium as gym
 
-from envs.errors import SparringError
+from envs.errors import SparringError, one_line
 from envs.spec import ACTION_MASK
+
+RETURNS = {
+    "reset": ("observation", "info"),
+    "step": ("observation", "reward", "terminated", "truncated", "info"),
+}
 
 
 @dataclass
@@ -62,11 +67,13 @@ class GymnasiumGame(Game):
             # Some envs draw their states from their spaces.
             self.env.observation_space.seed(seed)
             self.env.action_space.seed(seed)
-        observation, info = self.env.reset(seed=seed, options=options)
+        observation, info = _returned(self.env.reset(seed=seed, options=options), "reset")
         return Position({0: self._see(observation, info)}, [0])
 
     def step(self, actions: dict[int, Any], last: bool) -> Position:
-        observation, reward, terminated, truncated, info = self.env.step(actions[0])
+        observation, reward, terminated, truncated, info = _returned(
+            self.env.step(actions[0]), "step"
+        )
         seen = (observation, None) if terminated else self._see(observation, info)
         position = Position({0: seen}, [0], {0: reward}, bool(terminated), bool(truncated))
         if (terminated or truncated) and "is_success" in info:
@@ -156,11 +163,13 @@ class TurnGame(PettingZooGame):
 class SimultaneousGame(PettingZooGame):
     def reset(self, seed: int | None, options: dict[str, Any] | None) -> Position:
         self.final_rewards = {}
-        return self._position(*self.env.reset(seed=seed, options=options))
+        return self._position(*_returned(self.env.reset(seed=seed, options=options), "reset"))
 
     def step(self, actions: dict[int, Any], last: bool) -> Position:
         by_name = {self.names[seat]: action for seat, action in actions.items()}
-        observations, rewards, terminations, truncations, infos = self.env.step(by_name)
+        observations, rewards, terminations, truncations, infos = _returned(
+            self.env.step(by_name), "step"
+        )
         position = self._position(observations, infos)
         position.rewards = self._by_seat(rewards)
         left = [name for name in by_name if terminations.get(name) or truncations.get(name)]
@@ -176,6 +185,16 @@ class SimultaneousGame(PettingZooGame):
         return Position(self._by_seat(seen), [self.seat_of[name] for name in self.env.agents])
 
 
+def _returned(result: Any, method: str) -> Any:
+    names = RETURNS[method]
+    fits = isinstance(result, tuple | list) and len(result) == len(names)
+    if not (fits and isinstance(result[-1], Mapping | None)):
+        raise SparringError(
+            f"The env's {method} did not return ({', '.join(names)}). Update it from the older API."
+        )
+    return result
+
+
 def find_mask(*holders: Any) -> Any:
     """The mask in the first of an observation and an `info` that has one, or None."""
     for holder in holders:
@@ -187,6 +206,16 @@ def find_mask(*holders: Any) -> Any:
 
 
 def adapt(env: object) -> Game:
+    try:
+        return _game_for(env)
+    except (AttributeError, LookupError) as error:
+        raise SparringError(
+            f"{type(env).__name__} does not declare its spaces or agents ({one_line(error)}). "
+            "Set them in its __init__."
+        ) from error
+
+
+def _game_for(env: object) -> Game:
     if isinstance(env, gym.Env):
         return GymnasiumGame(env)
     from pettingzoo import AECEnv, ParallelEnv

@@ -53,6 +53,8 @@ def load_agent(
             bot.check(batch)
         bot.env = env
         return bot
+    if env is not None and env not in ENTRIES and env not in gym.registry:
+        raise unknown("env id", env, [*ENTRIES, *gym.registry])
     return _load(agent, env or DEFAULT_ENV, lambda: _built_in_names(env), greedy, seed)
 
 

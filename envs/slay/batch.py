@@ -116,14 +116,14 @@ def _native_options(ascension: Any, final_act: Any, game_seed: Any, fight: Any) 
     return native.Options(
         [whole_number("ascension", each, 0, HIGHEST_ASCENSION) for each in ascensions],
         whole_number("final_act", final_act, 1, LAST_ACT),
-        None if game_seed is None else _read_game_seed(game_seed),
+        None if game_seed is None else read_game_seed(game_seed),
         setup,
         floor,
     )
 
 
-def _read_game_seed(seed: object) -> int:
-    # A seed of digits alone reaches us from a flag or a file as a number.
+def read_game_seed(seed: object) -> int:
+    # A seed of digits alone reaches us from a TOML file as a number.
     if isinstance(seed, bool) or not isinstance(seed, str | int):
         raise SparringError(f'game_seed is {seed!r}. Give it as text, in quotes: "1E5".')
     try:

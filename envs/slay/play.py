@@ -9,10 +9,11 @@ from _sparring_native import slay
 
 from envs.errors import SparringError, unknown, whole_number
 from envs.play import Menu
+from envs.slay.batch import HIGHEST_ASCENSION, LAST_ACT, read_game_seed
 from envs.slay.content import card_name, name_of
 from envs.slay.screens import action_text, hero_text, map_text, screen_text
 
-OPTIONS = ("ascension", "final_act", "two_option_neow", "seed")
+OPTIONS = ("ascension", "final_act", "two_option_neow", "game_seed")
 #: Actions that take several numbers, too many to list each.
 MULTIPLE = ("pick_many", "match")
 
@@ -22,10 +23,12 @@ class TextGame:
         for option in options:
             if option not in OPTIONS:
                 raise unknown("option", option, OPTIONS)
-        seed = options.get("seed") if seed is None else seed
-        self.seed = secrets.randbits(64) if seed is None else slay.parse_seed(str(seed).strip())
-        self.ascension = whole_number("ascension", options.get("ascension", 0), 0, 20)
-        self.final_act = whole_number("final_act", options.get("final_act", 3), 1, 4)
+        seed = options.get("game_seed") if seed is None else seed
+        self.seed = secrets.randbits(64) if seed is None else read_game_seed(seed)
+        self.ascension = whole_number(
+            "ascension", options.get("ascension", 0), 0, HIGHEST_ASCENSION
+        )
+        self.final_act = whole_number("final_act", options.get("final_act", 3), 1, LAST_ACT)
         two_options = options.get("two_option_neow", False)
         if not isinstance(two_options, bool):
             raise SparringError(f"two_option_neow is {two_options!r}. Use true or false.")

@@ -10,7 +10,7 @@ import numpy as np
 from gymnasium import spaces
 
 from envs.batch import Batch
-from envs.errors import SparringError, unknown, whole_number
+from envs.errors import SparringError, whole_number
 from envs.masks import is_legal, read_actions
 from envs.seeds import RANGE_BITS
 from envs.sources import Source, open_batch
@@ -36,9 +36,13 @@ def one_seat_batch(env: Source | Batch, slots: int, keywords: Mapping[str, Any])
     return without_waits(env)
 
 
+class UnknownRenderMode(SparringError, TypeError):
+    """SB3 asks every id for `rgb_array`, and asks again without it only after a TypeError."""
+
+
 def checked_render_mode(mode: str | None) -> str | None:
     if mode is not None and mode not in RENDER_MODES:
-        raise unknown("render_mode", mode, RENDER_MODES)
+        raise UnknownRenderMode(f"render_mode is {mode!r}, but this env renders text. Use 'ansi'.")
     return mode
 
 

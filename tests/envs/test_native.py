@@ -149,7 +149,8 @@ def test_a_state_of_other_options_sizes_or_versions_is_refused():
 
 
 def test_a_state_stored_in_format_version_1_still_opens():
-    options = {"fight": {"encounter": "Hexaghost"}}
+    # The state holds its last rewards, which were paid at these weights.
+    options = {"fight": {"encounter": "Hexaghost"}, "reward": {"damage": 0.5, "hp": 0.03}}
     batch = make_batch(ENV, 2, **options)
     batch.set_state(STORED_STATE.read_bytes())
     assert contents(batch) == contents(advance(started(2, **options), 9))

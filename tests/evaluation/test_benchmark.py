@@ -40,3 +40,8 @@ def test_training_is_timed_beside_stock():
 def test_an_unknown_env_gets_the_nearest():
     with pytest.raises(SparringError, match="Did you mean 'slay/Combat-v2'"):
         benchmark.main(["--env", "slay/combat"])
+
+
+def test_an_unknown_option_gets_the_nearest_match():
+    with pytest.raises(SparringError, match="Did you mean 'ascension'"):
+        benchmark.main(["--env-arg", "ascencion=1"])

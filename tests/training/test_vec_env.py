@@ -1,6 +1,9 @@
 import numpy as np
+import pytest
 from sb3_contrib import MaskablePPO
 from sb3_contrib.common.maskable.evaluation import evaluate_policy
+from sb3_contrib.common.maskable.utils import get_action_masks
+from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.vec_env import VecNormalize
 
 import training
@@ -30,3 +33,10 @@ def test_stock_maskable_ppo_trains_and_is_evaluated_through_a_wrapper():
     model = MaskablePPO("MlpPolicy", env, n_steps=32, n_epochs=1, seed=0, device="cpu").learn(256)
     assert {episode["r"] for episode in model.ep_info_buffer} == {6}
     assert evaluate_policy(model, env, n_eval_episodes=4, deterministic=False) == (6, 0)
+
+
+@pytest.mark.filterwarnings("ignore:.*render_mode")
+def test_sb3s_own_make_vec_env_takes_our_id():
+    env = make_vec_env("slay/Combat-v2", n_envs=2, seed=0)
+    env.reset()
+    assert get_action_masks(env).shape == (2, 1169)

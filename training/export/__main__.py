@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
-import warnings
+if __name__ == "__main__":
+    from evaluation.starting import begin_imports
+
+    begin_imports()
+
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -35,5 +39,4 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 if __name__ == "__main__":
-    warnings.formatwarning = lambda message, *_, **__: f"warning: {message}\n"
     run_command(main)

@@ -11,6 +11,8 @@ from envs.agents.loading import load_agent
 from envs.agents.policies import ExportBot
 from envs.errors import SparringError
 from training.runs.atomic import replacing
+from training.runs.checkpoints import MANIFEST
+from training.runs.folder import RunFolder
 
 
 def copy_export(
@@ -25,6 +27,9 @@ def copy_export(
     folder, files = Path(to).expanduser(), bot.policy.files
     if folder.exists() and not folder.is_dir():
         raise SparringError(f"{folder} is a file. Pass a folder to --to.")
+    # In a run it would hide every later model, and in a checkpoint it would break the checksums.
+    if RunFolder(folder).kept_steps() or (folder / MANIFEST).exists():
+        raise SparringError(f"{folder} is a run or a checkpoint. Pass a new folder to --to.")
     for name, contents in files.items():
         if not overwrite and (folder / name).exists() and (folder / name).read_bytes() != contents:
             raise SparringError(

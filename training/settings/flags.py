@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any, NoReturn
 
-from envs.errors import SparringError, unknown
+from envs.errors import SparringError
+from evaluation.command import flag_for, stray_word
 from evaluation.values import parse_env_args
 from training.settings import kinds
 from training.settings.schema import About, about_each
@@ -16,10 +17,6 @@ from training.settings.schema import About, about_each
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise SparringError(f"{message[0].upper()}{message[1:]}. See --help.")
-
-
-def flag_for(name: str) -> str:
-    return "--" + name.replace("_", "-")
 
 
 def read_flags(
@@ -43,10 +40,8 @@ def read_flags(
             if about.kind is not kinds.CALLBACKS:
                 known += _add_flag(parser, name, about, defaults[name])
     typed, extra = parser.parse_known_args(argv)
-    if extra and not extra[0].startswith("-"):
-        raise SparringError(f"{extra[0]!r} follows no flag. Put one before it, or see --help.")
     if extra:
-        raise unknown("flag", extra[0].partition("=")[0], known)
+        raise stray_word(extra[0], known)
     return [
         {
             name: _read_flag(about, *getattr(typed, name))

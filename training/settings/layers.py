@@ -12,7 +12,7 @@ from types import ModuleType
 from typing import Any
 
 from envs.errors import SparringError, unknown
-from envs.registry import DEFAULT_ENV, ENTRIES
+from envs.registry import DEFAULT_ENV, ENTRIES, is_native
 from evaluation.values import read_toml
 from training.settings.curriculum import Curriculum, read_curriculum
 from training.settings.schema import Settings, read_settings
@@ -96,10 +96,6 @@ def stage_options(settings: Settings, stage: int) -> dict[str, Any]:
     """The env's options in a stage of the curriculum, whose own win over `env_args`."""
     stages = settings.curriculum.stages if isinstance(settings.curriculum, Curriculum) else ()
     return {**settings.env_args, **(stages[stage].options if stages else {})}
-
-
-def is_native(env: Any) -> bool:
-    return isinstance(env, str) and env in ENTRIES
 
 
 def game_module(env: Any) -> ModuleType | None:

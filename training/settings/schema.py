@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, fields, replace
 from typing import Any, Literal
 
 from envs.errors import SparringError, unknown
-from envs.registry import DEFAULT_ENV
+from envs.registry import DEFAULT_ENV, is_env_option
 from training.networks.settings import NetworkSettings
 from training.settings import kinds
 from training.settings.curriculum import CURRICULUM, Curriculum
@@ -234,6 +234,8 @@ def read_settings(given: Mapping[str, Any], source: object = None) -> dict[str, 
     try:
         for spelling, value in given.items():
             name = NAMES.get(spelling.replace("-", "_"))
+            if name is None and is_env_option(spelling):
+                raise SparringError(f"{spelling} is an option of the env. Put it in env_args.")
             if name is None:
                 raise unknown("setting", spelling, NAMES)
             if name in values:

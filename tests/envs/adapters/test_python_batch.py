@@ -1,6 +1,7 @@
 import gymnasium as gym
 import numpy as np
 import pytest
+from pettingzoo import AECEnv, ParallelEnv
 from pettingzoo.utils import parallel_to_aec
 
 from envs.adapters.batch import PythonBatch, narrow_seed
@@ -175,3 +176,26 @@ def test_a_bad_source_gets_one_line(source, keywords, message):
     with pytest.raises(SparringError, match=message) as raised:
         open_batch(source, 2, **keywords)
     assert "\n" not in str(raised.value)
+
+
+@pytest.mark.parametrize("kind", [Corridor, Pennies])
+@pytest.mark.parametrize(
+    ("method", "older"),
+    [("reset", lambda new: new[0]), ("step", lambda new: (*new[:3], new[4]))],
+)
+def test_an_env_of_the_older_api_is_told_what_to_return(kind, method, older, monkeypatch):
+    current = getattr(kind, method)
+    monkeypatch.setattr(kind, method, lambda *args, **kwargs: older(current(*args, **kwargs)))
+    with pytest.raises(SparringError, match=rf"{method} did not return \(observation, .*info\)"):
+        started(kind, skip_forced=True).step(np.ones(2, int))
+
+
+@pytest.mark.parametrize("base", [gym.Env, AECEnv, ParallelEnv])
+def test_an_env_that_declares_no_spaces_is_named(base):
+    with pytest.raises(SparringError, match="Bare does not declare its spaces or agents"):
+        open_batch(type("Bare", (base,), {}), 1)
+
+
+def test_a_module_is_not_taken_for_its_builder():
+    with pytest.raises(SparringError, match="is the module gymnasium"):
+        open_batch(gym, 1)

@@ -1,5 +1,8 @@
 """slay/Combat-v2 as a user meets it: runs, rewards, options and fights on demand."""
 
+import copy
+import pickle
+
 import gymnasium as gym
 import numpy as np
 import pytest
@@ -194,3 +197,24 @@ def test_the_text_shows_the_fight_and_then_its_end():
     assert all(part in env.render() for part in ("Cultist", "80/80 HP", "Bash+ (2)", "Fire Potion"))
     finish(env, lambda env: END_TURN)
     assert "You died." in env.render()
+
+
+@pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda env: pickle.loads(pickle.dumps(env))])
+def test_a_copy_plays_on_as_the_original_does_and_apart_from_it(duplicate):
+    unstarted = duplicate(gym.make(ENV, ascension=7, reward={"hp": 1}))
+    assert unstarted.reset(seed=3)[1]["ascension"] == 7
+    env = unstarted
+    env.step(END_TURN)
+    before, twin = env.render(), duplicate(env)
+    played = [finish(twin), twin.reset()]
+    assert env.render() == before
+    np.testing.assert_equal([finish(env), env.reset()], played)
+
+
+def test_a_game_that_resets_options_started_says_why_it_cannot_be_copied():
+    venv = gym.make_vec(ENV, 2)
+    venv.reset(options={"encounter": "Cultist"})
+    with pytest.raises(SparringError, match="Give those options when the env is made"):
+        copy.deepcopy(venv)
+    venv.reset(seed=0)
+    assert copy.deepcopy(venv).render() == venv.render()

@@ -52,3 +52,10 @@ def test_bad_input_is_named_and_writes_nothing(run, to, message, tmp_path):
     with pytest.raises(SparringError, match=message):
         copy_export(run, tmp_path / to)
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("inside", [".", "best", "checkpoints/1920"])
+def test_a_run_is_never_written_into(inside, tmp_path):
+    run = shutil.copytree(ROOT / "tests/training/learner/version_1", tmp_path / "run")
+    with pytest.raises(SparringError, match="is a run or a checkpoint"):
+        copy_export(FIXTURE, run / inside, overwrite=True)

@@ -57,6 +57,16 @@ def test_env_arg_repeats():
     assert typed == {"env_args": {"ascension": 5, "reward": {"hp": 2.0}}}
 
 
+@pytest.mark.parametrize("seed", ["1E5", "007", "0x1f", "0b1", "inf", "true", "35"])
+@pytest.mark.parametrize("quote", ["", '"'])
+def test_a_game_seed_that_looks_like_a_number_stays_as_typed(seed, quote):
+    assert flags("--env-arg", f"game_seed={quote}{seed}{quote}")["env_args"] == {"game_seed": seed}
+
+
+def test_the_cap_on_decisions_is_typed_as_any_count_is():
+    assert flags("--env-arg", "max_decisions=2k")["env_args"] == {"max_decisions": 2000}
+
+
 @pytest.mark.parametrize(
     ("argv", "message"),
     [
@@ -65,6 +75,7 @@ def test_env_arg_repeats():
         (["--total-steps", "10m"], "not a count"),
         (["--duration", "1M"], "not a duration"),
         (["--device", "gpu0"], "cuda"),
+        (["--final-act", "1"], "Write --env-arg final_act=VALUE"),
         (["runs/a"], "follows no flag"),
         (["--seed"], "expected one argument"),
         (["--policy-lr", "0,01"], "not a number"),
@@ -79,6 +90,7 @@ def test_a_bad_flag_is_named(argv, message):
     ("keywords", "message"),
     [
         ({"polcy_lr": 1}, "Did you mean 'policy_lr'"),
+        ({"ascension": 1}, "Put it in env_args"),
         ({"n_envs": 2, "num_envs": 3}, "one setting"),
         ({"n_envs": True}, "not a count"),
         ({"n_envs": 2.5}, "not a count"),

@@ -54,8 +54,15 @@ class Batch {
   // `values` is [slot, seat, component]. All are checked, and copied, before any slot moves.
   void step(const std::uint8_t* where, const std::int64_t* values) {
     choose(where);
-    for (int index = 0; index < size(); ++index) {
+    const auto check = [&](int index) {
       if (chosen_[index]) actions_[index] = checked(index, values + index * kValuesPerSlot);
+    };
+    try {
+      pool_.for_each(size(), check);  // Each slot's mask is still in the cache of its own thread.
+    } catch (const std::invalid_argument&) {
+      // Again in order, so that the slot named does not depend on the threads.
+      for (int index = 0; index < size(); ++index) check(index);
+      throw;
     }
     each_chosen([&](int index, Slot<G>& slot) {
       slot.step(settings_, actions_[index], outputs_.row(index));

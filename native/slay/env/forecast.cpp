@@ -36,7 +36,8 @@ int block_at_turn_end(const Combat& combat) {
 
 }  // namespace
 
-Forecast::Forecast(const Combat& combat) : options{}, energy(combat.player.energy) {
+Forecast::Forecast(const Combat& combat, bool playable_only)
+    : options{}, energy(combat.player.energy) {
   if (!combat.over() && !combat.selecting()) options = combat.options();
   unsigned living = 0;
   for (int slot = 0; slot < combat.monster_slots; ++slot) {
@@ -53,8 +54,10 @@ Forecast::Forecast(const Combat& combat) : options{}, energy(combat.player.energ
     const Card& card = combat.hand[index];
     const int cost = combat.energy_cost(card);
     OfCard& numbers = cards[index];
-    numbers = {cost == kXCost ? energy : std::max(cost, 0), 0, combat.card_block(card), {}};
+    numbers = {cost == kXCost ? energy : std::max(cost, 0), 0, 0, {}};
     if (card.id == CardId::Burn || card.id == CardId::Decay) incoming += card.magic();
+    if (playable_only && (options.cards >> index & 1) == 0) continue;
+    numbers.block = combat.card_block(card);
     if (card.type() != CardType::Attack) continue;
     numbers.hits = combat.card_hits(card);
     attacks |= options.cards & 1u << index;
@@ -67,6 +70,13 @@ Forecast::Forecast(const Combat& combat) : options{}, energy(combat.player.energ
 
 int Forecast::best_damage(int monster) const {
   return best_sum(*this, attacks, [&](const OfCard& card) { return card.damage[monster]; });
+}
+
+bool Forecast::can_kill(const Monster& monster) const {
+  int at_any_cost = 0;
+  for (const int index : core::Bits(attacks)) at_any_cost += cards[index].damage[monster.slot];
+  const int needed = monster.hp + monster.block;
+  return at_any_cost >= needed && best_damage(monster.slot) >= needed;
 }
 
 int Forecast::best_block() const {

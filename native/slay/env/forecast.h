@@ -16,10 +16,12 @@ struct Forecast {
     std::array<int, kMaxMonsters> damage;  // of all its hits, before block; living monsters only
   };
 
-  explicit Forecast(const Combat& combat);
+  // With `playable_only`, the other cards get just their cost.
+  explicit Forecast(const Combat& combat, bool playable_only = false);
 
   // The most damage that the playable cards can do to one monster with the energy left.
   int best_damage(int monster) const;
+  bool can_kill(const Monster& monster) const;
   int best_block() const;
 
   Options options;

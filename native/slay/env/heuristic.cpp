@@ -28,7 +28,8 @@ constexpr float kTurnsSaved = 2.2f, kLeastDamageWorth = 0.55f, kMostDamageWorth 
 
 class Planner {
  public:
-  explicit Planner(const Combat& combat) : combat_(combat), forecast_(combat) {
+  explicit Planner(const Combat& combat)
+      : combat_(combat), forecast_(combat, /*playable_only=*/true) {
     const int act = info(combat.encounter).act;
     unblocked_ = forecast_.unblocked;
     if (combat.has(RelicId::RunicDome)) {
@@ -59,7 +60,7 @@ class Planner {
     const float urgency = worth * (monster.powers.has(Power::Minion) ? kMinionShare : 1);
     worth = std::clamp(worth, kLeastDamageWorth, kMostDamageWorth) + urgency / 100;
     if (monster.powers.has(Power::Shifting)) worth = kMostDamageWorth;
-    if (forecast_.best_damage(slot) >= monster.hp + monster.block) {
+    if (forecast_.can_kill(monster)) {
       winning_ = std::has_single_bit(forecast_.options.targets);
       worth += winning_ ? kLifeSaving * kLifeSaving : (threat + kKillBonus) / life;
     }
@@ -137,7 +138,8 @@ class Planner {
   std::optional<Move> best_potion() const {
     const Player& player = combat_.player;
     const EncounterKind kind = info(combat_.encounter).kind;
-    const int unblockable = unblocked_ - forecast_.best_block();
+    const bool worrying = unblocked_ >= std::min(player.hp, kHeavyHit);
+    const int unblockable = worrying ? unblocked_ - forecast_.best_block() : 0;
     const bool danger = unblockable >= player.hp;
     const bool full = std::popcount(forecast_.options.held_potions) == combat_.potion_slots;
     const bool hard = kind == EncounterKind::Boss || player.hp * 3 < player.max_hp ||

@@ -12,7 +12,7 @@ from envs.agents.loading import load_agent
 from envs.errors import SparringError
 from envs.sources import Source, open_batch
 from training.console import Console, show_time
-from training.plan import Plan, check_same_spaces, describe_spaces, make_plan
+from training.plan import Plan, check_same_spaces, make_plan, spaces_as_text
 from training.progress import stages_of
 from training.runs import checkpoints
 from training.settings.layers import merge, read_given, stage_options
@@ -167,7 +167,7 @@ def _check(plan: Plan) -> None:
         options = stage_options(settings, stage)
         with open_batch(settings.env, 1, opponent=settings.opponent, options=options) as batch:
             plan.check_spaces(batch.spec)
-            first = first or describe_spaces(batch.spec)
+            first = first or spaces_as_text(batch.spec)
             check_same_spaces(first, batch.spec, f"Before stage {stage + 1}, the curriculum has")
     if settings.log_to_wandb and importlib.util.find_spec("wandb") is None:
         raise SparringError("log_to_wandb needs wandb. Run: pip install 'sparring-rl[wandb]'")

@@ -83,7 +83,7 @@ def task_of(settings: Settings, stage: int) -> str:
     return digest([games_of(settings, stage), opponent])
 
 
-def describe_spaces(spec: Spec) -> dict[str, str]:
+def spaces_as_text(spec: Spec) -> dict[str, str]:
     boxes = (
         f"{name} {box.dtype}{list(box.shape)} from {float(box.low.min()):g} to "
         f"{float(box.high.max()):g}"
@@ -94,7 +94,7 @@ def describe_spaces(spec: Spec) -> dict[str, str]:
 
 
 def check_same_spaces(wanted: Mapping[str, str], spec: Spec, whose: str) -> None:
-    for name, space in describe_spaces(spec).items():
+    for name, space in spaces_as_text(spec).items():
         if wanted[name] != space:
             raise SparringError(
                 f"{whose} {name}=({wanted[name]}), but this env has ({space}). One network cannot "

@@ -18,7 +18,7 @@ from safetensors.torch import load, save
 from envs.errors import SparringError, one_line
 from training.console import Console
 from training.export.exporter import CHECKED_POSITIONS, Exporter
-from training.plan import Plan, describe_spaces, games_of, task_of
+from training.plan import Plan, games_of, spaces_as_text, task_of
 from training.ppo.interface import Acceleration, State, TrainingError
 from training.ppo.state import snapshot
 from training.progress import Progress
@@ -105,10 +105,10 @@ class Saver:
         try:
             with atomic.replacing(self._plan.folder.model_zip) as draft, draft.open("wb") as file:
                 self._trainer.model.save(file)
-        except OSError:
-            raise
-        # A user's module may not pickle. Checkpoints do not need it to.
+        # A user's module may not pickle, and Windows cannot replace a file that is open.
         except Exception as error:
+            if isinstance(error, OSError) and not isinstance(error, PermissionError):
+                raise
             self._console.warn(f"Cannot save model.zip ({one_line(error)}). Checkpoints go on.")
 
     def _write(
@@ -128,7 +128,7 @@ class Saver:
             "run_id": self.run_id,
             "progress": asdict(progress),
             "settings": store(settings),
-            "spaces": describe_spaces(trainer.spec),
+            "spaces": spaces_as_text(trainer.spec),
             "games": games_of(settings, progress.stage),
             "task": task_of(settings, progress.stage),
             "acceleration": asdict(trainer.acceleration),

@@ -30,7 +30,7 @@ from training.ppo.interface import (
 )
 from training.ppo.model import PackedPPO
 from training.ppo.stock import StockPPO
-from training.settings.layers import env_name, game_module, stage_options
+from training.settings.layers import env_name, stage_options, training_module
 from training.settings.schedules import Position, value_at
 from training.settings.schema import Settings
 
@@ -66,7 +66,7 @@ class Trainer:
             self.spec = self.batches[0].spec
             named = isinstance(settings.architecture, str)
             shape = _pick(NetworkSettings, settings, **({} if named else {"architecture": "auto"}))
-            game = ENTRIES[settings.env].game if game_module(settings.env) else None
+            game = ENTRIES[settings.env].game if training_module(settings.env) else None
             custom = None if named else settings.architecture
             network = build_network(self.spec, shape, game, custom, seed=settings.seed)
             minibatch = settings.ppo_minibatch_size or settings.ppo_batch_size
@@ -87,12 +87,13 @@ class Trainer:
     def accelerate(self, measured: Acceleration | None = None) -> None:
         """What the settings leave open comes from `measured`, or else from measuring now."""
         precision, compiled = self.settings.precision, self.settings.compile
+        bf16 = None if precision == "auto" else precision == "bf16"
         if measured is None:
-            is_open = precision == "auto" or compiled is None
-            measured = self.model.choose_acceleration() if is_open else Acceleration()
+            is_open = bf16 is None or compiled is None
+            measured = self.model.choose_acceleration(bf16, compiled) if is_open else Acceleration()
         self.acceleration = self.model.set_acceleration(
             Acceleration(
-                bf16=measured.bf16 if precision == "auto" else precision == "bf16",
+                bf16=measured.bf16 if bf16 is None else bf16,
                 compile=measured.compile if compiled is None else compiled,
             )
         )

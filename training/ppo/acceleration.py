@@ -82,11 +82,12 @@ class Trial:
         compile = wanted.compile and self._works("torch.compile", Acceleration(bf16, compile=True))
         return Acceleration(bf16, compile)
 
-    def fastest(self) -> Acceleration:
-        best = Acceleration()
+    def fastest(self, bf16: bool | None, compile: bool | None) -> Acceleration:
+        """Tries the parts that are None, and holds the others as they are given."""
+        best = self.usable(Acceleration(bool(bf16), bool(compile)))
         least = self._seconds(best)
-        for part in ("bf16", "compile"):
-            if part == "bf16" and not has_native_bf16(self._device):
+        for part, given in (("bf16", bf16), ("compile", compile)):
+            if given is not None or (part == "bf16" and not has_native_bf16(self._device)):
                 continue
             candidate = Acceleration(**vars(best) | {part: True})
             if self.usable(candidate) == candidate:

@@ -26,6 +26,7 @@ from training.ppo.device import keep_freed_memory, naming_memory_setting, resolv
 from training.ppo.episodes import Tally
 from training.ppo.faults import StepFault
 from training.ppo.interface import (
+    Acceleration,
     Collected,
     Hyperparameters,
     Positions,
@@ -64,7 +65,14 @@ class Draw(IntEnum):
 
 
 class BasePPO(MaskablePPO):
-    """See `interface.Model`. `batches` are the actor groups, and errors call the env `env_name`."""
+    """An SB3 algorithm that can be driven one update at a time.
+
+    `batches` are the actor groups, with one seat each, and errors call the env `env_name`. It
+    resets them itself, from the seed, and leaves closing them to the caller. Callbacks need
+    `set_logger`, `callback.init_callback(model)` and `callback.on_training_start` first. After a
+    stop the model can be saved or carry on, but only a run that stops between iterations resumes
+    to the same bits as an unbroken one.
+    """
 
     policy: NetworkPolicy
     _tallies: Sequence[Tally]
@@ -117,12 +125,30 @@ class BasePPO(MaskablePPO):
         hyperparameters: Hyperparameters,
         callback: BaseCallback | None = None,
         stop: StopCheck = never,
-    ) -> Collected: ...
+    ) -> Collected:
+        """Gathers one rollout, with its advantages."""
 
     @abstractmethod
-    def update(
-        self, hyperparameters: Hyperparameters, stop: StopCheck = never
-    ) -> Updated | None: ...
+    def update(self, hyperparameters: Hyperparameters, stop: StopCheck = never) -> Updated | None:
+        """Optimises the rollout that is due.
+
+        None means that no optimiser step was taken: after a stop, or on the first iteration at a
+        `max_policy_lag` of 1.
+        """
+
+    def choose_acceleration(
+        self, bf16: bool | None = None, compile: bool | None = None, *, measure_on_cpu: bool = False
+    ) -> Acceleration:
+        """The fastest for `set_acceleration`. It measures only the parts that are None.
+
+        Unless asked, a CPU is not timed, so that one seed gives one result and starts at once: it
+        gets BF16 if it has the instructions.
+        """
+        return Acceleration()
+
+    def set_acceleration(self, acceleration: Acceleration) -> Acceleration:
+        """Returns what is in use: a part that fails on this machine is dropped with a warning."""
+        return Acceleration()
 
     def iterate(
         self,
@@ -130,15 +156,18 @@ class BasePPO(MaskablePPO):
         callback: BaseCallback | None = None,
         stop: StopCheck = never,
     ) -> tuple[Collected, Updated | None]:
+        """`collect` and `update`, side by side where `max_policy_lag` allows."""
         collected = self.collect(hyperparameters, callback, stop)
         return collected, None if collected.stopped else self.update(hyperparameters, stop)
 
     def set_batches(self, batches: Sequence[Batch]) -> None:
+        """Moves to other batches with the same spaces, and starts fresh episodes."""
         self._check_batches(batches)
         self.env = self._wrap_env(self._attach(batches))
         self._make_room(batches)
 
     def positions(self, count: int) -> Positions:
+        """Copies of the decisions that the envs are at, repeated if they are too few."""
         self._start_episodes()
         buffers = self.batches[0].buffers
         slots = np.resize(np.flatnonzero(buffers.acting), count)
@@ -153,6 +182,10 @@ class BasePPO(MaskablePPO):
         return State(tensors, {"version": states.VERSION, **counters})
 
     def set_state(self, state: State, *, keep_episodes: bool = True) -> bool:
+        """Returns whether the episodes carry on too. Otherwise fresh ones start.
+
+        Pass `keep_episodes=False` when the env's options have changed.
+        """
         counters = states.read_counters(state, [name.lstrip("_") for name in COUNTERS])
         states.restore_policy(self.policy, state.tensors)
         for name, count in zip(COUNTERS, counters, strict=True):

@@ -13,20 +13,15 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, fields
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from envs.errors import SparringError
 
 if TYPE_CHECKING:
-    from pathlib import Path
-
-    from stable_baselines3.common.callbacks import BaseCallback
     from torch import Tensor
 
-    from envs.batch import Batch
-    from training.networks.base import Network
 
 #: Polled at every step of the envs and before every minibatch. True ends the work there.
 StopCheck = Callable[[], bool]
@@ -173,69 +168,3 @@ class Positions(NamedTuple):
     observations: dict[str, np.ndarray]
     #: uint8 [N, byte], packed.
     masks: np.ndarray
-
-
-class Model(Protocol):
-    """An SB3 algorithm that can be driven one update at a time.
-
-    It resets its one-seat batches itself, from the seed, and leaves closing them to the caller.
-    Callbacks need `set_logger`, `callback.init_callback(model)` and `callback.on_training_start`
-    first. After a stop the model can be saved or carry on, but only a run that stops between
-    iterations resumes to the same bits as an unbroken one.
-    """
-
-    #: Decisions collected.
-    num_timesteps: int
-    samples_optimized: int
-    updates: int
-    network: Network
-
-    def iterate(
-        self,
-        hyperparameters: Hyperparameters,
-        callback: BaseCallback | None = None,
-        stop: StopCheck = never,
-    ) -> tuple[Collected, Updated | None]:
-        """`collect` and `update`, side by side where `max_policy_lag` allows."""
-
-    def collect(
-        self,
-        hyperparameters: Hyperparameters,
-        callback: BaseCallback | None = None,
-        stop: StopCheck = never,
-    ) -> Collected:
-        """Gathers one rollout, with its advantages."""
-
-    def update(self, hyperparameters: Hyperparameters, stop: StopCheck = never) -> Updated | None:
-        """Optimises the rollout that is due.
-
-        None means that no optimiser step was taken: after a stop, or on the first iteration at a
-        `max_policy_lag` of 1.
-        """
-
-    def set_batches(self, batches: Sequence[Batch]) -> None:
-        """Moves to other batches with the same spaces, and starts fresh episodes."""
-
-    def choose_acceleration(self, *, measure_on_cpu: bool = False) -> Acceleration:
-        """Measures BF16 and torch.compile, and returns the fastest for `set_acceleration`.
-
-        Unless asked, a CPU is not timed, so that one seed gives one result and starts at once: it
-        gets BF16 if it has the instructions.
-        """
-
-    def set_acceleration(self, acceleration: Acceleration) -> Acceleration:
-        """Returns what is in use: a part that fails on this machine is dropped with a warning."""
-
-    def positions(self, count: int) -> Positions:
-        """Copies of the decisions that the envs are at, repeated if they are too few."""
-
-    def get_state(self) -> State: ...
-
-    def set_state(self, state: State, *, keep_episodes: bool = True) -> bool:
-        """Returns whether the episodes carry on too. Otherwise fresh ones start.
-
-        Pass `keep_episodes=False` when the env's options have changed.
-        """
-
-    def save(self, path: str | Path) -> None:
-        """Writes a zip that stock `MaskablePPO.load` opens. It takes an open binary file too."""

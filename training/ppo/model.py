@@ -50,7 +50,7 @@ PENDING = "pending"
 
 
 class PackedPPO(BasePPO):
-    """See `interface.Model`. SB3's own `learn` works too, at `self.hyperparameters`."""
+    """SB3's own `learn` works too, at `self.hyperparameters`."""
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         #: Rollouts that wait for their update, oldest first.
@@ -98,11 +98,15 @@ class PackedPPO(BasePPO):
         self._update_lane.follow_current()
         return self._optimize(self._queue.pop(0), stop)
 
-    def choose_acceleration(self, *, measure_on_cpu: bool = False) -> Acceleration:
+    def choose_acceleration(
+        self, bf16: bool | None = None, compile: bool | None = None, *, measure_on_cpu: bool = False
+    ) -> Acceleration:
         if self.device.type == "cpu" and not measure_on_cpu:
-            return Acceleration(bf16=has_native_bf16(self.device))
+            return Acceleration(
+                has_native_bf16(self.device) if bf16 is None else bf16, bool(compile)
+            )
         with naming_memory_setting(self.device, "timing a minibatch", "ppo_minibatch_size"):
-            return self._trial().fastest()
+            return self._trial().fastest(bf16, compile)
 
     def set_acceleration(self, acceleration: Acceleration) -> Acceleration:
         if acceleration != Acceleration():

@@ -27,7 +27,6 @@ from training.ppo.callbacks import ENTROPY_LOSS, STOCK_NAMES, copy_observations
 from training.ppo.device import naming_memory_setting, seeded_globally
 from training.ppo.episodes import Tally
 from training.ppo.interface import (
-    Acceleration,
     Collected,
     Hyperparameters,
     StopCheck,
@@ -39,7 +38,7 @@ from training.vec_env import BatchVecEnv
 
 
 class StockPPO(BasePPO):
-    """See `interface.Model`. `collect_rollouts` and `train` are sb3-contrib's, untouched.
+    """`collect_rollouts` and `train` are sb3-contrib's, untouched.
 
     Stock computes a whole batch at once, discounts once a decision whatever moves were forced, and
     has neither policy lag nor acceleration.
@@ -128,12 +127,6 @@ class StockPPO(BasePPO):
             seconds=time.perf_counter() - start,
             **measures,
         )
-
-    def choose_acceleration(self, *, measure_on_cpu: bool = False) -> Acceleration:
-        return Acceleration()
-
-    def set_acceleration(self, acceleration: Acceleration) -> Acceleration:
-        return Acceleration()
 
     def _attach(self, batches: Sequence[Batch]) -> VecEnv:
         if len(batches) > 1:

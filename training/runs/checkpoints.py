@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import errno
 import hashlib
 import json
 from collections.abc import Iterator, Mapping, Sequence
@@ -31,6 +32,16 @@ def writing(target: Path, record: Mapping[str, Any]) -> Iterator[Path]:
 
 def verify(folder: Path) -> dict[str, Any]:
     """The record that the checkpoint was sealed with. Raises Damaged if any byte has changed."""
+    try:
+        return _verified(folder)
+    except OSError as error:
+        # A bad sector is damage. A lack of permission is not, and must displace no checkpoint.
+        if error.errno != errno.EIO:
+            raise
+        raise Damaged(f"{folder} cannot be read ({error.strerror})") from None
+
+
+def _verified(folder: Path) -> dict[str, Any]:
     manifest = read_versioned(folder / MANIFEST, FORMAT, VERSION)
     if manifest.pop("sha256", None) != _own_checksum(manifest):
         raise Damaged(f"{folder / MANIFEST} does not match its checksum")

@@ -98,7 +98,7 @@ def stage_options(settings: Settings, stage: int) -> dict[str, Any]:
     return {**settings.env_args, **(stages[stage].options if stages else {})}
 
 
-def game_module(env: Any) -> ModuleType | None:
+def training_module(env: Any) -> ModuleType | None:
     """The game's module in `training.games`, for an env of ours that has one."""
     if not is_native(env):
         return None
@@ -107,7 +107,7 @@ def game_module(env: Any) -> ModuleType | None:
 
 
 def _game_table(env: Any, name: str) -> Mapping[str, Layer]:
-    return getattr(game_module(env), name, {})
+    return getattr(training_module(env), name, {})
 
 
 def _look_up(kind: str, name: str, table: Mapping[str, Layer], env: Any) -> Layer:

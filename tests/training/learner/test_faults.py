@@ -10,6 +10,7 @@ import signal
 import sys
 import threading
 import time
+from pathlib import Path
 
 import pytest
 
@@ -183,3 +184,17 @@ def test_a_full_disk_leaves_the_run_whole(run, monkeypatch, syncs_that_fit):
     checkpoints.verify(run / "best")
     assert Learner(save_dir=run).steps == 30 * UPDATE
     assert not list(run.rglob("*.unfinished"))
+
+
+def test_a_model_zip_that_is_held_open_costs_no_checkpoint(run, monkeypatch, capsys):
+    replace = Path.replace
+
+    def as_on_windows(draft, target):
+        if target.name == "model.zip":
+            raise OSError(errno.EACCES, "Access is denied")
+        return replace(draft, target)
+
+    monkeypatch.setattr(Path, "replace", as_on_windows)
+    assert Learner(save_dir=run).learn(31 * UPDATE).finished
+    assert kept(run)[-1] == 31 * UPDATE
+    assert "Cannot save model.zip" in capsys.readouterr().err

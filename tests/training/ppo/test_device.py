@@ -175,6 +175,26 @@ def test_only_what_measures_clearly_faster_is_chosen(bf16, compiled, expected, m
 
 
 @pytest.mark.parametrize(
+    ("given", "expected"),
+    [
+        ({"compile": False}, {(False, False), (True, False)}),
+        ({"bf16": False}, {(False, False), (False, True)}),
+        ({"bf16": True}, {(True, False), (True, True)}),
+    ],
+)
+def test_what_the_user_has_settled_is_never_tried_the_other_way(given, expected, monkeypatch):
+    tried = set()
+    monkeypatch.setattr(
+        acceleration.Trial, "_one_pass", lambda _, run: tried.add((run._bf16, run.is_compiled))
+    )
+    monkeypatch.setattr(acceleration, "perf_counter", lambda: 0.0)
+    monkeypatch.setattr(acceleration, "has_native_bf16", lambda _: True)
+    monkeypatch.setattr(torch, "compile", lambda network, **_: network)
+    make_model().choose_acceleration(**given, measure_on_cpu=True)
+    assert tried == expected
+
+
+@pytest.mark.parametrize(
     "device", [pytest.param("cpu", marks=pytest.mark.slow), pytest.param("cuda", marks=needs_cuda)]
 )
 @pytest.mark.parametrize("kind", ["sparse", "dependent"])

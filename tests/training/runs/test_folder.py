@@ -42,6 +42,23 @@ def test_any_damage_to_the_newest_checkpoint_falls_back_with_a_warning(
     assert len(warnings) == 1 and str(file.parent) in warnings[0]
 
 
+def test_a_bad_sector_falls_back_but_a_lack_of_permission_does_not(tmp_path, monkeypatch):
+    run, checksum, warnings = filled(tmp_path), checkpoints._checksum, []
+
+    def failing(file):
+        if file.parent.name == "30":
+            raise fault
+        return checksum(file)
+
+    monkeypatch.setattr(checkpoints, "_checksum", failing)
+    fault = OSError(errno.EIO, "Input/output error")
+    assert run.find_checkpoint(warnings.append).steps == 20
+    assert "cannot be read (Input/output error)" in warnings[0]
+    fault = OSError(errno.EACCES, "Permission denied")
+    with pytest.raises(PermissionError):
+        run.find_checkpoint(print)
+
+
 def test_a_run_with_no_whole_checkpoint_is_refused_and_not_restarted(tmp_path):
     run = filled(tmp_path, [10])
     (run.checkpoints / "10" / "weights").unlink()

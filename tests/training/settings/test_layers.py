@@ -21,7 +21,7 @@ GAME = SimpleNamespace(
 
 @pytest.fixture(autouse=True)
 def game(monkeypatch):
-    monkeypatch.setattr(layers, "game_module", lambda env: GAME)
+    monkeypatch.setattr(layers, "training_module", lambda env: GAME)
 
 
 def settings(stored=None, **keywords):
@@ -69,7 +69,7 @@ def test_another_preset_on_resume_is_not_silently_ignored():
 
 def test_a_stored_preset_does_not_follow_the_run_to_an_env_without_it(monkeypatch):
     first = settings()
-    monkeypatch.setattr(layers, "game_module", lambda env: None)
+    monkeypatch.setattr(layers, "training_module", lambda env: None)
     assert settings(first, env="CartPole-v1").preset is None
 
 

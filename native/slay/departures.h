@@ -60,6 +60,9 @@ enum class Departure : std::uint8_t {
   BrewFillsInOrder,
   BottleKeepsCard,
   EggWithCourier,
+  EggUpgradesOnce,
+  ClericAfterEvents,
+  TeaKeeps,
 };
 
 struct DepartureInfo {
@@ -216,6 +219,18 @@ inline constexpr auto kDepartures = std::to_array<DepartureInfo>({
     {Departure::EggWithCourier, "egg_with_courier",
      "A bought egg upgrades the shop's cards. The traces show that only without The Courier.",
      "The eggs' text."},
+    {Departure::EggUpgradesOnce, "egg_upgrades_once",
+     "Molten Egg leaves an upgraded Searing Blow as it is. The traces' simulator upgrades it when "
+     "it is offered and again when it is taken.",
+     "The relic's text, which gives one upgrade."},
+    {Departure::ClericAfterEvents, "cleric_after_events",
+     "Face of Cleric works after every event's fight. In the traces' simulator it does so only "
+     "at the Mysterious Sphere.",
+     "The relic's text."},
+    {Departure::TeaKeeps, "tea_keeps",
+     "Ancient Tea Set serves the next fight after a rest site, however many rooms on. The traces "
+     "serve every fight of the very next room, and no other.",
+     "The relic's text."},
 });
 static_assert(in_key_order(kDepartures));
 

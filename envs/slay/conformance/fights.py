@@ -21,27 +21,25 @@ UNCOMPARED_OF_MONSTERS = ("move", "intent")
 #: The traces never list it.
 UNLISTED_POWER = "Berserk"
 WITHER = ("WRITHING_MASS_WITHER", "Wither")
-COST_DEPARTURES = frozenset({"rage_cost", "trip_cost", "infernal_blade_cost", "acid_split_rolls"})
+#: Those that the engine undoes with `as_traced`.
+REVERSIBLE_DEPARTURES = frozenset(
+    {"rage_cost", "trip_cost", "infernal_blade_cost", "acid_split_rolls", "tea_keeps"}
+)
 
 
-def check_fight(record: Record, traced_costs: bool = False) -> Verdict:
+def check_fight(record: Record, as_traced: bool = False) -> Verdict:
     """Replays one fight, up to its first difference.
 
-    With `traced_costs` only the traces' prices are used, so a fight that holds a card which they
-    misprice can be exact.
+    With `as_traced` the reversible departures are undone, so a fight that meets one can be exact.
     """
     replay = partial(_verdict, record)
-    return replay(True) if traced_costs else at_either_costs(replay)
+    return replay(True) if as_traced else judged_both_ways(replay)
 
 
-def at_either_costs(replay: Callable[[bool], Verdict]) -> Verdict:
-    """The traces misprice Rage, Trip and Infernal Blade+, which shows as soon as one is drawn.
-
-    They also waste rolls when a large Acid Slime splits. These excuse a record only if the rest of
-    it also holds when they are done the traces' way.
-    """
+def judged_both_ways(replay: Callable[[bool], Verdict]) -> Verdict:
+    """A reversible departure excuses a record only if the rest of it holds `as_traced`."""
     verdict = replay(False)
-    if verdict.exact or COST_DEPARTURES.isdisjoint(verdict.excuses):
+    if verdict.exact or REVERSIBLE_DEPARTURES.isdisjoint(verdict.excuses):
         return verdict
     rest = replay(True)
     return verdict if rest.exact else rest
@@ -90,9 +88,9 @@ def _without(record: Record, *keys: str) -> Record:
     return {key: value for key, value in record.items() if key not in keys}
 
 
-def _verdict(record: Record, traced_costs: bool) -> Verdict:
+def _verdict(record: Record, as_traced: bool) -> Verdict:
     name = f"fight {record['id']}"
-    fight = slay.Combat(record["setup"], traced_costs)
+    fight = slay.Combat(record["setup"], as_traced)
     difference = next(filter(None, _replay(fight, record)), None)
     if difference or "after" not in record:
         return Verdict(name, difference, tuple(fight.departures()))

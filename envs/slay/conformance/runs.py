@@ -10,7 +10,7 @@ from _sparring_native import slay
 
 from envs.conformance import Difference, Verdict, first_difference
 from envs.errors import whole_number
-from envs.slay.conformance.fights import Record, at_either_costs, plain_cards, state_difference
+from envs.slay.conformance.fights import Record, judged_both_ways, plain_cards, state_difference
 
 LAST_ACT = 4
 DRAWS = 8
@@ -56,10 +56,10 @@ def check_generator(record: Record) -> Verdict:
     return Verdict(f"generator {record['seed']}", first_difference(record, found))
 
 
-def _start(record: Record, traced_costs: bool = False) -> slay.Run:
+def _start(record: Record, as_traced: bool = False) -> slay.Run:
     seed = seed_of(record["seed_value"])
     ascension = whole_number("ascension", record["ascension"], 0, 20)
-    return slay.Run(seed, ascension, LAST_ACT, traced_costs=traced_costs)
+    return slay.Run(seed, ascension, LAST_ACT, as_traced=as_traced)
 
 
 def check_start(record: Record) -> Verdict:
@@ -77,11 +77,11 @@ def check_start(record: Record) -> Verdict:
 
 def check_run(record: Record, last_act: int = LAST_ACT) -> Verdict:
     """A decision is an index into the run's `steps`, in which a whole fight is one."""
-    return at_either_costs(partial(_verdict, record, last_act))
+    return judged_both_ways(partial(_verdict, record, last_act))
 
 
-def _verdict(record: Record, last_act: int, traced_costs: bool) -> Verdict:
-    run = _start(record, traced_costs)
+def _verdict(record: Record, last_act: int, as_traced: bool) -> Verdict:
+    run = _start(record, as_traced)
     difference = next(filter(None, _replay(run, record, last_act)), None)
     return Verdict(f"run {record['id']}", difference, tuple(run.departures()))
 

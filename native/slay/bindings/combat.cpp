@@ -16,9 +16,9 @@ using namespace nb::literals;
 
 class TracedFight {
  public:
-  TracedFight(const nb::dict& setup, bool traced_costs) : hero_(parse_hero(setup)) {
+  TracedFight(const nb::dict& setup, bool as_traced) : hero_(parse_hero(setup)) {
     FightSetup fight = parse_fight_setup(setup);
-    fight.traced_costs = traced_costs;
+    fight.as_traced = as_traced;
     combat_.start(hero_, fight);
   }
 
@@ -85,8 +85,8 @@ class TracedFight {
 void bind_combat(nb::module_ module) {
   using Fight = const TracedFight&;
   nb::class_<TracedFight>(module, "Combat", "One fight, from a `setup` as the traces give it.")
-      .def(nb::init<const nb::dict&, bool>(), "setup"_a, "traced_costs"_a = false,
-           "With `traced_costs`, Rage, Trip and Infernal Blade+ cost 1, as they do in the traces.")
+      .def(nb::init<const nb::dict&, bool>(), "setup"_a, "as_traced"_a = false,
+           "With `as_traced`, three cards' costs and a slime's split are as in the traces.")
       .def("state", [](Fight fight) { return combat_state(fight.combat()); })
       .def("legal", [](Fight fight) { return legal_texts(fight.combat()); })
       .def(

@@ -46,13 +46,13 @@ void change(Run& run, Change edit) {
 }
 
 void start(Run* run, std::uint64_t seed, int ascension, int final_act, bool two_option_neow,
-           bool keys_unlocked, bool traced_costs) {
+           bool keys_unlocked, bool as_traced) {
   const RunSetup setup{.seed = seed,
                        .ascension = checked("ascension", ascension, 0, kMaxAscension),
                        .final_act = checked("final_act", final_act, 1, kLastAct),
                        .two_option_neow = two_option_neow,
                        .keys_unlocked = keys_unlocked,
-                       .traced_costs = traced_costs};
+                       .as_traced = as_traced};
   (new (run) Run{})->start(setup);
 }
 
@@ -171,7 +171,7 @@ void bind_run(nb::module_ module) {
   using R = const Run&;
   nb::class_<Run>(module, "Run", "A whole run of the Ironclad. It starts at Neow.")
       .def("__init__", start, "seed"_a, "ascension"_a = 0, "final_act"_a = 3, nb::kw_only(),
-           "two_option_neow"_a = false, "keys_unlocked"_a = true, "traced_costs"_a = false)
+           "two_option_neow"_a = false, "keys_unlocked"_a = true, "as_traced"_a = false)
       .def_prop_ro("screen", [](R run) { return screen_text(run.screen); })
       .def_prop_ro("outcome",
                    [](R run) {

@@ -69,7 +69,7 @@ void Combat::start(const Hero& hero, const FightSetup& fight) {
   relics = hero.relics;
   phase = Phase::Player;
   yet_to_act = 0;
-  traced_costs = fight.traced_costs;
+  as_traced = fight.as_traced;
   current = {};
   plays.clear();
   effects.clear();

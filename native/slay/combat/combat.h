@@ -33,10 +33,9 @@ struct FightSetup {
   bool after_rest = false;  // for Ancient Tea Set
   Burning burning = Burning::None;
   FightStreams streams;
-  // For replays only. The reference traces price Rage, Trip and Infernal Blade+ at 1, not 0; this
-  // does the same, so that the rest of a record that holds one can still be checked.
-  // It also wastes the rolls that they waste when a large Acid Slime splits.
-  bool traced_costs = false;
+  // For replays only. It undoes the commonest departures, so that the rest of a record can still be
+  // checked: Rage, Trip and Infernal Blade+ cost 1, and a large Acid Slime's split wastes rolls.
+  bool as_traced = false;
 };
 
 enum class Outcome : std::uint8_t { Undecided, Win, Loss, Escape };
@@ -131,7 +130,7 @@ struct Combat {
   enum class Phase : std::uint8_t { Player, TurnEnding, Discarding, Monsters };
   Phase phase;
   std::uint8_t yet_to_act;  // a bit for each monster's slot
-  bool traced_costs;
+  bool as_traced;
   std::uint16_t next_serial;
   Play current;
   std::array<std::int16_t, kMaxMonsters> area_damage;  // of the current card, fixed when played

@@ -68,7 +68,7 @@ void large_slime_splits(Actor slime, MonsterMove, int) {
   const int slot = slime.self.slot;
   bring_in_half(slime.combat, half, hp, slot);
   bring_in_half(slime.combat, half, hp, slot + 1);
-  if (half == MonsterId::AcidSlimeM && !slime.combat.traced_costs) {
+  if (half == MonsterId::AcidSlimeM && !slime.combat.as_traced) {
     return slime.combat.departures.note(Departure::AcidSplitRolls);
   }
   // Two more moves are rolled, and never used.

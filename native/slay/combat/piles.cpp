@@ -22,12 +22,12 @@ std::optional<Departure> mispricing(const Card& card) {
 }
 
 void note_mispricing(Combat& combat, const Card& card) {
-  if (const auto departure = mispricing(card); departure && !combat.traced_costs)
+  if (const auto departure = mispricing(card); departure && !combat.as_traced)
     combat.departures.note(*departure);
 }
 
 int printed_cost(const Combat& combat, const Card& card) {
-  return combat.traced_costs && mispricing(card) ? 1 : info(card.id).cost[card.upgraded()];
+  return combat.as_traced && mispricing(card) ? 1 : info(card.id).cost[card.upgraded()];
 }
 
 Card deck_card(Combat& combat, const Hero& hero, int index) {

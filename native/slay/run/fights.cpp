@@ -23,7 +23,7 @@ void roll_elite_spoils(Run& run) {
   add_gold_reward(run, run.rng.treasure.between(25, 35));
   run.rewards.relics.push(draw_relic(run, roll_relic_tier(run)));
   if (run.has(RelicId::BlackStar)) {
-    run.rewards.relics.push(draw_non_campfire_relic(run, roll_relic_tier(run)));
+    run.rewards.relics.push(draw_black_star_relic(run, roll_relic_tier(run)));
   }
   if (run.map.burns(run.x, run.y)) run.rewards.key = Key::Emerald;
 }
@@ -31,6 +31,14 @@ void roll_elite_spoils(Run& run) {
 void roll_boss_gold(Run& run) {
   const int gold = run.rng.misc.between(95, 105);
   add_gold_reward(run, from_ascension(run, 13) ? rounded(static_cast<float>(gold) * 0.75f) : gold);
+}
+
+bool pour_tea(Run& run) {
+  const bool brewed = std::exchange(run.tea_brewed, false);
+  const bool traced = run.last_room == Room::Rest;
+  if (run.setup.as_traced) return traced;
+  run.departures.note_if(brewed != traced && run.has(RelicId::AncientTeaSet), Departure::TeaKeeps);
+  return brewed;
 }
 
 // After a boss that leaves no rewards: those of Acts 3 and 4, and the run's last.
@@ -64,10 +72,10 @@ void begin_fight(Run& run, EncounterId encounter) {
       {.encounter = encounter,
        .ascension = run.setup.ascension,
        .act = run.act,
-       .after_rest = run.last_room == Room::Rest,
+       .after_rest = pour_tea(run),
        .burning = burns ? static_cast<Burning>(run.map.burning.buff) : Burning::None,
        .streams = {rng.ai, rng.monster_hp, rng.shuffle, rng.card_random, rng.misc, rng.potion},
-       .traced_costs = run.setup.traced_costs});
+       .as_traced = run.setup.as_traced});
 }
 
 void after_fight(Run& run, const FightResult& result) {
@@ -105,6 +113,9 @@ void Run::finish_fight() {
   rng.misc = used.misc;
   rng.potion = used.potion;
   if (combat.outcome == Outcome::Loss) return rules::end_run(*this, RunOutcome::Lost);
+  departures.note_if(
+      has(RelicId::FaceOfCleric) && room == Room::Event && encounter != EncounterId::TwoOrbWalkers,
+      Departure::ClericAfterEvents);
   rules::after_fight(*this, {.smoke_bomb = combat.outcome == Outcome::Escape,
                              .all_fled = combat.monsters_fled(),
                              .stolen_gold = combat.stolen_gold()});

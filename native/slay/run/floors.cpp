@@ -50,6 +50,7 @@ Columns on_path(const Run& run) {
 }
 
 void enter(Run& run, Room room) {
+  run.last_room = run.room;
   begin_floor(run, room);
   if (room == Room::Unknown) {
     if (run.has(RelicId::SsserpentHead)) run.hero.gain_gold(kSsserpentGold);
@@ -66,6 +67,7 @@ void enter(Run& run, Room room) {
       if (run.has(RelicId::EternalFeather)) {
         run.hero.heal(run.hero.deck.size() / kFeatherCards * kFeatherHeal);
       }
+      run.tea_brewed = run.has(RelicId::AncientTeaSet);
       run.screen = Screen::Rest;
   }
 }
@@ -75,6 +77,7 @@ void enter(Run& run, Room room) {
 void begin_act(Run& run, int act) {
   run.act = act;
   run.x = run.y = -1;
+  run.room = Room::None;  // or the boss chest could be left, and an act begun, a second time
   run.room = Room::None;
   run.map = make_map(run.setup.seed, act, run.setup.ascension, run.can_take(Key::Emerald));
   roll_encounters(run);
@@ -122,7 +125,6 @@ void seed_floor_streams(Run& run) {
 void begin_floor(Run& run, Room room) {
   ++run.floor;
   seed_floor_streams(run);
-  run.last_room = run.room;
   run.room = room;
   run.event.id = EventId::None;
   run.rewards = {};

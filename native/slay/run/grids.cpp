@@ -27,7 +27,7 @@ void transform_picked(Run& run, bool upgraded) {
     if (upgraded && is_upgradable(after)) upgrade(after);
     run.departures.note_if(upgraded && info(card).color == CardColor::Colorless,
                            Departure::AstrolabeColorless);
-    run.hero.add_card(after);
+    add_offered_card(run, after);
   }
 }
 
@@ -57,10 +57,10 @@ void use_picked(Run& run) {
     case GridKind::Transform: return transform_picked(run, false);
     case GridKind::TransformUpgrade: return transform_picked(run, true);
     case GridKind::Upgrade: return upgrade(run.hero.deck[first]);
-    case GridKind::Duplicate: return run.hero.add_card(run.hero.deck[first]);
+    case GridKind::Duplicate: return add_offered_card(run, run.hero.deck[first]);
     case GridKind::Bottle: run.hero.deck[first].bottled = true; return;
     case GridKind::Bonfire: return burn_in_bonfire(run, first);
-    case GridKind::Obtain: return run.hero.add_card(run.grid.new_cards[first]);
+    case GridKind::Obtain: return add_offered_card(run, run.grid.new_cards[first]);
   }
 }
 
@@ -77,6 +77,13 @@ bool is_removable(DeckCard card) { return is_purgeable(card) && !card.bottled; }
 
 bool is_strike_or_defend(DeckCard card) {
   return card.id == CardId::Strike || card.id == CardId::Defend;
+}
+
+void add_offered_card(Run& run, DeckCard card) {
+  run.departures.note_if(
+      card.id == CardId::SearingBlow && card.upgrades > 0 && run.has(RelicId::MoltenEgg),
+      Departure::EggUpgradesOnce);
+  run.hero.add_card(card);
 }
 
 void remove_card(Run& run, int index) {

@@ -31,7 +31,7 @@ void calling_bell(Run& run) {
   run.hero.add_card({CardId::CurseOfTheBell});
   Rewards rewards;
   for (RelicTier tier : {RelicTier::Common, RelicTier::Uncommon, RelicTier::Rare}) {
-    rewards.relics.push(draw_screenless_relic(run, tier));
+    rewards.relics.push(draw_gift_relic(run, tier));
   }
   open_rewards(run, rewards);
 }

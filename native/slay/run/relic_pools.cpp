@@ -9,7 +9,7 @@ using enum RelicId;
 
 constexpr int kLastUsefulFloor = 48;
 
-bool is_campfire_relic(RelicId relic) {
+bool adds_rest_option(RelicId relic) {
   return relic == Girya || relic == PeacePipe || relic == Shovel;
 }
 
@@ -20,7 +20,7 @@ bool has_non_basic(const Hero& hero, CardType type) {
 }
 
 bool can_appear(const Run& run, RelicId relic) {
-  if (is_campfire_relic(relic)) {
+  if (adds_rest_option(relic)) {
     return run.floor < kLastUsefulFloor &&
            run.has(Girya) + run.has(PeacePipe) + run.has(Shovel) < 2;
   }
@@ -106,15 +106,15 @@ RelicTier roll_relic_tier(Run& run) {
 RelicId draw_relic(Run& run, RelicTier tier) { return draw(run, tier, true); }
 RelicId draw_shop_relic(Run& run, RelicTier tier) { return draw(run, tier, false); }
 
-RelicId draw_screenless_relic(Run& run, RelicTier tier) {
+RelicId draw_gift_relic(Run& run, RelicTier tier) {
   return draw_unless(run, tier, [](RelicId relic) {
     return relic == BottledFlame || relic == BottledLightning || relic == BottledTornado ||
            relic == Whetstone;
   });
 }
 
-RelicId draw_non_campfire_relic(Run& run, RelicTier tier) {
-  return draw_unless(run, tier, is_campfire_relic);
+RelicId draw_black_star_relic(Run& run, RelicTier tier) {
+  return draw_unless(run, tier, adds_rest_option);
 }
 
 }  // namespace slay::rules

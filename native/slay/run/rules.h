@@ -79,8 +79,8 @@ RelicTier tier_of(int roll, int common, int uncommon);  // the odds in percent
 RelicTier roll_relic_tier(Run& run);
 RelicId draw_relic(Run& run, RelicTier tier);
 RelicId draw_shop_relic(Run& run, RelicTier tier);
-RelicId draw_screenless_relic(Run& run, RelicTier tier);
-RelicId draw_non_campfire_relic(Run& run, RelicTier tier);
+RelicId draw_gift_relic(Run& run, RelicTier tier);  // never a bottle or Whetstone
+RelicId draw_black_star_relic(Run& run, RelicTier tier);
 
 // relic_pickups.cpp. Picking a relic up may open a grid or rewards.
 void gain_relic(Run& run, RelicId relic);
@@ -100,6 +100,7 @@ template <class Test>
 bool any_card(const Hero& hero, Test test) {
   return std::any_of(hero.deck.begin(), hero.deck.end(), test);
 }
+void add_offered_card(Run& run, DeckCard card);  // one that an egg may have upgraded already
 void remove_card(Run& run, int index);
 template <class Test>
 int remove_cards_where(Run& run, Test test) {

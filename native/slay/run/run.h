@@ -28,7 +28,7 @@ struct RunSetup {
   std::int32_t final_act = 3;
   bool two_option_neow = false;  // the blessing that follows a run which met no boss
   bool keys_unlocked = true;     // false on a profile without Act 4: no keys, no burning elites
-  bool traced_costs = false;     // for replays only: see FightSetup
+  bool as_traced = false;        // as in FightSetup, and Ancient Tea Set too goes the traces' way
 };
 
 enum class RunOutcome : std::uint8_t { Ongoing, Won, Lost };
@@ -100,7 +100,8 @@ struct Run {
   std::int32_t x = -1;  // the hero's place on the map; -1 before its first row
   std::int32_t y = -1;
   Room room = Room::None;
-  Room last_room = Room::None;
+  Room last_room = Room::None;  // the one left by the latest move on the map
+  bool tea_brewed = false;      // Ancient Tea Set has seen a rest site, and no fight since
   EncounterId boss = EncounterId::None;
   EncounterId encounter = EncounterId::None;  // the current fight, or the latest
 

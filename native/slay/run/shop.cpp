@@ -107,7 +107,7 @@ Ware<Item> restocked(const Run& run, Ware<Item> ware) {
 
 void buy_card(Run& run, Ware<DeckCard>& ware) {
   pay(run, ware.price);
-  run.hero.add_card(ware.item);
+  add_offered_card(run, ware.item);
   if (!run.has(RelicId::TheCourier)) return;
   const CardInfo& sold = info(ware.item.id);
   const CardId card = sold.color == CardColor::Colorless

@@ -27,7 +27,7 @@ def exact_fight(fights):
 
 def test_the_sample_meets_every_encounter_and_none_of_it_mismatches(fights):
     assert {fight["setup"]["encounter"] for fight in fights} == set(table("encounters"))
-    verdicts = [check_fight(fight, traced_costs=True) for fight in fights]
+    verdicts = [check_fight(fight, as_traced=True) for fight in fights]
     assert [verdict for verdict in verdicts if not verdict.exact and not verdict.excused] == []
     assert sum(verdict.exact for verdict in verdicts) >= 0.92 * len(verdicts)
 
@@ -64,7 +64,7 @@ def test_a_mispriced_card_excuses_only_its_own_difference(fights):
 def test_all_the_reference_fights_are_exact_or_excused(reference_dir):
     tally = Counter()
     for fight in read_records(reference_dir / "slay" / "traces" / "combats.jsonl.gz"):
-        verdict = check_fight(fight, traced_costs=True)
+        verdict = check_fight(fight, as_traced=True)
         assert verdict.exact or verdict.excused, verdict
         tally[verdict.exact] += 1
     assert tally[True] >= 0.92 * tally.total()

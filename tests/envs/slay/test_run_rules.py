@@ -385,3 +385,63 @@ def test_a_bottle_keeps_its_card_when_the_deck_closes_up():
     run.meet_event("Purifier")
     choose(run, "Pray")
     assert run.offer()["cards"] == ["Anger"]
+
+
+def test_we_meet_again_takes_the_earliest_of_equal_cards():
+    for seed in range(20):
+        run = on_map(seed, deck=["Anger", "Bash", "Anger"])
+        run.meet_event("WeMeetAgain")
+        choose(run, "Give a card")
+        assert [card.partition("+")[0] for card in run.state()["deck"]] == ["Bash", "Anger"]
+
+
+def test_molten_egg_does_not_upgrade_searing_blow_a_second_time():
+    run = on_map(deck=["Searing Blow+1"], relics=["Molten Egg 2"])
+    run.meet_event("Duplicator")
+    choose(run, "Pray")
+    pick(run, "Searing Blow+1")
+    assert run.state()["deck"] == ["Searing Blow+1"] * 2
+    assert run.departures() == ["egg_upgrades_once"]
+
+
+def test_face_of_cleric_works_after_an_events_fight():
+    run = on_map(deck=["Cleave"], relics=["FaceOfCleric", ("NeowsBlessing", 1)])
+    run.meet_event("Mushrooms")
+    choose(run, "Stomp")
+    run.apply("play 0")
+    run.finish_fight()
+    assert (run.state()["max_hp"], run.departures()) == (81, ["cleric_after_events"])
+
+
+def test_transforming_a_bite_is_a_listed_departure():
+    run = on_map(deck=["Bite"])
+    run.meet_event("Transmorgrifier")
+    choose(run, "Pray")
+    pick(run, "Bite")
+    assert "transform_pool" in run.departures()
+
+
+def test_ancient_tea_set_serves_the_next_fight_after_a_rest_site_and_no_other():
+    waits = set()
+    for seed in range(10):
+        run, rested_on = on_map(seed, final_act=1, relics=["Ancient Tea Set"]), None
+        while not run.outcome:
+            if run.screen == "rest":
+                rested_on = run.floor
+            if run.screen == "map":
+                run.set_hero({"relics": [["Ancient Tea Set", 0]]})
+            if run.screen != "combat":
+                run.apply(run.heuristic())
+                continue
+            assert run.fight_state()["energy"] == (5 if rested_on else 3)
+            waits.add(rested_on and run.floor - rested_on)
+            rested_on = None
+            run.skip_fight()
+    assert {None, 1, 2} <= waits
+
+
+def test_a_relic_gained_on_a_new_acts_map_does_not_begin_another_act():
+    run = walk(on_map(final_act=4), lambda run: run.act == 2)
+    run.gain_relic("Orrery")
+    run.apply("leave")
+    assert (run.act, run.screen) == (2, "map")

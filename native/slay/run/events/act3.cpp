@@ -67,7 +67,7 @@ EventPage moai_head(const Run& run) {
 
 void open_sphere(Run& run) {
   const int gold = run.rng.misc.between(45, 55);
-  fight_for(run, EncounterId::TwoOrbWalkers, gold, draw_screenless_relic(run, RelicTier::Rare));
+  fight_for(run, EncounterId::TwoOrbWalkers, gold, draw_gift_relic(run, RelicTier::Rare));
 }
 
 EventPage mysterious_sphere(const Run&) {

@@ -164,6 +164,13 @@ int first_after_shuffle(DeckIndexes indexes, Rng& rng) {
   return indexes[0];
 }
 
+// Which of several equal cards goes decides the deck's order, and so every later shuffle.
+int earliest_copy(const Hero& hero, DeckCard card) {
+  return cards_where(hero, [&](DeckCard held) {
+    return held.id == card.id && held.upgrades == card.upgrades && held.misc == card.misc;
+  })[0];
+}
+
 // The rolls are the potion's slot, the gold and the card's deck index, or -1.
 void name_wants(Run& run) {
   const Hero& hero = run.hero;
@@ -177,7 +184,8 @@ void name_wants(Run& run) {
   Rng& rng = run.rng.misc;
   run.event.rolls[0] = first_after_shuffle(slots, rng);
   run.event.rolls[1] = hero.gold < 50 ? -1 : rng.between(50, std::min(150, hero.gold));
-  run.event.rolls[2] = first_after_shuffle(cards_where(hero, is_prized), rng);
+  const int card = first_after_shuffle(cards_where(hero, is_prized), rng);
+  run.event.rolls[2] = card < 0 ? card : earliest_copy(hero, hero.deck[card]);
 }
 
 EventPage we_meet_again(const Run& run) {

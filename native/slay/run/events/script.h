@@ -51,7 +51,7 @@ bool has_gold(const Run& run) {
 }
 
 inline void gain_random_relic(Run& run) {
-  gain_relic(run, draw_screenless_relic(run, roll_relic_tier(run)));
+  gain_relic(run, draw_gift_relic(run, roll_relic_tier(run)));
 }
 
 // A fight whose gold and relic are settled before it. A potion and a card are rolled after it.

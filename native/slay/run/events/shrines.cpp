@@ -40,7 +40,7 @@ EventPage prayer(const Run& run) {
 
 void offer_random_relic(Run& run) {
   Rewards rewards;
-  rewards.relics.push(draw_screenless_relic(run, roll_relic_tier(run)));
+  rewards.relics.push(draw_gift_relic(run, roll_relic_tier(run)));
   open_rewards(run, rewards);
 }
 
@@ -77,7 +77,7 @@ void match_cards(Run& run, int first, int second) {
   board.seen |= pair;
   if (board.cards[first].id == board.cards[second].id) {
     board.taken |= pair;
-    run.hero.add_card(board.cards[first]);
+    add_offered_card(run, board.cards[first]);
   }
   if (++run.event.stage == kMatchTries) leave_room(run);
 }

@@ -36,10 +36,12 @@ def test_the_sample_matches_whole(name, records):
     assert [verdict.difference for verdict in check_file(DATA / name)] == [None] * records
 
 
-def test_the_sample_of_runs_is_exact():
+def test_the_sample_of_runs_is_exact_but_for_the_tea_set():
     verdicts = list(check_file(DATA / "runs.jsonl.gz"))
     assert len(verdicts) > 10
-    assert [verdict for verdict in verdicts if not verdict.exact] == []
+    assert [
+        (verdict.difference.field, verdict.excuses) for verdict in verdicts if not verdict.exact
+    ] == [("start.energy", ("tea_keeps",))] * 2
 
 
 def test_a_wrong_vector_or_start_is_named():

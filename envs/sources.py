@@ -81,6 +81,10 @@ def _python_batch(source: Source, slots: int, workers: int, options: dict[str, A
 def _builder(source: Source, options: Mapping[str, Any]) -> Callable[[], Any]:
     if isinstance(source, str):
         # Never `gym.make(source)`: it imports the module that an id names, and ids come from files.
+        if source.partition(":")[2].isidentifier():
+            raise SparringError(
+                f"{source} is no env id. Pass the function itself, from Python: Learner(build_env)."
+            )
         if source not in gym.registry:
             raise unknown("env id", source, [*ENTRIES, *gym.registry])
         return partial(gym.make, gym.registry[source], **options)

@@ -106,6 +106,8 @@ def show(result: Mapping[str, Any]) -> None:
 
 def main(argv: Sequence[str] | None = None) -> int:
     flags = parse_flags(Flags, "evaluation.benchmark", argv)
+    if not flags.train and (flags.preset or flags.device != Flags.device):
+        raise SparringError("--preset and --device are for training. Add --train.")
     options = parse_env_args(flags.env_arg)
     threads = whole_number("--threads", flags.threads, 1)
     slots = whole_number("--num-envs", parse_count(flags.num_envs, "--num-envs"), 1)

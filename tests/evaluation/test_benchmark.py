@@ -45,3 +45,9 @@ def test_an_unknown_env_gets_the_nearest():
 def test_an_unknown_option_gets_the_nearest_match():
     with pytest.raises(SparringError, match="Did you mean 'ascension'"):
         benchmark.main(["--env-arg", "ascencion=1"])
+
+
+@pytest.mark.parametrize("flag", ["--device=cuda", "--preset=strong"])
+def test_a_training_flag_is_never_silently_left_unused(flag):
+    with pytest.raises(SparringError, match="Add --train"):
+        benchmark.main([flag])

@@ -199,3 +199,8 @@ def test_an_env_that_declares_no_spaces_is_named(base):
 def test_a_module_is_not_taken_for_its_builder():
     with pytest.raises(SparringError, match="is the module gymnasium"):
         open_batch(gym, 1)
+
+
+def test_a_builders_name_is_not_taken_for_an_id():
+    with pytest.raises(SparringError, match="Pass the function itself"):
+        open_batch("my_module:build_env", 1)

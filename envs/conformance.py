@@ -26,6 +26,8 @@ class Verdict:
     excuses: tuple[str, ...] = ()
     #: For a record that is checked piece by piece: each kind of check, and whether it agreed.
     checks: tuple[tuple[str, bool], ...] = ()
+    #: It is excused, and exact from end to end once the engine undoes the rules that excuse it.
+    holds_as_traced: bool = False
 
     @property
     def exact(self) -> bool:

@@ -85,7 +85,13 @@ def _counts(verdicts: list[Verdict]) -> dict[str, int]:
     exact = sum(verdict.exact for verdict in verdicts)
     excused = sum(verdict.excused for verdict in verdicts)
     mismatched = len(verdicts) - exact - excused
-    return {"records": len(verdicts), "exact": exact, "excused": excused, "mismatched": mismatched}
+    return {
+        "records": len(verdicts),
+        "exact": exact,
+        "excused": excused,
+        "mismatched": mismatched,
+        "exact_as_traced": exact + sum(verdict.holds_as_traced for verdict in verdicts),
+    }
 
 
 def _report(verdicts: dict[str, list[Verdict]], summary: dict[str, Any]) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -42,7 +43,7 @@ def judged_both_ways(replay: Callable[[bool], Verdict]) -> Verdict:
     if verdict.exact or REVERSIBLE_DEPARTURES.isdisjoint(verdict.excuses):
         return verdict
     rest = replay(True)
-    return verdict if rest.exact else rest
+    return replace(verdict, holds_as_traced=True) if rest.exact else rest
 
 
 def state_difference(

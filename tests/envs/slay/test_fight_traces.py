@@ -68,3 +68,11 @@ def test_all_the_reference_fights_are_exact_or_excused(reference_dir):
         assert verdict.exact or verdict.excused, verdict
         tally[verdict.exact] += 1
     assert tally[True] >= 0.92 * tally.total()
+
+
+def test_a_fight_holds_as_traced_only_if_undoing_our_rules_makes_it_exact(fights):
+    verdicts = [check_fight(fight) for fight in fights]
+    assert any(verdict.holds_as_traced for verdict in verdicts)
+    for fight, verdict in zip(fights, verdicts, strict=True):
+        if not verdict.exact:
+            assert verdict.holds_as_traced == check_fight(fight, as_traced=True).exact

@@ -5,11 +5,6 @@ import pytest
 from tests.training.learner.toys import UPDATE, learner
 
 
-@pytest.fixture(autouse=True)
-def private_config(tmp_path, monkeypatch):
-    monkeypatch.setenv("SPARRING_CONFIG_DIR", str(tmp_path / "config"))
-
-
 @pytest.fixture(scope="session")
 def _trained(tmp_path_factory):
     folder = tmp_path_factory.mktemp("trained")

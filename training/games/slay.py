@@ -15,9 +15,9 @@ ARCHITECTURES = ("fast", "strong")
 
 FAST = {
     "architecture": "fast",
-    "trunk_channels": 96,
+    "trunk_channels": 64,
     "trunk_blocks": 1,
-    "critic_hidden": 64,
+    "critic_hidden": 32,
     "total_steps": "6M",
     "eval_games": 256,
     "n_envs": 2048,

@@ -54,3 +54,9 @@ def test_it_drinks_to_survive():
 
 def test_it_reaches_floor_25_on_average():
     assert play("heuristic", ENV, 200).mean_score > 25
+
+
+def test_the_pretrained_policy_beats_it():
+    hard = {"options": {"ascension": 10}}
+    ours, baseline = (play(agent, ENV, 100, **hard) for agent in ("pretrained", "heuristic"))
+    assert ours.mean_score > baseline.mean_score + 2

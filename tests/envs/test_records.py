@@ -1,10 +1,14 @@
 import gzip
 import json
+from functools import partial
 
 import pytest
 
 from envs.errors import SparringError
 from envs.records import read_records
+
+# With no timestamp, so that every test process gives a case the same name.
+zipped = partial(gzip.compress, mtime=0)
 
 RECORDS = [{"a": 1}, {"b": "é"}]
 LINES = "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in RECORDS)
@@ -17,7 +21,7 @@ LINES = "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in RECO
         LINES.encode("utf-8-sig"),
         LINES.encode("utf-16"),
         LINES.replace("\n", "\r\n\r\n").encode(),
-        gzip.compress(LINES.encode("utf-8-sig")),
+        zipped(LINES.encode("utf-8-sig")),
         json.dumps(RECORDS).encode(),
         json.dumps(RECORDS, indent=2).encode(),
     ],
@@ -33,7 +37,7 @@ def test_every_spelling_gives_the_same_records(tmp_path, data):
         (b"", "holds no records"),
         (b"[]", "holds no records"),
         (LINES.encode()[:-6], "record 2, is not valid JSON"),
-        (gzip.compress(LINES.encode())[:-9], "cut-off gzip"),
+        (zipped(LINES.encode())[:-9], "cut-off gzip"),
         (b"\x89PNG\xff", "not UTF-8"),
         (b"[1]", "record 1, is not a JSON object"),
         (b"[" * 100_000, "nested too deeply"),

@@ -14,12 +14,13 @@ from envs.errors import SparringError, unknown, whole_number
 from envs.native import NativeBatch
 from envs.rewards import Reward, RewardOption
 from envs.slay import schema
+from envs.slay.content import HIGHEST_ASCENSION, LAST_ACT
 from envs.slay.decode import decode_observation
 from envs.slay.fights import FIGHT_KEYS, read_fight
 from envs.slay.text import fight_text, listed
 from envs.spec import Spec
 
-HIGHEST_ASCENSION, LAST_ACT, MOST_ASCENSIONS_LISTED = 20, 4, 256
+MOST_ASCENSIONS_LISTED = 256
 REWARD_WEIGHTS = {
     "win": 0.5,
     "death": -2.0,

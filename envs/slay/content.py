@@ -7,6 +7,8 @@ from typing import Any
 
 from _sparring_native import slay
 
+HIGHEST_ASCENSION, LAST_ACT = 20, 4
+
 
 @cache
 def table(kind: str) -> dict[str, dict[str, Any]]:

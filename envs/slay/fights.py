@@ -10,7 +10,7 @@ from typing import Any
 from _sparring_native.slay import env as native
 
 from envs.errors import SparringError, unknown, whole_number
-from envs.slay.content import table
+from envs.slay.content import LAST_ACT, table
 
 FIGHT_KEYS = ("encounter", "deck", "relics", "potions", "hp", "max_hp", "gold", "floor")
 STARTER_DECK = {"Strike": 5, "Defend": 4, "Bash": 1}
@@ -125,4 +125,8 @@ def _potions(given: object) -> list[str | None]:
 
 
 def _usual_floor(act: int, kind: str) -> int:
-    return ACT_FOUR_FLOORS[kind] if act == 4 else FLOORS_PER_ACT * (act - 1) + USUAL_FLOORS[kind]
+    return (
+        ACT_FOUR_FLOORS[kind]
+        if act == LAST_ACT
+        else FLOORS_PER_ACT * (act - 1) + USUAL_FLOORS[kind]
+    )

@@ -11,8 +11,8 @@ from _sparring_native import slay
 from envs.conformance import Difference, Verdict, first_difference
 from envs.errors import whole_number
 from envs.slay.conformance.fights import Record, judged_both_ways, plain_cards, state_difference
+from envs.slay.content import LAST_ACT
 
-LAST_ACT = 4
 DRAWS = 8
 #: The traces go on to give a dead hero the rest of an event's gifts.
 AT_DEATH = ("act", "floor", "hp")

@@ -5,6 +5,7 @@
 #include <charconv>
 
 #include "slay/bindings/trace_format.h"
+#include "slay/run/run.h"
 
 namespace slay {
 namespace {
@@ -13,8 +14,6 @@ namespace nb = nanobind;
 
 constexpr int kMostHp = 30'000;
 constexpr int kMostCount = 1'000'000'000;  // gold and draws, with room left to grow
-constexpr int kHighestAscension = 20;
-constexpr int kActs = 4;
 constexpr int kHighestFloor = 1000;
 
 // A value of the setup, and the name by which an error calls it.
@@ -156,8 +155,8 @@ FightSetup parse_fight_setup(const nb::dict& dict) {
   const Field setup{dict, "setup"};
   const EncounterInfo& encounter = row_with_id(kEncounters, setup["encounter"].text(), "encounter");
   return {.encounter = encounter.key,
-          .ascension = setup["ascension"].number(0, kHighestAscension, 0),
-          .act = setup["act"].number(1, kActs, encounter.act),
+          .ascension = setup["ascension"].number(0, kMaxAscension, 0),
+          .act = setup["act"].number(1, kLastAct, encounter.act),
           .after_rest = setup["after_rest"].flag(),
           .burning = static_cast<Burning>(setup["burning"].number(
               0, static_cast<int>(Burning::Regenerate), static_cast<int>(Burning::None))),

@@ -27,6 +27,8 @@ class Entry:
     ladder: tuple[str, tuple[Any, ...]] | None = None
     #: Options that a flag gives as text, even where that looks like a number.
     text_options: tuple[str, ...] = ()
+    #: The folder of its pretrained policy, within the game's package.
+    pretrained: str = "pretrained"
 
     @property
     def game(self) -> str:
@@ -81,6 +83,14 @@ def make_batch(
 ) -> Batch:
     """With `skip_forced`, the batch itself plays every move that is the only legal one."""
     return find_entry(env_id).load()(slots, threads=threads, skip_forced=skip_forced, **options)
+
+
+def optional_module(env_id: object, name: str) -> Any:
+    """The module of this name in an env's game package, or None if there is none."""
+    if not is_native(env_id):
+        return None
+    module = f"envs.{ENTRIES[env_id].game}.{name}"
+    return importlib.import_module(module) if importlib.util.find_spec(module) else None
 
 
 def game_module(game: str, name: str) -> Any:

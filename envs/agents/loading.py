@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -12,12 +12,13 @@ import gymnasium as gym
 
 from envs.agents.bots import RANDOM, Bot, BuiltInBot, FunctionBot, RandomBot
 from envs.agents.exported import DOCUMENT_FILE, WEIGHTS_FILE
+from envs.agents.names import Maker, make_agent, split_name, takes_no_options
 from envs.agents.policies import ExportBot
 from envs.agents.protocol import Agent
 from envs.agents.zipped import ZipBot
 from envs.batch import Batch
 from envs.errors import SparringError, unknown
-from envs.registry import DEFAULT_ENV, ENTRIES, make_batch
+from envs.registry import DEFAULT_ENV, ENTRIES, make_batch, optional_module
 
 PRETRAINED = "pretrained"
 EXPORT_FILES = (DOCUMENT_FILE, WEIGHTS_FILE)
@@ -36,7 +37,8 @@ def load_agent(
 
     Args:
         agent: `random`, `pretrained`, an env's built-in agent such as `heuristic`, or the path of
-            a run, a checkpoint, an export or an SB3 `.zip`. Only a `.zip` can run code.
+            a run, a checkpoint, an export or an SB3 `.zip`. Only a `.zip` can run code. A name
+            may carry options: `search+budget=200`.
         greedy: Whether a model plays its likeliest action, or samples one.
         env: An env id, or the Gymnasium env that the bot will be called on. A built-in agent needs
             the env, and any other takes its masks from it.
@@ -77,13 +79,13 @@ def as_agent(agent: AgentSource, batch: Batch, source: object, greedy: bool) -> 
 def pretrained_folder(env_id: str) -> Path | None:
     if env_id not in ENTRIES:
         return None
-    folder = Path(__file__).parent.parent / ENTRIES[env_id].game / PRETRAINED
+    folder = Path(__file__).parent.parent / ENTRIES[env_id].game / ENTRIES[env_id].pretrained
     return folder if _holds_export(folder) else None
 
 
 def is_name(agent: str | os.PathLike[str]) -> bool:
     """Whether `agent` is a name and not a path. A folder with a name's spelling is `./name`."""
-    if not isinstance(agent, str) or not agent.replace("-", "_").isidentifier():
+    if not isinstance(agent, str) or not split_name(agent)[0].replace("-", "_").isidentifier():
         return False
     return agent in (RANDOM, PRETRAINED) or not _candidates(Path(agent))
 
@@ -99,6 +101,14 @@ def _load(
         raise SparringError(f"{agent!r} is not an agent. Pass a name such as random, or a path.")
     if not is_name(agent):
         return _load_path(Path(agent).expanduser(), greedy, seed)
+    name, options = split_name(str(agent))
+    makers = _makers(env_id)
+    if name in makers:
+        bot = make_agent(makers[name], name, env_id, options)
+        bot.name = str(agent)
+        return bot
+    if options and name in (RANDOM, PRETRAINED, *built_in()):
+        raise takes_no_options(name)
     if agent == RANDOM:
         return RandomBot(seed)
     if agent == PRETRAINED:
@@ -111,8 +121,14 @@ def _load(
         return BuiltInBot(str(agent))
     if Path(agent).exists():
         return _load_path(Path(agent), greedy, seed)
-    error = unknown("agent", agent, dict.fromkeys((RANDOM, *names, PRETRAINED)))
+    error = unknown("agent", name, dict.fromkeys((RANDOM, *names, *makers, PRETRAINED)))
     raise SparringError(f"{error} No folder has that name either.")
+
+
+def _makers(env_id: str) -> Mapping[str, Maker]:
+    """The agents that the env's game makes in Python."""
+    module = optional_module(env_id, "agents")
+    return module.AGENTS if module else {}
 
 
 def _built_in_names(env_id: str | None) -> tuple[str, ...]:

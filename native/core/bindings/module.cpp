@@ -1,8 +1,8 @@
 #include <nanobind/nanobind.h>
 
-#include "slay/bindings/bindings.h"
+#include "core/bindings/games.h"
 
 NB_MODULE(_sparring_native, module) {
   module.doc() = "Sparring's game engines. The packages envs and evaluation are the way in.";
-  slay::bind(module.def_submodule("slay", "Slay the Spire"));
+  core::GameModule::bind_all(module);
 }

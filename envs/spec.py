@@ -10,6 +10,8 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
+from envs.grid import Block, Grid, find_blocks
+
 #: The key of a Box observation among the observation arrays.
 OBSERVATION = "observation"
 #: Where PettingZoo's convention puts the mask, in an observation or in `info`.
@@ -41,6 +43,17 @@ class Spec:
     #: For a user's env, how its own spaces map to these, as JSON: see `envs.translation`.
     #: An export keeps it, so that a loaded bot takes the env's own observation.
     translation: Mapping[str, Any] | None = None
+    #: The map, if the game has one.
+    grid: Grid | None = None
+
+    def __post_init__(self) -> None:
+        if self.grid is not None:
+            self.grid_blocks(self.grid)
+
+    def grid_blocks(self, grid: Grid) -> tuple[Block, Block | None]:
+        """Where in the observation the grid's planes lie, and its pieces if it has any."""
+        shapes = {name: box.shape for name, box in self.fields.items()}
+        return find_blocks(grid, shapes, self.components)
 
     def describe_observation(self) -> str:
         boxes = {name: f"{box.dtype}{list(box.shape)}" for name, box in self.fields.items()}

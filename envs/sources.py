@@ -11,6 +11,8 @@ import gymnasium as gym
 
 from envs.adapters.batch import PythonBatch
 from envs.agents.loading import RANDOM, AgentSource, as_agent
+from envs.agents.mix import SELF, Mix, read_mix
+from envs.agents.protocol import Agent
 from envs.batch import Batch
 from envs.errors import SparringError, unknown, whole_number
 from envs.registry import ENTRIES, is_native, make_batch
@@ -38,8 +40,9 @@ def open_batch(
         threads: For our own envs: the threads that step them.
         workers: For Python envs: the processes that step them. 0 steps them in this one.
         skip_forced: Play every move that is the only legal one, and count it in `elapsed`.
-        opponent: Who plays any other seats: a name, a path, an agent, or a function
-            `(observation, mask) -> action` on the env's own observation.
+        opponent: Who plays any other seats: a name, a path, a weighted mix of those such as
+            `starter:1,random:0.5`, an agent, or a function `(observation, mask) -> action` on the
+            env's own observation.
         options: The env's options, or the keyword arguments of the function that builds it. Any
             env takes `max_decisions`: the decisions after which an episode is truncated.
     """
@@ -58,14 +61,26 @@ def open_batch(
         batch = _python_batch(source, slots, workers, options)
     try:
         if batch.spec.seats > 1:
-            agent = as_agent(RANDOM if opponent is None else opponent, batch, source, greedy=False)
-            batch = Opponents(batch, agent)
+            batch = Opponents(batch, _seated(opponent, batch, source))
         elif opponent not in (None, RANDOM):
             raise SparringError("This env has one seat, so no opponent can play. Leave it out.")
     except BaseException:
         batch.close()
         raise
     return SkipForced(batch) if skip_forced and not native else batch
+
+
+def _seated(opponent: AgentSource | None, batch: Batch, source: Source) -> Agent:
+    load = partial(as_agent, batch=batch, source=source, greedy=False)
+    if not isinstance(opponent, Mix):
+        members, weights = zip(*read_mix(RANDOM if opponent is None else opponent), strict=True)
+        if any(isinstance(member, str) and member == SELF for member in members):
+            raise SparringError("Only training has the opponent self. Name a run's folder instead.")
+        if len(members) == 1:
+            return load(members[0])
+        opponent = Mix(members, weights)
+    opponent.seat(batch.slots, load)
+    return opponent
 
 
 def _python_batch(source: Source, slots: int, workers: int, options: dict[str, Any]) -> Batch:

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from envs.agents.mix import Mix
 from envs.agents.protocol import Agent, choose_actions
 from envs.agents.streams import Streams
 from envs.batch import Batch
@@ -142,6 +143,9 @@ class Autoplay(Batch):
         own = ("seats", "_owed", "_owed_terms", "_started", "_ended_early")
         return self.buffers.arrays() | {name.lstrip("_"): getattr(self, name) for name in own}
 
+    def _is_possible(self, stored: Mapping[str, np.ndarray]) -> bool:
+        return bool(np.isin(stored["seats"], range(self.inner.spec.seats)).all())
+
     def get_state(self) -> bytes | None:
         if (inner := self.inner.get_state()) is None:
             return None
@@ -161,7 +165,7 @@ class Autoplay(Batch):
             )
         except Exception:
             fits = False
-        if not fits or not np.isin(stored["seats"], range(self.inner.spec.seats)).all():
+        if not fits or not self._is_possible(stored):
             raise SparringError("The saved state is damaged or another env's. Reset instead.")
         self.inner.set_state(stored["inner"].tobytes())
         for name, array in arrays.items():
@@ -219,6 +223,16 @@ class Opponents(Autoplay):
         else:
             self.seats[where, 0] = seeds[where] % np.uint64(seats)
             self._streams.seed(where, seeds)
+        if isinstance(self.opponent, Mix):
+            slots = np.flatnonzero(where & (over | ~self._started) if seeds is None else where)
+            # From the stream of the caller's seat, which no opponent uses in this game.
+            self.opponent.draw(slots, self._streams.draw(slots, self.seats[slots, 0], 1)[:, 0])
+
+    def step(self, actions: np.ndarray, where: np.ndarray | None = None) -> None:
+        super().step(actions, where)
+        if isinstance(self.opponent, Mix):
+            slots = np.flatnonzero(chosen_slots(self, where) & self.buffers.game_over)
+            self.opponent.record(slots, self.buffers.outcomes[slots, 0])
 
     def _own_moves(self, where: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         acting = self.inner.buffers.acting
@@ -244,4 +258,13 @@ class Opponents(Autoplay):
         return actions
 
     def _state_arrays(self) -> dict[str, np.ndarray]:
-        return super()._state_arrays() | {"streams": self._streams.state}
+        arrays = super()._state_arrays() | {"streams": self._streams.state}
+        if isinstance(mix := self.opponent, Mix):
+            # The count is in the name, so that the state of another mix does not fit.
+            arrays[f"drawn_of_{len(mix.members)}"] = mix.drawn
+        return arrays
+
+    def _is_possible(self, stored: Mapping[str, np.ndarray]) -> bool:
+        count = len(self.opponent.members) if isinstance(self.opponent, Mix) else 0
+        drawn = stored.get(f"drawn_of_{count}", ())
+        return super()._is_possible(stored) and bool(np.isin(drawn, range(count)).all())

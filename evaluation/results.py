@@ -120,6 +120,11 @@ def wilson_interval(wins: int, games: int) -> list[float]:
     return [centre - half if wins else 0.0, centre + half if wins < games else 1.0]
 
 
+def games_to_clear(target: float) -> int:
+    """The fewest games whose interval can clear `target`. A target of 1 asks for no interval."""
+    return math.ceil(Z95**2 * target / (1 - target)) if target < 1 else 1
+
+
 def _paired_rate_interval(differences: np.ndarray) -> list[float]:
     """Agresti and Min's 95% interval, which stays wide where neither agent has won a game."""
     games, lead = len(differences) + 2, float(differences.sum())

@@ -226,8 +226,8 @@ class _Audited(Batch):
 
 
 class _AuditedTrainer(Trainer):
-    def open_batch(self, slots: int, threads: int, workers: int, skip_forced: bool = True) -> Batch:
-        return _Audited(super().open_batch(slots, threads, workers, skip_forced))
+    def open_batch(self, *args: Any, **kwargs: Any) -> Batch:
+        return _Audited(super().open_batch(*args, **kwargs))
 
 
 def _benchmark(trainer: Trainer, flags: CommandFlags, seen: Evidence) -> None:

@@ -13,6 +13,7 @@ from stable_baselines3.common.callbacks import CallbackList
 
 from envs.errors import SparringError
 from evaluation.arena import Stopped
+from evaluation.results import Results
 from evaluation.values import parse_duration
 from training import logs, validation
 from training.console import Console, show_time
@@ -72,6 +73,8 @@ class Launch:
 
     def _train(self) -> None:
         self._clock = clock()
+        if self.settings.on_graduation == "continue" and self.progress.clears_target(self.settings):
+            self._face_graduate()  # An earlier launch stopped here.
         while not self._stop.requested and not self.progress.is_finished(self.settings):
             with self._stop.abandonable():
                 self._follow_curriculum()
@@ -122,6 +125,7 @@ class Launch:
             "steps_per_s": collected.decisions / seconds if seconds else 0.0,
             **({"stage": self.progress.stage + 1} if self.settings.curriculum else {}),
             **logs.collection_figures(collected, self._trainer.spec),
+            **self._trainer.league.advance(self.progress.steps),
             **logs.update_figures(updated, hyperparameters),
             **logs.memory_figures(self._trainer.memory()),
         }
@@ -132,7 +136,8 @@ class Launch:
         if not (is_due or is_last or now.is_finished(self.settings)):
             return {}
         results = self._validation.evaluate(now, self._stop.is_overdue)
-        self.progress = replace(now, win_rate=results.win_rate)
+        assured = results.summary()["ci95"][0]
+        self.progress = replace(now, win_rate=results.win_rate, assured_win_rate=assured)
         # The extra one at the end leaves the rhythm alone, so an extended run keeps to it.
         if is_due:
             self.progress = replace(
@@ -147,7 +152,26 @@ class Launch:
             f"{results.mean_score:.4g}, {results.win_rate:.1%} won of {len(results.seeds):,} games"
             + (", the best so far." if is_best else ".")
         )
+        if self.progress.clears_target(self.settings):
+            self._graduate(results)
         return logs.validation_figures(results)
+
+    def _graduate(self, results: Results) -> None:
+        now = self.progress
+        folder = self._saver.write_graduate(now, results.mean_score, len(results.seeds))
+        self._console.say(
+            f"Graduated: the win rate is at least {now.assured_win_rate:.1%}, by its 95% interval. "
+            f"The policy is in {folder}."
+        )
+        if self.settings.on_graduation == "continue":
+            self._face_graduate()
+
+    def _face_graduate(self) -> None:
+        steps = self.progress.steps
+        self._trainer.league.promote_graduate(steps)
+        self._validation.close()
+        self.progress = replace(self.progress, graduate=steps, win_rate=None)
+        self._console.say("The graduate is the opponent from now on.")
 
     def _record(self, row: logs.Row) -> None:
         recorded: dict[str, Any] = self._logger.name_to_value
@@ -229,7 +253,7 @@ class Launch:
             line.startswith(("timestep_limit:", "duration:")) for line in changed
         ):
             say("Schedules given as a share of the run now stretch over its new length.")
-        if self._validation.is_stale:
+        if self._validation.is_stale(self.progress):
             say("The task has changed, so the best score starts again.")
         if not self._saver.episodes_carry_on:
             say("The games in progress cannot carry on, so fresh ones start.")
@@ -255,7 +279,9 @@ def open_launch(plan: Plan, stop: Stop, console: Console) -> Iterator[Launch | N
     with contextlib.ExitStack() as stack:
         try:
             with stop.abandonable():
-                trainer = stack.enter_context(Trainer(plan.settings, plan.progress.stage))
+                start = plan.progress
+                trainer = Trainer(plan.settings, start.stage, start.graduate is not None)
+                stack.enter_context(trainer)
                 saver = Saver(plan, trainer, console)
         except Abandoned:
             yield None

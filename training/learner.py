@@ -12,6 +12,7 @@ from envs.agents.loading import load_agent
 from envs.errors import SparringError
 from envs.sources import Source, open_batch
 from training.console import Console, show_time
+from training.opponents import check_opponents, yardstick
 from training.plan import Plan, check_same_spaces, make_plan, spaces_as_text
 from training.progress import stages_of
 from training.runs import checkpoints
@@ -117,7 +118,8 @@ class Learner:
             return f"Stopped {run} at {at}. Run it again to carry on."
         if self._progress.reached_target(self.settings):
             return (
-                f"{run} reached its target win rate at {at}. Raise --target-win-rate to extend it."
+                f"{run} reached its target win rate at {at}. To extend it, raise "
+                "--target-win-rate, or give --on-graduation continue."
             )
         return (
             f"{run} is finished, at {at}. To extend it, give a larger --total-steps or --duration: "
@@ -165,10 +167,11 @@ def _check(plan: Plan) -> None:
     settings, first = plan.settings, None
     for stage in range(len(stages_of(settings))):
         options = stage_options(settings, stage)
-        with open_batch(settings.env, 1, opponent=settings.opponent, options=options) as batch:
+        with open_batch(settings.env, 1, opponent=yardstick(settings), options=options) as batch:
             plan.check_spaces(batch.spec)
             first = first or spaces_as_text(batch.spec)
             check_same_spaces(first, batch.spec, f"Before stage {stage + 1}, the curriculum has")
+    check_opponents(settings)
     if settings.log_to_wandb and importlib.util.find_spec("wandb") is None:
         raise SparringError("log_to_wandb needs wandb. Run: pip install 'sparring-rl[wandb]'")
     if settings.device not in ("auto", "cpu"):

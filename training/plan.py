@@ -11,6 +11,7 @@ from envs.spec import Spec
 from training.console import Console
 from training.machine import load_tuned
 from training.networks.settings import NetworkSettings
+from training.opponents import yardstick
 from training.progress import Progress, stages_of
 from training.runs.atomic import Damaged
 from training.runs.folder import Checkpoint, RunFolder, find_saved
@@ -77,10 +78,10 @@ def games_of(settings: Settings, stage: int) -> str:
     return digest(to_json([settings.env, stage_options(settings, stage)]))
 
 
-def task_of(settings: Settings, stage: int) -> str:
+def task_of(settings: Settings, progress: Progress) -> str:
     """A digest of all that a validation score depends on, apart from the policy."""
-    opponent = to_json(settings.opponent or "random")
-    return digest([games_of(settings, stage), opponent])
+    opponent = progress.graduate or to_json(yardstick(settings) or "random")
+    return digest([games_of(settings, progress.stage), opponent])
 
 
 def spaces_as_text(spec: Spec) -> dict[str, str]:
@@ -112,7 +113,12 @@ def _carry_on(resumed: Checkpoint, settings: Settings) -> Progress:
         progress = replace(
             progress, stage=0, stage_steps=progress.steps, stage_seconds=progress.seconds
         )
-    if resumed.record["task"] != task_of(settings, progress.stage):
+    if any(
+        resumed.record["settings"].get(name) != to_json(getattr(settings, name))
+        for name in ("opponent", "eval_opponent")
+    ):
+        progress = replace(progress, graduate=None)
+    if resumed.record["task"] != task_of(settings, progress):
         progress = replace(progress, win_rate=None)
     return progress
 

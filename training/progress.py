@@ -26,16 +26,26 @@ class Progress:
     evaluated_moves: int = 0
     #: The last evaluation's, unless the task has changed since.
     win_rate: float | None = None
+    #: The low end of that win rate's 95% interval.
+    assured_win_rate: float | None = None
+    #: The steps of the latest graduate that became the opponent.
+    graduate: int | None = None
 
     def position(self, settings: Settings) -> Position:
         spent = ((self.steps, settings.timestep_limit), (self.seconds, settings.duration))
         share = max((amount / limit for amount, limit in spent if limit), default=0.0)
         return Position(self.steps, self.seconds, WHOLE_RUN * min(share, 1.0))
 
-    def reached_target(self, settings: Settings) -> bool:
+    def clears_target(self, settings: Settings) -> bool:
         target = settings.target_win_rate
-        in_last_stage = self.stage == len(stages_of(settings)) - 1
-        return target is not None and in_last_stage and (self.win_rate or 0) >= target
+        if target is None or self.win_rate is None or self.stage < len(stages_of(settings)) - 1:
+            return False
+        # No interval clears 1, so that target asks for every game.
+        exact = target == 1 or self.assured_win_rate is None
+        return (self.win_rate if exact else self.assured_win_rate or 0) >= target
+
+    def reached_target(self, settings: Settings) -> bool:
+        return settings.on_graduation == "stop" and self.clears_target(settings)
 
     def is_finished(self, settings: Settings) -> bool:
         return self.position(settings).percent >= WHOLE_RUN or self.reached_target(settings)

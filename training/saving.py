@@ -54,6 +54,7 @@ class Saver:
         else:
             if plan.initial:
                 trainer.load_weights(_read_tensors(plan.initial), plan.settings.init_from)
+            trainer.league.start(trainer.model.network)
             trainer.accelerate()
         # Tracing takes seconds, which a save after Ctrl+C does not have.
         env, model = plan.settings.env, trainer.model
@@ -67,11 +68,15 @@ class Saver:
     def _restore(self, checkpoint: Checkpoint) -> None:
         trainer, record, tensors = self._trainer, checkpoint.record, _read_tensors(checkpoint)
         trainer.load_weights(tensors, self._plan.folder.path)
+        trainer.league.start(trainer.model.network)
+        trainer.league.set_state(tensors, record["model"])
         same_games = record["games"] == games_of(trainer.settings, trainer.stage)
+        before, now = record["settings"], store(trainer.settings)
+        if trainer.league.is_mix:  # A saved game names its opponent by its place in the mix.
+            same_games &= all(before.get(name) == now[name] for name in ("opponent", "pool_size"))
         self.episodes_carry_on = trainer.model.set_state(
             State(tensors, record["model"]), keep_episodes=same_games
         )
-        before, now = record["settings"], store(trainer.settings)
         same_choice = record["topology"]["device"] == trainer.device.type and all(
             before[name] == now[name] for name in ("precision", "compile")
         )
@@ -80,6 +85,8 @@ class Saver:
     def snapshot(self, progress: Progress) -> Snapshot:
         start = time.monotonic()
         state = self._trainer.model.get_state()
+        tensors, meta = self._trainer.league.get_state()
+        state = State(state.tensors | tensors, state.meta | meta)
         return Snapshot(progress, state, time.monotonic() - start)
 
     def write_checkpoint(self, snapshot: Snapshot) -> None:
@@ -94,11 +101,21 @@ class Saver:
         folder.thin(self._plan.settings.n_checkpoints_to_keep)
 
     def write_best(self, progress: Progress, score: float, games: int) -> dict[str, Any]:
+        return self._write_model(self._plan.folder.best, progress, score, games)
+
+    def write_graduate(self, progress: Progress, score: float, games: int) -> Path:
+        target = self._plan.folder.graduate(progress.steps)
+        self._write_model(target, progress, score, games)
+        return target
+
+    def _write_model(
+        self, target: Path, progress: Progress, score: float, games: int
+    ) -> dict[str, Any]:
         """The weights and the export, without the optimiser and the envs. Returns its record."""
         tensors = snapshot(self._trainer.model.policy.state_dict())
         _check_finite(tensors, progress)
         record = self._record(progress) | {"score": score, "score_games": games}
-        self._write(self._plan.folder.best, record, tensors)
+        self._write(target, record, tensors)
         return record
 
     def write_zip(self) -> None:
@@ -130,7 +147,7 @@ class Saver:
             "settings": store(settings),
             "spaces": spaces_as_text(trainer.spec),
             "games": games_of(settings, progress.stage),
-            "task": task_of(settings, progress.stage),
+            "task": task_of(settings, progress),
             "acceleration": asdict(trainer.acceleration),
             "topology": {
                 "device": trainer.device.type,

@@ -14,14 +14,15 @@ from evaluation.arena import play
 from evaluation.command import print_table
 from evaluation.results import Results, compare
 from training.machine import usable_cores
+from training.opponents import HEURISTIC, yardstick
 from training.settings.schema import Settings
 
-POLICY, HEURISTIC = "policy", "heuristic"
+POLICY = "policy"
 
 
 def play_test_games(settings: Settings, options: Mapping[str, Any]) -> dict[str, Results]:
     """The run's best model, and then each baseline that the env has, the strongest first."""
-    shared: dict[str, Any] = {"opponent": settings.opponent, "options": options}
+    shared: dict[str, Any] = {"opponent": yardstick(settings), "options": options}
     players: dict[str, AgentSource] = {POLICY: Path(str(settings.save_dir))}
     with open_batch(settings.env, 1, **shared) as batch:
         players |= {HEURISTIC: HEURISTIC} if HEURISTIC in batch.agents else {}

@@ -15,6 +15,7 @@ from envs.batch import Batch
 from envs.errors import SparringError
 from envs.registry import ENTRIES
 from envs.sources import open_batch
+from training.league import League
 from training.machine import usable_cores, usable_memory
 from training.networks.build import build_network
 from training.networks.settings import NetworkSettings
@@ -45,7 +46,7 @@ class Trainer:
 
     model: PackedPPO | StockPPO
 
-    def __init__(self, settings: Settings, stage: int = 0) -> None:
+    def __init__(self, settings: Settings, stage: int = 0, graduated: bool = False) -> None:
         self.settings, self.stage = settings, stage
         self.device = resolve_device(settings.device)
         on_cpu = self.device.type == "cpu"
@@ -53,6 +54,7 @@ class Trainer:
         groups = settings.actor_groups or (1 if on_cpu else GPU_ACTOR_GROUPS)
         self.groups = 1 if settings.stock else min(groups, settings.n_envs)
         self.acceleration = Acceleration()
+        self.league = League(settings, graduated)
         self.batches: list[Batch] = []
         self._closing = contextlib.ExitStack()
 
@@ -69,6 +71,7 @@ class Trainer:
             game = ENTRIES[settings.env].game if training_module(settings.env) else None
             custom = None if named else settings.architecture
             network = build_network(self.spec, shape, game, custom, seed=settings.seed)
+            self.league.start(network.to(self.device))
             minibatch = settings.ppo_minibatch_size or settings.ppo_batch_size
             self.model = (StockPPO if settings.stock else PackedPPO)(
                 self.batches,
@@ -144,7 +147,9 @@ class Trainer:
             readings["gpu"] = (torch.cuda.memory_reserved(self.device), total)
         return readings
 
-    def open_batch(self, slots: int, threads: int, workers: int, skip_forced: bool = True) -> Batch:
+    def open_batch(
+        self, slots: int, threads: int, workers: int, opponent: Any, skip_forced: bool = True
+    ) -> Batch:
         """Envs with the options of the current stage."""
         return open_batch(
             self.settings.env,
@@ -152,7 +157,7 @@ class Trainer:
             threads=threads,
             workers=workers,
             skip_forced=skip_forced,
-            opponent=self.settings.opponent,
+            opponent=opponent,
             options=stage_options(self.settings, self.stage),
         )
 
@@ -162,10 +167,12 @@ class Trainer:
                 len(range(group, total, self.groups))
                 for total in (self.settings.n_envs, self.threads, self.settings.workers)
             )
-            self.batches.append(self.open_batch(slots, max(threads, 1), workers))
+            opponent = self.league.opponent()
+            self.batches.append(self.open_batch(slots, max(threads, 1), workers, opponent))
 
     def _close_batches(self) -> None:
         batches, self.batches = self.batches, []
+        self.league.forget_batches()
         with contextlib.ExitStack() as stack:
             for batch in batches:
                 stack.callback(batch.close)

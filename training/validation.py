@@ -14,7 +14,8 @@ from envs.batch import Batch
 from envs.registry import is_native
 from envs.seeds import SeedRange, draw_seeds
 from evaluation.arena import NATIVE_SLOTS, play_games
-from evaluation.results import Results
+from evaluation.results import Results, games_to_clear
+from training.opponents import yardstick
 from training.plan import task_of
 from training.ppo.interface import StopCheck
 from training.progress import Progress, stages_of
@@ -44,7 +45,7 @@ def games_to_play(progress: Progress, settings: Settings) -> int:
     if settings.eval_games:
         return settings.eval_games
     if settings.target_win_rate or stages_of(settings)[progress.stage].win_rate:
-        return GAME_COUNTS[-1]
+        return max(GAME_COUNTS[-1], games_to_clear(settings.target_win_rate or 1))
     if not progress.evaluated_games:
         return GAME_COUNTS[0]
     moves = max(MOVES_ALWAYS_AFFORDED, progress.steps // STEPS_PER_AFFORDED_MOVE)
@@ -62,10 +63,9 @@ class Validation:
         except atomic.Damaged:
             self._best = {}
 
-    @property
-    def is_stale(self) -> bool:
+    def is_stale(self, progress: Progress) -> bool:
         """Whether the best model was scored on another task, so that any score replaces it."""
-        task = task_of(self._trainer.settings, self._trainer.stage)
+        task = task_of(self._trainer.settings, progress)
         return self._best.get("task", task) != task
 
     def evaluate(self, progress: Progress, stop: StopCheck) -> Results:
@@ -78,7 +78,7 @@ class Validation:
     def keep_if_best(self, progress: Progress, results: Results, stop: StopCheck) -> bool:
         """Both are judged on the same games, and a tie goes to the one that has trained longer."""
         games, best = len(results.seeds), self._best
-        if best and not self.is_stale:
+        if best and not self.is_stale(progress):
             if best["score_games"] != games:
                 if best["progress"]["steps"] > progress.steps:
                     return False  # This evaluation is a repeat, and best/ has already outlasted it.
@@ -101,6 +101,7 @@ class Validation:
             most = NATIVE_SLOTS if is_native(settings.env) else settings.n_envs
             slots = min(most, settings.eval_games or GAME_COUNTS[-1])
             workers = min(settings.workers, slots)
-            self._batch = trainer.open_batch(slots, trainer.threads, workers, skip_forced=False)
+            opponent = trainer.league.graduate or yardstick(settings)
+            self._batch = trainer.open_batch(slots, trainer.threads, workers, opponent, False)
         agent = as_agent(export, self._batch, settings.env, greedy=True)
         return play_games(self._batch, agent, draw_seeds(SeedRange.VALIDATION, 0, games), stop=stop)

@@ -36,6 +36,11 @@ class Decisions:
     def routes(self) -> np.ndarray:
         return self.batch.buffers.routes[self.slots, self.seats]
 
+    def select(self, rows: np.ndarray) -> Decisions:
+        slots, seats = self.slots[rows], self.seats[rows]
+        rng = RowRandom(self.rng.streams, slots, seats)
+        return Decisions(self.batch, slots, seats, self.masks[rows], rng)
+
 
 @runtime_checkable
 class Agent(Protocol):

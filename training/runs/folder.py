@@ -41,9 +41,13 @@ class RunFolder:
         self.tensorboard = self.path / "tensorboard"
         self.checkpoints = self.path / "checkpoints"
         self.best = self.path / "best"
+        self.graduates = self.path / "graduates"
         self.model_zip = self.path / "model.zip"
         self.set_aside = self.path / "set_aside"
         self._lock = self.path / ".lock"
+
+    def graduate(self, steps: int) -> Path:
+        return self.graduates / str(steps)
 
     def holds_run(self) -> bool:
         return self.settings.exists() or bool(self.kept_steps())
@@ -77,7 +81,7 @@ class RunFolder:
 
     def check_free_for_saving(self, target: Path) -> None:
         """A saved folder may replace an earlier one, and nothing else."""
-        own = (self.checkpoints, self.best, self.tensorboard, self.set_aside)
+        own = (self.checkpoints, self.best, self.graduates, self.tensorboard, self.set_aside)
         if any(target.is_relative_to(each.resolve()) for each in own):
             raise SparringError(f"{target} is the run's own to manage. Save under another name.")
         if not target.exists() or (target.is_dir() and not any(target.iterdir())):
@@ -98,6 +102,7 @@ class RunFolder:
         with self._acquire():
             atomic.repair(self.path)
             atomic.repair(self.checkpoints)
+            atomic.repair(self.graduates)
             yield
 
     def _acquire(self) -> contextlib.AbstractContextManager[Any]:

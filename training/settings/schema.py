@@ -57,7 +57,16 @@ class Settings:
     opponent: Any = setting(
         None,
         optional(kinds.text_or_code("AGENT")),
-        "Who fills the other seats: an agent's name, a path or a function. Unset, random.",
+        "Who fills the other seats: an agent, self, or a mix like starter:1,self:2. Unset, random.",
+    )
+    pool_size: int = setting(6, count(1, 256), "The most snapshots that self-play keeps.")
+    snapshot_every: int | None = setting(
+        None, optional(count(), "auto"), "Steps between self-play's snapshots. Unset, 20 updates."
+    )
+    eval_opponent: Any = setting(
+        None,
+        optional(kinds.text_or_code("AGENT")),
+        "Whom evaluations play. Unset, the opponents other than self, or else heuristic or random.",
     )
     preset: str | None = setting(
         None, optional(text()), "One of the game's tuned sets of defaults. Unset, its first."
@@ -77,7 +86,14 @@ class Settings:
         None, optional(kinds.SECONDS), "The run's total training time, earlier launches included."
     )
     target_win_rate: float | None = setting(
-        None, optional(number(0, 1, above=True)), "Stops once the validation win rate reaches this."
+        None,
+        optional(number(0, 1, above=True)),
+        "Saves a graduate once the 95% interval of the validation win rate clears this.",
+    )
+    on_graduation: str = setting(
+        "stop",
+        choice("stop", "continue"),
+        "With continue, the graduate becomes the frozen opponent, and the next must beat it.",
     )
 
     save_dir: str | None = launch_setting(

@@ -7,9 +7,9 @@ import hashlib
 import json
 import math
 import os
+import re
 from collections.abc import Mapping
 from dataclasses import fields, is_dataclass
-from pathlib import Path
 from types import CodeType
 from typing import Any
 
@@ -22,6 +22,8 @@ from training.settings.schema import SETTINGS, Settings
 #: The key of the table that stands in for a Python object.
 PYTHON = "python_object"
 DIGEST_LENGTH = 8
+#: An SB3 zip, alone, in a mix or as an agent's option.
+ZIP_AGENT = re.compile(r"\.zip\b", re.IGNORECASE)
 
 
 def to_json(value: Any) -> Any:
@@ -102,7 +104,7 @@ def inherit(stored: Mapping[str, Any], given: Mapping[str, Any], run: object) ->
         kept["env_args"] = {key: options[key] for key in options if key not in given["env_args"]}
     for name, value in _flatten(kept).items():
         imports = name == "env" and ":" in str(value)
-        unpickles = name == "opponent" and Path(str(value)).suffix.lower() == ".zip"
+        unpickles = isinstance(value, str) and ZIP_AGENT.search(value)
         if holds_code(value) or imports or unpickles:
             raise SparringError(
                 f"{run} was trained with {name}={show(value)}, which is code, and code is never "

@@ -1,0 +1,86 @@
+"""Opponents drawn by weight, one for each game: `starter:1,random:0.5,self:1.5`."""
+
+from __future__ import annotations
+
+import math
+import os
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from envs.agents.protocol import Agent, Decisions
+from envs.errors import SparringError
+
+#: In training: the policy's own past snapshots.
+SELF = "self"
+EXAMPLE = "starter:1,random:0.5"
+
+
+def read_mix(opponent: Any) -> list[tuple[Any, float]]:
+    """Each agent with its weight. Whatever is no mix, an existing path included, is one agent."""
+    if not isinstance(opponent, str) or os.path.exists(opponent):  # noqa: PTH110 - never raises
+        return [(opponent, 1.0)]
+    weights: dict[str, float] = {}
+    for part in opponent.split(","):
+        name, weight = _read_part(part.strip(), opponent)
+        weights[name] = weights.get(name, 0.0) + weight
+    if not 0 < sum(weights.values()) < math.inf:
+        raise SparringError(f"The weights in {opponent!r} add up to no use. Write {EXAMPLE}.")
+    return [(name, weight) for name, weight in weights.items() if weight]
+
+
+def _read_part(part: str, mix: str) -> tuple[str, float]:
+    name, colon, tail = part.rpartition(":")
+    # A colon before a slash is a Windows drive's.
+    if not colon or "/" in tail or "\\" in tail:
+        name, tail = part, "1"
+    try:
+        weight = float(tail)
+    except ValueError:
+        weight = math.nan
+    if not name.strip():
+        raise SparringError(f"An agent is missing from the opponent {mix!r}. Write {EXAMPLE}.")
+    if not 0 <= weight < math.inf:
+        raise SparringError(
+            f"The opponent {name} has the weight {tail!r}. Use a number of 0 or more: {EXAMPLE}."
+        )
+    return name.strip(), weight
+
+
+class Mix:
+    """The opponents of one batch. One member plays all the other seats of a game."""
+
+    def __init__(self, members: Sequence[Any], weights: Sequence[float]) -> None:
+        self.members = list(members)
+        #: They may change at any time, and hold for the games that start afterwards.
+        self.weights = np.array(weights, np.float64)
+        #: By slot: the member that is playing.
+        self.drawn = np.zeros(0, np.int64)
+        self._results = np.zeros((len(self.members), 3), np.int64)
+
+    def seat(self, slots: int, load: Callable[[Any], Agent]) -> None:
+        """Readies the mix for a batch. `load` makes an agent of a member."""
+        self.members = [load(member) for member in self.members]
+        self.drawn = np.full(slots, self.weights.argmax())
+
+    def draw(self, slots: np.ndarray, uniforms: np.ndarray) -> None:
+        totals = self.weights.cumsum()
+        self.drawn[slots] = np.searchsorted(totals / totals[-1], uniforms, side="right")
+
+    def record(self, slots: np.ndarray, outcomes: np.ndarray) -> None:
+        np.add.at(self._results, (self.drawn[slots], 1 - np.sign(outcomes)), 1)
+
+    def take_results(self) -> np.ndarray:
+        """[member, (won, drawn, lost)]: the caller's games that have ended since the last call."""
+        results, self._results = self._results, np.zeros_like(self._results)
+        return results
+
+    def choose(self, decisions: Decisions) -> np.ndarray:
+        playing = self.drawn[decisions.slots]
+        actions = np.zeros((len(playing), len(decisions.batch.spec.components)), np.int64)
+        for member in np.unique(playing):
+            rows = playing == member
+            chosen = self.members[member].choose(decisions.select(rows))
+            actions[rows] = np.reshape(chosen, (rows.sum(), -1))
+        return actions

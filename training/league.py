@@ -1,0 +1,206 @@
+"""The opponents of a training run: fixed ones, its own past snapshots, and its latest graduate."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from envs.agents.mix import SELF, Mix
+from envs.agents.protocol import Decisions
+from envs.errors import SparringError
+from training.networks.base import Network, SparseNetwork
+from training.networks.heads import evaluate
+from training.opponents import fixed_opponents, self_weight
+from training.ppo.state import damaged, snapshot, under
+from training.settings.schema import Settings
+from training.settings.stored import name_of
+
+VERSION = 1
+LEAGUE, GRADUATE = "league", "graduate"
+#: Unless `snapshot_every` is set.
+UPDATES_PER_SNAPSHOT = 20
+#: A snapshot's record fades over about this many games, since the learner keeps changing.
+GAMES_REMEMBERED = 200
+#: Keeps a snapshot that the learner always beats in play, in case it forgets how.
+LEAST_PRIORITY = 0.02
+SEED_BITS = 53
+
+
+@dataclass
+class Record:
+    """The learner's recent games against a snapshot."""
+
+    #: When the snapshot was taken.
+    steps: int
+    #: A win is 1 and a draw a half. It starts as if from two even games.
+    points: float = 1.0
+    games: float = 2.0
+
+    def add(self, won: int, drawn: int, lost: int) -> None:
+        fade = (1 - 1 / GAMES_REMEMBERED) ** (won + drawn + lost)
+        self.points = fade * self.points + won + drawn / 2
+        self.games = fade * self.games + won + drawn + lost
+
+    @property
+    def priority(self) -> float:
+        """Prioritised fictitious self-play (Vinyals and others, 2019)."""
+        return max((1 - self.points / self.games) ** 2, LEAST_PRIORITY)
+
+
+class Frozen:
+    """An agent that samples from a copy of the network, as it was when it was copied."""
+
+    network: Network
+    record: Record | None = None
+
+    def take(self, network: Network, weights: Mapping[str, Tensor], record: Record) -> None:
+        if self.record is None:
+            self.network = copy.deepcopy(network).requires_grad_(False).eval()
+        self.network.load_state_dict(weights)
+        self.record = record
+
+    @torch.no_grad()
+    def choose(self, decisions: Decisions) -> np.ndarray:
+        network, spec = self.network, decisions.batch.spec
+        device = next(network.parameters()).device
+        seen = network.pack(
+            {name: torch.from_numpy(a) for name, a in decisions.observations.items()}
+        )
+        seen = {name: array.to(device) for name, array in seen.items()}
+        masks = torch.from_numpy(decisions.masks).to(device)
+        head, _ = evaluate(network, isinstance(network, SparseNetwork), spec, seen, masks)
+        # From the games' own streams, which a checkpoint holds.
+        seed = int(decisions.rng.random(len(masks))[0] * 2**SEED_BITS)
+        return head.sample(torch.Generator(device).manual_seed(seed))[0].cpu().numpy()
+
+
+class League:
+    """Everything changes between updates only, so actor groups on other threads see no change."""
+
+    def __init__(self, settings: Settings, graduated: bool = False) -> None:
+        """`graduated` says whether the state that will be set has a graduate to play."""
+        self._settings, self._graduated = settings, graduated
+        self._fixed, self._self_weight = fixed_opponents(settings), self_weight(settings)
+        self._graduate = Frozen()
+        self._pool = [Frozen() for _ in range(settings.pool_size if self._self_weight else 0)]
+        self._mixes: list[Mix] = []
+        carries_on = graduated or settings.on_graduation == "continue"
+        self.is_mix = bool(self._pool) or len(self._fixed) > 1 or carries_on
+
+    @property
+    def graduate(self) -> Frozen | None:
+        return self._graduate if self._graduate.record else None
+
+    def opponent(self) -> Any:
+        """What `open_batch` takes, for one more batch."""
+        if not self.is_mix:
+            return self._settings.opponent
+        members = [*(member for member, _ in self._fixed), self._graduate, *self._pool]
+        self._mixes.append(Mix(members, self._weights()))
+        return self._mixes[-1]
+
+    def forget_batches(self) -> None:
+        self._mixes.clear()
+
+    def start(self, network: Network) -> None:
+        """Makes the network, as it stands, the first snapshot."""
+        self._network = network
+        for frozen in self._pool[:1]:
+            self._freeze(frozen, 0)
+        self._reweigh()
+
+    def advance(self, steps: int) -> dict[str, float]:
+        """Takes in the games that have ended, and returns their figures."""
+        if not self._mixes:
+            return {}
+        results = np.sum([mix.take_results() for mix in self._mixes], axis=0)
+        fixed, (graduate,), pool = np.split(results, [len(self._fixed), len(self._fixed) + 1])
+        for frozen, result in zip(self._pool, pool.tolist(), strict=True):
+            if frozen.record:
+                frozen.record.add(*result)
+        if self._pool:
+            self._snapshot_if_due(steps)
+        self._reweigh()
+        names = [each if isinstance(each, str) else name_of(each) for each, _ in self._fixed]
+        row = {"league/snapshots": float(len(self._records()))} if self._pool else {}
+        tallies = [*zip(names, fixed, strict=True), (GRADUATE, graduate), (SELF, pool.sum(axis=0))]
+        for name, result in tallies:
+            if games := int(result.sum()):
+                row |= {f"games_against/{name}": games}
+                row |= {f"win_rate_against/{name}": float(result[0] / games)}
+        return row
+
+    def promote_graduate(self, steps: int) -> None:
+        """The network, as it stands, takes the place of the fixed opponents."""
+        self._freeze(self._graduate, steps)
+        self._reweigh()
+
+    def get_state(self) -> tuple[dict[str, Tensor], dict[str, Any]]:
+        tensors: dict[str, Tensor] = {}
+        records = {}
+        for name, frozen in self._places().items():
+            if frozen.record:
+                tensors |= snapshot(frozen.network.state_dict(), f"{LEAGUE}.{name}.")
+                records[name] = asdict(frozen.record)
+        return tensors, {LEAGUE: {"version": VERSION, "records": records}} if records else {}
+
+    def set_state(self, tensors: Mapping[str, Tensor], meta: Mapping[str, Any]) -> None:
+        """A smaller pool keeps the newest snapshots."""
+        saved = meta.get(LEAGUE, {"version": VERSION, "records": {}})
+        if saved["version"] != VERSION:
+            raise SparringError(
+                f"The run's league has format version {saved['version']}, and this Sparring reads "
+                f"{VERSION}. Upgrade Sparring."
+            )
+        try:
+            records = {name: Record(**each) for name, each in saved["records"].items()}
+            numbers = [name for name in records if name != GRADUATE]
+            newest = sorted(numbers, key=lambda name: -records[name].steps)[: len(self._pool)]
+            places = dict(zip(sorted(newest, key=int), self._pool, strict=False))
+            places |= {GRADUATE: self._graduate} if self._graduated else {}
+            for name, frozen in places.items():
+                frozen.take(self._network, under(f"{LEAGUE}.{name}.", tensors), records[name])
+        except (LookupError, RuntimeError, TypeError, ValueError):
+            raise damaged("has only part of its league") from None
+        self._reweigh()
+
+    def _places(self) -> dict[str, Frozen]:
+        return {GRADUATE: self._graduate} | {str(n): each for n, each in enumerate(self._pool)}
+
+    def _records(self) -> list[Record]:
+        """The pool fills from its start, so these are its first places'."""
+        return [frozen.record for frozen in self._pool if frozen.record]
+
+    def _snapshot_if_due(self, steps: int) -> None:
+        records, settings = self._records(), self._settings
+        every = settings.snapshot_every or UPDATES_PER_SNAPSHOT * settings.steps_per_update
+        if steps - max(record.steps for record in records) < every:
+            return
+        place = len(records)
+        if place == len(self._pool):
+            # The one that there is least to learn from goes, and the oldest among equals.
+            place = min(range(place), key=lambda at: (records[at].priority, records[at].steps))
+        self._freeze(self._pool[place], steps)
+
+    def _freeze(self, frozen: Frozen, steps: int) -> None:
+        frozen.take(self._network, self._network.state_dict(), Record(steps))
+
+    def _weights(self) -> np.ndarray:
+        fixed = np.array([weight for _, weight in self._fixed])
+        graduate = 0.0
+        if self.graduate:
+            fixed, graduate = np.zeros_like(fixed), fixed.sum() or self._self_weight
+        pool = np.array([each.record.priority if each.record else 0.0 for each in self._pool])
+        if self._pool and not pool.any():
+            pool[0] = 1  # `start` fills it before any game begins.
+        return np.concatenate([fixed, [graduate], pool * self._self_weight / (pool.sum() or 1)])
+
+    def _reweigh(self) -> None:
+        for mix in self._mixes:
+            mix.weights = self._weights()

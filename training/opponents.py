@@ -1,0 +1,74 @@
+"""Whom a run's settings name as opponents. Loads no torch."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from envs.agents.bots import RANDOM
+from envs.agents.mix import SELF, Mix, read_mix
+from envs.errors import SparringError
+from envs.registry import is_native, make_batch
+from envs.sources import open_batch
+from evaluation.results import games_to_clear
+from training.settings.layers import stage_options
+from training.settings.schema import Settings
+
+HEURISTIC = "heuristic"
+
+
+def fixed_opponents(settings: Settings) -> list[tuple[Any, float]]:
+    """The members of the mix that never change, with their weights."""
+    return [pair for pair in _members(settings) if not _is_self(pair[0])]
+
+
+def self_weight(settings: Settings) -> float:
+    return sum(weight for member, weight in _members(settings) if _is_self(member))
+
+
+def yardstick(settings: Settings) -> Any:
+    """The opponent of evaluations. Never `self`, against which no two scores would compare."""
+    if settings.eval_opponent is not None:
+        if any(_is_self(member) for member, _ in read_mix(settings.eval_opponent)):
+            raise SparringError("eval_opponent holds self, which keeps changing. Name a fixed one.")
+        return settings.eval_opponent
+    if not self_weight(settings):
+        return settings.opponent
+    if fixed := fixed_opponents(settings):
+        return _written(fixed)
+    if not is_native(settings.env):
+        return RANDOM
+    with make_batch(settings.env, 1, **stage_options(settings, 0)) as batch:
+        return HEURISTIC if HEURISTIC in batch.agents else RANDOM
+
+
+def check_opponents(settings: Settings) -> None:
+    """Loads each one, and sees that the target can be cleared."""
+    target, games = settings.target_win_rate, settings.eval_games
+    if target and games and games < games_to_clear(target):
+        raise SparringError(
+            f"With eval_games={games}, no interval can clear a target_win_rate of {target:g}. "
+            f"Use at least {games_to_clear(target)} games."
+        )
+    carries_on = settings.on_graduation == "continue"
+    if carries_on and target is None:
+        raise SparringError(
+            "on_graduation is continue, but nothing graduates. Set target_win_rate."
+        )
+    if carries_on or self_weight(settings) or settings.eval_opponent is not None:
+        members, weights = zip((RANDOM, 1.0), *fixed_opponents(settings), strict=True)
+        options = stage_options(settings, 0)
+        open_batch(settings.env, 1, opponent=Mix(members, weights), options=options).close()
+
+
+def _written(members: list[tuple[Any, float]]) -> str:
+    if len(members) == 1:
+        return members[0][0]
+    return ",".join(f"{name}:{weight:g}" for name, weight in members)
+
+
+def _members(settings: Settings) -> list[tuple[Any, float]]:
+    return read_mix(RANDOM if settings.opponent is None else settings.opponent)
+
+
+def _is_self(member: object) -> bool:
+    return isinstance(member, str) and member == SELF

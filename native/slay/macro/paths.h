@@ -1,0 +1,36 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "slay/run/map.h"
+
+// What lies between a row of the map and the boss.
+namespace slay::macro {
+
+// The rooms that a route counts, and the routes that a player might weigh from one room.
+inline constexpr std::array kCountedRooms{Room::Monster, Room::Elite, Room::Rest, Room::Shop,
+                                          Room::Unknown};
+inline constexpr std::array kRouteNames{"cautious", "bold", "shopping"};
+
+// A room counts 100 at the start of a route, and a tenth less for each floor that it lies further.
+using Route = std::array<std::int16_t, kCountedRooms.size()>;
+
+// From one room, itself included.
+struct Outlook {
+  std::array<Route, kRouteNames.size()> routes;
+  // The floors to the nearest room of each counted kind, or kMapRows if there is none.
+  std::array<std::int16_t, kCountedRooms.size()> nearest;
+};
+
+// By column. All zero where the row has no room.
+using Row = std::array<Outlook, kMapColumns>;
+Row outlooks(const Map& map, int row);
+
+// `above` is of the row that the node's exits lead to.
+Outlook look_from(const MapNode& node, const Row& above);
+
+// The rooms of a row from which a path passes the burning elite.
+Columns leading_to_burning_elite(const Map& map, int row);
+
+}  // namespace slay::macro

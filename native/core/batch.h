@@ -121,6 +121,10 @@ class Batch {
     Actions actions{};
     for (int seat = 0; seat < G::kSeats; ++seat, values += G::Space::kComponents) {
       if (!slot.acts(seat)) continue;
+      if (values[0] >= kFirstHandOver && values[0] < kFirstHandOver + kHandOvers<G>) {
+        actions[seat][0] = static_cast<std::uint16_t>(values[0]);
+        continue;
+      }
       bool in_range = true;
       for (std::size_t part = 0; part < G::Space::kComponents; ++part) {
         const std::int64_t value = values[part];

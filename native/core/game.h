@@ -37,4 +37,26 @@ concept Game = requires(typename G::State& state, const typename G::State& seen,
   { G::choose(seen, seat, agent) } -> std::same_as<typename G::Space::Action>;
 };
 
+// A built-in agent may make moves that the action space cannot express. It then chooses a
+// hand-over: an action outside the space, for which `apply` plays that agent's own move. A game
+// that takes them sets `kHandsOver`. envs/masks.py has the same number.
+inline constexpr int kFirstHandOver = 0xFF00;
+
+template <class G>
+inline constexpr int kHandOvers = [] {
+  if constexpr (requires { requires G::kHandsOver; }) return static_cast<int>(G::kAgents.size());
+  return 0;
+}();
+
+template <class Action>
+constexpr Action hand_over(int agent) {
+  return {static_cast<std::uint16_t>(kFirstHandOver + agent)};
+}
+
+// The agent that plays this action, or -1 for an ordinary one.
+template <class Action>
+constexpr int handed_to(const Action& action) {
+  return action[0] >= kFirstHandOver ? action[0] - kFirstHandOver : -1;
+}
+
 }  // namespace core

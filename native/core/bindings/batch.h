@@ -184,6 +184,7 @@ nb::class_<BoundBatch<G>> bind_batch(nb::module_ module, const char* name) {
       .def_ro_static("terms", &G::kTerms)
       .def_ro_static("stats", &G::kStats)
       .def_ro_static("agents", &G::kAgents)
+      .def_ro_static("hand_overs", &kHandOvers<G>)
       .def_ro_static("decision_cap", &G::kDecisionCap);
   return bound;
 }

@@ -192,8 +192,7 @@ void advance(State& state, Landings* landings) {
   if (!state.fleets.empty()) fly_and_fight(state, sweeps, landings);
   if (state.has_comets()) move_comets_on(state);
   ++state.step;
-  state.over =
-      state.step >= state.settings.episode_steps - 1 || std::popcount(living_seats(state)) <= 1;
+  state.over = has_ended(state);
 }
 
 void step(State& state, std::span<const Launches> moves) {
@@ -216,9 +215,14 @@ unsigned living_seats(const State& state) {
   unsigned owners = 0;
   for (const Planet& planet : state.planets) owners |= 1u << (planet.owner - kNeutral);
   unsigned living = owners >> 1;
-  if (std::popcount(living) == state.seats) return living;
+  if (living + 1 == 1u << state.seats) return living;
   for (const Fleet& fleet : state.fleets) living |= 1u << fleet.owner;
   return living;
+}
+
+bool has_ended(const State& state) {
+  const unsigned living = living_seats(state);
+  return state.step >= state.settings.episode_steps - 1 || (living & (living - 1)) == 0;
 }
 
 int official_reward(const State& state, int seat) {

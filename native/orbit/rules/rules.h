@@ -2,6 +2,7 @@
 // `launch` calls, in seat order and chosen from the same state, and then one `advance`.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <span>
@@ -71,6 +72,9 @@ std::array<std::int32_t, kMaxSeats> scores(const State& state);
 
 // Bit `seat` is set while that seat has a planet or a fleet.
 unsigned living_seats(const State& state);
+
+// Whether time is up or at most one seat lives. `advance` keeps the answer in `State::over`.
+bool has_ended(const State& state);
 
 // Kaggle's final reward: 1 for every seat that shares the most ships, and -1 for the rest.
 int official_reward(const State& state, int seat);

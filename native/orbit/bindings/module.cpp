@@ -1,0 +1,12 @@
+#include "core/bindings/games.h"
+#include "orbit/bindings/bindings.h"
+
+namespace orbit {
+namespace {
+
+void bind(nanobind::module_ module) { bind_rules(module); }
+
+const core::GameModule registered("orbit", "Orbit Wars", bind);
+
+}  // namespace
+}  // namespace orbit

@@ -17,7 +17,7 @@ from typing import Annotated, Any
 import tyro
 
 from envs.conformance import Verdict
-from envs.errors import SparringError
+from envs.errors import SparringError, whole_number
 from envs.registry import game_module
 from evaluation.command import (
     CHECK_FAILED,
@@ -27,6 +27,8 @@ from evaluation.command import (
     print_table,
     run_command,
 )
+from evaluation.progress import progress_bar
+from evaluation.values import parse_count
 
 LONGEST_VALUE = 300
 
@@ -43,19 +45,37 @@ class Flags:
     tier: tuple[str, ...] = ()
     #: Judge each traced run only to the end of its first act.
     first_act: bool = False
+    #: Play this many fresh games in the game's official engine and in ours, where it has one.
+    games: Annotated[str | None, tyro.conf.arg(metavar="COUNT")] = None
+    #: Picks the games that --games plays.
+    seed: int = 0
 
 
 def check(
     game: str, files: Iterable[str], tiers: Sequence[str] = (), first_act: bool = False
 ) -> dict[str, list[Verdict]]:
     """The verdicts on each file's records."""
-    check_file = game_module(game, "conformance").check_file
-    verdicts = {str(file): list(check_file(file, tuple(tiers), first_act)) for file in files}
+    module = game_module(game, "conformance")
+    verdicts = {str(file): list(module.check_file(file, tuple(tiers), first_act)) for file in files}
     if not verdicts:
-        raise SparringError("No file was named. Pass one or more after the game.")
+        other_way = ", or --games COUNT" * hasattr(module, "check_games")
+        raise SparringError(f"No file was named. Pass one or more after the game{other_way}.")
     if not any(verdicts.values()):
         raise SparringError(f"No record is of the tier {', '.join(tiers)}. Leave out --tier.")
     return verdicts
+
+
+def check_games(game: str, count: int, seed: int = 0) -> dict[str, list[Verdict]]:
+    """The verdicts on `count` fresh games, each played in the official engine and in ours."""
+    module = game_module(game, "conformance")
+    if not hasattr(module, "check_games"):
+        raise SparringError(f"{game} has no official engine to play --games in. Pass files.")
+    verdicts = []
+    with progress_bar(whole_number("--games", count, 1), wanted=True) as advance:
+        for verdict in module.check_games(count, seed):
+            verdicts.append(verdict)
+            advance(1)
+    return {f"games of seed {seed}": verdicts}
 
 
 def summarise(verdicts: dict[str, list[Verdict]]) -> dict[str, Any]:
@@ -118,7 +138,11 @@ def _report(verdicts: dict[str, list[Verdict]], summary: dict[str, Any]) -> None
 def main(argv: Sequence[str] | None = None) -> int:
     flags = parse_flags(Flags, "evaluation.conformance", argv)
     tiers = [tier.strip() for listed in flags.tier for tier in listed.split(",")]
-    verdicts = check(flags.game, flags.files, tiers, flags.first_act)
+    verdicts = {}
+    if flags.files or flags.games is None:
+        verdicts |= check(flags.game, flags.files, tiers, flags.first_act)
+    if flags.games is not None:
+        verdicts |= check_games(flags.game, parse_count(flags.games, "--games"), flags.seed)
     summary = summarise(verdicts)
     _report(verdicts, summary)
     print_result(summary)

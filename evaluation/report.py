@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
@@ -15,6 +14,7 @@ from envs.registry import DEFAULT_ENV, ENTRIES
 from envs.sources import Source, open_batch
 from evaluation.arena import play
 from evaluation.command import print_table
+from evaluation.progress import progress_bar
 from evaluation.results import compare
 
 REPORT_VERSION = 1
@@ -57,7 +57,7 @@ def evaluate(
         rungs = [chosen | {ladder: value} for value in values]
         rungs += [] if chosen in rungs else [chosen]
 
-    with _progress(episodes * len(rungs) * len(players), show_progress) as progress:
+    with progress_bar(episodes * len(rungs) * len(players), show_progress) as progress:
         run = partial(play, env=env, episodes=episodes, seed=seed, opponent=opponent)
         run = partial(run, reset_options=reset_options, threads=threads, workers=workers)
         rows = []
@@ -95,17 +95,6 @@ def _own_env(model: Bot | None) -> str:
             "Name the function that builds it, as --env my_module:build_env."
         )
     return (model and model.env_id) or DEFAULT_ENV
-
-
-@contextmanager
-def _progress(games: int, wanted: bool) -> Iterator[Callable[[int], None]]:
-    from rich.console import Console
-    from rich.progress import Progress
-
-    console = Console(stderr=True)
-    hidden = not (wanted and console.is_terminal)
-    with Progress(console=console, transient=True, disable=hidden, redirect_stdout=False) as bar:
-        yield partial(bar.advance, bar.add_task("Playing", total=games))
 
 
 def print_report(report: Mapping[str, Any]) -> None:

@@ -98,6 +98,13 @@ def print_table(title: str, columns: Sequence[str], rows: Iterable[Sequence[obje
     Console(stderr=True, width=None if sys.stderr.isatty() else 120).print(table)
 
 
+def print_figures(title: str, result: Mapping[str, Any]) -> None:
+    """A flat result as a table, with a line for each figure."""
+    styles = {int: ",", float: ".4g"}
+    rows = ((key, format(value, styles.get(type(value), ""))) for key, value in result.items())
+    print_table(title, ("figure", "value"), ((key.replace("_", " "), cell) for key, cell in rows))
+
+
 def print_result(result: Mapping[str, Any]) -> None:
     """The one JSON line for programs, on stdout."""
     print(json.dumps(result), flush=True)

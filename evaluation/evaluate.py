@@ -9,7 +9,6 @@ if __name__ == "__main__":
 
 import json
 import os
-import pkgutil
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,9 +16,9 @@ from typing import Annotated, Any
 
 from tyro.conf import arg
 
-from envs.errors import SparringError, one_line
+from envs.errors import SparringError
 from evaluation.command import SUCCESS, parse_flags, print_result, run_command
-from evaluation.values import parse_count, parse_env_args, read_toml
+from evaluation.values import find_env, parse_count, parse_env_args, read_toml
 
 
 @dataclass(frozen=True)
@@ -57,17 +56,6 @@ class Flags:
     """Processes that step a Python env."""
 
 
-def _find_env(name: str | None) -> Any:
-    if name is None or ":" not in name:
-        return name
-    try:
-        return pkgutil.resolve_name(name)
-    except Exception as error:
-        raise SparringError(
-            f"Cannot load --env {name}: {one_line(error)}. Write it as my_module:build_env."
-        ) from error
-
-
 def _read_fight(path: Path) -> dict[str, Any]:
     if fight := read_toml(path):
         return fight
@@ -89,7 +77,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
     report = evaluate(
         flags.model_path,
-        _find_env(flags.env),
+        find_env(flags.env),
         parse_count(flags.episodes, "--episodes"),
         options=parse_env_args(flags.env_arg),
         opponent=flags.opponent,

@@ -5,6 +5,7 @@ from __future__ import annotations
 import codecs
 import math
 import os
+import pkgutil
 import re
 import tomllib
 from collections.abc import Iterable
@@ -12,7 +13,7 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
-from envs.errors import SparringError
+from envs.errors import SparringError, one_line
 from envs.registry import ENTRIES
 
 NUMBER = r"(\d+(?:_\d+)*(?:\.\d*)?|\.\d+)(e[+-]?\d{1,2})?"
@@ -81,6 +82,18 @@ def _toml_or_text(text: str) -> Any:
         except tomllib.TOMLDecodeError:
             continue
     return text
+
+
+def find_env(name: str | None) -> Any:
+    """An id as it is, or the function that `module:function` names."""
+    if name is None or ":" not in name:
+        return name
+    try:
+        return pkgutil.resolve_name(name)
+    except Exception as error:
+        raise SparringError(
+            f"Cannot load --env {name}: {one_line(error)}. Write it as my_module:build_env."
+        ) from error
 
 
 def read_toml(path: str | Path) -> dict[str, Any]:

@@ -59,12 +59,14 @@ class Console:
         parts = [f"{row['steps']:,} steps", f"{row['steps_per_s']:,.0f}/s"]
         if "episode/return" in row:
             parts.append(f"return {row['episode/return']:.3g}")
+        self.show(percent, row["seconds"], "  ".join(parts))
+
+    def show(self, percent: float, seconds: float, text: str) -> None:
         if self._bar:
-            task = self._bar.task_ids[0]
-            self._bar.update(task, completed=percent, description="  ".join(parts))
+            self._bar.update(self._bar.task_ids[0], completed=percent, description=text)
         elif self._verbose > 1 or time.monotonic() - self._last_line >= SECONDS_BETWEEN_LINES:
             self._last_line = time.monotonic()
-            self.say("  ".join([f"{percent:3.0f}%", show_time(row["seconds"]), *parts]))
+            self.say(f"{percent:3.0f}%  {show_time(seconds)}  {text}")
 
     def _print(self, text: str) -> None:
         # A stored run's text may hold escape codes, which must not reach a terminal.

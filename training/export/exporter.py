@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import io
 import json
 import os
 from collections.abc import Mapping
@@ -19,16 +20,19 @@ from envs.agents.exported import (
     ROWS,
     SCORES,
     VALUES,
+    WEIGHTS_FILE,
+    ExportedPolicy,
     describe_spaces,
     pack_export,
 )
 from envs.agents.interpreter import Graph
-from envs.errors import one_line
+from envs.errors import SparringError, one_line
 from envs.masks import legal_pairs
 from envs.spec import Spec, pack_masks
 from training.export.tracing import cannot_export, trace
 from training.networks.base import Network, SparseNetwork, example_observations
 from training.ppo.interface import Positions
+from training.ppo.returns import ReturnScale
 
 #: An odd size, which no layer's own is likely to equal.
 TRACED_ROWS = 7
@@ -42,7 +46,8 @@ class Exporter:
 
     Making one raises a SparringError that names what the NumPy runtime cannot carry. `env_id` is
     None for a user's own env. An option that is not JSON, such as a reward function, is left out.
-    The runtime is checked against torch on `positions`, or else on blank observations.
+    The runtime is checked against torch on `positions`, or else on blank observations. `shape`,
+    the network's settings, and `scale`, that of the critic's returns, let a run start from it.
     """
 
     def __init__(
@@ -52,12 +57,16 @@ class Exporter:
         env_id: str | None = None,
         options: Mapping[str, Any] | None = None,
         positions: Positions | None = None,
+        *,
+        shape: Mapping[str, Any] | None = None,
+        scale: ReturnScale | None = None,
     ) -> None:
-        self._live = _Traced(network, spec)
+        self._live, self._scale = _Traced(network, spec), scale
         self._meta: dict[str, Any] = {
             "env_id": env_id,
             "spaces": describe_spaces(spec),
             "translation": spec.translation,
+            **({"network": dict(shape)} if shape else {}),
         }
         self.set_options(options or {})
         frozen = _Traced(copy.deepcopy(network), spec).cpu().eval()
@@ -75,7 +84,32 @@ class Exporter:
 
     def files(self) -> dict[str, bytes]:
         """The export's contents by file name, which `ExportedPolicy(files, origin)` also takes."""
-        return pack_export(self._meta, self._trace.graph, self._weights())
+        meta, scale = dict(self._meta), self._scale
+        if scale is not None:
+            meta["returns"] = {"mean": float(scale.mean), "deviation": float(scale.deviation)}
+        return pack_export(meta, self._trace.graph, self._weights())
+
+    def load(self, policy: ExportedPolicy, name: str) -> None:
+        """The way back: gives the network the weights of an export of the same architecture."""
+        with np.load(io.BytesIO(policy.files[WEIGHTS_FILE]), allow_pickle=False) as file:
+            theirs = dict(file)
+        ours = self._weights()
+        for key in sorted(ours.keys() | theirs.keys()):
+            was, now = (list(each[key].shape) if key in each else None for each in (theirs, ours))
+            if was != now:
+                raise SparringError(
+                    f"{name} was trained with another architecture: its {key} has shape {was}, and "
+                    f"this network's has {now}. Give the settings of the network that it has."
+                )
+        paths = self._trace.parameters
+        self._live.load_state_dict(
+            {paths[key]: torch.from_numpy(theirs[key]) for key in paths}, strict=False
+        )
+        if self._scale is not None and (returns := policy.meta.get("returns")) is not None:
+            try:
+                self._scale.settle(float(returns["mean"]), float(returns["deviation"]))
+            except (LookupError, TypeError, ValueError):
+                raise SparringError(f"The returns in {name} are damaged. Export it again.") from None
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Not atomic: write to a new folder, and rename that."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import io
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from enum import IntEnum
 from pathlib import Path
 from typing import Any
@@ -38,6 +38,7 @@ from training.ppo.interface import (
     never,
 )
 from training.ppo.policy import CRITIC_GROUP, POLICY_GROUP, NetworkPolicy
+from training.ppo.warmup import critic_of, holding_policy
 
 COUNTERS = ("num_timesteps", "samples_optimized", "updates", "rollouts", "_n_updates")
 #: The attributes that stock's constructor takes under the same names.
@@ -91,6 +92,8 @@ class BasePPO(MaskablePPO):
         self.settings, self.env_name, self._run_seed = settings, env_name, seed
         self.samples_optimized = self.updates = self.rollouts = 0
         self._check_batches(batches)
+        if settings.value_warmup_updates:
+            critic_of(network)
         keep_freed_memory()
         device = resolve_device(device)
         with naming_memory_setting(device, "taking the network", "trunk_channels"):
@@ -269,6 +272,11 @@ class BasePPO(MaskablePPO):
         groups = self.policy.optimizer.param_groups
         groups[POLICY_GROUP]["lr"] = hyperparameters.policy_lr
         groups[CRITIC_GROUP]["lr"] = hyperparameters.critic_lr
+
+    def _warming_up(self) -> AbstractContextManager[None]:
+        """Goes round an update, and holds the policy still if that is one of the first."""
+        is_early = self.updates < self.settings.value_warmup_updates
+        return holding_policy(self.network) if is_early else nullcontext()
 
     def _stock_value_coef(self) -> float:
         """Stock measures the critic's error in returns, where we do in the critic's units."""

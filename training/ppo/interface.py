@@ -50,6 +50,8 @@ class PPOSettings:
     standardize_returns: bool = True
     #: 0, or 1 to collect each rollout while the one before it is being optimised.
     max_policy_lag: int = 0
+    #: The first updates, which train the critic alone.
+    value_warmup_updates: int = 0
 
     def __post_init__(self) -> None:
         for name in ("steps_per_update", "ppo_batch_size", "ppo_minibatch_size", "ppo_epochs"):

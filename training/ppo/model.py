@@ -259,6 +259,7 @@ class PackedPPO(BasePPO):
             self._update_lane.active(),
             seeded_globally(self.device, self._seed(Draw.DROPOUT, self.updates)),
             flushing_denormals(),
+            self._warming_up(),
         ):
             updated = optimize(
                 self._learner,

@@ -106,6 +106,7 @@ class StockPPO(BasePPO):
             seeded_globally(self.device, self._seed(Draw.DROPOUT, self.updates)),
             _seeded_numpy(self._seed(Draw.SHUFFLE, self.updates)),
             self.policy.optimizer.register_step_pre_hook(before_step),
+            self._warming_up(),
             self._own_logger() as logged,
         ):
             try:

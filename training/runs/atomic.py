@@ -81,6 +81,12 @@ def repair(folder: Path) -> None:
             _repair(folder / leftover.name[1:].removesuffix(suffix))
 
 
+def standing(target: Path) -> Path:
+    """Where a folder is to be read: set aside, if a crash came in the middle of replacing it."""
+    old = _beside(target, REPLACED)
+    return old if old.exists() and not target.exists() else target
+
+
 def sync(path: Path) -> None:
     if os.name == "nt" and path.is_dir():
         return  # Windows cannot open a folder, and journals its renames.

@@ -61,8 +61,9 @@ class _Remember(argparse.Action):
 
 
 def _read_flag(about: About, spelling: str, values: list[str]) -> Any:
-    value = parse_env_args(values) if about.kind is kinds.OPTIONS else values[-1]
-    return about.kind.read(value, spelling)
+    if about.kind is kinds.OPTIONS:
+        return about.kind.read(parse_env_args(values), spelling)
+    return about.kind.read(values if about.kind.repeats else values[-1], spelling)
 
 
 def _add_flag(parser: _Parser, name: str, about: About, default: Any) -> list[str]:

@@ -26,6 +26,8 @@ class Kind:
     read: Callable[[Any, str], Any]
     #: What its flag means when no value follows. None where one must.
     bare: str | None = None
+    #: Whether its flag may be given many times, for a list of values.
+    repeats: bool = False
 
 
 def count(least: int = 1, most: int = LARGEST_COUNT) -> Kind:
@@ -102,6 +104,16 @@ def optional(kind: Kind, word: str = "none") -> Kind:
         return None if unset else kind.read(value, name)
 
     return Kind(kind.metavar, read, kind.bare)
+
+
+def repeated(kind: Kind) -> Kind:
+    """One of `kind` or a list of them, as a tuple."""
+
+    def read(value: Any, name: str) -> tuple[Any, ...]:
+        values = value if isinstance(value, list | tuple) else [value]
+        return tuple(kind.read(each, name) for each in values)
+
+    return Kind(kind.metavar, read, repeats=True)
 
 
 def _read_switch(value: Any, name: str) -> bool:

@@ -1,0 +1,98 @@
+"""Plays a teacher's games, and keeps each one compressed as it goes."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from envs.agents.protocol import Agent, choose_actions
+from envs.agents.streams import Streams
+from envs.batch import Batch
+from envs.buffers import OBSERVATIONS
+from envs.errors import SparringError
+from envs.masks import is_legal
+from evaluation.arena import AGENT_STREAMS
+from training.imitate.shards import ACTIONS, MASKS, SEQUEL, Ending, Game, compress, row_type
+
+EXPLORER_STREAMS = 16
+#: A longer piece compresses better, and a shorter one shuffles better.
+MOST_PIECE_ROWS, MOST_PIECE_BYTES = 64, 1 << 20
+
+
+class Recorder:
+    """`batch` has one seat, and never waits. A game follows from its seed alone."""
+
+    def __init__(self, batch: Batch, teacher: Agent, explorer: Agent, explore: float) -> None:
+        self._batch, self._teacher = batch, teacher
+        self._explorer, self._explore = explorer, explore
+        row, slots = row_type(batch.spec), batch.slots
+        length = int(np.clip(MOST_PIECE_BYTES // row.itemsize, 1, MOST_PIECE_ROWS))
+        #: [slot, row]: each slot's unfinished piece.
+        self._rows = np.zeros((slots, length), row)
+        self._sequels = np.zeros((slots, length), SEQUEL)
+        self._filled = np.zeros(slots, np.int64)
+        self._games: dict[int, Game] = {}
+        self._streams = Streams(slots, 1, AGENT_STREAMS)
+        self._explorer_streams = Streams(slots, 1, EXPLORER_STREAMS)
+        self.playing = np.zeros(slots, np.bool_)
+        #: Why, for each episode that a fault in the env has cut short.
+        self.failures: list[str] = []
+
+    def start(self, games: Sequence[Game]) -> None:
+        """There must be a free slot for each."""
+        slots = np.flatnonzero(~self.playing)[: len(games)]
+        fresh, seeds = np.zeros_like(self.playing), np.zeros(len(self.playing), np.uint64)
+        fresh[slots], seeds[slots] = True, np.array([game.seed for game in games], np.uint64)
+        self._batch.reset(fresh, seeds)
+        self._streams.seed(fresh, seeds)
+        self._explorer_streams.seed(fresh, seeds)
+        self._games |= dict(zip(slots.tolist(), games, strict=True))
+        self.playing |= fresh
+
+    def step(self) -> list[Game]:
+        """Makes a decision in every game, and returns those that it finished."""
+        batch, out, slots = self._batch, self._batch.buffers, np.flatnonzero(self.playing)
+        at = slots, self._filled[slots]
+        chosen = choose_actions(self._teacher, batch, self.playing[:, None], self._streams)
+        for name, array in out.observations.items():
+            self._rows[OBSERVATIONS + name][at] = array[slots, 0]
+        self._rows[MASKS][at], self._rows[ACTIONS][at] = out.masks[slots, 0], chosen[slots, 0]
+        if not is_legal(batch.spec, out.masks[slots, 0], chosen[slots, 0]).all():
+            raise SparringError("The teacher chose an illegal action. It must follow its mask.")
+
+        batch.step(self._explored(chosen, slots), self.playing)
+        endings = np.select([out.terminated, out.truncated], [Ending.TERMINATED, Ending.TRUNCATED])
+        self._sequels["reward"][at] = out.rewards[slots, 0]
+        self._sequels["elapsed"][at] = out.elapsed[slots]
+        self._sequels["ending"][at] = endings[slots]
+        self._filled[slots] += 1
+        self.failures += [batch.failure(slot) for slot in slots[out.failed[slots]].tolist()]
+
+        ended = self.playing & out.ended
+        over = ended & out.game_over
+        for slot in np.flatnonzero(over | (self._filled == self._rows.shape[1])).tolist():
+            self._close_piece(slot)
+        finished = [
+            replace(self._games.pop(slot), outcome=int(out.outcomes[slot, 0]))
+            for slot in np.flatnonzero(over).tolist()
+        ]
+        self.playing &= ~over
+        if (between_episodes := ended & ~over).any():
+            batch.reset(between_episodes)
+        return finished
+
+    def _explored(self, chosen: np.ndarray, slots: np.ndarray) -> np.ndarray:
+        if not self._explore:
+            return chosen
+        strays = np.zeros((len(self.playing), 1), np.bool_)
+        strays[slots] = self._explorer_streams.draw(slots, np.zeros_like(slots), 1) < self._explore
+        others = choose_actions(self._explorer, self._batch, strays, self._explorer_streams)
+        return np.where(strays[..., None], others, chosen)
+
+    def _close_piece(self, slot: int) -> None:
+        game, length = self._games[slot], self._filled[slot]
+        game.pieces.append(compress(self._rows[slot, :length]))
+        game.sequels.append(self._sequels[slot, :length].copy())
+        self._filled[slot] = 0

@@ -1,0 +1,186 @@
+"""The stored form of demonstrations: a folder of shards, each of whole games.
+
+A game's decisions are cut into pieces, each compressed alone. Neighbouring decisions are so alike
+that they compress well, and a reader can still draw pieces from all the games at random.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from enum import IntEnum
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import zstandard
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save
+
+from envs.buffers import OBSERVATIONS
+from envs.errors import SparringError, one_line
+from envs.spec import Spec
+from training.runs import atomic
+from training.runs.atomic import Damaged
+
+FORMAT, VERSION = "sparring-demonstrations", 1
+MANIFEST = "demonstrations.json"
+SHARD_NAME = re.compile(r"shard-(\d+)\.safetensors")
+PIECES, MASKS, ACTIONS = "pieces", "masks", "actions"
+
+
+class Ending(IntEnum):
+    NONE = 0
+    TERMINATED = 1
+    TRUNCATED = 2
+
+
+#: What followed a decision, up to the next one.
+SEQUEL = np.dtype([("reward", "<f4"), ("elapsed", "<i4"), ("ending", "u1")])
+
+
+def row_type(spec: Spec) -> np.dtype:
+    """One decision: what the teacher saw, and what it chose."""
+    seen = [(OBSERVATIONS + name, box.dtype, box.shape) for name, box in spec.fields.items()]
+    masks = (MASKS, np.uint8, (spec.mask_bytes,))
+    actions = (ACTIONS, spec.action_dtype, (len(spec.components),))
+    return np.dtype([*seen, masks, actions]).newbyteorder("<")
+
+
+@dataclass
+class Game:
+    """One that is being recorded, or that waits for its shard."""
+
+    #: Its place among the collection's seeds.
+    number: int
+    seed: int
+    outcome: int = 0
+    pieces: list[bytes] = field(default_factory=list)
+    #: An array of `SEQUEL` for each piece.
+    sequels: list[np.ndarray] = field(default_factory=list)
+
+    @property
+    def decisions(self) -> int:
+        return sum(map(len, self.sequels))
+
+
+@dataclass(frozen=True)
+class Index:
+    """All of a shard but its pieces."""
+
+    #: By game.
+    numbers: np.ndarray
+    seeds: np.ndarray
+    outcomes: np.ndarray
+    #: By piece: its game, its decisions, and the byte at which it ends.
+    piece_games: np.ndarray
+    piece_rows: np.ndarray
+    piece_ends: np.ndarray
+    #: By decision.
+    rewards: np.ndarray
+    elapsed: np.ndarray
+    endings: np.ndarray
+    #: The time that collecting the shard took, as one number.
+    seconds: np.ndarray
+
+    def checksum(self) -> str:
+        total = hashlib.sha256()
+        for array in vars(self).values():
+            total.update(f"{array.dtype.name}{array.shape}".encode() + array.tobytes())
+        return total.hexdigest()
+
+
+def write_shard(path: Path, games: Sequence[Game], seconds: float) -> None:
+    pieces = [piece for game in games for piece in game.pieces]
+    sequels = [part for game in games for part in game.sequels]
+    joined = np.concatenate(sequels)
+    index = Index(
+        np.array([game.number for game in games], np.int64),
+        np.array([game.seed for game in games], np.uint64),
+        np.array([game.outcome for game in games], np.int8),
+        np.repeat(np.arange(len(games), dtype=np.int32), [len(game.pieces) for game in games]),
+        np.array([len(part) for part in sequels], np.int32),
+        np.cumsum([len(piece) for piece in pieces], dtype=np.int64),
+        joined["reward"].copy(),
+        joined["elapsed"].copy(),
+        joined["ending"].copy(),
+        np.array([seconds]),
+    )
+    arrays = vars(index) | {PIECES: np.frombuffer(b"".join(pieces), np.uint8)}
+    with atomic.replacing(path) as draft:
+        draft.write_bytes(save(arrays, {"sha256": index.checksum()}))
+
+
+def read_index(path: Path) -> Index:
+    try:
+        with safe_open(path, "numpy") as file:
+            index = Index(*(file.get_tensor(each.name) for each in fields(Index)))
+            checksum = (file.metadata() or {}).get("sha256")
+    except (SafetensorError, TypeError) as error:
+        raise _damaged(path, one_line(error)) from None
+    if checksum != index.checksum():
+        raise _damaged(path, "it does not match its checksum")
+    return index
+
+
+def compress(rows: np.ndarray) -> bytes:
+    return zstandard.ZstdCompressor(write_checksum=True).compress(rows.tobytes())
+
+
+def read_pieces(path: Path, spans: np.ndarray, into: Sequence[np.ndarray]) -> None:
+    """Fills each array of rows from the piece between the two bytes of its span."""
+    decompressor = zstandard.ZstdDecompressor()
+    try:
+        with safe_open(path, "numpy") as file:
+            stored = file.get_slice(PIECES)
+            for (start, end), rows in zip(spans.tolist(), into, strict=True):
+                piece = stored[start:end]
+                if zstandard.frame_content_size(piece) != rows.nbytes:
+                    raise _damaged(path, "a piece has the wrong size")
+                rows.view(np.uint8)[:] = np.frombuffer(decompressor.decompress(piece), np.uint8)
+    except (SafetensorError, zstandard.ZstdError) as error:
+        raise _damaged(path, one_line(error)) from None
+
+
+def _damaged(path: Path, cause: str) -> SparringError:
+    return SparringError(
+        f"{path} is damaged ({cause}). Delete it, and collect again to replay its games."
+    )
+
+
+class Collection:
+    """A folder of demonstrations."""
+
+    def __init__(self, path: str | Path) -> None:
+        self.path = Path(path).expanduser()
+        self.manifest = self.path / MANIFEST
+
+    def read(self) -> dict[str, Any]:
+        """`settings`, which decide the games, and the env's `spaces`."""
+        try:
+            record = atomic.read_versioned(self.manifest, FORMAT, VERSION)
+            settings, spaces = record.get("settings"), record.get("spaces")
+            if not (isinstance(settings, dict) and isinstance(spaces, dict)):
+                raise Damaged(f"{self.manifest} has no settings or no spaces")
+        except Damaged as fault:
+            raise SparringError(
+                f"{fault}. Give a folder that `python -m training.imitate collect` made."
+            ) from None
+        return record
+
+    def write(self, settings: Mapping[str, Any], spaces: Mapping[str, Any]) -> None:
+        record = {"format": FORMAT, "version": VERSION, "settings": settings, "spaces": spaces}
+        atomic.write_json(self.manifest, record)
+
+    def shards(self) -> list[Path]:
+        return [path for _, path in self._numbered()]
+
+    def next_shard(self) -> Path:
+        last = max((number for number, _ in self._numbered()), default=0)
+        return self.path / f"shard-{last + 1:05}.safetensors"
+
+    def _numbered(self) -> list[tuple[int, Path]]:
+        matches = ((SHARD_NAME.fullmatch(path.name), path) for path in self.path.glob("shard-*"))
+        return sorted((int(match[1]), path) for match, path in matches if match)

@@ -1,0 +1,95 @@
+"""Where a new run's first weights come from: `init_from`. This module loads no torch."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any
+
+from envs.agents.exported import DOCUMENT_FILE, ExportedPolicy, describe_spaces
+from envs.agents.loading import PRETRAINED, pretrained_folder
+from envs.errors import SparringError
+from envs.registry import DEFAULT_ENV
+from envs.spec import Spec
+from training.networks.settings import NetworkSettings
+from training.runs.checkpoints import MANIFEST
+from training.runs.folder import Checkpoint, find_saved
+from training.settings.layers import env_name
+from training.settings.schema import read_settings
+from training.settings.stored import holds_code, show, to_json
+
+NETWORK_SETTINGS = tuple(each.name for each in fields(NetworkSettings))
+
+
+@dataclass(frozen=True)
+class Initial:
+    #: What the user called it.
+    name: str
+    path: Path
+    weights: Checkpoint | ExportedPolicy
+
+    def with_its_network(self, given: Mapping[str, Any]) -> dict[str, Any]:
+        """A run that starts from another's weights takes its network's shape too."""
+        if isinstance(self.weights, Checkpoint):
+            stored = self.weights.record["settings"]
+        else:  # An export need not say, and then its weights must fit the run's network.
+            stored = self.weights.meta.get("network")
+        stored = stored if isinstance(stored, Mapping) else {}
+        shape = {name: stored[name] for name in NETWORK_SETTINGS if name in stored}
+        for name, theirs in shape.items():
+            ours = to_json(given.get(name, theirs))
+            if holds_code(theirs) and name not in given:
+                raise SparringError(
+                    f"{self.name} was trained with {name}={show(theirs)}. Pass {name} again."
+                )
+            if ours != theirs and not (holds_code(ours) and holds_code(theirs)):
+                raise SparringError(
+                    f"{self.name} was trained with {name}={show(theirs)}, but this run asks for "
+                    f"{show(ours)}. Use {show(theirs)}, or leave out init_from."
+                )
+        taken = {name: value for name, value in shape.items() if name not in given}
+        return read_settings(taken, self.path) | dict(given)
+
+    def check_spaces(self, spec: Spec) -> None:
+        weights, whose = self.weights, f"{self.name} was trained with"
+        if isinstance(weights, Checkpoint):
+            check_same_spaces(weights.record["spaces"], spec, whose)
+        elif describe_spaces(weights.spec) != describe_spaces(spec):
+            raise SparringError(
+                f"{whose} {weights.spec.describe()}, but this env has {spec.describe()}. Use its "
+                f"own env, {weights.meta['env_id'] or 'which has no id'}."
+            )
+
+
+def find_initial(given: Mapping[str, Any], warn: Callable[[str], None]) -> Initial:
+    """`given["init_from"]` is a run, a clone, a checkpoint, an export or `pretrained`."""
+    name, env = given["init_from"], given.get("env", DEFAULT_ENV)
+    path: Path | None = Path(name).expanduser()
+    if name == PRETRAINED:
+        path = pretrained_folder(env) if isinstance(env, str) else None
+    if path is None:
+        raise SparringError(f"{env_name(env)} has no pretrained policy. Give init_from a path.")
+    if (path / DOCUMENT_FILE).exists() and not (path / MANIFEST).exists():
+        return Initial(name, path, ExportedPolicy.load(path))
+    saved = find_saved(name, warn)
+    return Initial(name, saved.path, saved)
+
+
+def spaces_as_text(spec: Spec) -> dict[str, str]:
+    boxes = (
+        f"{name} {box.dtype}{list(box.shape)} from {float(box.low.min()):g} to "
+        f"{float(box.high.max()):g}"
+        for name, box in spec.fields.items()
+    )
+    actions = f"{type(spec.action_space).__name__}({', '.join(map(str, spec.components))})"
+    return {"observation_space": ", ".join(boxes), "action_space": actions}
+
+
+def check_same_spaces(wanted: Mapping[str, str], spec: Spec, whose: str) -> None:
+    for name, space in spaces_as_text(spec).items():
+        if wanted[name] != space:
+            raise SparringError(
+                f"{whose} {name}=({wanted[name]}), but this env has ({space}). One network cannot "
+                "play both: keep the spaces the same, or start a new run."
+            )

@@ -1,0 +1,46 @@
+"""One writer for a command's folder."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from envs.errors import SparringError
+from training.runs import atomic
+
+LOCK = ".lock"
+
+
+def acquire(folder: Path, writer: str, flag: str) -> contextlib.AbstractContextManager[Any]:
+    """The system frees the lock if the process dies."""
+    try:
+        return FileLock(folder / LOCK).acquire(blocking=False)
+    except Timeout:
+        raise SparringError(
+            f"Another {writer} is using {folder}. Stop it first, or use another {flag}."
+        ) from None
+
+
+@contextlib.contextmanager
+def locked(folder: Path, writer: str, flag: str) -> Iterator[None]:
+    """Makes the folder, takes it, and clears up after any write that a crash cut short."""
+    with atomic.naming_failures(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+    with acquire(folder, writer, flag):
+        atomic.repair(folder)
+        yield
+
+
+def check_free(folder: Path, manifest: str, flag: str) -> None:
+    """Raises unless `folder` is new, empty, or marked as the command's own by `manifest`."""
+    nearest = next(each for each in (folder, *folder.absolute().parents) if each.exists())
+    if not nearest.is_dir():
+        raise SparringError(f"{nearest} is a file. Give {flag} a folder.")
+    if (folder / manifest).exists():
+        return
+    if others := sorted(each.name for each in folder.glob("[!.]*")):
+        raise SparringError(f"{folder} holds {others[0]}, and no {manifest}. Use a new {flag}.")

@@ -19,8 +19,9 @@ from envs.errors import SparringError, one_line
 from envs.masks import is_legal
 from evaluation.command import print_table
 from training.console import Console
+from training.initial import NETWORK_SETTINGS
 from training.machine import MEGABYTE, usable_cores
-from training.plan import NETWORK_SETTINGS, make_plan
+from training.plan import make_plan
 from training.ppo.interface import TrainingError, Updated
 from training.progress import Progress
 from training.runs.atomic import Damaged, read_versioned, write_json

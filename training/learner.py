@@ -12,8 +12,9 @@ from envs.agents.loading import load_agent
 from envs.errors import SparringError
 from envs.sources import Source, open_batch
 from training.console import Console, show_time
+from training.initial import check_same_spaces, spaces_as_text
 from training.opponents import check_opponents, yardstick
-from training.plan import Plan, check_same_spaces, make_plan, spaces_as_text
+from training.plan import Plan, make_plan
 from training.progress import stages_of
 from training.runs import checkpoints
 from training.settings.layers import merge, read_given, stage_options

@@ -3,23 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 from envs.errors import SparringError
 from envs.spec import Spec
 from training.console import Console
+from training.initial import Initial, check_same_spaces, find_initial
 from training.machine import load_tuned
-from training.networks.settings import NetworkSettings
 from training.opponents import yardstick
 from training.progress import Progress, stages_of
 from training.runs.atomic import Damaged
-from training.runs.folder import Checkpoint, RunFolder, find_saved
+from training.runs.folder import Checkpoint, RunFolder
 from training.settings.layers import resolve, save_dir_for, stage_options
 from training.settings.schema import Settings
-from training.settings.stored import changes, digest, holds_code, show, store, to_json
-
-NETWORK_SETTINGS = tuple(each.name for each in fields(NetworkSettings))
+from training.settings.stored import changes, digest, store, to_json
 
 
 @dataclass(frozen=True)
@@ -32,14 +30,16 @@ class Plan:
     progress: Progress
     #: The checkpoint to carry on from, or else the one that gives a new run its first weights.
     resumed: Checkpoint | None = None
-    initial: Checkpoint | None = None
+    initial: Initial | None = None
     #: A line for each setting that differs from the resumed checkpoint's.
     changes: tuple[str, ...] = ()
 
     def check_spaces(self, spec: Spec) -> None:
-        if source := self.resumed or self.initial:
-            trained = self.folder.path if self.resumed else self.settings.init_from
-            check_same_spaces(source.record["spaces"], spec, f"{trained} was trained with")
+        if self.resumed:
+            whose = f"{self.folder.path} was trained with"
+            check_same_spaces(self.resumed.record["spaces"], spec, whose)
+        elif self.initial:
+            self.initial.check_spaces(spec)
 
 
 def make_plan(given: Mapping[str, Any], console: Console) -> Plan:
@@ -55,9 +55,9 @@ def make_plan(given: Mapping[str, Any], console: Console) -> Plan:
     resumed = folder.find_checkpoint(console.warn, given.get("rollback"))
     if resumed is None:
         initial = None
-        if source := given.get("init_from"):
-            initial = find_saved(source, console.warn)
-            given = _with_network_of(initial, given)
+        if given.get("init_from"):
+            initial = find_initial(given, console.warn)
+            given = initial.with_its_network(given)
         settings = resolve(given, None, load_tuned)
         return Plan(settings, folder, kept_steps, Progress(), initial=initial)
 
@@ -84,25 +84,6 @@ def task_of(settings: Settings, progress: Progress) -> str:
     return digest([games_of(settings, progress.stage), opponent])
 
 
-def spaces_as_text(spec: Spec) -> dict[str, str]:
-    boxes = (
-        f"{name} {box.dtype}{list(box.shape)} from {float(box.low.min()):g} to "
-        f"{float(box.high.max()):g}"
-        for name, box in spec.fields.items()
-    )
-    actions = f"{type(spec.action_space).__name__}({', '.join(map(str, spec.components))})"
-    return {"observation_space": ", ".join(boxes), "action_space": actions}
-
-
-def check_same_spaces(wanted: Mapping[str, str], spec: Spec, whose: str) -> None:
-    for name, space in spaces_as_text(spec).items():
-        if wanted[name] != space:
-            raise SparringError(
-                f"{whose} {name}=({wanted[name]}), but this env has ({space}). One network cannot "
-                "play both: keep the spaces the same, or start a new run."
-            )
-
-
 def _carry_on(resumed: Checkpoint, settings: Settings) -> Progress:
     progress = Progress(**resumed.record["progress"])
     before = resumed.record["settings"].get("curriculum")
@@ -121,20 +102,3 @@ def _carry_on(resumed: Checkpoint, settings: Settings) -> Progress:
     if resumed.record["task"] != task_of(settings, progress):
         progress = replace(progress, win_rate=None)
     return progress
-
-
-def _with_network_of(initial: Checkpoint, given: Mapping[str, Any]) -> dict[str, Any]:
-    """A run that starts from another's weights takes its network's shape too."""
-    shape = {name: initial.record["settings"][name] for name in NETWORK_SETTINGS}
-    for name, theirs in shape.items():
-        ours = to_json(given.get(name, theirs))
-        if holds_code(theirs) and name not in given:
-            raise SparringError(
-                f"{given['init_from']} was trained with {name}={show(theirs)}. Pass {name} again."
-            )
-        if ours != theirs and not (holds_code(ours) and holds_code(theirs)):
-            raise SparringError(
-                f"{given['init_from']} was trained with {name}={show(theirs)}, but this run asks "
-                f"for {show(ours)}. Use {show(theirs)}, or leave out init_from."
-            )
-    return shape | dict(given)

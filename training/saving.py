@@ -12,13 +12,12 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from safetensors import SafetensorError
-from safetensors.torch import load, save
+from safetensors.torch import save
 
-from envs.errors import SparringError, one_line
+from envs.errors import one_line
 from training.console import Console
-from training.export.exporter import CHECKED_POSITIONS, Exporter
-from training.plan import Plan, games_of, spaces_as_text, task_of
+from training.initial import spaces_as_text
+from training.plan import Plan, games_of, task_of
 from training.ppo.interface import Acceleration, State, TrainingError
 from training.ppo.state import snapshot
 from training.progress import Progress
@@ -27,6 +26,7 @@ from training.runs.folder import Checkpoint
 from training.settings.layers import stage_options
 from training.settings.stored import store
 from training.trainer import Trainer
+from training.weights import make_exporter, read_tensors, take_weights
 
 PACKAGES = ("sparring-rl", "torch", "numpy", "gymnasium", "stable-baselines3", "sb3-contrib")
 
@@ -51,22 +51,16 @@ class Saver:
         plan.check_spaces(trainer.spec)
         if plan.resumed:
             self._restore(plan.resumed)
-        else:
+        # Tracing takes seconds, which a save after Ctrl+C does not have.
+        self._exporter = make_exporter(trainer)
+        if not plan.resumed:
             if plan.initial:
-                trainer.load_weights(_read_tensors(plan.initial), plan.settings.init_from)
+                take_weights(plan.initial, trainer, self._exporter)
             trainer.league.start(trainer.model.network)
             trainer.accelerate()
-        # Tracing takes seconds, which a save after Ctrl+C does not have.
-        env, model = plan.settings.env, trainer.model
-        self._exporter = Exporter(
-            model.network,
-            trainer.spec,
-            env if isinstance(env, str) else None,
-            positions=model.positions(CHECKED_POSITIONS),
-        )
 
     def _restore(self, checkpoint: Checkpoint) -> None:
-        trainer, record, tensors = self._trainer, checkpoint.record, _read_tensors(checkpoint)
+        trainer, record, tensors = self._trainer, checkpoint.record, read_tensors(checkpoint)
         trainer.load_weights(tensors, self._plan.folder.path)
         trainer.league.start(trainer.model.network)
         trainer.league.set_state(tensors, record["model"])
@@ -157,14 +151,6 @@ class Saver:
             },
             "versions": self._versions,
         }
-
-
-def _read_tensors(checkpoint: Checkpoint) -> dict[str, torch.Tensor]:
-    path = checkpoint.path / checkpoints.TENSORS
-    try:
-        return load(path.read_bytes())
-    except SafetensorError as error:
-        raise SparringError(f"{path} is not safetensors ({error}). Use another one.") from None
 
 
 def _check_finite(tensors: Mapping[str, torch.Tensor], progress: Progress) -> None:

@@ -109,7 +109,9 @@ class Exporter:
             try:
                 self._scale.settle(float(returns["mean"]), float(returns["deviation"]))
             except (LookupError, TypeError, ValueError):
-                raise SparringError(f"The returns in {name} are damaged. Export it again.") from None
+                raise SparringError(
+                    f"The returns in {name} are damaged. Export it again."
+                ) from None
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Not atomic: write to a new folder, and rename that."""

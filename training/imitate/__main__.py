@@ -15,8 +15,8 @@ from envs.errors import SparringError, unknown
 from evaluation.command import SUCCESS, print_figures, print_result, run_command
 from evaluation.values import find_env
 from training.imitate.settings import CloneSettings, CloneShares, CollectSettings, CollectShares
-from training.settings.flags import read_flags
 from training.settings.commands import ConfigFlag
+from training.settings.flags import read_flags
 
 STEPS = {
     "collect": "Stores an agent's demonstrations. Run it again to carry on.",

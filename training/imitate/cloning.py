@@ -22,11 +22,11 @@ from training.ppo.state import capture_policy, restore_policy, snapshot
 from training.runs import atomic, checkpoints
 from training.runs.folder import RunFolder
 from training.runs.locking import locked
-from training.weights import make_exporter, read_tensors, take_weights
 from training.settings.schedules import WHOLE_RUN, Position, value_at
 from training.settings.stored import store
 from training.stopping import Stop
 from training.trainer import Trainer
+from training.weights import make_exporter, read_tensors, take_weights
 
 #: The env is opened only for its spaces, and for positions to check the export on.
 SLOTS = 2
@@ -80,8 +80,9 @@ class _Cloning:
             restore_policy(policy, read_tensors(plan.resumed))
             self._steps, self._seconds = record["progress"]["steps"], record["progress"]["seconds"]
         elif plan.settings.standardize_returns:
-            if len(returns := self._data.known_returns(self._data.training)):
-                policy.scale.settle(float(returns.mean(dtype=float)), float(returns.std(dtype=float)))
+            returns = self._data.known_returns(self._data.training).astype(float)
+            if len(returns):
+                policy.scale.settle(returns.mean(), returns.std())
         self._best: Mapping[str, Any] = {}
         with contextlib.suppress(atomic.Damaged):
             self._best = checkpoints.verify(self._folder.best) if plan.resumed else {}

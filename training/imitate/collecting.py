@@ -24,18 +24,17 @@ from training.imitate.recording import Recorder
 from training.imitate.settings import CollectSettings, CollectShares
 from training.imitate.shards import MANIFEST, Collection, Game, read_index, write_shard
 from training.runs.locking import check_free, locked
+from training.settings.commands import read_keywords
 from training.settings.layers import merge, save_dir_for
 from training.settings.schedules import WHOLE_RUN
-from training.settings.commands import read_keywords
 from training.settings.stored import inherit, show, to_json
 from training.stopping import Abandoned, Stop
 
 DEMONSTRATIONS = Path("demonstrations")
 DEFAULT_DECISIONS = 100_000
 NATIVE_SLOTS = 256
-#: Until one game has shown how long games are, no more than this many are begun for a count of
-#: decisions.
-FIRST_GAMES = 8
+#: While few games have shown how long games are, only so many are begun for a count of decisions.
+GAMES_PER_ENDED = 8
 #: A shard is written once its games take this much room, or have waited this long.
 SHARD_BYTES, SHARD_SECONDS = 32 << 20, 60
 #: The settings that decide what a game holds, which a folder cannot mix.
@@ -202,11 +201,11 @@ class _Collecting:
         wanted = free = len(self._recorder.playing) - playing
         if settings.games:
             wanted = min(wanted, settings.games - ended - playing)
-        if settings.decisions and ended:
-            lacking = (settings.decisions - self._decisions) * ended / self._decisions
-            wanted = min(wanted, math.ceil(lacking) - playing)
-        elif settings.decisions:
-            wanted = min(wanted, FIRST_GAMES - playing)
+        if settings.decisions:
+            # The first games to end are the short ones, so their mean alone would begin too many.
+            length = max(self._decisions / max(ended, 1), self._recorder.longest, 1)
+            lacking = math.ceil((settings.decisions - self._decisions) / length)
+            wanted = min(wanted, min(lacking, GAMES_PER_ENDED * (ended + 1)) - playing)
         if settings.duration and ended + playing and self._seconds >= settings.duration:
             wanted = 0
         return max(wanted, min(self._gaps, free))

@@ -16,9 +16,9 @@ from training.runs import atomic, checkpoints
 from training.runs.atomic import Damaged
 from training.runs.folder import Checkpoint
 from training.runs.locking import check_free
+from training.settings.commands import read_keywords
 from training.settings.layers import merge, read_given, resolve, save_dir_for
 from training.settings.schema import Settings, about_each, read_settings
-from training.settings.commands import read_keywords
 from training.settings.stored import changes, inherit, store, to_json
 
 FORMAT, VERSION = "sparring-clone", 1

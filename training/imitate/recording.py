@@ -33,12 +33,18 @@ class Recorder:
         self._rows = np.zeros((slots, length), row)
         self._sequels = np.zeros((slots, length), SEQUEL)
         self._filled = np.zeros(slots, np.int64)
+        self._lengths = np.zeros(slots, np.int64)
         self._games: dict[int, Game] = {}
         self._streams = Streams(slots, 1, AGENT_STREAMS)
         self._explorer_streams = Streams(slots, 1, EXPLORER_STREAMS)
         self.playing = np.zeros(slots, np.bool_)
         #: Why, for each episode that a fault in the env has cut short.
         self.failures: list[str] = []
+
+    @property
+    def longest(self) -> int:
+        """The most decisions that a game in progress has had."""
+        return int(self._lengths.max())
 
     def start(self, games: Sequence[Game]) -> None:
         """There must be a free slot for each."""
@@ -68,6 +74,7 @@ class Recorder:
         self._sequels["elapsed"][at] = out.elapsed[slots]
         self._sequels["ending"][at] = endings[slots]
         self._filled[slots] += 1
+        self._lengths[slots] += 1
         self.failures += [batch.failure(slot) for slot in slots[out.failed[slots]].tolist()]
 
         ended = self.playing & out.ended
@@ -79,6 +86,7 @@ class Recorder:
             for slot in np.flatnonzero(over).tolist()
         ]
         self.playing &= ~over
+        self._lengths[over] = 0
         if (between_episodes := ended & ~over).any():
             batch.reset(between_episodes)
         return finished

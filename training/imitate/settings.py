@@ -7,14 +7,12 @@ from typing import Any
 
 from training.networks.settings import NetworkSettings
 from training.settings import kinds
+from training.settings.commands import some_settings
 from training.settings.kinds import count, number, optional, repeated, text
 from training.settings.schedules import Schedule, scheduled
 from training.settings.schema import MOST_THREADS, setting
-from training.settings.commands import some_settings
 
-CollectShares = some_settings(
-    "CollectShares", "env", "env_args", "opponent", "workers", "verbose"
-)
+CollectShares = some_settings("CollectShares", "env", "env_args", "opponent", "workers", "verbose")
 CloneShares = some_settings(
     "CloneShares",
     *("env", "env_args", "preset", "seed", "save_dir", "init_from"),

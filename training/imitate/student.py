@@ -25,7 +25,11 @@ class Student:
 
     def __init__(self, trainer: Trainer, settings: CloneSettings) -> None:
         self.policy, self._settings = trainer.model.policy, settings
-        self._network, self._spec, self._device = trainer.model.network, trainer.spec, trainer.device
+        self._network, self._spec, self._device = (
+            trainer.model.network,
+            trainer.spec,
+            trainer.device,
+        )
         self._runner = Runner(self._network, self._spec, self._device, trainer.acceleration)
         self._max_grad_norm = trainer.settings.max_grad_norm
         self._parameters = list(self._network.parameters())

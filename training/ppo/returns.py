@@ -65,7 +65,7 @@ class ReturnScale(nn.Module):
         self.variance.lerp_(returns.var(correction=0) + (1 - share) * shift**2, share)
 
     def settle(self, mean: float, deviation: float) -> None:
-        """Takes the statistics that a critic has learnt by, which rollouts then move only slowly."""
+        """Takes the statistics that a critic has learnt by, which rollouts then move slowly."""
         self.mean.fill_(mean)
         self.variance.fill_(deviation**2)
         self.rollouts.fill_(round(1 / LEAST_SHARE))

@@ -11,10 +11,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
-
 from envs.errors import SparringError
-from training.runs import atomic, checkpoints
+from training.runs import atomic, checkpoints, locking
 from training.runs.atomic import Damaged
 from training.runs.metrics import MetricsLog
 
@@ -44,7 +42,7 @@ class RunFolder:
         self.graduates = self.path / "graduates"
         self.model_zip = self.path / "model.zip"
         self.set_aside = self.path / "set_aside"
-        self._lock = self.path / ".lock"
+        self._lock = self.path / locking.LOCK
 
     def graduate(self, steps: int) -> Path:
         return self.graduates / str(steps)
@@ -58,7 +56,7 @@ class RunFolder:
         if not nearest.is_dir():
             raise SparringError(f"{nearest} is a file, so it cannot hold a run. Change save_dir.")
         if self._lock.exists():
-            with self._acquire():
+            with locking.acquire(self.path, "trainer", "save_dir"):
                 pass
         if any(
             (self.checkpoints / str(n) / checkpoints.MANIFEST).exists() for n in self.kept_steps()
@@ -96,22 +94,10 @@ class RunFolder:
 
     @contextlib.contextmanager
     def locked(self) -> Iterator[None]:
-        """Makes this process the folder's one writer. The system frees the lock if it dies."""
-        with atomic.naming_failures(self.path):
-            self.path.mkdir(parents=True, exist_ok=True)
-        with self._acquire():
-            atomic.repair(self.path)
+        """Makes this process the folder's one writer."""
+        with locking.locked(self.path, "trainer", "save_dir"):
             atomic.repair(self.checkpoints)
-            atomic.repair(self.graduates)
             yield
-
-    def _acquire(self) -> contextlib.AbstractContextManager[Any]:
-        try:
-            return FileLock(self._lock).acquire(blocking=False)
-        except Timeout:
-            raise SparringError(
-                f"Another trainer is using {self.path}. Stop it first, or use another save_dir."
-            ) from None
 
     def read_settings(self) -> dict[str, Any]:
         record = atomic.read_versioned(self.settings, FORMAT, VERSION)

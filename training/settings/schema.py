@@ -108,7 +108,10 @@ class Settings:
     init_from: str | None = launch_setting(
         None,
         optional(text("PATH")),
-        "A new run's first weights: a run, checkpoint or saved folder.",
+        "A new run's first weights: a run, clone, checkpoint, export or pretrained.",
+    )
+    value_warmup_updates: int = setting(
+        0, count(0), "The first updates, which train the critic alone while the policy holds still."
     )
     checkpoint_every: int | str = setting("1m", kinds.INTERVAL, "Steps (500k, 2M) or a time (10m).")
     n_checkpoints_to_keep: int = setting(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -32,10 +33,27 @@ def split_mask(spec: Spec, flat: np.ndarray) -> list[np.ndarray]:
 
 def forced_actions(spec: Spec, packed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Which rows have just one legal action, and for those rows that action."""
-    flat = unpack_masks(packed, spec.flat_mask_bits)
-    forced = flat.view(np.uint8).sum(axis=1, dtype=np.uint32) == len(spec.components)
-    firsts = [part.argmax(axis=1) for part in split_mask(spec, flat)]
-    return forced, np.stack(firsts, axis=1).astype(spec.action_dtype)
+    count = len(spec.components)
+    forced = np.zeros(len(packed), np.bool_)
+    actions = np.zeros((len(packed), count), spec.action_dtype)
+    # Most rows show by their bytes alone that they have too many bits.
+    used_bytes = (packed[:, : spec.flat_mask_bits // 8] != 0).view(np.uint8)
+    few = np.flatnonzero(used_bytes.sum(axis=1, dtype=np.uint32) <= count)
+    rows, bits = legal_pairs(packed[few])
+    flat = bits < spec.flat_mask_bits
+    rows, bits = few[rows[flat]], bits[flat]
+    forced[np.bincount(rows, minlength=len(packed)) == count] = True
+    components, values = bit_meanings(spec.components)
+    only = forced[rows]
+    actions[rows[only], components[bits[only]]] = values[bits[only]]
+    return forced, actions
+
+
+@cache
+def bit_meanings(components: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
+    """For each bit of a flat mask: its component, and that component's value."""
+    values = np.concatenate([np.arange(size) for size in components])
+    return np.repeat(np.arange(len(components)), components), values
 
 
 def sample_actions(spec: Spec, packed: np.ndarray, uniforms: np.ndarray) -> np.ndarray:

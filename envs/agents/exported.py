@@ -15,8 +15,8 @@ from gymnasium import spaces
 
 from envs.agents.interpreter import Graph
 from envs.errors import SparringError, one_line
-from envs.masks import legal_pairs, split_mask
-from envs.spec import OBSERVATION, Spec, unpack_masks
+from envs.masks import bit_meanings, legal_pairs, split_mask
+from envs.spec import OBSERVATION, Spec
 
 FORMAT, VERSION = "sparring-policy", 1
 DOCUMENT_FILE, WEIGHTS_FILE = "policy.json", "policy.npz"
@@ -104,6 +104,9 @@ class ExportedPolicy:
         if not count:
             return actions.astype(spec.action_dtype)
         uniforms = None if greedy else (rng or np.random.default_rng()).random(actions.shape)
+        if ROWS in self._graph.inputs:
+            pairs = self.legal_scores(observations, packed_masks)
+            return _pick_among_pairs(spec, count, *pairs, uniforms).astype(spec.action_dtype)
         scores = self.scores(observations, packed_masks)
         for component, part in enumerate(split_mask(spec, scores)):
             if component in spec.depends_on:
@@ -119,6 +122,15 @@ class ExportedPolicy:
         self, observations: Mapping[str, np.ndarray], packed_masks: np.ndarray
     ) -> np.ndarray:
         """Logits [N, Spec.mask_bits], which are -inf where the mask forbids."""
+        rows, bits, legal = self.legal_scores(observations, packed_masks)
+        scores = np.full((len(packed_masks), self.spec.mask_bits), -np.inf, np.float32)
+        scores[rows, bits] = legal
+        return scores
+
+    def legal_scores(
+        self, observations: Mapping[str, np.ndarray], packed_masks: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The row, the bit and the logit of everything that the masks allow, in order."""
         inputs, shape = self._inputs(observations), (len(packed_masks), self.spec.mask_bits)
         wanted = (len(next(iter(inputs.values()))), self.spec.mask_bytes)
         if packed_masks.shape != wanted or packed_masks.dtype != np.uint8:
@@ -126,20 +138,17 @@ class ExportedPolicy:
                 f"The masks are {packed_masks.dtype} of shape {packed_masks.shape}. Pass uint8 of "
                 f"shape {wanted}, from pack_masks."
             )
-        scores = np.full(shape, -np.inf, np.float32)
+        rows, bits = legal_pairs(packed_masks)
         if ROWS in self._graph.inputs:
-            rows, actions = legal_pairs(packed_masks)
-            legal = self._run(inputs | {ROWS: rows, ACTIONS: actions}, SCORES, rows.shape)
-            scores[rows, actions] = legal
+            legal = self._run(inputs | {ROWS: rows, ACTIONS: bits}, SCORES, rows.shape)
         else:
-            allowed = unpack_masks(packed_masks, shape[1])
-            scores[allowed] = legal = self._run(inputs, SCORES, shape)[allowed]
+            legal = self._run(inputs, SCORES, shape)[rows, bits]
         if not (legal < np.inf).all():
             raise SparringError(
                 f"The policy in {self._origin} gave scores that are not finite. Check the "
                 "observation for a NaN."
             )
-        return scores
+        return rows, bits, legal
 
     def values(self, observations: Mapping[str, np.ndarray]) -> np.ndarray:
         """The critic's output [N], in the units in which it was trained."""
@@ -201,11 +210,44 @@ class ExportedPolicy:
 def _pick(scores: np.ndarray, uniforms: np.ndarray | None) -> np.ndarray:
     best = scores.max(axis=1, keepdims=True)
     if np.isinf(best).any():
-        raise SparringError("The mask allows no action. Ask the policy only where one is legal.")
+        raise _no_action()
     if uniforms is None:
         return scores.argmax(axis=1)
     totals = np.exp(scores - best).cumsum(axis=1, dtype=np.float64)
     return (totals > uniforms[:, None] * totals[:, -1:]).argmax(axis=1)
+
+
+def _pick_among_pairs(
+    spec: Spec,
+    count: int,
+    rows: np.ndarray,
+    bits: np.ndarray,
+    scores: np.ndarray,
+    uniforms: np.ndarray | None,
+) -> np.ndarray:
+    """What `_pick` would choose for each row and independent component, from the legal bits."""
+    components, values = bit_meanings(spec.components)
+    groups = rows * len(spec.components) + components[bits]
+    starts = np.flatnonzero(np.diff(groups, prepend=-1))
+    if len(starts) != count * len(spec.components):
+        raise _no_action()
+    best = np.maximum.reduceat(scores, starts)
+    if np.isinf(best).any():
+        raise _no_action()
+    if uniforms is None:
+        places = np.where(scores == best[groups], np.arange(len(scores)), len(scores))
+        chosen = np.minimum.reduceat(places, starts)
+    else:
+        totals = np.exp(scores - best[groups]).cumsum(dtype=np.float64)
+        lasts = np.append(starts[1:], len(scores)) - 1
+        before = np.append(0, totals[lasts[:-1]])
+        drawn = before + uniforms.ravel() * (totals[lasts] - before)
+        chosen = np.minimum(totals.searchsorted(drawn, "right"), lasts)
+    return values[bits[chosen]].reshape(count, -1)
+
+
+def _no_action() -> SparringError:
+    return SparringError("The mask allows no action. Ask the policy only where one is legal.")
 
 
 def _spec(described: Mapping[str, Any], translation: Mapping[str, Any] | None) -> Spec:

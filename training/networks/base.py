@@ -47,15 +47,16 @@ class DenseNetwork(Network):
 
 
 class SparseNetwork(Network):
-    """Scores the legal actions alone, for a wide Discrete space."""
+    """Scores the legal actions alone, for a wide Discrete space or independent components."""
 
     def forward(
         self, observations: Observations, rows: Tensor, actions: Tensor
     ) -> tuple[Tensor, Tensor]:
         """Scores [K] and values [N].
 
-        `rows` and `actions` are int64 [K]: the legal pairs, sorted by row and then by action. K is
-        0 where only the values are wanted.
+        `rows` and `actions` are int64 [K]: the legal pairs, sorted by row and then by action. With
+        several components, an action is a place in the flat mask. K is 0 where only the values are
+        wanted.
         """
         raise NotImplementedError
 

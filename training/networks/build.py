@@ -35,9 +35,9 @@ def build_network(
             network = module.build_network(spec, network_settings)
         else:
             network = DefaultNetwork(spec, network_settings)
-    if isinstance(network, SparseNetwork) and len(spec.components) > 1:
+    if isinstance(network, SparseNetwork) and spec.depends_on:
         raise SparringError(
-            f"A SparseNetwork scores one Discrete space, not {spec.action_space}. Subclass "
-            "DenseNetwork."
+            "A SparseNetwork scores independent components, and this env's depend on each other. "
+            "Subclass DenseNetwork."
         )
     return network

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import cache
@@ -9,7 +10,7 @@ from functools import cache
 import torch
 from torch import Tensor
 
-from envs.masks import legal_pairs
+from envs.masks import bit_meanings, legal_pairs
 from envs.spec import Spec, unpack_masks
 from training.networks.base import Observations
 
@@ -41,13 +42,18 @@ class Head(ABC):
 
 
 class RaggedHead(Head):
-    """One categorical for each row, over its own list of (row, action) pairs."""
+    """One categorical for each row and component, over its own run of the (row, bit) pairs."""
 
-    def __init__(self, scores: Tensor, rows: Tensor, actions: Tensor, count: int) -> None:
-        self._rows, self._actions, self._count = rows, actions, count
-        shifted = scores - self._row_max(scores.detach()).index_select(0, rows)
-        totals = self._row_sum(shifted.exp())
-        self._log_probs = shifted - totals.log().index_select(0, rows)
+    def __init__(self, scores: Tensor, rows: Tensor, bits: Tensor, count: int, spec: Spec) -> None:
+        self._shape = count, len(spec.components)
+        self._groups, self._values = rows, bits
+        if len(spec.components) > 1:
+            components, values = _bit_meanings(spec.components, bits.device)
+            self._groups = components.index_select(0, bits).add_(rows, alpha=self._shape[1])
+            self._values = values.index_select(0, bits)
+        shifted = scores - self._group_max(scores.detach()).index_select(0, self._groups)
+        totals = self._group_sum(shifted.exp())
+        self._log_probs = shifted - totals.log().index_select(0, self._groups)
 
     def sample(self, generator: torch.Generator | None = None) -> tuple[Tensor, Tensor]:
         return self._best(self._log_probs + _gumbel(self._log_probs, generator))
@@ -56,29 +62,35 @@ class RaggedHead(Head):
         return self._best(self._log_probs)[0]
 
     def log_prob(self, actions: Tensor) -> Tensor:
-        taken = self._actions == actions.reshape(-1).index_select(0, self._rows)
+        taken = self._values == actions.reshape(-1).index_select(0, self._groups)
         return self._row_sum(self._log_probs * taken)
 
     def entropy(self) -> Tensor:
         return -self._row_sum(self._log_probs.exp() * self._log_probs)
 
     def _row_sum(self, terms: Tensor) -> Tensor:
-        return terms.new_zeros(self._count).scatter_add(0, self._rows, terms)
+        return self._group_sum(terms).view(self._shape).sum(1)
 
-    def _row_max(self, terms: Tensor) -> Tensor:
-        lowest = terms.new_full((self._count,), -torch.inf)
-        return lowest.scatter_reduce_(0, self._rows, terms, "amax")
+    def _group_sum(self, terms: Tensor) -> Tensor:
+        return terms.new_zeros(math.prod(self._shape)).scatter_add(0, self._groups, terms)
+
+    def _group_max(self, terms: Tensor) -> Tensor:
+        lowest = terms.new_full((math.prod(self._shape),), -torch.inf)
+        return lowest.scatter_reduce_(0, self._groups, terms, "amax")
 
     def _best(self, keys: Tensor) -> tuple[Tensor, Tensor]:
-        # One pair past the end stands for the rows that have no best: the empty and the NaN ones.
+        # One pair past the end stands for the groups that have no best: the empty and the NaN ones.
         past_end = len(keys)
-        is_best = keys == self._row_max(keys).index_select(0, self._rows)
+        is_best = keys == self._group_max(keys).index_select(0, self._groups)
         places = torch.where(is_best, torch.arange(past_end, device=keys.device), past_end)
-        first = places.new_full((self._count,), past_end)
-        first.scatter_reduce_(0, self._rows, places, "amin")
-        actions = torch.nn.functional.pad(self._actions, (0, 1), value=NO_ACTION)
+        first = places.new_full((math.prod(self._shape),), past_end)
+        first.scatter_reduce_(0, self._groups, places, "amin")
+        values = torch.nn.functional.pad(self._values, (0, 1), value=NO_ACTION)
         log_probs = torch.nn.functional.pad(self._log_probs, (0, 1))
-        return actions.index_select(0, first).unsqueeze(1), log_probs.index_select(0, first)
+        return (
+            values.index_select(0, first).view(self._shape),
+            log_probs.index_select(0, first).view(self._shape).sum(1),
+        )
 
 
 class DenseHead(Head):
@@ -153,6 +165,11 @@ def _gumbel(like: Tensor, generator: torch.Generator | None) -> Tensor:
 
 
 @cache
+def _bit_meanings(components: tuple[int, ...], device: torch.device) -> tuple[Tensor, ...]:
+    return tuple(torch.tensor(table, device=device) for table in bit_meanings(components))
+
+
+@cache
 def _bit_values(device: torch.device) -> Tensor:
     return torch.tensor([1 << bit for bit in range(8)], dtype=torch.uint8, device=device)
 
@@ -180,4 +197,4 @@ def evaluate(
     else:
         rows, actions = unpack_with_torch(masks, spec.mask_bits).nonzero().T.contiguous()
     scores, values = forward(observations, rows, actions)
-    return RaggedHead(scores.float(), rows, actions, len(masks)), values.float()
+    return RaggedHead(scores.float(), rows, actions, len(masks), spec), values.float()

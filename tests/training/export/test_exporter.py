@@ -7,8 +7,9 @@ from torch.nn import functional
 
 from envs.agents.exported import ExportedPolicy
 from envs.errors import SparringError
+from envs.masks import split_mask
 from envs.spec import OBSERVATION, Spec, pack_masks
-from tests.training.toys import SMALL, SPECS, network_for, random_mask
+from tests.training.toys import SMALL, SPECS, TwoHeads, network_for, random_mask
 from training.export.exporter import Exporter
 from training.networks.build import build_network
 from training.networks.heads import evaluate
@@ -170,3 +171,21 @@ def test_what_cannot_be_exported_is_named_at_once_in_one_line(function, message,
         Exporter(network, TOKENS)
     assert "\n" not in str(error.value)
     assert capfd.readouterr() == ("", "")
+
+
+def test_a_sparse_network_of_several_components_plays_and_samples_as_torch_does(tmp_path):
+    spec = Spec(SPECS["sparse"].observation_space, spaces.MultiDiscrete([9, 40, 21]))
+    network = shaken(build_network(spec, SMALL, custom=TwoHeads))
+    Exporter(network, spec).save(tmp_path)
+    policy, (seen, masks) = ExportedPolicy.load(tmp_path), positions(spec, 50)
+    packed = network.pack({OBSERVATION: torch.from_numpy(seen[OBSERVATION])})
+    head, _ = evaluate(network, True, spec, packed, torch.from_numpy(masks))
+    assert np.array_equal(policy.act(seen, masks, greedy=True), head.greedy())
+
+    many = {OBSERVATION: seen[OBSERVATION][[0] * 4000]}
+    drawn = policy.act(many, masks[[0] * 4000], False, np.random.default_rng(0))
+    for values, logits in zip(
+        drawn.T, split_mask(spec, policy.scores(seen, masks)[0]), strict=True
+    ):
+        shares = np.bincount(values, minlength=len(logits)) / len(values)
+        np.testing.assert_allclose(shares, np.exp(logits) / np.exp(logits).sum(), atol=0.03)

@@ -78,7 +78,7 @@ def test_a_module_with_its_own_heads_trains_with_its_critic_at_the_critics_rate(
         ("dict", Own(4), r"returned \[3, 4\], \[3, 1\].*logits \[N, 5\]"),
         ("discrete", nn.Linear(9, 2), r"float32 of shape \[N, 6\]"),
         ("discrete", lambda: "mlp", "The network is a str"),
-        ("multi", TwoHeads, "scores one Discrete space"),
+        ("dependent", TwoHeads, "scores independent components"),
     ],
 )
 def test_a_module_that_does_not_fit_is_told_what_would(kind, custom, message):

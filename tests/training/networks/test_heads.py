@@ -13,7 +13,7 @@ from envs.spec import Spec, pack_masks
 from tests.training.toys import BOX, SPECS, random_mask
 from training.networks.heads import NO_ACTION, evaluate, unpack_with_torch
 
-CASES = [("discrete", True), ("discrete", False), ("multi", False), ("dependent", False)]
+CASES = [*itertools.product(["discrete", "multi"], [True, False]), ("dependent", False)]
 
 
 def head_over(spec, sparse, logits, masks):

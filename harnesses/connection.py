@@ -1,0 +1,189 @@
+"""The envelope: a request goes out, and lines are read until its reply, all without blocking."""
+
+from __future__ import annotations
+
+import codecs
+import json
+import time
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, NoReturn
+
+from harnesses.child import Child, Tail
+from harnesses.errors import HarnessError, Refused, Violation, quote
+from harnesses.launch import Launch
+from harnesses.pipes import readable
+
+Message = dict[str, Any]
+
+#: The longest wait between two looks at the clock and at whether the game still runs.
+GLANCE_SECONDS = 0.05
+#: A longer gap between looks was our own (an update, a laptop's sleep), and counts as this much.
+LONGEST_GAP_SECONDS = 0.25
+#: What one look reads at most, so that a game that never stops talking still runs out of time.
+READS_A_LOOK = 64
+LONGEST_BANNER_LINES = 200
+SHUTDOWN_SECONDS = 2.0
+
+
+def _refuse_constant(name: str) -> NoReturn:
+    raise ValueError(f"{name} is not JSON")
+
+
+DECODE = json.JSONDecoder(parse_constant=_refuse_constant).decode
+ENCODE = json.JSONEncoder(separators=(",", ":"), allow_nan=False).encode
+
+
+class Connection:
+    """One request at a time. Any violation ends the game's process."""
+
+    def __init__(self, launch: Launch, on_notification: Callable[[Message], object] | None) -> None:
+        self.launch, self._notify = launch, on_notification
+        self.child = Child(launch)
+        #: The type of the request that has yet to be answered.
+        self.pending: str | None = None
+        #: The time for which it has been waited for.
+        self.waited = 0.0
+        self._id, self._looked = 0, 0.0
+        self._banner, self._banner_lines = Tail(), 0
+        self._notification: bytearray | None = None
+
+    def send(self, kind: str, body: Mapping[str, Any]) -> None:
+        if self.child.ended:
+            raise HarnessError(f"{self.launch.name} has been shut down. Start it again.")
+        try:
+            line = ENCODE({"id": self._id + 1, "type": kind, **body})
+        except (TypeError, ValueError) as error:
+            raise HarnessError(f"Cannot send {kind}: {error}. Use plain JSON values.") from None
+        self._id += 1
+        self.pending, self._notification = kind, None
+        self.waited, self._looked = 0.0, time.monotonic()
+        self.child.send(line.encode() + b"\n")
+
+    def poll(self, has_output: bool = True) -> Message | None:
+        """The reply if it has come. Raises if it never will."""
+        now = time.monotonic()
+        self.waited += min(now - self._looked, LONGEST_GAP_SECONDS)
+        self._looked = now
+        try:
+            reply = self._read_reply() if has_output else None
+            if reply is None and self.waited >= min(GLANCE_SECONDS, self._timeout):
+                reply = self._check_alive()
+        except Violation as violation:
+            raise self.fail(violation) from None
+        if reply is None:
+            return None
+        kind, self.pending = self.pending, None
+        if not reply["ok"]:
+            error = reply.get("error")
+            cause = error.get("message", error) if isinstance(error, dict) else error
+            raise Refused(self._explain(f"refused {kind}: {quote(cause)}."))
+        return reply
+
+    def fail(self, violation: Violation) -> HarnessError:
+        """Ends the game, and gives the error to raise."""
+        self.child.end()
+        asked = f", asked for {self.pending}," if self.pending else ""
+        self.pending = None
+        return HarnessError(self._explain(str(violation), asked))
+
+    @property
+    def _starting(self) -> bool:
+        return self._id == 1
+
+    @property
+    def _timeout(self) -> float:
+        return self.launch.startup_timeout if self._starting else self.launch.reply_timeout
+
+    def _read_reply(self) -> Message | None:
+        for _ in range(READS_A_LOOK):
+            while (line := self.child.take_line()) is not None:
+                if (reply := self._read_line(line)) is not None:
+                    return reply
+            if time.monotonic() - self._looked > GLANCE_SECONDS or not self.child.read():
+                return None
+        return None
+
+    def _read_line(self, line: bytearray) -> Message | None:
+        if not (line := line.removeprefix(codecs.BOM_UTF8).strip()):
+            return None
+        if self._starting and not line.startswith(b"{"):
+            self._banner.add(bytes(line) + b"\n")
+            self._banner_lines += 1
+            if self._banner_lines <= LONGEST_BANNER_LINES:
+                return None
+            raise Violation(f"printed over {LONGEST_BANNER_LINES} lines first. Log to stderr.")
+        try:
+            message = DECODE(line.decode(errors="replace"))
+            if not isinstance(message, dict):
+                raise ValueError("not an object")
+        except (ValueError, RecursionError) as error:
+            raise Violation(
+                f"printed broken JSON ({error}): {quote(line)}. Print one object a line, and log "
+                "to stderr."
+            ) from None
+        if "id" not in message:
+            self._notification = line
+            if self._notify:
+                self._notify(message)
+            return None
+        if message["id"] != self._id or message["id"] is True:
+            raise Violation(
+                f"answered with the wrong id: {quote(message['id'])}, not {self._id}. Answer each "
+                "request once, with its own id."
+            )
+        if not isinstance(message.get("ok"), bool):
+            raise Violation(f'sent a reply with no "ok": {quote(line)}. Add "ok": true.')
+        return message
+
+    def _check_alive(self) -> Message | None:
+        self.child.send()
+        # A process that it started may hold its stdout open after it has gone.
+        gone = self.child.process.poll() is not None
+        if not gone and self.waited < self._timeout:
+            return None
+        if gone:
+            readable([self.child.pipes.fileno()], GLANCE_SECONDS)
+        self._looked = time.monotonic()
+        if (reply := self._read_reply()) is not None:
+            return reply
+        raise self.child.departure() if gone else self._silence()
+
+    def _silence(self) -> Violation:
+        setting = "startup_timeout" if self._starting else "reply_timeout"
+        fix = f"Flush stdout after each reply, or if the game is just slow, raise {setting}."
+        if self._notification:
+            fix = f'It sent {quote(self._notification)}, but a reply needs an "id".'
+        elif self.child.unread.strip():
+            fix = f"It sent {quote(self.child.unread)}, but a reply must end with a newline."
+        return Violation(f"timed out with no reply in {self._timeout:g} s. {fix}")
+
+    def _explain(self, cause: str, asked: str = "") -> str:
+        lines = [f"{self.launch.name}{asked} {cause}"]
+        banner = self._banner.lines() if self._starting else []
+        for stream, tail in (("stdout", banner), ("stderr", self.child.log())):
+            if tail:
+                lines += [f"The end of its {stream}:", *(f"  {line}" for line in tail)]
+        return "\n".join(lines)
+
+
+def with_output(connections: Iterable[Connection], seconds: float) -> list[Connection]:
+    """Those that have written something, as soon as any has or `seconds` have passed."""
+    by_descriptor = {each.child.pipes.fileno(): each for each in connections}
+    return [by_descriptor[descriptor] for descriptor in readable(by_descriptor, seconds)]
+
+
+def shut_down(connections: Iterable[Connection]) -> None:
+    """Asks them all to leave, and ends whatever is still there a moment later."""
+    running = [each for each in connections if not each.child.ended]
+    try:
+        idle = [each for each in running if each.pending is None]
+        for each in idle:
+            each.send("shutdown", {})
+            each.child.pipes.end_input()
+        deadline = time.monotonic() + SHUTDOWN_SECONDS
+        for each in idle:
+            each.child.wait(max(deadline - time.monotonic(), 0))
+    finally:
+        for each in running:
+            each.pending = None
+            each.child.end()

@@ -1,0 +1,172 @@
+"""What a game says of itself, in its reply to `hello`."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+from harnesses.errors import Violation, quote
+from harnesses.reading import listing, number, table, text, whole, wrong
+
+PROTOCOL = 1
+MOST_SEATS = 64
+#: Of an observation's numbers, and of a mask's bits.
+MOST_VALUES = 1 << 22
+MOST_DECISIONS = 10**9
+#: For each type of observation: its `struct` code, and its range.
+DTYPES: dict[str, tuple[str, float, float]] = {
+    "float32": ("f", -math.inf, math.inf),
+    "uint8": ("B", 0, 255),
+    "int8": ("b", -128, 127),
+    "int16": ("h", -(2**15), 2**15 - 1),
+    "int32": ("i", -(2**31), 2**31 - 1),
+}
+NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]*")
+GRID_KEYS = ("field", "tiles", "hexagonal", "pieces", "shape", "start")
+PIECES_KEYS = ("field", "component", "features", "start")
+
+
+@dataclass(frozen=True)
+class Field:
+    """One array of an observation."""
+
+    shape: tuple[int, ...]
+    dtype: str
+    #: One bound for all its numbers, or a bound for each.
+    low: float | tuple[float, ...]
+    high: float | tuple[float, ...]
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+
+@dataclass(frozen=True)
+class Declaration:
+    protocol: int = PROTOCOL
+    name: str = "The game"
+    seats: int = 1
+    #: None if the game sends views of its own design.
+    observation: Mapping[str, Field] | None = None
+    #: How many actions there are, or how many values each component of one has. None if an action
+    #: is any JSON value.
+    actions: int | tuple[int, ...] | None = None
+    #: For a component whose legal values depend on an earlier one: that earlier component.
+    depends_on: Mapping[int, int] = field(default_factory=dict)
+    grid: Mapping[str, Any] | None = None
+    #: The game's own players, which answer `suggest`.
+    agents: tuple[str, ...] = ()
+    stats: tuple[str, ...] = ()
+    #: The action that ends a turn, if the game has one.
+    end_turn: Any = None
+    max_decisions: int | None = None
+
+
+def read_declaration(game: Any) -> Declaration:
+    if (version := table(game, "game").get("protocol")) != PROTOCOL or version is True:
+        if type(version) is int and version > PROTOCOL:
+            raise Violation(f"speaks protocol {version}, not {PROTOCOL}. Upgrade sparring-rl.")
+        raise wrong("game.protocol", version, str(PROTOCOL))
+    game = table(game, "game", [each.name for each in fields(Declaration)])
+    actions = _read_actions(game["actions"]) if "actions" in game else None
+    cap = game.get("max_decisions")
+    return Declaration(
+        name=text(game.get("name", Declaration.name), "game.name"),
+        seats=whole(game.get("seats", 1), "game.seats", 1, MOST_SEATS),
+        observation=_read_observation(game["observation"]) if "observation" in game else None,
+        actions=actions,
+        depends_on=_read_dependencies(game.get("depends_on", {}), actions),
+        grid=_read_grid(game["grid"]) if "grid" in game else None,
+        agents=_read_names(game.get("agents", []), "game.agents"),
+        stats=_read_names(game.get("stats", []), "game.stats"),
+        end_turn=game.get("end_turn"),
+        max_decisions=None if cap is None else whole(cap, "game.max_decisions", 1, MOST_DECISIONS),
+    )
+
+
+def _read_names(names: Any, place: str) -> tuple[str, ...]:
+    for name in listing(names, place):
+        if not (isinstance(name, str) and NAME.fullmatch(name)):
+            raise wrong(f"a name in {place}", name, "a word of ASCII letters, digits, - and _")
+    return tuple(dict.fromkeys(names))
+
+
+def _read_sizes(sizes: Any, place: str) -> tuple[int, ...]:
+    if not listing(sizes, place):
+        raise wrong(place, sizes, "an array of one size or more")
+    return tuple(whole(size, f"a size in {place}", 1, MOST_VALUES) for size in sizes)
+
+
+def _read_actions(actions: Any) -> int | tuple[int, ...]:
+    if isinstance(actions, list):
+        return _read_sizes(actions, "game.actions")
+    return whole(actions, "game.actions", 1, MOST_VALUES)
+
+
+def _read_dependencies(pairs: Any, actions: int | tuple[int, ...] | None) -> dict[int, int]:
+    sizes = actions if isinstance(actions, tuple) else ()
+    found = {}
+    for key, earlier in table(pairs, "game.depends_on").items():
+        if key not in map(str, range(1, len(sizes))):
+            raise wrong("a key of game.depends_on", key, "the index of a component after the first")
+        found[int(key)] = whole(earlier, f"game.depends_on[{quote(key)}]", 0, int(key) - 1)
+    if sum(sizes) + sum(sizes[a] * sizes[b] for a, b in found.items()) > MOST_VALUES:
+        raise wrong("game.actions", actions, f"small enough for a mask of {MOST_VALUES:,} bits")
+    return found
+
+
+def _read_observation(declared: Any) -> dict[str, Field]:
+    named = table(declared, "game.observation")
+    if not _read_names(list(named), "game.observation"):
+        raise wrong("game.observation", declared, "an object with a field or more")
+    found = {name: _read_field(named[name], f"game.observation.{name}") for name in named}
+    if sum(each.size for each in found.values()) > MOST_VALUES:
+        raise wrong("game.observation", declared, f"hold {MOST_VALUES:,} numbers at most")
+    return found
+
+
+def _read_field(declared: Any, place: str) -> Field:
+    declared = table(declared, place, [each.name for each in fields(Field)])
+    shape = _read_sizes(declared.get("shape"), f"{place}.shape")
+    if (dtype := text(declared.get("dtype", "float32"), f"{place}.dtype")) not in DTYPES:
+        raise wrong(f"{place}.dtype", dtype, f"one of {', '.join(DTYPES)}")
+    _, lowest, highest = DTYPES[dtype]
+
+    def read_one(bound: Any, name: str) -> float:
+        if dtype == "float32":
+            return number(bound, f"{place}.{name}")
+        return whole(bound, f"{place}.{name}", int(lowest), int(highest))
+
+    def read_bound(name: str, default: float) -> float | tuple[float, ...]:
+        if not isinstance(bound := declared.get(name), list):
+            return default if bound is None else read_one(bound, name)
+        listing(bound, f"{place}.{name}", math.prod(shape), "one for each number")
+        return tuple(read_one(each, name) for each in bound)
+
+    return Field(shape, dtype, read_bound("low", lowest), read_bound("high", highest))
+
+
+def _read_grid(declared: Any) -> dict[str, Any]:
+    """Only the types are checked here. Whether it fits the spaces is for `envs.grid` to say."""
+    grid = _read_place(declared, "game.grid", GRID_KEYS)
+    tiles = listing(grid.get("tiles", []), "game.grid.tiles")
+    grid["tiles"] = tuple(whole(each, "one of game.grid.tiles", 0, MOST_VALUES) for each in tiles)
+    if not isinstance(grid.get("hexagonal", False), bool):
+        raise wrong("game.grid.hexagonal", grid["hexagonal"], "true or false")
+    if "shape" in grid:
+        grid["shape"] = _read_sizes(grid["shape"], "game.grid.shape")
+    if "pieces" in grid:
+        grid["pieces"] = _read_place(grid["pieces"], "game.grid.pieces", PIECES_KEYS)
+    return grid
+
+
+def _read_place(declared: Any, place: str, keys: tuple[str, ...]) -> dict[str, Any]:
+    found = table(declared, place, keys)
+    text(found.get("field"), f"{place}.field")
+    for key in ("start", "features", "component"):
+        if key in found or (key == "component" and key in keys):
+            found[key] = whole(found.get(key), f"{place}.{key}", 0, MOST_VALUES)
+    return found

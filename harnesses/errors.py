@@ -1,0 +1,26 @@
+"""What goes wrong with a game."""
+
+import json
+
+LONGEST_QUOTE = 160
+
+
+class HarnessError(ValueError):
+    """The first line names the cause and the way out. The end of the game's log may follow."""
+
+
+class Refused(HarnessError):
+    """The game answered `"ok": false`. It is still running."""
+
+
+class Violation(Exception):
+    """A sentence about a broken rule, to which the client adds the command and its log."""
+
+
+def quote(value: object) -> str:
+    """A short piece of JSON, or of a raw line, on one line."""
+    if isinstance(value, bytes | bytearray):
+        text = repr(value[: LONGEST_QUOTE + 1].decode(errors="replace"))
+    else:
+        text = json.dumps(value, ensure_ascii=False, default=repr)
+    return text if len(text) <= LONGEST_QUOTE else text[:LONGEST_QUOTE] + "..."

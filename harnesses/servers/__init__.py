@@ -1,0 +1,1 @@
+"""Our own games that speak the protocol."""

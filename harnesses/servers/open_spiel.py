@@ -1,0 +1,187 @@
+"""Serves a game of OpenSpiel (Lanctot et al., 2019), with its MCTS bot as the agent `mcts`."""
+
+from __future__ import annotations
+
+import argparse
+import binascii
+import math
+import os
+import random
+import struct
+from collections.abc import Mapping
+from typing import Any
+
+from harnesses.servers.loop import serve
+
+DEFAULT_GAME, DEFAULT_SIMULATIONS = "connect_four", 100
+#: The values of OpenSpiel's own MCTS example.
+EXPLORATION, ROLLOUTS, MEMORY_MB = 2.0, 1, 1000
+BOT_SEED_BITS = 31
+
+
+class OpenSpielGame:
+    """Chance is drawn from the seed, and simultaneous moves are asked for one seat at a time."""
+
+    def __init__(self, name: str, simulations: int) -> None:
+        try:
+            import pyspiel
+        except ImportError:
+            raise ValueError(
+                "This server needs OpenSpiel. Run: pip install 'sparring-rl[open_spiel]'"
+            ) from None
+        if simulations < 2:
+            raise ValueError(f"--simulations is {simulations}. Use 2 or more.")
+        self._spiel, self._name, self._simulations = pyspiel, name, simulations
+        self._game = game = _load(pyspiel, name)
+        kind, kinds = game.get_type(), pyspiel.GameType
+        self._hidden = kind.information == kinds.Information.IMPERFECT_INFORMATION
+        # Where something is hidden, a seat needs its memory of the game and not only the present.
+        remembers = kind.provides_information_state_tensor
+        if remembers and (self._hidden or not kind.provides_observation_tensor):
+            self._tensor, self._shape = "information_state", game.information_state_tensor_shape()
+        elif kind.provides_observation_tensor:
+            self._tensor, self._shape = "observation", game.observation_tensor_shape()
+        else:
+            raise ValueError(
+                f"{name} has no observation tensor to learn from. Choose another game."
+            )
+        self._seats = game.num_players()
+        self._pack = struct.Struct(f"<{math.prod(self._shape)}f").pack
+        self._seat_fields = [
+            [int(seat == other) for other in range(self._seats)] for seat in range(self._seats)
+        ]
+        # The bot searches the true state, so it would cheat in a game with anything hidden.
+        searchable = not self._hidden and kind.reward_model == kinds.RewardModel.TERMINAL
+        self._agents = ["mcts"] if searchable else []
+        self._cooperative = kind.utility == kinds.Utility.IDENTICAL
+        self._state: Any = None
+
+    def declare(self) -> dict[str, Any]:
+        return {
+            "name": self._name,
+            "seats": self._seats,
+            # Most of OpenSpiel's boards look the same from every seat, so the seat is shown too.
+            "observation": {
+                "state": {"shape": self._shape},
+                "seat": {"shape": [self._seats], "dtype": "uint8", "high": 1},
+            },
+            "actions": self._game.num_distinct_actions(),
+            "agents": self._agents,
+            "max_decisions": max(self._game.max_game_length(), 1),
+        }
+
+    def reset(self, seed: int, options: Mapping[str, Any]) -> None:
+        if options:
+            raise ValueError(
+                "it takes no options, so put them in the game's name: go(board_size=9)"
+            )
+        self._seed, self._chance = seed, random.Random(seed)
+        self._state, self._seat, self._moves = self._game.new_initial_state(), 0, 0
+        self._returns = [0.0] * self._seats
+        self._settle()
+
+    def act(self, action: Any) -> None:
+        if action not in self._legal:
+            raise ValueError(f"{action!r} is not a legal action")
+        self._state.apply_action(int(action))
+        self._moves += 1
+        self._settle()
+
+    def _settle(self) -> None:
+        state = self._state
+        while state.is_chance_node():
+            outcomes, chances = zip(*state.chance_outcomes(), strict=True)
+            state.apply_action(self._chance.choices(outcomes, chances)[0])
+        before, self._returns = self._returns, state.returns()
+        self._rewards = [now - then for now, then in zip(self._returns, before, strict=True)]
+        self._over = state.is_terminal()
+        self._legal = [] if self._over else state.legal_actions()
+        if not self._over:
+            self._seat = state.current_player()
+
+    def view(self) -> dict[str, Any]:
+        tensor = getattr(self._state, f"{self._tensor}_tensor")(self._seat)
+        packed = binascii.b2a_base64(self._pack(*tensor), newline=False).decode()
+        view = {
+            "seat": self._seat,
+            "observation": {"state": packed, "seat": self._seat_fields[self._seat]},
+            "turn": self._moves // self._seats,
+        }
+        if self._over or any(self._rewards):
+            view["rewards"] = self._rewards
+        return view | ({"result": self._result()} if self._over else {"legal": self._legal})
+
+    def _result(self) -> list[int]:
+        """Alone or as a team, a gain is a win. Otherwise the best return wins."""
+        returns, best = self._returns, max(self._returns)
+        if self._seats == 1 or self._cooperative:
+            return [(each > 0) - (each < 0) for each in returns]
+        return [0 if best == min(returns) else 1 if each == best else -1 for each in returns]
+
+    def text(self) -> str:
+        if not self._hidden:
+            return str(self._state)
+        kind = self._game.get_type()
+        if kind.provides_information_state_string:
+            return self._state.information_state_string(self._seat)
+        return (
+            self._state.observation_string(self._seat) if kind.provides_observation_string else ""
+        )
+
+    def suggest(self, agent: str) -> int:
+        if agent not in self._agents or self._over:
+            raise ValueError(f"there is no agent {agent!r} that can move now")
+        # Seeded anew each time, so that asking changes nothing.
+        seed = random.Random(f"{self._seed} {self._moves}").getrandbits(BOT_SEED_BITS)
+        rollouts = self._spiel.RandomRolloutEvaluator(ROLLOUTS, seed)
+        bot = self._spiel.MCTSBot(
+            self._game, rollouts, EXPLORATION, self._simulations, MEMORY_MB, True, seed, False
+        )
+        return bot.step(self._state)
+
+
+def _load(pyspiel: Any, name: str) -> Any:
+    known = pyspiel.registered_names()
+    if (short := name.partition("(")[0]) not in known:
+        import difflib
+
+        nearest = difflib.get_close_matches(short, known, n=1, cutoff=0)[0]
+        raise ValueError(f"OpenSpiel has no game {short!r}. Did you mean {nearest!r}?")
+    kinds = pyspiel.GameType
+    try:
+        game = pyspiel.load_game(name)
+        if game.get_type().dynamics == kinds.Dynamics.SIMULTANEOUS:
+            game = pyspiel.convert_to_turn_based(game)
+    except (pyspiel.SpielError, LookupError, RuntimeError) as error:
+        raise ValueError(
+            f"Cannot load {name}: {str(error).strip()}. Correct its options."
+        ) from None
+    if game.get_type().dynamics != kinds.Dynamics.SEQUENTIAL:
+        raise ValueError(f"{name} is a mean-field game, which has no seats. Choose another game.")
+    if game.get_type().chance_mode == kinds.ChanceMode.SAMPLED_STOCHASTIC:
+        raise ValueError(
+            f"{name} draws its own chance, which no seed repeats. Choose another game."
+        )
+    return game
+
+
+def make_game() -> OpenSpielGame:
+    parser = argparse.ArgumentParser("python -m harnesses.servers.open_spiel", description=__doc__)
+    parser.add_argument(
+        "game",
+        nargs="?",
+        default=os.environ.get("CP_GAME", DEFAULT_GAME),
+        help=f"such as backgammon or go(board_size=9) (default: CP_GAME, or {DEFAULT_GAME})",
+    )
+    parser.add_argument(
+        "--simulations",
+        type=int,
+        default=os.environ.get("CP_SIMULATIONS", DEFAULT_SIMULATIONS),
+        help=f"of mcts, for each move (default: CP_SIMULATIONS, or {DEFAULT_SIMULATIONS})",
+    )
+    flags = parser.parse_args()
+    return OpenSpielGame(flags.game, flags.simulations)
+
+
+if __name__ == "__main__":
+    serve(make_game)

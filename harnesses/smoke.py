@@ -1,0 +1,171 @@
+"""Checks that a game speaks the protocol, by playing random legal actions through the client."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import random
+import sys
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, NoReturn
+
+from harnesses.client import Client
+from harnesses.errors import HarnessError, Refused, Violation, quote
+from harnesses.launch import DEFAULT_TIMEOUT_SECONDS, plan_launch
+from harnesses.observations import check_bounds, read_observation
+from harnesses.view import View
+
+SUCCESS, CHECK_FAILED, BAD_INPUT, INTERRUPTED = 0, 1, 2, 130
+DEFAULT_TURNS = 30
+#: Random play that needs more actions than this for one turn will not reach the next.
+MOST_STEPS_A_TURN = 10_000
+MOST_EMPTY_GAMES = 100
+
+
+@dataclass
+class Report:
+    steps: int = 0
+    #: Over all the games that were played. In a game that counts no turns, each action is one.
+    turns_reached: int = 0
+    games_finished: int = 0
+    #: Actions that the game offered and then refused.
+    mask_violations: int = 0
+    harness_errors: int = 0
+    passed: bool = False
+    error: str | None = None
+    warnings: list[str] = field(default_factory=list)
+
+
+def smoke(turns: int = DEFAULT_TURNS, seed: int = 0, **launch: Any) -> Report:
+    """Plays games until they add up to `turns`. `launch` is what `Client` takes."""
+    report = Report()
+    try:
+        with Client(**launch) as client:
+            Play(client, report, seed).until(turns)
+        report.passed = True
+    except HarnessError as error:
+        report.error = str(error)
+        report.harness_errors = int(not report.mask_violations)
+    return report
+
+
+class Play:
+    def __init__(self, client: Client, report: Report, seed: int) -> None:
+        self.client, self.report, self.seed = client, report, seed
+        self.rng = random.Random(seed)
+
+    def until(self, turns: int) -> None:
+        report = self.report
+        try:
+            if _position(self.client.reset(self.seed)) != _position(self.client.reset(self.seed)):
+                report.warnings.append("One seed gave two first views, so results will not repeat.")
+            while report.turns_reached < turns:
+                self._play_game(turns)
+                if report.games_finished > report.steps + MOST_EMPTY_GAMES:
+                    raise Violation("ends its games before any action. Leave out view.result.")
+        except Violation as violation:
+            raise self.client.conversation.fail(violation) from None
+
+    def _play_game(self, turns: int) -> None:
+        client, report = self.client, self.report
+        view = self._checked(client.reset(self.seed + report.games_finished))
+        if _position(self._checked(client.view())) != _position(view):
+            raise Violation("answered view with another position than reset gave. Keep it still.")
+        earlier, steps, steps_this_turn = report.turns_reached, 0, 0
+        while not view.over and report.turns_reached < turns:
+            for agent in client.game.agents if steps < client.game.seats else ():
+                client.suggest(agent)
+            view = self._checked(self._act(view.legal.sample(self.rng)))
+            steps, steps_this_turn = steps + 1, steps_this_turn + 1
+            reached = earlier + (steps if view.turn is None else view.turn)
+            if reached > report.turns_reached:
+                report.turns_reached, steps_this_turn = reached, 0
+            if steps_this_turn > MOST_STEPS_A_TURN:
+                raise Violation(
+                    f"is still in turn {view.turn} after {MOST_STEPS_A_TURN:,} random actions. "
+                    "Count view.turn up, and offer an action that ends a turn."
+                )
+        if view.over:
+            report.games_finished += 1
+            report.turns_reached = max(report.turns_reached, earlier + bool(steps))
+
+    def _act(self, action: Any) -> View:
+        try:
+            view = self.client.act(action)
+        except Refused as refusal:
+            self.report.mask_violations += 1
+            raise HarnessError(
+                f"The action {quote(action)} is in view.legal, but {refusal}"
+            ) from None
+        self.report.steps += 1
+        return view
+
+    def _checked(self, view: View) -> View:
+        fields, sent = self.client.game.observation, view.raw.get("observation")
+        if fields and not (view.over and sent is None):
+            for name, numbers in read_observation(sent, fields).items():
+                check_bounds(numbers, name, fields[name])
+        return view
+
+
+def _position(view: View) -> object:
+    return view.seat, view.legal, view.result, view.raw.get("observation")
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(BAD_INPUT, f"error: {message.rstrip('.')}. See --help.\n")
+
+
+def _parse(argv: Sequence[str] | None) -> tuple[int, int, dict[str, Any]]:
+    parser = Parser("python -m harnesses.smoke", description=__doc__)
+    add = parser.add_argument
+    add("--command", metavar="CMD", help="the game, as one string (default: our own 4X)")
+    add("--turns", type=int, default=DEFAULT_TURNS, help="over all games (default: %(default)s)")
+    add("--seed", type=int, default=0, help="of the games and the actions (default: 0)")
+    add("--cwd", metavar="DIR", help="the game's working directory")
+    add("--env-var", action="append", default=[], metavar="KEY=VALUE", help="may be repeated")
+    for name, what in (("startup", "the first reply"), ("reply", "each later reply")):
+        about = f"for {what} (default: %(default)g)"
+        seconds = DEFAULT_TIMEOUT_SECONDS
+        add(f"--{name}-timeout", type=float, default=seconds, metavar="SECONDS", help=about)
+    launch = vars(parser.parse_args(argv))
+    turns, seed, pairs = (launch.pop(name) for name in ("turns", "seed", "env_var"))
+    if turns < 1 or not 0 <= seed < 1 << 63:
+        parser.error("--turns must be 1 or more, and --seed from 0 to 2**63 - 1")
+    if odd := [pair for pair in pairs if "=" not in pair]:
+        parser.error(f"--env-var {odd[0]!r} is not KEY=VALUE")
+    return turns, seed, launch | {"env_vars": dict(pair.split("=", 1) for pair in pairs)}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    turns, seed, launch = _parse(argv)
+    started = time.monotonic()
+    try:
+        plan_launch(**launch)
+    except HarnessError as error:
+        report, code = Report(harness_errors=1, error=str(error)), BAD_INPUT
+    else:
+        report = smoke(turns, seed, **launch)
+        code = SUCCESS if report.passed else CHECK_FAILED
+    result = vars(report) | {"seconds": round(time.monotonic() - started, 3)}
+    lines = [
+        f"{name.replace('_', ' '):16}{value}"
+        for name, value in result.items()
+        if name not in ("error", "warnings")
+    ]
+    lines += [f"warning: {warning}" for warning in report.warnings]
+    lines += [f"error: {report.error}"] if report.error else []
+    print("\n".join(lines), file=sys.stderr)
+    print(json.dumps(result), flush=True)
+    return code
+
+
+if __name__ == "__main__":
+    try:
+        sys.exit(main())
+    except KeyboardInterrupt:
+        print("Interrupted.", file=sys.stderr)
+        sys.exit(INTERRUPTED)

@@ -1,12 +1,14 @@
 // The game samples a comet's ellipse at 5,000 points, adds up the chords between them, and keeps a
 // sample each time that the sum passes another `comet_speed`. Only which samples are kept matters,
-// so a closed form for the chords picks them, and the long sum is run just when a pick is close.
+// so a close estimate of the sum picks them, and the long sum is run just when a pick is close.
 #include <algorithm>
 #include <array>
 #include <cinttypes>
 #include <cmath>
 #include <cstdio>
 #include <numbers>
+#include <optional>
+#include <utility>
 
 #include "orbit/rules/world.h"
 
@@ -23,28 +25,42 @@ constexpr int kGarrisonRolls = 4;
 constexpr int kMostShips = 99;
 constexpr int kProduction = 1;
 constexpr Point kWaitingPlace{-99, -99};
-// Thousands of times the rounding error of either way of summing the chords.
+// The estimate adds up this many chords at a time, which leaves it within 1e-7 of the long sum.
+constexpr int kBlock = 20;
 constexpr double kLengthMargin = 1e-6;
+// Farther from the sun than any corner of the board, by more than a chord.
+constexpr double kOutOfSight = 71;
 
 // The samples lie evenly in angle, and symmetrically about the perihelion.
 constexpr double sample_angle(double sample) {
   return 0.3 * pi + 1.4 * pi * sample / (kSamples - 1);
 }
 
+constexpr double kSampleSpacing = (sample_angle(kSamples - 1) - sample_angle(0)) / (kSamples - 1);
+
 struct Tables {
   std::array<Point, kSamples> circle;
-  // The squared cosine of the angle midway along each chord of the first half.
-  std::array<double, kSamples / 2> midway;
+  // For a sample, the chords since the start of its block: the squared cosines of the two angles at
+  // which Gauss's rule for sums weighs them.
+  std::array<std::array<double, 2>, kSamples / 2> nodes;
 };
+
+// A sample on the line between two blocks ends the earlier one.
+constexpr int block_of(int sample) { return (sample - 1) / kBlock; }
 
 const Tables& tables() {
   static const Tables kTables = [] {
-    Tables made;
+    Tables made{};
     for (int sample = 0; sample < kSamples; ++sample) {
       made.circle[sample] = {libm::cos(sample_angle(sample)), libm::sin(sample_angle(sample))};
     }
-    for (int chord = 0; chord < kSamples / 2; ++chord) {
-      made.midway[chord] = std::pow(std::cos(sample_angle(chord + 0.5)), 2);
+    for (int sample = 1; sample < kSamples / 2; ++sample) {
+      const int chords = sample - block_of(sample) * kBlock;
+      const double spread = std::sqrt((chords * chords - 1) / 12.0);
+      const auto node = [&](double offset) {
+        return std::pow(std::cos(sample_angle(sample - chords / 2.0 + offset)), 2);
+      };
+      made.nodes[sample] = {node(-spread), node(spread)};
     }
     return made;
   }();
@@ -63,74 +79,108 @@ struct Ellipse {
   }
 };
 
-// The length travelled up to each sample.
-using Lengths = std::array<double, kSamples>;
-using Kept = core::FixedList<std::int16_t, kSamples>;
-
-// A chord that spans `h` about the angle `t` is 2 a sin(h / 2) sqrt(1 - e^2 cos^2 t) long.
-void estimate_lengths(const Ellipse& ellipse, Lengths& lengths) {
-  constexpr int kHalf = kSamples / 2;
-  const double scale =
-      2 * ellipse.major *
-      std::sin((sample_angle(kSamples - 1) - sample_angle(0)) / (kSamples - 1) / 2);
-  const double squared = ellipse.eccentricity * ellipse.eccentricity;
-  const auto& midway = tables().midway;
-  double sum = lengths[0] = 0;
-  for (int chord = 0; chord < kHalf; ++chord) {
-    lengths[chord + 1] = sum += scale * std::sqrt(1 - squared * midway[chord]);
+// The length travelled up to a sample. A chord that spans `h` about the angle `t` is
+// 2 a sin(h / 2) sqrt(1 - e^2 cos^2 t) long, and the second half of the path mirrors the first.
+class EstimatedLength {
+ public:
+  explicit EstimatedLength(const Ellipse& ellipse)
+      : scale_(ellipse.major * std::sin(kSampleSpacing / 2)),
+        squared_(ellipse.eccentricity * ellipse.eccentricity) {
+    before_[0] = 0;
+    for (int block = 1; block < std::ssize(before_); ++block)
+      before_[block] = first_half(block * kBlock);
+    whole_ = 2 * first_half(kSamples / 2 - 1) + 2 * scale_ * std::sqrt(1 - squared_);
   }
-  const double whole = lengths[kHalf] + lengths[kHalf - 1];
-  for (int sample = kHalf + 1; sample < kSamples; ++sample) {
-    lengths[sample] = whole - lengths[kSamples - 1 - sample];
-  }
-}
 
-void sum_lengths(const Ellipse& ellipse, Lengths& lengths) {
-  const auto& circle = tables().circle;
-  lengths[0] = 0;
-  for (int sample = 1; sample < kSamples; ++sample) {
-    lengths[sample] = lengths[sample - 1] +
+  double operator()(int sample) const {
+    return sample < kSamples / 2 ? first_half(sample) : whole_ - first_half(kSamples - 1 - sample);
+  }
+
+ private:
+  double first_half(int sample) const {
+    const auto [one, other] = nodes_[sample];
+    const int block = block_of(sample);
+    return before_[block] + scale_ * (sample - block * kBlock) *
+                                (std::sqrt(1 - squared_ * one) + std::sqrt(1 - squared_ * other));
+  }
+
+  const decltype(Tables::nodes)& nodes_ = tables().nodes;
+  double scale_, squared_, whole_;
+  std::array<double, kSamples / 2 / kBlock> before_;
+};
+
+// The same, as the game adds it up.
+class SummedLength {
+ public:
+  explicit SummedLength(const Ellipse& ellipse) {
+    const auto& circle = tables().circle;
+    sums_[0] = 0;
+    for (int sample = 1; sample < kSamples; ++sample) {
+      sums_[sample] = sums_[sample - 1] +
                       exact_distance(ellipse.at(circle[sample]), ellipse.at(circle[sample - 1]));
+    }
+  }
+
+  double operator()(int sample) const { return sums_[sample]; }
+
+ private:
+  std::array<double, kSamples> sums_;
+};
+
+// The first sample whose length reaches `target`, or none if an error of `margin` could change it.
+std::optional<int> sample_reaching(const auto& length, double target, double margin, int guess) {
+  // Newton's method lands in a step or two. Single steps after that make sure of the end.
+  constexpr int kNewtonSteps = 3;
+  for (int steps = 0;; ++steps) {
+    guess = std::clamp(guess, 1, kSamples - 1);
+    const double before = length(guess - 1);
+    const double after = length(guess);
+    if (before < target && target <= after) {
+      if (target - before < margin || after - target < margin) return std::nullopt;
+      return guess;
+    }
+    const int leap = static_cast<int>(std::ceil((target - after) / (after - before)));
+    guess += steps < kNewtonSteps ? leap : target > after ? 1 : -1;
   }
 }
 
-// Picks a sample for each stride. Returns false if an error of `margin` could change a pick.
-bool keep_samples(const Lengths& lengths, double stride, double margin, Kept& kept) {
-  kept.clear();
-  kept.push(0);
-  int sample = 0;
-  int leap = 1;
-  for (double target = stride; sample + 1 < kSamples; target += stride) {
-    // The last leap is nearly right for this one.
-    int next = std::min(sample + leap, kSamples - 1);
-    while (next > sample + 1 && lengths[next - 1] >= target - margin) --next;
-    while (next < kSamples && lengths[next] < target - margin) ++next;
-    if (next == kSamples) break;
-    if (lengths[next] < target + margin) return false;
-    leap = next - sample;
-    kept.push(static_cast<std::int16_t>(sample = next));
+using Stops = core::FixedList<Point, kSamples / 4>;
+
+// The stops that could be on the board. Returns false if one is too close to call.
+bool find_stops(const Ellipse& ellipse, const auto& length, double stride, double margin,
+                Stops& stops) {
+  // The distance from the sun is a (1 + e cos t).
+  const double entry = std::acos((kOutOfSight / ellipse.major - 1) / ellipse.eccentricity);
+  int sample = static_cast<int>((entry - sample_angle(0)) / kSampleSpacing);
+  const double first = length(sample);
+  const double last = length(kSamples - 1 - sample);
+  const auto& circle = tables().circle;
+  stops.clear();
+  int leap = 0, earlier_leap = 0;
+  for (double target = stride; target < last; target += stride) {
+    if (target < first) continue;
+    const int guess = sample + leap + (stops.size() > 2 ? leap - earlier_leap : 0);
+    const std::optional<int> next = sample_reaching(length, target, margin, guess);
+    if (!next) return false;
+    earlier_leap = std::exchange(leap, *next - sample);
+    sample = *next;
+    stops.push(ellipse.at(circle[sample]));
   }
   return true;
 }
 
 // The comet's stops from its first on the board to its last, if that is a fit number of them.
 bool trace(const Ellipse& ellipse, double stride, CometPath& path) {
-  Lengths lengths;
-  Kept kept;
-  estimate_lengths(ellipse, lengths);
-  if (!keep_samples(lengths, stride, kLengthMargin, kept)) {
-    sum_lengths(ellipse, lengths);
-    keep_samples(lengths, stride, 0, kept);
+  Stops stops;
+  if (!find_stops(ellipse, EstimatedLength(ellipse), stride, kLengthMargin, stops)) {
+    find_stops(ellipse, SummedLength(ellipse), stride, 0, stops);
   }
-  const auto& circle = tables().circle;
-  const auto stop = [&](int index) { return ellipse.at(circle[kept[index]]); };
-  int first = 0;
-  int end = kept.size();
-  while (first < end && !on_board(stop(first))) ++first;
-  while (first < end && !on_board(stop(end - 1))) --end;
+  const Point* first = std::ranges::find_if(stops, on_board);
+  const Point* end = stops.end();
+  while (first < end && !on_board(end[-1])) --end;
   if (end - first < kFewestPoints || end - first > kMaxCometPoints) return false;
   path.clear();
-  for (int index = first; index < end; ++index) path.push(stop(index));
+  while (first < end) path.push(*first++);
   return true;
 }
 

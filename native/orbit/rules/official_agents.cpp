@@ -1,5 +1,6 @@
 #include "orbit/rules/official_agents.h"
 
+#include <algorithm>
 #include <cmath>
 #include <numbers>
 
@@ -10,7 +11,8 @@ constexpr int kSmallestFleet = 20;
 
 // `starter` judges by where a body is now, so a comet near a corner passes for a still planet.
 bool looks_still(const Planet& planet) {
-  const double excess = std::sqrt(squared_distance(planet.at, kSun)) + planet.radius - kOrbitLimit;
+  const double nearest = kOrbitLimit - planet.radius;
+  const double excess = squared_distance(planet.at, kSun) - nearest * nearest;
   if (std::abs(excess) > kRoundingMargin) return excess > 0;
   return exact_distance(planet.at, kSun) + planet.radius >= kOrbitLimit;
 }
@@ -26,17 +28,19 @@ bool nearer(Point from, Point one, Point other) {
 
 Launches starter_launches(const State& state, int seat) {
   Launches moves;
+  core::FixedList<Point, kMaxPlanets> targets;
   for (int id = 0; id < state.planets.size(); ++id) {
     const Planet& source = state.planets[id];
-    if (source.owner != seat || source.ships / 2 < kSmallestFleet) continue;
-    const Planet* target = nullptr;
-    for (const Planet& planet : state.planets) {
-      if (planet.owner == seat || (target && !nearer(source.at, planet.at, target->at))) continue;
-      if (looks_still(planet)) target = &planet;
+    if (source.ships < 2 * kSmallestFleet || source.owner != seat) continue;
+    if (targets.empty()) {
+      for (const Planet& planet : state.planets) {
+        if (planet.owner != seat && looks_still(planet)) targets.push(planet.at);
+      }
+      if (targets.empty()) break;
     }
-    if (!target) break;
-    const double angle = std::atan2(target->at.y - source.at.y, target->at.x - source.at.x);
-    moves.push({id, angle, source.ships / 2});
+    const Point target = *std::ranges::min_element(
+        targets, [&](Point one, Point other) { return nearer(source.at, one, other); });
+    moves.push({id, std::atan2(target.y - source.at.y, target.x - source.at.x), source.ships / 2});
   }
   return moves;
 }

@@ -48,11 +48,17 @@ bool any_copy(const Group& group, auto test) {
 }
 
 bool crowds(const State& state, const Group& group) {
-  return any_copy(group, [&](Point at) {
-    return std::ranges::any_of(state.planets, [&](const Planet& other) {
-      return closer_than(other.at, at, other.radius + group.radius + kClearance);
-    });
-  });
+  const auto any_copy_crowds = [&](const Planet& other) {
+    const double limit = other.radius + group.radius + kClearance;
+    return any_copy(group, [&](Point at) { return closer_than(other.at, at, limit); });
+  };
+  // The copies that lie in one quarter settle nearly every try, so those are looked at first.
+  for (int id = 0; id < state.planets.size(); id += kCopies) {
+    const Planet& other = state.planets[id];
+    if (closer_than(other.at, copy_of(group.at, 0), other.radius + group.radius + kClearance))
+      return true;
+  }
+  return std::ranges::any_of(state.planets, any_copy_crowds);
 }
 
 // Whether an orbit would carry a planet too near one that stands still.

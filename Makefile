@@ -57,5 +57,5 @@ $(VENV)/.engine: $(VENV)/.tools pyproject.toml CMakeLists.txt $(NATIVE)
 	@touch $@
 
 $(VENV)/.dev: $(VENV)/.tools pyproject.toml | $(VENV)/.engine
-	$(PIP) --no-build-isolation --editable '.[dev,onnx,wandb]'
+	$(PIP) --no-build-isolation --editable '.[dev,onnx,open_spiel,wandb]'
 	@touch $@

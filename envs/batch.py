@@ -61,6 +61,12 @@ class Batch(ABC):
         """What a built-in agent would play, as `step` takes it."""
         raise unknown("built-in agent", name, self.agents)
 
+    def expect_agents(self, expected: Mapping[int, Mapping[int, str]]) -> None:  # noqa: B027
+        """By slot and seat: the built-in agent that will be asked for all its moves in this game.
+
+        A batch that `may_wait` can then leave a slot waiting while that agent thinks.
+        """
+
     def failure(self, slot: int) -> str:
         """Why `buffers.failed[slot]` is set."""
         return ""

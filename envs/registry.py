@@ -29,6 +29,10 @@ class Entry:
     text_options: tuple[str, ...] = ()
     #: The folder of its pretrained policy, within the game's package.
     pretrained: str = "pretrained"
+    #: Options that decide what code runs, so that no stored run or export may supply them.
+    code_options: tuple[str, ...] = ()
+    #: Where each slot is a process: the most that a command opens unless it is told a number.
+    most_slots: int | None = None
 
     @property
     def game(self) -> str:
@@ -48,6 +52,14 @@ class Entry:
         }
 
 
+@dataclass(frozen=True)
+class Withheld:
+    """Stands in for one of a stored model's `code_options`. No batch is made with it."""
+
+    model: str
+    value: Any
+
+
 ENTRIES = {
     entry.id: entry
     for entry in [
@@ -58,6 +70,13 @@ ENTRIES = {
             ladder=("ascension", (0, 5, 10, 15, 20)),
             text_options=("game_seed",),
         ),
+        Entry(
+            "harness/Game-v0",
+            "Any game that speaks JSON-Lines. With no command, our own 4X",
+            "envs.harness.batch:HarnessBatch",
+            code_options=("command", "cwd", "env_vars", "encoder"),
+            most_slots=16,
+        ),
     ]
 }
 
@@ -65,6 +84,14 @@ ENTRIES = {
 def is_native(env: object) -> TypeGuard[str]:
     """Whether `env` is one of our own ids."""
     return isinstance(env, str) and env in ENTRIES
+
+
+def code_options(env: object) -> tuple[str, ...]:
+    return ENTRIES[env].code_options if is_native(env) else ()
+
+
+def affordable_slots(env: object, wanted: int) -> int:
+    return min(wanted, ENTRIES[env].most_slots or wanted) if is_native(env) else wanted
 
 
 def is_env_option(name: str) -> bool:
@@ -82,6 +109,12 @@ def make_batch(
     env_id: str, slots: int, *, threads: int = 1, skip_forced: bool = False, **options: Any
 ) -> Batch:
     """With `skip_forced`, the batch itself plays every move that is the only legal one."""
+    for name, option in options.items():
+        if isinstance(option, Withheld):
+            raise SparringError(
+                f"{option.model} was trained with {name}={option.value!r}, which can run code, and "
+                f"code is never run on a stored run's word. Pass --env-arg {name}=... again."
+            )
     return find_entry(env_id).load()(slots, threads=threads, skip_forced=skip_forced, **options)
 
 

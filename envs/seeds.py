@@ -8,6 +8,9 @@ from enum import IntEnum
 import numpy as np
 
 RANGE_BITS = 62
+# The constants of SplitMix64.
+INCREMENT = 0x9E3779B97F4A7C15
+ROUNDS = ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1))
 
 
 class SeedRange(IntEnum):
@@ -23,3 +26,11 @@ def draw_seeds(seed_range: SeedRange, seed: int, count: int) -> np.ndarray:
     """`count` uint64 seeds. The first ones are the same whatever the count."""
     bits = np.random.SeedSequence([seed, int(seed_range)]).generate_state(count, np.uint64)
     return (bits >> np.uint64(64 - RANGE_BITS)) | np.uint64(seed_range << RANGE_BITS)
+
+
+def next_seed(seed: int) -> int:
+    """The seed of a slot's next game, in the same range, as the native batch has it."""
+    bits = (seed + INCREMENT) % 2**64
+    for shift, factor in ROUNDS:
+        bits = (bits ^ bits >> shift) * factor % 2**64
+    return seed >> RANGE_BITS << RANGE_BITS | bits % 2**RANGE_BITS

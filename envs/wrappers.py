@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from envs.agents.bots import BuiltInBot, RandomBot
 from envs.agents.mix import Mix
 from envs.agents.protocol import Agent, choose_actions
 from envs.agents.streams import Streams
@@ -227,6 +228,19 @@ class Opponents(Autoplay):
             slots = np.flatnonzero(where & (over | ~self._started) if seeds is None else where)
             # From the stream of the caller's seat, which no opponent uses in this game.
             self.opponent.draw(slots, self._streams.draw(slots, self.seats[slots, 0], 1)[:, 0])
+        if self.may_wait:
+            slots = np.flatnonzero(where)
+            self.inner.expect_agents({slot: self._built_in(slot) for slot in slots.tolist()})
+
+    def _built_in(self, slot: int) -> dict[int, str]:
+        """The seats that one of the inner batch's own agents plays, with its name."""
+        agent = self.opponent
+        if isinstance(agent, Mix):
+            agent = agent.members[agent.drawn[slot]]
+        if not isinstance(agent, BuiltInBot | RandomBot):
+            return {}
+        others = set(range(self.inner.spec.seats)) - {int(self.seats[slot, 0])}
+        return dict.fromkeys(others, agent.name)
 
     def step(self, actions: np.ndarray, where: np.ndarray | None = None) -> None:
         super().step(actions, where)

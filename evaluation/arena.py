@@ -13,7 +13,7 @@ from envs.agents.protocol import Agent, choose_actions
 from envs.agents.streams import Streams
 from envs.batch import Batch
 from envs.errors import SparringError, whole_number
-from envs.registry import is_native
+from envs.registry import affordable_slots, is_native
 from envs.seeds import SeedRange, draw_seeds
 from envs.sources import Source, open_batch
 from evaluation.results import Results
@@ -103,7 +103,7 @@ def play(
     seeds = draw_seeds(seed_range, whole_number("seed", seed, 0), episodes)
     with open_batch(
         env,
-        min(episodes, NATIVE_SLOTS if is_native(env) else PYTHON_SLOTS),
+        min(episodes, affordable_slots(env, NATIVE_SLOTS) if is_native(env) else PYTHON_SLOTS),
         threads=threads,
         workers=workers,
         opponent=opponent,

@@ -15,7 +15,7 @@ from typing import Annotated, Any
 from tyro.conf import arg
 
 from envs.errors import SparringError, whole_number
-from envs.registry import DEFAULT_ENV, find_entry, game_module
+from envs.registry import DEFAULT_ENV, affordable_slots, find_entry, game_module
 from envs.sources import open_batch
 from evaluation.command import SUCCESS, parse_flags, print_result, print_table, run_command
 from evaluation.values import parse_count, parse_duration, parse_env_args
@@ -60,9 +60,9 @@ def benchmark(
     from evaluation.speed import engine_work, env_work, median_rates
 
     workloads = game_module(find_entry(env).game, "benchmark").WORKLOADS
-    shapes = [
-        (count, size) for count in sorted({1, 2, threads}) for size in sorted({*BATCH_SIZES, slots})
-    ]
+    slots = affordable_slots(env, slots)
+    sizes = sorted({affordable_slots(env, size) for size in (*BATCH_SIZES, slots)})
+    shapes = [(count, size) for count in sorted({1, 2, threads}) for size in sizes]
     with ExitStack() as stack:
         works: dict[Any, Any] = {
             (count, size): env_work(

@@ -60,9 +60,10 @@ def env_work(batch: Batch) -> Work:
     batch.reset()
 
     def work() -> int:
+        moving = int(batch.buffers.acting.any(axis=1).sum()) if batch.may_wait else batch.slots
         batch.step(batch.agent_actions("random"))
         if (ended := batch.buffers.ended).any():
             batch.reset(ended)
-        return batch.slots
+        return moving
 
     return work

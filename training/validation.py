@@ -11,7 +11,7 @@ from typing import Any
 
 from envs.agents.loading import as_agent
 from envs.batch import Batch
-from envs.registry import is_native
+from envs.registry import affordable_slots, is_native
 from envs.seeds import SeedRange, draw_seeds
 from evaluation.arena import NATIVE_SLOTS, play_games
 from evaluation.results import Results, games_to_clear
@@ -99,7 +99,9 @@ class Validation:
         trainer, settings = self._trainer, self._trainer.settings
         if self._batch is None:
             most = NATIVE_SLOTS if is_native(settings.env) else settings.n_envs
-            slots = min(most, settings.eval_games or GAME_COUNTS[-1])
+            slots = min(
+                affordable_slots(settings.env, most), settings.eval_games or GAME_COUNTS[-1]
+            )
             workers = min(settings.workers, slots)
             opponent = trainer.league.graduate or yardstick(settings)
             self._batch = trainer.open_batch(slots, trainer.threads, workers, opponent, False)

@@ -133,8 +133,9 @@ def _makers(env_id: str) -> Mapping[str, Maker]:
 
 def _built_in_names(env_id: str | None) -> tuple[str, ...]:
     names: list[str] = []
-    for known in ENTRIES:
-        if env_id in (None, known):
+    for known, entry in ENTRIES.items():
+        # An env that runs a user's command has no agents of its own, so it is not started to ask.
+        if env_id == known or (env_id is None and not entry.code_options):
             with make_batch(known, 1) as batch:
                 names += batch.agents
     return tuple(names)

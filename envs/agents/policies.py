@@ -15,7 +15,7 @@ from envs.agents.protocol import Decisions
 from envs.batch import Batch
 from envs.errors import SparringError, one_line
 from envs.masks import forced_actions
-from envs.registry import ENTRIES
+from envs.registry import ENTRIES, Withheld, code_options
 from envs.spec import ACTION_MASK, OBSERVATION, Spec
 from envs.translation import Translation
 
@@ -66,6 +66,10 @@ class ExportBot(PolicyBot):
         self.env_id, self.env_options = self.policy.meta["env_id"], self.policy.meta["options"]
         self.needs_env = self.env_id is None
         try:
+            self.env_options = {
+                name: Withheld(str(folder), value) if name in code_options(self.env_id) else value
+                for name, value in dict(self.env_options).items()
+            }
             super().__init__(folder, self.policy.spec, greedy, seed)
         except (LookupError, TypeError) as error:
             raise SparringError(

@@ -7,9 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-# The constants of SplitMix64.
-INCREMENT = np.uint64(0x9E3779B97F4A7C15)
-ROUNDS = ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1))
+from envs.seeds import INCREMENT, ROUNDS
+
 FLOAT_BITS = 53
 
 
@@ -32,7 +31,7 @@ class Streams:
 
     def draw(self, slots: np.ndarray, seats: np.ndarray, count: int) -> np.ndarray:
         """`count` numbers in [0, 1) for each row."""
-        steps = np.arange(1, count + 1, dtype=np.uint64) * INCREMENT
+        steps = np.arange(1, count + 1, dtype=np.uint64) * np.uint64(INCREMENT)
         words = self.state[slots, seats][:, None] + steps
         self.state[slots, seats] = words[:, -1]
         return (_mix(words) >> np.uint64(64 - FLOAT_BITS)) * 2.0**-FLOAT_BITS

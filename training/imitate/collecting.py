@@ -14,7 +14,7 @@ from typing import Any
 from envs.agents.exported import describe_spaces
 from envs.agents.loading import as_agent, is_name, load_agent
 from envs.errors import SparringError
-from envs.registry import DEFAULT_ENV, is_native
+from envs.registry import DEFAULT_ENV, affordable_slots, is_native
 from envs.seeds import SeedRange, draw_seeds
 from envs.sources import open_batch
 from envs.wrappers import without_waits
@@ -68,7 +68,8 @@ def collect(**keywords: Any) -> dict[str, Any]:
     if before and has_games:
         _check_unchanged(before["settings"], stored, folder.path)
 
-    slots = settings.n_envs or (NATIVE_SLOTS if is_native(common.env) else PYTHON_SLOTS)
+    most = affordable_slots(common.env, NATIVE_SLOTS) if is_native(common.env) else PYTHON_SLOTS
+    slots = settings.n_envs or most
     slots = min(slots, settings.games or slots)
     with open_batch(
         common.env,

@@ -16,6 +16,7 @@ from typing import Any
 import numpy as np
 
 from envs.errors import SparringError
+from envs.registry import code_options
 from training.settings.schedules import Schedule
 from training.settings.schema import SETTINGS, Settings
 
@@ -102,15 +103,29 @@ def inherit(stored: Mapping[str, Any], given: Mapping[str, Any], run: object) ->
     }
     if "env_args" in given and isinstance(options := stored.get("env_args"), dict):
         kept["env_args"] = {key: options[key] for key in options if key not in given["env_args"]}
+    runs_code = code_options(given.get("env", stored.get("env")))
     for name, value in _flatten(kept).items():
+        starts = name.removeprefix("env_args.") in runs_code or (
+            name == "curriculum" and _has_key(value, runs_code)
+        )
         imports = name == "env" and ":" in str(value)
         unpickles = isinstance(value, str) and ZIP_AGENT.search(value)
-        if holds_code(value) or imports or unpickles:
+        if holds_code(value) or imports or unpickles or starts:
             raise SparringError(
                 f"{run} was trained with {name}={show(value)}, which is code, and code is never "
                 f"run on a stored run's word. Pass {name} again."
             )
     return kept
+
+
+def _has_key(stored: Any, keys: tuple[str, ...]) -> bool:
+    """Text counts too, since it may be the path of a file that has them."""
+    if isinstance(stored, dict):
+        nested = (each for each in stored.values() if not isinstance(each, str))
+        return any(key in stored for key in keys) or any(_has_key(each, keys) for each in nested)
+    if isinstance(stored, list):
+        return any(_has_key(each, keys) for each in stored if not isinstance(each, str))
+    return isinstance(stored, str) and bool(keys)
 
 
 def _flatten(stored: Mapping[str, Any]) -> dict[str, Any]:

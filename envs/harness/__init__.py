@@ -1,0 +1,1 @@
+"""Any game that speaks JSON-Lines, as `harness/Game-v0`. See docs/protocol.md."""

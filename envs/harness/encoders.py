@@ -1,0 +1,143 @@
+"""A user's encoder, for a game that sends views of its own design."""
+
+from __future__ import annotations
+
+import itertools
+import pkgutil
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from envs.errors import SparringError, one_line
+from envs.masks import read_actions
+from envs.spec import OBSERVATION, Spec
+from harnesses.errors import quote
+from harnesses.legal import Factored, Legal, Listed, every_value
+
+#: For each legal action's components: the game's own JSON for it.
+Moves = dict[tuple[int, ...], Any]
+
+
+class Encoder:
+    """Checks all that passes through the user's object.
+
+    That has `observation_space` and `observe(view)`. If the game declares no actions, it also has
+    `action_space` and `index(view, action)`. It may have `grid` and `depends_on`, as a Spec does.
+    """
+
+    def __init__(self, source: Any, needs_actions: bool) -> None:
+        try:
+            found = pkgutil.resolve_name(source) if isinstance(source, str) else source
+            is_maker = isinstance(found, type) or (
+                callable(found) and not hasattr(found, "observe")
+            )
+            self.own = found() if is_maker else found
+        except Exception as error:
+            raise SparringError(
+                f"Cannot load the encoder {source!r}: {one_line(error)}. Give a class, or write "
+                "it as my_module:MyEncoder."
+            ) from error
+        wanted = ["observation_space", "observe", *(("action_space", "index") * needs_actions)]
+        if missing := [name for name in wanted if not hasattr(self.own, name)]:
+            raise SparringError(
+                f"The encoder has no {' or '.join(missing)}. Add it, as docs/protocol.md shows."
+            )
+        space = self.own.observation_space
+        boxes = dict(space.spaces) if isinstance(space, spaces.Dict) else {OBSERVATION: space}
+        if not (boxes and all(isinstance(box, spaces.Box) for box in boxes.values())):
+            raise SparringError(
+                f"The encoder's observation_space is {space}. Use a Box, or a Dict of Boxes."
+            )
+        self.boxes: dict[str, Any] = boxes
+        self._is_dict = isinstance(space, spaces.Dict)
+
+    def observe(self, view: Mapping[str, Any]) -> list[np.ndarray]:
+        """An array for each of `boxes`."""
+        try:
+            seen = self.own.observe(view)
+            arrays = [
+                np.asarray(seen[name] if self._is_dict else seen, np.float64) for name in self.boxes
+            ]
+        except Exception as error:
+            raise _raised("observe", error, view) from error
+        for array, (name, box) in zip(arrays, self.boxes.items(), strict=True):
+            if array.shape != box.shape:
+                cause = f"has shape {array.shape}, not {box.shape}"
+            elif not np.isfinite(array).all():
+                cause = "holds a NaN or an infinity"
+            elif not _fits(array, box):
+                cause = "holds a number outside its bounds"
+            else:
+                continue
+            raise SparringError(f"The encoder's {name} {cause}. It must fit observation_space.")
+        return arrays
+
+    def number(
+        self, view: Mapping[str, Any], actions: list[Any], spec: Spec
+    ) -> tuple[Legal, Moves]:
+        """The game's legal actions in the encoder's action space."""
+        moves: Moves = {}
+        for action in actions:
+            try:
+                index = self.own.index(view, action)
+            except Exception as error:
+                raise _raised("index", error, action) from error
+            if index is None:
+                continue
+            try:
+                key = tuple(read_actions(spec, index, ()).tolist())
+            except SparringError:
+                raise SparringError(
+                    f"The encoder's index for {quote(action)} is {index!r}. Give a value of "
+                    f"{spec.action_space}, or None to leave the action out."
+                ) from None
+            if moves.setdefault(key, action) != action:
+                raise SparringError(
+                    f"The encoder's index is {index!r} for both {quote(moves[key])} and "
+                    f"{quote(action)}. Give each its own, or None to leave one out."
+                )
+        if not moves:
+            raise SparringError(f"The encoder's index left out all of {quote(actions)}. Keep one.")
+        if isinstance(spec.action_space, spaces.Discrete):
+            return Listed([key[0] for key in moves]), moves
+        return _factored(moves, spec), moves
+
+
+def _fits(array: np.ndarray, box: spaces.Box) -> bool:
+    rounded = array.astype(box.dtype) if box.low.dtype.kind == "f" else array
+    return bool(((rounded >= box.low) & (rounded <= box.high)).all())
+
+
+def _raised(method: str, error: Exception, given: object) -> SparringError:
+    return SparringError(
+        f"The encoder's {method} failed with {one_line(error)}, on {quote(given)}. Correct it."
+    )
+
+
+def _factored(moves: Moves, spec: Spec) -> Factored:
+    parts: list[list[int] | dict[int, list[int]]] = []
+    for component in range(len(spec.components)):
+        earlier = spec.depends_on.get(component)
+        rows: dict[int, set[int]] = {}
+        for key in moves:
+            rows.setdefault(0 if earlier is None else key[earlier], set()).add(key[component])
+        by_value = {value: sorted(row) for value, row in rows.items()}
+        parts.append(every_value(by_value) if earlier is None else by_value)
+    legal = Factored(parts, spec.depends_on)
+    for allowed in itertools.islice(_combinations(legal, ()), len(moves) + 1):
+        if allowed not in moves:
+            raise SparringError(
+                f"The encoder's masks would allow {list(allowed)}, which is no legal action. "
+                "Give it depends_on, or merge the components that restrict each other."
+            )
+    return legal
+
+
+def _combinations(legal: Factored, start: tuple[int, ...]) -> Iterator[tuple[int, ...]]:
+    if len(start) == len(legal.parts):
+        yield start
+        return
+    for value in legal.values(len(start), start):
+        yield from _combinations(legal, (*start, value))

@@ -1,0 +1,105 @@
+"""Serves our own 4X: the very games of `civ/Duel-v0` and `civ/FivePlayer-v0`."""
+
+from __future__ import annotations
+
+import argparse
+import binascii
+import os
+from collections.abc import Mapping
+from typing import Any
+
+from harnesses.servers.loop import serve
+
+MAPS = {"duel": "Duel", "five-player": "FivePlayer"}
+DEFAULT_MAP, DEFAULT_TURNS = "duel", 200
+
+
+class CivGame:
+    def __init__(self, map_name: str, max_turns: int) -> None:
+        try:
+            from _sparring_native import civ
+        except ImportError:
+            raise ValueError(
+                "The 4X is not built. Run: pip install . in Sparring's folder"
+            ) from None
+        self._name, self._rules, self._max_turns = map_name, getattr(civ, MAPS[map_name]), max_turns
+        self.reset(0, {})
+
+    def declare(self) -> dict[str, Any]:
+        rules = self._rules
+        field = {"shape": [len(rules.bounds)], "dtype": "uint8", "high": list(rules.bounds)}
+        return {
+            "name": f"Sparring's 4X ({self._name})",
+            "seats": rules.seats,
+            "observation": {rules.grid["field"]: field},
+            "actions": list(rules.components),
+            "depends_on": rules.depends_on,
+            "grid": rules.grid,
+            "agents": list(dict.fromkeys(("random", *rules.agents))),
+            "stats": list(rules.stat_names),
+            "max_decisions": rules.decision_cap,
+        }
+
+    def reset(self, seed: int, options: Mapping[str, Any]) -> None:
+        if options:
+            raise ValueError("it takes no options, so give the server its flags")
+        self._game = self._rules(seed, max_turns=self._max_turns)
+        self._totals, self._rewards = self._read_totals(), [0.0] * self._rules.seats
+
+    def act(self, action: Any) -> None:
+        self._game.step(action)
+        before, self._totals = self._totals, self._read_totals()
+        self._rewards = [now - then for now, then in zip(self._totals, before, strict=True)]
+
+    def _read_totals(self) -> list[float]:
+        weights = self._rules.weights
+        return [
+            sum(
+                weight * term for weight, term in zip(weights, self._game.totals(seat), strict=True)
+            )
+            for seat in range(self._rules.seats)
+        ]
+
+    def view(self) -> dict[str, Any]:
+        game, rules = self._game, self._rules
+        seen = binascii.b2a_base64(game.observation(game.seat), newline=False).decode()
+        view = {
+            "seat": game.seat,
+            "turn": game.turn,
+            "observation": {rules.grid["field"]: seen},
+            "rewards": self._rewards,
+            "stats": dict(zip(rules.stat_names, game.stats(), strict=True)),
+        }
+        if game.over:
+            return view | {"result": [game.outcome(seat) for seat in range(rules.seats)]}
+        return view | {"legal": game.legal()}
+
+    def text(self) -> str:
+        return self._game.text(self._game.seat)
+
+    def suggest(self, agent: str) -> Any:
+        return self._game.agent_action(agent)
+
+
+def make_game() -> CivGame:
+    parser = argparse.ArgumentParser("python -m harnesses.servers.civ", description=__doc__)
+    parser.add_argument(
+        "map",
+        nargs="?",
+        default=os.environ.get("CP_MAP", DEFAULT_MAP),
+        help=f"{' or '.join(MAPS)} (default: CP_MAP, or {DEFAULT_MAP})",
+    )
+    parser.add_argument(
+        "--max-turns",
+        type=int,
+        default=os.environ.get("CP_MAX_TURNS", DEFAULT_TURNS),
+        help=f"after which the best score wins (default: CP_MAX_TURNS, or {DEFAULT_TURNS})",
+    )
+    flags = parser.parse_args()
+    if flags.map not in MAPS:
+        raise ValueError(f"There is no map {flags.map!r}. Use {' or '.join(MAPS)}.")
+    return CivGame(flags.map, flags.max_turns)
+
+
+if __name__ == "__main__":
+    serve(make_game)

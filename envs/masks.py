@@ -10,10 +10,23 @@ import numpy as np
 from envs.errors import SparringError
 from envs.spec import Spec, unpack_masks
 
+#: As in native/core/game.h.
+FIRST_HAND_OVER = 0xFF00
+
+
+def is_hand_over(spec: Spec, actions: np.ndarray) -> np.ndarray:
+    """Which actions [..., component] let a built-in agent make a move of its own.
+
+    Such an agent may do what the action space cannot express, so they lie outside it.
+    """
+    first = actions[..., 0].astype(np.int64)
+    return (first >= FIRST_HAND_OVER) & (first < FIRST_HAND_OVER + spec.hand_overs)
+
 
 def is_legal(spec: Spec, packed: np.ndarray, actions: np.ndarray) -> np.ndarray:
     """For masks [row, byte] and actions [row, component]: whether each row's action is legal."""
     sizes = np.array(spec.components)
+    handed_over = is_hand_over(spec, actions)
     actions = actions.astype(np.int64)
     inside = ((actions >= 0) & (actions < sizes)).all(axis=1)
     actions[~inside] = 0
@@ -22,7 +35,7 @@ def is_legal(spec: Spec, packed: np.ndarray, actions: np.ndarray) -> np.ndarray:
         row_start = spec.mask_tables[component] + actions[:, earlier] * sizes[component]
         bits[:, component] = row_start + actions[:, component]
     rows = np.arange(len(packed))[:, None]
-    return inside & (packed[rows, bits >> 3] >> (bits & 7) & 1).all(axis=1)
+    return handed_over | inside & (packed[rows, bits >> 3] >> (bits & 7) & 1).all(axis=1)
 
 
 def split_mask(spec: Spec, flat: np.ndarray) -> list[np.ndarray]:
@@ -120,6 +133,7 @@ def read_actions(spec: Spec, actions: Any, shape: tuple[int, ...]) -> np.ndarray
         raise SparringError(f"The actions have shape {array.shape}. Pass shape {wanted}.")
     array = array.reshape(*shape, count)
     outside = ((array < 0) | (array >= np.array(spec.components))).any(axis=-1)
+    outside &= ~is_hand_over(spec, array)
     if outside.any():
         action = array[outside][0].squeeze().tolist()
         raise SparringError(

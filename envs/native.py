@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import zlib
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import partial
 from typing import Any, Self
 
@@ -56,7 +57,7 @@ class NativeBatch(Batch):
         options: Any,
         reward: Reward,
     ) -> None:
-        self.spec = spec
+        self.spec = replace(spec, hand_overs=core.hand_overs)
         self.slots = whole_number("num_envs", slots, 1, MOST_SLOTS)
         self.agents = ("random", *core.agents)
         self._reward = reward

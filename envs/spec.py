@@ -40,6 +40,8 @@ class Spec:
     score: str | None = None
     #: The decisions after which an episode is truncated.
     max_decisions: int = DEFAULT_MAX_DECISIONS
+    #: How many built-in agents can take a hand-over: see `envs.masks.is_hand_over`.
+    hand_overs: int = 0
     #: For a user's env, how its own spaces map to these, as JSON: see `envs.translation`.
     #: An export keeps it, so that a loaded bot takes the env's own observation.
     translation: Mapping[str, Any] | None = None

@@ -7,15 +7,14 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from envs.conformance import Verdict
-from envs.errors import SparringError, one_line, unknown
+from envs.conformance import Verdict, replaying
+from envs.errors import SparringError, unknown
 from envs.records import read_records
 from envs.slay.conformance.fights import check_fight
 from envs.slay.conformance.histories import check_history
 from envs.slay.conformance.logs import check_log
 from envs.slay.conformance.runs import check_generator, check_run, check_start
 
-LONGEST_CAUSE = 100
 TIERS = ("starter", "act1", "full")
 
 #: Each kind of record is known by a key that only it has.
@@ -40,28 +39,12 @@ def check_file(
             raise unknown("tier", tier, TIERS)
     records = read_records(path)
     for number, record in enumerate(records, 1):
-        try:
+        with replaying(path, number, "docs/slay-rules.md"):
             if "_type" in record:
                 yield check_log(chain([record], records))
                 return
             if check := _check_for(record, tiers, first_act):
                 yield check(record)
-        except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
-            cause = _cause(error)
-            if cause.startswith(str(path)):
-                raise
-            raise SparringError(
-                f"{path}, record {number}, cannot be replayed: {cause}. "
-                "docs/slay-rules.md has the formats."
-            ) from None
-
-
-def _cause(error: Exception) -> str:
-    if isinstance(error, KeyError):
-        return f"{error} is missing or unknown"
-    if isinstance(error, ValueError):
-        return str(error).rstrip(".")
-    return f"a value has the wrong form ({one_line(error)[:LONGEST_CAUSE]})"
 
 
 def _check_for(

@@ -1,0 +1,122 @@
+"""tank/Duel-v0 and tank/Melee-v0."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from _sparring_native import tank as native
+
+from envs.errors import SparringError, unknown, whole_number
+from envs.native import NativeBatch
+from envs.rewards import Reward, RewardOption
+from envs.tank import schema
+from envs.tank.schema import GUN_COOLING, INACTIVITY_TURNS, TURNS_PER_STEP
+from envs.tank.text import arena_text
+
+CORES = {2: native.Batch2, 4: native.Batch4, 10: native.Batch10}
+
+
+class MeleeBatch(NativeBatch):
+    """One round of a free-for-all. The top score wins it, and a dead bot waits for its end.
+
+    Args:
+        players: 2, 4 or 10.
+        width: The arena's width, from 400 to 5000.
+        height: The arena's height, from 400 to 5000.
+        gun_cooling: The heat that a gun loses in a turn, from 0.1 to 3.
+        inactivity_turns: The turns with no bullet hit after which every bot loses energy.
+        turns_per_step: The turns for which an action is carried out.
+        reward: Weights by reward term, or a function of a dict of the terms.
+        max_decisions: The steps after which a round is truncated.
+    """
+
+    def __init__(
+        self,
+        slots: int,
+        *,
+        threads: int = 1,
+        skip_forced: bool = False,
+        players: int = 4,
+        width: int = 1000,
+        height: int = 1000,
+        gun_cooling: float = GUN_COOLING,
+        inactivity_turns: int = INACTIVITY_TURNS,
+        turns_per_step: int = TURNS_PER_STEP,
+        reward: RewardOption = None,
+        max_decisions: int = native.Batch2.decision_cap,
+    ) -> None:
+        if whole_number("players", players, min(CORES), max(CORES)) not in CORES:
+            raise SparringError(f"players is {players}. Use one of {', '.join(map(str, CORES))}.")
+        setup = schema.read_setup(width, height, gun_cooling, inactivity_turns)
+        self._sides = width, height
+        super().__init__(
+            CORES[players],
+            schema.seat_spec(int(players), max_decisions),
+            slots,
+            threads=threads,
+            skip_forced=skip_forced,
+            options=native.Options(setup, schema.read_turns_per_step(turns_per_step)),
+            reward=Reward(schema.REWARD_WEIGHTS, reward),
+        )
+
+    def render(self, slot: int) -> str:
+        bots, bullets = self._core.position(whole_number("slot", slot, 0, self.slots - 1))
+        turn = int(self.buffers.stats[slot, self.spec.stats.index("turns")])
+        return f"Turn {turn}\n{arena_text(*self._sides, bots, bullets)}"
+
+
+class DuelBatch(MeleeBatch):
+    """One round between two bots. The higher score wins it.
+
+    Args:
+        width: The arena's width, from 400 to 5000.
+        height: The arena's height, from 400 to 5000.
+        gun_cooling: The heat that a gun loses in a turn, from 0.1 to 3.
+        inactivity_turns: The turns with no bullet hit after which every bot loses energy.
+        turns_per_step: The turns for which an action is carried out.
+        reward: Weights by reward term, or a function of a dict of the terms.
+        max_decisions: The steps after which a round is truncated.
+    """
+
+    def __init__(
+        self,
+        slots: int,
+        *,
+        threads: int = 1,
+        skip_forced: bool = False,
+        width: int = 800,
+        height: int = 600,
+        gun_cooling: float = GUN_COOLING,
+        inactivity_turns: int = INACTIVITY_TURNS,
+        turns_per_step: int = TURNS_PER_STEP,
+        reward: RewardOption = None,
+        max_decisions: int = native.Batch2.decision_cap,
+    ) -> None:
+        super().__init__(
+            slots,
+            threads=threads,
+            skip_forced=skip_forced,
+            players=2,
+            width=width,
+            height=height,
+            gun_cooling=gun_cooling,
+            inactivity_turns=inactivity_turns,
+            turns_per_step=turns_per_step,
+            reward=reward,
+            max_decisions=max_decisions,
+        )
+
+
+def parallel_env(
+    players: int = 2, render_mode: str | None = None, strict: bool = False, **options: Any
+) -> Any:
+    """A PettingZoo parallel env: a duel, or with more `players` a melee, with that id's options."""
+    from envs.registry import find_entry
+    from envs.views.multi_agent import BatchParallelEnv
+
+    if players != 2:
+        options["players"] = players
+    entry = find_entry("tank/Melee-v0" if "players" in options else "tank/Duel-v0")
+    for name in options.keys() - entry.defaults().keys():
+        raise unknown("option", name, entry.defaults())
+    return BatchParallelEnv(entry.load()(1, **options), "tank", render_mode, strict)

@@ -1,0 +1,70 @@
+"""What a tank sees, does and is paid for, in the envs and on a server alike."""
+
+from __future__ import annotations
+
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from _sparring_native import tank as native
+from gymnasium import spaces
+
+from envs.errors import SparringError, whole_number
+from envs.masks import read_actions
+from envs.spec import Spec
+
+SAMPLE_BOTS: tuple[str, ...] = tuple(native.samples)
+FEATURES: tuple[str, ...] = tuple(native.features)
+TURNS_PER_STEP = 4
+GUN_COOLING = 0.1
+INACTIVITY_TURNS = 450
+MOST_INACTIVITY_TURNS = 2**31 - 2
+REWARD_WEIGHTS = {"win": 0.5, "loss": -0.5, "dealt": 0.015, "taken": -0.02, "fired": -0.005}
+
+
+def seat_spec(seats: int = 1, max_decisions: int = native.Batch2.decision_cap) -> Spec:
+    return Spec(
+        spaces.Box(-1, 1, (len(FEATURES),), np.float32),
+        spaces.MultiDiscrete([len(native.moves), len(native.aims), len(native.powers)]),
+        seats=seats,
+        reward_terms=tuple(native.Batch2.terms),
+        stats=tuple(native.Batch2.stats),
+        max_decisions=max_decisions,
+        hand_overs=native.Batch2.hand_overs,
+    )
+
+
+def read_setup(width: Any, height: Any, gun_cooling: Any, inactivity_turns: Any) -> Any:
+    """The engine's `Setup`, within the limits that the server sets."""
+    slowest, fastest = native.cooling_rates
+    is_number = isinstance(gun_cooling, Real) and not isinstance(gun_cooling, bool)
+    if not (is_number and slowest <= gun_cooling <= fastest):
+        raise SparringError(
+            f"gun_cooling is {gun_cooling!r}. Use a number from {slowest:g} to {fastest:g}."
+        )
+    return native.Setup(
+        whole_number("width", width, *native.sides),
+        whole_number("height", height, *native.sides),
+        float(gun_cooling),
+        whole_number("inactivity_turns", inactivity_turns, 0, MOST_INACTIVITY_TURNS),
+    )
+
+
+def read_turns_per_step(turns: object) -> int:
+    return whole_number("turns_per_step", turns, 1, native.most_turns_per_step)
+
+
+def decode_observation(observation: Any) -> dict[str, float]:
+    """An observation's features by name."""
+    values = np.asarray(observation)
+    if values.shape != (len(FEATURES),) or values.dtype.kind not in "iuf":
+        raise SparringError(f"That is no tank observation. Pass its {len(FEATURES)} numbers.")
+    return dict(zip(FEATURES, values.tolist(), strict=True))
+
+
+def decode_action(action: Any) -> dict[str, Any]:
+    """An action's `move`, `aim` and `power`, which is 0 to hold fire."""
+    move, aim, power = read_actions(seat_spec(), action, ()).tolist()
+    if move >= len(native.moves):
+        raise SparringError("That action hands over to a sample bot, so it has no parts.")
+    return {"move": native.moves[move], "aim": native.aims[aim], "power": native.powers[power]}

@@ -1,0 +1,144 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "core/game.h"
+#include "tank/bots/sample_bot.h"
+#include "tank/env/observation.h"
+#include "tank/env/pilot.h"
+#include "tank/rules/round.h"
+
+namespace tank {
+
+struct Options {
+  Setup setup;
+  int turns_per_step = 4;
+};
+
+inline constexpr std::array kRewardTerms{"win", "loss", "dealt", "taken", "fired"};
+using Totals = std::array<float, kRewardTerms.size()>;
+
+// The reward's terms so far. A bot wins if the round ends with no score above its own.
+inline Totals reward_totals(const Tally& tally, bool over, bool won) {
+  return {static_cast<float>(won), static_cast<float>(over && !won),
+          static_cast<float>(tally.dealt), static_cast<float>(tally.taken),
+          static_cast<float>(tally.fired)};
+}
+
+// tank/Duel-v0 and tank/Melee-v0: an episode is a round, and a step is a few turns of it.
+template <int Seats>
+struct Game {
+  using Space = tank::Space;
+  using Feature = float;
+  using Options = tank::Options;
+  using Field = Round<Seats <= kDuelBots ? kDuelBots : kMeleeBots>;
+
+  struct Player {
+    Pilot pilot;
+    int agent = -1;  // the sample bot that played the last step, if one did
+    Tracker tracker;
+    SampleBot sample;
+  };
+
+  struct State {
+    std::uint64_t seed = 0;
+    int turns_per_step = 1;
+    std::array<Player, Seats> players;
+    Field round;
+  };
+
+  static constexpr int kSeats = Seats;
+  static constexpr int kFeatures = kFeatureCount;
+  static constexpr int kDecisionCap = 20'000;
+  static constexpr bool kHandsOver = true;
+  static constexpr auto kTerms = kRewardTerms;
+  static constexpr std::array kStats{"turns", "survivors"};
+  static constexpr auto kAgents = kSampleNames;
+
+  static void start(State& state, const Options& options, std::uint64_t seed) {
+    state.seed = seed;
+    state.turns_per_step = options.turns_per_step;
+    state.round.begin(options.setup, seed);
+    for (Player& player : state.players) {
+      state.round.add_at_random(/*droid=*/false);
+      player.pilot = {};
+      player.agent = -1;
+      player.tracker.begin(options.setup);
+    }
+    play_turn(state);  // The first turn has no intents.
+  }
+
+  static bool acts(const State& state, int seat) { return state.round.bot(seat).alive(); }
+
+  static void legal(const State& state, int seat, Space::Mask& mask) {
+    allow_legal(state.players[seat].tracker.self(), mask);
+  }
+
+  static void apply(State& state, const std::array<Space::Action, Seats>& actions) {
+    Field& round = state.round;
+    for (int seat = 0; seat < Seats; ++seat) {
+      Player& player = state.players[seat];
+      const int agent = core::handed_to(actions[seat]);
+      if (agent < 0) {
+        player.pilot.order(actions[seat], state.turns_per_step);
+      } else if (agent != player.agent) {
+        player.sample.begin(agent, round.setup(), state.seed, round.bot(seat).id);
+      }
+      player.agent = agent;
+    }
+    typename Field::Events told;
+    for (int turn = 0; turn < state.turns_per_step && !round.over(); ++turn) {
+      for (int seat = 0; seat < Seats; ++seat) {
+        if (!acts(state, seat)) continue;
+        Player& player = state.players[seat];
+        round.intend(seat, player.agent < 0 ? player.pilot.intent(player.tracker)
+                                            : player.sample.answer(round.tick(seat, told)));
+      }
+      play_turn(state);
+    }
+  }
+
+  static int observe(const State& state, int seat, Feature* features) {
+    tank::observe(state.players[seat].tracker, features);
+    return 0;
+  }
+
+  static Totals totals(const State& state, int seat) {
+    const bool over = state.round.over();
+    return reward_totals(state.players[seat].tracker.tally(), over,
+                         over && state.round.rank(seat) == 1);
+  }
+
+  static bool episode_over(const State& state) { return state.round.over(); }
+  static bool next_episode(State&) { return false; }
+
+  // Level scores all round are a draw.
+  static int outcome(const State& state, int seat) {
+    if (state.round.rank(seat) > 1) return -1;
+    for (int other = 0; other < Seats; ++other) {
+      if (state.round.rank(other) > 1) return 1;
+    }
+    return 0;
+  }
+
+  static std::array<float, kStats.size()> stats(const State& state) {
+    return {static_cast<float>(state.round.turn()), static_cast<float>(state.round.living())};
+  }
+
+  static Space::Action choose(const State&, int, int agent) {
+    return core::hand_over<Space::Action>(agent);
+  }
+
+ private:
+  static void play_turn(State& state) {
+    state.round.play_turn();
+    typename Field::Events told;
+    for (int seat = 0; seat < Seats; ++seat) {
+      if (state.round.took_part(seat))
+        state.players[seat].tracker.see(state.round.tick(seat, told));
+    }
+  }
+};
+
+}  // namespace tank

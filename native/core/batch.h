@@ -82,6 +82,15 @@ class Batch {
     });
   }
 
+  // Calls `look(index, state)` on the batch's threads, for each of the slots that are playing.
+  template <class Look>
+  void look_at(const std::uint8_t* where, const Look& look) {
+    choose(where);
+    each_chosen([&](int index, const Slot<G>& slot) {
+      if (slot.phase() == Phase::Playing) look(index, slot.state());
+    });
+  }
+
   // Plays a slot's saved game again, checking each step, so no saved bytes are ever trusted.
   void replay(int index, std::uint64_t seed, Phase phase, std::span<const std::int64_t> values) {
     slot(index);

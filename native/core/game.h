@@ -59,4 +59,20 @@ constexpr int handed_to(const Action& action) {
   return action[0] >= kFirstHandOver ? action[0] - kFirstHandOver : -1;
 }
 
+// A game may have inner decisions, such as the fights of a Slay run, which a frozen agent makes
+// through the game's own bindings. They are checked and saved like any other, but are never shown:
+// no seat is acting, and they count towards neither `elapsed` nor the cap. The seat's own actions
+// are the first `kShownActions`.
+template <class G>
+concept HasInnerDecisions = requires(const typename G::State& seen) {
+  { G::inner(seen) } -> std::same_as<bool>;
+  { G::kShownActions } -> std::convertible_to<int>;
+};
+
+template <Game G>
+inline constexpr int kShownMaskBytes = G::Space::kMaskBytes;
+template <Game G>
+  requires HasInnerDecisions<G>
+inline constexpr int kShownMaskBytes<G> = (G::kShownActions + 7) / 8;
+
 }  // namespace core

@@ -34,7 +34,7 @@ struct Outputs {
     const std::size_t seat = slot * G::kSeats;
     return {observations + seat * G::kFeatures,
             routes + seat,
-            masks + seat * G::Space::kMaskBytes,
+            masks + seat * kShownMaskBytes<G>,
             acting + seat,
             rewards + seat,
             reward_terms + seat * G::kTerms.size(),
@@ -141,8 +141,13 @@ class Slot {
     failure_.clear();
   }
 
+  bool inner() const {
+    if constexpr (HasInnerDecisions<G>) return G::inner(state_);
+    return false;
+  }
+
   void apply(const Actions& actions) {
-    ++decisions_;
+    decisions_ += !inner();
     G::apply(state_, actions);
   }
 
@@ -159,6 +164,7 @@ class Slot {
       }
       if (!all_forced) break;
     }
+    if (inner()) return report(false, out);
     show(out);
     if (decisions_ >= max_decisions) phase_ = Phase::GameOver;
     if (over) phase_ = Phase::BetweenEpisodes;
@@ -174,8 +180,7 @@ class Slot {
     for (int seat = 0; seat < G::kSeats; ++seat) {
       const int route = G::observe(state_, seat, out.observations + seat * G::kFeatures);
       out.routes[seat] = static_cast<std::uint8_t>(route);
-      std::memcpy(out.masks + seat * G::Space::kMaskBytes, masks_[seat].bytes(),
-                  G::Space::kMaskBytes);
+      std::memcpy(out.masks + seat * kShownMaskBytes<G>, masks_[seat].bytes(), kShownMaskBytes<G>);
       totals_[seat] = G::totals(state_, seat);
     }
   }
@@ -186,7 +191,7 @@ class Slot {
     *out.failed = !failure_.empty();
     *out.game_over = phase_ == Phase::GameOver;
     for (int seat = 0; seat < G::kSeats; ++seat) {
-      out.acting[seat] = acts(seat);
+      out.acting[seat] = acts(seat) && !inner();
       out.outcomes[seat] = static_cast<std::int8_t>(terminated ? G::outcome(state_, seat) : 0);
     }
     std::ranges::copy(G::stats(state_), out.stats);

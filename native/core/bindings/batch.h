@@ -60,7 +60,7 @@ class BoundBatch {
     Outputs<G> out;
     take(out.observations, "observations.observation", G::kSeats * G::kFeatures);
     take(out.routes, "routes", G::kSeats);
-    take(out.masks, "masks", G::kSeats * G::Space::kMaskBytes);
+    take(out.masks, "masks", G::kSeats * kShownMaskBytes<G>);
     take(out.acting, "acting", G::kSeats);
     take(out.rewards, "rewards", G::kSeats);
     take(out.reward_terms, "reward_terms", G::kSeats * G::kTerms.size());
@@ -98,6 +98,19 @@ class BoundBatch {
     const auto* chosen = flags(where);
     auto* values = data(actions, Batch<G>::kValuesPerSlot, "actions");
     exclusively([&](Batch<G>& batch) { batch.agent_actions(chosen, agent, values); });
+  }
+
+  // For a game's own bindings: `write(state, row)` fills a playing slot's `per_slot` values.
+  template <class Value, class Write>
+  void fill(const Where& where, const Array<Value>& array, std::size_t per_slot,
+            const Write& write) {
+    const auto* chosen = flags(where);
+    Value* values = data(array, per_slot, "The array to fill");
+    exclusively([&](Batch<G>& batch) {
+      batch.look_at(chosen, [&](int index, const typename G::State& state) {
+        write(state, values + static_cast<std::size_t>(index) * per_slot);
+      });
+    });
   }
 
   // A slot's seed, phase and uint16 actions so far.

@@ -4,6 +4,7 @@
 #include <span>
 
 #include "core/bindings/batch.h"
+#include "slay/bindings/batches.h"
 #include "slay/bindings/bindings.h"
 #include "slay/bindings/trace_format.h"
 #include "slay/env/combat_game.h"
@@ -16,25 +17,14 @@ namespace {
 namespace nb = nanobind;
 using namespace nb::literals;
 using env::CombatGame;
-using Names = std::vector<std::string_view>;
-using Fields = std::vector<std::tuple<std::string_view, int, std::string_view>>;
 
 std::map<std::string_view, Fields> fields() {
-#define SLAY_ROW(name, typical, meaning) {#name, typical, meaning},
   return {{"fight", {SLAY_FIGHT_FIELDS(SLAY_ROW)}},
           {"pile", {SLAY_PILE_FIELDS(SLAY_ROW)}},
           {"monster", {SLAY_MONSTER_FIELDS(SLAY_ROW)}},
           {"card", {SLAY_CARD_FIELDS(SLAY_ROW)}},
           {"aim", {SLAY_AIM_FIELDS(SLAY_ROW)}},
           {"candidate", {SLAY_CANDIDATE_FIELDS(SLAY_ROW)}}};
-#undef SLAY_ROW
-}
-
-template <class Table>
-Names names_in(const Table& table) {
-  Names listed;
-  for (const auto& row : table) listed.push_back(row.name);
-  return listed;
 }
 
 std::map<std::string_view, Names> names() {
@@ -69,15 +59,8 @@ CombatGame::Options make_options(const std::vector<int>& ascensions, int final_a
                                  std::optional<std::uint64_t> game_seed,
                                  const std::optional<nb::dict>& fight, std::uint16_t floor) {
   CombatGame::Options options;
-  const auto in_range = [](int ascension) { return ascension >= 0 && ascension <= kMaxAscension; };
-  if (ascensions.empty() || !std::ranges::all_of(ascensions, in_range) || final_act < 1 ||
-      final_act > kLastAct) {
-    throw std::invalid_argument("Give ascensions from 0 to 20, and a final act from 1 to 4.");
-  }
-  for (const int ascension : ascensions) {
-    options.ascensions.push(static_cast<std::uint8_t>(ascension));
-  }
-  options.final_act = final_act;
+  options.ascensions = draws_from(ascensions, 0, kMaxAscension);
+  options.final_act = draws_from({final_act}, 1, kLastAct)[0];
   options.game_seed = game_seed;
   if (fight) options.fight = {parse_hero(*fight), parse_fight_setup(*fight), floor};
   return options;
@@ -148,7 +131,12 @@ void bind_env(nb::module_ parent) {
   nb::class_<CombatGame::Options>(module, "Options")
       .def(nb::new_(&make_options), "ascensions"_a, "final_act"_a, "game_seed"_a.none(),
            "fight"_a.none(), "floor"_a);
-  core::bind_batch<CombatGame>(module, "CombatBatch").def("fight", fight_in, "slot"_a);
+  core::bind_batch<CombatGame>(module, "CombatBatch")
+      .def("fight", fight_in, "slot"_a)
+      .def("search", search_actions<CombatGame>, "where"_a.none(), "budget"_a,
+           "actions"_a.noconvert());
+  module.attr("default_budget") = search::kDefaultBudget;
+  module.attr("most_budget") = search::kMostBudget;
 
   const auto workload = [&](const char* name, auto* function) {
     module.def(name, function, "count"_a, "seed"_a, nb::call_guard<nb::gil_scoped_release>());

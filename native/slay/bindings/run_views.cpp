@@ -135,6 +135,10 @@ void describe_event(const EventState& event, nb::dict& offer) {
 const char* screen_text(Screen screen) { return kScreens[at(screen)]; }
 const char* room_symbol(Room room) { return kRooms[at(room)]; }
 
+const char* kind_text(ChoiceKind kind) { return kVerbs[at(kind)].word; }
+const char* perk_text(Perk perk) { return kPerks[at(perk)]; }
+const char* gift_text(NeowBonus gift) { return kNeowBonuses[at(gift)]; }
+
 std::string choice_text(const Run& run, Choice choice) {
   int index = choice.index;
   if (choice.kind == ChoiceKind::Event) {  // the traces count enabled options alone

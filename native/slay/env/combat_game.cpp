@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "core/seeds.h"
 #include "slay/env/heuristic.h"
 #include "slay/run/heuristic.h"
 
@@ -24,11 +23,6 @@ void begin_fight(CombatGame::State& state) {
   state.monster_hp_at_start = std::max(monster_hp(state.run.combat), 1);
 }
 
-template <class... Values>
-std::array<float, sizeof...(Values)> floats(Values... values) {
-  return {static_cast<float>(values)...};
-}
-
 }  // namespace
 
 void LoneFight::start(Combat& combat, std::uint64_t seed, int ascension) const {
@@ -46,7 +40,7 @@ void play_to_fight(Run& run) {
 }
 
 void CombatGame::start(State& state, const Options& options, std::uint64_t seed) {
-  const int ascension = options.ascensions[core::Random(seed ^ 1).below(options.ascensions.size())];
+  const int ascension = drawn(options.ascensions, seed ^ 1);
   Run& run = state.run;
   const RunSetup setup{options.game_seed.value_or(seed), ascension, options.final_act};
   state.lone_fight = options.fight.has_value();

@@ -6,11 +6,24 @@
 
 #include "core/fixed_list.h"
 #include "core/game.h"
+#include "core/seeds.h"
 #include "slay/env/actions.h"
 #include "slay/env/observation.h"
 #include "slay/run/run.h"
 
 namespace slay::env {
+
+// Values of an option, of which each run draws one. Never empty.
+using Draws = core::FixedList<std::uint8_t, 256>;
+
+inline int drawn(const Draws& draws, std::uint64_t seed) {
+  return draws[core::Random(seed).below(draws.size())];
+}
+
+template <class... Values>
+std::array<float, sizeof...(Values)> floats(Values... values) {
+  return {static_cast<float>(values)...};
+}
 
 // A fight outside any run.
 struct LoneFight {
@@ -27,7 +40,7 @@ struct CombatGame {
   using Feature = env::Feature;
 
   struct Options {
-    core::FixedList<std::uint8_t, 256> ascensions{};  // each run draws one; never empty
+    Draws ascensions{};
     int final_act = 3;
     std::optional<std::uint64_t> game_seed;  // in place of the slot's seeds
     std::optional<LoneFight> fight;          // in place of a run
@@ -53,6 +66,7 @@ struct CombatGame {
 
   static void start(State& state, const Options& options, std::uint64_t seed);
   static bool acts(const State&, int) { return true; }
+  static bool fighting(const State& state) { return !state.run.combat.over(); }
   static void legal(const State& state, int seat, Space::Mask& mask);
   static void apply(State& state, const std::array<Space::Action, kSeats>& actions);
   static int observe(const State& state, int seat, Feature* features);

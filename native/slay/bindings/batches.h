@@ -1,0 +1,50 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <tuple>
+#include <vector>
+
+#include "core/bindings/batch.h"
+#include "slay/env/combat_game.h"
+#include "slay/search/search.h"
+
+// What the bindings of slay/Combat-v2 and slay/Run-v4 share.
+namespace slay {
+
+using Names = std::vector<std::string_view>;
+using Fields = std::vector<std::tuple<std::string_view, int, std::string_view>>;
+#define SLAY_ROW(name, typical, meaning) {#name, typical, meaning},
+
+template <class Table>
+Names names_in(const Table& table) {
+  Names listed;
+  for (const auto& row : table) listed.push_back(row.name);
+  return listed;
+}
+
+inline env::Draws draws_from(const std::vector<int>& values, int low, int high) {
+  const auto in_range = [&](int value) { return value >= low && value <= high; };
+  if (values.empty() || !std::ranges::all_of(values, in_range)) {
+    throw std::invalid_argument("Give ascensions from 0 to 20, and a final act from 1 to 4.");
+  }
+  env::Draws draws{};
+  for (const int value : values) draws.push(static_cast<std::uint8_t>(value));
+  return draws;
+}
+
+// Writes the search's action for each slot that has a move to make in a fight, or else ends the
+// turn.
+template <core::Game G>
+void search_actions(core::BoundBatch<G>& bound, const typename core::BoundBatch<G>::Where& where,
+                    int budget, const core::Array<std::uint16_t>& actions) {
+  bound.fill(where, actions, 1, [&](const typename G::State& state, std::uint16_t* action) {
+    const Run& run = state.run;
+    *action = env::kEndTurn;
+    if (!G::fighting(state)) return;
+    const Move move = search::best_move(run, core::Budget(std::min(budget, search::kMostBudget)));
+    *action = static_cast<std::uint16_t>(env::encode(run.combat, move));
+  });
+}
+
+}  // namespace slay

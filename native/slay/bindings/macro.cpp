@@ -1,0 +1,131 @@
+#include <nanobind/stl/map.h>
+
+#include <cstring>
+#include <map>
+
+#include "slay/bindings/batches.h"
+#include "slay/bindings/bindings.h"
+#include "slay/bindings/run_views.h"
+#include "slay/macro/run_game.h"
+
+namespace slay {
+namespace {
+
+namespace nb = nanobind;
+using namespace nb::literals;
+using macro::RunGame;
+using Bound = core::BoundBatch<RunGame>;
+
+std::map<std::string_view, Fields> fields() {
+  return {{"run", {SLAY_RUN_FIELDS(SLAY_ROW)}}, {"candidate", {SLAY_CHOICE_FIELDS(SLAY_ROW)}}};
+}
+
+template <class Enum>
+Names words_up_to(Enum last, const char* (*text)(Enum)) {
+  Names words;
+  for (int value = 0; value <= static_cast<int>(last); ++value) {
+    const char* word = text(static_cast<Enum>(value));
+    words.push_back(word != nullptr ? word : "");
+  }
+  return words;
+}
+
+std::vector<std::string> option_names() {
+  std::vector<std::string> listed;
+  for (int option = 0; option < macro::kFirstGift; ++option) {
+    const std::string event(kEvents[option / macro::kOptionsPerEvent].name);
+    const bool later = option % macro::kOptionsPerEvent >= macro::kOptionsOnPage;
+    const std::string place = std::to_string(1 + option % macro::kOptionsOnPage);
+    listed.push_back(event.empty() ? "" : event + (later ? ", later: " : ": ") + place);
+  }
+  for (int gift = 0; gift < macro::kOptionCount - macro::kFirstGift; ++gift) {
+    listed.push_back(std::string("Neow: ") + gift_text(static_cast<NeowBonus>(gift)));
+  }
+  return listed;
+}
+
+std::map<std::string_view, Names> names() {
+  static const std::vector<std::string> options = option_names();
+  Names rooms, kinds = words_up_to(ChoiceKind::DiscardPotion, kind_text);
+  kinds.insert(kinds.begin(), "");
+  for (const Room room : macro::kCountedRooms) rooms.push_back(room_symbol(room));
+  return {{"screen", words_up_to(Screen::Over, screen_text)},
+          {"room", rooms},
+          {"route", {macro::kRouteNames.begin(), macro::kRouteNames.end()}},
+          {"kind", kinds},
+          {"use", {macro::kUseNames.begin(), macro::kUseNames.end()}},
+          {"perk", words_up_to(Perk::Potions, perk_text)},
+          {"option", {options.begin(), options.end()}},
+          {"boss", names_in(kEncounters)},
+          {"card", names_in(kCards)},
+          {"relic", names_in(kRelics)},
+          {"potion", names_in(kPotions)}};
+}
+
+RunGame::Options make_options(const std::vector<int>& ascensions,
+                              const std::vector<int>& final_acts,
+                              std::optional<std::uint64_t> game_seed, bool heuristic_fights) {
+  return {draws_from(ascensions, 0, kMaxAscension), draws_from(final_acts, 1, kLastAct), game_seed,
+          heuristic_fights};
+}
+
+Run run_in(Bound& bound, int index) {
+  return bound.exclusively([&](core::Batch<RunGame>& batch) {
+    const auto& slot = batch.slot(index);
+    if (slot.phase() == core::Phase::Unstarted || !slot.failure().empty()) {
+      throw std::invalid_argument("Slot " + std::to_string(index) + " has no run. Reset it.");
+    }
+    return slot.state().run;
+  });
+}
+
+// What slay/Combat-v2 would show of each slot's fight.
+void show_fights(Bound& bound, const Bound::Where& where, const core::Array<env::Feature>& features,
+                 const core::Array<std::uint8_t>& masks) {
+  bound.fill(where, features, env::kFeatureCount, [](const RunGame::State& state, auto* row) {
+    std::fill_n(row, env::kFeatureCount, 0);
+    const Run& run = state.run;
+    if (!RunGame::fighting(state)) return;
+    env::observe(run.combat, run.act, run.floor, *reinterpret_cast<env::Observation*>(row));
+  });
+  bound.fill(where, masks, env::Space::kMaskBytes, [](const RunGame::State& state, auto* row) {
+    env::Space::Mask mask;
+    RunGame::legal(state, 0, mask);
+    std::memcpy(row, mask.bytes(), env::Space::kMaskBytes);
+  });
+}
+
+std::vector<std::string> menu_texts(const Run& run) {
+  std::vector<std::string> texts;
+  for (const Choice choice : macro::menu(run)) texts.push_back(choice_text(run, choice));
+  return texts;
+}
+
+nb::bytes observation(const Run& run) {
+  macro::Observation seen{};
+  macro::observe(run, macro::menu(run), seen);
+  return nb::bytes(&seen, sizeof(seen));
+}
+
+}  // namespace
+
+void bind_macro(nb::module_ parent) {
+  nb::module_ module = parent.def_submodule("macro", "slay/Run-v4");
+  module.def("fields", fields).def("names", names);
+  module.attr("candidate_slots") = macro::kMaxCandidates;
+  module.attr("columns") = kMapColumns;
+  module.def("menu", menu_texts, "run"_a, "Each action, as Run.apply takes it.");
+  module.def("observation", observation, "run"_a);
+
+  nb::class_<RunGame::Options>(module, "Options")
+      .def(nb::new_(&make_options), "ascensions"_a, "final_acts"_a, "game_seed"_a.none(),
+           "heuristic_fights"_a);
+  core::bind_batch<RunGame>(module, "RunBatch")
+      .def("run", run_in, "slot"_a, "A copy of a slot's run, hidden parts and all.")
+      .def("show_fights", show_fights, "where"_a.none(), "features"_a.noconvert(),
+           "masks"_a.noconvert())
+      .def("search", search_actions<RunGame>, "where"_a.none(), "budget"_a,
+           "actions"_a.noconvert());
+}
+
+}  // namespace slay

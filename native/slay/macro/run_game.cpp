@@ -1,0 +1,104 @@
+#include "slay/macro/run_game.h"
+
+#include <algorithm>
+
+#include "slay/env/heuristic.h"
+#include "slay/run/heuristic.h"
+#include "slay/run/rules.h"
+
+namespace slay::macro {
+namespace {
+
+static_assert(core::Game<RunGame> && core::HasInnerDecisions<RunGame>);
+
+constexpr int kFloorsPaid = 51;
+
+void play(RunGame::State& state, Move move) {
+  ++state.fight_moves;
+  state.run.combat.apply(move);
+}
+
+// Plays on to the next decision. A fight that outlasts its cap is lost, so that stalling never
+// pays.
+void move_on(RunGame::State& state) {
+  Run& run = state.run;
+  while (run.screen == Screen::Combat) {
+    if (run.combat.over()) {
+      state.fight_moves = 0;
+      state.turns += run.combat.turn;
+      state.fights_won += run.combat.outcome == Outcome::Win;
+      run.finish_fight();
+    } else if (state.fight_moves >= env::CombatGame::kDecisionCap) {
+      run.combat.outcome = Outcome::Loss;
+    } else if (state.heuristic_fights) {
+      play(state, env::heuristic_move(run.combat));
+    } else {
+      break;
+    }
+  }
+  state.menu = menu(run);
+}
+
+}  // namespace
+
+void RunGame::start(State& state, const Options& options, std::uint64_t seed) {
+  state.run.start({options.game_seed.value_or(seed), env::drawn(options.ascensions, seed ^ 1),
+                   env::drawn(options.final_acts, seed ^ 2)});
+  state.heuristic_fights = options.heuristic_fights;
+  state.fight_moves = state.turns = state.fights_won = 0;
+  move_on(state);
+}
+
+void RunGame::legal(const State& state, int, Space::Mask& mask) {
+  if (fighting(state)) return env::allow_legal(state.run.combat, mask);
+  for (int action = 0; action < state.menu.size(); ++action) mask.allow(action);
+}
+
+void RunGame::apply(State& state, const std::array<Space::Action, kSeats>& actions) {
+  const int action = actions[0][0];
+  if (fighting(state)) {
+    play(state, env::decode(state.run.combat, action));
+  } else {
+    state.run.choose(state.menu[action]);
+  }
+  move_on(state);
+}
+
+int RunGame::observe(const State& state, int, Feature* features) {
+  macro::observe(state.run, state.menu, *reinterpret_cast<Observation*>(features));
+  return static_cast<int>(state.run.screen);
+}
+
+std::array<float, RunGame::kTerms.size()> RunGame::totals(const State& state, int seat) {
+  if (!episode_over(state)) return {};
+  return {static_cast<float>(outcome(state, seat)),
+          static_cast<float>(std::min(state.run.floor, kFloorsPaid)) / kFloorsPaid,
+          static_cast<float>(state.fights_won)};
+}
+
+// A run that is bound for the Heart and stops short of Act 4, for want of a key, is lost.
+int RunGame::outcome(const State& state, int) {
+  const Run& run = state.run;
+  return run.outcome == RunOutcome::Won && run.act == run.setup.final_act ? 1 : -1;
+}
+
+std::array<float, RunGame::kStats.size()> RunGame::stats(const State& state) {
+  const Run& run = state.run;
+  const bool killed = run.outcome == RunOutcome::Lost && run.combat.outcome == Outcome::Loss;
+  const bool ended_outside = episode_over(state) && outcome(state, 0) < 0 && !killed;
+  return env::floats(run.floor, run.floor_reached(), run.act, state.turns, state.fights_won,
+                     std::max(run.hero.hp, 0), run.setup.ascension,
+                     static_cast<int>(ended_outside ? EncounterId::None : run.encounter));
+}
+
+// Where the menu has settled the matter, the heuristic's own choice may not be on it.
+RunGame::Space::Action RunGame::choose(const State& state, int, int) {
+  const Run& run = state.run;
+  if (fighting(state)) {
+    return {static_cast<std::uint16_t>(env::encode(run.combat, env::heuristic_move(run.combat)))};
+  }
+  const Choice* found = std::ranges::find(state.menu, heuristic_choice(run));
+  return {static_cast<std::uint16_t>(found == state.menu.end() ? 0 : found - state.menu.begin())};
+}
+
+}  // namespace slay::macro

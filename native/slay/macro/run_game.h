@@ -1,0 +1,57 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+
+#include "slay/env/combat_game.h"
+#include "slay/macro/observation.h"
+
+namespace slay::macro {
+
+// slay/Run-v4: the seat plays all between the fights of a run. The heuristic plays the fights, or
+// else they are inner decisions (core/game.h), with the actions of slay/Combat-v2.
+struct RunGame {
+  using Space = env::Space;
+  using Feature = macro::Feature;
+
+  struct Options {
+    env::Draws ascensions{};
+    env::Draws final_acts{};
+    std::optional<std::uint64_t> game_seed;  // in place of the slot's seeds
+    bool heuristic_fights = true;
+  };
+
+  struct State {
+    Run run;
+    Menu menu;
+    bool heuristic_fights = true;
+    int fight_moves = 0;  // in this fight
+    int turns = 0;        // this and the next are of the fights that have ended
+    int fights_won = 0;
+  };
+
+  static constexpr int kSeats = 1;
+  static constexpr int kFeatures = kFeatureCount;
+  static constexpr int kShownActions = kMaxCandidates;
+  static constexpr int kDecisionCap = 2000;
+  static constexpr std::array kTerms{"outcome", "floors", "fights_won"};
+  static constexpr auto kStats = env::CombatGame::kStats;
+  static constexpr std::array kAgents{"heuristic"};
+
+  static void start(State& state, const Options& options, std::uint64_t seed);
+  static bool acts(const State&, int) { return true; }
+  static bool fighting(const State& state) { return state.run.screen == Screen::Combat; }
+  static bool inner(const State& state) { return fighting(state); }
+  static void legal(const State& state, int seat, Space::Mask& mask);
+  static void apply(State& state, const std::array<Space::Action, kSeats>& actions);
+  static int observe(const State& state, int seat, Feature* features);
+  static std::array<float, kTerms.size()> totals(const State& state, int seat);
+  static bool episode_over(const State& state) { return state.run.outcome != RunOutcome::Ongoing; }
+  static bool next_episode(State&) { return false; }
+  static int outcome(const State& state, int seat);
+  static std::array<float, kStats.size()> stats(const State& state);
+  static Space::Action choose(const State& state, int seat, int agent);
+};
+
+}  // namespace slay::macro

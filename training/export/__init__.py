@@ -1,1 +1,1 @@
-"""The torch-free export of a policy: `exporter.Exporter` writes one, and the command copies it."""
+"""A policy without torch: `exporter.Exporter` writes one, and `shipping.export` hands it on."""

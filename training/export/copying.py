@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from envs.agents.exported import DOCUMENT_FILE, WEIGHTS_FILE
-from envs.agents.loading import load_agent
+from envs.agents.loading import PRETRAINED, load_agent
 from envs.agents.policies import ExportBot
 from envs.errors import SparringError
+from envs.sources import Source
 from training.runs.atomic import replacing
 from training.runs.checkpoints import MANIFEST
 from training.runs.folder import RunFolder
@@ -18,29 +20,46 @@ from training.runs.folder import RunFolder
 def copy_export(
     run: str | os.PathLike[str], to: str | os.PathLike[str], *, overwrite: bool = False
 ) -> dict[str, Any]:
-    """Copies the policy that `load_agent(run)` would play, and says which that was."""
+    """Copies the policy that `load_agent(run)` would play, unchecked, and says which that was."""
+    bot = find_export(run)
+    files = bot.policy.files
+    folder = check_target(to, None if overwrite else files)
+    write_files(folder, files)
+    size = sum(map(len, files.values()))
+    return {"source": bot.name, "to": str(folder), "env": bot.env_id, "bytes": size}
+
+
+def find_export(run: str | os.PathLike[str], env: Source | None = None) -> ExportBot:
+    """`env` says whose policy `pretrained` is."""
     # Checked first, since loading a zip would run its pickles.
     is_zip = Path(run).suffix.lower() == ".zip" and not Path(run).is_dir()
-    bot = None if is_zip else load_agent(run)
+    whose = env if isinstance(env, str) and run == PRETRAINED else None
+    bot = None if is_zip else load_agent(run, env=whose)
     if not isinstance(bot, ExportBot):
         raise SparringError(f"{run} holds no export. Pass a run's folder, or one checkpoint.")
-    folder, files = Path(to).expanduser(), bot.policy.files
-    if folder.exists() and not folder.is_dir():
-        raise SparringError(f"{folder} is a file. Pass a folder to --to.")
+    return bot
+
+
+def check_target(to: str | os.PathLike[str], files: Mapping[str, bytes] | None = None) -> Path:
+    """Raises unless the folder can be written, and holds no other version of any of `files`."""
+    folder = Path(to).expanduser()
+    nearest = next(each for each in (folder, *folder.absolute().parents) if each.exists())
+    if not nearest.is_dir():
+        raise SparringError(f"{nearest} is a file. Pass a folder to --to.")
     # In a run it would hide every later model, and in a checkpoint it would break the checksums.
-    if RunFolder(folder).kept_steps() or (folder / MANIFEST).exists():
+    run = RunFolder(folder)
+    if run.kept_steps() or any((each / MANIFEST).exists() for each in (folder, run.best)):
         raise SparringError(f"{folder} is a run or a checkpoint. Pass a new folder to --to.")
-    for name, contents in files.items():
-        if not overwrite and (folder / name).exists() and (folder / name).read_bytes() != contents:
+    for name, contents in (files or {}).items():
+        if (folder / name).exists() and (folder / name).read_bytes() != contents:
             raise SparringError(
                 f"{folder} already holds another policy. Use a new folder, or --overwrite."
             )
-    folder.mkdir(parents=True, exist_ok=True)
-    with (
-        replacing(folder / DOCUMENT_FILE) as document,
-        replacing(folder / WEIGHTS_FILE) as weights,
-    ):
-        document.write_bytes(files[DOCUMENT_FILE])
-        weights.write_bytes(files[WEIGHTS_FILE])
-    size = sum(map(len, files.values()))
-    return {"source": bot.name, "to": str(folder), "env": bot.env_id, "bytes": size}
+    return folder
+
+
+def write_files(folder: Path, files: Mapping[str, bytes]) -> None:
+    """None takes its place until all have been written."""
+    with contextlib.ExitStack() as stack:
+        for name, contents in files.items():
+            stack.enter_context(replacing(folder / name)).write_bytes(contents)

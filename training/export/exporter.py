@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import copy
-import io
 import json
 import os
 from collections.abc import Mapping
@@ -20,7 +19,6 @@ from envs.agents.exported import (
     ROWS,
     SCORES,
     VALUES,
-    WEIGHTS_FILE,
     ExportedPolicy,
     describe_spaces,
     pack_export,
@@ -29,6 +27,7 @@ from envs.agents.interpreter import Graph
 from envs.errors import SparringError, one_line
 from envs.masks import legal_pairs
 from envs.spec import Spec, pack_masks
+from training.export.replay import read_weights
 from training.export.tracing import cannot_export, trace
 from training.networks.base import Network, SparseNetwork, example_observations
 from training.ppo.interface import Positions
@@ -91,9 +90,7 @@ class Exporter:
 
     def load(self, policy: ExportedPolicy, name: str) -> None:
         """The way back: gives the network the weights of an export of the same architecture."""
-        with np.load(io.BytesIO(policy.files[WEIGHTS_FILE]), allow_pickle=False) as file:
-            theirs = dict(file)
-        ours = self._weights()
+        theirs, ours = read_weights(policy), self._weights()
         for key in sorted(ours.keys() | theirs.keys()):
             was, now = (list(each[key].shape) if key in each else None for each in (theirs, ours))
             if was != now:

@@ -79,7 +79,7 @@ def trace(module: nn.Module, inputs: Mapping[str, Tensor], outputs: tuple[str, .
 
 def _export(module: nn.Module, inputs: tuple[Tensor, ...]) -> ExportedProgram:
     try:
-        with _quiet(), torch.no_grad():
+        with quiet(), torch.no_grad():
             lengths = tuple({0: Dim.DYNAMIC} for _ in inputs)
             program = torch.export.export(
                 module, (inputs,), dynamic_shapes=(lengths,), strict=False
@@ -96,7 +96,7 @@ def _export(module: nn.Module, inputs: tuple[Tensor, ...]) -> ExportedProgram:
 
 
 @contextmanager
-def _quiet() -> Iterator[None]:
+def quiet() -> Iterator[None]:
     """A failed trace prints its whole graph and pages of advice, where we give one line."""
     disabled = logging.root.manager.disable
     logging.disable(logging.ERROR)

@@ -1,0 +1,84 @@
+"""An export's graph as a torch network again, which needs none of the code that built it."""
+
+from __future__ import annotations
+
+import io
+import json
+import operator
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from envs.agents.exported import DOCUMENT_FILE, SCORES, VALUES, WEIGHTS_FILE, ExportedPolicy
+
+#: Where torch's operation of the same name will not do. A graph keeps no strides, so a view may
+#: need a copy, and it keeps no overloads.
+INSTEAD: dict[str, Callable[..., Any]] = {
+    "view": torch.reshape,
+    "sym_size": lambda x, dim: x.shape[dim],
+    "sym_numel": lambda x: x.numel(),
+    "python.sym_max": torch.sym_max,
+    "python.sym_min": torch.sym_min,
+    "python.sym_float": torch.sym_float,
+    **dict.fromkeys(("alias", "clone", "detach"), lambda x: x),
+}
+NARROW_INTEGERS = ("int8", "int16", "int32", "uint8", "uint16", "uint32", "uint64")
+
+
+def read_weights(policy: ExportedPolicy) -> dict[str, np.ndarray]:
+    with np.load(io.BytesIO(policy.files[WEIGHTS_FILE]), allow_pickle=False) as file:
+        return dict(file)
+
+
+class Replay(nn.Module):
+    """Takes the graph's inputs in order, and returns its scores and values.
+
+    Loading the policy has checked every operation's name against the runtime's table. With `widen`,
+    every integer is an int64 inside, since other runtimes have few operations on the narrow ones.
+    """
+
+    def __init__(self, policy: ExportedPolicy, *, widen: bool = False) -> None:
+        super().__init__()
+        self._graph, self._widen = json.loads(policy.files[DOCUMENT_FILE])["graph"], widen
+        self.inputs: list[str] = self._graph["inputs"]
+        weights = read_weights(policy)
+        for at, name in enumerate(self._graph["weights"]):
+            self.register_buffer(f"weight_{at}", self._widened(torch.from_numpy(weights[name])))
+
+    def forward(self, *inputs: Tensor) -> tuple[Tensor, Tensor]:
+        graph = self._graph
+        values: dict[str, Any] = dict(zip(self.inputs, map(self._widened, inputs), strict=True))
+        values |= {name: getattr(self, f"weight_{at}") for at, name in enumerate(graph["weights"])}
+        for node in graph["nodes"]:
+            named = {name: self._read(each, values) for name, each in node["kwargs"].items()}
+            result = _operation(node["op"])(*self._read(node["args"], values), **named)
+            values[node["name"]] = result
+        return values[graph["outputs"][SCORES]], values[graph["outputs"][VALUES]]
+
+    def _read(self, argument: Any, values: Mapping[str, Any]) -> Any:
+        if isinstance(argument, list):
+            return [self._read(item, values) for item in argument]
+        if not isinstance(argument, dict):
+            return argument
+        if "ref" in argument:
+            return values[argument["ref"]]
+        return self._type(argument["dtype"]) if "dtype" in argument else float(argument["float"])
+
+    def _type(self, name: str) -> torch.dtype:
+        return torch.int64 if self._widen and name in NARROW_INTEGERS else getattr(torch, name)
+
+    def _widened(self, tensor: Tensor) -> Tensor:
+        return tensor.to(self._type(str(tensor.dtype).removeprefix("torch.")))
+
+
+def _operation(name: str) -> Callable[..., Any]:
+    if name in INSTEAD:
+        return INSTEAD[name]
+    first, _, second = name.partition(".")
+    if first == "python":
+        return getattr(operator, second)
+    packet = getattr(torch.ops.aten, first)
+    return getattr(packet, second) if second else packet

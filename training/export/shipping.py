@@ -1,0 +1,118 @@
+"""Checks a trained policy, and writes it out in one of the formats."""
+
+from __future__ import annotations
+
+import inspect
+import os
+import warnings
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+from envs.agents.exported import ExportedPolicy
+from envs.agents.policies import ExportBot
+from envs.errors import SparringError, unknown, whole_number
+from envs.registry import optional_module
+from envs.sources import Source
+from training.export.copying import check_target, find_export, write_files
+from training.export.states import real_states
+from training.settings.stored import inherit
+
+NUMPY, ONNX = "numpy", "onnx"
+DEFAULT_STATES = 2_000
+
+#: What `FORMATS` in a game's `formats` module holds by name: (policy, **options) -> the contents of
+#: each file to write, by its name.
+Format = Callable[..., Mapping[str, bytes]]
+
+
+def export(
+    run: str | os.PathLike[str],
+    to: str | os.PathLike[str],
+    *,
+    format: str = NUMPY,
+    format_args: Mapping[str, Any] | None = None,
+    check_states: int = DEFAULT_STATES,
+    env: Source | None = None,
+    env_args: Mapping[str, Any] | None = None,
+    overwrite: bool = False,
+) -> dict[str, Any]:
+    """What `python -m training.export` does and prints. A failed check writes nothing."""
+    check_states = whole_number("check_states", check_states, 0)
+    bot = find_export(run, env)
+    convert = _find_format(format, bot.env_id, format_args or {})
+    folder = check_target(to)
+    files = convert(bot.policy, **format_args or {})
+    check_target(to, None if overwrite else files)
+    result = {"source": bot.name, "to": str(folder), "env": bot.env_id, "format": format}
+    shipped = bot.policy
+    if format == ONNX:
+        from training.export.to_onnx import in_onnxruntime
+
+        shipped = in_onnxruntime(bot.policy, files)
+    if check_states and (env or bot.env_id):
+        result |= check_export(bot, check_states, env, env_args, shipped)
+    elif check_states:
+        warnings.warn(
+            f"{bot.name} was trained on an env that has no id, so no decision was checked. Add "
+            "--env my_module:build_env.",
+            stacklevel=2,
+        )
+    if not result.get("passed", True):
+        return result
+    write_files(folder, files)
+    return result | {"files": sorted(files), "bytes": sum(map(len, files.values()))}
+
+
+def check_export(
+    bot: ExportBot,
+    states: int,
+    env: Source | None = None,
+    env_args: Mapping[str, Any] | None = None,
+    shipped: ExportedPolicy | None = None,
+) -> dict[str, Any]:
+    """Compares the bot's policy, or the form of it that is `shipped`, with torch in its env."""
+    from training.export.parity import Reference, check_parity
+
+    env, options = env_of(bot, env, env_args)
+    positions = real_states(bot, env, options, states)
+    return check_parity(shipped or bot.policy, Reference(bot, env, options), positions)
+
+
+def env_of(
+    bot: ExportBot, env: Source | None, env_args: Mapping[str, Any] | None
+) -> tuple[Source, dict[str, Any]]:
+    """The env and options that the policy was trained with, under those that are given."""
+    if not (env or bot.env_id):
+        raise SparringError(
+            f"{bot.name} was trained on an env that has no id. Name the function that builds it, "
+            "as --env my_module:build_env."
+        )
+    given = {"env_args": dict(env_args or {}), **({"env": env} if env else {})}
+    is_own = not isinstance(env, str) or env == bot.env_id
+    stored = {"env": bot.env_id, "env_args": dict(bot.env_options) if is_own else {}}
+    kept = inherit(stored, given, bot.name)
+    return env or kept["env"], kept["env_args"] | given["env_args"]
+
+
+def _as_it_is(policy: ExportedPolicy) -> Mapping[str, bytes]:
+    return policy.files
+
+
+def _as_onnx(policy: ExportedPolicy) -> Mapping[str, bytes]:
+    from training.export.to_onnx import to_onnx
+
+    return to_onnx(policy)
+
+
+def _find_format(name: str, env_id: str | None, options: Iterable[str]) -> Format:
+    game = optional_module(env_id or "", "formats")
+    formats: dict[str, Format] = {NUMPY: _as_it_is, ONNX: _as_onnx, **getattr(game, "FORMATS", {})}
+    if name not in formats:
+        raise unknown(f"{env_id or 'export'} format", name, formats)
+    known = list(inspect.signature(formats[name]).parameters)[1:]
+    for option in options:
+        if not known:
+            raise SparringError(f"The format {name} takes no options. Leave out --format-arg.")
+        if option not in known:
+            raise unknown(f"{name} option", option, known)
+    return formats[name]

@@ -56,13 +56,13 @@ def parse_duration(value: object, name: str) -> float:
     raise SparringError(f"{name} is {value!r}, not a duration. Write it as 90s, 10m or 2h.")
 
 
-def parse_env_args(pairs: Iterable[str]) -> dict[str, Any]:
+def parse_env_args(pairs: Iterable[str], flag: str = "--env-arg") -> dict[str, Any]:
     """Options from KEY=VALUE flags. A value is TOML (5, true, [0, 20], {hp=2}), or else text."""
     options = {}
     for pair in pairs:
         key, equals, text = (part.strip() for part in pair.partition("="))
         if not (key and equals):
-            raise SparringError(f"--env-arg {pair!r} is not KEY=VALUE. Write it as ascension=5.")
+            raise SparringError(f"{flag} {pair!r} is not KEY=VALUE. Write it as ascension=5.")
         options[key] = _read_option(key, text)
     return options
 

@@ -13,7 +13,6 @@ from stable_baselines3.common.callbacks import BaseCallback
 
 from envs.batch import Batch
 from envs.errors import SparringError
-from envs.registry import ENTRIES
 from envs.sources import open_batch
 from training.league import League
 from training.machine import usable_cores, usable_memory
@@ -31,7 +30,7 @@ from training.ppo.interface import (
 )
 from training.ppo.model import PackedPPO
 from training.ppo.stock import StockPPO
-from training.settings.layers import env_name, stage_options, training_module
+from training.settings.layers import env_name, game_of, stage_options
 from training.settings.schedules import Position, value_at
 from training.settings.schema import Settings
 
@@ -68,8 +67,8 @@ class Trainer:
             self.spec = self.batches[0].spec
             named = isinstance(settings.architecture, str)
             shape = _pick(NetworkSettings, settings, **({} if named else {"architecture": "auto"}))
-            game = ENTRIES[settings.env].game if training_module(settings.env) else None
             custom = None if named else settings.architecture
+            game = game_of(settings.env)
             network = build_network(self.spec, shape, game, custom, seed=settings.seed)
             self.league.start(network.to(self.device))
             minibatch = settings.ppo_minibatch_size or settings.ppo_batch_size

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import hashlib
 import io
 import json
@@ -87,6 +88,12 @@ class ExportedPolicy:
                     f"folder with both {DOCUMENT_FILE} and {WEIGHTS_FILE}."
                 ) from None
         return cls(files, str(folder))
+
+    def with_graph(self, graph: Any) -> ExportedPolicy:
+        """This policy on another runtime, which has the `inputs` and the `run` of a Graph."""
+        other = copy.copy(self)
+        other._graph = graph
+        return other
 
     def act(
         self,

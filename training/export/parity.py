@@ -43,7 +43,7 @@ class Reference:
     def __init__(self, bot: ExportBot, env: Source | None, options: Mapping[str, Any]) -> None:
         self.spec, self._replay = bot.spec, Replay(bot.policy)
         self._sparse = ROWS in self._replay.inputs
-        self._network = _trained_network(bot.folder, env, options) if env else None
+        self._network = _trained_network(Path(bot.name), env, options) if env else None
         self.name = "graph" if self._network is None else "network"
 
     @torch.no_grad()

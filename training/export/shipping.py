@@ -14,8 +14,7 @@ from envs.errors import SparringError, unknown, whole_number
 from envs.registry import optional_module
 from envs.sources import Source
 from training.export.copying import check_target, find_export, write_files
-from training.export.states import real_states
-from training.settings.stored import inherit
+from training.export.states import env_of, real_states
 
 NUMPY, ONNX = "numpy", "onnx"
 DEFAULT_STATES = 2_000
@@ -76,22 +75,6 @@ def check_export(
     env, options = env_of(bot, env, env_args)
     positions = real_states(bot, env, options, states)
     return check_parity(shipped or bot.policy, Reference(bot, env, options), positions)
-
-
-def env_of(
-    bot: ExportBot, env: Source | None, env_args: Mapping[str, Any] | None
-) -> tuple[Source, dict[str, Any]]:
-    """The env and options that the policy was trained with, under those that are given."""
-    if not (env or bot.env_id):
-        raise SparringError(
-            f"{bot.name} was trained on an env that has no id. Name the function that builds it, "
-            "as --env my_module:build_env."
-        )
-    given = {"env_args": dict(env_args or {}), **({"env": env} if env else {})}
-    is_own = not isinstance(env, str) or env == bot.env_id
-    stored = {"env": bot.env_id, "env_args": dict(bot.env_options) if is_own else {}}
-    kept = inherit(stored, given, bot.name)
-    return env or kept["env"], kept["env_args"] | given["env_args"]
 
 
 def _as_it_is(policy: ExportedPolicy) -> Mapping[str, bytes]:

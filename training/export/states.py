@@ -12,7 +12,9 @@ from envs.masks import forced_actions
 from envs.seeds import SeedRange, draw_seeds
 from envs.sources import Source, open_batch
 from envs.wrappers import without_waits
-from evaluation.arena import slots_for
+from envs.errors import SparringError
+from envs.registry import affordable_slots
+from training.settings.stored import inherit
 from training.ppo.interface import Positions
 
 #: Each slot gives about this many decisions, so that they come from late in games too.
@@ -20,11 +22,28 @@ STATES_PER_SLOT = 500
 STATES_AT_A_TIME = 256
 
 
+def env_of(
+    bot: ExportBot, env: Source | None, env_args: Mapping[str, Any] | None
+) -> tuple[Source, dict[str, Any]]:
+    """The env and options that the policy was trained with, under those that are given."""
+    if not (env or bot.env_id):
+        raise SparringError(
+            f"{bot.name} was trained on an env that has no id. Name the function that builds it, "
+            "as --env my_module:build_env."
+        )
+    given = {"env_args": dict(env_args or {}), **({"env": env} if env else {})}
+    is_own = not isinstance(env, str) or env == bot.env_id
+    stored = {"env": bot.env_id, "env_args": bot.policy.meta["options"] if is_own else {}}
+    kept = inherit(stored, given, bot.name)
+    return env or kept["env"], kept["env_args"] | given["env_args"]
+
+
 def real_states(
     bot: ExportBot, env: Source, options: Mapping[str, Any], count: int
 ) -> Iterator[Positions]:
-    """`count` decisions with a choice in them, from validation games that `bot` plays by sampling."""
-    slots, rng = slots_for(env, -(-count // STATES_PER_SLOT)), np.random.default_rng(0)
+    """`count` decisions with a choice in them, from validation games that `bot` samples."""
+    slots = affordable_slots(env, min(-(-count // STATES_PER_SLOT), STATES_AT_A_TIME))
+    rng = np.random.default_rng(0)
     with open_batch(env, slots, skip_forced=True, options=options) as opened:
         bot.check(opened)
         batch = without_waits(opened)

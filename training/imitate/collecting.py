@@ -12,14 +12,16 @@ from time import monotonic as clock
 from typing import Any
 
 from envs.agents.exported import describe_spaces
-from envs.agents.loading import as_agent, is_name, load_agent
+from envs.agents.loading import as_agent, is_name
 from envs.errors import SparringError
-from envs.registry import DEFAULT_ENV, affordable_slots, is_native
+from envs.registry import affordable_slots, is_native
 from envs.seeds import SeedRange, draw_seeds
 from envs.sources import open_batch
 from envs.wrappers import without_waits
 from evaluation.arena import PYTHON_SLOTS
 from training.console import Console
+from training.export.copying import find_export
+from training.export.states import env_of
 from training.imitate.recording import Recorder
 from training.imitate.settings import CollectSettings, CollectShares
 from training.imitate.shards import MANIFEST, Collection, Game, read_index, write_shard
@@ -68,8 +70,8 @@ def collect(**keywords: Any) -> dict[str, Any]:
     if before and has_games:
         _check_unchanged(before["settings"], stored, folder.path)
 
-    most = affordable_slots(common.env, NATIVE_SLOTS) if is_native(common.env) else PYTHON_SLOTS
-    slots = settings.n_envs or most
+    usual = NATIVE_SLOTS if is_native(common.env) else PYTHON_SLOTS
+    slots = settings.n_envs or affordable_slots(common.env, usual)
     slots = min(slots, settings.games or slots)
     with open_batch(
         common.env,
@@ -99,10 +101,11 @@ def collect(**keywords: Any) -> dict[str, Any]:
 def _teachers_env(given: Mapping[str, Any]) -> dict[str, Any]:
     """A model teaches in the env that it was trained on, unless another is given."""
     agent = given.get("agent")
-    if "env" not in given and isinstance(agent, str | os.PathLike) and not is_name(agent):
-        model = load_agent(agent)
-        return {"env": model.env_id or DEFAULT_ENV, "env_args": dict(model.env_options)}
-    return {}
+    is_path = isinstance(agent, str | os.PathLike) and not is_name(agent)
+    if "env" in given or not is_path or Path(given["agent"]).suffix.lower() == ".zip":
+        return {}
+    env, options = env_of(find_export(given["agent"]), None, given.get("env_args"))
+    return {"env": env, "env_args": options}
 
 
 def _carry_on(stored: Mapping[str, Any], given: Mapping[str, Any], folder: Path) -> dict[str, Any]:

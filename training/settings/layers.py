@@ -106,6 +106,11 @@ def training_module(env: Any) -> ModuleType | None:
     return importlib.import_module(name) if importlib.util.find_spec(name) else None
 
 
+def game_of(env: Any) -> str | None:
+    """The game whose network the env has, or None for a default one."""
+    return ENTRIES[env].game if training_module(env) else None
+
+
 def _game_table(env: Any, name: str) -> Mapping[str, Layer]:
     return getattr(training_module(env), name, {})
 

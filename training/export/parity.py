@@ -31,7 +31,7 @@ from training.settings.schema import read_settings
 from training.settings.stored import holds_code
 from training.weights import read_tensors
 
-#: Scores that are equal on paper differ in float32 by up to this share of the largest score, or of 1.
+#: Scores that are equal on paper differ in float32 by up to this share of the largest, or of 1.
 ROUNDING = 1e-5
 #: A value may be off by this much, plus this share of itself.
 VALUE_TOLERANCE = 1e-3
@@ -72,7 +72,9 @@ def check_parity(
     policy: ExportedPolicy, reference: Reference, states: Iterable[Positions]
 ) -> dict[str, Any]:
     """A decision that is not torch's is a tie if torch itself scores the two alike."""
-    counts = dict.fromkeys(("states", "exact_ties", "rounding_ties", "different", "wrong_values"), 0)
+    counts = dict.fromkeys(
+        ("states", "exact_ties", "rounding_ties", "different", "wrong_values"), 0
+    )
     for batch in states:
         wanted, values, scores = reference.decide(batch)
         found = policy.act(*batch, greedy=True).astype(np.int64)

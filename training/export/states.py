@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 
 from envs.agents.policies import ExportBot
+from envs.errors import SparringError
 from envs.masks import forced_actions
+from envs.registry import affordable_slots
 from envs.seeds import SeedRange, draw_seeds
 from envs.sources import Source, open_batch
 from envs.wrappers import without_waits
-from envs.errors import SparringError
-from envs.registry import affordable_slots
-from training.settings.stored import inherit
 from training.ppo.interface import Positions
+from training.settings.stored import inherit
 
 #: Each slot gives about this many decisions, so that they come from late in games too.
 STATES_PER_SLOT = 500

@@ -85,7 +85,9 @@ class _Session:
 
 def _cannot_convert(error: BaseException) -> SparringError:
     """The innermost cause is the one that names the operation."""
-    while error.__cause__ is not None and not re.search(r"No ONNX function", str(error.args[:1])[:80]):
+    while error.__cause__ is not None and not re.search(
+        r"No ONNX function", str(error.args[:1])[:80]
+    ):
         error = error.__cause__
     return SparringError(
         f"ONNX cannot carry this network ({one_line(error)}). Replace that operation, or leave out "

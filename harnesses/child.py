@@ -20,6 +20,8 @@ LONGEST_LINE_BYTES = 16 << 20
 LOG_BYTES, LOG_LINES = 2048, 12
 #: For a process that has closed its output to exit, and for the last of its log to arrive.
 LINGER_SECONDS = 0.5
+#: For the log of one that still runs to be read up to now.
+CATCH_UP_SECONDS = 0.02
 #: Colours and other control characters, which a log must not play on the user's terminal.
 CONTROLS = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
@@ -132,8 +134,7 @@ class Child:
 
     def log(self) -> list[str]:
         """The last lines of its stderr."""
-        if self.ended:
-            self._logger.join(LINGER_SECONDS)
+        self._logger.join(LINGER_SECONDS if self.ended else CATCH_UP_SECONDS)
         return self._log.lines()
 
     def end(self) -> None:

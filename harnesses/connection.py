@@ -76,7 +76,9 @@ class Connection:
         if not reply["ok"]:
             error = reply.get("error")
             cause = error.get("message", error) if isinstance(error, dict) else error
-            raise Refused(self._explain(f"refused {kind}: {quote(cause)}."))
+            refusal = Refused(self._explain(said := f"refused {kind}: {quote(cause)}."))
+            refusal.cause = said
+            raise refusal
         return reply
 
     def fail(self, violation: Violation) -> HarnessError:

@@ -12,6 +12,9 @@ class HarnessError(ValueError):
 class Refused(HarnessError):
     """The game answered `"ok": false`. It is still running."""
 
+    #: The message without the command and the log.
+    cause = ""
+
 
 class Violation(Exception):
     """A sentence about a broken rule, to which the client adds the command and its log."""

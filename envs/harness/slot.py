@@ -93,9 +93,11 @@ class Slot:
         except Violation as violation:
             talk.pending = kind
             self._crash(talk.fail(violation))
-        except HarnessError as error:
-            if isinstance(error, Refused) and kind == "reset" and self._had_options:
+        except Refused as refusal:
+            if kind == "reset" and self._had_options:
                 raise
+            self._crash(talk.fail(Violation(refusal.cause)))
+        except HarnessError as error:
             self._crash(error)
 
     def think_ahead(self) -> None:
@@ -125,6 +127,8 @@ class Slot:
         try:
             self.talk.ask_view()
             finish(self.talk)
+        except Refused as refusal:
+            return str(refusal)
         except HarnessError as error:
             self._crash(error)
             return self.failure
@@ -170,8 +174,6 @@ class Slot:
             self.think_ahead()
 
     def _crash(self, error: HarnessError) -> None:
-        if self.talk:
-            self.talk.child.end()
         self.talk, self._deal, table = None, None, self.table
         table.crashes += 1
         self._crashes_in_a_row += 1

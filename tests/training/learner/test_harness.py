@@ -1,0 +1,62 @@
+"""Training on a JSON-Lines game, and what its stored run may not do."""
+
+import json
+import shutil
+import sys
+
+import pytest
+
+from envs.errors import SparringError
+from evaluation.report import evaluate
+from tests.harnesses.servers import nim
+from training import Learner
+from training.export.copying import copy_export
+from training.settings.stored import inherit
+
+ENV = "harness/Game-v0"
+SMALL = {"n_envs": 4, "steps_per_update": 128, "ppo_batch_size": 64, "eval_games": 4, "verbose": 0}
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("harness") / "run"
+    opponent = "heuristic:1,self:1"
+    Learner(ENV, env_args=nim(), opponent=opponent, save_dir=folder, **SMALL).learn(256)
+    return folder
+
+
+def test_a_run_with_self_play_resumes_and_is_evaluated_once_its_command_is_given(run, tmp_path):
+    copy = shutil.copytree(run, tmp_path / "run")
+    assert Learner(save_dir=copy, env_args=nim(), verbose=0).learn(512).steps >= 512
+    report = evaluate(copy, episodes=4, options=nim(), opponent=run)
+    assert report["wins"] + report["losses"] == 4
+
+
+def test_a_strangers_command_is_never_run(run, tmp_path):
+    copy, sign = shutil.copytree(run, tmp_path / "run"), tmp_path / "ran"
+    command = [sys.executable, "-c", f"open({str(sign)!r}, 'w')"]
+    for path, key in ((copy / "settings.json", "env_args"), (copy / "best/policy.json", "options")):
+        stored = json.loads(path.read_text())
+        stored.get("settings", stored)[key] = {"command": command}
+        path.write_text(json.dumps(stored))
+    copy_export(copy, tmp_path / "export")
+    for use in (
+        lambda: Learner(save_dir=copy),
+        lambda: evaluate(copy),
+        lambda: evaluate("random", rival=tmp_path / "export"),
+        lambda: evaluate(tmp_path / "export", ENV),
+    ):
+        with pytest.raises(SparringError, match=r"never run on a stored run's word.*command"):
+            use()
+    assert not sign.exists()
+
+
+@pytest.mark.parametrize("option", ["command", "cwd", "env_vars", "encoder"])
+def test_no_stored_setting_supplies_an_option_that_picks_code(option):
+    stages = {"stages": [{"options": {option: "x"}}]}
+    for stored in ({"env_args": {option: "x"}}, {"curriculum": stages}, {"curriculum": "a.toml"}):
+        for theirs, given in (({"env": ENV}, {}), ({"env": "slay/Combat-v2"}, {"env": ENV})):
+            with pytest.raises(SparringError, match="again"):
+                inherit(stored | theirs, given, "runs/a")
+    harmless = {"env": ENV, "curriculum": {"stages": [{"options": {"max_decisions": 5}}]}}
+    assert inherit(harmless, {}, "runs/a") == harmless

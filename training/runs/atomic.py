@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import ctypes
 import json
 import os
 import shutil
@@ -14,6 +15,8 @@ from typing import Any
 from envs.errors import SparringError
 
 UNFINISHED, REPLACED = ".unfinished", ".replaced"
+#: From Linux's fcntl.h and fs.h.
+AT_FDCWD, RENAME_EXCHANGE = -100, 2
 
 
 @contextlib.contextmanager
@@ -40,10 +43,11 @@ def replacing(target: Path) -> Iterator[Path]:
             for file in draft.iterdir() if draft.is_dir() else ():
                 sync(file)
             sync(draft)
-            # No portable call swaps two folders. `repair` undoes a crash between these renames.
-            if draft.is_dir() and target.exists():
-                target.rename(old)
-            draft.replace(target)
+            is_swap = draft.is_dir() and target.exists()
+            if not (is_swap and _exchange(draft, target)):
+                if is_swap:  # `repair` undoes a crash between these two renames.
+                    target.rename(old)
+                draft.replace(target)
             sync(target.parent)
         finally:
             _repair(target)
@@ -126,6 +130,14 @@ def read_versioned(path: Path, kind: str, newest: int) -> dict[str, Any]:
 
 class Damaged(SparringError):
     """A stored file is missing or corrupt. The message is a clause, for the caller to complete."""
+
+
+def _exchange(first: Path, second: Path) -> bool:
+    """Swaps two folders in one step, which only Linux can, and not on every file system."""
+    call = getattr(ctypes.CDLL(None), "renameat2", None) if sys.platform == "linux" else None
+    return bool(
+        call and call(AT_FDCWD, bytes(first), AT_FDCWD, bytes(second), RENAME_EXCHANGE) == 0
+    )
 
 
 def _beside(target: Path, suffix: str) -> Path:

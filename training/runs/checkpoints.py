@@ -26,7 +26,7 @@ def writing(target: Path, record: Mapping[str, Any]) -> Iterator[Path]:
         yield draft
         files = {file.name: _checksum(file) for file in sorted(draft.iterdir())}
         manifest = {"format": FORMAT, "version": VERSION, **record, "files": files}
-        text = json.dumps({**manifest, "sha256": _own_checksum(manifest)}, indent=1)
+        text = json.dumps({**manifest, "sha256": own_checksum(manifest)}, indent=1)
         (draft / MANIFEST).write_text(text + "\n", encoding="utf-8")
 
 
@@ -43,7 +43,7 @@ def verify(folder: Path) -> dict[str, Any]:
 
 def _verified(folder: Path) -> dict[str, Any]:
     manifest = read_versioned(folder / MANIFEST, FORMAT, VERSION)
-    if manifest.pop("sha256", None) != _own_checksum(manifest):
+    if manifest.pop("sha256", None) != own_checksum(manifest):
         raise Damaged(f"{folder / MANIFEST} does not match its checksum")
     present = {file.name: file for file in folder.iterdir() if file.is_file()}
     for name, checksum in manifest["files"].items():
@@ -70,7 +70,7 @@ def _checksum(file: Path) -> str:
         return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
-def _own_checksum(manifest: Mapping[str, Any]) -> str:
+def own_checksum(manifest: Mapping[str, Any]) -> str:
     # Through JSON once first, so that keys sort as the text that they are read back as.
     canonical = json.dumps(json.loads(json.dumps(manifest)), sort_keys=True)
     return hashlib.sha256(canonical.encode()).hexdigest()

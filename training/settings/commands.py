@@ -8,6 +8,7 @@ from dataclasses import fields, make_dataclass
 from typing import Any
 
 from envs.errors import SparringError, unknown
+from envs.registry import is_env_option
 from training.settings.schema import CommandFlags, Settings, about_each
 
 
@@ -31,9 +32,11 @@ def read_keywords(schemas: Sequence[type], given: Mapping[str, Any]) -> list[dic
         for spelling in (name, *about.aliases)
     }
     for spelling, value in given.items():
-        if spelling not in homes:
+        if (key := spelling.replace("-", "_")) not in homes:
+            if "env_args" in homes and is_env_option(key):
+                raise SparringError(f"{spelling} is an option of the env. Put it in env_args.")
             raise unknown("setting", spelling, homes)
-        home, name, kind = homes[spelling]
+        home, name, kind = homes[key]
         if name in home:
             raise SparringError(f"{name} is given twice, under two names. Give one.")
         home[name] = kind.read(value, spelling)

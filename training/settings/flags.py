@@ -62,7 +62,7 @@ class _Remember(argparse.Action):
 
 def _read_flag(about: About, spelling: str, values: list[str]) -> Any:
     if about.kind is kinds.OPTIONS:
-        return about.kind.read(parse_env_args(values), spelling)
+        return about.kind.read(parse_env_args(values, spelling), spelling)
     return about.kind.read(values if about.kind.repeats else values[-1], spelling)
 
 

@@ -1,0 +1,1 @@
+"""Replaces a production policy once a candidate has passed every check: `gates.promote`."""

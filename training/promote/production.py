@@ -1,0 +1,111 @@
+"""A production folder, and the policies that it has held. This module loads no torch."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import re
+import shutil
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from envs.agents.loading import EXPORT_FILES
+from envs.agents.policies import ExportBot
+from envs.errors import SparringError
+from training.export.copying import check_target
+from training.runs import atomic
+from training.runs.locking import locked
+
+FORMAT, VERSION = "sparring-promotion", 1
+RECORD = "promotion.json"
+OWN_FILES = (*EXPORT_FILES, RECORD)
+#: A kept policy's folder: the promotion that displaced it, and which part it was.
+KEPT = re.compile(r"(\d+)(?:-(\w+))?")
+
+
+class Production:
+    """One export, or one in a folder for each part. Its history is kept beside it."""
+
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self.path = check_target(path).resolve()
+        if Path.cwd().resolve().is_relative_to(self.path):
+            raise SparringError(
+                f"{self.path} holds the current folder, and production is replaced whole. Give "
+                "--to a folder of its own."
+            )
+        self.history = self.path.with_name(f"{self.path.name}.history")
+        self._withdrawn = self.history / "withdrawn"
+
+    def folder(self, part: str | None) -> Path:
+        return (self.path / (part or "")).resolve()
+
+    def holds(self, part: str | None) -> bool:
+        return any((atomic.standing(self.folder(part)) / name).exists() for name in EXPORT_FILES)
+
+    def policy(self, part: str | None) -> ExportBot | None:
+        if not self.holds(part):
+            return None
+        return ExportBot(atomic.standing(self.folder(part)), greedy=True, seed=None)
+
+    @contextlib.contextmanager
+    def locked(self) -> Iterator[None]:
+        with locked(self.history, "promotion", "--to"):
+            yield
+
+    def install(
+        self, part: str | None, files: Mapping[str, bytes], report: Mapping[str, Any]
+    ) -> str | None:
+        """Returns where the policy that was there is kept."""
+        record = json.dumps({"format": FORMAT, "version": VERSION, **report}, indent=2) + "\n"
+        return self._swap(part, {**files, RECORD: record.encode()}, self.history)
+
+    def roll_back(self) -> dict[str, Any]:
+        """Undoes the last promotion, and keeps the policy that this withdraws."""
+        for _, earlier, part in reversed(_numbered(self.history)):
+            # A crash can leave a copy of the very policy that is in production.
+            if (files := _own_files(earlier)) == _own_files(self.folder(part)):
+                atomic.discard(earlier)
+                continue
+            ExportBot(earlier, greedy=True, seed=None)  # A damaged one must not come back.
+            withdrawn = self._swap(part, files, self._withdrawn)
+            atomic.discard(earlier)
+            return {"to": str(self.folder(part)), "rolled_back": True, "withdrawn": withdrawn}
+        raise self.nothing_kept()
+
+    def nothing_kept(self) -> SparringError:
+        return SparringError(f"{self.history} holds no earlier policy to go back to. Check --to.")
+
+    def _swap(self, part: str | None, files: Mapping[str, bytes], store: Path) -> str | None:
+        """The old policy is safe in `store` before the new one comes. Other files stay."""
+        folder, kept = check_target(self.folder(part)), None
+        if self.holds(part):
+            number = max((each[0] for each in _numbered(store)), default=0) + 1
+            kept = store / (f"{number}-{part}" if part else str(number))
+            with atomic.replacing(kept) as draft:
+                _fill(draft, _own_files(folder))
+        with atomic.replacing(folder) as draft:
+            if folder.exists():
+                shutil.copytree(folder, draft, symlinks=True)
+            _fill(draft, files)
+        return str(kept) if kept else None
+
+
+def _own_files(folder: Path) -> dict[str, bytes]:
+    paths = (atomic.standing(folder) / name for name in OWN_FILES)
+    return {path.name: path.read_bytes() for path in paths if path.exists()}
+
+
+def _fill(folder: Path, files: Mapping[str, bytes]) -> None:
+    folder.mkdir(exist_ok=True)
+    for name in OWN_FILES:
+        (folder / name).unlink(missing_ok=True)  # Writing through a link would change its target.
+    for name, contents in files.items():
+        (folder / name).write_bytes(contents)
+
+
+def _numbered(store: Path) -> list[tuple[int, Path, str | None]]:
+    """Oldest first."""
+    matches = ((KEPT.fullmatch(path.name), path) for path in store.glob("*"))
+    return sorted((int(match[1]), path, match[2]) for match, path in matches if match)

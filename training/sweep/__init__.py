@@ -1,0 +1,1 @@
+"""Successive halving over a run's settings: `halving.sweep`."""

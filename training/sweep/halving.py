@@ -1,0 +1,195 @@
+"""Trains every trial a little, and the better ones more, until one is left."""
+
+from __future__ import annotations
+
+import contextlib
+import math
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from envs.errors import SparringError
+from training.console import Console, show_time
+from training.imitate.plan import DEFAULT_EPOCHS
+from training.runs.locking import locked
+from training.settings.stored import to_json
+from training.sweep.plan import SweepPlan, Trial, make_sweep_plan, read_record
+from training.sweep.trials import Cloning, Interrupted, Outcome, Training, do_job
+
+#: Until a round has shown what starting and judging a trial costs: the share of time kept for it.
+FIRST_OVERHEAD = 0.1
+#: A trial always trains this much more, however far the time has been overspent.
+LEAST_SECONDS = 0.01
+
+#: Like the built-in `map`: does the jobs, anywhere, and gives their outcomes in order.
+Mapper = Callable[[Callable[[Any], Outcome], list[Any]], Iterable[Outcome]]
+
+
+def sweep(
+    config: str | Path | None = None, *, mapper: Mapper = map, **keywords: Any
+) -> dict[str, Any]:
+    """Runs the sweep in `save_dir`, or what is left of it. The winner is recorded, not deployed.
+
+    The keywords are the flags of `python -m training.sweep`, and the result is its JSON.
+    """
+    plan = make_sweep_plan(config, keywords)
+    before = read_record(plan.folder)
+    with locked(plan.folder, "sweep", "--save-dir"):
+        if read_record(plan.folder) != before:
+            raise SparringError(f"Another sweep has just written to {plan.folder}. Run again.")
+        plan.write()
+        halving = _Halving(plan, mapper)
+        with contextlib.suppress(Interrupted):
+            halving.run()
+    return halving.summary()
+
+
+def survivor_counts(trials: int, keep: float) -> list[int]:
+    """How many trials play in each round. The last round's best is the winner."""
+    counts = []
+    while trials > 1:
+        counts.append(trials)
+        trials = min(math.ceil(trials * keep), trials - 1)
+    return counts
+
+
+def ranked(outcomes: Mapping[str, Outcome]) -> list[str]:
+    """The trials that did not fail, best first. A tie goes to the earlier one."""
+    scored = [name for name in outcomes if "error" not in outcomes[name]]
+    return sorted(scored, key=lambda name: (-outcomes[name]["score"], int(name)))
+
+
+class _Halving:
+    """Every outcome is written down as it comes, so a resume repeats no finished job."""
+
+    def __init__(self, plan: SweepPlan, mapper: Mapper) -> None:
+        self._plan, self._own, self._mapper = plan, plan.own, mapper
+        self._trials = {trial.name: trial for trial in plan.trials}
+        self._clones: dict[str, Outcome] = plan.record["clones"]
+        self._rounds: list[dict[str, Any]] = plan.record["rounds"]
+        self._console = Console(plan.verbose)
+
+    def run(self) -> None:
+        counts = survivor_counts(len(self._trials), self._own.keep)
+        self._console.say(
+            f"Sweeping in {self._plan.folder}, with {', '.join(map(str, counts))} trials by round."
+        )
+        self._clone()
+        alive = [name for name in self._trials if "error" not in self._clone_of(name)]
+        for number, count in enumerate(counts):
+            alive = alive[:count]
+            if number == len(self._rounds):
+                self._rounds.append(self._lengths([len(alive), *counts[number + 1 :]]))
+            self._play_round(number, alive)
+            alive = ranked(self._rounds[number]["outcomes"])
+        self._plan.record["winner"] = self._describe(self._trials[alive[0]])
+        self._plan.write()
+
+    def summary(self) -> dict[str, Any]:
+        winner = self._plan.record["winner"]
+        if winner is None:
+            self._console.say(f"Stopped {self._plan.folder}. Run it again to carry on.")
+        return {
+            "env": to_json(self._plan.judging["env"]),
+            "save_dir": str(self._plan.folder),
+            "seconds": self._spent(),
+            "finished": winner is not None,
+            "winner": winner and self._describe(self._trials[winner["trial"]]),
+            "trials": [self._describe(trial) for trial in self._trials.values()],
+        }
+
+    def _clone(self) -> None:
+        wanted = {_clone_name(each): each.cloning for each in self._plan.trials if each.cloning}
+        jobs = {}
+        for name, keywords in wanted.items():
+            if self._own.duration and not keywords.get("duration"):
+                seconds = self._own.duration * self._own.clone_share / len(wanted)
+                keywords = {"epochs": DEFAULT_EPOCHS, **keywords, "duration": seconds}
+            jobs[name] = Cloning(keywords)
+        self._do(jobs, self._clones, "Clone")
+
+    def _clone_of(self, name: str) -> Outcome:
+        trial = self._trials[name]
+        return self._clones.get(_clone_name(trial), {}) if trial.cloning else {}
+
+    def _lengths(self, counts: list[int]) -> dict[str, Any]:
+        """The rounds that are left share what is left evenly, and so do the trials of each."""
+        last = self._rounds[-1] if self._rounds else {"length": 0, "outcomes": {}}
+        if self._own.total_steps:
+            share = self._own.total_steps / (len(self._rounds) + len(counts))
+            extras = [max(share // count, 1) for count in counts]
+        else:
+            left = (self._own.duration or 0) - self._spent()
+            overhead = self._overhead() * sum(counts) if self._rounds else left * FIRST_OVERHEAD
+            share = (left - overhead) / len(counts)
+            extras = [max(share / count, LEAST_SECONDS) for count in counts]
+        length = last["length"]
+        return {"length": length + extras[0], "final_length": length + sum(extras), "outcomes": {}}
+
+    def _overhead(self) -> float:
+        """The seconds that a trial of the last round took, beyond those it was given to train."""
+        lengths = [0, *(each["length"] for each in self._rounds)]
+        outcomes = self._rounds[-1]["outcomes"]
+        taken = [outcomes[name]["seconds"] for name in ranked(outcomes)]
+        return max(sum(taken) / len(taken) - (lengths[-1] - lengths[-2]), 0)
+
+    def _spent(self) -> float:
+        groups = [self._clones, *(each["outcomes"] for each in self._rounds)]
+        return sum(outcome["seconds"] for group in groups for outcome in group.values())
+
+    def _play_round(self, number: int, alive: list[str]) -> None:
+        now = self._rounds[number]
+        before = self._rounds[number - 1]["outcomes"] if number else {}
+        jobs = {
+            name: Training(
+                # A run that has begun has weights of its own.
+                {**self._trials[name].settings, **({"init_from": None} if number else {})},
+                "steps" if self._own.total_steps else "seconds",
+                now["length"],
+                now["final_length"],
+                before.get(name, {}).get("trained_seconds", 0.0),
+                self._plan.judging,
+            )
+            for name in alive
+        }
+        self._do(jobs, now["outcomes"], f"Round {number + 1}, trial")
+
+    def _do(self, jobs: Mapping[str, Any], outcomes: dict[str, Outcome], kind: str) -> None:
+        names = [name for name in jobs if name not in outcomes]
+        self._plan.write()
+        done = self._mapper(do_job, [jobs[name] for name in names])
+        for name, outcome in zip(names, done, strict=True):
+            outcomes[name] = outcome
+            self._plan.write()
+            self._report(f"{kind} {name}", outcome)
+        if outcomes and all("error" in outcome for outcome in outcomes.values()):
+            # The fault is likely not the trials' own, so they get another chance once it is fixed.
+            error = next(iter(outcomes.values()))["error"]
+            outcomes.clear()
+            self._rounds[:] = [each for each in self._rounds if each["outcomes"]]
+            self._plan.write()
+            raise SparringError(f"Every trial failed. The first said: {error}")
+
+    def _report(self, job: str, outcome: Outcome) -> None:
+        if "error" in outcome:
+            self._console.warn(f"{job} failed, and is out: {outcome['error']}")
+            return
+        figure = "score" if "score" in outcome else "accuracy"
+        self._console.say(f"{job}: {figure} {outcome[figure]:.4g}, {show_time(self._spent())} in.")
+
+    def _describe(self, trial: Trial) -> dict[str, Any]:
+        played = [
+            each["outcomes"][trial.name] for each in self._rounds if trial.name in each["outcomes"]
+        ]
+        latest = played[-1] if played else self._clone_of(trial.name)
+        return {
+            "trial": trial.name,
+            "values": to_json(trial.values),
+            "run": trial.settings["save_dir"],
+            "rounds": len(played),
+            **{key: value for key, value in latest.items() if key != "seconds"},
+        }
+
+
+def _clone_name(trial: Trial) -> str:
+    return Path(trial.settings["init_from"]).name

@@ -4,7 +4,10 @@
 namespace orbit {
 namespace {
 
-void bind(nanobind::module_ module) { bind_rules(module); }
+void bind(nanobind::module_ module) {
+  bind_rules(module);
+  bind_env(module);
+}
 
 const core::GameModule registered("orbit", "Orbit Wars", bind);
 

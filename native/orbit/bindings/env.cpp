@@ -1,0 +1,61 @@
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/pair.h>
+
+#include <map>
+
+#include "core/bindings/batch.h"
+#include "orbit/bindings/bindings.h"
+#include "orbit/env/orbit_game.h"
+
+namespace orbit {
+namespace {
+
+namespace nb = nanobind;
+using namespace nb::literals;
+using Fields = std::vector<std::pair<std::string_view, std::string_view>>;
+
+// By kind of row: its facts and then its signals, each with its meaning.
+std::map<std::string_view, std::pair<Fields, Fields>> fields() {
+#define ORBIT_ROW(name, meaning) {#name, meaning},
+  return {{"game", {{}, {ORBIT_GAME_SIGNALS(ORBIT_ROW)}}},
+          {"planets", {{ORBIT_PLANET_FACTS(ORBIT_ROW)}, {ORBIT_PLANET_SIGNALS(ORBIT_ROW)}}},
+          {"choices", {{ORBIT_CHOICE_FACTS(ORBIT_ROW)}, {ORBIT_CHOICE_SIGNALS(ORBIT_ROW)}}}};
+#undef ORBIT_ROW
+}
+
+template <int Seats>
+void bind_seats(nb::module_ module, const char* name) {
+  using Game = env::OrbitGame<Seats>;
+  core::bind_batch<Game>(module, name)
+      .def(
+          "state",
+          [](core::BoundBatch<Game>& bound, int index) {
+            return bound.exclusively([&](core::Batch<Game>& batch) {
+              const auto& slot = batch.slot(index);
+              if (slot.phase() == core::Phase::Unstarted) {
+                throw std::invalid_argument("Slot " + std::to_string(index) +
+                                            " has no game. Reset it.");
+              }
+              return slot.state().game;
+            });
+          },
+          "slot"_a, "A copy of a slot's game.");
+}
+
+}  // namespace
+
+void bind_env(nb::module_ parent) {
+  nb::module_ module = parent.def_submodule("env", "orbit/Duel-v0 and orbit/FourPlayer-v0");
+  module.def("fields", fields);
+  module.attr("MAX_PLANETS") = kMaxPlanets;
+  module.attr("MAX_CHOICES") = env::kMaxChoices;
+  module.attr("HORIZON") = env::kHorizon;
+  module.attr("SIGNAL_UNIT") = env::kSignalUnit;
+  module.attr("LENGTH_UNIT") = env::kLengthUnit;
+  module.def("sizes", [] { return env::kSizeNames; });
+  nb::class_<env::Options>(module, "Options").def(nb::init<float>(), "knockout"_a);
+  bind_seats<2>(module, "DuelBatch");
+  bind_seats<kMaxSeats>(module, "FourPlayerBatch");
+}
+
+}  // namespace orbit

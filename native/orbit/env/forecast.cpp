@@ -1,0 +1,96 @@
+#include "orbit/env/forecast.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace orbit::env {
+namespace {
+
+constexpr float kSameLine = 0.01f;
+
+// The ships that survive a turn's arrivals to meet the garrison: negative unless `seat`'s own.
+int survivors(const Arrivals& arrivals, int seat) {
+  std::int8_t owner = kNeutral;
+  std::int32_t ships = 0;
+  fight(arrivals, owner, ships);
+  return owner == seat ? ships : -ships;
+}
+
+}  // namespace
+
+Impact Traffic::impact(const State& state, const Tracks& tracks, const Fleet& fleet) {
+  const auto speed = static_cast<float>(fleet_speed(state.settings, fleet.ships));
+  const auto angle = static_cast<float>(fleet.angle);
+  const auto x = static_cast<float>(fleet.at.x - fleet.velocity.x * state.step);
+  const auto y = static_cast<float>(fleet.at.y - fleet.velocity.y * state.step);
+  const int comets = state.has_comets() ? state.step - state.comet_index : 0;
+  Entry& entry = entries_[static_cast<std::uint32_t>(fleet.id) % entries_.size()];
+  if (entry.angle == angle && entry.speed == speed && entry.comets == comets &&
+      std::abs(entry.x - x) + std::abs(entry.y - y) < kSameLine && entry.seen <= state.step &&
+      entry.landing > state.step) {
+    return {entry.planet, entry.landing - state.step};
+  }
+  const Impact found = tracks.impact({static_cast<float>(fleet.at.x - kCentre),
+                                      static_cast<float>(fleet.at.y - kCentre),
+                                      static_cast<float>(fleet.velocity.x) / speed,
+                                      static_cast<float>(fleet.velocity.y) / speed, speed});
+  if (found.turns != kNever) {
+    entry = {angle, speed, x, y, state.step, state.step + found.turns, comets, found.planet};
+  }
+  return found;
+}
+
+ByTurn<std::int32_t> Future::to_keep(int seat, int production) const {
+  ByTurn<std::int32_t> ships_kept{};
+  for (int turn = last_arrival; turn > 0; --turn) {
+    ships_kept[turn - 1] =
+        std::max(0, ships_kept[turn] - production - survivors(arrivals[turn], seat));
+  }
+  return ships_kept;
+}
+
+ByTurn<std::int32_t> Future::to_take(int seat, int production) const {
+  ByTurn<std::int32_t> needed = to_keep(seat, production);
+  for (int turn = 1; turn <= kHorizon; ++turn) {
+    const int holder = owner[turn - 1];
+    const int garrison = ships[turn - 1] + (holder == kNeutral ? 0 : production);
+    int rival = 0;
+    for (int other = 0; other < kMaxSeats; ++other) {
+      if (other != seat) rival = std::max(rival, arrivals[turn][other]);
+    }
+    const int left =
+        holder == seat ? needed[turn] - garrison : std::max(needed[turn], 1) + garrison;
+    needed[turn] = std::max(1, left + rival - arrivals[turn][seat]);
+  }
+  return needed;
+}
+
+void make_forecast(const State& state, const Tracks& tracks, Traffic& traffic, Forecast& forecast) {
+  for (int id = 0; id < state.planets.size(); ++id) {
+    if (forecast[id].last_arrival > 0) forecast[id].arrivals = {};
+    forecast[id].last_arrival = 0;
+  }
+  for (const Fleet& fleet : state.fleets) {
+    const auto [planet, turns] = traffic.impact(state, tracks, fleet);
+    if (planet == Impact::kLost || turns > tracks.lasts(planet)) continue;
+    Future& future = forecast[planet];
+    future.arrivals[turns][fleet.owner] += fleet.ships;
+    future.last_arrival = std::max(future.last_arrival, turns);
+  }
+  for (int id = 0; id < state.planets.size(); ++id) {
+    const Planet& planet = state.planets[id];
+    Future& future = forecast[id];
+    std::int8_t owner = future.owner[0] = planet.owner;
+    std::int32_t ships = future.ships[0] = planet.ships;
+    for (int turn = 1; turn <= kHorizon; ++turn) {
+      if (owner != kNeutral) ships += planet.production;
+      if (turn <= future.last_arrival && future.arrivals[turn] != Arrivals{}) {
+        fight(future.arrivals[turn], owner, ships);
+      }
+      future.owner[turn] = owner;
+      future.ships[turn] = ships;
+    }
+  }
+}
+
+}  // namespace orbit::env

@@ -1,0 +1,48 @@
+// What becomes of each planet if nobody launches again.
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "orbit/env/tracks.h"
+#include "orbit/rules/rules.h"
+
+namespace orbit::env {
+
+// Remembers where each fleet lands. An entry is known by the fleet's line of flight, so it stays
+// right for any position of the same game, on any branch of a search.
+class Traffic {
+ public:
+  void forget() { entries_ = {}; }
+  Impact impact(const State& state, const Tracks& tracks, const Fleet& fleet);
+
+ private:
+  struct Entry {
+    float angle, speed;
+    float x, y;                  // Where the line of flight is at step 0.
+    std::int32_t seen, landing;  // Steps.
+    std::int32_t comets;         // The step on which those that were there appeared.
+    std::int32_t planet;
+  };
+  std::array<Entry, 256> entries_{};
+};
+
+struct Future {
+  ByTurn<std::int8_t> owner;
+  ByTurn<std::int32_t> ships;
+  ByTurn<Arrivals> arrivals;
+  int last_arrival;  // 0 if no fleet is on its way.
+
+  int final_owner() const { return owner.back(); }
+
+  // The fewest ships that `seat` must have here after each turn, to keep it to the horizon.
+  ByTurn<std::int32_t> to_keep(int seat, int production) const;
+  // The fewest ships that `seat` must land on each turn, to have it from then to the horizon.
+  ByTurn<std::int32_t> to_take(int seat, int production) const;
+};
+
+using Forecast = ByPlanet<Future>;
+
+void make_forecast(const State& state, const Tracks& tracks, Traffic& traffic, Forecast& forecast);
+
+}  // namespace orbit::env

@@ -1,0 +1,125 @@
+#include "orbit/env/orbit_game.h"
+
+#include <algorithm>
+
+#include "core/seeds.h"
+#include "orbit/env/heuristic.h"
+
+namespace orbit::env {
+namespace {
+
+// Before this turn, a lead may only mean that the others have spent their ships.
+constexpr int kFirstKnockout = 40;
+// One game in this many has no knockout, so that a policy also learns to finish.
+constexpr int kPlayedToTheEnd = 8;
+constexpr int kSeedRangeShift = 62;
+
+float knockout_for(const Options& options, std::uint64_t seed) {
+  const bool training = seed >> kSeedRangeShift == 0;
+  return training && core::Random(~seed).below(kPlayedToTheEnd) != 0 ? options.knockout : 0;
+}
+
+bool is_knockout(const State& game, const Outlook& outlook, float ratio) {
+  if (ratio <= 0 || game.step < kFirstKnockout) return false;
+  const float least = (ratio - 1) / (ratio + 1);
+  for (int seat = 0; seat < game.seats; ++seat) {
+    if (lead(outlook, seat, &Standing::ships) > least &&
+        lead(outlook, seat, &Standing::final_production) > least) {
+      return true;
+    }
+  }
+  return false;
+}
+
+bool same(const Launch& one, const Launch& other) {
+  return one.planet == other.planet && one.angle == other.angle && one.ships == other.ships;
+}
+
+template <class GameState>
+void survey(GameState& state) {
+  state.outlook.look(state.game);
+  state.game.over |= is_knockout(state.game, state.outlook, state.knockout);
+  for (int seat = 0; seat < state.game.seats; ++seat) {
+    list_choices(state.game, state.outlook, seat, state.choices[seat]);
+  }
+}
+
+}  // namespace
+
+template <int Seats>
+void OrbitGame<Seats>::start(State& state, const Options& options, std::uint64_t seed) {
+  orbit::start(state.game, seed, Seats);
+  state.outlook.forget();
+  state.random = PythonRandom(seed);
+  state.knockout = knockout_for(options, seed);
+  survey(state);
+}
+
+template <int Seats>
+void OrbitGame<Seats>::legal(const State& state, int seat, Space::Mask& mask) {
+  allow(state.choices[seat], mask);
+}
+
+template <int Seats>
+void OrbitGame<Seats>::apply(State& state, const std::array<Action, kSeats>& actions) {
+  std::array<Launches, Seats> moves;
+  for (int seat = 0; seat < Seats; ++seat) {
+    const int agent = core::handed_to(actions[seat]);
+    moves[seat] = agent < 0 ? decode(state.game, state.choices[seat], actions[seat])
+                            : launches_of(static_cast<Agent>(agent), state.game, state.outlook,
+                                          seat, state.random);
+  }
+  step(state.game, moves);
+  survey(state);
+}
+
+template <int Seats>
+int OrbitGame<Seats>::observe(const State& state, int seat, Feature* features) {
+  env::observe(state.game, state.outlook, seat, state.choices[seat],
+               *reinterpret_cast<Observation*>(features));
+  return 0;
+}
+
+template <int Seats>
+auto OrbitGame<Seats>::totals(const State& state, int seat) -> std::array<float, kTerms.size()> {
+  return {static_cast<float>(state.game.over ? outcome(state, seat) : 0),
+          lead(state.outlook, seat, &Standing::ships),
+          lead(state.outlook, seat, &Standing::production)};
+}
+
+template <int Seats>
+auto OrbitGame<Seats>::stats(const State& state) -> std::array<float, kStats.size()> {
+  return {static_cast<float>(state.game.step), static_cast<float>(state.game.first_comet()),
+          static_cast<float>(state.game.next_fleet_id)};
+}
+
+template <int Seats>
+Action OrbitGame<Seats>::choose(const State& state, int seat, int index) {
+  const auto agent = static_cast<Agent>(index);
+  const Choices& choices = state.choices[seat];
+  if (agent == Agent::Heuristic) return heuristic_action(state.game, state.outlook, seat, choices);
+  if (agent == Agent::Random) return core::hand_over<Action>(index);
+  // An ordinary action wherever one is exactly the agent's move, so that it can be imitated.
+  PythonRandom unused = state.random;
+  const Launches launches = launches_of(agent, state.game, state.outlook, seat, unused);
+  const Action action = nearest_action(state.game, state.outlook, choices, launches);
+  const bool exact = std::ranges::equal(launches, decode(state.game, choices, action), same);
+  return exact ? action : core::hand_over<Action>(index);
+}
+
+template <int Seats>
+void OrbitGame<Seats>::play_out(State& state, const Options&, std::uint64_t seed,
+                                const std::array<int, kSeats>& agents) {
+  std::array<Agent, Seats> players;
+  std::ranges::transform(agents, players.begin(), [](int at) { return static_cast<Agent>(at); });
+  orbit::start(state.game, seed, Seats);
+  state.outlook.forget();
+  state.random = PythonRandom(seed);
+  while (!state.game.over) play_turn(state.game, state.outlook, players, state.random);
+  state.outlook.look(state.game);
+}
+
+template struct OrbitGame<2>;
+template struct OrbitGame<kMaxSeats>;
+
+}  // namespace orbit::env

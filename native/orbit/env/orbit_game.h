@@ -1,0 +1,62 @@
+// orbit/Duel-v0 and orbit/FourPlayer-v0. Every seat acts on every turn, even one that is out.
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "core/game.h"
+#include "orbit/env/agents.h"
+#include "orbit/env/choices.h"
+#include "orbit/env/observation.h"
+
+namespace orbit::env {
+
+// None of these changes what a seat sees or may do.
+struct Options {
+  // Above 0, most games of training seeds end once a seat has this many times the ships and the
+  // production of every other.
+  float knockout = 0;
+};
+
+template <int Seats>
+struct OrbitGame {
+  using Space = env::Space;
+  using Feature = env::Feature;
+  using Options = env::Options;
+
+  struct State {
+    orbit::State game;
+    Outlook outlook;
+    std::array<Choices, Seats> choices;
+    PythonRandom random;
+    float knockout;
+  };
+
+  static constexpr int kSeats = Seats;
+  static constexpr int kFeatures = kFeatureCount;
+  static constexpr int kDecisionCap = Settings{}.episode_steps;
+  static constexpr std::array kTerms{"win", "ships", "production"};
+  static constexpr std::array kStats{"turns", "planets", "launches"};
+  static constexpr auto kAgents = kAgentNames;
+  static constexpr bool kHandsOver = true;
+
+  static void start(State& state, const Options& options, std::uint64_t seed);
+  static bool acts(const State&, int) { return true; }
+  static void legal(const State& state, int seat, Space::Mask& mask);
+  static void apply(State& state, const std::array<Action, kSeats>& actions);
+  static int observe(const State& state, int seat, Feature* features);
+  static std::array<float, kTerms.size()> totals(const State& state, int seat);
+  static bool episode_over(const State& state) { return state.game.over; }
+  static bool next_episode(State&) { return false; }
+  static int outcome(const State& state, int seat) { return orbit::outcome(state.game, seat); }
+  static std::array<float, kStats.size()> stats(const State& state);
+  static Action choose(const State& state, int seat, int agent);
+  // Plays a whole game between built-in agents, as the batch would but with no observations.
+  static void play_out(State& state, const Options& options, std::uint64_t seed,
+                       const std::array<int, kSeats>& agents);
+};
+
+extern template struct OrbitGame<2>;
+extern template struct OrbitGame<kMaxSeats>;
+
+}  // namespace orbit::env

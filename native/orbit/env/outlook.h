@@ -1,0 +1,69 @@
+// All that is worked out once for a position, whichever seat then looks at it. It reads only what
+// a Kaggle observation shows.
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "orbit/env/forecast.h"
+#include "orbit/env/tracks.h"
+
+namespace orbit::env {
+
+// How far ahead a distance that is asked for `later` is.
+inline constexpr int kLater = kHorizon / 2;
+// In place of the distance to a seat that has no planet.
+inline constexpr float kFar = 100;
+
+struct Standing {
+  int ships = 0;  // On planets and in flight.
+  int production = 0;
+  int final_ships = 0;  // This and the next are at the horizon, and leave out comets.
+  int final_production = 0;
+};
+
+class Outlook {
+ public:
+  // Call it after each change to the state. One Outlook serves any positions in any order, and is
+  // fastest on those of one game.
+  void look(const State& state);
+  // Drops what it remembers of fleets. A grazing shot can be judged either way from different
+  // turns of its flight, so a game that must repeat exactly starts with this.
+  void forget() { traffic_.forget(); }
+
+  // The ships that `seat` could land at a planet by a turn, if its others all launched now.
+  int support(int seat, int planet, int turn) const {
+    return power_[seat][std::min(turn, kHorizon)][planet];
+  }
+  // The same of the rival that could land the most.
+  int threat(int seat, int planet, int turn) const;
+  // The first turn by which that is more than `ships`, or kNever.
+  int turns_to_threat(int seat, int planet, int ships) const;
+  // How far the nearest other planet that `seat` ends up with is, now or kLater turns on.
+  float to_own(int seat, int planet, bool later = false) const;
+  float to_rival(int seat, int planet, bool later = false) const;
+
+  Tracks tracks;
+  Forecast forecast{};
+  std::array<Standing, kMaxSeats> standings{};
+  // [source][target]: the turns that an owned planet's whole garrison would take, or kNever.
+  ByPlanet<ByPlanet<std::uint8_t>> turns{};
+
+ private:
+  void measure_power(const State& state);
+  void measure_distances(const State& state);
+  void take_standings(const State& state);
+
+  int seats_ = 0;
+  Point first_planet_{};  // With the next, it tells one game from another.
+  double angular_velocity_ = 0;
+  Traffic traffic_;
+  std::array<std::array<ByPlanet<std::int32_t>, kNever + 1>, kMaxSeats> power_{};
+  std::array<std::array<ByPlanet<float>, 2>, kMaxSeats> squared_nearest_{};
+};
+
+inline float speed_of(const State& state, int ships) {
+  return static_cast<float>(fleet_speed(state.settings, ships));
+}
+
+}  // namespace orbit::env

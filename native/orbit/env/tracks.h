@@ -1,0 +1,79 @@
+// Where the planets will be, and what a straight flight meets. Single precision, about the sun.
+#pragma once
+
+#include <array>
+
+#include "orbit/rules/state.h"
+
+namespace orbit::env {
+
+// The turns that aiming and forecasts look ahead.
+inline constexpr int kHorizon = 24;
+// In place of a turn, for what does not happen within the horizon.
+inline constexpr int kNever = kHorizon + 1;
+
+template <class Value>
+using ByPlanet = std::array<Value, kMaxPlanets>;
+// From now, which is turn 0, to the horizon.
+template <class Value>
+using ByTurn = std::array<Value, kHorizon + 1>;
+
+struct Flight {
+  float x, y;    // Where it is now.
+  float dx, dy;  // Its heading, of length 1.
+  float speed;
+};
+
+// A launch that meets its target in `turns` turns, unless something is in the way.
+struct Aim {
+  Flight flight;
+  int turns = kNever;
+  bool at_side = false;
+
+  bool arrives() const { return turns != kNever; }
+};
+
+Launch launch_at(const State& state, int source, int target, const Aim& aim, int ships);
+
+struct Impact {
+  static constexpr int kLost = -1;  // In the sun, or off the board.
+  int planet = kLost;
+  int turns = kNever;
+};
+
+class Tracks {
+ public:
+  void look(const State& state);
+
+  float x(int planet, int turn) const { return x_[planet][turn]; }
+  float y(int planet, int turn) const { return y_[planet][turn]; }
+  // The last turn that a planet is there for: the horizon, but for a comet that leaves sooner.
+  int lasts(int planet) const { return lasts_[planet]; }
+  float distance(int one, int other, int turn) const;
+
+  // The first turn on which a fleet could be at `target`, or kNever.
+  int turns_between(int source, int target, float speed) const;
+  // The heading that meets `target` on that turn.
+  Aim aim(int source, int target, float speed) const;
+  // Whether the sun and the other planets let an aim through. If its middle is hidden, the aim is
+  // moved to a side of the target that is reached on the same turn.
+  bool steer(int source, int target, Aim& aim) const;
+  // How a flight ends, within the horizon.
+  Impact impact(const Flight& flight) const;
+
+ private:
+  Flight leaving(int source, float to_x, float to_y, float speed) const;
+  int contact(const Flight& flight, int planet, int limit, float margin) const;
+  std::uint64_t near_path(const Flight& flight, int limit) const;
+  bool is_clear(const Flight& flight, int target, int turns) const;
+
+  int count_ = 0;
+  double angular_velocity_ = 0;
+  ByTurn<float> cos_{}, sin_{};  // Of the angle that an orbit turns between turn 1 and each turn.
+  ByPlanet<ByTurn<float>> x_{}, y_{};
+  ByPlanet<float> radius_{};
+  ByPlanet<float> pace_{};  // The most that a planet moves in a turn.
+  ByPlanet<int> lasts_{};
+};
+
+}  // namespace orbit::env

@@ -58,4 +58,6 @@ $(VENV)/.engine: $(VENV)/.tools pyproject.toml CMakeLists.txt $(NATIVE)
 
 $(VENV)/.dev: $(VENV)/.tools pyproject.toml | $(VENV)/.engine
 	$(PIP) --no-build-isolation --editable '.[dev,onnx,open_spiel,wandb]'
+	@# Its own pins would bring back an old Gymnasium. The dev extra has what it needs.
+	$(PIP) --no-deps kaggle-environments
 	@touch $@

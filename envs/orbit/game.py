@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from _sparring_native import orbit as native
 
 from envs.errors import SparringError, one_line, whole_number
-from envs.orbit.observations import count_players, flatten, read_settings
+from envs.orbit.deployed.observations import count_players, flatten, read_settings
 
 MOST_SEED = 2**64 - 1
 MOST_SHIPS = 2**31 - 1

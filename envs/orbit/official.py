@@ -5,19 +5,22 @@ from __future__ import annotations
 import importlib
 import io
 import logging
+import random
 import warnings
-from collections.abc import Mapping, Sequence
-from contextlib import redirect_stderr, redirect_stdout
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from functools import cache
 from types import SimpleNamespace
 from typing import Any
 
 from envs.errors import SparringError, one_line
-from envs.orbit.observations import SETTINGS
+from envs.orbit.deployed.observations import SETTINGS
 
 PACKAGE, ENV_NAME = "kaggle_environments", "orbit_wars"
 #: Its own pins would replace Gymnasium with an old one, so it is installed without them.
 INSTALL = "pip install --no-deps kaggle-environments==1.33.2 && pip install jsonschema requests"
+#: The agents that come with the engine.
+AGENTS = ("starter", "random")
 #: What every seat sees.
 SHARED = (
     "step",
@@ -54,6 +57,17 @@ def make(seed: int, configuration: Mapping[str, Any] | None = None) -> Any:
     rules()
     settings = {**(configuration or {}), "seed": seed}
     return importlib.import_module(PACKAGE).make(ENV_NAME, configuration=settings)
+
+
+@contextmanager
+def global_seed(seed: int) -> Iterator[None]:
+    """Seeds, for a while, Python's global generator, from which Kaggle's `random` agent draws."""
+    state = random.getstate()
+    random.seed(seed)
+    try:
+        yield
+    finally:
+        random.setstate(state)
 
 
 class OfficialGame:

@@ -9,9 +9,10 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from envs.agents.exported import ExportedPolicy
+from envs.agents.loading import PRETRAINED
 from envs.agents.policies import ExportBot
 from envs.errors import SparringError, unknown, whole_number
-from envs.registry import optional_module
+from envs.registry import ENTRIES, optional_module
 from envs.sources import Source
 from training.export.copying import check_target, find_export, write_files
 from training.export.states import env_of, real_states
@@ -37,6 +38,8 @@ def export(
 ) -> dict[str, Any]:
     """What `python -m training.export` does and prints. A failed check writes nothing."""
     check_states = whole_number("check_states", check_states, 0)
+    if env is None and run == PRETRAINED and format not in (NUMPY, ONNX):
+        env = next(iter(_envs_with(format)), None)
     bot = find_export(run, env)
     convert = _find_format(format, bot.env_id, format_args or {})
     folder = check_target(to)
@@ -87,10 +90,22 @@ def _as_onnx(policy: ExportedPolicy) -> Mapping[str, bytes]:
     return to_onnx(policy)
 
 
+def _own_formats(env_id: str | None) -> dict[str, Format]:
+    return getattr(optional_module(env_id or "", "formats"), "FORMATS", {})
+
+
+def _envs_with(format: str) -> list[str]:
+    return [env_id for env_id in ENTRIES if format in _own_formats(env_id)]
+
+
 def _find_format(name: str, env_id: str | None, options: Iterable[str]) -> Format:
-    game = optional_module(env_id or "", "formats")
-    formats: dict[str, Format] = {NUMPY: _as_it_is, ONNX: _as_onnx, **getattr(game, "FORMATS", {})}
+    formats: dict[str, Format] = {NUMPY: _as_it_is, ONNX: _as_onnx, **_own_formats(env_id)}
     if name not in formats:
+        if others := _envs_with(name):
+            raise SparringError(
+                f"This model was trained on {env_id or 'an env of your own'}, and the format "
+                f"{name} is for {' and '.join(others)}. Export a model of that game."
+            )
         raise unknown(f"{env_id or 'export'} format", name, formats)
     known = list(inspect.signature(formats[name]).parameters)[1:]
     for option in options:

@@ -16,7 +16,6 @@ from envs.orbit.official import InterpretedGame, OfficialGame
 
 #: On these maps a planet moves by a bit if `x**2` is computed as `x * x`.
 HARD_SEEDS = (1382, 1582, 1993, 3519, 4498)
-KAGGLE_AGENTS = ("starter", "random")
 #: One game in this many goes through `env.step`, and the rest straight to the interpreter.
 THROUGH_ENV_EVERY = 20
 FOUR_PLAYER_SHARE = 0.4
@@ -29,7 +28,7 @@ RECKLESS_CHANCE = 0.0003
 def check_games(count: int, seed: int) -> Iterator[Verdict]:
     """The first five games are on the hard seeds. The rest, and all the play, follow `seed`."""
     rng = random.Random(seed)
-    names = [*KAGGLE_AGENTS, *SCRIPTS]
+    names = [*official.AGENTS, *SCRIPTS]
     for number in range(count):
         # Kaggle's seeds have 31 bits, and ours up to 64.
         drawn = rng.getrandbits(rng.choice((31, 64)))
@@ -53,13 +52,8 @@ def check_game(
     """`starter` and `random` are played by both engines too, and must launch alike."""
     reference = (OfficialGame if through_env else InterpretedGame)(seed, len(agents), configuration)
     game = Game.start(seed, len(agents), configuration)
-    # The official `random` agent draws from the global generator.
-    global_state = random.getstate()
-    random.seed(play_seed)
-    try:
+    with official.global_seed(play_seed):
         difference = _play(reference, game, agents, play_seed)
-    finally:
-        random.setstate(global_state)
     kinds = [f"{len(agents)} players", "through env.step" if through_env else "interpreter alone"]
     checks = tuple((kind, difference is None) for kind in kinds)
     return Verdict(f"seed {seed} ({', '.join(agents)})", difference, checks=checks)

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from random import Random
 from typing import Any
 
-from envs.orbit.observations import GARRISON, ID, OWNER, X, Y
+from envs.orbit.deployed.observations import GARRISON, ID, OWNER, X, Y
 
 #: (observation, seat, generator) -> action.
 Script = Callable[[dict[str, Any], int, Random], Any]

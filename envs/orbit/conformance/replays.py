@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from envs.conformance import Difference, Verdict, first_difference
-from envs.errors import SparringError, one_line
-from envs.orbit.game import MALFORMED, Game
+from envs.conformance import Difference, Verdict, first_difference, replaying
+from envs.errors import SparringError
+from envs.orbit.game import Game
 from envs.orbit.official import ENV_NAME, SHARED
 from envs.records import read_records
 
@@ -20,14 +20,8 @@ def check_file(
     if tiers or first_act:
         raise SparringError("Orbit Wars has no tiers or acts. Leave out --tier and --first-act.")
     for number, replay in enumerate(read_records(path), 1):
-        try:
+        with replaying(path, number, "docs/orbit-kaggle.md"):
             yield check_replay(replay)
-        except MALFORMED as error:
-            cause = str(error) if isinstance(error, SparringError) else one_line(error)
-            raise SparringError(
-                f"{path}, record {number}, cannot be replayed: {cause.rstrip('.')}. "
-                "Pass an episode's JSON, from Kaggle or from env.toJSON()."
-            ) from None
 
 
 def check_replay(replay: dict[str, Any]) -> Verdict:

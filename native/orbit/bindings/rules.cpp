@@ -125,7 +125,7 @@ void bind_rules(nb::module_ module) {
             read_observation(*state, numbers);
             return state;
           },
-          "numbers"_a, "From what envs.orbit.observations.flatten gives.")
+          "numbers"_a, "From what envs.orbit.deployed.observations.flatten gives.")
       .def("copy",
            [](const State& state) {
              auto copy = blank_state();

@@ -1,7 +1,4 @@
-"""Kaggle's observation as the flat numbers that native/orbit/rules/observation.cpp reads.
-
-A submission carries a copy of this file, so it imports nothing of ours.
-"""
+"""Kaggle's observation as the flat numbers that native/orbit/rules/observation.cpp reads."""
 
 from __future__ import annotations
 

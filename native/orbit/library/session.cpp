@@ -1,0 +1,79 @@
+#include "orbit/library/session.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <cstring>
+#include <new>
+#include <string_view>
+
+#include "orbit/env/agents.h"
+#include "orbit/env/observation.h"
+#include "orbit/rules/observation.h"
+
+using namespace orbit;
+using namespace orbit::library;
+
+// The features of an observation, an action's components, the values of each, and the most fleets.
+SPARRING_EXPORT void orbit_sizes(std::int32_t* sizes) {
+  std::ranges::copy(std::array{env::kFeatureCount, kMaxPlanets, env::kOrders, kMaxFleets}, sizes);
+}
+
+// `seed` is for the agents that draw random numbers. Returns null if there is no memory.
+SPARRING_EXPORT Session* orbit_open(std::uint64_t seed) {
+  Session* session = new (std::nothrow) Session{};
+  if (session) session->random = PythonRandom(seed);
+  return session;
+}
+
+SPARRING_EXPORT void orbit_close(Session* session) { delete session; }
+
+SPARRING_EXPORT const char* orbit_error(const Session* session) { return session->error; }
+
+// Takes in an observation. Returns how many launches the seat may choose between.
+SPARRING_EXPORT int orbit_read(Session* session, const double* numbers, int count, int seat) {
+  return guarded(*session, [&] {
+    session->seat = -1;
+    read_observation(session->state, {numbers, static_cast<std::size_t>(std::max(count, 0))});
+    if (seat < 0 || seat >= session->state.seats) {
+      throw std::invalid_argument("the game has no such player");
+    }
+    session->outlook.look(session->state);
+    env::list_choices(session->state, session->outlook, seat, session->choices);
+    session->seat = seat;
+    return session->choices.list.size();
+  });
+}
+
+// Writes what the env would show the seat: its features, and its packed mask.
+SPARRING_EXPORT int orbit_observe(Session* session, env::Feature* features, std::uint8_t* mask) {
+  return on_position(*session, [&] {
+    env::Observation seen{};
+    env::observe(session->state, session->outlook, session->seat, session->choices, seen);
+    std::memcpy(features, &seen, sizeof seen);
+    env::Space::Mask legal;
+    env::allow(session->choices, legal);
+    std::memcpy(mask, legal.bytes(), env::Space::kMaskBytes);
+    return 0;
+  });
+}
+
+// Writes the launches of one of the env's actions, and returns their number.
+SPARRING_EXPORT int orbit_decode(Session* session, const std::uint16_t* orders, double* moves) {
+  return on_position(*session, [&] {
+    env::Action action;
+    std::copy_n(orders, action.size(), action.begin());
+    return write_launches(env::decode(session->state, session->choices, action), moves);
+  });
+}
+
+// The same for the move of a built-in agent.
+SPARRING_EXPORT int orbit_ask(Session* session, const char* name, double* moves) {
+  return on_position(*session, [&] {
+    const auto found = std::ranges::find(env::kAgentNames, std::string_view(name));
+    if (found == env::kAgentNames.end()) throw std::invalid_argument("there is no such agent");
+    const auto agent = static_cast<env::Agent>(found - env::kAgentNames.begin());
+    return write_launches(
+        env::launches_of(agent, session->state, session->outlook, session->seat, session->random),
+        moves);
+  });
+}

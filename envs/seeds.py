@@ -28,6 +28,12 @@ def draw_seeds(seed_range: SeedRange, seed: int, count: int) -> np.ndarray:
     return (bits >> np.uint64(64 - RANGE_BITS)) | np.uint64(seed_range << RANGE_BITS)
 
 
+def in_seat_order(seeds: np.ndarray, seats: int) -> np.ndarray:
+    """Seeds next to these whose games go round the seats, since a game's seat is `seed % seats`."""
+    count = np.uint64(seats)
+    return seeds - seeds % count + np.arange(len(seeds), dtype=np.uint64) % count
+
+
 def next_seed(seed: int) -> int:
     """The seed of a slot's next game, in the same range, as the native batch has it."""
     bits = (seed + INCREMENT) % 2**64

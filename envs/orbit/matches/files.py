@@ -1,0 +1,146 @@
+"""Someone's `main.py` or submission archive, played in a process of its own."""
+
+from __future__ import annotations
+
+import gzip
+import json
+import os
+import shutil
+import signal
+import sys
+import tarfile
+import tempfile
+import time
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path, PurePosixPath, PureWindowsPath
+from typing import Any
+
+from envs.errors import SparringError, one_line
+from envs.matches import MAIN_FILE
+from envs.orbit.matches.turns import TURN_SECONDS, Forfeit, Mover
+from harnesses.child import Child
+from harnesses.errors import Violation
+from harnesses.launch import Launch
+from harnesses.pipes import readable
+
+HOST = Path(__file__).with_name("host.py")
+#: Kaggle takes archives of 100 MiB. These bound what one may unpack to.
+MOST_BYTES, MOST_FILES = 2 << 30, 100_000
+#: For Python to start and import Kaggle's package, which is not the agent's time.
+STARTUP_SECONDS = 120.0
+#: For a turn's messages to pass, beyond the time that the agent itself is allowed.
+GRACE_SECONDS = 2.0
+POLL_SECONDS = 0.02
+DAMAGE = (tarfile.TarError, EOFError, zlib.error, gzip.BadGzipFile)
+
+
+def check_file(path: Path) -> None:
+    """Refuses what could play no game at all. None of its code is run."""
+    if not path.is_file():
+        raise SparringError(f"There is no agent file at {path}. Check the path.")
+    if path.suffix.lower() != ".py":
+        with _opened(path) as archive:
+            _files_in(archive, path)
+
+
+def unpack(path: Path, folder: Path) -> None:
+    """Writes an archive's plain files under `folder`, and nothing anywhere else."""
+    with _opened(path) as archive:
+        for name, member in _files_in(archive, path).items():
+            target = folder.joinpath(*name.parts)
+            target.parent.mkdir(parents=True, exist_ok=True)
+            source = archive.extractfile(member)
+            assert source is not None
+            with source, target.open("wb") as file:
+                shutil.copyfileobj(source, file)
+            target.chmod(0o755 if member.mode & 0o100 else 0o644)
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[tarfile.TarFile]:
+    try:
+        with tarfile.open(path) as archive:
+            yield archive
+    except DAMAGE:
+        raise SparringError(f"{path} is not a whole tar archive. Copy or make it again.") from None
+    except OSError as error:
+        raise SparringError(f"Cannot unpack {path}: {one_line(error)}. Check the file.") from None
+
+
+def _files_in(archive: tarfile.TarFile, path: Path) -> dict[PurePosixPath, tarfile.TarInfo]:
+    files, size = {}, 0
+    for count, member in enumerate(archive):
+        # Read as Windows reads it, a name shows every way out of the folder on any system.
+        strict = PureWindowsPath(member.name)
+        if strict.anchor or ".." in strict.parts or not (member.isfile() or member.isdir()):
+            raise SparringError(
+                f"{path} holds {member.name!r:.80}, which is a link, a device or a path outside "
+                "the archive. Pack plain files only."
+            )
+        size += member.size
+        if size > MOST_BYTES or count >= MOST_FILES:
+            raise SparringError(f"{path} unpacks to over 2 GB or 100,000 files. Pack less.")
+        if member.isfile():
+            files[PurePosixPath(member.name)] = member
+    if PurePosixPath(MAIN_FILE) not in files:
+        raise SparringError(
+            f"{path} has no {MAIN_FILE} at its root. Pack it as: tar -czf FILE -C FOLDER ."
+        )
+    return files
+
+
+@contextmanager
+def hosted(path: Path, seed: int) -> Iterator[Mover]:
+    """A fresh process for one game, as on Kaggle. `seed` is for the agent's own random choices."""
+    with ExitStack() as stack:
+        main = path.resolve()
+        if path.suffix.lower() != ".py":
+            folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="submission-")))
+            unpack(path, folder)
+            main = folder / MAIN_FILE
+        words = (sys.executable, "-B", "-P", str(HOST), str(main), str(seed))
+        variables = {**os.environ, "PYTHONHASHSEED": "0"}
+        child = Child(Launch(str(path), words, main.parent, variables, STARTUP_SECONDS, 0))
+        stack.callback(child.end)
+        try:
+            _reply(child, STARTUP_SECONDS)
+        except Forfeit as error:
+            raise SparringError(
+                f"Kaggle's loader did not start: it {error}. Install kaggle-environments again."
+            ) from None
+
+        def move(observation: dict[str, Any]) -> tuple[Any, float]:
+            child.send(json.dumps(observation).encode() + b"\n")
+            allowed = TURN_SECONDS + observation["remainingOverageTime"]
+            reply = _reply(child, allowed + GRACE_SECONDS)
+            if "error" in reply and reply["seconds"] <= allowed:
+                cause = reply["error"].replace(f"{main.parent}{os.sep}", "")
+                raise Forfeit(f"raised {cause}", reply["seconds"])
+            return reply.get("action"), reply["seconds"]
+
+        yield move
+
+
+def _reply(child: Child, seconds: float) -> dict[str, Any]:
+    start = time.monotonic()
+    try:
+        while (line := child.take_line()) is None:
+            if (waited := time.monotonic() - start) > seconds:
+                raise Forfeit(f"timed out: it gave no answer in {waited:.0f} s", waited)
+            child.send()
+            if readable([child.pipes.fileno()], POLL_SECONDS):
+                child.read()
+        return json.loads(line)
+    except (Violation, ValueError):
+        raise Forfeit(_last_words(child)) from None
+
+
+def _last_words(child: Child) -> str:
+    code = child.process.poll()
+    child.end()
+    if code is None:
+        return "gave an answer that cannot be read"
+    how = f"exited with code {code}" if code >= 0 else f"was killed ({signal.strsignal(-code)})"
+    return ": ".join([how, *child.log()[-1:]])

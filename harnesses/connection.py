@@ -123,7 +123,7 @@ class Connection:
                 f"printed broken JSON ({error}): {quote(line)}. Print one object a line, and log "
                 "to stderr."
             ) from None
-        if "id" not in message:
+        if "id" not in message or (message["id"] is None and message.get("ok") is None):
             self._notification = line
             if self._notify:
                 self._notify(message)

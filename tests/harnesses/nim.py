@@ -36,7 +36,7 @@ def say(message):
     line = json.dumps(message, ensure_ascii=False)
     if STYLE == "godot":
         line = json.dumps(json.loads(line, parse_int=float), ensure_ascii=False)
-        line = f'\r\n{{"news": "é"}}\r\n\ufeff{line}\r'
+        line = f'\r\n{{"news": "é"}}\r\n{{"id": null}}\n\ufeff{line}\r'
     out.write(line.encode() + b"\n")
     out.flush()
 

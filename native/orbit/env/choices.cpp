@@ -17,11 +17,13 @@ constexpr int kSmallestFleet = 8;
 constexpr int kSmallestOuterHalf = 20;
 // A joint attack's other fleets may land this many turns later.
 constexpr int kJoinTurns = 3;
+// A planet joins one only if this many garrisons like its own would do.
+constexpr int kMostJoiners = 3;
 // A smaller fleet is slower, so it may need more ships again. It is resized this many times.
 constexpr int kSizings = 3;
 constexpr float kPaybackHandicap = 12;
 // In ranking reinforcements: the turns that a unit of distance from the enemy counts for, and the
-// turns that being outnumbered takes off.
+// turns that being outnumbered takes off. Ships go only to a planet that ranks ahead of their own.
 constexpr float kTurnsPerDistance = 0.4f;
 constexpr float kDangerTurns = 8;
 
@@ -86,6 +88,7 @@ class Lister {
     const int all = planet.ships, spare = all - prospect.kept;
     const bool flees = spare < 0 || outlook_.tracks.lasts(source) < kLater;
     const bool moves = all >= kSmallestFleet || (flees && all > 0);
+    const float rearmost = kTurnsPerDistance * outlook_.to_rival(seat_, source);
     Shortlist<kCaptures> captures;
     Shortlist<kJoins> joins;
     Shortlist<kReinforcements> reinforcements;
@@ -96,7 +99,8 @@ class Lister {
       const Future& future = outlook_.forecast[target];
       const int holder = future.owner[turns];
       if (future.final_owner() == seat_) {
-        if (moves && holder == seat_ && other.motion != Motion::Comet) {
+        const bool forward = flees || remoteness_[target] < rearmost;
+        if (moves && forward && holder == seat_ && other.motion != Motion::Comet) {
           reinforcements.offer(target, static_cast<float>(turns) + remoteness_[target]);
         }
         continue;
@@ -108,7 +112,8 @@ class Lister {
         captures.offer(target, key);
         prospect.payback_now = std::min(prospect.payback_now, key);
       } else if (other.motion != Motion::Comet) {
-        if (moves && outlook_.support(seat_, target, turns + kJoinTurns) >= needed) {
+        if (moves && all * kMostJoiners >= needed &&
+            outlook_.support(seat_, target, turns + kJoinTurns) >= needed) {
           joins.offer(target, key);
         }
         if (holder == kNeutral) consider_saving(source, target, needed);

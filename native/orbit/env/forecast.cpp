@@ -51,7 +51,8 @@ ByTurn<std::int32_t> Future::to_keep(int seat, int production) const {
 
 ByTurn<std::int32_t> Future::to_take(int seat, int production) const {
   ByTurn<std::int32_t> needed = to_keep(seat, production);
-  for (int turn = 1; turn <= kHorizon; ++turn) {
+  for (int turn = last_arrival + 1; turn <= kHorizon; ++turn) needed[turn] = ships[turn] + 1;
+  for (int turn = 1; turn <= last_arrival; ++turn) {
     const int holder = owner[turn - 1];
     const int garrison = ships[turn - 1] + (holder == kNeutral ? 0 : production);
     int rival = 0;

@@ -37,7 +37,8 @@ struct Future {
 
   // The fewest ships that `seat` must have here after each turn, to keep it to the horizon.
   ByTurn<std::int32_t> to_keep(int seat, int production) const;
-  // The fewest ships that `seat` must land on each turn, to have it from then to the horizon.
+  // Of a planet that `seat` does not end up with: the fewest ships that it must land on each turn,
+  // to have it from then to the horizon.
   ByTurn<std::int32_t> to_take(int seat, int production) const;
 };
 

@@ -32,18 +32,19 @@ Feature fact(double value) {
   return static_cast<Feature>(std::clamp(value, -kMost, kMost));
 }
 
+constexpr int kMostCounted = 2047;
+const auto kShipSignals = [] {
+  constexpr float kLinearBelow = 8, kDoublingsToOne = 3;
+  std::array<Feature, kMostCounted + 1> table{};
+  for (int count = 0; count <= kMostCounted; ++count) {
+    table[count] =
+        signal(std::log2(1 + static_cast<float>(count) / kLinearBelow) / kDoublingsToOne);
+  }
+  return table;
+}();
+
 Feature ships_signal(int ships) {
-  constexpr int kMost = 2047;
-  static const auto kTable = [] {
-    constexpr float kLinearBelow = 8, kDoublingsToOne = 3;
-    std::array<Feature, kMost + 1> table{};
-    for (int count = 0; count <= kMost; ++count) {
-      table[count] =
-          signal(std::log2(1 + static_cast<float>(count) / kLinearBelow) / kDoublingsToOne);
-    }
-    return table;
-  }();
-  const Feature size = kTable[std::min(std::abs(ships), kMost)];
+  const Feature size = kShipSignals[std::min(std::abs(ships), kMostCounted)];
   return static_cast<Feature>(ships < 0 ? -size : size);
 }
 

@@ -20,32 +20,6 @@ void Outlook::look(const State& state) {
   take_standings(state);
 }
 
-int Outlook::threat(int seat, int planet, int turn) const {
-  int most = 0;
-  for (int rival = 0; rival < seats_; ++rival) {
-    if (rival != seat) most = std::max(most, support(rival, planet, turn));
-  }
-  return most;
-}
-
-int Outlook::turns_to_threat(int seat, int planet, int ships) const {
-  int turn = 1;
-  while (turn <= kHorizon && threat(seat, planet, turn) <= ships) ++turn;
-  return turn;
-}
-
-float Outlook::to_own(int seat, int planet, bool later) const {
-  return std::sqrt(squared_nearest_[seat][later][planet]);
-}
-
-float Outlook::to_rival(int seat, int planet, bool later) const {
-  float least = kFar * kFar;
-  for (int rival = 0; rival < seats_; ++rival) {
-    if (rival != seat) least = std::min(least, squared_nearest_[rival][later][planet]);
-  }
-  return std::sqrt(least);
-}
-
 void Outlook::measure_power(const State& state) {
   for (int seat = 0; seat < seats_; ++seat) power_[seat] = {};
   const int count = state.planets.size();
@@ -73,17 +47,23 @@ void Outlook::measure_distances(const State& state) {
       xs[id] = tracks.x(id, later ? kLater : 0);
       ys[id] = tracks.y(id, later ? kLater : 0);
     }
-    for (int seat = 0; seat < seats_; ++seat) squared_nearest_[seat][later].fill(kFar * kFar);
+    for (int seat = 0; seat < seats_; ++seat) nearest_[seat][later].fill(kFar * kFar);
     for (int held = 0; held < state.first_comet(); ++held) {
       const int owner = forecast[held].final_owner();
       if (owner == kNeutral) continue;
-      ByPlanet<float>& nearest = squared_nearest_[owner][later];
+      ByPlanet<float>& nearest = nearest_[owner][later];
       const float own = nearest[held], x = xs[held], y = ys[held];
       for (int id = 0; id < kMaxPlanets; ++id) {
         const float squared = (xs[id] - x) * (xs[id] - x) + (ys[id] - y) * (ys[id] - y);
         nearest[id] = squared < nearest[id] ? squared : nearest[id];
       }
       nearest[held] = own;
+    }
+    // Those were squares.
+    for (int seat = 0; seat < seats_; ++seat) {
+      for (int id = 0; id < state.planets.size(); ++id) {
+        nearest_[seat][later][id] = std::sqrt(nearest_[seat][later][id]);
+      }
     }
   }
 }

@@ -2,7 +2,9 @@
 // a Kaggle observation shows.
 #pragma once
 
+#include <algorithm>
 #include <array>
+#include <bit>
 #include <cstdint>
 
 #include "orbit/env/forecast.h"
@@ -36,12 +38,28 @@ class Outlook {
     return power_[seat][std::min(turn, kHorizon)][planet];
   }
   // The same of the rival that could land the most.
-  int threat(int seat, int planet, int turn) const;
+  int threat(int seat, int planet, int turn) const {
+    if (seats_ == 2) return support(1 - seat, planet, turn);
+    return std::max({support(seat ^ 1, planet, turn), support(seat ^ 2, planet, turn),
+                     support(seat ^ 3, planet, turn)});
+  }
   // The first turn by which that is more than `ships`, or kNever.
-  int turns_to_threat(int seat, int planet, int ships) const;
+  int turns_to_threat(int seat, int planet, int ships) const {
+    int quiet = 0;
+    for (int stride = std::bit_floor(unsigned{kHorizon}); stride > 0; stride /= 2) {
+      quiet += threat(seat, planet, quiet + stride) <= ships ? stride : 0;
+    }
+    return std::min(quiet + 1, kNever);
+  }
   // How far the nearest other planet that `seat` ends up with is, now or kLater turns on.
-  float to_own(int seat, int planet, bool later = false) const;
-  float to_rival(int seat, int planet, bool later = false) const;
+  float to_own(int seat, int planet, bool later = false) const {
+    return nearest_[seat][later][planet];
+  }
+  float to_rival(int seat, int planet, bool later = false) const {
+    if (seats_ == 2) return to_own(1 - seat, planet, later);
+    return std::min({to_own(seat ^ 1, planet, later), to_own(seat ^ 2, planet, later),
+                     to_own(seat ^ 3, planet, later)});
+  }
 
   Tracks tracks;
   Forecast forecast{};
@@ -59,7 +77,7 @@ class Outlook {
   double angular_velocity_ = 0;
   Traffic traffic_;
   std::array<std::array<ByPlanet<std::int32_t>, kNever + 1>, kMaxSeats> power_{};
-  std::array<std::array<ByPlanet<float>, 2>, kMaxSeats> squared_nearest_{};
+  std::array<std::array<ByPlanet<float>, 2>, kMaxSeats> nearest_{};
 };
 
 inline float speed_of(const State& state, int ships) {

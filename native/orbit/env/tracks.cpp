@@ -23,12 +23,16 @@ int turn_at(float distance, float speed) {
   return static_cast<int>(std::clamp(distance / speed + 1, 1.0f, float{kNever}));
 }
 
-int turn_in_sun(const Flight& flight, float margin) {
-  const float radius = static_cast<float>(kSunRadius) + margin;
-  const float along = -(flight.x * flight.dx + flight.y * flight.dy);
-  const float across = flight.x * flight.dy - flight.y * flight.dx;
+// The turn in which a flight enters a disc that stands still.
+int turn_in_disc(const Flight& flight, float x, float y, float radius) {
+  const float along = (x - flight.x) * flight.dx + (y - flight.y) * flight.dy;
+  const float across = (x - flight.x) * flight.dy - (y - flight.y) * flight.dx;
   if (along <= 0 || std::abs(across) >= radius) return kNever;
   return turn_at(along - std::sqrt(radius * radius - across * across), flight.speed);
+}
+
+int turn_in_sun(const Flight& flight, float margin) {
+  return turn_in_disc(flight, 0, 0, static_cast<float>(kSunRadius) + margin);
 }
 
 int turn_off_board(const Flight& flight) {
@@ -122,6 +126,10 @@ Aim Tracks::aim(int source, int target, float speed) const {
   if (turns == kNever) return {};
   const auto& xs = x_[target];
   const auto& ys = y_[target];
+  if (pace_[target] == 0) {
+    const Flight flight = leaving(source, xs[0], ys[0], speed);
+    return {flight, contact(flight, target, turns, 0)};
+  }
   const auto short_by = [&](int turn) {
     const float flown = radius_[source] + kGap + speed * static_cast<float>(turn);
     return length(xs[turn] - x_[source][0], ys[turn] - y_[source][0]) - flown;
@@ -138,26 +146,38 @@ Aim Tracks::aim(int source, int target, float speed) const {
 
 int Tracks::contact(const Flight& flight, int planet, int limit, float margin) const {
   const float radius = radius_[planet] + margin;
-  const float move_x = flight.dx * flight.speed, move_y = flight.dy * flight.speed;
-  const float per_closing = 1 / (flight.speed + pace_[planet]);
   const auto& xs = x_[planet];
   const auto& ys = y_[planet];
   // A comet still swallows fleets on the turn after its last.
-  limit = std::min({limit, lasts_[planet] + 1, kHorizon});
-  for (int turn = 0; turn < limit;) {
-    const float gap_x = flight.x + move_x * static_cast<float>(turn) - xs[turn];
-    const float gap_y = flight.y + move_y * static_cast<float>(turn) - ys[turn];
-    if (const float safe = (length(gap_x, gap_y) - radius) * per_closing; safe > 1) {
-      turn += static_cast<int>(std::min(safe, float{kHorizon}));
-      continue;
+  limit = std::min(limit, lasts_[planet] + 1);
+  if (pace_[planet] == 0) {
+    const int turn = turn_in_disc(flight, xs[0], ys[0], radius);
+    return turn <= limit ? turn : kNever;
+  }
+  const float move_x = flight.dx * flight.speed, move_y = flight.dy * flight.speed;
+  // Blocks without branches, which compile to vector instructions.
+  constexpr int kBlock = 8;
+  static_assert(kHorizon % kBlock == 0);
+  for (int block = 0; block < limit; block += kBlock) {
+    int first = kNever;
+    for (int offset = 0; offset < kBlock; ++offset) {
+      const int turn = block + offset;
+      const float gap_x = flight.x + move_x * static_cast<float>(turn) - xs[turn];
+      const float gap_y = flight.y + move_y * static_cast<float>(turn) - ys[turn];
+      const float drift_x = move_x - (xs[turn + 1] - xs[turn]);
+      const float drift_y = move_y - (ys[turn + 1] - ys[turn]);
+      // Outside the planet at the turn's start by `outside`, the gap's square changes by
+      // `closing` and `drift` as a parabola. It touches at the turn's end, or at its low point.
+      const float outside = gap_x * gap_x + gap_y * gap_y - radius * radius;
+      const float closing = -(gap_x * drift_x + gap_y * drift_y);
+      const float drift = drift_x * drift_x + drift_y * drift_y;
+      const bool touches =
+          (outside + drift <= 2 * closing) |
+          ((closing > 0) & (closing < drift) & (outside * drift <= closing * closing));
+      const int reached = touches ? turn + 1 : kNever;
+      first = reached < first ? reached : first;
     }
-    const float drift_x = move_x - (xs[turn + 1] - xs[turn]);
-    const float drift_y = move_y - (ys[turn + 1] - ys[turn]);
-    const float squared = std::max(drift_x * drift_x + drift_y * drift_y, kMargin * kMargin);
-    const float when = std::clamp(-(gap_x * drift_x + gap_y * drift_y) / squared, 0.0f, 1.0f);
-    const float miss_x = gap_x + when * drift_x, miss_y = gap_y + when * drift_y;
-    ++turn;
-    if (miss_x * miss_x + miss_y * miss_y <= radius * radius) return turn;
+    if (first != kNever) return first <= limit ? first : kNever;
   }
   return kNever;
 }

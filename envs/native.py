@@ -22,6 +22,8 @@ STATE_VERSION = 1
 MOST_SLOTS = 1 << 20
 MOST_THREADS = 1024
 MOST_DECISIONS = 10**9
+#: `random`, in a game that brings none of its own.
+UNIFORM_AGENT = -1
 
 
 class NativeBatch(Batch):
@@ -59,7 +61,7 @@ class NativeBatch(Batch):
     ) -> None:
         self.spec = replace(spec, hand_overs=core.hand_overs)
         self.slots = whole_number("num_envs", slots, 1, MOST_SLOTS)
-        self.agents = ("random", *core.agents)
+        self.agents = tuple(dict.fromkeys(("random", *core.agents)))
         self._reward = reward
         self._action_shape = (self.slots, spec.seats, len(spec.components))
         self._arguments = (
@@ -115,7 +117,9 @@ class NativeBatch(Batch):
         if name not in self.agents:
             raise unknown("built-in agent", name, self.agents)
         actions = np.zeros(self._action_shape, np.uint16)
-        self._core.agent_actions(self._where(where), self.agents.index(name) - 1, actions)
+        own = self._core.agents
+        index = own.index(name) if name in own else UNIFORM_AGENT
+        self._core.agent_actions(self._where(where), index, actions)
         return actions
 
     def failure(self, slot: int) -> str:

@@ -15,7 +15,10 @@ from envs.masks import forced_actions
 
 @dataclass(frozen=True)
 class Decisions:
-    """The seats that must choose now, one a row. Each has more than one legal action."""
+    """The seats that must choose now, one a row.
+
+    Each has more than one legal action, unless the env takes hand-overs.
+    """
 
     batch: Batch
     #: Each row's slot and seat.
@@ -54,7 +57,8 @@ def choose_actions(agent: Agent, batch: Batch, wanted: np.ndarray, streams: Stre
     slots, seats = np.nonzero(wanted)
     masks = batch.buffers.masks[slots, seats]
     forced, chosen = forced_actions(spec, masks)
-    if (free := ~forced).any():
+    # An agent that can be handed the seat may have a move where the mask has only one.
+    if (free := ~forced | bool(spec.hand_overs)).any():
         rows = slots[free], seats[free]
         choices = agent.choose(Decisions(batch, *rows, masks[free], RowRandom(streams, *rows)))
         chosen[free] = np.reshape(choices, (len(rows[0]), -1))

@@ -1,0 +1,108 @@
+"""orbit/Duel-v0 and orbit/FourPlayer-v0."""
+
+from __future__ import annotations
+
+from functools import partial, update_wrapper
+from numbers import Real
+from typing import Any
+
+from _sparring_native.orbit import env as native
+
+from envs.batch import Batch
+from envs.errors import SparringError
+from envs.native import NativeBatch
+from envs.orbit import schema
+from envs.orbit.game import Game
+from envs.orbit.processors import ActionProcessor, ObservationProcessor, Processed
+from envs.orbit.text import board_text
+from envs.rewards import Reward, RewardOption
+from envs.spec import Spec
+
+CORES: dict[int, Any] = {2: native.DuelBatch, 4: native.FourPlayerBatch}
+REWARD_WEIGHTS = {"win": 1.0, "ships": 0.0, "production": 0.0}
+MOST_KNOCKOUT = 1000
+
+
+class OrbitBatch(NativeBatch):
+    def __init__(
+        self,
+        players: int,
+        slots: int,
+        threads: int,
+        skip_forced: bool,
+        knockout: float | None,
+        reward: RewardOption,
+        max_decisions: int,
+    ) -> None:
+        core = CORES[players]
+        spec = Spec(
+            schema.observation_space(),
+            schema.action_space(),
+            seats=players,
+            reward_terms=tuple(core.terms),
+            stats=tuple(core.stats),
+            max_decisions=max_decisions,
+        )
+        super().__init__(
+            core,
+            spec,
+            slots,
+            threads=threads,
+            skip_forced=skip_forced,
+            options=native.Options(_knockout(knockout)),
+            reward=Reward(REWARD_WEIGHTS, reward),
+        )
+
+    def game(self, slot: int) -> Game:
+        """A copy of a slot's game, in Kaggle's terms."""
+        try:
+            return Game(self._core.state(slot))
+        except (TypeError, ValueError):
+            raise SparringError(
+                f"Slot {slot!r} has no game. Reset the env, and use a slot below {self.slots}."
+            ) from None
+
+    def render(self, slot: int) -> str:
+        return board_text(self.game(slot))
+
+
+def orbit_batch(
+    players: int,
+    slots: int,
+    *,
+    threads: int = 1,
+    skip_forced: bool = False,
+    knockout: float | None = None,
+    reward: RewardOption = None,
+    observation_processor: ObservationProcessor | None = None,
+    action_processor: ActionProcessor | None = None,
+    max_decisions: int = native.DuelBatch.decision_cap,
+) -> Batch:
+    """Orbit Wars. A game's seed is Kaggle's.
+
+    Args:
+        knockout: Ends most training games once a seat has this many times the ships and the
+            production of every other. Validation and test games are always played out.
+        reward: Weights by reward term, or a function of a dict of the terms.
+        observation_processor: From Python: your own observation in place of ours.
+        action_processor: From Python: your own actions in place of ours.
+        max_decisions: The turns after which a game is truncated.
+    """
+    batch = OrbitBatch(players, slots, threads, skip_forced, knockout, reward, max_decisions)
+    if observation_processor is None and action_processor is None:
+        return batch
+    return Processed(batch, observation_processor, action_processor)
+
+
+duel = update_wrapper(partial(orbit_batch, 2), orbit_batch)
+four_player = update_wrapper(partial(orbit_batch, 4), orbit_batch)
+
+
+def _knockout(ratio: object) -> float:
+    if ratio is None:
+        return 0.0
+    if not (isinstance(ratio, Real) and 1 < float(ratio) <= MOST_KNOCKOUT):
+        raise SparringError(
+            f"knockout is {ratio!r}. Use a number above 1 and up to {MOST_KNOCKOUT}, such as 2."
+        )
+    return float(ratio)

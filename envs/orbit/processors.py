@@ -1,0 +1,182 @@
+"""A user's own observations or actions, in place of the env's. Each call covers many seats."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
+
+import numpy as np
+from gymnasium import spaces
+
+from envs.batch import Batch
+from envs.buffers import OBSERVATIONS, Buffers
+from envs.checks import checked_actions, chosen_slots
+from envs.errors import SparringError, one_line, unknown
+from envs.masks import FIRST_HAND_OVER, is_hand_over, is_legal, split_mask
+from envs.orbit import schema
+from envs.spec import OBSERVATION, pack_masks
+
+if TYPE_CHECKING:
+    from envs.orbit.batch import OrbitBatch
+    from envs.orbit.game import Game
+
+#: From `decode_observation`, with a row for each seat.
+Seen = dict[str, np.ndarray]
+
+
+@runtime_checkable
+class ObservationProcessor(Protocol):
+    space: spaces.Box
+
+    def observe(self, seen: Seen) -> np.ndarray:
+        """Observations [N, *space.shape]."""
+
+
+@runtime_checkable
+class ActionProcessor(Protocol):
+    space: spaces.Discrete | spaces.MultiDiscrete
+
+    def masks(self, seen: Seen) -> np.ndarray:
+        """Booleans [N, bits]: each component's legal values, one component after another."""
+
+    def orders(self, actions: np.ndarray, seen: Seen) -> np.ndarray:
+        """The env's own actions [N, 44], for actions [N, *space.shape]."""
+
+
+class Processed(Batch):
+    """Built-in agents play as ever: their seats are handed over, past the processors."""
+
+    def __init__(
+        self,
+        inner: OrbitBatch,
+        observer: ObservationProcessor | None,
+        actor: ActionProcessor | None,
+    ) -> None:
+        self.inner, self.slots, self.agents = inner, inner.slots, inner.agents
+        self._observer, self._actor, self.spec = observer, actor, inner.spec
+        if observer is not None:
+            if not (isinstance(observer, ObservationProcessor) and _has(observer, spaces.Box)):
+                raise _unfit("observation", observer, "a Box as `space`, and `observe(seen)`")
+            self.spec = replace(self.spec, observation_space=observer.space)
+        if actor is not None:
+            discrete = spaces.Discrete, spaces.MultiDiscrete
+            if not (isinstance(actor, ActionProcessor) and _has(actor, discrete)):
+                needs = (
+                    "a Discrete or MultiDiscrete `space`, `masks(seen)` and `orders(actions, seen)`"
+                )
+                raise _unfit("action", actor, needs)
+            self.spec = replace(self.spec, action_space=actor.space)
+            if np.any(actor.space.start) or max(self.spec.components) > FIRST_HAND_OVER:
+                raise _unfit("action", actor, f"values from 0, and under {FIRST_HAND_OVER:,}")
+        self.buffers = Buffers.allocate(self.spec, self.slots)
+        self._started = np.zeros(self.slots, np.bool_)
+
+    def reset(
+        self,
+        where: np.ndarray | None = None,
+        seeds: np.ndarray | None = None,
+        options: Mapping[str, Any] | None = None,
+    ) -> None:
+        where = chosen_slots(self, where)
+        self.inner.reset(where, seeds, options)
+        self._started |= where
+        self._publish(where)
+
+    def step(self, actions: np.ndarray, where: np.ndarray | None = None) -> None:
+        where = chosen_slots(self, where)
+        actions = checked_actions(self, actions, where, self._started)
+        if self._actor is not None:
+            actions = self._orders(self._actor, actions, where)
+        self.inner.step(actions, where)
+        self._publish(where)
+
+    def agent_actions(self, name: str, where: np.ndarray | None = None) -> np.ndarray:
+        if self._actor is None:
+            return self.inner.agent_actions(name, where)
+        if name not in self.agents:
+            raise unknown("built-in agent", name, self.agents)
+        actions = np.zeros((self.slots, self.spec.seats, len(self.spec.components)), np.uint16)
+        actions[chosen_slots(self, where), :, 0] = FIRST_HAND_OVER + self.agents.index(name)
+        return actions
+
+    def game(self, slot: int) -> Game:
+        return self.inner.game(slot)
+
+    def failure(self, slot: int) -> str:
+        return self.inner.failure(slot)
+
+    def render(self, slot: int) -> str:
+        return self.inner.render(slot)
+
+    def get_state(self) -> bytes | None:
+        return self.inner.get_state()
+
+    def set_state(self, state: bytes) -> None:
+        self.inner.set_state(state)
+        self._started = self.inner.buffers.acting.any(axis=1) | self.inner.buffers.ended
+        self._publish(self._started)
+
+    def _orders(self, actor: ActionProcessor, actions: np.ndarray, where: np.ndarray) -> np.ndarray:
+        inner = self.inner.buffers
+        orders = np.zeros((*actions.shape[:2], schema.PLANETS), np.int64)
+        handed_over = is_hand_over(self.spec, actions)
+        orders[handed_over, 0] = actions[handed_over, 0]
+        rows = inner.acting & where[:, None] & ~handed_over
+        if not rows.any():
+            return orders
+        own = actions[rows].astype(np.int64).reshape(-1, *actor.space.shape or ())
+        seen = schema.decode_observation(inner.observations[OBSERVATION][rows])
+        orders[rows] = _result(actor.orders, (len(own), schema.PLANETS), "iu", own, seen)
+        if not is_legal(self.inner.spec, inner.masks[rows], orders[rows]).all():
+            raise SparringError(
+                "The action processor's orders() gave an illegal order. Give each planet 0, or the "
+                "`order` of one of its rows in seen['choices']."
+            )
+        return orders
+
+    def _publish(self, where: np.ndarray) -> None:
+        if not where.any():
+            return
+        inner, seats = self.inner.buffers, self.spec.seats
+        results = {name: array[where] for name, array in inner.arrays().items()}
+        observations = results[OBSERVATIONS + OBSERVATION].reshape(-1, schema.FEATURES)
+        seen, count = schema.decode_observation(observations), len(observations)
+        if self._observer is not None:
+            shape = self._observer.space.shape
+            own = _result(self._observer.observe, (count, *shape), "biuf", seen)
+            results[OBSERVATIONS + OBSERVATION] = own.reshape(-1, seats, *shape)
+        if self._actor is not None:
+            masks = _result(self._actor.masks, (count, self.spec.mask_bits), "biu", seen) != 0
+            if not all(part.any(axis=1).all() for part in split_mask(self.spec, masks)):
+                raise SparringError(
+                    "The action processor's masks() left a component with no legal value. Always "
+                    "allow one, such as holding."
+                )
+            results["masks"] = pack_masks(masks).reshape(-1, seats, self.spec.mask_bytes)
+        for name, array in self.buffers.arrays().items():
+            array[where] = results[name]
+
+
+def _has(processor: Any, kinds: Any) -> bool:
+    return not isinstance(processor, type) and isinstance(processor.space, kinds)
+
+
+def _unfit(kind: str, processor: object, needs: str) -> SparringError:
+    return SparringError(f"{kind}_processor is {processor!r}. Pass an object with {needs}.")
+
+
+def _result(
+    method: Callable[..., Any], shape: tuple[int, ...], kinds: str, *arguments: Any
+) -> np.ndarray:
+    name = f"The processor's {getattr(method, '__name__', 'method')}()"
+    try:
+        array = np.asarray(method(*arguments))
+    except Exception as error:
+        raise SparringError(f"{name} raised {one_line(error)}. Fix it there.") from error
+    if array.shape != shape or array.dtype.kind not in kinds:
+        wanted = "numbers" if "f" in kinds else "whole numbers"
+        raise SparringError(
+            f"{name} returned {array.dtype}{list(array.shape)}. Return {wanted} of shape {shape}."
+        )
+    return array

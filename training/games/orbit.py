@@ -1,0 +1,67 @@
+"""Orbit Wars' network and tuned settings. This module loads no torch."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from envs.errors import unknown
+
+if TYPE_CHECKING:
+    from envs.spec import Spec
+    from training.networks.base import Network
+    from training.networks.settings import NetworkSettings
+
+FAST = {
+    "trunk_channels": 48,
+    "trunk_blocks": 1,
+    "critic_hidden": 64,
+    "env_args": {"knockout": 2},
+    "opponent": "heuristic",
+    "total_steps": "2M",
+    "n_envs": 256,
+    "steps_per_update": 16_384,
+    "ppo_batch_size": 1024,
+    "ppo_minibatch_size": 256,
+    "ppo_epochs": 1,
+    "policy_lr": "0:1e-3,33%:1e-3,100%:5e-5",
+    "critic_lr": "0:1e-3,33%:1e-3,100%:5e-5",
+    "ppo_ent_coef": "linear:0.003:0",
+    # Just below 1, so that the leader finishes the game.
+    "gae_gamma": 0.999,
+    "gae_lambda": 0.9,
+    # The value is then the expected result, from -1 to 1, which is what search wants.
+    "standardize_returns": False,
+}
+
+PRESETS: dict[str, dict[str, Any]] = {
+    "fast": FAST,
+    "strong": FAST
+    | {
+        "trunk_channels": 128,
+        "trunk_blocks": 3,
+        "critic_hidden": 128,
+        "opponent": "heuristic:1,greedy:0.5,self:4",
+        "eval_opponent": "heuristic",
+        "total_steps": "200M",
+        "n_envs": 1024,
+        "steps_per_update": 65_536,
+        "ppo_batch_size": 4096,
+        "ppo_minibatch_size": 1024,
+        "policy_lr": "0:5e-4,33%:5e-4,100%:1e-5",
+        "critic_lr": "0:5e-4,33%:5e-4,100%:1e-5",
+    },
+}
+
+
+def build_network(spec: Spec, settings: NetworkSettings) -> Network:
+    from envs.orbit import schema
+    from training.games.orbit_network import OrbitNetwork
+    from training.networks.default import DefaultNetwork
+    from training.networks.settings import ARCHITECTURES
+
+    if settings.architecture not in ARCHITECTURES:
+        raise unknown("architecture", settings.architecture, ARCHITECTURES)
+    own = schema.observation_space(), schema.action_space()
+    if settings.architecture == "auto" and (spec.observation_space, spec.action_space) == own:
+        return OrbitNetwork(settings)
+    return DefaultNetwork(spec, settings)

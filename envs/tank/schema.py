@@ -18,7 +18,7 @@ FEATURES: tuple[str, ...] = tuple(native.features)
 TURNS_PER_STEP = 4
 GUN_COOLING = 0.1
 INACTIVITY_TURNS = 450
-MOST_INACTIVITY_TURNS = 2**31 - 2
+MOST_INACTIVITY_TURNS = 2**31 - 1
 REWARD_WEIGHTS = {"win": 0.5, "loss": -0.5, "dealt": 0.015, "taken": -0.02, "fired": -0.005}
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import importlib.util
 import json
 import re
 from collections.abc import Mapping
@@ -13,6 +12,7 @@ from torch.export import Dim
 
 from envs.agents.exported import ACTIONS, FIELD, ROWS, SCORES, VALUES, ExportedPolicy
 from envs.errors import SparringError, one_line
+from envs.extras import require_extra
 from training.export.exporter import TRACED_ROWS
 from training.export.replay import Replay
 from training.export.tracing import quiet
@@ -29,8 +29,7 @@ FATAL_ONLY = 4
 def to_onnx(policy: ExportedPolicy) -> dict[str, bytes]:
     """Converts the graph and not the network, so a user's own module needs no code here."""
     for package in ("onnx", "onnxscript", "onnxruntime"):
-        if importlib.util.find_spec(package) is None:
-            raise SparringError(f"ONNX needs {package}. Run: pip install 'sparring-rl[onnx]'")
+        require_extra(package, "onnx", "ONNX")
     module = Replay(policy, widen=True).eval()
     blanks = {
         FIELD + name: np.zeros((TRACED_ROWS, *box.shape), box.dtype)

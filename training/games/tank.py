@@ -15,7 +15,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "trunk_channels": 64,
         "trunk_blocks": 1,
         "critic_hidden": 64,
-        "total_steps": "20M",
+        "total_steps": "5M",
         "n_envs": 1024,
         "steps_per_update": 32_768,
         "ppo_batch_size": 2048,

@@ -88,8 +88,10 @@ nb::dict to_object(const Event& event) {
 }
 
 Bot read_bot(const BotRow& row) {
-  const auto finite = [](auto... values) { return (std::isfinite(values) && ...); };
-  if (!std::apply(finite, row)) throw std::invalid_argument("A bot's numbers must be finite.");
+  static constexpr double kLargest = 1e12;  // No sum of such numbers overflows.
+  const auto finite = [](auto... values) { return ((std::abs(1.0 * values) < kLargest) && ...); };
+  if (!std::apply(finite, row))
+    throw std::invalid_argument("A bot's numbers must be finite, and under 1e12.");
   const auto [id, energy, x, y, body, gun, radar, sweep, speed, turning, gun_turning, radar_turning,
               heat] = row;
   return {id,    energy, {x, y},  body,        gun,           radar,

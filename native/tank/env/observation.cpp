@@ -18,20 +18,24 @@ constexpr double kRecentTurns = 8;
 constexpr double kLongTurns = 40;
 constexpr double kOffsetScale = 3 * kBotRadius;
 
-// A NaN, which only a server's nonsense could cause, becomes -1.
-float scaled(double value, double scale = 1) {
-  return static_cast<float>(std::min(1.0, std::max(-1.0, value / scale)));
-}
-
+// These avoid branches and divisions, which would be most of an observation's cost.
+double at_least_zero(double value) { return (value + std::abs(value)) / 2; }
+float scaled(double value, double scale = 1) { return static_cast<float>(value * (1 / scale)); }
 // 1 at 0, and 0 from `scale` on.
-float fading(double value, double scale) { return 1 - scaled(std::max(value, 0.0), scale); }
-float nearness(double distance) { return scaled(kNear, std::max(distance, 0.0) + kNear); }
+float fading(double value, double scale) { return scaled(at_least_zero(scale - value), scale); }
+float nearness(double distance) { return scaled(kNear, at_least_zero(distance) + kNear); }
 
-double room_along(const Setup& setup, Point place, Point way) {
+// How far a bot can drive along `way`, and against it.
+std::array<double, 2> room_along(const Setup& setup, Point place, Point way) {
   const auto room = [](double at, double step, double side) {
-    return step == 0 ? kFar : ((step > 0 ? side - kBotRadius : kBotRadius) - at) / step;
+    constexpr double kLeastStep = 1e-9;
+    const double per_step = 1 / (std::abs(step) + kLeastStep);
+    const double to_middle = std::copysign(1.0, step) * (side / 2 - at);
+    const double half = side / 2 - kBotRadius;
+    return std::array{(half + to_middle) * per_step, (half - to_middle) * per_step};
   };
-  return std::min(room(place.x, way.x, setup.width), room(place.y, way.y, setup.height));
+  const auto x = room(place.x, way.x, setup.width), y = room(place.y, way.y, setup.height);
+  return {std::min(x[0], y[0]), std::min(x[1], y[1])};
 }
 
 Observation::Own own_features(const Tracker& tracker, Point line, Point way) {
@@ -62,7 +66,8 @@ Observation::Own own_features(const Tracker& tracker, Point line, Point way) {
 Observation::Target target_features(const Tracker& tracker, const Track& target, Point line,
                                     double distance) {
   const Setup& setup = tracker.setup();
-  const Point velocity = target.velocity(), travel = target.way * (target.speed < 0 ? -1 : 1);
+  const double forward = std::copysign(1.0, target.speed + 0.0);
+  const Point velocity = target.velocity(), travel = target.way * forward;
   const auto [x, y] = target.place;
   const double to_wall = std::min({x, y, setup.width - x, setup.height - y}) - kBotRadius;
   return {.known = 1,
@@ -78,10 +83,10 @@ Observation::Target target_features(const Tracker& tracker, const Track& target,
           .drift_toward = scaled(dot(line, target.drift), kTopSpeed),
           .drift_left = scaled(cross(line, target.drift), kTopSpeed),
           .turning = scaled(std::abs(target.turn_rate), kBodyRate),
-          .acceleration = scaled(target.acceleration * (target.speed < 0 ? -1 : 1), kBraking),
+          .acceleration = scaled(target.acceleration * forward, kBraking),
           .steady = scaled(tracker.turn() - target.steady_since, kLongTurns),
           .facing = scaled(-dot(line, target.way)),
-          .wall_ahead = fading(room_along(setup, target.place, travel), 2 * kWallInSight),
+          .wall_ahead = fading(room_along(setup, target.place, travel)[0], 2 * kWallInSight),
           .wall_near = fading(to_wall, kOffsetScale),
           .since_shot = target.fired_on ? fading(tracker.turn() - target.fired_on, kLongTurns) : 0,
           .power = scaled(target.power, kMostPower)};
@@ -91,7 +96,7 @@ void threat_features(const Tracker& tracker, Point velocity, Observation& seen) 
   for (const Threat& threat : tracker.threats()) {
     const Point from = tracker.self().place - threat.start;
     const double turns =
-        std::max(length(from) - threat.flown(tracker.turn()), 0.0) / bullet_speed(threat.power);
+        at_least_zero(length(from) - threat.flown(tracker.turn())) / bullet_speed(threat.power);
     const double offset = -cross(threat.way, from);
     Observation::Incoming incoming{
         .urgency = scaled(kRecentTurns, kRecentTurns + turns),
@@ -109,15 +114,16 @@ void threat_features(const Tracker& tracker, Point velocity, Observation& seen) 
 
 void observe(const Tracker& tracker, float* features) {
   const Bot& self = tracker.self();
-  const Point apart = focus(tracker) - self.place, way = unit(self.heading);
+  const Point apart = focus(tracker) - self.place, way = tracker.way();
   const double distance = length(apart);
   const Point line = distance > 0 ? apart * (1 / distance) : Point{1, 0};
 
   Observation seen{};
   seen.own = own_features(tracker, line, way);
-  for (int move = 0; move < kWays; ++move) {
-    const double room = room_along(tracker.setup(), self.place, rotated(line, kWayTurns[move]));
-    seen.walls[move] = fading(room, kWallInSight);
+  for (int move = 0; move < kWays / 2; ++move) {
+    const auto room = room_along(tracker.setup(), self.place, rotated(line, kWayTurns[move]));
+    seen.walls[move] = fading(room[0], kWallInSight);
+    seen.walls[move + kWays / 2] = fading(room[1], kWallInSight);
   }
   if (const Track* target = tracker.target()) {
     seen.target = target_features(tracker, *target, line, distance);
@@ -132,6 +138,11 @@ void observe(const Tracker& tracker, float* features) {
                           scaled(cross(line, off), far), scaled(other.energy, kEnergyScale)};
   }
   std::memcpy(features, &seen, sizeof(seen));
+  // In this order a NaN, which only a server's nonsense could cause, becomes -1.
+  for (int index = 0; index < kFeatureCount; ++index) {
+    const float raised = features[index] > -1.0f ? features[index] : -1.0f;
+    features[index] = raised < 1.0f ? raised : 1.0f;
+  }
 }
 
 std::vector<std::string> feature_names() {

@@ -74,8 +74,7 @@ void Pilot::shoot(const Tracker& tracker, double bearing, Intent& intent) {
   }
   const Track* target = tracker.target();
   if (target && self.heat <= kTurnsToLineUp * tracker.setup().gun_cooling) {
-    const Point muzzle =
-        self.place + unit(self.heading) * next_speed(self.speed, intent.target_speed);
+    const Point muzzle = self.place + tracker.way() * next_speed(self.speed, intent.target_speed);
     bearing = angle_of(meeting_place(tracker, *target, aim_, muzzle, power_) - muzzle);
   }
   const double off = relative(bearing - self.gun_heading);

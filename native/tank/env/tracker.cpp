@@ -23,6 +23,7 @@ void Tracker::begin(const Setup& setup) {
   setup_ = setup;
   turn_ = enemies_ = hit_on_ = scored_on_ = crashed_on_ = 0;
   self_ = {};
+  way_ = unit(self_.heading);
   tally_ = {};
   threats_.clear();
   tracks_.clear();
@@ -31,6 +32,7 @@ void Tracker::begin(const Setup& setup) {
 void Tracker::see(const Tick& tick) {
   const Bot last = turn_ == 0 ? tick.self : self_;
   turn_ = tick.turn;
+  if (tick.self.heading != self_.heading) way_ = unit(tick.self.heading);
   self_ = tick.self;
   enemies_ = tick.enemies;
   // In the server's order, since a scan shows energy after crashes and before bullets.
@@ -67,9 +69,9 @@ void Tracker::scanned(const Event& scan, Point own_last_place) {
   } else {
     const double turns = std::max(turn_ - track->seen_on, 1);
     const double drop = track->energy - scan.energy;
+    const Point ahead = scan.place + track->velocity();
     const bool hit_wall =
-        scan.speed == 0 && std::abs(track->speed) > kBraking &&
-        !within(inside(setup_, scan.place + track->velocity()), scan.place + track->velocity(), 0);
+        scan.speed == 0 && wall_damage(track->speed) > 0 && ahead != inside(setup_, ahead);
     if (between(drop, kLeastDrop, kMostDrop) && !hit_wall) {
       track->fired_on = turn_;
       track->power = std::min(drop, kMostPower);

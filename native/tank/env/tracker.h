@@ -50,6 +50,7 @@ class Tracker {
   const Setup& setup() const { return setup_; }
   int turn() const { return turn_; }
   const Bot& self() const { return self_; }
+  Point way() const { return way_; }  // its heading as a unit vector
   int enemies() const { return enemies_; }
   // The target comes first: the nearest, unless the one before it is almost as near.
   const auto& tracks() const { return tracks_; }
@@ -73,6 +74,7 @@ class Tracker {
   int enemies_ = 0;
   int hit_on_ = 0, scored_on_ = 0, crashed_on_ = 0;
   Bot self_;
+  Point way_{1, 0};
   Tally tally_;
   core::FixedList<Threat, 12> threats_;
   core::FixedList<Track, 12> tracks_;

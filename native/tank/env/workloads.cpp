@@ -22,6 +22,16 @@ int play_round(std::uint64_t seed, const Intend& intend) {
   return round.turn();
 }
 
+// Any move and aim, and any power, which becomes none if it is masked.
+Space::Action draw(const Space::Mask& mask, core::Random& random) {
+  Space::Action action;
+  for (std::size_t part = 0; part < action.size(); ++part) {
+    action[part] = static_cast<std::uint16_t>(random.below(Space::kParts[part].size));
+  }
+  if (!mask.has(action)) action.back() = 0;
+  return action;
+}
+
 }  // namespace
 
 std::int64_t random_turns(std::int64_t count, std::uint64_t seed) {
@@ -67,7 +77,7 @@ std::int64_t observed_turns(std::int64_t count, std::uint64_t seed) {
         Duel::observe(state, seat, features.data());
         // A volatile read keeps the optimiser from dropping the observation.
         static_cast<void>(*static_cast<volatile float*>(&features[random.below(kFeatureCount)]));
-        actions[seat] = mask.sample(random);
+        actions[seat] = draw(mask, random);
       }
     }
     turns += state.round.turn();

@@ -39,7 +39,9 @@ inline Point unit(double degrees) {
 inline double angle_of(Point a) { return std::atan2(a.y, a.x) * (180 / std::numbers::pi); }
 
 inline double less_whole_turns(double degrees) {
-  return std::abs(degrees) < 360 ? degrees : std::fmod(degrees, 360);
+  // Both shortcuts are exact, and `fmod` is slow.
+  if (std::abs(degrees) < 360) return degrees;
+  return std::abs(degrees) < 720 ? degrees - std::copysign(360, degrees) : std::fmod(degrees, 360);
 }
 
 // From 0 to 360.
@@ -86,30 +88,17 @@ inline bool crosses(Segment a, Segment b) {
   return area == 0 && overlap(&Point::x) && overlap(&Point::y);
 }
 
-// What a radar covers in one turn: a sector of under 180 degrees, or a line if it stood still.
-class Beam {
+// `unit`, for a heading that often stays the same.
+class Compass {
  public:
-  Beam(Point origin, double heading, double sweep, double range) : origin_(origin), range_(range) {
-    const double other = absolute(heading - sweep);
-    is_line_ = other == heading;
-    right_ = unit(sweep >= 0 ? other : heading) * range;
-    left_ = is_line_ ? right_ : unit(sweep >= 0 ? heading : other) * range;
-  }
-
-  bool sees(Point centre, double radius) const {
-    if (!is_line_) {
-      if (!within(centre, origin_, range_ + radius)) return false;
-      const Point way = centre - origin_;
-      if (cross(right_, way) > 0 && cross(left_, way) <= 0) return true;
-      if (touches({origin_, origin_ + left_}, centre, radius)) return true;
-    }
-    return touches({origin_, origin_ + right_}, centre, radius);
+  Point towards(double degrees) {
+    if (degrees != degrees_) way_ = unit(degrees_ = degrees);
+    return way_;
   }
 
  private:
-  Point origin_, right_, left_;
-  double range_;
-  bool is_line_;
+  double degrees_ = 0;
+  Point way_{1, 0};
 };
 
 }  // namespace tank

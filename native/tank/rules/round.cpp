@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "tank/rules/beam.h"
+
 namespace tank {
 namespace {
 
@@ -121,7 +123,7 @@ void Round<N>::move(Seat& seat) {
   if (!bot.enabled()) return;
 
   bot.speed = next_speed(bot.speed, intent.target_speed);
-  if (bot.speed != 0) bot.place = bot.place + unit(bot.heading) * bot.speed;
+  if (bot.speed != 0) bot.place = bot.place + seat.compass.towards(bot.heading) * bot.speed;
 
   const double body = bot.turn_rate = limited(intent.turn_rate, body_rate(bot.speed));
   bot.gun_turn_rate = limited(intent.gun_turn_rate, kGunRate);
@@ -219,10 +221,10 @@ void Round<N>::scan(Seat& seat) {
   const Bot& self = seat.bot;
   seat.scanned.reset();
   if (seat.droid || !(seat.turned || seat.intent.rescan || self.place != seat.came_from)) return;
-  const Beam beam(self.place, self.radar_heading, self.radar_sweep, kRadarRange);
+  const Beam beam(self.place, self.radar_heading, self.radar_sweep);
   for (const int index : living_) {
     const Bot& other = bot(index);
-    if (&other == &self || !beam.sees(other.place, kBotRadius)) continue;
+    if (&other == &self || !beam.sees(other.place)) continue;
     if (!seat.scanned) seat.scanned = other.place;
     Event& event = report(Kind::Scanned, self.id, other.id);
     event.energy = other.energy;

@@ -76,6 +76,7 @@ class Round {
     Bot bot;
     Intent intent{};
     Point came_from{};
+    Compass compass{};
     std::optional<Point> scanned{};  // in the last turn, for fire assist
     bool droid = false;
     bool turned = false;

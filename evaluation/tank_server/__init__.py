@@ -1,0 +1,1 @@
+"""A Tank Royale server over our simulator, for bots to be tried on without Java."""

@@ -1,0 +1,1 @@
+"""The Robocode Tank Royale bot that learns between rounds."""

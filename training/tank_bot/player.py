@@ -1,0 +1,162 @@
+"""Turns the official API's events into decisions, rewards and rounds."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from _sparring_native import tank as native
+from robocode_tank_royale.bot_api import events
+
+from envs.spec import OBSERVATION
+from envs.tank import schema
+from training.rounds.learner import RoundLearner
+
+WEIGHTS = np.array([schema.REWARD_WEIGHTS[term] for term in schema.seat_spec().reward_terms])
+
+
+@dataclass
+class Round:
+    number: int
+    seat: Any
+    #: The last that the bot was told of.
+    turn: int = 0
+    turns_to_decide: int = 0
+    #: Whether the bot is dead or the last one alive, so that it has nothing left to decide.
+    out: bool = False
+    won: bool = False
+    #: The turn on which the server has said that it ended.
+    ended_on: int | None = None
+    paid: float = 0.0
+    #: Whether it has decisions that the learner has not yet trained on.
+    open: bool = False
+    figures: dict[str, float] = field(default_factory=dict)
+
+
+class Player:
+    """The server sends from a pool of threads, so neighbouring messages may swap places."""
+
+    def __init__(self, learner: RoundLearner, report: Callable[[dict[str, float]], None]) -> None:
+        self._learner, self._report = learner, report
+        options = learner.actor.policy.meta["options"]
+        self._turns_per_step = schema.read_turns_per_step(
+            options.get("turns_per_step", schema.TURNS_PER_STEP)
+        )
+        self._round: Round | None = None
+        self._finished = self._id = 0
+        self._score = self._first_places = 0.0
+
+    def start_game(self, bot_id: int, setup: Any) -> None:
+        self.interrupt()
+        sides = setup.arena_width, setup.arena_height
+        arena = schema.read_setup(*sides, setup.gun_cooling_rate, setup.max_inactivity_turns)
+        self._options = native.Options(arena, self._turns_per_step)
+        self._id, self._round, self._finished = bot_id, None, 0
+        self._score = self._first_places = 0
+
+    def tick(self, tick: events.TickEvent) -> tuple[Any, ...] | None:
+        """The intent to send, as a row, or None if this tick needs no answer."""
+        if tick.round_number <= self._finished:
+            return None
+        if self._round and self._round.number != tick.round_number:
+            self._finish(self._round)
+        now = self._round = self._round or Round(tick.round_number, native.LiveSeat(self._options))
+        if tick.turn_number <= now.turn:
+            return None
+        self._see(now, tick)
+        if now.ended_on is not None and now.turn >= now.ended_on:
+            self._finish(now)
+            return None
+        if now.out:
+            return None
+        if not (now.turns_to_decide and now.open):
+            self._decide(now)
+        now.turns_to_decide -= 1
+        return now.seat.intent()
+
+    def skipped_turn(self) -> None:
+        if now := self._round:
+            now.figures["skipped_turns"] = now.figures.get("skipped_turns", 0) + 1
+
+    def end_round(self, ended: events.RoundEndedEvent) -> None:
+        results, now = ended.results, self._round
+        # Results are the game's running totals.
+        score, won = results.total_score - self._score, results.first_places > self._first_places
+        self._score, self._first_places = results.total_score, results.first_places
+        if now is None or now.number != ended.round_number:
+            self._finished = max(self._finished, ended.round_number)
+            return
+        now.figures["score"], now.won, now.ended_on = score, won, ended.turn_number
+        if now.out or now.turn >= ended.turn_number:
+            self._finish(now)
+
+    def hear_nothing(self) -> None:
+        """No message tells a bot of an abort. But a dead bot hears nothing until its round ends."""
+        if self._round and not self._round.out:
+            self.interrupt()
+
+    def interrupt(self) -> None:
+        """Trains on what there is. If the game was only paused, the rest is another batch."""
+        if (now := self._round) is None:
+            return
+        if now.ended_on is not None or now.won:
+            self._finish(now)
+        else:
+            self._pay(now, over=False)
+            self._hand_in(now, None if now.out else self._observe(now))
+
+    def _see(self, now: Round, tick: events.TickEvent) -> None:
+        scans, hits, crashes, shots, hit_wall = [], [], [], [], False
+        for event in tick.events:
+            match event:
+                case events.ScannedBotEvent():
+                    place = event.x, event.y, event.direction, event.speed
+                    scans.append((event.scanned_bot_id, event.energy, *place))
+                case events.BulletHitBotEvent() | events.HitByBulletEvent():
+                    victim, bullet = getattr(event, "victim_id", self._id), event.bullet
+                    hits.append((bullet.owner_id, victim, bullet.power, event.damage, event.energy))
+                case events.HitBotEvent():
+                    crashes.append(event.victim_id)
+                case events.BulletFiredEvent():
+                    shots.append(event.bullet.power)
+                case events.HitWallEvent():
+                    hit_wall = True
+                case events.WonRoundEvent():
+                    now.won = True
+        bot = tick.bot_state
+        row = (self._id, bot.energy, bot.x, bot.y, bot.direction, bot.gun_direction)
+        row += (bot.radar_direction, bot.radar_sweep, bot.speed, bot.turn_rate)
+        row += (bot.gun_turn_rate, bot.radar_turn_rate, bot.gun_heat)
+        now.seat.see(tick.turn_number, row, bot.enemy_count, scans, hits, crashes, hit_wall, shots)
+        now.turn = tick.turn_number
+        now.out = bot.energy < 0 or not bot.enemy_count
+
+    def _observe(self, now: Round) -> dict[str, np.ndarray]:
+        now.seat.observe(features := np.empty(len(schema.FEATURES), np.float32))
+        return {OBSERVATION: features}
+
+    def _decide(self, now: Round) -> None:
+        self._pay(now, over=False)
+        action = self._learner.act(self._observe(now), np.frombuffer(now.seat.mask(), np.uint8))
+        now.seat.order(action.tolist())
+        now.turns_to_decide, now.open = self._turns_per_step, True
+
+    def _pay(self, now: Round, over: bool) -> None:
+        total = float(WEIGHTS @ now.seat.totals(over, over and now.won))
+        self._learner.pay(total - now.paid)
+        now.paid = total
+
+    def _finish(self, now: Round) -> None:
+        self._pay(now, over=True)
+        now.figures["won"] = now.won
+        self._hand_in(now, None)
+        self._round, self._finished = None, max(self._finished, now.number)
+
+    def _hand_in(self, now: Round, cut_short_at: dict[str, np.ndarray] | None) -> None:
+        if now.open:
+            figures = {"turns": now.turn, "return": now.paid, "skipped_turns": 0, **now.figures}
+            self._learner.end_round(figures, cut_short_at)
+            self._report(figures)
+        now.open, now.figures = False, {}

@@ -1,4 +1,6 @@
-"""The error that bad input gets, from every package."""
+"""The error that bad input gets, from every package. This module runs on Python 3.7."""
+
+from __future__ import annotations
 
 import difflib
 import textwrap

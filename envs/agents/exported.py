@@ -3,28 +3,33 @@
 from __future__ import annotations
 
 import copy
-import hashlib
 import io
 import json
 import os
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any, Protocol
 
 import numpy as np
 from gymnasium import spaces
 
-from envs.agents.interpreter import Graph
+from envs.agents.export_files import (
+    ACTIONS,
+    DOCUMENT_FILE,
+    FIELD,
+    FORMAT,
+    ROWS,
+    SCORES,
+    VALUES,
+    VERSION,
+    WEIGHTS_FILE,
+    checksums,
+    damaged,
+    open_files,
+    read_files,
+)
 from envs.errors import SparringError, one_line
 from envs.masks import bit_meanings, legal_pairs, split_mask
 from envs.spec import OBSERVATION, Spec
-
-FORMAT, VERSION = "sparring-policy", 1
-DOCUMENT_FILE, WEIGHTS_FILE = "policy.json", "policy.npz"
-#: The graph's inputs: each observation field after this prefix and, if it is sparse, the pairs.
-FIELD, ROWS, ACTIONS = "observations.", "rows", "actions"
-#: The graph's outputs.
-SCORES, VALUES = "scores", "values"
 
 
 class Uniforms(Protocol):
@@ -53,8 +58,8 @@ def pack_export(
     """The two files' contents, by name."""
     file = io.BytesIO()
     np.savez(file, **weights)
-    checksums = {"graph": _graph_checksum(graph), "weights": _checksum(file.getvalue())}
-    document = {"format": FORMAT, "version": VERSION, **meta, "sha256": checksums, "graph": graph}
+    sums = checksums(graph, file.getvalue())
+    document = {"format": FORMAT, "version": VERSION, **meta, "sha256": sums, "graph": graph}
     return {WEIGHTS_FILE: file.getvalue(), DOCUMENT_FILE: json.dumps(document).encode()}
 
 
@@ -68,26 +73,18 @@ class ExportedPolicy:
     def __init__(self, files: Mapping[str, bytes], origin: str) -> None:
         #: The two files' contents, by name.
         self.files, self._origin = files, origin
+        self.meta, self._graph = open_files(files, origin)
         try:
-            self._open(files)
+            self.spec = _spec(self.meta["spaces"], self.meta["translation"])
         except SparringError:
             raise
-        # The files may be anyone's, and zipfile, json and NumPy have many ways to refuse them.
+        # Gymnasium has many ways to refuse a space.
         except Exception as error:
-            raise self._damaged(one_line(error)) from None
+            raise damaged(origin, one_line(error)) from None
 
     @classmethod
     def load(cls, folder: str | os.PathLike[str]) -> ExportedPolicy:
-        files = {}
-        for name in (DOCUMENT_FILE, WEIGHTS_FILE):
-            try:
-                files[name] = (Path(folder) / name).read_bytes()
-            except OSError as error:
-                raise SparringError(
-                    f"{Path(folder) / name} cannot be read ({error.strerror}). An export is a "
-                    f"folder with both {DOCUMENT_FILE} and {WEIGHTS_FILE}."
-                ) from None
-        return cls(files, str(folder))
+        return cls(read_files(folder), str(folder))
 
     def with_graph(self, graph: Any) -> ExportedPolicy:
         """This policy on another runtime, which has the `inputs` and the `run` of a Graph."""
@@ -163,28 +160,6 @@ class ExportedPolicy:
         shape = next(iter(inputs.values())).shape[:1]
         return self._run(inputs | {ROWS: no_pairs, ACTIONS: no_pairs}, VALUES, shape)
 
-    def _open(self, files: Mapping[str, bytes]) -> None:
-        document = json.loads(files[DOCUMENT_FILE])
-        if not isinstance(document, dict) or document.get("format") != FORMAT:
-            raise self._damaged(f"{DOCUMENT_FILE} is not a Sparring policy")
-        if document["version"] != VERSION:
-            raise SparringError(
-                f"The export in {self._origin} has format version {document['version']!r}, and "
-                f"this Sparring reads version {VERSION}. Upgrade Sparring."
-            )
-        graph = document.pop("graph")
-        if _graph_checksum(graph) != document["sha256"]["graph"]:
-            raise self._damaged("the graph does not match its checksum")
-        if _checksum(files[WEIGHTS_FILE]) != document["sha256"]["weights"]:
-            raise self._damaged(f"{WEIGHTS_FILE} does not match its checksum")
-        if not isinstance(document["env_id"], str | None) or not isinstance(
-            document["options"], dict
-        ):
-            raise self._damaged("it does not say which env it is for")
-        with np.load(io.BytesIO(files[WEIGHTS_FILE]), allow_pickle=False) as weights:
-            self._graph = Graph(graph, weights)
-        self.meta, self.spec = document, _spec(document["spaces"], document["translation"])
-
     def _inputs(self, observations: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
         inputs = {}
         for name, box in self.spec.fields.items():
@@ -207,11 +182,6 @@ class ExportedPolicy:
                 f"The policy in {self._origin} failed on this observation ({one_line(error)}). "
                 "Use the env that it was trained on, or export it again."
             ) from error
-
-    def _damaged(self, cause: str) -> SparringError:
-        return SparringError(
-            f"The export in {self._origin} is damaged ({cause}). Copy or export it again."
-        )
 
 
 def _pick(scores: np.ndarray, uniforms: np.ndarray | None) -> np.ndarray:
@@ -282,11 +252,3 @@ def _box(shape: list[int], dtype: str) -> spaces.Box:
     if kind.kind in "iu":
         low, high = np.iinfo(kind).min, np.iinfo(kind).max
     return spaces.Box(low, high, shape, kind)
-
-
-def _checksum(data: bytes) -> str:
-    return hashlib.sha256(data).hexdigest()
-
-
-def _graph_checksum(graph: Mapping[str, Any]) -> str:
-    return _checksum(json.dumps(graph, sort_keys=True).encode())

@@ -9,7 +9,7 @@ import docstring_parser
 
 from envs.agents.bots import RANDOM
 from envs.agents.loading import PRETRAINED, pretrained_folder
-from envs.registry import ENTRIES, Entry, find_entry, make_batch
+from envs.registry import ENTRIES, Entry, find_entry, make_batch, optional_module
 
 WIDTH, INDENT = 100, 16
 
@@ -17,6 +17,8 @@ WIDTH, INDENT = 100, 16
 def describe(entry: Entry) -> str:
     with make_batch(entry.id, 1) as batch:
         spec, agents = batch.spec, dict.fromkeys((RANDOM, *batch.agents))
+    if made_in_python := optional_module(entry.id, "agents"):
+        agents |= dict.fromkeys(made_in_python.AGENTS)
     if pretrained_folder(entry.id):
         agents[PRETRAINED] = None
     facts = {

@@ -101,13 +101,16 @@ class NativeBatch(Batch):
         self._had_reset_options = bool(options) or (self._had_reset_options and not all_afresh)
 
     def step(self, actions: np.ndarray, where: np.ndarray | None = None) -> None:
-        actions = checked_array("actions", actions, self._action_shape, "iu")
         where = self._where(where)
+        self._move(actions, where)
+        self._reward.apply_function(self.buffers, where)
+
+    def _move(self, actions: np.ndarray, where: np.ndarray | None) -> None:
+        actions = checked_array("actions", actions, self._action_shape, "iu")
         try:
             self._core.step(where, actions.astype(np.int64, copy=False))
         except ValueError as error:
             raise SparringError(str(error)) from None
-        self._reward.apply_function(self.buffers, where)
 
     def use_buffers(self, buffers: Buffers) -> None:
         super().use_buffers(buffers)

@@ -29,6 +29,8 @@ class Entry:
     text_options: tuple[str, ...] = ()
     #: The folder of its pretrained policy, within the game's package.
     pretrained: str = "pretrained"
+    #: Its module in `training.games`, where that is not the game's.
+    tuning: str | None = None
     #: Options that decide what code runs, so that no stored run or export may supply them.
     code_options: tuple[str, ...] = ()
     #: Where each slot is a process: the most that a command opens unless it is told a number.
@@ -36,8 +38,13 @@ class Entry:
 
     @property
     def game(self) -> str:
-        """The name of the game's package in `envs`, and of its module in `training.games`."""
+        """The name of the game's package in `envs`."""
         return self.id.partition("/")[0]
+
+    @property
+    def training_name(self) -> str:
+        """The name of its module in `training.games`, which has its network and presets."""
+        return self.tuning or self.game
 
     def load(self) -> Any:
         module, _, name = self.batch.partition(":")
@@ -69,6 +76,14 @@ ENTRIES = {
             "envs.slay.batch:CombatBatch",
             ladder=("ascension", (0, 5, 10, 15, 20)),
             text_options=("game_seed",),
+        ),
+        Entry(
+            "slay/Run-v4",
+            "Slay the Spire: the Ironclad's choices between fights, while a frozen agent fights",
+            "envs.slay.run_batch:RunBatch",
+            text_options=("game_seed", "combat"),
+            pretrained="pretrained_run",
+            tuning="slay_run",
         ),
         Entry(
             "harness/Game-v0",

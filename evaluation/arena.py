@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from envs.agents.bots import RANDOM
-from envs.agents.loading import AgentSource, as_agent
+from envs.agents.loading import AgentSource, as_agent, options_for
 from envs.agents.protocol import Agent, choose_actions
 from envs.agents.streams import Streams
 from envs.batch import Batch
@@ -107,7 +107,7 @@ def play(
         threads=threads,
         workers=workers,
         opponent=opponent,
-        options=options,
+        options=options_for(agent, env, options or {}),
     ) as batch:
         player = as_agent(agent, batch, env, greedy=True)
         return play_games(

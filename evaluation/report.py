@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 from envs.agents.bots import RANDOM, Bot
-from envs.agents.loading import as_agent, is_name, load_agent
+from envs.agents.loading import as_agent, is_name, load_agent, options_for
 from envs.errors import SparringError
 from envs.registry import DEFAULT_ENV, ENTRIES
 from envs.sources import Source, open_batch
@@ -46,8 +46,10 @@ def evaluate(
     env_id = env if isinstance(env, str) else None
     own_options = model.env_options if model and model.env_id == env_id else {}
     chosen = {**own_options, **(options or {})}
-    with open_batch(env, 1, options=chosen, opponent=opponent) as batch:
-        players = [as_agent(each, batch, env, greedy) for each in loaded]
+    players = []
+    for each in loaded:
+        with open_batch(env, 1, options=options_for(each, env, chosen), opponent=opponent) as batch:
+            players.append(as_agent(each, batch, env, greedy))
 
     entry = ENTRIES.get(env_id or "")
     ladder, rungs = None, [chosen]
@@ -71,7 +73,7 @@ def evaluate(
     report = {
         "version": REPORT_VERSION,
         "env": env_id or _builder_name(env),
-        "options": chosen,
+        "options": options_for(players[0], env, chosen),
         "agent": str(agent),
         "seed": seed,
         "greedy": greedy,

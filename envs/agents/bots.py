@@ -28,6 +28,8 @@ class Bot(ABC):
     #: For a model: the id and options of the env that it was trained on, where it names them.
     env_id: str | None = None
     env_options: Mapping[str, Any] = MappingProxyType({})
+    #: The options that the arena gives any env that this bot plays, over the user's own.
+    needs_options: Mapping[str, Any] = MappingProxyType({})
     #: Whether it was trained on an env without an id, which the user must then supply.
     needs_env = False
 
@@ -108,10 +110,13 @@ class BuiltInBot(Bot):
         if self.name not in batch.agents:
             raise unknown("agent", self.name, dict.fromkeys((RANDOM, *batch.agents)))
 
+    def actions(self, batch: Batch, where: np.ndarray | None) -> np.ndarray:
+        return batch.agent_actions(self.name, where)
+
     def choose(self, decisions: Decisions) -> np.ndarray:
         where = np.zeros(decisions.batch.slots, np.bool_)
         where[decisions.slots] = True
-        return decisions.batch.agent_actions(self.name, where)[decisions.slots, decisions.seats]
+        return self.actions(decisions.batch, where)[decisions.slots, decisions.seats]
 
     def __call__(self, observation: Any, mask: Any = None) -> Any:
         if self.env is None:
@@ -122,7 +127,7 @@ class BuiltInBot(Bot):
         batch = self.env.unwrapped.batch
         if not batch.buffers.acting[0, 0]:
             raise SparringError(f"The {self.name} agent has no move to make. Reset the env.")
-        return Translation.of(batch.spec).own_action(batch.agent_actions(self.name)[0, 0])
+        return Translation.of(batch.spec).own_action(self.actions(batch, None)[0, 0])
 
 
 class FunctionBot(Bot):

@@ -76,6 +76,14 @@ def as_agent(agent: AgentSource, batch: Batch, source: object, greedy: bool) -> 
     )
 
 
+def options_for(agent: AgentSource, source: object, options: Mapping[str, Any]) -> dict[str, Any]:
+    """The env's `options`, under those that `agent` needs."""
+    named = isinstance(agent, str) and isinstance(source, str) and is_name(agent)
+    if named and split_name(str(agent))[0] in _makers(str(source)):
+        agent = _load(str(agent), str(source), tuple, True, None)
+    return {**options, **(agent.needs_options if isinstance(agent, Bot) else {})}
+
+
 def pretrained_folder(env_id: str) -> Path | None:
     if env_id not in ENTRIES:
         return None

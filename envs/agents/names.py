@@ -12,6 +12,8 @@ from envs.errors import SparringError, unknown
 
 #: A plus starts an option only before `key=`, so a path may hold one.
 OPTION_START = re.compile(r"\+(?=[A-Za-z_][\w-]*=)")
+#: An SB3 zip, alone, in a mix or as an agent's option.
+ZIP_AGENT = re.compile(r"\.zip\b", re.IGNORECASE)
 
 #: What `AGENTS` in a game's `agents` module holds by name: (env id, **options) -> Bot. Options
 #: arrive as numbers where they read as numbers, and otherwise as text.

@@ -11,6 +11,7 @@ import numpy as np
 
 from envs.agents.bots import Bot, packed_row
 from envs.agents.exported import ExportedPolicy, Uniforms, describe_spaces
+from envs.agents.names import ZIP_AGENT
 from envs.agents.protocol import Decisions
 from envs.batch import Batch
 from envs.errors import SparringError, one_line
@@ -67,7 +68,7 @@ class ExportBot(PolicyBot):
         self.needs_env = self.env_id is None
         try:
             self.env_options = {
-                name: Withheld(str(folder), value) if name in code_options(self.env_id) else value
+                name: Withheld(str(folder), value) if self._runs_code(name, value) else value
                 for name, value in dict(self.env_options).items()
             }
             super().__init__(folder, self.policy.spec, greedy, seed)
@@ -75,6 +76,9 @@ class ExportBot(PolicyBot):
             raise SparringError(
                 f"The export in {folder} is damaged ({one_line(error)}). Copy or export it again."
             ) from None
+
+    def _runs_code(self, option: str, value: Any) -> bool:
+        return option in code_options(self.env_id) or bool(ZIP_AGENT.search(str(value)))
 
     def _act(self, fields: dict[str, np.ndarray], masks: np.ndarray, rng: Uniforms) -> np.ndarray:
         return self.policy.act(fields, masks, self.greedy, rng)

@@ -6,21 +6,21 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from _sparring_native import slay
 from _sparring_native.slay import env as native
 from gymnasium import spaces
 
-from envs.errors import SparringError, unknown, whole_number
+from envs.errors import unknown, whole_number
 from envs.native import NativeBatch
 from envs.rewards import Reward, RewardOption
 from envs.slay import schema
 from envs.slay.content import HIGHEST_ASCENSION, LAST_ACT
 from envs.slay.decode import decode_observation
 from envs.slay.fights import FIGHT_KEYS, read_fight
+from envs.slay.options import read_draws, read_game_seed
 from envs.slay.text import fight_text, listed
 from envs.spec import Spec
 
-MOST_ASCENSIONS_LISTED = 256
+COMBAT_ID = "slay/Combat-v2"
 REWARD_WEIGHTS = {
     "win": 0.5,
     "death": -2.0,
@@ -33,7 +33,37 @@ REWARD_WEIGHTS = {
 ENDINGS = {1: "You won.", -1: "You died.", 0: "The fight ended with no winner."}
 
 
-class CombatBatch(NativeBatch):
+def slay_spec(
+    core: Any, features: int, actions: int, routes: tuple[str, ...], max_decisions: int
+) -> Spec:
+    limits = np.iinfo(schema.FEATURE)
+    return Spec(
+        spaces.Box(limits.min, limits.max, (features,), np.int16),
+        spaces.Discrete(actions),
+        routes=routes,
+        reward_terms=tuple(core.terms),
+        stats=tuple(core.stats),
+        labels={"encounter": ("an event", *schema.NAMES["encounter"][1:])},
+        score="score",
+        max_decisions=max_decisions,
+    )
+
+
+def combat_spec(max_decisions: int = native.CombatBatch.decision_cap) -> Spec:
+    routes = schema.NAMES["route"]
+    return slay_spec(native.CombatBatch, schema.FEATURES, schema.ACTIONS, routes, max_decisions)
+
+
+class SlayBatch(NativeBatch):
+    def search_actions(self, budget: int, where: np.ndarray | None = None) -> np.ndarray:
+        """What the fair search would play in each slot's fight, as `step` takes it."""
+        actions = np.zeros(self._action_shape, np.uint16)
+        budget = whole_number("The search's budget", budget, 1, native.most_budget)
+        self._core.search(self._where(where), budget, actions)
+        return actions
+
+
+class CombatBatch(SlayBatch):
     """The Ironclad's fights. Each slot owns a run, and a heuristic plays it between them.
 
     Args:
@@ -65,20 +95,9 @@ class CombatBatch(NativeBatch):
             "game_seed": game_seed,
             "fight": fight,
         }
-        limits = np.iinfo(schema.FEATURE)
-        spec = Spec(
-            spaces.Box(limits.min, limits.max, (schema.FEATURES,), np.int16),
-            spaces.Discrete(schema.ACTIONS),
-            routes=schema.NAMES["route"],
-            reward_terms=tuple(native.CombatBatch.terms),
-            stats=tuple(native.CombatBatch.stats),
-            labels={"encounter": ("an event", *schema.NAMES["encounter"][1:])},
-            score="score",
-            max_decisions=max_decisions,
-        )
         super().__init__(
             native.CombatBatch,
-            spec,
+            combat_spec(max_decisions),
             slots,
             threads=threads,
             skip_forced=skip_forced,
@@ -110,24 +129,12 @@ class CombatBatch(NativeBatch):
 
 
 def _native_options(ascension: Any, final_act: Any, game_seed: Any, fight: Any) -> Any:
-    several = isinstance(ascension, list | tuple | range) or np.ndim(ascension) == 1
-    ascensions = list(ascension) if several else [ascension]
-    whole_number("The length of the list of ascensions", len(ascensions), 1, MOST_ASCENSIONS_LISTED)
+    ascensions = read_draws("ascension", ascension, 0, HIGHEST_ASCENSION)
     setup, floor = (None, 0) if fight is None else read_fight(fight)
     return native.Options(
-        [whole_number("ascension", each, 0, HIGHEST_ASCENSION) for each in ascensions],
+        ascensions,
         whole_number("final_act", final_act, 1, LAST_ACT),
         None if game_seed is None else read_game_seed(game_seed),
         setup,
         floor,
     )
-
-
-def read_game_seed(seed: object) -> int:
-    # A seed of digits alone reaches us from a TOML file as a number.
-    if isinstance(seed, bool) or not isinstance(seed, str | int):
-        raise SparringError(f'game_seed is {seed!r}. Give it as text, in quotes: "1E5".')
-    try:
-        return slay.parse_seed(str(seed).strip())
-    except (TypeError, ValueError) as error:
-        raise SparringError(f"game_seed: {error}") from None

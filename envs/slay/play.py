@@ -9,9 +9,16 @@ from _sparring_native import slay
 
 from envs.errors import SparringError, unknown, whole_number
 from envs.play import Menu
-from envs.slay.batch import HIGHEST_ASCENSION, LAST_ACT, read_game_seed
-from envs.slay.content import card_name, name_of
-from envs.slay.screens import action_text, hero_text, map_text, screen_text
+from envs.slay.content import HIGHEST_ASCENSION, LAST_ACT, card_name
+from envs.slay.options import read_game_seed
+from envs.slay.screens import (
+    KEYS_NEEDED,
+    action_text,
+    ending_text,
+    hero_text,
+    map_text,
+    screen_text,
+)
 
 OPTIONS = ("ascension", "final_act", "two_option_neow", "game_seed")
 #: Actions that take several numbers, too many to list each.
@@ -55,16 +62,8 @@ class TextGame:
         )
 
     def ending(self) -> str:
-        floor = self.run.state()["floor"]
-        if self.run.outcome == "loss":
-            killer = (
-                f", to {name_of('encounters', self.run.encounter)}"
-                if self.run.encounter and self.run.fight_outcome == "loss"
-                else ""
-            )
-            return f"You died on floor {floor}{killer}."
-        lacked = " Act 4 needs all three keys." if self.run.act < self.final_act else ""
-        return f"You won on floor {floor}.{lacked}"
+        lacked = self.run.outcome == "win" and self.run.act < self.final_act
+        return ending_text(self.run) + (f" {KEYS_NEEDED}" if lacked else "")
 
     def _multiple(self) -> str | None:
         return next((verb for verb in MULTIPLE if self.run.legal()[0].startswith(verb)), None)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from _sparring_native.slay import env as native
@@ -28,8 +28,16 @@ TARGETED_POTIONS = tuple(native.targeted_potions())
 PILES = ("draw_pile", "discard_pile", "exhaust_pile")
 
 
+def record(fields: list[Field], *more: tuple) -> np.dtype:
+    return np.dtype([*((field.name, FEATURE) for field in fields), *more])
+
+
+def feature_indices(layout: np.dtype) -> Any:
+    return np.arange(layout.itemsize // FEATURE.itemsize, dtype=FEATURE).view(layout)[0]
+
+
 def _record(kind: str, *more: tuple) -> np.dtype:
-    return np.dtype([*((field.name, FEATURE) for field in FIELDS[kind]), *more])
+    return record(FIELDS[kind], *more)
 
 
 #: `observation.view(LAYOUT)[..., 0]["hand"]["cost"]` reads a field by name, with no copy.
@@ -53,11 +61,11 @@ LAYOUT = np.dtype(
 )
 FEATURES = LAYOUT.itemsize // FEATURE.itemsize
 #: Each feature's own index, by name: `INDEX["fight"]["hp"]`.
-INDEX = np.arange(FEATURES, dtype=FEATURE).view(LAYOUT)[0]
+INDEX = feature_indices(LAYOUT)
 
 
-def block(name: str) -> slice:
-    """Where one of `LAYOUT`'s blocks lies among the features."""
-    assert LAYOUT.fields is not None
-    kind, offset = LAYOUT.fields[name][:2]
+def block(name: str, layout: np.dtype = LAYOUT) -> slice:
+    """Where one of a layout's blocks lies among the features."""
+    assert layout.fields is not None
+    kind, offset = layout.fields[name][:2]
     return slice(offset // FEATURE.itemsize, (offset + kind.itemsize) // FEATURE.itemsize)

@@ -52,6 +52,7 @@ FIXED_ACTIONS = {
     "bowl": "Gain 2 max HP in place of a card",
 }
 COLUMN_WIDTH = 4
+KEYS_NEEDED = "Act 4 needs all three keys."
 
 
 def hero_text(run: slay.Run) -> str:
@@ -104,6 +105,14 @@ def screen_text(run: slay.Run) -> str:
         return f"== {place}: {name_of('encounters', run.encounter)}\n{text}"
     hero = f"{state['hp']}/{state['max_hp']} HP, {state['gold']} gold"
     return f"== {place}. {hero}. Potions: {potions_text(state['potions'])}\n{_body(run, offer)}"
+
+
+def ending_text(run: slay.Run) -> str:
+    if run.outcome == "win":
+        return f"You won on floor {run.floor}."
+    killed = run.encounter and run.fight_outcome == "loss"
+    killer = f", to {name_of('encounters', str(run.encounter))}" if killed else ""
+    return f"You died on floor {run.floor}{killer}."
 
 
 def _body(run: slay.Run, offer: dict[str, Any]) -> str:

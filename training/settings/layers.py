@@ -102,13 +102,13 @@ def training_module(env: Any) -> ModuleType | None:
     """The game's module in `training.games`, for an env of ours that has one."""
     if not is_native(env):
         return None
-    name = f"training.games.{ENTRIES[env].game}"
+    name = f"training.games.{ENTRIES[env].training_name}"
     return importlib.import_module(name) if importlib.util.find_spec(name) else None
 
 
 def game_of(env: Any) -> str | None:
     """The game whose network the env has, or None for a default one."""
-    return ENTRIES[env].game if training_module(env) else None
+    return ENTRIES[env].training_name if training_module(env) else None
 
 
 def _game_table(env: Any, name: str) -> Mapping[str, Layer]:

@@ -7,7 +7,6 @@ import hashlib
 import json
 import math
 import os
-import re
 from collections.abc import Mapping
 from dataclasses import fields, is_dataclass
 from types import CodeType
@@ -15,6 +14,7 @@ from typing import Any
 
 import numpy as np
 
+from envs.agents.names import ZIP_AGENT
 from envs.errors import SparringError
 from envs.registry import code_options
 from training.settings.schedules import Schedule
@@ -23,8 +23,6 @@ from training.settings.schema import SETTINGS, Settings
 #: The key of the table that stands in for a Python object.
 PYTHON = "python_object"
 DIGEST_LENGTH = 8
-#: An SB3 zip, alone, in a mix or as an agent's option.
-ZIP_AGENT = re.compile(r"\.zip\b", re.IGNORECASE)
 
 
 def to_json(value: Any) -> Any:

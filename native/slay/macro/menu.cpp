@@ -9,22 +9,18 @@ namespace slay::macro {
 namespace {
 
 constexpr int kLastActWithKeys = kLastAct - 1;
-
-int free_potion_slots(const Hero& hero) {
-  return static_cast<int>(
-      std::count(hero.potions.begin(), hero.potions.begin() + hero.potion_slots, PotionId::None));
-}
+constexpr int kEnterPortal = 0;
 
 bool offers(const Choices& choices, ChoiceKind kind) {
   return std::ranges::any_of(choices, [&](Choice choice) { return choice.kind == kind; });
 }
 
-// A relic or a drink may change the slots, so potions wait for those.
-bool potions_are_free(const Run& run, const Choices& choices) {
+// A relic or a drink may change the slots, so a potion waits for those.
+bool potion_is_free(const Run& run, const Choices& choices) {
   const Rewards& rewards = run.rewards;
   if (rewards.potions.empty() || !rewards.relics.empty()) return false;
-  return run.has(RelicId::Sozu) || (rewards.potions.size() <= free_potion_slots(run.hero) &&
-                                    !offers(choices, ChoiceKind::DrinkPotion));
+  return run.has(RelicId::Sozu) ||
+         (rewards.potions.size() == 1 && !offers(choices, ChoiceKind::DrinkPotion));
 }
 
 // What is taken without asking: a gift that has no cost, or the last chance of a key.
@@ -35,7 +31,7 @@ std::optional<ChoiceKind> obvious_kind(const Run& run, const Choices& choices) {
     if (!rewards.gold.empty()) return ChoiceKind::Gold;
     if (rewards.key == Key::Emerald && needs(run, Key::Emerald)) return ChoiceKind::Key;
     if (rewards.key == Key::Sapphire && last_chance(Key::Sapphire)) return ChoiceKind::Key;
-    if (potions_are_free(run, choices)) return ChoiceKind::TakePotion;
+    if (potion_is_free(run, choices)) return ChoiceKind::TakePotion;
   }
   if (run.screen == Screen::Chest && (!run.has(RelicId::CursedKey) || last_chance(Key::Sapphire))) {
     return ChoiceKind::Open;
@@ -72,6 +68,9 @@ bool has_a_point(const Run& run, const Choices& choices, Choice choice) {
   };
   switch (choice.kind) {
     case ChoiceKind::DiscardPotion: return potion_is_waiting(run);
+    case ChoiceKind::Event:
+      return run.event.id != EventId::SecretPortal || choice.index != kEnterPortal ||
+             !(needs(run, Key::Ruby) || needs(run, Key::Emerald) || needs(run, Key::Sapphire));
     case ChoiceKind::Key: return needs(run, run.rewards.key);
     case ChoiceKind::Recall:
       return needs(run, Key::Ruby) || std::ranges::none_of(choices, is_other_campfire_use);

@@ -8,7 +8,7 @@
 namespace slay::search {
 
 // The imagined fights for one decision.
-inline constexpr int kDefaultBudget = 300;
+inline constexpr int kDefaultBudget = 200;
 inline constexpr int kMostBudget = 1'000'000;
 
 // A legal move in `run.combat`, which must not be over. The same view gives the same move.

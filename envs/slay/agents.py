@@ -1,0 +1,68 @@
+"""Slay's agents that take options."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from _sparring_native.slay import env as native
+
+from envs.agents.bots import Bot, BuiltInBot
+from envs.agents.loading import PRETRAINED, load_agent
+from envs.agents.protocol import Decisions
+from envs.batch import Batch
+from envs.errors import SparringError, whole_number
+from envs.slay.batch import COMBAT_ID, combat_spec
+
+
+class SearchBot(BuiltInBot):
+    """The fair search of fights."""
+
+    def __init__(self, budget: int) -> None:
+        super().__init__("search")
+        self.budget = budget
+
+    def check(self, batch: Batch) -> None:
+        if batch.spec.action_space != combat_spec().action_space:
+            raise SparringError(f"This search was loaded for {COMBAT_ID}. Pass load_agent the env.")
+
+    def actions(self, batch: Any, where: np.ndarray | None) -> np.ndarray:
+        return batch.search_actions(self.budget, where)
+
+
+class RunSearchBot(Bot):
+    """A policy of slay/Run-v4, which asks for an env in which the search fights."""
+
+    def __init__(self, policy: Bot, budget: int) -> None:
+        self.policy, self.budget, self.name = policy, budget, "search"
+        self.combat = "search" if budget == native.default_budget else f"search+budget={budget}"
+        self.needs_options = {"combat": self.combat}
+
+    def check(self, batch: Batch) -> None:
+        self.policy.check(batch)
+        fighter = getattr(batch, "fighter", None)
+        if not isinstance(fighter, SearchBot) or fighter.budget != self.budget:
+            raise SparringError(
+                f"{self.name} needs an env in which it fights. Give the env the option "
+                f"combat={self.combat}."
+            )
+
+    def choose(self, decisions: Decisions) -> np.ndarray:
+        return self.policy.choose(decisions)
+
+    def __call__(self, observation: Any, mask: Any = None) -> Any:
+        self.policy.env = self.env
+        return self.policy(observation, mask)
+
+
+def search(env_id: str, budget: int = native.default_budget, policy: str = PRETRAINED) -> Bot:
+    """`budget` is the imagined fights for a decision. In slay/Run-v4, `policy` plays between."""
+    budget = whole_number("The search's budget", budget, 1, native.most_budget)
+    if env_id != COMBAT_ID:
+        return RunSearchBot(load_agent(str(policy), env=env_id), budget)
+    if policy != PRETRAINED:
+        raise SparringError(f"In {COMBAT_ID} the search takes no policy. Use --env slay/Run-v4.")
+    return SearchBot(budget)
+
+
+AGENTS = {"search": search}

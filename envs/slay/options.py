@@ -1,0 +1,29 @@
+"""The options that Slay's two envs share."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from _sparring_native import slay
+
+from envs.errors import SparringError, whole_number
+
+MOST_LISTED = 256
+
+
+def read_draws(name: str, value: Any, low: int, high: int) -> list[int]:
+    """One number, or a list that each run draws from."""
+    several = isinstance(value, list | tuple | range) or np.ndim(value) == 1
+    whole_number(f"The length of the list of {name}s", len(value) if several else 1, 1, MOST_LISTED)
+    return [whole_number(name, each, low, high) for each in (value if several else [value])]
+
+
+def read_game_seed(seed: object) -> int:
+    # A seed of digits alone reaches us from a TOML file as a number.
+    if isinstance(seed, bool) or not isinstance(seed, str | int):
+        raise SparringError(f'game_seed is {seed!r}. Give it as text, in quotes: "1E5".')
+    try:
+        return slay.parse_seed(str(seed).strip())
+    except (TypeError, ValueError) as error:
+        raise SparringError(f"game_seed: {error}") from None

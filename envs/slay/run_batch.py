@@ -1,0 +1,184 @@
+"""slay/Run-v4."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from _sparring_native import slay
+from _sparring_native.slay import macro as native
+
+from envs.agents.loading import AgentSource, as_agent
+from envs.agents.protocol import Agent, choose_actions
+from envs.agents.streams import Streams
+from envs.batch import Batch
+from envs.buffers import Buffers
+from envs.errors import SparringError, unknown
+from envs.rewards import Reward, RewardOption
+from envs.slay import run_schema, schema
+from envs.slay.batch import COMBAT_ID, SlayBatch, combat_spec, slay_spec
+from envs.slay.content import HIGHEST_ASCENSION, LAST_ACT
+from envs.slay.options import read_draws, read_game_seed
+from envs.slay.screens import KEYS_NEEDED, action_text, ending_text, hero_text, screen_text
+from envs.spec import OBSERVATION
+
+HEURISTIC = "heuristic"
+REWARD_WEIGHTS = {"outcome": 1.0, "floors": 0.5, "fights_won": 0.01}
+FIGHTER_STREAMS = 3
+ROUTE = schema.INDEX["fight"]["route"]
+
+
+class RunBatch(SlayBatch):
+    """The Ironclad's choices between fights. An episode is a run, and a frozen agent fights.
+
+    Args:
+        ascension: 0 to 20, or a list that each run draws from.
+        final_act: The act whose boss ends a run, 1 to 4, or a list that each run draws from. With
+            4 the run needs the three keys, and only killing the Heart wins it.
+        combat: Who fights: `heuristic`, `search`, `pretrained` or any other agent of
+            slay/Combat-v2. It never learns.
+        game_seed: A seed as the game shows it, such as "1VKGN2DPUYVCJ", for every run.
+        reward: Weights by reward term, or a function of a dict of the terms.
+        max_decisions: The decisions between fights after which a run is truncated.
+    """
+
+    def __init__(
+        self,
+        slots: int,
+        *,
+        threads: int = 1,
+        skip_forced: bool = False,
+        ascension: int | Sequence[int] = 0,
+        final_act: int | Sequence[int] = 3,
+        combat: AgentSource = HEURISTIC,
+        game_seed: str | None = None,
+        reward: RewardOption = None,
+        max_decisions: int = native.RunBatch.decision_cap,
+    ) -> None:
+        self._fights_itself = isinstance(combat, str) and combat == HEURISTIC
+        self._game = {"ascension": ascension, "final_act": final_act, "game_seed": game_seed}
+        spec = slay_spec(
+            native.RunBatch,
+            run_schema.FEATURES,
+            run_schema.ACTIONS,
+            run_schema.NAMES["screen"],
+            max_decisions,
+        )
+        super().__init__(
+            native.RunBatch,
+            spec,
+            slots,
+            threads=threads,
+            skip_forced=skip_forced,
+            options=self._native_options(**self._game),
+            reward=Reward(REWARD_WEIGHTS, reward),
+        )
+        self._fights = None if self._fights_itself else Fights(self, combat)
+
+    @property
+    def fighter(self) -> Agent | None:
+        """The combat agent, or None for the heuristic, which the engine plays by itself."""
+        return self._fights.agent if self._fights else None
+
+    def reset_options(self, options: Mapping[str, Any]) -> Any:
+        for key in options:
+            if key not in self._game:
+                raise unknown("reset option", key, self._game)
+        return self._native_options(**self._game | dict(options))
+
+    def reset(
+        self,
+        where: np.ndarray | None = None,
+        seeds: np.ndarray | None = None,
+        options: Mapping[str, Any] | None = None,
+    ) -> None:
+        super().reset(where, seeds, options)
+        if self._fights is not None and seeds is not None:
+            self._fights.streams.seed(self._chosen(where), np.asarray(seeds, np.uint64))
+
+    def step(self, actions: np.ndarray, where: np.ndarray | None = None) -> None:
+        if self._fights is None:
+            return super().step(actions, where)
+        out, chosen = self.buffers, self._chosen(where)
+        if (stuck := self._fighting(chosen)).any():
+            raise SparringError(
+                f"Slot {stuck.argmax()} has not started, or was interrupted in a fight. "
+                "Call reset() before step()."
+            )
+        self._move(actions, chosen)
+        elapsed = out.elapsed.copy()
+        while (fighting := self._fighting(chosen)).any():
+            self._move(self._fights.choose(fighting), fighting)
+            np.add(elapsed, out.elapsed, elapsed, where=fighting)
+        out.elapsed[...] = elapsed
+        self._reward.apply_function(out, chosen)
+
+    def run(self, slot: int) -> slay.Run:
+        """A copy of a slot's run, hidden parts and all."""
+        try:
+            return self._core.run(slot)
+        except ValueError as error:
+            raise SparringError(str(error)) from None
+
+    def render(self, slot: int) -> str:
+        if failure := self.failure(slot):
+            return f"The run was cut short: {failure}."
+        run = self.run(slot)
+        if run.outcome:
+            lacked = run.outcome == "win" and self.buffers.outcomes[slot, 0] < 0
+            return (
+                f"You stopped on floor {run.floor}. {KEYS_NEEDED}" if lacked else ending_text(run)
+            )
+        actions = (f"{at}: {action_text(run, text)}" for at, text in enumerate(native.menu(run)))
+        return "\n".join([screen_text(run), hero_text(run), *actions])
+
+    def _chosen(self, where: np.ndarray | None) -> np.ndarray:
+        checked = self._where(where)
+        return np.ones(self.slots, np.bool_) if checked is None else checked.copy()
+
+    def _fighting(self, chosen: np.ndarray) -> np.ndarray:
+        return chosen & ~self.buffers.acting[:, 0] & ~self.buffers.ended
+
+    def _native_options(self, ascension: Any, final_act: Any, game_seed: Any) -> Any:
+        return native.Options(
+            read_draws("ascension", ascension, 0, HIGHEST_ASCENSION),
+            read_draws("final_act", final_act, 1, LAST_ACT),
+            None if game_seed is None else read_game_seed(game_seed),
+            self._fights_itself,
+        )
+
+
+class Fights(Batch):
+    """The fights of a RunBatch's slots as slay/Combat-v2 would show them, and who plays them."""
+
+    def __init__(self, runs: RunBatch, combat: AgentSource) -> None:
+        self._runs = runs
+        self.spec, self.slots, self.agents = combat_spec(), runs.slots, runs.agents
+        self.buffers = Buffers.allocate(self.spec, self.slots)
+        self.streams = Streams(self.slots, 1, FIGHTER_STREAMS)
+        try:
+            self.agent = as_agent(combat, self, COMBAT_ID, greedy=True)
+        except SparringError as error:
+            raise SparringError(f"combat must be an agent of {COMBAT_ID}. {error}") from None
+
+    def choose(self, fighting: np.ndarray) -> np.ndarray:
+        """One call of the agent, for all the slots that are in a fight."""
+        out = self.buffers
+        features = out.observations[OBSERVATION]
+        self._runs._core.show_fights(fighting, features, out.masks)
+        out.routes[...] = features[..., ROUTE]
+        out.acting[:, 0] = fighting
+        return choose_actions(self.agent, self, out.acting, self.streams)
+
+    def agent_actions(self, name: str, where: np.ndarray | None = None) -> np.ndarray:
+        return self._runs.agent_actions(name, where)
+
+    def search_actions(self, budget: int, where: np.ndarray | None = None) -> np.ndarray:
+        return self._runs.search_actions(budget, where)
+
+    def reset(self, *_: Any, **__: Any) -> None:
+        raise SparringError("A combat agent cannot reset the run. Only return its actions.")
+
+    def step(self, *_: Any, **__: Any) -> None:
+        raise SparringError("A combat agent cannot step the run. Only return its actions.")

@@ -99,6 +99,9 @@ class _Cloning:
             while not (stop.requested or self._finished):
                 self._train_epoch(stop)
                 self._save(examine=self._finished or not stop.requested)
+        if self._finished and not self._best:  # best/ has been lost since the clone ended.
+            self._folder.metrics.cut_after(self._steps - 1)
+            self._save(examine=True)
         at = f"{self._steps / self._rows:.3g} epochs and {show_time(self._seconds)}"
         if self._finished:
             console.say(f"{path} is finished, at {at}. To extend it, give more --epochs.")

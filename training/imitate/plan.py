@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -62,7 +62,7 @@ def make_clone_plan(config: str | Path | None, keywords: Mapping[str, Any]) -> C
             own = dict.fromkeys(LENGTHS) | own
         own = own_before | own
     else:
-        given = merge(_env_of(own, given), given)
+        given = merge(env_of_demonstrations(own.get("demos", ()), given), given)
         if given.get("init_from"):
             initial = find_initial(given, console.warn)
             given = initial.with_its_network(given)
@@ -79,11 +79,11 @@ def _stored(settings: Settings) -> dict[str, Any]:
     return {name: value for name, value in store(settings).items() if name in SHARED}
 
 
-def _env_of(own: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
+def env_of_demonstrations(demos: Sequence[str], given: Mapping[str, Any]) -> dict[str, Any]:
     """The env and options of the first folder of demonstrations, where `given` leaves them."""
-    if not own.get("demos"):
+    if not demos:
         raise SparringError("clone needs demonstrations. Give their folder, as --demos DIR.")
-    first = Collection(own["demos"][0])
+    first = Collection(demos[0])
     collected = first.read()["settings"]
     if isinstance(given.get("env"), str) and given["env"] != collected.get("env"):
         return {}
@@ -92,7 +92,7 @@ def _env_of(own: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _default_folder(given: Mapping[str, Any], own: Mapping[str, Any]) -> Path:
-    run = save_dir_for(merge(_env_of(own, given), given))
+    run = save_dir_for(merge(env_of_demonstrations(own.get("demos", ()), given), given))
     return run.with_name(f"{run.name}-clone")
 
 

@@ -12,7 +12,7 @@ from envs.agents.streams import Streams
 from envs.batch import Batch
 from envs.buffers import OBSERVATIONS
 from envs.errors import SparringError
-from envs.masks import is_legal
+from envs.masks import is_hand_over, is_legal
 from evaluation.arena import AGENT_STREAMS
 from training.imitate.shards import ACTIONS, MASKS, SEQUEL, Ending, Game, compress, row_type
 
@@ -65,6 +65,11 @@ class Recorder:
         for name, array in out.observations.items():
             self._rows[OBSERVATIONS + name][at] = array[slots, 0]
         self._rows[MASKS][at], self._rows[ACTIONS][at] = out.masks[slots, 0], chosen[slots, 0]
+        if is_hand_over(batch.spec, chosen[slots, 0]).any():
+            raise SparringError(
+                "The teacher plays raw moves, which are outside the action space and cannot be "
+                "imitated. Choose an agent that plays the env's own actions."
+            )
         if not is_legal(batch.spec, out.masks[slots, 0], chosen[slots, 0]).all():
             raise SparringError("The teacher chose an illegal action. It must follow its mask.")
 

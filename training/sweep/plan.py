@@ -13,7 +13,7 @@ from envs.errors import SparringError, unknown
 from envs.sources import open_batch
 from evaluation.values import read_toml
 from training.imitate.plan import SHARED as CLONE_SHARES
-from training.imitate.plan import make_clone_plan
+from training.imitate.plan import env_of_demonstrations, make_clone_plan
 from training.imitate.settings import CloneSettings
 from training.learner import Learner
 from training.opponents import yardstick
@@ -70,14 +70,16 @@ class SweepPlan:
 
 def make_sweep_plan(config: str | Path | None, keywords: Mapping[str, Any]) -> SweepPlan:
     given = _over(_read_file(config), _read(keywords))
+    if given.get("demos") and "env" not in given:
+        given = _over(env_of_demonstrations(given["demos"], given), given)
     default = SWEEPS / save_dir_for({**given, "save_dir": None}).name
     folder = Path(given.pop("save_dir", None) or default).expanduser()
     check_free(folder, MANIFEST, "--save-dir")
     record = read_record(folder)
     if is_under_way := bool(record and (record["clones"] or record["rounds"])):
         stored = record["settings"]
-        kept = inherit(stored, given, folder) | {"init_from": stored.get("init_from")}
-        given = _over(_read(kept), given)
+        start = {"init_from": stored["init_from"]} if stored["init_from"] else {}
+        given = _over(_read(inherit(stored, given, folder) | start), given)
     shared, own_values = read_keywords([SweepShares, SweepSettings], given)
     own = SweepSettings(**own_values)
     if bool(own.duration) == bool(own.total_steps):

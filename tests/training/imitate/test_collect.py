@@ -1,0 +1,238 @@
+import json
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from envs.errors import SparringError
+from tests.envs.toys import Nim, perfect_nim
+from tests.training.imitate.toys import (
+    GAME,
+    LEFT,
+    dataset,
+    demonstrate,
+    in_order,
+    rows_of,
+    teacher,
+)
+from training.imitate import collecting, recording, shards
+from training.imitate.__main__ import main
+from training.imitate.collecting import collect
+from training.imitate.dataset import count_decisions, is_held_out
+from training.imitate.shards import Collection, read_index
+from training.runs.locking import locked
+
+ROOT = Path(__file__).parents[3]
+VERSION_1 = Path(__file__).with_name("version_1")
+ACTIONS, RETURN = slice(7, 9), 9
+
+
+def taught(rows):
+    return np.array([teacher(row, None) for row in rows])
+
+
+@pytest.mark.parametrize("gamma", [1.0, 0.9])
+def test_each_decision_has_its_action_and_its_discounted_return(gamma, tmp_path):
+    result = demonstrate(tmp_path, games=6, env_args={"longest": 200})
+    rows = rows_of(dataset(tmp_path, gamma=gamma))
+    assert len(rows) == result["decisions"] and rows[:, LEFT].max() > 64
+    assert np.array_equal(rows[:, ACTIONS], taught(rows))
+    expected = [sum(gamma**step for step in range(int(left))) for left in rows[:, LEFT]]
+    np.testing.assert_allclose(rows[:, RETURN], expected, 1e-5)
+
+
+def test_a_return_that_a_truncation_hides_is_unknown(tmp_path):
+    demonstrate(tmp_path, games=20, env_args={"longest": 30, "max_decisions": 10})
+    rows = rows_of(dataset(tmp_path))
+    for game in np.unique(rows[:, GAME]):
+        own = rows[rows[:, GAME] == game]
+        assert set(np.isnan(own[:, RETURN])) == {own[:, LEFT].max() > 10}
+    assert 0 < np.isnan(rows[:, RETURN]).mean() < 1
+    # At this discount, only the last four steps before a cut miss over 5% of their return.
+    assert np.isnan(rows_of(dataset(tmp_path, gamma=0.5))[:, RETURN]).sum() == pytest.approx(
+        0.4 * np.isnan(rows[:, RETURN]).sum()
+    )
+
+
+def test_exploring_plays_other_moves_and_records_the_teachers(tmp_path):
+    demonstrate(tmp_path, games=300, explore=0.4)
+    rows = rows_of(dataset(tmp_path))
+    assert np.array_equal(rows[:, ACTIONS], taught(rows))
+    rewards = read_index(Collection(tmp_path).shards()[0]).rewards
+    # A random move is one of four, of which one pays.
+    assert rewards.mean() == pytest.approx(1 - 0.4 * 0.75, abs=0.04)
+
+
+def test_the_games_depend_on_neither_the_slots_nor_the_launches(tmp_path):
+    demonstrate(tmp_path / "whole", games=30, explore=0.3)
+    demonstrate(tmp_path / "parts", games=11, explore=0.3, num_envs=3)
+    assert demonstrate(tmp_path / "parts", games=30)["shards"] == 2
+    whole, parts = (in_order(rows_of(dataset(tmp_path / name))) for name in ("whole", "parts"))
+    assert np.array_equal(whole, parts)
+
+
+@pytest.mark.parametrize("interruption", ["signal", "exception"])
+def test_an_interrupted_collect_keeps_its_games_and_fills_in_the_rest(
+    interruption, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(collecting, "SHARD_BYTES", 1000)
+    calls = iter(range(10**6))
+
+    def tiring(observation, mask):
+        if next(calls) == 120:
+            if interruption == "exception":
+                raise RuntimeError
+            os.kill(os.getpid(), signal.SIGINT)
+        return teacher(observation, mask)
+
+    settings = {"agent": tiring, "games": 40, "num_envs": 8}
+    if interruption == "exception":
+        with pytest.raises(RuntimeError):
+            demonstrate(tmp_path / "a", **settings)
+    else:
+        assert not demonstrate(tmp_path / "a", **settings)["finished"]
+    before = {path: path.read_bytes() for path in Collection(tmp_path / "a").shards()}
+    assert 1 < len(before) < 40
+    assert demonstrate(tmp_path / "a", agent=tiring)["games"] == 40
+    assert before == {path: path.read_bytes() for path in before}
+    demonstrate(tmp_path / "b", games=40)
+    assert np.array_equal(*(in_order(rows_of(dataset(tmp_path / name))) for name in "ab"))
+
+
+def test_a_count_of_decisions_is_reached_with_whole_games_and_little_more(tmp_path):
+    result = demonstrate(tmp_path, decisions=2000, env_args={"longest": 40})
+    assert 2000 <= result["decisions"] < 2200
+    assert demonstrate(tmp_path) == result
+
+
+def test_a_teacher_plays_either_seat_against_the_opponent(tmp_path):
+    games = {"env": Nim, "agent": perfect_nim, "games": 60, "verbose": 0}
+    against_itself = collect(to=tmp_path / "a", opponent="self", **games)
+    seeds = read_index(Collection(tmp_path / "a").shards()[0]).seeds
+    # Seven sticks are a win for whoever goes first.
+    assert against_itself["win_rate"] == np.mean(seeds % 2 == 0)
+    assert collect(to=tmp_path / "b", **games)["win_rate"] > against_itself["win_rate"] + 0.2
+
+
+def test_no_game_is_on_both_sides_of_the_split(demos, tmp_path):
+    demonstrate(tmp_path / "again", games=100, explore=0.5)
+    data = dataset(demos, tmp_path / "again")
+    training, held_out = (
+        set(rows_of(data, part)[:, GAME]) for part in (data.training, data.held_out)
+    )
+    assert not training & held_out and len(training | held_out) == 200 and 25 < len(held_out) < 55
+
+
+@given(st.sets(st.integers(0, 2**62 - 1), min_size=2, max_size=30), st.floats(0.001, 0.5))
+def test_the_split_leaves_neither_side_empty(seeds, share):
+    held = is_held_out(np.array(list(seeds), np.uint64), share)
+    assert held.any() and not held.all()
+
+
+@given(size=st.integers(1, 300), buffer=st.integers(1, 60_000), skip=st.integers(0, 1500))
+def test_an_epoch_serves_each_decision_once_and_resumes_anywhere(_collected, size, buffer, skip):
+    data = dataset(_collected)
+    part = data.held_out
+    whole = rows_of(data, part, size=size, buffer=buffer)
+    assert len(np.unique(whole, axis=0)) == len(whole) == count_decisions(part)
+    skip %= len(whole) + 1
+    assert np.array_equal(rows_of(data, part, size=size, buffer=buffer, skip=skip), whole[skip:])
+
+
+def test_only_a_buffer_of_decisions_is_read_at_a_time(demos, monkeypatch):
+    sizes, read = [], shards.read_pieces
+
+    def measured(path, spans, into):
+        sizes.append(sum(rows.nbytes for rows in into))
+        read(path, spans, into)
+
+    monkeypatch.setattr(shards, "read_pieces", measured)
+    rows_of(dataset(demos), buffer=4000)
+    assert max(sizes) < 6000 and sum(sizes) > 35_000
+
+
+@given(st.data())
+def test_a_changed_byte_is_named_or_harmless(_collected, tmp_path_factory, data):
+    folder, source = tmp_path_factory.mktemp("damaged"), Collection(_collected)
+    (folder / source.manifest.name).write_bytes(source.manifest.read_bytes())
+    contents = bytearray(source.shards()[0].read_bytes())
+    at = data.draw(st.integers(0, len(contents) - 1))
+    contents[at] ^= data.draw(st.integers(1, 255))
+    (folder / source.shards()[0].name).write_bytes(
+        contents[: data.draw(st.sampled_from([None, at]))]
+    )
+    try:
+        rows = rows_of(dataset(folder))
+    except SparringError as error:
+        assert "shard-00001.safetensors is damaged" in str(error)
+    else:
+        assert np.array_equal(rows, rows_of(dataset(_collected)))
+
+
+def test_version_1_is_read_and_a_newer_one_is_refused_by_name(demos):
+    rows = rows_of(dataset(VERSION_1))
+    assert np.array_equal(rows[:, ACTIONS], taught(rows))
+    assert np.array_equal(rows[:, RETURN], rows[:, LEFT])
+    manifest = Collection(demos).manifest
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"version": 2}))
+    with pytest.raises(SparringError, match="sparring-demonstrations format version 2"):
+        dataset(demos)
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"explore": 0.5}, "collected with explore=0.0, but this asks for 0.5"),
+        ({"agent": "random"}, "collected with agent=<teacher"),
+        ({"env_args": {"longest": 5}}, "collected with env_args"),
+        ({"explore": 2}, "at most 1"),
+        ({"game": 5}, "Did you mean 'games'"),
+    ],
+)
+def test_a_folder_never_mixes_settings(settings, message, demos):
+    before = {path: path.read_bytes() for path in demos.iterdir()}
+    with pytest.raises(SparringError, match=message):
+        demonstrate(demos, **settings)
+    assert before == {path: path.read_bytes() for path in demos.iterdir()}
+
+
+def test_bad_input_is_named(demos, tmp_path):
+    with pytest.raises(SparringError, match="holds demos, and no demonstrations"):
+        demonstrate(tmp_path)
+    with pytest.raises(SparringError, match="Pass agent again"):
+        collect(to=demos)
+    with locked(demos, "test", "--to"), pytest.raises(SparringError, match="Another collect"):
+        demonstrate(demos)
+    with pytest.raises(SparringError, match="teacher chose an illegal action"):
+        demonstrate(tmp_path / "b", agent=lambda seen, mask: [mask[:3].argmin(), 0])
+    # A folder that got no game is not held to its first settings.
+    assert demonstrate(tmp_path / "b", games=1)["games"] == 1
+    with pytest.raises(SparringError, match="holds one game"):
+        dataset(tmp_path / "b")
+    with pytest.raises(SparringError, match="other spaces"):
+        dataset(demos, env="CartPole-v1")
+    for words, message in (([], "collect or clone"), (["colect"], "Did you mean 'collect'")):
+        with pytest.raises(SparringError, match=message):
+            main(words)
+
+
+def test_raw_moves_are_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(recording, "is_hand_over", lambda spec, actions: actions[:, 0] == 2)
+    with pytest.raises(SparringError, match="cannot be imitated"):
+        demonstrate(tmp_path, games=5)
+
+
+def test_the_command_stores_slay_compactly_without_torch(tmp_path):
+    command = ["-X", "importtime", "-m", "training.imitate", "collect", "--games", "4", "--to"]
+    done = subprocess.run(
+        [sys.executable, *command, tmp_path], cwd=ROOT, capture_output=True, text=True, check=True
+    )
+    result = json.loads(done.stdout)
+    assert result["games"] == 4 and result["bytes"] / result["decisions"] < 200
+    assert " numpy\n" in done.stderr and " torch\n" not in done.stderr

@@ -1,0 +1,191 @@
+import json
+import pickle
+import shutil
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from envs.errors import SparringError
+from envs.seeds import SeedRange, draw_seeds
+from evaluation import arena
+from tests.training.imitate import toys as errands
+from tests.training.learner.toys import ENV_ID, SMALL, metrics
+from training.sweep.__main__ import main
+from training.sweep.halving import survivor_counts, sweep
+from training.sweep.trials import Cloning, Interrupted
+
+WIDTHS = {"trunk_channels": [8, 16, 24, 32, 40]}
+
+
+class Pretend:
+    """Stands in for the trials. Widths near 24 score best, and a start costs a second."""
+
+    def __init__(self, stop_at=None, broken=()):
+        self.jobs, self.lengths, self.stop_at, self.broken = [], {}, stop_at, broken
+
+    def __call__(self, _, jobs):
+        for job in jobs:
+            if len(self.jobs) == self.stop_at:
+                self.stop_at = None
+                raise Interrupted
+            self.jobs.append(pickle.loads(pickle.dumps(job)))
+            yield self.outcome(job)
+
+    def outcome(self, job):
+        if isinstance(job, Cloning):
+            return {"seconds": job.keywords.get("duration", 1), "accuracy": 1.0}
+        width, run = job.settings["trunk_channels"], job.settings["save_dir"]
+        if width in self.broken:
+            return {"seconds": 1.0, "error": "NaN."}
+        extra, self.lengths[run] = job.length - self.lengths.get(run, 0), job.length
+        return {"score": -abs(width - 23), "seconds": extra + 1, "trained_seconds": job.length}
+
+    def widths(self):
+        return [job.settings["trunk_channels"] for job in self.jobs]
+
+
+def pretend(folder, mapper, **settings):
+    budget = {} if "duration" in settings else {"total_steps": 9000}
+    return sweep(
+        **{"env": ENV_ID, "vary": WIDTHS, **budget, **settings}, save_dir=folder, mapper=mapper
+    )
+
+
+@given(st.integers(2, 1000), st.floats(0.01, 0.9))
+def test_every_round_drops_a_trial_and_the_last_has_a_choice(trials, keep):
+    counts = survivor_counts(trials, keep)
+    assert counts[0] == trials and counts[-1] >= 2
+    assert counts == sorted(set(counts), reverse=True)
+
+
+def test_the_better_half_goes_on_and_the_rounds_share_the_steps(tmp_path):
+    trials = Pretend()
+    result = pretend(tmp_path, trials)
+    assert trials.widths() == [8, 16, 24, 32, 40, 24, 16, 32, 24, 16]
+    assert [job.length for job in trials.jobs] == [600] * 5 + [1600] * 3 + [3100] * 2
+    assert {job.final_length for job in trials.jobs} == {3100}
+    assert sum(trials.lengths.values()) == 9000
+    assert result["winner"]["values"] == {"trunk_channels": 24}
+    assert json.loads((tmp_path / "sweep.json").read_text())["winner"] == result["winner"]
+
+
+def test_a_time_budget_covers_cloning_and_the_cost_of_starting(tmp_path):
+    errands.demonstrate(tmp_path / "demos", games=3)
+    trials, vary = Pretend(stop_at=3), {"trunk_channels": [16, 24], "policy_lr": "1e-3, 1e-4"}
+    settings = {"demos": tmp_path / "demos", "vary": vary, "duration": "100s"}
+    assert not sweep(save_dir=tmp_path / "sweep", mapper=trials, **settings)["finished"]
+    result = sweep(save_dir=tmp_path / "sweep", mapper=trials)
+    assert result["seconds"] == pytest.approx(100)
+    # The rate is no setting of a clone, so four trials need two.
+    clones = {job.keywords["save_dir"]: job.keywords for job in trials.jobs[:2]}
+    assert [each["duration"] for each in clones.values()] == [12.5, 12.5]
+    for job in trials.jobs[2:6]:
+        assert clones[job.settings["init_from"]]["trunk_channels"] == job.settings["trunk_channels"]
+
+
+@pytest.mark.parametrize("stop_at", [0, 3, 5, 9])
+def test_a_resume_repeats_no_finished_job(stop_at, tmp_path):
+    whole, parts = Pretend(), Pretend(stop_at)
+    expected = pretend(tmp_path, whole)
+    shutil.rmtree(tmp_path)
+    assert pretend(tmp_path, parts)["winner"] is None
+    assert sweep(save_dir=tmp_path, mapper=parts) == sweep(save_dir=tmp_path) == expected
+    assert parts.jobs == whole.jobs
+
+
+def test_a_failed_trial_is_out_but_a_fault_in_all_can_be_fixed(tmp_path):
+    with pytest.raises(SparringError, match="The first said: NaN"):
+        pretend(tmp_path, Pretend(broken=WIDTHS["trunk_channels"]))
+    result = pretend(tmp_path, Pretend(broken=[24]))
+    assert result["winner"]["values"] == {"trunk_channels": 16}
+    assert result["trials"][2]["error"] == "NaN."
+
+
+def test_a_file_gives_the_grid_and_a_few_trials_are_drawn_from_it(tmp_path):
+    config = tmp_path / "sweep.toml"
+    config.write_text(
+        f'env = "{ENV_ID}"\ntotal_steps = "1M"\ntrials = 4\n[vary]\n'
+        'trunk_channels = [8, 16, 24]\nenv_args.prize = [1, 2, 3]\nnum_envs = "1k,2k"\n'
+    )
+    trials = Pretend()
+    result = sweep(config, save_dir=tmp_path / "sweep", mapper=trials)
+    assert len({json.dumps(each["values"]) for each in result["trials"]}) == 4
+    for job, trial in zip(trials.jobs, result["trials"], strict=False):
+        assert job.settings["env_args"] == {"prize": trial["values"]["env_args.prize"]}
+        assert job.settings["n_envs"] in (1000, 2000) and job.judging["options"] == {}
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"vary": {"trunk_channels": 8}}, "two trials or more"),
+        ({"vary": {"trunk_chanels": [8, 16]}}, "Did you mean 'trunk_channels'"),
+        ({"vary": {"trunk_channels": [8, 8]}}, "each value once"),
+        ({"vary": {"trunk_channels": [8, -1]}}, "trunk_channels is -1"),
+        ({"vary": {"total_steps": [8, 16]}}, "cannot vary total_steps"),
+        ({"vary": {"clone.lr": [1, 2]}}, "Add --demos"),
+        ({"vary": {"seed": range(2000)}}, "2,000 trials"),
+        ({"total_steps": None}, "needs one budget"),
+        ({"total_steps": 5, "duration": 5}, "needs one budget"),
+        ({"demos": "absent"}, "demonstrations.json is missing"),
+    ],
+)
+def test_bad_input_is_named_before_anything_is_written(settings, message, tmp_path):
+    with pytest.raises(SparringError, match=message):
+        pretend(tmp_path / "sweep", Pretend(), **settings)
+    assert not list(tmp_path.iterdir())
+
+
+def test_version_1_carries_on_with_its_own_settings_only(tmp_path):
+    record = shutil.copy(Path(__file__).with_name("version_1.json"), tmp_path / "sweep.json")
+    with pytest.raises(SparringError, match="total_steps=9000, but this asks for 5"):
+        sweep(save_dir=tmp_path, total_steps=5)
+    with pytest.raises(SparringError, match="no policy_lr, but this asks for"):
+        sweep(save_dir=tmp_path, policy_lr=0.1)
+    trials = Pretend()
+    assert sweep(save_dir=tmp_path, mapper=trials)["finished"]
+    assert trials.widths() == [16, 32, 24, 16]
+    text = record.read_text()
+    for old, new, message in (
+        ('"version": 1', '"version": 2', "sparring-sweep format version 2"),
+        ('"rounds"', '"round"', "does not match its checksum"),
+    ):
+        record.write_text(text.replace(old, new))
+        with pytest.raises(SparringError, match=message):
+            sweep(save_dir=tmp_path)
+
+
+def test_the_command_finds_the_rate_that_learns_on_validation_seeds(tmp_path, capsys, monkeypatch):
+    played, play_games = [], arena.play_games
+    monkeypatch.setattr(
+        arena,
+        "play_games",
+        lambda *given, **more: played.append(given[2]) or play_games(*given, **more),
+    )
+    flags = [f"--{name.replace('_', '-')}={value}" for name, value in SMALL.items()]
+    flags += [f"--env={ENV_ID}", f"--save-dir={tmp_path}", "--total-steps=1536", "--games=40"]
+    main([*flags, "--vary", "policy_lr=0,1e-9,linear:0.03:0"])
+    winner = json.loads(capsys.readouterr().out)["winner"]
+    assert (winner["trial"], winner["win_rate"], winner["steps"]) == ("3", 1, 640)
+    rates = [row["train/policy_lr"] for row in metrics(winner["run"])]
+    assert rates == pytest.approx([0.03 * (1 - update / 10) for update in range(10)])
+    assert [list(seeds) for seeds in played] == [list(draw_seeds(SeedRange.VALIDATION, 1, 40))] * 5
+
+
+def test_trials_start_from_their_clones(tmp_path):
+    errands.demonstrate(tmp_path / "demos", games=60)
+    result = sweep(
+        env=errands.ENV_ID,
+        demos=tmp_path / "demos",
+        save_dir=tmp_path / "sweep",
+        vary={"clone.lr": [0, 0.03]},
+        clone_args={"batch_size": 32},
+        value_warmup_updates=5,
+        total_steps=128,
+        games=20,
+        **SMALL,
+    )
+    untaught, taught = result["trials"]
+    assert result["winner"] == taught and taught["score"] > 2 * untaught["score"]

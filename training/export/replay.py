@@ -14,10 +14,23 @@ from torch import Tensor, nn
 
 from envs.agents.exported import DOCUMENT_FILE, SCORES, VALUES, WEIGHTS_FILE, ExportedPolicy
 
+
+def _scatter_reduce(
+    x: Tensor, dim: int, index: Tensor, source: Tensor, reduce: str, include_self: bool = True
+) -> Tensor:
+    """Torch's ONNX exporter turns a mean into a plain assignment, and says nothing."""
+    if reduce != "mean":
+        return x.scatter_reduce(dim, index, source, reduce, include_self=include_self)
+    totals = x.scatter_reduce(dim, index, source, "sum", include_self=include_self)
+    counts = torch.full_like(x, int(include_self)).scatter_add(dim, index, torch.ones_like(source))
+    return (totals / counts.clamp_min(1)).to(x.dtype)
+
+
 #: Where torch's operation of the same name will not do. A graph keeps no strides, so a view may
 #: need a copy, and it keeps no overloads.
 INSTEAD: dict[str, Callable[..., Any]] = {
     "view": torch.reshape,
+    "scatter_reduce": _scatter_reduce,
     "sym_size": lambda x, dim: x.shape[dim],
     "sym_numel": lambda x: x.numel(),
     "python.sym_max": torch.sym_max,

@@ -17,6 +17,7 @@ from envs.spec import OBSERVATION, Spec, pack_masks
 from tests.training.export.test_exporter import (
     TOKENS,
     Arithmetic,
+    Calls,
     Indexing,
     Layers,
     Whole,
@@ -126,6 +127,16 @@ def test_a_game_supplies_its_own_format(run, tmp_path, monkeypatch):
     ):
         with pytest.raises(SparringError, match=message):
             main([*words, *rest])
+
+
+def test_an_operation_that_onnx_lacks_is_named_in_one_line(capfd):
+    pytest.importorskip("onnxruntime")
+    ranks = Calls(lambda x: torch.searchsorted(torch.arange(5.0), x).float())
+    exporter = Exporter(build_network(TOKENS, SMALL, custom=ranks), TOKENS)
+    with pytest.raises(SparringError, match=r"ONNX cannot carry .*searchsorted") as error:
+        to_onnx(ExportedPolicy(exporter.files(), "memory"))
+    assert "\n" not in str(error.value) and capfd.readouterr() == ("", "")
+    print(error.value)
 
 
 @pytest.mark.slow

@@ -85,6 +85,12 @@ ENTRIES = {
             pretrained="pretrained_run",
             tuning="slay_run",
         ),
+        Entry("orbit/Duel-v0", "Kaggle's Orbit Wars, for two players", "envs.orbit.batch:duel"),
+        Entry(
+            "orbit/FourPlayer-v0",
+            "Kaggle's Orbit Wars, for four players",
+            "envs.orbit.batch:four_player",
+        ),
         Entry(
             "harness/Game-v0",
             "Any game that speaks JSON-Lines. With no command, our own 4X",

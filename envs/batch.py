@@ -3,14 +3,25 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
-from typing import Any, Self
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from envs.buffers import Buffers
 from envs.errors import SparringError, unknown
 from envs.spec import Spec
+
+
+class PlayedOut(NamedTuple):
+    """A whole game that built-in agents played."""
+
+    #: By seat.
+    outcomes: Sequence[int]
+    returns: Sequence[float]
+    #: Each seat's moves.
+    moves: int
+    stats: Sequence[float]
 
 
 class Batch(ABC):
@@ -30,6 +41,8 @@ class Batch(ABC):
     agents: tuple[str, ...] = ()
     #: Whether a live slot can have no seat acting. Stepping such a slot waits a little for it.
     may_wait = False
+    #: Whether it has `play_out`, with its present options.
+    plays_out = False
 
     @abstractmethod
     def reset(
@@ -66,6 +79,13 @@ class Batch(ABC):
 
         A batch that `may_wait` can then leave a slot waiting while that agent thinks.
         """
+
+    def play_out(self, seed: int, agents: Sequence[str]) -> PlayedOut:
+        """The game that `step` would play between these built-in agents, by a quicker way.
+
+        It touches no slot, and any number of threads may call it at once.
+        """
+        raise SparringError("This env cannot play a game out by itself. Step it instead.")
 
     def failure(self, slot: int) -> str:
         """Why `buffers.failed[slot]` is set."""

@@ -16,6 +16,7 @@ from envs.errors import SparringError, whole_number
 from envs.registry import affordable_slots, is_native
 from envs.seeds import SeedRange, draw_seeds
 from envs.sources import Source, open_batch
+from evaluation.playing_out import play_out
 from evaluation.results import Results
 
 AGENT_STREAMS = 2
@@ -56,8 +57,7 @@ def play_games(
             playing |= fresh
         if not playing.any():
             return results
-        if stop is not None and stop():
-            raise Stopped
+        _check(stop)
         batch.step(choose_actions(agent, batch, out.acting & playing[:, None], streams), playing)
         results.returns[game_in[playing]] += out.rewards[playing, 0]
         results.moves[game_in[playing]] += out.elapsed[playing]
@@ -69,6 +69,11 @@ def play_games(
                 progress(int(over.sum()))
         if (between_episodes := ended & ~over).any():
             batch.reset(between_episodes)
+
+
+def _check(stop: Callable[[], bool] | None) -> None:
+    if stop is not None and stop():
+        raise Stopped
 
 
 def _record(results: Results, batch: Batch, over: np.ndarray, game_in: np.ndarray) -> None:
@@ -110,6 +115,10 @@ def play(
         options=options_for(agent, env, options or {}),
     ) as batch:
         player = as_agent(agent, batch, env, greedy=True)
+        if not reset_options and (
+            results := play_out(batch, player, seeds, threads, lambda: _check(stop), progress)
+        ):
+            return results
         return play_games(
             batch, player, seeds, reset_options=reset_options, stop=stop, progress=progress
         )

@@ -84,15 +84,30 @@ def benchmark(
     }
 
 
+def over_baseline(result: Mapping[str, Any]) -> dict[str, Any]:
+    """For a game whose `BASELINES` name another engine's rate for some of ours: their ratios."""
+    module = game_module(find_entry(result["env"]).game, "benchmark")
+    ratios = {
+        ours: round(result[ours] / result[theirs], 1)
+        for ours, theirs in getattr(module, "BASELINES", {}).items()
+        if ours in result and result.get(theirs)
+    }
+    return {"over_baseline": ratios} if ratios else {}
+
+
 def show(result: Mapping[str, Any]) -> None:
-    workloads = game_module(find_entry(result["env"]).game, "benchmark").WORKLOADS
-    labels = {key: label for key, (label, _) in workloads.items()}
+    module = game_module(find_entry(result["env"]).game, "benchmark")
+    labels = {key: label for key, (label, _) in module.WORKLOADS.items()}
     labels |= {"env_steps_per_s": "Env: random decisions from Python", **TRAINING_ROWS}
     rows = [(label, f"{result[key]:,}") for key, label in labels.items() if key in result]
     if "train_steps_per_s" in result:
         times = result["train_steps_per_s"] / result["stock_train_steps_per_s"]
         rows += [("Ours over stock", f"{times:.1f} times")]
         rows += [("Our peak memory", f"{result['train_peak_bytes'] / 1e9:.2f} GB")]
+    rows += [
+        (f"{labels[key]}, over the baseline", f"{times:,.0f} times")
+        for key, times in result.get("over_baseline", {}).items()
+    ]
     print_table(f"{result['env']}, threads={result['threads']}", ("", "A second"), rows)
 
     rates = {(each["num_envs"], each["threads"]): each["steps_per_s"] for each in result["batches"]}
@@ -123,6 +138,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         rates = training_rates(given, seconds * TRAINING_SHARE)
         trained = {key: round(rate) for key, rate in rates.items()}
     result = benchmark(flags.env, options, threads, slots, seconds) | trained
+    result |= over_baseline(result)
     show(result)
     print_result(result)
     return SUCCESS

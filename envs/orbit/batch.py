@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+import operator
+from collections.abc import Sequence
 from functools import partial, update_wrapper
 from numbers import Real
 from typing import Any
 
 from _sparring_native.orbit import env as native
 
-from envs.batch import Batch
-from envs.errors import SparringError
+from envs.batch import Batch, PlayedOut
+from envs.errors import SparringError, unknown, whole_number
 from envs.native import NativeBatch
 from envs.orbit import schema
-from envs.orbit.game import Game
+from envs.orbit.game import MOST_SEED, Game
 from envs.orbit.processors import ActionProcessor, ObservationProcessor, Processed
 from envs.orbit.text import board_text
 from envs.rewards import Reward, RewardOption
@@ -52,6 +54,22 @@ class OrbitBatch(NativeBatch):
             options=native.Options(_knockout(knockout)),
             reward=Reward(REWARD_WEIGHTS, reward),
         )
+        # A return is then the weighted sum of the final terms, which all start at 0.
+        whole_games = knockout is None and max_decisions >= core.decision_cap
+        self.plays_out = whole_games and not callable(reward)
+
+    def play_out(self, seed: int, agents: Sequence[str]) -> PlayedOut:
+        seed = whole_number("The seed", seed, 0, MOST_SEED)
+        for name in agents:
+            if name not in self.agents:
+                raise unknown("built-in agent", name, self.agents)
+        if len(agents) != self.spec.seats:
+            raise SparringError(f"The game has {self.spec.seats} seats. Name an agent for each.")
+        indices = [self._core.agents.index(name) for name in agents]
+        outcomes, terms, stats = self._core.play_out(seed, indices)
+        weights = [self._reward.weights[term] for term in self.spec.reward_terms]
+        returns = [sum(map(operator.mul, weights, totals)) for totals in terms]
+        return PlayedOut(outcomes, returns, int(stats[self.spec.stats.index("turns")]), stats)
 
     def game(self, slot: int) -> Game:
         """A copy of a slot's game, in Kaggle's terms."""

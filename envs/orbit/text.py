@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import math
 
-from envs.orbit.game import Game
 from envs.orbit.deployed.observations import GARRISON, ID, NEUTRAL, OWNER, PRODUCTION, X, Y
+from envs.orbit.game import Game
 
 BOARD, SUN_RADIUS = 100, 10
 #: A character is about twice as tall as it is wide.

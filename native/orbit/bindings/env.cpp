@@ -2,6 +2,7 @@
 #include <nanobind/stl/pair.h>
 
 #include <map>
+#include <memory>
 
 #include "core/bindings/batch.h"
 #include "orbit/bindings/bindings.h"
@@ -23,10 +24,31 @@ std::map<std::string_view, std::pair<Fields, Fields>> fields() {
 #undef ORBIT_ROW
 }
 
+// A finished game's outcomes and reward terms by seat, and its stats.
+template <class Game>
+auto play_out(std::uint64_t seed, const std::array<unsigned, Game::kSeats>& indices) {
+  std::array<env::Agent, Game::kSeats> agents;
+  for (int seat = 0; seat < Game::kSeats; ++seat) {
+    if (indices[seat] >= Game::kAgents.size()) throw std::invalid_argument("No such agent.");
+    agents[seat] = static_cast<env::Agent>(indices[seat]);
+  }
+  thread_local const auto state = std::make_unique<typename Game::State>();
+  Game::play_out(*state, seed, agents);
+  std::array<int, Game::kSeats> outcomes;
+  std::array<std::array<float, Game::kTerms.size()>, Game::kSeats> terms;
+  for (int seat = 0; seat < Game::kSeats; ++seat) {
+    outcomes[seat] = Game::outcome(*state, seat);
+    terms[seat] = Game::totals(*state, seat);
+  }
+  return std::tuple(outcomes, terms, Game::stats(*state));
+}
+
 template <int Seats>
 void bind_seats(nb::module_ module, const char* name) {
   using Game = env::OrbitGame<Seats>;
   core::bind_batch<Game>(module, name)
+      .def_static("play_out", play_out<Game>, "seed"_a, "agents"_a,
+                  nb::call_guard<nb::gil_scoped_release>())
       .def(
           "state",
           [](core::BoundBatch<Game>& bound, int index) {

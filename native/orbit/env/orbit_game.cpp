@@ -108,14 +108,12 @@ Action OrbitGame<Seats>::choose(const State& state, int seat, int index) {
 }
 
 template <int Seats>
-void OrbitGame<Seats>::play_out(State& state, const Options&, std::uint64_t seed,
-                                const std::array<int, kSeats>& agents) {
-  std::array<Agent, Seats> players;
-  std::ranges::transform(agents, players.begin(), [](int at) { return static_cast<Agent>(at); });
+void OrbitGame<Seats>::play_out(State& state, std::uint64_t seed,
+                                const std::array<Agent, kSeats>& agents) {
   orbit::start(state.game, seed, Seats);
   state.outlook.forget();
   state.random = PythonRandom(seed);
-  while (!state.game.over) play_turn(state.game, state.outlook, players, state.random);
+  while (!state.game.over) play_turn(state.game, state.outlook, agents, state.random);
   state.outlook.look(state.game);
 }
 

@@ -52,8 +52,7 @@ struct OrbitGame {
   static std::array<float, kStats.size()> stats(const State& state);
   static Action choose(const State& state, int seat, int agent);
   // Plays a whole game between built-in agents, as the batch would but with no observations.
-  static void play_out(State& state, const Options& options, std::uint64_t seed,
-                       const std::array<int, kSeats>& agents);
+  static void play_out(State& state, std::uint64_t seed, const std::array<Agent, kSeats>& agents);
 };
 
 extern template struct OrbitGame<2>;

@@ -17,8 +17,8 @@ from typing import Annotated, Any
 from tyro.conf import arg
 
 from envs.errors import SparringError
-from evaluation.command import SUCCESS, parse_flags, print_result, run_command
-from evaluation.values import find_env, parse_count, parse_env_args, read_toml
+from evaluation.command import CHECK_FAILED, SUCCESS, parse_flags, print_result, run_command
+from evaluation.values import find_env, parse_count, parse_duration, parse_env_args, read_toml
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Flags:
     """Plays whole games on fixed seeds that training never draws, and reports how they went.
 
     An AGENT is random, pretrained, a built-in agent such as heuristic, or the path of a run, a
-    checkpoint, an export or an SB3 .zip.
+    checkpoint, an export or an SB3 .zip. For Orbit Wars it may be a Kaggle main.py or .tar.gz too.
     """
 
     model_path: Annotated[str, arg(metavar="AGENT")] = "pretrained"
@@ -40,8 +40,9 @@ class Flags:
     """Who plays the other seats, in an env that has them."""
     compare: Annotated[str | None, arg(metavar="AGENT")] = None
     """Play this agent on the same games too, and report the difference."""
-    episodes: Annotated[str, arg(metavar="COUNT")] = "1000"
-    """Whole games for each row of the table. For Slay a game is a run."""
+    episodes: Annotated[str | None, arg(metavar="COUNT")] = None
+    """Whole games for each row of the table. For Slay a game is a run. Unset, 1000, or 20 where
+    they are matches: with an agent file, or with --engine and the three flags after it."""
     seed: Annotated[str, arg(metavar="COUNT")] = "0"
     """Picks which test games are played."""
     fight: Annotated[Path | None, arg(metavar="FILE.toml")] = None
@@ -53,7 +54,15 @@ class Flags:
     threads: int = 1
     """Threads that step a native env."""
     workers: int = 0
-    """Processes that step a Python env."""
+    """Processes that step a Python env, or that play matches."""
+    engine: Annotated[str, arg(metavar="NAME")] = "native"
+    """native, or official to play in Kaggle's own engine."""
+    crosscheck: Annotated[str, arg(metavar="COUNT")] = "0"
+    """Play this many games in both engines, and fail on any difference."""
+    inspect: bool = False
+    """Explain the play: launches, planets won and lost, and planets left undefended."""
+    overage: Annotated[str | None, arg(metavar="TIME")] = None
+    """Each seat's bank for slow turns. Unset, Kaggle's 60s."""
 
 
 def _read_fight(path: Path) -> dict[str, Any]:
@@ -78,7 +87,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     report = evaluate(
         flags.model_path,
         find_env(flags.env),
-        parse_count(flags.episodes, "--episodes"),
+        None if flags.episodes is None else parse_count(flags.episodes, "--episodes"),
         options=parse_env_args(flags.env_arg),
         opponent=flags.opponent,
         rival=flags.compare,
@@ -87,6 +96,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         greedy=not flags.sample,
         threads=flags.threads,
         workers=flags.workers,
+        engine=flags.engine,
+        overage=None if flags.overage is None else parse_duration(flags.overage, "--overage"),
+        inspect=flags.inspect,
+        crosscheck=parse_count(flags.crosscheck, "--crosscheck"),
         show_progress=True,
     )
     try:
@@ -96,7 +109,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         if output:
             output.parent.mkdir(parents=True, exist_ok=True)
             output.write_text(json.dumps(report, indent=2) + "\n", encoding="utf-8")
-    return SUCCESS
+    differs = "crosscheck" in report and report["crosscheck"]["first_difference"]
+    return CHECK_FAILED if differs else SUCCESS
 
 
 if __name__ == "__main__":

@@ -10,14 +10,18 @@ from typing import Any
 from envs.agents.bots import RANDOM, Bot
 from envs.agents.loading import as_agent, is_name, load_agent, options_for
 from envs.errors import SparringError
+from envs.matches import NATIVE, Conditions
 from envs.registry import DEFAULT_ENV, ENTRIES
 from envs.sources import Source, open_batch
 from evaluation.arena import play
 from evaluation.command import print_table
+from evaluation.match_report import print_match_tables, report_matches
+from evaluation.matches import needs_matches
 from evaluation.progress import progress_bar
 from evaluation.results import compare
 
 REPORT_VERSION = 1
+DEFAULT_EPISODES = 1000
 LABELS_SHOWN = 3
 EVERY_ENVS_MEANS = ("mean_return", "mean_turns", "mean_score")
 AgentName = str | os.PathLike[str]
@@ -26,7 +30,7 @@ AgentName = str | os.PathLike[str]
 def evaluate(
     agent: AgentName,
     env: Source | None = None,
-    episodes: int = 1000,
+    episodes: int | None = None,
     *,
     options: Mapping[str, Any] | None = None,
     opponent: AgentName = RANDOM,
@@ -36,10 +40,34 @@ def evaluate(
     greedy: bool = True,
     threads: int = 1,
     workers: int = 0,
+    engine: str = NATIVE,
+    overage: float | None = None,
+    inspect: bool = False,
+    crosscheck: int = 0,
     show_progress: bool = False,
 ) -> dict[str, Any]:
     """What `python -m evaluation.evaluate` prints, as plain JSON. `rival` is its `--compare`."""
     names = [agent] if rival is None else [agent, rival]
+    conditions = Conditions(engine, overage, inspect)
+    if crosscheck or needs_matches([*names, opponent], conditions):
+        if options or reset_options:
+            raise SparringError(
+                "A match is the competition's game, and takes no env options. Leave them out."
+            )
+        return {"version": REPORT_VERSION} | report_matches(
+            agent,
+            env,
+            episodes,
+            conditions,
+            opponent=opponent,
+            rival=rival,
+            crosscheck=crosscheck,
+            seed=seed,
+            greedy=greedy,
+            workers=workers,
+            show_progress=show_progress,
+        )
+    episodes = DEFAULT_EPISODES if episodes is None else episodes
     loaded = [name if is_name(name) else load_agent(name, greedy=greedy) for name in names]
     model = next((each for each in loaded if isinstance(each, Bot)), None)
     env = env or _own_env(model)
@@ -108,6 +136,8 @@ def print_report(report: Mapping[str, Any]) -> None:
     title = f"{report['agent']} on {report['env']}: {games:,} game{'s' * (games > 1)}"
     title += " a row" if ladder else ""
     _print_rows(title, first, rows)
+    if "engine" in report:
+        print_match_tables(report)
     if "compare" not in report:
         return
     rival, measure = report["compare"]["agent"], report["compare"]["measure"]

@@ -15,6 +15,7 @@ from envs.agents.protocol import Decisions
 from envs.batch import Batch
 from envs.errors import SparringError, unknown
 from envs.masks import flatten_mask, read_actions, sample_actions, split_mask
+from envs.matches import match_envs, match_module
 from envs.spec import Spec, pack_masks, unpack_masks
 from envs.translation import Translation, translate_spaces
 
@@ -32,6 +33,8 @@ class Bot(ABC):
     needs_options: Mapping[str, Any] = MappingProxyType({})
     #: Whether it was trained on an env without an id, which the user must then supply.
     needs_env = False
+    #: For a name that was loaded with no env, and so is the default env's: loads it for another.
+    load_for: Callable[[str], Bot] | None = None
 
     @abstractmethod
     def choose(self, decisions: Decisions) -> np.ndarray:
@@ -43,6 +46,17 @@ class Bot(ABC):
 
     def check(self, batch: Batch) -> None:  # noqa: B027 - some bots can play anything
         """Raises unless this bot can play `batch`."""
+
+    def to_kaggle_agent(self, seed: int | None = None) -> Callable[..., Any]:
+        """The function `(observation, configuration) -> action` that Kaggle's engine calls.
+
+        `seed` is for a bot that makes random choices.
+        """
+        choices = match_envs()
+        env_id = self.env_id if self.env_id in choices else choices[0]
+        if self.load_for is not None:
+            return self.load_for(env_id).to_kaggle_agent(seed)
+        return match_module(env_id).kaggle_agent(self, seed)
 
     def _find_mask(self, observation: Any, mask: Any) -> Any:
         if mask is None:

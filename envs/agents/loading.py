@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import warnings
 from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ from envs.agents.protocol import Agent
 from envs.agents.zipped import ZipBot
 from envs.batch import Batch
 from envs.errors import SparringError, unknown
+from envs.matches import agent_file
 from envs.registry import DEFAULT_ENV, ENTRIES, make_batch, optional_module
 
 PRETRAINED = "pretrained"
@@ -57,7 +59,14 @@ def load_agent(
         return bot
     if env is not None and env not in ENTRIES and env not in gym.registry:
         raise unknown("env id", env, [*ENTRIES, *gym.registry])
-    return _load(agent, env or DEFAULT_ENV, lambda: _built_in_names(env), greedy, seed)
+    bot = _load(agent, env or DEFAULT_ENV, lambda: _built_in_names(env), greedy, seed)
+    if env is None and is_name(agent):
+        bot.load_for = partial(_load_for, agent, greedy, seed)
+    return bot
+
+
+def _load_for(agent: str | os.PathLike[str], greedy: bool, seed: int | None, env_id: str) -> Bot:
+    return load_agent(agent, greedy=greedy, env=env_id, seed=seed)
 
 
 def as_agent(agent: AgentSource, batch: Batch, source: object, greedy: bool) -> Agent:
@@ -66,7 +75,12 @@ def as_agent(agent: AgentSource, batch: Batch, source: object, greedy: bool) -> 
         env_id = source if isinstance(source, str) else ""
         agent = _load(agent, env_id, lambda: batch.agents, greedy, None)
     if isinstance(agent, Bot):
-        agent.check(batch)
+        try:
+            agent.check(batch)
+        except SparringError as error:
+            if isinstance(source, str) and agent.env_id not in (None, source):
+                raise SparringError(f"{source} needs another model. {error}") from None
+            raise
     if isinstance(agent, Agent):
         return agent
     if callable(agent):
@@ -181,6 +195,11 @@ def _load_path(path: Path, greedy: bool, seed: int | None) -> Bot:
         return bot
     if errors:
         raise errors[0]
+    if agent_file(path):
+        raise SparringError(
+            f"{path} is a Kaggle agent, which plays only whole matches. Pass it to "
+            "evaluation.evaluate or evaluation.tournament, or pass a run's folder here."
+        )
     raise SparringError(
         f"{path} holds no model. Pass a run that has a checkpoint, one checkpoint, an export or "
         "an SB3 .zip."

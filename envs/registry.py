@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import importlib.util
 import inspect
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeGuard
 
@@ -58,6 +59,11 @@ class Entry:
             if parameter.default is not parameter.empty and name not in BATCH_PARAMETERS
         }
 
+    def check_names(self, options: Iterable[str]) -> None:
+        known = self.defaults()
+        if strangers := [name for name in options if name not in known]:
+            raise unknown(f"{self.id} option", strangers[0], known)
+
 
 @dataclass(frozen=True)
 class Withheld:
@@ -90,6 +96,17 @@ ENTRIES = {
             "orbit/FourPlayer-v0",
             "Kaggle's Orbit Wars, for four players",
             "envs.orbit.batch:four_player",
+        ),
+        Entry(
+            "civ/Duel-v0",
+            "Civ, our own 4X: two realms on a small hex map",
+            "envs.civ.batch:DuelBatch",
+        ),
+        Entry(
+            "civ/FivePlayer-v0",
+            "Civ, our own 4X: five realms on a large hex map",
+            "envs.civ.batch:FivePlayerBatch",
+            pretrained="pretrained_five",
         ),
         Entry(
             "harness/Game-v0",
@@ -136,7 +153,9 @@ def make_batch(
                 f"{option.model} was trained with {name}={option.value!r}, which can run code, and "
                 f"code is never run on a stored run's word. Pass --env-arg {name}=... again."
             )
-    return find_entry(env_id).load()(slots, threads=threads, skip_forced=skip_forced, **options)
+    entry = find_entry(env_id)
+    entry.check_names(options)
+    return entry.load()(slots, threads=threads, skip_forced=skip_forced, **options)
 
 
 def optional_module(env_id: object, name: str) -> Any:

@@ -53,9 +53,7 @@ def open_batch(
     if native:
         if workers:
             raise SparringError(f"{source} is native and needs no workers. Set threads instead.")
-        known = ENTRIES[str(source)].defaults()
-        if strangers := [name for name in options if name not in known]:
-            raise unknown(f"{source} option", strangers[0], known)
+        ENTRIES[str(source)].check_names(options)
         batch = make_batch(str(source), slots, threads=threads, skip_forced=skip_forced, **options)
     else:
         batch = _python_batch(source, slots, workers, options)

@@ -5,6 +5,7 @@
 #include <bit>
 #include <cstddef>
 #include <cstdint>
+#include <span>
 
 #include "core/seeds.h"
 
@@ -58,6 +59,16 @@ class ActionSpace {
       }
     }
 
+    // Allows a set of one component's values, given as bits. If it depends on an earlier component,
+    // they are allowed after that one's value `earlier`.
+    void allow_values(std::size_t part, int earlier, std::span<const std::uint64_t> values) {
+      int flat = 0;
+      for (std::size_t before = 0; before < part; ++before) flat += kParts[before].size;
+      allow_from(flat, values);
+      if (kParts[part].depends_on >= 0)
+        allow_from(kStarts[part] + kParts[part].size * earlier, values);
+    }
+
     bool has(const Action& action) const {
       for (std::size_t part = 0; part < kComponents; ++part) {
         if (action[part] >= kParts[part].size || !has(start(part, action) + action[part])) {
@@ -102,6 +113,16 @@ class ActionSpace {
 
    private:
     static std::uint64_t one(int bit) { return std::uint64_t{1} << (bit % 64); }
+
+    void allow_from(int first, std::span<const std::uint64_t> values) {
+      auto at = static_cast<std::size_t>(first / 64);
+      const int shift = first % 64;
+      for (const std::uint64_t word : values) {
+        if (word << shift != 0) words_[at] |= word << shift;
+        ++at;
+        if (shift != 0 && word >> (64 - shift) != 0) words_[at] |= word >> (64 - shift);
+      }
+    }
 
     static int start(std::size_t part, const Action& action) {
       const auto [size, earlier] = kParts[part];

@@ -120,9 +120,13 @@ class Slot {
   }
 
   // The random agent's draw follows from the game so far, so it has no state to save.
+  static Action random_action(const Mask& mask, std::uint64_t seed, std::size_t steps, int seat) {
+    Random random(Random(~seed).next() + steps * G::kSeats + seat);
+    return mask.sample(random);
+  }
+
   Action random_action(int seat) const {
-    Random random(Random(~seed_).next() + history_.size() * G::kSeats + seat);
-    return masks_[seat].sample(random);
+    return random_action(masks_[seat], seed_, history_.size(), seat);
   }
 
  private:

@@ -11,7 +11,15 @@ from envs.spec import Spec
 from training.networks.base import Network, SparseNetwork
 from training.networks.custom import Custom, wrap_custom
 from training.networks.default import DefaultNetwork
+from training.networks.grid import GridNetwork
 from training.networks.settings import NetworkSettings
+
+
+def general_network(spec: Spec, settings: NetworkSettings) -> Network:
+    """The network that follows from a Spec alone."""
+    if spec.grid is not None and settings.architecture == "auto":
+        return GridNetwork(spec, spec.grid, settings)
+    return DefaultNetwork(spec, settings)
 
 
 def build_network(
@@ -34,7 +42,7 @@ def build_network(
             module = importlib.import_module(f"training.games.{game}")
             network = module.build_network(spec, network_settings)
         else:
-            network = DefaultNetwork(spec, network_settings)
+            network = general_network(spec, network_settings)
     if isinstance(network, SparseNetwork) and spec.depends_on:
         raise SparringError(
             "A SparseNetwork scores independent components, and this env's depend on each other. "

@@ -1,0 +1,88 @@
+"""civ/Duel-v0 and civ/FivePlayer-v0."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from _sparring_native import civ as native
+from gymnasium import spaces
+
+from envs.errors import SparringError, whole_number
+from envs.grid import Grid, Pieces
+from envs.native import NativeBatch
+from envs.rewards import Reward, RewardOption
+from envs.spec import Spec
+
+
+class CivBatch(NativeBatch):
+    """A 4X on a hex map. An action is a piece on offer, an order for it, and a tile.
+
+    Args:
+        max_turns: The turn after which the best score wins, 1 to 200.
+        reward: Weights by reward term, or a function of a dict of the terms.
+        max_decisions: The decisions, of all seats, after which a game is truncated. Unset, more
+            than a game of legal actions can have.
+    """
+
+    #: The native classes of one game and of a batch.
+    game: Any
+    core: Any
+
+    def __init__(
+        self,
+        slots: int,
+        *,
+        threads: int = 1,
+        skip_forced: bool = False,
+        max_turns: int = native.last_turn,
+        reward: RewardOption = None,
+        max_decisions: int | None = None,
+    ) -> None:
+        game = self.game
+        highs = np.frombuffer(game.bounds, np.uint8)
+        spec = Spec(
+            spaces.Box(np.zeros_like(highs), highs, dtype=np.uint8),
+            spaces.MultiDiscrete(game.components),
+            seats=game.seats,
+            depends_on=dict(game.depends_on),
+            routes=tuple(native.stages),
+            reward_terms=tuple(game.terms),
+            stats=tuple(game.stat_names),
+            max_decisions=game.decision_cap if max_decisions is None else max_decisions,
+            grid=Grid(**game.grid | {"pieces": Pieces(**game.grid["pieces"])}),
+        )
+        weights = {
+            term: round(weight, 6) for term, weight in zip(game.terms, game.weights, strict=True)
+        }
+        super().__init__(
+            self.core,
+            spec,
+            slots,
+            threads=threads,
+            skip_forced=skip_forced,
+            options=native.Options(whole_number("max_turns", max_turns, 1, native.last_turn)),
+            reward=Reward(weights, reward),
+        )
+
+    def game_in(self, slot: int) -> Any:
+        """A copy of a slot's game, as `_sparring_native.civ.Duel` or `FivePlayer`."""
+        try:
+            return self._core.game(whole_number("slot", slot, 0, self.slots - 1))
+        except ValueError as error:
+            raise SparringError(str(error)) from None
+
+    def render(self, slot: int) -> str:
+        """What the seat that is to move knows."""
+        game = self.game_in(slot)
+        return game.text(game.seat)
+
+
+class DuelBatch(CivBatch):
+    __doc__ = CivBatch.__doc__
+    game, core = native.Duel, native.DuelBatch
+
+
+class FivePlayerBatch(CivBatch):
+    __doc__ = CivBatch.__doc__
+    game, core = native.FivePlayer, native.FivePlayerBatch

@@ -1,0 +1,223 @@
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/pair.h>
+
+#include <map>
+
+#include "civ/env/game.h"
+#include "civ/env/text.h"
+#include "civ/env/workloads.h"
+#include "core/bindings/batch.h"
+#include "core/bindings/games.h"
+
+namespace civ {
+namespace {
+
+namespace nb = nanobind;
+using namespace nb::literals;
+
+// A feature's name, how many bytes or planes it has, and its highest value.
+using Features = std::vector<std::tuple<std::string_view, int, int>>;
+
+std::map<std::string_view, Features> features() {
+#define CIV_ROW(name, count, highest) {#name, static_cast<int>(count), highest},
+  return {{"planes", {CIV_PLANES(CIV_ROW)}},
+          {"pieces", {CIV_PIECE_FEATURES(CIV_ROW)}},
+          {"realm", {CIV_REALM_FEATURES(CIV_ROW)}},
+          {"rivals", {CIV_RIVAL_FEATURES(CIV_ROW)}}};
+#undef CIV_ROW
+}
+
+template <class M>
+nb::bytes bounds() {
+  std::string highs;
+  const auto add = [&](const char* part, int rows, int cells) {
+    const Features listed = features().at(part);
+    for (int row = 0; row < rows; ++row) {
+      for (const auto& [name, count, highest] : listed) {
+        highs.append(static_cast<std::size_t>(count * cells), static_cast<char>(highest));
+      }
+    }
+  };
+  add("planes", 1, M::kTiles);
+  add("pieces", M::kMostOffered, 1);
+  add("realm", 1, 1);
+  add("rivals", M::kSeats - 1, 1);
+  return nb::bytes(highs.data(), highs.size());
+}
+
+// The fields of envs.grid.Grid.
+template <class M>
+nb::dict grid() {
+  nb::dict pieces, all;
+  all["field"] = pieces["field"] = "observation";
+  pieces["component"] = 0;
+  pieces["features"] = sizeof(PieceFeatures);
+  pieces["start"] = sizeof(Planes<M>);
+  all["tiles"] = nb::make_tuple(2);
+  all["hexagonal"] = true;
+  all["shape"] = nb::make_tuple(sizeof(Planes<M>) / M::kTiles, M::kSide, M::kSide);
+  all["pieces"] = pieces;
+  return all;
+}
+
+Options make_options(int max_turns) {
+  if (max_turns >= 1 && max_turns <= kLastTurn) return {max_turns};
+  throw std::invalid_argument("max_turns is " + std::to_string(max_turns) + ". Use from 1 to " +
+                              std::to_string(kLastTurn) + ".");
+}
+
+// One game, for a caller without NumPy. A seed and the same actions give the batch's game.
+template <class G>
+struct Match {
+  using Action = typename G::Action;
+  using Mask = typename G::Space::Mask;
+
+  typename G::State world;
+  std::uint64_t seed = 0;
+  std::size_t steps = 0;
+
+  static int checked(int seat) {
+    if (seat >= 0 && seat < G::kSeats) return seat;
+    throw std::invalid_argument("There is no seat " + std::to_string(seat) + ". Use from 0 to " +
+                                std::to_string(G::kSeats - 1) + ".");
+  }
+
+  Mask mask() const {
+    if (world.over()) throw std::invalid_argument("The game is over. Start another.");
+    Mask allowed;
+    G::legal(world, world.seat, allowed);
+    return allowed;
+  }
+
+  std::array<std::vector<int>, G::Space::kComponents> legal() const {
+    std::array<std::vector<int>, G::Space::kComponents> values;
+    if (world.over()) return values;
+    const Mask allowed = mask();
+    for (std::size_t part = 0, at = 0; part < values.size(); ++part) {
+      for (int value = 0; value < G::Space::kParts[part].size; ++value) {
+        if (allowed.has(static_cast<int>(at++))) values[part].push_back(value);
+      }
+    }
+    return values;
+  }
+
+  void step(const std::array<std::int64_t, G::Space::kComponents>& values) {
+    std::array<Action, G::kSeats> actions{};
+    Action& action = actions[world.seat];
+    std::ranges::copy(values, action.begin());
+    if (!mask().has(action) || !std::ranges::equal(values, action)) {
+      throw std::invalid_argument("The action is illegal. Take each component from legal().");
+    }
+    G::apply(world, actions);
+    ++steps;
+  }
+
+  Action agent_action(std::string_view name) const {
+    const Mask allowed = mask();
+    if (name == "random") return core::Slot<G>::random_action(allowed, seed, steps, world.seat);
+    const auto agent = std::ranges::find(G::kAgents, name);
+    if (agent == G::kAgents.end()) {
+      throw std::invalid_argument("There is no agent " + std::string(name) +
+                                  ". Use random, heuristic or mcts.");
+    }
+    return G::choose(world, world.seat, static_cast<int>(agent - G::kAgents.begin()));
+  }
+
+  nb::bytes observation(int seat) const {
+    std::vector<typename G::Feature> seen(G::kFeatures);
+    G::observe(world, checked(seat), seen.data());
+    return nb::bytes(seen.data(), seen.size());
+  }
+};
+
+template <class G>
+void bind_match(nb::module_ module, const char* name) {
+  using M = typename G::Map;
+  using Self = Match<G>;
+  nb::class_<Self> bound(module, name, "One game, played without NumPy.");
+  bound
+      .def(
+          "__init__",
+          [](Self* self, std::uint64_t seed, int max_turns) {
+            const Options options = make_options(max_turns);
+            G::start((new (self) Self{{}, seed})->world, options, seed);
+          },
+          "seed"_a, "max_turns"_a = kLastTurn)
+      .def_prop_ro("seat", [](const Self& self) { return self.world.seat; })
+      .def_prop_ro("turn", [](const Self& self) { return self.world.turn; })
+      .def_prop_ro("over", [](const Self& self) { return self.world.over(); })
+      .def("legal", &Self::legal, "Pieces, orders and tiles, of which any three are an action.")
+      .def("step", &Self::step, "action"_a)
+      .def("agent_action", &Self::agent_action, "name"_a)
+      .def("observation", &Self::observation, "seat"_a)
+      .def("stats", [](const Self& self) { return G::stats(self.world); })
+      .def("pieces", [](const Self& self) { return describe_pieces(self.world); })
+      .def(
+          "resampled",
+          [](const Self& self, int seat, std::uint64_t seed) {
+            if (self.world.over() || Self::checked(seat) != self.world.seat) {
+              throw std::invalid_argument("Only the seat that is to move can resample a game.");
+            }
+            return Self{G::resample(self.world, seat, seed), self.seed, self.steps};
+          },
+          "seat"_a, "seed"_a, "A game that fits all that the seat knows, and is otherwise new.");
+  const auto by_seat = [&]<class Result>(const char* method, Result (*read)(const World<M>&, int)) {
+    bound.def(
+        method,
+        [read](const Self& self, int seat) { return read(self.world, Self::checked(seat)); },
+        "seat"_a);
+  };
+  by_seat("totals", G::totals);
+  by_seat("outcome", G::outcome);
+  by_seat("text", describe<M>);
+
+  bound.attr("seats") = G::kSeats;
+  bound.attr("components") = nb::make_tuple(M::kMostOffered, kOrders, M::kTiles);
+  bound.attr("depends_on") =
+      std::map<int, int>{{1, G::Space::kParts[1].depends_on}, {2, G::Space::kParts[2].depends_on}};
+  bound.attr("bounds") = bounds<M>();
+  bound.attr("grid") = grid<M>();
+  bound.attr("terms") = G::kTerms;
+  bound.attr("weights") = G::kWeights;
+  bound.attr("stat_names") = G::kStats;
+  bound.attr("agents") = G::kAgents;
+  bound.attr("decision_cap") = G::kDecisionCap;
+
+  const auto workload = [&](const char* method, auto* function) {
+    bound.def_static(method, function, "count"_a, "seed"_a,
+                     nb::call_guard<nb::gil_scoped_release>());
+  };
+  workload("random_steps", workloads::random_steps<G, false>);
+  workload("observed_steps", workloads::random_steps<G, true>);
+  workload("heuristic_games", workloads::games<G, 0>);
+  workload("mcts_games", workloads::games<G, 1>);
+}
+
+// A copy of a slot's game.
+template <class G>
+Match<G> match_in(core::BoundBatch<G>& bound, int index) {
+  return bound.exclusively([&](core::Batch<G>& batch) {
+    const core::Slot<G>& slot = batch.slot(index);
+    if (slot.phase() == core::Phase::Unstarted) {
+      throw std::invalid_argument("Slot " + std::to_string(index) + " has no game. Reset it.");
+    }
+    return Match<G>{slot.state(), slot.seed(), slot.history().size()};
+  });
+}
+
+void bind(nb::module_ module) {
+  module.def("features", features).def("order_names", order_names);
+  module.attr("stages") = kStages;
+  module.attr("last_turn") = kLastTurn;
+  nb::class_<Options>(module, "Options").def(nb::new_(&make_options), "max_turns"_a);
+  bind_match<Duel>(module, "Duel");
+  bind_match<FivePlayer>(module, "FivePlayer");
+  core::bind_batch<Duel>(module, "DuelBatch").def("game", match_in<Duel>, "slot"_a);
+  core::bind_batch<FivePlayer>(module, "FivePlayerBatch")
+      .def("game", match_in<FivePlayer>, "slot"_a);
+}
+
+const core::GameModule registered("civ", "A 4X on a hex map", bind);
+
+}  // namespace
+}  // namespace civ

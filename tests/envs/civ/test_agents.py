@@ -1,0 +1,86 @@
+"""The built-in agents' strength, and the stored playthroughs that freeze their play.
+
+After a deliberate change of the rules, `python -m tests.envs.civ.test_agents` stores them anew.
+"""
+
+import zlib
+from pathlib import Path
+
+import pytest
+
+from envs.civ import ORDERS
+from envs.civ.decode import GAMES, TARGETED, place
+
+PLAYTHROUGHS = {"duel": (7, ["mcts", "heuristic"], 200), "five": (7, ["mcts", *["random"] * 4], 12)}
+SHOWN_EVERY = 50
+#: Of every action of 20 duels between `mcts` and each agent. Trained policies are measured against
+#: this very player, so it changes only with a new env id.
+FROZEN = {"heuristic": 106958798, "random": 3263562709}
+
+
+def playthrough(seed, agents, turns):
+    game, lines, shown = GAMES[len(agents)](seed, turns), [], 0
+    while not game.over:
+        if game.turn > shown:
+            lines.append(game.text(game.seat))
+            shown += SHOWN_EVERY
+        piece, order, tile = action = game.agent_action(agents[game.seat])
+        target = f" {place(game, tile)}" if ORDERS[order] in TARGETED else ""
+        name = game.pieces()[piece].partition(" (")[0]
+        lines.append(f"{game.turn} seat {game.seat}, {name}: {ORDERS[order]}{target}")
+        game.step(action)
+    return "\n".join([*lines, game.text(0), ""])
+
+
+def stored(name):
+    return Path(__file__).with_name(f"playthrough_{name}.txt")
+
+
+def duels(agent, opponent, games):
+    """The agent's wins, in alternate seats, and a checksum of every action."""
+    wins = checksum = 0
+    for seed in range(games):
+        game, seat = GAMES[2](seed), seed % 2
+        while not game.over:
+            action = game.agent_action(agent if game.seat == seat else opponent)
+            checksum = zlib.crc32(bytes(action), checksum)
+            game.step(action)
+        wins += game.outcome(seat) == 1
+    return wins, checksum
+
+
+@pytest.mark.parametrize("name", PLAYTHROUGHS)
+def test_a_game_goes_as_its_stored_playthrough(name):
+    assert playthrough(*PLAYTHROUGHS[name]).splitlines() == stored(name).read_text().splitlines()
+
+
+@pytest.mark.parametrize("opponent", FROZEN)
+def test_mcts_is_frozen(opponent):
+    assert duels("mcts", opponent, 20)[1] == FROZEN[opponent]
+
+
+def test_the_heuristic_beats_random():
+    assert duels("heuristic", "random", 200)[0] >= 0.95 * 200
+
+
+@pytest.mark.parametrize(
+    "agent", ["random", "heuristic", pytest.param("mcts", marks=pytest.mark.slow)]
+)
+def test_neither_seat_is_favoured(agent):
+    wins = 0
+    for seed in range(300):
+        game = GAMES[2](seed)
+        while not game.over:
+            game.step(game.agent_action(agent))
+        wins += game.outcome(0) == 1
+    assert 0.42 <= wins / 300 <= 0.58
+
+
+@pytest.mark.slow
+def test_mcts_beats_the_heuristic():
+    assert duels("mcts", "heuristic", 400)[0] >= 0.6 * 400
+
+
+if __name__ == "__main__":
+    for name, setup in PLAYTHROUGHS.items():
+        stored(name).write_text(playthrough(*setup))

@@ -115,6 +115,8 @@ ENTRIES = {
             code_options=("command", "cwd", "env_vars", "encoder"),
             most_slots=16,
         ),
+        Entry("tank/Duel-v0", "Robocode Tank Royale: a 1v1 round", "envs.tank.batch:DuelBatch"),
+        Entry("tank/Melee-v0", "Robocode Tank Royale: a melee round", "envs.tank.batch:MeleeBatch"),
     ]
 }
 

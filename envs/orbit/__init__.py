@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from envs.errors import SparringError, unknown
+from envs.errors import SparringError
 from envs.orbit.schema import decode_observation, order
-from envs.registry import ENTRIES, make_batch
+from envs.registry import make_batch
 
 if TYPE_CHECKING:
     from envs.views.multi_agent import BatchParallelEnv
@@ -24,8 +24,5 @@ def parallel_env(
 
     if players not in tuple(ENV_IDS):
         raise SparringError(f"players is {players!r}. Orbit Wars has 2 or 4.")
-    known = ENTRIES[ENV_IDS[players]].defaults()
-    if strangers := [name for name in options if name not in known]:
-        raise unknown("Orbit Wars option", strangers[0], known)
     batch = make_batch(ENV_IDS[players], 1, **options)
     return BatchParallelEnv(batch, "orbit_wars_v0", render_mode, strict)

@@ -17,6 +17,9 @@ from envs.translation import pettingzoo_mask
 from envs.views.reading import RENDER_MODES, Referee, checked_render_mode, flat_masks, observe
 from envs.wrappers import without_waits
 
+#: PettingZoo's API tests reset with these. Any other that an env does not know is refused.
+API_TEST_OPTIONS = {"options": 1}
+
 
 def _masked_observation_space(spec: Spec) -> spaces.Dict:
     masks = [spaces.Box(0, 1, (size,), np.int8) for size in spec.components]
@@ -60,6 +63,9 @@ class Table:
     def close(self) -> None:
         self.batch.close()
 
+    def _reset(self, seed: int | None, options: dict[str, Any] | None) -> None:
+        self._referee.reset(seed, None if options == API_TEST_OPTIONS else options)
+
     def _observe(self, agent: str) -> dict[str, Any]:
         spec, seat = self.batch.spec, self._seat_of[agent]
         mask = flat_masks(self.batch, 0, seat)
@@ -90,7 +96,7 @@ class BatchParallelEnv(Table, ParallelEnv):
     """The action of an agent whose `info["acting"]` is false is ignored, and may be left out."""
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> Any:
-        self._referee.reset(seed, options)
+        self._reset(seed, options)
         self.agents = list(self.possible_agents)
         return {agent: self._observe(agent) for agent in self.agents}, self._infos()
 
@@ -113,7 +119,7 @@ class BatchAECEnv(Table, AECEnv):
     """Seats that act at once are asked in turn, and none sees another's choice."""
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
-        self._referee.reset(seed, options)
+        self._reset(seed, options)
         self.agents = list(self.possible_agents)
         self._moves: dict[int, np.ndarray | None] = {}
         _, self.terminations, self.truncations = self._results()

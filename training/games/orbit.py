@@ -56,7 +56,7 @@ PRESETS: dict[str, dict[str, Any]] = {
 def build_network(spec: Spec, settings: NetworkSettings) -> Network:
     from envs.orbit import schema
     from training.games.orbit_network import OrbitNetwork
-    from training.networks.default import DefaultNetwork
+    from training.networks.build import general_network
     from training.networks.settings import ARCHITECTURES
 
     if settings.architecture not in ARCHITECTURES:
@@ -64,4 +64,4 @@ def build_network(spec: Spec, settings: NetworkSettings) -> Network:
     own = schema.observation_space(), schema.action_space()
     if settings.architecture == "auto" and (spec.observation_space, spec.action_space) == own:
         return OrbitNetwork(settings)
-    return DefaultNetwork(spec, settings)
+    return general_network(spec, settings)

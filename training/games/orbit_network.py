@@ -1,8 +1,8 @@
 """The network of Orbit Wars.
 
-Each planet is a token. Tokens attend to each other, nearer ones more, and a pointer head scores each
-legal launch from its own signals and the tokens of its source and its target. Holding scores 0.
-Positions enter as distances alone, so the network plays every seat and every turn of the map alike.
+Each planet is a token. Tokens attend to each other, nearer ones more, and a pointer head scores
+each legal launch from its own signals and the tokens of its source and its target. Holding scores
+0. Positions enter as distances alone, so the network plays alike however the map is turned.
 """
 
 from __future__ import annotations

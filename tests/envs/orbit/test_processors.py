@@ -64,6 +64,7 @@ def test_a_learner_trains_on_processors_and_its_bot_plays_them(example, tmp_path
     from training import Learner
 
     small = {"n_envs": 4, "steps_per_update": 64, "eval_games": 2, "verbose": 0, "threads": 1}
+    example = example | {"max_decisions": 30}
     Learner(DUEL, env_args=example, save_dir=tmp_path, **small).learn(total_steps=64)
     assert len(play(tmp_path, DUEL, 1, opponent="heuristic", options=example).outcomes) == 1
     with pytest.raises(SparringError, match="was trained on"):

@@ -1,0 +1,1 @@
+"""Bots for the real games, and servers that stand in for them."""

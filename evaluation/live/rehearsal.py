@@ -1,0 +1,120 @@
+"""Whole runs of the live bot against the server that stands in for the game."""
+
+from __future__ import annotations
+
+import json
+import subprocess
+import tempfile
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from envs.errors import SparringError
+from evaluation.live.server.game import Game
+from evaluation.live.slay.bot import FALLBACK, LOOP, Bot
+from evaluation.live.slay.command import bot_command
+from evaluation.live.slay.mirror import library_path, open_library
+from evaluation.live.slay.players import load_players
+from evaluation.live.slay.settings import Settings
+
+#: The server's own test for a loop. No floor takes nearly so many commands.
+MOST_ON_A_FLOOR = 3000
+
+#: Gives the bot's command for a line, or for silence if the line is None.
+Speaker = Callable[[str | None], str | None]
+
+
+@dataclass
+class Tally:
+    """One run."""
+
+    floor: int = 0
+    won: bool = False
+    commands: int = 0
+    #: Commands that the server refused, or that changed nothing.
+    invalid: int = 0
+    fallbacks: int = 0
+    #: The bot's guard stepped in, or the run never ended.
+    loops: int = 0
+    slowest_seconds: float = 0.0
+
+    def count(self, by: str, fault: str, seconds: float) -> None:
+        self.fallbacks += by == FALLBACK
+        self.loops += fault == LOOP
+        self.slowest_seconds = max(self.slowest_seconds, seconds)
+
+
+def converse(game: Game, speak: Speaker, tally: Tally) -> None:
+    """From the game's latest message to the end of the run."""
+    reply, on_floor = game.message, Counter[int]()
+    while not game.over:
+        command = speak(None if reply is None else json.dumps(reply))
+        floor = game.stage.run.floor if game.stage else -1
+        on_floor[floor] += 1
+        if command is None or on_floor[floor] > MOST_ON_A_FLOOR:
+            tally.loops += 1
+            break
+        reply = game.send(command)  # type: ignore[assignment]
+    tally.commands, tally.invalid = on_floor.total(), len(game.refused) + len(game.ignored)
+    if game.stage:
+        tally.floor, tally.won = game.stage.run.floor, game.stage.run.outcome == "win"
+
+
+def speaker_of(bot: Bot, tally: Tally) -> Speaker:
+    def speak(line: str | None) -> str | None:
+        began = time.monotonic()
+        answer = bot.on_silence() if line is None else bot.on_line(line)[1]
+        tally.count(answer.by, answer.fault, time.monotonic() - began)
+        return answer.command
+
+    return speak
+
+
+@contextmanager
+def started_bot(settings: Settings, python: str, tally: Tally) -> Iterator[Speaker]:
+    """The bot as the mod starts it: a process in another folder, spoken to over pipes."""
+    with tempfile.TemporaryDirectory() as folder:
+        log = Path(folder) / "log.jsonl"
+        words = bot_command(replace(settings, log=log, library=library_path()), python)
+        pipe = subprocess.PIPE
+        with subprocess.Popen(words, cwd=folder, stdin=pipe, stdout=pipe, text=True) as process:
+            assert process.stdin and process.stdout
+            to_bot, from_bot = process.stdin, process.stdout
+
+            def speak(line: str | None) -> str | None:
+                if line is not None:
+                    print(line, file=to_bot, flush=True)
+                return from_bot.readline().strip() or None
+
+            if from_bot.readline() != "ready\n":
+                raise SparringError(f"{python} cannot run the bot. Use Python 3.7 or newer.")
+            yield speak
+        if process.returncode:
+            raise SparringError(f"The bot failed under {python}. Its message is above.")
+        for record in map(json.loads, log.read_text().splitlines()):
+            tally.count(record.get("by", ""), record.get("fault", ""), record.get("seconds", 0))
+
+
+class Rehearsal:
+    def __init__(self, settings: Settings) -> None:
+        self._settings, self._library = settings, open_library(settings.library)
+        self._players = load_players(settings, self._library)
+        #: The agents that play, by role.
+        self.agents = {role.name: player.agent for role, player in self._players.items()}
+
+    def bot(self, seed: str | None = None) -> Bot:
+        return Bot(replace(self._settings, seed=seed), self._library, self._players)
+
+    def play(self, seed: str, python: str | None = None, old_release: bool = False) -> Tally:
+        """One run from the main menu. With `python`, the bot is a process of that interpreter."""
+        game, tally = Game(old_release=old_release), Tally()
+        if python is None:
+            converse(game, speaker_of(self.bot(seed), tally), tally)
+            return tally
+        settings = replace(self._settings, seed=seed, **self.agents)  # type: ignore[arg-type]
+        with started_bot(settings, python, tally) as speak:
+            converse(game, speak, tally)
+        return tally

@@ -1,0 +1,115 @@
+"""Answers the states of a log or a recording, with no game."""
+
+from __future__ import annotations
+
+import gzip
+import json
+import time
+import zlib
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from envs.errors import SparringError
+from evaluation.live.slay import log
+from evaluation.live.slay.bot import ERROR, FALLBACK, IDLE, ILLEGAL, Answer, Bot
+
+GZIP_START = b"\x1f\x8b"
+
+
+@dataclass
+class Report:
+    states: int = 0
+    #: Commands that the state does not allow. The bot holds these back, and falls back.
+    illegal: int = 0
+    fallbacks: int = 0
+    #: Broken lines, the game's error replies and the bot's own failures.
+    errors: int = 0
+    #: States left unanswered on purpose, such as another character's.
+    idle: int = 0
+    #: Commands that differ from those in a log.
+    changed: int = 0
+    slowest_seconds: float = 0.0
+
+
+def _parsed(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return None
+
+
+def read_records(path: Path) -> Iterator[tuple[str, Any]]:
+    """Where each record is, and the record: None for a line that is not JSON."""
+    try:
+        data = path.read_bytes()
+        data = gzip.decompress(data) if data.startswith(GZIP_START) else data
+    except (OSError, EOFError, zlib.error) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise SparringError(f"{path} cannot be read ({cause}). Check the file.") from None
+    text = data.decode(json.detect_encoding(data), "replace")
+    whole = _parsed(text)
+    if isinstance(whole, (dict, list)):
+        for number, record in enumerate(whole if isinstance(whole, list) else [whole], 1):
+            yield f"record {number}", record
+        return
+    for number, line in enumerate(text.replace("\r\n", "\n").replace("\r", "\n").split("\n"), 1):
+        if line.strip():
+            yield f"line {number}", _parsed(line)
+
+
+def _answer_alone(bot: Bot, line: str) -> tuple[Any, Answer]:
+    """A `wait` is met with the same state, as a game in which nothing moves would meet it."""
+    message, answer = bot.on_line(line)
+    if (answer.command or "").startswith("wait") and not answer.why:
+        answer = bot.on_line(line)[1]
+    return message, answer
+
+
+def replay(
+    path: Path,
+    new_bot: Callable[[], Bot],
+    heard: Callable[[str, Any, Answer, float], None] = lambda *_: None,
+) -> Report:
+    """A log is played in order, to one bot. Any other state gets a new bot, as if it had joined.
+
+    `heard` is told each record's place, its message, the answer and the seconds taken.
+    """
+    report, bot = Report(), new_bot()
+    for place, record in read_records(path):
+        record = record if isinstance(record, dict) else {}
+        if record.get("format") == log.FORMAT:
+            _check_version(path, record)
+            bot = new_bot()
+            continue
+        if "passed_over" in record:
+            continue
+        began, logged = time.monotonic(), "by" in record
+        line = json.dumps(record.get("message", record))
+        if logged and "silence" in record:
+            message, answer = None, bot.on_silence()
+        else:
+            message, answer = bot.on_line(line) if logged else _answer_alone(new_bot(), line)
+        seconds = time.monotonic() - began
+        report.states += message is not None and "error" not in message
+        report.illegal += answer.fault == ILLEGAL
+        report.fallbacks += answer.by == FALLBACK
+        report.errors += answer.fault == ERROR
+        report.idle += answer.by == IDLE and not answer.fault
+        report.changed += logged and record.get("command") != answer.command
+        report.slowest_seconds = max(report.slowest_seconds, round(seconds, 3))
+        heard(place, message, answer, seconds)
+    if not report.states:
+        raise SparringError(
+            f"{path} holds no state. Give the bot's log, or CommunicationMod's messages as JSON."
+        )
+    return report
+
+
+def _check_version(path: Path, header: dict[str, Any]) -> None:
+    if header.get("version") != log.VERSION:
+        raise SparringError(
+            f"{path} has log version {header.get('version')!r}, and this Sparring reads version "
+            f"{log.VERSION}. Upgrade Sparring."
+        )

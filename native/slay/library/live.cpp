@@ -1,0 +1,100 @@
+#include "slay/library/live.h"
+
+#include <new>
+
+#include "slay/env/observation.h"
+#include "slay/live/mirror.h"
+#include "slay/macro/observation.h"
+#include "slay/search/search.h"
+
+struct SparringSlay {
+  slay::live::Mirror mirror;
+  std::string text, notes;
+};
+
+namespace {
+
+using slay::live::Mirror;
+
+constexpr int kVersion = 1;
+constexpr int kFailed = -1;
+
+template <class Call>
+int guarded(SparringSlay* live, Call call) {
+  if (live == nullptr) return kFailed;
+  try {
+    const int result = call(live->mirror);
+    live->text = live->mirror.command();
+    return result;
+  } catch (const std::exception& error) {
+    live->text = error.what();
+    return kFailed;
+  }
+}
+
+template <class Numbers>
+int hand_out(const Numbers& numbers, std::int16_t* to, int room) {
+  if (to == nullptr || std::ssize(numbers) > room)
+    throw std::length_error("the array is too small");
+  for (const int number : numbers) *to++ = static_cast<std::int16_t>(number);
+  return static_cast<int>(numbers.size());
+}
+
+}  // namespace
+
+int sparring_slay_version() { return kVersion; }
+
+int sparring_slay_features(int fighting) {
+  return fighting != 0 ? slay::env::kFeatureCount : slay::macro::kFeatureCount;
+}
+
+int sparring_slay_default_budget() { return slay::search::kDefaultBudget; }
+int sparring_slay_most_budget() { return slay::search::kMostBudget; }
+
+SparringSlay* sparring_slay_open() { return new (std::nothrow) SparringSlay; }
+void sparring_slay_close(SparringSlay* live) { delete live; }
+
+int sparring_slay_read(SparringSlay* live, const char* message, int size) {
+  return guarded(live, [&](Mirror& mirror) {
+    const bool given = message != nullptr && size > 0;
+    const auto text = given ? std::string_view(message, static_cast<std::size_t>(size)) : "";
+    return static_cast<int>(mirror.read(text));
+  });
+}
+
+int sparring_slay_observe(SparringSlay* live, std::int16_t* features, int room) {
+  return guarded(live,
+                 [&](Mirror& mirror) { return hand_out(mirror.observation(), features, room); });
+}
+
+int sparring_slay_legal(SparringSlay* live, std::int16_t* actions, int room) {
+  return guarded(live,
+                 [&](Mirror& mirror) { return hand_out(mirror.legal_actions(), actions, room); });
+}
+
+int sparring_slay_heuristic(SparringSlay* live) {
+  return guarded(live, [](Mirror& mirror) { return mirror.heuristic_action(); });
+}
+
+int sparring_slay_search(SparringSlay* live, int budget, double seconds) {
+  return guarded(live, [&](Mirror& mirror) {
+    return mirror.search_action({std::clamp(budget, 1, slay::search::kMostBudget), seconds});
+  });
+}
+
+int sparring_slay_act(SparringSlay* live, int action) {
+  return guarded(live, [&](Mirror& mirror) {
+    mirror.act(action);
+    return 0;
+  });
+}
+
+const char* sparring_slay_text(SparringSlay* live) {
+  return live == nullptr ? "the handle is null" : live->text.c_str();
+}
+
+const char* sparring_slay_notes(SparringSlay* live) {
+  if (live == nullptr) return "";
+  live->notes = live->mirror.take_notes();
+  return live->notes.c_str();
+}

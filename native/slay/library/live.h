@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+
+#include "core/library.h"
+
+// slay::live::Mirror, for evaluation/live/slay/mirror.py. A function that returns an int gives -1
+// on failure, and `sparring_slay_text` then says why.
+struct SparringSlay;
+
+// Changes whenever a function here does.
+SPARRING_EXPORT int sparring_slay_version();
+SPARRING_EXPORT int sparring_slay_features(int fighting);
+SPARRING_EXPORT int sparring_slay_default_budget();
+SPARRING_EXPORT int sparring_slay_most_budget();
+
+// Null if there is no memory for it.
+SPARRING_EXPORT SparringSlay* sparring_slay_open();
+SPARRING_EXPORT void sparring_slay_close(SparringSlay* live);
+
+// Returns a Mirror::Need.
+SPARRING_EXPORT int sparring_slay_read(SparringSlay* live, const char* message, int size);
+// These two return how many numbers they wrote.
+SPARRING_EXPORT int sparring_slay_observe(SparringSlay* live, std::int16_t* features, int room);
+SPARRING_EXPORT int sparring_slay_legal(SparringSlay* live, std::int16_t* actions, int room);
+// These two return an action.
+SPARRING_EXPORT int sparring_slay_heuristic(SparringSlay* live);
+SPARRING_EXPORT int sparring_slay_search(SparringSlay* live, int budget, double seconds);
+SPARRING_EXPORT int sparring_slay_act(SparringSlay* live, int action);
+
+// The command, or the cause of the latest failure. Each text lasts until the next call.
+SPARRING_EXPORT const char* sparring_slay_text(SparringSlay* live);
+SPARRING_EXPORT const char* sparring_slay_notes(SparringSlay* live);

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "slay/live/piles.h"
+#include "slay/run/run.h"
+
+namespace slay::live {
+
+// One fight, followed from message to message.
+//
+// All that a message reports is read from it. The rest (cards played this turn, lasting costs, a
+// monster's memory, what is queued behind a selection) comes from playing the last move on the last
+// rebuilt state under many random streams, and taking the outcome most like the message. With no
+// last state it is inferred.
+class Fight {
+ public:
+  // `run` holds the progress read from the same state.
+  Fight(const Json& state, const Run& run);
+
+  // Whether a later message is of this same fight.
+  bool goes_on_in(const Json& state, const Run& run) const;
+
+  // A command that needs no decision; or nothing, and then `run.combat` awaits one.
+  std::optional<std::string> read(const Json& message, Run& run, Notes& notes);
+
+  // The command that makes, or begins, a legal move of the combat that `read` rebuilt.
+  std::string command_for(Move move);
+
+ private:
+  std::optional<std::string> forced_command(const Json& message);
+  std::vector<Combat> outlooks(const Run& run, int turn) const;
+  void rebuild(const Json& state, Run& run, Notes& notes);
+  void note_hand(const Json& state, Combat& combat);
+  std::string next_pick();
+
+  int floor_;
+  EncounterId encounter_;
+  std::vector<MonsterId> first_seen_;
+  Serials serials_;
+
+  std::optional<Combat> last_;
+  std::optional<Move> move_;  // made on `last_`
+
+  // Where the message lists what the engine numbers.
+  std::array<int, kMaxMonsters> monster_places_{};
+  std::vector<int> choice_places_;
+  unsigned aimed_cards_ = 0;  // the hand's cards that the game wants a target for, a bit each
+
+  // A pick of several cards takes a command for each, from the right, and then `confirm`.
+  std::vector<int> picks_left_;
+  int cards_selected_ = 0;
+  bool picking_ = false;
+
+  int turn_waited_ = 0;  // the latest on which a DEBUG intent was given time
+  int escape_waits_ = 0;
+};
+
+}  // namespace slay::live

@@ -1,0 +1,115 @@
+#include "slay/live/mirror.h"
+
+#include <cstring>
+
+#include "slay/env/heuristic.h"
+#include "slay/env/observation.h"
+#include "slay/macro/observation.h"
+#include "slay/run/heuristic.h"
+#include "slay/search/search.h"
+
+namespace slay::live {
+namespace {
+
+bool is_about_potions(Choice choice) { return choice.kind >= ChoiceKind::DrinkPotion; }
+
+template <class Observation>
+std::vector<std::int16_t> features_of(const Observation& seen) {
+  std::vector<std::int16_t> features(sizeof seen / sizeof(std::int16_t));
+  std::memcpy(features.data(), &seen, sizeof seen);
+  return features;
+}
+
+}  // namespace
+
+Mirror::Need Mirror::read(std::string_view text) {
+  need_ = Need::Command;
+  command_.clear();
+  const Json message = Json::parse(text);
+  const Json& state = message["game_state"];
+  if (!state["screen_type"].present()) throw Unreadable("the message has no screen");
+  if (state["floor"].within(0, kLargest) < floor_.number()) memory_ = {};  // another run
+  read_progress(state, memory_, run_, notes_);
+  if (run_.floor != floor_.number()) floor_ = Floor(run_.floor);
+
+  // After a Smoke Bomb the fight is still reported, behind the screens that follow it.
+  const std::string& screen = state["screen_type"].text();
+  const bool in_fight =
+      state["combat_state"].present() && screen != "COMBAT_REWARD" && screen != "MAP";
+  const auto command = in_fight ? read_fight(message) : read_between_fights(message);
+  command_ = command.value_or("");
+  return need_ = command ? Need::Command : in_fight ? Need::FightAction : Need::MacroAction;
+}
+
+std::optional<std::string> Mirror::read_fight(const Json& message) {
+  const Json& state = message["game_state"];
+  if (fight_ && !fight_->goes_on_in(state, run_)) fight_.reset();
+  if (!fight_) fight_.emplace(state, run_);
+  return fight_->read(message, run_, notes_);
+}
+
+std::optional<std::string> Mirror::read_between_fights(const Json& message) {
+  fight_.reset();
+  if (auto command = floor_.read(message, run_, notes_)) return command;
+  const auto keep_offered = [&](const auto& choices) {
+    menu_.clear();
+    for (const Choice choice : choices) {
+      if (floor_.takes(choice) && !menu_.full()) menu_.push(choice);
+    }
+  };
+  keep_offered(macro::menu(run_));
+  if (std::ranges::all_of(menu_, is_about_potions)) keep_offered(run_.choices());
+  if (menu_.size() == 1) return floor_.command_for(menu_[0], run_, memory_);
+  return std::nullopt;
+}
+
+bool Mirror::fighting() const {
+  if (need_ == Need::Command) throw Unreadable("no decision is pending");
+  return need_ == Need::FightAction;
+}
+
+std::vector<std::int16_t> Mirror::observation() const {
+  if (fighting()) {
+    env::Observation seen{};
+    env::observe(run_.combat, run_.act, run_.floor, seen);
+    return features_of(seen);
+  }
+  macro::Observation seen{};
+  macro::observe(run_, menu_, seen);
+  return features_of(seen);
+}
+
+std::vector<int> Mirror::legal_actions() const {
+  env::Space::Mask mask;
+  if (fighting()) env::allow_legal(run_.combat, mask);
+  std::vector<int> actions;
+  for (int action = 0; action < env::kActionCount; ++action) {
+    if (fighting() ? mask.has(action) : action < menu_.size()) actions.push_back(action);
+  }
+  return actions;
+}
+
+// As in training, a choice that the menu has settled is its first entry. One that the game refuses
+// is its last, which leaves.
+int Mirror::heuristic_action() const {
+  if (fighting()) return env::encode(run_.combat, env::heuristic_move(run_.combat));
+  const Choice choice = heuristic_choice(run_);
+  const Choice* found = std::ranges::find(menu_, choice);
+  if (!floor_.takes(choice)) found = std::ranges::find_if(menu_, is_about_potions) - 1;
+  return found == menu_.end() ? 0 : static_cast<int>(found - menu_.begin());
+}
+
+int Mirror::search_action(core::Budget budget) const {
+  if (!fighting()) throw Unreadable("the search plays only fights");
+  return env::encode(run_.combat, search::best_move(run_, budget));
+}
+
+void Mirror::act(int action) {
+  if (std::ranges::count(legal_actions(), action) == 0) throw Unreadable("the action is not legal");
+  const bool in_fight = fighting();
+  need_ = Need::Command;
+  command_ = in_fight ? fight_->command_for(env::decode(run_.combat, action))
+                      : floor_.command_for(menu_[action], run_, memory_);
+}
+
+}  // namespace slay::live

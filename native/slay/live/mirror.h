@@ -1,0 +1,54 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "core/search/budget.h"
+#include "slay/live/fight.h"
+#include "slay/live/screens.h"
+#include "slay/macro/menu.h"
+
+namespace slay::live {
+
+// A run of the real game, rebuilt from each message that CommunicationMod sends. A decision is put
+// as training puts it: in a fight as slay/Combat-v2 does, and otherwise as slay/Run-v4 does.
+//
+// Any call may throw Unreadable or core::Overflow. The next `read` is valid all the same.
+class Mirror {
+ public:
+  enum class Need { Command, FightAction, MacroAction };
+
+  // For a message from inside a run of the Ironclad that is not over.
+  Need read(std::string_view message);
+
+  // These are for the decision that `read` has asked for.
+  std::vector<std::int16_t> observation() const;
+  std::vector<int> legal_actions() const;
+  int heuristic_action() const;
+  int search_action(core::Budget budget) const;
+  void act(int action);
+
+  // What to send, after Need::Command or `act`.
+  const std::string& command() const { return command_; }
+  std::string take_notes() { return notes_.take(); }
+  const Run& run() const { return run_; }
+
+ private:
+  std::optional<std::string> read_fight(const Json& message);
+  std::optional<std::string> read_between_fights(const Json& message);
+  bool fighting() const;
+
+  Need need_ = Need::Command;
+  std::string command_;
+  Run run_{};
+  macro::Menu menu_{};  // less what the game does not offer
+
+  Notes notes_;
+  RunMemory memory_;
+  Floor floor_{-1};
+  std::optional<Fight> fight_;
+};
+
+}  // namespace slay::live

@@ -1,0 +1,152 @@
+#include "slay/live/piles.h"
+
+#include <bitset>
+#include <set>
+#include <tuple>
+
+#include "slay/combat/rules.h"
+
+namespace slay::live {
+namespace {
+
+constexpr int kHighestCost = 99;
+
+Card as_shown(const Json& listed, const Combat& combat, Notes& notes) {
+  const DeckCard kept = read_card(listed, notes);
+  Card card = combat_rules::printed_card(combat, kept.id, kept.upgrades);
+  if (listed["cost"].present()) card.set_cost(listed["cost"].within(kUnplayable, kHighestCost));
+  if (kept.misc > 0) card.extra_damage = combat_rules::narrow(kept.misc - info(kept.id).damage[0]);
+  return card;
+}
+
+std::uint16_t unused_serial(Serials& serials) {
+  if (serials.next == UINT16_MAX) throw Unreadable("the fight has had too many cards");
+  return serials.next++;
+}
+
+std::uint16_t serial_of(const Json& listed, Serials& serials) {
+  const std::string& uuid = listed["uuid"].text();
+  if (const auto known = serials.by_uuid.find(uuid); known != serials.by_uuid.end()) {
+    return known->second;
+  }
+  return serials.by_uuid[uuid] = unused_serial(serials);
+}
+
+auto face(const Card& card) {
+  return std::tuple<CardId, int, int, int, int, int>(
+      card.id, card.upgrades, card.cost, card.turn_cost, card.free_once, card.extra_damage);
+}
+
+class PileReader {
+ public:
+  PileReader(Serials& serials, const Combat& combat, Notes& notes)
+      : serials_(serials), combat_(combat), notes_(notes) {}
+
+  template <class Cards>
+  void read(const Json& listed, Cards& cards) {
+    cards.clear();
+    for (const Json& card : listed) cards.push(numbered(as_shown(card, combat_, notes_), card));
+  }
+
+  // Sorted before new cards are numbered, or their serials would keep the order.
+  void read_sorted(const Json& listed, Pile& pile) {
+    std::vector<std::pair<Card, const Json*>> cards;
+    for (const Json& card : listed) cards.emplace_back(as_shown(card, combat_, notes_), &card);
+    std::ranges::sort(cards, {}, [](const auto& entry) {
+      return std::pair(face(entry.first), std::string_view((*entry.second)["uuid"].text()));
+    });
+    pile.clear();
+    for (const auto& [card, shown] : cards) pile.push(numbered(card, *shown));
+  }
+
+ private:
+  // The rules need each serial once, even where a uuid is repeated.
+  Card numbered(Card card, const Json& listed) {
+    card.serial = serial_of(listed, serials_);
+    if (!taken_.insert(card.serial).second) card.serial = unused_serial(serials_);
+    return card;
+  }
+
+  Serials& serials_;
+  const Combat& combat_;
+  Notes& notes_;
+  std::set<std::uint16_t> taken_;
+};
+
+void recall(const Combat& combat, Card& card, const Combat* expected, bool may_be_discounted) {
+  const Card* twin = expected != nullptr ? find_card(*expected, card.serial) : nullptr;
+  if (twin != nullptr && twin->id != card.id) twin = nullptr;
+  if (twin != nullptr && card.id == CardId::Rampage) card.extra_damage = twin->extra_damage;
+  if (twin != nullptr && twin->upgrades != card.upgrades) twin = nullptr;
+  if (card.cost < 0) return;
+  if (twin != nullptr && twin->turn_cost == card.turn_cost) {
+    card.cost = twin->cost;
+    card.free_once = twin->free_once;
+  } else if (may_be_discounted && card.id != CardId::BloodForBlood) {
+    const Card usual = twin ? *twin : combat_rules::printed_card(combat, card.id, card.upgrades);
+    card.cost = std::max(card.cost, usual.cost);
+  }
+}
+
+}  // namespace
+
+void read_piles(const Json& state, Serials& serials, Combat& combat, Notes& notes) {
+  const Json& fight = state["combat_state"];
+  const bool choosing = state["screen_type"].text() == "HAND_SELECT";
+  PileReader reader(serials, combat, notes);
+  reader.read(choosing ? state["screen_state"]["hand"] : fight["hand"], combat.hand);
+  reader.read(fight["discard_pile"], combat.discard_pile);
+  reader.read(fight["exhaust_pile"], combat.exhaust_pile);
+  reader.read_sorted(fight["draw_pile"], combat.draw_pile);
+}
+
+Card read_loose_card(const Json& listed, Serials& serials, const Combat& combat, Notes& notes) {
+  Card card = as_shown(listed, combat, notes);
+  card.serial = serial_of(listed, serials);
+  return card;
+}
+
+const Card* find_card(const Combat& combat, std::uint16_t serial) {
+  using Cards = std::span<const Card>;
+  for (const Cards cards : {Cards(combat.hand), Cards(combat.draw_pile), Cards(combat.discard_pile),
+                            Cards(combat.exhaust_pile)}) {
+    const auto found = std::ranges::find(cards, serial, &Card::serial);
+    if (found != cards.end()) return &*found;
+  }
+  return nullptr;
+}
+
+void recall_cards(Combat& combat, const Combat* expected, bool rerolled) {
+  rerolled |= combat.player.powers.has(Power::Confusion);
+  for (Card& card : combat.hand) recall(combat, card, expected, !rerolled);
+  for (Pile* pile : {&combat.draw_pile, &combat.discard_pile, &combat.exhaust_pile}) {
+    for (Card& card : *pile) recall(combat, card, expected, false);
+  }
+  std::ranges::stable_sort(combat.draw_pile, {}, face);
+}
+
+void forget_serials(Combat& combat, const Hero& hero) {
+  std::map<std::uint16_t, std::uint16_t> renamed;
+  std::bitset<kMaxDeck> given;
+  combat.next_serial = kMaxDeck;
+  const auto fresh_serial = [&](const Card& card) {
+    for (int index = 0; index < hero.deck.size(); ++index) {
+      if (given[static_cast<std::size_t>(index)] || hero.deck[index].id != card.id) continue;
+      given.set(static_cast<std::size_t>(index));
+      return static_cast<std::uint16_t>(index);
+    }
+    return combat_rules::new_serial(combat);
+  };
+  const auto rename = [&](Card& card) {
+    const auto [entry, is_new] = renamed.emplace(card.serial, 0);
+    if (is_new) entry->second = fresh_serial(card);
+    card.serial = entry->second;
+  };
+  combat_rules::for_each_card(combat, rename);
+  for (Card& card : combat.exhaust_pile) rename(card);
+  for (Play& play : combat.plays) rename(play.card);
+  for (Monster& monster : combat_rules::monsters(combat)) rename(monster.held);
+  rename(combat.current.card);
+}
+
+}  // namespace slay::live

@@ -11,6 +11,7 @@ import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import redirect_stderr
 from dataclasses import fields
+from pathlib import Path
 from typing import Any, NoReturn, TypeVar
 
 import tyro
@@ -103,6 +104,29 @@ def print_figures(title: str, result: Mapping[str, Any]) -> None:
     styles = {int: ",", float: ".4g"}
     rows = ((key, format(value, styles.get(type(value), ""))) for key, value in result.items())
     print_table(title, ("figure", "value"), ((key.replace("_", " "), cell) for key, cell in rows))
+
+
+def check_output(path: Path | None, flag: str) -> Path | None:
+    """Before any work, so that a slip in the path costs nothing. Returns it with ~ expanded."""
+    if path is None:
+        return None
+    path = path.expanduser()
+    nearest = next(each for each in (path, *path.absolute().parents) if each.exists())
+    if nearest.is_dir() == (nearest == path) or not os.access(nearest, os.W_OK):
+        raise SparringError(f"Cannot write {flag} {path}. Name a file in a writable folder.")
+    return path
+
+
+def show_and_save(
+    result: Mapping[str, Any], show: Callable[[Any], None], output: Path | None
+) -> None:
+    try:
+        show(result)
+        print_result(result)
+    finally:  # A closed pipe must not cost the file, nor a full disk the tables.
+        if output:
+            output.parent.mkdir(parents=True, exist_ok=True)
+            output.write_text(json.dumps(result, indent=2) + "\n", encoding="utf-8")
 
 
 def print_result(result: Mapping[str, Any]) -> None:

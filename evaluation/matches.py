@@ -100,6 +100,7 @@ def play_matches(
     opponent: Any = RANDOM,
     seed: int = 0,
     greedy: bool = True,
+    greedy_opponent: bool = False,
     workers: int = 0,
     progress: Callable[[int], object] | None = None,
 ) -> MatchResults:
@@ -116,7 +117,9 @@ def play_matches(
     seeds = in_seat_order(seeds, spec.seats)
     for each in (agent, *(member for member, _ in read_mix(opponent))):
         module.check_agent(each, env, conditions)
-    play_one = partial(_play_one, env, agent, opponent, spec.seats, conditions, greedy)
+    play_one = partial(
+        _play_one, env, agent, opponent, spec.seats, conditions, (greedy, greedy_opponent)
+    )
     matches = []
     with _mapping(min(whole_number("workers", workers, 0), episodes)) as each_of:
         for match in each_of(play_one, seeds.tolist()):
@@ -138,18 +141,23 @@ def play_matches(
 
 
 def _play_one(
-    env: str, agent: Any, opponent: Any, seats: int, conditions: Conditions, greedy: bool, seed: int
+    env: str,
+    agent: Any,
+    opponent: Any,
+    seats: int,
+    conditions: Conditions,
+    greedy: tuple[bool, bool],
+    seed: int,
 ) -> Match:
     module = match_module(env)
     members, weights = zip(*read_mix(opponent), strict=True)
     drawn = np.random.default_rng(seed).choice(len(members), p=np.divide(weights, sum(weights)))
-    # As in the batched arena, a model in an opponent's seat samples, unless both engines must
-    # make the same choices.
+    # Sampling would keep the two engines of a cross-check from making the same choices.
     agents = [
         module.load_entrant(
             agent if seat == seed % seats else members[drawn],
             env,
-            greedy=conditions.crosscheck or (greedy and seat == seed % seats),
+            greedy=conditions.crosscheck or greedy[seat != seed % seats],
         )
         for seat in range(seats)
     ]

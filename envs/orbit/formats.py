@@ -10,16 +10,17 @@ import re
 import tarfile
 import warnings
 from collections.abc import Mapping
+from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 from envs.agents.exported import ExportedPolicy
-from envs.agents.loading import load_agent
-from envs.agents.policies import ExportBot
 from envs.errors import SparringError
 from envs.library import find_library
 from envs.matches import ARCHIVE_FILE, MAIN_FILE
+from envs.orbit.agents import checked_search, takes_search_options
 from envs.orbit.deployed.submission import LIBRARY, MANIFEST, VERSION
-from envs.orbit.matches.models import FOUR_PLAYER, check_policy
+from envs.orbit.matches.models import FOUR_PLAYER, check_policy, load_policy
 
 ROOT = Path(__file__).parents[1]
 #: The modules that a submission carries, from `envs`. Its packages are left empty.
@@ -56,8 +57,12 @@ def agent(observation, configuration=None):
 '''
 
 
+@takes_search_options
 def kaggle(
-    policy: ExportedPolicy, four_player: str | None = None, library: str | None = None
+    policy: ExportedPolicy,
+    four_player: str | None = None,
+    library: str | None = None,
+    **options: Any,
 ) -> dict[str, bytes]:
     """The archive, by its file's name. The same inputs give the same bytes.
 
@@ -65,16 +70,19 @@ def kaggle(
         policy: What it plays.
         four_player: A run whose policy plays the four-player games instead.
         library: The path of a library that was built on Linux x86-64 from this same source.
+        **options: The search's. With `budget=0` the policy plays alone.
     """
+    search = checked_search(**options)
     check_policy(policy, "The policy")
     policies = {"2": "policy", "4": "policy"}
     files = {f"policy/{name}": contents for name, contents in policy.files.items()}
     if four_player is not None:
         policies["4"] = "four_player"
-        other = _four_player_policy(str(four_player))
+        other = load_policy(str(four_player), FOUR_PLAYER)
         files |= {f"four_player/{name}": contents for name, contents in other.files.items()}
     files[LIBRARY] = _read_library(library)
     manifest = {"version": VERSION, "policies": policies, "glibc": _check_glibc(files[LIBRARY])}
+    manifest["search"] = asdict(search) if search.budget else None
     files[MANIFEST] = json.dumps(manifest, indent=2).encode()
     files |= dict.fromkeys(PACKAGES, b"")
     for pattern in CARRIED:
@@ -89,15 +97,6 @@ def kaggle(
     if len(archive) > LARGEST_ARCHIVE:
         raise SparringError("The archive would pass Kaggle's 100 MiB. Train a smaller network.")
     return {ARCHIVE_FILE: archive}
-
-
-def _four_player_policy(run: str) -> ExportedPolicy:
-    # Checked first, since loading a zip would run its pickles.
-    bot = None if run.lower().endswith(".zip") else load_agent(run, env=FOUR_PLAYER)
-    if not isinstance(bot, ExportBot):
-        raise SparringError(f"four_player={run} holds no export. Pass a run's folder.")
-    check_policy(bot.policy, run)
-    return bot.policy
 
 
 def _read_library(given: str | None) -> bytes:

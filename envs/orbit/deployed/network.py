@@ -21,15 +21,19 @@ class Network:
         with np.load(io.BytesIO(weights), allow_pickle=False) as arrays:
             self._graph = Graph(self.meta.pop("graph"), arrays)
 
-    def scores(self, features: np.ndarray, legal: np.ndarray) -> np.ndarray:
-        """The logit of each legal place in the flat mask."""
-        scores = self._run(features, legal, "scores")
-        return scores if "rows" in self._graph.inputs else scores[legal]
+    def scores(self, features: np.ndarray, rows: np.ndarray, legal: np.ndarray) -> np.ndarray:
+        """For features [N, feature]: the logit of each legal (row, place in the flat mask)."""
+        scores = self._run(features, rows, legal, "scores")
+        return scores if "rows" in self._graph.inputs else scores[rows, legal]
 
-    def value(self, features: np.ndarray) -> float:
-        """The critic's output, in the units in which it was trained."""
-        return float(self._run(features, np.zeros(0, np.int64), "values")[0])
+    def values(self, features: np.ndarray) -> np.ndarray:
+        """The return that the critic expects from each position."""
+        no_pairs, scale = np.zeros(0, np.int64), self.meta.get("returns") or {}
+        values = self._run(features, no_pairs, no_pairs, "values")
+        return values * scale.get("deviation", 1) + scale.get("mean", 0)
 
-    def _run(self, features: np.ndarray, legal: np.ndarray, output: str) -> np.ndarray:
-        inputs = {"observations.observation": features[None], "rows": 0 * legal, "actions": legal}
-        return np.asarray(self._graph.run(inputs, output), np.float32).ravel()
+    def _run(
+        self, features: np.ndarray, rows: np.ndarray, legal: np.ndarray, output: str
+    ) -> np.ndarray:
+        inputs = {"observations.observation": features, "rows": rows, "actions": legal}
+        return np.asarray(self._graph.run(inputs, output), np.float32)

@@ -52,7 +52,7 @@ class PolicyPlayer(Player):
         session = self.session
         features, legal = session.observe()
         scores = np.full((session.components, session.orders), -np.inf, np.float32)
-        scores.flat[legal] = self.networks[session.players].scores(features, legal)
+        scores.flat[legal] = self.networks[session.players].scores(features[None], 0 * legal, legal)
         return scores
 
     def move(self, choices: int, observation: Mapping[str, Any]) -> Moves:

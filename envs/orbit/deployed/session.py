@@ -52,11 +52,15 @@ class Session:
         return [[int(planet), angle, int(ships)] for planet, angle, ships in launches]
 
     def read(
-        self, observation: Mapping[str, Any], configuration: Mapping[str, Any] | None = None
+        self,
+        observation: Mapping[str, Any],
+        configuration: Mapping[str, Any] | None = None,
+        players: int = 0,
     ) -> int:
         """Returns how many launches the player may choose between."""
         try:
             self._count_players(observation)
+            self.players = players or self.players
             if len(fleets := observation["fleets"]) > self._most_fleets:
                 largest = sorted(fleets, key=lambda fleet: -fleet[SHIPS])[: self._most_fleets]
                 observation = {**observation, "fleets": sorted(largest)}

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from .network import FILES, Network
 from .player import Player, PolicyPlayer
+from .search import Search, SearchPlayer
 from .session import Session
 
 VERSION = 1
@@ -29,4 +30,6 @@ def open_submission(folder: Path) -> Player:
         for name in set(manifest["policies"].values())
     }
     networks = {int(players): loaded[name] for players, name in manifest["policies"].items()}
+    if search := manifest["search"]:
+        return SearchPlayer(session, networks, Search(**search))
     return PolicyPlayer(session, networks)

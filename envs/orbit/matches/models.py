@@ -9,6 +9,7 @@ import numpy as np
 
 from envs.agents.bots import Bot, BuiltInBot, RandomBot
 from envs.agents.exported import ExportedPolicy, describe_spaces
+from envs.agents.loading import load_agent
 from envs.agents.policies import ExportBot
 from envs.errors import SparringError
 from envs.orbit.deployed.network import Network
@@ -33,6 +34,15 @@ def kaggle_agent(bot: Bot, seed: int | None = None) -> Player:
     check_policy(bot.policy, bot.name)
     networks = dict.fromkeys((2, 4), Network(bot.policy.files))
     return PolicyPlayer(Session(), networks, None if bot.greedy else np.random.default_rng(seed))
+
+
+def load_policy(run: str, env_id: str) -> ExportedPolicy:
+    # Checked first, since loading a zip would run its pickles.
+    bot = None if run.lower().endswith(".zip") else load_agent(run, env=env_id)
+    if not isinstance(bot, ExportBot):
+        raise SparringError(f"{run} holds no export. Pass a run's folder, or pretrained.")
+    check_policy(bot.policy, run)
+    return bot.policy
 
 
 def check_policy(policy: ExportedPolicy, name: str) -> None:

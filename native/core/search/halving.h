@@ -4,6 +4,7 @@
 #include <bit>
 #include <cstddef>
 #include <limits>
+#include <span>
 #include <vector>
 
 #include "core/search/budget.h"
@@ -18,34 +19,36 @@ struct Best {
 };
 
 // Sequential halving (Karnin, Koren and Somekh, 2013): the best of `candidates` moves, by the mean
-// of `simulate(candidate, sample)`. Each round shares out its part of the budget, and keeps the
+// of their simulations. Each round shares out its part of the budget, and keeps the
 // better half.
 //
 // Every candidate meets the same sample numbers. Draw a sample's hidden state from its number, and
 // luck cancels between them. A sample that the budget cuts short is dropped, but for the first.
 // Ties go to the earlier candidate, so list the likeliest first.
-template <class Simulate>
-Best best_by_halving(int candidates, Budget& budget, const Simulate& simulate,
-                     int most_samples = std::numeric_limits<int>::max()) {
+//
+// `simulate_all(candidates, sample, values)` takes one simulation from the budget for each value
+// that it writes, and returns how many it wrote.
+template <class SimulateAll>
+Best best_by_halving_together(int candidates, Budget& budget, const SimulateAll& simulate_all,
+                              int most_samples = std::numeric_limits<int>::max()) {
   struct Arm {
     int candidate;
     double total = 0;
-    double latest = 0;
   };
   std::vector<Arm> arms;
   for (int candidate = 0; candidate < candidates; ++candidate) arms.push_back({candidate});
+  std::vector<int> living;
+  std::vector<double> values(arms.size());
   int samples = 0;
 
   const auto sample_all = [&] {
-    for (std::size_t done = 0; done < arms.size(); ++done) {
-      if (budget.take()) {
-        arms[done].latest = simulate(arms[done].candidate, samples);
-        continue;
-      }
-      if (samples > 0 || done == 0) return false;
-      arms.resize(done);
-    }
-    for (Arm& arm : arms) arm.total += arm.latest;
+    living.clear();
+    for (const Arm& arm : arms) living.push_back(arm.candidate);
+    const std::size_t done =
+        simulate_all(std::span<const int>(living), samples, std::span(values).first(arms.size()));
+    if (done == 0 || (done < arms.size() && samples > 0)) return false;
+    arms.resize(done);
+    for (std::size_t at = 0; at < done; ++at) arms[at].total += values[at];
     return ++samples < most_samples;
   };
 
@@ -59,6 +62,20 @@ Best best_by_halving(int candidates, Budget& budget, const Simulate& simulate,
   }
   if (samples == 0) return {};
   return {arms[0].candidate, arms[0].total / samples, samples};
+}
+
+// The same, with one `simulate(candidate, sample)` at a time.
+template <class Simulate>
+Best best_by_halving(int candidates, Budget& budget, const Simulate& simulate,
+                     int most_samples = std::numeric_limits<int>::max()) {
+  const auto in_turn = [&](std::span<const int> living, int sample, std::span<double> values) {
+    std::size_t done = 0;
+    for (; done < living.size() && budget.take(); ++done) {
+      values[done] = simulate(living[done], sample);
+    }
+    return done;
+  };
+  return best_by_halving_together(candidates, budget, in_turn, most_samples);
 }
 
 }  // namespace core

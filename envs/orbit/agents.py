@@ -1,0 +1,88 @@
+"""The `search` agent: lookahead on top of a policy."""
+
+from __future__ import annotations
+
+import inspect
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, TypeVar
+
+import numpy as np
+
+from envs.agents.bots import Bot
+from envs.agents.protocol import Decisions
+from envs.batch import Batch
+from envs.errors import SparringError, unknown, whole_number
+from envs.orbit.deployed.network import Network
+from envs.orbit.deployed.search import LOOKAHEADS, VALUES, Search, SearchPlayer
+from envs.orbit.deployed.session import Session
+from envs.orbit.matches.models import DUEL, load_policy
+
+Result = TypeVar("Result")
+
+MOST_BUDGET, MOST_DEPTH = 1_000_000, 500
+MODELS = ("heuristic", "policy", "greedy", "starter", "noop")
+CHOICES = {"lookahead": LOOKAHEADS, "value": VALUES, "opponent_model": MODELS, "own_model": MODELS}
+
+
+def checked_search(**options: Any) -> Search:
+    search = Search(**options)
+    for name, choices in CHOICES.items():
+        if getattr(search, name) not in tuple(choices):
+            raise unknown(name, getattr(search, name), choices)
+    for name, number in (("seconds", search.seconds or 0), ("trust", search.trust)):
+        if not (isinstance(number, int | float) and 0 <= number < math.inf):
+            raise SparringError(f"{name} is {number!r}. Use a number of 0 or more.")
+    budget = whole_number("budget", search.budget, 0, MOST_BUDGET)
+    return replace(search, budget=budget, depth=whole_number("depth", search.depth, 1, MOST_DEPTH))
+
+
+def takes_search_options(function: Callable[..., Result]) -> Callable[..., Result]:
+    """Spells out its `**options`, so that a misspelt one is refused with the nearest."""
+    *own, _ = inspect.signature(function).parameters.values()
+    parameters = [*own, *inspect.signature(Search).parameters.values()]
+    function.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    return function
+
+
+class SearchBot(Bot):
+    """It is given only what Kaggle shows a player, so it cannot know the comets to come."""
+
+    name = "search"
+
+    def __init__(self, env_id: str, policy: Any = "pretrained", **options: Any) -> None:
+        self.search, self.env_id = checked_search(**options), env_id
+        self.policy = load_policy(str(policy), env_id)
+        self._networks = dict.fromkeys((2, 4), Network(self.policy.files))
+        self._player = SearchPlayer(Session(), self._networks, self.search, on_the_clock=False)
+
+    def check(self, batch: Batch) -> None:
+        if batch.spec.components != self.policy.spec.components:
+            raise SparringError(f"search plays {DUEL}'s own actions. Leave out action_processor.")
+
+    def choose(self, decisions: Decisions) -> np.ndarray:
+        seats = zip(decisions.slots.tolist(), decisions.seats.tolist(), strict=True)
+        return np.stack([self._action(decisions.batch, slot, seat) for slot, seat in seats])
+
+    def __call__(self, observation: Any, mask: Any = None) -> Any:
+        if self.env is None:
+            raise SparringError(
+                "The search agent reads the game itself, so it needs the env. Load it with "
+                "load_agent('search', env=env), or call its to_kaggle_agent()."
+            )
+        return self._action(self.env.unwrapped.batch, 0, 0).astype(np.int64)
+
+    def to_kaggle_agent(self, seed: int | None = None) -> SearchPlayer:
+        return SearchPlayer(Session(), self._networks, self.search)
+
+    def _action(self, batch: Any, slot: int, seat: int) -> np.ndarray:
+        while not hasattr(batch, "game"):
+            seat = int(batch.seats[slot, seat]) if hasattr(batch, "seats") else seat
+            batch = batch.inner
+        observation = batch.game(slot).observation() | {"player": seat}
+        self._player.session.read(observation, players=batch.spec.seats)
+        return self._player.action(observation)
+
+
+AGENTS = {"search": takes_search_options(SearchBot)}

@@ -1,0 +1,65 @@
+"""A tournament as a picture: the ratings, and who beat whom."""
+
+from __future__ import annotations
+
+import importlib.util
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from envs.errors import SparringError
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+SUFFIXES = (".png", ".svg", ".pdf")
+LONGEST_LABEL = 28
+#: A cell this far from an even result is dark, and takes white text.
+DARK = 0.35
+
+
+def check_plot(path: Path | None = None) -> None:
+    if path and path.suffix.lower() not in SUFFIXES:
+        raise SparringError(f"Cannot draw {path}. End its name in {', '.join(SUFFIXES)}.")
+    if importlib.util.find_spec("matplotlib") is None:
+        raise SparringError("A plot needs matplotlib. In the clone, run: pip install '.[plot]'")
+
+
+def plot_tournament(report: Mapping[str, Any], path: str | Path | None = None) -> Figure:
+    """Draws what `play_tournament` returned, and saves it if there is a `path`."""
+    check_plot(Path(path) if path else None)
+    from matplotlib.figure import Figure
+
+    standings = report["standings"]
+    names, places = [each["agent"] for each in standings], range(len(standings))
+    labels = [f"{place + 1}. {_short(names[place])}" for place in places]
+    figure = Figure((7 + 0.6 * len(names), 2 + 0.5 * len(names)), layout="constrained")
+    ratings, table = figure.subplots(1, 2, sharey=True)
+    figure.suptitle(str(report["env"]), parse_math=False)
+
+    margins = [each["elo_ci95"][1] - each["elo"] for each in standings]
+    ratings.errorbar([each["elo"] for each in standings], places, xerr=margins, fmt="o", capsize=4)
+    ratings.set_yticks(places, labels, parse_math=False)
+    ratings.set_xlabel("Elo, with its 95% interval")
+    ratings.grid(axis="x", alpha=0.3)
+
+    rates, even = np.full((len(names), len(names)), np.nan), 1 / report["seats"]
+    for pair in report["pairs"]:
+        rates[names.index(pair["agent"]), names.index(pair["opponent"])] = pair["win_rate"]
+    shades = np.interp(rates, (0, even, 1), (-0.5, 0, 0.5))
+    table.imshow(shades, cmap="RdBu", vmin=-0.5, vmax=0.5, aspect="auto")
+    for row, column in np.argwhere(~np.isnan(rates)):
+        colour = "white" if abs(shades[row, column]) > DARK else "black"
+        table.text(column, row, f"{rates[row, column]:.0%}", ha="center", va="center", color=colour)
+    table.set_xticks(places, [f"{place + 1}." for place in places])
+    table.set_xlabel(f"Won by the row, of {report['pairs'][0]['episodes']:,} against the column")
+    if path:
+        Path(path).parent.mkdir(parents=True, exist_ok=True)
+        figure.savefig(path, dpi=150)
+    return figure
+
+
+def _short(name: str) -> str:
+    return name if len(name) <= LONGEST_LABEL else "…" + name[1 - LONGEST_LABEL :]

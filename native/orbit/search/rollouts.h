@@ -1,0 +1,68 @@
+// What an action leads to, if a model plays every seat for some turns after it.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "orbit/env/agents.h"
+#include "orbit/search/adviser.h"
+
+namespace orbit::search {
+
+// Who plays a seat in a rollout: an `env::Agent`, or the policy.
+inline constexpr int kPolicy = -1;
+
+struct Rollout {
+  int depth;  // Turns played, the first included.
+  int own_model;
+  int opponent_model;
+  float learned;  // The critic's share in a position's value.
+};
+
+// A position that a player can see, and what it may do there.
+struct Root {
+  const State& state;
+  const env::Outlook& outlook;
+  const env::Choices& choices;
+  int seat;
+};
+
+// From -1 to 1: how far a seat is ahead, counting what its planets have yet to produce.
+float standing_value(const State& state, const env::Outlook& outlook, int seat);
+
+class Rollouts {
+ public:
+  Rollouts(const Root& root, const Rollout& settings, Adviser& adviser)
+      : root_(root), settings_(settings), adviser_(adviser) {}
+
+  // Writes each action's value. In sample 0 the models play their best. In any other, some of
+  // their planets now and then sit a turn out, the same ones whatever the action.
+  void play(std::span<const env::Action> actions, int sample, std::span<double> values);
+
+ private:
+  struct Line {
+    State state;
+    env::Outlook outlook;
+    std::array<env::Choices, kMaxSeats> choices;
+    std::array<Launches, kMaxSeats> moves;
+  };
+  using Lines = std::span<const std::unique_ptr<Line>>;
+
+  int model(int seat) const {
+    return seat == root_.seat ? settings_.own_model : settings_.opponent_model;
+  }
+  void play_together(std::span<const env::Action> actions, int sample, std::span<double> values);
+  void choose(Lines lines, bool first_turn);
+  void hesitate(Line& line, int sample, bool first_turn) const;
+  void judge(Lines lines, std::span<double> values);
+
+  const Root root_;
+  const Rollout settings_;
+  Adviser& adviser_;
+  std::vector<std::unique_ptr<Line>> lines_;
+  PythonRandom random_{0};
+};
+
+}  // namespace orbit::search

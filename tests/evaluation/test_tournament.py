@@ -1,0 +1,81 @@
+import json
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+
+from envs.errors import SparringError
+from evaluation.ratings import elo_ratings
+from evaluation.round_robin import play_tournament
+from evaluation.tournament import main
+from evaluation.tournament_plot import plot_tournament
+
+DUEL = "orbit/Duel-v0"
+
+
+def test_ten_wins_to_one_is_400_elo():
+    ratings, margins = elo_ratings(np.array([[0, 99.5], [9.5, 0]]))
+    assert ratings == pytest.approx([200, -200])
+    # Half of the difference, whose variance in logits is 1/100 + 1/10.
+    assert margins == pytest.approx(1.96 * 400 / np.log(10) * np.sqrt(0.11) / 2, rel=1e-3)
+
+
+@given(arrays(np.float64, (4, 4), elements=st.sampled_from([0, 1, 7, 100_000])))
+def test_ratings_predict_each_agents_own_points(points):
+    np.fill_diagonal(points, 0)
+    ratings, margins = elo_ratings(points)
+    counted = points + 0.5 * (1 - np.eye(4))
+    chances = 1 / (1 + 10 ** ((ratings[None] - ratings[:, None]) / 400))
+    assert ((counted + counted.T) * chances).sum(1) == pytest.approx(counted.sum(1), rel=1e-5)
+    assert ratings.sum() == pytest.approx(0, abs=1e-4) and (margins > 0).all()
+
+
+def test_the_command_ranks_the_agents_and_draws_them(tmp_path, capsys):
+    plot, saved = tmp_path / "new" / "table.png", tmp_path / "table.json"
+    flags = ["--env", DUEL, "--episodes", "6", "--plot", str(plot), "--output", str(saved)]
+    assert main(["noop", "heuristic", "starter", *flags]) == 0
+    out, err = capsys.readouterr()
+    report = json.loads(out)
+    assert [each["agent"] for each in report["standings"]] == ["heuristic", "starter", "noop"]
+    assert report == json.loads(saved.read_text()) and "1. heuristic" in err
+    pairs = {(each["agent"], each["opponent"]): each for each in report["pairs"]}
+    for (a, b), pair in pairs.items():
+        assert (pair["episodes"], pair["wins"]) == (6, pairs[b, a]["losses"])
+    assert plot.read_bytes().startswith(b"\x89PNG")
+
+    report["standings"][0]["agent"] = name = r"$\oops$"
+    report["pairs"] = [each for each in report["pairs"] if "heuristic" not in each.values()]
+    assert name in plot_tournament(report, plot).axes[0].get_yticklabels()[0].get_text()
+
+
+def test_a_file_that_raises_loses_its_games_by_name(tmp_path):
+    pytest.importorskip("kaggle_environments")
+    (broken := tmp_path / "main.py").write_text("def agent(observation):\n    return 1 / 0\n")
+    report = play_tournament([broken, "noop"], episodes=2)
+    assert report["standings"][0]["agent"] == "noop" and report["standings"][0]["wins"] == 2
+    assert [each["by"] for each in report["forfeits"]] == [str(broken)] * 2
+
+
+def test_among_four_seats_each_plays_alone_against_the_others_copies():
+    report = play_tournament(["noop", "greedy"], "orbit/FourPlayer-v0", 4)
+    assert [(each["agent"], each["wins"]) for each in report["pairs"]] == [
+        ("greedy", 2),
+        ("noop", 0),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("agents", "env", "message"),
+    [
+        (["noop"], DUEL, "two or more"),
+        (["noop", "noop"], DUEL, "two or more"),
+        (["noop", "starter"], None, "Add --env"),
+        (["random", "heuristic"], "slay/Combat-v2", "one seat"),
+        (["noop", "strater"], DUEL, "Did you mean 'starter'"),
+    ],
+)
+def test_a_tournament_that_cannot_be_played_says_why(agents, env, message):
+    with pytest.raises(SparringError, match=message):
+        play_tournament(agents, env)

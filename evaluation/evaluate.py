@@ -7,8 +7,6 @@ if __name__ == "__main__":
 
     begin_imports()
 
-import json
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,7 +15,14 @@ from typing import Annotated, Any
 from tyro.conf import arg
 
 from envs.errors import SparringError
-from evaluation.command import CHECK_FAILED, SUCCESS, parse_flags, print_result, run_command
+from evaluation.command import (
+    CHECK_FAILED,
+    SUCCESS,
+    check_output,
+    parse_flags,
+    run_command,
+    show_and_save,
+)
 from evaluation.values import find_env, parse_count, parse_duration, parse_env_args, read_toml
 
 
@@ -71,17 +76,9 @@ def _read_fight(path: Path) -> dict[str, Any]:
     raise SparringError(f"{path} is empty. Describe a fight in it, as docs/evaluation.md shows.")
 
 
-def _check_output(path: Path) -> None:
-    """Before any game is played, so that a slip in the path costs nothing."""
-    nearest = next(each for each in (path, *path.absolute().parents) if each.exists())
-    if nearest.is_dir() == (nearest == path) or not os.access(nearest, os.W_OK):
-        raise SparringError(f"Cannot write --output {path}. Name a file in a writable folder.")
-
-
 def main(argv: Sequence[str] | None = None) -> int:
     flags = parse_flags(Flags, "evaluation.evaluate", argv)
-    if output := flags.output and flags.output.expanduser():
-        _check_output(output)
+    output = check_output(flags.output, "--output")
     from evaluation.report import evaluate, print_report
 
     report = evaluate(
@@ -102,13 +99,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         crosscheck=parse_count(flags.crosscheck, "--crosscheck"),
         show_progress=True,
     )
-    try:
-        print_report(report)
-        print_result(report)
-    finally:  # A closed pipe must not cost the file, nor a full disk the tables.
-        if output:
-            output.parent.mkdir(parents=True, exist_ok=True)
-            output.write_text(json.dumps(report, indent=2) + "\n", encoding="utf-8")
+    show_and_save(report, print_report, output)
     differs = "crosscheck" in report and report["crosscheck"]["first_difference"]
     return CHECK_FAILED if differs else SUCCESS
 

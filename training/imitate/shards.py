@@ -126,7 +126,9 @@ def read_index(path: Path) -> Index:
 
 
 def compress(rows: np.ndarray) -> bytes:
-    return zstandard.ZstdCompressor(write_checksum=True).compress(rows.tobytes())
+    piece = zstandard.ZstdCompressor(write_checksum=True).compress(rows.tobytes())
+    # The result keeps all the room that the rows took, until it is copied.
+    return memoryview(piece).tobytes()
 
 
 def read_pieces(path: Path, spans: np.ndarray, into: Sequence[np.ndarray]) -> None:

@@ -136,7 +136,6 @@ def test_an_operation_that_onnx_lacks_is_named_in_one_line(capfd):
     with pytest.raises(SparringError, match=r"ONNX cannot carry .*searchsorted") as error:
         to_onnx(ExportedPolicy(exporter.files(), "memory"))
     assert "\n" not in str(error.value) and capfd.readouterr() == ("", "")
-    print(error.value)
 
 
 @pytest.mark.slow

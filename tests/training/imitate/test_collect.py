@@ -3,6 +3,7 @@ import os
 import signal
 import subprocess
 import sys
+import tracemalloc
 from pathlib import Path
 
 import numpy as np
@@ -155,6 +156,15 @@ def test_only_a_buffer_of_decisions_is_read_at_a_time(demos, monkeypatch):
     monkeypatch.setattr(shards, "read_pieces", measured)
     rows_of(dataset(demos), buffer=4000)
     assert max(sizes) < 6000 and sum(sizes) > 35_000
+
+
+def test_a_piece_that_waits_for_its_shard_takes_only_its_own_size():
+    rows = np.zeros(1 << 20, np.uint8)
+    tracemalloc.start()
+    pieces = [shards.compress(rows) for _ in range(10)]
+    held = tracemalloc.get_traced_memory()[0]
+    tracemalloc.stop()
+    assert held < sum(map(len, pieces)) + 100_000
 
 
 @given(st.data())

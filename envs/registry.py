@@ -164,8 +164,9 @@ def optional_module(env_id: object, name: str) -> Any:
     """The module of this name in an env's game package, or None if there is none."""
     if not is_native(env_id):
         return None
-    module = f"envs.{ENTRIES[env_id].game}.{name}"
-    return importlib.import_module(module) if importlib.util.find_spec(module) else None
+    package = f"envs.{ENTRIES[env_id].game}"
+    found = importlib.util.find_spec(package) and importlib.util.find_spec(f"{package}.{name}")
+    return importlib.import_module(f"{package}.{name}") if found else None
 
 
 def game_module(game: str, name: str) -> Any:

@@ -64,7 +64,9 @@ class Spec:
         return ", ".join(f"{name}: {box}" for name, box in boxes.items())
 
     def describe(self) -> str:
-        return f"observation {self.describe_observation()} and actions {self.action_space}"
+        # NumPy breaks a long list of sizes into lines.
+        actions = " ".join(str(self.action_space).split())
+        return f"observation {self.describe_observation()} and actions {actions}"
 
     def label(self, stat: str, index: float) -> str:
         """The name that a labelled stat's value stands for, or "" if it stands for none."""

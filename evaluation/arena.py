@@ -14,8 +14,9 @@ from envs.agents.streams import Streams
 from envs.batch import Batch
 from envs.errors import SparringError, whole_number
 from envs.registry import affordable_slots, is_native
-from envs.seeds import SeedRange, draw_seeds
+from envs.seeds import SeedRange, draw_seeds, in_seat_order
 from envs.sources import Source, open_batch
+from envs.wrappers import Opponents
 from evaluation.playing_out import play_out
 from evaluation.results import Results
 
@@ -115,6 +116,8 @@ def play(
         options=options_for(agent, env, options or {}),
     ) as batch:
         player = as_agent(agent, batch, env, greedy=True)
+        if isinstance(batch, Opponents):
+            seeds = in_seat_order(seeds, batch.inner.spec.seats)
         if not reset_options and (
             results := play_out(batch, player, seeds, threads, lambda: _check(stop), progress)
         ):

@@ -186,7 +186,7 @@ def test_a_bad_archive_is_refused_before_anything_is_written(tmp_path, member, c
         ("--model-path starter --engine official --env-arg knockout=2", "no env options"),
         ("--engine official --env slay/Combat-v2", "slay/Combat-v2 has no official engine"),
         ("--engine official --model-path envs/slay/pretrained", "slay/Combat-v2.*orbit/Duel-v0"),
-        ("--env orbit/Duel-v0 --model-path envs/slay/pretrained", "slay/Combat-v2.*orbit/Duel-v0"),
+        ("--env orbit/Duel-v0 --model-path envs/slay/pretrained", "orbit/Duel-v0.*slay/Combat-v2"),
     ],
 )
 def test_bad_input_is_refused_before_any_game(tmp_path, words, cause):

@@ -1,4 +1,7 @@
-"""What a game gives `evaluation.play`: its package has a module `play` with a `TextGame`."""
+"""What a game gives `evaluation.play`: its package has a module `play` with a `TextGame`.
+
+Where a game's envs differ, the module has `TEXT_GAMES` instead: one for each env id.
+"""
 
 from __future__ import annotations
 

@@ -91,7 +91,8 @@ def _picks(menu: Menu, answer: str) -> list[int] | None:
 def main(argv: Sequence[str] | None = None) -> int:
     flags = parse_flags(Flags, "evaluation.play", argv)
     module = game_module(find_entry(flags.env).game, "play")
-    game = module.TextGame(flags.seed, **parse_env_args(flags.env_arg))
+    make = module.TEXT_GAMES[flags.env] if hasattr(module, "TEXT_GAMES") else module.TextGame
+    game = make(flags.seed, **parse_env_args(flags.env_arg))
     if flags.show:
         print(game.overview())
         return SUCCESS

@@ -11,16 +11,19 @@ from sb3_contrib import MaskablePPO
 
 import evaluation
 import training
-from envs.agents.bots import RandomBot
 from envs.errors import SparringError
-from envs.masks import forced_actions
-from envs.registry import ENTRIES
+from envs.masks import forced_actions, split_mask
+from envs.registry import ENTRIES, make_batch
 from envs.sources import open_batch
 from envs.wrappers import SkipForced
 from evaluation.arena import play_games
 from tests.envs.toys import assert_same_play, random_play, seeds_from
 
 every_id = pytest.mark.parametrize("env_id", ENTRIES)
+#: In decisions, so that a test sees episodes end however long the game is.
+SHORT_EPISODE = 50
+#: Options under which a whole game is quick to play.
+QUICK = {"civ/Duel-v0": {"max_turns": 22}, "civ/FivePlayer-v0": {"max_turns": 3}}
 
 
 def run_python(*arguments):
@@ -61,11 +64,12 @@ def test_an_unknown_option_gets_the_nearest_match(env_id):
 
 @every_id
 def test_the_vector_env_plays_as_single_envs_do(env_id):
-    venv, singles = gym.make_vec(env_id, 3, threads=2), [gym.make(env_id) for _ in range(3)]
-    bot, ends = RandomBot(seed=0), 0
+    venv = gym.make_vec(env_id, 3, threads=2, max_decisions=SHORT_EPISODE)
+    singles = [gym.make(env_id, max_decisions=SHORT_EPISODE) for _ in range(3)]
+    bot, ends = evaluation.load_agent("random", env=singles[0], seed=0), 0
     observations = venv.reset(seed=5)[0]
     alone = [env.reset(seed=5 + index)[0] for index, env in enumerate(singles)]
-    for _ in range(200):
+    for _ in range(SHORT_EPISODE + 20):
         assert venv.observation_space.contains(observations) and np.array_equal(observations, alone)
         actions = [bot(None, mask) for mask in venv.action_masks()]
         observations, rewards, terminated, truncated, info = venv.step(actions)
@@ -85,12 +89,14 @@ def test_threads_change_nothing(env_id):
 
 @every_id
 def test_its_own_forced_moves_are_those_of_the_wrapper(env_id):
-    own, wrapped = open_batch(env_id, 8, skip_forced=True), SkipForced(open_batch(env_id, 8))
+    own, wrapped = make_batch(env_id, 8, skip_forced=True), SkipForced(make_batch(env_id, 8))
     for batch in (own, wrapped):
         batch.reset(seeds=seeds_from(0, 8))
     name = own.agents[-1]
     for _ in range(200):
-        assert not forced_actions(own.spec, own.buffers.masks[:, 0])[0].any()
+        acting, free = own.buffers.acting, np.zeros_like(own.buffers.acting)
+        free[acting] = ~forced_actions(own.spec, own.buffers.masks[acting])[0]
+        assert free.any(axis=1).all()
         actions = own.agent_actions(name)
         for batch in (own, wrapped):
             batch.step(actions)
@@ -117,14 +123,23 @@ def test_a_restored_state_plays_on_the_same(env_id):
 @every_id
 def test_the_cap_ends_an_episode_of_legal_or_illegal_actions(env_id):
     env = gym.make(env_id, max_decisions=3)
+    with make_batch(env_id, 1) as batch:
+        spec = batch.spec
     for pick in (np.argmax, np.argmin):
         env.reset(seed=0)
-        assert [env.step(pick(env.action_masks()))[3] for _ in range(3)] == [False, False, True]
+        steps, truncated = 0, False
+        while not truncated and steps < 4:
+            action = [pick(mask) for mask in split_mask(spec, env.action_masks())]
+            steps, truncated = steps + 1, env.step(np.squeeze(action))[3]
+        # Other seats' decisions count towards the cap too.
+        assert steps == 3 if spec.seats == 1 else steps <= 3
 
 
 @every_id
 def test_each_built_in_agent_plays_a_seed_the_same_in_any_batch(env_id):
-    small, large = open_batch(env_id, 2), open_batch(env_id, 16, threads=2)
+    options = QUICK.get(env_id)
+    small = open_batch(env_id, 2, options=options)
+    large = open_batch(env_id, 16, threads=2, options=options)
     for name in small.agents:
         agent = evaluation.load_agent(name, env=env_id)
         first, second = (play_games(batch, agent, seeds_from(0, 8)) for batch in (small, large))
@@ -133,7 +148,7 @@ def test_each_built_in_agent_plays_a_seed_the_same_in_any_batch(env_id):
 
 @every_id
 def test_each_built_in_agent_plays_a_gymnasium_env(env_id):
-    env = gym.make(env_id, strict=True)
+    env = gym.make(env_id, strict=True, **QUICK.get(env_id, {}))
     for name in env.batch.agents:
         bot, observation, done = evaluation.load_agent(name, env=env), env.reset(seed=1)[0], False
         while not done:
@@ -143,6 +158,6 @@ def test_each_built_in_agent_plays_a_gymnasium_env(env_id):
 
 @every_id
 def test_stock_maskable_ppo_trains_on_it(env_id):
-    env = training.make_vec_env(env_id, num_envs=4)
+    env = training.make_vec_env(env_id, num_envs=4, max_decisions=SHORT_EPISODE)
     model = MaskablePPO("MlpPolicy", env, n_steps=64, n_epochs=1, seed=0, device="cpu").learn(256)
     assert len(model.ep_info_buffer) > 0

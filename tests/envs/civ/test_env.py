@@ -1,5 +1,6 @@
 """Civ through the standard APIs, and through its binding for one game."""
 
+import io
 import re
 from pathlib import Path
 
@@ -17,6 +18,7 @@ from envs.civ.decode import FEATURES, GAMES
 from envs.errors import SparringError
 from envs.masks import split_mask
 from envs.registry import make_batch
+from evaluation import play
 
 IDS = envs.civ.IDS
 both_maps = pytest.mark.parametrize("players", IDS)
@@ -130,3 +132,12 @@ def test_the_manual_names_every_feature_and_order():
     assert {name for part in FEATURES.values() for name, _, _ in part} <= quoted
     rules = (Path(__file__).parents[3] / "docs" / "civ.md").read_text().lower()
     assert not [order for order in ORDERS if order.split()[-1] not in rules]
+
+
+@both_maps
+def test_a_person_can_play_a_game_to_its_end(players, monkeypatch, capsys):
+    monkeypatch.setattr("sys.stdin", io.StringIO("legend\n" + "2\n" * 200))
+    play.main(["--env", IDS[players], "--seed", "4", "--env-arg", "max_turns=3"])
+    shown = capsys.readouterr().out
+    assert "^ mountain" in shown and "Where to settle" in shown and "has won on score" in shown
+    assert ("Seat 3, at peace" in shown) == (players == 5)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,7 @@ def decode_observation(observation: np.ndarray) -> dict[str, Any]:
     monsters = [
         {"slot": slot}
         | _fields("monster", monster)
-        | {"powers": _amounts(NAMES["monster_power"], monster["powers"])}
+        | {"powers": amounts(NAMES["monster_power"], monster["powers"])}
         for slot, monster in enumerate(seen["monsters"])
         if monster["monster"]
     ]
@@ -27,18 +28,18 @@ def decode_observation(observation: np.ndarray) -> dict[str, Any]:
         for card in seen["hand"]
         if card["card"]
     ]
-    held = _amounts(NAMES["relic"], seen["relics"])
+    held = amounts(NAMES["relic"], seen["relics"])
     potions = seen["potions"][: seen["fight"]["potion_slots"]]
     return {
         **_fields("fight", seen["fight"]),
-        "powers": _amounts(NAMES["power"], seen["powers"]),
+        "powers": amounts(NAMES["power"], seen["powers"]),
         "potions": [NAMES["potion"][potion] or None for potion in potions],
         "relics": {relic: value - 1 for relic, value in held.items()},
         "monsters": monsters,
         "hand": hand,
         "candidates": [_fields("candidate", card) for card in seen["candidates"] if card["card"]],
         **{name: _fields("pile", seen[name]) for name in ("draw_summary", "discard_summary")},
-        **{pile: _pile(seen[pile]) for pile in schema.PILES},
+        **{pile: card_counts(seen[pile]) for pile in schema.PILES},
     }
 
 
@@ -80,28 +81,38 @@ def _printed(name: str, upgrades: int) -> str:
     return name + ("" if upgrades == 0 else "+" if upgrades == 1 else f"+{upgrades}")
 
 
-def _named(observation: np.ndarray) -> Any:
-    features = np.ascontiguousarray(observation)
-    if features.shape != (schema.FEATURES,) or features.dtype.kind not in "iuf":
+def read_observation(observation: np.ndarray, layout: np.dtype, env_id: str) -> Any:
+    features, count = np.ascontiguousarray(observation), layout.itemsize // schema.FEATURE.itemsize
+    if features.shape != (count,) or features.dtype.kind not in "iuf":
         raise SparringError(
             f"This has shape {features.shape} and type {features.dtype}. Pass one observation of "
-            f"slay/Combat-v2, which is {schema.FEATURES} numbers."
+            f"{env_id}, which is {count} numbers."
         )
-    return features.astype(schema.FEATURE).view(schema.LAYOUT)[0]
+    return features.astype(schema.FEATURE).view(layout)[0]
 
 
-def _fields(kind: str, record: Any) -> dict[str, Any]:
+def named_fields(
+    fields: list[schema.Field], names: Mapping[str, tuple[str, ...]], record: Any
+) -> dict[str, Any]:
     return {
-        name: int(record[name]) if typical else NAMES[name][record[name]]
-        for name, typical, _ in FIELDS[kind]
+        name: names[name][record[name]] if not typical and name in names else int(record[name])
+        for name, typical, _ in fields
     }
 
 
-def _amounts(names: tuple[str, ...], amounts: np.ndarray) -> dict[str, int]:
-    return {names[index]: int(amounts[index]) for index in np.flatnonzero(amounts)}
+def _named(observation: np.ndarray) -> Any:
+    return read_observation(observation, schema.LAYOUT, "slay/Combat-v2")
 
 
-def _pile(counts: np.ndarray) -> dict[str, int]:
+def _fields(kind: str, record: Any) -> dict[str, Any]:
+    return named_fields(FIELDS[kind], NAMES, record)
+
+
+def amounts(names: tuple[str, ...], held: np.ndarray) -> dict[str, int]:
+    return {names[index]: int(held[index]) for index in np.flatnonzero(held)}
+
+
+def card_counts(counts: np.ndarray) -> dict[str, int]:
     return {
         _printed(NAMES["card"][card], upgraded): int(counts[card, upgraded])
         for card, upgraded in np.argwhere(counts)

@@ -109,7 +109,11 @@ class RunBatch(SlayBatch):
         self._move(actions, chosen)
         elapsed = out.elapsed.copy()
         while (fighting := self._fighting(chosen)).any():
-            self._move(self._fights.choose(fighting), fighting)
+            moves = self._fights.choose(fighting)
+            try:
+                self._move(moves, fighting)
+            except SparringError as error:
+                raise SparringError(f"The combat agent made a bad move. {error}") from None
             np.add(elapsed, out.elapsed, elapsed, where=fighting)
         out.elapsed[...] = elapsed
         self._reward.apply_function(out, chosen)

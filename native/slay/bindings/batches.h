@@ -33,17 +33,18 @@ inline env::Draws draws_from(const std::vector<int>& values, int low, int high) 
   return draws;
 }
 
+inline std::uint16_t searched_action(const Run& run, int budget) {
+  const Move move = search::best_move(run, core::Budget(std::min(budget, search::kMostBudget)));
+  return static_cast<std::uint16_t>(env::encode(run.combat, move));
+}
+
 // Writes the search's action for each slot that has a move to make in a fight, or else ends the
 // turn.
 template <core::Game G>
 void search_actions(core::BoundBatch<G>& bound, const typename core::BoundBatch<G>::Where& where,
                     int budget, const core::Array<std::uint16_t>& actions) {
   bound.fill(where, actions, 1, [&](const typename G::State& state, std::uint16_t* action) {
-    const Run& run = state.run;
-    *action = env::kEndTurn;
-    if (!G::fighting(state)) return;
-    const Move move = search::best_move(run, core::Budget(std::min(budget, search::kMostBudget)));
-    *action = static_cast<std::uint16_t>(env::encode(run.combat, move));
+    *action = G::fighting(state) ? searched_action(state.run, budget) : env::kEndTurn;
   });
 }
 

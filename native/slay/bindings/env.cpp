@@ -86,6 +86,14 @@ std::vector<int> actions_where(const Predicate& holds) {
   return actions;
 }
 
+int search_action(const Combat& combat, int budget) {
+  if (combat.over()) return env::kEndTurn;
+  Run run{};
+  run.combat = combat;
+  run.act = info(combat.encounter).act;
+  return searched_action(run, budget);
+}
+
 void bind_fight(nb::module_ module) {
   nb::class_<Combat>(module, "Fight", "A copy of a slot's fight, hidden parts and all.")
       .def("state", combat_state)
@@ -109,6 +117,7 @@ void bind_fight(nb::module_ module) {
              return actions_where(
                  [&](int action) { return combat.is_legal(env::decode(combat, action)); });
            })
+      .def("search_action", search_action, "budget"_a)
       .def("heuristic_action", [](const Combat& combat) {
         return combat.over() ? env::kEndTurn : env::encode(combat, env::heuristic_move(combat));
       });

@@ -1,0 +1,148 @@
+// Plays slay/Run-v4 with its observations, and checks that neither they nor the search can tell
+// apart runs that look the same to a player.
+// Usage: slay_run_env [ACTIONS]
+
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <memory>
+
+#include "slay/combat/rules.h"
+#include "slay/macro/run_game.h"
+#include "slay/search/imagine.h"
+#include "slay/search/search.h"
+
+namespace {
+
+using namespace slay;
+using Game = macro::RunGame;
+
+constexpr int kBudget = 4, kMovesPerSearch = 8, kMovesPerBlunder = 24;
+long twins_with_other_intents = 0;
+
+void require(bool holds, const char* what, const Run& run) {
+  if (holds) return;
+  std::printf("FAILED: %s, on floor %d of seed %llu\n", what, run.floor,
+              static_cast<unsigned long long>(run.setup.seed));
+  std::exit(1);
+}
+
+template <class Seen>
+bool same_bytes(const Seen& one, const Seen& other) {
+  return std::memcmp(&one, &other, sizeof(Seen)) == 0;
+}
+
+macro::Observation between_fights(const Run& run) {
+  macro::Observation seen{};
+  macro::observe(run, macro::menu(run), seen);
+  return seen;
+}
+
+env::Observation in_fight(const Run& run) {
+  env::Observation seen{};
+  env::observe(run.combat, run.act, run.floor, seen);
+  return seen;
+}
+
+// Changes all that a player, or CommunicationMod, does not know between fights.
+void check_macro_view(const Run& run, core::Random& random) {
+  Run twin = run;
+  Run other;
+  other.start({.seed = random.next()});
+  twin.setup.seed = other.setup.seed;
+  twin.rng = other.rng;
+  twin.pools = other.pools;
+  twin.odds = {.potion = random.below(100), .rarity_shift = -random.below(40), .monster = 0.9f};
+  twin.chest.roll = random.below(100);
+  twin.map.burning.buff = static_cast<std::int8_t>(random.below(4));
+  if (run.setup.final_act < kLastAct) twin.map.burning = other.map.burning;
+  twin.last_room = Room::None;
+  twin.cards_removed_in_shops += 1;
+  twin.combat = other.combat;
+  if (run.event.id == EventId::DeadAdventurer) std::swap(twin.event.rolls[0], twin.event.rolls[2]);
+  MatchBoard& board = twin.event.board;
+  for (int index = 0; index < board.cards.size(); ++index) {
+    if (!board.is_seen(index)) board.cards[index].id = CardId{std::uint8_t(1 + random.below(9))};
+  }
+  require(same_bytes(between_fights(run), between_fights(twin)), "the observation leaks", run);
+}
+
+int searched(const Run& run) {
+  const Move move = search::best_move(run, core::Budget(kBudget));
+  require(run.combat.is_legal(move), "the search made an illegal move", run);
+  return env::encode(run.combat, move);
+}
+
+void check_search(const Run& run, core::Random& random) {
+  Run twin = run;
+  env::resample_hidden(twin.combat, random.next());
+  for (Monster& monster : combat_rules::monsters(twin.combat)) {
+    const bool rolled = monster.id == MonsterId::RedLouse || monster.id == MonsterId::GreenLouse ||
+                        monster.id == MonsterId::Darkling;
+    const bool shown =
+        monster.lately(MonsterMove::LouseBite) || monster.lately(MonsterMove::DarklingNip);
+    if (rolled && !shown) monster.own += 50;
+  }
+  require(searched(run) == searched(twin), "the search reads what is hidden", run);
+}
+
+// Under Runic Dome, the same turn is ended with other luck for the monsters.
+void check_hidden_intents(const Run& before, core::Random& random) {
+  Run one = before, other = before;
+  other.combat.streams.ai = Rng::seeded(random.next());
+  for (Run* run : {&one, &other}) run->combat.apply(Move::end_turn());
+  if (one.combat.over() || !same_bytes(in_fight(one), in_fight(other))) return;
+  for (int slot = 0; slot < one.combat.monster_slots; ++slot) {
+    twins_with_other_intents += one.combat.monsters[slot].move != other.combat.monsters[slot].move;
+  }
+  const std::uint64_t seed = random.next();
+  for (Run* run : {&one, &other}) {
+    search::forget_draw_order(run->combat);
+    search::imagine(run->combat, seed);
+  }
+  for (int slot = 0; slot < one.combat.monster_slots; ++slot) {
+    const Monster &first = one.combat.monsters[slot], &second = other.combat.monsters[slot];
+    const bool same = first.move == second.move && first.last_move == second.last_move &&
+                      first.own == second.own && first.count == second.count &&
+                      first.used_once == second.used_once;
+    require(same || !first.alive(), info(first.id).name.data(), before);
+  }
+}
+
+Game::Space::Action fight(const Game::State& state, core::Random& random) {
+  const Run& run = state.run;
+  const auto action = Game::choose(state, 0, 0);
+  if (random.below(kMovesPerSearch) == 0) check_search(run, random);
+  if (action[0] == env::kEndTurn && run.has(RelicId::RunicDome)) check_hidden_intents(run, random);
+  return action;
+}
+
+}  // namespace
+
+int main(int count, char** arguments) {
+  const long actions = (count > 1 ? std::atol(arguments[1]) : 100'000) / 4;
+  Game::Options options;
+  options.heuristic_fights = false;
+  for (const std::uint8_t ascension : {0, 0, 18, 20}) options.ascensions.push(ascension);
+  for (const std::uint8_t act : {3, 4}) options.final_acts.push(act);
+  const auto state = std::make_unique<Game::State>();
+  core::Random random(0);
+  for (long played = 0, runs = 0; played < actions; ++runs) {
+    Game::start(*state, options, random.next());
+    Hero& hero = state->run.hero;
+    if (runs % 2 == 0) hero.relics.add(RelicId::RunicDome);
+    if (runs % 3 != 0) hero.hp = hero.max_hp = 900;  // so that it meets every monster
+    for (; !Game::episode_over(*state); ++played) {
+      Game::Space::Mask mask;
+      Game::legal(*state, 0, mask);
+      if (!Game::fighting(*state)) check_macro_view(state->run, random);
+      auto action = Game::fighting(*state) ? fight(*state, random) : Game::choose(*state, 0, 0);
+      require(mask.has(action), "the heuristic made an illegal move", state->run);
+      if (random.below(kMovesPerBlunder) == 0) action = mask.sample(random);
+      Game::apply(*state, {action});
+    }
+    check_macro_view(state->run, random);
+  }
+  require(twins_with_other_intents > 0, "no intent was ever hidden", state->run);
+  std::printf("slay_run_env: %ld actions, clean\n", actions);
+}

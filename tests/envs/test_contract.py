@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from functools import partial
 
 import gymnasium as gym
 import numpy as np
@@ -24,6 +25,16 @@ every_id = pytest.mark.parametrize("env_id", ENTRIES)
 SHORT_EPISODE = 50
 #: Options under which a whole game is quick to play.
 QUICK = {"civ/Duel-v0": {"max_turns": 22}, "civ/FivePlayer-v0": {"max_turns": 3}}
+QUICK["harness/Game-v0"] = {"env_vars": {"CP_MAX_TURNS": 4}}
+#: Options under which no slot is left waiting, so that two batches can be compared step by step.
+IN_STEP = {"harness/Game-v0": {"lockstep": True}}
+#: Their games are in other programs, which cannot be saved.
+STATELESS = {"harness/Game-v0"}
+
+
+def slots_for(env_id, wanted):
+    """Few, where each is a process."""
+    return 2 if ENTRIES[env_id].most_slots else wanted
 
 
 def run_python(*arguments):
@@ -84,14 +95,16 @@ def test_the_vector_env_plays_as_single_envs_do(env_id):
 
 @every_id
 def test_threads_change_nothing(env_id):
-    assert_same_play(open_batch(env_id, 9), open_batch(env_id, 9, threads=3), 100)
+    make = partial(open_batch, env_id, slots_for(env_id, 9), options=IN_STEP.get(env_id))
+    assert_same_play(make(), make(threads=3), 100)
 
 
 @every_id
 def test_its_own_forced_moves_are_those_of_the_wrapper(env_id):
-    own, wrapped = make_batch(env_id, 8, skip_forced=True), SkipForced(make_batch(env_id, 8))
+    make = partial(make_batch, env_id, slots_for(env_id, 8), **IN_STEP.get(env_id, {}))
+    own, wrapped = make(skip_forced=True), SkipForced(make())
     for batch in (own, wrapped):
-        batch.reset(seeds=seeds_from(0, 8))
+        batch.reset(seeds=seeds_from(0, own.slots))
     name = own.agents[-1]
     for _ in range(200):
         acting, free = own.buffers.acting, np.zeros_like(own.buffers.acting)
@@ -106,7 +119,7 @@ def test_its_own_forced_moves_are_those_of_the_wrapper(env_id):
             batch.reset(batch.buffers.ended)
 
 
-@every_id
+@pytest.mark.parametrize("env_id", [each for each in ENTRIES if each not in STATELESS])
 def test_a_restored_state_plays_on_the_same(env_id):
     first, second = open_batch(env_id, 4), open_batch(env_id, 4)
     list(random_play(first, 60))

@@ -12,7 +12,7 @@ from time import monotonic as clock
 from typing import Any
 
 from envs.agents.exported import describe_spaces
-from envs.agents.loading import as_agent, is_name
+from envs.agents.loading import as_agent, is_name, options_for
 from envs.errors import SparringError
 from envs.registry import affordable_slots, is_native
 from envs.seeds import SeedRange, draw_seeds
@@ -62,6 +62,7 @@ def collect(**keywords: Any) -> dict[str, Any]:
         [CollectShares, CollectSettings], merge(_teachers_env(values), values)
     )
     common, settings = CollectShares(**shared), CollectSettings(**own)
+    common = replace(common, env_args=options_for(settings.agent, common.env, common.env_args))
     if not any(getattr(settings, name) for name in LENGTHS):
         settings = replace(settings, decisions=DEFAULT_DECISIONS)
     everything = vars(common) | vars(settings)

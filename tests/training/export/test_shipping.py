@@ -12,6 +12,7 @@ from envs.agents.exported import ExportedPolicy
 from envs.agents.operations import OPERATIONS
 from envs.agents.policies import ExportBot
 from envs.errors import SparringError
+from envs.masks import sample_actions
 from envs.registry import ENTRIES
 from envs.spec import OBSERVATION, Spec, pack_masks
 from tests.training.export.test_exporter import (
@@ -154,11 +155,20 @@ def test_onnx_computes_what_torch_does(kind):
         np.testing.assert_allclose(found, expected, 1e-4, 1e-4)
 
 
+class Even:
+    """An env's own `random` may play raw moves, which cannot be cloned."""
+
+    def choose(self, decisions):
+        spec = decisions.batch.spec
+        uniforms = decisions.rng.random((len(decisions.masks), len(spec.components)))
+        return sample_actions(spec, decisions.masks, uniforms)
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("env_id", ENTRIES)
 def test_every_envs_network_is_cloned_and_exported_in_both_formats(env_id, tmp_path):
     games = {"env": env_id, "env_args": {"max_decisions": 150}}
-    collect(to=tmp_path / "demos", agent="random", games=4, **games)
+    collect(to=tmp_path / "demos", agent=Even(), games=4, **games)
     clone(demos=tmp_path / "demos", save_dir=tmp_path / "clone", epochs=1, threads=1, **games)
     for format in ("numpy", "onnx"):
         result = export(tmp_path / "clone", tmp_path / format, format=format, check_states=300)

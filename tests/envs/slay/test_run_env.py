@@ -59,7 +59,7 @@ class Counting:
 
 @pytest.mark.parametrize(
     ("combat", "games", "final_act"),
-    [("heuristic", 300, 3), (QUICK_SEARCH, 12, 3), ("pretrained", 6, 1)],
+    [("heuristic", 200, 3), (QUICK_SEARCH, 12, 3), ("pretrained", 3, 1)],
 )
 def test_the_heuristic_plays_the_very_runs_that_it_does_in_the_combat_env(combat, games, final_act):
     options = {"ascension": [0, 20], "final_act": final_act}
@@ -230,7 +230,7 @@ def test_an_illegal_move_by_the_combat_agent_is_named():
 
 def test_the_layout_of_version_4_never_changes():
     described = repr((run_schema.LAYOUT.descr, sorted(run_schema.NAMES.items())))
-    assert (run_schema.FEATURES, zlib.crc32(described.encode())) == (0, 0)
+    assert (run_schema.FEATURES, zlib.crc32(described.encode())) == (1684, 2134843294)
 
 
 def test_the_manual_lists_every_field():

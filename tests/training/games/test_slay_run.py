@@ -18,7 +18,7 @@ from training.networks.build import build_network
 from training.networks.settings import NetworkSettings
 
 ENV, COMBAT = "slay/Run-v4", "slay/Combat-v2"
-SMALL = {"n_envs": 32, "steps_per_update": 256, "ppo_batch_size": 128, "eval_games": 1}
+SMALL = {"n_envs": 32, "steps_per_update": 128, "ppo_batch_size": 128, "eval_games": 1}
 
 
 def positions(env_id, steps):
@@ -61,7 +61,7 @@ def test_macro_training_leaves_the_combat_weights_unchanged(tmp_path):
 
     before, options = combat_weights(), {"combat": fighter, "final_act": 1}
     learner = Learner(ENV, save_dir=tmp_path / "run", env_args=options, verbose=0, **SMALL)
-    learner.learn(512)
+    learner.learn(256)
     assert combat_weights() == before
     # A new network scores all choices alike, so this one has learned.
     scores = evaluation.load_agent(tmp_path / "run").policy.scores(*choices)

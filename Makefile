@@ -17,7 +17,7 @@ ACTIONS ?= 10000000
 train: $(VENV)/.engine
 	$(BIN)/python -m training.maskable_ppo $(ARGS)
 
-test: $(VENV)/.dev
+test: $(VENV)/.dev $(VENV)/.python37
 	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 $(ARGS)
 
 lint: $(VENV)/.dev
@@ -39,7 +39,7 @@ sanitize: $(VENV)/.tools
 bench: $(VENV)/.engine
 	$(BIN)/python -m evaluation.benchmark --train $(ARGS)
 
-setup: $(VENV)/.dev
+setup: $(VENV)/.dev $(VENV)/.python37
 
 clean:
 	rm -rf $(VENV) build
@@ -60,4 +60,9 @@ $(VENV)/.dev: $(VENV)/.tools pyproject.toml | $(VENV)/.engine
 	$(PIP) --no-build-isolation --editable '.[dev,onnx,open_spiel,tank,wandb]'
 	@# Its own pins would bring back an old Gymnasium. The dev extra has what it needs.
 	$(PIP) --no-deps kaggle-environments
+	@touch $@
+
+# For the tests of the live Slay bot under Steam's Python, which skip without it.
+$(VENV)/.python37: | $(VENV)/.tools
+	.ci/python37 $(VENV)/python37 || echo "No Python 3.7 could be set up, so its tests will skip."
 	@touch $@

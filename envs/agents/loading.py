@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import warnings
 from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
@@ -12,7 +11,7 @@ from typing import Any
 import gymnasium as gym
 
 from envs.agents.bots import RANDOM, Bot, BuiltInBot, FunctionBot, RandomBot
-from envs.agents.exported import DOCUMENT_FILE, WEIGHTS_FILE
+from envs.agents.export_files import exports_in, holds_export, load_best
 from envs.agents.names import Maker, make_agent, split_name, takes_no_options
 from envs.agents.policies import ExportBot
 from envs.agents.protocol import Agent
@@ -23,7 +22,6 @@ from envs.matches import agent_file
 from envs.registry import DEFAULT_ENV, ENTRIES, make_batch, optional_module
 
 PRETRAINED = "pretrained"
-EXPORT_FILES = (DOCUMENT_FILE, WEIGHTS_FILE)
 
 AgentSource = str | os.PathLike[str] | Agent | Callable[[Any, Any], Any]
 
@@ -102,14 +100,14 @@ def pretrained_folder(env_id: str) -> Path | None:
     if env_id not in ENTRIES:
         return None
     folder = Path(__file__).parent.parent / ENTRIES[env_id].game / ENTRIES[env_id].pretrained
-    return folder if _holds_export(folder) else None
+    return folder if holds_export(folder) else None
 
 
 def is_name(agent: str | os.PathLike[str]) -> bool:
     """Whether `agent` is a name and not a path. A folder with a name's spelling is `./name`."""
     if not isinstance(agent, str) or not split_name(agent)[0].replace("-", "_").isidentifier():
         return False
-    return agent in (RANDOM, PRETRAINED) or not _candidates(Path(agent))
+    return agent in (RANDOM, PRETRAINED) or not exports_in(Path(agent))
 
 
 def _load(
@@ -163,38 +161,13 @@ def _built_in_names(env_id: str | None) -> tuple[str, ...]:
     return tuple(names)
 
 
-def _holds_export(folder: Path) -> bool:
-    return any((folder / name).exists() for name in EXPORT_FILES)
-
-
-def _candidates(folder: Path) -> list[Path]:
-    """The exports that `folder` may stand for, the most wanted first."""
-    if _holds_export(folder):
-        return [folder]
-    checkpoints = [*folder.glob("checkpoints/*"), *folder.glob("*")]
-    numbered = [path for path in checkpoints if path.name.isdecimal()]
-    newest_first = sorted(numbered, key=lambda path: int(path.name), reverse=True)
-    return [path for path in (folder / "best", *newest_first) if _holds_export(path)]
-
-
 def _load_path(path: Path, greedy: bool, seed: int | None) -> Bot:
     if not path.exists():
         raise SparringError(f"There is no model at {path}. Check the path, or train one first.")
     if path.is_file() and path.suffix.lower() == ".zip":
         return ZipBot(path, greedy, seed)
-    folders = _candidates(path.parent if path.name in EXPORT_FILES else path)
-    errors: list[SparringError] = []
-    for folder in folders:
-        try:
-            bot = ExportBot(folder, greedy, seed)
-        except SparringError as error:
-            errors.append(error)
-            continue
-        if errors:
-            warnings.warn(f"{errors[0]} Using {folder} instead.", stacklevel=4)
+    if bot := load_best(path, lambda folder: ExportBot(folder, greedy, seed)):
         return bot
-    if errors:
-        raise errors[0]
     if agent_file(path):
         raise SparringError(
             f"{path} is a Kaggle agent, which plays only whole matches. Pass it to "

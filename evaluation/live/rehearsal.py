@@ -4,24 +4,37 @@ from __future__ import annotations
 
 import json
 import subprocess
+import sys
 import tempfile
+import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
+
+import numpy as np
+from _sparring_native import slay
 
 from envs.errors import SparringError
+from evaluation import arena
 from evaluation.live.server.game import Game
+from evaluation.live.server.listing import Json
 from evaluation.live.slay.bot import FALLBACK, LOOP, Bot
 from evaluation.live.slay.command import bot_command
 from evaluation.live.slay.mirror import library_path, open_library
-from evaluation.live.slay.players import load_players
+from evaluation.live.slay.players import MACRO, load_players
 from evaluation.live.slay.settings import Settings
+from evaluation.results import mean_interval
 
 #: The server's own test for a loop. No floor takes nearly so many commands.
 MOST_ON_A_FLOOR = 3000
+#: A bot's process that says nothing for so long, beyond its own timeout, has gone idle.
+PATIENCE_SECONDS = 60
+FAULTS = ("invalid", "fallbacks", "loops")
+COUNTED = ("commands", *FAULTS)
 
 #: Gives the bot's command for a line, or for silence if the line is None.
 Speaker = Callable[[str | None], str | None]
@@ -49,7 +62,8 @@ class Tally:
 
 def converse(game: Game, speak: Speaker, tally: Tally) -> None:
     """From the game's latest message to the end of the run."""
-    reply, on_floor = game.message, Counter[int]()
+    reply: Json | None = game.message
+    on_floor = Counter[int]()
     while not game.over:
         command = speak(None if reply is None else json.dumps(reply))
         floor = game.stage.run.floor if game.stage else -1
@@ -57,7 +71,7 @@ def converse(game: Game, speak: Speaker, tally: Tally) -> None:
         if command is None or on_floor[floor] > MOST_ON_A_FLOOR:
             tally.loops += 1
             break
-        reply = game.send(command)  # type: ignore[assignment]
+        reply = game.send(command)
     tally.commands, tally.invalid = on_floor.total(), len(game.refused) + len(game.ignored)
     if game.stage:
         tally.floor, tally.won = game.stage.run.floor, game.stage.run.outcome == "win"
@@ -87,13 +101,17 @@ def started_bot(settings: Settings, python: str, tally: Tally) -> Iterator[Speak
             def speak(line: str | None) -> str | None:
                 if line is not None:
                     print(line, file=to_bot, flush=True)
-                return from_bot.readline().strip() or None
+                watchdog = threading.Timer(settings.timeout + PATIENCE_SECONDS, process.kill)
+                watchdog.start()
+                command = from_bot.readline().strip()
+                watchdog.cancel()
+                return command or None
 
             if from_bot.readline() != "ready\n":
                 raise SparringError(f"{python} cannot run the bot. Use Python 3.7 or newer.")
             yield speak
         if process.returncode:
-            raise SparringError(f"The bot failed under {python}. Its message is above.")
+            raise SparringError(f"The bot stopped answering under {python}. See its words above.")
         for record in map(json.loads, log.read_text().splitlines()):
             tally.count(record.get("by", ""), record.get("fault", ""), record.get("seconds", 0))
 
@@ -114,7 +132,40 @@ class Rehearsal:
         if python is None:
             converse(game, speaker_of(self.bot(seed), tally), tally)
             return tally
-        settings = replace(self._settings, seed=seed, **self.agents)  # type: ignore[arg-type]
+        combat, macro = self.agents["combat"], self.agents["macro"]
+        settings = replace(self._settings, seed=seed, combat=combat, macro=macro)
         with started_bot(settings, python, tally) as speak:
             converse(game, speak, tally)
         return tally
+
+
+def rehearse(
+    settings: Settings, runs: int, *, seed: int = 0, python: str = sys.executable, started: int = 0
+) -> dict[str, Any]:
+    """Plays test seeds over the protocol and in process, and compares the floors reached.
+
+    The first `started` runs go through a process of `python`. Every second run meets the old
+    release of the mod.
+    """
+    rehearsal = Rehearsal(settings)
+    options = {"combat": rehearsal.agents["combat"], "ascension": settings.ascension}
+    direct = arena.play(rehearsal.agents["macro"], MACRO.env_id, runs, seed=seed, options=options)
+    tallies = [
+        rehearsal.play(slay.seed_text(each), python if number < started else None, number % 2 == 1)
+        for number, each in enumerate(direct.seeds.tolist())
+    ]
+    floors = np.array([tally.floor for tally in tallies])
+    differences = floors - direct.stat("floor")
+    return {
+        "runs": runs,
+        "started": min(started, runs),
+        **{name: sum(getattr(tally, name) for tally in tallies) for name in COUNTED},
+        "slowest_seconds": round(max(tally.slowest_seconds for tally in tallies), 3),
+        "wins": sum(tally.won for tally in tallies),
+        "wins_in_process": int((direct.outcomes > 0).sum()),
+        "mean_floor": float(floors.mean()),
+        "mean_floor_in_process": float(direct.stat("floor").mean()),
+        "same_floor": int((differences == 0).sum()),
+        "floor_difference": float(differences.mean()),
+        "ci95": mean_interval(differences.astype(np.float64)),
+    }

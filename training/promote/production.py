@@ -11,7 +11,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from envs.agents.loading import EXPORT_FILES
+from envs.agents.export_files import EXPORT_FILES
 from envs.agents.policies import ExportBot
 from envs.errors import SparringError
 from training.export.copying import check_target

@@ -1,0 +1,180 @@
+"""The Kaggle player, and the archive that carries it."""
+
+import io
+import json
+import os
+import subprocess
+import sys
+import tarfile
+
+import numpy as np
+import pytest
+import torch
+
+from envs.agents.exported import ExportedPolicy
+from envs.errors import SparringError
+from envs.library import find_library
+from envs.matches import Conditions
+from envs.orbit import formats
+from envs.orbit.deployed.session import Session
+from envs.orbit.game import Game
+from envs.orbit.matches import files, load_entrant, play_match
+from envs.registry import make_batch
+from envs.spec import OBSERVATION, unpack_masks
+from evaluation import load_agent
+from training.export.exporter import Exporter
+from training.export.shipping import export
+from training.networks.build import build_network
+from training.networks.settings import NetworkSettings
+
+DUEL, FOUR = "orbit/Duel-v0", "orbit/FourPlayer-v0"
+LINUX_X86 = sys.platform == "linux" and os.uname().machine == "x86_64"
+needs_kaggles_platform = pytest.mark.skipif(not LINUX_X86, reason="the archive is Linux x86-64's")
+
+# Plays the archives against each other in Kaggle's engine, with all that is ours out of reach.
+BARE_GAME = """
+import json, sys
+for name in "envs evaluation training _sparring_native gymnasium torch".split():
+    sys.modules[name] = None
+from kaggle_environments import make
+env = make("orbit_wars", configuration={"seed": 9, "episodeSteps": 61}, debug=True)
+steps = env.run(sys.argv[1:])
+print(json.dumps([[seat.action for seat in step] for step in steps[1:]]))
+"""
+
+
+@pytest.fixture(scope="module")
+def models(tmp_path_factory):
+    """Two policies with random weights, which launch often and differently."""
+    with make_batch(DUEL, 1) as batch:
+        network = build_network(batch.spec, NetworkSettings(trunk_channels=16), "orbit")
+    exporter, folders = Exporter(network, batch.spec, DUEL), []
+    for seed in (0, 1):
+        generator = torch.Generator().manual_seed(seed)
+        with torch.no_grad():
+            for parameter in network.parameters():
+                parameter.copy_(0.2 * torch.randn(parameter.shape, generator=generator))
+        folders.append(tmp_path_factory.mktemp("model"))
+        exporter.save(folders[-1])
+    return folders
+
+
+def actions_in_process(agents):
+    game, actions = Game.start(9, len(agents), {"episodeSteps": 61}), []
+    while not game.over:
+        seen = game.observation()
+        actions.append(
+            [
+                agent({**seen, "player": seat}, {"episodeSteps": 61})
+                for seat, agent in enumerate(agents)
+            ]
+        )
+        game.step(actions[-1])
+    return actions
+
+
+@pytest.mark.parametrize("env_id", [DUEL, FOUR])
+def test_the_library_sees_what_the_env_shows(env_id):
+    with make_batch(env_id, 1) as batch:
+        batch.reset(seeds=np.array([4], np.uint64))
+        sessions, out = [Session() for _ in range(batch.spec.seats)], batch.buffers
+        for _ in range(170):
+            for seat, session in enumerate(sessions):
+                session.read({**batch.game(0).observation(), "player": seat})
+                features, legal = session.observe()
+                mask = unpack_masks(out.masks[0, seat], batch.spec.mask_bits)
+                np.testing.assert_array_equal(features, out.observations[OBSERVATION][0, seat])
+                np.testing.assert_array_equal(legal, np.flatnonzero(mask))
+            batch.step(batch.agent_actions("heuristic"))
+            if out.ended[0]:
+                break
+
+
+def test_a_model_plays_on_kaggle_as_it_does_in_the_env(models):
+    agents = [load_entrant(name, DUEL) for name in (models[0], "heuristic")]
+    match = play_match(DUEL, agents, 3, Conditions(crosscheck=True, inspect=True))
+    assert match.difference is None and match.seats[0].figures["launches"] > 0
+
+
+def test_a_name_needs_no_env_to_become_a_kaggle_agent():
+    game = Game.start(2)
+    for _ in range(45):
+        game.step([[], []])
+    seen = {**game.observation(), "player": 1}
+    assert load_agent("starter").to_kaggle_agent()(seen) == game.state.starter_action(1) != []
+    assert load_agent("heuristic").to_kaggle_agent()(seen, {})
+
+
+def test_a_game_of_four_stays_one_when_two_are_out():
+    session, seen = Session(), {**Game.start(1, 4).observation(), "player": 0}
+    session.read(seen)
+    for planet in seen["planets"]:
+        planet[1] = planet[1] if planet[1] < 2 else -1
+    session.read(seen | {"step": 1})
+    assert session.players == 4
+    session.read(seen | {"step": 0})
+    assert session.players == 2
+
+
+def test_the_player_outlasts_more_fleets_than_the_engine_holds():
+    fleets = [[number, 1, 50.0, 1.0, 0.0, 0, 1] for number in range(3000)]
+    seen = {**Game.start(2).observation(), "player": 0, "step": 5}
+    agent = load_agent("heuristic").to_kaggle_agent()
+    assert isinstance(agent(seen | {"fleets": fleets}), list)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [{"player": 9}, {"planets": [[0, 0]]}, {"fleets": None}, {"step": float("nan")}],
+    ids=range(4),
+)
+def test_a_bad_observation_is_refused_and_leaves_no_position(change):
+    session = Session()
+    with pytest.raises(ValueError, match="Cannot play this observation"):
+        session.read({**Game.start(2).observation(), "player": 0, **change})
+    with pytest.raises(ValueError, match="no observation has been read"):
+        session.ask("heuristic")
+
+
+@needs_kaggles_platform
+@pytest.mark.filterwarnings("ignore:The library needs glibc")
+def test_archives_play_side_by_side_with_nothing_of_ours_installed(models, tmp_path):
+    options = [{"budget": 0}, {"budget": 0, "four_player": str(models[1])}]
+    for index, format_args in enumerate(options):
+        folder = tmp_path / f"bot {index}"
+        export(models[0], folder, format="kaggle", format_args=format_args, check_states=0)
+        files.unpack(folder / "submission.tar.gz", folder)
+    seats = [0, 1, 0, 1]
+    words = [sys.executable, "-I", "-c", BARE_GAME, *(f"bot {seat}/main.py" for seat in seats)]
+    done = subprocess.run(words, cwd=tmp_path, capture_output=True, text=True, check=True)
+    expected = actions_in_process([load_agent(models[seat]).to_kaggle_agent() for seat in seats])
+    assert json.loads(done.stdout.splitlines()[-1]) == expected
+    assert all(any(turn[seat] for turn in expected) for seat in range(4))
+
+
+@needs_kaggles_platform
+def test_an_archive_is_the_same_each_time_and_says_what_it_needs(models, tmp_path):
+    policy, library = ExportedPolicy.load(models[0]), tmp_path / "newer.so"
+    library.write_bytes(find_library("orbit").read_bytes() + b"GLIBC_2.99\0")
+    with pytest.warns(UserWarning, match=r"glibc 2\.99"):
+        first, second = (formats.kaggle(policy, library=str(library)) for _ in range(2))
+    assert first == second
+    with tarfile.open(fileobj=io.BytesIO(first["submission.tar.gz"])) as archive:
+        (name,) = (name for name in archive.getnames() if name.endswith("submission.json"))
+        manifest = json.load(archive.extractfile(name))
+    assert (manifest["version"], manifest["glibc"]) == (1, "2.99")
+
+
+def test_another_platforms_library_is_refused(models, tmp_path):
+    (tmp_path / "arm.so").write_bytes(
+        b"\x7fELF\x02\x01" + bytes(12) + b"\xb7\0GLIBC_2.17 orbit_read"
+    )
+    with pytest.raises(SparringError, match="Linux on x86-64"):
+        formats.kaggle(ExportedPolicy.load(models[0]), library=str(tmp_path / "arm.so"))
+
+
+def test_another_games_model_is_refused_with_both_named(tmp_path):
+    with pytest.raises(SparringError, match=r"slay/Combat-v2.*orbit/Duel-v0"):
+        export("envs/slay/pretrained", tmp_path, format="kaggle")
+    with pytest.raises(SparringError, match=r"slay/Combat-v2.*orbit/Duel-v0"):
+        load_agent("envs/slay/pretrained").to_kaggle_agent()

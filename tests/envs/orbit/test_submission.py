@@ -9,9 +9,9 @@ import tarfile
 
 import numpy as np
 import pytest
-import torch
 
-from envs.agents.exported import ExportedPolicy
+from envs.agents.exported import ExportedPolicy, pack_export
+from envs.agents.loading import pretrained_folder
 from envs.errors import SparringError
 from envs.library import find_library
 from envs.matches import Conditions
@@ -22,10 +22,7 @@ from envs.orbit.matches import files, load_entrant, play_match
 from envs.registry import make_batch
 from envs.spec import OBSERVATION, unpack_masks
 from evaluation import load_agent
-from training.export.exporter import Exporter
 from training.export.shipping import export
-from training.networks.build import build_network
-from training.networks.settings import NetworkSettings
 
 DUEL, FOUR = "orbit/Duel-v0", "orbit/FourPlayer-v0"
 LINUX_X86 = sys.platform == "linux" and os.uname().machine == "x86_64"
@@ -45,18 +42,18 @@ print(json.dumps([[seat.action for seat in step] for step in steps[1:]]))
 
 @pytest.fixture(scope="module")
 def models(tmp_path_factory):
-    """Two policies with random weights, which launch often and differently."""
-    with make_batch(DUEL, 1) as batch:
-        network = build_network(batch.spec, NetworkSettings(trunk_channels=16), "orbit")
-    exporter, folders = Exporter(network, batch.spec, DUEL), []
-    for seed in (0, 1):
-        generator = torch.Generator().manual_seed(seed)
-        with torch.no_grad():
-            for parameter in network.parameters():
-                parameter.copy_(0.2 * torch.randn(parameter.shape, generator=generator))
-        folders.append(tmp_path_factory.mktemp("model"))
-        exporter.save(folders[-1])
-    return folders
+    """The pretrained policy, and a copy whose weights have been shaken."""
+    pretrained, shaken = pretrained_folder(DUEL), tmp_path_factory.mktemp("shaken")
+    meta, rng = json.loads((pretrained / "policy.json").read_text()), np.random.default_rng(0)
+    weights = {
+        name: array * rng.uniform(0.5, 1.5, array.shape).astype(array.dtype)
+        if array.dtype.kind == "f" and array.ndim == 2
+        else array
+        for name, array in np.load(pretrained / "policy.npz").items()
+    }
+    for name, contents in pack_export(meta, meta["graph"], weights).items():
+        (shaken / name).write_bytes(contents)
+    return pretrained, shaken
 
 
 def actions_in_process(agents):
@@ -149,7 +146,7 @@ def test_archives_play_side_by_side_with_nothing_of_ours_installed(models, tmp_p
     done = subprocess.run(words, cwd=tmp_path, capture_output=True, text=True, check=True)
     expected = actions_in_process([load_agent(models[seat]).to_kaggle_agent() for seat in seats])
     assert json.loads(done.stdout.splitlines()[-1]) == expected
-    assert all(any(turn[seat] for turn in expected) for seat in range(4))
+    assert expected != actions_in_process([load_agent(models[0]).to_kaggle_agent()] * 4)
 
 
 @needs_kaggles_platform

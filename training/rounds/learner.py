@@ -79,6 +79,7 @@ class RoundLearner:
         self._recorder = Recorder(spec, settings.kept_decisions)
         self._inbox: queue.SimpleQueue[_Ended | _Closing | Passed | None] = queue.SimpleQueue()
         self._fault: str | None = None
+        self._fault_told = False
         self._training = self._failing_to_save = self._checkpoint_due = False
         self._dropped_in_a_row = 0
         with contextlib.ExitStack() as stack:
@@ -100,6 +101,7 @@ class RoundLearner:
     def act(self, observation: Observation, mask: np.ndarray) -> np.ndarray:
         """Samples and records an action, for fields by `Spec.fields` and a packed mask."""
         if self._fault:
+            self._fault_told = True
             raise SparringError(self._fault)
         actor = self.actor  # Read once, since a new one may take its place at any moment.
         action, log_prob = actor.sample(observation, mask, self._rng)
@@ -129,6 +131,8 @@ class RoundLearner:
             finally:  # After a Ctrl+C, a save under way must still end before the lock does.
                 self._inbox.put(_Closing(0))
                 self._keeper.join()
+        if self._fault and not self._fault_told:
+            self._warn(self._fault)
 
     def __enter__(self) -> Self:
         return self
@@ -184,8 +188,6 @@ class RoundLearner:
                 f"Training has stopped: {cause}. The weights of round {self.progress.rounds} are "
                 "saved. Start the bot again."
             )
-            if deadline is not None:
-                self._warn(self._fault)
 
     def _train(self, ended: _Ended) -> None:
         self._trainer.submit(Job(self._rounds + 1, self._saved.model, ended.experience))

@@ -8,12 +8,12 @@ import numpy as np
 import torch
 
 from envs.agents.exported import ExportedPolicy
-from envs.errors import SparringError
 from envs.registry import ENTRIES
 from training.export.exporter import Exporter
 from training.networks.build import build_network
 from training.networks.settings import NetworkSettings
 from training.ppo.acceleration import Runner
+from training.ppo.faults import StepFault
 from training.ppo.interface import Acceleration, Hyperparameters, PPOSettings, StopCheck
 from training.ppo.returns import ReturnScale, explained_variance, lambda_returns
 from training.ppo.rollout import Samples
@@ -90,7 +90,7 @@ class Passes:
                 torch.Generator().manual_seed(settings.seed + job.round),
                 stale,
             )
-        except SparringError:
+        except StepFault:
             return Passed(job.round, None, {}, "its loss or gradient was not finite")
         if updated is None or stale():
             return None

@@ -9,6 +9,7 @@ import queue
 import sys
 import threading
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 import psutil
 
@@ -16,14 +17,13 @@ from envs.errors import SparringError, one_line
 from training.rounds.jobs import Job, Passed, Start
 from training.rounds.process import newest, receive_all, send
 
+if TYPE_CHECKING:
+    from training.rounds.passes import Passes
 
-def serve(
-    start: Start,
-    jobs: queue.SimpleQueue[Job | None],
-    answer: Callable[[Passed], None],
-    on_ready: Callable[[], None] = lambda: None,
-) -> None:
-    """Trains on the newest job until None comes."""
+Jobs = queue.SimpleQueue[Job | None]
+
+
+def serve(start: Start, jobs: Jobs, answer: Callable[[Passed], None]) -> None:
     from training.rounds.passes import Passes
 
     try:
@@ -33,8 +33,14 @@ def serve(
     except Exception as error:  # The shape of the network comes from a file.
         cause = f"The network of {start.origin} cannot be built ({one_line(error)})."
         return answer(Passed(0, None, {}, f"{cause} Export it again."))
-    answer(Passed(0, passes.model(), {}))
-    on_ready()
+    ready = Passed(0, passes.model(), {})
+    give_way(start.settings.niceness)
+    answer(ready)
+    train_all(passes, jobs, answer)
+
+
+def train_all(passes: Passes, jobs: Jobs, answer: Callable[[Passed], None]) -> None:
+    """Trains on the newest job until None comes."""
     while job := newest(jobs):
         if passed := passes.run(job, stale=lambda: not jobs.empty()):
             answer(passed)
@@ -52,7 +58,7 @@ def main() -> None:
     answers = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # A stray print must not reach the pipe.
     os.environ["OMP_NUM_THREADS"] = os.environ["MKL_NUM_THREADS"] = "1"
-    jobs: queue.SimpleQueue[Job | None] = queue.SimpleQueue()
+    jobs: Jobs = queue.SimpleQueue()
 
     def listen() -> None:
         receive_all(sys.stdin.buffer, jobs.put)
@@ -61,12 +67,7 @@ def main() -> None:
     with contextlib.suppress(EOFError, BrokenPipeError, pickle.UnpicklingError):
         start = pickle.load(sys.stdin.buffer)
         threading.Thread(target=listen, daemon=True).start()
-        serve(
-            start,
-            jobs,
-            answer=lambda passed: send(answers, passed),
-            on_ready=lambda: give_way(start.settings.niceness),
-        )
+        serve(start, jobs, lambda passed: send(answers, passed))
     os._exit(0)
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import math
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -43,7 +44,9 @@ def play(
 
     with learner, _borrowed_interpreter():
         client = Client(Player(learner, report), name, address)
-        asyncio.run(client.play(silence, lambda: stopping() or totals["rounds"] == rounds))
+        asyncio.run(
+            client.play(silence, lambda: stopping() or totals["rounds"] >= (rounds or math.inf))
+        )
     return {
         **{key: count - getattr(before, key) for key, count in asdict(learner.progress).items()},
         "wins": int(totals["won"]),

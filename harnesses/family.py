@@ -59,6 +59,10 @@ else:
     class Watchdog:
         """It is told a session's leader when that starts, and its negative when it has ended."""
 
+        _process: subprocess.Popen[bytes] | None
+        _sessions: int
+        _lock: threading.RLock
+
         def __init__(self) -> None:
             self._forget()
             os.register_at_fork(after_in_child=self._forget)
@@ -82,8 +86,7 @@ else:
                         self._dismiss()
 
         def _forget(self) -> None:
-            self._process: subprocess.Popen[bytes] | None = None
-            self._sessions, self._lock = 0, threading.RLock()
+            self._process, self._sessions, self._lock = None, 0, threading.RLock()
 
         def _dismiss(self) -> None:
             process, self._process = self._process, None

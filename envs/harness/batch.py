@@ -120,7 +120,7 @@ class HarnessBatch(Batch):
     @property
     def process_ids(self) -> list[int | None]:
         """By slot. None where no harness is running."""
-        return [slot.talk and slot.talk.child.process.pid for slot in self._slots]
+        return [slot.talk.child.process.pid if slot.talk else None for slot in self._slots]
 
     def reset(
         self,
@@ -157,14 +157,14 @@ class HarnessBatch(Batch):
         where, out = chosen_slots(self, where), self.buffers
         actions = checked_actions(self, actions, where, self._started)
         numbers, asked, late = np.flatnonzero(where).tolist(), [], []
-        acting = out.acting.any(axis=1).tolist()
+        acting = set(np.nonzero(out.acting)[0].tolist())
         out.acting[where] = False
         with self._closing_on_fault():
             for number in numbers:
                 slot = self._slots[number]
                 if slot.waiting:
                     late.append(number)
-                elif acting[number] and slot.position and not slot.ended:
+                elif number in acting and slot.position and not slot.ended:
                     slot.play(actions[number, slot.position.view.seat].tolist())
                     asked.append(number)
             self._wait(asked, late)

@@ -176,6 +176,11 @@ class _Collecting:
             self._save()
         if recorder.failures:
             console.warn(f"A fault in the env cut an episode short: {recorder.failures[0]}")
+        if recorder.raw_moves:
+            console.warn(
+                f"{recorder.raw_moves / recorder.decisions:.1%} of the teacher's moves were raw "
+                "ones, outside the action space. They teach only the value."
+            )
         if not self._finished:
             console.say(f"Stopped at {self._decisions:,} decisions. Run it again to carry on.")
 

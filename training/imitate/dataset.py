@@ -12,6 +12,7 @@ from torch import Tensor
 from envs.agents.exported import describe_spaces
 from envs.buffers import OBSERVATIONS
 from envs.errors import SparringError
+from envs.masks import is_hand_over
 from envs.spec import Spec
 from training.imitate import shards
 from training.imitate.shards import Collection, Ending, Index
@@ -34,6 +35,8 @@ class Examples:
     observations: Observations
     masks: Tensor
     actions: Tensor
+    #: False where the teacher made a raw move. The action is then zeros, and means nothing.
+    taught: Tensor
     #: NaN where a truncation hid too much of one.
     returns: Tensor
 
@@ -125,10 +128,13 @@ class Dataset:
 
         for start in range(0, len(order), size):
             rows = order[start : start + size]
+            actions = buffer[shards.ACTIONS][rows]
+            taught = ~is_hand_over(self._spec, actions)
             yield Examples(
                 {name: take(OBSERVATIONS + name, rows) for name in self._spec.fields},
                 take(shards.MASKS, rows),
-                take(shards.ACTIONS, rows).long(),
+                torch.from_numpy(actions.astype(np.int64) * taught[:, None]),
+                torch.from_numpy(taught),
                 torch.from_numpy(returns[rows]),
             )
 

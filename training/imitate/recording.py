@@ -19,6 +19,8 @@ from training.imitate.shards import ACTIONS, MASKS, SEQUEL, Ending, Game, compre
 EXPLORER_STREAMS = 16
 #: A longer piece compresses better, and a shorter one shuffles better.
 MOST_PIECE_ROWS, MOST_PIECE_BYTES = 64, 1 << 20
+#: A teacher that begins with this many raw moves and no action is refused.
+MOST_RAW_MOVES_AT_FIRST = 2_000
 
 
 class Recorder:
@@ -38,6 +40,8 @@ class Recorder:
         self._streams = Streams(slots, 1, AGENT_STREAMS)
         self._explorer_streams = Streams(slots, 1, EXPLORER_STREAMS)
         self.playing = np.zeros(slots, np.bool_)
+        #: The teacher's decisions, and those of them that no action expresses.
+        self.decisions = self.raw_moves = 0
         #: Why, for each episode that a fault in the env has cut short.
         self.failures: list[str] = []
 
@@ -65,11 +69,7 @@ class Recorder:
         for name, array in out.observations.items():
             self._rows[OBSERVATIONS + name][at] = array[slots, 0]
         self._rows[MASKS][at], self._rows[ACTIONS][at] = out.masks[slots, 0], chosen[slots, 0]
-        if is_hand_over(batch.spec, chosen[slots, 0]).any():
-            raise SparringError(
-                "The teacher plays raw moves, which are outside the action space and cannot be "
-                "imitated. Choose an agent that plays the env's own actions."
-            )
+        self._count_raw(is_hand_over(batch.spec, chosen[slots, 0]))
         if not is_legal(batch.spec, out.masks[slots, 0], chosen[slots, 0]).all():
             raise SparringError("The teacher chose an illegal action. It must follow its mask.")
 
@@ -95,6 +95,14 @@ class Recorder:
         if (between_episodes := ended & ~over).any():
             batch.reset(between_episodes)
         return finished
+
+    def _count_raw(self, raw: np.ndarray) -> None:
+        self.decisions, self.raw_moves = self.decisions + len(raw), self.raw_moves + int(raw.sum())
+        if self.raw_moves == self.decisions >= MOST_RAW_MOVES_AT_FIRST:
+            raise SparringError(
+                "The teacher plays only raw moves, which are outside the action space and cannot "
+                "be imitated. Choose an agent that plays the env's own actions."
+            )
 
     def _explored(self, chosen: np.ndarray, slots: np.ndarray) -> np.ndarray:
         if not self._explore:

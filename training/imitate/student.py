@@ -54,7 +54,7 @@ class Student:
             flushing_denormals(),
         ):
             head, values = self._evaluate(examples)
-            policy_loss = -head.log_prob(examples.actions.to(self._device)).mean()
+            policy_loss = self._surprise(head, examples).mean()
             targets = self.policy.scale.to_values(examples.returns.to(self._device))
             errors = (values - targets.nan_to_num()) * ~targets.isnan()
             loss = policy_loss + self._settings.value_weight * errors.square().mean()
@@ -76,13 +76,14 @@ class Student:
             head, values = self._evaluate(examples)
             flat = unpack_masks(examples.masks.numpy(), self._spec.flat_mask_bits)
             free = np.stack([part.sum(1) > 1 for part in split_mask(self._spec, flat)], axis=1)
+            free &= examples.taught.numpy()[:, None]
             same = (head.greedy().cpu() == examples.actions).numpy()
             known = ~examples.returns.isnan()
             returns = examples.returns[known].double()
             errors = self.policy.scale.to_returns(values).cpu()[known] - returns
             terms = {
-                "rows": len(examples),
-                "loss": -head.log_prob(examples.actions.to(self._device)).sum(),
+                "rows": examples.taught.sum(),
+                "loss": self._surprise(head, examples).sum(),
                 "choices": free.any(1).sum(),
                 "same_choices": (free.any(1) & same.all(1)).sum(),
                 "parts": free.sum(),
@@ -98,10 +99,14 @@ class Student:
         return {
             "accuracy": sums["same_choices"] / max(sums["choices"], 1),
             "component_accuracy": sums["same_parts"] / max(sums["parts"], 1),
-            "policy_loss": sums["loss"] / sums["rows"],
+            "policy_loss": sums["loss"] / max(sums["rows"], 1),
             "value_rmse": (sums["errors"] / sums["known"]) ** 0.5 if sums["known"] else None,
             "value_r2": 1 - sums["errors"] / spread if varies else None,
         }
+
+    def _surprise(self, head: Head, examples: Examples) -> Tensor:
+        log_probs = head.log_prob(examples.actions.to(self._device))
+        return -log_probs.where(examples.taught.to(self._device), 0)
 
     def _evaluate(self, examples: Examples) -> tuple[Head, Tensor]:
         packed = self._network.pack(examples.observations)

@@ -2,6 +2,7 @@ import json
 import os
 import shutil
 import signal
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -23,6 +24,7 @@ from training.networks.build import build_network
 from training.ppo.interface import Hyperparameters
 from training.ppo.model import PackedPPO
 from training.ppo.stock import StockPPO
+from training.trainer import Trainer
 
 SETTINGS = {**NETWORK, "epochs": 8, "batch_size": 64, "lr": "linear:0.03:0", "gae_gamma": 1}
 PPO = {"n_envs": 8, "steps_per_update": 64, "eval_games": 4, "threads": 1, "gae_gamma": 1}
@@ -106,6 +108,18 @@ def test_warming_up_needs_a_critic_that_can_be_told_from_the_policy():
     del network.critic
     with pytest.raises(SparringError, match="Name the value layers critic"):
         make_model(network=network, value_warmup_updates=1)
+
+
+def test_raw_moves_teach_the_value_and_not_the_policy(_collected):
+    data = dataset(_collected)
+    examples = next(data.batches(data.training, 32, 10**6, [0]))
+    plan = make_clone_plan(None, {"demos": _collected, "weight_decay": 0, **NETWORK})
+    with Trainer(plan.settings) as trainer:
+        student, network = Student(trainer, plan.own), trainer.model.network
+        before = network.policy.weight.clone(), network.critic[2].weight.clone()
+        student.learn(replace(examples, taught=~examples.taught), lr=0.1, seed=0)
+    assert torch.equal(network.policy.weight, before[0])
+    assert not torch.equal(network.critic[2].weight, before[1])
 
 
 def test_pretrained_gives_a_run_its_shape(tmp_path):

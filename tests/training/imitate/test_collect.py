@@ -22,7 +22,7 @@ from tests.training.imitate.toys import (
     rows_of,
     teacher,
 )
-from training.imitate import collecting, recording, shards
+from training.imitate import collecting, shards
 from training.imitate.__main__ import main
 from training.imitate.collecting import collect
 from training.imitate.dataset import count_decisions, is_held_out
@@ -232,10 +232,9 @@ def test_bad_input_is_named(demos, tmp_path):
             main(words)
 
 
-def test_raw_moves_are_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(recording, "is_hand_over", lambda spec, actions: actions[:, 0] == 2)
+def test_a_teacher_of_raw_moves_alone_is_refused(tmp_path):
     with pytest.raises(SparringError, match="cannot be imitated"):
-        demonstrate(tmp_path, games=5)
+        collect(to=tmp_path, env="orbit/Duel-v0", agent="random", games=64)
 
 
 def test_the_command_stores_slay_compactly_without_torch(tmp_path):

@@ -138,7 +138,7 @@ def _report(verdicts: dict[str, list[Verdict]], summary: dict[str, Any]) -> None
 def main(argv: Sequence[str] | None = None) -> int:
     flags = parse_flags(Flags, "evaluation.conformance", argv)
     tiers = [tier.strip() for listed in flags.tier for tier in listed.split(",")]
-    verdicts = {}
+    verdicts: dict[str, list[Verdict]] = {}
     if flags.files or flags.games is None:
         verdicts |= check(flags.game, flags.files, tiers, flags.first_act)
     if flags.games is not None:

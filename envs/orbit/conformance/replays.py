@@ -30,12 +30,18 @@ def check_replay(replay: dict[str, Any]) -> Verdict:
         raise SparringError(f"it is a game of {replay['name']!r:.40}, not {ENV_NAME}")
     if not replay.get("steps"):
         raise SparringError("it has no steps")
-    configuration = replay.get("configuration") or {}
-    seed = (replay.get("info") or {}).get("seed", configuration.get("seed"))
+    configuration = {key: _whole(value) for key, value in replay.get("configuration", {}).items()}
+    seed = _whole((replay.get("info") or {}).get("seed", configuration.get("seed")))
     if seed is None:
         raise SparringError("it has no info.seed, which kaggle-environments writes from 1.29")
     game = Game.start(seed, len(replay["steps"][0]), configuration)
     return Verdict(f"seed {seed}", _first_difference(game, replay["steps"]))
+
+
+def _whole(value: Any) -> Any:
+    """Some tools write 500 as 500.0. Past 2**53 that would have changed the number."""
+    exact = isinstance(value, float) and value.is_integer() and abs(value) < 2**53
+    return int(value) if exact else value
 
 
 def _first_difference(game: Game, steps: list[list[dict[str, Any]]]) -> Difference | None:

@@ -57,6 +57,11 @@ def test_a_replay_with_a_crashed_seat_is_exact(capsys, tmp_path, replay_text):
     assert (code, result["records"], result["exact"]) == (0, 1, 1)
 
 
+def test_whole_numbers_may_be_written_with_a_point(capsys, tmp_path, replay_text):
+    replay = json.loads(replay_text, parse_int=float)
+    assert result_of(capsys, tmp_path / "replay.json", replay)[1]["exact"] == 1
+
+
 def test_a_changed_replay_is_caught_where_it_changed(capsys, tmp_path, replay_text):
     replay = json.loads(replay_text)
     planet = replay["steps"][30][0]["observation"]["planets"][2]

@@ -82,7 +82,9 @@ def check_parity(
         lost = _regrets(policy.spec, scores[other], found[other])
         size = np.abs(scores[other]).max(axis=1, initial=1, where=np.isfinite(scores[other]))
         is_tie = lost <= ROUNDING * size
-        close = np.isclose(policy.values(batch.observations), values, *[VALUE_TOLERANCE] * 2)
+        close = np.isclose(
+            policy.values(batch.observations), values, VALUE_TOLERANCE, VALUE_TOLERANCE
+        )
         counts["states"] += len(found)
         counts["exact_ties"] += int((lost == 0).sum())
         counts["rounding_ties"] += int((is_tie & (lost > 0)).sum())

@@ -22,7 +22,7 @@ EARLY = {
     "potions": ["Fire Potion"],
     "hp": 70,
 }
-MIDDLE = {
+MIDDLE: dict[str, Any] = {
     "deck": {"Strike": 4, "Defend": 4, "Bash+": 1, "Pommel Strike+": 1, "Shrug It Off": 2}
     | {"Carnage+": 1, "Inflame+": 1, "Armaments+": 1, "Immolate": 1, "Disarm": 1, "Impervious": 1}
     | {"Battle Trance": 1, "Headbutt": 1, "Shockwave": 1},
@@ -64,7 +64,7 @@ def isolated_combat(contest: Contest) -> dict[str, Any]:
         leads.append(ours - theirs)
         by_encounter[fight["encounter"]] = [float(ours.mean()), float(theirs.mean())]
     lead = np.concatenate(leads)
-    low, high = mean_interval(lead) or ()
+    low, high = mean_interval(lead) or [-1.0, 1.0]
     summary = (
         f"HP left over {len(lead):,} fights: a lead of {low:+.1%} to {high:+.1%}, which must be "
         f"above {-HP_MARGIN:.0%}"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 import torch
@@ -33,7 +34,7 @@ class Student:
         self._runner = Runner(self._network, self._spec, self._device, trainer.acceleration)
         self._max_grad_norm = trainer.settings.max_grad_norm
         self._parameters = list(self._network.parameters())
-        groups = [
+        groups: list[dict[str, Any]] = [
             {"params": [each for each in self._parameters if each.ndim > 1]},
             {"params": [each for each in self._parameters if each.ndim <= 1], "weight_decay": 0},
         ]

@@ -29,10 +29,10 @@ class Contest:
 
     def play(self, games: int, seed: int, **more: Any) -> tuple[Results, Results]:
         """The candidate's and the incumbent's results on the same test seeds."""
-        shared = {"options": self.options, "opponent": self.opponent, "threads": self.threads}
+        more |= {"options": self.options, "opponent": self.opponent, "threads": self.threads}
         return (
-            play(self.candidate, self.env, games, seed=seed, **shared, **more),
-            play(self.incumbent, self.env, games, seed=seed, **shared, **more),
+            play(self.candidate, self.env, games, seed=seed, **more),
+            play(self.incumbent, self.env, games, seed=seed, **more),
         )
 
 

@@ -114,7 +114,6 @@ class _Halving:
 
     def _lengths(self, counts: list[int]) -> dict[str, Any]:
         """The rounds that are left share what is left evenly, and so do the trials of each."""
-        last = self._rounds[-1] if self._rounds else {"length": 0, "outcomes": {}}
         if self._own.total_steps:
             share = self._own.total_steps / (len(self._rounds) + len(counts))
             extras = [max(share // count, 1) for count in counts]
@@ -123,7 +122,7 @@ class _Halving:
             overhead = self._overhead() * sum(counts) if self._rounds else left * FIRST_OVERHEAD
             share = (left - overhead) / len(counts)
             extras = [max(share / count, LEAST_SECONDS) for count in counts]
-        length = last["length"]
+        length = self._rounds[-1]["length"] if self._rounds else 0
         return {"length": length + extras[0], "final_length": length + sum(extras), "outcomes": {}}
 
     def _overhead(self) -> float:

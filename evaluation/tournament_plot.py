@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import importlib.util
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from envs.errors import SparringError
+from envs.extras import require_extra
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -23,8 +23,7 @@ DARK = 0.35
 def check_plot(path: Path | None = None) -> None:
     if path and path.suffix.lower() not in SUFFIXES:
         raise SparringError(f"Cannot draw {path}. End its name in {', '.join(SUFFIXES)}.")
-    if importlib.util.find_spec("matplotlib") is None:
-        raise SparringError("A plot needs matplotlib. In the clone, run: pip install '.[plot]'")
+    require_extra("matplotlib", "plot", "A plot")
 
 
 def plot_tournament(report: Mapping[str, Any], path: str | Path | None = None) -> Figure:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import importlib.util
 import os
 import shutil
 from pathlib import Path
@@ -10,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from envs.agents.loading import load_agent
 from envs.errors import SparringError
+from envs.extras import require_extra
 from envs.sources import Source, open_batch
 from training.console import Console, show_time
 from training.initial import check_same_spaces, spaces_as_text
@@ -173,8 +173,8 @@ def _check(plan: Plan) -> None:
             first = first or spaces_as_text(batch.spec)
             check_same_spaces(first, batch.spec, f"Before stage {stage + 1}, the curriculum has")
     check_opponents(settings)
-    if settings.log_to_wandb and importlib.util.find_spec("wandb") is None:
-        raise SparringError("log_to_wandb needs wandb. Run: pip install 'sparring-rl[wandb]'")
+    if settings.log_to_wandb:
+        require_extra("wandb", "wandb", "log_to_wandb")
     if settings.device not in ("auto", "cpu"):
         from training.ppo.device import resolve_device
 

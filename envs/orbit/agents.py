@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import inspect
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import replace
 from typing import Any, TypeVar
 
@@ -23,7 +23,12 @@ Result = TypeVar("Result")
 
 MOST_BUDGET, MOST_DEPTH = 1_000_000, 500
 MODELS = ("heuristic", "policy", "greedy", "starter", "noop")
-CHOICES = {"lookahead": LOOKAHEADS, "value": VALUES, "opponent_model": MODELS, "own_model": MODELS}
+CHOICES: dict[str, Collection[str]] = {
+    "lookahead": LOOKAHEADS,
+    "value": VALUES,
+    "opponent_model": MODELS,
+    "own_model": MODELS,
+}
 
 
 def checked_search(**options: Any) -> Search:

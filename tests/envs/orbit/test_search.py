@@ -1,0 +1,124 @@
+"""Search on top of a policy."""
+
+import gymnasium as gym
+import numpy as np
+import pytest
+
+from envs.errors import SparringError
+from envs.orbit.deployed.search import Search, SearchPlayer
+from envs.orbit.deployed.session import Session
+from envs.orbit.game import Game
+from evaluation import load_agent
+
+DUEL, FOUR = "orbit/Duel-v0", "orbit/FourPlayer-v0"
+ORDERS = 177
+
+
+class Idler:
+    """A policy that would never launch, with a critic that likes whatever it is told to."""
+
+    def __init__(self, value=lambda features: np.zeros(len(features))):
+        self.values, self.rows_asked = value, 0
+
+    def scores(self, features, rows, legal):
+        self.rows_asked += len(features)
+        return np.where(legal % ORDERS == 0, 0.0, -1.0)
+
+
+def idler(network=None, **options):
+    return SearchPlayer(Session(), dict.fromkeys((2, 4), network or Idler()), Search(**options))
+
+
+def seen(game, seat=0):
+    return game.observation() | {"player": seat}
+
+
+def game_at(turn, seed=3, players=2):
+    game, agents = Game.start(seed, players), load_agent("heuristic", env=DUEL).to_kaggle_agent()
+    for _ in range(turn):
+        game.step([agents(seen(game, seat)) for seat in range(players)])
+    return game
+
+
+def planets_after(player, turns=40):
+    game = Game.start(3)
+    for _ in range(turns):
+        game.step([player(seen(game)), []])
+    return sum(planet[1] == 0 for planet in game.observation()["planets"])
+
+
+@pytest.mark.parametrize("lookahead", ["planet", "joint", "both"])
+def test_search_makes_an_idle_policy_expand(lookahead):
+    options = {"lookahead": lookahead, "own_model": "noop", "opponent_model": "noop", "depth": 1}
+    assert planets_after(idler(budget=16, **options)) > 1
+
+
+def test_with_no_budget_or_no_time_it_is_the_policy():
+    assert planets_after(idler(budget=0)) == 1
+    assert planets_after(idler(budget=10**6, seconds=1e-9)) == 1
+    observation = seen(game_at(30))
+    policy = load_agent("pretrained", env=DUEL).to_kaggle_agent()
+    assert load_agent("search+budget=0", env=DUEL).to_kaggle_agent()(observation) == policy(
+        observation
+    )
+
+
+def test_kaggles_clock_cuts_a_search_short():
+    player, observation = idler(budget=10**6, depth=500), seen(game_at(30))
+    assert player(observation, {"actTimeout": 1e-9}) == []
+
+
+def test_a_learned_value_decides_in_place_of_the_heuristic_one():
+    indifferent = idler(budget=16, value="learned", depth=1, trust=0.01)
+    assert planets_after(indifferent) == 1
+
+
+def test_the_policy_is_asked_in_rollouts_only_as_a_model():
+    observation, asked = seen(game_at(30)), {}
+    for model in ("heuristic", "policy"):
+        idler(network := Idler(), budget=8, depth=3, opponent_model=model)(observation)
+        asked[model] = network.rows_asked
+    assert asked["heuristic"] == 1 < asked["policy"]
+
+
+@pytest.mark.parametrize(
+    ("value", "error"),
+    [(lambda features: 1 / 0, ZeroDivisionError), (lambda f: np.full(len(f), np.nan), ValueError)],
+)
+def test_a_fault_in_the_network_reaches_the_caller(value, error):
+    with pytest.raises(error):
+        idler(Idler(value), value="learned")(seen(game_at(30)))
+
+
+@pytest.mark.parametrize(("env_id", "seat"), [(DUEL, 1), (FOUR, 2)])
+def test_in_an_env_it_plays_legally_and_as_it_would_on_kaggle(env_id, seat):
+    """Kaggle shows no seed, so this also proves that it cannot foresee turn 50's comets."""
+    env = gym.make(env_id, opponent="heuristic", strict=True)
+    name = "search+budget=8+depth=4"
+    bot, deployed = load_agent(name, env=env), load_agent(name, env=env_id).to_kaggle_agent()
+    observation, _ = env.reset(seed=seat)
+    batch = env.unwrapped.batch
+    for turn in range(52):
+        action = bot(observation)
+        shown = seen(batch.inner.game(0), int(batch.seats[0, 0]))
+        assert deployed(shown) == deployed.session.decode(action), turn
+        observation, *_ = env.step(action)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("budgit=3", "Did you mean 'budget'"),
+        ("budget=-1", "whole number"),
+        ("depth=0", "whole number"),
+        ("seconds=soon", "number of 0 or more"),
+        ("trust=nan", "number of 0 or more"),
+        ("value=learnt", "Did you mean 'learned'"),
+        ("opponent_model=3", "opponent_model"),
+        ("policy=heuristic", "holds no export"),
+        ("policy=model.zip", "holds no export"),
+    ],
+)
+def test_a_bad_option_is_named(options, message):
+    with pytest.raises(SparringError, match=message):
+        load_agent(f"search+{options}", env=DUEL)

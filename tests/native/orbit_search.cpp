@@ -1,0 +1,60 @@
+// Searches along whole games of Orbit Wars, with every setting and a network that babbles.
+// Usage: orbit_search [ACTIONS]
+
+#include <cstdio>
+#include <cstdlib>
+#include <memory>
+
+#include "core/seeds.h"
+#include "orbit/search/lookahead.h"
+
+namespace {
+
+using namespace orbit;
+
+core::Random dice(1);
+
+int babble(int count, const env::Feature*, int pairs, const std::int64_t*, const std::int64_t*,
+           float* answers) {
+  for (int at = 0; at < (pairs > 0 ? pairs : count); ++at) answers[at] = dice.below(9) / 4.0f - 1;
+  return 0;
+}
+
+int any_model() { return dice.below(env::kAgentNames.size() + 1) + search::kPolicy; }
+
+}  // namespace
+
+int main(int count, char** arguments) {
+  constexpr long kActionsPerSearch = 2000;
+  constexpr int kTurnsBetween = 7;
+  long searches = (count > 1 ? std::atol(arguments[1]) : 200'000) / kActionsPerSearch;
+  const auto state = std::make_unique<State>();
+  const auto outlook = std::make_unique<env::Outlook>();
+  PythonRandom random(0);
+  for (std::uint64_t seed = 0; searches > 0; ++seed) {
+    start(*state, seed, seed % 2 == 0 ? 2 : kMaxSeats, {.episode_steps = 120});
+    const std::vector agents(kMaxSeats, env::Agent::Heuristic);
+    for (; searches > 0 && !state->over; env::play_turn(*state, *outlook, agents, random)) {
+      if (dice.below(kTurnsBetween) != 0) continue;
+      --searches;
+      const int seat = dice.below(state->seats);
+      env::Choices choices;
+      outlook->look(*state);
+      env::list_choices(*state, *outlook, seat, choices);
+      const search::Lookahead settings{
+          {1 + dice.below(4), any_model(), any_model(), dice.below(3) / 2.0f},
+          dice.below(2) == 0,
+          dice.below(2) == 0,
+          dice.below(2) / 100.0f};
+      core::Budget budget(dice.below(40));
+      env::Space::Mask legal;
+      env::allow(choices, legal);
+      if (!legal.has(
+              search::best_action({*state, *outlook, choices, seat}, settings, babble, budget))) {
+        std::fprintf(stderr, "orbit_search: an illegal action on step %d\n", state->step);
+        return 1;
+      }
+    }
+  }
+  std::puts("orbit_search: passed");
+}

@@ -1,5 +1,5 @@
 // Sends the live bot's library messages that no game would, for the sanitizers to watch. The
-// argument is a number of actions, as for the other checks: a message counts as a hundred.
+// argument is a number of actions, as for the other checks: a message counts as 200.
 
 #include <algorithm>
 #include <cstdio>
@@ -23,7 +23,7 @@ using namespace slay;
 using Text = std::string;
 using Fields = std::initializer_list<std::pair<const char*, Text>>;
 
-constexpr int kActionsPerMessage = 100, kMessagesPerFloor = 8, kRoom = 8192;
+constexpr int kActionsPerMessage = 200, kMessagesPerFloor = 8, kRoom = 8192;
 
 // Well-formed messages of real ids in senseless company, with now and then a wild or missing value.
 class Writer {

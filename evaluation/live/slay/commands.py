@@ -8,6 +8,8 @@ RIGHT_BUTTON = ("proceed", "confirm")
 LEFT_BUTTON = ("skip", "leave", "cancel", "return")
 #: Screens whose left button leaves. On the others it undoes a step.
 LEFT_LEAVES = ("CARD_REWARD", "SHOP_SCREEN")
+#: Longer than any list of the game's. The rest is dropped, so that no message takes long.
+LONGEST_LIST = 400
 
 
 def part(holder: Any, *keys: str) -> dict[str, Any]:
@@ -20,7 +22,7 @@ def part(holder: Any, *keys: str) -> dict[str, Any]:
 def items(holder: dict[str, Any], key: str) -> list[Any]:
     """The list under this key, or an empty one."""
     value = holder.get(key)
-    return value if isinstance(value, list) else []
+    return value[:LONGEST_LIST] if isinstance(value, list) else []
 
 
 def _living(state: dict[str, Any]) -> list[int]:
@@ -35,14 +37,14 @@ def _living(state: dict[str, Any]) -> list[int]:
 
 def _plays(state: dict[str, Any], aimed_only: bool) -> list[str]:
     """A target that a card does not need is ignored, so it does no harm."""
-    plays = []
+    plays, living = [], _living(state)
     for place, card in enumerate(map(part, items(part(state, "combat_state"), "hand")), 1):
         if card.get("is_playable") is False:
             continue
         if not card.get("has_target"):
             plays.append(f"play {place}")
         if card.get("has_target") or not aimed_only:
-            plays += [f"play {place} {target}" for target in _living(state)]
+            plays += [f"play {place} {target}" for target in living]
     return plays
 
 
@@ -94,4 +96,5 @@ def safest_first(message: dict[str, Any]) -> list[str]:
     leaving, undoing = (left, []) if screen in LEFT_LEAVES else ([], left)
     commands = [*_plays(state, aimed_only=True), "end", *_buttons(message, RIGHT_BUTTON)]
     commands += [*leaving, *choices, *undoing]
-    return [command for command in commands if is_allowed(command, message)]
+    offered = items(message, "available_commands")
+    return [command for command in commands if command.partition(" ")[0] in offered]

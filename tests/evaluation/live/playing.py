@@ -1,0 +1,105 @@
+"""Runs, games and bots for the tests of the live bot."""
+
+import copy
+import json
+import random
+from dataclasses import replace
+from functools import cache
+
+from _sparring_native import slay
+
+from envs.slay.content import table
+from evaluation.live.rehearsal import Tally, converse, speaker_of
+from evaluation.live.server.game import Game
+from evaluation.live.slay.bot import Bot
+from evaluation.live.slay.mirror import open_library
+from evaluation.live.slay.players import load_players
+from evaluation.live.slay.settings import Settings
+
+CHEAP = Settings(combat="heuristic", macro="heuristic")
+library = cache(open_library)
+
+
+@cache
+def _players(combat, macro):
+    return load_players(Settings(combat=combat, macro=macro, seconds=600), library())
+
+
+def new_bot(has_saved_run=lambda: False, **changes):
+    settings = replace(CHEAP, **changes)
+    return Bot(settings, library(), _players(settings.combat, settings.macro), has_saved_run)
+
+
+def tell(bot, message):
+    return bot.on_line(json.dumps(message))[1]
+
+
+def decide(bot, message):
+    """The answer once any `wait` has been met with the same state."""
+    answer = tell(bot, message)
+    return tell(bot, message) if (answer.command or "").startswith("wait") else answer
+
+
+def advance(run, until):
+    """Plays the heuristic, and skips the fights, until `until(run)`."""
+    while not until(run):
+        run.skip_fight() if run.screen == "combat" else run.apply(run.heuristic())
+    return run
+
+
+def on_map(seed=1, ascension=0, final_act=3, relics=(), **hero):
+    run = advance(slay.Run(seed, ascension, final_act), lambda run: run.screen == "map")
+    run.set_hero(hero)
+    for relic in relics:
+        run.gain_relic(relic)
+        advance(run, lambda run: run.screen == "map")
+    return run
+
+
+def motley(seed, ascension, relics=(), final_act=3):
+    """A hero who lasts, with cards, relics and potions that ordinary runs seldom have."""
+    chance = random.Random(seed)
+    cards = [card for card, row in table("cards").items() if row["type"] != "Curse"]
+    deck = [*chance.sample(cards, 22), "Bash+1", "Whirlwind+1", "Demon Form+1", "Heavy Blade+1"]
+    relics = [*chance.sample(sorted(set(table("relics")) - {"Runic Dome"}), 8), *relics]
+    potions = chance.sample(sorted(table("potions")), 2)
+    return on_map(
+        seed, ascension, final_act, relics, hp=900, max_hp=900, deck=deck, potions=potions
+    )
+
+
+def game_at(run, ascension=0, **options):
+    game = Game(**options)
+    game.resume(run, 5, ascension)
+    return game
+
+
+def message_at(screen, **hero):
+    """A copy of the first message with this engine screen."""
+    run = advance(on_map(**hero), lambda run: run.screen == screen)
+    message = copy.deepcopy(game_at(run).message)
+    for monster in message["game_state"].get("combat_state", {}).get("monsters", ()):
+        assert monster["intent"] != "DEBUG"
+    return message
+
+
+def play_out(game, speak=None, **settings):
+    tally = Tally()
+    converse(game, speak or speaker_of(new_bot(**settings), tally), tally)
+    return tally
+
+
+def play_until(game, bot, done, most=300):
+    """The commands sent before `done(game)`. None may be a fallback or go wrong."""
+    sent = []
+    while not done(game):
+        answer = tell(bot, game.message)
+        assert answer.command and not answer.why, answer
+        sent.append(answer.command)
+        game.send(answer.command)
+        assert len(sent) < most and not game.refused and not game.ignored, sent
+    return sent
+
+
+def screen_of(game):
+    return game.message["game_state"]["screen_type"]

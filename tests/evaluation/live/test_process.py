@@ -1,0 +1,172 @@
+"""The bot as the mod starts it: a process, with commands alone on its stdout."""
+
+import json
+import shutil
+import subprocess
+import sys
+from contextlib import closing, contextmanager
+from threading import Event
+from types import SimpleNamespace
+
+import pytest
+
+from envs.agents.loading import pretrained_folder
+from envs.errors import SparringError
+from evaluation.live.server.game import MENU
+from evaluation.live.slay.command import bot_command
+from evaluation.live.slay.link import LONGEST_LINE, Link
+from evaluation.live.slay.log import Log
+from evaluation.live.slay.mirror import library_path
+from evaluation.live.slay.players import COMBAT, MACRO, ROLES, load_players
+from evaluation.live.slay.settings import Settings, read_request
+from tests.evaluation.live.playing import library, message_at, new_bot, tell
+
+ENTRY = [bot_command(Settings())[1], f"--library={library_path()}"]
+#: `-S` leaves out site-packages, and with it NumPy, Gymnasium and torch.
+BARE = [sys.executable, "-S", *ENTRY]
+
+
+@contextmanager
+def started(folder, *flags):
+    pipe = subprocess.PIPE
+    words = [*BARE, "--macro=heuristic", *flags]
+    with subprocess.Popen(words, cwd=folder, stdin=pipe, stdout=pipe) as process:
+        assert process.stdout.readline() == b"ready\n"
+
+        def exchange(line=b""):
+            process.stdin.write(line if isinstance(line, bytes) else json.dumps(line).encode())
+            process.stdin.write(b"\n")
+            process.stdin.flush()
+            return process.stdout.readline().decode().strip()
+
+        yield exchange
+        process.stdin.close()
+        assert process.stdout.read() == b""
+    assert process.returncode == 0
+
+
+def logged(folder):
+    return [json.loads(line) for line in (folder / "sparring_bot.jsonl").read_text().splitlines()]
+
+
+def test_variables_set_the_run_and_flags_win(tmp_path, monkeypatch):
+    monkeypatch.setenv("BOT_SEED", "solo1")
+    monkeypatch.setenv("BOT_ASCENSION", "3")
+    with started(tmp_path, "--ascension", "12", "--timeout=600") as exchange:
+        assert exchange(MENU) == "start IRONCLAD 12 S0L01"
+
+
+def test_bad_lines_are_logged_and_the_run_goes_on(tmp_path):
+    fight = message_at("combat")
+    fight["game_state"]["relics"][0]["name"] = "Sang br\xfblant"
+    with started(tmp_path, "--timeout=600") as exchange:
+        for line in (b"\xff\x00{", b'{"x":"' + b"y" * 3 * LONGEST_LINE + b'"}', b'{"error":"No"}'):
+            assert exchange(line) == "state"
+        command = exchange(json.dumps(fight, ensure_ascii=False).encode("latin-1") + b"\r")
+        assert command.startswith(("play", "end"))
+    header, *records = logged(tmp_path)
+    assert header["version"] == 1
+    assert [record.get("fault") for record in records] == ["error"] * 3 + [None]
+    assert (records[-1]["command"], records[-1]["by"]) == (command, "combat")
+    assert (tmp_path / "sparring_bot.jsonl").stat().st_size < 100_000
+
+
+def test_silence_brings_a_request_for_the_state(tmp_path):
+    with started(tmp_path, "--timeout=0.01") as exchange:
+        assert [exchange() for _ in range(5)] == ["state"] * 5
+    assert "silence" in logged(tmp_path)[1]
+
+
+def test_only_the_newest_of_several_states_is_answered(tmp_path):
+    states = (MENU, message_at("map"), message_at("combat"))
+    lines, all_read, bot = [json.dumps(each).encode() for each in states], Event(), new_bot()
+
+    def readline(_):
+        if not lines:
+            all_read.set()
+        return lines.pop(0) if lines else b""
+
+    def slow_answer(line):
+        all_read.wait()
+        return bot.on_line(line)
+
+    with (tmp_path / "sent").open("wb") as sent, closing(Log(tmp_path / "log", [])) as log:
+        link = Link(SimpleNamespace(on_line=slow_answer), log, sent.fileno(), 600)
+        link.run(SimpleNamespace(readline=readline))
+    assert (tmp_path / "sent").read_text() == tell(new_bot(), states[-1]).command + "\n"
+
+
+def test_a_save_in_the_games_folder_is_left_alone(tmp_path):
+    (tmp_path / "saves").mkdir()
+    (tmp_path / "saves/IRONCLAD.autosave").touch()
+    words, menu = [*BARE, "--macro=heuristic"], json.dumps(MENU)
+    done = subprocess.run(words, cwd=tmp_path, input=menu, capture_output=True, text=True)
+    assert done.stdout == "ready\n" and "Continue" in done.stderr
+
+
+def test_a_log_that_cannot_be_written_costs_only_a_warning(tmp_path):
+    with started(tmp_path, f"--log={tmp_path}/no/such/file", "--timeout=600") as exchange:
+        assert exchange(MENU).startswith("start")
+
+
+def test_without_numpy_ready_is_sent_and_the_way_out_is_told(tmp_path):
+    done = subprocess.run(BARE, cwd=tmp_path, input="", capture_output=True, text=True)
+    assert (done.returncode, done.stdout) == (2, "ready\n")
+    assert "pip install" in done.stderr and "--macro heuristic" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("flags", "variables", "named"),
+    [
+        (["--ascension", "21"], {}, "--ascension"),
+        ([], {"BOT_ASCENSION": "\u0663"}, "BOT_ASCENSION"),
+        ([], {"BOT_SEED": "A\nend"}, "BOT_SEED"),
+        (["--seed", "Z" * 13], {}, "--seed"),
+        ([], {"BOT_STOP_AFTER_RUN": "-1"}, "BOT_STOP_AFTER_RUN"),
+        (["--seconds", "nan"], {}, "--seconds"),
+        (["--sed", "1"], {}, "--sed"),
+        (["--python", "python3"], {}, "--write-config"),
+    ],
+)
+def test_a_bad_setting_is_named(flags, variables, named):
+    with pytest.raises(SparringError, match=named):
+        read_request(flags, variables)
+
+
+def agents(**settings):
+    players = load_players(Settings(**settings), library())
+    return players[COMBAT].agent, players[MACRO].agent
+
+
+def test_the_shipped_policies_are_those_of_the_envs():
+    assert all(role.pretrained.samefile(pretrained_folder(role.env_id)) for role in ROLES)
+    assert agents() == ("search", "pretrained")
+
+
+def test_policy_assets_fill_the_roles_that_they_have(tmp_path):
+    combat, run = tmp_path / "production/combat", tmp_path / "run"
+    shutil.copytree(COMBAT.pretrained, combat)
+    shutil.copytree(MACRO.pretrained, run / "checkpoints/10")
+    assert (
+        agents(policy_assets=combat.parent)
+        == agents(policy_assets=combat)
+        == (str(combat), "pretrained")
+    )
+    assert agents(policy_assets=run) == ("search", str(run))
+    assert agents(policy_assets=combat.parent, combat="heuristic") == ("heuristic", "pretrained")
+
+
+def test_a_policy_that_cannot_play_is_refused_before_any_run(tmp_path):
+    for settings, cause in (
+        ({"policy_assets": tmp_path / "none"}, "do not exist"),
+        ({"policy_assets": tmp_path}, "holds no policy"),
+        ({"macro": str(COMBAT.pretrained)}, "trained on slay/Combat-v2"),
+        ({"macro": "search"}, "nothing at"),
+        ({"combat": "search+budget=0"}, "budget"),
+    ):
+        with pytest.raises(SparringError, match=cause):
+            agents(**settings)
+    shutil.copytree(MACRO.pretrained, tmp_path / "macro")
+    (tmp_path / "macro/policy.npz").write_bytes(b"")
+    with pytest.raises(SparringError, match="damaged"):
+        agents(policy_assets=tmp_path)

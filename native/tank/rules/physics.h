@@ -37,7 +37,9 @@ struct Setup {
   int inactivity_turns = 450;
 };
 
-inline double body_rate(double speed) { return kBodyRate - 0.75 * std::abs(speed); }
+inline double body_rate(double speed) {
+  return kBodyRate - 0.75 * std::min(std::abs(speed), kTopSpeed);
+}
 inline double wall_damage(double speed) { return std::max(std::abs(speed) / 2 - 1, 0.0); }
 constexpr double bullet_speed(double power) { return 20 - 3 * power; }
 inline double bullet_damage(double power) { return 4 * power + std::max(2 * (power - 1), 0.0); }

@@ -108,7 +108,7 @@ void Round<N>::work_gun(int index) {
       seat.intent.fire_assist && seat.scanned && bot.gun_heading == bot.radar_heading;
   const double heading = assisted ? absolute(angle_of(*seat.scanned - bot.place)) : bot.gun_heading;
   const Bullet bullet{++bullets_fired_, bot.id, std::min(asked, kMostPower), bot.place, heading};
-  flights_.push({bullet, bot.place, unit(heading), index, 0, false});
+  flights_.push({bullet, bot.place, unit(heading), bot.place, index, 0, false});
   report(Kind::Fired, bot.id).bullet = bullet;
   bot.heat = gun_heat(bullet.power);
   bot.energy -= asked;  // All of it, even above the most power.
@@ -238,6 +238,7 @@ template <int N>
 void Round<N>::fly_bullets() {
   for (Flight& flight : flights_) {
     const auto [x, y] = flight.bullet.place = flight.at(++flight.age);
+    flight.next = flight.at(flight.age + 1);
     flight.spent = x <= 0 || y <= 0 || x >= setup_.width || y >= setup_.height;
     if (flight.spent) report(Kind::BulletHitWall, flight.bullet.owner).bullet = flight.bullet;
   }
@@ -248,25 +249,22 @@ void Round<N>::fly_bullets() {
 template <int N>
 void Round<N>::collide_bullets() {
   const int count = flights_.size();
-  std::array<Segment, kMostBullets> steps;
-  for (int a = 0; a < count; ++a) {
-    steps[a] = {flights_[a].bullet.place, flights_[a].at(flights_[a].age + 1)};
-  }
   for (int a = 0; a < count; ++a) {
     for (int b = a + 1; b < count; ++b) {
-      if (!within(steps[a].to, steps[b].to, kBulletReach) || !crosses(steps[a], steps[b])) continue;
       Flight &first = flights_[a], &second = flights_[b];
+      if (!within(first.next, second.next, kBulletReach)) continue;
+      if (!crosses(first.step(), second.step())) continue;
       first.spent = second.spent = true;
       Event& event = report(Kind::BulletHitBullet, first.bullet.owner, second.bullet.owner);
       event.bullet = first.bullet;
       event.struck = second.bullet;
     }
   }
-  for (int a = 0; a < count; ++a) {
+  for (Flight& flight : flights_) {
     for (const int seat : living_) {
       const Point place = bot(seat).place;
-      if (seat == flights_[a].seat || !within(steps[a].to, place, kBulletReach)) continue;
-      if (touches(steps[a], place, kBotRadius)) hit(flights_[a], seat);
+      if (seat == flight.seat || !within(flight.next, place, kBulletReach)) continue;
+      if (touches(flight.step(), place, kBotRadius)) hit(flight, seat);
     }
   }
   remove_where(flights_, [](const Flight& flight) { return flight.spent; });

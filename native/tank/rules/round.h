@@ -20,11 +20,13 @@ inline constexpr int kMostBots = 128;
 struct Flight {
   Bullet bullet;
   Point start, way;
-  int seat;  // its owner's
+  Point next;  // where it will be after another turn
+  int seat;    // its owner's
   int age;
   bool spent;
 
   Point at(int turns) const { return start + way * (bullet_speed(bullet.power) * turns); }
+  Segment step() const { return {bullet.place, next}; }
 };
 
 // One round. A seat is a place in the bot order, in which every step of a turn is taken.

@@ -22,6 +22,7 @@ from envs.spec import Spec
 
 CORES: dict[int, Any] = {2: native.DuelBatch, 4: native.FourPlayerBatch}
 REWARD_WEIGHTS = {"win": 1.0, "ships": 0.0, "production": 0.0}
+TURNS = native.DuelBatch.decision_cap - 1
 MOST_KNOCKOUT = 1000
 
 
@@ -32,6 +33,7 @@ class OrbitBatch(NativeBatch):
         slots: int,
         threads: int,
         skip_forced: bool,
+        max_turns: int,
         knockout: float | None,
         reward: RewardOption,
         max_decisions: int,
@@ -51,11 +53,13 @@ class OrbitBatch(NativeBatch):
             slots,
             threads=threads,
             skip_forced=skip_forced,
-            options=native.Options(_knockout(knockout)),
+            options=native.Options(
+                _knockout(knockout), whole_number("max_turns", max_turns, 1, TURNS)
+            ),
             reward=Reward(REWARD_WEIGHTS, reward),
         )
         # A return is then the weighted sum of the final terms, which all start at 0.
-        whole_games = knockout is None and max_decisions >= core.decision_cap
+        whole_games = knockout is None and max_turns == TURNS and max_decisions >= core.decision_cap
         self.plays_out = whole_games and not callable(reward)
 
     def play_out(self, seed: int, agents: Sequence[str]) -> PlayedOut:
@@ -90,6 +94,7 @@ def orbit_batch(
     *,
     threads: int = 1,
     skip_forced: bool = False,
+    max_turns: int = TURNS,
     knockout: float | None = None,
     reward: RewardOption = None,
     observation_processor: ObservationProcessor | None = None,
@@ -99,6 +104,7 @@ def orbit_batch(
     """Orbit Wars. A game's seed is Kaggle's.
 
     Args:
+        max_turns: The turns after which the most ships win, up to Kaggle's 499.
         knockout: Ends most training games once a seat has this many times the ships and the
             production of every other. Validation and test games are always played out.
         reward: Weights by reward term, or a function of a dict of the terms.
@@ -106,7 +112,9 @@ def orbit_batch(
         action_processor: From Python: your own actions in place of ours.
         max_decisions: The turns after which a game is truncated.
     """
-    batch = OrbitBatch(players, slots, threads, skip_forced, knockout, reward, max_decisions)
+    batch = OrbitBatch(
+        players, slots, threads, skip_forced, max_turns, knockout, reward, max_decisions
+    )
     if observation_processor is None and action_processor is None:
         return batch
     return Processed(batch, observation_processor, action_processor)

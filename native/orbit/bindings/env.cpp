@@ -75,7 +75,8 @@ void bind_env(nb::module_ parent) {
   module.attr("SIGNAL_UNIT") = env::kSignalUnit;
   module.attr("LENGTH_UNIT") = env::kLengthUnit;
   module.def("sizes", [] { return env::kSizeNames; });
-  nb::class_<env::Options>(module, "Options").def(nb::init<float>(), "knockout"_a);
+  nb::class_<env::Options>(module, "Options")
+      .def(nb::init<float, std::uint16_t>(), "knockout"_a, "max_turns"_a);
   bind_seats<2>(module, "DuelBatch");
   bind_seats<kMaxSeats>(module, "FourPlayerBatch");
 }

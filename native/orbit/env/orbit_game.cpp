@@ -48,7 +48,7 @@ void survey(GameState& state) {
 
 template <int Seats>
 void OrbitGame<Seats>::start(State& state, const Options& options, std::uint64_t seed) {
-  orbit::start(state.game, seed, Seats);
+  orbit::start(state.game, seed, Seats, {.episode_steps = options.max_turns + 1});
   state.outlook.forget();
   state.random = PythonRandom(seed);
   state.knockout = knockout_for(options, seed);

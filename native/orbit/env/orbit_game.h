@@ -11,11 +11,11 @@
 
 namespace orbit::env {
 
-// None of these changes what a seat sees or may do.
 struct Options {
   // Above 0, most games of training seeds end once a seat has this many times the ships and the
   // production of every other.
   float knockout = 0;
+  int max_turns = Settings{}.episode_steps - 1;
 };
 
 template <int Seats>

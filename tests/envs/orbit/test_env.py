@@ -60,12 +60,12 @@ def test_of_two_takes_of_one_planet_only_the_first_to_land_is_sent():
 
 
 def test_a_tie_is_a_draw_though_kaggle_pays_for_it():
-    env = gym.make(DUEL, opponent="noop", skip_forced=True)
+    env = gym.make(DUEL, opponent="noop", max_turns=20)
     env.reset(seed=0)
     done = False
     while not done:
         _, reward, done, _, info = env.step(np.zeros(PLANETS, int))
-    assert (reward, info["outcome"], info["turns"]) == (0, 0, 499)
+    assert (reward, info["outcome"], info["turns"]) == (0, 0, 20)
     assert env.batch.inner.game(0).rewards() == [1, 1]
     assert "drawn" in env.render()
 
@@ -120,6 +120,7 @@ def test_a_knockout_shortens_training_games_alone(seed_range):
         (lambda: envs.orbit.parallel_env(players=3), "2 or 4"),
         (lambda: envs.orbit.parallel_env(players=[2]), "2 or 4"),
         (lambda: envs.orbit.parallel_env(knockouts=2), "Did you mean 'knockout'"),
+        (lambda: gym.make(DUEL, max_turns=500), "499"),
         (lambda: gym.make(DUEL, knockout=1), "above 1"),
         (lambda: gym.make(DUEL, knockout=float("nan")), "above 1"),
         (lambda: gym.make(DUEL, knockout="2"), "above 1"),

@@ -36,10 +36,13 @@ def test_the_manuals_processors_make_a_valid_env(example):
 
 
 def test_processed_actions_launch_fleets(example):
-    def first_capture(observation, mask):
+    def first_launch(observation, mask):
         return int(mask[1])
 
-    assert play(first_capture, DUEL, 2, opponent="noop", options=example).win_rate == 1
+    assert (
+        play(first_launch, DUEL, 2, opponent="noop", options=example | {"max_turns": 150}).win_rate
+        == 1
+    )
 
 
 def test_built_in_agents_play_the_same_behind_processors(example):
@@ -64,7 +67,7 @@ def test_a_learner_trains_on_processors_and_its_bot_plays_them(example, tmp_path
     from training import Learner
 
     small = {"n_envs": 4, "steps_per_update": 64, "eval_games": 2, "verbose": 0, "threads": 1}
-    example = example | {"max_decisions": 30}
+    example = example | {"max_turns": 20}
     Learner(DUEL, env_args=example, save_dir=tmp_path, **small).learn(total_steps=64)
     assert len(play(tmp_path, DUEL, 1, opponent="heuristic", options=example).outcomes) == 1
     with pytest.raises(SparringError, match="was trained on"):

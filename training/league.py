@@ -101,7 +101,7 @@ class League:
         """What `open_batch` takes, for one more batch."""
         if not self.is_mix:
             return self._settings.opponent
-        members = [*(member for member, _ in self._fixed), self._graduate, *self._pool]
+        members: list[Any] = [*(member for member, _ in self._fixed), self._graduate, *self._pool]
         self._mixes.append(Mix(members, self._weights()))
         return self._mixes[-1]
 

@@ -39,6 +39,8 @@ def checked_search(**options: Any) -> Search:
     for name, number in (("seconds", search.seconds or 0), ("trust", search.trust)):
         if not (isinstance(number, int | float) and 0 <= number < math.inf):
             raise SparringError(f"{name} is {number!r}. Use a number of 0 or more.")
+    if not (isinstance(search.hesitation, int | float) and 0 <= search.hesitation <= 1):
+        raise SparringError(f"hesitation is {search.hesitation!r}. Use a chance from 0 to 1.")
     budget = whole_number("budget", search.budget, 0, MOST_BUDGET)
     return replace(search, budget=budget, depth=whole_number("depth", search.depth, 1, MOST_DEPTH))
 

@@ -42,7 +42,7 @@ int main(int count, char** arguments) {
       outlook->look(*state);
       env::list_choices(*state, *outlook, seat, choices);
       const search::Lookahead settings{
-          {1 + dice.below(4), any_model(), any_model(), dice.below(3) / 2.0f},
+          {1 + dice.below(4), any_model(), any_model(), dice.below(2) / 3.0f, dice.below(3) / 2.0f},
           dice.below(2) == 0,
           dice.below(2) == 0,
           dice.below(2) / 100.0f};

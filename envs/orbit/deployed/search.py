@@ -29,12 +29,13 @@ _Ask = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_int, _Address, ctypes.c_int, *[_A
 class Search:
     """docs/orbit-search.md explains each."""
 
-    budget: int = 64
+    budget: int = 16
     seconds: float | None = None
-    depth: int = 10
+    depth: int = 40
     lookahead: str = "both"
     opponent_model: str = "heuristic"
     own_model: str = "heuristic"
+    hesitation: float = 0.0
     value: str = "heuristic"
     trust: float = 0.002
 
@@ -83,6 +84,7 @@ class SearchPlayer(Player):
                 search.depth,
                 search.own_model.encode(),
                 search.opponent_model.encode(),
+                ctypes.c_double(search.hesitation),
                 ctypes.c_double(VALUES[search.value]),
                 *LOOKAHEADS[search.lookahead],
                 ctypes.c_double(search.trust),

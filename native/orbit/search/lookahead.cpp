@@ -50,10 +50,17 @@ class Search {
     if (std::abs(standing_value(root_.state, root_.outlook, root_.seat)) > kSettled) return base_;
     list_changes();
     finalists_ = {base_};
-    const int room = budget_.left() / kSamplesPerFinalist / (settings_.per_planet ? 2 : 1);
+    // With no hesitation, every sample is the same.
+    const bool varies = settings_.rollout.hesitation > 0;
+    const int room =
+        budget_.left() / (varies ? kSamplesPerFinalist : 1) / (settings_.per_planet ? 2 : 1);
     room_ = static_cast<std::size_t>(std::clamp(room, 2, kMostFinalists));
+    // The rollouts go on with the heuristic, so its move keeps what the last search counted on.
+    if (settings_.joint) {
+      add(env::heuristic_action(root_.state, root_.outlook, root_.seat, root_.choices), room_);
+    }
     if (settings_.per_planet) try_each_planet();
-    if (settings_.joint) add_whole_moves();
+    if (settings_.joint) add_draws();
     const auto best = core::best_by_halving_together(
         static_cast<int>(finalists_.size()), budget_,
         [&](std::span<const int> chosen, int sample, std::span<double> values) {
@@ -61,7 +68,8 @@ class Search {
           for (const int index : chosen) actions.push_back(finalists_[index]);
           // Sample 0 picked the changes, so it would flatter them.
           return play(actions, sample + settings_.per_planet, values);
-        });
+        },
+        varies ? budget_.left() : 1);
     return finalists_[best.candidate];
   }
 
@@ -132,9 +140,8 @@ class Search {
     }
   }
 
-  // The heuristic's move, and draws from the policy.
-  void add_whole_moves() {
-    add(env::heuristic_action(root_.state, root_.outlook, root_.seat, root_.choices), room_);
+  // Whole moves, drawn from the policy.
+  void add_draws() {
     core::Random random(static_cast<std::uint64_t>(root_.state.step));
     const auto gumbel = [&] {
       constexpr int kSteps = 1 << 24;

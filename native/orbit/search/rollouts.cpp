@@ -11,8 +11,7 @@ namespace {
 constexpr int kTurnsOfIncome = 30;
 // Among several rivals, the strongest counts for this much, and their mean for the rest.
 constexpr float kLeaderShare = 0.5f;
-// In a sample other than the first, one launch in this many is dropped.
-constexpr int kHesitation = 3;
+constexpr int kPerMille = 1000;
 // A call of the network has a fixed cost, and each line that shares it takes 200 KB.
 constexpr std::size_t kMostLines = 32;
 
@@ -108,7 +107,8 @@ void Rollouts::hesitate(Line& line, int sample, bool first_turn) const {
     if (first_turn && seat == root_.seat) continue;
     Launches& moves = line.moves[seat];
     for (int at = moves.size() - 1; at >= 0; --at) {
-      if (core::Random(turn + moves[at].planet).below(kHesitation) == 0) moves.take(at);
+      const int roll = core::Random(turn + moves[at].planet).below(kPerMille);
+      if (static_cast<float>(roll) < settings_.hesitation * kPerMille) moves.take(at);
     }
   }
 }

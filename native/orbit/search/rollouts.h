@@ -18,7 +18,8 @@ struct Rollout {
   int depth;  // Turns played, the first included.
   int own_model;
   int opponent_model;
-  float learned;  // The critic's share in a position's value.
+  float hesitation;  // The chance that a model's launch is put off.
+  float learned;     // The critic's share in a position's value.
 };
 
 // A position that a player can see, and what it may do there.
@@ -37,8 +38,8 @@ class Rollouts {
   Rollouts(const Root& root, const Rollout& settings, Adviser& adviser)
       : root_(root), settings_(settings), adviser_(adviser) {}
 
-  // Writes each action's value. In sample 0 the models play their best. In any other, some of
-  // their planets now and then sit a turn out, the same ones whatever the action.
+  // Writes each action's value. The models hesitate in all samples but 0, and on the same planets
+  // and turns whatever the action.
   void play(std::span<const env::Action> actions, int sample, std::span<double> values);
 
  private:

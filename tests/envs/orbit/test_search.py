@@ -53,6 +53,10 @@ def test_search_makes_an_idle_policy_expand(lookahead):
     assert planets_after(idler(budget=16, **options)) > 1
 
 
+def test_search_with_hesitant_models_still_expands():
+    assert planets_after(idler(budget=32, depth=2, own_model="noop", hesitation=0.3)) > 1
+
+
 def test_with_no_budget_or_no_time_it_is_the_policy():
     assert planets_after(idler(budget=0)) == 1
     assert planets_after(idler(budget=10**6, seconds=1e-9)) == 1
@@ -112,6 +116,7 @@ def test_in_an_env_it_plays_legally_and_as_it_would_on_kaggle(env_id, seat):
         ("budget=-1", "whole number"),
         ("depth=0", "whole number"),
         ("seconds=soon", "number of 0 or more"),
+        ("hesitation=2", "from 0 to 1"),
         ("trust=nan", "number of 0 or more"),
         ("value=learnt", "Did you mean 'learned'"),
         ("opponent_model=3", "opponent_model"),

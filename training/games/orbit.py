@@ -19,16 +19,17 @@ FAST = {
     "opponent": "heuristic",
     "total_steps": "2M",
     "n_envs": 256,
-    "steps_per_update": 16_384,
+    "steps_per_update": 8192,
     "ppo_batch_size": 1024,
     "ppo_minibatch_size": 256,
     "ppo_epochs": 1,
-    "policy_lr": "0:1e-3,33%:1e-3,100%:5e-5",
-    "critic_lr": "0:1e-3,33%:1e-3,100%:5e-5",
-    "ppo_ent_coef": "linear:0.003:0",
+    "policy_lr": "0:7e-4,40%:7e-4,100%:2e-5",
+    "critic_lr": "0:1e-3,40%:1e-3,100%:1e-4",
+    "ppo_ent_coef": "0:0.002,40%:0.002,100%:0",
     # Just below 1, so that the leader finishes the game.
     "gae_gamma": 0.999,
-    "gae_lambda": 0.9,
+    # A launch shows in the forecasts at once, so the critic need not wait for it to land.
+    "gae_lambda": 0.8,
     # The value is then the expected result, from -1 to 1, which is what search wants.
     "standardize_returns": False,
 }

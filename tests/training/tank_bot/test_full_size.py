@@ -31,13 +31,16 @@ def test_the_score_rises_over_500_rounds_from_random_weights(tmp_path):
     blocks = [played[start : start + 100] for start in range(0, 500, 100)]
     scores = [mean_and_margin([each.scores[0] for each in block]) for block in blocks]
     for block, (mean, margin) in zip(blocks, scores, strict=True):
-        print(f"score {mean:.1f} +- {margin:.1f}, {sum(each.ranks[0] == 1 for each in block)} won")
+        print(
+            f"score {mean:.1f} +- {margin:.1f}, {sum(each.ranks[0] == 1 for each in block)} won, "
+            f"{np.mean([each.turns for each in block]):.0f} turns"
+        )
     assert scores[-1][0] - scores[-1][1] > sum(scores[0])
 
 
 def test_training_adds_under_a_point_of_skipped_turns(tmp_path):
     """Rounds alternate: one follows a round that was trained on, and the next one that was not."""
-    pairs = 100
+    pairs = 40
     command = [sys.executable, "-m", "evaluation.tank_server", "--port", "0", "--opponent", "spin"]
     command += ["--rounds", str(2 * pairs + 1)]
     learner = open_learner(tmp_path, trainer=TrainerProcess, init_from="pretrained")

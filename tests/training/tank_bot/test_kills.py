@@ -7,6 +7,7 @@ import time
 from collections import Counter
 
 import pytest
+import torch
 
 from evaluation.tank_server.server import Server
 from evaluation.tank_server.settings import ServerSettings
@@ -16,7 +17,11 @@ from training.rounds import store
 from training.rounds.settings import RoundSettings
 from training.runs import atomic
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="it forks")
+pytestmark = pytest.mark.skipif(
+    sys.platform != "linux" or torch.cuda.is_available(), reason="it forks, and then trains"
+)
+#: Rounds of a few dozen turns, paced so that they last a second or two.
+GAME = QUICK | {"gun_cooling": 3, "opponent": ("trackfire",), "turns_per_second": 30}
 
 
 def keep_playing(folder, seed, rounds_played, passes_in_use):
@@ -31,8 +36,7 @@ def keep_playing(folder, seed, rounds_played, passes_in_use):
         rounds_played.value += 1
 
     learner.act = noting_the_weights
-    settings = QUICK | {"gun_cooling": 0.1, "rounds": 10_000, "seed": seed * 10_000}
-    play(learner, Server(ServerSettings(**settings, opponent=("spin",))).run, report=count)
+    play(learner, Server(ServerSettings(**GAME, rounds=100, seed=seed * 100)).run, report=count)
 
 
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
@@ -42,8 +46,10 @@ def keep_playing(folder, seed, rounds_played, passes_in_use):
 def test_a_kill_never_costs_more_than_the_last_round(tmp_path, kills):
     forking, chance = multiprocessing.get_context("fork"), random.Random(0)
     rounds_played, passes_in_use = forking.RawValue("q"), forking.RawValue("q")
-    rounds_lost, mid_save, saved = Counter(), 0, store.Progress()
-    open_learner(tmp_path).close()
+    rounds_lost, mid_save = Counter(), 0
+    with open_learner(tmp_path) as learner:  # What a first round loads, each fork then has.
+        play(learner, Server(ServerSettings(**GAME | {"turns_per_second": -1}, rounds=1)).run)
+    saved = learner.progress
 
     def saving():
         return any(
@@ -58,10 +64,9 @@ def test_a_kill_never_costs_more_than_the_last_round(tmp_path, kills):
         bot.start()
         try:
             wait_until(lambda: rounds_played.value > saved.rounds)  # noqa: B023
-            time.sleep(chance.random())
             if kill % 2:
                 wait_until(saving)
-                time.sleep(chance.random() / 100)
+            time.sleep(chance.random() * (0.03 if kill % 2 else 2))
         finally:
             bot.kill()
             bot.join()
@@ -74,4 +79,4 @@ def test_a_kill_never_costs_more_than_the_last_round(tmp_path, kills):
         rounds_lost[rounds_played.value - saved.rounds] += 1
     print(f"\n{mid_save} of {kills} kills came in a save. Rounds lost: {rounds_lost}. {saved}")
     if kills > 2:
-        assert max(rounds_lost) <= 1 and mid_save >= kills // 5
+        assert max(rounds_lost) <= 1 and mid_save >= kills // 5 and saved.passes >= kills // 5

@@ -126,7 +126,14 @@ class Player:
                 case events.WonRoundEvent():
                     now.won = True
         bot = tick.bot_state
-        row = (self._id, bot.energy, bot.x, bot.y, bot.direction, bot.gun_direction)
+        row: tuple[float, ...] = (
+            self._id,
+            bot.energy,
+            bot.x,
+            bot.y,
+            bot.direction,
+            bot.gun_direction,
+        )
         row += (bot.radar_direction, bot.radar_sweep, bot.speed, bot.turn_rate)
         row += (bot.gun_turn_rate, bot.radar_turn_rate, bot.gun_heat)
         now.seat.see(tick.turn_number, row, bot.enemy_count, scans, hits, crashes, hit_wall, shots)

@@ -33,7 +33,7 @@ def play(
     before = learner.progress
 
     def report(figures: dict[str, float]) -> None:
-        totals.update({"rounds": 1, "scored": "score" in figures, **figures})  # type: ignore[dict-item]
+        totals.update({"rounds": 1, "scored": "score" in figures, **figures})
         ending = "interrupted" if "won" not in figures else "won" if figures["won"] else "lost"
         score = f", score {figures['score']:.0f}" if "score" in figures else ""
         print(

@@ -36,7 +36,8 @@ BLESSINGS = {
 
 def page(event: str, options: list[tuple[str, bool]], story: str = "") -> Screen:
     """`options` are each button's text, and whether it is enabled."""
-    listed, choices = [], []
+    listed: list[Json] = []
+    choices: list[str] = []
     for text, enabled in options:
         label = text.partition("]")[0].lstrip("[").strip()
         listed.append({"text": text, "label": label, "disabled": not enabled})
@@ -65,8 +66,8 @@ def _terms(option: Json) -> str:
     return f"[{option['label']}] {' '.join(terms)}" if option["enabled"] else "[Locked]"
 
 
-def _blessing(bonus: str, cost: str, max_hp: int, hp: int) -> str:
-    tenth = max_hp // 10
+def _blessing(bonus: str, cost: str, hero: Json) -> str:
+    tenth, hp = hero["max_hp"] // 10, hero["hp"]
     prices = {
         "NONE": "",
         "TEN_PERCENT_HP_LOSS": f"Max HP -{tenth}. ",
@@ -98,7 +99,7 @@ def choose_option(stage: Stage) -> Script:
     options, hero = run.event_options(), stage.hero()
     texts = [_terms(option) for option in options]
     if event == "Neow Event":
-        texts = [_blessing(*offer, hero["max_hp"], hero["hp"]) for offer in run.offer()["neow"]]
+        texts = [_blessing(bonus, cost, hero) for bonus, cost in run.offer()["neow"]]
     shown = _shown_places(event, options)
     buttons = [(texts[place], options[place]["enabled"]) for place in shown]
     words = yield page(event, [("spin", True)] if event == "Wheel of Change" else buttons)

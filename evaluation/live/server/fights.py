@@ -155,11 +155,18 @@ class Fight:
     def _hand(self, selection: Json) -> Script:
         """Cards that cannot be picked are lifted out, and picked ones leave the list."""
         left = [(index, self._card(card)) for index, card in selection["candidates"]]
-        many, picked = selection["many"], []
-        most = 1 if not many else selection["amount"] if selection["amount"] < 10 else ANY_NUMBER
+        picked: list[tuple[int, Json]] = []
+        many = selection["many"]
+        most = (
+            1
+            if not many
+            else selection["amount"]
+            if selection["amount"] < TENTH_CARD
+            else ANY_NUMBER
+        )
         while True:
             hand = [card for _, card in left]
-            state = {"hand": hand, "selected": [card for _, card in picked]}
+            state: Json = {"hand": hand, "selected": [card for _, card in picked]}
             state |= {"max_cards": most, "can_pick_zero": many}
             choices = listing.names(hand) if len(picked) < most else []
             buttons = ("confirm",) if many or picked else ()

@@ -48,14 +48,14 @@ class Screen:
 
 
 @cache
-def _card_flags() -> Json:
+def _card_flags() -> dict[Any, Any]:
     return slay_live.card_flags()
 
 
 @cache
 def _printed(game_id: str, upgrades: int) -> Json:
     row = table("cards")[game_id]
-    targeted, exhausts, ethereal = _card_flags()[game_id, upgrades > 0]  # type: ignore[index]
+    targeted, exhausts, ethereal = _card_flags()[game_id, upgrades > 0]
     return {
         "id": game_id,
         "name": row["name"] + ("", "+", f"+{upgrades}")[min(upgrades, 2)],

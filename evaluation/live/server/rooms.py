@@ -138,12 +138,12 @@ def shop(stage: Stage) -> Script:
     """One step in the open shop. Returns whether it is still open."""
     offer, gold = stage.run.offer(), stage.hero()["gold"]
     removal = offer["remove"]
-    state = {"purge_available": removal is not None, "purge_cost": removal or 0}
+    state: Json = {"purge_available": removal is not None, "purge_cost": removal or 0}
     moves = {"buy_remove": "purge"} if removal is not None and removal <= gold else {}
-    shelves = {"card": stage.uuids.offered, "relic": listing.relic, "potion": listing.potion}
+    shelves: Json = {"card": stage.uuids.offered, "relic": listing.relic, "potion": listing.potion}
     for kind, describe in shelves.items():
         wares = {at: ware for at, ware in enumerate(offer[f"{kind}s"]) if ware}
-        state[f"{kind}s"] = [{**describe(item), "price": price} for item, price in wares.values()]  # type: ignore[operator]
+        state[f"{kind}s"] = [{**describe(item), "price": price} for item, price in wares.values()]
         for at, ware in zip(wares, state[f"{kind}s"], strict=True):
             if ware["price"] <= gold:
                 moves[f"buy_{kind} {at}"] = ware["name"].lower()

@@ -82,10 +82,10 @@ class Roster:
 
 
 def _powers(facts: Json, player: Json, card: Callable[[Any], Json]) -> list[Json]:
-    powers = [
-        power(*held, **({"card": card(facts["held"])} if held[0] == "Stasis" else {}))
-        for held in facts["powers"]
-    ]
+    powers = [power(*held) for held in facts["powers"]]
+    for each in powers:
+        if each["id"] == "Stasis":
+            each["card"] = card(facts["held"])
     also = ALSO_SHOWN.get(facts["id"])
     if also and all(each["id"] != also[0] for each in powers):
         powers.append(power(*also))

@@ -107,7 +107,10 @@ class Stage:
             "max_hp": hero["max_hp"],
             "gold": hero["gold"],
             "deck": self.late_deck or self.uuids.deck,
-            "relics": [listing.relic(*held, played, hero["tea_brewed"]) for held in hero["relics"]],
+            "relics": [
+                listing.relic(name, uses, played, hero["tea_brewed"])
+                for name, uses in hero["relics"]
+            ],
             "potions": self._potions(hero["potions"]),
             **extra,
         }

@@ -193,9 +193,7 @@ std::optional<std::string> Fight::forced_command(const Json& message) {
   picking_ = false;
   cards_selected_ = screen["selected"].size();
   if (type != "NONE") {
-    const bool done =
-        !offers(message, "choose") || (type == "HAND_SELECT" && screen["hand"].size() == 0);
-    if (!done) return std::nullopt;
+    if (offers(message, "choose")) return std::nullopt;
     return right_button(message).empty() ? kWait : right_button(message);
   }
   const Json& monsters = state["combat_state"]["monsters"];
@@ -303,7 +301,7 @@ void Fight::rebuild(const Json& state, Run& run, Notes& notes) {
 
 // The game has the last word on what can be played or drunk now.
 void Fight::note_hand(const Json& state, Combat& combat) {
-  aimed_cards_ = 0;
+  aimed_cards_ = thrown_potions_ = 0;
   for (int index = 0; index < combat.hand.size(); ++index) {
     const Json& listed = state["combat_state"]["hand"].at(index);
     Card& card = combat.hand[index];
@@ -320,6 +318,7 @@ void Fight::note_hand(const Json& state, Combat& combat) {
   for (const int slot : core::Bits(combat.options().held_potions)) {
     const Json& listed = state["potions"].at(slot);
     PotionId& potion = combat.potions[static_cast<std::size_t>(slot)];
+    thrown_potions_ |= unsigned{listed["requires_target"].flag()} << slot;
     const bool known = potion_with_id(listed["id"].text()) != PotionId::None;
     if (!known || (listed["can_use"].denied() && can_drink(combat, potion)))
       potion = PotionId::None;
@@ -340,21 +339,17 @@ std::string Fight::command_for(Move move) {
   const Combat& combat = *last_;
   move_ = move;
   escape_waits_ = 0;
-  const auto aim = [&](int slot) {
+  const auto aim = [&](unsigned aimed) -> std::string {
+    const unsigned targets = combat.options().targets;
+    if (move.target == kNoTarget && ((aimed >> move.index & 1) == 0 || targets == 0)) return "";
+    const int slot = move.target == kNoTarget ? std::countr_zero(targets) : move.target;
     return ' ' + std::to_string(monster_places_[static_cast<std::size_t>(slot)]);
   };
   switch (move.kind) {
-    case Move::Kind::Play: {
-      const std::string play = "play " + std::to_string(move.index + 1);
-      if (move.target != kNoTarget) return play + aim(move.target);
-      const unsigned targets = combat.options().targets;
-      const bool aimed = (aimed_cards_ >> move.index & 1) != 0 && targets != 0;
-      return aimed ? play + aim(std::countr_zero(targets)) : play;
-    }
+    case Move::Kind::Play: return "play " + std::to_string(move.index + 1) + aim(aimed_cards_);
     case Move::Kind::Potion:
       if (combat.potions[move.index] == PotionId::SmokeBomb) escape_waits_ = kEscapeWaits;
-      return "potion use " + std::to_string(move.index) +
-             (move.target == kNoTarget ? "" : aim(move.target));
+      return "potion use " + std::to_string(move.index) + aim(thrown_potions_);
     case Move::Kind::DiscardPotion: return "potion discard " + std::to_string(move.index);
     case Move::Kind::EndTurn: return "end";
     case Move::Kind::Skip: return "skip";

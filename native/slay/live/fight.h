@@ -47,7 +47,8 @@ class Fight {
   // Where the message lists what the engine numbers.
   std::array<int, kMaxMonsters> monster_places_{};
   std::vector<int> choice_places_;
-  unsigned aimed_cards_ = 0;  // the hand's cards that the game wants a target for, a bit each
+  // What the game may want a target for, whether or not the engine does. A bit an index.
+  unsigned aimed_cards_ = 0, thrown_potions_ = 0;
 
   // A pick of several cards takes a command for each, from the right, and then `confirm`.
   std::vector<int> picks_left_;

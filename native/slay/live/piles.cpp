@@ -92,9 +92,11 @@ void recall(const Combat& combat, Card& card, const Combat* expected, bool may_b
 
 void read_piles(const Json& state, Serials& serials, Combat& combat, Notes& notes) {
   const Json& fight = state["combat_state"];
-  const bool choosing = state["screen_type"].text() == "HAND_SELECT";
+  const Json& on_screen = state["screen_state"]["hand"];
   PileReader reader(serials, combat, notes);
-  reader.read(choosing ? state["screen_state"]["hand"] : fight["hand"], combat.hand);
+  reader.read(state["screen_type"].text() == "HAND_SELECT" && on_screen.size() > 0 ? on_screen
+                                                                                   : fight["hand"],
+              combat.hand);
   reader.read(fight["discard_pile"], combat.discard_pile);
   reader.read(fight["exhaust_pile"], combat.exhaust_pile);
   reader.read_sorted(fight["draw_pile"], combat.draw_pile);

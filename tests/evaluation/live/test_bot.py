@@ -147,7 +147,7 @@ def test_a_smoke_bomb_is_waited_out():
         on_map(hp=1, potions=["SmokeBomb"], deck=["Wound"] * 5), lambda run: run.screen == "combat"
     )
     sent = play_until(game_at(run), new_bot(), lambda game: screen_of(game) == "MAP")
-    assert sent[-4:] == ["potion use 0", "wait 30", "wait 30", "proceed"]
+    assert sent[-4:] == ["potion use 0 0", "wait 30", "wait 30", "proceed"]
 
 
 @pytest.mark.parametrize("screen", SCREENS)

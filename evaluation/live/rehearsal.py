@@ -27,6 +27,7 @@ from evaluation.live.slay.command import bot_command
 from evaluation.live.slay.mirror import library_path, open_library
 from evaluation.live.slay.players import MACRO, load_players
 from evaluation.live.slay.settings import Settings
+from evaluation.progress import progress_bar
 from evaluation.results import mean_interval
 
 #: The server's own test for a loop. No floor takes nearly so many commands.
@@ -150,10 +151,12 @@ def rehearse(
     rehearsal = Rehearsal(settings)
     options = {"combat": rehearsal.agents["combat"], "ascension": settings.ascension}
     direct = arena.play(rehearsal.agents["macro"], MACRO.env_id, runs, seed=seed, options=options)
-    tallies = [
-        rehearsal.play(slay.seed_text(each), python if number < started else None, number % 2 == 1)
-        for number, each in enumerate(direct.seeds.tolist())
-    ]
+    tallies = []
+    with progress_bar(runs, wanted=True) as advance:
+        for number, each in enumerate(direct.seeds.tolist()):
+            process = python if number < started else None
+            tallies.append(rehearsal.play(slay.seed_text(each), process, number % 2 == 1))
+            advance(1)
     floors = np.array([tally.floor for tally in tallies])
     differences = floors - direct.stat("floor")
     return {

@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import secrets
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from envs.civ import IDS
+from envs.civ.batch import CivBatch
 from envs.civ.decode import ORDERS, place
 from envs.errors import SparringError
 from envs.play import Menu
 from envs.views.single import SingleEnv
+from envs.wrappers import Opponents
 
 RANDOM_SEEDS = 10**6
 PIECE, ORDER, TILE = range(3)
@@ -29,10 +31,11 @@ class CivTextGame:
         if seed is not None and not (seed.isascii() and seed.isdecimal()):
             raise SparringError(f"The seed is {seed!r}. Use a whole number.")
         number = secrets.randbelow(RANDOM_SEEDS) if seed is None else int(seed)
-        self._env = SingleEnv(env_id, **{"opponent": "heuristic"} | options)
+        options.setdefault("opponent", "heuristic")
+        self._env = SingleEnv(env_id, **options)
         self._env.reset(seed=number)
-        self._seats: Any = self._env.batch
-        self._seat = int(self._seats.seats[0, 0])
+        self._table = cast(Opponents, self._env.batch)
+        self._seat = int(self._table.seats[0, 0])
         self._chosen: list[int] = []
         self.title = f"Seed {number}, seat {self._seat}"
         self.pages = {"map": self.overview, "legend": lambda: LEGEND}
@@ -67,7 +70,7 @@ class CivTextGame:
         return f"{self.overview()}\n{words[self._game().outcome(self._seat)]}"
 
     def _game(self) -> Any:
-        return self._seats.inner.game_in(0)
+        return cast(CivBatch, self._table.inner).game_in(0)
 
 
 TEXT_GAMES = {env_id: partial(CivTextGame, env_id) for env_id in IDS.values()}

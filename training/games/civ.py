@@ -9,25 +9,32 @@ if TYPE_CHECKING:
     from training.networks.base import Network
     from training.networks.settings import NetworkSettings
 
+#: For a clone of a built-in agent. A short spell of large steps and entropy frees it from the
+#: script. A longer one scatters its orders over the map, since each matters so little.
 FAST = {
     "trunk_channels": 64,
     "trunk_blocks": 1,
     "critic_hidden": 64,
-    "total_steps": "10M",
+    "total_steps": "6M",
+    "eval_every": "500k",
     "test_games": 200,
     "n_envs": 256,
     "steps_per_update": 16_384,
     "ppo_batch_size": 1024,
     "ppo_minibatch_size": 512,
     "ppo_epochs": 1,
-    "policy_lr": 1e-3,
+    "policy_lr": "0:6e-4,340k:6e-4,350k:1.2e-3,730k:1.2e-3,740k:5e-4,1.9M:4e-4,2.9M:8e-5",
     "critic_lr": 1e-3,
-    "ppo_ent_coef": 0.003,
-    "gae_gamma": 0.998,
-    "gae_lambda": 0.95,
+    "ppo_ent_coef": "0:0.005,340k:0.005,350k:0.025,730k:0.025,740k:0",
+    "gae_gamma": "0:0.998,730k:0.998,740k:0.9995",
+    "gae_lambda": 0.98,
 }
 
-PRESETS: dict[str, dict[str, Any]] = {"fast": FAST}
+PRESETS: dict[str, dict[str, Any]] = {
+    "fast": FAST,
+    # For a policy that PPO has already trained, such as `pretrained`.
+    "polish": FAST | {"policy_lr": "linear:3e-4:5e-5", "ppo_ent_coef": 0.0, "gae_gamma": 0.9995},
+}
 
 
 def build_network(spec: Spec, settings: NetworkSettings) -> Network:

@@ -3,13 +3,17 @@
 After a deliberate change of the rules, `python -m tests.envs.civ.test_agents` stores them anew.
 """
 
+import json
 import zlib
 from pathlib import Path
 
+import gymnasium as gym
 import pytest
 
+import evaluation
 from envs.civ import ORDERS
 from envs.civ.decode import GAMES, TARGETED, place
+from evaluation import evaluate
 
 PLAYTHROUGHS = {"duel": (7, ["mcts", "heuristic"], 200), "five": (7, ["mcts", *["random"] * 4], 12)}
 SHOWN_EVERY = 50
@@ -79,6 +83,22 @@ def test_neither_seat_is_favoured(agent):
 @pytest.mark.slow
 def test_mcts_beats_the_heuristic():
     assert duels("mcts", "heuristic", 400)[0] >= 0.6 * 400
+
+
+def test_the_pretrained_policy_beats_random_from_observations_and_flat_masks():
+    env = gym.make("civ/Duel-v0", strict=True)
+    bot = evaluation.load_agent("pretrained", env=env)
+    observation, done = env.reset(seed=1)[0], False
+    while not done:
+        observation, _, done, _, info = env.step(bot(observation, env.action_masks()))
+    assert info["outcome"] == 1 and info["conquest"]
+
+
+@pytest.mark.slow
+def test_the_pretrained_policy_beats_mcts(capsys):
+    flags = ["--model-path", "pretrained", "--opponent", "mcts", "--episodes", "200"]
+    evaluate.main(["--env", "civ/Duel-v0", *flags])
+    assert json.loads(capsys.readouterr().out)["win_rate"] >= 0.55
 
 
 if __name__ == "__main__":

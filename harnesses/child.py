@@ -30,9 +30,10 @@ class Tail:
     """The last bytes of a stream."""
 
     def __init__(self) -> None:
-        self._kept = b""
+        self._kept, self.total = b"", 0
 
     def add(self, data: bytes) -> None:
+        self.total += len(data)
         self._kept = (self._kept + data[-LOG_BYTES:])[-LOG_BYTES:]
 
     def drain(self, stream: IO[bytes]) -> None:
@@ -81,6 +82,11 @@ class Child:
     @property
     def ended(self) -> bool:
         return not self._end.alive
+
+    @property
+    def logged(self) -> int:
+        """The bytes of its stderr so far."""
+        return self._log.total
 
     def send(self, data: bytes = b"") -> None:
         """Writes what the pipe has room for. A later call carries on."""

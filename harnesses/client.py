@@ -8,8 +8,9 @@ from typing import Any, Self
 
 from harnesses.connection import GLANCE_SECONDS, Message, shut_down, with_output
 from harnesses.conversation import SEED_BITS, Conversation
-from harnesses.errors import HarnessError
+from harnesses.errors import HarnessError, Violation
 from harnesses.launch import DEFAULT_TIMEOUT_SECONDS, Command, plan_launch
+from harnesses.observations import observation_of
 from harnesses.view import View
 
 
@@ -69,7 +70,7 @@ class Client:
 
     def act(self, action: Any) -> View:
         """Plays one of `view.legal` for the seat to act."""
-        return self._view_after(self.conversation.ask_act, action)
+        return self._view_after(self.conversation.ask_act, _plain(action))
 
     def end_turn(self) -> View:
         if self.game.end_turn is None:
@@ -98,5 +99,17 @@ class Client:
 
     def _view_after(self, ask: Callable[..., None], *arguments: Any) -> View:
         self._ask(ask, *arguments)
-        assert self.conversation.view is not None
-        return self.conversation.view
+        view = self.conversation.view
+        assert view is not None
+        try:
+            view.observation = observation_of(view, self.game)
+        except Violation as violation:
+            raise self.conversation.fail(violation) from None
+        return view
+
+
+def _plain(action: Any) -> Any:
+    """NumPy's numbers and arrays as Python's."""
+    if isinstance(action, list | tuple):
+        return [_plain(each) for each in action]
+    return action.tolist() if hasattr(action, "tolist") else action

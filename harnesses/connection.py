@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import codecs
 import json
+import re
 import time
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NoReturn
@@ -22,6 +23,10 @@ LONGEST_GAP_SECONDS = 0.25
 #: What one look reads at most, so that a game that never stops talking still runs out of time.
 READS_A_LOOK = 64
 LONGEST_BANNER_LINES = 200
+#: The first reply, on the line of a banner that had no newline.
+AFTER_BANNER = re.compile(rb'[^{]+(\{(?=.*"ok"\s*:)(?=.*"id"\s*:).*\})', re.DOTALL)
+#: A game that logs this much in place of a reply is told so.
+FLOOD_BYTES = 1 << 20
 SHUTDOWN_SECONDS = 2.0
 
 
@@ -43,7 +48,7 @@ class Connection:
         self.pending: str | None = None
         #: The time for which it has been waited for.
         self.waited = 0.0
-        self._id, self._looked = 0, 0.0
+        self._id, self._looked, self._logged_before = 0, 0.0, 0
         self._banner, self._banner_lines = Tail(), 0
         self._notification: bytearray | None = None
 
@@ -57,6 +62,7 @@ class Connection:
         self._id += 1
         self.pending, self._notification = kind, None
         self.waited, self._looked = 0.0, time.monotonic()
+        self._logged_before = self.child.logged
         self.child.send(line.encode() + b"\n")
 
     def poll(self, has_output: bool = True) -> Message | None:
@@ -108,6 +114,8 @@ class Connection:
     def _read_line(self, line: bytearray) -> Message | None:
         if not (line := line.removeprefix(codecs.BOM_UTF8).strip()):
             return None
+        if self._starting and (reply := AFTER_BANNER.fullmatch(line)):
+            line = bytearray(reply[1])
         if self._starting and not line.startswith(b"{"):
             self._banner.add(bytes(line) + b"\n")
             self._banner_lines += 1
@@ -157,6 +165,8 @@ class Connection:
             fix = f'It sent {quote(self._notification)}, but a reply needs an "id".'
         elif self.child.unread.strip():
             fix = f"It sent {quote(self.child.unread)}, but a reply must end with a newline."
+        elif (logged := self.child.logged - self._logged_before) >= FLOOD_BYTES:
+            fix = f"It flooded stderr with {logged >> 20:,} MB instead. Look for a loop there."
         return Violation(f"timed out with no reply in {self._timeout:g} s. {fix}")
 
     def _explain(self, cause: str, asked: str = "") -> str:

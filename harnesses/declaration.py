@@ -16,6 +16,8 @@ MOST_SEATS = 64
 #: Of an observation's numbers, and of a mask's bits.
 MOST_VALUES = 1 << 22
 MOST_DECISIONS = 10**9
+#: Of a field. NumPy has a limit, and a batch adds axes of its own.
+MOST_AXES = 16
 #: For each type of observation: its `struct` code, and its range.
 DTYPES: dict[str, tuple[str, float, float]] = {
     "float32": ("f", -math.inf, math.inf),
@@ -131,6 +133,8 @@ def _read_observation(declared: Any) -> dict[str, Field]:
 def _read_field(declared: Any, place: str) -> Field:
     declared = table(declared, place, [each.name for each in fields(Field)])
     shape = _read_sizes(declared.get("shape"), f"{place}.shape")
+    if len(shape) > MOST_AXES:
+        raise wrong(f"{place}.shape", shape, f"an array of {MOST_AXES} sizes at most")
     if (dtype := text(declared.get("dtype", "float32"), f"{place}.dtype")) not in DTYPES:
         raise wrong(f"{place}.dtype", dtype, f"one of {', '.join(DTYPES)}")
     _, lowest, highest = DTYPES[dtype]

@@ -10,9 +10,18 @@ from array import array
 from collections.abc import Mapping
 from typing import Any
 
-from harnesses.declaration import DTYPES, Field
+from harnesses.declaration import DTYPES, Declaration, Field
 from harnesses.errors import Violation
 from harnesses.reading import table, whole, wrong
+from harnesses.view import View
+
+
+def observation_of(view: View, game: Declaration) -> dict[str, array]:
+    """Empty if the game declares no fields, or has ended and sent none."""
+    sent = view.raw.get("observation")
+    if not game.observation or (view.over and sent is None):
+        return {}
+    return read_observation(sent, game.observation)
 
 
 def read_observation(observation: Any, fields: Mapping[str, Field]) -> dict[str, array]:

@@ -14,7 +14,7 @@ from typing import Any, NoReturn
 from harnesses.client import Client
 from harnesses.errors import HarnessError, Refused, Violation, quote
 from harnesses.launch import DEFAULT_TIMEOUT_SECONDS, plan_launch
-from harnesses.observations import check_bounds, read_observation
+from harnesses.observations import check_bounds
 from harnesses.view import View
 
 SUCCESS, CHECK_FAILED, BAD_INPUT, INTERRUPTED = 0, 1, 2, 130
@@ -103,10 +103,9 @@ class Play:
         return view
 
     def _checked(self, view: View) -> View:
-        fields, sent = self.client.game.observation, view.raw.get("observation")
-        if fields and not (view.over and sent is None):
-            for name, numbers in read_observation(sent, fields).items():
-                check_bounds(numbers, name, fields[name])
+        fields = self.client.game.observation or {}
+        for name, numbers in view.observation.items():
+            check_bounds(numbers, name, fields[name])
         return view
 
 

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from array import array
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from harnesses.declaration import MOST_DECISIONS, Declaration
@@ -30,6 +31,8 @@ class View:
     events: list[Any]
     #: The view as the game sent it, with `observation` and any keys of the game's own.
     raw: dict[str, Any]
+    #: Each declared field's numbers in row-major order, which a `Client` fills in.
+    observation: Mapping[str, array] = field(default_factory=dict)
 
     @property
     def over(self) -> bool:

@@ -15,7 +15,7 @@ from envs.spec import Spec, pack_masks
 from harnesses import Declaration, View
 from harnesses.errors import quote
 from harnesses.legal import Legal, Listed, every_value
-from harnesses.observations import check_bounds, read_observation
+from harnesses.observations import check_bounds, observation_of
 
 
 @dataclass(slots=True)
@@ -91,11 +91,8 @@ class Codec:
         )
 
     def _declared_fields(self, view: View) -> dict[str, np.ndarray]:
-        declared, sent = self._game.observation or {}, view.raw.get("observation")
-        if view.over and sent is None:
-            return {}
-        fields = {}
-        for own, numbers in read_observation(sent, declared).items():
+        declared, fields = self._game.observation or {}, {}
+        for own, numbers in observation_of(view, self._game).items():
             name, array = self._names[own], np.frombuffer(numbers, numbers.typecode)
             low, high = self._bounds[name]
             if np.count_nonzero((array >= low) & (array <= high)) < len(array):

@@ -84,6 +84,8 @@ if path := os.environ.get("FAMILY"):
         print(os.getpid(), *(each.pid for each in young), file=file)
 if STYLE == "godot":
     out.write("\ufeffGodot Engine v4.3\r\n[info] 4.3 \u2713\r\n".encode() + b"\xff\r\n")
+if STYLE == "prompt":
+    out.write(b"Loading... ")
 
 seed = None
 for line in sys.stdin:

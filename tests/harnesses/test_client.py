@@ -6,6 +6,7 @@ import sys
 import time
 import tracemalloc
 
+import numpy as np
 import pytest
 
 from harnesses import Client, HarnessError, Refused, connection, pipes
@@ -26,7 +27,7 @@ def family_in(path):
     return [int(pid) for pid in path.read_text().split()]
 
 
-@pytest.mark.parametrize("style", ["plain", "godot"])
+@pytest.mark.parametrize("style", ["plain", "godot", "prompt"])
 def test_it_plays_a_game_whatever_the_servers_habits(style, either_pipes):
     news = []
     with Client(**nim(style=style), on_notification=news.append) as client:
@@ -34,7 +35,8 @@ def test_it_plays_a_game_whatever_the_servers_habits(style, either_pipes):
         assert client.view().raw["observation"] == {"sticks": [9]}
         assert client.reset(1, {"sticks": 6}).legal.actions == [0, 1, 2]
         assert client.suggest("heuristic") == 1
-        view = client.act(2)
+        view = client.act(np.int64(2))
+        assert view.observation["sticks"].tolist() == [3]
         assert (view.seat, view.stats, view.rewards, view.over) == (1, {"left": 3}, (0, 0), False)
         assert client.end_turn().seat == 0
         view = client.act(1)
@@ -51,7 +53,7 @@ FAULTS = {
     "wrong_id": "the wrong id: 4, not 3",
     "no_id": 'a reply needs an "id"',
     "close": "closed its stdout",
-    "flood": "timed out",
+    "flood": "timed out.*flooded stderr",
     "endless": "a line of over 16 MB",
     "chatter": "timed out",
 }
@@ -64,7 +66,7 @@ def test_a_fault_is_named_with_the_log_and_ends_the_process(fault, either_pipes)
     talk = client.conversation
     talk.ask_act(0)
     # The short time limit starts once the fault has struck, however busy the machine is.
-    while not talk.child.log():
+    while not talk.child.log() or (fault == "flood" and talk.child.logged < 2 << 20):
         time.sleep(0.005)
     if "timed out" in FAULTS[fault] or fault == "no_id":
         pipes.readable([talk.child.pipes.fileno()], 30 * (fault == "no_id"))
@@ -120,6 +122,8 @@ def test_a_request_too_large_for_the_pipe_arrives(either_pipes):
         ({"legal": []}, "offered no legal action"),
         ({"legal": [3]}, "an action in view.legal is 3"),
         ({"legal": [True]}, "an action in view.legal is true"),
+        ({"observation": {"sticks": [1, 2]}}, "sent 2 numbers"),
+        ({"observation": None}, "view.observation is missing"),
         ({"seat": None}, "view.seat is missing"),
         ({"rewards": [1]}, "an array of 2, one for each seat"),
         ({"result": [2, 0]}, "from -1 to 1"),

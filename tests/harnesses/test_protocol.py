@@ -107,6 +107,7 @@ def test_the_pages_client_example_runs():
         ({"actions": []}, "one size or more"),
         ({"depends_on": {"0": 1}}, "after the first"),
         ({"observation": {"map": {"shape": [2], "dtype": "int64"}}}, "one of float32"),
+        ({"observation": {"map": {"shape": [1] * 17}}}, "16 sizes at most"),
         ({"observation": {"map": [2]}}, "an object"),
         ({"grid": {"tiles": [0]}}, "game.grid.field is missing"),
         ({"agents": ["my ai"]}, "a word"),

@@ -12,6 +12,7 @@ from envs.seeds import SeedRange, draw_seeds
 from evaluation import arena
 from tests.training.imitate import toys as errands
 from tests.training.learner.toys import ENV_ID, SMALL, metrics
+from training import validation
 from training.sweep.__main__ import main
 from training.sweep.halving import survivor_counts, sweep
 from training.sweep.trials import Cloning, Interrupted
@@ -157,13 +158,18 @@ def test_version_1_carries_on_with_its_own_settings_only(tmp_path):
             sweep(save_dir=tmp_path)
 
 
-def test_the_command_finds_the_rate_that_learns_on_validation_seeds(tmp_path, capsys, monkeypatch):
-    played, play_games = [], arena.play_games
+def seeds_played_by(module, monkeypatch):
+    played, play_games = [], module.play_games
     monkeypatch.setattr(
-        arena,
+        module,
         "play_games",
-        lambda *given, **more: played.append(given[2]) or play_games(*given, **more),
+        lambda *given, **more: played.append(list(given[2])) or play_games(*given, **more),
     )
+    return played
+
+
+def test_the_command_finds_the_rate_that_learns_on_validation_seeds(tmp_path, capsys, monkeypatch):
+    judged, picked_on = (seeds_played_by(each, monkeypatch) for each in (arena, validation))
     flags = [f"--{name.replace('_', '-')}={value}" for name, value in SMALL.items()]
     flags += [f"--env={ENV_ID}", f"--save-dir={tmp_path}", "--total-steps=1536", "--games=40"]
     main([*flags, "--vary", "policy_lr=0,1e-9,linear:0.03:0"])
@@ -171,7 +177,8 @@ def test_the_command_finds_the_rate_that_learns_on_validation_seeds(tmp_path, ca
     assert (winner["trial"], winner["win_rate"], winner["steps"]) == ("3", 1, 640)
     rates = [row["train/policy_lr"] for row in metrics(winner["run"])]
     assert rates == pytest.approx([0.03 * (1 - update / 10) for update in range(10)])
-    assert [list(seeds) for seeds in played] == [list(draw_seeds(SeedRange.VALIDATION, 1, 40))] * 5
+    assert judged == [list(draw_seeds(SeedRange.VALIDATION, 1, 40))] * 5
+    assert picked_on and set(judged[0]).isdisjoint(set().union(*picked_on))
 
 
 def test_trials_start_from_their_clones(tmp_path):

@@ -12,6 +12,7 @@ from envs.agents.loading import as_agent, is_name, load_agent, options_for
 from envs.errors import SparringError
 from envs.matches import NATIVE, Conditions
 from envs.registry import DEFAULT_ENV, ENTRIES
+from envs.secret_options import without_secrets
 from envs.sources import Source, open_batch
 from evaluation.arena import play
 from evaluation.command import print_table
@@ -101,7 +102,7 @@ def evaluate(
     report = {
         "version": REPORT_VERSION,
         "env": env_id or _builder_name(env),
-        "options": options_for(players[0], env, chosen),
+        "options": without_secrets(options_for(players[0], env, chosen)),
         "agent": str(agent),
         "seed": seed,
         "greedy": greedy,

@@ -15,6 +15,7 @@ from envs.agents.bots import RANDOM
 from envs.agents.loading import as_agent, is_name, load_agent
 from envs.errors import SparringError, whole_number
 from envs.matches import NATIVE, Conditions, agent_file, match_envs
+from envs.secret_options import without_secrets
 from envs.sources import Source, open_batch
 from envs.wrappers import Opponents
 from evaluation.arena import MOST_EPISODES, play
@@ -75,7 +76,8 @@ def play_tournament(
             for forfeit in results.summary().get("forfeits", ()):
                 forfeits.append(forfeit | {"by": names[a if forfeit["by"] == "agent" else b]})
     played = {"version": VERSION, "env": getattr(env, "__name__", env), "engine": engine}
-    played |= {"options": dict(options or {}), "seed": seed, "greedy": greedy, "seats": seats}
+    played |= {"options": without_secrets(options or {})}
+    played |= {"seed": seed, "greedy": greedy, "seats": seats}
     return played | _standings(names, tallies, seats) | {"forfeits": forfeits}
 
 

@@ -26,6 +26,8 @@ from envs.agents.exported import (
 from envs.agents.interpreter import Graph
 from envs.errors import SparringError, one_line
 from envs.masks import legal_pairs
+from envs.registry import code_options
+from envs.secret_options import SECRET_OPTIONS, without_secrets
 from envs.spec import Spec, pack_masks
 from training.export.replay import read_weights
 from training.export.tracing import cannot_export, trace
@@ -79,7 +81,13 @@ class Exporter:
 
     def set_options(self, options: Mapping[str, Any]) -> None:
         """The env's options from now on, which a curriculum changes."""
-        self._meta["options"] = {name: value for name, value in options.items() if _is_json(value)}
+        # A secret's names stay only where they are never taken for its value.
+        left_out = set(SECRET_OPTIONS) - set(code_options(self._meta["env_id"]))
+        self._meta["options"] = {
+            name: value
+            for name, value in without_secrets(options).items()
+            if name not in left_out and _is_json(value)
+        }
 
     def files(self) -> dict[str, bytes]:
         """The export's contents by file name, which `ExportedPolicy(files, origin)` also takes."""

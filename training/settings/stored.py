@@ -1,4 +1,4 @@
-"""Settings as JSON, and what a resumed run may take from them. Code is never stored."""
+"""Settings as JSON, and what a resumed run may take from them. Code and secrets stay out."""
 
 from __future__ import annotations
 
@@ -17,6 +17,7 @@ import numpy as np
 from envs.agents.names import ZIP_AGENT
 from envs.errors import SparringError
 from envs.registry import code_options
+from envs.secret_options import SECRET_OPTIONS, names_in
 from training.settings.schedules import Schedule
 from training.settings.schema import SETTINGS, Settings
 
@@ -26,7 +27,7 @@ DIGEST_LENGTH = 8
 
 
 def to_json(value: Any) -> Any:
-    """`value` as JSON holds it. A function or other object leaves its name and a digest."""
+    """`value` as JSON holds it. An object or a secret option leaves its name and a digest."""
     if isinstance(value, np.generic | np.ndarray):
         value = value.tolist()
     if isinstance(value, float) and not math.isfinite(value):
@@ -36,12 +37,24 @@ def to_json(value: Any) -> Any:
     if isinstance(value, Schedule | os.PathLike):
         return str(value)
     if isinstance(value, Mapping):
-        return {str(key): to_json(each) for key, each in value.items()}
+        return {str(key): _entry(str(key), each) for key, each in value.items()}
     if isinstance(value, list | tuple):
         return [to_json(each) for each in value]
     if is_dataclass(value) and type(value).__module__.startswith(str(__package__)):
         return {each.name: to_json(getattr(value, each.name)) for each in fields(value)}
     return {PYTHON: name_of(value), "digest": digest(_traits(value))}
+
+
+def _entry(key: str, value: Any) -> Any:
+    stored = to_json(value)
+    if _own_name(key) not in SECRET_OPTIONS:
+        return stored
+    return {PYTHON: names_in(value), "digest": digest(stored)}
+
+
+def _own_name(key: str) -> str:
+    """Of a setting or an option, however a sweep spells it."""
+    return key.rpartition(".")[2].replace("-", "_")
 
 
 def name_of(code: Any) -> str:
@@ -103,12 +116,8 @@ def inherit(stored: Mapping[str, Any], given: Mapping[str, Any], run: object) ->
         kept["env_args"] = {key: options[key] for key in options if key not in given["env_args"]}
     runs_code = code_options(given.get("env", stored.get("env")))
     for name, value in _flatten(kept).items():
-        starts = name.removeprefix("env_args.") in runs_code or (
-            name == "curriculum" and _has_key(value, runs_code)
-        )
         imports = name == "env" and ":" in str(value)
-        unpickles = isinstance(value, str) and ZIP_AGENT.search(value)
-        if holds_code(value) or imports or unpickles or starts:
+        if holds_code(value) or imports or _picks_code(name, value, runs_code):
             raise SparringError(
                 f"{run} was trained with {name}={show(value)}, which is code, and code is never "
                 f"run on a stored run's word. Pass {name} again."
@@ -116,14 +125,19 @@ def inherit(stored: Mapping[str, Any], given: Mapping[str, Any], run: object) ->
     return kept
 
 
-def _has_key(stored: Any, keys: tuple[str, ...]) -> bool:
-    """Text counts too, since it may be the path of a file that has them."""
+def _picks_code(key: str, stored: Any, options: tuple[str, ...]) -> bool:
+    """Whether it has one of `options` or a zip at any depth, as in a stage or a sweep's vary."""
+    if _own_name(key) in options or ZIP_AGENT.search(key):
+        return True
     if isinstance(stored, dict):
-        nested = (each for each in stored.values() if not isinstance(each, str))
-        return any(key in stored for key in keys) or any(_has_key(each, keys) for each in nested)
+        return any(_picks_code(inner, each, options) for inner, each in stored.items())
     if isinstance(stored, list):
-        return any(_has_key(each, keys) for each in stored if not isinstance(each, str))
-    return isinstance(stored, str) and bool(keys)
+        return any(_picks_code(key, each, options) for each in stored)
+    if not isinstance(stored, str):
+        return False
+    # A run stores its stages, so text here can be the path of a file that has anything.
+    is_file = _own_name(key) == "curriculum" and not stored.replace("-", "_").isidentifier()
+    return is_file or bool(ZIP_AGENT.search(stored))
 
 
 def _flatten(stored: Mapping[str, Any]) -> dict[str, Any]:

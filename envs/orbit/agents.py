@@ -36,7 +36,8 @@ def checked_search(**options: Any) -> Search:
     for name, choices in CHOICES.items():
         if getattr(search, name) not in tuple(choices):
             raise unknown(name, getattr(search, name), choices)
-    for name, number in (("seconds", search.seconds or 0), ("trust", search.trust)):
+    seconds = 0 if search.seconds is None else search.seconds
+    for name, number in (("seconds", seconds), ("trust", search.trust)):
         if not (isinstance(number, int | float) and 0 <= number < math.inf):
             raise SparringError(f"{name} is {number!r}. Use a number of 0 or more.")
     if not (isinstance(search.hesitation, int | float) and 0 <= search.hesitation <= 1):

@@ -97,7 +97,7 @@ class SearchPlayer(Player):
         return orders
 
     def _seconds(self, observation: Mapping[str, Any]) -> float:
-        seconds = self.search.seconds or math.inf
+        seconds = math.inf if self.search.seconds is None else self.search.seconds
         if not self._on_the_clock:
             return seconds
         is_low = observation.get("remainingOverageTime", math.inf) < LOW_BANK

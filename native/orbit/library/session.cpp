@@ -13,6 +13,20 @@
 using namespace orbit;
 using namespace orbit::library;
 
+namespace {
+
+// The rules can play any board. The encoder turns it by quarters, and divides by production.
+void check_board(const State& state) {
+  if (state.planets.size() % kCopies != 0) {
+    throw std::invalid_argument("planets must come in groups of four");
+  }
+  for (const Planet& planet : state.planets) {
+    if (planet.production < 1) throw std::invalid_argument("a planet must produce 1 ship or more");
+  }
+}
+
+}  // namespace
+
 // The features of an observation, an action's components, the values of each, and the most fleets.
 SPARRING_EXPORT void orbit_sizes(std::int32_t* sizes) {
   std::ranges::copy(std::array{env::kFeatureCount, kMaxPlanets, env::kOrders, kMaxFleets}, sizes);
@@ -37,6 +51,7 @@ SPARRING_EXPORT int orbit_read(Session* session, const double* numbers, int coun
     if (seat < 0 || seat >= session->state.seats) {
       throw std::invalid_argument("the game has no such player");
     }
+    check_board(session->state);
     session->outlook.look(session->state);
     env::list_choices(session->state, session->outlook, seat, session->choices);
     session->seat = seat;

@@ -18,9 +18,9 @@ constexpr float kSettled = 0.6f;
 constexpr float kMostSurprise = 4;
 // Each order of a planet that is tried makes its next look this much less likely.
 constexpr float kCrowding = 1;
-// The rollouts that each finalist should get, and how many are played between looks at the clock.
+// The rollouts that each finalist should get, and how many are played at a time.
 constexpr int kSamplesPerFinalist = 4;
-constexpr int kBetweenChecks = 16;
+constexpr int kAtATime = 16;
 constexpr int kMostFinalists = 32;
 constexpr int kDrawsPerSample = 4;
 
@@ -40,7 +40,7 @@ class Search {
         settings_(settings),
         budget_(budget),
         adviser_(network),
-        rollouts_(root, settings.rollout, adviser_) {
+        rollouts_(root, settings.rollout, adviser_, budget) {
     adviser_.add(root.state, root.outlook, root.seat, root.choices);
     likings_ = adviser_.likings()[0];
     base_ = likeliest(root.choices, likings_);
@@ -79,8 +79,8 @@ class Search {
     std::size_t done = 0;
     while (done < actions.size() && !budget_.spent()) {
       std::size_t count = 0;
-      while (count < kBetweenChecks && done + count < actions.size() && budget_.take()) ++count;
-      rollouts_.play(actions.subspan(done, count), sample, values.subspan(done, count));
+      while (count < kAtATime && done + count < actions.size() && budget_.take()) ++count;
+      count = rollouts_.play(actions.subspan(done, count), sample, values.subspan(done, count));
       for (; count > 0; --count, ++done) values[done] -= settings_.trust * surprise(actions[done]);
     }
     return done;

@@ -37,17 +37,21 @@ float standing_value(const State& state, const env::Outlook& outlook, int seat) 
   return (own - rivals) / std::max(own + rivals, 1.0f);
 }
 
-void Rollouts::play(std::span<const env::Action> actions, int sample, std::span<double> values) {
+std::size_t Rollouts::play(std::span<const env::Action> actions, int sample,
+                           std::span<double> values) {
   const bool asks = settings_.own_model == kPolicy || settings_.opponent_model == kPolicy ||
                     settings_.learned > 0;
   const std::size_t together = asks ? kMostLines : 1;
   for (std::size_t first = 0; first < actions.size(); first += together) {
     const std::size_t count = std::min(together, actions.size() - first);
-    play_together(actions.subspan(first, count), sample, values.subspan(first, count));
+    if (!play_together(actions.subspan(first, count), sample, values.subspan(first, count))) {
+      return first;
+    }
   }
+  return actions.size();
 }
 
-void Rollouts::play_together(std::span<const env::Action> actions, int sample,
+bool Rollouts::play_together(std::span<const env::Action> actions, int sample,
                              std::span<double> values) {
   while (lines_.size() < actions.size()) lines_.push_back(std::make_unique_for_overwrite<Line>());
   const Lines lines = std::span(lines_).first(actions.size());
@@ -63,6 +67,7 @@ void Rollouts::play_together(std::span<const env::Action> actions, int sample,
     lines[at]->moves[root_.seat] = env::decode(root_.state, root_.choices, actions[at]);
   }
   for (int turn = 0; turn < settings_.depth; ++turn) {
+    if (clock_.spent()) return false;
     if (turn > 0) choose(lines, false);
     for (const auto& line : lines) {
       if (line->state.over) continue;
@@ -72,6 +77,7 @@ void Rollouts::play_together(std::span<const env::Action> actions, int sample,
     }
   }
   judge(lines, values);
+  return true;
 }
 
 void Rollouts::choose(Lines lines, bool first_turn) {

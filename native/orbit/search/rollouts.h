@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "core/search/budget.h"
 #include "orbit/env/agents.h"
 #include "orbit/search/adviser.h"
 
@@ -35,12 +36,12 @@ float standing_value(const State& state, const env::Outlook& outlook, int seat);
 
 class Rollouts {
  public:
-  Rollouts(const Root& root, const Rollout& settings, Adviser& adviser)
-      : root_(root), settings_(settings), adviser_(adviser) {}
+  Rollouts(const Root& root, const Rollout& settings, Adviser& adviser, const core::Budget& budget)
+      : root_(root), settings_(settings), adviser_(adviser), clock_(budget) {}
 
   // Writes each action's value. The models hesitate in all samples but 0, and on the same planets
-  // and turns whatever the action.
-  void play(std::span<const env::Action> actions, int sample, std::span<double> values);
+  // and turns whatever the action. Returns how many it wrote before the time ran out.
+  std::size_t play(std::span<const env::Action> actions, int sample, std::span<double> values);
 
  private:
   struct Line {
@@ -54,7 +55,7 @@ class Rollouts {
   int model(int seat) const {
     return seat == root_.seat ? settings_.own_model : settings_.opponent_model;
   }
-  void play_together(std::span<const env::Action> actions, int sample, std::span<double> values);
+  bool play_together(std::span<const env::Action> actions, int sample, std::span<double> values);
   void choose(Lines lines, bool first_turn);
   void hesitate(Line& line, int sample, bool first_turn) const;
   void judge(Lines lines, std::span<double> values);
@@ -62,6 +63,7 @@ class Rollouts {
   const Root root_;
   const Rollout settings_;
   Adviser& adviser_;
+  const core::Budget clock_;  // Nothing is taken from this copy, so only time spends it.
   std::vector<std::unique_ptr<Line>> lines_;
   PythonRandom random_{0};
 };

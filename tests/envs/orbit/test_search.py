@@ -1,5 +1,7 @@
 """Search on top of a policy."""
 
+import time
+
 import gymnasium as gym
 import numpy as np
 import pytest
@@ -59,6 +61,7 @@ def test_search_with_hesitant_models_still_expands():
 
 def test_with_no_budget_or_no_time_it_is_the_policy():
     assert planets_after(idler(budget=0)) == 1
+    assert planets_after(idler(seconds=0)) == 1
     assert planets_after(idler(budget=10**6, seconds=1e-9)) == 1
     observation = seen(game_at(30))
     policy = load_agent("pretrained", env=DUEL).to_kaggle_agent()
@@ -70,6 +73,39 @@ def test_with_no_budget_or_no_time_it_is_the_policy():
 def test_kaggles_clock_cuts_a_search_short():
     player, observation = idler(budget=10**6, depth=500), seen(game_at(30))
     assert player(observation, {"actTimeout": 1e-9}) == []
+
+
+def test_the_clock_stops_a_rollout_that_is_under_way():
+    class Slow(Idler):
+        calls = 0
+
+        def scores(self, *question):
+            self.calls += 1
+            time.sleep(0.02)
+            return super().scores(*question)
+
+    idler(network := Slow(), seconds=0.1, depth=100, opponent_model="policy")(seen(game_at(30)))
+    assert network.calls <= 7
+
+
+@pytest.mark.parametrize(
+    ("column", "value", "cause"),
+    [(6, 0, "produce"), (6, 0.5, "produce"), (5, 1e300, "ships"), (2, np.nan, "position")],
+)
+def test_a_board_that_no_game_has_is_refused(column, value, cause):
+    observation = seen(game_at(30))
+    for planet in observation["planets"]:
+        planet[column] = value
+    with pytest.raises(ValueError, match=cause):
+        idler()(observation)
+
+
+def test_planets_must_come_in_fours():
+    observation = seen(game_at(0))
+    for rows in ("planets", "initial_planets"):
+        observation[rows].pop()
+    with pytest.raises(ValueError, match="groups of four"):
+        idler()(observation)
 
 
 def test_a_learned_value_decides_in_place_of_the_heuristic_one():
@@ -116,6 +152,7 @@ def test_in_an_env_it_plays_legally_and_as_it_would_on_kaggle(env_id, seat):
         ("budget=-1", "whole number"),
         ("depth=0", "whole number"),
         ("seconds=soon", "number of 0 or more"),
+        ("seconds=", "number of 0 or more"),
         ("hesitation=2", "from 0 to 1"),
         ("trust=nan", "number of 0 or more"),
         ("value=learnt", "Did you mean 'learned'"),

@@ -13,6 +13,7 @@ from typing import Any
 
 from envs.agents.exported import describe_spaces
 from envs.agents.loading import as_agent, is_name, options_for
+from envs.agents.mix import SELF
 from envs.errors import SparringError
 from envs.registry import affordable_slots, is_native
 from envs.seeds import SeedRange, draw_seeds
@@ -42,7 +43,6 @@ SHARD_BYTES, SHARD_SECONDS = 32 << 20, 60
 #: The settings that decide what a game holds, which a folder cannot mix.
 FIXED = ("env", "env_args", "opponent", "agent", "explore", "explorer", "sample", "seed")
 LENGTHS = ("decisions", "games", "duration")
-SELF = "self"
 
 
 def collect(**keywords: Any) -> dict[str, Any]:

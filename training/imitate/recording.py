@@ -19,8 +19,6 @@ from training.imitate.shards import ACTIONS, MASKS, SEQUEL, Ending, Game, compre
 EXPLORER_STREAMS = 16
 #: A longer piece compresses better, and a shorter one shuffles better.
 MOST_PIECE_ROWS, MOST_PIECE_BYTES = 64, 1 << 20
-#: A teacher that begins with this many raw moves and no action is refused.
-MOST_RAW_MOVES_AT_FIRST = 2_000
 
 
 class Recorder:
@@ -69,7 +67,8 @@ class Recorder:
         for name, array in out.observations.items():
             self._rows[OBSERVATIONS + name][at] = array[slots, 0]
         self._rows[MASKS][at], self._rows[ACTIONS][at] = out.masks[slots, 0], chosen[slots, 0]
-        self._count_raw(is_hand_over(batch.spec, chosen[slots, 0]))
+        self.decisions += len(slots)
+        self.raw_moves += int(is_hand_over(batch.spec, chosen[slots, 0]).sum())
         if not is_legal(batch.spec, out.masks[slots, 0], chosen[slots, 0]).all():
             raise SparringError("The teacher chose an illegal action. It must follow its mask.")
 
@@ -95,14 +94,6 @@ class Recorder:
         if (between_episodes := ended & ~over).any():
             batch.reset(between_episodes)
         return finished
-
-    def _count_raw(self, raw: np.ndarray) -> None:
-        self.decisions, self.raw_moves = self.decisions + len(raw), self.raw_moves + int(raw.sum())
-        if self.raw_moves == self.decisions >= MOST_RAW_MOVES_AT_FIRST:
-            raise SparringError(
-                "The teacher plays only raw moves, which are outside the action space and cannot "
-                "be imitated. Choose an agent that plays the env's own actions."
-            )
 
     def _explored(self, chosen: np.ndarray, slots: np.ndarray) -> np.ndarray:
         if not self._explore:

@@ -232,9 +232,10 @@ def test_bad_input_is_named(demos, tmp_path):
             main(words)
 
 
-def test_a_teacher_of_raw_moves_alone_is_refused(tmp_path):
-    with pytest.raises(SparringError, match="cannot be imitated"):
-        collect(to=tmp_path, env="orbit/Duel-v0", agent="random", games=64)
+def test_a_teacher_of_raw_moves_is_stored_with_a_warning(tmp_path, capsys):
+    result = collect(to=tmp_path, env="orbit/Duel-v0", agent="random", games=6)
+    assert (result["games"], result["finished"]) == (6, True)
+    assert "100.0% of the teacher's moves were raw" in capsys.readouterr().err
 
 
 def test_the_command_stores_slay_compactly_without_torch(tmp_path):

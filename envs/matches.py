@@ -13,9 +13,10 @@ from numbers import Real
 from pathlib import Path
 from typing import Any
 
+from envs.agents.export_files import exports_in
 from envs.conformance import Difference
 from envs.errors import SparringError, unknown
-from envs.registry import ENTRIES, optional_module
+from envs.registry import ENTRIES, make_batch, optional_module
 
 NATIVE, OFFICIAL = ENGINES = ("native", "official")
 MAIN_FILE, ARCHIVE_FILE = "main.py", "submission.tar.gz"
@@ -67,14 +68,26 @@ class Match:
 
 
 def agent_file(agent: object) -> Path | None:
-    """The script or archive that `agent` names, itself or as its folder. It may not exist."""
+    """The script or archive that `agent` names, itself or as its folder. It may not exist.
+
+    A model's folder and an agent's name keep their meaning, so that neither ever runs a file.
+    """
     if not isinstance(agent, str | os.PathLike):
         return None
     path = Path(agent).expanduser()
     if os.path.isdir(path):  # noqa: PTH112 - never raises
         inside = (path / name for name in (ARCHIVE_FILE, MAIN_FILE))
-        return next((file for file in inside if file.is_file()), None)
+        file = next((file for file in inside if file.is_file()), None)
+        return None if file is None or exports_in(path) or agent in _agent_names() else file
     return path if path.name.lower().endswith((".py", *ARCHIVE_SUFFIXES)) else None
+
+
+def _agent_names() -> list[str]:
+    names = ["pretrained"]
+    for env_id in match_envs():
+        with make_batch(env_id, 1) as batch:
+            names += [*batch.agents, *getattr(optional_module(env_id, "agents"), "AGENTS", ())]
+    return names
 
 
 def match_envs() -> list[str]:

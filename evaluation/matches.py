@@ -4,7 +4,10 @@ from __future__ import annotations
 
 import multiprocessing
 import signal
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future
+from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
@@ -14,7 +17,7 @@ import numpy as np
 
 from envs.agents.bots import RANDOM
 from envs.agents.mix import read_mix
-from envs.errors import whole_number
+from envs.errors import SparringError, whole_number
 from envs.matches import NATIVE, Conditions, Match, Seat, agent_file, match_module
 from envs.registry import make_batch
 from envs.seeds import SeedRange, draw_seeds, in_seat_order
@@ -22,6 +25,8 @@ from evaluation.arena import MOST_EPISODES, play
 from evaluation.results import Results
 
 MISTAKES_KEPT = 10
+#: Enough that one slow game leaves no worker idle.
+QUEUED_PER_WORKER = 64
 
 
 @dataclass(frozen=True)
@@ -82,6 +87,12 @@ def needs_matches(agents: Sequence[Any], conditions: Conditions) -> bool:
     return not plain or conditions.inspect or conditions.crosscheck or any(map(agent_file, members))
 
 
+def check_agents(agents: Sequence[Any], env: Any, conditions: Conditions) -> None:
+    """Raises if any of them could play no match at all."""
+    for agent in agents:
+        match_module(env).check_agent(agent, env, conditions)
+
+
 def play_under(
     conditions: Conditions, agent: Any, env: Any, episodes: int, *, threads: int = 1, **how: Any
 ) -> Results:
@@ -109,14 +120,12 @@ def play_matches(
     `agent` and `opponent` are names, paths, agent files or loaded bots. With `workers`, that many
     processes play games side by side, and load the agents for themselves.
     """
-    module = match_module(env)
+    check_agents([agent, *(member for member, _ in read_mix(opponent))], env, conditions)
     episodes = whole_number("episodes", episodes, 1, MOST_EPISODES)
     with make_batch(env, 1) as batch:
         spec = batch.spec
     seeds = draw_seeds(SeedRange.TEST, whole_number("seed", seed, 0), episodes)
     seeds = in_seat_order(seeds, spec.seats)
-    for each in (agent, *(member for member, _ in read_mix(opponent))):
-        module.check_agent(each, env, conditions)
     play_one = partial(
         _play_one, env, agent, opponent, spec.seats, conditions, (greedy, greedy_opponent)
     )
@@ -171,8 +180,31 @@ def _mapping(workers: int) -> Iterator[Callable[..., Iterator[Match]]]:
         return
     # Ctrl+C is for this process, which then ends the others.
     context, deaf = multiprocessing.get_context("spawn"), (signal.SIGINT, signal.SIG_IGN)
-    with context.Pool(workers, signal.signal, deaf) as pool:
-        yield pool.imap
+    others = set(context.active_children())
+    # A multiprocessing.Pool would wait for ever for the game of a worker that has died.
+    with ProcessPoolExecutor(workers, context, signal.signal, deaf) as pool:
+        try:
+            yield partial(_in_order, pool, workers * QUEUED_PER_WORKER)
+        except BrokenProcessPool:
+            raise SparringError(
+                "A process that plays matches has died, perhaps for want of memory. Use fewer "
+                'workers. In a script, start them under `if __name__ == "__main__":`.'
+            ) from None
+        except BaseException:
+            for worker in set(context.active_children()) - others:
+                worker.terminate()
+            raise
+
+
+def _in_order(
+    pool: ProcessPoolExecutor, most_queued: int, play_one: Callable[[int], Match], seeds: list[int]
+) -> Iterator[Match]:
+    queued: deque[Future[Match]] = deque()
+    for seed in seeds:
+        queued.append(pool.submit(play_one, seed))
+        if len(queued) == most_queued:
+            yield queued.popleft().result()
+    yield from (match.result() for match in queued)
 
 
 def _our_seat(match: Match) -> Seat:

@@ -20,7 +20,7 @@ from envs.sources import Source, open_batch
 from envs.wrappers import Opponents
 from evaluation.arena import MOST_EPISODES, play
 from evaluation.command import print_table
-from evaluation.matches import needs_matches, play_matches
+from evaluation.matches import check_agents, needs_matches, play_matches
 from evaluation.progress import progress_bar
 from evaluation.ratings import elo_ratings
 from evaluation.results import Results, wilson_interval
@@ -57,6 +57,7 @@ def play_tournament(
         if needs_matches([*names, RANDOM], conditions):
             if options:
                 raise SparringError("Matches have the competition's rules. Leave out --env-arg.")
+            check_agents(names, env, conditions)
             meet: Callable[..., Results] = partial(
                 play_matches, conditions=conditions, greedy=greedy, greedy_opponent=greedy
             )

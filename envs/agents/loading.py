@@ -51,6 +51,7 @@ def load_agent(
         batch = batch if isinstance(batch, Batch) else None
         env_id = env.spec.id if env.spec else ""
         bot = _load(agent, env_id, lambda: batch.agents if batch else (), greedy, seed)
+        _check_version(bot, env_id)
         if batch:
             bot.check(batch)
         bot.env = env
@@ -58,6 +59,7 @@ def load_agent(
     if env is not None and env not in ENTRIES and env not in gym.registry:
         raise unknown("env id", env, [*ENTRIES, *gym.registry])
     bot = _load(agent, env or DEFAULT_ENV, lambda: _built_in_names(env), greedy, seed)
+    _check_version(bot, env)
     if env is None and is_name(agent):
         bot.load_for = partial(_load_for, agent, greedy, seed)
     return bot
@@ -73,6 +75,7 @@ def as_agent(agent: AgentSource, batch: Batch, source: object, greedy: bool) -> 
         env_id = source if isinstance(source, str) else ""
         agent = _load(agent, env_id, lambda: batch.agents, greedy, None)
     if isinstance(agent, Bot):
+        _check_version(agent, source)
         try:
             agent.check(batch)
         except SparringError as error:
@@ -86,6 +89,17 @@ def as_agent(agent: AgentSource, batch: Batch, source: object, greedy: bool) -> 
     raise SparringError(
         f"{agent!r} is not an agent. Pass a name, a path or a function (observation, mask)."
     )
+
+
+def _check_version(bot: Bot, env: object) -> None:
+    """Another version of a game may keep its spaces, and mean other things by them."""
+    if not (isinstance(env, str) and env in ENTRIES and isinstance(bot.env_id, str)):
+        return
+    if bot.env_id not in ENTRIES and bot.env_id.startswith(f"{ENTRIES[env].game}/"):
+        raise SparringError(
+            f"{bot.name} was trained on {bot.env_id}, and this is {env}. Train it again, or use "
+            f"the version of Sparring that has {bot.env_id}."
+        )
 
 
 def options_for(agent: AgentSource, source: object, options: Mapping[str, Any]) -> dict[str, Any]:

@@ -2,13 +2,16 @@
 
 import io
 import json
+import multiprocessing
+import shutil
 import tarfile
 
 import psutil
 import pytest
 
+from envs.agents.loading import pretrained_folder
 from envs.errors import SparringError
-from envs.matches import Conditions, Seat
+from envs.matches import Conditions, Seat, agent_file
 from envs.orbit import official
 from envs.orbit.deployed.session import Session
 from envs.orbit.game import Game
@@ -18,6 +21,7 @@ from envs.orbit.matches.turns import take_turn
 from evaluation.arena import play
 from evaluation.evaluate import main
 from evaluation.matches import play_matches
+from evaluation.round_robin import play_tournament
 
 DUEL, FOUR = "orbit/Duel-v0", "orbit/FourPlayer-v0"
 
@@ -203,6 +207,52 @@ def test_workers_play_the_same_games():
         for workers in (0, 1)
     )
     assert alone.moves.tolist() == shared.moves.tolist()
+
+
+def test_a_worker_that_dies_is_reported():
+    others = set(multiprocessing.active_children())
+
+    def kill_the_worker(_):
+        for worker in set(multiprocessing.active_children()) - others:
+            worker.kill()
+
+    with pytest.raises(SparringError, match="has died"):
+        play_matches("noop", DUEL, 5000, Conditions(), workers=1, progress=kill_the_worker)
+
+
+def test_ctrl_c_ends_the_workers():
+    others = set(multiprocessing.active_children())
+
+    def interrupt(_):
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        play_matches("noop", DUEL, 5000, Conditions(), workers=1, progress=interrupt)
+    assert set(multiprocessing.active_children()) <= others
+
+
+def test_a_model_or_a_name_never_runs_a_script_that_lies_there(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(pretrained_folder(DUEL), "run/best")
+    for name in ("run", "run/best", "starter", "search", "pretrained", "rival"):
+        (tmp_path / name).mkdir(exist_ok=True)
+        script(tmp_path / name, "return []")
+        assert (agent_file(name) is not None) == (name == "rival")
+    assert agent_file("./starter").name == "main.py"
+
+
+@pytest.mark.parametrize("words", ["--model-path {}", "--opponent {}", "--model-path {} --inspect"])
+def test_a_model_of_another_version_is_refused_though_its_spaces_fit(tmp_path, words):
+    document = shutil.copytree(pretrained_folder(DUEL), tmp_path / "old") / "policy.json"
+    document.write_text(json.dumps(json.loads(document.read_text()) | {"env_id": "orbit/Duel-v7"}))
+    with pytest.raises(SparringError, match=r"orbit/Duel-v7.*orbit/Duel-v0"):
+        main(f"--env {DUEL} --episodes 1 {words.format(document.parent)}".split())
+
+
+def test_a_tournament_checks_every_agent_before_its_first_game(monkeypatch):
+    monkeypatch.setattr("envs.orbit.matches.play_match", None)
+    with pytest.raises(SparringError, match="no agent file"):
+        play_tournament(["noop", "starter", "nowhere/main.py"], DUEL)
 
 
 def test_inspection_tells_a_planet_left_undefended_from_one_outgunned():

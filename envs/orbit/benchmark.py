@@ -2,23 +2,31 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import partial
 from importlib.util import find_spec
 
 from envs.orbit import ENV_IDS, official
 from envs.registry import make_batch
-from envs.seeds import SeedRange, draw_seeds
+from envs.seeds import SeedRange, draw_seeds, next_seed
 
 
-def arena_turns(agents: list[str], count: int, seed: int) -> int:
+def whole_games(play: Callable[[int], int], turns: int, seed: int) -> int:
+    """Plays games on new seeds until they add up to `turns` or more, and returns their turns."""
+    game_seed, played = int(draw_seeds(SeedRange.TRAINING, seed, 1)[0]), 0
+    while played < turns:
+        played += play(game_seed)
+        game_seed = next_seed(game_seed)
+    return played
+
+
+def arena_turns(agents: list[str], turns: int, seed: int) -> int:
     with make_batch(ENV_IDS[len(agents)], 1) as batch:
-        seeds = draw_seeds(SeedRange.TRAINING, seed, count).tolist()
-        return sum(batch.play_out(each, agents).moves for each in seeds)
+        return whole_games(lambda each: batch.play_out(each, agents).moves, turns, seed)
 
 
-def official_turns(agents: list[str], count: int, seed: int) -> int:
-    seeds = draw_seeds(SeedRange.TRAINING, seed, count).tolist()
-    return sum(len(official.make(each).run(agents)) - 1 for each in seeds)
+def official_turns(agents: list[str], turns: int, seed: int) -> int:
+    return whole_games(lambda each: len(official.make(each).run(agents)) - 1, turns, seed)
 
 
 STARTERS = ["starter"] * 2

@@ -9,6 +9,7 @@ import envs.orbit
 from envs.errors import SparringError
 from envs.masks import is_hand_over
 from envs.orbit import ENV_IDS, decode_observation, order
+from envs.orbit.benchmark import WORKLOADS
 from envs.orbit.game import Game
 from envs.orbit.schema import BLOCKS, PLANETS
 from envs.registry import make_batch
@@ -144,3 +145,7 @@ def test_the_manual_names_every_column(request):
     for block in BLOCKS.values():
         for name, meaning in (block.facts | block.signals).items():
             assert f"| `{name}` | {meaning} |" in manual
+
+
+def test_a_benchmark_workload_stops_at_the_first_game_that_reaches_its_turns():
+    assert 600 <= WORKLOADS["engine_steps_per_s"][1](600, 0) < 600 + 499

@@ -10,19 +10,20 @@ namespace tank {
 
 // Every feature is from -1 to 1. `toward` and `left` are along and across the line to the target.
 // docs/tank.md has their scales.
-#define TANK_OWN_FEATURES(F)                                                                      \
-  F(energy)                                                                                       \
-  F(low_energy)                                                                                   \
-  F(heat) F(gun_cool) F(speed_toward) F(speed_left) F(axis_cos) F(axis_sin) F(gun_off) F(enemies) \
-      F(just_hit) F(just_scored) F(just_crashed) F(quiet) F(damage_lead)
-#define TANK_TARGET_FEATURES(F)                                                                   \
-  F(known)                                                                                        \
-  F(age)                                                                                          \
-  F(distance) F(nearness) F(energy) F(low_energy) F(speed) F(speed_toward) F(speed_left)          \
-      F(drift_speed) F(drift_toward) F(drift_left) F(turning) F(acceleration) F(steady) F(facing) \
-          F(wall_ahead) F(wall_near) F(since_shot) F(power)
-#define TANK_THREAT_FEATURES(F) F(urgency) F(offset) F(in_line) F(offset_on_arrival) F(power)
-#define TANK_OTHER_FEATURES(F) F(nearness) F(toward) F(left) F(energy)
+// clang-format off
+#define TANK_OWN_FEATURES(F) \
+  F(energy) F(low_energy) F(heat) F(gun_cool) F(speed_toward) F(speed_left) F(axis_cos) \
+  F(axis_sin) F(gun_off) F(enemies) F(just_hit) F(just_scored) F(just_crashed) F(quiet) \
+  F(damage_lead)
+#define TANK_TARGET_FEATURES(F) \
+  F(known) F(age) F(distance) F(nearness) F(energy) F(low_energy) F(speed) F(speed_toward) \
+  F(speed_left) F(drift_speed) F(drift_toward) F(drift_left) F(turning) F(acceleration) \
+  F(steady) F(facing) F(wall_ahead) F(wall_near) F(since_shot) F(power)
+#define TANK_THREAT_FEATURES(F) \
+  F(urgency) F(offset) F(in_line) F(offset_on_arrival) F(power)
+#define TANK_OTHER_FEATURES(F) \
+  F(nearness) F(toward) F(left) F(energy)
+// clang-format on
 
 struct Observation {
 #define TANK_FIELD(name) float name;

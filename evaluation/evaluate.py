@@ -101,7 +101,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     )
     show_and_save(report, print_report, output)
     differs = "crosscheck" in report and report["crosscheck"]["first_difference"]
-    return CHECK_FAILED if differs else SUCCESS
+    return CHECK_FAILED if differs or report["failed"] == report["episodes"] else SUCCESS
 
 
 if __name__ == "__main__":

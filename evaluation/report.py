@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 from collections.abc import Mapping
 from functools import partial
 from typing import Any
@@ -137,6 +138,8 @@ def print_report(report: Mapping[str, Any]) -> None:
     title = f"{report['agent']} on {report['env']}: {games:,} game{'s' * (games > 1)}"
     title += " a row" if ladder else ""
     _print_rows(title, first, rows)
+    if causes := [row["first_failure"] for row in rows.values() if "first_failure" in row]:
+        print(f"warning: A fault in the env cut a game short: {causes[0]}", file=sys.stderr)
     if "engine" in report:
         print_match_tables(report)
     if "compare" not in report:

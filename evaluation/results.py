@@ -81,6 +81,8 @@ class Results:
             # A game that counts its own turns replaces this below.
             "mean_turns": float(self.moves.mean()),
         }
+        if self.failures:
+            summary["first_failure"] = self.failures[min(self.failures)]
         for name in self.spec.stats:
             if name in self.spec.labels:
                 summary[f"losses_by_{name}"] = self.commonest_in_losses(name)

@@ -1,3 +1,4 @@
+import json
 import os
 import signal
 from types import SimpleNamespace
@@ -19,12 +20,13 @@ from envs.harness.encoders import Encoder
 from envs.harness.spaces import make_spec
 from envs.masks import is_legal
 from envs.sources import open_batch
+from evaluation import evaluate
 from evaluation.arena import play_games
 from harnesses import HarnessError
 from harnesses.declaration import read_declaration
 from harnesses.view import read_view
 from tests.envs.toys import everywhere, seeds_from
-from tests.harnesses.servers import EXAMPLE, NimEncoder, assert_gone, needs_node, nim
+from tests.harnesses.servers import EXAMPLE, NIM, NimEncoder, assert_gone, needs_node, nim
 
 ENV = "harness/Game-v0"
 
@@ -139,6 +141,17 @@ def test_a_crash_truncates_one_game_and_the_next_ones_go_on(fault, at, cause):
     assert results.truncated.tolist() == [False, False, True, False, False]
     assert list(results.failures) == [2] and results.summary()["failed"] == 1
     assert cause in results.failures[2] and "the last words" in results.failures[2]
+
+
+def test_an_evaluation_whose_games_all_crash_shows_why_and_fails(capsys):
+    flags = ["--env", ENV, "--model-path", "random", "--episodes", "2"]
+    flags += ["--env-arg", f"command={json.dumps(NIM)}"]
+    assert evaluate.main(flags) == 0
+    assert "first_failure" not in capsys.readouterr().out
+    assert evaluate.main([*flags, "--env-arg", 'env_vars={FAULT="exit", AT="act"}']) == 1
+    shown = capsys.readouterr()
+    assert "exited with code 3" in json.loads(shown.out)["first_failure"]
+    assert "the last words" in shown.err
 
 
 def test_a_killed_harness_is_replaced_and_counted():

@@ -100,11 +100,11 @@ def promote(
 
 def roll_back(to: str | os.PathLike[str]) -> dict[str, Any]:
     """Brings back the policy that the last promotion into `to` replaced."""
-    production = Production(to)
+    production, part = Production(to).as_part()
     if not production.history.is_dir():
         raise production.nothing_kept()
     with production.locked():
-        return production.roll_back()
+        return production.roll_back(part)
 
 
 def paired_evaluation(contest: Contest, margin: float) -> dict[str, Any]:

@@ -35,8 +35,14 @@ class Production:
                 f"{self.path} holds the current folder, and production is replaced whole. Give "
                 "--to a folder of its own."
             )
-        self.history = self.path.with_name(f"{self.path.name}.history")
+        self.history = _history_of(self.path)
         self._withdrawn = self.history / "withdrawn"
+
+    def as_part(self) -> tuple[Production, str | None]:
+        """The production that it is a part of and that part, or else itself."""
+        root, name = self.path.parent, self.path.name
+        is_part = any(part == name for _, _, part in _numbered(_history_of(root)))
+        return (Production(root), name) if is_part else (self, None)
 
     def folder(self, part: str | None) -> Path:
         return (self.path / (part or "")).resolve()
@@ -61,9 +67,11 @@ class Production:
         record = json.dumps({"format": FORMAT, "version": VERSION, **report}, indent=2) + "\n"
         return self._swap(part, {**files, RECORD: record.encode()}, self.history)
 
-    def roll_back(self) -> dict[str, Any]:
-        """Undoes the last promotion, and keeps the policy that this withdraws."""
+    def roll_back(self, only: str | None = None) -> dict[str, Any]:
+        """Undoes the last promotion, of any part or `only` one, and keeps what this withdraws."""
         for _, earlier, part in reversed(_numbered(self.history)):
+            if only not in (None, part):
+                continue
             # A crash can leave a copy of the very policy that is in production.
             if (files := _own_files(earlier)) == _own_files(self.folder(part)):
                 atomic.discard(earlier)
@@ -90,6 +98,10 @@ class Production:
                 shutil.copytree(folder, draft, symlinks=True)
             _fill(draft, files)
         return str(kept) if kept else None
+
+
+def _history_of(production: Path) -> Path:
+    return Path(f"{production}.history")
 
 
 def _own_files(folder: Path) -> dict[str, bytes]:

@@ -20,6 +20,7 @@ from training.promote import gates
 from training.promote.__main__ import main
 from training.promote.contest import Contest, Rules
 from training.promote.gates import promote, roll_back
+from training.promote.production import Production
 from training.runs import atomic
 
 ENV_ID = "Levers-v0"
@@ -133,6 +134,17 @@ def test_a_game_has_parts_partners_and_checks_of_its_own(levers, tmp_path, monke
     assert (lever_of(root / "arm"), lever_of(root / "leg")) == (3, 0)
     roll_back(root)
     assert (lever_of(root / "arm"), lever_of(root / "leg")) == (2, 0)
+
+
+def test_a_parts_folder_rolls_back_that_part_alone(levers, tmp_path):
+    root = tmp_path / "production"
+    for part in ("arm", "leg"):
+        shutil.copytree(levers[2], root / part)
+        Production(root).install(part, evaluation.load_agent(levers[3]).policy.files, {})
+    roll_back(root / "arm")
+    assert (lever_of(root / "arm"), lever_of(root / "leg")) == (2, 3)
+    with pytest.raises(SparringError, match="no earlier policy"):
+        roll_back(root / "arm")
 
 
 @pytest.mark.parametrize("failing_write", range(1, 6))

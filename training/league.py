@@ -102,7 +102,7 @@ class League:
         if not self.is_mix:
             return self._settings.opponent
         members: list[Any] = [*(member for member, _ in self._fixed), self._graduate, *self._pool]
-        self._mixes.append(Mix(members, self._weights()))
+        self._mixes.append(Mix(members, self._weights().tolist()))
         return self._mixes[-1]
 
     def forget_batches(self) -> None:

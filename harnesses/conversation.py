@@ -36,7 +36,8 @@ class Conversation(Connection):
 
     def ask_act(self, action: Any) -> None:
         view = self._live_view("act")
-        if action not in view.legal:
+        ends_turn = action is not None and action == self.game.end_turn
+        if not ends_turn and action not in view.legal:
             raise HarnessError(f"The action {quote(action)} is not legal. Pick one of view.legal.")
         self.send("act", {"seat": view.seat, "action": action})
 

@@ -12,6 +12,7 @@ from harnesses.servers.loop import serve
 
 MAPS = {"duel": "Duel", "five-player": "FivePlayer"}
 DEFAULT_MAP, DEFAULT_TURNS = "duel", 200
+END_TURN = "end_turn"
 
 
 class CivGame:
@@ -23,6 +24,7 @@ class CivGame:
                 "The 4X is not built. Run: pip install . in Sparring's folder"
             ) from None
         self._name, self._rules, self._max_turns = map_name, getattr(civ, MAPS[map_name]), max_turns
+        self._fortify = list(civ.order_names()).index("fortify")
         self.reset(0, {})
 
     def declare(self) -> dict[str, Any]:
@@ -37,6 +39,7 @@ class CivGame:
             "grid": rules.grid,
             "agents": list(dict.fromkeys(("random", *rules.agents))),
             "stats": list(rules.stat_names),
+            "end_turn": END_TURN,
             "max_decisions": rules.decision_cap,
         }
 
@@ -47,9 +50,23 @@ class CivGame:
         self._totals, self._rewards = self._read_totals(), [0.0] * self._rules.seats
 
     def act(self, action: Any) -> None:
-        self._game.step(action)
+        if action == END_TURN:
+            self._end_turn()
+        else:
+            self._game.step(action)
         before, self._totals = self._totals, self._read_totals()
         self._rewards = [now - then for now, then in zip(self._totals, before, strict=True)]
+
+    def _end_turn(self) -> None:
+        """Soldiers that wait fortify, and the heuristic makes any other choice."""
+        game = self._game
+        turn = game.seat, game.turn
+        while not game.over and (game.seat, game.turn) == turn:
+            pieces, orders, tiles = game.legal()
+            if self._fortify in orders:
+                game.step([pieces[0], self._fortify, tiles[0]])
+            else:
+                game.step(game.agent_action("heuristic"))
 
     def _read_totals(self) -> list[float]:
         weights = self._rules.weights

@@ -1,9 +1,21 @@
 """The 4X is the same game through its server as in process."""
 
+import sys
+
 import numpy as np
 import pytest
 
 from envs.registry import make_batch
+from harnesses import Client
+
+
+def test_the_client_can_end_a_whole_turn():
+    with Client([sys.executable, "-m", "harnesses.servers.civ", "--max-turns", "30"]) as client:
+        view = client.view()
+        while view.result is None:
+            before, view = view, client.end_turn()
+            assert view.result is not None or (view.turn, view.seat) != (before.turn, before.seat)
+    assert view.turn >= 30
 
 
 @pytest.mark.parametrize(

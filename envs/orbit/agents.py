@@ -85,11 +85,12 @@ class SearchBot(Bot):
         return SearchPlayer(Session(), self._networks, self.search)
 
     def _action(self, batch: Any, slot: int, seat: int) -> np.ndarray:
-        while not hasattr(batch, "game"):
+        while not hasattr(batch, "max_turns"):
             seat = int(batch.seats[slot, seat]) if hasattr(batch, "seats") else seat
             batch = batch.inner
         observation = batch.game(slot).observation() | {"player": seat}
-        self._player.session.read(observation, players=batch.spec.seats)
+        configuration = {"episodeSteps": batch.max_turns + 1}
+        self._player.session.read(observation, configuration, batch.spec.seats)
         return self._player.action(observation)
 
 

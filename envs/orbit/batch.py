@@ -39,6 +39,7 @@ class OrbitBatch(NativeBatch):
         max_decisions: int,
     ) -> None:
         core = CORES[players]
+        self.max_turns = whole_number("max_turns", max_turns, 1, TURNS)
         spec = Spec(
             schema.observation_space(),
             schema.action_space(),
@@ -53,9 +54,7 @@ class OrbitBatch(NativeBatch):
             slots,
             threads=threads,
             skip_forced=skip_forced,
-            options=native.Options(
-                _knockout(knockout), whole_number("max_turns", max_turns, 1, TURNS)
-            ),
+            options=native.Options(_knockout(knockout), self.max_turns),
             reward=Reward(REWARD_WEIGHTS, reward),
         )
         # A return is then the weighted sum of the final terms, which all start at 0.

@@ -145,6 +145,16 @@ def test_in_an_env_it_plays_legally_and_as_it_would_on_kaggle(env_id, seat):
         observation, *_ = env.step(action)
 
 
+def test_in_a_shorter_game_it_knows_when_the_end_comes():
+    env = gym.make(DUEL, opponent="starter", max_turns=25)
+    bot, policy = (load_agent(name, env=env) for name in ("search+budget=0", "pretrained"))
+    observation, _ = env.reset(seed=0)
+    for turn in range(25):
+        action = policy(observation)
+        assert np.array_equal(bot(observation), action), turn
+        observation, *_ = env.step(action)
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [

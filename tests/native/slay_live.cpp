@@ -211,10 +211,7 @@ class Writer {
                    {"skip_available", flag()},
                    {"bowl_available", flag()},
                    {"purge_available", flag()},
-                   {"purge_cost", number(0, 99)},
-                   {"rest_options", list(3, [&] {
-                      return any({"rest", "smith", "recall", "lift", "toke", "dig"});
-                    })}});
+                   {"purge_cost", number(0, 99)}});
   }
 
   Text state() {
@@ -245,8 +242,10 @@ class Writer {
          {"relics", list(15, [&] { return relic(); })},
          {"potions", list(6, [&] { return potion(); })},
          {"map", list(fighting_ ? 2 : 90, [&] { return node(); })},
-         {"choice_list",
-          list(12, [&] { return any({"card3", "card11", "bash", "card99", "cardx"}); })}});
+         {"choice_list", list(12, [&] {
+            return any({"card3", "card11", "bash", "card99", "cardx", "rest", "smith", "recall",
+                        "lift", "toke", "dig"});
+          })}});
   }
 
   core::Random random_;

@@ -37,6 +37,22 @@ int deck_index(const Json& card, const Json& deck, std::vector<bool>& used) {
   return -1;
 }
 
+// Where `choose` finds each of an event's options, or -1. It counts in `choice_list`, which in an
+// edited recording can lack an option that is not marked as disabled.
+std::vector<int> listed_places(const Json& options, const Json& listed) {
+  const auto enabled = [](const Json& option) { return !option["disabled"].flag(); };
+  auto unlisted = std::ranges::count_if(options, enabled) - listed.size();
+  std::vector<int> places;
+  int next = 0;
+  for (const Json& option : options) {
+    const bool left_out = enabled(option) && unlisted > 0 &&
+                          plain(option["label"].text()) != plain(listed.at(next).text());
+    unlisted -= left_out;
+    places.push_back(enabled(option) && !left_out ? next++ : -1);
+  }
+  return places;
+}
+
 }  // namespace
 
 std::optional<std::string> Floor::read(const Json& message, Run& run, Notes& notes) {
@@ -124,10 +140,9 @@ Floor::Step Floor::on_event(const Json& state, Run& run) {
     return std::nullopt;
   }
   const std::vector<int> places = read_event(state, event_choices_, run);
-  int enabled = 0;
+  const std::vector<int> listed = listed_places(options, state["choice_list"]);
   for (std::size_t at = 0; at < places.size(); ++at) {
-    if (!options.items()[at]["disabled"].flag())
-      offer({Kind::Event, places[at]}, choose(enabled++));
+    if (listed[at] >= 0) offer({Kind::Event, places[at]}, choose(listed[at]));
   }
   return std::nullopt;
 }
@@ -219,7 +234,7 @@ Floor::Step Floor::on_campfire(const Json& message, Run& run) {
   constexpr std::pair<std::string_view, Kind> kOptions[] = {
       {"rest", Kind::Rest}, {"smith", Kind::Smith}, {"recall", Kind::Recall},
       {"lift", Kind::Lift}, {"toke", Kind::Toke},   {"dig", Kind::Dig}};
-  const Json& options = message["game_state"]["screen_state"]["rest_options"];
+  const Json& options = message["game_state"]["choice_list"];
   run.screen = Screen::Rest;
   run.setup.keys_unlocked = options.lists("recall") || run.has(Key::Ruby);
   for (const auto& [name, kind] : kOptions) {

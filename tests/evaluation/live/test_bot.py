@@ -142,6 +142,15 @@ def test_a_shops_index_counts_only_what_can_be_paid_for():
     assert [tell(bot, message).command for bot in bots] == ["choose 1", "choose 2", "choose 0"]
 
 
+@pytest.mark.parametrize(("screen", "kept"), [("event", -1), ("rest", 1)])
+def test_a_choice_is_counted_in_the_choice_list_where_the_screen_shows_more(screen, kept):
+    message = message_at(screen)
+    state = message["game_state"]
+    state["choice_list"] = [state["choice_list"][kept]]
+    answer = decide(declining_bot(), message)
+    assert (answer.command, answer.fault) == ("choose 0", "")
+
+
 def test_a_smoke_bomb_is_waited_out():
     run = advance(
         on_map(hp=1, potions=["SmokeBomb"], deck=["Wound"] * 5), lambda run: run.screen == "combat"

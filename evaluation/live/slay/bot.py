@@ -70,6 +70,11 @@ class Bot:
         self._starting = False
         return self._nudge("state", "no reply came")
 
+    def take_back(self, answer: Answer) -> None:
+        """That answer was never sent, since a newer message had come."""
+        if (answer.command or "").startswith("start"):
+            self._starting = False
+
     def _nudge(self, command: str, why: str, fault: str = "") -> Answer:
         self._nudges += 1
         if self._nudges > MOST_NUDGES:

@@ -25,9 +25,14 @@ from evaluation.live.slay.settings import Request, Settings, full_path, read_req
 
 SUCCESS, CHECK_FAILED, BAD_INPUT, INTERRUPTED = 0, 1, 2, 130
 STDIN, STDOUT, STDERR = 0, 1, 2
-#: In the game's folder, where the mod starts the bot.
-SAVED_RUN = "saves/IRONCLAD.autosave"
+#: In the game's folder, where the mod starts the bot. The second and third profiles put `1_` and
+#: `2_` in front, and no message says which profile is open.
+SAVED_RUNS = ("saves/*IRONCLAD.autosave", "saves/*IRONCLAD.autosaveBETA")
 TRIAL_SECONDS = 60
+
+
+def has_saved_run() -> bool:
+    return any(any(Path().glob(pattern)) for pattern in SAVED_RUNS)
 
 
 def play(settings: Settings) -> int:
@@ -36,7 +41,7 @@ def play(settings: Settings) -> int:
     os.dup2(STDERR, STDOUT)
     os.write(commands, b"ready\n")
     library = open_library(settings.library)
-    bot = Bot(settings, library, load_players(settings, library), Path(SAVED_RUN).exists)
+    bot = Bot(settings, library, load_players(settings, library), has_saved_run)
     # A reader of its own: Python cannot shut down while a thread is blocked on `sys.stdin`.
     source = os.fdopen(os.dup(STDIN), "rb")
     with closing(Log(settings.log or Path(DEFAULT_FILE), settings.flags())) as log:

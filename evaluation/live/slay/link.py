@@ -78,6 +78,7 @@ class Link:
         self._receive(0)
         if self._waiting:
             heard["unsent"] = True
+            self._bot.take_back(answer)
         try:
             self._log.answer(answer, time.monotonic() - began, **heard)
         except RecursionError:

@@ -91,6 +91,8 @@ def replay(
             message, answer = None, bot.on_silence()
         else:
             message, answer = bot.on_line(line) if logged else _answer_alone(new_bot(), line)
+        if logged and record.get("unsent"):
+            bot.take_back(answer)
         seconds = time.monotonic() - began
         report.states += message is not None and "error" not in message
         report.illegal += answer.fault == ILLEGAL

@@ -18,6 +18,7 @@ from evaluation.live.slay.link import LONGEST_LINE, Link
 from evaluation.live.slay.log import Log
 from evaluation.live.slay.mirror import library_path
 from evaluation.live.slay.players import COMBAT, MACRO, ROLES, load_players
+from evaluation.live.slay.replay import replay
 from evaluation.live.slay.settings import Settings, read_request
 from tests.evaluation.live.playing import library, message_at, new_bot, tell
 
@@ -77,28 +78,37 @@ def test_silence_brings_a_request_for_the_state(tmp_path):
     assert "silence" in logged(tmp_path)[1]
 
 
-def test_only_the_newest_of_several_states_is_answered(tmp_path):
-    states = (MENU, message_at("map"), message_at("combat"))
-    lines, all_read, bot = [json.dumps(each).encode() for each in states], Event(), new_bot()
+@pytest.mark.parametrize("later", [["map", "combat"], [None]], ids=["a run", "the menu again"])
+def test_only_the_newest_of_several_states_is_answered(tmp_path, later):
+    states = (MENU, *(message_at(screen) if screen else MENU for screen in later))
+    lines, bot = [json.dumps(each).encode() for each in states], new_bot()
+    thinking, all_read, on_line = Event(), Event(), bot.on_line
 
     def readline(_):
+        if len(lines) < len(states):
+            thinking.wait()
         if not lines:
             all_read.set()
         return lines.pop(0) if lines else b""
 
     def slow_answer(line):
+        thinking.set()
         all_read.wait()
-        return bot.on_line(line)
+        return on_line(line)
 
+    bot.on_line = slow_answer
     with (tmp_path / "sent").open("wb") as sent, closing(Log(tmp_path / "log", [])) as log:
-        link = Link(SimpleNamespace(on_line=slow_answer), log, sent.fileno(), 600)
-        link.run(SimpleNamespace(readline=readline))
+        Link(bot, log, sent.fileno(), 600).run(SimpleNamespace(readline=readline))
     assert (tmp_path / "sent").read_text() == tell(new_bot(), states[-1]).command + "\n"
+    assert replay(tmp_path / "log", new_bot).changed == 0
 
 
-def test_a_save_in_the_games_folder_is_left_alone(tmp_path):
+@pytest.mark.parametrize(
+    "save", ["IRONCLAD.autosave", "2_IRONCLAD.autosave", "1_IRONCLAD.autosaveBETA"]
+)
+def test_a_save_of_any_profile_is_left_alone(tmp_path, save):
     (tmp_path / "saves").mkdir()
-    (tmp_path / "saves/IRONCLAD.autosave").touch()
+    (tmp_path / "saves" / save).touch()
     words, menu = [*BARE, "--macro=heuristic"], json.dumps(MENU)
     done = subprocess.run(words, cwd=tmp_path, input=menu, capture_output=True, text=True)
     assert done.stdout == "ready\n" and "Continue" in done.stderr

@@ -77,6 +77,7 @@ def replay(
     `heard` is told each record's place, its message, the answer and the seconds taken.
     """
     report, bot = Report(), new_bot()
+    untold: list[tuple[str, Any, Answer, float]] = []
     for place, record in read_records(path):
         record = record if isinstance(record, dict) else {}
         if record.get("format") == log.FORMAT:
@@ -101,7 +102,12 @@ def replay(
         report.idle += answer.by == IDLE and not answer.fault
         report.changed += logged and record.get("command") != answer.command
         report.slowest_seconds = max(report.slowest_seconds, round(seconds, 3))
-        heard(place, message, answer, seconds)
+        # A file with no state at all gets one error, and not one for each line.
+        untold.append((place, message, answer, seconds))
+        if report.states:
+            for each in untold:
+                heard(*each)
+            untold.clear()
     if not report.states:
         raise SparringError(
             f"{path} holds no state. Give the bot's log, or CommunicationMod's messages as JSON."

@@ -83,7 +83,8 @@ class Game:
                 if bot_id in samples:
                     engine.intend(bot_id, samples[bot_id].answer(engine, bot_id))
                 elif (intent := self._guests[bot_id].take_intent()) is not None:
-                    engine.intend(bot_id, tuple((INTENT | intent).values()))
+                    row: Any = tuple((INTENT | intent).values())
+                    engine.intend(bot_id, row)
                 else:
                     skipped[bot_id] += 1
                     self._guests[bot_id].send(

@@ -19,7 +19,10 @@ def unknown(kind: str, name: object, known: Iterable[str]) -> SparringError:
     """The error for a name that is not among `known`, with the nearest match."""
     by_lower = {candidate.lower(): candidate for candidate in known}
     message = f"Unknown {kind} {name!r}."
-    for nearest in difflib.get_close_matches(str(name).lower(), by_lower, n=1, cutoff=0):
+    typed = str(name).lower()
+    # A game's name stands for its first id.
+    ids = [candidate for candidate in by_lower if candidate.startswith(f"{typed}/")]
+    for nearest in ids[:1] or difflib.get_close_matches(typed, by_lower, n=1, cutoff=0):
         message += f" Did you mean {by_lower[nearest]!r}?"
     if 1 < len(by_lower) <= MOST_NAMES_LISTED:
         message += f" The choices are {', '.join(by_lower.values())}."

@@ -135,6 +135,8 @@ def _load(
         raise SparringError(f"{agent!r} is not an agent. Pass a name such as random, or a path.")
     if not is_name(agent):
         return _load_path(Path(agent).expanduser(), greedy, seed)
+    if agent == RANDOM:
+        return RandomBot(seed)
     name, options = split_name(str(agent))
     makers = _makers(env_id)
     if name in makers:
@@ -143,8 +145,6 @@ def _load(
         return bot
     if options and name in (RANDOM, PRETRAINED, *built_in()):
         raise takes_no_options(name)
-    if agent == RANDOM:
-        return RandomBot(seed)
     if agent == PRETRAINED:
         if folder := pretrained_folder(env_id):
             return _load_path(folder, greedy, seed)

@@ -157,7 +157,9 @@ def test_each_built_in_agent_plays_a_seed_the_same_in_any_batch(env_id):
     for name in small.agents:
         agent = evaluation.load_agent(name, env=env_id)
         first, second = (play_games(batch, agent, seeds_from(0, 8)) for batch in (small, large))
-        assert first.returns.tolist() == second.returns.tolist() and not first.failures
+        # A batch that waits adds up its float32 rewards in whatever groups they come.
+        rounding = 1e-5 if small.may_wait else 0
+        assert first.returns == pytest.approx(second.returns, abs=rounding) and not first.failures
 
 
 @every_id

@@ -27,7 +27,7 @@ class OpenSpielGame:
             import pyspiel
         except ImportError:
             raise ValueError(
-                "This server needs OpenSpiel. Run: pip install 'sparring-rl[open_spiel]'"
+                "This server needs OpenSpiel. Run: pip install 'sparring-rl[openspiel]'"
             ) from None
         if simulations < 2:
             raise ValueError(f"--simulations is {simulations}. Use 2 or more.")

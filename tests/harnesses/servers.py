@@ -15,7 +15,7 @@ NIM = [sys.executable, "-S", str(Path(__file__).with_name("nim.py"))]
 EXAMPLE = ["node", str(ROOT / "harnesses" / "examples" / "tic_tac_toe.js")]
 needs_node = pytest.mark.skipif(not shutil.which("node"), reason="Node.js is not installed")
 needs_open_spiel = pytest.mark.skipif(
-    not importlib.util.find_spec("pyspiel"), reason="the open_spiel extra is not installed"
+    not importlib.util.find_spec("pyspiel"), reason="the openspiel extra is not installed"
 )
 
 

@@ -29,7 +29,7 @@ _Ask = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_int, _Address, ctypes.c_int, *[_A
 class Search:
     """docs/orbit-search.md explains each."""
 
-    budget: int = 16
+    budget: int = 32
     seconds: float | None = None
     depth: int = 40
     lookahead: str = "both"

@@ -47,6 +47,8 @@ class Spec:
     translation: Mapping[str, Any] | None = None
     #: The map, if the game has one.
     grid: Grid | None = None
+    #: Whether a move is a tick of one clock, which runs for the seats that are not acting too.
+    real_time: bool = False
 
     def __post_init__(self) -> None:
         if self.grid is not None:

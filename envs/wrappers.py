@@ -102,15 +102,18 @@ class Autoplay(Batch):
             self._move(actions, where)
 
     def _move(self, actions: np.ndarray, where: np.ndarray) -> None:
-        # Only our own seats' moves count as time, so a discount does not depend on the seats.
-        acting = self.inner.buffers.acting
-        ours = where & (self._ours(acting).any(axis=1) | ~acting.any(axis=1))
+        timed = where if self.spec.real_time else where & self._is_our_turn()
         self.inner.step(actions, where)
         inner = self.inner.buffers
-        self.buffers.elapsed[ours] += inner.elapsed[ours]
+        self.buffers.elapsed[timed] += inner.elapsed[timed]
         self._owed[where] += self._ours(inner.rewards)[where]
         if self.spec.reward_terms:
             self._owed_terms[where] += self._ours(inner.reward_terms)[where]
+
+    def _is_our_turn(self) -> np.ndarray:
+        """Other seats' turns take no time, so a discount does not depend on how many there are."""
+        acting = self.inner.buffers.acting
+        return self._ours(acting).any(axis=1) | ~acting.any(axis=1)
 
     def _ours(self, array: np.ndarray) -> np.ndarray:
         return array[self._every_slot, self.seats]

@@ -1,10 +1,14 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
+from envs.adapters.batch import PythonBatch
+from envs.agents.bots import RandomBot
 from envs.buffers import Buffers
 from envs.errors import SparringError
 from envs.sources import open_batch
-from envs.wrappers import Patient, SkipForced
+from envs.wrappers import Opponents, Patient, SkipForced
 from tests.envs.toys import (
     Corridor,
     Nim,
@@ -59,6 +63,17 @@ def test_a_game_that_ends_before_our_first_move_still_counts():
     assert out.acting[0, 0] and not out.ended[0] and out.masks.tolist() == [[[1]]]
     batch.step(everywhere(batch, 0))
     assert out.terminated[0] and (out.rewards[0, 0], out.outcomes[0, 0]) == (-1, -1)
+
+
+@pytest.mark.parametrize(("real_time", "elapsed"), [(False, [1, 1]), (True, [2, 2])])
+def test_an_opponents_move_takes_time_only_in_a_real_time_game(real_time, elapsed):
+    inner = PythonBatch(lambda: Nim(20), 2, None)
+    inner.spec = replace(inner.spec, real_time=real_time)
+    batch = Opponents(inner, RandomBot())
+    batch.reset(seeds=seeds_from(0, 2))
+    for _ in range(3):
+        batch.step(everywhere(batch, 0))
+        assert batch.buffers.elapsed.tolist() == elapsed
 
 
 def test_an_opponent_moves_at_once_with_us_and_sees_its_own_seat():

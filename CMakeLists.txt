@@ -3,6 +3,7 @@ project(sparring LANGUAGES CXX)
 
 option(SPARRING_WERROR "Treat compiler warnings as errors" OFF)
 option(SPARRING_SANITIZE "Build the native checks under ASan and UBSan, not the module" OFF)
+option(SPARRING_FUZZ "Build the module under ASan and UBSan, with coverage for make fuzz" OFF)
 option(SPARRING_LTO "Optimise across files" ON)
 
 set(CMAKE_CXX_STANDARD 20)
@@ -13,7 +14,7 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 find_package(Threads REQUIRED)
 
-if(SPARRING_LTO AND NOT SPARRING_SANITIZE)
+if(SPARRING_LTO AND NOT SPARRING_SANITIZE AND NOT SPARRING_FUZZ)
   include(CheckIPOSupported)
   check_ipo_supported(RESULT lto_works)
 endif()
@@ -28,9 +29,14 @@ else()
   target_compile_options(sparring_core INTERFACE
     -Wall -Wextra -Wshadow -ffp-contract=off $<$<BOOL:${SPARRING_WERROR}>:-Werror>)
 endif()
-if(SPARRING_SANITIZE)
+if(SPARRING_SANITIZE OR SPARRING_FUZZ)
   set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
-  target_compile_options(sparring_core INTERFACE ${sanitizers} -O1 -g -fno-omit-frame-pointer)
+  if(SPARRING_FUZZ)
+    # Atheris brings the sanitizers' runtime, which has no vptr check.
+    list(APPEND sanitizers -fsanitize=fuzzer-no-link -fno-sanitize=vptr
+      -fno-sanitize-coverage=trace-cmp,stack-depth -fno-sanitize-link-runtime)
+  endif()
+  target_compile_options(sparring_core INTERFACE ${sanitizers} -O1 -g1 -fno-omit-frame-pointer)
   target_compile_definitions(sparring_core INTERFACE _GLIBCXX_ASSERTIONS)
   target_link_options(sparring_core INTERFACE ${sanitizers})
 endif()
@@ -80,7 +86,7 @@ foreach(folder ${libraries})
   add_library(sparring_${game} SHARED ${sources})
   target_link_libraries(sparring_${game} PRIVATE sparring_rules)
   set_target_properties(sparring_${game} PROPERTIES PREFIX lib)
-  if(CMAKE_SYSTEM_NAME STREQUAL Linux)
+  if(CMAKE_SYSTEM_NAME STREQUAL Linux AND NOT SPARRING_FUZZ)
     target_link_options(sparring_${game} PRIVATE
       -static-libstdc++ -static-libgcc LINKER:--exclude-libs,ALL LINKER:--gc-sections -s)
   endif()
@@ -90,6 +96,9 @@ foreach(folder ${libraries})
   install(TARGETS sparring_${game} LIBRARY DESTINATION . RUNTIME DESTINATION .)
 endforeach()
 
+if(SPARRING_FUZZ)
+  return()  # Writing the stubs imports the module, which needs that runtime.
+endif()
 set(stubs "${CMAKE_CURRENT_BINARY_DIR}/stubs")
 add_custom_command(TARGET _sparring_native POST_BUILD VERBATIM
   COMMAND "${Python_EXECUTABLE}" -m nanobind.stubgen --quiet --recursive --module _sparring_native

@@ -7,19 +7,22 @@ if __name__ == "__main__":
 
     begin_imports()
 
+import warnings
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Any
 
 from tyro.conf import arg
 
 from envs.errors import SparringError, whole_number
-from envs.registry import DEFAULT_ENV, affordable_slots, find_entry, game_module
+from envs.extras import MissingExtra
+from envs.registry import DEFAULT_ENV, ENTRIES, affordable_slots, find_entry, game_module
 from envs.sources import open_batch
 from evaluation.command import SUCCESS, parse_flags, print_result, print_table, run_command
 from evaluation.values import parse_count, parse_duration, parse_env_args
 
+EVERY_GAME = "all"
 BATCH_SIZES = (1, 64, 512, 4096)
 #: Training is timed over whole updates, so it gets this many times as long as a row.
 TRAINING_SHARE = 10
@@ -29,6 +32,12 @@ TRAINING_ROWS = {
     "train_steps_per_s": "Training: both",
     "stock_train_steps_per_s": "Training with stock MaskablePPO",
 }
+HEADLINES = {
+    "engine_steps_per_s": "Engine",
+    "env_steps_per_s": "Env",
+    "train_steps_per_s": "Training",
+    "stock_train_steps_per_s": "Stock MaskablePPO",
+}
 
 
 @dataclass(frozen=True)
@@ -36,7 +45,7 @@ class Flags:
     """Measures speed. Run it on an idle machine."""
 
     env: Annotated[str, arg(metavar="ID")] = DEFAULT_ENV
-    """The env to time."""
+    """The env to time. With all, the first of each game, and then a table of them."""
     env_arg: Annotated[tuple[str, ...], arg(metavar="KEY=VALUE")] = ()
     """An option of the env. The engine's own rows ignore it."""
     threads: int = 1
@@ -119,10 +128,8 @@ def show(result: Mapping[str, Any]) -> None:
     )
 
 
-def main(argv: Sequence[str] | None = None) -> int:
-    flags = parse_flags(Flags, "evaluation.benchmark", argv)
-    if not flags.train and (flags.preset or flags.device != Flags.device):
-        raise SparringError("--preset and --device are for training. Add --train.")
+def measure(flags: Flags) -> dict[str, Any]:
+    """One env's rates."""
     options = parse_env_args(flags.env_arg)
     threads = whole_number("--threads", flags.threads, 1)
     slots = whole_number("--num-envs", parse_count(flags.num_envs, "--num-envs"), 1)
@@ -138,8 +145,45 @@ def main(argv: Sequence[str] | None = None) -> int:
         rates = training_rates(given, seconds * TRAINING_SHARE)
         trained = {key: round(rate) for key, rate in rates.items()}
     result = benchmark(flags.env, options, threads, slots, seconds) | trained
-    result |= over_baseline(result)
-    show(result)
+    return result | over_baseline(result)
+
+
+def measure_every_game(flags: Flags) -> dict[str, Any]:
+    """Each in a new process, which starts with none of the last one's memory, threads or caches."""
+    from concurrent.futures import ProcessPoolExecutor
+
+    if flags.env_arg or flags.preset:
+        raise SparringError("--env-arg and --preset belong to one env. Name it with --env.")
+    firsts: dict[str, str] = {}
+    for entry in ENTRIES.values():
+        firsts.setdefault(entry.game, entry.id)
+    results, skipped = [], {}
+    with ProcessPoolExecutor(1, max_tasks_per_child=1) as pool:
+        for env in firsts.values():
+            try:
+                results.append(pool.submit(measure, replace(flags, env=env)).result())
+                show(results[-1])
+            except MissingExtra as error:
+                skipped[env] = str(error)
+                warnings.warn(f"{env} is left out. {error}", stacklevel=1)
+    columns = {key: label for key, label in HEADLINES.items() if key in results[0]}
+    print_table(
+        f"Steps a second, threads={flags.threads}",
+        ("", *columns.values()),
+        ((result["env"], *(f"{result[key]:,}" for key in columns)) for result in results),
+    )
+    return {"envs": results, "skipped": skipped}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    flags = parse_flags(Flags, "evaluation.benchmark", argv)
+    if not flags.train and (flags.preset or flags.device != Flags.device):
+        raise SparringError("--preset and --device are for training. Add --train.")
+    if flags.env == EVERY_GAME:
+        result = measure_every_game(flags)
+    else:
+        result = measure(flags)
+        show(result)
     print_result(result)
     return SUCCESS
 

@@ -29,6 +29,17 @@ def test_the_command_reports_every_row(capsys):
     assert own in result["batches"]
 
 
+def test_all_is_the_first_env_of_each_game(capsys):
+    assert benchmark.main(["--env", "all", "--duration", "0.001s", "--num-envs", "2"]) == 0
+    out, err = capsys.readouterr()
+    result = json.loads(out)
+    timed = {each["env"]: each["env_steps_per_s"] for each in result["envs"]}
+    assert {"slay/Combat-v2", "orbit/Duel-v0", "civ/Duel-v0", "tank/Duel-v0"} < set(timed)
+    assert "slay/Run-v4" not in timed
+    table = err.partition("Steps a second")[2]
+    assert all(env in table and f"{rate:,}" in table for env, rate in timed.items())
+
+
 def test_training_is_timed_beside_stock():
     small = {"n_envs": 16, "steps_per_update": 128, "ppo_batch_size": 64, "threads": 1}
     rates = training_rates(small, 0.01)

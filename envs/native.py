@@ -17,8 +17,9 @@ from envs.checks import checked_array, checked_seeds
 from envs.errors import SparringError, unknown, whole_number
 from envs.rewards import Reward
 from envs.spec import OBSERVATION, Spec
+from envs.stored import Damaged, Format
 
-STATE_VERSION = 1
+STATE_FORMAT = Format("sparring-engine-state", 1)
 MOST_SLOTS = 1 << 20
 MOST_THREADS = 1024
 MOST_DECISIONS = 10**9
@@ -137,7 +138,7 @@ class NativeBatch(Batch):
             return None
         seeds, phases, histories = zip(*map(self._core.history, range(self.slots)), strict=True)
         arrays: dict[str, np.ndarray] = {
-            "version": np.array([STATE_VERSION], np.uint32),
+            "version": np.array([STATE_FORMAT.version], np.uint32),
             "seeds": np.array(seeds, np.uint64),
             "phases": np.array(phases, np.uint8),
             "lengths": np.array([len(history) // 2 for history in histories], np.uint32),
@@ -151,9 +152,9 @@ class NativeBatch(Batch):
     def set_state(self, state: bytes) -> None:
         try:
             core, buffers = self._replay(safetensors.numpy.load(state))
-        except SparringError:
-            raise
-        except (safetensors.SafetensorError, LookupError, TypeError, ValueError):
+        except (safetensors.SafetensorError, LookupError, TypeError, ValueError) as error:
+            if isinstance(error, SparringError) and not isinstance(error, Damaged):
+                raise
             raise SparringError(
                 "The saved env state is damaged, or is of other options or rules. Reset the env."
             ) from None
@@ -162,11 +163,7 @@ class NativeBatch(Batch):
         self._core, self._had_reset_options = core, False
 
     def _replay(self, saved: Mapping[str, np.ndarray]) -> tuple[Any, Buffers]:
-        if (version := saved["version"][0]) != STATE_VERSION:
-            raise SparringError(
-                f"The saved env state has format version {version}, and this Sparring reads "
-                f"{STATE_VERSION}. Upgrade Sparring, or reset the env."
-            )
+        STATE_FORMAT.check(saved["version"].item(), "The saved env state")
         if len(saved["seeds"]) != self.slots:
             raise SparringError(
                 f"The saved env state is of {len(saved['seeds'])} envs, not {self.slots}. "

@@ -15,8 +15,9 @@ from gymnasium import spaces
 from envs.errors import SparringError, one_line
 from envs.masks import split_mask
 from envs.spec import ACTION_MASK, OBSERVATION, Spec
+from envs.stored import Format
 
-VERSION = 1
+FORMAT = Format("sparring-spaces", 1)
 Path = tuple[str | int, ...]
 
 
@@ -84,8 +85,7 @@ class Translation:
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> Translation:
-        if stored["version"] != VERSION:
-            raise SparringError("The model's spaces are in a newer format. Upgrade sparring-rl.")
+        FORMAT.check(stored["version"], "The model's description of its spaces")
         leaves = tuple(
             Leaf(leaf["field"], *(tuple(leaf[key]) for key in ("path", "shape", "sizes", "starts")))
             for leaf in stored["leaves"]
@@ -94,7 +94,7 @@ class Translation:
         return cls(leaves, *action, stored["holds_mask"])
 
     def to_json(self) -> dict[str, Any]:
-        return {"version": VERSION, **_as_lists(asdict(self))}
+        return {"version": FORMAT.version, **_as_lists(asdict(self))}
 
     def fields(self, observation: Any) -> dict[str, np.ndarray]:
         """The env's own observation, as `Spec.fields`."""

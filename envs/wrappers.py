@@ -20,8 +20,9 @@ from envs.checks import checked_actions, checked_seeds, chosen_slots
 from envs.errors import SparringError
 from envs.masks import forced_actions, is_legal
 from envs.spec import pack_masks
+from envs.stored import Format, TooNew
 
-STATE_VERSION = 1
+STATE_FORMAT = Format("sparring-seat-state", 1)
 OPPONENT_STREAMS = 1
 BY_SEAT = ("routes", "masks", "acting", "outcomes")
 BY_SLOT = ("terminated", "truncated", "failed", "game_over", "stats")
@@ -155,18 +156,21 @@ class Autoplay(Batch):
             return None
         file = io.BytesIO()
         arrays: dict[str, Any] = {"inner": np.frombuffer(inner, np.uint8), **self._state_arrays()}
-        np.savez(file, version=STATE_VERSION, **arrays)
+        np.savez(file, version=STATE_FORMAT.version, **arrays)
         return file.getvalue()
 
     def set_state(self, state: bytes) -> None:
         arrays = self._state_arrays()
         try:
             with np.load(io.BytesIO(state), allow_pickle=False) as file:
-                stored = {name: file[name] for name in (*arrays, "inner", "version")}
-            fits = stored["version"] == STATE_VERSION and all(
+                STATE_FORMAT.check(file["version"].item(), "The saved env state")
+                stored = {name: file[name] for name in (*arrays, "inner")}
+            fits = all(
                 (stored[name].shape, stored[name].dtype) == (array.shape, array.dtype)
                 for name, array in arrays.items()
             )
+        except TooNew:
+            raise
         except Exception:
             fits = False
         if not fits or not self._is_possible(stored):

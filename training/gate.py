@@ -17,6 +17,7 @@ import torch
 from envs.batch import Batch
 from envs.errors import SparringError, one_line
 from envs.masks import is_legal
+from envs.stored import Damaged, Format
 from evaluation.command import print_table
 from training.console import Console
 from training.initial import NETWORK_SETTINGS
@@ -24,12 +25,12 @@ from training.machine import MEGABYTE, usable_cores
 from training.plan import make_plan
 from training.ppo.interface import TrainingError, Updated
 from training.progress import Progress
-from training.runs.atomic import Damaged, read_versioned, write_json
+from training.runs.atomic import write_json
 from training.settings.schema import CommandFlags, Settings
 from training.settings.stored import show, to_json
 from training.trainer import Trainer
 
-FORMAT, VERSION = "sparring-gate", 1
+FORMAT = Format("sparring-gate", 1)
 PASSED, FAILED, NOT_RUN = "passed", "failed", "not run"
 #: The settings that a report speaks for. With any other value, the run's speed is unknown.
 SPEED_SETTINGS = (
@@ -76,7 +77,7 @@ def run_gate(given: Mapping[str, Any], flags: CommandFlags) -> dict[str, Any]:
     _check_replaceable(path)
     evidence, fault = Evidence(), None
     with _AuditedTrainer(plan.settings, plan.progress.stage) as trainer:
-        report = {"format": FORMAT, "version": VERSION, "passed": False, "for": _subject(trainer)}
+        report = {**FORMAT.stamp, "passed": False, "for": _subject(trainer)}
         # An earlier pass must not outlive a gate that crashes.
         write_json(path, report | {"checks": {}})
         console.say(
@@ -102,7 +103,7 @@ def require_gate(path: str, settings: Settings) -> None:
     """Raises unless `path` is a passed report for these settings on this kind of machine."""
     again = "Run --throughput-gate with this run's settings"
     try:
-        report = read_versioned(Path(path).expanduser(), FORMAT, VERSION)
+        report = FORMAT.read(Path(path).expanduser())
     except Damaged as fault:
         raise SparringError(f"The gate report {fault}. {again}.") from None
     trainer = Trainer(settings)
@@ -292,7 +293,7 @@ def _subject(trainer: Trainer) -> dict[str, Any]:
 def _check_replaceable(path: Path) -> None:
     try:
         if path.exists():
-            read_versioned(path, FORMAT, VERSION)
+            FORMAT.read(path)
     except Damaged:
         raise SparringError(
             f"{path} exists and is no gate report. Give a new file's path."

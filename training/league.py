@@ -13,7 +13,7 @@ from torch import Tensor
 
 from envs.agents.mix import SELF, Mix
 from envs.agents.protocol import Decisions
-from envs.errors import SparringError
+from envs.stored import Format
 from training.networks.base import Network, SparseNetwork
 from training.networks.heads import evaluate
 from training.opponents import fixed_opponents, self_weight
@@ -21,7 +21,7 @@ from training.ppo.state import damaged, snapshot, under
 from training.settings.schema import Settings
 from training.settings.stored import name_of
 
-VERSION = 1
+FORMAT = Format("sparring-league", 1)
 LEAGUE, GRADUATE = "league", "graduate"
 #: Unless `snapshot_every` is set.
 UPDATES_PER_SNAPSHOT = 20
@@ -148,16 +148,12 @@ class League:
             if frozen.record:
                 tensors |= snapshot(frozen.network.state_dict(), f"{LEAGUE}.{name}.")
                 records[name] = asdict(frozen.record)
-        return tensors, {LEAGUE: {"version": VERSION, "records": records}} if records else {}
+        return tensors, {LEAGUE: {"version": FORMAT.version, "records": records}} if records else {}
 
     def set_state(self, tensors: Mapping[str, Tensor], meta: Mapping[str, Any]) -> None:
         """A smaller pool keeps the newest snapshots."""
-        saved = meta.get(LEAGUE, {"version": VERSION, "records": {}})
-        if saved["version"] != VERSION:
-            raise SparringError(
-                f"The run's league has format version {saved['version']}, and this Sparring reads "
-                f"{VERSION}. Upgrade Sparring."
-            )
+        saved = meta.get(LEAGUE, {"version": FORMAT.version, "records": {}})
+        FORMAT.check(saved["version"], "The run's league")
         try:
             records = {name: Record(**each) for name, each in saved["records"].items()}
             numbers = [name for name in records if name != GRADUATE]

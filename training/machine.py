@@ -14,10 +14,11 @@ import psutil
 from platformdirs import user_config_path
 
 from envs.errors import SparringError
-from training.runs.atomic import Damaged, read_versioned, write_json
+from envs.stored import Damaged, Format
+from training.runs.atomic import write_json
 from training.settings.schema import Settings, read_settings
 
-FORMAT, VERSION = "sparring-autotune", 1
+FORMAT = Format("sparring-autotune", 1)
 MEGABYTE = 1 << 20
 CPU_QUOTA, MEMORY_QUOTA = Path("/sys/fs/cgroup/cpu.max"), Path("/sys/fs/cgroup/memory.max")
 
@@ -64,7 +65,7 @@ def load_tuned(settings: Settings) -> dict[str, Any]:
 
 def save_tuned(settings: Settings, values: Mapping[str, Any]) -> None:
     table = _read_tuned() | {_key(settings): dict(values)}
-    write_json(tuned_file(), {"format": FORMAT, "version": VERSION, "tuned": table})
+    write_json(tuned_file(), {**FORMAT.stamp, "tuned": table})
 
 
 def _key(settings: Settings) -> str:
@@ -78,7 +79,7 @@ def _read_tuned() -> dict[str, Any]:
     if not path.exists():
         return {}
     try:
-        table = read_versioned(path, FORMAT, VERSION).get("tuned")
+        table = FORMAT.read(path).get("tuned")
         if not isinstance(table, dict) or not all(isinstance(v, dict) for v in table.values()):
             raise Damaged(f"{path} holds no table of settings")
     except Damaged as fault:

@@ -8,12 +8,12 @@ from typing import Any
 
 from envs.errors import SparringError
 from envs.spec import Spec
+from envs.stored import Damaged
 from training.console import Console
 from training.initial import Initial, check_same_spaces, find_initial
 from training.machine import load_tuned
 from training.opponents import yardstick
 from training.progress import Progress, stages_of
-from training.runs.atomic import Damaged
 from training.runs.folder import Checkpoint, RunFolder
 from training.settings.layers import resolve, save_dir_for, stage_options
 from training.settings.schema import Settings

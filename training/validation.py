@@ -13,6 +13,7 @@ from envs.agents.loading import as_agent
 from envs.batch import Batch
 from envs.registry import affordable_slots, is_native
 from envs.seeds import SeedRange, draw_seeds
+from envs.stored import Damaged
 from evaluation.arena import NATIVE_SLOTS, play_games
 from evaluation.results import Results, games_to_clear
 from training.opponents import yardstick
@@ -60,7 +61,7 @@ class Validation:
         # best/ holds its own score, since it may be newer than the checkpoint that is resumed.
         try:
             self._best: Mapping[str, Any] = checkpoints.verify(folder.best)
-        except atomic.Damaged:
+        except Damaged:
             self._best = {}
 
     def is_stale(self, progress: Progress) -> bool:

@@ -15,8 +15,9 @@ import numpy as np
 
 from envs.agents.interpreter import Graph
 from envs.errors import SparringError, one_line
+from envs.stored import Damaged, Format
 
-FORMAT, VERSION = "sparring-policy", 1
+FORMAT = Format("sparring-policy", 1)
 DOCUMENT_FILE, WEIGHTS_FILE = "policy.json", "policy.npz"
 EXPORT_FILES = (DOCUMENT_FILE, WEIGHTS_FILE)
 #: The graph's inputs: each observation field after this prefix and, if it is sparse, the pairs.
@@ -92,14 +93,10 @@ def open_files(files: Mapping[str, bytes], origin: str) -> tuple[dict[str, Any],
 
 
 def _open(files: Mapping[str, bytes], origin: str) -> tuple[dict[str, Any], Graph]:
-    document = json.loads(files[DOCUMENT_FILE])
-    if not isinstance(document, dict) or document.get("format") != FORMAT:
-        raise damaged(origin, f"{DOCUMENT_FILE} is not a Sparring policy")
-    if document["version"] != VERSION:
-        raise SparringError(
-            f"The export in {origin} has format version {document['version']!r}, and "
-            f"this Sparring reads version {VERSION}. Upgrade Sparring."
-        )
+    try:
+        document = FORMAT.parse(files[DOCUMENT_FILE], Path(origin, DOCUMENT_FILE))
+    except Damaged as fault:
+        raise damaged(origin, str(fault)) from None
     graph = document.pop("graph")
     found = checksums(graph, files[WEIGHTS_FILE])
     for part, name in (("graph", "the graph"), ("weights", WEIGHTS_FILE)):

@@ -20,7 +20,6 @@ from envs.agents.export_files import (
     ROWS,
     SCORES,
     VALUES,
-    VERSION,
     WEIGHTS_FILE,
     checksums,
     damaged,
@@ -59,7 +58,7 @@ def pack_export(
     file = io.BytesIO()
     np.savez(file, **weights)
     sums = checksums(graph, file.getvalue())
-    document = {"format": FORMAT, "version": VERSION, **meta, "sha256": sums, "graph": graph}
+    document = {**FORMAT.stamp, **meta, "sha256": sums, "graph": graph}
     return {WEIGHTS_FILE: file.getvalue(), DOCUMENT_FILE: json.dumps(document).encode()}
 
 

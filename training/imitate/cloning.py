@@ -12,6 +12,7 @@ from typing import Any
 import torch
 from safetensors.torch import save
 
+from envs.stored import Damaged
 from training.console import Console, show_time
 from training.imitate.dataset import Dataset, Examples, count_decisions
 from training.imitate.plan import LATEST, ClonePlan, make_clone_plan
@@ -19,7 +20,7 @@ from training.imitate.shards import Collection
 from training.imitate.student import Student
 from training.initial import check_same_spaces, spaces_as_text
 from training.ppo.state import capture_policy, restore_policy, snapshot
-from training.runs import atomic, checkpoints
+from training.runs import checkpoints
 from training.runs.folder import RunFolder
 from training.runs.locking import locked
 from training.settings.schedules import WHOLE_RUN, Position, value_at
@@ -84,7 +85,7 @@ class _Cloning:
             if len(returns):
                 policy.scale.settle(returns.mean(), returns.std())
         self._best: Mapping[str, Any] = {}
-        with contextlib.suppress(atomic.Damaged):
+        with contextlib.suppress(Damaged):
             self._best = checkpoints.verify(self._folder.best) if plan.resumed else {}
 
     def run(self, stop: Stop) -> None:

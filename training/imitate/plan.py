@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from envs.errors import SparringError
+from envs.stored import Damaged, Format
 from training.console import Console
 from training.imitate.settings import CloneSettings, CloneShares
 from training.imitate.shards import Collection
 from training.initial import Initial, find_initial
 from training.runs import atomic, checkpoints
-from training.runs.atomic import Damaged
 from training.runs.folder import Checkpoint
 from training.runs.locking import check_free
 from training.settings.commands import read_keywords
@@ -21,7 +21,7 @@ from training.settings.layers import merge, read_given, resolve, save_dir_for
 from training.settings.schema import Settings, about_each, read_settings
 from training.settings.stored import changes, inherit, store, to_json
 
-FORMAT, VERSION = "sparring-clone", 1
+FORMAT = Format("sparring-clone", 1)
 MANIFEST, LATEST = "clone.json", "latest"
 DEFAULT_EPOCHS = 4
 LENGTHS = ("epochs", "duration")
@@ -40,7 +40,7 @@ class ClonePlan:
     def write(self) -> None:
         demos = [str(Path(path).expanduser().resolve()) for path in self.own.demos]
         own = to_json(vars(self.own)) | {"demos": demos}
-        record = {"format": FORMAT, "version": VERSION, "run": _stored(self.settings), "clone": own}
+        record = {**FORMAT.stamp, "run": _stored(self.settings), "clone": own}
         atomic.write_json(self.folder / MANIFEST, record)
 
 
@@ -109,7 +109,7 @@ def _find_latest(folder: Path) -> Checkpoint | None:
 
 def _read_manifest(folder: Path) -> tuple[dict[str, Any], dict[str, Any]]:
     try:
-        record = atomic.read_versioned(folder / MANIFEST, FORMAT, VERSION)
+        record = FORMAT.read(folder / MANIFEST)
         if not all(isinstance(record.get(part), dict) for part in ("run", "clone")):
             raise Damaged(f"{folder / MANIFEST} has no settings")
     except Damaged as fault:

@@ -22,10 +22,10 @@ from safetensors.numpy import save
 from envs.buffers import OBSERVATIONS
 from envs.errors import SparringError, one_line
 from envs.spec import Spec
+from envs.stored import Damaged, Format
 from training.runs import atomic
-from training.runs.atomic import Damaged
 
-FORMAT, VERSION = "sparring-demonstrations", 1
+FORMAT = Format("sparring-demonstrations", 1)
 MANIFEST = "demonstrations.json"
 SHARD_NAME = re.compile(r"shard-(\d+)\.safetensors")
 PIECES, MASKS, ACTIONS = "pieces", "masks", "actions"
@@ -162,7 +162,7 @@ class Collection:
     def read(self) -> dict[str, Any]:
         """`settings`, which decide the games, and the env's `spaces`."""
         try:
-            record = atomic.read_versioned(self.manifest, FORMAT, VERSION)
+            record = FORMAT.read(self.manifest)
             settings, spaces = record.get("settings"), record.get("spaces")
             if not (isinstance(settings, dict) and isinstance(spaces, dict)):
                 raise Damaged(f"{self.manifest} has no settings or no spaces")
@@ -173,7 +173,7 @@ class Collection:
         return record
 
     def write(self, settings: Mapping[str, Any], spaces: Mapping[str, Any]) -> None:
-        record = {"format": FORMAT, "version": VERSION, "settings": settings, "spaces": spaces}
+        record = {**FORMAT.stamp, "settings": settings, "spaces": spaces}
         atomic.write_json(self.manifest, record)
 
     def shards(self) -> list[Path]:

@@ -182,7 +182,7 @@ class BasePPO(MaskablePPO):
         if self._playing:
             tensors |= states.capture_episodes(self.batches, self._tallies)
         counters = {name.lstrip("_"): getattr(self, name) for name in COUNTERS}
-        return State(tensors, {"version": states.VERSION, **counters})
+        return State(tensors, {"version": states.FORMAT.version, **counters})
 
     def set_state(self, state: State, *, keep_episodes: bool = True) -> bool:
         """Returns whether the episodes carry on too. Otherwise fresh ones start.

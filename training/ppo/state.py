@@ -10,11 +10,12 @@ from torch import Tensor
 
 from envs.batch import Batch
 from envs.errors import SparringError
+from envs.stored import Format, TooNew
 from training.ppo.episodes import Tally
 from training.ppo.interface import State
 from training.ppo.policy import NetworkPolicy
 
-VERSION = 1
+FORMAT = Format("sparring-trainer-state", 1)
 ADAM = "adam."
 BATCH = "batch."
 ADAM_PARTS = ("step", "exp_avg", "exp_avg_sq")
@@ -38,11 +39,7 @@ def damaged(what: str) -> SparringError:
 
 
 def read_counters(state: State, names: Sequence[str]) -> list[int]:
-    if state.meta.get("version") != VERSION:
-        raise SparringError(
-            f"The saved state has format version {state.meta.get('version')}, and this Sparring "
-            f"reads {VERSION}. Upgrade Sparring."
-        )
+    FORMAT.check(state.meta.get("version"), "The saved state")
     for name in names:
         if not isinstance(state.meta.get(name), int) or state.meta[name] < 0:
             raise damaged(f"has no count of {name}")
@@ -115,6 +112,8 @@ def restore_episodes(batches: Sequence[Batch], tallies: Sequence[Tally], tensors
             return False
         try:
             batch.set_state(state.tobytes())
+        except TooNew:
+            raise
         except SparringError:
             return False
         if batch.buffers.ended.any():

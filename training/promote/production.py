@@ -14,11 +14,12 @@ from typing import Any
 from envs.agents.export_files import EXPORT_FILES
 from envs.agents.policies import ExportBot
 from envs.errors import SparringError
+from envs.stored import Format
 from training.export.copying import check_target
 from training.runs import atomic
 from training.runs.locking import locked
 
-FORMAT, VERSION = "sparring-promotion", 1
+FORMAT = Format("sparring-promotion", 1)
 RECORD = "promotion.json"
 OWN_FILES = (*EXPORT_FILES, RECORD)
 #: A kept policy's folder: the promotion that displaced it, and which part it was.
@@ -64,7 +65,7 @@ class Production:
         self, part: str | None, files: Mapping[str, bytes], report: Mapping[str, Any]
     ) -> str | None:
         """Returns where the policy that was there is kept."""
-        record = json.dumps({"format": FORMAT, "version": VERSION, **report}, indent=2) + "\n"
+        record = json.dumps({**FORMAT.stamp, **report}, indent=2) + "\n"
         return self._swap(part, {**files, RECORD: record.encode()}, self.history)
 
     def roll_back(self, only: str | None = None) -> dict[str, Any]:

@@ -10,10 +10,11 @@ from envs.agents.loading import load_agent
 from envs.agents.policies import ExportBot
 from envs.errors import SparringError
 from envs.spec import Spec
+from envs.stored import Damaged
 from training.rounds import store
 from training.rounds.jobs import Model
 from training.rounds.store import Progress, Store
-from training.runs.atomic import Damaged, standing
+from training.runs.atomic import standing
 
 RANDOM_WEIGHTS = "random weights"
 

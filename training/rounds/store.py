@@ -17,11 +17,11 @@ import safetensors.numpy
 
 from envs.agents.exported import DOCUMENT_FILE, WEIGHTS_FILE, pack_export
 from envs.errors import SparringError, one_line, whole_number
+from envs.stored import Damaged, Format
 from training.rounds.jobs import Model
 from training.runs import atomic
-from training.runs.atomic import Damaged
 
-FORMAT, VERSION = "sparring-rounds", 1
+FORMAT = Format("sparring-rounds", 1)
 MANIFEST, OPTIMIZER = "rounds.json", "optimizer.safetensors"
 LATEST, SET_ASIDE, TENSORBOARD = "latest", "set_aside", "tensorboard"
 CHECKPOINTS = ("checkpoint_1", "checkpoint_2", "checkpoint_3")
@@ -51,7 +51,7 @@ def write(folder: Path, saved: Saved) -> None:
         for name, tensor in tensors.items():
             np.save(buffer := io.BytesIO(), tensor)
             files[f"{name}.npy"], shapes[name] = buffer.getvalue(), tensor.shape
-    manifest = {"format": FORMAT, "version": VERSION, **asdict(saved.progress), "tensors": shapes}
+    manifest = {**FORMAT.stamp, **asdict(saved.progress), "tensors": shapes}
     manifest["sha256"] = {name: _checksum(contents) for name, contents in files.items()}
     files |= {WEIGHTS_FILE: export[WEIGHTS_FILE], MANIFEST: json.dumps(manifest).encode()}
     with atomic.replacing(folder) as draft:
@@ -62,7 +62,7 @@ def write(folder: Path, saved: Saved) -> None:
 
 def read(folder: Path) -> Saved:
     """Raises Damaged unless every file is as it was written."""
-    manifest = atomic.read_versioned(folder / MANIFEST, FORMAT, VERSION)
+    manifest = FORMAT.read(folder / MANIFEST)
     try:
         counts = (whole_number(each.name, manifest[each.name], 0) for each in fields(Progress))
         progress = Progress(*counts)

@@ -12,8 +12,6 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from envs.errors import SparringError
-
 UNFINISHED, REPLACED = ".unfinished", ".replaced"
 #: From Linux's fcntl.h and fs.h.
 AT_FDCWD, RENAME_EXCHANGE = -100, 2
@@ -107,29 +105,6 @@ def sync(path: Path) -> None:
             raise
     finally:
         os.close(descriptor)
-
-
-def read_versioned(path: Path, kind: str, newest: int) -> dict[str, Any]:
-    """A JSON file of ours, with `"format": kind`. Raises Damaged if it is anything else."""
-    try:
-        record = json.loads(path.read_bytes())
-    except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
-        raise Damaged(f"{path} is missing") from None
-    except (ValueError, RecursionError):
-        raise Damaged(f"{path} is not valid JSON") from None
-    ours = isinstance(record, dict) and record.get("format") == kind
-    if not ours or not isinstance(record.get("version"), int):
-        raise Damaged(f"{path} is not a {kind} file")
-    if record["version"] > newest:
-        raise SparringError(
-            f"{path} has {kind} format version {record['version']}, and this release reads up to "
-            f"{newest}. Upgrade sparring-rl."
-        )
-    return dict(record)
-
-
-class Damaged(SparringError):
-    """A stored file is missing or corrupt. The message is a clause, for the caller to complete."""
 
 
 def _exchange(first: Path, second: Path) -> bool:

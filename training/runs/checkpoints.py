@@ -10,9 +10,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from training.runs.atomic import Damaged, read_versioned, replacing
+from envs.stored import Damaged, Format
+from training.runs.atomic import replacing
 
-FORMAT, VERSION = "sparring-checkpoint", 1
+FORMAT = Format("sparring-checkpoint", 1)
 MANIFEST, TENSORS = "checkpoint.json", "state.safetensors"
 #: A damaged newest checkpoint needs one to fall back on.
 FEWEST_RECENT = 2
@@ -25,7 +26,7 @@ def writing(target: Path, record: Mapping[str, Any]) -> Iterator[Path]:
         draft.mkdir()
         yield draft
         files = {file.name: _checksum(file) for file in sorted(draft.iterdir())}
-        manifest = {"format": FORMAT, "version": VERSION, **record, "files": files}
+        manifest = {**FORMAT.stamp, **record, "files": files}
         text = json.dumps({**manifest, "sha256": own_checksum(manifest)}, indent=1)
         (draft / MANIFEST).write_text(text + "\n", encoding="utf-8")
 
@@ -42,7 +43,7 @@ def verify(folder: Path) -> dict[str, Any]:
 
 
 def _verified(folder: Path) -> dict[str, Any]:
-    manifest = read_versioned(folder / MANIFEST, FORMAT, VERSION)
+    manifest = FORMAT.read(folder / MANIFEST)
     if manifest.pop("sha256", None) != own_checksum(manifest):
         raise Damaged(f"{folder / MANIFEST} does not match its checksum")
     present = {file.name: file for file in folder.iterdir() if file.is_file()}

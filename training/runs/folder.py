@@ -12,11 +12,11 @@ from pathlib import Path
 from typing import Any
 
 from envs.errors import SparringError
+from envs.stored import Damaged, Format
 from training.runs import atomic, checkpoints, locking
-from training.runs.atomic import Damaged
 from training.runs.metrics import MetricsLog
 
-FORMAT, VERSION = "sparring-run", 1
+FORMAT = Format("sparring-run", 1)
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ class RunFolder:
         ):
             return
         with contextlib.suppress(Damaged):
-            atomic.read_versioned(self.settings, FORMAT, VERSION)
+            FORMAT.read(self.settings)
             return
         for taken in (
             self.settings,
@@ -100,11 +100,11 @@ class RunFolder:
             yield
 
     def read_settings(self) -> dict[str, Any]:
-        record = atomic.read_versioned(self.settings, FORMAT, VERSION)
+        record = FORMAT.read(self.settings)
         return {key: value for key, value in record.items() if key not in ("format", "version")}
 
     def write_settings(self, stored: Mapping[str, Any]) -> None:
-        atomic.write_json(self.settings, {"format": FORMAT, "version": VERSION, **stored})
+        atomic.write_json(self.settings, {**FORMAT.stamp, **stored})
 
     def kept_steps(self) -> list[int]:
         names = (each.name for each in self.checkpoints.glob("*") if each.is_dir())

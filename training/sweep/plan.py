@@ -11,6 +11,7 @@ from typing import Any
 
 from envs.errors import SparringError, unknown
 from envs.sources import open_batch
+from envs.stored import Damaged, Format
 from evaluation.values import read_toml
 from training.imitate.plan import SHARED as CLONE_SHARES
 from training.imitate.plan import env_of_demonstrations, make_clone_plan
@@ -18,7 +19,6 @@ from training.imitate.settings import CloneSettings
 from training.learner import Learner
 from training.opponents import yardstick
 from training.runs import atomic
-from training.runs.atomic import Damaged
 from training.runs.checkpoints import own_checksum
 from training.runs.locking import check_free
 from training.settings.commands import read_keywords
@@ -27,7 +27,7 @@ from training.settings.schema import NAMES, SETTINGS, about_each, read_settings
 from training.settings.stored import digest, inherit, show, to_json
 from training.sweep.settings import SweepSettings, SweepShares
 
-FORMAT, VERSION = "sparring-sweep", 1
+FORMAT = Format("sparring-sweep", 1)
 MANIFEST = "sweep.json"
 SWEEPS = Path("sweeps")
 MOST_TRIALS = 1_000
@@ -64,7 +64,7 @@ class SweepPlan:
     record: dict[str, Any]
 
     def write(self) -> None:
-        record = {"format": FORMAT, "version": VERSION, **self.record}
+        record = {**FORMAT.stamp, **self.record}
         atomic.write_json(self.folder / MANIFEST, record | {"sha256": own_checksum(record)})
 
 
@@ -112,7 +112,7 @@ def read_record(folder: Path) -> dict[str, Any]:
     if not path.exists():
         return {}
     try:
-        record = atomic.read_versioned(path, FORMAT, VERSION)
+        record = FORMAT.read(path)
         if record.pop("sha256", None) != own_checksum(record):
             raise Damaged(f"{path} does not match its checksum")
     except Damaged as fault:

@@ -11,10 +11,11 @@ from pathlib import Path
 from typing import Any
 
 from envs.errors import SparringError
+from envs.stored import Format
 from training.runs import atomic
 from training.runs.locking import check_free
 
-FORMAT, VERSION = "sparring-tank-launch", 1
+FORMAT = Format("sparring-tank-launch", 1)
 SETTINGS = "launch.json"
 #: The GUI hands the script's path to a shell unquoted. It allows a name of 30 characters.
 NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,29}")
@@ -62,7 +63,7 @@ def write_bot_dir(folder: Path, arguments: Sequence[str], python: str = sys.exec
     if re.search(r'["\r\n]', python):
         raise SparringError(f"A script cannot name {python!r}. Run a Python at a plainer path.")
     check_free(folder, SETTINGS, "--write-bot-dir")
-    settings = {"format": FORMAT, "version": VERSION}
+    settings = FORMAT.stamp
     settings |= {
         "sparring": str(Path(__file__).parents[2]),
         "arguments": [f"--name={name}", *arguments],

@@ -10,9 +10,10 @@ from logging.handlers import RotatingFileHandler
 from pathlib import Path
 from typing import Any
 
+from envs.stored import Format
 from evaluation.live.slay.bot import Answer
 
-FORMAT, VERSION = "sparring-slay-live", 1
+FORMAT = Format("sparring-slay-live", 1)
 DEFAULT_FILE = "sparring_bot.jsonl"
 #: Several runs. The file is then renamed with `.1` added, in place of the one before.
 MOST_BYTES = 200_000_000
@@ -41,7 +42,7 @@ class Log:
         self._handler = _Handler(
             str(path), maxBytes=MOST_BYTES * rotates, backupCount=1, encoding="ascii", delay=True
         )
-        self.write(format=FORMAT, version=VERSION, flags=flags)
+        self.write(**FORMAT.stamp, flags=flags)
 
     def write(self, **fields: Any) -> None:
         line = json.dumps({"time": round(time.time(), 3), **fields})

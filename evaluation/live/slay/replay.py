@@ -80,8 +80,8 @@ def replay(
     untold: list[tuple[str, Any, Answer, float]] = []
     for place, record in read_records(path):
         record = record if isinstance(record, dict) else {}
-        if record.get("format") == log.FORMAT:
-            _check_version(path, record)
+        if record.get("format") == log.FORMAT.name:
+            log.FORMAT.check(record.get("version"), path)
             bot = new_bot()
             continue
         if "passed_over" in record:
@@ -113,11 +113,3 @@ def replay(
             f"{path} holds no state. Give the bot's log, or CommunicationMod's messages as JSON."
         )
     return report
-
-
-def _check_version(path: Path, header: dict[str, Any]) -> None:
-    if header.get("version") != log.VERSION:
-        raise SparringError(
-            f"{path} has log version {header.get('version')!r}, and this Sparring reads version "
-            f"{log.VERSION}. Upgrade Sparring."
-        )

@@ -89,8 +89,8 @@ def test_a_pickle_among_the_weights_is_not_run(tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda d, _: d.update(version=2), "format version 2, and this Sparring reads version 1"),
-        (lambda d, _: d.update(format="other"), "not a Sparring policy"),
+        (lambda d, _: d.update(version=2), "sparring-policy format version 2"),
+        (lambda d, _: d.update(format="other"), "not a sparring-policy file"),
         (lambda d, _: d.update(options=[]), "which env"),
         (lambda d, _: d["graph"]["nodes"][0].update(op="eval"), "unknown operation 'eval'"),
         (lambda d, _: d["graph"]["nodes"].reverse(), "before making it"),

@@ -207,7 +207,7 @@ DAMAGE = {
     "is missing": Path.unlink,
     "not valid JSON": lambda path: path.with_name("rounds.json").write_text("{"),
     "does not add up": lambda path: path.with_name("rounds.json").write_text(
-        json.dumps({"format": store.FORMAT, "version": 1})
+        json.dumps(store.FORMAT.stamp)
     ),
 }
 

@@ -1,0 +1,112 @@
+"""What every stored format shares: a name, a version and limits. This module runs on Python 3.7.
+
+docs/formats.md lists the formats, and tests/formats/ holds each one to its fixture.
+"""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from envs.errors import SparringError
+
+MB = 1 << 20
+#: Of lists and objects within each other, so that no code that walks them runs out of stack.
+DEEPEST = 64
+#: Counts and amounts stay below this, where a float still holds every whole number.
+LARGEST_NUMBER = 2**53
+
+
+class Damaged(SparringError):
+    """A stored thing is missing or corrupt. The message is a clause, for the caller to complete."""
+
+
+class TooNew(SparringError):
+    """A later release stored it. It is not damaged, so nothing may replace it or set it aside."""
+
+
+@dataclass(frozen=True)
+class Format:
+    name: str
+    #: The one that this release writes. It reads all from 1 up to it.
+    version: int
+    #: Of the JSON file that `read` opens.
+    most_bytes: int = 16 * MB
+
+    @property
+    def stamp(self) -> dict[str, Any]:
+        """The first keys of a JSON object in this format."""
+        return {"format": self.name, "version": self.version}
+
+    def check(self, version: object, source: object) -> None:
+        if type(version) is not int or version < 1:
+            raise Damaged(f"{source} has no {self.name} format version")
+        if version > self.version:
+            raise TooNew(
+                f"{source} has {self.name} format version {version}, and this release reads up to "
+                f"{self.version}. Upgrade sparring-rl."
+            )
+
+    def parse(self, data: bytes | str, source: object) -> dict[str, Any]:
+        """The JSON object that starts with this format's stamp."""
+        try:
+            record = json.loads(data)
+        except (ValueError, RecursionError):
+            raise Damaged(f"{source} is not valid JSON") from None
+        if not isinstance(record, dict) or record.get("format") != self.name:
+            raise Damaged(f"{source} is not a {self.name} file")
+        self.check(record.get("version"), source)
+        if is_too_deep(record):
+            raise Damaged(f"{source} is nested over {DEEPEST} deep")
+        return record
+
+    def read(self, path: Path) -> dict[str, Any]:
+        return self.parse(read_file(path, self.most_bytes), path)
+
+
+def read_file(path: Path, most_bytes: int) -> bytes:
+    """A pipe or a device might never end, so it counts as missing."""
+    if not path.is_file():
+        raise Damaged(f"{path} is missing")
+    if path.stat().st_size > most_bytes:
+        raise Damaged(f"{path} is over its limit of {most_bytes // MB:,} MB")
+    return path.read_bytes()
+
+
+def is_too_deep(value: Any) -> bool:
+    level = [value]
+    for _ in range(DEEPEST + 1):
+        level = [each for each in level if isinstance(each, (dict, list))]
+        if not level:
+            return False
+        level = [v for each in level for v in (each.values() if isinstance(each, dict) else each)]
+    return True
+
+
+def is_count(value: Any) -> bool:
+    return type(value) is int and 0 <= value < LARGEST_NUMBER
+
+
+def is_number(value: Any) -> bool:
+    return type(value) in (int, float) and abs(value) < LARGEST_NUMBER
+
+
+def is_amount(value: Any) -> bool:
+    return is_number(value) and value >= 0
+
+
+def or_none(is_valid: Callable[[Any], bool]) -> Callable[[Any], bool]:
+    return lambda value: value is None or is_valid(value)
+
+
+def expect(record: Any, wanted: Mapping[str, Any], source: object, within: str = "") -> None:
+    """`wanted` gives each key a type, a test, or such a table for the object that it holds."""
+    for key, kind in wanted.items():
+        value = record.get(key) if isinstance(record, Mapping) else None
+        if isinstance(kind, Mapping):
+            expect(value, kind, source, f"{within}{key}.")
+        elif not (isinstance(value, kind) if isinstance(kind, type) else kind(value)):
+            raise Damaged(f"{source} has no valid {within}{key}")

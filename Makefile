@@ -37,7 +37,7 @@ sanitize: $(VENV)/.tools
 	set -e; for check in $(basename $(notdir $(CHECKS))); do build/sanitize/$$check $(ACTIONS); done
 
 bench: $(VENV)/.engine
-	$(BIN)/python -m evaluation.benchmark --env all --train $(ARGS)
+	$(BIN)/python -m evaluation.benchmark --env all --sizes 512 --train $(ARGS)
 
 setup: $(VENV)/.dev $(VENV)/.python37
 

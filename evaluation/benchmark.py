@@ -23,7 +23,6 @@ from evaluation.command import SUCCESS, parse_flags, print_result, print_table, 
 from evaluation.values import parse_count, parse_duration, parse_env_args
 
 EVERY_GAME = "all"
-BATCH_SIZES = (1, 64, 512, 4096)
 #: Training is timed over whole updates, so it gets this many times as long as a row.
 TRAINING_SHARE = 10
 TRAINING_ROWS = {
@@ -52,6 +51,8 @@ class Flags:
     """Threads for every row."""
     num_envs: Annotated[str, arg(metavar="COUNT")] = "512"
     """The batch size of env_steps_per_s."""
+    sizes: Annotated[str, arg(metavar="COUNTS")] = "1,64,4096"
+    """Other batch sizes to time, on one thread and on two."""
     duration: Annotated[str, arg(metavar="TIME")] = "1s"
     """The time spent on each row."""
     train: bool = False
@@ -63,14 +64,19 @@ class Flags:
 
 
 def benchmark(
-    env: str, options: Mapping[str, Any], threads: int, slots: int, seconds: float
+    env: str,
+    options: Mapping[str, Any],
+    threads: int,
+    slots: int,
+    seconds: float,
+    other_sizes: Sequence[int] = (),
 ) -> dict[str, Any]:
     """The engine's rates and the batch's, with `batches` for other sizes and thread counts."""
     from evaluation.speed import engine_work, env_work, median_rates
 
     workloads = game_module(find_entry(env).game, "benchmark").WORKLOADS
     slots = affordable_slots(env, slots)
-    sizes = sorted({affordable_slots(env, size) for size in (*BATCH_SIZES, slots)})
+    sizes = sorted({affordable_slots(env, size) for size in (*other_sizes, slots)})
     shapes = [(count, size) for count in sorted({1, 2, threads}) for size in sizes]
     with ExitStack() as stack:
         works: dict[Any, Any] = {
@@ -133,6 +139,9 @@ def measure(flags: Flags) -> dict[str, Any]:
     options = parse_env_args(flags.env_arg)
     threads = whole_number("--threads", flags.threads, 1)
     slots = whole_number("--num-envs", parse_count(flags.num_envs, "--num-envs"), 1)
+    sizes = [
+        whole_number("--sizes", parse_count(size, "--sizes"), 1) for size in flags.sizes.split(",")
+    ]
     if not (seconds := parse_duration(flags.duration, "--duration")):
         raise SparringError("--duration is zero. Give each row some time, such as 1s.")
     trained = {}
@@ -144,7 +153,7 @@ def measure(flags: Flags) -> dict[str, Any]:
         given |= {"preset": flags.preset, "device": flags.device}
         rates = training_rates(given, seconds * TRAINING_SHARE)
         trained = {key: round(rate) for key, rate in rates.items()}
-    result = benchmark(flags.env, options, threads, slots, seconds) | trained
+    result = benchmark(flags.env, options, threads, slots, seconds, sizes) | trained
     return result | over_baseline(result)
 
 

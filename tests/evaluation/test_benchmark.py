@@ -30,7 +30,8 @@ def test_the_command_reports_every_row(capsys):
 
 
 def test_all_is_the_first_env_of_each_game(capsys):
-    assert benchmark.main(["--env", "all", "--duration", "0.001s", "--num-envs", "2"]) == 0
+    small = ["--duration", "0.001s", "--num-envs", "2", "--sizes", "2"]
+    assert benchmark.main(["--env", "all", *small]) == 0
     out, err = capsys.readouterr()
     result = json.loads(out)
     timed = {each["env"]: each["env_steps_per_s"] for each in result["envs"]}

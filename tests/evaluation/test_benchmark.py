@@ -29,14 +29,15 @@ def test_the_command_reports_every_row(capsys):
     assert own in result["batches"]
 
 
-def test_all_is_the_first_env_of_each_game(capsys):
+def test_all_is_the_first_env_of_each_game(capsys, monkeypatch):
+    some = ("slay/Combat-v2", "slay/Run-v4", "tank/Duel-v0", "tank/Melee-v0")
+    monkeypatch.setattr(benchmark, "ENTRIES", {env: benchmark.ENTRIES[env] for env in some})
     small = ["--duration", "0.001s", "--num-envs", "2", "--sizes", "2"]
     assert benchmark.main(["--env", "all", *small]) == 0
     out, err = capsys.readouterr()
     result = json.loads(out)
     timed = {each["env"]: each["env_steps_per_s"] for each in result["envs"]}
-    assert {"slay/Combat-v2", "orbit/Duel-v0", "civ/Duel-v0", "tank/Duel-v0"} < set(timed)
-    assert "slay/Run-v4" not in timed
+    assert list(timed) == ["slay/Combat-v2", "tank/Duel-v0"]
     table = err.partition("Steps a second")[2]
     assert all(env in table and f"{rate:,}" in table for env, rate in timed.items())
 

@@ -10,6 +10,9 @@ import numpy as np
 
 from envs.buffers import Buffers
 from envs.errors import SparringError, unknown
+from envs.masks import read_actions
+from envs.pictures import Picture
+from envs.pictures.plain import text_picture
 from envs.spec import Spec
 
 
@@ -43,6 +46,8 @@ class Batch(ABC):
     may_wait = False
     #: Whether it has `play_out`, with its present options.
     plays_out = False
+    #: The steps a second at which a game is pleasant to watch.
+    render_fps = 4
 
     @abstractmethod
     def reset(
@@ -93,6 +98,20 @@ class Batch(ABC):
 
     def render(self, slot: int) -> str:
         raise SparringError("This env cannot be rendered as text.")
+
+    def picture(self, slot: int, you: int | None = None) -> Picture:
+        """The game as a spectator sees it, with the seat `you` marked. By default, its text."""
+        return text_picture(self.render(slot))
+
+    def action_name(self, slot: int, seat: int, action: Any) -> str:
+        """In a few words: what an action, a number or its components, would do if played now."""
+        return ", ".join(map(str, read_actions(self.spec, action, ()).tolist()))
+
+    def choice_name(self, slot: int, seat: int, values: Sequence[int]) -> str:
+        """For an action that is put together in turn: the last of its first few components."""
+        if len(self.spec.components) == 1:
+            return self.action_name(slot, seat, values)
+        return str(values[-1])
 
     def get_state(self) -> bytes | None:
         """All that `set_state` needs to carry on exactly, or None where that cannot be had."""

@@ -15,6 +15,7 @@ from envs.batch import Batch
 from envs.buffers import Buffers
 from envs.checks import checked_array, checked_seeds
 from envs.errors import SparringError, unknown, whole_number
+from envs.masks import FIRST_HAND_OVER, is_hand_over, is_legal, read_actions
 from envs.rewards import Reward
 from envs.spec import OBSERVATION, Spec
 from envs.stored import Damaged, Format
@@ -128,6 +129,23 @@ class NativeBatch(Batch):
 
     def failure(self, slot: int) -> str:
         return self._core.failure(slot)
+
+    def action_name(self, slot: int, seat: int, action: Any) -> str:
+        slot = whole_number("slot", slot, 0, self.slots - 1)
+        seat = whole_number("seat", seat, 0, self.spec.seats - 1)
+        components, out = read_actions(self.spec, action, ()), self.buffers
+        if is_hand_over(self.spec, components):
+            return f"As {self._core.agents[components[0] - FIRST_HAND_OVER]} plays"
+        if out.acting[slot, seat] and is_legal(
+            self.spec, out.masks[slot, seat, None], components[None]
+        ):
+            words = self.move_words(slot, seat, components.tolist())
+            return words[:1].upper() + words[1:]
+        return f"Illegal: {super().action_name(slot, seat, action)}"
+
+    def move_words(self, slot: int, seat: int, action: list[int]) -> str:
+        """A game's part of `action_name`, which is asked only about a legal action."""
+        return super().action_name(slot, seat, action)
 
     def get_state(self) -> bytes | None:
         """Each slot's seed and its actions since, from which `set_state` plays the game again.

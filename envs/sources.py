@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Callable, Mapping
 from functools import partial
 from types import ModuleType
@@ -66,6 +67,16 @@ def open_batch(
         batch.close()
         raise
     return SkipForced(batch) if skip_forced and not native else batch
+
+
+def takes_render_mode(source: Source) -> bool:
+    """Whether it is a user's env that can be given `render_mode` among its options."""
+    if isinstance(source, str):
+        return not is_native(source)
+    try:
+        return "render_mode" in inspect.signature(source).parameters
+    except (TypeError, ValueError):
+        return False
 
 
 def _seated(opponent: AgentSource | None, batch: Batch, source: Source) -> Agent:

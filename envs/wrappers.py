@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import io
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -19,6 +19,7 @@ from envs.buffers import Buffers
 from envs.checks import checked_actions, checked_seeds, chosen_slots
 from envs.errors import SparringError
 from envs.masks import forced_actions, is_legal
+from envs.pictures import Picture
 from envs.spec import pack_masks
 from envs.stored import Format, TooNew
 
@@ -39,6 +40,7 @@ class Autoplay(Batch):
     def __init__(self, inner: Batch, seats: int) -> None:
         self.inner, self.slots, self.agents = inner, inner.slots, inner.agents
         self.spec, self.may_wait = replace(inner.spec, seats=seats), inner.may_wait
+        self.render_fps = inner.render_fps
         self.buffers = Buffers.allocate(self.spec, self.slots)
         #: [slot, seat]: the inner seat that each of ours stands for.
         self.seats = np.tile(np.arange(seats), (self.slots, 1))
@@ -140,6 +142,17 @@ class Autoplay(Batch):
 
     def render(self, slot: int) -> str:
         return self.inner.render(slot)
+
+    def picture(self, slot: int, you: int | None = None) -> Picture:
+        if you is None and self.spec.seats < self.inner.spec.seats:
+            you = 0
+        return self.inner.picture(slot, None if you is None else int(self.seats[slot, you]))
+
+    def action_name(self, slot: int, seat: int, action: Any) -> str:
+        return self.inner.action_name(slot, int(self.seats[slot, seat]), action)
+
+    def choice_name(self, slot: int, seat: int, values: Sequence[int]) -> str:
+        return self.inner.choice_name(slot, int(self.seats[slot, seat]), values)
 
     def close(self) -> None:
         self.inner.close()

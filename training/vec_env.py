@@ -17,16 +17,18 @@ from envs.errors import SparringError
 from envs.masks import read_actions
 from envs.sources import Source
 from envs.views.reading import describe, flat_masks, observe, one_seat_batch, reset_batch
+from envs.views.rendering import Displayed, checked_render_mode, render_metadata, render_slot
 
 
-class BatchVecEnv(VecEnv):
+class BatchVecEnv(Displayed, VecEnv):
     """`batch` has one seat. An episode's last step has its `info`, and other steps' are empty."""
 
-    def __init__(self, batch: Batch) -> None:
+    def __init__(self, batch: Batch, render_mode: str | None = None) -> None:
         self.batch = one_seat_batch(batch, batch.slots, {})
-        self.render_mode = None
+        self.render_mode = checked_render_mode(render_mode)
         spec = batch.spec
         super().__init__(batch.slots, deepcopy(spec.observation_space), deepcopy(spec.action_space))
+        self.metadata = render_metadata(batch)
         self._returns = np.zeros(batch.slots)
         self._lengths = np.zeros(batch.slots, np.int64)
         self._made_at = time.monotonic()
@@ -81,7 +83,7 @@ class BatchVecEnv(VecEnv):
         if method_name == "action_masks":
             return list(self.action_masks()[slots])
         if method_name == "render":
-            return [self.batch.render(slot) for slot in slots]
+            return [render_slot(self.batch, slot, self.render_mode) for slot in slots]
         raise AttributeError(f"A batch's envs have action_masks and render, not {method_name}.")
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
@@ -97,14 +99,27 @@ class BatchVecEnv(VecEnv):
         return [wrapper_class is Monitor for _ in self._get_indices(indices)]
 
     def get_images(self) -> Sequence[np.ndarray | None]:
-        return [None] * self.num_envs
+        return [render_slot(self.batch, slot, "rgb_array") for slot in range(self.num_envs)]
+
+    def render(self, mode: str | None = None) -> Any:
+        """Every env's picture, tiled, or else every env's text."""
+        if not self._started:
+            raise SparringError("The env has not been reset. Call reset before render.")
+        if (mode or self.render_mode) in (None, "ansi"):
+            return "\n\n".join(map(self.batch.render, range(self.num_envs)))
+        return super().render(mode)
 
     def close(self) -> None:
         self.batch.close()
 
 
 def make_vec_env(
-    env: Source, num_envs: int = 1, *, seed: int | None = None, **options: Any
+    env: Source,
+    num_envs: int = 1,
+    *,
+    seed: int | None = None,
+    render_mode: str | None = None,
+    **options: Any,
 ) -> BatchVecEnv:
     """A `VecEnv` with masks, for stock `sb3_contrib.MaskablePPO`.
 
@@ -112,10 +127,13 @@ def make_vec_env(
         env: An env id, or a function that builds a Gymnasium or PettingZoo env.
         num_envs: How many games are played side by side. `n_envs` is taken too.
         seed: Env `i` starts from `seed + i`.
+        render_mode: "rgb_array" for pictures, as `VecVideoRecorder` needs.
         **options: The env's options, and `threads`, `workers`, `opponent` and `skip_forced`.
     """
     num_envs = options.pop("n_envs", num_envs)
-    vec_env = BatchVecEnv(one_seat_batch(env, num_envs, options))
+    vec_env = BatchVecEnv(
+        one_seat_batch(env, num_envs, options, checked_render_mode(render_mode)), render_mode
+    )
     if seed is not None:
         vec_env.seed(seed)
     return vec_env

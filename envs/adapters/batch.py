@@ -13,6 +13,8 @@ from envs.buffers import Buffers
 from envs.checks import checked_actions, checked_seeds, chosen_slots
 from envs.errors import SparringError, one_line
 from envs.masks import mask_entries, not_a_mask
+from envs.pictures import Picture
+from envs.pictures.plain import frame_picture, text_picture
 from envs.seeds import RANGE_BITS
 from envs.spec import DEFAULT_MAX_DECISIONS, pack_masks
 from envs.translation import Translation, translate_spaces
@@ -59,6 +61,8 @@ class Slots:
             self.close()
             raise
         self.name = first.name
+        declared = getattr(first.env, "metadata", None) or {}
+        self.render_fps = declared.get("render_fps") or Batch.render_fps
         #: Holds the slot in play, so that another process can name it if this one hangs.
         self.busy = np.zeros(1, np.int64)
         self._translation = Translation.of(self.spec)
@@ -110,7 +114,23 @@ class Slots:
         env = self.games[slot].env
         if getattr(env, "render_mode", None) != "ansi":
             raise SparringError(f'{self.name} renders no text. Build it with render_mode="ansi".')
-        return str(env.render())
+        return str(self._rendered(slot))
+
+    def picture(self, slot: int) -> Picture:
+        env = self.games[slot].env
+        mode = getattr(env, "render_mode", None)
+        if mode not in ("rgb_array", "ansi"):
+            raise SparringError(
+                f'{self.name} renders no picture. Build it with render_mode="rgb_array" or "ansi".'
+            )
+        shown = self._rendered(slot)
+        return frame_picture(shown) if mode == "rgb_array" else text_picture(str(shown))
+
+    def _rendered(self, slot: int) -> Any:
+        try:
+            return self.games[slot].env.render()
+        except Exception as error:
+            raise self._fault(slot, f"The env's render raised {one_line(error)}.") from error
 
     def close(self) -> None:
         while self.games:
@@ -190,6 +210,7 @@ class PythonBatch(Batch):
     ) -> None:
         self._envs = Slots(build, range(slots), max_decisions)
         self.spec, self.slots = self._envs.spec, slots
+        self.render_fps = self._envs.render_fps
         self.buffers = Buffers.allocate(self.spec, slots)
         self._started = np.zeros(slots, np.bool_)
 
@@ -214,6 +235,9 @@ class PythonBatch(Batch):
 
     def render(self, slot: int) -> str:
         return self._envs.render(slot)
+
+    def picture(self, slot: int, you: int | None = None) -> Picture:
+        return self._envs.picture(slot)
 
     def close(self) -> None:
         self._envs.close()

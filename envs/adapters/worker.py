@@ -16,6 +16,7 @@ import numpy as np
 from envs.adapters.batch import Slots
 from envs.adapters.shared import SharedArrays
 from envs.errors import SparringError, one_line
+from envs.pictures import Picture
 
 
 def _die_with_parent() -> None:
@@ -52,7 +53,7 @@ class Server:
         self.envs = Slots(build, numbers, max_decisions)
         self.shared = SharedArrays(handle, self.envs.spec, len(numbers))
         self.envs.busy = self.shared.busy
-        return self.envs.name, self.envs.spec
+        return self.envs.name, self.envs.spec, self.envs.render_fps
 
     def reset(self, where: np.ndarray, seeds: np.ndarray | None, options: bytes) -> None:
         self.envs.reset(self.shared.front, np.flatnonzero(where), seeds, pickle.loads(options))
@@ -68,6 +69,9 @@ class Server:
 
     def render(self, slot: int) -> str:
         return self.envs.render(slot)
+
+    def picture(self, slot: int) -> Picture:
+        return self.envs.picture(slot)
 
     def close(self) -> None:
         if hasattr(self, "envs"):

@@ -25,6 +25,7 @@ from envs.batch import Batch
 from envs.buffers import Buffers
 from envs.checks import checked_actions, checked_seeds, chosen_slots
 from envs.errors import SparringError, one_line
+from envs.pictures import Picture
 
 #: Patience is counted in short waits. A laptop's sleep spoils one of them, and not a deadline.
 WAIT_SECONDS = 0.1
@@ -165,8 +166,8 @@ class WorkerBatch(Batch):
                 self._workers.append(Worker(numbers))
             requests = {w: (builder, w.numbers, max_decisions, w.handle) for w in self._workers}
             replies = self._ask("build", requests, self._seconds * BUILD_TIMEOUT_FACTOR)
-            self._name, self.spec = replies[0]
-            for worker, (_, spec) in zip(self._workers, replies, strict=True):
+            self._name, self.spec, self.render_fps = replies[0]
+            for worker, (_, spec, _) in zip(self._workers, replies, strict=True):
                 if spec != self.spec:
                     raise SparringError(f"{self._name}'s spaces vary by build. Make them fixed.")
                 worker.shared = SharedArrays(worker.handle, self.spec, len(worker.numbers))
@@ -212,8 +213,14 @@ class WorkerBatch(Batch):
         self._ahead[where] = self.buffers.ended[where] & self._reset_ahead
 
     def render(self, slot: int) -> str:
+        return self._ask_about("render", slot)
+
+    def picture(self, slot: int, you: int | None = None) -> Picture:
+        return self._ask_about("picture", slot)
+
+    def _ask_about(self, command: str, slot: int) -> Any:
         (worker,) = self._playing(np.arange(self.slots) == slot)
-        worker.send("render", slot - worker.numbers.start)
+        worker.send(command, slot - worker.numbers.start)
         return self._answer(worker, self._seconds)
 
     def close(self) -> None:

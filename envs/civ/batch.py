@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from _sparring_native import civ as native
 from gymnasium import spaces
 
+from envs.civ.decode import ORDERS, order_words, place
 from envs.errors import SparringError, whole_number
 from envs.grid import Grid, Pieces
 from envs.native import NativeBatch
@@ -28,6 +30,7 @@ class CivBatch(NativeBatch):
     #: The native classes of one game and of a batch.
     game: Any
     core: Any
+    render_fps = 8
 
     def __init__(
         self,
@@ -71,6 +74,16 @@ class CivBatch(NativeBatch):
             return self._core.game(whole_number("slot", slot, 0, self.slots - 1))
         except ValueError as error:
             raise SparringError(str(error)) from None
+
+    def move_words(self, slot: int, seat: int, action: list[int]) -> str:
+        game, (piece, order, tile) = self.game_in(slot), action
+        return f"{game.pieces()[piece].partition(' (')[0]}: {order_words(game, order, tile)}"
+
+    def choice_name(self, slot: int, seat: int, values: Sequence[int]) -> str:
+        game = self.game_in(slot)
+        if len(values) == 1:
+            return str(game.pieces()[values[0]])
+        return ORDERS[values[1]] if len(values) == 2 else place(game, values[2])
 
     def render(self, slot: int) -> str:
         """What the seat that is to move knows."""

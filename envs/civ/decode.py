@@ -47,8 +47,11 @@ def decode_action(action: Any, observation: Any) -> str:
     named = zip(("piece", "order", "tile"), action, game.components, strict=True)
     piece, order, tile = (whole_number(f"The {name}", n, 0, size - 1) for name, n, size in named)
     pieces = decode_observation(observation)["pieces"]
-    words = f"{pieces['row'][piece]},{pieces['column'][piece]}: {ORDERS[order]}"
-    return f"{words} {place(game, tile)}" if ORDERS[order] in TARGETED else words
+    return f"{pieces['row'][piece]},{pieces['column'][piece]}: {order_words(game, order, tile)}"
+
+
+def order_words(game: Any, order: int, tile: int) -> str:
+    return f"{ORDERS[order]} {place(game, tile)}" if ORDERS[order] in TARGETED else ORDERS[order]
 
 
 def place(game: Any, tile: int) -> str:

@@ -22,7 +22,7 @@ from envs.harness.errors import as_game_errors
 from envs.harness.slot import Slot, Table
 from envs.harness.spaces import REWARD_WEIGHTS, TURNS, make_spec
 from envs.harness.waiting import wait_for_all, wait_for_most
-from envs.masks import sample_actions
+from envs.masks import read_actions, sample_actions
 from envs.rewards import Reward, RewardOption
 from harnesses import Client
 from harnesses.connection import shut_down
@@ -199,6 +199,14 @@ class HarnessBatch(Batch):
     def render(self, slot: int) -> str:
         with self._closing_on_fault():
             return self._slots[slot].text()
+
+    def action_name(self, slot: int, seat: int, action: Any) -> str:
+        """Where an encoder numbers the game's moves: the move, as the game lists it."""
+        position, components = self._slots[slot].position, read_actions(self.spec, action, ())
+        moves = position.moves if position else None
+        if (move := (moves or {}).get(tuple(components.tolist()))) is None:
+            return super().action_name(slot, seat, action)
+        return move if isinstance(move, str) else json.dumps(move, ensure_ascii=False)
 
     def close(self) -> None:
         talks = [slot.talk for slot in self._slots if slot.talk]

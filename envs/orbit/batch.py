@@ -18,15 +18,18 @@ from envs.orbit.game import MOST_SEED, Game
 from envs.orbit.processors import ActionProcessor, ObservationProcessor, Processed
 from envs.orbit.text import board_text
 from envs.rewards import Reward, RewardOption
-from envs.spec import Spec
+from envs.spec import OBSERVATION, Spec
 
 CORES: dict[int, Any] = {2: native.DuelBatch, 4: native.FourPlayerBatch}
 REWARD_WEIGHTS = {"win": 1.0, "ships": 0.0, "production": 0.0}
 TURNS = native.DuelBatch.decision_cap - 1
 MOST_KNOCKOUT = 1000
+LAUNCH = ["order", "source", "target", "fleet"]
 
 
 class OrbitBatch(NativeBatch):
+    render_fps = 15
+
     def __init__(
         self,
         players: int,
@@ -82,6 +85,24 @@ class OrbitBatch(NativeBatch):
             raise SparringError(
                 f"Slot {slot!r} has no game. Reset the env, and use a slot below {self.slots}."
             ) from None
+
+    def move_words(self, slot: int, seat: int, action: list[int]) -> str:
+        """Planets go by Kaggle's ids, as in the picture, and not by the seat's rows."""
+        ids = native.planets_by_row(self.game(slot).state, seat)
+        seen = schema.decode_observation(self.buffers.observations[OBSERVATION][slot, seat])
+        launches = (
+            f"{fleet} from #{ids[source]} to #{ids[target]}"
+            for order, source, target, fleet in seen["choices"][LAUNCH].tolist()
+            if order and action[source] == order
+        )
+        return f"send {sent}" if (sent := ", ".join(launches)) else "hold"
+
+    def choice_name(self, slot: int, seat: int, values: Sequence[int]) -> str:
+        source = len(values) - 1
+        if values[source] == schema.HOLD:
+            return f"Hold #{native.planets_by_row(self.game(slot).state, seat)[source]}"
+        alone = [values[source] * (row == source) for row in range(schema.PLANETS)]
+        return self.action_name(slot, seat, alone)
 
     def render(self, slot: int) -> str:
         return board_text(self.game(slot))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 
@@ -13,8 +13,9 @@ from envs.batch import Batch
 from envs.buffers import OBSERVATIONS, Buffers
 from envs.checks import checked_actions, chosen_slots
 from envs.errors import SparringError, one_line, unknown
-from envs.masks import FIRST_HAND_OVER, is_hand_over, is_legal, split_mask
+from envs.masks import FIRST_HAND_OVER, is_hand_over, is_legal, read_actions, split_mask
 from envs.orbit import schema
+from envs.pictures import Picture
 from envs.spec import OBSERVATION, pack_masks
 
 if TYPE_CHECKING:
@@ -55,6 +56,7 @@ class Processed(Batch):
     ) -> None:
         self.inner, self.slots, self.agents = inner, inner.slots, inner.agents
         self._observer, self._actor, self.spec = observer, actor, inner.spec
+        self.render_fps = inner.render_fps
         if observer is not None:
             if not (isinstance(observer, ObservationProcessor) and _has(observer, spaces.Box)):
                 raise _unfit("observation", observer, "a Box as `space`, and `observe(seen)`")
@@ -87,7 +89,7 @@ class Processed(Batch):
         where = chosen_slots(self, where)
         actions = checked_actions(self, actions, where, self._started)
         if self._actor is not None:
-            actions = self._orders(self._actor, actions, where)
+            actions = self._orders(self._actor, actions, where[:, None])
         self.inner.step(actions, where)
         self._publish(where)
 
@@ -109,6 +111,22 @@ class Processed(Batch):
     def render(self, slot: int) -> str:
         return self.inner.render(slot)
 
+    def picture(self, slot: int, you: int | None = None) -> Picture:
+        return self.inner.picture(slot, you)
+
+    def action_name(self, slot: int, seat: int, action: Any) -> str:
+        if self._actor is not None:
+            actions = np.zeros((self.slots, self.spec.seats, len(self.spec.components)), np.int64)
+            actions[slot, seat] = read_actions(self.spec, action, ())
+            rows = np.zeros(actions.shape[:2], np.bool_)
+            rows[slot, seat] = True
+            action = self._orders(self._actor, actions, rows)[slot, seat]
+        return self.inner.action_name(slot, seat, action)
+
+    def choice_name(self, slot: int, seat: int, values: Sequence[int]) -> str:
+        namer = self.inner if self._actor is None else super()
+        return namer.choice_name(slot, seat, values)
+
     def get_state(self) -> bytes | None:
         return self.inner.get_state()
 
@@ -117,12 +135,12 @@ class Processed(Batch):
         self._started = self.inner.buffers.acting.any(axis=1) | self.inner.buffers.ended
         self._publish(self._started)
 
-    def _orders(self, actor: ActionProcessor, actions: np.ndarray, where: np.ndarray) -> np.ndarray:
+    def _orders(self, actor: ActionProcessor, actions: np.ndarray, asked: np.ndarray) -> np.ndarray:
         inner = self.inner.buffers
         orders = np.zeros((*actions.shape[:2], schema.PLANETS), np.int64)
         handed_over = is_hand_over(self.spec, actions)
         orders[handed_over, 0] = actions[handed_over, 0]
-        rows = inner.acting & where[:, None] & ~handed_over
+        rows = inner.acting & asked & ~handed_over
         if not rows.any():
             return orders
         own = actions[rows].astype(np.int64).reshape(-1, *actor.space.shape or ())

@@ -14,7 +14,7 @@ from envs.native import NativeBatch
 from envs.rewards import Reward, RewardOption
 from envs.slay import schema
 from envs.slay.content import HIGHEST_ASCENSION, LAST_ACT
-from envs.slay.decode import decode_observation
+from envs.slay.decode import decode_action, decode_observation
 from envs.slay.fights import FIGHT_KEYS, read_fight
 from envs.slay.options import read_draws, read_game_seed
 from envs.slay.text import fight_text, listed
@@ -55,6 +55,8 @@ def combat_spec(max_decisions: int = native.CombatBatch.decision_cap) -> Spec:
 
 
 class SlayBatch(NativeBatch):
+    render_fps = 2
+
     def search_actions(self, budget: int, where: np.ndarray | None = None) -> np.ndarray:
         """What the fair search would play in each slot's fight, as `step` takes it."""
         actions = np.zeros(self._action_shape, np.uint16)
@@ -116,6 +118,9 @@ class CombatBatch(SlayBatch):
                 {**game["fight"], **loose} if isinstance(game["fight"], Mapping) else loose
             )
         return _native_options(**game)
+
+    def move_words(self, slot: int, seat: int, action: list[int]) -> str:
+        return decode_action(action[0], self.buffers.observations["observation"][slot, 0])
 
     def render(self, slot: int) -> str:
         buffers = self.buffers

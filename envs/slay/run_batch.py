@@ -125,6 +125,10 @@ class RunBatch(SlayBatch):
         except ValueError as error:
             raise SparringError(str(error)) from None
 
+    def move_words(self, slot: int, seat: int, action: list[int]) -> str:
+        run = self.run(slot)
+        return action_text(run, native.menu(run)[action[0]])
+
     def render(self, slot: int) -> str:
         if failure := self.failure(slot):
             return f"The run was cut short: {failure}."

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 from _sparring_native import tank as native
@@ -14,6 +15,12 @@ from envs.tank.schema import GUN_COOLING, INACTIVITY_TURNS, TURNS_PER_STEP
 from envs.tank.text import arena_text
 
 CORES = {2: native.Batch2, 4: native.Batch4, 10: native.Batch10}
+#: By component and value.
+CHOICES = (
+    [move if move == "stop" else f"drive {move.replace('_', ' ')}" for move in native.moves],
+    [f"aim {aim.replace('_', ' ')}" for aim in native.aims],
+    [f"fire {power:g}" if power else "hold fire" for power in native.powers],
+)
 
 
 class MeleeBatch(NativeBatch):
@@ -29,6 +36,8 @@ class MeleeBatch(NativeBatch):
         reward: Weights by reward term, or a function of a dict of the terms.
         max_decisions: The steps after which a round is truncated.
     """
+
+    render_fps = 12
 
     def __init__(
         self,
@@ -58,6 +67,12 @@ class MeleeBatch(NativeBatch):
             options=native.Options(setup, schema.read_turns_per_step(turns_per_step)),
             reward=Reward(schema.REWARD_WEIGHTS, reward),
         )
+
+    def move_words(self, slot: int, seat: int, action: list[int]) -> str:
+        return ", ".join(names[value] for names, value in zip(CHOICES, action, strict=True))
+
+    def choice_name(self, slot: int, seat: int, values: Sequence[int]) -> str:
+        return CHOICES[len(values) - 1][values[-1]]
 
     def render(self, slot: int) -> str:
         bots, bullets = self._core.position(whole_number("slot", slot, 0, self.slots - 1))

@@ -14,7 +14,8 @@ from envs.errors import SparringError
 from envs.masks import split_mask
 from envs.spec import ACTION_MASK, OBSERVATION, Spec
 from envs.translation import pettingzoo_mask
-from envs.views.reading import RENDER_MODES, Referee, checked_render_mode, flat_masks, observe
+from envs.views.reading import Referee, flat_masks, observe
+from envs.views.rendering import Displayed, checked_render_mode, render_metadata
 from envs.wrappers import without_waits
 
 #: PettingZoo's API tests reset with these. Any other that an env does not know is refused.
@@ -27,7 +28,7 @@ def _masked_observation_space(spec: Spec) -> spaces.Dict:
     return spaces.Dict({OBSERVATION: deepcopy(spec.observation_space), ACTION_MASK: mask})
 
 
-class Table:
+class Table(Displayed):
     """What the two APIs share. Seat `i` is the agent `player_i`.
 
     An illegal action changes nothing and sets its agent's `info["illegal_action"]`, or raises if
@@ -42,7 +43,7 @@ class Table:
         strict: bool = False,
     ) -> None:
         self.batch, self.render_mode = without_waits(batch), checked_render_mode(render_mode)
-        self.metadata = {"name": name, "render_modes": RENDER_MODES, "is_parallelizable": False}
+        self.metadata = {"name": name, "is_parallelizable": False} | render_metadata(batch)
         self._referee = Referee(self.batch, strict)
         self._seat_of = {f"player_{seat}": seat for seat in range(batch.spec.seats)}
         self.possible_agents = list(self._seat_of)
@@ -57,8 +58,8 @@ class Table:
     def action_space(self, agent: str) -> spaces.Space:
         return self.action_spaces[agent]
 
-    def render(self) -> str:
-        return self._referee.render()
+    def render(self) -> Any:
+        return self._referee.render(self.render_mode)
 
     def close(self) -> None:
         self.batch.close()

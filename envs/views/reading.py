@@ -13,37 +13,31 @@ from envs.batch import Batch
 from envs.errors import SparringError, whole_number
 from envs.masks import is_legal, read_actions
 from envs.seeds import RANGE_BITS
-from envs.sources import Source, open_batch
+from envs.sources import Source, open_batch, takes_render_mode
 from envs.spec import OBSERVATION, unpack_masks
+from envs.views.rendering import render_slot
 from envs.wrappers import without_waits
 
-RENDER_MODES = ["ansi"]
 LARGEST_SEED = 2**64 - 1
 #: Keywords of a view that go to `open_batch`. All others are the env's options.
 BATCH_KEYWORDS = ("threads", "workers", "skip_forced", "opponent")
 Index = int | slice | np.ndarray
 
 
-def one_seat_batch(env: Source | Batch, slots: int, keywords: Mapping[str, Any]) -> Batch:
+def one_seat_batch(
+    env: Source | Batch, slots: int, keywords: Mapping[str, Any], render_mode: str | None = None
+) -> Batch:
     if not isinstance(env, Batch):
         own = {name: keywords[name] for name in keywords if name in BATCH_KEYWORDS}
         options = {name: keywords[name] for name in keywords if name not in own}
+        if render_mode and takes_render_mode(env):
+            options["render_mode"] = render_mode
         return without_waits(open_batch(env, slots, options=options, **own))
     if keywords:
         raise SparringError(f"The batch is already made, so {min(keywords)} cannot be set on it.")
     if env.spec.seats != 1:
         raise SparringError("This view plays one seat. Make the batch with open_batch.")
     return without_waits(env)
-
-
-class UnknownRenderMode(SparringError, TypeError):
-    """SB3 asks every id for `rgb_array`, and asks again without it only after a TypeError."""
-
-
-def checked_render_mode(mode: str | None) -> str | None:
-    if mode is not None and mode not in RENDER_MODES:
-        raise UnknownRenderMode(f"render_mode is {mode!r}, but this env renders text. Use 'ansi'.")
-    return mode
 
 
 def reset_batch(
@@ -162,6 +156,6 @@ class Referee:
         info["game_over"] |= self._out_of_time
         return info | {"illegal_action": seat in self._illegal}
 
-    def render(self) -> str:
+    def render(self, mode: str | None) -> Any:
         self.require_started("render")
-        return self.batch.render(0)
+        return render_slot(self.batch, 0, mode)

@@ -11,26 +11,25 @@ import numpy as np
 from envs.batch import Batch
 from envs.sources import Source
 from envs.views.reading import (
-    RENDER_MODES,
     Referee,
-    checked_render_mode,
     flat_masks,
     observe,
     one_seat_batch,
 )
+from envs.views.rendering import Displayed, checked_render_mode, render_metadata
 
 
-class SingleEnv(gym.Env):
+class SingleEnv(Displayed, gym.Env):
     """One game. An illegal action changes nothing and sets `info["illegal_action"]`.
 
     Args:
         env: What `open_batch` takes, or a batch with one slot and one seat.
-        render_mode: "ansi" or None. `render` returns text either way.
+        render_mode: "rgb_array" for pictures. With "ansi" or None, `render` returns text.
         strict: Raise on an illegal action.
         **options: The env's options, and `opponent` and `skip_forced`.
     """
 
-    metadata = {"render_modes": RENDER_MODES, "render_fps": 4}  # noqa: RUF012
+    metadata = render_metadata()
 
     def __init__(
         self,
@@ -40,7 +39,8 @@ class SingleEnv(gym.Env):
         **options: Any,
     ) -> None:
         self.render_mode = checked_render_mode(render_mode)
-        self.batch = one_seat_batch(env, 1, options)
+        self.batch = one_seat_batch(env, 1, options, render_mode)
+        self.metadata = render_metadata(self.batch)
         self._referee = Referee(self.batch, strict)
         # A space has a generator of its own, which two envs must not share.
         self.observation_space = deepcopy(self.batch.spec.observation_space)
@@ -66,7 +66,7 @@ class SingleEnv(gym.Env):
         return flat_masks(self.batch, 0)
 
     def render(self) -> Any:
-        return self._referee.render()
+        return self._referee.render(self.render_mode)
 
     def close(self) -> None:
         self.batch.close()

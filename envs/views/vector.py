@@ -16,35 +16,32 @@ from envs.errors import SparringError
 from envs.masks import read_actions
 from envs.sources import Source
 from envs.views.reading import (
-    RENDER_MODES,
-    checked_render_mode,
     flat_masks,
     observe,
     one_seat_batch,
     reset_batch,
 )
+from envs.views.rendering import Displayed, checked_render_mode, render_metadata, render_slot
 
 
-class BatchVectorEnv(VectorEnv):
+class BatchVectorEnv(Displayed, VectorEnv):
     """Many games, each reset in the step that ends it. An illegal action raises.
 
     Args:
         env: What `open_batch` takes, or a batch with one seat.
         num_envs: How many games are played side by side.
-        render_mode: "ansi" or None. `render` returns text either way.
+        render_mode: "rgb_array" for pictures. With "ansi" or None, `render` returns text.
         **options: The env's options, and `threads`, `workers`, `opponent` and `skip_forced`.
     """
 
-    metadata = {  # noqa: RUF012
-        "render_modes": RENDER_MODES,
-        "autoreset_mode": AutoresetMode.SAME_STEP,
-    }
+    metadata = render_metadata() | {"autoreset_mode": AutoresetMode.SAME_STEP}
 
     def __init__(
         self, env: Source | Batch, num_envs: int = 1, render_mode: str | None = None, **options: Any
     ) -> None:
         self.render_mode = checked_render_mode(render_mode)
-        self.batch = one_seat_batch(env, num_envs, options)
+        self.batch = one_seat_batch(env, num_envs, options, render_mode)
+        self.metadata = self.metadata | render_metadata(self.batch)
         spec = self.batch.spec
         self.num_envs = self.batch.slots
         self.single_observation_space = deepcopy(spec.observation_space)
@@ -89,7 +86,9 @@ class BatchVectorEnv(VectorEnv):
 
     def render(self) -> Any:
         self._require_started("render")
-        return tuple(self.batch.render(slot) for slot in range(self.num_envs))
+        return tuple(
+            render_slot(self.batch, slot, self.render_mode) for slot in range(self.num_envs)
+        )
 
     def close_extras(self, **kwargs: Any) -> None:
         # Gymnasium also closes an env whose constructor raised.

@@ -43,6 +43,14 @@ auto play_out(std::uint64_t seed, const std::array<unsigned, Game::kSeats>& indi
   return std::tuple(outcomes, terms, Game::stats(*state));
 }
 
+std::array<int, kMaxPlanets> planets_by_row(const State& state, int seat) {
+  if (seat < 0 || seat >= state.seats) throw std::invalid_argument("No such seat.");
+  const env::View view(state, seat);
+  std::array<int, kMaxPlanets> planets;
+  for (int row = 0; row < kMaxPlanets; ++row) planets[row] = view.planet(row);
+  return planets;
+}
+
 template <int Seats>
 void bind_seats(nb::module_ module, const char* name) {
   using Game = env::OrbitGame<Seats>;
@@ -69,6 +77,8 @@ void bind_seats(nb::module_ module, const char* name) {
 void bind_env(nb::module_ parent) {
   nb::module_ module = parent.def_submodule("env", "orbit/Duel-v0 and orbit/FourPlayer-v0");
   module.def("fields", fields);
+  module.def("planets_by_row", planets_by_row, "state"_a, "seat"_a,
+             "Kaggle's id of the planet in each row of a seat's view.");
   module.attr("MAX_PLANETS") = kMaxPlanets;
   module.attr("MAX_CHOICES") = env::kMaxChoices;
   module.attr("HORIZON") = env::kHorizon;

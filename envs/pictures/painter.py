@@ -1,0 +1,184 @@
+"""Draws a picture with Pillow: large, and then shrunk, since Pillow has no antialiasing."""
+
+from __future__ import annotations
+
+import base64
+import io
+import math
+import unicodedata
+from functools import lru_cache
+from typing import cast
+
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
+
+from envs.errors import SparringError
+from envs.pictures.scene import MONO_WIDTH, Picture
+
+SCALE = 3
+ALIGNS = {"left": 0.0, "center": 0.5, "right": 1.0}
+#: As shares of the text's size: a line's height, its middle above the baseline, and bold's outline.
+LINE_HEIGHT, MIDDLE, BOLD = 1.5, 0.35, 0.022
+#: In letters times their size squared: the largest text that is kept for the next picture.
+LARGEST_KEPT = 8000
+#: What Pillow's font has beyond ASCII.
+OTHER_LETTERS = "·…°"
+#: For a character that it lacks: a word in its Unicode name, and what is drawn instead.
+STAND_INS = {
+    " AND ": "+",
+    "HORIZONTAL": "-",
+    "VERTICAL": "|",
+    "DASH": "-",
+    "QUOTATION": "'",
+    "MULTIPLICATION": "x",
+    "WHITE": "o",
+    "BLACK": "#",
+    "BLOCK": "#",
+}
+
+
+def paint(picture: Picture) -> np.ndarray:
+    size = picture.width, picture.height
+    if len(picture.shapes) == 1 and picture.shapes[0][:5] == ["image", 0, 0, *size]:
+        return np.array(_decode_png(picture.shapes[0][-1]).resize(size))
+    canvas = Canvas(picture)
+    for kind, *fields in picture.shapes:
+        SHAPES[kind](canvas, *fields)
+    return np.array(canvas.image.reduce(SCALE))
+
+
+def encode_png(pixels: np.ndarray) -> bytes:
+    file = io.BytesIO()
+    Image.fromarray(pixels).save(file, "PNG")
+    return file.getvalue()
+
+
+def _decode_png(png: str) -> Image.Image:
+    try:
+        return Image.open(io.BytesIO(base64.b64decode(png)), formats=["PNG"]).convert("RGB")
+    except (OSError, SyntaxError, ValueError):
+        raise SparringError("A picture holds a damaged image. Record the game again.") from None
+
+
+class Canvas:
+    """A method for each kind of shape, which takes that shape's fields."""
+
+    def __init__(self, picture: Picture) -> None:
+        size = picture.width * SCALE, picture.height * SCALE
+        self.image = Image.new("RGB", size, picture.background[:7])
+        self._draw = ImageDraw.Draw(self.image, "RGBA")
+
+    def rect(
+        self,
+        x: float,
+        y: float,
+        width: float,
+        height: float,
+        radius: float,
+        fill: str,
+        stroke: str,
+        thickness: float,
+    ) -> None:
+        if fill:
+            self._draw.rounded_rectangle(_box(x, y, width, height), radius * SCALE, fill)
+        if stroke:
+            box = _box(x, y, width, height, thickness / 2)
+            outer = (radius + thickness / 2) * SCALE
+            self._draw.rounded_rectangle(box, outer, None, stroke, _width(thickness))
+
+    def circle(
+        self, x: float, y: float, radius: float, fill: str, stroke: str, thickness: float
+    ) -> None:
+        if fill:
+            self._draw.ellipse(_box(x, y, 0, 0, radius), fill)
+        if stroke:
+            box = _box(x, y, 0, 0, radius + thickness / 2)
+            self._draw.ellipse(box, None, stroke, _width(thickness))
+
+    def line(self, points: list[float], stroke: str, thickness: float) -> None:
+        if not stroke:
+            return
+        self._draw.line([number * SCALE for number in points], stroke, _width(thickness))
+        # A translucent join would be drawn twice, and show as a spot.
+        if len(stroke) == len("#rrggbb"):
+            for x, y in zip(points[::2], points[1::2], strict=True):
+                self._draw.ellipse(_box(x, y, 0, 0, thickness / 2), stroke)
+
+    def polygon(self, points: list[float], fill: str, stroke: str, thickness: float) -> None:
+        if fill:
+            self._draw.polygon([number * SCALE for number in points], fill)
+        self.line([*points, *points[:2]], stroke, thickness)
+
+    def text(
+        self,
+        x: float,
+        y: float,
+        text: str,
+        size: float,
+        fill: str,
+        align: str,
+        fit: float,
+        style: str,
+    ) -> None:
+        if not fill:
+            return
+        letters = list(text) if style == "mono" else [text]
+        cell = MONO_WIDTH * size if style == "mono" else 0
+        if cell and fit:
+            cell = min(cell, fit / len(text))
+        for at, part in enumerate(letters):
+            if part == " ":
+                continue
+            letter = _kept_lettering if len(part) * size**2 <= LARGEST_KEPT else _lettering
+            mask = letter(part, size * SCALE, style == "bold", round((cell or fit) * SCALE))
+            if cell:
+                left = (x + (at + 0.5 - ALIGNS[align] * len(text)) * cell) * SCALE - mask.width / 2
+            else:
+                left = x * SCALE - ALIGNS[align] * mask.width
+            self._draw.bitmap((round(left), round(y * SCALE - mask.height / 2)), mask, fill)
+
+    def paste(self, x: float, y: float, width: float, height: float, png: str) -> None:
+        left, top, right, bottom = _box(x, y, width, height)
+        self.image.paste(_decode_png(png).resize((right - left + 1, bottom - top + 1)), (left, top))
+
+
+SHAPES = {name: getattr(Canvas, name) for name in ("rect", "circle", "line", "polygon", "text")}
+SHAPES["image"] = Canvas.paste
+
+
+def _box(x: float, y: float, width: float, height: float, margin: float = 0) -> list[int]:
+    """Pillow's box, which includes its last row and column."""
+    left, top = round((x - margin) * SCALE), round((y - margin) * SCALE)
+    right, bottom = (round((edge + margin) * SCALE) - 1 for edge in (x + width, y + height))
+    return [left, top, max(left, right), max(top, bottom)]
+
+
+def _width(thickness: float) -> int:
+    return max(round(thickness * SCALE), 1)
+
+
+@lru_cache(maxsize=64)
+def _font(size: float) -> ImageFont.FreeTypeFont:
+    return cast(ImageFont.FreeTypeFont, ImageFont.load_default(max(size, 1)))
+
+
+def _lettering(text: str, size: float, bold: bool, fit: int) -> Image.Image:
+    """The text's coverage, with its middle at half the height."""
+    font, outline, text = _font(size), BOLD * size * bold, "".join(map(_drawable, text))
+    width, height = math.ceil(font.getlength(text) + 2 * outline), math.ceil(LINE_HEIGHT * size)
+    mask = Image.new("L", (max(width, 1), max(height, 1)))
+    baseline = height / 2 + MIDDLE * size
+    ImageDraw.Draw(mask).text((outline, baseline), text, 255, font, "ls", stroke_width=outline)
+    return mask.resize((fit, mask.height)) if 0 < fit < width else mask
+
+
+_kept_lettering = lru_cache(maxsize=1024)(_lettering)
+
+
+def _drawable(letter: str) -> str:
+    if " " <= letter <= "~" or letter in OTHER_LETTERS:
+        return letter
+    if " " <= (plain := unicodedata.normalize("NFKD", letter)[0]) <= "~":
+        return plain
+    name = unicodedata.name(letter, "")
+    return next((instead for word, instead in STAND_INS.items() if word in name), "?")

@@ -62,6 +62,9 @@ class Trainer:
         with contextlib.ExitStack() as stack:
             stack.callback(torch.set_num_threads, torch.get_num_threads())
             torch.set_num_threads(self.threads)
+            if settings.vram_fraction and self.device.type == "cuda":
+                stack.callback(torch.cuda.set_per_process_memory_fraction, 1.0, self.device)
+                torch.cuda.set_per_process_memory_fraction(settings.vram_fraction, self.device)
             stack.callback(self._close_batches)
             self._open_batches()
             self.spec = self.batches[0].spec

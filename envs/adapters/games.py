@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import gymnasium as gym
+import numpy as np
 
 from envs.errors import SparringError, one_line
 from envs.spec import ACTION_MASK
@@ -78,6 +79,8 @@ class GymnasiumGame(Game):
         position = Position({0: seen}, [0], {0: reward}, bool(terminated), bool(truncated))
         if (terminated or truncated) and "is_success" in info:
             position.outcomes[0] = 1 if info["is_success"] else -1
+        elif terminated or truncated:
+            position.outcomes = stated_outcomes({0: info})
         return position
 
     def _see(self, observation: Any, info: Any) -> tuple[Any, Any]:
@@ -105,14 +108,19 @@ class PettingZooGame(Game):
                 )
         #: For each seat that has left the game, the reward that it left with.
         self.final_rewards: dict[int, float] = {}
+        #: For those of them whose last `info` says how they did.
+        self.final_outcomes: dict[int, int] = {}
 
-    def _leave(self, position: Position, seat: int) -> None:
+    def _leave(self, position: Position, seat: int, info: Any) -> None:
         self.final_rewards.setdefault(seat, position.rewards.get(seat, 0))
+        self.final_outcomes |= stated_outcomes({seat: info})
 
     def _end(self, position: Position, terminated: bool) -> None:
         position.terminated, position.truncated = terminated, not terminated
         rewards = self.final_rewards
-        if terminated and rewards and (best := max(rewards.values())) > min(rewards.values()):
+        if self.final_outcomes.keys() == rewards.keys():
+            position.outcomes = self.final_outcomes
+        elif terminated and (best := max(rewards.values())) > min(rewards.values()):
             position.outcomes = {seat: 1 if rewards[seat] == best else -1 for seat in rewards}
 
     def _by_seat(self, by_name: Mapping[Any, Any]) -> dict[int, Any]:
@@ -122,7 +130,7 @@ class PettingZooGame(Game):
 class TurnGame(PettingZooGame):
     def reset(self, seed: int | None, options: dict[str, Any] | None) -> Position:
         self.env.reset(seed=seed, options=options)
-        self.final_rewards = {}
+        self.final_rewards, self.final_outcomes = {}, {}
         return self._advance(Position(), last=False)
 
     def step(self, actions: dict[int, Any], last: bool) -> Position:
@@ -137,7 +145,7 @@ class TurnGame(PettingZooGame):
             names, terminations, truncations = env.agents, env.terminations, env.truncations
             left = [name for name in names if terminations[name] or truncations[name]]
             for name in left:
-                self._leave(position, self.seat_of[name])
+                self._leave(position, self.seat_of[name], env.infos.get(name))
             for name in names if last else left:
                 self._see(position, name, masked=False)
             if len(left) == len(names):
@@ -162,7 +170,7 @@ class TurnGame(PettingZooGame):
 
 class SimultaneousGame(PettingZooGame):
     def reset(self, seed: int | None, options: dict[str, Any] | None) -> Position:
-        self.final_rewards = {}
+        self.final_rewards, self.final_outcomes = {}, {}
         return self._position(*_returned(self.env.reset(seed=seed, options=options), "reset"))
 
     def step(self, actions: dict[int, Any], last: bool) -> Position:
@@ -174,7 +182,7 @@ class SimultaneousGame(PettingZooGame):
         position.rewards = self._by_seat(rewards)
         left = [name for name in by_name if terminations.get(name) or truncations.get(name)]
         for name in left:
-            self._leave(position, self.seat_of[name])
+            self._leave(position, self.seat_of[name], infos.get(name))
         position.acting = [seat for seat in position.acting if self.names[seat] not in left]
         if not position.acting:
             self._end(position, all(terminations.get(name) for name in left))
@@ -203,6 +211,18 @@ def find_mask(*holders: Any) -> Any:
                 if key in holder:
                     return holder[key]
     return None
+
+
+def stated_outcomes(infos: Mapping[int, Any]) -> dict[int, int]:
+    """By seat, where its last `info` has an `outcome` of 1, -1 or 0."""
+    stated = {seat: (info or {}).get("outcome") for seat, info in infos.items()}
+    return {
+        seat: int(outcome)
+        for seat, outcome in stated.items()
+        if isinstance(outcome, int | float | np.number)
+        and not isinstance(outcome, bool)
+        and outcome in (1, -1, 0)
+    }
 
 
 def adapt(env: object) -> Game:

@@ -2,24 +2,26 @@
 
 from __future__ import annotations
 
+import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from types import MappingProxyType
-from typing import Any
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 from gymnasium import spaces
 
 from envs.adapters.games import find_mask
 from envs.agents.protocol import Decisions
+from envs.agents.streams import FLOAT_BITS
 from envs.batch import Batch
 from envs.errors import SparringError, unknown
-from envs.masks import flatten_mask, read_actions, sample_actions, split_mask
+from envs.masks import flatten_mask, is_legal, read_actions, sample_actions, split_mask
 from envs.matches import match_envs, match_module
 from envs.spec import Spec, pack_masks, unpack_masks
 from envs.translation import Translation, translate_spaces
 
-RANDOM = "random"
+RANDOM, NOOP = "random", "noop"
 
 
 class Bot(ABC):
@@ -144,12 +146,35 @@ class BuiltInBot(Bot):
         return Translation.of(batch.spec).own_action(self.actions(batch, None)[0, 0])
 
 
-class FunctionBot(Bot):
-    """A user's `function(observation, mask) -> action`, in the env's own spaces."""
+class NoopBot(Bot):
+    """Always plays the env's first action, which in a real-time game is to wait."""
 
-    def __init__(self, function: Callable[[Any, Any], Any]) -> None:
+    name = NOOP
+
+    def choose(self, decisions: Decisions) -> np.ndarray:
+        spec = decisions.batch.spec
+        actions = np.zeros((len(decisions.slots), len(spec.components)), np.int64)
+        if not is_legal(spec, decisions.masks, actions).all():
+            raise SparringError(
+                "The noop agent plays the env's first action, and the mask forbids that here. "
+                "Use random, or a function."
+            )
+        return actions
+
+    def __call__(self, observation: Any, mask: Any = None) -> Any:
+        return 0 if self.env is None else self.env.action_space.start
+
+
+class FunctionBot(Bot):
+    """A user's `function(observation, mask) -> action`, in the env's own spaces.
+
+    A function of one argument gets the observation alone.
+    """
+
+    def __init__(self, function: Callable[..., Any]) -> None:
         self.function = function
         self.name = getattr(function, "__name__", type(function).__name__)
+        self._takes_mask = _takes_two(function)
 
     def choose(self, decisions: Decisions) -> np.ndarray:
         spec = decisions.batch.spec
@@ -158,7 +183,7 @@ class FunctionBot(Bot):
             fields = {name: array[row] for name, array in decisions.observations.items()}
             observation = translation.own_observation(spec, fields, mask)
             # int8, so that it can go straight to `Space.sample`.
-            action = self.function(observation, mask.astype(np.int8))
+            action = self(observation, mask.astype(np.int8))
             try:
                 actions.append(read_actions(spec, translation.components(action), ()))
             except SparringError as error:
@@ -166,4 +191,38 @@ class FunctionBot(Bot):
         return np.stack(actions)
 
     def __call__(self, observation: Any, mask: Any = None) -> Any:
+        if not self._takes_mask:
+            return self.function(observation)
         return self.function(observation, self._find_mask(observation, mask))
+
+
+def _takes_two(function: Callable[..., Any]) -> bool:
+    try:
+        inspect.signature(function).bind(None, None)
+    except TypeError:
+        return False
+    except ValueError:  # Compiled code may have no signature.
+        pass
+    return True
+
+
+@runtime_checkable
+class Script(Protocol):
+    def act(self, observation: Any, mask: Any, rng: np.random.Generator, /) -> Any:
+        """An action in the env's own space."""
+
+
+class ScriptBot(FunctionBot):
+    """A user's `Script`. In a batch, its generator follows from the game that it is playing."""
+
+    def __init__(self, script: Script) -> None:
+        super().__init__(lambda observation, mask: script.act(observation, mask, self._rng))
+        self.name = type(script).__name__
+        self._rng = np.random.default_rng()
+
+    def choose(self, decisions: Decisions) -> np.ndarray:
+        actions = []
+        for row, uniform in enumerate(decisions.rng.random(len(decisions.slots))):
+            self._rng = np.random.default_rng(int(uniform * 2**FLOAT_BITS))
+            actions.append(super().choose(decisions.select(np.array([row]))))
+        return np.concatenate(actions)

@@ -10,7 +10,17 @@ from typing import Any
 
 import gymnasium as gym
 
-from envs.agents.bots import RANDOM, Bot, BuiltInBot, FunctionBot, RandomBot
+from envs.agents.bots import (
+    NOOP,
+    RANDOM,
+    Bot,
+    BuiltInBot,
+    FunctionBot,
+    NoopBot,
+    RandomBot,
+    Script,
+    ScriptBot,
+)
 from envs.agents.export_files import exports_in, holds_export, load_best
 from envs.agents.names import Maker, make_agent, split_name, takes_no_options
 from envs.agents.policies import ExportBot
@@ -23,7 +33,7 @@ from envs.registry import DEFAULT_ENV, ENTRIES, make_batch, optional_module
 
 PRETRAINED = "pretrained"
 
-AgentSource = str | os.PathLike[str] | Agent | Callable[[Any, Any], Any]
+AgentSource = str | os.PathLike[str] | Agent | Script | Callable[..., Any]
 
 
 def load_agent(
@@ -82,10 +92,14 @@ def as_agent(agent: AgentSource, batch: Batch, source: object, greedy: bool) -> 
             if isinstance(source, str) and agent.env_id not in (None, source):
                 raise SparringError(f"{source} needs another model. {error}") from None
             raise
+    if isinstance(agent, type):
+        raise SparringError(f"The agent is a class, and not an instance. Pass {agent.__name__}().")
     if isinstance(agent, Agent):
         return agent
     if callable(agent):
         return FunctionBot(agent)
+    if isinstance(agent, Script):
+        return ScriptBot(agent)
     raise SparringError(
         f"{agent!r} is not an agent. Pass a name, a path or a function (observation, mask)."
     )
@@ -153,6 +167,10 @@ def _load(
         )
     if agent in (names := built_in()):
         return BuiltInBot(str(agent))
+    if env_id not in ENTRIES:
+        names = (*names, NOOP)
+        if agent == NOOP:
+            return NoopBot()
     if Path(agent).exists():
         return _load_path(Path(agent), greedy, seed)
     error = unknown("agent", name, dict.fromkeys((RANDOM, *names, *makers, PRETRAINED)))

@@ -12,6 +12,7 @@ from training.networks.base import Network, SparseNetwork
 from training.networks.custom import Custom, wrap_custom
 from training.networks.default import DefaultNetwork
 from training.networks.grid import GridNetwork
+from training.networks.planes import PlanesNetwork, has_mask_planes
 from training.networks.settings import NetworkSettings
 
 
@@ -19,6 +20,8 @@ def general_network(spec: Spec, settings: NetworkSettings) -> Network:
     """The network that follows from a Spec alone."""
     if spec.grid is not None and settings.architecture == "auto":
         return GridNetwork(spec, spec.grid, settings)
+    if has_mask_planes(spec) and settings.architecture == "auto":
+        return PlanesNetwork(spec, settings)
     return DefaultNetwork(spec, settings)
 
 

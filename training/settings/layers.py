@@ -15,7 +15,8 @@ from envs.errors import SparringError, unknown
 from envs.registry import DEFAULT_ENV, ENTRIES, is_native
 from evaluation.values import read_toml
 from training.settings.curriculum import Curriculum, read_curriculum
-from training.settings.schema import Settings, read_settings
+from training.settings.presets import PRESETS
+from training.settings.schema import Settings, read_settings, without_nones
 from training.settings.stored import inherit, name_of
 
 Layer = Mapping[str, Any]
@@ -27,7 +28,7 @@ LENGTHS = ("timestep_limit", "duration")
 def read_given(config: str | Path | None, keywords: Layer) -> dict[str, Any]:
     """What the user asked for: the config file, under the flags or keywords."""
     from_file = {} if config is None else read_settings(read_toml(config), config)
-    return merge(from_file, read_settings(keywords))
+    return merge(from_file, read_settings(without_nones(keywords)))
 
 
 def merge(*layers: Layer) -> dict[str, Any]:
@@ -63,9 +64,10 @@ def resolve(
     run = save_dir_for(given)
     kept = read_settings(inherit(stored or {}, given, run), run / "settings.json")
     env = given.get("env", kept.get("env", DEFAULT_ENV))
-    presets = _game_table(env, "PRESETS")
+    own_presets = _game_table(env, "PRESETS")
+    presets = own_presets or PRESETS
     stored_preset = kept.get("preset") if kept.get("preset") in presets else None
-    preset = given.get("preset", stored_preset) or next(iter(presets), None)
+    preset = given.get("preset", stored_preset) or next(iter(own_presets), None)
     preset_values = read_settings(_look_up("preset", preset, presets, env)) if preset else {}
     if stored and stored.get("preset") != preset:
         # Asking for another preset asks for its values, in place of the first one's.

@@ -50,6 +50,7 @@ class Settings:
         DEFAULT_ENV,
         kinds.text_or_code("ID"),
         "An env id or, from Python, a function that builds one.",
+        aliases=("build_env",),
     )
     env_args: Mapping[str, Any] = setting(
         {}, kinds.OPTIONS, "The env's options. Repeat the flag for each.", aliases=("env_arg",)
@@ -69,7 +70,9 @@ class Settings:
         "Whom evaluations play. Unset, the opponents other than self, or else heuristic or random.",
     )
     preset: str | None = setting(
-        None, optional(text()), "One of the game's tuned sets of defaults. Unset, its first."
+        None,
+        optional(text()),
+        "Tuned defaults: the game's own (unset, its first), or for your env royalelearn.",
     )
     curriculum: Curriculum | None = setting(
         None, optional(CURRICULUM), "Stages of env options: a TOML file, or the game's by name."
@@ -130,6 +133,11 @@ class Settings:
     )
 
     device: str = launch_setting("auto", kinds.DEVICE, "auto, cpu, cuda, cuda:1 or mps.")
+    vram_fraction: float | None = launch_setting(
+        None,
+        optional(number(0, 1, above=True), "auto"),
+        "The most of a CUDA GPU's memory that torch may take. Unset, all of it.",
+    )
     threads: int | None = launch_setting(
         None,
         optional(count(1, MOST_THREADS), "auto"),
@@ -244,6 +252,20 @@ def about_each(schema: type) -> dict[str, About]:
 
 SETTINGS = about_each(Settings)
 NAMES = {spelling: name for name, about in SETTINGS.items() for spelling in (name, *about.aliases)}
+
+
+def without_nones(keywords: Mapping[str, Any]) -> dict[str, Any]:
+    """None asks for the default of a setting that cannot be unset."""
+
+    def is_refused_none(spelling: str, value: Any) -> bool:
+        if value is None and spelling in NAMES:
+            try:
+                SETTINGS[NAMES[spelling]].kind.read(value, spelling)
+            except SparringError:
+                return True
+        return False
+
+    return {name: value for name, value in keywords.items() if not is_refused_none(name, value)}
 
 
 def read_settings(given: Mapping[str, Any], source: object = None) -> dict[str, Any]:

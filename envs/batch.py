@@ -48,6 +48,8 @@ class Batch(ABC):
     plays_out = False
     #: The steps a second at which a game is pleasant to watch.
     render_fps = 4
+    #: The id and the options that `make_batch` made it from, if it did.
+    made_from: tuple[str, Mapping[str, Any]] | None = None
 
     @abstractmethod
     def reset(

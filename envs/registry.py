@@ -157,7 +157,9 @@ def make_batch(
             )
     entry = find_entry(env_id)
     entry.check_names(options)
-    return entry.load()(slots, threads=threads, skip_forced=skip_forced, **options)
+    batch = entry.load()(slots, threads=threads, skip_forced=skip_forced, **options)
+    batch.made_from = env_id, options
+    return batch
 
 
 def optional_module(env_id: object, name: str) -> Any:

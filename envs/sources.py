@@ -57,7 +57,7 @@ def open_batch(
         ENTRIES[str(source)].check_names(options)
         batch = make_batch(str(source), slots, threads=threads, skip_forced=skip_forced, **options)
     else:
-        batch = _python_batch(source, slots, workers, options)
+        batch = python_batch(source, slots, workers, options)
     try:
         if batch.spec.seats > 1:
             batch = Opponents(batch, _seated(opponent, batch, source))
@@ -92,7 +92,8 @@ def _seated(opponent: AgentSource | None, batch: Batch, source: Source) -> Agent
     return opponent
 
 
-def _python_batch(source: Source, slots: int, workers: int, options: dict[str, Any]) -> Batch:
+def python_batch(source: Source, slots: int, workers: int, options: dict[str, Any]) -> Batch:
+    """Every seat of an env that is not ours. `max_decisions` is taken out of `options`."""
     if (cap := options.pop("max_decisions", None)) is not None:
         cap = whole_number("max_decisions", cap, 1)
     if not workers:

@@ -2,17 +2,28 @@
 
 from __future__ import annotations
 
+import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from envs.agents.loading import load_agent
+    from evaluation.battle import play_battle
+    from evaluation.replays.files import load_replay
+    from evaluation.replays.playback import play_back
+    from evaluation.replays.recording import record_game
 
-__all__ = ["load_agent"]
+__all__ = ["load_agent", "load_replay", "play_back", "play_battle", "record_game"]
+
+_MODULES = {
+    "load_agent": "envs.agents.loading",
+    "load_replay": "evaluation.replays.files",
+    "play_back": "evaluation.replays.playback",
+    "play_battle": "evaluation.battle",
+    "record_game": "evaluation.replays.recording",
+}
 
 
 def __getattr__(name: str) -> Any:
-    if name == "load_agent":
-        from envs.agents.loading import load_agent
-
-        return load_agent
+    if name in _MODULES:
+        return getattr(importlib.import_module(_MODULES[name]), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

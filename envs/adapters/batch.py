@@ -45,7 +45,7 @@ class Slots:
         self.games: list[Game] = []
         try:
             for _ in numbers:
-                self.games.append(adapt(_build(build)))
+                self.games.append(adapt(build_env(build)))
             first = self.games[0]
             self.spec = translate_spaces(
                 first.observation_space,
@@ -193,7 +193,7 @@ class Slots:
         return env_fault(self.name, self.numbers[slot], self._steps[slot], cause)
 
 
-def _build(build: Callable[[], Any]) -> Any:
+def build_env(build: Callable[[], Any]) -> Any:
     try:
         return build()
     except SparringError:
@@ -210,7 +210,7 @@ class PythonBatch(Batch):
     ) -> None:
         self._envs = Slots(build, range(slots), max_decisions)
         self.spec, self.slots = self._envs.spec, slots
-        self.render_fps = self._envs.render_fps
+        self.name, self.render_fps = self._envs.name, self._envs.render_fps
         self.buffers = Buffers.allocate(self.spec, slots)
         self._started = np.zeros(slots, np.bool_)
 

@@ -95,12 +95,16 @@ def serve(connection: Any) -> None:
         connection.send(reply)
 
 
-if __name__ == "__main__":
+def connect() -> Any:
+    """The pipe to the parent, in a process that `spawn` started. The process ends with it."""
     # Ctrl+C and a scheduler's SIGTERM are for the parent, which may need us until it has saved.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     _die_with_parent()
     if sys.platform == "win32":
-        serve(multiprocessing.connection.PipeConnection(int(sys.argv[1])))
-    else:
-        serve(multiprocessing.connection.Connection(int(sys.argv[1])))
+        return multiprocessing.connection.PipeConnection(int(sys.argv[1]))
+    return multiprocessing.connection.Connection(int(sys.argv[1]))
+
+
+if __name__ == "__main__":
+    serve(connect())

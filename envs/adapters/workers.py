@@ -52,7 +52,7 @@ class Worker:
         self.handle = new_handle()
         self.connection, theirs = multiprocessing.Pipe()
         with theirs:
-            self.process = _spawn(theirs.fileno(), self.handle)
+            self.process = spawn("envs.adapters.worker", theirs.fileno(), self.handle)
 
     def send(self, command: str, *arguments: Any) -> None:
         # If the worker has died, `receive` says so.
@@ -99,7 +99,8 @@ class Worker:
         vars(self).pop("shared", None)
 
 
-def _spawn(pipe: int, memory: int | str) -> subprocess.Popen:
+def spawn(module: str, pipe: int, *shared: int | str) -> subprocess.Popen:
+    """Runs a module, which takes up its end of the pipe with `envs.adapters.worker.connect`."""
     paths = [str(Path(path).absolute()) for path in (*sys.path, str(PROJECT_ROOT))]
     environment = {**ONE_THREAD, **os.environ, "PYTHONPATH": os.pathsep.join(paths)}
     # A process group of its own keeps the terminal's Ctrl+C from the worker.
@@ -109,8 +110,8 @@ def _spawn(pipe: int, memory: int | str) -> subprocess.Popen:
         startup = subprocess.STARTUPINFO(lpAttributeList={"handle_list": [pipe]})
         platform = {"startupinfo": startup, "creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
     else:
-        platform = {"pass_fds": (pipe, memory), "process_group": 0}
-    command = [sys.executable, "-P", "-m", "envs.adapters.worker", str(pipe)]
+        platform = {"pass_fds": (pipe, *shared), "process_group": 0}
+    command = [sys.executable, "-P", "-m", module, str(pipe)]
     return subprocess.Popen(command, stdin=subprocess.PIPE, env=environment, **platform)
 
 

@@ -174,7 +174,7 @@ class FunctionBot(Bot):
     def __init__(self, function: Callable[..., Any]) -> None:
         self.function = function
         self.name = getattr(function, "__name__", type(function).__name__)
-        self._takes_mask = _takes_two(function)
+        self.takes_mask = _takes_two(function)
 
     def choose(self, decisions: Decisions) -> np.ndarray:
         spec = decisions.batch.spec
@@ -191,7 +191,7 @@ class FunctionBot(Bot):
         return np.stack(actions)
 
     def __call__(self, observation: Any, mask: Any = None) -> Any:
-        if not self._takes_mask:
+        if not self.takes_mask:
             return self.function(observation)
         return self.function(observation, self._find_mask(observation, mask))
 

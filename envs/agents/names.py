@@ -9,6 +9,7 @@ from typing import Any
 
 from envs.agents.bots import Bot
 from envs.errors import SparringError, unknown
+from envs.registry import code_options
 
 #: A plus starts an option only before `key=`, so a path may hold one.
 OPTION_START = re.compile(r"\+(?=[A-Za-z_][\w-]*=)")
@@ -18,6 +19,11 @@ ZIP_AGENT = re.compile(r"\.zip\b", re.IGNORECASE)
 #: What `AGENTS` in a game's `agents` module holds by name: (env id, **options) -> Bot. Options
 #: arrive as numbers where they read as numbers, and otherwise as text.
 Maker = Callable[..., Bot]
+
+
+def runs_code(env: object, option: str, value: object) -> bool:
+    """Whether an env's option decides what code runs, so that no stored file may supply it."""
+    return option in code_options(env) or bool(ZIP_AGENT.search(str(value)))
 
 
 def split_name(text: str) -> tuple[str, dict[str, Any]]:

@@ -11,14 +11,19 @@ import numpy as np
 
 from envs.agents.bots import Bot, packed_row
 from envs.agents.exported import ExportedPolicy, Uniforms, describe_spaces
-from envs.agents.names import ZIP_AGENT
+from envs.agents.names import runs_code
 from envs.agents.protocol import Decisions
 from envs.batch import Batch
 from envs.errors import SparringError, one_line
 from envs.masks import forced_actions
-from envs.registry import ENTRIES, Withheld, code_options
+from envs.registry import ENTRIES, Withheld
 from envs.spec import ACTION_MASK, OBSERVATION, Spec
+from envs.stored import is_number
 from envs.translation import Translation
+
+RETURN_SCALE = ("mean", "deviation")
+#: Logits [row, mask bit], which are -inf where the mask forbids, and expected returns [row].
+Assessment = tuple[np.ndarray, np.ndarray]
 
 
 class PolicyBot(Bot):
@@ -30,6 +35,10 @@ class PolicyBot(Bot):
     @abstractmethod
     def _act(self, fields: dict[str, np.ndarray], masks: np.ndarray, rng: Uniforms) -> np.ndarray:
         """Actions [row, component], for fields [row, ...] and packed masks."""
+
+    @abstractmethod
+    def assess(self, fields: dict[str, np.ndarray], masks: np.ndarray) -> Assessment:
+        """What the policy makes of these positions. It draws no random number."""
 
     def check(self, batch: Batch) -> None:
         if describe_spaces(self.spec) != describe_spaces(batch.spec):
@@ -68,7 +77,7 @@ class ExportBot(PolicyBot):
         self.needs_env = self.env_id is None
         try:
             self.env_options = {
-                name: Withheld(str(folder), value) if self._runs_code(name, value) else value
+                name: Withheld(str(folder), value) if runs_code(self.env_id, name, value) else value
                 for name, value in dict(self.env_options).items()
             }
             super().__init__(folder, self.policy.spec, greedy, seed)
@@ -77,8 +86,11 @@ class ExportBot(PolicyBot):
                 f"The export in {folder} is damaged ({one_line(error)}). Copy or export it again."
             ) from None
 
-    def _runs_code(self, option: str, value: Any) -> bool:
-        return option in code_options(self.env_id) or bool(ZIP_AGENT.search(str(value)))
+    def assess(self, fields: dict[str, np.ndarray], masks: np.ndarray) -> Assessment:
+        values, returns = self.policy.values(fields), self.policy.meta.get("returns")
+        if isinstance(returns, Mapping) and all(map(is_number, map(returns.get, RETURN_SCALE))):
+            values = values * returns["deviation"] + returns["mean"]
+        return self.policy.scores(fields, masks), values
 
     def _act(self, fields: dict[str, np.ndarray], masks: np.ndarray, rng: Uniforms) -> np.ndarray:
         return self.policy.act(fields, masks, self.greedy, rng)

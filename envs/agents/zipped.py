@@ -12,7 +12,7 @@ from gymnasium import spaces
 from gymnasium.vector.utils import concatenate, create_empty_array
 
 from envs.agents.exported import Uniforms
-from envs.agents.policies import PolicyBot
+from envs.agents.policies import Assessment, PolicyBot
 from envs.errors import SparringError, one_line
 from envs.spec import OBSERVATION, Spec, unpack_masks
 from envs.translation import translate_spaces
@@ -47,6 +47,21 @@ class ZipBot(PolicyBot):
         observations = self._observations(fields, flat)
         actions, _ = self.policy.predict(observations, deterministic=self.greedy, action_masks=flat)
         return actions.reshape(len(masks), -1)
+
+    def assess(self, fields: dict[str, np.ndarray], masks: np.ndarray) -> Assessment:
+        import torch
+
+        allowed = unpack_masks(masks, self.spec.mask_bits)
+        seen, _ = self.policy.obs_to_tensor(self._observations(fields, allowed))
+        with torch.no_grad():
+            whole, values = (
+                self.policy.get_distribution(seen, allowed),
+                self.policy.predict_values(seen),
+            )
+        # Stock keeps a categorical for each component, and ours for dependent ones their logits.
+        parts = getattr(whole, "distributions", None) or [getattr(whole, "distribution", whole)]
+        logits = torch.cat([part.logits for part in parts], dim=1).numpy(force=True)
+        return np.where(allowed, logits, -np.inf), values.numpy().ravel()
 
     def _observations(self, fields: dict[str, np.ndarray], masks: np.ndarray) -> Any:
         space = self.policy.observation_space

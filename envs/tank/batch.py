@@ -126,7 +126,7 @@ def parallel_env(
     players: int = 2, render_mode: str | None = None, strict: bool = False, **options: Any
 ) -> Any:
     """A PettingZoo parallel env: a duel, or with more `players` a melee, with that id's options."""
-    from envs.registry import find_entry
+    from envs.registry import find_entry, make_batch
     from envs.views.multi_agent import BatchParallelEnv
 
     if players != 2:
@@ -134,4 +134,4 @@ def parallel_env(
     entry = find_entry("tank/Melee-v0" if "players" in options else "tank/Duel-v0")
     for name in options.keys() - entry.defaults().keys():
         raise unknown("option", name, entry.defaults())
-    return BatchParallelEnv(entry.load()(1, **options), "tank", render_mode, strict)
+    return BatchParallelEnv(make_batch(entry.id, 1, **options), "tank", render_mode, strict)

@@ -141,7 +141,7 @@ class _DependentDistribution:
             ]
             masks = torch.cat([masks, *tables], dim=1)
         self._head = DenseHead(logits, masks, spec)
-        self.entropy = self._head.entropy
+        self.logits, self.entropy = logits, self._head.entropy
 
     def get_actions(self, deterministic: bool = False) -> Tensor:
         return self._head.greedy() if deterministic else self._head.sample()[0]

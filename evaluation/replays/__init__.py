@@ -1,0 +1,1 @@
+"""Games that are recorded, stored, played back and watched."""

@@ -1,0 +1,173 @@
+"""Plays a replay's actions through its env again, and says where the game goes another way."""
+
+from __future__ import annotations
+
+import math
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from envs.agents.names import runs_code
+from envs.batch import Batch
+from envs.errors import SparringError, whole_number
+from envs.masks import is_legal
+from envs.registry import ENTRIES
+from envs.views.reading import LARGEST_SEED
+from evaluation.replays.files import load_replay
+from evaluation.replays.games import open_game, versions_of
+from evaluation.replays.positions import ending_of, position_of
+from evaluation.replays.replay import Replay
+from evaluation.replays.schema import Ending, Header, Step, fit_name
+
+#: A reward is a sum of floats, whose last bits may depend on the machine.
+TOLERANCE = 1e-5
+
+
+@dataclass(frozen=True)
+class Playback:
+    """True if the game went as it was recorded."""
+
+    #: The steps that went as recorded.
+    steps: int
+    #: What first differed, and a likely cause. None if nothing did.
+    difference: str | None = None
+
+    def __bool__(self) -> bool:
+        return self.difference is None
+
+    def __str__(self) -> str:
+        if self:
+            return f"The replay plays back to the same result, in {self.steps:,} steps."
+        return f"The replay diverges at step {self.steps:,}: {self.difference}"
+
+
+def play_back(
+    replay: Replay | str | os.PathLike[str],
+    env: Any = None,
+    *,
+    options: Mapping[str, Any] | None = None,
+) -> Playback:
+    """Checks a replay against the env as it is today.
+
+    Args:
+        replay: A replay, or its file.
+        env: The env, as `record_game` takes it. One of our ids is made from the replay itself.
+        options: Over the replay's own. Those that can run code must be given again.
+    """
+    replay = replay if isinstance(replay, Replay) else load_replay(replay)
+    header, given = replay.header, dict(options or {})
+    if env is None or (isinstance(env, str) and env == header.env and env in ENTRIES):
+        env, given = header.env, _options(header, given)
+    if header.made_by == "terminal":
+        from evaluation.replays.text_games import play_back_text
+
+        steps, difference = play_back_text(replay, given)
+    else:
+        with open_game(env, given) as game:
+            steps, difference = _follow(game.batch, replay)
+    return Playback(steps, difference and f"{fit_name(difference)}. {_likely_cause(header)}")
+
+
+def _options(header: Header, given: Mapping[str, Any]) -> dict[str, Any]:
+    env = fit_name(header.env)
+    if header.made_by == "user":
+        raise SparringError(
+            f"The replay is of {env}, which is no env of ours, and code is never run on a replay's "
+            "word. Pass the env too, as env= or --env my_module:build_env. Watching needs no env."
+        )
+    if header.env not in ENTRIES:
+        raise SparringError(
+            f"The replay is of {env}, which this release does not have. It can still be watched."
+        )
+    stored = header.options.items()
+    code = [name for name, value in stored if value is not None and runs_code(env, name, value)]
+    if missing := [fit_name(name) for name in (*header.withheld, *code) if name not in given]:
+        raise SparringError(
+            f"The game was played with the option {missing[0]}, which can run code or is no plain "
+            f"value, so a replay never supplies it. Pass --env-arg {missing[0]}=... again."
+        )
+    return {**header.options, **given}
+
+
+def _follow(batch: Batch, replay: Replay) -> tuple[int, str | None]:
+    spec, out, header = batch.spec, batch.buffers, replay.header
+    if spec.seats != replay.seats:
+        return 0, f"the env has {spec.seats} seats, and the game had {replay.seats}"
+    seed = int(header.seed) if header.seed.isascii() and header.seed.isdecimal() else header.seed
+    batch.reset(
+        seeds=np.array([whole_number("The replay's seed", seed, 0, LARGEST_SEED)], np.uint64)
+    )
+    returns, last = np.zeros(spec.seats), len(replay) - 1
+    for number, step in enumerate(replay):
+        if difference := compare_positions(step, position_of(batch)):
+            return number, difference
+        returns += out.rewards[0]
+        if number < last and (difference := _move(batch, step)):
+            return number, difference
+    return last, compare_endings(replay.ending, ending_of(batch, returns, header.players))
+
+
+def _move(batch: Batch, step: Step) -> str | None:
+    spec, out = batch.spec, batch.buffers
+    if [move.seat for move in step.moves] != np.flatnonzero(out.acting[0]).tolist():
+        return "other seats are to move"
+    if out.ended[0]:
+        if out.game_over[0]:
+            return "the game has ended, and the replay goes on"
+        batch.reset()
+        return None
+    actions = np.zeros((1, spec.seats, len(spec.components)), np.int64)
+    for move in step.moves:
+        fits = len(move.action) == len(spec.components)
+        if not (fits and is_legal(spec, out.masks[:, move.seat], np.array([move.action]))[0]):
+            return f"the move of seat {move.seat} ({move.name}) is not legal"
+        actions[0, move.seat] = move.action
+    batch.step(actions)
+    return None
+
+
+def compare_positions(was: Step, now: Step) -> str | None:
+    if was.legal != now.legal:
+        return "the seats that are to move, or their legal actions, are not those recorded"
+    if was.seen != now.seen:
+        return "the observation is not the one recorded"
+    if not _are_close(was.rewards, now.rewards):
+        return f"the rewards are {now.rewards or 0}, and were {was.rewards or 0}"
+    return None
+
+
+def compare_endings(was: Ending | None, now: Ending) -> str | None:
+    if was is None:
+        return None
+    if (was.state, was.outcomes) != (now.state, now.outcomes):
+        return (
+            f"the game is {now.state} with the outcomes {now.outcomes}, and was {was.state} with "
+            f"{was.outcomes}"
+        )
+    for name, figure in was.stats.items():
+        if not _are_close([figure], [now.stats.get(name, figure)]):
+            return f"the game ends with {name} {now.stats[name]}, and it was {figure}"
+    return None if _are_close(was.returns, now.returns) else "the returns are not those recorded"
+
+
+def _are_close(first: list[Any], second: list[Any]) -> bool:
+    return len(first) == len(second) and all(
+        a == b
+        if isinstance(a, str) or isinstance(b, str)
+        else math.isclose(a, b, rel_tol=TOLERANCE, abs_tol=TOLERANCE)
+        for a, b in zip(first, second, strict=True)
+    )
+
+
+def _likely_cause(header: Header) -> str:
+    now = versions_of(header.env)
+    for package, version in header.versions.items():
+        if now.get(package, version) != version:
+            return fit_name(
+                f"It was recorded with {package} {version}, and this is {now[package]}. Install "
+                "that version to check it. It can still be watched."
+            )
+    return "Check that the env has the same rules and options, and follows its seed."

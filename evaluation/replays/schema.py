@@ -1,0 +1,100 @@
+"""The replay format: JSON Lines of a `Header`, a `Step` for each position, and an `Ending`."""
+
+from __future__ import annotations
+
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, Struct
+
+from envs.stored import MB, Format
+
+#: Once unpacked.
+MOST_BYTES = 64 * MB
+FORMAT = Format("sparring-replay", 1, MOST_BYTES)
+LONGEST_LINE = 4 * MB
+#: For the header and the ending.
+LONGEST_SUMMARY = MB // 4
+MOST_STEPS = 100_000
+MOST_SHAPES = 1_000_000
+#: The `effort` of all the shapes of one picture.
+MOST_EFFORT = 200_000_000
+MOST_SEATS = 256
+LONGEST_NAME = 500
+
+Name = Annotated[str, Meta(max_length=LONGEST_NAME)]
+Count = Annotated[int, Meta(ge=0, lt=2**32)]
+Figure = Annotated[float, Meta(ge=-1e300, le=1e300)]
+Chance = Annotated[float, Meta(ge=0, le=1)]
+
+
+class Header(Struct, omit_defaults=True):
+    format: str
+    version: int
+    #: An id, or the name of a user's env.
+    env: Name
+    seed: Name
+    #: By seat.
+    players: Annotated[list[Name], Meta(min_length=1, max_length=MOST_SEATS)]
+    #: The steps a second at which to show it.
+    pace: Annotated[float, Meta(ge=0.1, le=1000)]
+    #: What it was played in: one of our ids, a game's own `TextGame`, or an env with no id.
+    made_by: Literal["id", "terminal", "user"]
+    options: dict[Name, Any] = {}
+    #: Options whose values are left out, since they are code, secret or not JSON.
+    withheld: list[Name] = []
+    #: Of Sparring, and of any engine that is another package.
+    versions: dict[Name, Name] = {}
+
+
+class Move(Struct, omit_defaults=True):
+    seat: Count
+    action: list[Count]
+    name: Name
+    #: For a policy: its likeliest actions, the place among them of the one played, and the return
+    #: that it expected.
+    top: Annotated[list[tuple[Name, Chance]], Meta(max_length=32)] = []
+    pick: Count = 0
+    value: Figure | None = None
+
+
+class Drawing(Struct):
+    """A picture. A replay numbers its shapes as they first appear, and holds each one once."""
+
+    width: int
+    height: int
+    background: str
+    new: list[Any]
+    #: Pairs of a shape's number, and how many follow on from it.
+    runs: list[Count]
+
+
+class Step(Struct, tag="step", omit_defaults=True):
+    """A position, and the moves that were made in it. The end of an episode has none."""
+
+    #: Checksums of what the acting seats saw, and of who could do what.
+    seen: Count
+    legal: Count
+    #: By seat: paid on reaching the position. Empty where nothing was.
+    rewards: list[Figure] = []
+    moves: list[Move] = []
+    #: None leaves the last picture standing.
+    drawing: Drawing | None = None
+
+
+class Ending(Struct, tag="ending", omit_defaults=True):
+    #: A game is truncated by its cap or a fault, and stopped by whoever was recording it.
+    state: Literal["finished", "truncated", "stopped"]
+    #: By seat: 1 for a win, -1 for a loss, otherwise 0.
+    outcomes: list[Literal[-1, 0, 1]]
+    returns: list[Figure]
+    #: The result, as a sentence.
+    summary: Name
+    stats: dict[Name, Figure | Name] = {}
+
+
+def fit_name(text: object) -> str:
+    """Any text, as a `Name`: on one line, with no control codes, and cut to length."""
+    words = " ".join(str(text)[: 2 * LONGEST_NAME].split())
+    if not words.isprintable():
+        words = "".join(each if each.isprintable() else repr(each)[1:-1] for each in words)
+    return words if len(words) <= LONGEST_NAME else f"{words[: LONGEST_NAME - 3]}..."

@@ -1,0 +1,82 @@
+"""Builds a replay a step at a time, and keeps it within the format's limits."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from msgspec import Raw, json, structs
+
+from envs.errors import SparringError
+from envs.pictures import Picture
+from envs.pictures.plain import text_picture
+from evaluation.replays import schema
+from evaluation.replays.replay import Replay
+from evaluation.replays.schema import Drawing, Ending, Header, Step
+
+#: Pictures may take this much of the limit on bytes. The rest is for the moves.
+PICTURE_SHARE = 0.6
+
+
+class Writer:
+    """A game with too many pictures keeps fewer and fewer of them, so that all its moves fit."""
+
+    def __init__(self, header: Header) -> None:
+        self.replay = Replay(json.encode(header))
+        self._numbers: dict[bytes, int] = {}
+        self._picture_bytes = 0
+
+    @property
+    def is_full(self) -> bool:
+        """Whether there is room only for a last position and the ending."""
+        room = 2 * schema.LONGEST_LINE + 2 * schema.LONGEST_SUMMARY
+        return (
+            len(self.replay) >= schema.MOST_STEPS - 1 or self.replay.size + room > schema.MOST_BYTES
+        )
+
+    def add(self, step: Step, draw: Callable[[], Picture], is_last: bool = False) -> None:
+        if not (is_last or self._is_drawn(len(self.replay))):
+            self._add(step)
+            return
+        picture = draw()
+        try:
+            self._add_drawn(step, picture)
+        except ValueError as error:
+            self._add_drawn(step, text_picture(f"This picture cannot be kept: {error}"))
+
+    def end(self, ending: Ending) -> None:
+        self._add(ending)
+
+    def _is_drawn(self, step: int) -> bool:
+        """The gap between pictures doubles each time that half their remaining room is used."""
+        used = max(
+            self._picture_bytes / (PICTURE_SHARE * schema.MOST_BYTES),
+            len(self._numbers) / schema.MOST_SHAPES,
+        )
+        return used < 1 and step % (1 << int(1 / (1 - used)).bit_length() - 1) == 0
+
+    def _add_drawn(self, step: Step, picture: Picture) -> None:
+        known = self._numbers
+        new: dict[bytes, int] = {}
+        runs: list[int] = []
+        following = -1
+        for shape in map(json.encode, picture.shapes):
+            if (number := known.get(shape)) is None:
+                number = new.setdefault(shape, len(known) + len(new))
+            if number == following:
+                runs[-1] += 1
+            else:
+                runs += number, 1
+            following = number + 1
+        shapes: list[Any] = [*map(Raw, new)]
+        drawing = Drawing(picture.width, picture.height, picture.background, shapes, runs)
+        drawn = json.encode(drawing)
+        self._add(structs.replace(step, drawing=Raw(drawn)))
+        known |= new
+        self._picture_bytes += len(drawn)
+
+    def _add(self, record: Step | Ending) -> None:
+        try:
+            self.replay.add(json.encode(record))
+        except ValueError as error:
+            raise SparringError(f"A replay cannot hold this step: {error}.") from None

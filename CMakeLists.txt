@@ -24,10 +24,19 @@ add_library(sparring_core INTERFACE)
 target_include_directories(sparring_core INTERFACE native)
 target_link_libraries(sparring_core INTERFACE Threads::Threads)
 if(MSVC)
-  target_compile_options(sparring_core INTERFACE /W3 /fp:precise $<$<BOOL:${SPARRING_WERROR}>:/WX>)
+  # The three warnings are of narrowing conversions, which -Wall leaves out too.
+  target_compile_options(sparring_core INTERFACE
+    /W3 /wd4244 /wd4267 /wd4305 /utf-8 /bigobj /fp:precise $<$<BOOL:${SPARRING_WERROR}>:/WX>
+    "$<$<CXX_COMPILER_ID:MSVC>:/MP;/constexpr:steps10000000>"
+    $<$<CXX_COMPILER_ID:Clang>:/clang:-ffp-contract=off>)
+  # Without it, std::mutex crashes in a process that has loaded an older msvcp140.dll.
+  target_compile_definitions(sparring_core INTERFACE _DISABLE_CONSTEXPR_MUTEX_CONSTRUCTOR)
 else()
   target_compile_options(sparring_core INTERFACE
     -Wall -Wextra -Wshadow -ffp-contract=off $<$<BOOL:${SPARRING_WERROR}>:-Werror>)
+endif()
+if(MINGW)
+  target_link_options(sparring_core INTERFACE -static)  # Python does not look for DLLs on PATH.
 endif()
 if(SPARRING_SANITIZE OR SPARRING_FUZZ)
   set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
@@ -75,6 +84,17 @@ endif()
 install(TARGETS _sparring_native LIBRARY DESTINATION .)
 
 # A deployed game's plain C library, for a Python that cannot import the module.
+if(CMAKE_SYSTEM_NAME STREQUAL Linux AND NOT SPARRING_FUZZ)
+  include(CheckLinkerFlag)
+  check_linker_flag(CXX "-static-libstdc++;-static-libgcc" has_static_runtime)
+  if(has_static_runtime)
+    set(self_contained
+      -static-libstdc++ -static-libgcc LINKER:--exclude-libs,ALL LINKER:--gc-sections -s)
+  else()
+    message(WARNING "There is no static C++ library (libstdc++-static on Fedora), so a Kaggle "
+      "submission that is exported from this build may not load there.")
+  endif()
+endif()
 file(GLOB libraries CONFIGURE_DEPENDS LIST_DIRECTORIES true native/*/library)
 foreach(folder ${libraries})
   cmake_path(GET folder PARENT_PATH game)
@@ -86,18 +106,15 @@ foreach(folder ${libraries})
   add_library(sparring_${game} SHARED ${sources})
   target_link_libraries(sparring_${game} PRIVATE sparring_rules)
   set_target_properties(sparring_${game} PROPERTIES PREFIX lib)
-  if(CMAKE_SYSTEM_NAME STREQUAL Linux AND NOT SPARRING_FUZZ)
-    target_link_options(sparring_${game} PRIVATE
-      -static-libstdc++ -static-libgcc LINKER:--exclude-libs,ALL LINKER:--gc-sections -s)
-  endif()
+  target_link_options(sparring_${game} PRIVATE ${self_contained})
   if(lto_works)
     set_target_properties(sparring_${game} PROPERTIES INTERPROCEDURAL_OPTIMIZATION ON)
   endif()
   install(TARGETS sparring_${game} LIBRARY DESTINATION . RUNTIME DESTINATION .)
 endforeach()
 
-if(SPARRING_FUZZ)
-  return()  # Writing the stubs imports the module, which needs that runtime.
+if(SPARRING_FUZZ OR CMAKE_CROSSCOMPILING)
+  return()  # Writing the stubs imports the module, which this Python cannot.
 endif()
 set(stubs "${CMAKE_CURRENT_BINARY_DIR}/stubs")
 add_custom_command(TARGET _sparring_native POST_BUILD VERBATIM

@@ -54,7 +54,10 @@ std::int64_t sample_turns(std::int64_t count, std::uint64_t seed) {
   Duel::Field::Events told;
   std::int64_t turns = 0;
   while (turns < count) {
-    for (SampleBot& bot : bots) bot.begin(random.below(kSampleNames.size()), {}, random.next(), 0);
+    for (SampleBot& bot : bots) {
+      const std::uint64_t own_seed = random.next();
+      bot.begin(random.below(kSampleNames.size()), {}, own_seed, 0);
+    }
     turns += play_round(random.next(), [&](Duel::Field& round, int seat) {
       round.intend(seat, bots[seat].answer(round.tick(seat, told)));
     });

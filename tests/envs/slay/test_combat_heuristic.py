@@ -36,6 +36,11 @@ def test_it_leads_with_vulnerable():
     assert moves == ["play Bash on Cultist (0)", "play Strike on Cultist (0)"]
 
 
+def test_its_order_of_play_is_the_same_under_every_compiler():
+    moves, _ = first_turn(encounter="Cultist", deck={"Bash": 1, "Anger": 1, "Strike": 3})
+    assert [move.split()[1] for move in moves] == ["Anger", "Bash", "Strike"]
+
+
 def test_it_kills_the_monster_that_it_can():
     _, seen = first_turn(encounter="Exordium Thugs", deck={"Bludgeon": 1})
     assert seen["monster_count"] == 1

@@ -1,0 +1,42 @@
+"""Prints a digest of each engine's play under each built-in agent, to compare two builds by.
+
+A compiler that orders two random draws otherwise, or fuses a product and a sum, changes a line.
+"""
+
+import hashlib
+
+import numpy as np
+
+from envs.extras import MissingExtra
+from envs.registry import ENTRIES, make_batch
+
+SLOTS, STEPS = 8, 400
+#: Agents that search take a thousand times as long over a move.
+SEARCHERS, SEARCHED_STEPS = ("search", "mcts"), 10
+
+
+def digest(batch, agent):
+    seen = hashlib.sha256()
+    batch.reset(seeds=np.arange(batch.slots, dtype=np.uint64))
+    for _ in range(SEARCHED_STEPS if agent in SEARCHERS else STEPS):
+        batch.step(batch.agent_actions(agent))
+        for array in batch.buffers.arrays().values():
+            seen.update(array)
+        batch.reset(batch.buffers.ended)
+    return seen.hexdigest()[:16]
+
+
+def main():
+    # An env with `most_slots` is another process's game, and none of our engines.
+    for env_id in (env_id for env_id, entry in ENTRIES.items() if not entry.most_slots):
+        try:
+            batch = make_batch(env_id, SLOTS)
+        except MissingExtra:
+            continue
+        with batch:
+            for agent in batch.agents:
+                print(env_id, agent, digest(batch, agent))
+
+
+if __name__ == "__main__":
+    main()

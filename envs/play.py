@@ -1,13 +1,16 @@
 """What a game gives `evaluation.play`: its package has a module `play` with a `TextGame`.
 
-Where a game's envs differ, the module has `TEXT_GAMES` instead: one for each env id.
+Where a game's envs differ, the module has `TEXT_GAMES` instead: one for each env id. A game with no
+such module is played through its env, by the names of its actions.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Protocol, runtime_checkable
+
+from envs.pictures import Picture
 
 
 @dataclass(frozen=True)
@@ -39,3 +42,16 @@ class TextGame(Protocol):
         """Takes indexes into the menu's labels."""
 
     def ending(self) -> str: ...
+
+
+@runtime_checkable
+class WholeGame(TextGame, Protocol):
+    """A game for one that holds more than its env does, and so is recorded in the env's place."""
+
+    #: What makes this game again, as `seed`.
+    seed_text: str
+
+    def picture(self) -> Picture: ...
+
+    def outcome(self) -> int:
+        """1 once it is won, -1 once it is lost, and otherwise 0."""

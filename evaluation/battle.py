@@ -101,7 +101,7 @@ def play_battle(
                 "Use evaluation.record_game."
             )
         recording = Recording(game, seat_players(game, [blue, red], greedy), seed, keeps)
-        replay = play_through(recording, path)
+        replay = play_through(recording, [path] if path else [])
     ending = replay.ending
     assert ending is not None
     first, second = ending.outcomes

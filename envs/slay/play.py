@@ -8,6 +8,8 @@ from typing import Any
 from _sparring_native import slay
 
 from envs.errors import SparringError, unknown, whole_number
+from envs.pictures import Picture
+from envs.pictures.plain import text_picture
 from envs.play import Menu
 from envs.slay.content import HIGHEST_ASCENSION, LAST_ACT, card_name
 from envs.slay.options import read_game_seed
@@ -41,10 +43,8 @@ class TextGame:
             raise SparringError(f"two_option_neow is {two_options!r}. Use true or false.")
         self.run = slay.Run(self.seed, self.ascension, self.final_act, two_option_neow=two_options)
         self.pages = {"deck": lambda: hero_text(self.run), "map": lambda: map_text(self.run)}
-
-    @property
-    def title(self) -> str:
-        return f"Seed {slay.seed_text(self.seed)}, Ascension {self.ascension}"
+        self.seed_text = slay.seed_text(self.seed)
+        self.title = f"Seed {self.seed_text}, Ascension {self.ascension}"
 
     def overview(self) -> str:
         options = (f"  {number}. {label}" for number, label in enumerate(self._menu().labels, 1))
@@ -64,6 +64,14 @@ class TextGame:
     def ending(self) -> str:
         lacked = self.run.outcome == "win" and self.run.act < self.final_act
         return ending_text(self.run) + (f" {KEYS_NEEDED}" if lacked else "")
+
+    def picture(self) -> Picture:
+        return text_picture(ending_text(self.run) if self.run.outcome else screen_text(self.run))
+
+    def outcome(self) -> int:
+        if not self.run.outcome:
+            return 0
+        return 1 if self.run.outcome == "win" and self.run.act >= self.final_act else -1
 
     def _multiple(self) -> str | None:
         return next((verb for verb in MULTIPLE if self.run.legal()[0].startswith(verb)), None)

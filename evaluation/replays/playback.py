@@ -14,6 +14,7 @@ from envs.agents.names import runs_code
 from envs.batch import Batch
 from envs.errors import SparringError, whole_number
 from envs.masks import is_legal
+from envs.play import WholeGame
 from envs.registry import ENTRIES
 from envs.views.reading import LARGEST_SEED
 from evaluation.replays.files import load_replay
@@ -21,6 +22,7 @@ from evaluation.replays.games import open_game, versions_of
 from evaluation.replays.positions import ending_of, position_of
 from evaluation.replays.replay import Replay
 from evaluation.replays.schema import Ending, Header, Step, fit_name
+from evaluation.replays.text_games import menu_position, own_text_game, text_ending
 
 #: A reward is a sum of floats, whose last bits may depend on the machine.
 TOLERANCE = 1e-5
@@ -62,9 +64,7 @@ def play_back(
     if env is None or (isinstance(env, str) and env == header.env and env in ENTRIES):
         env, given = header.env, _options(header, given)
     if header.made_by == "terminal":
-        from evaluation.replays.text_games import play_back_text
-
-        steps, difference = play_back_text(replay, given)
+        steps, difference = _follow_text(replay, given)
     else:
         with open_game(env, given) as game:
             steps, difference = _follow(game.batch, replay)
@@ -102,12 +102,12 @@ def _follow(batch: Batch, replay: Replay) -> tuple[int, str | None]:
     )
     returns, last = np.zeros(spec.seats), len(replay) - 1
     for number, step in enumerate(replay):
-        if difference := compare_positions(step, position_of(batch)):
+        if difference := _compare_positions(step, position_of(batch)):
             return number, difference
         returns += out.rewards[0]
         if number < last and (difference := _move(batch, step)):
             return number, difference
-    return last, compare_endings(replay.ending, ending_of(batch, returns, header.players))
+    return last, _compare_endings(replay.ending, ending_of(batch, returns, header.players))
 
 
 def _move(batch: Batch, step: Step) -> str | None:
@@ -129,7 +129,27 @@ def _move(batch: Batch, step: Step) -> str | None:
     return None
 
 
-def compare_positions(was: Step, now: Step) -> str | None:
+def _follow_text(replay: Replay, options: Mapping[str, Any]) -> tuple[int, str | None]:
+    make = own_text_game(replay.header.env)
+    game = make(replay.header.seed, **options) if make else None
+    if not isinstance(game, WholeGame):
+        return 0, "the env has no game of its own for the terminal"
+    last = len(replay) - 1
+    for number, step in enumerate(replay):
+        menu = game.menu()
+        if difference := _compare_positions(step, menu_position(menu)):
+            return number, difference
+        if number == last:
+            break
+        picks = [pick for move in step.moves for pick in move.action]
+        allowed = set(range(len(menu.labels))) - menu.barred if menu else set()
+        if not (menu and menu.least <= len(picks) == len(allowed & set(picks)) <= menu.most):
+            return number, "the move is not legal"
+        game.choose(picks)
+    return last, _compare_endings(replay.ending, text_ending(game))
+
+
+def _compare_positions(was: Step, now: Step) -> str | None:
     if was.legal != now.legal:
         return "the seats that are to move, or their legal actions, are not those recorded"
     if was.seen != now.seen:
@@ -139,7 +159,7 @@ def compare_positions(was: Step, now: Step) -> str | None:
     return None
 
 
-def compare_endings(was: Ending | None, now: Ending) -> str | None:
+def _compare_endings(was: Ending | None, now: Ending) -> str | None:
     if was is None:
         return None
     if (was.state, was.outcomes) != (now.state, now.outcomes):

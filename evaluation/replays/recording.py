@@ -6,7 +6,8 @@ import contextlib
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
-from typing import Any
+from pathlib import Path
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -106,22 +107,29 @@ class Recording:
         return actions
 
 
+class Recorder(Protocol):
+    replay: Replay
+    steps: int
+
+    def end(self) -> None: ...
+
+
 @contextlib.contextmanager
-def saving(recording: Any, path: str | os.PathLike[str] | None) -> Iterator[None]:
+def saving(recorder: Recorder, files: Sequence[Path]) -> Iterator[None]:
     """Saves the game as far as it went, also after Ctrl+C or a fault, unless nobody moved."""
     try:
         yield
     except BaseException:
         with contextlib.suppress(Exception):  # The first fault is the one to report.
-            _save(recording, path)
+            _save(recorder, files)
         raise
-    _save(recording, path)
+    _save(recorder, files)
 
 
-def _save(recording: Any, path: str | os.PathLike[str] | None) -> None:
-    recording.end()
-    if path is not None and recording.steps:
-        recording.replay.save(path)
+def _save(recorder: Recorder, files: Sequence[Path]) -> None:
+    recorder.end()
+    for file in files if recorder.steps else ():
+        recorder.replay.save(file)
 
 
 def seat_everyone(game: Game, agent: Any, opponent: Any, seat: int) -> list[Any]:
@@ -156,16 +164,15 @@ def record_game(
         greedy: Whether a model that is named here plays its likeliest action, or samples one.
         save_to: A file for the replay, or a `.html` page or a `.gif` of it.
     """
-    if save_to is not None:
-        check_target(save_to, "save_to")
+    files = [] if save_to is None else [check_target(save_to, "save_to")]
     chosen = own_options(env, agent) | dict(options or {})
     with open_game(env, chosen, [agent, opponent]) as game:
         players = seat_players(game, seat_everyone(game, agent, opponent, seat), greedy)
-        return play_through(Recording(game, players, seed), save_to)
+        return play_through(Recording(game, players, seed), files)
 
 
-def play_through(recording: Recording, save_to: str | os.PathLike[str] | None) -> Replay:
-    with saving(recording, save_to):
+def play_through(recording: Recording, files: Sequence[Path]) -> Replay:
+    with saving(recording, files):
         while not recording.is_over:
             recording.step()
     return recording.replay

@@ -122,10 +122,13 @@ class Replay:
 
         return save_replay(self, path)
 
-    def __repr__(self) -> str:
+    def __str__(self) -> str:
         header, result = self.header, self.ending.summary if self.ending else "In play."
         game = f"{header.env}, seed {header.seed}, {len(self) - 1:,} steps"
-        return fit_name(f"<Replay of {game}. {result}>")
+        return fit_name(f"{game}: {result}")
+
+    def __repr__(self) -> str:
+        return f"<Replay of {self}>"
 
     def _repr_html_(self) -> str:
         from evaluation.replays.pages import inline_page

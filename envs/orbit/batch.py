@@ -15,8 +15,11 @@ from envs.errors import SparringError, unknown, whole_number
 from envs.native import NativeBatch
 from envs.orbit import schema
 from envs.orbit.game import MOST_SEED, Game
+from envs.orbit.picture import board_picture
 from envs.orbit.processors import ActionProcessor, ObservationProcessor, Processed
 from envs.orbit.text import board_text
+from envs.pictures import Picture
+from envs.pictures.parts import verdict
 from envs.rewards import Reward, RewardOption
 from envs.spec import OBSERVATION, Spec
 
@@ -106,6 +109,9 @@ class OrbitBatch(NativeBatch):
 
     def render(self, slot: int) -> str:
         return board_text(self.game(slot))
+
+    def picture(self, slot: int, you: int | None = None) -> Picture:
+        return board_picture(self.game(slot), you, verdict(self.buffers, slot))
 
 
 def orbit_batch(

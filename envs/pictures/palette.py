@@ -3,7 +3,7 @@
 BACKGROUND = "#12161f"
 PANEL = "#1d2330"
 RULE = "#343d50"
-MUTED = "#8e99ad"
+MUTED = "#a2adc0"
 INK = "#eef1f6"
 
 BLUE = "#4c9df5"

@@ -1,15 +1,19 @@
-"""What the games' pictures have in common: bars, and the list of seats."""
+"""What the games' pictures have in common: bars, tags, and the panel of seats."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
-from envs.pictures.palette import INK, MUTED, RULE, seat_colour
+from envs.buffers import Buffers
+from envs.pictures.palette import BACKGROUND, INK, MUTED, PANEL, RULE, faded, seat_colour
 from envs.pictures.scene import Picture, Point
 
 #: The room that `seat_label` takes, for each line.
 SEAT_LINE = 18
+PANEL_WIDTH, PANEL_MARGIN = 200, 16
+#: A little over the average letter's width, as a share of the text's size.
+LETTER_WIDTH = 0.54
 
 
 def bar(
@@ -28,6 +32,68 @@ def seat_label(
     picture.text(x + 18, y, f"Seat {seat}" + " (you)" * (seat == you), 14, INK, style="bold")
     for at, line in enumerate(lines, 1):
         picture.text(x + 18, y + at * SEAT_LINE, line, 12, MUTED, fit=width - 18)
+
+
+def seats_panel(
+    picture: Picture, title: str, seats: Sequence[Sequence[str]], you: int | None, footer: str = ""
+) -> None:
+    """Down the picture's right side: a title, some lines for each seat, and a last line."""
+    left, width = picture.width - PANEL_WIDTH, PANEL_WIDTH - 2 * PANEL_MARGIN
+    x, y = left + PANEL_MARGIN, 64.0
+    picture.rect(left, 0, PANEL_WIDTH, picture.height, PANEL)
+    picture.text(x, 28, title, 18, fit=width, style="bold")
+    for seat, lines in enumerate(seats):
+        seat_label(picture, x, y, width, seat, you, *lines)
+        y += (len(lines) + 1.7) * SEAT_LINE
+    picture.text(x, picture.height - 24, footer, 18, fit=width, style="bold")
+
+
+def verdict(buffers: Buffers, slot: int) -> str:
+    """How a game of several seats ended, or "" while it goes on."""
+    if not buffers.ended[slot]:
+        return ""
+    if winners := [str(seat) for seat, won in enumerate(buffers.outcomes[slot] > 0) if won]:
+        return f"Seat{'s' * (len(winners) > 1)} {', '.join(winners)} won"
+    return "Drawn" if buffers.terminated[slot] else "Cut short"
+
+
+def text_width(text: str, size: float) -> float:
+    """An estimate, since each painter has its own font. Text that is given it as `fit` holds it."""
+    return len(text) * size * LETTER_WIDTH
+
+
+def tag(
+    picture: Picture, x: float, y: float, text: str, colour: str, size: float = 11, fit: float = 0
+) -> None:
+    """Dark words on a pill whose middle is at (x, y)."""
+    width = min(text_width(text, size), fit or math.inf) + size
+    picture.rect(x - width / 2, y - 0.8 * size, width, 1.6 * size, colour, radius=size)
+    picture.text(x, y, text, size, BACKGROUND, "center", width - size / 2, "bold")
+
+
+def chips(
+    picture: Picture,
+    x: float,
+    y: float,
+    width: float,
+    rows: int,
+    items: Sequence[tuple[str, str]],
+    size: float = 11,
+) -> None:
+    """Words with a colour each, in rows from `y` down. Those that find no room are counted."""
+    left, row, gap, high = 0.0, 0, size / 3, 1.5 * size
+    for at, (words, colour) in enumerate(items):
+        wide = min(text_width(words, size) + size / 2, width)
+        if left + wide > width and row < rows - 1:
+            left, row = 0, row + 1
+        middle, rest = y + row * (high + gap), f"+{len(items) - at}"
+        kept_for_rest = text_width(rest, size) + gap if at < len(items) - 1 else 0
+        if row == rows - 1 and left + wide + kept_for_rest > width:
+            picture.text(x + left, middle, rest, size, MUTED)
+            return
+        picture.rect(x + left, middle - high / 2, wide, high, faded(colour, 0.16), radius=4)
+        picture.text(x + left + wide / 2, middle, words, size, colour, "center", wide - gap)
+        left += wide + gap
 
 
 def placed(

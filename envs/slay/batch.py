@@ -11,12 +11,14 @@ from gymnasium import spaces
 
 from envs.errors import unknown, whole_number
 from envs.native import NativeBatch
+from envs.pictures import Picture
 from envs.rewards import Reward, RewardOption
 from envs.slay import schema
 from envs.slay.content import HIGHEST_ASCENSION, LAST_ACT
 from envs.slay.decode import decode_action, decode_observation
 from envs.slay.fights import FIGHT_KEYS, read_fight
 from envs.slay.options import read_draws, read_game_seed
+from envs.slay.pictures.fight import fight_picture
 from envs.slay.text import fight_text, listed
 from envs.spec import Spec
 
@@ -131,6 +133,11 @@ class CombatBatch(SlayBatch):
             return f"{title}\n{won} {max(seen['hp'], 0)}/{seen['max_hp']} HP"
         fight = fight_text(self._core.fight(slot).state(), "Runic Dome" not in seen["relics"])
         return f"{title}\n{fight}\nRelics: {listed(seen['relics'])}"
+
+    def picture(self, slot: int, you: int | None = None) -> Picture:
+        out, slot = self.buffers, whole_number("slot", slot, 0, self.slots - 1)
+        ending = ENDINGS[int(out.outcomes[slot, 0])] if out.ended[slot] else ""
+        return fight_picture(decode_observation(out.observations["observation"][slot, 0]), ending)
 
 
 def _native_options(ascension: Any, final_act: Any, game_seed: Any, fight: Any) -> Any:

@@ -76,7 +76,7 @@ def decode_action(action: int, observation: np.ndarray | None = None) -> str:
     return f"pick {', '.join(cards) or 'nothing'}"
 
 
-def _printed(name: str, upgrades: int) -> str:
+def printed(name: str, upgrades: int) -> str:
     """As the game prints it: Bash, Bash+ or Searing Blow+3."""
     return name + ("" if upgrades == 0 else "+" if upgrades == 1 else f"+{upgrades}")
 
@@ -114,13 +114,13 @@ def amounts(names: tuple[str, ...], held: np.ndarray) -> dict[str, int]:
 
 def card_counts(counts: np.ndarray) -> dict[str, int]:
     return {
-        _printed(NAMES["card"][card], upgraded): int(counts[card, upgraded])
+        printed(NAMES["card"][card], upgraded): int(counts[card, upgraded])
         for card, upgraded in np.argwhere(counts)
     }
 
 
 def _card(record: Any, index: int, unnamed: str = "card") -> str:
-    return _printed(NAMES["card"][record["card"]], record["upgrades"]) or f"{unnamed} {index}"
+    return printed(NAMES["card"][record["card"]], record["upgrades"]) or f"{unnamed} {index}"
 
 
 def _potion(seen: Any, slot: int) -> str:

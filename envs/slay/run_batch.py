@@ -15,11 +15,13 @@ from envs.agents.streams import Streams
 from envs.batch import Batch
 from envs.buffers import Buffers
 from envs.errors import SparringError, unknown
+from envs.pictures import Picture
 from envs.rewards import Reward, RewardOption
 from envs.slay import run_schema, schema
 from envs.slay.batch import COMBAT_ID, SlayBatch, combat_spec, slay_spec
 from envs.slay.content import HIGHEST_ASCENSION, LAST_ACT
 from envs.slay.options import read_draws, read_game_seed
+from envs.slay.pictures.run import run_picture
 from envs.slay.screens import KEYS_NEEDED, action_text, ending_text, hero_text, screen_text
 from envs.spec import OBSERVATION
 
@@ -130,16 +132,23 @@ class RunBatch(SlayBatch):
         return action_text(run, native.menu(run)[action[0]])
 
     def render(self, slot: int) -> str:
-        if failure := self.failure(slot):
-            return f"The run was cut short: {failure}."
+        if ending := self._ending(slot):
+            return ending
         run = self.run(slot)
-        if run.outcome:
-            lacked = run.outcome == "win" and self.buffers.outcomes[slot, 0] < 0
-            return (
-                f"You stopped on floor {run.floor}. {KEYS_NEEDED}" if lacked else ending_text(run)
-            )
         actions = (f"{at}: {action_text(run, text)}" for at, text in enumerate(native.menu(run)))
         return "\n".join([screen_text(run), hero_text(run), *actions])
+
+    def picture(self, slot: int, you: int | None = None) -> Picture:
+        run, ending = self.run(slot), self._ending(slot)
+        return run_picture(run, [] if ending else native.menu(run), ending)
+
+    def _ending(self, slot: int) -> str:
+        if failure := self.failure(slot):
+            return f"The run was cut short: {failure}."
+        if not (run := self.run(slot)).outcome:
+            return ""
+        lacked = run.outcome == "win" and self.buffers.outcomes[slot, 0] < 0
+        return f"You stopped on floor {run.floor}. {KEYS_NEEDED}" if lacked else ending_text(run)
 
     def _chosen(self, where: np.ndarray | None) -> np.ndarray:
         checked = self._where(where)

@@ -104,7 +104,9 @@ def screen_text(run: slay.Run) -> str:
             text += f"\nNext to be drawn: {listed(map(card_name, fight['draw'][::-1]))}"
         return f"== {place}: {name_of('encounters', run.encounter)}\n{text}"
     hero = f"{state['hp']}/{state['max_hp']} HP, {state['gold']} gold"
-    return f"== {place}. {hero}. Potions: {potions_text(state['potions'])}\n{_body(run, offer)}"
+    return (
+        f"== {place}. {hero}. Potions: {potions_text(state['potions'])}\n{screen_body(run, offer)}"
+    )
 
 
 def ending_text(run: slay.Run) -> str:
@@ -115,7 +117,7 @@ def ending_text(run: slay.Run) -> str:
     return f"You died on floor {run.floor}{killer}."
 
 
-def _body(run: slay.Run, offer: dict[str, Any]) -> str:
+def screen_body(run: slay.Run, offer: dict[str, Any]) -> str:
     match run.screen:
         case "map":
             return map_text(run)

@@ -47,8 +47,12 @@ def fight_text(state: Mapping[str, Any], intents: bool = True) -> str:
             lines.append(f"The Bomb: {damage} damage in {turns} turn{'s' * (turns > 1)}")
     if select := state.get("select"):
         offer = f": {listed(map(card_name, select['offer']))}" if select.get("offer") else ""
-        lines.append(f"Choose {TASKS.get(select['task'], 'a card for your hand')}{offer}")
+        lines.append(task_text(select["task"]) + offer)
     return "\n".join(lines)
+
+
+def task_text(task: str) -> str:
+    return f"Choose {TASKS.get(task, 'a card for your hand')}"
 
 
 def listed(items: Iterable[str]) -> str:

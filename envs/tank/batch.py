@@ -9,10 +9,13 @@ from _sparring_native import tank as native
 
 from envs.errors import SparringError, unknown, whole_number
 from envs.native import NativeBatch
+from envs.pictures import Picture
+from envs.pictures.parts import verdict
 from envs.rewards import Reward, RewardOption
 from envs.tank import schema
+from envs.tank.picture import arena_picture
 from envs.tank.schema import GUN_COOLING, INACTIVITY_TURNS, TURNS_PER_STEP
-from envs.tank.text import arena_text
+from envs.tank.text import Rows, arena_text
 
 CORES = {2: native.Batch2, 4: native.Batch4, 10: native.Batch10}
 #: By component and value.
@@ -75,9 +78,15 @@ class MeleeBatch(NativeBatch):
         return CHOICES[len(values) - 1][values[-1]]
 
     def render(self, slot: int) -> str:
-        bots, bullets = self._core.position(whole_number("slot", slot, 0, self.slots - 1))
-        turn = int(self.buffers.stats[slot, self.spec.stats.index("turns")])
+        turn, bots, bullets = self._position(slot)
         return f"Turn {turn}\n{arena_text(*self._sides, bots, bullets)}"
+
+    def picture(self, slot: int, you: int | None = None) -> Picture:
+        return arena_picture(*self._sides, *self._position(slot), you, verdict(self.buffers, slot))
+
+    def _position(self, slot: int) -> tuple[int, Rows, Rows]:
+        bots, bullets = self._core.position(whole_number("slot", slot, 0, self.slots - 1))
+        return int(self.buffers.stats[slot, self.spec.stats.index("turns")]), bots, bullets
 
 
 class DuelBatch(MeleeBatch):

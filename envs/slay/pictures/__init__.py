@@ -1,0 +1,1 @@
+"""Pictures of fights, and of the screens between them."""

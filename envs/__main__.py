@@ -9,9 +9,14 @@ import docstring_parser
 
 from envs.agents.bots import RANDOM
 from envs.agents.loading import PRETRAINED, pretrained_folder
-from envs.registry import ENTRIES, Entry, find_entry, make_batch, optional_module
+from envs.registry import GAME_IDS, Entry, find_entry, make_batch, optional_module
 
 WIDTH, INDENT = 100, 16
+#: What the options that all envs have mean, unless an env's docstring says more.
+USUAL_OPTIONS = {
+    "reward": "Weights by reward term, or a function of a dict of the terms.",
+    "max_decisions": "The decisions, of all seats, after which an episode is truncated.",
+}
 
 
 def describe(entry: Entry) -> str:
@@ -33,7 +38,7 @@ def describe(entry: Entry) -> str:
     lines += [_wrap(f"  {name}".ljust(INDENT), fact) for name, fact in facts.items() if fact]
     lines.append("  options")
     documented = docstring_parser.parse_from_object(entry.load()).params
-    meanings = {parameter.arg_name: parameter.description or "" for parameter in documented}
+    meanings = USUAL_OPTIONS | {each.arg_name: each.description or "" for each in documented}
     for name, default in entry.defaults().items():
         lines.append(f"    {name}={default!r}")
         if meaning := meanings.get(name):
@@ -48,7 +53,7 @@ def _wrap(lead: str, text: str) -> str:
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m envs", description=__doc__)
     parser.add_argument("ids", nargs="*", metavar="ID", help="the envs to list (default: all)")
-    entries = [find_entry(env_id) for env_id in parser.parse_args().ids or ENTRIES]
+    entries = [find_entry(env_id) for env_id in parser.parse_args().ids or GAME_IDS]
     print("\n\n".join(map(describe, entries)))
     return 0
 

@@ -15,6 +15,8 @@ from envs.pictures import Picture
 from envs.pictures.plain import text_picture
 from envs.spec import Spec
 
+SEARCH = "search"
+
 
 class PlayedOut(NamedTuple):
     """A whole game that built-in agents played."""
@@ -80,6 +82,10 @@ class Batch(ABC):
     def agent_actions(self, name: str, where: np.ndarray | None = None) -> np.ndarray:
         """What a built-in agent would play, as `step` takes it."""
         raise unknown("built-in agent", name, self.agents)
+
+    def search_actions(self, budget: int, where: np.ndarray | None = None) -> np.ndarray:
+        """What the engine's own search would play after `budget` simulations a decision."""
+        raise SparringError(f"This env has no search that takes a budget. Write just {SEARCH}.")
 
     def expect_agents(self, expected: Mapping[int, Mapping[int, str]]) -> None:  # noqa: B027
         """By slot and seat: the built-in agent that will be asked for all its moves in this game.

@@ -8,6 +8,9 @@ from envs.batch import Batch
 from envs.errors import SparringError
 from envs.masks import is_legal
 
+#: native/core/bindings/batch.h refuses more as well, for a caller that goes round Python.
+MOST_THREADS = 1024
+
 
 def checked_array(name: str, values: object, shape: tuple[int, ...], kinds: str) -> np.ndarray:
     """A contiguous array of `shape`, whose trailing axes of length one may be left out."""

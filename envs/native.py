@@ -8,12 +8,14 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, Self
 
+import _sparring_native
 import numpy as np
 import safetensors.numpy
+from gymnasium import spaces
 
-from envs.batch import Batch
+from envs.batch import SEARCH, Batch
 from envs.buffers import Buffers
-from envs.checks import checked_array, checked_seeds
+from envs.checks import MOST_THREADS, checked_array, checked_seeds
 from envs.errors import SparringError, unknown, whole_number
 from envs.masks import FIRST_HAND_OVER, is_hand_over, is_legal, read_actions
 from envs.rewards import Reward
@@ -22,10 +24,24 @@ from envs.stored import Damaged, Format
 
 STATE_FORMAT = Format("sparring-engine-state", 1)
 MOST_SLOTS = 1 << 20
-MOST_THREADS = 1024
 MOST_DECISIONS = 10**9
 #: `random`, in a game that brings none of its own.
 UNIFORM_AGENT = -1
+
+
+def native_spec(core: Any, observation_space: spaces.Box, **fields: Any) -> Spec:
+    """The Spec that follows from a game's constants. `fields` add to it, or replace its own."""
+    sizes = core.components
+    known = {
+        "seats": core.seats,
+        "depends_on": dict(core.depends_on),
+        "reward_terms": tuple(core.terms),
+        "stats": tuple(core.stats),
+        "max_decisions": core.decision_cap,
+        "hand_overs": core.hand_overs,
+    }
+    actions = spaces.Discrete(sizes[0]) if len(sizes) == 1 else spaces.MultiDiscrete(sizes)
+    return Spec(observation_space, actions, **known | fields)
 
 
 class NativeBatch(Batch):
@@ -61,9 +77,15 @@ class NativeBatch(Batch):
         options: Any,
         reward: Reward,
     ) -> None:
+        if tuple(reward.weights) != spec.reward_terms:
+            raise SparringError(
+                f"{type(self).__name__} has weights for {', '.join(reward.weights)}. Give one for "
+                f"each of its game's terms, in their order: {', '.join(spec.reward_terms)}."
+            )
         self.spec = replace(spec, hand_overs=core.hand_overs)
         self.slots = whole_number("num_envs", slots, 1, MOST_SLOTS)
-        self.agents = tuple(dict.fromkeys(("random", *core.agents)))
+        searches = (SEARCH,) if hasattr(core, "default_budget") else ()
+        self.agents = tuple(dict.fromkeys(("random", *core.agents, *searches)))
         self._reward = reward
         self._action_shape = (self.slots, spec.seats, len(spec.components))
         self._arguments = (
@@ -79,7 +101,13 @@ class NativeBatch(Batch):
             self.buffers = Buffers.allocate(spec, self.slots)
         except MemoryError:
             raise SparringError(f"{slots} envs do not fit in memory. Lower num_envs.") from None
-        self._core.write_to(self.buffers.arrays())
+        try:
+            self._core.write_to(self.buffers.arrays())
+        except ValueError:
+            raise SparringError(
+                f"{type(self).__name__} has {spec.describe()}, and its C++ game has others. Make "
+                "the Spec with native_spec, from a Box of kFeatures values of the type Feature."
+            ) from None
         # A game that reset's own options started cannot be replayed from the batch's.
         self._had_reset_options = False
 
@@ -121,14 +149,30 @@ class NativeBatch(Batch):
     def agent_actions(self, name: str, where: np.ndarray | None = None) -> np.ndarray:
         if name not in self.agents:
             raise unknown("built-in agent", name, self.agents)
-        actions = np.zeros(self._action_shape, np.uint16)
         own = self._core.agents
+        if name == SEARCH and name not in own:
+            return self.search_actions(self._core.default_budget, where)
+        actions = np.zeros(self._action_shape, np.uint16)
         index = own.index(name) if name in own else UNIFORM_AGENT
         self._core.agent_actions(self._where(where), index, actions)
         return actions
 
+    def search_actions(self, budget: int, where: np.ndarray | None = None) -> np.ndarray:
+        if not hasattr(self._core, "search"):
+            return super().search_actions(budget, where)
+        actions = np.zeros(self._action_shape, np.uint16)
+        self._core.search(self._where(where), checked_budget(budget), actions)
+        return actions
+
+    def random_steps(self, count: int, seed: int, observed: bool) -> int:
+        """Plays at least `count` random steps in the engine alone, and returns how many.
+
+        It touches no slot, and any number of threads may call it at once.
+        """
+        return self._core.random_steps(count, seed, observed)
+
     def failure(self, slot: int) -> str:
-        return self._core.failure(slot)
+        return self._read(self._core.failure, slot)
 
     def action_name(self, slot: int, seat: int, action: Any) -> str:
         slot = whole_number("slot", slot, 0, self.slots - 1)
@@ -199,8 +243,19 @@ class NativeBatch(Batch):
         buffers.rewards[...] = saved["rewards"]
         return core, buffers
 
+    def _read(self, method: Callable[[int], Any], slot: int) -> Any:
+        """What one of the core's methods copies out of a slot."""
+        try:
+            return method(whole_number("slot", slot, 0, self.slots - 1))
+        except ValueError as error:
+            raise SparringError(str(error)) from None
+
     def _where(self, where: np.ndarray | None) -> np.ndarray | None:
         return None if where is None else checked_array("where", where, (self.slots,), "b")
+
+
+def checked_budget(budget: object) -> int:
+    return whole_number("The search's budget", budget, 1, _sparring_native.most_budget)
 
 
 def _view_checksum(buffers: Buffers) -> int:

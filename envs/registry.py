@@ -36,6 +36,8 @@ class Entry:
     code_options: tuple[str, ...] = ()
     #: Where each slot is a process: the most that a command opens unless it is told a number.
     most_slots: int | None = None
+    #: An example works as any env does, but is left out of the lists of games.
+    example: bool = False
 
     @property
     def game(self) -> str:
@@ -117,8 +119,11 @@ ENTRIES = {
         ),
         Entry("tank/Duel-v0", "Robocode Tank Royale: a 1v1 round", "envs.tank.batch:DuelBatch"),
         Entry("tank/Melee-v0", "Robocode Tank Royale: a melee round", "envs.tank.batch:MeleeBatch"),
+        Entry("connect_four/Duel-v0", "Connect Four", "envs.connect_four:DuelBatch", example=True),
     ]
 }
+#: The ids of the real games.
+GAME_IDS = tuple(entry.id for entry in ENTRIES.values() if not entry.example)
 
 
 def is_native(env: object) -> TypeGuard[str]:

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import io
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -132,8 +133,16 @@ class Autoplay(Batch):
             getattr(out, name)[slots] = getattr(inner, name)[slots]
 
     def agent_actions(self, name: str, where: np.ndarray | None = None) -> np.ndarray:
+        return self._suggested(partial(self.inner.agent_actions, name), where)
+
+    def search_actions(self, budget: int, where: np.ndarray | None = None) -> np.ndarray:
+        return self._suggested(partial(self.inner.search_actions, budget), where)
+
+    def _suggested(
+        self, suggest: Callable[[np.ndarray], np.ndarray], where: np.ndarray | None
+    ) -> np.ndarray:
         live = chosen_slots(self, where) & ~self._ended_early
-        actions = self._ours(self.inner.agent_actions(name, live))
+        actions = self._ours(suggest(live))
         actions[~live] = 0
         return actions
 

@@ -17,8 +17,9 @@ from tyro.conf import arg
 
 from envs.errors import SparringError, whole_number
 from envs.extras import MissingExtra
-from envs.registry import DEFAULT_ENV, ENTRIES, affordable_slots, find_entry, game_module
+from envs.registry import DEFAULT_ENV, GAME_IDS, affordable_slots, find_entry, optional_module
 from envs.sources import open_batch
+from envs.workloads import workloads_of
 from evaluation.command import SUCCESS, parse_flags, print_result, print_table, run_command
 from evaluation.values import parse_count, parse_duration, parse_env_args
 
@@ -74,7 +75,7 @@ def benchmark(
     """The engine's rates and the batch's, with `batches` for other sizes and thread counts."""
     from evaluation.speed import engine_work, env_work, median_rates
 
-    workloads = game_module(find_entry(env).game, "benchmark").WORKLOADS
+    workloads = workloads_of(find_entry(env).id)
     slots = affordable_slots(env, slots)
     sizes = sorted({affordable_slots(env, size) for size in (*other_sizes, slots)})
     shapes = [(count, size) for count in sorted({1, 2, threads}) for size in sizes]
@@ -101,7 +102,7 @@ def benchmark(
 
 def over_baseline(result: Mapping[str, Any]) -> dict[str, Any]:
     """For a game whose `BASELINES` name another engine's rate for some of ours: their ratios."""
-    module = game_module(find_entry(result["env"]).game, "benchmark")
+    module = optional_module(result["env"], "benchmark")
     ratios = {
         ours: round(result[ours] / result[theirs], 1)
         for ours, theirs in getattr(module, "BASELINES", {}).items()
@@ -111,8 +112,7 @@ def over_baseline(result: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def show(result: Mapping[str, Any]) -> None:
-    module = game_module(find_entry(result["env"]).game, "benchmark")
-    labels = {key: label for key, (label, _) in module.WORKLOADS.items()}
+    labels = {key: label for key, (label, _) in workloads_of(result["env"]).items()}
     labels |= {"env_steps_per_s": "Env: random decisions from Python", **TRAINING_ROWS}
     rows = [(label, f"{result[key]:,}") for key, label in labels.items() if key in result]
     if "train_steps_per_s" in result:
@@ -164,8 +164,8 @@ def measure_every_game(flags: Flags) -> dict[str, Any]:
     if flags.env_arg or flags.preset:
         raise SparringError("--env-arg and --preset belong to one env. Name it with --env.")
     firsts: dict[str, str] = {}
-    for entry in ENTRIES.values():
-        firsts.setdefault(entry.game, entry.id)
+    for env in GAME_IDS:
+        firsts.setdefault(find_entry(env).game, env)
     results, skipped = [], {}
     with ProcessPoolExecutor(1, max_tasks_per_child=1) as pool:
         for env in firsts.values():

@@ -1,13 +1,16 @@
 """What `evaluation.benchmark` times of the engine alone."""
 
-from _sparring_native.civ import Duel, FivePlayer
+from _sparring_native import civ as native
 
-#: By key in the result: what it is, and a function (count, seed) -> how many were done.
-WORKLOADS = {
-    "engine_steps_per_s": ("Engine: random decisions with masks, duel", Duel.random_steps),
-    "observed_steps_per_s": ("The same with observations", Duel.observed_steps),
-    "five_player_steps_per_s": ("Engine: five players", FivePlayer.random_steps),
-    "five_player_observed_steps_per_s": ("The same with observations", FivePlayer.observed_steps),
-    "heuristic_games_per_s": ("Whole duels, heuristic against heuristic", Duel.heuristic_games),
-    "mcts_games_per_s": ("Whole duels, mcts against heuristic", Duel.mcts_games),
+from envs.civ import IDS
+from envs.workloads import Workload, random_play
+
+FIVE_PLAYERS = random_play(IDS[5])
+
+WORKLOADS: dict[str, Workload] = {
+    **random_play(IDS[2]),
+    "five_player_steps_per_s": FIVE_PLAYERS["engine_steps_per_s"],
+    "five_player_observed_steps_per_s": FIVE_PLAYERS["observed_steps_per_s"],
+    "heuristic_games_per_s": ("Whole duels, heuristic against heuristic", native.heuristic_duels),
+    "mcts_games_per_s": ("Whole duels, mcts against heuristic", native.mcts_duels),
 }

@@ -106,6 +106,13 @@ class ActionSpace {
       return true;
     }
 
+    // Calls `visit(action)` for every legal action, in rising order.
+    template <class Visit>
+    void each(const Visit& visit) const {
+      Action action{};
+      each_from<0>(action, visit);
+    }
+
     const void* bytes() const {
       static_assert(std::endian::native == std::endian::little);
       return words_.data();
@@ -139,6 +146,19 @@ class ActionSpace {
           const int bit = base + std::countr_zero(word);
           if (bit >= end || (bit >= begin && !visit(bit - begin))) return;
         }
+      }
+    }
+
+    template <std::size_t Part, class Visit>
+    void each_from(Action& action, const Visit& visit) const {
+      if constexpr (Part == kComponents) {
+        visit(action);
+      } else {
+        each_value(Part, action, [&](int value) {
+          action[Part] = static_cast<std::uint16_t>(value);
+          each_from<Part + 1>(action, visit);
+          return true;
+        });
       }
     }
 

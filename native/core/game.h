@@ -7,8 +7,7 @@
 
 namespace core {
 
-// What Batch needs of a game. An episode is what a learner sees end. Most games have just one;
-// a Slay run has one for each fight.
+// What Batch needs of a game. docs/adding-a-game.md goes through it with an example.
 template <class G>
 concept Game = requires(typename G::State& state, const typename G::State& seen,
                         const typename G::Options& options, typename G::Space::Mask& mask,
@@ -28,13 +27,29 @@ concept Game = requires(typename G::State& state, const typename G::State& seen,
   // The reward's terms as running totals: a step is paid their change.
   { G::totals(seen, seat) } -> std::same_as<std::array<float, G::kTerms.size()>>;
   { G::episode_over(seen) } -> std::same_as<bool>;
-  // Moves on to the first decision of the game's next episode, or returns false if it has none.
-  { G::next_episode(state) } -> std::same_as<bool>;
   // 1, -1 or 0, of a game that is over, or else of the episode that has just ended.
   { G::outcome(seen, seat) } -> std::same_as<int>;
   { G::stats(seen) } -> std::same_as<std::array<float, G::kStats.size()>>;
   // The choice of `kAgents[agent]`.
   { G::choose(seen, seat, agent) } -> std::same_as<typename G::Space::Action>;
+};
+
+template <class G>
+using Actions = std::array<typename G::Space::Action, G::kSeats>;
+
+template <Game G>
+typename G::Space::Mask legal_mask(const typename G::State& state, int seat) {
+  typename G::Space::Mask mask;
+  G::legal(state, seat, mask);
+  return mask;
+}
+
+// An episode is what a learner sees end. Most games have just one; a Slay run has one for each
+// fight.
+template <class G>
+concept HasEpisodes = requires(typename G::State& state) {
+  // Moves on to the first decision of the game's next episode, or returns false if it has none.
+  { G::next_episode(state) } -> std::same_as<bool>;
 };
 
 // A built-in agent may make moves that the action space cannot express. It then chooses a

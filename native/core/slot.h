@@ -64,7 +64,7 @@ template <Game G>
 class Slot {
  public:
   using Action = typename G::Space::Action;
-  using Actions = std::array<Action, G::kSeats>;
+  using Actions = core::Actions<G>;
   using Mask = typename G::Space::Mask;
 
   Slot() { history_.reserve(kHistoryReserved); }
@@ -145,6 +145,11 @@ class Slot {
     failure_.clear();
   }
 
+  bool next_episode() {
+    if constexpr (HasEpisodes<G>) return G::next_episode(state_);
+    return false;
+  }
+
   bool inner() const {
     if constexpr (HasInnerDecisions<G>) return G::inner(state_);
     return false;
@@ -173,7 +178,7 @@ class Slot {
     if (decisions_ >= max_decisions) phase_ = Phase::GameOver;
     if (over) phase_ = Phase::BetweenEpisodes;
     report(over, out);
-    if (over && !G::next_episode(state_)) {
+    if (over && !next_episode()) {
       phase_ = Phase::GameOver;
       report(over, out);
     }

@@ -31,7 +31,7 @@ def test_the_command_reports_every_row(capsys):
 
 def test_all_is_the_first_env_of_each_game(capsys, monkeypatch):
     some = ("slay/Combat-v2", "slay/Run-v4", "tank/Duel-v0", "tank/Melee-v0")
-    monkeypatch.setattr(benchmark, "ENTRIES", {env: benchmark.ENTRIES[env] for env in some})
+    monkeypatch.setattr(benchmark, "GAME_IDS", some)
     small = ["--duration", "0.001s", "--num-envs", "2", "--sizes", "2"]
     assert benchmark.main(["--env", "all", *small]) == 0
     out, err = capsys.readouterr()

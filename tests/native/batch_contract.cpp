@@ -1,13 +1,13 @@
 // Checks core::Batch on a toy game that has what Slay lacks: two seats that move at once, and an
-// action whose second component depends on its first. Usage: batch_contract [ACTIONS]
+// action whose second component depends on its first.
 
-#include <cstdio>
 #include <cstdlib>
 #include <memory>
 #include <vector>
 
 #include "core/action_space.h"
 #include "core/batch.h"
+#include "driver.h"
 
 namespace {
 
@@ -47,55 +47,26 @@ struct Toy {
   }
   static std::array<float, 1> totals(const State& state, int) { return stats(state); }
   static bool episode_over(const State& state) { return state.sum >= 20; }
-  static bool next_episode(State&) { return false; }
   static int outcome(const State& state, int seat) { return state.sum % 2 == seat ? 1 : -1; }
   static std::array<float, 1> stats(const State& state) { return {static_cast<float>(state.sum)}; }
   static Space::Action choose(const State&, int, int) { return {1, 1}; }
 };
 
 constexpr int kSlots = 100;
-constexpr int kRows = kSlots * Toy::kSeats;
-
-struct Table {
-  explicit Table(int threads) : batch(kSlots, threads, {{}, {0.5f}, true}) {
-    batch.write_to({seen, routes, masks, acting, rewards, terms, elapsed, terminated, truncated,
-                    failed, game_over, outcomes, stats});
-    batch.reset(nullptr, nullptr, nullptr);
-  }
-
-  void step() {
-    std::uint16_t actions[kRows * 2]{};
-    batch.agent_actions(nullptr, core::Batch<Toy>::kRandomAgent, actions);
-    batch.step(nullptr, std::vector<std::int64_t>(std::begin(actions), std::end(actions)).data());
-  }
-
-  void reset_ended() { batch.reset(reinterpret_cast<std::uint8_t*>(game_over), nullptr, nullptr); }
-
-  core::Batch<Toy> batch;
-  std::int16_t seen[kRows];
-  std::uint8_t routes[kRows], masks[kRows * Toy::Space::kMaskBytes];
-  bool acting[kRows], terminated[kSlots], truncated[kSlots], failed[kSlots], game_over[kSlots];
-  float rewards[kRows], terms[kRows], stats[kSlots];
-  std::int32_t elapsed[kSlots];
-  std::int8_t outcomes[kRows];
-};
-
-void require(bool holds, const char* what) {
-  if (holds) return;
-  std::printf("FAILED: %s\n", what);
-  std::exit(1);
-}
+using Table = driver::Table<Toy, kSlots>;
+using driver::require;
 
 }  // namespace
 
 int main(int count, char** arguments) {
   static_assert(Toy::Space::kMaskBits == 5 + 70 + 5 * 70);
-  const long actions = count > 1 ? std::atol(arguments[1]) : 100'000;
-  const auto alone = std::make_unique<Table>(1);
-  const auto threaded = std::make_unique<Table>(3);
+  const auto actions = driver::actions_wanted(count, arguments);
+  const core::Settings<Toy> settings{{}, {0.5f}, true};
+  const auto alone = std::make_unique<Table>(1, settings);
+  const auto threaded = std::make_unique<Table>(3, settings);
   long failures = 0, capped = 0, skipped = 0;
   for (long played = 0; played < actions; played += kSlots) {
-    const std::vector before(alone->seen, alone->seen + kRows);
+    const std::vector before(alone->seen, alone->seen + Table::kRows);
     alone->step();
     threaded->step();
     require(std::ranges::equal(alone->seen, threaded->seen), "threads change nothing");
@@ -113,5 +84,5 @@ int main(int count, char** arguments) {
     threaded->reset_ended();
   }
   require(failures > 0 && capped > 0 && skipped > 0, "every path was taken");
-  std::printf("batch_contract: %ld actions, clean\n", actions);
+  driver::report_clean("batch_contract", actions);
 }

@@ -1,25 +1,19 @@
 // Plays Civ on both maps with every agent, and checks each position: that it is one that the rules
 // allow, and that nothing in the fog changes what its seat is shown, may do, or has its agents do.
-// Usage: civ_games [ACTIONS]
 
-#include <cstdio>
-#include <cstdlib>
 #include <cstring>
 #include <vector>
 
 #include "civ/env/game.h"
 #include "civ/env/text.h"
 #include "civ/rules/maps.h"
+#include "driver.h"
 
 namespace {
 
 using namespace civ;
 
-void require(bool holds, const char* what) {
-  if (holds) return;
-  std::printf("FAILED: %s\n", what);
-  std::exit(1);
-}
+using driver::require;
 
 template <class M>
 void check_position(const World<M>& world) {
@@ -128,8 +122,8 @@ void play_games(long actions) {
 }  // namespace
 
 int main(int count, char** arguments) {
-  const long actions = count > 1 ? std::atol(arguments[1]) : 100'000;
+  const auto actions = driver::actions_wanted(count, arguments);
   play_games<Duel>(actions / 4);
   play_games<FivePlayer>(actions / 20);
-  std::printf("civ_games: %ld actions, clean\n", actions / 4 + actions / 20);
+  driver::report_clean("civ_games", actions / 4 + actions / 20);
 }

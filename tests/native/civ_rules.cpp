@@ -5,6 +5,7 @@
 #include <source_location>
 
 #include "civ/rules/maps.h"
+#include "driver.h"
 
 namespace {
 
@@ -16,9 +17,7 @@ constexpr Tile at(int row, int column) { return M::Hex::at(row, column); }
 constexpr Tile kHome = at(1, 1), kAway = at(7, 7);
 
 void require(bool holds, std::source_location where = std::source_location::current()) {
-  if (holds) return;
-  std::printf("FAILED: %s, line %u\n", where.function_name(), where.line());
-  std::exit(1);
+  if (!holds) driver::fail(where.function_name(), ", line ", where.line());
 }
 
 // Two capitals of size 1 on open plains, with seat 0 to move.

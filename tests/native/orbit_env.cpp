@@ -1,11 +1,10 @@
 // Plays Orbit Wars with every agent and with random legal actions, observing each position, and
 // checks every choice's aim against the exact rules.
-// Usage: orbit_env [ACTIONS]
 
 #include <cstdio>
-#include <cstdlib>
 #include <memory>
 
+#include "driver.h"
 #include "orbit/env/orbit_game.h"
 
 namespace {
@@ -64,7 +63,7 @@ void play(long turns, Tally& tally) {
 
 int main(int count, char** arguments) {
   // A turn of each game is an order for each planet of each of six seats.
-  const long turns = (count > 1 ? std::atol(arguments[1]) : 200'000) / (6 * kMaxPlanets);
+  const auto turns = driver::actions_wanted(count, arguments, 200'000) / (6 * kMaxPlanets);
   Tally tally;
   play<2>(turns, tally);
   play<kMaxSeats>(turns, tally);

@@ -1,11 +1,10 @@
-// Plays random games of Orbit Wars, for the sanitizers to watch. The argument is the number of
-// actions.
+// Plays random games of Orbit Wars, for the sanitizers to watch.
 
 #include <cstdio>
-#include <cstdlib>
 #include <memory>
 
 #include "core/seeds.h"
+#include "driver.h"
 #include "orbit/rules/rules.h"
 
 namespace {
@@ -16,10 +15,7 @@ using namespace orbit;
 constexpr int kActionsPerTick = 10;
 
 void require(bool holds, const char* what, const State& state) {
-  if (holds) return;
-  std::fprintf(stderr, "seed %llu, step %d: %s\n", static_cast<unsigned long long>(state.seed),
-               state.step, what);
-  std::exit(1);
+  if (!holds) driver::fail(what, ", on step ", state.step, " of seed ", state.seed);
 }
 
 // Any planet and any number of ships, allowed or not. A swarm sends all its ships one by one.
@@ -50,7 +46,7 @@ void tick(State& state, State& copy, Landings& landings) {
 }  // namespace
 
 int main(int count, char** arguments) {
-  const long long wanted = (count > 1 ? std::atoll(arguments[1]) : 1'000'000) / kActionsPerTick;
+  const auto wanted = driver::actions_wanted(count, arguments, 1'000'000) / kActionsPerTick;
   const auto state = std::make_unique<State>();
   const auto copy = std::make_unique<State>();
   const auto landings = std::make_unique<Landings>();

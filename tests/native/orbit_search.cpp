@@ -1,11 +1,10 @@
 // Searches along whole games of Orbit Wars, with every setting and a network that babbles.
-// Usage: orbit_search [ACTIONS]
 
 #include <cstdio>
-#include <cstdlib>
 #include <memory>
 
 #include "core/seeds.h"
+#include "driver.h"
 #include "orbit/search/lookahead.h"
 
 namespace {
@@ -27,7 +26,7 @@ int any_model() { return dice.below(env::kAgentNames.size() + 1) + search::kPoli
 int main(int count, char** arguments) {
   constexpr long kActionsPerSearch = 2000;
   constexpr int kTurnsBetween = 7;
-  long searches = (count > 1 ? std::atol(arguments[1]) : 200'000) / kActionsPerSearch;
+  auto searches = driver::actions_wanted(count, arguments, 200'000) / kActionsPerSearch;
   const auto state = std::make_unique<State>();
   const auto outlook = std::make_unique<env::Outlook>();
   PythonRandom random(0);
@@ -51,8 +50,7 @@ int main(int count, char** arguments) {
       env::allow(choices, legal);
       if (!legal.has(
               search::best_action({*state, *outlook, choices, seat}, settings, babble, budget))) {
-        std::fprintf(stderr, "orbit_search: an illegal action on step %d\n", state->step);
-        return 1;
+        driver::fail("the search's action is illegal, on step ", state->step);
       }
     }
   }

@@ -1,18 +1,16 @@
 // The shared searches, on problems whose answers are known.
 
 #include <cstdio>
-#include <cstdlib>
 
+#include "core/action_space.h"
 #include "core/search/halving.h"
 #include "core/search/mcts.h"
+#include "core/search/playouts.h"
+#include "driver.h"
 
 namespace {
 
-void require(bool holds, const char* what) {
-  if (holds) return;
-  std::fprintf(stderr, "search: %s\n", what);
-  std::exit(1);
-}
+using driver::require;
 
 // Take one to three stones, and win by taking the last. The winning move leaves a multiple of four.
 struct Nim {
@@ -50,6 +48,53 @@ void tree_search_solves_nim() {
   require(!tree.best(nim, none, random), "the tree moved with no budget");
 }
 
+// Seat 0 stops, for a draw, or bets on a hidden coin: it wins one time in four. Or it names a pair
+// of numbers while seat 1 shows one of three, and wins with (2, 1) unless seat 1 shows 0.
+struct Wager {
+  using Space = core::ActionSpace<core::Component{3}, core::Component{2, 0}>;
+  using Feature = std::uint8_t;
+  struct Options {};
+  struct State {
+    bool lucky, may_name;
+    bool over = false;
+    int result = 0;
+  };
+  static constexpr int kSeats = 2, kFeatures = 1, kDecisionCap = 1;
+  static constexpr std::array kTerms{"win"}, kStats{"none"};
+  static constexpr Space::Action kBet{0, 0}, kStop{1, 0}, kPair{2, 1};
+
+  static void start(State&, const Options&, std::uint64_t) {}
+  static bool acts(const State& state, int) { return !state.over; }
+  static void legal(const State& state, int seat, Space::Mask& mask) {
+    for (const Space::Action& action : {kBet, kStop, Space::Action{2, 0}}) mask.allow(action);
+    if (seat == 0 && state.may_name) mask.allow(kPair);
+  }
+  static void apply(State& state, const core::Actions<Wager>& actions) {
+    const bool won = actions[0] == kPair ? actions[1][0] != 0 : actions[0] == kBet && state.lucky;
+    state.result = actions[0] == kStop ? 0 : won ? 1 : -1;
+    state.over = true;
+  }
+  static int observe(const State&, int, Feature*) { return 0; }
+  static std::array<float, 1> totals(const State&, int) { return {}; }
+  static bool episode_over(const State& state) { return state.over; }
+  static int outcome(const State& state, int seat) {
+    return seat == 0 ? state.result : -state.result;
+  }
+  static std::array<float, 1> stats(const State&) { return {}; }
+  static Space::Action choose(const State&, int, int) { return kStop; }
+  static State resample(const State& state, int, std::uint64_t seed) {
+    return {seed % 4 == 0, state.may_name};
+  }
+};
+
+void playouts_see_neither_hidden_luck_nor_a_move_made_at_once() {
+  const auto searched = [](Wager::State state) {
+    return core::playout_search<Wager>(state, 0, 2000);
+  };
+  require(searched({true, false}) == Wager::kStop, "the search bet on a coin that it cannot see");
+  require(searched({false, true}) == Wager::kPair, "the search feared an answer to a hidden move");
+}
+
 void halving_sees_through_shared_luck() {
   for (int candidates = 2; candidates <= 20; ++candidates) {
     for (int simulations = 0; simulations <= 100; ++simulations) {
@@ -80,6 +125,7 @@ void halving_keeps_to_its_limits() {
 
 int main() {
   tree_search_solves_nim();
+  playouts_see_neither_hidden_luck_nor_a_move_made_at_once();
   halving_sees_through_shared_luck();
   halving_keeps_to_its_limits();
   std::puts("search: passed");

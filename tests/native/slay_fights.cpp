@@ -1,15 +1,15 @@
 // Plays random fights over every encounter, with random decks, relics and potions, and checks what
-// must always hold. Usage: slay_fights [ACTIONS]
+// must always hold.
 
 #include <algorithm>
 #include <bitset>
 #include <cstdio>
-#include <cstdlib>
 #include <cstring>
 #include <memory>
 #include <string_view>
 #include <vector>
 
+#include "driver.h"
 #include "slay/combat/combat.h"
 
 namespace {
@@ -21,9 +21,7 @@ constexpr int kActionsForCoverage = 1'000'000;
 constexpr int kFullCheckEvery = 16;
 
 void require(bool holds, const char* what, int fight) {
-  if (holds) return;
-  std::fprintf(stderr, "fight %d: %s\n", fight, what);
-  std::exit(1);
+  if (!holds) driver::fail(what, ", in fight ", fight);
 }
 
 template <class Id>
@@ -192,7 +190,7 @@ bool endless_turns_are_cut_short(Combat& combat) {
 }  // namespace
 
 int main(int argc, char** argv) {
-  const long actions = argc > 1 ? std::atol(argv[1]) : kActionsForCoverage;
+  const auto actions = driver::actions_wanted(argc, argv, kActionsForCoverage);
   Rng rng = Rng::seeded(1);
   const auto combat = std::make_unique<Combat>();
   Tally tally;

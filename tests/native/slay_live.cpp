@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "core/seeds.h"
+#include "driver.h"
 #include "slay/content/encounters.h"
 #include "slay/content/events.h"
 #include "slay/content/potions.h"
@@ -254,11 +255,7 @@ class Writer {
   std::vector<Text> monsters_;
 };
 
-void require(bool holds, const char* what) {
-  if (holds) return;
-  std::fprintf(stderr, "%s\n", what);
-  std::exit(1);
-}
+using driver::require;
 
 void decide(SparringSlay* live, Writer& writer) {
   std::vector<std::int16_t> numbers(kRoom);
@@ -278,7 +275,7 @@ void decide(SparringSlay* live, Writer& writer) {
 }  // namespace
 
 int main(int count, char** words) {
-  const long long messages = (count > 1 ? std::atoll(words[1]) : 200'000) / kActionsPerMessage;
+  const long long messages = driver::actions_wanted(count, words, 200'000) / kActionsPerMessage;
   Writer writer(count > 2 ? static_cast<std::uint64_t>(std::atoll(words[2])) : 1);
   SparringSlay* live = sparring_slay_open();
   require(sparring_slay_read(nullptr, "{}", 2) < 0 && sparring_slay_read(live, nullptr, 9) < 0 &&

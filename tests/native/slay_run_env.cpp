@@ -1,12 +1,10 @@
 // Plays slay/Run-v4 with its observations, and checks that neither they nor the search can tell
 // apart runs that look the same to a player.
-// Usage: slay_run_env [ACTIONS]
 
-#include <cstdio>
-#include <cstdlib>
 #include <cstring>
 #include <memory>
 
+#include "driver.h"
 #include "slay/combat/rules.h"
 #include "slay/macro/run_game.h"
 #include "slay/search/imagine.h"
@@ -21,10 +19,7 @@ constexpr int kBudget = 4, kMovesPerSearch = 8, kMovesPerBlunder = 24;
 long twins_with_other_intents = 0;
 
 void require(bool holds, const char* what, const Run& run) {
-  if (holds) return;
-  std::printf("FAILED: %s, on floor %d of seed %llu\n", what, run.floor,
-              static_cast<unsigned long long>(run.setup.seed));
-  std::exit(1);
+  if (!holds) driver::fail(what, ", on floor ", +run.floor, " of seed ", seed_text(run.setup.seed));
 }
 
 template <class Seen>
@@ -120,7 +115,7 @@ Game::Space::Action fight(const Game::State& state, core::Random& random) {
 }  // namespace
 
 int main(int count, char** arguments) {
-  const long actions = (count > 1 ? std::atol(arguments[1]) : 100'000) / 4;
+  const auto actions = driver::actions_wanted(count, arguments) / 4;
   Game::Options options;
   options.heuristic_fights = false;
   for (const std::uint8_t ascension : {0, 0, 18, 20}) options.ascensions.push(ascension);
@@ -144,5 +139,5 @@ int main(int count, char** arguments) {
     check_macro_view(state->run, random);
   }
   require(twins_with_other_intents > 0, "no intent was ever hidden", state->run);
-  std::printf("slay_run_env: %ld actions, clean\n", actions);
+  driver::report_clean("slay_run_env", actions);
 }

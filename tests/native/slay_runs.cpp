@@ -1,9 +1,9 @@
-// Plays random whole runs, for the sanitizers to watch. The argument is the number of actions.
+// Plays random whole runs, for the sanitizers to watch.
 
 #include <cstdio>
-#include <cstdlib>
 #include <memory>
 
+#include "driver.h"
 #include "slay/run/heuristic.h"
 #include "slay/run/rules.h"
 
@@ -21,10 +21,7 @@ struct Tally {
 };
 
 void require(bool holds, const char* what, const Run& run) {
-  if (holds) return;
-  std::fprintf(stderr, "seed %s, floor %d: %s\n", seed_text(run.setup.seed).c_str(), run.floor,
-               what);
-  std::exit(1);
+  if (!holds) driver::fail(what, ", on floor ", +run.floor, " of seed ", seed_text(run.setup.seed));
 }
 
 // Random play dies young, so most runs get help: HP, the keys, relics, and for some a huge deck.
@@ -105,7 +102,7 @@ void play_run(Run& run, Rng& rng, Tally& tally) {
 }  // namespace
 
 int main(int count, char** arguments) {
-  const long long wanted = count > 1 ? std::atoll(arguments[1]) : 1'000'000;
+  const auto wanted = driver::actions_wanted(count, arguments, 1'000'000);
   const auto run = std::make_unique<Run>();
   Rng rng = Rng::seeded(1);
   Tally tally;

@@ -1,10 +1,8 @@
 // Plays tank melees of random and sample bots in odd arenas, and checks the radar's shortcut.
-// Usage: tank_env [ACTIONS]
 
-#include <cstdio>
-#include <cstdlib>
 #include <memory>
 
+#include "driver.h"
 #include "tank/env/game.h"
 #include "tank/rules/beam.h"
 
@@ -24,7 +22,7 @@ bool shortcut_agrees(core::Random& random) {
 }  // namespace
 
 int main(int count, char** arguments) {
-  const long actions = count > 1 ? std::atol(arguments[1]) : 100'000;
+  const auto actions = driver::actions_wanted(count, arguments);
   core::Random random(1);
   const auto state = std::make_unique<Game::State>();
   std::array<float, Game::kFeatures> features;
@@ -42,11 +40,9 @@ int main(int count, char** arguments) {
         const bool sample = seat < static_cast<int>(Game::kAgents.size());
         chosen[seat] = sample ? Game::choose(*state, seat, seat) : mask.sample(random);
         ++played;
-        if (shortcut_agrees(random)) continue;
-        std::printf("FAILED: the radar's shortcut differs from its exact test\n");
-        return 1;
+        driver::require(shortcut_agrees(random), "the radar's shortcut agrees with its exact test");
       }
     }
   }
-  std::printf("tank_env: %ld actions, clean\n", actions);
+  driver::report_clean("tank_env", actions);
 }

@@ -84,9 +84,7 @@ struct Match {
 
   Mask mask() const {
     if (world.over()) throw std::invalid_argument("The game is over. Start another.");
-    Mask allowed;
-    G::legal(world, world.seat, allowed);
-    return allowed;
+    return core::legal_mask<G>(world, world.seat);
   }
 
   std::array<std::vector<int>, G::Space::kComponents> legal() const {
@@ -171,36 +169,17 @@ void bind_match(nb::module_ module, const char* name) {
   by_seat("outcome", G::outcome);
   by_seat("text", describe<M>);
 
-  bound.attr("seats") = G::kSeats;
-  bound.attr("components") = nb::make_tuple(M::kMostOffered, kOrders, M::kTiles);
-  bound.attr("depends_on") =
-      std::map<int, int>{{1, G::Space::kParts[1].depends_on}, {2, G::Space::kParts[2].depends_on}};
+  core::bind_facts<G>(bound);
   bound.attr("bounds") = bounds<M>();
   bound.attr("grid") = grid<M>();
-  bound.attr("terms") = G::kTerms;
   bound.attr("weights") = G::kWeights;
   bound.attr("stat_names") = G::kStats;
-  bound.attr("agents") = G::kAgents;
-  bound.attr("decision_cap") = G::kDecisionCap;
-
-  const auto workload = [&](const char* method, auto* function) {
-    bound.def_static(method, function, "count"_a, "seed"_a,
-                     nb::call_guard<nb::gil_scoped_release>());
-  };
-  workload("random_steps", workloads::random_steps<G, false>);
-  workload("observed_steps", workloads::random_steps<G, true>);
-  workload("heuristic_games", workloads::games<G, 0>);
-  workload("mcts_games", workloads::games<G, 1>);
 }
 
 // A copy of a slot's game.
 template <class G>
 Match<G> match_in(core::BoundBatch<G>& bound, int index) {
-  return bound.exclusively([&](core::Batch<G>& batch) {
-    const core::Slot<G>& slot = batch.slot(index);
-    if (slot.phase() == core::Phase::Unstarted) {
-      throw std::invalid_argument("Slot " + std::to_string(index) + " has no game. Reset it.");
-    }
+  return bound.read(index, [](const core::Slot<G>& slot) {
     return Match<G>{slot.state(), slot.seed(), slot.history().size()};
   });
 }
@@ -212,6 +191,8 @@ void bind(nb::module_ module) {
   nb::class_<Options>(module, "Options").def(nb::new_(&make_options), "max_turns"_a);
   bind_match<Duel>(module, "Duel");
   bind_match<FivePlayer>(module, "FivePlayer");
+  core::bind_workload(module, "heuristic_duels", workloads::games<Duel, 0>);
+  core::bind_workload(module, "mcts_duels", workloads::games<Duel, 1>);
   core::bind_batch<Duel>(module, "DuelBatch").def("game", match_in<Duel>, "slot"_a);
   core::bind_batch<FivePlayer>(module, "FivePlayerBatch")
       .def("game", match_in<FivePlayer>, "slot"_a);

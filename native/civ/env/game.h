@@ -42,7 +42,6 @@ struct Game {
   static int observe(const State& world, int seat, Feature* features);
   static std::array<float, kTerms.size()> totals(const State& world, int seat);
   static bool episode_over(const State& world) { return world.over(); }
-  static bool next_episode(State&) { return false; }
   static int outcome(const State& world, int seat);
   static std::array<float, kStats.size()> stats(const State& world);
   static Action choose(const State& world, int seat, int agent);

@@ -3,6 +3,7 @@
 #include <nanobind/nanobind.h>
 #include <nanobind/ndarray.h>
 #include <nanobind/stl/array.h>
+#include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
@@ -10,12 +11,14 @@
 #include <nanobind/stl/vector.h>
 
 #include <cstdint>
+#include <map>
 #include <mutex>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "core/batch.h"
+#include "core/workloads.h"
 
 namespace core {
 
@@ -34,7 +37,8 @@ class BoundBatch {
   static constexpr int kMostThreads = 1024;
 
   BoundBatch(int slots, int threads, const Settings<G>& settings)
-      : batch_(within(slots, kMostSlots, "envs"), within(threads, kMostThreads, "threads"),
+      : options_(settings.options),
+        batch_(within(slots, kMostSlots, "envs"), within(threads, kMostThreads, "threads"),
                settings) {}
 
   // Runs `work(batch)` with the GIL released, and with no other Python thread in the batch.
@@ -113,6 +117,24 @@ class BoundBatch {
     });
   }
 
+  // For a game's own bindings: what `look(slot)` copies from a slot that has been reset.
+  template <class Look>
+  auto read(int index, const Look& look) {
+    return exclusively([&](const Batch<G>& batch) {
+      const Slot<G>& slot = batch.slot(index);
+      if (slot.phase() == Phase::Unstarted) {
+        throw std::invalid_argument("Slot " + std::to_string(index) + " has no game. Reset it.");
+      }
+      return look(slot);
+    });
+  }
+
+  // It reads only the options, which never change, so any number of threads may call it at once.
+  std::int64_t random_steps(std::int64_t count, std::uint64_t seed, bool observed) const {
+    const auto play = observed ? core::random_steps<G, true> : core::random_steps<G, false>;
+    return play(options_, count, seed);
+  }
+
   // A slot's seed, phase and uint16 actions so far.
   std::tuple<std::uint64_t, int, nb::bytes> history(int index) {
     const auto [seed, phase, steps] = exclusively([&](Batch<G>& batch) {
@@ -166,10 +188,37 @@ class BoundBatch {
     return where ? reinterpret_cast<const std::uint8_t*>(data(*where, 1, "where")) : nullptr;
   }
 
+  const typename G::Options options_;
   std::vector<nb::ndarray<>> held_;
   std::mutex mutex_;
   Batch<G> batch_;
 };
+
+// Puts a game's constants on a Python class.
+template <Game G>
+void bind_facts(nb::handle bound) {
+  std::vector<int> components;
+  std::map<int, int> depends_on;
+  for (const auto& [size, earlier] : G::Space::kParts) {
+    if (earlier >= 0) depends_on[static_cast<int>(components.size())] = earlier;
+    components.push_back(size);
+  }
+  bound.attr("components") = nb::tuple(nb::cast(components));
+  bound.attr("depends_on") = depends_on;
+  bound.attr("seats") = G::kSeats;
+  bound.attr("terms") = G::kTerms;
+  bound.attr("agents") = G::kAgents;
+  bound.attr("hand_overs") = kHandOvers<G>;
+  bound.attr("decision_cap") = G::kDecisionCap;
+}
+
+// Binds a function for `evaluation.benchmark`, which does `count` of something and returns how
+// many.
+template <class Count>
+void bind_workload(nb::module_ module, const char* name, Count (*work)(Count, std::uint64_t)) {
+  module.def(name, work, nb::arg("count"), nb::arg("seed"),
+             nb::call_guard<nb::gil_scoped_release>());
+}
 
 // Binds a game's batch under `name`. The game binds its own Options.
 template <Game G>
@@ -194,11 +243,10 @@ nb::class_<BoundBatch<G>> bind_batch(nb::module_ module, const char* name) {
       .def("history", &Bound::history, "slot"_a)
       .def("replay", &Bound::replay, "slot"_a, "seed"_a, "phase"_a, "actions"_a)
       .def("failure", &Bound::failure, "slot"_a)
-      .def_ro_static("terms", &G::kTerms)
-      .def_ro_static("stats", &G::kStats)
-      .def_ro_static("agents", &G::kAgents)
-      .def_ro_static("hand_overs", &kHandOvers<G>)
-      .def_ro_static("decision_cap", &G::kDecisionCap);
+      .def("random_steps", &Bound::random_steps, "count"_a, "seed"_a, "observed"_a,
+           nb::call_guard<nb::gil_scoped_release>())
+      .def_ro_static("stats", &G::kStats);
+  bind_facts<G>(bound);
   return bound;
 }
 

@@ -5,6 +5,9 @@
 
 namespace core {
 
+// The most simulations that a caller may ask of a search, for one decision.
+inline constexpr int kMostBudget = 1'000'000;
+
 // How much a search may do. Simulations alone give results that repeat, so only a deployed bot
 // adds seconds.
 class Budget {

@@ -60,14 +60,7 @@ void bind_seats(nb::module_ module, const char* name) {
       .def(
           "state",
           [](core::BoundBatch<Game>& bound, int index) {
-            return bound.exclusively([&](core::Batch<Game>& batch) {
-              const auto& slot = batch.slot(index);
-              if (slot.phase() == core::Phase::Unstarted) {
-                throw std::invalid_argument("Slot " + std::to_string(index) +
-                                            " has no game. Reset it.");
-              }
-              return slot.state().game;
-            });
+            return bound.read(index, [](const auto& slot) { return slot.state().game; });
           },
           "slot"_a, "A copy of a slot's game.");
 }

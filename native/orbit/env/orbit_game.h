@@ -47,7 +47,6 @@ struct OrbitGame {
   static int observe(const State& state, int seat, Feature* features);
   static std::array<float, kTerms.size()> totals(const State& state, int seat);
   static bool episode_over(const State& state) { return state.game.over; }
-  static bool next_episode(State&) { return false; }
   static int outcome(const State& state, int seat) { return orbit::outcome(state.game, seat); }
   static std::array<float, kStats.size()> stats(const State& state);
   static Action choose(const State& state, int seat, int agent);

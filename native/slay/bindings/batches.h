@@ -5,7 +5,7 @@
 #include <tuple>
 #include <vector>
 
-#include "core/bindings/batch.h"
+#include "core/bindings/search.h"
 #include "slay/env/combat_game.h"
 #include "slay/search/search.h"
 
@@ -34,18 +34,14 @@ inline env::Draws draws_from(const std::vector<int>& values, int low, int high) 
 }
 
 inline std::uint16_t searched_action(const Run& run, int budget) {
-  const Move move = search::best_move(run, core::Budget(std::min(budget, search::kMostBudget)));
+  const Move move = search::best_move(run, core::Budget(std::min(budget, core::kMostBudget)));
   return static_cast<std::uint16_t>(env::encode(run.combat, move));
 }
 
-// Writes the search's action for each slot that has a move to make in a fight, or else ends the
-// turn.
+// The search's action in a fight. Outside one, it ends the turn.
 template <core::Game G>
-void search_actions(core::BoundBatch<G>& bound, const typename core::BoundBatch<G>::Where& where,
-                    int budget, const core::Array<std::uint16_t>& actions) {
-  bound.fill(where, actions, 1, [&](const typename G::State& state, std::uint16_t* action) {
-    *action = G::fighting(state) ? searched_action(state.run, budget) : env::kEndTurn;
-  });
+typename G::Space::Action search_fight(const typename G::State& state, int, int budget) {
+  return {G::fighting(state) ? searched_action(state.run, budget) : std::uint16_t{env::kEndTurn}};
 }
 
 }  // namespace slay

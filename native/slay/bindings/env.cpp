@@ -68,8 +68,7 @@ CombatGame::Options make_options(const std::vector<int>& ascensions, int final_a
 
 // A copy of the fight that a slot is in.
 Combat fight_in(core::BoundBatch<CombatGame>& bound, int index) {
-  return bound.exclusively([&](core::Batch<CombatGame>& batch) {
-    const auto& slot = batch.slot(index);
+  return bound.read(index, [&](const core::Slot<CombatGame>& slot) {
     if (slot.phase() != core::Phase::Playing) {
       throw std::invalid_argument("Slot " + std::to_string(index) + " is in no fight. Reset it.");
     }
@@ -140,21 +139,17 @@ void bind_env(nb::module_ parent) {
   nb::class_<CombatGame::Options>(module, "Options")
       .def(nb::new_(&make_options), "ascensions"_a, "final_act"_a, "game_seed"_a.none(),
            "fight"_a.none(), "floor"_a);
-  core::bind_batch<CombatGame>(module, "CombatBatch")
-      .def("fight", fight_in, "slot"_a)
-      .def("search", search_actions<CombatGame>, "where"_a.none(), "budget"_a,
-           "actions"_a.noconvert());
+  auto batch = core::bind_batch<CombatGame>(module, "CombatBatch");
+  batch.def("fight", fight_in, "slot"_a);
+  core::bind_search(batch, search_fight<CombatGame>);
   module.attr("default_budget") = search::kDefaultBudget;
-  module.attr("most_budget") = search::kMostBudget;
+  module.attr("most_budget") = core::kMostBudget;
 
-  const auto workload = [&](const char* name, auto* function) {
-    module.def(name, function, "count"_a, "seed"_a, nb::call_guard<nb::gil_scoped_release>());
-  };
-  workload("starter_fights", env::workloads::starter_fights);
-  workload("act_two_fights", env::workloads::act_two_fights);
-  workload("observed_fights", env::workloads::observed_fights);
-  workload("run_starts", env::workloads::run_starts);
-  workload("heuristic_runs", env::workloads::heuristic_runs);
+  core::bind_workload(module, "starter_fights", env::workloads::starter_fights);
+  core::bind_workload(module, "act_two_fights", env::workloads::act_two_fights);
+  core::bind_workload(module, "observed_fights", env::workloads::observed_fights);
+  core::bind_workload(module, "run_starts", env::workloads::run_starts);
+  core::bind_workload(module, "heuristic_runs", env::workloads::heuristic_runs);
 }
 
 }  // namespace slay

@@ -70,9 +70,8 @@ RunGame::Options make_options(const std::vector<int>& ascensions,
 }
 
 Run run_in(Bound& bound, int index) {
-  return bound.exclusively([&](core::Batch<RunGame>& batch) {
-    const auto& slot = batch.slot(index);
-    if (slot.phase() == core::Phase::Unstarted || !slot.failure().empty()) {
+  return bound.read(index, [&](const core::Slot<RunGame>& slot) {
+    if (!slot.failure().empty()) {
       throw std::invalid_argument("Slot " + std::to_string(index) + " has no run. Reset it.");
     }
     return slot.state().run;
@@ -120,12 +119,11 @@ void bind_macro(nb::module_ parent) {
   nb::class_<RunGame::Options>(module, "Options")
       .def(nb::new_(&make_options), "ascensions"_a, "final_acts"_a, "game_seed"_a.none(),
            "heuristic_fights"_a);
-  core::bind_batch<RunGame>(module, "RunBatch")
-      .def("run", run_in, "slot"_a, "A copy of a slot's run, hidden parts and all.")
+  auto batch = core::bind_batch<RunGame>(module, "RunBatch");
+  batch.def("run", run_in, "slot"_a, "A copy of a slot's run, hidden parts and all.")
       .def("show_fights", show_fights, "where"_a.none(), "features"_a.noconvert(),
-           "masks"_a.noconvert())
-      .def("search", search_actions<RunGame>, "where"_a.none(), "budget"_a,
-           "actions"_a.noconvert());
+           "masks"_a.noconvert());
+  core::bind_search(batch, search_fight<RunGame>);
 }
 
 }  // namespace slay

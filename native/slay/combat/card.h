@@ -28,6 +28,12 @@ struct Card {
   constexpr bool upgradable() const { return can_upgrade(id, upgrades); }
   constexpr int magic() const { return info(id).magic[upgraded()]; }
 
+  // Whether they differ in nothing but their serials.
+  constexpr bool plays_like(const Card& other) const {
+    return id == other.id && upgrades == other.upgrades && free_once == other.free_once &&
+           cost == other.cost && turn_cost == other.turn_cost && extra_damage == other.extra_damage;
+  }
+
   // An X cost and an unplayable card's stay as they are.
   constexpr void make_free_this_turn() {
     if (turn_cost > 0) turn_cost = 0;

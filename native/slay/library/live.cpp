@@ -49,7 +49,7 @@ int sparring_slay_features(int fighting) {
 }
 
 int sparring_slay_default_budget() { return slay::search::kDefaultBudget; }
-int sparring_slay_most_budget() { return slay::search::kMostBudget; }
+int sparring_slay_most_budget() { return core::kMostBudget; }
 
 SparringSlay* sparring_slay_open() { return new (std::nothrow) SparringSlay; }
 void sparring_slay_close(SparringSlay* live) { delete live; }
@@ -78,7 +78,7 @@ int sparring_slay_heuristic(SparringSlay* live) {
 
 int sparring_slay_search(SparringSlay* live, int budget, double seconds) {
   return guarded(live, [&](Mirror& mirror) {
-    return mirror.search_action({std::clamp(budget, 1, slay::search::kMostBudget), seconds});
+    return mirror.search_action({std::clamp(budget, 1, core::kMostBudget), seconds});
   });
 }
 

@@ -108,12 +108,6 @@ std::vector<int> read_offer(const Json& screen, Combat& combat, Notes& notes) {
   return places;
 }
 
-bool alike(const Card& one, const Card& other) {
-  return one.id == other.id && one.upgrades == other.upgrades && one.cost == other.cost &&
-         one.turn_cost == other.turn_cost && one.free_once == other.free_once &&
-         one.extra_damage == other.extra_damage;
-}
-
 // Of cards that are alike the first listed is taken, so that no uuid or pile order has a say.
 std::vector<int> read_grid(const Json& screen, Serials& serials, Combat& combat, Notes& notes) {
   const auto serial = [&](const Json& card) {
@@ -135,7 +129,7 @@ std::vector<int> read_grid(const Json& screen, Serials& serials, Combat& combat,
   for (int place = std::min(screen["cards"].size(), kMaxPile); place-- > 0;) {
     const auto shown = std::ranges::find(choices, serial(screen["cards"].at(place)), &Card::serial);
     for (std::size_t index = 0; shown != choices.end() && index < choices.size(); ++index) {
-      if (alike(choices[index], *shown)) places[index] = place;
+      if (choices[index].plays_like(*shown)) places[index] = place;
     }
   }
   return places;

@@ -48,7 +48,6 @@ struct RunGame {
   static int observe(const State& state, int seat, Feature* features);
   static std::array<float, kTerms.size()> totals(const State& state, int seat);
   static bool episode_over(const State& state) { return state.run.outcome != RunOutcome::Ongoing; }
-  static bool next_episode(State&) { return false; }
   static int outcome(const State& state, int seat);
   static std::array<float, kStats.size()> stats(const State& state);
   static Space::Action choose(const State& state, int seat, int agent);

@@ -24,16 +24,10 @@ constexpr double kTrust = 6;
 // Actions of slay/Combat-v2, whose numbers do not depend on the draw pile's order.
 using Actions = std::vector<int>;
 
-bool plays_alike(const Card& one, const Card& other) {
-  return one.id == other.id && one.upgrades == other.upgrades && one.turn_cost == other.turn_cost &&
-         one.cost == other.cost && one.free_once == other.free_once &&
-         one.extra_damage == other.extra_damage;
-}
-
 Move with_first_copy(const Combat& combat, Move move) {
   if (move.kind != Move::Kind::Play) return move;
   int first = 0;
-  while (!plays_alike(combat.hand[first], combat.hand[move.index])) ++first;
+  while (!combat.hand[first].plays_like(combat.hand[move.index])) ++first;
   return Move::play(first, move.target);
 }
 

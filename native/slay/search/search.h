@@ -9,7 +9,6 @@ namespace slay::search {
 
 // The imagined fights for one decision.
 inline constexpr int kDefaultBudget = 200;
-inline constexpr int kMostBudget = 1'000'000;
 
 // A legal move in `run.combat`, which must not be over. The same view gives the same move.
 // Of the run it reads only `act`, `floor` and `setup`, to know what HP and potions are still worth.

@@ -96,8 +96,8 @@ Options make_options(const Setup& setup, int turns_per_step) {
 // For a picture of a slot: its bots, dead ones too, and its bullets.
 template <int Seats>
 auto position(core::BoundBatch<Game<Seats>>& bound, int index) {
-  return bound.exclusively([&](core::Batch<Game<Seats>>& batch) {
-    const auto& round = batch.slot(index).state().round;
+  return bound.read(index, [](const core::Slot<Game<Seats>>& slot) {
+    const auto& round = slot.state().round;
     std::tuple<std::vector<BotRow>, std::vector<BulletRow>> rows;
     auto& [bots, bullets] = rows;
     for (int seat = 0; seat < round.size(); ++seat) bots.push_back(to_row(round.bot(seat)));
@@ -136,12 +136,9 @@ void bind_env(nb::module_ module) {
       .def("intent", &LiveSeat::intent)
       .def("totals", &LiveSeat::totals, "over"_a, "won"_a);
 
-  const auto workload = [&](const char* name, auto* function) {
-    module.def(name, function, "count"_a, "seed"_a, nb::call_guard<nb::gil_scoped_release>());
-  };
-  workload("random_turns", workloads::random_turns);
-  workload("sample_turns", workloads::sample_turns);
-  workload("observed_turns", workloads::observed_turns);
+  core::bind_workload(module, "random_turns", workloads::random_turns);
+  core::bind_workload(module, "sample_turns", workloads::sample_turns);
+  core::bind_workload(module, "observed_turns", workloads::observed_turns);
 }
 
 }  // namespace tank

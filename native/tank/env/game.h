@@ -111,7 +111,6 @@ struct Game {
   }
 
   static bool episode_over(const State& state) { return state.round.over(); }
-  static bool next_episode(State&) { return false; }
 
   // Level scores all round are a draw.
   static int outcome(const State& state, int seat) {

@@ -1,0 +1,45 @@
+"""connect_four/Duel-v0, the example of docs/adding-a-game.md."""
+
+import numpy as np
+from _sparring_native import connect_four as native
+from gymnasium import spaces
+
+from envs.errors import whole_number
+from envs.native import NativeBatch, native_spec
+from envs.rewards import Reward, RewardOption
+from envs.spec import OBSERVATION
+
+DISCS = spaces.Box(0, 1, (2, 6, 7), np.uint8)
+
+
+class DuelBatch(NativeBatch):
+    """Two seats drop discs into seven columns.
+
+    Args:
+        line: The discs in a row that win, from 2 to 7.
+    """
+
+    def __init__(
+        self,
+        slots: int,
+        *,
+        threads: int = 1,
+        skip_forced: bool = False,
+        line: int = 4,
+        reward: RewardOption = None,
+        max_decisions: int = native.Batch.decision_cap,
+    ) -> None:
+        super().__init__(
+            native.Batch,
+            native_spec(native.Batch, DISCS, max_decisions=max_decisions),
+            slots,
+            threads=threads,
+            skip_forced=skip_forced,
+            options=native.Options(whole_number("line", line, 2, 7)),
+            reward=Reward({"win": 1.0}, reward),
+        )
+
+    def render(self, slot: int) -> str:
+        first, second = self.buffers.observations[OBSERVATION][slot, 0]
+        rows = np.array([".", "X", "O"])[first + 2 * second]
+        return "\n".join(" ".join(row) for row in [*rows, "0123456"])

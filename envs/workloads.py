@@ -1,0 +1,42 @@
+"""What `evaluation.benchmark` times of an engine alone."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from functools import cache, partial
+from typing import Any
+
+from envs.registry import make_batch, optional_module
+
+#: What it is, and a function (count, seed) that does about that many, and returns how many.
+Workload = tuple[str, Callable[[int, int], int]]
+
+
+def workloads_of(env_id: str) -> Mapping[str, Workload]:
+    """By key in the result: `WORKLOADS` of the game's `benchmark` module, or else random play."""
+    if module := optional_module(env_id, "benchmark"):
+        return module.WORKLOADS
+    return random_play(env_id) if hasattr(_batch(env_id), "random_steps") else {}
+
+
+def random_play(env_id: str) -> dict[str, Workload]:
+    """For a game in C++."""
+    return {
+        "engine_steps_per_s": (
+            f"Engine: random decisions with masks, {env_id}",
+            partial(_random_steps, env_id, False),
+        ),
+        "observed_steps_per_s": (
+            "The same with observations",
+            partial(_random_steps, env_id, True),
+        ),
+    }
+
+
+@cache
+def _batch(env_id: str) -> Any:
+    return make_batch(env_id, 1)
+
+
+def _random_steps(env_id: str, observed: bool, count: int, seed: int) -> int:
+    return _batch(env_id).random_steps(count, seed, observed)

@@ -1,0 +1,90 @@
+// What the checks in this folder share. Each is a program that the sanitizers watch, and its first
+// argument says about how many actions to play.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <cstdlib>
+#include <iostream>
+#include <memory>
+#include <string_view>
+#include <vector>
+
+#include "core/batch.h"
+
+namespace driver {
+
+template <class... Words>
+[[noreturn]] void fail(const Words&... words) {
+  ((std::cerr << "FAILED: ") << ... << words) << '\n';
+  std::exit(1);
+}
+
+inline void require(bool holds, std::string_view what) {
+  if (!holds) fail(what);
+}
+
+inline std::int64_t actions_wanted(int count, char** arguments, std::int64_t usual = 100'000) {
+  return count > 1 ? std::atoll(arguments[1]) : usual;
+}
+
+inline void report_clean(std::string_view check, std::int64_t actions) {
+  std::cout << check << ": " << actions << " actions, clean\n";
+}
+
+// A batch that has been reset, with the arrays that it writes. It is too large for the stack.
+template <core::Game G, int Slots>
+struct Table {
+  static constexpr int kRows = Slots * G::kSeats;
+  using Flags = std::array<std::uint8_t, Slots>;
+
+  Table(int threads, const core::Settings<G>& settings) : batch(Slots, threads, settings) {
+    batch.write_to({seen, routes, masks, acting, rewards, terms, elapsed, terminated, truncated,
+                    failed, game_over, outcomes, stats});
+    batch.reset(nullptr, nullptr, nullptr);
+  }
+
+  // The game's first agent plays the slots that are `guided`, and chance the others.
+  void step(const Flags& guided = {}) {
+    std::vector<std::uint16_t> actions(Slots * core::Batch<G>::kValuesPerSlot);
+    batch.agent_actions(nullptr, core::Batch<G>::kRandomAgent, actions.data());
+    batch.agent_actions(guided.data(), 0, actions.data());
+    batch.step(nullptr, std::vector<std::int64_t>(actions.begin(), actions.end()).data());
+  }
+
+  void reset_ended() {
+    Flags ended;
+    for (int slot = 0; slot < Slots; ++slot) ended[slot] = terminated[slot] || truncated[slot];
+    batch.reset(ended.data(), nullptr, nullptr);
+  }
+
+  core::Batch<G> batch;
+  typename G::Feature seen[kRows * G::kFeatures];
+  std::uint8_t routes[kRows], masks[kRows * core::kShownMaskBytes<G>];
+  bool acting[kRows], terminated[Slots], truncated[Slots], failed[Slots], game_over[Slots];
+  float rewards[kRows], terms[kRows * G::kTerms.size()], stats[Slots * G::kStats.size()];
+  std::int32_t elapsed[Slots];
+  std::int8_t outcomes[kRows];
+};
+
+// Plays a game through its batch on two threads, and fails if a slot does. Random play often ends
+// early, so a quarter of the slots are the first agent's.
+template <core::Game G>
+void play_batch(std::string_view check, std::int64_t actions,
+                const core::Settings<G>& settings = {}) {
+  constexpr int kSlots = 64;
+  const auto table = std::make_unique<Table<G, kSlots>>(2, settings);
+  typename Table<G, kSlots>::Flags guided{};
+  std::fill_n(guided.begin(), kSlots / 4, std::uint8_t{1});
+  for (std::int64_t played = 0; played < actions; played += kSlots) {
+    table->step(guided);
+    for (int slot = 0; slot < kSlots; ++slot) {
+      require(!table->failed[slot], table->batch.slot(slot).failure());
+    }
+    table->reset_ended();
+  }
+  report_clean(check, actions);
+}
+
+}  // namespace driver

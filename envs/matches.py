@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from envs.agents.export_files import exports_in
+from envs.agents.places import locate
 from envs.conformance import Difference
 from envs.errors import SparringError, unknown
 from envs.registry import ENTRIES, make_batch, optional_module
@@ -74,7 +75,7 @@ def agent_file(agent: object) -> Path | None:
     """
     if not isinstance(agent, str | os.PathLike):
         return None
-    path = Path(agent).expanduser()
+    path = locate(agent)
     if os.path.isdir(path):  # noqa: PTH112 - never raises
         inside = (path / name for name in (ARCHIVE_FILE, MAIN_FILE))
         file = next((file for file in inside if file.is_file()), None)

@@ -23,6 +23,7 @@ from evaluation.results import Results
 AGENT_STREAMS = 2
 NATIVE_SLOTS, PYTHON_SLOTS = 512, 32
 MOST_EPISODES = 100_000_000
+EVERY_GAME = slice(None)
 
 
 class Stopped(Exception):
@@ -98,18 +99,21 @@ def play(
     opponent: AgentSource | None = RANDOM,
     threads: int = 1,
     workers: int = 0,
+    part: slice = EVERY_GAME,
     stop: Callable[[], bool] | None = None,
     progress: Callable[[int], object] | None = None,
 ) -> Results:
     """Opens `env` as `open_batch` does, and plays `episodes` whole games of `seed_range` in it.
 
     `agent` is a name, a path (played greedily), an agent, or a function `(observation, mask)`.
+    With `part`, only those of the games are played.
     """
     episodes = whole_number("episodes", episodes, 1, MOST_EPISODES)
     seeds = draw_seeds(seed_range, whole_number("seed", seed, 0), episodes)
+    most_slots = affordable_slots(env, NATIVE_SLOTS) if is_native(env) else PYTHON_SLOTS
     with open_batch(
         env,
-        min(episodes, affordable_slots(env, NATIVE_SLOTS) if is_native(env) else PYTHON_SLOTS),
+        min(len(seeds[part]), most_slots),
         threads=threads,
         workers=workers,
         opponent=opponent,
@@ -118,6 +122,7 @@ def play(
         player = as_agent(agent, batch, env, greedy=True)
         if isinstance(batch, Opponents):
             seeds = in_seat_order(seeds, batch.inner.spec.seats)
+        seeds = seeds[part]
         if not reset_options and (
             results := play_out(batch, player, seeds, threads, lambda: _check(stop), progress)
         ):

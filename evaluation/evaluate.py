@@ -60,6 +60,8 @@ class Flags:
     """Threads that step a native env."""
     workers: int = 0
     """Processes that step a Python env, or that play matches."""
+    cluster: Annotated[str | None, arg(metavar="ADDRESS")] = None
+    """Spread the games over a Ray cluster: its head's HOST:PORT, auto, or local."""
     engine: Annotated[str, arg(metavar="NAME")] = "native"
     """native, or official to play in Kaggle's own engine."""
     crosscheck: Annotated[str, arg(metavar="COUNT")] = "0"
@@ -93,6 +95,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         greedy=not flags.sample,
         threads=flags.threads,
         workers=flags.workers,
+        cluster=flags.cluster,
         engine=flags.engine,
         overage=None if flags.overage is None else parse_duration(flags.overage, "--overage"),
         inspect=flags.inspect,

@@ -11,12 +11,16 @@ from functools import partial
 from typing import Any
 
 from envs.agents.loading import is_name, load_agent
+from envs.agents.mix import read_mix
 from envs.errors import whole_number
 from envs.matches import Conditions, agent_file, match_envs
+from evaluation.arena import MOST_EPISODES
+from evaluation.cluster import open_cluster
 from evaluation.command import print_table
-from evaluation.matches import play_matches
+from evaluation.matches import check_agents, play_matches
 from evaluation.progress import progress_bar
 from evaluation.results import compare
+from evaluation.spreading import play_all
 
 #: A match can take seconds, so the batched arena's default would take an hour.
 DEFAULT_MATCHES = 20
@@ -36,6 +40,7 @@ def report_matches(
     seed: int,
     greedy: bool,
     workers: int,
+    cluster: str | None,
     show_progress: bool,
 ) -> dict[str, Any]:
     """With `crosscheck` and no `episodes`, the figures are those of the cross-checked games."""
@@ -44,17 +49,27 @@ def report_matches(
     if episodes is None and (rival is not None or not crosscheck):
         episodes = DEFAULT_MATCHES
     games = crosscheck + whole_number("episodes", episodes or 0, 0) * (1 + (rival is not None))
-    with progress_bar(games, show_progress) as progress:
-        play = partial(play_matches, opponent=opponent, seed=seed, greedy=greedy)
-        play = partial(play, workers=workers, progress=progress)
+    players = [agent] if rival is None else [agent, rival]
+    everyone = [*players, *(member for member, _ in read_mix(opponent))]
+    check = partial(check_agents, everyone, env, replace(conditions, crosscheck=bool(crosscheck)))
+    check()
+    with open_cluster(cluster) as nodes, progress_bar(games, show_progress) as progress:
+        if nodes:
+            nodes.check(check)
+
+        def play(players: list[Any], count: int, conditions: Conditions) -> list[Any]:
+            count = whole_number("episodes", count, 1, MOST_EPISODES)
+            how = {"opponent": opponent, "seed": seed, "greedy": greedy, "workers": workers}
+            each = [partial(play_matches, one, env, count, conditions, **how) for one in players]
+            return play_all(each, count, progress, nodes, max(workers, 1))
+
         report = {}
         if crosscheck:
-            ours = play(agent, env, crosscheck, replace(conditions, crosscheck=True))
+            (ours,) = play([agent], crosscheck, replace(conditions, crosscheck=True))
             report["crosscheck"] = ours.crosscheck()
         if episodes is not None:
-            ours = play(agent, env, episodes, conditions)
-            if rival is not None:
-                theirs = play(rival, env, episodes, conditions)
+            ours, *rivals = play(players, episodes, conditions)
+            for theirs in rivals:
                 paired = {"agent": str(rival), **compare(ours, theirs)}
                 report["compare"] = paired | {"result": theirs.summary()}
     played = {"env": env, "engine": conditions.engine, "options": {}, "agent": str(agent)}

@@ -11,7 +11,7 @@ from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -21,7 +21,7 @@ from envs.errors import SparringError, whole_number
 from envs.matches import NATIVE, Conditions, Match, Seat, agent_file, match_module
 from envs.registry import make_batch
 from envs.seeds import SeedRange, draw_seeds, in_seat_order
-from evaluation.arena import MOST_EPISODES, play
+from evaluation.arena import EVERY_GAME, MOST_EPISODES, play
 from evaluation.results import Results
 
 MISTAKES_KEPT = 10
@@ -32,6 +32,10 @@ QUEUED_PER_WORKER = 64
 @dataclass(frozen=True)
 class MatchResults(Results):
     matches: Sequence[Match] = ()
+
+    def followed_by(self, later: Sequence[Self]) -> Self:
+        matches = [match for part in (self, *later) for match in part.matches]
+        return replace(super().followed_by(later), matches=matches)
 
     def summary(self) -> dict[str, Any]:
         ours = [_our_seat(match) for match in self.matches]
@@ -113,6 +117,7 @@ def play_matches(
     greedy: bool = True,
     greedy_opponent: bool = False,
     workers: int = 0,
+    part: slice = EVERY_GAME,
     progress: Callable[[int], object] | None = None,
 ) -> MatchResults:
     """The games that `evaluation.arena.play` would play, from the same seats, one at a time.
@@ -125,12 +130,12 @@ def play_matches(
     with make_batch(env, 1) as batch:
         spec = batch.spec
     seeds = draw_seeds(SeedRange.TEST, whole_number("seed", seed, 0), episodes)
-    seeds = in_seat_order(seeds, spec.seats)
+    seeds = in_seat_order(seeds, spec.seats)[part]
     play_one = partial(
         _play_one, env, agent, opponent, spec.seats, conditions, (greedy, greedy_opponent)
     )
     matches = []
-    with _mapping(min(whole_number("workers", workers, 0), episodes)) as each_of:
+    with _mapping(min(whole_number("workers", workers, 0), len(seeds))) as each_of:
         for match in each_of(play_one, seeds.tolist()):
             matches.append(match)
             if progress is not None:
@@ -143,7 +148,7 @@ def play_matches(
         returns=outcomes.astype(np.float64),
         moves=np.array([match.turns for match in matches]),
         truncated=np.array([bool(match.failure or match.difference) for match in matches]),
-        stats=np.zeros((episodes, 0)),
+        stats=np.zeros((len(seeds), 0)),
         failures={game: match.failure for game, match in enumerate(matches) if match.failure},
         matches=matches,
     )

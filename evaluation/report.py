@@ -10,17 +10,19 @@ from typing import Any
 
 from envs.agents.bots import RANDOM, Bot
 from envs.agents.loading import as_agent, is_name, load_agent, options_for
-from envs.errors import SparringError
+from envs.errors import SparringError, whole_number
 from envs.matches import NATIVE, Conditions
 from envs.registry import DEFAULT_ENV, ENTRIES
 from envs.secret_options import without_secrets
 from envs.sources import Source, open_batch
-from evaluation.arena import play
+from evaluation.arena import MOST_EPISODES, play
+from evaluation.cluster import open_cluster
 from evaluation.command import print_table
 from evaluation.match_report import print_match_tables, report_matches
 from evaluation.matches import needs_matches
 from evaluation.progress import progress_bar
 from evaluation.results import compare
+from evaluation.spreading import play_all
 
 REPORT_VERSION = 1
 DEFAULT_EPISODES = 1000
@@ -42,6 +44,7 @@ def evaluate(
     greedy: bool = True,
     threads: int = 1,
     workers: int = 0,
+    cluster: str | None = None,
     engine: str = NATIVE,
     overage: float | None = None,
     inspect: bool = False,
@@ -67,9 +70,11 @@ def evaluate(
             seed=seed,
             greedy=greedy,
             workers=workers,
+            cluster=cluster,
             show_progress=show_progress,
         )
     episodes = DEFAULT_EPISODES if episodes is None else episodes
+    episodes = whole_number("episodes", episodes, 1, MOST_EPISODES)
     loaded = [name if is_name(name) else load_agent(name, greedy=greedy) for name in names]
     model = next((each for each in loaded if isinstance(each, Bot)), None)
     env = env or _own_env(model)
@@ -89,16 +94,21 @@ def evaluate(
         rungs = [chosen | {ladder: value} for value in values]
         rungs += [] if chosen in rungs else [chosen]
 
-    with progress_bar(episodes * len(rungs) * len(players), show_progress) as progress:
-        run = partial(play, env=env, episodes=episodes, seed=seed, opponent=opponent)
-        run = partial(run, reset_options=reset_options, threads=threads, workers=workers)
-        rows = []
-        for rung in rungs:
-            ours, *theirs = (run(player, options=rung, progress=progress) for player in players)
-            rows.append(ours.summary())
-            for baseline in theirs:
-                paired = {"agent": str(rival), **compare(ours, baseline)}
-                rows[-1]["compare"] = paired | {"result": baseline.summary()}
+    run = partial(play, env=env, episodes=episodes, seed=seed, opponent=opponent)
+    run = partial(run, reset_options=reset_options, threads=threads, workers=workers)
+    contests = [partial(run, player, options=rung) for rung in rungs for player in players]
+    games = episodes * len(contests)
+    with open_cluster(cluster) as nodes, progress_bar(games, show_progress) as progress:
+        if nodes:
+            nodes.check_env(env, chosen, opponent)
+        results = iter(play_all(contests, episodes, progress, nodes, max(threads, workers)))
+    rows = []
+    for _ in rungs:
+        ours, *theirs = (next(results) for _ in players)
+        rows.append(ours.summary())
+        for baseline in theirs:
+            paired = {"agent": str(rival), **compare(ours, baseline)}
+            rows[-1]["compare"] = paired | {"result": baseline.summary()}
 
     report = {
         "version": REPORT_VERSION,

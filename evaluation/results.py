@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 
@@ -41,6 +42,19 @@ class Results:
         outcomes, moves = np.zeros(count, np.int8), np.zeros(count, np.int64)
         truncated, stats = np.zeros(count, np.bool_), np.zeros((count, len(spec.stats)))
         return cls(spec, seeds, outcomes, np.zeros(count), moves, truncated, stats, {})
+
+    def followed_by(self, later: Sequence[Self]) -> Self:
+        """These games and then the later ones, as if they had been played in one go."""
+        parts = [self, *later]
+        names = [name for name, each in vars(self).items() if isinstance(each, np.ndarray)]
+        joined: dict[str, Any] = {
+            name: np.concatenate([getattr(part, name) for part in parts]) for name in names
+        }
+        failures, first = {}, 0
+        for part in parts:
+            failures |= {first + game: cause for game, cause in part.failures.items()}
+            first += len(part.seeds)
+        return replace(self, failures=failures, **joined)
 
     def stat(self, name: str) -> np.ndarray:
         return self.stats[:, self.spec.stats.index(name)]

@@ -19,11 +19,13 @@ from envs.secret_options import without_secrets
 from envs.sources import Source, open_batch
 from envs.wrappers import Opponents
 from evaluation.arena import MOST_EPISODES, play
+from evaluation.cluster import open_cluster
 from evaluation.command import print_table
 from evaluation.matches import check_agents, needs_matches, play_matches
 from evaluation.progress import progress_bar
 from evaluation.ratings import elo_ratings
 from evaluation.results import Results, wilson_interval
+from evaluation.spreading import play_all
 
 VERSION = 1
 
@@ -39,6 +41,7 @@ def play_tournament(
     greedy: bool = True,
     threads: int = 1,
     workers: int = 0,
+    cluster: str | None = None,
     show_progress: bool = False,
 ) -> dict[str, Any]:
     """What `python -m evaluation.tournament` prints, as plain JSON. `episodes` is for each pair."""
@@ -54,7 +57,7 @@ def play_tournament(
             )
         seats = batch.inner.spec.seats
         players: list[Any] = list(names)
-        if needs_matches([*names, RANDOM], conditions):
+        if as_matches := needs_matches([*names, RANDOM], conditions):
             if options:
                 raise SparringError("Matches have the competition's rules. Leave out --env-arg.")
             check_agents(names, env, conditions)
@@ -69,13 +72,21 @@ def play_tournament(
     # [a, b]: the games that a won, drew and lost, with b in every other seat.
     tallies = np.zeros((len(names), len(names), 3), np.int64)
     forfeits = []
-    with progress_bar(each_way * len(pairs), show_progress) as progress:
-        how = {"seed": seed, "workers": workers, "progress": progress}
-        for a, b in pairs:
-            results = meet(players[a], env, each_way, opponent=players[b], **how)
-            tallies[a, b] = np.bincount(1 - results.outcomes, minlength=3)
-            for forfeit in results.summary().get("forfeits", ()):
-                forfeits.append(forfeit | {"by": names[a if forfeit["by"] == "agent" else b]})
+    how = {"seed": seed, "workers": workers}
+    contests = [
+        partial(meet, players[a], env, each_way, opponent=players[b], **how) for a, b in pairs
+    ]
+    games = each_way * len(pairs)
+    with open_cluster(cluster) as nodes, progress_bar(games, show_progress) as progress:
+        if nodes:
+            nodes.check_env(env, options or {})
+        if nodes and as_matches:
+            nodes.check(partial(check_agents, names, env, conditions))
+        meetings = play_all(contests, each_way, progress, nodes, max(threads, workers))
+    for (a, b), results in zip(pairs, meetings, strict=True):
+        tallies[a, b] = np.bincount(1 - results.outcomes, minlength=3)
+        for forfeit in results.summary().get("forfeits", ()):
+            forfeits.append(forfeit | {"by": names[a if forfeit["by"] == "agent" else b]})
     played = {"version": VERSION, "env": getattr(env, "__name__", env), "engine": engine}
     played |= {"options": without_secrets(options or {})}
     played |= {"seed": seed, "greedy": greedy, "seats": seats}

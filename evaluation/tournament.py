@@ -48,6 +48,8 @@ class Flags:
     """Threads that step a native env."""
     workers: int = 0
     """Processes that step a Python env, or play matches."""
+    cluster: Annotated[str | None, arg(metavar="ADDRESS")] = None
+    """Spread the games over a Ray cluster: its head's HOST:PORT, auto, or local."""
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -69,6 +71,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         greedy=not flags.sample,
         threads=flags.threads,
         workers=flags.workers,
+        cluster=flags.cluster,
         show_progress=True,
     )
     show_and_save(report, print_tournament, output)

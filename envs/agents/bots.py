@@ -37,6 +37,8 @@ class Bot(ABC):
     needs_env = False
     #: For a name that was loaded with no env, and so is the default env's: loads it for another.
     load_for: Callable[[str], Bot] | None = None
+    #: For one that its game made, and that may hold what cannot be pickled: makes it again.
+    remake: Callable[[], Bot] | None = None
 
     @abstractmethod
     def choose(self, decisions: Decisions) -> np.ndarray:

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from envs.agents.places import locate
 from envs.agents.protocol import Agent, Decisions
 from envs.errors import SparringError
 
@@ -19,7 +20,8 @@ EXAMPLE = "starter:1,random:0.5"
 
 def read_mix(opponent: Any) -> list[tuple[Any, float]]:
     """Each agent with its weight. Whatever is no mix, an existing path included, is one agent."""
-    if not isinstance(opponent, str) or os.path.exists(opponent):  # noqa: PTH110 - never raises
+    # Unlike Path.exists, this never raises.
+    if not isinstance(opponent, str) or os.path.exists(locate(opponent)):  # noqa: PTH110
         return [(opponent, 1.0)]
     weights: dict[str, float] = {}
     for part in opponent.split(","):

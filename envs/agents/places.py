@@ -1,0 +1,31 @@
+"""Where a path that the user wrote is to be read: on a cluster's node, in a copy that was sent.
+
+Settings, reports and digests keep the path as it was written, so they are the same anywhere.
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+_copies: dict[Path, Path] = {}
+
+
+def locate(path: str | os.PathLike[str]) -> Path:
+    written = Path(path)
+    # Path.expanduser raises for the home of a user who does not exist.
+    return _copies.get(written) or Path(os.path.expanduser(written))  # noqa: PTH111
+
+
+@contextmanager
+def standing_in(copies: Mapping[str, Path]) -> Iterator[None]:
+    """For a while, `locate` gives these copies for the paths that name them."""
+    before = dict(_copies)
+    _copies.update({Path(written): copy for written, copy in copies.items()})
+    try:
+        yield
+    finally:
+        _copies.clear()
+        _copies.update(before)

@@ -127,6 +127,7 @@ class Launch:
             **logs.collection_figures(collected, self._trainer.spec),
             **self._trainer.league.advance(self.progress.steps),
             **logs.update_figures(updated, hyperparameters),
+            **self._trainer.figures(),
             **logs.memory_figures(self._trainer.memory()),
         }
 
@@ -234,10 +235,7 @@ class Launch:
         if plan.resumed:
             self._announce_changes()
         parameters = sum(each.numel() for each in trainer.model.network.parameters())
-        say(
-            f"Training on {trainer.device}: n_envs={self.settings.n_envs}, "
-            f"threads={trainer.threads}, {parameters:,} parameters."
-        )
+        say(f"Training on {trainer.device}: {trainer.describe()}, {parameters:,} parameters.")
         if not plan.resumed and load_tuned(self.settings):
             say(f"This machine's defaults come from {tuned_file()}.")
         if self.settings.curriculum:
@@ -266,6 +264,15 @@ class Launch:
         self._console.say(f"Stage {stage + 1} of {count}: {options}")
 
 
+def _trainer_for(plan: Plan, stop: Stop, console: Console) -> Trainer:
+    start = plan.settings, plan.progress.stage, plan.progress.graduate is not None
+    if not plan.settings.cluster:
+        return Trainer(*start)
+    from training.cluster.trainer import ClusterTrainer
+
+    return ClusterTrainer(*start, console=console, stop=stop.is_overdue)
+
+
 @contextlib.contextmanager
 def open_launch(plan: Plan, stop: Stop, console: Console) -> Iterator[Launch | None]:
     """Starts the envs, and only then takes the folder. None means that a stop came first."""
@@ -279,9 +286,7 @@ def open_launch(plan: Plan, stop: Stop, console: Console) -> Iterator[Launch | N
     with contextlib.ExitStack() as stack:
         try:
             with stop.abandonable():
-                start = plan.progress
-                trainer = Trainer(plan.settings, start.stage, start.graduate is not None)
-                stack.enter_context(trainer)
+                trainer = stack.enter_context(_trainer_for(plan, stop, console))
                 saver = Saver(plan, trainer, console)
         except Abandoned:
             yield None

@@ -90,6 +90,7 @@ class League:
         self._graduate = Frozen()
         self._pool = [Frozen() for _ in range(settings.pool_size if self._self_weight else 0)]
         self._mixes: list[Mix] = []
+        self._elsewhere: np.ndarray | int = 0
         carries_on = graduated or settings.on_graduation == "continue"
         self.is_mix = bool(self._pool) or len(self._fixed) > 1 or carries_on
 
@@ -115,11 +116,37 @@ class League:
             self._freeze(frozen, 0)
         self._reweigh()
 
+    def take_results(self) -> np.ndarray | None:
+        """[member, (won, drawn, lost)] since the last call, or None if there is one opponent."""
+        if not self._mixes:
+            return None
+        results = np.sum([mix.take_results() for mix in self._mixes], axis=0) + self._elsewhere
+        self._elsewhere = 0
+        return results
+
+    def add_results(self, results: np.ndarray | None) -> None:
+        """Counts what `take_results` gave on another machine."""
+        if results is not None:
+            self._elsewhere = self._elsewhere + results
+
+    def follow(
+        self,
+        network: Network,
+        records: Mapping[str, Record],
+        renewed: Mapping[str, Mapping[str, Tensor]],
+    ) -> None:
+        """Mirrors another machine's league, given by place its records and its new weights."""
+        places = self.places()
+        for name, record in records.items():
+            if name in renewed:
+                places[name].take(network, renewed[name], record)
+            places[name].record = record
+        self._reweigh()
+
     def advance(self, steps: int) -> dict[str, float]:
         """Takes in the games that have ended, and returns their figures."""
-        if not self._mixes:
+        if (results := self.take_results()) is None:
             return {}
-        results = np.sum([mix.take_results() for mix in self._mixes], axis=0)
         fixed, (graduate,), pool = np.split(results, [len(self._fixed), len(self._fixed) + 1])
         for frozen, result in zip(self._pool, pool.tolist(), strict=True):
             if frozen.record:
@@ -144,7 +171,7 @@ class League:
     def get_state(self) -> tuple[dict[str, Tensor], dict[str, Any]]:
         tensors: dict[str, Tensor] = {}
         records = {}
-        for name, frozen in self._places().items():
+        for name, frozen in self.places().items():
             if frozen.record:
                 tensors |= snapshot(frozen.network.state_dict(), f"{LEAGUE}.{name}.")
                 records[name] = asdict(frozen.record)
@@ -166,7 +193,7 @@ class League:
             raise damaged("has only part of its league") from None
         self._reweigh()
 
-    def _places(self) -> dict[str, Frozen]:
+    def places(self) -> dict[str, Frozen]:
         return {GRADUATE: self._graduate} | {str(n): each for n, each in enumerate(self._pool)}
 
     def _records(self) -> list[Record]:

@@ -163,6 +163,21 @@ class Learner:
         return load_agent(Path(path), greedy=greedy, seed=seed)
 
 
+def _check_cluster(settings: Settings) -> None:
+    if not settings.cluster:
+        if settings.actors:
+            raise SparringError("actors is for a cluster. Add --cluster, or leave it out.")
+        return
+    require_extra("ray", "ray", "A cluster")
+    if settings.stock:
+        raise SparringError("Stock MaskablePPO collects in one process. Leave out --cluster.")
+    if settings.actors and settings.actors > settings.n_envs:
+        raise SparringError(
+            f"{settings.actors} actors cannot share n_envs={settings.n_envs}, since each needs an "
+            "env. Raise --num-envs, or lower --actors."
+        )
+
+
 def _check(plan: Plan) -> None:
     """Finds now what would otherwise stop the run later: a bad option in its last stage, say."""
     settings, first = plan.settings, None
@@ -173,6 +188,7 @@ def _check(plan: Plan) -> None:
             first = first or spaces_as_text(batch.spec)
             check_same_spaces(first, batch.spec, f"Before stage {stage + 1}, the curriculum has")
     check_opponents(settings)
+    _check_cluster(settings)
     if settings.log_to_wandb:
         require_extra("wandb", "wandb", "log_to_wandb")
     if settings.device not in ("auto", "cpu"):

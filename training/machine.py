@@ -20,6 +20,7 @@ from training.settings.schema import Settings, read_settings
 
 FORMAT = Format("sparring-autotune", 1)
 MEGABYTE = 1 << 20
+CONFIG_VARIABLE = "SPARRING_CONFIG_DIR"
 CPU_QUOTA, MEMORY_QUOTA = Path("/sys/fs/cgroup/cpu.max"), Path("/sys/fs/cgroup/memory.max")
 
 
@@ -52,7 +53,7 @@ def peak_memory() -> int:
 
 
 def tuned_file() -> Path:
-    folder = os.environ.get("SPARRING_CONFIG_DIR") or user_config_path("sparring", appauthor=False)
+    folder = os.environ.get(CONFIG_VARIABLE) or user_config_path("sparring", appauthor=False)
     return Path(folder) / "autotune.json"
 
 

@@ -34,6 +34,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         raise SparringError(f"{flag_for(idle[0])} is for the gate. Add --throughput-gate RATE.")
     given = read_given(flags.config, typed)
     if flags.autotune or flags.throughput_gate:
+        if given.get("cluster"):
+            raise SparringError("Autotuning and the gate measure one machine. Leave out --cluster.")
         return measure(given, flags)
     return train(given)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +12,10 @@ from envs.agents.loading import AgentSource
 from envs.seeds import SeedRange
 from envs.sources import open_batch
 from evaluation.arena import play
+from evaluation.cluster import open_cluster
 from evaluation.command import print_table
 from evaluation.results import Results, compare
+from evaluation.spreading import play_all
 from training.machine import usable_cores
 from training.opponents import HEURISTIC, yardstick
 from training.settings.schema import Settings
@@ -26,11 +29,14 @@ def play_test_games(settings: Settings, options: Mapping[str, Any]) -> dict[str,
     players: dict[str, AgentSource] = {POLICY: Path(str(settings.save_dir))}
     with open_batch(settings.env, 1, **shared) as batch:
         players |= {HEURISTIC: HEURISTIC} if HEURISTIC in batch.agents else {}
-    shared |= {"threads": settings.threads or usable_cores(), "workers": settings.workers}
-    return {
-        name: play(agent, settings.env, settings.test_games, seed_range=SeedRange.TEST, **shared)
-        for name, agent in (players | {RANDOM: RANDOM}).items()
-    }
+    players |= {RANDOM: RANDOM}
+    if not settings.cluster:
+        shared |= {"threads": settings.threads or usable_cores(), "workers": settings.workers}
+    test = partial(play, env=settings.env, episodes=settings.test_games, seed_range=SeedRange.TEST)
+    contests = [partial(test, agent, **shared) for agent in players.values()]
+    with open_cluster(settings.cluster, settings.actors or 1) as cluster:
+        results = play_all(contests, settings.test_games, None, cluster)
+    return dict(zip(players, results, strict=True))
 
 
 def show_scoreboard(games: Mapping[str, Results]) -> dict[str, Any]:

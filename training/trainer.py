@@ -3,21 +3,28 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import fields
+from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
 import psutil
 import torch
 from stable_baselines3.common.callbacks import BaseCallback
 
+from envs.agents.loading import as_agent
 from envs.batch import Batch
 from envs.errors import SparringError
+from envs.registry import affordable_slots, is_native
 from envs.sources import open_batch
+from evaluation.arena import NATIVE_SLOTS, play_games
+from evaluation.results import Results
 from training.league import League
 from training.machine import usable_cores, usable_memory
 from training.networks.build import build_network
 from training.networks.settings import NetworkSettings
+from training.opponents import yardstick
 from training.ppo.device import resolve_device
 from training.ppo.interface import (
     Acceleration,
@@ -37,6 +44,8 @@ from training.settings.schema import Settings
 #: Beyond this, torch's threads cost the small networks of RL more than they give.
 MOST_DEFAULT_CPU_THREADS = 8
 GPU_ACTOR_GROUPS = 2
+#: Unless `eval_games` is set.
+ARENA_SLOTS = 256
 WEIGHTS = "network."
 
 
@@ -55,6 +64,7 @@ class Trainer:
         self.acceleration = Acceleration()
         self.league = League(settings, graduated)
         self.batches: list[Batch] = []
+        self._arena: Batch | None = None
         self._closing = contextlib.ExitStack()
 
     def __enter__(self) -> Self:
@@ -75,7 +85,7 @@ class Trainer:
             network = build_network(self.spec, shape, game, custom, seed=settings.seed)
             self.league.start(network.to(self.device))
             minibatch = settings.ppo_minibatch_size or settings.ppo_batch_size
-            self.model = (StockPPO if settings.stock else PackedPPO)(
+            self.model = self._algorithm()(
                 self.batches,
                 network,
                 _pick(PPOSettings, settings, ppo_minibatch_size=minibatch),
@@ -88,6 +98,13 @@ class Trainer:
 
     def __exit__(self, *error: object) -> None:
         self._closing.close()
+
+    def describe(self) -> str:
+        return f"n_envs={self.settings.n_envs}, threads={self.threads}"
+
+    def figures(self) -> dict[str, float]:
+        """Any of its own, for the last update's line of metrics."""
+        return {}
 
     def accelerate(self, measured: Acceleration | None = None) -> None:
         """What the settings leave open comes from `measured`, or else from measuring now."""
@@ -162,6 +179,27 @@ class Trainer:
             opponent=opponent,
             options=stage_options(self.settings, self.stage),
         )
+
+    def play(self, export: Path, seeds: np.ndarray, stop: StopCheck) -> Results:
+        """Plays an export greedily against the run's yardstick, in envs apart from training's."""
+        settings = self.settings
+        if self._arena is None:
+            most = NATIVE_SLOTS if is_native(settings.env) else settings.n_envs
+            slots = min(affordable_slots(settings.env, most), settings.eval_games or ARENA_SLOTS)
+            workers = min(settings.workers, slots)
+            opponent = self.league.graduate or yardstick(settings)
+            self._arena = self.open_batch(slots, self.threads, workers, opponent, False)
+        agent = as_agent(export, self._arena, settings.env, greedy=True)
+        return play_games(self._arena, agent, seeds, stop=stop)
+
+    def close_arena(self) -> None:
+        """The next `play` opens its envs anew, with the options of that time."""
+        arena, self._arena = self._arena, None
+        if arena:
+            arena.close()
+
+    def _algorithm(self) -> Callable[..., PackedPPO | StockPPO]:
+        return StockPPO if self.settings.stock else PackedPPO
 
     def _open_batches(self) -> None:
         for group in range(self.groups):

@@ -9,14 +9,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from envs.agents.loading import as_agent
-from envs.batch import Batch
-from envs.registry import affordable_slots, is_native
 from envs.seeds import SeedRange, draw_seeds
 from envs.stored import Damaged
-from evaluation.arena import NATIVE_SLOTS, play_games
 from evaluation.results import Results, games_to_clear
-from training.opponents import yardstick
 from training.plan import task_of
 from training.ppo.interface import StopCheck
 from training.progress import Progress, stages_of
@@ -57,7 +52,6 @@ def games_to_play(progress: Progress, settings: Settings) -> int:
 class Validation:
     def __init__(self, folder: RunFolder, trainer: Trainer, saver: Saver) -> None:
         self._folder, self._trainer, self._saver = folder, trainer, saver
-        self._batch: Batch | None = None
         # best/ holds its own score, since it may be newer than the checkpoint that is resumed.
         try:
             self._best: Mapping[str, Any] = checkpoints.verify(folder.best)
@@ -92,19 +86,7 @@ class Validation:
 
     def close(self) -> None:
         """The next evaluation opens its envs anew, with the options of that time."""
-        if self._batch:
-            self._batch.close()
-        self._batch = None
+        self._trainer.close_arena()
 
     def _play(self, export: Path, games: int, stop: StopCheck) -> Results:
-        trainer, settings = self._trainer, self._trainer.settings
-        if self._batch is None:
-            most = NATIVE_SLOTS if is_native(settings.env) else settings.n_envs
-            slots = min(
-                affordable_slots(settings.env, most), settings.eval_games or GAME_COUNTS[-1]
-            )
-            workers = min(settings.workers, slots)
-            opponent = trainer.league.graduate or yardstick(settings)
-            self._batch = trainer.open_batch(slots, trainer.threads, workers, opponent, False)
-        agent = as_agent(export, self._batch, settings.env, greedy=True)
-        return play_games(self._batch, agent, draw_seeds(SeedRange.VALIDATION, 0, games), stop=stop)
+        return self._trainer.play(export, draw_seeds(SeedRange.VALIDATION, 0, games), stop)

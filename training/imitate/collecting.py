@@ -6,10 +6,12 @@ import itertools
 import math
 import os
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from time import monotonic as clock
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from envs.agents.exported import describe_spaces
 from envs.agents.loading import as_agent, is_name, options_for
@@ -17,9 +19,10 @@ from envs.agents.mix import SELF
 from envs.errors import SparringError
 from envs.registry import affordable_slots, is_native
 from envs.seeds import SeedRange, draw_seeds
-from envs.sources import open_batch
+from envs.sources import Source, open_batch
 from envs.wrappers import without_waits
 from evaluation.arena import PYTHON_SLOTS
+from evaluation.cluster import open_cluster
 from training.console import Console
 from training.export.copying import find_export
 from training.export.states import env_of
@@ -32,6 +35,9 @@ from training.settings.layers import merge, save_dir_for
 from training.settings.schedules import WHOLE_RUN
 from training.settings.stored import inherit, show, to_json
 from training.stopping import Abandoned, Stop
+
+if TYPE_CHECKING:
+    from training.imitate.spreading import ClusterRecorder
 
 DEMONSTRATIONS = Path("demonstrations")
 DEFAULT_DECISIONS = 100_000
@@ -74,29 +80,54 @@ def collect(**keywords: Any) -> dict[str, Any]:
     usual = NATIVE_SLOTS if is_native(common.env) else PYTHON_SLOTS
     slots = settings.n_envs or affordable_slots(common.env, usual)
     slots = min(slots, settings.games or slots)
-    with open_batch(
-        common.env,
-        slots,
-        threads=settings.threads,
-        workers=min(common.workers, slots),
-        skip_forced=True,
-        opponent=settings.agent if common.opponent == SELF else common.opponent,
-        options=common.env_args,
-    ) as opened:
-        batch, spaces = without_waits(opened), describe_spaces(opened.spec)
+    opponent = settings.agent if common.opponent == SELF else common.opponent
+    open_recorder = partial(
+        _open_recorder, common.env, common.env_args, opponent, common.workers, settings
+    )
+    with open_recorder(1 if common.cluster else slots) as recorder:
+        spaces = describe_spaces(recorder.spec)
         if before and has_games and before["spaces"] != spaces:
             raise SparringError(
                 f"{folder.path} holds demonstrations of other spaces than this env's "
-                f"{batch.spec.describe()}. Use a new folder."
+                f"{recorder.spec.describe()}. Use a new folder."
             )
-        teacher = as_agent(settings.agent, batch, common.env, greedy=not settings.sample)
-        explorer = as_agent(settings.explorer, batch, common.env, greedy=False)
-        with locked(folder.path, "collect", "--to"), Stop() as stop:
-            folder.write(stored, spaces)
-            recorder = Recorder(batch, teacher, explorer, settings.explore)
-            work = _Collecting(folder, settings, recorder, Console(common.verbose))
-            work.run(stop)
+        with open_cluster(common.cluster) as cluster:
+            if cluster:
+                cluster.check_env(common.env, common.env_args, opponent)
+            with locked(folder.path, "collect", "--to"), Stop() as stop:
+                folder.write(stored, spaces)
+                work = _Collecting(folder, settings, Console(common.verbose))
+                if cluster:
+                    from training.imitate.spreading import ClusterRecorder
+
+                    cpus = max(settings.threads, common.workers)
+                    remote = ClusterRecorder(cluster, open_recorder, slots, cpus, *work.lacking())
+                work.run(remote if cluster else recorder, stop)
     return {"env": stored["env"], "agent": stored["agent"], **work.summary()}
+
+
+@contextmanager
+def _open_recorder(
+    env: Source,
+    options: Mapping[str, Any],
+    opponent: Any,
+    workers: int,
+    settings: CollectSettings,
+    slots: int,
+) -> Iterator[Recorder]:
+    with open_batch(
+        env,
+        slots,
+        threads=settings.threads,
+        workers=min(workers, slots),
+        skip_forced=True,
+        opponent=opponent,
+        options=options,
+    ) as opened:
+        batch = without_waits(opened)
+        teacher = as_agent(settings.agent, batch, env, greedy=not settings.sample)
+        explorer = as_agent(settings.explorer, batch, env, greedy=False)
+        yield Recorder(batch, teacher, explorer, settings.explore)
 
 
 def _teachers_env(given: Mapping[str, Any]) -> dict[str, Any]:
@@ -131,11 +162,8 @@ class _Collecting:
     Every game that is begun is played to its end, or the short ones would be too many.
     """
 
-    def __init__(
-        self, folder: Collection, settings: CollectSettings, recorder: Recorder, console: Console
-    ) -> None:
-        self._folder, self._settings = folder, settings
-        self._recorder, self._console = recorder, console
+    def __init__(self, folder: Collection, settings: CollectSettings, console: Console) -> None:
+        self._folder, self._settings, self._console = folder, settings, console
         self._done: set[int] = set()
         self._decisions = self._wins = 0
         self._saved_seconds = 0.0
@@ -154,8 +182,16 @@ class _Collecting:
     def _seconds(self) -> float:
         return self._saved_seconds + clock() - self._saved_at
 
-    def run(self, stop: Stop) -> None:
-        recorder, console = self._recorder, self._console
+    def lacking(self) -> tuple[Iterator[Game], float, float]:
+        """The games to come, and how many of them and how many decisions are still wanted."""
+        games, decisions = (
+            (self._settings.games or math.inf),
+            (self._settings.decisions or math.inf),
+        )
+        return self._missing_games(), games - len(self._done), decisions - self._decisions
+
+    def run(self, recorder: Recorder | ClusterRecorder, stop: Stop) -> None:
+        self._recorder, console = recorder, self._console
         held = f", which holds {self._decisions:,} decisions" if self._done else ""
         console.say(f"Collecting into {self._folder.path}{held}.")
         try:
@@ -173,6 +209,7 @@ class _Collecting:
         except Abandoned:
             pass
         finally:
+            self._keep(recorder.take_finished())
             self._save()
         if recorder.failures:
             console.warn(f"A fault in the env cut an episode short: {recorder.failures[0]}")

@@ -25,7 +25,7 @@ class Recorder:
     """`batch` has one seat, and never waits. A game follows from its seed alone."""
 
     def __init__(self, batch: Batch, teacher: Agent, explorer: Agent, explore: float) -> None:
-        self._batch, self._teacher = batch, teacher
+        self._batch, self._teacher, self.spec = batch, teacher, batch.spec
         self._explorer, self._explore = explorer, explore
         row, slots = row_type(batch.spec), batch.slots
         length = int(np.clip(MOST_PIECE_BYTES // row.itemsize, 1, MOST_PIECE_ROWS))
@@ -94,6 +94,10 @@ class Recorder:
         if (between_episodes := ended & ~over).any():
             batch.reset(between_episodes)
         return finished
+
+    def take_finished(self) -> list[Game]:
+        """`step` hands over each game as it ends, so none waits here after a stop."""
+        return []
 
     def _explored(self, chosen: np.ndarray, slots: np.ndarray) -> np.ndarray:
         if not self._explore:

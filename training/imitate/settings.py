@@ -12,7 +12,9 @@ from training.settings.kinds import count, number, optional, repeated, text
 from training.settings.schedules import Schedule, scheduled
 from training.settings.schema import MOST_THREADS, setting
 
-CollectShares = some_settings("CollectShares", "env", "env_args", "opponent", "workers", "verbose")
+CollectShares = some_settings(
+    "CollectShares", "env", "env_args", "opponent", "workers", "cluster", "verbose"
+)
 CloneShares = some_settings(
     "CloneShares",
     *("env", "env_args", "preset", "seed", "save_dir", "init_from"),

@@ -19,6 +19,7 @@ import zstandard
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
+from envs.agents.places import locate
 from envs.buffers import OBSERVATIONS
 from envs.errors import SparringError, one_line
 from envs.spec import Spec
@@ -156,7 +157,7 @@ class Collection:
     """A folder of demonstrations."""
 
     def __init__(self, path: str | Path) -> None:
-        self.path = Path(path).expanduser()
+        self.path = locate(path)
         self.manifest = self.path / MANIFEST
 
     def read(self) -> dict[str, Any]:

@@ -10,9 +10,9 @@ from gymnasium import spaces
 from stable_baselines3.common.logger import Logger
 
 from envs.batch import Batch
-from envs.spec import OBSERVATION, unpack_masks
+from envs.spec import OBSERVATION, Spec, unpack_masks
 from training.ppo.actors import ActorGroup
-from training.ppo.interface import Hyperparameters, Updated
+from training.ppo.interface import Episodes, Hyperparameters, Updated
 from training.ppo.returns import ReturnScale
 from training.ppo.rollout import Rollout
 
@@ -53,20 +53,27 @@ def step_locals(
     rollout: Rollout, step: int, groups: Sequence[ActorGroup], scale: ReturnScale
 ) -> dict[str, Any]:
     """Copies of one step's results, under the names of stock's local variables."""
-    spec = groups[0].batch.spec
+    ended = [group.just_ended for group in groups if group.just_ended is not None]
+    seen = stored_locals(rollout, step, groups[0].batch.spec, ended, scale)
+    return seen | {"new_obs": copy_observations([group.batch for group in groups])}
+
+
+def stored_locals(
+    rollout: Rollout, step: int, spec: Spec, episodes: Sequence[Episodes], scale: ReturnScale
+) -> dict[str, Any]:
+    """Those that the rollout holds. `episodes` ended at this step, and come in the slots' order."""
     dones = rollout.ended[step].copy()
     infos: list[dict[str, Any]] = [{} for _ in dones]
-    for group in groups:
-        if (ended := group.just_ended) is None:
-            continue
-        for row, slot in enumerate(np.flatnonzero(dones[group.span]) + group.span.start):
-            infos[slot] = {
+    slots = iter(np.flatnonzero(dones))
+    for ended in episodes:
+        for row in range(len(ended)):
+            infos[next(slots)] = {
                 "episode": {"r": float(ended.returns[row]), "l": int(ended.lengths[row])},
                 "TimeLimit.truncated": bool(ended.truncated[row]),
                 "outcome": int(ended.outcomes[row]),
                 "game_over": bool(ended.game_over[row]),
             } | dict(zip(spec.stats, ended.stats[row].tolist(), strict=True))
-    actions = np.concatenate([group.actions for group in groups], dtype=np.int64)
+    actions = rollout.actions[step].cpu().numpy().astype(np.int64)
     return {
         "n_steps": step,
         "n_rollout_steps": rollout.steps,
@@ -74,7 +81,6 @@ def step_locals(
         "action_masks": unpack_masks(rollout.masks[step].cpu().numpy(), spec.flat_mask_bits),
         "log_probs": rollout.log_probs[step].clone(),
         "values": scale.to_returns(rollout.values[step]).unsqueeze(1),
-        "new_obs": copy_observations([group.batch for group in groups]),
         "rewards": rollout.rewards[step].copy(),
         "dones": dones,
         "infos": infos,

@@ -204,11 +204,7 @@ class PackedPPO(BasePPO):
 
         def on_step(step: int) -> bool:
             assert callback is not None
-            seen = step_locals(rollout, step, self._groups, self.policy.scale)
-            if self.ep_info_buffer is not None:
-                self._update_info_buffer(seen["infos"], seen["dones"])
-            callback.update_locals(seen | {"self": self, "env": self.env})
-            return bool(callback.on_step())
+            return self._show(callback, step_locals(rollout, step, self._groups, self.policy.scale))
 
         if callback is not None:
             callback.on_rollout_start()
@@ -237,6 +233,13 @@ class PackedPPO(BasePPO):
             seconds=time.perf_counter() - start,
             env_seconds=sum(seconds for _, seconds in reports),
         )
+
+    def _show(self, callback: BaseCallback, seen: dict[str, Any]) -> bool:
+        """Returns whether the callback lets training go on."""
+        if self.ep_info_buffer is not None:
+            self._update_info_buffer(seen["infos"], seen["dones"])
+        callback.update_locals(seen | {"self": self, "env": self.env})
+        return bool(callback.on_step())
 
     def _enqueue(self, rollout: Rollout, version: int) -> None:
         with (

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
@@ -13,7 +14,9 @@ from envs.errors import SparringError
 from envs.stored import Format, TooNew
 from training.ppo.episodes import Tally
 from training.ppo.interface import State
-from training.ppo.policy import NetworkPolicy
+
+if TYPE_CHECKING:  # A cluster's actors do without SB3.
+    from training.ppo.policy import NetworkPolicy
 
 FORMAT = Format("sparring-trainer-state", 1)
 ADAM = "adam."

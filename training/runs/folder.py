@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from envs.agents.places import locate
 from envs.errors import SparringError
 from envs.stored import Damaged, Format
 from training.runs import atomic, checkpoints, locking
@@ -168,7 +169,7 @@ class RunFolder:
 
 def find_saved(path: str | Path, warn: Callable[[str], None]) -> Checkpoint:
     """The checkpoint that `path` means: itself, or a run's best or else its newest."""
-    run = RunFolder(Path(path).expanduser())
+    run = RunFolder(locate(path))
     try:
         if (run.path / checkpoints.MANIFEST).exists():
             return Checkpoint(run.path, checkpoints.verify(run.path))

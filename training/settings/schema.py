@@ -8,13 +8,14 @@ from typing import Any, Literal
 
 from envs.errors import SparringError, unknown
 from envs.registry import DEFAULT_ENV, is_env_option
+from evaluation.cluster.addresses import check_address
 from training.networks.settings import NetworkSettings
 from training.settings import kinds
 from training.settings.curriculum import CURRICULUM, Curriculum
 from training.settings.kinds import Kind, choice, count, number, optional, text
 from training.settings.schedules import Schedule, scheduled
 
-MOST_THREADS = 1024
+MOST_THREADS = MOST_ACTORS = 1024
 AUTOTUNE_BUDGET = "2m"
 
 
@@ -145,6 +146,16 @@ class Settings:
     )
     workers: int = launch_setting(
         0, count(0, MOST_THREADS), "Processes that step a Python env. With 0, the trainer does."
+    )
+    cluster: str | None = launch_setting(
+        None,
+        optional(Kind("ADDRESS", check_address)),
+        "Spreads the work over a Ray cluster: its head's HOST:PORT, auto, or local.",
+    )
+    actors: int | None = launch_setting(
+        None,
+        optional(count(1, MOST_ACTORS), "auto"),
+        "The cluster's processes that share n_envs. Unset, one for each of its CPUs.",
     )
     n_envs: int = setting(32, count(1, 2**20), "Games played side by side.", aliases=("num_envs",))
     actor_groups: int | None = setting(

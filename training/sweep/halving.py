@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import contextlib
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from envs.errors import SparringError
+from evaluation.cluster import open_cluster
 from training.console import Console, show_time
 from training.imitate.plan import DEFAULT_EPOCHS
 from training.runs.locking import locked
@@ -34,7 +35,7 @@ def sweep(
     """
     plan = make_sweep_plan(config, keywords)
     before = read_record(plan.folder)
-    with locked(plan.folder, "sweep", "--save-dir"):
+    with _mapping(plan, mapper) as mapper, locked(plan.folder, "sweep", "--save-dir"):
         if read_record(plan.folder) != before:
             raise SparringError(f"Another sweep has just written to {plan.folder}. Run again.")
         plan.write()
@@ -42,6 +43,20 @@ def sweep(
         with contextlib.suppress(Interrupted):
             halving.run()
     return halving.summary()
+
+
+@contextlib.contextmanager
+def _mapping(plan: SweepPlan, mapper: Mapper) -> Iterator[Mapper]:
+    if plan.own.cluster and mapper is not map:
+        raise SparringError("A cluster takes the place of the mapper. Give one of them.")
+    if not plan.own.cluster or plan.record["winner"]:
+        yield mapper
+        return
+    with open_cluster(plan.own.cluster) as cluster:
+        from training.sweep.spreading import ClusterMapper
+
+        cluster.check_env(*(plan.judging[name] for name in ("env", "options", "opponent")))
+        yield ClusterMapper(cluster)
 
 
 def survivor_counts(trials: int, keep: float) -> list[int]:

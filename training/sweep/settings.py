@@ -15,6 +15,7 @@ from training.settings.schema import SETTINGS, setting
 NOT_SHARED = (
     *("timestep_limit", "duration", "save_dir", "resume", "rollback", "test_games"),
     *("target_win_rate", "on_graduation", "require_gate", "extensions", "wandb_run_name"),
+    *("cluster", "actors"),
 )
 SweepShares = some_settings("SweepShares", *(name for name in SETTINGS if name not in NOT_SHARED))
 
@@ -46,6 +47,7 @@ class SweepSettings:
     clone_args: Mapping[str, Any] = setting(
         {}, kinds.OPTIONS, "A setting of those clones, as epochs=2.", aliases=("clone_arg",)
     )
+    cluster: str | None = setting(None, SETTINGS["cluster"].kind, SETTINGS["cluster"].help)
     clone_share: float = setting(
         0.25, number(0, 0.9, above=True), "The most of the duration that cloning may take."
     )

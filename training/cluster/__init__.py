@@ -1,0 +1,1 @@
+"""Training on a Ray cluster: actors collect, and the process that ran the command learns."""

@@ -22,7 +22,6 @@ struct Opinion {
 
 // clang-format off
 constexpr Opinion kListed[] = {
-    {Strike},                               {Defend},
     {Bash, 0, 0, Order::Debuff, 1, 0},      {Clothesline, 0, 0, Order::Debuff, 0, 1},
     {Thunderclap, 0, 0, Order::Debuff, 1, 0}, {Uppercut, 0, 0, Order::Debuff, 1, 1},
     {Shockwave, 0, 0, Order::Debuff, 1, 1}, {Intimidate, 0, 0, Order::Debuff, 0, 1},
@@ -65,11 +64,10 @@ constexpr Opinion kListed[] = {
 // clang-format on
 
 // Every row is written out: GCC 12 loses the members' defaults in a constant array's other rows.
-// slay/Run-v4's fights, and so its policy and every measured figure, rest on these orders.
 constexpr auto kOpinions = [] {
   std::array<Opinion, kCardCount> table{};
   for (const CardInfo& card : kCards) {
-    const Order unlisted = card.draw[false] > 0 ? Order::Draw : Order::Prepare;
+    const Order unlisted = card.draw[false] > 0 ? Order::Draw : Order::Plain;
     table[static_cast<std::size_t>(card.card)] = {.card = card.card, .order = unlisted};
   }
   for (const Opinion& opinion : kListed) table[static_cast<std::size_t>(opinion.card)] = opinion;

@@ -17,9 +17,9 @@ from training.runs import atomic, checkpoints
 from training.runs.folder import Checkpoint
 from training.runs.locking import check_free
 from training.settings.commands import read_keywords
-from training.settings.layers import merge, read_given, resolve, save_dir_for
+from training.settings.layers import env_name, game_of, merge, read_given, resolve, save_dir_for
 from training.settings.schema import Settings, about_each, read_settings
-from training.settings.stored import changes, inherit, store, to_json
+from training.settings.stored import changes, inherit, show, store, to_json
 
 FORMAT = Format("sparring-clone", 1)
 MANIFEST, LATEST = "clone.json", "latest"
@@ -58,6 +58,12 @@ def make_clone_plan(config: str | Path | None, keywords: Mapping[str, Any]) -> C
     resumed, initial, before = _find_latest(folder), None, None
     if resumed:
         before, own_before = _read_manifest(folder)
+        was, now = before.get("env"), given.get("env", before.get("env"))
+        if game_of(was) != game_of(now):
+            raise SparringError(
+                f"{folder} is a clone for {show(was)}, but this asks for {env_name(now)}, which "
+                "has another network. Use a new save_dir."
+            )
         if any(name in own for name in LENGTHS):
             own = dict.fromkeys(LENGTHS) | own
         own = own_before | own

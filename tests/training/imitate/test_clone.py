@@ -168,6 +168,7 @@ def test_bad_input_is_named_and_changes_nothing(cloned, demos, tmp_path):
         ({"save_dir": demos, "demos": demos}, "no clone.json"),
         ({"save_dir": folder, "trunk_channels": 4}, "trunk_channels=16, but this run asks for 4"),
         ({"save_dir": folder, "env": "CartPole-v1"}, "other spaces"),
+        ({"save_dir": folder, "env": "tank/Duel-v0"}, "another network. Use a new save_dir"),
     ):
         with pytest.raises(SparringError, match=message):
             clone(**settings)

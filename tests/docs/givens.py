@@ -1,0 +1,75 @@
+"""What a page expects its reader to have already, such as a trained run or a rival's bot."""
+
+import json
+import shutil
+
+from tests.docs.pages import ROOT
+
+SLAY_POLICY = "envs/slay/pretrained"
+ORBIT_POLICY = "envs/orbit/pretrained"
+#: A run given up before its first floor.
+HISTORY = {
+    "character_chosen": "IRONCLAD",
+    "seed_played": "1",
+    "ascension_level": 0,
+    "floor_reached": 0,
+    "neow_bonus": "THREE_SMALL_POTIONS",
+    "neow_cost": "NONE",
+    **{key: [] for key in ("damage_taken", "path_per_floor", "path_taken", "potions_obtained")},
+}
+
+
+def copy(source):
+    def give(reader, path):
+        (shutil.copytree if (ROOT / source).is_dir() else shutil.copyfile)(ROOT / source, path)
+
+    return give
+
+
+def text(content):
+    return lambda reader, path: path.write_text(content, encoding="utf-8")
+
+
+def output_of(*words):
+    return lambda reader, path: reader.start([*words, str(path)])()
+
+
+def kaggle_episode(reader, path):
+    from envs.orbit import official
+
+    game = official.make(7, {"episodeSteps": 20})
+    game.run(["starter", "starter"])
+    path.write_text(json.dumps(game.toJSON()), encoding="utf-8")
+
+
+def numpy_runtime(reader, path):
+    path.mkdir()
+    for name in ("interpreter.py", "operations.py"):
+        shutil.copy(ROOT / "envs/agents" / name, path)
+
+
+#: By page and path.
+GIVENS = {
+    "docs/evaluation.md": {"runs/my_bot": copy(SLAY_POLICY)},
+    "docs/export.md": {"runs/slay-combat-v2": copy(SLAY_POLICY), "my_package": numpy_runtime},
+    "docs/orbit-kaggle.md": {
+        "runs/orbit-duel-v0": copy(ORBIT_POLICY),
+        "rival/main.py": text("def agent(observation):\n    return []\n"),
+        "episode-123.json": kaggle_episode,
+    },
+    "docs/orbit-search.md": {"runs/orbit-duel-v0": copy(ORBIT_POLICY)},
+    "docs/ppo.md": {"runs/slay-combat-v2": output_of("training.maskable_ppo", "--save-dir")},
+    "docs/slay-rules.md": {
+        "traces/combats.jsonl.gz": copy("tests/envs/slay/data/fights.jsonl.gz"),
+        "traces/runs.jsonl.gz": copy("tests/envs/slay/data/runs.jsonl.gz"),
+        "runs/IRONCLAD/1.run": text(json.dumps(HISTORY)),
+    },
+    "docs/sweeps.md": {"demonstrations/slay": output_of("training.imitate", "collect", "--to")},
+    "docs/tank.md": {"rounds.jsonl.gz": copy("tests/envs/tank/data/rounds.jsonl.gz")},
+}
+
+
+def give(reader, page):
+    for name, make in GIVENS.get(page, {}).items():
+        (reader.folder / name).parent.mkdir(parents=True, exist_ok=True)
+        make(reader, reader.folder / name)

@@ -1,0 +1,64 @@
+"""What the manual's sentences and tables point at exists: pages, headings, files and flags."""
+
+import re
+import subprocess
+import sys
+from functools import cache
+from importlib.util import find_spec
+
+import pytest
+
+from tests.docs.pages import PAGES, ROOT, inline, tokens
+
+
+def anchors(page):
+    found = tokens(page)
+    titles = [found[at + 1].content for at, each in enumerate(found) if each.type == "heading_open"]
+    return {re.sub(r"[^\w\- ]", "", title.lower()).replace(" ", "-") for title in titles}
+
+
+def targets(page):
+    links = [link.attrs["href"] for link in inline(page, "link_open")]
+    return [*links, *(image.attrs["src"] for image in inline(page, "image"))]
+
+
+@cache
+def help_of(*words):
+    command = [sys.executable, "-m", *words, "--help"]
+    return subprocess.check_output(command, cwd=ROOT, encoding="utf-8")
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_links_lead_somewhere(page):
+    for target in [target for target in targets(page) if "://" not in target]:
+        name, _, anchor = target.partition("#")
+        path = ((ROOT / page).parent / name).resolve() if name else ROOT / page
+        assert path.exists(), target
+        assert not anchor or anchor in anchors(path), target
+
+
+def test_the_readme_leads_to_every_page():
+    assert set(PAGES) - {target.partition("#")[0] for target in targets("README.md")} == {
+        "README.md"
+    }
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_commands_within_sentences_have_the_flags_that_they_are_given(page):
+    targets = re.findall(r"^(\w+):", (ROOT / "Makefile").read_text(encoding="utf-8"), re.M)
+    for code in inline(page, "code_inline"):
+        match code.content.split():
+            case ["python", "-m", module, *rest]:
+                assert find_spec(module), code.content
+                verb = [word for word in rest[:1] if word in ("collect", "clone")]
+                for flag in re.findall(r"--[\w-]+", code.content):
+                    assert flag in help_of(module, *verb), code.content
+            case ["make", target, *_] if "=" not in target:
+                assert target in targets, code.content
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_source_files_that_a_page_names_exist(page):
+    source = re.compile(r"(envs|evaluation|examples|harnesses|native|tests|training)/[\w./-]*")
+    named = [code.content for code in inline(page, "code_inline") if source.fullmatch(code.content)]
+    assert not [name for name in named if not (ROOT / name).exists()]

@@ -57,7 +57,7 @@ class Flags:
     duration: Annotated[str, arg(metavar="TIME")] = "1s"
     """The time spent on each row."""
     train: bool = False
-    """Time training too, beside stock MaskablePPO."""
+    """Time training too, beside stock MaskablePPO and any trainer of the game's own."""
     preset: Annotated[str | None, arg(metavar="NAME")] = None
     """The preset for --train."""
     device: Annotated[str, arg(metavar="NAME")] = "cpu"
@@ -124,6 +124,8 @@ def show(result: Mapping[str, Any]) -> None:
         for key, times in result.get("over_baseline", {}).items()
     ]
     print_table(f"{result['env']}, threads={result['threads']}", ("", "A second"), rows)
+    if baseline := result.get("baseline_trainer"):
+        show_baseline_trainer(baseline)
 
     rates = {(each["num_envs"], each["threads"]): each["steps_per_s"] for each in result["batches"]}
     sizes, counts = (sorted(set(values)) for values in zip(*rates, strict=True))
@@ -132,6 +134,15 @@ def show(result: Mapping[str, Any]) -> None:
         ("Envs", *(f"threads={count}" for count in counts)),
         ((size, *(f"{rates[size, count]:,}" for count in counts)) for size in sizes),
     )
+
+
+def show_baseline_trainer(baseline: Mapping[str, Any]) -> None:
+    rows = [(f"{baseline['name']}, with its defaults", f"{baseline['steps_per_cpu_s']:,}", "")]
+    rows += [
+        (f"Ours, from {start} weights", f"{ours['steps_per_cpu_s']:,}", f"{ours['times']:.1f}")
+        for start, ours in baseline["ours"].items()
+    ]
+    print_table("Training, in steps of game time", ("", "A CPU second", "Times"), rows)
 
 
 def measure(flags: Flags) -> dict[str, Any]:
@@ -144,15 +155,17 @@ def measure(flags: Flags) -> dict[str, Any]:
     ]
     if not (seconds := parse_duration(flags.duration, "--duration")):
         raise SparringError("--duration is zero. Give each row some time, such as 1s.")
-    trained = {}
+    trained: dict[str, Any] = {}
     if flags.train:
-        from training.speed import training_rates
+        from training.speed import baseline_rates, training_rates
 
         # First, so that the peak memory is the trainer's alone.
         given = {"env": flags.env, "env_args": options, "threads": threads}
         given |= {"preset": flags.preset, "device": flags.device}
         rates = training_rates(given, seconds * TRAINING_SHARE)
         trained = {key: round(rate) for key, rate in rates.items()}
+        if baseline := baseline_rates(given, seconds * TRAINING_SHARE):
+            trained["baseline_trainer"] = baseline
     result = benchmark(flags.env, options, threads, slots, seconds, sizes) | trained
     return result | over_baseline(result)
 

@@ -1,17 +1,24 @@
-"""How fast a preset trains, beside stock MaskablePPO with the same network, envs and settings."""
+"""How fast a preset trains: beside stock MaskablePPO set up alike, and beside a game's baseline."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from time import perf_counter
 from typing import Any
 
+from envs.agents.loading import PRETRAINED, pretrained_folder
+from envs.extras import MissingExtra, require_extra
+from training.baselines import Baseline, Update, cpu_rates
+from training.initial import Initial, find_initial
 from training.machine import peak_memory
 from training.progress import Progress
-from training.settings.layers import resolve
+from training.settings.layers import resolve, training_module
 from training.settings.schema import Settings, read_settings
 from training.trainer import Trainer
+from training.weights import make_exporter, take_weights
 
 
 def training_rates(given: Mapping[str, Any], seconds: float) -> dict[str, float]:
@@ -44,3 +51,53 @@ def _seconds_per_decision(settings: Settings, seconds: float) -> tuple[float, fl
             collecting += perf_counter() - began - spent_updating
             updating += spent_updating
     return collecting / decisions, updating / decisions
+
+
+def baseline_rates(given: Mapping[str, Any], seconds: float) -> dict[str, Any]:
+    """Steps of game time a CPU second, for the game's `BASELINE` and for us. Empty without one.
+
+    A trained policy has a choice at more of its moves than a new one, so ours is timed both ways.
+    """
+    given = read_settings(given)
+    settings = resolve(given)
+    baseline: Baseline | None = getattr(training_module(settings.env), "BASELINE", None)
+    if baseline is None:
+        return {}
+    try:
+        require_extra(baseline.package, baseline.extra, f"Timing {baseline.name}")
+    except MissingExtra as error:
+        warnings.warn(str(error), stacklevel=1)
+        return {}
+
+    scale = baseline.steps_per_move(settings.env_args)
+    with ExitStack() as stack:
+        updates = {"new": stack.enter_context(_our_updates(settings, scale))}
+        if pretrained_folder(settings.env) and not given.get("preset"):
+            initial = find_initial({**given, "init_from": PRETRAINED}, warnings.warn)
+            trained = resolve(initial.with_its_network(given))
+            updates[PRETRAINED] = stack.enter_context(_our_updates(trained, scale, initial))
+        theirs = baseline.open(settings.threads or 1, settings.device)
+        updates["baseline"] = stack.enter_context(theirs)
+        rates = cpu_rates(updates, seconds)
+    base = rates.pop("baseline")
+    return {
+        "name": baseline.name,
+        "steps_per_cpu_s": round(base, 1),
+        "ours": {
+            start: {"steps_per_cpu_s": round(rate), "times": round(rate / base, 1)}
+            for start, rate in rates.items()
+        },
+    }
+
+
+@contextmanager
+def _our_updates(
+    settings: Settings, steps_per_move: float, initial: Initial | None = None
+) -> Iterator[Update]:
+    start = Progress().position(settings)
+    with Trainer(replace(settings, max_policy_lag=0)) as trainer:
+        if initial:
+            take_weights(initial, trainer, make_exporter(trainer))
+            trainer.league.start(trainer.model.network)
+        trainer.accelerate()
+        yield lambda: trainer.iterate(start)[0].moves * steps_per_move

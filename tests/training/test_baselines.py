@@ -1,0 +1,66 @@
+"""That a baseline trainer is timed in the same unit as ours. Its speed is no matter for a test."""
+
+import json
+from contextlib import contextmanager
+from dataclasses import replace
+
+import pytest
+
+from evaluation import benchmark
+from training import baselines, speed
+from training.baselines import Baseline, cpu_rates
+from training.games import tank
+
+SMALL = {"env": "tank/Duel-v0", "n_envs": 4, "steps_per_update": 32, "ppo_epochs": 1, "threads": 1}
+
+
+@contextmanager
+def open_rival(threads, device):
+    yield lambda: 16
+
+
+RIVAL = Baseline("Rival", "json", "rival", open_rival, lambda options: 3)
+
+
+def test_trainers_take_turns_and_their_first_updates_do_not_count(monkeypatch):
+    now, order = [0.0], []
+
+    def trainer(name, steps, costs):
+        def update():
+            order.append(name)
+            now[0] += next(costs)
+            return steps
+
+        return update
+
+    monkeypatch.setattr(baselines, "process_time", lambda: now[0])
+    updates = {"a": trainer("a", 10, iter([99, 1, 1, 1, 1])), "b": trainer("b", 7, iter([9, 5, 9]))}
+    assert cpu_rates(updates, 4) == {"a": 10, "b": 1}
+    assert "".join(order) == "ab" + "aab" * 2
+
+
+def test_our_moves_are_counted_in_the_baselines_steps(monkeypatch, capsys):
+    monkeypatch.setattr(tank, "BASELINE", RIVAL, raising=False)
+    monkeypatch.setattr(speed, "cpu_rates", lambda updates, _: {k: f() for k, f in updates.items()})
+    result = speed.baseline_rates(SMALL, 1)
+    # A tank always has a choice, so a move is a decision.
+    ours = {"steps_per_cpu_s": 3 * 32, "times": 6}
+    assert result == {
+        "name": "Rival",
+        "steps_per_cpu_s": 16,
+        "ours": {"new": ours, "pretrained": ours},
+    }
+
+    monkeypatch.setattr(speed, "training_rates", lambda given, seconds: {})
+    monkeypatch.setattr(speed, "baseline_rates", lambda given, seconds: result)
+    flags = "--env tank/Duel-v0 --train --duration 0.001s --num-envs 2 --sizes 2"
+    assert benchmark.main(flags.split()) == 0
+    out, err = capsys.readouterr()
+    assert json.loads(out)["baseline_trainer"] == result and "Rival, with its defaults" in err
+
+
+def test_a_baseline_that_is_not_installed_is_left_out_with_a_word(monkeypatch):
+    assert speed.baseline_rates(SMALL, 1) == {}
+    monkeypatch.setattr(tank, "BASELINE", replace(RIVAL, package="no_such"), raising=False)
+    with pytest.warns(UserWarning, match="Timing Rival needs"):
+        assert speed.baseline_rates(SMALL, 1) == {}

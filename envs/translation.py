@@ -5,6 +5,7 @@ A translation is plain JSON, so an export can keep it and a loaded bot can apply
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
@@ -15,9 +16,11 @@ from gymnasium import spaces
 from envs.errors import SparringError, one_line
 from envs.masks import split_mask
 from envs.spec import ACTION_MASK, OBSERVATION, Spec
-from envs.stored import Format
+from envs.stored import DEEPEST, Format, is_count
 
 FORMAT = Format("sparring-spaces", 1)
+#: NumPy 1's limit, less the axes that a batch adds.
+MOST_AXES = 30
 Path = tuple[str | int, ...]
 
 
@@ -60,6 +63,17 @@ class Leaf:
         parts = np.split(value, np.cumsum(self.sizes)[:-1])
         return (np.array([part.argmax() for part in parts]) + self.starts).reshape(self.shape)[()]
 
+    def fits(self, box: spaces.Box) -> bool:
+        counts = all(is_count(size) and size for size in (*self.shape, *self.sizes))
+        if not (counts and all(type(key) in (str, int) for key in self.path)):
+            return False
+        if len(self.path) > DEEPEST or len(self.shape) > MOST_AXES:
+            return False
+        if not self.sizes:
+            return box.shape == (self.shape or (1,))
+        whole = len(self.sizes) == len(self.starts) == math.prod(self.shape)
+        return whole and box.shape == (sum(self.sizes),) and _are_starts(self.starts)
+
     def _fault(self, cause: str) -> SparringError:
         place = "".join(f"[{key!r}]" for key in self.path)
         return SparringError(f"The observation{place} {cause}. It must fit the observation space.")
@@ -92,6 +106,18 @@ class Translation:
         )
         action = tuple(stored["action_shape"]), tuple(stored["action_starts"])
         return cls(leaves, *action, stored["holds_mask"])
+
+    def fits(self, spec: Spec) -> bool:
+        """Whether a stored translation is one that could have been made for `spec`."""
+        shape, count = self.action_shape, len(spec.components)
+        return (
+            sorted(leaf.field for leaf in self.leaves) == sorted(spec.fields)
+            and all(leaf.fits(spec.fields[leaf.field]) for leaf in self.leaves)
+            and len(shape) <= MOST_AXES
+            and all(map(is_count, shape))
+            and math.prod(shape) == len(self.action_starts) == count
+            and _are_starts(self.action_starts)
+        )
 
     def to_json(self) -> dict[str, Any]:
         return {"version": FORMAT.version, **_as_lists(asdict(self))}
@@ -194,6 +220,10 @@ def _box(space: spaces.Space, sizes: tuple[int, ...]) -> spaces.Box:
         return spaces.Box(0, 1, space.shape, np.int8)
     low, high = np.atleast_1d(space.low), np.atleast_1d(space.high)
     return spaces.Box(low, high, dtype=low.dtype.type)
+
+
+def _are_starts(starts: tuple[int, ...]) -> bool:
+    return all(type(start) is int and is_count(abs(start)) for start in starts)
 
 
 def _squeezed(shape: tuple[int, ...]) -> tuple[int, ...]:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import hashlib
-import io
 import json
 import os
 import warnings
@@ -11,15 +10,15 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
-import numpy as np
-
 from envs.agents.interpreter import Graph
+from envs.arrays import read_arrays
 from envs.errors import SparringError, one_line
-from envs.stored import Damaged, Format
+from envs.stored import MB, Damaged, Format, expect, is_number, read_file
 
 FORMAT = Format("sparring-policy", 1)
 DOCUMENT_FILE, WEIGHTS_FILE = "policy.json", "policy.npz"
 EXPORT_FILES = (DOCUMENT_FILE, WEIGHTS_FILE)
+MOST_BYTES = {DOCUMENT_FILE: FORMAT.most_bytes, WEIGHTS_FILE: 2048 * MB}
 #: The graph's inputs: each observation field after this prefix and, if it is sparse, the pairs.
 FIELD, ROWS, ACTIONS = "observations.", "rows", "actions"
 #: The graph's outputs.
@@ -63,7 +62,10 @@ def read_files(folder: str | os.PathLike[str]) -> dict[str, bytes]:
     files = {}
     for name in EXPORT_FILES:
         try:
-            files[name] = (Path(folder) / name).read_bytes()
+            (Path(folder) / name).stat()
+            files[name] = read_file(Path(folder) / name, MOST_BYTES[name])
+        except Damaged as fault:
+            raise damaged(str(folder), str(fault)) from None
         except OSError as error:
             raise SparringError(
                 f"{Path(folder) / name} cannot be read ({error.strerror}). An export is a "
@@ -85,18 +87,17 @@ def open_files(files: Mapping[str, bytes], origin: str) -> tuple[dict[str, Any],
     """policy.json without its graph, and the graph with its weights."""
     try:
         return _open(files, origin)
+    except Damaged as fault:
+        raise damaged(origin, str(fault)) from None
     except SparringError:
         raise
-    # The files may be anyone's, and zipfile, json and NumPy have many ways to refuse them.
+    # The files may be anyone's, and a graph has many ways to be wrong.
     except Exception as error:
         raise damaged(origin, one_line(error)) from None
 
 
 def _open(files: Mapping[str, bytes], origin: str) -> tuple[dict[str, Any], Graph]:
-    try:
-        document = FORMAT.parse(files[DOCUMENT_FILE], Path(origin, DOCUMENT_FILE))
-    except Damaged as fault:
-        raise damaged(origin, str(fault)) from None
+    document = FORMAT.parse(files[DOCUMENT_FILE], Path(origin, DOCUMENT_FILE))
     graph = document.pop("graph")
     found = checksums(graph, files[WEIGHTS_FILE])
     for part, name in (("graph", "the graph"), ("weights", WEIGHTS_FILE)):
@@ -105,5 +106,6 @@ def _open(files: Mapping[str, bytes], origin: str) -> tuple[dict[str, Any], Grap
     env_id = document["env_id"]
     if not (env_id is None or isinstance(env_id, str)) or not isinstance(document["options"], dict):
         raise damaged(origin, "it does not say which env it is for")
-    with np.load(io.BytesIO(files[WEIGHTS_FILE]), allow_pickle=False) as weights:
-        return document, Graph(graph, weights)
+    if document.get("returns") is not None:
+        expect(document, {"returns": {"mean": is_number, "deviation": is_number}}, DOCUMENT_FILE)
+    return document, Graph(graph, read_arrays(files[WEIGHTS_FILE]))

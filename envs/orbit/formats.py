@@ -24,7 +24,13 @@ from envs.orbit.matches.models import FOUR_PLAYER, check_policy, load_policy
 
 ROOT = Path(__file__).parents[1]
 #: The modules that a submission carries, from `envs`. Its packages are left empty.
-CARRIED = ("library.py", "agents/interpreter.py", "agents/operations.py", "orbit/deployed/*.py")
+CARRIED = (
+    "library.py",
+    "agents/interpreter.py",
+    "agents/operations.py",
+    "agents/costs.py",
+    "orbit/deployed/*.py",
+)
 PACKAGES = ("__init__.py", "agents/__init__.py", "orbit/__init__.py")
 #: The start of a 64-bit little-endian ELF file, and where one says that it is for x86-64.
 ELF_MAGIC, ELF_MACHINE, X86_64 = b"\x7fELF\x02\x01", slice(18, 20), b"\x3e\x00"

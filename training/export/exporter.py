@@ -111,12 +111,7 @@ class Exporter:
             {paths[key]: torch.from_numpy(theirs[key]) for key in paths}, strict=False
         )
         if self._scale is not None and (returns := policy.meta.get("returns")) is not None:
-            try:
-                self._scale.settle(float(returns["mean"]), float(returns["deviation"]))
-            except (LookupError, TypeError, ValueError):
-                raise SparringError(
-                    f"The returns in {name} are damaged. Export it again."
-                ) from None
+            self._scale.settle(returns["mean"], returns["deviation"])
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Not atomic: write to a new folder, and rename that."""

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import io
 import json
 import operator
 from collections.abc import Callable, Mapping
@@ -13,6 +12,7 @@ import torch
 from torch import Tensor, nn
 
 from envs.agents.exported import DOCUMENT_FILE, SCORES, VALUES, WEIGHTS_FILE, ExportedPolicy
+from envs.arrays import read_arrays
 
 
 def _scatter_reduce(
@@ -42,8 +42,7 @@ NARROW_INTEGERS = ("int8", "int16", "int32", "uint8", "uint16", "uint32", "uint6
 
 
 def read_weights(policy: ExportedPolicy) -> dict[str, np.ndarray]:
-    with np.load(io.BytesIO(policy.files[WEIGHTS_FILE]), allow_pickle=False) as file:
-        return dict(file)
+    return read_arrays(policy.files[WEIGHTS_FILE])
 
 
 class Replay(nn.Module):

@@ -15,9 +15,11 @@ from typing import Any
 import numpy as np
 import safetensors.numpy
 
+from envs.agents.export_files import MOST_BYTES
 from envs.agents.exported import DOCUMENT_FILE, WEIGHTS_FILE, pack_export
+from envs.arrays import read_array
 from envs.errors import SparringError, one_line, whole_number
-from envs.stored import Damaged, Format
+from envs.stored import Damaged, Format, read_file
 from training.rounds.jobs import Model
 from training.runs import atomic
 
@@ -88,7 +90,7 @@ def _tensor(folder: Path, name: str, manifest: dict[str, Any]) -> np.ndarray:
         raise ValueError(f"{name!r} is no tensor's name")
     path, wanted = folder / f"{name}.npy", manifest["tensors"][name]
     try:
-        return np.load(io.BytesIO(_checked(path, manifest)), allow_pickle=False)
+        return read_array(_checked(path, manifest))
     except Damaged:
         if not path.is_file():
             raise
@@ -102,9 +104,8 @@ def _tensor(folder: Path, name: str, manifest: dict[str, Any]) -> np.ndarray:
 
 
 def _checked(path: Path, manifest: dict[str, Any]) -> bytes:
-    if not path.is_file():
-        raise Damaged(f"{path} is missing")
-    if _checksum(contents := path.read_bytes()) != manifest["sha256"][path.name]:
+    contents = read_file(path, MOST_BYTES[WEIGHTS_FILE])
+    if _checksum(contents) != manifest["sha256"][path.name]:
         raise Damaged(f"{path} has changed since it was written")
     return contents
 

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from envs.agents import interpreter, operations
+from envs.agents import costs, interpreter, operations
 from envs.agents.exported import ExportedPolicy, pack_export
 from envs.errors import SparringError
 from envs.spec import OBSERVATION, pack_masks
@@ -135,10 +135,10 @@ def test_a_missing_file_is_named(tmp_path):
         ExportedPolicy.load(tmp_path)
 
 
-@pytest.mark.parametrize("module", [interpreter, operations])
+@pytest.mark.parametrize("module", [costs, interpreter, operations])
 def test_the_interpreter_has_the_syntax_of_python_3_7_and_needs_only_numpy(module):
     nodes = list(ast.walk(ast.parse(Path(module.__file__).read_text(), feature_version=(3, 7))))
     imported = {node.module for node in nodes if isinstance(node, ast.ImportFrom)}
     imported |= {each.name for node in nodes if isinstance(node, ast.Import) for each in node.names}
     roots = {name.partition(".")[0] for name in imported}
-    assert roots - sys.stdlib_module_names <= {"numpy", "operations"}
+    assert roots - sys.stdlib_module_names <= {"costs", "numpy", "operations"}

@@ -231,13 +231,24 @@ class NativeBatch(Batch):
                 f"The saved env state is of {len(saved['seeds'])} envs, not {self.slots}. "
                 "Use as many, or reset the env."
             )
+        by_slot, rewards = (self.slots,), self.buffers.rewards
+        layout = {
+            "seeds": (np.uint64, by_slot),
+            "phases": (np.uint8, by_slot),
+            "lengths": (np.uint32, by_slot),
+            "actions": (np.uint16, (saved["lengths"].sum(),)),
+            "rewards": (rewards.dtype, rewards.shape),
+            "view": (np.uint32, (1,)),
+        }
+        is_whole = all((saved[name].dtype, saved[name].shape) == layout[name] for name in layout)
+        if not (is_whole and np.isfinite(saved["rewards"]).all()):
+            raise ValueError("its arrays do not add up")
         core, buffers = type(self._core)(*self._arguments), Buffers.allocate(self.spec, self.slots)
         core.write_to(buffers.arrays())
-        histories = np.split(saved["actions"].astype(np.int64), np.cumsum(saved["lengths"])[:-1])
-        for slot in range(self.slots):
-            core.replay(
-                slot, int(saved["seeds"][slot]), int(saved["phases"][slot]), histories[slot]
-            )
+        histories = np.split(saved["actions"], np.cumsum(saved["lengths"], dtype=np.int64)[:-1])
+        for slot, history in enumerate(histories):
+            seed, phase = int(saved["seeds"][slot]), int(saved["phases"][slot])
+            core.replay(slot, seed, phase, history.astype(np.int64))
         if _view_checksum(buffers) != saved["view"][0]:
             raise ValueError("the replay ended somewhere else")
         buffers.rewards[...] = saved["rewards"]

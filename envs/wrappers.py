@@ -15,6 +15,7 @@ from envs.agents.bots import BuiltInBot, RandomBot
 from envs.agents.mix import Mix
 from envs.agents.protocol import Agent, choose_actions
 from envs.agents.streams import Streams
+from envs.arrays import read_arrays
 from envs.batch import Batch
 from envs.buffers import Buffers
 from envs.checks import checked_actions, checked_seeds, chosen_slots
@@ -81,7 +82,11 @@ class Autoplay(Batch):
         self._publish(where)
         self._started[where] = True
         self._ended_early[where] = out.ended[where]
-        if (early := where & self._ended_early).any():
+        self._hide_endings(where & self._ended_early)
+
+    def _hide_endings(self, early: np.ndarray) -> None:
+        if early.any():
+            out = self.buffers
             for name in ENDINGS:
                 getattr(out, name)[early] = 0
             out.acting[early], out.masks[early] = True, self._first_action_only
@@ -171,7 +176,12 @@ class Autoplay(Batch):
         return self.buffers.arrays() | {name.lstrip("_"): getattr(self, name) for name in own}
 
     def _is_possible(self, stored: Mapping[str, np.ndarray]) -> bool:
-        return bool(np.isin(stored["seats"], range(self.inner.spec.seats)).all())
+        seats, count = stored["seats"], self.inner.spec.seats
+        # A wrapper of all the seats keeps them in order.
+        allowed = np.isin(seats, range(count)) if self.spec.seats == 1 else seats == self.seats
+        paid = (stored[name] for name in ("owed", "owed_terms", "rewards", "reward_terms"))
+        is_paid = all(np.isfinite(array).all() for array in paid)
+        return bool(allowed.all() and is_paid and (stored["elapsed"] >= 0).all())
 
     def get_state(self) -> bytes | None:
         if (inner := self.inner.get_state()) is None:
@@ -184,22 +194,27 @@ class Autoplay(Batch):
     def set_state(self, state: bytes) -> None:
         arrays = self._state_arrays()
         try:
-            with np.load(io.BytesIO(state), allow_pickle=False) as file:
-                STATE_FORMAT.check(file["version"].item(), "The saved env state")
-                stored = {name: file[name] for name in (*arrays, "inner")}
+            stored = read_arrays(state)
+            STATE_FORMAT.check(stored["version"].item(), "The saved env state")
+            inner = stored["inner"].tobytes()
             fits = all(
                 (stored[name].shape, stored[name].dtype) == (array.shape, array.dtype)
                 for name, array in arrays.items()
             )
         except TooNew:
             raise
-        except Exception:
+        except (LookupError, TypeError, ValueError):
             fits = False
         if not fits or not self._is_possible(stored):
             raise SparringError("The saved state is damaged or another env's. Reset instead.")
-        self.inner.set_state(stored["inner"].tobytes())
+        self.inner.set_state(inner)
         for name, array in arrays.items():
-            array[...] = stored[name]
+            array[...] = stored[name] != 0 if array.dtype == np.bool_ else stored[name]
+        # What the caller sees follows from the games, so the stored copy of it is not believed.
+        self._started |= self.inner.buffers.acting.any(axis=1) | self.inner.buffers.ended
+        self._ended_early &= self.inner.buffers.ended
+        self._publish(np.ones(self.slots, np.bool_))
+        self._hide_endings(self._ended_early)
 
 
 class SkipForced(Autoplay):

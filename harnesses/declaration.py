@@ -15,6 +15,10 @@ PROTOCOL = 1
 MOST_SEATS = 64
 #: Of an observation's numbers, and of a mask's bits.
 MOST_VALUES = 1 << 22
+#: Of those two together, over all the seats.
+MOST_VALUES_A_GAME = 1 << 25
+#: Of agents, of stats, and of an observation's fields.
+MOST_NAMES = 1024
 MOST_DECISIONS = 10**9
 #: Of a field. NumPy has a limit, and a batch adds axes of its own.
 MOST_AXES = 16
@@ -27,6 +31,7 @@ DTYPES: dict[str, tuple[str, float, float]] = {
     "int32": ("i", -(2**31), 2**31 - 1),
 }
 NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]*")
+INDEX = re.compile(r"[1-9][0-9]{0,8}")
 GRID_KEYS = ("field", "tiles", "hexagonal", "pieces", "shape", "start")
 PIECES_KEYS = ("field", "component", "features", "start")
 
@@ -75,7 +80,7 @@ def read_declaration(game: Any) -> Declaration:
     game = table(game, "game", [each.name for each in fields(Declaration)])
     actions = _read_actions(game["actions"]) if "actions" in game else None
     cap = game.get("max_decisions")
-    return Declaration(
+    declared = Declaration(
         name=text(game.get("name", Declaration.name), "game.name"),
         seats=whole(game.get("seats", 1), "game.seats", 1, MOST_SEATS),
         observation=_read_observation(game["observation"]) if "observation" in game else None,
@@ -87,10 +92,22 @@ def read_declaration(game: Any) -> Declaration:
         end_turn=game.get("end_turn"),
         max_decisions=None if cap is None else whole(cap, "game.max_decisions", 1, MOST_DECISIONS),
     )
+    seen = sum(each.size for each in (declared.observation or {}).values())
+    fitting = MOST_VALUES_A_GAME // max(seen + _mask_bits(actions, declared.depends_on), 1)
+    whole(declared.seats, "game.seats, for spaces of this size,", 1, fitting)
+    return declared
+
+
+def _mask_bits(actions: int | tuple[int, ...] | None, depends_on: Mapping[int, int]) -> int:
+    if not isinstance(actions, tuple):
+        return actions or 0
+    return sum(actions) + sum(actions[a] * actions[b] for a, b in depends_on.items())
 
 
 def _read_names(names: Any, place: str) -> tuple[str, ...]:
-    for name in listing(names, place):
+    if len(listing(names, place)) > MOST_NAMES:
+        raise wrong(place, names, f"hold {MOST_NAMES:,} names at most")
+    for name in names:
         if not (isinstance(name, str) and NAME.fullmatch(name)):
             raise wrong(f"a name in {place}", name, "a word of ASCII letters, digits, - and _")
     return tuple(dict.fromkeys(names))
@@ -112,10 +129,10 @@ def _read_dependencies(pairs: Any, actions: int | tuple[int, ...] | None) -> dic
     sizes = actions if isinstance(actions, tuple) else ()
     found = {}
     for key, earlier in table(pairs, "game.depends_on").items():
-        if key not in map(str, range(1, len(sizes))):
+        if not (INDEX.fullmatch(key) and int(key) < len(sizes)):
             raise wrong("a key of game.depends_on", key, "the index of a component after the first")
         found[int(key)] = whole(earlier, f"game.depends_on[{quote(key)}]", 0, int(key) - 1)
-    if sum(sizes) + sum(sizes[a] * sizes[b] for a, b in found.items()) > MOST_VALUES:
+    if _mask_bits(sizes, found) > MOST_VALUES:
         raise wrong("game.actions", actions, f"small enough for a mask of {MOST_VALUES:,} bits")
     return found
 

@@ -26,4 +26,5 @@ def quote(value: object) -> str:
         text = repr(value[: LONGEST_QUOTE + 1].decode(errors="replace"))
     else:
         text = json.dumps(value, ensure_ascii=False, default=repr)
-    return text if len(text) <= LONGEST_QUOTE else text[:LONGEST_QUOTE] + "..."
+    text = text if len(text) <= LONGEST_QUOTE else text[:LONGEST_QUOTE] + "..."
+    return text.encode(errors="replace").decode()

@@ -9,6 +9,8 @@ from typing import Any
 from harnesses.errors import Violation, quote
 
 LARGEST_FLOAT32 = 3.4e38
+#: Of an unknown key, for finding the nearest known one.
+LONGEST_COMPARED = 100
 
 
 def wrong(place: str, value: object, wanted: str) -> Violation:
@@ -23,15 +25,16 @@ def whole(value: Any, place: str, lowest: int, highest: int) -> int:
     raise wrong(place, value, f"a whole number from {lowest} to {highest}")
 
 
-def number(value: Any, place: str) -> float:
-    if type(value) in (int, float) and abs(value) <= LARGEST_FLOAT32:
+def number(value: Any, place: str, largest: float = LARGEST_FLOAT32) -> float:
+    if type(value) in (int, float) and abs(value) <= largest:
         return float(value)
-    raise wrong(place, value, "a finite number")
+    raise wrong(place, value, f"a finite number, within {largest:g} of zero")
 
 
 def text(value: Any, place: str) -> str:
+    """JSON can spell half a character, which nothing could print."""
     if isinstance(value, str):
-        return value
+        return value.encode(errors="replace").decode()
     raise wrong(place, value, "a string")
 
 
@@ -47,7 +50,7 @@ def table(value: Any, place: str, keys: Collection[str] | None = None) -> dict[s
         raise wrong(place, value, "an object")
     for key in value if keys is not None else ():
         if keys is not None and key not in keys:
-            nearest = difflib.get_close_matches(key, list(keys), n=1, cutoff=0)
+            nearest = difflib.get_close_matches(key[:LONGEST_COMPARED], list(keys), n=1, cutoff=0)
             fix = f"Did you mean {quote(nearest[0])}?" if nearest else "Leave it out."
             raise Violation(
                 f"sent a reply in which {place} has the unknown key {quote(key)}. {fix}"

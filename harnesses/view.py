@@ -12,6 +12,8 @@ from harnesses.legal import Legal, Listed, read_legal
 from harnesses.reading import listing, number, table, text, whole, wrong
 
 BY_SEAT = "one for each seat"
+#: So that a whole game's rewards still add up to a float32.
+LARGEST_REWARD = 1e27
 
 
 @dataclass(slots=True)
@@ -53,7 +55,7 @@ def read_view(reply: Mapping[str, Any], game: Declaration) -> View:
         rewards = tuple(map(float, result)) if result else (0.0,) * game.seats
     else:
         listing(rewards, "view.rewards", game.seats, BY_SEAT)
-        rewards = tuple(number(each, "one of view.rewards") for each in rewards)
+        rewards = tuple(number(each, "one of view.rewards", LARGEST_REWARD) for each in rewards)
     stats = {} if stats is None else table(stats, "view.stats", game.stats)
     events = reply.get("events")
     return View(

@@ -16,6 +16,7 @@ from harnesses.client import finish
 from harnesses.conversation import Conversation
 from harnesses.errors import Violation
 from harnesses.launch import Launch
+from harnesses.reading import text
 
 
 @dataclass
@@ -133,7 +134,7 @@ class Slot:
             self._crash(error)
             return self.failure
         view = self.talk.view or self.position.view
-        return view.text or json.dumps(view.raw, ensure_ascii=False)
+        return view.text or text(json.dumps(view.raw, ensure_ascii=False), "view")
 
     def _answered(self, talk: Conversation, kind: str | None) -> None:
         if kind == "hello" and talk.game != self.table.game:

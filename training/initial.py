@@ -14,7 +14,7 @@ from envs.errors import SparringError
 from envs.registry import DEFAULT_ENV
 from envs.spec import Spec
 from training.networks.settings import NetworkSettings
-from training.runs.checkpoints import MANIFEST
+from training.runs.checkpoints import MANIFEST, MODEL_RECORD
 from training.runs.folder import Checkpoint, find_saved
 from training.settings.layers import env_name
 from training.settings.schema import read_settings
@@ -73,7 +73,7 @@ def find_initial(given: Mapping[str, Any], warn: Callable[[str], None]) -> Initi
         raise SparringError(f"{env_name(env)} has no pretrained policy. Give init_from a path.")
     if (path / DOCUMENT_FILE).exists() and not (path / MANIFEST).exists():
         return Initial(name, path, ExportedPolicy.load(path))
-    saved = find_saved(name, warn)
+    saved = find_saved(name, warn).holding(MODEL_RECORD)
     return Initial(name, saved.path, saved)
 
 

@@ -13,7 +13,7 @@ from torch import Tensor
 
 from envs.agents.mix import SELF, Mix
 from envs.agents.protocol import Decisions
-from envs.stored import Format
+from envs.stored import Format, is_amount, is_count
 from training.networks.base import Network, SparseNetwork
 from training.networks.heads import evaluate
 from training.opponents import fixed_opponents, self_weight
@@ -41,6 +41,12 @@ class Record:
     #: A win is 1 and a draw a half. It starts as if from two even games.
     points: float = 1.0
     games: float = 2.0
+
+    def __post_init__(self) -> None:
+        counted = is_count(self.steps) and is_amount(self.points) and is_amount(self.games)
+        # Rounding may leave the points a little above the games.
+        if not (counted and self.games >= 1 and self.points < self.games + 1):
+            raise ValueError("a record does not add up")
 
     def add(self, won: int, drawn: int, lost: int) -> None:
         fade = (1 - 1 / GAMES_REMEMBERED) ** (won + drawn + lost)
@@ -180,7 +186,7 @@ class League:
     def set_state(self, tensors: Mapping[str, Tensor], meta: Mapping[str, Any]) -> None:
         """A smaller pool keeps the newest snapshots."""
         saved = meta.get(LEAGUE, {"version": FORMAT.version, "records": {}})
-        FORMAT.check(saved["version"], "The run's league")
+        FORMAT.check(saved.get("version") if isinstance(saved, dict) else None, "The run's league")
         try:
             records = {name: Record(**each) for name, each in saved["records"].items()}
             numbers = [name for name in records if name != GRADUATE]
@@ -189,7 +195,7 @@ class League:
             places |= {GRADUATE: self._graduate} if self._graduated else {}
             for name, frozen in places.items():
                 frozen.take(self._network, under(f"{LEAGUE}.{name}.", tensors), records[name])
-        except (LookupError, RuntimeError, TypeError, ValueError):
+        except (AttributeError, LookupError, RuntimeError, TypeError, ValueError):
             raise damaged("has only part of its league") from None
         self._reweigh()
 

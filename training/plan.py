@@ -13,11 +13,22 @@ from training.console import Console
 from training.initial import Initial, check_same_spaces, find_initial
 from training.machine import load_tuned
 from training.opponents import yardstick
-from training.progress import Progress, stages_of
+from training.progress import Progress, is_progress, stages_of
+from training.runs.checkpoints import MODEL_RECORD
 from training.runs.folder import Checkpoint, RunFolder
 from training.settings.layers import resolve, save_dir_for, stage_options
 from training.settings.schema import Settings
 from training.settings.stored import changes, digest, store, to_json
+
+RESUMED_RECORD = {
+    "progress": is_progress,
+    "run_id": lambda name: isinstance(name, str) and name.isascii() and name.isalnum(),
+    "games": str,
+    "task": str,
+    "acceleration": {"bf16": bool, "compile": bool},
+    "topology": {"device": str},
+    "model": dict,
+}
 
 
 @dataclass(frozen=True)
@@ -61,7 +72,7 @@ def make_plan(given: Mapping[str, Any], console: Console) -> Plan:
         settings = resolve(given, None, load_tuned)
         return Plan(settings, folder, kept_steps, Progress(), initial=initial)
 
-    before = resumed.record["settings"]
+    before = _resumable(resumed).record["settings"]
     try:
         stored = folder.read_settings()
     except Damaged as fault:
@@ -82,6 +93,27 @@ def task_of(settings: Settings, progress: Progress) -> str:
     """A digest of all that a validation score depends on, apart from the policy."""
     opponent = progress.graduate or to_json(yardstick(settings) or "random")
     return digest([games_of(settings, progress.stage), opponent])
+
+
+def _resumable(checkpoint: Checkpoint) -> Checkpoint:
+    """Checksums show that it is as it was written. This shows that a trainer wrote it."""
+    record = checkpoint.holding(MODEL_RECORD).holding(RESUMED_RECORD).record
+    stages = record["settings"].get("curriculum") or {"stages": [{"options": {}}]}
+    checkpoint.holding({"settings": {"curriculum": lambda _: _is_curriculum(stages)}})
+    stage, steps = record["progress"].get("stage", 0), checkpoint.steps
+    return checkpoint.holding(
+        {
+            "progress": {"stage": lambda _: stage < len(stages["stages"])},
+            "model": {"num_timesteps": lambda counted: counted == steps},
+        }
+    )
+
+
+def _is_curriculum(stored: Any) -> bool:
+    stages = stored.get("stages") if isinstance(stored, dict) else None
+    return isinstance(stages, list) and all(
+        isinstance(stage, dict) and "options" in stage for stage in stages
+    )
 
 
 def _carry_on(resumed: Checkpoint, settings: Settings) -> Progress:

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+from typing import Any
 
+from envs.stored import is_amount, is_count, or_none
 from training.settings.curriculum import Stage
 from training.settings.schedules import WHOLE_RUN, Position
 from training.settings.schema import Settings
@@ -53,6 +56,16 @@ class Progress:
     def stage_is_over(self, settings: Settings) -> bool:
         spent = self.steps - self.stage_steps, self.seconds - self.stage_seconds
         return stages_of(settings)[self.stage].is_over(*spent, self.win_rate)
+
+
+def is_progress(stored: Any) -> bool:
+    """Whether a stored table holds fields of `Progress` alone, each of its type."""
+    tests: dict[str, Callable[[Any], bool]] = {"int": is_count, "float": is_amount}
+    tests |= {f"{name} | None": or_none(test) for name, test in tests.items()}
+    known = {each.name: tests[str(each.type)] for each in fields(Progress)}
+    return isinstance(stored, dict) and all(
+        key in known and known[key](stored[key]) for key in stored
+    )
 
 
 def stages_of(settings: Settings) -> tuple[Stage, ...]:

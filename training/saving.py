@@ -72,9 +72,10 @@ class Saver:
             State(tensors, record["model"]), keep_episodes=same_games
         )
         same_choice = record["topology"]["device"] == trainer.device.type and all(
-            before[name] == now[name] for name in ("precision", "compile")
+            before.get(name) == now[name] for name in ("precision", "compile")
         )
-        trainer.accelerate(Acceleration(**record["acceleration"]) if same_choice else None)
+        measured = Acceleration(record["acceleration"]["bf16"], record["acceleration"]["compile"])
+        trainer.accelerate(measured if same_choice else None)
 
     def snapshot(self, progress: Progress) -> Snapshot:
         start = time.monotonic()

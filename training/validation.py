@@ -6,11 +6,12 @@ All of it counts steps and never seconds, so that a resumed run evaluates as an 
 from __future__ import annotations
 
 from collections.abc import Mapping
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
 from envs.seeds import SeedRange, draw_seeds
-from envs.stored import Damaged
+from envs.stored import Damaged, expect, is_count
 from evaluation.results import Results, games_to_clear
 from training.plan import task_of
 from training.ppo.interface import StopCheck
@@ -27,6 +28,8 @@ STEPS_PER_EVALUATED_MOVE, FEWEST_STEPS_PER_EVALUATED_MOVE = 100, 8
 #: Unless `eval_games` is set: the counts to choose from, and the moves that they may take.
 GAME_COUNTS = (8, 32, 128, 256)
 MOVES_ALWAYS_AFFORDED, STEPS_PER_AFFORDED_MOVE = 2048, 100
+
+BEST_RECORD = checkpoints.MODEL_RECORD | {"score": Real, "score_games": is_count}
 
 
 def is_due(progress: Progress, settings: Settings) -> bool:
@@ -55,6 +58,7 @@ class Validation:
         # best/ holds its own score, since it may be newer than the checkpoint that is resumed.
         try:
             self._best: Mapping[str, Any] = checkpoints.verify(folder.best)
+            expect(self._best, BEST_RECORD, folder.best)
         except Damaged:
             self._best = {}
 

@@ -7,6 +7,7 @@ from safetensors import SafetensorError
 from safetensors.torch import load
 
 from envs.errors import SparringError
+from envs.stored import Damaged, read_file
 from training.export.exporter import CHECKED_POSITIONS, Exporter
 from training.initial import NETWORK_SETTINGS, Initial
 from training.runs import checkpoints
@@ -39,6 +40,9 @@ def take_weights(initial: Initial, trainer: Trainer, exporter: Exporter) -> None
 def read_tensors(checkpoint: Checkpoint) -> dict[str, torch.Tensor]:
     path = checkpoint.path / checkpoints.TENSORS
     try:
-        return load(path.read_bytes())
-    except SafetensorError as error:
+        return load(read_file(path, checkpoints.MOST_TENSOR_BYTES))
+    except Damaged as fault:
+        raise SparringError(f"{fault}. Use another checkpoint.") from None
+    # The library looks a type's name up in a table, which lacks some that the format has.
+    except (SafetensorError, KeyError) as error:
         raise SparringError(f"{path} is not safetensors ({error}). Use another one.") from None

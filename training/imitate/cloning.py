@@ -12,7 +12,7 @@ from typing import Any
 import torch
 from safetensors.torch import save
 
-from envs.stored import Damaged
+from envs.stored import Damaged, expect
 from training.console import Console, show_time
 from training.imitate.dataset import Dataset, Examples, count_decisions
 from training.imitate.plan import LATEST, ClonePlan, make_clone_plan
@@ -86,7 +86,12 @@ class _Cloning:
                 policy.scale.settle(returns.mean(), returns.std())
         self._best: Mapping[str, Any] = {}
         with contextlib.suppress(Damaged):
-            self._best = checkpoints.verify(self._folder.best) if plan.resumed else {}
+            if plan.resumed:
+                best = checkpoints.verify(self._folder.best)
+                expect(best, {"held_out": dict}, self._folder.best)
+                if best["held_out"]:
+                    expect(best, {"held_out": {"policy_loss": float}}, self._folder.best)
+                self._best = best
 
     def run(self, stop: Stop) -> None:
         console, path = self._console, self._plan.folder

@@ -105,12 +105,13 @@ def _default_folder(given: Mapping[str, Any], own: Mapping[str, Any]) -> Path:
 def _find_latest(folder: Path) -> Checkpoint | None:
     latest = atomic.standing(folder / LATEST)
     try:
-        return Checkpoint(latest, checkpoints.verify(latest)) if latest.exists() else None
+        found = Checkpoint(latest, checkpoints.verify(latest)) if latest.exists() else None
     except Damaged as fault:
         raise SparringError(
             f"{fault}, so this clone cannot carry on. Start a new --save-dir with --init-from "
             f"{folder}."
         ) from None
+    return found and found.holding(checkpoints.MODEL_RECORD)
 
 
 def _read_manifest(folder: Path) -> tuple[dict[str, Any], dict[str, Any]]:

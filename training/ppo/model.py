@@ -17,6 +17,7 @@ from stable_baselines3.common.vec_env import VecEnv
 
 from envs.batch import Batch
 from envs.errors import SparringError
+from envs.stored import is_count
 from training.ppo import state as states
 from training.ppo.acceleration import Runner, Trial
 from training.ppo.actors import ActorGroup
@@ -47,6 +48,11 @@ from training.ppo.update import Pending, optimize
 from training.vec_env import BatchVecEnv
 
 PENDING = "pending"
+PENDING_FACTS = {
+    "explained_variance": lambda share: isinstance(share, float),
+    "policy_version": is_count,
+    "step": is_count,
+}
 
 
 class PackedPPO(BasePPO):
@@ -128,15 +134,20 @@ class PackedPPO(BasePPO):
     def set_state(self, state: State, *, keep_episodes: bool = True) -> bool:
         queue = []
         if keep_episodes and self.settings.max_policy_lag and PENDING in state.meta:
-            saved = states.under(f"{PENDING}.", state.tensors)
-            try:
-                samples = Samples.from_tensors({n: t.to(self.device) for n, t in saved.items()})
-                queue.append(Pending(samples, **state.meta[PENDING]))
-            except TypeError:
-                raise states.damaged("has only part of its last rollout") from None
+            queue.append(self._saved_rollout(state))
         carried_on = super().set_state(state, keep_episodes=keep_episodes)
         self._queue = queue
         return carried_on
+
+    def _saved_rollout(self, state: State) -> Pending:
+        saved, facts = states.under(f"{PENDING}.", state.tensors), state.meta[PENDING]
+        has_facts = isinstance(facts, dict) and all(
+            is_valid(facts.get(name)) for name, is_valid in PENDING_FACTS.items()
+        )
+        if not (has_facts and self._storage[0].could_give(saved, self.spec)):
+            raise states.damaged("has only part of its last rollout")
+        samples = Samples.from_tensors({name: a.to(self.device) for name, a in saved.items()})
+        return Pending(samples, **{name: facts[name] for name in PENDING_FACTS})
 
     def collect_rollouts(
         self,

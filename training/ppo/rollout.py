@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from envs.buffers import OBSERVATIONS
+from envs.masks import is_legal
 from envs.spec import Spec
 from training.networks.base import Network, Observations, example_observations
 
@@ -87,6 +88,16 @@ class Rollout:
         self.elapsed = np.zeros((steps, slots), np.int32)
         self.ended = np.zeros((steps, slots), np.bool_)
         self.truncated = np.zeros((steps, slots), np.bool_)
+
+    def could_give(self, saved: dict[str, Tensor], spec: Spec) -> bool:
+        """Whether `saved` are the tensors of some number of samples from such a rollout."""
+        each = self.log_probs
+        ours = Samples(self.observations, self.masks, self.actions, each, each, each).tensors()
+        rows = saved.get("masks", each).shape[:1]
+        wanted = {name: (a.dtype, rows + a.shape[2:]) for name, a in ours.items()}
+        if {name: (a.dtype, a.shape) for name, a in saved.items()} != wanted or not rows:
+            return False
+        return bool(is_legal(spec, saved["masks"].numpy(), saved["actions"].numpy()).all())
 
     def upload(self, array: np.ndarray) -> Tensor:
         return torch.from_numpy(array).to(self.device)

@@ -11,7 +11,7 @@ from torch import Tensor
 
 from envs.batch import Batch
 from envs.errors import SparringError
-from envs.stored import Format, TooNew
+from envs.stored import Format, TooNew, is_count
 from training.ppo.episodes import Tally
 from training.ppo.interface import State
 
@@ -37,6 +37,10 @@ def under(prefix: str, tensors: Tensors) -> dict[str, Tensor]:
     return {name.removeprefix(prefix): tensors[name] for name in tensors if name.startswith(prefix)}
 
 
+def layout(tensors: Tensors) -> dict[str, tuple[torch.dtype, torch.Size]]:
+    return {name: (tensor.dtype, tensor.shape) for name, tensor in tensors.items()}
+
+
 def damaged(what: str) -> SparringError:
     return SparringError(f"The saved state {what}. Use another checkpoint, or a new save_dir.")
 
@@ -44,7 +48,7 @@ def damaged(what: str) -> SparringError:
 def read_counters(state: State, names: Sequence[str]) -> list[int]:
     FORMAT.check(state.meta.get("version"), "The saved state")
     for name in names:
-        if not isinstance(state.meta.get(name), int) or state.meta[name] < 0:
+        if not is_count(state.meta.get(name)):
             raise damaged(f"has no count of {name}")
     return [state.meta[name] for name in names]
 
@@ -108,19 +112,20 @@ def restore_episodes(batches: Sequence[Batch], tallies: Sequence[Tally], tensors
     if f"{BATCH}{len(batches)}.state" in tensors:
         return False
     for index, (batch, tally) in enumerate(zip(batches, tallies, strict=True)):
-        saved = {name: each.numpy() for name, each in under(f"{BATCH}{index}.", tensors).items()}
+        saved = under(f"{BATCH}{index}.", tensors)
         state = saved.pop("state", None)
-        shapes = {name: array.shape for name, array in tally.running.items()}
-        if state is None or {name: array.shape for name, array in saved.items()} != shapes:
+        running = {name: torch.from_numpy(array) for name, array in tally.running.items()}
+        if state is None or state.dtype != torch.uint8 or layout(saved) != layout(running):
             return False
         try:
-            batch.set_state(state.tobytes())
+            batch.set_state(state.numpy().tobytes())
         except TooNew:
             raise
         except SparringError:
             return False
-        if batch.buffers.ended.any():
+        waiting = ~batch.buffers.acting.any(axis=1)
+        if batch.buffers.ended.any() or (waiting.any() and not batch.may_wait):
             return False
-        for name, array in tally.running.items():
-            array[...] = saved[name]
+        for name, total in running.items():
+            total.copy_(saved[name])
     return True

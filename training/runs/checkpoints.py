@@ -10,11 +10,19 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from envs.stored import Damaged, Format
+from envs.stored import MB, Damaged, Format, expect, is_amount, is_count
 from training.runs.atomic import replacing
 
 FORMAT = Format("sparring-checkpoint", 1)
 MANIFEST, TENSORS = "checkpoint.json", "state.safetensors"
+MOST_TENSOR_BYTES = 16_384 * MB
+#: What the record of any model holds, for `envs.stored.expect`.
+MODEL_RECORD = {
+    "progress": {"steps": is_count, "seconds": is_amount},
+    "settings": dict,
+    "spaces": {"observation_space": str, "action_space": str},
+    "files": lambda files: TENSORS in files,
+}
 #: A damaged newest checkpoint needs one to fall back on.
 FEWEST_RECENT = 2
 
@@ -46,6 +54,7 @@ def _verified(folder: Path) -> dict[str, Any]:
     manifest = FORMAT.read(folder / MANIFEST)
     if manifest.pop("sha256", None) != own_checksum(manifest):
         raise Damaged(f"{folder / MANIFEST} does not match its checksum")
+    expect(manifest, {"files": dict}, folder / MANIFEST)
     present = {file.name: file for file in folder.iterdir() if file.is_file()}
     for name, checksum in manifest["files"].items():
         if name not in present:

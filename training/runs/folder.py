@@ -13,7 +13,7 @@ from typing import Any
 
 from envs.agents.places import locate
 from envs.errors import SparringError
-from envs.stored import Damaged, Format
+from envs.stored import Damaged, Format, expect
 from training.runs import atomic, checkpoints, locking
 from training.runs.metrics import MetricsLog
 
@@ -30,6 +30,14 @@ class Checkpoint:
     @property
     def steps(self) -> int:
         return int(self.record["progress"]["steps"])
+
+    def holding(self, wanted: Mapping[str, Any]) -> Checkpoint:
+        """Itself, if its record has what `envs.stored.expect` is asked for."""
+        try:
+            expect(self.record, wanted, self.path / checkpoints.MANIFEST)
+        except Damaged as fault:
+            raise SparringError(f"{fault}. Use another checkpoint, or a new save_dir.") from None
+        return self
 
 
 class RunFolder:

@@ -8,12 +8,16 @@ import io
 import json
 import zlib
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
 from envs.errors import SparringError
+from envs.stored import MB
 
 GZIP_MAGIC = b"\x1f\x8b"
+#: Of a line, or of a file that is one JSON value.
+LONGEST_RECORD = 256 * MB
 
 
 def read_records(path: str | Path) -> Iterator[dict[str, Any]]:
@@ -50,13 +54,24 @@ def _text(file: io.BufferedReader) -> IO[str]:
 
 
 def _values(text: IO[str]) -> Iterator[Any]:
-    lines = (line for line in text if line.strip())
+    lines = (line for line in iter(partial(text.readline, LONGEST_RECORD), "") if line.strip())
     first = next(lines, None)
     if first is None:
         return
     try:
-        value = json.loads(first)
+        value = _parsed(first)
     except json.JSONDecodeError:
-        value = json.loads(first + text.read())
+        value = _parsed(first + text.read(LONGEST_RECORD - len(first)))
     yield from value if isinstance(value, list) else [value]
-    yield from map(json.loads, lines)
+    yield from map(_parsed, lines)
+
+
+def _parsed(text: str) -> Any:
+    if len(text) >= LONGEST_RECORD:
+        raise json.JSONDecodeError(f"over the limit of {LONGEST_RECORD // MB} MB", "", 0)
+    try:
+        return json.loads(text)
+    except json.JSONDecodeError:
+        raise
+    except ValueError:
+        raise json.JSONDecodeError("a number is too long", "", 0) from None

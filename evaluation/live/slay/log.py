@@ -10,10 +10,10 @@ from logging.handlers import RotatingFileHandler
 from pathlib import Path
 from typing import Any
 
-from envs.stored import Format
+from envs.stored import MB, Format
 from evaluation.live.slay.bot import Answer
 
-FORMAT = Format("sparring-slay-live", 1)
+FORMAT = Format("sparring-slay-live", 1, 256 * MB)
 DEFAULT_FILE = "sparring_bot.jsonl"
 #: Several runs. The file is then renamed with `.1` added, in place of the one before.
 MOST_BYTES = 200_000_000

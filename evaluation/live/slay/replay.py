@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from envs.errors import SparringError
+from envs.stored import MB, is_too_deep
 from evaluation.live.slay import log
 from evaluation.live.slay.bot import ERROR, FALLBACK, IDLE, ILLEGAL, Answer, Bot
 
@@ -42,12 +43,16 @@ def _parsed(text: str) -> Any:
 
 def read_records(path: Path) -> Iterator[tuple[str, Any]]:
     """Where each record is, and the record: None for a line that is not JSON."""
+    most = log.FORMAT.most_bytes
     try:
-        data = path.read_bytes()
-        data = gzip.decompress(data) if data.startswith(GZIP_START) else data
+        with path.open("rb") as file:
+            is_packed = file.peek(2).startswith(GZIP_START)
+            data = (gzip.GzipFile(fileobj=file) if is_packed else file).read(most + 1)
     except (OSError, EOFError, zlib.error) as error:
         cause = getattr(error, "strerror", None) or error
         raise SparringError(f"{path} cannot be read ({cause}). Check the file.") from None
+    if len(data) > most:
+        raise SparringError(f"{path} holds over {most // MB} MB. Split it between two runs.")
     text = data.decode(json.detect_encoding(data), "replace")
     whole = _parsed(text)
     if isinstance(whole, (dict, list)):
@@ -79,7 +84,7 @@ def replay(
     report, bot = Report(), new_bot()
     untold: list[tuple[str, Any, Answer, float]] = []
     for place, record in read_records(path):
-        record = record if isinstance(record, dict) else {}
+        record = record if isinstance(record, dict) and not is_too_deep(record) else {}
         if record.get("format") == log.FORMAT.name:
             log.FORMAT.check(record.get("version"), path)
             bot = new_bot()

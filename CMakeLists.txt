@@ -41,13 +41,13 @@ endif()
 if(SPARRING_SANITIZE OR SPARRING_FUZZ)
   set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
   if(SPARRING_FUZZ)
-    # Atheris brings the sanitizers' runtime, which has no vptr check.
-    list(APPEND sanitizers -fsanitize=fuzzer-no-link -fno-sanitize=vptr
-      -fno-sanitize-coverage=trace-cmp,stack-depth -fno-sanitize-link-runtime)
+    # Atheris brings the sanitizers' runtime, which has no checks of C++ types.
+    list(APPEND sanitizers -fsanitize=fuzzer-no-link -fno-sanitize=function,vptr
+      -fno-sanitize-coverage=trace-cmp,stack-depth)
   endif()
   target_compile_options(sparring_core INTERFACE ${sanitizers} -O1 -g1 -fno-omit-frame-pointer)
   target_compile_definitions(sparring_core INTERFACE _GLIBCXX_ASSERTIONS)
-  target_link_options(sparring_core INTERFACE ${sanitizers})
+  target_link_options(sparring_core INTERFACE "$<$<BOOL:${SPARRING_SANITIZE}>:${sanitizers}>")
 endif()
 
 # The rules of every game: all of native/ that does not touch Python.

@@ -12,7 +12,7 @@ import numpy as np
 
 from envs.agents.bots import Bot, FunctionBot
 from envs.agents.export_files import exports_in
-from envs.agents.loading import as_agent, is_name, load_agent
+from envs.agents.loading import PRETRAINED, as_agent, is_name, load_agent, pretrained_folder
 from envs.agents.mix import SELF
 from envs.agents.policies import PolicyBot
 from envs.agents.protocol import Agent
@@ -63,6 +63,7 @@ def _load(game: Game, source: Any, greedy: bool) -> Player:
         # A replay is for passing on, and a whole path tells more than who played.
         path = Path(name)
         name = Path(*path.parts[bool(path.anchor) :][-SHOWN_FOLDERS:]).as_posix()
+        name = PRETRAINED if path == pretrained_folder(game.name) else name
     if isinstance(agent, FunctionBot) and game.options is not None:
         agent = _with_masks(agent, game)
     return Player(name, agent)

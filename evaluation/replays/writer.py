@@ -14,7 +14,7 @@ from evaluation.replays import schema
 from evaluation.replays.replay import Replay
 from evaluation.replays.schema import Drawing, Ending, Header, Step
 
-#: Pictures may take this much of the limit on bytes. The rest is for the moves.
+#: Of the limits on bytes and on shapes. The rest is for the moves, and for the last picture.
 PICTURE_SHARE = 0.6
 
 
@@ -49,10 +49,8 @@ class Writer:
 
     def _is_drawn(self, step: int) -> bool:
         """The gap between pictures doubles each time that half their remaining room is used."""
-        used = max(
-            self._picture_bytes / (PICTURE_SHARE * schema.MOST_BYTES),
-            len(self._numbers) / schema.MOST_SHAPES,
-        )
+        used = max(self._picture_bytes / schema.MOST_BYTES, len(self._numbers) / schema.MOST_SHAPES)
+        used /= PICTURE_SHARE
         return used < 1 and step % (1 << int(1 / (1 - used)).bit_length() - 1) == 0
 
     def _add_drawn(self, step: Step, picture: Picture) -> None:

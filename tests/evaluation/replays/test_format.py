@@ -1,0 +1,180 @@
+import codecs
+import gzip
+import tracemalloc
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from envs.errors import SparringError
+from envs.pictures import Picture
+from envs.stored import MB, TooNew
+from evaluation import load_replay, play_back, record_game
+from evaluation.replays import schema
+from evaluation.replays.files import parse_replay
+from evaluation.replays.games import make_header
+from evaluation.replays.schema import Ending, Step, fit_name
+from evaluation.replays.writer import Writer
+from tests.evaluation.replays.toys import FIXTURE, DrawnNim, as_file, records_of, take_one
+
+PLAIN = gzip.decompress(FIXTURE.read_bytes())
+ANYTHING = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=8),
+    lambda inner: st.lists(inner, max_size=4) | st.dictionaries(st.text(max_size=4), inner),
+    max_leaves=6,
+)
+
+
+def writer():
+    return Writer(make_header("toy", {}, seed=0, players=["a"], pace=1, made_by="user"))
+
+
+def dots(places):
+    picture = Picture(100, 100)
+    for place in places:
+        picture.circle(place % 100, place // 100, 1, "#ffffff")
+    return picture
+
+
+def test_the_version_1_fixture_opens_whole():
+    replay = load_replay(FIXTURE)
+    header, (move, other) = replay.header, replay[0].moves
+    assert (header.env, header.seed, header.options) == ("tank/Duel-v0", "1", {"max_decisions": 12})
+    assert (header.players, len(replay)) == (["pretrained", "random"], 13)
+    assert (replay.ending.state, replay.ending.stats["turns"]) == ("truncated", 49)
+    assert move.top[move.pick][0] == move.name and len(move.top) == 5 and not other.top
+    assert replay.picture(0).shapes != replay.picture(-1).shapes
+    assert replay.picture(-1).pixels().std() > 0
+
+
+@pytest.mark.parametrize("name", ["game.replay", "game.jsonl", "new/folder/game"])
+def test_a_saved_replay_opens_as_it_was(tmp_path, name):
+    assert load_replay(load_replay(FIXTURE).save(tmp_path / name)).as_bytes() == PLAIN
+
+
+def test_a_plain_replay_opens_after_a_windows_editor_has_saved_it():
+    assert parse_replay(codecs.BOM_UTF8 + PLAIN.replace(b"\n", b"\r\n")).as_bytes() == PLAIN
+
+
+def test_a_newer_version_is_refused_by_name_whatever_else_it_holds():
+    newer = as_file([{"format": "sparring-replay", "version": 2, "players": 7}, [1]])
+    with pytest.raises(TooNew, match=r"sparring-replay format version 2.* up to 1\. Upgrade"):
+        parse_replay(gzip.compress(newer))
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        pytest.param(b"", "not a Sparring replay", id="empty"),
+        pytest.param(b"<!doctype html>", "not a Sparring replay", id="page"),
+        pytest.param(b"\x80\x04K\x01.", "not a Sparring replay", id="pickle"),
+        pytest.param(FIXTURE.read_bytes()[:-20], "cut off", id="cut gzip"),
+        pytest.param(PLAIN[: PLAIN.rindex(b"\n", 0, -1)], "no ending", id="cut at a line"),
+        pytest.param(PLAIN + PLAIN, "line 16: it comes after the ending", id="two games"),
+        pytest.param(PLAIN.replace(b'"new":', b'"new":' + b"[" * 10**5, 1), "line 2", id="deep"),
+    ],
+)
+def test_what_is_no_whole_replay_is_refused_with_the_cause(data, message):
+    with pytest.raises(SparringError, match=message):
+        parse_replay(data)
+
+
+@pytest.mark.parametrize(
+    ("drawing", "message"),
+    [
+        ({"runs": [0, 10**9]}, "a shape that the replay lacks"),
+        ({"width": 10**6}, "no valid width"),
+        ({"new": [["paint", 0]]}, "cannot be drawn"),
+        ({"new": [["text", 0, 0, "W" * 200, 72, "#ffffff", "left", 0, ""]]}, "text is too large"),
+        ({"new": [["circle", 0, 0, 900, "#ffffff80", "", 0]], "runs": [0, 1] * 99}, "to paint"),
+    ],
+)
+def test_a_picture_that_would_hold_up_a_painter_is_refused(drawing, message):
+    records = records_of(load_replay(FIXTURE))
+    records[1]["drawing"] |= drawing
+    with pytest.raises(SparringError, match=message):
+        parse_replay(as_file(records))
+
+
+def test_a_file_that_unpacks_beyond_the_limit_is_never_unpacked_whole(monkeypatch):
+    monkeypatch.setattr(schema, "MOST_BYTES", MB)
+    bomb = gzip.compress(PLAIN + b"\n" * (32 * MB), 1)
+    tracemalloc.start()
+    try:
+        with pytest.raises(SparringError, match="over 1 MB"):
+            parse_replay(bomb)
+        assert tracemalloc.get_traced_memory()[1] < 8 * MB
+    finally:
+        tracemalloc.stop()
+
+
+def places_in(value):
+    for key in range(len(value)) if isinstance(value, list) else list(value):
+        yield value, key
+        if isinstance(value[key], list | dict):
+            yield from places_in(value[key])
+
+
+@settings(max_examples=150)
+@given(st.data(), ANYTHING)
+def test_any_value_anywhere_is_refused_or_can_be_shown_and_checked(data, value):
+    header, step, *_, ending = records_of(load_replay(FIXTURE))
+    step["drawing"] |= {"new": step["drawing"]["new"][-2:], "runs": [0, 2], "width": 8, "height": 8}
+    holder, key = data.draw(st.sampled_from([*places_in(records := [header, step, ending])]))
+    holder[key] = value
+    try:
+        replay = parse_replay(as_file(records))
+        assert replay.picture(0).pixels().shape[2] == 3 and str(replay).isprintable()
+        assert str(play_back(replay)).isprintable()
+    except SparringError as error:
+        assert str(error).isprintable()
+
+
+@given(st.lists(st.lists(st.integers(0, 12), max_size=12), min_size=1, max_size=8))
+def test_every_picture_comes_back_shape_for_shape(frames):
+    written = writer()
+    for places in frames:
+        written.add(Step(0, 0), lambda places=places: dots(places))
+    written.end(Ending("finished", [0], [0], "Over."))
+    replay = parse_replay(written.replay.as_bytes())
+    assert [replay.picture(step) for step in range(len(replay))] == [*map(dots, frames)]
+
+
+def test_a_game_with_too_many_shapes_keeps_fewer_pictures_but_its_first_and_last(monkeypatch):
+    monkeypatch.setattr(schema, "MOST_SHAPES", 400)
+    written = writer()
+    for step in range(2000):
+        written.add(Step(0, 0), lambda step=step: dots([step]), is_last=step == 1999)
+    drawn = [number for number, step in enumerate(written.replay) if step.drawing]
+    assert drawn[:120] == [*range(120)] and drawn[-2] > 1700 and len(written.replay) == 2000
+    assert written.replay.picture(drawn[-2] + 1) == dots([drawn[-2]])
+    assert written.replay.picture(-1) == dots([1999])
+
+
+def test_a_game_with_too_many_steps_is_stopped_while_it_can_still_be_read(monkeypatch):
+    monkeypatch.setattr(schema, "MOST_STEPS", 4)
+    replay = parse_replay(record_game(DrawnNim, take_one, take_one).as_bytes())
+    assert (len(replay), replay.ending.state) == (4, "stopped")
+
+
+def test_a_picture_beyond_the_limits_gives_way_to_a_notice():
+    written = writer()
+    written.add(Step(0, 0), lambda: Picture(9000, 100))
+    assert "cannot be kept" in written.replay.picture(0).shapes[0][3]
+
+
+@given(st.text(st.characters(), max_size=20), st.integers(1, 100))
+def test_any_text_becomes_a_short_name_that_a_terminal_can_print(text, times):
+    name = fit_name(text * times)
+    assert name.isprintable() and len(name) <= schema.LONGEST_NAME and fit_name(name) == name
+
+
+def test_a_failed_save_leaves_the_older_file_and_nothing_else(tmp_path, monkeypatch):
+    def fail(*_):
+        raise OSError(28, "No space left on device")
+
+    (older := tmp_path / "game.replay").write_bytes(b"older")
+    monkeypatch.setattr("pathlib.Path.replace", fail)
+    with pytest.raises(SparringError, match="No space left"):
+        load_replay(FIXTURE).save(older)
+    assert [*tmp_path.iterdir()] == [older] and older.read_bytes() == b"older"

@@ -1,0 +1,175 @@
+import itertools
+import sys
+
+import numpy as np
+import pytest
+from gymnasium import spaces
+from hypothesis import given
+from hypothesis import strategies as st
+
+from envs.agents.loading import pretrained_folder
+from envs.errors import SparringError
+from envs.extras import MissingExtra
+from envs.registry import ENTRIES, make_batch
+from envs.spec import Spec
+from envs.views.single import SingleEnv
+from evaluation import load_agent, load_replay, play_back, record_game
+from evaluation.replays.opinions import likeliest
+from tests.envs.toys import Corridor, Tower
+from tests.evaluation.replays.toys import DrawnNim, edited, take_one
+
+TANK = "tank/Duel-v0"
+
+
+@pytest.fixture(scope="module")
+def duel():
+    return record_game(TANK, seed=3, options={"max_decisions": 20})
+
+
+@pytest.mark.parametrize("env", ENTRIES)
+def test_every_env_is_recorded_with_its_own_pictures_and_plays_back(env, tmp_path):
+    agent = "pretrained" if pretrained_folder(env) else "random"
+    try:
+        with make_batch(env, 1) as batch:
+            opponent = agent if batch.spec.seats > 1 else "random"
+        record_game(env, agent, opponent, options={"max_decisions": 4}, save_to=tmp_path / "game")
+    except MissingExtra as missing:
+        pytest.skip(str(missing))
+    replay = load_replay(tmp_path / "game")
+    assert play_back(replay) and replay.ending.state != "stopped"
+    assert b"cannot be kept" not in replay.as_bytes()
+    moves = [move for step in replay for move in step.moves]
+    assert moves and all(bool(move.top) == (agent == "pretrained") for move in moves)
+
+
+def test_a_game_of_several_episodes_is_one_replay():
+    replay = record_game(SingleEnv(Tower(1)), "oracle", seed=5)
+    assert [len(step.moves) for step in replay] == [1, 1, 0] * 3
+    assert (replay.ending.returns, replay.ending.summary) == ([6], "oracle won.")
+    assert play_back(replay, SingleEnv(Tower(1)))
+
+
+def test_an_env_that_draws_nothing_shows_its_observation_and_how_to_get_more():
+    replay = record_game(Corridor, take_one)
+    shown = " ".join(shape[3] for shape in replay.picture(4).shapes)
+    assert 'render_mode="rgb_array"' in shown and "[4." in shown
+
+
+def test_a_builder_that_can_draw_is_asked_to():
+    replay = record_game(DrawnNim, take_one, take_one)
+    assert [replay.picture(step).pixels()[0, 0, 0] for step in (0, 1, -1)] == [210, 180, 0]
+
+
+def test_ctrl_c_leaves_the_game_so_far_in_the_file(tmp_path):
+    def tires(observation, mask):
+        if observation["observation"] == 3:
+            raise KeyboardInterrupt
+        return 1
+
+    with pytest.raises(KeyboardInterrupt):
+        record_game(DrawnNim, tires, take_one, save_to=tmp_path / "game")
+    replay = load_replay(tmp_path / "game")
+    assert (len(replay), replay.ending.state) == (5, "stopped") and play_back(replay, DrawnNim)
+
+
+def test_the_chances_are_those_with_which_the_policy_samples(duel):
+    policy, (move, _) = load_agent("pretrained", env=TANK).policy, duel[0].moves
+    with SingleEnv(TANK) as env:
+        env.batch.inner.reset(seeds=np.array([3], np.uint64))
+        out = env.batch.inner.buffers
+        seen = {"observation": out.observations["observation"][:, 0].repeat(4000, axis=0)}
+        masks = out.masks[:, 0].repeat(4000, axis=0)
+    drawn = policy.act(seen, masks, greedy=False, rng=np.random.default_rng(0))
+    assert move.pick == 0
+    assert (drawn == move.action).all(axis=1).mean() == pytest.approx(move.top[0][1], abs=0.03)
+    scale = policy.meta["returns"]
+    expected = policy.values(seen)[0] * scale["deviation"] + scale["mean"]
+    assert move.value == pytest.approx(expected, rel=1e-3)
+
+
+@given(st.integers(0, 2**32), st.sampled_from([{}, {1: 0}, {1: 0, 2: 1}, {2: 0}]))
+def test_the_likeliest_actions_are_those_that_listing_them_all_finds(seed, depends_on):
+    sizes, rng = (3, 4, 3), np.random.default_rng(seed)
+    spec = Spec(spaces.Box(0, 1), spaces.MultiDiscrete(sizes), depends_on=depends_on)
+    scores = rng.normal(size=spec.mask_bits)
+    scores[[1, 5, 9]] = np.where(rng.random(3) < 0.5, -np.inf, scores[[1, 5, 9]])
+
+    def chance(action):
+        total = 1.0
+        for component, start in enumerate((0, 3, 7)):
+            logits = scores[start : start + sizes[component]]
+            if component in depends_on:
+                row = spec.mask_tables[component] + action[depends_on[component]] * len(logits)
+                logits = logits + scores[row : row + len(logits)]
+            total *= np.exp(logits[action[component]]) / np.exp(logits).sum()
+        return total
+
+    ranked = sorted(filter(chance, itertools.product(*map(range, sizes))), key=chance, reverse=True)
+    played = ranked[rng.integers(len(ranked))]
+    actions, chances, pick = likeliest(spec, scores, np.array(played), 5)
+    expected = [*dict.fromkeys([*ranked[:5], played])]
+    assert [*map(tuple, actions)] == expected and expected[pick] == played
+    assert chances == pytest.approx([*map(chance, expected)])
+
+
+def test_another_game_diverges_at_once_and_the_other_version_is_named(duel, monkeypatch):
+    monkeypatch.setattr("importlib.metadata.version", lambda _: "2.0")
+    result = play_back(edited(duel, 0, seed="4", versions={"sparring-rl": "0.9"}))
+    assert not result and "step 0: the observation is not" in str(result)
+    assert "recorded with sparring-rl 0.9, and this is 2.0" in str(result)
+
+
+@pytest.mark.parametrize(
+    ("line", "changes", "step", "cause"),
+    [
+        (8, {"legal": 1}, 7, "legal actions"),
+        (8, {"rewards": [5, 5]}, 7, "and were [5.0, 5.0]"),
+        (8, {"moves": []}, 7, "other seats are to move"),
+        (3, {"moves": [{"seat": s, "action": [99], "name": "x"} for s in (0, 1)]}, 2, "not legal"),
+        (-1, {"outcomes": [1, 1]}, 20, "and was truncated with [1, 1]"),
+        (-1, {"stats": {"turns": 1}}, 20, "ends with turns 81.0, and it was 1.0"),
+    ],
+)
+def test_playback_says_where_and_how_a_game_diverges(duel, line, changes, step, cause):
+    result = play_back(edited(duel, line, **changes))
+    assert result.steps == step and cause in result.difference
+
+
+def test_a_users_env_must_be_given_and_is_then_checked():
+    replay = record_game(DrawnNim, take_one, take_one)
+    with pytest.raises(SparringError, match="Pass the env too"):
+        play_back(replay)
+    assert play_back(replay, DrawnNim()) and not play_back(replay, lambda: DrawnNim(6))
+
+
+def test_code_and_secrets_are_left_out_and_must_be_given_again():
+    options = {
+        "command": [sys.executable, "-m", "harnesses.servers.civ"],
+        "env_vars": {"TOKEN": "hunter2"},
+        "reward": lambda terms: 1.0,
+    }
+    replay = record_game("harness/Game-v0", "random", options=options | {"max_decisions": 2})
+    assert (replay.header.options, replay.header.withheld) == ({"max_decisions": 2}, [*options])
+    assert b"hunter2" not in replay.as_bytes() and b"servers.civ" not in replay.as_bytes()
+    with pytest.raises(SparringError, match="Pass --env-arg command="):
+        play_back(replay)
+    assert play_back(replay, options=options)
+
+
+@pytest.mark.parametrize(
+    ("header", "message"),
+    [
+        ({"env": "harness/Game-v0", "options": {"command": "touch ran"}}, "option command"),
+        ({"env": "harness/Game-v0", "options": {"encoder": "this:s"}}, "option encoder"),
+        ({"env": "slay/Run-v4", "options": {"combat": "model.ZIP"}}, "option combat"),
+        ({"env": "this:Duel-v0"}, "can still be watched"),
+        ({"options": {"threads": 1000}}, "Unknown tank/Duel-v0 option"),
+    ],
+)
+def test_nothing_is_run_on_a_replays_word(duel, header, message, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    replay = edited(duel, 0, **header)
+    replay.save("page.html")
+    with pytest.raises(SparringError, match=message):
+        play_back(replay)
+    assert [each.name for each in tmp_path.iterdir()] == ["page.html"] and "this" not in sys.modules

@@ -1,0 +1,113 @@
+"""`evaluation.play` with --record, --watch and --check."""
+
+import io
+import json
+import shutil
+
+import pytest
+from PIL import Image
+
+from envs.agents.loading import pretrained_folder
+from envs.errors import SparringError
+from evaluation import load_replay
+from evaluation.play import main
+from tests.evaluation.replays.toys import FIXTURE, edited
+
+NIM = "tests.evaluation.replays.toys:DrawnNim"
+
+
+@pytest.fixture
+def run(monkeypatch, capsys, tmp_path):
+    """Gives the last line printed, which is the JSON, and the screens before it."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(line, typed="", code=0):
+        stdin = io.TextIOWrapper(io.BufferedReader(io.BytesIO(typed.encode())), encoding="utf-8")
+        monkeypatch.setattr("sys.stdin", stdin)
+        assert main(line.split()) == code
+        screens, _, last = capsys.readouterr().out.rstrip().rpartition("\n")
+        return (json.loads(last) if last.startswith("{") else None), screens
+
+    return run
+
+
+def test_an_agents_game_is_recorded_watched_and_checked(run, tmp_path):
+    game = "--env tank/Melee-v0 --env-arg max_decisions=3 --seed 7 --seat 2 --opponent walls"
+    recorded, _ = run(f"{game} --model-path pretrained --record a.replay")
+    assert recorded["players"] == ["walls", "walls", "pretrained", "walls"]
+    assert (recorded["seed"], recorded["steps"], recorded["state"]) == ("7", 3, "truncated")
+    assert run("--watch a.replay")[0]["output"] == "a.html"
+    assert (tmp_path / "a.html").read_text(encoding="utf-8").startswith("<!doctype html>")
+    run("--watch a.replay --output a.GIF")
+    with Image.open(tmp_path / "a.GIF") as gif:
+        assert gif.n_frames == 4
+    assert run("--check a.replay")[0] == {"same": True, "steps": 3, "difference": None}
+
+
+def test_a_replay_that_diverges_fails_the_check_and_can_still_be_watched(run):
+    edited(load_replay(FIXTURE), 1, seen=1).save("a.replay")
+    assert run("--check a.replay", code=1)[0]["steps"] == 0
+    assert run("--watch a.replay")[0]["steps"] == 12
+
+
+def test_a_model_is_recorded_in_its_own_env(run):
+    shutil.copytree(pretrained_folder("tank/Duel-v0"), "model")
+    recorded, _ = run("--model-path model --env-arg max_decisions=2 --record a")
+    assert (recorded["env"], recorded["players"]) == ("tank/Duel-v0", ["model", "random"])
+
+
+def test_with_no_input_an_agent_plays_the_recorded_game(run):
+    recorded, screens = run("--env tank/Duel-v0 --env-arg max_decisions=2 --record a")
+    assert recorded["players"] == ["pretrained", "random"] and not screens
+
+
+def test_a_person_can_win_a_game_of_their_own_env(run):
+    recorded, screens = run(f"--env {NIM} --env-arg sticks=4 --seat 0 --record a", "1\n2\n")
+    assert "You won." in screens and recorded["outcomes"] == [1, -1]
+    assert run(f"--check a --env {NIM} --env-arg sticks=4")[0]["same"]
+
+
+@pytest.mark.parametrize("env", ["civ/Duel-v0", "orbit/FourPlayer-v0", "tank/Duel-v0"])
+def test_a_person_who_leaves_keeps_the_game_so_far(run, env):
+    recorded, screens = run(f"--env {env} --seed 1 --record a", "2\n" * 9 + "quit\n")
+    assert recorded["players"][1] == "you" and recorded["state"] == "stopped"
+    assert "  2. " in screens and run("--check a")[0]["same"]
+    assert any(move.seat == 1 and any(move.action) for s in load_replay("a") for move in s.moves)
+
+
+def test_a_whole_slay_run_is_recorded_as_the_person_played_it(run):
+    typed = "1\n1 2\n3 4\n" * 2000
+    recorded, screens = run("--seed 2 --record a", typed)
+    assert screens.startswith(run("--seed 2", typed)[1]) and recorded["outcomes"] == [-1]
+    replay = load_replay("a")
+    assert replay.ending.summary.startswith("You died on floor")
+    assert f"1. {replay[0].moves[0].name}" in screens and run("--check a")[0]["same"]
+    edited(replay, 3, moves=[{"seat": 0, "action": [99], "name": ""}]).save("b")
+    assert run("--check b", code=1)[0]["steps"] == 2
+
+
+def test_leaving_before_a_move_keeps_the_older_file(run, tmp_path):
+    (older := tmp_path / "a").write_text("older", encoding="utf-8")
+    run("--seed 1 --record a", "quit\n")
+    assert older.read_text(encoding="utf-8") == "older"
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("--watch nothing", "Cannot read nothing"),
+        ("--watch .", "not a file"),
+        ("--watch a --record b", "--record does not go with --watch"),
+        ("--watch a --output a.mp4", r"End it with \.html"),
+        ("--show --record a", "--record does not go with --show"),
+        ("--record .", "Cannot write --record"),
+        ("--record a --model-path random --seed XYZ", "Use a whole number"),
+        ("--record a --model-path random --opponent heuristic", "one seat"),
+        ("--record a --env tank/Duel-v0 --seat 2", "seat is 2"),
+        ("--record a --model-path runs/none", "no model at"),
+    ],
+)
+def test_bad_input_is_named_and_writes_nothing(run, tmp_path, line, message):
+    with pytest.raises(SparringError, match=message):
+        run(line)
+    assert not any(tmp_path.iterdir())

@@ -39,6 +39,11 @@ class Arena:
         across, up = (x - self.width / 2) * self.scale, (y - self.height / 2) * self.scale
         return (WIDTH - PANEL_WIDTH) / 2 + across, HEIGHT / 2 - up
 
+    def within(self, point: Point) -> Point:
+        """The nearest point of the picture that shows the arena."""
+        (left, bottom), (right, top) = self.point(0, 0), self.point(self.width, self.height)
+        return min(max(point[0], left), right), min(max(point[1], top), bottom)
+
 
 def arena_picture(
     width: int, height: int, turn: int, bots: Rows, bullets: Rows, you: int | None, ending: str
@@ -52,6 +57,7 @@ def arena_picture(
         if bot["energy"] < 0:
             _wreck(picture, at, radius, colour)
         else:
+            picture.polygon(map(arena.within, _sweep(at, radius, bot)), faded(colour, 0.14))
             _bot(picture, at, radius, colour, bot)
     seat_of = {bot["id"]: seat for seat, bot in enumerate(seats)}
     for bullet in (named(BULLET, row) for row in bullets):
@@ -74,12 +80,15 @@ def _floor(picture: Picture, arena: Arena) -> None:
     picture.rect(*box, stroke=RULE, thickness=2)
 
 
-def _bot(picture: Picture, at: Point, radius: float, colour: str, bot: dict[str, float]) -> None:
-    x, y = at
-    heading, radar = _clockwise(bot["direction"]), _clockwise(bot["radarDirection"])
-    swept = (radar + math.radians(bot["radarSweep"]) * share / 3 for share in range(4))
+def _sweep(at: Point, radius: float, bot: dict[str, float]) -> list[Point]:
+    """The near part of what the radar has just passed over."""
+    swept = (_clockwise(bot["radarDirection"] - bot["radarSweep"] * n / 3) for n in range(4))
     rim = [(math.cos(angle), math.sin(angle)) for angle in swept]
-    picture.polygon(placed([(0, 0), *rim], x, y, RADAR_REACH * radius), faded(colour, 0.14))
+    return placed([(0, 0), *rim], *at, RADAR_REACH * radius)
+
+
+def _bot(picture: Picture, at: Point, radius: float, colour: str, bot: dict[str, float]) -> None:
+    (x, y), heading = at, _clockwise(bot["direction"])
     picture.polygon(placed(TRACKS, x, y, radius, heading), mixed(colour, BACKGROUND, 0.6))
     picture.polygon(placed(HULL, x, y, radius, heading), colour)
     picture.line(placed(GUN, x, y, radius, _clockwise(bot["gunDirection"])), INK, radius / 4)

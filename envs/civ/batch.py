@@ -10,9 +10,12 @@ from _sparring_native import civ as native
 from gymnasium import spaces
 
 from envs.civ.decode import ORDERS, order_words, place
+from envs.civ.picture import board_picture
 from envs.errors import SparringError, whole_number
 from envs.grid import Grid, Pieces
 from envs.native import NativeBatch
+from envs.pictures import Picture
+from envs.pictures.parts import verdict
 from envs.rewards import Reward, RewardOption
 from envs.spec import Spec
 
@@ -89,6 +92,9 @@ class CivBatch(NativeBatch):
         """What the seat that is to move knows."""
         game = self.game_in(slot)
         return game.text(game.seat)
+
+    def picture(self, slot: int, you: int | None = None) -> Picture:
+        return board_picture(self.game_in(slot).board(), you, verdict(self.buffers, slot))
 
 
 class DuelBatch(CivBatch):

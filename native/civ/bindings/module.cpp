@@ -3,6 +3,7 @@
 
 #include <map>
 
+#include "civ/bindings/board.h"
 #include "civ/env/game.h"
 #include "civ/env/text.h"
 #include "civ/env/workloads.h"
@@ -149,6 +150,7 @@ void bind_match(nb::module_ module, const char* name) {
       .def("agent_action", &Self::agent_action, "name"_a)
       .def("observation", &Self::observation, "seat"_a)
       .def("stats", [](const Self& self) { return G::stats(self.world); })
+      .def("board", [](const Self& self) { return board(self.world); })
       .def("pieces", [](const Self& self) { return describe_pieces(self.world); })
       .def(
           "resampled",

@@ -59,6 +59,9 @@ def main() -> int:
 
 
 if __name__ == "__main__":
+    from _sparring_names import require_ours
+
+    require_ours("evaluation")
     from evaluation.command import run_command
 
     run_command(main)

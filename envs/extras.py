@@ -1,8 +1,17 @@
 """The error for a package that only one of our extras installs."""
 
+from __future__ import annotations
+
 import importlib.util
+import re
+import shutil
+import sys
+from pathlib import Path
 
 from envs.errors import SparringError
+from envs.shell import command_line, short_path
+
+DISTRIBUTION = "sparring-rl"
 
 
 class MissingExtra(SparringError):
@@ -11,4 +20,27 @@ class MissingExtra(SparringError):
 
 def require_extra(package: str, extra: str, needed_by: str) -> None:
     if importlib.util.find_spec(package) is None:
-        raise MissingExtra(f"{needed_by} needs {package}. Run: pip install 'sparring-rl[{extra}]'")
+        command = install_command(*_requirements(extra))
+        raise MissingExtra(f"{needed_by} needs {package}, from the {extra} extra. Run: {command}")
+
+
+def install_command(*arguments: str) -> str:
+    """It installs into this very Python, whose environment may not be the active one."""
+    python = short_path(Path(sys.executable))
+    if importlib.util.find_spec("pip") is None and shutil.which("uv"):
+        return command_line(["uv", "pip", "install", "--python", python, *arguments])
+    return command_line([python, "-m", "pip", "install", *arguments])
+
+
+def _requirements(extra: str) -> list[str]:
+    """The extra's own packages. Sparring is on no index, so its name would find nothing there."""
+    from importlib import metadata
+
+    try:
+        declared = metadata.requires(DISTRIBUTION) or []
+    except metadata.PackageNotFoundError:
+        declared = []
+    marker = re.compile(rf"""\s*(;|and)\s*extra == ["']{re.escape(extra)}["']$""")
+    listed = [marker.sub("", line) for line in declared if marker.search(line)]
+    # A checkout may not be installed, or may have gained the extra since.
+    return listed or ["--editable", f"{Path(__file__).parents[1]}[{extra}]"]

@@ -5,12 +5,16 @@ from __future__ import annotations
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from _sparring_names import require_ours
+
 if TYPE_CHECKING:
     from envs.agents.loading import load_agent
     from evaluation.battle import play_battle
     from evaluation.replays.files import load_replay
     from evaluation.replays.playback import play_back
     from evaluation.replays.recording import record_game
+
+require_ours("envs", "harnesses")
 
 __all__ = ["load_agent", "load_replay", "play_back", "play_battle", "record_game"]
 

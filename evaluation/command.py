@@ -65,6 +65,9 @@ def stray_word(word: str, known: Sequence[str]) -> SparringError:
 def run_command(main: Callable[[], int]) -> NoReturn:
     """Exits with `main`'s code. SPARRING_TRACEBACK=1 shows where an error came from."""
     warnings.formatwarning = lambda message, *_, **__: f"warning: {message}\n"
+    # Output that is sent to a file on Windows has a code page, which lacks most characters.
+    if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors == "strict":
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         end_imports()
         code = main()

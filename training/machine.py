@@ -30,7 +30,7 @@ def usable_cores() -> int:
     with contextlib.suppress(AttributeError):  # macOS has no affinity.
         cores = len(psutil.Process().cpu_affinity() or range(cores))
     with contextlib.suppress(OSError, ValueError):
-        quota, period = map(int, CPU_QUOTA.read_text().split())
+        quota, period = map(int, CPU_QUOTA.read_bytes().split())
         cores = min(cores, math.ceil(quota / period))
     return cores
 
@@ -38,7 +38,7 @@ def usable_cores() -> int:
 def usable_memory() -> int:
     total = psutil.virtual_memory().total
     with contextlib.suppress(OSError, ValueError):
-        total = min(total, int(MEMORY_QUOTA.read_text()))
+        total = min(total, int(MEMORY_QUOTA.read_bytes()))
     return total
 
 

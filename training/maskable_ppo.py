@@ -10,14 +10,13 @@ if __name__ == "__main__":
 import atexit
 import gc
 import os
-import shlex
-import subprocess
 import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from envs.errors import SparringError
+from envs.shell import command_line, short_path
 from evaluation.command import CHECK_FAILED, SUCCESS, flag_for, print_result, run_command
 from training.console import Console
 from training.settings.flags import read_flags
@@ -81,10 +80,8 @@ def _tensorboard_command(logs: str) -> str:
     program = Path(sys.executable).with_name(
         "tensorboard.exe" if os.name == "nt" else "tensorboard"
     )
-    if program.is_relative_to(Path.cwd()) and program.parent != Path.cwd():
-        program = program.relative_to(Path.cwd())
-    words = [str(program) if program.exists() else "tensorboard", "--logdir", logs]
-    return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
+    name = short_path(program) if program.exists() else "tensorboard"
+    return command_line([name, "--logdir", logs])
 
 
 if __name__ == "__main__":

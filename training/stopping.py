@@ -57,6 +57,8 @@ class Stop:
             # A closed terminal saves too, unless nohup has asked the run to outlive it.
             if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) is signal.SIG_DFL:
                 numbers.append(signal.SIGHUP)
+            if hasattr(signal, "SIGBREAK"):  # What Windows sends to end a process group.
+                numbers.append(signal.SIGBREAK)
             self._handlers = {each: signal.signal(each, self._on_signal) for each in numbers}
         return self
 

@@ -14,11 +14,12 @@ from types import SimpleNamespace
 from typing import Any
 
 from envs.errors import SparringError, one_line
+from envs.extras import install_command
 from envs.orbit.deployed.observations import SETTINGS
 
 PACKAGE, ENV_NAME = "kaggle_environments", "orbit_wars"
 #: Its own pins would replace Gymnasium with an old one, so it is installed without them.
-INSTALL = "pip install --no-deps kaggle-environments==1.33.2 && pip install jsonschema requests"
+INSTALLS = (("--no-deps", "kaggle-environments==1.33.2"), ("jsonschema", "requests"))
 #: The agents that come with the engine.
 AGENTS = ("starter", "random")
 #: What every seat sees.
@@ -44,8 +45,9 @@ def rules() -> Any:
             warnings.simplefilter("ignore")
             return importlib.import_module(f"{PACKAGE}.envs.{ENV_NAME}.{ENV_NAME}")
     except ImportError as error:
+        commands = "; ".join(install_command(*words) for words in INSTALLS)
         raise SparringError(
-            f"Kaggle's engine cannot be imported ({one_line(error)}). Run make setup, or: {INSTALL}"
+            f"Kaggle's engine cannot be imported ({one_line(error)}). Run: {commands}"
         ) from None
     finally:
         root.handlers[:] = handlers

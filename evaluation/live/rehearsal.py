@@ -95,7 +95,9 @@ def started_bot(settings: Settings, python: str, tally: Tally) -> Iterator[Speak
         log = Path(folder) / "log.jsonl"
         words = bot_command(replace(settings, log=log, library=library_path()), python)
         pipe = subprocess.PIPE
-        with subprocess.Popen(words, cwd=folder, stdin=pipe, stdout=pipe, text=True) as process:
+        with subprocess.Popen(
+            words, cwd=folder, stdin=pipe, stdout=pipe, encoding="utf-8"
+        ) as process:
             assert process.stdin and process.stdout
             to_bot, from_bot = process.stdin, process.stdout
 
@@ -113,7 +115,7 @@ def started_bot(settings: Settings, python: str, tally: Tally) -> Iterator[Speak
             yield speak
         if process.returncode:
             raise SparringError(f"The bot stopped answering under {python}. See its words above.")
-        for record in map(json.loads, log.read_text().splitlines()):
+        for record in map(json.loads, log.read_text(encoding="utf-8").splitlines()):
             tally.count(record.get("by", ""), record.get("fault", ""), record.get("seconds", 0))
 
 

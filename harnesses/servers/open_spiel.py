@@ -8,6 +8,7 @@ import math
 import os
 import random
 import struct
+import sys
 from collections.abc import Mapping
 from typing import Any
 
@@ -27,7 +28,8 @@ class OpenSpielGame:
             import pyspiel
         except ImportError:
             raise ValueError(
-                "This server needs OpenSpiel. Run: pip install 'sparring-rl[openspiel]'"
+                "This server needs pyspiel, from the openspiel extra. "
+                f"Run: {sys.executable} -m pip install open_spiel"
             ) from None
         if simulations < 2:
             raise ValueError(f"--simulations is {simulations}. Use 2 or more.")

@@ -57,15 +57,18 @@ def give_way(niceness: int) -> None:
 def main() -> None:
     answers = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # A stray print must not reach the pipe.
+    # On Windows, a thread that waits on stdin itself stalls the loading of torch's DLLs.
+    requests = os.fdopen(os.dup(sys.stdin.fileno()), "rb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), sys.stdin.fileno())
     os.environ["OMP_NUM_THREADS"] = os.environ["MKL_NUM_THREADS"] = "1"
     jobs: Jobs = queue.SimpleQueue()
 
     def listen() -> None:
-        receive_all(sys.stdin.buffer, jobs.put)
+        receive_all(requests, jobs.put)
         os._exit(0)  # At once, even while torch is still loading.
 
     with contextlib.suppress(EOFError, BrokenPipeError, pickle.UnpicklingError):
-        start = pickle.load(sys.stdin.buffer)
+        start = pickle.load(requests)
         threading.Thread(target=listen, daemon=True).start()
         serve(start, jobs, lambda passed: send(answers, passed))
     os._exit(0)

@@ -8,13 +8,16 @@ import json
 import os
 import shutil
 import sys
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 UNFINISHED, REPLACED = ".unfinished", ".replaced"
 #: From Linux's fcntl.h and fs.h.
 AT_FDCWD, RENAME_EXCHANGE = -100, 2
+#: Windows will not move or delete what a reader or a virus scanner has open, even for a moment.
+PATIENCE_SECONDS, RETRY_SECONDS = (10.0 if sys.platform == "win32" else 0.0), 0.02
 
 
 @contextlib.contextmanager
@@ -44,8 +47,8 @@ def replacing(target: Path) -> Iterator[Path]:
             is_swap = draft.is_dir() and target.exists()
             if not (is_swap and _exchange(draft, target)):
                 if is_swap:  # `repair` undoes a crash between these two renames.
-                    target.rename(old)
-                draft.replace(target)
+                    move(target, old)
+                move(draft, target)
             sync(target.parent)
         finally:
             _repair(target)
@@ -68,11 +71,16 @@ def write_json(target: Path, value: Any) -> None:
         draft.write_text(json.dumps(value, indent=2) + "\n", encoding="utf-8")
 
 
+def move(source: Path, target: Path) -> None:
+    """Renames a file or folder, over any file that is in the way."""
+    _patiently(lambda: source.replace(target))
+
+
 def discard(folder: Path) -> None:
     """Deletes a folder without its ever being seen half deleted."""
     doomed = _beside(folder, UNFINISHED)
     _remove(doomed)
-    folder.rename(doomed)
+    move(folder, doomed)
     _remove(doomed)
 
 
@@ -115,6 +123,18 @@ def _exchange(first: Path, second: Path) -> bool:
     )
 
 
+def _patiently(change: Callable[[], object]) -> None:
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while True:
+        try:
+            change()
+            return
+        except PermissionError:
+            if time.monotonic() >= deadline:
+                raise
+            time.sleep(RETRY_SECONDS)
+
+
 def _beside(target: Path, suffix: str) -> Path:
     return target.with_name(f".{target.name}{suffix}")
 
@@ -122,13 +142,13 @@ def _beside(target: Path, suffix: str) -> Path:
 def _repair(target: Path) -> None:
     old = _beside(target, REPLACED)
     if old.exists() and not target.exists():
-        old.rename(target)
+        move(old, target)
     _remove(old)
     _remove(_beside(target, UNFINISHED))
 
 
 def _remove(path: Path) -> None:
     if path.is_dir() and not path.is_symlink():
-        shutil.rmtree(path)
+        _patiently(lambda: shutil.rmtree(path))
     else:
-        path.unlink(missing_ok=True)
+        _patiently(lambda: path.unlink(missing_ok=True))

@@ -28,7 +28,6 @@ from evaluation.command import (
     run_command,
 )
 from evaluation.values import parse_duration
-from training.rounds.learner import RoundLearner
 from training.rounds.settings import RoundSettings
 from training.rounds.starting import check_fit, initial_model
 from training.stopping import Stop
@@ -97,6 +96,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         print_result({"bot_dir": str(folder)})
         return SUCCESS
 
+    from training.rounds.learner import RoundLearner
     from training.tank_bot.address import Address
     from training.tank_bot.running import play
 

@@ -52,7 +52,8 @@ def answer(agent: Any, observation: Any) -> dict[str, Any]:
 
 def main(path: str, seed: str) -> None:
     # The agent may print or read as it likes, so the protocol moves off stdin and stdout.
-    requests, replies = os.fdopen(os.dup(0)), os.fdopen(os.dup(1), "w", buffering=1)
+    requests = os.fdopen(os.dup(0), encoding="utf-8")
+    replies = os.fdopen(os.dup(1), "w", buffering=1, encoding="utf-8")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
     with contextlib.redirect_stdout(None), contextlib.redirect_stderr(None):

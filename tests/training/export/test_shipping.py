@@ -124,7 +124,7 @@ def test_a_game_supplies_its_own_format(run, tmp_path, monkeypatch):
         (["box", "--format-arg", "lable=x"], "Did you mean 'label'"),
         (["numpy", "--format-arg", "a=1"], "takes no options"),
         (["bx"], "Did you mean 'box'"),
-        (["onnx"], r"pip install 'sparring-rl\[onnx\]'"),
+        (["onnx"], "the onnx extra"),
     ):
         with pytest.raises(SparringError, match=message):
             main([*words, *rest])

@@ -171,13 +171,13 @@ def test_a_full_disk_leaves_one_whole_policy(failing_write, levers, production, 
 def test_production_is_never_absent_for_a_moment(levers, production, monkeypatch):
     if not atomic._exchange(levers[0], levers[1]):
         pytest.skip("this file system cannot swap folders")
-    rename = os.rename
+    rename = os.replace
 
     def watched(*paths):
         rename(*paths)
         assert production.exists()
 
-    monkeypatch.setattr(os, "rename", watched)
+    monkeypatch.setattr(os, "replace", watched)
     assert promote(levers[3], production, **QUICK)["promoted"] and lever_of(production) == 3
 
 

@@ -28,6 +28,7 @@ from training.settings.schedules import Schedule
 from training.settings.stored import show, store, to_json
 from training.stopping import Abandoned, Stop
 from training.trainer import Trainer
+from training.watching.live import LivePage
 
 #: A snapshot is renewed once it is this many times as old as it cost, which bounds their share.
 SNAPSHOT_AGE_IN_COSTS = 100
@@ -43,6 +44,7 @@ class Launch:
         self._plan, self._trainer, self._saver = plan, trainer, saver
         self.model, self._stop, self._console = trainer.model, stop, console
         self._validation = validation.Validation(plan.folder, trainer, saver)
+        self._page = LivePage(plan.settings, saver.export, console)
         self._saved = plan.progress if plan.resumed else None
         self._snapshot = saver.snapshot(plan.progress)
         self._clock = 0.0
@@ -55,6 +57,7 @@ class Launch:
             )
             stack.callback(self._close_logger)
             stack.callback(self._validation.close)
+            stack.enter_context(self._page)
             self._start_callbacks()
             percent = self.progress.position(self.settings).percent
             stack.enter_context(self._console.showing_progress(percent))
@@ -72,6 +75,8 @@ class Launch:
                 self._callback.on_training_end()
 
     def _train(self) -> None:
+        with self._stop.abandonable():
+            self._page.start()
         self._clock = clock()
         if self.settings.on_graduation == "continue" and self.progress.clears_target(self.settings):
             self._face_graduate()  # An earlier launch stopped here.
@@ -86,6 +91,7 @@ class Launch:
                 self._stop.request()
             self._record(row)
             self._checkpoint_if_due()
+            self._page.offer(self.progress)
         self._checkpoint()
 
     def _follow_curriculum(self) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -48,10 +49,10 @@ class Writer:
         self._add(ending)
 
     def _is_drawn(self, step: int) -> bool:
-        """The gap between pictures doubles each time that half their remaining room is used."""
+        """The gap between pictures grows fourfold each time half their remaining room is used."""
         used = max(self._picture_bytes / schema.MOST_BYTES, len(self._numbers) / schema.MOST_SHAPES)
         used /= PICTURE_SHARE
-        return used < 1 and step % (1 << int(1 / (1 - used)).bit_length() - 1) == 0
+        return used < 1 and step % 4 ** int(-math.log2(1 - used)) == 0
 
     def _add_drawn(self, step: Step, picture: Picture) -> None:
         known = self._numbers

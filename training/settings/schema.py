@@ -224,6 +224,12 @@ class Settings:
     require_gate: str | None = launch_setting(
         None, optional(text("REPORT")), "Starts only if this throughput gate report is a pass."
     )
+    viser: bool = launch_setting(
+        False,
+        kinds.SWITCH,
+        "Shows the run's policy playing, live, on a page that only this machine can open.",
+        aliases=("watch",),
+    )
     log_to_wandb: bool = launch_setting(False, kinds.SWITCH, "Also logs to Weights & Biases.")
     wandb_project_name: str = setting("sparring", text(), "The project there.")
     wandb_group_name: str | None = setting(None, optional(text()), "The group there.")

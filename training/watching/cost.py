@@ -1,0 +1,115 @@
+"""Measures what the live page costs a run: `python -m training.watching.cost`."""
+
+from __future__ import annotations
+
+import json
+import tempfile
+import threading
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from http.client import HTTPConnection
+from pathlib import Path
+from typing import Annotated, Any
+from urllib.parse import urlsplit
+
+from tyro.conf import arg
+
+from envs.errors import SparringError
+from envs.registry import DEFAULT_ENV
+from evaluation.command import SUCCESS, parse_flags, print_figures, print_result, run_command
+from evaluation.values import parse_duration
+
+#: As in the page's start.js.
+POLL_SECONDS = 0.4
+
+
+@dataclass(frozen=True)
+class Flags:
+    """Trains on one thread with a viewer connected, and gives the live page's share of CPU time."""
+
+    env: Annotated[tuple[str, ...], arg(metavar="ID")] = ()
+    """May be repeated. Unset, slay/Combat-v2."""
+    duration: Annotated[str, arg(metavar="TIME")] = "30s"
+    """The CPU time to train each env for."""
+
+
+class Viewer(threading.Thread):
+    """Asks for the game as the page does, and counts its steps."""
+
+    def __init__(self, address: str) -> None:
+        super().__init__(daemon=True)
+        self.steps, self.leave = 0, threading.Event()
+        self._connection = HTTPConnection(urlsplit(address).netloc)
+
+    def run(self) -> None:
+        game = lines = 0
+        while not self.leave.wait(POLL_SECONDS):
+            self._connection.request("GET", f"/steps?game={game}&from={lines}")
+            news = json.load(self._connection.getresponse())
+            fresh = [json.loads(line) for line in news["lines"].split("\n") if line]
+            game, lines = news["game"], len(fresh) + lines * (news["game"] == game)
+            self.steps += sum(record.get("type") == "step" for record in fresh)
+        self._connection.close()
+
+
+def measure(env: str, seconds: float, folder: Path) -> dict[str, Any]:
+    """The page's time is that of its processes, and the trainer's in handing it policies."""
+    import psutil
+
+    from training.console import Console
+    from training.progress import Progress
+    from training.settings.layers import resolve
+    from training.settings.schema import read_settings
+    from training.trainer import Trainer
+    from training.watching.allowance import cpu_seconds
+    from training.watching.live import LivePage
+    from training.weights import make_exporter
+
+    settings = resolve(read_settings({"env": env, "viser": True, "threads": 1, "save_dir": folder}))
+    position = Progress().position(settings)
+    with Trainer(settings) as trainer:
+        trainer.accelerate()
+        exporter = make_exporter(trainer)
+        with LivePage(settings, lambda to, _: exporter.save(to), Console()) as page:
+            page.start()
+            if page.address is None or page.process is None:
+                raise SparringError("The live page did not start, so there is nothing to measure.")
+            showcase, viewer = psutil.Process(page.process.pid), Viewer(page.address)
+            starting, training, offering = cpu_seconds(showcase), 0.0, 0.0
+            viewer.start()
+            while training < seconds:
+                before = time.thread_time()
+                trainer.iterate(position)
+                between = time.thread_time()
+                page.offer(Progress(steps=trainer.model.num_timesteps))
+                training += between - before
+                offering += time.thread_time() - between
+            viewer.leave.set()
+            viewer.join()
+            showing = sum(map(cpu_seconds, [showcase, *showcase.children(recursive=True)]))
+    return {
+        "env": env,
+        "training_cpu_s": training,
+        "start_cpu_s": starting,
+        "overhead": (showing - starting + offering) / training,
+        "steps_shown_per_cpu_s": viewer.steps / training,
+    }
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    flags = parse_flags(Flags, "training.watching.cost", argv)
+    seconds = parse_duration(flags.duration, "--duration")
+    if not seconds:
+        raise SparringError("--duration is 0. Give it some time, such as 30s.")
+    results = []
+    for env in flags.env or (DEFAULT_ENV,):
+        with tempfile.TemporaryDirectory() as folder:
+            results.append(measure(env, seconds, Path(folder)))
+        print_figures("The live page's cost", results[-1])
+    print_result({"overhead": max(each["overhead"] for each in results), "envs": results})
+    return SUCCESS
+
+
+if __name__ == "__main__":
+    run_command(main)

@@ -1,0 +1,122 @@
+"""The run's end of its live page."""
+
+from __future__ import annotations
+
+import contextlib
+import multiprocessing
+import os
+import subprocess
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any, Self
+
+import cloudpickle
+
+from envs.adapters.workers import CLOSE_SECONDS, spawn
+from envs.agents.bots import RANDOM
+from envs.agents.mix import read_mix
+from envs.errors import one_line
+from training.console import Console
+from training.opponents import yardstick
+from training.progress import Progress, stages_of
+from training.runs import atomic
+from training.settings.layers import stage_options
+from training.settings.schema import Settings
+from training.watching.messages import ADDRESS, WANTED, Offer, Show
+
+START_SECONDS = 30
+
+
+class LivePage:
+    """A process of its own plays and serves the games, so nothing that it does can touch the run.
+
+    Every fault here is a warning. Without the `viser` setting, it does nothing.
+
+    Args:
+        export: Writes the policy as it stands into a folder, given the stage.
+    """
+
+    def __init__(
+        self, settings: Settings, export: Callable[[Path, int], None], console: Console
+    ) -> None:
+        self._settings, self._export, self._console = settings, export, console
+        self._closing = contextlib.ExitStack()
+        self._connection: Any = None
+        self.address: str | None = None
+        self.process: subprocess.Popen | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._connection = None
+        with contextlib.suppress(Exception):
+            self._closing.close()
+
+    def start(self) -> None:
+        if not self._settings.viser:
+            return
+        with self._faults_as_warnings():
+            show = cloudpickle.dumps(self._describe())
+            name = Path(str(self._settings.save_dir), "live")
+            self._folder = self._closing.enter_context(atomic.scratch(name))
+            ours, theirs = multiprocessing.Pipe()
+            with theirs:
+                self.process = spawn("training.watching.showcase", theirs.fileno())
+            self._closing.callback(_end, self.process, ours)
+            if not ours.poll(START_SECONDS):
+                raise TimeoutError(f"it did not start in {START_SECONDS} s")
+            self._connection = ours
+            self._read()
+            ours.send(show)
+            # At any verbosity, since there is no other way to learn it.
+            Console().say(f"Watch the run at {self.address}")
+
+    def offer(self, progress: Progress) -> None:
+        """Between updates. It costs nothing unless a viewer is due a newer policy."""
+        with self._faults_as_warnings():
+            if self._connection and self._connection.poll() and self._read() == WANTED:
+                self._export(self._folder, progress.stage)
+                self._connection.send(Offer(self._folder, progress.steps, progress.stage))
+
+    def _describe(self) -> Show:
+        settings = self._settings
+        return Show(
+            run=Path(str(settings.save_dir)).name,
+            trainer=os.getpid(),
+            env=settings.env,
+            stages=[stage_options(settings, at) for at in range(len(stages_of(settings)))],
+            opponents=read_mix(yardstick(settings) or RANDOM),
+        )
+
+    def _read(self) -> str:
+        kind, text = self._connection.recv()
+        if kind == ADDRESS:
+            self.address = text
+        elif kind != WANTED:
+            self._give_up(text)
+        return kind
+
+    @contextlib.contextmanager
+    def _faults_as_warnings(self) -> Iterator[None]:
+        try:
+            yield
+        except (EOFError, ConnectionError):
+            self._give_up("its process has ended")
+        except Exception as error:
+            self._give_up(one_line(error))
+
+    def _give_up(self, cause: str) -> None:
+        self._connection = None
+        self._console.warn(f"The live page cannot show the run ({cause}). Training goes on.")
+
+
+def _end(process: subprocess.Popen, connection: Any) -> None:
+    try:
+        with contextlib.suppress(OSError, subprocess.TimeoutExpired):
+            connection.send(None)
+            process.wait(CLOSE_SECONDS)
+    finally:
+        process.kill()
+        process.communicate()
+        connection.close()

@@ -4,6 +4,7 @@ project(sparring LANGUAGES CXX)
 option(SPARRING_WERROR "Treat compiler warnings as errors" OFF)
 option(SPARRING_SANITIZE "Build the native checks under ASan and UBSan, not the module" OFF)
 option(SPARRING_FUZZ "Build the module under ASan and UBSan, with coverage for make fuzz" OFF)
+option(SPARRING_MODULE "Build the Python module, and not only the C libraries" ON)
 option(SPARRING_LTO "Optimise across files" ON)
 
 set(CMAKE_CXX_STANDARD 20)
@@ -18,6 +19,11 @@ if(SPARRING_LTO AND NOT SPARRING_SANITIZE AND NOT SPARRING_FUZZ)
   include(CheckIPOSupported)
   check_ipo_supported(RESULT lto_works)
 endif()
+function(optimise_across_files target)
+  if(lto_works)
+    set_target_properties(${target} PROPERTIES INTERPROCEDURAL_OPTIMIZATION ON)
+  endif()
+endfunction()
 
 # What every target of ours shares. Floats must round as the real games' do, so nothing is fused.
 add_library(sparring_core INTERFACE)
@@ -60,6 +66,7 @@ if(NOT SPARRING_SANITIZE)
 endif()
 add_library(sparring_rules STATIC ${rules})
 target_link_libraries(sparring_rules PUBLIC sparring_core)
+optimise_across_files(sparring_rules)
 
 if(SPARRING_SANITIZE)
   file(GLOB checks CONFIGURE_DEPENDS tests/native/*.cpp)
@@ -70,18 +77,6 @@ if(SPARRING_SANITIZE)
   endforeach()
   return()
 endif()
-
-find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
-execute_process(COMMAND "${Python_EXECUTABLE}" -m nanobind --cmake_dir
-  OUTPUT_STRIP_TRAILING_WHITESPACE OUTPUT_VARIABLE nanobind_ROOT)
-find_package(nanobind CONFIG REQUIRED)
-
-nanobind_add_module(_sparring_native NB_STATIC NOMINSIZE NB_SUPPRESS_WARNINGS ${bindings})
-target_link_libraries(_sparring_native PRIVATE sparring_rules)
-if(lto_works)
-  set_target_properties(sparring_rules _sparring_native PROPERTIES INTERPROCEDURAL_OPTIMIZATION ON)
-endif()
-install(TARGETS _sparring_native LIBRARY DESTINATION .)
 
 # A deployed game's plain C library, for a Python that cannot import the module.
 if(CMAKE_SYSTEM_NAME STREQUAL Linux AND NOT SPARRING_FUZZ)
@@ -107,11 +102,22 @@ foreach(folder ${libraries})
   target_link_libraries(sparring_${game} PRIVATE sparring_rules)
   set_target_properties(sparring_${game} PROPERTIES PREFIX lib)
   target_link_options(sparring_${game} PRIVATE ${self_contained})
-  if(lto_works)
-    set_target_properties(sparring_${game} PROPERTIES INTERPROCEDURAL_OPTIMIZATION ON)
-  endif()
+  optimise_across_files(sparring_${game})
   install(TARGETS sparring_${game} LIBRARY DESTINATION . RUNTIME DESTINATION .)
 endforeach()
+
+if(NOT SPARRING_MODULE)
+  return()
+endif()
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+execute_process(COMMAND "${Python_EXECUTABLE}" -m nanobind --cmake_dir
+  OUTPUT_STRIP_TRAILING_WHITESPACE OUTPUT_VARIABLE nanobind_ROOT)
+find_package(nanobind CONFIG REQUIRED)
+
+nanobind_add_module(_sparring_native NB_STATIC NOMINSIZE NB_SUPPRESS_WARNINGS ${bindings})
+target_link_libraries(_sparring_native PRIVATE sparring_rules)
+optimise_across_files(_sparring_native)
+install(TARGETS _sparring_native LIBRARY DESTINATION .)
 
 if(SPARRING_FUZZ OR CMAKE_CROSSCOMPILING)
   return()  # Writing the stubs imports the module, which this Python cannot.

@@ -69,6 +69,11 @@ def bit_meanings(components: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
     return np.repeat(np.arange(len(components)), components), values
 
 
+def group_of_each(spec: Spec) -> np.ndarray:
+    """For each action: its place in `Spec.action_groups`."""
+    return bit_meanings(spec.action_groups)[0]
+
+
 def sample_actions(spec: Spec, packed: np.ndarray, uniforms: np.ndarray) -> np.ndarray:
     """Picks each component evenly among its legal values, by `uniforms[row, component]`."""
     bits = unpack_masks(packed, spec.mask_bits)

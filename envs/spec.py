@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
+from envs.errors import SparringError
 from envs.grid import Block, Grid, find_blocks
 
 #: The key of a Box observation among the observation arrays.
@@ -49,10 +50,24 @@ class Spec:
     grid: Grid | None = None
     #: Whether a move is a tick of one clock, which runs for the seats that are not acting too.
     real_time: bool = False
+    #: For a Discrete space whose actions are a choice and then its target: the sizes of the runs of
+    #: actions that share a choice. Greedy play takes the likeliest run, and then its likeliest
+    #: action, since a choice with many good targets would otherwise lose to one with none.
+    action_groups: tuple[int, ...] = ()
+    #: Whether a caller who plays one seat takes each in turn. If not, it always has the first.
+    rotates_seats: bool = True
+    #: For rules that another program has: its versions, by name. Runs and replays record them.
+    engine: Mapping[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if self.grid is not None:
             self.grid_blocks(self.grid)
+        groups = self.action_groups
+        if groups and (min(groups) < 1 or (sum(groups),) != self.components):
+            raise SparringError(
+                f"action_groups is {groups}, and the actions are {self.action_space}. Give sizes "
+                "that add up to a Discrete space's."
+            )
 
     def grid_blocks(self, grid: Grid) -> tuple[Block, Block | None]:
         """Where in the observation the grid's planes lie, and its pieces if it has any."""

@@ -252,17 +252,19 @@ def without_waits(batch: Batch) -> Batch:
 class Opponents(Autoplay):
     """One seat of `inner`, with `opponent` in all the others.
 
-    A seeded game gives the caller seat `seed % seats`, and each later game the next seat.
+    A seeded game gives the caller seat `seed % seats`, and each later game the next seat,
+    unless the env does not rotate its seats.
     """
 
     def __init__(self, inner: Batch, opponent: Agent) -> None:
         super().__init__(inner, seats=1)
         self.opponent = opponent
-        self.seats[:, 0] = np.arange(self.slots) % inner.spec.seats
+        self._seats_taken = inner.spec.seats if inner.spec.rotates_seats else 1
+        self.seats[:, 0] = np.arange(self.slots) % self._seats_taken
         self._streams = Streams(self.slots, inner.spec.seats, OPPONENT_STREAMS)
 
     def _begin(self, where: np.ndarray, seeds: np.ndarray | None, over: np.ndarray) -> None:
-        seats = self.inner.spec.seats
+        seats = self._seats_taken
         if seeds is None:
             self.seats[over] = (self.seats[over] + 1) % seats
         else:

@@ -27,7 +27,7 @@ from envs.agents.export_files import (
     read_files,
 )
 from envs.errors import SparringError, one_line
-from envs.masks import bit_meanings, legal_pairs, split_mask
+from envs.masks import bit_meanings, group_of_each, legal_pairs, split_mask
 from envs.spec import OBSERVATION, Spec
 
 
@@ -48,6 +48,7 @@ def describe_spaces(spec: Spec) -> dict[str, Any]:
         "action_shape": list(spec.action_space.shape or ()),
         "components": list(spec.components),
         "depends_on": sorted(map(list, spec.depends_on.items())),
+        **({"action_groups": list(spec.action_groups)} if spec.action_groups else {}),
     }
 
 
@@ -107,6 +108,9 @@ class ExportedPolicy:
         if not count:
             return actions.astype(spec.action_dtype)
         uniforms = None if greedy else (rng or np.random.default_rng()).random(actions.shape)
+        if greedy and spec.action_groups:
+            scores = likeliest_group_only(spec, self.scores(observations, packed_masks))
+            return _pick(scores, None)[:, None].astype(spec.action_dtype)
         if ROWS in self._graph.inputs:
             pairs = self.legal_scores(observations, packed_masks)
             return _pick_among_pairs(spec, count, *pairs, uniforms).astype(spec.action_dtype)
@@ -183,6 +187,20 @@ class ExportedPolicy:
             ) from error
 
 
+def group_scores(spec: Spec, scores: np.ndarray) -> np.ndarray:
+    """For logits [N, action]: each of `Spec.action_groups`' own logit, [N, group]."""
+    starts = np.cumsum(spec.action_groups) - spec.action_groups
+    best = np.maximum(scores.max(axis=1, keepdims=True), np.finfo(scores.dtype).min)
+    with np.errstate(divide="ignore"):
+        return np.log(np.add.reduceat(np.exp(scores - best), starts, axis=1))
+
+
+def likeliest_group_only(spec: Spec, scores: np.ndarray) -> np.ndarray:
+    """The logits, with -inf outside each row's likeliest group."""
+    chosen = group_scores(spec, scores).argmax(axis=1, keepdims=True)
+    return np.where(group_of_each(spec) == chosen, scores, -np.inf)
+
+
 def _pick(scores: np.ndarray, uniforms: np.ndarray | None) -> np.ndarray:
     best = scores.max(axis=1, keepdims=True)
     if np.isinf(best).any():
@@ -237,6 +255,7 @@ def _spec(described: Mapping[str, Any], translation: Mapping[str, Any] | None) -
         action_space,
         depends_on=dict(described["depends_on"]),
         translation=translation,
+        action_groups=tuple(described.get("action_groups", ())),
     )
     ordered = all(0 <= early < late < len(sizes) for late, early in spec.depends_on.items())
     if describe_spaces(spec) != described or not (boxes and ordered):

@@ -22,7 +22,11 @@ class Batch {
   static constexpr int kRandomAgent = -1;
 
   Batch(int slots, int threads, const Settings<G>& settings)
-      : settings_(settings), slots_(slots), actions_(slots), chosen_(slots), pool_(threads) {
+      : settings_(settings),
+        slots_(slots),
+        actions_(slots),
+        chosen_(slots),
+        pool_(threads, WrapsEngine<G> ? 1 : ThreadPool::kChunk) {
     for (int slot = 0; slot < slots; ++slot) slots_[slot].reseed(slot);
   }
 

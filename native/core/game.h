@@ -7,13 +7,18 @@
 
 namespace core {
 
+// A game whose rules are another program's sets `kWrapsEngine`. Its state may own that engine, and
+// its steps are taken to be slow.
+template <class G>
+concept WrapsEngine = requires { requires G::kWrapsEngine; };
+
 // What Batch needs of a game. docs/adding-a-game.md goes through it with an example.
 template <class G>
 concept Game = requires(typename G::State& state, const typename G::State& seen,
                         const typename G::Options& options, typename G::Space::Mask& mask,
                         const std::array<typename G::Space::Action, G::kSeats>& actions,
                         typename G::Feature* features, std::uint64_t seed, int seat, int agent) {
-  requires std::is_trivially_copyable_v<typename G::State>;
+  requires std::is_trivially_copyable_v<typename G::State> || WrapsEngine<G>;
   // By default, an episode ends in truncation after this many decisions.
   { G::kDecisionCap } -> std::convertible_to<int>;
   // Leaves the game at its first decision.

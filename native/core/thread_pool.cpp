@@ -7,13 +7,13 @@
 namespace core {
 namespace {
 
-constexpr int kChunk = 16;
 // Waking a thread costs more than a small batch's step, so it stays up this long for the next.
 constexpr std::chrono::microseconds kStayAwake{100};
 
 }  // namespace
 
-ThreadPool::ThreadPool(int threads) : shares_(static_cast<std::size_t>(std::max(threads, 1))) {
+ThreadPool::ThreadPool(int threads, int chunk)
+    : chunk_(chunk), shares_(static_cast<std::size_t>(std::max(threads, 1))) {
   try {
     for (std::size_t thread = 1; thread < shares_.size(); ++thread) {
       workers_.emplace_back([this, thread] { serve(thread); });
@@ -36,7 +36,7 @@ void ThreadPool::stop() {
 }
 
 void ThreadPool::run(Job job, int count) {
-  if (workers_.empty() || count <= kChunk) return job.call(job.work, 0, count);
+  if (workers_.empty() || count <= chunk_) return job.call(job.work, 0, count);
   {
     const std::lock_guard lock(mutex_);
     const auto boundary = [&](std::size_t thread) {
@@ -85,8 +85,8 @@ void ThreadPool::drain(std::size_t thread) {
   try {
     for (std::size_t turn = 0; turn < shares_.size(); ++turn) {
       Share& share = shares_[(thread + turn) % shares_.size()];
-      for (int begin; (begin = share.next.fetch_add(kChunk)) < share.end;) {
-        job_.call(job_.work, begin, std::min(begin + kChunk, share.end));
+      for (int begin; (begin = share.next.fetch_add(chunk_)) < share.end;) {
+        job_.call(job_.work, begin, std::min(begin + chunk_, share.end));
       }
     }
   } catch (...) {

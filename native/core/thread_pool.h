@@ -13,7 +13,10 @@ namespace core {
 // Runs a function over a range of indices, on the calling thread and `threads - 1` others.
 class ThreadPool {
  public:
-  explicit ThreadPool(int threads);
+  // The indices that a thread takes at once, unless each is long work.
+  static constexpr int kChunk = 16;
+
+  explicit ThreadPool(int threads, int chunk = kChunk);
   ~ThreadPool();
 
   // Calls `work(index)` once for each index below `count`, and rethrows what one of them throws.
@@ -42,6 +45,7 @@ class ThreadPool {
   void drain(std::size_t thread);
   void stop();
 
+  int chunk_;
   std::vector<Share> shares_;
   std::vector<std::thread> workers_;
   std::mutex mutex_;

@@ -10,10 +10,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from envs.agents.exported import FIELD, ROWS, ExportedPolicy
+from envs.agents.exported import FIELD, ROWS, ExportedPolicy, group_scores
 from envs.agents.policies import ExportBot
 from envs.errors import SparringError
-from envs.masks import legal_pairs, split_mask
+from envs.masks import group_of_each, legal_pairs, split_mask
 from envs.sources import Source, open_batch
 from envs.spec import Spec
 from training.export.replay import Replay
@@ -97,6 +97,10 @@ def check_parity(
 def _regrets(spec: Spec, scores: np.ndarray, actions: np.ndarray) -> np.ndarray:
     """By row: the most that a component's choice falls short of the best, given those before."""
     rows, worst = np.arange(len(scores)), np.zeros(len(scores), np.float32)
+    if spec.action_groups:
+        totals, taken = group_scores(spec, scores), group_of_each(spec)[actions[:, 0]]
+        worst = totals.max(axis=1) - totals[rows, taken]
+        scores = np.where(group_of_each(spec) == taken[:, None], scores, -np.inf)
     for component, part in enumerate(split_mask(spec, scores)):
         if component in spec.depends_on:
             size, earlier = part.shape[1], actions[:, spec.depends_on[component]]

@@ -1,0 +1,135 @@
+"""A battle as the engine reports it, for the text and the picture."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from _sparring_native import royale as native
+
+from envs.royale.cards import Card, cards
+from envs.royale.engine import engine
+
+SEAT_NAMES = ("Blue", "Red")
+#: By the engine's code.
+UNIT_KINDS = ("troop", "building", "king", "princess")
+MILLI = 1000
+FULL_ELIXIR = 10
+
+
+@dataclass(frozen=True)
+class Unit:
+    seat: int
+    kind: str
+    #: None for a tower.
+    card: Card | None
+    #: In tiles, with blue's king at the low y.
+    x: float
+    y: float
+    radius: float
+    #: For all but troops: the side of the square that it stands on.
+    side: float
+    hitpoints: int
+    full_hitpoints: int
+    flying: bool
+    #: Still arriving, under ground or invisible.
+    faint: bool
+
+
+@dataclass(frozen=True)
+class Flight:
+    """A spell, or with no card a shot."""
+
+    seat: int
+    card: Card | None
+    x: float
+    y: float
+
+
+@dataclass(frozen=True)
+class Side:
+    crowns: int
+    #: All three are None for the viewer's enemy.
+    elixir: float | None
+    hand: list[tuple[Card | None, int]] | None
+    next_card: Card | None
+
+
+@dataclass(frozen=True)
+class Battle:
+    #: Such as "2:41", "Overtime 1:10, elixir x2" or "Blue wins".
+    status: str
+    sides: list[Side]
+    units: list[Unit]
+    spells: list[Flight]
+    shots: list[Flight]
+
+
+def read_battle(state_json: bytes, viewer: int | None) -> Battle:
+    """What the seat `viewer` sees, or with None everything."""
+    state, module = json.loads(state_json), engine()
+
+    def rows(key: str, columns: list[str]) -> list[dict[str, Any]]:
+        return [dict(zip(columns, row, strict=True)) for row in state[key]]
+
+    units = [
+        _unit(row)
+        for row in rows("entities", module.ENTITY_FIELDS)
+        if viewer in (None, row["team"]) or not _has_status(row, "invisible")
+    ]
+    return Battle(
+        status=_status(state),
+        sides=[_side(player, viewer in (None, player["team"])) for player in state["players"]],
+        units=units,
+        spells=[_flight(row) for row in rows("spells", module.SPELL_FIELDS)],
+        shots=[_flight(row) for row in rows("projectiles", module.PROJECTILE_FIELDS)],
+    )
+
+
+def _card(card_id: int) -> Card | None:
+    return cards()[card_id] if card_id >= 0 else None
+
+
+def _has_status(row: Mapping[str, Any], *names: str) -> bool:
+    return any(row["status_flags"] >> native.status_bits.index(name) & 1 for name in names)
+
+
+def _unit(row: Mapping[str, Any]) -> Unit:
+    box, tile = row["footprint"], native.tile_side
+    return Unit(
+        seat=row["team"],
+        kind=UNIT_KINDS[row["kind"]],
+        card=_card(row["card_id"]),
+        x=row["x"] / tile,
+        y=row["y"] / tile,
+        radius=row["radius"] / tile,
+        side=(box[2] - box[0]) / tile if box else 0,
+        hitpoints=row["hp"],
+        full_hitpoints=row["max_hp"],
+        flying=row["flying"],
+        faint=row["deploy_ticks"] > 0 or _has_status(row, "underground", "invisible", "hidden"),
+    )
+
+
+def _flight(row: Mapping[str, Any]) -> Flight:
+    tile = native.tile_side
+    return Flight(row["team"], _card(row.get("card_id", -1)), row["x"] / tile, row["y"] / tile)
+
+
+def _side(player: Mapping[str, Any], shown: bool) -> Side:
+    if not shown:
+        return Side(player["crowns"], None, None, None)
+    hand = list(zip(map(_card, player["hand"]), player["hand_costs"], strict=True))
+    return Side(player["crowns"], player["elixir_milli"] / MILLI, hand, _card(player["next_card"]))
+
+
+def _status(state: Mapping[str, Any]) -> str:
+    if state["game_over"]:
+        winner = state["winner"]
+        return f"{SEAT_NAMES[winner]} wins" if winner in range(len(SEAT_NAMES)) else "A draw"
+    last = state["regular_ticks"] + state["overtime"] * state["overtime_ticks"]
+    minutes, seconds = divmod(max(last - state["tick"], 0) * state["tick_ms"] // MILLI, 60)
+    clock = f"{'Overtime ' * state['overtime']}{minutes}:{seconds:02}"
+    return clock if state["elixir_rate"] == 1 else f"{clock}, elixir x{state['elixir_rate']}"

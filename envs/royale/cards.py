@@ -1,0 +1,158 @@
+"""The cards, as the engine describes them, and their names."""
+
+from __future__ import annotations
+
+import difflib
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+from _sparring_native import royale as native
+
+from envs.errors import SparringError
+from envs.royale.engine import battle_maker, engine, reference, verdicts
+
+#: The engine's placement codes for a card that lands units anywhere, and for a Mirror.
+RAIDING_PLACEMENTS, COPYING_PLACEMENT = (4, 5), 6
+MILLI, PERCENT = 1000, 100
+#: Names in the game that the engine's table does not have, with the engine's own.
+ALIASES = {
+    "Ice Spirit": "IceSpirits",
+    "Fire Spirit": "FireSpirits",
+    "Royal Ghost": "Ghost",
+    "Zappies": "MiniSparkys",
+    "Magic Archer": "EliteArcher",
+    "Mother Witch": "WitchMother",
+    "Rune Giant": "GiantBuffer",
+    "Barbarian Barrel": "BarbLog",
+    "Heal Spirit": "Heal",
+    "Giant Snowball": "Snowball",
+    "Void": "DarkMagic",
+    "Spirit Empress": "MergeMaiden",
+}
+
+
+@dataclass(frozen=True)
+class Card:
+    #: The engine's id, which is its place in `cards()`.
+    id: int
+    #: As a player knows it, such as "Hog Rider".
+    name: str
+    #: As the engine and RoyaleGym spell it, such as "HogRider".
+    engine_name: str
+    elixir: int
+    #: "troop", "building" or "spell".
+    kind: str
+    #: False for the cards of special events, which no random deck holds.
+    on_ladder: bool
+
+
+@dataclass(frozen=True)
+class _Known:
+    cards: tuple[Card, ...]
+    native_cards: list[native.Card]
+    fighters: list[native.Fighter]
+
+
+def cards() -> tuple[Card, ...]:
+    return _ask_engine().cards
+
+
+def card_names() -> list[str]:
+    """Every card that a deck may hold."""
+    return sorted(card.name for card in cards())
+
+
+def find_card(name: object) -> Card:
+    """By the player's name or the engine's, in any case and spacing."""
+    if not isinstance(name, str):
+        raise SparringError(f"{name!r} is not a card. Give a name, such as 'Hog Rider'.")
+    by_spelling = _by_spelling()
+    if card := by_spelling.get(_plain(name)):
+        return card
+    (nearest,) = difflib.get_close_matches(_plain(name), by_spelling, n=1, cutoff=0)
+    raise SparringError(
+        f"Unknown card {name!r}. Did you mean {by_spelling[nearest].name!r}? "
+        "envs.royale.card_names() lists them all."
+    )
+
+
+def make_host(make_battle: Any) -> native.Host:
+    known = _ask_engine()
+    return native.Host(known.native_cards, known.fighters, make_battle, verdicts())
+
+
+@cache
+def host() -> native.Host:
+    """The catalogue, the idle engines and the known masks, which every batch shares."""
+    return make_host(battle_maker())
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[\W_]", "", name.casefold())
+
+
+@cache
+def _by_spelling() -> dict[str, Card]:
+    return {_plain(name): card for card in cards() for name in (card.engine_name, card.name)}
+
+
+@cache
+def _ask_engine() -> _Known:
+    battle, table = reference(), json.loads(engine().EMBEDDED_CARDS_JSON)
+    details = {card["name"]: card for card in table["cards"]}
+    aliases = {own: name for name, own in ALIASES.items()}
+    # The table has damage at level 1, and one ladder of percentages for the levels.
+    ladder = table["cards"][0]["level_scaling"]["multiplier_percent_by_level"]
+    scale = ladder[battle.card_level() - 1] / PERCENT
+    listed, native_cards = [], []
+    placements: dict[tuple[Any, ...], int] = {}
+    for index, values in enumerate(json.loads(battle.catalogue_json())):
+        row = dict(zip(engine().CATALOGUE_FIELDS, values, strict=True))
+        more, kind = details.get(row["name"], {}), row["card_kind"]
+        name = aliases.get(row["name"]) or more.get("display_name") or row["name"]
+        on_ladder = not more.get("not_visible")
+        listed.append(Card(index, name, row["name"], row["elixir"], kind.lower(), on_ladder))
+        size = (row["footprint_tiles"], row["radius"]) if kind == "BUILDING" else ()
+        placement = placements.setdefault((row["placement"], kind, *size), len(placements))
+        native_cards.append(
+            native.Card(
+                kind=native.Kind[kind],
+                elixir=row["elixir"],
+                placement=None if row["placement"] == COPYING_PLACEMENT else placement,
+                count=row["count"],
+                hitpoints=row["hitpoints"],
+                champion=row["champion"],
+                raids=row["placement"] in RAIDING_PLACEMENTS,
+                fighter=_fighter({} if kind == "SPELL" else more, scale),
+                blast=_blast(more if kind == "SPELL" else {}, scale),
+            )
+        )
+    units = [table["units"].get(unit, {}) for unit in json.loads(battle.unit_types_json())]
+    return _Known(tuple(listed), native_cards, [_fighter(unit, scale) for unit in units])
+
+
+def _fighter(row: Mapping[str, Any], scale: float) -> native.Fighter:
+    shot = row["projectile"] if isinstance(row.get("projectile"), dict) else {}
+    period = (row.get("hit_speed_ms") or MILLI) / MILLI
+    return native.Fighter(
+        damage_per_second=(row.get("damage") or 0) * scale / period,
+        range=(row.get("range_milli") or 0) / MILLI,
+        hits_air=bool(row.get("attacks_air")),
+        splashes=bool(row.get("area_damage_radius_milli") or shot.get("radius_milli")),
+        seeks_buildings=bool(row.get("target_only_buildings")),
+    )
+
+
+def _blast(row: Mapping[str, Any], scale: float) -> native.Blast:
+    spell = row.get("spell") or {}
+    damage = (row.get("damage") or 0) * scale * (spell.get("projectile_waves") or 1)
+    return native.Blast(
+        radius=(spell.get("radius_milli") or row.get("area_damage_radius_milli") or 0) / MILLI,
+        damage=damage,
+        tower_damage=damage * (row.get("crown_tower_damage_percent") or 0) / PERCENT,
+        hits_air=bool(row.get("attacks_air")),
+    )

@@ -1,0 +1,138 @@
+"""What the bytes of an observation and the number of an action mean."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import accumulate
+from typing import Any
+
+import numpy as np
+from _sparring_native import royale as native
+
+from envs.errors import SparringError, whole_number
+from envs.royale.cards import cards
+from envs.spec import OBSERVATION
+
+ROWS, COLUMNS, HAND_SIZE = native.rows, native.columns, native.hand_size
+TILES = ROWS * COLUMNS
+WAIT = 0
+FULL_BYTE = 255
+SIDES = ("own", "enemy")
+
+#: The planes that hold amounts, then those that hold cards, then where each card may be played.
+AMOUNT_PLANES = tuple(f"{side}_{name}" for side in SIDES for name in native.side_planes)
+CARD_PLANES = tuple(f"{side}_card" for side in SIDES)
+LEGAL_PLANES = tuple(f"legal_{hand_slot}" for hand_slot in range(HAND_SIZE))
+PLANES = AMOUNT_PLANES + CARD_PLANES + LEGAL_PLANES
+GRID_SHAPE = (len(PLANES), ROWS, COLUMNS)
+GRID_SIZE = len(PLANES) * TILES
+
+_ENDS = list(accumulate((size for _, size in native.fields), initial=GRID_SIZE))
+#: Where each of the numbers after the planes lies in an observation.
+FIELDS = {name: slice(_ENDS[at], _ENDS[at + 1]) for at, (name, _) in enumerate(native.fields)}
+
+
+@dataclass(frozen=True)
+class Sighting:
+    """The troops or the building on one tile, under the card of the sturdiest."""
+
+    card: str | None
+    row: int
+    column: int
+    count: int
+    #: Together, rounded up to a multiple of 32.
+    hitpoints: int
+
+
+@dataclass(frozen=True)
+class View:
+    """An observation, by name. A pair is the seat's own, then the enemy's."""
+
+    #: By `PLANES`: uint8 [row, column]. The seat's own king is near row 0.
+    planes: dict[str, np.ndarray]
+    own: list[Sighting]
+    enemies: list[Sighting]
+    elixir: float
+    #: By hand slot. None while a slot waits for its next card.
+    hand: list[str | None]
+    costs: list[int]
+    next_card: str | None
+    deck: list[str]
+    #: The different cards that the enemy has played, the latest first.
+    enemy_plays: list[str]
+    #: Of regular time, or of overtime once that has begun.
+    seconds_left: int
+    overtime: bool
+    elixir_rate: int
+    crowns: list[int]
+    #: The share of their hitpoints that the king's, the left and the right tower still have. Left
+    #: is as their owner sees it.
+    towers: list[list[float]]
+    kings_awake: list[bool]
+
+
+def play(hand_slot: int, row: int, column: int) -> int:
+    """The action that plays a card of the hand on a tile."""
+    tile = whole_number("row", row, 0, ROWS - 1) * COLUMNS
+    tile += whole_number("column", column, 0, COLUMNS - 1)
+    return 1 + whole_number("hand_slot", hand_slot, 0, HAND_SIZE - 1) * TILES + tile
+
+
+def decode_action(action: int) -> tuple[int, int, int] | None:
+    """The hand slot, the row and the column, or None for waiting."""
+    if (number := whole_number("The action", action, 0, native.actions - 1)) == WAIT:
+        return None
+    hand_slot, tile = divmod(number - 1, TILES)
+    return hand_slot, *divmod(tile, COLUMNS)
+
+
+def decode_observation(observation: Any) -> View:
+    """One seat's observation, from a Gymnasium or a PettingZoo env."""
+    if isinstance(observation, Mapping) and OBSERVATION in observation:
+        observation = observation[OBSERVATION]
+    array = np.asarray(observation)
+    if array.shape != (native.features,) or array.dtype != np.uint8:
+        raise SparringError(
+            f"The observation is {array.dtype} of shape {array.shape}. Pass one seat's, as the env "
+            f"gave it: uint8 of shape ({native.features},)."
+        )
+    planes = dict(zip(PLANES, array[:GRID_SIZE].reshape(GRID_SHAPE), strict=True))
+    numbers = {name: array[where].tolist() for name, where in FIELDS.items()}
+    own, enemies = (_sightings(planes, side) for side in SIDES)
+    return View(
+        planes=planes,
+        own=own,
+        enemies=enemies,
+        elixir=numbers["elixir"][0] / native.steps_per_elixir,
+        hand=[_name(code) for code in numbers["hand"]],
+        costs=numbers["costs"],
+        next_card=_name(numbers["next_card"][0]),
+        deck=[name for code in numbers["deck"] if (name := _name(code))],
+        enemy_plays=[name for code in numbers["enemy_plays"] if (name := _name(code))],
+        seconds_left=numbers["seconds_left"][0],
+        overtime=bool(numbers["overtime"][0]),
+        elixir_rate=numbers["elixir_rate"][0],
+        crowns=numbers["crowns"],
+        towers=(array[FIELDS["towers"]].reshape(len(SIDES), -1) / FULL_BYTE).tolist(),
+        kings_awake=[bool(awake) for awake in numbers["kings_awake"]],
+    )
+
+
+def _name(code: int) -> str | None:
+    return cards()[code - 1].name if 0 < code <= len(cards()) else None
+
+
+def _sightings(planes: Mapping[str, np.ndarray], side: str) -> list[Sighting]:
+    counts, codes = planes[f"{side}_count"], planes[f"{side}_card"]
+    layers = [planes[f"{side}_{layer}_hp"] for layer in ("ground", "air", "building")]
+    return [
+        Sighting(
+            _name(int(codes[row, column])),
+            row,
+            column,
+            int(counts[row, column]),
+            sum(int(layer[row, column]) for layer in layers) * native.hitpoint_step,
+        )
+        for row, column in np.argwhere(counts).tolist()
+    ]

@@ -1,0 +1,56 @@
+"""A battle as text, with blue at the bottom."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+
+from envs.royale.battle import SEAT_NAMES, Battle, Side, Unit
+from envs.royale.engine import water_tiles
+from envs.royale.schema import COLUMNS, ROWS
+
+LEGEND = "Blue's units are in capitals and red's are not. # king  + tower  * spell  ~ river"
+
+
+def describe(battle: Battle) -> str:
+    blue, red = (_side(name, side) for name, side in zip(SEAT_NAMES, battle.sides, strict=True))
+    return "\n".join([battle.status, red, *_arena(battle), blue, LEGEND])
+
+
+def _side(name: str, side: Side) -> str:
+    line = f"{name}: crowns {side.crowns}"
+    if side.hand is None:
+        return line
+    hand = ", ".join(f"{card.name} ({max(cost, 0)})" if card else "-" for card, cost in side.hand)
+    following = side.next_card.name if side.next_card else "-"
+    return f"{line}, elixir {side.elixir:.1f}, hand {hand}, next {following}"
+
+
+def _arena(battle: Battle) -> list[str]:
+    cells = [["~" if wet else "." for wet in row] for row in water_tiles()]
+    notes: dict[int, list[str]] = defaultdict(list)
+    for unit in sorted(battle.units, key=lambda each: each.x):
+        row, column = _tile(unit.x, unit.y)
+        cells[row][column] = _mark(unit)
+        name = unit.card.name if unit.card else f"{unit.kind} tower"
+        notes[row].append(f"{_cased(name, unit.seat)} {unit.hitpoints}")
+    for spell in battle.spells:
+        row, column = _tile(spell.x, spell.y)
+        cells[row][column] = "*"
+    return [
+        f"{row:2} {' '.join(cells[row])}  {', '.join(notes[row])}".rstrip()
+        for row in reversed(range(ROWS))
+    ]
+
+
+def _tile(x: float, y: float) -> tuple[int, int]:
+    return min(max(int(y), 0), ROWS - 1), min(max(int(x), 0), COLUMNS - 1)
+
+
+def _mark(unit: Unit) -> str:
+    if unit.card is None:
+        return "#" if unit.kind == "king" else "+"
+    return _cased(unit.card.name.removeprefix("The ")[0], unit.seat)
+
+
+def _cased(name: str, seat: int) -> str:
+    return name.lower() if seat else name.upper()

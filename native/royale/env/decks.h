@@ -1,0 +1,52 @@
+#pragma once
+
+#include <algorithm>
+#include <stdexcept>
+#include <utility>
+#include <vector>
+
+#include "core/seeds.h"
+#include "royale/env/arena.h"
+#include "royale/env/catalogue.h"
+
+namespace royale {
+
+// Where a seat's deck comes from: one of these lists, and eight cards of it.
+class DeckSource {
+ public:
+  DeckSource(std::vector<std::vector<int>> lists, const Catalogue& catalogue)
+      : lists_(std::move(lists)) {
+    const auto known = [&](int id) { return id >= 0 && std::cmp_less(id, catalogue.cards.size()); };
+    const auto usable = [&](const std::vector<int>& cards) {
+      return cards.size() >= kDeckSize && std::ranges::all_of(cards, known);
+    };
+    if (lists_.empty() || !std::ranges::all_of(lists_, usable)) {
+      throw std::invalid_argument("A deck needs eight cards of the catalogue.");
+    }
+  }
+
+  // A list of just eight keeps its order, so that a seed deals what it deals in the bare engine.
+  Deck draw(core::Random& random, const Catalogue& catalogue) const {
+    std::vector<int> cards =
+        lists_[static_cast<std::size_t>(random.below(static_cast<int>(lists_.size())))];
+    if (cards.size() > kDeckSize) {
+      for (std::size_t left = cards.size(); left > 1; --left) {
+        std::swap(cards[left - 1],
+                  cards[static_cast<std::size_t>(random.below(static_cast<int>(left)))]);
+      }
+      // As on the ladder, a deck has one champion, unless there is nothing else to fill it with.
+      const auto champion = [&](int id) { return catalogue.card(id).champion; };
+      if (const auto first = std::ranges::find_if(cards, champion); first != cards.end()) {
+        std::stable_partition(first + 1, cards.end(), [&](int id) { return !champion(id); });
+      }
+    }
+    Deck deck{};
+    std::copy_n(cards.begin(), kDeckSize, deck.begin());
+    return deck;
+  }
+
+ private:
+  std::vector<std::vector<int>> lists_;
+};
+
+}  // namespace royale

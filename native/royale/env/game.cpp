@@ -1,0 +1,132 @@
+#include "royale/env/game.h"
+
+#include <mutex>
+#include <string_view>
+
+#include "core/fixed_list.h"
+#include "royale/env/heuristic.h"
+
+namespace royale {
+namespace {
+
+// Called with the engine locked.
+void catch_up(Game::State& state) {
+  Host& host = *state.host;
+  state.position.read(state.engine->state(), host.catalogue);
+  state.legality.update(*state.engine, state.position, host.catalogue, host.zones);
+}
+
+// In princess towers.
+float damage_to(const Game::State& state, int seat) {
+  const auto& full = state.memory.full_towers;
+  float damage = 0;
+  for (std::size_t tower = 0; tower < kTowers; ++tower) {
+    damage +=
+        static_cast<float>(full[tower] - std::max(state.position.player(seat).towers[tower], 0));
+  }
+  return damage / static_cast<float>(full.back());
+}
+
+// A seat's elixir, in hand and on the field, less the other's. It is 0 at both ends of a battle,
+// so paying its changes speeds learning and leaves the best policy as it was.
+float elixir_lead(const Game::State& state, int seat) {
+  const Position& position = state.position;
+  if (position.over) return 0;
+  float lead = position.player(seat).elixir - position.player(1 - seat).elixir;
+  for (const Unit& unit : position.units) {
+    lead += (unit.seat == seat ? 1.0f : -1.0f) * worth(unit, state.host->catalogue);
+  }
+  return lead;
+}
+
+}  // namespace
+
+void Game::start(State& state, const Options& options, std::uint64_t seed) {
+  if (state.host != options.host || !state.engine) {
+    // What was read with another host's catalogue must not be looked up in this one's.
+    state = {};
+    state.engine = options.host->lend_engine();
+    state.host = options.host;
+  }
+  state.ticks_per_step = options.ticks_per_step;
+  state.skip_waits = options.skip_waits;
+  state.steps_left = options.most_steps;
+  core::Random random(seed);
+  std::array<Deck, kSeats> decks{};
+  for (std::size_t seat = 0; seat < kSeats; ++seat) {
+    decks[seat] = options.decks[seat].draw(random, state.host->catalogue);
+  }
+  const std::lock_guard locked(*state.engine);
+  state.engine->start(seed, decks);
+  catch_up(state);
+  state.memory.begin(state.position);
+}
+
+bool Game::acts(const State& state, int seat) {
+  return !state.skip_waits || std::ranges::any_of(state.legality.of(seat), &Tiles::any);
+}
+
+void Game::legal(const State& state, int seat, Space::Mask& mask) {
+  // One bit on from the hand's tiles, since waiting comes first.
+  std::array<std::uint64_t, (kActions + 63) / 64> words{};
+  auto word = words.begin();
+  *word = 1;
+  for (const Tiles& tiles : state.legality.of(seat)) {
+    for (const std::uint64_t bits : tiles.words) {
+      *word |= bits << 1;
+      *++word = bits >> 63;
+    }
+  }
+  mask.allow_values(0, 0, words);
+}
+
+void Game::apply(State& state, const std::array<Space::Action, kSeats>& actions) {
+  core::FixedList<Play, kSeats> plays;
+  for (int seat = 0; seat < kSeats; ++seat) {
+    const int action = actions[static_cast<std::size_t>(seat)][0];
+    if (action == kWait) continue;
+    const int hand_slot = hand_slot_of(action);
+    plays.push({seat, hand_slot, tile_centre(seat, tile_of(action))});
+    state.memory.note_play(seat,
+                           state.position.player(seat).hand[static_cast<std::size_t>(hand_slot)]);
+  }
+  const std::lock_guard locked(*state.engine);
+  state.engine->advance({plays.begin(), plays.end()}, state.ticks_per_step);
+  const bool may_skip = --state.steps_left > 0 && state.skip_waits;
+  if (!may_skip || !state.legality.all_must_wait(*state.engine)) catch_up(state);
+}
+
+int Game::observe(const State& state, int seat, Feature* features) {
+  royale::observe(state.position, state.memory, state.legality.of(seat), state.host->catalogue,
+                  seat, features);
+  return 0;
+}
+
+std::array<float, Game::kTerms.size()> Game::totals(const State& state, int seat) {
+  const Position& position = state.position;
+  const int result = position.over ? outcome(state, seat) : 0;
+  return {static_cast<float>(result > 0),
+          static_cast<float>(result < 0),
+          static_cast<float>(position.player(seat).crowns - position.player(1 - seat).crowns),
+          damage_to(state, 1 - seat),
+          damage_to(state, seat),
+          elixir_lead(state, seat)};
+}
+
+int Game::outcome(const State& state, int seat) {
+  return (state.position.winner == seat) - (state.position.winner == 1 - seat);
+}
+
+std::array<float, Game::kStats.size()> Game::stats(const State& state) {
+  const Position& position = state.position;
+  return {position.seconds(position.tick), static_cast<float>(position.player(0).crowns),
+          static_cast<float>(position.player(1).crowns)};
+}
+
+Game::Space::Action Game::choose(const State& state, int seat, int agent) {
+  if (std::string_view(kAgents[static_cast<std::size_t>(agent)]) == "noop") return {kWait};
+  return {static_cast<std::uint16_t>(
+      heuristic_action(state.position, state.legality.of(seat), state.host->catalogue, seat))};
+}
+
+}  // namespace royale

@@ -1,0 +1,48 @@
+"""Clash Royale's network and tuned settings. This module loads no torch."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from envs.errors import unknown
+
+if TYPE_CHECKING:
+    from envs.spec import Spec
+    from training.networks.base import Network
+    from training.networks.settings import NetworkSettings
+
+FAST = {
+    "opponent": "heuristic:3,random:1",
+    "eval_opponent": "heuristic",
+    "trunk_channels": 16,
+    "trunk_blocks": 1,
+    "critic_hidden": 64,
+    "total_steps": "2M",
+    "eval_every": "500k",
+    "eval_games": 64,
+    "test_games": 100,
+    "n_envs": 32,
+    "steps_per_update": 4096,
+    "ppo_batch_size": 512,
+    "ppo_minibatch_size": 256,
+    "ppo_epochs": 2,
+    "policy_lr": 1.5e-3,
+    "critic_lr": 1.5e-3,
+    "ppo_ent_coef": 0.005,
+    "gae_gamma": 0.99,
+    "gae_lambda": 0.9,
+}
+
+PRESETS: dict[str, dict[str, Any]] = {"fast": FAST}
+
+
+def build_network(spec: Spec, settings: NetworkSettings) -> Network:
+    from training.games.royale_network import RoyaleNetwork
+    from training.networks.default import DefaultNetwork
+    from training.networks.settings import ARCHITECTURES
+
+    if settings.architecture not in ARCHITECTURES:
+        raise unknown("architecture", settings.architecture, ARCHITECTURES)
+    if settings.architecture == "mlp":
+        return DefaultNetwork(spec, settings)
+    return RoyaleNetwork(settings)

@@ -1,0 +1,174 @@
+"""Clash Royale's network: a residual trunk over the arena, and a head of card, then tile."""
+
+from __future__ import annotations
+
+import math
+
+import torch
+from torch import Tensor, nn
+
+from envs.royale.schema import (
+    AMOUNT_PLANES,
+    COLUMNS,
+    FIELDS,
+    FULL_BYTE,
+    GRID_SIZE,
+    HAND_SIZE,
+    LEGAL_PLANES,
+    PLANES,
+    ROWS,
+    TILES,
+)
+from envs.spec import OBSERVATION
+from training.networks.base import DenseNetwork, Observations
+from training.networks.settings import NetworkSettings
+
+#: The trunk sees cells of this many tiles, which makes it a twelfth of the cost. The head still
+#: scores every tile, from the planes themselves.
+CELL = (4, 3)
+CELLS = (ROWS // CELL[0], COLUMNS // CELL[1])
+#: The head's map of where a card goes is a sum of this many smooth bumps, by row and by column.
+BUMPS = (12, 8)
+CARD_WIDTH, CONTEXT_WIDTH, SUMMARY_WIDTH, PLAN_WIDTH = 16, 64, 128, 64
+#: How far, in tiles, a unit draws a play towards itself.
+PULL_RADIUS = 1.3
+#: What each of the observation's numbers is divided by.
+SCALES = {
+    "elixir": 100,
+    "seconds_left": 90,
+    "overtime": 1,
+    "elixir_rate": 2,
+    "crowns": 1,
+    "towers": 200,
+    "kings_awake": 1,
+    "costs": 5,
+}
+#: By what a plane holds: what its root is divided by.
+PLANE_SCALES = {"hp": 4, "count": 1, "damage": 4, "range": 2, "spell": 1}
+#: At first, how much likelier waiting is than a card, as a logit. A player that plays each card as
+#: soon as it can never holds a dear one, and so would never learn what it does.
+PATIENCE = 1.5
+#: Far below any logit, and still finite in BF16.
+BARRED = -1e4
+LAST_LAYER_GAIN = 0.05
+
+
+def _bumps(centres: Tensor, length: int, radius: float) -> Tensor:
+    """[centre, place]: a bell curve around each centre."""
+    places = torch.arange(length) + 0.5
+    return (-((places - centres[:, None]) / radius).square() / 2).exp()
+
+
+def _spread(count: int, length: int) -> Tensor:
+    step = length / count
+    return _bumps((torch.arange(count) + 0.5) * step, length, 0.6 * step)
+
+
+def _tile_maps(shape: tuple[int, int]) -> Tensor:
+    """[bump, tile]: spreads a coarse grid smoothly over the tiles."""
+    return torch.kron(_spread(shape[0], ROWS), _spread(shape[1], COLUMNS))
+
+
+class Block(nn.Module):
+    def __init__(self, channels: int) -> None:
+        super().__init__()
+        self.first = nn.Conv2d(channels, channels, 3, padding=1)
+        self.second = nn.Conv2d(channels, channels, 3, padding=1)
+
+    def forward(self, cells: Tensor) -> Tensor:
+        return (cells + self.second(self.first(cells).relu())).relu()
+
+
+class CardThenTile(nn.Module):
+    """Logits whose softmax is P(wait or card) times P(tile | card), over the legal tiles."""
+
+    def __init__(self, channels: int) -> None:
+        super().__init__()
+        self.sizes = [1, channels, len(AMOUNT_PLANES), math.prod(BUMPS)]
+        self.wait = nn.Linear(SUMMARY_WIDTH, 1)
+        self.situation = nn.Linear(SUMMARY_WIDTH, PLAN_WIDTH)
+        self.card = nn.Embedding(FULL_BYTE + 1, 2 * PLAN_WIDTH)
+        self.plan = nn.Linear(PLAN_WIDTH, sum(self.sizes))
+        with torch.no_grad():
+            self.card.weight.mul_(0.5)
+            for layer in (self.wait, self.plan):
+                layer.weight.mul_(LAST_LAYER_GAIN)
+                layer.bias.zero_()
+            self.wait.bias.fill_(PATIENCE)
+        self.maps: Tensor
+        self.row_pull: Tensor
+        self.column_pull: Tensor
+        maps = torch.cat([_tile_maps(CELLS), _tile_maps(BUMPS)])
+        self.register_buffer("maps", maps, persistent=False)
+        for name, length in (("row_pull", ROWS), ("column_pull", COLUMNS)):
+            pull = _bumps(torch.arange(length) + 0.5, length, PULL_RADIUS)
+            self.register_buffer(name, pull, persistent=False)
+
+    def forward(
+        self, summary: Tensor, cells: Tensor, planes: Tensor, hand: Tensor, legal: Tensor
+    ) -> Tensor:
+        gain, shift = self.card(hand).chunk(2, dim=2)
+        plans = (self.situation(summary).unsqueeze(1) * (1 + gain) + shift).relu()
+        cards, of_cells, of_planes, bumps = self.plan(plans).split(self.sizes, dim=2)
+        tiles = torch.cat([of_cells @ cells.flatten(2), bumps], dim=2) @ self.maps
+        drawn = (of_planes @ planes).unflatten(2, (ROWS, COLUMNS))
+        tiles = tiles + (self.row_pull @ (drawn @ self.column_pull)).flatten(2)
+        plays = cards + tiles.float().where(legal, BARRED).log_softmax(2)
+        return torch.cat([self.wait(summary).float(), plays.flatten(1)], dim=1)
+
+
+class RoyaleNetwork(DenseNetwork):
+    def __init__(self, settings: NetworkSettings) -> None:
+        super().__init__()
+        channels, cells = settings.trunk_channels, math.prod(CELLS)
+        scales = [
+            SCALES[name] for name in SCALES for _ in range(FIELDS[name].start, FIELDS[name].stop)
+        ]
+        self.scales: Tensor
+        self.plane_scales: Tensor
+        self.register_buffer("scales", 1 / torch.tensor(scales), persistent=False)
+        roots = [[PLANE_SCALES[name.rpartition("_")[2]]] for name in AMOUNT_PLANES]
+        self.register_buffer("plane_scales", 1 / torch.tensor(roots), persistent=False)
+        self.cards = nn.Embedding(FULL_BYTE + 1, CARD_WIDTH)
+        # The hand, the next card, and the enemy's latest plays, which it no longer holds.
+        self.context = nn.Linear(len(scales) + 3 * CARD_WIDTH, CONTEXT_WIDTH)
+        self.stem = nn.Conv2d(len(AMOUNT_PLANES), channels, CELL, stride=CELL)
+        self.places = nn.Parameter(torch.zeros(channels, *CELLS))
+        self.blocks = nn.Sequential(*(Block(channels) for _ in range(settings.trunk_blocks)))
+        self.summary = nn.Linear(channels * cells, SUMMARY_WIDTH)
+        self.recall = nn.Linear(CONTEXT_WIDTH, SUMMARY_WIDTH)
+        self.head = CardThenTile(channels)
+        self.critic = nn.Sequential(
+            nn.Linear(SUMMARY_WIDTH, settings.critic_hidden),
+            nn.ReLU(),
+            nn.Linear(settings.critic_hidden, 1),
+        )
+        with torch.no_grad():
+            self.cards.weight.mul_(0.3)
+            # Nearly every input is zero, so the usual scale would leave the trunk silent.
+            self.stem.weight.normal_(std=0.25)
+
+    def forward(self, observations: Observations) -> tuple[Tensor, Tensor]:
+        seen = observations[OBSERVATION]
+        summary, cells, planes = self._trunk(seen)
+        first_legal = PLANES.index(LEGAL_PLANES[0]) * TILES
+        legal = seen[:, first_legal:GRID_SIZE].unflatten(1, (HAND_SIZE, TILES)).bool()
+        logits = self.head(summary, cells, planes, seen[:, FIELDS["hand"]].long(), legal)
+        return logits, self.critic(summary).squeeze(1)
+
+    def values(self, observations: Observations) -> Tensor:
+        return self.critic(self._trunk(observations[OBSERVATION])[0]).squeeze(1)
+
+    def _trunk(self, seen: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        planes = seen[:, : len(AMOUNT_PLANES) * TILES].unflatten(1, (-1, TILES))
+        planes = planes.float().sqrt_().mul_(self.plane_scales)
+        cells = (self.stem(planes.unflatten(2, (ROWS, COLUMNS))) + self.places).relu()
+        cells = self.blocks(cells)
+        summary = self.summary(cells.flatten(1)) + self.recall(self._context(seen))
+        return summary.relu(), cells, planes
+
+    def _context(self, seen: Tensor) -> Tensor:
+        numbers = seen[:, FIELDS["elixir"].start : FIELDS["costs"].stop] * self.scales
+        groups = [seen[:, FIELDS[name]] for name in ("hand", "next_card", "enemy_plays")]
+        cards = [self.cards(group[:, :HAND_SIZE].long()).sum(1) for group in groups]
+        return self.context(torch.cat([numbers, *cards], dim=1)).relu()

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from envs.batch import Batch
-from envs.errors import SparringError
+from envs.errors import SparringError, whole_number
 from envs.masks import is_legal
 
 #: native/core/bindings/batch.h refuses more as well, for a caller that goes round Python.
@@ -22,6 +22,10 @@ def checked_array(name: str, values: object, shape: tuple[int, ...], kinds: str)
             f"{'booleans' if kinds == 'b' else 'integers'} of shape {shape}."
         )
     return array.reshape(shape)
+
+
+def checked_slot(batch: Batch, slot: object) -> int:
+    return whole_number("slot", slot, 0, batch.slots - 1)
 
 
 def chosen_slots(batch: Batch, where: np.ndarray | None) -> np.ndarray:

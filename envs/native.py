@@ -8,14 +8,14 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, Self
 
-import _sparring_native
 import numpy as np
 import safetensors.numpy
+from _sparring_native import most_budget
 from gymnasium import spaces
 
 from envs.batch import SEARCH, Batch
 from envs.buffers import Buffers
-from envs.checks import MOST_THREADS, checked_array, checked_seeds
+from envs.checks import MOST_THREADS, checked_array, checked_seeds, checked_slot
 from envs.errors import SparringError, unknown, whole_number
 from envs.masks import FIRST_HAND_OVER, is_hand_over, is_legal, read_actions
 from envs.rewards import Reward
@@ -27,12 +27,16 @@ MOST_SLOTS = 1 << 20
 MOST_DECISIONS = 10**9
 #: `random`, in a game that brings none of its own.
 UNIFORM_AGENT = -1
+#: In a slot's history: its phase, which is 0 until it is reset.
+PHASE = 1
 
 
 def native_spec(core: Any, observation_space: spaces.Box, **fields: Any) -> Spec:
     """The Spec that follows from a game's constants. `fields` add to it, or replace its own."""
     sizes = core.components
+    actions = spaces.Discrete(sizes[0]) if len(sizes) == 1 else spaces.MultiDiscrete(sizes)
     known = {
+        "action_space": actions,
         "seats": core.seats,
         "depends_on": dict(core.depends_on),
         "reward_terms": tuple(core.terms),
@@ -40,8 +44,7 @@ def native_spec(core: Any, observation_space: spaces.Box, **fields: Any) -> Spec
         "max_decisions": core.decision_cap,
         "hand_overs": core.hand_overs,
     }
-    actions = spaces.Discrete(sizes[0]) if len(sizes) == 1 else spaces.MultiDiscrete(sizes)
-    return Spec(observation_space, actions, **known | fields)
+    return Spec(observation_space, **known | fields)
 
 
 class NativeBatch(Batch):
@@ -171,11 +174,17 @@ class NativeBatch(Batch):
         """
         return self._core.random_steps(count, seed, observed)
 
+    def seen_by(self, slot: int, seat: int) -> np.ndarray:
+        """A seat's observation, in a slot that has been reset."""
+        if not self._read(self._core.history, slot)[PHASE]:
+            raise SparringError(f"Slot {slot} has no game. Reset it.")
+        return self.buffers.observations[OBSERVATION][slot, seat]
+
     def failure(self, slot: int) -> str:
         return self._read(self._core.failure, slot)
 
     def action_name(self, slot: int, seat: int, action: Any) -> str:
-        slot = whole_number("slot", slot, 0, self.slots - 1)
+        slot = checked_slot(self, slot)
         seat = whole_number("seat", seat, 0, self.spec.seats - 1)
         components, out = read_actions(self.spec, action, ()), self.buffers
         if is_hand_over(self.spec, components):
@@ -257,7 +266,7 @@ class NativeBatch(Batch):
     def _read(self, method: Callable[[int], Any], slot: int) -> Any:
         """What one of the core's methods copies out of a slot."""
         try:
-            return method(whole_number("slot", slot, 0, self.slots - 1))
+            return method(checked_slot(self, slot))
         except ValueError as error:
             raise SparringError(str(error)) from None
 
@@ -266,7 +275,7 @@ class NativeBatch(Batch):
 
 
 def checked_budget(budget: object) -> int:
-    return whole_number("The search's budget", budget, 1, _sparring_native.most_budget)
+    return whole_number("The search's budget", budget, 1, most_budget)
 
 
 def _view_checksum(buffers: Buffers) -> int:

@@ -150,6 +150,20 @@ def find_entry(env_id: str) -> Entry:
     return ENTRIES[env_id]
 
 
+def check_version(name: str, made_on: object, env: object) -> None:
+    """Refuses a model, or demonstrations, of a version of the game that is not this Sparring's.
+
+    Another version may keep its spaces, and mean other things by them.
+    """
+    if not (is_native(env) and isinstance(made_on, str)):
+        return
+    if made_on not in ENTRIES and made_on.startswith(f"{ENTRIES[env].game}/"):
+        raise SparringError(
+            f"{name} was made on {made_on}, and this is {env}. Make it again, or use the "
+            f"version of Sparring that has {made_on}."
+        )
+
+
 def make_batch(
     env_id: str, slots: int, *, threads: int = 1, skip_forced: bool = False, **options: Any
 ) -> Batch:

@@ -11,7 +11,7 @@ from envs.agents.exported import DOCUMENT_FILE, ExportedPolicy, describe_spaces
 from envs.agents.loading import PRETRAINED, pretrained_folder
 from envs.agents.places import locate
 from envs.errors import SparringError
-from envs.registry import DEFAULT_ENV
+from envs.registry import DEFAULT_ENV, check_version
 from envs.spec import Spec
 from training.networks.settings import NetworkSettings
 from training.runs.checkpoints import MANIFEST, MODEL_RECORD
@@ -72,8 +72,11 @@ def find_initial(given: Mapping[str, Any], warn: Callable[[str], None]) -> Initi
     if path is None:
         raise SparringError(f"{env_name(env)} has no pretrained policy. Give init_from a path.")
     if (path / DOCUMENT_FILE).exists() and not (path / MANIFEST).exists():
-        return Initial(name, path, ExportedPolicy.load(path))
+        export = ExportedPolicy.load(path)
+        check_version(name, export.meta["env_id"], env)
+        return Initial(name, path, export)
     saved = find_saved(name, warn).holding(MODEL_RECORD)
+    check_version(name, saved.record["settings"].get("env"), env)
     return Initial(name, saved.path, saved)
 
 

@@ -26,11 +26,12 @@ from envs.agents.names import Maker, make_agent, split_name, takes_no_options
 from envs.agents.places import locate
 from envs.agents.policies import ExportBot
 from envs.agents.protocol import Agent
+from envs.agents.search import SearchBot
 from envs.agents.zipped import ZipBot
-from envs.batch import Batch
+from envs.batch import SEARCH, Batch
 from envs.errors import SparringError, unknown
 from envs.matches import agent_file
-from envs.registry import DEFAULT_ENV, ENTRIES, make_batch, optional_module
+from envs.registry import DEFAULT_ENV, ENTRIES, check_version, make_batch, optional_module
 
 PRETRAINED = "pretrained"
 
@@ -62,7 +63,7 @@ def load_agent(
         batch = batch if isinstance(batch, Batch) else None
         env_id = env.spec.id if env.spec else ""
         bot = _load(agent, env_id, lambda: batch.agents if batch else (), greedy, seed)
-        _check_version(bot, env_id)
+        check_version(bot.name, bot.env_id, env_id)
         if batch:
             bot.check(batch)
         bot.env = env
@@ -70,7 +71,7 @@ def load_agent(
     if env is not None and env not in ENTRIES and env not in gym.registry:
         raise unknown("env id", env, [*ENTRIES, *gym.registry])
     bot = _load(agent, env or DEFAULT_ENV, lambda: _built_in_names(env), greedy, seed)
-    _check_version(bot, env)
+    check_version(bot.name, bot.env_id, env)
     if env is None and is_name(agent):
         bot.load_for = partial(_load_for, agent, greedy, seed)
     return bot
@@ -86,7 +87,7 @@ def as_agent(agent: AgentSource, batch: Batch, source: object, greedy: bool) -> 
         env_id = source if isinstance(source, str) else ""
         agent = _load(agent, env_id, lambda: batch.agents, greedy, None)
     if isinstance(agent, Bot):
-        _check_version(agent, source)
+        check_version(agent.name, agent.env_id, source)
         try:
             agent.check(batch)
         except SparringError as error:
@@ -104,17 +105,6 @@ def as_agent(agent: AgentSource, batch: Batch, source: object, greedy: bool) -> 
     raise SparringError(
         f"{agent!r} is not an agent. Pass a name, a path or a function (observation, mask)."
     )
-
-
-def _check_version(bot: Bot, env: object) -> None:
-    """Another version of a game may keep its spaces, and mean other things by them."""
-    if not (isinstance(env, str) and env in ENTRIES and isinstance(bot.env_id, str)):
-        return
-    if bot.env_id not in ENTRIES and bot.env_id.startswith(f"{ENTRIES[env].game}/"):
-        raise SparringError(
-            f"{bot.name} was trained on {bot.env_id}, and this is {env}. Train it again, or use "
-            f"the version of Sparring that has {bot.env_id}."
-        )
 
 
 def options_for(agent: AgentSource, source: object, options: Mapping[str, Any]) -> dict[str, Any]:
@@ -154,6 +144,8 @@ def _load(
         return RandomBot(seed)
     name, options = split_name(str(agent))
     makers = _makers(env_id)
+    if options and name == SEARCH and name not in makers and name in built_in():
+        return _budgeted_search(str(agent), env_id)
     if name in makers:
         bot = make_agent(makers[name], name, env_id, options)
         bot.name, bot.remake = str(agent), partial(_load, agent, env_id, tuple, greedy, seed)
@@ -176,6 +168,12 @@ def _load(
         return _load_path(locate(agent), greedy, seed)
     error = unknown("agent", name, dict.fromkeys((RANDOM, *names, *makers, PRETRAINED)))
     raise SparringError(f"{error} No folder has that name either.")
+
+
+def _budgeted_search(agent: str, env_id: str) -> Bot:
+    bot = make_agent(SearchBot, SEARCH, env_id, split_name(agent)[1])
+    bot.name = agent
+    return bot
 
 
 def _makers(env_id: str) -> Mapping[str, Maker]:

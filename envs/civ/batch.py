@@ -11,13 +11,12 @@ from gymnasium import spaces
 
 from envs.civ.decode import ORDERS, order_words, place
 from envs.civ.picture import board_picture
-from envs.errors import SparringError, whole_number
+from envs.errors import whole_number
 from envs.grid import Grid, Pieces
-from envs.native import NativeBatch
+from envs.native import NativeBatch, native_spec
 from envs.pictures import Picture
 from envs.pictures.parts import verdict
 from envs.rewards import Reward, RewardOption
-from envs.spec import Spec
 
 
 class CivBatch(NativeBatch):
@@ -47,14 +46,10 @@ class CivBatch(NativeBatch):
     ) -> None:
         game = self.game
         highs = np.frombuffer(game.bounds, np.uint8)
-        spec = Spec(
+        spec = native_spec(
+            self.core,
             spaces.Box(np.zeros_like(highs), highs, dtype=np.uint8),
-            spaces.MultiDiscrete(game.components),
-            seats=game.seats,
-            depends_on=dict(game.depends_on),
             routes=tuple(native.stages),
-            reward_terms=tuple(game.terms),
-            stats=tuple(game.stat_names),
             max_decisions=game.decision_cap if max_decisions is None else max_decisions,
             grid=Grid(**game.grid | {"pieces": Pieces(**game.grid["pieces"])}),
         )
@@ -73,10 +68,7 @@ class CivBatch(NativeBatch):
 
     def game_in(self, slot: int) -> Any:
         """A copy of a slot's game, as `_sparring_native.civ.Duel` or `FivePlayer`."""
-        try:
-            return self._core.game(whole_number("slot", slot, 0, self.slots - 1))
-        except ValueError as error:
-            raise SparringError(str(error)) from None
+        return self._read(self._core.game, slot)
 
     def move_words(self, slot: int, seat: int, action: list[int]) -> str:
         game, (piece, order, tile) = self.game_in(slot), action

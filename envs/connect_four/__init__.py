@@ -7,7 +7,6 @@ from gymnasium import spaces
 from envs.errors import whole_number
 from envs.native import NativeBatch, native_spec
 from envs.rewards import Reward, RewardOption
-from envs.spec import OBSERVATION
 
 DISCS = spaces.Box(0, 1, (2, 6, 7), np.uint8)
 
@@ -40,6 +39,6 @@ class DuelBatch(NativeBatch):
         )
 
     def render(self, slot: int) -> str:
-        first, second = self.buffers.observations[OBSERVATION][slot, 0]
+        first, second = self.seen_by(slot, 0)
         rows = np.array([".", "X", "O"])[first + 2 * second]
         return "\n".join(" ".join(row) for row in [*rows, "0123456"])

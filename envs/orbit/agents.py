@@ -9,6 +9,7 @@ from dataclasses import replace
 from typing import Any, TypeVar
 
 import numpy as np
+from _sparring_native import most_budget
 
 from envs.agents.bots import Bot
 from envs.agents.protocol import Decisions
@@ -21,7 +22,7 @@ from envs.orbit.matches.models import DUEL, load_policy
 
 Result = TypeVar("Result")
 
-MOST_BUDGET, MOST_DEPTH = 1_000_000, 500
+MOST_DEPTH = 500
 MODELS = ("heuristic", "policy", "greedy", "starter", "noop")
 CHOICES: dict[str, Collection[str]] = {
     "lookahead": LOOKAHEADS,
@@ -42,7 +43,7 @@ def checked_search(**options: Any) -> Search:
             raise SparringError(f"{name} is {number!r}. Use a number of 0 or more.")
     if not (isinstance(search.hesitation, int | float) and 0 <= search.hesitation <= 1):
         raise SparringError(f"hesitation is {search.hesitation!r}. Use a chance from 0 to 1.")
-    budget = whole_number("budget", search.budget, 0, MOST_BUDGET)
+    budget = whole_number("budget", search.budget, 0, most_budget)
     return replace(search, budget=budget, depth=whole_number("depth", search.depth, 1, MOST_DEPTH))
 
 

@@ -12,7 +12,7 @@ from _sparring_native.orbit import env as native
 
 from envs.batch import Batch, PlayedOut
 from envs.errors import SparringError, unknown, whole_number
-from envs.native import NativeBatch
+from envs.native import NativeBatch, native_spec
 from envs.orbit import schema
 from envs.orbit.game import MOST_SEED, Game
 from envs.orbit.picture import board_picture
@@ -21,7 +21,6 @@ from envs.orbit.text import board_text
 from envs.pictures import Picture
 from envs.pictures.parts import verdict
 from envs.rewards import Reward, RewardOption
-from envs.spec import OBSERVATION, Spec
 
 CORES: dict[int, Any] = {2: native.DuelBatch, 4: native.FourPlayerBatch}
 REWARD_WEIGHTS = {"win": 1.0, "ships": 0.0, "production": 0.0}
@@ -46,17 +45,9 @@ class OrbitBatch(NativeBatch):
     ) -> None:
         core = CORES[players]
         self.max_turns = whole_number("max_turns", max_turns, 1, TURNS)
-        spec = Spec(
-            schema.observation_space(),
-            schema.action_space(),
-            seats=players,
-            reward_terms=tuple(core.terms),
-            stats=tuple(core.stats),
-            max_decisions=max_decisions,
-        )
         super().__init__(
             core,
-            spec,
+            native_spec(core, schema.observation_space(), max_decisions=max_decisions),
             slots,
             threads=threads,
             skip_forced=skip_forced,
@@ -82,17 +73,12 @@ class OrbitBatch(NativeBatch):
 
     def game(self, slot: int) -> Game:
         """A copy of a slot's game, in Kaggle's terms."""
-        try:
-            return Game(self._core.state(slot))
-        except (TypeError, ValueError):
-            raise SparringError(
-                f"Slot {slot!r} has no game. Reset the env, and use a slot below {self.slots}."
-            ) from None
+        return Game(self._read(self._core.state, slot))
 
     def move_words(self, slot: int, seat: int, action: list[int]) -> str:
         """Planets go by Kaggle's ids, as in the picture, and not by the seat's rows."""
         ids = native.planets_by_row(self.game(slot).state, seat)
-        seen = schema.decode_observation(self.buffers.observations[OBSERVATION][slot, seat])
+        seen = schema.decode_observation(self.seen_by(slot, seat))
         launches = (
             f"{fleet} from #{ids[source]} to #{ids[target]}"
             for order, source, target, fleet in seen["choices"][LAUNCH].tolist()

@@ -7,27 +7,22 @@ from typing import Any
 import numpy as np
 from _sparring_native.slay import env as native
 
-from envs.agents.bots import Bot, BuiltInBot
+from envs.agents.bots import Bot
 from envs.agents.loading import PRETRAINED, load_agent
 from envs.agents.protocol import Decisions
+from envs.agents.search import SearchBot
 from envs.batch import Batch
-from envs.errors import SparringError, whole_number
+from envs.errors import SparringError
+from envs.native import checked_budget
 from envs.slay.batch import COMBAT_ID, combat_spec
 
 
-class SearchBot(BuiltInBot):
+class FightSearchBot(SearchBot):
     """The fair search of fights."""
-
-    def __init__(self, budget: int) -> None:
-        super().__init__("search")
-        self.budget = budget
 
     def check(self, batch: Batch) -> None:
         if batch.spec.action_space != combat_spec().action_space:
             raise SparringError(f"This search was loaded for {COMBAT_ID}. Pass load_agent the env.")
-
-    def actions(self, batch: Any, where: np.ndarray | None) -> np.ndarray:
-        return batch.search_actions(self.budget, where)
 
 
 class RunSearchBot(Bot):
@@ -57,12 +52,12 @@ class RunSearchBot(Bot):
 
 def search(env_id: str, budget: int = native.default_budget, policy: str = PRETRAINED) -> Bot:
     """`budget` is the imagined fights for a decision. In slay/Run-v4, `policy` plays between."""
-    budget = whole_number("The search's budget", budget, 1, native.most_budget)
+    budget = checked_budget(budget)
     if env_id != COMBAT_ID:
         return RunSearchBot(load_agent(str(policy), env=env_id), budget)
     if policy != PRETRAINED:
         raise SparringError(f"In {COMBAT_ID} the search takes no policy. Use --env slay/Run-v4.")
-    return SearchBot(budget)
+    return FightSearchBot(env_id, budget)
 
 
 AGENTS = {"search": search}

@@ -10,7 +10,7 @@ from _sparring_native.slay import env as native
 from gymnasium import spaces
 
 from envs.errors import unknown, whole_number
-from envs.native import NativeBatch
+from envs.native import NativeBatch, native_spec
 from envs.pictures import Picture
 from envs.rewards import Reward, RewardOption
 from envs.slay import schema
@@ -39,12 +39,11 @@ def slay_spec(
     core: Any, features: int, actions: int, routes: tuple[str, ...], max_decisions: int
 ) -> Spec:
     limits = np.iinfo(schema.FEATURE)
-    return Spec(
+    return native_spec(
+        core,
         spaces.Box(limits.min, limits.max, (features,), np.int16),
-        spaces.Discrete(actions),
+        action_space=spaces.Discrete(actions),
         routes=routes,
-        reward_terms=tuple(core.terms),
-        stats=tuple(core.stats),
         labels={"encounter": ("an event", *schema.NAMES["encounter"][1:])},
         score="score",
         max_decisions=max_decisions,
@@ -58,13 +57,6 @@ def combat_spec(max_decisions: int = native.CombatBatch.decision_cap) -> Spec:
 
 class SlayBatch(NativeBatch):
     render_fps = 2
-
-    def search_actions(self, budget: int, where: np.ndarray | None = None) -> np.ndarray:
-        """What the fair search would play in each slot's fight, as `step` takes it."""
-        actions = np.zeros(self._action_shape, np.uint16)
-        budget = whole_number("The search's budget", budget, 1, native.most_budget)
-        self._core.search(self._where(where), budget, actions)
-        return actions
 
 
 class CombatBatch(SlayBatch):
@@ -125,8 +117,7 @@ class CombatBatch(SlayBatch):
         return decode_action(action[0], self.buffers.observations["observation"][slot, 0])
 
     def render(self, slot: int) -> str:
-        buffers = self.buffers
-        seen = decode_observation(buffers.observations["observation"][slot, 0])
+        buffers, seen = self.buffers, decode_observation(self.seen_by(slot, 0))
         title = f"Act {seen['act']}, floor {seen['floor']}: {seen['encounter']}"
         if buffers.ended[slot]:
             won = ENDINGS[int(buffers.outcomes[slot, 0])]
@@ -135,9 +126,9 @@ class CombatBatch(SlayBatch):
         return f"{title}\n{fight}\nRelics: {listed(seen['relics'])}"
 
     def picture(self, slot: int, you: int | None = None) -> Picture:
-        out, slot = self.buffers, whole_number("slot", slot, 0, self.slots - 1)
+        out, seen = self.buffers, decode_observation(self.seen_by(slot, 0))
         ending = ENDINGS[int(out.outcomes[slot, 0])] if out.ended[slot] else ""
-        return fight_picture(decode_observation(out.observations["observation"][slot, 0]), ending)
+        return fight_picture(seen, ending)
 
 
 def _native_options(ascension: Any, final_act: Any, game_seed: Any, fight: Any) -> Any:

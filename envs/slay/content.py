@@ -21,7 +21,12 @@ def name_of(kind: str, game_id: str) -> str:
     return str(table(kind).get(game_id, {}).get("name", game_id))
 
 
+def printed(name: str, upgrades: int) -> str:
+    """A card as the game prints it: Bash, Bash+ or Searing Blow+3."""
+    return name + ("" if upgrades == 0 else "+" if upgrades == 1 else f"+{upgrades}")
+
+
 def card_name(card: str) -> str:
     """`Strike_R+1` is `Strike+`, and `Searing Blow+3` stays so."""
     game_id, plus, upgrades = card.partition("+")
-    return name_of("cards", game_id) + plus + ("" if upgrades == "1" else upgrades)
+    return printed(name_of("cards", game_id), int(upgrades or 1) if plus else 0)

@@ -9,6 +9,7 @@ import numpy as np
 
 from envs.errors import SparringError, whole_number
 from envs.slay import schema
+from envs.slay.content import printed
 from envs.slay.schema import FIELDS, NAMES
 
 
@@ -74,11 +75,6 @@ def decode_action(action: int, observation: np.ndarray | None = None) -> str:
     subset = action - schema.FIRST_SUBSET
     cards = [_card(card, at) for at, card in enumerate(seen["hand"]) if subset >> at & 1]
     return f"pick {', '.join(cards) or 'nothing'}"
-
-
-def printed(name: str, upgrades: int) -> str:
-    """As the game prints it: Bash, Bash+ or Searing Blow+3."""
-    return name + ("" if upgrades == 0 else "+" if upgrades == 1 else f"+{upgrades}")
 
 
 def read_observation(observation: np.ndarray, layout: np.dtype, env_id: str) -> Any:

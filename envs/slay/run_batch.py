@@ -14,6 +14,7 @@ from envs.agents.protocol import Agent, choose_actions
 from envs.agents.streams import Streams
 from envs.batch import Batch
 from envs.buffers import Buffers
+from envs.checks import chosen_slots
 from envs.errors import SparringError, unknown
 from envs.pictures import Picture
 from envs.rewards import Reward, RewardOption
@@ -97,12 +98,12 @@ class RunBatch(SlayBatch):
     ) -> None:
         super().reset(where, seeds, options)
         if self._fights is not None and seeds is not None:
-            self._fights.streams.seed(self._chosen(where), np.asarray(seeds, np.uint64))
+            self._fights.streams.seed(chosen_slots(self, where), np.asarray(seeds, np.uint64))
 
     def step(self, actions: np.ndarray, where: np.ndarray | None = None) -> None:
         if self._fights is None:
             return super().step(actions, where)
-        out, chosen = self.buffers, self._chosen(where)
+        out, chosen = self.buffers, chosen_slots(self, where)
         if (stuck := self._fighting(chosen)).any():
             raise SparringError(
                 f"Slot {stuck.argmax()} has not started, or was interrupted in a fight. "
@@ -122,10 +123,7 @@ class RunBatch(SlayBatch):
 
     def run(self, slot: int) -> slay.Run:
         """A copy of a slot's run, hidden parts and all."""
-        try:
-            return self._core.run(slot)
-        except ValueError as error:
-            raise SparringError(str(error)) from None
+        return self._read(self._core.run, slot)
 
     def move_words(self, slot: int, seat: int, action: list[int]) -> str:
         run = self.run(slot)
@@ -149,10 +147,6 @@ class RunBatch(SlayBatch):
             return ""
         lacked = run.outcome == "win" and self.buffers.outcomes[slot, 0] < 0
         return f"You stopped on floor {run.floor}. {KEYS_NEEDED}" if lacked else ending_text(run)
-
-    def _chosen(self, where: np.ndarray | None) -> np.ndarray:
-        checked = self._where(where)
-        return np.ones(self.slots, np.bool_) if checked is None else checked.copy()
 
     def _fighting(self, chosen: np.ndarray) -> np.ndarray:
         return chosen & ~self.buffers.acting[:, 0] & ~self.buffers.ended

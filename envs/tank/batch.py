@@ -7,7 +7,7 @@ from typing import Any
 
 from _sparring_native import tank as native
 
-from envs.errors import SparringError, unknown, whole_number
+from envs.errors import SparringError, whole_number
 from envs.native import NativeBatch
 from envs.pictures import Picture
 from envs.pictures.parts import verdict
@@ -85,7 +85,7 @@ class MeleeBatch(NativeBatch):
         return arena_picture(*self._sides, *self._position(slot), you, verdict(self.buffers, slot))
 
     def _position(self, slot: int) -> tuple[int, Rows, Rows]:
-        bots, bullets = self._core.position(whole_number("slot", slot, 0, self.slots - 1))
+        bots, bullets = self._read(self._core.position, slot)
         return int(self.buffers.stats[slot, self.spec.stats.index("turns")]), bots, bullets
 
 
@@ -135,12 +135,10 @@ def parallel_env(
     players: int = 2, render_mode: str | None = None, strict: bool = False, **options: Any
 ) -> Any:
     """A PettingZoo parallel env: a duel, or with more `players` a melee, with that id's options."""
-    from envs.registry import find_entry, make_batch
+    from envs.registry import make_batch
     from envs.views.multi_agent import BatchParallelEnv
 
     if players != 2:
         options["players"] = players
-    entry = find_entry("tank/Melee-v0" if "players" in options else "tank/Duel-v0")
-    for name in options.keys() - entry.defaults().keys():
-        raise unknown("option", name, entry.defaults())
-    return BatchParallelEnv(make_batch(entry.id, 1, **options), "tank", render_mode, strict)
+    env_id = "tank/Melee-v0" if "players" in options else "tank/Duel-v0"
+    return BatchParallelEnv(make_batch(env_id, 1, **options), "tank", render_mode, strict)

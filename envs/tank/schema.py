@@ -11,6 +11,7 @@ from gymnasium import spaces
 
 from envs.errors import SparringError, whole_number
 from envs.masks import read_actions
+from envs.native import native_spec
 from envs.spec import Spec
 
 SAMPLE_BOTS: tuple[str, ...] = tuple(native.samples)
@@ -23,15 +24,8 @@ REWARD_WEIGHTS = {"win": 0.5, "loss": -0.5, "dealt": 0.015, "taken": -0.02, "fir
 
 
 def seat_spec(seats: int = 1, max_decisions: int = native.Batch2.decision_cap) -> Spec:
-    return Spec(
-        spaces.Box(-1, 1, (len(FEATURES),), np.float32),
-        spaces.MultiDiscrete([len(native.moves), len(native.aims), len(native.powers)]),
-        seats=seats,
-        reward_terms=tuple(native.Batch2.terms),
-        stats=tuple(native.Batch2.stats),
-        max_decisions=max_decisions,
-        hand_overs=native.Batch2.hand_overs,
-    )
+    features = spaces.Box(-1, 1, (len(FEATURES),), np.float32)
+    return native_spec(native.Batch2, features, seats=seats, max_decisions=max_decisions)
 
 
 def read_setup(width: Any, height: Any, gun_cooling: Any, inactivity_turns: Any) -> Any:

@@ -1,13 +1,6 @@
-"""Civ's network and tuned settings. This module loads no torch."""
+"""Civ's tuned settings."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any
-
-if TYPE_CHECKING:
-    from envs.spec import Spec
-    from training.networks.base import Network
-    from training.networks.settings import NetworkSettings
+from typing import Any
 
 #: For a clone of a built-in agent. A short spell of large steps and entropy frees it from the
 #: script. A longer one scatters its orders over the map, since each matters so little.
@@ -35,9 +28,3 @@ PRESETS: dict[str, dict[str, Any]] = {
     # For a policy that PPO has already trained, such as `pretrained`.
     "polish": FAST | {"policy_lr": "linear:3e-4:5e-5", "ppo_ent_coef": 0.0, "gae_gamma": 0.9995},
 }
-
-
-def build_network(spec: Spec, settings: NetworkSettings) -> Network:
-    from training.networks.build import general_network
-
-    return general_network(spec, settings)

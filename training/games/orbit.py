@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from envs.errors import unknown
-
 if TYPE_CHECKING:
     from envs.spec import Spec
     from training.networks.base import Network
@@ -58,10 +56,7 @@ def build_network(spec: Spec, settings: NetworkSettings) -> Network:
     from envs.orbit import schema
     from training.games.orbit_network import OrbitNetwork
     from training.networks.build import general_network
-    from training.networks.settings import ARCHITECTURES
 
-    if settings.architecture not in ARCHITECTURES:
-        raise unknown("architecture", settings.architecture, ARCHITECTURES)
     own = schema.observation_space(), schema.action_space()
     if settings.architecture == "auto" and (spec.observation_space, spec.action_space) == own:
         return OrbitNetwork(settings)

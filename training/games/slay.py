@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from envs.errors import unknown
-
 if TYPE_CHECKING:
     from envs.spec import Spec
     from training.networks.base import Network
@@ -67,6 +65,4 @@ CURRICULA: dict[str, dict[str, Any]] = {
 def build_network(spec: Spec, settings: NetworkSettings) -> Network:
     from training.games.slay_network import CombatNetwork
 
-    if settings.architecture not in ("auto", *ARCHITECTURES):
-        raise unknown("architecture", settings.architecture, ARCHITECTURES)
     return CombatNetwork(settings)

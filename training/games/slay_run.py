@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from envs.errors import unknown
-
 if TYPE_CHECKING:
     from envs.spec import Spec
     from training.networks.base import Network
@@ -38,6 +36,4 @@ PRESETS: dict[str, dict[str, Any]] = {"whole_return": WHOLE_RETURN}
 def build_network(spec: Spec, settings: NetworkSettings) -> Network:
     from training.games.slay_run_network import RunNetwork
 
-    if settings.architecture not in ("auto", *ARCHITECTURES):
-        raise unknown("architecture", settings.architecture, ARCHITECTURES)
     return RunNetwork(settings)

@@ -1,13 +1,6 @@
-"""Tank Royale's network and tuned settings. This module loads no torch."""
+"""Tank Royale's tuned settings."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any
-
-if TYPE_CHECKING:
-    from envs.spec import Spec
-    from training.networks.base import Network
-    from training.networks.settings import NetworkSettings
+from typing import Any
 
 PRESETS: dict[str, dict[str, Any]] = {
     "samples": {
@@ -27,9 +20,3 @@ PRESETS: dict[str, dict[str, Any]] = {
         "gae_lambda": 0.9,
     }
 }
-
-
-def build_network(spec: Spec, settings: NetworkSettings) -> Network:
-    from training.networks.default import DefaultNetwork
-
-    return DefaultNetwork(spec, settings)

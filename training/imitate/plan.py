@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from envs.errors import SparringError
+from envs.registry import check_version
 from envs.stored import Damaged, Format
 from training.console import Console
 from training.imitate.settings import CloneSettings, CloneShares
@@ -91,6 +92,9 @@ def env_of_demonstrations(demos: Sequence[str], given: Mapping[str, Any]) -> dic
         raise SparringError("clone needs demonstrations. Give their folder, as --demos DIR.")
     first = Collection(demos[0])
     collected = first.read()["settings"]
+    for folder in demos:
+        made_on = Collection(folder).read()["settings"].get("env")
+        check_version(str(folder), made_on, given.get("env", collected.get("env")))
     if isinstance(given.get("env"), str) and given["env"] != collected.get("env"):
         return {}
     stored = {name: collected.get(name) for name in ("env", "env_args")}

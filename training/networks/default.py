@@ -9,10 +9,9 @@ import torch
 from gymnasium import spaces
 from torch import Tensor, nn
 
-from envs.errors import unknown
 from envs.spec import Spec
 from training.networks.base import DenseNetwork, Observations
-from training.networks.settings import ARCHITECTURES, NetworkSettings
+from training.networks.settings import NetworkSettings
 
 RELU_GAIN = math.sqrt(2)
 #: A layer that starts near zero: the first policy is uniform, and a block is the identity.
@@ -123,8 +122,6 @@ class DefaultNetwork(DenseNetwork):
 
     def __init__(self, spec: Spec, settings: NetworkSettings) -> None:
         super().__init__()
-        if settings.architecture not in ARCHITECTURES:
-            raise unknown("architecture", settings.architecture, ARCHITECTURES)
         convolve = settings.architecture == "auto"
         encoders = [
             GridEncoder(box, settings)

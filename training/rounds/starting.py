@@ -9,6 +9,7 @@ from envs.agents.exported import ExportedPolicy, describe_spaces
 from envs.agents.loading import load_agent
 from envs.agents.policies import ExportBot
 from envs.errors import SparringError
+from envs.registry import check_version
 from envs.spec import Spec
 from envs.stored import Damaged
 from training.rounds import store
@@ -38,12 +39,14 @@ def find_beginning(
     else:
         return Beginning(None, Progress(), RANDOM_WEIGHTS)
     assert beginning.model
-    check_fit(beginning.model, beginning.origin, spec)
+    check_fit(beginning.model, beginning.origin, spec, env_id)
     return beginning
 
 
-def check_fit(model: Model, origin: str, spec: Spec) -> None:
-    theirs = ExportedPolicy(model.export, origin).spec
+def check_fit(model: Model, origin: str, spec: Spec, env_id: str | None = None) -> None:
+    policy = ExportedPolicy(model.export, origin)
+    check_version(origin, policy.meta["env_id"], env_id)
+    theirs = policy.spec
     if describe_spaces(theirs) != describe_spaces(spec):
         raise SparringError(
             f"{origin} holds weights for {theirs.describe()}, but this game has "

@@ -21,7 +21,7 @@ from envs.pictures.palette import (
 )
 from envs.pictures.parts import bar, chips, placed, regular, tag
 from envs.pictures.scene import HEIGHT, WIDTH
-from envs.slay.decode import printed
+from envs.slay.content import printed
 from envs.slay.pictures.cards import Card, blows, draw_belongings, draw_cards
 from envs.slay.pictures.creatures import draw_hero, draw_monster
 from envs.slay.text import task_text

@@ -41,7 +41,7 @@ def test_no_learner_starts_from_them(old, weights, tmp_path):
     with pytest.raises(SparringError, match=REFUSAL):
         Learner(NEW, save_dir=tmp_path / "run", init_from=start, **TINY).learn(64)
     with pytest.raises(SparringError, match=REFUSAL):
-        find_beginning(Store(tmp_path / "rounds"), make_batch(NEW, 1).spec, NEW, start, None)
+        find_beginning(Store(tmp_path / "rounds", print), make_batch(NEW, 1).spec, NEW, start, None)
     assert not (tmp_path / "run").exists()
 
 

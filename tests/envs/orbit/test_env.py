@@ -126,7 +126,7 @@ def test_a_knockout_shortens_training_games_alone(seed_range):
         (lambda: gym.make(DUEL, knockout=float("nan")), "above 1"),
         (lambda: gym.make(DUEL, knockout="2"), "above 1"),
         (lambda: make_batch(DUEL, 1).game(0), "Reset"),
-        (lambda: make_batch(DUEL, 1).game(-1), "below 1"),
+        (lambda: make_batch(DUEL, 1).game(-1), "slot is -1.*from 0 to 0"),
         (lambda: make_batch(DUEL, 1).play_out(0, ["starter"]), "2 seats"),
         (lambda: make_batch(DUEL, 1).play_out(0, ["starter", "stater"]), "'starter'"),
         (lambda: make_batch(DUEL, 1).play_out(-1, ["noop"] * 2), "seed"),

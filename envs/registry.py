@@ -34,7 +34,7 @@ class Entry:
     tuning: str | None = None
     #: Options that decide what code runs, so that no stored run or export may supply them.
     code_options: tuple[str, ...] = ()
-    #: Where each slot is a process: the most that a command opens unless it is told a number.
+    #: Where a slot is dear to open: the most that a command opens unless it is told a number.
     most_slots: int | None = None
     #: An example works as any env does, but is left out of the lists of games.
     example: bool = False
@@ -119,6 +119,12 @@ ENTRIES = {
         ),
         Entry("tank/Duel-v0", "Robocode Tank Royale: a 1v1 round", "envs.tank.batch:DuelBatch"),
         Entry("tank/Melee-v0", "Robocode Tank Royale: a melee round", "envs.tank.batch:MeleeBatch"),
+        Entry(
+            "royale/Battle-v0",
+            "Clash Royale, on the royalesim engine",
+            "envs.royale.batch:BattleBatch",
+            most_slots=32,
+        ),
         Entry("connect_four/Duel-v0", "Connect Four", "envs.connect_four:DuelBatch", example=True),
     ]
 }

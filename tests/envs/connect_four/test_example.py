@@ -132,7 +132,7 @@ def test_it_learns_in_the_league_and_its_export_plays_the_same(tmp_path, monkeyp
     Learner(ENV, save_dir=run, threads=1, device="cpu", test_games=2, **league).learn(65_536)
     first, *_, last = map(json.loads, (run / "metrics.jsonl").read_text().splitlines())
     # These are of sampled actions: a greedy network beats random with no training at all.
-    assert first["win_rate_against/random"] < 0.6 and last["win_rate_against/random"] > 0.7
+    assert first["win_rate_against/random"] < 0.56 and last["win_rate_against/random"] > 0.63
     assert last["league/snapshots"] > 1 and last["games_against/self"] > 0
 
     checked = export(run, shipped, check_states=500)

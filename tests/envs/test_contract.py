@@ -1,5 +1,6 @@
 """What every registered env must do."""
 
+import json
 import subprocess
 import sys
 from functools import partial
@@ -14,6 +15,7 @@ import evaluation
 import training
 from envs.errors import SparringError
 from envs.masks import forced_actions, split_mask
+from envs.pictures.reading import read_picture
 from envs.registry import ENTRIES, make_batch
 from envs.sources import open_batch
 from envs.wrappers import SkipForced
@@ -65,6 +67,46 @@ def test_it_passes_gymnasiums_checker_without_a_wrapper(env_id):
     env = gym.make(env_id, render_mode="ansi")
     assert env is env.unwrapped
     check_env(env)
+
+
+@every_id
+def test_its_pictures_keep_one_size_follow_the_game_and_change_nothing(env_id):
+    watched, unwatched = (gym.make(env_id, **QUICK.get(env_id, {})) for _ in range(2))
+    bot, pictures, done = evaluation.load_agent("random", env=watched, seed=0), [], False
+    for env in (watched, unwatched):
+        env.reset(seed=2)
+    while not done:
+        action = bot(None, watched.action_masks())
+        if len(pictures) < SHORT_EPISODE:
+            pictures.append(watched.batch.picture(0))
+            assert any(map(str.isalnum, name := watched.batch.action_name(0, 0, action)))
+            assert not name.startswith("Illegal") and "\n" not in name
+        seen, *result, _ = watched.step(action)
+        same_seen, *same_result, _ = unwatched.step(action)
+        assert np.array_equal(seen, same_seen) and result == same_result
+        done = any(result[1:])
+    pictures.append(watched.batch.picture(0))
+    ((width, height),) = {(picture.width, picture.height) for picture in pictures}
+    assert width % 2 == height % 2 == 0
+    for picture in pictures[::10] + pictures[-1:]:
+        assert read_picture(json.loads(json.dumps(picture.as_json())), env_id) == picture
+    assert not np.array_equal(pictures[0].pixels(), pictures[-1].pixels())
+
+
+@every_id
+def test_every_view_renders_the_same_text_and_frames(env_id):
+    for mode, kind in (("ansi", str), ("rgb_array", np.ndarray)):
+        env = gym.make(env_id, render_mode=mode)
+        venv = gym.make_vec(env_id, 2, render_mode=mode)
+        sb3 = training.make_vec_env(env_id, 2, seed=3, render_mode=mode)
+        env.reset(seed=4), venv.reset(seed=3), sb3.reset()
+        assert isinstance(shown := env.render(), kind) and len(shown)
+        assert np.array_equal(venv.render()[1], shown)
+        assert np.array_equal(sb3.env_method("render", indices=1)[0], shown)
+        for view in (env, venv, sb3):
+            assert view.metadata["render_fps"] == env.batch.render_fps > 0
+            view.close()
+    assert shown.dtype == np.uint8 and shown.shape[2] == 3
 
 
 @every_id

@@ -17,6 +17,7 @@ from evaluation.results import Results
 from evaluation.values import parse_duration
 from training import logs, validation
 from training.console import Console, show_time
+from training.dashboard import cards
 from training.machine import load_tuned, tuned_file
 from training.plan import Plan
 from training.ppo.interface import Collected, Updated
@@ -53,7 +54,11 @@ class Launch:
         self._announce()
         with contextlib.ExitStack() as stack:
             self._logger = logs.open_logger(
-                self.settings, self.folder, self.progress.steps, self._saver.run_id
+                self.settings,
+                self.folder,
+                self.progress.steps,
+                self._saver.run_id,
+                [*cards(self._trainer)],
             )
             stack.callback(self._close_logger)
             stack.callback(self._validation.close)
@@ -140,9 +145,12 @@ class Launch:
     def _validate(self, is_last: bool) -> logs.Row:
         now = self.progress
         is_due = validation.is_due(now, self.settings)
-        if not (is_due or is_last or now.is_finished(self.settings)):
+        is_last = is_last or now.is_finished(self.settings)
+        if not (is_due or is_last):
             return {}
-        results = self._validation.evaluate(now, self._stop.is_overdue)
+        results, picture = self._validation.evaluate(now, self._stop.is_overdue, is_last)
+        if picture:
+            logs.record_picture(self._logger, picture)
         assured = results.summary()["ci95"][0]
         self.progress = replace(now, win_rate=results.win_rate, assured_win_rate=assured)
         # The extra one at the end leaves the rhythm alone, so an extended run keeps to it.

@@ -7,13 +7,15 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from stable_baselines3.common.logger import KVWriter, Logger, TensorBoardOutputFormat
+from stable_baselines3.common.logger import Image, KVWriter, Logger, TensorBoardOutputFormat
 from tensorboard.compat.proto.event_pb2 import Event, SessionLog
 from tensorboard.summary.writer.record_writer import RecordWriter
 
 from envs.errors import SparringError, one_line
+from envs.pictures import Picture
 from envs.spec import Spec
 from evaluation.results import Results
+from training.dashboard import PICTURE, Card, Dashboard
 from training.machine import MEGABYTE
 from training.ppo.interface import Collected, Episodes, Hyperparameters, Updated
 from training.runs.atomic import naming_failures
@@ -70,11 +72,21 @@ def validation_figures(results: Results) -> Row:
     }
 
 
-def open_logger(settings: Settings, folder: RunFolder, steps: int, run_id: str) -> Logger:
+def open_logger(
+    settings: Settings, folder: RunFolder, steps: int, run_id: str, cards: list[Card]
+) -> Logger:
     """An SB3 logger, so that what callbacks record goes to the same places."""
     outputs: list[KVWriter] = [_Wandb(settings, folder, run_id)] if settings.log_to_wandb else []
     with naming_failures(folder.tensorboard):
-        return Logger(str(folder.tensorboard), [*outputs, _tensorboard(folder.tensorboard, steps)])
+        board = _tensorboard(folder.tensorboard, steps)
+        writer: Any = board.writer.file_writer
+        # The board comes last, since it flushes the file that the two share.
+        outputs += [Dashboard(writer.add_event, cards, settings, steps), board]
+        return Logger(str(folder.tensorboard), outputs)
+
+
+def record_picture(logger: Logger, picture: Picture) -> None:
+    logger.record(PICTURE, Image(picture.pixels(), "HWC"))
 
 
 def _tensorboard(folder: Path, steps: int) -> TensorBoardOutputFormat:

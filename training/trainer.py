@@ -16,9 +16,10 @@ from stable_baselines3.common.callbacks import BaseCallback
 from envs.agents.loading import as_agent
 from envs.batch import Batch
 from envs.errors import SparringError
+from envs.pictures import Picture
 from envs.registry import affordable_slots, is_native
 from envs.sources import open_batch
-from evaluation.arena import NATIVE_SLOTS, play_games
+from evaluation.arena import NATIVE_SLOTS, Stopped, play_games
 from evaluation.results import Results
 from training.league import League
 from training.machine import usable_cores, usable_memory
@@ -65,6 +66,7 @@ class Trainer:
         self.league = League(settings, graduated)
         self.batches: list[Batch] = []
         self._arena: Batch | None = None
+        self._draws_nothing = False
         self._closing = contextlib.ExitStack()
 
     def __enter__(self) -> Self:
@@ -182,15 +184,36 @@ class Trainer:
 
     def play(self, export: Path, seeds: np.ndarray, stop: StopCheck) -> Results:
         """Plays an export greedily against the run's yardstick, in envs apart from training's."""
+        arena = self._open_arena(self.settings.eval_games or ARENA_SLOTS)
+        agent = as_agent(export, arena, self.settings.env, greedy=True)
+        return play_games(arena, agent, seeds, stop=stop)
+
+    def picture(self, export: Path, seed: np.ndarray, steps: int) -> Picture | None:
+        """One of `play`'s games again, after so many steps. None if the env draws nothing."""
+        if self._draws_nothing:
+            return None
+        countdown = iter(range(steps, -1, -1))
+        try:
+            if self._arena:
+                self._arena.picture(0)  # So that an env with no picture plays no game for one.
+            arena = self._open_arena(1)
+            agent = as_agent(export, arena, self.settings.env, greedy=True)
+            with contextlib.suppress(Stopped):
+                play_games(arena, agent, seed, stop=lambda: not next(countdown))
+            return arena.picture(0)
+        except SparringError:
+            self._draws_nothing = True
+            return None
+
+    def _open_arena(self, games: int) -> Batch:
         settings = self.settings
         if self._arena is None:
             most = NATIVE_SLOTS if is_native(settings.env) else settings.n_envs
-            slots = min(affordable_slots(settings.env, most), settings.eval_games or ARENA_SLOTS)
+            slots = min(affordable_slots(settings.env, most), games)
             workers = min(settings.workers, slots)
             opponent = self.league.graduate or yardstick(settings)
             self._arena = self.open_batch(slots, self.threads, workers, opponent, False)
-        agent = as_agent(export, self._arena, settings.env, greedy=True)
-        return play_games(self._arena, agent, seeds, stop=stop)
+        return self._arena
 
     def close_arena(self) -> None:
         """The next `play` opens its envs anew, with the options of that time."""

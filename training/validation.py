@@ -10,6 +10,7 @@ from numbers import Real
 from pathlib import Path
 from typing import Any
 
+from envs.pictures import Picture
 from envs.seeds import SeedRange, draw_seeds
 from envs.stored import Damaged, expect, is_count
 from evaluation.results import Results, games_to_clear
@@ -28,6 +29,7 @@ STEPS_PER_EVALUATED_MOVE, FEWEST_STEPS_PER_EVALUATED_MOVE = 100, 8
 #: Unless `eval_games` is set: the counts to choose from, and the moves that they may take.
 GAME_COUNTS = (8, 32, 128, 256)
 MOVES_ALWAYS_AFFORDED, STEPS_PER_AFFORDED_MOVE = 2048, 100
+STEPS_PER_PICTURE, MOST_STEPS_TO_A_PICTURE = 100_000, 100
 
 BEST_RECORD = checkpoints.MODEL_RECORD | {"score": Real, "score_games": is_count}
 
@@ -37,6 +39,12 @@ def is_due(progress: Progress, settings: Settings) -> bool:
     doubled = max(progress.evaluated_steps, FEWEST_STEPS_PER_EVALUATED_MOVE * moves)
     every = settings.eval_every or min(STEPS_PER_EVALUATED_MOVE * moves, doubled)
     return progress.steps - progress.evaluated_steps >= every
+
+
+def is_picture_due(progress: Progress) -> bool:
+    """At the first evaluation, and then at the first after each `STEPS_PER_PICTURE`."""
+    before = progress.evaluated_steps
+    return not before or progress.steps // STEPS_PER_PICTURE > before // STEPS_PER_PICTURE
 
 
 def games_to_play(progress: Progress, settings: Settings) -> int:
@@ -67,12 +75,21 @@ class Validation:
         task = task_of(self._trainer.settings, progress)
         return self._best.get("task", task) != task
 
-    def evaluate(self, progress: Progress, stop: StopCheck) -> Results:
-        """Plays the export, so that the score belongs to the very thing that agents run."""
+    def evaluate(
+        self, progress: Progress, stop: StopCheck, is_last: bool
+    ) -> tuple[Results, Picture | None]:
+        """Plays the export, so that the score belongs to the very thing that agents run.
+
+        When a picture is due, it plays the start of the first game again to draw it.
+        """
         with atomic.scratch(self._folder.path / "candidate") as candidate:
             with atomic.naming_failures(candidate):
                 self._saver.export(candidate, progress.stage)
-            return self._play(candidate, games_to_play(progress, self._trainer.settings), stop)
+            results = self._play(candidate, games_to_play(progress, self._trainer.settings), stop)
+            if not (is_last or is_picture_due(progress)):
+                return results, None
+            steps = min(int(results.moves[0]) // 2, MOST_STEPS_TO_A_PICTURE)
+            return results, self._trainer.picture(candidate, results.seeds[:1], steps)
 
     def keep_if_best(self, progress: Progress, results: Results, stop: StopCheck) -> bool:
         """Both are judged on the same games, and a tie goes to the one that has trained longer."""

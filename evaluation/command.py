@@ -18,6 +18,7 @@ import tyro
 
 from envs.errors import SparringError, unknown
 from envs.registry import is_env_option
+from evaluation.display import Shown, Table, figures_table, print_parts
 from evaluation.starting import end_imports
 
 Flags = TypeVar("Flags")
@@ -90,23 +91,12 @@ def run_command(main: Callable[[], int]) -> NoReturn:
 
 def print_table(title: str, columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """A table for people, on stderr. Its text is never read as markup."""
-    from rich.console import Console
-    from rich.table import Table
-    from rich.text import Text
-
-    table = Table(title=Text(title), title_justify="left")
-    for index, column in enumerate(columns):
-        table.add_column(Text(column), justify="right" if index else "left", overflow="fold")
-    for row in rows:
-        table.add_row(*(Text(str(cell)) for cell in row))
-    Console(stderr=True, width=None if sys.stderr.isatty() else 120).print(table)
+    print_parts([Table(title, columns, rows)])
 
 
 def print_figures(title: str, result: Mapping[str, Any]) -> None:
     """A flat result as a table, with a line for each figure."""
-    styles = {int: ",", float: ".4g"}
-    rows = ((key, format(value, styles.get(type(value), ""))) for key, value in result.items())
-    print_table(title, ("figure", "value"), ((key.replace("_", " "), cell) for key, cell in rows))
+    print_parts([figures_table(title, result)])
 
 
 def check_output(path: Path | None, flag: str) -> Path | None:
@@ -120,11 +110,9 @@ def check_output(path: Path | None, flag: str) -> Path | None:
     return path
 
 
-def show_and_save(
-    result: Mapping[str, Any], show: Callable[[Any], None], output: Path | None
-) -> None:
+def show_and_save(result: Shown, output: Path | None) -> None:
     try:
-        show(result)
+        print_parts(result.parts())
         print_result(result)
     finally:  # A closed pipe must not cost the file, nor a full disk the tables.
         if output:

@@ -81,7 +81,7 @@ def _read_fight(path: Path) -> dict[str, Any]:
 def main(argv: Sequence[str] | None = None) -> int:
     flags = parse_flags(Flags, "evaluation.evaluate", argv)
     output = check_output(flags.output, "--output")
-    from evaluation.report import evaluate, print_report
+    from evaluation.report import evaluate
 
     report = evaluate(
         flags.model_path,
@@ -102,7 +102,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         crosscheck=parse_count(flags.crosscheck, "--crosscheck"),
         show_progress=True,
     )
-    show_and_save(report, print_report, output)
+    show_and_save(report, output)
     differs = "crosscheck" in report and report["crosscheck"]["first_difference"]
     return CHECK_FAILED if differs or report["failed"] == report["episodes"] else SUCCESS
 

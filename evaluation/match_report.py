@@ -2,10 +2,6 @@
 
 from __future__ import annotations
 
-import json
-import sys
-from collections import Counter
-from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -16,7 +12,6 @@ from envs.errors import whole_number
 from envs.matches import Conditions, agent_file, match_envs
 from evaluation.arena import MOST_EPISODES
 from evaluation.cluster import open_cluster
-from evaluation.command import print_table
 from evaluation.matches import check_agents, play_matches
 from evaluation.progress import progress_bar
 from evaluation.results import compare
@@ -24,8 +19,6 @@ from evaluation.spreading import play_all
 
 #: A match can take seconds, so the batched arena's default would take an hour.
 DEFAULT_MATCHES = 20
-FORFEITS_SHOWN = 10
-LONGEST_VALUE = 300
 
 
 def report_matches(
@@ -82,47 +75,3 @@ def _own_env(agent: Any) -> str:
     choices = match_envs()
     own = None if agent_file(agent) or is_name(agent) else load_agent(agent).env_id
     return own if own in choices else choices[0]
-
-
-def print_match_tables(report: Mapping[str, Any]) -> None:
-    sides = ("", report["agent"], report["opponent"])
-    times = [
-        (label, *(f"{report[side + key]:.3f} s" for side in ("", "opponent_")))
-        for label, key in (("slowest turn", "slowest_turn_s"), ("overage used", "overage_used_s"))
-    ]
-    forfeits = Counter(forfeit["by"] for forfeit in report["forfeits"])
-    times.append(("forfeits", f"{forfeits['agent']:,}", f"{forfeits['opponent']:,}"))
-    print_table(f"Time, in the {report['engine']} engine", sides, times)
-    if inspection := report.get("inspect"):
-        rows = [
-            (name.replace("_", " "), f"{mean:,.1f}", f"{inspection['opponent'][name]:,.1f}")
-            for name, mean in inspection["agent"].items()
-        ]
-        print_table("Play, for a seat in one game", sides, rows)
-        _say("Mistakes, from lost games first:", inspection["mistakes"])
-    reasons = [
-        f"seed {each['seed']}, seat {each['seat']}: {report[each['by']]}, {each['reason']}"
-        for each in report["forfeits"]
-    ]
-    if (more := len(reasons) - FORFEITS_SHOWN) > 0:
-        reasons[FORFEITS_SHOWN:] = [f"and {more:,} more, which the JSON lists"]
-    _say("Forfeits:", reasons)
-    if check := report.get("crosscheck"):
-        _print_crosscheck(check)
-
-
-def _print_crosscheck(check: Mapping[str, Any]) -> None:
-    print(f"Crosscheck: {check['identical']} of {check['games']} games identical.", file=sys.stderr)
-    if first := check["first_difference"]:
-        _say(
-            f"First difference: seed {first['seed']}, turn {first['decision']}, {first['field']}",
-            [
-                f"{side}: {json.dumps(first[side])[:LONGEST_VALUE]}"
-                for side in ("expected", "found")
-            ],
-        )
-
-
-def _say(heading: str, lines: list[str]) -> None:
-    if lines:
-        print("\n  ".join([heading, *lines]), file=sys.stderr)

@@ -12,6 +12,8 @@ import numpy as np
 
 from envs.errors import SparringError
 from envs.spec import Spec
+from evaluation.display import parts_html
+from evaluation.report_tables import Comparison, results_table
 
 #: The normal quantile of a two-sided 95% interval.
 Z95 = 1.959963984540054
@@ -104,6 +106,9 @@ class Results:
                 summary[f"mean_{name}"] = float(self.stat(name).mean())
         return summary | {"mean_score": self.mean_score, "score_ci95": mean_interval(self.scores)}
 
+    def _repr_html_(self) -> str:
+        return parts_html([results_table(f"Games: {len(self.seeds):,}", "", {"": self.summary()})])
+
     def commonest_in_losses(self, stat: str) -> dict[str, int]:
         counts = Counter(
             self.spec.label(stat, index) for index in self.stat(stat)[self.outcomes < 0]
@@ -112,21 +117,23 @@ class Results:
         return dict(ranked[:COMMONEST_LABELS])
 
 
-def compare(results: Results, baseline: Results) -> dict[str, Any]:
+def compare(results: Results, baseline: Results) -> Comparison:
     """The mean of `results` less `baseline`, game by game, with 95% intervals."""
     if not np.array_equal(results.seeds, baseline.seeds):
         raise SparringError("The two results are of different games. Play both on the same seeds.")
     scores = results.scores - baseline.scores
     wins = (results.outcomes > 0).astype(np.float64) - (baseline.outcomes > 0)
     interval = mean_interval(scores)
-    return {
-        "measure": results.score_name,
-        "difference": float(scores.mean()),
-        "ci95": interval,
-        "significant": interval is not None and not interval[0] <= 0 <= interval[1],
-        "win_rate_difference": float(wins.mean()),
-        "win_rate_ci95": _paired_rate_interval(wins),
-    }
+    return Comparison(
+        {
+            "measure": results.score_name,
+            "difference": float(scores.mean()),
+            "ci95": interval,
+            "significant": interval is not None and not interval[0] <= 0 <= interval[1],
+            "win_rate_difference": float(wins.mean()),
+            "win_rate_ci95": _paired_rate_interval(wins),
+        }
+    )
 
 
 def wilson_interval(wins: int, games: int) -> list[float]:

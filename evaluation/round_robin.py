@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import itertools
 import os
-import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -20,7 +19,7 @@ from envs.sources import Source, open_batch
 from envs.wrappers import Opponents
 from evaluation.arena import MOST_EPISODES, play
 from evaluation.cluster import open_cluster
-from evaluation.command import print_table
+from evaluation.display import Note, Part, Shown, Table
 from evaluation.matches import check_agents, needs_matches, play_matches
 from evaluation.progress import progress_bar
 from evaluation.ratings import elo_ratings
@@ -28,6 +27,11 @@ from evaluation.results import Results, wilson_interval
 from evaluation.spreading import play_all
 
 VERSION = 1
+
+
+class Tournament(Shown):
+    def parts(self) -> Iterator[Part]:
+        return _parts(self)
 
 
 def play_tournament(
@@ -43,7 +47,7 @@ def play_tournament(
     workers: int = 0,
     cluster: str | None = None,
     show_progress: bool = False,
-) -> dict[str, Any]:
+) -> Tournament:
     """What `python -m evaluation.tournament` prints, as plain JSON. `episodes` is for each pair."""
     names = [] if isinstance(agents, str) else [str(agent) for agent in agents]
     if len(set(names)) != len(names) or len(names) < 2:
@@ -90,7 +94,7 @@ def play_tournament(
     played = {"version": VERSION, "env": getattr(env, "__name__", env), "engine": engine}
     played |= {"options": without_secrets(options or {})}
     played |= {"seed": seed, "greedy": greedy, "seats": seats}
-    return played | _standings(names, tallies, seats) | {"forfeits": forfeits}
+    return Tournament(played | _standings(names, tallies, seats) | {"forfeits": forfeits})
 
 
 def _own_env(names: Sequence[str]) -> str:
@@ -128,8 +132,7 @@ def _record(tally: np.ndarray) -> dict[str, Any]:
     return counts | {"win_rate": wins / games, "ci95": wilson_interval(wins, games)}
 
 
-def print_tournament(report: Mapping[str, Any]) -> None:
-    """The tables for people, on stderr."""
+def _parts(report: Mapping[str, Any]) -> Iterator[Part]:
     standings = report["standings"]
     names = [each["agent"] for each in standings]
     rows = [
@@ -142,14 +145,14 @@ def print_tournament(report: Mapping[str, Any]) -> None:
         for place, each in enumerate(standings, 1)
     ]
     columns = ("agent", "Elo", "95% interval", "won", "drawn", "lost")
-    print_table(f"Ratings in {report['env']}", columns, rows)
+    yield Table(f"Ratings in {report['env']}", columns, rows)
     cells = {
         (pair["agent"], pair["opponent"]): "{:.0%} ({:.0%} to {:.0%})".format(
             pair["win_rate"], *pair["ci95"]
         )
         for pair in report["pairs"]
     }
-    print_table(
+    yield Table(
         f"Games won by the row, of {report['pairs'][0]['episodes']:,} against each column",
         ("agent", *(f"{place}." for place in range(1, len(names) + 1))),
         [
@@ -159,6 +162,4 @@ def print_tournament(report: Mapping[str, Any]) -> None:
     )
     for name in names:
         if reasons := [each["reason"] for each in report["forfeits"] if each["by"] == name]:
-            print(
-                f"{name} forfeited {len(reasons):,} times. The first: {reasons[0]}", file=sys.stderr
-            )
+            yield Note(f"{name} forfeited {len(reasons):,} times. The first: {reasons[0]}")

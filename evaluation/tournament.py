@@ -59,7 +59,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         from evaluation.tournament_plot import check_plot, plot_tournament
 
         check_plot(plot)
-    from evaluation.round_robin import play_tournament, print_tournament
+    from evaluation.round_robin import play_tournament
 
     report = play_tournament(
         flags.agents,
@@ -74,7 +74,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         cluster=flags.cluster,
         show_progress=True,
     )
-    show_and_save(report, print_tournament, output)
+    show_and_save(report, output)
     if plot:
         plot_tournament(report, plot)
     return SUCCESS

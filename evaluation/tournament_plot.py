@@ -29,12 +29,12 @@ def check_plot(path: Path | None = None) -> None:
 def plot_tournament(report: Mapping[str, Any], path: str | Path | None = None) -> Figure:
     """Draws what `play_tournament` returned, and saves it if there is a `path`."""
     check_plot(Path(path) if path else None)
-    from matplotlib.figure import Figure
+    from evaluation.figures import ShownFigure
 
     standings = report["standings"]
     names, places = [each["agent"] for each in standings], range(len(standings))
     labels = [f"{place + 1}. {_short(names[place])}" for place in places]
-    figure = Figure((7 + 0.6 * len(names), 2 + 0.5 * len(names)), layout="constrained")
+    figure = ShownFigure((7 + 0.6 * len(names), 2 + 0.5 * len(names)), layout="constrained")
     ratings, table = figure.subplots(1, 2, sharey=True)
     figure.suptitle(str(report["env"]), parse_math=False)
 

@@ -1,4 +1,4 @@
-"""What a run says to the person watching, on stderr."""
+"""What a run says to the person watching, on stderr or in a notebook."""
 
 from __future__ import annotations
 
@@ -8,10 +8,12 @@ import sys
 import time
 from collections.abc import Iterator, Mapping
 from datetime import timedelta
+from typing import TextIO
 
 from rich.console import Console as RichConsole
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
+from evaluation.notebook import NotebookBar, in_notebook
 from training.settings.schedules import WHOLE_RUN
 
 SECONDS_BETWEEN_LINES = 10
@@ -19,29 +21,45 @@ BAR_WIDTH = 20
 
 
 class Console:
-    """A progress bar on a terminal, and plain lines anywhere else."""
+    """A progress bar on a terminal or in a notebook, and plain lines anywhere else."""
 
     def __init__(self, verbose: int = 1) -> None:
         self._verbose = verbose
         self._bar: Progress | None = None
+        self._notebook_bar: NotebookBar | None = None
         self._last_line = -math.inf
         self._warned: set[str] = set()
 
     def say(self, text: str) -> None:
         if self._verbose:
-            self._print(text)
+            # A notebook shows stderr as it does an error.
+            self._print(text, sys.stdout if in_notebook() else sys.stderr)
 
     def warn(self, text: str) -> None:
         """Printed at any verbosity, and once."""
         if text not in self._warned:
             self._warned.add(text)
-            self._print(f"warning: {text}")
+            self._print(f"warning: {text}", sys.stderr)
+
+    def showing_progress(self, percent: float) -> contextlib.AbstractContextManager[None]:
+        if self._verbose == 1 and in_notebook():
+            return self._bar_in_a_notebook(percent)
+        if self._verbose == 1 and sys.stderr.isatty():
+            return self._bar_on_a_terminal(percent)
+        return contextlib.nullcontext()
 
     @contextlib.contextmanager
-    def showing_progress(self, percent: float) -> Iterator[None]:
-        if self._verbose != 1 or not sys.stderr.isatty():
+    def _bar_in_a_notebook(self, percent: float) -> Iterator[None]:
+        bar = self._notebook_bar = NotebookBar()
+        bar.show(percent, "starting")
+        try:
             yield
-            return
+        finally:
+            self._notebook_bar = None
+            bar.close(keep=True)
+
+    @contextlib.contextmanager
+    def _bar_on_a_terminal(self, percent: float) -> Iterator[None]:
         columns = (BarColumn(BAR_WIDTH), TaskProgressColumn(), TimeRemainingColumn())
         text = TextColumn("{task.description}", markup=False)
         self._bar = Progress(
@@ -64,11 +82,13 @@ class Console:
     def show(self, percent: float, seconds: float, text: str) -> None:
         if self._bar:
             self._bar.update(self._bar.task_ids[0], completed=percent, description=text)
+        elif self._notebook_bar:
+            self._notebook_bar.show(percent, f"{show_time(seconds)}  {text}")
         elif self._verbose > 1 or time.monotonic() - self._last_line >= SECONDS_BETWEEN_LINES:
             self._last_line = time.monotonic()
             self.say(f"{percent:3.0f}%  {show_time(seconds)}  {text}")
 
-    def _print(self, text: str) -> None:
+    def _print(self, text: str, stream: TextIO) -> None:
         # A stored run's text may hold escape codes, which must not reach a terminal.
         text = "".join(each if each.isprintable() else repr(each)[1:-1] for each in text)
         # A closed terminal or pipe is no reason to lose a run.
@@ -76,7 +96,7 @@ class Console:
             if self._bar:
                 self._bar.console.print(text, markup=False, highlight=False, soft_wrap=True)
             else:
-                print(text, file=sys.stderr, flush=True)
+                print(text, file=stream, flush=True)
 
 
 def show_time(seconds: float) -> str:

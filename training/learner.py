@@ -12,16 +12,19 @@ from envs.errors import SparringError
 from envs.extras import require_extra
 from envs.sources import Source, open_batch
 from training.console import Console, show_time
+from training.curves import plot_curves
 from training.initial import check_same_spaces, spaces_as_text
 from training.opponents import check_opponents, yardstick
 from training.plan import Plan, make_plan
 from training.progress import stages_of
 from training.runs import checkpoints
-from training.settings.layers import merge, read_given, stage_options
+from training.settings.layers import env_name, merge, read_given, stage_options
 from training.settings.schema import Settings, read_settings
 from training.stopping import Stop
 
 if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
     from envs.agents.bots import Bot
 
 
@@ -79,6 +82,19 @@ class Learner:
     def env_args(self) -> dict[str, Any]:
         """The env's options in the stage that the run has reached."""
         return stage_options(self.settings, self._progress.stage)
+
+    @property
+    def metrics(self) -> list[dict[str, Any]]:
+        """The lines of `metrics.jsonl`: the figures of each update so far."""
+        return self._plan.folder.metrics.read()
+
+    def plot(self, *figures: str) -> Figure:
+        """Charts of these keys of `metrics`. With none: the win rate, return and entropy."""
+        return plot_curves(self.metrics, figures)
+
+    def __repr__(self) -> str:
+        state = "finished" if self.finished else "unfinished"
+        return f"<Learner of {env_name(self.settings.env)}: {self.steps:,} steps, {state}>"
 
     def learn(
         self, total_steps: int | str | None = None, *, duration: float | str | None = None

@@ -14,6 +14,7 @@ from envs.agents.policies import ExportBot
 from envs.errors import SparringError, unknown, whole_number
 from envs.registry import ENTRIES, optional_module
 from envs.sources import Source
+from evaluation.display import Shown
 from training.export.copying import check_target, find_export, write_files
 from training.export.states import env_of, real_states
 
@@ -60,9 +61,9 @@ def export(
             stacklevel=2,
         )
     if not result.get("passed", True):
-        return result
+        return Shown(result)
     write_files(folder, files)
-    return result | {"files": sorted(files), "bytes": sum(map(len, files.values()))}
+    return Shown(result, files=sorted(files), bytes=sum(map(len, files.values())))
 
 
 def check_export(

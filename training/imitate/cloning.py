@@ -13,6 +13,7 @@ import torch
 from safetensors.torch import save
 
 from envs.stored import Damaged, expect
+from evaluation.display import Shown
 from training.console import Console, show_time
 from training.imitate.dataset import Dataset, Examples, count_decisions
 from training.imitate.plan import LATEST, ClonePlan, make_clone_plan
@@ -54,7 +55,7 @@ def clone(config: str | Path | None = None, **keywords: Any) -> dict[str, Any]:
         with locked(plan.folder, "clone", "--save-dir"), Stop() as stop:
             plan.write()
             work.run(stop)
-    return work.summary()
+    return Shown(work.summary())
 
 
 class _Cloning:

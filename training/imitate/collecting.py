@@ -23,6 +23,7 @@ from envs.sources import Source, open_batch
 from envs.wrappers import without_waits
 from evaluation.arena import PYTHON_SLOTS
 from evaluation.cluster import open_cluster
+from evaluation.display import Shown
 from training.console import Console
 from training.export.copying import find_export
 from training.export.states import env_of
@@ -103,7 +104,7 @@ def collect(**keywords: Any) -> dict[str, Any]:
                     cpus = max(settings.threads, common.workers)
                     remote = ClusterRecorder(cluster, open_recorder, slots, cpus, *work.lacking())
                 work.run(remote if cluster else recorder, stop)
-    return {"env": stored["env"], "agent": stored["agent"], **work.summary()}
+    return Shown(env=stored["env"], agent=stored["agent"], **work.summary())
 
 
 @contextmanager

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import math
 import re
@@ -24,6 +25,15 @@ class MetricsLog:
         line = json.dumps({"steps": row["steps"]} | cells) + "\n"
         with naming_failures(self.path), self.path.open("ab") as file:
             file.write(line.encode())
+
+    def read(self) -> list[dict[str, Any]]:
+        """It passes over a line that is half-written or damaged."""
+        rows = []
+        with contextlib.suppress(FileNotFoundError), self.path.open("rb") as file:
+            for line in filter(LINE.fullmatch, file):
+                with contextlib.suppress(ValueError, RecursionError):
+                    rows.append(json.loads(line))
+        return rows
 
     def sync(self) -> None:
         """Call before a checkpoint, which must never be ahead of the log."""

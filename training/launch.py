@@ -259,6 +259,12 @@ class Launch:
         say, changed = self._console.say, self._plan.changes
         for line in changed:
             say(f"Changed {line}")
+        if differences := ", ".join(self._saver.engine_changes):
+            self._console.warn(
+                f"The engine is not the one that this run was trained on: {differences}. Its rules "
+                "and seeds may differ, so scores from before may not compare. To carry on exactly, "
+                "stop and install the earlier one."
+            )
         schedules = [each for each in vars(self.settings).values() if isinstance(each, Schedule)]
         is_relative = any(each.axis == "percent" for each in schedules)
         if is_relative and any(

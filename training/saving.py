@@ -47,6 +47,8 @@ class Saver:
         self._plan, self._trainer, self._console = plan, trainer, console
         self.run_id = str(plan.resumed.record["run_id"]) if plan.resumed else uuid.uuid4().hex
         self.episodes_carry_on = False
+        #: A line for each version of the env's engine that differs from the resumed checkpoint's.
+        self.engine_changes: list[str] = []
         self._versions = {"python": platform.python_version(), **_package_versions()}
         plan.check_spaces(trainer.spec)
         if plan.resumed:
@@ -65,6 +67,8 @@ class Saver:
         trainer.league.start(trainer.model.network)
         trainer.league.set_state(tensors, record["model"])
         same_games = record["games"] == games_of(trainer.settings, trainer.stage)
+        self.engine_changes = _differences(record.get("engine"), trainer.spec.engine)
+        same_games &= not self.engine_changes
         before, now = record["settings"], store(trainer.settings)
         if trainer.league.is_mix:  # A saved game names its opponent by its place in the mix.
             same_games &= all(before.get(name) == now[name] for name in ("opponent", "pool_size"))
@@ -151,7 +155,17 @@ class Saver:
                 "actor_groups": trainer.groups,
             },
             "versions": self._versions,
+            "engine": dict(trainer.spec.engine),
         }
+
+
+def _differences(before: object, now: Mapping[str, str]) -> list[str]:
+    known = before if isinstance(before, dict) else {}
+    return [
+        f"{name} {known[name]} -> {version}"
+        for name, version in now.items()
+        if known.get(name, version) != version
+    ]
 
 
 def _check_finite(tensors: Mapping[str, torch.Tensor], progress: Progress) -> None:

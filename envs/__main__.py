@@ -9,6 +9,7 @@ import docstring_parser
 
 from envs.agents.bots import RANDOM
 from envs.agents.loading import PRETRAINED, pretrained_folder
+from envs.extras import MissingExtra
 from envs.registry import GAME_IDS, Entry, find_entry, make_batch, optional_module
 
 WIDTH, INDENT = 100, 16
@@ -46,6 +47,13 @@ def describe(entry: Entry) -> str:
     return "\n".join(lines)
 
 
+def _describe_or_excuse(entry: Entry) -> str:
+    try:
+        return describe(entry)
+    except MissingExtra as missing:
+        return f"{entry.id}: {entry.summary}\n  {missing}"
+
+
 def _wrap(lead: str, text: str) -> str:
     return textwrap.fill(text, WIDTH, initial_indent=lead, subsequent_indent=" " * len(lead))
 
@@ -53,8 +61,9 @@ def _wrap(lead: str, text: str) -> str:
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m envs", description=__doc__)
     parser.add_argument("ids", nargs="*", metavar="ID", help="the envs to list (default: all)")
-    entries = [find_entry(env_id) for env_id in parser.parse_args().ids or GAME_IDS]
-    print("\n\n".join(map(describe, entries)))
+    named = parser.parse_args().ids
+    entries = [find_entry(env_id) for env_id in named or GAME_IDS]
+    print("\n\n".join(map(describe if named else _describe_or_excuse, entries)))
     return 0
 
 

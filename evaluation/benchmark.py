@@ -79,10 +79,11 @@ def benchmark(
     slots = affordable_slots(env, slots)
     sizes = sorted({affordable_slots(env, size) for size in (*other_sizes, slots)})
     shapes = [(count, size) for count in sorted({1, 2, threads}) for size in sizes]
+    stagger = getattr(optional_module(env, "benchmark"), "STAGGER_STEPS", 0)
     with ExitStack() as stack:
         works: dict[Any, Any] = {
             (count, size): env_work(
-                stack.enter_context(open_batch(env, size, threads=count, options=options))
+                stack.enter_context(open_batch(env, size, threads=count, options=options)), stagger
             )
             for count, size in shapes
         }

@@ -9,6 +9,8 @@ from itertools import count
 from time import perf_counter
 from typing import TypeVar
 
+import numpy as np
+
 from envs.batch import Batch
 
 Key = TypeVar("Key")
@@ -55,9 +57,17 @@ def engine_work(workload: Callable[[int, int], int], threads: int) -> Work:
     return work
 
 
-def env_work(batch: Batch) -> Work:
-    """A step of random play from Python, with all that the batch writes, and its resets."""
+def env_work(batch: Batch, stagger: int = 0) -> Work:
+    """A step of random play from Python, with all that the batch writes, and its resets.
+
+    The slots start spread over their first `stagger` steps, for a game that is too slow for a
+    short timing to get past its openings.
+    """
     batch.reset()
+    head_starts = (np.arange(batch.slots) + 0.5) / batch.slots * stagger
+    for step in range(stagger):
+        batch.step(batch.agent_actions("random"), head_starts > step)
+        batch.reset(batch.buffers.ended)
 
     def work() -> int:
         moving = int(batch.buffers.acting.any(axis=1).sum()) if batch.may_wait else batch.slots

@@ -30,6 +30,7 @@ from envs.agents.search import SearchBot
 from envs.agents.zipped import ZipBot
 from envs.batch import SEARCH, Batch
 from envs.errors import SparringError, unknown
+from envs.extras import MissingExtra
 from envs.matches import agent_file
 from envs.registry import DEFAULT_ENV, ENTRIES, check_version, make_batch, optional_module
 
@@ -187,8 +188,12 @@ def _built_in_names(env_id: str | None) -> tuple[str, ...]:
     for known, entry in ENTRIES.items():
         # An env that runs a user's command has no agents of its own, so it is not started to ask.
         if env_id == known or (env_id is None and not entry.code_options):
-            with make_batch(known, 1) as batch:
-                names += batch.agents
+            try:
+                with make_batch(known, 1) as batch:
+                    names += batch.agents
+            except MissingExtra:
+                if env_id is not None:
+                    raise
     return tuple(names)
 
 

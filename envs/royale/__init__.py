@@ -6,12 +6,19 @@ from typing import TYPE_CHECKING, Any
 
 from envs.registry import make_batch
 from envs.royale.cards import card_names
-from envs.royale.schema import WAIT, decode_action, decode_observation, play
+from envs.royale.schema import WAIT, decode_action, decode_observation, encode_action
 
 if TYPE_CHECKING:
     from envs.views.multi_agent import BatchParallelEnv
 
-__all__ = ["WAIT", "card_names", "decode_action", "decode_observation", "parallel_env", "play"]
+__all__ = [
+    "WAIT",
+    "card_names",
+    "decode_action",
+    "decode_observation",
+    "encode_action",
+    "parallel_env",
+]
 
 ENV_ID = "royale/Battle-v0"
 

@@ -72,7 +72,7 @@ class View:
     kings_awake: list[bool]
 
 
-def play(hand_slot: int, row: int, column: int) -> int:
+def encode_action(hand_slot: int, row: int, column: int) -> int:
     """The action that plays a card of the hand on a tile."""
     tile = whole_number("row", row, 0, ROWS - 1) * COLUMNS
     tile += whole_number("column", column, 0, COLUMNS - 1)

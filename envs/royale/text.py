@@ -1,4 +1,4 @@
-"""A battle as text, with blue at the bottom."""
+"""A battle as text."""
 
 from __future__ import annotations
 
@@ -11,9 +11,12 @@ from envs.royale.schema import COLUMNS, ROWS
 LEGEND = "Blue's units are in capitals and red's are not. # king  + tower  * spell  ~ river"
 
 
-def describe(battle: Battle) -> str:
-    blue, red = (_side(name, side) for name, side in zip(SEAT_NAMES, battle.sides, strict=True))
-    return "\n".join([battle.status, red, *_arena(battle), blue, LEGEND])
+def describe(battle: Battle, seat: int = 0, first_number: int = 0) -> str:
+    """With `seat` at the bottom, so that the rows and columns are those of its actions."""
+    near, far = (_side(SEAT_NAMES[each], battle.sides[each]) for each in (seat, 1 - seat))
+    columns = " ".join(str((first_number + column) % 10) for column in range(COLUMNS))
+    arena = [*_arena(battle, seat, first_number), f"   {columns}"]
+    return "\n".join([battle.status, far, *arena, near, LEGEND])
 
 
 def _side(name: str, side: Side) -> str:
@@ -25,24 +28,26 @@ def _side(name: str, side: Side) -> str:
     return f"{line}, elixir {side.elixir:.1f}, hand {hand}, next {following}"
 
 
-def _arena(battle: Battle) -> list[str]:
+def _arena(battle: Battle, seat: int, first_number: int) -> list[str]:
     cells = [["~" if wet else "." for wet in row] for row in water_tiles()]
     notes: dict[int, list[str]] = defaultdict(list)
-    for unit in sorted(battle.units, key=lambda each: each.x):
-        row, column = _tile(unit.x, unit.y)
+    for unit in sorted(battle.units, key=lambda each: -each.x if seat else each.x):
+        row, column = _tile(unit.x, unit.y, seat)
         cells[row][column] = _mark(unit)
         name = unit.card.name if unit.card else f"{unit.kind} tower"
         notes[row].append(f"{_cased(name, unit.seat)} {unit.hitpoints}")
     for spell in battle.spells:
-        row, column = _tile(spell.x, spell.y)
+        row, column = _tile(spell.x, spell.y, seat)
         cells[row][column] = "*"
     return [
-        f"{row:2} {' '.join(cells[row])}  {', '.join(notes[row])}".rstrip()
+        f"{first_number + row:2} {' '.join(cells[row])}  {', '.join(notes[row])}".rstrip()
         for row in reversed(range(ROWS))
     ]
 
 
-def _tile(x: float, y: float) -> tuple[int, int]:
+def _tile(x: float, y: float, seat: int) -> tuple[int, int]:
+    if seat:
+        x, y = COLUMNS - x, ROWS - y
     return min(max(int(y), 0), ROWS - 1), min(max(int(x), 0), COLUMNS - 1)
 
 

@@ -17,6 +17,8 @@ from envs.grid import Block, Grid, find_blocks
 OBSERVATION = "observation"
 #: Where PettingZoo's convention puts the mask, in an observation or in `info`.
 ACTION_MASK = "action_mask"
+#: Where RoyaleGym's convention repeats the mask, from action 1 on, as [plane, row, column].
+MASK_PLANES = "mask_planes"
 DEFAULT_MAX_DECISIONS = 10_000
 
 

@@ -14,8 +14,9 @@ import numpy as np
 from gymnasium import spaces
 
 from envs.errors import SparringError, one_line
+from envs.grid import GRID_AXES
 from envs.masks import split_mask
-from envs.spec import ACTION_MASK, OBSERVATION, Spec
+from envs.spec import ACTION_MASK, MASK_PLANES, OBSERVATION, Spec
 from envs.stored import DEEPEST, Format, is_count
 
 FORMAT = Format("sparring-spaces", 1)
@@ -183,8 +184,18 @@ def translate_spaces(
         spaces.Dict(boxes) if len(boxes) > 1 else boxes[OBSERVATION],
         spaces.MultiDiscrete(list(sizes)) if shape else spaces.Discrete(sizes[0]),
         translation=translation.to_json(),
+        action_groups=() if shape else _plane_groups(boxes.get(MASK_PLANES), sizes[0]),
         **details,
     )
+
+
+def _plane_groups(mask_planes: spaces.Box | None, actions: int) -> tuple[int, ...]:
+    """Action 0, each plane's tiles, and each action after them, where the env has such planes."""
+    if mask_planes is None or len(mask_planes.shape) != GRID_AXES:
+        return ()
+    planes, rows, columns = mask_planes.shape
+    others = actions - 1 - planes * rows * columns
+    return (1, *[rows * columns] * planes, *[1] * others) if others >= 0 else ()
 
 
 def _walk(space: spaces.Space, path: Path) -> Iterator[tuple[Path, spaces.Space]]:

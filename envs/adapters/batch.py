@@ -16,7 +16,7 @@ from envs.masks import mask_entries, not_a_mask
 from envs.pictures import Picture
 from envs.pictures.plain import frame_picture, text_picture
 from envs.seeds import RANGE_BITS
-from envs.spec import DEFAULT_MAX_DECISIONS, pack_masks
+from envs.spec import DEFAULT_MAX_DECISIONS, MASK_PLANES, pack_masks
 from envs.translation import Translation, translate_spaces
 
 #: With the range's two bits, a seed fits a C int, which is all that many envs take.
@@ -69,6 +69,8 @@ class Slots:
         #: The masks as the envs gave them, to be checked and packed all at once.
         self._masks = np.ones((len(numbers), first.seats, self.spec.flat_mask_bits), np.float32)
         self._component_starts = np.cumsum(self.spec.components) - self.spec.components
+        grouped = bool(self.spec.action_groups)
+        self._plane_bits = self.spec.fields[MASK_PLANES].low.size if grouped else 0
         self._acting: dict[int, list[int]] = {}
         self._steps = [0] * len(numbers)
         self._decisions = [[0] * first.seats for _ in numbers]
@@ -165,6 +167,17 @@ class Slots:
         if (stuck := empty & out.acting[slots]).any():
             cause = "The action mask is empty. Allow an action, or end the episode."
             raise self._fault(slots[np.argwhere(stuck)[0, 0]], cause)
+        if self._plane_bits:
+            planes = (
+                out.observations[MASK_PLANES][slots].reshape(*empty.shape, self._plane_bits) != 0
+            )
+            differs = (planes != allowed[..., 1 : 1 + self._plane_bits]).any(axis=2)
+            if (misled := differs & out.acting[slots]).any():
+                cause = (
+                    f"{MASK_PLANES} is not the action mask from action 1 on, which the network "
+                    "takes it to be. Correct it, or give the field another name."
+                )
+                raise self._fault(slots[np.argwhere(misled)[0, 0]], cause)
         allowed[empty] = True
         out.masks[slots] = pack_masks(allowed)
 

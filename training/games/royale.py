@@ -5,6 +5,8 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from envs.errors import unknown
+from training.games.royale_baseline import BASELINE as BASELINE
+from training.settings.presets import ROYALELEARN
 
 if TYPE_CHECKING:
     from envs.spec import Spec
@@ -33,7 +35,7 @@ FAST = {
     "gae_lambda": 0.9,
 }
 
-PRESETS: dict[str, dict[str, Any]] = {"fast": FAST}
+PRESETS: dict[str, dict[str, Any]] = {"fast": FAST, "royalelearn": ROYALELEARN}
 
 
 def build_network(spec: Spec, settings: NetworkSettings) -> Network:

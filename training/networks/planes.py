@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from typing import Any
 
 import numpy as np
@@ -10,25 +9,25 @@ import torch
 from gymnasium import spaces
 from torch import Tensor, nn
 
-from envs.grid import GRID_AXES, PLACE_FEATURES, Grid
-from envs.spec import Spec
+from envs.grid import PLACE_FEATURES, Grid
+from envs.spec import MASK_PLANES, Spec
 from training.networks.base import Observations
 from training.networks.default import Squash
 from training.networks.grid import GridNetwork
 from training.networks.settings import NetworkSettings
 
-#: The field in which an env repeats its mask, from action 1 on, as [plane, row, column].
-MASK_PLANES = "mask_planes"
+#: A head start for action 0, as a logit. A policy that never waits cannot learn to save up.
+PATIENCE = 1.5
+#: Far below any logit, and still finite in BF16.
+BARRED = -1e4
 
 
 def has_mask_planes(spec: Spec) -> bool:
-    shape = spec.fields[MASK_PLANES].shape if MASK_PLANES in spec.fields else ()
-    discrete = isinstance(spec.action_space, spaces.Discrete)
-    return discrete and len(shape) == GRID_AXES and math.prod(shape) < spec.mask_bits
+    return bool(spec.action_groups) and MASK_PLANES in spec.fields
 
 
 class PlanesNetwork(GridNetwork):
-    """Scores each plane and each of its tiles, and lays the sums out as the env's own actions.
+    """Picks a plane and then one of its legal tiles, as one softmax over the env's own actions.
 
     What it learns about one tile holds for all, where a flat head must learn each action apart.
     """
@@ -45,9 +44,7 @@ class PlanesNetwork(GridNetwork):
             name: box for name, box in spec.fields.items() if name not in boards
         }
         fields[MASK_PLANES] = spaces.Box(-1, 1, (channels, height, width), np.float32)
-        # Action 0, then the planes, then any actions that follow them.
-        choices = spec.mask_bits - planes * (height * width - 1)
-        actions = spaces.MultiDiscrete([choices, height * width])
+        actions = spaces.MultiDiscrete([len(spec.action_groups), height * width])
         factored = Spec(spaces.Dict(fields), actions, depends_on={1: 0})
         super().__init__(factored, Grid(MASK_PLANES, tiles=(1,)), settings)
 
@@ -63,8 +60,11 @@ class PlanesNetwork(GridNetwork):
         logits, values = super().forward(observations)
         choices, placed = logits[:, : self.components[0]], self.placed
         tiles = logits[:, self.table_start :].unflatten(1, self.components)
-        planes = (choices[:, placed, None] + tiles[:, placed]).flatten(1)
-        return torch.cat([choices[:, :1], planes, choices[:, placed.stop :]], dim=1), values
+        legal = observations[MASK_PLANES].flatten(2) != 0
+        tiles = tiles[:, placed].float().where(legal, BARRED).log_softmax(2)
+        planes = (choices[:, placed, None] + tiles).flatten(1)
+        parts = [choices[:, :1] + PATIENCE, planes, choices[:, placed.stop :]]
+        return torch.cat([part.float() for part in parts], dim=1), values
 
     def _encode(self, observations: Observations) -> tuple[Tensor, Tensor]:
         named = zip(self.boards, self.squashes, strict=True)

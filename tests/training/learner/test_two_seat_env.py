@@ -1,5 +1,6 @@
 """An env of RoyaleGym's shape, with the keywords that RoyaleLearn's users know."""
 
+import math
 import pickle
 
 import numpy as np
@@ -12,7 +13,7 @@ from pettingzoo.utils import parallel_to_aec
 
 from envs.errors import SparringError
 from envs.sources import open_batch
-from envs.spec import Spec
+from envs.translation import translate_spaces
 from evaluation.arena import play
 from tests.envs.outposts import ACTIONS, TICKS, Outposts, scoring_action
 from tests.envs.toys import Nim
@@ -77,7 +78,9 @@ def test_a_gymnasium_env_may_state_its_outcome(stated, read):
 def test_noop_says_when_it_cannot_wait():
     class Restless(Outposts):
         def _observe(self, wanted):
-            return super()._observe(wanted) | {"action_mask": np.arange(ACTIONS) > 0}
+            seen = super()._observe(wanted)
+            seen["action_mask"][:] = np.arange(ACTIONS) > 0
+            return seen
 
     with pytest.raises(SparringError, match="noop agent plays the env's first action"):
         play("random", Restless, 1, opponent="noop")
@@ -148,18 +151,35 @@ def test_the_royalelearn_preset_makes_the_update_that_it_describes(tmp_path):
 
 @settings(max_examples=15, derandomize=True, deadline=None)
 @given(st.tuples(*[st.integers(1, 4)] * 3), st.integers(0, 3), st.data())
-def test_a_tile_reaches_just_the_actions_that_are_played_on_it(shape, buttons, data):
-    planes, height, width = shape
-    board = spaces.Box(0, 1, shape, np.float32)
-    count = 1 + planes * height * width + buttons
-    spec = Spec(spaces.Dict(mask_planes=board), spaces.Discrete(count))
+def test_a_tile_decides_where_a_plane_is_played_and_not_whether(shape, buttons, data):
+    planes, height, width = shape = (*shape[:2], shape[2] + 1)
+    board, count = spaces.Box(0, 1, shape, np.float32), 1 + math.prod(shape) + buttons
+    spec = translate_spaces(spaces.Dict(mask_planes=board, units=board), spaces.Discrete(count))
     network = build_network(spec, NetworkSettings(trunk_blocks=0))
     # With the trunk blind, a tile's features can reach a logit only through the pointer.
     torch.nn.init.zeros_(network.trunk[0].weight)
     row, column = data.draw(st.integers(0, height - 1)), data.draw(st.integers(0, width - 1))
-    seen = torch.zeros(2, *shape)
-    seen[1, :, row, column] = 1
-    logits, _ = network({"mask_planes": seen})
-    changed = ((logits[0] - logits[1]).abs() > 1e-7).nonzero().flatten().tolist()
-    assert logits.shape == (2, count)
-    assert changed == [1 + (plane * height + row) * width + column for plane in range(planes)]
+    seen = {"mask_planes": torch.ones(3, *shape), "units": torch.zeros(3, *shape)}
+    seen["units"][1, :, row, column] = 1
+    seen["mask_planes"][2, :, row, column] = 0
+    logits = network(seen)[0].detach()
+    assert logits.shape == (3, count)
+
+    plain, marked, barred = logits[:, 1 : count - buttons].unflatten(1, (planes, -1))
+    tile = row * width + column
+    others = [each for each in range(height * width) if each != tile]
+    shift = (marked - plain) - (marked - plain)[:, others[:1]]
+    assert shift[:, others].abs().max() < 2e-6 < shift[:, tile].abs().min()
+    assert barred[:, tile].exp().sum() == 0
+    for each in (marked, barred):
+        assert torch.allclose(each.logsumexp(1), plain.logsumexp(1), atol=1e-5)
+
+
+def test_planes_that_are_not_the_mask_are_refused():
+    class Muddled(Outposts):
+        def _observe(self, wanted):
+            seen = super()._observe(wanted)
+            return seen | {"mask_planes": 1 - seen["mask_planes"]}
+
+    with pytest.raises(SparringError, match="mask_planes is not the action mask"):
+        play("random", Muddled, 1)

@@ -92,6 +92,7 @@ def _seated(sitting: Sitting, env: Any) -> Iterator[Recording]:
     with open_game(env, sitting.options, [sitting.opponent]) as game:
         seats = game.batch.spec.seats
         usual = HEURISTIC if seats > 1 and HEURISTIC in game.batch.agents else RANDOM
-        seat = seed % seats if sitting.seat is None else sitting.seat
+        usual_seat = seed % seats if game.batch.spec.rotates_seats else 0
+        seat = usual_seat if sitting.seat is None else sitting.seat
         sources = seat_everyone(game, YOU, sitting.opponent or usual, seat)
         yield Recording(game, seat_players(game, sources, greedy=True), seed)

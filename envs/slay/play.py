@@ -5,14 +5,17 @@ from __future__ import annotations
 import secrets
 from typing import Any
 
-from _sparring_native import slay
+import numpy as np
+from _sparring_native import slay, slay_live
 
 from envs.errors import SparringError, unknown, whole_number
 from envs.pictures import Picture
-from envs.pictures.plain import text_picture
 from envs.play import Menu
 from envs.slay.content import HIGHEST_ASCENSION, LAST_ACT, card_name
+from envs.slay.decode import decode_observation
 from envs.slay.options import read_game_seed
+from envs.slay.pictures.fight import fight_picture
+from envs.slay.pictures.run import run_picture
 from envs.slay.screens import (
     KEYS_NEEDED,
     action_text,
@@ -66,7 +69,13 @@ class TextGame:
         return ending_text(self.run) + (f" {KEYS_NEEDED}" if lacked else "")
 
     def picture(self) -> Picture:
-        return text_picture(ending_text(self.run) if self.run.outcome else screen_text(self.run))
+        run = self.run
+        if run.outcome:
+            return run_picture(run, [], self.ending())
+        if run.screen != "combat":
+            return run_picture(run, slay.macro.menu(run), "")
+        seen = np.frombuffer(slay_live.observation(run), np.int16)
+        return fight_picture(decode_observation(seen), "")
 
     def outcome(self) -> int:
         if not self.run.outcome:

@@ -7,6 +7,7 @@ import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from importlib import metadata
+from types import MappingProxyType
 from typing import Any
 
 import gymnasium as gym
@@ -29,6 +30,8 @@ from evaluation.replays.schema import FORMAT, LONGEST_SUMMARY, Header, fit_name
 
 #: So that a header with several long options still fits its line.
 LONGEST_OPTION = LONGEST_SUMMARY // 32
+PACKAGE = "sparring-rl"
+NO_ENGINE: Mapping[str, str] = MappingProxyType({})
 
 
 @dataclass(frozen=True)
@@ -140,6 +143,7 @@ def make_header(
     players: Sequence[str],
     pace: float,
     made_by: Any,
+    engine: Mapping[str, str] = NO_ENGINE,
 ) -> Header:
     kept = {name: value for name, value in options.items() if _may_keep(env, name, value)}
     return Header(
@@ -151,7 +155,7 @@ def make_header(
         made_by=made_by,
         options=kept,
         withheld=[name for name in options if name not in kept],
-        versions=versions_of(env),
+        versions=versions_with(engine),
     )
 
 
@@ -165,10 +169,9 @@ def _may_keep(env: str, name: str, value: Any) -> bool:
     return len(text) <= LONGEST_OPTION and not is_too_deep([[value]])
 
 
-def versions_of(env: str) -> dict[str, str]:
-    """Of the packages that decide how the env's games go."""
-    versions = {}
-    for package in ("sparring-rl",):
-        with contextlib.suppress(metadata.PackageNotFoundError):
-            versions[package] = metadata.version(package)
+def versions_with(engine: Mapping[str, str]) -> dict[str, str]:
+    """Of the packages that decide how a game goes: those of `Spec.engine`, and then ours."""
+    versions = dict(engine)
+    with contextlib.suppress(metadata.PackageNotFoundError):
+        versions[PACKAGE] = metadata.version(PACKAGE)
     return versions

@@ -18,7 +18,7 @@ from envs.play import WholeGame
 from envs.registry import ENTRIES
 from envs.views.reading import LARGEST_SEED
 from evaluation.replays.files import load_replay
-from evaluation.replays.games import open_game, versions_of
+from evaluation.replays.games import NO_ENGINE, open_game, versions_with
 from evaluation.replays.positions import ending_of, position_of
 from evaluation.replays.replay import Replay
 from evaluation.replays.schema import Ending, Header, Step, fit_name
@@ -63,12 +63,15 @@ def play_back(
     header, given = replay.header, dict(options or {})
     if env is None or (isinstance(env, str) and env == header.env and env in ENTRIES):
         env, given = header.env, _options(header, given)
+    engine = NO_ENGINE
     if header.made_by == "terminal":
         steps, difference = _follow_text(replay, given)
     else:
         with open_game(env, given) as game:
             steps, difference = _follow(game.batch, replay)
-    return Playback(steps, difference and f"{fit_name(difference)}. {_likely_cause(header)}")
+            engine = game.batch.spec.engine
+    cause = _likely_cause(header, versions_with(engine))
+    return Playback(steps, difference and f"{fit_name(difference)}. {cause}")
 
 
 def _options(header: Header, given: Mapping[str, Any]) -> dict[str, Any]:
@@ -182,8 +185,7 @@ def _are_close(first: list[Any], second: list[Any]) -> bool:
     )
 
 
-def _likely_cause(header: Header) -> str:
-    now = versions_of(header.env)
+def _likely_cause(header: Header, now: Mapping[str, str]) -> str:
     for package, version in header.versions.items():
         if now.get(package, version) != version:
             return fit_name(

@@ -45,6 +45,7 @@ class Recording:
             players=[player.name for player in players],
             pace=self.batch.render_fps,
             made_by="user" if game.options is None else "id",
+            engine=self.batch.spec.engine,
         )
         self._writer, self._every_step = Writer(header), every_step
         self.replay = self._writer.replay

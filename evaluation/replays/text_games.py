@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import zlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,8 @@ from evaluation.replays.writer import Writer
 
 #: Steps a second: a person's game has screens to read.
 READING_PACE = 1.5
+#: More choices than this are narrowed down by their first words.
+LONGEST_MENU = 40
 
 
 def own_text_game(env: object) -> Callable[..., TextGame] | None:
@@ -39,6 +42,8 @@ class SeatGame:
         self._seat = recording.players.index(YOU)
         self._chosen: list[int] = []
         self._said: list[str] = []
+        #: The values of the next component that a long menu has been narrowed to.
+        self._narrowed: list[int] = []
         self.title = f"Seed {recording.replay.header.seed}, seat {self._seat}"
         self.pages: Mapping[str, Callable[[], str]] = {}
 
@@ -54,16 +59,34 @@ class SeatGame:
             if not batch.buffers.acting[0, self._seat]:
                 self._recording.step()
             elif len(values := self._values()) == 1:
-                self.choose([0])
+                self._take(values[0])
             else:
                 so_far = [f"So far: {', '.join(self._said)}"] if self._said else []
-                return Menu("\n".join([self.overview(), *so_far]), [*map(self._name, values)])
+                return Menu(
+                    "\n".join([self.overview(), *so_far]), [label for label, _ in self._choices()]
+                )
         return None
 
     def choose(self, picks: list[int]) -> None:
-        values = self._values()
-        self._said += [self._name(values[picks[0]])] if len(values) > 1 else []
-        self._chosen.append(values[picks[0]])
+        label, self._narrowed = self._choices()[picks[0]]
+        if len(self._narrowed) == 1:
+            self._said.append(label)
+            self._take(self._narrowed.pop())
+
+    def _choices(self) -> list[tuple[str, list[int]]]:
+        """Each label, with the values that it stands for."""
+        words = {value: self._name(value).split() for value in self._narrowed or self._values()}
+        shared = len(_first_words(words.values()))
+        groups: dict[tuple[str, ...], list[int]] = {}
+        for value, name in words.items():
+            groups.setdefault(tuple(name[: shared + 1]), []).append(value)
+        if len(words) <= LONGEST_MENU or len(groups) == 1:
+            return [(" ".join(name), [value]) for value, name in words.items()]
+        starts = ((_first_words(map(words.__getitem__, each)), each) for each in groups.values())
+        return [(" ".join(start) + " ..." * (len(each) > 1), each) for start, each in starts]
+
+    def _take(self, value: int) -> None:
+        self._chosen.append(value)
         if len(self._chosen) == len(self._batch.spec.components):
             action, self._chosen, self._said = self._chosen, [], []
             self._recording.step(action)
@@ -85,6 +108,12 @@ class SeatGame:
 
     def _name(self, value: int) -> str:
         return fit_name(self._batch.choice_name(0, self._seat, [*self._chosen, value]))
+
+
+def _first_words(names: Iterable[list[str]]) -> list[str]:
+    """Those that all the names begin with."""
+    places = takewhile(lambda words: len(set(words)) == 1, zip(*names, strict=False))
+    return [words[0] for words in places]
 
 
 class RecordedGame:

@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 import shutil
 
 import pytest
@@ -73,6 +74,14 @@ def test_a_person_who_leaves_keeps_the_game_so_far(run, env):
     assert recorded["players"][1] == "you" and recorded["state"] == "stopped"
     assert "  2. " in screens and run("--check a")[0]["same"]
     assert any(move.seat == 1 and any(move.action) for s in load_replay("a") for move in s.moves)
+
+
+def test_a_long_menu_is_narrowed_down_by_its_words(run):
+    pytest.importorskip("royalesim")
+    _, screens = run("--env royale/Battle-v0 --seed 0 --record a", "2\n3\n4\n")
+    card = re.search(r"  2\. (\w+) at row \.\.\.", screens)[1]
+    name = re.search(rf"  4\. ({card} at row \d+, column \d+)\n", screens)[1]
+    assert name in [move.name for step in load_replay("a") for move in step.moves]
 
 
 def test_a_whole_slay_run_is_recorded_as_the_person_played_it(run):

@@ -1,5 +1,6 @@
 import itertools
 import sys
+from importlib import metadata
 
 import numpy as np
 import pytest
@@ -117,6 +118,14 @@ def test_another_game_diverges_at_once_and_the_other_version_is_named(duel, monk
     result = play_back(edited(duel, 0, seed="4", versions={"sparring-rl": "0.9"}))
     assert not result and "step 0: the observation is not" in str(result)
     assert "recorded with sparring-rl 0.9, and this is 2.0" in str(result)
+
+
+def test_another_version_of_a_games_engine_is_named():
+    pytest.importorskip("royalesim")
+    replay = record_game("royale/Battle-v0", "random", options={"max_decisions": 2})
+    result = play_back(edited(edited(replay, 2, seen=0), 0, versions={"royalesim": "0.0.1"}))
+    assert f"royalesim 0.0.1, and this is {metadata.version('royalesim')}." in str(result)
+    assert replay.header.versions["royalesim"] == metadata.version("royalesim")
 
 
 @pytest.mark.parametrize(

@@ -2,14 +2,11 @@
 
 from __future__ import annotations
 
-import zlib
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 from functools import partial
 from typing import Any, Self
 
 import numpy as np
-import safetensors.numpy
 from _sparring_native import most_budget
 from gymnasium import spaces
 
@@ -18,11 +15,10 @@ from envs.buffers import Buffers
 from envs.checks import MOST_THREADS, checked_array, checked_seeds, checked_slot
 from envs.errors import SparringError, unknown, whole_number
 from envs.masks import FIRST_HAND_OVER, is_hand_over, is_legal, read_actions
+from envs.native_state import replay_state, save_state
 from envs.rewards import Reward
 from envs.spec import OBSERVATION, Spec
-from envs.stored import Damaged, Format
 
-STATE_FORMAT = Format("sparring-engine-state", 1)
 MOST_SLOTS = 1 << 20
 MOST_DECISIONS = 10**9
 #: `random`, in a game that brings none of its own.
@@ -85,7 +81,7 @@ class NativeBatch(Batch):
                 f"{type(self).__name__} has weights for {', '.join(reward.weights)}. Give one for "
                 f"each of its game's terms, in their order: {', '.join(spec.reward_terms)}."
             )
-        self.spec = replace(spec, hand_overs=core.hand_overs)
+        self.spec = spec
         self.slots = whole_number("num_envs", slots, 1, MOST_SLOTS)
         searches = (SEARCH,) if hasattr(core, "default_budget") else ()
         self.agents = tuple(dict.fromkeys(("random", *core.agents, *searches)))
@@ -201,67 +197,14 @@ class NativeBatch(Batch):
         return super().action_name(slot, seat, action)
 
     def get_state(self) -> bytes | None:
-        """Each slot's seed and its actions since, from which `set_state` plays the game again.
-
-        So a state is small, fits any build and platform, and cannot describe an impossible game.
-        """
-        if self._had_reset_options:
-            return None
-        seeds, phases, histories = zip(*map(self._core.history, range(self.slots)), strict=True)
-        arrays: dict[str, np.ndarray] = {
-            "version": np.array([STATE_FORMAT.version], np.uint32),
-            "seeds": np.array(seeds, np.uint64),
-            "phases": np.array(phases, np.uint8),
-            "lengths": np.array([len(history) // 2 for history in histories], np.uint32),
-            "actions": np.frombuffer(b"".join(histories), np.uint16),
-            # Kept, since a replay does not call the user's reward function.
-            "rewards": self.buffers.rewards,
-            "view": np.array([_view_checksum(self.buffers)], np.uint32),
-        }
-        return safetensors.numpy.save(arrays)
+        return None if self._had_reset_options else save_state(self._core, self.buffers)
 
     def set_state(self, state: bytes) -> None:
-        try:
-            core, buffers = self._replay(safetensors.numpy.load(state))
-        except (safetensors.SafetensorError, LookupError, TypeError, ValueError) as error:
-            if isinstance(error, SparringError) and not isinstance(error, Damaged):
-                raise
-            raise SparringError(
-                "The saved env state is damaged, or is of other options or rules. Reset the env."
-            ) from None
-        self.buffers.copy_from(buffers)
+        replayed = Buffers.allocate(self.spec, self.slots)
+        core = replay_state(state, partial(type(self._core), *self._arguments), replayed)
+        self.buffers.copy_from(replayed)
         core.write_to(self.buffers.arrays())
         self._core, self._had_reset_options = core, False
-
-    def _replay(self, saved: Mapping[str, np.ndarray]) -> tuple[Any, Buffers]:
-        STATE_FORMAT.check(saved["version"].item(), "The saved env state")
-        if len(saved["seeds"]) != self.slots:
-            raise SparringError(
-                f"The saved env state is of {len(saved['seeds'])} envs, not {self.slots}. "
-                "Use as many, or reset the env."
-            )
-        by_slot, rewards = (self.slots,), self.buffers.rewards
-        layout = {
-            "seeds": (np.uint64, by_slot),
-            "phases": (np.uint8, by_slot),
-            "lengths": (np.uint32, by_slot),
-            "actions": (np.uint16, (saved["lengths"].sum(),)),
-            "rewards": (rewards.dtype, rewards.shape),
-            "view": (np.uint32, (1,)),
-        }
-        is_whole = all((saved[name].dtype, saved[name].shape) == layout[name] for name in layout)
-        if not (is_whole and np.isfinite(saved["rewards"]).all()):
-            raise ValueError("its arrays do not add up")
-        core, buffers = type(self._core)(*self._arguments), Buffers.allocate(self.spec, self.slots)
-        core.write_to(buffers.arrays())
-        histories = np.split(saved["actions"], np.cumsum(saved["lengths"], dtype=np.int64)[:-1])
-        for slot, history in enumerate(histories):
-            seed, phase = int(saved["seeds"][slot]), int(saved["phases"][slot])
-            core.replay(slot, seed, phase, history.astype(np.int64))
-        if _view_checksum(buffers) != saved["view"][0]:
-            raise ValueError("the replay ended somewhere else")
-        buffers.rewards[...] = saved["rewards"]
-        return core, buffers
 
     def _read(self, method: Callable[[int], Any], slot: int) -> Any:
         """What one of the core's methods copies out of a slot."""
@@ -276,7 +219,3 @@ class NativeBatch(Batch):
 
 def checked_budget(budget: object) -> int:
     return whole_number("The search's budget", budget, 1, most_budget)
-
-
-def _view_checksum(buffers: Buffers) -> int:
-    return zlib.crc32(buffers.observations[OBSERVATION].data, zlib.crc32(buffers.masks.data))

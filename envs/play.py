@@ -1,7 +1,8 @@
-"""What a game gives `evaluation.play`: its package has a module `play` with a `TextGame`.
+"""What a game's module `play` may give `evaluation.play`.
 
-Where a game's envs differ, the module has `TEXT_GAMES` instead: one for each env id. A game with no
-such module is played through its env, by the names of its actions.
+Any game is played through its env, by the names of its actions. For that, the module may have
+`PAGES`, functions of the batch by the word that shows them, and `question(batch, seat, chosen)`,
+which asks for an action's next component. Or it has a `TextGame`, to be played in the env's place.
 """
 
 from __future__ import annotations

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from functools import cache, partial
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 from envs.registry import make_batch, optional_module
 
+Player = TypeVar("Player")
 #: What it is, and a function (count, seed) that does about that many, and returns how many.
 Workload = tuple[str, Callable[[int, int], int]]
 
@@ -17,6 +18,23 @@ def workloads_of(env_id: str) -> Mapping[str, Workload]:
     if module := optional_module(env_id, "benchmark"):
         return module.WORKLOADS
     return random_play(env_id) if hasattr(_batch(env_id), "random_steps") else {}
+
+
+class KeptPlayers(Generic[Player]):
+    """A workload whose players outlive a call, so that making one is not timed: one a thread."""
+
+    def __init__(self, make: Callable[[], Player], play: Callable[[Player, int, int], int]) -> None:
+        self._make, self._play = make, play
+        self._idle: list[Player] = []
+
+    def __call__(self, count: int, seed: int) -> int:
+        try:
+            player = self._idle.pop()
+        except IndexError:
+            player = self._make()
+        done = self._play(player, count, seed)
+        self._idle.append(player)
+        return done
 
 
 def random_play(env_id: str) -> dict[str, Workload]:

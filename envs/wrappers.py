@@ -14,7 +14,7 @@ import numpy as np
 from envs.agents.bots import BuiltInBot, RandomBot
 from envs.agents.mix import Mix
 from envs.agents.protocol import Agent, choose_actions
-from envs.agents.streams import Streams
+from envs.agents.streams import Purpose, Streams
 from envs.arrays import read_arrays
 from envs.batch import Batch
 from envs.buffers import Buffers
@@ -26,7 +26,6 @@ from envs.spec import pack_masks
 from envs.stored import Format, TooNew
 
 STATE_FORMAT = Format("sparring-seat-state", 1)
-OPPONENT_STREAMS = 1
 BY_SEAT = ("routes", "masks", "acting", "outcomes")
 BY_SLOT = ("terminated", "truncated", "failed", "game_over", "stats")
 ENDINGS = ("terminated", "truncated", "failed", "game_over", "outcomes")
@@ -261,7 +260,7 @@ class Opponents(Autoplay):
         self.opponent = opponent
         self._seats_taken = inner.spec.seats if inner.spec.rotates_seats else 1
         self.seats[:, 0] = np.arange(self.slots) % self._seats_taken
-        self._streams = Streams(self.slots, inner.spec.seats, OPPONENT_STREAMS)
+        self._streams = Streams(self.slots, inner.spec.seats, Purpose.OPPONENT)
 
     def _begin(self, where: np.ndarray, seeds: np.ndarray | None, over: np.ndarray) -> None:
         seats = self._seats_taken

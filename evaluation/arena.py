@@ -10,7 +10,7 @@ import numpy as np
 from envs.agents.bots import RANDOM
 from envs.agents.loading import AgentSource, as_agent, options_for
 from envs.agents.protocol import Agent, choose_actions
-from envs.agents.streams import Streams
+from envs.agents.streams import Purpose, Streams
 from envs.batch import Batch
 from envs.errors import SparringError, whole_number
 from envs.registry import affordable_slots, is_native
@@ -20,7 +20,6 @@ from envs.wrappers import Opponents
 from evaluation.playing_out import play_out
 from evaluation.results import Results
 
-AGENT_STREAMS = 2
 NATIVE_SLOTS, PYTHON_SLOTS = 512, 32
 MOST_EPISODES = 100_000_000
 EVERY_GAME = slice(None)
@@ -46,7 +45,7 @@ def play_games(
     if batch.spec.seats != 1:
         raise SparringError("The arena plays one seat. Make the batch with open_batch.")
     results, out = Results.blank(batch.spec, seeds), batch.buffers
-    streams = Streams(batch.slots, 1, AGENT_STREAMS)
+    streams = Streams(batch.slots, 1, Purpose.AGENT)
     playing = np.zeros(batch.slots, np.bool_)
     game_in, started = np.zeros(batch.slots, np.int64), 0
     while True:

@@ -75,7 +75,7 @@ def evaluate(
     episodes = whole_number("episodes", episodes, 1, MOST_EPISODES)
     loaded = [name if is_name(name) else load_agent(name, greedy=greedy) for name in names]
     model = next((each for each in loaded if isinstance(each, Bot)), None)
-    env = env or _own_env(model)
+    env = env or own_env(model)
     env_id = env if isinstance(env, str) else None
     own_options = model.env_options if model and model.env_id == env_id else {}
     chosen = {**own_options, **(options or {})}
@@ -128,7 +128,7 @@ def _builder_name(build: Any) -> str:
     return f"{build.__module__}:{build.__name__}" if hasattr(build, "__name__") else repr(build)
 
 
-def _own_env(model: Bot | None) -> str:
+def own_env(model: Bot | None) -> str:
     if model is not None and model.needs_env:
         raise SparringError(
             f"{model.name} was trained on an env that has no id. "

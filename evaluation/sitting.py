@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from envs.agents.bots import RANDOM
+from envs.agents.bots import HEURISTIC, RANDOM
 from envs.agents.loading import PRETRAINED, is_name, load_agent, pretrained_folder
 from envs.errors import SparringError
 from envs.play import TextGame, WholeGame
@@ -19,12 +19,11 @@ from evaluation.replays.players import YOU, own_options, seat_players
 from evaluation.replays.recording import Recording, play_through, saving, seat_everyone
 from evaluation.replays.replay import Replay
 from evaluation.replays.text_games import RecordedGame, SeatGame, own_text_game
-from evaluation.report import _own_env as own_env
+from evaluation.report import own_env
 
 #: Few enough to type again.
 RANDOM_SEEDS = 10**6
 LONGEST_SEED = 20
-HEURISTIC = "heuristic"
 
 
 @dataclass(frozen=True)

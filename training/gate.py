@@ -17,11 +17,11 @@ import torch
 from envs.batch import Batch
 from envs.errors import SparringError, one_line
 from envs.masks import is_legal
-from envs.stored import Damaged, Format
+from envs.stored import MB, Damaged, Format
 from evaluation.command import print_table
 from training.console import Console
 from training.initial import NETWORK_SETTINGS
-from training.machine import MEGABYTE, usable_cores
+from training.machine import usable_cores
 from training.plan import make_plan
 from training.ppo.interface import TrainingError, Updated
 from training.progress import Progress
@@ -187,8 +187,8 @@ def _memory(seen: Evidence, settings: Settings, flags: CommandFlags) -> Verdict:
         peak, halfway = max(used), max(used[: (len(used) + 1) // 2])
         held &= peak <= halfway * (1 + MOST_MEMORY_GROWTH)
         held &= peak <= readings[-1][1] * MOST_MEMORY_USED
-        figures[f"{place}_peak_mb"] = peak // MEGABYTE
-        figures[f"{place}_growth_mb"] = (peak - halfway) // MEGABYTE
+        figures[f"{place}_peak_mb"] = peak // MB
+        figures[f"{place}_growth_mb"] = (peak - halfway) // MB
     return held, figures
 
 

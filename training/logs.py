@@ -14,9 +14,9 @@ from tensorboard.summary.writer.record_writer import RecordWriter
 from envs.errors import SparringError, one_line
 from envs.pictures import Picture
 from envs.spec import Spec
+from envs.stored import MB
 from evaluation.results import Results
 from training.dashboard import PICTURE, Card, Dashboard
-from training.machine import MEGABYTE
 from training.ppo.interface import Collected, Episodes, Hyperparameters, Updated
 from training.runs.atomic import naming_failures
 from training.runs.folder import RunFolder
@@ -60,7 +60,7 @@ def update_figures(updated: Updated | None, hyperparameters: Hyperparameters) ->
 
 
 def memory_figures(readings: Mapping[str, tuple[int, int]]) -> Row:
-    return {f"memory/{place}_mb": used // MEGABYTE for place, (used, _) in readings.items()}
+    return {f"memory/{place}_mb": used // MB for place, (used, _) in readings.items()}
 
 
 def validation_figures(results: Results) -> Row:

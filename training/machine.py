@@ -19,7 +19,6 @@ from training.runs.atomic import write_json
 from training.settings.schema import Settings, read_settings
 
 FORMAT = Format("sparring-autotune", 1)
-MEGABYTE = 1 << 20
 CONFIG_VARIABLE = "SPARRING_CONFIG_DIR"
 CPU_QUOTA, MEMORY_QUOTA = Path("/sys/fs/cgroup/cpu.max"), Path("/sys/fs/cgroup/memory.max")
 

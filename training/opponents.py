@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from envs.agents.bots import RANDOM
+from envs.agents.bots import HEURISTIC, RANDOM
 from envs.agents.mix import SELF, Mix, read_mix
 from envs.errors import SparringError
 from envs.registry import is_native, make_batch
@@ -12,8 +12,6 @@ from envs.sources import open_batch
 from evaluation.results import games_to_clear
 from training.settings.layers import stage_options
 from training.settings.schema import Settings
-
-HEURISTIC = "heuristic"
 
 
 def fixed_opponents(settings: Settings) -> list[tuple[Any, float]]:

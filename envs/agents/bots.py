@@ -22,6 +22,8 @@ from envs.spec import Spec, pack_masks, unpack_masks
 from envs.translation import Translation, translate_spaces
 
 RANDOM, NOOP = "random", "noop"
+#: A game's own script, where it has one: the usual opponent and yardstick.
+HEURISTIC = "heuristic"
 
 
 class Bot(ABC):

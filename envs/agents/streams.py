@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from enum import IntEnum
 
 import numpy as np
 
@@ -18,9 +19,19 @@ def _mix(words: np.ndarray) -> np.ndarray:
     return words
 
 
-class Streams:
-    """Streams with different `purpose` numbers are unrelated, given the same seeds."""
+class Purpose(IntEnum):
+    """Streams of different purposes are unrelated, given the same seeds."""
 
+    SHADOW = 0
+    OPPONENT = 1
+    AGENT = 2
+    #: An agent that is part of the env, such as the one that fights in a Slay run.
+    ENV = 3
+    RECORDED = 4
+    EXPLORER = 16
+
+
+class Streams:
     def __init__(self, slots: int, seats: int, purpose: int) -> None:
         self._keys = _mix(np.arange(1, seats + 1, dtype=np.uint64) + np.uint64(purpose << 32))
         self.state = np.zeros((slots, seats), np.uint64)

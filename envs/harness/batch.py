@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 
 from envs.agents.bots import RANDOM
-from envs.agents.streams import Streams
+from envs.agents.streams import Purpose, Streams
 from envs.batch import Batch
 from envs.buffers import Buffers
-from envs.checks import checked_actions, checked_seeds, chosen_slots
+from envs.checks import checked_actions, checked_seeds, checked_slot, chosen_slots
 from envs.errors import SparringError, unknown, whole_number
 from envs.harness.codec import Codec
 from envs.harness.encoders import Encoder
@@ -29,7 +29,6 @@ from harnesses.connection import shut_down
 from harnesses.launch import DEFAULT_TIMEOUT_SECONDS, Command
 
 MOST_PROCESSES = 512
-RANDOM_STREAMS = 3
 
 
 class HarnessBatch(Batch):
@@ -104,7 +103,7 @@ class HarnessBatch(Batch):
         ]
         self._slots[0].talk = first.conversation
         self._started = np.zeros(self.slots, np.bool_)
-        self._streams = Streams(self.slots, spec.seats, RANDOM_STREAMS)
+        self._streams = Streams(self.slots, spec.seats, Purpose.ENV)
         self._blank = {
             name: np.zeros_like(b.low).clip(b.low, b.high) for name, b in spec.fields.items()
         }
@@ -194,9 +193,11 @@ class HarnessBatch(Batch):
         return actions
 
     def failure(self, slot: int) -> str:
-        return self._slots[slot].failure
+        return self._slots[checked_slot(self, slot)].failure
 
     def render(self, slot: int) -> str:
+        if not self._started[checked_slot(self, slot)]:
+            raise SparringError(f"Slot {slot} has no game. Reset it.")
         with self._closing_on_fault():
             return self._slots[slot].text()
 

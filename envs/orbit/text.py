@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import math
+from itertools import product
 
 from envs.orbit.deployed.observations import GARRISON, ID, NEUTRAL, OWNER, PRODUCTION, X, Y
 from envs.orbit.game import Game
+from envs.text_map import TextMap
 
 BOARD, SUN_RADIUS = 100, 10
 #: A character is about twice as tall as it is wide.
@@ -33,16 +35,16 @@ def _map(planets: list[list], fleets: list[list]) -> list[str]:
         at = (column + 0.5) * BOARD / COLUMNS, (row + 0.5) * BOARD / ROWS
         return math.dist(at, (BOARD / 2, BOARD / 2)) < SUN_RADIUS
 
-    cells = [[" :"[in_sun(row, column)] for column in range(COLUMNS)] for row in range(ROWS)]
+    board = TextMap(COLUMNS, ROWS)
+    for row, column in product(range(ROWS), range(COLUMNS)):
+        if in_sun(row, column):
+            board.put(column, row, ":")
 
     def put(body: list, label: str) -> None:
-        row = min(max(int(body[Y] * ROWS / BOARD), 0), ROWS - 1)
-        column = min(max(int(body[X] * COLUMNS / BOARD) - len(label) // 2, 0), COLUMNS - len(label))
-        cells[row][column : column + len(label)] = label
+        board.put(body[X] * COLUMNS / BOARD, body[Y] * ROWS / BOARD, label)
 
     for fleet in fleets:
         put(fleet, SEATS[fleet[OWNER]].lower())
     for planet in planets:
         put(planet, f"{'#' if planet[OWNER] == NEUTRAL else SEATS[planet[OWNER]]}{planet[ID]}")
-    edge = f"+{'-' * COLUMNS}+"
-    return [edge, *(f"|{''.join(row)}|" for row in cells), edge]
+    return board.framed()

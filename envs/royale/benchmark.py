@@ -14,6 +14,7 @@ from envs.registry import make_batch
 from envs.royale import ENV_ID, engine
 from envs.royale.decks import deck_sources
 from envs.royale.schema import COLUMNS, ROWS, decode_action
+from envs.workloads import KeptPlayers
 
 RECORDED_BATTLES = 16
 TICKS_PER_STEP = 10
@@ -66,21 +67,15 @@ def _replay(battle: Any) -> Iterator[None]:
             yield
 
 
-class BareSteps:
-    """A workload that only resets and steps the engine: it reads no state and finds no mask."""
-
-    def __init__(self) -> None:
-        self._idle: list[Iterator[None]] = []
-
-    def __call__(self, count: int, seed: int) -> int:
-        try:
-            replay = self._idle.pop()
-        except IndexError:
-            replay = _replay(engine.battle_maker()())
-        done = sum(1 for _ in islice(replay, count))
-        self._idle.append(replay)
-        return done
+def _bare_steps(replay: Iterator[None], count: int, seed: int) -> int:
+    """Only resets and steps the engine: it reads no state and finds no mask."""
+    return sum(1 for _ in islice(replay, count))
 
 
 #: By key in the result: what it is, and a function (count, seed) -> how many were done.
-WORKLOADS = {"engine_steps_per_s": ("Engine alone: steps of 500 ms, random play", BareSteps())}
+WORKLOADS = {
+    "engine_steps_per_s": (
+        "Engine alone: steps of 500 ms, random play",
+        KeptPlayers(lambda: _replay(engine.battle_maker()()), _bare_steps),
+    )
+}

@@ -9,9 +9,10 @@ import numpy as np
 from _sparring_native import slay
 from _sparring_native.slay import macro as native
 
+from envs.agents.bots import HEURISTIC
 from envs.agents.loading import AgentSource, as_agent
 from envs.agents.protocol import Agent, choose_actions
-from envs.agents.streams import Streams
+from envs.agents.streams import Purpose, Streams
 from envs.batch import Batch
 from envs.buffers import Buffers
 from envs.checks import chosen_slots
@@ -26,9 +27,7 @@ from envs.slay.pictures.run import run_picture
 from envs.slay.screens import KEYS_NEEDED, action_text, ending_text, hero_text, screen_text
 from envs.spec import OBSERVATION
 
-HEURISTIC = "heuristic"
 REWARD_WEIGHTS = {"outcome": 1.0, "floors": 0.5, "fights_won": 0.01}
-FIGHTER_STREAMS = 3
 ROUTE = schema.INDEX["fight"]["route"]
 
 
@@ -167,7 +166,7 @@ class Fights(Batch):
         self._runs = runs
         self.spec, self.slots, self.agents = combat_spec(), runs.slots, runs.agents
         self.buffers = Buffers.allocate(self.spec, self.slots)
-        self.streams = Streams(self.slots, 1, FIGHTER_STREAMS)
+        self.streams = Streams(self.slots, 1, Purpose.ENV)
         try:
             self.agent = as_agent(combat, self, COMBAT_ID, greedy=True)
         except SparringError as error:

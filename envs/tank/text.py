@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from envs.tank.rows import BOT, BULLET, named
+from envs.text_map import TextMap
 
 COLUMNS = 60
 MOST_LINES = 40
@@ -17,11 +18,10 @@ Rows = Sequence[Sequence[float]]
 def arena_text(width: int, height: int, bots: Rows, bullets: Rows) -> str:
     """A map on which a bot is its seat's number, and then a line for each bot."""
     lines = min(max(round(COLUMNS * height / width / CELL_SHAPE), 1), MOST_LINES)
-    cells = [[" "] * COLUMNS for _ in range(lines)]
+    arena = TextMap(COLUMNS, lines)
 
     def mark(piece: dict[str, float], symbol: str) -> None:
-        line = min(max(int((1 - piece["y"] / height) * lines), 0), lines - 1)
-        cells[line][min(max(int(piece["x"] / width * COLUMNS), 0), COLUMNS - 1)] = symbol
+        arena.put(piece["x"] / width * COLUMNS, (1 - piece["y"] / height) * lines, symbol)
 
     for row in bullets:
         mark(named(BULLET, row), ".")
@@ -35,5 +35,4 @@ def arena_text(width: int, height: int, bots: Rows, bullets: Rows) -> str:
             f"{seat}: energy {bot['energy']:.1f}, heading {bot['direction']:.0f}, "
             f"speed {bot['speed']:.1f}, gun heat {bot['gunHeat']:.1f}"
         )
-    edge = f"+{'-' * COLUMNS}+"
-    return "\n".join([edge, *(f"|{''.join(line)}|" for line in cells), edge, *legend])
+    return "\n".join([*arena.framed(), *legend])

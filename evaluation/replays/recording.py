@@ -14,7 +14,7 @@ import numpy as np
 from envs.agents.bots import RANDOM
 from envs.agents.loading import PRETRAINED, AgentSource
 from envs.agents.protocol import choose_actions
-from envs.agents.streams import Streams
+from envs.agents.streams import Purpose, Streams
 from envs.errors import SparringError, whole_number
 from envs.masks import is_legal
 from envs.views.reading import LARGEST_SEED
@@ -25,8 +25,6 @@ from evaluation.replays.positions import ending_of, picture_of, position_of
 from evaluation.replays.replay import Replay
 from evaluation.replays.schema import MOST_SEATS
 from evaluation.replays.writer import Writer
-
-PLAYER_STREAMS = 4
 
 
 class Recording:
@@ -51,7 +49,7 @@ class Recording:
         self.replay = self._writer.replay
         self._draw = partial(picture_of, self.batch)
         self._returns = np.zeros(seats)
-        self._streams = Streams(1, seats, PLAYER_STREAMS)
+        self._streams = Streams(1, seats, Purpose.RECORDED)
         self._streams.seed(np.ones(1, np.bool_), seeds)
         self.batch.reset(seeds=seeds)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import zlib
 from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from itertools import takewhile
 from typing import Any
 
@@ -29,9 +30,7 @@ LONGEST_MENU = 40
 
 def own_text_game(env: object) -> Callable[..., TextGame] | None:
     """What makes the text game that an env's game brings, if it brings one."""
-    if (module := optional_module(env, "play")) is None:
-        return None
-    return module.TEXT_GAMES[env] if hasattr(module, "TEXT_GAMES") else module.TextGame
+    return getattr(optional_module(env, "play"), "TextGame", None)
 
 
 class SeatGame:
@@ -45,9 +44,16 @@ class SeatGame:
         #: The values of the next component that a long menu has been narrowed to.
         self._narrowed: list[int] = []
         self.title = f"Seed {recording.replay.header.seed}, seat {self._seat}"
-        self.pages: Mapping[str, Callable[[], str]] = {}
+        extras = optional_module(recording.replay.header.env, "play")
+        self._question = getattr(extras, "question", None)
+        self.pages: Mapping[str, Callable[[], str]] = {
+            word: partial(page, self._batch) for word, page in getattr(extras, "PAGES", {}).items()
+        }
 
     def overview(self) -> str:
+        # A game's text is what the seat to move knows, so it waits for that to be the person's.
+        while not (self._recording.is_over or self._batch.buffers.acting[0, self._seat]):
+            self._recording.step()
         try:
             return self._batch.render(0)
         except SparringError:
@@ -61,10 +67,8 @@ class SeatGame:
             elif len(values := self._values()) == 1:
                 self._take(values[0])
             else:
-                so_far = [f"So far: {', '.join(self._said)}"] if self._said else []
-                return Menu(
-                    "\n".join([self.overview(), *so_far]), [label for label, _ in self._choices()]
-                )
+                text = "\n".join(filter(None, [self.overview(), self._prompt()]))
+                return Menu(text, [label for label, _ in self._choices()])
         return None
 
     def choose(self, picks: list[int]) -> None:
@@ -96,6 +100,11 @@ class SeatGame:
         assert ending is not None
         words = {1: "You won.", -1: "You lost.", 0: ending.summary}
         return f"{self.overview()}\n{words[ending.outcomes[self._seat]]}"
+
+    def _prompt(self) -> str:
+        if self._question and self._chosen:
+            return self._question(self._batch, self._seat, self._chosen)
+        return f"So far: {', '.join(self._said)}" if self._said else ""
 
     def _values(self) -> list[int]:
         spec, component = self._batch.spec, len(self._chosen)

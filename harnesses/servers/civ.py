@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import argparse
 import binascii
-import os
 from collections.abc import Mapping
 from typing import Any
 
+from harnesses.servers.flags import read_flags
 from harnesses.servers.loop import serve
 
 MAPS = {"duel": "Duel", "five-player": "FivePlayer"}
@@ -99,20 +98,11 @@ class CivGame:
 
 
 def make_game() -> CivGame:
-    parser = argparse.ArgumentParser("python -m harnesses.servers.civ", description=__doc__)
-    parser.add_argument(
-        "map",
-        nargs="?",
-        default=os.environ.get("CP_MAP", DEFAULT_MAP),
-        help=f"{' or '.join(MAPS)} (default: CP_MAP, or {DEFAULT_MAP})",
-    )
-    parser.add_argument(
-        "--max-turns",
-        type=int,
-        default=os.environ.get("CP_MAX_TURNS", DEFAULT_TURNS),
-        help=f"after which the best score wins (default: CP_MAX_TURNS, or {DEFAULT_TURNS})",
-    )
-    flags = parser.parse_args()
+    meanings: dict[str, tuple[str | int, str]] = {
+        "map": (DEFAULT_MAP, " or ".join(MAPS)),
+        "--max-turns": (DEFAULT_TURNS, "after which the best score wins"),
+    }
+    flags = read_flags("civ", __doc__, meanings)
     if flags.map not in MAPS:
         raise ValueError(f"There is no map {flags.map!r}. Use {' or '.join(MAPS)}.")
     return CivGame(flags.map, flags.max_turns)

@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-import argparse
 import binascii
 import math
-import os
 import random
 import struct
 import sys
 from collections.abc import Mapping
 from typing import Any
 
+from harnesses.servers.flags import read_flags
 from harnesses.servers.loop import serve
 
 DEFAULT_GAME, DEFAULT_SIMULATIONS = "connect_four", 100
@@ -168,20 +167,11 @@ def _load(pyspiel: Any, name: str) -> Any:
 
 
 def make_game() -> OpenSpielGame:
-    parser = argparse.ArgumentParser("python -m harnesses.servers.open_spiel", description=__doc__)
-    parser.add_argument(
-        "game",
-        nargs="?",
-        default=os.environ.get("CP_GAME", DEFAULT_GAME),
-        help=f"such as backgammon or go(board_size=9) (default: CP_GAME, or {DEFAULT_GAME})",
-    )
-    parser.add_argument(
-        "--simulations",
-        type=int,
-        default=os.environ.get("CP_SIMULATIONS", DEFAULT_SIMULATIONS),
-        help=f"of mcts, for each move (default: CP_SIMULATIONS, or {DEFAULT_SIMULATIONS})",
-    )
-    flags = parser.parse_args()
+    meanings: dict[str, tuple[str | int, str]] = {
+        "game": (DEFAULT_GAME, "such as backgammon or go(board_size=9)"),
+        "--simulations": (DEFAULT_SIMULATIONS, "of mcts, for each move"),
+    }
+    flags = read_flags("open_spiel", __doc__, meanings)
     return OpenSpielGame(flags.game, flags.simulations)
 
 

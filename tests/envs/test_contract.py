@@ -1,23 +1,32 @@
 """What every registered env must do."""
 
+import copy
 import json
+import pickle
 import subprocess
 import sys
 from functools import partial
+from itertools import product
 
 import gymnasium as gym
 import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
+from pettingzoo.test import api_test, parallel_api_test, parallel_seed_test, seed_test
 from sb3_contrib import MaskablePPO
 
+import envs
 import evaluation
 import training
+from envs.buffers import Buffers
 from envs.errors import SparringError
 from envs.masks import forced_actions, split_mask
 from envs.pictures.reading import read_picture
 from envs.registry import ENTRIES, make_batch
 from envs.sources import open_batch
+from envs.spec import unpack_masks
+from envs.views.multi_agent import BatchAECEnv, BatchParallelEnv
+from envs.workloads import workloads_of
 from envs.wrappers import SkipForced
 from evaluation.arena import play_games
 from tests.envs.toys import assert_same_play, random_play, seeds_from
@@ -219,3 +228,186 @@ def test_stock_maskable_ppo_trains_on_it(env_id):
     env = training.make_vec_env(env_id, num_envs=4, max_decisions=SHORT_EPISODE)
     model = MaskablePPO("MlpPolicy", env, n_steps=64, n_epochs=1, seed=0, device="cpu").learn(256)
     assert len(model.ep_info_buffer) > 0
+
+
+def in_step(env_id, slots=3, **options):
+    """A batch of every seat, in which no slot is left waiting."""
+    return make_batch(env_id, slots, **IN_STEP.get(env_id, {}), **options)
+
+
+def advance(batch, steps, where=None):
+    for _ in range(steps):
+        batch.reset(batch.buffers.ended if where is None else batch.buffers.ended & where)
+        batch.step(batch.agent_actions("random", where), where)
+    return batch
+
+
+def started(env_id, slots=3, first_seed=0, **options):
+    batch = in_step(env_id, slots, **options)
+    batch.reset(seeds=seeds_from(first_seed, slots))
+    return batch
+
+
+def contents(batch, slots=slice(None)):
+    return {name: array[slots].tobytes() for name, array in batch.buffers.arrays().items()}
+
+
+@every_id
+def test_its_buffers_mean_what_the_protocol_says(env_id):
+    batch, endings = started(env_id, max_decisions=SHORT_EPISODE), 0
+    spec, out = batch.spec, batch.buffers
+    for _ in range(2 * SHORT_EPISODE):
+        fresh = out.ended
+        batch.reset(fresh)
+        assert not (out.ended.any() or out.rewards[fresh].any() or out.elapsed[fresh].any())
+        batch.step(batch.agent_actions("random"))
+        assert (out.acting.any(axis=1) != out.ended).all() and (out.elapsed >= 1).all()
+        assert not (out.terminated & out.truncated).any() and not out.failed.any()
+        assert out.ended[out.game_over].all() and not out.outcomes[~out.terminated].any()
+        assert np.isin(out.outcomes, (-1, 0, 1)).all() and (out.routes < len(spec.routes)).all()
+        assert np.isfinite(out.rewards).all() and np.isfinite(out.stats).all()
+        masks = unpack_masks(out.masks[out.acting], spec.flat_mask_bits)
+        assert all(part.any() for mask in masks for part in split_mask(spec, mask))
+        assert out.masks[out.truncated].any(axis=(1, 2)).all()
+        for name, box in spec.fields.items():
+            assert all(map(box.contains, out.observations[name][out.acting]))
+        endings += out.ended.sum()
+    assert endings
+
+
+@every_id
+def test_a_slot_follows_its_own_seed_alone_and_starts_afresh_from_it(env_id):
+    three, one = started(env_id, max_decisions=9), started(env_id, 1, 77, max_decisions=9)
+    advance(one, 5).reset(seeds=seeds_from(1, 1))
+    others, before = [0, 2], contents(three, [0, 2])
+    advance(three, 25, where=np.array([False, True, False]))
+    assert contents(three, others) == before
+    assert contents(three, [1]) == contents(advance(one, 25))
+
+
+@every_id
+def test_a_refused_step_moves_no_slot(env_id):
+    batch, twin = in_step(env_id, 2, max_decisions=4), started(env_id, 2, max_decisions=4)
+    actions = twin.agent_actions("random").astype(np.int64)
+    with pytest.raises(SparringError, match="reset"):
+        batch.step(actions)
+    batch.reset(seeds=seeds_from(0, 2))
+    for value in (-1, max(batch.spec.components), 2**16):
+        with pytest.raises(SparringError, match="slot 1"):
+            batch.step(np.where(np.arange(2)[:, None, None], value, actions))
+    for wrong in (actions[:1], actions.astype(float)):
+        with pytest.raises(SparringError, match="actions has shape"):
+            batch.step(wrong)
+    while not batch.buffers.ended.any():
+        assert contents(batch) == contents(twin)
+        batch.step(actions), twin.step(actions)
+        actions = twin.agent_actions("random")
+    with pytest.raises(SparringError, match=r"ended.*reset"):
+        batch.step(actions)
+
+
+@every_id
+def test_a_slot_or_an_agent_that_is_not_there_is_named(env_id):
+    with in_step(env_id, 1) as batch:
+        for look in (batch.render, batch.picture):
+            with pytest.raises(SparringError, match=r"(?i)reset"):
+                look(0)
+        batch.reset()
+        assert batch.failure(0) == "" and batch.render(0).strip()
+        for look, slot in product((batch.render, batch.picture, batch.failure), (-1, 1, 0.5)):
+            with pytest.raises(SparringError, match=f"slot is {slot}"):
+                look(slot)
+        with pytest.raises(SparringError, match="Did you mean 'random'"):
+            batch.agent_actions("randon")
+
+
+@every_id
+def test_it_writes_into_the_callers_arrays(env_id):
+    batch = started(env_id, 2)
+    mine = Buffers.allocate(batch.spec, 2)
+    batch.use_buffers(mine)
+    assert advance(batch, 5).buffers is mine
+    assert contents(batch) == contents(advance(started(env_id, 2), 5))
+
+
+@every_id
+def test_its_reward_is_the_users_weights_or_function_of_its_terms(env_id):
+    quick = QUICK.get(env_id, {})
+    with in_step(env_id, 1) as plain:
+        weights = {term: place + 2.0 for place, term in enumerate(plain.spec.reward_terms)}
+
+    def function(terms):
+        return sum(weights[term] * value for term, value in terms.items())
+
+    for reward in (weights, function):
+        batch = started(env_id, 1, reward=reward, **quick)
+        out = batch.buffers
+        while not out.reward_terms.any():
+            advance(batch, 1)
+        assert out.rewards == pytest.approx(out.reward_terms @ [*weights.values()], abs=1e-4)
+    with pytest.raises(SparringError, match="Unknown reward term 'nothing'"):
+        in_step(env_id, 1, reward={"nothing": 1})
+
+
+@every_id
+def test_a_damaged_state_changes_nothing(env_id):
+    batch = advance(started(env_id, 2), 5)
+    state, before = batch.get_state(), contents(batch)
+    assert (state is None) == (env_id in STATELESS)
+    for damaged in (b"", (state or b"nothing")[:-3]):
+        with pytest.raises(SparringError, match=r"(?i)reset"):
+            batch.set_state(damaged)
+    assert contents(batch) == before
+
+
+@pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda env: pickle.loads(pickle.dumps(env))])
+@pytest.mark.parametrize("env_id", [each for each in ENTRIES if each not in STATELESS])
+def test_a_copy_plays_on_as_the_original_does_and_apart_from_it(env_id, duplicate):
+    def play_on(env):
+        bot, steps = evaluation.load_agent("random", env=env, seed=0), []
+        while not (steps and any(steps[-1][2:4])):
+            steps.append(env.step(bot(None)))
+        return [*steps, env.reset()]
+
+    env = duplicate(gym.make(env_id, max_decisions=SHORT_EPISODE))
+    assert env.batch.spec.max_decisions == SHORT_EPISODE
+    env.reset(seed=3)
+    env.step(evaluation.load_agent("random", env=env, seed=1)(None))
+    before, twin = env.render(), duplicate(env)
+    played = play_on(twin)
+    assert env.render() == before
+    np.testing.assert_equal(play_on(env), played)
+
+
+@every_id
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_it_passes_pettingzoos_checks_of_both_apis(env_id):
+    def view(api, strict=True):
+        return api(make_batch(env_id, 1, max_decisions=SHORT_EPISODE), strict=strict)
+
+    api_test(view(BatchAECEnv), num_cycles=2 * SHORT_EPISODE)
+    parallel_api_test(view(BatchParallelEnv), num_cycles=2 * SHORT_EPISODE)
+    seed_test(partial(view, BatchAECEnv), num_cycles=10)
+    # This one samples without masks.
+    parallel_seed_test(partial(view, BatchParallelEnv, strict=False), num_cycles=10)
+
+
+@pytest.mark.parametrize(
+    ("game", "function", "api", "players"),
+    [
+        ("civ", "env", BatchAECEnv, (2, 5)),
+        ("orbit", "parallel_env", BatchParallelEnv, (2, 4)),
+        ("tank", "parallel_env", BatchParallelEnv, (2, 4, 10)),
+    ],
+)
+def test_a_games_package_makes_its_pettingzoo_envs(game, function, api, players):
+    for count in players:
+        env = getattr(getattr(envs, game), function)(count, strict=True, max_decisions=7)
+        assert isinstance(env, api) and len(env.possible_agents) == count
+        assert env.batch.spec.max_decisions == 7
+
+
+@every_id
+def test_the_benchmark_has_a_workload_for_its_engine(env_id):
+    _, work = workloads_of(env_id)["engine_steps_per_s"]
+    assert work(3, 0) >= 3

@@ -10,7 +10,7 @@ import safetensors.numpy
 from hypothesis import given
 from hypothesis import strategies as st
 
-from envs.buffers import Buffers
+from envs.checks import MOST_THREADS
 from envs.errors import SparringError
 from envs.registry import make_batch
 from envs.spec import unpack_masks
@@ -40,14 +40,6 @@ def test_results_depend_on_neither_the_threads_nor_the_other_slots():
     alone = contents(advance(started(100), 200))
     assert contents(advance(started(100, threads=3), 200)) == alone
     assert contents(advance(started(130, threads=2), 200), slice(100)) == alone
-
-
-def test_it_writes_into_the_callers_arrays():
-    batch, mine = started(), Buffers.allocate(started().spec, 40)
-    batch.use_buffers(mine)
-    advance(batch, 5)
-    assert batch.buffers.masks is mine.masks
-    assert contents(batch) == contents(advance(started(), 5))
 
 
 @pytest.mark.parametrize(
@@ -85,9 +77,12 @@ def test_a_bad_action_raises_before_any_slot_moves(action, message):
     assert batch.get_state() == before
 
 
-def test_a_step_needs_a_reset():
-    with pytest.raises(SparringError, match=r"not started.*reset"):
-        make_batch(ENV, 2).step(np.array([80, 80]))
+def test_python_and_the_engine_have_one_limit_on_threads():
+    core, (slots, _, *rest) = type(started(1)._core), started(1)._arguments
+    with pytest.raises(SparringError, match=f"from 1 to {MOST_THREADS}\\."):
+        started(threads=MOST_THREADS + 1)
+    with pytest.raises(ValueError, match=f"from 1 to {MOST_THREADS}\\."):
+        core(slots, MOST_THREADS + 1, *rest)
 
 
 def test_forced_moves_are_played_and_counted():

@@ -13,11 +13,10 @@ from torch import Tensor, nn
 from envs.slay.run_schema import FIELDS, INDEX, LAYOUT, NAMES, PATH
 from envs.slay.schema import block
 from envs.spec import OBSERVATION
-from training.games.slay_network import Numbers, Pointer, Table, pick
+from training.games.slay_network import TRUNK_PER_TOKEN, Numbers, Pointer, Table, pick
 from training.networks.base import Observations, SparseNetwork
 from training.networks.settings import NetworkSettings
 
-TRUNK_PER_TOKEN = 4
 TYPICAL_COPIES, TYPICAL_ROUTE, TYPICAL_DISTANCE = 2, 100, 5
 FLOORS = 57
 #: Adam moves a weight by about its rate in a step, which is slow for one that is a whole logit.

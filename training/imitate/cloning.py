@@ -12,7 +12,7 @@ from typing import Any
 import torch
 from safetensors.torch import save
 
-from envs.stored import Damaged, expect
+from envs.stored import MB, Damaged, expect
 from evaluation.display import Shown
 from training.console import Console, show_time
 from training.imitate.dataset import Dataset, Examples, count_decisions
@@ -35,7 +35,6 @@ SLOTS = 2
 SECONDS_BETWEEN_SAVES = 60
 #: Held-out figures come from about this many decisions at most, the same ones each time.
 MOST_EXAMINED = 100_000
-MEGABYTE = 1 << 20
 
 
 def clone(config: str | Path | None = None, **keywords: Any) -> dict[str, Any]:
@@ -141,7 +140,7 @@ class _Cloning:
         own, seed = self._own, self._plan.settings.seed
         epoch, done = divmod(self._steps, self._rows)
         batches = self._data.batches(
-            self._data.training, own.batch_size, own.buffer_mb * MEGABYTE, [seed, epoch], done
+            self._data.training, own.batch_size, own.buffer_mb * MB, [seed, epoch], done
         )
         last = saved_at = clock()
         for examples in batches:
@@ -161,7 +160,7 @@ class _Cloning:
     def _held_out_batches(self) -> Iterator[Examples]:
         pieces, own = self._data.held_out, self._own
         every = -(-count_decisions(pieces) // MOST_EXAMINED)
-        return self._data.batches(pieces[::every], own.batch_size, own.buffer_mb * MEGABYTE, [0])
+        return self._data.batches(pieces[::every], own.batch_size, own.buffer_mb * MB, [0])
 
     def _save(self, examine: bool) -> None:
         """`best/` has the least held-out loss or, until there is one, the newest weights."""

@@ -8,15 +8,13 @@ from dataclasses import replace
 import numpy as np
 
 from envs.agents.protocol import Agent, choose_actions
-from envs.agents.streams import Streams
+from envs.agents.streams import Purpose, Streams
 from envs.batch import Batch
 from envs.buffers import OBSERVATIONS
 from envs.errors import SparringError
 from envs.masks import is_hand_over, is_legal
-from evaluation.arena import AGENT_STREAMS
 from training.imitate.shards import ACTIONS, MASKS, SEQUEL, Ending, Game, compress, row_type
 
-EXPLORER_STREAMS = 16
 #: A longer piece compresses better, and a shorter one shuffles better.
 MOST_PIECE_ROWS, MOST_PIECE_BYTES = 64, 1 << 20
 
@@ -35,8 +33,8 @@ class Recorder:
         self._filled = np.zeros(slots, np.int64)
         self._lengths = np.zeros(slots, np.int64)
         self._games: dict[int, Game] = {}
-        self._streams = Streams(slots, 1, AGENT_STREAMS)
-        self._explorer_streams = Streams(slots, 1, EXPLORER_STREAMS)
+        self._streams = Streams(slots, 1, Purpose.AGENT)
+        self._explorer_streams = Streams(slots, 1, Purpose.EXPLORER)
         self.playing = np.zeros(slots, np.bool_)
         #: The teacher's decisions, and those of them that no action expresses.
         self.decisions = self.raw_moves = 0

@@ -5,12 +5,13 @@ from __future__ import annotations
 from dataclasses import dataclass, fields
 from typing import Any
 
+from envs.checks import MOST_THREADS
 from training.networks.settings import NetworkSettings
 from training.settings import kinds
 from training.settings.commands import some_settings
 from training.settings.kinds import count, number, optional, repeated, text
 from training.settings.schedules import Schedule, scheduled
-from training.settings.schema import MOST_THREADS, setting
+from training.settings.schema import setting
 
 CollectShares = some_settings(
     "CollectShares", "env", "env_args", "opponent", "workers", "cluster", "verbose"

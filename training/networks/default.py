@@ -9,6 +9,7 @@ import torch
 from gymnasium import spaces
 from torch import Tensor, nn
 
+from envs.grid import GRID_AXES
 from envs.spec import Spec
 from training.networks.base import DenseNetwork, Observations
 from training.networks.settings import NetworkSettings
@@ -20,7 +21,6 @@ QUIET_GAIN = 0.01
 MOST_CELLS = 144
 #: The channels that each cell keeps when a grid is flattened.
 CELL_CHANNELS = 8
-GRID_AXES = 3
 
 
 def initialized(layer: nn.Linear | nn.Conv2d, gain: float = RELU_GAIN) -> nn.Module:

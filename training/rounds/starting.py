@@ -43,7 +43,7 @@ def find_beginning(
     return beginning
 
 
-def check_fit(model: Model, origin: str, spec: Spec, env_id: str | None = None) -> None:
+def check_fit(model: Model, origin: str, spec: Spec, env_id: str | None) -> None:
     policy = ExportedPolicy(model.export, origin)
     check_version(origin, policy.meta["env_id"], env_id)
     theirs = policy.spec

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, Literal
 
+from envs.checks import MOST_THREADS
 from envs.errors import SparringError, unknown
 from envs.registry import DEFAULT_ENV, is_env_option
 from evaluation.cluster.addresses import check_address
@@ -15,7 +16,7 @@ from training.settings.curriculum import CURRICULUM, Curriculum
 from training.settings.kinds import Kind, choice, count, number, optional, text
 from training.settings.schedules import Schedule, scheduled
 
-MOST_THREADS = MOST_ACTORS = 1024
+MOST_ACTORS = 1024
 AUTOTUNE_BUDGET = "2m"
 
 

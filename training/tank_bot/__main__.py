@@ -76,7 +76,7 @@ def boot_arguments(flags: Flags) -> list[str]:
         )
     given["save_dir"] = Path(flags.save_dir).expanduser().absolute()
     if flags.init_from is not None:
-        check_fit(initial_model(flags.init_from, ENV_ID), flags.init_from, seat_spec())
+        check_fit(initial_model(flags.init_from, ENV_ID), flags.init_from, seat_spec(), ENV_ID)
         if flags.init_from != PRETRAINED:
             given["init_from"] = Path(flags.init_from).expanduser().absolute()
     return [f"{flag_for(name)}={value}" for name, value in given.items()]

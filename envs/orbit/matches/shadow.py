@@ -11,7 +11,7 @@ import numpy as np
 from envs.agents.bots import Bot, BuiltInBot, RandomBot
 from envs.agents.policies import ExportBot
 from envs.agents.protocol import choose_actions
-from envs.agents.streams import Streams
+from envs.agents.streams import Purpose, Streams
 from envs.conformance import Difference, first_difference
 from envs.registry import make_batch
 
@@ -21,7 +21,7 @@ class EnvShadow:
 
     def __init__(self, batch: Any, bots: Sequence[Bot], seed: int) -> None:
         self._batch, self._bots = batch, bots
-        self._streams = Streams(1, len(bots), 0)
+        self._streams = Streams(1, len(bots), Purpose.SHADOW)
         batch.reset(seeds=np.array([seed], np.uint64))
 
     def follow(self, observation: dict[str, Any]) -> Difference | None:

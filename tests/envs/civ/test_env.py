@@ -10,7 +10,6 @@ import pytest
 from _sparring_native import civ as native
 from hypothesis import given
 from hypothesis import strategies as st
-from pettingzoo.test import api_test, seed_test
 
 import envs
 from envs.civ import ORDERS, decode_action, decode_observation
@@ -23,13 +22,6 @@ from evaluation import play
 IDS = envs.civ.IDS
 both_maps = pytest.mark.parametrize("players", IDS)
 seeds = st.integers(0, 2**64 - 1)
-
-
-@both_maps
-@pytest.mark.filterwarnings("ignore::UserWarning")
-def test_it_passes_pettingzoos_checks(players):
-    api_test(envs.civ.env(players, strict=True, max_turns=12), num_cycles=150)
-    seed_test(lambda: envs.civ.env(players, max_turns=12), num_cycles=30)
 
 
 @both_maps

@@ -3,7 +3,6 @@ import copy
 import gymnasium as gym
 import numpy as np
 import pytest
-from pettingzoo.test import parallel_api_test, parallel_seed_test
 
 import envs.orbit
 from envs.errors import SparringError
@@ -19,12 +18,6 @@ from evaluation import load_agent
 from evaluation.arena import play, play_games
 
 DUEL = ENV_IDS[2]
-
-
-@pytest.mark.parametrize("players", [2, 4])
-def test_it_passes_pettingzoos_api_and_seed_tests(players):
-    parallel_api_test(envs.orbit.parallel_env(players=players), num_cycles=25)
-    parallel_seed_test(lambda: envs.orbit.parallel_env(players=players), num_cycles=10)
 
 
 def test_a_seed_is_kaggles_and_an_order_sends_the_ships_that_it_names():

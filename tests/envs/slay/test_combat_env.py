@@ -1,7 +1,6 @@
 """slay/Combat-v2 as a user meets it: runs, rewards, options and fights on demand."""
 
 import copy
-import pickle
 
 import gymnasium as gym
 import numpy as np
@@ -62,13 +61,6 @@ def test_a_win_moves_the_same_run_on_and_a_death_starts_another():
     assert lost["encounter"] == second["encounter"]
     _, fresh = env.reset()
     assert (fresh["floor"], fresh["fights_won"]) == (1, 0)
-
-
-def test_a_seed_starts_afresh_whatever_came_before():
-    env = gym.make(ENV)
-    first, _ = env.reset(seed=4)
-    finish(env)
-    assert np.array_equal(env.reset(seed=4)[0], first)
 
 
 def test_a_run_is_won_at_its_final_acts_boss_and_scores_one_floor_more():
@@ -197,18 +189,6 @@ def test_the_text_shows_the_fight_and_then_its_end():
     assert all(part in env.render() for part in ("Cultist", "80/80 HP", "Bash+ (2)", "Fire Potion"))
     finish(env, lambda env: END_TURN)
     assert "You died." in env.render()
-
-
-@pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda env: pickle.loads(pickle.dumps(env))])
-def test_a_copy_plays_on_as_the_original_does_and_apart_from_it(duplicate):
-    unstarted = duplicate(gym.make(ENV, ascension=7, reward={"hp": 1}))
-    assert unstarted.reset(seed=3)[1]["ascension"] == 7
-    env = unstarted
-    env.step(END_TURN)
-    before, twin = env.render(), duplicate(env)
-    played = [finish(twin), twin.reset()]
-    assert env.render() == before
-    np.testing.assert_equal([finish(env), env.reset()], played)
 
 
 def test_a_game_that_resets_options_started_says_why_it_cannot_be_copied():

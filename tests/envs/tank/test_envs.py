@@ -4,7 +4,6 @@ import pytest
 from _sparring_native import tank as native
 from hypothesis import given
 from hypothesis import strategies as st
-from pettingzoo.test import parallel_api_test
 
 import envs.tank
 from envs.errors import SparringError
@@ -30,11 +29,6 @@ def bots_of(batch):
 
 def seen_by(batch, seat):
     return envs.tank.decode_observation(batch.buffers.observations["observation"][0, seat])
-
-
-@pytest.mark.parametrize("players", [2, 4])
-def test_the_parallel_env_passes_pettingzoos_test(players):
-    parallel_api_test(envs.tank.parallel_env(players, width=400, height=400), num_cycles=150)
 
 
 @given(st.integers(0, 2**62), st.sampled_from([2, 4, 10]), st.integers(1, 6))

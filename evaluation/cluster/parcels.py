@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 import cloudpickle
+import gymnasium as gym
 
 from envs.agents.bots import Bot
 from envs.agents.export_files import load_best
@@ -23,6 +24,7 @@ from envs.agents.names import split_name
 from envs.agents.places import locate, standing_in
 from envs.errors import SparringError, one_line
 from envs.matches import agent_file
+from envs.registry import is_native
 from evaluation.cluster.sources import install_modules, project_version, users_modules
 from evaluation.cluster.trees import Tree, files_under, read_tree, write_tree
 
@@ -51,17 +53,21 @@ class Parcel:
 
 
 def pack(value: Any, whole: Iterable[str | os.PathLike[str]] = ()) -> Parcel:
-    """Takes along every agent that `value` names by path, and whatever exists of `whole`."""
+    """Takes along the agents and Gymnasium ids that `value` names, and what exists of `whole`."""
     copies = {}
     for written in map(os.fspath, whole):
         if (path := locate(written)).exists():
             copies[written] = Copy(read_tree(path)) if path.is_dir() else _copy_file(path)
-    for written in set(_possible_paths(value)) - copies.keys():
+    names = set(_names_in(value))
+    for written in names - copies.keys():
         if copy := _copy_agent(written):
             copies[written] = copy
+    registered = {
+        name: gym.registry[name] for name in names & gym.registry.keys() if not is_native(name)
+    }
     pickled = io.BytesIO()
     try:
-        _Pickler(pickled).dump(value)
+        _Pickler(pickled).dump((value, registered))
     except (pickle.PicklingError, TypeError, AttributeError, ValueError) as error:
         raise SparringError(
             f"The env, an agent or the network cannot be sent to the cluster ({one_line(error)}). "
@@ -84,12 +90,13 @@ def unpacked(parcel: Parcel) -> Iterator[Any]:
             places[written] = Path(scratch, str(number), copy.entry)
         with standing_in(places):
             try:
-                value = pickle.loads(parcel.pickled)
+                value, registered = pickle.loads(parcel.pickled)
             except ImportError as error:
                 raise SparringError(
                     f"What it was sent needs a package that it lacks ({one_line(error)}). "
                     "Install that there."
                 ) from error
+            gym.registry.update(registered)
             yield value
 
 
@@ -108,8 +115,8 @@ class _Pickler(cloudpickle.Pickler):
         return super().reducer_override(value)
 
 
-def _possible_paths(value: Any) -> Iterator[str]:
-    """Every piece of text in `value` that could be an agent: in a mix, say, or as an option."""
+def _names_in(value: Any) -> Iterator[str]:
+    """Any text that could name an env or an agent: in a mix, say, or as an agent's option."""
     if isinstance(value, str | os.PathLike):
         yield (text := os.fspath(value))
         with contextlib.suppress(SparringError):
@@ -129,7 +136,7 @@ def _possible_paths(value: Any) -> Iterator[str]:
     elif is_dataclass(value) and not isinstance(value, type):
         inside = (getattr(value, each.name) for each in fields(value))
     for each in inside:
-        yield from _possible_paths(each)
+        yield from _names_in(each)
 
 
 def _copy_agent(written: str) -> Copy | None:

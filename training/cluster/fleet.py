@@ -131,7 +131,7 @@ class Fleet:
 
     def _summon(self, member: Member) -> None:
         # With retries, Ray holds the call until the actor is back, where it would otherwise fail.
-        call = member.handle.ready.options(max_task_retries=MOST_LOSSES_IN_A_ROW)
+        call = member.handle.ready.options(max_task_retries=-1)
         member.node, member.arrival = None, call.remote(self._brief()).future()
 
     def _welcome(self) -> list[Member]:

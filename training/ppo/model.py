@@ -68,6 +68,11 @@ class PackedPPO(BasePPO):
         self._acting_network = copy.deepcopy(self.network) if lagging else self.network
         self.set_acceleration(Acceleration())
 
+    @property
+    def next_rollout(self) -> Rollout:
+        """The storage that the next `collect` fills."""
+        return self._storage[0]
+
     def iterate(
         self,
         hyperparameters: Hyperparameters,
@@ -203,7 +208,7 @@ class PackedPPO(BasePPO):
         return self.updates
 
     def _gather(self, version: int, callback: BaseCallback | None, stop: StopCheck) -> Collected:
-        start, first_step, rollout = time.perf_counter(), self.num_timesteps, self._storage[0]
+        start, first_step, rollout = time.perf_counter(), self.num_timesteps, self.next_rollout
         self._start_episodes()
         generator = self._generator(Draw.ACTIONS, self.rollouts)
         self.rollouts += 1

@@ -1,0 +1,131 @@
+"""Measures what a decision costs on the wire, and how many actors one learner can feed from.
+
+It runs in this process alone, and needs no Ray.
+"""
+
+from __future__ import annotations
+
+if __name__ == "__main__":
+    from evaluation.starting import begin_imports
+
+    begin_imports()
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from time import perf_counter
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from evaluation.command import SUCCESS, print_figures, print_result, run_command
+from evaluation.values import find_env
+from training.progress import Progress
+from training.settings.commands import ConfigFlag, some_settings
+from training.settings.flags import read_flags
+from training.settings.kinds import count, number
+from training.settings.layers import env_name, read_given, resolve
+from training.settings.schema import setting
+
+if TYPE_CHECKING:
+    from training.ppo.interface import Hyperparameters
+    from training.trainer import Trainer
+
+BYTES_PER_GIGABIT = 125_000_000
+#: What is measured is one actor's share among this many.
+ACTORS = 8
+
+Shares = some_settings("Shares", "env", "env_args", "opponent", "preset", "device", "threads")
+
+
+@dataclass(frozen=True)
+class Flags:
+    rollouts: int = setting(8, count(), "The actor's rollouts that are measured.")
+    node_cpus: int = setting(16, count(), "The actors on a node.")
+    link_gbits: float = setting(
+        1.0, number(above=True), "The learner's link, in gigabits a second."
+    )
+
+
+class Costs(NamedTuple):
+    """For a decision: its bytes, and then seconds. Learning includes unpacking."""
+
+    raw: float
+    wire: float
+    collecting: float
+    unpacking: float
+    learning: float
+
+
+def capacity(given: Mapping[str, Any], flags: Flags) -> dict[str, Any]:
+    """`given` are a run's settings. The policy is untrained, and starts its games from nothing."""
+    from training.trainer import Trainer
+
+    run = resolve(given)
+    slots, horizon = -(-run.n_envs // ACTORS), -(-run.steps_per_update // run.n_envs)
+    share = replace(run, n_envs=slots, steps_per_update=slots * horizon, max_policy_lag=0)
+    share = replace(share, workers=0, stock=False, cluster=None)
+    with Trainer(replace(share, device="cpu", threads=1)) as actor:
+        costs = _costs(actor, flags.rollouts)
+    learning = costs.learning
+    if (learner := Trainer(share)).threads > 1 or learner.device.type != "cpu":
+        with learner:
+            learning = costs.unpacking + _update_seconds(learner, flags.rollouts)
+    link_rate = flags.link_gbits * BYTES_PER_GIGABIT / costs.wire
+    return {
+        "env": env_name(run.env),
+        "raw_bytes_per_decision": round(costs.raw),
+        "wire_bytes_per_decision": round(costs.wire),
+        "weights_bytes": sum(each.nbytes for each in actor.model.network.state_dict().values()),
+        "actor_steps_per_s": round(1 / costs.collecting),
+        "learner_steps_per_s": round(1 / learning),
+        "link_steps_per_s": round(link_rate),
+        "nodes_to_fill_link": link_rate * costs.collecting / flags.node_cpus,
+        "actors_to_fill_learner": costs.collecting / learning,
+    }
+
+
+def _costs(trainer: Trainer, rollouts: int) -> Costs:
+    from training.cluster.wire import Piece, fill_from, pack_rollout
+
+    model: Any = trainer.model
+    hyperparameters, decisions, rows = _warm_up(trainer), 0, []
+    for _ in range(rollouts):
+        start, rollout = perf_counter(), model.next_rollout
+        collected = model.collect(hyperparameters)
+        piece = Piece(model.n_envs, pack_rollout(rollout, True), collected.episodes, [], 0.0, None)
+        sent = perf_counter()
+        fill_from(rollout, [piece])
+        received = perf_counter()
+        model.update(hyperparameters)
+        seconds = sent - start, received - sent, perf_counter() - sent
+        raw = replace(piece, arrays=pack_rollout(rollout, compress=False))
+        rows.append(Costs(raw.bytes, piece.bytes, *seconds))
+        decisions += collected.decisions
+    return Costs(*(sum(column) / decisions for column in zip(*rows, strict=True)))
+
+
+def _update_seconds(trainer: Trainer, rollouts: int) -> float:
+    hyperparameters = _warm_up(trainer)
+    done = [trainer.model.iterate(hyperparameters) for _ in range(rollouts)]
+    seconds = sum(updated.seconds for _, updated in done if updated)
+    return seconds / sum(collected.decisions for collected, _ in done)
+
+
+def _warm_up(trainer: Trainer) -> Hyperparameters:
+    hyperparameters = trainer.hyperparameters(Progress().position(trainer.settings))
+    trainer.accelerate()
+    trainer.model.iterate(hyperparameters)
+    return hyperparameters
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    schemas = [Flags, ConfigFlag, Shares]
+    own, config, shared = read_flags(schemas, "training.cluster.capacity", __doc__, argv)
+    if "env" in shared:
+        shared["env"] = find_env(shared["env"])
+    result = capacity(read_given(config.get("config"), shared), Flags(**own))
+    print_figures("One learner and its actors", result)
+    print_result(result)
+    return SUCCESS
+
+
+if __name__ == "__main__":
+    run_command(main)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from envs.errors import unknown
 from training.games.royale_baseline import BASELINE as BASELINE
 from training.settings.presets import ROYALELEARN
 
@@ -41,10 +40,7 @@ PRESETS: dict[str, dict[str, Any]] = {"fast": FAST, "royalelearn": ROYALELEARN}
 def build_network(spec: Spec, settings: NetworkSettings) -> Network:
     from training.games.royale_network import RoyaleNetwork
     from training.networks.default import DefaultNetwork
-    from training.networks.settings import ARCHITECTURES
 
-    if settings.architecture not in ARCHITECTURES:
-        raise unknown("architecture", settings.architecture, ARCHITECTURES)
     if settings.architecture == "mlp":
         return DefaultNetwork(spec, settings)
     return RoyaleNetwork(settings)

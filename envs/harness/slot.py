@@ -56,7 +56,7 @@ class Slot:
         #: The seats whose moves will come from one of the game's agents, and its name.
         self.expected: dict[int, str] = {}
         self._suggestions: dict[str, Any] = {}
-        self._asked_agent, self._has_decided = "", False
+        self._asked_agent, self.has_decided = "", False
         #: A reset that waits for the harness to be free.
         self._deal: tuple[int, Mapping[str, Any]] | None = None
         self._had_options = False
@@ -80,7 +80,7 @@ class Slot:
             self._send_deal(self.talk)
 
     def play(self, components: list[int]) -> None:
-        self._has_decided = True
+        self.has_decided = True
         self._send_move(components)
 
     def advance(self, has_output: bool) -> None:
@@ -156,7 +156,7 @@ class Slot:
     def _send_move(self, components: list[int]) -> None:
         assert self.talk is not None and self.position is not None
         self.decisions[self.position.view.seat] += 1
-        self.moves += self._has_decided
+        self.moves += self.has_decided
         self.talk.ask_act(self.codec.to_game(self.position, components))
 
     def _arrive(self, view: View) -> None:

@@ -88,6 +88,14 @@ def test_forced_moves_are_played_and_the_reward_is_weighted():
         )
 
 
+def test_a_reward_function_pays_nothing_for_a_late_start():
+    with HarnessBatch(2, reward=lambda terms: 1.0, **nim()) as batch:
+        batch.reset()  # The second harness has yet to start.
+        while (late := ~batch.buffers.acting.any(axis=1)).any():
+            batch.step(everywhere(batch, 0), late)
+        assert not batch.buffers.rewards.any()
+
+
 def test_the_cap_truncates_a_live_position():
     with gym.make(ENV, max_decisions=2, opponent="heuristic", **nim()) as env:
         env.reset(seed=0)

@@ -81,7 +81,7 @@ class Launch:
 
     def _train(self) -> None:
         with self._stop.abandonable():
-            self._page.start()
+            self._page.start(self.progress)
         self._clock = clock()
         if self.settings.on_graduation == "continue" and self.progress.clears_target(self.settings):
             self._face_graduate()  # An earlier launch stopped here.

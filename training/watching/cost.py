@@ -72,7 +72,7 @@ def measure(env: str, seconds: float, folder: Path) -> dict[str, Any]:
         trainer.accelerate()
         exporter = make_exporter(trainer)
         with LivePage(settings, lambda to, _: exporter.save(to), Console()) as page:
-            page.start()
+            page.start(Progress())
             if page.address is None or page.process is None:
                 raise SparringError("The live page did not start, so there is nothing to measure.")
             showcase, viewer = psutil.Process(page.process.pid), Viewer(page.address)

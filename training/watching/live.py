@@ -53,7 +53,7 @@ class LivePage:
         with contextlib.suppress(Exception):
             self._closing.close()
 
-    def start(self) -> None:
+    def start(self, progress: Progress) -> None:
         if not self._settings.viser:
             return
         with self._faults_as_warnings():
@@ -69,6 +69,7 @@ class LivePage:
             self._connection = ours
             self._read()
             ours.send(show)
+            self._send_policy(progress)
             # At any verbosity, since there is no other way to learn it.
             Console().say(f"Watch the run at {self.address}")
 
@@ -76,8 +77,11 @@ class LivePage:
         """Between updates. It costs nothing unless a viewer is due a newer policy."""
         with self._faults_as_warnings():
             if self._connection and self._connection.poll() and self._read() == WANTED:
-                self._export(self._folder, progress.stage)
-                self._connection.send(Offer(self._folder, progress.steps, progress.stage))
+                self._send_policy(progress)
+
+    def _send_policy(self, progress: Progress) -> None:
+        self._export(self._folder, progress.stage)
+        self._connection.send(Offer(self._folder, progress.steps, progress.stage))
 
     def _describe(self) -> Show:
         settings = self._settings

@@ -32,7 +32,7 @@ class Server(ThreadingTCPServer):
         super().__init__((LOOPBACK, 0), Handler)
         self.address = f"http://{LOOPBACK}:{self.server_address[1]}/"
         self.page = live_page().encode()
-        self.status = "Waiting for the run's first update."
+        self.status = "Starting."
         #: The game's number, and its replay's lines, which only ever grow.
         self.game: tuple[int, list[bytes]] = (0, [])
         self.asked_at = -math.inf

@@ -23,7 +23,7 @@ from training.watching.server import Server
 
 LEARNER = "learner"
 SEEDS = 10**6
-NAP_SECONDS, SECONDS_BETWEEN_GAMES = 0.1, 2.5
+NAP_SECONDS, SECONDS_BETWEEN_GAMES = 0.2, 2.5
 #: A policy plays for at least this many times what it cost to load, which bounds that share.
 POLICY_AGE_IN_COSTS = 8
 SECONDS_BETWEEN_POLICIES = 2
@@ -34,17 +34,18 @@ class Closed(BaseException):
 
 
 class Showcase:
+    _offer: Offer
+
     def __init__(self, connection: Any, server: Server, show: Show) -> None:
         self._connection, self._server, self._show = connection, server, show
         self._allowance = Allowance(show.trainer)
-        self._offer: Offer | None = None
         self._has_asked = False
         #: When to ask for a newer policy, by the CPU's clock and by the wall's.
         self._stale_at = 0.0, 0.0
 
     def run(self) -> None:
-        while self._offer is None:
-            self._wait(NAP_SECONDS)
+        self._take(self._connection.recv())
+        self._wait(0)
         while True:
             stage, (sources, weights) = self._offer.stage, zip(*self._show.opponents, strict=True)
             with open_game(self._show.env, self._show.stages[stage], sources) as game:

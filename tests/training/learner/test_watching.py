@@ -86,11 +86,11 @@ def test_watch_is_the_flag_for_viser():
 
 
 def test_a_watched_run_shows_its_policys_games_and_ends_as_an_unwatched_one(tmp_path, capsys):
-    def has_seen_a_move(watcher):
+    def has_seen_a_newer_policy_move(watcher):
         watcher.news = news(watcher.address)
-        return '"top"' in watcher.news["lines"]
+        return '"top"' in watcher.news["lines"] and "at 0 steps" not in watcher.news["status"]
 
-    watcher, env = Watcher(capsys, has_seen_a_move), draws_from_everyones_generator
+    watcher, env = Watcher(capsys, has_seen_a_newer_policy_move), draws_from_everyones_generator
     random.seed(0)
     watched = watcher.watch(tmp_path / "a", env)
     header, first, *_ = watcher.news["lines"].encode().split(b"\n")

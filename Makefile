@@ -57,7 +57,7 @@ $(VENV)/.engine: $(VENV)/.tools pyproject.toml CMakeLists.txt $(NATIVE)
 	@touch $@
 
 $(VENV)/.dev: $(VENV)/.tools pyproject.toml | $(VENV)/.engine
-	$(PIP) --no-build-isolation --editable '.[dev,onnx,openspiel,ray,royale,tank,wandb]'
+	$(PIP) --no-build-isolation --editable '.[dev,notebooks,onnx,openspiel,ray,royale,tank,video,wandb]'
 	@# Its own pins would bring back an old Gymnasium. The dev extra has what it needs.
 	$(PIP) --no-deps kaggle-environments
 	@touch $@

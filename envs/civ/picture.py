@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 from typing import Any
 
 from envs.pictures import Picture
@@ -69,7 +70,7 @@ def board_picture(board: Mapping[str, Any], you: int | None, ending: str) -> Pic
     """`board` is what a native game's `board()` gives."""
     picture, terrain, realms = Picture(), board["terrain"], board["realms"]
     hexes = Hexes(board["side"], terrain)
-    _land(picture, hexes, terrain)
+    picture.shapes += _land(board["side"], tuple(terrain.items()))
     _key(picture, board["unit_kinds"])
     if you is not None and realms[you]["alive"] and not ending:
         for tile in sorted(terrain.keys() - set(realms[you]["visible"])):
@@ -85,8 +86,12 @@ def board_picture(board: Mapping[str, Any], you: int | None, ending: str) -> Pic
     return picture
 
 
-def _land(picture: Picture, hexes: Hexes, terrain: Mapping[int, str]) -> None:
-    for tile, kind in terrain.items():
+@lru_cache(maxsize=8)
+def _land(side: int, tiles: tuple[tuple[int, str], ...]) -> list[list[Any]]:
+    """Most of a picture's shapes, which stay the same for a whole game."""
+    picture, terrain = Picture(), dict(tiles)
+    hexes = Hexes(side, terrain)
+    for tile, kind in tiles:
         ground, shape, colour = TERRAIN[kind]
         picture.polygon(hexes.outline(tile, size=0.96), ground)
         picture.polygon(hexes.outline(tile, shape), colour)
@@ -96,6 +101,7 @@ def _land(picture: Picture, hexes: Hexes, terrain: Mapping[int, str]) -> None:
         first = min(row for row, column in places if column == number)
         for x, y in (hexes.at(number, last + 0.85), hexes.at(first - 0.9, number)):
             picture.text(x, y, number, 10, MUTED, "center")
+    return picture.shapes
 
 
 def _key(picture: Picture, unit_kinds: Iterable[tuple[str, str]]) -> None:

@@ -117,8 +117,8 @@ class Picture:
 
 def _short(*numbers: float) -> list[float]:
     """To a tenth, and with no `.0`, so that the JSON is small."""
-    rounded = (round(float(number), 1) for number in numbers)
-    return [int(number) if number.is_integer() else number for number in rounded]
+    tenths = [round(10 * float(number)) for number in numbers]
+    return [count / 10 if count % 10 else count // 10 for count in tenths]
 
 
 def _flat(points: Iterable[Point]) -> list[float]:

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from envs.seeds import RANGE_BITS, SeedRange
 from tests.training.learner.toys import UPDATE, learner
-from training import Learner, validation
+from training import Learner, trainer, validation
 from training.progress import Progress
 from training.runs import checkpoints
 from training.settings.schema import Settings
@@ -34,13 +34,13 @@ def test_a_win_rate_that_decides_something_is_never_from_a_few_games():
 
 
 def test_the_best_model_is_picked_on_validation_seeds(tmp_path, monkeypatch):
-    play_games, ranges = validation.play_games, set()
+    play_games, ranges = trainer.play_games, set()
 
     def watched(batch, agent, seeds, **rest):
         ranges.update(int(seed) >> RANGE_BITS for seed in seeds)
         return play_games(batch, agent, seeds, **rest)
 
-    monkeypatch.setattr(validation, "play_games", watched)
+    monkeypatch.setattr(trainer, "play_games", watched)
     learner(tmp_path).learn(UPDATE)
     assert ranges == {SeedRange.VALIDATION}
 

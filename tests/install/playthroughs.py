@@ -1,9 +1,13 @@
 """Prints a digest of each engine's play under each built-in agent, to compare two builds by.
 
 A compiler that orders two random draws otherwise, or fuses a product and a sum, changes a line.
+Given a folder, it plays the compiled module in there, whichever is installed.
 """
 
 import hashlib
+import importlib.machinery
+import importlib.util
+import sys
 
 import numpy as np
 
@@ -26,7 +30,15 @@ def digest(batch, agent):
     return seen.hexdigest()[:16]
 
 
+def load_module_from(folder):
+    spec = importlib.machinery.PathFinder.find_spec("_sparring_native", [folder])
+    sys.modules[spec.name] = module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+
+
 def main():
+    if len(sys.argv) > 1:
+        load_module_from(sys.argv[1])
     # An env with `most_slots` is another process's game, and none of our engines.
     for env_id in (env_id for env_id, entry in ENTRIES.items() if not entry.most_slots):
         try:

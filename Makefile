@@ -12,7 +12,7 @@ CHECKS := $(wildcard tests/native/*.cpp)
 # Random actions for each check of `make sanitize`.
 ACTIONS ?= 10000000
 
-.PHONY: train test lint format sanitize bench setup clean
+.PHONY: train test lint format sanitize royalegym bench setup clean
 
 train: $(VENV)/.engine
 	$(BIN)/python -m training.maskable_ppo $(ARGS)
@@ -35,6 +35,10 @@ sanitize: $(VENV)/.tools
 	$(BIN)/cmake -S . -B build/sanitize -G Ninja -DSPARRING_SANITIZE=ON -DSPARRING_WERROR=ON
 	$(BIN)/cmake --build build/sanitize
 	set -e; for check in $(basename $(notdir $(CHECKS))); do build/sanitize/$$check $(ACTIONS); done
+
+# Needs Python 3.12 or newer, and makes an environment of its own.
+royalegym:
+	PYTHON=$(PYTHON) .ci/royalegym $(ARGS)
 
 bench: $(VENV)/.engine
 	$(BIN)/python -m evaluation.benchmark --env all --sizes 512 --train $(ARGS)

@@ -12,6 +12,8 @@ from envs.errors import SparringError
 from envs.shell import command_line, short_path
 
 DISTRIBUTION = "sparring-rl"
+#: The extras whose packages need a newer Python than we do.
+OLDEST_PYTHON = {"royalegym": (3, 12)}
 
 
 class MissingExtra(SparringError):
@@ -19,9 +21,15 @@ class MissingExtra(SparringError):
 
 
 def require_extra(package: str, extra: str, needed_by: str) -> None:
-    if importlib.util.find_spec(package) is None:
-        command = install_command(*_requirements(extra))
-        raise MissingExtra(f"{needed_by} needs {package}, from the {extra} extra. Run: {command}")
+    if importlib.util.find_spec(package) is not None:
+        return
+    cause = f"{needed_by} needs {package}, from the {extra} extra"
+    if sys.version_info < (oldest := OLDEST_PYTHON.get(extra, ())):
+        raise MissingExtra(
+            f"{cause}, and that needs Python {'.'.join(map(str, oldest))} or newer. Install "
+            "Sparring with that extra under a newer Python."
+        )
+    raise MissingExtra(f"{cause}. Run: {install_command(*_requirements(extra))}")
 
 
 def install_command(*arguments: str) -> str:

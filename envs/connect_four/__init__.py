@@ -38,7 +38,10 @@ class DuelBatch(NativeBatch):
             reward=Reward({"win": 1.0}, reward),
         )
 
+    def move_words(self, slot: int, seat: int, action: list[int]) -> str:
+        return f"column {action[0] + 1}"
+
     def render(self, slot: int) -> str:
         first, second = self.seen_by(slot, 0)
         rows = np.array([".", "X", "O"])[first + 2 * second]
-        return "\n".join(" ".join(row) for row in [*rows, "0123456"])
+        return "\n".join(" ".join(row) for row in [*rows, "1234567"])

@@ -57,7 +57,7 @@ def test_it_is_under_200_lines_and_no_shared_code_knows_of_it():
 
 
 def test_the_page_quotes_the_files_as_they_are():
-    quotes = re.findall(r"```cpp\n// (\S+)\n(.*?)```", PAGE, re.DOTALL)
+    quotes = re.findall(r"```cpp\n// From (\S+)\n(.*?)```", PAGE, re.DOTALL)
     assert len(quotes) == PAGE.count("```cpp") > 0
     for name, quote in quotes:
         assert quote in source(name)
@@ -89,7 +89,8 @@ def test_its_games_are_those_of_pettingzoos_connect_four(random):
 def test_a_shorter_line_wins_sooner_and_the_text_shows_the_board():
     batch = after([3, 3, 4, 4, 5], line=3)
     assert batch.buffers.outcomes.tolist() == [[1, -1]]
-    assert batch.render(0).splitlines()[-3:] == [". . . O O . .", ". . . X X X .", "0 1 2 3 4 5 6"]
+    assert batch.render(0).splitlines()[-3:] == [". . . O O . .", ". . . X X X .", "1 2 3 4 5 6 7"]
+    assert after([]).action_name(0, 0, 3) == "Column 4"
 
 
 @pytest.mark.parametrize("agent", ["heuristic", "search"])

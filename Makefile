@@ -25,11 +25,11 @@ lint: $(VENV)/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	@$(BIN)/clang-format --dry-run --Werror $(NATIVE) $(CHECKS)
+	@$(BIN)/clang-format --dry-run --Werror $(NATIVE) $(wildcard tests/native/*.*)
 
 format: $(VENV)/.dev
 	$(BIN)/ruff format .
-	@$(BIN)/clang-format -i $(NATIVE) $(CHECKS)
+	@$(BIN)/clang-format -i $(NATIVE) $(wildcard tests/native/*.*)
 
 sanitize: $(VENV)/.tools
 	$(BIN)/cmake -S . -B build/sanitize -G Ninja -DSPARRING_SANITIZE=ON -DSPARRING_WERROR=ON

@@ -10,7 +10,7 @@ import math
 
 import numpy as np
 
-from evaluation.results import Z95
+from evaluation.intervals import Z95
 
 ELO_PER_LOGIT = 400 / math.log(10)
 #: Each pair starts with one drawn game, so that a clean sweep has a finite rating.

@@ -20,10 +20,11 @@ from envs.wrappers import Opponents
 from evaluation.arena import MOST_EPISODES, play
 from evaluation.cluster import open_cluster
 from evaluation.display import Note, Part, Shown, Table
+from evaluation.intervals import wilson_interval
 from evaluation.matches import check_agents, needs_matches, play_matches
 from evaluation.progress import progress_bar
 from evaluation.ratings import elo_ratings
-from evaluation.results import Results, wilson_interval
+from evaluation.results import Results
 from evaluation.spreading import play_all
 
 VERSION = 1

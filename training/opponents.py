@@ -9,7 +9,7 @@ from envs.agents.mix import SELF, Mix, read_mix
 from envs.errors import SparringError
 from envs.registry import is_native, make_batch
 from envs.sources import open_batch
-from evaluation.results import games_to_clear
+from evaluation.intervals import games_to_clear
 from training.settings.layers import stage_options
 from training.settings.schema import Settings
 

@@ -13,7 +13,8 @@ from typing import Any
 from envs.pictures import Picture
 from envs.seeds import SeedRange, draw_seeds
 from envs.stored import Damaged, expect, is_count
-from evaluation.results import Results, games_to_clear
+from evaluation.intervals import games_to_clear
+from evaluation.results import Results
 from training.plan import task_of
 from training.ppo.interface import StopCheck
 from training.progress import Progress, stages_of

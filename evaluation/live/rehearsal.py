@@ -20,6 +20,7 @@ from _sparring_native import slay
 
 from envs.errors import SparringError
 from evaluation import arena
+from evaluation.intervals import mean_interval
 from evaluation.live.server.game import Game
 from evaluation.live.server.listing import Json
 from evaluation.live.slay.bot import FALLBACK, LOOP, Bot
@@ -28,7 +29,6 @@ from evaluation.live.slay.mirror import library_path, open_library
 from evaluation.live.slay.players import MACRO, load_players
 from evaluation.live.slay.settings import Settings
 from evaluation.progress import progress_bar
-from evaluation.results import mean_interval
 
 #: The server's own test for a loop. No floor takes nearly so many commands.
 MOST_ON_A_FLOOR = 3000

@@ -7,7 +7,8 @@ from envs.agents.bots import BuiltInBot, RandomBot
 from envs.errors import SparringError
 from envs.seeds import SeedRange, draw_seeds
 from evaluation.arena import Stopped, play, play_games
-from evaluation.results import Results, compare, mean_interval, wilson_interval
+from evaluation.intervals import mean_interval, wilson_interval
+from evaluation.results import Results, compare
 from tests.envs.toys import Corridor, Nim, SlowTower, Tower, perfect_nim, seeds_from
 
 

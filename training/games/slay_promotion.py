@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from evaluation.results import Results, mean_interval
+from evaluation.intervals import mean_interval
+from evaluation.results import Results
 from training.promote.contest import Contest, Rules
 
 #: The share of its HP that a candidate may lose in a fight, beyond what production does.

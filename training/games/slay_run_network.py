@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from envs.slay.run_schema import FIELDS, INDEX, LAYOUT, NAMES, PATH
 from envs.slay.schema import block
 from envs.spec import OBSERVATION
-from training.games.slay_network import TRUNK_PER_TOKEN, Numbers, Pointer, Table, pick
+from training.games.slay_layers import TRUNK_PER_TOKEN, Numbers, Pointer, Table, pick
 from training.networks.base import Observations, SparseNetwork
 from training.networks.settings import NetworkSettings
 

@@ -8,7 +8,6 @@ import numpy as np
 import torch
 
 from envs.agents.exported import ExportedPolicy
-from envs.registry import ENTRIES
 from training.export.exporter import Exporter
 from training.networks.build import build_network
 from training.networks.settings import NetworkSettings
@@ -21,6 +20,7 @@ from training.ppo.update import MEASURES, Pending, optimize
 from training.rounds.experience import Experience
 from training.rounds.jobs import Job, Model, Passed, Start
 from training.rounds.settings import RoundSettings
+from training.settings.layers import game_of
 
 ADAM_EPSILON = 1e-5
 ADAM_STATE = ("step", "exp_avg", "exp_avg_sq")
@@ -43,8 +43,7 @@ class Passes:
         self._settings, self._origin = start.settings, start.origin
         meta = ExportedPolicy(start.model.export, start.origin).meta if start.model else {}
         shape = _network_settings(meta.get("network"))
-        game = ENTRIES[start.env_id].game if start.env_id in ENTRIES else None
-        network = build_network(start.spec, shape, game, seed=start.settings.seed)
+        network = build_network(start.spec, shape, game_of(start.env_id), seed=start.settings.seed)
         self._runner = Runner(network, start.spec, torch.device("cpu"), Acceleration())
         self._scale = ReturnScale()
         self._exporter = Exporter(

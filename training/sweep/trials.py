@@ -10,7 +10,7 @@ from typing import Any
 from envs.errors import SparringError
 from envs.seeds import SeedRange
 from evaluation.arena import play
-from evaluation.results import mean_interval
+from evaluation.intervals import mean_interval
 from training.learner import Learner
 from training.settings.layers import resolve
 from training.settings.schedules import WHOLE_RUN, Axis, Schedule

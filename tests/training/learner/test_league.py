@@ -5,7 +5,7 @@ import torch
 
 from envs.errors import SparringError
 from evaluation.arena import play
-from evaluation.results import wilson_interval
+from evaluation.intervals import wilson_interval
 from tests.envs.toys import Nim
 from tests.training.learner.toys import UPDATE, learner, metrics, newest, tensors
 from training import Learner

@@ -17,6 +17,8 @@ from envs.errors import SparringError
 from tests.training.learner.toys import ENV_ID, SMALL, learner
 from training import Learner, autotune, gate, machine
 from training.autotune import OutOfTime, Trial, search
+from training.gate_checks import judge
+from training.gate_evidence import Evidence, watch_temperature
 from training.maskable_ppo import main
 from training.ppo.interface import Updated
 from training.settings.schema import CommandFlags, Settings
@@ -24,7 +26,7 @@ from training.settings.schema import CommandFlags, Settings
 HERE = Path(__file__).parent
 FLAGS = [f"--env={ENV_ID}", *(f"--{name.replace('_', '-')}={n}" for name, n in SMALL.items())]
 UPDATED = Updated(200, 1, *[0.5] * 8, policy_lag=0, seconds=1)
-GOOD = gate.Evidence(
+GOOD = Evidence(
     seconds=2,
     reported=200,
     played=200,
@@ -51,7 +53,7 @@ def run_gate(run, rate, *more):
 
 def not_passed(**evidence):
     flags, settings = CommandFlags(throughput_gate=100), Settings(ppo_epochs=2)
-    checks = gate.judge(replace(GOOD, **evidence), settings, flags, "cuda")
+    checks = judge(replace(GOOD, **evidence), settings, flags, "cuda")
     return {name: each["status"] for name, each in checks.items() if each["status"] != "passed"}
 
 
@@ -85,8 +87,8 @@ def test_with_no_updates_nothing_passes():
 def test_a_missing_temperature_tool_is_a_fault(monkeypatch, tmp_path):
     monkeypatch.setenv("PATH", str(tmp_path))
     monkeypatch.setattr(torch.cuda, "get_device_properties", lambda _: SimpleNamespace(uuid="0"))
-    seen = gate.Evidence()
-    gate.watch_temperature(torch.device("cuda", 0), seen, threading.Event())
+    seen = Evidence()
+    watch_temperature(torch.device("cuda", 0), seen, threading.Event())
     assert "nvidia-smi" in seen.sensor_fault
 
 

@@ -1,0 +1,51 @@
+"""95% intervals of win rates and means."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+#: The normal quantile of a two-sided 95% interval.
+Z95 = 1.959963984540054
+
+
+def wilson_interval(wins: int, games: int) -> list[float]:
+    rate, weight = wins / games, Z95**2 / games
+    centre = (rate + weight / 2) / (1 + weight)
+    half = Z95 * math.sqrt((rate * (1 - rate) + weight / 4) / games) / (1 + weight)
+    return [centre - half if wins else 0.0, centre + half if wins < games else 1.0]
+
+
+def games_to_clear(target: float) -> int:
+    """The fewest games whose interval can clear `target`. A target of 1 asks for no interval."""
+    return math.ceil(Z95**2 * target / (1 - target)) if target < 1 else 1
+
+
+def paired_rate_interval(differences: np.ndarray) -> list[float]:
+    """Agresti and Min's 95% interval, which stays wide where neither agent has won a game."""
+    games, lead = len(differences) + 2, float(differences.sum())
+    half = Z95 * math.sqrt(np.count_nonzero(differences) + 1 - lead**2 / games)
+    return [max((lead - half) / games, -1.0), min((lead + half) / games, 1.0)]
+
+
+def mean_interval(values: np.ndarray) -> list[float] | None:
+    """Student's 95% interval of the mean, or None for a single value."""
+    if len(values) < 2:
+        return None
+    mean = float(values.mean())
+    half = _student_quantile(len(values) - 1) * float(values.std(ddof=1)) / math.sqrt(len(values))
+    return [mean - half, mean + half]
+
+
+def _student_quantile(freedom: int) -> float:
+    """Exact up to three degrees of freedom, and then Fisher's series, which is within 0.3%."""
+    if freedom <= 3:
+        return (12.7062, 4.3027, 3.1824)[freedom - 1]
+    z = Z95
+    terms = (
+        (z**3 + z) / 4,
+        (5 * z**5 + 16 * z**3 + 3 * z) / 96,
+        (3 * z**7 + 19 * z**5 + 17 * z**3 - 15 * z) / 384,
+    )
+    return z + sum(term / freedom**power for power, term in enumerate(terms, start=1))

@@ -137,3 +137,24 @@ class Batch(ABC):
 
     def __exit__(self, *error: object) -> None:
         self.close()
+
+
+class Wrapper(Batch):
+    """A batch over another's games. It shows them as they are, and closes them."""
+
+    def __init__(self, inner: Batch) -> None:
+        self.inner, self.spec, self.buffers = inner, inner.spec, inner.buffers
+        self.slots, self.agents = inner.slots, inner.agents
+        self.may_wait, self.render_fps = inner.may_wait, inner.render_fps
+
+    def failure(self, slot: int) -> str:
+        return self.inner.failure(slot)
+
+    def render(self, slot: int) -> str:
+        return self.inner.render(slot)
+
+    def picture(self, slot: int, you: int | None = None) -> Picture:
+        return self.inner.picture(slot, you)
+
+    def close(self) -> None:
+        self.inner.close()

@@ -16,7 +16,7 @@ from envs.agents.mix import Mix
 from envs.agents.protocol import Agent, choose_actions
 from envs.agents.streams import Purpose, Streams
 from envs.arrays import read_arrays
-from envs.batch import Batch
+from envs.batch import Batch, Wrapper
 from envs.buffers import Buffers
 from envs.checks import checked_actions, checked_seeds, chosen_slots
 from envs.errors import SparringError
@@ -31,7 +31,7 @@ BY_SLOT = ("terminated", "truncated", "failed", "game_over", "stats")
 ENDINGS = ("terminated", "truncated", "failed", "game_over", "outcomes")
 
 
-class Autoplay(Batch):
+class Autoplay(Wrapper):
     """Plays `inner` on until the caller has a decision to make, and adds up the rewards.
 
     Rewards that come before an episode's first decision are paid with that decision. An episode
@@ -39,9 +39,8 @@ class Autoplay(Batch):
     """
 
     def __init__(self, inner: Batch, seats: int) -> None:
-        self.inner, self.slots, self.agents = inner, inner.slots, inner.agents
-        self.spec, self.may_wait = replace(inner.spec, seats=seats), inner.may_wait
-        self.render_fps = inner.render_fps
+        super().__init__(inner)
+        self.spec = replace(inner.spec, seats=seats)
         self.buffers = Buffers.allocate(self.spec, self.slots)
         #: [slot, seat]: the inner seat that each of ours stands for.
         self.seats = np.tile(np.arange(seats), (self.slots, 1))
@@ -150,12 +149,6 @@ class Autoplay(Batch):
         actions[~live] = 0
         return actions
 
-    def failure(self, slot: int) -> str:
-        return self.inner.failure(slot)
-
-    def render(self, slot: int) -> str:
-        return self.inner.render(slot)
-
     def picture(self, slot: int, you: int | None = None) -> Picture:
         if you is None and self.spec.seats < self.inner.spec.seats:
             you = 0
@@ -166,9 +159,6 @@ class Autoplay(Batch):
 
     def choice_name(self, slot: int, seat: int, values: Sequence[int]) -> str:
         return self.inner.choice_name(slot, int(self.seats[slot, seat]), values)
-
-    def close(self) -> None:
-        self.inner.close()
 
     def _state_arrays(self) -> dict[str, np.ndarray]:
         own = ("seats", "_owed", "_owed_terms", "_started", "_ended_early")

@@ -2,13 +2,7 @@
 
 from __future__ import annotations
 
-import multiprocessing
-import signal
-from collections import deque
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future
-from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Self
@@ -17,16 +11,15 @@ import numpy as np
 
 from envs.agents.bots import RANDOM
 from envs.agents.mix import read_mix
-from envs.errors import SparringError, whole_number
+from envs.errors import whole_number
 from envs.matches import NATIVE, Conditions, Match, Seat, agent_file, match_module
 from envs.registry import make_batch
 from envs.seeds import SeedRange, draw_seeds, in_seat_order
 from evaluation.arena import EVERY_GAME, MOST_EPISODES, play
+from evaluation.match_workers import match_workers
 from evaluation.results import Results
 
 MISTAKES_KEPT = 10
-#: Enough that one slow game leaves no worker idle.
-QUEUED_PER_WORKER = 64
 
 
 @dataclass(frozen=True)
@@ -135,7 +128,7 @@ def play_matches(
         _play_one, env, agent, opponent, spec.seats, conditions, (greedy, greedy_opponent)
     )
     matches = []
-    with _mapping(min(whole_number("workers", workers, 0), len(seeds))) as each_of:
+    with match_workers(min(whole_number("workers", workers, 0), len(seeds))) as each_of:
         for match in each_of(play_one, seeds.tolist()):
             matches.append(match)
             if progress is not None:
@@ -176,40 +169,6 @@ def _play_one(
         for seat in range(seats)
     ]
     return module.play_match(env, agents, seed, conditions)
-
-
-@contextmanager
-def _mapping(workers: int) -> Iterator[Callable[..., Iterator[Match]]]:
-    if not workers:
-        yield map
-        return
-    # Ctrl+C is for this process, which then ends the others.
-    context, deaf = multiprocessing.get_context("spawn"), (signal.SIGINT, signal.SIG_IGN)
-    others = set(context.active_children())
-    # A multiprocessing.Pool would wait for ever for the game of a worker that has died.
-    with ProcessPoolExecutor(workers, context, signal.signal, deaf) as pool:
-        try:
-            yield partial(_in_order, pool, workers * QUEUED_PER_WORKER)
-        except BrokenProcessPool:
-            raise SparringError(
-                "A process that plays matches has died, perhaps for want of memory. Use fewer "
-                'workers. In a script, start them under `if __name__ == "__main__":`.'
-            ) from None
-        except BaseException:
-            for worker in set(context.active_children()) - others:
-                worker.terminate()
-            raise
-
-
-def _in_order(
-    pool: ProcessPoolExecutor, most_queued: int, play_one: Callable[[int], Match], seeds: list[int]
-) -> Iterator[Match]:
-    queued: deque[Future[Match]] = deque()
-    for seed in seeds:
-        queued.append(pool.submit(play_one, seed))
-        if len(queued) == most_queued:
-            yield queued.popleft().result()
-    yield from (match.result() for match in queued)
 
 
 def _our_seat(match: Match) -> Seat:

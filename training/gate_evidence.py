@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from envs.batch import Batch
+from envs.batch import Batch, Wrapper
 from envs.errors import one_line
 from envs.masks import is_legal
 from training.ppo.interface import Updated
@@ -42,32 +42,26 @@ class Evidence:
     sensor_fault: str | None = None
 
 
-class _Audited(Batch):
+class _Audited(Wrapper):
     """Counts the decisions that reach `inner`, and checks each against its mask."""
 
     def __init__(self, inner: Batch) -> None:
-        self._inner, self.played, self.illegal = inner, 0, 0
-        self.spec, self.slots, self.buffers = inner.spec, inner.slots, inner.buffers
+        super().__init__(inner)
+        self.played = self.illegal = 0
 
     def reset(self, where: Any = None, seeds: Any = None, options: Any = None) -> None:
-        self._inner.reset(where, seeds, options)
+        self.inner.reset(where, seeds, options)
 
     def step(self, actions: np.ndarray, where: np.ndarray | None = None) -> None:
         acting = self.buffers.acting[:, 0] & (True if where is None else where)
         legal = is_legal(self.spec, self.buffers.masks[:, 0], actions.reshape(self.slots, -1))
         self.played += int(np.count_nonzero(acting))
         self.illegal += int(np.count_nonzero(acting & ~legal))
-        self._inner.step(actions, where)
+        self.inner.step(actions, where)
 
     def use_buffers(self, buffers: Any) -> None:
-        self._inner.use_buffers(buffers)
+        self.inner.use_buffers(buffers)
         self.buffers = buffers
-
-    def failure(self, slot: int) -> str:
-        return self._inner.failure(slot)
-
-    def close(self) -> None:
-        self._inner.close()
 
 
 class AuditedTrainer(Trainer):

@@ -9,13 +9,12 @@ from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 import numpy as np
 from gymnasium import spaces
 
-from envs.batch import Batch
+from envs.batch import Wrapper
 from envs.buffers import OBSERVATIONS, Buffers
 from envs.checks import checked_actions, chosen_slots
 from envs.errors import SparringError, one_line, unknown
 from envs.masks import FIRST_HAND_OVER, is_hand_over, is_legal, read_actions, split_mask
 from envs.orbit import schema
-from envs.pictures import Picture
 from envs.spec import OBSERVATION, pack_masks
 
 if TYPE_CHECKING:
@@ -45,8 +44,10 @@ class ActionProcessor(Protocol):
         """The env's own actions [N, 44], for actions [N, *space.shape]."""
 
 
-class Processed(Batch):
+class Processed(Wrapper):
     """Built-in agents play as ever: their seats are handed over, past the processors."""
+
+    inner: OrbitBatch
 
     def __init__(
         self,
@@ -54,9 +55,8 @@ class Processed(Batch):
         observer: ObservationProcessor | None,
         actor: ActionProcessor | None,
     ) -> None:
-        self.inner, self.slots, self.agents = inner, inner.slots, inner.agents
-        self._observer, self._actor, self.spec = observer, actor, inner.spec
-        self.render_fps = inner.render_fps
+        super().__init__(inner)
+        self._observer, self._actor = observer, actor
         if observer is not None:
             if not (isinstance(observer, ObservationProcessor) and _has(observer, spaces.Box)):
                 raise _unfit("observation", observer, "a Box as `space`, and `observe(seen)`")
@@ -104,15 +104,6 @@ class Processed(Batch):
 
     def game(self, slot: int) -> Game:
         return self.inner.game(slot)
-
-    def failure(self, slot: int) -> str:
-        return self.inner.failure(slot)
-
-    def render(self, slot: int) -> str:
-        return self.inner.render(slot)
-
-    def picture(self, slot: int, you: int | None = None) -> Picture:
-        return self.inner.picture(slot, you)
 
     def action_name(self, slot: int, seat: int, action: Any) -> str:
         if self._actor is not None:

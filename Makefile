@@ -12,7 +12,7 @@ CHECKS := $(wildcard tests/native/*.cpp)
 # Random actions for each check of `make sanitize`.
 ACTIONS ?= 10000000
 
-.PHONY: train test lint format sanitize royalegym bench setup clean
+.PHONY: train test lint format sanitize royalegym installs portability bench setup clean
 
 train: $(VENV)/.engine
 	$(BIN)/python -m training.maskable_ppo $(ARGS)
@@ -39,6 +39,13 @@ sanitize: $(VENV)/.tools
 # Needs Python 3.12 or newer, and makes an environment of its own.
 royalegym:
 	PYTHON=$(PYTHON) .ci/royalegym $(ARGS)
+
+# Each way builds the engine again, in an environment of its own. See docs/install.md.
+installs:
+	PYTHON=$(PYTHON) .ci/installs $(WAYS)
+
+portability: $(VENV)/.dev
+	.ci/portability
 
 bench: $(VENV)/.engine
 	$(BIN)/python -m evaluation.benchmark --env all --sizes 512 --train $(ARGS)

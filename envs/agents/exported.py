@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 import io
 import json
+import math
 import os
 from collections.abc import Mapping
 from typing import Any, Protocol
@@ -26,9 +27,15 @@ from envs.agents.export_files import (
     open_files,
     read_files,
 )
+from envs.agents.interpreter import DTYPES
 from envs.errors import SparringError, one_line
 from envs.masks import bit_meanings, group_of_each, legal_pairs, split_mask
 from envs.spec import OBSERVATION, Spec
+from envs.stored import TooNew, is_count
+from envs.translation import Translation
+
+#: Of an observation's numbers, and of a mask's bits.
+MOST_SPACE_VALUES = 1 << 24
 
 
 class Uniforms(Protocol):
@@ -76,7 +83,7 @@ class ExportedPolicy:
         self.meta, self._graph = open_files(files, origin)
         try:
             self.spec = _spec(self.meta["spaces"], self.meta["translation"])
-        except SparringError:
+        except TooNew:
             raise
         # Gymnasium has many ways to refuse a space.
         except Exception as error:
@@ -245,6 +252,11 @@ def _no_action() -> SparringError:
 
 
 def _spec(described: Mapping[str, Any], translation: Mapping[str, Any] | None) -> Spec:
+    shapes = [field["shape"] for field in described["fields"].values()]
+    if not all(is_count(size) and size for sizes in shapes for size in sizes):
+        raise ValueError("a field has no valid shape")
+    if sum(map(math.prod, shapes)) > MOST_SPACE_VALUES:
+        raise ValueError(f"its observation is over the limit of {MOST_SPACE_VALUES:,} numbers")
     boxes = {name: _box(**field) for name, field in described["fields"].items()}
     is_box, sizes = described["observation"] == "Box", described["components"]
     action_space: spaces.Discrete | spaces.MultiDiscrete = spaces.Discrete(sizes[0])
@@ -257,14 +269,23 @@ def _spec(described: Mapping[str, Any], translation: Mapping[str, Any] | None) -
         translation=translation,
         action_groups=tuple(described.get("action_groups", ())),
     )
-    ordered = all(0 <= early < late < len(sizes) for late, early in spec.depends_on.items())
+    ordered = all(
+        is_count(early) and is_count(late) and early < late < len(sizes)
+        for late, early in spec.depends_on.items()
+    )
     if describe_spaces(spec) != described or not (boxes and ordered):
         raise ValueError("its spaces do not add up")
+    if spec.mask_bits > MOST_SPACE_VALUES:
+        raise ValueError(f"its mask is over the limit of {MOST_SPACE_VALUES:,} bits")
+    if translation is not None and not Translation.from_json(translation).fits(spec):
+        raise ValueError("its translation does not fit its spaces")
     return spec
 
 
 def _box(shape: list[int], dtype: str) -> spaces.Box:
     """As wide as the type."""
+    if dtype not in DTYPES:
+        raise ValueError(f"a field has the unknown type {dtype!r}")
     kind: Any = np.dtype(dtype)
     low, high = (-np.inf, np.inf) if kind.kind == "f" else (0, 1)
     if kind.kind in "iu":

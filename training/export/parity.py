@@ -115,7 +115,8 @@ def _trained_network(folder: Path, env: Source, options: Mapping[str, Any]) -> N
     if not (folder / checkpoints.MANIFEST).exists():
         return None
     saved = find_saved(folder, warn=print)
-    shape = {name: saved.record["settings"][name] for name in NETWORK_SETTINGS}
+    stored = saved.holding(checkpoints.MODEL_RECORD).record["settings"]
+    shape = {name: stored[name] for name in NETWORK_SETTINGS if name in stored}
     if holds_code(shape):
         return None
     with open_batch(env, 1, options=options) as batch:

@@ -11,7 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from envs.errors import SparringError
-from envs.stored import Format
+from envs.stored import Damaged, Format, expect
+from evaluation.starting import begin_imports
 from training.runs import atomic
 from training.runs.locking import check_free
 
@@ -26,16 +27,33 @@ BATCH_SCRIPT = '@chcp 65001 >nul\r\n@"{}" "%~dp0launch.py" %*\r\n'
 #: The same for every bot: whatever a user typed is in launch.json.
 LAUNCHER = f'''"""Starts Sparring's Tank Royale bot with the arguments in {SETTINGS}."""
 
+import importlib
 import json
-import runpy
 import sys
 from pathlib import Path
 
-settings = json.loads(Path(__file__).with_name("{SETTINGS}").read_text(encoding="utf-8"))
-sys.path.insert(0, settings["sparring"])
-sys.argv[1:1] = settings["arguments"]
-runpy.run_module("training.tank_bot", run_name="__main__", alter_sys=True)
+path = Path(__file__).with_name("{SETTINGS}")
+sys.path.insert(0, json.loads(path.read_bytes())["sparring"])
+importlib.import_module("training.tank_bot.folder").boot(path)
 '''
+
+
+def read_arguments(path: Path) -> list[str]:
+    try:
+        settings = FORMAT.read(path)
+        expect(settings, {"arguments": list}, path)
+    except Damaged as fault:
+        raise SparringError(f"{fault}. Write the folder again with --write-bot-dir.") from None
+    return list(map(str, settings["arguments"]))
+
+
+def boot(path: Path) -> None:
+    """Every folder's launch.py calls this, so its name and argument never change."""
+    begin_imports()
+    from evaluation.command import run_command
+    from training.tank_bot.__main__ import main
+
+    run_command(lambda: main([*read_arguments(path), *sys.argv[1:]]))
 
 
 def checked_name(name: str) -> str:

@@ -1,0 +1,93 @@
+"""A few seconds of each fuzzer, and proof that each can fail. `make fuzz` is the full run."""
+
+import importlib
+import importlib.util
+from functools import cache
+from itertools import islice
+from pathlib import Path
+from random import Random
+
+import pytest
+
+from tests.fuzz import planted
+from tests.fuzz.cases import Case
+from tests.fuzz.mutation import Mutator
+from tests.fuzz.running import fuzz
+from tests.fuzz.targets import PARSERS, module_of
+
+#: For each parser: how many of its samples, and of inputs.
+SIZES = {
+    "harness_replies": (10, 400),
+    "mod_messages": (25, 120),
+    "replays": (3, 120),
+    "exports": (3, 150),
+    "checkpoints": (4, 40),
+    "engine_states": (24, 300),
+}
+#: A check of each reader's, behind its syntax and checksums, and what stands in for it.
+PLANTED = {
+    "harness_replies": ("harnesses.legal._read_values", lambda values, *_: values),
+    "mod_messages": ("evaluation.live.slay.guard.items", lambda holder, key: holder.get(key, [])),
+    "replays": ("evaluation.replays.replay.read_picture", lambda *_: None),
+    "exports": (
+        "envs.agents.exported.ExportedPolicy._run",
+        lambda self, inputs, output, shape: self._graph.run(inputs, output).reshape(shape),
+    ),
+    "checkpoints": ("training.runs.folder.Checkpoint.holding", lambda self, _: self),
+    "engine_states": ("envs.wrappers.Autoplay._is_possible", lambda *_: True),
+}
+MOST_TRIES = 20_000
+
+every_parser = pytest.mark.parametrize("parser", PARSERS)
+needs_atheris = pytest.mark.skipif(
+    not importlib.util.find_spec("atheris"), reason="Atheris runs on Linux x86-64 only"
+)
+pytestmark = pytest.mark.filterwarnings("ignore")
+
+
+@cache
+def prepared(parser):
+    target = importlib.import_module(module_of(parser))
+    return target, [case.to_bytes() for case in islice(target.samples(), SIZES[parser][0])]
+
+
+def verdicts(parser, count):
+    (target, samples), rng = prepared(parser), Random(0)
+    mutator = Mutator(list(map(Case.from_bytes, samples)), getattr(target, "BOLDNESS", 1))
+    for _ in range(count):
+        mutator.mutate(case := Case.from_bytes(rng.choice(samples)), rng)
+        yield target.check(Case.from_bytes(case.to_bytes()))
+
+
+@every_parser
+def test_changed_samples_are_accepted_or_refused_and_a_planted_fault_is_found(parser, monkeypatch):
+    assert set(verdicts(parser, SIZES[parser][1])) == {True, False}
+    monkeypatch.setattr(*PLANTED[parser])
+    with pytest.raises((AttributeError, LookupError, TypeError, ValueError, AssertionError)):
+        list(verdicts(parser, MOST_TRIES))
+
+
+@needs_atheris
+@pytest.mark.parametrize(
+    ("fault", "said"),
+    [
+        ("exception", "IndexError: planted"),
+        ("crash", "deadly signal"),
+        ("hang", "took over 0.5 CPU seconds"),
+        ("memory", "memory"),
+    ],
+)
+def test_the_input_that_ends_a_run_is_kept(fault, said, tmp_path, monkeypatch):
+    monkeypatch.setenv("FAULT", fault)
+    result = fuzz(planted.__name__, tmp_path, 60, most_seconds=0.5, most_mb=300)
+    assert not result["passed"]
+    assert said.lower() in (result["cause"] + Path(result["log"]).read_text("utf-8")).lower()
+    assert Case.from_bytes(Path(result["input"]).read_bytes()).files[0].content["count"] == -1
+
+
+@needs_atheris
+def test_time_spent_waiting_for_the_processor_is_no_hang(tmp_path, monkeypatch):
+    monkeypatch.setenv("FAULT", "waiting")
+    result = fuzz(planted.__name__, tmp_path, 1, most_seconds=0.5)
+    assert result["passed"] and result["inputs"] > result["accepted"] > 0
+    assert "waited" in (tmp_path / "log.txt").read_text("utf-8")

@@ -86,7 +86,7 @@ def _check_stamp(line: bytes, origin: str) -> None:
 
 
 def _damaged(origin: str, cause: str) -> SparringError:
-    return SparringError(f"The replay {origin} is damaged ({cause}). Copy or record it again.")
+    return SparringError(f"{origin} is a damaged replay ({cause}). Copy or record it again.")
 
 
 def _as_path(path: object) -> Path:

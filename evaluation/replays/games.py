@@ -7,6 +7,7 @@ import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from importlib import metadata
+from operator import methodcaller
 from types import MappingProxyType
 from typing import Any
 
@@ -75,12 +76,10 @@ def _is_env(env: object) -> bool:
 def _built(build: Any, options: dict[str, Any], stack: contextlib.ExitStack) -> tuple[Any, Any]:
     """The env, and the options that are not its builder's."""
     ours = {name: options.pop(name) for name in ["max_decisions"] if name in options}
-    env = None
-    if takes_render_mode(build) and "render_mode" not in options:
-        with contextlib.suppress(Exception):  # It may have no such mode.
-            env = build(**options, render_mode="rgb_array")
-    if env is None:
-        env = build_env(lambda: build(**options))
+    env = build_env(lambda: build(**options))
+    if takes_render_mode(build) and "render_mode" not in options and (mode := _best_mode(env)):
+        env.close()
+        env = build_env(lambda: build(**options, render_mode=mode))
     if not _is_env(env):
         adapt(env)
     stack.callback(env.close)
@@ -108,9 +107,8 @@ def _batch_under(env: Any) -> Batch | None:
 
 def _users_game(env: Any, options: dict[str, Any], stack: contextlib.ExitStack) -> Game:
     if isinstance(env, str):
-        modes = _render_modes(env)
-        shown = next((mode for mode in ("rgb_array", "ansi") if mode in modes), None)
-        options = {"render_mode": shown, **options} if shown else options
+        mode = _best_mode(_registered_class(env))
+        options = {"render_mode": mode, **options} if mode else options
         return Game(stack.enter_context(python_batch(env, 1, 0, options)), env)
     if not _is_env(env):
         raise SparringError(
@@ -126,13 +124,17 @@ def _users_game(env: Any, options: dict[str, Any], stack: contextlib.ExitStack) 
     return Game(batch, batch.name)
 
 
-def _render_modes(env_id: str) -> Sequence[str]:
-    entry_point: Any = gym.registry[env_id].entry_point if env_id in gym.registry else None
+def _registered_class(env_id: str) -> Any:
     with contextlib.suppress(Exception):  # Making it will say what is wrong.
-        if isinstance(entry_point, str):
-            entry_point = gym.envs.registration.load_env_creator(entry_point)
-        return entry_point.metadata["render_modes"]
-    return ()
+        maker = gym.registry[env_id].entry_point
+        return gym.envs.registration.load_env_creator(maker) if isinstance(maker, str) else maker
+    return None
+
+
+def _best_mode(env: Any) -> str | None:
+    """Of the render modes that an env, or its class, declares."""
+    modes = (getattr(env, "metadata", None) or {}).get("render_modes") or ()
+    return next((mode for mode in ("rgb_array", "ansi") if mode in modes), None)
 
 
 def make_header(
@@ -145,7 +147,7 @@ def make_header(
     made_by: Any,
     engine: Mapping[str, str] = NO_ENGINE,
 ) -> Header:
-    kept = {name: value for name, value in options.items() if _may_keep(env, name, value)}
+    kept = dict(_storable(env, options))
     return Header(
         **FORMAT.stamp,
         env=fit_name(env),
@@ -159,14 +161,15 @@ def make_header(
     )
 
 
-def _may_keep(env: str, name: str, value: Any) -> bool:
-    if value is not None and (name in SECRET_OPTIONS or runs_code(env, name, value)):
-        return False
-    try:
-        text = json.dumps(value, allow_nan=False, ensure_ascii=False).encode()
-    except (TypeError, ValueError, RecursionError):
-        return False
-    return len(text) <= LONGEST_OPTION and not is_too_deep([[value]])
+def _storable(env: str, options: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
+    for name, value in options.items():
+        if value is not None and (name in SECRET_OPTIONS or runs_code(env, name, value)):
+            continue
+        with contextlib.suppress(AttributeError, TypeError, ValueError, RecursionError):
+            numbers = methodcaller("tolist")
+            text = json.dumps(value, allow_nan=False, ensure_ascii=False, default=numbers).encode()
+            if len(text) <= LONGEST_OPTION and not is_too_deep([[plain := json.loads(text)]]):
+                yield name, plain
 
 
 def versions_with(engine: Mapping[str, str]) -> dict[str, str]:

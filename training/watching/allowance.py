@@ -20,16 +20,17 @@ class Allowance:
         self.start()
 
     def start(self) -> None:
-        """Once an env has been opened. What that cost is not owed."""
+        """Once an env has made its first move. What loading it cost is not owed."""
         # A harness plays in a process of its own.
         self._children = psutil.Process().children(recursive=True)
         self._saved, self._read = MOST_SAVED, self._clocks()
 
-    def is_left(self) -> bool:
+    def delay(self) -> float:
+        """The least seconds that it will take to earn what has been overspent."""
         before, self._read = self._read, self._clocks()
         wall, trained, spent = (max(a - b, 0) for a, b in zip(self._read, before, strict=True))
         self._saved = min(self._saved + SHARE * min(wall, trained) - spent, MOST_SAVED)
-        return self._saved > 0
+        return max(-self._saved, 0) / SHARE
 
     def _clocks(self) -> tuple[float, float, float]:
         own = time.process_time() + sum(map(cpu_seconds, self._children))

@@ -21,7 +21,8 @@ from evaluation.command import SUCCESS, parse_flags, print_figures, print_result
 from evaluation.values import parse_duration
 
 #: As in the page's start.js.
-POLL_SECONDS = 0.4
+POLL_SECONDS = 0.5
+FIRST_STEP_SECONDS = 120
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,7 @@ class Viewer(threading.Thread):
 
     def __init__(self, address: str) -> None:
         super().__init__(daemon=True)
-        self.steps, self.leave = 0, threading.Event()
+        self.steps, self.has_seen, self.leave = 0, threading.Event(), threading.Event()
         self._connection = HTTPConnection(urlsplit(address).netloc)
 
     def run(self) -> None:
@@ -50,6 +51,8 @@ class Viewer(threading.Thread):
             fresh = [json.loads(line) for line in news["lines"].split("\n") if line]
             game, lines = news["game"], len(fresh) + lines * (news["game"] == game)
             self.steps += sum(record.get("type") == "step" for record in fresh)
+            if self.steps:
+                self.has_seen.set()
         self._connection.close()
 
 
@@ -76,8 +79,14 @@ def measure(env: str, seconds: float, folder: Path) -> dict[str, Any]:
             if page.address is None or page.process is None:
                 raise SparringError("The live page did not start, so there is nothing to measure.")
             showcase, viewer = psutil.Process(page.process.pid), Viewer(page.address)
-            starting, training, offering = cpu_seconds(showcase), 0.0, 0.0
+
+            def page_seconds() -> float:
+                return sum(map(cpu_seconds, [showcase, *showcase.children(recursive=True)]))
+
             viewer.start()
+            if not viewer.has_seen.wait(FIRST_STEP_SECONDS):
+                raise SparringError(f"The live page showed nothing of {env}. Try --watch on it.")
+            starting, training, offering = page_seconds(), 0.0, 0.0
             while training < seconds:
                 before = time.thread_time()
                 trainer.iterate(position)
@@ -87,7 +96,7 @@ def measure(env: str, seconds: float, folder: Path) -> dict[str, Any]:
                 offering += time.thread_time() - between
             viewer.leave.set()
             viewer.join()
-            showing = sum(map(cpu_seconds, [showcase, *showcase.children(recursive=True)]))
+            showing = page_seconds()
     return {
         "env": env,
         "training_cpu_s": training,

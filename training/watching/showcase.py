@@ -23,7 +23,7 @@ from training.watching.server import Server
 
 LEARNER = "learner"
 SEEDS = 10**6
-NAP_SECONDS, SECONDS_BETWEEN_GAMES = 0.2, 2.5
+NAP_SECONDS, SECONDS_BETWEEN_GAMES = 0.3, 2.5
 #: A policy plays for at least this many times what it cost to load, which bounds that share.
 POLICY_AGE_IN_COSTS = 8
 SECONDS_BETWEEN_POLICIES = 2
@@ -39,7 +39,7 @@ class Showcase:
     def __init__(self, connection: Any, server: Server, show: Show) -> None:
         self._connection, self._server, self._show = connection, server, show
         self._allowance = Allowance(show.trainer)
-        self._has_asked = False
+        self._has_asked = self._is_loaded = False
         #: When to ask for a newer policy, by the CPU's clock and by the wall's.
         self._stale_at = 0.0, 0.0
 
@@ -50,7 +50,7 @@ class Showcase:
             stage, (sources, weights) = self._offer.stage, zip(*self._show.opponents, strict=True)
             with open_game(self._show.env, self._show.stages[stage], sources) as game:
                 opponents = seat_players(game, sources, greedy=False)
-                self._allowance.start()
+                self._is_loaded = False
                 while self._offer.stage == stage:
                     self._play(game, random.choices(opponents, weights)[0])
                     self._wait(SECONDS_BETWEEN_GAMES)
@@ -62,6 +62,9 @@ class Showcase:
         while not recording.is_over:
             recording.players[0] = self._learner
             recording.step()
+            if not self._is_loaded:
+                self._is_loaded = True
+                self._allowance.start()
             self._wait(1 / recording.replay.header.pace)
 
     def _wait(self, seconds: float) -> None:
@@ -70,10 +73,15 @@ class Showcase:
         while True:
             if self._connection.poll(max(until - time.monotonic(), 0)):
                 self._take(self._connection.recv())
-            elif self._server.has_viewer and self._allowance.is_left():
-                return self._ask_if_stale()
+            elif delay := self._delay():
+                until = time.monotonic() + max(delay, NAP_SECONDS)
             else:
-                until = time.monotonic() + NAP_SECONDS
+                return self._ask_if_stale()
+
+    def _delay(self) -> float:
+        if not self._server.has_viewer:
+            return NAP_SECONDS
+        return self._allowance.delay() if self._is_loaded else 0
 
     def _ask_if_stale(self) -> None:
         cpu, wall = self._stale_at

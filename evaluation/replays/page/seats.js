@@ -23,11 +23,12 @@ function seatCards(game, at) {
     const move = step.latest[seat] ?? {};
     const isPolicy = Boolean(game.steps.at(-1).latest[seat]?.top?.length);
     const value = move.value == null ? "" : `value ${figure(move.value)}`;
-    const name = Object.assign(element("span", "player", player), { title: `Seat ${seat}: ${player}` });
+    const name = Object.assign(element("span", "player", player), { title: player });
+    const place = game.header.players.length > 1 ? `seat ${seat}` : "";
     const card = element(
       "section",
       "seat",
-      element("h2", "", name, element("span", "value", value)),
+      element("h2", "", name, element("span", "place", place), element("span", "value", value)),
       element("p", "move", move.name ?? ""),
       element("ol", "", ...topActions(move)),
     );

@@ -1,5 +1,5 @@
 // Where the game comes from: the page itself, or the server of a run that is training.
-const POLL_MS = 400;
+const POLL_MS = 500;
 
 function say(text, isLive = false) {
   if (byId("status").textContent !== text) byId("status").textContent = text;

@@ -2,6 +2,7 @@ import itertools
 import sys
 from importlib import metadata
 
+import gymnasium as gym
 import numpy as np
 import pytest
 from gymnasium import spaces
@@ -59,6 +60,28 @@ def test_an_env_that_draws_nothing_shows_its_observation_and_how_to_get_more():
 def test_a_builder_that_can_draw_is_asked_to():
     replay = record_game(DrawnNim, take_one, take_one)
     assert [replay.picture(step).pixels()[0, 0, 0] for step in (0, 1, -1)] == [210, 180, 0]
+
+
+def test_a_registered_env_is_drawn_in_a_mode_that_it_declares():
+    class Written(Corridor):
+        metadata = {"render_modes": ["ansi"], "render_fps": 9}  # noqa: RUF012
+
+        def __init__(self, render_mode=None):
+            super().__init__()
+            self.render_mode = render_mode
+
+        def render(self):
+            return f"cell {self.cell}"
+
+    gym.register("WrittenCorridor-v0", Written, disable_env_checker=True)
+    for env in (Written, "WrittenCorridor-v0"):
+        replay = record_game(env, take_one)
+        assert (replay.picture(2).shapes[0][3], replay.header.pace) == ("cell 2", 9)
+
+
+def test_numpys_numbers_are_stored_as_options():
+    replay = record_game(TANK, "random", options={"max_decisions": np.int64(2)})
+    assert replay.header.options == {"max_decisions": 2} and play_back(replay)
 
 
 def test_ctrl_c_leaves_the_game_so_far_in_the_file(tmp_path):

@@ -15,6 +15,8 @@ HOSTILE = "</script><b>"
 class DrawnNim(Nim):
     """Its frame's red is 30 for each stick that is left."""
 
+    metadata = {"name": "nim", "render_modes": ["ansi", "rgb_array"]}  # noqa: RUF012
+
     def __init__(self, sticks=7, render_mode=None):
         super().__init__(sticks)
         self.render_mode, self.closed = render_mode, False

@@ -14,11 +14,11 @@ import psutil
 import pytest
 from stable_baselines3.common.callbacks import BaseCallback
 
-from evaluation import load_replay
+from evaluation import load_replay, record_game
 from evaluation.replays.replay import Replay
 from tests.browser import find, open_browser, texts, wait_until
 from tests.evaluation.replays.toys import FIXTURE, HOSTILE, edited
-from tests.training.learner.toys import UPDATE, Pointing, learner, newest, tensors
+from tests.training.learner.toys import ENV_ID, UPDATE, Pointing, learner, newest, tensors
 from training.settings.flags import read_flags
 from training.settings.schema import Settings
 from training.watching import allowance
@@ -107,6 +107,15 @@ def test_a_watched_run_shows_its_policys_games_and_ends_as_an_unwatched_one(tmp_
     assert not re.search("viser|Watch", capsys.readouterr().err)
 
 
+@pytest.mark.filterwarnings("ignore:Loading")
+def test_a_runs_zip_and_its_export_give_a_replay_the_same_chances_and_value(run):
+    models = newest(run), run / "model.zip"
+    ours, zipped = (record_game(ENV_ID, model)[0].moves[0] for model in models)
+    assert dict(zipped.top) == pytest.approx(dict(ours.top), abs=1e-3)
+    # The trained policy always wins the prize of 1.
+    assert zipped.value == pytest.approx(ours.value, abs=1e-3) and 0.8 < ours.value < 1.2
+
+
 def fails_elsewhere(trainer):
     if trainer != os.getpid():
         raise RuntimeError("no licence")
@@ -185,5 +194,5 @@ def test_the_page_may_spend_its_share_of_the_trainers_time_and_no_more(monkeypat
     for _ in range(10_000):
         clocks["wall"] += 0.1
         clocks["trained"] += 0.05
-        clocks["spent"] += 0.01 * allowed.is_left()
+        clocks["spent"] += 0 if allowed.delay() else 0.01
     assert clocks["spent"] / clocks["trained"] == pytest.approx(0.025, rel=0.01)

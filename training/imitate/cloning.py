@@ -149,7 +149,7 @@ class _Cloning:
             now = clock()
             self._steps, self._seconds = self._steps + len(examples), self._seconds + now - last
             text = f"epoch {self._steps / self._rows:.2f}  loss {loss:.3f}"
-            self._console.show(position.percent, self._seconds, text)
+            self._console.show(self._position().percent, self._seconds, text)
             if stop.requested or self._finished:
                 return
             if now - saved_at >= SECONDS_BETWEEN_SAVES:

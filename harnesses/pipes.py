@@ -6,6 +6,7 @@ import contextlib
 import os
 import select
 import socket
+import sys
 import threading
 from collections.abc import Collection
 from typing import IO
@@ -17,8 +18,9 @@ class Pipes:
     def __init__(self, stdin: IO[bytes], stdout: IO[bytes]) -> None:
         self._stdin, self._stdout = stdin, stdout
         self._in, self._out = stdin.fileno(), stdout.fileno()
-        os.set_blocking(self._in, False)
-        os.set_blocking(self._out, False)
+        if sys.platform != "win32":
+            os.set_blocking(self._in, False)
+            os.set_blocking(self._out, False)
 
     def fileno(self) -> int:
         return self._out
@@ -91,7 +93,7 @@ def open_pipes(stdin: IO[bytes], stdout: IO[bytes]) -> Pipes:
 
 def readable(descriptors: Collection[int], seconds: float) -> list[int]:
     """Those that have something to read, as soon as any has or `seconds` have passed."""
-    if not DIRECT:
+    if sys.platform == "win32" or not DIRECT:
         return select.select(list(descriptors), [], [], seconds)[0]
     poll = select.poll()
     for descriptor in descriptors:

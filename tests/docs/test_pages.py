@@ -49,6 +49,8 @@ def run(reader, words):
                 return reader.start(rest[1:])
         case ["pip", "install", *rest] | [_, "-m", "pip", "install", *rest]:
             check_extras(rest)
+        case [_, "-m", "venv", _] | ["source", ".venv/bin/activate"]:
+            pass  # `make installs` takes these steps.
         case ["pytest", *rest]:
             collect = [sys.executable, "-m", "pytest", "--collect-only", *rest]
             subprocess.run(collect, cwd=ROOT, check=True, capture_output=True)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 import difflib
 import json
 import re
@@ -133,6 +134,11 @@ def _ask_engine() -> _Known:
         )
     units = [table["units"].get(unit, {}) for unit in json.loads(battle.unit_types_json())]
     return _Known(tuple(listed), native_cards, [_fighter(unit, scale) for unit in units])
+
+
+# Python may not free a module's caches as it exits, and nanobind would report them as leaks.
+atexit.register(host.cache_clear)
+atexit.register(_ask_engine.cache_clear)
 
 
 def _fighter(row: Mapping[str, Any], scale: float) -> native.Fighter:

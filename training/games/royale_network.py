@@ -43,20 +43,23 @@ SCALES = {
     "kings_awake": 1,
     "costs": 5,
 }
-#: By what a plane holds: what its root is divided by.
-PLANE_SCALES = {"hp": 4, "count": 1, "damage": 4, "range": 2, "spell": 1}
+#: By what a plane holds: what it is divided by.
+PLANE_SCALES = {"hp": 32, "count": 1, "damage": 20, "range": 4, "spell": 2}
 #: At first, how much likelier waiting is than a card, as a logit. A player that plays each card as
 #: soon as it can never holds a dear one, and so would never learn what it does.
 PATIENCE = 1.5
 #: Far below any logit, and still finite in BF16.
 BARRED = -1e4
 LAST_LAYER_GAIN = 0.05
+LOWEST_BUMP = 1e-3
 
 
 def _bumps(centres: Tensor, length: int, radius: float) -> Tensor:
     """[centre, place]: a bell curve around each centre."""
     places = torch.arange(length) + 0.5
-    return (-((places - centres[:, None]) / radius).square() / 2).exp()
+    heights = (-((places - centres[:, None]) / radius).square() / 2).exp()
+    # The far tails are denormal, which makes every product with them slow.
+    return heights.where(heights > LOWEST_BUMP, 0)
 
 
 def _spread(count: int, length: int) -> Tensor:
@@ -110,7 +113,7 @@ class CardThenTile(nn.Module):
         gain, shift = self.card(hand).chunk(2, dim=2)
         plans = (self.situation(summary).unsqueeze(1) * (1 + gain) + shift).relu()
         cards, of_cells, of_planes, bumps = self.plan(plans).split(self.sizes, dim=2)
-        tiles = torch.cat([of_cells @ cells.flatten(2), bumps], dim=2) @ self.maps
+        tiles = torch.cat([of_cells @ cells.transpose(1, 2), bumps], dim=2) @ self.maps
         drawn = (of_planes @ planes).unflatten(2, (ROWS, COLUMNS))
         tiles = tiles + (self.row_pull @ (drawn @ self.column_pull)).flatten(2)
         plays = cards + tiles.float().where(legal, BARRED).log_softmax(2)
@@ -127,13 +130,13 @@ class RoyaleNetwork(DenseNetwork):
         self.scales: Tensor
         self.plane_scales: Tensor
         self.register_buffer("scales", 1 / torch.tensor(scales), persistent=False)
-        roots = [[PLANE_SCALES[name.rpartition("_")[2]]] for name in AMOUNT_PLANES]
-        self.register_buffer("plane_scales", 1 / torch.tensor(roots), persistent=False)
+        divisors = [[PLANE_SCALES[name.rpartition("_")[2]]] for name in AMOUNT_PLANES]
+        self.register_buffer("plane_scales", 1 / torch.tensor(divisors), persistent=False)
         self.cards = nn.Embedding(FULL_BYTE + 1, CARD_WIDTH)
         # The hand, the next card, and the enemy's latest plays, which it no longer holds.
         self.context = nn.Linear(len(scales) + 3 * CARD_WIDTH, CONTEXT_WIDTH)
-        self.stem = nn.Conv2d(len(AMOUNT_PLANES), channels, CELL, stride=CELL)
-        self.places = nn.Parameter(torch.zeros(channels, *CELLS))
+        self.stem = nn.Linear(len(AMOUNT_PLANES) * math.prod(CELL), channels)
+        self.places = nn.Parameter(torch.zeros(*CELLS, channels))
         self.blocks = nn.Sequential(*(Block(channels) for _ in range(settings.trunk_blocks)))
         self.summary = nn.Linear(channels * cells, SUMMARY_WIDTH)
         self.recall = nn.Linear(CONTEXT_WIDTH, SUMMARY_WIDTH)
@@ -161,9 +164,11 @@ class RoyaleNetwork(DenseNetwork):
 
     def _trunk(self, seen: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         planes = seen[:, : len(AMOUNT_PLANES) * TILES].unflatten(1, (-1, TILES))
-        planes = planes.float().sqrt_().mul_(self.plane_scales)
-        cells = (self.stem(planes.unflatten(2, (ROWS, COLUMNS))) + self.places).relu()
-        cells = self.blocks(cells)
+        planes = planes.float().mul_(self.plane_scales)
+        # As a strided convolution would do, several times faster.
+        by_cell = planes.unflatten(2, (CELLS[0], CELL[0], CELLS[1], CELL[1]))
+        cells = (self.stem(by_cell.permute(0, 2, 4, 1, 3, 5).flatten(3)) + self.places).relu()
+        cells = self.blocks(cells.permute(0, 3, 1, 2)).permute(0, 2, 3, 1).flatten(1, 2)
         summary = self.summary(cells.flatten(1)) + self.recall(self._context(seen))
         return summary.relu(), cells, planes
 

@@ -56,6 +56,10 @@ class Spec:
     #: actions that share a choice. Greedy play takes the likeliest run, and then its likeliest
     #: action, since a choice with many good targets would otherwise lose to one with none.
     action_groups: tuple[int, ...] = ()
+    #: Where the first group is waiting, which is on offer again a moment later: how likely it must
+    #: be for greedy play to take it. A policy that waits four times in five means to act soon, and
+    #: its likeliest choice would be to wait for ever.
+    waits_above: float | None = None
     #: Whether a caller who plays one seat takes each in turn. If not, it always has the first.
     rotates_seats: bool = True
     #: For rules that another program has: its versions, by name. Runs and replays record them.
@@ -69,6 +73,11 @@ class Spec:
             raise SparringError(
                 f"action_groups is {groups}, and the actions are {self.action_space}. Give sizes "
                 "that add up to a Discrete space's."
+            )
+        if self.waits_above is not None and not (len(groups) > 1 and 0 < self.waits_above < 1):
+            raise SparringError(
+                f"waits_above is {self.waits_above}. Give a probability between 0 and 1, and "
+                "action_groups whose first is waiting."
             )
 
     def grid_blocks(self, grid: Grid) -> tuple[Block, Block | None]:

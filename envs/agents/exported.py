@@ -8,6 +8,7 @@ import json
 import math
 import os
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, Protocol
 
 import numpy as np
@@ -82,7 +83,8 @@ class ExportedPolicy:
         self.files, self._origin = files, origin
         self.meta, self._graph = open_files(files, origin)
         try:
-            self.spec = _spec(self.meta["spaces"], self.meta["translation"])
+            spec = _spec(self.meta["spaces"], self.meta["translation"])
+            self.spec = replace(spec, waits_above=self.meta.get("waits_above"))
         except TooNew:
             raise
         # Gymnasium has many ways to refuse a space.
@@ -195,11 +197,18 @@ class ExportedPolicy:
 
 
 def group_scores(spec: Spec, scores: np.ndarray) -> np.ndarray:
-    """For logits [N, action]: each of `Spec.action_groups`' own logit, [N, group]."""
+    """For logits [N, action]: what greedy play ranks `Spec.action_groups` by, [N, group]."""
     starts = np.cumsum(spec.action_groups) - spec.action_groups
     best = np.maximum(scores.max(axis=1, keepdims=True), np.finfo(scores.dtype).min)
+    weights = np.add.reduceat(np.exp(scores - best), starts, axis=1)
+    if (least := spec.waits_above) is not None:
+        # The other groups together must outweigh waiting, whose odds are cut to even at `least`.
+        others = weights[:, 1:]
+        likeliest, total = others.max(axis=1), others.sum(axis=1)
+        share = np.divide(likeliest, total, out=np.ones_like(total), where=total > 0)
+        weights[:, 0] *= share * (1 - least) / least
     with np.errstate(divide="ignore"):
-        return np.log(np.add.reduceat(np.exp(scores - best), starts, axis=1))
+        return np.log(weights)
 
 
 def likeliest_group_only(spec: Spec, scores: np.ndarray) -> np.ndarray:

@@ -67,6 +67,7 @@ class Exporter:
             "env_id": env_id,
             "spaces": describe_spaces(spec),
             "translation": spec.translation,
+            **({"waits_above": spec.waits_above} if spec.waits_above else {}),
             **({"network": dict(shape)} if shape else {}),
         }
         self.set_options(options or {})

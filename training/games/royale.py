@@ -12,25 +12,26 @@ if TYPE_CHECKING:
     from training.networks.base import Network
     from training.networks.settings import NetworkSettings
 
+#: In steps, so that a short run learns as fast as the start of a long one does.
+RATE = "0:1.3e-3,300k:1e-3,1.3M:1e-4"
 FAST = {
-    "opponent": "heuristic:3,random:1",
+    "opponent": "heuristic:6,random:1",
     "eval_opponent": "heuristic",
-    "trunk_channels": 16,
+    "trunk_channels": 32,
     "trunk_blocks": 1,
     "critic_hidden": 64,
-    "total_steps": "2M",
-    "eval_every": "500k",
+    "total_steps": "1.3M",
+    "eval_every": "250k",
     "eval_games": 64,
     "test_games": 100,
     "n_envs": 32,
     "steps_per_update": 4096,
-    "ppo_batch_size": 512,
-    "ppo_minibatch_size": 256,
+    "ppo_batch_size": 256,
     "ppo_epochs": 2,
-    "policy_lr": 1.5e-3,
-    "critic_lr": 1.5e-3,
-    "ppo_ent_coef": 0.005,
-    "gae_gamma": 0.99,
+    "policy_lr": RATE,
+    "critic_lr": RATE,
+    "ppo_ent_coef": "0:0.005,1.3M:0.002",
+    "gae_gamma": "0:0.99,600k:0.995",
     "gae_lambda": 0.9,
 }
 

@@ -34,7 +34,7 @@ class Head(ABC):
     def greedy(self) -> Tensor:
         """The likeliest value of each component in turn, and the lowest among equals.
 
-        With `Spec.action_groups`, the likeliest action of the likeliest group.
+        `Spec.action_groups` and `Spec.waits_above` say where it is the likeliest of a group.
         """
 
     @abstractmethod
@@ -50,7 +50,7 @@ class RaggedHead(Head):
     def __init__(self, scores: Tensor, rows: Tensor, bits: Tensor, count: int, spec: Spec) -> None:
         self._shape = count, len(spec.components)
         self._groups, self._values = rows, bits
-        self._action_groups = spec.action_groups
+        self._spec = spec
         if len(spec.components) > 1:
             components, values = _bit_meanings(spec.components, bits.device)
             self._groups = components.index_select(0, bits).add_(rows, alpha=self._shape[1])
@@ -63,11 +63,11 @@ class RaggedHead(Head):
         return self._best(self._log_probs + _gumbel(self._log_probs, generator))
 
     def greedy(self) -> Tensor:
-        if not self._action_groups:
+        if not self._spec.action_groups:
             return self._best(self._log_probs)[0]
         pairs = self._groups, self._values
-        table = self._log_probs.new_full((self._shape[0], sum(self._action_groups)), ILLEGAL)
-        ranks = _likeliest_group_only(table.index_put(pairs, self._log_probs), self._action_groups)
+        table = self._log_probs.new_full((self._shape[0], self._spec.mask_bits), ILLEGAL)
+        ranks = _likeliest_group_only(table.index_put(pairs, self._log_probs), self._spec)
         return self._best(ranks[pairs])[0]
 
     def log_prob(self, actions: Tensor) -> Tensor:
@@ -106,7 +106,7 @@ class DenseHead(Head):
     """A masked categorical for each component, given the earlier one that it may depend on."""
 
     def __init__(self, logits: Tensor, masks: Tensor, spec: Spec) -> None:
-        self._depends_on, self._action_groups = spec.depends_on, spec.action_groups
+        self._depends_on, self._spec = spec.depends_on, spec
         #: By component: [N, value], or [N, earlier value, value].
         self._log_probs: list[Tensor] = []
         self._masks: list[Tensor] = []
@@ -127,9 +127,7 @@ class DenseHead(Head):
         return self._best(lambda log_probs: log_probs + _gumbel(log_probs, generator))
 
     def greedy(self) -> Tensor:
-        return self._best(lambda log_probs: _likeliest_group_only(log_probs, self._action_groups))[
-            0
-        ]
+        return self._best(lambda log_probs: _likeliest_group_only(log_probs, self._spec))[0]
 
     def log_prob(self, actions: Tensor) -> Tensor:
         chosen = list(actions.split(1, dim=1))
@@ -169,12 +167,15 @@ class DenseHead(Head):
         return torch.cat(chosen, dim=1).masked_fill(total.isnan().unsqueeze(1), NO_ACTION), total
 
 
-def _likeliest_group_only(log_probs: Tensor, groups: tuple[int, ...]) -> Tensor:
-    if not groups:
+def _likeliest_group_only(log_probs: Tensor, spec: Spec) -> Tensor:
+    if not (groups := spec.action_groups):
         return log_probs
     totals = torch.stack([part.logsumexp(1) for part in log_probs.split(list(groups), 1)], 1)
-    group_of_each = _bit_meanings(groups, log_probs.device)[0]
-    return log_probs.where(group_of_each == totals.argmax(1, keepdim=True), ILLEGAL)
+    chosen = totals.argmax(1, keepdim=True)
+    if spec.waits_above is not None:
+        acts = totals[:, :1] < math.log(spec.waits_above)
+        chosen = acts * (1 + totals[:, 1:].argmax(1, keepdim=True))
+    return log_probs.where(_bit_meanings(groups, log_probs.device)[0] == chosen, ILLEGAL)
 
 
 def _gumbel(like: Tensor, generator: torch.Generator | None) -> Tensor:

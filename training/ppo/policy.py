@@ -62,7 +62,7 @@ class NetworkPolicy(MaskableActorCriticPolicy):
     def forward(
         self, obs: Tensor, deterministic: bool = False, action_masks: Masks = None
     ) -> tuple[Tensor, Tensor, Tensor]:
-        distribution, values = self._evaluate(obs, action_masks)
+        distribution, values = self._evaluate(obs, action_masks, deterministic)
         actions = distribution.get_actions(deterministic=deterministic)
         shape = self.action_space.shape or ()
         return actions.reshape(-1, *shape), values, distribution.log_prob(actions)
@@ -75,6 +75,12 @@ class NetworkPolicy(MaskableActorCriticPolicy):
 
     def get_distribution(self, obs: PyTorchObs, action_masks: Masks = None) -> Any:
         return self._evaluate(obs, action_masks)[0]
+
+    def _predict(  # type: ignore[override]
+        self, observation: PyTorchObs, deterministic: bool = False, action_masks: Masks = None
+    ) -> Tensor:
+        distribution = self._evaluate(observation, action_masks, deterministic)[0]
+        return distribution.get_actions(deterministic=deterministic)
 
     def predict_values(self, obs: PyTorchObs) -> Tensor:
         return self.scale.to_returns(self.network.values(self._observations(obs))).unsqueeze(1)
@@ -100,7 +106,9 @@ class NetworkPolicy(MaskableActorCriticPolicy):
             observations[name] = array.to(getattr(torch, dtype.name))
         return self.network.pack(observations)
 
-    def _evaluate(self, obs: PyTorchObs, action_masks: Masks) -> tuple[Any, Tensor]:
+    def _evaluate(
+        self, obs: PyTorchObs, action_masks: Masks, greedy: bool = False
+    ) -> tuple[Any, Tensor]:
         observations = self._observations(obs)
         count = len(next(iter(observations.values())))
         if action_masks is None:
@@ -118,8 +126,8 @@ class NetworkPolicy(MaskableActorCriticPolicy):
             logits, values = self.network(observations)
         values = self.scale.to_returns(values).unsqueeze(1)
 
-        if self.spec.depends_on:
-            return _DependentDistribution(logits, masks, self.spec), values
+        if self.spec.depends_on or (greedy and self.spec.action_groups):
+            return _OwnDistribution(logits, masks, self.spec), values
         distribution = self.action_dist.proba_distribution(action_logits=logits.contiguous())
         distribution.apply_masking(masks)
         return distribution, values
@@ -129,8 +137,8 @@ class _NoFeatures(nn.Module):
     features_dim = 0
 
 
-class _DependentDistribution:
-    """Stock has no dependent components. Its flat masks allow each pair of legal values."""
+class _OwnDistribution:
+    """Stock has no dependent components or groups. Its flat masks allow each legal pair."""
 
     def __init__(self, logits: Tensor, masks: Tensor, spec: Spec) -> None:
         if masks.shape[1] == spec.flat_mask_bits:

@@ -59,7 +59,9 @@ def test_a_battle_is_the_bare_engines(skip_forced):
     blue, red = state["players"]
     assert state["winner"] == 0 and batch.buffers.outcomes.tolist() == [[1, -1]]
     king = blue["tower_max_hp"][0]
-    dealt, taken = ((king + 2 * princess - sum(each["tower_hp"])) / princess for each in (red, blue))
+    dealt, taken = (
+        (king + 2 * princess - sum(each["tower_hp"])) / princess for each in (red, blue)
+    )
     crowns = blue["crowns"] - red["crowns"]
     wanted = [[1, 0, crowns, dealt, taken, 0], [0, 1, -crowns, taken, dealt, 0]]
     np.testing.assert_allclose(terms, wanted, atol=1e-3)

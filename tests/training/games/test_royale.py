@@ -1,0 +1,83 @@
+import json
+
+import numpy as np
+import pytest
+import torch
+
+from envs.agents.exported import ExportedPolicy
+from envs.registry import make_batch
+from envs.royale import ENV_ID, engine
+from envs.spec import OBSERVATION, unpack_masks
+from evaluation import load_agent
+from training import Learner
+from training.export.exporter import Exporter
+from training.networks.build import build_network
+from training.networks.heads import evaluate
+from training.networks.settings import NetworkSettings
+
+TINY = {"n_envs": 2, "steps_per_update": 16, "ppo_epochs": 1, "eval_games": 1, "threads": 1}
+TINY |= {"env_args": {"decision_ms": 5000}, "trunk_channels": 4, "opponent": "self:1,heuristic:1"}
+
+
+@pytest.fixture(scope="module")
+def played():
+    """A network with large random weights, and positions at which a card can be played."""
+    batch, seen, masks = make_batch(ENV_ID, 1, skip_forced=True, deck="random"), [], []
+    batch.reset(seeds=np.array([1]))
+    while len(seen) < 48:
+        for _ in range(3):
+            batch.step(batch.agent_actions("heuristic"))
+        seen += list(batch.buffers.observations[OBSERVATION][batch.buffers.acting])
+        masks += list(batch.buffers.masks[batch.buffers.acting])
+    settings = NetworkSettings(trunk_channels=8, trunk_blocks=2)
+    network = build_network(batch.spec, settings, "royale")
+    network.head.plan.weight.data *= 40
+    network.head.wait.bias.data += 2
+    return network, batch.spec, np.stack(seen), np.stack(masks)
+
+
+def test_a_cards_chance_does_not_depend_on_where_it_may_go(played):
+    network, spec, seen, masks = played
+
+    def chances(seen, legal):
+        logits = network({OBSERVATION: torch.from_numpy(seen)})[0].detach()
+        probs = logits.masked_fill(~torch.from_numpy(legal), -torch.inf).softmax(1)
+        return probs[:, 1:].unflatten(1, (4, 576)).sum(2)
+
+    legal = unpack_masks(masks, spec.mask_bits)
+    fewer, narrowed = legal.copy(), seen.copy()
+    fewer[:, 1::2] = False
+    narrowed[:, 18 * 576 : 22 * 576] = fewer[:, 1:]
+    assert np.array_equal(seen[:, 18 * 576 : 22 * 576], legal[:, 1:])
+    torch.testing.assert_close(chances(narrowed, fewer), chances(seen, legal))
+
+
+def test_the_export_chooses_and_values_as_torch_does(played):
+    network, spec, seen, masks = played
+    policy = ExportedPolicy(Exporter(network, spec).files(), "the test")
+    inputs = {OBSERVATION: torch.from_numpy(seen)}
+    head, values = evaluate(network, False, spec, inputs, torch.from_numpy(masks))
+    actions = policy.act({OBSERVATION: seen}, masks, greedy=True)
+    assert actions.any() and not actions.all() and np.array_equal(actions, head.greedy())
+    np.testing.assert_allclose(policy.values({OBSERVATION: seen}), values.detach(), 1e-3, 1e-3)
+
+
+def test_resuming_under_another_engine_says_what_differs(played, tmp_path, monkeypatch, capsys):
+    Learner(ENV_ID, save_dir=tmp_path, **TINY).learn(16)
+    (record,) = tmp_path.glob("checkpoints/*/checkpoint.json")
+    assert json.loads(record.read_text())["engine"]["royalesim"] == engine.engine().__version__
+    assert "engine" not in capsys.readouterr().err
+
+    before = engine.engine().__version__
+    monkeypatch.setattr(engine.engine(), "__version__", "9.9.9")
+    Learner(ENV_ID, save_dir=tmp_path, **TINY).learn(32)
+    said = " ".join(capsys.readouterr().err.split())
+    assert f"royalesim {before} -> 9.9.9." in said and "fresh ones start" in said
+
+    # The zip's own greedy play is the export's.
+    _, spec, seen, masks = played
+    with pytest.warns(UserWarning, match="pickles"):
+        bots = [load_agent(path) for path in (tmp_path / "model.zip", tmp_path / "checkpoints/32")]
+    rows = list(zip(seen, unpack_masks(masks, spec.mask_bits), strict=True))[:8]
+    zipped, exported = ([int(bot(*row)) for row in rows] for bot in bots)
+    assert zipped == exported and any(zipped)

@@ -12,7 +12,7 @@ import numpy as np
 from _sparring_native import royale as native
 
 from envs.errors import SparringError
-from envs.extras import require_extra
+from envs.extras import install_command, require_extra
 
 PACKAGE, EXTRA = "royalesim", "royale"
 #: The version that pyproject.toml pins.
@@ -48,7 +48,7 @@ def engine() -> Any:
     if differ:
         raise SparringError(
             f"{PACKAGE} {module.__version__} differs from {PINNED} in {', '.join(differ)}, so its "
-            f"battles cannot be read. Run: pip install {PACKAGE}=={PINNED}"
+            f"battles cannot be read. Run: {install_command(f'{PACKAGE}=={PINNED}')}"
         )
     return module
 

@@ -156,8 +156,8 @@ class Store:
                 atomic.discard(paths[-1])
             gap = next(index for index, path in enumerate(paths) if not path.exists())
             for index in range(gap, 0, -1):
-                paths[index - 1].rename(paths[index])
-            (drafts / "new").rename(paths[0])
+                atomic.move(paths[index - 1], paths[index])
+            atomic.move(drafts / "new", paths[0])
             atomic.sync(self.folder)
 
     def set_aside(self, path: Path) -> Path:
@@ -165,5 +165,5 @@ class Store:
         place = next(place for place in places if not place.exists())
         with atomic.naming_failures(place):
             place.parent.mkdir(exist_ok=True)
-            path.rename(place)
+            atomic.move(path, place)
         return place

@@ -166,7 +166,7 @@ class RunFolder:
             if self.metrics.path.exists():
                 shutil.copy(self.metrics.path, aside)
             for path in paths:
-                path.rename(aside / path.name)
+                atomic.move(path, aside / path.name)
         return aside
 
     def thin(self, most: int) -> None:

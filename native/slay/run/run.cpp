@@ -36,11 +36,8 @@ void Run::start(const RunSetup& run_setup) {
   const RunSetup kept = run_setup;  // it may be our own
   *this = Run{};
   setup = kept;
-  const Rng fresh = Rng::seeded(setup.seed);
-  for (Rng* stream : {&rng.card, &rng.event, &rng.merchant, &rng.monster, &rng.neow, &rng.potion,
-                      &rng.relic, &rng.treasure}) {
-    *stream = fresh;
-  }
+  rng.card = rng.event = rng.merchant = rng.monster = rng.neow = rng.potion = rng.relic =
+      rng.treasure = Rng::seeded(setup.seed);
   rng.restock = Rng::seeded(~setup.seed);
   seed_floor_streams(*this);
   rng.misc.bits64();  // see Departure::DrawBeforeNeow

@@ -1,0 +1,95 @@
+"""`--cluster local`, and addresses at which there is no cluster."""
+
+import json
+import shlex
+import signal
+from pathlib import Path
+
+import pytest
+
+from tests.cluster.machines import (
+    BESIDE_SILENT_PORT,
+    commands_in_the_manual,
+    finish,
+    metrics_of,
+    send,
+    wait_until,
+)
+
+pytestmark = pytest.mark.timeout(900)
+
+
+@pytest.fixture
+def machine(make_machine, request):
+    """It has an address besides loopback, for a server to be caught listening on."""
+    made = make_machine(f"{abs(hash(request.node.name)) % 10_000}")
+    made.open_network()
+    yield made
+    made.pull_the_plug()
+
+
+def test_the_manuals_local_command_gives_the_results_of_one_process(machine):
+    (words,) = (each for each in commands_in_the_manual() if "local" in each)
+    command = shlex.join(words).replace("2000", "30")
+    spread, alone = machine.run(command), machine.run(command.replace("--cluster local", ""))
+    assert spread.result == alone.result
+    assert spread.stderr == alone.stderr
+    assert not machine.processes()
+
+
+def test_a_local_cluster_is_private_and_ctrl_c_saves_and_ends_it(machine):
+    folder = machine.new_folder("local")
+    command = "python -m training.imitate collect --env own_game:Pointing --env-arg wait=0.02 "
+    command += "--agent random --games 1M --num-envs 2 --to out --verbose 2 --cluster local"
+    collecting = machine.start(f"exec {command} 2>said", folder)
+    said = folder / "said"
+    wait_until(lambda: said.exists() and " games" in said.read_text(encoding="utf-8"), collecting)
+
+    sockets = machine.run("ss --no-header --listening --tcp --udp --numeric").stdout.splitlines()
+    hosts = {line.split()[4].rpartition(":")[0] for line in sockets}
+    assert len(sockets) > 3
+    assert hosts <= {"127.0.0.1", "[::1]", "[::ffff:127.0.0.1]"}, sockets
+    # This is the process that would ask the clouds, and the test's own home must not be its reason.
+    (reporter,) = (p for p in machine.processes() if "dashboard.py" in " ".join(p.cmdline()))
+    home = Path(reporter.environ()["HOME"])
+    assert home != machine.folder / "home"
+    assert (home / "ray_bootstrap_config.yaml").is_file()
+    assert "--disable-frontend" in reporter.cmdline()
+
+    send(collecting, signal.SIGINT)
+    result = finish(collecting).result
+    assert (result["finished"], result["shards"]) == (False, 1)
+    assert "Traceback" not in said.read_text(encoding="utf-8")
+    assert not machine.processes()
+    assert not home.exists()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("number", ["SIGINT", "SIGTERM"])
+def test_a_signal_saves_a_run_on_a_local_cluster_and_leaves_no_process(machine, number):
+    folder = machine.new_folder("local")
+    settings = {"save_dir": "run", "cluster": "local", "actors": 1}
+    learner = machine.start(f"exec python train_pointing.py '{json.dumps(settings)}'", folder)
+    wait_until(lambda: len(metrics_of(folder / "run")) > 2, learner)
+    send(learner, signal.Signals[number])
+    ended = finish(learner)
+    assert ended.result["stopped"]
+    assert (folder / "run/checkpoints" / str(ended.result["steps"])).is_dir()
+    assert "Traceback" not in ended.stderr
+    assert not machine.processes()
+
+
+@pytest.mark.parametrize(
+    ("before", "address", "cause"),
+    [
+        ("", "127.0.0.1:6379", "Cannot reach a Ray cluster at 127.0.0.1:6379"),
+        (BESIDE_SILENT_PORT, "127.0.0.1:7000", "no node of the cluster at"),
+        ("", "auto", "no node of a Ray cluster"),
+    ],
+    ids=["closed", "silent", "auto"],
+)
+def test_an_address_without_a_cluster_is_refused_in_one_line(machine, before, address, cause):
+    command = f"{before} python -m training.imitate collect --to out --cluster {address}"
+    (line,) = machine.run(command, code=2).stderr.splitlines()
+    assert cause in line
+    assert not (machine.work / "out").exists()

@@ -1,0 +1,234 @@
+"""What can be shown without starting Ray."""
+
+import json
+import shutil
+import subprocess
+import sys
+import threading
+from concurrent.futures import Future
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from envs.agents.loading import load_agent, pretrained_folder
+from envs.agents.places import locate
+from envs.errors import SparringError
+from evaluation.arena import play
+from evaluation.cluster.addresses import check_address
+from evaluation.cluster.parcels import pack, unpacked
+from evaluation.results import Results
+from evaluation.spreading import split_evenly
+from tests.cluster.machines import PAGE, USERS
+from tests.docs.pages import ROOT, blocks
+from tests.training.toys import SPECS, make_model
+from training import Learner
+from training.cluster import capacity
+from training.cluster.wire import Piece, fill_from, pack_rollout
+from training.imitate.collecting import collect
+from training.imitate.shards import Collection, read_index
+from training.ppo.interface import Hyperparameters
+from training.ppo.rollout import Rollout
+
+TOY = "connect_four/Duel-v0"
+
+
+@pytest.fixture
+def ray():
+    return pytest.importorskip("ray", reason="clusters need the ray extra")
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        ("local", "local"),
+        ("head", "head:6379"),
+        ("10.0.0.1:70", "10.0.0.1:70"),
+        ("[::1]", "[::1]:6379"),
+    ],
+)
+def test_an_address_gets_rays_port_unless_it_has_one(typed, meant):
+    assert check_address(typed) == meant
+
+
+@pytest.mark.parametrize("typed", ["", "a b", "head:", "head:0", "head:65536", "ray://head:1", 5])
+def test_a_bad_address_is_refused_with_the_right_form(typed):
+    with pytest.raises(SparringError, match="HOST:"):
+        check_address(typed)
+
+
+@pytest.mark.parametrize(
+    ("given", "fix"),
+    [
+        ({"actors": 2}, "Add --cluster"),
+        ({"cluster": "local", "stock": True}, "Leave out --cluster"),
+        ({"cluster": "local", "actors": 9, "n_envs": 8}, "Raise --num-envs"),
+    ],
+)
+def test_settings_that_cannot_run_on_a_cluster_are_refused_at_once(ray, tmp_path, given, fix):
+    with pytest.raises(SparringError, match=fix):
+        Learner(TOY, save_dir=tmp_path, **given)
+
+
+def test_nothing_imports_ray_without_a_cluster_and_its_absence_names_the_extra(tmp_path):
+    script = f"""
+import sys
+import training.launch, training.scoreboard, training.sweep.halving
+from evaluation.report import evaluate
+from evaluation.round_robin import play_tournament
+from training.imitate.collecting import collect
+evaluate("random", "{TOY}", 2)
+play_tournament(["random", "heuristic"], "{TOY}", 2)
+collect(env="{TOY}", games=2, to={str(tmp_path)!r})
+assert "ray" not in sys.modules
+sys.modules["ray"] = None
+evaluate("random", "{TOY}", 2, cluster="local")
+"""
+    ended = subprocess.run([sys.executable, "-c", script], cwd=ROOT, capture_output=True, text=True)
+    assert "the ray extra" in ended.stderr.splitlines()[-1]
+
+
+def test_the_manuals_cloud_config_fits_rays_schema(ray):
+    import jsonschema
+    import yaml
+    from ray.autoscaler._private.util import validate_config
+
+    (text,) = (block.text for block in blocks(PAGE) if block.language == "yaml")
+    validate_config(yaml.safe_load(text))
+    with pytest.raises(jsonschema.ValidationError):
+        validate_config(yaml.safe_load(text.replace("idle_timeout_minutes", "idle_minutes")))
+
+
+@given(st.integers(1, 500), st.integers(1, 40))
+def test_parts_cover_everything_once_and_differ_by_one_at_most(count, wanted):
+    parts = [range(count)[part] for part in split_evenly(count, wanted)]
+    assert [number for part in parts for number in part] == list(range(count))
+    assert len(parts) == min(count, wanted)
+    assert max(map(len, parts)) - min(map(len, parts)) <= 1
+
+
+@given(st.integers(1, 30), st.integers(1, 7))
+def test_games_played_in_parts_are_the_games_played_whole(games, count):
+    contest = partial(play, "random", TOY, games, opponent="heuristic:1,random:3")
+    first, *rest = (contest(part=part) for part in split_evenly(games, count))
+    np.testing.assert_equal(vars(first.followed_by(rest)), vars(contest()))
+
+
+def test_a_failure_in_a_later_part_keeps_its_game():
+    spec = SPECS["discrete"]
+    parts = [Results.blank(spec, np.arange(count, dtype=np.uint64)) for count in (2, 3, 1)]
+    parts[1].failures[2], parts[2].failures[0] = "crashed", "hung"
+    assert parts[0].followed_by(parts[1:]).failures == {4: "crashed", 5: "hung"}
+
+
+@pytest.mark.parametrize("kind", SPECS)
+def test_pieces_of_a_rollout_are_laid_side_by_side_whether_compressed_or_not(kind):
+    models = [make_model(kind, (slots,), steps_per_update=6 * slots) for slots in (3, 2)]
+    rollouts, pieces = [model.next_rollout for model in models], []
+    for model, rollout, compress in zip(models, rollouts, (True, False), strict=True):
+        episodes = model.collect(Hyperparameters()).episodes
+        pieces.append(Piece(model.n_envs, pack_rollout(rollout, compress), episodes, [], 0, None))
+    whole = Rollout(models[0].spec, models[0].network, 6, 5, torch.device("cpu"))
+    fill_from(whole, pieces)
+    for name in ("masks", "actions", "log_probs", "values", "final_values", "rewards", "ended"):
+        expected = np.concatenate([getattr(each, name) for each in rollouts], axis=1)
+        np.testing.assert_array_equal(getattr(whole, name), expected)
+    for name, array in whole.observations.items():
+        expected = np.concatenate([each.observations[name] for each in rollouts], axis=1)
+        np.testing.assert_array_equal(array, expected)
+
+
+@pytest.mark.parametrize("text", ["{}", "{}:2,random:1", "search+budget=2+policy={}"])
+@pytest.mark.parametrize("path", ["runs/a", "~/runs/a", "{home}/runs/a"])
+def test_a_parcel_carries_only_the_export_of_a_run_that_is_named(tmp_path, monkeypatch, text, path):
+    monkeypatch.chdir(tmp_path)
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(tmp_path))
+    path = path.format(home=tmp_path)
+    shutil.copytree(pretrained_folder("tank/Duel-v0"), "runs/a/best")
+    Path("runs/a/model.zip").write_bytes(b"large")
+    parcel = pack({"options": {"combat": text.format(path)}})
+    shutil.rmtree("runs")
+    with unpacked(parcel) as value:
+        assert value == {"options": {"combat": text.format(path)}}
+        assert load_agent(path).env_id == "tank/Duel-v0"
+        assert {each.name for each in locate(path).iterdir()} == {"policy.json", "policy.npz"}
+    with pytest.raises(SparringError, match="no model at"):
+        load_agent(path)
+
+
+def test_what_cannot_be_pickled_is_refused_with_the_way_out():
+    with pytest.raises(SparringError, match=r"cannot be sent to the cluster .*lock.* its path"):
+        pack(partial(print, threading.Lock()))
+
+
+class InThisProcess:
+    """Stands in for a Cluster, and does each job as it is given."""
+
+    def __init__(self, cpus):
+        self.cpus, self.games = cpus, 0
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *error):
+        pass
+
+    def check_env(self, *arguments):
+        pass
+
+    def share(self, value):
+        return value
+
+    def width(self, cpus):
+        return self.cpus
+
+    def submit(self, work, games, cpus):
+        self.games += len(games)
+        done = Future()
+        done.set_result(work(games))
+        return done
+
+
+@settings(max_examples=8)
+@given(
+    cpus=st.integers(1, 9),
+    slots=st.integers(1, 12),
+    length=st.sampled_from(["decisions", "games"]),
+    totals=st.lists(st.integers(1, 150), min_size=2, max_size=2).map(sorted),
+)
+def test_any_cluster_ends_the_same_games_in_the_same_order(
+    tmp_path_factory, cpus, slots, length, totals
+):
+    pytest.importorskip("ray", reason="clusters need the ray extra")
+    cluster, found = InThisProcess(cpus), []
+    for is_spread in (False, True):
+        folder = tmp_path_factory.mktemp("demonstrations")
+        with pytest.MonkeyPatch.context() as patch:
+            if is_spread:
+                patch.setattr("training.imitate.collecting.open_cluster", lambda _: cluster)
+            for total in totals:
+                collect(env=TOY, agent="random", to=folder, n_envs=slots, **{length: total})
+        indices = map(read_index, Collection(folder).shards())
+        found.append([(each.numbers.tolist(), each.rewards.tolist()) for each in indices])
+    assert found[1] == found[0]
+    assert length != "games" or cluster.games == totals[-1]
+
+
+def test_capacity_counts_a_decisions_bytes_and_divides_the_link_by_them(monkeypatch, capsys):
+    monkeypatch.syspath_prepend(USERS)
+    flags = "--env own_game:Pointing --rollouts 1 --threads 1 --node-cpus 4 --link-gbits 0.008"
+    assert capacity.main(flags.split()) == 0
+    result = json.loads(capsys.readouterr().out)
+    # Four floats seen, a mask, an action, four floats, a count of moves and three flags.
+    decision = 16 + 1 + 2 + 16 + 4 + 3
+    # An episode's record is 27 bytes, and it has five decisions.
+    assert result["raw_bytes_per_decision"] == pytest.approx(decision + 27 / 5, abs=1)
+    assert result["wire_bytes_per_decision"] < result["raw_bytes_per_decision"]
+    link = 1e6 / result["wire_bytes_per_decision"]
+    expected = link / result["actor_steps_per_s"] / 4
+    assert result["nodes_to_fill_link"] == pytest.approx(expected, rel=0.05)

@@ -35,8 +35,8 @@ FRUGAL = {
     "RAY_health_check_timeout_ms": "3000",
     "RAY_health_check_failure_threshold": "3",
 }
-#: With usage statistics off, a head still sends one report that says so. It goes nowhere.
-SILENT = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_USAGE_STATS_REPORT_URL": "http://127.0.0.1:9/"}
+#: With usage statistics off, a head still sends one report that says so, unless it has no URL.
+SILENT = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_USAGE_STATS_REPORT_URL": ""}
 #: Runs the command that follows it, while port 7000 takes connections and never answers.
 BESIDE_SILENT_PORT = (
     "python -c 'import socket, subprocess, sys; "

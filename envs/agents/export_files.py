@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 from envs.agents.interpreter import Graph
 from envs.arrays import read_arrays
 from envs.errors import SparringError, one_line
-from envs.stored import MB, Damaged, Format, expect, is_number, read_file
+from envs.stored import MB, Damaged, Format, TooNew, expect, is_number, read_file
 
 FORMAT = Format("sparring-policy", 1)
 DOCUMENT_FILE, WEIGHTS_FILE = "policy.json", "policy.npz"
@@ -47,6 +47,8 @@ def load_best(path: Path, load: Callable[[Path], Loaded]) -> Loaded | None:
     for folder in exports_in(path.parent if path.name in EXPORT_FILES else path):
         try:
             loaded = load(folder)
+        except TooNew:
+            raise
         except SparringError as error:
             errors.append(error)
             continue

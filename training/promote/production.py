@@ -14,7 +14,7 @@ from typing import Any
 from envs.agents.export_files import EXPORT_FILES
 from envs.agents.policies import ExportBot
 from envs.errors import SparringError
-from envs.stored import Format
+from envs.stored import Damaged, Format
 from training.export.copying import check_target
 from training.runs import atomic
 from training.runs.locking import locked
@@ -54,6 +54,7 @@ class Production:
     def policy(self, part: str | None) -> ExportBot | None:
         if not self.holds(part):
             return None
+        _check_version(self.folder(part))
         return ExportBot(atomic.standing(self.folder(part)), greedy=True, seed=None)
 
     @contextlib.contextmanager
@@ -105,7 +106,14 @@ def _history_of(production: Path) -> Path:
     return Path(f"{production}.history")
 
 
+def _check_version(folder: Path) -> None:
+    """The record is only evidence, so a missing or damaged one stops nothing."""
+    with contextlib.suppress(Damaged):
+        FORMAT.read(atomic.standing(folder) / RECORD)
+
+
 def _own_files(folder: Path) -> dict[str, bytes]:
+    _check_version(folder)
     paths = (atomic.standing(folder) / name for name in OWN_FILES)
     return {path.name: path.read_bytes() for path in paths if path.exists()}
 

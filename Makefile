@@ -11,8 +11,11 @@ NATIVE := $(shell find native -type f)
 CHECKS := $(wildcard tests/native/*.cpp)
 # Random actions for each check of `make sanitize`.
 ACTIONS ?= 10000000
+# Minutes for each parser of `make fuzz`, and the compiler of its engine.
+MINUTES ?= 10
+CLANG ?= clang++
 
-.PHONY: train test lint format sanitize royalegym installs portability bench setup clean
+.PHONY: train test lint format sanitize fuzz royalegym installs portability bench setup clean
 
 train: $(VENV)/.engine
 	$(BIN)/python -m training.maskable_ppo $(ARGS)
@@ -35,6 +38,14 @@ sanitize: $(VENV)/.tools
 	$(BIN)/cmake -S . -B build/sanitize -G Ninja -DSPARRING_SANITIZE=ON -DSPARRING_WERROR=ON
 	$(BIN)/cmake --build build/sanitize
 	set -e; for check in $(basename $(notdir $(CHECKS))); do build/sanitize/$$check $(ACTIONS); done
+
+# See docs/formats.md.
+fuzz: $(VENV)/.dev
+	@command -v $(CLANG) >/dev/null || { echo "Install $(CLANG), or name another with CLANG=."; exit 2; }
+	$(BIN)/cmake -S . -B build/fuzz/engine -G Ninja -DSPARRING_FUZZ=ON \
+		-DCMAKE_CXX_COMPILER=$(CLANG) -DPython_EXECUTABLE=$(CURDIR)/$(BIN)/python
+	$(BIN)/cmake --build build/fuzz/engine
+	$(BIN)/python -m tests.fuzz $(PARSERS) --minutes $(MINUTES) --engine build/fuzz/engine $(ARGS)
 
 # Needs Python 3.12 or newer, and makes an environment of its own.
 royalegym:

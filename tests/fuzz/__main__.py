@@ -19,7 +19,7 @@ LOG_LINES_SHOWN = 40
 def main() -> int:
     parser = argparse.ArgumentParser("python -m tests.fuzz", description=__doc__)
     parser.add_argument("parsers", nargs="*", help=f"any of {', '.join(PARSERS)}; unset, all")
-    parser.add_argument("--seconds", type=float, default=600, help="of CPU time, for each parser")
+    parser.add_argument("--minutes", type=float, default=10, help="for each parser")
     parser.add_argument("--engine", type=Path, help="the folder of a SPARRING_FUZZ build")
     parser.add_argument("--folder", type=Path, default=Path("build/fuzz"), help="for the inputs")
     parser.add_argument("--input", type=Path, help="run one parser on this kept input alone")
@@ -39,8 +39,8 @@ def main() -> int:
 
     failures = 0
     for name in flags.parsers or PARSERS:
-        print(f"Fuzzing {name} for {flags.seconds:g} CPU seconds.", file=sys.stderr)
-        result = fuzz(module_of(name), flags.folder / name, flags.seconds, flags.engine)
+        print(f"Fuzzing {name} for {flags.minutes:g} minutes.", file=sys.stderr)
+        result = fuzz(module_of(name), flags.folder / name, 60 * flags.minutes, flags.engine)
         if not result["passed"]:
             failures += 1
             lines = Path(result["log"]).read_text("utf-8", "replace").splitlines()

@@ -12,6 +12,8 @@ def samples():
 
 
 def check(case):
+    if os.environ["FAULT"] == "waiting":
+        time.sleep(0.6)
     content = case.files[0].content if case.files else None
     if not (isinstance(content, dict) and content.get("count") == -1):
         return True
@@ -23,9 +25,5 @@ def check(case):
         case "hang":
             sum(range(1 << 62))  # In C, where no handler of Python's could end it.
         case "memory":
-            b"x" * (400 << 20)
-        case "waiting":
-            time.sleep(0.6)
-            os.environ["FAULT"] = "none"
-            print("waited", flush=True)
+            b"x" * (120 << 20)
     return False

@@ -6,6 +6,7 @@ import hashlib
 import importlib
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -43,7 +44,8 @@ def fuzz(
         arguments = [module, folder, seconds, most_seconds, most_mb]
         code = run_python("tests.fuzz.worker", arguments, sanitized, stdout=log, stderr=log)
     if code == 0:
-        return {"passed": True, **json.loads((folder / RESULT).read_bytes())}
+        counts = json.loads((folder / RESULT).read_bytes())
+        return {"passed": True, **counts, **_coverage(folder / LOG)}
     data = (folder / CURRENT).read_bytes() if (folder / CURRENT).exists() else b""
     kept = folder / f"failed-{hashlib.sha256(data).hexdigest()[:12]}.json"
     if data:
@@ -55,6 +57,13 @@ def fuzz(
         "input": str(kept) if data else None,
         "log": str(folder / LOG),
     }
+
+
+def _coverage(log: Path) -> dict[str, int]:
+    """The edges that libFuzzer had reached with the inputs that it started from, and at the end."""
+    _, began, rest = log.read_text("utf-8", "replace").partition("INITED")
+    edges = list(map(int, re.findall(r" cov: (\d+)", rest)))
+    return {"edges_at_start": edges[0], "edges": edges[-1]} if began else {}
 
 
 def run_python(module: str, arguments: list[Any], engine: Path | None, **streams: Any) -> int:

@@ -73,13 +73,14 @@ def test_changed_samples_are_accepted_or_refused_and_a_planted_fault_is_found(pa
     [
         ("exception", "IndexError: planted"),
         ("crash", "deadly signal"),
-        ("hang", "took over 0.5 CPU seconds"),
-        ("memory", "memory"),
+        ("hang", "took over 0.2 CPU seconds"),
+        ("memory", "MemoryError: the process has grown"),
     ],
 )
 def test_the_input_that_ends_a_run_is_kept(fault, said, tmp_path, monkeypatch):
     monkeypatch.setenv("FAULT", fault)
-    result = fuzz(planted.__name__, tmp_path, 60, most_seconds=0.5, most_mb=300)
+    most_seconds = 0.2 if fault == "hang" else 60
+    result = fuzz(planted.__name__, tmp_path, 60, most_seconds=most_seconds, most_mb=100)
     assert not result["passed"]
     assert said.lower() in (result["cause"] + Path(result["log"]).read_text("utf-8")).lower()
     assert Case.from_bytes(Path(result["input"]).read_bytes()).files[0].content["count"] == -1
@@ -88,6 +89,6 @@ def test_the_input_that_ends_a_run_is_kept(fault, said, tmp_path, monkeypatch):
 @needs_atheris
 def test_time_spent_waiting_for_the_processor_is_no_hang(tmp_path, monkeypatch):
     monkeypatch.setenv("FAULT", "waiting")
-    result = fuzz(planted.__name__, tmp_path, 1, most_seconds=0.5)
-    assert result["passed"] and result["inputs"] > result["accepted"] > 0
-    assert "waited" in (tmp_path / "log.txt").read_text("utf-8")
+    result = fuzz(planted.__name__, tmp_path, 0.5, most_seconds=0.5)
+    assert result["passed"] and result["inputs"] == result["accepted"] == 1
+    assert result["wall_s"] > result["cpu_s"]

@@ -39,7 +39,7 @@ def fuzz(module: str, folder: Path, seconds: float, most_seconds: float, most_mb
     import atheris
 
     os.environ.pop("LD_PRELOAD", None)  # The symbolizer, which is no Python, must not inherit it.
-    with atheris.instrument_imports(include=OUR_PACKAGES):
+    with atheris.instrument_imports(include=[*OUR_PACKAGES, module]):
         target = importlib.import_module(module)
     samples = [Case.from_bytes(path.read_bytes()) for path in sorted(folder.glob(f"{SAMPLES}/*"))]
     mutator = Mutator(samples, getattr(target, "BOLDNESS", 1))
@@ -49,7 +49,7 @@ def fuzz(module: str, folder: Path, seconds: float, most_seconds: float, most_mb
     # The timer counts CPU time, so a busy machine is no hang. Its signal ends even native code.
     faulthandler.register(signal.SIGPROF, chain=True)
     warnings.simplefilter("ignore")
-    began = time.process_time()
+    began, cpu_began = time.monotonic(), time.process_time()
 
     def mutate(data: bytes, room: int, seed: int) -> bytes:
         rng = Random(seed)
@@ -74,8 +74,9 @@ def fuzz(module: str, folder: Path, seconds: float, most_seconds: float, most_mb
         now = time.process_time()
         counts["inputs"] += 1
         counts["slowest_s"] = max(counts["slowest_s"], round(now - start, 2))
-        if now - began >= seconds:
-            spent = {"cpu_s": round(now - began), "peak_mb": peak_megabytes()}
+        if (wall := time.monotonic() - began) >= seconds:
+            spent = {"wall_s": round(wall), "cpu_s": round(now - cpu_began)}
+            spent["peak_mb"] = peak_megabytes()
             (folder / RESULT).write_text(json.dumps(counts | spent), encoding="utf-8")
             os._exit(0)
 

@@ -1,0 +1,68 @@
+"""Writes the fixtures of this folder that are missing: `python -m tests.formats.making`.
+
+One that exists is never written again, since it stands for what users have stored.
+"""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+
+from envs.registry import make_batch
+from envs.sources import open_batch
+from tests.fuzz.targets import engine_ids
+from training import Learner
+from training.tank_bot.folder import SETTINGS, write_bot_dir
+
+FOLDER = Path(__file__).with_name("version_1")
+SEATS, RUN, BOT = FOLDER / "seats.npz", FOLDER / "self_play", FOLDER / "MyTank"
+SEATED_ENV, MIX = "connect_four/Duel-v0", "random:1,heuristic:1"
+SLOTS, STEPS, UPDATE = 2, 150, 16
+
+
+def state_file(env):
+    return FOLDER / "states" / f"{env.replace('/', '_')}.safetensors"
+
+
+def played(batch, steps=STEPS):
+    batch.reset(seeds=np.arange(SLOTS))
+    for _ in range(steps):
+        batch.step(batch.agent_actions("random"))
+        batch.reset(batch.buffers.ended)
+    return batch
+
+
+def write_run():
+    network = {"architecture": "mlp", "trunk_channels": 4, "trunk_blocks": 0, "critic_hidden": 4}
+    sizes = {"n_envs": SLOTS, "steps_per_update": UPDATE, "ppo_batch_size": UPDATE, "eval_games": 2}
+    league = {"opponent": "random:1,self:2", "pool_size": 2, "snapshot_every": UPDATE}
+    plain = {"threads": 1, "precision": "fp32", "compile": False, "device": "cpu"}
+    Learner(SEATED_ENV, save_dir=RUN, **network, **sizes, **league, **plain).learn(3 * UPDATE)
+    for folder in (RUN / "tensorboard", RUN / "best", RUN / f"checkpoints/{UPDATE}"):
+        shutil.rmtree(folder)
+    (RUN / ".lock").unlink(missing_ok=True)
+
+
+def write_bot():
+    write_bot_dir(BOT, ["--rounds=0"], "python")
+    settings = json.loads((BOT / SETTINGS).read_bytes()) | {"sparring": "."}
+    (BOT / SETTINGS).write_text(json.dumps(settings, indent=2) + "\n", encoding="utf-8")
+    for script in ("MyTank.sh", "MyTank.cmd"):
+        (BOT / script).unlink()
+
+
+def main():
+    (FOLDER / "states").mkdir(parents=True, exist_ok=True)
+    for env in engine_ids():
+        if not state_file(env).exists():
+            state_file(env).write_bytes(played(make_batch(env, SLOTS)).get_state())
+    if not SEATS.exists():
+        SEATS.write_bytes(played(open_batch(SEATED_ENV, SLOTS, opponent=MIX)).get_state())
+    for path, write in ((RUN, write_run), (BOT, write_bot)):
+        if not path.exists():
+            write()
+
+
+if __name__ == "__main__":
+    main()

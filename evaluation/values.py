@@ -79,7 +79,7 @@ def _toml_or_text(text: str) -> Any:
     for spelling in (text, f"[{text}]", {"True": "true", "False": "false"}.get(text, "")):
         try:
             return tomllib.loads(f"value = {spelling}")["value"]
-        except tomllib.TOMLDecodeError:
+        except (ValueError, RecursionError):
             continue
     return text
 
@@ -114,5 +114,5 @@ def read_toml(path: str | Path) -> dict[str, Any]:
         return tomllib.loads(text)
     except UnicodeDecodeError:
         raise SparringError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+    except (ValueError, RecursionError) as error:
         raise SparringError(f"{path} is not valid TOML: {error}. Correct that line.") from None

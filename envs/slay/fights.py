@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections.abc import Mapping, Sequence
 from functools import cache
 from typing import Any
@@ -59,7 +60,8 @@ def find(kind: str, name: object) -> dict[str, Any]:
 
 
 def _plain(name: str) -> str:
-    return "".join(filter(str.isalnum, name.lower().strip().removeprefix("the ")))
+    name = unicodedata.normalize("NFKC", name).lower().strip()
+    return "".join(filter(str.isalnum, name.removeprefix("the ")))
 
 
 @cache

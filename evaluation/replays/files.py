@@ -19,7 +19,7 @@ from evaluation.replays.schema import FORMAT, fit_name
 PAGES, ANIMATIONS, PLAIN = (".html", ".htm"), (".gif",), (".json", ".jsonl")
 #: What people may hope for, and would be given a replay under a misleading name.
 NOT_WRITTEN = (".mp4", ".webm", ".avi", ".mov", ".mkv", ".png", ".jpg", ".webp", ".svg")
-LINE = re.compile(rb"[^\r\n]+")
+LINE = re.compile(rb"\S[^\r\n]*")
 GZIP_WINDOW = 16 + zlib.MAX_WBITS
 #: Level 9 takes several times as long, for a few percent.
 COMPRESSION = 6

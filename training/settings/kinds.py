@@ -16,6 +16,8 @@ from evaluation.values import is_duration, parse_count, parse_duration
 SWITCH_WORDS = {"true": True, "yes": True, "on": True, "1": True}
 SWITCH_WORDS |= {"false": False, "no": False, "off": False, "0": False}
 LARGEST_COUNT = 2**62
+#: With lone surrogates, which no file can hold. `isprintable` would refuse a full-width space too.
+CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
 @dataclass(frozen=True)
@@ -77,7 +79,7 @@ def text(metavar: str = "NAME") -> Kind:
             value = os.fspath(value)
         if not isinstance(value, str) or not value.strip():
             raise SparringError(f"{name} is {value!r}. Give it as text, in quotes and not empty.")
-        if not value.isprintable():
+        if CONTROL.search(value):
             raise SparringError(
                 f"{name} is {value!r}, which holds a control character. Write paths with /."
             )

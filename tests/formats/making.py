@@ -3,6 +3,7 @@
 One that exists is never written again, since it stands for what users have stored.
 """
 
+import importlib
 import json
 import shutil
 from pathlib import Path
@@ -13,6 +14,10 @@ from envs.registry import make_batch
 from envs.sources import open_batch
 from tests.fuzz.targets import engine_ids
 from training import Learner
+from training.initial import spaces_as_text
+from training.networks.build import build_network
+from training.networks.settings import NetworkSettings
+from training.settings.layers import game_of
 from training.tank_bot.folder import SETTINGS, write_bot_dir
 
 FOLDER = Path(__file__).with_name("version_1")
@@ -23,6 +28,20 @@ SLOTS, STEPS, UPDATE = 2, 150, 16
 
 def state_file(env):
     return FOLDER / "states" / f"{env.replace('/', '_')}.safetensors"
+
+
+def network_file(env):
+    return FOLDER / "networks" / f"{env.replace('/', '_')}.json"
+
+
+def checkpoint_layout(batch, env):
+    """What a checkpoint of the env must agree with: its spaces, and each network's weights."""
+    game, layout = game_of(env), spaces_as_text(batch.spec)
+    own = importlib.import_module(f"training.games.{game}") if game else None
+    for name in getattr(own, "ARCHITECTURES", ["auto"]):
+        weights = build_network(batch.spec, NetworkSettings(name, 32, 1, 16), game).state_dict()
+        layout[name] = {key: "x".join(map(str, each.shape)) for key, each in weights.items()}
+    return layout
 
 
 def played(batch, steps=STEPS):
@@ -53,10 +72,12 @@ def write_bot():
 
 
 def main():
-    (FOLDER / "states").mkdir(parents=True, exist_ok=True)
     for env in engine_ids():
         if not state_file(env).exists():
             state_file(env).write_bytes(played(make_batch(env, SLOTS)).get_state())
+        if not network_file(env).exists():
+            layout = json.dumps(checkpoint_layout(make_batch(env, 1), env), indent=1)
+            network_file(env).write_text(layout + "\n", encoding="utf-8")
     if not SEATS.exists():
         SEATS.write_bytes(played(open_batch(SEATED_ENV, SLOTS, opponent=MIX)).get_state())
     for path, write in ((RUN, write_run), (BOT, write_bot)):

@@ -259,13 +259,28 @@ def test_a_newer_version_is_refused_by_name_and_left_as_it_is(name, tmp_path):
     assert contents(path) == before
 
 
-@pytest.mark.parametrize("env", [env for env, entry in ENTRIES.items() if not entry.code_options])
-def test_a_stored_game_of_each_env_plays_to_where_it_was_saved(env):
-    """A failure means that the env has changed under its id, and users' games would be lost."""
+@pytest.fixture(params=[env for env, entry in ENTRIES.items() if not entry.code_options])
+def env(request):
+    return request.param
+
+
+@pytest.fixture
+def batch(env):
     try:
-        batch = make_batch(env, making.SLOTS)
+        return make_batch(env, making.SLOTS)
     except MissingExtra as error:
         pytest.skip(str(error))
+
+
+def test_a_stored_checkpoint_of_each_env_fits_its_network(env, batch):
+    """A failure means that users' runs would not resume. Give a new network a new name."""
+    stored = json.loads(making.network_file(env).read_bytes())
+    layout = making.checkpoint_layout(batch, env)
+    assert {name: layout.get(name) for name in stored} == stored
+
+
+def test_a_stored_game_of_each_env_plays_to_where_it_was_saved(env, batch):
+    """A failure means that the env has changed under its id, and users' games would be lost."""
     path = making.state_file(env)
     saved = safetensors.numpy.load(path.read_bytes())
     again = safetensors.numpy.load(restored(batch, path).get_state())

@@ -38,6 +38,13 @@ def whole_number(name: str, value: object, lowest: int, highest: int | None = No
     raise SparringError(f"{name} is {value!r}. Use a whole number {allowed}.")
 
 
+def printable(text: str) -> str:
+    """With its control codes spelt out, so that a stranger's text cannot drive a terminal."""
+    if text.isprintable():
+        return text
+    return "".join(each if each.isprintable() else repr(each)[1:-1] for each in text)
+
+
 def one_line(error: BaseException) -> str:
     """Another library's error, fit to quote in one of ours."""
     return textwrap.shorten(f"{type(error).__name__}: {error}", LONGEST_QUOTE).rstrip(".:")

@@ -3,6 +3,7 @@
 Any game is played through its env, by the names of its actions. For that, the module may have
 `PAGES`, functions of the batch by the word that shows them, and `question(batch, seat, chosen)`,
 which asks for an action's next component. Or it has a `TextGame`, to be played in the env's place.
+Its `read_game_seed(text)` gives the env's seed for one that is written as the game writes them.
 """
 
 from __future__ import annotations

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from envs.errors import SparringError
+from envs.paths import expand_home
 from envs.stored import MB
 
 GZIP_MAGIC = b"\x1f\x8b"
@@ -24,7 +25,7 @@ def read_records(path: str | Path) -> Iterator[dict[str, Any]]:
     """JSON Lines are read one at a time, so a file may be larger than memory."""
     count = 0
     try:
-        with Path(path).expanduser().open("rb") as file:
+        with expand_home(path).open("rb") as file:
             for count, record in enumerate(_values(_text(file)), 1):
                 if not isinstance(record, dict):
                     raise SparringError(

@@ -8,6 +8,8 @@ from enum import IntEnum
 import numpy as np
 
 RANGE_BITS = 62
+#: For a game that people watch or play: few enough that its seed can be typed again.
+RANDOM_SEEDS = 10**6
 # The constants of SplitMix64.
 INCREMENT = 0x9E3779B97F4A7C15
 ROUNDS = ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1))

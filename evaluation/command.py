@@ -17,6 +17,7 @@ from typing import Any, NoReturn, TypeVar
 import tyro
 
 from envs.errors import SparringError, unknown
+from envs.paths import expand_home
 from envs.registry import is_env_option
 from evaluation.display import Shown, Table, figures_table, print_parts
 from evaluation.starting import end_imports
@@ -24,8 +25,8 @@ from evaluation.starting import end_imports
 Flags = TypeVar("Flags")
 
 SUCCESS, CHECK_FAILED, BAD_INPUT, INTERRUPTED, PIPE_CLOSED = 0, 1, 2, 130, 141
-#: Colour codes, and the lines of the box that tyro draws round an error.
-DECORATION = re.compile(r"\x1b\[[0-9;]*m|[\u2500-\u257f]")
+#: Colour codes, and the box that tyro draws round an error: in dashes, unless stdout is UTF-8.
+DECORATION = re.compile(r"\x1b\[[0-9;]*m|[\u2500-\u257f]|-{20,}")
 
 
 def flag_for(name: str) -> str:
@@ -48,7 +49,7 @@ def parse_flags(flags: type[Flags], prog: str, argv: Sequence[str] | None = None
             raise
     # The box has a title, the cause, and then paragraphs of help.
     _, *lines = (line.strip() for line in DECORATION.sub("", box.getvalue()).strip().splitlines())
-    cause = " ".join("\n".join(lines).partition("\n\n")[0].split())
+    cause = " ".join("\n".join(lines).strip().partition("\n\n")[0].split())
     raise SparringError(f"{cause.rstrip('.')}. See --help.")
 
 
@@ -103,7 +104,7 @@ def check_output(path: Path | None, flag: str) -> Path | None:
     """Before any work, so that a slip in the path costs nothing. Returns it with ~ expanded."""
     if path is None:
         return None
-    path = path.expanduser()
+    path = expand_home(path)
     nearest = next(each for each in (path, *path.absolute().parents) if each.exists())
     if nearest.is_dir() == (nearest == path) or not os.access(nearest, os.W_OK):
         raise SparringError(f"Cannot write {flag} {path}. Name a file in a writable folder.")

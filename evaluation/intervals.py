@@ -38,6 +38,10 @@ def mean_interval(values: np.ndarray) -> list[float] | None:
     return [mean - half, mean + half]
 
 
+def interval_text(ends: list[float] | None, style: str) -> str:
+    return "none" if ends is None else f"{ends[0]:{style}} to {ends[1]:{style}}"
+
+
 def _student_quantile(freedom: int) -> float:
     """Exact up to three degrees of freedom, and then Fisher's series, which is within 0.3%."""
     if freedom <= 3:

@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from tyro.conf import arg
 
 from envs.errors import SparringError
+from envs.paths import expand_home
 from evaluation.command import (
     CHECK_FAILED,
     SUCCESS,
@@ -44,7 +45,7 @@ class Flags:
     """An env id, or module:function for a function that builds your own env. Without it, the
     model's own env, or slay/Combat-v2."""
     seed: Annotated[str | None, arg(metavar="SEED")] = None
-    """A whole number or, when you play Slay, a seed as the game writes it. Random if left out."""
+    """A whole number or, for Slay, a seed as the game writes it. Random if left out."""
     env_arg: Annotated[tuple[str, ...], arg(metavar="KEY=VALUE")] = ()
     """An option of the env, such as ascension=5. May be repeated."""
     model_path: Annotated[str | None, arg(metavar="AGENT")] = None
@@ -92,8 +93,11 @@ def _watch(file: Path, output: Path | None) -> int:
     from evaluation.replays.files import load_replay
 
     target = _viewable(output) if output else None
-    replay = load_replay(file)
-    _report(replay, output=replay.save(target or file.expanduser().with_suffix(".html")))
+    replay, source = load_replay(file), expand_home(file)
+    target = target or source.with_suffix(".html")
+    if target.exists() and target.samefile(source):
+        raise SparringError(f"{target} is the replay itself. Name another file with --output.")
+    _report(replay, output=replay.save(target))
     return SUCCESS
 
 

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from evaluation.display import Note, Part, Shown, Table
+from evaluation.intervals import interval_text
 
 LABELS_SHOWN = 3
 EVERY_ENVS_MEANS = ("mean_return", "mean_turns", "mean_score")
@@ -50,7 +51,7 @@ def _leads_table(title: str, first: str, pairs: Mapping[str, Mapping[str, Any]])
         (
             name,
             f"{pair['difference']:+.3f}",
-            _interval(pair["ci95"], "+.3f"),
+            interval_text(pair["ci95"], "+.3f"),
             ("better" if pair["difference"] > 0 else "worse") if pair["significant"] else "unclear",
             f"{pair['win_rate_difference']:+.1%}",
         )
@@ -76,7 +77,10 @@ def results_table(title: str, first: str, rows: Mapping[str, Mapping[str, Any]])
 
 
 def _cells(row: Mapping[str, Any], counts: list[str], means: list[str]) -> dict[str, str]:
-    cells = {"win rate": f"{row['win_rate']:.1%}", "95% interval": _interval(row["ci95"], ".1%")}
+    cells = {
+        "win rate": f"{row['win_rate']:.1%}",
+        "95% interval": interval_text(row["ci95"], ".1%"),
+    }
     cells |= {key: f"{row[key]:,}" for key in counts}
     cells |= {key.removeprefix("mean_"): f"{row[key]:.2f}" for key in means}
     for key in row:
@@ -88,10 +92,6 @@ def _cells(row: Mapping[str, Any], counts: list[str], means: list[str]) -> dict[
 def _commonest(counts: Mapping[str, int], losses: int) -> str:
     shown = list(counts.items())[:LABELS_SHOWN]
     return "\n".join(f"{label} {count / losses:.0%}" for label, count in shown) or "none"
-
-
-def _interval(ends: list[float] | None, style: str) -> str:
-    return "none" if ends is None else f"{ends[0]:{style}} to {ends[1]:{style}}"
 
 
 def _match_parts(report: Mapping[str, Any]) -> Iterator[Part]:

@@ -13,7 +13,8 @@ from envs.agents.bots import HEURISTIC, RANDOM
 from envs.agents.loading import PRETRAINED, is_name, load_agent, pretrained_folder
 from envs.errors import SparringError
 from envs.play import TextGame, WholeGame
-from envs.registry import DEFAULT_ENV
+from envs.registry import DEFAULT_ENV, optional_module
+from envs.seeds import RANDOM_SEEDS
 from evaluation.replays.games import open_game
 from evaluation.replays.players import YOU, own_options, seat_players
 from evaluation.replays.recording import Recording, play_through, saving, seat_everyone
@@ -21,8 +22,6 @@ from evaluation.replays.replay import Replay
 from evaluation.replays.text_games import RecordedGame, SeatGame, own_text_game
 from evaluation.report import own_env
 
-#: Few enough to type again.
-RANDOM_SEEDS = 10**6
 LONGEST_SEED = 20
 
 
@@ -36,12 +35,14 @@ class Sitting:
     seat: int | None
     opponent: str | None
 
-    def seed_number(self) -> int:
+    def seed_number(self, env: Any) -> int:
         if self.seed is None:
             return secrets.randbelow(RANDOM_SEEDS)
-        if not (self.seed.isascii() and self.seed.isdecimal() and len(self.seed) <= LONGEST_SEED):
-            raise SparringError(f"The seed is {self.seed!r}. Use a whole number.")
-        return int(self.seed)
+        if self.seed.isascii() and self.seed.isdecimal() and len(self.seed) <= LONGEST_SEED:
+            return int(self.seed)
+        if read := getattr(optional_module(env, "play"), "read_game_seed", None):
+            return int(read(self.seed))
+        raise SparringError(f"The seed is {self.seed!r}. Use a whole number.")
 
     def with_opponent_apart(self) -> Sitting:
         """`gym.make` takes the opponent among the options, so people give it there too."""
@@ -59,7 +60,7 @@ def agent_game(sitting: Sitting, agent: str, greedy: bool, files: Sequence[Path]
     sitting = sitting.with_opponent_apart()
     player = agent if is_name(agent) else load_agent(agent, greedy=greedy)
     env = sitting.env or own_env(None if isinstance(player, str) else player)
-    opponent, seed = sitting.opponent or RANDOM, sitting.seed_number()
+    opponent, seed = sitting.opponent or RANDOM, sitting.seed_number(env)
     options = own_options(env, player) | dict(sitting.options)
     with open_game(env, options, [player, opponent]) as game:
         sources = seat_everyone(game, player, opponent, sitting.seat or 0)
@@ -87,7 +88,7 @@ def person_game(
 
 @contextlib.contextmanager
 def _seated(sitting: Sitting, env: Any) -> Iterator[Recording]:
-    seed = sitting.seed_number()
+    seed = sitting.seed_number(env)
     with open_game(env, sitting.options, [sitting.opponent]) as game:
         seats = game.batch.spec.seats
         usual = HEURISTIC if seats > 1 and HEURISTIC in game.batch.agents else RANDOM

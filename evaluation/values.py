@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from envs.errors import SparringError, one_line
+from envs.paths import expand_home
 from envs.registry import ENTRIES
 
 NUMBER = r"(\d+(?:_\d+)*(?:\.\d*)?|\.\d+)(e[+-]?\d{1,2})?"
@@ -101,7 +102,7 @@ def read_toml(path: str | Path) -> dict[str, Any]:
     if not isinstance(path, str | os.PathLike):
         raise SparringError(f"{path!r} is not a path. Pass the path of a TOML file.")
     try:
-        with Path(path).expanduser().open("rb") as file:
+        with expand_home(path).open("rb") as file:
             data = file.read(LARGEST_TOML_BYTES + 1)
     except OSError as error:
         raise SparringError(f"Cannot read {path}: {error.strerror}. Check the path.") from None

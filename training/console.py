@@ -13,6 +13,7 @@ from typing import TextIO
 from rich.console import Console as RichConsole
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
+from envs.errors import printable
 from evaluation.notebook import NotebookBar, in_notebook
 from training.settings.schedules import WHOLE_RUN
 
@@ -89,8 +90,7 @@ class Console:
             self.say(f"{percent:3.0f}%  {show_time(seconds)}  {text}")
 
     def _print(self, text: str, stream: TextIO) -> None:
-        # A stored run's text may hold escape codes, which must not reach a terminal.
-        text = "".join(each if each.isprintable() else repr(each)[1:-1] for each in text)
+        text = printable(text)
         # A closed terminal or pipe is no reason to lose a run.
         with contextlib.suppress(OSError):
             if self._bar:

@@ -9,6 +9,7 @@ from typing import Any
 import torch
 
 from envs.errors import SparringError
+from envs.paths import expand_home
 from envs.stored import Damaged, Format
 from evaluation.command import print_table
 from training.console import Console
@@ -35,7 +36,7 @@ def run_gate(given: Mapping[str, Any], flags: CommandFlags) -> dict[str, Any]:
     """Writes the report and returns it. No run is started or changed."""
     console = Console(given.get("verbose", Settings.verbose))
     plan = make_plan(given, console)
-    path = Path(flags.gate_report or plan.folder.path / "gate.json").expanduser()
+    path = expand_home(flags.gate_report or plan.folder.path / "gate.json")
     _check_replaceable(path)
     evidence, fault = Evidence(), None
     with AuditedTrainer(plan.settings, plan.progress.stage) as trainer:
@@ -65,7 +66,7 @@ def require_gate(path: str, settings: Settings) -> None:
     """Raises unless `path` is a passed report for these settings on this kind of machine."""
     again = "Run --throughput-gate with this run's settings"
     try:
-        report = FORMAT.read(Path(path).expanduser())
+        report = FORMAT.read(expand_home(path))
     except Damaged as fault:
         raise SparringError(f"The gate report {fault}. {again}.") from None
     trainer = Trainer(settings)

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Self
 from envs.agents.loading import load_agent
 from envs.errors import SparringError
 from envs.extras import require_extra
+from envs.paths import expand_home
 from envs.sources import Source, open_batch
 from training.console import Console, show_time
 from training.curves import plot_curves
@@ -149,7 +150,7 @@ class Learner:
 
     def save(self, path: str | os.PathLike[str]) -> Path:
         """Copies the newest checkpoint to the folder `path`, which thinning never touches."""
-        target = Path(path).expanduser().resolve()
+        target = expand_home(path).resolve()
         folder = self._plan.folder
         newest = folder.find_checkpoint(self._console.warn)
         if newest is None:
@@ -171,7 +172,7 @@ class Learner:
         """
         if not isinstance(path, str | os.PathLike):
             raise SparringError(f"{path!r} is not a path. Pass a run's folder, or a checkpoint's.")
-        if Path(path).suffix.lower() == ".zip" and not Path(path).expanduser().is_dir():
+        if Path(path).suffix.lower() == ".zip" and not expand_home(path).is_dir():
             raise SparringError(
                 f"{path} is a pickle, which can run code. Pass its run's folder, or if you trust "
                 "it, use evaluation.load_agent."

@@ -14,6 +14,7 @@ from envs.sources import open_batch
 from evaluation.arena import play
 from evaluation.cluster import open_cluster
 from evaluation.command import print_table
+from evaluation.intervals import interval_text
 from evaluation.results import Results, compare
 from evaluation.spreading import play_all
 from training.machine import usable_cores
@@ -63,5 +64,5 @@ def show_scoreboard(games: Mapping[str, Results]) -> dict[str, Any]:
 
 
 def _with_interval(value: float, interval: list[float] | None, style: str) -> str:
-    bounds = f" ({interval[0]:{style}} to {interval[1]:{style}})" if interval else ""
+    bounds = f" ({interval_text(interval, style)})" if interval else ""
     return f"{value:{style}}{bounds}"

@@ -21,6 +21,7 @@ from envs.matches import ARCHIVE_FILE, MAIN_FILE
 from envs.orbit.agents import checked_search, takes_search_options
 from envs.orbit.deployed.submission import LIBRARY, MANIFEST, VERSION
 from envs.orbit.matches.models import FOUR_PLAYER, check_policy, load_policy
+from envs.paths import expand_home
 
 ROOT = Path(__file__).parents[1]
 #: The modules that a submission carries, from `envs`. Its packages are left empty.
@@ -106,7 +107,7 @@ def kaggle(
 
 
 def _read_library(given: str | None) -> bytes:
-    path = find_library("orbit") if given is None else Path(str(given)).expanduser()
+    path = find_library("orbit") if given is None else expand_home(str(given))
     try:
         contents = path.read_bytes()
     except OSError as error:

@@ -10,6 +10,7 @@ import zlib
 from pathlib import Path
 
 from envs.errors import SparringError
+from envs.paths import expand_home
 from envs.records import GZIP_MAGIC
 from envs.stored import MB, Damaged
 from evaluation.replays import schema
@@ -92,7 +93,7 @@ def _damaged(origin: str, cause: str) -> SparringError:
 def _as_path(path: object) -> Path:
     if not isinstance(path, str | os.PathLike):
         raise SparringError(f"{path!r} is not a path. Pass one such as 'game.replay'.")
-    return Path(path).expanduser()
+    return expand_home(path)
 
 
 def check_target(path: str | os.PathLike[str], flag: str) -> Path:

@@ -13,7 +13,7 @@ import numpy as np
 from envs.agents.bots import Bot, FunctionBot
 from envs.agents.export_files import exports_in
 from envs.agents.loading import PRETRAINED, as_agent, is_name, load_agent, pretrained_folder
-from envs.agents.mix import SELF
+from envs.agents.mix import SELF, read_mix
 from envs.agents.policies import PolicyBot
 from envs.agents.protocol import Agent
 from envs.batch import Batch
@@ -54,6 +54,8 @@ def seat_players(game: Game, sources: Sequence[Any], greedy: bool) -> list[Playe
 def _load(game: Game, source: Any, greedy: bool) -> Player:
     if isinstance(source, str) and source == SELF:
         raise SparringError("Only training has the opponent self. Name the same agent twice.")
+    if isinstance(source, str) and len(read_mix(source)) > 1:
+        raise SparringError(f"{source} is a mix, which is for many games. Name one agent.")
     if isinstance(source, Bot) and source.load_for and game.options is not None:
         source = source.load_for(game.name)
     agent = as_agent(source, game.batch, game.name, greedy)

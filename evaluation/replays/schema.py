@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
+from envs.errors import printable
 from envs.stored import MB, Format
 
 #: Once unpacked.
@@ -94,7 +95,5 @@ class Ending(Struct, tag="ending", omit_defaults=True):
 
 def fit_name(text: object) -> str:
     """Any text, as a `Name`: on one line, with no control codes, and cut to length."""
-    words = " ".join(str(text)[: 2 * LONGEST_NAME].split())
-    if not words.isprintable():
-        words = "".join(each if each.isprintable() else repr(each)[1:-1] for each in words)
+    words = printable(" ".join(str(text)[: 2 * LONGEST_NAME].split()))
     return words if len(words) <= LONGEST_NAME else f"{words[: LONGEST_NAME - 3]}..."

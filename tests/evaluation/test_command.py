@@ -48,6 +48,30 @@ def test_a_closed_pipe_does_not_cost_the_output_file(closed_pipe, tmp_path):
     assert json.loads((tmp_path / "out.json").read_text())["episodes"] == 2
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_a_flag_with_no_value_gets_one_plain_line_in_any_code_page(encoding):
+    done = python(
+        "-m", "evaluation.play", "--watch", env=os.environ | {"PYTHONIOENCODING": encoding}
+    )
+    assert done.returncode == 2 and done.stderr.startswith("error: Missing value")
+    assert "---" not in done.stderr and done.stderr.lower().count("help") == 1
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "training.maskable_ppo --save-dir",
+        "training.maskable_ppo --config",
+        "training.export pretrained --to",
+        "evaluation.evaluate --output",
+        "evaluation.conformance slay",
+    ],
+)
+def test_the_home_of_an_unknown_user_is_bad_input(line):
+    done = python("-m", *line.split(), "~no-such-user/a")
+    assert done.returncode == 2 and "start with ~/" in done.stderr
+
+
 @pytest.mark.parametrize(
     "command",
     [

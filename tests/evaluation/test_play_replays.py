@@ -95,6 +95,19 @@ def test_a_whole_slay_run_is_recorded_as_the_person_played_it(run):
     assert run("--check b", code=1)[0]["steps"] == 2
 
 
+def test_an_agent_plays_a_seed_as_slay_writes_it(run):
+    # The game's seeds are in base 35, with no letter O.
+    recorded, _ = run("--model-path random --seed 1z --record a")
+    assert recorded["seed"] == str(35 + 34)
+
+
+def test_watching_never_writes_over_the_replay(run, tmp_path):
+    shutil.copy(FIXTURE, "a.html")
+    with pytest.raises(SparringError, match="is the replay itself"):
+        run("--watch a.html")
+    assert (tmp_path / "a.html").read_bytes() == FIXTURE.read_bytes()
+
+
 def test_leaving_before_a_move_keeps_the_older_file(run, tmp_path):
     (older := tmp_path / "a").write_text("older", encoding="utf-8")
     run("--seed 1 --record a", "quit\n")
@@ -110,7 +123,11 @@ def test_leaving_before_a_move_keeps_the_older_file(run, tmp_path):
         ("--watch a --output a.mp4", r"End it with \.html"),
         ("--show --record a", "--record does not go with --show"),
         ("--record .", "Cannot write --record"),
-        ("--record a --model-path random --seed XYZ", "Use a whole number"),
+        ("--watch ~no-such-user/a", "start with ~/"),
+        ("--record ~no-such-user/a", "start with ~/"),
+        ("--record a --env tank/Duel-v0 --seed XYZ", "Use a whole number"),
+        ("--record a --model-path random --seed X!Z", "game_seed"),
+        ("--record a --env tank/Duel-v0 --opponent walls:1,spin:1", "is a mix"),
         ("--record a --model-path random --opponent heuristic", "one seat"),
         ("--record a --env tank/Duel-v0 --seat 2", "seat is 2"),
         ("--record a --model-path runs/none", "no model at"),

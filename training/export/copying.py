@@ -11,6 +11,7 @@ from typing import Any
 from envs.agents.loading import PRETRAINED, load_agent
 from envs.agents.policies import ExportBot
 from envs.errors import SparringError
+from envs.paths import expand_home
 from envs.sources import Source
 from training.runs.atomic import replacing
 from training.runs.checkpoints import MANIFEST
@@ -42,7 +43,7 @@ def find_export(run: str | os.PathLike[str], env: Source | None = None) -> Expor
 
 def check_target(to: str | os.PathLike[str], files: Mapping[str, bytes] | None = None) -> Path:
     """Raises unless the folder can be written, and holds no other version of any of `files`."""
-    folder = Path(to).expanduser()
+    folder = expand_home(to)
     nearest = next(each for each in (folder, *folder.absolute().parents) if each.exists())
     if not nearest.is_dir():
         raise SparringError(f"{nearest} is a file. Pass a folder to --to.")

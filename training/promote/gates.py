@@ -6,12 +6,12 @@ import math
 import os
 from collections.abc import Mapping
 from datetime import UTC, datetime
-from pathlib import Path
 from typing import Any
 
 from envs.agents.bots import RANDOM
 from envs.agents.loading import AgentSource, as_agent
 from envs.errors import SparringError, whole_number
+from envs.paths import expand_home
 from envs.registry import is_native, make_batch
 from envs.sources import Source, open_batch
 from evaluation.results import compare
@@ -51,7 +51,7 @@ def promote(
     # It is read once, so a run that is still training cannot change what is installed.
     bot = find_export(candidate, env)
     rules = rules_for(env or bot.env_id or "")
-    production = Production(rules.root_of(Path(to).expanduser().resolve()))
+    production = Production(rules.root_of(expand_home(to).resolve()))
     part = None if production.holds(None) else rules.part
     partners = {
         option: str(production.folder(other))

@@ -10,12 +10,12 @@ import threading
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Self
 
 import numpy as np
 
 from envs.errors import SparringError, one_line
+from envs.paths import expand_home
 from envs.spec import Spec
 from training.rounds import store
 from training.rounds.actor import Actor, Observation
@@ -75,7 +75,7 @@ class RoundLearner:
         trainer: Callable[[Start, Listener], Trainer] = TrainerProcess,
     ) -> None:
         self.settings = settings = settings or RoundSettings()
-        self._store, self._warn = Store(Path(folder).expanduser(), warn), warn
+        self._store, self._warn = Store(expand_home(folder), warn), warn
         self._recorder = Recorder(spec, settings.kept_decisions)
         self._inbox: queue.SimpleQueue[_Ended | _Closing | Passed | None] = queue.SimpleQueue()
         self._fault: str | None = None

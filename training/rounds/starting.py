@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from pathlib import Path
 
 from envs.agents.exported import ExportedPolicy, describe_spaces
 from envs.agents.loading import load_agent
 from envs.agents.policies import ExportBot
 from envs.errors import SparringError
+from envs.paths import expand_home
 from envs.registry import check_version
 from envs.spec import Spec
 from envs.stored import Damaged
@@ -56,7 +56,7 @@ def check_fit(model: Model, origin: str, spec: Spec, env_id: str | None) -> None
 
 def initial_model(name: str, env_id: str | None) -> Model:
     """`name` is `pretrained`, a run, a checkpoint, an export, or another learner's folder."""
-    path = Path(name).expanduser()
+    path = expand_home(name)
     for folder in (path, standing(path / store.LATEST)) if name else ():
         if (folder / store.MANIFEST).exists():
             try:

@@ -12,6 +12,7 @@ from types import ModuleType
 from typing import Any
 
 from envs.errors import SparringError, unknown
+from envs.paths import expand_home
 from envs.registry import DEFAULT_ENV, ENTRIES, is_native
 from evaluation.values import read_toml
 from training.settings.curriculum import Curriculum, read_curriculum
@@ -50,7 +51,7 @@ def env_name(env: Any) -> str:
 
 def save_dir_for(given: Layer) -> Path:
     if given.get("save_dir"):
-        return Path(given["save_dir"]).expanduser()
+        return expand_home(given["save_dir"])
     name = env_name(given.get("env", DEFAULT_ENV))
     return RUNS / (re.sub(r"\W+", "-", name).strip("-").lower() or "env")
 

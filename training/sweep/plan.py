@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from envs.errors import SparringError, unknown
+from envs.paths import expand_home
 from envs.sources import open_batch
 from envs.stored import Damaged, Format
 from evaluation.values import read_toml
@@ -73,7 +74,7 @@ def make_sweep_plan(config: str | Path | None, keywords: Mapping[str, Any]) -> S
     if given.get("demos") and "env" not in given:
         given = _over(env_of_demonstrations(given["demos"], given), given)
     default = SWEEPS / save_dir_for({**given, "save_dir": None}).name
-    folder = Path(given.pop("save_dir", None) or default).expanduser()
+    folder = expand_home(given.pop("save_dir", None) or default)
     check_free(folder, MANIFEST, "--save-dir")
     record = read_record(folder)
     if is_under_way := bool(record and (record["clones"] or record["rounds"])):

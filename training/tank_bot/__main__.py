@@ -10,7 +10,6 @@ if __name__ == "__main__":
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from pathlib import Path
 from typing import Annotated
 
 from tyro.conf import arg
@@ -18,6 +17,7 @@ from tyro.conf import arg
 from envs.agents.loading import PRETRAINED
 from envs.errors import SparringError, whole_number
 from envs.extras import require_extra
+from envs.paths import expand_home
 from envs.tank.schema import seat_spec
 from evaluation.command import (
     SUCCESS,
@@ -74,11 +74,11 @@ def boot_arguments(flags: Flags) -> list[str]:
             f"A bot folder does not keep {flag_for(name)}: it takes its name from the folder and "
             "its server from the GUI, and is booted many times. Leave the flag out."
         )
-    given["save_dir"] = Path(flags.save_dir).expanduser().absolute()
+    given["save_dir"] = expand_home(flags.save_dir).absolute()
     if flags.init_from is not None:
         check_fit(initial_model(flags.init_from, ENV_ID), flags.init_from, seat_spec(), ENV_ID)
         if flags.init_from != PRETRAINED:
-            given["init_from"] = Path(flags.init_from).expanduser().absolute()
+            given["init_from"] = expand_home(flags.init_from).absolute()
     return [f"{flag_for(name)}={value}" for name, value in given.items()]
 
 
@@ -90,7 +90,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         raise SparringError("--silence is zero. Give it some time, such as 3s.")
     rounds = None if flags.rounds is None else whole_number("--rounds", flags.rounds, 1)
     if flags.write_bot_dir is not None:
-        folder = Path(flags.write_bot_dir).expanduser().resolve()
+        folder = expand_home(flags.write_bot_dir).resolve()
         write_bot_dir(folder, boot_arguments(flags))
         print(f"Wrote {folder}. Add {folder.parent} to the GUI's bot roots.", file=sys.stderr)
         print_result({"bot_dir": str(folder)})

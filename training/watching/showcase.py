@@ -13,6 +13,7 @@ from typing import Any
 from envs.adapters.worker import connect
 from envs.agents.policies import ExportBot
 from envs.errors import one_line
+from envs.seeds import RANDOM_SEEDS
 from evaluation.replays.games import Game, open_game
 from evaluation.replays.players import Player, seat_players
 from evaluation.replays.recording import Recording
@@ -22,7 +23,6 @@ from training.watching.messages import ADDRESS, FAULT, WANTED, Offer, Show
 from training.watching.server import Server
 
 LEARNER = "learner"
-SEEDS = 10**6
 NAP_SECONDS, SECONDS_BETWEEN_GAMES = 0.3, 2.5
 #: A policy plays for at least this many times what it cost to load, which bounds that share.
 POLICY_AGE_IN_COSTS = 8
@@ -57,7 +57,7 @@ class Showcase:
 
     def _play(self, game: Game, opponent: Player) -> None:
         players = [self._learner, *[opponent] * (game.batch.spec.seats - 1)]
-        recording = Recording(game, players, random.randrange(SEEDS))
+        recording = Recording(game, players, random.randrange(RANDOM_SEEDS))
         self._server.show(recording.replay.lines)
         while not recording.is_over:
             recording.players[0] = self._learner

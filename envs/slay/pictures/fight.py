@@ -48,6 +48,7 @@ def fight_picture(seen: Seen, ending: str) -> Picture:
         middle = (HAND_TOP + HEIGHT) / 2
         picture.text(WIDTH / 2, middle, ending, 32, INK, "center", WIDTH - 2 * MARGIN, "bold")
     else:
+        _incoming(picture, seen)
         _hand(picture, seen)
     return picture
 
@@ -67,9 +68,13 @@ def _hero(picture: Picture, seen: Seen) -> None:
     bombs = {f"Bomb in {turns}:": seen[f"bomb_in_{turns}"] for turns in (1, 2, 3)}
     powers = seen["powers"] | {name: damage for name, damage in bombs.items() if damage}
     _status(picture, x, width, "Ironclad", {**seen, "powers": powers})
-    if alive and seen["incoming"]:
+
+
+def _incoming(picture: Picture, seen: Seen) -> None:
+    if seen["incoming"]:
         warning = f"{seen['incoming']} incoming, {seen['unblocked']} unblocked"
-        picture.text(x, HEADER + 30, warning, 13, RED if seen["unblocked"] else MUTED, "center")
+        colour = RED if seen["unblocked"] else MUTED
+        picture.text(HERO_WIDTH / 2, HEADER + 30, warning, 13, colour, "center")
 
 
 def _monsters(picture: Picture, monsters: list[Seen]) -> None:

@@ -39,6 +39,14 @@ def test_a_fight_shows_both_sides_and_what_the_hero_has():
     assert "Vulnerable 3" in words(env.batch.picture(0))
 
 
+def test_nothing_is_incoming_once_the_fight_is_won():
+    env = fight(deck=["Bludgeon+", "Burn"], relics=["Akabeko"])
+    names = {env.batch.action_name(0, 0, a): a for a in np.flatnonzero(env.action_masks())}
+    assert "13 incoming, 13 unblocked" in words(env.batch.picture(0))
+    assert env.step(names["Play Bludgeon+ on Jaw Worm (0)"])[2]
+    assert "incoming" not in " ".join(words(env.batch.picture(0)))
+
+
 def test_runic_dome_hides_the_intent():
     shown = " ".join(words(fight(relics=["Runic Dome"]).batch.picture(0)))
     assert "Unknown" in shown and "Attack" not in shown and "incoming" not in shown

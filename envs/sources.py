@@ -74,9 +74,11 @@ def takes_render_mode(source: Source) -> bool:
     if isinstance(source, str):
         return not is_native(source)
     try:
-        return "render_mode" in inspect.signature(source).parameters
+        # PettingZoo's own builders take it among their `**kwargs`.
+        inspect.signature(source).bind_partial(render_mode=None)
     except (TypeError, ValueError):
         return False
+    return True
 
 
 def _seated(opponent: AgentSource | None, batch: Batch, source: Source) -> Agent:

@@ -10,6 +10,7 @@ import numpy as np
 
 from envs.errors import SparringError
 from envs.extras import require_extra
+from envs.paths import expand_home
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -55,8 +56,9 @@ def plot_tournament(report: Mapping[str, Any], path: str | Path | None = None) -
     table.set_xticks(places, [f"{place + 1}." for place in places])
     table.set_xlabel(f"Won by the row, of {report['pairs'][0]['episodes']:,} against the column")
     if path:
-        Path(path).parent.mkdir(parents=True, exist_ok=True)
-        figure.savefig(path, dpi=150)
+        file = expand_home(path)
+        file.parent.mkdir(parents=True, exist_ok=True)
+        figure.savefig(file, dpi=150)
     return figure
 
 

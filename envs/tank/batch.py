@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
 
 from _sparring_native import tank as native
 
@@ -129,16 +128,3 @@ class DuelBatch(MeleeBatch):
             reward=reward,
             max_decisions=max_decisions,
         )
-
-
-def parallel_env(
-    players: int = 2, render_mode: str | None = None, strict: bool = False, **options: Any
-) -> Any:
-    """A PettingZoo parallel env: a duel, or with more `players` a melee, with that id's options."""
-    from envs.registry import make_batch
-    from envs.views.multi_agent import BatchParallelEnv
-
-    if players != 2:
-        options["players"] = players
-    env_id = "tank/Melee-v0" if "players" in options else "tank/Duel-v0"
-    return BatchParallelEnv(make_batch(env_id, 1, **options), "tank", render_mode, strict)

@@ -79,7 +79,10 @@ def _built(build: Any, options: dict[str, Any], stack: contextlib.ExitStack) -> 
     env = build_env(lambda: build(**options))
     if takes_render_mode(build) and "render_mode" not in options and (mode := _best_mode(env)):
         env.close()
-        env = build_env(lambda: build(**options, render_mode=mode))
+        try:
+            env = build_env(lambda: build(**options, render_mode=mode))
+        except SparringError:  # Its `**kwargs` may go to something that takes no such keyword.
+            env = build_env(lambda: build(**options))
     if not _is_env(env):
         adapt(env)
     stack.callback(env.close)

@@ -62,6 +62,17 @@ def test_a_builder_that_can_draw_is_asked_to():
     assert [replay.picture(step).pixels()[0, 0, 0] for step in (0, 1, -1)] == [210, 180, 0]
 
 
+def test_a_builder_of_any_keywords_is_asked_to_draw_and_may_refuse():
+    def passes_them_on(**keywords):
+        return DrawnNim(**keywords)
+
+    def refuses(**keywords):
+        return DrawnNim(render_mode=None, **keywords)
+
+    assert record_game(passes_them_on, take_one, take_one).picture(0).pixels()[0, 0, 0] == 210
+    assert "renders no picture" in record_game(refuses, take_one, take_one).picture(0).shapes[0][3]
+
+
 def test_a_registered_env_is_drawn_in_a_mode_that_it_declares():
     class Written(Corridor):
         metadata = {"render_modes": ["ansi"], "render_fps": 9}  # noqa: RUF012

@@ -23,7 +23,8 @@ RUN_ELSEWHERE = {"docs/clusters.md": "tests/cluster"}
 
 def recipe(words):
     """The last command that `make` would run."""
-    printed = subprocess.check_output(["make", "--dry-run", *words], cwd=ROOT, text=True)
+    command = ["make", "--dry-run", "--no-print-directory", *words]
+    printed = subprocess.check_output(command, cwd=ROOT, text=True)
     return shlex.split(printed.splitlines()[-1])
 
 

@@ -201,7 +201,8 @@ class NativeBatch(Batch):
 
     def set_state(self, state: bytes) -> None:
         replayed = Buffers.allocate(self.spec, self.slots)
-        core = replay_state(state, partial(type(self._core), *self._arguments), replayed)
+        make: Any = type(self._core)
+        core = replay_state(state, partial(make, *self._arguments), replayed)
         self.buffers.copy_from(replayed)
         core.write_to(self.buffers.arrays())
         self._core, self._had_reset_options = core, False

@@ -10,7 +10,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Protocol, runtime_checkable
+from typing import Literal, Protocol, runtime_checkable
 
 from envs.pictures import Picture
 
@@ -55,5 +55,5 @@ class WholeGame(TextGame, Protocol):
 
     def picture(self) -> Picture: ...
 
-    def outcome(self) -> int:
+    def outcome(self) -> Literal[-1, 0, 1]:
         """1 once it is won, -1 once it is lost, and otherwise 0."""

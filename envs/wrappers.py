@@ -120,7 +120,7 @@ class Autoplay(Wrapper):
     def _is_our_turn(self) -> np.ndarray:
         """Other seats' turns take no time, so a discount does not depend on how many there are."""
         acting = self.inner.buffers.acting
-        return self._ours(acting).any(axis=1) | ~acting.any(axis=1)
+        return np.asarray(self._ours(acting).any(axis=1) | ~acting.any(axis=1))
 
     def _ours(self, array: np.ndarray) -> np.ndarray:
         return array[self._every_slot, self.seats]

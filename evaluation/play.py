@@ -125,6 +125,7 @@ def _play(flags: Flags) -> int:
     if agent is None and files and _nobody_types():
         agent = default_agent(sitting)
         print(f"There is no input, so {agent} plays. --model-path names another.", file=sys.stderr)
+    replay: Replay | None
     if agent is not None:
         replay = agent_game(sitting, agent, not flags.sample, [*files.values()])
     else:

@@ -50,7 +50,8 @@ class Results:
         joined: dict[str, Any] = {
             name: np.concatenate([getattr(part, name) for part in parts]) for name in names
         }
-        failures, first = {}, 0
+        failures: dict[int, str] = {}
+        first = 0
         for part in parts:
             failures |= {first + game: cause for game, cause in part.failures.items()}
             first += len(part.seeds)

@@ -273,7 +273,8 @@ class HarnessBatch(Batch):
         out.rewards[where] = out.reward_terms[where] @ self._weights
         if self._reward.function:
             # A step that only waited is no step of the game's, so the function must not pay for it.
-            answered = out.acting.any(axis=1) & [slot.has_decided for slot in self._slots]
+            decided = np.array([slot.has_decided for slot in self._slots])
+            answered = out.acting.any(axis=1) & decided
             moved = answered | out.ended | out.reward_terms.any(axis=(1, 2))
             self._reward.apply_function(out, where & moved)
 

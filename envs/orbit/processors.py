@@ -115,8 +115,9 @@ class Processed(Wrapper):
         return self.inner.action_name(slot, seat, action)
 
     def choice_name(self, slot: int, seat: int, values: Sequence[int]) -> str:
-        namer = self.inner if self._actor is None else super()
-        return namer.choice_name(slot, seat, values)
+        if self._actor is None:
+            return self.inner.choice_name(slot, seat, values)
+        return super().choice_name(slot, seat, values)
 
     def get_state(self) -> bytes | None:
         return self.inner.get_state()

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import secrets
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from _sparring_native import slay, slay_live
@@ -77,7 +77,7 @@ class TextGame:
         seen = np.frombuffer(slay_live.observation(run), np.int16)
         return fight_picture(decode_observation(seen), "")
 
-    def outcome(self) -> int:
+    def outcome(self) -> Literal[-1, 0, 1]:
         if not self.run.outcome:
             return 0
         return 1 if self.run.outcome == "win" and self.run.act >= self.final_act else -1

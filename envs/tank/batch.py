@@ -81,7 +81,8 @@ class MeleeBatch(NativeBatch):
         return f"Turn {turn}\n{arena_text(*self._sides, bots, bullets)}"
 
     def picture(self, slot: int, you: int | None = None) -> Picture:
-        return arena_picture(*self._sides, *self._position(slot), you, verdict(self.buffers, slot))
+        turn, bots, bullets = self._position(slot)
+        return arena_picture(*self._sides, turn, bots, bullets, you, verdict(self.buffers, slot))
 
     def _position(self, slot: int) -> tuple[int, Rows, Rows]:
         bots, bullets = self._read(self._core.position, slot)

@@ -94,6 +94,7 @@ class Recording:
             if not wanted.any():
                 continue
             if player.agent is None:
+                assert own_action is not None
                 actions[wanted] = own_action
             else:
                 actions += choose_actions(player.agent, batch, wanted, self._streams)

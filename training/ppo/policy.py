@@ -76,7 +76,7 @@ class NetworkPolicy(MaskableActorCriticPolicy):
     def get_distribution(self, obs: PyTorchObs, action_masks: Masks = None) -> Any:
         return self._evaluate(obs, action_masks)[0]
 
-    def _predict(  # type: ignore[override]
+    def _predict(
         self, observation: PyTorchObs, deterministic: bool = False, action_masks: Masks = None
     ) -> Tensor:
         distribution = self._evaluate(observation, action_masks, deterministic)[0]

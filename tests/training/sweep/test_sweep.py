@@ -12,7 +12,7 @@ from envs.seeds import SeedRange, draw_seeds
 from evaluation import arena
 from tests.training.imitate import toys as errands
 from tests.training.learner.toys import ENV_ID, SMALL, metrics
-from training import validation
+from training import trainer
 from training.sweep.__main__ import main
 from training.sweep.halving import survivor_counts, sweep
 from training.sweep.trials import Cloning, Interrupted
@@ -169,7 +169,7 @@ def seeds_played_by(module, monkeypatch):
 
 
 def test_the_command_finds_the_rate_that_learns_on_validation_seeds(tmp_path, capsys, monkeypatch):
-    judged, picked_on = (seeds_played_by(each, monkeypatch) for each in (arena, validation))
+    judged, picked_on = (seeds_played_by(each, monkeypatch) for each in (arena, trainer))
     flags = [f"--{name.replace('_', '-')}={value}" for name, value in SMALL.items()]
     flags += [f"--env={ENV_ID}", f"--save-dir={tmp_path}", "--total-steps=1536", "--games=40"]
     main([*flags, "--vary", "policy_lr=0,1e-9,linear:0.03:0"])

@@ -21,7 +21,7 @@ from tests.evaluation.replays.toys import FIXTURE, HOSTILE, edited
 from tests.training.learner.toys import ENV_ID, UPDATE, Pointing, learner, newest, tensors
 from training.settings.flags import read_flags
 from training.settings.schema import Settings
-from training.watching import allowance
+from training.watching import allowance, cost
 from training.watching.server import Server
 
 FOR_EVER = 10**9
@@ -196,3 +196,11 @@ def test_the_page_may_spend_its_share_of_the_trainers_time_and_no_more(monkeypat
         clocks["trained"] += 0.05
         clocks["spent"] += 0 if allowed.delay() else 0.01
     assert clocks["spent"] / clocks["trained"] == pytest.approx(0.025, rel=0.01)
+
+
+def test_the_cost_command_trains_with_a_viewer_and_reports_the_pages_share(capsys):
+    assert cost.main(["--env", "connect_four/Duel-v0", "--duration", "0.01s"]) == 0
+    result = json.loads(capsys.readouterr().out)
+    (measured,) = result["envs"]
+    assert measured["training_cpu_s"] >= 0.01 and measured["steps_shown_per_cpu_s"] > 0
+    assert result["overhead"] == measured["overhead"] > 0

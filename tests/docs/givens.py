@@ -44,7 +44,7 @@ def kaggle_episode(reader, path):
 
 def numpy_runtime(reader, path):
     path.mkdir()
-    for name in ("interpreter.py", "operations.py"):
+    for name in ("interpreter.py", "operations.py", "costs.py"):
         shutil.copy(ROOT / "envs/agents" / name, path)
 
 

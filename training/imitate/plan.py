@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from envs.errors import SparringError
+from envs.paths import expand_home
 from envs.registry import check_version
 from envs.stored import Damaged, Format
 from training.console import Console
@@ -39,7 +40,7 @@ class ClonePlan:
     initial: Initial | None
 
     def write(self) -> None:
-        demos = [str(Path(path).expanduser().resolve()) for path in self.own.demos]
+        demos = [str(expand_home(path).resolve()) for path in self.own.demos]
         own = to_json(vars(self.own)) | {"demos": demos}
         record = {**FORMAT.stamp, "run": _stored(self.settings), "clone": own}
         atomic.write_json(self.folder / MANIFEST, record)

@@ -314,6 +314,6 @@ class Opponents(Autoplay):
         return arrays
 
     def _is_possible(self, stored: Mapping[str, np.ndarray]) -> bool:
-        count = len(self.opponent.members) if isinstance(self.opponent, Mix) else 0
-        drawn = stored.get(f"drawn_of_{count}", ())
-        return super()._is_possible(stored) and bool(np.isin(drawn, range(count)).all())
+        mix = self.opponent
+        is_seated = not isinstance(mix, Mix) or mix.can_play(stored[f"drawn_of_{len(mix.members)}"])
+        return is_seated and super()._is_possible(stored)

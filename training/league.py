@@ -65,6 +65,10 @@ class Frozen:
     network: Network
     record: Record | None = None
 
+    @property
+    def is_vacant(self) -> bool:
+        return self.record is None
+
     def take(self, network: Network, weights: Mapping[str, Tensor], record: Record) -> None:
         if self.record is None:
             self.network = copy.deepcopy(network).requires_grad_(False).eval()

@@ -70,6 +70,11 @@ class Mix:
         totals = self.weights.cumsum()
         self.drawn[slots] = np.searchsorted(totals / totals[-1], uniforms, side="right")
 
+    def can_play(self, drawn: np.ndarray) -> bool:
+        """A member that `is_vacant` only keeps a place, for an agent that has yet to come."""
+        filled = [not getattr(member, "is_vacant", False) for member in self.members]
+        return bool(np.isin(drawn, np.flatnonzero(filled)).all())
+
     def record(self, slots: np.ndarray, outcomes: np.ndarray) -> None:
         np.add.at(self._results, (self.drawn[slots], 1 - np.sign(outcomes)), 1)
 

@@ -175,6 +175,21 @@ def test_a_checkpoint_with_sound_checksums_and_a_wrong_field_is_refused(change, 
         Learner(save_dir=run, threads=1).learn(64)
 
 
+def test_games_against_a_snapshot_that_the_league_lacks_start_afresh(tmp_path, capsys):
+    run = shutil.copytree(making.RUN, tmp_path / "run")
+    path = run / "checkpoints/48"
+    tensors = safetensors_file((path / "state.safetensors").read_bytes())
+    seats = engine_states.unpack(tensors.content["batch.0.state"].tobytes())
+    # The members are random, the graduate's empty place, and two snapshots.
+    seats.content["drawn_of_4"] = File("npy", np.ones(making.SLOTS, np.int64))
+    tensors.content["batch.0.state"] = seats
+    (path / "state.safetensors").write_bytes(tensors.to_bytes())
+    checkpoints.seal(manifest := json_file((path / "checkpoint.json").read_bytes()), path)
+    (path / "checkpoint.json").write_bytes(manifest.to_bytes())
+    Learner(save_dir=run, threads=1).learn(64)
+    assert "cannot carry on" in capsys.readouterr().err
+
+
 @pytest.mark.parametrize(
     ("name", "change"),
     [("advantages", lambda a: a[:1]), ("actions", lambda a: a + 99), ("masks", lambda a: a.int())],

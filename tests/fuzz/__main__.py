@@ -28,6 +28,8 @@ def main() -> int:
         parser.error(f"There is no parser {name!r}. Use any of {', '.join(PARSERS)}.")
     if flags.input and not (len(flags.parsers) == 1 and flags.input.is_file()):
         parser.error("--input takes a file that a fuzzer kept. Name it, and its one parser.")
+    if flags.engine and not any(flags.engine.glob("_sparring_native*.so")):
+        parser.error(f"{flags.engine} holds no engine. Build it, as `make fuzz` does.")
     if not importlib.util.find_spec("atheris"):
         parser.error("Fuzzing needs Atheris, which the dev extra installs on Linux x86-64.")
     if flags.input and flags.engine:

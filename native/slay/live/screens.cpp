@@ -181,7 +181,9 @@ Floor::Step Floor::on_rewards(const Json& message, Run& run, Notes& notes) {
     }
   }
   // The engine's sapphire key stands against the last relic.
-  std::ranges::stable_partition(relics, [&](const auto& relic) { return relic.first != linked; });
+  // Clang 14 cannot compile the ranges version against libstdc++.
+  std::stable_partition(relics.begin(), relics.end(),
+                        [&](const auto& relic) { return relic.first != linked; });
   for (const auto& [relic, place] : relics) {
     offer({Kind::Relic, rewards.relics.size()}, choose(place));
     rewards.relics.push(relic);

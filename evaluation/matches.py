@@ -22,7 +22,7 @@ from evaluation.results import Results
 MISTAKES_KEPT = 10
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class MatchResults(Results):
     matches: Sequence[Match] = ()
 

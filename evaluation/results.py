@@ -57,6 +57,9 @@ class Results:
             first += len(part.seeds)
         return replace(self, failures=failures, **joined)
 
+    def __repr__(self) -> str:
+        return f"<Results: {int((self.outcomes > 0).sum()):,} of {len(self.seeds):,} games won>"
+
     def stat(self, name: str) -> np.ndarray:
         return self.stats[:, self.spec.stats.index(name)]
 

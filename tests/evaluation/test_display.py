@@ -40,6 +40,7 @@ def test_a_report_is_plain_json_that_a_notebook_shows_as_tables():
 def test_results_and_their_comparison_show_their_figures():
     ours, theirs = (play(agent, TANK, 8, opponent="spin") for agent in ("walls", "random"))
     assert f"{(ours.outcomes > 0).sum() / 8:.1%}" in texts(ours._repr_html_())
+    assert repr(ours) == f"<Results: {(ours.outcomes > 0).sum()} of 8 games won>"
     lead = (ours.outcomes - theirs.outcomes).mean()
     assert f"{lead:+.3f}" in texts(compare(ours, theirs)._repr_html_())
 

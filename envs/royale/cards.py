@@ -6,6 +6,7 @@ import atexit
 import difflib
 import json
 import re
+import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
@@ -32,6 +33,7 @@ ALIASES = {
     "Heal Spirit": "Heal",
     "Giant Snowball": "Snowball",
     "Void": "DarkMagic",
+    "Wall Breakers": "Wallbreakers",
     "Spirit Empress": "MergeMaiden",
 }
 
@@ -93,7 +95,7 @@ def host() -> native.Host:
 
 
 def _plain(name: str) -> str:
-    return re.sub(r"[\W_]", "", name.casefold())
+    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", name).casefold())
 
 
 @cache

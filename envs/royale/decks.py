@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from collections.abc import Set as AbstractSet
@@ -16,7 +17,9 @@ RANDOM = "random"
 #: The deck that RoyaleGym's `make_env` deals.
 STARTER = ("Knight", "Archers", "Giant", "Minions", "Fireball", "Zap", "Cannon", "Musketeer")
 
-#: Names in a list, or in one text with commas between them.
+SEPARATOR = re.compile(r"[,;\n\N{FULLWIDTH COMMA}\N{IDEOGRAPHIC COMMA}]")
+
+#: Names in a list, or in one text with commas between them or a line for each.
 Names = str | Sequence[str]
 #: Lists of card ids. A deck is eight cards of one of them.
 Source = list[list[int]]
@@ -46,7 +49,7 @@ def _is_random(value: Any) -> bool:
 
 def _items(option: str, value: Any) -> list[Any]:
     if isinstance(value, str):
-        return [name for name in value.split(",") if name.strip()]
+        return [name.strip() for name in SEPARATOR.split(value) if name.strip()]
     if isinstance(value, AbstractSet):
         # A set's own order differs from one process to the next, and so would the battles.
         return sorted(value, key=str)
@@ -56,7 +59,7 @@ def _items(option: str, value: Any) -> list[Any]:
 
 
 def _is_list(item: Any) -> bool:
-    return "," in item if isinstance(item, str) else isinstance(item, Iterable)
+    return len(_items("", item)) > 1 if isinstance(item, str) else isinstance(item, Iterable)
 
 
 def _read_cards(option: str, names: list[Any]) -> list[int]:
@@ -73,10 +76,13 @@ def _read_deck(option: str, value: Any) -> list[int]:
             f"{option} holds lists, and a deck holds names. Give each seat's as deck and "
             "opponent_deck, or decks to draw from as pool."
         )
-    ids = _read_cards(option, names)
-    if len(ids) != native.deck_size:
-        counted = f"{len(ids)} card{'' if len(ids) == 1 else 's'}"
-        raise SparringError(f"{option} has {counted}. A deck has exactly eight.")
+    if len(names) == 1:
+        raise SparringError(
+            f"{option} is the one name {names[0]!r}. A deck has exactly eight, with commas "
+            f"between them. For a new deck in each battle, set deck to {RANDOM!r}."
+        )
+    if len(ids := _read_cards(option, names)) != native.deck_size:
+        raise SparringError(f"{option} has {len(ids)} cards. A deck has exactly eight.")
     return ids
 
 

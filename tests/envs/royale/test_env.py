@@ -16,7 +16,7 @@ from envs.errors import SparringError
 from envs.registry import make_batch
 from envs.royale import ENV_ID, WAIT, benchmark, decode_observation, encode_action, engine
 from envs.royale.cards import cards, find_card
-from envs.royale.decks import STARTER
+from envs.royale.decks import STARTER, deck_sources
 from envs.royale.play import TextGame
 from envs.sources import open_batch
 from evaluation.arena import play
@@ -111,6 +111,15 @@ def test_every_card_has_a_name_of_its_own():
     assert find_card("log") == find_card("The Log")
 
 
+@pytest.mark.parametrize("between", [", ", ";", "\r\n", ",\n", "\N{FULLWIDTH COMMA}"])
+def test_a_deck_may_be_pasted_as_it_was_written(between):
+    wide = "".join(chr(ord(letter) + 0xFEE0) for letter in "Cannon")
+    pasted = HOG.replace("Cannon", wide).replace(",", between) + between
+    wanted = deck_sources(HOG.split(","), None, None)
+    assert deck_sources(pasted, None, None) == deck_sources(None, None, [pasted]) == wanted
+    assert deck_sources([f"{name}\n" for name in HOG.split(",")], None, None) == wanted
+
+
 def test_decks_come_from_the_options():
     hog, starter = frozenset(HOG.split(",")), frozenset(STARTER)
     assert decks_of(make_batch(ENV_ID, 1, deck=HOG), 0) == [hog, hog]
@@ -145,6 +154,8 @@ def test_with_an_opponents_deck_you_always_hold_your_own():
         ({"opponent_deck": STARTER[:7]}, "opponent_deck has 7 cards. A deck has exactly eight"),
         ({"deck": [*STARTER, "Golem"]}, "has 9 cards"),
         ({"deck": []}, "has 0 cards"),
+        ({"deck": HOG.replace(",", " ")}, "one name 'Hog Rider Musk.*with commas"),
+        ({"deck": "randm"}, "set deck to 'random'"),
         ({"deck": 5}, "Give card names"),
         ({"deck": list(range(8))}, "0 is not a card"),
         ({"deck": [STARTER, HOG]}, "deck and opponent_deck"),
@@ -184,6 +195,10 @@ def test_the_heuristic_answers_a_push_and_otherwise_saves(monkeypatch):
 
 def test_the_heuristic_beats_random():
     assert play("heuristic", ENV_ID, episodes=6, opponent="random").win_rate == 1
+
+
+def test_the_pretrained_policy_beats_the_heuristic():
+    assert play("pretrained", ENV_ID, episodes=8, opponent="heuristic").win_rate >= 0.75
 
 
 def test_your_own_function_can_be_the_opponent():

@@ -1,15 +1,16 @@
-"""What `evaluation.benchmark` times of the engine alone."""
+"""What `evaluation.benchmark` times: the same battles in the engine alone and in the batch."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import cache
-from itertools import cycle, islice
+from itertools import cycle
 from typing import Any, NamedTuple
 
 import numpy as np
 from _sparring_native import royale as native
 
+from envs.batch import Batch
 from envs.registry import make_batch
 from envs.royale import ENV_ID, engine
 from envs.royale.decks import deck_sources
@@ -17,7 +18,7 @@ from envs.royale.schema import COLUMNS, ROWS, decode_action
 from envs.workloads import KeptPlayers
 
 RECORDED_BATTLES = 16
-TICKS_PER_STEP = 10
+TICKS_PER_STEP, STEPS_PER_SECOND = 10, 2
 SHUFFLE_EACH_DECK = 1
 #: A battle grows dearer as it fills, so the env is timed with its slots this many steps apart.
 STAGGER_STEPS = 360
@@ -27,6 +28,8 @@ Command = tuple[int, int, int, int]
 
 class Recording(NamedTuple):
     seed: int
+    #: [step, seat]
+    actions: np.ndarray
     steps: list[list[Command]]
 
 
@@ -48,34 +51,59 @@ def _recordings() -> list[Recording]:
     with make_batch(ENV_ID, 1) as batch:
         for seed in range(RECORDED_BATTLES):
             batch.reset(seeds=np.array([seed]))
-            steps = []
+            played, steps = [], []
             while not batch.buffers.ended[0]:
                 actions = batch.agent_actions("random")
-                plays = map(command, range(batch.spec.seats), actions.ravel().tolist())
+                played.append(actions.ravel().tolist())
+                plays = map(command, range(batch.spec.seats), played[-1])
                 steps.append([play for play in plays if play])
                 batch.step(actions)
-            recordings.append(Recording(seed, steps))
+            recordings.append(Recording(seed, np.array(played), steps))
     return recordings
 
 
-def _replay(battle: Any) -> Iterator[None]:
+def in_the_engine(battle: Any) -> Iterator[int]:
+    """Only resets and steps it: this reads no state and finds no mask. Yields the steps played."""
     decks = [source[0] for source in deck_sources(None, None, None)]
-    for seed, steps in cycle(_recordings()):
+    for seed, _, steps in cycle(_recordings()):
         battle.reset(seed, decks, SHUFFLE_EACH_DECK, 0, None, None, [])
         for commands in steps:
             battle.step(commands, TICKS_PER_STEP)
-            yield
+            yield 1
 
 
-def _bare_steps(replay: Iterator[None], count: int, seed: int) -> int:
-    """Only resets and steps the engine: it reads no state and finds no mask."""
-    return sum(1 for _ in islice(replay, count))
+def in_the_batch(batch: Batch) -> Iterator[int]:
+    """A recording in each slot, over and over. Yields the steps played, skipped ones included."""
+    recordings = _recordings()
+    seeds = np.array([each.seed for each in recordings])
+    actions = np.concatenate([each.actions for each in recordings])
+    firsts = np.cumsum([0, *(len(each.actions) for each in recordings[:-1])])
+    seconds = batch.buffers.stats[:, batch.spec.stats.index("seconds")]
+    batch.reset(seeds=seeds)
+    while True:
+        batch.step(actions[firsts + np.rint(seconds * STEPS_PER_SECOND).astype(int)])
+        yield int(batch.buffers.elapsed.sum())
+        if (ended := batch.buffers.ended).any():
+            batch.reset(ended, seeds)
+
+
+def _steps(replay: Iterator[int], count: int, seed: int) -> int:
+    done = 0
+    while done < count:
+        done += next(replay)
+    return done
 
 
 #: By key in the result: what it is, and a function (count, seed) -> how many were done.
 WORKLOADS = {
     "engine_steps_per_s": (
         "Engine alone: steps of 500 ms, random play",
-        KeptPlayers(lambda: _replay(engine.battle_maker()()), _bare_steps),
-    )
+        KeptPlayers(lambda: in_the_engine(engine.battle_maker()()), _steps),
+    ),
+    "skipping_steps_per_s": (
+        "Env: the same battles, skipping forced waits as training does",
+        KeptPlayers(
+            lambda: in_the_batch(make_batch(ENV_ID, RECORDED_BATTLES, skip_forced=True)), _steps
+        ),
+    ),
 }

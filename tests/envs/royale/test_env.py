@@ -2,7 +2,8 @@ import json
 import pickle
 import subprocess
 import sys
-from itertools import count
+from functools import cache
+from itertools import count, islice
 
 import gymnasium as gym
 import numpy as np
@@ -65,6 +66,21 @@ def test_a_battle_is_the_bare_engines(skip_forced):
     crowns = blue["crowns"] - red["crowns"]
     wanted = [[1, 0, crowns, dealt, taken, 0], [0, 1, -crowns, taken, dealt, 0]]
     np.testing.assert_allclose(terms, wanted, atol=1e-3)
+
+
+def test_the_benchmark_plays_the_same_battles_in_the_engine_and_the_batch(monkeypatch):
+    monkeypatch.setattr(benchmark, "RECORDED_BATTLES", 2)
+    monkeypatch.setattr(benchmark, "_recordings", cache(benchmark._recordings.__wrapped__))
+    bare, batch = engine.battle_maker()(), make_batch(ENV_ID, 2, skip_forced=True)
+    alone, wanted = benchmark.in_the_engine(bare), {}
+    for slot, recording in enumerate(benchmark._recordings()):
+        assert sum(islice(alone, len(recording.steps))) == len(recording.steps)
+        wanted[slot] = bare.state_hash()
+    together = benchmark.in_the_batch(batch)
+    while wanted:
+        next(together)
+        for slot in set(np.flatnonzero(batch.buffers.ended).tolist()) & set(wanted):
+            assert batch.engine_in(slot).state_hash() == wanted.pop(slot)
 
 
 def test_the_policy_is_never_asked_to_wait_and_no_time_is_lost():

@@ -240,7 +240,7 @@ def test_every_format_has_a_fixture_and_a_row_in_the_docs():
     assert formats.keys() == STORED.keys()
     for name, each in formats.items():
         (row,) = re.findall(rf"^\| `{name}` \| {each.version} \|.*", page, re.MULTILINE)
-        assert f"`{STORED[name].fixture}`" in row
+        assert f"`tests/{STORED[name].fixture}`" in row
         assert each.most_bytes == Format.most_bytes or f"{each.most_bytes // MB} MB" in page
 
 

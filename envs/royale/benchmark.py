@@ -77,14 +77,22 @@ def in_the_batch(batch: Batch) -> Iterator[int]:
     recordings = _recordings()
     seeds = np.array([each.seed for each in recordings])
     actions = np.concatenate([each.actions for each in recordings])
-    firsts = np.cumsum([0, *(len(each.actions) for each in recordings[:-1])])
+    lengths = np.array([len(each.actions) for each in recordings])
+    firsts = np.cumsum(lengths) - lengths
     seconds = batch.buffers.stats[:, batch.spec.stats.index("seconds")]
+
+    def played() -> np.ndarray:
+        return np.rint(seconds * STEPS_PER_SECOND).astype(int)
+
     batch.reset(seeds=seeds)
+    head_starts = np.arange(batch.slots) / batch.slots * lengths
+    while (behind := (played() < head_starts) & ~batch.buffers.ended).any():
+        batch.step(actions.take(firsts + played(), axis=0, mode="clip"), behind)
     while True:
-        batch.step(actions[firsts + np.rint(seconds * STEPS_PER_SECOND).astype(int)])
-        yield int(batch.buffers.elapsed.sum())
         if (ended := batch.buffers.ended).any():
             batch.reset(ended, seeds)
+        batch.step(actions[firsts + played()])
+        yield int(batch.buffers.elapsed.sum())
 
 
 def _steps(replay: Iterator[int], count: int, seed: int) -> int:

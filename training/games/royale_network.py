@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import math
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import linear, one_hot
 
 from envs.royale.schema import (
     AMOUNT_PLANES,
@@ -67,9 +69,25 @@ def _spread(count: int, length: int) -> Tensor:
     return _bumps((torch.arange(count) + 0.5) * step, length, 0.6 * step)
 
 
-def _tile_maps(shape: tuple[int, int]) -> Tensor:
-    """[bump, tile]: spreads a coarse grid smoothly over the tiles."""
-    return torch.kron(_spread(shape[0], ROWS), _spread(shape[1], COLUMNS))
+def _pull(length: int) -> Tensor:
+    return _bumps(torch.arange(length) + 0.5, length, PULL_RADIUS)
+
+
+def _over_columns(coarse: Tensor, spread: Tensor) -> Tensor:
+    """From [sample, card, coarse row and column] to [coarse row, sample and card and column]."""
+    by_row = coarse.unflatten(2, (-1, spread.shape[0])).permute(2, 0, 1, 3)
+    return (by_row.flatten(0, 2) @ spread).view(by_row.shape[0], -1)
+
+
+class Occupied(NamedTuple):
+    """The few tiles that hold anything. Reading only these halves the cost of the network."""
+
+    #: [tile]: which observation of the batch.
+    sample: Tensor
+    row: Tensor
+    column: Tensor
+    #: [tile, plane], scaled.
+    amounts: Tensor
 
 
 class Block(nn.Module):
@@ -98,26 +116,41 @@ class CardThenTile(nn.Module):
                 layer.weight.mul_(LAST_LAYER_GAIN)
                 layer.bias.zero_()
             self.wait.bias.fill_(PATIENCE)
-        self.maps: Tensor
-        self.row_pull: Tensor
+        self.to_rows: Tensor
+        self.cell_columns: Tensor
+        self.bump_columns: Tensor
         self.column_pull: Tensor
-        maps = torch.cat([_tile_maps(CELLS), _tile_maps(BUMPS)])
-        self.register_buffer("maps", maps, persistent=False)
-        for name, length in (("row_pull", ROWS), ("column_pull", COLUMNS)):
-            pull = _bumps(torch.arange(length) + 0.5, length, PULL_RADIUS)
-            self.register_buffer(name, pull, persistent=False)
+        to_rows = torch.cat([_spread(CELLS[0], ROWS), _spread(BUMPS[0], ROWS), _pull(ROWS)])
+        self.register_buffer("to_rows", to_rows.T.contiguous(), persistent=False)
+        self.register_buffer("cell_columns", _spread(CELLS[1], COLUMNS), persistent=False)
+        self.register_buffer("bump_columns", _spread(BUMPS[1], COLUMNS), persistent=False)
+        self.register_buffer("column_pull", _pull(COLUMNS), persistent=False)
 
     def forward(
-        self, summary: Tensor, cells: Tensor, planes: Tensor, hand: Tensor, legal: Tensor
+        self, summary: Tensor, cells: Tensor, occupied: Occupied, hand: Tensor, legal: Tensor
     ) -> Tensor:
         gain, shift = self.card(hand).chunk(2, dim=2)
         plans = (self.situation(summary).unsqueeze(1) * (1 + gain) + shift).relu()
         cards, of_cells, of_planes, bumps = self.plan(plans).split(self.sizes, dim=2)
-        tiles = torch.cat([of_cells @ cells.transpose(1, 2), bumps], dim=2) @ self.maps
-        drawn = (of_planes @ planes).unflatten(2, (ROWS, COLUMNS))
-        tiles = tiles + (self.row_pull @ (drawn @ self.column_pull)).flatten(2)
+        # Three maps for each card, spread over the columns and then all at once over the rows.
+        maps = [
+            _over_columns(of_cells @ cells.transpose(1, 2), self.cell_columns),
+            _over_columns(bumps, self.bump_columns),
+            self._drawn(of_planes, occupied),
+        ]
+        tiles = (self.to_rows @ torch.cat(maps)).unflatten(1, (-1, HAND_SIZE, COLUMNS))
+        tiles = tiles.permute(1, 2, 0, 3).flatten(2)
         plays = cards + tiles.float().where(legal, BARRED).log_softmax(2)
         return torch.cat([self.wait(summary).float(), plays.flatten(1)], dim=1)
+
+    def _drawn(self, of_planes: Tensor, occupied: Occupied) -> Tensor:
+        """How much the units draw each card, laid out as `_over_columns` lays out a map."""
+        count = of_planes.shape[0]
+        weights = of_planes.index_select(0, occupied.sample) * occupied.amounts.unsqueeze(1)
+        pulls = self.column_pull.index_select(0, occupied.column)
+        pulls = (weights.sum(2, keepdim=True) * pulls.unsqueeze(1)).flatten(1)
+        drawn = pulls.new_zeros(ROWS * count, HAND_SIZE * COLUMNS)
+        return drawn.index_add(0, occupied.row * count + occupied.sample, pulls).view(ROWS, -1)
 
 
 class RoyaleNetwork(DenseNetwork):
@@ -130,7 +163,7 @@ class RoyaleNetwork(DenseNetwork):
         self.scales: Tensor
         self.plane_scales: Tensor
         self.register_buffer("scales", 1 / torch.tensor(scales), persistent=False)
-        divisors = [[PLANE_SCALES[name.rpartition("_")[2]]] for name in AMOUNT_PLANES]
+        divisors = [PLANE_SCALES[name.rpartition("_")[2]] for name in AMOUNT_PLANES]
         self.register_buffer("plane_scales", 1 / torch.tensor(divisors), persistent=False)
         self.cards = nn.Embedding(FULL_BYTE + 1, CARD_WIDTH)
         # The hand, the next card, and the enemy's latest plays, which it no longer holds.
@@ -153,24 +186,38 @@ class RoyaleNetwork(DenseNetwork):
 
     def forward(self, observations: Observations) -> tuple[Tensor, Tensor]:
         seen = observations[OBSERVATION]
-        summary, cells, planes = self._trunk(seen)
+        summary, cells, occupied = self._trunk(seen)
         first_legal = PLANES.index(LEGAL_PLANES[0]) * TILES
         legal = seen[:, first_legal:GRID_SIZE].unflatten(1, (HAND_SIZE, TILES)).bool()
-        logits = self.head(summary, cells, planes, seen[:, FIELDS["hand"]].long(), legal)
+        logits = self.head(summary, cells, occupied, seen[:, FIELDS["hand"]].long(), legal)
         return logits, self.critic(summary).squeeze(1)
 
     def values(self, observations: Observations) -> Tensor:
         return self.critic(self._trunk(observations[OBSERVATION])[0]).squeeze(1)
 
-    def _trunk(self, seen: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        planes = seen[:, : len(AMOUNT_PLANES) * TILES].unflatten(1, (-1, TILES))
-        planes = planes.float().mul_(self.plane_scales)
-        # As a strided convolution would do, several times faster.
-        by_cell = planes.unflatten(2, (CELLS[0], CELL[0], CELLS[1], CELL[1]))
-        cells = (self.stem(by_cell.permute(0, 2, 4, 1, 3, 5).flatten(3)) + self.places).relu()
+    def _trunk(self, seen: Tensor) -> tuple[Tensor, Tensor, Occupied]:
+        occupied = self._occupied(seen)
+        cells = (self._stem(occupied, seen.shape[0]) + (self.places + self.stem.bias)).relu()
         cells = self.blocks(cells.permute(0, 3, 1, 2)).permute(0, 2, 3, 1).flatten(1, 2)
         summary = self.summary(cells.flatten(1)) + self.recall(self._context(seen))
-        return summary.relu(), cells, planes
+        return summary.relu(), cells, occupied
+
+    def _occupied(self, seen: Tensor) -> Occupied:
+        planes = seen[:, : len(AMOUNT_PLANES) * TILES].unflatten(1, (-1, TILES))
+        sample, tile = planes.amax(1).nonzero().unbind(1)
+        amounts = planes.transpose(1, 2)[sample, tile] * self.plane_scales
+        return Occupied(sample, tile // COLUMNS, tile % COLUMNS, amounts)
+
+    def _stem(self, occupied: Occupied, count: int) -> Tensor:
+        """What a convolution with a cell's size and stride gives, less its bias."""
+        sample, row, column, amounts = occupied
+        within = one_hot(row % CELL[0] * CELL[1] + column % CELL[1], math.prod(CELL))
+        found = linear(
+            (amounts.unsqueeze(2) * within.float().unsqueeze(1)).flatten(1), self.stem.weight
+        )
+        cell = (sample * CELLS[0] + row // CELL[0]) * CELLS[1] + column // CELL[1]
+        cells = found.new_zeros(count * math.prod(CELLS), found.shape[1])
+        return cells.index_add(0, cell, found).unflatten(0, (-1, *CELLS))
 
     def _context(self, seen: Tensor) -> Tensor:
         numbers = seen[:, FIELDS["elixir"].start : FIELDS["costs"].stop] * self.scales

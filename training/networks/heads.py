@@ -141,7 +141,8 @@ class DenseHead(Head):
         marginals: list[Tensor] = []
         terms = []
         for component, log_probs in enumerate(self._log_probs):
-            probs = log_probs.exp()
+            # The same as exp(), which is several times slower on an illegal action's logit.
+            probs = log_probs.softmax(-1)
             if component in self._depends_on:
                 probs = probs * marginals[self._depends_on[component]].unsqueeze(2)
             marginals.append(probs.sum(1) if component in self._depends_on else probs)

@@ -52,6 +52,20 @@ def test_a_cards_chance_does_not_depend_on_where_it_may_go(played):
     torch.testing.assert_close(chances(narrowed, fewer), chances(seen, legal))
 
 
+def test_reading_the_occupied_tiles_gives_what_reading_every_tile_would(played):
+    network, _, seen, _ = played
+    seen = torch.from_numpy(np.stack([*seen[-5:], 0 * seen[0]]))
+    planes = seen[:, : 16 * 576].view(-1, 16, 32, 18) * network.plane_scales[:, None, None]
+    occupied = network._occupied(seen)
+
+    cells = torch.conv2d(planes, network.stem.weight.view(-1, 16, 4, 3), stride=(4, 3))
+    torch.testing.assert_close(network._stem(occupied, 6), cells.permute(0, 2, 3, 1))
+
+    weights = torch.linspace(-1, 1, 6 * 4 * 16).view(6, 4, 16)
+    drawn = torch.einsum("nhp,nprc,cd->rnhd", weights, planes, network.head.column_pull)
+    torch.testing.assert_close(network.head._drawn(weights, occupied), drawn.flatten(1))
+
+
 def test_the_export_chooses_and_values_as_torch_does(played):
     network, spec, seen, masks = played
     policy = ExportedPolicy(Exporter(network, spec).files(), "the test")

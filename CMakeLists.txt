@@ -119,6 +119,20 @@ target_link_libraries(_sparring_native PRIVATE sparring_rules)
 optimise_across_files(_sparring_native)
 install(TARGETS _sparring_native LIBRARY DESTINATION .)
 
+# A digest of what the module was built from, by which a cluster's nodes compare their engines.
+install(CODE "set(native [[${CMAKE_CURRENT_SOURCE_DIR}/native]])")
+install(CODE "set(digest_file [[${CMAKE_CURRENT_BINARY_DIR}/_sparring_native.digest]])")
+install(CODE [[
+  file(GLOB_RECURSE sources "${native}/*.cpp" "${native}/*.h")
+  set(digest "")
+  foreach(source IN LISTS sources)
+    file(READ "${source}" text)
+    string(SHA256 digest "${digest}${text}")
+  endforeach()
+  file(WRITE "${digest_file}" "${digest}")
+]])
+install(FILES "${CMAKE_CURRENT_BINARY_DIR}/_sparring_native.digest" DESTINATION .)
+
 if(SPARRING_FUZZ OR CMAKE_CROSSCOMPILING)
   return()  # Writing the stubs imports the module, which this Python cannot.
 endif()

@@ -25,6 +25,9 @@ from evaluation.cluster.sources import project_version
 POLL_SECONDS = 0.1
 NODES_NAMED = 8
 
+#: An env's spaces, and the versions of the other program that has its rules, if one does.
+Described = tuple[dict[str, Any], dict[str, str]]
+
 
 class Cluster:
     """`evaluation.cluster.open_cluster` makes one. Leaving it cancels what is unfinished."""
@@ -61,8 +64,8 @@ class Cluster:
 
     def check_env(self, env: Source, options: Mapping[str, Any], opponent: Any = None) -> None:
         """Names the nodes that cannot open the env as this one does, for want of an extra, say."""
-        look = partial(_spaces_of, env, options, opponent)
-        self.check(partial(_check_spaces, look, look()))
+        look = partial(_describe, env, options, opponent)
+        self.check(partial(_check_same, look, look()))
 
     def check(self, look: Callable[[], object]) -> None:
         """Calls `look` on every node, and names those on which it raises."""
@@ -178,13 +181,19 @@ def _version_check() -> Callable[[str], str | None]:
     return look
 
 
-def _spaces_of(env: Source, options: Mapping[str, Any], opponent: Any) -> dict[str, Any]:
+def _describe(env: Source, options: Mapping[str, Any], opponent: Any) -> Described:
     with open_batch(env, 1, options=options, opponent=opponent) as batch:
-        return describe_spaces(batch.spec)
+        return describe_spaces(batch.spec), dict(batch.spec.engine)
 
 
-def _check_spaces(look: Callable[[], dict[str, Any]], expected: dict[str, Any]) -> None:
-    if look() != expected:
+def _check_same(look: Callable[[], Described], expected: Described) -> None:
+    (spaces, engine), (our_spaces, our_engine) = look(), expected
+    if engine != our_engine:
+        raise SparringError(
+            f"Its game's engine is {engine}, and this machine's is {our_engine}. Install the same "
+            "one on every node."
+        )
+    if spaces != our_spaces:
         raise SparringError("Its env has other spaces than this machine's. Install it again there.")
 
 

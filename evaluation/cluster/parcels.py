@@ -103,8 +103,8 @@ def unpacked(parcel: Parcel) -> Iterator[Any]:
 def check_version(drivers: str, nodes: str) -> None:
     if drivers != nodes:
         raise SparringError(
-            f"It has another version of Sparring: its source's digest is {nodes}, and this "
-            f"command's is {drivers}. Install the same commit on every node."
+            f"It has another version of Sparring: its digest is {nodes}, and this command's is "
+            f"{drivers}. Install the same commit on every node, which builds its engine again."
         )
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import hashlib
-import importlib
+import importlib.util
 import os
 import site
 import sys
@@ -16,17 +16,22 @@ from envs.agents.export_files import EXPORT_FILES
 from evaluation.cluster.trees import Tree, files_under, write_tree
 
 PACKAGES = ("envs", "evaluation", "harnesses", "training")
+#: The compiled engine, and the digest of its sources that the build leaves beside it.
+ENGINE, ENGINE_DIGEST = "_sparring_native", "_sparring_native.digest"
 DIGEST_LENGTH = 8
 
 
 @cache
 def project_version() -> str:
-    """A digest of Sparring's Python and pretrained policies, which any commit may change."""
+    """A digest of Sparring's Python, its pretrained policies and the engine as it was built."""
     root = Path(__file__).parents[2]
     tree = {}
     for path in (each for package in PACKAGES for each in files_under(root / package)):
         if path.suffix == ".py" or path.name in EXPORT_FILES:
             tree[path.relative_to(root).as_posix()] = path.read_bytes().replace(b"\r\n", b"\n")
+    engine = importlib.util.find_spec(ENGINE)
+    if engine and (built := Path(str(engine.origin)).with_name(ENGINE_DIGEST)).exists():
+        tree[ENGINE_DIGEST] = built.read_bytes()
     return digest(tree)
 
 

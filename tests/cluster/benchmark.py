@@ -27,10 +27,12 @@ FIRST_UPDATE, LAST_UPDATE = 2, 29
 
 def scaling(make):
     """The speed-up of 2, 4 and 8 actors over one."""
-    nodes = TwoNodes(make, (4, 4), AS_SHIPPED)
-    rates = nodes.head.run(f"python time_actors.py {ADDRESS}", nodes.head.new_folder("w")).result
-    shares = {actors: rate / int(actors) / rates["1"] for actors, rate in rates.items()}
-    return {"steps_per_s": rates, "share_of_linear": shares}
+    head, by_lag = TwoNodes(make, (4, 4), AS_SHIPPED).head, {}
+    for lag in "01":
+        rates = head.run(f"python time_actors.py {ADDRESS} {lag}", head.new_folder(lag)).result
+        shares = {actors: rate / int(actors) / rates["1"] for actors, rate in rates.items()}
+        by_lag[f"lag_{lag}"] = {"steps_per_s": rates, "share_of_linear": shares}
+    return by_lag
 
 
 def slay(make, seeds=SEEDS):

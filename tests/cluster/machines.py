@@ -145,6 +145,14 @@ class Machine:
         lines = Path(f"/proc/{self._first.pid}/net/dev").read_text(encoding="utf-8").splitlines()
         return next(int(line.split(":")[1].split()[0]) for line in lines if "cable:" in line)
 
+    def attempts_to_leave(self):
+        """How often anything here has tried an address to which there is no route."""
+        counts = Path(f"/proc/{self._first.pid}/net")
+        names, values = map(str.split, (counts / "snmp").read_text("utf-8").splitlines()[:2])
+        six = (counts / "snmp6").read_text("utf-8").split() if (counts / "snmp6").exists() else []
+        pairs = [*zip(names, values, strict=True), *zip(six[::2], six[1::2], strict=True)]
+        return sum(int(value) for name, value in pairs if name.endswith("OutNoRoutes"))
+
     def pull_the_plug(self):
         with contextlib.suppress(psutil.NoSuchProcess):
             self._first.kill()

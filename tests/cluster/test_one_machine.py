@@ -8,7 +8,9 @@ from pathlib import Path
 import pytest
 
 from tests.cluster.machines import (
+    ADDRESS,
     BESIDE_SILENT_PORT,
+    WORKER,
     commands_in_the_manual,
     finish,
     metrics_of,
@@ -28,6 +30,7 @@ def machine(make_machine, request):
     made.pull_the_plug()
 
 
+@pytest.mark.slow
 def test_the_manuals_local_command_gives_the_results_of_one_process(machine):
     (words,) = (each for each in commands_in_the_manual() if "local" in each)
     command = shlex.join(words).replace("2000", "30")
@@ -62,6 +65,7 @@ def test_a_local_cluster_is_private_and_ctrl_c_saves_and_ends_it(machine):
     assert "Traceback" not in said.read_text(encoding="utf-8")
     assert not machine.processes()
     assert not home.exists()
+    assert not machine.attempts_to_leave()
 
 
 @pytest.mark.slow
@@ -93,3 +97,20 @@ def test_an_address_without_a_cluster_is_refused_in_one_line(machine, before, ad
     (line,) = machine.run(command, code=2).stderr.splitlines()
     assert cause in line
     assert not (machine.work / "out").exists()
+
+
+def test_a_machine_with_no_network_cannot_reach_the_head_and_is_seen_to_try(make_machine):
+    apart = make_machine("apart")
+    command = f"python -m evaluation.evaluate --model-path random --cluster {ADDRESS}"
+    (line,) = apart.run(command, code=2).stderr.splitlines()
+    assert f"Cannot reach a Ray cluster at {ADDRESS}" in line
+    assert apart.attempts_to_leave()
+
+
+@pytest.mark.slow
+def test_an_address_that_drops_every_packet_is_given_up_on(machine):
+    # The switch has no cable in it, so what is sent to this neighbour ends there.
+    machine.run(f"ip neighbour add {WORKER} lladdr 02:00:00:00:00:02 dev lan")
+    command = f"python -m training.maskable_ppo --save-dir run --cluster {WORKER}"
+    assert "Cannot reach a Ray cluster" in machine.run(command, code=2).stderr.splitlines()[-1]
+    assert not (machine.work / "run").exists()

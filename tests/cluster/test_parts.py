@@ -6,6 +6,8 @@ import subprocess
 import sys
 import threading
 from concurrent.futures import Future
+from contextlib import nullcontext
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -18,6 +20,7 @@ from hypothesis import strategies as st
 from envs.agents.loading import load_agent, pretrained_folder
 from envs.agents.places import locate
 from envs.errors import SparringError
+from envs.sources import open_batch
 from evaluation.arena import play
 from evaluation.cluster.addresses import check_address
 from evaluation.cluster.parcels import pack, unpacked
@@ -166,6 +169,22 @@ def test_what_cannot_be_pickled_is_refused_with_the_way_out():
         pack(partial(print, threading.Lock()))
 
 
+def test_a_node_whose_game_has_another_engine_is_told_both_versions(ray):
+    from evaluation.cluster.jobs import Cluster
+
+    versions, checks, cluster = {"sim": "1.0"}, [], Cluster("local")
+    cluster.check = checks.append
+    with open_batch(TOY, 1) as batch, pytest.MonkeyPatch.context() as patch:
+        batch.spec = replace(batch.spec, engine=versions)
+        patch.setattr("evaluation.cluster.jobs.open_batch", lambda *_, **__: nullcontext(batch))
+        cluster.check_env(TOY, {})
+        (on_the_node,) = checks
+        on_the_node()
+        versions["sim"] = "2.0"
+        with pytest.raises(SparringError, match=r"engine is .*2\.0.* this machine's is .*1\.0"):
+            on_the_node()
+
+
 class InThisProcess:
     """Stands in for a Cluster, and does each job as it is given."""
 
@@ -219,9 +238,12 @@ def test_any_cluster_ends_the_same_games_in_the_same_order(
     assert length != "games" or cluster.games == totals[-1]
 
 
-def test_capacity_counts_a_decisions_bytes_and_divides_the_link_by_them(monkeypatch, capsys):
+@pytest.mark.parametrize(("cpus", "busier"), [(1, "weights"), (1000, "wire")])
+def test_capacity_divides_the_link_by_its_busier_way(monkeypatch, capsys, cpus, busier):
     monkeypatch.syspath_prepend(USERS)
-    flags = "--env own_game:Pointing --rollouts 1 --threads 1 --node-cpus 4 --link-gbits 0.008"
+    flags = (
+        f"--env own_game:Pointing --rollouts 1 --threads 1 --node-cpus {cpus} --link-gbits 0.008"
+    )
     assert capacity.main(flags.split()) == 0
     result = json.loads(capsys.readouterr().out)
     # Four floats seen, a mask, an action, four floats, a count of moves and three flags.
@@ -229,6 +251,6 @@ def test_capacity_counts_a_decisions_bytes_and_divides_the_link_by_them(monkeypa
     # An episode's record is 27 bytes, and it has five decisions.
     assert result["raw_bytes_per_decision"] == pytest.approx(decision + 27 / 5, abs=1)
     assert result["wire_bytes_per_decision"] < result["raw_bytes_per_decision"]
-    link = 1e6 / result["wire_bytes_per_decision"]
-    expected = link / result["actor_steps_per_s"] / 4
+    link = 1e6 / result[f"{busier}_bytes_per_decision"]
+    expected = link / result["actor_steps_per_s"] / cpus
     assert result["nodes_to_fill_link"] == pytest.approx(expected, rel=0.05)

@@ -4,12 +4,15 @@ import json
 import shlex
 import shutil
 import signal
+from importlib.util import find_spec
+from pathlib import Path
 
 import numpy as np
 import pytest
 from safetensors.numpy import load_file
 
-from evaluation.cluster.sources import PACKAGES
+from envs.agents.loading import pretrained_folder
+from evaluation.cluster.sources import ENGINE, ENGINE_DIGEST, PACKAGES
 from tests.cluster.machines import (
     ADDRESS,
     BESIDE_SILENT_PORT,
@@ -55,9 +58,9 @@ def arrays_in(folder):
 
 @pytest.fixture(scope="module")
 def manual(nodes):
-    """A folder in which the manual's run has been trained."""
+    """A folder in which a policy stands where the manual's run would."""
     folder = nodes.head.new_folder("manual")
-    assert nodes.head.run(from_the_manual("training.maskable_ppo"), folder).result["episodes"] == 2
+    shutil.copytree(pretrained_folder("civ/Duel-v0"), folder / "runs/civ/best")
     return folder
 
 
@@ -74,15 +77,20 @@ def test_the_nodes_have_no_way_out_and_no_files_in_common(nodes, manual):
         assert route.startswith("10.0.0.0/24 ")
 
 
-def test_training_logs_its_actors_and_its_lag(manual):
-    rows = metrics_of(manual / "runs/civ")
+@pytest.mark.slow
+def test_the_manuals_run_logs_its_actors_and_its_lag_and_plays_its_test_games(nodes):
+    folder = nodes.head.new_folder("training")
+    assert nodes.head.run(from_the_manual("training.maskable_ppo"), folder).result["episodes"] == 2
+    rows = metrics_of(folder / "runs/civ")
     assert [row["steps"] for row in rows] == [128, 256, 384, 512]
     assert {(row["cluster/actors"], row["cluster/nodes"]) for row in rows} == {(2, 2)}
     assert [row.get("train/policy_lag") for row in rows] == [None, 0, 1, 1]
     assert rows[-1]["eval/games"] == 2
 
 
-@pytest.mark.parametrize("module", ["evaluation.evaluate", "evaluation.tournament"])
+@pytest.mark.parametrize(
+    "module", ["evaluation.evaluate", pytest.param("evaluation.tournament", marks=pytest.mark.slow)]
+)
 def test_games_give_the_results_of_one_process(nodes, manual, module):
     spread, alone = (nodes.head.run(from_the_manual(module, at), manual) for at in (ADDRESS, None))
     assert spread.result == alone.result
@@ -100,6 +108,7 @@ def test_demonstrations_are_those_of_one_process(nodes, manual, demonstrations):
     np.testing.assert_equal(ours, theirs)
 
 
+@pytest.mark.slow
 def test_a_sweep_brings_its_clone_and_its_trials_home(nodes, manual, demonstrations):
     result = nodes.head.run(from_the_manual("training.sweep"), manual).result
     assert result["finished"]
@@ -115,12 +124,14 @@ def test_a_sweep_brings_its_clone_and_its_trials_home(nodes, manual, demonstrati
     assert not list((nodes.worker.folder / "tmp").glob("sparring-[pt]*"))
 
 
+@pytest.mark.slow
 def test_the_manuals_python_runs(nodes, manual):
     (code,) = (block.text for block in blocks(PAGE) if block.language == "python")
     script = code.replace("episodes=1000", "episodes=2") + "print(report['episodes'])"
     assert nodes.head.run(f"python -c {shlex.quote(script)}", manual).stdout == "2\n"
 
 
+@pytest.mark.slow
 def test_agents_and_modules_travel_however_they_are_named(nodes):
     folder = nodes.head.new_folder("travel")
     pairs = nodes.head.run(f"python play_both_ways.py {ADDRESS}", folder).result
@@ -129,6 +140,7 @@ def test_agents_and_modules_travel_however_they_are_named(nodes):
         assert spread == alone, name
 
 
+@pytest.mark.slow
 def test_a_league_run_that_moves_to_a_cluster_and_back_ends_as_one_that_stayed(nodes):
     folder = nodes.head.new_folder("moving")
     heard = nodes.head.run(f"python train_both_ways.py {ADDRESS}", folder).result
@@ -145,8 +157,11 @@ def test_a_league_run_that_moves_to_a_cluster_and_back_ends_as_one_that_stayed(n
 def test_a_run_outlives_a_node_and_then_its_own_learner(nodes):
     folder = nodes.head.new_folder("faults")
     run = folder / "run"
-    settings = {"save_dir": "run", "cluster": ADDRESS, "checkpoint_every": 400}
-    command = f"exec python train_pointing.py '{json.dumps(settings)}'"
+    settings = {"save_dir": "run", "cluster": ADDRESS, "checkpoint_every": 400, "max_policy_lag": 1}
+
+    def start_learner(**more):
+        table = json.dumps(settings | more)
+        return nodes.head.start(f"exec python train_pointing.py '{table}'", folder)
 
     def wait_for_nodes(count, process):
         before = len(metrics_of(run))
@@ -155,7 +170,7 @@ def test_a_run_outlives_a_node_and_then_its_own_learner(nodes):
             process,
         )
 
-    learner = nodes.head.start(command, folder)
+    learner = start_learner()
     wait_for_nodes(2, learner)
     nodes.worker.pull_the_plug()
     try:
@@ -165,7 +180,9 @@ def test_a_run_outlives_a_node_and_then_its_own_learner(nodes):
     wait_for_nodes(2, learner)
     rows = metrics_of(run)
     assert sum(row["cluster/lost"] for row in rows) == 1
-    assert [row["updates"] for row in rows] == list(range(1, len(rows) + 1))
+    # The first rollout waits for the second, and from then on each is learnt from, one update late.
+    assert [row["updates"] for row in rows] == list(range(len(rows)))
+    assert {row["train/policy_lag"] for row in rows[2:]} == {1}
     # Five envs are three and two, so one actor alone plays two shares of either size.
     assert {row["collect/decisions"] for row in rows} <= {32, 40, 48}
 
@@ -176,7 +193,7 @@ def test_a_run_outlives_a_node_and_then_its_own_learner(nodes):
     saved = max(int(each.name) for each in (run / "checkpoints").glob("[0-9]*"))
     killed_at = metrics_of(run)[-1]["steps"]
 
-    learner = nodes.head.start(command, folder)
+    learner = start_learner(actors=1)
     wait_until(lambda: metrics_of(run)[-1]["steps"] > killed_at + 80, learner)
     send(learner, signal.SIGINT)
     ended = finish(learner)
@@ -185,14 +202,19 @@ def test_a_run_outlives_a_node_and_then_its_own_learner(nodes):
     rows = metrics_of(run)
     assert ended.result == {"steps": rows[-1]["steps"], "stopped": True}
     assert (run / "checkpoints" / str(rows[-1]["steps"])).is_dir()
-    assert [row["updates"] for row in rows] == list(range(1, len(rows) + 1))
+    assert [row["updates"] for row in rows] == list(range(len(rows)))
 
 
-def test_a_node_with_another_version_is_named_before_any_work(nodes):
-    folder = nodes.head.new_folder("edited")
+@pytest.mark.parametrize(
+    "edited", [ENGINE_DIGEST, pytest.param("envs/rewards.py", marks=pytest.mark.slow)]
+)
+def test_a_node_with_another_version_is_named_before_any_work(nodes, edited):
+    folder, engine = nodes.head.new_folder(Path(edited).stem), Path(find_spec(ENGINE).origin)
     for package in PACKAGES:
         shutil.copytree(ROOT / package, folder / package)
-    with (folder / "envs/rewards.py").open("a", encoding="utf-8") as file:
+    for built in (engine, engine.with_name(ENGINE_DIGEST)):
+        shutil.copy(built, folder)
+    with (folder / edited).open("a", encoding="utf-8") as file:
         file.write("# An edit that the worker does not have.\n")
     command = f"python -m training.imitate collect --to out --cluster {ADDRESS}"
     (line,) = nodes.head.run(command, folder, code=2).stderr.splitlines()
@@ -218,6 +240,7 @@ def test_a_node_without_the_games_extra_is_named_before_any_work(nodes):
     assert "royale" in line
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("before", "address", "cause"),
     [(BESIDE_SILENT_PORT, f"{HEAD}:7000", "within 15 s"), ("RAY_AUTH_TOKEN=wrong", HEAD, "token")],
@@ -225,8 +248,9 @@ def test_a_node_without_the_games_extra_is_named_before_any_work(nodes):
 )
 def test_a_head_that_does_not_take_the_command_is_given_up_on(nodes, before, address, cause):
     command = f"{before} python -m evaluation.evaluate --model-path random --cluster {address}"
-    (line,) = nodes.head.run(command, code=2).stderr.splitlines()
+    *rays_warnings, line = nodes.head.run(command, code=2).stderr.splitlines()
     assert cause in line
+    assert all(each.startswith("[") for each in rays_warnings)
 
 
 @pytest.mark.slow

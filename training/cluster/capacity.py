@@ -68,12 +68,16 @@ def capacity(given: Mapping[str, Any], flags: Flags) -> dict[str, Any]:
     if (learner := Trainer(share)).threads > 1 or learner.device.type != "cpu":
         with learner:
             learning = costs.unpacking + _update_seconds(learner, flags.rollouts)
-    link_rate = flags.link_gbits * BYTES_PER_GIGABIT / costs.wire
+    weights = sum(each.nbytes for each in actor.model.network.state_dict().values())
+    # The weights go the other way, once for all that a node plays in an update.
+    outgoing = weights / (flags.node_cpus * share.steps_per_update)
+    link_rate = flags.link_gbits * BYTES_PER_GIGABIT / max(costs.wire, outgoing)
     return {
         "env": env_name(run.env),
         "raw_bytes_per_decision": round(costs.raw),
         "wire_bytes_per_decision": round(costs.wire),
-        "weights_bytes": sum(each.nbytes for each in actor.model.network.state_dict().values()),
+        "weights_bytes": weights,
+        "weights_bytes_per_decision": round(outgoing),
         "actor_steps_per_s": round(1 / costs.collecting),
         "learner_steps_per_s": round(1 / learning),
         "link_steps_per_s": round(link_rate),

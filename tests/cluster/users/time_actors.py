@@ -1,4 +1,7 @@
-"""Prints the decisions a second of 1, 2, 4 and 8 actors, on an env whose step waits 5 ms."""
+"""Prints the decisions a second of 1, 2, 4 and 8 actors, on an env whose step waits 5 ms.
+
+Its arguments are the cluster's address and `max_policy_lag`.
+"""
 
 import json
 import sys
@@ -9,8 +12,8 @@ from own_game import Pointing
 from training import Learner
 
 UPDATE = 2048
-SETTINGS = {"cluster": sys.argv[1], "env_args": {"wait": 0.005}, "max_policy_lag": 1, "threads": 1}
-SETTINGS |= {"steps_per_update": UPDATE, "eval_every": "1B", "eval_games": 8}
+SETTINGS = {"cluster": sys.argv[1], "env_args": {"wait": 0.005}, "max_policy_lag": int(sys.argv[2])}
+SETTINGS |= {"steps_per_update": UPDATE, "eval_every": "1B", "eval_games": 8, "threads": 1}
 
 rates = {}
 for actors in (1, 2, 4, 8):

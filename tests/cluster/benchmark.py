@@ -1,12 +1,12 @@
 """Measures two Ray nodes in this machine's namespaces. It needs Linux and root.
 
-python -m tests.cluster.benchmark scaling|slay|exact
+python -m tests.cluster.benchmark scaling|strength|cost|exact
 """
 
+import itertools
 import json
-import statistics
 import sys
-import time
+from concurrent.futures import ThreadPoolExecutor
 
 from tests.cluster.machines import (
     ADDRESS,
@@ -21,7 +21,7 @@ from tests.cluster.machines import (
 #: Ray's own default, which the tests turn off.
 AS_SHIPPED = {"RAY_memory_monitor_refresh_ms": "250"}
 SLAY_STEPS, SEEDS, TEST_GAMES = 983_040, (0, 1, 2), 500
-#: CPU is counted between these updates, of the run's 30.
+#: CPU is counted between these updates.
 FIRST_UPDATE, LAST_UPDATE = 2, 29
 
 
@@ -35,16 +35,47 @@ def scaling(make):
     return by_lag
 
 
-def slay(make, seeds=SEEDS):
-    """Slay's default run with and without two actors: its CPU a decision, and how well it plays."""
+def strength(make):
+    """How well Slay's default run plays after the same steps, with and without two actors."""
+    head, runs = TwoNodes(make).head, {}
+    for seed, run in itertools.product(SEEDS, ("alone", "spread")):
+        finish(_start_slay(head, run, seed))
+        evaluate = f"evaluation.evaluate --model-path {run}-{seed} --env-arg ascension=0"
+        games = head.run(f"python -m {evaluate} --episodes {TEST_GAMES}").result
+        runs[f"{run}-{seed}"] = {key: games[key] for key in ("win_rate", "ci95", "mean_floor")}
+    return runs
+
+
+def cost(make):
+    """The CPU a decision of those two runs. They run at once, so a busy host slows both alike."""
     nodes = TwoNodes(make, (1, 1), AS_SHIPPED)
-    runs = {"one_machine": [], "cluster": []}
-    for seed in seeds:
-        for name, own in runs.items():
-            own.append(_train_slay(nodes, f"{name}-{seed}", seed, name == "cluster"))
-            print(name, own[-1], file=sys.stderr)
-    costs = [statistics.mean(run["cpu_us_per_step"] for run in own) for own in runs.values()]
-    return runs | {"extra_cpu": costs[1] / costs[0] - 1}
+    head = nodes.head
+    learners = {run: _start_slay(head, run, 0, "1B") for run in ("spread", "alone")}
+
+    def updates(run):
+        return len(metrics_of(head.work / f"{run}-0"))
+
+    def reading(run):
+        # Every process of both nodes is the cluster's cost, but for the other learner.
+        own = sum(sum(p.cpu_times()[:2]) for p in head.processes() if "alone-0" in p.cmdline())
+        cpu = own if run == "alone" else nodes.cpu_seconds() - own
+        return cpu, metrics_of(head.work / f"{run}-0")[-1]["steps"], head.bytes_received()
+
+    def measure(run):
+        readings = []
+        for update in (FIRST_UPDATE, LAST_UPDATE):
+            wait_until(lambda update=update: updates(run) >= update, learners[run])
+            readings.append(reading(run))
+        return [last - first for first, last in zip(*readings, strict=True)]
+
+    with ThreadPoolExecutor() as threads:
+        (cpu, steps, received), (own_cpu, own_steps, _) = threads.map(measure, learners)
+    return {
+        "cpu_us_per_step": {"alone": 1e6 * own_cpu / own_steps, "spread": 1e6 * cpu / steps},
+        "extra_cpu": cpu / steps / (own_cpu / own_steps) - 1,
+        # Half of the decisions are made on the learner's own node.
+        "cable_bytes_per_step": 2 * received / steps,
+    }
 
 
 def exact(make):
@@ -63,39 +94,14 @@ def exact(make):
     return same
 
 
-def _train_slay(nodes, run, seed, on_cluster):
-    head = nodes.head
-    command = f"python -m training.maskable_ppo --total-steps {SLAY_STEPS} --seed {seed} "
-    command += f"--save-dir {run} --threads 1 --test-games 0 --eval-every 1B --eval-games 8"
-
-    def reading():
-        # The cluster's idle processes are no cost of a run that does not use it.
-        ours = [each for each in head.processes() if run in each.cmdline()]
-        cpu = nodes.cpu_seconds() if on_cluster else sum(sum(p.cpu_times()[:2]) for p in ours)
-        return cpu, metrics_of(head.work / run)[-1]["steps"], head.bytes_received(), time.time()
-
-    before = nodes.cpu_seconds() * on_cluster
-    learner = head.start(f"exec {command}" + f" --cluster {ADDRESS}" * on_cluster)
-    readings = []
-    for update in (FIRST_UPDATE, LAST_UPDATE):
-        wait_until(lambda update=update: len(metrics_of(head.work / run)) >= update, learner)
-        readings.append(reading())
-    finish(learner)
-    cpu, steps, received, seconds = (last - first for first, last in zip(*readings, strict=True))
-    evaluate = f"evaluation.evaluate --model-path {run} --env-arg ascension=0"
-    games = head.run(f"python -m {evaluate} --episodes {TEST_GAMES}").result
-    return {
-        "cpu_us_per_step": 1e6 * cpu / steps,
-        "start_cpu_s": readings[0][0] - before - readings[0][1] * cpu / steps,
-        "wall_s": seconds,
-        # Half of the decisions are made on the learner's own node.
-        "cable_bytes_per_step": 2 * received / steps,
-        **{key: games[key] for key in ("win_rate", "ci95", "mean_floor")},
-    }
+def _start_slay(head, run, seed, steps=SLAY_STEPS):
+    command = f"python -m training.maskable_ppo --total-steps {steps} --seed {seed} --threads 1 "
+    command += f"--save-dir {run}-{seed} --test-games 0 --eval-every 1B --eval-games 8"
+    return head.start(f"exec {command}" + f" --cluster {ADDRESS}" * (run == "spread"))
 
 
 if __name__ == "__main__":
-    measures = {each.__name__: each for each in (scaling, slay, exact)}
+    measures = {each.__name__: each for each in (scaling, strength, cost, exact)}
     if len(sys.argv) != 2 or sys.argv[1] not in measures or why_no_machines():
         sys.exit(why_no_machines() or __doc__)
     with room() as make_machine:

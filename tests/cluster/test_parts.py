@@ -129,7 +129,9 @@ def test_a_failure_in_a_later_part_keeps_its_game():
 
 
 @pytest.mark.parametrize("kind", SPECS)
-def test_pieces_of_a_rollout_are_laid_side_by_side_whether_compressed_or_not(kind):
+def test_pieces_of_a_rollout_are_laid_side_by_side_whether_compressed_or_not(kind, monkeypatch):
+    # Two slots of six floats, so that there are whole blocks, a short one and oversized slots.
+    monkeypatch.setattr("training.cluster.wire.BLOCK_BYTES", 48)
     models = [make_model(kind, (slots,), steps_per_update=6 * slots) for slots in (3, 2)]
     rollouts, pieces = [model.next_rollout for model in models], []
     for model, rollout, compress in zip(models, rollouts, (True, False), strict=True):

@@ -15,13 +15,17 @@ from training.ppo.interface import Episodes
 from training.ppo.rollout import Rollout
 
 LEVEL = 1
+#: Small enough to stay in the CPU's cache between being rearranged and being compressed.
+BLOCK_BYTES = 1 << 19
+
+#: A Rollout's arrays as they are, or each as its compressed blocks.
+Packed = dict[str, np.ndarray | list[bytes]]
 
 
 @dataclass(frozen=True)
 class Piece:
     slots: int
-    #: A Rollout's arrays as they are, or each compressed as [slot, step].
-    arrays: dict[str, np.ndarray | bytes]
+    arrays: Packed
     episodes: Episodes
     failures: list[str]
     env_seconds: float
@@ -31,18 +35,17 @@ class Piece:
     @property
     def bytes(self) -> int:
         parts = [*self.arrays.values(), *vars(self.episodes).values()]
-        return sum(len(each) if isinstance(each, bytes) else each.nbytes for each in parts)
+        return sum(sum(map(len, each)) if isinstance(each, list) else each.nbytes for each in parts)
 
 
-def pack_rollout(rollout: Rollout, compress: bool) -> dict[str, np.ndarray | bytes]:
+def pack_rollout(rollout: Rollout, compress: bool) -> Packed:
     """Uncompressed, these are the rollout's own arrays."""
     arrays = {name: tensor.numpy() for name, tensor in _tensors(rollout).items()}
     if not compress:
         return dict(arrays)
     compressor = zstandard.ZstdCompressor(LEVEL)
-    # A slot's steps are alike, so they go side by side.
     return {
-        name: compressor.compress(np.ascontiguousarray(array.swapaxes(0, 1)).data)
+        name: [compressor.compress(np.ascontiguousarray(block).data) for block in _blocks(array)]
         for name, array in arrays.items()
     }
 
@@ -53,15 +56,24 @@ def fill_from(rollout: Rollout, pieces: Sequence[Piece]) -> None:
     for piece in pieces:
         for name, whole in _tensors(rollout).items():
             target, sent = whole[:, first : first + piece.slots], piece.arrays[name]
-            if isinstance(sent, bytes):
-                dtype = torch.empty(0, dtype=target.dtype).numpy().dtype
-                by_slot = np.frombuffer(decompressor.decompress(sent), dtype)
-                sent = by_slot.reshape(target.swapaxes(0, 1).shape).swapaxes(0, 1)
-            if target.device.type == "cpu":
-                np.copyto(target.numpy(), sent)
+            on_cpu = target.device.type == "cpu"
+            landing = target if on_cpu else torch.empty(target.shape, dtype=target.dtype)
+            if isinstance(sent, list):
+                for block, packed in zip(_blocks(landing.numpy()), sent, strict=True):
+                    values = np.frombuffer(decompressor.decompress(packed), block.dtype)
+                    np.copyto(block, values.reshape(block.shape))
             else:
-                target.copy_(torch.from_numpy(sent.copy()))
+                np.copyto(landing.numpy(), sent)
+            if not on_cpu:
+                target.copy_(landing)
         first += piece.slots
+
+
+def _blocks(array: np.ndarray) -> list[np.ndarray]:
+    """Views of a few slots each, as [slot, step, ...], since a slot's steps are alike."""
+    slots = max(BLOCK_BYTES // max(array[:, 0].nbytes, 1), 1)
+    by_slot = array.swapaxes(0, 1)
+    return [by_slot[first : first + slots] for first in range(0, len(by_slot), slots)]
 
 
 def _tensors(rollout: Rollout) -> dict[str, Tensor]:

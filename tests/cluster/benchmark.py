@@ -3,10 +3,13 @@
 python -m tests.cluster.benchmark scaling|strength|cost|exact
 """
 
+import contextlib
 import itertools
 import json
 import sys
 from concurrent.futures import ThreadPoolExecutor
+
+import psutil
 
 from tests.cluster.machines import (
     ADDRESS,
@@ -25,10 +28,10 @@ SLAY_STEPS, SEEDS, TEST_GAMES = 983_040, (0, 1, 2), 500
 FIRST_UPDATE, LAST_UPDATE = 2, 29
 
 
-def scaling(make):
+def scaling(make, lags="01"):
     """The speed-up of 2, 4 and 8 actors over one."""
     head, by_lag = TwoNodes(make, (4, 4), AS_SHIPPED).head, {}
-    for lag in "01":
+    for lag in lags:
         rates = head.run(f"python time_actors.py {ADDRESS} {lag}", head.new_folder(lag)).result
         shares = {actors: rate / int(actors) / rates["1"] for actors, rate in rates.items()}
         by_lag[f"lag_{lag}"] = {"steps_per_s": rates, "share_of_linear": shares}
@@ -56,26 +59,36 @@ def cost(make):
         return len(metrics_of(head.work / f"{run}-0"))
 
     def reading(run):
-        # Every process of both nodes is the cluster's cost, but for the other learner.
-        own = sum(sum(p.cpu_times()[:2]) for p in head.processes() if "alone-0" in p.cmdline())
-        cpu = own if run == "alone" else nodes.cpu_seconds() - own
-        return cpu, metrics_of(head.work / f"{run}-0")[-1]["steps"], head.bytes_received()
+        cpu = dict.fromkeys(("alone", "spread", "actors", "ray"), 0.0)
+        for process in (*head.processes(), *nodes.worker.processes()):
+            with contextlib.suppress(psutil.Error):
+                cpu[_part_played_by(" ".join(process.cmdline()))] += sum(process.cpu_times()[:2])
+        row = metrics_of(head.work / f"{run}-0")[-1]
+        return cpu | {key: row[key] for key in ("steps", "seconds")} | {"in": head.bytes_received()}
 
     def measure(run):
         readings = []
         for update in (FIRST_UPDATE, LAST_UPDATE):
             wait_until(lambda update=update: updates(run) >= update, learners[run])
             readings.append(reading(run))
-        return [last - first for first, last in zip(*readings, strict=True)]
+        first, last = readings
+        return {key: (last[key] - first[key]) / (last["steps"] - first["steps"]) for key in last}
 
     with ThreadPoolExecutor() as threads:
-        (cpu, steps, received), (own_cpu, own_steps, _) = threads.map(measure, learners)
+        spread, alone = threads.map(measure, learners)
+    parts = {"learner": spread["spread"], "actors": spread["actors"], "ray": spread["ray"]}
     return {
-        "cpu_us_per_step": {"alone": 1e6 * own_cpu / own_steps, "spread": 1e6 * cpu / steps},
-        "extra_cpu": cpu / steps / (own_cpu / own_steps) - 1,
+        "cpu_us_per_step": {key: 1e6 * s for key, s in (parts | {"alone": alone["alone"]}).items()},
+        "extra_cpu": sum(parts.values()) / alone["alone"] - 1,
+        "steps_per_s": {"alone": 1 / alone["seconds"], "spread": 1 / spread["seconds"]},
         # Half of the decisions are made on the learner's own node.
-        "cable_bytes_per_step": 2 * received / steps,
+        "cable_bytes_per_step": 2 * spread["in"],
     }
+
+
+def _part_played_by(command):
+    marks = {"alone-0": "alone", "spread-0": "spread", "ray::Actor": "actors"}
+    return next((part for mark, part in marks.items() if mark in command), "ray")
 
 
 def exact(make):

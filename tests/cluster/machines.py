@@ -29,6 +29,8 @@ PATIENCE = 600
 FRUGAL = {
     "OMP_NUM_THREADS": "1",
     "RAY_enable_worker_prestart": "0",
+    # Ray's own 15 would starve its workers beside other tests.
+    "RAY_worker_niceness": "0",
     "RAY_memory_monitor_refresh_ms": "0",
     "RAY_health_check_initial_delay_ms": "0",
     "RAY_health_check_period_ms": "1000",
@@ -132,14 +134,6 @@ class Machine:
                     found.append(process)
         return found
 
-    def cpu_seconds(self):
-        """Of all that runs here now, and of what those processes have waited for."""
-        total = 0.0
-        for process in (self._first, *self.processes()):
-            with contextlib.suppress(psutil.Error):
-                total += sum(process.cpu_times()[:4])
-        return total
-
     def bytes_received(self):
         """Over the cable, headers included."""
         lines = Path(f"/proc/{self._first.pid}/net/dev").read_text(encoding="utf-8").splitlines()
@@ -240,9 +234,6 @@ class TwoNodes:
     def bring_worker_back(self):
         self._boot_worker()
         self._join()
-
-    def cpu_seconds(self):
-        return self.head.cpu_seconds() + self.worker.cpu_seconds()
 
     def _boot_worker(self):
         self.worker = self._make("b", self._variables)

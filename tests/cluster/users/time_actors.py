@@ -21,7 +21,6 @@ for actors in (1, 2, 4, 8):
     Learner(Pointing, save_dir=run, actors=actors, **SETTINGS).learn(UPDATE * (2 + actors))
     lines = Path(run, "metrics.jsonl").read_text(encoding="utf-8").splitlines()
     # The first update is followed by the first checkpoint, which the second one's time holds.
-    _, first, *_, last = map(json.loads, lines)
-    assert last["cluster/actors"] == actors
+    _, first, *_, last = (row for row in map(json.loads, lines) if row["cluster/actors"] == actors)
     rates[actors] = (last["steps"] - first["steps"]) / (last["seconds"] - first["seconds"])
 print(json.dumps(rates))

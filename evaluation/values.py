@@ -22,6 +22,8 @@ NUMBER = r"(\d+(?:_\d+)*(?:\.\d*)?|\.\d+)(e[+-]?\d{1,2})?"
 MULTIPLIERS = {"": 1, "k": 10**3, "K": 10**3, "M": 10**6, "B": 10**9, "G": 10**9}
 SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 DURATION_PART = re.compile(rf"{NUMBER}\s*([smhd])\s*")
+#: In characters. Python will not print a number of thousands of digits, even in an error.
+LONGEST_COUNT = 100
 LARGEST_TOML_BYTES = 1 << 20
 # Text pasted from a web page brings no-break spaces. Those in strings and comments stay.
 ODD_SPACE = re.compile(
@@ -32,7 +34,7 @@ ODD_SPACE = re.compile(
 def parse_count(value: object, name: str) -> int:
     """A whole number of zero or more: 1000000, 1_000_000, 1e6 or 1M."""
     text = str(value).strip().replace("E", "e")
-    if match := re.fullmatch(rf"{NUMBER}\s*([kKMBG]?)", text):
+    if len(text) <= LONGEST_COUNT and (match := re.fullmatch(rf"{NUMBER}\s*([kKMBG]?)", text)):
         count = Decimal(match[1] + (match[2] or "")) * MULTIPLIERS[match[3]]
         if count == count.to_integral_value():
             return int(count)

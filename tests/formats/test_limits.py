@@ -32,6 +32,7 @@ from tests.fuzz.targets import checkpoints, engine_states
 from tests.training.toys import make_model
 from training import Learner
 from training.ppo.interface import Hyperparameters
+from training.settings.schema import SETTINGS, read_settings
 
 EXPORT = Path(__file__).parents[1] / "training/learner/version_1/best"
 HUGE = 10**11
@@ -173,6 +174,21 @@ def test_a_checkpoint_with_sound_checksums_and_a_wrong_field_is_refused(change, 
     path.write_bytes(manifest.to_bytes())
     with pytest.raises(SparringError, match=message):
         Learner(save_dir=run, threads=1).learn(64)
+
+
+@pytest.mark.parametrize(
+    "value",
+    ["9" * 5000, "9" * 5000 + ":1", "9" * 5000 + "s", 10**400],
+    ids=["count", "schedule", "duration", "int"],
+)
+def test_no_setting_fails_on_a_number_of_any_length(value):
+    refused = set()
+    for name in SETTINGS:
+        try:
+            read_settings({name: value})
+        except SparringError:
+            refused.add(name)
+    assert {"seed", "n_envs", "checkpoint_every", "gae_gamma"} <= refused
 
 
 def test_games_against_a_snapshot_that_the_league_lacks_start_afresh(tmp_path, capsys):

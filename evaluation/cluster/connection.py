@@ -12,6 +12,7 @@ import tempfile
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -52,19 +53,20 @@ def joined(address: str) -> Iterator[None]:
             else f"This machine is no node of the cluster at {address}. Run the command on one "
             f"that is, or join with `ray start --address {address}`."
         )
-    with _keeping_signal_handlers():
-        _join(address, lambda: ray.init(address, **QUIET))
-    try:
-        yield
-    finally:
-        ray.shutdown()
+    with _rays_notices_on_stderr():
+        with _keeping_signal_handlers():
+            _join(address, lambda: ray.init(address, **QUIET))
+        try:
+            yield
+        finally:
+            ray.shutdown()
 
 
 @contextlib.contextmanager
 def started_locally(least_cpus: int) -> Iterator[None]:
     """A cluster of this machine that listens on loopback and contacts nothing."""
     import ray
-    from ray._private import ray_constants, utils
+    from ray._private import ray_constants, services, utils
     from ray._raylet import AuthenticationTokenLoader
 
     if ray.is_initialized():
@@ -72,10 +74,12 @@ def started_locally(least_cpus: int) -> Iterator[None]:
     with contextlib.ExitStack() as stack:
         home = stack.enter_context(tempfile.TemporaryDirectory(prefix="sparring-ray-"))
         Path(home, BOOTSTRAP_CONFIG).write_text("{}\n", encoding="utf-8")
-        stack.callback(
-            setattr, ray_constants, "ENABLE_RAY_CLUSTER", ray_constants.ENABLE_RAY_CLUSTER
-        )
-        ray_constants.ENABLE_RAY_CLUSTER = False
+        stack.enter_context(_replacing(ray_constants, "ENABLE_RAY_CLUSTER", False))
+        stack.enter_context(_rays_notices_on_stderr())
+        if os.name == "posix":
+            # A signal to the command's whole group would end Ray, and with it the run, unsaved.
+            apart = partial(services.ConsolePopen, process_group=0)
+            stack.enter_context(_replacing(services, "ConsolePopen", apart))
         private = dict.fromkeys(HOMES, home) | {HOME_VARIABLE: str(Path.home())}
         private |= {CLUSTERS_VARIABLE: "0", "RAY_USAGE_STATS_ENABLED": "0"}
         # Others on this machine can reach loopback. Ray remembers the last token that it read.
@@ -174,6 +178,28 @@ def _shut_down(started: list[psutil.Process]) -> None:
             with contextlib.suppress(psutil.Error):
                 process.kill()
         psutil.wait_procs(everyone, EXIT_SECONDS)
+
+
+def _rays_notices_on_stderr() -> contextlib.AbstractContextManager[None]:
+    """Ray tells of a lost node on stdout, whatever `log_to_driver` says."""
+    from ray._private import worker
+
+    show = worker.print_to_stdstream
+
+    def on_stderr(data: dict[str, Any], ignore_prefix: bool) -> None:
+        show(data | {"is_err": True}, ignore_prefix)
+
+    return _replacing(worker, "print_to_stdstream", on_stderr)
+
+
+@contextlib.contextmanager
+def _replacing(owner: object, name: str, value: object) -> Iterator[None]:
+    before = getattr(owner, name)
+    setattr(owner, name, value)
+    try:
+        yield
+    finally:
+        setattr(owner, name, before)
 
 
 @contextlib.contextmanager

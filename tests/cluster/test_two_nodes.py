@@ -187,7 +187,8 @@ def test_a_run_outlives_a_node_and_then_its_own_learner(nodes):
     assert {row["collect/decisions"] for row in rows} <= {32, 40, 48}
 
     send(learner, signal.SIGKILL)
-    said = learner.communicate()[1]
+    printed, said = learner.communicate()
+    assert not printed
     assert f"An actor on {WORKER} was lost" in said
     assert f"An actor has joined on {WORKER}" in said
     saved = max(int(each.name) for each in (run / "checkpoints").glob("[0-9]*"))
@@ -299,7 +300,7 @@ def test_an_evaluation_outlives_a_node(nodes):
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("options", "cause"),
-    [({"prize": "nan"}, "reward holds nan"), ({"crashes": True}, "died 4 times in a row")],
+    [({"prize": "nan"}, "reward holds a NaN"), ({"crashes": True}, "died 4 times in a row")],
     ids=["nan", "crash"],
 )
 def test_a_fault_in_an_actors_env_ends_the_run_with_its_cause(nodes, options, cause):

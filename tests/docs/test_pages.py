@@ -18,7 +18,7 @@ from tests.docs.reader import Reader
 #: Languages that are shown and not run: output, data, and what other tests build or check.
 SHOWN = {"text", "json", "toml", "yaml", "cpp", "cmake", "powershell"}
 #: Pages whose commands need a setting of their own, and the tests that run them in it.
-RUN_ELSEWHERE = {"docs/clusters.md": "tests/cluster"}
+RUN_ELSEWHERE = {"docs/clusters.md": "tests/cluster", "docs/royale-gym.md": "tests/royalegym"}
 
 
 def recipe(words):

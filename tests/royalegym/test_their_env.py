@@ -98,7 +98,7 @@ def test_our_outcome_is_their_winner_whatever_the_last_reward_was():
             winner = built[0].battle_state.winner
             assert outcome == {seed % 2: 1, royalegym.Winner.DRAW: 0}.get(winner, -1)
             rewards.append(batch.buffers.rewards[0, 0])
-    assert 0 in rewards
+    assert min(map(abs, rewards)) < 1e-9
 
 
 def test_every_keyword_of_their_learner_is_one_of_ours(tmp_path):

@@ -9,7 +9,7 @@ from typing import Any
 
 from envs.agents.exported import DOCUMENT_FILE, ExportedPolicy, describe_spaces
 from envs.agents.loading import PRETRAINED, pretrained_folder
-from envs.agents.places import locate
+from envs.agents.places import locate_checked
 from envs.errors import SparringError
 from envs.registry import DEFAULT_ENV, check_version
 from envs.spec import Spec
@@ -66,7 +66,7 @@ class Initial:
 def find_initial(given: Mapping[str, Any], warn: Callable[[str], None]) -> Initial:
     """`given["init_from"]` is a run, a clone, a checkpoint, an export or `pretrained`."""
     name, env = given["init_from"], given.get("env", DEFAULT_ENV)
-    path: Path | None = locate(name)
+    path: Path | None = locate_checked(name)
     if name == PRETRAINED:
         path = pretrained_folder(env) if isinstance(env, str) else None
     if path is None:

@@ -23,7 +23,7 @@ from envs.agents.bots import (
 )
 from envs.agents.export_files import exports_in, holds_export, load_best
 from envs.agents.names import Maker, make_agent, split_name, takes_no_options
-from envs.agents.places import locate
+from envs.agents.places import locate_checked
 from envs.agents.policies import ExportBot
 from envs.agents.protocol import Agent
 from envs.agents.search import SearchBot
@@ -127,7 +127,7 @@ def is_name(agent: str | os.PathLike[str]) -> bool:
     """Whether `agent` is a name and not a path. A folder with a name's spelling is `./name`."""
     if not isinstance(agent, str) or not split_name(agent)[0].replace("-", "_").isidentifier():
         return False
-    return agent in (RANDOM, PRETRAINED) or not exports_in(locate(agent))
+    return agent in (RANDOM, PRETRAINED) or not exports_in(locate_checked(agent))
 
 
 def _load(
@@ -140,7 +140,7 @@ def _load(
     if not isinstance(agent, str | os.PathLike) or agent == "":
         raise SparringError(f"{agent!r} is not an agent. Pass a name such as random, or a path.")
     if not is_name(agent):
-        return _load_path(locate(agent), greedy, seed)
+        return _load_path(locate_checked(agent), greedy, seed)
     if agent == RANDOM:
         return RandomBot(seed)
     name, options = split_name(str(agent))
@@ -165,8 +165,8 @@ def _load(
         names = (*names, NOOP)
         if agent == NOOP:
             return NoopBot()
-    if locate(agent).exists():
-        return _load_path(locate(agent), greedy, seed)
+    if locate_checked(agent).exists():
+        return _load_path(locate_checked(agent), greedy, seed)
     error = unknown("agent", name, dict.fromkeys((RANDOM, *names, *makers, PRETRAINED)))
     raise SparringError(f"{error} No folder has that name either.")
 

@@ -10,6 +10,8 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
+from envs.errors import SparringError
+
 _copies: dict[Path, Path] = {}
 
 
@@ -17,6 +19,16 @@ def locate(path: str | os.PathLike[str]) -> Path:
     written = Path(path)
     # Path.expanduser raises for the home of a user who does not exist.
     return _copies.get(written) or Path(os.path.expanduser(written))  # noqa: PTH111
+
+
+def locate_checked(path: str | os.PathLike[str]) -> Path:
+    """For one that will be opened. `Path.exists` raises for a name that no file could have."""
+    found = locate(path)
+    try:
+        found.exists()
+    except OSError as error:
+        raise SparringError(f"Cannot read {path!s:.300}: {error.strerror}. Check it.") from None
+    return found
 
 
 @contextmanager

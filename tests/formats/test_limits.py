@@ -191,6 +191,12 @@ def test_no_setting_fails_on_a_number_of_any_length(value):
     assert {"seed", "n_envs", "checkpoint_every", "gae_gamma"} <= refused
 
 
+@pytest.mark.parametrize("name", ["opponent", "eval_opponent", "init_from"])
+def test_a_name_too_long_for_a_file_is_refused(name, tmp_path):
+    with pytest.raises(SparringError, match="xxx"):
+        Learner(making.SEATED_ENV, save_dir=tmp_path, **{name: "x" * 5000})
+
+
 def test_games_against_a_snapshot_that_the_league_lacks_start_afresh(tmp_path, capsys):
     run = shutil.copytree(making.RUN, tmp_path / "run")
     path = run / "checkpoints/48"

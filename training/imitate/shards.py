@@ -19,7 +19,7 @@ import zstandard
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
-from envs.agents.places import locate
+from envs.agents.places import locate_checked
 from envs.buffers import OBSERVATIONS
 from envs.errors import SparringError, one_line
 from envs.spec import Spec
@@ -157,7 +157,7 @@ class Collection:
     """A folder of demonstrations."""
 
     def __init__(self, path: str | Path) -> None:
-        self.path = locate(path)
+        self.path = locate_checked(path)
         self.manifest = self.path / MANIFEST
 
     def read(self) -> dict[str, Any]:

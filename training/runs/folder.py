@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from envs.agents.places import locate
+from envs.agents.places import locate_checked
 from envs.errors import SparringError
 from envs.stored import Damaged, Format, expect
 from training.runs import atomic, checkpoints, locking
@@ -177,7 +177,7 @@ class RunFolder:
 
 def find_saved(path: str | Path, warn: Callable[[str], None]) -> Checkpoint:
     """The checkpoint that `path` means: itself, or a run's best or else its newest."""
-    run = RunFolder(locate(path))
+    run = RunFolder(locate_checked(path))
     try:
         if (run.path / checkpoints.MANIFEST).exists():
             return Checkpoint(run.path, checkpoints.verify(run.path))

@@ -49,7 +49,7 @@ def small_command(words):
     flags = {flag: value for flag, value in SMALL_VALUES.items() if flag in words}
     if "--throughput-gate" in words:
         flags |= GATE_FLAGS
-    if "--write-bot-dir" in words:
+    if {"--write-bot-dir", "--rollback"} & set(words):
         return words
     flags |= SMALL_FLAGS.get(words[0]) or SMALL_FLAGS.get(" ".join(words[:2]), {})
     words = [SMALL_WORDS.get(word, word) for word in words]

@@ -48,6 +48,8 @@ def test_commands_within_sentences_have_the_flags_that_they_are_given(page):
     targets = re.findall(r"^(\w+):", (ROOT / "Makefile").read_text(encoding="utf-8"), re.M)
     for code in inline(page, "code_inline"):
         match code.content.split():
+            case ["python", "-m", "build" | "cibuildwheel", *_]:
+                pass  # `make installs` and the workflow install these where they run them.
             case ["python", "-m", module, *rest]:
                 assert find_spec(module), code.content
                 verb = [word for word in rest[:1] if word in ("collect", "clone")]

@@ -89,7 +89,8 @@ def trains_resumes_and_exports():
 
 
 def pretrained_policies_win():
-    for env_id in ("orbit/Duel-v0", "tank/Duel-v0", "civ/Duel-v0"):
+    royale = ["royale/Battle-v0"] if importlib.util.find_spec("royalesim") else []
+    for env_id in ("orbit/Duel-v0", "tank/Duel-v0", "civ/Duel-v0", *royale):
         played = result(f"evaluation.evaluate --env {env_id} --model-path pretrained --episodes 2")
         assert played["wins"], env_id
     for env_id in ("slay/Combat-v2", "slay/Run-v4"):
@@ -125,10 +126,10 @@ CHECKS = (
     c_libraries_export_their_functions,
     every_command_has_help,
     trains_resumes_and_exports,
-    pretrained_policies_win,
     a_harness_server_passes_the_smoke_test,
     a_game_becomes_a_page,
     a_missing_extra_gives_its_command,
+    pretrained_policies_win,
 )
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ with open_cluster("10.0.0.1:6379") as cluster:
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import TYPE_CHECKING, overload
 
 from envs.extras import require_extra
@@ -25,15 +25,18 @@ if TYPE_CHECKING:
 def open_cluster(address: str, least_cpus: int = 1) -> AbstractContextManager[Cluster]: ...
 @overload
 def open_cluster(address: None, least_cpus: int = 1) -> AbstractContextManager[None]: ...
-@contextmanager
-def open_cluster(address: str | None, least_cpus: int = 1) -> Iterator[Cluster | None]:
+def open_cluster(
+    address: str | None, least_cpus: int = 1
+) -> AbstractContextManager[Cluster | None]:
     """Joins the cluster and checks every node's Sparring. With no address, there is no cluster.
 
     `local` starts one on this machine, which counts its cores or `least_cpus`, whichever is more.
     """
-    if address is None:
-        yield None
-        return
+    return nullcontext() if address is None else _opened(address, least_cpus)
+
+
+@contextmanager
+def _opened(address: str, least_cpus: int) -> Iterator[Cluster]:
     address = check_address(address)
     require_extra("ray", "ray", "A cluster")
     from evaluation.cluster.connection import joined, started_locally

@@ -67,7 +67,7 @@ def started_locally(least_cpus: int) -> Iterator[None]:
     """A cluster of this machine that listens on loopback and contacts nothing."""
     import ray
     from ray._private import ray_constants, services, utils
-    from ray._raylet import AuthenticationTokenLoader
+    from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
 
     if ray.is_initialized():
         raise _already_connected()
@@ -95,7 +95,7 @@ def started_locally(least_cpus: int) -> Iterator[None]:
             with _environment(private), _keeping_signal_handlers():
                 ray.init(
                     "local",
-                    num_cpus=max(utils.get_num_cpus(), least_cpus),
+                    num_cpus=max(int(utils.get_num_cpus()), least_cpus),
                     # Ray would ask Google's metadata address about any TPU that it found.
                     resources={"TPU": 0},
                     include_dashboard=False,

@@ -55,7 +55,7 @@ class Parcel:
 def pack(value: Any, whole: Iterable[str | os.PathLike[str]] = ()) -> Parcel:
     """Takes along the agents and Gymnasium ids that `value` names, and what exists of `whole`."""
     copies = {}
-    for written in map(os.fspath, whole):
+    for written in (os.fspath(each) for each in whole):
         if (path := locate(written)).exists():
             copies[written] = Copy(read_tree(path)) if path.is_dir() else _copy_file(path)
     names = set(_names_in(value))

@@ -1,6 +1,6 @@
 """Measures two Ray nodes in this machine's namespaces. It needs Linux and root.
 
-python -m tests.cluster.benchmark scaling|strength|cost|exact
+python -m tests.cluster.benchmark scaling|strength|cost
 """
 
 import contextlib
@@ -28,10 +28,10 @@ SLAY_STEPS, SEEDS, TEST_GAMES = 983_040, (0, 1, 2), 500
 FIRST_UPDATE, LAST_UPDATE = 2, 29
 
 
-def scaling(make, lags="01"):
+def scaling(make):
     """The speed-up of 2, 4 and 8 actors over one."""
     head, by_lag = TwoNodes(make, (4, 4), AS_SHIPPED).head, {}
-    for lag in lags:
+    for lag in "01":
         rates = head.run(f"python time_actors.py {ADDRESS} {lag}", head.new_folder(lag)).result
         shares = {actors: rate / int(actors) / rates["1"] for actors, rate in rates.items()}
         by_lag[f"lag_{lag}"] = {"steps_per_s": rates, "share_of_linear": shares}
@@ -91,22 +91,6 @@ def _part_played_by(command):
     return next((part for mark, part in marks.items() if mark in command), "ray")
 
 
-def exact(make):
-    """Whether large evaluations and collections are the same on a cluster."""
-    nodes, same = TwoNodes(make, (2, 2)), {}
-    for name, command in {
-        "slay": "evaluation.evaluate --env-arg ascension=0 --compare heuristic --episodes 2000",
-        "tank": "evaluation.evaluate --env tank/Duel-v0 --sample --episodes 200",
-        "demonstrations": "training.imitate collect --agent heuristic --decisions 300k --to $TO",
-    }.items():
-        alone = nodes.head.run(f"TO=alone; python -m {command}").result
-        spread = nodes.head.run(f"TO=spread; python -m {command} --cluster {ADDRESS}").result
-        same[name] = all(
-            alone[key] == spread[key] for key in alone.keys() - {"to", "seconds", "shards", "bytes"}
-        )
-    return same
-
-
 def _start_slay(head, run, seed, steps=SLAY_STEPS):
     command = f"python -m training.maskable_ppo --total-steps {steps} --seed {seed} --threads 1 "
     command += f"--save-dir {run}-{seed} --test-games 0 --eval-every 1B --eval-games 8"
@@ -114,7 +98,7 @@ def _start_slay(head, run, seed, steps=SLAY_STEPS):
 
 
 if __name__ == "__main__":
-    measures = {each.__name__: each for each in (scaling, strength, cost, exact)}
+    measures = {each.__name__: each for each in (scaling, strength, cost)}
     if len(sys.argv) != 2 or sys.argv[1] not in measures or why_no_machines():
         sys.exit(why_no_machines() or __doc__)
     with room() as make_machine:

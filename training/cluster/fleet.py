@@ -93,7 +93,8 @@ class Fleet:
         While all the actors are ready, each takes the call of its own number, so timing changes
         nothing. Otherwise the others take the calls of those that are missing.
         """
-        brief, results = self._brief(), {}
+        brief = self._brief()
+        results: dict[int, Any] = {}
         waiting = deque(range(len(calls)))
         busy: dict[Future[Any], tuple[Member, int]] = {}
         while len(results) < len(calls):

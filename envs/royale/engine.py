@@ -87,7 +87,8 @@ def arena() -> dict[str, Any]:
 def water_tiles() -> list[list[bool]]:
     """By row and column: whether no part of the tile can be walked on."""
     halves = np.array(engine().Battle.passable_half_cells(), np.bool_)
-    return (~halves.reshape(native.rows, 2, native.columns, 2).any(axis=(1, 3))).tolist()
+    walkable = halves.reshape(native.rows, 2, native.columns, 2).any(axis=(1, 3))
+    return np.asarray(~walkable).tolist()
 
 
 def verdicts() -> list[native.Verdict]:

@@ -64,7 +64,10 @@ GIVENS = {
         "traces/runs.jsonl.gz": copy("tests/envs/slay/data/runs.jsonl.gz"),
         "runs/IRONCLAD/1.run": text(json.dumps(HISTORY)),
     },
-    "docs/sweeps.md": {"demonstrations/slay": output_of("training.imitate", "collect", "--to")},
+    "docs/sweeps.md": {
+        "demonstrations/slay": output_of("training.imitate", "collect", "--to"),
+        "production": output_of("training.promote", SLAY_POLICY, "--to"),
+    },
     "docs/tank.md": {"rounds.jsonl.gz": copy("tests/envs/tank/data/rounds.jsonl.gz")},
 }
 

@@ -36,7 +36,8 @@ class Recorded:
 
 
 def record(open_recorder: Opener, slots: int, games: list[Game]) -> Recorded:
-    start, ended, upcoming = time.monotonic(), [], iter(games)
+    start, upcoming = time.monotonic(), iter(games)
+    ended: list[Game] = []
     with open_recorder(min(slots, len(games))) as recorder:
         while len(ended) < len(games):
             if fresh := list(itertools.islice(upcoming, int((~recorder.playing).sum()))):

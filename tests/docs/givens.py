@@ -42,6 +42,12 @@ def kaggle_episode(reader, path):
     path.write_text(json.dumps(game.toJSON()), encoding="utf-8")
 
 
+def production_with_a_past(reader, path):
+    for seed in "12":
+        words = ["training.promote", "envs/slay/pretrained_run", "--seed", seed, "--to", str(path)]
+        reader.start(words)()
+
+
 def numpy_runtime(reader, path):
     path.mkdir()
     for name in ("interpreter.py", "operations.py", "costs.py"):
@@ -66,7 +72,7 @@ GIVENS = {
     },
     "docs/sweeps.md": {
         "demonstrations/slay": output_of("training.imitate", "collect", "--to"),
-        "production": output_of("training.promote", SLAY_POLICY, "--to"),
+        "production": production_with_a_past,
     },
     "docs/tank.md": {"rounds.jsonl.gz": copy("tests/envs/tank/data/rounds.jsonl.gz")},
 }

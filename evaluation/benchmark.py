@@ -26,17 +26,19 @@ from evaluation.values import parse_count, parse_duration, parse_env_args
 EVERY_GAME = "all"
 #: Training is timed over whole updates, so it gets this many times as long as a row.
 TRAINING_SHARE = 10
+#: None in the result for a game that stock cannot train on.
+STOCK = "stock_train_steps_per_s"
 TRAINING_ROWS = {
     "collect_steps_per_s": "Training: collection",
     "update_steps_per_s": "Training: update",
     "train_steps_per_s": "Training: both",
-    "stock_train_steps_per_s": "Training with stock MaskablePPO",
+    STOCK: "Training with stock MaskablePPO",
 }
 HEADLINES = {
     "engine_steps_per_s": "Engine",
     "env_steps_per_s": "Env",
     "train_steps_per_s": "Training",
-    "stock_train_steps_per_s": "Stock MaskablePPO",
+    STOCK: "Stock MaskablePPO",
 }
 
 
@@ -112,13 +114,17 @@ def over_baseline(result: Mapping[str, Any]) -> dict[str, Any]:
     return {"over_baseline": ratios} if ratios else {}
 
 
+def _cell(rate: int | None) -> str:
+    return "cannot run" if rate is None else f"{rate:,}"
+
+
 def show(result: Mapping[str, Any]) -> None:
     labels = {key: label for key, (label, _) in workloads_of(result["env"]).items()}
     labels |= {"env_steps_per_s": "Env: random decisions from Python", **TRAINING_ROWS}
-    rows = [(label, f"{result[key]:,}") for key, label in labels.items() if key in result]
+    rows = [(label, _cell(result[key])) for key, label in labels.items() if key in result]
+    if result.get(STOCK):
+        rows += [("Ours over stock", f"{result['train_steps_per_s'] / result[STOCK]:.1f} times")]
     if "train_steps_per_s" in result:
-        times = result["train_steps_per_s"] / result["stock_train_steps_per_s"]
-        rows += [("Ours over stock", f"{times:.1f} times")]
         rows += [("Our peak memory", f"{result['train_peak_bytes'] / 1e9:.2f} GB")]
     rows += [
         (f"{labels[key]}, over the baseline", f"{times:,.0f} times")
@@ -164,7 +170,7 @@ def measure(flags: Flags) -> dict[str, Any]:
         given = {"env": flags.env, "env_args": options, "threads": threads}
         given |= {"preset": flags.preset, "device": flags.device}
         rates = training_rates(given, seconds * TRAINING_SHARE)
-        trained = {key: round(rate) for key, rate in rates.items()}
+        trained = {STOCK: None} | {key: round(rate) for key, rate in rates.items()}
         if baseline := baseline_rates(given, seconds * TRAINING_SHARE):
             trained["baseline_trainer"] = baseline
     result = benchmark(flags.env, options, threads, slots, seconds, sizes) | trained
@@ -193,7 +199,7 @@ def measure_every_game(flags: Flags) -> dict[str, Any]:
     print_table(
         f"Steps a second, threads={flags.threads}",
         ("", *columns.values()),
-        ((result["env"], *(f"{result[key]:,}" for key in columns)) for result in results),
+        ((result["env"], *(_cell(result[key]) for key in columns)) for result in results),
     )
     return {"envs": results, "skipped": skipped}
 

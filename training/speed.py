@@ -22,34 +22,44 @@ from training.weights import make_exporter, take_weights
 
 
 def training_rates(given: Mapping[str, Any], seconds: float) -> dict[str, float]:
-    """Decisions a second over whole updates, and the bytes that ours needed at its peak."""
+    """Decisions a second over whole updates, and the bytes that ours needed at its peak.
+
+    Stock has no rate where one action component is masked by another, which it cannot do.
+    """
     settings = resolve(read_settings(given))
-    collect, update = _seconds_per_decision(settings, seconds)
-    memory = peak_memory()
-    return {
+    with _timed_trainer(settings) as trainer:
+        collect, update = _seconds_per_decision(trainer, seconds)
+        suits_stock = not trainer.model.spec.depends_on
+    rates = {
         "collect_steps_per_s": 1 / collect,
         "update_steps_per_s": 1 / update,
         "train_steps_per_s": 1 / (collect + update),
-        "stock_train_steps_per_s": 1
-        / sum(_seconds_per_decision(replace(settings, stock=True), seconds)),
-        "train_peak_bytes": memory,
+        "train_peak_bytes": peak_memory(),
     }
+    if suits_stock:
+        with _timed_trainer(replace(settings, stock=True)) as trainer:
+            rates["stock_train_steps_per_s"] = 1 / sum(_seconds_per_decision(trainer, seconds))
+    return rates
 
 
-def _seconds_per_decision(settings: Settings, seconds: float) -> tuple[float, float]:
-    """In collection and in the update, which take turns here so that each can be timed."""
-    start = Progress().position(settings)
-    with Trainer(replace(settings, max_policy_lag=0)) as trainer:
-        trainer.accelerate()
-        trainer.iterate(start)
-        decisions, collecting, updating = 0, 0.0, 0.0
-        while collecting + updating < seconds:
-            began = perf_counter()
-            collected, updated = trainer.iterate(start)
-            spent_updating = updated.seconds if updated else 0.0
-            decisions += collected.decisions
-            collecting += perf_counter() - began - spent_updating
-            updating += spent_updating
+def _timed_trainer(settings: Settings) -> Trainer:
+    """Collection and the update take turns, so that each can be timed."""
+    return Trainer(replace(settings, max_policy_lag=0))
+
+
+def _seconds_per_decision(trainer: Trainer, seconds: float) -> tuple[float, float]:
+    """In collection and in the update."""
+    start = Progress().position(trainer.settings)
+    trainer.accelerate()
+    trainer.iterate(start)
+    decisions, collecting, updating = 0, 0.0, 0.0
+    while collecting + updating < seconds:
+        began = perf_counter()
+        collected, updated = trainer.iterate(start)
+        spent_updating = updated.seconds if updated else 0.0
+        decisions += collected.decisions
+        collecting += perf_counter() - began - spent_updating
+        updating += spent_updating
     return collecting / decisions, updating / decisions
 
 
@@ -95,7 +105,7 @@ def _our_updates(
     settings: Settings, steps_per_move: float, initial: Initial | None = None
 ) -> Iterator[Update]:
     start = Progress().position(settings)
-    with Trainer(replace(settings, max_policy_lag=0)) as trainer:
+    with _timed_trainer(settings) as trainer:
         if initial:
             take_weights(initial, trainer, make_exporter(trainer))
             trainer.league.start(trainer.model.network)

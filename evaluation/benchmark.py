@@ -20,7 +20,14 @@ from envs.extras import MissingExtra
 from envs.registry import DEFAULT_ENV, GAME_IDS, affordable_slots, find_entry, optional_module
 from envs.sources import open_batch
 from envs.workloads import workloads_of
-from evaluation.command import SUCCESS, parse_flags, print_result, print_table, run_command
+from evaluation.command import (
+    SUCCESS,
+    parse_flags,
+    print_result,
+    print_table,
+    run_command,
+    shorten_warnings,
+)
 from evaluation.values import parse_count, parse_duration, parse_env_args
 
 EVERY_GAME = "all"
@@ -187,7 +194,7 @@ def measure_every_game(flags: Flags) -> dict[str, Any]:
     for env in GAME_IDS:
         firsts.setdefault(find_entry(env).game, env)
     results, skipped = [], {}
-    with ProcessPoolExecutor(1, max_tasks_per_child=1) as pool:
+    with ProcessPoolExecutor(1, initializer=shorten_warnings, max_tasks_per_child=1) as pool:
         for env in firsts.values():
             try:
                 results.append(pool.submit(measure, replace(flags, env=env)).result())

@@ -64,9 +64,13 @@ def stray_word(word: str, known: Sequence[str]) -> SparringError:
     return unknown("flag", flag, known)
 
 
+def shorten_warnings() -> None:
+    warnings.formatwarning = lambda message, *_, **__: f"warning: {message}\n"
+
+
 def run_command(main: Callable[[], int]) -> NoReturn:
     """Exits with `main`'s code. SPARRING_TRACEBACK=1 shows where an error came from."""
-    warnings.formatwarning = lambda message, *_, **__: f"warning: {message}\n"
+    shorten_warnings()
     # Output that is sent to a file on Windows has a code page, which lacks most characters.
     if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors == "strict":
         sys.stdout.reconfigure(errors="backslashreplace")

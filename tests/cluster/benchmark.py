@@ -1,6 +1,6 @@
 """Measures two Ray nodes in this machine's namespaces. It needs Linux and root.
 
-python -m tests.cluster.benchmark scaling|strength|cost
+python -m tests.cluster.benchmark scaling|strength|cost|cost_of_one_actor
 """
 
 import contextlib
@@ -49,11 +49,11 @@ def strength(make):
     return runs
 
 
-def cost(make):
+def cost(make, actors=2):
     """The CPU a decision of those two runs. They run at once, so a busy host slows both alike."""
     nodes = TwoNodes(make, (1, 1), AS_SHIPPED)
     head = nodes.head
-    learners = {run: _start_slay(head, run, 0, "1B") for run in ("spread", "alone")}
+    learners = {run: _start_slay(head, run, 0, "1B", actors) for run in ("spread", "alone")}
 
     def updates(run):
         return len(metrics_of(head.work / f"{run}-0"))
@@ -81,9 +81,14 @@ def cost(make):
         "cpu_us_per_step": {key: 1e6 * s for key, s in (parts | {"alone": alone["alone"]}).items()},
         "extra_cpu": sum(parts.values()) / alone["alone"] - 1,
         "steps_per_s": {"alone": 1 / alone["seconds"], "spread": 1 / spread["seconds"]},
-        # Half of the decisions are made on the learner's own node.
-        "cable_bytes_per_step": 2 * spread["in"],
+        # Only one actor's decisions can be made on the far node.
+        "cable_bytes_per_step": actors * spread["in"],
     }
+
+
+def cost_of_one_actor(make):
+    """Its batch is as large as the one machine's, so only the cluster's own cost is left."""
+    return cost(make, actors=1)
 
 
 def _part_played_by(command):
@@ -91,14 +96,15 @@ def _part_played_by(command):
     return next((part for mark, part in marks.items() if mark in command), "ray")
 
 
-def _start_slay(head, run, seed, steps=SLAY_STEPS):
+def _start_slay(head, run, seed, steps=SLAY_STEPS, actors=2):
     command = f"python -m training.maskable_ppo --total-steps {steps} --seed {seed} --threads 1 "
     command += f"--save-dir {run}-{seed} --test-games 0 --eval-every 1B --eval-games 8"
-    return head.start(f"exec {command}" + f" --cluster {ADDRESS}" * (run == "spread"))
+    command += f" --cluster {ADDRESS} --actors {actors}" * (run == "spread")
+    return head.start(f"exec {command}")
 
 
 if __name__ == "__main__":
-    measures = {each.__name__: each for each in (scaling, strength, cost)}
+    measures = {each.__name__: each for each in (scaling, strength, cost, cost_of_one_actor)}
     if len(sys.argv) != 2 or sys.argv[1] not in measures or why_no_machines():
         sys.exit(why_no_machines() or __doc__)
     with room() as make_machine:

@@ -50,6 +50,19 @@ def test_training_is_timed_beside_stock():
     assert rates["stock_train_steps_per_s"] > 0
 
 
+def test_a_game_that_stock_cannot_mask_is_timed_without_it(capsys, monkeypatch):
+    small = {"n_envs": 4, "steps_per_update": 64, "ppo_batch_size": 64}
+    monkeypatch.setattr(
+        "training.speed.training_rates", lambda given, time: training_rates(given | small, time)
+    )
+    flags = ["--env", "civ/Duel-v0", "--duration", "0.001s", "--num-envs", "2", "--sizes", "2"]
+    assert benchmark.main([*flags, "--train"]) == 0
+    out, err = capsys.readouterr()
+    result = json.loads(out)
+    assert result["train_steps_per_s"] > 0 and result["stock_train_steps_per_s"] is None
+    assert "cannot run" in err
+
+
 def test_an_unknown_env_gets_the_nearest():
     with pytest.raises(SparringError, match="Did you mean 'slay/Combat-v2'"):
         benchmark.main(["--env", "slay/combat"])

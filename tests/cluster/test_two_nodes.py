@@ -12,7 +12,7 @@ import pytest
 from safetensors.numpy import load_file
 
 from envs.agents.loading import pretrained_folder
-from evaluation.cluster.sources import ENGINE, ENGINE_DIGEST, PACKAGES
+from evaluation.cluster.sources import ENGINE, ENGINE_DIGEST
 from tests.cluster.machines import (
     ADDRESS,
     BESIDE_SILENT_PORT,
@@ -211,14 +211,15 @@ def test_a_run_outlives_a_node_and_then_its_own_learner(nodes):
 )
 def test_a_node_with_another_version_is_named_before_any_work(nodes, edited):
     folder, engine = nodes.head.new_folder(Path(edited).stem), Path(find_spec(ENGINE).origin)
-    for package in PACKAGES:
-        shutil.copytree(ROOT / package, folder / package)
-    for built in (engine, engine.with_name(ENGINE_DIGEST)):
-        shutil.copy(built, folder)
-    with (folder / edited).open("a", encoding="utf-8") as file:
-        file.write("# An edit that the worker does not have.\n")
-    command = f"python -m training.imitate collect --to out --cluster {ADDRESS}"
-    (line,) = nodes.head.run(command, folder, code=2).stderr.splitlines()
+    real = engine.with_name(edited) if edited == ENGINE_DIGEST else ROOT / edited
+    (folder / "edited").write_bytes(real.read_bytes() + b"# The worker lacks this edit.\n")
+    # Only the head sees its mounts. An editable install would hide a copy of the project.
+    nodes.head.run(shlex.join(["mount", "--bind", "edited", str(real)]), folder)
+    try:
+        command = f"python -m training.imitate collect --to out --cluster {ADDRESS}"
+        (line,) = nodes.head.run(command, folder, code=2).stderr.splitlines()
+    finally:
+        nodes.head.run(shlex.join(["umount", str(real)]))
     assert f"({WORKER})" in line
     assert "another version of Sparring" in line
     assert not (folder / "out").exists()

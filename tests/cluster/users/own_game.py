@@ -36,4 +36,4 @@ class Pointing(gym.Env):
         return np.eye(CHOICES, dtype=np.float32)[self.target]
 
 
-gym.register("Pointing-v0", "own_game:Pointing")
+gym.register("OwnPointing-v0", "own_game:Pointing")

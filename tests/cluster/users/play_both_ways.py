@@ -25,7 +25,7 @@ SEARCH = f"search+budget=2+policy={Path('pilot').resolve()}"
 def demonstrations(cluster):
     to = f"demonstrations-{cluster}"
     teacher = lambda observation, mask: int(observation.argmax())  # noqa: E731
-    collect(env="Pointing-v0", agent=teacher, explore=0.3, decisions=600, to=to, cluster=cluster)
+    collect(env="OwnPointing-v0", agent=teacher, explore=0.3, decisions=600, to=to, cluster=cluster)
     (shard,) = Collection(to).shards()
     return {name: each.tolist() for name, each in vars(read_index(shard)).items()} | {"seconds": 0}
 

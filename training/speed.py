@@ -29,7 +29,7 @@ def training_rates(given: Mapping[str, Any], seconds: float) -> dict[str, float]
     settings = resolve(read_settings(given))
     with _timed_trainer(settings) as trainer:
         collect, update = _seconds_per_decision(trainer, seconds)
-        suits_stock = not trainer.model.spec.depends_on
+        suits_stock = not trainer.spec.depends_on
     rates = {
         "collect_steps_per_s": 1 / collect,
         "update_steps_per_s": 1 / update,

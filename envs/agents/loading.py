@@ -165,8 +165,8 @@ def _load(
         names = (*names, NOOP)
         if agent == NOOP:
             return NoopBot()
-    if locate_checked(agent).exists():
-        return _load_path(locate_checked(agent), greedy, seed)
+    if (path := locate_checked(agent)).exists():
+        return _load_path(path, greedy, seed)
     error = unknown("agent", name, dict.fromkeys((RANDOM, *names, *makers, PRETRAINED)))
     raise SparringError(f"{error} No folder has that name either.")
 

@@ -9,7 +9,7 @@ from envs.errors import SparringError, whole_number
 from envs.masks import is_legal
 
 #: native/core/bindings/batch.h refuses more as well, for a caller that goes round Python.
-MOST_THREADS = 1024
+MAX_THREADS = 1024
 
 
 def checked_array(name: str, values: object, shape: tuple[int, ...], kinds: str) -> np.ndarray:

@@ -10,7 +10,7 @@ from typing import Any
 
 from envs.errors import SparringError, one_line
 
-LONGEST_CAUSE = 100
+MAX_CAUSE_LENGTH = 100
 
 
 @dataclass(frozen=True)
@@ -91,4 +91,4 @@ def _cause(error: Exception) -> str:
         return f"{error} is missing or unknown"
     if isinstance(error, ValueError):
         return str(error).rstrip(".")
-    return f"a value has the wrong form ({one_line(error)[:LONGEST_CAUSE]})"
+    return f"a value has the wrong form ({one_line(error)[:MAX_CAUSE_LENGTH]})"

@@ -7,8 +7,8 @@ import textwrap
 from collections.abc import Iterable
 from numbers import Integral
 
-MOST_NAMES_LISTED = 8
-LONGEST_QUOTE = 300
+MAX_NAMES_LISTED = 8
+MAX_QUOTE_LENGTH = 300
 
 
 class SparringError(ValueError):
@@ -24,7 +24,7 @@ def unknown(kind: str, name: object, known: Iterable[str]) -> SparringError:
     ids = [candidate for candidate in by_lower if candidate.startswith(f"{typed}/")]
     for nearest in ids[:1] or difflib.get_close_matches(typed, by_lower, n=1, cutoff=0):
         message += f" Did you mean {by_lower[nearest]!r}?"
-    if 1 < len(by_lower) <= MOST_NAMES_LISTED:
+    if 1 < len(by_lower) <= MAX_NAMES_LISTED:
         message += f" The choices are {', '.join(by_lower.values())}."
     return SparringError(message)
 
@@ -47,4 +47,4 @@ def printable(text: str) -> str:
 
 def one_line(error: BaseException) -> str:
     """Another library's error, fit to quote in one of ours."""
-    return textwrap.shorten(f"{type(error).__name__}: {error}", LONGEST_QUOTE).rstrip(".:")
+    return textwrap.shorten(f"{type(error).__name__}: {error}", MAX_QUOTE_LENGTH).rstrip(".:")

@@ -12,15 +12,15 @@ from gymnasium import spaces
 
 from envs.batch import SEARCH, Batch
 from envs.buffers import Buffers
-from envs.checks import MOST_THREADS, checked_array, checked_seeds, checked_slot
+from envs.checks import MAX_THREADS, checked_array, checked_seeds, checked_slot
 from envs.errors import SparringError, unknown, whole_number
 from envs.masks import FIRST_HAND_OVER, is_hand_over, is_legal, read_actions
 from envs.native_state import replay_state, save_state
 from envs.rewards import Reward
 from envs.spec import OBSERVATION, Spec
 
-MOST_SLOTS = 1 << 20
-MOST_DECISIONS = 10**9
+MAX_SLOTS = 1 << 20
+MAX_DECISIONS = 10**9
 #: `random`, in a game that brings none of its own.
 UNIFORM_AGENT = -1
 #: In a slot's history: its phase, which is 0 until it is reset.
@@ -82,16 +82,16 @@ class NativeBatch(Batch):
                 f"each of its game's terms, in their order: {', '.join(spec.reward_terms)}."
             )
         self.spec = spec
-        self.slots = whole_number("num_envs", slots, 1, MOST_SLOTS)
+        self.slots = whole_number("num_envs", slots, 1, MAX_SLOTS)
         searches = (SEARCH,) if hasattr(core, "default_budget") else ()
         self.agents = tuple(dict.fromkeys(("random", *core.agents, *searches)))
         self._reward = reward
         self._action_shape = (self.slots, spec.seats, len(spec.components))
         self._arguments = (
             self.slots,
-            whole_number("threads", threads, 1, MOST_THREADS),
+            whole_number("threads", threads, 1, MAX_THREADS),
             bool(skip_forced),
-            whole_number("max_decisions", spec.max_decisions, 1, MOST_DECISIONS),
+            whole_number("max_decisions", spec.max_decisions, 1, MAX_DECISIONS),
             options,
             [reward.weights[term] for term in spec.reward_terms],
         )

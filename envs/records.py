@@ -18,7 +18,7 @@ from envs.stored import MB
 
 GZIP_MAGIC = b"\x1f\x8b"
 #: Of a line, or of a file that is one JSON value.
-LONGEST_RECORD = 256 * MB
+MAX_RECORD_BYTES = 256 * MB
 
 
 def read_records(path: str | Path) -> Iterator[dict[str, Any]]:
@@ -55,21 +55,21 @@ def _text(file: io.BufferedReader) -> IO[str]:
 
 
 def _values(text: IO[str]) -> Iterator[Any]:
-    lines = (line for line in iter(partial(text.readline, LONGEST_RECORD), "") if line.strip())
+    lines = (line for line in iter(partial(text.readline, MAX_RECORD_BYTES), "") if line.strip())
     first = next(lines, None)
     if first is None:
         return
     try:
         value = _parsed(first)
     except json.JSONDecodeError:
-        value = _parsed(first + text.read(LONGEST_RECORD - len(first)))
+        value = _parsed(first + text.read(MAX_RECORD_BYTES - len(first)))
     yield from value if isinstance(value, list) else [value]
     yield from map(_parsed, lines)
 
 
 def _parsed(text: str) -> Any:
-    if len(text) >= LONGEST_RECORD:
-        raise json.JSONDecodeError(f"over the limit of {LONGEST_RECORD // MB} MB", "", 0)
+    if len(text) >= MAX_RECORD_BYTES:
+        raise json.JSONDecodeError(f"over the limit of {MAX_RECORD_BYTES // MB} MB", "", 0)
     try:
         return json.loads(text)
     except json.JSONDecodeError:

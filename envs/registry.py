@@ -35,7 +35,7 @@ class Entry:
     #: Options that decide what code runs, so that no stored run or export may supply them.
     code_options: tuple[str, ...] = ()
     #: Where a slot is dear to open: the most that a command opens unless it is told a number.
-    most_slots: int | None = None
+    max_slots: int | None = None
     #: An example works as any env does, but is left out of the lists of games.
     example: bool = False
 
@@ -68,7 +68,7 @@ class Entry:
 
 
 @dataclass(frozen=True)
-class Withheld:
+class UntrustedOption:
     """Stands in for one of a stored model's `code_options`. No batch is made with it."""
 
     model: str
@@ -115,7 +115,7 @@ ENTRIES = {
             "Any game that speaks JSON-Lines. With no command, our own 4X",
             "envs.harness.batch:HarnessBatch",
             code_options=("command", "cwd", "env_vars", "encoder"),
-            most_slots=16,
+            max_slots=16,
         ),
         Entry("tank/Duel-v0", "Robocode Tank Royale: a 1v1 round", "envs.tank.batch:DuelBatch"),
         Entry("tank/Melee-v0", "Robocode Tank Royale: a melee round", "envs.tank.batch:MeleeBatch"),
@@ -123,7 +123,7 @@ ENTRIES = {
             "royale/Battle-v0",
             "Clash Royale, on the royalesim engine",
             "envs.royale.batch:BattleBatch",
-            most_slots=32,
+            max_slots=32,
         ),
         Entry("connect_four/Duel-v0", "Connect Four", "envs.connect_four:DuelBatch", example=True),
     ]
@@ -142,7 +142,7 @@ def code_options(env: object) -> tuple[str, ...]:
 
 
 def affordable_slots(env: object, wanted: int) -> int:
-    return min(wanted, ENTRIES[env].most_slots or wanted) if is_native(env) else wanted
+    return min(wanted, ENTRIES[env].max_slots or wanted) if is_native(env) else wanted
 
 
 def is_env_option(name: str) -> bool:
@@ -175,7 +175,7 @@ def make_batch(
 ) -> Batch:
     """With `skip_forced`, the batch itself plays every move that is the only legal one."""
     for name, option in options.items():
-        if isinstance(option, Withheld):
+        if isinstance(option, UntrustedOption):
             raise SparringError(
                 f"{option.model} was trained with {name}={option.value!r}, which can run code, and "
                 f"code is never run on a stored run's word. Pass --env-arg {name}=... again."

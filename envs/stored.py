@@ -15,9 +15,9 @@ from envs.errors import SparringError
 
 MB = 1 << 20
 #: Of lists and objects within each other, so that no code that walks them runs out of stack.
-DEEPEST = 64
+MAX_DEPTH = 64
 #: Counts and amounts stay below this, where a float still holds every whole number.
-LARGEST_NUMBER = 2**53
+MAX_NUMBER = 2**53
 
 
 class Damaged(SparringError):
@@ -34,7 +34,7 @@ class Format:
     #: The one that this release writes. It reads all from 1 up to it.
     version: int
     #: Of the JSON file that `read` opens.
-    most_bytes: int = 16 * MB
+    max_bytes: int = 16 * MB
 
     @property
     def stamp(self) -> dict[str, Any]:
@@ -60,25 +60,25 @@ class Format:
             raise Damaged(f"{source} is not a {self.name} file")
         self.check(record.get("version"), source)
         if is_too_deep(record):
-            raise Damaged(f"{source} is nested over {DEEPEST} deep")
+            raise Damaged(f"{source} is nested over {MAX_DEPTH} deep")
         return record
 
     def read(self, path: Path) -> dict[str, Any]:
-        return self.parse(read_file(path, self.most_bytes), path)
+        return self.parse(read_file(path, self.max_bytes), path)
 
 
-def read_file(path: Path, most_bytes: int) -> bytes:
+def read_file(path: Path, max_bytes: int) -> bytes:
     """A pipe or a device might never end, so it counts as missing."""
     if not path.is_file():
         raise Damaged(f"{path} is missing")
-    if path.stat().st_size > most_bytes:
-        raise Damaged(f"{path} is over its limit of {most_bytes // MB:,} MB")
+    if path.stat().st_size > max_bytes:
+        raise Damaged(f"{path} is over its limit of {max_bytes // MB:,} MB")
     return path.read_bytes()
 
 
 def is_too_deep(value: Any) -> bool:
     level = [value]
-    for _ in range(DEEPEST + 1):
+    for _ in range(MAX_DEPTH + 1):
         level = [each for each in level if isinstance(each, (dict, list))]
         if not level:
             return False
@@ -87,11 +87,11 @@ def is_too_deep(value: Any) -> bool:
 
 
 def is_count(value: Any) -> bool:
-    return type(value) is int and 0 <= value < LARGEST_NUMBER
+    return type(value) is int and 0 <= value < MAX_NUMBER
 
 
 def is_number(value: Any) -> bool:
-    return type(value) in (int, float) and abs(value) < LARGEST_NUMBER
+    return type(value) in (int, float) and abs(value) < MAX_NUMBER
 
 
 def is_amount(value: Any) -> bool:

@@ -17,11 +17,11 @@ from envs.errors import SparringError, one_line
 from envs.grid import GRID_AXES
 from envs.masks import split_mask
 from envs.spec import ACTION_MASK, MASK_PLANES, OBSERVATION, Spec
-from envs.stored import DEEPEST, Format, is_count
+from envs.stored import MAX_DEPTH, Format, is_count
 
 FORMAT = Format("sparring-spaces", 1)
 #: NumPy 1's limit, less the axes that a batch adds.
-MOST_AXES = 30
+MAX_AXES = 30
 Path = tuple[str | int, ...]
 
 
@@ -68,7 +68,7 @@ class Leaf:
         counts = all(is_count(size) and size for size in (*self.shape, *self.sizes))
         if not (counts and all(type(key) in (str, int) for key in self.path)):
             return False
-        if len(self.path) > DEEPEST or len(self.shape) > MOST_AXES:
+        if len(self.path) > MAX_DEPTH or len(self.shape) > MAX_AXES:
             return False
         if not self.sizes:
             return box.shape == (self.shape or (1,))
@@ -114,7 +114,7 @@ class Translation:
         return (
             sorted(leaf.field for leaf in self.leaves) == sorted(spec.fields)
             and all(leaf.fits(spec.fields[leaf.field]) for leaf in self.leaves)
-            and len(shape) <= MOST_AXES
+            and len(shape) <= MAX_AXES
             and all(map(is_count, shape))
             and math.prod(shape) == len(self.action_starts) == count
             and _are_starts(self.action_starts)

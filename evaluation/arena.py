@@ -21,7 +21,7 @@ from evaluation.playing_out import play_out
 from evaluation.results import Results
 
 NATIVE_SLOTS, PYTHON_SLOTS = 512, 32
-MOST_EPISODES = 100_000_000
+MAX_EPISODES = 100_000_000
 EVERY_GAME = slice(None)
 
 
@@ -107,12 +107,12 @@ def play(
     `agent` is a name, a path (played greedily), an agent, or a function `(observation, mask)`.
     With `part`, only those of the games are played.
     """
-    episodes = whole_number("episodes", episodes, 1, MOST_EPISODES)
+    episodes = whole_number("episodes", episodes, 1, MAX_EPISODES)
     seeds = draw_seeds(seed_range, whole_number("seed", seed, 0), episodes)
-    most_slots = affordable_slots(env, NATIVE_SLOTS) if is_native(env) else PYTHON_SLOTS
+    max_slots = affordable_slots(env, NATIVE_SLOTS) if is_native(env) else PYTHON_SLOTS
     with open_batch(
         env,
-        min(len(seeds[part]), most_slots),
+        min(len(seeds[part]), max_slots),
         threads=threads,
         workers=workers,
         opponent=opponent,

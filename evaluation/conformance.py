@@ -30,7 +30,7 @@ from evaluation.command import (
 from evaluation.progress import progress_bar
 from evaluation.values import parse_count
 
-LONGEST_VALUE = 300
+MAX_VALUE_LENGTH = 300
 
 
 @dataclass(frozen=True)
@@ -130,7 +130,8 @@ def _report(verdicts: dict[str, list[Verdict]], summary: dict[str, Any]) -> None
         place = "the start" if first["decision"] is None else f"decision {first['decision']}"
         lines = [f"First mismatch: {first['file']}, {first['record']}, {place}, {first['field']}"]
         lines += [
-            f"  {side}: {json.dumps(first[side])[:LONGEST_VALUE]}" for side in ("expected", "found")
+            f"  {side}: {json.dumps(first[side])[:MAX_VALUE_LENGTH]}"
+            for side in ("expected", "found")
         ]
         print("\n".join(lines), file=sys.stderr)
 

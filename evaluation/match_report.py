@@ -10,7 +10,7 @@ from envs.agents.loading import is_name, load_agent
 from envs.agents.mix import read_mix
 from envs.errors import whole_number
 from envs.matches import Conditions, agent_file, match_envs
-from evaluation.arena import MOST_EPISODES
+from evaluation.arena import MAX_EPISODES
 from evaluation.cluster import open_cluster
 from evaluation.matches import check_agents, play_matches
 from evaluation.progress import progress_bar
@@ -51,7 +51,7 @@ def report_matches(
             nodes.check(check)
 
         def play(players: list[Any], count: int, conditions: Conditions) -> list[Any]:
-            count = whole_number("episodes", count, 1, MOST_EPISODES)
+            count = whole_number("episodes", count, 1, MAX_EPISODES)
             how = {"opponent": opponent, "seed": seed, "greedy": greedy, "workers": workers}
             each = [partial(play_matches, one, env, count, conditions, **how) for one in players]
             return play_all(each, count, progress, nodes, max(workers, 1))

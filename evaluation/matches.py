@@ -15,7 +15,7 @@ from envs.errors import whole_number
 from envs.matches import NATIVE, Conditions, Match, Seat, agent_file, match_module
 from envs.registry import make_batch
 from envs.seeds import SeedRange, draw_seeds, in_seat_order
-from evaluation.arena import EVERY_GAME, MOST_EPISODES, play
+from evaluation.arena import EVERY_GAME, MAX_EPISODES, play
 from evaluation.match_workers import match_workers
 from evaluation.results import Results
 
@@ -119,7 +119,7 @@ def play_matches(
     processes play games side by side, and load the agents for themselves.
     """
     check_agents([agent, *(member for member, _ in read_mix(opponent))], env, conditions)
-    episodes = whole_number("episodes", episodes, 1, MOST_EPISODES)
+    episodes = whole_number("episodes", episodes, 1, MAX_EPISODES)
     with make_batch(env, 1) as batch:
         spec = batch.spec
     seeds = draw_seeds(SeedRange.TEST, whole_number("seed", seed, 0), episodes)

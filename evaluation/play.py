@@ -112,11 +112,11 @@ def _check(file: Path, flags: Flags) -> int:
 
 def _play(flags: Flags) -> int:
     from evaluation.replays.files import check_target
-    from evaluation.sitting import Sitting, agent_game, default_agent, person_game
+    from evaluation.sitting import HumanPlayer, agent_game, default_agent, person_game
 
     files = {"replay": check_target(flags.record, "--record")} if flags.record else {}
     files |= {"output": _viewable(flags.output)} if flags.output else {}
-    sitting = Sitting(
+    sitting = HumanPlayer(
         find_env(flags.env), parse_env_args(flags.env_arg), flags.seed, flags.seat, flags.opponent
     )
     if reconfigure := getattr(sys.stdin, "reconfigure", None):

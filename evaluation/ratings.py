@@ -15,7 +15,7 @@ from evaluation.intervals import Z95
 ELO_PER_LOGIT = 400 / math.log(10)
 #: Each pair starts with one drawn game, so that a clean sweep has a finite rating.
 PRIOR_POINTS = 0.5
-MOST_STEPS, SETTLED = 200, 1e-9
+MAX_STEPS, SETTLED = 200, 1e-9
 
 
 def elo_ratings(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -26,7 +26,7 @@ def elo_ratings(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     count = len(points)
     points = points + PRIOR_POINTS * (1 - np.eye(count))
     games, strengths = points + points.T, np.zeros(count)
-    for _ in range(MOST_STEPS):
+    for _ in range(MAX_STEPS):
         chances = 1 / (1 + np.exp(strengths[None] - strengths[:, None]))
         variances = games * chances * chances.T
         covariance = np.linalg.pinv(np.diag(variances.sum(axis=1)) - variances, 1e-12, True)

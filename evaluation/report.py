@@ -14,7 +14,7 @@ from envs.matches import NATIVE, Conditions
 from envs.registry import DEFAULT_ENV, ENTRIES
 from envs.secret_options import without_secrets
 from envs.sources import Source, open_batch
-from evaluation.arena import MOST_EPISODES, play
+from evaluation.arena import MAX_EPISODES, play
 from evaluation.cluster import open_cluster
 from evaluation.match_report import report_matches
 from evaluation.matches import needs_matches
@@ -72,7 +72,7 @@ def evaluate(
         )
         return Report(version=REPORT_VERSION, **matches)
     episodes = DEFAULT_EPISODES if episodes is None else episodes
-    episodes = whole_number("episodes", episodes, 1, MOST_EPISODES)
+    episodes = whole_number("episodes", episodes, 1, MAX_EPISODES)
     loaded = [name if is_name(name) else load_agent(name, greedy=greedy) for name in names]
     model = next((each for each in loaded if isinstance(each, Bot)), None)
     env = env or own_env(model)

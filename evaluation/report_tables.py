@@ -13,7 +13,7 @@ from evaluation.intervals import interval_text
 LABELS_SHOWN = 3
 EVERY_ENVS_MEANS = ("mean_return", "mean_turns", "mean_score")
 FORFEITS_SHOWN = 10
-LONGEST_VALUE = 300
+MAX_VALUE_LENGTH = 300
 
 
 class Report(Shown):
@@ -129,7 +129,7 @@ def _crosscheck_notes(check: Mapping[str, Any]) -> Iterator[Note]:
         yield Note(
             f"First difference: seed {first['seed']}, turn {first['decision']}, {first['field']}",
             [
-                f"{side}: {json.dumps(first[side])[:LONGEST_VALUE]}"
+                f"{side}: {json.dumps(first[side])[:MAX_VALUE_LENGTH]}"
                 for side in ("expected", "found")
             ],
         )

@@ -17,7 +17,7 @@ from envs.matches import NATIVE, Conditions, agent_file, match_envs
 from envs.secret_options import without_secrets
 from envs.sources import Source, open_batch
 from envs.wrappers import Opponents
-from evaluation.arena import MOST_EPISODES, play
+from evaluation.arena import MAX_EPISODES, play
 from evaluation.cluster import open_cluster
 from evaluation.display import Note, Part, Shown, Table
 from evaluation.intervals import wilson_interval
@@ -53,7 +53,7 @@ def play_tournament(
     names = [] if isinstance(agents, str) else [str(agent) for agent in agents]
     if len(set(names)) != len(names) or len(names) < 2:
         raise SparringError("A tournament needs two or more different agents. Name each once.")
-    each_way = -(-whole_number("episodes", episodes, 1, MOST_EPISODES) // 2)
+    each_way = -(-whole_number("episodes", episodes, 1, MAX_EPISODES) // 2)
     env, conditions = env or _own_env(names), Conditions(engine)
     with open_batch(env, 1, options=options) as batch:
         if not isinstance(batch, Opponents):

@@ -22,11 +22,11 @@ from evaluation.replays.replay import Replay
 from evaluation.replays.text_games import RecordedGame, SeatGame, own_text_game
 from evaluation.report import own_env
 
-LONGEST_SEED = 20
+MAX_SEED_LENGTH = 20
 
 
 @dataclass(frozen=True)
-class Sitting:
+class HumanPlayer:
     """What was asked for. None leaves the choice open."""
 
     env: Any
@@ -38,25 +38,25 @@ class Sitting:
     def seed_number(self, env: Any) -> int:
         if self.seed is None:
             return secrets.randbelow(RANDOM_SEEDS)
-        if self.seed.isascii() and self.seed.isdecimal() and len(self.seed) <= LONGEST_SEED:
+        if self.seed.isascii() and self.seed.isdecimal() and len(self.seed) <= MAX_SEED_LENGTH:
             return int(self.seed)
         if read := getattr(optional_module(env, "play"), "read_game_seed", None):
             return int(read(self.seed))
         raise SparringError(f"The seed is {self.seed!r}. Use a whole number.")
 
-    def with_opponent_apart(self) -> Sitting:
+    def with_opponent_apart(self) -> HumanPlayer:
         """`gym.make` takes the opponent among the options, so people give it there too."""
         options = dict(self.options)
         among = options.pop("opponent", None)
         return replace(self, options=options, opponent=self.opponent or among)
 
 
-def default_agent(sitting: Sitting) -> str:
+def default_agent(sitting: HumanPlayer) -> str:
     env = sitting.env or DEFAULT_ENV
     return PRETRAINED if isinstance(env, str) and pretrained_folder(env) else RANDOM
 
 
-def agent_game(sitting: Sitting, agent: str, greedy: bool, files: Sequence[Path]) -> Replay:
+def agent_game(sitting: HumanPlayer, agent: str, greedy: bool, files: Sequence[Path]) -> Replay:
     sitting = sitting.with_opponent_apart()
     player = agent if is_name(agent) else load_agent(agent, greedy=greedy)
     env = sitting.env or own_env(None if isinstance(player, str) else player)
@@ -69,7 +69,7 @@ def agent_game(sitting: Sitting, agent: str, greedy: bool, files: Sequence[Path]
 
 @contextlib.contextmanager
 def person_game(
-    sitting: Sitting, files: Sequence[Path]
+    sitting: HumanPlayer, files: Sequence[Path]
 ) -> Iterator[tuple[TextGame, Replay | None]]:
     """The game to play, and its replay if it has one, which is saved however the game ends."""
     env = sitting.env or DEFAULT_ENV
@@ -87,7 +87,7 @@ def person_game(
 
 
 @contextlib.contextmanager
-def _seated(sitting: Sitting, env: Any) -> Iterator[Recording]:
+def _seated(sitting: HumanPlayer, env: Any) -> Iterator[Recording]:
     seed = sitting.seed_number(env)
     with open_game(env, sitting.options, [sitting.opponent]) as game:
         seats = game.batch.spec.seats

@@ -18,7 +18,7 @@ Contest = Callable[..., Results]
 #: Several, so that a faster node takes more of them.
 PARTS_PER_CPU = 2
 #: The most that a lost node costs for each of its CPUs.
-MOST_GAMES_IN_PART = 4096
+MAX_GAMES_IN_PART = 4096
 
 
 def play_all(
@@ -34,7 +34,7 @@ def play_all(
     from evaluation.cluster.jobs import as_finished, result_of
 
     wanted = PARTS_PER_CPU * cluster.width(cpus) / len(contests)
-    parts = split_evenly(games, math.ceil(max(wanted, games / MOST_GAMES_IN_PART)))
+    parts = split_evenly(games, math.ceil(max(wanted, games / MAX_GAMES_IN_PART)))
     jobs = [
         [cluster.submit(shared, part=part, cpus=cpus) for part in parts]
         for shared in map(cluster.share, contests)

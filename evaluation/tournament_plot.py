@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 SUFFIXES = (".png", ".svg", ".pdf")
-LONGEST_LABEL = 28
+MAX_LABEL_LENGTH = 28
 #: A cell this far from an even result is dark, and takes white text.
 DARK = 0.35
 
@@ -63,4 +63,4 @@ def plot_tournament(report: Mapping[str, Any], path: str | Path | None = None) -
 
 
 def _short(name: str) -> str:
-    return name if len(name) <= LONGEST_LABEL else "…" + name[1 - LONGEST_LABEL :]
+    return name if len(name) <= MAX_LABEL_LENGTH else "…" + name[1 - MAX_LABEL_LENGTH :]

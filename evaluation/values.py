@@ -23,8 +23,8 @@ MULTIPLIERS = {"": 1, "k": 10**3, "K": 10**3, "M": 10**6, "B": 10**9, "G": 10**9
 SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 DURATION_PART = re.compile(rf"{NUMBER}\s*([smhd])\s*")
 #: In characters. Python will not print a number of thousands of digits, even in an error.
-LONGEST_COUNT = 100
-LARGEST_TOML_BYTES = 1 << 20
+MAX_COUNT_LENGTH = 100
+MAX_TOML_BYTES = 1 << 20
 # Text pasted from a web page brings no-break spaces. Those in strings and comments stay.
 ODD_SPACE = re.compile(
     r"""("{3}[\s\S]*?"{3}|'{3}[\s\S]*?'{3}|"(?:\\.|[^"\\\n])*"|'[^'\n]*'|#.*)|[^\S\n\t ]"""
@@ -34,7 +34,7 @@ ODD_SPACE = re.compile(
 def parse_count(value: object, name: str) -> int:
     """A whole number of zero or more: 1000000, 1_000_000, 1e6 or 1M."""
     text = str(value).strip().replace("E", "e")
-    if len(text) <= LONGEST_COUNT and (match := re.fullmatch(rf"{NUMBER}\s*([kKMBG]?)", text)):
+    if len(text) <= MAX_COUNT_LENGTH and (match := re.fullmatch(rf"{NUMBER}\s*([kKMBG]?)", text)):
         count = Decimal(match[1] + (match[2] or "")) * MULTIPLIERS[match[3]]
         if count == count.to_integral_value():
             return int(count)
@@ -105,10 +105,10 @@ def read_toml(path: str | Path) -> dict[str, Any]:
         raise SparringError(f"{path!r} is not a path. Pass the path of a TOML file.")
     try:
         with expand_home(path).open("rb") as file:
-            data = file.read(LARGEST_TOML_BYTES + 1)
+            data = file.read(MAX_TOML_BYTES + 1)
     except OSError as error:
         raise SparringError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
-    if len(data) > LARGEST_TOML_BYTES:
+    if len(data) > MAX_TOML_BYTES:
         raise SparringError(f"{path} is over 1 MB, too large for settings. Check the path.")
     wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:

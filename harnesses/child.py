@@ -16,7 +16,7 @@ from harnesses.family import APART, Family
 from harnesses.launch import Launch
 from harnesses.pipes import CHUNK_BYTES, Pipes, open_pipes
 
-LONGEST_LINE_BYTES = 16 << 20
+MAX_LINE_BYTES = 16 << 20
 LOG_BYTES, LOG_LINES = 2048, 12
 #: For a process that has closed its output to exit, and for the last of its log to arrive.
 LINGER_SECONDS = 0.5
@@ -118,9 +118,9 @@ class Child:
             del self.unread[: end + 1]
             return line
         self._searched = len(self.unread)
-        if self._searched > LONGEST_LINE_BYTES:
+        if self._searched > MAX_LINE_BYTES:
             raise Violation(
-                f"sent a line of over {LONGEST_LINE_BYTES >> 20} MB, which starts "
+                f"sent a line of over {MAX_LINE_BYTES >> 20} MB, which starts "
                 f"{quote(self.unread)}. End each reply with a newline."
             )
         return None

@@ -19,10 +19,10 @@ Message = dict[str, Any]
 #: The longest wait between two looks at the clock and at whether the game still runs.
 GLANCE_SECONDS = 0.05
 #: A longer gap between looks was our own (an update, a laptop's sleep), and counts as this much.
-LONGEST_GAP_SECONDS = 0.25
+MAX_GAP_SECONDS = 0.25
 #: What one look reads at most, so that a game that never stops talking still runs out of time.
 READS_A_LOOK = 64
-LONGEST_BANNER_LINES = 200
+MAX_BANNER_LINES = 200
 #: The first reply, on the line of a banner that had no newline.
 AFTER_BANNER = re.compile(rb'[^{]+(\{(?=.*"ok"\s*:)(?=.*"id"\s*:).*\})', re.DOTALL)
 #: A game that logs this much in place of a reply is told so.
@@ -68,7 +68,7 @@ class Connection:
     def poll(self, has_output: bool = True) -> Message | None:
         """The reply if it has come. Raises if it never will."""
         now = time.monotonic()
-        self.waited += min(now - self._looked, LONGEST_GAP_SECONDS)
+        self.waited += min(now - self._looked, MAX_GAP_SECONDS)
         self._looked = now
         try:
             reply = self._read_reply() if has_output else None
@@ -119,9 +119,9 @@ class Connection:
         if self._starting and not line.startswith(b"{"):
             self._banner.add(bytes(line) + b"\n")
             self._banner_lines += 1
-            if self._banner_lines <= LONGEST_BANNER_LINES:
+            if self._banner_lines <= MAX_BANNER_LINES:
                 return None
-            raise Violation(f"printed over {LONGEST_BANNER_LINES} lines first. Log to stderr.")
+            raise Violation(f"printed over {MAX_BANNER_LINES} lines first. Log to stderr.")
         try:
             message = DECODE(line.decode(errors="replace"))
             if not isinstance(message, dict):

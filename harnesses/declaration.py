@@ -12,16 +12,16 @@ from harnesses.errors import Violation, quote
 from harnesses.reading import listing, number, table, text, whole, wrong
 
 PROTOCOL = 1
-MOST_SEATS = 64
+MAX_SEATS = 64
 #: Of an observation's numbers, and of a mask's bits.
-MOST_VALUES = 1 << 22
+MAX_VALUES = 1 << 22
 #: Of those two together, over all the seats.
-MOST_VALUES_A_GAME = 1 << 25
+MAX_VALUES_A_GAME = 1 << 25
 #: Of agents, of stats, and of an observation's fields.
-MOST_NAMES = 1024
-MOST_DECISIONS = 10**9
+MAX_NAMES = 1024
+MAX_DECISIONS = 10**9
 #: Of a field. NumPy has a limit, and a batch adds axes of its own.
-MOST_AXES = 16
+MAX_AXES = 16
 #: For each type of observation: its `struct` code, and its range.
 DTYPES: dict[str, tuple[str, float, float]] = {
     "float32": ("f", -math.inf, math.inf),
@@ -82,7 +82,7 @@ def read_declaration(game: Any) -> Declaration:
     cap = game.get("max_decisions")
     declared = Declaration(
         name=text(game.get("name", Declaration.name), "game.name"),
-        seats=whole(game.get("seats", 1), "game.seats", 1, MOST_SEATS),
+        seats=whole(game.get("seats", 1), "game.seats", 1, MAX_SEATS),
         observation=_read_observation(game["observation"]) if "observation" in game else None,
         actions=actions,
         depends_on=_read_dependencies(game.get("depends_on", {}), actions),
@@ -90,10 +90,10 @@ def read_declaration(game: Any) -> Declaration:
         agents=_read_names(game.get("agents", []), "game.agents"),
         stats=_read_names(game.get("stats", []), "game.stats"),
         end_turn=game.get("end_turn"),
-        max_decisions=None if cap is None else whole(cap, "game.max_decisions", 1, MOST_DECISIONS),
+        max_decisions=None if cap is None else whole(cap, "game.max_decisions", 1, MAX_DECISIONS),
     )
     seen = sum(each.size for each in (declared.observation or {}).values())
-    fitting = MOST_VALUES_A_GAME // max(seen + _mask_bits(actions, declared.depends_on), 1)
+    fitting = MAX_VALUES_A_GAME // max(seen + _mask_bits(actions, declared.depends_on), 1)
     whole(declared.seats, "game.seats, for spaces of this size,", 1, fitting)
     return declared
 
@@ -105,8 +105,8 @@ def _mask_bits(actions: int | tuple[int, ...] | None, depends_on: Mapping[int, i
 
 
 def _read_names(names: Any, place: str) -> tuple[str, ...]:
-    if len(listing(names, place)) > MOST_NAMES:
-        raise wrong(place, names, f"hold {MOST_NAMES:,} names at most")
+    if len(listing(names, place)) > MAX_NAMES:
+        raise wrong(place, names, f"hold {MAX_NAMES:,} names at most")
     for name in names:
         if not (isinstance(name, str) and NAME.fullmatch(name)):
             raise wrong(f"a name in {place}", name, "a word of ASCII letters, digits, - and _")
@@ -116,13 +116,13 @@ def _read_names(names: Any, place: str) -> tuple[str, ...]:
 def _read_sizes(sizes: Any, place: str) -> tuple[int, ...]:
     if not listing(sizes, place):
         raise wrong(place, sizes, "an array of one size or more")
-    return tuple(whole(size, f"a size in {place}", 1, MOST_VALUES) for size in sizes)
+    return tuple(whole(size, f"a size in {place}", 1, MAX_VALUES) for size in sizes)
 
 
 def _read_actions(actions: Any) -> int | tuple[int, ...]:
     if isinstance(actions, list):
         return _read_sizes(actions, "game.actions")
-    return whole(actions, "game.actions", 1, MOST_VALUES)
+    return whole(actions, "game.actions", 1, MAX_VALUES)
 
 
 def _read_dependencies(pairs: Any, actions: int | tuple[int, ...] | None) -> dict[int, int]:
@@ -132,8 +132,8 @@ def _read_dependencies(pairs: Any, actions: int | tuple[int, ...] | None) -> dic
         if not (INDEX.fullmatch(key) and int(key) < len(sizes)):
             raise wrong("a key of game.depends_on", key, "the index of a component after the first")
         found[int(key)] = whole(earlier, f"game.depends_on[{quote(key)}]", 0, int(key) - 1)
-    if _mask_bits(sizes, found) > MOST_VALUES:
-        raise wrong("game.actions", actions, f"small enough for a mask of {MOST_VALUES:,} bits")
+    if _mask_bits(sizes, found) > MAX_VALUES:
+        raise wrong("game.actions", actions, f"small enough for a mask of {MAX_VALUES:,} bits")
     return found
 
 
@@ -142,16 +142,16 @@ def _read_observation(declared: Any) -> dict[str, Field]:
     if not _read_names(list(named), "game.observation"):
         raise wrong("game.observation", declared, "an object with a field or more")
     found = {name: _read_field(named[name], f"game.observation.{name}") for name in named}
-    if sum(each.size for each in found.values()) > MOST_VALUES:
-        raise wrong("game.observation", declared, f"hold {MOST_VALUES:,} numbers at most")
+    if sum(each.size for each in found.values()) > MAX_VALUES:
+        raise wrong("game.observation", declared, f"hold {MAX_VALUES:,} numbers at most")
     return found
 
 
 def _read_field(declared: Any, place: str) -> Field:
     declared = table(declared, place, [each.name for each in fields(Field)])
     shape = _read_sizes(declared.get("shape"), f"{place}.shape")
-    if len(shape) > MOST_AXES:
-        raise wrong(f"{place}.shape", shape, f"an array of {MOST_AXES} sizes at most")
+    if len(shape) > MAX_AXES:
+        raise wrong(f"{place}.shape", shape, f"an array of {MAX_AXES} sizes at most")
     if (dtype := text(declared.get("dtype", "float32"), f"{place}.dtype")) not in DTYPES:
         raise wrong(f"{place}.dtype", dtype, f"one of {', '.join(DTYPES)}")
     _, lowest, highest = DTYPES[dtype]
@@ -174,7 +174,7 @@ def _read_grid(declared: Any) -> dict[str, Any]:
     """Only the types are checked here. Whether it fits the spaces is for `envs.grid` to say."""
     grid = _read_place(declared, "game.grid", GRID_KEYS)
     tiles = listing(grid.get("tiles", []), "game.grid.tiles")
-    grid["tiles"] = tuple(whole(each, "one of game.grid.tiles", 0, MOST_VALUES) for each in tiles)
+    grid["tiles"] = tuple(whole(each, "one of game.grid.tiles", 0, MAX_VALUES) for each in tiles)
     if not isinstance(grid.get("hexagonal", False), bool):
         raise wrong("game.grid.hexagonal", grid["hexagonal"], "true or false")
     if "shape" in grid:
@@ -189,5 +189,5 @@ def _read_place(declared: Any, place: str, keys: tuple[str, ...]) -> dict[str, A
     text(found.get("field"), f"{place}.field")
     for key in ("start", "features", "component"):
         if key in found or (key == "component" and key in keys):
-            found[key] = whole(found.get(key), f"{place}.{key}", 0, MOST_VALUES)
+            found[key] = whole(found.get(key), f"{place}.{key}", 0, MAX_VALUES)
     return found

@@ -2,7 +2,7 @@
 
 import json
 
-LONGEST_QUOTE = 160
+MAX_QUOTE_LENGTH = 160
 
 
 class HarnessError(ValueError):
@@ -23,8 +23,8 @@ class Violation(Exception):
 def quote(value: object) -> str:
     """A short piece of JSON, or of a raw line, on one line."""
     if isinstance(value, bytes | bytearray):
-        text = repr(value[: LONGEST_QUOTE + 1].decode(errors="replace"))
+        text = repr(value[: MAX_QUOTE_LENGTH + 1].decode(errors="replace"))
     else:
         text = json.dumps(value, ensure_ascii=False, default=repr)
-    text = text if len(text) <= LONGEST_QUOTE else text[:LONGEST_QUOTE] + "..."
+    text = text if len(text) <= MAX_QUOTE_LENGTH else text[:MAX_QUOTE_LENGTH] + "..."
     return text.encode(errors="replace").decode()

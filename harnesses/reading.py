@@ -10,7 +10,7 @@ from harnesses.errors import Violation, quote
 
 LARGEST_FLOAT32 = 3.4e38
 #: Of an unknown key, for finding the nearest known one.
-LONGEST_COMPARED = 100
+MAX_COMPARED_LENGTH = 100
 
 
 def wrong(place: str, value: object, wanted: str) -> Violation:
@@ -50,7 +50,9 @@ def table(value: Any, place: str, keys: Collection[str] | None = None) -> dict[s
         raise wrong(place, value, "an object")
     for key in value if keys is not None else ():
         if keys is not None and key not in keys:
-            nearest = difflib.get_close_matches(key[:LONGEST_COMPARED], list(keys), n=1, cutoff=0)
+            nearest = difflib.get_close_matches(
+                key[:MAX_COMPARED_LENGTH], list(keys), n=1, cutoff=0
+            )
             fix = f"Did you mean {quote(nearest[0])}?" if nearest else "Leave it out."
             raise Violation(
                 f"sent a reply in which {place} has the unknown key {quote(key)}. {fix}"

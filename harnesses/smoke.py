@@ -20,8 +20,8 @@ from harnesses.view import View
 SUCCESS, CHECK_FAILED, BAD_INPUT, INTERRUPTED = 0, 1, 2, 130
 DEFAULT_TURNS = 30
 #: Random play that needs more actions than this for one turn will not reach the next.
-MOST_STEPS_A_TURN = 10_000
-MOST_EMPTY_GAMES = 100
+MAX_STEPS_A_TURN = 10_000
+MAX_EMPTY_GAMES = 100
 
 
 @dataclass
@@ -63,7 +63,7 @@ class Play:
                 report.warnings.append("One seed gave two first views, so results will not repeat.")
             while report.turns_reached < turns:
                 self._play_game(turns)
-                if report.games_finished > report.steps + MOST_EMPTY_GAMES:
+                if report.games_finished > report.steps + MAX_EMPTY_GAMES:
                     raise Violation("ends its games before any action. Leave out view.result.")
         except Violation as violation:
             raise self.client.conversation.fail(violation) from None
@@ -82,9 +82,9 @@ class Play:
             reached = earlier + (steps if view.turn is None else view.turn)
             if reached > report.turns_reached:
                 report.turns_reached, steps_this_turn = reached, 0
-            if steps_this_turn > MOST_STEPS_A_TURN:
+            if steps_this_turn > MAX_STEPS_A_TURN:
                 raise Violation(
-                    f"is still in turn {view.turn} after {MOST_STEPS_A_TURN:,} random actions. "
+                    f"is still in turn {view.turn} after {MAX_STEPS_A_TURN:,} random actions. "
                     "Count view.turn up, and offer an action that ends a turn."
                 )
         if view.over:

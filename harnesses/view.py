@@ -7,13 +7,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from harnesses.declaration import MOST_DECISIONS, Declaration
+from harnesses.declaration import MAX_DECISIONS, Declaration
 from harnesses.legal import Legal, Listed, read_legal
 from harnesses.reading import listing, number, table, text, whole, wrong
 
 BY_SEAT = "one for each seat"
 #: So that a whole game's rewards still add up to a float32.
-LARGEST_REWARD = 1e27
+MAX_REWARD = 1e27
 
 
 @dataclass(slots=True)
@@ -55,7 +55,7 @@ def read_view(reply: Mapping[str, Any], game: Declaration) -> View:
         rewards = tuple(map(float, result)) if result else (0.0,) * game.seats
     else:
         listing(rewards, "view.rewards", game.seats, BY_SEAT)
-        rewards = tuple(number(each, "one of view.rewards", LARGEST_REWARD) for each in rewards)
+        rewards = tuple(number(each, "one of view.rewards", MAX_REWARD) for each in rewards)
     stats = {} if stats is None else table(stats, "view.stats", game.stats)
     events = reply.get("events")
     return View(
@@ -63,7 +63,7 @@ def read_view(reply: Mapping[str, Any], game: Declaration) -> View:
         legal=Listed([]) if result else read_legal(raw.get("legal"), game),
         rewards=rewards,
         result=result,
-        turn=None if turn is None else whole(turn, "view.turn", 0, MOST_DECISIONS),
+        turn=None if turn is None else whole(turn, "view.turn", 0, MAX_DECISIONS),
         stats={name: number(stats[name], f"view.stats.{name}") for name in stats},
         text=None if shown is None else text(shown, "view.text"),
         events=[] if events is None else listing(events, "events"),

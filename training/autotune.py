@@ -24,12 +24,12 @@ TUNED = (
     *("steps_per_update", "ppo_batch_size", "ppo_minibatch_size"),
 )
 #: A trial must be this much faster to win, which is more than timing noise.
-LEAST_GAIN = 1.05
+MIN_GAIN = 1.05
 #: Learning suffers with a shorter horizon, or with fewer optimiser steps in an update.
-SHORTEST_HORIZON, FEWEST_BATCHES = 16, 4
+SHORTEST_HORIZON, MIN_BATCHES = 16, 4
 TRIALS_IN_BUDGET = 40
 #: A rollout is not doubled once this share of the host's or the GPU's memory is in use.
-MOST_MEMORY_BEFORE_DOUBLING = 0.4
+MAX_MEMORY_BEFORE_DOUBLING = 0.4
 
 
 @dataclass(frozen=True)
@@ -95,7 +95,7 @@ def search(
                     if any(_values(candidate) == _values(each.settings) for each in trials):
                         break
                     trials.append(measure(candidate))
-                    if trials[-1].rate <= best.rate * LEAST_GAIN:
+                    if trials[-1].rate <= best.rate * MIN_GAIN:
                         break
                     best, climbing = trials[-1], True
     except OutOfTime:
@@ -141,10 +141,10 @@ def _moved(
         not any(name in fixed for name in names)
         and all(value >= (name != "workers") for name, value in values.items())
         and at_least(SHORTEST_HORIZON, "steps_per_update", "n_envs")
-        and at_least(FEWEST_BATCHES, "steps_per_update", "ppo_batch_size")
+        and at_least(MIN_BATCHES, "steps_per_update", "ppo_batch_size")
         and at_least(1, "ppo_batch_size", "ppo_minibatch_size")
         and max(new.actor_groups, new.workers) <= new.n_envs
-        and (factor < 1 or best.memory_used < MOST_MEMORY_BEFORE_DOUBLING)
+        and (factor < 1 or best.memory_used < MAX_MEMORY_BEFORE_DOUBLING)
     )
     return new if allowed else None
 

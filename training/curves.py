@@ -18,7 +18,7 @@ USUAL_CHARTS = {
     "Episode return": {"episode/return": ""},
     "Entropy": {"train/entropy": ""},
 }
-MOST_COLUMNS, CHART_INCHES, MOST_MARKED_POINTS = 3, (3.4, 2.8), 30
+MAX_COLUMNS, CHART_INCHES, MAX_MARKED_POINTS = 3, (3.4, 2.8), 30
 
 
 def plot_curves(rows: Sequence[Mapping[str, float | None]], figures: Sequence[str]) -> Figure:
@@ -34,14 +34,14 @@ def plot_curves(rows: Sequence[Mapping[str, float | None]], figures: Sequence[st
     if strangers := [name for name in figures if not isinstance(name, str) or name not in known]:
         raise unknown("figure", strangers[0], known)
     charts = {name: {name: ""} for name in figures} or USUAL_CHARTS
-    columns = min(len(charts), MOST_COLUMNS)
+    columns = min(len(charts), MAX_COLUMNS)
     lines = math.ceil(len(charts) / columns)
     figure = ShownFigure((CHART_INCHES[0] * columns, CHART_INCHES[1] * lines), layout="constrained")
     for place, (title, curves) in enumerate(charts.items(), 1):
         chart = figure.add_subplot(lines, columns, place)
         for key, label in curves.items():
             points = [(row["steps"], row[key]) for row in rows if row.get(key) is not None]
-            marker = "o" if len(points) <= MOST_MARKED_POINTS else ""
+            marker = "o" if len(points) <= MAX_MARKED_POINTS else ""
             chart.plot(*zip(*points, strict=True), marker=marker, markersize=4, label=label)
         if len(chart.lines) > 1:
             chart.legend()

@@ -7,12 +7,12 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from envs.stored import MB
-from training.gate_evidence import FEWEST_UPDATES, Evidence
+from training.gate_evidence import MIN_UPDATES, Evidence
 from training.settings.schema import CommandFlags, Settings
 
 PASSED, FAILED, NOT_RUN = "passed", "failed", "not run"
 #: Memory may grow by this share over the second half of the benchmark, and fill this share.
-MOST_MEMORY_GROWTH, MOST_MEMORY_USED = 0.05, 0.95
+MAX_MEMORY_GROWTH, MAX_MEMORY_USED = 0.05, 0.95
 #: Whether a check held, and its evidence.
 Verdict = tuple[bool, dict[str, Any]]
 
@@ -27,8 +27,8 @@ def judge(
     checks = {}
     for name, check in checks_for(device).items():
         try:
-            if len(evidence.updates) < FEWEST_UPDATES:
-                raise CannotCheck(f"fewer than {FEWEST_UPDATES} updates were measured")
+            if len(evidence.updates) < MIN_UPDATES:
+                raise CannotCheck(f"fewer than {MIN_UPDATES} updates were measured")
             held, figures = check(evidence, settings, flags)
             checks[name] = {"status": PASSED if held else FAILED, **figures}
         except CannotCheck as reason:
@@ -85,8 +85,8 @@ def _memory(seen: Evidence, settings: Settings, flags: CommandFlags) -> Verdict:
     for place, readings in seen.memory.items():
         used = [each for each, _ in readings]
         peak, halfway = max(used), max(used[: (len(used) + 1) // 2])
-        held &= peak <= halfway * (1 + MOST_MEMORY_GROWTH)
-        held &= peak <= readings[-1][1] * MOST_MEMORY_USED
+        held &= peak <= halfway * (1 + MAX_MEMORY_GROWTH)
+        held &= peak <= readings[-1][1] * MAX_MEMORY_USED
         figures[f"{place}_peak_mb"] = peak // MB
         figures[f"{place}_growth_mb"] = (peak - halfway) // MB
     return held, figures

@@ -19,7 +19,7 @@ from training.progress import Progress
 from training.settings.schema import CommandFlags
 from training.trainer import Trainer
 
-FEWEST_UPDATES = 2
+MIN_UPDATES = 2
 SECONDS_BETWEEN_TEMPERATURES, SENSOR_TIMEOUT_SECONDS = 1, 10
 
 
@@ -84,7 +84,7 @@ def gather_evidence(trainer: Trainer, flags: CommandFlags, seen: Evidence) -> No
     sensor.start()
     start = time.monotonic()
     try:
-        while seen.seconds < flags.benchmark_duration or len(seen.updates) < FEWEST_UPDATES:
+        while seen.seconds < flags.benchmark_duration or len(seen.updates) < MIN_UPDATES:
             earlier = collected
             collected, updated = trainer.iterate(position)
             seen.reported += collected.decisions

@@ -28,7 +28,7 @@ UPDATES_PER_SNAPSHOT = 20
 #: A snapshot's record fades over about this many games, since the learner keeps changing.
 GAMES_REMEMBERED = 200
 #: Keeps a snapshot that the learner always beats in play, in case it forgets how.
-LEAST_PRIORITY = 0.02
+MIN_PRIORITY = 0.02
 SEED_BITS = 53
 
 
@@ -56,7 +56,7 @@ class Record:
     @property
     def priority(self) -> float:
         """Prioritised fictitious self-play (Vinyals and others, 2019)."""
-        return max((1 - self.points / self.games) ** 2, LEAST_PRIORITY)
+        return max((1 - self.points / self.games) ** 2, MIN_PRIORITY)
 
 
 class Frozen:

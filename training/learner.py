@@ -15,7 +15,7 @@ from envs.sources import Source, open_batch
 from training.console import Console, show_time
 from training.curves import plot_curves
 from training.initial import check_same_spaces, spaces_as_text
-from training.opponents import check_opponents, yardstick
+from training.opponents import check_opponents, eval_opponent
 from training.plan import Plan, make_plan
 from training.progress import stages_of
 from training.runs import checkpoints
@@ -200,7 +200,9 @@ def _check(plan: Plan) -> None:
     settings, first = plan.settings, None
     for stage in range(len(stages_of(settings))):
         options = stage_options(settings, stage)
-        with open_batch(settings.env, 1, opponent=yardstick(settings), options=options) as batch:
+        with open_batch(
+            settings.env, 1, opponent=eval_opponent(settings), options=options
+        ) as batch:
             plan.check_spaces(batch.spec)
             first = first or spaces_as_text(batch.spec)
             check_same_spaces(first, batch.spec, f"Before stage {stage + 1}, the curriculum has")

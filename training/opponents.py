@@ -23,7 +23,7 @@ def self_weight(settings: Settings) -> float:
     return sum(weight for member, weight in _members(settings) if _is_self(member))
 
 
-def yardstick(settings: Settings) -> Any:
+def eval_opponent(settings: Settings) -> Any:
     """The opponent of evaluations. Never `self`, against which no two scores would compare."""
     if settings.eval_opponent is not None:
         if any(_is_self(member) for member, _ in read_mix(settings.eval_opponent)):

@@ -12,7 +12,7 @@ from envs.stored import Damaged
 from training.console import Console
 from training.initial import Initial, check_same_spaces, find_initial
 from training.machine import load_tuned
-from training.opponents import yardstick
+from training.opponents import eval_opponent
 from training.progress import Progress, is_progress, stages_of
 from training.runs.checkpoints import MODEL_RECORD
 from training.runs.folder import Checkpoint, RunFolder
@@ -91,7 +91,7 @@ def games_of(settings: Settings, stage: int) -> str:
 
 def task_of(settings: Settings, progress: Progress) -> str:
     """A digest of all that a validation score depends on, apart from the policy."""
-    opponent = progress.graduate or to_json(yardstick(settings) or "random")
+    opponent = progress.graduate or to_json(eval_opponent(settings) or "random")
     return digest([games_of(settings, progress.stage), opponent])
 
 

@@ -18,7 +18,7 @@ from evaluation.intervals import interval_text
 from evaluation.results import Results, compare
 from evaluation.spreading import play_all
 from training.machine import usable_cores
-from training.opponents import HEURISTIC, yardstick
+from training.opponents import HEURISTIC, eval_opponent
 from training.settings.schema import Settings
 
 POLICY = "policy"
@@ -26,7 +26,7 @@ POLICY = "policy"
 
 def play_test_games(settings: Settings, options: Mapping[str, Any]) -> dict[str, Results]:
     """The run's best model, and then each baseline that the env has, the strongest first."""
-    shared: dict[str, Any] = {"opponent": yardstick(settings), "options": options}
+    shared: dict[str, Any] = {"opponent": eval_opponent(settings), "options": options}
     players: dict[str, AgentSource] = {POLICY: Path(str(settings.save_dir))}
     with open_batch(settings.env, 1, **shared) as batch:
         players |= {HEURISTIC: HEURISTIC} if HEURISTIC in batch.agents else {}

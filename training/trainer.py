@@ -25,7 +25,7 @@ from training.league import League
 from training.machine import usable_cores, usable_memory
 from training.networks.build import build_network
 from training.networks.settings import NetworkSettings
-from training.opponents import yardstick
+from training.opponents import eval_opponent
 from training.ppo.device import resolve_device
 from training.ppo.interface import (
     Acceleration,
@@ -43,7 +43,7 @@ from training.settings.schedules import Position, value_at
 from training.settings.schema import Settings
 
 #: Beyond this, torch's threads cost the small networks of RL more than they give.
-MOST_DEFAULT_CPU_THREADS = 8
+MAX_DEFAULT_CPU_THREADS = 8
 GPU_ACTOR_GROUPS = 2
 #: Unless `eval_games` is set.
 ARENA_SLOTS = 256
@@ -183,7 +183,7 @@ class Trainer:
         )
 
     def play(self, export: Path, seeds: np.ndarray, stop: StopCheck) -> Results:
-        """Plays an export greedily against the run's yardstick, in envs apart from training's."""
+        """Plays an export greedily against the evaluation opponent, in separate envs."""
         arena = self._open_arena(self.settings.eval_games or ARENA_SLOTS)
         agent = as_agent(export, arena, self.settings.env, greedy=True)
         return play_games(arena, agent, seeds, stop=stop)
@@ -211,7 +211,7 @@ class Trainer:
             most = NATIVE_SLOTS if is_native(settings.env) else settings.n_envs
             slots = min(affordable_slots(settings.env, most), games)
             workers = min(settings.workers, slots)
-            opponent = self.league.graduate or yardstick(settings)
+            opponent = self.league.graduate or eval_opponent(settings)
             self._arena = self.open_batch(slots, self.threads, workers, opponent, False)
         return self._arena
 
@@ -243,7 +243,7 @@ class Trainer:
 
 def _default_cpu_threads() -> int:
     """Half the cores: torch's threads wait for each other, so one with no core stalls them all."""
-    return max(1, min(usable_cores() // 2, torch.get_num_threads(), MOST_DEFAULT_CPU_THREADS))
+    return max(1, min(usable_cores() // 2, torch.get_num_threads(), MAX_DEFAULT_CPU_THREADS))
 
 
 def _pick(schema: Any, settings: Settings, **instead: Any) -> Any:

@@ -26,18 +26,18 @@ from training.trainer import Trainer
 
 #: Unless `eval_every` is set: the steps trained for each move that the last evaluation took.
 #: A young run improves fast, so it is evaluated sooner, each time its length doubles.
-STEPS_PER_EVALUATED_MOVE, FEWEST_STEPS_PER_EVALUATED_MOVE = 100, 8
+STEPS_PER_EVALUATED_MOVE, MIN_STEPS_PER_EVALUATED_MOVE = 100, 8
 #: Unless `eval_games` is set: the counts to choose from, and the moves that they may take.
 GAME_COUNTS = (8, 32, 128, 256)
 MOVES_ALWAYS_AFFORDED, STEPS_PER_AFFORDED_MOVE = 2048, 100
-STEPS_PER_PICTURE, MOST_STEPS_TO_A_PICTURE = 100_000, 100
+STEPS_PER_PICTURE, MAX_STEPS_TO_A_PICTURE = 100_000, 100
 
 BEST_RECORD = checkpoints.MODEL_RECORD | {"score": Real, "score_games": is_count}
 
 
 def is_due(progress: Progress, settings: Settings) -> bool:
     moves = progress.evaluated_moves
-    doubled = max(progress.evaluated_steps, FEWEST_STEPS_PER_EVALUATED_MOVE * moves)
+    doubled = max(progress.evaluated_steps, MIN_STEPS_PER_EVALUATED_MOVE * moves)
     every = settings.eval_every or min(STEPS_PER_EVALUATED_MOVE * moves, doubled)
     return progress.steps - progress.evaluated_steps >= every
 
@@ -89,7 +89,7 @@ class Validation:
             results = self._play(candidate, games_to_play(progress, self._trainer.settings), stop)
             if not (is_last or is_picture_due(progress)):
                 return results, None
-            steps = min(int(results.moves[0]) // 2, MOST_STEPS_TO_A_PICTURE)
+            steps = min(int(results.moves[0]) // 2, MAX_STEPS_TO_A_PICTURE)
             return results, self._trainer.picture(candidate, results.seeds[:1], steps)
 
     def keep_if_best(self, progress: Progress, results: Results, stop: StopCheck) -> bool:

@@ -40,7 +40,7 @@ def take_weights(initial: Initial, trainer: Trainer, exporter: Exporter) -> None
 def read_tensors(checkpoint: Checkpoint) -> dict[str, torch.Tensor]:
     path = checkpoint.path / checkpoints.TENSORS
     try:
-        return load(read_file(path, checkpoints.MOST_TENSOR_BYTES))
+        return load(read_file(path, checkpoints.MAX_TENSOR_BYTES))
     except Damaged as fault:
         raise SparringError(f"{fault}. Use another checkpoint.") from None
     # The library looks a type's name up in a table, which lacks some that the format has.

@@ -22,7 +22,7 @@ from envs.spec import Spec, pack_masks, unpack_masks
 from envs.translation import Translation, translate_spaces
 
 RANDOM, NOOP = "random", "noop"
-#: A game's own script, where it has one: the usual opponent and yardstick.
+#: A game's own script, where it has one: the default opponent of evaluations.
 HEURISTIC = "heuristic"
 
 

@@ -17,9 +17,9 @@ import numpy as np
 from .operations import OPERATIONS, PROMOTING
 
 #: The most that one operation may cost for each row of the inputs, beyond the weights' own values.
-MOST_VALUES = 1 << 24
+MAX_VALUES = 1 << 24
 #: The most that a whole run may cost, in such operations.
-MOST_LARGE_OPERATIONS = 8
+MAX_LARGE_OPERATIONS = 8
 #: What costs as much as making one value.
 PRODUCTS_A_VALUE, SUMS_A_VALUE = 256, 16
 #: What one turn of a loop in Python costs.
@@ -30,8 +30,8 @@ class Budget:
     """For one run of a graph. Raises ValueError before an operation that would overspend it."""
 
     def __init__(self, rows: int, weight_values: int) -> None:
-        self._most = MOST_VALUES * rows + weight_values
-        self._left: float = MOST_LARGE_OPERATIONS * self._most
+        self._most = MAX_VALUES * rows + weight_values
+        self._left: float = MAX_LARGE_OPERATIONS * self._most
 
     def run(self, op: str, *args: Any, **named: Any) -> Any:
         cost = COSTS[op](*args, **named) if op in COSTS else 0

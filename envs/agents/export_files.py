@@ -18,7 +18,7 @@ from envs.stored import MB, Damaged, Format, TooNew, expect, is_number, read_fil
 FORMAT = Format("sparring-policy", 1)
 DOCUMENT_FILE, WEIGHTS_FILE = "policy.json", "policy.npz"
 EXPORT_FILES = (DOCUMENT_FILE, WEIGHTS_FILE)
-MOST_BYTES = {DOCUMENT_FILE: FORMAT.most_bytes, WEIGHTS_FILE: 2048 * MB}
+MAX_BYTES = {DOCUMENT_FILE: FORMAT.max_bytes, WEIGHTS_FILE: 2048 * MB}
 #: The graph's inputs: each observation field after this prefix and, if it is sparse, the pairs.
 FIELD, ROWS, ACTIONS = "observations.", "rows", "actions"
 #: The graph's outputs.
@@ -65,7 +65,7 @@ def read_files(folder: str | os.PathLike[str]) -> dict[str, bytes]:
     for name in EXPORT_FILES:
         try:
             (Path(folder) / name).stat()
-            files[name] = read_file(Path(folder) / name, MOST_BYTES[name])
+            files[name] = read_file(Path(folder) / name, MAX_BYTES[name])
         except Damaged as fault:
             raise damaged(str(folder), str(fault)) from None
         except OSError as error:

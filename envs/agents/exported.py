@@ -36,7 +36,7 @@ from envs.stored import TooNew, is_count
 from envs.translation import Translation
 
 #: Of an observation's numbers, and of a mask's bits.
-MOST_SPACE_VALUES = 1 << 24
+MAX_SPACE_VALUES = 1 << 24
 
 
 class Uniforms(Protocol):
@@ -264,8 +264,8 @@ def _spec(described: Mapping[str, Any], translation: Mapping[str, Any] | None) -
     shapes = [field["shape"] for field in described["fields"].values()]
     if not all(is_count(size) and size for sizes in shapes for size in sizes):
         raise ValueError("a field has no valid shape")
-    if sum(map(math.prod, shapes)) > MOST_SPACE_VALUES:
-        raise ValueError(f"its observation is over the limit of {MOST_SPACE_VALUES:,} numbers")
+    if sum(map(math.prod, shapes)) > MAX_SPACE_VALUES:
+        raise ValueError(f"its observation is over the limit of {MAX_SPACE_VALUES:,} numbers")
     boxes = {name: _box(**field) for name, field in described["fields"].items()}
     is_box, sizes = described["observation"] == "Box", described["components"]
     action_space: spaces.Discrete | spaces.MultiDiscrete = spaces.Discrete(sizes[0])
@@ -284,8 +284,8 @@ def _spec(described: Mapping[str, Any], translation: Mapping[str, Any] | None) -
     )
     if describe_spaces(spec) != described or not (boxes and ordered):
         raise ValueError("its spaces do not add up")
-    if spec.mask_bits > MOST_SPACE_VALUES:
-        raise ValueError(f"its mask is over the limit of {MOST_SPACE_VALUES:,} bits")
+    if spec.mask_bits > MAX_SPACE_VALUES:
+        raise ValueError(f"its mask is over the limit of {MAX_SPACE_VALUES:,} bits")
     if translation is not None and not Translation.from_json(translation).fits(spec):
         raise ValueError("its translation does not fit its spaces")
     return spec

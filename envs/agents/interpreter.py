@@ -29,7 +29,7 @@ DTYPES = (
     *("float16", "float32", "float64"),
 )
 #: An argument's text is a word such as "floor".
-LONGEST_WORD = 16
+MAX_WORD_LENGTH = 16
 
 
 def _references(argument: Any) -> Iterator[str]:
@@ -132,7 +132,7 @@ def _argument(argument: Any) -> Compute:
         if "ref" in argument:
             return itemgetter(argument["ref"])
         argument = _dtype(argument["dtype"]) if "dtype" in argument else float(argument["float"])
-    is_long = isinstance(argument, str) and len(argument) > LONGEST_WORD
+    is_long = isinstance(argument, str) and len(argument) > MAX_WORD_LENGTH
     if is_long or (isinstance(argument, int) and abs(argument) >= 2**64):
         raise ValueError("it has an argument that is out of range")
     return lambda _: argument

@@ -16,7 +16,7 @@ from envs.agents.protocol import Decisions
 from envs.batch import Batch
 from envs.errors import SparringError, one_line
 from envs.masks import forced_actions
-from envs.registry import ENTRIES, Withheld
+from envs.registry import ENTRIES, UntrustedOption
 from envs.spec import ACTION_MASK, OBSERVATION, Spec
 from envs.stored import is_number
 from envs.translation import Translation
@@ -77,7 +77,9 @@ class ExportBot(PolicyBot):
         self.needs_env = self.env_id is None
         try:
             self.env_options = {
-                name: Withheld(str(folder), value) if runs_code(self.env_id, name, value) else value
+                name: UntrustedOption(str(folder), value)
+                if runs_code(self.env_id, name, value)
+                else value
                 for name, value in dict(self.env_options).items()
             }
             super().__init__(folder, self.policy.spec, greedy, seed)

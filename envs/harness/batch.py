@@ -28,7 +28,7 @@ from harnesses import Client
 from harnesses.connection import shut_down
 from harnesses.launch import DEFAULT_TIMEOUT_SECONDS, Command
 
-MOST_PROCESSES = 512
+MAX_PROCESSES = 512
 
 
 class HarnessBatch(Batch):
@@ -71,7 +71,7 @@ class HarnessBatch(Batch):
         max_decisions: int | None = None,
         reward: RewardOption = None,
     ) -> None:
-        self.slots = whole_number("num_envs", slots, 1, MOST_PROCESSES)
+        self.slots = whole_number("num_envs", slots, 1, MAX_PROCESSES)
         max_crashes = whole_number("max_crashes", max_crashes, 1)
         if max_decisions is not None:
             max_decisions = whole_number("max_decisions", max_decisions, 1)

@@ -9,7 +9,7 @@ from envs.harness.slot import Slot
 from harnesses.connection import GLANCE_SECONDS, with_output
 
 #: The least silence after which those that have yet to answer are left for a later step.
-LEAST_PATIENCE_SECONDS = 0.002
+MIN_PATIENCE_SECONDS = 0.002
 #: The silence is this many times what the typical harness took over its last answer.
 PATIENCE_FACTOR = 2
 
@@ -38,7 +38,7 @@ def wait_for_most(asked: Sequence[Slot], late: Sequence[Slot], everyone: Sequenc
 def _patience(everyone: Sequence[Slot]) -> float:
     taken = sorted(slot.answer_seconds for slot in everyone)
     typical = taken[(len(taken) - 1) // 2]
-    return min(max(PATIENCE_FACTOR * typical, LEAST_PATIENCE_SECONDS), GLANCE_SECONDS)
+    return min(max(PATIENCE_FACTOR * typical, MIN_PATIENCE_SECONDS), GLANCE_SECONDS)
 
 
 def _listen(slots: Sequence[Slot], seconds: float) -> bool:

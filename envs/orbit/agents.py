@@ -22,7 +22,7 @@ from envs.orbit.matches.models import DUEL, load_policy
 
 Result = TypeVar("Result")
 
-MOST_DEPTH = 500
+MAX_DEPTH = 500
 MODELS = ("heuristic", "policy", "greedy", "starter", "noop")
 CHOICES: dict[str, Collection[str]] = {
     "lookahead": LOOKAHEADS,
@@ -44,7 +44,7 @@ def checked_search(**options: Any) -> Search:
     if not (isinstance(search.hesitation, int | float) and 0 <= search.hesitation <= 1):
         raise SparringError(f"hesitation is {search.hesitation!r}. Use a chance from 0 to 1.")
     budget = whole_number("budget", search.budget, 0, most_budget)
-    return replace(search, budget=budget, depth=whole_number("depth", search.depth, 1, MOST_DEPTH))
+    return replace(search, budget=budget, depth=whole_number("depth", search.depth, 1, MAX_DEPTH))
 
 
 def takes_search_options(function: Callable[..., Result]) -> Callable[..., Result]:

@@ -14,7 +14,7 @@ from envs.batch import Batch, PlayedOut
 from envs.errors import SparringError, unknown, whole_number
 from envs.native import NativeBatch, native_spec
 from envs.orbit import schema
-from envs.orbit.game import MOST_SEED, Game
+from envs.orbit.game import MAX_SEED, Game
 from envs.orbit.picture import board_picture
 from envs.orbit.processors import ActionProcessor, ObservationProcessor, Processed
 from envs.orbit.text import board_text
@@ -25,7 +25,7 @@ from envs.rewards import Reward, RewardOption
 CORES: dict[int, Any] = {2: native.DuelBatch, 4: native.FourPlayerBatch}
 REWARD_WEIGHTS = {"win": 1.0, "ships": 0.0, "production": 0.0}
 TURNS = native.DuelBatch.decision_cap - 1
-MOST_KNOCKOUT = 1000
+MAX_KNOCKOUT = 1000
 LAUNCH = ["order", "source", "target", "fleet"]
 
 
@@ -59,7 +59,7 @@ class OrbitBatch(NativeBatch):
         self.plays_out = whole_games and not callable(reward)
 
     def play_out(self, seed: int, agents: Sequence[str]) -> PlayedOut:
-        seed = whole_number("The seed", seed, 0, MOST_SEED)
+        seed = whole_number("The seed", seed, 0, MAX_SEED)
         for name in agents:
             if name not in self.agents:
                 raise unknown("built-in agent", name, self.agents)
@@ -139,8 +139,8 @@ four_player = update_wrapper(partial(orbit_batch, 4), orbit_batch)
 def _knockout(ratio: object) -> float:
     if ratio is None:
         return 0.0
-    if not (isinstance(ratio, Real) and 1 < float(ratio) <= MOST_KNOCKOUT):
+    if not (isinstance(ratio, Real) and 1 < float(ratio) <= MAX_KNOCKOUT):
         raise SparringError(
-            f"knockout is {ratio!r}. Use a number above 1 and up to {MOST_KNOCKOUT}, such as 2."
+            f"knockout is {ratio!r}. Use a number above 1 and up to {MAX_KNOCKOUT}, such as 2."
         )
     return float(ratio)

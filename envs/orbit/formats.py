@@ -37,7 +37,7 @@ PACKAGES = ("__init__.py", "agents/__init__.py", "orbit/__init__.py")
 ELF_MAGIC, ELF_MACHINE, X86_64 = b"\x7fELF\x02\x01", slice(18, 20), b"\x3e\x00"
 #: Ubuntu 22.04's. A library that needs a newer one may not load on Kaggle's machines.
 SAFE_GLIBC = (2, 35)
-LARGEST_ARCHIVE = 100 << 20
+MAX_ARCHIVE = 100 << 20
 
 # Kaggle runs this text with no `__file__`, can import from its folder only while it does so, and
 # then calls the last callable that it defined.
@@ -101,7 +101,7 @@ def kaggle(
     files = {f"{package}/{name}": contents for name, contents in files.items()}
     files[MAIN_FILE] = MAIN.format(package=package).encode()
     archive = gzip.compress(_tar(files), mtime=0)
-    if len(archive) > LARGEST_ARCHIVE:
+    if len(archive) > MAX_ARCHIVE:
         raise SparringError("The archive would pass Kaggle's 100 MiB. Train a smaller network.")
     return {ARCHIVE_FILE: archive}
 

@@ -12,8 +12,8 @@ from _sparring_native import orbit as native
 from envs.errors import SparringError, one_line, whole_number
 from envs.orbit.deployed.observations import count_players, flatten, read_settings
 
-MOST_SEED = 2**64 - 1
-MOST_SHIPS = 2**31 - 1
+MAX_SEED = 2**64 - 1
+MAX_SHIPS = 2**31 - 1
 #: What goes wrong where a value has the wrong type or shape.
 MALFORMED = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
 
@@ -49,7 +49,7 @@ class Game:
     def start(
         cls, seed: int, players: int = 2, configuration: Mapping[str, Any] | None = None
     ) -> Game:
-        seed = whole_number("The seed", seed, 0, MOST_SEED)
+        seed = whole_number("The seed", seed, 0, MAX_SEED)
         try:
             return cls(native.State.start(seed, players, *read_settings(configuration)))
         except MALFORMED as error:
@@ -132,7 +132,7 @@ def _read_move(state: native.State, seat: int, move: Any) -> tuple[int, float, i
         return None
     source, angle, ships = move
     ships, planets = int(ships), range(state.planet_count)
-    if source not in planets or not 0 < ships <= MOST_SHIPS:
+    if source not in planets or not 0 < ships <= MAX_SHIPS:
         return None
     planet = planets.index(source)
     try:

@@ -20,7 +20,7 @@ ALIGNS = {"left": 0.0, "center": 0.5, "right": 1.0}
 #: As shares of the text's size: a line's height, its middle above the baseline, and bold's outline.
 LINE_HEIGHT, MIDDLE, BOLD = 1.5, 0.35, 0.022
 #: In letters times their size squared: the largest text that is kept for the next picture.
-LARGEST_KEPT = 8000
+MAX_KEPT = 8000
 #: What Pillow's font has beyond ASCII.
 OTHER_LETTERS = "·…°"
 #: For a character that it lacks: a word in its Unicode name, and what is drawn instead.
@@ -129,7 +129,7 @@ class Canvas:
         for at, part in enumerate(letters):
             if part == " ":
                 continue
-            letter = _kept_lettering if len(part) * size**2 <= LARGEST_KEPT else _lettering
+            letter = _kept_lettering if len(part) * size**2 <= MAX_KEPT else _lettering
             mask = letter(part, size * SCALE, style == "bold", round((cell or fit) * SCALE))
             if cell:
                 left = (x + (at + 0.5 - ALIGNS[align] * len(text)) * cell) * SCALE - mask.width / 2

@@ -13,8 +13,8 @@ from envs.pictures.scene import HEIGHT, MONO_WIDTH, WIDTH, Picture
 
 MARGIN = 20
 SMALLEST, LARGEST, LINE_HEIGHT = 8, 36, 1.3
-MOST_COLUMNS = int((WIDTH - 2 * MARGIN) / (SMALLEST * MONO_WIDTH))
-MOST_LINES = int((HEIGHT - 2 * MARGIN) / (SMALLEST * LINE_HEIGHT))
+MAX_COLUMNS = int((WIDTH - 2 * MARGIN) / (SMALLEST * MONO_WIDTH))
+MAX_LINES = int((HEIGHT - 2 * MARGIN) / (SMALLEST * LINE_HEIGHT))
 #: Lines are wrapped at this length for as long as they then fit.
 READABLE_COLUMNS = 100
 TERMINAL_CODE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
@@ -22,11 +22,11 @@ TERMINAL_CODE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 
 def text_picture(text: str) -> Picture:
     """The text in columns, as large as fits."""
-    text = TERMINAL_CODE.sub("", text[: 4 * MOST_COLUMNS * MOST_LINES])
-    if len(lines := _wrapped(text, READABLE_COLUMNS)) > MOST_LINES:
-        lines = _wrapped(text, MOST_COLUMNS)
-    if len(lines) > MOST_LINES:
-        lines[MOST_LINES - 1 :] = ["..."]
+    text = TERMINAL_CODE.sub("", text[: 4 * MAX_COLUMNS * MAX_LINES])
+    if len(lines := _wrapped(text, READABLE_COLUMNS)) > MAX_LINES:
+        lines = _wrapped(text, MAX_COLUMNS)
+    if len(lines) > MAX_LINES:
+        lines[MAX_LINES - 1 :] = ["..."]
     size = int(
         min(
             LARGEST,

@@ -12,10 +12,10 @@ from typing import Any
 from envs.pictures.scene import Picture
 from envs.stored import Damaged, expect
 
-LONGEST_SIDE = 2048
-FARTHEST = 2 * LONGEST_SIDE
-MOST_SHAPES, MOST_POINTS = 20_000, 1024
-LARGEST_TEXT, LONGEST_TEXT, THICKEST = 72, 256, 64
+MAX_SIDE_LENGTH = 2048
+FARTHEST = 2 * MAX_SIDE_LENGTH
+MAX_SHAPES, MAX_POINTS = 20_000, 1024
+MAX_TEXT, MAX_TEXT_LENGTH, THICKEST = 72, 256, 64
 COLOUR = re.compile(r"#[0-9a-fA-F]{6}([0-9a-fA-F]{2})?")
 #: A PNG file's signature and the start of its header, which its width and height follow.
 PNG_START = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR"
@@ -27,7 +27,7 @@ def _between(lowest: float, highest: float) -> Test:
 
 
 _is_place, _is_length = _between(-FARTHEST, FARTHEST), _between(0, FARTHEST)
-_is_thickness, _is_image_side = _between(0, THICKEST), _between(1, LONGEST_SIDE)
+_is_thickness, _is_image_side = _between(0, THICKEST), _between(1, MAX_SIDE_LENGTH)
 
 
 def _is_side(value: Any) -> bool:
@@ -43,7 +43,7 @@ def _is_paint(value: Any) -> bool:
 
 
 def _is_path(value: Any) -> bool:
-    is_pairs = isinstance(value, list) and len(value) in range(4, 2 * MOST_POINTS + 1, 2)
+    is_pairs = isinstance(value, list) and len(value) in range(4, 2 * MAX_POINTS + 1, 2)
     return is_pairs and all(map(_is_place, value))
 
 
@@ -64,8 +64,8 @@ FIELDS: dict[str, tuple[Test, ...]] = {
     "text": (
         _is_place,
         _is_place,
-        lambda text: isinstance(text, str) and 0 < len(text) <= LONGEST_TEXT,
-        _between(1, LARGEST_TEXT),
+        lambda text: isinstance(text, str) and 0 < len(text) <= MAX_TEXT_LENGTH,
+        _between(1, MAX_TEXT),
         _is_paint,
         lambda align: align in ("left", "center", "right"),
         _is_length,
@@ -88,8 +88,8 @@ def read_picture(record: Any, source: object) -> Picture:
     """The inverse of `Picture.as_json`. It raises `Damaged`."""
     wanted = {"width": _is_side, "height": _is_side, "background": _is_colour, "shapes": list}
     expect(record, wanted, source)
-    if len(record["shapes"]) > MOST_SHAPES:
-        raise Damaged(f"{source} has a picture of over {MOST_SHAPES:,} shapes")
+    if len(record["shapes"]) > MAX_SHAPES:
+        raise Damaged(f"{source} has a picture of over {MAX_SHAPES:,} shapes")
     if not all(map(is_shape, record["shapes"])):
         raise Damaged(f"{source} has a shape that cannot be drawn")
     return Picture(**{key: record[key] for key in wanted})

@@ -11,7 +11,7 @@ from gymnasium import spaces
 
 from envs.errors import SparringError, whole_number
 from envs.grid import Grid
-from envs.native import MOST_DECISIONS, NativeBatch, native_spec
+from envs.native import MAX_DECISIONS, NativeBatch, native_spec
 from envs.rewards import Reward, RewardOption
 from envs.royale import cards, engine
 from envs.royale.battle import MILLI, Battle, read_battle
@@ -33,9 +33,9 @@ if TYPE_CHECKING:
 REWARD = {"win": 1.0, "loss": -1.0, "crowns": 0.0, "dealt": 0.5, "taken": -0.5, "lead": 0.05}
 #: A policy that waits less often than this will most likely play within its next seven decisions.
 WAITS_ABOVE = 0.9
-LONGEST_DECISION_MS = 10_000
+MAX_DECISION_MS = 10_000
 #: Each slot has an engine of its own, which takes about 60 ms to make and holds about 3 MB.
-MOST_SLOTS = 4096
+MAX_SLOTS = 4096
 
 
 class BattleBatch(NativeBatch):
@@ -68,7 +68,7 @@ class BattleBatch(NativeBatch):
         max_decisions: int = native.Batch.decision_cap,
     ) -> None:
         decks, ticks = deck_sources(deck, opponent_deck, pool), _ticks(decision_ms)
-        cap = whole_number("max_decisions", max_decisions, 1, MOST_DECISIONS)
+        cap = whole_number("max_decisions", max_decisions, 1, MAX_DECISIONS)
         spec = native_spec(
             native.Batch,
             spaces.Box(0, FULL_BYTE, (native.features,), np.uint8),
@@ -83,7 +83,7 @@ class BattleBatch(NativeBatch):
         super().__init__(
             native.Batch,
             spec,
-            whole_number("num_envs", slots, 1, MOST_SLOTS),
+            whole_number("num_envs", slots, 1, MAX_SLOTS),
             threads=threads,
             skip_forced=skip_forced,
             options=native.Options(cards.host(), decks, ticks, bool(skip_forced), cap),
@@ -116,7 +116,7 @@ class BattleBatch(NativeBatch):
 
 def _ticks(decision_ms: int) -> int:
     tick = engine.tick_ms()
-    ticks, left = divmod(whole_number("decision_ms", decision_ms, tick, LONGEST_DECISION_MS), tick)
+    ticks, left = divmod(whole_number("decision_ms", decision_ms, tick, MAX_DECISION_MS), tick)
     if left:
         raise SparringError(
             f"decision_ms is {decision_ms}, and the engine moves in ticks of {tick} ms. "

@@ -17,8 +17,8 @@ FIGHT_KEYS = ("encounter", "deck", "relics", "potions", "hp", "max_hp", "gold", 
 STARTER_DECK = {"Strike": 5, "Defend": 4, "Bash": 1}
 STARTER_RELICS = ("Burning Blood",)
 STARTER_HP, STARTER_GOLD = 80, 99
-USUAL_POTION_SLOTS, MOST_POTION_SLOTS = 3, 5
-MOST_CARDS, MOST_UPGRADES, MOST_HP, MOST_GOLD, HIGHEST_COUNTER = 192, 99, 30_000, 10**9, 999
+USUAL_POTION_SLOTS, MAX_POTION_SLOTS = 3, 5
+MAX_CARDS, MAX_UPGRADES, MAX_HP, MAX_GOLD, HIGHEST_COUNTER = 192, 99, 30_000, 10**9, 999
 FLOORS_PER_ACT, HIGHEST_FLOOR = 17, 57
 #: Where in its act each kind of fight is usually met.
 USUAL_FLOORS = {"Weak": 2, "Strong": 8, "Event": 8, "Elite": 10, "Boss": 16}
@@ -36,13 +36,13 @@ def read_fight(fight: object) -> tuple[dict[str, Any], int]:
     if "encounter" not in fight:
         raise SparringError('The fight has no encounter. Name one, as encounter = "Gremlin Nob".')
     encounter = find("encounters", fight["encounter"])
-    given_hp = whole_number("hp", fight.get("hp", STARTER_HP), 1, MOST_HP)
-    max_hp = whole_number("max_hp", fight.get("max_hp", max(given_hp, STARTER_HP)), 1, MOST_HP)
+    given_hp = whole_number("hp", fight.get("hp", STARTER_HP), 1, MAX_HP)
+    max_hp = whole_number("max_hp", fight.get("max_hp", max(given_hp, STARTER_HP)), 1, MAX_HP)
     setup = {
         "encounter": encounter["id"],
         "hp": whole_number("hp", fight.get("hp", max_hp), 1, max_hp),
         "max_hp": max_hp,
-        "gold": whole_number("gold", fight.get("gold", STARTER_GOLD), 0, MOST_GOLD),
+        "gold": whole_number("gold", fight.get("gold", STARTER_GOLD), 0, MAX_GOLD),
         "deck": _deck(fight.get("deck", STARTER_DECK)),
         "relics": _relics(fight.get("relics", STARTER_RELICS)),
         "potions": _potions(fight.get("potions", ())),
@@ -93,7 +93,7 @@ def _copies(name: str, given: object, most: int) -> list[Any]:
 
 
 def _deck(given: object) -> list[str]:
-    cards = [_card(text) for text in _copies("deck", given, MOST_CARDS)]
+    cards = [_card(text) for text in _copies("deck", given, MAX_CARDS)]
     if not cards:
         raise SparringError("deck is empty. Give it a card, or leave it out for the starter deck.")
     return cards
@@ -105,7 +105,7 @@ def _card(text: object) -> str:
     upgrades = int(match["upgrades"] or 1) if match and match["plus"] else 0
     # The Inferno upgrades Burns, the one Status with an upgrade.
     fixed = card["type"] in ("Status", "Curse") and card["id"] != "Burn"
-    most = MOST_UPGRADES if card["id"] == "Searing Blow" else 0 if fixed else 1
+    most = MAX_UPGRADES if card["id"] == "Searing Blow" else 0 if fixed else 1
     whole_number(f"The number of upgrades in {text!r}", upgrades, 0, most)
     return f"{card['id']}+{upgrades}" if upgrades else str(card["id"])
 
@@ -121,7 +121,7 @@ def _relics(given: object) -> list[list[Any]]:
 
 
 def _potions(given: object) -> list[str | None]:
-    names = _copies("potions", given, MOST_POTION_SLOTS)
+    names = _copies("potions", given, MAX_POTION_SLOTS)
     held = [None if name is None else find("potions", name)["id"] for name in names]
     return held + [None] * (USUAL_POTION_SLOTS - len(held))
 

@@ -9,13 +9,13 @@ from _sparring_native import slay
 
 from envs.errors import SparringError, whole_number
 
-MOST_LISTED = 256
+MAX_LISTED = 256
 
 
 def read_draws(name: str, value: Any, low: int, high: int) -> list[int]:
     """One number, or a list that each run draws from."""
     several = isinstance(value, list | tuple | range) or np.ndim(value) == 1
-    whole_number(f"The length of the list of {name}s", len(value) if several else 1, 1, MOST_LISTED)
+    whole_number(f"The length of the list of {name}s", len(value) if several else 1, 1, MAX_LISTED)
     return [whole_number(name, each, low, high) for each in (value if several else [value])]
 
 

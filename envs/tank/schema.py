@@ -19,7 +19,7 @@ FEATURES: tuple[str, ...] = tuple(native.features)
 TURNS_PER_STEP = 4
 GUN_COOLING = 0.1
 INACTIVITY_TURNS = 450
-MOST_INACTIVITY_TURNS = 2**31 - 1
+MAX_INACTIVITY_TURNS = 2**31 - 1
 REWARD_WEIGHTS = {"win": 0.5, "loss": -0.5, "dealt": 0.015, "taken": -0.02, "fired": -0.005}
 
 
@@ -40,7 +40,7 @@ def read_setup(width: Any, height: Any, gun_cooling: Any, inactivity_turns: Any)
         whole_number("width", width, *native.sides),
         whole_number("height", height, *native.sides),
         float(gun_cooling),
-        whole_number("inactivity_turns", inactivity_turns, 0, MOST_INACTIVITY_TURNS),
+        whole_number("inactivity_turns", inactivity_turns, 0, MAX_INACTIVITY_TURNS),
     )
 
 

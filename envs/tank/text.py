@@ -8,7 +8,7 @@ from envs.tank.rows import BOT, BULLET, named
 from envs.text_map import TextMap
 
 COLUMNS = 60
-MOST_LINES = 40
+MAX_LINES = 40
 #: A character is about twice as tall as it is wide.
 CELL_SHAPE = 2
 
@@ -17,7 +17,7 @@ Rows = Sequence[Sequence[float]]
 
 def arena_text(width: int, height: int, bots: Rows, bullets: Rows) -> str:
     """A map on which a bot is its seat's number, and then a line for each bot."""
-    lines = min(max(round(COLUMNS * height / width / CELL_SHAPE), 1), MOST_LINES)
+    lines = min(max(round(COLUMNS * height / width / CELL_SHAPE), 1), MAX_LINES)
     arena = TextMap(COLUMNS, lines)
 
     def mark(piece: dict[str, float], symbol: str) -> None:

@@ -18,7 +18,7 @@ from envs.spec import OBSERVATION, unpack_masks
 from envs.views.rendering import render_slot
 from envs.wrappers import without_waits
 
-LARGEST_SEED = 2**64 - 1
+MAX_SEED = 2**64 - 1
 #: Keywords of a view that go to `open_batch`. All others are the env's options.
 BATCH_KEYWORDS = ("threads", "workers", "skip_forced", "opponent")
 Index = int | slice | np.ndarray
@@ -52,9 +52,9 @@ def reset_batch(
         seed = secrets.randbits(RANGE_BITS - 1)
     seeds = None
     if isinstance(seed, Sequence | np.ndarray) and not isinstance(seed, str):
-        seeds = np.array([whole_number("seed", each, 0, LARGEST_SEED) for each in seed], np.uint64)
+        seeds = np.array([whole_number("seed", each, 0, MAX_SEED) for each in seed], np.uint64)
     elif seed is not None:
-        start = np.uint64(whole_number("seed", seed, 0, LARGEST_SEED))
+        start = np.uint64(whole_number("seed", seed, 0, MAX_SEED))
         seeds = start + np.arange(batch.slots, dtype=np.uint64)
     if options is not None and not isinstance(options, Mapping):
         raise SparringError(f"reset's options are {options!r}. Pass a dict.")

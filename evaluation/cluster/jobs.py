@@ -18,7 +18,7 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 from envs.agents.exported import describe_spaces
 from envs.errors import SparringError, one_line
 from envs.sources import Source, open_batch
-from evaluation.cluster.parcels import Parcel, pack, unpacked
+from evaluation.cluster.parcels import Archive, pack, unpacked
 from evaluation.cluster.sources import project_version
 
 #: A wait is made of short ones, between which a stop is looked for. Windows sees Ctrl+C there too.
@@ -146,14 +146,14 @@ def naming_this_node() -> Iterator[None]:
 def _call(*given: Any, **keywords: Any) -> Any:
     with naming_this_node(), contextlib.ExitStack() as stack:
         work, *arguments = (
-            stack.enter_context(unpacked(each)) if isinstance(each, Parcel) else each
+            stack.enter_context(unpacked(each)) if isinstance(each, Archive) else each
             for each in given
         )
         return work(*arguments, **keywords)
 
 
 @ray.remote
-def _look(parcel: Parcel) -> str | None:
+def _look(parcel: Archive) -> str | None:
     try:
         with unpacked(parcel) as look:
             look()

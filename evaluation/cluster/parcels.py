@@ -31,7 +31,7 @@ from evaluation.cluster.trees import Tree, files_under, read_tree, write_tree
 #: A local cluster's processes are given an empty home, and this holds the user's own.
 HOME_VARIABLE, HOMES = "SPARRING_USER_HOME", ("HOME", "USERPROFILE")
 #: An agent's script travels with all of its folder, unless that is larger than this.
-MOST_BYTES_BESIDE_SCRIPT = 100 << 20
+MAX_BYTES_BESIDE_SCRIPT = 100 << 20
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class Copy:
 
 
 @dataclass(frozen=True)
-class Parcel:
+class Archive:
     #: Of the Sparring that packed it.
     version: str
     #: Not the value itself, which may need `modules` in order to be read.
@@ -52,7 +52,7 @@ class Parcel:
     copies: Mapping[str, Copy]
 
 
-def pack(value: Any, whole: Iterable[str | os.PathLike[str]] = ()) -> Parcel:
+def pack(value: Any, whole: Iterable[str | os.PathLike[str]] = ()) -> Archive:
     """Takes along the agents and Gymnasium ids that `value` names, and what exists of `whole`."""
     copies = {}
     for written in (os.fspath(each) for each in whole):
@@ -73,11 +73,11 @@ def pack(value: Any, whole: Iterable[str | os.PathLike[str]] = ()) -> Parcel:
             f"The env, an agent or the network cannot be sent to the cluster ({one_line(error)}). "
             "Name an agent by its path, and let a function open what it needs when it is called."
         ) from error
-    return Parcel(project_version(), pickled.getvalue(), users_modules(), copies)
+    return Archive(project_version(), pickled.getvalue(), users_modules(), copies)
 
 
 @contextlib.contextmanager
-def unpacked(parcel: Parcel) -> Iterator[Any]:
+def unpacked(parcel: Archive) -> Iterator[Any]:
     """The value, while `envs.agents.places.locate` finds the files that came with it."""
     check_version(parcel.version, project_version())
     if home := os.environ.pop(HOME_VARIABLE, None):
@@ -160,7 +160,7 @@ def _copy_script(script: Path) -> Copy:
     files, size = [], 0
     for path in files_under(script.parent):
         files.append(path)
-        if (size := size + path.stat().st_size) > MOST_BYTES_BESIDE_SCRIPT:
+        if (size := size + path.stat().st_size) > MAX_BYTES_BESIDE_SCRIPT:
             files = list(script.parent.glob("*.py"))
             break
     return Copy(read_tree(script.parent, [script, *files]), script.name)

@@ -31,7 +31,7 @@ from evaluation.live.slay.settings import Settings
 from evaluation.progress import progress_bar
 
 #: The server's own test for a loop. No floor takes nearly so many commands.
-MOST_ON_A_FLOOR = 3000
+MAX_ON_A_FLOOR = 3000
 #: A bot's process that says nothing for so long, beyond its own timeout, has gone idle.
 PATIENCE_SECONDS = 60
 FAULTS = ("invalid", "fallbacks", "loops")
@@ -69,7 +69,7 @@ def converse(game: Game, speak: Speaker, tally: Tally) -> None:
         command = speak(None if reply is None else json.dumps(reply))
         floor = game.stage.run.floor if game.stage else -1
         on_floor[floor] += 1
-        if command is None or on_floor[floor] > MOST_ON_A_FLOOR:
+        if command is None or on_floor[floor] > MAX_ON_A_FLOOR:
             tally.loops += 1
             break
         reply = game.send(command)

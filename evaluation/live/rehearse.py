@@ -27,7 +27,7 @@ from evaluation.command import (
     run_command,
 )
 from evaluation.live.rehearsal import FAULTS, rehearse
-from evaluation.live.slay.settings import LONGEST_WAIT, Settings, full_path
+from evaluation.live.slay.settings import MAX_WAIT_SECONDS, Settings, full_path
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         policy_assets=flags.policy_assets and full_path(str(flags.policy_assets)),
         macro=flags.macro,
         combat=flags.combat,
-        seconds=LONGEST_WAIT,  # Only the budget ends a search, so that results repeat.
+        seconds=MAX_WAIT_SECONDS,  # Only the budget ends a search, so that results repeat.
     )
     report = rehearse(
         settings,

@@ -15,22 +15,22 @@ from evaluation.replays.replay import Replay
 from evaluation.replays.schema import Move, fit_name
 
 #: A longer game shows every so many steps. Pillow holds all the frames at once, a byte a pixel.
-MOST_FRAMES, MOST_PIXELS = 300, 200_000_000
-LONGEST_SECONDS = 90
+MAX_FRAMES, MAX_PIXELS = 300, 200_000_000
+MAX_SECONDS = 90
 #: Browsers slow down a frame that is any shorter.
 SHORTEST_FRAME_MS, LAST_FRAME_MS, GIF_TICK_MS = 20, 2500, 10
 PALETTE_FRAMES, COLOURS = 8, 255
 NARROWEST, MARGIN, LINE, TEXT_SIZE, PROGRESS = 480, 12, 20, 14, 3
-MOST_MOVES, LONGEST_CAPTION = 2, 110
+MAX_MOVES, MAX_CAPTION_LENGTH = 2, 110
 
 
 def animate(replay: Replay) -> bytes:
     first = replay.picture(0)
     size = max(first.width, NARROWEST), first.height
-    most = min(MOST_FRAMES, MOST_PIXELS // (size[0] * size[1]))
+    most = min(MAX_FRAMES, MAX_PIXELS // (size[0] * size[1]))
     stride, last = -(-len(replay) // most), len(replay) - 1
     steps = [*range(0, last, stride), last]
-    step_ms = min(1000 / replay.header.pace, 1000 * LONGEST_SECONDS / len(replay))
+    step_ms = min(1000 / replay.header.pace, 1000 * MAX_SECONDS / len(replay))
     frame_ms = max(round(stride * step_ms / GIF_TICK_MS) * GIF_TICK_MS, SHORTEST_FRAME_MS)
     frames, file = _frames(replay, steps, size), io.BytesIO()
     durations = [frame_ms] * (len(steps) - 1) + [LAST_FRAME_MS]
@@ -65,7 +65,7 @@ def _frame(replay: Replay, step: int, size: tuple[int, int]) -> np.ndarray:
 
 
 def _caption(replay: Replay, step: int, width: int) -> Picture:
-    last, lines = len(replay) - 1, min(replay.seats, MOST_MOVES)
+    last, lines = len(replay) - 1, min(replay.seats, MAX_MOVES)
     caption = Picture(width, LINE * lines + MARGIN + PROGRESS, PANEL)
     caption.rect(0, 0, width, PROGRESS, RULE)
     caption.rect(0, 0, width * step / max(last, 1), PROGRESS, BLUE)
@@ -79,7 +79,7 @@ def _caption(replay: Replay, step: int, width: int) -> Picture:
         texts = [(replay.ending.summary, INK)]
     for line, (text, colour) in enumerate(texts):
         words = fit_name(text)
-        words = words if len(words) <= LONGEST_CAPTION else f"{words[:LONGEST_CAPTION]}..."
+        words = words if len(words) <= MAX_CAPTION_LENGTH else f"{words[:MAX_CAPTION_LENGTH]}..."
         caption.text(MARGIN, top + LINE * line, words, TEXT_SIZE, colour, fit=room)
     return caption
 

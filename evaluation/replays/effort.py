@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from typing import Any
 
-from envs.pictures.reading import LONGEST_SIDE
+from envs.pictures.reading import MAX_SIDE_LENGTH
 
 #: What a call to the painter costs, however little it paints.
 CALL = 2_000
 #: A letter's pixel, beside a rectangle's.
 LETTER = 20
 #: A text's letters times their size squared. The painter keeps what it has lettered.
-MOST_LETTERING = 100_000
+MAX_LETTERING = 100_000
 
 
 def effort(shape: list[Any]) -> float:
@@ -27,7 +27,7 @@ def effort(shape: list[Any]) -> float:
             inside = (width + len(points) ** 2) * height if kind == "polygon" else 0
             return CALL + inside + edge * len(points) / 2
         case ["text", _, _, text, size, *_]:
-            if (area := len(text) * size**2) > MOST_LETTERING:
+            if (area := len(text) * size**2) > MAX_LETTERING:
                 raise ValueError("a text is too large")
             return CALL * len(text) + LETTER * area
-    return 2 * LONGEST_SIDE**2  # An image, which is decoded and then scaled.
+    return 2 * MAX_SIDE_LENGTH**2  # An image, which is decoded and then scaled.

@@ -33,7 +33,7 @@ def load_replay(path: str | os.PathLike[str]) -> Replay:
         if file.exists() and not file.is_file():
             raise SparringError(f"{path} is not a file. Pass one that --record wrote.")
         with file.open("rb") as stream:
-            data = stream.read(min(file.stat().st_size, schema.MOST_BYTES) + 1)
+            data = stream.read(min(file.stat().st_size, schema.MAX_BYTES) + 1)
     except OSError as error:
         raise SparringError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
     return parse_replay(data, str(path))
@@ -58,18 +58,18 @@ def parse_replay(data: bytes, origin: str = "The file") -> Replay:
 
 def _unpacked(data: bytes, origin: str) -> bytes:
     is_whole = True
-    if len(data) <= schema.MOST_BYTES and data.startswith(GZIP_MAGIC):
+    if len(data) <= schema.MAX_BYTES and data.startswith(GZIP_MAGIC):
         stream = zlib.decompressobj(GZIP_WINDOW)
         try:
-            data = stream.decompress(data, schema.MOST_BYTES + 1)
+            data = stream.decompress(data, schema.MAX_BYTES + 1)
         except zlib.error:
             raise _damaged(origin, "it does not unpack") from None
         is_whole = stream.eof
-    if len(data) > schema.MOST_BYTES:
+    if len(data) > schema.MAX_BYTES:
         # A later version may allow more, and its name is then the better reason.
-        _check_stamp(data[: schema.LONGEST_SUMMARY].partition(b"\n")[0], origin)
+        _check_stamp(data[: schema.MAX_SUMMARY_LENGTH].partition(b"\n")[0], origin)
         raise SparringError(
-            f"{origin} holds over {schema.MOST_BYTES // MB} MB, which no replay does. "
+            f"{origin} holds over {schema.MAX_BYTES // MB} MB, which no replay does. "
             "Check the path."
         )
     if not is_whole:
@@ -79,7 +79,7 @@ def _unpacked(data: bytes, origin: str) -> bytes:
 
 def _check_stamp(line: bytes, origin: str) -> None:
     try:
-        FORMAT.parse(line[: schema.LONGEST_SUMMARY], origin)
+        FORMAT.parse(line[: schema.MAX_SUMMARY_LENGTH], origin)
     except Damaged:
         raise SparringError(
             f"{origin} is not a Sparring replay. Pass a file that --record wrote."

@@ -27,10 +27,10 @@ from envs.stored import is_too_deep
 from envs.views.multi_agent import Table
 from envs.views.single import SingleEnv
 from envs.wrappers import Autoplay, without_waits
-from evaluation.replays.schema import FORMAT, LONGEST_SUMMARY, Header, fit_name
+from evaluation.replays.schema import FORMAT, MAX_SUMMARY_LENGTH, Header, fit_name
 
 #: So that a header with several long options still fits its line.
-LONGEST_OPTION = LONGEST_SUMMARY // 32
+MAX_OPTION_LENGTH = MAX_SUMMARY_LENGTH // 32
 PACKAGE = "sparring-rl"
 NO_ENGINE: Mapping[str, str] = MappingProxyType({})
 
@@ -171,7 +171,7 @@ def _storable(env: str, options: Mapping[str, Any]) -> Iterator[tuple[str, Any]]
         with contextlib.suppress(AttributeError, TypeError, ValueError, RecursionError):
             numbers = methodcaller("tolist")
             text = json.dumps(value, allow_nan=False, ensure_ascii=False, default=numbers).encode()
-            if len(text) <= LONGEST_OPTION and not is_too_deep([[plain := json.loads(text)]]):
+            if len(text) <= MAX_OPTION_LENGTH and not is_too_deep([[plain := json.loads(text)]]):
                 yield name, plain
 
 

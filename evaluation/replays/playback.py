@@ -16,7 +16,7 @@ from envs.errors import SparringError, whole_number
 from envs.masks import is_legal
 from envs.play import WholeGame
 from envs.registry import ENTRIES
-from envs.views.reading import LARGEST_SEED
+from envs.views.reading import MAX_SEED
 from evaluation.replays.files import load_replay
 from evaluation.replays.games import NO_ENGINE, open_game, versions_with
 from evaluation.replays.positions import ending_of, position_of
@@ -100,9 +100,7 @@ def _follow(batch: Batch, replay: Replay) -> tuple[int, str | None]:
     if spec.seats != replay.seats:
         return 0, f"the env has {spec.seats} seats, and the game had {replay.seats}"
     seed = int(header.seed) if header.seed.isascii() and header.seed.isdecimal() else header.seed
-    batch.reset(
-        seeds=np.array([whole_number("The replay's seed", seed, 0, LARGEST_SEED)], np.uint64)
-    )
+    batch.reset(seeds=np.array([whole_number("The replay's seed", seed, 0, MAX_SEED)], np.uint64))
     returns, last = np.zeros(spec.seats), len(replay) - 1
     for number, step in enumerate(replay):
         if difference := _compare_positions(step, position_of(batch)):

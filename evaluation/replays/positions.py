@@ -15,7 +15,7 @@ from envs.pictures import Picture
 from envs.pictures.plain import text_picture
 from evaluation.replays.schema import Ending, Step, fit_name
 
-MOST_STATS = 64
+MAX_STATS = 64
 #: The numbers of an observation that are shown where an env draws nothing.
 SHOWN_NUMBERS = 200
 
@@ -51,7 +51,7 @@ def ending_of(batch: Batch, returns: np.ndarray, players: Sequence[str]) -> Endi
     is_over = bool(out.ended[0] and out.game_over[0])
     state: Any = "stopped" if not is_over else "finished" if out.terminated[0] else "truncated"
     outcomes = (np.sign(out.outcomes[0]) * is_over).tolist()
-    figures = zip(spec.stats[:MOST_STATS], _figures(out.stats[0]), strict=False)
+    figures = zip(spec.stats[:MAX_STATS], _figures(out.stats[0]), strict=False)
     stats = {
         fit_name(name): fit_name(spec.label(name, figure)) if name in spec.labels else figure
         for name, figure in figures

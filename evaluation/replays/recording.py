@@ -17,13 +17,13 @@ from envs.agents.protocol import choose_actions
 from envs.agents.streams import Purpose, Streams
 from envs.errors import SparringError, whole_number
 from envs.masks import is_legal
-from envs.views.reading import LARGEST_SEED
+from envs.views.reading import MAX_SEED
 from evaluation.replays.files import check_target
 from evaluation.replays.games import Game, make_header, open_game
 from evaluation.replays.players import Player, describe_move, own_options, seat_players
 from evaluation.replays.positions import ending_of, picture_of, position_of
 from evaluation.replays.replay import Replay
-from evaluation.replays.schema import MOST_SEATS
+from evaluation.replays.schema import MAX_SEATS
 from evaluation.replays.writer import Writer
 
 
@@ -34,8 +34,8 @@ class Recording:
         self, game: Game, players: Sequence[Player], seed: int, every_step: bool = True
     ) -> None:
         self.batch, self.players, self.steps = game.batch, list(players), 0
-        seeds = np.array([whole_number("seed", seed, 0, LARGEST_SEED)], np.uint64)
-        seats = whole_number("The number of seats", self.batch.spec.seats, 1, MOST_SEATS)
+        seeds = np.array([whole_number("seed", seed, 0, MAX_SEED)], np.uint64)
+        seats = whole_number("The number of seats", self.batch.spec.seats, 1, MAX_SEATS)
         header = make_header(
             game.name,
             game.options or {},

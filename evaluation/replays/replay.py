@@ -34,7 +34,7 @@ class Replay:
     """
 
     def __init__(self, header: bytes) -> None:
-        _check_length(header, schema.LONGEST_SUMMARY)
+        _check_length(header, schema.MAX_SUMMARY_LENGTH)
         self.header = HEADERS.decode(header)
         self.ending: Ending | None = None
         self.lines = [header]
@@ -46,16 +46,16 @@ class Replay:
         self._drawn_at = array("L")
 
     def add(self, line: bytes) -> None:
-        _check_length(line, schema.LONGEST_LINE)
+        _check_length(line, schema.MAX_LINE_LENGTH)
         if self.ending is not None:
             raise ValueError("it comes after the ending")
-        if self.size + len(line) + 1 > schema.MOST_BYTES:
-            raise ValueError(f"the replay is over {schema.MOST_BYTES // MB} MB")
+        if self.size + len(line) + 1 > schema.MAX_BYTES:
+            raise ValueError(f"the replay is over {schema.MAX_BYTES // MB} MB")
         record = RECORDS.decode(line)
         if isinstance(record, Step):
             self._add_step(record)
         else:
-            _check_length(line, schema.LONGEST_SUMMARY)
+            _check_length(line, schema.MAX_SUMMARY_LENGTH)
             if not len(record.outcomes) == len(record.returns) == self.seats or not len(self):
                 raise ValueError("the ending is not that of this game")
             self.ending = record
@@ -63,8 +63,8 @@ class Replay:
         self.size += len(line) + 1
 
     def _add_step(self, step: Step) -> None:
-        if len(self) == schema.MOST_STEPS:
-            raise ValueError(f"the replay has over {schema.MOST_STEPS:,} steps")
+        if len(self) == schema.MAX_STEPS:
+            raise ValueError(f"the replay has over {schema.MAX_STEPS:,} steps")
         seats = {move.seat for move in step.moves if move.seat < self.seats}
         if len(seats) < len(step.moves) or len(step.rewards) not in (0, self.seats):
             raise ValueError("its seats are not those of the game")
@@ -78,15 +78,15 @@ class Replay:
         canvas = {name: getattr(drawing, name) for name in ("width", "height", "background")}
         read_picture(canvas | {"shapes": drawing.new}, "it")
         costs, known = self._costs, len(self._costs)
-        if len(self._shapes) + len(drawing.new) > schema.MOST_SHAPES:
-            raise ValueError(f"the replay has over {schema.MOST_SHAPES:,} shapes")
+        if len(self._shapes) + len(drawing.new) > schema.MAX_SHAPES:
+            raise ValueError(f"the replay has over {schema.MAX_SHAPES:,} shapes")
         try:
             for shape in drawing.new:
                 costs.append(costs[-1] + effort(shape))
             if len(drawing.runs) % 2 or any(end >= len(costs) for _, end in _spans(drawing)):
                 raise ValueError("its picture has a shape that the replay lacks")
             cost = sum(costs[end] - costs[start] for start, end in _spans(drawing))
-            if cost > schema.MOST_EFFORT:
+            if cost > schema.MAX_EFFORT:
                 raise ValueError("its picture is too large to paint")
         except ValueError:
             del costs[known:]

@@ -10,19 +10,19 @@ from envs.errors import printable
 from envs.stored import MB, Format
 
 #: Once unpacked.
-MOST_BYTES = 64 * MB
-FORMAT = Format("sparring-replay", 1, MOST_BYTES)
-LONGEST_LINE = 4 * MB
+MAX_BYTES = 64 * MB
+FORMAT = Format("sparring-replay", 1, MAX_BYTES)
+MAX_LINE_LENGTH = 4 * MB
 #: For the header and the ending.
-LONGEST_SUMMARY = MB // 4
-MOST_STEPS = 100_000
-MOST_SHAPES = 1_000_000
+MAX_SUMMARY_LENGTH = MB // 4
+MAX_STEPS = 100_000
+MAX_SHAPES = 1_000_000
 #: The `effort` of all the shapes of one picture.
-MOST_EFFORT = 200_000_000
-MOST_SEATS = 256
-LONGEST_NAME = 500
+MAX_EFFORT = 200_000_000
+MAX_SEATS = 256
+MAX_NAME_LENGTH = 500
 
-Name = Annotated[str, Meta(max_length=LONGEST_NAME)]
+Name = Annotated[str, Meta(max_length=MAX_NAME_LENGTH)]
 Count = Annotated[int, Meta(ge=0, lt=2**32)]
 Figure = Annotated[float, Meta(ge=-1e300, le=1e300)]
 Chance = Annotated[float, Meta(ge=0, le=1)]
@@ -35,7 +35,7 @@ class Header(Struct, omit_defaults=True):
     env: Name
     seed: Name
     #: By seat.
-    players: Annotated[list[Name], Meta(min_length=1, max_length=MOST_SEATS)]
+    players: Annotated[list[Name], Meta(min_length=1, max_length=MAX_SEATS)]
     #: The steps a second at which to show it.
     pace: Annotated[float, Meta(ge=0.1, le=1000)]
     #: What it was played in: one of our ids, a game's own `TextGame`, or an env with no id.
@@ -95,5 +95,5 @@ class Ending(Struct, tag="ending", omit_defaults=True):
 
 def fit_name(text: object) -> str:
     """Any text, as a `Name`: on one line, with no control codes, and cut to length."""
-    words = printable(" ".join(str(text)[: 2 * LONGEST_NAME].split()))
-    return words if len(words) <= LONGEST_NAME else f"{words[: LONGEST_NAME - 3]}..."
+    words = printable(" ".join(str(text)[: 2 * MAX_NAME_LENGTH].split()))
+    return words if len(words) <= MAX_NAME_LENGTH else f"{words[: MAX_NAME_LENGTH - 3]}..."

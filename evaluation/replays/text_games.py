@@ -25,7 +25,7 @@ from evaluation.replays.writer import Writer
 #: Steps a second: a person's game has screens to read.
 READING_PACE = 1.5
 #: More choices than this are narrowed down by their first words.
-LONGEST_MENU = 40
+MAX_MENU_LENGTH = 40
 
 
 def own_text_game(env: object) -> Callable[..., TextGame] | None:
@@ -84,7 +84,7 @@ class SeatGame:
         groups: dict[tuple[str, ...], list[int]] = {}
         for value, name in words.items():
             groups.setdefault(tuple(name[: shared + 1]), []).append(value)
-        if len(words) <= LONGEST_MENU or len(groups) == 1:
+        if len(words) <= MAX_MENU_LENGTH or len(groups) == 1:
             return [(" ".join(name), [value]) for value, name in words.items()]
         starts = ((_first_words(map(words.__getitem__, each)), each) for each in groups.values())
         return [(" ".join(start) + " ..." * (len(each) > 1), each) for start, each in starts]

@@ -30,9 +30,9 @@ class Writer:
     @property
     def is_full(self) -> bool:
         """Whether there is room only for a last position and the ending."""
-        room = 2 * schema.LONGEST_LINE + 2 * schema.LONGEST_SUMMARY
+        room = 2 * schema.MAX_LINE_LENGTH + 2 * schema.MAX_SUMMARY_LENGTH
         return (
-            len(self.replay) >= schema.MOST_STEPS - 1 or self.replay.size + room > schema.MOST_BYTES
+            len(self.replay) >= schema.MAX_STEPS - 1 or self.replay.size + room > schema.MAX_BYTES
         )
 
     def add(self, step: Step, draw: Callable[[], Picture], is_last: bool = False) -> None:
@@ -50,7 +50,7 @@ class Writer:
 
     def _is_drawn(self, step: int) -> bool:
         """The gap between pictures grows fourfold each time half their remaining room is used."""
-        used = max(self._picture_bytes / schema.MOST_BYTES, len(self._numbers) / schema.MOST_SHAPES)
+        used = max(self._picture_bytes / schema.MAX_BYTES, len(self._numbers) / schema.MAX_SHAPES)
         used /= PICTURE_SHARE
         return used < 1 and step % 4 ** int(-math.log2(1 - used)) == 0
 

@@ -11,7 +11,7 @@ from websockets.asyncio.server import ServerConnection, broadcast
 from evaluation.tank_server.messages import Message, read_intent
 
 #: A bot that has left this many bytes unread is cut off.
-MOST_UNREAD = 1 << 24
+MAX_UNREAD = 1 << 24
 
 
 class Guest:
@@ -24,7 +24,7 @@ class Guest:
 
     def send(self, message: Message) -> None:
         """It never waits, so a bot that does not read holds nobody up."""
-        if self._socket.transport.get_write_buffer_size() > MOST_UNREAD:
+        if self._socket.transport.get_write_buffer_size() > MAX_UNREAD:
             self._socket.transport.abort()
         elif not self._socket.transport.is_closing():
             broadcast([self._socket], json.dumps(message, separators=(",", ":")))

@@ -23,8 +23,8 @@ from evaluation.tank_server.settings import ServerSettings
 #: The silence after an aborted game, in which a bot's watchdog can notice.
 ABORT_SECONDS = 5.0
 CLOSE_SECONDS = 2
-LONGEST_NAME = 30
-LONGEST_REASON = 100
+MAX_NAME_LENGTH = 30
+MAX_REASON_LENGTH = 100
 
 # The library would log a traceback for each connection that is not a WebSocket.
 QUIET = logging.Logger("tank_server", logging.CRITICAL)
@@ -87,7 +87,7 @@ class Server:
         except ConnectionClosed:
             pass
         except ValueError as error:
-            await socket.close(CloseCode.POLICY_VIOLATION, str(error)[:LONGEST_REASON])
+            await socket.close(CloseCode.POLICY_VIOLATION, str(error)[:MAX_REASON_LENGTH])
         finally:
             if guest:
                 guest.leave()
@@ -105,7 +105,7 @@ class Server:
             json.dumps(hello.get("secret")), json.dumps(secret)
         ):
             raise ValueError("Invalid secret")
-        name = "".join(filter(str.isprintable, str(hello.get("name"))))[:LONGEST_NAME]
+        name = "".join(filter(str.isprintable, str(hello.get("name"))))[:MAX_NAME_LENGTH]
         return Guest(socket, name, hello.get("isDroid") is True)
 
 

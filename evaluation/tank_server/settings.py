@@ -12,8 +12,8 @@ from envs.errors import SparringError, unknown, whole_number
 from envs.tank import schema
 
 #: The smallest arena has a cell for each of this many.
-MOST_BOTS = 64
-LONGEST_TIMEOUT_MS = 1_000_000
+MAX_BOTS = 64
+MAX_TIMEOUT_MS = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -55,8 +55,8 @@ class ServerSettings:
         for name in self.opponents:
             if name not in schema.SAMPLE_BOTS:
                 raise unknown("opponent", name, schema.SAMPLE_BOTS)
-        whole_number("--bots", self.bots, 1, MOST_BOTS)
-        whole_number("The number of bots in a game", self.bots + len(self.opponents), 2, MOST_BOTS)
+        whole_number("--bots", self.bots, 1, MAX_BOTS)
+        whole_number("The number of bots in a game", self.bots + len(self.opponents), 2, MAX_BOTS)
         whole_number("--rounds", self.rounds, 1)
         whole_number("--games", self.games, 1)
         whole_number("--port", self.port, 0, 2**16 - 1)
@@ -65,12 +65,10 @@ class ServerSettings:
             whole_number("--abort-at-turn", self.abort_at_turn, 1)
         if self.turns_per_second != -1:
             whole_number("--turns-per-second, unless it is -1,", self.turns_per_second, 1)
-        if not (
-            math.isfinite(self.turn_timeout_ms) and 0 < self.turn_timeout_ms <= LONGEST_TIMEOUT_MS
-        ):
+        if not (math.isfinite(self.turn_timeout_ms) and 0 < self.turn_timeout_ms <= MAX_TIMEOUT_MS):
             raise SparringError(
                 f"--turn-timeout-ms is {self.turn_timeout_ms}. Use a number above 0, up to "
-                f"{LONGEST_TIMEOUT_MS}."
+                f"{MAX_TIMEOUT_MS}."
             )
         if not self.host:
             raise SparringError("--host is empty. Give an address, such as 127.0.0.1.")

@@ -46,7 +46,7 @@ STATELESS = {"harness/Game-v0"}
 
 def slots_for(env_id, wanted):
     """Few, where each is a process."""
-    return 2 if ENTRIES[env_id].most_slots else wanted
+    return 2 if ENTRIES[env_id].max_slots else wanted
 
 
 def run_python(*arguments):

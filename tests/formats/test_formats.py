@@ -241,7 +241,7 @@ def test_every_format_has_a_fixture_and_a_row_in_the_docs():
     for name, each in formats.items():
         (row,) = re.findall(rf"^\| `{name}` \| {each.version} \|.*", page, re.MULTILINE)
         assert f"`tests/{STORED[name].fixture}`" in row
-        assert each.most_bytes == Format.most_bytes or f"{each.most_bytes // MB} MB" in page
+        assert each.max_bytes == Format.max_bytes or f"{each.max_bytes // MB} MB" in page
 
 
 @every_format

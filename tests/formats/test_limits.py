@@ -74,8 +74,8 @@ def test_arrays_take_no_more_memory_than_their_bytes():
 
 def test_logs_and_traces_are_not_unpacked_without_end(tmp_path, monkeypatch):
     (path := tmp_path / "bomb.gz").write_bytes(gzip.compress(b"[" + b" " * 2 * MB + b"]"))
-    monkeypatch.setattr(log, "FORMAT", replace(log.FORMAT, most_bytes=MB))
-    monkeypatch.setattr(records, "LONGEST_RECORD", MB)
+    monkeypatch.setattr(log, "FORMAT", replace(log.FORMAT, max_bytes=MB))
+    monkeypatch.setattr(records, "MAX_RECORD_BYTES", MB)
     for read in (read_records, records.read_records):
         with pytest.raises(SparringError, match=r"over .*1 MB"):
             list(read(path))

@@ -26,7 +26,7 @@ DTYPES = ["?", "i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", "f2", "f4", "f8",
 DEPTHS = (40, 70, 300, 480, 900, 950, 980, 5000)
 #: The start of a `.npy` header's shape, its first size, the rest of the header, and its padding.
 NPY_SIZE = re.compile(rb"'shape': \((?:\d+, )*?(\d*)[^\n]*?( {24,})\n")
-MOST_DONORS, MOST_ITEMS, LONGEST_SCRIPT = 300, 20_000, 80
+MAX_DONORS, MAX_ITEMS, MAX_SCRIPT_LENGTH = 300, 20_000, 80
 
 
 class Mutator:
@@ -37,7 +37,7 @@ class Mutator:
         donors: dict[str, dict[str, Any]] = defaultdict(dict)
         for sample in samples:
             for key, value in _walk("", sample.files):
-                if len(donors[key]) < MOST_DONORS:
+                if len(donors[key]) < MAX_DONORS:
                     donors[key].setdefault(repr(value)[:200], value)
         self._donors = {key: list(values.values()) for key, values in donors.items()}
         self._keys = list(self._donors)
@@ -54,7 +54,7 @@ class Mutator:
 
     def _reorder(self, files: list[File], rng: Random) -> None:
         place = rng.randint(0, len(files))
-        if files and (len(files) >= LONGEST_SCRIPT or rng.random() < 0.4):
+        if files and (len(files) >= MAX_SCRIPT_LENGTH or rng.random() < 0.4):
             del files[place - 1]
         else:
             source = files if files and rng.random() < 0.5 else rng.choice(self._samples).files
@@ -114,7 +114,7 @@ class Mutator:
             return items[:place] + items[place + rng.choice((1, 1, len(items))) :]
         if draw < 0.7:
             return rng.sample(items, len(items))
-        times = min(rng.choice((2, 2, 3, 10, 300)), MOST_ITEMS // (len(repr(items)) // 8 + 1) + 1)
+        times = min(rng.choice((2, 2, 3, 10, 300)), MAX_ITEMS // (len(repr(items)) // 8 + 1) + 1)
         return [item for _ in range(times) for item in copy.deepcopy(items)]
 
     def _donor(self, key: str, rng: Random) -> Any:
@@ -136,7 +136,7 @@ def _walk(key: str, value: Any) -> Iterator[tuple[str, Any]]:
         for name, each in value.items():
             yield from _walk(name, each)
     elif isinstance(value, list):
-        for each in value[:MOST_DONORS]:
+        for each in value[:MAX_DONORS]:
             yield from _walk(f"{key}[]" if key or not isinstance(each, File) else "", each)
 
 
@@ -153,7 +153,7 @@ def _changed_array(array: np.ndarray, rng: Random) -> np.ndarray:
         )
     if draw < 0.4 or not flat.size:
         rows = np.atleast_1d(array)
-        longer = np.concatenate([rows, rows]) if rows.size < MOST_ITEMS else rows
+        longer = np.concatenate([rows, rows]) if rows.size < MAX_ITEMS else rows
         return longer[: rng.randint(0, len(longer))]
     place = rng.randrange(flat.size)
     span = slice(place, place + 1) if rng.random() < 0.8 else slice(None)
@@ -173,9 +173,7 @@ def _scars(data: bytes, rng: Random) -> list[tuple[int, int, str]]:
         digits = str(abs(rng.choice(EDGES))) + ("" if size[1] else ",")
         grown = len(digits) - len(size[1])
         return [(size.start(2), max(grown, 0), ""), (size.start(1), len(size[1]), digits)]
-    if (
-        numbers := list(re.finditer(rb"(?<=: )\d+|null", data[:MOST_ITEMS]))
-    ) and rng.random() < 0.3:
+    if (numbers := list(re.finditer(rb"(?<=: )\d+|null", data[:MAX_ITEMS]))) and rng.random() < 0.3:
         number, depth = rng.choice(numbers), rng.choice(DEPTHS)
         put = rng.choice(("[" * depth + "]" * depth, '{"a":' * depth + "0" + "}" * depth))
         return [(number.start(), len(number[0]), rng.choice((put, put, "1e999", "9" * 5000)))]

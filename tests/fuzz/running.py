@@ -18,7 +18,7 @@ from tests.fuzz.worker import CORPUS, CURRENT, RESULT, SAMPLES
 
 ROOT = Path(__file__).parents[2]
 #: For one input: CPU seconds, and the megabytes of the whole process.
-MOST_SECONDS, MOST_MB = 30.0, 3072
+MAX_SECONDS, MAX_MB = 30.0, 3072
 LOG = "log.txt"
 
 
@@ -27,8 +27,8 @@ def fuzz(
     folder: Path,
     seconds: float,
     engine: Path | None = None,
-    most_seconds: float = MOST_SECONDS,
-    most_mb: int = MOST_MB,
+    most_seconds: float = MAX_SECONDS,
+    most_mb: int = MAX_MB,
 ) -> dict[str, Any]:
     """`module` has `samples()` and `check(case)`. `engine` is a SPARRING_FUZZ build's folder."""
     target, folder = importlib.import_module(module), folder.resolve()

@@ -36,7 +36,7 @@ PLANTED = {
     "checkpoints": ("training.runs.folder.Checkpoint.holding", lambda self, _: self),
     "engine_states": ("envs.wrappers.Autoplay._is_possible", lambda *_: True),
 }
-MOST_TRIES = 20_000
+MAX_TRIES = 20_000
 
 every_parser = pytest.mark.parametrize("parser", PARSERS)
 needs_atheris = pytest.mark.skipif(
@@ -64,7 +64,7 @@ def test_changed_samples_are_accepted_or_refused_and_a_planted_fault_is_found(pa
     assert set(verdicts(parser, SIZES[parser][1])) == {True, False}
     monkeypatch.setattr(*PLANTED[parser])
     with pytest.raises((AttributeError, LookupError, TypeError, ValueError, AssertionError)):
-        list(verdicts(parser, MOST_TRIES))
+        list(verdicts(parser, MAX_TRIES))
 
 
 @needs_atheris

@@ -22,11 +22,11 @@ from tests.fuzz.mutation import Mutator
 
 SAMPLES, CORPUS, CURRENT, RESULT = "samples", "corpus", "current.json", "result.json"
 OUR_PACKAGES = ["envs", "evaluation", "harnesses", "training"]
-LONGEST_INPUT_BYTES = 2 << 20
+MAX_INPUT_BYTES = 2 << 20
 #: How often a sample takes the place of a refused input, whose changes are mostly refused too.
 FRESH_SHARE = 0.8
 #: On the clock, for an input that blocks and so spends no CPU time.
-MOST_WAITING_SECONDS = 900
+MAX_WAITING_SECONDS = 900
 
 
 def peak_megabytes() -> int:
@@ -81,12 +81,12 @@ def fuzz(module: str, folder: Path, seconds: float, most_seconds: float, most_mb
             os._exit(0)
 
     flags = {
-        "max_len": LONGEST_INPUT_BYTES,
+        "max_len": MAX_INPUT_BYTES,
         # This one ends an input that never returns. It does count the parent.
         "rss_limit_mb": most_mb + (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10),
         "malloc_limit_mb": most_mb,
-        "timeout": MOST_WAITING_SECONDS,
-        "report_slow_units": MOST_WAITING_SECONDS,
+        "timeout": MAX_WAITING_SECONDS,
+        "report_slow_units": MAX_WAITING_SECONDS,
         # Each of our mutations may spoil the case, and a shorter case is no better.
         "mutate_depth": 2,
         "reduce_inputs": 0,

@@ -39,8 +39,8 @@ def load_module_from(folder):
 def main():
     if len(sys.argv) > 1:
         load_module_from(sys.argv[1])
-    # An env with `most_slots` is another process's game, and none of our engines.
-    for env_id in (env_id for env_id, entry in ENTRIES.items() if not entry.most_slots):
+    # An env with `max_slots` is another process's game, and none of our engines.
+    for env_id in (env_id for env_id, entry in ENTRIES.items() if not entry.max_slots):
         try:
             batch = make_batch(env_id, SLOTS)
         except MissingExtra:

@@ -29,7 +29,7 @@ NOT_UTF_8 = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
 TINY = "--total-steps=64 --steps-per-update=32 --num-envs=2 --eval-games=2 --test-games=0"
 DEVICES = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
 #: Windows allows 260 characters by default, and the clone's own path is among them.
-LONGEST_PATH = 140
+MAX_PATH_LENGTH = 140
 GCC_ONLY = re.compile(
     r"__(builtin|attribute|int128|restrict|typeof|asm)|\[\[gnu::|\bM_PI\b|\bssize_t\b"
     r"|#pragma GCC|#include <(unistd|pthread|\w+intrin|sys/\w+|bits/\w+)\.h>"
@@ -92,7 +92,7 @@ def test_a_save_waits_for_a_reader_to_let_go(tmp_path, monkeypatch):
 
 def test_every_file_can_be_checked_out_on_windows_and_macos(tracked):
     for name in tracked:
-        assert len(name) <= LONGEST_PATH and not (ROOT / name).is_symlink(), name
+        assert len(name) <= MAX_PATH_LENGTH and not (ROOT / name).is_symlink(), name
         assert not re.search(r'[<>:"|?*\\]|[. ](/|$)', name), name
         assert not any(map(DEVICES.fullmatch, PureWindowsPath(name).parts)), name
     assert len({name.lower() for name in tracked}) == len(tracked)

@@ -20,7 +20,7 @@ from evaluation.results import Results
 from training.cluster.briefing import Arrays, Brief, Order, Setup, as_arrays, as_tensors
 from training.cluster.wire import Piece, pack_rollout
 from training.league import League
-from training.opponents import yardstick
+from training.opponents import eval_opponent
 from training.ppo import state as states
 from training.ppo.acceleration import Runner
 from training.ppo.actors import ActorGroup
@@ -90,7 +90,7 @@ class Actor:
         """Validation games, in envs of their own."""
         with naming_this_node():
             settings = self._follow(brief).settings
-            opponent = self._league.graduate or yardstick(settings)
+            opponent = self._league.graduate or eval_opponent(settings)
             slots = min(len(seeds), self._group.batch.slots)
             with _open(settings, brief.stage, slots, opponent, skip_forced=False) as batch:
                 return play_games(batch, agent, seeds)

@@ -57,7 +57,7 @@ class Order:
     run_steps: int
 
 
-class Briefing:
+class ActorConfig:
     """Puts each of the league's snapshots in the object store once."""
 
     #: Both as in `Brief`.

@@ -25,7 +25,7 @@ START_SECONDS = 60
 #: For what a run can do without: the state of its games, and the envs' own closing.
 ANSWER_SECONDS, CLOSE_SECONDS = 3, 0.5
 #: An actor that dies this often with nothing done in between is being killed by its env.
-MOST_LOSSES_IN_A_ROW = 4
+MAX_LOSSES_IN_A_ROW = 4
 
 #: An actor's method, and its arguments after the brief.
 Call = tuple[Any, ...]
@@ -148,7 +148,7 @@ class Fleet:
 
     def _lose(self, member: Member, loss: Lost) -> None:
         node, member.losses = member.node, member.losses + 1
-        if member.losses >= MOST_LOSSES_IN_A_ROW:
+        if member.losses >= MAX_LOSSES_IN_A_ROW:
             raise SparringError(
                 f"An actor died {member.losses} times in a row. Look for a node that is short of "
                 "memory, or run without --cluster to see whether the env crashes its process."

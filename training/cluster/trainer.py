@@ -18,18 +18,18 @@ from evaluation.arena import Stopped
 from evaluation.cluster import open_cluster
 from evaluation.results import Results
 from evaluation.spreading import split_evenly
-from training.cluster.briefing import Briefing, Setup
+from training.cluster.briefing import ActorConfig, Setup
 from training.cluster.fleet import Fleet
 from training.cluster.model import ClusterPPO
 from training.console import Console
-from training.opponents import yardstick
+from training.opponents import eval_opponent
 from training.ppo.interface import StopCheck, never
 from training.settings.layers import stage_options
 from training.settings.schema import Settings
 from training.trainer import Trainer
 
 #: The learner's own envs, which give the positions that an export is checked on.
-MOST_OWN_SLOTS = 4
+MAX_OWN_SLOTS = 4
 
 
 class ClusterTrainer(Trainer):
@@ -48,14 +48,14 @@ class ClusterTrainer(Trainer):
     ) -> None:
         super().__init__(settings, stage, graduated)
         self._graduated, self._console, self._stop = graduated, console, stop
-        self._briefing = Briefing(self.league)
+        self._briefing = ActorConfig(self.league)
 
     def __enter__(self) -> Self:
         settings = self.settings
         with contextlib.ExitStack() as stack:
             cluster = stack.enter_context(open_cluster(str(settings.cluster), settings.actors or 1))
             options = stage_options(settings, self.stage)
-            cluster.check_env(settings.env, options, yardstick(settings))
+            cluster.check_env(settings.env, options, eval_opponent(settings))
             shares = split_evenly(settings.n_envs, settings.actors or cluster.width())
             self.groups = len(shares)
             self.fleet = stack.enter_context(Fleet(shares, self._briefing, self._console))
@@ -93,7 +93,7 @@ class ClusterTrainer(Trainer):
 
     def _open_batches(self) -> None:
         self._briefing.stage = self.stage
-        slots = min(self.fleet.shares[0].stop, MOST_OWN_SLOTS)
+        slots = min(self.fleet.shares[0].stop, MAX_OWN_SLOTS)
         self.batches.append(self.open_batch(slots, 1, 0, self.league.opponent()))
 
     def _what_actors_need(self) -> Setup:

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 #: Inputs are cut off at this many times their typical size.
-LARGEST_INPUT = 4.0
+MAX_INPUT = 4.0
 TRUNK_PER_TOKEN = 4
 
 
@@ -25,7 +25,7 @@ class Numbers(nn.Linear):
 
     def scaled(self, records: Tensor) -> Tensor:
         numbers = records[:, : self.in_features].to(torch.float32, copy=True)
-        return numbers.mul_(self.scale).clamp_(-LARGEST_INPUT, LARGEST_INPUT)
+        return numbers.mul_(self.scale).clamp_(-MAX_INPUT, MAX_INPUT)
 
 
 class Table(nn.Module):

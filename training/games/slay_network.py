@@ -16,7 +16,7 @@ from torch import Tensor, nn
 from envs.slay import schema
 from envs.slay.schema import FIELDS, HAND_SLOTS, INDEX, MONSTER_SLOTS, NAMES, POTION_SLOTS, block
 from envs.spec import OBSERVATION
-from training.games.slay_layers import LARGEST_INPUT, TRUNK_PER_TOKEN, Numbers, Pointer, Table, pick
+from training.games.slay_layers import MAX_INPUT, TRUNK_PER_TOKEN, Numbers, Pointer, Table, pick
 from training.networks.base import Observations, SparseNetwork
 from training.networks.settings import NetworkSettings
 
@@ -250,6 +250,6 @@ class Piles(nn.Module):
         self.merge = nn.Linear(len(schema.PILES) * width, trunk, bias=False)
 
     def forward(self, features: Tensor) -> Tensor:
-        counts = features[:, block(schema.PILES[0]).start :].float().clamp(max=LARGEST_INPUT)
+        counts = features[:, block(schema.PILES[0]).start :].float().clamp(max=MAX_INPUT)
         piles = self.cards(counts.unflatten(1, (len(schema.PILES), -1)))
         return self.merge(piles.relu().flatten(1))

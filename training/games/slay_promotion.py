@@ -14,7 +14,7 @@ from training.promote.contest import Contest, Rules
 HP_MARGIN = 0.02
 #: Each fight is played on one seed for this many games of the paired evaluation.
 GAMES_PER_SEED = 10
-FEWEST_SEEDS = 20
+MIN_SEEDS = 20
 
 EARLY = {
     "deck": {"Strike": 5, "Defend": 4, "Bash": 1, "Pommel Strike": 1, "Shrug It Off": 1}
@@ -57,7 +57,7 @@ FIGHTS: list[dict[str, Any]] = [
 
 def isolated_combat(contest: Contest) -> dict[str, Any]:
     """The same fights with nothing between them, so that no luck in a run hides worse fighting."""
-    seeds = max(contest.games // GAMES_PER_SEED, FEWEST_SEEDS)
+    seeds = max(contest.games // GAMES_PER_SEED, MIN_SEEDS)
     leads, by_encounter = [], {}
     for number, fight in enumerate(FIGHTS):
         pair = contest.play(seeds, contest.seed * len(FIGHTS) + number, reset_options=fight)

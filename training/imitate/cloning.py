@@ -34,7 +34,7 @@ from training.weights import make_exporter, read_tensors, take_weights
 SLOTS = 2
 SECONDS_BETWEEN_SAVES = 60
 #: Held-out figures come from about this many decisions at most, the same ones each time.
-MOST_EXAMINED = 100_000
+MAX_EXAMINED = 100_000
 
 
 def clone(config: str | Path | None = None, **keywords: Any) -> dict[str, Any]:
@@ -159,7 +159,7 @@ class _Cloning:
 
     def _held_out_batches(self) -> Iterator[Examples]:
         pieces, own = self._data.held_out, self._own
-        every = -(-count_decisions(pieces) // MOST_EXAMINED)
+        every = -(-count_decisions(pieces) // MAX_EXAMINED)
         return self._data.batches(pieces[::every], own.batch_size, own.buffer_mb * MB, [0])
 
     def _save(self, examine: bool) -> None:

@@ -20,7 +20,7 @@ from training.networks.base import Observations
 from training.ppo.returns import scan_backward
 
 #: A return is unknown if more than this share of it lies beyond a truncation.
-MOST_UNSEEN = 0.05
+MAX_UNSEEN = 0.05
 #: An odd number, whose product with a seed spreads the seed's bits over the top of the word.
 SCRAMBLE = np.uint64(0x9E3779B97F4A7C15)
 #: Where a piece is: its shard, its bytes there, and its decisions among all the shards'.
@@ -51,7 +51,7 @@ def discounted_returns(index: Index, gamma: float) -> np.ndarray:
     onward = discounts * (endings == Ending.NONE)
     returns = scan_backward(torch.from_numpy(index.rewards).double(), onward.clone())
     unseen = scan_backward(discounts * (endings == Ending.TRUNCATED), onward)
-    return returns.masked_fill_(unseen > MOST_UNSEEN, torch.nan).float().numpy()
+    return returns.masked_fill_(unseen > MAX_UNSEEN, torch.nan).float().numpy()
 
 
 def is_held_out(seeds: np.ndarray, share: float) -> np.ndarray:

@@ -13,10 +13,10 @@ from envs.batch import Batch
 from envs.buffers import OBSERVATIONS
 from envs.errors import SparringError
 from envs.masks import is_hand_over, is_legal
-from training.imitate.shards import ACTIONS, MASKS, SEQUEL, Ending, Game, compress, row_type
+from training.imitate.shards import ACTIONS, MASKS, STEP_OUTCOME, Ending, Game, compress, row_type
 
 #: A longer piece compresses better, and a shorter one shuffles better.
-MOST_PIECE_ROWS, MOST_PIECE_BYTES = 64, 1 << 20
+MAX_PIECE_ROWS, MAX_PIECE_BYTES = 64, 1 << 20
 
 
 class Recorder:
@@ -26,10 +26,10 @@ class Recorder:
         self._batch, self._teacher, self.spec = batch, teacher, batch.spec
         self._explorer, self._explore = explorer, explore
         row, slots = row_type(batch.spec), batch.slots
-        length = int(np.clip(MOST_PIECE_BYTES // row.itemsize, 1, MOST_PIECE_ROWS))
+        length = int(np.clip(MAX_PIECE_BYTES // row.itemsize, 1, MAX_PIECE_ROWS))
         #: [slot, row]: each slot's unfinished piece.
         self._rows = np.zeros((slots, length), row)
-        self._sequels = np.zeros((slots, length), SEQUEL)
+        self._step_outcomes = np.zeros((slots, length), STEP_OUTCOME)
         self._filled = np.zeros(slots, np.int64)
         self._lengths = np.zeros(slots, np.int64)
         self._games: dict[int, Game] = {}
@@ -72,9 +72,9 @@ class Recorder:
 
         batch.step(self._explored(chosen, slots), self.playing)
         endings = np.select([out.terminated, out.truncated], [Ending.TERMINATED, Ending.TRUNCATED])
-        self._sequels["reward"][at] = out.rewards[slots, 0]
-        self._sequels["elapsed"][at] = out.elapsed[slots]
-        self._sequels["ending"][at] = endings[slots]
+        self._step_outcomes["reward"][at] = out.rewards[slots, 0]
+        self._step_outcomes["elapsed"][at] = out.elapsed[slots]
+        self._step_outcomes["ending"][at] = endings[slots]
         self._filled[slots] += 1
         self._lengths[slots] += 1
         self.failures += [batch.failure(slot) for slot in slots[out.failed[slots]].tolist()]
@@ -108,5 +108,5 @@ class Recorder:
     def _close_piece(self, slot: int) -> None:
         game, length = self._games[slot], self._filled[slot]
         game.pieces.append(compress(self._rows[slot, :length]))
-        game.sequels.append(self._sequels[slot, :length].copy())
+        game.sequels.append(self._step_outcomes[slot, :length].copy())
         self._filled[slot] = 0

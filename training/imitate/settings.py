@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, fields
 from typing import Any
 
-from envs.checks import MOST_THREADS
+from envs.checks import MAX_THREADS
 from training.networks.settings import NetworkSettings
 from training.settings import kinds
 from training.settings.commands import some_settings
@@ -52,7 +52,7 @@ class CollectSettings:
         "Games played side by side. Lower it for a slow teacher, so that games end sooner.",
         aliases=("num_envs",),
     )
-    threads: int = setting(1, count(1, MOST_THREADS), "Threads that step a native env.")
+    threads: int = setting(1, count(1, MAX_THREADS), "Threads that step a native env.")
 
 
 @dataclass(frozen=True)

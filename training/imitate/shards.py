@@ -39,7 +39,7 @@ class Ending(IntEnum):
 
 
 #: What followed a decision, up to the next one.
-SEQUEL = np.dtype([("reward", "<f4"), ("elapsed", "<i4"), ("ending", "u1")])
+STEP_OUTCOME = np.dtype([("reward", "<f4"), ("elapsed", "<i4"), ("ending", "u1")])
 
 
 def row_type(spec: Spec) -> np.dtype:
@@ -59,7 +59,7 @@ class Game:
     seed: int
     outcome: int = 0
     pieces: list[bytes] = field(default_factory=list)
-    #: An array of `SEQUEL` for each piece.
+    #: An array of `STEP_OUTCOME` for each piece.
     sequels: list[np.ndarray] = field(default_factory=list)
 
     @property

@@ -19,7 +19,7 @@ from training.imitate.shards import Game
 
 #: Jobs grow until each takes about this long, so that starting one costs little.
 JOB_SECONDS = 5
-MOST_GAMES_IN_JOB = 1024
+MAX_GAMES_IN_JOB = 1024
 JOBS_PER_CPU = 2
 
 #: Opens a recorder with this many slots.
@@ -138,4 +138,4 @@ class ClusterRecorder:
             self.raw_moves += recorded.raw_moves
             self.failures += recorded.failures
             fitting = len(recorded.games) * JOB_SECONDS / max(recorded.seconds, POLL_SECONDS)
-            self._job_size = min(math.ceil(fitting), MOST_GAMES_IN_JOB)
+            self._job_size = min(math.ceil(fitting), MAX_GAMES_IN_JOB)

@@ -18,7 +18,7 @@ RELU_GAIN = math.sqrt(2)
 #: A layer that starts near zero: the first policy is uniform, and a block is the identity.
 QUIET_GAIN = 0.01
 #: A larger grid is halved until it has this many cells or fewer.
-MOST_CELLS = 144
+MAX_CELLS = 144
 #: The channels that each cell keeps when a grid is flattened.
 CELL_CHANNELS = 8
 
@@ -103,8 +103,8 @@ class GridEncoder(nn.Module):
         trunk = settings.trunk_channels
 
         layers: list[nn.Module] = []
-        while not layers or height * width > MOST_CELLS:
-            stride = 2 if height * width > MOST_CELLS else 1
+        while not layers or height * width > MAX_CELLS:
+            stride = 2 if height * width > MAX_CELLS else 1
             layers += [convolution(channels, trunk, stride=stride), nn.ReLU()]
             channels, height, width = trunk, math.ceil(height / stride), math.ceil(width / stride)
         for _ in range(settings.trunk_blocks):

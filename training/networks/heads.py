@@ -19,7 +19,7 @@ NO_ACTION = -1
 #: The logit of an illegal action. It is finite, so that its product with a zero is zero.
 ILLEGAL = -1e30
 #: Keeps a uniform draw off zero, where its noise would be infinite.
-LEAST_UNIFORM = 1e-20
+MIN_UNIFORM = 1e-20
 
 #: A Network, or a compiled or mixed-precision stand-in for it.
 Forward = Callable[..., tuple[Tensor, Tensor]]
@@ -182,7 +182,7 @@ def _likeliest_group_only(log_probs: Tensor, spec: Spec) -> Tensor:
 def _gumbel(like: Tensor, generator: torch.Generator | None) -> Tensor:
     """Noise whose sum with log-probabilities is greatest at a sample of them."""
     uniform = torch.rand(like.shape, generator=generator, device=like.device)
-    return uniform.clamp_min_(LEAST_UNIFORM).log_().neg_().log_().neg_()
+    return uniform.clamp_min_(MIN_UNIFORM).log_().neg_().log_().neg_()
 
 
 @cache

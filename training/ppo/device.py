@@ -18,7 +18,7 @@ from training.ppo.interface import TrainingError
 
 # glibc's names for two of mallopt's parameters, and the greatest value that the second takes.
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
-LARGEST_HEAP_BLOCK = 32 << 20
+MAX_HEAP_BLOCK = 32 << 20
 FREE_HEAP_KEPT = 512 << 20
 #: How the allocators that raise a plain RuntimeError say that they have run out.
 OUT_OF_MEMORY = re.compile("out of memory|can't allocate memory|not enough memory|ALLOC_FAILED")
@@ -143,5 +143,5 @@ def keep_freed_memory() -> None:
     """Stops glibc from unmapping each minibatch's temporaries, only to fault them in again."""
     if platform.libc_ver()[0] == "glibc":
         mallopt = ctypes.CDLL(None).mallopt
-        mallopt(M_MMAP_THRESHOLD, LARGEST_HEAP_BLOCK)
+        mallopt(M_MMAP_THRESHOLD, MAX_HEAP_BLOCK)
         mallopt(M_TRIM_THRESHOLD, FREE_HEAP_KEPT)

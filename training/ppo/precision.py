@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 #: A linear layer with fewer weights gains less than its conversions cost.
-LEAST_WEIGHTS = 8_192
+MIN_WEIGHTS = 8_192
 
 
 def has_native_bf16(device: torch.device) -> bool:
@@ -25,7 +25,7 @@ def large_layers(network: nn.Module) -> list[nn.Module]:
     return [
         layer
         for layer in network.modules()
-        if isinstance(layer, nn.Linear | nn.Conv2d) and layer.weight.numel() >= LEAST_WEIGHTS
+        if isinstance(layer, nn.Linear | nn.Conv2d) and layer.weight.numel() >= MIN_WEIGHTS
     ]
 
 

@@ -6,9 +6,9 @@ import torch
 from torch import Tensor, nn
 
 #: The least weight of a new rollout in the running statistics, so that they follow the policy.
-LEAST_SHARE = 0.02
+MIN_SHARE = 0.02
 #: Until a sparse reward first comes, the returns are only the critic's own noise.
-LEAST_DEVIATION = 0.01
+MIN_DEVIATION = 0.01
 
 
 def lambda_returns(
@@ -55,11 +55,11 @@ class ReturnScale(nn.Module):
 
     @property
     def deviation(self) -> Tensor:
-        return self.variance.sqrt().clamp_min(LEAST_DEVIATION)
+        return self.variance.sqrt().clamp_min(MIN_DEVIATION)
 
     def observe(self, returns: Tensor) -> None:
         self.rollouts += 1
-        share = (1 / self.rollouts).clamp_min(LEAST_SHARE)
+        share = (1 / self.rollouts).clamp_min(MIN_SHARE)
         shift = returns.mean() - self.mean
         self.mean += share * shift
         self.variance.lerp_(returns.var(correction=0) + (1 - share) * shift**2, share)
@@ -68,7 +68,7 @@ class ReturnScale(nn.Module):
         """Takes the statistics that a critic has learnt by, which rollouts then move slowly."""
         self.mean.fill_(mean)
         self.variance.fill_(deviation**2)
-        self.rollouts.fill_(round(1 / LEAST_SHARE))
+        self.rollouts.fill_(round(1 / MIN_SHARE))
 
     def to_returns(self, values: Tensor) -> Tensor:
         return values * self.deviation + self.mean

@@ -8,8 +8,8 @@ from numbers import Real
 
 from envs.errors import SparringError, whole_number
 
-MOST_NICENESS = 19
-MOST_KEPT_DECISIONS = 1 << 20
+MAX_NICENESS = 19
+MAX_KEPT_DECISIONS = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -38,8 +38,8 @@ class RoundSettings:
     def __post_init__(self) -> None:
         for name in ("ppo_epochs", "ppo_batch_size", "checkpoint_every"):
             whole_number(name, getattr(self, name), 1)
-        whole_number("kept_decisions", self.kept_decisions, 1, MOST_KEPT_DECISIONS)
-        whole_number("niceness", self.niceness, 0, MOST_NICENESS)
+        whole_number("kept_decisions", self.kept_decisions, 1, MAX_KEPT_DECISIONS)
+        whole_number("niceness", self.niceness, 0, MAX_NICENESS)
         whole_number("seed", self.seed, 0, 2**32 - 1)
         for name in ("lr", "ppo_ent_coef", "gae_gamma", "gae_lambda"):
             value = getattr(self, name)

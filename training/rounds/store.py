@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 import safetensors.numpy
 
-from envs.agents.export_files import MOST_BYTES
+from envs.agents.export_files import MAX_BYTES
 from envs.agents.exported import DOCUMENT_FILE, WEIGHTS_FILE, pack_export
 from envs.arrays import read_array
 from envs.errors import SparringError, one_line, whole_number
@@ -104,7 +104,7 @@ def _tensor(folder: Path, name: str, manifest: dict[str, Any]) -> np.ndarray:
 
 
 def _checked(path: Path, manifest: dict[str, Any]) -> bytes:
-    contents = read_file(path, MOST_BYTES[WEIGHTS_FILE])
+    contents = read_file(path, MAX_BYTES[WEIGHTS_FILE])
     if _checksum(contents) != manifest["sha256"][path.name]:
         raise Damaged(f"{path} has changed since it was written")
     return contents

@@ -15,7 +15,7 @@ from training.runs.atomic import replacing
 
 FORMAT = Format("sparring-checkpoint", 1)
 MANIFEST, TENSORS = "checkpoint.json", "state.safetensors"
-MOST_TENSOR_BYTES = 16_384 * MB
+MAX_TENSOR_BYTES = 16_384 * MB
 #: What the record of any model holds, for `envs.stored.expect`.
 MODEL_RECORD = {
     "progress": {"steps": is_count, "seconds": is_amount},
@@ -24,7 +24,7 @@ MODEL_RECORD = {
     "files": lambda files: TENSORS in files,
 }
 #: A damaged newest checkpoint needs one to fall back on.
-FEWEST_RECENT = 2
+MIN_RECENT = 2
 
 
 @contextlib.contextmanager
@@ -66,7 +66,7 @@ def _verified(folder: Path) -> dict[str, Any]:
 
 def thin(steps: Sequence[int], most: int) -> list[int]:
     """Which checkpoints to keep: the newest half of `most`, and older ones spread over the run."""
-    recent = min(most, max(FEWEST_RECENT, (most + 1) // 2))
+    recent = min(most, max(MIN_RECENT, (most + 1) // 2))
     kept = sorted(steps)
     while len(kept) > most:
         bounds = [0, *kept]

@@ -15,7 +15,7 @@ from evaluation.values import is_duration, parse_count, parse_duration
 
 SWITCH_WORDS = {"true": True, "yes": True, "on": True, "1": True}
 SWITCH_WORDS |= {"false": False, "no": False, "off": False, "0": False}
-LARGEST_COUNT = 2**62
+MAX_COUNT = 2**62
 #: With lone surrogates, which no file can hold. `isprintable` would refuse a full-width space too.
 CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 
@@ -32,7 +32,7 @@ class Kind:
     repeats: bool = False
 
 
-def count(least: int = 1, most: int = LARGEST_COUNT) -> Kind:
+def count(least: int = 1, most: int = MAX_COUNT) -> Kind:
     def read(value: Any, name: str) -> int:
         number = parse_count(value, name)
         if not least <= number <= most:

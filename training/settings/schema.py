@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, Literal
 
-from envs.checks import MOST_THREADS
+from envs.checks import MAX_THREADS
 from envs.errors import SparringError, unknown
 from envs.registry import DEFAULT_ENV, is_env_option
 from evaluation.cluster.addresses import check_address
@@ -16,7 +16,7 @@ from training.settings.curriculum import CURRICULUM, Curriculum
 from training.settings.kinds import Kind, choice, count, number, optional, text
 from training.settings.schedules import Schedule, scheduled
 
-MOST_ACTORS = 1024
+MAX_ACTORS = 1024
 AUTOTUNE_BUDGET = "2m"
 
 
@@ -142,11 +142,11 @@ class Settings:
     )
     threads: int | None = launch_setting(
         None,
-        optional(count(1, MOST_THREADS), "auto"),
+        optional(count(1, MAX_THREADS), "auto"),
         "Threads for the engine and for torch. Unset, half the cores up to 8, or all on a GPU.",
     )
     workers: int = launch_setting(
-        0, count(0, MOST_THREADS), "Processes that step a Python env. With 0, the trainer does."
+        0, count(0, MAX_THREADS), "Processes that step a Python env. With 0, the trainer does."
     )
     cluster: str | None = launch_setting(
         None,
@@ -155,7 +155,7 @@ class Settings:
     )
     actors: int | None = launch_setting(
         None,
-        optional(count(1, MOST_ACTORS), "auto"),
+        optional(count(1, MAX_ACTORS), "auto"),
         "The cluster's processes that share n_envs. Unset, one for each of its CPUs.",
     )
     n_envs: int = setting(32, count(1, 2**20), "Games played side by side.", aliases=("num_envs",))

@@ -20,7 +20,7 @@ from training.sweep.trials import Cloning, Interrupted, Outcome, Training, do_jo
 #: Until a round has shown what starting and judging a trial costs: the share of time kept for it.
 FIRST_OVERHEAD = 0.1
 #: A trial always trains this much more, however far the time has been overspent.
-LEAST_SECONDS = 0.01
+MIN_SECONDS = 0.01
 
 #: Like the built-in `map`: does the jobs, anywhere, and gives their outcomes in order.
 Mapper = Callable[[Callable[[Any], Outcome], list[Any]], Iterable[Outcome]]
@@ -136,7 +136,7 @@ class _Halving:
             left = (self._own.duration or 0) - self._spent()
             overhead = self._overhead() * sum(counts) if self._rounds else left * FIRST_OVERHEAD
             share = (left - overhead) / len(counts)
-            extras = [max(share / count, LEAST_SECONDS) for count in counts]
+            extras = [max(share / count, MIN_SECONDS) for count in counts]
         length = self._rounds[-1]["length"] if self._rounds else 0
         return {"length": length + extras[0], "final_length": length + sum(extras), "outcomes": {}}
 

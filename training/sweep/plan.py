@@ -18,7 +18,7 @@ from training.imitate.plan import SHARED as CLONE_SHARES
 from training.imitate.plan import env_of_demonstrations, make_clone_plan
 from training.imitate.settings import CloneSettings
 from training.learner import Learner
-from training.opponents import yardstick
+from training.opponents import eval_opponent
 from training.runs import atomic
 from training.runs.checkpoints import own_checksum
 from training.runs.locking import check_free
@@ -31,7 +31,7 @@ from training.sweep.settings import SweepSettings, SweepShares
 FORMAT = Format("sparring-sweep", 1)
 MANIFEST = "sweep.json"
 SWEEPS = Path("sweeps")
-MOST_TRIALS = 1_000
+MAX_TRIALS = 1_000
 #: What a varied name starts with, for an option of the env and for a setting of the clone.
 ENV_OPTION, CLONE = "env_args.", "clone."
 #: Trials that differed in these could not be judged on the same games.
@@ -93,7 +93,7 @@ def make_sweep_plan(config: str | Path | None, keywords: Mapping[str, Any]) -> S
 
     base = resolve(shared)
     options = stage_options(base, len(base.curriculum.stages) - 1 if base.curriculum else 0)
-    opponent = yardstick(base)
+    opponent = eval_opponent(base)
     open_batch(base.env, 1, opponent=opponent, options=options).close()
     judging = {"env": base.env, "episodes": own.games, "options": options, "opponent": opponent}
     combinations = _combinations(_choices(own.vary), own.trials, base.seed)
@@ -186,8 +186,8 @@ def _combinations(
             "trunk_channels=256,512,768."
         )
     count = min(total, most or total)
-    if count > MOST_TRIALS:
-        raise SparringError(f"That is {count:,} trials. Give --trials, of at most {MOST_TRIALS:,}.")
+    if count > MAX_TRIALS:
+        raise SparringError(f"That is {count:,} trials. Give --trials, of at most {MAX_TRIALS:,}.")
     rng, numbers = random.Random(seed), set(range(total) if count == total else ())
     while len(numbers) < count:
         numbers.add(rng.randrange(total))

@@ -9,7 +9,7 @@ import psutil
 
 SHARE = 0.025
 #: The most CPU seconds that can be saved up.
-MOST_SAVED = 0.05
+MAX_SAVED = 0.05
 
 
 class Allowance:
@@ -23,13 +23,13 @@ class Allowance:
         """Once an env has made its first move. What loading it cost is not owed."""
         # A harness plays in a process of its own.
         self._children = psutil.Process().children(recursive=True)
-        self._saved, self._read = MOST_SAVED, self._clocks()
+        self._saved, self._read = MAX_SAVED, self._clocks()
 
     def delay(self) -> float:
         """The least seconds that it will take to earn what has been overspent."""
         before, self._read = self._read, self._clocks()
         wall, trained, spent = (max(a - b, 0) for a, b in zip(self._read, before, strict=True))
-        self._saved = min(self._saved + SHARE * min(wall, trained) - spent, MOST_SAVED)
+        self._saved = min(self._saved + SHARE * min(wall, trained) - spent, MAX_SAVED)
         return max(-self._saved, 0) / SHARE
 
     def _clocks(self) -> tuple[float, float, float]:

@@ -17,7 +17,7 @@ from envs.agents.bots import RANDOM
 from envs.agents.mix import read_mix
 from envs.errors import one_line
 from training.console import Console
-from training.opponents import yardstick
+from training.opponents import eval_opponent
 from training.progress import Progress, stages_of
 from training.runs import atomic
 from training.settings.layers import stage_options
@@ -90,7 +90,7 @@ class LivePage:
             trainer=os.getpid(),
             env=settings.env,
             stages=[stage_options(settings, at) for at in range(len(stages_of(settings)))],
-            opponents=read_mix(yardstick(settings) or RANDOM),
+            opponents=read_mix(eval_opponent(settings) or RANDOM),
         )
 
     def _read(self) -> str:

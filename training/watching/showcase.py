@@ -33,7 +33,7 @@ class Closed(BaseException):
     """The run has ended."""
 
 
-class Showcase:
+class LiveGame:
     _offer: Offer
 
     def __init__(self, connection: Any, server: Server, show: Show) -> None:
@@ -109,7 +109,7 @@ def serve(connection: Any) -> None:
     connection.send((ADDRESS, server.address))
     try:
         if (show := connection.recv()) is not None:
-            Showcase(connection, server, pickle.loads(show)).run()
+            LiveGame(connection, server, pickle.loads(show)).run()
     except Exception as error:
         server.status = fit_name(f"The game cannot be shown: {one_line(error)}.")
         connection.send((FAULT, one_line(error)))

@@ -27,7 +27,7 @@ from harnesses.pipes import readable
 
 HOST = Path(__file__).with_name("host.py")
 #: Kaggle takes archives of 100 MiB. These bound what one may unpack to.
-MOST_BYTES, MOST_FILES = 2 << 30, 100_000
+MAX_BYTES, MAX_FILES = 2 << 30, 100_000
 #: For Python to start and import Kaggle's package, which is not the agent's time.
 STARTUP_SECONDS = 120.0
 #: For a turn's messages to pass, beyond the time that the agent itself is allowed.
@@ -80,7 +80,7 @@ def _files_in(archive: tarfile.TarFile, path: Path) -> dict[PurePosixPath, tarfi
                 "the archive. Pack plain files only."
             )
         size += member.size
-        if size > MOST_BYTES or count >= MOST_FILES:
+        if size > MAX_BYTES or count >= MAX_FILES:
             raise SparringError(f"{path} unpacks to over 2 GB or 100,000 files. Pack less.")
         if member.isfile():
             files[PurePosixPath(member.name)] = member

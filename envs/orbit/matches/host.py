@@ -16,7 +16,7 @@ from typing import Any
 
 #: An action's nesting: a list of moves, each a list of numbers.
 ACTION_DEPTH = 2
-LONGEST_QUOTE = 80
+MAX_QUOTE_LENGTH = 80
 
 
 def plain(value: Any, depth: int = 0) -> Any:
@@ -28,7 +28,7 @@ def plain(value: Any, depth: int = 0) -> Any:
             return int(value) if isinstance(value, Integral) else float(value)
     elif isinstance(value, list) or (depth and hasattr(value, "__len__") and not _is_text(value)):
         return [plain(part, depth + 1) for part in value]
-    return f"{type(value).__name__} {value!r:.{LONGEST_QUOTE}}"
+    return f"{type(value).__name__} {value!r:.{MAX_QUOTE_LENGTH}}"
 
 
 def _is_text(value: Any) -> bool:

@@ -11,7 +11,7 @@ from envs.matches import Seat
 
 #: Kaggle's limits. Whatever a turn takes past its own time comes out of the game's overage.
 TURN_SECONDS, OVERAGE_SECONDS = 1.0, 60.0
-LONGEST_REASON = 300
+MAX_REASON_LENGTH = 300
 
 #: A Kaggle observation -> the action, and the seconds that choosing it took.
 Mover = Callable[[dict[str, Any]], tuple[Any, float]]
@@ -37,7 +37,7 @@ def take_turn(move: Mover, observation: dict[str, Any], seat: Seat, overage: flo
         seconds = max(seconds, forfeit.seconds)
         # The reason may quote the agent, which must not get to play with the user's terminal.
         reason = "".join(char if char.isprintable() else " " for char in str(forfeit))
-        seat.forfeit = f"on turn {observation['step']}, {reason[:LONGEST_REASON]}"
+        seat.forfeit = f"on turn {observation['step']}, {reason[:MAX_REASON_LENGTH]}"
         return []
     finally:
         seat.slowest_turn = max(seat.slowest_turn, seconds)

@@ -75,9 +75,9 @@ EVENT_OPTIONS: dict[str, dict[str, tuple[int, ...]]] = {
     "World of Goop": {"Gather Gold": (0,)},
 }
 SKULL_WISHES = {"GOLD": 0, "CARD": 1, "POTION": 2}
-LONGEST_EVENT = 12
+MAX_EVENT_LENGTH = 12
 ALL_THIEVES = ("Looter", "2 Thieves")
-MOST_DOUBTS = 6
+MAX_DOUBTS = 6
 
 
 @dataclass
@@ -105,10 +105,10 @@ class Floor:
         if name == "Knowing Skull":
             return [SKULL_WISHES[wish] for wish in choice.split()]
         if name == "Scrap Ooze":
-            return [0] * LONGEST_EVENT
+            return [0] * MAX_EVENT_LENGTH
         if name == "Dead Adventurer":
             searches = int(next(filter(str.isdigit, choice), "0"))
-            return [0] * (LONGEST_EVENT if self.fights else searches)
+            return [0] * (MAX_EVENT_LENGTH if self.fights else searches)
         return list(EVENT_OPTIONS.get(str(name), {}).get(choice, ()))
 
 
@@ -192,7 +192,7 @@ class History:
         ):
             if not (floor.relics_taken or floor.relics_left):
                 floors.append(floor.number)
-        return floors[:MOST_DOUBTS]
+        return floors[:MAX_DOUBTS]
 
     def holds_potion(self, floor: int) -> bool:
         """Whether the hero left the floor with one, by the count of those gained and spent."""

@@ -35,7 +35,7 @@ from envs.slay.screens import KEYS, ROOMS, action_text, screen_body
 MAP_WIDTH, COLUMNS, ROW_HEIGHT, FIRST_ROW = 240, 7, 31, 518
 LEFT, RIGHT = MAP_WIDTH + 16, WIDTH - 16
 CHOICES_TOP, CHOICES_BOTTOM, DECK_TOP = 150, 448, 474
-BUTTON_HEIGHT, BUTTON_GAP, MOST_IN_A_COLUMN, MOST_UNDER_CARDS = 32, 6, 7, 3
+BUTTON_HEIGHT, BUTTON_GAP, MAX_IN_A_COLUMN, MAX_UNDER_CARDS = 32, 6, 7, 3
 ROOM_COLOURS = {"M": MUTED, "E": RED, "R": ORANGE, "$": YELLOW, "?": BLUE, "T": SAND, "B": PURPLE}
 KEY_COLOURS = {"R": RED, "G": GREEN, "B": BLUE}
 #: A button's words, and whether it can be pressed.
@@ -145,7 +145,7 @@ def _wares(
 
 def _choices(picture: Picture, cards: list[Card], buttons: list[Button]) -> None:
     width, room = RIGHT - LEFT, CHOICES_BOTTOM - CHOICES_TOP
-    columns = math.ceil(len(buttons) / (MOST_UNDER_CARDS if cards else MOST_IN_A_COLUMN)) or 1
+    columns = math.ceil(len(buttons) / (MAX_UNDER_CARDS if cards else MAX_IN_A_COLUMN)) or 1
     rows, step = math.ceil(len(buttons) / columns), BUTTON_HEIGHT + BUTTON_GAP
     draw_cards(picture, cards, LEFT, CHOICES_TOP, width, room - rows * step - BUTTON_GAP)
     top = CHOICES_BOTTOM - rows * step + BUTTON_GAP if cards else CHOICES_TOP

@@ -17,7 +17,7 @@ from evaluation.live.slay.settings import Settings
 
 CHARACTER = "IRONCLAD"
 #: Requests for a state in a row that bring no usable one, before the bot falls silent.
-MOST_NUDGES = 5
+MAX_NUDGES = 5
 #: `Answer.by`, where it is no role's name.
 PROTOCOL, RECOVERY, FALLBACK, IDLE = "protocol", "recovery", "fallback", "idle"
 #: `Answer.fault`.
@@ -77,7 +77,7 @@ class Bot:
 
     def _nudge(self, command: str, why: str, fault: str = "") -> Answer:
         self._nudges += 1
-        if self._nudges > MOST_NUDGES:
+        if self._nudges > MAX_NUDGES:
             return Answer(None, IDLE, f"{why}; waiting for the game to speak", fault)
         return Answer(command, RECOVERY, why, fault)
 

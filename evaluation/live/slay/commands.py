@@ -9,7 +9,7 @@ LEFT_BUTTON = ("skip", "leave", "cancel", "return")
 #: Screens whose left button leaves. On the others it undoes a step.
 LEFT_LEAVES = ("CARD_REWARD", "SHOP_SCREEN")
 #: Longer than any list of the game's. The rest is dropped, so that no message takes long.
-LONGEST_LIST = 400
+MAX_LIST_LENGTH = 400
 
 
 def part(holder: Any, *keys: str) -> dict[str, Any]:
@@ -22,7 +22,7 @@ def part(holder: Any, *keys: str) -> dict[str, Any]:
 def items(holder: dict[str, Any], key: str) -> list[Any]:
     """The list under this key, or an empty one."""
     value = holder.get(key)
-    return value[:LONGEST_LIST] if isinstance(value, list) else []
+    return value[:MAX_LIST_LENGTH] if isinstance(value, list) else []
 
 
 def _living(state: dict[str, Any]) -> list[int]:

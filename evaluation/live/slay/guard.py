@@ -8,9 +8,9 @@ from typing import Any
 from evaluation.live.slay.commands import items, part
 
 #: How often one command may answer one state. Match and Keep's five tries can all look alike.
-MOST_REPEATS, MOST_WAITS = 5, 20
+MAX_REPEATS, MAX_WAITS = 5, 20
 #: Commands in one turn of a fight, or between the fights of a floor. A circle need not repeat.
-MOST_IN_A_TURN = 1000
+MAX_IN_A_TURN = 1000
 VOLATILE = ("uuid", "is_playable")
 
 
@@ -47,12 +47,12 @@ class Guard:
 
     def overrun(self) -> bool:
         """Whether the turn has gone on for so long that it must simply be left."""
-        return self._total >= MOST_IN_A_TURN
+        return self._total >= MAX_IN_A_TURN
 
     def allows(self, command: str) -> bool:
-        if self._total >= 2 * MOST_IN_A_TURN or (self.overrun() and command.startswith("play")):
+        if self._total >= 2 * MAX_IN_A_TURN or (self.overrun() and command.startswith("play")):
             return False
-        most = MOST_WAITS if command.startswith("wait") else MOST_REPEATS
+        most = MAX_WAITS if command.startswith("wait") else MAX_REPEATS
         return self._sent[self._state, command] < most
 
     def record(self, command: str) -> None:
@@ -63,4 +63,4 @@ class Guard:
     def forbid_last(self) -> None:
         """The game refused or ignored the last command, so that state will not get it again."""
         if self._last and not self._last[1].startswith("wait"):
-            self._sent[self._last] = MOST_REPEATS
+            self._sent[self._last] = MAX_REPEATS

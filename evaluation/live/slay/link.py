@@ -10,24 +10,24 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Any, BinaryIO
 
 from evaluation.live.slay.bot import FALLBACK, IDLE, Answer, Bot
-from evaluation.live.slay.log import LONGEST_EXCERPT, Log, tell
+from evaluation.live.slay.log import MAX_EXCERPT_LENGTH, Log, tell
 
 if TYPE_CHECKING:
     #: A line, or None once the game has gone.
     Lines = queue.Queue[str | None]
 
 #: A state is some tens of kilobytes.
-LONGEST_LINE = 4_000_000
-MOST_QUEUED = 100
+MAX_LINE_LENGTH = 4_000_000
+MAX_QUEUED = 100
 
 
 def _read_lines(source: BinaryIO, lines: Lines) -> None:
     """Of a line that is too long only the start is kept, which then reads as broken."""
     with suppress(OSError):
-        for line in iter(lambda: source.readline(LONGEST_LINE), b""):
+        for line in iter(lambda: source.readline(MAX_LINE_LENGTH), b""):
             rest = line
-            while len(rest) == LONGEST_LINE and not rest.endswith(b"\n"):
-                line, rest = line[:LONGEST_EXCERPT] + b"...", source.readline(LONGEST_LINE)
+            while len(rest) == MAX_LINE_LENGTH and not rest.endswith(b"\n"):
+                line, rest = line[:MAX_EXCERPT_LENGTH] + b"...", source.readline(MAX_LINE_LENGTH)
             # Java writes in the system's charset. Only names are beyond ASCII, and ids never.
             text = line.decode("utf-8-sig", "replace").strip()
             if text:
@@ -39,7 +39,7 @@ class Link:
     def __init__(self, bot: Bot, log: Log, commands: int, timeout: float) -> None:
         """`commands` is the descriptor that the mod reads."""
         self._bot, self._log, self._commands, self._timeout = bot, log, commands, timeout
-        self._lines: Lines = queue.Queue(MOST_QUEUED)
+        self._lines: Lines = queue.Queue(MAX_QUEUED)
         self._waiting: list[str] = []
         self._closed = False
         self._told = ""
@@ -58,7 +58,7 @@ class Link:
     def _receive(self, timeout: float | None) -> None:
         """Waits for one line, and then takes all that have come."""
         with suppress(queue.Empty):
-            while not self._closed and len(self._waiting) < MOST_QUEUED:
+            while not self._closed and len(self._waiting) < MAX_QUEUED:
                 line = self._lines.get(timeout=timeout)
                 self._closed, timeout = line is None, 0
                 self._waiting += [line] if line else []
@@ -67,12 +67,12 @@ class Link:
         """Only the newest line is answered, since a state can arrive unasked."""
         lines, self._waiting = self._waiting, []
         for line in lines[:-1]:
-            self._log.write(passed_over=line[:LONGEST_EXCERPT])
+            self._log.write(passed_over=line[:MAX_EXCERPT_LENGTH])
         began = time.monotonic()
         heard: dict[str, Any]
         if lines:
             message, answer = self._bot.on_line(lines[-1])
-            heard = {"message": message} if message else {"broken": lines[-1][:LONGEST_EXCERPT]}
+            heard = {"message": message} if message else {"broken": lines[-1][:MAX_EXCERPT_LENGTH]}
         else:
             heard, answer = {"silence": self._timeout}, self._bot.on_silence()
         self._receive(0)
@@ -82,7 +82,9 @@ class Link:
         try:
             self._log.answer(answer, time.monotonic() - began, **heard)
         except RecursionError:
-            self._log.answer(answer, time.monotonic() - began, broken=lines[-1][:LONGEST_EXCERPT])
+            self._log.answer(
+                answer, time.monotonic() - began, broken=lines[-1][:MAX_EXCERPT_LENGTH]
+            )
         self._tell(answer)
         if answer.command and not self._waiting:
             os.write(self._commands, f"{answer.command}\n".encode())

@@ -16,8 +16,8 @@ from evaluation.live.slay.bot import Answer
 FORMAT = Format("sparring-slay-live", 1, 256 * MB)
 DEFAULT_FILE = "sparring_bot.jsonl"
 #: Several runs. The file is then renamed with `.1` added, in place of the one before.
-MOST_BYTES = 200_000_000
-LONGEST_EXCERPT = 500
+MAX_BYTES = 200_000_000
+MAX_EXCERPT_LENGTH = 500
 
 
 def tell(text: str) -> None:
@@ -40,7 +40,7 @@ class Log:
     def __init__(self, path: Path, flags: list[str]) -> None:
         rotates = path.is_file() or not path.exists()
         self._handler = _Handler(
-            str(path), maxBytes=MOST_BYTES * rotates, backupCount=1, encoding="ascii", delay=True
+            str(path), maxBytes=MAX_BYTES * rotates, backupCount=1, encoding="ascii", delay=True
         )
         self.write(**FORMAT.stamp, flags=flags)
 

@@ -43,7 +43,7 @@ def _parsed(text: str) -> Any:
 
 def read_records(path: Path) -> Iterator[tuple[str, Any]]:
     """Where each record is, and the record: None for a line that is not JSON."""
-    most = log.FORMAT.most_bytes
+    most = log.FORMAT.max_bytes
     try:
         with path.open("rb") as file:
             is_packed = file.peek(2).startswith(GZIP_START)

@@ -15,7 +15,7 @@ from envs.errors import SparringError
 HIGHEST_ASCENSION = 20
 #: The game's seeds are base 35, without the letter O, and fit 64 bits.
 SEED_DIGITS = "0123456789ABCDEFGHIJKLMNPQRSTUVWXYZ"
-LONGEST_WAIT = 3600
+MAX_WAIT_SECONDS = 3600
 WORDS = {"true": "1", "yes": "1", "false": "0", "no": "0"}
 VARIABLES = ("seed", "ascension", "policy_assets", "stop_after_run")
 
@@ -80,9 +80,9 @@ def _seconds(text: str) -> float:
         seconds = float(text)
     except ValueError:
         seconds = math.nan
-    if 0 < seconds <= LONGEST_WAIT:
+    if 0 < seconds <= MAX_WAIT_SECONDS:
         return seconds
-    raise ValueError(f"Use a number of seconds above 0, and at most {LONGEST_WAIT}")
+    raise ValueError(f"Use a number of seconds above 0, and at most {MAX_WAIT_SECONDS}")
 
 
 def _text(text: str) -> str:

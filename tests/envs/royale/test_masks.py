@@ -13,7 +13,7 @@ from envs.spec import OBSERVATION, unpack_masks
 from tests.envs.royale.engines import TILE, staged
 
 ACTIONS, TILES = 2305, 576
-MOST_BATTLES = 20
+MAX_BATTLES = 20
 #: By seat: what the engine is given for each action after the first, as the manual numbers them.
 COMMANDS = [
     [
@@ -72,7 +72,7 @@ def test_masks_are_the_engines_with_every_card(rounds, share):
     names, rng = card_names(), np.random.default_rng(0)
     for _ in range(rounds):
         unseen = set(names)
-        for seed in rng.integers(2**63, size=MOST_BATTLES).tolist():
+        for seed in rng.integers(2**63, size=MAX_BATTLES).tolist():
             order = sorted(rng.permutation(names).tolist(), key=lambda name: name not in unseen)
             unseen -= play_checking(seed, share, deck=order[:16:2], opponent_deck=order[1:16:2])
             if not unseen:

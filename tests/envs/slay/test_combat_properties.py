@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from envs.slay.content import table
 
 PILES = ("hand", "draw", "discard", "exhaust")
-LONGEST_FIGHT = 150
+MAX_FIGHT_STEPS = 150
 #: None of these makes a card or leaves the fight, and nor do these monsters touch the piles.
 KEPT_CARDS = [
     "Strike_R", "Bash", "Havoc", "Headbutt", "True Grit+1", "Warcry", "Burning Pact", "Exhume",
@@ -41,7 +41,7 @@ def setups(cards=None, encounters=None, relics=None, potions=None):
 def random_play(fight, seed):
     """Yields each move just before it is made."""
     rng = random.Random(seed)
-    for _ in range(LONGEST_FIGHT):
+    for _ in range(MAX_FIGHT_STEPS):
         if fight.outcome:
             return
         move = rng.choice(fight.legal())

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from envs.slay.schema import LAYOUT
 from evaluation.live.server.game import MENU
 from evaluation.live.server.protocol import checked
-from evaluation.live.slay.bot import MOST_NUDGES, Bot
+from evaluation.live.slay.bot import MAX_NUDGES, Bot
 from evaluation.live.slay.mirror import Mirror
 from evaluation.live.slay.players import MACRO, Player
 from tests.evaluation.live.playing import (
@@ -194,8 +194,8 @@ def test_a_command_that_failed_is_not_sent_again(mishap):
 )
 def test_a_broken_line_brings_a_few_requests_for_the_state_and_no_more(line):
     bot = new_bot()
-    commands = [bot.on_line(line)[1].command for _ in range(MOST_NUDGES + 2)]
-    assert commands == ["state"] * MOST_NUDGES + [None] * 2
+    commands = [bot.on_line(line)[1].command for _ in range(MAX_NUDGES + 2)]
+    assert commands == ["state"] * MAX_NUDGES + [None] * 2
     assert tell(bot, message_at("map")).command.startswith("choose")
 
 

@@ -14,7 +14,7 @@ from envs.agents.loading import pretrained_folder
 from envs.errors import SparringError
 from evaluation.live.server.game import MENU
 from evaluation.live.slay.command import bot_command
-from evaluation.live.slay.link import LONGEST_LINE, Link
+from evaluation.live.slay.link import MAX_LINE_LENGTH, Link
 from evaluation.live.slay.log import Log
 from evaluation.live.slay.mirror import library_path
 from evaluation.live.slay.players import COMBAT, MACRO, ROLES, load_players
@@ -61,7 +61,11 @@ def test_bad_lines_are_logged_and_the_run_goes_on(tmp_path):
     fight = message_at("combat")
     fight["game_state"]["relics"][0]["name"] = "Sang br\xfblant"
     with started(tmp_path, "--timeout=600") as exchange:
-        for line in (b"\xff\x00{", b'{"x":"' + b"y" * 3 * LONGEST_LINE + b'"}', b'{"error":"No"}'):
+        for line in (
+            b"\xff\x00{",
+            b'{"x":"' + b"y" * 3 * MAX_LINE_LENGTH + b'"}',
+            b'{"error":"No"}',
+        ):
             assert exchange(line) == "state"
         command = exchange(json.dumps(fight, ensure_ascii=False).encode("latin-1") + b"\r")
         assert command.startswith(("play", "end"))

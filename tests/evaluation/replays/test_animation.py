@@ -27,7 +27,7 @@ def test_a_gif_shows_each_step_at_the_games_pace_and_rests_on_the_last(nim):
 
 
 def test_a_long_game_shows_evenly_spaced_steps_and_its_end(nim, monkeypatch):
-    monkeypatch.setattr(animation, "MOST_FRAMES", 3)
+    monkeypatch.setattr(animation, "MAX_FRAMES", 3)
     assert reds_and_times(nim) == [(210, 750), (120, 750), (30, 750), (0, 2500)]
 
 

@@ -97,7 +97,7 @@ def test_a_picture_that_would_hold_up_a_painter_is_refused(drawing, message):
 
 
 def test_a_file_that_unpacks_beyond_the_limit_is_never_unpacked_whole(monkeypatch):
-    monkeypatch.setattr(schema, "MOST_BYTES", MB)
+    monkeypatch.setattr(schema, "MAX_BYTES", MB)
     bomb = gzip.compress(PLAIN + b"\n" * (32 * MB), 1)
     tracemalloc.start()
     try:
@@ -141,7 +141,7 @@ def test_every_picture_comes_back_shape_for_shape(frames):
 
 
 def test_a_game_with_too_many_shapes_keeps_fewer_pictures_but_its_first_and_last(monkeypatch):
-    monkeypatch.setattr(schema, "MOST_SHAPES", 400)
+    monkeypatch.setattr(schema, "MAX_SHAPES", 400)
     written = writer()
     for step in range(2000):
         written.add(Step(0, 0), lambda step=step: dots([step]), is_last=step == 1999)
@@ -152,7 +152,7 @@ def test_a_game_with_too_many_shapes_keeps_fewer_pictures_but_its_first_and_last
 
 
 def test_a_game_with_too_many_steps_is_stopped_while_it_can_still_be_read(monkeypatch):
-    monkeypatch.setattr(schema, "MOST_STEPS", 4)
+    monkeypatch.setattr(schema, "MAX_STEPS", 4)
     replay = parse_replay(record_game(DrawnNim, take_one, take_one).as_bytes())
     assert (len(replay), replay.ending.state) == (4, "stopped")
 
@@ -166,7 +166,7 @@ def test_a_picture_beyond_the_limits_gives_way_to_a_notice():
 @given(st.text(st.characters(), max_size=20), st.integers(1, 100))
 def test_any_text_becomes_a_short_name_that_a_terminal_can_print(text, times):
     name = fit_name(text * times)
-    assert name.isprintable() and len(name) <= schema.LONGEST_NAME and fit_name(name) == name
+    assert name.isprintable() and len(name) <= schema.MAX_NAME_LENGTH and fit_name(name) == name
 
 
 def test_a_failed_save_leaves_the_older_file_and_nothing_else(tmp_path, monkeypatch):

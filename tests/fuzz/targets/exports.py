@@ -19,7 +19,7 @@ from tests.fuzz.cases import Case, json_file, npz_file
 ROWS = 2
 STORED = Path(__file__).parents[2] / "training/learner/version_1/best"
 #: Larger policies have the same operations, and are slow to mutate.
-MOST_SAMPLE_BYTES = 200_000
+MAX_SAMPLE_BYTES = 200_000
 
 
 def case_of(files):
@@ -30,7 +30,7 @@ def case_of(files):
 def samples():
     yield case_of(read_files(STORED))
     for folder in sorted(set(filter(None, map(pretrained_folder, ENTRIES)))):
-        if len((files := read_files(folder))[WEIGHTS_FILE]) < MOST_SAMPLE_BYTES:
+        if len((files := read_files(folder))[WEIGHTS_FILE]) < MAX_SAMPLE_BYTES:
             yield case_of(files)
 
     import torch

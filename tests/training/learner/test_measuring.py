@@ -146,7 +146,7 @@ def test_whatever_is_measured_the_search_tries_only_sane_settings(rates):
         return Trial(settings, rates.pop(0))
 
     trials, best = search(START, measure, fixed=[])
-    assert best.rate * autotune.LEAST_GAIN >= max(each.rate for each in trials)
+    assert best.rate * autotune.MIN_GAIN >= max(each.rate for each in trials)
     for tried in (each.settings for each in trials):
         assert 1 <= tried.threads <= machine.usable_cores()
         assert 1 <= tried.actor_groups <= tried.n_envs <= tried.steps_per_update / 16

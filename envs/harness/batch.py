@@ -18,7 +18,6 @@ from envs.checks import checked_actions, checked_seeds, checked_slot, chosen_slo
 from envs.errors import SparringError, unknown, whole_number
 from envs.harness.codec import Codec
 from envs.harness.encoders import Encoder
-from envs.harness.errors import as_game_errors
 from envs.harness.slot import Slot, Table
 from envs.harness.spaces import REWARD_WEIGHTS, TURNS, make_spec
 from envs.harness.waiting import wait_for_all, wait_for_most
@@ -82,8 +81,7 @@ class HarnessBatch(Batch):
             "startup_timeout": startup_timeout,
             "reply_timeout": reply_timeout,
         }
-        with as_game_errors():
-            first = Client(command, cwd=cwd, env_vars=env_vars, **timeouts)
+        first = Client(command, cwd=cwd, env_vars=env_vars, **timeouts)
         try:
             game = first.game
             encoders = [
@@ -220,8 +218,7 @@ class HarnessBatch(Batch):
     def _closing_on_fault(self) -> Iterator[None]:
         """What stops the run ends every harness, and leaves every slot in need of a reset."""
         try:
-            with as_game_errors():
-                yield
+            yield
         except SparringError:
             self.close()
             raise

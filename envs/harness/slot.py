@@ -9,7 +9,6 @@ from typing import Any
 
 from envs.adapters.batch import narrow_seed
 from envs.harness.codec import Codec, Position, as_components
-from envs.harness.errors import GameError
 from envs.seeds import next_seed
 from harnesses import Declaration, HarnessError, Refused, View
 from harnesses.client import finish
@@ -180,10 +179,10 @@ class Slot:
         self._crashes_in_a_row += 1
         self.truncated, self.failure = not self.terminated, str(error)
         if not table.has_worked:
-            raise GameError(str(error)) from None
+            raise HarnessError(str(error)) from None
         if self._crashes_in_a_row >= table.max_crashes:
             count, self._crashes_in_a_row = self._crashes_in_a_row, 0
-            raise GameError(
+            raise HarnessError(
                 f"The game crashed {count} time{'s' * (count > 1)} in a row, which is max_crashes. "
                 f"The last time, with seed {narrow_seed(self.seed)}: {error}"
             ) from None

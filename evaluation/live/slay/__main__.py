@@ -12,7 +12,7 @@ def lay_packages_bare() -> None:
     """
     here = Path(__file__).resolve().parent
     sys.path[:] = [entry for entry in sys.path if Path(entry).resolve() != here]
-    for name in ("envs", "evaluation"):
+    for name in ("envs", "evaluation", "harnesses"):
         package = ModuleType(name)
         package.__path__ = [str(here.parents[2] / name)]
         sys.modules.setdefault(name, package)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from types import MappingProxyType
@@ -41,6 +42,8 @@ class Bot(ABC):
     load_for: Callable[[str], Bot] | None = None
     #: For one that its game made, and that may hold what cannot be pickled: makes it again.
     remake: Callable[[], Bot] | None = None
+    #: False where it runs a user's code, so that the arena checks its actions.
+    follows_mask = True
 
     @abstractmethod
     def choose(self, decisions: Decisions) -> np.ndarray:
@@ -73,6 +76,13 @@ class Bot(ABC):
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.name!r})"
+
+
+def name_of(agent: object) -> str:
+    """What a table or an error calls an agent, loaded or not."""
+    if isinstance(agent, str | os.PathLike):
+        return os.fspath(agent)
+    return str(getattr(agent, "name", None) or getattr(agent, "__name__", type(agent).__name__))
 
 
 def packed_row(spec: Spec, mask: Any) -> np.ndarray:
@@ -174,6 +184,8 @@ class FunctionBot(Bot):
 
     A function of one argument gets the observation alone.
     """
+
+    follows_mask = False
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self.function = function

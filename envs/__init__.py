@@ -5,9 +5,9 @@ from types import ModuleType
 
 import gymnasium
 
-from envs.registry import ENTRIES
+from envs.registry import GAMES
 
-for _id in ENTRIES:
+for _id in GAMES:
     # Gymnasium's wrappers would hide `action_masks`, so the view does their jobs itself.
     gymnasium.register(
         _id,
@@ -21,6 +21,6 @@ for _id in ENTRIES:
 
 def __getattr__(name: str) -> ModuleType:
     """A game's package, such as `envs.slay`, loaded when it is first used."""
-    if any(entry.game == name for entry in ENTRIES.values()):
+    if any(env_id.startswith(f"{name}/") for env_id in GAMES):
         return importlib.import_module(f"{__name__}.{name}")
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -17,8 +17,9 @@ from typing import Annotated, Any
 import tyro
 
 from envs.conformance import Verdict
-from envs.errors import SparringError, whole_number
-from envs.registry import game_module
+from envs.errors import SparringError, unknown, whole_number
+from envs.game import Conformance
+from envs.registry import GAMES
 from evaluation.command import (
     CHECK_FAILED,
     SUCCESS,
@@ -51,14 +52,23 @@ class Flags:
     seed: int = 0
 
 
+def _checks_of(game: str) -> Conformance:
+    ids = {env_id.partition("/")[0]: env_id for env_id in GAMES}
+    if game not in ids:
+        raise unknown("game", game, ids)
+    if (load := GAMES[ids[game]].conformance) is None:
+        raise SparringError(f"The game {game} has no conformance checks. Choose another game.")
+    return load()
+
+
 def check(
     game: str, files: Iterable[str], tiers: Sequence[str] = (), first_act: bool = False
 ) -> dict[str, list[Verdict]]:
     """The verdicts on each file's records."""
-    module = game_module(game, "conformance")
-    verdicts = {str(file): list(module.check_file(file, tuple(tiers), first_act)) for file in files}
+    checks = _checks_of(game)
+    verdicts = {str(file): list(checks.check_file(file, tuple(tiers), first_act)) for file in files}
     if not verdicts:
-        other_way = ", or --games COUNT" * hasattr(module, "check_games")
+        other_way = ", or --games COUNT" * bool(checks.check_games)
         raise SparringError(f"No file was named. Pass one or more after the game{other_way}.")
     if not any(verdicts.values()):
         raise SparringError(f"No record is of the tier {', '.join(tiers)}. Leave out --tier.")
@@ -67,12 +77,12 @@ def check(
 
 def check_games(game: str, count: int, seed: int = 0) -> dict[str, list[Verdict]]:
     """The verdicts on `count` fresh games, each played in the official engine and in ours."""
-    module = game_module(game, "conformance")
-    if not hasattr(module, "check_games"):
+    checks = _checks_of(game)
+    if checks.check_games is None:
         raise SparringError(f"{game} has no official engine to play --games in. Pass files.")
     verdicts = []
     with progress_bar(whole_number("--games", count, 1), wanted=True) as advance:
-        for verdict in module.check_games(count, seed):
+        for verdict in checks.check_games(count, seed):
             verdicts.append(verdict)
             advance(1)
     return {f"games of seed {seed}": verdicts}

@@ -5,6 +5,7 @@ from _sparring_native import connect_four as native
 from gymnasium import spaces
 
 from envs.errors import whole_number
+from envs.game import Game
 from envs.native import NativeBatch, native_spec
 from envs.rewards import Reward, RewardOption
 
@@ -45,3 +46,6 @@ class DuelBatch(NativeBatch):
         first, second = self.seen_by(slot, 0)
         rows = np.array([".", "X", "O"])[first + 2 * second]
         return "\n".join(" ".join(row) for row in [*rows, "1234567"])
+
+
+DUEL = Game("connect_four/Duel-v0", "Connect Four", DuelBatch)

@@ -1,0 +1,127 @@
+"""The `Game` record: all that one env id offers to the shared code.
+
+Each game's package declares its records in `record.py`. A part that only some commands need is a
+function that imports and returns it, so that making an env does not load it.
+"""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from envs.batch import Batch
+from envs.conformance import Verdict
+from envs.errors import unknown
+from envs.play import TextGame
+
+#: What every batch takes, beside its env's options.
+BATCH_PARAMETERS = ("slots", "threads", "skip_forced")
+#: A description, and a function (count, seed) that does about `count` units and returns how many.
+Workload = tuple[str, Callable[[int, int], int]]
+
+
+@dataclass(frozen=True)
+class Benchmark:
+    """What `evaluation.benchmark` times of an engine alone."""
+
+    #: By key in the result. With none, a game in C++ is timed on random play.
+    workloads: Mapping[str, Workload] = field(default_factory=dict)
+    #: For some of our rates, the key of another engine's rate to compare it with.
+    baselines: Mapping[str, str] = field(default_factory=dict)
+    #: Where steps get slower as a game goes on: the slots are spread over this many steps first.
+    stagger_steps: int = 0
+
+
+@dataclass(frozen=True)
+class Play:
+    """What a game adds to `evaluation.play`, which can play any env by its actions' names."""
+
+    #: (seed, **options): a game to play in the terminal in the env's place.
+    text_game: Callable[..., TextGame] | None = None
+    #: What a person can look at without moving, by the word that shows it.
+    pages: Mapping[str, Callable[[Batch], str]] = field(default_factory=dict)
+    #: (batch, seat, components so far): the prompt for an action's next component.
+    question: Callable[[Batch, int, Sequence[int]], str] | None = None
+    #: The env's seed for one that is written as the real game writes them.
+    read_seed: Callable[[str], int] | None = None
+
+
+@dataclass(frozen=True)
+class Conformance:
+    """How `evaluation.conformance` checks an engine against its reference."""
+
+    #: (path, tiers, first act only): a verdict for each record of a file.
+    check_file: Callable[[str, tuple[str, ...], bool], Iterable[Verdict]]
+    #: (count, seed): a verdict for each fresh game, played in the official engine and in ours.
+    check_games: Callable[[int, int], Iterable[Verdict]] | None = None
+
+
+@dataclass(frozen=True)
+class Matches:
+    """Games under a competition's conditions, in its official engine or ours."""
+
+    check_agent: Callable[..., Any]
+    load_entrant: Callable[..., Any]
+    play_match: Callable[..., Any]
+    kaggle_agent: Callable[..., Any]
+
+
+@dataclass(frozen=True)
+class Game:
+    #: It starts with the name of the game's package in `envs`.
+    id: str
+    summary: str
+    #: (slots, *, threads, skip_forced, **options). Its keywords are the env's options.
+    batch: Callable[..., Batch]
+    #: An option, and the values at which an evaluation reports it unless the user sets it.
+    ladder: tuple[str, tuple[Any, ...]] | None = None
+    #: Options that a flag gives as text, even where that looks like a number.
+    text_options: tuple[str, ...] = ()
+    #: Options that decide what code runs, so that no stored run or export may supply them.
+    code_options: tuple[str, ...] = ()
+    #: The folder of its pretrained policy, within the game's package.
+    pretrained: str = "pretrained"
+    #: Default cap on slots, for envs that are slow to start.
+    max_slots: int | None = None
+
+    #: Agents that are made in Python, by name: (env id, **options) -> an agent.
+    agents: Callable[[], Mapping[str, Callable[..., Any]]] = dict
+    #: Export formats, by name: (policy, **options) -> the contents of files, by name.
+    formats: Callable[[], Mapping[str, Callable[..., Mapping[str, bytes]]]] = dict
+    play: Callable[[], Play] = Play
+    benchmark: Callable[[], Benchmark] = Benchmark
+    conformance: Callable[[], Conformance] | None = None
+    matches: Callable[[], Matches] | None = None
+
+    @property
+    def name(self) -> str:
+        """The name of the game's package in `envs`."""
+        return self.id.partition("/")[0]
+
+    def defaults(self) -> dict[str, Any]:
+        """The env's options, with their defaults."""
+        return {
+            name: parameter.default
+            for name, parameter in inspect.signature(self.batch).parameters.items()
+            if parameter.default is not parameter.empty and name not in BATCH_PARAMETERS
+        }
+
+    def check_names(self, options: Iterable[str]) -> None:
+        known = self.defaults()
+        for name in options:
+            if name not in known:
+                raise unknown(f"{self.id} option", name, known)
+
+    # Until their callers have switched.
+    @property
+    def game(self) -> str:
+        return self.name
+
+    @property
+    def training_name(self) -> str:
+        return "slay_run" if self.id.startswith("slay/Run") else self.name
+
+    def load(self) -> Any:
+        return self.batch

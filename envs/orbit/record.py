@@ -1,0 +1,56 @@
+"""The `Game` records of Orbit Wars."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from envs.game import Benchmark, Conformance, Game, Matches
+from envs.orbit.batch import duel, four_player
+
+
+def _agents() -> Mapping[str, Any]:
+    from envs.orbit.agents import AGENTS
+
+    return AGENTS
+
+
+def _formats() -> Mapping[str, Any]:
+    from envs.orbit.formats import FORMATS
+
+    return FORMATS
+
+
+def _benchmark() -> Benchmark:
+    from envs.orbit.benchmark import BASELINES, WORKLOADS
+
+    return Benchmark(WORKLOADS, BASELINES)
+
+
+def _conformance() -> Conformance:
+    from envs.orbit.conformance import check_file, check_games
+
+    return Conformance(check_file, check_games)
+
+
+def _matches() -> Matches:
+    from envs.orbit.matches import check_agent, kaggle_agent, load_entrant, play_match
+
+    return Matches(check_agent, load_entrant, play_match, kaggle_agent)
+
+
+DUEL = Game(
+    "orbit/Duel-v0",
+    "Kaggle's Orbit Wars, for two players",
+    duel,
+    agents=_agents,
+    formats=_formats,
+    benchmark=_benchmark,
+    conformance=_conformance,
+    matches=_matches,
+)
+FOUR_PLAYER = replace(
+    DUEL,
+    id="orbit/FourPlayer-v0",
+    summary="Kaggle's Orbit Wars, for four players",
+    batch=four_player,
+)

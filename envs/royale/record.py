@@ -1,0 +1,36 @@
+"""The `Game` record of Clash Royale."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from envs.game import Benchmark, Game, Play
+from envs.royale.batch import BattleBatch
+
+
+def _agents() -> Mapping[str, Any]:
+    from envs.royale.agents import AGENTS
+
+    return AGENTS
+
+
+def _play() -> Play:
+    from envs.royale.play import TextGame
+
+    return Play(text_game=TextGame)
+
+
+def _benchmark() -> Benchmark:
+    from envs.royale.benchmark import STAGGER_STEPS, WORKLOADS
+
+    return Benchmark(WORKLOADS, stagger_steps=STAGGER_STEPS)
+
+
+BATTLE = Game(
+    "royale/Battle-v0",
+    "Clash Royale, on the royalesim engine",
+    BattleBatch,
+    max_slots=32,
+    agents=_agents,
+    play=_play,
+    benchmark=_benchmark,
+)

@@ -1,0 +1,56 @@
+"""The `Game` records of Slay the Spire."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from envs.game import Benchmark, Conformance, Game, Play
+from envs.slay.batch import CombatBatch
+from envs.slay.options import read_game_seed
+from envs.slay.run_batch import RunBatch
+
+
+def _agents() -> Mapping[str, Any]:
+    from envs.slay.agents import AGENTS
+
+    return AGENTS
+
+
+def _play() -> Play:
+    from envs.slay.play import TextGame
+
+    return Play(text_game=TextGame, read_seed=read_game_seed)
+
+
+def _benchmark() -> Benchmark:
+    from envs.slay.benchmark import WORKLOADS
+
+    return Benchmark(WORKLOADS)
+
+
+def _conformance() -> Conformance:
+    from envs.slay.conformance import check_file
+
+    return Conformance(check_file)
+
+
+COMBAT = Game(
+    "slay/Combat-v2",
+    "Slay the Spire: the Ironclad's fights, through whole runs",
+    CombatBatch,
+    ladder=("ascension", (0, 5, 10, 15, 20)),
+    text_options=("game_seed",),
+    agents=_agents,
+    play=_play,
+    benchmark=_benchmark,
+    conformance=_conformance,
+)
+RUN = replace(
+    COMBAT,
+    id="slay/Run-v4",
+    summary="Slay the Spire: the Ironclad's choices between fights, while a frozen agent fights",
+    batch=RunBatch,
+    ladder=None,
+    text_options=("game_seed", "combat"),
+    pretrained="pretrained_run",
+)

@@ -1,0 +1,30 @@
+"""The `Game` records of Tank Royale."""
+
+from dataclasses import replace
+
+from envs.game import Benchmark, Conformance, Game
+from envs.tank.batch import DuelBatch, MeleeBatch
+
+
+def _benchmark() -> Benchmark:
+    from envs.tank.benchmark import WORKLOADS
+
+    return Benchmark(WORKLOADS)
+
+
+def _conformance() -> Conformance:
+    from envs.tank.conformance import check_file
+
+    return Conformance(check_file)
+
+
+DUEL = Game(
+    "tank/Duel-v0",
+    "Robocode Tank Royale: a 1v1 round",
+    DuelBatch,
+    benchmark=_benchmark,
+    conformance=_conformance,
+)
+MELEE = replace(
+    DUEL, id="tank/Melee-v0", summary="Robocode Tank Royale: a melee round", batch=MeleeBatch
+)

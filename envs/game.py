@@ -83,6 +83,8 @@ class Game:
     code_options: tuple[str, ...] = ()
     #: The folder of its pretrained policy, within the game's package.
     pretrained: str = "pretrained"
+    #: `module:name` of its network and presets, which only the trainer imports.
+    training: str | None = None
     #: Default cap on slots, for envs that are slow to start.
     max_slots: int | None = None
 

@@ -24,6 +24,7 @@ DUEL = Game(
     DuelBatch,
     play=_play,
     benchmark=_benchmark,
+    training="training.games.civ:TRAINING",
 )
 FIVE_PLAYER = replace(
     DUEL,

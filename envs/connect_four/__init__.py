@@ -48,4 +48,9 @@ class DuelBatch(NativeBatch):
         return "\n".join(" ".join(row) for row in [*rows, "1234567"])
 
 
-DUEL = Game("connect_four/Duel-v0", "Connect Four", DuelBatch)
+DUEL = Game(
+    "connect_four/Duel-v0",
+    "Connect Four",
+    DuelBatch,
+    training="training.games.connect_four:TRAINING",
+)

@@ -45,6 +45,7 @@ DUEL = Game(
     agents=_agents,
     formats=_formats,
     benchmark=_benchmark,
+    training="training.games.orbit:TRAINING",
     conformance=_conformance,
     matches=_matches,
 )

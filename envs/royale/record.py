@@ -33,4 +33,5 @@ BATTLE = Game(
     agents=_agents,
     play=_play,
     benchmark=_benchmark,
+    training="training.games.royale:TRAINING",
 )

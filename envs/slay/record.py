@@ -40,6 +40,7 @@ COMBAT = Game(
     CombatBatch,
     ladder=("ascension", (0, 5, 10, 15, 20)),
     text_options=("game_seed",),
+    training="training.games.slay:COMBAT",
     agents=_agents,
     play=_play,
     benchmark=_benchmark,
@@ -53,4 +54,5 @@ RUN = replace(
     ladder=None,
     text_options=("game_seed", "combat"),
     pretrained="pretrained_run",
+    training="training.games.slay:RUN",
 )

@@ -23,6 +23,7 @@ DUEL = Game(
     "Robocode Tank Royale: a 1v1 round",
     DuelBatch,
     benchmark=_benchmark,
+    training="training.games.tank:TRAINING",
     conformance=_conformance,
 )
 MELEE = replace(

@@ -15,13 +15,22 @@ ACTIONS ?= 10000000
 MINUTES ?= 10
 CLANG ?= clang++
 
-.PHONY: train test lint format sanitize fuzz royalegym installs portability bench setup clean
+.PHONY: train test test-slow lowest lint format sanitize fuzz royalegym installs portability bench setup clean
 
 train: $(VENV)/.engine
 	$(BIN)/python -m training.maskable_ppo $(ARGS)
 
 test: $(VENV)/.dev $(VENV)/.python37
 	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 $(ARGS)
+
+# One at a time, since several of them measure time.
+test-slow: $(VENV)/.dev $(VENV)/.python37
+	$(PIP) ziglang
+	$(BIN)/python -m pytest -m slow $(ARGS)
+
+# Makes an environment of its own.
+lowest:
+	PYTHON=$(PYTHON) .ci/lowest $(ARGS)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
@@ -79,12 +88,12 @@ $(VENV)/.engine: $(VENV)/.tools pyproject.toml CMakeLists.txt $(NATIVE)
 	@touch $@
 
 $(VENV)/.dev: $(VENV)/.tools pyproject.toml | $(VENV)/.engine
-	$(PIP) --no-build-isolation --editable '.[dev,notebooks,onnx,openspiel,ray,royale,tank,video,wandb]'
+	$(PIP) --no-build-isolation --editable '.[dev,notebooks,openspiel,ray,royale,tank,video,wandb]'
 	@# Its own pins would bring back an old Gymnasium. The dev extra has what it needs.
 	$(PIP) --no-deps kaggle-environments
 	@touch $@
 
 # For the tests of the live Slay bot under Steam's Python, which skip without it.
-$(VENV)/.python37: | $(VENV)/.tools
+$(VENV)/.python37: .ci/python37 | $(VENV)/.tools
 	.ci/python37 $(VENV)/python37 || echo "No Python 3.7 could be set up, so its tests will skip."
 	@touch $@

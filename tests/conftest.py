@@ -9,6 +9,8 @@ from hypothesis import settings
 ROOT = Path(__file__).parent.parent
 # The tests run side by side, and a thread pool in each would only make them wait on one another.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+# The manual imports onnxruntime itself, which would otherwise report to its makers.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
@@ -25,12 +27,12 @@ def reference_dir():
 
 @pytest.fixture(scope="session")
 def python37():
-    """A real Python 3.7 with NumPy. `make test` sets one up where the machine can."""
-    probe = "import sys, numpy; sys.exit(sys.version_info[:2] != (3, 7))"
+    """A real Python 3.7 with ONNX Runtime. `make test` sets one up where the machine can."""
+    probe = "import sys, onnxruntime; sys.exit(sys.version_info[:2] != (3, 7))"
     named = os.environ.get("SPARRING_PYTHON37", "")
     for python in filter(
         None, map(shutil.which, (named, ROOT / ".venv/python37/bin/python", "python3.7"))
     ):
         if subprocess.run([python, "-c", probe], capture_output=True).returncode == 0:
             return str(python)
-    pytest.skip("no Python 3.7 with NumPy; set SPARRING_PYTHON37 to one")
+    pytest.skip("no Python 3.7 with ONNX Runtime; set SPARRING_PYTHON37 to one")

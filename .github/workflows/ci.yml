@@ -25,6 +25,8 @@ jobs:
     steps:
       - uses: actions/checkout@v4
       - run: git config --global --add safe.directory "$GITHUB_WORKSPACE"
+      # For the Python 3.7 of the live Slay bot.
+      - uses: mamba-org/setup-micromamba@v2
       - run: .ci/run
 
   portability:

@@ -44,4 +44,10 @@ def test_importing_envs_adds_only_the_registry_to_gymnasium():
     _, modules = imports_of("-c", "import gymnasium, envs")
     added = modules[modules.index("gymnasium") + 1 :]
     beyond_python = {name for name in added if name.split(".")[0] not in sys.stdlib_module_names}
-    assert beyond_python == {"envs", "envs.errors", "envs.registry"}
+    assert beyond_python == {
+        "envs",
+        "envs.errors",
+        "envs.registry",
+        "harnesses",
+        "harnesses.errors",
+    }

@@ -6,19 +6,10 @@ import os
 from collections.abc import Callable, Mapping
 from typing import Any, Self
 
-from harnesses.connection import GLANCE_SECONDS, Message, shut_down, with_output
-from harnesses.conversation import SEED_BITS, Conversation
+from harnesses.connection import SEED_BITS, Connection, Message, shut_down
 from harnesses.errors import HarnessError, Violation
 from harnesses.launch import DEFAULT_TIMEOUT_SECONDS, Command, plan_launch
-from harnesses.observations import observation_of
-from harnesses.view import View
-
-
-def finish(conversation: Conversation) -> None:
-    """Waits for the answer to what was last asked, if it has not come yet."""
-    while conversation.pending:
-        with_output([conversation], GLANCE_SECONDS)
-        conversation.advance()
+from harnesses.view import View, observation_of
 
 
 class Client:
@@ -47,30 +38,30 @@ class Client:
         on_notification: Callable[[Message], object] | None = None,
     ) -> None:
         launch = plan_launch(command, cwd, env_vars, startup_timeout, reply_timeout)
-        self.conversation = Conversation(launch, on_notification)
+        self.connection = Connection(launch, on_notification)
         try:
-            finish(self.conversation)
+            self.connection.wait()
         except BaseException:
             self.shutdown()
             raise
-        self.game = self.conversation.game
+        self.game = self.connection.game
 
     def reset(self, seed: int = 0, options: Mapping[str, Any] | None = None) -> View:
         """Starts a new game."""
         if type(seed) is not int or not 0 <= seed < 1 << 64:
             raise HarnessError(f"seed is {seed!r}. Use a whole number from 0 to 2**64 - 1.")
-        ask = self.conversation.ask_reset
+        ask = self.connection.ask_reset
         return self._view_after(ask, seed % (1 << SEED_BITS), seed, options or {})
 
     def view(self) -> View:
         """The position. If no game has been started, that of a new one with seed 0."""
-        if self.conversation.view is None:
+        if self.connection.view is None:
             self.reset()
-        return self._view_after(self.conversation.ask_view)
+        return self._view_after(self.connection.ask_view)
 
     def act(self, action: Any) -> View:
         """Plays one of `view.legal` for the seat to act."""
-        return self._view_after(self.conversation.ask_act, _plain(action))
+        return self._view_after(self.connection.ask_act, _plain(action))
 
     def end_turn(self) -> View:
         if self.game.end_turn is None:
@@ -79,12 +70,12 @@ class Client:
 
     def suggest(self, agent: str) -> Any:
         """What one of `game.agents` would play for the seat to act."""
-        self._ask(self.conversation.ask_suggest, agent)
-        return self.conversation.suggestion
+        self._ask(self.connection.ask_suggest, agent)
+        return self.connection.suggestion
 
     def shutdown(self) -> None:
         """Ends the game's process and all that it started. It never raises."""
-        shut_down([self.conversation])
+        shut_down([self.connection])
 
     def __enter__(self) -> Self:
         return self
@@ -93,18 +84,18 @@ class Client:
         self.shutdown()
 
     def _ask(self, ask: Callable[..., None], *arguments: Any) -> None:
-        finish(self.conversation)  # Ctrl+C may have left a reply unread.
+        self.connection.wait()  # Ctrl+C may have left a reply unread.
         ask(*arguments)
-        finish(self.conversation)
+        self.connection.wait()
 
     def _view_after(self, ask: Callable[..., None], *arguments: Any) -> View:
         self._ask(ask, *arguments)
-        view = self.conversation.view
+        view = self.connection.view
         assert view is not None
         try:
             view.observation = observation_of(view, self.game)
         except Violation as violation:
-            raise self.conversation.fail(violation) from None
+            raise self.connection.fail(violation) from None
         return view
 
 

@@ -1,30 +1,31 @@
-"""The envelope: a request goes out, and lines are read until its reply, all without blocking."""
+"""The client's side of the protocol, without blocking, so that many games can run at once."""
 
 from __future__ import annotations
 
-import codecs
 import json
 import re
 import time
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NoReturn
 
-from harnesses.child import Child, Tail
+from harnesses.child import Child, Tail, readable
+from harnesses.declaration import PROTOCOL, Declaration, read_declaration
 from harnesses.errors import HarnessError, Refused, Violation, quote
 from harnesses.launch import Launch
-from harnesses.pipes import readable
+from harnesses.view import View, read_view
 
 Message = dict[str, Any]
 
-#: The longest wait between two looks at the clock and at whether the game still runs.
-GLANCE_SECONDS = 0.05
-#: A longer gap between looks was our own (an update, a laptop's sleep), and counts as this much.
+SEED_BITS = 31
+#: The longest wait between two checks of the clock and of whether the game still runs.
+POLL_SECONDS = 0.05
+#: A longer gap between polls was our own (an update, a laptop's sleep), and counts as this much.
 MAX_GAP_SECONDS = 0.25
-#: What one look reads at most, so that a game that never stops talking still runs out of time.
-READS_A_LOOK = 64
+#: So that a game that never stops talking still runs out of time.
+MAX_READS_A_POLL = 64
 MAX_BANNER_LINES = 200
 #: The first reply, on the line of a banner that had no newline.
-AFTER_BANNER = re.compile(rb'[^{]+(\{(?=.*"ok"\s*:)(?=.*"id"\s*:).*\})', re.DOTALL)
+AFTER_BANNER = re.compile(r'[^{]+(\{(?=.*"ok"\s*:)(?=.*"id"\s*:).*\})', re.DOTALL)
 #: A game that logs this much in place of a reply is told so.
 FLOOD_BYTES = 1 << 20
 SHUTDOWN_SECONDS = 2.0
@@ -39,18 +40,48 @@ ENCODE = json.JSONEncoder(separators=(",", ":"), allow_nan=False).encode
 
 
 class Connection:
-    """One request at a time. Any violation ends the game's process."""
+    """Starts the game and says hello. Ask one thing, and call `advance` until it is answered.
 
-    def __init__(self, launch: Launch, on_notification: Callable[[Message], object] | None) -> None:
+    Any violation of the protocol ends the game's process.
+    """
+
+    game: Declaration
+
+    def __init__(
+        self, launch: Launch, on_notification: Callable[[Message], object] | None = None
+    ) -> None:
         self.launch, self._notify = launch, on_notification
         self.child = Child(launch)
         #: The type of the request that has yet to be answered.
         self.pending: str | None = None
         #: The time for which it has been waited for.
         self.waited = 0.0
-        self._id, self._looked, self._logged_before = 0, 0.0, 0
+        self._id, self._polled, self._logged_before = 0, 0.0, 0
         self._banner, self._banner_lines = Tail(), 0
-        self._notification: bytearray | None = None
+        self._notification = ""
+        #: The answers so far: the position, and the last suggestion.
+        self.view: View | None = None
+        self.suggestion: Any = None
+        self.send("hello", {"protocol": PROTOCOL})
+
+    def ask_reset(self, seed: int, full_seed: int, options: Mapping[str, Any]) -> None:
+        self.send("reset", {"seed": seed, "full_seed": str(full_seed), "options": dict(options)})
+
+    def ask_view(self) -> None:
+        self.send("view", {})
+
+    def ask_act(self, action: Any) -> None:
+        view = self._live_view("act")
+        ends_turn = action is not None and action == self.game.end_turn
+        if not ends_turn and action not in view.legal:
+            raise HarnessError(f"The action {quote(action)} is not legal. Pick one of view.legal.")
+        self.send("act", {"seat": view.seat, "action": action})
+
+    def ask_suggest(self, agent: str) -> None:
+        if agent not in self.game.agents:
+            known = ", ".join(self.game.agents) or "none"
+            raise HarnessError(f"{self.game.name} has no agent {agent!r}. It declares: {known}.")
+        self.send("suggest", {"seat": self._live_view("suggest").seat, "agent": agent})
 
     def send(self, kind: str, body: Mapping[str, Any]) -> None:
         if self.child.ended:
@@ -60,39 +91,62 @@ class Connection:
         except (TypeError, ValueError) as error:
             raise HarnessError(f"Cannot send {kind}: {error}. Use plain JSON values.") from None
         self._id += 1
-        self.pending, self._notification = kind, None
-        self.waited, self._looked = 0.0, time.monotonic()
+        self.pending, self._notification = kind, ""
+        self.waited, self._polled = 0.0, time.monotonic()
         self._logged_before = self.child.logged
         self.child.send(line.encode() + b"\n")
 
-    def poll(self, has_output: bool = True) -> Message | None:
-        """The reply if it has come. Raises if it never will."""
-        now = time.monotonic()
-        self.waited += min(now - self._looked, MAX_GAP_SECONDS)
-        self._looked = now
+    def advance(self, has_output: bool = True) -> bool:
+        """Whether the answer has now come. Raises if it never will."""
+        now, kind = time.monotonic(), self.pending
+        self.waited += min(now - self._polled, MAX_GAP_SECONDS)
+        self._polled = now
         try:
             reply = self._read_reply() if has_output else None
-            if reply is None and self.waited >= min(GLANCE_SECONDS, self._timeout):
+            if reply is None and self.waited >= min(POLL_SECONDS, self._timeout):
                 reply = self._check_alive()
+            if reply is not None:
+                self.pending = None
+                self._accept(kind, reply)
         except Violation as violation:
-            raise self.fail(violation) from None
-        if reply is None:
-            return None
-        kind, self.pending = self.pending, None
+            raise self.fail(violation, kind) from None
+        return reply is not None
+
+    def wait(self) -> None:
+        """Blocks until the last request has been answered."""
+        while self.pending:
+            with_output([self], POLL_SECONDS)
+            self.advance()
+
+    def fail(self, violation: Violation, request: str | None = None) -> HarnessError:
+        """Ends the game, and gives the error to raise."""
+        self.child.end()
+        self.pending = None
+        return HarnessError(self._explain(violation, f", asked for {request}," if request else ""))
+
+    def _accept(self, kind: str | None, reply: Message) -> None:
         if not reply["ok"]:
             error = reply.get("error")
             cause = error.get("message", error) if isinstance(error, dict) else error
-            refusal = Refused(self._explain(said := f"refused {kind}: {quote(cause)}."))
+            said = f"refused {kind}: {self.launch.quote(str(cause))}."
+            refusal = Refused(self._explain(said))
             refusal.cause = said
             raise refusal
-        return reply
+        if kind == "hello":
+            self.game = read_declaration(reply.get("game"))
+        elif kind == "suggest":
+            self.suggestion = reply.get("action")
+            if self.suggestion not in self._live_view(kind).legal:
+                raise Violation(
+                    f"suggested {quote(self.suggestion)}. Put one of view.legal in action."
+                )
+        else:
+            self.view = read_view(reply, self.game)
 
-    def fail(self, violation: Violation) -> HarnessError:
-        """Ends the game, and gives the error to raise."""
-        self.child.end()
-        asked = f", asked for {self.pending}," if self.pending else ""
-        self.pending = None
-        return HarnessError(self._explain(str(violation), asked))
+    def _live_view(self, kind: str) -> View:
+        if self.view is None or self.view.over:
+            raise HarnessError(f"No game is under way. Call reset before {kind}.")
+        return self.view
 
     @property
     def _starting(self) -> bool:
@@ -103,33 +157,33 @@ class Connection:
         return self.launch.startup_timeout if self._starting else self.launch.reply_timeout
 
     def _read_reply(self) -> Message | None:
-        for _ in range(READS_A_LOOK):
+        for _ in range(MAX_READS_A_POLL):
             while (line := self.child.take_line()) is not None:
                 if (reply := self._read_line(line)) is not None:
                     return reply
-            if time.monotonic() - self._looked > GLANCE_SECONDS or not self.child.read():
+            if time.monotonic() - self._polled > POLL_SECONDS or not self.child.read():
                 return None
         return None
 
-    def _read_line(self, line: bytearray) -> Message | None:
-        if not (line := line.removeprefix(codecs.BOM_UTF8).strip()):
+    def _read_line(self, data: bytearray) -> Message | None:
+        if not (line := data.decode("utf-8-sig", "replace").strip()):
             return None
         if self._starting and (reply := AFTER_BANNER.fullmatch(line)):
-            line = bytearray(reply[1])
-        if self._starting and not line.startswith(b"{"):
-            self._banner.add(bytes(line) + b"\n")
+            line = reply[1]
+        if self._starting and not line.startswith("{"):
+            self._banner.add(self.launch.redact(line).encode() + b"\n")
             self._banner_lines += 1
             if self._banner_lines <= MAX_BANNER_LINES:
                 return None
             raise Violation(f"printed over {MAX_BANNER_LINES} lines first. Log to stderr.")
         try:
-            message = DECODE(line.decode(errors="replace"))
+            message = DECODE(line)
             if not isinstance(message, dict):
                 raise ValueError("not an object")
         except (ValueError, RecursionError) as error:
             raise Violation(
-                f"printed broken JSON ({error}): {quote(line)}. Print one object a line, and log "
-                "to stderr."
+                f"printed broken JSON ({error}): {self.launch.quote(line)}. Print one object a "
+                "line, and log to stderr."
             ) from None
         if "id" not in message or (message["id"] is None and message.get("ok") is None):
             self._notification = line
@@ -142,7 +196,8 @@ class Connection:
                 "request once, with its own id."
             )
         if not isinstance(message.get("ok"), bool):
-            raise Violation(f'sent a reply with no "ok": {quote(line)}. Add "ok": true.')
+            shown = self.launch.quote(line)
+            raise Violation(f'sent a reply with no "ok": {shown}. Add "ok": true.')
         return message
 
     def _check_alive(self) -> Message | None:
@@ -152,8 +207,8 @@ class Connection:
         if not gone and self.waited < self._timeout:
             return None
         if gone:
-            readable([self.child.pipes.fileno()], GLANCE_SECONDS)
-        self._looked = time.monotonic()
+            readable([self.child.pipes.fileno()], POLL_SECONDS)
+        self._polled = time.monotonic()
         if (reply := self._read_reply()) is not None:
             return reply
         raise self.child.departure() if gone else self._silence()
@@ -162,14 +217,14 @@ class Connection:
         setting = "startup_timeout" if self._starting else "reply_timeout"
         fix = f"Flush stdout after each reply, or if the game is just slow, raise {setting}."
         if self._notification:
-            fix = f'It sent {quote(self._notification)}, but a reply needs an "id".'
-        elif self.child.unread.strip():
-            fix = f"It sent {quote(self.child.unread)}, but a reply must end with a newline."
+            fix = f'It sent {self.launch.quote(self._notification)}, but a reply needs an "id".'
+        elif (unread := self.child.unread).strip():
+            fix = f"It sent {self.launch.quote(unread)}, but a reply must end with a newline."
         elif (logged := self.child.logged - self._logged_before) >= FLOOD_BYTES:
             fix = f"It flooded stderr with {logged >> 20:,} MB instead. Look for a loop there."
         return Violation(f"timed out with no reply in {self._timeout:g} s. {fix}")
 
-    def _explain(self, cause: str, asked: str = "") -> str:
+    def _explain(self, cause: object, asked: str = "") -> str:
         lines = [f"{self.launch.name}{asked} {cause}"]
         banner = self._banner.lines() if self._starting else []
         for stream, tail in (("stdout", banner), ("stderr", self.child.log())):

@@ -1,15 +1,18 @@
-"""What a game says of itself, in its reply to `hello`."""
+"""What a game declares in its reply to `hello`, and the checks on values in its JSON.
+
+The checks are by hand because the client runs on the standard library alone, so that a game's
+author can try a server without building Sparring. `place` names a value in an error.
+"""
 
 from __future__ import annotations
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any
 
-from harnesses.errors import Violation, quote
-from harnesses.reading import listing, number, table, text, whole, wrong
+from harnesses.errors import Violation, nearest, quote
 
 PROTOCOL = 1
 MAX_SEATS = 64
@@ -22,6 +25,7 @@ MAX_NAMES = 1024
 MAX_DECISIONS = 10**9
 #: Of a field. NumPy has a limit, and a batch adds axes of its own.
 MAX_AXES = 16
+LARGEST_FLOAT32 = 3.4e38
 #: For each type of observation: its `struct` code, and its range.
 DTYPES: dict[str, tuple[str, float, float]] = {
     "float32": ("f", -math.inf, math.inf),
@@ -70,6 +74,51 @@ class Declaration:
     #: The action that ends a turn, if the game has one.
     end_turn: Any = None
     max_decisions: int | None = None
+
+
+def wrong(place: str, value: object, wanted: str) -> Violation:
+    found = "missing" if value is None else quote(value)
+    return Violation(f"sent a reply in which {place} is {found}. Make it {wanted}.")
+
+
+def whole(value: Any, place: str, lowest: int, highest: int) -> int:
+    """7.0 counts as 7, since some languages (GDScript, Lua) have only such numbers in JSON."""
+    if type(value) in (int, float) and lowest <= value <= highest and value == int(value):
+        return int(value)
+    raise wrong(place, value, f"a whole number from {lowest} to {highest}")
+
+
+def number(value: Any, place: str, largest: float = LARGEST_FLOAT32) -> float:
+    if type(value) in (int, float) and abs(value) <= largest:
+        return float(value)
+    raise wrong(place, value, f"a finite number, within {largest:g} of zero")
+
+
+def text(value: Any, place: str) -> str:
+    """JSON can spell half a character, which nothing could print."""
+    if isinstance(value, str):
+        return value.encode(errors="replace").decode()
+    raise wrong(place, value, "a string")
+
+
+def listing(value: Any, place: str, length: int | None = None, each: str = "") -> list[Any]:
+    if isinstance(value, list) and length in (None, len(value)):
+        return value
+    raise wrong(place, value, "an array" if length is None else f"an array of {length}, {each}")
+
+
+def table(value: Any, place: str, keys: Collection[str] | None = None) -> dict[str, Any]:
+    """An object without its nulls, which stand for keys that are left out."""
+    if not isinstance(value, dict):
+        raise wrong(place, value, "an object")
+    for key in value:
+        if keys is not None and key not in keys:
+            match = nearest(key, keys)
+            fix = "Leave it out." if match is None else f"Did you mean {quote(match)}?"
+            raise Violation(
+                f"sent a reply in which {place} has the unknown key {quote(key)}. {fix}"
+            )
+    return {key: each for key, each in value.items() if each is not None}
 
 
 def read_declaration(game: Any) -> Declaration:

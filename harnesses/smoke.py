@@ -14,8 +14,7 @@ from typing import Any, NoReturn
 from harnesses.client import Client
 from harnesses.errors import HarnessError, Refused, Violation, quote
 from harnesses.launch import DEFAULT_TIMEOUT_SECONDS, plan_launch
-from harnesses.observations import check_bounds
-from harnesses.view import View
+from harnesses.view import View, check_bounds
 
 SUCCESS, CHECK_FAILED, BAD_INPUT, INTERRUPTED = 0, 1, 2, 130
 DEFAULT_TURNS = 30
@@ -66,7 +65,7 @@ class Play:
                 if report.games_finished > report.steps + MAX_EMPTY_GAMES:
                     raise Violation("ends its games before any action. Leave out view.result.")
         except Violation as violation:
-            raise self.client.conversation.fail(violation) from None
+            raise self.client.connection.fail(violation) from None
 
     def _play_game(self, turns: int) -> None:
         client, report = self.client, self.report

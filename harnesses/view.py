@@ -1,19 +1,90 @@
-"""A position, as the seat to act sees it."""
+"""A position as the seat to act sees it: its legal actions, observation, rewards and result."""
 
 from __future__ import annotations
 
+import binascii
+import itertools
+import math
+import random
+import sys
 from array import array
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from harnesses.declaration import MAX_DECISIONS, Declaration
-from harnesses.legal import Legal, Listed, read_legal
-from harnesses.reading import listing, number, table, text, whole, wrong
+from harnesses.declaration import (
+    DTYPES,
+    MAX_DECISIONS,
+    Declaration,
+    Field,
+    listing,
+    number,
+    table,
+    text,
+    whole,
+    wrong,
+)
+from harnesses.errors import Violation
 
 BY_SEAT = "one for each seat"
 #: So that a whole game's rewards still add up to a float32.
 MAX_REWARD = 1e27
+
+
+@dataclass(slots=True)
+class Listed:
+    """Whole actions: numbers, or any JSON values where the game declares no actions."""
+
+    actions: list[Any]
+
+    def __contains__(self, action: object) -> bool:
+        return action in self.actions
+
+    def only(self) -> list[Any]:
+        """The action if just one is legal, and otherwise nothing."""
+        return self.actions if len(self.actions) == 1 else []
+
+    def sample(self, rng: random.Random) -> Any:
+        return rng.choice(self.actions)
+
+
+@dataclass(slots=True)
+class Factored:
+    """For each component its values, or those for each value of the one that it depends on."""
+
+    parts: list[list[int] | dict[int, list[int]]]
+    depends_on: Mapping[int, int]
+
+    def values(self, component: int, earlier: list[Any] | tuple[Any, ...]) -> list[int]:
+        part = self.parts[component]
+        return part[earlier[self.depends_on[component]]] if isinstance(part, dict) else part
+
+    def __contains__(self, action: object) -> bool:
+        if not isinstance(action, list | tuple) or len(action) != len(self.parts):
+            return False
+        return all(value in self.values(index, action) for index, value in enumerate(action))
+
+    def only(self) -> list[Any]:
+        action: list[int] = []
+        for component in range(len(self.parts)):
+            if len(values := self.values(component, action)) > 1:
+                return []
+            action += values
+        return [action]
+
+    def sample(self, rng: random.Random) -> Any:
+        action: list[int] = []
+        for component in range(len(self.parts)):
+            action.append(rng.choice(self.values(component, action)))
+        return action
+
+
+Legal = Listed | Factored
+
+
+def every_value(part: list[int] | dict[int, list[int]]) -> list[int]:
+    """The values of a component that some legal action has."""
+    return sorted(set().union(*part.values())) if isinstance(part, dict) else part
 
 
 @dataclass(slots=True)
@@ -60,7 +131,7 @@ def read_view(reply: Mapping[str, Any], game: Declaration) -> View:
     events = reply.get("events")
     return View(
         seat=whole(seat, "view.seat", 0, game.seats - 1),
-        legal=Listed([]) if result else read_legal(raw.get("legal"), game),
+        legal=Listed([]) if result else _read_legal(raw.get("legal"), game),
         rewards=rewards,
         result=result,
         turn=None if turn is None else whole(turn, "view.turn", 0, MAX_DECISIONS),
@@ -69,3 +140,114 @@ def read_view(reply: Mapping[str, Any], game: Declaration) -> View:
         events=[] if events is None else listing(events, "events"),
         raw=raw,
     )
+
+
+def _read_legal(legal: Any, game: Declaration) -> Legal:
+    if legal is None or legal == []:
+        raise _nothing_legal("view.legal")
+    if game.actions is None:
+        return Listed(listing(legal, "view.legal"))
+    if isinstance(game.actions, int):
+        return Listed(_read_values(legal, "view.legal", game.actions))
+    listing(legal, "view.legal", len(game.actions), "one for each component")
+    parts: list[list[int] | dict[int, list[int]]] = []
+    for component, (part, size) in enumerate(zip(legal, game.actions, strict=True)):
+        place = f"view.legal[{component}]"
+        if component in game.depends_on and isinstance(part, dict):
+            rows, reachable = table(part, place), every_value(parts[game.depends_on[component]])
+            parts.append(
+                {n: _read_values(rows.get(str(n), []), f'{place}["{n}"]', size) for n in reachable}
+            )
+        else:
+            parts.append(_read_values(part, place, size))
+    return Factored(parts, game.depends_on)
+
+
+def _read_values(values: Any, place: str, size: int) -> list[int]:
+    if not listing(values, place):
+        raise _nothing_legal(place)
+    if set(map(type, values)) != {int} or min(values) < 0 or max(values) >= size:
+        values = [whole(value, f"an action in {place}", 0, size - 1) for value in values]
+    return list(dict.fromkeys(values))
+
+
+def _nothing_legal(place: str) -> Violation:
+    return Violation(
+        f"offered no legal action in {place}, though the game has no result. Offer one, such as a "
+        "pass, or end the game."
+    )
+
+
+def observation_of(view: View, game: Declaration) -> dict[str, array]:
+    """Empty if the game declares no fields, or has ended and sent none."""
+    sent = view.raw.get("observation")
+    if not game.observation or (view.over and sent is None):
+        return {}
+    return read_observation(sent, game.observation)
+
+
+def read_observation(observation: Any, fields: Mapping[str, Field]) -> dict[str, array]:
+    """Each field's numbers in row-major order. `check_bounds` has yet to see them."""
+    sent = table(observation, "view.observation", fields)
+    return {name: _read_numbers(sent.get(name), name, fields[name]) for name in fields}
+
+
+def check_bounds(numbers: array, name: str, field: Field) -> None:
+    lows, highs = (
+        bound if isinstance(bound, tuple) else itertools.repeat(bound)
+        for bound in (field.low, field.high)
+    )
+    for index, (value, low, high) in enumerate(zip(numbers, lows, highs, strict=False)):
+        if numbers.typecode == "f":
+            low, high = array("f", (low, high))
+        if not (low <= value <= high and math.isfinite(value)):
+            place = f"number {index} of view.observation.{name}"
+            raise wrong(place, value, f"finite, and from {low:g} to {high:g} as it is declared")
+
+
+def _read_numbers(sent: Any, name: str, field: Field) -> array:
+    place, (code, lowest, highest) = f"view.observation.{name}", DTYPES[field.dtype]
+    if isinstance(sent, str):
+        numbers = _unpack(sent, place, code)
+    elif isinstance(sent, list):
+        flat = _flatten(sent, place, field.shape)
+        try:
+            numbers = array(code, flat)
+        except (TypeError, OverflowError):
+            if code == "f":
+                odd = next(each for each in flat if not _is_float(each))
+                raise wrong(f"one of {place}", odd, "a number") from None
+            place = f"one of {place}"
+            numbers = array(code, (whole(n, place, int(lowest), int(highest)) for n in flat))
+    else:
+        raise wrong(place, sent, "an array of numbers, or base64")
+    if len(numbers) != field.size:
+        raise Violation(
+            f"sent {len(numbers)} numbers in {place}, whose shape {list(field.shape)} holds "
+            f"{field.size}. Correct one of the two."
+        )
+    return numbers
+
+
+def _is_float(value: Any) -> bool:
+    return isinstance(value, int | float) and abs(value) <= sys.float_info.max
+
+
+def _flatten(sent: list[Any], place: str, shape: tuple[int, ...]) -> list[Any]:
+    for size in shape[1:]:
+        if not sent or not isinstance(sent[0], list):
+            break
+        if set(map(type, sent)) != {list} or set(map(len, sent)) != {size}:
+            raise wrong(place, sent, f"flat, or nested in the shape {list(shape)}")
+        sent = list(itertools.chain.from_iterable(sent))
+    return sent
+
+
+def _unpack(sent: str, place: str, code: str) -> array:
+    try:
+        numbers = array(code, binascii.a2b_base64(sent, strict_mode=True))
+    except ValueError:
+        raise wrong(place, sent, "base64 of whole little-endian numbers") from None
+    if sys.byteorder == "big":
+        numbers.byteswap()
+    return numbers

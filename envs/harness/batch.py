@@ -16,14 +16,13 @@ from envs.batch import Batch
 from envs.buffers import Buffers
 from envs.checks import checked_actions, checked_seeds, checked_slot, chosen_slots
 from envs.errors import SparringError, unknown, whole_number
-from envs.harness.codec import Codec
+from envs.harness.codec import REWARD_WEIGHTS, TURNS, Codec, make_spec
 from envs.harness.encoders import Encoder
-from envs.harness.slot import Slot, Table
-from envs.harness.spaces import REWARD_WEIGHTS, TURNS, make_spec
-from envs.harness.waiting import wait_for_all, wait_for_most
+from envs.harness.slot import Shared, Slot, wait_for_all, wait_for_most
 from envs.masks import read_actions, sample_actions
 from envs.rewards import Reward, RewardOption
-from harnesses import Client
+from envs.spec import Spec
+from harnesses.client import Client
 from harnesses.connection import shut_down
 from harnesses.launch import DEFAULT_TIMEOUT_SECONDS, Command
 
@@ -77,11 +76,13 @@ class HarnessBatch(Batch):
         if not isinstance(lockstep, bool):
             raise SparringError(f"lockstep is {lockstep!r}. Use true or false.")
         self._lockstep, self._reward = lockstep, Reward(REWARD_WEIGHTS, reward)
-        timeouts: dict[str, Any] = {
-            "startup_timeout": startup_timeout,
-            "reply_timeout": reply_timeout,
-        }
-        first = Client(command, cwd=cwd, env_vars=env_vars, **timeouts)
+        first = Client(
+            command,
+            cwd=cwd,
+            env_vars=env_vars,
+            startup_timeout=startup_timeout,
+            reply_timeout=reply_timeout,
+        )
         try:
             game = first.game
             encoders = [
@@ -89,17 +90,17 @@ class HarnessBatch(Batch):
                 for _ in range(self.slots)
             ]
             self.spec = spec = make_spec(game, encoders[0], max_decisions)
-            self.buffers = Buffers.allocate(spec, self.slots)
+            self.buffers = _allocate(spec, self.slots)
         except BaseException:
             first.shutdown()
             raise
         self.agents = tuple(dict.fromkeys((RANDOM, *game.agents)))
-        launch = first.conversation.launch
-        self._table = Table(launch, game, bool(skip_forced), spec.max_decisions, max_crashes)
-        self._slots = [
-            Slot(self._table, Codec(game, spec, each), seed) for seed, each in enumerate(encoders)
-        ]
-        self._slots[0].talk = first.conversation
+        launch = first.connection.launch
+        self._shared = Shared(
+            launch, game, Codec(game, spec), bool(skip_forced), spec.max_decisions, max_crashes
+        )
+        self._slots = [Slot(self._shared, each, seed) for seed, each in enumerate(encoders)]
+        self._slots[0].connection = first.connection
         self._started = np.zeros(self.slots, np.bool_)
         self._streams = Streams(self.slots, spec.seats, Purpose.ENV)
         self._blank = {
@@ -112,12 +113,14 @@ class HarnessBatch(Batch):
     @property
     def crashes(self) -> int:
         """How often a harness has had to be ended for a fault."""
-        return self._table.crashes
+        return self._shared.crashes
 
     @property
     def process_ids(self) -> list[int | None]:
         """By slot. None where no harness is running."""
-        return [slot.talk.child.process.pid if slot.talk else None for slot in self._slots]
+        return [
+            slot.connection.child.process.pid if slot.connection else None for slot in self._slots
+        ]
 
     def reset(
         self,
@@ -132,8 +135,8 @@ class HarnessBatch(Batch):
         with self._closing_on_fault():
             for number in numbers:
                 self._slots[number].begin(None if seeds is None else int(seeds[number]), sent)
-            dealt = np.array([slot.seed for slot in self._slots], np.uint64)
-            self._streams.seed(where, dealt)
+            slot_seeds = np.array([slot.seed for slot in self._slots], np.uint64)
+            self._streams.seed(where, slot_seeds)
             self._started[where] = True
             self._wait(numbers, [])
             self._show(numbers)
@@ -142,7 +145,7 @@ class HarnessBatch(Batch):
         thinking = []
         with self._closing_on_fault():
             for number, names in expected.items():
-                slot, own = self._slots[number], self._table.game.agents
+                slot, own = self._slots[number], self._shared.game.agents
                 slot.expected = {seat: name for seat, name in names.items() if name in own}
                 if not slot.waiting:
                     slot.think_ahead()
@@ -174,7 +177,7 @@ class HarnessBatch(Batch):
         spec, out = self.spec, self.buffers
         numbers, seats = np.nonzero(out.acting & chosen_slots(self, where)[:, None])
         actions = np.zeros((self.slots, spec.seats, len(spec.components)), spec.action_dtype)
-        if name not in self._table.game.agents:
+        if name not in self._shared.game.agents:
             uniforms = self._streams.draw(numbers, seats, len(spec.components))
             actions[numbers, seats] = sample_actions(spec, out.masks[numbers, seats], uniforms)
             return actions
@@ -208,18 +211,18 @@ class HarnessBatch(Batch):
         return move if isinstance(move, str) else json.dumps(move, ensure_ascii=False)
 
     def close(self) -> None:
-        talks = [slot.talk for slot in self._slots if slot.talk]
+        connections = [slot.connection for slot in self._slots if slot.connection]
         for slot in self._slots:
-            slot.talk = None
+            slot.connection = None
         self._started[:] = self.buffers.acting[:] = False
-        shut_down(talks)
+        shut_down(connections)
 
     @contextmanager
     def _closing_on_fault(self) -> Iterator[None]:
         """What stops the run ends every harness, and leaves every slot in need of a reset."""
         try:
             yield
-        except SparringError:
+        except Exception:
             self.close()
             raise
 
@@ -244,7 +247,7 @@ class HarnessBatch(Batch):
                 for name, array in seen.fields.items():
                     out.observations[name][number, seat] = array
                 if not seen.view.over:
-                    out.masks[number, seat] = slot.codec.mask(seen)
+                    out.masks[number, seat] = self._shared.codec.mask(seen)
             slot.unshown.clear()
             view = position.view
             out.acting[number, view.seat] = not slot.ended
@@ -274,6 +277,16 @@ class HarnessBatch(Batch):
             answered = out.acting.any(axis=1) & decided
             moved = answered | out.ended | out.reward_terms.any(axis=(1, 2))
             self._reward.apply_function(out, where & moved)
+
+
+def _allocate(spec: Spec, slots: int) -> Buffers:
+    try:
+        return Buffers.allocate(spec, slots)
+    except MemoryError:
+        raise SparringError(
+            f"There is not enough memory for {slots} games with {spec.describe()}. Use fewer "
+            "envs, or declare a smaller observation."
+        ) from None
 
 
 def _plain(options: Mapping[str, Any] | None) -> dict[str, Any]:

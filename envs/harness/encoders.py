@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import itertools
 import pkgutil
-from collections.abc import Iterator, Mapping
+import traceback
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from envs.errors import SparringError, one_line
 from envs.masks import read_actions
 from envs.spec import OBSERVATION, Spec
 from harnesses.errors import quote
-from harnesses.legal import Factored, Legal, Listed, every_value
+from harnesses.view import Factored, Legal, Listed, every_value
 
 #: For each legal action's components: the game's own JSON for it.
 Moves = dict[tuple[int, ...], Any]
@@ -28,17 +29,9 @@ class Encoder:
     """
 
     def __init__(self, source: Any, needs_actions: bool) -> None:
-        try:
-            found = pkgutil.resolve_name(source) if isinstance(source, str) else source
-            is_maker = isinstance(found, type) or (
-                callable(found) and not hasattr(found, "observe")
-            )
-            self.own = found() if is_maker else found
-        except Exception as error:
-            raise SparringError(
-                f"Cannot load the encoder {source!r}: {one_line(error)}. Give a class, or write "
-                "it as my_module:MyEncoder."
-            ) from error
+        found = _import(source) if isinstance(source, str) else source
+        is_maker = isinstance(found, type) or (callable(found) and not hasattr(found, "observe"))
+        self.own = found() if is_maker else found
         wanted = ["observation_space", "observe", *(("action_space", "index") * needs_actions)]
         if missing := [name for name in wanted if not hasattr(self.own, name)]:
             raise SparringError(
@@ -55,18 +48,23 @@ class Encoder:
 
     def observe(self, view: Mapping[str, Any]) -> list[np.ndarray]:
         """An array for each of `boxes`."""
+        seen = _call(self.own.observe, view)
         try:
-            seen = self.own.observe(view)
             arrays = [
                 np.asarray(seen[name] if self._is_dict else seen, np.float64) for name in self.boxes
             ]
-        except Exception as error:
-            raise _raised("observe", error, view) from error
+        except (LookupError, TypeError, ValueError) as error:
+            raise SparringError(
+                f"The encoder's observation cannot be read ({one_line(error)}). It must fit "
+                "observation_space."
+            ) from None
         for array, (name, box) in zip(arrays, self.boxes.items(), strict=True):
             if array.shape != box.shape:
                 cause = f"has shape {array.shape}, not {box.shape}"
             elif not np.isfinite(array).all():
                 cause = "holds a NaN or an infinity"
+            elif box.dtype.kind != "f" and (array % 1).any():
+                cause = f"holds a fraction, which {box.dtype} cannot"
             elif not _fits(array, box):
                 cause = "holds a number outside its bounds"
             else:
@@ -80,11 +78,7 @@ class Encoder:
         """The game's legal actions in the encoder's action space."""
         moves: Moves = {}
         for action in actions:
-            try:
-                index = self.own.index(view, action)
-            except Exception as error:
-                raise _raised("index", error, action) from error
-            if index is None:
+            if (index := _call(self.own.index, view, action)) is None:
                 continue
             try:
                 key = tuple(read_actions(spec, index, ()).tolist())
@@ -110,10 +104,26 @@ def _fits(array: np.ndarray, box: spaces.Box) -> bool:
     return bool(((rounded >= box.low) & (rounded <= box.high)).all())
 
 
-def _raised(method: str, error: Exception, given: object) -> SparringError:
-    return SparringError(
-        f"The encoder's {method} failed with {one_line(error)}, on {quote(given)}. Correct it."
-    )
+def _import(name: str) -> Any:
+    try:
+        return pkgutil.resolve_name(name)
+    except (ImportError, AttributeError, ValueError) as error:
+        frames = traceback.extract_tb(error.__traceback__)
+        if any(frame.name == "<module>" for frame in frames):
+            raise  # The module was found, and the fault is in its own code.
+        raise SparringError(
+            f"Cannot load the encoder {name!r}: {one_line(error)}. Give a class, or write it as "
+            "my_module:MyEncoder."
+        ) from None
+
+
+def _call(method: Callable[..., Any], *arguments: Any) -> Any:
+    """A bug in the user's encoder keeps its traceback, and shows what it was given."""
+    try:
+        return method(*arguments)
+    except Exception as error:
+        error.add_note(f"The encoder was given {quote(arguments[-1])}.")
+        raise
 
 
 def _factored(moves: Moves, spec: Spec) -> Factored:

@@ -1,49 +1,56 @@
-"""One harness and the game in it, from reset to end. Nothing here blocks."""
+"""One harness and the game in it from reset to end, and waiting on many of them at once."""
 
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping
+import time
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from envs.adapters.batch import narrow_seed
 from envs.harness.codec import Codec, Position, as_components
+from envs.harness.encoders import Encoder
 from envs.seeds import next_seed
-from harnesses import Declaration, HarnessError, Refused, View
-from harnesses.client import finish
-from harnesses.conversation import Conversation
-from harnesses.errors import Violation
+from harnesses.connection import POLL_SECONDS, Connection, with_output
+from harnesses.declaration import Declaration, text
+from harnesses.errors import HarnessError, Refused, Violation
 from harnesses.launch import Launch
-from harnesses.reading import text
+from harnesses.view import View
+
+#: The shortest silence after which those that have yet to answer are left for a later step.
+MIN_PATIENCE_SECONDS = 0.002
+#: The silence is this many times what the typical harness took over its last answer.
+PATIENCE_FACTOR = 2
 
 
 @dataclass
-class Table:
+class Shared:
     """What the slots of a batch share."""
 
     launch: Launch
     game: Declaration
+    codec: Codec
     skip_forced: bool
     max_decisions: int
     max_crashes: int
     crashes: int = 0
-    #: Until the game has shown one position, a fault is no accident that a restart would mend.
+    #: Until the game has shown one position, a restart would only repeat a fault.
     has_worked: bool = False
 
 
 class Slot:
-    def __init__(self, table: Table, codec: Codec, seed: int) -> None:
-        self.table, self.codec = table, codec
+    def __init__(self, shared: Shared, encoder: Encoder | None, seed: int) -> None:
+        self.shared, self._encoder = shared, encoder
         #: None until the first game, and after a crash.
-        self.talk: Conversation | None = None
+        self.connection: Connection | None = None
         self.seed, self._next_seed, self._crashes_in_a_row = seed, seed, 0
         #: How long the harness took over its last move.
         self.answer_seconds = 0.0
         self._start_game()
 
     def _start_game(self) -> None:
-        seats = self.table.game.seats
+        seats = self.shared.game.seats
         self.position: Position | None = None
         #: The positions that the batch has yet to write, by seat.
         self.unshown: dict[int, Position] = {}
@@ -57,12 +64,12 @@ class Slot:
         self._suggestions: dict[str, Any] = {}
         self._asked_agent, self.has_decided = "", False
         #: A reset that waits for the harness to be free.
-        self._deal: tuple[int, Mapping[str, Any]] | None = None
+        self._queued_reset: tuple[int, Mapping[str, Any]] | None = None
         self._had_options = False
 
     @property
     def waiting(self) -> bool:
-        return self.talk is not None and self.talk.pending is not None
+        return self.connection is not None and self.connection.pending is not None
 
     @property
     def ended(self) -> bool:
@@ -72,11 +79,11 @@ class Slot:
         self._start_game()
         self.seed = self._next_seed if seed is None else seed
         self._next_seed = next_seed(self.seed)
-        self._deal, self._had_options = (self.seed, options), bool(options)
-        if self.talk is None:
-            self.talk = Conversation(self.table.launch)
+        self._queued_reset, self._had_options = (self.seed, options), bool(options)
+        if self.connection is None:
+            self.connection = Connection(self.shared.launch)
         elif not self.waiting:
-            self._send_deal(self.talk)
+            self._send_reset(self.connection)
 
     def play(self, components: list[int]) -> None:
         self.has_decided = True
@@ -84,105 +91,135 @@ class Slot:
 
     def advance(self, has_output: bool) -> None:
         """Takes the harness's answer if it has come, and asks whatever follows from it."""
-        talk = self.talk
-        assert talk is not None
-        kind = talk.pending
+        connection = self.connection
+        assert connection is not None
+        kind = connection.pending
         try:
-            if talk.advance(has_output):
-                self._answered(talk, kind)
+            if connection.advance(has_output):
+                self._answered(connection, kind)
         except Violation as violation:
-            talk.pending = kind
-            self._crash(talk.fail(violation))
+            self._crash(connection.fail(violation, kind))
         except Refused as refusal:
             if kind == "reset" and self._had_options:
                 raise
-            self._crash(talk.fail(Violation(refusal.cause)))
+            self._crash(connection.fail(Violation(refusal.cause)))
         except HarnessError as error:
             self._crash(error)
 
     def think_ahead(self) -> None:
         """Asks the agent that is expected in the seat to act, so that nobody waits for it later."""
-        position = self.position
-        if (
-            position
-            and (agent := self.expected.get(position.view.seat))
-            and not position.legal.only()
-        ):
+        agent = self.position and self.expected.get(self.position.view.seat)
+        if self.position and agent and not self.position.legal.only():
             self.ask(agent)
 
     def ask(self, agent: str) -> None:
-        if self.talk and not (self.waiting or self.ended or agent in self._suggestions):
+        if self.connection and not (self.waiting or self.ended or agent in self._suggestions):
             self._asked_agent = agent
-            self.talk.ask_suggest(agent)
+            self.connection.ask_suggest(agent)
 
     def suggestion(self, agent: str) -> list[int] | None:
         """None if the harness crashed before it answered."""
         if self.position is None or agent not in self._suggestions:
             return None
-        return self.codec.from_game(self.position, self._suggestions[agent])
+        return self.shared.codec.from_game(self.position, self._suggestions[agent])
 
     def text(self) -> str:
-        if self.talk is None or self.position is None or self.waiting:
+        if self.connection is None or self.position is None or self.waiting:
             return self.failure or "The game has yet to answer."
         try:
-            self.talk.ask_view()
-            finish(self.talk)
+            self.connection.ask_view()
+            self.connection.wait()
         except Refused as refusal:
             return str(refusal)
         except HarnessError as error:
             self._crash(error)
             return self.failure
-        view = self.talk.view or self.position.view
+        view = self.connection.view or self.position.view
         return view.text or text(json.dumps(view.raw, ensure_ascii=False), "view")
 
-    def _answered(self, talk: Conversation, kind: str | None) -> None:
-        if kind == "hello" and talk.game != self.table.game:
+    def _answered(self, connection: Connection, kind: str | None) -> None:
+        if kind == "hello" and connection.game != self.shared.game:
             raise Violation("declared another game than at its first start. Keep it the same.")
         if kind in ("act", "suggest"):
-            self.answer_seconds = talk.waited
-        if self._deal:
-            self._send_deal(talk)
+            self.answer_seconds = connection.waited
+        if self._queued_reset:
+            self._send_reset(connection)
         elif kind == "suggest":
-            self._suggestions[self._asked_agent] = talk.suggestion
-        elif talk.view is not None:
-            self._arrive(talk.view)
+            self._suggestions[self._asked_agent] = connection.suggestion
+        elif connection.view is not None:
+            self._arrive(connection.view)
 
-    def _send_deal(self, talk: Conversation) -> None:
-        assert self._deal is not None
-        (seed, options), self._deal = self._deal, None
-        talk.ask_reset(narrow_seed(seed), seed, options)
+    def _send_reset(self, connection: Connection) -> None:
+        assert self._queued_reset is not None
+        (seed, options), self._queued_reset = self._queued_reset, None
+        connection.ask_reset(narrow_seed(seed), seed, options)
 
     def _send_move(self, components: list[int]) -> None:
-        assert self.talk is not None and self.position is not None
+        assert self.connection is not None and self.position is not None
         self.decisions[self.position.view.seat] += 1
         self.moves += self.has_decided
-        self.talk.ask_act(self.codec.to_game(self.position, components))
+        self.connection.ask_act(self.shared.codec.to_game(self.position, components))
 
     def _arrive(self, view: View) -> None:
-        self.position = position = self.codec.read(view)
+        self.position = position = self.shared.codec.read(view, self._encoder)
         if position.fields:
             self.unshown[view.seat] = position
-        self._suggestions, self.table.has_worked = {}, True
+        self._suggestions, self.shared.has_worked = {}, True
         self.rewards = [owed + paid for owed, paid in zip(self.rewards, view.rewards, strict=True)]
         self.terminated = view.over
-        self.truncated = not view.over and max(self.decisions) >= self.table.max_decisions
+        self.truncated = not view.over and max(self.decisions) >= self.shared.max_decisions
         if self.ended:
             self._crashes_in_a_row = 0
-        elif self.table.skip_forced and (only := position.legal.only()):
+        elif self.shared.skip_forced and (only := position.legal.only()):
             self._send_move(as_components(only[0]))
         else:
             self.think_ahead()
 
     def _crash(self, error: HarnessError) -> None:
-        self.talk, self._deal, table = None, None, self.table
-        table.crashes += 1
+        self.connection, self._queued_reset, shared = None, None, self.shared
+        shared.crashes += 1
         self._crashes_in_a_row += 1
         self.truncated, self.failure = not self.terminated, str(error)
-        if not table.has_worked:
+        if not shared.has_worked:
             raise HarnessError(str(error)) from None
-        if self._crashes_in_a_row >= table.max_crashes:
+        if self._crashes_in_a_row >= shared.max_crashes:
             count, self._crashes_in_a_row = self._crashes_in_a_row, 0
             raise HarnessError(
                 f"The game crashed {count} time{'s' * (count > 1)} in a row, which is max_crashes. "
                 f"The last time, with seed {narrow_seed(self.seed)}: {error}"
             ) from None
+
+
+def wait_for_all(slots: Sequence[Slot]) -> None:
+    while waiting := [slot for slot in slots if slot.waiting]:
+        _listen(waiting, POLL_SECONDS)
+
+
+def wait_for_most(asked: Sequence[Slot], late: Sequence[Slot], everyone: Sequence[Slot]) -> None:
+    """Waits for those just `asked` while answers keep coming, and for the `late` only if idle."""
+    if not asked:
+        if late:
+            _listen(late, POLL_SECONDS)
+        return
+    if late:
+        _listen(late, 0)
+    patience, heard = _patience(everyone), time.monotonic()
+    while waiting := [slot for slot in asked if slot.waiting]:
+        if (left := heard + patience - time.monotonic()) <= 0:
+            return
+        if _listen(waiting, left):
+            heard = time.monotonic()
+
+
+def _patience(everyone: Sequence[Slot]) -> float:
+    taken = sorted(slot.answer_seconds for slot in everyone)
+    typical = taken[(len(taken) - 1) // 2]
+    return min(max(PATIENCE_FACTOR * typical, MIN_PATIENCE_SECONDS), POLL_SECONDS)
+
+
+def _listen(slots: Sequence[Slot], seconds: float) -> bool:
+    """Whether any has finished waiting."""
+    ready = set(with_output((slot.connection for slot in slots if slot.connection), seconds))
+    for slot in slots:
+        slot.advance(slot.connection in ready)
+    return not all(slot.waiting for slot in slots)

@@ -10,6 +10,7 @@ import sys
 from collections.abc import Mapping
 from typing import Any
 
+from harnesses.errors import unknown
 from harnesses.servers.flags import read_flags
 from harnesses.servers.loop import serve
 
@@ -144,10 +145,7 @@ class OpenSpielGame:
 def _load(pyspiel: Any, name: str) -> Any:
     known = pyspiel.registered_names()
     if (short := name.partition("(")[0]) not in known:
-        import difflib
-
-        nearest = difflib.get_close_matches(short, known, n=1, cutoff=0)[0]
-        raise ValueError(f"OpenSpiel has no game {short!r}. Did you mean {nearest!r}?")
+        raise unknown("OpenSpiel game", short, known)
     kinds = pyspiel.GameType
     try:
         game = pyspiel.load_game(name)

@@ -62,6 +62,10 @@ def strike(reply):
         reply |= {"ok": False, "error": {"message": "not today"}}
     elif FAULT == "patch":
         reply.get("view", reply).update(json.loads(os.environ["PATCH"]))
+    elif FAULT == "blab":
+        said = f"{os.environ['TOKEN']} {sys.argv[1:]}"
+        print(said, file=sys.stderr, flush=True)
+        out.write(f"{{{said}\n".encode())
     elif FAULT == "close":
         os.close(1)
         time.sleep(600)

@@ -9,7 +9,7 @@ import tracemalloc
 import numpy as np
 import pytest
 
-from harnesses import Client, HarnessError, Refused, connection, pipes
+from harnesses import Client, HarnessError, Refused, child, connection
 from harnesses.launch import split_command
 from tests.harnesses.servers import NIM, ROOT, assert_gone, nim
 
@@ -20,7 +20,7 @@ posix = pytest.mark.skipif(os.name == "nt", reason="the test server uses process
 def either_pipes(request, monkeypatch):
     """The relay is what Windows uses."""
     if request.param == "relayed":
-        monkeypatch.setattr(pipes, "DIRECT", False)
+        monkeypatch.setattr(child, "DIRECT", False)
 
 
 def family_in(path):
@@ -41,7 +41,7 @@ def test_it_plays_a_game_whatever_the_servers_habits(style, either_pipes):
         assert client.end_turn().seat == 0
         view = client.act(1)
         assert (view.result, view.rewards) == ((1, -1), (1.0, -1.0))
-    assert client.conversation.child.process.returncode == 0
+    assert client.connection.child.process.returncode == 0
     assert news[:1] == ([{"news": "é"}] if style == "godot" else [])
 
 
@@ -63,13 +63,13 @@ FAULTS = {
 def test_a_fault_is_named_with_the_log_and_ends_the_process(fault, either_pipes):
     client = Client(**nim(fault=fault, at="act"))
     client.reset()
-    talk = client.conversation
+    talk = client.connection
     talk.ask_act(0)
     # The short time limit starts once the fault has struck, however busy the machine is.
     while not talk.child.log() or (fault == "flood" and talk.child.logged < 2 << 20):
         time.sleep(0.005)
     if "timed out" in FAULTS[fault] or fault == "no_id":
-        pipes.readable([talk.child.pipes.fileno()], 30 * (fault == "no_id"))
+        child.readable([talk.child.pipes.fileno()], 30 * (fault == "no_id"))
         object.__setattr__(talk.launch, "reply_timeout", 0.3)
     with pytest.raises(HarnessError, match=FAULTS[fault]) as caught:
         client.view()
@@ -103,10 +103,10 @@ def test_a_long_log_does_not_hold_up_a_game():
 
 def test_time_that_we_spend_elsewhere_is_not_held_against_the_game(monkeypatch, tmp_path):
     with Client(**nim(fault="slow", at="reset", gate=tmp_path / "gate")) as client:
-        client.conversation.ask_reset(0, 0, {})
+        client.connection.ask_reset(0, 0, {})
         now = time.monotonic
         monkeypatch.setattr(connection.time, "monotonic", lambda: now() + 3600)
-        assert not client.conversation.advance()
+        assert not client.connection.advance()
         (tmp_path / "gate").touch()
         assert client.view().seat == 0
 
@@ -183,7 +183,7 @@ def test_a_hung_game_and_its_children_end_when_we_are_killed(tmp_path):
     options = nim(family=tmp_path / "pids", fault="hang", at="reset")
     script = (
         f"import os, harnesses; client = harnesses.Client(**{options!r})\n"
-        "client.conversation.ask_reset(0, 0, {}); os.kill(os.getpid(), 9)"
+        "client.connection.ask_reset(0, 0, {}); os.kill(os.getpid(), 9)"
     )
     assert subprocess.run([sys.executable, "-S", "-c", script], cwd=ROOT).returncode == -9
     assert_gone(family_in(tmp_path / "pids"))
@@ -229,3 +229,27 @@ def test_backslashes_in_a_windows_command_stay():
 def test_a_bad_launch_is_refused_before_anything_starts(keywords, cause):
     with pytest.raises(HarnessError, match=cause):
         Client(**keywords)
+
+
+SECRET = "open-sesame"
+
+
+@pytest.mark.parametrize(
+    "keywords",
+    [
+        nim(fault="blab", at="reset", token=SECRET),
+        nim(fault="exit", at="reset") | {"command": [*NIM, SECRET, f"--key={SECRET}"]},
+        {"command": f"TOKEN={SECRET} ./game"},
+        {"command": f"game --token '{SECRET}"},
+        {"command": ["game", "--token", SECRET, 3]},
+        {"env_vars": f"TOKEN={SECRET}"},
+        {"env_vars": {"TOKEN": [SECRET]}},
+        {"env_vars": {f"TOKEN={SECRET}": 1}},
+    ],
+    ids=range(8),
+)
+def test_no_error_shows_a_token(keywords):
+    with pytest.raises(HarnessError) as caught, Client(**keywords) as client:
+        assert SECRET not in repr(client.connection.launch)
+        client.reset()
+    assert SECRET not in str(caught.value)

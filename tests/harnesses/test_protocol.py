@@ -18,8 +18,7 @@ from harnesses import Client, Declaration
 from harnesses.child import Child
 from harnesses.declaration import read_declaration
 from harnesses.errors import Violation
-from harnesses.observations import check_bounds, read_observation
-from harnesses.view import read_view
+from harnesses.view import check_bounds, read_observation, read_view
 from tests.harnesses.servers import EXAMPLE, ROOT, needs_node, needs_open_spiel, nim, open_spiel
 
 SCHEMA = json.loads((ROOT / "harnesses" / "protocol.schema.json").read_text())

@@ -1,6 +1,7 @@
 import json
 import os
 import signal
+import tracemalloc
 from types import SimpleNamespace
 
 import gymnasium as gym
@@ -15,9 +16,8 @@ from envs.agents.loading import as_agent
 from envs.errors import SparringError
 from envs.grid import Grid
 from envs.harness.batch import HarnessBatch
-from envs.harness.codec import Codec
+from envs.harness.codec import Codec, make_spec
 from envs.harness.encoders import Encoder
-from envs.harness.spaces import make_spec
 from envs.masks import is_legal
 from envs.sources import open_batch
 from evaluation import evaluate
@@ -29,6 +29,7 @@ from tests.envs.toys import everywhere, seeds_from
 from tests.harnesses.servers import EXAMPLE, NIM, NimEncoder, assert_gone, needs_node, nim
 
 ENV = "harness/Game-v0"
+BYTE = spaces.Box(0, 255, (1,), np.uint8)
 
 
 def play(agent, games, slots=2, opponent="random", **options):
@@ -221,14 +222,17 @@ def encode(legal, **changes):
     own = SimpleNamespace(**{**vars(own), "observe": own.observe, "index": own.index, **changes})
     game, encoder = read_declaration({"protocol": 1}), Encoder(own, needs_actions=True)
     spec = make_spec(game, encoder, None)
-    codec = Codec(game, spec, encoder)
-    return spec, codec, codec.read(read_view({"view": {"sticks": 3, "legal": legal}}, game))
+    codec = Codec(game, spec)
+    view = read_view({"view": {"sticks": 3, "legal": legal}}, game)
+    return spec, codec, codec.read(view, encoder)
 
 
 @pytest.mark.parametrize(
     ("changes", "cause"),
     [
-        ({"observe": lambda view: view["stick"]}, "observe failed with KeyError"),
+        ({"observe": lambda view: "three"}, "cannot be read"),
+        ({"observe": lambda view: [0.4], "observation_space": BYTE}, "holds a fraction"),
+        ({"observe": lambda view: [300], "observation_space": BYTE}, "outside its bounds"),
         ({"observe": lambda view: [1, 2]}, "has shape"),
         ({"observe": lambda view: [np.nan]}, "NaN"),
         ({"observe": lambda view: [13]}, "outside its bounds"),
@@ -250,6 +254,27 @@ def test_an_encoders_mistakes_are_named(changes, cause):
         encode([{"take": 1}, {"take": 2}], **changes)
 
 
+def test_a_bug_in_an_encoder_keeps_its_traceback(tmp_path, monkeypatch):
+    with pytest.raises(KeyError, match=r'given {"sticks": 3'):
+        encode([{"take": 1}], observe=lambda view: view["stick"])
+    (tmp_path / "buggy_encoder.py").write_text("int('x')")
+    monkeypatch.syspath_prepend(tmp_path)
+    with pytest.raises(ValueError) as caught:
+        Encoder("buggy_encoder:Encoder", needs_actions=True)
+    assert caught.traceback[-1].path.name == "buggy_encoder.py"
+
+
+def test_the_largest_observation_costs_each_slot_no_more_than_its_own_buffer():
+    size, slots = 1 << 22, 8
+    options = nim(declare={"observation": {"cells": {"shape": [size], "dtype": "uint8"}}})
+    tracemalloc.start()
+    try:
+        HarnessBatch(slots, **options).close()
+        assert tracemalloc.get_traced_memory()[1] < (2 * slots + 12) * size  # Nim has two seats.
+    finally:
+        tracemalloc.stop()
+
+
 @given(st.sets(st.tuples(st.integers(0, 3), st.integers(0, 4)), min_size=1))
 def test_a_dependent_mask_allows_exactly_the_legal_pairs(pairs):
     every = np.array([(unit, tile) for unit in range(4) for tile in range(5)])
@@ -263,7 +288,7 @@ def test_a_dependent_mask_allows_exactly_the_legal_pairs(pairs):
         }
     )
     spec = make_spec(game, None, None)
-    codec = Codec(game, spec, None)
+    codec = Codec(game, spec)
     view = {"observation": {"x": [0]}, "legal": [[unit for unit, _ in pairs], rows]}
     declared = spec, codec, codec.read(read_view({"view": view}, game))
     encoded = encode(

@@ -9,7 +9,7 @@ import numpy as np
 
 from envs.errors import SparringError
 from envs.harness.batch import HarnessBatch
-from harnesses import Client, HarnessError, child, connection
+from harnesses import Client, child, connection
 from tests.fuzz.cases import Case, json_file, raw_file
 from tests.harnesses.servers import NimEncoder, nim
 
@@ -29,7 +29,8 @@ class Scripted(child.Child):
 
     ended, logged = False, 0
 
-    def __init__(self, case):
+    def __init__(self, case, launch):
+        self._launch = launch
         self._lines, self._sealed, self._asked = iter(case.files), case.sealed, 0
         self.process = SimpleNamespace(poll=lambda: None, wait=lambda _: 0, returncode=0)
         self.pipes = SimpleNamespace(read=self._next, fileno=lambda: 0, end_input=lambda: None)
@@ -100,12 +101,12 @@ def samples():
 
 def check(case):
     with (
-        mock.patch.object(connection, "Child", lambda _: Scripted(case)),
+        mock.patch.object(connection, "Child", lambda launch: Scripted(case, launch)),
         mock.patch.object(connection, "readable", lambda descriptors, _: list(descriptors)),
     ):
         try:
             return PLAYERS[case.setup["player"]](
                 {"command": [sys.executable]}, case.setup["own_views"]
             )
-        except (HarnessError, SparringError):
+        except SparringError:
             return False

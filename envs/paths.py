@@ -1,17 +1,3 @@
-"""Paths as users write them."""
+"""Until its callers have switched."""
 
-from __future__ import annotations
-
-import os
-from pathlib import Path
-
-from envs.errors import SparringError
-
-
-def expand_home(path: str | os.PathLike[str]) -> Path:
-    try:
-        return Path(path).expanduser()
-    except RuntimeError:
-        raise SparringError(
-            f"{path} starts in the home of a user who is not known. For your own, start with ~/."
-        ) from None
+from harnesses.kinds import expand_home as expand_home

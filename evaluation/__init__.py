@@ -5,7 +5,7 @@ from __future__ import annotations
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from _sparring_names import require_ours
+from evaluation.starting import hide_early_interrupt
 
 if TYPE_CHECKING:
     from envs.agents.loading import load_agent
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from evaluation.replays.playback import play_back
     from evaluation.replays.recording import record_game
 
-require_ours("envs", "harnesses")
+hide_early_interrupt()
 
 __all__ = ["load_agent", "load_replay", "play_back", "play_battle", "record_game"]
 

@@ -1,36 +1,39 @@
-"""What every command shares: flags from a dataclass, one-line errors, exit codes and results."""
+"""Until its callers have switched to harnesses.command."""
 
 from __future__ import annotations
 
 import io
-import json
 import os
 import re
 import sys
-import warnings
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import redirect_stderr
 from dataclasses import fields
 from pathlib import Path
-from typing import Any, NoReturn, TypeVar
+from typing import NoReturn, TypeVar
 
 import tyro
 
 from envs.errors import SparringError, unknown
 from envs.paths import expand_home
 from envs.registry import is_env_option
-from evaluation.display import Shown, Table, figures_table, print_parts
-from evaluation.starting import end_imports
+from evaluation.display import print_figures as print_figures
+from evaluation.display import print_table as print_table
+from evaluation.display import show_and_save as show_and_save
+from harnesses import command
+from harnesses.command import BAD_INPUT as BAD_INPUT
+from harnesses.command import CHECK_FAILED as CHECK_FAILED
+from harnesses.command import INTERRUPTED as INTERRUPTED
+from harnesses.command import PIPE_CLOSED as PIPE_CLOSED
+from harnesses.command import SUCCESS as SUCCESS
+from harnesses.command import flag_for as flag_for
+from harnesses.command import print_result as print_result
+from harnesses.command import shorten_warnings as shorten_warnings
 
 Flags = TypeVar("Flags")
 
-SUCCESS, CHECK_FAILED, BAD_INPUT, INTERRUPTED, PIPE_CLOSED = 0, 1, 2, 130, 141
 #: Colour codes, and the box that tyro draws round an error: in dashes, unless stdout is UTF-8.
 DECORATION = re.compile(r"\x1b\[[0-9;]*m|[\u2500-\u257f]|-{20,}")
-
-
-def flag_for(name: str) -> str:
-    return "--" + name.replace("_", "-")
 
 
 def parse_flags(flags: type[Flags], prog: str, argv: Sequence[str] | None = None) -> Flags:
@@ -64,44 +67,8 @@ def stray_word(word: str, known: Sequence[str]) -> SparringError:
     return unknown("flag", flag, known)
 
 
-def shorten_warnings() -> None:
-    warnings.formatwarning = lambda message, *_, **__: f"warning: {message}\n"
-
-
 def run_command(main: Callable[[], int]) -> NoReturn:
-    """Exits with `main`'s code. SPARRING_TRACEBACK=1 shows where an error came from."""
-    shorten_warnings()
-    # Output that is sent to a file on Windows has a code page, which lacks most characters.
-    if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors == "strict":
-        sys.stdout.reconfigure(errors="backslashreplace")
-    try:
-        end_imports()
-        code = main()
-        sys.stdout.flush()
-    except KeyboardInterrupt:
-        print("Interrupted.", file=sys.stderr)
-        code = INTERRUPTED
-    except BrokenPipeError:
-        # The reader has seen enough, as `head` has. Python would flush again on its way out.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        code = PIPE_CLOSED
-    # The engines raise a plain ValueError where Python code raises a SparringError.
-    except (ValueError, OSError) as error:
-        if os.environ.get("SPARRING_TRACEBACK"):
-            raise
-        print(f"error: {error}", file=sys.stderr)
-        code = BAD_INPUT
-    sys.exit(code)
-
-
-def print_table(title: str, columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """A table for people, on stderr. Its text is never read as markup."""
-    print_parts([Table(title, columns, rows)])
-
-
-def print_figures(title: str, result: Mapping[str, Any]) -> None:
-    """A flat result as a table, with a line for each figure."""
-    print_parts([figures_table(title, result)])
+    command.run_command(main, uses_stdout=True)
 
 
 def check_output(path: Path | None, flag: str) -> Path | None:
@@ -113,18 +80,3 @@ def check_output(path: Path | None, flag: str) -> Path | None:
     if nearest.is_dir() == (nearest == path) or not os.access(nearest, os.W_OK):
         raise SparringError(f"Cannot write {flag} {path}. Name a file in a writable folder.")
     return path
-
-
-def show_and_save(result: Shown, output: Path | None) -> None:
-    try:
-        print_parts(result.parts())
-        print_result(result)
-    finally:  # A closed pipe must not cost the file, nor a full disk the tables.
-        if output:
-            output.parent.mkdir(parents=True, exist_ok=True)
-            output.write_text(json.dumps(result, indent=2) + "\n", encoding="utf-8")
-
-
-def print_result(result: Mapping[str, Any]) -> None:
-    """The one JSON line for programs, on stdout."""
-    print(json.dumps(result), flush=True)

@@ -3,9 +3,13 @@
 from __future__ import annotations
 
 import html
+import json
 import sys
 from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
+
+from harnesses.command import print_result
 
 
 class Table(NamedTuple):
@@ -50,6 +54,14 @@ def print_parts(parts: Iterable[Part]) -> None:
         Console(stderr=True, width=None if sys.stderr.isatty() else 120).print(drawn)
 
 
+def print_table(title: str, columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    print_parts([Table(title, columns, rows)])
+
+
+def print_figures(title: str, result: Mapping[str, Any]) -> None:
+    print_parts([figures_table(title, result)])
+
+
 def parts_html(parts: Iterable[Part]) -> str:
     return "\n".join(_note(part) if isinstance(part, Note) else _table(part) for part in parts)
 
@@ -83,3 +95,13 @@ class Shown(dict[str, Any]):
 
     def _repr_html_(self) -> str:
         return parts_html(self.parts())
+
+
+def show_and_save(result: Shown, output: Path | None) -> None:
+    try:
+        print_parts(result.parts())
+        print_result(result)
+    finally:  # A closed pipe must not cost the file, nor a full disk the tables.
+        if output:
+            output.parent.mkdir(parents=True, exist_ok=True)
+            output.write_text(json.dumps(result, indent=2) + "\n", encoding="utf-8")

@@ -1,14 +1,25 @@
 """Ctrl+C while a command is still importing. This module needs the standard library alone."""
 
-import signal
+from __future__ import annotations
+
+import sys
+from types import TracebackType
+
+
+def hide_early_interrupt() -> None:
+    """Python holds `-m` as the program's name while it imports the packages of a command."""
+    words = getattr(sys, "orig_argv", ())
+    module = words[len(words) - len(sys.argv)] if sys.argv[:1] == ["-m"] and words else ""
+    if module.startswith(("evaluation.", "training.")):
+        sys.excepthook = _quiet_if_interrupted
+
+
+def _quiet_if_interrupted(
+    kind: type[BaseException], error: BaseException, trace: TracebackType | None
+) -> None:
+    if not issubclass(kind, KeyboardInterrupt):
+        sys.__excepthook__(kind, error, trace)
 
 
 def begin_imports() -> None:
-    """Until `end_imports`, Ctrl+C ends the process with no traceback: there is nothing to save."""
-    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
-        signal.signal(signal.SIGINT, signal.SIG_DFL)
-
-
-def end_imports() -> None:
-    if signal.getsignal(signal.SIGINT) is signal.SIG_DFL:
-        signal.signal(signal.SIGINT, signal.default_int_handler)
+    """Until its callers have switched."""

@@ -1,102 +1,159 @@
-"""Values as people type them: counts, durations, KEY=VALUE options and TOML files."""
+"""What users type about an env: its name, its KEY=VALUE options, and TOML files."""
 
 from __future__ import annotations
 
-import codecs
+import ast
+import importlib
+import inspect
+import json
 import math
 import os
-import pkgutil
 import re
 import tomllib
-from collections.abc import Iterable
-from decimal import Decimal
+import warnings
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
-from envs.errors import SparringError, one_line
-from envs.paths import expand_home
-from envs.registry import ENTRIES
+import gymnasium
 
-NUMBER = r"(\d+(?:_\d+)*(?:\.\d*)?|\.\d+)(e[+-]?\d{1,2})?"
-# A small m is minutes, so it is never a million.
-MULTIPLIERS = {"": 1, "k": 10**3, "K": 10**3, "M": 10**6, "B": 10**9, "G": 10**9}
-SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
-DURATION_PART = re.compile(rf"{NUMBER}\s*([smhd])\s*")
-#: In characters. Python will not print a number of thousands of digits, even in an error.
-MAX_COUNT_LENGTH = 100
+from envs.errors import SparringError, unknown
+from envs.registry import GAMES, is_env_option, is_native
+from harnesses import kinds
+from harnesses.kinds import expand_home, parse_word
+from harnesses.kinds import is_duration as is_duration
+from harnesses.kinds import parse_count as parse_count
+from harnesses.kinds import parse_duration as parse_duration
+
 MAX_TOML_BYTES = 1 << 20
 # Text pasted from a web page brings no-break spaces. Those in strings and comments stay.
 ODD_SPACE = re.compile(
     r"""("{3}[\s\S]*?"{3}|'{3}[\s\S]*?'{3}|"(?:\\.|[^"\\\n])*"|'[^'\n]*'|#.*)|[^\S\n\t ]"""
 )
+#: Words that are a switch or nothing, unless the env declares that their option is text.
+AMBIGUOUS_WORDS = ("yes", "no", "on", "off", "none")
 
 
-def parse_count(value: object, name: str) -> int:
-    """A whole number of zero or more: 1000000, 1_000_000, 1e6 or 1M."""
-    text = str(value).strip().replace("E", "e")
-    if len(text) <= MAX_COUNT_LENGTH and (match := re.fullmatch(rf"{NUMBER}\s*([kKMBG]?)", text)):
-        count = Decimal(match[1] + (match[2] or "")) * MULTIPLIERS[match[3]]
-        if count == count.to_integral_value():
-            return int(count)
-    raise SparringError(f"{name} is {value!r}, not a count. Write it as 1_000_000, 1e6 or 1M.")
+def find_env(name: Any) -> Any:
+    """The function that `module:function` names. Anything else comes back as it is."""
+    if not isinstance(name, str) or ":" not in name:
+        return name
+    module, _, function = name.partition(":")
+    if not all(part.isidentifier() for part in module.split(".")) or module.endswith(".py"):
+        raise SparringError(f"Cannot load the env {name}. Write it as my_module:build_env.")
+    try:
+        found = importlib.import_module(module)
+    except ModuleNotFoundError as error:
+        if not f"{module}.".startswith(f"{error.name}."):
+            raise  # The module is there, and one of its own imports failed.
+        raise SparringError(
+            f"Cannot load the env {name}: there is no module {error.name}. Run this in its folder, "
+            "and write it as my_module:build_env."
+        ) from None
+    with suppress(AttributeError):
+        return reduce(getattr, function.split("."), found)
+    if any(function in (spec.id, spec.name) for spec in gymnasium.registry.values()):
+        return name  # Gymnasium's own `module:Env-v0`.
+    known = [each for each, value in vars(found).items() if callable(value) and each[0] != "_"]
+    raise SparringError(f"Cannot load the env {name}. {unknown('function', function, known)}")
 
 
-def is_duration(value: object) -> bool:
-    """Whether `value` is text with a unit of time, as against a count."""
-    return bool(re.fullmatch(f"(?:{DURATION_PART.pattern})+", str(value).strip()))
-
-
-def parse_duration(value: object, name: str) -> float:
-    """Seconds, from 90s, 10m, 2h, 1h30m or a bare number of seconds."""
-    text = str(value).strip()
-    if re.fullmatch(NUMBER, text):
-        text += "s"
-    if is_duration(text):
-        parts = DURATION_PART.findall(text)
-        seconds = sum(float(number + power) * SECONDS[unit] for number, power, unit in parts)
-        if math.isfinite(seconds):
-            return seconds
-    raise SparringError(f"{name} is {value!r}, not a duration. Write it as 90s, 10m or 2h.")
-
-
-def parse_env_args(pairs: Iterable[str], flag: str = "--env-arg") -> dict[str, Any]:
-    """Options from KEY=VALUE flags. A value is TOML (5, true, [0, 20], {hp=2}), or else text."""
+def parse_env_args(
+    pairs: Iterable[str], flag: str = "--env-arg", env: Any = None
+) -> dict[str, Any]:
+    """Options from KEY=VALUE flags. `env` says which are text. Unset, any of our own may."""
     options = {}
     for pair in pairs:
         key, equals, text = (part.strip() for part in pair.partition("="))
         if not (key and equals):
             raise SparringError(f"{flag} {pair!r} is not KEY=VALUE. Write it as ascension=5.")
-        options[key] = _read_option(key, text)
+        options[key] = parse_option(key, text, env)
     return options
 
 
-def _read_option(key: str, text: str) -> Any:
+def parse_option(key: str, text: str, env: Any = None) -> Any:
     if key == "max_decisions":
         return parse_count(text, key)
-    if any(key in entry.text_options for entry in ENTRIES.values()):
-        return text.strip("\"'")
-    return _toml_or_text(text)
+    value = parse_value(text)
+    if isinstance(value, str):
+        return value
+    builders = [GAMES[each].batch for each in _our_ids(env)] or [_builder(env)]
+    if any(key in GAMES[each].text_options for each in _our_ids(env)):
+        return text
+    is_ambiguous = text.lower() in AMBIGUOUS_WORDS and text != "None"
+    return text if is_ambiguous and any(_takes_text(each, key) for each in builders) else value
 
 
-def _toml_or_text(text: str) -> Any:
-    for spelling in (text, f"[{text}]", {"True": "true", "False": "false"}.get(text, "")):
-        try:
-            return tomllib.loads(f"value = {spelling}")["value"]
-        except (ValueError, RecursionError):
-            continue
-    return text
+def _our_ids(env: Any) -> list[str]:
+    return list(GAMES) if env is None else [env] if is_native(env) else []
 
 
-def find_env(name: str | None) -> Any:
-    """An id as it is, or the function that `module:function` names."""
-    if name is None or ":" not in name:
-        return name
+def _builder(env: Any) -> Any:
+    """What takes the options of a user's env, or None if that is not known."""
+    env = find_env(env)
+    if not isinstance(env, str):
+        return env
+    spec = gymnasium.registry.get(env.rpartition(":")[2])
+    creator = spec and spec.entry_point
+    return (
+        gymnasium.envs.registration.load_env_creator(creator) if type(creator) is str else creator
+    )
+
+
+def _takes_text(builder: Any, key: str) -> bool:
     try:
-        return pkgutil.resolve_name(name)
-    except Exception as error:
-        raise SparringError(
-            f"Cannot load --env {name}: {one_line(error)}. Write it as my_module:build_env."
-        ) from error
+        parameter = inspect.signature(builder).parameters[key]
+    except (KeyError, TypeError, ValueError):
+        return False
+    declared = re.match(r"(<class '|typing\.)?(str\b'?>?$|Literal)", str(parameter.annotation))
+    return isinstance(parameter.default, str) or bool(declared)
+
+
+def parse_value(text: str) -> Any:
+    """As TOML or Python writes it (5, [0, 20], {hp=2}, (3, 0)), a word (no, none), or else text.
+
+    Values with commas between them are a list, and quotes make anything text.
+    """
+    for read in (_toml_list, _python_list):
+        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            items = read(text)
+            return items[0] if len(items) == 1 and not text.endswith(",") else items
+    word = parse_word(text)
+    # A number that neither language reads, such as 007, is more likely a name.
+    return text if type(word) in (int, float) and math.isfinite(word) else word
+
+
+def _toml_list(text: str) -> list[Any]:
+    return list(tomllib.loads(f"items = [{text}]")["items"])
+
+
+def _python_list(text: str) -> list[Any]:
+    with warnings.catch_warnings(action="ignore"):
+        items = list(ast.literal_eval(f"[{text}]"))
+    if any(item is ... or isinstance(item, complex) for item in items):
+        raise ValueError(text)
+    return items
+
+
+def _read_options(value: Any, name: str) -> dict[str, Any]:
+    if not isinstance(value, Mapping) or not all(isinstance(key, str) for key in value):
+        raise SparringError(f"{name} is no table of names. Give options as {{ascension = 5}}.")
+    return dict(value)
+
+
+#: An id, or `module:function`, which a flag imports.
+ENV = replace(kinds.text_or_code("ID"), from_flag=lambda text, name, others: find_env(text))
+#: A table of anything by name, from a flag that is repeated.
+OPTIONS = kinds.Kind(
+    "KEY=VALUE",
+    _read_options,
+    repeats=True,
+    from_flag=lambda pairs, name, others: parse_env_args(pairs, name, others.get("env")),
+)
+ENV_OPTIONS = replace(OPTIONS, has_key=is_env_option)
 
 
 def read_toml(path: str | Path) -> dict[str, Any]:
@@ -110,9 +167,8 @@ def read_toml(path: str | Path) -> dict[str, Any]:
         raise SparringError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
     if len(data) > MAX_TOML_BYTES:
         raise SparringError(f"{path} is over 1 MB, too large for settings. Check the path.")
-    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
-        text = data.decode("utf-16" if wide else "utf-8-sig")
+        text = data.decode(json.detect_encoding(data))
         text = ODD_SPACE.sub(lambda found: found[1] or " ", re.sub(r"\r\n?", "\n", text))
         return tomllib.loads(text)
     except UnicodeDecodeError:

@@ -5,13 +5,13 @@ from __future__ import annotations
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from _sparring_names import require_ours
+from evaluation.starting import hide_early_interrupt
 
 if TYPE_CHECKING:
     from training.learner import Learner
     from training.vec_env import make_vec_env
 
-require_ours("evaluation", "envs", "harnesses")
+hide_early_interrupt()
 
 __all__ = ["Learner", "make_vec_env"]
 

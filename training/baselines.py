@@ -2,30 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
-from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from collections.abc import Mapping
 from time import process_time
-from typing import Any
 
-#: Collects and optimises one rollout, and returns the steps of game time that were played for it.
-Update = Callable[[], float]
+from training.games import Update
 
 TURNS = 2
-
-
-@dataclass(frozen=True)
-class Baseline:
-    """What a module of `training.games` names as its `BASELINE`."""
-
-    name: str
-    #: The package that it needs, and the extra that installs that.
-    package: str
-    extra: str
-    #: (threads, device) -> its training, with its own defaults.
-    open: Callable[[int, str], AbstractContextManager[Update]]
-    #: From our env's options: how many of its steps pass in one of our moves.
-    steps_per_move: Callable[[Mapping[str, Any]], float]
 
 
 def cpu_rates(updates: Mapping[str, Update], seconds: float) -> dict[str, float]:

@@ -11,11 +11,12 @@ from typing import Any
 
 from envs.agents.loading import PRETRAINED, pretrained_folder
 from envs.extras import MissingExtra, require_extra
-from training.baselines import Baseline, Update, cpu_rates
+from training.baselines import cpu_rates
+from training.games import Update, training_of
 from training.initial import Initial, find_initial
 from training.machine import peak_memory
 from training.progress import Progress
-from training.settings.layers import resolve, training_module
+from training.settings.layers import resolve
 from training.settings.schema import Settings, read_settings
 from training.trainer import Trainer
 from training.weights import make_exporter, take_weights
@@ -70,7 +71,7 @@ def baseline_rates(given: Mapping[str, Any], seconds: float) -> dict[str, Any]:
     """
     given = read_settings(given)
     settings = resolve(given)
-    baseline: Baseline | None = getattr(training_module(settings.env), "BASELINE", None)
+    baseline = training_of(settings.env).baseline
     if baseline is None:
         return {}
     try:

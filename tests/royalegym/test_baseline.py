@@ -5,7 +5,7 @@ import json
 import pytest
 
 from evaluation import benchmark
-from training.games import royale_baseline
+from training.games import royale
 
 royalelearn = pytest.importorskip("royalelearn", reason="needs the royalegym extra and Python 3.12")
 
@@ -25,12 +25,12 @@ def test_an_update_counts_the_steps_that_their_envs_took(monkeypatch, capsys):
 
     monkeypatch.setattr(royalelearn, "Learner", small)
     monkeypatch.setattr(ClashParallelEnv, "step", counted)
-    with royale_baseline.open_royalelearn(1, "cpu") as update:
+    with royale.open_royalelearn(1, "cpu") as update:
         # The first also plays each battle ahead by some steps, and the benchmark does not time it.
         update()
         ticks.clear()
         assert update() == len(ticks) == 32
-    assert {count * 50 for count in ticks} == {royale_baseline.STEP_MS}
+    assert {count * 50 for count in ticks} == {royale.STEP_MS}
 
     flags = "--env royale/Battle-v0 --train --duration 0.001s --num-envs 2 --sizes 2"
     monkeypatch.setattr("training.speed.training_rates", lambda given, seconds: {})
@@ -41,4 +41,4 @@ def test_an_update_counts_the_steps_that_their_envs_took(monkeypatch, capsys):
 
 @pytest.mark.parametrize(("options", "steps"), [({}, 1), ({"decision_ms": 250}, 0.5)])
 def test_our_moves_are_counted_in_their_steps(options, steps):
-    assert royale_baseline.steps_per_move(options) == steps
+    assert royale.steps_per_move(options) == steps

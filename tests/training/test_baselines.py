@@ -8,8 +8,8 @@ import pytest
 
 from evaluation import benchmark
 from training import baselines, speed
-from training.baselines import Baseline, cpu_rates
-from training.games import tank
+from training.baselines import cpu_rates
+from training.games import Baseline, tank
 
 SMALL = {"env": "tank/Duel-v0", "n_envs": 4, "steps_per_update": 32, "ppo_epochs": 1, "threads": 1}
 
@@ -40,7 +40,7 @@ def test_trainers_take_turns_and_their_first_updates_do_not_count(monkeypatch):
 
 
 def test_our_moves_are_counted_in_the_baselines_steps(monkeypatch, capsys):
-    monkeypatch.setattr(tank, "BASELINE", RIVAL, raising=False)
+    monkeypatch.setattr(tank, "TRAINING", replace(tank.TRAINING, baseline=RIVAL))
     monkeypatch.setattr(speed, "cpu_rates", lambda updates, _: {k: f() for k, f in updates.items()})
     result = speed.baseline_rates(SMALL, 1)
     # A tank always has a choice, so a move is a decision.
@@ -61,6 +61,7 @@ def test_our_moves_are_counted_in_the_baselines_steps(monkeypatch, capsys):
 
 def test_a_baseline_that_is_not_installed_is_left_out_with_a_word(monkeypatch):
     assert speed.baseline_rates(SMALL, 1) == {}
-    monkeypatch.setattr(tank, "BASELINE", replace(RIVAL, package="no_such"), raising=False)
+    missing = replace(RIVAL, package="no_such")
+    monkeypatch.setattr(tank, "TRAINING", replace(tank.TRAINING, baseline=missing))
     with pytest.warns(UserWarning, match="Timing Rival needs"):
         assert speed.baseline_rates(SMALL, 1) == {}

@@ -1,6 +1,6 @@
 """Civ's tuned settings."""
 
-from typing import Any
+from training.games import GameTraining
 
 #: For a clone of a built-in agent. A short spell of large steps and entropy frees it from the
 #: script. A longer one scatters its orders over the map, since each matters so little.
@@ -23,8 +23,7 @@ FAST = {
     "gae_lambda": 0.98,
 }
 
-PRESETS: dict[str, dict[str, Any]] = {
-    "fast": FAST,
-    # For a policy that PPO has already trained, such as `pretrained`.
-    "polish": FAST | {"policy_lr": "linear:3e-4:5e-5", "ppo_ent_coef": 0.0, "gae_gamma": 0.9995},
-}
+#: For a policy that PPO has already trained, such as `pretrained`.
+POLISH = FAST | {"policy_lr": "linear:3e-4:5e-5", "ppo_ent_coef": 0.0, "gae_gamma": 0.9995}
+
+TRAINING = GameTraining(presets={"fast": FAST, "polish": POLISH})

@@ -1,3 +1,7 @@
 """Connect Four's tuned settings."""
 
-PRESETS = {"fast": {"architecture": "mlp", "n_envs": 256, "steps_per_update": 8192}}
+from training.games import GameTraining
+
+FAST = {"architecture": "mlp", "n_envs": 256, "steps_per_update": 8192}
+
+TRAINING = GameTraining(presets={"fast": FAST})

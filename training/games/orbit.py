@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from training.games import GameTraining, general_network
 
 if TYPE_CHECKING:
     from envs.spec import Spec
@@ -32,32 +34,30 @@ FAST = {
     "standardize_returns": False,
 }
 
-PRESETS: dict[str, dict[str, Any]] = {
-    "fast": FAST,
-    "strong": FAST
-    | {
-        "trunk_channels": 128,
-        "trunk_blocks": 3,
-        "critic_hidden": 128,
-        "opponent": "heuristic:1,greedy:0.5,self:4",
-        "eval_opponent": "heuristic",
-        "total_steps": "200M",
-        "n_envs": 1024,
-        "steps_per_update": 65_536,
-        "ppo_batch_size": 4096,
-        "ppo_minibatch_size": 1024,
-        "policy_lr": "0:5e-4,33%:5e-4,100%:1e-5",
-        "critic_lr": "0:5e-4,33%:5e-4,100%:1e-5",
-    },
+STRONG = FAST | {
+    "trunk_channels": 128,
+    "trunk_blocks": 3,
+    "critic_hidden": 128,
+    "opponent": "heuristic:1,greedy:0.5,self:4",
+    "eval_opponent": "heuristic",
+    "total_steps": "200M",
+    "n_envs": 1024,
+    "steps_per_update": 65_536,
+    "ppo_batch_size": 4096,
+    "ppo_minibatch_size": 1024,
+    "policy_lr": "0:5e-4,33%:5e-4,100%:1e-5",
+    "critic_lr": "0:5e-4,33%:5e-4,100%:1e-5",
 }
 
 
 def build_network(spec: Spec, settings: NetworkSettings) -> Network:
     from envs.orbit import schema
     from training.games.orbit_network import OrbitNetwork
-    from training.networks.build import general_network
 
     own = schema.observation_space(), schema.action_space()
     if settings.architecture == "auto" and (spec.observation_space, spec.action_space) == own:
         return OrbitNetwork(settings)
     return general_network(spec, settings)
+
+
+TRAINING = GameTraining(presets={"fast": FAST, "strong": STRONG}, network=build_network)

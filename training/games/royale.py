@@ -1,11 +1,16 @@
-"""Clash Royale's network and tuned settings. This module loads no torch."""
+"""Clash Royale's network and tuned settings, and RoyaleLearn as the baseline to time."""
 
 from __future__ import annotations
 
+import io
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, redirect_stdout
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
-from training.games.royale_baseline import BASELINE as BASELINE
-from training.settings.presets import ROYALELEARN
+from envs.registry import GAMES
+from training.games import ROYALELEARN, Baseline, GameTraining, Update
 
 if TYPE_CHECKING:
     from envs.spec import Spec
@@ -35,7 +40,8 @@ FAST = {
     "gae_lambda": 0.9,
 }
 
-PRESETS: dict[str, dict[str, Any]] = {"fast": FAST, "royalelearn": ROYALELEARN}
+#: The game time of one step of RoyaleGym's `make_env()`.
+STEP_MS = 500
 
 
 def build_network(spec: Spec, settings: NetworkSettings) -> Network:
@@ -45,3 +51,43 @@ def build_network(spec: Spec, settings: NetworkSettings) -> Network:
     if settings.architecture == "mlp":
         return DefaultNetwork(spec, settings)
     return RoyaleNetwork(settings)
+
+
+def build_env() -> Any:
+    """RoyaleLearn finds this again by its name, so it cannot be a lambda."""
+    from royalegym import make_env
+
+    return make_env()
+
+
+@contextmanager
+def open_royalelearn(threads: int, device: str) -> Iterator[Update]:
+    """What `Learner.learn` does, an update at a time."""
+    from royalelearn import Learner, LearningCoordinator
+
+    with TemporaryDirectory() as scratch:
+        folder = Path(scratch, "run")
+        config = Learner(build_env, threads=threads, device=device, save_dir=folder).config
+        coordinator = LearningCoordinator(
+            config, device=device, run_dir=folder, printer=None, install_signal_handler=False
+        )
+        # Its progress lines would mix with a command's line of JSON.
+        with redirect_stdout(io.StringIO()), coordinator as run:
+
+            def update() -> int:
+                before = run.cumulative_env_steps
+                run.iterate()
+                return int(run.cumulative_env_steps - before)
+
+            yield update
+
+
+def steps_per_move(options: Mapping[str, Any]) -> float:
+    return float({**GAMES["royale/Battle-v0"].defaults(), **options}["decision_ms"] / STEP_MS)
+
+
+TRAINING = GameTraining(
+    presets={"fast": FAST, "royalelearn": ROYALELEARN},
+    network=build_network,
+    baseline=Baseline("RoyaleLearn", "royalelearn", "royalegym", open_royalelearn, steps_per_move),
+)

@@ -1,15 +1,15 @@
-"""Slay the Spire's combat network and tuned settings. This module loads no torch."""
+"""Slay the Spire's networks and tuned settings, for fights and for the choices between them."""
 
 from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
+from training.games import GameTraining, Promotion
+
 if TYPE_CHECKING:
     from envs.spec import Spec
     from training.networks.base import Network
     from training.networks.settings import NetworkSettings
-
-ARCHITECTURES = ("fast", "strong")
 
 FAST = {
     "architecture": "fast",
@@ -30,39 +30,81 @@ FAST = {
     "gae_lambda": 0.7,
 }
 
-PRESETS: dict[str, dict[str, Any]] = {
-    "fast": FAST,
-    "strong": FAST
-    | {
-        "architecture": "strong",
-        "trunk_channels": 256,
-        "trunk_blocks": 2,
-        "critic_hidden": 128,
-        "total_steps": "100M",
-        "steps_per_update": 65_536,
-        "ppo_batch_size": 4096,
-        "ppo_minibatch_size": 1024,
-        "policy_lr": "0:1e-3,33%:1e-3,100%:1e-5",
-        "critic_lr": "0:1e-3,33%:1e-3,100%:1e-5",
-    },
+STRONG = FAST | {
+    "architecture": "strong",
+    "trunk_channels": 256,
+    "trunk_blocks": 2,
+    "critic_hidden": 128,
+    "total_steps": "100M",
+    "steps_per_update": 65_536,
+    "ppo_batch_size": 4096,
+    "ppo_minibatch_size": 1024,
+    "policy_lr": "0:1e-3,33%:1e-3,100%:1e-5",
+    "critic_lr": "0:1e-3,33%:1e-3,100%:1e-5",
 }
 
-CURRICULA: dict[str, dict[str, Any]] = {
-    "ascension": {
-        "duration": "10m",
-        "stages": [
-            {"options": {"ascension": 0}, "win_rate": 0.4, "duration": "2m"},
-            {"options": {"ascension": list(range(6))}, "duration": "1m"},
-            {"options": {"ascension": list(range(5, 11))}, "duration": "1m"},
-            {"options": {"ascension": list(range(10, 16))}, "duration": "2m"},
-            {"options": {"ascension": list(range(15, 21))}, "duration": "2m"},
-            {"options": {"ascension": 20}},
-        ],
-    }
+WHOLE_RETURN = {
+    "architecture": "pointer",
+    "trunk_channels": 128,
+    "trunk_blocks": 1,
+    "critic_hidden": 64,
+    "total_steps": "5M",
+    "eval_games": 512,
+    "n_envs": 512,
+    "steps_per_update": 65_536,
+    "ppo_batch_size": 2048,
+    "ppo_epochs": 1,
+    "policy_lr": "0:1e-3,33%:1e-3,100%:3e-5",
+    "critic_lr": "0:1e-3,33%:1e-3,100%:3e-5",
+    "ppo_ent_coef": "linear:0.01:0.002",
+    # A run's return is credited whole to each of its decisions.
+    "gae_gamma": 1.0,
+    "gae_lambda": 1.0,
+}
+
+ASCENSION = {
+    "duration": "10m",
+    "stages": [
+        {"options": {"ascension": 0}, "win_rate": 0.4, "duration": "2m"},
+        {"options": {"ascension": list(range(6))}, "duration": "1m"},
+        {"options": {"ascension": list(range(5, 11))}, "duration": "1m"},
+        {"options": {"ascension": list(range(10, 16))}, "duration": "2m"},
+        {"options": {"ascension": list(range(15, 21))}, "duration": "2m"},
+        {"options": {"ascension": 20}},
+    ],
 }
 
 
-def build_network(spec: Spec, settings: NetworkSettings) -> Network:
+def combat_network(spec: Spec, settings: NetworkSettings) -> Network:
     from training.games.slay_network import CombatNetwork
 
     return CombatNetwork(settings)
+
+
+def run_network(spec: Spec, settings: NetworkSettings) -> Network:
+    from training.games.slay_run_network import RunNetwork
+
+    return RunNetwork(settings)
+
+
+def isolated_combat(contest: Any) -> dict[str, Any]:
+    from training.games import slay_promotion
+
+    return slay_promotion.isolated_combat(contest)
+
+
+COMBAT = GameTraining(
+    presets={"fast": FAST, "strong": STRONG},
+    curricula={"ascension": ASCENSION},
+    network=combat_network,
+    architectures=("fast", "strong"),
+    promotion=Promotion(part="combat", checks={"isolated_combat": isolated_combat}),
+)
+RUN = GameTraining(
+    presets={"whole_return": WHOLE_RETURN},
+    network=run_network,
+    architectures=("pointer",),
+    promotion=Promotion(part="macro", partners={"combat": "combat"}),
+)
+# Until networks/build.py has switched.
+ARCHITECTURES, build_network = COMBAT.architectures, combat_network

@@ -1,22 +1,22 @@
 """Tank Royale's tuned settings."""
 
-from typing import Any
+from training.games import GameTraining
 
-PRESETS: dict[str, dict[str, Any]] = {
-    "samples": {
-        "opponent": "walls:2,spin:1,crazy:1,corners:1,ramfire:1,trackfire:1",
-        "trunk_channels": 64,
-        "trunk_blocks": 1,
-        "critic_hidden": 64,
-        "total_steps": "5M",
-        "n_envs": 1024,
-        "steps_per_update": 32_768,
-        "ppo_batch_size": 2048,
-        "ppo_epochs": 2,
-        "policy_lr": "0:2e-3,33%:2e-3,100%:2e-5",
-        "critic_lr": "0:2e-3,33%:2e-3,100%:2e-5",
-        "ppo_ent_coef": "linear:0.01:0.002",
-        "gae_gamma": 0.99,
-        "gae_lambda": 0.9,
-    }
+SAMPLES = {
+    "opponent": "walls:2,spin:1,crazy:1,corners:1,ramfire:1,trackfire:1",
+    "trunk_channels": 64,
+    "trunk_blocks": 1,
+    "critic_hidden": 64,
+    "total_steps": "5M",
+    "n_envs": 1024,
+    "steps_per_update": 32_768,
+    "ppo_batch_size": 2048,
+    "ppo_epochs": 2,
+    "policy_lr": "0:2e-3,33%:2e-3,100%:2e-5",
+    "critic_lr": "0:2e-3,33%:2e-3,100%:2e-5",
+    "ppo_ent_coef": "linear:0.01:0.002",
+    "gae_gamma": 0.99,
+    "gae_lambda": 0.9,
 }
+
+TRAINING = GameTraining(presets={"samples": SAMPLES})

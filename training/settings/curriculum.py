@@ -19,11 +19,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from envs.errors import SparringError, unknown
-from evaluation.values import read_toml
-from training.settings import kinds
+from evaluation.values import OPTIONS, read_toml
+from harnesses import kinds
 
 STAGE_KEYS = {
-    "options": kinds.OPTIONS,
+    "options": OPTIONS,
     "steps": kinds.optional(kinds.count()),
     "duration": kinds.optional(kinds.SECONDS),
     "win_rate": kinds.optional(kinds.number(0, 1, above=True)),

@@ -2,23 +2,20 @@
 
 from __future__ import annotations
 
-import importlib
-import importlib.util
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 from envs.errors import SparringError, unknown
 from envs.paths import expand_home
-from envs.registry import DEFAULT_ENV, ENTRIES, is_native
-from evaluation.values import read_toml
+from envs.registry import DEFAULT_ENV, GAMES, is_native
+from evaluation.values import find_env, read_toml
+from training.games import GENERAL_PRESETS, training_of
 from training.settings.curriculum import Curriculum, read_curriculum
-from training.settings.presets import PRESETS
 from training.settings.schema import Settings, read_settings, without_nones
-from training.settings.stored import inherit, name_of
+from training.settings.stored import inherit, name_of, to_json
 
 Layer = Mapping[str, Any]
 RUNS = Path("runs")
@@ -29,7 +26,9 @@ LENGTHS = ("timestep_limit", "duration")
 def read_given(config: str | Path | None, keywords: Layer) -> dict[str, Any]:
     """What the user asked for: the config file, under the flags or keywords."""
     from_file = {} if config is None else read_settings(read_toml(config), config)
-    return merge(from_file, read_settings(without_nones(keywords)))
+    given = merge(from_file, read_settings(without_nones(keywords)))
+    # Only here, since a stored run's `env` must never import anything.
+    return given | {"env": find_env(given["env"])} if "env" in given else given
 
 
 def merge(*layers: Layer) -> dict[str, Any]:
@@ -65,10 +64,10 @@ def resolve(
     run = save_dir_for(given)
     kept = read_settings(inherit(stored or {}, given, run), run / "settings.json")
     env = given.get("env", kept.get("env", DEFAULT_ENV))
-    own_presets = _game_table(env, "PRESETS")
-    presets = own_presets or PRESETS
+    game = training_of(env)
+    presets = game.presets or GENERAL_PRESETS
     stored_preset = kept.get("preset") if kept.get("preset") in presets else None
-    preset = given.get("preset", stored_preset) or next(iter(own_presets), None)
+    preset = given.get("preset", stored_preset) or next(iter(game.presets), None)
     preset_values = read_settings(_look_up("preset", preset, presets, env)) if preset else {}
     if stored and stored.get("preset") != preset:
         # Asking for another preset asks for its values, in place of the first one's.
@@ -78,16 +77,15 @@ def resolve(
     chosen: dict[str, Any] = {"preset": preset, "save_dir": str(run)}
     curriculum = merge(preset_values, kept, given).get("curriculum")
     if isinstance(curriculum, str):
-        table = _look_up("curriculum", curriculum, _game_table(env, "CURRICULA"), env)
+        table = _look_up("curriculum", curriculum, game.curricula, env)
         curriculum = read_curriculum(table, f"the curriculum {curriculum}")
     chosen["curriculum"] = curriculum
     length = {}
     if isinstance(curriculum, Curriculum) and (curriculum.total_steps or curriculum.duration):
         length = {"timestep_limit": curriculum.total_steps, "duration": curriculum.duration}
     # A curriculum's length is a default: it must not undo the extension of a run that has it.
-    is_new = not stored or curriculum != read_settings(
-        {"curriculum": stored.get("curriculum")}, run / "settings.json"
-    ).get("curriculum")
+    before = (stored or {}).get("curriculum")
+    is_new = not stored or before not in (to_json(curriculum), to_json(curriculum, 1))
     above = (kept, length if is_new else {}, given, chosen)
 
     untuned = Settings(**merge(preset_values, *above))
@@ -101,21 +99,11 @@ def stage_options(settings: Settings, stage: int) -> dict[str, Any]:
     return {**settings.env_args, **(stages[stage].options if stages else {})}
 
 
-def training_module(env: Any) -> ModuleType | None:
-    """The game's module in `training.games`, for an env of ours that has one."""
-    if not is_native(env):
-        return None
-    name = f"training.games.{ENTRIES[env].training_name}"
-    return importlib.import_module(name) if importlib.util.find_spec(name) else None
-
-
 def game_of(env: Any) -> str | None:
-    """The game whose network the env has, or None for a default one."""
-    return ENTRIES[env].training_name if training_module(env) else None
-
-
-def _game_table(env: Any, name: str) -> Mapping[str, Layer]:
-    return getattr(training_module(env), name, {})
+    """Until networks/build.py has switched."""
+    if not (is_native(env) and GAMES[env].training):
+        return None
+    return "slay_run" if env.startswith("slay/Run") else GAMES[env].name
 
 
 def _look_up(kind: str, name: str, table: Mapping[str, Layer], env: Any) -> Layer:

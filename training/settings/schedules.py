@@ -10,8 +10,8 @@ from typing import Any, Literal
 import numpy as np
 
 from envs.errors import SparringError
-from evaluation.values import is_duration, parse_count, parse_duration
-from training.settings import kinds
+from harnesses import kinds
+from harnesses.kinds import is_duration, parse_count, parse_duration
 
 Axis = Literal["steps", "seconds", "percent"]
 SUFFIXES: dict[Axis, str] = {"steps": "", "seconds": "s", "percent": "%"}

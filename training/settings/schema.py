@@ -2,46 +2,81 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field, fields, replace
+import re
+from collections.abc import Mapping, Sequence
+from copy import copy
+from dataclasses import dataclass, fields, make_dataclass, replace
 from typing import Any, Literal
 
 from envs.checks import MAX_THREADS
 from envs.errors import SparringError, unknown
 from envs.registry import DEFAULT_ENV, is_env_option
 from evaluation.cluster.addresses import check_address
+from evaluation.values import ENV, ENV_OPTIONS
+from harnesses import kinds
+from harnesses.command import Flag, flag, flags_of
+from harnesses.kinds import Kind, choice, count, number, optional, text
 from training.networks.settings import NetworkSettings
-from training.settings import kinds
 from training.settings.curriculum import CURRICULUM, Curriculum
-from training.settings.kinds import Kind, choice, count, number, optional, text
 from training.settings.schedules import Schedule, scheduled
 
 MAX_ACTORS = 1024
 AUTOTUNE_BUDGET = "2m"
 
 
-@dataclass(frozen=True)
-class About:
-    """What a setting means, and how it is read."""
+def _read_interval(value: Any, name: str) -> int | str:
+    """Steps as a number, or a duration as text."""
+    if kinds.is_duration(value):
+        kinds.SECONDS.read(value, name)
+        return str(value).strip()
+    try:
+        return count().read(value, name)
+    except SparringError:
+        raise SparringError(
+            f"{name} is {value!r}. Give steps, such as 500k or 2M, or a time, such as 90s or 10m."
+        ) from None
 
-    kind: Kind
-    help: str
-    #: Other spellings, which work wherever its name does.
-    aliases: tuple[str, ...] = ()
+
+def _read_device(value: Any, name: str) -> str:
+    device = str(value).strip().lower()
+    if not re.fullmatch(r"auto|cpu|mps|cuda(:\d+)?", device):
+        raise unknown(name, value, ("auto", "cpu", "cuda", "cuda:1", "mps"))
+    return device
+
+
+def _read_verbosity(value: Any, name: str) -> int:
+    return int(value) if isinstance(value, bool) else int(count(0, 2).read(value, name))
+
+
+def _read_callbacks(value: Any, name: str) -> tuple[Any, ...]:
+    callbacks = tuple(value) if isinstance(value, list | tuple) else (value,)
+    for callback in callbacks:
+        if isinstance(callback, type) or not hasattr(callback, "init_callback"):
+            raise SparringError(
+                f"{name} holds {callback!r}. Pass instances of SB3's BaseCallback, from Python."
+            )
+    return callbacks
+
+
+INTERVAL = Kind("N|TIME", _read_interval)
+DEVICE = Kind("DEVICE", _read_device)
+VERBOSITY = Kind("0|1|2", _read_verbosity)
+CALLBACKS = Kind("", _read_callbacks)
+
+
+@dataclass(frozen=True)
+class Setting(Flag):
     #: kept: a resumed run keeps it, unless it is given anew. fixed: it cannot change.
     #: each time: it belongs to one launch on one machine, so a run never passes it on.
     on_resume: Literal["kept", "fixed", "each time"] = "kept"
 
 
-def setting(default: Any, kind: Kind, help: str, **about: Any) -> Any:
-    metadata = {"about": About(kind, help, **about)}
-    if isinstance(default, dict):
-        return field(default_factory=default.copy, metadata=metadata)
-    return field(default=default, metadata=metadata)
+def setting(default: Any, kind: Kind, help: str, **more: Any) -> Any:
+    return Setting(default, kind, help, **more).as_field()
 
 
-def launch_setting(default: Any, kind: Kind, help: str, **about: Any) -> Any:
-    return setting(default, kind, help, on_resume="each time", **about)
+def launch_setting(default: Any, kind: Kind, help: str, **more: Any) -> Any:
+    return setting(default, kind, help, on_resume="each time", **more)
 
 
 @dataclass(frozen=True)
@@ -50,12 +85,12 @@ class Settings:
 
     env: Any = setting(
         DEFAULT_ENV,
-        kinds.text_or_code("ID"),
-        "An env id or, from Python, a function that builds one.",
+        ENV,
+        "An env id, or a function that builds one, which a flag or a file names as my_game:build.",
         aliases=("build_env",),
     )
     env_args: Mapping[str, Any] = setting(
-        {}, kinds.OPTIONS, "The env's options. Repeat the flag for each.", aliases=("env_arg",)
+        {}, ENV_OPTIONS, "The env's options. Repeat the flag for each.", aliases=("env_arg",)
     )
     opponent: Any = setting(
         None,
@@ -118,7 +153,7 @@ class Settings:
     value_warmup_updates: int = setting(
         0, count(0), "The first updates, which train the critic alone while the policy holds still."
     )
-    checkpoint_every: int | str = setting("1m", kinds.INTERVAL, "Steps (500k, 2M) or a time (10m).")
+    checkpoint_every: int | str = setting("1m", INTERVAL, "Steps (500k, 2M) or a time (10m).")
     n_checkpoints_to_keep: int = setting(
         8, count(), "Half are the newest, and the rest are spread over the run."
     )
@@ -131,10 +166,12 @@ class Settings:
         None, optional(count(), "auto"), "Games in an evaluation. Unset, 8 to 256, by their length."
     )
     test_games: int = setting(
-        1000, count(0), "Games for each player in the command's last table, on test seeds."
+        1000,
+        count(0),
+        "Games for each player in the command's last table. Unset, fewer if they would take long.",
     )
 
-    device: str = launch_setting("auto", kinds.DEVICE, "auto, cpu, cuda, cuda:1 or mps.")
+    device: str = launch_setting("auto", DEVICE, "auto, cpu, cuda, cuda:1 or mps.")
     vram_fraction: float | None = launch_setting(
         None,
         optional(number(0, 1, above=True), "auto"),
@@ -162,7 +199,8 @@ class Settings:
     actor_groups: int | None = setting(
         None,
         optional(count(), "auto"),
-        "Groups of envs that take turns, so that stepping overlaps inference. Unset, by device.",
+        "Groups of envs that take turns, so that stepping overlaps inference. Unset, 2 for our "
+        "engines on CUDA, or else 1.",
     )
     max_policy_lag: int = setting(
         0, count(0, 1), "With 1, a rollout is collected while the one before it is optimised."
@@ -238,38 +276,45 @@ class Settings:
         None, optional(text()), "The run's name there. Unset, its folder's."
     )
     verbose: int = launch_setting(
-        1, kinds.VERBOSITY, "0 prints warnings only, 1 adds progress, and 2 adds every update."
+        1, VERBOSITY, "0 prints warnings only, 1 adds progress, and 2 adds every update."
     )
-    extensions: tuple[Any, ...] = launch_setting((), kinds.CALLBACKS, "SB3 callbacks, from Python.")
+    extensions: tuple[Any, ...] = launch_setting((), CALLBACKS, "SB3 callbacks, from Python.")
 
 
 @dataclass(frozen=True)
 class CommandFlags:
     """What the command takes besides the settings."""
 
-    config: str | None = setting(None, text("FILE"), "A TOML file of settings. Flags win over it.")
-    autotune: float | None = setting(
+    config: str | None = flag(None, text("FILE"), "A TOML file of settings. Flags win over it.")
+    autotune: float | None = flag(
         None,
         replace(kinds.SECONDS, bare=AUTOTUNE_BUDGET),
         f"Finds this machine's fastest settings within TIME ({AUTOTUNE_BUDGET}), and saves them.",
     )
-    throughput_gate: int | None = setting(
+    throughput_gate: int | None = flag(
         None, replace(count(), metavar="RATE"), "Checks for this many decisions a second."
     )
-    warmup_duration: float = setting(10, kinds.SECONDS, "The gate's training before it measures.")
-    benchmark_duration: float = setting(60, kinds.SECONDS, "How long the gate measures.")
-    max_temperature: float = setting(85, number(), "The gate's limit for a GPU, in Celsius.")
-    gate_report: str | None = setting(
+    warmup_duration: float = flag(10, kinds.SECONDS, "The gate's training before it measures.")
+    benchmark_duration: float = flag(60, kinds.SECONDS, "How long the gate measures.")
+    max_temperature: float = flag(85, number(), "The gate's limit for a GPU, in Celsius.")
+    gate_report: str | None = flag(
         None, text("FILE"), "Where the gate's report goes. Unset, gate.json in save_dir."
     )
 
 
-def about_each(schema: type) -> dict[str, About]:
-    return {each.name: each.metadata["about"] for each in fields(schema)}
+about_each = flags_of  # Until its callers have switched.
+SETTINGS: dict[str, Setting] = flags_of(Settings)
+NAMES = {spelling: name for name, each in SETTINGS.items() for spelling in (name, *each.aliases)}
 
 
-SETTINGS = about_each(Settings)
-NAMES = {spelling: name for name, about in SETTINGS.items() for spelling in (name, *about.aliases)}
+def some_settings(name: str, *names: str, of: type = Settings) -> Any:
+    """A dataclass with only these fields of `of`, for a command that shares them with training."""
+    known = {each.name: each for each in fields(of)}
+    chosen = [(each, known[each].type, copy(known[each])) for each in names]
+    return make_dataclass(name, chosen, frozen=True)
+
+
+ConfigFlag = some_settings("ConfigFlag", "config", of=CommandFlags)
 
 
 def without_nones(keywords: Mapping[str, Any]) -> dict[str, Any]:
@@ -286,22 +331,43 @@ def without_nones(keywords: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in keywords.items() if not is_refused_none(name, value)}
 
 
+def read_keywords(schemas: Sequence[type], given: Mapping[str, Any]) -> list[dict[str, Any]]:
+    """For each dataclass, the checked values of only those keywords that were given."""
+    values: list[dict[str, Any]] = [{} for _ in schemas]
+    homes = {
+        spelling: (home, name, each.kind)
+        for home, schema in zip(values, schemas, strict=True)
+        for name, each in flags_of(schema).items()
+        for spelling in (name, *each.aliases)
+    }
+    spellings: dict[str, str] = {}
+    for spelling, value in given.items():
+        if (key := spelling.replace("-", "_")) not in homes:
+            if "env_args" in homes and is_env_option(key):
+                raise SparringError(f"{spelling} is an option of the env. Put it in env_args.")
+            raise unknown("setting", spelling, homes)
+        home, name, kind = homes[key]
+        if name in home:
+            raise SparringError(f"{spellings[name]} and {spelling} are one setting. Give one.")
+        home[name], spellings[name] = kind.read(value, spelling), spelling
+    return values
+
+
 def read_settings(given: Mapping[str, Any], source: object = None) -> dict[str, Any]:
     """Checks some settings, under any of their spellings. `source` is named in an error."""
-    values: dict[str, Any] = {}
-    spellings: dict[str, str] = {}
     try:
-        for spelling, value in given.items():
-            name = NAMES.get(spelling.replace("-", "_"))
-            if name is None and is_env_option(spelling):
-                raise SparringError(f"{spelling} is an option of the env. Put it in env_args.")
-            if name is None:
-                raise unknown("setting", spelling, NAMES)
-            if name in values:
-                raise SparringError(f"{spellings[name]} and {spelling} are one setting. Give one.")
-            values[name], spellings[name] = SETTINGS[name].kind.read(value, spelling), spelling
+        return read_keywords([Settings], given)[0]
     except SparringError as error:
         if source is None:
             raise
         raise SparringError(f"In {source}: {error}") from None
-    return values
+
+
+def markdown_table(schema: type) -> str:
+    """The manual's table of settings."""
+    lines = ["| Setting | Default | On resume | Meaning |", "|---|---|---|---|"]
+    for name, each in flags_of(schema).items():
+        names = ", ".join(f"`{spelling}`" for spelling in (name, *each.aliases))
+        default = each.shown_default and f"`{each.shown_default}`"
+        lines.append(f"| {names} | {default} | {each.on_resume} | {each.help} |")
+    return "\n".join(lines)

@@ -2,110 +2,58 @@
 
 from __future__ import annotations
 
-import functools
-import hashlib
-import json
-import math
-import os
 from collections.abc import Mapping
-from dataclasses import fields, is_dataclass
-from types import CodeType
 from typing import Any
 
-import numpy as np
-
-from envs.agents.names import ZIP_AGENT
 from envs.errors import SparringError
+from envs.fingerprints import digest as digest
+from envs.fingerprints import name_of as name_of
+from envs.options import VERSION, ZIP_AGENT, decode, encode, encode_options, give_again, is_withheld
+from envs.options import show as show
 from envs.registry import code_options
-from envs.secret_options import SECRET_OPTIONS, names_in
+from training.settings.curriculum import Curriculum
 from training.settings.schedules import Schedule
 from training.settings.schema import SETTINGS, Settings
 
-#: The key of the table that stands in for a Python object.
-PYTHON = "python_object"
-DIGEST_LENGTH = 8
+holds_code = is_withheld
 
 
-def to_json(value: Any) -> Any:
-    """`value` as JSON holds it. An object or a secret option leaves its name and a digest."""
-    if isinstance(value, np.generic | np.ndarray):
-        value = value.tolist()
-    if isinstance(value, float) and not math.isfinite(value):
-        return {PYTHON: repr(value)}
-    if isinstance(value, str | int | float | None):
-        return value
-    if isinstance(value, Schedule | os.PathLike):
+def to_json(value: Any, version: int = VERSION) -> Any:
+    """A setting, or a table or list of settings, as a file of that `version` holds it."""
+    value = _without_our_types(value)
+    return encode_options(value, version) if _is_table(value) else encode(value, version)
+
+
+def _without_our_types(value: Any, depth: int = 3) -> Any:
+    """Schedules and curricula as they are written. A sweep's lie the deepest, in `vary`."""
+    if isinstance(value, Schedule):
         return str(value)
-    if isinstance(value, Mapping):
-        return {str(key): _entry(str(key), each) for key, each in value.items()}
-    if isinstance(value, list | tuple):
-        return [to_json(each) for each in value]
-    if is_dataclass(value) and type(value).__module__.startswith(str(__package__)):
-        return {each.name: to_json(getattr(value, each.name)) for each in fields(value)}
-    return {PYTHON: name_of(value), "digest": digest(_traits(value))}
+    if isinstance(value, Curriculum):
+        return vars(value) | {"stages": [vars(stage) for stage in value.stages]}
+    if depth and type(value) is dict:
+        return {key: _without_our_types(each, depth - 1) for key, each in value.items()}
+    if depth and type(value) is list:
+        return [_without_our_types(each, depth - 1) for each in value]
+    return value
 
 
-def _entry(key: str, value: Any) -> Any:
-    stored = to_json(value)
-    if _own_name(key) not in SECRET_OPTIONS:
-        return stored
-    return {PYTHON: names_in(value), "digest": digest(stored)}
+def _is_table(value: Any) -> bool:
+    return type(value) is dict and all(type(key) is str for key in value)
 
 
-def _own_name(key: str) -> str:
-    """Of a setting or an option, however a sweep spells it."""
-    return key.rpartition(".")[2].replace("-", "_")
-
-
-def name_of(code: Any) -> str:
-    while isinstance(code, functools.partial):
-        code = code.func
-    return str(getattr(code, "__name__", type(code).__name__))
-
-
-def digest(value: Any) -> str:
-    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:DIGEST_LENGTH]
-
-
-def _traits(value: Any) -> Any:
-    """What tells an edited function from the same one in a new process: never an address."""
-    if isinstance(value, functools.partial):
-        return [_traits(value.func), to_json(value.args), to_json(value.keywords)]
-    if isinstance(value, CodeType):
-        return [value.co_code.hex(), value.co_names, [_traits(each) for each in value.co_consts]]
-    if isinstance(value, tuple):
-        return [_traits(each) for each in value]
-    if isinstance(value, str | int | float | None):
-        return value
-    if code := getattr(value, "__code__", None):
-        return [_traits(code), _traits(value.__defaults__)]
-    return name_of(value)
-
-
-def holds_code(stored: Any) -> bool:
-    if isinstance(stored, dict):
-        return PYTHON in stored or any(map(holds_code, stored.values()))
-    return isinstance(stored, list) and any(map(holds_code, stored))
-
-
-def show(stored: Any) -> str:
-    if isinstance(stored, dict) and PYTHON in stored:
-        return f"<{stored[PYTHON]} {stored.get('digest', '')}>"
-    return json.dumps(stored) if isinstance(stored, dict | list) else repr(stored).strip("'")
-
-
-def store(settings: Settings) -> dict[str, Any]:
+def store(settings: Settings, version: int = VERSION) -> dict[str, Any]:
+    """Version 1 is only for comparing with a file of that version."""
     return {
-        name: to_json(getattr(settings, name))
-        for name, about in SETTINGS.items()
-        if about.on_resume != "each time"
+        name: to_json(getattr(settings, name), version)
+        for name, each in SETTINGS.items()
+        if each.on_resume != "each time"
     }
 
 
 def inherit(stored: Mapping[str, Any], given: Mapping[str, Any], run: object) -> dict[str, Any]:
     """The stored settings that `given` leaves in force.
 
-    The run may be a stranger's, so whatever would import or execute something must be given again.
+    The run may be anyone's, so whatever would import or execute something must be given again.
     """
     kept = {
         name: value
@@ -117,12 +65,14 @@ def inherit(stored: Mapping[str, Any], given: Mapping[str, Any], run: object) ->
     runs_code = code_options(given.get("env", stored.get("env")))
     for name, value in _flatten(kept).items():
         imports = name == "env" and ":" in str(value)
-        if holds_code(value) or imports or _picks_code(name, value, runs_code):
-            raise SparringError(
-                f"{run} was trained with {name}={show(value)}, which is code, and code is never "
-                f"run on a stored run's word. Pass {name} again."
-            )
-    return kept
+        if is_withheld(value) or imports or _picks_code(name, value, runs_code):
+            raise give_again(run, name, value)
+    return {name: decode(value, run) for name, value in kept.items()}
+
+
+def _own_name(key: str) -> str:
+    """Of a setting or an option, however a sweep spells it."""
+    return key.rpartition(".")[2].replace("-", "_")
 
 
 def _picks_code(key: str, stored: Any, options: tuple[str, ...]) -> bool:
@@ -158,11 +108,11 @@ def changes(before: Mapping[str, Any], after: Mapping[str, Any], run: object) ->
         if was == now:
             continue
         # Your own module is judged by its weights' shapes, since its code may be tidied.
-        both_code = holds_code(was) and holds_code(now)
+        both_code = is_withheld(was) and is_withheld(now)
         if name in SETTINGS and SETTINGS[name].on_resume == "fixed" and not both_code:
             raise SparringError(
                 f"{run} was trained with {name}={show(was)}, but this run asks for {show(now)}. "
                 f"Use {show(was)}, or a new save_dir."
             )
-        lines.append(f"{name}: {show(was)} -> {show(now)}")
+        lines.append(f"{name}: {show(was, name)} -> {show(now, name)}")
     return lines

@@ -1,19 +1,18 @@
-from types import SimpleNamespace
-
 import pytest
 
 from envs.errors import SparringError
+from training.games import GameTraining
 from training.settings import layers
 from training.settings.layers import read_given, resolve, stage_options
 from training.settings.schema import Settings
 from training.settings.stored import changes, store
 
-GAME = SimpleNamespace(
-    PRESETS={
+GAME = GameTraining(
+    presets={
         "fast": {"seed": 1, "n_envs": 1, "ppo_epochs": 1, "eval_games": 1, "test_games": 1},
         "strong": {"trunk_channels": 512},
     },
-    CURRICULA={
+    curricula={
         "climb": {"duration": "10m", "stages": [{"steps": 5}, {"options": {"ascension": 20}}]}
     },
 )
@@ -21,7 +20,7 @@ GAME = SimpleNamespace(
 
 @pytest.fixture(autouse=True)
 def game(monkeypatch):
-    monkeypatch.setattr(layers, "training_module", lambda env: GAME)
+    monkeypatch.setattr(layers, "training_of", lambda env: GAME)
 
 
 def settings(stored=None, **keywords):
@@ -69,7 +68,7 @@ def test_another_preset_on_resume_is_not_silently_ignored():
 
 def test_a_stored_preset_does_not_follow_the_run_to_an_env_without_it(monkeypatch):
     first = settings()
-    monkeypatch.setattr(layers, "training_module", lambda env: None)
+    monkeypatch.setattr(layers, "training_of", lambda env: GameTraining())
     assert settings(first, env="CartPole-v1").preset is None
 
 
@@ -83,7 +82,7 @@ def test_unknown_presets_and_curricula_get_the_nearest():
 @pytest.mark.parametrize(
     "keywords",
     [
-        {"env": "some.module:Env-v0"},
+        {"env": "gymnasium:CartPole-v1"},
         {"env": lambda: None},
         {"opponent": "theirs/model.zip"},
         {"opponent": lambda observation: 0},

@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from envs.errors import SparringError
+from harnesses.command import read_flags
 from training.settings.curriculum import Stage
-from training.settings.flags import read_flags
 from training.settings.layers import read_given
 from training.settings.schedules import Position, value_at
 from training.settings.schema import SETTINGS, Settings, read_settings

@@ -1,0 +1,300 @@
+"""What every command shares: flags from a dataclass, one-line errors and exit codes.
+
+It is in the lowest layer, and needs only the standard library of Python 3.7, so that the servers
+and the live bots parse their flags as the trainer does.
+"""
+
+from __future__ import annotations
+
+import argparse
+import errno
+import inspect
+import io
+import json
+import os
+import sys
+import traceback
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import redirect_stdout, suppress
+from contextvars import ContextVar
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Any, NoReturn, TextIO, TypeVar
+
+from harnesses.errors import SparringError, unknown
+from harnesses.kinds import SWITCH, Kind
+from harnesses.redaction import redact_text
+
+Flags = TypeVar("Flags")
+
+SUCCESS, CHECK_FAILED, BAD_INPUT, INTERRUPTED, PIPE_CLOSED = 0, 1, 2, 130, 141
+#: The default of a flag that must be given.
+REQUIRED: Any = object()
+#: By module: what `--help` calls a command that was not started with `python -m`.
+PROGRAM_NAMES: dict[str, str] = {}
+PACKAGES = ("envs", "evaluation", "harnesses", "training")
+#: The libraries, besides the standard one, through which we read and write files.
+FILE_LIBRARIES = ("PIL", "matplotlib", "numpy", "onnx", "stable_baselines3", "tensorboard", "torch")
+#: The real stdout, while `run_command` sends other prints to stderr.
+_STDOUT: ContextVar[TextIO] = ContextVar("stdout")
+
+
+@dataclass(frozen=True)
+class Flag:
+    default: Any
+    kind: Kind
+    help: str
+    #: Other names, which work wherever its own does.
+    aliases: tuple[str, ...] = ()
+    positional: bool = False
+    #: An environment variable that stands in for the flag.
+    variable: str | None = None
+
+    def as_field(self) -> Any:
+        if isinstance(self.default, dict):
+            return field(default_factory=self.default.copy, metadata={"flag": self})
+        return field(default=self.default, metadata={"flag": self})
+
+    @property
+    def shown_default(self) -> str:
+        default = self.default
+        if isinstance(default, bool):
+            return str(default).lower()
+        if isinstance(default, int) and default >= 10_000:
+            return f"{default:_}"
+        if isinstance(default, tuple):
+            return ",".join(map(str, default))
+        return "" if default in (None, {}, REQUIRED) else str(default)
+
+
+def flag(default: Any, kind: Kind, help: str, **more: Any) -> Any:
+    """A field of a dataclass of flags. `more` sets the other fields of `Flag`."""
+    return Flag(default, kind, help, **more).as_field()
+
+
+def flags_of(schema: Any) -> dict[str, Any]:
+    """The `Flag` of each field, by name."""
+    return {each.name: each.metadata["flag"] for each in fields(schema)}
+
+
+def flag_for(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def parse_flags(schema: type[Flags], module: str, argv: Sequence[str] | None = None) -> Flags:
+    """Reads a dataclass of `flag` fields from the command line. Its docstring is the help."""
+    return schema(**read_flags([schema], module, inspect.getdoc(schema), argv)[0])
+
+
+def read_flags(
+    schemas: Sequence[type],
+    module: str,
+    description: str | None,
+    argv: Sequence[str] | None = None,
+    environ: Mapping[str, str] = os.environ,
+) -> list[dict[str, Any]]:
+    """For each dataclass, the checked values of only those flags that were given.
+
+    Defaults are left out, since they must not override a config file or a stored run.
+    """
+    flags = {
+        name: each
+        for schema in schemas
+        for name, each in flags_of(schema).items()
+        if each.kind.metavar
+    }
+    given = _parse(flags, _program(module), description, sys.argv[1:] if argv is None else argv)
+    for name, each in flags.items():
+        if name not in given and each.variable and environ.get(each.variable, "").strip():
+            given[name] = each.variable, [environ[each.variable].strip()]
+        if name not in given and each.default is REQUIRED:
+            missing = each.kind.metavar if each.positional else flag_for(name)
+            raise SparringError(f"{missing} is required. See --help.")
+    others = {name: words[-1] for name, (_, words) in given.items()}
+    values = {}
+    for name, (spelling, words) in given.items():
+        kind = flags[name].kind
+        value = words if kind.repeats else words[-1]
+        if kind.from_flag:
+            value = kind.from_flag(value, spelling, others)
+        values[name] = kind.read(value, spelling)
+    return [{name: values[name] for name in flags_of(each) if name in values} for each in schemas]
+
+
+def pick_command(
+    commands: Mapping[str, str], module: str, argv: Sequence[str] | None = None
+) -> tuple[str, list[str]]:
+    """The first word, which is one of `commands` (by name, what each does), and the others."""
+    name, *words = (sys.argv[1:] if argv is None else argv) or [""]
+    if name in ("-h", "--help"):
+        width = max(map(len, commands)) + 2
+        listed = "\n".join(f"  {each:{width}}{about}" for each, about in commands.items())
+        usage = f"usage: {_program(module)} COMMAND [FLAG ...]"
+        print_out(f"{usage}\n\n{listed}\n\nAdd --help to a command for its flags.")
+        sys.exit(SUCCESS)
+    if not name or name.startswith("-"):
+        raise SparringError(f"Name a command first: {', '.join(commands)}. See --help.")
+    if name not in commands:
+        raise unknown("command", name, commands)
+    return name, words
+
+
+def _program(module: str) -> str:
+    """`module` may have a subcommand after it."""
+    name, space, rest = module.partition(" ")
+    return PROGRAM_NAMES.get(name, f"python -m {name}") + space + rest
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise SparringError(f"{message[0].upper()}{message[1:]}. See --help.")
+
+    def print_help(self, file: Any = None) -> None:
+        print_out(self.format_help().rstrip())
+
+
+class _Remember(argparse.Action):
+    """Keeps the spelling beside the words, so that an error names what was typed."""
+
+    def __call__(self, parser: Any, typed: Any, value: Any, spelling: Any = None) -> None:
+        _, earlier = getattr(typed, self.dest, (None, []))
+        setattr(typed, self.dest, (spelling, [*earlier, self.const if value == [] else value]))
+
+
+def _parse(
+    flags: Mapping[str, Flag], program: str, description: str | None, argv: Sequence[str]
+) -> dict[str, tuple[str, list[str]]]:
+    """By field: how its flag was spelt, and its words."""
+    places = {name: each for name, each in flags.items() if each.positional}
+    usage = [each.kind.metavar + " ..." * each.kind.repeats for each in places.values()]
+    parser = _Parser(
+        prog=program,
+        usage=" ".join(["%(prog)s", *usage, "[FLAG ...]"]),
+        description=description,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        argument_default=argparse.SUPPRESS,
+        allow_abbrev=False,
+    )
+    known = ["--help"]
+    for name, each in flags.items():
+        known += _add_flag(parser, name, each, bool(places))
+    words = []
+    for word in argv:
+        start, equals, value = word.partition("=")
+        dashed = start.replace("_", "-")
+        if start.startswith("--") and dashed not in (*known, "--"):
+            raise _unknown_flag(dashed, flags, known)
+        words.append(dashed + equals + value if dashed in known else word)
+    typed, extra = parser.parse_known_args(words)
+    given = {name: value for name, value in vars(typed).items() if name not in places}
+    # argparse takes only one run of positional words, and leaves those after a flag over.
+    rest = [word for name in places for word in getattr(typed, name)] + extra
+    for name, each in places.items():
+        taken = rest if each.kind.repeats else rest[:1]
+        if taken:
+            given[name], rest = (each.kind.metavar, taken), rest[len(taken) :]
+    for word in extra:
+        if word.startswith("-") and "--" not in words:
+            raise _unknown_flag(word, flags, known)
+    if rest:
+        raise SparringError(f"{rest[0]!r} follows no flag. Put one before it, or see --help.")
+    return given
+
+
+def _add_flag(parser: _Parser, name: str, each: Flag, has_positionals: bool) -> list[str]:
+    """Returns its spellings."""
+    text = each.help
+    if each.shown_default:
+        text += f" Default: {each.shown_default}."
+    if each.variable:
+        text += f" Also the variable {each.variable}."
+    shown: dict[str, Any] = {"metavar": each.kind.metavar, "help": text.replace("%", "%%")}
+    if each.positional:
+        parser.add_argument(name, nargs="*", default=[], **shown)
+        return []
+    spellings = [flag_for(spelling) for spelling in (*each.aliases, name)]
+    is_switch = each.kind.metavar == SWITCH.metavar
+    if each.kind.bare is not None:
+        # A switch's optional value would swallow a positional word.
+        shown.update(const=each.kind.bare, nargs=0 if is_switch and has_positionals else "?")
+    parser.add_argument(*spellings, dest=name, action=_Remember, **shown)
+    if is_switch:
+        spellings.append(flag_for(f"no_{name}"))
+        hidden: dict[str, Any] = {"nargs": 0, "const": "false", "help": argparse.SUPPRESS}
+        parser.add_argument(spellings[-1], dest=name, action=_Remember, **hidden)
+    return spellings
+
+
+def _unknown_flag(typed: str, flags: Mapping[str, Flag], known: Sequence[str]) -> SparringError:
+    key = typed.lstrip("-").replace("-", "_")
+    for name, each in flags.items():
+        if each.kind.has_key and each.kind.has_key(key):
+            table = flag_for((*each.aliases, name)[0])
+            return SparringError(f"{key} is an option of the env. Write {table} {key}=VALUE.")
+    return unknown("flag", typed, known)
+
+
+def print_out(text: str) -> None:
+    print(text, file=_STDOUT.get(sys.stdout), flush=True)
+
+
+def print_result(result: Mapping[str, Any]) -> None:
+    """The one JSON line for programs, on stdout."""
+    print_out(json.dumps(result))
+
+
+def shorten_warnings() -> None:
+    warnings.formatwarning = lambda message, *_, **__: f"warning: {redact_text(str(message))}\n"
+
+
+def run_command(main: Callable[[], int], *, uses_stdout: bool = False) -> NoReturn:
+    """Exits with `main`'s code. Bad input gets one line, unless SPARRING_TRACEBACK is set.
+
+    Unless it `uses_stdout`, only `print_out` reaches stdout, so that what a user's env or a
+    library prints cannot mix with the JSON line.
+    """
+    shorten_warnings()
+    # Output that is sent to a file on Windows has a code page, which lacks most characters.
+    if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors == "strict":
+        sys.stdout.reconfigure(errors="backslashreplace")
+    token = _STDOUT.set(sys.stdout)
+    try:
+        with redirect_stdout(sys.stdout if uses_stdout else sys.stderr):
+            code = main()
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        print("Interrupted.", file=sys.stderr)
+        code = INTERRUPTED
+    except (SparringError, OSError) as error:
+        if isinstance(error, OSError) and not _is_from_our_own_io(error):
+            raise
+        if isinstance(error, BrokenPipeError):
+            # The reader has seen enough, as `head` has. Python would flush again as it exits.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            sys.exit(PIPE_CLOSED)
+        if os.environ.get("SPARRING_TRACEBACK"):
+            raise
+        with suppress(OSError):
+            print(f"error: {redact_text(str(error))}", file=sys.stderr)
+        code = BAD_INPUT
+    finally:
+        _STDOUT.reset(token)
+    sys.exit(code)
+
+
+def _is_from_our_own_io(error: OSError) -> bool:
+    """Whether the system refused a call of ours. One made by the user's env is a bug to locate."""
+    if error.errno == errno.ENOSPC:
+        return True
+    # An error from a worker process has its traceback as a cause or a note.
+    if error.errno is None or error.__cause__ or hasattr(error, "__notes__"):
+        return False
+    standard = str(Path(os.__file__).parent)
+    for frame, _ in reversed(list(traceback.walk_tb(error.__traceback__))):
+        package = (frame.f_globals.get("__package__") or "").partition(".")[0]
+        file = frame.f_code.co_filename
+        is_standard = file.startswith((standard, "<frozen")) and "-packages" not in file
+        if not is_standard and package not in FILE_LIBRARIES:
+            return package in PACKAGES
+    return False

@@ -1,0 +1,203 @@
+"""An env's options come back from a file exactly as they were given, or must be given again."""
+
+import collections
+import datetime
+import enum
+import json
+import math
+import subprocess
+import sys
+from dataclasses import dataclass
+from decimal import Decimal
+from fractions import Fraction
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from envs.errors import SparringError
+from envs.fingerprints import digest, fingerprint
+from envs.options import encode, encode_options, for_report, restore_options, show
+from harnesses.redaction import redact_text, secrets_in
+
+SECRET = "hunter2hunter2"
+Point = collections.namedtuple("Point", "x y")
+
+
+class Level(enum.IntEnum):
+    EASY, HARD = 1, 2
+
+
+class Name(str):
+    pass
+
+
+@dataclass
+class Board:
+    size: int
+
+
+class Scorer:
+    def __init__(self, weight):
+        self._weight = weight
+
+
+def round_trip(value, name="option"):
+    stored = json.loads(json.dumps(encode_options({name: value}), allow_nan=False))
+    return restore_options(stored, {}, "runs/a")[name]
+
+
+LEAVES = st.none() | st.booleans() | st.integers() | st.floats() | st.text("ab", max_size=3)
+KEYS = st.integers() | st.sampled_from(["a", "1", "value", "python_object", (0, 1), None])
+VALUES = st.recursive(
+    LEAVES | st.binary(max_size=3),
+    lambda inner: st.lists(inner, max_size=3) | st.tuples(inner) | st.dictionaries(KEYS, inner),
+    max_leaves=8,
+)
+
+
+@given(VALUES)
+def test_any_nest_of_containers_comes_back_with_its_types_and_order(value):
+    assert repr(round_trip(value)) == repr(value)
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        *({1, 2}, frozenset({(1, 2)}), range(1, 9, 2), 2 + 1j, -math.inf, -0.0, Path("maps/a.txt")),
+        *(collections.OrderedDict(b=1, a=2), collections.Counter("aab"), Fraction(1, 3)),
+        *(Decimal("1.10"), datetime.date(2020, 1, 2), np.float32(0.1), np.float64("inf")),
+        *(np.True_, np.str_("a"), np.uint64(2**64 - 1), np.zeros((0, 3), np.int8), np.array(2)),
+        np.array([[1.5, np.nan]], np.float16),
+        {"python_object": "tuple", "value": [1]},
+    ],
+    ids=repr,
+)
+def test_standard_and_numpy_values_come_back_as_they_were(value):
+    back = round_trip(value)
+    assert (type(back), repr(back)) == (type(value), repr(value))
+    json.dumps(for_report({"option": value}), allow_nan=False)
+
+
+def cycle():
+    loop = []
+    loop.append(loop)
+    return loop
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        *(lambda each=each: each for each in (Level.HARD, Point(1, 2), Name("a"), Board(3), len)),
+        *(lambda: {"a": [print]}, lambda: collections.defaultdict(int), lambda: 10**5000, cycle),
+        *(lambda: np.zeros(1 << 20), lambda: "a" * (2 << 20), lambda: np.array([None])),
+        lambda: "theirs/model.zip",
+    ],
+)
+def test_what_a_file_cannot_hold_must_be_given_again(make):
+    with pytest.raises(SparringError, match="Pass option again"):
+        round_trip(make())
+    stored = encode_options({"option": make(), "other": (1,)})
+    assert restore_options(stored, {"option": 5}, "runs/a") == {"other": (1,), "option": 5}
+
+
+@pytest.mark.parametrize(
+    "stored",
+    [
+        {"python_object": "os.system", "value": "true"},
+        {"python_object": "ndarray", "value": ["<U999999999", [1], ["a"]]},
+        {"python_object": "ndarray", "value": ["<f8", [10**9], [1]]},
+        {"python_object": "set", "value": [[]]},
+        {"python_object": [], "value": 1},
+    ],
+)
+def test_a_damaged_option_is_named(stored):
+    with pytest.raises(SparringError, match="runs/a has a damaged option"):
+        restore_options({"option": stored}, {}, "runs/a")
+
+
+def test_version_1_is_what_the_release_wrote():
+    options = {"coins": {1: 5}, "goal": (3, 0), "map": Path("a"), "n": np.int8(2), "cap": math.inf}
+    written = {"coins": {"1": 5}, "goal": [3, 0], "map": "a", "n": 2}
+    assert encode_options(options, 1) == written | {"cap": {"python_object": "inf"}}
+    assert encode_options({"env_vars": {"A": 1}}, 1) == {
+        "env_vars": {"python_object": "A", "digest": digest({"A": 1})}
+    }
+    assert restore_options(written, {}, "runs/a") == written
+
+
+@pytest.mark.parametrize(
+    ("name", "place"),
+    [
+        ("env_vars", lambda secret: {"ANYTHING": secret}),
+        *((name, str) for name in ("token", "HF_TOKEN", "db_password", "apiKey", "client_secret")),
+        ("server", lambda secret: {"login": {"password": secret}}),
+        ("server", lambda secret: {0: 1, "api_key": secret}),
+        ("headers", lambda secret: {"Authorization": f"Bearer {secret}"}),
+        ("url", lambda secret: f"postgres://me:{secret}@db/games"),
+        ("url", lambda secret: f"https://games.test/play?access_token={secret}&map=1"),
+        ("command", lambda secret: f"./game --api-key {secret} --fast"),
+        ("command", lambda secret: f"env TOKEN='{secret}' ./game"),
+        ("command", lambda secret: ["./game", "--token", secret]),
+        ("command", lambda secret: [Path("game"), "--port", 1, "--token", secret]),
+        ("command", lambda secret: ("./game", f"--password={secret}")),
+    ],
+)
+def test_a_secret_is_in_no_record_and_must_be_given_again(name, place):
+    options = {name: place(SECRET)}
+    stored = encode_options(options)
+    assert SECRET not in str([stored, for_report(options), show(stored[name], name)])
+    assert stored == encode_options({name: place(SECRET)}) != encode_options({name: place("other")})
+    with pytest.raises(SparringError, match=f"Pass {name} again"):
+        restore_options(stored, {}, "runs/a")
+    assert SECRET not in show(encode(options[name], 1, name), name)
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        *(("max_tokens", "many"), ("token", "X"), ("secret", 7), ("has_key", "gold")),
+        *(("deck", {"Secret Weapon": 1}), ("tokenizer", "bpe"), ("url", "http://games.test:80/a")),
+    ],
+)
+def test_a_game_s_own_tokens_and_keys_are_stored(name, value):
+    assert round_trip(value, name) == value
+
+
+def test_text_keeps_all_but_its_secrets():
+    text = f"--env-arg env_vars={{A = '{SECRET}'}} --token {SECRET} --seed 5"
+    assert redact_text(text) == "--env-arg env_vars=<hidden> --token <hidden> --seed 5"
+    assert SECRET in secrets_in(text)
+
+
+def closing_over(value):
+    return lambda: value
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        *(closing_over, Board, Scorer, Level, lambda n: partial(Board, size=n)),
+        *(lambda n: Point(n, 0), lambda n: np.full(1 << 20, n), lambda n: closing_over(Board(n))),
+        lambda n: eval("lambda: weight", {"weight": n, "__name__": "their_script"}),
+    ],
+)
+def test_an_object_s_digest_follows_its_data(make):
+    assert fingerprint(make(1)) == fingerprint(make(1)) != fingerprint(make(2))
+
+
+def test_a_digest_is_the_same_in_another_process():
+    script = """
+import logging, random, sys
+from envs.fingerprints import fingerprint
+log, rng, NAMES = logging.getLogger("game"), random.Random(), {"a", "b", "c", "d"}
+logging.getLogger(sys.argv[1])
+class Game:
+    def step(self):
+        return Game, log, rng, NAMES, self in {"x", "y", "z"}
+print(fingerprint(lambda: Game()))
+"""
+    assert len({subprocess.check_output([sys.executable, "-c", script, n]) for n in "ab"}) == 1

@@ -11,6 +11,7 @@ ROOT = Path(__file__).parent.parent
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 # The manual imports onnxruntime itself, which would otherwise report to its makers.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+os.environ["SPARRING_CACHE_DIR"] = str(ROOT / "build" / "cache")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")

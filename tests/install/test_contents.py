@@ -35,8 +35,8 @@ def test_the_wheel_has_every_file_of_our_packages_and_nothing_else(built, tracke
     with zipfile.ZipFile(next(built.glob("*.whl"))) as wheel:
         listed = {name for name in wheel.namelist() if ".dist-info/" not in name}
         assert any(name.endswith(".dist-info/licenses/LICENSE") for name in wheel.namelist())
-    assert listed - {"_sparring_names.py"} == {n for n in tracked if n.split("/")[0] in PACKAGES}
-    assert {"_sparring_names.py", *(f"{package}/py.typed" for package in PACKAGES)} <= listed
+    assert listed == {n for n in tracked if n.split("/")[0] in PACKAGES}
+    assert {f"{package}/py.typed" for package in PACKAGES} <= listed
 
 
 def test_the_sdist_is_the_repository(built, tracked):

@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
+import dis
 import enum
 import functools
 import hashlib
+import io
 import json
 import os
+import random
 import sys
-from collections import deque
+import threading
 from collections.abc import Callable, Iterator, Mapping, Set
 from contextlib import suppress
-from dataclasses import fields, is_dataclass
-from datetime import date, time, timedelta
-from numbers import Number
 from pathlib import Path
 from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
@@ -21,11 +21,16 @@ from typing import Any
 import numpy as np
 
 DIGEST_LENGTH = 8
-#: How far references are followed from the value itself.
-MAX_DEPTH = 40
-#: Code of these packages is known by its name, so that upgrading one changes no digest.
+#: How far references are followed, and how many objects are read at most.
+MAX_DEPTH, MAX_OBJECTS = 60, 500_000
 OUR_PACKAGES = ("envs", "evaluation", "harnesses", "training")
-DATA = (str, Number, list, tuple, Mapping, Set, os.PathLike, np.ndarray, enum.Enum, FunctionType)
+#: Known by their type alone: their state differs between processes, and decides no rule.
+HANDLES = (
+    *(io.IOBase, type(threading.Lock()), type(threading.RLock())),
+    *(random.Random, np.random.Generator, np.random.RandomState),
+)
+#: Class attributes that Python itself fills.
+CLASS_INTERNALS = ("_abc_impl", "_is_protocol")
 
 
 def name_of(code: Any) -> str:
@@ -43,48 +48,55 @@ def fingerprint(value: Any) -> str:
     """A digest of a value's data and, for the user's own functions and classes, their code.
 
     It follows a function's defaults, its closure and the globals that it reads, and an object's
-    attributes. Those may change as a run goes on, so take it once, before the value is used.
+    attributes. Those may change as a run goes on, so take it before the value is used.
     """
-    return _Walk().digest(value, MAX_DEPTH)[: 2 * DIGEST_LENGTH]
+    return _Walk().digest(value)
+
+
+def whole_fingerprint(value: Any) -> str | None:
+    """`fingerprint`, or None if some part cannot be read, such as a connection or a generator."""
+    walk = _Walk()
+    found = walk.digest(value)
+    return found if walk.is_whole else None
 
 
 class _Walk:
     def __init__(self) -> None:
+        self.is_whole = True
         #: By id. It holds the object too, so that no other can take its id.
         self._seen: dict[int, tuple[Any, str]] = {}
 
-    def digest(self, value: Any, depth: int) -> str:
-        if type(value) in (str, float, bool, bytes, type(None)):
-            return hashlib.sha256(ascii(value).encode()).hexdigest()
-        if id(value) not in self._seen and depth:
-            self._seen[id(value)] = value, "a cycle"
-            hashed = hashlib.sha256(type(value).__name__.encode())
-            if isinstance(value, (Set, Mapping)):
-                members = value.items() if isinstance(value, Mapping) else value
-                parts = sorted(self.digest(member, depth - 1) for member in members)
-            else:
-                parts = [self.digest(part, depth - 1) for part in _parts(value)]
-            hashed.update("".join(parts).encode())
-            self._seen[id(value)] = value, hashed.hexdigest()
-        return self._seen[id(value)][1] if id(value) in self._seen else "too deep"
+    def digest(self, value: Any, depth: int = MAX_DEPTH) -> str:
+        if type(value) in (str, int, float, bool, bytes, type(None), type(...)):
+            return _hashed(hex(value) if type(value) is int else ascii(value))
+        if id(value) in self._seen:
+            return self._seen[id(value)][1]
+        self._seen[id(value)] = value, "a cycle"
+        parts = []
+        try:
+            if not depth or len(self._seen) > MAX_OBJECTS:
+                raise RecursionError
+            parts = [self.digest(part, depth - 1) for part in _parts(value)]
+        except Exception:  # Whatever an object raises when it is asked for its state.
+            self.is_whole = False
+        ordered = sorted(parts) if isinstance(value, (Set, Mapping)) else parts
+        self._seen[id(value)] = value, _hashed(type(value).__name__ + "".join(ordered))
+        return self._seen[id(value)][1]
+
+
+def _hashed(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[: 2 * DIGEST_LENGTH]
 
 
 def _parts(value: Any) -> Iterator[Any]:
     """What decides a value's behaviour: never an address, a path of code or a line number."""
     if isinstance(value, enum.Enum):
         yield from (value.name, value.value)
-    elif isinstance(value, int):
-        yield hex(value)
     elif isinstance(value, (np.ndarray, np.generic)):
         data = value.tolist() if value.dtype.hasobject else hashlib.sha256(value.tobytes()).digest()
         yield from (str(value.dtype), value.shape, data)
-    elif hasattr(type(value), "__array__"):
-        with suppress(TypeError, ValueError, RuntimeError):  # Such as a tensor that is trained.
-            yield np.asarray(value)
-    elif isinstance(value, (str, bytes, Number, range, date, time, timedelta, os.PathLike)):
-        yield str(value)
-    elif isinstance(value, (list, tuple, deque)):
-        yield from value
+    elif isinstance(value, (list, tuple, Set, Mapping)):
+        yield from value.items() if isinstance(value, Mapping) else value
     elif isinstance(value, functools.partial):
         yield from (value.func, value.args, value.keywords)
     elif isinstance(value, MethodType):
@@ -96,56 +108,73 @@ def _parts(value: Any) -> Iterator[Any]:
     elif isinstance(value, FunctionType):
         yield from _function_parts(value)
     elif isinstance(value, type):
-        yield value.__name__
-        if _is_the_users(value.__module__):
-            # Private names that are no functions are caches of Python's own, such as `_abc_impl`.
-            own = vars(value).items()
-            yield {k: v for k, v in own if not k.startswith("_") or isinstance(v, FunctionType)}
-            yield value.__bases__
-        else:
-            yield value.__module__
+        yield from _class_parts(value)
     elif isinstance(value, ModuleType) or (callable(value) and hasattr(value, "__name__")):
         yield from (name_of(value), getattr(value, "__wrapped__", None))
-    else:
-        yield from (type(value), _attributes(value))
+    elif hasattr(type(value), "__array__"):
+        yield np.asarray(value)
+    elif type(value).__name__ == "cached_property":
+        yield value.func
+    elif not isinstance(value, HANDLES) and not hasattr(value, "__get__"):
+        # Pickle's protocol gives any object's state, or raises.
+        for part in value.__reduce_ex__(4):
+            yield list(part) if isinstance(part, Iterator) else part
+
+
+def _class_parts(kind: type) -> Iterator[Any]:
+    yield kind.__name__
+    if not _is_the_users(kind.__module__):
+        yield kind.__module__.partition(".")[0]
+        return
+    yield kind.__bases__
+    yield {
+        name: each
+        for name, each in vars(kind).items()
+        if isinstance(each, FunctionType) or not (name[:2] == "__" or name in CLASS_INTERNALS)
+    }
 
 
 def _function_parts(function: FunctionType) -> Iterator[Any]:
-    yield from (function.__name__, function.__defaults__, function.__kwdefaults__)
-    for cell in function.__closure__ or ():
+    """A library's code is known by its name, so that an upgrade changes no digest."""
+    variables = {}
+    for index, name in enumerate(function.__code__.co_freevars):
         with suppress(ValueError):  # The variable has no value yet.
-            yield cell.cell_contents
+            variables[name] = (function.__closure__ or ())[index].cell_contents
+    yield function.__name__
     if not _is_the_users(function.__module__):
-        yield function.__module__
+        yield from (str(function.__module__).partition(".")[0], variables)
         return
-    yield function.__code__
-    names = sorted(_names_read(function.__code__))
-    for found in (function.__globals__[name] for name in names if name in function.__globals__):
-        yield found
-        if isinstance(found, ModuleType) and _is_the_users(found.__name__):
-            yield {name: vars(found)[name] for name in names if name in vars(found)}
+    yield from (function.__code__, function.__defaults__, function.__kwdefaults__)
+    for is_global, name, *attributes in _reads(function.__code__):
+        scope = function.__globals__ if is_global else variables
+        if name in scope:
+            yield _narrowed(scope[name], attributes)
 
 
-def _names_read(code: CodeType) -> set[str]:
-    inner = (_names_read(each) for each in code.co_consts if isinstance(each, CodeType))
-    return set(code.co_names).union(*inner)
+def _reads(code: CodeType) -> list[list[Any]]:
+    """[whether it is a global, its name, attribute, ...] for each outer variable that is read."""
+    reads: list[list[Any]] = []
+    latest: list[Any] = []
+    for step in dis.get_instructions(code):
+        if step.opname in ("LOAD_GLOBAL", "LOAD_NAME", "LOAD_DEREF", "LOAD_CLASSDEREF"):
+            latest = ["DEREF" not in step.opname, step.argval]
+            reads.append(latest)
+        elif step.opname in ("LOAD_ATTR", "LOAD_METHOD"):
+            latest.append(step.argval)
+        elif step.opname != "EXTENDED_ARG":
+            latest = []
+    inner = (_reads(each) for each in code.co_consts if isinstance(each, CodeType))
+    return reads + [read for each in inner for read in each]
 
 
-def _attributes(value: Any) -> dict[str, Any]:
-    """All of the user's own objects'. A library's also hold caches and handles, such as a logger's
-    table of all loggers, so only their public data and functions count.
-    """
-    if is_dataclass(value):
-        return {each.name: getattr(value, each.name, None) for each in fields(value)}
-    names = [*getattr(value, "__dict__", ()), *getattr(type(value), "__slots__", ())]
-    found = {name: getattr(value, name, None) for name in names}
-    if _is_the_users(type(value).__module__):
-        return found
-    return {
-        name: each
-        for name, each in found.items()
-        if name[0] != "_" and (isinstance(each, DATA) or _is_the_users(type(each).__module__))
-    }
+def _narrowed(value: Any, attributes: list[str]) -> Any:
+    """Of `args.size` only the size counts, so that a script's other flags are free to change."""
+    for name in attributes:
+        is_library = isinstance(value, ModuleType) and not _is_the_users(value.__name__)
+        if is_library or isinstance(value, type) or name not in getattr(value, "__dict__", ()):
+            break
+        value = vars(value)[name]
+    return value
 
 
 def _is_the_users(module: str | None) -> bool:

@@ -1,10 +1,12 @@
 """An env's options come back from a file exactly as they were given, or must be given again."""
 
+import argparse
 import collections
 import datetime
 import enum
 import json
 import math
+import sqlite3
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -19,7 +21,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from envs.errors import SparringError
-from envs.fingerprints import digest, fingerprint
+from envs.fingerprints import digest, fingerprint, whole_fingerprint
 from envs.options import encode, encode_options, for_report, restore_options, show
 from harnesses.redaction import redact_text, secrets_in
 
@@ -186,18 +188,42 @@ def closing_over(value):
     ],
 )
 def test_an_object_s_digest_follows_its_data(make):
-    assert fingerprint(make(1)) == fingerprint(make(1)) != fingerprint(make(2))
+    assert fingerprint(make(1)) == whole_fingerprint(make(1)) != fingerprint(make(2))
+
+
+def test_only_the_attributes_that_a_function_reads_count():
+    def build(size, steps):
+        args = argparse.Namespace(size=size, steps=steps)
+        return whole_fingerprint(lambda: Board(args.size))
+
+    assert build(1, 100) == build(1, 200) != build(2, 100)
+
+
+def test_what_cannot_be_read_has_no_whole_fingerprint():
+    connection = sqlite3.connect(":memory:")
+    for value in (connection, (n for n in range(3))):
+        assert whole_fingerprint(closing_over(value)) is None
+    connection.close()
 
 
 def test_a_digest_is_the_same_in_another_process():
     script = """
-import logging, random, sys
-from envs.fingerprints import fingerprint
+import abc, functools, logging, random, re, sys, threading, typing
+from random import choice
+import gymnasium
+from envs.fingerprints import whole_fingerprint
+lock, out, WORD = threading.Lock(), sys.stderr, re.compile("a")
 log, rng, NAMES = logging.getLogger("game"), random.Random(), {"a", "b", "c", "d"}
 logging.getLogger(sys.argv[1])
-class Game:
+class Move(typing.NamedTuple):
+    to: int = 0
+class Game(gymnasium.Env[int, int], abc.ABC):
+    action_space = gymnasium.spaces.Discrete(2)
     def step(self):
-        return Game, log, rng, NAMES, self in {"x", "y", "z"}
-print(fingerprint(lambda: Game()))
+        return Game, Move, log, rng, lock, out, choice, WORD, NAMES, self in {"x", "y", "z"}
+    @functools.cached_property
+    def size(self):
+        return super().size[...]
+print(whole_fingerprint(lambda: Game()) + "")
 """
     assert len({subprocess.check_output([sys.executable, "-c", script, n]) for n in "ab"}) == 1

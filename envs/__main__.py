@@ -1,16 +1,20 @@
-"""Lists the env ids, with their spaces, options and built-in agents."""
+"""The command that lists the envs."""
 
 from __future__ import annotations
 
-import argparse
 import textwrap
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import docstring_parser
 
 from envs.agents.bots import RANDOM
 from envs.agents.loading import PRETRAINED, pretrained_folder
 from envs.extras import MissingExtra
-from envs.registry import GAME_IDS, Entry, find_entry, make_batch, optional_module
+from envs.game import Game
+from envs.registry import GAME_IDS, find_game, make_batch
+from harnesses import kinds
+from harnesses.command import SUCCESS, flag, parse_flags, print_out, run_command
 
 WIDTH, INDENT = 100, 16
 #: What the options that all envs have mean, unless an env's docstring says more.
@@ -20,12 +24,20 @@ USUAL_OPTIONS = {
 }
 
 
-def describe(entry: Entry) -> str:
-    with make_batch(entry.id, 1) as batch:
+@dataclass(frozen=True)
+class Flags:
+    """Lists the env ids, with their spaces, options and built-in agents."""
+
+    ids: tuple[str, ...] = flag(
+        (), kinds.repeated(kinds.text("ID")), "The envs to list. Unset, all.", positional=True
+    )
+
+
+def describe(game: Game) -> str:
+    with make_batch(game.id, 1) as batch:
         spec, agents = batch.spec, dict.fromkeys((RANDOM, *batch.agents))
-    if made_in_python := optional_module(entry.id, "agents"):
-        agents |= dict.fromkeys(made_in_python.AGENTS)
-    if pretrained_folder(entry.id):
+    agents |= dict.fromkeys(game.agents())
+    if pretrained_folder(game.id):
         agents[PRETRAINED] = None
     facts = {
         "seats": str(spec.seats),
@@ -35,42 +47,35 @@ def describe(entry: Entry) -> str:
         "reward terms": ", ".join(spec.reward_terms),
         "stats": ", ".join(spec.stats),
     }
-    lines = [f"{entry.id}: {entry.summary}"]
+    lines = [f"{game.id}: {game.summary}"]
     lines += [_wrap(f"  {name}".ljust(INDENT), fact) for name, fact in facts.items() if fact]
     lines.append("  options")
-    documented = docstring_parser.parse_from_object(entry.load()).params
+    documented = docstring_parser.parse_from_object(game.batch).params
     meanings = USUAL_OPTIONS | {each.arg_name: each.description or "" for each in documented}
-    for name, default in entry.defaults().items():
+    for name, default in game.defaults().items():
         lines.append(f"    {name}={default!r}")
         if meaning := meanings.get(name):
             lines.append(_wrap(" " * (INDENT // 2), meaning))
     return "\n".join(lines)
 
 
-def _describe_or_excuse(entry: Entry) -> str:
+def _describe_if_installed(game: Game) -> str:
     try:
-        return describe(entry)
+        return describe(game)
     except MissingExtra as missing:
-        return f"{entry.id}: {entry.summary}\n  {missing}"
+        return f"{game.id}: {game.summary}\n  {missing}"
 
 
 def _wrap(lead: str, text: str) -> str:
     return textwrap.fill(text, WIDTH, initial_indent=lead, subsequent_indent=" " * len(lead))
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(prog="python -m envs", description=__doc__)
-    parser.add_argument("ids", nargs="*", metavar="ID", help="the envs to list (default: all)")
-    named = parser.parse_args().ids
-    entries = [find_entry(env_id) for env_id in named or GAME_IDS]
-    print("\n\n".join(map(describe if named else _describe_or_excuse, entries)))
-    return 0
+def main(argv: Sequence[str] | None = None) -> int:
+    named = parse_flags(Flags, "envs", argv).ids
+    games = [find_game(env_id) for env_id in named or GAME_IDS]
+    print_out("\n\n".join(map(describe if named else _describe_if_installed, games)))
+    return SUCCESS
 
 
 if __name__ == "__main__":
-    from _sparring_names import require_ours
-
-    require_ours("evaluation")
-    from evaluation.command import run_command
-
     run_command(main)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copyreg
 import dis
 import enum
 import functools
@@ -117,7 +118,8 @@ def _parts(value: Any) -> Iterator[Any]:
         yield value.func
     elif not isinstance(value, HANDLES) and not hasattr(value, "__get__"):
         # Pickle's protocol gives any object's state, or raises.
-        for part in value.__reduce_ex__(4):
+        reduce = copyreg.dispatch_table.get(type(value), lambda each: each.__reduce_ex__(4))
+        for part in reduce(value):
             yield list(part) if isinstance(part, Iterator) else part
 
 

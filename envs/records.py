@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import codecs
 import gzip
 import io
 import json
@@ -13,8 +12,8 @@ from pathlib import Path
 from typing import IO, Any
 
 from envs.errors import SparringError
-from envs.paths import expand_home
 from envs.stored import MB
+from harnesses.kinds import expand_home
 
 GZIP_MAGIC = b"\x1f\x8b"
 #: Of a line, or of a file that is one JSON value.
@@ -50,8 +49,7 @@ def read_records(path: str | Path) -> Iterator[dict[str, Any]]:
 
 def _text(file: io.BufferedReader) -> IO[str]:
     data: Any = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(GZIP_MAGIC) else file
-    wide = data.peek(2).startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    return io.TextIOWrapper(data, encoding="utf-16" if wide else "utf-8-sig")
+    return io.TextIOWrapper(data, encoding=json.detect_encoding(data.peek(4)))
 
 
 def _values(text: IO[str]) -> Iterator[Any]:

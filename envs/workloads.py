@@ -6,17 +6,16 @@ from collections.abc import Callable, Mapping
 from functools import cache, partial
 from typing import Any, Generic, TypeVar
 
-from envs.registry import make_batch, optional_module
+from envs.game import Workload
+from envs.registry import find_game, make_batch
 
 Player = TypeVar("Player")
-#: What it is, and a function (count, seed) that does about that many, and returns how many.
-Workload = tuple[str, Callable[[int, int], int]]
 
 
 def workloads_of(env_id: str) -> Mapping[str, Workload]:
-    """By key in the result: `WORKLOADS` of the game's `benchmark` module, or else random play."""
-    if module := optional_module(env_id, "benchmark"):
-        return module.WORKLOADS
+    """By key in the result: the game's own, or else random play for a game in C++."""
+    if own := find_game(env_id).benchmark().workloads:
+        return own
     return random_play(env_id) if hasattr(_batch(env_id), "random_steps") else {}
 
 

@@ -2,33 +2,30 @@
 
 from __future__ import annotations
 
-if __name__ == "__main__":
-    from evaluation.starting import begin_imports
-
-    begin_imports()
-
 import warnings
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
-from typing import Annotated, Any
+from typing import Any
 
-from tyro.conf import arg
-
-from envs.errors import SparringError, whole_number
+from envs.errors import SparringError
 from envs.extras import MissingExtra
-from envs.registry import DEFAULT_ENV, GAME_IDS, affordable_slots, find_entry, optional_module
+from envs.registry import DEFAULT_ENV, GAME_IDS, affordable_slots, find_game
 from envs.sources import open_batch
 from envs.workloads import workloads_of
-from evaluation.command import (
+from evaluation.display import print_table
+from evaluation.progress import progress_bar
+from evaluation.speed import ROUNDS, engine_work, env_work, median_rates
+from evaluation.values import ENV_OPTIONS
+from harnesses import kinds
+from harnesses.command import (
     SUCCESS,
+    flag,
     parse_flags,
     print_result,
-    print_table,
     run_command,
     shorten_warnings,
 )
-from evaluation.values import parse_count, parse_duration, parse_env_args
 
 EVERY_GAME = "all"
 #: Training is timed over whole updates, so it gets this many times as long as a row.
@@ -49,76 +46,88 @@ HEADLINES = {
 }
 
 
+def _read_sizes(text: str, name: str) -> tuple[int, ...]:
+    return tuple(kinds.count().read(size, name) for size in text.split(","))
+
+
 @dataclass(frozen=True)
 class Flags:
     """Measures speed. Run it on an idle machine."""
 
-    env: Annotated[str, arg(metavar="ID")] = DEFAULT_ENV
-    """The env to time. With all, the first of each game, and then a table of them."""
-    env_arg: Annotated[tuple[str, ...], arg(metavar="KEY=VALUE")] = ()
-    """An option of the env. The engine's own rows ignore it."""
-    threads: int = 1
-    """Threads for every row."""
-    num_envs: Annotated[str, arg(metavar="COUNT")] = "512"
-    """The batch size of env_steps_per_s."""
-    sizes: Annotated[str, arg(metavar="COUNTS")] = "1,64,4096"
-    """Other batch sizes to time, on one thread and on two."""
-    duration: Annotated[str, arg(metavar="TIME")] = "1s"
-    """The time spent on each row."""
-    train: bool = False
-    """Time training too, beside stock MaskablePPO and any trainer of the game's own."""
-    preset: Annotated[str | None, arg(metavar="NAME")] = None
-    """The preset for --train."""
-    device: Annotated[str, arg(metavar="NAME")] = "cpu"
-    """The device for --train."""
+    env: str = flag(
+        DEFAULT_ENV, kinds.text("ID"), "The env to time. With all, the first of each game."
+    )
+    env_arg: Mapping[str, Any] = flag(
+        {}, ENV_OPTIONS, "An option of the env. The engine's own rows ignore it."
+    )
+    threads: int = flag(1, kinds.count(), "Threads for every row.")
+    num_envs: int = flag(512, kinds.count(), "The batch size of env_steps_per_s.")
+    sizes: tuple[int, ...] = flag(
+        (1, 64, 4096),
+        kinds.Kind("N,N", _read_sizes),
+        "Other batch sizes to time, on one thread and on two.",
+    )
+    duration: float = flag(1, kinds.SECONDS, "The time spent on each row.")
+    train: bool = flag(
+        False, kinds.SWITCH, "Times training too, beside stock MaskablePPO and the game's trainer."
+    )
+    preset: str | None = flag(None, kinds.text(), "The preset for --train.")
+    device: str = flag("cpu", kinds.text(), "The device for --train.")
 
 
-def benchmark(
-    env: str,
-    options: Mapping[str, Any],
-    threads: int,
-    slots: int,
-    seconds: float,
-    other_sizes: Sequence[int] = (),
-) -> dict[str, Any]:
+def engine_rates(flags: Flags) -> dict[str, Any]:
     """The engine's rates and the batch's, with `batches` for other sizes and thread counts."""
-    from evaluation.speed import engine_work, env_work, median_rates
-
-    workloads = workloads_of(find_entry(env).id)
-    slots = affordable_slots(env, slots)
-    sizes = sorted({affordable_slots(env, size) for size in (*other_sizes, slots)})
+    env, threads = flags.env, flags.threads
+    workloads, stagger = workloads_of(env), find_game(env).benchmark().stagger_steps
+    slots = affordable_slots(env, flags.num_envs)
+    sizes = sorted({affordable_slots(env, size) for size in (*flags.sizes, slots)})
     shapes = [(count, size) for count in sorted({1, 2, threads}) for size in sizes]
-    stagger = getattr(optional_module(env, "benchmark"), "STAGGER_STEPS", 0)
     with ExitStack() as stack:
-        works: dict[Any, Any] = {
-            (count, size): env_work(
-                stack.enter_context(open_batch(env, size, threads=count, options=options)), stagger
-            )
-            for count, size in shapes
-        }
+        bar = progress_bar(1 + ROUNDS, label=f"Timing {env}", unit="rounds")
+        advance = stack.enter_context(bar)
+        works: dict[Any, Any] = {}
+        for count, size in shapes:
+            batch = stack.enter_context(open_batch(env, size, threads=count, options=flags.env_arg))
+            works[count, size] = env_work(batch, stagger)
         works |= {key: engine_work(workload, threads) for key, (_, workload) in workloads.items()}
-        rates = {key: round(rate) for key, rate in median_rates(works, seconds).items()}
+        rates = median_rates(works, flags.duration, advance)
     return {
         "env": env,
         "threads": threads,
-        **{key: rates[key] for key in workloads},
-        "env_steps_per_s": rates[threads, slots],
+        **{key: round(rates[key]) for key in workloads},
+        "env_steps_per_s": round(rates[threads, slots]),
         "batches": [
-            {"threads": count, "num_envs": size, "steps_per_s": rates[count, size]}
+            {"threads": count, "num_envs": size, "steps_per_s": round(rates[count, size])}
             for count, size in shapes
         ],
     }
 
 
-def over_baseline(result: Mapping[str, Any]) -> dict[str, Any]:
-    """For a game whose `BASELINES` name another engine's rate for some of ours: their ratios."""
-    module = optional_module(result["env"], "benchmark")
+def trainer_rates(flags: Flags) -> dict[str, Any]:
+    from training.speed import baseline_rates, training_rates
+
+    given = {"env": flags.env, "env_args": flags.env_arg, "threads": flags.threads}
+    given |= {"preset": flags.preset, "device": flags.device}
+    seconds = flags.duration * TRAINING_SHARE
+    with progress_bar(2, label=f"Timing training on {flags.env}", unit="parts") as advance:
+        rates = {key: round(rate) for key, rate in training_rates(given, seconds).items()}
+        advance(1)
+        baseline = baseline_rates(given, seconds)
+    return {STOCK: None, **rates, **({"baseline_trainer": baseline} if baseline else {})}
+
+
+def measure(flags: Flags) -> dict[str, Any]:
+    """One env's rates, and their ratios to those of any other engine of the game."""
+    baselines = find_game(flags.env).benchmark().baselines
+    # Training comes first, so that the peak memory is the trainer's alone.
+    trained = trainer_rates(flags) if flags.train else {}
+    result = engine_rates(flags) | trained
     ratios = {
         ours: round(result[ours] / result[theirs], 1)
-        for ours, theirs in getattr(module, "BASELINES", {}).items()
+        for ours, theirs in baselines.items()
         if ours in result and result.get(theirs)
     }
-    return {"over_baseline": ratios} if ratios else {}
+    return result | ({"over_baseline": ratios} if ratios else {})
 
 
 def _cell(rate: int | None) -> str:
@@ -159,31 +168,6 @@ def show_baseline_trainer(baseline: Mapping[str, Any]) -> None:
     print_table("Training, in steps of game time", ("", "A CPU second", "Times"), rows)
 
 
-def measure(flags: Flags) -> dict[str, Any]:
-    """One env's rates."""
-    options = parse_env_args(flags.env_arg)
-    threads = whole_number("--threads", flags.threads, 1)
-    slots = whole_number("--num-envs", parse_count(flags.num_envs, "--num-envs"), 1)
-    sizes = [
-        whole_number("--sizes", parse_count(size, "--sizes"), 1) for size in flags.sizes.split(",")
-    ]
-    if not (seconds := parse_duration(flags.duration, "--duration")):
-        raise SparringError("--duration is zero. Give each row some time, such as 1s.")
-    trained: dict[str, Any] = {}
-    if flags.train:
-        from training.speed import baseline_rates, training_rates
-
-        # First, so that the peak memory is the trainer's alone.
-        given = {"env": flags.env, "env_args": options, "threads": threads}
-        given |= {"preset": flags.preset, "device": flags.device}
-        rates = training_rates(given, seconds * TRAINING_SHARE)
-        trained = {STOCK: None} | {key: round(rate) for key, rate in rates.items()}
-        if baseline := baseline_rates(given, seconds * TRAINING_SHARE):
-            trained["baseline_trainer"] = baseline
-    result = benchmark(flags.env, options, threads, slots, seconds, sizes) | trained
-    return result | over_baseline(result)
-
-
 def measure_every_game(flags: Flags) -> dict[str, Any]:
     """Each in a new process, which starts with none of the last one's memory, threads or caches."""
     from concurrent.futures import ProcessPoolExecutor
@@ -192,7 +176,7 @@ def measure_every_game(flags: Flags) -> dict[str, Any]:
         raise SparringError("--env-arg and --preset belong to one env. Name it with --env.")
     firsts: dict[str, str] = {}
     for env in GAME_IDS:
-        firsts.setdefault(find_entry(env).game, env)
+        firsts.setdefault(env.partition("/")[0], env)
     results, skipped = [], {}
     with ProcessPoolExecutor(1, initializer=shorten_warnings, max_tasks_per_child=1) as pool:
         for env in firsts.values():

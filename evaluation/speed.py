@@ -21,12 +21,14 @@ ROUNDS = 5
 SHORTEST_CALL_SECONDS = 0.02
 
 
-def median_rates(works: Mapping[Key, Work], seconds: float) -> dict[Key, float]:
+def median_rates(
+    works: Mapping[Key, Work], seconds: float, advance: Callable[[int], None] = lambda rounds: None
+) -> dict[Key, float]:
     """Units a second of wall clock. Each work gets `seconds` in all, after a round to warm up."""
-    rounds = [
-        {key: _rate(work, seconds / ROUNDS) for key, work in works.items()}
-        for _ in range(1 + ROUNDS)
-    ]
+    rounds = []
+    for _ in range(1 + ROUNDS):
+        rounds.append({key: _rate(work, seconds / ROUNDS) for key, work in works.items()})
+        advance(1)
     return {key: statistics.median(rates[key] for rates in rounds[1:]) for key in works}
 
 

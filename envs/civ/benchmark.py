@@ -3,7 +3,8 @@
 from _sparring_native import civ as native
 
 from envs.civ import IDS
-from envs.workloads import Workload, random_play
+from envs.game import Workload
+from envs.workloads import random_play
 
 FIVE_PLAYERS = random_play(IDS[5])
 

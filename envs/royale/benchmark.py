@@ -20,7 +20,7 @@ from envs.workloads import KeptPlayers
 RECORDED_BATTLES = 16
 TICKS_PER_STEP, STEPS_PER_SECOND = 10, 2
 SHUFFLE_EACH_DECK = 1
-#: A battle grows dearer as it fills, so the env is timed with its slots this many steps apart.
+#: A battle slows down as it fills, so the env is timed with its slots this many steps apart.
 STAGGER_STEPS = 360
 
 Command = tuple[int, int, int, int]

@@ -15,6 +15,7 @@ from numbers import Real
 from pathlib import Path
 
 from harnesses.errors import HarnessError, quote
+from harnesses.redaction import HIDDEN, is_secret, secrets_in
 
 DEFAULT_TIMEOUT_SECONDS = 30.0
 OUR_4X = (sys.executable, "-m", "harnesses.servers.civ")
@@ -68,7 +69,11 @@ def plan_launch(
         paths = (str(PACKAGE_ROOT), environment.get("PYTHONPATH"))
         environment["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
     words = split_command(OUR_4X if command is None else command, folder)
-    secrets = {value: f"<{name}>" for name, value in variables.items()}
+    secrets = {
+        value: f"<{name}>" for name, value in variables.items() if len(value) >= MIN_SECRET_LENGTH
+    }
+    named = [value for name, value in variables.items() if is_secret(name, value)]
+    secrets |= dict.fromkeys(filter(None, [*named, *secrets_in(shlex.join(words))]), HIDDEN)
     return Launch(
         _display_name(words, folder),
         (_find_program(words[0], folder, environment), *words[1:]),
@@ -76,7 +81,7 @@ def plan_launch(
         environment,
         _seconds(startup_timeout, "startup_timeout"),
         _seconds(reply_timeout, "reply_timeout"),
-        {value: shown for value, shown in secrets.items() if len(value) >= MIN_SECRET_LENGTH},
+        secrets,
     )
 
 

@@ -2,21 +2,28 @@
 
 from __future__ import annotations
 
-import argparse
-import json
 import random
 import sys
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import Any, NoReturn
+from dataclasses import asdict, dataclass, field
+from typing import Any
 
+from harnesses import kinds
 from harnesses.client import Client
+from harnesses.command import (
+    BAD_INPUT,
+    CHECK_FAILED,
+    SUCCESS,
+    flag,
+    parse_flags,
+    print_result,
+    run_command,
+)
 from harnesses.errors import HarnessError, Refused, Violation, quote
 from harnesses.launch import DEFAULT_TIMEOUT_SECONDS, plan_launch
 from harnesses.view import View, check_bounds
 
-SUCCESS, CHECK_FAILED, BAD_INPUT, INTERRUPTED = 0, 1, 2, 130
 DEFAULT_TURNS = 30
 #: Random play that needs more actions than this for one turn will not reach the next.
 MAX_STEPS_A_TURN = 10_000
@@ -112,34 +119,34 @@ def _position(view: View) -> object:
     return view.seat, view.legal, view.result, view.raw.get("observation")
 
 
-class Parser(argparse.ArgumentParser):
-    def error(self, message: str) -> NoReturn:
-        self.exit(BAD_INPUT, f"error: {message.rstrip('.')}. See --help.\n")
+def _read_variable(pair: str, name: str) -> tuple[str, str]:
+    key, equals, value = pair.partition("=")
+    if not equals:
+        raise HarnessError(f"{name} has no =. Write it as KEY=VALUE.")
+    return key, value
 
 
-def _parse(argv: Sequence[str] | None) -> tuple[int, int, dict[str, Any]]:
-    parser = Parser("python -m harnesses.smoke", description=__doc__)
-    add = parser.add_argument
-    add("--command", metavar="CMD", help="the game, as one string (default: our own 4X)")
-    add("--turns", type=int, default=DEFAULT_TURNS, help="over all games (default: %(default)s)")
-    add("--seed", type=int, default=0, help="of the games and the actions (default: 0)")
-    add("--cwd", metavar="DIR", help="the game's working directory")
-    add("--env-var", action="append", default=[], metavar="KEY=VALUE", help="may be repeated")
-    for name, what in (("startup", "the first reply"), ("reply", "each later reply")):
-        about = f"for {what} (default: %(default)g)"
-        seconds = DEFAULT_TIMEOUT_SECONDS
-        add(f"--{name}-timeout", type=float, default=seconds, metavar="SECONDS", help=about)
-    launch = vars(parser.parse_args(argv))
-    turns, seed, pairs = (launch.pop(name) for name in ("turns", "seed", "env_var"))
-    if turns < 1 or not 0 <= seed < 1 << 63:
-        parser.error("--turns must be 1 or more, and --seed from 0 to 2**63 - 1")
-    if odd := [pair for pair in pairs if "=" not in pair]:
-        parser.error(f"--env-var {odd[0]!r} is not KEY=VALUE")
-    return turns, seed, launch | {"env_vars": dict(pair.split("=", 1) for pair in pairs)}
+@dataclass(frozen=True, repr=False)
+class Flags:
+    """Checks that a game speaks the protocol, by playing random legal actions."""
+
+    command: str | None = flag(
+        None, kinds.Kind("CMD", lambda text, _: text), "The game, as one string. Unset, our own 4X."
+    )
+    turns: int = flag(DEFAULT_TURNS, kinds.count(), "Over all games.")
+    seed: int = flag(0, kinds.count(0, 2**63 - 1), "Of the games and the actions.")
+    cwd: str | None = flag(None, kinds.text("DIR"), "The game's working directory.")
+    env_var: tuple[tuple[str, str], ...] = flag(
+        (), kinds.repeated(kinds.Kind("KEY=VALUE", _read_variable)), "It may be repeated."
+    )
+    startup_timeout: float = flag(DEFAULT_TIMEOUT_SECONDS, kinds.SECONDS, "For the first reply.")
+    reply_timeout: float = flag(DEFAULT_TIMEOUT_SECONDS, kinds.SECONDS, "For each later reply.")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    turns, seed, launch = _parse(argv)
+    launch = asdict(parse_flags(Flags, "harnesses.smoke", argv))
+    turns, seed = launch.pop("turns"), launch.pop("seed")
+    launch["env_vars"] = dict(launch.pop("env_var"))
     started = time.monotonic()
     try:
         plan_launch(**launch)
@@ -157,13 +164,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     lines += [f"warning: {warning}" for warning in report.warnings]
     lines += [f"error: {report.error}"] if report.error else []
     print("\n".join(lines), file=sys.stderr)
-    print(json.dumps(result), flush=True)
+    print_result(result)
     return code
 
 
 if __name__ == "__main__":
-    try:
-        sys.exit(main())
-    except KeyboardInterrupt:
-        print("Interrupted.", file=sys.stderr)
-        sys.exit(INTERRUPTED)
+    run_command(main)

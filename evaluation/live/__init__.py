@@ -1,1 +1,1 @@
-"""Bots for the real games, and servers that stand in for them."""
+"""The live Slay the Spire bot, and its rehearsal against a stand-in for the game."""

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import binascii
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
-from harnesses.servers.flags import read_flags
+from harnesses import kinds
+from harnesses.command import flag, parse_flags, run_command
+from harnesses.errors import SparringError
 from harnesses.servers.loop import serve
 
 MAPS = {"duel": "Duel", "five-player": "FivePlayer"}
-DEFAULT_MAP, DEFAULT_TURNS = "duel", 200
 END_TURN = "end_turn"
 
 
@@ -19,12 +21,15 @@ class CivGame:
         try:
             from _sparring_native import civ
         except ImportError:
-            raise ValueError(
+            raise SparringError(
                 "The 4X is not built. Run: pip install . in Sparring's folder"
             ) from None
         self._name, self._rules, self._max_turns = map_name, getattr(civ, MAPS[map_name]), max_turns
         self._fortify = list(civ.order_names()).index("fortify")
-        self.reset(0, {})
+        try:
+            self.reset(0, {})
+        except ValueError as error:  # The engine has its own limit on turns.
+            raise SparringError(str(error)) from None
 
     def declare(self) -> dict[str, Any]:
         rules = self._rules
@@ -44,7 +49,7 @@ class CivGame:
 
     def reset(self, seed: int, options: Mapping[str, Any]) -> None:
         if options:
-            raise ValueError("it takes no options, so give the server its flags")
+            raise SparringError("it takes no options, so give the server its flags")
         self._game = self._rules(seed, max_turns=self._max_turns)
         self._totals, self._rewards = self._read_totals(), [0.0] * self._rules.seats
 
@@ -97,16 +102,20 @@ class CivGame:
         return self._game.agent_action(agent)
 
 
-def make_game() -> CivGame:
-    meanings: dict[str, tuple[str | int, str]] = {
-        "map": (DEFAULT_MAP, " or ".join(MAPS)),
-        "--max-turns": (DEFAULT_TURNS, "after which the best score wins"),
-    }
-    flags = read_flags("civ", __doc__, meanings)
-    if flags.map not in MAPS:
-        raise ValueError(f"There is no map {flags.map!r}. Use {' or '.join(MAPS)}.")
-    return CivGame(flags.map, flags.max_turns)
+@dataclass(frozen=True)
+class Flags:
+    """Serves our own 4X over JSON-Lines."""
+
+    map: str = flag("duel", kinds.choice(*MAPS), "The game.", positional=True, variable="CP_MAP")
+    max_turns: int = flag(
+        200, kinds.count(1, 2**31 - 1), "After which the best score wins.", variable="CP_MAX_TURNS"
+    )
+
+
+def main() -> int:
+    flags = parse_flags(Flags, "harnesses.servers.civ")
+    return serve(CivGame(flags.map, flags.max_turns))
 
 
 if __name__ == "__main__":
-    serve(make_game)
+    run_command(main, uses_stdout=True)

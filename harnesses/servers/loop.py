@@ -5,12 +5,12 @@ from __future__ import annotations
 import json
 import os
 import sys
-from collections.abc import Callable, Mapping
-from typing import Any, NoReturn, Protocol
+from collections.abc import Mapping
+from typing import Any, Protocol
 
+from harnesses.command import SUCCESS
 from harnesses.declaration import PROTOCOL
 
-BAD_INPUT, INTERRUPTED = 2, 130
 ENCODE = json.JSONEncoder(separators=(",", ":")).encode
 
 
@@ -30,25 +30,19 @@ class Game(Protocol):
     def suggest(self, agent: str) -> Any: ...
 
 
-def serve(make_game: Callable[[], Game]) -> NoReturn:
+def serve(game: Game) -> int:
     """Answers requests until it is told to shut down or its input ends."""
-    try:
-        server = Server(make_game())
-        # Whatever else prints, in Python or in C++, goes to the log and not among the replies.
-        replies = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
-        os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
-        for line in sys.stdin.buffer:
-            if line.strip():
-                replies.write(ENCODE(server.answer(line)).encode() + b"\n")
-                replies.flush()
-            if server.done:
-                break
-    except ValueError as error:
-        print(f"error: {error}", file=sys.stderr)
-        sys.exit(BAD_INPUT)
-    except (KeyboardInterrupt, BrokenPipeError):
-        os._exit(INTERRUPTED)
-    sys.exit(0)
+    server = Server(game)
+    # Whatever else prints, in Python or in C++, goes to the log and not among the replies.
+    replies = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+    for line in sys.stdin.buffer:
+        if line.strip():
+            replies.write(ENCODE(server.answer(line)).encode() + b"\n")
+            replies.flush()
+        if server.done:
+            break
+    return SUCCESS
 
 
 class Server:
@@ -58,7 +52,7 @@ class Server:
     def answer(self, line: bytes) -> dict[str, Any]:
         request: Any = None
         try:
-            request = json.loads(line.decode())
+            request = json.loads(line)
             return {"id": request["id"], "ok": True, **self._handle(request)}
         except ValueError as error:
             message = str(error)

@@ -8,13 +8,14 @@ import random
 import struct
 import sys
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
-from harnesses.errors import unknown
-from harnesses.servers.flags import read_flags
+from harnesses import kinds
+from harnesses.command import flag, parse_flags, run_command
+from harnesses.errors import SparringError, unknown
 from harnesses.servers.loop import serve
 
-DEFAULT_GAME, DEFAULT_SIMULATIONS = "connect_four", 100
 #: The values of OpenSpiel's own MCTS example.
 EXPLORATION, ROLLOUTS, MEMORY_MB = 2.0, 1, 1000
 BOT_SEED_BITS = 31
@@ -27,16 +28,14 @@ class OpenSpielGame:
         try:
             import pyspiel
         except ImportError:
-            raise ValueError(
+            raise SparringError(
                 "This server needs pyspiel, from the openspiel extra. "
                 f"Run: {sys.executable} -m pip install open_spiel"
             ) from None
-        if simulations < 2:
-            raise ValueError(f"--simulations is {simulations}. Use 2 or more.")
         self._spiel, self._name, self._simulations = pyspiel, name, simulations
         self._game = game = _load(pyspiel, name)
-        kind, kinds = game.get_type(), pyspiel.GameType
-        self._hidden = kind.information == kinds.Information.IMPERFECT_INFORMATION
+        kind, types = game.get_type(), pyspiel.GameType
+        self._hidden = kind.information == types.Information.IMPERFECT_INFORMATION
         # Where something is hidden, a seat needs its memory of the game and not only the present.
         remembers = kind.provides_information_state_tensor
         if remembers and (self._hidden or not kind.provides_observation_tensor):
@@ -44,7 +43,7 @@ class OpenSpielGame:
         elif kind.provides_observation_tensor:
             self._tensor, self._shape = "observation", game.observation_tensor_shape()
         else:
-            raise ValueError(
+            raise SparringError(
                 f"{name} has no observation tensor to learn from. Choose another game."
             )
         self._seats = game.num_players()
@@ -53,9 +52,9 @@ class OpenSpielGame:
             [int(seat == other) for other in range(self._seats)] for seat in range(self._seats)
         ]
         # The bot searches the true state, so it would cheat in a game with anything hidden.
-        searchable = not self._hidden and kind.reward_model == kinds.RewardModel.TERMINAL
+        searchable = not self._hidden and kind.reward_model == types.RewardModel.TERMINAL
         self._agents = ["mcts"] if searchable else []
-        self._cooperative = kind.utility == kinds.Utility.IDENTICAL
+        self._cooperative = kind.utility == types.Utility.IDENTICAL
         self._state: Any = None
 
     def declare(self) -> dict[str, Any]:
@@ -74,7 +73,7 @@ class OpenSpielGame:
 
     def reset(self, seed: int, options: Mapping[str, Any]) -> None:
         if options:
-            raise ValueError(
+            raise SparringError(
                 "it takes no options, so put them in the game's name: go(board_size=9)"
             )
         self._seed, self._chance = seed, random.Random(seed)
@@ -84,7 +83,7 @@ class OpenSpielGame:
 
     def act(self, action: Any) -> None:
         if action not in self._legal:
-            raise ValueError(f"{action!r} is not a legal action")
+            raise SparringError(f"{action!r} is not a legal action")
         self._state.apply_action(int(action))
         self._moves += 1
         self._settle()
@@ -132,7 +131,7 @@ class OpenSpielGame:
 
     def suggest(self, agent: str) -> int:
         if agent not in self._agents or self._over:
-            raise ValueError(f"there is no agent {agent!r} that can move now")
+            raise SparringError(f"there is no agent {agent!r} that can move now")
         # Seeded anew each time, so that asking changes nothing.
         seed = random.Random(f"{self._seed} {self._moves}").getrandbits(BOT_SEED_BITS)
         rollouts = self._spiel.RandomRolloutEvaluator(ROLLOUTS, seed)
@@ -146,32 +145,46 @@ def _load(pyspiel: Any, name: str) -> Any:
     known = pyspiel.registered_names()
     if (short := name.partition("(")[0]) not in known:
         raise unknown("OpenSpiel game", short, known)
-    kinds = pyspiel.GameType
+    types = pyspiel.GameType
     try:
         game = pyspiel.load_game(name)
-        if game.get_type().dynamics == kinds.Dynamics.SIMULTANEOUS:
+        if game.get_type().dynamics == types.Dynamics.SIMULTANEOUS:
             game = pyspiel.convert_to_turn_based(game)
     except (pyspiel.SpielError, LookupError, RuntimeError) as error:
-        raise ValueError(
+        raise SparringError(
             f"Cannot load {name}: {str(error).strip()}. Correct its options."
         ) from None
-    if game.get_type().dynamics != kinds.Dynamics.SEQUENTIAL:
-        raise ValueError(f"{name} is a mean-field game, which has no seats. Choose another game.")
-    if game.get_type().chance_mode == kinds.ChanceMode.SAMPLED_STOCHASTIC:
-        raise ValueError(
+    if game.get_type().dynamics != types.Dynamics.SEQUENTIAL:
+        raise SparringError(
+            f"{name} is a mean-field game, which has no seats. Choose another game."
+        )
+    if game.get_type().chance_mode == types.ChanceMode.SAMPLED_STOCHASTIC:
+        raise SparringError(
             f"{name} draws its own chance, which no seed repeats. Choose another game."
         )
     return game
 
 
-def make_game() -> OpenSpielGame:
-    meanings: dict[str, tuple[str | int, str]] = {
-        "game": (DEFAULT_GAME, "such as backgammon or go(board_size=9)"),
-        "--simulations": (DEFAULT_SIMULATIONS, "of mcts, for each move"),
-    }
-    flags = read_flags("open_spiel", __doc__, meanings)
-    return OpenSpielGame(flags.game, flags.simulations)
+@dataclass(frozen=True)
+class Flags:
+    """Serves a game of OpenSpiel over JSON-Lines."""
+
+    game: str = flag(
+        "connect_four",
+        kinds.text("GAME"),
+        "Such as backgammon or go(board_size=9).",
+        positional=True,
+        variable="CP_GAME",
+    )
+    simulations: int = flag(
+        100, kinds.count(2, 2**31 - 1), "Of mcts, for each move.", variable="CP_SIMULATIONS"
+    )
+
+
+def main() -> int:
+    flags = parse_flags(Flags, "harnesses.servers.open_spiel")
+    return serve(OpenSpielGame(flags.game, flags.simulations))
 
 
 if __name__ == "__main__":
-    serve(make_game)
+    run_command(main, uses_stdout=True)

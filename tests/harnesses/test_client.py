@@ -239,6 +239,7 @@ SECRET = "open-sesame"
     [
         nim(fault="blab", at="reset", token=SECRET),
         nim(fault="exit", at="reset") | {"command": [*NIM, SECRET, f"--key={SECRET}"]},
+        nim(fault="blab", at="reset", token="x") | {"command": [*NIM, "--token", SECRET]},
         {"command": f"TOKEN={SECRET} ./game"},
         {"command": f"game --token '{SECRET}"},
         {"command": ["game", "--token", SECRET, 3]},
@@ -246,7 +247,7 @@ SECRET = "open-sesame"
         {"env_vars": {"TOKEN": [SECRET]}},
         {"env_vars": {f"TOKEN={SECRET}": 1}},
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_no_error_shows_a_token(keywords):
     with pytest.raises(HarnessError) as caught, Client(**keywords) as client:

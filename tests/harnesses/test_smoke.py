@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+from envs.errors import SparringError
 from harnesses.smoke import main, smoke
 from tests.harnesses.servers import EXAMPLE, NIM, ROOT, needs_node, nim
 
@@ -54,5 +55,5 @@ def test_a_failing_game_exits_1_and_bad_input_2(capsys):
     shown = capsys.readouterr()
     assert json.loads(shown.out)["harness_errors"] == 1 and "the last words" in shown.err
     assert main(["--command", "no-such-game"]) == 2
-    with pytest.raises(SystemExit, match="2"):
+    with pytest.raises(SparringError, match="--turns"):
         main(["--turns", "0"])

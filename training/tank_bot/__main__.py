@@ -1,65 +1,70 @@
-"""`python -m training.tank_bot`."""
+"""`python -m training.tank_bot`: the connection in `harnesses.tank`, and a `RoundLearner`."""
 
 from __future__ import annotations
 
-if __name__ == "__main__":
-    from evaluation.starting import begin_imports
-
-    begin_imports()
-
+import math
+import os
 import sys
-from collections.abc import Sequence
-from dataclasses import dataclass, fields
-from typing import Annotated
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass, fields
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-from tyro.conf import arg
+import numpy as np
 
 from envs.agents.loading import PRETRAINED
-from envs.errors import SparringError, whole_number
+from envs.errors import SparringError
 from envs.extras import require_extra
-from envs.paths import expand_home
-from envs.tank.schema import seat_spec
-from evaluation.command import (
-    SUCCESS,
-    flag_for,
-    parse_flags,
-    print_figures,
-    print_result,
-    run_command,
-)
-from evaluation.values import parse_duration
+from envs.tank import schema
+from evaluation.display import print_figures
+from harnesses import kinds
+from harnesses.command import SUCCESS, flag, flag_for, parse_flags, print_result, run_command
+from harnesses.tank.messages import SECRET
+from training.rounds.learner import RoundLearner
 from training.rounds.settings import RoundSettings
 from training.rounds.starting import check_fit, initial_model
 from training.stopping import Stop
 from training.tank_bot.folder import checked_name, write_bot_dir
+
+if TYPE_CHECKING:
+    from harnesses.tank.connection import Address
+    from harnesses.tank.player import Player
 
 ENV_ID = "tank/Duel-v0"
 #: The GUI gives the first two to every bot that it boots, and the rest are for one launch.
 NOT_FOR_A_BOT_DIR = ("server_url", "server_secret", "rollback", "rounds", "name")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Flags(RoundSettings):
     """Plays Robocode Tank Royale on a server, and trains on each round while it plays the next."""
 
-    server_url: Annotated[str | None, arg(metavar="URL")] = None
-    """Unset, SERVER_URL, or else ws://localhost:7654."""
-    server_secret: Annotated[str | None, arg(metavar="TEXT")] = None
-    """Unset, SERVER_SECRET, which other users of the machine cannot see."""
-    save_dir: Annotated[str, arg(metavar="DIR")] = "runs/tank-bot"
-    """The folder for the weights and logs."""
-    init_from: Annotated[str | None, arg(metavar="AGENT")] = None
-    """The weights for a folder that has none: pretrained, or a path. Unset, random ones."""
-    rollback: Annotated[int | None, arg(metavar="N")] = None
-    """Restores checkpoint_N, where 1 is the newest, and plays on from it."""
-    rounds: Annotated[int | None, arg(metavar="COUNT")] = None
-    """Leaves after this many rounds. Unset, when the server does."""
-    name: Annotated[str, arg(metavar="NAME")] = "Sparring"
-    """The bot's name on the server."""
-    silence: Annotated[str, arg(metavar="TIME")] = "3s"
-    """A round with no message for this long counts as aborted."""
-    write_bot_dir: Annotated[str | None, arg(metavar="DIR")] = None
-    """Writes a folder from which the game's GUI boots the bot with these flags, and exits."""
+    server_url: str | None = flag(
+        None, kinds.Kind("URL", SECRET.read), "Unset, SERVER_URL, or else ws://localhost:7654."
+    )
+    server_secret: str | None = flag(
+        None, SECRET, "Unset, SERVER_SECRET, which other users of the machine cannot see."
+    )
+    save_dir: str = flag("runs/tank-bot", kinds.text("DIR"), "The folder for the weights and logs.")
+    init_from: str | None = flag(
+        None,
+        kinds.text("AGENT"),
+        "The weights for a folder that has none: pretrained, or a path. Unset, random ones.",
+    )
+    rollback: int | None = flag(
+        None, kinds.count(), "Restores checkpoint_N, where 1 is the newest, and plays on from it."
+    )
+    rounds: int | None = flag(
+        None, kinds.count(), "Leaves after this many rounds. Unset, when the server does."
+    )
+    name: str = flag("Sparring", kinds.text(), "The bot's name on the server.")
+    silence: float = flag(3, kinds.SECONDS, "A round with no message for this long is aborted.")
+    write_bot_dir: Path | None = flag(
+        None,
+        kinds.path("DIR"),
+        "Writes a folder from which the GUI boots the bot with these flags.",
+    )
 
 
 def boot_arguments(flags: Flags) -> list[str]:
@@ -74,36 +79,78 @@ def boot_arguments(flags: Flags) -> list[str]:
             f"A bot folder does not keep {flag_for(name)}: it takes its name from the folder and "
             "its server from the GUI, and is booted many times. Leave the flag out."
         )
-    given["save_dir"] = expand_home(flags.save_dir).absolute()
+    given["save_dir"] = kinds.expand_home(flags.save_dir).absolute()
     if flags.init_from is not None:
-        check_fit(initial_model(flags.init_from, ENV_ID), flags.init_from, seat_spec(), ENV_ID)
+        check_fit(
+            initial_model(flags.init_from, ENV_ID), flags.init_from, schema.seat_spec(), ENV_ID
+        )
         if flags.init_from != PRETRAINED:
-            given["init_from"] = expand_home(flags.init_from).absolute()
+            given["init_from"] = kinds.expand_home(flags.init_from).absolute()
     return [f"{flag_for(name)}={value}" for name, value in given.items()]
+
+
+def make_player(learner: RoundLearner, report: Callable[[dict[str, float]], None]) -> Player:
+    """With the env's reward, and as many turns to a decision as the weights were trained with."""
+    from harnesses.tank.player import Player
+
+    weights = np.array([schema.REWARD_WEIGHTS[term] for term in schema.seat_spec().reward_terms])
+    turns = learner.actor.policy.meta["options"].get("turns_per_step", schema.TURNS_PER_STEP)
+    return Player(learner, weights, schema.read_turns_per_step(turns), report)
+
+
+def play(
+    learner: RoundLearner, address: Address, flags: Flags, stopping: Callable[[], bool]
+) -> dict[str, Any]:
+    """Plays until the server closes, `stopping()` or `--rounds`, and then closes the learner."""
+    from harnesses.tank.connection import run_bot
+
+    totals: Counter[str] = Counter()
+    before = learner.progress
+
+    def report(figures: dict[str, float]) -> None:
+        totals.update({"rounds": 1, "scored": "score" in figures, **figures})
+        ending = "interrupted" if "won" not in figures else "won" if figures["won"] else "lost"
+        score = f", score {figures['score']:.0f}" if "score" in figures else ""
+        print(
+            f"Round {before.rounds + totals['rounds']}: {ending}{score}, {figures['turns']} turns, "
+            f"{figures['skipped_turns']} skipped.",
+            file=sys.stderr,
+        )
+
+    def is_done() -> bool:
+        return stopping() or totals["rounds"] >= (flags.rounds or math.inf)
+
+    with learner:
+        run_bot(make_player(learner, report), flags.name, address, flags.silence, is_done)
+    return {
+        **{key: count - getattr(before, key) for key, count in asdict(learner.progress).items()},
+        "wins": int(totals["won"]),
+        "mean_score": totals["score"] / totals["scored"] if totals["scored"] else None,
+        "turns": totals["turns"],
+        "skipped_turns": totals["skipped_turns"],
+        "total_rounds": learner.progress.rounds,
+    }
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     flags = parse_flags(Flags, "training.tank_bot", argv)
     require_extra("robocode_tank_royale", "tank", "The Tank Royale bot")
-    name = checked_name(flags.name)
-    if not (silence := parse_duration(flags.silence, "--silence")):
-        raise SparringError("--silence is zero. Give it some time, such as 3s.")
-    rounds = None if flags.rounds is None else whole_number("--rounds", flags.rounds, 1)
+    checked_name(flags.name)
     if flags.write_bot_dir is not None:
-        folder = expand_home(flags.write_bot_dir).resolve()
-        write_bot_dir(folder, boot_arguments(flags))
+        # Links are kept, since the GUI is given this path and not the one that it leads to.
+        folder = Path(os.path.normpath(flags.write_bot_dir.absolute()))
+        for backup in write_bot_dir(folder, boot_arguments(flags)):
+            print(f"An old file is kept as {backup}.", file=sys.stderr)
         print(f"Wrote {folder}. Add {folder.parent} to the GUI's bot roots.", file=sys.stderr)
         print_result({"bot_dir": str(folder)})
         return SUCCESS
 
-    from training.rounds.learner import RoundLearner
-    from training.tank_bot.address import Address
-    from training.tank_bot.running import play
+    from harnesses.tank.connection import Address
 
     address = Address.find(flags.server_url, flags.server_secret)
-    address.knock()
+    address.check()
     learner = RoundLearner(
-        seat_spec(),
+        schema.seat_spec(),
         flags.save_dir,
         RoundSettings(**{each.name: getattr(flags, each.name) for each in fields(RoundSettings)}),
         env_id=ENV_ID,
@@ -114,7 +161,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         f"Starting from {learner.origin}, after {learner.progress.rounds} rounds.", file=sys.stderr
     )
     with Stop() as stop:
-        result = play(learner, address, name, silence, lambda: stop.requested, rounds)
+        result = play(learner, address, flags, lambda: stop.requested)
     print_figures("This launch", result)
     print_result(result)
     return SUCCESS

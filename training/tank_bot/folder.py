@@ -4,22 +4,29 @@ from __future__ import annotations
 
 import json
 import re
+import runpy
 import shlex
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import NoReturn
 
+import msgspec
+
+from envs import structs
 from envs.errors import SparringError
-from envs.stored import Damaged, Format, expect
-from evaluation.starting import begin_imports
-from training.runs import atomic
+from envs.stored import Damaged, Format
+from harnesses.command import SUCCESS, run_command
+from harnesses.files import write_with_backup
+from harnesses.tank.messages import describe_bot
 from training.runs.locking import check_free
 
 FORMAT = Format("sparring-tank-launch", 1)
 SETTINGS = "launch.json"
-#: The GUI hands the script's path to a shell unquoted. It allows a name of 30 characters.
+#: The GUI allows a name of 30 characters.
 NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,29}")
+#: The GUI hands the script's whole path, unquoted, to bash or cmd.exe, which would read these.
+SHELL_SYNTAX = re.compile(r"""[\s"'`$%&|;<>()\[\]{}*?!^\\]""")
 EXECUTABLE = 0o755
 SHELL_SCRIPT = '#!/bin/sh\nexec {} "$(dirname -- "$0")/launch.py" "$@"\n'
 BATCH_SCRIPT = '@chcp 65001 >nul\r\n@"{}" "%~dp0launch.py" %*\r\n'
@@ -38,22 +45,28 @@ importlib.import_module("training.tank_bot.folder").boot(path)
 '''
 
 
+class Launch(msgspec.Struct):
+    #: The folder that holds our packages.
+    sparring: str
+    arguments: list[str]
+
+
 def read_arguments(path: Path) -> list[str]:
     try:
-        settings = FORMAT.read(path)
-        expect(settings, {"arguments": list}, path)
+        return structs.read(path, FORMAT, Launch).arguments
     except Damaged as fault:
-        raise SparringError(f"{fault}. Write the folder again with --write-bot-dir.") from None
-    return list(map(str, settings["arguments"]))
+        raise SparringError(f"{fault}. Write a new folder with --write-bot-dir.") from None
 
 
-def boot(path: Path) -> None:
+def boot(path: Path) -> NoReturn:
     """Every folder's launch.py calls this, so its name and argument never change."""
-    begin_imports()
-    from evaluation.command import run_command
-    from training.tank_bot.__main__ import main
 
-    run_command(lambda: main([*read_arguments(path), *sys.argv[1:]]))
+    def start() -> int:
+        sys.argv[1:1] = read_arguments(path)
+        runpy.run_module("training.tank_bot", run_name="__main__")
+        return SUCCESS
+
+    run_command(start, uses_stdout=True)  # The command itself then guards stdout.
 
 
 def checked_name(name: str) -> str:
@@ -64,37 +77,34 @@ def checked_name(name: str) -> str:
     return name
 
 
-def describe_bot(name: str) -> dict[str, Any]:
-    return {
-        "name": name,
-        "version": "1.0",
-        "authors": ["Sparring"],
-        "description": "Learns by PPO between rounds.",
-        "platform": "Python",
-        "programmingLang": "Python 3",
-    }
-
-
-def write_bot_dir(folder: Path, arguments: Sequence[str], python: str = sys.executable) -> None:
-    """The bot takes the folder's name. The GUI supplies the server's URL and secret."""
+def write_bot_dir(
+    folder: Path, arguments: Sequence[str], python: str = sys.executable
+) -> list[Path]:
+    """The bot takes the folder's name. Returns where any files that it replaced are kept."""
     name = checked_name(folder.name)
+    if found := SHELL_SYNTAX.search(folder.absolute().as_posix()):
+        shown = "a space" if found[0] == " " else repr(found[0])
+        raise SparringError(
+            f"The GUI cannot boot a bot from {folder}, since it does not quote the path, and that "
+            f"holds {shown}. Use another folder, or a link to this one. --save-dir may be anywhere."
+        )
     if re.search(r'["\r\n]', python):
         raise SparringError(f"A script cannot name {python!r}. Run a Python at a plainer path.")
     check_free(folder, SETTINGS, "--write-bot-dir")
-    settings = FORMAT.stamp
-    settings |= {
-        "sparring": str(Path(__file__).parents[2]),
-        "arguments": [f"--name={name}", *arguments],
-    }
+    if (folder / SETTINGS).exists():
+        read_arguments(folder / SETTINGS)  # Other programs have files of this name.
+    launch = Launch(str(Path(__file__).parents[2]), [f"--name={name}", *arguments])
     texts = {
-        SETTINGS: json.dumps(settings, indent=2) + "\n",
+        SETTINGS: json.dumps(FORMAT.stamp | msgspec.structs.asdict(launch), indent=2) + "\n",
         "launch.py": LAUNCHER,
         f"{name}.sh": SHELL_SCRIPT.format(shlex.quote(python)),
         f"{name}.cmd": BATCH_SCRIPT.format(python.replace("%", "%%")),
         f"{name}.json": json.dumps(describe_bot(name), indent=2) + "\n",
     }
-    for file, text in texts.items():
-        with atomic.replacing(folder / file) as draft:
-            draft.write_bytes(text.encode(errors="surrogateescape"))
-            if file.endswith(".sh"):
-                draft.chmod(EXECUTABLE)
+    folder.mkdir(parents=True, exist_ok=True)
+    backups = [
+        write_with_backup(folder / file, text.encode(errors="surrogateescape"))
+        for file, text in texts.items()
+    ]
+    (folder / f"{name}.sh").chmod(EXECUTABLE)
+    return [backup for backup in backups if backup]

@@ -1,1 +1,1 @@
-"""Our Slay engine, speaking CommunicationMod's protocol. It shares no code with the bot."""
+"""The server that `evaluation.live.rehearse` plays against."""

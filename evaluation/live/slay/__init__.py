@@ -1,1 +1,1 @@
-"""The CommunicationMod bot. Every module here runs on Python 3.7, with NumPy at most."""
+"""The CommunicationMod bot: `harnesses.slay` and two agents. It runs on Python 3.7."""

@@ -5,7 +5,7 @@ from pathlib import Path
 from types import ModuleType
 
 
-def lay_packages_bare() -> None:
+def stub_packages() -> None:
     """Makes our modules importable without running `envs/__init__.py`, which needs Gymnasium.
 
     Their parent stays off the path: it may be the site-packages of another Python.
@@ -19,7 +19,8 @@ def lay_packages_bare() -> None:
 
 
 if __name__ == "__main__":
-    lay_packages_bare()
+    stub_packages()
     from evaluation.live.slay.command import main
+    from harnesses.command import run_command
 
-    sys.exit(main())
+    run_command(main, uses_stdout=True)

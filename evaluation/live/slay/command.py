@@ -2,126 +2,215 @@
 
 from __future__ import annotations
 
-import json
 import os
+import re
 import shutil
 import subprocess
 import sys
-import warnings
+from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
-from dataclasses import asdict, replace
+from dataclasses import asdict, dataclass, fields, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from envs.errors import SparringError
-from evaluation.live.slay import config
-from evaluation.live.slay.bot import Answer, Bot
-from evaluation.live.slay.link import Link
-from evaluation.live.slay.log import DEFAULT_FILE, Log, tell
-from evaluation.live.slay.mirror import library_path, open_library
-from evaluation.live.slay.players import COMBAT, MACRO, load_players
-from evaluation.live.slay.replay import replay
-from evaluation.live.slay.settings import Request, Settings, full_path, read_request
+from evaluation.live.slay.agents import agent_name, library_path, load_agent
+from evaluation.live.slay.log import Log, replay
+from harnesses import kinds
+from harnesses.command import CHECK_FAILED, SUCCESS, flag, flag_for, parse_flags, print_result
+from harnesses.slay import config
+from harnesses.slay.bot import Answer, Bot
+from harnesses.slay.connection import Connection, has_saved_run, open_messages, say_ready, tell
+from harnesses.slay.mirror import Need, open_library
 
-SUCCESS, CHECK_FAILED, BAD_INPUT, INTERRUPTED = 0, 1, 2, 130
-STDIN, STDOUT, STDERR = 0, 1, 2
-#: In the game's folder, where the mod starts the bot. The second and third profiles put `1_` and
-#: `2_` in front, and no message says which profile is open.
-SAVED_RUNS = ("saves/*IRONCLAD.autosave", "saves/*IRONCLAD.autosaveBETA")
-TRIAL_SECONDS = 60
+HIGHEST_ASCENSION = 20
+#: The game's seeds are base 35, without the letter O, and fit 64 bits.
+SEED_DIGITS = "0123456789ABCDEFGHIJKLMNPQRSTUVWXYZ"
+MAX_WAIT_SECONDS, TRIAL_SECONDS = 3600, 120
+DEFAULT_LOG = Path("sparring_bot.jsonl")
 
 
-def has_saved_run() -> bool:
-    return any(any(Path().glob(pattern)) for pattern in SAVED_RUNS)
+def _read_seed(text: str, name: str) -> str:
+    seed, number = text.strip().upper().replace("O", "0"), 0
+    if re.fullmatch("[A-Za-z0-9]{1,13}", text.strip()):
+        for digit in seed:
+            number = number * len(SEED_DIGITS) + SEED_DIGITS.index(digit)
+        if number < 2**64:
+            return seed
+    raise SparringError(
+        f"{name} is {text!r}. Write it as the game shows it: up to 13 letters and digits."
+    )
+
+
+def _read_runs(text: str, name: str) -> int:
+    switch = kinds.BOOLEANS.get(text.strip().lower())
+    return kinds.count(0).read(text, name) if switch is None else int(switch)
+
+
+def _read_path(text: str, name: str) -> Path:
+    """The game starts the bot in its own folder, so a path is made absolute when it is read."""
+    return kinds.path().read(text, name).absolute()
+
+
+def _read_config_path(text: str, name: str) -> Path:
+    return _read_path(text, name) if text else config.default_path()
+
+
+FILE, ASSETS = kinds.Kind("FILE", _read_path), kinds.Kind("FOLDER", _read_path)
+AGENT = kinds.text("AGENT")
+WAIT = kinds.number(0, MAX_WAIT_SECONDS, above=True)
+
+
+@dataclass(frozen=True)
+class Settings:
+    seed: str | None = flag(
+        None,
+        kinds.Kind("SEED", _read_seed),
+        "The seed of a new run, as the game shows it. Unset, a random one.",
+        variable="BOT_SEED",
+    )
+    ascension: int = flag(
+        0, kinds.count(0, HIGHEST_ASCENSION), "Of a new run.", variable="BOT_ASCENSION"
+    )
+    policy_assets: Path | None = flag(
+        None,
+        ASSETS,
+        "A folder with combat/ and macro/ exports, or one run or export.",
+        variable="BOT_POLICY_ASSETS",
+    )
+    stop_after_run: int = flag(
+        1,
+        kinds.Kind("COUNT", _read_runs, bare="1"),
+        "Stay idle after so many runs. 0 never stops.",
+        variable="BOT_STOP_AFTER_RUN",
+    )
+    macro: str | None = flag(
+        None, AGENT, "Who plays between fights: pretrained (the default), heuristic or a path."
+    )
+    combat: str | None = flag(
+        None,
+        AGENT,
+        "Who fights: search (the default), search+budget=N, pretrained, heuristic or a path.",
+    )
+    seconds: float = flag(0.7, WAIT, "The longest that a search may take.")
+    timeout: float = flag(10.0, WAIT, "Seconds of silence before the bot asks for the state.")
+    log: Path | None = flag(None, FILE, f"Unset, {DEFAULT_LOG} in the game's folder.")
+    library: Path | None = flag(None, FILE, "The engine's C library. Unset, the installed one.")
+
+    def words(self) -> list[str]:
+        """The flags that give these settings."""
+        values = ((each, getattr(self, each.name)) for each in fields(Settings))
+        return [f"{flag_for(each.name)}={value}" for each, value in values if value != each.default]
+
+    def agents(self) -> dict[Need, str]:
+        given = {Need.COMBAT: self.combat, Need.MACRO: self.macro}
+        return {need: agent_name(need, given[need], self.policy_assets) for need in given}
+
+
+@dataclass(frozen=True)
+class Flags(Settings):
+    """Plays Slay the Spire through CommunicationMod, which starts this command.
+
+    Set that up with --write-config.
+    """
+
+    replay: Path | None = flag(None, FILE, "Answers the states of a log or a recording.")
+    write_config: Path | None = flag(
+        None,
+        kinds.Kind("FILE", _read_config_path, bare=""),
+        "Has the mod start the bot, with the other flags given. With no FILE, in the mod's own.",
+    )
+    python: str | None = flag(None, kinds.text("PATH"), "The Python that --write-config names.")
+
+
+def bot_factory(settings: Settings) -> Callable[..., Bot]:
+    """Loads the agents once, for any number of bots. The factory takes keywords of `Bot`."""
+    library = open_library(settings.library or library_path())
+    choosers = {
+        need: load_agent(need, name, library, settings.seconds)
+        for need, name in settings.agents().items()
+    }
+    return partial(
+        Bot,
+        library,
+        choosers,
+        seed=settings.seed,
+        ascension=settings.ascension,
+        runs=settings.stop_after_run,
+    )
+
+
+def bot_command(settings: Settings, python: str = sys.executable) -> list[str]:
+    """The words that start the bot from any folder. Configs in users' games hold this path."""
+    agents = settings.agents()
+    combat, macro = settings.combat and agents[Need.COMBAT], settings.macro and agents[Need.MACRO]
+    settings = replace(settings, combat=combat, macro=macro)
+    return [python, str(Path(__file__).resolve().parent), *settings.words()]
 
 
 def play(settings: Settings) -> int:
-    # From here on a stray print, even a C library's, lands on stderr and is no command.
-    commands = os.dup(STDOUT)
-    os.dup2(STDERR, STDOUT)
-    os.write(commands, b"ready\n")
-    library = open_library(settings.library)
-    bot = Bot(settings, library, load_players(settings, library), has_saved_run)
-    # A reader of its own: Python cannot shut down while a thread is blocked on `sys.stdin`.
-    source = os.fdopen(os.dup(STDIN), "rb")
-    with closing(Log(settings.log or Path(DEFAULT_FILE), settings.flags())) as log:
-        Link(bot, log, commands, settings.timeout).run(source)
+    with suppress(BrokenPipeError):  # The game has closed.
+        commands = say_ready()
+        bot = bot_factory(settings)(has_saved_run=has_saved_run)
+        with closing(Log(settings.log or DEFAULT_LOG, settings.words())) as log:
+            Connection(bot, log.write, commands, settings.timeout).run(*open_messages())
     return SUCCESS
 
 
 def answer_recording(path: Path, settings: Settings) -> int:
     if settings.log and settings.log.resolve() == path.resolve():
         raise SparringError(f"--log and --replay both name {path}. Log to another file.")
-    library = open_library(settings.library)
-    players = load_players(settings, library)
-    with closing(Log(settings.log or Path(os.devnull), settings.flags())) as log:
+    new_bot = bot_factory(settings)
+    with closing(Log(settings.log or Path(os.devnull), settings.words())) as log:
 
         def heard(place: str, message: Any, answer: Answer, seconds: float) -> None:
-            log.answer(answer, seconds, message=message)
+            log.write(answer.record(seconds, message=message))
             if answer.fault:
                 tell(f"{place}: {answer.by} ({answer.command}): {answer.why}")
 
-        report = replay(path, lambda: Bot(settings, library, players), heard)
+        report = replay(path, new_bot, heard)
     for name, figure in asdict(report).items():
         tell(f"{name.replace('_', ' '):<16}{figure:>8}")
-    print(json.dumps(asdict(report)), flush=True)
+    print_result(asdict(report))
     return CHECK_FAILED if report.illegal or report.errors else SUCCESS
 
 
-def bot_command(settings: Settings, python: str = sys.executable) -> list[str]:
-    """The words that start the bot from any folder."""
-    return [python, str(Path(__file__).resolve().parent), *settings.flags()]
+def set_up_mod(path: Path, settings: Settings, python: str | None) -> int:
+    if python:
+        python = str(_read_path(shutil.which(python) or python, "--python"))
+        settings = replace(settings, library=settings.library or library_path())
+    bot_factory(settings)  # So that a bad agent is not blamed on the other Python.
+    _try_out(settings, python or sys.executable)
+    written = config.write_config(path, bot_command(settings, python or sys.executable))
+    tell(f"Wrote {written['config']}. The bot now starts with the game, which must be restarted.")
+    if written["backup"]:
+        tell(f"The old file is kept as {written['backup']}.")
+    print_result(written)
+    return SUCCESS
 
 
 def _try_out(settings: Settings, python: str) -> None:
     """The game would show nothing of a bot that fails to start."""
     words = bot_command(replace(settings, log=Path(os.devnull)), python)
     try:
-        trial = subprocess.run(words, input=b"", capture_output=True, timeout=TRIAL_SECONDS)
+        trial = subprocess.run(
+            words, input="", capture_output=True, errors="replace", timeout=TRIAL_SECONDS
+        )
     except (OSError, subprocess.TimeoutExpired) as error:
         raise SparringError(f"{python} cannot run the bot ({error}). Check --python.") from None
-    if trial.returncode or trial.stdout != b"ready\n":
-        said = trial.stderr.decode(errors="replace").strip().rpartition("\n")[2]
-        cause = said.partition("error: ")[2] or "It must be Python 3.7 or newer."
+    if trial.returncode or trial.stdout != "ready\n":
+        said = trial.stderr.strip().rpartition("\n")[2]
+        cause = said.partition("error: ")[2] or f"It must be Python 3.7 or newer. {said}".strip()
         raise SparringError(f"{python} cannot run the bot, so nothing was written. {cause}")
 
 
-def set_up_mod(request: Request) -> int:
-    settings, python = request.settings, sys.executable
-    players = load_players(settings, open_library(settings.library))
-    settings = replace(
-        settings,
-        combat=settings.combat and players[COMBAT].agent,
-        macro=settings.macro and players[MACRO].agent,
-    )
-    if request.python:
-        python = str(full_path(shutil.which(request.python) or request.python))
-        settings = replace(settings, library=settings.library or library_path())
-    _try_out(settings, python)
-    path = full_path(request.write_config) if request.write_config else config.default_path()
-    written = config.write_config(path, bot_command(settings, python))
-    tell(f"Wrote {written['config']}. The bot now starts with the game, which must be restarted.")
-    if written["backup"]:
-        tell(f"The old file is kept as {written['backup']}.")
-    print(json.dumps(written), flush=True)
-    return SUCCESS
-
-
-def main() -> int:
-    """As `evaluation.command.run_command` does, which needs tyro and a newer Python."""
-    warnings.formatwarning = lambda message, *_, **__: f"warning: {message}\n"
-    try:
-        request = read_request(sys.argv[1:], os.environ)
-        if request.replay:
-            return answer_recording(request.replay, request.settings)
-        return play(request.settings) if request.write_config is None else set_up_mod(request)
-    except KeyboardInterrupt:
-        return INTERRUPTED
-    except BrokenPipeError:
-        return SUCCESS  # The game has closed.
-    except (ValueError, OSError) as error:
-        if os.environ.get("SPARRING_TRACEBACK"):
-            raise
-        with suppress(OSError):
-            tell(f"error: {error}")
-        return BAD_INPUT
+def main(argv: Sequence[str] | None = None) -> int:
+    flags = parse_flags(Flags, "evaluation.live.slay", argv)
+    if flags.write_config and flags.replay:
+        raise SparringError("--write-config and --replay are two jobs. Give one of them.")
+    if flags.write_config:
+        return set_up_mod(flags.write_config, flags, flags.python)
+    if flags.python:
+        raise SparringError("--python only says what --write-config writes. Give both, or neither.")
+    return answer_recording(flags.replay, flags) if flags.replay else play(flags)

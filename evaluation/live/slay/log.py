@@ -1,28 +1,30 @@
-"""The log of decisions: a JSON object a line, which `--replay` reads back."""
+"""The log of decisions, a JSON object a line, and `--replay`, which answers one with no game."""
 
 from __future__ import annotations
 
+import gzip
+import io
 import json
 import logging
 import sys
 import time
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
 from logging.handlers import RotatingFileHandler
 from pathlib import Path
 from typing import Any
 
-from envs.stored import MB, Format
-from evaluation.live.slay.bot import Answer
+from envs.errors import SparringError
+from envs.stored import MB, Format, is_too_deep
+from harnesses.slay.bot import ERROR, FALLBACK, IDLE, ILLEGAL, Answer, Bot
+from harnesses.slay.connection import tell
 
 FORMAT = Format("sparring-slay-live", 1, 256 * MB)
-DEFAULT_FILE = "sparring_bot.jsonl"
 #: Several runs. The file is then renamed with `.1` added, in place of the one before.
 MAX_BYTES = 200_000_000
-MAX_EXCERPT_LENGTH = 500
-
-
-def tell(text: str) -> None:
-    """For people. The mod adds stderr to its communication_mod_errors.log."""
-    print(text, file=sys.stderr, flush=True)
+GZIP_START = b"\x1f\x8b"
 
 
 class _Handler(RotatingFileHandler):
@@ -42,19 +44,113 @@ class Log:
         self._handler = _Handler(
             str(path), maxBytes=MAX_BYTES * rotates, backupCount=1, encoding="ascii", delay=True
         )
-        self.write(**FORMAT.stamp, flags=flags)
+        self.write({**FORMAT.stamp, "flags": flags})
 
-    def write(self, **fields: Any) -> None:
+    def write(self, fields: dict[str, Any]) -> None:
         line = json.dumps({"time": round(time.time(), 3), **fields})
         self._handler.handle(logging.makeLogRecord({"msg": line}))
 
-    def answer(self, answer: Answer, seconds: float, **heard: Any) -> None:
-        """`heard` is one of `message`, `broken` and `silence`, and `unsent` if it was too late."""
-        said = {key: value for key, value in vars(answer).items() if value or key == "command"}
-        self.write(**said, seconds=round(seconds, 4), **heard)
-
     def close(self) -> None:
-        try:
+        with suppress(OSError):  # The warning has been given.
             self._handler.close()
-        except OSError:
-            return  # The warning has been given.
+
+
+@dataclass
+class Report:
+    states: int = 0
+    #: Commands that the state does not allow. The bot holds these back, and falls back.
+    illegal: int = 0
+    fallbacks: int = 0
+    #: Broken lines, the game's error replies and the bot's own failures.
+    errors: int = 0
+    #: States left unanswered on purpose, such as another character's.
+    idle: int = 0
+    #: Commands that differ from those in a log.
+    changed: int = 0
+    slowest_seconds: float = 0.0
+
+
+def _parsed(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return None
+
+
+def read_records(path: Path) -> Iterator[tuple[str, Any]]:
+    """Where each record is, and the record: None for a line that is not JSON."""
+    most = FORMAT.max_bytes
+    try:
+        with path.open("rb") as file:
+            is_packed = file.peek(2).startswith(GZIP_START)
+            data = (gzip.GzipFile(fileobj=file) if is_packed else file).read(most + 1)
+    except (OSError, EOFError, zlib.error) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise SparringError(f"{path} cannot be read ({cause}). Check the file.") from None
+    if len(data) > most:
+        raise SparringError(f"{path} holds over {most // MB} MB. Split it between two runs.")
+    text = data.decode(json.detect_encoding(data), "replace")
+    whole = _parsed(text)
+    if isinstance(whole, (dict, list)):
+        for number, record in enumerate(whole if isinstance(whole, list) else [whole], 1):
+            yield f"record {number}", record
+        return
+    for number, line in enumerate(io.StringIO(text, newline=None), 1):
+        if line.strip():
+            yield f"line {number}", _parsed(line)
+
+
+def _answer_alone(bot: Bot, line: str) -> tuple[Any, Answer]:
+    """A `wait` is met with the same state, as a game in which nothing moves would meet it."""
+    message, answer = bot.on_line(line)
+    if (answer.command or "").startswith("wait") and not answer.why:
+        answer = bot.on_line(line)[1]
+    return message, answer
+
+
+def replay(
+    path: Path,
+    new_bot: Callable[[], Bot],
+    heard: Callable[[str, Any, Answer, float], None] = lambda *_: None,
+) -> Report:
+    """A log is played in order, to one bot. Any other state gets a new bot, as if it had joined.
+
+    `heard` is told each record's place, its message, the answer and the seconds taken.
+    """
+    report, bot = Report(), new_bot()
+    untold: list[tuple[str, Any, Answer, float]] = []
+    for place, record in read_records(path):
+        record = record if isinstance(record, dict) and not is_too_deep(record) else {}
+        if record.get("format") == FORMAT.name:
+            FORMAT.check(record.get("version"), path)
+            bot = new_bot()
+            continue
+        if "passed_over" in record:
+            continue
+        began, logged = time.monotonic(), "by" in record
+        line = json.dumps(record.get("message", record))
+        if logged and "silence" in record:
+            message, answer = None, bot.on_silence()
+        else:
+            message, answer = bot.on_line(line) if logged else _answer_alone(new_bot(), line)
+        if logged and record.get("unsent"):
+            bot.take_back(answer)
+        seconds = time.monotonic() - began
+        report.states += message is not None and "error" not in message
+        report.illegal += answer.fault == ILLEGAL
+        report.fallbacks += answer.by == FALLBACK
+        report.errors += answer.fault == ERROR
+        report.idle += answer.by == IDLE and not answer.fault
+        report.changed += logged and record.get("command") != answer.command
+        report.slowest_seconds = max(report.slowest_seconds, round(seconds, 3))
+        # A file with no state at all gets one error, and not one for each line.
+        untold.append((place, message, answer, seconds))
+        if report.states:
+            for each in untold:
+                heard(*each)
+            untold.clear()
+    if not report.states:
+        raise SparringError(
+            f"{path} holds no state. Give the bot's log, or CommunicationMod's messages as JSON."
+        )
+    return report

@@ -17,7 +17,7 @@ from envs.agents.export_files import (
     read_files,
 )
 from envs.errors import SparringError, one_line
-from evaluation.live.slay.mirror import Mirror
+from harnesses.slay.mirror import Mirror
 
 OBSERVATION = "observation"
 

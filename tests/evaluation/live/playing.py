@@ -3,31 +3,28 @@
 import copy
 import json
 import random
-from dataclasses import replace
 from functools import cache
 
 from _sparring_native import slay
 
 from envs.slay.content import table
-from evaluation.live.rehearsal import Tally, converse, speaker_of
-from evaluation.live.server.game import Game
-from evaluation.live.slay.bot import Bot
-from evaluation.live.slay.mirror import open_library
-from evaluation.live.slay.players import load_players
-from evaluation.live.slay.settings import Settings
+from evaluation.live.rehearse import Tally, converse, speaker_of
+from evaluation.live.slay.agents import library_path
+from evaluation.live.slay.command import Settings, bot_factory
+from harnesses.slay.mirror import open_library
+from harnesses.slay.server.game import Game
 
 CHEAP = Settings(combat="heuristic", macro="heuristic")
-library = cache(open_library)
+library = cache(lambda: open_library(library_path()))
 
 
 @cache
-def _players(combat, macro):
-    return load_players(Settings(combat=combat, macro=macro, seconds=600), library())
+def _factory(combat, macro):
+    return bot_factory(Settings(combat=combat, macro=macro, seconds=600))
 
 
-def new_bot(has_saved_run=lambda: False, **changes):
-    settings = replace(CHEAP, **changes)
-    return Bot(settings, library(), _players(settings.combat, settings.macro), has_saved_run)
+def new_bot(combat="heuristic", macro="heuristic", **keywords):
+    return _factory(combat, macro)(**keywords)
 
 
 def tell(bot, message):

@@ -10,13 +10,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from envs.slay.schema import LAYOUT
-from evaluation.live.server.game import MENU
-from evaluation.live.server.protocol import checked
-from evaluation.live.slay.bot import MAX_NUDGES, Bot
-from evaluation.live.slay.mirror import Mirror
-from evaluation.live.slay.players import MACRO, Player
+from harnesses.slay.bot import MAX_RETRIES, Bot
+from harnesses.slay.mirror import Mirror, Need
+from harnesses.slay.server.game import MENU, checked
 from tests.evaluation.live.playing import (
-    CHEAP,
     advance,
     decide,
     game_at,
@@ -46,7 +43,7 @@ def test_a_run_is_started_once_with_the_seed_and_ascension():
 
 def test_a_saved_run_is_never_overwritten():
     assert tell(new_bot(has_saved_run=lambda: True), MENU).command is None
-    bot = new_bot(stop_after_run=0)
+    bot = new_bot(runs=0)
     tell(bot, message_at("map"))
     assert tell(bot, MENU).command is None
     assert tell(bot, message_at("map")).command.startswith("choose")
@@ -61,7 +58,7 @@ def test_after_its_run_the_bot_stays_idle(victory):
 
 
 def test_the_bot_plays_as_many_runs_as_it_is_asked_to():
-    bot, run = new_bot(stop_after_run=2), message_at("map")
+    bot, run = new_bot(runs=2), message_at("map")
     messages = (MENU, run, game_over(), game_over(), MENU, run, game_over())
     verbs = [(tell(bot, message).command or "").partition(" ")[0] for message in messages]
     assert verbs == ["start", "choose", "proceed", "proceed", "start", "choose", ""]
@@ -104,7 +101,7 @@ def test_a_debug_intent_gets_one_wait_and_is_then_worked_out():
 
 
 def declining_bot():
-    return Bot(CHEAP, library(), {MACRO: Player("last", lambda mirror: mirror.legal_actions()[-1])})
+    return Bot(library(), {Need.MACRO: lambda mirror: mirror.legal_actions()[-1]})
 
 
 @pytest.mark.parametrize(
@@ -116,8 +113,8 @@ def declining_bot():
 )
 def test_what_was_declined_is_not_opened_again(screen, commands):
     game = game_at(advance(on_map(), lambda run: run.screen == screen))
-    leave = slay.macro.menu(game.stage.run).index("leave")
-    bot = Bot(CHEAP, library(), {MACRO: Player("leave", lambda _: leave)})
+    leave = slay.macro.menu(game.session.run).index("leave")
+    bot = Bot(library(), {Need.MACRO: lambda _: leave})
     assert play_until(game, bot, lambda game: screen_of(game) == "MAP") == commands
 
 
@@ -137,7 +134,7 @@ def test_a_shops_index_counts_only_what_can_be_paid_for():
         ware["price"] = 999
     shop["cards"][3]["price"] = shop["relics"][1]["price"] = shop["purge_cost"] = state["gold"] = 60
     state["choice_list"] = ["purge", "the card", "the relic"]
-    bots = (Bot(CHEAP, library(), {MACRO: Player("", lambda _, n=n: n)}) for n in range(3))
+    bots = (Bot(library(), {Need.MACRO: lambda _, n=n: n}) for n in range(3))
     # The engine lists the card, the relic and then the removal.
     assert [tell(bot, message).command for bot in bots] == ["choose 1", "choose 2", "choose 0"]
 
@@ -194,8 +191,8 @@ def test_a_command_that_failed_is_not_sent_again(mishap):
 )
 def test_a_broken_line_brings_a_few_requests_for_the_state_and_no_more(line):
     bot = new_bot()
-    commands = [bot.on_line(line)[1].command for _ in range(MAX_NUDGES + 2)]
-    assert commands == ["state"] * MAX_NUDGES + [None] * 2
+    commands = [bot.on_line(line)[1].command for _ in range(MAX_RETRIES + 2)]
+    assert commands == ["state"] * MAX_RETRIES + [None] * 2
     assert tell(bot, message_at("map")).command.startswith("choose")
 
 

@@ -9,9 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from envs.errors import SparringError
-from evaluation.live.server.game import MENU
-from evaluation.live.slay.config import with_values, write_config
-from evaluation.live.slay.players import MACRO
+from evaluation.live.slay.agents import ROLES
+from harnesses.slay.config import with_values, write_config
+from harnesses.slay.mirror import Need
+from harnesses.slay.server.game import MENU
 
 
 def java_value(text, key):
@@ -47,6 +48,14 @@ def test_other_lines_stay_and_every_backup_is_kept(tmp_path):
     assert (tmp_path / "config.properties.bak").read_bytes() == before
 
 
+def test_no_file_beside_the_config_is_lost(tmp_path):
+    theirs = [tmp_path / name for name in ("config.new", "config.bak", "sparring_bot.sh", "config")]
+    for path in theirs:
+        path.write_text(path.name)
+    write_config(tmp_path / "config", ["/my python"])
+    assert {path.read_text() for path in tmp_path.iterdir()} > {path.name for path in theirs}
+
+
 def test_a_space_that_cannot_be_worked_round_is_refused(tmp_path):
     with pytest.raises(SparringError, match="space"):
         write_config(tmp_path / "my mods/config.properties", ["/my python"])
@@ -65,7 +74,7 @@ def start_as_the_mod_does(config, folder):
 
 def test_the_written_command_starts_the_bot_whatever_its_paths_hold(tmp_path):
     assets, config = tmp_path / "Zo\xeb's $(touch x) `policies`", tmp_path / "config.properties"
-    shutil.copytree(MACRO.pretrained, assets)
+    shutil.copytree(ROLES[Need.MACRO].pretrained, assets)
     assert set_up("--write-config", config, "--policy-assets", assets, "--seed=A1").returncode == 0
     assert start_as_the_mod_does(config, tmp_path).stdout == "ready\nstart IRONCLAD 0 A1\n"
     assert not (tmp_path / "x").exists()
@@ -75,6 +84,14 @@ def test_the_mod_can_be_pointed_at_python_37(tmp_path, python37):
     config = tmp_path / "config.properties"
     assert set_up("--write-config", config, "--python", python37).returncode == 0
     assert start_as_the_mod_does(config, tmp_path).stdout == "ready\nstart IRONCLAD 0\n"
+
+
+def test_a_python_that_lacks_a_package_is_given_the_command_that_installs_it(tmp_path):
+    (python := tmp_path / "bare").write_text(f'#!/bin/sh\nexec "{sys.executable}" -S "$@"\n')
+    python.chmod(0o755)
+    done = set_up("--write-config", tmp_path / "config", "--python", python)
+    assert done.returncode == 2 and "-m pip install --user numpy onnxruntime" in done.stderr
+    assert not (tmp_path / "config").exists()
 
 
 def test_nothing_is_written_for_a_python_that_cannot_run_the_bot(tmp_path):

@@ -12,15 +12,13 @@ import pytest
 
 from envs.agents.loading import pretrained_folder
 from envs.errors import SparringError
-from evaluation.live.server.game import MENU
-from evaluation.live.slay.command import bot_command
-from evaluation.live.slay.link import MAX_LINE_LENGTH, Link
-from evaluation.live.slay.log import Log
-from evaluation.live.slay.mirror import library_path
-from evaluation.live.slay.players import COMBAT, MACRO, ROLES, load_players
-from evaluation.live.slay.replay import replay
-from evaluation.live.slay.settings import Settings, read_request
-from tests.evaluation.live.playing import library, message_at, new_bot, tell
+from evaluation.live.slay.agents import ROLES, library_path
+from evaluation.live.slay.command import Settings, bot_command, bot_factory, main
+from evaluation.live.slay.log import Log, replay
+from harnesses.slay.connection import MAX_LINE_LENGTH, Connection
+from harnesses.slay.mirror import Need
+from harnesses.slay.server.game import MENU
+from tests.evaluation.live.playing import message_at, new_bot, tell
 
 ENTRY = [bot_command(Settings())[1], f"--library={library_path()}"]
 #: `-S` leaves out site-packages, and with it NumPy, Gymnasium and torch.
@@ -76,6 +74,27 @@ def test_bad_lines_are_logged_and_the_run_goes_on(tmp_path):
     assert (tmp_path / "sparring_bot.jsonl").stat().st_size < 100_000
 
 
+@pytest.mark.parametrize(
+    ("encoding", "name"),
+    [
+        ("cp932", "\u30bd\u30fc\u30c9"),
+        ("cp950", "\u529f\u592b"),
+        ("gbk", "\u8846"),
+        ("utf-8", "\u30bd"),
+    ],
+)
+def test_messages_are_read_in_the_systems_code_page(tmp_path, monkeypatch, encoding, name):
+    """In the first three, a letter's second byte is that of a backslash."""
+    assert encoding == "utf-8" or b"\\" in name.encode(encoding)
+    monkeypatch.setenv("PYTHONIOENCODING", encoding)
+    message = message_at("map")
+    message["game_state"]["deck"][0]["name"] = name
+    with started(tmp_path, "--timeout=600") as exchange:
+        line = json.dumps(message, ensure_ascii=False).encode(encoding)
+        assert exchange(line) == tell(new_bot(), message).command
+    assert logged(tmp_path)[1]["message"] == message
+
+
 def test_silence_brings_a_request_for_the_state(tmp_path):
     with started(tmp_path, "--timeout=0.01") as exchange:
         assert [exchange() for _ in range(5)] == ["state"] * 5
@@ -102,7 +121,9 @@ def test_only_the_newest_of_several_states_is_answered(tmp_path, later):
 
     bot.on_line = slow_answer
     with (tmp_path / "sent").open("wb") as sent, closing(Log(tmp_path / "log", [])) as log:
-        Link(bot, log, sent.fileno(), 600).run(SimpleNamespace(readline=readline))
+        Connection(bot, log.write, sent.fileno(), 600).run(
+            SimpleNamespace(readline=readline), "ascii"
+        )
     assert (tmp_path / "sent").read_text() == tell(new_bot(), states[-1]).command + "\n"
     assert replay(tmp_path / "log", new_bot).changed == 0
 
@@ -123,7 +144,7 @@ def test_a_log_that_cannot_be_written_costs_only_a_warning(tmp_path):
         assert exchange(MENU).startswith("start")
 
 
-def test_without_numpy_ready_is_sent_and_the_way_out_is_told(tmp_path):
+def test_without_numpy_ready_is_sent_and_the_fix_is_told(tmp_path):
     done = subprocess.run(BARE, cwd=tmp_path, input="", capture_output=True, text=True)
     assert (done.returncode, done.stdout) == (2, "ready\n")
     assert "pip install" in done.stderr and "--macro heuristic" in done.stderr
@@ -133,7 +154,7 @@ def test_without_numpy_ready_is_sent_and_the_way_out_is_told(tmp_path):
     ("flags", "variables", "named"),
     [
         (["--ascension", "21"], {}, "--ascension"),
-        ([], {"BOT_ASCENSION": "\u0663"}, "BOT_ASCENSION"),
+        ([], {"BOT_ASCENSION": "high"}, "BOT_ASCENSION"),
         ([], {"BOT_SEED": "A\nend"}, "BOT_SEED"),
         (["--seed", "Z" * 13], {}, "--seed"),
         ([], {"BOT_STOP_AFTER_RUN": "-1"}, "BOT_STOP_AFTER_RUN"),
@@ -142,25 +163,27 @@ def test_without_numpy_ready_is_sent_and_the_way_out_is_told(tmp_path):
         (["--python", "python3"], {}, "--write-config"),
     ],
 )
-def test_a_bad_setting_is_named(flags, variables, named):
+def test_a_bad_setting_is_named(flags, variables, named, monkeypatch):
+    for name, value in variables.items():
+        monkeypatch.setenv(name, value)
     with pytest.raises(SparringError, match=named):
-        read_request(flags, variables)
+        main(flags)
 
 
 def agents(**settings):
-    players = load_players(Settings(**settings), library())
-    return players[COMBAT].agent, players[MACRO].agent
+    bot_factory(Settings(**settings))
+    return tuple(Settings(**settings).agents().values())
 
 
 def test_the_shipped_policies_are_those_of_the_envs():
-    assert all(role.pretrained.samefile(pretrained_folder(role.env_id)) for role in ROLES)
+    assert all(role.pretrained.samefile(pretrained_folder(role.env_id)) for role in ROLES.values())
     assert agents() == ("search", "pretrained")
 
 
 def test_policy_assets_fill_the_roles_that_they_have(tmp_path):
     combat, run = tmp_path / "production/combat", tmp_path / "run"
-    shutil.copytree(COMBAT.pretrained, combat)
-    shutil.copytree(MACRO.pretrained, run / "checkpoints/10")
+    shutil.copytree(ROLES[Need.COMBAT].pretrained, combat)
+    shutil.copytree(ROLES[Need.MACRO].pretrained, run / "checkpoints/10")
     assert (
         agents(policy_assets=combat.parent)
         == agents(policy_assets=combat)
@@ -174,13 +197,13 @@ def test_a_policy_that_cannot_play_is_refused_before_any_run(tmp_path):
     for settings, cause in (
         ({"policy_assets": tmp_path / "none"}, "do not exist"),
         ({"policy_assets": tmp_path}, "holds no policy"),
-        ({"macro": str(COMBAT.pretrained)}, "trained on slay/Combat-v2"),
+        ({"macro": str(ROLES[Need.COMBAT].pretrained)}, "trained on slay/Combat-v2"),
         ({"macro": "search"}, "nothing at"),
         ({"combat": "search+budget=0"}, "budget"),
     ):
         with pytest.raises(SparringError, match=cause):
             agents(**settings)
-    shutil.copytree(MACRO.pretrained, tmp_path / "macro")
+    shutil.copytree(ROLES[Need.MACRO].pretrained, tmp_path / "macro")
     (tmp_path / "macro/policy.npz").write_bytes(b"")
     with pytest.raises(SparringError, match="damaged"):
         agents(policy_assets=tmp_path)

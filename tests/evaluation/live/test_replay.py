@@ -7,10 +7,8 @@ from pathlib import Path
 import pytest
 
 from envs.errors import SparringError
-from evaluation.live.server.game import Game
-from evaluation.live.server.protocol import checked
-from evaluation.live.slay.log import Log
-from evaluation.live.slay.replay import read_records, replay
+from evaluation.live.slay.log import Log, read_records, replay
+from harnesses.slay.server.game import Game, checked
 from tests.evaluation.live.playing import decide, message_at, new_bot
 
 FIXTURE = Path(__file__).parent / "fixtures/log_v1.jsonl"
@@ -34,7 +32,7 @@ def test_a_log_brings_the_same_commands(tmp_path):
     bot, log = new_bot(**agents), Log(tmp_path / "log", [])
     for _ in range(60):
         message, answer = bot.on_line(json.dumps(game.message))
-        log.answer(answer, 0, message=message)
+        log.write(answer.record(0, message=message))
         game.send(answer.command)
     log.close()
     report = replay(tmp_path / "log", lambda: new_bot(**agents))

@@ -7,11 +7,11 @@ import pytest
 from _sparring_native import slay, slay_live
 
 from envs.slay.content import table
-from evaluation.live.rehearsal import FAULTS, Tally, rehearse, speaker_of
-from evaluation.live.server.game import Game
-from evaluation.live.slay.bot import Bot
-from evaluation.live.slay.players import COMBAT, MACRO, Player
-from evaluation.live.slay.settings import Settings
+from evaluation.live.rehearse import FAULTS, Tally, rehearse, speaker_of
+from evaluation.live.slay.command import Settings
+from harnesses.slay.bot import Bot
+from harnesses.slay.mirror import Need
+from harnesses.slay.server.game import Game
 from tests.evaluation.live.playing import (
     CHEAP,
     advance,
@@ -59,7 +59,7 @@ def watching_bot(game, matches):
     """Notes, for each decision, whether the rebuilt observation is the true run's."""
 
     def choose(mirror):
-        run = game.stage.run
+        run = game.session.run
         # Card rewards are opened one at a time, and the server applies a grid's picks together.
         if run.screen != "rewards" and not game.message["game_state"]["screen_state"].get(
             "selected_cards"
@@ -67,7 +67,7 @@ def watching_bot(game, matches):
             matches.append(mirror.observation().tobytes() == slay_live.observation(run))
         return mirror.heuristic_action()
 
-    return Bot(CHEAP, library(), dict.fromkeys((COMBAT, MACRO), Player("watcher", choose)))
+    return Bot(library(), dict.fromkeys(Need, choose))
 
 
 @pytest.mark.parametrize(
@@ -93,7 +93,7 @@ def test_a_bot_that_is_restarted_all_the_time_still_finishes_the_run():
 
     assert_clean(play_out(game, speak))
     assert_clean(tally)
-    assert game.stage.run.act == 3
+    assert game.session.run.act == 3
 
 
 def test_a_run_with_the_keys_is_played_through_act_4():
@@ -101,7 +101,7 @@ def test_a_run_with_the_keys_is_played_through_act_4():
     game, matches, tally = game_at(run), [], Tally()
     assert_clean(play_out(game, speaker_of(watching_bot(game, matches), tally)))
     assert_clean(tally)
-    assert game.stage.run.encounter == "The Heart" and sum(matches) > 0.9 * len(matches)
+    assert game.session.run.encounter == "The Heart" and sum(matches) > 0.9 * len(matches)
 
 
 @pytest.mark.parametrize("event", sorted(set(table("events")) - {"Neow Event"}))
@@ -140,7 +140,7 @@ def test_an_option_is_found_by_its_place_in_any_language(event, relics, option, 
     state["choice_list"] = ["?"] * len(labels)
     for each in state["screen_state"]["options"]:
         each["text"] = each["label"] = "\u9009\u9879"
-    bot = Bot(CHEAP, library(), {MACRO: Player("fixed", lambda _: action)})
+    bot = Bot(library(), {Need.MACRO: lambda _: action})
     assert bot.on_line(json.dumps(message))[1].command == f"choose {labels.index(shown.lower())}"
 
 
@@ -153,7 +153,7 @@ def test_neows_offers_are_read_from_their_wording(two_options):
             [],
         )
         watching_bot(game, matches).on_line(json.dumps(game.message))
-        assert matches == [True], game.stage.run.offer()
+        assert matches == [True], game.session.run.offer()
 
 
 @pytest.mark.parametrize("relic", ["Orrery", "Cauldron", "DollysMirror"])

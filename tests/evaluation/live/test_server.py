@@ -2,7 +2,7 @@
 
 import pytest
 
-from evaluation.live.server.game import MENU, Game
+from harnesses.slay.server.game import MENU, Game
 from tests.evaluation.live.playing import advance, game_at, on_map, play_out, screen_of
 
 

@@ -8,12 +8,13 @@ from pathlib import Path
 from unittest import mock
 
 from envs.errors import SparringError
-from evaluation.live.rehearsal import Tally, converse
-from evaluation.live.server.game import Game
-from evaluation.live.slay import bot as bots
-from evaluation.live.slay import link, log, policy  # noqa: F401 - loaded now, for its coverage
-from evaluation.live.slay.commands import is_allowed, items, part
-from evaluation.live.slay.replay import replay
+from evaluation.live.rehearse import Tally, converse
+from evaluation.live.slay import log, policy  # noqa: F401 - loaded now, for its coverage
+from evaluation.live.slay.log import replay
+from harnesses.slay import bot as bots
+from harnesses.slay.commands import is_allowed, items, part
+from harnesses.slay.connection import read_lines
+from harnesses.slay.server.game import Game
 from tests.evaluation.live.playing import game_at, motley, new_bot
 from tests.fuzz.cases import Case, File, json_file
 
@@ -81,7 +82,7 @@ def check(case):
 
 def live(data, players):
     bot, lines, understood = new_bot(**players), queue.Queue(), True
-    link._read_lines(io.BytesIO(data), lines)
+    read_lines(io.BytesIO(data), "utf-8", lines)
     for line in iter(lines.get, None):
         # After a `wait`, the game says the same again.
         for _ in range(2):

@@ -9,13 +9,12 @@ import threading
 from websockets.asyncio.server import serve
 
 from envs.tank.schema import seat_spec
-from evaluation.tank_server.server import Server
-from evaluation.tank_server.settings import ServerSettings
+from harnesses.tank.connection import Address, Client
+from harnesses.tank.messages import ServerSettings
+from harnesses.tank.server import Server
 from tests.training.rounds.trainers import EagerTrainer
 from training.rounds.learner import RoundLearner
-from training.tank_bot.address import Address
-from training.tank_bot.client import Client
-from training.tank_bot.player import Player
+from training.tank_bot.__main__ import make_player
 
 #: Short rounds, in which no turn is skipped however busy the machine is.
 QUICK = {"port": 0, "width": 400, "height": 400, "gun_cooling": 1, "turn_timeout_ms": 100_000}
@@ -36,7 +35,9 @@ def play(learner, host, secret=None, silence=1000, report=None):
         serving = asyncio.create_task(host(url.set_result))
         await asyncio.wait([url, serving], return_when=asyncio.FIRST_COMPLETED)
         client = Client(
-            Player(learner, report or rounds.append), "Test", Address.find(url.result(), secret)
+            make_player(learner, report or rounds.append),
+            "Test",
+            Address.find(url.result(), secret),
         )
         await client.play(silence, stopping=lambda: False)
         await serving

@@ -1,5 +1,6 @@
 import json
 import os
+import shlex
 import shutil
 import socket
 import subprocess
@@ -9,7 +10,7 @@ import psutil
 import pytest
 
 from envs.errors import SparringError
-from evaluation.tank_server.__main__ import main as server_main
+from evaluation.tank_server import main as server_main
 from tests.training.rounds.trainers import wait_until
 from tests.training.tank_bot.tables import open_learner, serving
 from training.rounds import store
@@ -28,7 +29,7 @@ def test_a_booted_bot_trains_in_a_real_process_and_a_kill_costs_at_most_a_round(
     with serving(secret="sesame", rounds=2, games=2, turns_per_second=100) as (url, played):
         # As the GUI does.
         bot = subprocess.Popen(
-            ["bash", "-c", "./MyTank.sh"],
+            ["bash", "-c", str(bot_dir / "MyTank.sh")],
             cwd=bot_dir,
             env=os.environ | {"SERVER_URL": url, "SERVER_SECRET": "sesame"},
             stderr=subprocess.PIPE,
@@ -62,6 +63,26 @@ def test_the_path_of_python_stays_text_in_the_scripts(tmp_path):
     assert "%%PATH%%" in (tmp_path / "Bot" / "Bot.cmd").read_text()
 
 
+@pytest.mark.skipif(os.name == "nt", reason="it boots the shell script")
+def test_a_link_with_no_space_boots_a_folder_with_one(tmp_path):
+    (tmp_path / "my bots").mkdir()
+    (tmp_path / "bots").symlink_to(tmp_path / "my bots")
+    assert main(["--write-bot-dir", str(tmp_path / "bots/Bot")]) == 0
+    done = subprocess.run(["bash", "-c", f"{tmp_path}/bots/Bot/Bot.sh"], capture_output=True)
+    assert done.returncode == 2 and b"not a WebSocket address" in done.stderr
+
+
+def test_writing_a_folder_again_loses_no_file_of_the_users(tmp_path):
+    write_bot_dir(tmp_path / "Bot", [])
+    (tmp_path / "Bot/Bot.json").write_text("edited")
+    backups = write_bot_dir(tmp_path / "Bot", ["--lr=0.1"])
+    assert [path.name for path in backups] == ["launch.json.bak", "Bot.json.bak"]
+    assert backups[1].read_text() == "edited"
+    (tmp_path / "Bot/launch.json").write_text('{"configurations": []}')
+    with pytest.raises(SparringError, match="not a sparring-tank-launch file"):
+        write_bot_dir(tmp_path / "Bot", [])
+
+
 def test_no_server_is_said_before_anything_is_written(tmp_path):
     with socket.socket() as unheard:
         unheard.bind(("127.0.0.1", 0))
@@ -75,12 +96,14 @@ def test_no_server_is_said_before_anything_is_written(tmp_path):
     ("flags", "message"),
     [
         ("--server-url http://127.0.0.1:1", "not a WebSocket address"),
-        ("--lr 0", "always trains"),
+        ("--lr 0", "more than 0"),
         ("--write-bot-dir a;b", "cannot name a bot"),
         ("--write-bot-dir Bot --server-secret s", "does not keep --server-secret"),
         ("--write-bot-dir Bot --init-from walls", "no weights"),
         ("--write-bot-dir Bot --init-from model.zip", "no weights"),
         ("--write-bot-dir Used", "holds notes.txt"),
+        ("--write-bot-dir 'my bots/Bot'", "holds a space"),
+        ("--write-bot-dir bots(2)/Bot", "does not quote the path"),
     ],
 )
 def test_bad_input_is_named_and_writes_nothing(tmp_path, monkeypatch, flags, message):
@@ -88,7 +111,7 @@ def test_bad_input_is_named_and_writes_nothing(tmp_path, monkeypatch, flags, mes
     Path("Used").mkdir()
     Path("Used/notes.txt").touch()
     with pytest.raises(SparringError, match=message):
-        main(flags.split())
+        main(shlex.split(flags))
     assert sorted(path.name for path in tmp_path.rglob("*")) == ["Used", "notes.txt"]
 
 

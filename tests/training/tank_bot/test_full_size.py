@@ -7,13 +7,12 @@ import sys
 import numpy as np
 import pytest
 
-from evaluation.tank_server.server import Server
-from evaluation.tank_server.settings import ServerSettings
+from harnesses.tank.connection import Address
+from harnesses.tank.messages import ServerSettings
+from harnesses.tank.server import Server
 from tests.training.tank_bot.tables import QUICK, open_learner, play
 from training.rounds.process import TrainerProcess
 from training.rounds.settings import RoundSettings
-from training.tank_bot import running
-from training.tank_bot.address import Address
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(7200)]
 
@@ -56,7 +55,7 @@ def test_training_adds_under_a_point_of_skipped_turns(tmp_path):
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
         try:
             url = server.stderr.readline().split()[-1]
-            result = running.play(learner, Address.find(url, None), "Test", silence=60)
+            result = command.play(learner, Address.find(url, None), command.Flags(silence=60), bool)
         finally:
             server.kill()
     shares = np.array([100 * skipped / turns for skipped, turns in rounds[1:]]).reshape(pairs, 2)

@@ -9,8 +9,8 @@ from collections import Counter
 import pytest
 import torch
 
-from evaluation.tank_server.server import Server
-from evaluation.tank_server.settings import ServerSettings
+from harnesses.tank.messages import ServerSettings
+from harnesses.tank.server import Server
 from tests.training.rounds.trainers import ThreadTrainer, wait_until
 from tests.training.tank_bot.tables import QUICK, open_learner, play
 from training.rounds import store

@@ -14,9 +14,9 @@ from envs.masks import FIRST_HAND_OVER
 from envs.records import read_records
 from envs.registry import make_batch
 from envs.tank.schema import SAMPLE_BOTS
-from evaluation.tank_server import server as server_module
-from evaluation.tank_server.server import Server
-from evaluation.tank_server.settings import ServerSettings
+from harnesses.tank import server as server_module
+from harnesses.tank.messages import ServerSettings
+from harnesses.tank.server import Server
 from tests.envs.tank.test_rules import DATA
 from tests.training.rounds.trainers import jobs_of
 from tests.training.tank_bot.tables import QUICK, open_learner, play, replaying, scripted
@@ -229,11 +229,11 @@ def test_a_silent_bots_intent_repeats_and_a_left_out_field_resets(monkeypatch):
 
 @pytest.mark.parametrize(
     "intent",
-    [{"turnRate": float("nan")}, {"rescan": 1}, {"firepower": 10**400}],
-    ids=["nan", "flag", "huge"],
+    [{"turnRate": "7"}, {"rescan": 1}, {"firepower": 10**400}],
+    ids=["text", "flag", "huge"],
 )
 def test_a_bad_intent_closes_the_connection_with_the_reason(intent):
-    with pytest.raises(ConnectionClosedError, match=f"{next(iter(intent))} must be"):
+    with pytest.raises(ConnectionClosedError, match=f"at `.[.]{next(iter(intent))}`"):
         visit({}, bare_bot(lambda tick: [intent]))
 
 

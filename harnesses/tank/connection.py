@@ -8,23 +8,70 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import os
+import socket
 import sys
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from typing import Any
 
 from robocode_tank_royale.bot_api import BaseBot, BotInfo, events
 from robocode_tank_royale.bot_api.bot_exception import BotException
-from websockets.exceptions import ConnectionClosed
+from websockets.exceptions import ConnectionClosed, InvalidURI
 from websockets.frames import CloseCode
+from websockets.uri import parse_uri
 
-from envs.errors import SparringError, one_line
-from training.tank_bot.address import Address
-from training.tank_bot.folder import describe_bot
-from training.tank_bot.player import Player
+from harnesses.errors import SparringError, one_line
+from harnesses.tank.messages import describe_bot
+from harnesses.tank.player import Player
 
-#: How often a silent connection looks up to see whether it should stop.
+DEFAULT_URL = "ws://localhost:7654"
+CONNECT_SECONDS = 5
+#: How often a silent connection checks whether it should stop.
 POLL_SECONDS = 0.2
+#: How long a thread that saves may keep the GIL from a tick. Python's default is a whole turn.
+SWITCH_SECONDS = 0.0003
 GOODBYES = (CloseCode.NORMAL_CLOSURE, CloseCode.GOING_AWAY)
+
+
+@dataclass(frozen=True)
+class Address:
+    """As text it leaves out the secret, and all of the URL that could hold one."""
+
+    host: str
+    port: int
+    url: str = field(repr=False)
+    secret: str | None = field(repr=False)
+
+    @classmethod
+    def find(cls, url: str | None, secret: str | None) -> Address:
+        """As in the official package, the environment gives what is None."""
+        url = os.environ.get("SERVER_URL", DEFAULT_URL) if url is None else url
+        try:
+            parts = parse_uri(url)
+        except (InvalidURI, ValueError):
+            raise SparringError(
+                f"The server's URL is not a WebSocket address. Write it like {DEFAULT_URL}."
+            ) from None
+        secret = os.environ.get("SERVER_SECRET") if secret is None else secret
+        return cls(parts.host, parts.port, url, secret)
+
+    def __str__(self) -> str:
+        return f"{self.host}:{self.port}"
+
+    def check(self) -> None:
+        """Says that no server is there, without first waiting for torch to load."""
+        try:
+            socket.create_connection((self.host, self.port), CONNECT_SECONDS).close()
+        except (OSError, UnicodeError) as error:
+            raise self.unreachable(error) from None
+
+    def unreachable(self, error: BaseException) -> SparringError:
+        cause = getattr(error, "strerror", None) or type(error).__name__
+        return SparringError(
+            f"No Tank Royale server answers at {self} ({cause}). Start one, such as "
+            "python -m evaluation.tank_server, or set --server-url."
+        )
 
 
 class Client(BaseBot):
@@ -46,6 +93,10 @@ class Client(BaseBot):
     def on_round_ended(self, event: events.RoundEndedEvent) -> None:
         self._player.end_round(event)
 
+    def on_game_ended(self, event: events.GameEndedEvent) -> None:
+        """The last tick may be missing, and the GUI may kill the bot at any moment from now."""
+        self._player.end_game()
+
     async def play(self, silence: float, stopping: Callable[[], bool]) -> None:
         """Until the server says goodbye or `stopping()`. Any other ending is a SparringError."""
         link = self._internals
@@ -54,16 +105,16 @@ class Client(BaseBot):
             await link._connect()
         except BotException as error:
             raise self._address.unreachable(error.__cause__ or error) from None
-        socket: Any = link.socket
+        web_socket: Any = link.socket
         quiet = 0.0
         try:
             while not stopping():
                 try:
                     async with asyncio.timeout(POLL_SECONDS):
-                        message = await socket.recv()
+                        message = await web_socket.recv()
                 except TimeoutError:
                     if (quiet := quiet + POLL_SECONDS) >= silence:
-                        self._player.hear_nothing()
+                        self._player.on_silence()
                 else:
                     quiet = 0
                     await self.handle(message)
@@ -72,7 +123,7 @@ class Client(BaseBot):
         finally:
             self._player.interrupt()
             with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(socket.close(), 1)
+                await asyncio.wait_for(web_socket.close(), 1)
 
     async def handle(self, message: str | bytes) -> None:
         link: Any = self._internals
@@ -121,3 +172,17 @@ class Client(BaseBot):
                 f"The connection to {self._address} was lost{why}. What the bot has learnt is "
                 "saved. Check the server, and start the bot again."
             ) from None
+
+
+def run_bot(
+    player: Player, name: str, address: Address, silence: float, stopping: Callable[[], bool]
+) -> None:
+    """Connects, and plays as `Client.play` does."""
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(SWITCH_SECONDS)
+    try:
+        # The package takes over both streams, to show them in the GUI. This puts them back.
+        with contextlib.redirect_stdout(sys.stdout), contextlib.redirect_stderr(sys.stderr):
+            asyncio.run(Client(player, name, address).play(silence, stopping))
+    finally:
+        sys.setswitchinterval(interval)

@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-import itertools
 import os
 import re
 import shlex
-import shutil
 import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from envs.errors import SparringError
+from harnesses.errors import SparringError
+from harnesses.files import write_with_backup
 
 LAUNCHER = "sparring_bot.sh"
 #: A line of a Java properties file. One that ends in a lone backslash goes on, unless a comment.
@@ -70,21 +69,6 @@ def _launcher_for(words: Sequence[str], config: Path) -> Path | None:
     return launcher
 
 
-def _replace(path: Path, content: bytes) -> Path | None:
-    """Writes all or nothing. Returns the backup of what was there, which overwrites no other."""
-    path, backup = path.resolve(), None
-    if path.exists():
-        if path.read_bytes() == content:
-            return None
-        names = (Path(f"{path}.bak{number or ''}") for number in itertools.count())
-        backup = next(name for name in names if not name.exists())
-        shutil.copy2(path, backup)
-    draft = Path(f"{path}.new")
-    draft.write_bytes(content)
-    draft.replace(path)
-    return backup
-
-
 def write_config(path: Path, words: Sequence[str]) -> dict[str, str | None]:
     """Has the mod start the command `words` with the game. Returns what was written where."""
     launcher = _launcher_for(words, path)
@@ -93,9 +77,9 @@ def write_config(path: Path, words: Sequence[str]) -> dict[str, str | None]:
         path.parent.mkdir(parents=True, exist_ok=True)
         before = path.read_bytes().decode("latin-1") if path.exists() else ""
         if launcher:
-            _replace(launcher, os.fsencode(f"exec {' '.join(map(shlex.quote, words))}\n"))
+            write_with_backup(launcher, os.fsencode(f"exec {' '.join(map(shlex.quote, words))}\n"))
         after = with_values(before, {"command": command, "runAtGameStart": "true"})
-        backup = _replace(path, after.encode("latin-1"))
+        backup = write_with_backup(path, after.encode("latin-1"))
     except OSError as error:
         raise SparringError(
             f"{path} cannot be written ({error.strerror}). Name another file after --write-config."

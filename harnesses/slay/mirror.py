@@ -8,13 +8,11 @@ from enum import IntEnum
 from pathlib import Path
 from typing import Any
 
-from envs.errors import SparringError
-from envs.library import find_library, library_name, load_library
+from harnesses.errors import SparringError
 
-GAME, VERSION = "slay", 1
-#: Room for any observation, and for any list of actions.
-ROOM = 8192
-ROOT = Path(__file__).resolve().parents[3]
+VERSION = 1
+#: Enough for any observation, and for any list of actions.
+BUFFER_LENGTH = 8192
 
 _INT, _POINTER, _TEXT = ctypes.c_int, ctypes.c_void_p, ctypes.c_char_p
 #: Each function's result and arguments.
@@ -34,37 +32,25 @@ SIGNATURES: dict[str, tuple[Any, ...]] = {
 
 
 class Need(IntEnum):
-    COMMAND = 0
-    FIGHT_ACTION = 1
-    MACRO_ACTION = 2
+    """Who must answer a message. In lower case, each name is a `by` of the log."""
+
+    PROTOCOL = 0
+    COMBAT = 1
+    MACRO = 2
 
 
 class Unreadable(Exception):
-    """The engine cannot stand for this message."""
+    """The engine cannot represent this message."""
 
 
-def library_path() -> Path:
-    """Another Python than Sparring's own finds the library by where the sources lie."""
+def open_library(path: Path) -> ctypes.CDLL:
     try:
-        return find_library(GAME)
-    except FileNotFoundError:
-        for folder in ("", ".venv/lib/*/site-packages/", ".venv/Lib/site-packages/"):
-            for path in sorted(ROOT.glob(folder + library_name(GAME))):
-                return path
-    raise SparringError(
-        f"{library_name(GAME)} is missing. Install Sparring, or name the file with --library."
-    )
-
-
-def open_library(path: Path | None = None) -> ctypes.CDLL:
-    path = path or library_path()
-    try:
-        library = load_library(GAME, path)
+        library = ctypes.CDLL(str(path.resolve()))
         version = library.sparring_slay_version()
     except (OSError, AttributeError) as error:
         raise SparringError(
-            f"The engine's library cannot be loaded ({error}). Name {library_name(GAME)} with "
-            "--library, built for the system that the game runs on."
+            f"The engine's library cannot be loaded ({error}). With --library, name one that was "
+            "built for the system that the game runs on."
         ) from None
     if version != VERSION:
         raise SparringError(f"{path} is from another version of Sparring. Install it again.")
@@ -80,7 +66,7 @@ class Mirror:
     def __init__(self, library: ctypes.CDLL) -> None:
         self._library = library
         self._handle = library.sparring_slay_open()
-        self._buffer = array("h", bytes(2 * ROOM))
+        self._buffer = array("h", bytes(2 * BUFFER_LENGTH))
 
     def __del__(self) -> None:
         self._library.sparring_slay_close(self._handle)

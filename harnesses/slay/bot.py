@@ -4,21 +4,21 @@ from __future__ import annotations
 
 import ctypes
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Callable
 
-from envs.errors import one_line
-from evaluation.live.slay.commands import is_allowed, items, part, safest_first
-from evaluation.live.slay.guard import Guard
-from evaluation.live.slay.mirror import Mirror, Need, Unreadable
-from evaluation.live.slay.players import Player, Role
-from evaluation.live.slay.settings import Settings
+from harnesses.errors import one_line
+from harnesses.slay.commands import LoopGuard, is_allowed, items, part, safest_first
+from harnesses.slay.mirror import Mirror, Need, Unreadable
+
+#: Gives one of the mirror's legal actions.
+Chooser = Callable[[Mirror], int]
 
 CHARACTER = "IRONCLAD"
 #: Requests for a state in a row that bring no usable one, before the bot falls silent.
-MAX_NUDGES = 5
-#: `Answer.by`, where it is no role's name.
+MAX_RETRIES = 5
+#: `Answer.by`, where it is no agent.
 PROTOCOL, RECOVERY, FALLBACK, IDLE = "protocol", "recovery", "fallback", "idle"
 #: `Answer.fault`.
 UNKNOWN, ILLEGAL, LOOP, ERROR = "unknown", "illegal", "loop", "error"
@@ -33,19 +33,31 @@ class Answer:
     #: What the engine lacks, and met here for the first time.
     notes: list[str] = field(default_factory=list)
 
+    def record(self, seconds: float, **heard: Any) -> dict[str, Any]:
+        """For the log. `heard` is `message`, `broken` or `silence`, and perhaps `unsent`."""
+        said = {key: value for key, value in vars(self).items() if value or key == "command"}
+        return {**said, "seconds": round(seconds, 4), **heard}
+
 
 class Bot:
+    """Follows the protocol, and asks `choosers` wherever there is a choice.
+
+    It starts runs with `seed` and `ascension`, and idles after `runs` of them, unless that is 0.
+    """
+
     def __init__(
         self,
-        settings: Settings,
         library: ctypes.CDLL,
-        players: Mapping[Role, Player],
+        choosers: Mapping[Need, Chooser],
+        seed: str | None = None,
+        ascension: int = 0,
+        runs: int = 1,
         has_saved_run: Callable[[], bool] = lambda: False,
     ) -> None:
-        self._settings, self._library, self._has_saved_run = settings, library, has_saved_run
-        self._players = {role.need: (role.name, player) for role, player in players.items()}
-        self._mirror, self._guard = Mirror(library), Guard()
-        self._runs_ended = self._nudges = 0
+        self._library, self._choosers, self._has_saved_run = library, choosers, has_saved_run
+        self._start, self._runs = f"start {CHARACTER} {ascension} {seed or ''}".strip(), runs
+        self._mirror, self._guard = Mirror(library), LoopGuard()
+        self._runs_ended = self._retries = 0
         self._in_run = self._starting = False
 
     def on_line(self, line: str) -> tuple[Any, Answer]:
@@ -60,44 +72,44 @@ class Bot:
             return message, self._on_message(message, line)
         # Whatever a message holds, a bot that dies is not restarted.
         except Exception as error:
-            return message, self._nudge("state", one_line(error), ERROR)
+            return message, self._retry("state", one_line(error), ERROR)
 
     def on_broken_line(self) -> Answer:
-        return self._nudge("state", "the line is no message of the mod's", ERROR)
+        return self._retry("state", "the line is no message of the mod's", ERROR)
 
     def on_silence(self) -> Answer:
         self._guard.forbid_last()
         self._starting = False
-        return self._nudge("state", "no reply came")
+        return self._retry("state", "no reply came")
 
     def take_back(self, answer: Answer) -> None:
         """That answer was never sent, since a newer message had come."""
         if (answer.command or "").startswith("start"):
             self._starting = False
 
-    def _nudge(self, command: str, why: str, fault: str = "") -> Answer:
-        self._nudges += 1
-        if self._nudges > MAX_NUDGES:
+    def _retry(self, command: str, why: str, fault: str = "") -> Answer:
+        self._retries += 1
+        if self._retries > MAX_RETRIES:
             return Answer(None, IDLE, f"{why}; waiting for the game to speak", fault)
         return Answer(command, RECOVERY, why, fault)
 
     def _on_message(self, message: dict[str, Any], line: str) -> Answer:
         if "error" in message:
             self._guard.forbid_last()
-            return self._nudge("state", f"the game replied {message['error']!r:.300}", ERROR)
+            return self._retry("state", f"the game replied {message['error']!r:.300}", ERROR)
         if message.get("ready_for_command") is False:
             if "wait" in items(message, "available_commands"):
-                return self._nudge("wait 1", "the game is not ready")
+                return self._retry("wait 1", "the game is not ready")
             return Answer(None, RECOVERY, "the game is not ready")
         state = part(message, "game_state")
         if message.get("in_game") and not state:
             return self.on_broken_line()
         answer = self._in_game(message, state, line) if state else self._at_menu(message)
-        self._nudges = 0
+        self._retries = 0
         return answer
 
     def _finished(self) -> bool:
-        return 0 < self._settings.stop_after_run <= self._runs_ended
+        return 0 < self._runs <= self._runs_ended
 
     def _at_menu(self, message: dict[str, Any]) -> Answer:
         """Starting a run would overwrite a saved one."""
@@ -108,9 +120,8 @@ class Bot:
         if self._starting or not is_allowed("start", message):
             return Answer(None, IDLE, "waiting for a run to start")
         self._starting = True
-        self._mirror, self._guard = Mirror(self._library), Guard()
-        words = ["start", CHARACTER, str(self._settings.ascension), self._settings.seed or ""]
-        return Answer(" ".join(words).strip(), PROTOCOL)
+        self._mirror, self._guard = Mirror(self._library), LoopGuard()
+        return Answer(self._start, PROTOCOL)
 
     def _in_game(self, message: dict[str, Any], state: dict[str, Any], line: str) -> Answer:
         screen, was_in_run = state.get("screen_type"), self._in_run
@@ -133,17 +144,15 @@ class Bot:
     def _decide(self, line: str) -> Answer:
         if self._guard.overrun():
             return Answer(None, FALLBACK, "the turn does not end", LOOP)
-        by = PROTOCOL
         try:
             need = self._mirror.read(line)
-            if need != Need.COMMAND:
-                by, player = self._players[need]
-                self._mirror.act(player.choose(self._mirror))
+            if need != Need.PROTOCOL:
+                self._mirror.act(self._choosers[need](self._mirror))
         except Unreadable as error:
             return Answer(None, FALLBACK, str(error), UNKNOWN)
         except Exception as error:
             return Answer(None, FALLBACK, one_line(error), ERROR)
-        return Answer(self._mirror.command(), by)
+        return Answer(self._mirror.command(), need.name.lower())
 
     def _guarded(self, answer: Answer, message: dict[str, Any]) -> Answer:
         wanted = answer.command

@@ -1,16 +1,24 @@
-"""A fight, and the screens that pause it."""
+"""A fight, its monsters and the screens that pause it."""
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from typing import Any
 
 from _sparring_native import slay_live
 
-from evaluation.live.server import listing
-from evaluation.live.server.listing import Json, Screen
-from evaluation.live.server.protocol import AIMED_POTIONS, TENTH_CARD
-from evaluation.live.server.roster import Roster, power
-from evaluation.live.server.stage import Script, Stage
+from harnesses.slay.server import state as mod
+from harnesses.slay.server.state import (
+    AIMED_POTIONS,
+    TENTH_CARD,
+    Json,
+    Screen,
+    Script,
+    Session,
+    name_of,
+    names,
+)
 
 #: The game's action behind each of the engine's selections, and the screen that it opens.
 ACTIONS = {
@@ -35,6 +43,118 @@ ANY_NUMBER = 99
 #: How often a fight opens before its icons are drawn, and how often one `wait` does not cure that.
 UNDRAWN_ODDS, STAYS_UNDRAWN_ODDS = 0.3, 0.5
 ESCAPE_WAITS = 2
+PRESENT = ("alive", "half_dead")
+TICKING = {"Weakened", "Vulnerable", "Frail", "Draw Reduction", "Ritual"}
+#: Powers that the game shows, and that the engine has no use for or keeps only above zero.
+ALSO_SHOWN = {
+    "SlimeBoss": ("Split", -1),
+    "AcidSlime_L": ("Split", -1),
+    "SpikeSlime_L": ("Split", -1),
+    "Exploder": ("Explosive", 3),
+    "GiantHead": ("Slow", 0),
+    "TimeEater": ("Time Warp", 0),
+}
+
+
+def power(game_id: str, amount: int, fresh: bool = False, **more: Any) -> Json:
+    ticks = {"just_applied": fresh} if game_id in TICKING else {}
+    return {"id": game_id, "name": name_of("powers", game_id), "amount": amount, **ticks, **more}
+
+
+@dataclass
+class Entry:
+    facts: Json
+    replaced: bool = False
+    moves: list[int | None] = field(default_factory=list)
+
+    def is_still(self, facts: Json) -> bool:
+        """A slot's next occupant may be of the same kind. Only the Awakened One grows."""
+        arrived = self.facts["life"] not in PRESENT and facts["life"] in PRESENT
+        resized = facts["max_hp"] != self.facts["max_hp"] and facts["id"] != "AwakenedOne"
+        return facts["id"] == self.facts["id"] and not arrived and not resized
+
+    def present(self) -> bool:
+        return not self.replaced and self.facts["life"] in PRESENT
+
+
+class Roster:
+    """The monsters as the mod lists them: left to right, the dead included."""
+
+    def __init__(self) -> None:
+        self._entries: list[Entry] = []
+        self._turn = 0
+
+    def follow(self, monsters: list[Json], turn: int) -> None:
+        for facts in monsters:
+            entry = self._entry_for(facts)
+            if not entry.moves or turn != self._turn or entry.moves[-1] != facts["move_id"]:
+                # A move that was overruled between two messages is in the game's history too.
+                if entry.moves and facts["last_move_id"] not in (None, entry.moves[-1]):
+                    entry.moves.append(facts["last_move_id"])
+                entry.moves.append(facts["move_id"])
+            entry.facts = facts
+        self._turn = turn
+
+    def _entry_for(self, facts: Json) -> Entry:
+        for entry in self._entries:
+            if entry.facts["slot"] == facts["slot"] and not entry.replaced:
+                if entry.is_still(facts):
+                    return entry
+                entry.replaced = True
+        arrival = Entry(facts)
+        self._entries.append(arrival)
+        self._entries.sort(key=lambda entry: entry.facts["slot"])
+        return arrival
+
+    def engine_target(self, place: int) -> int:
+        """The engine counts only the monsters that are present."""
+        return sum(entry.present() for entry in self._entries[:place])
+
+    def listed(
+        self, player: Json, domed: bool, undrawn: bool, card: Callable[[Any], Json]
+    ) -> list[Json]:
+        """`undrawn` is for the frames before the icons appear."""
+        return [_listed(entry, player, domed, undrawn, card) for entry in self._entries]
+
+
+def _powers(facts: Json, player: Json, card: Callable[[Any], Json]) -> list[Json]:
+    powers = [power(*held) for held in facts["powers"]]
+    for each in powers:
+        if each["id"] == "Stasis":
+            each["card"] = card(facts["held"])
+    also = ALSO_SHOWN.get(facts["id"])
+    if also and all(each["id"] != also[0] for each in powers):
+        powers.append(power(*also))
+    if facts["id"] == "AwakenedOne" and facts["life"] == "alive" and not facts["memory"][0]:
+        powers.append(power("Unawakened", -1))
+    surrounded = any(held[0] == "Surrounded" for held in player["powers"])
+    if surrounded and player["facing"] != facts["slot"]:
+        powers.append(power("BackAttack", -1))
+    return powers
+
+
+def _listed(
+    entry: Entry, player: Json, domed: bool, undrawn: bool, card: Callable[[Any], Json]
+) -> Json:
+    facts = entry.facts
+    life = "dead" if entry.replaced else facts["life"]
+    listed = {
+        "id": facts["id"],
+        "name": name_of("monsters", facts["id"]),
+        "current_hp": 0 if life == "dead" else facts["hp"],
+        "max_hp": facts["max_hp"],
+        "block": facts["block"],
+        "half_dead": life == "half_dead",
+        "is_gone": life != "alive",
+        "powers": [] if life == "dead" else _powers(facts, player, card),
+        "intent": "NONE" if domed else "DEBUG" if undrawn else facts["intent"],
+    }
+    if not domed:
+        listed["move_id"], listed["move_hits"] = facts["move_id"], facts["hits"]
+        listed["move_base_damage"] = facts["base_damage"]
+        listed["move_adjusted_damage"] = -1 if undrawn else facts["damage"]
+    listed.update(zip(("last_move_id", "second_last_move_id"), entry.moves[-2::-1], strict=False))
+    return listed
 
 
 def grid_state(cards: list[Json], selected: list[Json], count: int, **flags: bool) -> Json:
@@ -44,12 +164,12 @@ def grid_state(cards: list[Json], selected: list[Json], count: int, **flags: boo
 
 
 class Fight:
-    def __init__(self, stage: Stage) -> None:
-        self._stage, self._run = stage, stage.run
-        self._domed = stage.has("Runic Dome")
-        self._uuids = {serial: card["uuid"] for serial, card in enumerate(stage.uuids.deck)}
+    def __init__(self, session: Session) -> None:
+        self._session, self._run = session, session.run
+        self._domed = session.has("Runic Dome")
+        self._uuids = {serial: card["uuid"] for serial, card in enumerate(session.uuids.deck)}
         self._roster = Roster()
-        self._undrawn = stage.chance.random() < UNDRAWN_ODDS
+        self._undrawn = session.rng.random() < UNDRAWN_ODDS
         self._by_card = False
         self._facts: Json = {}
 
@@ -73,8 +193,8 @@ class Fight:
     def _card(self, facts: Any, **more: Any) -> Json:
         game_id, upgrades, cost, misc, serial = facts
         if serial not in self._uuids:
-            self._uuids[serial] = self._stage.uuids.new()
-        return listing.card(game_id, upgrades, self._uuids[serial], misc, cost=cost, **more)
+            self._uuids[serial] = self._session.uuids.new()
+        return mod.card(game_id, upgrades, self._uuids[serial], misc, cost=cost, **more)
 
     def _player(self) -> Json:
         player, powers = self._facts["player"], []
@@ -128,7 +248,7 @@ class Fight:
         screen = Screen("NONE", buttons=buttons, extra=self._fields(playable=playable))
         words = yield screen
         if words[0] == "wait":
-            self._undrawn &= self._stage.chance.random() < STAYS_UNDRAWN_ODDS
+            self._undrawn &= self._session.rng.random() < STAYS_UNDRAWN_ODDS
             return
         self._undrawn, self._by_card = False, words[0] == "play"
         self._run.apply(self._move(words, screen.extra["combat_state"]["hand"]))
@@ -141,7 +261,7 @@ class Fight:
             move, aimed = f"play {index}", hand[index]["has_target"]
         elif words[1] == "use":
             move = f"potion {words[2]}"
-            aimed = self._stage.hero()["potions"][int(words[2])] in AIMED_POTIONS
+            aimed = self._session.hero()["potions"][int(words[2])] in AIMED_POTIONS
         else:
             return f"discard_potion {words[2]}"
         return f"{move} {self._roster.engine_target(int(words[-1]))}" if aimed else move
@@ -157,18 +277,13 @@ class Fight:
         left = [(index, self._card(card)) for index, card in selection["candidates"]]
         picked: list[tuple[int, Json]] = []
         many = selection["many"]
-        most = (
-            1
-            if not many
-            else selection["amount"]
-            if selection["amount"] < TENTH_CARD
-            else ANY_NUMBER
-        )
+        most = selection["amount"] if many else 1
+        most = most if most < TENTH_CARD else ANY_NUMBER
         while True:
             hand = [card for _, card in left]
             state: Json = {"hand": hand, "selected": [card for _, card in picked]}
             state |= {"max_cards": most, "can_pick_zero": many}
-            choices = listing.names(hand) if len(picked) < most else []
+            choices = names(hand) if len(picked) < most else []
             buttons = ("confirm",) if many or picked else ()
             screen = Screen("HAND_SELECT", state, choices, buttons, self._fields(hand))
             words = yield from self._ask(screen)
@@ -179,12 +294,12 @@ class Fight:
         self._run.apply(" ".join(["pick_many" if many else "pick", *indexes]))
 
     def _offer(self, selection: Json) -> Script:
-        cards = [self._stage.uuids.offered(card[0]) for _, card in selection["candidates"]]
+        cards = [self._session.uuids.offered(card[0]) for _, card in selection["candidates"]]
         skippable = selection["task"] == "codex"
         state = {"cards": cards, "bowl_available": False, "skip_available": skippable}
         buttons = ("skip",) if skippable else ()
         words = yield from self._ask(
-            Screen("CARD_REWARD", state, listing.names(cards), buttons, self._fields())
+            Screen("CARD_REWARD", state, names(cards), buttons, self._fields())
         )
         self._run.apply(f"pick {words[1]}" if words[0] == "choose" else "skip")
 
@@ -192,13 +307,13 @@ class Fight:
         """It closes by itself. Choosing a picked card puts it back."""
         candidates = [card for _, card in selection["candidates"]]
         if selection["task"].startswith("secret"):
-            self._stage.chance.shuffle(candidates)
+            self._session.rng.shuffle(candidates)
         cards = [self._card(card) for card in candidates]
         count = min(selection["amount"], len(cards))
         picked: list[int] = []
         while len(picked) < count:
             state = grid_state(cards, [cards[place] for place in picked], count)
-            screen = Screen("GRID", state, listing.names(cards), (), self._fields())
+            screen = Screen("GRID", state, names(cards), (), self._fields())
             place = int((yield from self._ask(screen))[1])
             picked = [each for each in picked if each != place] + [place] * (place not in picked)
         for place in picked:

@@ -1,20 +1,26 @@
-"""Turns the official API's events into decisions, rewards and rounds."""
+"""Turns the official API's events into the env's observations, decisions, rewards and rounds."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from _sparring_native import tank as native
 from robocode_tank_royale.bot_api import events
 
-from envs.spec import OBSERVATION
-from envs.tank import schema
-from training.rounds.learner import RoundLearner
+from harnesses.tank.rows import read_setup
 
-WEIGHTS = np.array([schema.REWARD_WEIGHTS[term] for term in schema.seat_spec().reward_terms])
+Observation = Mapping[str, np.ndarray]
+
+
+class Learner(Protocol):
+    def act(self, observation: Observation, mask: np.ndarray) -> np.ndarray: ...
+
+    def pay(self, reward: float) -> None: ...
+
+    def end_round(self, figures: Mapping[str, float], cut_short_at: Observation | None) -> None: ...
 
 
 @dataclass
@@ -36,14 +42,21 @@ class Round:
 
 
 class Player:
-    """The server sends from a pool of threads, so neighbouring messages may swap places."""
+    """The server sends from a pool of threads, so neighbouring messages may swap places.
 
-    def __init__(self, learner: RoundLearner, report: Callable[[dict[str, float]], None]) -> None:
-        self._learner, self._report = learner, report
-        options = learner.actor.policy.meta["options"]
-        self._turns_per_step = schema.read_turns_per_step(
-            options.get("turns_per_step", schema.TURNS_PER_STEP)
-        )
+    `weights` has the reward's weight for each of the engine's terms. `report` is given each
+    round's figures.
+    """
+
+    def __init__(
+        self,
+        learner: Learner,
+        weights: np.ndarray,
+        turns_per_step: int,
+        report: Callable[[dict[str, float]], None],
+    ) -> None:
+        self._learner, self._weights, self._report = learner, weights, report
+        self._turns_per_step = turns_per_step
         self._round: Round | None = None
         self._finished = self._id = 0
         self._score = self._first_places = 0.0
@@ -51,7 +64,7 @@ class Player:
     def start_game(self, bot_id: int, setup: Any) -> None:
         self.interrupt()
         sides = setup.arena_width, setup.arena_height
-        arena = schema.read_setup(*sides, setup.gun_cooling_rate, setup.max_inactivity_turns)
+        arena = read_setup(*sides, setup.gun_cooling_rate, setup.max_inactivity_turns)
         self._options = native.Options(arena, self._turns_per_step)
         self._id, self._round, self._finished = bot_id, None, 0
         self._score = self._first_places = 0
@@ -92,7 +105,11 @@ class Player:
         if now.out or now.turn >= ended.turn_number:
             self._finish(now)
 
-    def hear_nothing(self) -> None:
+    def end_game(self) -> None:
+        if self._round and self._round.ended_on is not None:
+            self._finish(self._round)
+
+    def on_silence(self) -> None:
         """No message tells a bot of an abort. But a dead bot hears nothing until its round ends."""
         if self._round and not self._round.out:
             self.interrupt()
@@ -105,15 +122,15 @@ class Player:
             self._finish(now)
         else:
             self._pay(now, over=False)
-            self._hand_in(now, None if now.out else self._observe(now))
+            self._submit(now, None if now.out else self._observe(now))
 
     def _see(self, now: Round, tick: events.TickEvent) -> None:
         scans, hits, crashes, shots, hit_wall = [], [], [], [], False
         for event in tick.events:
             match event:
                 case events.ScannedBotEvent():
-                    place = event.x, event.y, event.direction, event.speed
-                    scans.append((event.scanned_bot_id, event.energy, *place))
+                    seen = event.x, event.y, event.direction, event.speed
+                    scans.append((event.scanned_bot_id, event.energy, *seen))
                 case events.BulletHitBotEvent() | events.HitByBulletEvent():
                     victim, bullet = getattr(event, "victim_id", self._id), event.bullet
                     hits.append((bullet.owner_id, victim, bullet.power, event.damage, event.energy))
@@ -126,23 +143,17 @@ class Player:
                 case events.WonRoundEvent():
                     now.won = True
         bot = tick.bot_state
-        row: tuple[float, ...] = (
-            self._id,
-            bot.energy,
-            bot.x,
-            bot.y,
-            bot.direction,
-            bot.gun_direction,
-        )
-        row += (bot.radar_direction, bot.radar_sweep, bot.speed, bot.turn_rate)
-        row += (bot.gun_turn_rate, bot.radar_turn_rate, bot.gun_heat)
+        place = (self._id, bot.energy, bot.x, bot.y)
+        headings = (bot.direction, bot.gun_direction, bot.radar_direction, bot.radar_sweep)
+        rates = (bot.speed, bot.turn_rate, bot.gun_turn_rate, bot.radar_turn_rate)
+        row = (*place, *headings, *rates, bot.gun_heat)
         now.seat.see(tick.turn_number, row, bot.enemy_count, scans, hits, crashes, hit_wall, shots)
         now.turn = tick.turn_number
         now.out = bot.energy < 0 or not bot.enemy_count
 
-    def _observe(self, now: Round) -> dict[str, np.ndarray]:
-        now.seat.observe(features := np.empty(len(schema.FEATURES), np.float32))
-        return {OBSERVATION: features}
+    def _observe(self, now: Round) -> Observation:
+        now.seat.observe(features := np.empty(len(native.features), np.float32))
+        return {"observation": features}
 
     def _decide(self, now: Round) -> None:
         self._pay(now, over=False)
@@ -151,17 +162,17 @@ class Player:
         now.turns_to_decide, now.open = self._turns_per_step, True
 
     def _pay(self, now: Round, over: bool) -> None:
-        total = float(WEIGHTS @ now.seat.totals(over, over and now.won))
+        total = float(self._weights @ now.seat.totals(over, over and now.won))
         self._learner.pay(total - now.paid)
         now.paid = total
 
     def _finish(self, now: Round) -> None:
         self._pay(now, over=True)
         now.figures["won"] = now.won
-        self._hand_in(now, None)
+        self._submit(now, None)
         self._round, self._finished = None, max(self._finished, now.number)
 
-    def _hand_in(self, now: Round, cut_short_at: dict[str, np.ndarray] | None) -> None:
+    def _submit(self, now: Round, cut_short_at: Observation | None) -> None:
         if now.open:
             figures = {"turns": now.turn, "return": now.paid, "skipped_turns": 0, **now.figures}
             self._learner.end_round(figures, cut_short_at)

@@ -1,0 +1,114 @@
+"""Who makes the bot's decisions: the search, a heuristic or a trained policy."""
+
+from __future__ import annotations
+
+import ctypes
+import re
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from envs.errors import SparringError, whole_number
+from envs.library import find_library, library_name
+from harnesses.kinds import expand_home
+from harnesses.slay.bot import Chooser
+from harnesses.slay.mirror import Mirror, Need
+
+if TYPE_CHECKING:
+    from evaluation.live.slay.policy import Policy
+
+ROOT = Path(__file__).resolve().parents[3]
+HEURISTIC, PRETRAINED, SEARCH = "heuristic", "pretrained", "search"
+
+
+@dataclass(frozen=True)
+class Role:
+    #: Its flag, and its folder among the policy assets.
+    name: str
+    env_id: str
+    pretrained: Path
+    #: The first is the default.
+    built_in: tuple[str, ...]
+
+
+ROLES = {
+    Need.COMBAT: Role(
+        "combat", "slay/Combat-v2", ROOT / "envs/slay/pretrained", (SEARCH, PRETRAINED, HEURISTIC)
+    ),
+    Need.MACRO: Role(
+        "macro", "slay/Run-v4", ROOT / "envs/slay/pretrained_run", (PRETRAINED, HEURISTIC)
+    ),
+}
+
+
+def library_path() -> Path:
+    """Another Python than Sparring's own finds the library by where the sources lie."""
+    name = library_name("slay")
+    try:
+        return find_library("slay")
+    except FileNotFoundError:
+        for folder in ("", ".venv/lib/*/site-packages/", ".venv/Lib/site-packages/"):
+            for path in sorted(ROOT.glob(folder + name)):
+                return path
+    raise SparringError(f"{name} is missing. Install Sparring, or name the file with --library.")
+
+
+def agent_name(need: Need, given: str | None, assets: Path | None) -> str:
+    """A name that loads the same agent from any folder. `given` wins over the policy assets."""
+    role = ROLES[need]
+    from_assets = _find_asset(role, assets) if assets else None
+    name = given or from_assets or role.built_in[0]
+    if name in role.built_in or (SEARCH in role.built_in and name.startswith(f"{SEARCH}+")):
+        return name
+    path = expand_home(name).absolute()
+    if not path.exists():
+        raise SparringError(
+            f"--{role.name} is {name!r}, and there is nothing at {path}. Use "
+            f"{', '.join(role.built_in)} or the path of a run or an export."
+        )
+    return str(path)
+
+
+def load_agent(need: Need, name: str, library: ctypes.CDLL, seconds: float) -> Chooser:
+    """`name` is from `agent_name`. A search stops after `seconds`."""
+    if name == HEURISTIC:
+        return Mirror.heuristic_action
+    if name.startswith(SEARCH):
+        budget = _budget(name, library)
+        return lambda mirror: mirror.search_action(budget, seconds)
+    policy = _open_policy(ROLES[need].pretrained if name == PRETRAINED else Path(name))
+    policy.require(ROLES[need].env_id, library.sparring_slay_features(need == Need.COMBAT))
+    return policy.choose
+
+
+def _budget(name: str, library: ctypes.CDLL) -> int:
+    if name == SEARCH:
+        return library.sparring_slay_default_budget()
+    given = re.fullmatch(r"search\+budget=([0-9]{1,18})", name)
+    if not given:
+        raise SparringError(f"--combat is {name!r}. Write search, or search+budget=2000.")
+    most = library.sparring_slay_most_budget()
+    return whole_number("The search's budget", int(given[1]), 1, most)
+
+
+def _find_asset(role: Role, assets: Path) -> str | None:
+    if not assets.exists():
+        raise SparringError(f"The policy assets {assets} do not exist. Check BOT_POLICY_ASSETS.")
+    if any((assets / each.name).exists() for each in ROLES.values()):
+        return str(assets / role.name) if (assets / role.name).exists() else None
+    # A policy of some other game goes to the macro role, which refuses it by name.
+    fights = _open_policy(assets).env_id == ROLES[Need.COMBAT].env_id
+    return str(assets) if fights == (role is ROLES[Need.COMBAT]) else None
+
+
+def _open_policy(path: Path) -> Policy:
+    try:
+        from evaluation.live.slay.policy import Policy
+    except ImportError as error:
+        raise SparringError(
+            f"A trained policy needs NumPy and ONNX Runtime, and this Python cannot import "
+            f"{error.name}. Run `{sys.executable} -m pip install --user numpy onnxruntime`, or "
+            f"play without them: --macro {HEURISTIC} --combat {SEARCH}."
+        ) from None
+    return Policy(path)

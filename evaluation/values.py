@@ -108,8 +108,9 @@ def _takes_text(builder: Any, key: str) -> bool:
         parameter = inspect.signature(builder).parameters[key]
     except (KeyError, TypeError, ValueError):
         return False
-    declared = re.match(r"(<class '|typing\.)?(str\b'?>?$|Literal)", str(parameter.annotation))
-    return isinstance(parameter.default, str) or bool(declared)
+    declared = re.search(r"\bstr\b|Literal\[", str(parameter.annotation))
+    is_switch = "bool" in str(parameter.annotation)
+    return isinstance(parameter.default, str) or (bool(declared) and not is_switch)
 
 
 def parse_value(text: str) -> Any:

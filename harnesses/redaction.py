@@ -17,6 +17,7 @@ _SECRET_NAME = re.compile(rf"{_NAME}$", re.IGNORECASE)
 _SECRET_TEXTS = [
     re.compile(rf"""({_NAME}(?:["']?\s*=|["']:|(?<=authorization):)\s*){_VALUE}""", re.IGNORECASE),
     re.compile(rf"""((?<![\w-])--?[\w-]{{0,40}}{_NAME}(?:\s+|["'], *))(?!-){_VALUE}""", re.I),
+    re.compile(r"(env[_-]vars\W{0,3}?)\{[^}]*\}?"),
     re.compile(r"(://[^\s/:@]{0,200}:)[^\s/@]+(?=@)"),
     re.compile(r"\b(Bearer |sk-|gh[opsu]_|github_pat_|hf_|xox[abp]-)[\w.-]{16,}"),
 ]

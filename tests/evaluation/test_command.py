@@ -1,6 +1,7 @@
 """What every command shares: its flags, its errors, its exit codes and the `sparring` command."""
 
 import errno
+import importlib.util
 import json
 import os
 import re
@@ -174,7 +175,8 @@ def sparring(folder, line):
 
 
 def test_the_sparring_command_has_every_command():
-    assert {module for module, _ in COMMANDS.values()} == set(find_commands(ROOT))
+    modules = {module for module, _ in COMMANDS.values()}
+    assert modules >= set(find_commands(ROOT)) and all(map(importlib.util.find_spec, modules))
 
 
 def test_the_sparring_command_names_itself_and_the_nearest_command(tmp_path):

@@ -20,7 +20,7 @@ from envs.extras import MissingExtra
 from envs.registry import ENTRIES, make_batch
 from envs.sources import open_batch
 from envs.stored import MB, Format, TooNew
-from evaluation.live.slay.replay import replay
+from evaluation.live.slay.log import replay
 from tests.evaluation.live.playing import new_bot
 from tests.formats import making
 from tests.training.learner import toys  # noqa: F401 - registers the stored run's env

@@ -22,7 +22,7 @@ from envs.registry import make_batch
 from envs.sources import open_batch
 from envs.stored import MB, Damaged, Format
 from evaluation.live.slay import log
-from evaluation.live.slay.replay import read_records
+from evaluation.live.slay.log import read_records
 from harnesses.declaration import read_declaration
 from harnesses.errors import Violation
 from harnesses.view import read_view

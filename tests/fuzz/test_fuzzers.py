@@ -26,8 +26,8 @@ SIZES = {
 }
 #: A check of each reader's, behind its syntax and checksums, and what stands in for it.
 PLANTED = {
-    "harness_replies": ("harnesses.legal._read_values", lambda values, *_: values),
-    "mod_messages": ("evaluation.live.slay.guard.items", lambda holder, key: holder.get(key, [])),
+    "harness_replies": ("harnesses.view._read_values", lambda values, *_: values),
+    "mod_messages": ("harnesses.slay.commands.items", lambda holder, key: holder.get(key, [])),
     "replays": ("evaluation.replays.replay.read_picture", lambda *_: None),
     "exports": (
         "envs.agents.exported.ExportedPolicy._run",

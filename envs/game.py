@@ -14,7 +14,7 @@ from typing import Any
 from envs.batch import Batch
 from envs.conformance import Verdict
 from envs.errors import unknown
-from envs.play import TextGame
+from envs.play import Ask, TextGame
 
 #: What every batch takes, beside its env's options.
 BATCH_PARAMETERS = ("slots", "threads", "skip_forced")
@@ -40,10 +40,14 @@ class Play:
 
     #: (seed, **options): a game to play in the terminal in the env's place.
     text_game: Callable[..., TextGame] | None = None
-    #: What a person can look at without moving, by the word that shows it.
-    pages: Mapping[str, Callable[[Batch], str]] = field(default_factory=dict)
+    #: (batch, seat): the position as the person sees it, in place of `Batch.render`.
+    view: Callable[[Batch, int], str] | None = None
+    #: (batch, seat): what a person can look at without moving, by the word that shows it.
+    pages: Mapping[str, Callable[[Batch, int], str]] = field(default_factory=dict)
     #: (batch, seat, components so far): the prompt for an action's next component.
     question: Callable[[Batch, int, Sequence[int]], str] | None = None
+    #: (batch, seat, ask): asks by menus of its own, for the actions of one decision or several.
+    ask_actions: Callable[[Batch, int, Ask], list[list[int]]] | None = None
     #: The env's seed for one that is written as the real game writes them.
     read_seed: Callable[[str], int] | None = None
 

@@ -10,9 +10,9 @@ from evaluation.starting import hide_early_interrupt
 if TYPE_CHECKING:
     from envs.agents.loading import load_agent
     from evaluation.battle import play_battle
-    from evaluation.replays.files import load_replay
     from evaluation.replays.playback import play_back
     from evaluation.replays.recording import record_game
+    from evaluation.replays.replay import load_replay
 
 hide_early_interrupt()
 
@@ -20,7 +20,7 @@ __all__ = ["load_agent", "load_replay", "play_back", "play_battle", "record_game
 
 _MODULES = {
     "load_agent": "envs.agents.loading",
-    "load_replay": "evaluation.replays.files",
+    "load_replay": "evaluation.replays.replay",
     "play_back": "evaluation.replays.playback",
     "play_battle": "evaluation.battle",
     "record_game": "evaluation.replays.recording",

@@ -14,11 +14,9 @@ from envs.agents.bots import RANDOM
 from envs.agents.loading import PRETRAINED, AgentSource
 from envs.errors import SparringError
 from envs.pictures import Picture
-from evaluation.replays.files import check_target
-from evaluation.replays.games import open_game
-from evaluation.replays.players import own_options, seat_players
-from evaluation.replays.recording import Recording, play_through
-from evaluation.replays.replay import Replay
+from evaluation.replays.games import load_player, open_env, own_options
+from evaluation.replays.recording import Recording
+from evaluation.replays.replay import Replay, check_target
 
 SIDES = ("blue", "red")
 
@@ -94,14 +92,15 @@ def play_battle(
     """
     path = None if save_to is None else check_target(save_to, "save_to")
     keeps = record or path is not None
-    with open_game(env, own_options(env, blue) | dict(options or {}), [blue, red]) as game:
-        if (seats := game.batch.spec.seats) != len(SIDES):
+    with open_env(env, own_options(env, blue) | dict(options or {}), [blue, red]) as opened:
+        if (seats := opened.batch.spec.seats) != len(SIDES):
             raise SparringError(
-                f"A battle is for two seats, and {game.name} has {seats}. "
+                f"A battle is for two seats, and {opened.name} has {seats}. "
                 "Use evaluation.record_game."
             )
-        recording = Recording(game, seat_players(game, [blue, red], greedy), seed, keeps)
-        replay = play_through(recording, [path] if path else [])
+        players = [load_player(opened, side, greedy, seed) for side in (blue, red)]
+        recording = Recording(opened, players, seed, every_step=keeps)
+        replay = recording.play([path] if path else [])
     ending = replay.ending
     assert ending is not None
     first, second = ending.outcomes

@@ -2,36 +2,59 @@
 
 from __future__ import annotations
 
-if __name__ == "__main__":
-    from evaluation.starting import begin_imports
-
-    begin_imports()
-
+import base64
+import hashlib
+import io
+import os
+import secrets
 import sys
-from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Any
 
-from tyro.conf import arg
-
+from envs.agents.bots import HEURISTIC, RANDOM
+from envs.agents.loading import PRETRAINED, is_name, load_agent, pretrained_folder
 from envs.errors import SparringError
-from envs.paths import expand_home
-from evaluation.command import (
+from envs.game import Play
+from envs.play import TextGame
+from envs.registry import DEFAULT_ENV, game_of
+from envs.seeds import RANDOM_SEEDS
+from evaluation import terminal
+from evaluation.replays import schema
+from evaluation.replays.games import Player, fill_seats, open_env
+from evaluation.replays.playback import play_back
+from evaluation.replays.recording import Recording, record_to
+from evaluation.replays.replay import (
+    ANIMATIONS,
+    PAGES,
+    Replay,
+    check_target,
+    load_replay,
+    write_file,
+)
+from evaluation.replays.text_games import TextRecording
+from evaluation.replays.writer import saving
+from evaluation.report import own_env
+from evaluation.values import ENV, ENV_OPTIONS
+from harnesses import kinds
+from harnesses.command import (
     CHECK_FAILED,
     SUCCESS,
+    flag,
     flag_for,
     parse_flags,
     print_result,
     run_command,
 )
-from evaluation.terminal import play
-from evaluation.values import find_env, parse_env_args
 
-if TYPE_CHECKING:
-    from evaluation.replays.replay import Replay
+MAX_SEED_LENGTH = 20
 
-__all__ = ["main", "play"]
+
+def _read_output(value: Any, name: str) -> Path:
+    if Path(value).suffix.lower() not in (*PAGES, *ANIMATIONS):
+        raise SparringError(f"{name} is {value}. End it with .html for a page, or .gif.")
+    return check_target(value, name)
 
 
 @dataclass(frozen=True)
@@ -41,127 +64,216 @@ class Flags:
     An AGENT is random, pretrained, a built-in agent such as heuristic, or the path of a model.
     """
 
-    env: Annotated[str | None, arg(metavar="ID")] = None
-    """An env id, or module:function for a function that builds your own env. Without it, the
-    model's own env, or slay/Combat-v2."""
-    seed: Annotated[str | None, arg(metavar="SEED")] = None
-    """A whole number or, for Slay, a seed as the game writes it. Random if left out."""
-    env_arg: Annotated[tuple[str, ...], arg(metavar="KEY=VALUE")] = ()
-    """An option of the env, such as ascension=5. May be repeated."""
-    model_path: Annotated[str | None, arg(metavar="AGENT")] = None
-    """The agent that plays in your place."""
-    opponent: Annotated[str | None, arg(metavar="AGENT")] = None
-    """Who plays the other seats. Unset, heuristic against you, and random against an agent."""
-    seat: Annotated[int | None, arg(metavar="NUMBER")] = None
-    """Your seat, or the agent's. Unset, the seed picks yours, and an agent has seat 0."""
-    sample: bool = False
-    """Sample a model's actions, in place of playing its likeliest."""
-    show: bool = False
-    """Print what the seed lays out, and exit. For Slay: the map, the boss and Neow's options."""
-    record: Annotated[Path | None, arg(metavar="FILE")] = None
-    """Save the game as a replay."""
-    watch: Annotated[Path | None, arg(metavar="FILE")] = None
-    """Turn a replay into a page beside it, or into --output."""
-    output: Annotated[Path | None, arg(metavar="FILE.html|FILE.gif")] = None
-    """The page or the GIF to write, for --watch or for the game that is played."""
-    check: Annotated[Path | None, arg(metavar="FILE")] = None
-    """Play a replay back through its env, and exit with 1 if the game goes another way."""
+    env: Any = flag(
+        None,
+        ENV,
+        "An env id, or module:function for a function that builds your own env. Without it, the "
+        f"model's own env, or {DEFAULT_ENV}.",
+    )
+    seed: str | None = flag(
+        None,
+        kinds.text("SEED"),
+        "A whole number or, for Slay, a seed as the game writes it. Random if left out.",
+    )
+    env_arg: Mapping[str, Any] = flag(
+        {}, ENV_OPTIONS, "An option of the env, such as ascension=5. May be repeated."
+    )
+    model_path: str | None = flag(None, kinds.text("AGENT"), "The agent that plays in your place.")
+    opponent: str | None = flag(
+        None,
+        kinds.text("AGENT"),
+        "Who plays the other seats. Unset, heuristic against you, and against an agent the one "
+        "that evaluate would choose.",
+    )
+    seat: int | None = flag(
+        None,
+        kinds.count(0),
+        "Your seat, or the agent's. Unset, the seed picks yours, and an agent has seat 0.",
+    )
+    sample: bool = flag(
+        False, kinds.SWITCH, "Sample a model's actions, in place of playing its likeliest."
+    )
+    show: bool = flag(
+        False,
+        kinds.SWITCH,
+        "Print what the seed lays out, and exit. For Slay: the map, the boss and Neow's options.",
+    )
+    record: Path | None = flag(None, kinds.Kind("FILE", check_target), "Save the game as a replay.")
+    watch: Path | None = flag(
+        None, kinds.path("FILE"), "Turn a replay into a page beside it, or into --output."
+    )
+    output: Path | None = flag(
+        None,
+        kinds.Kind("FILE.html|FILE.gif", _read_output),
+        "The page or the GIF to write, for --watch or for the game that is played.",
+    )
+    check: Path | None = flag(
+        None,
+        kinds.path("FILE"),
+        "Play a replay back through its env, and exit with 1 if the game goes another way.",
+    )
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     flags = parse_flags(Flags, "evaluation.play", argv)
     if flags.watch:
         _allow_only(flags, "watch", "output")
-        return _watch(flags.watch, flags.output)
-    if flags.check:
+        _watch(flags.watch, flags.output)
+    elif flags.check:
         _allow_only(flags, "check", "env", "env_arg")
-        return _check(flags.check, flags)
-    if flags.show:
-        _allow_only(flags, "show", "env", "env_arg", "seed", "seat", "opponent")
-    return _play(flags)
+        result = play_back(flags.check, flags.env, options=flags.env_arg)
+        print(result, file=sys.stderr)
+        print_result({"same": bool(result), "steps": result.steps, "difference": result.difference})
+        return SUCCESS if result else CHECK_FAILED
+    else:
+        if flags.show:
+            _allow_only(flags, "show", "env", "env_arg", "seed", "seat", "opponent")
+        _play(flags)
+    return SUCCESS
 
 
 def _allow_only(flags: Flags, *names: str) -> None:
-    for each in fields(flags):
-        if each.name not in names and getattr(flags, each.name) != each.default:
+    for name in (each.name for each in fields(flags)):
+        if name not in names and getattr(flags, name) != getattr(Flags(), name):
             raise SparringError(
-                f"{flag_for(each.name)} does not go with {flag_for(names[0])}. Leave one out."
+                f"{flag_for(name)} does not go with {flag_for(names[0])}. Leave one out."
             )
 
 
-def _watch(file: Path, output: Path | None) -> int:
-    from evaluation.replays.files import load_replay
-
-    target = _viewable(output) if output else None
-    replay, source = load_replay(file), expand_home(file)
-    target = target or source.with_suffix(".html")
-    if target.exists() and target.samefile(source):
+def _watch(file: Path, output: Path | None) -> None:
+    replay, target = load_replay(file), output or file.with_suffix(".html")
+    if target.exists() and target.samefile(file):
         raise SparringError(f"{target} is the replay itself. Name another file with --output.")
-    _report(replay, output=replay.save(target))
-    return SUCCESS
-
-
-def _check(file: Path, flags: Flags) -> int:
-    from evaluation.replays.playback import play_back
-
-    result = play_back(file, find_env(flags.env), options=parse_env_args(flags.env_arg))
-    print(result, file=sys.stderr)
-    print_result({"same": bool(result), "steps": result.steps, "difference": result.difference})
-    return SUCCESS if result else CHECK_FAILED
-
-
-def _play(flags: Flags) -> int:
-    from evaluation.replays.files import check_target
-    from evaluation.sitting import HumanPlayer, agent_game, default_agent, person_game
-
-    files = {"replay": check_target(flags.record, "--record")} if flags.record else {}
-    files |= {"output": _viewable(flags.output)} if flags.output else {}
-    sitting = HumanPlayer(
-        find_env(flags.env), parse_env_args(flags.env_arg), flags.seed, flags.seat, flags.opponent
-    )
-    if reconfigure := getattr(sys.stdin, "reconfigure", None):
-        reconfigure(errors="replace")
-    agent = flags.model_path
-    if agent is None and files and _nobody_types():
-        agent = default_agent(sitting)
-        print(f"There is no input, so {agent} plays. --model-path names another.", file=sys.stderr)
-    replay: Replay | None
-    if agent is not None:
-        replay = agent_game(sitting, agent, not flags.sample, [*files.values()])
+    if output:
+        replay.save(output)
+    elif os.path.lexists(target) and not _is_page_of(target, file, replay):
+        raise SparringError(
+            f"{target} exists, and is not the page of {file}. Name another file with --output, or "
+            "name this one there to replace it."
+        )
     else:
-        with person_game(sitting, [*files.values()]) as (game, replay):
-            print(game.overview()) if flags.show else play(game)
-        if replay is None or not files:
-            return SUCCESS
+        page = replay.page().encode()
+        write_file(target, page + _signature(page, file))
+    _report(replay, {"output": target})
+
+
+def _signature(page: bytes, file: Path) -> bytes:
+    """The last line of a page beside a replay. It shows later that nobody has edited the page."""
+    digest = hashlib.sha256(os.fsencode(file.name) + page).hexdigest()
+    return f"<!-- watch {digest} -->".encode()
+
+
+def _is_page_of(target: Path, file: Path, replay: Replay) -> bool:
+    """Whether `target` is what --watch made of a replay of this name, or holds this very game."""
+    if not target.is_file() or target.stat().st_size > 2 * schema.MAX_BYTES:
+        return False
+    contents = target.read_bytes()
+    page, mark, rest = contents.rpartition(b"<!-- watch ")
+    if mark:
+        return mark + rest == _signature(page, file)
+    return base64.b64encode(replay.gzipped()) in contents
+
+
+def _play(flags: Flags) -> None:
+    named = {"replay": flags.record, "output": flags.output}
+    files = {key: file for key, file in named.items() if file}
+    # `gym.make` takes the opponent among the options, so people give it there too.
+    options = dict(flags.env_arg)
+    opponent = options.pop("opponent", None)
+    flags = replace(flags, env_arg=options, opponent=flags.opponent or opponent)
+    agent = flags.model_path
+    if agent is None and files and _input_has_ended():
+        env = flags.env or DEFAULT_ENV
+        agent = PRETRAINED if isinstance(env, str) and pretrained_folder(env) else RANDOM
+        print(f"There is no input, so {agent} plays. --model-path names another.", file=sys.stderr)
+    paths = [*files.values()]
+    replay = _person_plays(flags, paths) if agent is None else _agent_plays(flags, agent, paths)
+    if replay is None:
+        return
     if len(replay) == 1:
         print("Nobody moved, so nothing is saved.", file=sys.stderr)
     else:
-        _report(replay, **files)
-    return SUCCESS
+        _report(replay, files)
 
 
-def _nobody_types() -> bool:
-    """Whether the input has ended already, as a script's or a scheduled job's has."""
-    peek = getattr(getattr(sys.stdin, "buffer", None), "peek", None)
-    return sys.stdin is None or (peek is not None and not sys.stdin.isatty() and not peek(1))
+def _input_has_ended() -> bool:
+    """As a script's or a scheduled job's has."""
+    if sys.stdin is None:
+        return True
+    buffer = getattr(sys.stdin, "buffer", None)
+    return isinstance(buffer, io.BufferedReader) and not buffer.isatty() and not buffer.peek(1)
 
 
-def _viewable(output: Path) -> Path:
-    from evaluation.replays.files import ANIMATIONS, PAGES, check_target
+def _agent_plays(flags: Flags, agent: str, files: Sequence[Path]) -> Replay:
+    greedy = not flags.sample
+    model = None if is_name(agent) else load_agent(agent, greedy=greedy)
+    env = flags.env or own_env(model)
+    seat, seed = flags.seat or 0, _read_seed(flags.seed, env)
+    return record_to(files, env, model or agent, flags.opponent, seat, seed, flags.env_arg, greedy)
 
-    if output.suffix.lower() not in (*PAGES, *ANIMATIONS):
-        raise SparringError(f"--output is {output}. End it with .html for a page, or .gif.")
-    return check_target(output, "--output")
+
+def _person_plays(flags: Flags, files: Sequence[Path]) -> Replay | None:
+    """Returns the replay, if there are files to save it to."""
+    if isinstance(sys.stdin, io.TextIOWrapper):
+        sys.stdin.reconfigure(encoding="utf-8-sig", errors="replace")
+    env = flags.env or DEFAULT_ENV
+    game = _play_of(env)
+    if game.text_game and flags.seat is flags.opponent is None:
+        return _play_text_game(game.text_game(flags.seed, **flags.env_arg), env, flags, files)
+    seed = _read_seed(flags.seed, env)
+    with open_env(env, flags.env_arg, [flags.opponent]) as opened:
+        batch, spec = opened.batch, opened.batch.spec
+        usual_seat = seed % spec.seats if spec.rotates_seats else 0
+        seat = usual_seat if flags.seat is None else flags.seat
+        script = HEURISTIC if spec.seats > 1 and HEURISTIC in batch.agents else RANDOM
+        person = terminal.HumanPlayer(batch, seat, game)
+        you = Player(person.name, person)
+        players = fill_seats(opened, you, seat, flags.opponent or script, True, seed)
+        recording = Recording(opened, players, seed, every_step=bool(files))
+        if flags.show:
+            # A game's text is what the seat to move knows, so wait for the person's turn.
+            while not (recording.is_over or batch.buffers.acting[0, seat]):
+                recording.step()
+            print(person.view())
+            return None
+        with saving(recording.replay, recording.end, files):
+            person.play(recording)
+    return recording.replay if files else None
 
 
-def _report(replay: Replay, /, **files: Path) -> None:
+def _play_text_game(game: TextGame, env: str, flags: Flags, files: Sequence[Path]) -> Replay | None:
+    if not files:
+        print(game.overview()) if flags.show else terminal.play(game)
+        return None
+    recording = TextRecording(game, env, flags.env_arg, terminal.HumanPlayer.name)
+    with saving(recording.replay, recording.end, files):
+        terminal.play(game, recording.before_move)
+    return recording.replay
+
+
+def _play_of(env: Any) -> Play:
+    return game.play() if (game := game_of(env)) else Play()
+
+
+def _read_seed(text: str | None, env: Any) -> int:
+    if text is None:
+        return secrets.randbelow(RANDOM_SEEDS)
+    if text.isascii() and text.isdecimal() and len(text) <= MAX_SEED_LENGTH:
+        return int(text)
+    if read := _play_of(env).read_seed:
+        return read(text)
+    raise SparringError(f"The seed is {text!r}. Use a whole number.")
+
+
+def _report(replay: Replay, files: Mapping[str, Path]) -> None:
     header, ending = replay.header, replay.ending
     assert ending is not None
-    print(replay, *(f"Saved {path}." for path in files.values()), sep="\n", file=sys.stderr)
+    lines = [replay, *[f"Seats: {', '.join(header.players)}."] * (replay.seats > 1)]
+    print(*lines, *(f"Saved {path}." for path in files.values()), sep="\n", file=sys.stderr)
     game: dict[str, Any] = {"env": header.env, "seed": header.seed, "players": header.players}
     game |= {"steps": len(replay) - 1, "state": ending.state, "outcomes": ending.outcomes}
     print_result(game | {name: str(path) for name, path in files.items()})
 
 
 if __name__ == "__main__":
-    run_command(main)
+    run_command(main, uses_stdout=True)

@@ -1,53 +1,170 @@
-"""A person plays a `TextGame`, by numbered choices."""
+"""A person plays in the terminal, by numbered choices: a seat of any env, or a `TextGame`."""
 
 from __future__ import annotations
 
 import re
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
+from itertools import takewhile
 
+import numpy as np
+
+from envs.agents.protocol import Decisions
+from envs.batch import Batch
+from envs.errors import SparringError
+from envs.game import Play
+from envs.masks import split_mask
 from envs.play import Menu, TextGame
+from envs.spec import unpack_masks
+from evaluation.replays.recording import Recording, observation_text
+from evaluation.replays.schema import fit_name
 
 QUIT, HELP, NOTHING = "quit", "help", "none"
+#: More choices than this are narrowed down by their first words.
+MAX_MENU_LENGTH = 40
+#: What a person may look at without making a move, by the word that shows it.
+Pages = Mapping[str, Callable[[], str]]
 
 
-def play(game: TextGame) -> None:
-    """Plays from standard input, until the game ends, the person quits or the input does."""
-    print(f"{game.title}\n{_help(game)}")
-    while menu := game.menu():
-        picks = _ask(game, menu)
-        if picks is None:
-            print(f"Stopped. {game.title}")
-            return
-        game.choose(picks)
-    print(f"\n{game.ending()} {game.title}")
+class Quit(Exception):
+    """The person has quit, or the input has ended."""
 
 
-def _help(game: TextGame) -> str:
-    words = ", ".join([*game.pages, HELP, QUIT])
-    return f"Type a choice's number, or one of these words or its first letter: {words}."
+def play(game: TextGame, before_move: Callable[[Menu, list[int]], None] | None = None) -> None:
+    def moves() -> str:
+        while menu := game.menu():
+            picks = ask(game.pages, menu)
+            if before_move:
+                before_move(menu, picks)
+            game.choose(picks)
+        return game.ending()
+
+    _session(game.title, game.pages, moves)
 
 
-def _ask(game: TextGame, menu: Menu) -> list[int] | None:
+def _session(title: str, pages: Pages, moves: Callable[[], str]) -> None:
+    """`moves` plays the game, and returns its last words."""
+    print(f"{title}\n{_help(pages)}")
+    try:
+        print(f"\n{moves()} {title}")
+    except Quit:
+        print(f"Stopped. {title}")
+
+
+class HumanPlayer:
+    """An agent that asks the person at the terminal, who has one seat of a batch's only slot."""
+
+    name = "you"
+
+    def __init__(self, batch: Batch, seat: int, game: Play) -> None:
+        self._batch, self._seat, self._game = batch, seat, game
+        self._pages = {word: partial(page, batch, seat) for word, page in game.pages.items()}
+        #: Actions for the coming decisions, where one answer gave several.
+        self._planned: list[list[int]] = []
+
+    def play(self, recording: Recording) -> None:
+        def moves() -> str:
+            while not (ending := recording.replay.ending):
+                recording.step()
+            words = {1: "You won.", -1: "You lost.", 0: ending.summary}
+            return f"{self.view()}\n{words[ending.outcomes[self._seat]]}"
+
+        _session(f"Seed {recording.replay.header.seed}, seat {self._seat}", self._pages, moves)
+
+    def view(self) -> str:
+        if self._game.view:
+            return self._game.view(self._batch, self._seat)
+        try:
+            return self._batch.render(0)
+        except SparringError:
+            return observation_text(self._batch)
+
+    def choose(self, decisions: Decisions) -> np.ndarray:
+        if not self._planned:
+            own, asking = self._game.ask_actions, partial(ask, self._pages)
+            self._planned = own(self._batch, self._seat, asking) if own else [self._ask_action()]
+        return np.array([self._planned.pop(0)])
+
+    def _ask_action(self) -> list[int]:
+        """Asks for each component in turn, but for those that have one legal value."""
+        chosen: list[int] = []
+        said: list[str] = []
+        for _ in self._batch.spec.components:
+            values, label = self._legal_values(chosen), None
+            while len(values) > 1:
+                choices = _menu_of({value: self._name(chosen, value) for value in values})
+                text = "\n".join(filter(None, [self.view(), self._prompt(chosen, said)]))
+                (pick,) = ask(self._pages, Menu(text, [label for label, _ in choices]))
+                label, values = choices[pick]
+            chosen += values
+            said += [label] if label else []
+        return chosen
+
+    def _prompt(self, chosen: list[int], said: list[str]) -> str:
+        if self._game.question and chosen:
+            return self._game.question(self._batch, self._seat, chosen)
+        return f"So far: {', '.join(said)}" if said else ""
+
+    def _legal_values(self, chosen: list[int]) -> list[int]:
+        spec, component = self._batch.spec, len(chosen)
+        bits = unpack_masks(self._batch.buffers.masks[0, self._seat], spec.mask_bits)
+        allowed = split_mask(spec, bits)[component]
+        if (earlier := spec.depends_on.get(component)) is not None:
+            start = spec.mask_tables[component] + chosen[earlier] * len(allowed)
+            allowed = bits[start : start + len(allowed)]
+        return np.flatnonzero(allowed).tolist()
+
+    def _name(self, chosen: list[int], value: int) -> str:
+        return fit_name(self._batch.choice_name(0, self._seat, [*chosen, value]))
+
+
+def _menu_of(names: Mapping[int, str]) -> list[tuple[str, list[int]]]:
+    """Each label, with the values that it stands for."""
+    words = {value: name.split() for value, name in names.items()}
+    shared = len(_first_words(words.values()))
+    groups: dict[tuple[str, ...], list[int]] = {}
+    for value, name in words.items():
+        groups.setdefault(tuple(name[: shared + 1]), []).append(value)
+    if len(names) <= MAX_MENU_LENGTH or len(groups) == 1:
+        return [(name, [value]) for value, name in names.items()]
+    starts = ((_first_words(words[value] for value in each), each) for each in groups.values())
+    return [(" ".join(start) + " ..." * (len(each) > 1), each) for start, each in starts]
+
+
+def _first_words(names: Iterable[list[str]]) -> list[str]:
+    """Those that all the names begin with."""
+    places = takewhile(lambda words: len(set(words)) == 1, zip(*names, strict=False))
+    return [words[0] for words in places]
+
+
+def ask(pages: Pages, menu: Menu) -> list[int]:
+    """Shows a menu, and reads standard input until it has an answer. It raises `Quit`."""
     choices = (
         f"{at + 1:3}. {label}" for at, label in enumerate(menu.labels) if at not in menu.barred
     )
     screen = "\n".join(["", menu.text, *choices, *filter(None, [_how_many(menu)])])
     print(screen)
-    pages = {**game.pages, HELP: lambda: f"{_help(game)}\n{screen}"}
+    shown = {**pages, HELP: lambda: f"{_help(pages)}\n{screen}"}
     while True:
         try:
             answer = input("> ").strip().lower()
         except EOFError:
             print()
-            return None
+            raise Quit from None
         if (picks := _picks(menu, answer)) is not None:
             return picks
-        word = next((word for word in [*pages, QUIT] if answer and word.startswith(answer)), None)
+        word = next((word for word in [*shown, QUIT] if answer and word.startswith(answer)), None)
         if word == QUIT:
-            return None
+            raise Quit
         wanted = _how_many(menu) or f"Type a number from 1 to {len(menu.labels)}."
         print(
-            pages[word]() if word else f"That is not a choice. {wanted} '{HELP}' shows them again."
+            shown[word]() if word else f"That is not a choice. {wanted} '{HELP}' shows them again."
         )
+
+
+def _help(pages: Pages) -> str:
+    words = ", ".join([*pages, HELP, QUIT])
+    return f"Type a choice's number, or one of these words or its first letter: {words}."
 
 
 def _how_many(menu: Menu) -> str:

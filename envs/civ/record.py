@@ -7,9 +7,9 @@ from envs.game import Benchmark, Game, Play
 
 
 def _play() -> Play:
-    from envs.civ.play import PAGES, question
+    from envs.civ.play import PLAY
 
-    return Play(pages=PAGES, question=question)
+    return PLAY
 
 
 def _benchmark() -> Benchmark:

@@ -6,21 +6,22 @@ import base64
 import io
 import math
 import unicodedata
+from collections.abc import Callable
 from functools import lru_cache
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from envs.errors import SparringError
-from envs.pictures.scene import MONO_WIDTH, Picture
+from envs.pictures.palette import MONO_WIDTH
 
 SCALE = 3
 ALIGNS = {"left": 0.0, "center": 0.5, "right": 1.0}
 #: As shares of the text's size: a line's height, its middle above the baseline, and bold's outline.
 LINE_HEIGHT, MIDDLE, BOLD = 1.5, 0.35, 0.022
-#: In letters times their size squared: the largest text that is kept for the next picture.
-MAX_KEPT = 8000
+#: In letters times their size squared: the largest text that is cached.
+MAX_CACHED = 8000
 #: What Pillow's font has beyond ASCII.
 OTHER_LETTERS = "·…°"
 #: For a character that it lacks: a word in its Unicode name, and what is drawn instead.
@@ -37,12 +38,11 @@ STAND_INS = {
 }
 
 
-def paint(picture: Picture) -> np.ndarray:
-    size = picture.width, picture.height
-    if len(picture.shapes) == 1 and picture.shapes[0][:5] == ["image", 0, 0, *size]:
-        return np.array(_decode_png(picture.shapes[0][-1]).resize(size))
-    canvas = Canvas(picture)
-    for kind, *fields in picture.shapes:
+def paint(size: tuple[int, int], background: str, shapes: list[list[Any]]) -> np.ndarray:
+    if len(shapes) == 1 and shapes[0][:5] == ["image", 0, 0, *size]:
+        return np.array(_decode_png(shapes[0][-1]).resize(size))
+    canvas = Canvas(size, background)
+    for kind, *fields in shapes:
         SHAPES[kind](canvas, *fields)
     return np.array(canvas.image.reduce(SCALE))
 
@@ -63,9 +63,8 @@ def _decode_png(png: str) -> Image.Image:
 class Canvas:
     """A method for each kind of shape, which takes that shape's fields."""
 
-    def __init__(self, picture: Picture) -> None:
-        size = picture.width * SCALE, picture.height * SCALE
-        self.image = Image.new("RGB", size, picture.background[:7])
+    def __init__(self, size: tuple[int, int], background: str) -> None:
+        self.image = Image.new("RGB", (size[0] * SCALE, size[1] * SCALE), background[:7])
         self._draw = ImageDraw.Draw(self.image, "RGBA")
 
     def rect(
@@ -129,8 +128,8 @@ class Canvas:
         for at, part in enumerate(letters):
             if part == " ":
                 continue
-            letter = _kept_lettering if len(part) * size**2 <= MAX_KEPT else _lettering
-            mask = letter(part, size * SCALE, style == "bold", round((cell or fit) * SCALE))
+            text_mask = _cached_text_mask if len(part) * size**2 <= MAX_CACHED else _text_mask
+            mask = text_mask(part, size * SCALE, style == "bold", round((cell or fit) * SCALE))
             if cell:
                 left = (x + (at + 0.5 - ALIGNS[align] * len(text)) * cell) * SCALE - mask.width / 2
             else:
@@ -142,8 +141,14 @@ class Canvas:
         self.image.paste(_decode_png(png).resize((right - left + 1, bottom - top + 1)), (left, top))
 
 
-SHAPES = {name: getattr(Canvas, name) for name in ("rect", "circle", "line", "polygon", "text")}
-SHAPES["image"] = Canvas.paste
+SHAPES: dict[str, Callable[..., None]] = {
+    "rect": Canvas.rect,
+    "circle": Canvas.circle,
+    "line": Canvas.line,
+    "polygon": Canvas.polygon,
+    "text": Canvas.text,
+    "image": Canvas.paste,
+}
 
 
 def _box(x: float, y: float, width: float, height: float, margin: float = 0) -> list[int]:
@@ -162,7 +167,7 @@ def _font(size: float) -> ImageFont.FreeTypeFont:
     return cast(ImageFont.FreeTypeFont, ImageFont.load_default(max(size, 1)))
 
 
-def _lettering(text: str, size: float, bold: bool, fit: int) -> Image.Image:
+def _text_mask(text: str, size: float, bold: bool, fit: int) -> Image.Image:
     """The text's coverage, with its middle at half the height."""
     font, outline, text = _font(size), BOLD * size * bold, "".join(map(_drawable, text))
     width, height = math.ceil(font.getlength(text) + 2 * outline), math.ceil(LINE_HEIGHT * size)
@@ -172,7 +177,7 @@ def _lettering(text: str, size: float, bold: bool, fit: int) -> Image.Image:
     return mask.resize((fit, mask.height)) if 0 < fit < width else mask
 
 
-_kept_lettering = lru_cache(maxsize=1024)(_lettering)
+_cached_text_mask = lru_cache(maxsize=1024)(_text_mask)
 
 
 def _drawable(letter: str) -> str:

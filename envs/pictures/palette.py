@@ -1,5 +1,8 @@
 """The colours that every game is drawn in, as `#rrggbb` or `#rrggbbaa`."""
 
+#: The width of a character in the `mono` style, as a share of the text's size.
+MONO_WIDTH = 0.6
+
 BACKGROUND = "#12161f"
 PANEL = "#1d2330"
 RULE = "#343d50"

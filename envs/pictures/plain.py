@@ -9,7 +9,8 @@ import textwrap
 import numpy as np
 
 from envs.errors import SparringError
-from envs.pictures.scene import HEIGHT, MONO_WIDTH, WIDTH, Picture
+from envs.pictures.palette import MONO_WIDTH
+from envs.pictures.scene import HEIGHT, WIDTH, Picture
 
 MARGIN = 20
 SMALLEST, LARGEST, LINE_HEIGHT = 8, 36, 1.3

@@ -1,95 +1,141 @@
-"""A picture from JSON that may be a stranger's, held to what any painter can afford to draw."""
+"""Checks a stored picture, which may be anyone's, against what a painter can afford to draw."""
 
 from __future__ import annotations
 
-import base64
-import binascii
-import re
 import struct
-from collections.abc import Callable
-from typing import Any
+from typing import Annotated, Any
 
-from envs.pictures.scene import Picture
-from envs.stored import Damaged, expect
+from msgspec import Meta, Struct
+
+from envs.pictures.scene import Align, Picture, Style
+from envs.structs import convert
 
 MAX_SIDE_LENGTH = 2048
-FARTHEST = 2 * MAX_SIDE_LENGTH
+MAX_COORDINATE = 2 * MAX_SIDE_LENGTH
 MAX_SHAPES, MAX_POINTS = 20_000, 1024
-MAX_TEXT, MAX_TEXT_LENGTH, THICKEST = 72, 256, 64
-COLOUR = re.compile(r"#[0-9a-fA-F]{6}([0-9a-fA-F]{2})?")
 #: A PNG file's signature and the start of its header, which its width and height follow.
 PNG_START = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR"
-Test = Callable[[Any], bool]
+#: In pixels of a rectangle: the effort of any call to the painter, and of one pixel of a letter.
+CALL_EFFORT, LETTER_EFFORT = 2_000, 20
+
+COLOUR = "#[0-9a-fA-F]{6}([0-9a-fA-F]{2})?"
+Colour = Annotated[str, Meta(pattern=rf"^{COLOUR}\Z")]
+Paint = Annotated[str, Meta(pattern=rf"^({COLOUR})?\Z")]
+Side = Annotated[int, Meta(ge=1, le=MAX_SIDE_LENGTH)]
+ImageSide = Annotated[float, Meta(ge=1, le=MAX_SIDE_LENGTH)]
+Coordinate = Annotated[float, Meta(ge=-MAX_COORDINATE, le=MAX_COORDINATE)]
+Length = Annotated[float, Meta(ge=0, le=MAX_COORDINATE)]
+Thickness = Annotated[float, Meta(ge=0, le=64)]
 
 
-def _between(lowest: float, highest: float) -> Test:
-    return lambda value: type(value) in (int, float) and lowest <= value <= highest
+class _Shape(Struct, array_like=True, forbid_unknown_fields=True, tag=str.lower):
+    """Each has an `effort()`: roughly, the pixels that painting it touches."""
 
 
-_is_place, _is_length = _between(-FARTHEST, FARTHEST), _between(0, FARTHEST)
-_is_thickness, _is_image_side = _between(0, THICKEST), _between(1, MAX_SIDE_LENGTH)
+class Rect(_Shape):
+    x: Coordinate
+    y: Coordinate
+    width: Length
+    height: Length
+    radius: Length
+    fill: Paint
+    stroke: Paint
+    thickness: Thickness
+
+    def effort(self) -> float:
+        area = (self.width + self.thickness) * (self.height + self.thickness)
+        return CALL_EFFORT + area + self.radius**2
 
 
-def _is_side(value: Any) -> bool:
-    return type(value) is int and _is_image_side(value)
+class Circle(_Shape):
+    x: Coordinate
+    y: Coordinate
+    radius: Length
+    fill: Paint
+    stroke: Paint
+    thickness: Thickness
+
+    def effort(self) -> float:
+        return CALL_EFFORT + (2 * self.radius + self.thickness) ** 2
 
 
-def _is_colour(value: Any) -> bool:
-    return isinstance(value, str) and bool(COLOUR.fullmatch(value))
+class _Path(_Shape):
+    points: Annotated[list[Coordinate], Meta(min_length=4, max_length=2 * MAX_POINTS)]
+
+    def __post_init__(self) -> None:
+        if len(self.points) % 2:
+            raise ValueError("a point lacks its y")
+
+    def path_effort(self, thickness: float, is_filled: bool) -> float:
+        points = self.points
+        width, height = (max(along) - min(along) for along in (points[::2], points[1::2]))
+        edge = (thickness + 1) * (width + height + thickness) + CALL_EFFORT / 4
+        inside = (width + len(points) ** 2) * height if is_filled else 0
+        return CALL_EFFORT + inside + edge * len(points) / 2
 
 
-def _is_paint(value: Any) -> bool:
-    return value == "" or _is_colour(value)
+class Line(_Path):
+    stroke: Paint
+    thickness: Thickness
+
+    def effort(self) -> float:
+        return self.path_effort(self.thickness, is_filled=False)
 
 
-def _is_path(value: Any) -> bool:
-    is_pairs = isinstance(value, list) and len(value) in range(4, 2 * MAX_POINTS + 1, 2)
-    return is_pairs and all(map(_is_place, value))
+class Polygon(_Path):
+    fill: Paint
+    stroke: Paint
+    thickness: Thickness
+
+    def effort(self) -> float:
+        return self.path_effort(self.thickness, is_filled=True)
 
 
-def _is_png(value: Any) -> bool:
-    try:
-        file = base64.b64decode(value, validate=True)
-        sides = struct.unpack_from(">II", file, len(PNG_START))
-    except (binascii.Error, struct.error, TypeError, ValueError):
-        return False
-    return file.startswith(PNG_START) and all(map(_is_side, sides))
+class Text(_Shape):
+    x: Coordinate
+    y: Coordinate
+    text: Annotated[str, Meta(min_length=1, max_length=256)]
+    size: Annotated[float, Meta(ge=1, le=72)]
+    fill: Paint
+    align: Align
+    fit: Length
+    style: Style
+
+    @property
+    def area(self) -> float:
+        return len(self.text) * self.size**2
+
+    def effort(self) -> float:
+        return CALL_EFFORT * len(self.text) + LETTER_EFFORT * self.area
 
 
-FIELDS: dict[str, tuple[Test, ...]] = {
-    "rect": (*[_is_place] * 2, *[_is_length] * 3, _is_paint, _is_paint, _is_thickness),
-    "circle": (_is_place, _is_place, _is_length, _is_paint, _is_paint, _is_thickness),
-    "line": (_is_path, _is_paint, _is_thickness),
-    "polygon": (_is_path, _is_paint, _is_paint, _is_thickness),
-    "text": (
-        _is_place,
-        _is_place,
-        lambda text: isinstance(text, str) and 0 < len(text) <= MAX_TEXT_LENGTH,
-        _between(1, MAX_TEXT),
-        _is_paint,
-        lambda align: align in ("left", "center", "right"),
-        _is_length,
-        lambda style: style in ("", "bold", "mono"),
-    ),
-    "image": (_is_place, _is_place, _is_image_side, _is_image_side, _is_png),
-}
+class Image(_Shape):
+    x: Coordinate
+    y: Coordinate
+    width: ImageSide
+    height: ImageSide
+    png: Annotated[bytes, Meta(min_length=len(PNG_START) + 8)]
+
+    def __post_init__(self) -> None:
+        sides = struct.unpack_from(">II", self.png, len(PNG_START))
+        if not (self.png.startswith(PNG_START) and 0 < min(sides) <= max(sides) <= MAX_SIDE_LENGTH):
+            raise ValueError(f"an image is not a PNG of at most {MAX_SIDE_LENGTH} pixels a side")
+
+    def effort(self) -> float:
+        return 2 * MAX_SIDE_LENGTH**2  # It is decoded, and then scaled.
 
 
-def is_shape(shape: Any) -> bool:
-    if not (isinstance(shape, list) and shape and isinstance(shape[0], str)):
-        return False
-    tests = FIELDS.get(shape[0])
-    if tests is None or len(tests) != len(shape) - 1:
-        return False
-    return all(test(field) for test, field in zip(tests, shape[1:], strict=True))
+Shape = Rect | Circle | Line | Polygon | Text | Image
+
+
+class _Stored(Struct):
+    width: Side
+    height: Side
+    background: Colour
+    shapes: Annotated[list[Shape], Meta(max_length=MAX_SHAPES)]
 
 
 def read_picture(record: Any, source: object) -> Picture:
     """The inverse of `Picture.as_json`. It raises `Damaged`."""
-    wanted = {"width": _is_side, "height": _is_side, "background": _is_colour, "shapes": list}
-    expect(record, wanted, source)
-    if len(record["shapes"]) > MAX_SHAPES:
-        raise Damaged(f"{source} has a picture of over {MAX_SHAPES:,} shapes")
-    if not all(map(is_shape, record["shapes"])):
-        raise Damaged(f"{source} has a shape that cannot be drawn")
-    return Picture(**{key: record[key] for key in wanted})
+    stored = convert(record, _Stored, source)
+    return Picture(stored.width, stored.height, stored.background, record["shapes"])

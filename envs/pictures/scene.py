@@ -28,7 +28,6 @@ if TYPE_CHECKING:
     import numpy as np
 
 WIDTH, HEIGHT = 800, 600
-MONO_WIDTH = 0.6
 Point = tuple[float, float]
 Align = Literal["left", "center", "right"]
 Style = Literal["", "bold", "mono"]
@@ -104,7 +103,7 @@ class Picture:
         """uint8 [height, width, 3]."""
         from envs.pictures.painter import paint
 
-        return paint(self)
+        return paint((self.width, self.height), self.background, self.shapes)
 
     def png(self) -> bytes:
         from envs.pictures.painter import encode_png

@@ -14,9 +14,9 @@ def _agents() -> Mapping[str, Any]:
 
 
 def _play() -> Play:
-    from envs.royale.play import TextGame
+    from envs.royale.play import PLAY
 
-    return Play(text_game=TextGame)
+    return PLAY
 
 
 def _benchmark() -> Benchmark:

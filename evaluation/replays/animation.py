@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 from collections.abc import Iterator
+from typing import Protocol
 
 import numpy as np
 from PIL import Image
@@ -11,27 +12,38 @@ from PIL import Image
 from envs.errors import SparringError, one_line
 from envs.pictures import Picture
 from envs.pictures.palette import BLUE, INK, MUTED, PANEL, RULE, seat_colour
-from evaluation.replays.replay import Replay
-from evaluation.replays.schema import Move, fit_name
+from evaluation.progress import progress_bar
+from evaluation.replays.schema import Ending, Header, Move, Step, fit_name
 
 #: A longer game shows every so many steps. Pillow holds all the frames at once, a byte a pixel.
 MAX_FRAMES, MAX_PIXELS = 300, 200_000_000
 MAX_SECONDS = 90
 #: Browsers slow down a frame that is any shorter.
-SHORTEST_FRAME_MS, LAST_FRAME_MS, GIF_TICK_MS = 20, 2500, 10
+MIN_FRAME_MS, LAST_FRAME_MS, GIF_TICK_MS = 20, 2500, 10
 PALETTE_FRAMES, COLOURS = 8, 255
-NARROWEST, MARGIN, LINE, TEXT_SIZE, PROGRESS = 480, 12, 20, 14, 3
+MIN_WIDTH, MARGIN, LINE, TEXT_SIZE, PROGRESS = 480, 12, 20, 14, 3
 MAX_MOVES, MAX_CAPTION_LENGTH = 2, 110
+
+
+class Replay(Protocol):
+    """What a GIF needs of `replay.Replay`, which imports this module."""
+
+    header: Header
+    ending: Ending | None
+
+    def __len__(self) -> int: ...
+    def __getitem__(self, step: int) -> Step: ...
+    def picture(self, step: int) -> Picture: ...
 
 
 def animate(replay: Replay) -> bytes:
     first = replay.picture(0)
-    size = max(first.width, NARROWEST), first.height
+    size = max(first.width, MIN_WIDTH), first.height
     most = min(MAX_FRAMES, MAX_PIXELS // (size[0] * size[1]))
     stride, last = -(-len(replay) // most), len(replay) - 1
     steps = [*range(0, last, stride), last]
     step_ms = min(1000 / replay.header.pace, 1000 * MAX_SECONDS / len(replay))
-    frame_ms = max(round(stride * step_ms / GIF_TICK_MS) * GIF_TICK_MS, SHORTEST_FRAME_MS)
+    frame_ms = max(round(stride * step_ms / GIF_TICK_MS) * GIF_TICK_MS, MIN_FRAME_MS)
     frames, file = _frames(replay, steps, size), io.BytesIO()
     durations = [frame_ms] * (len(steps) - 1) + [LAST_FRAME_MS]
     next(frames).save(file, "GIF", save_all=True, append_images=frames, duration=durations, loop=0)
@@ -44,9 +56,11 @@ def _frames(replay: Replay, steps: list[int], size: tuple[int, int]) -> Iterator
     samples = {steps[place]: _frame(replay, steps[place], size) for place in places}
     sheet = Image.fromarray(np.concatenate([*samples.values()]))
     palette = sheet.quantize(COLOURS, Image.Quantize.FASTOCTREE)
-    for step in steps:
-        frame = samples[step] if step in samples else _frame(replay, step, size)
-        yield Image.fromarray(frame).quantize(palette=palette, dither=Image.Dither.NONE)
+    with progress_bar(len(steps), label="Drawing the GIF", unit="frames") as advance:
+        for step in steps:
+            frame = samples[step] if step in samples else _frame(replay, step, size)
+            yield Image.fromarray(frame).quantize(palette=palette, dither=Image.Dither.NONE)
+            advance(1)
 
 
 def _frame(replay: Replay, step: int, size: tuple[int, int]) -> np.ndarray:
@@ -65,7 +79,7 @@ def _frame(replay: Replay, step: int, size: tuple[int, int]) -> np.ndarray:
 
 
 def _caption(replay: Replay, step: int, width: int) -> Picture:
-    last, lines = len(replay) - 1, min(replay.seats, MAX_MOVES)
+    last, lines = len(replay) - 1, min(len(replay.header.players), MAX_MOVES)
     caption = Picture(width, LINE * lines + MARGIN + PROGRESS, PANEL)
     caption.rect(0, 0, width, PROGRESS, RULE)
     caption.rect(0, 0, width * step / max(last, 1), PROGRESS, BLUE)

@@ -1,42 +1,50 @@
-"""From any kind of env that a user may hold, to one game with all its seats open."""
+"""Sets up one game: opens any kind of env with all its seats, and loads a player for each."""
 
 from __future__ import annotations
 
 import contextlib
-import json
+import os
+import random
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from importlib import metadata
-from operator import methodcaller
-from types import MappingProxyType
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import gymnasium as gym
+import numpy as np
 from pettingzoo import AECEnv, ParallelEnv
 
 from envs.adapters.batch import PythonBatch, build_env
 from envs.adapters.games import adapt
-from envs.agents.loading import options_for
-from envs.agents.names import runs_code
+from envs.agents.bots import RANDOM, Bot, FunctionBot, name_of
+from envs.agents.export_files import exports_in
+from envs.agents.loading import (
+    PRETRAINED,
+    as_agent,
+    is_name,
+    load_agent,
+    options_for,
+    pretrained_folder,
+)
+from envs.agents.mix import SELF, read_mix
+from envs.agents.policies import PolicyBot
+from envs.agents.protocol import Agent
 from envs.batch import Batch
-from envs.errors import SparringError
-from envs.registry import find_entry, is_native, make_batch
-from envs.secret_options import SECRET_OPTIONS
+from envs.errors import SparringError, whole_number
+from envs.registry import find_game, is_native, make_batch
 from envs.sources import python_batch, takes_render_mode
-from envs.stored import is_too_deep
+from envs.spec import ACTION_MASK, OBSERVATION
+from envs.translation import pettingzoo_mask
 from envs.views.multi_agent import Table
 from envs.views.single import SingleEnv
 from envs.wrappers import Autoplay, without_waits
-from evaluation.replays.schema import FORMAT, MAX_SUMMARY_LENGTH, Header, fit_name
 
-#: So that a header with several long options still fits its line.
-MAX_OPTION_LENGTH = MAX_SUMMARY_LENGTH // 32
-PACKAGE = "sparring-rl"
-NO_ENGINE: Mapping[str, str] = MappingProxyType({})
+#: A replay is for sharing, so it names a model by the end of its path alone.
+SHOWN_FOLDERS = 3
 
 
 @dataclass(frozen=True)
-class Game:
+class OpenEnv:
     #: With one slot, and no waits.
     batch: Batch
     #: One of our ids, or what a user's env is called.
@@ -44,11 +52,13 @@ class Game:
     #: What the batch was made with, where `name` is our id.
     options: Mapping[str, Any] | None = None
     #: Whether the user gave one of our PettingZoo envs, whose observations hold their masks.
-    is_table: bool = False
+    is_pettingzoo: bool = False
 
 
 @contextlib.contextmanager
-def open_game(env: Any, options: Mapping[str, Any], players: Sequence[Any] = ()) -> Iterator[Game]:
+def open_env(
+    env: Any, options: Mapping[str, Any], players: Sequence[Any] = ()
+) -> Iterator[OpenEnv]:
     """`env` is an id, an env or a function that builds one.
 
     One of our envs is made again from its id and options, so the user's own is left as it is. Any
@@ -57,16 +67,16 @@ def open_game(env: Any, options: Mapping[str, Any], players: Sequence[Any] = ())
     with contextlib.ExitStack() as stack:
         if callable(env) and not _is_env(env):
             env, options = _built(env, dict(options), stack)
-        made_from, is_table = _origin(env)
+        made_from, is_pettingzoo = _origin(env)
         if made_from is None:
-            yield _users_game(env, dict(options), stack)
+            yield _users_env(env, dict(options), stack)
             return
         env_id, chosen = made_from[0], {**made_from[1], **options}
         for player in players:
             chosen = options_for(player, env_id, chosen)
-        find_entry(env_id).check_names(chosen)
+        find_game(env_id).check_names(chosen)
         batch = stack.enter_context(make_batch(env_id, 1, **chosen))
-        yield Game(without_waits(batch), env_id, chosen, is_table)
+        yield OpenEnv(without_waits(batch), env_id, chosen, is_pettingzoo)
 
 
 def _is_env(env: object) -> bool:
@@ -81,7 +91,10 @@ def _built(build: Any, options: dict[str, Any], stack: contextlib.ExitStack) -> 
         env.close()
         try:
             env = build_env(lambda: build(**options, render_mode=mode))
-        except SparringError:  # Its `**kwargs` may go to something that takes no such keyword.
+        except (
+            SparringError,
+            TypeError,
+        ):  # It may pass its `**kwargs` to what refuses this one.
             env = build_env(lambda: build(**options))
     if not _is_env(env):
         adapt(env)
@@ -108,23 +121,23 @@ def _batch_under(env: Any) -> Batch | None:
     return batch
 
 
-def _users_game(env: Any, options: dict[str, Any], stack: contextlib.ExitStack) -> Game:
+def _users_env(env: Any, options: dict[str, Any], stack: contextlib.ExitStack) -> OpenEnv:
     if isinstance(env, str):
         mode = _best_mode(_registered_class(env))
         options = {"render_mode": mode, **options} if mode else options
-        return Game(stack.enter_context(python_batch(env, 1, 0, options)), env)
+        return OpenEnv(stack.enter_context(python_batch(env, 1, 0, options)), env)
     if not _is_env(env):
         raise SparringError(
             f"The env is a {type(env).__name__}. Pass an env id, a Gymnasium or PettingZoo env, or "
             "a function that builds one."
         )
-    if strangers := options.keys() - {"max_decisions"}:
-        raise SparringError(f"The env is already made, so {min(strangers)} cannot be set on it.")
+    if unusable := options.keys() - {"max_decisions"}:
+        raise SparringError(f"The env is already made, so {min(unusable)} cannot be set on it.")
     if batch := _batch_under(env):
-        return Game(without_waits(batch), getattr(batch, "name", type(batch).__name__))
+        return OpenEnv(without_waits(batch), getattr(batch, "name", type(batch).__name__))
     batch = python_batch(lambda: env, 1, 0, options)
     assert isinstance(batch, PythonBatch)
-    return Game(batch, batch.name)
+    return OpenEnv(batch, batch.name)
 
 
 def _registered_class(env_id: str) -> Any:
@@ -140,44 +153,63 @@ def _best_mode(env: Any) -> str | None:
     return next((mode for mode in ("rgb_array", "ansi") if mode in modes), None)
 
 
-def make_header(
-    env: str,
-    options: Mapping[str, Any],
-    *,
-    seed: object,
-    players: Sequence[str],
-    pace: float,
-    made_by: Any,
-    engine: Mapping[str, str] = NO_ENGINE,
-) -> Header:
-    kept = dict(_storable(env, options))
-    return Header(
-        **FORMAT.stamp,
-        env=fit_name(env),
-        seed=fit_name(seed),
-        players=[*map(fit_name, players)],
-        pace=min(max(float(pace), 0.1), 1000),
-        made_by=made_by,
-        options=kept,
-        withheld=[name for name in options if name not in kept],
-        versions=versions_with(engine),
-    )
+def own_options(env: Any, agent: Any) -> dict[str, Any]:
+    """The options that a model was trained with, if `env` is the id that it was trained on."""
+    if not is_native(env):
+        return {}
+    if isinstance(agent, str | os.PathLike) and not is_name(agent) and exports_in(Path(agent)):
+        agent = load_agent(agent)
+    is_own = isinstance(agent, Bot) and agent.env_id == env and agent.load_for is None
+    return dict(agent.env_options) if is_own else {}
 
 
-def _storable(env: str, options: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
-    for name, value in options.items():
-        if value is not None and (name in SECRET_OPTIONS or runs_code(env, name, value)):
-            continue
-        with contextlib.suppress(AttributeError, TypeError, ValueError, RecursionError):
-            numbers = methodcaller("tolist")
-            text = json.dumps(value, allow_nan=False, ensure_ascii=False, default=numbers).encode()
-            if len(text) <= MAX_OPTION_LENGTH and not is_too_deep([[plain := json.loads(text)]]):
-                yield name, plain
+class Player(NamedTuple):
+    name: str
+    agent: Agent
 
 
-def versions_with(engine: Mapping[str, str]) -> dict[str, str]:
-    """Of the packages that decide how a game goes: those of `Spec.engine`, and then ours."""
-    versions = dict(engine)
-    with contextlib.suppress(metadata.PackageNotFoundError):
-        versions[PACKAGE] = metadata.version(PACKAGE)
-    return versions
+def load_player(env: OpenEnv, source: Any, greedy: bool, seed: int) -> Player:
+    """Of a mix such as `starter:1,random:0.5`, the seed draws one member."""
+    if isinstance(source, str):
+        members, weights = zip(*read_mix(source), strict=True)
+        if SELF in members:
+            raise SparringError("Only training has the opponent self. Name the same agent twice.")
+        (source,) = random.Random(str(seed)).choices(members, weights)
+    if isinstance(source, Bot) and source.load_for and env.options is not None:
+        source = source.load_for(env.name)
+    agent = as_agent(source, env.batch, env.name, greedy)
+    name = name_of(source if isinstance(source, str | os.PathLike) else agent)
+    if isinstance(agent, PolicyBot) and not is_name(name):
+        path = Path(name)
+        name = Path(*path.parts[bool(path.anchor) :][-SHOWN_FOLDERS:]).as_posix()
+        name = PRETRAINED if path == pretrained_folder(env.name) else name
+    if isinstance(agent, FunctionBot) and env.options is not None:
+        agent = _with_masks(agent, env)
+    return Player(name, agent)
+
+
+def fill_seats(
+    env: OpenEnv, player: Player, seat: int, opponent: Any, greedy: bool, seed: int
+) -> list[Player]:
+    """`player` in `seat`, and `opponent` in all the others."""
+    seats = env.batch.spec.seats
+    whole_number("seat", seat, 0, seats - 1)
+    if seats == 1:
+        if not (isinstance(opponent, str) and opponent == RANDOM):
+            raise SparringError("This env has one seat, so no opponent can play. Leave it out.")
+        return [player]
+    other = load_player(env, opponent, greedy, seed)
+    return [player if each == seat else other for each in range(seats)]
+
+
+def _with_masks(bot: FunctionBot, env: OpenEnv) -> Agent:
+    """The mask goes in the observation for a PettingZoo env, or a function of one argument."""
+    if bot.takes_mask and not env.is_pettingzoo:
+        return bot
+
+    def play(observation: Any, mask: np.ndarray) -> Any:
+        own = pettingzoo_mask(env.batch.spec, mask)
+        return bot({OBSERVATION: observation, ACTION_MASK: own}, mask)
+
+    play.__name__ = bot.name
+    return FunctionBot(play)

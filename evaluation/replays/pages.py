@@ -9,19 +9,26 @@ from importlib.resources import files
 from string import Template
 
 from envs.pictures import palette
-from evaluation.replays.files import packed
-from evaluation.replays.replay import Replay
-from evaluation.replays.schema import fit_name
+from evaluation.replays.schema import Header, fit_name
 
 SCRIPTS = ("game.js", "painter.js", "chart.js", "seats.js", "player.js", "start.js")
-THEME = ("BACKGROUND", "PANEL", "RULE", "MUTED", "INK", "BLUE", "RED")
+THEME = {
+    "background": palette.BACKGROUND,
+    "panel": palette.PANEL,
+    "rule": palette.RULE,
+    "muted": palette.MUTED,
+    "ink": palette.INK,
+    "blue": palette.BLUE,
+    "red": palette.RED,
+    "seats": " ".join(palette.SEATS),
+}
 INLINE_HEIGHT = 640
 
 
-def page_of(replay: Replay) -> str:
+def replay_page(header: Header, gzipped: bytes) -> str:
     """The replay goes in as base 64, so none of its text is ever read as markup."""
-    title = fit_name(f"{replay.header.env}: {' v '.join(dict.fromkeys(replay.header.players))}")
-    return _page(title, base64.b64encode(packed(replay)).decode(), connect="'none'")
+    title = fit_name(f"{header.env}: {' v '.join(dict.fromkeys(header.players))}")
+    return _page(title, base64.b64encode(gzipped).decode(), connect="'none'")
 
 
 def live_page() -> str:
@@ -29,19 +36,18 @@ def live_page() -> str:
     return _page("Sparring, live", "", connect="'self'")
 
 
-def inline_page(replay: Replay) -> str:
+def in_iframe(page: str) -> str:
     """For a notebook, whose own page the frame cannot reach."""
     style = f"width: 100%; height: {INLINE_HEIGHT}px; border: 0; border-radius: 8px"
-    page = html.escape(page_of(replay))
+    page = html.escape(page)
     return (
         f'<iframe title="Replay" sandbox="allow-scripts" style="{style}" srcdoc="{page}"></iframe>'
     )
 
 
 def _page(title: str, replay: str, connect: str) -> str:
-    colours = [f"--{name.lower()}: {getattr(palette, name)};" for name in THEME]
-    style = f":root {{ {' '.join(colours)} --seats: {' '.join(palette.SEATS)}; }}\n"
-    style += _source("page.css")
+    colours = " ".join(f"--{name}: {value};" for name, value in THEME.items())
+    style = f":root {{ {colours} }}\n{_source('page.css')}"
     script = "\n".join(map(_source, SCRIPTS))
     policy = (
         f"default-src 'none'; script-src {_hash(script)}; style-src {_hash(style)}; "

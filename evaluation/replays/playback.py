@@ -10,19 +10,21 @@ from typing import Any
 
 import numpy as np
 
-from envs.agents.names import runs_code
+from envs.agents.protocol import Decisions
 from envs.batch import Batch
 from envs.errors import SparringError, whole_number
 from envs.masks import is_legal
-from envs.play import WholeGame
-from envs.registry import ENTRIES
+from envs.options import decode, must_be_given
+from envs.registry import GAMES, game_of
 from envs.views.reading import MAX_SEED
-from evaluation.replays.files import load_replay
-from evaluation.replays.games import NO_ENGINE, open_game, versions_with
-from evaluation.replays.positions import ending_of, position_of
-from evaluation.replays.replay import Replay
+from evaluation.arena import Arena, Observer
+from evaluation.progress import progress_bar
+from evaluation.replays.games import open_env
+from evaluation.replays.recording import ending_of, position_of
+from evaluation.replays.replay import Replay, load_replay
 from evaluation.replays.schema import Ending, Header, Step, fit_name
-from evaluation.replays.text_games import menu_position, own_text_game, text_ending
+from evaluation.replays.text_games import menu_position, text_ending
+from evaluation.replays.writer import versions_with
 
 #: A reward is a sum of floats, whose last bits may depend on the machine.
 TOLERANCE = 1e-5
@@ -61,15 +63,15 @@ def play_back(
     """
     replay = replay if isinstance(replay, Replay) else load_replay(replay)
     header, given = replay.header, dict(options or {})
-    if env is None or (isinstance(env, str) and env == header.env and env in ENTRIES):
+    if env is None or (isinstance(env, str) and env == header.env and env in GAMES):
         env, given = header.env, _options(header, given)
-    engine = NO_ENGINE
+    engine: Mapping[str, str] = {}
     if header.made_by == "terminal":
         steps, difference = _follow_text(replay, given)
     else:
-        with open_game(env, given) as game:
-            steps, difference = _follow(game.batch, replay)
-            engine = game.batch.spec.engine
+        with open_env(env, given) as opened:
+            steps, difference = _follow(opened.batch, replay)
+            engine = opened.batch.spec.engine
     cause = _likely_cause(header, versions_with(engine))
     return Playback(steps, difference and f"{fit_name(difference)}. {cause}")
 
@@ -81,60 +83,89 @@ def _options(header: Header, given: Mapping[str, Any]) -> dict[str, Any]:
             f"The replay is of {env}, which is no env of ours, and code is never run on a replay's "
             "word. Pass the env too, as env= or --env my_module:build_env. Watching needs no env."
         )
-    if header.env not in ENTRIES:
+    if header.env not in GAMES:
         raise SparringError(
             f"The replay is of {env}, which this release does not have. It can still be watched."
         )
-    stored = header.options.items()
-    code = [name for name, value in stored if value is not None and runs_code(env, name, value)]
-    if missing := [fit_name(name) for name in (*header.withheld, *code) if name not in given]:
+    stored, code = header.options | header.exact, GAMES[header.env].code_options
+    private = [
+        name
+        for name, value in stored.items()
+        if value is not None and must_be_given(name, value, code)
+    ]
+    if missing := [fit_name(name) for name in (*header.withheld, *private) if name not in given]:
         raise SparringError(
             f"The game was played with the option {missing[0]}, which can run code or is no plain "
             f"value, so a replay never supplies it. Pass --env-arg {missing[0]}=... again."
         )
-    return {**header.options, **given}
+    kept = {name: value for name, value in stored.items() if name not in given}
+    return {name: decode(value, "The replay") for name, value in kept.items()} | dict(given)
+
+
+class _Follower(Observer):
+    """The agent in every seat. It plays the replay's moves, for as long as the positions agree."""
+
+    def __init__(self, replay: Replay) -> None:
+        self._replay = replay
+        self._actions: dict[int, list[int]] = {}
+        self.step, self.is_done = -1, False
+        self.difference: str | None = None
+
+    def choose(self, decisions: Decisions) -> np.ndarray:
+        return np.array([self._actions[seat] for seat in decisions.seats.tolist()])
+
+    def after_step(self, arena: Arena, over: np.ndarray) -> None:
+        if arena.batch.buffers.ended[0]:  # The arena is about to reset it.
+            self.compare_next(arena)
+
+    def compare_next(self, arena: Arena) -> None:
+        self.step += 1
+        replay, step = self._replay, self._replay[self.step]
+        is_last = self.step == len(replay) - 1
+        self.difference = _compare_positions(step, position_of(arena.batch)) or (
+            _compare_endings(replay.ending, ending_of(arena, replay.header.players))
+            if is_last
+            else _check_moves(arena.batch, step)
+        )
+        self.is_done = is_last or self.difference is not None
+        self._actions = {move.seat: move.action for move in step.moves}
 
 
 def _follow(batch: Batch, replay: Replay) -> tuple[int, str | None]:
-    spec, out, header = batch.spec, batch.buffers, replay.header
-    if spec.seats != replay.seats:
-        return 0, f"the env has {spec.seats} seats, and the game had {replay.seats}"
-    seed = int(header.seed) if header.seed.isascii() and header.seed.isdecimal() else header.seed
-    batch.reset(seeds=np.array([whole_number("The replay's seed", seed, 0, MAX_SEED)], np.uint64))
-    returns, last = np.zeros(spec.seats), len(replay) - 1
-    for number, step in enumerate(replay):
-        if difference := _compare_positions(step, position_of(batch)):
-            return number, difference
-        returns += out.rewards[0]
-        if number < last and (difference := _move(batch, step)):
-            return number, difference
-    return last, _compare_endings(replay.ending, ending_of(batch, returns, header.players))
+    if batch.spec.seats != replay.seats:
+        return 0, f"the env has {batch.spec.seats} seats, and the game had {replay.seats}"
+    text = replay.header.seed
+    seed = int(text) if text.isascii() and text.isdecimal() else text
+    follower = _Follower(replay)
+    arena = Arena(batch, [follower] * replay.seats, [follower])
+    arena.start([whole_number("The replay's seed", seed, 0, MAX_SEED)])
+    with progress_bar(len(replay), label="Playing back", unit="steps") as advance:
+        while not follower.is_done:
+            follower.compare_next(arena)
+            if not follower.is_done:
+                arena.step()
+            advance(1)
+    return follower.step, follower.difference
 
 
-def _move(batch: Batch, step: Step) -> str | None:
+def _check_moves(batch: Batch, step: Step) -> str | None:
     spec, out = batch.spec, batch.buffers
     if [move.seat for move in step.moves] != np.flatnonzero(out.acting[0]).tolist():
         return "other seats are to move"
-    if out.ended[0]:
-        if out.game_over[0]:
-            return "the game has ended, and the replay goes on"
-        batch.reset()
-        return None
-    actions = np.zeros((1, spec.seats, len(spec.components)), np.int64)
+    if out.ended[0] and out.game_over[0]:
+        return "the game has ended, and the replay goes on"
     for move in step.moves:
         fits = len(move.action) == len(spec.components)
         if not (fits and is_legal(spec, out.masks[:, move.seat], np.array([move.action]))[0]):
             return f"the move of seat {move.seat} ({move.name}) is not legal"
-        actions[0, move.seat] = move.action
-    batch.step(actions)
     return None
 
 
 def _follow_text(replay: Replay, options: Mapping[str, Any]) -> tuple[int, str | None]:
-    make = own_text_game(replay.header.env)
-    game = make(replay.header.seed, **options) if make else None
-    if not isinstance(game, WholeGame):
+    record = game_of(replay.header.env)
+    if not (record and (make := record.play().text_game)):
         return 0, "the env has no game of its own for the terminal"
+    game = make(replay.header.seed, **options)
     last = len(replay) - 1
     for number, step in enumerate(replay):
         menu = game.menu()

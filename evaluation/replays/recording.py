@@ -1,149 +1,52 @@
-"""Plays one game, and records it."""
+"""Records one game in the arena."""
 
 from __future__ import annotations
 
-import contextlib
+import math
 import os
-from collections.abc import Iterator, Mapping, Sequence
+import zlib
+from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
+import gymnasium as gym
 import numpy as np
 
 from envs.agents.bots import RANDOM
 from envs.agents.loading import PRETRAINED, AgentSource
-from envs.agents.protocol import choose_actions
-from envs.agents.streams import Purpose, Streams
+from envs.agents.streams import Purpose
+from envs.batch import Batch
 from envs.errors import SparringError, whole_number
-from envs.masks import is_legal
+from envs.pictures import Picture
+from envs.pictures.plain import text_picture
 from envs.views.reading import MAX_SEED
-from evaluation.replays.files import check_target
-from evaluation.replays.games import Game, make_header, open_game
-from evaluation.replays.players import Player, describe_move, own_options, seat_players
-from evaluation.replays.positions import ending_of, picture_of, position_of
-from evaluation.replays.replay import Replay
-from evaluation.replays.schema import MAX_SEATS
-from evaluation.replays.writer import Writer
+from evaluation.arena import Arena, Observer
+from evaluation.progress import progress_bar
+from evaluation.replays.games import (
+    OpenEnv,
+    Player,
+    fill_seats,
+    load_player,
+    open_env,
+    own_options,
+)
+from evaluation.replays.moves import describe_move
+from evaluation.replays.replay import Replay, check_target
+from evaluation.replays.schema import MAX_SEATS, Ending, Step, fit_name
+from evaluation.replays.writer import Writer, make_header, saving
+from harnesses.redaction import redact_text
 
-
-class Recording:
-    """A game in play. Unless `every_step` is set, its replay holds the last position alone."""
-
-    def __init__(
-        self, game: Game, players: Sequence[Player], seed: int, every_step: bool = True
-    ) -> None:
-        self.batch, self.players, self.steps = game.batch, list(players), 0
-        seeds = np.array([whole_number("seed", seed, 0, MAX_SEED)], np.uint64)
-        seats = whole_number("The number of seats", self.batch.spec.seats, 1, MAX_SEATS)
-        header = make_header(
-            game.name,
-            game.options or {},
-            seed=seed,
-            players=[player.name for player in players],
-            pace=self.batch.render_fps,
-            made_by="user" if game.options is None else "id",
-            engine=self.batch.spec.engine,
-        )
-        self._writer, self._every_step = Writer(header), every_step
-        self.replay = self._writer.replay
-        self._draw = partial(picture_of, self.batch)
-        self._returns = np.zeros(seats)
-        self._streams = Streams(1, seats, Purpose.RECORDED)
-        self._streams.seed(np.ones(1, np.bool_), seeds)
-        self.batch.reset(seeds=seeds)
-
-    @property
-    def is_over(self) -> bool:
-        return self.replay.ending is not None
-
-    def step(self, own_action: Sequence[int] | None = None) -> None:
-        """Plays a move of each acting seat, or starts the game's next episode.
-
-        `own_action` is for the seat that has no agent.
-        """
-        batch, out = self.batch, self.batch.buffers
-        actions = self._choose(own_action)
-        if self._every_step:
-            step = position_of(batch)
-            step.moves = [
-                describe_move(batch, seat, actions[0, seat], self.players[seat].agent)
-                for seat in np.flatnonzero(out.acting[0]).tolist()
-            ]
-            self._writer.add(step, self._draw)
-        if out.ended[0]:
-            batch.reset()
-        else:
-            batch.step(actions)
-        self.steps += 1
-        self._returns += out.rewards[0]
-        if (out.ended[0] and out.game_over[0]) or self._writer.is_full:
-            self.end()
-
-    def end(self) -> None:
-        """Ends the replay here, whether or not the game has ended."""
-        if not self.is_over:
-            self._writer.add(position_of(self.batch), self._draw, is_last=True)
-            self._writer.end(ending_of(self.batch, self._returns, self.replay.header.players))
-
-    def _choose(self, own_action: Sequence[int] | None) -> np.ndarray:
-        batch, spec, out = self.batch, self.batch.spec, self.batch.buffers
-        actions = np.zeros((1, spec.seats, len(spec.components)), np.int64)
-        for player in {id(each): each for each in self.players}.values():
-            wanted = out.acting & [each is player for each in self.players]
-            if not wanted.any():
-                continue
-            if player.agent is None:
-                assert own_action is not None
-                actions[wanted] = own_action
-            else:
-                actions += choose_actions(player.agent, batch, wanted, self._streams)
-            legal = is_legal(spec, out.masks[wanted], actions[wanted])
-            for seat in np.flatnonzero(wanted)[~legal]:
-                raise SparringError(
-                    f"At step {self.steps}, {player.name} in seat {seat} chose the illegal action "
-                    f"{actions[0, seat].squeeze().tolist()}. It must follow its mask."
-                )
-        return actions
-
-
-class Recorder(Protocol):
-    replay: Replay
-    steps: int
-
-    def end(self) -> None: ...
-
-
-@contextlib.contextmanager
-def saving(recorder: Recorder, files: Sequence[Path]) -> Iterator[None]:
-    """Saves the game as far as it went, also after Ctrl+C or a fault, unless nobody moved."""
-    try:
-        yield
-    except BaseException:
-        with contextlib.suppress(Exception):  # The first fault is the one to report.
-            _save(recorder, files)
-        raise
-    _save(recorder, files)
-
-
-def _save(recorder: Recorder, files: Sequence[Path]) -> None:
-    recorder.end()
-    for file in files if recorder.steps else ():
-        recorder.replay.save(file)
-
-
-def seat_everyone(game: Game, agent: Any, opponent: Any, seat: int) -> list[Any]:
-    seats = game.batch.spec.seats
-    whole_number("seat", seat, 0, seats - 1)
-    if seats == 1 and not (isinstance(opponent, str) and opponent == RANDOM):
-        raise SparringError("This env has one seat, so no opponent can play. Leave it out.")
-    return [agent if each == seat else opponent for each in range(seats)]
+MAX_STATS = 64
+#: The numbers of an observation that are shown where an env draws nothing.
+SHOWN_NUMBERS = 200
+STOPPED = "The game was stopped before its end."
 
 
 def record_game(
     env: Any,
     agent: AgentSource = PRETRAINED,
-    opponent: AgentSource = RANDOM,
+    opponent: AgentSource | None = None,
     *,
     seat: int = 0,
     seed: int = 0,
@@ -157,7 +60,7 @@ def record_game(
         env: An env id, a Gymnasium or PettingZoo env, or a function that builds one.
         agent: A name such as `heuristic`, a path, a loaded policy, or a function
             `(observation, mask) -> action`.
-        opponent: Who plays all the other seats.
+        opponent: Who plays all the other seats. Unset, the one that `evaluate` would choose.
         seat: The agent's.
         seed: The env's, as `reset` takes it. It also seeds the players' choices.
         options: The env's options, or the keywords of the function that builds it.
@@ -165,14 +68,156 @@ def record_game(
         save_to: A file for the replay, or a `.html` page or a `.gif` of it.
     """
     files = [] if save_to is None else [check_target(save_to, "save_to")]
-    chosen = own_options(env, agent) | dict(options or {})
-    with open_game(env, chosen, [agent, opponent]) as game:
-        players = seat_players(game, seat_everyone(game, agent, opponent, seat), greedy)
-        return play_through(Recording(game, players, seed), files)
+    return record_to(files, env, agent, opponent, seat, seed, options or {}, greedy)
 
 
-def play_through(recording: Recording, files: Sequence[Path]) -> Replay:
-    with saving(recording, files):
-        while not recording.is_over:
-            recording.step()
-    return recording.replay
+def record_to(
+    files: Sequence[Path],
+    env: Any,
+    agent: AgentSource,
+    opponent: AgentSource | None,
+    seat: int,
+    seed: int,
+    options: Mapping[str, Any],
+    greedy: bool,
+) -> Replay:
+    """`record_game`, saved to any number of files."""
+    with open_env(env, own_options(env, agent) | dict(options), [agent, opponent]) as opened:
+        player = load_player(opened, agent, greedy, seed)
+        if opponent is None:
+            opponent = RANDOM
+        players = fill_seats(opened, player, seat, opponent, greedy, seed)
+        return Recording(opened, players, seed).play(files)
+
+
+class Recording(Observer):
+    """One game in an arena. Without `every_step`, its replay holds the last position alone."""
+
+    def __init__(
+        self, env: OpenEnv, players: Sequence[Player], seed: int, every_step: bool = True
+    ) -> None:
+        batch, seed = env.batch, whole_number("seed", seed, 0, MAX_SEED)
+        whole_number("The number of seats", batch.spec.seats, 1, MAX_SEATS)
+        header = make_header(
+            env.name,
+            env.options or {},
+            seed=seed,
+            players=[player.name for player in players],
+            pace=batch.render_fps,
+            made_by="user" if env.options is None else "id",
+            engine=batch.spec.engine,
+        )
+        self._writer, self._every_step = Writer(header), every_step
+        self._draw = partial(picture_of, batch)
+        self.replay = self._writer.replay
+        #: The arena's steps, and one for each end of an episode within the game.
+        self.steps = 0
+        agents = [player.agent for player in players]
+        self.arena = Arena(batch, agents, [self], purpose=Purpose.RECORDED)
+        self.arena.start([seed])
+
+    @property
+    def is_over(self) -> bool:
+        return self.replay.ending is not None
+
+    def play(self, files: Sequence[Path]) -> Replay:
+        """Plays the game to its end, and saves it."""
+        bar = progress_bar(None, label="Playing", unit="steps")
+        with saving(self.replay, self.end, files), bar as advance:
+            while not self.is_over:
+                self.step()
+                advance(1)
+        return self.replay
+
+    def step(self) -> None:
+        self.arena.step()
+        if self._writer.is_full:
+            self.end()
+
+    def before_step(self, arena: Arena, actions: np.ndarray) -> None:
+        self._add(actions[0])
+
+    def after_step(self, arena: Arena, over: np.ndarray) -> None:
+        if over[0] or self._writer.is_full:
+            self.end()
+        elif arena.batch.buffers.ended[0]:
+            self._add(None)
+
+    def _add(self, actions: np.ndarray | None) -> None:
+        """The position, and the `actions[seat]` played in it. The end of an episode has none."""
+        self.steps += 1
+        if not self._every_step:
+            return
+        batch, agents = self.arena.batch, self.arena.agents
+        step = position_of(batch)
+        if actions is not None:
+            seats = np.flatnonzero(batch.buffers.acting[0]).tolist()
+            step.moves = [describe_move(batch, seat, actions[seat], agents[seat]) for seat in seats]
+        self._writer.add(step, self._draw)
+
+    def end(self) -> None:
+        """Ends the replay here, whether or not the game has ended."""
+        if not self.is_over:
+            self._writer.add(position_of(self.arena.batch), self._draw, is_last=True)
+            self._writer.end(ending_of(self.arena, self.replay.header.players))
+
+
+def position_of(batch: Batch) -> Step:
+    out = batch.buffers
+    acting, seen = out.acting[0], 0
+    for array in out.observations.values():
+        seen = zlib.crc32(array[0, acting].tobytes(), seen)
+    legal = zlib.crc32(out.masks[0, acting].tobytes(), zlib.crc32(acting.tobytes()))
+    return Step(seen, legal, _figures(out.rewards[0]) if out.rewards[0].any() else [])
+
+
+def picture_of(batch: Batch) -> Picture:
+    """For an env that draws nothing: why, and the observation of the seat that is to move."""
+    try:
+        return batch.picture(0)
+    except (SparringError, gym.error.DependencyNotInstalled) as error:
+        return text_picture(f"{error}\n\n{observation_text(batch)}")
+
+
+def observation_text(batch: Batch) -> str:
+    seat = int(batch.buffers.acting[0].argmax())
+    arrays = (
+        f"{name}:\n{np.array2string(array[0, seat], 80, 3, True, threshold=SHOWN_NUMBERS)}"
+        for name, array in batch.buffers.observations.items()
+    )
+    return "\n".join([f"Seat {seat} sees", *arrays])
+
+
+def ending_of(arena: Arena, players: Sequence[str]) -> Ending:
+    batch = arena.batch
+    spec, out = batch.spec, batch.buffers
+    is_over = bool(out.ended[0] and out.game_over[0])
+    state: Any = "stopped" if not is_over else "finished" if out.terminated[0] else "truncated"
+    outcomes = (np.sign(out.outcomes[0]) * is_over).tolist()
+    figures = zip(spec.stats[:MAX_STATS], _figures(out.stats[0]), strict=False)
+    stats = {
+        fit_name(name): fit_name(spec.label(name, figure)) if name in spec.labels else figure
+        for name, figure in figures
+    }
+    summary = _summary(state, outcomes, players)
+    if out.failed[0]:
+        summary = f"A fault in the env cut the game short: {redact_text(batch.failure(0))}"
+    return Ending(state, outcomes, _figures(arena.returns[0]), fit_name(summary), stats)
+
+
+def _summary(state: str, outcomes: list[int], players: Sequence[str]) -> str:
+    if state == "stopped":
+        return STOPPED
+    if len(players) == 1 and outcomes[0]:
+        return f"{players[0]} {'won' if outcomes[0] > 0 else 'lost'}."
+    if winners := [f"{players[seat]} (seat {seat})" for seat, o in enumerate(outcomes) if o > 0]:
+        return f"{' and '.join(winners)} won."
+    if state == "truncated":
+        return "The game reached its cap on decisions."
+    return "The game ended." if len(players) == 1 else "Nobody won."
+
+
+def _figures(array: np.ndarray) -> list[float]:
+    """With the fewest digits that give a float32 back."""
+    figures = (float(str(number)) for number in array.astype(np.float32))
+    return [figure if math.isfinite(figure) else 0.0 for figure in figures]

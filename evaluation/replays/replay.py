@@ -1,24 +1,40 @@
-"""A recorded game in memory."""
+"""A recorded game in memory, and its files."""
 
 from __future__ import annotations
 
+import gzip
 import os
+import re
+import tempfile
+import zlib
 from array import array
 from collections.abc import Iterator
+from json import detect_encoding
 from pathlib import Path
 
-from msgspec import json
+from msgspec import Raw, ValidationError, json
 
+from envs.errors import SparringError
 from envs.pictures import Picture
-from envs.pictures.reading import read_picture
-from envs.stored import MB
+from envs.pictures.reading import Shape, Text
+from envs.records import GZIP_MAGIC
+from envs.stored import MB, Damaged
 from evaluation.replays import schema
-from evaluation.replays.effort import effort
-from evaluation.replays.schema import Drawing, Ending, Header, Step, fit_name
+from evaluation.replays.pages import in_iframe, replay_page
+from evaluation.replays.schema import FORMAT, Drawing, Ending, Header, Step, fit_name
+from harnesses.kinds import expand_home, output_file
 
-HEADERS = json.Decoder(Header)
+HEADERS, STEPS = json.Decoder(Header), json.Decoder(Step)
 RECORDS: json.Decoder[Step | Ending] = json.Decoder(Step | Ending)
-STEPS = json.Decoder(Step)
+SHAPES: json.Decoder[Shape] = json.Decoder(Shape)
+
+PAGES, ANIMATIONS, PLAIN = (".html", ".htm"), (".gif",), (".json", ".jsonl")
+#: Refused, since the file would be a replay under a misleading name.
+NOT_WRITTEN = (".mp4", ".webm", ".avi", ".mov", ".mkv", ".png", ".jpg", ".webp", ".svg")
+LINE = re.compile(rb"\S[^\r\n]*")
+GZIP_WINDOW = 16 + zlib.MAX_WBITS
+#: Level 9 takes several times as long, for a few percent.
+COMPRESSION = 6
 
 
 class Replay:
@@ -37,11 +53,12 @@ class Replay:
         _check_length(header, schema.MAX_SUMMARY_LENGTH)
         self.header = HEADERS.decode(header)
         self.ending: Ending | None = None
+        self.seats = len(self.header.players)
         self.lines = [header]
         self.size = len(header) + 1
-        self._shapes: list[bytes] = []
-        #: The effort of all the shapes before each one.
-        self._costs = array("d", [0])
+        self._shapes: list[Raw] = []
+        #: By shape: the effort of all those before it.
+        self._efforts = array("d", [0])
         #: By step: the step that holds its picture.
         self._drawn_at = array("L")
 
@@ -75,27 +92,21 @@ class Replay:
         self._drawn_at.append(len(self) if step.drawing else self._drawn_at[-1])
 
     def _add_shapes(self, drawing: Drawing) -> None:
-        canvas = {name: getattr(drawing, name) for name in ("width", "height", "background")}
-        read_picture(canvas | {"shapes": drawing.new}, "it")
-        costs, known = self._costs, len(self._costs)
+        efforts, known = self._efforts, len(self._efforts)
         if len(self._shapes) + len(drawing.new) > schema.MAX_SHAPES:
             raise ValueError(f"the replay has over {schema.MAX_SHAPES:,} shapes")
         try:
             for shape in drawing.new:
-                costs.append(costs[-1] + effort(shape))
-            if len(drawing.runs) % 2 or any(end >= len(costs) for _, end in _spans(drawing)):
+                efforts.append(efforts[-1] + shape_effort(shape))
+            if len(drawing.runs) % 2 or any(end >= len(efforts) for _, end in drawing.spans()):
                 raise ValueError("its picture has a shape that the replay lacks")
-            cost = sum(costs[end] - costs[start] for start, end in _spans(drawing))
-            if cost > schema.MAX_EFFORT:
+            total = sum(efforts[end] - efforts[start] for start, end in drawing.spans())
+            if total > schema.MAX_EFFORT:
                 raise ValueError("its picture is too large to paint")
         except ValueError:
-            del costs[known:]
+            del efforts[known:]
             raise
-        self._shapes += map(json.encode, drawing.new)
-
-    @property
-    def seats(self) -> int:
-        return len(self.header.players)
+        self._shapes += drawing.new
 
     def __len__(self) -> int:
         return len(self._drawn_at)
@@ -109,18 +120,31 @@ class Replay:
     def picture(self, step: int) -> Picture:
         drawing = self[self._drawn_at[step]].drawing
         assert drawing is not None
-        shapes = (shape for start, end in _spans(drawing) for shape in self._shapes[start:end])
-        listed = json.decode(b"[%b]" % b",".join(shapes))
+        shapes = [shape for start, end in drawing.spans() for shape in self._shapes[start:end]]
+        listed = json.decode(json.encode(shapes))
         return Picture(drawing.width, drawing.height, drawing.background, listed)
 
     def as_bytes(self) -> bytes:
         return b"\n".join([*self.lines, b""])
 
+    def gzipped(self) -> bytes:
+        return gzip.compress(self.as_bytes(), COMPRESSION, mtime=0)
+
+    def page(self) -> str:
+        return replay_page(self.header, self.gzipped())
+
     def save(self, path: str | os.PathLike[str]) -> Path:
         """Writes a page for `.html`, an animation for `.gif`, and otherwise the replay itself."""
-        from evaluation.replays.files import save_replay
+        file = check_target(path, "the path")
+        if (suffix := file.suffix.lower()) in PAGES:
+            write_file(file, self.page().encode())
+        elif suffix in ANIMATIONS:
+            from evaluation.replays.animation import animate  # It loads Pillow.
 
-        return save_replay(self, path)
+            write_file(file, animate(self))
+        else:
+            write_file(file, self.as_bytes() if suffix in PLAIN else self.gzipped())
+        return file
 
     def __str__(self) -> str:
         header, result = self.header, self.ending.summary if self.ending else "In play."
@@ -131,16 +155,120 @@ class Replay:
         return f"<Replay of {self}>"
 
     def _repr_html_(self) -> str:
-        from evaluation.replays.pages import inline_page
-
-        return inline_page(self)
+        return in_iframe(self.page())
 
 
-def _spans(drawing: Drawing) -> Iterator[tuple[int, int]]:
-    runs = iter(drawing.runs)
-    return ((start, start + count) for start, count in zip(runs, runs, strict=False))
+def shape_effort(stored: Raw) -> float:
+    try:
+        shape = SHAPES.decode(stored)
+    except ValidationError as error:
+        raise ValueError(f"it has a shape that cannot be drawn: {error}") from None
+    if isinstance(shape, Text) and shape.area > schema.MAX_TEXT_AREA:
+        raise ValueError("a text is too large")
+    return shape.effort()
 
 
-def _check_length(line: bytes, longest: int) -> None:
-    if len(line) > longest:
-        raise ValueError(f"it is over {longest:,} bytes long")
+def _check_length(line: bytes, limit: int) -> None:
+    if len(line) > limit:
+        raise ValueError(f"it is over {limit:,} bytes long")
+
+
+def load_replay(path: str | os.PathLike[str]) -> Replay:
+    """Reads a replay. It needs no env, and runs nothing that the file names."""
+    file = _as_path(path)
+    try:
+        if file.exists() and not file.is_file():
+            raise SparringError(f"{path} is not a file. Pass one that --record wrote.")
+        with file.open("rb") as stream:
+            data = stream.read(min(file.stat().st_size, schema.MAX_BYTES) + 1)
+    except OSError as error:
+        raise SparringError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+    return parse_replay(data, str(path))
+
+
+def parse_replay(data: bytes, origin: str = "The file") -> Replay:
+    """A file's contents, gzipped or not. Anything but a whole replay raises SparringError."""
+    data = _unpacked(data, origin)
+    try:
+        data = data.decode(detect_encoding(data)).encode()
+    except UnicodeError:
+        _check_stamp(data, origin)
+        raise _damaged(origin, "it is not UTF-8 text") from None
+    lines = (found[0] for found in LINE.finditer(data))
+    first, number = next(lines, b""), 1
+    _check_stamp(first, origin)
+    try:
+        replay = Replay(first)
+        for line in lines:
+            number += 1
+            replay.add(line)
+    except (ValueError, RecursionError) as error:
+        raise _damaged(origin, f"line {number}: {fit_name(error)}") from None
+    if replay.ending is None:
+        raise _damaged(origin, "it has no ending")
+    return replay
+
+
+def _unpacked(data: bytes, origin: str) -> bytes:
+    is_whole = True
+    if len(data) <= schema.MAX_BYTES and data.startswith(GZIP_MAGIC):
+        stream = zlib.decompressobj(GZIP_WINDOW)
+        try:
+            data = stream.decompress(data, schema.MAX_BYTES + 1)
+        except zlib.error:
+            raise _damaged(origin, "it does not unpack") from None
+        is_whole = stream.eof
+    if len(data) > schema.MAX_BYTES:
+        # A later version may allow more, and its version is then the better reason to give.
+        _check_stamp(data, origin)
+        raise SparringError(
+            f"{origin} holds over {schema.MAX_BYTES // MB} MB, which no replay does. "
+            "Check the path."
+        )
+    if not is_whole:
+        raise _damaged(origin, "it is cut off")
+    return data
+
+
+def _check_stamp(data: bytes, origin: str) -> None:
+    try:
+        FORMAT.parse(data[: schema.MAX_SUMMARY_LENGTH].partition(b"\n")[0], origin)
+    except Damaged:
+        raise SparringError(
+            f"{origin} is not a Sparring replay. Pass a file that --record wrote."
+        ) from None
+
+
+def _damaged(origin: str, cause: str) -> SparringError:
+    return SparringError(f"{origin} is a damaged replay ({cause}). Copy or record it again.")
+
+
+def _as_path(path: object) -> Path:
+    if not isinstance(path, str | os.PathLike):
+        raise SparringError(f"{path!r} is not a path. Pass one such as 'game.replay'.")
+    return expand_home(path)
+
+
+def check_target(path: str | os.PathLike[str], flag: str) -> Path:
+    """Called before a game is played, so that a mistake in the path costs nothing."""
+    file = _as_path(path)
+    if file.suffix.lower() in NOT_WRITTEN:
+        raise SparringError(f"{flag} cannot be a {file.suffix} file. Use .replay, .html or .gif.")
+    output_file().read(file, flag)
+    return file
+
+
+def write_file(file: Path, contents: bytes) -> None:
+    """An older file of this name stays whole until the new one is. A link is written through."""
+    try:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        if file.exists() and not file.is_file():  # A pipe or a device, such as /dev/stdout.
+            file.write_bytes(contents)
+            return
+        target = file.resolve()
+        with tempfile.TemporaryDirectory(prefix=".saving-", dir=target.parent) as folder:
+            draft = Path(folder, target.name)
+            draft.write_bytes(contents)
+            draft.replace(target)
+    except OSError as error:
+        raise SparringError(f"Cannot write {file}: {error.strerror}. Try another path.") from None

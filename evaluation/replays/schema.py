@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import Annotated, Any, Literal
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Raw, Struct
 
 from envs.errors import printable
+from envs.pictures import reading
 from envs.stored import MB, Format
 
 #: Once unpacked.
@@ -17,8 +19,10 @@ MAX_LINE_LENGTH = 4 * MB
 MAX_SUMMARY_LENGTH = MB // 4
 MAX_STEPS = 100_000
 MAX_SHAPES = 1_000_000
-#: The `effort` of all the shapes of one picture.
+#: The `effort()` of all the shapes of one picture.
 MAX_EFFORT = 200_000_000
+#: One text's letters times their size squared.
+MAX_TEXT_AREA = 100_000
 MAX_SEATS = 256
 MAX_NAME_LENGTH = 500
 
@@ -40,8 +44,11 @@ class Header(Struct, omit_defaults=True):
     pace: Annotated[float, Meta(ge=0.1, le=1000)]
     #: What it was played in: one of our ids, a game's own `TextGame`, or an env with no id.
     made_by: Literal["id", "terminal", "user"]
+    #: As the nearest JSON.
     options: dict[Name, Any] = {}
-    #: Options whose values are left out, since they are code, secret or not JSON.
+    #: Those that JSON would change, such as a tuple, as `envs.options.encode` gives them.
+    exact: dict[Name, Any] = {}
+    #: Options whose values are left out, since they are code, secret or not plain data.
     withheld: list[Name] = []
     #: Of Sparring, and of any engine that is another package.
     versions: dict[Name, Name] = {}
@@ -61,12 +68,18 @@ class Move(Struct, omit_defaults=True):
 class Drawing(Struct):
     """A picture. A replay numbers its shapes as they first appear, and holds each one once."""
 
-    width: int
-    height: int
-    background: str
-    new: list[Any]
+    width: reading.Side
+    height: reading.Side
+    background: reading.Colour
+    #: The JSON of each shape that appears here first.
+    new: Annotated[list[Raw], Meta(max_length=reading.MAX_SHAPES)]
     #: Pairs of a shape's number, and how many follow on from it.
     runs: list[Count]
+
+    def spans(self) -> Iterator[tuple[int, int]]:
+        """The number at which each run starts, and the one after its last."""
+        runs = iter(self.runs)
+        return ((start, start + count) for start, count in zip(runs, runs, strict=False))
 
 
 class Step(Struct, tag="step", omit_defaults=True):

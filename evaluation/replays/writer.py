@@ -2,21 +2,75 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from importlib import metadata
+from pathlib import Path
 from typing import Any
 
 from msgspec import Raw, json, structs
 
 from envs.errors import SparringError
+from envs.extras import DISTRIBUTION
+from envs.options import encode, for_report, must_be_given
 from envs.pictures import Picture
 from envs.pictures.plain import text_picture
+from envs.registry import code_options
 from evaluation.replays import schema
 from evaluation.replays.replay import Replay
-from evaluation.replays.schema import Drawing, Ending, Header, Step
+from evaluation.replays.schema import Drawing, Ending, Header, Step, fit_name
 
+#: So that a header with several long options still fits its line.
+MAX_OPTION_LENGTH = schema.MAX_SUMMARY_LENGTH // 32
 #: Of the limits on bytes and on shapes. The rest is for the moves, and for the last picture.
 PICTURE_SHARE = 0.6
+
+
+def make_header(
+    env: str,
+    options: Mapping[str, Any],
+    *,
+    seed: object,
+    players: Sequence[str],
+    pace: float,
+    made_by: Any,
+    engine: Mapping[str, str] | None = None,
+) -> Header:
+    header = Header(
+        **schema.FORMAT.stamp,
+        env=fit_name(env),
+        seed=fit_name(seed),
+        players=[*map(fit_name, players)],
+        pace=min(max(float(pace), 0.1), 1000),
+        made_by=made_by,
+        versions=versions_with(engine or {}),
+    )
+    for name, value in options.items():
+        stored = encode(value, name=name)
+        is_private = value is not None and must_be_given(name, stored, code_options(env))
+        if is_private or not _fits(stored):
+            header.withheld.append(name)
+            continue
+        header.options[name] = for_report(value, name)
+        if header.options[name] != stored:
+            header.exact[name] = stored
+    return header
+
+
+def _fits(option: Any) -> bool:
+    try:
+        return len(json.encode(option)) <= MAX_OPTION_LENGTH
+    except UnicodeError:  # A path that is not valid text.
+        return False
+
+
+def versions_with(engine: Mapping[str, str]) -> dict[str, str]:
+    """Of the packages that decide how a game goes: those of `Spec.engine`, and then ours."""
+    versions = dict(engine)
+    with contextlib.suppress(metadata.PackageNotFoundError):
+        versions[DISTRIBUTION] = metadata.version(DISTRIBUTION)
+    return versions
 
 
 class Writer:
@@ -67,7 +121,7 @@ class Writer:
             else:
                 runs += number, 1
             following = number + 1
-        shapes: list[Any] = [*map(Raw, new)]
+        shapes = [*map(Raw, new)]
         drawing = Drawing(picture.width, picture.height, picture.background, shapes, runs)
         drawn = json.encode(drawing)
         self._add(structs.replace(step, drawing=Raw(drawn)))
@@ -79,3 +133,24 @@ class Writer:
             self.replay.add(json.encode(record))
         except ValueError as error:
             raise SparringError(f"A replay cannot hold this step: {error}.") from None
+
+
+@contextlib.contextmanager
+def saving(replay: Replay, end: Callable[[], None], files: Sequence[Path]) -> Iterator[None]:
+    """Ends and saves the game as far as it went, also after Ctrl+C or an error.
+
+    If nobody moved, nothing is saved.
+    """
+
+    def save() -> None:
+        end()
+        for file in files if len(replay) > 1 else ():
+            replay.save(file)
+
+    try:
+        yield
+    except BaseException:
+        with contextlib.suppress(Exception):  # The first error is the one to report.
+            save()
+        raise
+    save()

@@ -6,7 +6,8 @@ import pytest
 from envs.play import Menu
 from envs.slay.play import TextGame
 from envs.slay.text import fight_text
-from evaluation.play import main, play
+from evaluation.play import main
+from evaluation.terminal import play
 
 
 @pytest.fixture
@@ -56,6 +57,14 @@ def test_typos_change_nothing_and_the_end_of_input_stops_the_game(session):
 
 def test_a_run_can_be_played_to_its_end(session):
     assert "You died on floor" in session("1\n1 2\n3 4\n" * 2000, "--seed", "2")
+
+
+def test_a_battle_can_be_played_to_its_end_without_seeing_the_other_hand(session):
+    pytest.importorskip("royalesim")
+    arguments = "--env", "royale/Battle-v0", "--env-arg", "decision_ms=3000", "--seed", "1"
+    sides = [line for line in session("", *arguments, "--show").splitlines() if "crowns" in line]
+    assert [(line[:3], "hand" in line) for line in sides] == [("Blu", False), ("Red", True)]
+    assert "You lost." in session("6\n" * 100, *arguments)
 
 
 @pytest.mark.parametrize(

@@ -76,12 +76,23 @@ def test_a_person_who_leaves_keeps_the_game_so_far(run, env):
     assert any(move.seat == 1 and any(move.action) for s in load_replay("a") for move in s.moves)
 
 
-def test_a_long_menu_is_narrowed_down_by_its_words(run):
+def test_a_battles_card_row_and_column_are_asked_in_turn(run):
     pytest.importorskip("royalesim")
     _, screens = run("--env royale/Battle-v0 --seed 0 --record a", "2\n3\n4\n")
-    card = re.search(r"  2\. (\w+) at row \.\.\.", screens)[1]
-    name = re.search(rf"  4\. ({card} at row \d+, column \d+)\n", screens)[1]
-    assert name in [move.name for step in load_replay("a") for move in step.moves]
+    card = re.search(r"Where to play (.+):", screens)[1]
+    played = [move.name for step in load_replay("a") for move in step.moves if move.seat == 0]
+    assert f"{card} at row 2, column 3" in played and run("--check a")[0]["same"]
+
+
+def test_a_long_menu_is_narrowed_down_by_its_words(run, monkeypatch):
+    monkeypatch.setattr("evaluation.terminal.MAX_MENU_LENGTH", 2)
+    _, screens = run("--opponent random --seed 1 --record a", "1\n1\n")
+    assert re.search(r"  1\. Play.* \.\.\.\n", screens)
+    assert f"  1. {load_replay('a')[0].moves[0].name}\n" in screens
+
+
+def test_answers_from_a_file_may_start_with_a_byte_order_mark(run):
+    assert run("--seed 1 --record a", "\ufeff1\r\n")[0]["steps"] == 1
 
 
 def test_a_whole_slay_run_is_recorded_as_the_person_played_it(run):
@@ -108,6 +119,30 @@ def test_watching_never_writes_over_the_replay(run, tmp_path):
     assert (tmp_path / "a.html").read_bytes() == FIXTURE.read_bytes()
 
 
+def test_watching_never_writes_over_another_page_unless_it_is_named(run, tmp_path):
+    shutil.copy(FIXTURE, "a.replay")
+    edited(load_replay(FIXTURE), 0, seed="9").save("other.replay")
+    run("--watch other.replay")
+    page = tmp_path / "a.html"
+    run("--watch a.replay")
+    changed = page.read_bytes().replace(b"<body>", b"<body>My notes")
+    for theirs in b"<p>My notes</p>", (tmp_path / "other.html").read_bytes(), changed:
+        page.write_bytes(theirs)
+        with pytest.raises(SparringError, match=r"a\.html exists.*--output"):
+            run("--watch a.replay")
+        assert page.read_bytes() == theirs
+    run("--watch a.replay --output a.html")
+    assert b"My notes" not in page.read_bytes()
+
+
+def test_watching_renews_the_page_that_it_made_of_a_replay(run, tmp_path):
+    load_replay(shutil.copy(FIXTURE, "a.replay")).save("a.html")
+    run("--watch a.replay")
+    edited(load_replay(FIXTURE), 0, env="again").save("a.replay")
+    run("--watch a.replay")
+    assert "<title>again" in (tmp_path / "a.html").read_text(encoding="utf-8")
+
+
 def test_leaving_before_a_move_keeps_the_older_file(run, tmp_path):
     (older := tmp_path / "a").write_text("older", encoding="utf-8")
     run("--seed 1 --record a", "quit\n")
@@ -127,7 +162,6 @@ def test_leaving_before_a_move_keeps_the_older_file(run, tmp_path):
         ("--record ~no-such-user/a", "start with ~/"),
         ("--record a --env tank/Duel-v0 --seed XYZ", "Use a whole number"),
         ("--record a --model-path random --seed X!Z", "game_seed"),
-        ("--record a --env tank/Duel-v0 --opponent walls:1,spin:1", "is a mix"),
         ("--record a --model-path random --opponent heuristic", "one seat"),
         ("--record a --env tank/Duel-v0 --seat 2", "seat is 2"),
         ("--record a --model-path runs/none", "no model at"),

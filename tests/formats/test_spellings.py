@@ -5,7 +5,7 @@ import pytest
 import evaluation
 from envs.errors import SparringError
 from envs.slay.fights import read_fight
-from evaluation.replays.files import parse_replay
+from evaluation.replays.replay import parse_replay
 from evaluation.values import parse_env_args, read_toml
 from tests.evaluation.replays.toys import FIXTURE
 from training.settings.layers import read_given

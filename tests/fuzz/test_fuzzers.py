@@ -28,7 +28,7 @@ SIZES = {
 PLANTED = {
     "harness_replies": ("harnesses.view._read_values", lambda values, *_: values),
     "mod_messages": ("harnesses.slay.commands.items", lambda holder, key: holder.get(key, [])),
-    "replays": ("evaluation.replays.replay.read_picture", lambda *_: None),
+    "replays": ("evaluation.replays.replay.shape_effort", lambda _: 0),
     "exports": (
         "envs.agents.exported.ExportedPolicy._run",
         lambda self, inputs, output, shape: self._graph.run(inputs, output).reshape(shape),

@@ -10,15 +10,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from http.client import HTTPConnection
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 from urllib.parse import urlsplit
 
-from tyro.conf import arg
+import psutil
 
 from envs.errors import SparringError
 from envs.registry import DEFAULT_ENV
-from evaluation.command import SUCCESS, parse_flags, print_figures, print_result, run_command
-from evaluation.values import parse_duration
+from evaluation.display import print_figures
+from harnesses import kinds
+from harnesses.command import SUCCESS, flag, parse_flags, print_result, run_command
+from training.watching.games import cpu_seconds
 
 #: As in the page's start.js.
 POLL_SECONDS = 0.5
@@ -29,10 +31,10 @@ FIRST_STEP_SECONDS = 120
 class Flags:
     """Trains on one thread with a viewer connected, and gives the live page's share of CPU time."""
 
-    env: Annotated[tuple[str, ...], arg(metavar="ID")] = ()
-    """May be repeated. Unset, slay/Combat-v2."""
-    duration: Annotated[str, arg(metavar="TIME")] = "30s"
-    """The CPU time to train each env for."""
+    env: tuple[str, ...] = flag(
+        (DEFAULT_ENV,), kinds.repeated(kinds.text("ID")), "May be repeated."
+    )
+    duration: float = flag(30, kinds.SECONDS, "The CPU time to train each env for.")
 
 
 class Viewer(threading.Thread):
@@ -58,14 +60,11 @@ class Viewer(threading.Thread):
 
 def measure(env: str, seconds: float, folder: Path) -> dict[str, Any]:
     """The page's time is that of its processes, and the trainer's in handing it policies."""
-    import psutil
-
     from training.console import Console
     from training.progress import Progress
     from training.settings.layers import resolve
     from training.settings.schema import read_settings
     from training.trainer import Trainer
-    from training.watching.allowance import cpu_seconds
     from training.watching.live import LivePage
     from training.weights import make_exporter
 
@@ -78,10 +77,10 @@ def measure(env: str, seconds: float, folder: Path) -> dict[str, Any]:
             page.start(Progress())
             if page.address is None or page.process is None:
                 raise SparringError("The live page did not start, so there is nothing to measure.")
-            showcase, viewer = psutil.Process(page.process.pid), Viewer(page.address)
+            process, viewer = psutil.Process(page.process.pid), Viewer(page.address)
 
             def page_seconds() -> float:
-                return sum(map(cpu_seconds, [showcase, *showcase.children(recursive=True)]))
+                return sum(map(cpu_seconds, [process, *process.children(recursive=True)]))
 
             viewer.start()
             if not viewer.has_seen.wait(FIRST_STEP_SECONDS):
@@ -108,13 +107,10 @@ def measure(env: str, seconds: float, folder: Path) -> dict[str, Any]:
 
 def main(argv: Sequence[str] | None = None) -> int:
     flags = parse_flags(Flags, "training.watching.cost", argv)
-    seconds = parse_duration(flags.duration, "--duration")
-    if not seconds:
-        raise SparringError("--duration is 0. Give it some time, such as 30s.")
     results = []
-    for env in flags.env or (DEFAULT_ENV,):
+    for env in flags.env:
         with tempfile.TemporaryDirectory() as folder:
-            results.append(measure(env, seconds, Path(folder)))
+            results.append(measure(env, flags.duration, Path(folder)))
         print_figures("The live page's cost", results[-1])
     print_result({"overhead": max(each["overhead"] for each in results), "envs": results})
     return SUCCESS

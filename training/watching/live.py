@@ -22,7 +22,7 @@ from training.progress import Progress, stages_of
 from training.runs import atomic
 from training.settings.layers import stage_options
 from training.settings.schema import Settings
-from training.watching.messages import ADDRESS, WANTED, Offer, Show
+from training.watching.messages import WANTED, Offer, RunInfo
 
 START_SECONDS = 30
 
@@ -54,21 +54,26 @@ class LivePage:
             self._closing.close()
 
     def start(self, progress: Progress) -> None:
-        if not self._settings.viser:
+        settings = self._settings
+        if not settings.viser:
             return
         with self._faults_as_warnings():
-            show = cloudpickle.dumps(self._describe())
-            name = Path(str(self._settings.save_dir), "live")
-            self._folder = self._closing.enter_context(atomic.scratch(name))
+            folder, stages = Path(str(settings.save_dir)), range(len(stages_of(settings)))
+            options = [stage_options(settings, stage) for stage in stages]
+            opponents = read_mix(eval_opponent(settings) or RANDOM)
+            run = cloudpickle.dumps(
+                RunInfo(folder.name, os.getpid(), settings.env, options, opponents)
+            )
+            self._folder = self._closing.enter_context(atomic.scratch(folder / "live"))
             ours, theirs = multiprocessing.Pipe()
             with theirs:
-                self.process = spawn("training.watching.showcase", theirs.fileno())
+                self.process = spawn("training.watching.games", theirs.fileno())
             self._closing.callback(_end, self.process, ours)
             if not ours.poll(START_SECONDS):
                 raise TimeoutError(f"it did not start in {START_SECONDS} s")
             self._connection = ours
-            self._read()
-            ours.send(show)
+            _, self.address = ours.recv()
+            ours.send(run)
             self._send_policy(progress)
             # At any verbosity, since there is no other way to learn it.
             Console().say(f"Watch the run at {self.address}")
@@ -76,30 +81,16 @@ class LivePage:
     def offer(self, progress: Progress) -> None:
         """Between updates. It costs nothing unless a viewer is due a newer policy."""
         with self._faults_as_warnings():
-            if self._connection and self._connection.poll() and self._read() == WANTED:
-                self._send_policy(progress)
+            if self._connection and self._connection.poll():
+                kind, text = self._connection.recv()
+                if kind == WANTED:
+                    self._send_policy(progress)
+                else:
+                    self._give_up(text)
 
     def _send_policy(self, progress: Progress) -> None:
         self._export(self._folder, progress.stage)
         self._connection.send(Offer(self._folder, progress.steps, progress.stage))
-
-    def _describe(self) -> Show:
-        settings = self._settings
-        return Show(
-            run=Path(str(settings.save_dir)).name,
-            trainer=os.getpid(),
-            env=settings.env,
-            stages=[stage_options(settings, at) for at in range(len(stages_of(settings)))],
-            opponents=read_mix(eval_opponent(settings) or RANDOM),
-        )
-
-    def _read(self) -> str:
-        kind, text = self._connection.recv()
-        if kind == ADDRESS:
-            self.address = text
-        elif kind != WANTED:
-            self._give_up(text)
-        return kind
 
     @contextlib.contextmanager
     def _faults_as_warnings(self) -> Iterator[None]:

@@ -1,20 +1,17 @@
-"""What a run and the process of its live page tell each other."""
+"""What a run and its live page's process send each other. It is apart, to be quick to import."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-#: The page's process sends (kind, text). The run sends a `Show`, then `Offer`s, and None to close.
+#: The page's process sends (kind, text). The run sends a `RunInfo`, `Offer`s, and None to close.
 ADDRESS, WANTED, FAULT = "address", "wanted", "fault"
 
 
-@dataclass(frozen=True)
-class Show:
-    run: str
-    #: The id of the run's process.
-    trainer: int
+class RunInfo(NamedTuple):
+    name: str
+    pid: int
     env: Any
     #: The env's options, by stage.
     stages: list[dict[str, Any]]
@@ -22,8 +19,7 @@ class Show:
     opponents: list[tuple[Any, float]]
 
 
-@dataclass(frozen=True)
-class Offer:
+class Offer(NamedTuple):
     """The policy as it stands. The run leaves its folder alone until another is wanted."""
 
     export: Path

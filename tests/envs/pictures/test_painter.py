@@ -120,7 +120,7 @@ ODD = [0, 0.01, 1, 64, -4096, 4096, 1e9, float("nan"), True, None, "", "red", "m
 
 @settings(quickly, max_examples=300)
 @given(st.sampled_from(one_of_each()), st.data())
-def test_a_strangers_shape_is_either_refused_or_drawn(shape, data):
+def test_a_changed_shape_is_either_refused_or_drawn(shape, data):
     changes = data.draw(
         st.dictionaries(st.integers(0, len(shape) - 1), st.sampled_from(ODD), max_size=2)
     )
@@ -130,6 +130,6 @@ def test_a_strangers_shape_is_either_refused_or_drawn(shape, data):
     try:
         picture = read_picture(record, "it")
     except Damaged as error:
-        assert changes and str(error) == "it has a shape that cannot be drawn"
+        assert changes and "$.shapes[0]" in str(error)
     else:
         assert picture.pixels().shape == (20, 20, 3)

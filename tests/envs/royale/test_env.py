@@ -18,7 +18,6 @@ from envs.registry import make_batch
 from envs.royale import ENV_ID, WAIT, benchmark, decode_observation, encode_action, engine
 from envs.royale.cards import cards, find_card
 from envs.royale.decks import STARTER, deck_sources
-from envs.royale.play import TextGame
 from envs.sources import open_batch
 from evaluation.arena import play
 from tests.conftest import ROOT
@@ -254,14 +253,6 @@ def test_an_engine_of_another_shape_is_refused(monkeypatch):
     with pytest.raises(SparringError, match=f"ENTITY_FIELDS.*royalesim=={engine.PINNED}"):
         engine.engine.__wrapped__()
     assert f'"royalesim=={engine.PINNED}"' in (ROOT / "pyproject.toml").read_text("utf-8")
-
-
-def test_a_person_can_play_a_whole_battle_without_seeing_the_other_hand():
-    game = TextGame("1", decision_ms=3000)
-    assert [line.count("hand") for line in game.overview().splitlines()[1::34]] == [0, 1]
-    while menu := game.menu():
-        game.choose([min(set(range(len(menu.labels))) - menu.barred)])
-    assert game.ending().endswith("You lost.")
 
 
 WITHOUT_THE_EXTRA = """

@@ -1,4 +1,3 @@
-import codecs
 import gzip
 import tracemalloc
 
@@ -11,10 +10,9 @@ from envs.pictures import Picture
 from envs.stored import MB, TooNew
 from evaluation import load_replay, play_back, record_game
 from evaluation.replays import schema
-from evaluation.replays.files import parse_replay
-from evaluation.replays.games import make_header
+from evaluation.replays.replay import parse_replay
 from evaluation.replays.schema import Ending, Step, fit_name
-from evaluation.replays.writer import Writer
+from evaluation.replays.writer import Writer, make_header
 from tests.evaluation.replays.toys import FIXTURE, DrawnNim, as_file, records_of, take_one
 
 PLAIN = gzip.decompress(FIXTURE.read_bytes())
@@ -52,8 +50,9 @@ def test_a_saved_replay_opens_as_it_was(tmp_path, name):
     assert load_replay(load_replay(FIXTURE).save(tmp_path / name)).as_bytes() == PLAIN
 
 
-def test_a_plain_replay_opens_after_a_windows_editor_has_saved_it():
-    assert parse_replay(codecs.BOM_UTF8 + PLAIN.replace(b"\n", b"\r\n")).as_bytes() == PLAIN
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_plain_replay_opens_after_a_windows_editor_has_saved_it(encoding):
+    assert parse_replay(PLAIN.decode().replace("\n", "\r\n").encode(encoding)).as_bytes() == PLAIN
 
 
 def test_a_newer_version_is_refused_by_name_whatever_else_it_holds():
@@ -70,6 +69,7 @@ def test_a_newer_version_is_refused_by_name_whatever_else_it_holds():
         pytest.param(b"\x80\x04K\x01.", "not a Sparring replay", id="pickle"),
         pytest.param(FIXTURE.read_bytes()[:-20], "cut off", id="cut gzip"),
         pytest.param(PLAIN[: PLAIN.rindex(b"\n", 0, -1)], "no ending", id="cut at a line"),
+        pytest.param(PLAIN + b"\xe9", "not UTF-8", id="Latin-1"),
         pytest.param(PLAIN + PLAIN, "line 16: it comes after the ending", id="two games"),
         pytest.param(PLAIN.replace(b'"new":', b'"new":' + b"[" * 10**5, 1), "line 2", id="deep"),
     ],
@@ -83,7 +83,7 @@ def test_what_is_no_whole_replay_is_refused_with_the_cause(data, message):
     ("drawing", "message"),
     [
         ({"runs": [0, 10**9]}, "a shape that the replay lacks"),
-        ({"width": 10**6}, "no valid width"),
+        ({"width": 10**6}, r"<= 2048 .*drawing\.width"),
         ({"new": [["paint", 0]]}, "cannot be drawn"),
         ({"new": [["text", 0, 0, "W" * 200, 72, "#ffffff", "left", 0, ""]]}, "text is too large"),
         ({"new": [["circle", 0, 0, 900, "#ffffff80", "", 0]], "runs": [0, 1] * 99}, "to paint"),
@@ -178,3 +178,9 @@ def test_a_failed_save_leaves_the_older_file_and_nothing_else(tmp_path, monkeypa
     with pytest.raises(SparringError, match="No space left"):
         load_replay(FIXTURE).save(older)
     assert [*tmp_path.iterdir()] == [older] and older.read_bytes() == b"older"
+
+
+def test_a_save_through_a_link_keeps_the_link(tmp_path):
+    (link := tmp_path / "latest.replay").symlink_to("game.replay")
+    load_replay(FIXTURE).save(link)
+    assert link.is_symlink() and load_replay(tmp_path / "game.replay").as_bytes() == PLAIN

@@ -8,7 +8,7 @@ from PIL import Image
 
 from envs.pictures import Picture
 from evaluation import load_replay, play_battle, record_game
-from evaluation.replays.files import parse_replay
+from evaluation.replays.replay import parse_replay
 from tests.browser import find, open_browser, texts, wait_until
 from tests.evaluation.replays.toys import (
     FIXTURE,

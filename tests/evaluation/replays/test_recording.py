@@ -12,11 +12,11 @@ from hypothesis import strategies as st
 from envs.agents.loading import pretrained_folder
 from envs.errors import SparringError
 from envs.extras import MissingExtra
-from envs.registry import ENTRIES, make_batch
+from envs.registry import GAMES, make_batch
 from envs.spec import Spec
 from envs.views.single import SingleEnv
 from evaluation import load_agent, load_replay, play_back, record_game
-from evaluation.replays.opinions import likeliest
+from evaluation.replays.moves import likeliest
 from tests.envs.toys import Corridor, Tower
 from tests.evaluation.replays.toys import DrawnNim, edited, take_one
 
@@ -28,7 +28,7 @@ def duel():
     return record_game(TANK, seed=3, options={"max_decisions": 20})
 
 
-@pytest.mark.parametrize("env", ENTRIES)
+@pytest.mark.parametrize("env", GAMES)
 def test_every_env_is_recorded_with_its_own_pictures_and_plays_back(env, tmp_path):
     agent = "pretrained" if pretrained_folder(env) else "random"
     try:
@@ -93,6 +93,30 @@ def test_a_registered_env_is_drawn_in_a_mode_that_it_declares():
 def test_numpys_numbers_are_stored_as_options():
     replay = record_game(TANK, "random", options={"max_decisions": np.int64(2)})
     assert replay.header.options == {"max_decisions": 2} and play_back(replay)
+
+
+def test_an_option_that_json_would_change_plays_back_as_it_was_given(tmp_path, monkeypatch):
+    given = []
+
+    def spy(env, slots, **options):
+        given.append(options["ascension"])
+        return make_batch(env, slots, **options)
+
+    monkeypatch.setattr("evaluation.replays.games.make_batch", spy)
+    for ascension in (0, 20), range(3):
+        options = {"ascension": ascension, "max_decisions": 1}
+        record_game("slay/Run-v4", "random", options=options, save_to=tmp_path / "game")
+        assert play_back(tmp_path / "game") and given[-1] == ascension
+
+
+def test_a_mix_seats_the_member_that_the_seed_draws():
+    def opponent(seed):
+        short = {"max_decisions": 1}
+        replay = record_game(TANK, "random", "walls:1,spin:1", seed=seed, options=short)
+        return replay.header.players[1]
+
+    drawn = [*map(opponent, range(8))]
+    assert set(drawn) == {"walls", "spin"} and drawn == [*map(opponent, range(8))]
 
 
 def test_ctrl_c_leaves_the_game_so_far_in_the_file(tmp_path):

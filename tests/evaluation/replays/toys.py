@@ -1,11 +1,11 @@
-"""Envs that draw themselves, and ways to edit a replay as a stranger might."""
+"""Envs that draw themselves, and ways to edit a replay by hand."""
 
 import json
 from pathlib import Path
 
 import numpy as np
 
-from evaluation.replays.files import parse_replay
+from evaluation.replays.replay import parse_replay
 from tests.envs.toys import Nim
 
 FIXTURE = Path(__file__).with_name("version_1.replay")

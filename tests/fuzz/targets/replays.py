@@ -9,10 +9,9 @@ import numpy as np
 from envs.errors import SparringError
 from envs.pictures import painter  # noqa: F401 - loaded now, for its coverage
 from evaluation.replays.animation import animate
-from evaluation.replays.files import parse_replay
-from evaluation.replays.pages import page_of
 from evaluation.replays.playback import play_back
 from evaluation.replays.recording import record_game
+from evaluation.replays.replay import parse_replay
 from tests.fuzz.cases import Case, File, json_file
 from tests.fuzz.targets import engine_ids
 
@@ -60,7 +59,7 @@ def check(case):
     try:
         replay = parse_replay(data)
         assert str(replay).isprintable() and len(list(replay)) == len(replay)
-        assert page_of(replay).encode().count(b"<script") <= 2
+        assert replay.page().encode().count(b"<script") <= 2
         picture = replay.picture(number % len(replay))
         assert picture.pixels().shape == (picture.height, picture.width, 3)
         if number % ANIMATED == 0:

@@ -21,7 +21,7 @@ from tests.evaluation.replays.toys import FIXTURE, HOSTILE, edited
 from tests.training.learner.toys import ENV_ID, UPDATE, Pointing, learner, newest, tensors
 from training.settings.flags import read_flags
 from training.settings.schema import Settings
-from training.watching import allowance, cost
+from training.watching import cost, games
 from training.watching.server import Server
 
 FOR_EVER = 10**9
@@ -45,7 +45,7 @@ def pages():
     commands = {
         each: each.as_dict(["cmdline"], [])["cmdline"] for each in psutil.Process().children()
     }
-    return [each for each in commands if "training.watching.showcase" in commands[each]]
+    return [each for each in commands if "training.watching.games" in commands[each]]
 
 
 class Watcher(BaseCallback):
@@ -189,8 +189,8 @@ def test_the_page_follows_each_game_unless_paused_and_says_when_the_run_ends(ser
 
 def test_the_page_may_spend_its_share_of_the_trainers_time_and_no_more(monkeypatch):
     clocks = {"wall": 0.0, "trained": 0.0, "spent": 0.0}
-    monkeypatch.setattr(allowance.Allowance, "_clocks", lambda _: tuple(clocks.values()))
-    allowed = allowance.Allowance(os.getpid())
+    monkeypatch.setattr(games.CpuBudget, "_clocks", lambda _: tuple(clocks.values()))
+    allowed = games.CpuBudget(os.getpid())
     for _ in range(10_000):
         clocks["wall"] += 0.1
         clocks["trained"] += 0.05

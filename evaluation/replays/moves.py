@@ -1,15 +1,45 @@
-"""A policy's likeliest whole actions, from its scores for their components."""
+"""What a replay says of a move: its name and, for a policy, its likeliest actions and value."""
 
 from __future__ import annotations
 
 import numpy as np
 
+from envs.agents.policies import PolicyBot
+from envs.agents.protocol import Agent
+from envs.batch import Batch
 from envs.masks import split_mask
 from envs.spec import Spec
+from evaluation.replays.schema import Move, fit_name
 
-#: The part-actions that are kept from one component to the next. Where none depends on another,
-#: as many as are asked for are enough for an exact answer.
+TOP_ACTIONS = 5
+#: Significant digits stored of a probability or a value.
+DIGITS = 4
+#: Beam width where one component depends on another. Otherwise `count` is enough to be exact.
 DEPENDENT_BEAM = 64
+
+
+def describe_move(batch: Batch, seat: int, action: np.ndarray, agent: Agent) -> Move:
+    """Before the action is played."""
+    move = Move(seat, action.tolist(), fit_name(batch.action_name(0, seat, action)))
+    if not isinstance(agent, PolicyBot):
+        return move
+    out = batch.buffers
+    fields = {name: array[:, seat] for name, array in out.observations.items()}
+    scores, values = agent.assess(fields, out.masks[:, seat])
+    actions, chances, move.pick = likeliest(batch.spec, scores[0], action, TOP_ACTIONS)
+    move.top = [
+        (
+            move.name if place == move.pick else fit_name(batch.action_name(0, seat, each)),
+            _short(min(chance, 1)) or 0.0,
+        )
+        for place, (each, chance) in enumerate(zip(actions, chances, strict=True))
+    ]
+    move.value = _short(values[0])
+    return move
+
+
+def _short(number: float) -> float | None:
+    return float(f"{number:.{DIGITS}g}") if np.isfinite(number) else None
 
 
 def likeliest(

@@ -1,0 +1,150 @@
+"""The live page's process: it plays the run's newest policy, for as long as somebody watches."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import pickle
+import random
+import sys
+import time
+from typing import Any
+
+import psutil
+
+from envs.adapters.worker import connect
+from envs.agents.policies import ExportBot
+from envs.errors import one_line
+from envs.seeds import RANDOM_SEEDS
+from evaluation.replays.games import OpenEnv, Player, load_player, open_env
+from evaluation.replays.recording import Recording
+from evaluation.replays.schema import fit_name
+from harnesses.redaction import redact_text
+from training.watching.messages import ADDRESS, FAULT, WANTED, Offer, RunInfo
+from training.watching.server import Server
+
+LEARNER = "learner"
+POLL_SECONDS, SECONDS_BETWEEN_GAMES, SECONDS_BETWEEN_POLICIES = 0.3, 2.5, 2
+#: A policy plays for at least this many times the CPU time that loading it took.
+POLICY_AGE_IN_LOADS = 8
+#: This process's share of the training's CPU time, and the most seconds of it that can be saved up.
+CPU_SHARE, MAX_SAVED_SECONDS = 0.025, 0.05
+
+
+class Closed(BaseException):
+    """The run has ended."""
+
+
+class CpuBudget:
+    """Earns `CPU_SHARE` of the trainer's CPU time, or of one core's if that is less."""
+
+    def __init__(self, trainer: int) -> None:
+        self._trainer = psutil.Process(trainer)
+        # A harness plays in a process of its own.
+        self._children = psutil.Process().children(recursive=True)
+        self._saved, self._read = MAX_SAVED_SECONDS, self._clocks()
+
+    def delay(self) -> float:
+        """The least seconds that it will take to earn what has been overspent."""
+        before, self._read = self._read, self._clocks()
+        wall, trained, spent = (max(a - b, 0) for a, b in zip(self._read, before, strict=True))
+        self._saved = min(self._saved + CPU_SHARE * min(wall, trained) - spent, MAX_SAVED_SECONDS)
+        return max(-self._saved, 0) / CPU_SHARE
+
+    def _clocks(self) -> tuple[float, float, float]:
+        own = time.process_time() + sum(map(cpu_seconds, self._children))
+        return time.monotonic(), cpu_seconds(self._trainer), own
+
+
+def cpu_seconds(process: psutil.Process) -> float:
+    with contextlib.suppress(psutil.Error):
+        return sum(process.cpu_times()[:2])
+    return 0.0
+
+
+class LiveGames:
+    _offer: Offer
+
+    def __init__(self, connection: Any, server: Server, run: RunInfo) -> None:
+        self._connection, self._server, self._run = connection, server, run
+        #: None until an env has made its first move, so that loading it is not charged.
+        self._budget: CpuBudget | None = None
+        #: When to ask for a newer policy, by the CPU's clock and the wall's. None once asked.
+        self._stale_at: tuple[float, float] | None = None
+
+    def play_for_ever(self) -> None:
+        self._take(self._connection.recv())
+        self._wait(0)
+        sources, weights = zip(*self._run.opponents, strict=True)
+        while True:
+            stage, self._budget = self._offer.stage, None
+            with open_env(self._run.env, self._run.stages[stage], sources) as env:
+                opponents = [load_player(env, each, greedy=False, seed=0) for each in sources]
+                while self._offer.stage == stage:
+                    self._play(env, random.choices(opponents, weights)[0])
+                    self._wait(SECONDS_BETWEEN_GAMES)
+
+    def _play(self, env: OpenEnv, opponent: Player) -> None:
+        players = [Player(LEARNER, self._learner), *[opponent] * (env.batch.spec.seats - 1)]
+        recording = Recording(env, players, random.randrange(RANDOM_SEEDS))
+        self._server.show(recording.replay.lines)
+        while not recording.is_over:
+            recording.arena.agents[0] = self._learner
+            recording.step()
+            self._budget = self._budget or CpuBudget(self._run.pid)
+            self._wait(1 / recording.replay.header.pace)
+
+    def _wait(self, seconds: float) -> None:
+        """For at least so long, and until there is a viewer and CPU time to spend."""
+        until = time.monotonic() + seconds
+        while True:
+            if self._connection.poll(max(until - time.monotonic(), 0)):
+                self._take(self._connection.recv())
+            elif delay := self._delay():
+                until = time.monotonic() + max(delay, POLL_SECONDS)
+            else:
+                return self._ask_if_stale()
+
+    def _delay(self) -> float:
+        if not self._server.has_viewer:
+            return POLL_SECONDS
+        return self._budget.delay() if self._budget else 0
+
+    def _ask_if_stale(self) -> None:
+        stale_at = self._stale_at
+        if stale_at and time.process_time() >= stale_at[0] and time.monotonic() >= stale_at[1]:
+            self._connection.send((WANTED, ""))
+            self._stale_at = None
+
+    def _take(self, offer: Offer | None) -> None:
+        if offer is None:
+            raise Closed
+        start = time.process_time()
+        # It samples, as it does in training.
+        self._offer, self._learner = offer, ExportBot(offer.export, greedy=False, seed=None)
+        age = POLICY_AGE_IN_LOADS * (time.process_time() - start)
+        self._stale_at = start + age, time.monotonic() + SECONDS_BETWEEN_POLICIES
+        self._server.status = fit_name(f"{self._run.name}, at {offer.steps:,} steps")
+
+
+def serve(connection: Any) -> None:
+    server = Server()
+    connection.send((ADDRESS, server.address))
+    try:
+        if (run := connection.recv()) is not None:
+            LiveGames(connection, server, pickle.loads(run)).play_for_ever()
+    except Exception as error:
+        cause = redact_text(one_line(error))
+        server.status = fit_name(f"The game cannot be shown: {cause}.")
+        connection.send((FAULT, cause))
+        while connection.recv() is not None:
+            pass
+
+
+if __name__ == "__main__":
+    pipe = connect()
+    # What an env prints here would land among the run's own lines.
+    for stream in (sys.stdout, sys.stderr):
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+    with contextlib.suppress(Closed):
+        serve(pipe)

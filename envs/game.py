@@ -66,9 +66,13 @@ class Conformance:
 class Matches:
     """Games under a competition's conditions, in its official engine or ours."""
 
-    check_agent: Callable[..., Any]
-    load_entrant: Callable[..., Any]
-    play_match: Callable[..., Any]
+    #: (agent, conditions): raises if it could play no match at all.
+    check_agent: Callable[..., None]
+    #: (env id, agents, match, conditions): opens the batch and the agents for the arena.
+    open_match: Callable[..., Any]
+    #: (path): someone's agent file as an agent.
+    load_program: Callable[..., Any]
+    #: (agent, seed): one of ours as the function that the official engine calls.
     kaggle_agent: Callable[..., Any]
 
 
@@ -91,6 +95,8 @@ class Game:
     training: str | None = None
     #: Default cap on slots, for envs that are slow to start.
     max_slots: int | None = None
+    #: The built-in agent that evaluations play unless they have another opponent.
+    script: str = "heuristic"
 
     #: Agents that are made in Python, by name: (env id, **options) -> an agent.
     agents: Callable[[], Mapping[str, Callable[..., Any]]] = dict

@@ -1,27 +1,15 @@
-"""A match: one game in which each seat is its own program, as in a competition.
-
-A game that has an official engine offers `envs.<game>.matches`, with `check_agent`,
-`load_entrant`, `play_match` and `kaggle_agent`.
-"""
+"""A match: one game in which each seat is its own program on a clock, as in a competition."""
 
 from __future__ import annotations
 
 import math
-import os
 from dataclasses import dataclass, field
 from numbers import Real
-from pathlib import Path
-from typing import Any
 
-from envs.agents.export_files import exports_in
-from envs.agents.places import locate
 from envs.conformance import Difference
 from envs.errors import SparringError, unknown
-from envs.registry import ENTRIES, make_batch, optional_module
 
 NATIVE, OFFICIAL = ENGINES = ("native", "official")
-MAIN_FILE, ARCHIVE_FILE = "main.py", "submission.tar.gz"
-ARCHIVE_SUFFIXES = (".tar.gz", ".tgz", ".tar")
 
 
 @dataclass(frozen=True)
@@ -40,6 +28,10 @@ class Conditions:
         seconds = self.overage
         if seconds is not None and not (isinstance(seconds, Real) and 0 <= seconds < math.inf):
             raise SparringError(f"overage is {seconds!r}. Use 0 seconds or more.")
+
+    @property
+    def uses_official(self) -> bool:
+        return self.engine == OFFICIAL or self.crosscheck
 
 
 @dataclass
@@ -66,40 +58,3 @@ class Match:
     difference: Difference | None = None
     #: A fault in the engine that cut the game short.
     failure: str | None = None
-
-
-def agent_file(agent: object) -> Path | None:
-    """The script or archive that `agent` names, itself or as its folder. It may not exist.
-
-    A model's folder and an agent's name keep their meaning, so that neither ever runs a file.
-    """
-    if not isinstance(agent, str | os.PathLike):
-        return None
-    path = locate(agent)
-    if os.path.isdir(path):  # noqa: PTH112 - never raises
-        inside = (path / name for name in (ARCHIVE_FILE, MAIN_FILE))
-        file = next((file for file in inside if file.is_file()), None)
-        return None if file is None or exports_in(path) or agent in _agent_names() else file
-    return path if path.name.lower().endswith((".py", *ARCHIVE_SUFFIXES)) else None
-
-
-def _agent_names() -> list[str]:
-    names = ["pretrained"]
-    for env_id in match_envs():
-        with make_batch(env_id, 1) as batch:
-            names += [*batch.agents, *getattr(optional_module(env_id, "agents"), "AGENTS", ())]
-    return names
-
-
-def match_envs() -> list[str]:
-    """The ids whose games have an official engine."""
-    return [env_id for env_id in ENTRIES if optional_module(env_id, "matches")]
-
-
-def match_module(env: object) -> Any:
-    if module := optional_module(env, "matches"):
-        return module
-    raise SparringError(
-        f"{env if isinstance(env, str) else 'This env'} has no official engine, and takes no agent "
-        f"files, --inspect or --crosscheck. Those are for {' and '.join(match_envs())}."
-    )

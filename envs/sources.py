@@ -11,16 +11,19 @@ from typing import Any
 import gymnasium as gym
 
 from envs.adapters.batch import PythonBatch
-from envs.agents.loading import RANDOM, AgentSource, as_agent
+from envs.agents.bots import RANDOM
+from envs.agents.loading import AgentSource, as_agent, script_of
 from envs.agents.mix import SELF, Mix, read_mix
 from envs.agents.protocol import Agent
 from envs.batch import Batch
 from envs.errors import SparringError, unknown, whole_number
-from envs.registry import ENTRIES, is_native, make_batch
+from envs.registry import GAMES, is_native, make_batch
 from envs.wrappers import Opponents, SkipForced
 
 #: An env id, or a function that builds a Gymnasium env or a PettingZoo AEC or parallel env.
 Source = str | Callable[..., Any]
+#: As an opponent: the game's own script, or `random` where it has none.
+SCRIPT: Any = object()
 
 
 def open_batch(
@@ -54,14 +57,14 @@ def open_batch(
     if native:
         if workers:
             raise SparringError(f"{source} is native and needs no workers. Set threads instead.")
-        ENTRIES[str(source)].check_names(options)
+        GAMES[str(source)].check_names(options)
         batch = make_batch(str(source), slots, threads=threads, skip_forced=skip_forced, **options)
     else:
         batch = python_batch(source, slots, workers, options)
     try:
         if batch.spec.seats > 1:
             batch = Opponents(batch, _seated(opponent, batch, source))
-        elif opponent not in (None, RANDOM):
+        elif opponent not in (None, RANDOM, SCRIPT):
             raise SparringError("This env has one seat, so no opponent can play. Leave it out.")
     except BaseException:
         batch.close()
@@ -83,6 +86,8 @@ def takes_render_mode(source: Source) -> bool:
 
 def _seated(opponent: AgentSource | None, batch: Batch, source: Source) -> Agent:
     load = partial(as_agent, batch=batch, source=source, greedy=False)
+    if opponent is SCRIPT:
+        return load(script_of(source, batch))
     if not isinstance(opponent, Mix):
         members, weights = zip(*read_mix(RANDOM if opponent is None else opponent), strict=True)
         if any(isinstance(member, str) and member == SELF for member in members):
@@ -113,7 +118,7 @@ def _builder(source: Source, options: Mapping[str, Any]) -> Callable[[], Any]:
                 f"{source} is no env id. Pass the function itself, from Python: Learner(build_env)."
             )
         if source not in gym.registry:
-            raise unknown("env id", source, [*ENTRIES, *gym.registry])
+            raise unknown("env id", source, [*GAMES, *gym.registry])
         return partial(gym.make, gym.registry[source], **options)
     if isinstance(source, ModuleType):
         raise SparringError(

@@ -4,27 +4,31 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from envs.agents.bots import RANDOM, Bot, name_of
-from envs.agents.loading import AgentSource, as_agent, options_for
-from envs.agents.protocol import Agent, choose_actions
+from envs.agents.bots import BuiltInBot, RandomBot
+from envs.agents.loading import AgentSource, as_agent, options_for, slots_for
+from envs.agents.protocol import Agent, choose_by_seat, name_of
 from envs.agents.streams import Purpose, Streams
 from envs.batch import Batch
 from envs.errors import SparringError, whole_number
 from envs.masks import is_legal
 from envs.registry import affordable_slots, is_native
 from envs.seeds import SeedRange, draw_seeds, in_seat_order
-from envs.sources import Source, open_batch
+from envs.sources import SCRIPT, Source, open_batch
 from envs.wrappers import Opponents
-from evaluation.playing_out import play_out
 from evaluation.results import Results
 
 NATIVE_SLOTS, PYTHON_SLOTS = 512, 32
 MAX_EPISODES = 100_000_000
 EVERY_GAME = slice(None)
+#: Where the env plays games out by itself: the games between looks at `stop`.
+GAMES_PER_ROUND = 256
 
 
 class Stopped(Exception):
@@ -108,7 +112,10 @@ class Arena:
         A game of several episodes goes on to its next one.
         """
         batch, out, playing = self.batch, self.batch.buffers, self.playing
-        actions = self._choose(out.acting & playing[:, None])
+        acting = out.acting & playing[:, None]
+        actions = choose_by_seat(self.agents, batch, acting, self._streams)
+        if not all(getattr(agent, "follows_mask", False) for agent in self.agents):
+            self._check_legal(acting, actions)
         for observer in self.observers:
             observer.before_step(self, actions)
         batch.step(actions, playing)
@@ -118,39 +125,30 @@ class Arena:
         over = ended & out.game_over
         for observer in self.observers:
             observer.after_step(self, over)
-        self.playing = playing & ~over
-        if (between_episodes := ended & ~over).any():
-            batch.reset(between_episodes)
+        if np.count_nonzero(ended):
+            self.playing = playing & ~over
+            if (between_episodes := ended & ~over).any():
+                batch.reset(between_episodes)
         return over
 
     def play(self, seeds: Iterable[int]) -> Iterator[np.ndarray]:
         """Plays a game for each seed, which may never run out. Yields what each `step` returns."""
         seeds = iter(seeds)
         self.start(seeds)
-        while self.playing.any():
+        while np.count_nonzero(self.playing):  # Several times as quick as `any` on a few slots.
             over = self.step()
             yield over
-            if over.any():
+            if np.count_nonzero(over):
                 self.start(seeds)
 
-    def _choose(self, acting: np.ndarray) -> np.ndarray:
-        actions = None
-        for agent in {id(agent): agent for agent in self.agents}.values():
-            wanted = acting & [each is agent for each in self.agents]
-            chosen = choose_actions(agent, self.batch, wanted, self._streams)
-            if not (isinstance(agent, Bot) and agent.follows_mask):
-                self._check_legal(agent, wanted, chosen)
-            actions = chosen if actions is None else actions + chosen
-        assert actions is not None
-        return actions
-
-    def _check_legal(self, agent: Agent, wanted: np.ndarray, actions: np.ndarray) -> None:
-        legal = is_legal(self.batch.spec, self.batch.buffers.masks[wanted], actions[wanted])
+    def _check_legal(self, acting: np.ndarray, actions: np.ndarray) -> None:
+        legal = is_legal(self.batch.spec, self.batch.buffers.masks[acting], actions[acting])
         if not legal.all():
-            slot, seat = np.argwhere(wanted)[legal.argmin()]
+            slot, seat = np.argwhere(acting)[legal.argmin()]
             raise SparringError(
-                f"At step {self.steps[slot]}, {name_of(agent)} in seat {seat} chose the illegal "
-                f"action {actions[slot, seat].squeeze().tolist()}. It must follow its mask."
+                f"At step {self.steps[slot]}, {name_of(self.agents[seat])} in seat {seat} chose "
+                f"the illegal action {actions[slot, seat].squeeze().tolist()}. It must follow its "
+                "mask."
             )
 
 
@@ -163,7 +161,7 @@ class _Scorer(Observer):
     def after_step(self, arena: Arena, over: np.ndarray) -> None:
         results, out = self._results, arena.batch.buffers
         results.moves[arena.games[arena.playing]] += out.elapsed[arena.playing]
-        if not over.any():
+        if not np.count_nonzero(over):
             return
         games = arena.games[over]
         results.outcomes[games] = out.outcomes[over, 0]
@@ -187,14 +185,49 @@ def play_games(
 
     `stop` is asked before each step, and `progress` is told of each number of games that end.
     """
-    results = Results.blank(batch.spec, seeds)
+    results = _blank_results(batch, seeds)
     arena = Arena(batch, [agent], [_Scorer(results)], reset_options=reset_options)
     _check(stop)
     for over in arena.play(seeds):
-        if progress is not None and over.any():
-            progress(int(over.sum()))
-        if arena.started < len(seeds) or arena.playing.any():
+        if progress is not None and (ended := np.count_nonzero(over)):
+            progress(int(ended))
+        if stop is not None and (arena.started < len(seeds) or arena.playing.any()):
             _check(stop)
+    return results
+
+
+def _blank_results(batch: Batch, seeds: np.ndarray) -> Results:
+    opponent = name_of(batch.opponent) if isinstance(batch, Opponents) else None
+    return Results.blank(batch.spec, seeds, opponent)
+
+
+def _play_out(
+    batch: Opponents,
+    agent: Agent,
+    seeds: np.ndarray,
+    threads: int,
+    stop: Callable[[], bool] | None,
+    progress: Callable[[int], object] | None,
+) -> Results:
+    """What `play_games` would give between built-in agents, by the env's own quicker way."""
+    results, seats = _blank_results(batch, seeds), batch.inner.spec.seats
+
+    def play_share(games: np.ndarray) -> None:
+        for game in games:
+            seat = int(seeds[game]) % seats
+            names = [name_of(agent if each == seat else batch.opponent) for each in range(seats)]
+            played = batch.inner.play_out(int(seeds[game]), names)
+            results.outcomes[game] = played.outcomes[seat]
+            results.returns[game] = played.returns[seat]
+            results.moves[game], results.stats[game] = played.moves, played.stats
+
+    with ThreadPoolExecutor(threads) as pool:
+        for first in range(0, len(seeds), GAMES_PER_ROUND):
+            _check(stop)
+            games = np.arange(first, min(first + GAMES_PER_ROUND, len(seeds)))
+            list(pool.map(play_share, np.array_split(games, threads)))
+            if progress is not None:
+                progress(len(games))
     return results
 
 
@@ -212,7 +245,7 @@ def play(
     seed_range: SeedRange = SeedRange.TEST,
     options: Mapping[str, Any] | None = None,
     reset_options: Mapping[str, Any] | None = None,
-    opponent: AgentSource | None = RANDOM,
+    opponent: AgentSource | None = None,
     threads: int = 1,
     workers: int = 0,
     part: slice = EVERY_GAME,
@@ -222,27 +255,30 @@ def play(
     """Opens `env` as `open_batch` does, and plays `episodes` whole games of `seed_range` in it.
 
     `agent` is a name, a path (played greedily), an agent, or a function `(observation, mask)`.
-    With `part`, only those of the games are played.
+    Unless it is given, `opponent` is the game's script whichever agent plays, so that any two
+    results can be compared. With `part`, only those of the games are played.
     """
     episodes = whole_number("episodes", episodes, 1, MAX_EPISODES)
     seeds = draw_seeds(seed_range, whole_number("seed", seed, 0), episodes)
     max_slots = affordable_slots(env, NATIVE_SLOTS) if is_native(env) else PYTHON_SLOTS
     with open_batch(
         env,
-        min(len(seeds[part]), max_slots),
+        min(len(seeds[part]), slots_for([agent, opponent], max_slots)),
         threads=threads,
         workers=workers,
-        opponent=opponent,
+        opponent=SCRIPT if opponent is None else opponent,
         options=options_for(agent, env, options or {}),
     ) as batch:
         player = as_agent(agent, batch, env, greedy=True)
-        if isinstance(batch, Opponents):
-            seeds = in_seat_order(seeds, batch.inner.spec.seats)
-        seeds = seeds[part]
-        if not reset_options and (
-            results := play_out(batch, player, seeds, threads, lambda: _check(stop), progress)
-        ):
-            return results
-        return play_games(
-            batch, player, seeds, reset_options=reset_options, stop=stop, progress=progress
+        step_games = partial(
+            play_games, batch, player, reset_options=reset_options, stop=stop, progress=progress
         )
+        if not isinstance(batch, Opponents):
+            return step_games(seeds[part])
+        seeds = in_seat_order(seeds, batch.inner.spec.seats)[part]
+        built_in = all(type(each) in (BuiltInBot, RandomBot) for each in (player, batch.opponent))
+        if built_in and batch.inner.plays_out and not reset_options:
+            results = _play_out(batch, player, seeds, threads, stop, progress)
+        else:
+            results = step_games(seeds)
+    return results if opponent is None else replace(results, opponent=name_of(opponent))

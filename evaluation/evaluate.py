@@ -2,74 +2,110 @@
 
 from __future__ import annotations
 
-if __name__ == "__main__":
-    from evaluation.starting import begin_imports
-
-    begin_imports()
-
-from collections.abc import Sequence
+import json
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any
-
-from tyro.conf import arg
+from typing import Any
 
 from envs.errors import SparringError
-from evaluation.command import (
-    CHECK_FAILED,
-    SUCCESS,
-    check_output,
-    parse_flags,
-    run_command,
-    show_and_save,
-)
-from evaluation.values import find_env, parse_count, parse_duration, parse_env_args, read_toml
+from envs.matches import ENGINES, NATIVE
+from evaluation.display import show_and_save
+from evaluation.values import ENV, ENV_OPTIONS, read_toml
+from harnesses import kinds
+from harnesses.command import CHECK_FAILED, SUCCESS, flag, parse_flags, run_command
+
+AGENT = kinds.text("AGENT")
+MAX_REPORT_BYTES = 64 << 20
 
 
-@dataclass(frozen=True)
-class Flags:
+def _report_file(value: Any, name: str) -> Path:
+    """It may replace an earlier report, but no other file."""
+    file: Path = kinds.output_file().read(value, name)
+    if not (file.is_file() and file.stat().st_size):
+        return file
+    with suppress(OSError, ValueError, TypeError, RecursionError), file.open("rb") as stream:
+        keys = set(json.loads(stream.read(MAX_REPORT_BYTES)))
+        if keys >= {"version", "env", "greedy"}:
+            return file
+    raise SparringError(f"{name} {file} exists, and is no report. Name another file, or delete it.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class GameFlags:
+    """What an evaluation and a tournament share."""
+
+    env: Any = flag(
+        None,
+        kinds.optional(ENV),
+        "An env id, or module:function for a function that builds your own env. Without it, the "
+        "model's own env.",
+    )
+    env_arg: Mapping[str, Any] = flag(
+        {}, ENV_OPTIONS, "An option of the env. `python -m envs` lists them."
+    )
+    seed: int = flag(0, kinds.count(0), "Picks which test games are played.")
+    output: Path | None = flag(
+        None, kinds.Kind("FILE.json", _report_file), "Save the JSON here too."
+    )
+    sample: bool = flag(
+        False, kinds.SWITCH, "Sample a model's actions, in place of playing its likeliest."
+    )
+    threads: int = flag(1, kinds.count(), "Threads that step a native env.")
+    workers: int = flag(0, kinds.count(0), "Processes that step a Python env, or play matches.")
+    cluster: str | None = flag(
+        None,
+        kinds.text("ADDRESS"),
+        "Spread the games over a Ray cluster: its head's HOST:PORT, auto, or local.",
+    )
+    engine: str = flag(NATIVE, kinds.choice(*ENGINES), "Ours, or the game's own where it has one.")
+
+    def keywords(self) -> dict[str, Any]:
+        same = ("env", "seed", "threads", "workers", "cluster", "engine")
+        own = {"options": self.env_arg, "greedy": not self.sample, "show_progress": True}
+        return {name: getattr(self, name) for name in same} | own
+
+
+@dataclass(frozen=True, kw_only=True)
+class Flags(GameFlags):
     """Plays whole games on fixed seeds that training never draws, and reports how they went.
 
     An AGENT is random, pretrained, a built-in agent such as heuristic, or the path of a run, a
     checkpoint, an export or an SB3 .zip. For Orbit Wars it may be a Kaggle main.py or .tar.gz too.
+    A model brings its own env and options. A name plays slay/Combat-v2 unless --env says otherwise.
     """
 
-    model_path: Annotated[str, arg(metavar="AGENT")] = "pretrained"
-    """The agent to evaluate."""
-    env: Annotated[str | None, arg(metavar="ID")] = None
-    """An env id, or module:function for a function that builds your own env. Without it, the
-    model's own env, or slay/Combat-v2."""
-    env_arg: Annotated[tuple[str, ...], arg(metavar="KEY=VALUE")] = ()
-    """An option of the env, over the model's own. `python -m envs` lists them."""
-    opponent: Annotated[str, arg(metavar="AGENT")] = "random"
-    """Who plays the other seats, in an env that has them."""
-    compare: Annotated[str | None, arg(metavar="AGENT")] = None
-    """Play this agent on the same games too, and report the difference."""
-    episodes: Annotated[str | None, arg(metavar="COUNT")] = None
-    """Whole games for each row of the table. For Slay a game is a run. Unset, 1000, or 20 where
-    they are matches: with an agent file, or with --engine and the three flags after it."""
-    seed: Annotated[str, arg(metavar="COUNT")] = "0"
-    """Picks which test games are played."""
-    fight: Annotated[Path | None, arg(metavar="FILE.toml")] = None
-    """Play the fight that this file describes, in place of whole games."""
-    output: Annotated[Path | None, arg(metavar="FILE.json")] = None
-    """Save the result here too."""
-    sample: bool = False
-    """Sample a model's actions, in place of playing its likeliest."""
-    threads: int = 1
-    """Threads that step a native env."""
-    workers: int = 0
-    """Processes that step a Python env, or that play matches."""
-    cluster: Annotated[str | None, arg(metavar="ADDRESS")] = None
-    """Spread the games over a Ray cluster: its head's HOST:PORT, auto, or local."""
-    engine: Annotated[str, arg(metavar="NAME")] = "native"
-    """native, or official to play in Kaggle's own engine."""
-    crosscheck: Annotated[str, arg(metavar="COUNT")] = "0"
-    """Play this many games in both engines, and fail on any difference."""
-    inspect: bool = False
-    """Explain the play: launches, planets won and lost, and planets left undefended."""
-    overage: Annotated[str | None, arg(metavar="TIME")] = None
-    """Each seat's bank for slow turns. Unset, Kaggle's 60s."""
+    model_path: str = flag("pretrained", AGENT, "The agent to evaluate.")
+    opponent: str | None = flag(
+        None,
+        AGENT,
+        "Who plays the other seats, in an env that has them. Unset, the opponent of the run's own "
+        "evaluations, or else the game's script.",
+    )
+    compare: str | None = flag(
+        None, AGENT, "Play this agent on the same games too, and report the difference."
+    )
+    episodes: int | None = flag(
+        None,
+        kinds.count(),
+        "Whole games for each row of the table. For Slay a game is a run. Unset, 1000, or 20 for "
+        "matches: with an agent file, --engine official, --crosscheck, --inspect or --overage.",
+    )
+    fight: Path | None = flag(
+        None, kinds.path("FILE.toml"), "Play the fight in this file, in place of whole games."
+    )
+    crosscheck: int = flag(
+        0, kinds.count(0), "Play this many games in both engines, and fail on any difference."
+    )
+    inspect: bool = flag(
+        False, kinds.SWITCH, "Explain the play: launches, and planets won, lost or undefended."
+    )
+    overage: float | None = flag(
+        None,
+        kinds.Kind("TIME", kinds.parse_duration),
+        "Each seat's bank for slow turns. Unset, Kaggle's 60s.",
+    )
 
 
 def _read_fight(path: Path) -> dict[str, Any]:
@@ -80,29 +116,20 @@ def _read_fight(path: Path) -> dict[str, Any]:
 
 def main(argv: Sequence[str] | None = None) -> int:
     flags = parse_flags(Flags, "evaluation.evaluate", argv)
-    output = check_output(flags.output, "--output")
     from evaluation.report import evaluate
 
     report = evaluate(
         flags.model_path,
-        find_env(flags.env),
-        None if flags.episodes is None else parse_count(flags.episodes, "--episodes"),
-        options=parse_env_args(flags.env_arg),
+        episodes=flags.episodes,
         opponent=flags.opponent,
         rival=flags.compare,
         reset_options=_read_fight(flags.fight) if flags.fight else None,
-        seed=parse_count(flags.seed, "--seed"),
-        greedy=not flags.sample,
-        threads=flags.threads,
-        workers=flags.workers,
-        cluster=flags.cluster,
-        engine=flags.engine,
-        overage=None if flags.overage is None else parse_duration(flags.overage, "--overage"),
+        overage=flags.overage,
         inspect=flags.inspect,
-        crosscheck=parse_count(flags.crosscheck, "--crosscheck"),
-        show_progress=True,
+        crosscheck=flags.crosscheck,
+        **flags.keywords(),
     )
-    show_and_save(report, output)
+    show_and_save(report, flags.output)
     differs = "crosscheck" in report and report["crosscheck"]["first_difference"]
     return CHECK_FAILED if differs or report["failed"] == report["episodes"] else SUCCESS
 

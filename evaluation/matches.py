@@ -1,25 +1,32 @@
-"""The arena for matches: an official engine, agent files, time limits and forfeits."""
+"""Games that are played as matches: an official engine, agent files, time limits and forfeits."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+import json
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Self
 
 import numpy as np
 
-from envs.agents.bots import RANDOM
+from envs.agents.loading import AgentSource, as_agent, script_of
 from envs.agents.mix import read_mix
-from envs.errors import whole_number
-from envs.matches import NATIVE, Conditions, Match, Seat, agent_file, match_module
-from envs.registry import make_batch
+from envs.agents.names import has_agent_file, match_env
+from envs.agents.protocol import Agent, name_of
+from envs.errors import SparringError, whole_number
+from envs.game import Matches
+from envs.matches import NATIVE, Conditions, Match, Seat
+from envs.registry import game_of, make_batch
 from envs.seeds import SeedRange, draw_seeds, in_seat_order
-from evaluation.arena import EVERY_GAME, MAX_EPISODES, play
-from evaluation.match_workers import match_workers
+from evaluation.arena import EVERY_GAME, MAX_EPISODES, Arena, play
+from evaluation.display import Note, Part, Table
+from evaluation.parallel import open_pool
 from evaluation.results import Results
 
-MISTAKES_KEPT = 10
+MISTAKES_KEPT = FORFEITS_SHOWN = 10
+MAX_VALUE_LENGTH = 300
 
 
 @dataclass(frozen=True, repr=False)
@@ -75,37 +82,66 @@ class MatchResults(Results):
         }
 
 
-def needs_matches(agents: Sequence[Any], conditions: Conditions) -> bool:
-    """Whether these, the opponent last, must play as matches. The batched arena is far quicker."""
-    # Only an opponent can be a mix, and any other agent's path may hold a comma.
-    *others, opponent = agents
-    members = [*others, *(member for member, _ in read_mix(opponent))]
-    plain = conditions.engine == NATIVE and conditions.overage is None
-    return not plain or conditions.inspect or conditions.crosscheck or any(map(agent_file, members))
+def needs_matches(agents: Sequence[Any], env: Any, conditions: Conditions) -> bool:
+    """Whether these agents or mixes must play as matches. A batch of games is far quicker."""
+    if conditions != Conditions(NATIVE):
+        return True
+    # In another game, a folder that has a built-in agent's name and a main.py means that agent.
+    game = game_of(env)
+    return bool(env is None or (game and game.matches)) and any(map(has_agent_file, agents))
 
 
-def check_agents(agents: Sequence[Any], env: Any, conditions: Conditions) -> None:
+def _matches_of(env: Any) -> Matches:
+    if (game := game_of(env)) and game.matches:
+        return game.matches()
+    raise SparringError(
+        f"{env if isinstance(env, str) else 'This env'} has no official engine, and takes no "
+        f"--engine, --overage, --inspect or --crosscheck. Those are for games like {match_env()}."
+    )
+
+
+def load_players(
+    agents: Sequence[AgentSource], env: Any, conditions: Conditions, greedy: bool = True
+) -> list[Agent]:
     """Raises if any of them could play no match at all."""
-    for agent in agents:
-        match_module(env).check_agent(agent, env, conditions)
+    matches = _matches_of(env)
+    with make_batch(env, 1) as batch:
+        players = [as_agent(agent, batch, env, greedy) for agent in agents]
+    for player in players:
+        matches.check_agent(player, conditions)
+    return players
+
+
+def check_players(agents: Sequence[AgentSource], env: Any, conditions: Conditions) -> None:
+    """`load_players` for a cluster's nodes, which send back no result."""
+    load_players(agents, env, conditions)
 
 
 def play_under(
     conditions: Conditions, agent: Any, env: Any, episodes: int, *, threads: int = 1, **how: Any
 ) -> Results:
-    """Plays in whichever arena these need. `how` is `opponent`, `seed`, `workers` or `progress`."""
-    if needs_matches([agent, how.get("opponent", RANDOM)], conditions):
+    """Plays as matches if these need it. `how` is `opponent`, `seed`, `workers` or `progress`."""
+    if needs_matches([agent, how.get("opponent")], env, conditions):
         return play_matches(agent, env, episodes, conditions, **how)
     return play(agent, env, episodes, threads=threads, **how)
 
 
+def play_match(env: str, agents: Sequence[Agent], seed: int, conditions: Conditions) -> Match:
+    """`agents` are by seat."""
+    match = Match(seed, [Seat() for _ in agents])
+    with _matches_of(env).open_match(env, agents, match, conditions) as (batch, seated):
+        for _ in Arena(batch, seated).play([seed]):
+            pass
+    return match
+
+
 def play_matches(
-    agent: Any,
+    agent: AgentSource,
     env: str,
     episodes: int,
     conditions: Conditions,
     *,
-    opponent: Any = RANDOM,
+    opponent: AgentSource | None = None,
     seed: int = 0,
     greedy: bool = True,
     greedy_opponent: bool = False,
@@ -115,21 +151,21 @@ def play_matches(
 ) -> MatchResults:
     """The games that `evaluation.arena.play` would play, from the same seats, one at a time.
 
-    `agent` and `opponent` are names, paths, agent files or loaded bots. With `workers`, that many
-    processes play games side by side, and load the agents for themselves.
+    With `workers`, that many processes play games side by side.
     """
-    check_agents([agent, *(member for member, _ in read_mix(opponent))], env, conditions)
-    episodes = whole_number("episodes", episodes, 1, MAX_EPISODES)
+    # Sampling would keep the two engines of a cross-check from making the same choices.
+    (player,) = load_players([agent], env, conditions, greedy or conditions.crosscheck)
     with make_batch(env, 1) as batch:
-        spec = batch.spec
+        spec, opponent = batch.spec, script_of(env, batch) if opponent is None else opponent
+    members, weights = zip(*read_mix(opponent), strict=True)
+    opponents = load_players(members, env, conditions, greedy_opponent or conditions.crosscheck)
+    episodes = whole_number("episodes", episodes, 1, MAX_EPISODES)
     seeds = draw_seeds(SeedRange.TEST, whole_number("seed", seed, 0), episodes)
     seeds = in_seat_order(seeds, spec.seats)[part]
-    play_one = partial(
-        _play_one, env, agent, opponent, spec.seats, conditions, (greedy, greedy_opponent)
-    )
+    play_one = partial(_play_seed, env, spec.seats, player, opponents, weights, conditions)
     matches = []
-    with match_workers(min(whole_number("workers", workers, 0), len(seeds))) as each_of:
-        for match in each_of(play_one, seeds.tolist()):
+    with open_pool(workers=min(whole_number("workers", workers, 0), len(seeds))) as pool:
+        for match in pool.map(play_one, seeds.tolist()):
             matches.append(match)
             if progress is not None:
                 progress(1)
@@ -143,32 +179,23 @@ def play_matches(
         truncated=np.array([bool(match.failure or match.difference) for match in matches]),
         stats=np.zeros((len(seeds), 0)),
         failures={game: match.failure for game, match in enumerate(matches) if match.failure},
+        opponent=name_of(opponent),
         matches=matches,
     )
 
 
-def _play_one(
+def _play_seed(
     env: str,
-    agent: Any,
-    opponent: Any,
     seats: int,
+    player: Agent,
+    opponents: Sequence[Agent],
+    weights: Sequence[float],
     conditions: Conditions,
-    greedy: tuple[bool, bool],
     seed: int,
 ) -> Match:
-    module = match_module(env)
-    members, weights = zip(*read_mix(opponent), strict=True)
-    drawn = np.random.default_rng(seed).choice(len(members), p=np.divide(weights, sum(weights)))
-    # Sampling would keep the two engines of a cross-check from making the same choices.
-    agents = [
-        module.load_entrant(
-            agent if seat == seed % seats else members[drawn],
-            env,
-            greedy=conditions.crosscheck or greedy[seat != seed % seats],
-        )
-        for seat in range(seats)
-    ]
-    return module.play_match(env, agents, seed, conditions)
+    drawn = np.random.default_rng(seed).choice(len(opponents), p=np.divide(weights, sum(weights)))
+    agents = [player if seat == seed % seats else opponents[drawn] for seat in range(seats)]
+    return play_match(env, agents, seed, conditions)
 
 
 def _our_seat(match: Match) -> Seat:
@@ -186,3 +213,45 @@ def _mean_figures(seats: Sequence[Seat]) -> dict[str, float]:
     return {
         name: float(np.mean([seat.figures[name] for seat in seats])) for name in seats[0].figures
     }
+
+
+def match_parts(report: Mapping[str, Any]) -> Iterator[Part]:
+    """The tables that an evaluation gains when it is played as matches."""
+    sides = ("", report["agent"], report["opponent"])
+    times = [
+        (label, *(f"{report[side + key]:.3f} s" for side in ("", "opponent_")))
+        for label, key in (("slowest turn", "slowest_turn_s"), ("overage used", "overage_used_s"))
+    ]
+    forfeits = Counter(forfeit["by"] for forfeit in report["forfeits"])
+    times.append(("forfeits", f"{forfeits['agent']:,}", f"{forfeits['opponent']:,}"))
+    yield Table(f"Time, in the {report['engine']} engine", sides, times)
+    if inspection := report.get("inspect"):
+        rows = [
+            (name.replace("_", " "), f"{mean:,.1f}", f"{inspection['opponent'][name]:,.1f}")
+            for name, mean in inspection["agent"].items()
+        ]
+        yield Table("Play, for a seat in one game", sides, rows)
+        if inspection["mistakes"]:
+            yield Note("Mistakes, from lost games first:", inspection["mistakes"])
+    reasons = [
+        f"seed {each['seed']}, seat {each['seat']}: {report[each['by']]}, {each['reason']}"
+        for each in report["forfeits"]
+    ]
+    if (more := len(reasons) - FORFEITS_SHOWN) > 0:
+        reasons[FORFEITS_SHOWN:] = [f"and {more:,} more, which the JSON lists"]
+    if reasons:
+        yield Note("Forfeits:", reasons)
+    if check := report.get("crosscheck"):
+        yield from _crosscheck_notes(check)
+
+
+def _crosscheck_notes(check: Mapping[str, Any]) -> Iterator[Note]:
+    yield Note(f"Crosscheck: {check['identical']} of {check['games']} games identical.")
+    if first := check["first_difference"]:
+        yield Note(
+            f"First difference: seed {first['seed']}, turn {first['decision']}, {first['field']}",
+            [
+                f"{side}: {json.dumps(first[side])[:MAX_VALUE_LENGTH]}"
+                for side in ("expected", "found")
+            ],
+        )

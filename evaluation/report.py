@@ -2,40 +2,70 @@
 
 from __future__ import annotations
 
+import json
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from envs.agents.bots import RANDOM, Bot
-from envs.agents.loading import as_agent, is_name, load_agent, options_for
-from envs.errors import SparringError, whole_number
+from envs.agents.loading import AgentSource, as_agent, is_name, load_agent, options_for, script_of
+from envs.agents.mix import SELF, read_mix, write_mix
+from envs.agents.names import has_agent_file, match_env, runs_code
+from envs.agents.policies import ExportBot
+from envs.agents.protocol import name_of
+from envs.batch import Batch
+from envs.errors import SparringError, one_line, printable, whole_number
 from envs.matches import NATIVE, Conditions
-from envs.registry import DEFAULT_ENV, ENTRIES
-from envs.secret_options import without_secrets
+from envs.options import for_report
+from envs.registry import DEFAULT_ENV, game_of
 from envs.sources import Source, open_batch
+from envs.stored import MB, read_file
+from envs.wrappers import Opponents
 from evaluation.arena import MAX_EPISODES, play
-from evaluation.cluster import open_cluster
-from evaluation.match_report import report_matches
-from evaluation.matches import needs_matches
+from evaluation.display import Note, Part, Shown
+from evaluation.matches import check_players, match_parts, needs_matches, play_matches
+from evaluation.parallel import open_pool, play_all
 from evaluation.progress import progress_bar
-from evaluation.report_tables import Report
-from evaluation.results import compare
-from evaluation.spreading import play_all
+from evaluation.results import Results, against, compare, leads_table, results_table
 
 REPORT_VERSION = 1
-DEFAULT_EPISODES = 1000
-AgentName = str | os.PathLike[str]
+#: A match can take seconds, so as many of them would take an hour.
+DEFAULT_EPISODES, DEFAULT_MATCHES = 1000, 20
+
+
+class Report(Shown):
+    def parts(self) -> Iterator[Part]:
+        ladder = next((key for key in self if key.startswith("by_")), None)
+        rows: Mapping[str, Any] = self[ladder] if ladder else {"all": self}
+        first = ladder.removeprefix("by_") if ladder else "games"
+        agent, versus, games = self["agent"], against(self["opponent"]), self["episodes"]
+        title = f"{agent}{versus} on {self['env']}: {games:,} game{'s' * (games > 1)}"
+        yield results_table(title + " a row" * bool(ladder), first, rows)
+        if causes := [row["first_failure"] for row in rows.values() if "first_failure" in row]:
+            yield Note(f"warning: A fault in the env cut a game short: {causes[0]}")
+        if "engine" in self:
+            yield from match_parts(self)
+        if "compare" in self:
+            rival = self["compare"]["agent"]
+            pairs = {name: row["compare"] for name, row in rows.items()}
+            results = {name: pair["result"] for name, pair in pairs.items()}
+            yield results_table(f"{rival}{versus} on the same games", first, results)
+            yield leads_table(f"{agent} less {rival}{versus}, game by game", first, pairs)
 
 
 def evaluate(
-    agent: AgentName,
+    agent: AgentSource,
     env: Source | None = None,
     episodes: int | None = None,
     *,
     options: Mapping[str, Any] | None = None,
-    opponent: AgentName = RANDOM,
-    rival: AgentName | None = None,
+    opponent: AgentSource | None = None,
+    rival: AgentSource | None = None,
     reset_options: Mapping[str, Any] | None = None,
     seed: int = 0,
     greedy: bool = True,
@@ -48,84 +78,118 @@ def evaluate(
     crosscheck: int = 0,
     show_progress: bool = False,
 ) -> Report:
-    """What `python -m evaluation.evaluate` prints, as plain JSON. `rival` is its `--compare`."""
-    names = [agent] if rival is None else [agent, rival]
+    """What `python -m evaluation.evaluate` prints, as plain JSON. `rival` is its `--compare`.
+
+    With `crosscheck` and no `episodes`, the figures are those of the cross-checked games.
+    """
+    given = [agent] if rival is None else [agent, rival]
+    crosscheck = whole_number("crosscheck", crosscheck, 0)
     conditions = Conditions(engine, overage, inspect)
-    if crosscheck or needs_matches([*names, opponent], conditions):
-        if options or reset_options:
-            raise SparringError(
-                "A match is the competition's game, and takes no env options. Leave them out."
-            )
-        matches = report_matches(
-            agent,
-            env,
-            episodes,
-            conditions,
-            opponent=opponent,
-            rival=rival,
-            crosscheck=crosscheck,
-            seed=seed,
-            greedy=greedy,
-            workers=workers,
-            cluster=cluster,
-            show_progress=show_progress,
+    checking = replace(conditions, crosscheck=bool(crosscheck))
+    as_matches = needs_matches([*given, opponent], env, checking)
+    if as_matches and (options or reset_options):
+        raise SparringError(
+            "A match is the competition's game, and takes no env options. Leave them out."
         )
-        return Report(version=REPORT_VERSION, **matches)
-    episodes = DEFAULT_EPISODES if episodes is None else episodes
-    episodes = whole_number("episodes", episodes, 1, MAX_EPISODES)
-    loaded = [name if is_name(name) else load_agent(name, greedy=greedy) for name in names]
+    if episodes is None and (rival is not None or not crosscheck):
+        episodes = DEFAULT_MATCHES if as_matches else DEFAULT_EPISODES
+    games = 0 if episodes is None else whole_number("episodes", episodes, 1, MAX_EPISODES)
+    loaded = [load_if_path(each, greedy) for each in given]
     model = next((each for each in loaded if isinstance(each, Bot)), None)
-    env = env or own_env(model)
-    env_id = env if isinstance(env, str) else None
-    own_options = model.env_options if model and model.env_id == env_id else {}
-    chosen = {**own_options, **(options or {})}
-    players = []
-    for each in loaded:
-        with open_batch(env, 1, options=options_for(each, env, chosen), opponent=opponent) as batch:
-            players.append(as_agent(each, batch, env, greedy))
+    env = env or (match_env(model and model.env_id) if as_matches else own_env(model))
 
-    entry = ENTRIES.get(env_id or "")
-    ladder, rungs = None, [chosen]
-    if entry and entry.ladder and not reset_options and entry.ladder[0] not in (options or {}):
-        ladder, values = entry.ladder
-        chosen = {ladder: entry.defaults()[ladder], **chosen}
-        rungs = [chosen | {ladder: value} for value in values]
-        rungs += [] if chosen in rungs else [chosen]
+    how: dict[str, Any] = {"env": env, "seed": seed, "workers": workers}
+    meet: Callable[..., Results]
+    own = model.env_options if model and model.env_id == env and not as_matches else {}
+    chosen, ladder, rungs = _ladder(env, own, options or {}, bool(reset_options) or as_matches)
+    if as_matches:
+        opponent = default_opponent(model, env) if opponent is None else opponent
+        everyone = [*given, *(member for member, _ in read_mix(opponent))]
+        check_players(everyone, env, checking)
+        meet = partial(play_matches, opponent=opponent, greedy=greedy, **how)
+        contests = [partial(meet, each, episodes=games, conditions=conditions) for each in given]
+    else:
+        players = []
+        for each in loaded:
+            with open_batch(env, 1, options=options_for(each, env, chosen)) as batch:
+                players.append(as_agent(each, batch, env, greedy))
+                opponent = _default_in(batch, model, env) if opponent is None else opponent
+        meet = partial(play, opponent=opponent, reset_options=reset_options, threads=threads, **how)
+        contests = [
+            partial(meet, each, episodes=games, options=rung) for rung in rungs for each in players
+        ]
 
-    run = partial(play, env=env, episodes=episodes, seed=seed, opponent=opponent)
-    run = partial(run, reset_options=reset_options, threads=threads, workers=workers)
-    contests = [partial(run, player, options=rung) for rung in rungs for player in players]
-    games = episodes * len(contests)
-    with open_cluster(cluster) as nodes, progress_bar(games, show_progress) as progress:
-        if nodes:
-            nodes.check_env(env, chosen, opponent)
-        results = iter(play_all(contests, episodes, progress, nodes, max(threads, workers)))
-    rows = []
-    for _ in rungs:
-        ours, *theirs = (next(results) for _ in players)
-        rows.append(ours.summary())
-        for baseline in theirs:
-            paired = {"agent": str(rival), **compare(ours, baseline)}
-            rows[-1]["compare"] = paired | {"result": baseline.summary()}
+    cpus, extra = max(1 if as_matches else threads, workers), {}
+    with (
+        open_pool(cluster=cluster) as pool,
+        progress_bar(crosscheck + games * len(contests), show_progress) as progress,
+    ):
+        if as_matches:
+            pool.check(partial(check_players, everyone, env, checking))
+        else:
+            pool.check_env(env, chosen, opponent)
+        if crosscheck:
+            contest = partial(meet, agent, episodes=crosscheck, conditions=checking)
+            results: list[Any] = play_all([contest], crosscheck, progress, pool, cpus)
+            extra["crosscheck"] = results[0].crosscheck()
+        if games:
+            results = play_all(contests, games, progress, pool, cpus)
 
-    report = {
-        "version": REPORT_VERSION,
-        "env": env_id or _builder_name(env),
-        "options": without_secrets(options_for(players[0], env, chosen)),
-        "agent": str(agent),
-        "seed": seed,
-        "greedy": greedy,
-        **({"reset_options": dict(reset_options)} if reset_options else {}),
-        **rows[rungs.index(chosen)],
-    }
+    rows = [
+        _row(rival, *results[at : at + len(given)]) for at in range(0, len(results), len(given))
+    ]
     if ladder:
-        by_value = zip(rungs, rows, strict=True)
-        report[f"by_{ladder}"] = {str(rung[ladder]): row for rung, row in by_value}
-    return Report(report)
+        extra[f"by_{ladder}"] = {
+            str(rung[ladder]): row for rung, row in zip(rungs, rows, strict=True)
+        }
+    return Report(
+        version=REPORT_VERSION,
+        env=env_name(env),
+        **({"engine": engine} if as_matches else {}),
+        options=for_report(chosen if as_matches else options_for(players[0], env, chosen)),
+        agent=name_of(agent),
+        seed=seed,
+        greedy=greedy,
+        **({"reset_options": for_report(reset_options)} if reset_options else {}),
+        **rows[rungs.index(chosen)],
+        **extra,
+    )
 
 
-def _builder_name(build: Any) -> str:
-    return f"{build.__module__}:{build.__name__}" if hasattr(build, "__name__") else repr(build)
+def _ladder(
+    env: Source, own: Mapping[str, Any], given: Mapping[str, Any], is_fixed: bool
+) -> tuple[dict[str, Any], str | None, list[dict[str, Any]]]:
+    """The options of the main result, the option that the rows differ in, and each row's."""
+    chosen, game = {**own, **given}, game_of(env)
+    if not (game and game.ladder) or is_fixed:
+        return chosen, None, [chosen]
+    option, values = game.ladder
+    # A table such as `fight={...}` may fix it too.
+    if any(isinstance(table, Mapping) and option in table for table in (given, *chosen.values())):
+        return chosen, None, [chosen]
+    chosen = {option: game.defaults()[option], **chosen}
+    rungs = [chosen | {option: value} for value in values]
+    return chosen, option, rungs if chosen in rungs else [*rungs, chosen]
+
+
+def _row(rival: object, ours: Results, theirs: Results | None = None) -> dict[str, Any]:
+    if theirs is None:
+        return ours.summary()
+    paired = {"agent": name_of(rival), **compare(ours, theirs), "result": theirs.summary()}
+    return ours.summary() | {"compare": paired}
+
+
+def load_if_path(agent: AgentSource, greedy: bool) -> AgentSource:
+    """A path's model or agent file, which may know its env. A name means nothing without one."""
+    is_path = isinstance(agent, str | os.PathLike) and not is_name(agent)
+    return load_agent(agent, greedy=greedy) if is_path else agent  # type: ignore[arg-type]
+
+
+def env_name(env: Source) -> str:
+    """Never a builder's repr, which may show the arguments that are bound to it."""
+    while isinstance(env, partial):
+        env = env.func
+    return env if isinstance(env, str) else f"{env.__module__}:{name_of(env)}"
 
 
 def own_env(model: Bot | None) -> str:
@@ -135,3 +199,65 @@ def own_env(model: Bot | None) -> str:
             "Name the function that builds it, as --env my_module:build_env."
         )
     return (model and model.env_id) or DEFAULT_ENV
+
+
+def default_opponent(
+    agent: AgentSource | None, env: Source, options: Mapping[str, Any] | None = None
+) -> str | None:
+    """The opponent of a model's own evaluations, or else the game's script. None for one seat."""
+    with open_batch(env, 1, options=options) as batch:
+        return _default_in(batch, agent and load_if_path(agent, True), env)
+
+
+def _default_in(batch: Batch, model: Any, env: Source) -> str | None:
+    if not isinstance(batch, Opponents):
+        return None
+    is_other = not isinstance(model, ExportBot) or model.env_id not in (env, None)
+    if is_other or not (stored := _stored_opponent(model)):
+        return script_of(env, batch)
+    try:
+        if stored.startswith("<") or has_agent_file(stored) or runs_code(env, "opponent", stored):
+            raise SparringError("That is code, which a stored model may not ask to run.")
+        for member, _ in read_mix(stored):
+            as_agent(member, batch.inner, env, greedy=False)
+    except SparringError as error:
+        raise SparringError(
+            f"{model.name} was evaluated against {printable(stored):.300}, which cannot be the "
+            f"default here. {error} Name the opponent with --opponent."
+        ) from None
+    return stored
+
+
+class _Settings(msgspec.Struct):
+    #: Text, or a table that stands for a Python object.
+    opponent: str | dict[str, Any] | None = None
+    eval_opponent: str | dict[str, Any] | None = None
+
+
+class _Record(msgspec.Struct):
+    """What a checkpoint.json says of opponents."""
+
+    settings: _Settings | None = None
+    #: A clone has none, and has played nobody.
+    run_id: str | None = None
+
+
+def _stored_opponent(model: ExportBot) -> str | None:
+    """An export names it. A version 1 checkpoint has it only among the run's settings."""
+    if (named := model.policy.meta.get("eval_opponent")) is not None:
+        return str(named)
+    if not (path := Path(model.name, "checkpoint.json")).is_file():
+        return None
+    try:
+        record = msgspec.convert(json.loads(read_file(path, 16 * MB)), _Record)
+    except (ValueError, RecursionError) as error:
+        raise SparringError(
+            f"{path} is damaged ({one_line(error)}), so the run's opponent is not known. Name one "
+            "with --opponent."
+        ) from None
+    settings = record.settings or _Settings()
+    opponent = settings.eval_opponent or settings.opponent or (record.run_id and RANDOM)
+    if isinstance(opponent, dict):
+        return "<a Python object>"
+    fixed = [pair for pair in read_mix(opponent) if pair[0] != SELF] if opponent else []
+    return write_mix(fixed) if fixed else None

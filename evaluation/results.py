@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -11,11 +11,14 @@ import numpy as np
 
 from envs.errors import SparringError
 from envs.spec import Spec
-from evaluation.display import parts_html
-from evaluation.intervals import mean_interval, paired_rate_interval, wilson_interval
-from evaluation.report_tables import Comparison, results_table
+from evaluation.display import Part, Shown, Table, parts_html
+from evaluation.intervals import interval_text, mean_interval, paired_rate_interval, wilson_interval
 
-COMMONEST_LABELS = 5
+#: Of a labelled stat's values in lost games: how many the JSON has, and how many a table.
+COMMONEST_LABELS, LABELS_SHOWN = 5, 3
+EVERY_ENVS_MEANS = ("mean_return", "mean_turns", "mean_score")
+#: A stat with this ending marks a harder kind of win, which is counted beside the win rate.
+WINS_SUFFIX = "_wins"
 
 
 @dataclass(frozen=True)
@@ -35,13 +38,15 @@ class Results:
     stats: np.ndarray
     #: For each game that a fault in the env cut short: the fault.
     failures: dict[int, str]
+    #: Who played the other seats, if the env has any.
+    opponent: str | None = None
 
     @classmethod
-    def blank(cls, spec: Spec, seeds: np.ndarray) -> Results:
+    def blank(cls, spec: Spec, seeds: np.ndarray, opponent: str | None = None) -> Results:
         count = len(seeds)
         outcomes, moves = np.zeros(count, np.int8), np.zeros(count, np.int64)
         truncated, stats = np.zeros(count, np.bool_), np.zeros((count, len(spec.stats)))
-        return cls(spec, seeds, outcomes, np.zeros(count), moves, truncated, stats, {})
+        return cls(spec, seeds, outcomes, np.zeros(count), moves, truncated, stats, {}, opponent)
 
     def followed_by(self, later: Sequence[Self]) -> Self:
         """These games and then the later ones, as if they had been played in one go."""
@@ -58,7 +63,8 @@ class Results:
         return replace(self, failures=failures, **joined)
 
     def __repr__(self) -> str:
-        return f"<Results: {int((self.outcomes > 0).sum()):,} of {len(self.seeds):,} games won>"
+        wins = int((self.outcomes > 0).sum())
+        return f"<Results: {wins:,} of {len(self.seeds):,} games won{against(self.opponent)}>"
 
     def stat(self, name: str) -> np.ndarray:
         return self.stats[:, self.spec.stats.index(name)]
@@ -87,8 +93,14 @@ class Results:
         games, wins = len(self.seeds), int((self.outcomes > 0).sum())
         undecided = self.outcomes == 0
         summary: dict[str, Any] = {
+            "opponent": self.opponent,
             "episodes": games,
             "wins": wins,
+            **{
+                name: int(np.count_nonzero(self.stat(name)))
+                for name in self.spec.stats
+                if name.endswith(WINS_SUFFIX)
+            },
             "losses": int((self.outcomes < 0).sum()),
             "draws": int((undecided & ~self.truncated).sum()),
             "truncated": int((undecided & self.truncated).sum()),
@@ -109,7 +121,8 @@ class Results:
         return summary | {"mean_score": self.mean_score, "score_ci95": mean_interval(self.scores)}
 
     def _repr_html_(self) -> str:
-        return parts_html([results_table(f"Games: {len(self.seeds):,}", "", {"": self.summary()})])
+        title = f"Games{against(self.opponent)}: {len(self.seeds):,}"
+        return parts_html([results_table(title, "", {"": self.summary()})])
 
     def commonest_in_losses(self, stat: str) -> dict[str, int]:
         counts = Counter(
@@ -119,6 +132,12 @@ class Results:
         return dict(ranked[:COMMONEST_LABELS])
 
 
+class Comparison(Shown):
+    def parts(self) -> list[Part]:
+        title = f"The first less the second{against(self['opponent'])}, game by game"
+        return [leads_table(title, "games", {"all": self})]
+
+
 def compare(results: Results, baseline: Results) -> Comparison:
     """The mean of `results` less `baseline`, game by game, with 95% intervals."""
     if not np.array_equal(results.seeds, baseline.seeds):
@@ -126,8 +145,10 @@ def compare(results: Results, baseline: Results) -> Comparison:
     scores = results.scores - baseline.scores
     wins = (results.outcomes > 0).astype(np.float64) - (baseline.outcomes > 0)
     interval = mean_interval(scores)
+    opponents = dict.fromkeys(filter(None, (results.opponent, baseline.opponent)))
     return Comparison(
         {
+            "opponent": " and then ".join(opponents) or None,
             "measure": results.score_name,
             "difference": float(scores.mean()),
             "ci95": interval,
@@ -136,3 +157,58 @@ def compare(results: Results, baseline: Results) -> Comparison:
             "win_rate_ci95": paired_rate_interval(wins),
         }
     )
+
+
+def against(opponent: str | None) -> str:
+    """For a title."""
+    return "" if opponent is None else f" against {opponent}"
+
+
+def leads_table(title: str, first: str, pairs: Mapping[str, Mapping[str, Any]]) -> Table:
+    lines = [
+        (
+            name,
+            f"{pair['difference']:+.3f}",
+            interval_text(pair["ci95"], "+.3f"),
+            ("better" if pair["difference"] > 0 else "worse") if pair["significant"] else "unclear",
+            f"{pair['win_rate_difference']:+.1%}",
+        )
+        for name, pair in pairs.items()
+    ]
+    measure = next(iter(pairs.values()))["measure"]
+    return Table(title, (first, measure, "95% interval", "verdict", "win rate"), lines)
+
+
+def results_table(title: str, first: str, rows: Mapping[str, Mapping[str, Any]]) -> Table:
+    """One result gets a line for each figure. Several get a row each, with the main figures."""
+    results = list(rows.values())
+    counts = [key for key in ("draws", "truncated", "failed") if any(row[key] for row in results)]
+    figures = [key for key in results[0] if not key.startswith("losses_by_")]
+    wins = [key for key in figures if key.endswith(WINS_SUFFIX) and f"mean_{key}" in figures]
+    means = [key for key in figures if key.startswith("mean_") and not key.endswith(WINS_SUFFIX)]
+    if len(results) > 1:
+        own_stats = [key for key in means if key not in EVERY_ENVS_MEANS]
+        means = [*own_stats[:1], "mean_score"]
+    cells = [_cells(row, [*wins, *counts], means) for row in results]
+    if len(results) == 1:
+        return Table(title, ("figure", "value"), cells[0].items())
+    lines = [[name, *row.values()] for name, row in zip(rows, cells, strict=True)]
+    return Table(title, (first, *cells[0]), lines)
+
+
+def _cells(row: Mapping[str, Any], counts: list[str], means: list[str]) -> dict[str, str]:
+    cells = {
+        "win rate": f"{row['win_rate']:.1%}",
+        "95% interval": interval_text(row["ci95"], ".1%"),
+    }
+    cells |= {key: f"{row[key]:,}" for key in counts}
+    cells |= {key.removeprefix("mean_"): f"{row[key]:.2f}" for key in means}
+    for key in row:
+        if key.startswith("losses_by_"):
+            cells[key] = _commonest(row[key], row["losses"])
+    return {name.replace("_", " "): cell for name, cell in cells.items()}
+
+
+def _commonest(counts: Mapping[str, int], losses: int) -> str:
+    shown = list(counts.items())[:LABELS_SHOWN]
+    return "\n".join(f"{label} {count / losses:.0%}" for label, count in shown) or "none"

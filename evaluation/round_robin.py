@@ -3,31 +3,36 @@
 from __future__ import annotations
 
 import itertools
-import os
+import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from envs.agents.bots import RANDOM
-from envs.agents.loading import as_agent, is_name, load_agent
+from envs.agents.bots import Bot
+from envs.agents.loading import AgentSource, as_agent
+from envs.agents.names import agent_file, match_env
+from envs.agents.protocol import name_of
 from envs.errors import SparringError, whole_number
-from envs.matches import NATIVE, Conditions, agent_file, match_envs
-from envs.secret_options import without_secrets
+from envs.matches import NATIVE, Conditions
+from envs.options import for_report
 from envs.sources import Source, open_batch
 from envs.wrappers import Opponents
 from evaluation.arena import MAX_EPISODES, play
-from evaluation.cluster import open_cluster
 from evaluation.display import Note, Part, Shown, Table
-from evaluation.intervals import wilson_interval
-from evaluation.matches import check_agents, needs_matches, play_matches
+from evaluation.intervals import Z95, wilson_interval
+from evaluation.matches import check_players, needs_matches, play_matches
+from evaluation.parallel import open_pool, play_all
 from evaluation.progress import progress_bar
-from evaluation.ratings import elo_ratings
+from evaluation.report import env_name, load_if_path
 from evaluation.results import Results
-from evaluation.spreading import play_all
 
 VERSION = 1
+ELO_PER_LOGIT = 400 / math.log(10)
+#: Each pair starts with one drawn game, so that a clean sweep has a finite rating.
+PRIOR_POINTS = 0.5
+MAX_STEPS, SETTLED = 200, 1e-9
 
 
 class Tournament(Shown):
@@ -36,7 +41,7 @@ class Tournament(Shown):
 
 
 def play_tournament(
-    agents: Sequence[str | os.PathLike[str]],
+    agents: Sequence[AgentSource],
     env: Source | None = None,
     episodes: int = 200,
     *,
@@ -50,61 +55,91 @@ def play_tournament(
     show_progress: bool = False,
 ) -> Tournament:
     """What `python -m evaluation.tournament` prints, as plain JSON. `episodes` is for each pair."""
-    names = [] if isinstance(agents, str) else [str(agent) for agent in agents]
+    names = [] if isinstance(agents, str) else [name_of(agent) for agent in agents]
     if len(set(names)) != len(names) or len(names) < 2:
         raise SparringError("A tournament needs two or more different agents. Name each once.")
     each_way = -(-whole_number("episodes", episodes, 1, MAX_EPISODES) // 2)
-    env, conditions = env or _own_env(names), Conditions(engine)
+    env, conditions = env or _own_env(agents), Conditions(engine)
     with open_batch(env, 1, options=options) as batch:
         if not isinstance(batch, Opponents):
             raise SparringError(
                 "This env has one seat, so agents cannot meet. Use evaluation.evaluate --compare."
             )
         seats = batch.inner.spec.seats
-        players: list[Any] = list(names)
-        if as_matches := needs_matches([*names, RANDOM], conditions):
+        players: list[Any] = list(agents)
+        if as_matches := needs_matches(agents, env, conditions):
             if options:
                 raise SparringError("Matches have the competition's rules. Leave out --env-arg.")
-            check_agents(names, env, conditions)
+            check_players(agents, env, conditions)
             meet: Callable[..., Results] = partial(
                 play_matches, conditions=conditions, greedy=greedy, greedy_opponent=greedy
             )
         else:
-            players = [as_agent(name, batch.inner, env, greedy) for name in names]
+            players = [as_agent(agent, batch.inner, env, greedy) for agent in agents]
             meet = partial(play, options=options, threads=threads)
 
     pairs = list(itertools.permutations(range(len(names)), 2))
-    # [a, b]: the games that a won, drew and lost, with b in every other seat.
-    tallies = np.zeros((len(names), len(names), 3), np.int64)
-    forfeits = []
     how = {"seed": seed, "workers": workers}
     contests = [
         partial(meet, players[a], env, each_way, opponent=players[b], **how) for a, b in pairs
     ]
     games = each_way * len(pairs)
-    with open_cluster(cluster) as nodes, progress_bar(games, show_progress) as progress:
-        if nodes:
-            nodes.check_env(env, options or {})
-        if nodes and as_matches:
-            nodes.check(partial(check_agents, names, env, conditions))
-        meetings = play_all(contests, each_way, progress, nodes, max(threads, workers))
+    with open_pool(cluster=cluster) as pool, progress_bar(games, show_progress) as progress:
+        pool.check_env(env, options or {})
+        if as_matches:
+            pool.check(partial(check_players, players, env, conditions))
+        meetings = play_all(contests, each_way, progress, pool, max(threads, workers))
+    # [a, b]: the games that a won, drew and lost, with b in every other seat.
+    tallies = np.zeros((len(names), len(names), 3), np.int64)
+    forfeits, failures = [], [cause for each in meetings for cause in each.failures.values()]
     for (a, b), results in zip(pairs, meetings, strict=True):
         tallies[a, b] = np.bincount(1 - results.outcomes, minlength=3)
         for forfeit in results.summary().get("forfeits", ()):
             forfeits.append(forfeit | {"by": names[a if forfeit["by"] == "agent" else b]})
-    played = {"version": VERSION, "env": getattr(env, "__name__", env), "engine": engine}
-    played |= {"options": without_secrets(options or {})}
-    played |= {"seed": seed, "greedy": greedy, "seats": seats}
-    return Tournament(played | _standings(names, tallies, seats) | {"forfeits": forfeits})
+    return Tournament(
+        version=VERSION,
+        env=env_name(env),
+        engine=engine,
+        options=for_report(options or {}),
+        seed=seed,
+        greedy=greedy,
+        seats=seats,
+        **_standings(names, tallies, seats),
+        forfeits=forfeits,
+        failed=len(failures),
+        **({"first_failure": failures[0]} if failures else {}),
+    )
 
 
-def _own_env(names: Sequence[str]) -> str:
-    for name in names:
-        if agent_file(name):
-            return match_envs()[0]
-        if not is_name(name) and (env_id := load_agent(name).env_id):
-            return env_id
+def _own_env(agents: Sequence[AgentSource]) -> str:
+    for agent in agents:
+        if agent_file(agent):
+            return match_env()
+        if isinstance(model := load_if_path(agent, True), Bot) and model.env_id:
+            return model.env_id
     raise SparringError("None of these agents says which game it plays. Add --env ID.")
+
+
+def elo_ratings(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Ratings with a mean of 0, and the half widths of their 95% intervals.
+
+    `points[a, b]` is what `a` took from `b`: 1 for a win, and a half for a draw. They are fitted by
+    maximum likelihood: an online system such as OpenSkill depends on the order of the games, which
+    a round robin does not have, and gives no interval.
+    """
+    count = len(points)
+    points = points + PRIOR_POINTS * (1 - np.eye(count))
+    games, strengths = points + points.T, np.zeros(count)
+    for _ in range(MAX_STEPS):
+        chances = 1 / (1 + np.exp(strengths[None] - strengths[:, None]))
+        variances = games * chances * chances.T
+        covariance = np.linalg.pinv(np.diag(variances.sum(axis=1)) - variances, 1e-12, True)
+        step = covariance @ (points - games * chances).sum(axis=1)
+        # Newton's step overshoots where results are one-sided.
+        strengths += step / max(1, np.abs(step).max())
+        if np.abs(step).max() < SETTLED:
+            break
+    return ELO_PER_LOGIT * strengths, Z95 * ELO_PER_LOGIT * np.sqrt(covariance.diagonal())
 
 
 def _standings(names: Sequence[str], tallies: np.ndarray, seats: int) -> dict[str, Any]:
@@ -133,6 +168,16 @@ def _record(tally: np.ndarray) -> dict[str, Any]:
     return counts | {"win_rate": wins / games, "ci95": wilson_interval(wins, games)}
 
 
+def wins_caption(report: Mapping[str, Any]) -> str:
+    games, others = report["pairs"][0]["episodes"], report["seats"] - 1
+    if others == 1:
+        return f"Games won by the row, of {games:,} against each column"
+    return (
+        f"Games won by the row, of {games:,} against {others} copies of each column "
+        f"({1 / (others + 1):.0%} is even)"
+    )
+
+
 def _parts(report: Mapping[str, Any]) -> Iterator[Part]:
     standings = report["standings"]
     names = [each["agent"] for each in standings]
@@ -154,7 +199,7 @@ def _parts(report: Mapping[str, Any]) -> Iterator[Part]:
         for pair in report["pairs"]
     }
     yield Table(
-        f"Games won by the row, of {report['pairs'][0]['episodes']:,} against each column",
+        wins_caption(report),
         ("agent", *(f"{place}." for place in range(1, len(names) + 1))),
         [
             (row[0], *(cells.get((a, b), "") for b in names))
@@ -164,3 +209,8 @@ def _parts(report: Mapping[str, Any]) -> Iterator[Part]:
     for name in names:
         if reasons := [each["reason"] for each in report["forfeits"] if each["by"] == name]:
             yield Note(f"{name} forfeited {len(reasons):,} times. The first: {reasons[0]}")
+    if failed := report["failed"]:
+        yield Note(
+            f"warning: A fault in the env cut {failed:,} games short, which count as draws. The "
+            f"first: {report['first_failure']}"
+        )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import textwrap
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,13 +11,14 @@ import numpy as np
 
 from envs.errors import SparringError
 from envs.extras import require_extra
-from envs.paths import expand_home
+from evaluation.round_robin import wins_caption
+from harnesses.kinds import expand_home
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 SUFFIXES = (".png", ".svg", ".pdf")
-MAX_LABEL_LENGTH = 28
+MAX_LABEL_LENGTH, CAPTION_WIDTH = 28, 40
 #: A cell this far from an even result is dark, and takes white text.
 DARK = 0.35
 
@@ -54,7 +56,7 @@ def plot_tournament(report: Mapping[str, Any], path: str | Path | None = None) -
         colour = "white" if abs(shades[row, column]) > DARK else "black"
         table.text(column, row, f"{rates[row, column]:.0%}", ha="center", va="center", color=colour)
     table.set_xticks(places, [f"{place + 1}." for place in places])
-    table.set_xlabel(f"Won by the row, of {report['pairs'][0]['episodes']:,} against the column")
+    table.set_xlabel(textwrap.fill(wins_caption(report), CAPTION_WIDTH))
     if path:
         file = expand_home(path)
         file.parent.mkdir(parents=True, exist_ok=True)

@@ -3,28 +3,26 @@
 from __future__ import annotations
 
 import inspect
-import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from types import MappingProxyType
-from typing import Any, Protocol, runtime_checkable
+from typing import Any, Protocol, SupportsIndex, runtime_checkable
 
 import numpy as np
 from gymnasium import spaces
 
 from envs.adapters.games import find_mask
-from envs.agents.protocol import Decisions
+from envs.agents.names import match_env
+from envs.agents.protocol import Decisions, name_of
 from envs.agents.streams import FLOAT_BITS
-from envs.batch import Batch
+from envs.batch import SEARCH, Batch
 from envs.errors import SparringError, unknown
 from envs.masks import flatten_mask, is_legal, read_actions, sample_actions, split_mask
-from envs.matches import match_envs, match_module
+from envs.registry import GAMES
 from envs.spec import Spec, pack_masks, unpack_masks
 from envs.translation import Translation, translate_spaces
 
-RANDOM, NOOP = "random", "noop"
-#: A game's own script, where it has one: the default opponent of evaluations.
-HEURISTIC = "heuristic"
+RANDOM, NOOP, HEURISTIC = "random", "noop", "heuristic"
 
 
 class Bot(ABC):
@@ -61,11 +59,17 @@ class Bot(ABC):
 
         `seed` is for a bot that makes random choices.
         """
-        choices = match_envs()
-        env_id = self.env_id if self.env_id in choices else choices[0]
+        env_id = match_env(self.env_id)
         if self.load_for is not None:
             return self.load_for(env_id).to_kaggle_agent(seed)
-        return match_module(env_id).kaggle_agent(self, seed)
+        matches = GAMES[env_id].matches
+        assert matches is not None
+        return matches().kaggle_agent(self, seed)
+
+    def __reduce_ex__(self, protocol: SupportsIndex) -> Any:
+        if self.remake is None:
+            return super().__reduce_ex__(protocol)
+        return self.remake, (), {"env": self.env, "load_for": self.load_for}
 
     def _find_mask(self, observation: Any, mask: Any) -> Any:
         if mask is None:
@@ -76,13 +80,6 @@ class Bot(ABC):
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.name!r})"
-
-
-def name_of(agent: object) -> str:
-    """What a table or an error calls an agent, loaded or not."""
-    if isinstance(agent, str | os.PathLike):
-        return os.fspath(agent)
-    return str(getattr(agent, "name", None) or getattr(agent, "__name__", type(agent).__name__))
 
 
 def packed_row(spec: Spec, mask: Any) -> np.ndarray:
@@ -160,6 +157,20 @@ class BuiltInBot(Bot):
         return Translation.of(batch.spec).own_action(self.actions(batch, None)[0, 0])
 
 
+class SearchBot(BuiltInBot):
+    """An engine's own search. `budget` is the simulations for a decision."""
+
+    def __init__(self, env_id: str, budget: int) -> None:
+        super().__init__(SEARCH)
+        self.budget = budget
+
+    def check(self, batch: Batch) -> None:
+        batch.search_actions(self.budget, np.zeros(batch.slots, np.bool_))
+
+    def actions(self, batch: Batch, where: np.ndarray | None) -> np.ndarray:
+        return batch.search_actions(self.budget, where)
+
+
 class NoopBot(Bot):
     """Always plays the env's first action, which in a real-time game is to wait."""
 
@@ -188,8 +199,7 @@ class FunctionBot(Bot):
     follows_mask = False
 
     def __init__(self, function: Callable[..., Any]) -> None:
-        self.function = function
-        self.name = getattr(function, "__name__", type(function).__name__)
+        self.function, self.name = function, name_of(function)
         self.takes_mask = _takes_two(function)
 
     def choose(self, decisions: Decisions) -> np.ndarray:
@@ -232,9 +242,11 @@ class ScriptBot(FunctionBot):
     """A user's `Script`. In a batch, its generator follows from the game that it is playing."""
 
     def __init__(self, script: Script) -> None:
-        super().__init__(lambda observation, mask: script.act(observation, mask, self._rng))
-        self.name = type(script).__name__
-        self._rng = np.random.default_rng()
+        super().__init__(self._act)
+        self.name, self._script, self._rng = type(script).__name__, script, np.random.default_rng()
+
+    def _act(self, observation: Any, mask: Any) -> Any:
+        return self._script.act(observation, mask, self._rng)
 
     def choose(self, decisions: Decisions) -> np.ndarray:
         actions = []

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import inspect
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ from typing import Any
 import gymnasium as gym
 
 from envs.agents.bots import (
+    HEURISTIC,
     NOOP,
     RANDOM,
     Bot,
@@ -20,22 +22,24 @@ from envs.agents.bots import (
     RandomBot,
     Script,
     ScriptBot,
+    SearchBot,
 )
 from envs.agents.export_files import exports_in, holds_export, load_best
-from envs.agents.names import Maker, make_agent, split_name, takes_no_options
+from envs.agents.names import PRETRAINED, agent_file, has_agent_file, match_env, split_name
 from envs.agents.places import locate_checked
 from envs.agents.policies import ExportBot
 from envs.agents.protocol import Agent
-from envs.agents.search import SearchBot
 from envs.agents.zipped import ZipBot
 from envs.batch import SEARCH, Batch
 from envs.errors import SparringError, unknown
 from envs.extras import MissingExtra
-from envs.matches import agent_file
-from envs.registry import DEFAULT_ENV, ENTRIES, check_version, make_batch, optional_module
+from envs.registry import DEFAULT_ENV, GAMES, check_version, game_of, make_batch
 
-PRETRAINED = "pretrained"
+#: An agent file has a process for each of its seats in each game in progress.
+MAX_PROGRAM_SLOTS = 16
 
+#: Makes a game's agent: (env id, **options) -> Bot.
+Maker = Callable[..., Bot]
 AgentSource = str | os.PathLike[str] | Agent | Script | Callable[..., Any]
 
 
@@ -50,8 +54,8 @@ def load_agent(
 
     Args:
         agent: `random`, `pretrained`, an env's built-in agent such as `heuristic`, or the path of
-            a run, a checkpoint, an export or an SB3 `.zip`. Only a `.zip` can run code. A name
-            may carry options: `search+budget=200`.
+            a run, a checkpoint, an export, an SB3 `.zip` or a Kaggle agent file. A name may carry
+            options: `search+budget=200`.
         greedy: Whether a model plays its likeliest action, or samples one.
         env: An env id, or the Gymnasium env that the bot will be called on. A built-in agent needs
             the env, and any other takes its masks from it.
@@ -69,8 +73,8 @@ def load_agent(
             bot.check(batch)
         bot.env = env
         return bot
-    if env is not None and env not in ENTRIES and env not in gym.registry:
-        raise unknown("env id", env, [*ENTRIES, *gym.registry])
+    if env is not None and env not in GAMES and env not in gym.registry:
+        raise unknown("env id", env, [*GAMES, *gym.registry])
     bot = _load(agent, env or DEFAULT_ENV, lambda: _built_in_names(env), greedy, seed)
     check_version(bot.name, bot.env_id, env)
     if env is None and is_name(agent):
@@ -87,6 +91,10 @@ def as_agent(agent: AgentSource, batch: Batch, source: object, greedy: bool) -> 
     if isinstance(agent, str | os.PathLike):
         env_id = source if isinstance(source, str) else ""
         agent = _load(agent, env_id, lambda: batch.agents, greedy, None)
+    elif isinstance(agent, Bot) and agent.load_for and (agent.env_id or agent.remake):
+        # `pretrained` or `search` that was loaded with no env, which each game has its own of.
+        is_other_game = game_of(source) and source not in (DEFAULT_ENV, agent.env_id)
+        agent = agent.load_for(str(source)) if is_other_game else agent
     if isinstance(agent, Bot):
         check_version(agent.name, agent.env_id, source)
         try:
@@ -110,16 +118,29 @@ def as_agent(agent: AgentSource, batch: Batch, source: object, greedy: bool) -> 
 
 def options_for(agent: AgentSource, source: object, options: Mapping[str, Any]) -> dict[str, Any]:
     """The env's `options`, under those that `agent` needs."""
-    named = isinstance(agent, str) and isinstance(source, str) and is_name(agent)
-    if named and split_name(str(agent))[0] in _makers(str(source)):
-        agent = _load(str(agent), str(source), tuple, True, None)
+    if isinstance(agent, str) and is_name(agent):
+        maker = _makers(source).get(split_name(agent)[0])
+        agent = _make(maker, agent, str(source)) if maker else agent
     return {**options, **(agent.needs_options if isinstance(agent, Bot) else {})}
 
 
+def slots_for(agents: Iterable[object], wanted: int) -> int:
+    """`wanted`, or as many slots as these agents or mixes can play side by side."""
+    # A loaded agent file's name is its path.
+    names = (agent.name if isinstance(agent, Bot) else agent for agent in agents)
+    return min(wanted, MAX_PROGRAM_SLOTS) if any(map(has_agent_file, names)) else wanted
+
+
+def script_of(env: object, batch: Batch) -> str:
+    """The game's own scripted agent, or `random` where it has none."""
+    script = game.script if (game := game_of(env)) else HEURISTIC
+    return script if script in batch.agents else RANDOM
+
+
 def pretrained_folder(env_id: str) -> Path | None:
-    if env_id not in ENTRIES:
+    if not (game := game_of(env_id)):
         return None
-    folder = Path(__file__).parent.parent / ENTRIES[env_id].game / ENTRIES[env_id].pretrained
+    folder = Path(__file__).parent.parent / game.name / game.pretrained
     return folder if holds_export(folder) else None
 
 
@@ -144,15 +165,12 @@ def _load(
     if agent == RANDOM:
         return RandomBot(seed)
     name, options = split_name(str(agent))
-    makers = _makers(env_id)
-    if options and name == SEARCH and name not in makers and name in built_in():
-        return _budgeted_search(str(agent), env_id)
-    if name in makers:
-        bot = make_agent(makers[name], name, env_id, options)
-        bot.name, bot.remake = str(agent), partial(_load, agent, env_id, tuple, greedy, seed)
-        return bot
+    if name in (makers := _makers(env_id)):
+        return _make(makers[name], str(agent), env_id)
+    if options and name == SEARCH and name in built_in():
+        return _make(SearchBot, str(agent), env_id)
     if options and name in (RANDOM, PRETRAINED, *built_in()):
-        raise takes_no_options(name)
+        raise _takes_no_options(name)
     if agent == PRETRAINED:
         if folder := pretrained_folder(env_id):
             return _load_path(folder, greedy, seed)
@@ -161,33 +179,42 @@ def _load(
         )
     if agent in (names := built_in()):
         return BuiltInBot(str(agent))
-    if env_id not in ENTRIES:
+    if env_id not in GAMES:
         names = (*names, NOOP)
         if agent == NOOP:
             return NoopBot()
-    if (path := locate_checked(agent)).exists():
+    # A folder with the name of one of Orbit's agents is never run for that name.
+    if (path := locate_checked(agent)).exists() and (agent_file(agent) or not agent_file(path)):
         return _load_path(path, greedy, seed)
     error = unknown("agent", name, dict.fromkeys((RANDOM, *names, *makers, PRETRAINED)))
     raise SparringError(f"{error} No folder has that name either.")
 
 
-def _budgeted_search(agent: str, env_id: str) -> Bot:
-    bot = make_agent(SearchBot, SEARCH, env_id, split_name(agent)[1])
-    bot.name = agent
+def _makers(env: object) -> Mapping[str, Maker]:
+    """The agents that the env's game makes in Python."""
+    return game.agents() if (game := game_of(env)) else {}
+
+
+def _make(maker: Maker, agent: str, env_id: str) -> Bot:
+    name, options = split_name(agent)
+    known = list(inspect.signature(maker).parameters)[1:]
+    for key in options:
+        if key not in known:
+            raise unknown(f"{name} option", key, known) if known else _takes_no_options(name)
+    bot = maker(env_id, **options)
+    bot.name, bot.remake = agent, partial(_make, maker, agent, env_id)
     return bot
 
 
-def _makers(env_id: str) -> Mapping[str, Maker]:
-    """The agents that the env's game makes in Python."""
-    module = optional_module(env_id, "agents")
-    return module.AGENTS if module else {}
+def _takes_no_options(name: str) -> SparringError:
+    return SparringError(f"The agent {name} takes no options. Write just {name}.")
 
 
 def _built_in_names(env_id: str | None) -> tuple[str, ...]:
     names: list[str] = []
-    for known, entry in ENTRIES.items():
+    for known in GAMES:
         # An env that runs a user's command has no agents of its own, so it is not started to ask.
-        if env_id == known or (env_id is None and not entry.code_options):
+        if env_id == known or (env_id is None and not GAMES[known].code_options):
             try:
                 with make_batch(known, 1) as batch:
                     names += batch.agents
@@ -198,17 +225,14 @@ def _built_in_names(env_id: str | None) -> tuple[str, ...]:
 
 
 def _load_path(path: Path, greedy: bool, seed: int | None) -> Bot:
+    if (file := agent_file(path)) and (matches := GAMES[match_env()].matches):
+        return matches().load_program(file)
     if not path.exists():
         raise SparringError(f"There is no model at {path}. Check the path, or train one first.")
     if path.is_file() and path.suffix.lower() == ".zip":
         return ZipBot(path, greedy, seed)
     if bot := load_best(path, lambda folder: ExportBot(folder, greedy, seed)):
         return bot
-    if agent_file(path):
-        raise SparringError(
-            f"{path} is a Kaggle agent, which plays only whole matches. Pass it to "
-            "evaluation.evaluate or evaluation.tournament, or pass a run's folder here."
-        )
     raise SparringError(
         f"{path} holds no model. Pass a run that has a checkpoint, one checkpoint, an export or "
         "an SB3 .zip."

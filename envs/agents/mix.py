@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from envs.agents.places import locate
-from envs.agents.protocol import Agent, Decisions
+from envs.agents.protocol import Agent, Decisions, name_of
 from envs.errors import SparringError
 
 #: In training: the policy's own past snapshots.
@@ -28,7 +28,9 @@ def read_mix(opponent: Any) -> list[tuple[Any, float]]:
         name, weight = _read_part(part.strip(), opponent)
         weights[name] = weights.get(name, 0.0) + weight
     if not 0 < sum(weights.values()) < math.inf:
-        raise SparringError(f"The weights in {opponent!r} add up to no use. Write {EXAMPLE}.")
+        raise SparringError(
+            f"The weights in {opponent!r} add up to 0 or infinity. Write {EXAMPLE}."
+        )
     return [(name, weight) for name, weight in weights.items() if weight]
 
 
@@ -50,6 +52,12 @@ def _read_part(part: str, mix: str) -> tuple[str, float]:
     return name.strip(), weight
 
 
+def write_mix(members: Sequence[tuple[Any, float]]) -> str:
+    if len(members) == 1:
+        return name_of(members[0][0])
+    return ",".join(f"{name_of(member)}:{weight:g}" for member, weight in members)
+
+
 class Mix:
     """The opponents of one batch. One member plays all the other seats of a game."""
 
@@ -60,6 +68,10 @@ class Mix:
         #: By slot: the member that is playing.
         self.drawn = np.zeros(0, np.int64)
         self._results = np.zeros((len(self.members), 3), np.int64)
+
+    @property
+    def name(self) -> str:
+        return write_mix(list(zip(self.members, self.weights.tolist(), strict=True)))
 
     def seat(self, slots: int, load: Callable[[Any], Agent]) -> None:
         """Readies the mix for a batch. `load` makes an agent of a member."""

@@ -1,24 +1,62 @@
-"""An agent's name with its options, written `search+budget=200+policy=runs/a`."""
+"""What the text that stands for an agent says: a name with options, a path, or an agent file."""
 
 from __future__ import annotations
 
-import inspect
+import contextlib
+import os
 import re
-from collections.abc import Callable, Mapping
+from pathlib import Path
 from typing import Any
 
-from envs.agents.bots import Bot
-from envs.errors import SparringError, unknown
-from envs.registry import code_options
+from envs.agents.export_files import exports_in
+from envs.agents.mix import read_mix
+from envs.agents.places import locate
+from envs.errors import SparringError
+from envs.options import ZIP_AGENT
+from envs.registry import GAMES, code_options, make_batch
+from harnesses.kaggle import ARCHIVE_FILE, ARCHIVE_SUFFIXES, MAIN_FILE
+from harnesses.kinds import parse_word
 
+PRETRAINED = "pretrained"
 #: A plus starts an option only before `key=`, so a path may hold one.
 OPTION_START = re.compile(r"\+(?=[A-Za-z_][\w-]*=)")
-#: An SB3 zip, alone, in a mix or as an agent's option.
-ZIP_AGENT = re.compile(r"\.zip\b", re.IGNORECASE)
 
-#: What `AGENTS` in a game's `agents` module holds by name: (env id, **options) -> Bot. Options
-#: arrive as numbers where they read as numbers, and otherwise as text.
-Maker = Callable[..., Bot]
+
+def split_name(text: str) -> tuple[str, dict[str, Any]]:
+    """For `search+budget=200+policy=runs/a`."""
+    name, *pairs = OPTION_START.split(text)
+    options = (pair.partition("=") for pair in pairs)
+    return name, {key.replace("-", "_"): parse_word(value) for key, _, value in options}
+
+
+def agent_file(agent: object) -> Path | None:
+    """The script or archive that `agent` names, itself or as its folder. It may not exist.
+
+    A model's folder and an agent's name keep their meaning, so that neither ever runs a file.
+    """
+    if not isinstance(agent, str | os.PathLike):
+        return None
+    path = locate(agent)
+    if not os.path.isdir(path):  # noqa: PTH112 - never raises
+        return path if path.name.lower().endswith((".py", *ARCHIVE_SUFFIXES)) else None
+    inside = (path / name for name in (ARCHIVE_FILE, MAIN_FILE))
+    file = next(filter(os.path.isfile, inside), None)
+    if file is None or exports_in(path):
+        return None
+    game = GAMES[match_env()]
+    with make_batch(game.id, 1) as batch:
+        return None if agent in (PRETRAINED, *batch.agents, *game.agents()) else file
+
+
+def has_agent_file(agents: object) -> bool:
+    """Whether an agent, or any member of a mix, is someone's program.
+
+    Playing one runs its code, so a stored file may never supply it.
+    """
+    members = [agents]
+    with contextlib.suppress(SparringError):
+        members += [member for member, _ in read_mix(agents)]
+    return any(map(agent_file, members))
 
 
 def runs_code(env: object, option: str, value: object) -> bool:
@@ -26,28 +64,7 @@ def runs_code(env: object, option: str, value: object) -> bool:
     return option in code_options(env) or bool(ZIP_AGENT.search(str(value)))
 
 
-def split_name(text: str) -> tuple[str, dict[str, Any]]:
-    name, *pairs = OPTION_START.split(text)
-    options = (pair.partition("=") for pair in pairs)
-    return name, {key.replace("-", "_"): _number_or_text(value) for key, _, value in options}
-
-
-def make_agent(maker: Maker, name: str, env_id: str, options: Mapping[str, Any]) -> Bot:
-    known = list(inspect.signature(maker).parameters)[1:]
-    for key in options:
-        if key not in known:
-            raise unknown(f"{name} option", key, known) if known else takes_no_options(name)
-    return maker(env_id, **options)
-
-
-def takes_no_options(name: str) -> SparringError:
-    return SparringError(f"The agent {name} takes no options. Write just {name}.")
-
-
-def _number_or_text(text: str) -> Any:
-    for read in (int, float):
-        try:
-            return read(text)
-        except ValueError:
-            continue
-    return text
+def match_env(preferred: object = None) -> str:
+    """`preferred` if its game has an official engine, or else the first env id whose game has."""
+    candidates = (preferred, *GAMES) if isinstance(preferred, str) else GAMES
+    return next(env_id for env_id in candidates if env_id in GAMES and GAMES[env_id].matches)

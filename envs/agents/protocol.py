@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Protocol, runtime_checkable
@@ -10,6 +12,7 @@ import numpy as np
 
 from envs.agents.streams import RowRandom, Streams
 from envs.batch import Batch
+from envs.errors import SparringError
 from envs.masks import forced_actions
 
 
@@ -47,21 +50,56 @@ class Decisions:
 
 @runtime_checkable
 class Agent(Protocol):
+    """Whatever fills a seat: a script, a policy, a search, a person, a function or a program.
+
+    The arena checks its actions, unless it has a true attribute `follows_mask`.
+    """
+
     def choose(self, decisions: Decisions) -> np.ndarray:
         """A legal action for each row, as [row, component]."""
+
+
+def name_of(agent: object) -> str:
+    """What a table or an error calls an agent, loaded or not."""
+    if isinstance(agent, str | os.PathLike):
+        return os.fspath(agent)
+    return str(getattr(agent, "name", None) or getattr(agent, "__name__", type(agent).__name__))
 
 
 def choose_actions(agent: Agent, batch: Batch, wanted: np.ndarray, streams: Streams) -> np.ndarray:
     """Actions for `Batch.step`, for the seats that `wanted[slot, seat]` marks, and 0 elsewhere."""
     spec = batch.spec
-    slots, seats = np.nonzero(wanted)
-    masks = batch.buffers.masks[slots, seats]
-    forced, chosen = forced_actions(spec, masks)
-    # An agent that can be handed the seat may have a move where the mask has only one.
-    if (free := ~forced | bool(spec.hand_overs)).any():
-        rows = slots[free], seats[free]
-        choices = agent.choose(Decisions(batch, *rows, masks[free], RowRandom(streams, *rows)))
-        chosen[free] = np.reshape(choices, (len(rows[0]), -1))
     actions = np.zeros((batch.slots, spec.seats, len(spec.components)), spec.action_dtype)
-    actions[slots, seats] = chosen
+    slots, seats = wanted.nonzero()
+    masks = batch.buffers.masks[slots, seats]
+    # An agent that can be handed the seat may have a move where the mask has only one.
+    if len(slots) and not spec.hand_overs:
+        forced, actions[slots, seats] = forced_actions(spec, masks)
+        if np.count_nonzero(forced):
+            slots, seats, masks = slots[~forced], seats[~forced], masks[~forced]
+    if len(slots):
+        choices = agent.choose(
+            Decisions(batch, slots, seats, masks, RowRandom(streams, slots, seats))
+        )
+        choices = np.asarray(choices).reshape(len(slots), -1)
+        actions[slots, seats] = stored = choices.astype(actions.dtype, copy=False)
+        if stored is not choices and (changed := stored != choices).any():
+            raise SparringError(
+                f"{name_of(agent)} chose {choices[changed][0]}, which is an illegal action. It "
+                "must follow its mask."
+            )
     return actions
+
+
+def choose_by_seat(
+    agents: Sequence[Agent], batch: Batch, wanted: np.ndarray, streams: Streams
+) -> np.ndarray:
+    """The same with an agent for each seat. One in several seats is asked for all at once."""
+    distinct = {id(agent): agent for agent in agents}.values()
+    if len(distinct) == 1:
+        return choose_actions(agents[0], batch, wanted, streams)
+    actions, *others = (
+        choose_actions(agent, batch, wanted & [each is agent for each in agents], streams)
+        for agent in distinct
+    )
+    return sum(others, actions)

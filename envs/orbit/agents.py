@@ -11,14 +11,14 @@ from typing import Any, TypeVar
 import numpy as np
 from _sparring_native import most_budget
 
-from envs.agents.bots import Bot
 from envs.agents.protocol import Decisions
 from envs.batch import Batch
 from envs.errors import SparringError, unknown, whole_number
+from envs.orbit.batch import OrbitBatch
 from envs.orbit.deployed.network import Network
 from envs.orbit.deployed.search import LOOKAHEADS, VALUES, Search, SearchPlayer
 from envs.orbit.deployed.session import Session
-from envs.orbit.matches.models import DUEL, load_policy
+from envs.orbit.kaggle import DUEL, GameReader, has_own_actions, load_policy
 
 Result = TypeVar("Result")
 
@@ -55,7 +55,7 @@ def takes_search_options(function: Callable[..., Result]) -> Callable[..., Resul
     return function
 
 
-class SearchBot(Bot):
+class SearchBot(GameReader):
     """It is given only what Kaggle shows a player, so it cannot know the comets to come."""
 
     name = "search"
@@ -67,32 +67,18 @@ class SearchBot(Bot):
         self._player = SearchPlayer(Session(), self._networks, self.search, on_the_clock=False)
 
     def check(self, batch: Batch) -> None:
-        if batch.spec.components != self.policy.spec.components:
+        super().check(batch)
+        if not has_own_actions(batch):
             raise SparringError(f"search plays {DUEL}'s own actions. Leave out action_processor.")
 
-    def choose(self, decisions: Decisions) -> np.ndarray:
-        seats = zip(decisions.slots.tolist(), decisions.seats.tolist(), strict=True)
-        return np.stack([self._action(decisions.batch, slot, seat) for slot, seat in seats])
-
-    def __call__(self, observation: Any, mask: Any = None) -> Any:
-        if self.env is None:
-            raise SparringError(
-                "The search agent reads the game itself, so it needs the env. Load it with "
-                "load_agent('search', env=env), or call its to_kaggle_agent()."
-            )
-        return self._action(self.env.unwrapped.batch, 0, 0).astype(np.int64)
-
-    def to_kaggle_agent(self, seed: int | None = None) -> SearchPlayer:
-        return SearchPlayer(Session(), self._networks, self.search)
-
-    def _action(self, batch: Any, slot: int, seat: int) -> np.ndarray:
-        while not hasattr(batch, "max_turns"):
-            seat = int(batch.seats[slot, seat]) if hasattr(batch, "seats") else seat
-            batch = batch.inner
+    def action(self, decisions: Decisions, batch: OrbitBatch, slot: int, seat: int) -> np.ndarray:
         observation = batch.game(slot).observation() | {"player": seat}
         configuration = {"episodeSteps": batch.max_turns + 1}
         self._player.session.read(observation, configuration, batch.spec.seats)
         return self._player.action(observation)
+
+    def to_kaggle_agent(self, seed: int | None = None) -> SearchPlayer:
+        return SearchPlayer(Session(), self._networks, self.search)
 
 
 AGENTS = {"search": takes_search_options(SearchBot)}

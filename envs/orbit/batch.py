@@ -2,19 +2,24 @@
 
 from __future__ import annotations
 
+import math
 import operator
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager, ExitStack
 from functools import partial, update_wrapper
 from numbers import Real
 from typing import Any
 
+import numpy as np
 from _sparring_native.orbit import env as native
 
 from envs.batch import Batch, PlayedOut
+from envs.checks import checked_array, chosen_slots
 from envs.errors import SparringError, unknown, whole_number
+from envs.masks import FIRST_HAND_OVER, read_actions
 from envs.native import NativeBatch, native_spec
 from envs.orbit import schema
-from envs.orbit.game import MAX_SEED, Game
+from envs.orbit.game import MAX_SEED, Game, launch_all
 from envs.orbit.picture import board_picture
 from envs.orbit.processors import ActionProcessor, ObservationProcessor, Processed
 from envs.orbit.text import board_text
@@ -27,6 +32,9 @@ REWARD_WEIGHTS = {"win": 1.0, "ships": 0.0, "production": 0.0}
 TURNS = native.DuelBatch.decision_cap - 1
 MAX_KNOCKOUT = 1000
 LAUNCH = ["order", "source", "target", "fleet"]
+#: The hand-over that plays the moves last passed to `OrbitBatch.give`. It follows the engine's own.
+GIVEN = FIRST_HAND_OVER + native.DuelBatch.hand_overs
+NOOP = FIRST_HAND_OVER + native.DuelBatch.agents.index("noop")
 
 
 class OrbitBatch(NativeBatch):
@@ -45,9 +53,10 @@ class OrbitBatch(NativeBatch):
     ) -> None:
         core = CORES[players]
         self.max_turns = whole_number("max_turns", max_turns, 1, TURNS)
+        limits = {"max_decisions": max_decisions, "hand_overs": core.hand_overs + 1}
         super().__init__(
             core,
-            native_spec(core, schema.observation_space(), max_decisions=max_decisions),
+            native_spec(core, schema.observation_space(), **limits),
             slots,
             threads=threads,
             skip_forced=skip_forced,
@@ -57,6 +66,99 @@ class OrbitBatch(NativeBatch):
         # A return is then the weighted sum of the final terms, which all start at 0.
         whole_games = knockout is None and max_turns == TURNS and max_decisions >= core.decision_cap
         self.plays_out = whole_games and not callable(reward)
+        #: By slot and seat: the launches that `GIVEN` would play now.
+        self._given: dict[tuple[int, int], list[tuple[int, float, int]]] = {}
+        #: The slots whose games have had such launches, which a saved state cannot hold.
+        self._has_given = np.zeros(self.slots, np.bool_)
+        #: By slot: what `for_this_game` has opened.
+        self._opened: dict[int, tuple[ExitStack, dict[Any, Any]]] = {}
+
+    def give(self, slot: int, seat: int, moves: list[Any], express: bool = True) -> np.ndarray:
+        """The action for this turn that plays a seat's `[planet, angle, ships]` moves.
+
+        It is the hand-over `GIVEN`, unless `express` is set and an ordinary action does the same.
+        """
+        launches = launch_all(self.game(slot).state, seat, moves)
+        if len(launches) > native.MAX_GIVEN_MOVES:
+            raise SparringError(
+                f"An agent launched {len(launches)} fleets in one turn, and the env takes "
+                f"{native.MAX_GIVEN_MOVES}. Play it with evaluation.evaluate."
+            )
+        if express and (action := self._core.exact_action(slot, seat, launches)):
+            return np.array(action)
+        self._given[slot, seat] = launches
+        return np.array([GIVEN] + [0] * (schema.PLANETS - 1))
+
+    def for_this_game(
+        self, slot: int, key: Any, open_one: Callable[[], AbstractContextManager[Any]]
+    ) -> Any:
+        """What `open_one` opens, once for each `key`. It is closed when the slot's game ends."""
+        stack, opened = self._opened.setdefault(slot, (ExitStack(), {}))
+        if key not in opened:
+            opened[key] = stack.enter_context(open_one())
+        return opened[key]
+
+    def reset(
+        self,
+        where: np.ndarray | None = None,
+        seeds: np.ndarray | None = None,
+        options: Mapping[str, Any] | None = None,
+    ) -> None:
+        super().reset(where, seeds, options)
+        self._leave_games(chosen_slots(self, where))
+
+    def step(self, actions: np.ndarray, where: np.ndarray | None = None) -> None:
+        actions = checked_array("actions", actions, self._action_shape, "iu")
+        if not (self._opened or self._given or (actions[..., 0] == GIVEN).any()):
+            return super().step(actions, where)
+        where, actions = chosen_slots(self, where), actions.copy()
+        rows = [
+            tuple(row) for row in np.argwhere((actions[..., 0] == GIVEN) & where[:, None]).tolist()
+        ]
+        if not self._given.keys() >= set(rows):
+            raise SparringError(
+                "This move was an agent file's own, and no action holds its launches. Such a game "
+                "can be watched, but not played again."
+            )
+        try:
+            for slot, seat in rows:
+                self._core.give(slot, seat, self._given[slot, seat])
+                actions[slot, seat, 0], self._has_given[slot] = NOOP, True
+            super().step(actions, where)
+        finally:
+            for slot, seat in rows:
+                self._core.give(slot, seat, [])
+        self._given = {row: moves for row, moves in self._given.items() if not where[row[0]]}
+        self._close_games(self.buffers.ended)
+
+    def get_state(self) -> bytes | None:
+        return None if self._has_given.any() else super().get_state()
+
+    def set_state(self, state: bytes) -> None:
+        super().set_state(state)
+        self._leave_games(np.ones(self.slots, np.bool_))
+
+    def close(self) -> None:
+        self._close_games(np.ones(self.slots, np.bool_))
+
+    def _leave_games(self, where: np.ndarray) -> None:
+        self._has_given[where] = False
+        self._given = {row: moves for row, moves in self._given.items() if not where[row[0]]}
+        self._close_games(where)
+
+    def _close_games(self, where: np.ndarray) -> None:
+        for slot in [slot for slot in self._opened if where[slot]]:
+            self._opened.pop(slot)[0].close()
+
+    def action_name(self, slot: int, seat: int, action: Any) -> str:
+        if read_actions(self.spec, action, ())[0] != GIVEN:
+            return super().action_name(slot, seat, action)
+        launches = self._given.get((slot, seat), ())
+        sent = (
+            f"{ships} from #{planet} at {math.degrees(angle) % 360:.0f}°"
+            for planet, angle, ships in launches
+        )
+        return f"Send {', '.join(sent)}" if launches else "Hold"
 
     def play_out(self, seed: int, agents: Sequence[str]) -> PlayedOut:
         seed = whole_number("The seed", seed, 0, MAX_SEED)

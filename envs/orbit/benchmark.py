@@ -6,9 +6,10 @@ from collections.abc import Callable
 from functools import partial
 from importlib.util import find_spec
 
-from envs.orbit import ENV_IDS, official
+from envs.orbit import ENV_IDS
 from envs.registry import make_batch
 from envs.seeds import SeedRange, draw_seeds, next_seed
+from harnesses.kaggle import engine as official
 
 
 def whole_games(play: Callable[[int], int], turns: int, seed: int) -> int:

@@ -17,11 +17,11 @@ from typing import Any
 from envs.agents.exported import ExportedPolicy
 from envs.errors import SparringError
 from envs.library import find_library
-from envs.matches import ARCHIVE_FILE, MAIN_FILE
 from envs.orbit.agents import checked_search, takes_search_options
 from envs.orbit.deployed.submission import LIBRARY, MANIFEST, VERSION
-from envs.orbit.matches.models import FOUR_PLAYER, check_policy, load_policy
+from envs.orbit.kaggle import FOUR_PLAYER, check_policy, load_policy
 from envs.paths import expand_home
+from harnesses.kaggle import ARCHIVE_FILE, MAIN_FILE
 
 ROOT = Path(__file__).parents[1]
 #: The modules that a submission carries, from `envs`. Its packages are left empty.

@@ -100,13 +100,15 @@ class Game:
         if not isinstance(actions, Sequence) or len(actions) != self.state.players:
             raise SparringError(f"A step takes {self.state.players} actions. Pass one a seat.")
         state = self.state.copy()
-        turn = Turn([_launch_all(state, seat, action) for seat, action in enumerate(actions)])
+        sent = (launch_all(state, seat, action) for seat, action in enumerate(actions))
+        turn = Turn([[(planet, ships) for planet, _, ships in launches] for launches in sent])
         turn.landings = [Landing(*landing) for landing in state.advance()]
         self.state = state
         return turn
 
 
-def _launch_all(state: native.State, seat: int, action: Any) -> list[tuple[int, int]]:
+def launch_all(state: native.State, seat: int, action: Any) -> list[tuple[int, float, int]]:
+    """Carries out a seat's moves in `state`, and returns those that the rules did not ignore."""
     sent = []
     for move in action if isinstance(action, list) else ():
         try:
@@ -118,7 +120,7 @@ def _launch_all(state: native.State, seat: int, action: Any) -> list[tuple[int, 
             ) from None
         try:
             if launch and state.launch(seat, *launch):
-                sent.append((launch[0], launch[2]))
+                sent.append(launch)
         except ValueError as error:
             raise SparringError(
                 f"The native engine is full: {error}. Play this game with --engine official."

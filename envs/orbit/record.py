@@ -33,9 +33,10 @@ def _conformance() -> Conformance:
 
 
 def _matches() -> Matches:
-    from envs.orbit.matches import check_agent, kaggle_agent, load_entrant, play_match
+    from envs.orbit.kaggle import ProgramBot, kaggle_agent
+    from envs.orbit.matches import check_agent, open_match
 
-    return Matches(check_agent, load_entrant, play_match, kaggle_agent)
+    return Matches(check_agent, open_match, ProgramBot, kaggle_agent)
 
 
 DUEL = Game(

@@ -7,10 +7,9 @@ from typing import Any
 import numpy as np
 from _sparring_native.slay import env as native
 
-from envs.agents.bots import Bot
+from envs.agents.bots import Bot, SearchBot
 from envs.agents.loading import PRETRAINED, load_agent
 from envs.agents.protocol import Decisions
-from envs.agents.search import SearchBot
 from envs.batch import Batch
 from envs.errors import SparringError
 from envs.native import checked_budget

@@ -22,6 +22,7 @@ DUEL = Game(
     "tank/Duel-v0",
     "Robocode Tank Royale: a 1v1 round",
     DuelBatch,
+    script="walls",
     benchmark=_benchmark,
     training="training.games.tank:TRAINING",
     conformance=_conformance,

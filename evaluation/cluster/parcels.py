@@ -20,10 +20,9 @@ from envs.agents.bots import Bot
 from envs.agents.export_files import load_best
 from envs.agents.exported import ExportedPolicy
 from envs.agents.mix import read_mix
-from envs.agents.names import split_name
+from envs.agents.names import agent_file, split_name
 from envs.agents.places import locate, standing_in
 from envs.errors import SparringError, one_line
-from envs.matches import agent_file
 from envs.registry import is_native
 from evaluation.cluster.sources import install_modules, project_version, users_modules
 from evaluation.cluster.trees import Tree, files_under, read_tree, write_tree

@@ -35,7 +35,7 @@ def output_of(*words):
 
 
 def kaggle_episode(reader, path):
-    from envs.orbit import official
+    from harnesses.kaggle import engine as official
 
     game = official.make(7, {"episodeSteps": 20})
     game.run(["starter", "starter"])

@@ -1,12 +1,14 @@
+import itertools
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
-from envs.agents.bots import BuiltInBot, RandomBot
+from envs.agents.bots import BuiltInBot, FunctionBot, RandomBot
 from envs.errors import SparringError
 from envs.seeds import SeedRange, draw_seeds
-from evaluation.arena import Stopped, play, play_games
+from envs.sources import python_batch
+from evaluation.arena import Arena, Observer, Stopped, play, play_games
 from evaluation.intervals import mean_interval, wilson_interval
 from evaluation.results import Results, compare
 from tests.envs.toys import Corridor, Nim, SlowTower, Tower, perfect_nim, seeds_from
@@ -52,6 +54,48 @@ def test_an_agent_is_not_asked_where_one_action_is_legal():
 def test_an_endless_game_counts_as_truncated():
     summary = play(lambda observation, mask: 0, Corridor, 3, options={"max_decisions": 5}).summary()
     assert (summary["truncated"], summary["draws"], summary["mean_turns"]) == (3, 0, 5)
+
+
+class Log(Observer):
+    def __init__(self):
+        self.movers, self.winners = [], {}
+
+    def before_step(self, arena, actions):
+        self.movers += np.nonzero(arena.batch.buffers.acting & arena.playing[:, None])[1].tolist()
+
+    def after_step(self, arena, over):
+        for slot in np.flatnonzero(over):
+            self.winners[int(arena.seeds[slot])] = int(arena.returns[slot].argmax())
+
+
+def test_each_seat_has_its_own_agent_and_seeds_may_be_endless():
+    def careless(observation, mask):
+        return 1
+
+    log, agents = Log(), [FunctionBot(careless), FunctionBot(perfect_nim)]
+    arena = Arena(python_batch(Nim, 3, 0, {}), agents, [log])
+    ended = sum(over.sum() for over in itertools.islice(arena.play(itertools.count(100)), 40))
+    assert sorted(log.winners)[:4] == [100, 101, 102, 103] and len(log.winners) == ended
+    assert len(log.movers) == 3 * 40 and log.movers[:6] == [0, 0, 0, 1, 1, 1]
+    assert set(log.winners.values()) == {1}
+
+
+@pytest.mark.parametrize("choice", [7, -1, 2**16, 0.5])
+def test_an_illegal_choice_is_blamed_on_its_agent_and_never_rounded(choice):
+    class Wild:
+        def choose(self, decisions):
+            return np.full(len(decisions.slots), choice)
+
+    with pytest.raises(SparringError, match=r"Wild.*illegal action"):
+        play_games(Tower(2), Wild(), seeds_from(0, 2))
+
+
+def test_a_harder_kind_of_win_is_counted_beside_the_win_rate():
+    spec = replace(Tower.spec, stats=("floor", "heart_wins"))
+    results = Results.blank(spec, seeds_from(0, 4))
+    results.outcomes[:3], results.stats[0, 1] = 1, 1
+    assert (results.summary()["wins"], results.summary()["heart_wins"]) == (3, 1)
+    assert ">heart wins</td><td>1<" in results._repr_html_()
 
 
 def test_a_stop_gives_no_partial_result():

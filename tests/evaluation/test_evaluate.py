@@ -1,21 +1,29 @@
 import json
+import shutil
 import sys
+from functools import partial
+from pathlib import Path
 
 import pytest
 
-from envs.registry import ENTRIES, Entry
-from evaluation.command import run_command
+from envs.errors import SparringError
+from envs.game import Game
+from envs.registry import GAMES
+from evaluation import report as reports
+from evaluation.arena import play
 from evaluation.evaluate import main
+from evaluation.results import compare
+from harnesses.command import run_command
 from tests.envs.exports import export_favouring
 from tests.envs.toys import Nim, Tower
 
-TOWER = "toy/Tower-v0"
+TOWER, CONNECT = "toy/Tower-v0", "connect_four/Duel-v0"
+RELEASED_RUN = Path(__file__).parents[1] / "formats/version_1/self_play"
 
 
 @pytest.fixture(autouse=True)
 def tower(monkeypatch, tmp_path):
-    entry = Entry(TOWER, "A tower", "tests.envs.toys:Tower", ladder=("height", (5, 10)))
-    monkeypatch.setitem(ENTRIES, TOWER, entry)
+    monkeypatch.setitem(GAMES, TOWER, Game(TOWER, "A tower", Tower, ladder=("height", (5, 10))))
     monkeypatch.chdir(tmp_path)
 
 
@@ -73,6 +81,85 @@ def test_a_users_env_is_named_by_its_builder(evaluate):
     assert report["wins"] + report["losses"] == 30 and report["env"] == "tests.envs.toys:Nim"
 
 
+def trained_with(record=(), **settings):
+    """A checkpoint as the release wrote it, whose opponent is only among the run's settings."""
+    shutil.copytree(RELEASED_RUN / "checkpoints/48", "run/best")
+    stored = {"run_id": "1", "settings": settings, **dict(record)}
+    Path("run/best/checkpoint.json").write_text(json.dumps(stored))
+    return "run"
+
+
+@pytest.mark.parametrize(
+    ("settings", "opponent"),
+    [
+        ({"opponent": "heuristic"}, "heuristic"),
+        ({"opponent": None}, "random"),
+        ({"opponent": "heuristic", "eval_opponent": "search+budget=2"}, "search+budget=2"),
+        ({"opponent": "random:1,heuristic:0.5,self:4"}, "random:1,heuristic:0.5"),
+        ({"opponent": "self"}, "heuristic"),
+        ({"opponent": None, "record": {"run_id": None}}, "heuristic"),
+    ],
+)
+def test_a_run_plays_the_opponent_of_its_own_evaluations(evaluate, settings, opponent):
+    run = trained_with(**settings)
+    report, tables = evaluate("--model-path", run, "--compare", "random")
+    assert report == evaluate("--model-path", run, "--compare", "random", "--opponent", opponent)[0]
+    assert report["opponent"] == report["compare"]["result"]["opponent"] == opponent
+    assert "".join(tables.split()).count(f"against{opponent}") == 3
+
+
+def test_a_released_run_names_its_opponent():
+    assert reports.default_opponent(shutil.copytree(RELEASED_RUN, "old"), CONNECT) == "random"
+
+
+def test_a_name_plays_the_games_script_and_one_seat_has_no_opponent(evaluate):
+    assert evaluate("--env", CONNECT, "--model-path", "random")[0]["opponent"] == "heuristic"
+    assert reports.default_opponent("random", "tank/Duel-v0") == "walls"
+    assert reports.default_opponent("random", Nim) == "random"
+    report, table = evaluate("--env", TOWER, "--model-path", "random")
+    assert report["opponent"] is None and "against" not in table
+
+
+def test_results_from_python_name_their_opponent():
+    default, given = play("random", CONNECT, 20), play("random", CONNECT, 20, opponent="random")
+    assert default.win_rate < given.win_rate
+    assert all("against heuristic" in shown for shown in (repr(default), default._repr_html_()))
+    assert "against heuristic and then random" in compare(default, given)._repr_html_()
+
+
+@pytest.mark.parametrize(
+    "stored", ["runs/gone", "gone", "rival/main.py", "random,rival", {"python_object": "mine"}]
+)
+def test_a_stored_opponent_that_is_code_or_is_gone_is_asked_for_again(evaluate, stored):
+    Path("rival").mkdir()
+    Path("rival/main.py").write_text("open('ran', 'w')")
+    run = trained_with(opponent=stored)
+    with pytest.raises(SparringError, match="Name the opponent with --opponent"):
+        evaluate("--model-path", run)
+    assert evaluate("--model-path", run, "--opponent", "random")[0]["opponent"] == "random"
+    assert not Path("rival/ran").exists()
+
+
+def test_a_report_replaces_a_report_but_no_other_file(evaluate):
+    flags = ["--env", TOWER, "--model-path", "random", "--output", "out.json"]
+    evaluate(*flags)
+    assert evaluate(*flags, "--seed", "1")[0] == json.loads(Path("out.json").read_text())
+    Path("out.json").write_text('{"version": 1, "env": "mine"}')
+    with pytest.raises(SparringError, match="is no report"):
+        evaluate(*flags)
+    assert "mine" in Path("out.json").read_text()
+
+
+def test_a_report_is_plain_json_and_holds_no_secret():
+    def build(login, api_token, goal, reward):
+        return Nim()
+
+    options = {"api_token": "hunter2", "goal": (3, 0), "reward": max}
+    report = reports.evaluate("random", partial(build, login="hunter2"), 2, options=options)
+    assert "hunter2" not in json.dumps(report) + report._repr_html_()
+    assert report["env"].endswith(":build") and report["options"]["goal"] == [3, 0]
+
+
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
@@ -80,7 +167,7 @@ def test_a_users_env_is_named_by_its_builder(evaluate):
         (["--model-path", "runs/none"], "no model at runs"),
         (["--model-path", "pretrained"], "no pretrained policy"),
         (["--env", "toy/Towr-v0"], f"Did you mean '{TOWER}'"),
-        (["--env", "nowhere:build"], "Cannot load --env"),
+        (["--env", "nowhere:build"], "Cannot load the env"),
         (["--env-arg", "hieght=3"], "Did you mean 'height'"),
         (["--epsiodes", "3"], "Did you mean '--episodes'"),
         (["--height", "3"], "Write --env-arg height=VALUE"),
@@ -89,7 +176,7 @@ def test_a_users_env_is_named_by_its_builder(evaluate):
         (["--seed"], "--seed"),
         (["--episodes", "0"], "episodes is 0"),
         (["--episodes", "many"], "not a count"),
-        (["--threads", "0"], "threads is 0"),
+        (["--threads", "0"], "--threads is 0"),
         (["--opponent", "oracle"], "one seat"),
         (["--fight", "none.toml"], "Cannot read none.toml"),
         (["--output", "."], "Cannot write --output"),

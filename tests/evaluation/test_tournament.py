@@ -7,8 +7,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from envs.errors import SparringError
-from evaluation.ratings import elo_ratings
-from evaluation.round_robin import play_tournament
+from evaluation.round_robin import elo_ratings, play_tournament
 from evaluation.tournament import main
 from evaluation.tournament_plot import plot_tournament
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
+from envs.agents.names import has_agent_file
 from envs.errors import SparringError
 from envs.fingerprints import digest as digest
 from envs.fingerprints import name_of as name_of
@@ -16,6 +17,8 @@ from training.settings.schedules import Schedule
 from training.settings.schema import SETTINGS, Settings
 
 holds_code = is_withheld
+#: The settings that may name someone's agent file, whose code playing it runs.
+AGENT_SETTINGS = ("opponent", "eval_opponent", "agent", "explorer")
 
 
 def to_json(value: Any, version: int = VERSION) -> Any:
@@ -76,7 +79,7 @@ def _own_name(key: str) -> str:
 
 
 def _picks_code(key: str, stored: Any, options: tuple[str, ...]) -> bool:
-    """Whether it has one of `options` or a zip at any depth, as in a stage or a sweep's vary."""
+    """Whether it has one of `options`, a zip or an agent file at any depth, as in a stage."""
     if _own_name(key) in options or ZIP_AGENT.search(key):
         return True
     if isinstance(stored, dict):
@@ -87,7 +90,8 @@ def _picks_code(key: str, stored: Any, options: tuple[str, ...]) -> bool:
         return False
     # A run stores its stages, so text here can be the path of a file that has anything.
     is_file = _own_name(key) == "curriculum" and not stored.replace("-", "_").isidentifier()
-    return is_file or bool(ZIP_AGENT.search(stored))
+    is_program = _own_name(key) in AGENT_SETTINGS and has_agent_file(stored)
+    return is_file or is_program or bool(ZIP_AGENT.search(stored))
 
 
 def _flatten(stored: Mapping[str, Any]) -> dict[str, Any]:

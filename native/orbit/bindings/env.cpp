@@ -1,6 +1,7 @@
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/pair.h>
 
+#include <cmath>
 #include <map>
 #include <memory>
 
@@ -51,12 +52,44 @@ std::array<int, kMaxPlanets> planets_by_row(const State& state, int seat) {
   return planets;
 }
 
+using Moves = std::vector<std::tuple<int, double, int>>;
+
+template <class Game>
+void give(core::BoundBatch<Game>& bound, int index, unsigned seat, const Moves& moves) {
+  if (seat >= Game::kSeats) throw std::invalid_argument("No such seat.");
+  if (moves.size() > env::GivenLaunches::kCapacity) throw std::invalid_argument("Too many moves.");
+  bound.read(index, [&](const auto& slot) {
+    env::GivenLaunches& given = slot.state().given[seat];
+    given.clear();
+    for (const auto& [planet, angle, ships] : moves) given.push({planet, angle, ships});
+  });
+}
+
+template <class Game>
+auto exact_action(core::BoundBatch<Game>& bound, int index, unsigned seat, const Moves& moves) {
+  if (seat >= Game::kSeats) throw std::invalid_argument("No such seat.");
+  return bound.read(index, [&](const auto& slot) -> std::optional<env::Action> {
+    const State& game = slot.state().game;
+    Launches launches;
+    for (const auto& [planet, angle, ships] : moves) {
+      const bool exists = planet >= 0 && planet < game.planets.size();
+      if (launches.full() || !exists || ships <= 0 || !std::isfinite(angle)) return std::nullopt;
+      launches.push({planet, angle, ships});
+    }
+    return Game::exact_action(slot.state(), static_cast<int>(seat), launches);
+  });
+}
+
 template <int Seats>
 void bind_seats(nb::module_ module, const char* name) {
   using Game = env::OrbitGame<Seats>;
   core::bind_batch<Game>(module, name)
       .def_static("play_out", play_out<Game>, "seed"_a, "agents"_a,
                   nb::call_guard<nb::gil_scoped_release>())
+      .def("give", give<Game>, "slot"_a, "seat"_a, "moves"_a,
+           "Sets the (planet, angle, ships) that each later step launches for a seat.")
+      .def("exact_action", exact_action<Game>, "slot"_a, "seat"_a, "moves"_a,
+           "The action that makes exactly these launches, or None.")
       .def(
           "state",
           [](core::BoundBatch<Game>& bound, int index) {
@@ -73,6 +106,7 @@ void bind_env(nb::module_ parent) {
   module.def("planets_by_row", planets_by_row, "state"_a, "seat"_a,
              "Kaggle's id of the planet in each row of a seat's view.");
   module.attr("MAX_PLANETS") = kMaxPlanets;
+  module.attr("MAX_GIVEN_MOVES") = env::GivenLaunches::kCapacity;
   module.attr("MAX_CHOICES") = env::kMaxChoices;
   module.attr("HORIZON") = env::kHorizon;
   module.attr("SIGNAL_UNIT") = env::kSignalUnit;

@@ -69,7 +69,11 @@ void OrbitGame<Seats>::apply(State& state, const std::array<Action, kSeats>& act
                             : launches_of(static_cast<Agent>(agent), state.game, state.outlook,
                                           seat, state.random);
   }
-  step(state.game, moves);
+  for (int seat = 0; seat < Seats; ++seat) {
+    for (const Launch& move : moves[seat]) launch(state.game, seat, move);
+    for (const Launch& move : state.given[seat]) launch(state.game, seat, move);
+  }
+  advance(state.game);
   survey(state);
 }
 
@@ -102,9 +106,16 @@ Action OrbitGame<Seats>::choose(const State& state, int seat, int index) {
   // An ordinary action wherever one is exactly the agent's move, so that it can be imitated.
   PythonRandom unused = state.random;
   const Launches launches = launches_of(agent, state.game, state.outlook, seat, unused);
+  return exact_action(state, seat, launches).value_or(core::hand_over<Action>(index));
+}
+
+template <int Seats>
+std::optional<Action> OrbitGame<Seats>::exact_action(const State& state, int seat,
+                                                     const Launches& launches) {
+  const Choices& choices = state.choices[seat];
   const Action action = nearest_action(state.game, state.outlook, choices, launches);
-  const bool exact = std::ranges::equal(launches, decode(state.game, choices, action), same);
-  return exact ? action : core::hand_over<Action>(index);
+  if (std::ranges::equal(launches, decode(state.game, choices, action), same)) return action;
+  return std::nullopt;
 }
 
 template <int Seats>

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 
 #include "core/game.h"
 #include "orbit/env/agents.h"
@@ -18,6 +19,9 @@ struct Options {
   int max_turns = Settings{}.episode_steps - 1;
 };
 
+// One turn of a Kaggle agent, which may launch from a planet many times.
+using GivenLaunches = core::FixedList<Launch, 256>;
+
 template <int Seats>
 struct OrbitGame {
   using Space = env::Space;
@@ -30,6 +34,9 @@ struct OrbitGame {
     std::array<Choices, Seats> choices;
     PythonRandom random;
     float knockout;
+    // Launches from outside the engine, which the next turn adds to each seat's own. They are an
+    // input, like the actions, and no part of the position.
+    mutable std::array<GivenLaunches, Seats> given;
   };
 
   static constexpr int kSeats = Seats;
@@ -50,6 +57,8 @@ struct OrbitGame {
   static int outcome(const State& state, int seat) { return orbit::outcome(state.game, seat); }
   static std::array<float, kStats.size()> stats(const State& state);
   static Action choose(const State& state, int seat, int agent);
+  // The action that makes exactly these launches, if there is one. The rules must allow them.
+  static std::optional<Action> exact_action(const State& state, int seat, const Launches& launches);
   // Plays a whole game between built-in agents, as the batch would but with no observations.
   static void play_out(State& state, std::uint64_t seed, const std::array<Agent, kSeats>& agents);
 };

@@ -1,4 +1,5 @@
 import json
+import pickle
 import shutil
 import subprocess
 import sys
@@ -162,3 +163,25 @@ def test_a_bot_for_one_of_our_envs_needs_the_mask_or_the_env(tmp_path):
     with pytest.raises(SparringError, match=r"env\.action_masks\(\)"):
         load_agent(tmp_path)(observation)
     assert env.action_masks()[load_agent(tmp_path, env=env)(observation)]
+
+
+@pytest.mark.parametrize(
+    ("env_id", "opponent"),
+    [
+        ("orbit/Duel-v0", "search+budget=2+depth=2"),
+        ("connect_four/Duel-v0", "search+budget=5:1,random:1"),
+    ],
+)
+def test_an_env_pickles_with_its_opponent_and_plays_on_alike(env_id, opponent):
+    env = gym.make(env_id, opponent=opponent).unwrapped
+    env.reset(seed=3)
+    copy, noop = pickle.loads(pickle.dumps(env)), np.zeros(env.action_space.shape, int)
+    for _ in range(3):
+        assert np.array_equal(env.step(noop)[0], copy.step(noop)[0])
+
+
+def test_a_name_that_was_loaded_with_no_env_plays_as_the_envs_own():
+    loaded, named = (
+        play(agent, "tank/Duel-v0", 2).returns for agent in (load_agent("pretrained"), "pretrained")
+    )
+    assert loaded.tolist() == named.tolist()

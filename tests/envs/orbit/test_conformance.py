@@ -6,9 +6,9 @@ import sys
 import pytest
 
 from envs.errors import SparringError
-from envs.orbit import official
-from envs.orbit.conformance.games import HARD_SEEDS, check_game
+from envs.orbit.conformance import HARD_SEEDS, check_game
 from evaluation.conformance import check_games, main
+from harnesses.kaggle import engine as official
 
 
 @pytest.fixture(scope="module")

@@ -6,24 +6,39 @@ import multiprocessing
 import shutil
 import tarfile
 
+import gymnasium as gym
+import numpy as np
 import psutil
 import pytest
 
+from envs.agents.bots import RandomBot
 from envs.agents.loading import pretrained_folder
+from envs.agents.names import agent_file
 from envs.errors import SparringError
-from envs.matches import Conditions, Seat, agent_file
-from envs.orbit import official
+from envs.matches import Conditions, Seat
 from envs.orbit.deployed.session import Session
 from envs.orbit.game import Game
-from envs.orbit.matches import files, host, load_entrant, play_match
-from envs.orbit.matches.inspection import Inspector
-from envs.orbit.matches.turns import take_turn
+from envs.orbit.inspection import Inspector
+from envs.registry import make_batch
+from envs.sources import open_batch
+from evaluation import load_agent, play_battle
 from evaluation.arena import play
 from evaluation.evaluate import main
-from evaluation.matches import play_matches
+from evaluation.matches import load_players, play_match, play_matches
 from evaluation.round_robin import play_tournament
+from harnesses.kaggle import engine as official
+from harnesses.kaggle import host
+from harnesses.kaggle.programs import unpack
+from harnesses.kaggle.turns import Competitor
+from training.settings.stored import inherit
 
 DUEL, FOUR = "orbit/Duel-v0", "orbit/FourPlayer-v0"
+(NOOP,) = load_players(["noop"], DUEL, Conditions())
+#: Several launches from one planet, at angles that no action has.
+SPRAY = (
+    "return [[p[0], obs.step + i, 2] for p in obs.planets for i in (0.1, 0.2) "
+    "if p[1] == obs.player and obs.step % 3 == 0]"
+)
 
 
 def script(folder, body, name="main.py"):
@@ -57,7 +72,7 @@ def test_matches_are_the_batched_arenas_games_from_each_seat_in_turn():
 
 
 def test_a_tie_is_a_draw_though_kaggle_pays_for_it():
-    match = play_match(DUEL, [load_entrant("noop", DUEL)] * 2, 1, Conditions())
+    match = play_match(DUEL, [NOOP] * 2, 1, Conditions())
     assert ([seat.outcome for seat in match.seats], match.turns) == ([0, 0], 499)
 
 
@@ -113,11 +128,13 @@ def test_an_opponent_that_hangs_or_dies_loses_and_leaves_no_process(tmp_path, bo
 
 
 def test_a_seat_that_forfeits_comes_last_and_the_others_play_on():
-    class Broken:
+    class Broken(RandomBot):
+        name = "broken"
+
         def to_kaggle_agent(self, seed):
             return lambda observation: "pass" if observation["step"] == 5 else []
 
-    match = play_match(FOUR, [Broken(), *[load_entrant("noop", FOUR)] * 3], 1, Conditions())
+    match = play_match(FOUR, [Broken(), *[NOOP] * 3], 1, Conditions())
     assert ([seat.outcome for seat in match.seats], match.turns) == ([-1, 0, 0, 0], 499)
 
 
@@ -128,27 +145,26 @@ def test_a_seat_that_forfeits_comes_last_and_the_others_play_on():
     ids=range(13),
 )  # fmt: skip
 def test_nonsense_forfeits(action):
-    seat, sent = Seat(), json.loads(json.dumps(host.plain(action)))
-    assert take_turn(lambda _: (sent, 0.0), {"step": 4}, seat, 60) == []
+    seat = Competitor(lambda _: (json.loads(json.dumps(host.plain(action))), 0.0))
+    assert seat.take_turn({"step": 4}) == []
     assert seat.forfeit.startswith("on turn 4, returned") and seat.forfeit.isprintable()
 
 
 def test_numpy_numbers_and_tuples_are_moves():
-    import numpy as np
-
     action = [(np.int64(3), np.float32(0.5), np.array(2)), np.array([1.0, 2.0, 3.0])]
     assert json.dumps(host.plain(action)) == "[[3, 0.5, 2.0], [1.0, 2.0, 3.0]]"
 
 
 def test_slow_turns_drain_the_overage_and_then_forfeit():
-    seat, offered = Seat(), []
+    offered = []
 
     def slow(observation):
         offered.append(observation["remainingOverageTime"])
         return [], 3.0
 
+    seat = Competitor(slow, overage=5)
     while not seat.forfeit:
-        take_turn(slow, {"step": len(offered)}, seat, 5)
+        seat.take_turn({"step": len(offered)})
     assert (offered, seat.slowest_turn, seat.overage_used) == ([5, 3, 1], 3, 6)
 
 
@@ -176,7 +192,7 @@ def test_someone_elses_archive_plays_with_its_sibling_modules(tmp_path):
 def test_a_bad_archive_is_refused_before_anything_is_written(tmp_path, member, cause):
     archive(tmp_path / "a.tar.gz", ("first.py", ""), member)
     with pytest.raises(SparringError, match=cause):
-        files.unpack(tmp_path / "a.tar.gz", tmp_path / "out")
+        unpack(tmp_path / "a.tar.gz", tmp_path / "out")
     assert [path.name for path in tmp_path.iterdir()] == ["a.tar.gz"]
 
 
@@ -189,7 +205,7 @@ def test_a_bad_archive_is_refused_before_anything_is_written(tmp_path, member, c
         ("--model-path starter --engine official --overage nan", "--overage"),
         ("--model-path starter --engine official --env-arg knockout=2", "no env options"),
         ("--engine official --env slay/Combat-v2", "slay/Combat-v2 has no official engine"),
-        ("--engine official --model-path envs/slay/pretrained", "slay/Combat-v2.*orbit/Duel-v0"),
+        ("--engine official --model-path envs/slay/pretrained", "orbit/Duel-v0.*slay/Combat-v2"),
         ("--env orbit/Duel-v0 --model-path envs/slay/pretrained", "orbit/Duel-v0.*slay/Combat-v2"),
     ],
 )
@@ -231,6 +247,95 @@ def test_ctrl_c_ends_the_workers():
     assert set(multiprocessing.active_children()) <= others
 
 
+def test_a_function_plays_a_match_as_it_plays_in_the_env():
+    def send_the_last(observation, mask):
+        allowed = mask.reshape(44, -1)
+        return allowed.shape[1] - 1 - allowed[:, ::-1].argmax(axis=1)
+
+    match = play_matches(send_the_last, DUEL, 1, Conditions(inspect=True), opponent="greedy")
+    batched = play(send_the_last, DUEL, 1, opponent="greedy")
+    assert match.moves.tolist() == batched.stat("turns").tolist()
+    assert match.summary()["inspect"]["agent"]["launches"] > 0
+
+
+def test_an_agent_file_plays_in_the_env_as_in_a_match_and_leaves_no_process(tmp_path):
+    before, path = set(psutil.Process().children(recursive=True)), script(tmp_path, SPRAY)
+    match = play_matches("greedy", DUEL, 1, Conditions(inspect=True), opponent=path)
+    batched = play("greedy", DUEL, 1, opponent=path)
+    launches = [seat.figures["launches"] for seat in match.matches[0].seats]
+    assert batched.stat("launches").tolist() == [sum(launches)] and min(launches) > 0
+    assert batched.stat("turns").tolist() == match.moves.tolist()
+    assert set(psutil.Process().children(recursive=True)) <= before
+
+
+def test_an_agent_file_fills_a_seat_of_a_battle_and_its_fault_is_named(tmp_path):
+    path = script(tmp_path, "return 1 / (3 - obs.step) and []")
+    with pytest.raises(SparringError, match=r"main.py, on turn 3, raised ZeroDivisionError"):
+        play_battle(DUEL, path, "noop")
+
+
+def test_moves_become_an_ordinary_action_wherever_one_is_the_same():
+    session, seeds, launched = Session(), np.array([5], np.uint64), 0
+    with make_batch(DUEL, 1) as batch:
+        batch.reset(seeds=seeds)
+        for _ in range(30):
+            actions = batch.agent_actions("heuristic")
+            session.read(batch.game(0).observation() | {"player": 1})
+            moves = session.decode(actions[0, 1])
+            assert batch.give(0, 1, moves).tolist() == actions[0, 1].tolist()
+            launched += len(moves)
+            batch.step(actions)
+        assert launched and batch.get_state() is not None
+
+
+def test_raw_moves_are_played_once_and_a_game_that_has_them_is_not_saved():
+    with make_batch(DUEL, 1) as batch:
+        batch.reset(seeds=np.array([5], np.uint64))
+        expected, actions = batch.game(0), batch.agent_actions("noop")
+        (home,) = (row[0] for row in expected.observation()["planets"] if row[1] == 0)
+        moves = [[home, 0.5, 2], [home, float("nan"), 1], [99, 0.5, 2], [home, 2.5, 3.9]]
+        actions[0, 0] = batch.give(0, 0, moves)
+        assert batch.action_name(0, 0, actions[0, 0]).startswith(f"Send 2 from #{home} at 29°")
+        batch.step(actions)
+        with pytest.raises(SparringError, match="not played again"):
+            batch.step(actions)
+        batch.step(batch.agent_actions("noop"))
+        expected.step([moves, []])
+        expected.step([[], []])
+        assert batch.game(0).observation() == expected.observation()
+        assert batch.get_state() is None
+        batch.reset()
+        assert batch.get_state() is not None
+
+
+def test_an_agent_file_is_refused_where_it_cannot_play_and_loading_runs_nothing(tmp_path):
+    (path := tmp_path / "main.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
+    with pytest.raises(SparringError, match="plays only Orbit Wars"):
+        gym.make("connect_four/Duel-v0", opponent=str(path))
+    with pytest.raises(SparringError, match="a process for each game"):
+        open_batch(DUEL, 64, opponent=path)
+    with pytest.raises(SparringError, match="Give Kaggle its path"):
+        load_agent(path).to_kaggle_agent()
+    assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize("stored", ["rival/main.py", "rival", "self:2,rival:1", "a.tar.gz"])
+def test_a_stored_run_never_supplies_an_agent_file(tmp_path, monkeypatch, stored):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "rival").mkdir()
+    script(tmp_path / "rival", "return []")
+    with pytest.raises(SparringError, match="Pass opponent again"):
+        inherit({"env": DUEL, "opponent": stored}, {}, "run")
+
+
+@pytest.mark.parametrize("engine", ["native", "official"])
+def test_an_agent_file_inherits_no_secret(tmp_path, monkeypatch, engine):
+    monkeypatch.setenv("MY_SERVICE_LOGIN", "hunter2")
+    path = script(tmp_path, "raise ValueError(os.environ.get('MY_SERVICE_LOGIN', 'unset'))")
+    results = play_matches(path, DUEL, 1, Conditions(engine), opponent="noop")
+    assert "ValueError: unset" in results.summary()["forfeits"][0]["reason"]
+
+
 def test_a_model_or_a_name_never_runs_a_script_that_lies_there(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     shutil.copytree(pretrained_folder(DUEL), "run/best")
@@ -250,7 +355,7 @@ def test_a_model_of_another_version_is_refused_though_its_spaces_fit(tmp_path, w
 
 
 def test_a_tournament_checks_every_agent_before_its_first_game(monkeypatch):
-    monkeypatch.setattr("envs.orbit.matches.play_match", None)
+    monkeypatch.setattr("evaluation.matches.play_match", None)
     with pytest.raises(SparringError, match="no agent file"):
         play_tournament(["noop", "starter", "nowhere/main.py"], DUEL)
 

@@ -10,10 +10,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from envs.errors import SparringError
-from envs.orbit import official
-from envs.orbit.conformance.games import HARD_SEEDS, check_game, compare_states
+from envs.orbit.conformance import HARD_SEEDS, check_game, compare_states
 from envs.orbit.game import MALFORMED, FatalAction, Game
-from envs.orbit.official import InterpretedGame
+from envs.orbit.kaggle import require_engine
+from harnesses.kaggle import engine as official
+from harnesses.kaggle.engine import InterpretedGame
 
 SEEDS = st.integers(0, 2**64 - 1)
 NUMBERS = st.one_of(st.integers(-2, 45), st.floats(), st.integers(), st.booleans())
@@ -141,5 +142,6 @@ def test_a_missing_engine_gives_the_install_command(monkeypatch):
     for name in [name for name in sys.modules if name.startswith(official.PACKAGE)]:
         monkeypatch.delitem(sys.modules, name)
     monkeypatch.setitem(sys.modules, official.PACKAGE, None)
+    monkeypatch.setattr(official, "rules", official.rules.__wrapped__)
     with pytest.raises(SparringError, match="pip install --no-deps kaggle-environments=="):
-        official.rules.__wrapped__()
+        require_engine()

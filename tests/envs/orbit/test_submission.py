@@ -18,10 +18,11 @@ from envs.matches import Conditions
 from envs.orbit import formats
 from envs.orbit.deployed.session import Session
 from envs.orbit.game import Game
-from envs.orbit.matches import files, load_entrant, play_match
 from envs.registry import make_batch
 from envs.spec import OBSERVATION, unpack_masks
 from evaluation import load_agent
+from evaluation.matches import load_players, play_match
+from harnesses.kaggle.programs import unpack
 from training.export.shipping import export
 
 DUEL, FOUR = "orbit/Duel-v0", "orbit/FourPlayer-v0"
@@ -88,7 +89,7 @@ def test_the_library_sees_what_the_env_shows(env_id):
 
 
 def test_a_model_plays_on_kaggle_as_it_does_in_the_env(models):
-    agents = [load_entrant(name, DUEL) for name in (models[0], "heuristic")]
+    agents = load_players([models[0], "heuristic"], DUEL, Conditions())
     match = play_match(DUEL, agents, 3, Conditions(crosscheck=True, inspect=True))
     assert match.difference is None and match.seats[0].figures["launches"] > 0
 
@@ -140,7 +141,7 @@ def test_archives_play_side_by_side_with_nothing_of_ours_installed(models, tmp_p
     for index, format_args in enumerate(options):
         folder = tmp_path / f"bot {index}"
         export(models[0], folder, format="kaggle", format_args=format_args, check_states=0)
-        files.unpack(folder / "submission.tar.gz", folder)
+        unpack(folder / "submission.tar.gz", folder)
     seats = [0, 1, 0, 1]
     words = [sys.executable, "-I", "-c", BARE_GAME, *(f"bot {seat}/main.py" for seat in seats)]
     done = subprocess.run(words, cwd=tmp_path, capture_output=True, text=True, check=True)

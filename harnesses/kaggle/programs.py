@@ -17,13 +17,11 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import Any
 
-from envs.errors import SparringError, one_line
-from envs.matches import MAIN_FILE
-from envs.orbit.matches.turns import TURN_SECONDS, Forfeit, Mover
-from harnesses.child import Child
-from harnesses.errors import Violation
+from harnesses.child import Child, readable
+from harnesses.errors import SparringError, Violation, one_line
+from harnesses.kaggle import MAIN_FILE
+from harnesses.kaggle.turns import TURN_SECONDS, Forfeit, Mover
 from harnesses.launch import Launch
-from harnesses.pipes import readable
 
 HOST = Path(__file__).with_name("host.py")
 #: Kaggle takes archives of 100 MiB. These bound what one may unpack to.
@@ -34,6 +32,14 @@ STARTUP_SECONDS = 120.0
 GRACE_SECONDS = 2.0
 POLL_SECONDS = 0.02
 DAMAGE = (tarfile.TarError, EOFError, zlib.error, gzip.BadGzipFile)
+#: The only environment variables that an agent inherits, since others may hold the user's tokens.
+#: They say where Python and its packages are, and how much of the machine it may use.
+INHERITED_VARIABLES = (
+    *("PATH", "HOME", "TMPDIR", "LANG", "LC_ALL", "LC_CTYPE"),
+    *("PYTHONPATH", "PYTHONHOME", "PYTHONUSERBASE", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH"),
+    *("SYSTEMROOT", "TEMP", "TMP", "USERPROFILE", "APPDATA"),
+    *("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "CUDA_VISIBLE_DEVICES"),
+)
 
 
 def check_file(path: Path) -> None:
@@ -72,7 +78,7 @@ def _opened(path: Path) -> Iterator[tarfile.TarFile]:
 def _files_in(archive: tarfile.TarFile, path: Path) -> dict[PurePosixPath, tarfile.TarInfo]:
     files, size = {}, 0
     for count, member in enumerate(archive):
-        # Read as Windows reads it, a name shows every way out of the folder on any system.
+        # Read as Windows reads it, a name shows every escape from the folder on any system.
         strict = PureWindowsPath(member.name)
         if strict.anchor or ".." in strict.parts or not (member.isfile() or member.isdir()):
             raise SparringError(
@@ -101,7 +107,8 @@ def hosted(path: Path, seed: int) -> Iterator[Mover]:
             unpack(path, folder)
             main = folder / MAIN_FILE
         words = (sys.executable, "-B", "-P", str(HOST), str(main), str(seed))
-        variables = {**os.environ, "PYTHONHASHSEED": "0"}
+        variables = {name: os.environ[name] for name in INHERITED_VARIABLES if name in os.environ}
+        variables["PYTHONHASHSEED"] = "0"
         child = Child(Launch(str(path), words, main.parent, variables, STARTUP_SECONDS, 0))
         stack.callback(child.end)
         try:
@@ -134,10 +141,10 @@ def _reply(child: Child, seconds: float) -> dict[str, Any]:
                 child.read()
         return json.loads(line)
     except (Violation, ValueError):
-        raise Forfeit(_last_words(child)) from None
+        raise Forfeit(_cause_of_death(child)) from None
 
 
-def _last_words(child: Child) -> str:
+def _cause_of_death(child: Child) -> str:
     code = child.process.poll()
     child.end()
     if code is None:

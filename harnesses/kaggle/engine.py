@@ -13,10 +13,6 @@ from functools import cache
 from types import SimpleNamespace
 from typing import Any
 
-from envs.errors import SparringError, one_line
-from envs.extras import install_command
-from envs.orbit.deployed.observations import SETTINGS
-
 PACKAGE, ENV_NAME = "kaggle_environments", "orbit_wars"
 #: Its own pins would replace Gymnasium with an old one, so it is installed without them.
 INSTALLS = (("--no-deps", "kaggle-environments==1.33.2"), ("jsonschema", "requests"))
@@ -44,11 +40,6 @@ def rules() -> Any:
         with redirect_stdout(noise), redirect_stderr(noise), warnings.catch_warnings():
             warnings.simplefilter("ignore")
             return importlib.import_module(f"{PACKAGE}.envs.{ENV_NAME}.{ENV_NAME}")
-    except ImportError as error:
-        commands = "; ".join(install_command(*words) for words in INSTALLS)
-        raise SparringError(
-            f"Kaggle's engine cannot be imported ({one_line(error)}). Run: {commands}"
-        ) from None
     finally:
         root.handlers[:] = handlers
         root.setLevel(level)
@@ -73,7 +64,7 @@ def global_seed(seed: int) -> Iterator[None]:
 
 
 class OfficialGame:
-    """A game played through Kaggle's `env.step`, with the methods of `envs.orbit.game.Game`."""
+    """A game played through Kaggle's `env.step`, with the methods of our native `Game`."""
 
     def __init__(
         self, seed: int, players: int, configuration: Mapping[str, Any] | None = None
@@ -106,7 +97,11 @@ class InterpretedGame(OfficialGame):
             SimpleNamespace(observation=SimpleNamespace(step=0), status="ACTIVE", reward=0)
             for _ in range(players)
         ]
-        settings = SimpleNamespace(**{**SETTINGS, **(configuration or {})})
+        defaults = {
+            name: rule["default"] if isinstance(rule, dict) else rule
+            for name, rule in rules().specification["configuration"].items()
+        }
+        settings = SimpleNamespace(**{**defaults, **(configuration or {})})
         self.env = SimpleNamespace(
             state=seats, configuration=settings, info={"seed": seed}, done=False
         )

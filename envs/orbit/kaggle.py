@@ -1,0 +1,208 @@
+"""Between our agents and Kaggle's: its agent files in our env, and our agents in its engine."""
+
+from __future__ import annotations
+
+import secrets
+from abc import abstractmethod
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from envs.agents.bots import Bot, BuiltInBot, RandomBot
+from envs.agents.exported import ExportedPolicy, describe_spaces
+from envs.agents.loading import MAX_PROGRAM_SLOTS, load_agent
+from envs.agents.policies import ExportBot
+from envs.agents.protocol import Agent, Decisions, choose_actions, name_of
+from envs.agents.streams import FLOAT_BITS, Purpose, Streams
+from envs.batch import Batch, Wrapper
+from envs.buffers import Buffers
+from envs.errors import SparringError, one_line
+from envs.extras import install_command
+from envs.masks import is_legal
+from envs.orbit.batch import OrbitBatch
+from envs.orbit.deployed.network import Network
+from envs.orbit.deployed.player import BuiltInPlayer, Player, PolicyPlayer
+from envs.orbit.deployed.session import Session
+from envs.registry import make_batch
+from envs.spec import OBSERVATION, pack_masks
+from envs.wrappers import Autoplay
+from harnesses.kaggle import engine
+from harnesses.kaggle.programs import check_file, hosted
+from harnesses.kaggle.turns import Competitor
+
+DUEL, FOUR_PLAYER = "orbit/Duel-v0", "orbit/FourPlayer-v0"
+
+
+def require_engine() -> None:
+    try:
+        engine.rules()
+    except ImportError as error:
+        commands = "; ".join(install_command(*words) for words in engine.INSTALLS)
+        raise SparringError(
+            f"Kaggle's engine cannot be imported ({one_line(error)}). Run: {commands}"
+        ) from None
+
+
+class GameReader(Bot):
+    """An agent that reads Kaggle's observation of the game, in place of the env's."""
+
+    @abstractmethod
+    def action(self, decisions: Decisions, batch: OrbitBatch, slot: int, seat: int) -> np.ndarray:
+        """For one row. `seat` is the game's own, whichever seat of a wrapper the row is."""
+
+    def choose(self, decisions: Decisions) -> np.ndarray:
+        batch, seats = decisions.batch, decisions.seats
+        while isinstance(batch, Wrapper):
+            seats = batch.seats[decisions.slots, seats] if isinstance(batch, Autoplay) else seats
+            batch = batch.inner
+        assert isinstance(batch, OrbitBatch)
+        rows = enumerate(zip(decisions.slots.tolist(), seats.tolist(), strict=True))
+        return np.stack(
+            [self.action(decisions.select(np.array([row])), batch, *place) for row, place in rows]
+        )
+
+    def check(self, batch: Batch) -> None:
+        if not isinstance(_layers(batch)[-1], OrbitBatch):
+            raise SparringError(f"{self.name} plays only Orbit Wars. Use {DUEL} or {FOUR_PLAYER}.")
+
+    def __call__(self, observation: Any, mask: Any = None) -> Any:
+        if self.env is None:
+            raise SparringError(
+                f"The agent {self.name} reads the game itself, so it needs the env. Load it with "
+                f"load_agent({self.name!r}, env=env)."
+            )
+        batch, streams = self.env.unwrapped.batch, Streams(1, 1, Purpose.AGENT)
+        return choose_actions(self, batch, batch.buffers.acting, streams)[0, 0].astype(np.int64)
+
+
+def _layers(batch: Batch) -> list[Batch]:
+    return [batch, *_layers(batch.inner)] if isinstance(batch, Wrapper) else [batch]
+
+
+def has_own_actions(batch: Batch) -> bool:
+    """Whether no `action_processor` has replaced the env's actions."""
+    return batch.spec.action_space is _layers(batch)[-1].spec.action_space
+
+
+class ProgramBot(GameReader):
+    """Someone's `main.py` or archive. Each seat of each game gets a process, as on Kaggle.
+
+    Loading it runs none of its code. Only a match has forfeits: elsewhere, one is an error.
+    """
+
+    env_id = DUEL
+
+    def __init__(self, path: Path) -> None:
+        check_file(path)
+        require_engine()
+        self.path, self.name = path.absolute(), str(path)
+
+    def check(self, batch: Batch) -> None:
+        super().check(batch)
+        if batch.slots > MAX_PROGRAM_SLOTS:
+            raise SparringError(
+                f"{self.name} needs a process for each game, and there are {batch.slots} envs. "
+                f"Use at most {MAX_PROGRAM_SLOTS}, as with --n-envs {MAX_PROGRAM_SLOTS}."
+            )
+
+    def action(self, decisions: Decisions, batch: OrbitBatch, slot: int, seat: int) -> np.ndarray:
+        competitor = batch.for_this_game(slot, (self, seat), partial(self._start, decisions))
+        moves = competitor.take_turn(batch.game(slot).observation() | {"player": seat})
+        if competitor.forfeit:
+            raise SparringError(f"{self.name}, {competitor.forfeit}. Fix the agent.")
+        action = batch.give(slot, seat, moves, express=has_own_actions(decisions.batch))
+        return np.resize(action, len(decisions.batch.spec.components))
+
+    @contextmanager
+    def _start(self, decisions: Decisions) -> Iterator[Competitor]:
+        with hosted(self.path, int(decisions.rng.random(1)[0] * 2**FLOAT_BITS)) as move:
+            yield Competitor(move)
+
+
+def kaggle_agent(agent: Agent, seed: int | None = None) -> Callable[..., Any]:
+    """What `bot.to_kaggle_agent()` returns. `seed` is for an agent that makes random choices."""
+    seed = secrets.randbits(64) if seed is None else seed
+    if isinstance(agent, ProgramBot):
+        raise SparringError(f"{agent.name} is a Kaggle agent already. Give Kaggle its path.")
+    if isinstance(agent, BuiltInBot | RandomBot) and agent.name in _duel().agents:
+        return BuiltInPlayer(Session(seed=seed), agent.name)
+    if not (isinstance(agent, ExportBot) and agent.env_id):
+        return AgentPlayer(agent, seed)
+    check_policy(agent.policy, agent.name)
+    networks = dict.fromkeys((2, 4), Network(agent.policy.files))
+    return PolicyPlayer(Session(), networks, None if agent.greedy else np.random.default_rng(seed))
+
+
+class AgentPlayer(Player):
+    """Any agent that chooses from the env's observation and mask, such as a user's function."""
+
+    def __init__(self, agent: Agent, seed: int) -> None:
+        super().__init__(Session())
+        self._agent, self._position = agent, _Position()
+        if isinstance(agent, Bot):
+            agent.check(self._position)
+        self._streams = Streams(1, 1, Purpose.AGENT)
+        self._streams.seed(np.ones(1, np.bool_), np.array([seed], np.uint64))
+
+    def move(self, choices: int, observation: Mapping[str, Any]) -> Any:
+        spec, out = self._position.spec, self._position.buffers
+        out.observations[OBSERVATION][0, 0], legal = self.session.observe()
+        out.masks[0, 0] = pack_masks(np.isin(np.arange(spec.mask_bits), legal))
+        action = choose_actions(self._agent, self._position, np.ones((1, 1), bool), self._streams)[
+            0
+        ]
+        if not is_legal(spec, out.masks[0], action)[0]:
+            raise SparringError(
+                f"At step {observation['step']}, {name_of(self._agent)} chose an illegal action. "
+                "It must follow its mask."
+            )
+        return self.session.decode(action[0])
+
+
+class _Position(Batch):
+    """One seat's view of a game that another engine plays."""
+
+    def __init__(self) -> None:
+        self.spec, self.slots = replace(_duel().spec, seats=1, hand_overs=0), 1
+        self.buffers = Buffers.allocate(self.spec, 1)
+
+    def reset(self, *arguments: Any, **keywords: Any) -> None:
+        raise SparringError("Kaggle's engine plays this game, so an agent cannot step it.")
+
+    step = reset
+
+
+def load_policy(run: str, env_id: str) -> ExportedPolicy:
+    # Checked first, since loading a zip would run its pickles.
+    bot = None if run.lower().endswith(".zip") else load_agent(run, env=env_id)
+    if not isinstance(bot, ExportBot):
+        raise SparringError(f"{run} holds no export. Pass a run's folder, or pretrained.")
+    check_policy(bot.policy, run)
+    return bot.policy
+
+
+def check_policy(policy: ExportedPolicy, name: str) -> None:
+    """Raises unless it sees and acts as the C library does. A policy of either id will do."""
+    trained_on, spec = policy.meta["env_id"], _duel().spec
+    if trained_on not in (DUEL, FOUR_PLAYER):
+        raise SparringError(
+            f"{name} was trained on {trained_on or 'an env of your own'}, and Kaggle's game needs "
+            f"a model of {DUEL} or {FOUR_PLAYER}. Train one of those."
+        )
+    if describe_spaces(policy.spec) != describe_spaces(spec):
+        raise SparringError(
+            f"{name} takes {policy.spec.describe_observation()} from its {trained_on}, and "
+            f"Kaggle's player gives it {DUEL}'s own {spec.describe_observation()} and actions. "
+            "Train it with this version of Sparring, and with no processor of your own."
+        )
+
+
+@cache
+def _duel() -> Batch:
+    """For its spec and its agents' names."""
+    return make_batch(DUEL, 1)

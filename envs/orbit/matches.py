@@ -1,0 +1,201 @@
+"""A match under Kaggle's conditions, in its engine or ours, as a batch for the arena."""
+
+from __future__ import annotations
+
+import random
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from functools import partial
+from typing import Any
+
+import numpy as np
+from _sparring_native import orbit as native
+from gymnasium import spaces
+
+from envs.agents.bots import RANDOM, Bot, BuiltInBot, RandomBot
+from envs.agents.policies import ExportBot
+from envs.agents.protocol import Agent, Decisions, choose_by_seat
+from envs.agents.streams import Purpose, Streams
+from envs.batch import Batch
+from envs.buffers import Buffers
+from envs.conformance import Difference, first_difference
+from envs.errors import SparringError
+from envs.masks import FIRST_HAND_OVER
+from envs.matches import OFFICIAL, Conditions, Match, Seat
+from envs.orbit.conformance import compare_states
+from envs.orbit.deployed.observations import GARRISON, OWNER, SHIPS
+from envs.orbit.game import Game
+from envs.orbit.inspection import Inspector
+from envs.orbit.kaggle import ProgramBot, kaggle_agent, require_engine
+from envs.registry import make_batch
+from envs.spec import Spec
+from harnesses.kaggle import engine
+from harnesses.kaggle.programs import hosted
+from harnesses.kaggle.turns import OVERAGE_SECONDS, Competitor, Mover, timed
+
+
+def check_agent(agent: Agent, conditions: Conditions) -> None:
+    """Raises if it could play no match at all."""
+    if conditions.uses_official:
+        require_engine()
+    if not isinstance(agent, ProgramBot):
+        _kaggle_form(agent, 0)
+
+
+@contextmanager
+def open_match(
+    env_id: str, agents: Sequence[Agent], match: Match, conditions: Conditions
+) -> Iterator[tuple[Batch, Sequence[Agent]]]:
+    """The batch and the agents by seat with which the arena fills in `match`."""
+    overage = OVERAGE_SECONDS if conditions.overage is None else conditions.overage
+    # An agent file's own seed must not give away the game's.
+    rng, shared = random.Random(f"agents {match.seed}"), native.PythonRandom(match.seed)
+    with ExitStack() as stack:
+        shadow = None
+        if conditions.crosscheck and all(map(_is_repeatable, agents)):
+            shadow = _Shadow(stack.enter_context(make_batch(env_id, 1)), agents, match.seed)
+        batch = MatchBatch(match, conditions, shadow)
+        stack.enter_context(engine.global_seed(match.seed))
+        movers = (_mover(agent, conditions, rng.getrandbits(32), shared) for agent in agents)
+        competitors = [Competitor(stack.enter_context(mover), overage) for mover in movers]
+        yield batch, [_Competitors(batch, competitors)] * len(agents)
+
+
+def _mover(
+    agent: Agent, conditions: Conditions, seed: int, shared: native.PythonRandom
+) -> AbstractContextManager[Mover]:
+    """`seed` is the agent's own. All `random` agents draw from one generator, as Kaggle's do."""
+    if isinstance(agent, ProgramBot):
+        return hosted(agent.path, seed)
+    name = agent.name if isinstance(agent, BuiltInBot | RandomBot) else None
+    if name in engine.AGENTS and conditions.uses_official:
+        return nullcontext(timed(engine.rules().agents[name]))
+    if name == RANDOM:
+        return nullcontext(timed(partial(_random_action, shared)))
+    return nullcontext(timed(_kaggle_form(agent, seed)))
+
+
+def _kaggle_form(agent: Agent, seed: int) -> Any:
+    return agent.to_kaggle_agent(seed) if isinstance(agent, Bot) else kaggle_agent(agent, seed)
+
+
+def _random_action(generator: native.PythonRandom, observation: dict[str, Any]) -> Any:
+    game = Game.from_observation({**observation, "fleets": []}, players=4)
+    return game.state.random_action(observation["player"], generator)
+
+
+class _Competitors:
+    """Takes each seat's turn on Kaggle's clock, and hands its moves to the `MatchBatch`."""
+
+    follows_mask = True
+
+    def __init__(self, batch: MatchBatch, competitors: Sequence[Competitor]) -> None:
+        self._batch, self._competitors = batch, competitors
+        self._hand_overs = np.full((len(competitors), 1), FIRST_HAND_OVER, np.uint16)
+
+    def choose(self, decisions: Decisions) -> np.ndarray:
+        batch = self._batch
+        for index in decisions.seats.tolist():
+            competitor, seat = self._competitors[index], batch.match.seats[index]
+            batch.moves[index] = competitor.take_turn({**batch.observation, "player": index})
+            seat.forfeit, seat.slowest_turn = competitor.forfeit, competitor.slowest_turn
+            seat.overage_used = competitor.overage_used
+        return self._hand_overs[: len(decisions.seats)]
+
+
+class MatchBatch(Batch):
+    """One game in the engine that decides it, with the other engine beside it if that is needed.
+
+    Every action is a hand-over, which plays the seat's `moves`. A seat that forfeits stops moving
+    and comes last, whatever it holds.
+    """
+
+    def __init__(self, match: Match, conditions: Conditions, shadow: _Shadow | None) -> None:
+        players, self.slots = len(match.seats), 1
+        self.spec = Spec(spaces.Box(0, 0, (0,)), spaces.Discrete(1), players, hand_overs=1)
+        self.buffers = Buffers.allocate(self.spec, 1)
+        self.match, self._conditions, self._shadow = match, conditions, shadow
+        self.moves: list[list[Any]] = [[] for _ in match.seats]
+        self._inspector = Inspector(match.seats) if conditions.inspect else None
+        self._official = self._native = None
+        if conditions.uses_official:
+            self._official = engine.OfficialGame(match.seed, players)
+        if conditions.engine != OFFICIAL or conditions.crosscheck or conditions.inspect:
+            self._native = Game.start(match.seed, players)
+        deciding = self._official if conditions.engine == OFFICIAL else self._native
+        assert deciding is not None
+        self._game: engine.OfficialGame | Game = deciding
+        self.observation = self._game.observation()
+
+    def reset(
+        self,
+        where: np.ndarray | None = None,
+        seeds: np.ndarray | None = None,
+        options: Mapping[str, Any] | None = None,
+    ) -> None:
+        self._compare()
+        self.buffers.acting[:] = True
+
+    def step(self, actions: np.ndarray, where: np.ndarray | None = None) -> None:
+        match, out = self.match, self.buffers
+        out.acting[0] = playing = [seat.forfeit is None for seat in match.seats]
+        goes_on = sum(playing) > 1 and not match.difference
+        if goes_on:
+            try:
+                self._play_turn()
+            except SparringError as error:
+                match.failure = str(error)
+        if match.failure or match.difference:
+            out.truncated[:] = out.game_over[:] = True
+        elif self._game.over or not goes_on:
+            out.terminated[:] = out.game_over[:] = True
+            _rank(match.seats, self.observation)
+
+    def _play_turn(self) -> None:
+        turn = self._native.step(self.moves) if self._native else None
+        if self._official:
+            self._official.step(self.moves)
+        before, self.observation = self.observation, self._game.observation()
+        self.match.turns += 1
+        if self._inspector and turn:
+            self._inspector.watch(before, self.moves, turn, self.observation)
+        self._compare()
+        if self._shadow and self.buffers.acting.all() and not self.match.difference:
+            self.match.difference = self._shadow.follow(self.observation)
+
+    def _compare(self) -> None:
+        if self._conditions.crosscheck and self._official and self._native:
+            self.match.difference = compare_states(self._official, self._native)
+
+
+def _rank(seats: Sequence[Seat], observation: dict[str, Any]) -> None:
+    """Kaggle pays every seat that ties for the most ships as a winner. Here that is a draw."""
+    ships = {index: 0 for index, seat in enumerate(seats) if not seat.forfeit}
+    for rows, column in (("planets", GARRISON), ("fleets", SHIPS)):
+        for row in observation[rows]:
+            if row[OWNER] in ships:
+                ships[row[OWNER]] += row[column]
+    leaders = [index for index in ships if ships[index] == max(ships.values())]
+    for index, seat in enumerate(seats):
+        seat.outcome = int(len(leaders) == 1) if index in leaders else -1
+
+
+def _is_repeatable(agent: Agent) -> bool:
+    """Whether it is sure to choose in the env as it does in a match."""
+    return isinstance(agent, BuiltInBot | RandomBot) or (type(agent) is ExportBot and agent.greedy)
+
+
+class _Shadow:
+    """The match again in the env that training uses, which checks each agent's Kaggle form too."""
+
+    def __init__(self, batch: Any, agents: Sequence[Agent], seed: int) -> None:
+        self._batch, self._agents = batch, agents
+        self._streams = Streams(1, len(agents), Purpose.SHADOW)
+        batch.reset(seeds=np.array([seed], np.uint64))
+
+    def follow(self, observation: dict[str, Any]) -> Difference | None:
+        """Plays a turn from the env's own observations, and compares its game with the match's."""
+        batch = self._batch
+        batch.step(choose_by_seat(self._agents, batch, batch.buffers.acting, self._streams))
+        found = batch.game(0).observation()
+        return first_difference(observation, found, observation["step"] - 1, "the env's game")

@@ -256,7 +256,7 @@ def run_command(main: Callable[[], int], *, uses_stdout: bool = False) -> NoRetu
     """
     shorten_warnings()
     # Output that is sent to a file on Windows has a code page, which lacks most characters.
-    if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors == "strict":
+    if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     token = _STDOUT.set(sys.stdout)
     try:

@@ -10,9 +10,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import psutil
 from platformdirs import user_config_path
 
+from envs import structs
 from envs.errors import SparringError
 from envs.stored import Damaged, Format
 from training.runs.atomic import write_json
@@ -21,6 +23,11 @@ from training.settings.schema import Settings, read_settings
 FORMAT = Format("sparring-autotune", 1)
 CONFIG_VARIABLE = "SPARRING_CONFIG_DIR"
 CPU_QUOTA, MEMORY_QUOTA = Path("/sys/fs/cgroup/cpu.max"), Path("/sys/fs/cgroup/memory.max")
+
+
+class Tunings(msgspec.Struct):
+    #: Settings, by env, preset and device.
+    tuned: dict[str, dict[str, Any]]
 
 
 def usable_cores() -> int:
@@ -58,9 +65,19 @@ def tuned_file() -> Path:
 
 def load_tuned(settings: Settings) -> dict[str, Any]:
     """What `save_tuned` stored for this env, preset and device."""
-    if not isinstance(settings.env, str) or not (table := _read_tuned()):
+    if _env_name(settings.env) is None or not (table := _read_tuned()):
         return {}
     return read_settings(table.get(_key(settings), {}), tuned_file())
+
+
+def check_tunable(settings: Settings) -> None:
+    """Before the search, so that its result is not lost."""
+    if _env_name(settings.env) is None:
+        raise SparringError(
+            "Tuned settings are saved under the env's name, and this one has none. Give --env "
+            "as my_game:build, where build is a class or a function made with def."
+        )
+    _read_tuned()
 
 
 def save_tuned(settings: Settings, values: Mapping[str, Any]) -> None:
@@ -71,7 +88,16 @@ def save_tuned(settings: Settings, values: Mapping[str, Any]) -> None:
 def _key(settings: Settings) -> str:
     from training.ppo.device import resolve_device
 
-    return f"{settings.env} {settings.preset or 'default'} {resolve_device(settings.device)}"
+    return f"{_env_name(settings.env)} {settings.preset or 'default'} {resolve_device(settings.device)}"
+
+
+def _env_name(env: Any) -> str | None:
+    """As `--env` names it, or None for a function of the script itself or a local one."""
+    if isinstance(env, str):
+        return env
+    module = sys.modules.get(getattr(env, "__module__", ""))
+    names = [name for name, each in vars(module).items() if each is env] if module else []
+    return f"{env.__module__}:{names[0]}" if names and env.__module__ != "__main__" else None
 
 
 def _read_tuned() -> dict[str, Any]:
@@ -79,9 +105,6 @@ def _read_tuned() -> dict[str, Any]:
     if not path.exists():
         return {}
     try:
-        table = FORMAT.read(path).get("tuned")
-        if not isinstance(table, dict) or not all(isinstance(v, dict) for v in table.values()):
-            raise Damaged(f"{path} holds no table of settings")
+        return structs.read(path, FORMAT, Tunings).tuned
     except Damaged as fault:
         raise SparringError(f"{fault}. Delete it, and run --autotune again.") from None
-    return table

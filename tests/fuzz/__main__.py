@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-import argparse
 import importlib
 import importlib.util
-import json
 import sys
+from dataclasses import dataclass
 from pathlib import Path
 
+from harnesses import kinds
+from harnesses.command import flag, parse_flags, print_result, run_command
+from harnesses.errors import SparringError
 from tests.fuzz.cases import Case
 from tests.fuzz.running import fuzz, run_python
 from tests.fuzz.targets import PARSERS, module_of
@@ -16,22 +18,27 @@ from tests.fuzz.targets import PARSERS, module_of
 LOG_LINES_SHOWN = 40
 
 
+@dataclass(frozen=True)
+class Flags:
+    """Fuzzes our parsers, one after another."""
+
+    parsers: tuple[str, ...] = flag(
+        (), kinds.repeated(kinds.choice(*PARSERS)), "Unset, all.", positional=True
+    )
+    minutes: float = flag(10, kinds.number(), "For each parser.")
+    engine: Path | None = flag(None, kinds.path("DIR"), "The folder of a SPARRING_FUZZ build.")
+    folder: Path = flag(Path("build/fuzz"), kinds.path("DIR"), "For the inputs.")
+    input: Path | None = flag(None, kinds.path("FILE"), "Runs one parser on this kept input alone.")
+
+
 def main() -> int:
-    parser = argparse.ArgumentParser("python -m tests.fuzz", description=__doc__)
-    parser.add_argument("parsers", nargs="*", help=f"any of {', '.join(PARSERS)}; unset, all")
-    parser.add_argument("--minutes", type=float, default=10, help="for each parser")
-    parser.add_argument("--engine", type=Path, help="the folder of a SPARRING_FUZZ build")
-    parser.add_argument("--folder", type=Path, default=Path("build/fuzz"), help="for the inputs")
-    parser.add_argument("--input", type=Path, help="run one parser on this kept input alone")
-    flags = parser.parse_args()
-    for name in sorted(set(flags.parsers) - set(PARSERS)):
-        parser.error(f"There is no parser {name!r}. Use any of {', '.join(PARSERS)}.")
+    flags = parse_flags(Flags, "tests.fuzz")
     if flags.input and not (len(flags.parsers) == 1 and flags.input.is_file()):
-        parser.error("--input takes a file that a fuzzer kept. Name it, and its one parser.")
+        raise SparringError("--input takes a file that a fuzzer kept. Name it, and its one parser.")
     if flags.engine and not any(flags.engine.glob("_sparring_native*.so")):
-        parser.error(f"{flags.engine} holds no engine. Build it, as `make fuzz` does.")
+        raise SparringError(f"{flags.engine} holds no engine. Build it, as `make fuzz` does.")
     if not importlib.util.find_spec("atheris"):
-        parser.error("Fuzzing needs Atheris, which the dev extra installs on Linux x86-64.")
+        raise SparringError("Fuzzing needs Atheris, which the dev extra installs on Linux x86-64.")
     if flags.input and flags.engine:
         return run_python("tests.fuzz", [*flags.parsers, "--input", flags.input], flags.engine)
     if flags.input:
@@ -50,9 +57,9 @@ def main() -> int:
             if result["input"]:
                 again = f"make fuzz PARSERS={name} ARGS='--input {result['input']}'"
                 print(f"An input {result['cause']}. To run it again: {again}", file=sys.stderr)
-        print(json.dumps({"parser": name, **result}), flush=True)
+        print_result({"parser": name, **result})
     return 1 if failures else 0
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    run_command(main, uses_stdout=True)

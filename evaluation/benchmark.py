@@ -2,12 +2,19 @@
 
 from __future__ import annotations
 
+import itertools
+import statistics
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
+from time import perf_counter
 from typing import Any
 
+import numpy as np
+
+from envs.batch import Batch
 from envs.errors import SparringError
 from envs.extras import MissingExtra
 from envs.registry import DEFAULT_ENV, GAME_IDS, affordable_slots, find_game
@@ -15,7 +22,6 @@ from envs.sources import open_batch
 from envs.workloads import workloads_of
 from evaluation.display import print_table
 from evaluation.progress import progress_bar
-from evaluation.speed import ROUNDS, engine_work, env_work, median_rates
 from evaluation.values import ENV_OPTIONS
 from harnesses import kinds
 from harnesses.command import (
@@ -27,6 +33,10 @@ from harnesses.command import (
     shorten_warnings,
 )
 
+#: Does a little work, and returns how many units that was.
+Work = Callable[[], int]
+
+ROUNDS, SHORTEST_CALL_SECONDS = 5, 0.02
 EVERY_GAME = "all"
 #: Training is timed over whole updates, so it gets this many times as long as a row.
 TRAINING_SHARE = 10
@@ -73,6 +83,69 @@ class Flags:
     )
     preset: str | None = flag(None, kinds.text(), "The preset for --train.")
     device: str = flag("cpu", kinds.text(), "The device for --train.")
+
+
+def median_rates(
+    works: Mapping[Any, Work], seconds: float, advance: Callable[[int], None] = lambda rounds: None
+) -> dict[Any, float]:
+    """Units a second of wall clock. Each work gets `seconds` in all, after a round to warm up.
+
+    They take turns, so that a busy spell on the machine falls on all alike.
+    """
+    rounds = []
+    for _ in range(1 + ROUNDS):
+        rounds.append({key: _rate(work, seconds / ROUNDS) for key, work in works.items()})
+        advance(1)
+    return {key: statistics.median(rates[key] for rates in rounds[1:]) for key in works}
+
+
+def _rate(work: Work, seconds: float) -> float:
+    start, done = perf_counter(), 0
+    while not done or perf_counter() - start < seconds:
+        done += work()
+    return done / (perf_counter() - start)
+
+
+def engine_work(workload: Callable[[int, int], int], threads: int) -> Work:
+    """A native workload on each thread, in calls long enough to hide what a call costs."""
+    seeds, size = itertools.count(), 1
+
+    def once() -> int:
+        return workload(size, next(seeds))
+
+    once()  # The first call may have tables to build.
+    while size / _rate(once, 0) < SHORTEST_CALL_SECONDS:
+        size *= 2
+
+    def work() -> int:
+        if threads == 1:
+            return once()
+        with ThreadPoolExecutor(threads) as pool:
+            return sum(pool.map(workload, [size] * threads, seeds))
+
+    return work
+
+
+def env_work(batch: Batch, stagger: int = 0) -> Work:
+    """A step of random play from Python, with all that the batch writes, and its resets.
+
+    The slots start spread over their first `stagger` steps, for a game that is too slow for a
+    short timing to get past its openings.
+    """
+    batch.reset()
+    head_starts = (np.arange(batch.slots) + 0.5) / batch.slots * stagger
+    for step in range(stagger):
+        batch.step(batch.agent_actions("random"), head_starts > step)
+        batch.reset(batch.buffers.ended)
+
+    def work() -> int:
+        moving = int(batch.buffers.acting.any(axis=1).sum()) if batch.may_wait else batch.slots
+        batch.step(batch.agent_actions("random"))
+        if (ended := batch.buffers.ended).any():
+            batch.reset(ended)
+        return moving
+
+    return work
 
 
 def engine_rates(flags: Flags) -> dict[str, Any]:
@@ -170,8 +243,6 @@ def show_baseline_trainer(baseline: Mapping[str, Any]) -> None:
 
 def measure_every_game(flags: Flags) -> dict[str, Any]:
     """Each in a new process, which starts with none of the last one's memory, threads or caches."""
-    from concurrent.futures import ProcessPoolExecutor
-
     if flags.env_arg or flags.preset:
         raise SparringError("--env-arg and --preset belong to one env. Name it with --env.")
     firsts: dict[str, str] = {}

@@ -88,7 +88,8 @@ def save_tuned(settings: Settings, values: Mapping[str, Any]) -> None:
 def _key(settings: Settings) -> str:
     from training.ppo.device import resolve_device
 
-    return f"{_env_name(settings.env)} {settings.preset or 'default'} {resolve_device(settings.device)}"
+    device = resolve_device(settings.device)
+    return f"{_env_name(settings.env)} {settings.preset or 'default'} {device}"
 
 
 def _env_name(env: Any) -> str | None:

@@ -6,12 +6,11 @@ import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
-from time import perf_counter
+from time import perf_counter, process_time
 from typing import Any
 
 from envs.agents.loading import PRETRAINED, pretrained_folder
 from envs.extras import MissingExtra, require_extra
-from training.baselines import cpu_rates
 from training.games import Update, training_of
 from training.initial import Initial, find_initial
 from training.machine import peak_memory
@@ -20,6 +19,8 @@ from training.settings.layers import resolve
 from training.settings.schema import Settings, read_settings
 from training.trainer import Trainer
 from training.weights import make_exporter, take_weights
+
+TURNS = 2
 
 
 def training_rates(given: Mapping[str, Any], seconds: float) -> dict[str, float]:
@@ -65,7 +66,7 @@ def _seconds_per_decision(trainer: Trainer, seconds: float) -> tuple[float, floa
 
 
 def baseline_rates(given: Mapping[str, Any], seconds: float) -> dict[str, Any]:
-    """Steps of game time a CPU second, for the game's `BASELINE` and for us. Empty without one.
+    """Steps of game time a CPU second, for the game's baseline and for us. Empty without one.
 
     A trained policy has a choice at more of its moves than a new one, so ours is timed both ways.
     """
@@ -99,6 +100,21 @@ def baseline_rates(given: Mapping[str, Any], seconds: float) -> dict[str, Any]:
             for start, rate in rates.items()
         },
     }
+
+
+def cpu_rates(updates: Mapping[str, Update], seconds: float) -> dict[str, float]:
+    """Steps a CPU second over whole updates. Each gets `seconds` or more, after one to warm up."""
+    for update in updates.values():
+        update()
+    steps, spent = dict.fromkeys(updates, 0.0), dict.fromkeys(updates, 0.0)
+    for _ in range(TURNS):
+        for key, update in updates.items():
+            start = process_time()
+            steps[key] += update()
+            while process_time() - start < seconds / TURNS:
+                steps[key] += update()
+            spent[key] += process_time() - start
+    return {key: steps[key] / spent[key] for key in updates}
 
 
 @contextmanager

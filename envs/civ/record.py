@@ -13,9 +13,19 @@ def _play() -> Play:
 
 
 def _benchmark() -> Benchmark:
-    from envs.civ.benchmark import WORKLOADS
+    from _sparring_native import civ as native
 
-    return Benchmark(WORKLOADS)
+    from envs.workloads import random_play
+
+    five = random_play(FIVE_PLAYER.id)
+    workloads = {
+        **random_play(DUEL.id),
+        "five_player_steps_per_s": five["engine_steps_per_s"],
+        "five_player_observed_steps_per_s": five["observed_steps_per_s"],
+        "heuristic_games_per_s": ("Whole duels, heuristic against itself", native.heuristic_duels),
+        "mcts_games_per_s": ("Whole duels, mcts against heuristic", native.mcts_duels),
+    }
+    return Benchmark(workloads)
 
 
 DUEL = Game(

@@ -7,9 +7,17 @@ from envs.tank.batch import DuelBatch, MeleeBatch
 
 
 def _benchmark() -> Benchmark:
-    from envs.tank.benchmark import WORKLOADS
+    from _sparring_native import tank as native
 
-    return Benchmark(WORKLOADS)
+    workloads = {
+        "engine_steps_per_s": ("Engine: duel turns, random intents", native.random_turns),
+        "sample_turns_per_s": ("Engine: duel turns between sample bots", native.sample_turns),
+        "observed_steps_per_s": (
+            "Duel turns with both observations and masks",
+            native.observed_turns,
+        ),
+    }
+    return Benchmark(workloads)
 
 
 def _conformance() -> Conformance:

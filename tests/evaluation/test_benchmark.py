@@ -5,7 +5,7 @@ import json
 import pytest
 
 from envs.errors import SparringError
-from evaluation import benchmark, speed
+from evaluation import benchmark
 from training.speed import training_rates
 
 
@@ -16,8 +16,8 @@ def test_a_rate_is_the_work_over_the_time_and_leaves_out_the_warm_up(monkeypatch
         now[0] += next(costs)
         return 10
 
-    monkeypatch.setattr(speed, "perf_counter", lambda: now[0])
-    assert speed.median_rates({"work": work}, 1) == {"work": 5}
+    monkeypatch.setattr(benchmark, "perf_counter", lambda: now[0])
+    assert benchmark.median_rates({"work": work}, 1) == {"work": 5}
 
 
 def test_the_command_reports_every_row(capsys):

@@ -17,7 +17,7 @@ import safetensors.numpy
 
 import evaluation
 from envs.extras import MissingExtra
-from envs.registry import ENTRIES, make_batch
+from envs.registry import GAMES, make_batch
 from envs.sources import open_batch
 from envs.stored import MB, Format, TooNew
 from evaluation.live.slay.log import replay
@@ -259,7 +259,7 @@ def test_a_newer_version_is_refused_by_name_and_left_as_it_is(name, tmp_path):
     assert contents(path) == before
 
 
-@pytest.fixture(params=[env for env, entry in ENTRIES.items() if not entry.code_options])
+@pytest.fixture(params=[env for env, entry in GAMES.items() if not entry.code_options])
 def env(request):
     return request.param
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import importlib
 import importlib.util
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from harnesses import kinds
@@ -23,7 +23,10 @@ class Flags:
     """Fuzzes our parsers, one after another."""
 
     parsers: tuple[str, ...] = flag(
-        (), kinds.repeated(kinds.choice(*PARSERS)), "Unset, all.", positional=True
+        (),
+        kinds.repeated(replace(kinds.choice(*PARSERS), metavar="PARSER")),
+        f"Any of {', '.join(PARSERS)}. Unset, all.",
+        positional=True,
     )
     minutes: float = flag(10, kinds.number(), "For each parser.")
     engine: Path | None = flag(None, kinds.path("DIR"), "The folder of a SPARRING_FUZZ build.")

@@ -7,9 +7,9 @@ from dataclasses import replace
 import pytest
 
 from evaluation import benchmark
-from training import baselines, speed
-from training.baselines import cpu_rates
+from training import speed
 from training.games import Baseline, tank
+from training.speed import cpu_rates
 
 SMALL = {"env": "tank/Duel-v0", "n_envs": 4, "steps_per_update": 32, "ppo_epochs": 1, "threads": 1}
 
@@ -33,7 +33,7 @@ def test_trainers_take_turns_and_their_first_updates_do_not_count(monkeypatch):
 
         return update
 
-    monkeypatch.setattr(baselines, "process_time", lambda: now[0])
+    monkeypatch.setattr(speed, "process_time", lambda: now[0])
     updates = {"a": trainer("a", 10, iter([99, 1, 1, 1, 1])), "b": trainer("b", 7, iter([9, 5, 9]))}
     assert cpu_rates(updates, 4) == {"a": 10, "b": 1}
     assert "".join(order) == "ab" + "aab" * 2

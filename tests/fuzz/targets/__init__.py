@@ -17,10 +17,10 @@ def module_of(parser: str) -> str:
 def engine_ids() -> list[str]:
     """The envs that run in this process, without those whose extra is not installed."""
     from envs.extras import MissingExtra
-    from envs.registry import ENTRIES, make_batch
+    from envs.registry import GAMES, make_batch
 
     found = []
-    for env, entry in ENTRIES.items():
+    for env, entry in GAMES.items():
         with contextlib.suppress(MissingExtra):
             if not entry.code_options:
                 make_batch(env, 1).close()

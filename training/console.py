@@ -14,10 +14,11 @@ from rich.console import Console as RichConsole
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
 from envs.errors import printable
-from evaluation.notebook import NotebookBar, in_notebook
+from evaluation.progress import NotebookBar, in_notebook
 from training.settings.schedules import WHOLE_RUN
 
 SECONDS_BETWEEN_LINES = 10
+SECONDS_BEFORE_BUSY = 1
 BAR_WIDTH = 20
 
 
@@ -29,6 +30,7 @@ class Console:
         self._bar: Progress | None = None
         self._notebook_bar: NotebookBar | None = None
         self._last_line = -math.inf
+        self._shown_at, self._percent = time.monotonic(), 0.0
         self._warned: set[str] = set()
 
     def say(self, text: str) -> None:
@@ -43,6 +45,7 @@ class Console:
             self._print(f"warning: {text}", sys.stderr)
 
     def showing_progress(self, percent: float) -> contextlib.AbstractContextManager[None]:
+        self._shown_at, self._percent = time.monotonic(), percent
         if self._verbose == 1 and in_notebook():
             return self._bar_in_a_notebook(percent)
         if self._verbose == 1 and sys.stderr.isatty():
@@ -81,6 +84,7 @@ class Console:
         self.show(percent, row["seconds"], "  ".join(parts))
 
     def show(self, percent: float, seconds: float, text: str) -> None:
+        self._shown_at, self._percent = time.monotonic(), percent
         if self._bar:
             self._bar.update(self._bar.task_ids[0], completed=percent, description=text)
         elif self._notebook_bar:
@@ -88,6 +92,13 @@ class Console:
         elif self._verbose > 1 or time.monotonic() - self._last_line >= SECONDS_BETWEEN_LINES:
             self._last_line = time.monotonic()
             self.say(f"{percent:3.0f}%  {show_time(seconds)}  {text}")
+
+    def show_busy(self, seconds: float, text: str, percent: float | None = None) -> None:
+        """Says what is taking long. Call it as often as you like."""
+        has_bar = self._bar or self._notebook_bar
+        patience = SECONDS_BEFORE_BUSY if has_bar else SECONDS_BETWEEN_LINES
+        if time.monotonic() - self._shown_at >= patience:
+            self.show(self._percent if percent is None else percent, seconds, text)
 
     def _print(self, text: str, stream: TextIO) -> None:
         text = printable(text)

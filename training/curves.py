@@ -31,8 +31,8 @@ def plot_curves(rows: Sequence[Mapping[str, float | None]], figures: Sequence[st
     if not rows:
         raise SparringError("The run has no figures to plot yet. Call learn first.")
     known = {key for row in rows for key in row}
-    if strangers := [name for name in figures if not isinstance(name, str) or name not in known]:
-        raise unknown("figure", strangers[0], known)
+    if missing := [name for name in figures if not isinstance(name, str) or name not in known]:
+        raise unknown("figure", missing[0], known)
     charts = {name: {name: ""} for name in figures} or USUAL_CHARTS
     columns = min(len(charts), MAX_COLUMNS)
     lines = math.ceil(len(charts) / columns)

@@ -11,14 +11,15 @@ from envs.agents.exported import DOCUMENT_FILE, ExportedPolicy, describe_spaces
 from envs.agents.loading import PRETRAINED, pretrained_folder
 from envs.agents.places import locate_checked
 from envs.errors import SparringError
+from envs.options import is_withheld
 from envs.registry import DEFAULT_ENV, check_version
 from envs.spec import Spec
 from training.networks.settings import NetworkSettings
-from training.runs.checkpoints import MANIFEST, MODEL_RECORD
+from training.runs.checkpoints import MANIFEST, ModelRecord, Spaces
 from training.runs.folder import Checkpoint, find_saved
 from training.settings.layers import env_name
 from training.settings.schema import read_settings
-from training.settings.stored import holds_code, show, to_json
+from training.settings.stored import show, to_json
 
 NETWORK_SETTINGS = tuple(each.name for each in fields(NetworkSettings))
 
@@ -40,11 +41,11 @@ class Initial:
         shape = {name: stored[name] for name in NETWORK_SETTINGS if name in stored}
         for name, theirs in shape.items():
             ours = to_json(given.get(name, theirs))
-            if holds_code(theirs) and name not in given:
+            if is_withheld(theirs) and name not in given:
                 raise SparringError(
                     f"{self.name} was trained with {name}={show(theirs)}. Pass {name} again."
                 )
-            if ours != theirs and not (holds_code(ours) and holds_code(theirs)):
+            if ours != theirs and not (is_withheld(ours) and is_withheld(theirs)):
                 raise SparringError(
                     f"{self.name} was trained with {name}={show(theirs)}, but this run asks for "
                     f"{show(ours)}. Use {show(theirs)}, or leave out init_from."
@@ -75,12 +76,12 @@ def find_initial(given: Mapping[str, Any], warn: Callable[[str], None]) -> Initi
         export = ExportedPolicy.load(path)
         check_version(name, export.meta["env_id"], env)
         return Initial(name, path, export)
-    saved = find_saved(name, warn).holding(MODEL_RECORD)
-    check_version(name, saved.record["settings"].get("env"), env)
+    saved = find_saved(name, warn)
+    check_version(name, saved.as_record(ModelRecord).settings.get("env"), env)
     return Initial(name, saved.path, saved)
 
 
-def spaces_as_text(spec: Spec) -> dict[str, str]:
+def spaces_as_text(spec: Spec) -> Spaces:
     boxes = (
         f"{name} {box.dtype}{list(box.shape)} from {float(box.low.min()):g} to "
         f"{float(box.high.max()):g}"
@@ -90,7 +91,7 @@ def spaces_as_text(spec: Spec) -> dict[str, str]:
     return {"observation_space": ", ".join(boxes), "action_space": actions}
 
 
-def check_same_spaces(wanted: Mapping[str, str], spec: Spec, whose: str) -> None:
+def check_same_spaces(wanted: Mapping[str, Any], spec: Spec, whose: str) -> None:
     for name, space in spaces_as_text(spec).items():
         if wanted[name] != space:
             raise SparringError(

@@ -7,19 +7,20 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
 
+import msgspec
 import numpy as np
 import torch
 from torch import Tensor
 
 from envs.agents.mix import SELF, Mix
 from envs.agents.protocol import Decisions
-from envs.stored import Format, is_amount, is_count
+from envs.stored import Format
+from envs.structs import Amount, Count
 from training.networks.base import Network, SparseNetwork
 from training.networks.heads import evaluate
-from training.opponents import fixed_opponents, self_weight
+from training.opponents import fixed_opponents, opponent_name, self_weight
 from training.ppo.state import damaged, snapshot, under
 from training.settings.schema import Settings
-from training.settings.stored import name_of
 
 FORMAT = Format("sparring-league", 1)
 LEAGUE, GRADUATE = "league", "graduate"
@@ -37,15 +38,14 @@ class Record:
     """The learner's recent games against a snapshot."""
 
     #: When the snapshot was taken.
-    steps: int
+    steps: Count
     #: A win is 1 and a draw a half. It starts as if from two even games.
-    points: float = 1.0
-    games: float = 2.0
+    points: Amount = 1.0
+    games: Amount = 2.0
 
     def __post_init__(self) -> None:
-        counted = is_count(self.steps) and is_amount(self.points) and is_amount(self.games)
         # Rounding may leave the points a little above the games.
-        if not (counted and self.games >= 1 and self.points < self.games + 1):
+        if not (self.games >= 1 and self.points < self.games + 1):
             raise ValueError("a record does not add up")
 
     def add(self, won: int, drawn: int, lost: int) -> None:
@@ -164,7 +164,7 @@ class League:
         if self._pool:
             self._snapshot_if_due(steps)
         self._reweigh()
-        names = [each if isinstance(each, str) else name_of(each) for each, _ in self._fixed]
+        names = [opponent_name(each) for each, _ in self._fixed]
         row = {"league/snapshots": float(len(self._records()))} if self._pool else {}
         tallies = [*zip(names, fixed, strict=True), (GRADUATE, graduate), (SELF, pool.sum(axis=0))]
         for name, result in tallies:
@@ -192,14 +192,14 @@ class League:
         saved = meta.get(LEAGUE, {"version": FORMAT.version, "records": {}})
         FORMAT.check(saved.get("version") if isinstance(saved, dict) else None, "The run's league")
         try:
-            records = {name: Record(**each) for name, each in saved["records"].items()}
+            records = msgspec.convert(saved["records"], dict[str, Record])
             numbers = [name for name in records if name != GRADUATE]
             newest = sorted(numbers, key=lambda name: -records[name].steps)[: len(self._pool)]
             places = dict(zip(sorted(newest, key=int), self._pool, strict=False))
             places |= {GRADUATE: self._graduate} if self._graduated else {}
             for name, frozen in places.items():
                 frozen.take(self._network, under(f"{LEAGUE}.{name}.", tensors), records[name])
-        except (AttributeError, LookupError, RuntimeError, TypeError, ValueError):
+        except (LookupError, RuntimeError, ValueError, msgspec.ValidationError):
             raise damaged("has only part of its league") from None
         self._reweigh()
 

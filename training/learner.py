@@ -4,23 +4,34 @@ from __future__ import annotations
 
 import os
 import shutil
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from envs.agents.loading import load_agent
 from envs.errors import SparringError
 from envs.extras import require_extra
-from envs.paths import expand_home
 from envs.sources import Source, open_batch
+from harnesses.kinds import expand_home
 from training.console import Console, show_time
 from training.curves import plot_curves
-from training.initial import check_same_spaces, spaces_as_text
+from training.identity import comparable
+from training.initial import NETWORK_SETTINGS, check_same_spaces, spaces_as_text
+from training.machine import load_tuned
 from training.opponents import check_opponents, eval_opponent
-from training.plan import Plan, make_plan
 from training.progress import stages_of
+from training.run import USED_WHEN_FINISHED, Run
 from training.runs import checkpoints
-from training.settings.layers import env_name, merge, read_given, stage_options
+from training.settings.layers import (
+    env_name,
+    merge,
+    read_given,
+    resolve,
+    save_dir_for,
+    stage_options,
+)
 from training.settings.schema import Settings, read_settings
+from training.settings.stored import show, store
 from training.stopping import Stop
 
 if TYPE_CHECKING:
@@ -30,7 +41,7 @@ if TYPE_CHECKING:
 
 
 class Learner:
-    """Trains MaskablePPO in a run folder, which it carries on from if it already holds a run.
+    """Trains MaskablePPO in a run folder, and resumes the run that is there if there is one.
 
     Making one checks the settings, the env and the folder, and writes nothing. Only `learn` holds
     the folder's lock, envs and workers, so there is nothing to close.
@@ -42,7 +53,6 @@ class Learner:
         **settings: Any field of `training.settings.schema.Settings`. docs/training.md lists them.
 
     Attributes:
-        settings: Every setting in force.
         steps: The decisions that the run has trained on.
         model: Once `learn` has trained, the SB3 model as it left it.
     """
@@ -54,25 +64,27 @@ class Learner:
         self._console = Console(self._given.get("verbose", Settings.verbose))
         self._stop = Stop()
         self.model: Any = None
-        self._adopt(make_plan(self._given, self._console))
-        _check(self._plan)
+        self._run = Run.open(self._given, self._console)
+        _check(self._run)
 
-    def _adopt(self, plan: Plan) -> None:
-        self._plan, self.settings, self._progress = plan, plan.settings, plan.progress
+    @property
+    def settings(self) -> Settings:
+        """Every setting in force."""
+        return self._run.settings
 
     @property
     def steps(self) -> int:
-        return self._progress.steps
+        return self._run.progress.steps
 
     @property
     def seconds(self) -> float:
         """The run's training time, over all its launches."""
-        return self._progress.seconds
+        return self._run.progress.seconds
 
     @property
     def finished(self) -> bool:
         """Whether the run has reached its end, as against having been stopped."""
-        return self._progress.is_finished(self.settings)
+        return self._run.finished
 
     @property
     def stopped(self) -> bool:
@@ -82,12 +94,12 @@ class Learner:
     @property
     def env_args(self) -> dict[str, Any]:
         """The env's options in the stage that the run has reached."""
-        return stage_options(self.settings, self._progress.stage)
+        return stage_options(self.settings, self._run.progress.stage)
 
     @property
     def metrics(self) -> list[dict[str, Any]]:
         """The lines of `metrics.jsonl`: the figures of each update so far."""
-        return self._plan.folder.metrics.read()
+        return self._run.metrics.read()
 
     def plot(self, *figures: str) -> Figure:
         """Charts of these keys of `metrics`. With none: the win rate, return and entropy."""
@@ -109,32 +121,33 @@ class Learner:
         self._given = merge(self._given, asked)
         self._stop = Stop()
         with self._stop:
-            self._adopt(make_plan(self._given, self._console))
-            if not self.finished or self.settings.rollback:
-                self._launch()
+            self._run = run = Run.open(self._given, self._console, self._run.identity)
+            if not self._given.get("save_dir"):
+                _explain_folder(run, self._given, self._console)
+            _say_what_is_unused(run, self._console)
+            if not run.finished or run.settings.rollback:
+                self._train()
             self._console.say(self._ending())
         return self
 
-    def _launch(self) -> None:
-        from training.launch import open_launch
+    def _train(self) -> None:
+        from training import loop
 
-        with open_launch(self._plan, self._stop, self._console) as launch:
-            if launch is None:
+        run = self._run
+        with loop.started(run, self._stop, self._console) as trainer:
+            if trainer is None:
                 return
             # These were about the folder as it was found. From now on the run is this learner's.
-            self._given |= {"resume": True, "rollback": None}
-            try:
-                launch.run()
-            finally:
-                self._progress, self.model = launch.progress, launch.model
-            self._given["init_from"] = None
+            self._given |= {"save_dir": str(run.path), "resume": True, "rollback": None}
+            self.model = trainer.model
+            loop.train(run, trainer, self._stop, self._console)
 
     def _ending(self) -> str:
         run = self.settings.save_dir
         at = f"{self.steps:,} steps and {show_time(self.seconds)}"
         if not self.finished:
             return f"Stopped {run} at {at}. Run it again to carry on."
-        if self._progress.reached_target(self.settings):
+        if self._run.progress.reached_target(self.settings):
             return (
                 f"{run} reached its target win rate at {at}. To extend it, raise "
                 "--target-win-rate, or give --on-graduation continue."
@@ -151,7 +164,7 @@ class Learner:
     def save(self, path: str | os.PathLike[str]) -> Path:
         """Copies the newest checkpoint to the folder `path`, which thinning never touches."""
         target = expand_home(path).resolve()
-        folder = self._plan.folder
+        folder = self._run
         newest = folder.find_checkpoint(self._console.warn)
         if newest is None:
             raise SparringError(f"{folder.path} has no checkpoint to save yet. Call learn first.")
@@ -180,6 +193,54 @@ class Learner:
         return load_agent(Path(path), greedy=greedy, seed=seed)
 
 
+def _explain_folder(run: Run, given: Mapping[str, Any], console: Console) -> None:
+    """With no `save_dir`, a run is never taken for another in silence, at any verbosity."""
+    if run.identity.code is None:
+        console.warn(
+            "The env holds an object that cannot be read, so this run cannot be told from others "
+            f"of its name. To carry on with it later, give save_dir={str(run.path)!r}."
+        )
+    elif not run.resumed and run.path != (usual := save_dir_for(given)):
+        console.warn(
+            f"{usual} holds a run with another env, seed or setting, so this one goes in "
+            f"{run.path}. To carry on with that one instead, give it as save_dir."
+        )
+    if run.resumed and not isinstance(run.settings.env, str):
+        console.warn(
+            f"{run.path} is taken for this run, since no change shows in the env. If a file or a "
+            "program that it uses has changed, give a new save_dir."
+        )
+    if run.resumed:
+        asked, used = (comparable(s) for s in (store(resolve(given, None, load_tuned)), run.stored))
+        free = (*USED_WHEN_FINISHED, *(NETWORK_SETTINGS if given.get("init_from") else ()))
+        if kept := [f"{n}={show(used[n])}" for n in used if used[n] != asked[n] and n not in free]:
+            console.warn(f"{run.path} keeps what it was given before: {', '.join(kept)}.")
+
+
+def _say_what_is_unused(run: Run, console: Console) -> None:
+    if ignored := run.ignored_changes():
+        raise SparringError(
+            f"{run.path} is finished, so these changes would do nothing: {'; '.join(ignored)}. Use "
+            "a new save_dir, or extend the run with a larger --total-steps or --duration."
+        )
+    if run.record is None:
+        return
+    before, init_from = run.record.identity, run.settings.init_from
+    if init_from and not (before and before.init_from == init_from):
+        console.warn(
+            f"init_from={init_from} is left unused, since {run.path} has weights of its own. To "
+            "start from it, use a new save_dir."
+        )
+    if before and before.differs_in_code(run.identity):
+        then = "is finished, so its policy" if run.finished else "carries on, and its policy so far"
+        console.warn(
+            f"The env, an opponent or the network has other code or values than before. "
+            f"{run.path} {then} is for the earlier ones. For a new run, use a new save_dir."
+        )
+    for line in run.changes if run.finished and not run.settings.rollback else ():
+        console.say(f"Changed {line}")
+
+
 def _check_cluster(settings: Settings) -> None:
     if not settings.cluster:
         if settings.actors:
@@ -195,15 +256,15 @@ def _check_cluster(settings: Settings) -> None:
         )
 
 
-def _check(plan: Plan) -> None:
+def _check(run: Run) -> None:
     """Finds now what would otherwise stop the run later: a bad option in its last stage, say."""
-    settings, first = plan.settings, None
+    settings, first = run.settings, None
     for stage in range(len(stages_of(settings))):
         options = stage_options(settings, stage)
         with open_batch(
             settings.env, 1, opponent=eval_opponent(settings), options=options
         ) as batch:
-            plan.check_spaces(batch.spec)
+            run.check_spaces(batch.spec)
             first = first or spaces_as_text(batch.spec)
             check_same_spaces(first, batch.spec, f"Before stage {stage + 1}, the curriculum has")
     check_opponents(settings)

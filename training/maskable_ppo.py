@@ -2,11 +2,6 @@
 
 from __future__ import annotations
 
-if __name__ == "__main__":
-    from evaluation.starting import begin_imports
-
-    begin_imports()
-
 import atexit
 import gc
 import os
@@ -17,10 +12,9 @@ from typing import Any
 
 from envs.errors import SparringError
 from envs.shell import command_line, short_path
-from evaluation.command import CHECK_FAILED, SUCCESS, flag_for, print_result, run_command
+from harnesses.command import CHECK_FAILED, SUCCESS, flag_for, print_result, read_flags, run_command
 from training.console import Console
-from training.settings.flags import read_flags
-from training.settings.layers import read_given
+from training.settings.layers import env_name, read_given
 from training.settings.schema import CommandFlags, Settings
 
 GATE_FLAGS = ("warmup_duration", "benchmark_duration", "max_temperature", "gate_report")
@@ -41,12 +35,12 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def train(given: Mapping[str, Any]) -> int:
     from training.learner import Learner
-    from training.scoreboard import play_test_games, show_scoreboard
+    from training.scoreboard import scoreboard
 
     learner = Learner(**given).learn()
     settings = learner.settings
     result = {
-        "env": settings.env,
+        "env": env_name(settings.env),
         "save_dir": settings.save_dir,
         "steps": learner.steps,
         "seconds": learner.seconds,
@@ -54,7 +48,8 @@ def train(given: Mapping[str, Any]) -> int:
         "finished": learner.finished,
     }
     if learner.finished and not learner.stopped and settings.test_games:
-        result |= show_scoreboard(play_test_games(settings, learner.env_args))
+        is_chosen = "test_games" in given or settings.test_games != Settings.test_games
+        result |= scoreboard(settings, learner.env_args, None if is_chosen else learner.seconds)
     logs = str(Path(str(settings.save_dir), "tensorboard"))
     Console(settings.verbose).say(f"To see the curves: {_tensorboard_command(logs)}")
     print_result(result)

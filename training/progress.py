@@ -2,37 +2,34 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass, fields
-from typing import Any
+import msgspec
 
-from envs.stored import is_amount, is_count, or_none
+from envs.structs import Amount, Count
 from training.settings.curriculum import Stage
 from training.settings.schedules import WHOLE_RUN, Position
 from training.settings.schema import Settings
 
 
-@dataclass(frozen=True)
-class Progress:
+class Progress(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """Every checkpoint stores one, so a new field needs a default."""
 
-    steps: int = 0
+    steps: Count = 0
     #: Spent training, over all launches.
-    seconds: float = 0.0
+    seconds: Amount = 0.0
     #: The curriculum's stage, from 0, and the steps and seconds at which it began.
-    stage: int = 0
-    stage_steps: int = 0
-    stage_seconds: float = 0.0
+    stage: Count = 0
+    stage_steps: Count = 0
+    stage_seconds: Amount = 0.0
     #: The steps at the last evaluation, and the games and moves that it took.
-    evaluated_steps: int = 0
-    evaluated_games: int = 0
-    evaluated_moves: int = 0
+    evaluated_steps: Count = 0
+    evaluated_games: Count = 0
+    evaluated_moves: Count = 0
     #: The last evaluation's, unless the task has changed since.
-    win_rate: float | None = None
+    win_rate: Amount | None = None
     #: The low end of that win rate's 95% interval.
-    assured_win_rate: float | None = None
+    assured_win_rate: Amount | None = None
     #: The steps of the latest graduate that became the opponent.
-    graduate: int | None = None
+    graduate: Count | None = None
 
     def position(self, settings: Settings) -> Position:
         spent = ((self.steps, settings.timestep_limit), (self.seconds, settings.duration))
@@ -56,16 +53,6 @@ class Progress:
     def stage_is_over(self, settings: Settings) -> bool:
         spent = self.steps - self.stage_steps, self.seconds - self.stage_seconds
         return stages_of(settings)[self.stage].is_over(*spent, self.win_rate)
-
-
-def is_progress(stored: Any) -> bool:
-    """Whether a stored table holds fields of `Progress` alone, each of its type."""
-    tests: dict[str, Callable[[Any], bool]] = {"int": is_count, "float": is_amount}
-    tests |= {f"{name} | None": or_none(test) for name, test in tests.items()}
-    known = {each.name: tests[str(each.type)] for each in fields(Progress)}
-    return isinstance(stored, dict) and all(
-        key in known and known[key](stored[key]) for key in stored
-    )
 
 
 def stages_of(settings: Settings) -> tuple[Stage, ...]:

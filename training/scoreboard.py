@@ -2,54 +2,108 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from envs.agents.bots import RANDOM
+from envs.agents.bots import HEURISTIC, RANDOM
 from envs.agents.loading import AgentSource
 from envs.seeds import SeedRange
 from envs.sources import open_batch
 from evaluation.arena import play
-from evaluation.cluster import open_cluster
-from evaluation.command import print_table
+from evaluation.display import print_table
 from evaluation.intervals import interval_text
+from evaluation.parallel import open_pool, play_all
 from evaluation.results import Results, compare
-from evaluation.spreading import play_all
+from training.console import Console
 from training.machine import usable_cores
-from training.opponents import HEURISTIC, eval_opponent
+from training.opponents import HEART_WINS, eval_opponent, has_opponent, opponent_name
 from training.settings.schema import Settings
 
 POLICY = "policy"
+#: Unless `test_games` is given, the table may take this share of the training time, or this long.
+SHARE_OF_TRAINING, MIN_SECONDS = 0.1, 10.0
+#: It is then played in rounds, each of which multiplies the games so far.
+FIRST_GAMES, GROWTH = 16, 4
 
 
-def play_test_games(settings: Settings, options: Mapping[str, Any]) -> dict[str, Results]:
-    """The run's best model, and then each baseline that the env has, the strongest first."""
+def scoreboard(
+    settings: Settings, options: Mapping[str, Any], trained_seconds: float | None
+) -> dict[str, Any]:
+    """Prints the table, and returns the same for the JSON line: the policy's figures at the top.
+
+    With `trained_seconds`, it plays fewer than `test_games` where they would take long.
+    """
     shared: dict[str, Any] = {"opponent": eval_opponent(settings), "options": options}
     players: dict[str, AgentSource] = {POLICY: Path(str(settings.save_dir))}
     with open_batch(settings.env, 1, **shared) as batch:
         players |= {HEURISTIC: HEURISTIC} if HEURISTIC in batch.agents else {}
+        opponent = opponent_name(shared["opponent"]) if has_opponent(batch) else None
     players |= {RANDOM: RANDOM}
     if not settings.cluster:
         shared |= {"threads": settings.threads or usable_cores(), "workers": settings.workers}
     test = partial(play, env=settings.env, episodes=settings.test_games, seed_range=SeedRange.TEST)
     contests = [partial(test, agent, **shared) for agent in players.values()]
-    with open_cluster(settings.cluster, settings.actors or 1) as cluster:
-        results = play_all(contests, settings.test_games, None, cluster)
-    return dict(zip(players, results, strict=True))
+    results = _play(contests, settings, trained_seconds)
+    return _show(dict(zip(players, results, strict=True)), opponent)
 
 
-def show_scoreboard(games: Mapping[str, Results]) -> dict[str, Any]:
-    """Prints the table, and returns the same for the JSON line: the policy's figures at the top."""
+def _play(
+    contests: list[partial[Results]], settings: Settings, trained_seconds: float | None
+) -> list[Results]:
+    console, games, start = Console(settings.verbose), settings.test_games, time.monotonic()
+    ended = 0
+
+    def count(more: int) -> None:
+        nonlocal ended
+        ended += more
+        percent = 100 * ended / (games * len(contests))
+        console.show_busy(time.monotonic() - start, f"{ended:,} test games played", percent)
+
+    def still_playing() -> bool:
+        count(0)
+        return False
+
+    console.say(f"Playing test games: up to {games:,} for each of {len(contests)} players.")
+    with console.showing_progress(0):
+        if settings.cluster:
+            with open_pool(cluster=settings.cluster, min_cpus=settings.actors or 1) as pool:
+                return play_all(contests, games, count, pool)
+        here = [partial(each, progress=count, stop=still_playing) for each in contests]
+        if trained_seconds is None:
+            return [each() for each in here]
+        results = _play_within(here, games, max(SHARE_OF_TRAINING * trained_seconds, MIN_SECONDS))
+    if len(results[0].seeds) < games:
+        console.say(f"More games would take long. For all of them, give --test-games {games}.")
+    return results
+
+
+def _play_within(contests: list[partial[Results]], games: int, seconds: float) -> list[Results]:
+    """Every player gets the same first games, and none is cut short, which would skew them."""
+    deadline, played = time.monotonic() + seconds, 0
+    rounds: list[list[Results]] = []
+    while played < games:
+        began, part = time.monotonic(), slice(played, min(played * GROWTH or FIRST_GAMES, games))
+        rounds.append([each(part=part) for each in contests])
+        played, now = part.stop, time.monotonic()
+        if now + GROWTH * (now - began) > deadline:
+            break
+    return [first.followed_by(later) for first, *later in zip(*rounds, strict=True)]
+
+
+def _show(games: Mapping[str, Results], opponent: str | None) -> dict[str, Any]:
     policy, score = games[POLICY], games[POLICY].score_name
     summaries = {name: results.summary() for name, results in games.items()}
     leads = {name: compare(policy, results) for name, results in games.items() if name != POLICY}
+    hearts = [HEART_WINS] if any(each.get(HEART_WINS) for each in summaries.values()) else []
     rows = [
         (
             name,
             f"{each['episodes']:,}",
             _with_interval(each["win_rate"], each["ci95"], ".1%"),
+            *(f"{each[key]:,}" for key in hearts),
             _with_interval(each["mean_score"], each["score_ci95"], ".2f"),
             _with_interval(leads[name]["difference"], leads[name]["ci95"], "+.2f")
             if name in leads
@@ -57,10 +111,12 @@ def show_scoreboard(games: Mapping[str, Results]) -> dict[str, Any]:
         )
         for name, each in summaries.items()
     ]
-    columns = ("player", "games", "win rate", f"mean {score}", f"policy's lead in {score}")
-    print_table("On the same test seeds, with 95% intervals", columns, rows)
+    wins = ("win rate", *(["Heart wins"] if hearts else []))
+    columns = ("player", "games", *wins, f"mean {score}", f"policy's lead in {score}")
+    games_text = f"Against {opponent}, on" if opponent else "On"
+    print_table(f"{games_text} the same test seeds, with 95% intervals", columns, rows)
     baselines = {name: summaries[name] | {"policy_lead": lead} for name, lead in leads.items()}
-    return summaries[POLICY] | {"baselines": baselines}
+    return summaries[POLICY] | {"opponent": opponent, "baselines": baselines}
 
 
 def _with_interval(value: float, interval: list[float] | None, style: str) -> str:

@@ -1,72 +1,80 @@
-"""Envs, a network and PPO, put together as the settings ask. It knows nothing of run folders."""
+"""The part of a run that is in memory: its envs, network and league, as the settings ask."""
 
 from __future__ import annotations
 
 import contextlib
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import fields
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
-import psutil
 import torch
 from stable_baselines3.common.callbacks import BaseCallback
 
 from envs.agents.loading import as_agent
 from envs.batch import Batch
 from envs.errors import SparringError
-from envs.pictures import Picture
-from envs.registry import affordable_slots, is_native
+from envs.registry import affordable_slots, code_options, is_native
 from envs.sources import open_batch
-from evaluation.arena import NATIVE_SLOTS, Stopped, play_games
+from evaluation.arena import NATIVE_SLOTS, play_games
 from evaluation.results import Results
+from training.algorithms import algorithm_for, iterate
+from training.export.exporter import CHECKED_POSITIONS, Exporter
+from training.initial import NETWORK_SETTINGS, Initial
 from training.league import League
-from training.machine import usable_cores, usable_memory
+from training.machine import usable_cores
+from training.memory import check_memory, read_memory
+from training.networks.base import Network
 from training.networks.build import build_network
 from training.networks.settings import NetworkSettings
-from training.opponents import eval_opponent
-from training.ppo.device import resolve_device
+from training.opponents import eval_opponent, fixed_opponents
+from training.ppo.device import naming_memory_setting, resolve_device
 from training.ppo.interface import (
     Acceleration,
     Collected,
     Hyperparameters,
     PPOSettings,
+    State,
     StopCheck,
     Updated,
     never,
 )
 from training.ppo.model import PackedPPO
-from training.ppo.stock import StockPPO
+from training.runs.folder import Checkpoint
 from training.settings.layers import env_name, game_of, stage_options
 from training.settings.schedules import Position, value_at
 from training.settings.schema import Settings
+from training.settings.stored import to_json
 
 #: Beyond this, torch's threads cost the small networks of RL more than they give.
 MAX_DEFAULT_CPU_THREADS = 8
 GPU_ACTOR_GROUPS = 2
 #: Unless `eval_games` is set.
 ARENA_SLOTS = 256
-WEIGHTS = "network."
+#: From this many numbers in an observation, the network is sized up before it is allocated.
+LARGE_OBSERVATION = 1 << 18
+START = Position(0, 0, 0)
 
 
 class Trainer:
     """Enter it to start the envs and their workers. Leaving ends them."""
 
-    model: PackedPPO | StockPPO
+    model: PackedPPO
 
     def __init__(self, settings: Settings, stage: int = 0, graduated: bool = False) -> None:
         self.settings, self.stage = settings, stage
         self.device = resolve_device(settings.device)
         on_cpu = self.device.type == "cpu"
         self.threads = settings.threads or (_default_cpu_threads() if on_cpu else usable_cores())
-        groups = settings.actor_groups or (1 if on_cpu else GPU_ACTOR_GROUPS)
-        self.groups = 1 if settings.stock else min(groups, settings.n_envs)
+        self.groups, self._threaded = actor_groups(settings, self.device.type)
+        self.algorithm = algorithm_for(settings)
         self.acceleration = Acceleration()
         self.league = League(settings, graduated)
         self.batches: list[Batch] = []
         self._arena: Batch | None = None
-        self._draws_nothing = False
         self._closing = contextlib.ExitStack()
 
     def __enter__(self) -> Self:
@@ -80,36 +88,48 @@ class Trainer:
             stack.callback(self._close_batches)
             self._open_batches()
             self.spec = self.batches[0].spec
-            named = isinstance(settings.architecture, str)
-            shape = _pick(NetworkSettings, settings, **({} if named else {"architecture": "auto"}))
-            custom = None if named else settings.architecture
-            game = game_of(settings.env)
-            network = build_network(self.spec, shape, game, custom, seed=settings.seed)
-            self.league.start(network.to(self.device))
-            minibatch = settings.ppo_minibatch_size or settings.ppo_batch_size
-            self.model = self._algorithm()(
+            shape = _pick(
+                PPOSettings,
+                settings,
+                ppo_minibatch_size=settings.ppo_minibatch_size or settings.ppo_batch_size,
+                max_policy_lag=0 if settings.stock else settings.max_policy_lag,
+                threaded_groups=self._threaded,
+            )
+            self.model = PackedPPO(
                 self.batches,
-                network,
-                _pick(PPOSettings, settings, ppo_minibatch_size=minibatch),
+                self._build_network(),
+                shape,
                 device=self.device,
                 seed=settings.seed,
                 env_name=env_name(settings.env),
             )
+            self.algorithm.prepare(self.model)
+            self.league.start(self.model.network)
             self._closing = stack.pop_all()
         return self
 
     def __exit__(self, *error: object) -> None:
         self._closing.close()
 
-    def describe(self) -> str:
-        return f"n_envs={self.settings.n_envs}, threads={self.threads}"
+    def iterate(
+        self,
+        position: Position = START,
+        callback: BaseCallback | None = None,
+        stop: StopCheck = never,
+    ) -> tuple[Collected, Updated | None]:
+        """Collects a rollout and optimises it."""
+        return iterate(self.algorithm, self.model, self.hyperparameters(position), callback, stop)
 
-    def figures(self) -> dict[str, float]:
-        """Any of its own, for the last update's line of metrics."""
-        return {}
+    def hyperparameters(self, position: Position) -> Hyperparameters:
+        names = [each.name for each in fields(Hyperparameters)]
+        return Hyperparameters(
+            **{name: value_at(getattr(self.settings, name), position) for name in names}
+        )
 
     def accelerate(self, measured: Acceleration | None = None) -> None:
         """What the settings leave open comes from `measured`, or else from measuring now."""
+        if self.settings.stock:
+            return
         precision, compiled = self.settings.precision, self.settings.compile
         bf16 = None if precision == "auto" else precision == "bf16"
         if measured is None:
@@ -122,30 +142,57 @@ class Trainer:
             )
         )
 
-    def hyperparameters(self, position: Position) -> Hyperparameters:
-        names = [each.name for each in fields(Hyperparameters)]
-        return Hyperparameters(
-            **{name: value_at(getattr(self.settings, name), position) for name in names}
-        )
-
-    def iterate(
-        self, position: Position, callback: BaseCallback | None = None, stop: StopCheck = never
-    ) -> tuple[Collected, Updated | None]:
-        """Collects a rollout and optimises it."""
-        return self.model.iterate(self.hyperparameters(position), callback, stop)
-
     def enter_stage(self, stage: int) -> None:
         self._close_batches()
         self.stage = stage
         self._open_batches()
         self.model.set_batches(self.batches)
+        self.algorithm.prepare(self.model)
+
+    def describe(self) -> str:
+        return f"n_envs={self.settings.n_envs}, threads={self.threads}"
+
+    def figures(self) -> dict[str, float]:
+        """A subclass's own, for the last update's line of metrics."""
+        return {}
+
+    def memory(self) -> dict[str, tuple[int, int]]:
+        return read_memory(self.device, self.settings.workers > 0)
+
+    @cached_property
+    def exporter(self) -> Exporter:
+        settings, model = self.settings, self.model
+        return Exporter(
+            model.network,
+            self.spec,
+            settings.env if isinstance(settings.env, str) else None,
+            positions=model.positions(CHECKED_POSITIONS),
+            shape={name: to_json(getattr(settings, name)) for name in NETWORK_SETTINGS},
+            scale=model.policy.scale,
+        )
+
+    def get_state(self) -> State:
+        state, (tensors, meta) = self.model.get_state(), self.league.get_state()
+        return State(state.tensors | tensors, state.meta | meta)
+
+    def set_state(self, state: State, *, keep_episodes: bool = True) -> bool:
+        """Returns whether the episodes carry on too."""
+        self.league.set_state(state.tensors, state.meta)
+        return self.model.set_state(state, keep_episodes=keep_episodes)
+
+    def start_from(self, initial: Initial) -> None:
+        """Takes the network and the scale of the returns that `initial` has."""
+        initial.check_spaces(self.spec)
+        if isinstance(initial.weights, Checkpoint):
+            self.load_weights(initial.weights.read_tensors(), initial.name)
+        else:
+            self.exporter.load(initial.weights, initial.name)
+        self.league.start(self.model.network)
 
     def load_weights(self, tensors: Mapping[str, torch.Tensor], source: object) -> None:
         """Takes the network and the scale of the returns from a state's tensors."""
         ours = self.model.policy.state_dict()
-        theirs = {
-            name: tensors[name] for name in tensors if name in ours or name.startswith(WEIGHTS)
-        }
+        theirs = {key: tensors[key] for key in tensors if key in ours or key.startswith("network.")}
         for name in sorted(theirs.keys() | ours.keys()):
             was, now = (list(each[name].shape) if name in each else None for each in (theirs, ours))
             if was != now:
@@ -154,19 +201,6 @@ class Trainer:
                     f"and this network's has {now}. Use the same network, or start a new run."
                 )
         self.model.policy.load_state_dict(theirs)
-
-    def memory(self) -> dict[str, tuple[int, int]]:
-        """For the host, workers included, and any GPU: the bytes in use and the bytes there are."""
-        process = psutil.Process()
-        used = process.memory_info().rss
-        for worker in process.children() if self.settings.workers else ():
-            with contextlib.suppress(psutil.Error):
-                used += worker.memory_info().rss
-        readings = {"host": (used, usable_memory())}
-        if self.device.type == "cuda":
-            total = torch.cuda.get_device_properties(self.device).total_memory
-            readings["gpu"] = (torch.cuda.memory_reserved(self.device), total)
-        return readings
 
     def open_batch(
         self, slots: int, threads: int, workers: int, opponent: Any, skip_forced: bool = True
@@ -182,30 +216,20 @@ class Trainer:
             options=stage_options(self.settings, self.stage),
         )
 
-    def play(self, export: Path, seeds: np.ndarray, stop: StopCheck) -> Results:
+    def play(
+        self,
+        export: Path,
+        seeds: np.ndarray,
+        stop: StopCheck,
+        progress: Callable[[int], object] | None = None,
+    ) -> Results:
         """Plays an export greedily against the evaluation opponent, in separate envs."""
-        arena = self._open_arena(self.settings.eval_games or ARENA_SLOTS)
+        arena = self.open_arena(self.settings.eval_games or ARENA_SLOTS)
         agent = as_agent(export, arena, self.settings.env, greedy=True)
-        return play_games(arena, agent, seeds, stop=stop)
+        return play_games(arena, agent, seeds, stop=stop, progress=progress)
 
-    def picture(self, export: Path, seed: np.ndarray, steps: int) -> Picture | None:
-        """One of `play`'s games again, after so many steps. None if the env draws nothing."""
-        if self._draws_nothing:
-            return None
-        countdown = iter(range(steps, -1, -1))
-        try:
-            if self._arena:
-                self._arena.picture(0)  # So that an env with no picture plays no game for one.
-            arena = self._open_arena(1)
-            agent = as_agent(export, arena, self.settings.env, greedy=True)
-            with contextlib.suppress(Stopped):
-                play_games(arena, agent, seed, stop=lambda: not next(countdown))
-            return arena.picture(0)
-        except SparringError:
-            self._draws_nothing = True
-            return None
-
-    def _open_arena(self, games: int) -> Batch:
+    def open_arena(self, games: int) -> Batch:
+        """The envs of validation, which stay open until `close_arena` or the next stage."""
         settings = self.settings
         if self._arena is None:
             most = NATIVE_SLOTS if is_native(settings.env) else settings.n_envs
@@ -216,13 +240,23 @@ class Trainer:
         return self._arena
 
     def close_arena(self) -> None:
-        """The next `play` opens its envs anew, with the options of that time."""
         arena, self._arena = self._arena, None
         if arena:
             arena.close()
 
-    def _algorithm(self) -> Callable[..., PackedPPO | StockPPO]:
-        return StockPPO if self.settings.stock else PackedPPO
+    def _build_network(self) -> Network:
+        settings, spec, on_cpu = self.settings, self.spec, self.device.type == "cpu"
+        custom = None if isinstance(settings.architecture, str) else settings.architecture
+        name = settings.architecture if custom is None else "auto"
+        shape, game = _pick(NetworkSettings, settings, architecture=name), game_of(settings.env)
+        numbers = sum(math.prod(box.shape) for box in spec.fields.values())
+        if custom is None and numbers >= LARGE_OBSERVATION:
+            with torch.device("meta"):  # Shapes, and no memory.
+                check_memory(build_network(spec, shape, game), spec, settings, on_cpu)
+        with naming_memory_setting(torch.device("cpu"), "building the network", "trunk_channels"):
+            network = build_network(spec, shape, game, custom, seed=settings.seed)
+        check_memory(network, spec, settings, on_cpu)
+        return network
 
     def _open_batches(self) -> None:
         for group in range(self.groups):
@@ -237,8 +271,24 @@ class Trainer:
         batches, self.batches = self.batches, []
         self.league.forget_batches()
         with contextlib.ExitStack() as stack:
+            stack.callback(self.close_arena)
             for batch in batches:
                 stack.callback(batch.close)
+
+
+def actor_groups(settings: Settings, device_type: str) -> tuple[int, bool]:
+    """How many groups the envs are split into, and whether those step on other threads.
+
+    A user's code stays on the thread that called `learn`: it may hold something like a sqlite
+    connection, and only there can a signal break into it. MPS takes work from one thread only.
+    """
+    scripted = any(not isinstance(member, str) for member, _ in fixed_opponents(settings))
+    is_engine = is_native(settings.env) and not code_options(settings.env)
+    default = GPU_ACTOR_GROUPS if device_type == "cuda" and is_engine and not scripted else 1
+    groups = 1 if settings.stock else min(settings.actor_groups or default, settings.n_envs)
+    in_workers = settings.workers >= groups
+    is_safe = (is_native(settings.env) or in_workers) and not scripted and device_type != "mps"
+    return groups, is_safe and groups > 1
 
 
 def _default_cpu_threads() -> int:
@@ -248,4 +298,5 @@ def _default_cpu_threads() -> int:
 
 def _pick(schema: Any, settings: Settings, **instead: Any) -> Any:
     """Fills a smaller dataclass from the settings of the same names."""
-    return schema(**{each.name: getattr(settings, each.name) for each in fields(schema)} | instead)
+    names = [each.name for each in fields(schema) if each.name not in instead]
+    return schema(**{name: getattr(settings, name) for name in names}, **instead)

@@ -1,26 +1,32 @@
-"""Evaluation as a run goes, on validation seeds, and the best model that it finds.
+"""Evaluation as a run goes, on validation seeds, and the best model and graduates that it finds.
 
 All of it counts steps and never seconds, so that a resumed run evaluates as an unbroken one does.
 """
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from numbers import Real
+import contextlib
+from collections.abc import Callable
+from itertools import islice
 from pathlib import Path
-from typing import Any
 
+from envs.agents.loading import as_agent
+from envs.errors import SparringError, one_line
 from envs.pictures import Picture
 from envs.seeds import SeedRange, draw_seeds
-from envs.stored import Damaged, expect, is_count
-from evaluation.intervals import games_to_clear
+from envs.stored import Damaged
+from envs.structs import convert
+from evaluation.arena import Arena
+from evaluation.intervals import games_to_clear, wilson_interval
 from evaluation.results import Results
-from training.plan import task_of
-from training.ppo.interface import StopCheck
+from training.console import Console
+from training.league import GRADUATE
+from training.logs import Logs, Row, validation_figures
+from training.opponents import eval_opponent, has_opponent, opponent_name
 from training.progress import Progress, stages_of
+from training.run import Run, RunRecord
 from training.runs import atomic, checkpoints
-from training.runs.folder import RunFolder
-from training.saving import Saver
+from training.saving import write_export, write_model
 from training.settings.schema import Settings
 from training.trainer import Trainer
 
@@ -31,8 +37,6 @@ STEPS_PER_EVALUATED_MOVE, MIN_STEPS_PER_EVALUATED_MOVE = 100, 8
 GAME_COUNTS = (8, 32, 128, 256)
 MOVES_ALWAYS_AFFORDED, STEPS_PER_AFFORDED_MOVE = 2048, 100
 STEPS_PER_PICTURE, MAX_STEPS_TO_A_PICTURE = 100_000, 100
-
-BEST_RECORD = checkpoints.MODEL_RECORD | {"score": Real, "score_games": is_count}
 
 
 def is_due(progress: Progress, settings: Settings) -> bool:
@@ -62,53 +66,127 @@ def games_to_play(progress: Progress, settings: Settings) -> int:
 
 
 class Validation:
-    def __init__(self, folder: RunFolder, trainer: Trainer, saver: Saver) -> None:
-        self._folder, self._trainer, self._saver = folder, trainer, saver
+    """`poll` is told what is under way at every step, and returns whether to give up."""
+
+    def __init__(
+        self, run: Run, trainer: Trainer, logs: Logs, console: Console, poll: Callable[[str], bool]
+    ) -> None:
+        self._run, self._trainer, self._logs = run, trainer, logs
+        self._console, self._poll, self._draws = console, poll, True
         # best/ holds its own score, since it may be newer than the checkpoint that is resumed.
-        try:
-            self._best: Mapping[str, Any] = checkpoints.verify(folder.best)
-            expect(self._best, BEST_RECORD, folder.best)
-        except Damaged:
-            self._best = {}
+        self._best: RunRecord | None = None
+        with contextlib.suppress(Damaged):
+            self._best = convert(checkpoints.verify(run.best), RunRecord, run.best)
 
-    def is_stale(self, progress: Progress) -> bool:
-        """Whether the best model was scored on another task, so that any score replaces it."""
-        task = task_of(self._trainer.settings, progress)
-        return self._best.get("task", task) != task
-
-    def evaluate(
-        self, progress: Progress, stop: StopCheck, is_last: bool
-    ) -> tuple[Results, Picture | None]:
-        """Plays the export, so that the score belongs to the very thing that agents run.
-
-        When a picture is due, it plays the start of the first game again to draw it.
-        """
-        with atomic.scratch(self._folder.path / "candidate") as candidate:
+    def validate(self, is_last: bool) -> Row:
+        """Evaluates if that is due, acts on the result, and returns its figures."""
+        run, now = self._run, self._run.progress
+        on_time = is_due(now, run.settings)
+        if not (on_time or is_last):
+            return {}
+        # It plays the export, so that the score belongs to the very thing that agents run.
+        with atomic.scratch(run.path / "candidate") as candidate:
             with atomic.naming_failures(candidate):
-                self._saver.export(candidate, progress.stage)
-            results = self._play(candidate, games_to_play(progress, self._trainer.settings), stop)
-            if not (is_last or is_picture_due(progress)):
-                return results, None
-            steps = min(int(results.moves[0]) // 2, MAX_STEPS_TO_A_PICTURE)
-            return results, self._trainer.picture(candidate, results.seeds[:1], steps)
+                write_export(self._trainer, candidate, now.stage)
+            results = self._play(candidate, games_to_play(now, run.settings))
+            if (is_last or is_picture_due(now)) and (picture := self._draw(candidate, results)):
+                self._logs.add_picture(picture)
 
-    def keep_if_best(self, progress: Progress, results: Results, stop: StopCheck) -> bool:
+        games, opponent = len(results.seeds), self._opponent()
+        low, _ = wilson_interval(int((results.outcomes > 0).sum()), games)
+        run.advance(win_rate=results.win_rate, assured_win_rate=low)
+        if on_time:  # The extra one at the end leaves the rhythm alone, for an extended run.
+            moves = int(results.moves.sum())
+            run.advance(evaluated_steps=now.steps, evaluated_games=games, evaluated_moves=moves)
+        is_best, figures = self._keep_if_best(results), validation_figures(results, opponent)
+        self._console.say(
+            f"Validation at {now.steps:,} steps: mean {results.score_name} "
+            f"{results.mean_score:.4g}, {results.win_rate:.1%} won of {games:,} games"
+            + (f" against {opponent}" if opponent else "")
+            + (
+                f", {hearts:,.0f} over the Heart"
+                if (hearts := figures.get("eval/heart_wins"))
+                else ""
+            )
+            + (", the best so far." if is_best else ".")
+        )
+        if run.progress.clears_target(run.settings):
+            self._graduate(results)
+        return figures
+
+    def face_graduate(self) -> None:
+        steps = self._run.progress.steps
+        self._trainer.league.promote_graduate(steps)
+        self._trainer.close_arena()
+        self._run.advance(graduate=steps, win_rate=None)
+        self._console.say("The graduate is the opponent from now on.")
+
+    def _opponent(self) -> str | None:
+        if not has_opponent(self._trainer.batches[0]):
+            return None
+        if self._run.progress.graduate:
+            return GRADUATE
+        return opponent_name(eval_opponent(self._run.settings))
+
+    def _play(self, export: Path, games: int) -> Results:
+        ended: list[int] = []
+        return self._trainer.play(
+            export,
+            draw_seeds(SeedRange.VALIDATION, 0, games),
+            lambda: self._poll(f"validating: {sum(ended):,} of {games:,} games"),
+            ended.append,
+        )
+
+    def _draw(self, export: Path, results: Results) -> Picture | None:
+        """Plays the start of the first game again. None if the env draws nothing."""
+        if not self._draws:
+            return None
+        batch = self._trainer.open_arena(1)
+        agent = as_agent(export, batch, self._run.settings.env, greedy=True)
+        arena, steps = Arena(batch, [agent]), min(results.moves[0] // 2, MAX_STEPS_TO_A_PICTURE)
+        try:
+            arena.start(results.seeds[:1])
+            batch.picture(0)  # So that an env with no picture plays no game for one.
+            for _ in islice(iter(arena.playing.any, False), steps):
+                arena.step()
+            return batch.picture(0)
+        except Exception as error:  # A picture is not worth a run.
+            if not isinstance(error, SparringError):
+                self._console.warn(
+                    f"The env cannot be drawn ({one_line(error)}). Training goes on."
+                )
+            self._draws = False
+            return None
+
+    def _keep_if_best(self, results: Results) -> bool:
         """Both are judged on the same games, and a tie goes to the one that has trained longer."""
-        games, best = len(results.seeds), self._best
-        if best and not self.is_stale(progress):
-            if best["score_games"] != games:
-                if best["progress"]["steps"] > progress.steps:
-                    return False  # This evaluation is a repeat, and best/ has already outlasted it.
-                score = self._play(self._folder.best, games, stop).mean_score
-                self._best = best = {**best, "score": score, "score_games": games}
-            if results.mean_score < best["score"]:
+        run, best, games = self._run, self._best, len(results.seeds)
+        same_env = not (best and best.identity and best.identity.differs_in_code(run.identity))
+        is_rival = best is not None and best.score is not None and run.has_task_of(best)
+        if best and is_rival:
+            if best.score_games != games and best.progress.steps > run.progress.steps:
+                return False  # This evaluation is a repeat, and best/ has already outlasted it.
+            if best.score_games != games or not same_env:
+                best.score, best.score_games = self._play(run.best, games).mean_score, games
+            if results.mean_score < (best.score or 0):
                 return False
-        self._best = self._saver.write_best(progress, results.mean_score, games)
+        if run.best.exists() and not (is_rival and same_env):
+            why = "The task has changed" if best else "best/ is damaged"
+            self._console.say(
+                f"{why}, so the best score starts again. The earlier best model is in "
+                f"{run.move_aside([run.best])}."
+            )
+        self._best = write_model(run, self._trainer, run.best, results.mean_score, games)
         return True
 
-    def close(self) -> None:
-        """The next evaluation opens its envs anew, with the options of that time."""
-        self._trainer.close_arena()
-
-    def _play(self, export: Path, games: int, stop: StopCheck) -> Results:
-        return self._trainer.play(export, draw_seeds(SeedRange.VALIDATION, 0, games), stop)
+    def _graduate(self, results: Results) -> None:
+        run, target = self._run, self._run.graduate(self._run.progress.steps)
+        if target.exists():  # From before a rollback.
+            self._console.say(f"The earlier {target} is in {run.move_aside([target])}.")
+        write_model(run, self._trainer, target, results.mean_score, len(results.seeds))
+        self._console.say(
+            f"Graduated: the win rate is at least {run.progress.assured_win_rate:.1%}, by its 95% "
+            f"interval. The policy is in {target}."
+        )
+        if run.settings.on_graduation == "continue":
+            self.face_graduate()

@@ -80,7 +80,7 @@ def test_settings_that_cannot_run_on_a_cluster_are_refused_at_once(ray, tmp_path
 def test_nothing_imports_ray_without_a_cluster_and_its_absence_names_the_extra(tmp_path):
     script = f"""
 import sys
-import training.launch, training.scoreboard, training.sweep.halving
+import training.loop, training.scoreboard, training.sweep.halving
 from evaluation.report import evaluate
 from evaluation.round_robin import play_tournament
 from training.imitate.collecting import collect
@@ -133,7 +133,7 @@ def test_pieces_of_a_rollout_are_laid_side_by_side_whether_compressed_or_not(kin
     # Two slots of six floats, so that there are whole blocks, a short one and oversized slots.
     monkeypatch.setattr("training.cluster.wire.BLOCK_BYTES", 48)
     models = [make_model(kind, (slots,), steps_per_update=6 * slots) for slots in (3, 2)]
-    rollouts, pieces = [model.next_rollout for model in models], []
+    rollouts, pieces = [model.next_rollout() for model in models], []
     for model, rollout, compress in zip(models, rollouts, (True, False), strict=True):
         episodes = model.collect(Hyperparameters()).episodes
         pieces.append(Piece(model.n_envs, pack_rollout(rollout, compress), episodes, [], 0, None))

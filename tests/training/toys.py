@@ -12,10 +12,11 @@ from envs.batch import Batch
 from envs.buffers import Buffers
 from envs.masks import is_legal, split_mask
 from envs.spec import OBSERVATION, Spec, pack_masks
+from training.algorithms import PPO, STOCK, iterate
 from training.networks.base import SparseNetwork
 from training.networks.build import build_network
 from training.networks.settings import NetworkSettings
-from training.ppo.interface import PPOSettings
+from training.ppo.interface import PPOSettings, never
 from training.ppo.model import PackedPPO
 
 CUES = 4
@@ -152,13 +153,35 @@ def network_for(kind, seed=0):
     )
 
 
+class Driven(PackedPPO):
+    """A model with its algorithm, in place of a Trainer, which would open envs of its own."""
+
+    def iterate(self, hyperparameters, callback=None, stop=never):
+        return iterate(self.algorithm, self, hyperparameters, callback, stop)
+
+    def collect(self, hyperparameters):
+        self.adopt(hyperparameters)
+        self.ready_actors()
+        return self.algorithm.collect(self, None, never)
+
+    def update(self, collected, stop=never):
+        return self.algorithm.update(self, collected.experience, stop)
+
+
+def drive(batches, network, settings=SETTINGS, algorithm=PPO, **how):
+    model = Driven(batches, network, settings, **how)
+    model.algorithm = algorithm
+    algorithm.prepare(model)
+    return model
+
+
 def make_model(
-    kind="discrete", groups=(8,), *, model=PackedPPO, game=None, network=None, device="cpu", **shape
+    kind="discrete", groups=(8,), *, algorithm=PPO, game=None, network=None, device="cpu", **shape
 ):
+    algorithm = STOCK if shape.pop("model", None) == "stock" else algorithm
     batches = [Cues(SPECS[kind], slots, **(game or {})) for slots in groups]
-    settings = replace(SETTINGS, **shape)
-    network = network or network_for(kind)
-    return model(batches, network, settings, device=device, seed=1, env_name="Cues")
+    network, settings = network or network_for(kind), replace(SETTINGS, **shape)
+    return drive(batches, network, settings, algorithm, device=device, seed=1, env_name="Cues")
 
 
 def weights(model):

@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from evaluation.command import SUCCESS, print_figures, print_result, run_command
 from evaluation.values import find_env
-from training.progress import Progress
+from training.ppo.interface import never
 from training.settings.commands import ConfigFlag, some_settings
 from training.settings.flags import read_flags
 from training.settings.kinds import count, number
@@ -25,7 +25,6 @@ from training.settings.layers import env_name, read_given, resolve
 from training.settings.schema import setting
 
 if TYPE_CHECKING:
-    from training.ppo.interface import Hyperparameters
     from training.trainer import Trainer
 
 BYTES_PER_GIGABIT = 125_000_000
@@ -89,16 +88,17 @@ def capacity(given: Mapping[str, Any], flags: Flags) -> dict[str, Any]:
 def _costs(trainer: Trainer, rollouts: int) -> Costs:
     from training.cluster.wire import Piece, fill_from, pack_rollout
 
-    model: Any = trainer.model
-    hyperparameters, decisions, rows = _warm_up(trainer), 0, []
+    _warm_up(trainer)
+    model, algorithm, decisions, rows = trainer.model, trainer.algorithm, 0, []
     for _ in range(rollouts):
-        start, rollout = perf_counter(), model.next_rollout
-        collected = model.collect(hyperparameters)
+        start, rollout = perf_counter(), model.next_rollout()
+        model.ready_actors()
+        collected = algorithm.collect(model, None, never)
         piece = Piece(model.n_envs, pack_rollout(rollout, True), collected.episodes, [], 0.0, None)
         sent = perf_counter()
         fill_from(rollout, [piece])
         received = perf_counter()
-        model.update(hyperparameters)
+        algorithm.update(model, collected.experience, never)
         seconds = sent - start, received - sent, perf_counter() - sent
         raw = replace(piece, arrays=pack_rollout(rollout, compress=False))
         rows.append(Costs(raw.bytes, piece.bytes, *seconds))
@@ -107,17 +107,15 @@ def _costs(trainer: Trainer, rollouts: int) -> Costs:
 
 
 def _update_seconds(trainer: Trainer, rollouts: int) -> float:
-    hyperparameters = _warm_up(trainer)
-    done = [trainer.model.iterate(hyperparameters) for _ in range(rollouts)]
+    _warm_up(trainer)
+    done = [trainer.iterate() for _ in range(rollouts)]
     seconds = sum(updated.seconds for _, updated in done if updated)
     return seconds / sum(collected.decisions for collected, _ in done)
 
 
-def _warm_up(trainer: Trainer) -> Hyperparameters:
-    hyperparameters = trainer.hyperparameters(Progress().position(trainer.settings))
+def _warm_up(trainer: Trainer) -> None:
     trainer.accelerate()
-    trainer.model.iterate(hyperparameters)
-    return hyperparameters
+    trainer.iterate()
 
 
 def main(argv: Sequence[str] | None = None) -> int:

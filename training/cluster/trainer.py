@@ -4,38 +4,44 @@ from __future__ import annotations
 
 import contextlib
 import copy
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Self
 
 import numpy as np
 import ray
+from stable_baselines3.common.callbacks import BaseCallback
 
 from envs.agents.loading import load_agent
 from evaluation.arena import Stopped
 from evaluation.cluster import open_cluster
+from evaluation.parallel import split_evenly
 from evaluation.results import Results
-from evaluation.spreading import split_evenly
-from training.cluster.briefing import ActorConfig, Setup
+from training.algorithms import Algorithm
+from training.cluster.briefing import ActorConfig, Order, Setup, as_arrays, as_tensors
 from training.cluster.fleet import Fleet
-from training.cluster.model import ClusterPPO
+from training.cluster.wire import Piece, fill_from
 from training.console import Console
 from training.opponents import eval_opponent
-from training.ppo.interface import StopCheck, never
+from training.ppo import algorithm as ppo
+from training.ppo import state as states
+from training.ppo.interface import Collected, Episodes, State, StopCheck, never
+from training.ppo.model import Draw, PackedPPO
+from training.ppo.rollout import Rollout
 from training.settings.layers import stage_options
 from training.settings.schema import Settings
 from training.trainer import Trainer
 
 #: The learner's own envs, which give the positions that an export is checked on.
 MAX_OWN_SLOTS = 4
+#: An actor's one batch, as it names it.
+ONLY_BATCH = f"{states.BATCH}0."
 
 
 class ClusterTrainer(Trainer):
     """Entering it joins the cluster and waits for the actors, unless `stop` comes first."""
-
-    model: ClusterPPO
 
     def __init__(
         self,
@@ -49,6 +55,9 @@ class ClusterTrainer(Trainer):
         super().__init__(settings, stage, graduated)
         self._graduated, self._console, self._stop = graduated, console, stop
         self._briefing = ActorConfig(self.league)
+        self.algorithm = Algorithm(self._collect, ppo.update, self._prepare)
+        #: Of the last rollout, as it was sent.
+        self._bytes_received = 0
 
     def __enter__(self) -> Self:
         settings = self.settings
@@ -77,10 +86,16 @@ class ClusterTrainer(Trainer):
             "cluster/actors": len(nodes),
             "cluster/nodes": len(set(nodes)),
             "cluster/lost": lost,
-            "cluster/bytes": self.model.bytes_received,
+            "cluster/bytes": self._bytes_received,
         }
 
-    def play(self, export: Path, seeds: np.ndarray, stop: StopCheck) -> Results:
+    def play(
+        self,
+        export: Path,
+        seeds: np.ndarray,
+        stop: StopCheck,
+        progress: Callable[[int], object] | None = None,
+    ) -> Results:
         agent = load_agent(export)
         parts = split_evenly(len(seeds), max(len(self.fleet.nodes), 1))
         played = self.fleet.run([("play", agent, seeds[part]) for part in parts], stop)
@@ -88,8 +103,73 @@ class ClusterTrainer(Trainer):
             raise Stopped
         return played[0].followed_by(played[1:])
 
-    def _algorithm(self) -> Callable[..., ClusterPPO]:
-        return partial(ClusterPPO, fleet=self.fleet, league=self.league)
+    def get_state(self) -> State:
+        state = _without_episodes(super().get_state())
+        answers = self.fleet.ask_each([("get_episodes",)] * len(self.fleet.shares)) or []
+        for number, arrays in enumerate(answers if all(answers) else []):
+            own = states.under(ONLY_BATCH, as_tensors(arrays))
+            state.tensors.update({f"{states.BATCH}{number}.{name}": own[name] for name in own})
+        return state
+
+    def set_state(self, state: State, *, keep_episodes: bool = True) -> bool:
+        super().set_state(_without_episodes(state), keep_episodes=keep_episodes)
+        count = len(self.fleet.shares)
+        if keep_episodes and f"{states.BATCH}{count}.state" not in state.tensors:
+            saved = [states.under(f"{states.BATCH}{n}.", state.tensors) for n in range(count)]
+            calls = [("set_episodes", as_arrays(states.snapshot(one, ONLY_BATCH))) for one in saved]
+            if all(self.fleet.ask_each(calls) or [False]):
+                return True
+        self.fleet.ask_each([("set_episodes", {})] * count)
+        return False
+
+    def _prepare(self, model: PackedPPO) -> None:
+        """The model's own batch only shows what the env is like. The actors' fill its rollouts."""
+        model.n_envs = self.fleet.shares[-1].stop
+        model.n_steps = model.settings.horizon(model.n_envs)
+        model.next_rollout()
+
+    def _collect(
+        self, model: PackedPPO, callback: BaseCallback | None, stop: StopCheck
+    ) -> Collected:
+        start, first_step = time.perf_counter(), model.num_timesteps
+        if callback:
+            callback.on_rollout_start()
+        with model.naming_faults():
+            pieces: list[Piece] | None = self.fleet.run(self._orders(model), stop)
+        if pieces is None:
+            nothing = model.tallies[0].take()
+            return Collected(0, 0, nothing, (), None, time.perf_counter() - start, 0.0)
+
+        # Not `n_envs` slots, where an actor has stood in for one with a slot more or fewer.
+        rollout = model.next_rollout(sum(piece.slots for piece in pieces))
+        fill_from(rollout, pieces)
+        self._bytes_received = sum(piece.bytes for piece in pieces)
+        for piece in pieces:
+            self.league.add_results(piece.league_results)
+        if callback is None:
+            model.num_timesteps += int(rollout.decided.sum())
+        is_whole = callback is None or _replay(model, rollout, pieces, callback)
+        return Collected(
+            decisions=model.num_timesteps - first_step,
+            moves=int(rollout.elapsed.sum()),
+            episodes=Episodes.join([piece.episodes for piece in pieces]),
+            failures=tuple(failure for piece in pieces for failure in piece.failures),
+            experience=ppo.finish_rollout(model, rollout, callback) if is_whole else None,
+            seconds=time.perf_counter() - start,
+            env_seconds=sum(piece.env_seconds for piece in pieces),
+        )
+
+    def _orders(self, model: PackedPPO) -> list[tuple[str, Order]]:
+        weights = ray.put(as_arrays(model.acting_network.state_dict()))
+        actions, episodes = (
+            model.seed_for(d, model.rollouts) for d in (Draw.ACTIONS, Draw.EPISODES)
+        )
+        model.rollouts += 1
+        bf16, so_far = self.acceleration.bf16, model.num_timesteps
+        return [
+            ("collect", Order(weights, bf16, model.n_steps, actions + number, episodes, so_far))
+            for number in range(len(self.fleet.shares))
+        ]
 
     def _open_batches(self) -> None:
         self._briefing.stage = self.stage
@@ -101,3 +181,25 @@ class ClusterTrainer(Trainer):
         settings = replace(self.settings, architecture="auto", **learners_own)  # type: ignore[arg-type]
         network = copy.deepcopy(self.model.network).cpu().eval()
         return Setup(settings, network, self._graduated, ray.get_runtime_context().get_node_id())
+
+
+def _replay(
+    model: PackedPPO, rollout: Rollout, pieces: Sequence[Piece], callback: BaseCallback
+) -> bool:
+    """Shows the callback each step, and returns False if it asks to stop."""
+    episodes = Episodes.join([piece.episodes for piece in pieces])
+    edges = np.cumsum([piece.slots for piece in pieces[:-1]], dtype=np.intp)
+    # Each piece lists its episodes by step, and then by slot.
+    ended_at = np.concatenate([np.nonzero(own)[0] for own in np.hsplit(rollout.ended, edges)])
+    for step in range(rollout.steps):
+        model.num_timesteps += int(rollout.decided[step].sum())
+        ended = [episodes.select(ended_at == step)]
+        seen = ppo.step_locals(rollout, step, model.spec, ended, model.policy.scale)
+        if not ppo.show_step(model, callback, seen):
+            return False
+    return True
+
+
+def _without_episodes(state: State) -> State:
+    kept = {name: each for name, each in state.tensors.items() if not name.startswith(states.BATCH)}
+    return State(kept, state.meta)

@@ -28,7 +28,6 @@ from training.settings.schedules import WHOLE_RUN, Position, value_at
 from training.settings.stored import store
 from training.stopping import Stop
 from training.trainer import Trainer
-from training.weights import make_exporter, read_tensors, take_weights
 
 #: The env is opened only for its spaces, and for positions to check the export on.
 SLOTS = 2
@@ -68,17 +67,17 @@ class _Cloning:
         self._data = Dataset(folders, trainer.spec, gamma, self._own.held_out)
         self._rows = count_decisions(self._data.training)
         self._steps, self._seconds = 0, 0.0
-        self._exporter = make_exporter(trainer)
+        self._exporter = trainer.exporter
         self._exporter.set_options(plan.settings.env_args)
         if plan.initial:
-            take_weights(plan.initial, trainer, self._exporter)
+            trainer.start_from(plan.initial)
         trainer.accelerate()
         self._student = Student(trainer, self._own)
         policy = self._student.policy
         if plan.resumed:
             record = plan.resumed.record
             check_same_spaces(record["spaces"], trainer.spec, f"{plan.folder} was trained with")
-            restore_policy(policy, read_tensors(plan.resumed))
+            restore_policy(policy, plan.resumed.read_tensors())
             self._steps, self._seconds = record["progress"]["steps"], record["progress"]["seconds"]
         elif plan.settings.standardize_returns:
             returns = self._data.known_returns(self._data.training).astype(float)

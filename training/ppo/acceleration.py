@@ -1,14 +1,18 @@
-"""Runs a network in BF16 or compiled, and finds out whether that pays."""
+"""Runs a network in BF16 or compiled, and finds out whether that pays.
+
+The weights, the optimiser and the loss stay in float32.
+"""
 
 from __future__ import annotations
 
 import copy
 import warnings
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from time import perf_counter
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from envs.errors import one_line
 from envs.spec import Spec
@@ -16,11 +20,52 @@ from training.networks.base import Network, Observations, SparseNetwork
 from training.networks.heads import Forward, Head, evaluate
 from training.ppo.device import seeded_globally, wait_for_current
 from training.ppo.interface import Acceleration
-from training.ppo.precision import cpu_bf16, has_native_bf16, large_layers
 
 WARMUP_PASSES, TIMED_PASSES = 2, 5
 #: A choice has to take at most this share of the best time so far, so that noise picks nothing.
 WORTHWHILE = 0.9
+#: A linear layer with fewer weights gains less from BF16 than its conversions cost.
+MIN_WEIGHTS = 8_192
+
+
+def has_native_bf16(device: torch.device) -> bool:
+    """Elsewhere BF16 is emulated, and slower than float32."""
+    if device.type == "cuda":
+        with torch.cuda.device(device):
+            return torch.cuda.is_bf16_supported(including_emulation=False)
+    on_onednn = device.type == "cpu" and torch.backends.mkldnn.is_available()
+    return on_onednn and torch.cpu._is_avx512_bf16_supported()
+
+
+def large_layers(network: nn.Module) -> list[nn.Module]:
+    return [
+        layer
+        for layer in network.modules()
+        if isinstance(layer, nn.Linear | nn.Conv2d) and layer.weight.numel() >= MIN_WEIGHTS
+    ]
+
+
+@contextmanager
+def cpu_bf16(layers: Sequence[nn.Module], rows: int) -> Iterator[None]:
+    """Runs `layers` in BF16 wherever one is given all `rows` observations, and the rest as it is.
+
+    A CPU spends milliseconds generating a BF16 kernel for each new shape. Autocast over a whole
+    network would pay that on every call, for a layer that sees only the legal actions, say.
+    """
+    with ExitStack() as hooks, ExitStack() as casting:
+
+        def before(_: nn.Module, inputs: tuple[Tensor, ...]) -> None:
+            if inputs and inputs[0].shape[0] == rows:
+                casting.enter_context(torch.autocast("cpu", torch.bfloat16))
+
+        def after(_: nn.Module, inputs: object, output: Tensor) -> Tensor:
+            casting.close()
+            return output.float()
+
+        for layer in layers:
+            hooks.enter_context(layer.register_forward_pre_hook(before))
+            hooks.enter_context(layer.register_forward_hook(after))
+        yield
 
 
 class Runner:
@@ -87,7 +132,9 @@ class Trial:
         best = self.usable(Acceleration(bool(bf16), bool(compile)))
         least = self._seconds(best)
         for part, given in (("bf16", bf16), ("compile", compile)):
-            if given is not None or (part == "bf16" and not has_native_bf16(self._device)):
+            if given is not None:
+                continue
+            if not (has_native_bf16(self._device) if part == "bf16" else self._is_one_graph()):
                 continue
             candidate = Acceleration(**vars(best) | {part: True})
             if self.usable(candidate) == candidate:
@@ -95,6 +142,18 @@ class Trial:
                 if seconds < WORTHWHILE * least:
                     best, least = candidate, seconds
         return best
+
+    def _is_one_graph(self) -> bool:
+        """A network that splits into many graphs takes minutes to compile, and gains nothing."""
+        whole = torch.compile(self._network, backend="eager", dynamic=True, fullgraph=True)
+        sparse = isinstance(self._network, SparseNetwork)
+        self._network.eval()
+        try:
+            with torch.no_grad():
+                evaluate(whole, sparse, self._spec, self._observations, self._masks)
+        except torch._dynamo.exc.TorchDynamoException:
+            return False
+        return True
 
     def _works(self, name: str, acceleration: Acceleration) -> bool:
         try:

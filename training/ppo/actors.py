@@ -1,9 +1,11 @@
-"""An actor group: one batch, and the lane on which the policy decides for it."""
+"""Plays a policy in batches of envs, and fills a rollout. This module loads no SB3."""
 
 from __future__ import annotations
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,14 +14,67 @@ from torch import Tensor
 
 from envs.batch import Batch
 from envs.buffers import Buffers
+from envs.spec import Spec
 from training.networks.base import Observations
 from training.networks.heads import NO_ACTION
 from training.ppo.acceleration import Runner
 from training.ppo.device import Lane
-from training.ppo.episodes import Tally
-from training.ppo.faults import bad_scores, blaming_the_env, check_finite, check_masks
-from training.ppo.interface import Episodes
+from training.ppo.faults import at_step, bad_scores, blaming_the_env, check_finite, check_masks
+from training.ppo.interface import Episodes, StopCheck
 from training.ppo.rollout import Rollout, compact_action_dtype, take_rows
+
+
+class Tally:
+    """Adds up each slot's episode as it goes."""
+
+    def __init__(self, spec: Spec, slots: int) -> None:
+        self._spec = spec
+        #: By slot, for the episodes under way.
+        self.running: dict[str, np.ndarray] = {
+            "returns": np.zeros(slots),
+            "lengths": np.zeros(slots, np.int64),
+            "earlier_returns": np.zeros(slots),
+            "reward_terms": np.zeros((slots, len(spec.reward_terms)), np.float32),
+        }
+        self._finished: list[Episodes] = []
+
+    def record(self, buffers: Buffers, decided: np.ndarray) -> Episodes | None:
+        """Takes a step's results, before any reset, and returns the episodes that it ended."""
+        self.running["returns"] += buffers.rewards[:, 0]
+        self.running["lengths"] += decided
+        self.running["reward_terms"] += buffers.reward_terms[:, 0]
+        ended = np.flatnonzero(buffers.ended)
+        if not len(ended):
+            return None
+        episodes = self._episodes(buffers, ended)
+        for total in self.running.values():
+            total[ended] = 0
+        self.running["earlier_returns"][ended] = episodes.game_returns * ~episodes.game_over
+        self._finished.append(episodes)
+        return episodes
+
+    def take(self) -> Episodes:
+        """The episodes that have ended since the last call."""
+        finished, self._finished = self._finished, []
+        none = np.zeros(0, np.intp)
+        return Episodes.join(finished or [self._episodes(Buffers.allocate(self._spec, 0), none)])
+
+    def clear(self) -> None:
+        for total in self.running.values():
+            total[...] = 0
+
+    def _episodes(self, buffers: Buffers, slots: np.ndarray) -> Episodes:
+        returns = self.running["returns"][slots]
+        return Episodes(
+            returns=returns,
+            lengths=self.running["lengths"][slots],
+            outcomes=buffers.outcomes[slots, 0],
+            truncated=~buffers.terminated[slots],
+            game_over=buffers.game_over[slots],
+            game_returns=self.running["earlier_returns"][slots] + returns,
+            reward_terms=self.running["reward_terms"][slots],
+            stats=buffers.stats[slots],
+        )
 
 
 @dataclass(frozen=True)
@@ -32,7 +87,7 @@ class Truncation:
 
 
 class ActorGroup:
-    """`decide` queues work on the device, and `advance` steps the envs, on any thread."""
+    """One batch. `decide` queues work on its lane of the device, and `advance` steps its envs."""
 
     def __init__(
         self,
@@ -100,14 +155,12 @@ class ActorGroup:
             else:
                 for store in stores:
                     store.zero_()
-                if count:
-                    rows = rollout.upload(np.flatnonzero(decided))
-                    acting = {name: take_rows(array, rows) for name, array in observations.items()}
-                    head, values = runner.evaluate(acting, masks[rows])
-                    for store, result in zip(
-                        stores, (*head.sample(generator), values), strict=True
-                    ):
-                        store[rows] = result.to(store.dtype)
+            if 0 < count < len(decided):
+                rows = rollout.upload(np.flatnonzero(decided))
+                acting = {name: take_rows(array, rows) for name, array in observations.items()}
+                head, values = runner.evaluate(acting, masks[rows])
+                for store, result in zip(stores, (*head.sample(generator), values), strict=True):
+                    store[rows] = result.to(store.dtype)
             self.lane.copy(self._actions, rollout.actions[here])
         return count
 
@@ -184,3 +237,65 @@ class ActorGroup:
         if self.actions.min() == NO_ACTION:
             check_masks(self.batch.spec, self.batch.buffers, self.span.start)
             raise bad_scores(self.span.start + int(self.actions.min(axis=1).argmin()))
+
+
+@torch.no_grad()
+def fill_rollout(
+    rollout: Rollout,
+    groups: Sequence[ActorGroup],
+    runner: Runner,
+    generator: torch.Generator,
+    count: Callable[[int], int],
+    stop: StopCheck,
+    on_step: Callable[[int], bool] | None = None,
+    threaded: bool = False,
+) -> int:
+    """Returns the steps that were completed, which are fewer than the rollout's after a stop.
+
+    If `threaded`, each group steps on another thread while the policy decides for the next.
+    The policy always takes them in the same order, so the result does not depend on timing.
+    `count` gets each group's decisions and returns the run's. `on_step` sees every group at rest.
+    """
+    stepping: dict[ActorGroup, Future[None]] = {}
+
+    def settle(group: ActorGroup) -> None:
+        if group in stepping:
+            stepping.pop(group).result()
+        # Valued a batch's worth at a time, so that they never need more memory than a step does.
+        if sum(len(each.slots) for each in group.truncations) * 2 > group.batch.slots:
+            group.value_truncations(runner, rollout)
+
+    def advance(group: ActorGroup, step: int, run_step: int) -> None:
+        with at_step(run_step):
+            group.advance(rollout, step)
+
+    with ExitStack() as stack:
+        for group in groups:
+            stack.callback(group.lane.wait)
+            group.lane.follow_current()
+            group.truncations.clear()
+            group.observe()
+        threads = stack.enter_context(ThreadPoolExecutor(len(groups), "actor"))
+
+        completed = 0
+        while completed < rollout.steps and not stop():
+            for group in groups:
+                settle(group)
+                run_step = count(group.decide(runner, rollout, completed, generator))
+                if threaded and len(groups) > 1:
+                    stepping[group] = threads.submit(advance, group, completed, run_step)
+                else:
+                    advance(group, completed, run_step)
+            if on_step is not None:
+                for group in groups:
+                    settle(group)
+                if not on_step(completed):
+                    break
+            completed += 1
+
+        for group in groups:
+            settle(group)
+            if completed == rollout.steps:
+                group.value_truncations(runner, rollout)
+                group.value_last_positions(runner, rollout)
+    return completed

@@ -1,4 +1,4 @@
-"""What would poison the weights, and what to say about it."""
+"""Checks for values that would ruin the weights, and their error messages."""
 
 from __future__ import annotations
 

@@ -1,13 +1,4 @@
-"""What a training loop gives to a PPO model and gets back. This module loads no torch.
-
-    network = training.networks.build.build_network(spec, NetworkSettings(), game, custom, seed=0)
-    device = training.ppo.device.resolve_device("auto")
-    model = training.ppo.model.PackedPPO(batches, network, PPOSettings(), device=device, seed=0)
-    while model.num_timesteps < total_steps:
-        collected, updated = model.iterate(Hyperparameters())
-
-`training.ppo.stock.StockPPO` takes the same arguments, with one batch.
-"""
+"""What an algorithm takes and gives back. This module loads no torch."""
 
 from __future__ import annotations
 
@@ -52,13 +43,8 @@ class PPOSettings:
     max_policy_lag: int = 0
     #: The first updates, which train the critic alone.
     value_warmup_updates: int = 0
-
-    def __post_init__(self) -> None:
-        for name in ("steps_per_update", "ppo_batch_size", "ppo_minibatch_size", "ppo_epochs"):
-            if getattr(self, name) < 1:
-                raise SparringError(f"{name} is {getattr(self, name)}. Use 1 or more.")
-        if self.max_policy_lag not in (0, 1):
-            raise SparringError(f"max_policy_lag is {self.max_policy_lag}. Use 0 or 1.")
+    #: Whether each actor group steps on its own thread, which not every env can.
+    threaded_groups: bool = True
 
     def horizon(self, slots: int) -> int:
         """The steps that each slot takes in a rollout."""
@@ -126,11 +112,15 @@ class Collected:
     episodes: Episodes
     #: Why, for each episode that a fault in the env truncated.
     failures: tuple[str, ...]
-    #: A stop check or a callback cut the rollout short, and it will not be optimised.
-    stopped: bool
+    #: What the algorithm's update takes. None if a stop check or a callback cut the rollout short.
+    experience: Any
     seconds: float
     #: Spent inside the batches, summed over the actor groups.
     env_seconds: float
+
+    @property
+    def stopped(self) -> bool:
+        return self.experience is None
 
 
 @dataclass(frozen=True)

@@ -1,300 +1,241 @@
-"""MaskablePPO with our own rollout and update."""
+"""The model in training: a MaskablePPO, with the state that `collect` and `update` work on."""
 
 from __future__ import annotations
 
 import copy
-import threading
-import time
-from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+import io
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from enum import IntEnum
+from pathlib import Path
+from typing import Any, Self
 
+import msgspec
 import numpy as np
 import torch
-from stable_baselines3.common.buffers import RolloutBuffer
-from stable_baselines3.common.callbacks import BaseCallback
-from stable_baselines3.common.vec_env import VecEnv
+from gymnasium import spaces
+from sb3_contrib import MaskablePPO
+from sb3_contrib.common.maskable.buffers import MaskableDictRolloutBuffer, MaskableRolloutBuffer
+from stable_baselines3.common.utils import FloatSchedule
 
 from envs.batch import Batch
 from envs.errors import SparringError
-from envs.stored import is_count
+from envs.seeds import SeedRange, draw_seeds
+from envs.structs import Count
+from training.networks.base import Network
 from training.ppo import state as states
-from training.ppo.acceleration import Runner, Trial
-from training.ppo.actors import ActorGroup
-from training.ppo.base import BasePPO, Draw
-from training.ppo.callbacks import record_update, step_locals
-from training.ppo.collector import fill_rollout, make_samples
-from training.ppo.device import (
-    Lane,
-    flushing_denormals,
-    naming_memory_setting,
-    seeded_globally,
-)
-from training.ppo.episodes import Tally
-from training.ppo.faults import at_step
+from training.ppo.acceleration import Runner, Trial, has_native_bf16
+from training.ppo.actors import ActorGroup, Tally
+from training.ppo.device import Lane, keep_freed_memory, naming_memory_setting, resolve_device
+from training.ppo.faults import StepFault
 from training.ppo.interface import (
     Acceleration,
-    Collected,
-    Episodes,
     Hyperparameters,
+    Positions,
+    PPOSettings,
     State,
-    StopCheck,
-    Updated,
-    never,
+    TrainingError,
 )
-from training.ppo.precision import has_native_bf16
-from training.ppo.rollout import Rollout, Samples
-from training.ppo.update import Pending, optimize
+from training.ppo.policy import CRITIC_GROUP, POLICY_GROUP, NetworkPolicy
+from training.ppo.rollout import Pending, Rollout, Samples
+from training.ppo.update import critic_of
 from training.vec_env import BatchVecEnv
 
-PENDING = "pending"
-PENDING_FACTS = {
-    "explained_variance": lambda share: isinstance(share, float),
-    "policy_version": is_count,
-    "step": is_count,
-}
+PENDING = "pending."
+#: The attributes that stock's constructor takes under the same names.
+STOCK_ARGUMENTS = (
+    *("learning_rate", "n_steps", "batch_size", "n_epochs", "gamma", "gae_lambda"),
+    *("clip_range", "ent_coef", "max_grad_norm"),
+)
 
 
-class PackedPPO(BasePPO):
-    """SB3's own `learn` works too, at `self.hyperparameters`."""
+class Draw(IntEnum):
+    """What a seed is for."""
 
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        #: Rollouts that wait for their update, oldest first.
-        self._queue: list[Pending] = []
-        super().__init__(*args, **kwargs)
-        self._update_lane = Lane(self.device)
-        # While an update runs, the actors need weights that hold still.
-        lagging = self.settings.max_policy_lag > 0
-        self._acting_network = copy.deepcopy(self.network) if lagging else self.network
+    EPISODES = 0
+    ACTIONS = 1
+    SHUFFLE = 2
+    DROPOUT = 3
+
+
+class PendingRecord(msgspec.Struct):
+    """The fields of a `Pending` after its samples."""
+
+    explained_variance: float
+    policy_version: Count
+    step: Count
+
+
+class StateRecord(msgspec.Struct, omit_defaults=True):
+    version: int
+    num_timesteps: Count
+    samples_optimized: Count
+    updates: Count
+    rollouts: Count
+    n_updates: Count
+    pending: PendingRecord | None = None
+
+
+class PackedPPO(MaskablePPO):
+    """What callbacks and `Learner.model` see. Its `predict`, `train` and the rest are stock's.
+
+    `batches` are the actor groups, with one seat each, and errors call the env `env_name`. It
+    resets them itself, from the seed, and leaves closing them to the caller.
+    """
+
+    policy: NetworkPolicy
+
+    def __init__(
+        self,
+        batches: Sequence[Batch],
+        network: Network,
+        settings: PPOSettings,
+        *,
+        device: str | torch.device = "cpu",
+        seed: int = 0,
+        env_name: str = "the env",
+    ) -> None:
+        self.spec, self.settings, self.env_name = batches[0].spec, settings, env_name
+        self.samples_optimized = self.updates = self.rollouts = 0
+        #: At a `max_policy_lag` of 1, the rollout that the next update takes.
+        self.pending: Pending | None = None
+        self._run_seed = seed
+        if settings.value_warmup_updates:
+            critic_of(network)
+        keep_freed_memory()
+        device = resolve_device(device)
+        with naming_memory_setting(device, "taking the network", "trunk_channels"):
+            self.network = network.to(device)
+            # While an update runs, the actors need weights that hold still.
+            self.acting_network = copy.deepcopy(network) if settings.max_policy_lag else network
+        super().__init__(
+            NetworkPolicy,
+            BatchVecEnv(batches[0]),
+            batch_size=settings.ppo_batch_size,
+            n_epochs=settings.ppo_epochs,
+            policy_kwargs={"network": network, "spec": self.spec},
+            device=device,
+            _init_setup_model=False,
+        )
+        self._setup_lr_schedule()
+        self.policy = NetworkPolicy(
+            self.observation_space, self.action_space, self.lr_schedule, network, self.spec
+        ).to(device)
+        self.update_lane = Lane(device)
+        self.adopt(Hyperparameters())
         self.set_acceleration(Acceleration())
+        self.set_batches(batches)
+
+    def set_batches(self, batches: Sequence[Batch]) -> None:
+        """Moves to other batches with the same spaces, and starts fresh episodes."""
+        for spec in (batch.spec for batch in batches):
+            for name in ("observation_space", "action_space", "depends_on"):
+                if getattr(spec, name) != getattr(self.spec, name):
+                    raise SparringError(
+                        f"The network was built for the {name} {getattr(self.spec, name)}, not "
+                        f"{getattr(spec, name)}. Use envs with the same spaces."
+                    )
+        self.batches, self.env = list(batches), self._wrap_env(BatchVecEnv(batches[0]))
+        firsts = np.cumsum([0, *(batch.slots for batch in batches)]).tolist()
+        self.n_envs = firsts.pop()
+        self.groups = [
+            ActorGroup(batch, first, self.network.pack, Lane(self.device))
+            for batch, first in zip(batches, firsts, strict=True)
+        ]
+        self.n_steps = self.settings.horizon(self.n_envs)
+        #: Whether episodes are under way in the batches.
+        self.playing = False
+        #: The rollout to fill next, and at a lag of 1 the one that `pending` is a view of.
+        self.storage: list[Rollout | None] = [None] * (self.settings.max_policy_lag + 1)
+        self.rollout_buffer = None  # type: ignore[assignment]
 
     @property
-    def next_rollout(self) -> Rollout:
-        """The storage that the next `collect` fills."""
-        return self._storage[0]
+    def tallies(self) -> list[Tally]:
+        return [group.tally for group in self.groups]
 
-    def iterate(
-        self,
-        hyperparameters: Hyperparameters,
-        callback: BaseCallback | None = None,
-        stop: StopCheck = never,
-    ) -> tuple[Collected, Updated | None]:
-        # A callback may read the weights at any step. Taking turns gives the same result.
-        if not (self.settings.max_policy_lag and self._queue) or callback is not None:
-            return super().iterate(hyperparameters, callback, stop)
-        version = self._prepare(hyperparameters)
-        self._update_lane.follow_current()
-        failed = threading.Event()
-        with ThreadPoolExecutor(1, "update") as thread:
-            update = thread.submit(
-                self._optimize, self._queue.pop(0), lambda: failed.is_set() or stop()
-            )
-            try:
-                return self._gather(version, None, stop), update.result()
-            finally:
-                failed.set()
+    def next_rollout(self, slots: int | None = None) -> Rollout:
+        """The storage that the next collection fills. Unset, `slots` is `n_envs`."""
+        slots, rollout = slots or self.n_envs, self.storage[0]
+        if rollout is None or rollout.decided.shape != (self.n_steps, slots):
+            with naming_memory_setting(self.device, "making a rollout", "steps_per_update"):
+                rollout = Rollout(self.spec, self.network, self.n_steps, slots, self.device)
+            self.storage[0] = rollout
+        return rollout
 
-    def collect(
-        self,
-        hyperparameters: Hyperparameters,
-        callback: BaseCallback | None = None,
-        stop: StopCheck = never,
-    ) -> Collected:
-        return self._gather(self._prepare(hyperparameters), callback, stop)
+    def adopt(self, hyperparameters: Hyperparameters) -> None:
+        """Puts them where stock, callbacks and the optimiser look."""
+        self.hyperparameters = hyperparameters
+        self.learning_rate = hyperparameters.policy_lr
+        self._setup_lr_schedule()
+        self.gamma, self.gae_lambda = hyperparameters.gae_gamma, hyperparameters.gae_lambda
+        self.clip_range = FloatSchedule(hyperparameters.ppo_clip_range)
+        self.ent_coef, self.vf_coef = hyperparameters.ppo_ent_coef, hyperparameters.value_coef
+        self.max_grad_norm = hyperparameters.max_grad_norm
+        groups = self.policy.optimizer.param_groups
+        groups[POLICY_GROUP]["lr"] = hyperparameters.policy_lr
+        groups[CRITIC_GROUP]["lr"] = hyperparameters.critic_lr
 
-    def update(self, hyperparameters: Hyperparameters, stop: StopCheck = never) -> Updated | None:
-        if len(self._queue) <= self.settings.max_policy_lag:
-            return None
-        self._adopt(hyperparameters)
-        self._update_lane.follow_current()
-        return self._optimize(self._queue.pop(0), stop)
+    def ready_actors(self) -> None:
+        """Gives the actors the current weights."""
+        if self.acting_network is not self.network:
+            self.acting_network.load_state_dict(self.network.state_dict())
+        self.acting_network.eval()
+        #: The updates that the actors' weights have had.
+        self.acting_version = self.updates
+
+    def seed_for(self, draw: Draw, count: int) -> int:
+        """Each rollout and update seeds its generators anew, so its count is their whole state."""
+        return int(np.random.SeedSequence([self._run_seed, draw, count]).generate_state(1)[0])
+
+    def start_episodes(self) -> None:
+        """Resets every slot, unless episodes are under way. A later start deals other games."""
+        if self.playing:
+            return
+        seed = self.seed_for(Draw.EPISODES, self.rollouts)
+        seeds = draw_seeds(SeedRange.TRAINING, seed, self.groups[-1].span.stop)
+        for group in self.groups:
+            group.batch.reset(seeds=seeds[group.span])
+            group.tally.clear()
+        self.playing = True
+
+    def positions(self, count: int) -> Positions:
+        """Copies of the decisions that the envs are at, repeated if they are too few."""
+        self.start_episodes()
+        buffers = self.batches[0].buffers
+        slots = np.resize(np.flatnonzero(buffers.acting), count)
+        seen = {name: array[slots, 0] for name, array in buffers.observations.items()}
+        return Positions(seen, buffers.masks[slots, 0])
+
+    @contextmanager
+    def naming_faults(self) -> Iterator[None]:
+        try:
+            yield
+        except StepFault as fault:
+            step = self.num_timesteps if fault.step is None else fault.step
+            raise TrainingError(f"In {self.env_name} at step {step:,}, {fault}") from fault
 
     def choose_acceleration(
         self, bf16: bool | None = None, compile: bool | None = None, *, measure_on_cpu: bool = False
     ) -> Acceleration:
+        """The fastest for `set_acceleration`. It measures only the parts that are None.
+
+        Unless asked, a CPU is not timed, so that one seed gives one result and starts at once: it
+        gets BF16 if it has the instructions.
+        """
         if self.device.type == "cpu" and not measure_on_cpu:
-            return Acceleration(
-                has_native_bf16(self.device) if bf16 is None else bf16, bool(compile)
-            )
+            bf16 = has_native_bf16(self.device) if bf16 is None else bf16
+            return Acceleration(bf16, bool(compile))
         with naming_memory_setting(self.device, "timing a minibatch", "ppo_minibatch_size"):
             return self._trial().fastest(bf16, compile)
 
     def set_acceleration(self, acceleration: Acceleration) -> Acceleration:
+        """Returns what is in use: a part that fails on this machine is dropped with a warning."""
         if acceleration != Acceleration():
             with naming_memory_setting(self.device, "trying a minibatch", "ppo_minibatch_size"):
                 acceleration = self._trial().usable(acceleration)
-        self._actor = Runner(self._acting_network, self.spec, self.device, acceleration)
-        self._learner = Runner(self.network, self.spec, self.device, acceleration)
+        self.actor = Runner(self.acting_network, self.spec, self.device, acceleration)
+        self.learner = Runner(self.network, self.spec, self.device, acceleration)
         return acceleration
-
-    def get_state(self) -> State:
-        state = super().get_state()
-        # A GPU's rollout is too large to save at once, and its runs do not repeat anyway.
-        if self._queue and self.settings.max_policy_lag and self.device.type == "cpu":
-            facts = dict(vars(self._queue[-1]))
-            state.tensors.update(states.snapshot(facts.pop("samples").tensors(), f"{PENDING}."))
-            state.meta[PENDING] = facts
-        return state
-
-    def set_state(self, state: State, *, keep_episodes: bool = True) -> bool:
-        queue = []
-        if keep_episodes and self.settings.max_policy_lag and PENDING in state.meta:
-            queue.append(self._saved_rollout(state))
-        carried_on = super().set_state(state, keep_episodes=keep_episodes)
-        self._queue = queue
-        return carried_on
-
-    def _saved_rollout(self, state: State) -> Pending:
-        saved, facts = states.under(f"{PENDING}.", state.tensors), state.meta[PENDING]
-        has_facts = isinstance(facts, dict) and all(
-            is_valid(facts.get(name)) for name, is_valid in PENDING_FACTS.items()
-        )
-        if not (has_facts and self._storage[0].could_give(saved, self.spec)):
-            raise states.damaged("has only part of its last rollout")
-        samples = Samples.from_tensors({name: a.to(self.device) for name, a in saved.items()})
-        return Pending(samples, **{name: facts[name] for name in PENDING_FACTS})
-
-    def collect_rollouts(
-        self,
-        env: VecEnv,
-        callback: BaseCallback,
-        rollout_buffer: RolloutBuffer,
-        n_rollout_steps: int,
-        use_masking: bool = True,
-    ) -> bool:
-        if not use_masking:
-            raise SparringError("PackedPPO always masks. Leave use_masking out.")
-        return not self.collect(self.hyperparameters, callback).stopped
-
-    def train(self) -> None:
-        if (updated := self.update(self.hyperparameters)) is not None:
-            record_update(self.logger, updated, self.hyperparameters, self._n_updates)
-
-    def _setup_learn(self, *args: Any, **kwargs: Any) -> tuple[int, BaseCallback]:
-        # SB3 resets its env unless this is set, and we see it do so by its replacing this.
-        self._last_obs = unset = np.zeros(0)
-        result = super()._setup_learn(*args, **kwargs)
-        self._playing &= self._last_obs is unset
-        return result
-
-    def _attach(self, batches: Sequence[Batch]) -> VecEnv:
-        return BatchVecEnv(batches[0])
-
-    def _allocate(self) -> Sequence[Tally]:
-        self.rollout_buffer = None  # type: ignore[assignment]
-        self._storage: list[Rollout] = []
-        for _ in range(self.settings.max_policy_lag + 1):
-            self._storage += [
-                Rollout(self.spec, self.network, self.n_steps, self.n_envs, self.device)
-            ]
-        firsts = np.cumsum([0, *(batch.slots for batch in self.batches[:-1])]).tolist()
-        self._groups = [
-            ActorGroup(batch, first, self.network.pack, Lane(self.device))
-            for batch, first in zip(self.batches, firsts, strict=True)
-        ]
-        return [group.tally for group in self._groups]
-
-    def _generator(self, draw: Draw, count: int) -> torch.Generator:
-        return torch.Generator(self.device).manual_seed(self._seed(draw, count))
-
-    def _prepare(self, hyperparameters: Hyperparameters) -> int:
-        """Gives the actors the current weights, and returns their version."""
-        self._adopt(hyperparameters)
-        while len(self._queue) > self.settings.max_policy_lag:
-            self._queue.pop(0)
-        if self._acting_network is not self.network:
-            self._acting_network.load_state_dict(self.network.state_dict())
-        self._acting_network.eval()
-        return self.updates
-
-    def _gather(self, version: int, callback: BaseCallback | None, stop: StopCheck) -> Collected:
-        start, first_step, rollout = time.perf_counter(), self.num_timesteps, self.next_rollout
-        self._start_episodes()
-        generator = self._generator(Draw.ACTIONS, self.rollouts)
-        self.rollouts += 1
-        rollout.elapsed[...] = 0
-
-        def count(decisions: int) -> int:
-            self.num_timesteps += decisions
-            return self.num_timesteps
-
-        def on_step(step: int) -> bool:
-            assert callback is not None
-            return self._show(callback, step_locals(rollout, step, self._groups, self.policy.scale))
-
-        if callback is not None:
-            callback.on_rollout_start()
-        with self._naming_faults(), naming_memory_setting(self.device, "collecting", "n_envs"):
-            try:
-                watcher = None if callback is None else on_step
-                steps = fill_rollout(
-                    rollout, self._groups, self._actor, generator, count, stop, watcher
-                )
-            except BaseException:
-                # A slot may have been left between its step and its reset.
-                self._playing = False
-                raise
-        if steps == rollout.steps:
-            self._enqueue(rollout, version)
-            if callback is not None:
-                callback.on_rollout_end()
-
-        reports = [group.take_report() for group in self._groups]
-        return Collected(
-            decisions=self.num_timesteps - first_step,
-            moves=int(rollout.elapsed.sum()),
-            episodes=Episodes.join([tally.take() for tally in self._tallies]),
-            failures=tuple(failure for failures, _ in reports for failure in failures),
-            stopped=steps < rollout.steps,
-            seconds=time.perf_counter() - start,
-            env_seconds=sum(seconds for _, seconds in reports),
-        )
-
-    def _show(self, callback: BaseCallback, seen: dict[str, Any]) -> bool:
-        """Returns whether the callback lets training go on."""
-        if self.ep_info_buffer is not None:
-            self._update_info_buffer(seen["infos"], seen["dones"])
-        callback.update_locals(seen | {"self": self, "env": self.env})
-        return bool(callback.on_step())
-
-    def _enqueue(self, rollout: Rollout, version: int) -> None:
-        with (
-            self._naming_faults(),
-            naming_memory_setting(self.device, "estimating advantages", "steps_per_update"),
-        ):
-            samples, explained = make_samples(
-                rollout, self.policy.scale, self.settings.standardize_returns, self.hyperparameters
-            )
-        self._queue.append(Pending(samples, explained, version, self.num_timesteps))
-        # The samples are views of this rollout, so the next one goes elsewhere.
-        self._storage.reverse()
-
-    def _optimize(self, pending: Pending, stop: StopCheck) -> Updated | None:
-        self.network.train()
-        with (
-            self._naming_faults(),
-            at_step(pending.step),
-            naming_memory_setting(self.device, "optimising", "ppo_minibatch_size"),
-            self._update_lane.active(),
-            seeded_globally(self.device, self._seed(Draw.DROPOUT, self.updates)),
-            flushing_denormals(),
-            self._warming_up(),
-        ):
-            updated = optimize(
-                self._learner,
-                self.policy.optimizer,
-                pending,
-                self.updates,
-                self.settings,
-                self.hyperparameters,
-                self._generator(Draw.SHUFFLE, self.updates),
-                stop,
-            )
-        if updated is not None:
-            self.updates += 1
-            self._n_updates += self.n_epochs
-            self.samples_optimized += updated.samples
-        return updated
 
     def _trial(self) -> Trial:
         size = min(self.settings.ppo_minibatch_size, self.settings.ppo_batch_size)
@@ -302,3 +243,86 @@ class PackedPPO(BasePPO):
         packed = self.network.pack({name: torch.from_numpy(array) for name, array in seen.items()})
         observations = {name: array.to(self.device) for name, array in packed.items()}
         return Trial(self.network, self.spec, observations, torch.from_numpy(masks).to(self.device))
+
+    def get_state(self) -> State:
+        """Only a state from between two updates resumes to the bits of an unbroken run."""
+        counts = self.num_timesteps, self.samples_optimized, self.updates, self.rollouts
+        record = StateRecord(states.FORMAT.version, *counts, self._n_updates)
+        tensors = states.capture_policy(self.policy)
+        if self.playing:
+            tensors |= states.capture_episodes(self.batches, self.tallies)
+        # A GPU's rollout is too large to save at once, and its runs do not repeat anyway.
+        if (pending := self.pending) and self.device.type == "cpu":
+            tensors |= states.snapshot(pending.samples.tensors(), PENDING)
+            record.pending = msgspec.convert(pending, PendingRecord, from_attributes=True)
+        return State(tensors, msgspec.to_builtins(record))
+
+    def set_state(self, state: State, *, keep_episodes: bool = True) -> bool:
+        """Returns whether the episodes carry on too. Otherwise fresh ones start.
+
+        Pass `keep_episodes=False` when the env's options have changed.
+        """
+        states.FORMAT.check(state.meta.get("version"), "The saved state")
+        try:
+            record = msgspec.convert(state.meta, StateRecord)
+        except msgspec.ValidationError as error:
+            raise states.damaged(f"is not valid: {error}") from None
+        pending = None
+        if keep_episodes and self.settings.max_policy_lag and record.pending:
+            saved = states.under(PENDING, state.tensors)
+            if not self.next_rollout().could_give(saved, self.spec):
+                raise states.damaged("has only part of its last rollout")
+            samples = Samples.from_tensors({name: a.to(self.device) for name, a in saved.items()})
+            pending = Pending(samples, *msgspec.structs.astuple(record.pending))
+        states.restore_policy(self.policy, state.tensors)
+        self.num_timesteps, self.samples_optimized = record.num_timesteps, record.samples_optimized
+        self.updates, self._n_updates = record.updates, record.n_updates
+        self.rollouts, self.pending = record.rollouts, pending
+        self.playing = keep_episodes and states.restore_episodes(
+            self.batches, self.tallies, state.tensors
+        )
+        return self.playing
+
+    def stock_value_coef(self) -> float:
+        """Stock measures the critic's error in returns, where we do in the critic's units."""
+        return self.hyperparameters.value_coef / float(self.policy.scale.deviation) ** 2
+
+    def make_stock_buffer(self) -> None:
+        """Only stock's own code uses a `rollout_buffer`."""
+        assert self.env is not None
+        is_box = isinstance(self.observation_space, spaces.Box)
+        kind: Any = MaskableRolloutBuffer if is_box else MaskableDictRolloutBuffer
+        shape = self.n_steps, self.observation_space, self.action_space, self.device
+        with naming_memory_setting(self.device, "making a rollout", "steps_per_update"):
+            self.rollout_buffer = kind(*shape, self.gae_lambda, self.gamma, self.env.num_envs)
+
+    def learn(self, *args: Any, **kwargs: Any) -> Self:
+        """Stock's own training, outside any run folder."""
+        self.make_stock_buffer()
+        self.vf_coef = self.stock_value_coef()
+        return super().learn(*args, **kwargs)
+
+    def save(
+        self,
+        path: str | Path | io.BufferedIOBase,
+        exclude: Iterable[str] | None = None,
+        include: Iterable[str] | None = None,
+    ) -> None:
+        """Saves as a plain MaskablePPO of one env, so that loading allocates next to no buffer."""
+        stock = MaskablePPO(
+            NetworkPolicy,
+            None,  # type: ignore[arg-type]
+            policy_kwargs=self.policy.portable_arguments(),
+            vf_coef=self.stock_value_coef(),
+            device="cpu",
+            _init_setup_model=False,
+            **{name: getattr(self, name) for name in STOCK_ARGUMENTS},
+        )
+        stock.observation_space, stock.action_space = self.observation_space, self.action_space
+        stock.policy, stock.n_envs, stock.num_timesteps = self.policy, 1, self.num_timesteps
+        stock.save(path, exclude, include)
+
+    @classmethod
+    def load(cls, *args: Any, **kwargs: Any) -> MaskablePPO:  # type: ignore[override]
+        """A zip holds a plain MaskablePPO, and opening one runs its pickles."""
+        return MaskablePPO.load(*args, **kwargs)

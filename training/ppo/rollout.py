@@ -1,4 +1,4 @@
-"""Where decisions are kept: in the env's own packed types, on the policy's device."""
+"""A rollout, in the env's own packed types on the policy's device, and the samples it gives."""
 
 from __future__ import annotations
 
@@ -12,6 +12,9 @@ from envs.buffers import OBSERVATIONS
 from envs.masks import is_legal
 from envs.spec import Spec
 from training.networks.base import Network, Observations, example_observations
+from training.ppo.faults import check_returns
+from training.ppo.interface import Hyperparameters
+from training.ppo.returns import ReturnScale, explained_variance, lambda_returns
 
 #: Torch cannot index the wider unsigned types, but it can move their bits.
 SIGNED = {torch.uint16: torch.int16, torch.uint32: torch.int32, torch.uint64: torch.int64}
@@ -55,6 +58,18 @@ class Samples:
 
     def take(self, index: Tensor) -> Samples:
         return self.from_tensors({name: take_rows(a, index) for name, a in self.tensors().items()})
+
+
+@dataclass(frozen=True)
+class Pending:
+    """A rollout that waits for its update."""
+
+    samples: Samples
+    explained_variance: float
+    #: The updates that the weights which collected it had had.
+    policy_version: int
+    #: The run's decisions when it was complete.
+    step: int
 
 
 class Rollout:
@@ -101,3 +116,38 @@ class Rollout:
 
     def upload(self, array: np.ndarray) -> Tensor:
         return torch.from_numpy(array).to(self.device)
+
+
+@torch.no_grad()
+def make_samples(
+    rollout: Rollout, scale: ReturnScale, standardize: bool, hyperparameters: Hyperparameters
+) -> tuple[Samples, float]:
+    """The rollout's decisions with their advantages, and the variance that the critic explained."""
+    discounts = hyperparameters.gae_gamma ** rollout.upload(rollout.elapsed).float()
+    cut_off = discounts * scale.to_returns(rollout.final_values)
+    rewards = rollout.upload(rollout.rewards) + cut_off.where(rollout.upload(rollout.truncated), 0)
+    discounts.masked_fill_(rollout.upload(rollout.ended), 0)
+    values = scale.to_returns(rollout.values)
+    decided = rollout.upload(rollout.decided)
+    returns = lambda_returns(rewards, discounts, values, decided, hyperparameters.gae_lambda)
+
+    samples = Samples(
+        observations={name: array.flatten(0, 1) for name, array in rollout.observations.items()},
+        masks=rollout.masks.flatten(0, 1),
+        actions=rollout.actions.flatten(0, 1),
+        log_probs=rollout.log_probs.flatten(),
+        advantages=(returns - values[:-1]).flatten(),
+        targets=returns.flatten(),
+    )
+    if not rollout.decided.all():
+        samples = samples.take(rollout.upload(np.flatnonzero(rollout.decided)))
+    if not len(samples):
+        return samples, 0.0
+
+    returns = samples.targets
+    check_returns(returns)
+    explained = float(explained_variance(returns - samples.advantages, returns))
+    if standardize:
+        scale.observe(returns)
+    returns.copy_(scale.to_values(returns))
+    return samples, explained

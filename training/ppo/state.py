@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
+from torch.optim import Optimizer
 
 from envs.batch import Batch
 from envs.errors import SparringError
-from envs.stored import Format, TooNew, is_count
-from training.ppo.episodes import Tally
-from training.ppo.interface import State
+from envs.stored import Format, TooNew
+from training.ppo.actors import Tally
 
 if TYPE_CHECKING:  # A cluster's actors do without SB3.
     from training.ppo.policy import NetworkPolicy
@@ -21,7 +21,6 @@ if TYPE_CHECKING:  # A cluster's actors do without SB3.
 FORMAT = Format("sparring-trainer-state", 1)
 ADAM = "adam."
 BATCH = "batch."
-ADAM_PARTS = ("step", "exp_avg", "exp_avg_sq")
 
 Tensors = Mapping[str, Tensor]
 
@@ -45,33 +44,47 @@ def damaged(what: str) -> SparringError:
     return SparringError(f"The saved state {what}. Use another checkpoint, or a new save_dir.")
 
 
-def read_counters(state: State, names: Sequence[str]) -> list[int]:
-    FORMAT.check(state.meta.get("version"), "The saved state")
-    for name in names:
-        if not is_count(state.meta.get(name)):
-            raise damaged(f"has no count of {name}")
-    return [state.meta[name] for name in names]
+def capture_adam(network: nn.Module, optimizer: Optimizer, prefix: str = "") -> dict[str, Tensor]:
+    """Adam's state, as `<prefix><parameter>.<part>`."""
+    tensors: dict[str, Tensor] = {}
+    for name, parameter in network.named_parameters():
+        tensors |= snapshot(optimizer.state.get(parameter, {}), f"{prefix}{name}.")
+    return tensors
+
+
+def restore_adam(
+    network: nn.Module, optimizer: Optimizer, tensors: Tensors, prefix: str = ""
+) -> None:
+    """Raises before it changes anything, since fused Adam trusts the shapes that it is given."""
+    state = {}
+    for name, parameter in network.named_parameters():
+        if (step := f"{prefix}{name}.step") not in tensors:
+            continue
+        moments = {part: f"{prefix}{name}.{part}" for part in ("exp_avg", "exp_avg_sq")}
+        _check({step: torch.Size()} | dict.fromkeys(moments.values(), parameter.shape), tensors)
+        # Fused Adam needs the moments laid out as their parameter is, and the step beside them.
+        state[parameter] = {"step": tensors[step].to(parameter.device, torch.float32, copy=True)}
+        for part, key in moments.items():
+            state[parameter][part] = torch.empty_like(parameter).copy_(tensors[key])
+    optimizer.state.clear()
+    optimizer.state.update(state)
 
 
 def capture_policy(policy: NetworkPolicy) -> dict[str, Tensor]:
-    tensors = snapshot(policy.state_dict())
-    for name, parameter in policy.network.named_parameters():
-        tensors |= snapshot(policy.optimizer.state.get(parameter, {}), f"{ADAM}{name}.")
-    return tensors
+    return snapshot(policy.state_dict()) | capture_adam(policy.network, policy.optimizer, ADAM)
 
 
 def restore_policy(policy: NetworkPolicy, tensors: Tensors) -> None:
     """Raises before it changes anything."""
     weights = policy.state_dict()
-    shapes = {name: tensor.shape for name, tensor in weights.items()}
-    stepped = {
-        name: parameter
-        for name, parameter in policy.network.named_parameters()
-        if f"{ADAM}{name}.step" in tensors
-    }
-    for name, parameter in stepped.items():
-        for part in ADAM_PARTS:
-            shapes[f"{ADAM}{name}.{part}"] = torch.Size() if part == "step" else parameter.shape
+    _check({name: tensor.shape for name, tensor in weights.items()}, tensors)
+    for name in sorted(under("network.", tensors).keys() - under("network.", weights).keys()):
+        raise damaged(f"is of another network: it has a {name}")
+    restore_adam(policy.network, policy.optimizer, tensors, ADAM)
+    policy.load_state_dict({name: tensors[name] for name in weights})
+
+
+def _check(shapes: Mapping[str, torch.Size], tensors: Tensors) -> None:
     for name, shape in shapes.items():
         if name not in tensors:
             raise damaged(f"is of another network: it has no {name}")
@@ -80,20 +93,6 @@ def restore_policy(policy: NetworkPolicy, tensors: Tensors) -> None:
             raise damaged(f"is of another network: its {name} is {found}, not {list(shape)}")
         if tensors[name].isnan().any():
             raise damaged(f"holds a NaN in {name}")
-    for name in sorted(under("network.", tensors).keys() - under("network.", weights).keys()):
-        raise damaged(f"is of another network: it has a {name}")
-
-    policy.load_state_dict({name: tensors[name] for name in weights})
-    policy.optimizer.state.clear()
-    for name, parameter in stepped.items():
-        saved = {part: tensors[f"{ADAM}{name}.{part}"] for part in ADAM_PARTS}
-        # Fused Adam needs the moments laid out as their parameter is, and the step beside them.
-        policy.optimizer.state[parameter] = {
-            part: tensor.to(parameter.device, torch.float32, copy=True)
-            if part == "step"
-            else torch.empty_like(parameter).copy_(tensor)
-            for part, tensor in saved.items()
-        }
 
 
 def capture_episodes(batches: Sequence[Batch], tallies: Sequence[Tally]) -> dict[str, Tensor]:

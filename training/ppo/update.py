@@ -4,32 +4,22 @@ from __future__ import annotations
 
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from contextlib import contextmanager
+from dataclasses import replace
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
+from envs.errors import SparringError
 from training.ppo.acceleration import Runner
 from training.ppo.faults import bad_gradient
 from training.ppo.interface import Hyperparameters, PPOSettings, StopCheck, Updated
-from training.ppo.rollout import Samples
+from training.ppo.rollout import Pending, Samples
 
 #: Stock's guard against advantages that do not vary.
 ADVANTAGE_EPSILON = 1e-8
 #: What `ppo_loss` measures, by the names in `Updated`.
 MEASURES = ("loss", "policy_loss", "value_loss", "entropy", "approx_kl", "clip_fraction")
-
-
-@dataclass(frozen=True)
-class Pending:
-    """A rollout that waits for its update."""
-
-    samples: Samples
-    explained_variance: float
-    #: The updates that the weights which collected it had had.
-    policy_version: int
-    #: The run's decisions when it was complete.
-    step: int
 
 
 def ppo_loss(
@@ -95,10 +85,11 @@ def optimize(
     parameters = list(runner.network.parameters())
     totals = torch.zeros(len(MEASURES) + 1, device=runner.device)
     optimized = steps = 0
-    # Fused Adam skips its step, on the device, while this flag is set: the host need not wait to
-    # see each gradient, and once one is bad no later step is taken either.
-    poisoned = torch.zeros((), device=runner.device)
-    vars(optimizer)["found_inf"] = poisoned
+    # On CUDA, fused Adam skips its step while GradScaler's flag `found_inf` is set, so the host
+    # need not wait to see each gradient. Other devices may ignore it, so there the host looks.
+    poisoned, on_cuda = torch.zeros((), device=runner.device), runner.device.type == "cuda"
+    if on_cuda:
+        vars(optimizer)["found_inf"] = poisoned
     try:
         for batch in _batches(len(samples), settings, generator):
             optimizer.zero_grad()
@@ -112,11 +103,13 @@ def optimize(
             )
             measures = torch.cat([measures, norm.reshape(1)])
             poisoned.masked_fill_(~measures.isfinite().all(), 1)
+            if not on_cuda and poisoned:
+                break
             optimizer.step()
             totals.add_(measures, alpha=len(batch))
             optimized, steps = optimized + len(batch), steps + 1
     finally:
-        del vars(optimizer)["found_inf"]
+        vars(optimizer).pop("found_inf", None)
         optimizer.zero_grad()
 
     if poisoned:
@@ -143,3 +136,32 @@ def _batches(count: int, settings: PPOSettings, generator: torch.Generator) -> I
     for _ in range(settings.ppo_epochs if count else 0):
         order = torch.randperm(count, generator=generator, device=generator.device)
         yield from order.tensor_split(_parts(count, settings.ppo_batch_size))
+
+
+def critic_of(network: nn.Module) -> nn.Module:
+    critic = getattr(network, "critic", None)
+    if not isinstance(critic, nn.Module) or not any(True for _ in critic.parameters()):
+        raise SparringError(
+            "value_warmup_updates trains the layers under the network's `critic` attribute, and it "
+            "has none. Name the value layers critic, or set it to 0."
+        )
+    return critic
+
+
+@contextmanager
+def holding_policy(network: nn.Module) -> Iterator[None]:
+    """Trains the critic alone: a shared trunk and a norm's running statistics hold still too."""
+    critic = critic_of(network)
+    own = {id(each) for each in (*critic.parameters(), *critic.buffers())}
+    held = [each for each in network.parameters() if each.requires_grad and id(each) not in own]
+    buffers = [(each, each.clone()) for each in network.buffers() if id(each) not in own]
+    for parameter in held:
+        parameter.requires_grad_(False)
+    try:
+        yield
+    finally:
+        for parameter in held:
+            parameter.requires_grad_(True)
+        with torch.no_grad():
+            for buffer, before in buffers:
+                buffer.copy_(before)

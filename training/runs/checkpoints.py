@@ -8,23 +8,37 @@ import hashlib
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
-from envs.stored import MB, Damaged, Format, expect, is_amount, is_count
+import msgspec
+
+from envs.stored import MB, Damaged, Format
+from envs.structs import Amount, Count, convert
 from training.runs.atomic import replacing
 
-FORMAT = Format("sparring-checkpoint", 1)
+FORMAT = Format("sparring-checkpoint", 2)
 MANIFEST, TENSORS = "checkpoint.json", "state.safetensors"
 MAX_TENSOR_BYTES = 16_384 * MB
-#: What the record of any model holds, for `envs.stored.expect`.
-MODEL_RECORD = {
-    "progress": {"steps": is_count, "seconds": is_amount},
-    "settings": dict,
-    "spaces": {"observation_space": str, "action_space": str},
-    "files": lambda files: TENSORS in files,
-}
 #: A damaged newest checkpoint needs one to fall back on.
 MIN_RECENT = 2
+
+
+class Spent(msgspec.Struct):
+    steps: Count
+    seconds: Amount
+
+
+class Spaces(TypedDict):
+    observation_space: str
+    action_space: str
+
+
+class ModelRecord(msgspec.Struct):
+    """What the record of any model holds, be it a run's or a clone's."""
+
+    progress: Spent
+    settings: dict[str, Any]
+    spaces: Spaces
 
 
 @contextlib.contextmanager
@@ -54,9 +68,9 @@ def _verified(folder: Path) -> dict[str, Any]:
     manifest = FORMAT.read(folder / MANIFEST)
     if manifest.pop("sha256", None) != own_checksum(manifest):
         raise Damaged(f"{folder / MANIFEST} does not match its checksum")
-    expect(manifest, {"files": dict}, folder / MANIFEST)
+    files = convert(manifest.get("files"), dict[str, str], f"The file list in {folder / MANIFEST}")
     present = {file.name: file for file in folder.iterdir() if file.is_file()}
-    for name, checksum in manifest["files"].items():
+    for name, checksum in files.items():
         if name not in present:
             raise Damaged(f"{folder / name} is missing")
         if _checksum(present[name]) != checksum:
@@ -84,3 +98,6 @@ def own_checksum(manifest: Mapping[str, Any]) -> str:
     # Through JSON once first, so that keys sort as the text that they are read back as.
     canonical = json.dumps(json.loads(json.dumps(manifest)), sort_keys=True)
     return hashlib.sha256(canonical.encode()).hexdigest()
+
+
+MODEL_RECORD = ModelRecord  # Use Checkpoint.as_record.

@@ -6,18 +6,26 @@ import contextlib
 import itertools
 import re
 import shutil
+import zipfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import msgspec
 
 from envs.agents.places import locate_checked
 from envs.errors import SparringError
-from envs.stored import Damaged, Format, expect
+from envs.stored import Damaged, Format, read_file
 from training.runs import atomic, checkpoints, locking
 from training.runs.metrics import MetricsLog
 
-FORMAT = Format("sparring-run", 1)
+if TYPE_CHECKING:
+    from torch import Tensor
+
+T = TypeVar("T")
+FORMAT = Format("sparring-run", 2)
+MAX_ZIP_DATA_BYTES = 1 << 30
 
 
 @dataclass(frozen=True)
@@ -31,19 +39,47 @@ class Checkpoint:
     def steps(self) -> int:
         return int(self.record["progress"]["steps"])
 
-    def holding(self, wanted: Mapping[str, Any]) -> Checkpoint:
-        """Itself, if its record has what `envs.stored.expect` is asked for."""
+    def as_record(self, kind: type[T]) -> T:
+        """Checksums show that it is as it was written. This shows that a trainer wrote it."""
         try:
-            expect(self.record, wanted, self.path / checkpoints.MANIFEST)
-        except Damaged as fault:
-            raise SparringError(f"{fault}. Use another checkpoint, or a new save_dir.") from None
+            return msgspec.convert(self.record, kind)
+        except msgspec.ValidationError as error:
+            raise self.refusal(error) from None
+
+    def holding(self, kind: Any) -> Checkpoint:
+        self.as_record(kind)
         return self
+
+    def read_tensors(self) -> dict[str, Tensor]:
+        from safetensors import SafetensorError
+        from safetensors.torch import load
+
+        if checkpoints.TENSORS not in self.record["files"]:
+            raise self.refusal(f"it lists no {checkpoints.TENSORS}")
+        try:
+            return load(read_file(self.path / checkpoints.TENSORS, checkpoints.MAX_TENSOR_BYTES))
+        except Damaged as fault:
+            raise self.refusal(fault) from None
+        # The library looks a type's name up in a table, which lacks some that the format has.
+        except (SafetensorError, KeyError) as error:
+            raise self.refusal(f"its {checkpoints.TENSORS} is not safetensors ({error})") from None
+
+    def refusal(self, cause: object) -> SparringError:
+        return SparringError(
+            f"{self.path} is not valid: {cause}. Use another checkpoint, or a new save_dir."
+        )
+
+
+class _ZipData(msgspec.Struct):
+    num_timesteps: int
+    #: Stock's own epochs. The run's zip has had none.
+    n_updates: int = msgspec.field(name="_n_updates")
 
 
 class RunFolder:
     def __init__(self, path: str | Path) -> None:
         self.path = Path(path)
-        self.settings = self.path / "settings.json"
+        self.settings_file = self.path / "settings.json"
         self.metrics = MetricsLog(self.path / "metrics.jsonl")
         self.tensorboard = self.path / "tensorboard"
         self.checkpoints = self.path / "checkpoints"
@@ -57,30 +93,35 @@ class RunFolder:
         return self.graduates / str(steps)
 
     def holds_run(self) -> bool:
-        return self.settings.exists() or bool(self.kept_steps())
+        return self.settings_file.exists() or bool(self.kept_steps())
+
+    def is_locked(self) -> bool:
+        try:
+            self._check_unlocked()
+        except SparringError:
+            return True
+        return False
+
+    def _check_unlocked(self) -> None:
+        if self._lock.exists():
+            with locking.acquire(self.path, "trainer", "save_dir"):
+                pass
 
     def check_usable(self) -> None:
         """Raises if another trainer is here, or if a run would overwrite files of others."""
         nearest = next(each for each in (self.path, *self.path.absolute().parents) if each.exists())
         if not nearest.is_dir():
             raise SparringError(f"{nearest} is a file, so it cannot hold a run. Change save_dir.")
-        if self._lock.exists():
-            with locking.acquire(self.path, "trainer", "save_dir"):
-                pass
+        self._check_unlocked()
         if any(
             (self.checkpoints / str(n) / checkpoints.MANIFEST).exists() for n in self.kept_steps()
         ):
             return
         with contextlib.suppress(Damaged):
-            FORMAT.read(self.settings)
+            FORMAT.read(self.settings_file)
             return
-        for taken in (
-            self.settings,
-            self.checkpoints,
-            self.best,
-            self.model_zip,
-            self.metrics.path,
-        ):
+        own = (self.checkpoints, self.best, self.graduates, self.model_zip, self.metrics.path)
+        for taken in (self.settings_file, *own):
             if taken.exists():
                 raise SparringError(
                     f"{self.path} holds {taken.name}, but no run of ours. Use a new save_dir."
@@ -94,8 +135,12 @@ class RunFolder:
         if not target.exists() or (target.is_dir() and not any(target.iterdir())):
             return
         with contextlib.suppress(Damaged):
-            files = checkpoints.verify(target)["files"]
-            if {each.name for each in target.iterdir()} == {*files, checkpoints.MANIFEST}:
+            record, parent = checkpoints.verify(target), target.parent
+            # Another run's best model, graduate or checkpoint has the same files as a save.
+            is_kept = parent.name == "checkpoints" and RunFolder(parent.parent).holds_run()
+            if "model" not in record or is_kept or parent.parent.name == "set_aside":
+                raise SparringError(f"{target} holds a model that is not a save. Use a new path.")
+            if {each.name for each in target.iterdir()} == {*record["files"], checkpoints.MANIFEST}:
                 return
         raise SparringError(
             f"{target} holds other files, which saving would delete. Use a new path."
@@ -109,11 +154,11 @@ class RunFolder:
             yield
 
     def read_settings(self) -> dict[str, Any]:
-        record = FORMAT.read(self.settings)
+        record = FORMAT.read(self.settings_file)
         return {key: value for key, value in record.items() if key not in ("format", "version")}
 
     def write_settings(self, stored: Mapping[str, Any]) -> None:
-        atomic.write_json(self.settings, {**FORMAT.stamp, **stored})
+        atomic.write_json(self.settings_file, {**FORMAT.stamp, **stored})
 
     def kept_steps(self) -> list[int]:
         names = (each.name for each in self.checkpoints.glob("*") if each.is_dir())
@@ -151,23 +196,34 @@ class RunFolder:
         later = [n for n in self.kept_steps() if steps is None or n > steps]
         # Newest first, so that a crash half way leaves a run that merely went back less far.
         moving = [self.checkpoints / str(n) for n in reversed(later)]
-        if moving or steps is None:
-            outdated = (self.best, self.model_zip) if steps is None else (self.model_zip,)
-            moving = [*(each for each in outdated if each.exists()), *moving]
-        aside = self._move_aside(moving) if moving else None
+        if (moving or not self._zip_is_at(steps)) and self.model_zip.exists():
+            moving.insert(0, self.model_zip)
+        if steps is None and self.best.exists():
+            moving.insert(0, self.best)
+        aside = self.move_aside(moving, copies=[self.metrics.path]) if moving else None
         self.metrics.cut_after(steps or 0)
         return aside
 
-    def _move_aside(self, paths: Sequence[Path]) -> Path:
+    def move_aside(self, paths: Sequence[Path], copies: Sequence[Path] = ()) -> Path:
+        """Returns the new folder in `set_aside/` that has them."""
         places = (self.set_aside / str(number) for number in itertools.count(1))
         aside = next(place for place in places if not place.exists())
         with atomic.naming_failures(aside):
             aside.mkdir(parents=True)
-            if self.metrics.path.exists():
-                shutil.copy(self.metrics.path, aside)
+            for path in filter(Path.exists, copies):
+                shutil.copy(path, aside)
             for path in paths:
                 atomic.move(path, aside / path.name)
         return aside
+
+    def _zip_is_at(self, steps: int | None) -> bool:
+        """Whether `model.zip` is the run's own, and not one that stock has trained further."""
+        try:
+            with zipfile.ZipFile(self.model_zip) as archive, archive.open("data") as file:
+                data = msgspec.json.decode(file.read(MAX_ZIP_DATA_BYTES), type=_ZipData)
+        except Exception:  # A damaged archive can raise almost anything.
+            return False
+        return steps is not None and data.num_timesteps <= steps and not data.n_updates
 
     def thin(self, most: int) -> None:
         steps = self.kept_steps()

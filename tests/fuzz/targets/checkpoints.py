@@ -9,12 +9,11 @@ from unittest import mock
 from envs.errors import SparringError
 from tests.fuzz.cases import Case, File, json_file, raw_file, safetensors_file
 from tests.training.learner.toys import ENV_ID, newest
-from training import Learner, launch  # noqa: F401 - loaded now, for its coverage
+from training import Learner, loop, saving  # noqa: F401 - loaded now, for its coverage
 from training.console import Console
 from training.export import exporter
 from training.runs import atomic, checkpoints
 from training.runs.checkpoints import MANIFEST, TENSORS
-from training.saving import Saver
 
 UPDATE = 8
 #: Whatever sets the size of the work is given again, since a run may ask for any amount of it.
@@ -63,7 +62,7 @@ def learn(steps=None, **settings):
         mock.patch.object(exporter, "trace", trace_once),
         mock.patch.object(atomic, "sync"),
         mock.patch.object(Console, "warn"),
-        mock.patch.object(Saver, "write_zip"),
+        mock.patch.object(saving, "write_zip"),
     ):
         learner = Learner(**GIVEN, **settings)
         learner.learn(steps or learner.steps + 1)

@@ -66,7 +66,7 @@ def test_it_opens_on_the_sections_with_the_game_and_its_figures(tmp_path):
 def test_a_mix_gets_a_win_rate_for_each_opponent(tmp_path):
     learner(tmp_path, Nim, opponent="random:1,self:1").learn(UPDATE)
     rates = {tag for tag in board(tmp_path).Tags()["scalars"] if tag.startswith("1 Overview/win")}
-    endings = ("", " against random", " against self")
+    endings = (" against random", " against self")
     assert rates == {f"1 Overview/win rate{ending}" for ending in endings}
 
 

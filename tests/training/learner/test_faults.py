@@ -70,7 +70,7 @@ def test_a_killed_run_ends_with_the_same_bits_as_an_unbroken_one(
     settings = NATIVE | {"total_steps": updates * UPDATE, "architecture": architecture}
     toys.train(SLAY, settings | {"save_dir": tmp_path / "unbroken"})
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(["training.launch", "torch._dynamo", "torch.export._trace"])
+    context.set_forkserver_preload(["training.loop", "torch._dynamo", "torch.export._trace"])
     run, chance = tmp_path / "killed", random.Random(0)
     log, lines, killed = run / "metrics.jsonl", 0, 0
     for _ in range(kills):
@@ -161,7 +161,7 @@ def test_a_faulty_env_stops_the_run_before_a_bad_weight_is_saved(tmp_path, spoil
 
 
 def test_a_crash_saves_the_updates_since_the_last_checkpoint(tmp_path, monkeypatch):
-    monkeypatch.setattr("training.launch.SNAPSHOT_AGE_IN_COSTS", 0)
+    monkeypatch.setattr("training.loop.SNAPSHOT_AGE_IN_COSTS", 0)
     crashing = at_step(STEP_IN_THIRD_UPDATE, lambda env: 1 / 0)
     with pytest.raises(Exception, match="division by zero"):
         learner(tmp_path, crashing, eval_every="1M", checkpoint_every="1M").learn(9 * UPDATE)

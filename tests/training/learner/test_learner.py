@@ -23,6 +23,7 @@ from tests.training.learner.toys import (
     tensors,
 )
 from training import Learner
+from training.trainer import Trainer
 
 POINTERS = np.eye(4, dtype=np.float32)
 MASKS = np.roll(POINTERS, 1, axis=1) == 0
@@ -207,8 +208,9 @@ def test_a_curriculum_moves_on_by_steps_and_win_rate_across_launches(tmp_path):
 
 
 def test_a_timed_run_ends_and_its_schedules_follow_the_clock(tmp_path, monkeypatch):
-    ticks = iter(range(0, 10**6, 10))
-    monkeypatch.setattr("training.launch.clock", lambda: next(ticks))
+    updates, iterate = [], Trainer.iterate
+    monkeypatch.setattr(Trainer, "iterate", lambda *given: updates.append(1) or iterate(*given))
+    monkeypatch.setattr("training.clock.Clock.seconds", lambda _: 10 * len(updates))
     learner(tmp_path, ppo_ent_coef="linear:1:0").learn(duration="40s")
     assert [row["train/ppo_ent_coef"] for row in metrics(tmp_path)] == [1, 0.75, 0.5, 0.25]
     assert Learner(save_dir=tmp_path).learn(duration="1m").steps == 6 * UPDATE

@@ -1,8 +1,8 @@
 import json
-from dataclasses import replace
 
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from envs.seeds import RANGE_BITS, SeedRange
 from tests.training.learner.toys import UPDATE, learner

@@ -11,9 +11,9 @@ from tests.training.toys import SMALL, SPECS, make_model, weights
 from training.networks.build import build_network
 from training.ppo import acceleration
 from training.ppo import model as model_module
+from training.ppo.acceleration import cpu_bf16, large_layers
 from training.ppo.device import Lane, resolve_device
 from training.ppo.interface import Acceleration, Hyperparameters
-from training.ppo.precision import cpu_bf16, large_layers
 
 HYPER = Hyperparameters(policy_lr=1e-2, critic_lr=1e-2, gae_gamma=0.5)
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA GPU")
@@ -194,6 +194,21 @@ def test_what_the_user_has_settled_is_never_tried_the_other_way(given, expected,
     assert tried == expected
 
 
+def test_a_network_that_splits_into_many_graphs_is_not_compiled_unasked(monkeypatch):
+    compiled = []
+    monkeypatch.setattr(
+        acceleration.Trial, "_one_pass", lambda _, r: compiled.append(r.is_compiled)
+    )
+    for splits in (False, True):
+        model = make_model()
+        if splits:
+            model.network.register_forward_pre_hook(lambda *_: torch._dynamo.graph_break())
+        compiled.clear()
+        torch.compiler.reset()
+        model.choose_acceleration(bf16=False, measure_on_cpu=True)
+        assert any(compiled) != splits
+
+
 @pytest.mark.parametrize(
     "device", [pytest.param("cpu", marks=pytest.mark.slow), pytest.param("cuda", marks=needs_cuda)]
 )
@@ -212,12 +227,12 @@ def test_the_compiled_bf16_pipeline_learns(kind, device):
 def test_a_gpu_stores_what_the_envs_showed_and_its_state_moves_to_a_cpu(kind, tmp_path):
     on_gpu, on_cpu = (make_model(kind, (5, 3), device=device) for device in ("cuda", "cpu"))
     assert torch.from_numpy(on_gpu.batches[0].buffers.masks).is_pinned()
-    on_gpu.collect(HYPER), on_cpu.collect(HYPER)
-    found, expected = (model._queue[0].samples for model in (on_gpu, on_cpu))
+    collected = on_gpu.collect(HYPER)
+    found, expected = collected.experience.samples, on_cpu.collect(HYPER).experience.samples
     assert torch.equal(found.masks.cpu(), expected.masks)
     for name, array in expected.observations.items():
         assert np.array_equal(found.observations[name].cpu(), array)
-    assert on_gpu.update(HYPER).samples == 96
+    assert on_gpu.update(collected).samples == 96
     assert on_cpu.set_state(on_gpu.get_state())
     on_gpu.save(tmp_path / "model.zip")
     loaded = on_cpu.load(tmp_path / "model.zip", device="cpu")

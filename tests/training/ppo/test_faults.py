@@ -5,11 +5,11 @@ import torch
 from envs.errors import SparringError
 from envs.spec import OBSERVATION
 from tests.training.toys import make_model, weights
-from training.ppo.interface import Hyperparameters, PPOSettings, TrainingError
-from training.ppo.stock import StockPPO
+from training.algorithms import STOCK
+from training.ppo.interface import Hyperparameters, TrainingError
 
 HYPER = Hyperparameters()
-MODELS = [{}, {"groups": (4, 4), "max_policy_lag": 1}, {"model": StockPPO}]
+MODELS = [{}, {"groups": (4, 4), "max_policy_lag": 1}, {"algorithm": STOCK}]
 
 
 def spoil_fourth_step(model, spoil):
@@ -119,7 +119,13 @@ def test_a_rollout_that_cannot_fit_names_its_setting():
         make_model(steps_per_update=10**15)
 
 
-@pytest.mark.parametrize("bad", [{"ppo_epochs": 0}, {"max_policy_lag": 2}])
-def test_a_bad_setting_is_named(bad):
-    with pytest.raises(SparringError, match=f"^{min(bad)} is"):
-        PPOSettings(**bad)
+def test_a_bad_gradient_is_not_applied_by_an_optimiser_that_ignores_found_inf():
+    model = make_model()
+    model.policy.optimizer = torch.optim.Adam(model.policy.optimizer.param_groups, fused=False)
+    for group in model.policy.optimizer.param_groups:
+        group["fused"] = False
+    before = weights(model)
+    model.network.policy.bias.register_hook(lambda gradient: gradient * np.nan)
+    with pytest.raises(TrainingError, match="the loss or its gradient"):
+        model.iterate(HYPER)
+    assert torch.equal(weights(model), before)

@@ -7,17 +7,17 @@ import pytest
 import safetensors.torch
 import torch
 from stable_baselines3.common.callbacks import BaseCallback, CheckpointCallback
-from stable_baselines3.common.logger import KVWriter, Logger
+from stable_baselines3.common.logger import Logger
 from torch import nn
 
 from envs.errors import SparringError
 from envs.seeds import RANGE_BITS, SeedRange
 from tests.training.toys import SMALL, SPECS, Cues, make_model, network_for, weights
+from training.algorithms import PPO, STOCK
 from training.networks.build import build_network
 from training.networks.settings import NetworkSettings
 from training.ppo.interface import Episodes, Hyperparameters, State
 from training.ppo.model import PackedPPO
-from training.ppo.stock import StockPPO
 
 HYPER = Hyperparameters(policy_lr=1e-2, critic_lr=1e-2, gae_gamma=0.5)
 
@@ -30,6 +30,13 @@ def through_files(state):
 def after(calls):
     answers = iter([False] * calls)
     return lambda: next(answers, True)
+
+
+def started(model, callback):
+    model.set_logger(Logger(None, []))
+    callback.init_callback(model)
+    callback.on_training_start({}, {})
+    return callback
 
 
 def with_dropout():
@@ -71,9 +78,9 @@ def test_a_waiting_slot_gives_no_decision_and_no_sample():
     assert updated.samples == collected.decisions == collected.moves < 96
 
 
-@pytest.mark.parametrize("kind", [PackedPPO, StockPPO])
+@pytest.mark.parametrize("kind", [PPO, STOCK])
 def test_reports_each_episode_and_game_as_the_env_played_it(kind):
-    model = make_model(groups=(1,), model=kind, steps_per_update=50)
+    model = make_model(groups=(1,), algorithm=kind, steps_per_update=50)
     batch, log = model.batches[0], []
     step = batch.step
 
@@ -109,7 +116,7 @@ def test_every_slot_of_every_group_gets_its_own_training_seed():
         ("sparse", {}, None),
         ("dict", {"groups": (5, 3), "max_policy_lag": 1, "game": {"waits": True}}, None),
         ("discrete", {"max_policy_lag": 1}, with_dropout),
-        ("image", {"model": StockPPO}, None),
+        ("image", {"algorithm": STOCK}, None),
     ],
 )
 def test_a_resumed_run_has_the_bits_of_an_unbroken_one(kind, options, network):
@@ -128,7 +135,7 @@ def test_a_resumed_run_has_the_bits_of_an_unbroken_one(kind, options, network):
 
 
 @pytest.mark.parametrize(
-    "changed", [{"groups": (5,)}, {"groups": (8, 8)}, {"groups": (3,), "model": StockPPO}]
+    "changed", [{"groups": (5,)}, {"groups": (8, 8)}, {"groups": (3,), "algorithm": STOCK}]
 )
 def test_a_state_restores_into_another_shape_with_fresh_episodes(changed):
     old, new = make_model(max_policy_lag=1), make_model(ppo_batch_size=20, **changed)
@@ -146,7 +153,7 @@ def test_a_state_restores_into_another_shape_with_fresh_episodes(changed):
     ("damage", "message"),
     [
         (lambda state: state.meta.update(version=2), "format version 2"),
-        (lambda state: state.meta.pop("updates"), "no count of updates"),
+        (lambda state: state.meta.pop("updates"), "missing required field `updates`"),
         (lambda state: state.tensors.pop("network.policy.bias"), "no network.policy.bias"),
         (lambda state: state.tensors.pop("adam.policy.bias.exp_avg"), "no adam.policy.bias"),
         (lambda state: state.tensors["scale.mean"].fill_(np.nan), "NaN in scale.mean"),
@@ -168,8 +175,7 @@ def test_overlapping_the_update_gives_the_result_of_taking_turns():
     overlapped, in_turn = (make_model("sparse", (4, 4), max_policy_lag=1) for _ in "ab")
     updates = [overlapped.iterate(HYPER)[1] for _ in range(4)]
     for _ in range(4):
-        in_turn.collect(HYPER)
-        in_turn.update(HYPER)
+        in_turn.iterate(HYPER, started(in_turn, Recorder()))
     assert [each and each.policy_lag for each in updates] == [None, 0, 1, 1]
     assert torch.equal(weights(overlapped), weights(in_turn))
 
@@ -183,22 +189,22 @@ def test_the_minibatch_size_does_not_change_the_update():
     torch.testing.assert_close(weights(in_parts), weights(whole), atol=1e-4, rtol=0)
 
 
-@pytest.mark.parametrize("kind", [PackedPPO, StockPPO])
+@pytest.mark.parametrize("kind", [PPO, STOCK])
 @pytest.mark.parametrize("still", ["policy_lr", "critic_lr"])
 def test_the_critic_has_its_own_learning_rate(kind, still):
-    model, before = make_model(model=kind), network_for("discrete").state_dict()
+    model, before = make_model(algorithm=kind), network_for("discrete").state_dict()
     model.iterate(replace(HYPER, **{still: 0.0}))
     for name, weight in model.network.state_dict().items():
         is_still = name.startswith("critic.") == (still == "critic_lr")
         assert torch.equal(weight, before[name]) == is_still, name
 
 
-@pytest.mark.parametrize("options", [{}, {"groups": (4, 4)}, {"model": StockPPO}])
+@pytest.mark.parametrize("options", [{}, {"groups": (4, 4)}, {"algorithm": STOCK}])
 def test_a_stop_while_collecting_changes_no_weight_and_the_run_carries_on(options):
     model = make_model(**options)
     before = weights(model)
     collected, updated = model.iterate(HYPER, stop=after(5))
-    assert collected.stopped and updated is None and model.update(HYPER) is None
+    assert collected.stopped and updated is None
     assert 5 * 8 <= model.num_timesteps <= 6 * 8
     assert torch.equal(weights(model), before)
     resumed = make_model(**options)
@@ -210,16 +216,16 @@ def test_a_stop_while_collecting_changes_no_weight_and_the_run_carries_on(option
 def test_a_stop_while_optimising_applies_whole_batches_only():
     whole, cut = (make_model(ppo_minibatch_size=12) for _ in "ab")
     for model, minibatches in ((whole, 4), (cut, 7)):
-        model.collect(HYPER)
-        assert model.update(HYPER, after(minibatches)).samples == 48
+        assert model.update(model.collect(HYPER), after(minibatches)).samples == 48
     assert torch.equal(weights(whole), weights(cut))
 
 
-@pytest.mark.parametrize("kind", [PackedPPO, StockPPO])
+@pytest.mark.parametrize("kind", [PPO, STOCK])
 def test_other_batches_take_over_with_the_weights_kept(kind):
-    model = make_model(model=kind)
+    model = make_model(algorithm=kind)
     model.iterate(HYPER)
     model.set_batches([Cues(SPECS["discrete"], 5, limit=1)])
+    kind.prepare(model)
     collected, updated = model.iterate(HYPER)
     assert len(collected.episodes) == updated.samples == 100
     with pytest.raises(SparringError, match=r"action_space Discrete\(5\), not MultiDiscrete"):
@@ -244,28 +250,18 @@ class Recorder(BaseCallback):
         return self.n_calls != self.stop_at
 
 
-class Lines(KVWriter):
-    def __init__(self):
-        self.lines = []
-
-    def write(self, key_values, key_excluded, step=0):
-        self.lines.append(dict(key_values))
-
-
-def test_learn_shows_callbacks_and_the_logger_what_stock_shows_them():
-    seen = []
-    for options in ({"groups": (4, 4)}, {"model": StockPPO}):
-        model, recorder, lines = make_model("multi", **options), Recorder(stop_at=30), Lines()
-        model.set_logger(Logger(None, [lines]))
-        assert model.learn(1_000, recorder) is model
-        seen.append((recorder, lines.lines[-1]))
-    (ours, our_line), (stock, stock_line) = seen
+def test_callbacks_are_shown_what_stock_shows_them():
+    ours, stock = Recorder(stop_at=30), Recorder(stop_at=30)
+    for recorder, options in ((ours, {"groups": (4, 4)}), (stock, {"algorithm": STOCK})):
+        model = make_model("multi", **options)
+        started(model, recorder)
+        while not model.iterate(HYPER, recorder)[0].stopped:
+            pass
     assert ours.events == stock.events
     assert ours.events[-1] == 30 * 8
     for name in ("actions", "action_masks", "values", "log_probs", "new_obs", "rewards", "dones"):
         assert len(ours.steps[-1][name]) == 8
         assert ours.steps[-1][name].shape == stock.steps[-1][name].shape, name
-    assert stock_line.keys() <= our_line.keys()
     rewards = np.array([step["rewards"][5] for step in ours.steps])
     first_end = next(at for at, step in enumerate(ours.steps) if step["dones"][5])
     episode = ours.steps[first_end]["infos"][5]["episode"]
@@ -273,8 +269,17 @@ def test_learn_shows_callbacks_and_the_logger_what_stock_shows_them():
 
 
 def test_sb3s_own_checkpoint_callback_saves_zips_that_load(tmp_path):
-    make_model().learn(192, CheckpointCallback(12, str(tmp_path)))
+    model = make_model()
+    callback = started(model, CheckpointCallback(12, str(tmp_path)))
+    model.iterate(HYPER, callback), model.iterate(HYPER, callback)
     assert PackedPPO.load(tmp_path / "rl_model_192_steps.zip").num_timesteps == 192
+
+
+def test_stocks_own_learn_works_on_the_model():
+    model = make_model()
+    before = weights(model)
+    assert model.learn(96).num_timesteps == 96
+    assert not torch.equal(weights(model), before)
 
 
 def test_a_state_of_version_1_still_restores():

@@ -55,9 +55,9 @@ def test_forced_moves_are_discounted_and_only_a_truncation_is_bootstrapped():
             log.append(out.rewards[:, 0] + 0.5**out.elapsed * final * out.truncated)
 
         batch.step = logged
-    model.collect(Hyperparameters(gae_gamma=0.5))
+    collected = model.collect(Hyperparameters(gae_gamma=0.5))
     returns = np.concatenate(expected, axis=1).ravel()
-    targets = model._queue[0].samples.targets
+    targets = collected.experience.samples.targets
     np.testing.assert_allclose(model.policy.scale.to_returns(targets), returns, atol=1e-5)
     np.testing.assert_allclose(targets, (returns - returns.mean()) / returns.std(), atol=1e-5)
 

@@ -10,11 +10,13 @@ from envs.errors import SparringError
 from envs.masks import is_legal
 from envs.spec import unpack_masks
 from tests.training.toys import SPECS, Cues, make_model, network_for, weights
+from training.algorithms import STOCK
 from training.networks.heads import evaluate
-from training.ppo.callbacks import ENTROPY_LOSS, STOCK_NAMES, copy_observations
+from training.ppo.algorithm import copy_observations
 from training.ppo.interface import Hyperparameters
+from training.ppo.model import PackedPPO
 from training.ppo.policy import NetworkPolicy
-from training.ppo.stock import StockPPO
+from training.ppo.stock import ENTROPY_LOSS, STOCK_NAMES
 from training.vec_env import BatchVecEnv
 
 SLOTS, STEPS = 8, 12
@@ -46,9 +48,10 @@ def test_advantages_loss_and_gradients_are_those_of_stock(kind):
         ppo_epochs=3,
         standardize_returns=False,
     )
-    episodes = ours.collect(HYPER).episodes
+    collected = ours.collect(HYPER)
+    episodes = collected.episodes
     assert episodes.truncated.any() and not episodes.truncated.all()
-    samples = ours._queue[0].samples
+    samples = collected.experience.samples
 
     batch = Cues(SPECS[kind], SLOTS)
     reset = batch.reset
@@ -78,7 +81,7 @@ def test_advantages_loss_and_gradients_are_those_of_stock(kind):
     np.testing.assert_allclose(samples.targets, buffer.returns.ravel(), atol=1e-5)
 
     found, expected = gradients_at_each_step(ours.policy), gradients_at_each_step(stock.policy)
-    updated = ours.update(HYPER)
+    updated = ours.update(collected)
     stock.train()
     logged = stock.logger.name_to_value
     assert len(expected) == 3 and logged["train/clip_fraction"] > 0
@@ -93,12 +96,12 @@ def test_advantages_loss_and_gradients_are_those_of_stock(kind):
 
 
 def test_the_twin_runs_stocks_own_code():
-    for name in ("collect_rollouts", "train", "learn"):
-        assert getattr(StockPPO, name) is getattr(MaskablePPO, name)
+    for name in ("collect_rollouts", "train"):
+        assert getattr(PackedPPO, name) is getattr(MaskablePPO, name)
 
 
 def test_the_twin_waits_for_a_slow_backend_as_stock_must():
-    collected, updated = make_model(model=StockPPO, game={"waits": True}).iterate(HYPER)
+    collected, updated = make_model(algorithm=STOCK, game={"waits": True}).iterate(HYPER)
     assert collected.decisions == collected.moves == updated.samples == SLOTS * STEPS
 
 
@@ -109,18 +112,15 @@ def test_a_sparse_policy_asks_for_masks():
 
 
 def test_the_twin_learns():
-    model = make_model("sparse", model=StockPPO, ppo_epochs=2)
+    model = make_model("sparse", algorithm=STOCK, ppo_epochs=2)
     for _ in range(25):
         episodes = model.iterate(Hyperparameters(0.01, 0.01, gae_gamma=0.5))[0].episodes
     assert episodes.returns.sum() / episodes.lengths.sum() > 0.8
 
 
-@pytest.mark.parametrize(
-    ("options", "message"), [({"groups": (2, 2)}, "actor groups"), ({"kind": "dependent"}, "mask")]
-)
-def test_the_twin_refuses_what_stock_cannot_do(options, message):
-    with pytest.raises(SparringError, match=message):
-        make_model(model=StockPPO, **options)
+def test_the_twin_refuses_what_stock_cannot_do():
+    with pytest.raises(SparringError, match="mask one action component"):
+        make_model("dependent", algorithm=STOCK)
 
 
 @pytest.mark.parametrize("kind", SPECS)

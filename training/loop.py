@@ -1,0 +1,216 @@
+"""The training loop: one launch of a run, from its last checkpoint to its end or to a stop."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterator
+from functools import partial
+
+from stable_baselines3.common.callbacks import BaseCallback, CallbackList
+
+from evaluation.arena import Stopped
+from harnesses.kinds import parse_duration
+from training import saving
+from training.clock import Clock
+from training.console import Console, show_time
+from training.logs import Logs, update_figures
+from training.machine import load_tuned, tuned_file
+from training.progress import stages_of
+from training.run import Run
+from training.settings.layers import stage_options
+from training.settings.schedules import Schedule
+from training.settings.stored import show, to_json
+from training.stopping import Abandoned, Stop
+from training.trainer import Trainer
+from training.validation import Validation
+from training.watching.live import LivePage
+
+#: A snapshot is renewed once it is this many times as old as it cost, which bounds their share.
+SNAPSHOT_AGE_IN_COSTS = 100
+
+
+def train(run: Run, trainer: Trainer, stop: Stop, console: Console) -> None:
+    """Trains until the run is finished or `stop` is requested. However it ends, it saves."""
+    settings = run.settings
+
+    def poll(doing: str) -> bool:
+        console.show_busy(run.progress.seconds + clock.seconds() - counted, doing)
+        return stop.is_overdue()
+
+    with (
+        Logs(run, trainer) as logs,
+        LivePage(settings, partial(saving.write_export, trainer), console) as page,
+        _callbacks(trainer) as callback,
+        console.showing_progress(run.progress.position(settings).percent),
+        Clock() as clock,
+        _Checkpoints(run, trainer, console) as checkpoints,
+    ):
+        validation = Validation(run, trainer, logs, console, poll)
+        with stop.abandonable():
+            page.start(run.progress)
+        if settings.on_graduation == "continue" and run.progress.clears_target(settings):
+            validation.face_graduate()  # An earlier launch stopped here.
+        counted = clock.seconds()
+
+        while not run.finished and not stop.requested:
+            with stop.abandonable():
+                if run.progress.stage_is_over(settings):
+                    _enter_next_stage(run, trainer, console)
+                position = run.progress.position(settings)
+                collected, updated = trainer.iterate(position, callback, partial(poll, "training"))
+                if stop.is_overdue():
+                    raise Abandoned
+                counted += (seconds := clock.seconds() - counted)
+                run.advance(steps=trainer.model.num_timesteps, seconds=position.seconds + seconds)
+                row = update_figures(run.progress, trainer, collected, updated, seconds)
+                row |= trainer.league.advance(run.progress.steps)
+                row |= validation.validate(is_last=collected.stopped or run.finished)
+            for failure in collected.failures[:1]:
+                console.warn(f"A fault in the env cut an episode short: {failure}")
+            if collected.stopped:
+                console.say("A callback asked to stop.")
+                stop.request()
+            logs.record(row)
+            console.show_progress(run.progress.position(settings).percent, row)
+            checkpoints.save_if_due()
+            page.offer(run.progress)
+
+
+@contextlib.contextmanager
+def started(run: Run, stop: Stop, console: Console) -> Iterator[Trainer | None]:
+    """Starts the envs, and only then takes the folder. None means that a stop came first."""
+    _announce_run(run, console)
+    with contextlib.ExitStack() as stack:
+        try:
+            with stop.abandonable():
+                trainer = stack.enter_context(_trainer_for(run, stop, console))
+                run.check_spaces(trainer.spec)
+                if run.resumed:
+                    saving.restore(run, trainer, console)
+                # Made now, since a save after Ctrl+C has no time to trace the network.
+                trainer.exporter.set_options({})
+                if run.initial:
+                    trainer.start_from(run.initial)
+                if not run.resumed:
+                    trainer.accelerate()
+        except Abandoned:
+            yield None
+            return
+        with run.writing(console):
+            _announce_trainer(run, trainer, console)
+            yield trainer
+
+
+def _trainer_for(run: Run, stop: Stop, console: Console) -> Trainer:
+    start = run.settings, run.progress.stage, run.progress.graduate is not None
+    if not run.settings.cluster:
+        return Trainer(*start)
+    from training.cluster.trainer import ClusterTrainer
+
+    return ClusterTrainer(*start, console=console, stop=stop.is_overdue)
+
+
+class _Checkpoints:
+    """Saves when that is due and on leaving. Work that was cut short goes back to a snapshot."""
+
+    def __init__(self, run: Run, trainer: Trainer, console: Console) -> None:
+        self._run, self._trainer, self._console = run, trainer, console
+        self._saved = run.progress if run.resumed else None
+        self._snapshot = saving.take_snapshot(run, trainer)
+
+    def __enter__(self) -> _Checkpoints:
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> bool:
+        if error is None:
+            self._save()
+        elif isinstance(error, Abandoned | Stopped):
+            self._go_back()
+            return True
+        elif isinstance(error, Exception) and self._snapshot.progress.steps:
+            # The first fault is the one to report, and the last checkpoint is still whole.
+            with contextlib.suppress(Exception):
+                self._go_back()
+        return False
+
+    def save_if_due(self) -> None:
+        now, saved, every = self._run.progress, self._saved, self._run.settings.checkpoint_every
+        if isinstance(every, int):
+            is_due = now.steps // every > (saved.steps if saved else 0) // every
+        else:  # The first comes at once, so that a folder that cannot take one fails early.
+            is_due = not saved or now.seconds - saved.seconds >= parse_duration(every, "")
+        age = now.seconds - self._snapshot.progress.seconds
+        if is_due:
+            self._save()
+        elif age >= SNAPSHOT_AGE_IN_COSTS * self._snapshot.cost:
+            self._snapshot = saving.take_snapshot(self._run, self._trainer)
+
+    def _save(self) -> None:
+        run, trainer = self._run, self._trainer
+        if self._snapshot.progress != run.progress:
+            self._snapshot = saving.take_snapshot(run, trainer)
+        if self._saved is None or self._saved.steps != run.progress.steps:
+            saving.write_checkpoint(run, trainer, self._snapshot.state, self._console)
+            self._saved = run.progress
+        elif not run.model_zip.exists():
+            saving.write_zip(run, trainer, self._console)
+
+    def _go_back(self) -> None:
+        run, trainer = self._run, self._trainer
+        run.progress = self._snapshot.progress
+        trainer.load_weights(self._snapshot.state.tensors, run.path)
+        trainer.model.num_timesteps = run.progress.steps
+        run.metrics.cut_after(run.progress.steps)
+        self._save()
+
+
+@contextlib.contextmanager
+def _callbacks(trainer: Trainer) -> Iterator[BaseCallback | None]:
+    settings, model = trainer.settings, trainer.model
+    if not settings.extensions:
+        yield None
+        return
+    callback = CallbackList(list(settings.extensions))
+    callback.init_callback(model)
+    callback.on_training_start({"self": model, "total_timesteps": settings.timestep_limit}, {})
+    yield callback
+    callback.on_training_end()
+
+
+def _enter_next_stage(run: Run, trainer: Trainer, console: Console) -> None:
+    now = run.progress
+    run.advance(
+        stage=now.stage + 1, stage_steps=now.steps, stage_seconds=now.seconds, win_rate=None
+    )
+    trainer.enter_stage(run.progress.stage)
+    _announce_stage(run, console)
+
+
+def _announce_run(run: Run, console: Console) -> None:
+    if not run.resumed:
+        weights = f", from the weights in {run.initial.path}" if run.initial else ""
+        console.say(f"Starting a new run in {run.path}{weights}.")
+        return
+    spent = f"{run.progress.steps:,} steps and {show_time(run.progress.seconds)}"
+    console.say(f"Resuming {run.path} from its checkpoint at {spent}.")
+    for line in run.changes:
+        console.say(f"Changed {line}")
+    schedules = [each for each in vars(run.settings).values() if isinstance(each, Schedule)]
+    is_longer = any(line.startswith(("timestep_limit:", "duration:")) for line in run.changes)
+    if is_longer and any(each.axis == "percent" for each in schedules):
+        console.say("Schedules given as a share of the run now stretch over its new length.")
+
+
+def _announce_trainer(run: Run, trainer: Trainer, console: Console) -> None:
+    parameters = sum(each.numel() for each in trainer.model.network.parameters())
+    console.say(f"Training on {trainer.device}: {trainer.describe()}, {parameters:,} parameters.")
+    if not run.resumed and load_tuned(run.settings):
+        console.say(f"This machine's defaults come from {tuned_file()}.")
+    if run.settings.curriculum:
+        _announce_stage(run, console)
+
+
+def _announce_stage(run: Run, console: Console) -> None:
+    stage, count = run.progress.stage, len(stages_of(run.settings))
+    options = show(to_json(stage_options(run.settings, stage)))
+    console.say(f"Stage {stage + 1} of {count}: {options}")

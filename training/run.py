@@ -1,0 +1,223 @@
+"""A run: its folder, its settings and how far it has come. This module loads no torch."""
+
+from __future__ import annotations
+
+import contextlib
+import uuid
+from collections.abc import Iterator, Mapping
+from typing import Annotated, Any, Self
+
+import msgspec
+from msgspec import Meta
+from msgspec.structs import replace
+
+from envs.errors import SparringError
+from envs.fingerprints import digest
+from envs.options import for_report
+from envs.spec import Spec
+from envs.stored import Damaged
+from training.console import Console
+from training.identity import Identity, comparable, default_folders, identify
+from training.initial import Initial, check_same_spaces, find_initial
+from training.machine import load_tuned
+from training.opponents import eval_opponent
+from training.ppo.interface import Acceleration
+from training.progress import Progress, stages_of
+from training.runs.checkpoints import FORMAT, ModelRecord
+from training.runs.folder import Checkpoint, RunFolder
+from training.settings.layers import resolve, save_dir_for, stage_options
+from training.settings.schema import Settings
+from training.settings.stored import changes, store, to_json
+
+#: The stored settings that mean something to a run which has no training left to do.
+USED_WHEN_FINISHED = (
+    *("timestep_limit", "duration", "target_win_rate", "on_graduation"),
+    *("test_games", "eval_opponent", "checkpoint_every", "n_checkpoints_to_keep"),
+    *("wandb_project_name", "wandb_group_name", "wandb_run_name"),
+)
+
+
+class Topology(msgspec.Struct):
+    device: str
+    threads: int = 0
+    workers: int = 0
+    actor_groups: int = 0
+
+
+class RunRecord(ModelRecord, kw_only=True, omit_defaults=True):
+    """The record of a checkpoint, of `best/` or of a graduate."""
+
+    progress: Progress  # type: ignore[assignment]
+    run_id: Annotated[str, Meta(pattern=r"\A[A-Za-z0-9]+\Z")]
+    #: As `Run.games` and `Run.task` give them.
+    games: str
+    task: str
+    acceleration: Acceleration
+    topology: Topology
+    #: Of the checkpoint format, which writes it.
+    version: int = FORMAT.version
+    versions: dict[str, str] = msgspec.field(default_factory=dict)
+    engine: dict[str, str] = msgspec.field(default_factory=dict)
+    identity: Identity | None = None
+    #: A checkpoint's: what goes with its tensors.
+    model: dict[str, Any] = msgspec.field(default_factory=dict)
+    #: In `best/` or a graduate: its validation score, and the games that it was taken on.
+    score: float | None = None
+    score_games: int | None = None
+
+
+class Run(RunFolder):
+    """`open` only reads. Everything that writes comes inside `writing`."""
+
+    settings: Settings
+    #: The settings as they are written.
+    stored: dict[str, Any]
+    identity: Identity
+    progress = Progress()
+    #: The checkpoint to carry on from and its record, or else a new run's first weights.
+    resumed: Checkpoint | None = None
+    record: RunRecord | None = None
+    initial: Initial | None = None
+    #: A line for each setting that differs from the resumed checkpoint's.
+    changes: tuple[str, ...] = ()
+
+    @classmethod
+    def open(
+        cls, given: Mapping[str, Any], console: Console, identity: Identity | None = None
+    ) -> Self:
+        """`given` holds the settings that the user asked for, already checked one by one.
+
+        Pass the `identity` of an earlier opening, since making an env may change what it reads.
+        """
+        if not given.get("save_dir"):
+            asked = resolve(given, None, load_tuned)
+            identity = identity or identify(asked, play=True)
+            for path in default_folders(save_dir_for(given), asked, identity):
+                run = cls.open({**given, "save_dir": str(path)}, console, identity)
+                if not run.ignored_changes():
+                    return run
+        run = cls(save_dir_for(given))
+        run.check_usable()
+        if run.holds_run() and not given.get("resume", Settings.resume):
+            raise SparringError(
+                f"{run.path} already holds a run, and resume is false. Use a new save_dir, or let "
+                "it resume."
+            )
+        run._found_steps = run.kept_steps()
+        if checkpoint := run.find_checkpoint(console.warn, given.get("rollback")):
+            run._resume(checkpoint, given, console)
+        else:
+            if given.get("init_from"):
+                run.initial = find_initial(given, console.warn)
+                given = run.initial.with_its_network(given)
+            run.settings = resolve(given, None, load_tuned)
+        run.identity = identity or identify(run.settings, play=False)
+        run.stored = store(run.settings)
+        return run
+
+    def __init__(self, path: Any) -> None:
+        super().__init__(path)
+        self.id = uuid.uuid4().hex
+        self._found_steps: list[int] = []
+
+    @property
+    def finished(self) -> bool:
+        return self.progress.is_finished(self.settings)
+
+    def ignored_changes(self) -> list[str]:
+        """The changed settings that would have no effect, since the run is finished."""
+        if not self.finished or self.settings.rollback:
+            return []
+        return [line for line in self.changes if line.partition(":")[0] not in USED_WHEN_FINISHED]
+
+    def advance(self, **changed: Any) -> None:
+        self.progress = replace(self.progress, **changed)
+
+    def games(self, version: int = FORMAT.version) -> str:
+        """A digest of what decides the games, as a checkpoint of that `version` has it."""
+        options = stage_options(self.settings, self.progress.stage)
+        if version == 1:
+            return digest(to_json([self.settings.env, options], 1))
+        shown = {name: _outline(value, name) for name, value in options.items()}
+        return digest([_outline(self.settings.env), shown])
+
+    def task(self, version: int = FORMAT.version) -> str:
+        """A digest of all that a validation score depends on, apart from the policy."""
+        opponent = self.progress.graduate or to_json(eval_opponent(self.settings) or "random", 1)
+        return digest([self.games(version), opponent])
+
+    def has_task_of(self, record: RunRecord) -> bool:
+        return record.task == self.task(record.version)
+
+    def check_spaces(self, spec: Spec) -> None:
+        if self.record:
+            check_same_spaces(self.record.spaces, spec, f"{self.path} was trained with")
+        elif self.initial:
+            self.initial.check_spaces(spec)
+
+    @contextlib.contextmanager
+    def writing(self, console: Console) -> Iterator[None]:
+        """Takes the folder, and sets aside whatever it holds beyond the resumed checkpoint."""
+        with self.locked():
+            if self.kept_steps() != self._found_steps:
+                raise SparringError(f"Another trainer has just written to {self.path}. Run again.")
+            if aside := self.rewind(self.progress.steps if self.resumed else None):
+                console.warn(f"What the run held beyond this point is now in {aside}.")
+            self.write_settings(self.stored)
+            yield
+
+    def _resume(self, checkpoint: Checkpoint, given: Mapping[str, Any], console: Console) -> None:
+        record = checkpoint.as_record(RunRecord)
+        before, self.progress = record.settings, record.progress
+        stages = checkpoint.as_record(_Staged).settings.stages
+        counted = record.model.get("num_timesteps")
+        if self.progress.stage >= len(stages) or counted != self.progress.steps:
+            raise checkpoint.refusal("its stage or its steps do not add up")
+        try:
+            stored = self.read_settings()
+        except Damaged as fault:
+            console.warn(f"{fault}. Using the settings in {checkpoint.path}.")
+            stored = before
+        self.settings = settings = resolve(given, stored, load_tuned)
+        self.resumed, self.record, self.id = checkpoint, record, record.run_id
+        now = store(settings, record.version)
+        if record.identity:
+            before, now = comparable(before), comparable(now)
+        self.changes = tuple(changes(before, now, self.path))
+
+        reached = slice(self.progress.stage + 1)
+        options = [to_json(stage.options, record.version) for stage in stages_of(settings)]
+        if comparable([stage.options for stage in stages[reached]]) != comparable(options[reached]):
+            steps, seconds = self.progress.steps, self.progress.seconds
+            self.advance(stage=0, stage_steps=steps, stage_seconds=seconds)
+        if any(line.startswith(("opponent:", "eval_opponent:")) for line in self.changes):
+            self.advance(graduate=None)
+        if not self.has_task_of(record):
+            self.advance(win_rate=None)
+
+
+def _outline(value: Any, name: str = "") -> Any:
+    """Holds still while a run goes on: a function's own code counts, and not what it reads."""
+    return to_json(value, 1) if callable(value) else for_report(value, name)
+
+
+class _Stage(msgspec.Struct):
+    options: Any
+
+
+class _Curriculum(msgspec.Struct):
+    stages: list[_Stage]
+
+
+class _StagedSettings(msgspec.Struct):
+    curriculum: _Curriculum | None = None
+
+    @property
+    def stages(self) -> list[_Stage]:
+        return self.curriculum.stages if self.curriculum else [_Stage({})]
+
+
+class _Staged(msgspec.Struct):
+    """The stages in a record's settings."""
+
+    settings: _StagedSettings

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from envs.agents.names import has_agent_file
@@ -65,12 +66,16 @@ def inherit(stored: Mapping[str, Any], given: Mapping[str, Any], run: object) ->
     }
     if "env_args" in given and isinstance(options := stored.get("env_args"), dict):
         kept["env_args"] = {key: options[key] for key in options if key not in given["env_args"]}
-    runs_code = code_options(given.get("env", stored.get("env")))
     for name, value in _flatten(kept).items():
-        imports = name == "env" and ":" in str(value)
-        if is_withheld(value) or imports or _picks_code(name, value, runs_code):
+        if is_withheld(value):
             raise give_again(run, name, value)
-    return {name: decode(value, run) for name, value in kept.items()}
+    # Decoded first, since a tagged table could spell anything.
+    kept = {name: decode(value, run) for name, value in kept.items()}
+    runs_code = code_options(given.get("env", kept.get("env")))
+    for name, value in _flatten(kept).items():
+        if (name == "env" and ":" in str(value)) or _picks_code(name, value, runs_code):
+            raise give_again(run, name, encode(value, name=name))
+    return kept
 
 
 def _own_name(key: str) -> str:
@@ -78,20 +83,21 @@ def _own_name(key: str) -> str:
     return key.rpartition(".")[2].replace("-", "_")
 
 
-def _picks_code(key: str, stored: Any, options: tuple[str, ...]) -> bool:
+def _picks_code(key: str, value: Any, options: tuple[str, ...]) -> bool:
     """Whether it has one of `options`, a zip or an agent file at any depth, as in a stage."""
     if _own_name(key) in options or ZIP_AGENT.search(key):
         return True
-    if isinstance(stored, dict):
-        return any(_picks_code(inner, each, options) for inner, each in stored.items())
-    if isinstance(stored, list):
-        return any(_picks_code(key, each, options) for each in stored)
-    if not isinstance(stored, str):
+    if isinstance(value, dict):
+        return any(_picks_code(str(inner), each, options) for inner, each in value.items())
+    if isinstance(value, list | tuple | set | frozenset):
+        return any(_picks_code(key, each, options) for each in value)
+    if not isinstance(value, str | Path):
         return False
+    text, name = str(value), _own_name(key)
     # A run stores its stages, so text here can be the path of a file that has anything.
-    is_file = _own_name(key) == "curriculum" and not stored.replace("-", "_").isidentifier()
-    is_program = _own_name(key) in AGENT_SETTINGS and has_agent_file(stored)
-    return is_file or is_program or bool(ZIP_AGENT.search(stored))
+    is_name = isinstance(value, str) and text.replace("-", "_").isidentifier()
+    is_program = name in AGENT_SETTINGS and has_agent_file(text)
+    return (name == "curriculum" and not is_name) or is_program or bool(ZIP_AGENT.search(text))
 
 
 def _flatten(stored: Mapping[str, Any]) -> dict[str, Any]:

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from envs.errors import SparringError
@@ -7,6 +9,7 @@ from training.settings.layers import read_given, resolve, stage_options
 from training.settings.schema import Settings
 from training.settings.stored import changes, store
 
+HARNESS = "harness/Game-v0"
 GAME = GameTraining(
     presets={
         "fast": {"seed": 1, "n_envs": 1, "ppo_epochs": 1, "eval_games": 1, "test_games": 1},
@@ -94,6 +97,32 @@ def test_stored_code_must_be_given_again(keywords):
     with pytest.raises(SparringError, match=r"Pass \S+ again"):
         settings(first)
     assert settings(first, **keywords) == first
+
+
+@pytest.mark.parametrize(
+    "stored",
+    [
+        {"env": "my_game:build"},
+        {"env_args": {"python_object": "dict", "value": [["command", "./game"]]}},
+        {"env": {"python_object": "numpy.str_", "value": HARNESS}, "env_args": {"cwd": "/"}},
+        {"opponent": {"python_object": "Path", "value": "main.py"}},
+        {"curriculum": {"python_object": "Path", "value": "stages"}},
+    ],
+)
+def test_no_spelling_of_code_in_a_stored_run_is_taken(stored):
+    with pytest.raises(SparringError, match=r"Pass \S+ again"):
+        resolve({}, {"env": HARNESS} | stored)
+
+
+def test_options_come_back_with_their_types_in_the_run_and_in_its_stages():
+    options = {"coins": {1: 5}, "goal": (3, 0)}
+    first = settings(env_args=options, curriculum={"stages": [{"options": {"walls": {(0, 1)}}}]})
+    resumed = resolve({}, json.loads(json.dumps(store(first))))
+    assert stage_options(resumed, 0) == options | {"walls": {(0, 1)}}
+    assert changes(store(first), store(resumed), "a") == []
+    assert changes(store(first), store(settings(first, env_args={"goal": [3, 0]})), "a") == [
+        "env_args.goal: (3, 0) -> [3, 0]"
+    ]
 
 
 def test_a_stored_run_cannot_switch_on_uploads_or_choose_paths():

@@ -26,7 +26,7 @@ from envs.pictures.scene import HEIGHT, Point
 MARGIN = 16
 SCALE = (HEIGHT - 2 * MARGIN) / BOARD
 #: In pixels. The smallest planets would be too small for their numbers.
-SWELLING = 3
+EXTRA_RADIUS = 3
 DART = ((1.2, 0), (-0.8, 0.75), (-0.4, 0), (-0.8, -0.75))
 #: A fleet's ships are written beside it only this far from anything else that is written.
 LABEL_ROOM = 22
@@ -55,7 +55,7 @@ def _point(x: float, y: float) -> Point:
 
 
 def _planet(picture: Picture, planet: list) -> None:
-    (x, y), radius = _point(planet[X], planet[Y]), planet[RADIUS] * SCALE + SWELLING
+    (x, y), radius = _point(planet[X], planet[Y]), planet[RADIUS] * SCALE + EXTRA_RADIUS
     colour = seat_colour(planet[OWNER])
     picture.circle(x, y, radius, mixed(colour, BACKGROUND, 0.55), colour, 2)
     picture.text(x, y, planet[GARRISON], 11, INK, "center", 2 * radius - 3, "bold")

@@ -13,9 +13,9 @@ from envs.pictures.palette import MONO_WIDTH
 from envs.pictures.scene import HEIGHT, WIDTH, Picture
 
 MARGIN = 20
-SMALLEST, LARGEST, LINE_HEIGHT = 8, 36, 1.3
-MAX_COLUMNS = int((WIDTH - 2 * MARGIN) / (SMALLEST * MONO_WIDTH))
-MAX_LINES = int((HEIGHT - 2 * MARGIN) / (SMALLEST * LINE_HEIGHT))
+MIN_SIZE, MAX_SIZE, LINE_HEIGHT = 8, 36, 1.3
+MAX_COLUMNS = int((WIDTH - 2 * MARGIN) / (MIN_SIZE * MONO_WIDTH))
+MAX_LINES = int((HEIGHT - 2 * MARGIN) / (MIN_SIZE * LINE_HEIGHT))
 #: Lines are wrapped at this length for as long as they then fit.
 READABLE_COLUMNS = 100
 TERMINAL_CODE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
@@ -30,7 +30,7 @@ def text_picture(text: str) -> Picture:
         lines[MAX_LINES - 1 :] = ["..."]
     size = int(
         min(
-            LARGEST,
+            MAX_SIZE,
             (WIDTH - 2 * MARGIN) / (MONO_WIDTH * max(1, *map(len, lines))),
             (HEIGHT - 2 * MARGIN) / (LINE_HEIGHT * len(lines)),
         )

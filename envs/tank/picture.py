@@ -16,7 +16,7 @@ MARGIN = 12
 #: In the arena's units.
 BOT_RADIUS, GRID, FULL_ENERGY = 18, 100, 100
 #: In pixels. In a large arena a bot is drawn larger than it is.
-SMALLEST_RADIUS = 9
+MIN_RADIUS = 9
 #: In a bot's radii, pointing along x.
 HULL = ((1, -0.4), (1, 0.4), (0.8, 0.6), (-0.9, 0.6), (-0.9, -0.6), (0.8, -0.6))
 TRACKS = ((0.9, -0.95), (0.9, 0.95), (-1, 0.95), (-1, -0.95))
@@ -51,7 +51,7 @@ def arena_picture(
     picture, arena = Picture(), Arena(width, height)
     _floor(picture, arena)
     seats = [named(BOT, row) for row in bots]
-    radius = max(BOT_RADIUS * arena.scale, SMALLEST_RADIUS)
+    radius = max(BOT_RADIUS * arena.scale, MIN_RADIUS)
     for seat, bot in sorted(enumerate(seats), key=lambda pair: pair[1]["energy"] >= 0):
         at, colour = arena.point(bot["x"], bot["y"]), seat_colour(seat)
         if bot["energy"] < 0:

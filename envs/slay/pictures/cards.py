@@ -29,9 +29,9 @@ TYPES = {"Attack": RED, "Skill": BLUE, "Power": YELLOW, "Status": NEUTRAL, "Curs
 COSTS = {-1: "X", -2: ""}
 #: A card's, as the table and the observation both name them.
 NUMBERS = ("cost", "damage", "hits", "block")
-WIDEST, TALLEST, GAP = 96, 128, 6
+MAX_WIDTH, MAX_HEIGHT, GAP = 96, 128, 6
 #: A shorter card has room for its name alone, and a narrower one for no name.
-SHORTEST_IN_FULL, NARROWEST = 84, 62
+MIN_FULL_HEIGHT, MIN_WIDTH = 84, 62
 
 
 @dataclass(frozen=True)
@@ -65,24 +65,26 @@ def draw_cards(
     """Centred in a box, in as few rows as leave their names readable."""
     if not cards:
         return
-    rows = math.ceil(len(cards) / ((width + GAP) // (NARROWEST + GAP)))
+    rows = math.ceil(len(cards) / ((width + GAP) // (MIN_WIDTH + GAP)))
     columns = math.ceil(len(cards) / rows)
-    across = min(WIDEST + GAP, (width + GAP) / columns)
-    down = min(TALLEST + GAP, (height + GAP) / rows)
+    across = min(MAX_WIDTH + GAP, (width + GAP) / columns)
+    down = min(MAX_HEIGHT + GAP, (height + GAP) / rows)
     left = x + (width + GAP - columns * across) / 2
     top = y + (height + GAP - rows * down) / 2
     for at, card in enumerate(cards):
         row, column = divmod(at, columns)
-        _card(picture, card, left + column * across, top + row * down, across - GAP, down - GAP)
+        draw_card(picture, card, left + column * across, top + row * down, across - GAP, down - GAP)
 
 
-def _card(picture: Picture, card: Card, x: float, y: float, width: float, height: float) -> None:
+def draw_card(
+    picture: Picture, card: Card, x: float, y: float, width: float, height: float
+) -> None:
     def lit(colour: str) -> str:
         return colour if card.available else mixed(colour, BACKGROUND, 0.48)
 
     colour, middle = lit(card_colour(card.name)), x + width / 2
     picture.rect(x, y, width, height, mixed(colour, BACKGROUND, 0.8), colour, 1.5, radius=7)
-    in_full, size = height >= SHORTEST_IN_FULL, 13 if width > 80 else 11
+    in_full, size = height >= MIN_FULL_HEIGHT, 13 if width > 80 else 11
     lines = textwrap.wrap(card.name, int(width / (size * LETTER_WIDTH)), break_long_words=False)
     lines = lines if len(lines) * (size + 2) < height else [card.name]
     for at, line in enumerate(lines):
@@ -97,12 +99,12 @@ def _card(picture: Picture, card: Card, x: float, y: float, width: float, height
     if card.price is not None:
         picture.text(x + width - 6, y + 14, card.price, 13, lit(YELLOW), "right", style="bold")
     numbers = [f"{card.block} block"] * bool(card.block)
-    numbers += [f"{blows(card.damage, card.hits)} damage"] * bool(card.damage)
+    numbers += [f"{damage_text(card.damage, card.hits)} damage"] * bool(card.damage)
     for at, line in enumerate(numbers):
         picture.text(middle, y + height - 13 - 13 * at, line, 11, lit(MUTED), "center", width - 6)
 
 
-def blows(damage: int, hits: int) -> str:
+def damage_text(damage: int, hits: int) -> str:
     return f"{damage}x{hits}" if hits > 1 else str(damage)
 
 

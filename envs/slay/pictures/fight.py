@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+import zlib
 from collections.abc import Mapping
 from typing import Any
 
@@ -12,26 +14,37 @@ from envs.pictures.palette import (
     GREEN,
     INK,
     MUTED,
+    NEUTRAL,
     ORANGE,
     PANEL,
     PURPLE,
     RED,
     RULE,
+    SAND,
+    SEATS,
     faded,
+    mixed,
 )
 from envs.pictures.parts import bar, chips, placed, regular, tag
 from envs.pictures.scene import HEIGHT, WIDTH
 from envs.slay.content import printed
-from envs.slay.pictures.cards import Card, blows, draw_belongings, draw_cards
-from envs.slay.pictures.creatures import draw_hero, draw_monster
+from envs.slay.pictures.cards import Card, damage_text, draw_belongings, draw_cards
 from envs.slay.text import task_text
 
 MARGIN, HEADER, GROUND, HAND_TOP = 14, 100, 272, 424
-HERO_WIDTH, WIDEST_MONSTER, POWER_ROWS = 210, 180, 5
+HERO_WIDTH, MAX_MONSTER_WIDTH, POWER_ROWS = 210, 180, 5
 SHIELD = ((-0.85, -0.8), (0, -1), (0.85, -0.8), (0.8, 0.25), (0, 1), (-0.8, 0.25))
 #: By a word of the intent. The first that it has decides.
 INTENTS = {"attack": RED, "debuff": PURPLE, "defend": BLUE, "buff": GREEN}
 DEBUFFS = {"Vulnerable", "Weak", "Frail", "Entangled", "Confusion", "Constricted", "Hex", "No Draw"}
+#: In the hero's heights, from between the feet.
+CLOAK = ((-0.3, 0), (-0.2, -0.62), (0, -0.7), (0.2, -0.62), (0.26, 0))
+BLADE = ((0.3, -0.42), (0.34, -0.92), (0.4, -1.02), (0.43, -0.9), (0.38, -0.41))
+HILT = (((0.24, -0.43), (0.44, -0.4)), ((0.34, -0.41), (0.33, -0.28)))
+VISOR = ((-0.02, -0.81), (0.11, -0.81))
+#: In a monster's radii.
+HORN = ((-0.16, 0.25), (0, -0.3), (0.16, 0.25))
+OUTLINE_POINTS = 36
 Seen = Mapping[str, Any]
 
 
@@ -64,7 +77,7 @@ def _header(picture: Picture, seen: Seen) -> None:
 
 def _hero(picture: Picture, seen: Seen) -> None:
     x, width, alive = HERO_WIDTH / 2, HERO_WIDTH - 2 * MARGIN, seen["hp"] > 0
-    draw_hero(picture, x, GROUND - 1, 112, alive)
+    _hero_figure(picture, x, GROUND - 1, 112, alive)
     bombs = {f"Bomb in {turns}:": seen[f"bomb_in_{turns}"] for turns in (1, 2, 3)}
     powers = seen["powers"] | {name: damage for name, damage in bombs.items() if damage}
     _status(picture, x, width, "Ironclad", {**seen, "powers": powers})
@@ -79,12 +92,12 @@ def _incoming(picture: Picture, seen: Seen) -> None:
 
 def _monsters(picture: Picture, monsters: list[Seen]) -> None:
     room = WIDTH - HERO_WIDTH
-    width = min(room / max(len(monsters), 1), WIDEST_MONSTER)
+    width = min(room / max(len(monsters), 1), MAX_MONSTER_WIDTH)
     for at, monster in enumerate(monsters):
         x = HERO_WIDTH + room / 2 + (at - (len(monsters) - 1) / 2) * width
         radius = min(18 + 2.1 * monster["max_hp"] ** 0.5, 56, 0.42 * width)
         awake = monster["intent"] not in ("Sleep", "Stun") and not monster["half_dead"]
-        draw_monster(picture, monster["monster"], x, GROUND - 1, radius, awake)
+        _monster_figure(picture, monster["monster"], x, GROUND - 1, radius, awake)
         _intent(picture, x, GROUND - 2.1 * radius - 20, width - 20, monster)
         # An action's name gives the slot too, which tells two of a kind apart.
         _status(picture, x, width - MARGIN, f"{monster['monster']} ({monster['slot']})", monster)
@@ -94,7 +107,7 @@ def _intent(picture: Picture, x: float, y: float, width: float, monster: Seen) -
     words = monster["intent"].replace(" and", ",")
     colour = next((colour for word, colour in INTENTS.items() if word in words.lower()), MUTED)
     if monster["hits"]:
-        words = words.replace("Attack", f"Attack {blows(monster['damage'], monster['hits'])}")
+        words = words.replace("Attack", f"Attack {damage_text(monster['damage'], monster['hits'])}")
     tag(picture, x, y, "Will rise" if monster["half_dead"] else words, colour, 13, width)
 
 
@@ -137,3 +150,39 @@ def _held(card: Seen, available: bool) -> Card:
 
 def _name(card: Seen) -> str:
     return printed(card["card"], card["upgrades"])
+
+
+def _hero_figure(picture: Picture, x: float, ground: float, height: float, alive: bool) -> None:
+    cloak, helmet = (RED, SAND) if alive else (NEUTRAL, NEUTRAL)
+    picture.polygon(placed(CLOAK, x, ground, height), mixed(cloak, BACKGROUND, 0.2))
+    picture.circle(x, ground - 0.8 * height, 0.15 * height, helmet)
+    picture.line(placed(VISOR, x, ground, height), BACKGROUND, 4)
+    if alive:
+        picture.polygon(placed(BLADE, x, ground, height), INK)
+        for stroke in HILT:
+            picture.line(placed(stroke, x, ground, height), SAND, 4)
+
+
+def _monster_figure(
+    picture: Picture, name: str, x: float, ground: float, radius: float, awake: bool
+) -> None:
+    """Its name picks its colour, shape, horns and eyes, so that each kind keeps one look."""
+    shade, lobes, horns, eyes = zlib.crc32(name.partition(" (")[0].encode()).to_bytes(4, "little")
+    colour, y = mixed(SEATS[shade % len(SEATS)], BACKGROUND, 0.3), ground - 0.8 * radius
+    for at in range(count := horns % 4):
+        lean = 0.7 * (at - (count - 1) / 2)
+        root = x + radius * math.sin(lean), y - radius * math.cos(lean)
+        picture.polygon(placed(HORN, *root, radius, lean), mixed(colour, INK, 0.5))
+    body = []
+    for turn in (math.tau * at / OUTLINE_POINTS for at in range(OUTLINE_POINTS)):
+        reach = 1 + 0.06 * math.cos((2 + lobes % 5) * turn)
+        body.append((reach * math.sin(turn), min(-reach * math.cos(turn), 0.8)))
+    picture.polygon(placed(body, x, y, radius), colour)
+    for at in range(count := 1 + eyes % 3):
+        left, top = x + radius * (0.46 * (at - (count - 1) / 2) - 0.15), y - 0.2 * radius
+        if awake:
+            picture.circle(left, top, 0.19 * radius, INK)
+            picture.circle(left - 0.06 * radius, top, 0.09 * radius, BACKGROUND)
+        else:
+            picture.line(placed(((-0.14, 0), (0.14, 0)), left, top, radius), BACKGROUND, 3)
+    picture.line(placed(((-0.45, 0.33), (0.15, 0.33)), x, y, radius), BACKGROUND, 3)

@@ -29,13 +29,14 @@ from envs.pictures.palette import (
 from envs.pictures.parts import bar, chips, tag
 from envs.pictures.scene import HEIGHT, WIDTH, Point
 from envs.slay.content import card_name, name_of
-from envs.slay.pictures.cards import Card, card_colour, draw_belongings, draw_cards
+from envs.slay.pictures.cards import Card, card_colour, draw_belongings, draw_card, draw_cards
 from envs.slay.screens import KEYS, ROOMS, action_text, screen_body
 
 MAP_WIDTH, COLUMNS, ROW_HEIGHT, FIRST_ROW = 240, 7, 31, 518
 LEFT, RIGHT = MAP_WIDTH + 16, WIDTH - 16
 CHOICES_TOP, CHOICES_BOTTOM, DECK_TOP = 150, 448, 474
 BUTTON_HEIGHT, BUTTON_GAP, MAX_IN_A_COLUMN, MAX_UNDER_CARDS = 32, 6, 7, 3
+MATCH_COLUMNS = 4
 ROOM_COLOURS = {"M": MUTED, "E": RED, "R": ORANGE, "$": YELLOW, "?": BLUE, "T": SAND, "B": PURPLE}
 KEY_COLOURS = {"R": RED, "G": GREEN, "B": BLUE}
 #: A button's words, and whether it can be pressed.
@@ -54,7 +55,10 @@ def run_picture(run: slay.Run, menu: Sequence[str], ending: str) -> Picture:
     offer = run.offer()
     title = "Choose a path" if run.screen == "map" else screen_body(run, offer).splitlines()[0]
     picture.text(LEFT, CHOICES_TOP - 22, title, 20, fit=RIGHT - LEFT, style="bold")
-    _choices(picture, *(_wares if run.screen == "shop" else _options)(run, offer, menu))
+    if run.screen == "event" and "cards" in offer:
+        _match_board(picture, run, offer["cards"])
+    else:
+        _choices(picture, *(_wares if run.screen == "shop" else _options)(run, offer, menu))
     return picture
 
 
@@ -106,6 +110,23 @@ def _hero(picture: Picture, state: Mapping[str, Any]) -> None:
         for name, count in sorted(Counter(map(card_name, state["deck"])).items())
     ]
     chips(picture, LEFT, DECK_TOP + 22, width, 5, deck)
+
+
+def _match_board(picture: Picture, run: slay.Run, cards: Sequence[str | None]) -> None:
+    """Match and Keep's cards, by number. Only those that have been turned over show their names."""
+    across = (RIGHT - LEFT + BUTTON_GAP) / MATCH_COLUMNS
+    down = (CHOICES_BOTTOM - CHOICES_TOP) / math.ceil(len(cards) / MATCH_COLUMNS)
+    width, height = across - BUTTON_GAP, down - BUTTON_GAP
+    for at, card in enumerate(cards):
+        if not card:
+            continue
+        x, y = LEFT + at % MATCH_COLUMNS * across, CHOICES_TOP + at // MATCH_COLUMNS * down
+        if at in run.seen_cards():
+            draw_card(picture, Card.printed(card_name(card)), x, y, width, height)
+        else:
+            picture.rect(x, y, width, height, PANEL, RULE, 1.5, radius=7)
+            picture.text(x + width / 2, y + height / 2, "?", 26, MUTED, "center", style="bold")
+        picture.text(x + width - 8, y + 14, at + 1, 12, MUTED, "right")
 
 
 def _options(

@@ -1,5 +1,7 @@
 """That each game's picture and action names tell the truth. test_contract.py has the rest."""
 
+import itertools
+
 import gymnasium as gym
 import numpy as np
 import pytest
@@ -7,6 +9,7 @@ import pytest
 from envs.orbit import schema
 from envs.pictures.palette import seat_colour
 from envs.registry import make_batch
+from envs.slay.content import card_name
 from envs.sources import open_batch
 from tests.envs.toys import seeds_from
 
@@ -63,6 +66,21 @@ def test_every_screen_of_a_run_shows_each_of_its_choices():
         batch.step(batch.agent_actions("heuristic"))
     assert screens >= {"map", "event", "rewards", "shop", "rest", "grid", "chest"}
     assert batch.render(0) in words(batch.picture(0))
+
+
+def test_match_and_keep_shows_only_the_cards_that_have_been_turned_over():
+    def boards():
+        for seed in range(40):
+            batch = started("slay/Run-v4", seed, combat="heuristic")
+            while not batch.buffers.ended[0]:
+                run = batch.run(0)
+                if run.screen == "event" and (cards := run.offer().get("cards")):
+                    yield cards, run.seen_cards(), words(batch.picture(0))
+                batch.step(batch.agent_actions("heuristic"))
+
+    (_, _, before), (cards, seen, after) = itertools.islice(boards(), 2)
+    assert before.count("?") - after.count("?") == len(seen) == 2
+    assert {card_name(cards[at]).split()[0] for at in seen} <= {*" ".join(after).split()}
 
 
 @pytest.mark.parametrize("seat", range(4))

@@ -76,7 +76,7 @@ def evaluate(
     overage: float | None = None,
     inspect: bool = False,
     crosscheck: int = 0,
-    show_progress: bool = False,
+    show_progress: bool = True,
 ) -> Report:
     """What `python -m evaluation.evaluate` prints, as plain JSON. `rival` is its `--compare`.
 
@@ -100,7 +100,7 @@ def evaluate(
 
     how: dict[str, Any] = {"env": env, "seed": seed, "workers": workers}
     meet: Callable[..., Results]
-    own = model.env_options if model and model.env_id == env and not as_matches else {}
+    own = model.env_options if model and _is_own_env(model, env) and not as_matches else {}
     chosen, ladder, rungs = _ladder(env, own, options or {}, bool(reset_options) or as_matches)
     if as_matches:
         opponent = default_opponent(model, env) if opponent is None else opponent
@@ -154,6 +154,11 @@ def evaluate(
         **rows[rungs.index(chosen)],
         **extra,
     )
+
+
+def _is_own_env(model: Bot, env: Source) -> bool:
+    """A function that builds an env is taken to be that of a model whose env has no id."""
+    return model.env_id == (env if isinstance(env, str) else None)
 
 
 def _ladder(
@@ -212,7 +217,7 @@ def default_opponent(
 def _default_in(batch: Batch, model: Any, env: Source) -> str | None:
     if not isinstance(batch, Opponents):
         return None
-    is_other = not isinstance(model, ExportBot) or model.env_id not in (env, None)
+    is_other = not (isinstance(model, ExportBot) and _is_own_env(model, env))
     if is_other or not (stored := _stored_opponent(model)):
         return script_of(env, batch)
     try:

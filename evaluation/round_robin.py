@@ -52,7 +52,7 @@ def play_tournament(
     threads: int = 1,
     workers: int = 0,
     cluster: str | None = None,
-    show_progress: bool = False,
+    show_progress: bool = True,
 ) -> Tournament:
     """What `python -m evaluation.tournament` prints, as plain JSON. `episodes` is for each pair."""
     names = [] if isinstance(agents, str) else [name_of(agent) for agent in agents]

@@ -108,7 +108,8 @@ def hosted(path: Path, seed: int) -> Iterator[Mover]:
             main = folder / MAIN_FILE
         words = (sys.executable, "-B", "-P", str(HOST), str(main), str(seed))
         variables = {name: os.environ[name] for name in INHERITED_VARIABLES if name in os.environ}
-        variables["PYTHONHASHSEED"] = "0"
+        # ONNX Runtime, which agents often use, reports to its makers unless it is told not to.
+        variables |= {"PYTHONHASHSEED": "0", "ORT_DISABLE_TELEMETRY": "1"}
         child = Child(Launch(str(path), words, main.parent, variables, STARTUP_SECONDS, 0))
         stack.callback(child.end)
         try:

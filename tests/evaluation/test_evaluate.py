@@ -9,13 +9,14 @@ import pytest
 from envs.errors import SparringError
 from envs.game import Game
 from envs.registry import GAMES
+from envs.sources import open_batch
 from evaluation import report as reports
 from evaluation.arena import play
 from evaluation.evaluate import main
 from evaluation.results import compare
 from harnesses.command import run_command
 from tests.envs.exports import export_favouring
-from tests.envs.toys import Nim, Tower
+from tests.envs.toys import Corridor, Nim, Tower
 
 TOWER, CONNECT = "toy/Tower-v0", "connect_four/Duel-v0"
 RELEASED_RUN = Path(__file__).parents[1] / "formats/version_1/self_play"
@@ -59,6 +60,15 @@ def test_a_model_brings_its_own_env_and_options(evaluate):
     }
     report, _ = evaluate("--model-path", "bot", "--env-arg", "height=12")
     assert report["wins"] == 0 and "by_height" not in report
+
+
+def test_a_model_of_a_users_env_brings_its_options_too():
+    def build(label="default"):
+        assert label == "own"
+        return Corridor()
+
+    export_favouring("bot", open_batch(Corridor, 1).spec, action=1, options={"label": "own"})
+    assert reports.evaluate("bot", build, 2)["options"] == {"label": "own"}
 
 
 def test_a_comparison_is_paired_on_the_same_games(evaluate):

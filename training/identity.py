@@ -153,7 +153,10 @@ def _network_code(architecture: Any) -> Any:
 def _play(settings: Settings) -> str:
     seen = hashlib.sha256()
     with open_batch(settings.env, 1, options=stage_options(settings, 0)) as batch:
-        arena, out = Arena(batch, [as_agent(RANDOM, batch, settings.env)]), batch.buffers
+        arena, out = (
+            Arena(batch, [as_agent(RANDOM, batch, settings.env, greedy=True)]),
+            batch.buffers,
+        )
         seeds = draw_seeds(SeedRange.TRAINING, 0, STEPS_PLAYED)
         for _ in itertools.islice(arena.play(seeds), STEPS_PLAYED):
             for array in (*out.observations.values(), out.masks, out.rewards, out.ended):

@@ -1,5 +1,0 @@
-"""Moved to `harnesses.child`."""
-
-from harnesses.child import readable
-
-__all__ = ["readable"]

@@ -5,7 +5,6 @@ from __future__ import annotations
 import random
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -56,32 +55,29 @@ def open_match(
             shadow = _Shadow(stack.enter_context(make_batch(env_id, 1)), agents, match.seed)
         batch = MatchBatch(match, conditions, shadow)
         stack.enter_context(engine.global_seed(match.seed))
-        movers = (_mover(agent, conditions, rng.getrandbits(32), shared) for agent in agents)
+        movers = (_mover(agent, batch, rng.getrandbits(32), shared) for agent in agents)
         competitors = [Competitor(stack.enter_context(mover), overage) for mover in movers]
         yield batch, [_Competitors(batch, competitors)] * len(agents)
 
 
 def _mover(
-    agent: Agent, conditions: Conditions, seed: int, shared: native.PythonRandom
+    agent: Agent, batch: MatchBatch, seed: int, shared: native.PythonRandom
 ) -> AbstractContextManager[Mover]:
     """`seed` is the agent's own. All `random` agents draw from one generator, as Kaggle's do."""
     if isinstance(agent, ProgramBot):
         return hosted(agent.path, seed)
     name = agent.name if isinstance(agent, BuiltInBot | RandomBot) else None
-    if name in engine.AGENTS and conditions.uses_official:
+    if name not in engine.AGENTS:
+        return nullcontext(timed(_kaggle_form(agent, seed)))
+    if batch.official or not (game := batch.native):
         return nullcontext(timed(engine.rules().agents[name]))
     if name == RANDOM:
-        return nullcontext(timed(partial(_random_action, shared)))
-    return nullcontext(timed(_kaggle_form(agent, seed)))
+        return nullcontext(timed(lambda seen: game.state.random_action(seen["player"], shared)))
+    return nullcontext(timed(lambda seen: game.state.starter_action(seen["player"])))
 
 
 def _kaggle_form(agent: Agent, seed: int) -> Any:
     return agent.to_kaggle_agent(seed) if isinstance(agent, Bot) else kaggle_agent(agent, seed)
-
-
-def _random_action(generator: native.PythonRandom, observation: dict[str, Any]) -> Any:
-    game = Game.from_observation({**observation, "fleets": []}, players=4)
-    return game.state.random_action(observation["player"], generator)
 
 
 class _Competitors:
@@ -117,12 +113,12 @@ class MatchBatch(Batch):
         self.match, self._conditions, self._shadow = match, conditions, shadow
         self.moves: list[list[Any]] = [[] for _ in match.seats]
         self._inspector = Inspector(match.seats) if conditions.inspect else None
-        self._official = self._native = None
+        self.official = self.native = None
         if conditions.uses_official:
-            self._official = engine.OfficialGame(match.seed, players)
+            self.official = engine.OfficialGame(match.seed, players)
         if conditions.engine != OFFICIAL or conditions.crosscheck or conditions.inspect:
-            self._native = Game.start(match.seed, players)
-        deciding = self._official if conditions.engine == OFFICIAL else self._native
+            self.native = Game.start(match.seed, players)
+        deciding = self.official if conditions.engine == OFFICIAL else self.native
         assert deciding is not None
         self._game: engine.OfficialGame | Game = deciding
         self.observation = self._game.observation()
@@ -152,9 +148,9 @@ class MatchBatch(Batch):
             _rank(match.seats, self.observation)
 
     def _play_turn(self) -> None:
-        turn = self._native.step(self.moves) if self._native else None
-        if self._official:
-            self._official.step(self.moves)
+        turn = self.native.step(self.moves) if self.native else None
+        if self.official:
+            self.official.step(self.moves)
         before, self.observation = self.observation, self._game.observation()
         self.match.turns += 1
         if self._inspector and turn:
@@ -164,8 +160,8 @@ class MatchBatch(Batch):
             self.match.difference = self._shadow.follow(self.observation)
 
     def _compare(self) -> None:
-        if self._conditions.crosscheck and self._official and self._native:
-            self.match.difference = compare_states(self._official, self._native)
+        if self._conditions.crosscheck and self.official and self.native:
+            self.match.difference = compare_states(self.official, self.native)
 
 
 def _rank(seats: Sequence[Seat], observation: dict[str, Any]) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
+from types import MappingProxyType
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -52,6 +53,9 @@ class Batch(ABC):
     render_fps = 4
     #: The id and the options that `make_batch` made it from, if it did.
     made_from: tuple[str, Mapping[str, Any]] | None = None
+    #: int32 [slot, seat]: of the moves in `buffers.elapsed`, those in which each seat acted. A
+    #: batch needs it only if it has several seats and plays forced moves itself.
+    seat_moves: np.ndarray | None = None
 
     @abstractmethod
     def reset(
@@ -94,7 +98,7 @@ class Batch(ABC):
         """
 
     def play_out(self, seed: int, agents: Sequence[str]) -> PlayedOut:
-        """The game that `step` would play between these built-in agents, by a quicker way.
+        """The game that `step` would play between these built-in agents, but faster.
 
         It touches no slot, and any number of threads may call it at once.
         """
@@ -158,3 +162,13 @@ class Wrapper(Batch):
 
     def close(self) -> None:
         self.inner.close()
+
+
+class View:
+    """A standard env API over a batch. An adapter finds it under a user's wrappers."""
+
+    batch: Batch
+    #: Seeds that `reset` replaces, since the wrappers in between are given only 31 bits of one.
+    full_seeds: Mapping[int, int] = MappingProxyType({})
+    #: The seed and the options that reached the last `reset`.
+    last_reset: tuple[int | None, Mapping[str, Any] | None] = (None, None)

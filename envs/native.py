@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import zlib
 from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any, Self
 
 import numpy as np
+import safetensors.numpy
 from _sparring_native import most_budget
 from gymnasium import spaces
 
@@ -15,10 +17,11 @@ from envs.buffers import Buffers
 from envs.checks import MAX_THREADS, checked_array, checked_seeds, checked_slot
 from envs.errors import SparringError, unknown, whole_number
 from envs.masks import FIRST_HAND_OVER, is_hand_over, is_legal, read_actions
-from envs.native_state import replay_state, save_state
 from envs.rewards import Reward
 from envs.spec import OBSERVATION, Spec
+from envs.stored import Format, TooNew
 
+STATE_FORMAT = Format("sparring-engine-state", 1)
 MAX_SLOTS = 1 << 20
 MAX_DECISIONS = 10**9
 #: `random`, in a game that brings none of its own.
@@ -100,9 +103,10 @@ class NativeBatch(Batch):
             self.buffers = Buffers.allocate(spec, self.slots)
         except MemoryError:
             raise SparringError(f"{slots} envs do not fit in memory. Lower num_envs.") from None
+        self.seat_moves = np.zeros((self.slots, spec.seats), np.int32)
         try:
-            self._core.write_to(self.buffers.arrays())
-        except ValueError:
+            self._connect(self._core, self.buffers)
+        except SparringError:
             raise SparringError(
                 f"{type(self).__name__} has {spec.describe()}, and its C++ game has others. Make "
                 "the Spec with native_spec, from a Box of kFeatures values of the type Feature."
@@ -136,14 +140,14 @@ class NativeBatch(Batch):
 
     def _move(self, actions: np.ndarray, where: np.ndarray | None) -> None:
         actions = checked_array("actions", actions, self._action_shape, "iu")
-        try:
-            self._core.step(where, actions.astype(np.int64, copy=False))
-        except ValueError as error:
-            raise SparringError(str(error)) from None
+        self._core.step(where, actions.astype(np.int64, copy=False))
 
     def use_buffers(self, buffers: Buffers) -> None:
         super().use_buffers(buffers)
-        self._core.write_to(buffers.arrays())
+        self._connect(self._core, buffers)
+
+    def _connect(self, core: Any, buffers: Buffers) -> None:
+        core.write_to(buffers.arrays() | {"seat_moves": self.seat_moves})
 
     def agent_actions(self, name: str, where: np.ndarray | None = None) -> np.ndarray:
         if name not in self.agents:
@@ -197,22 +201,74 @@ class NativeBatch(Batch):
         return super().action_name(slot, seat, action)
 
     def get_state(self) -> bytes | None:
-        return None if self._had_reset_options else save_state(self._core, self.buffers)
+        """Each slot's seed and its actions since, which `set_state` plays again.
+
+        So a state is small, fits any build and platform, and cannot describe an impossible game.
+        """
+        if self._had_reset_options:
+            return None
+        seeds, phases, histories = zip(*map(self._core.history, range(self.slots)), strict=True)
+        arrays: dict[str, np.ndarray] = {
+            "version": np.array([STATE_FORMAT.version], np.uint32),
+            "seeds": np.array(seeds, np.uint64),
+            "phases": np.array(phases, np.uint8),
+            "lengths": np.array([len(history) // 2 for history in histories], np.uint32),
+            "actions": np.frombuffer(b"".join(histories), np.uint16),
+            # Kept, since a replay does not call the user's reward function.
+            "rewards": self.buffers.rewards,
+            "view": np.array([_view_checksum(self.buffers)], np.uint32),
+        }
+        return safetensors.numpy.save(arrays)
 
     def set_state(self, state: bytes) -> None:
         replayed = Buffers.allocate(self.spec, self.slots)
-        make: Any = type(self._core)
-        core = replay_state(state, partial(make, *self._arguments), replayed)
+        try:
+            saved = safetensors.numpy.load(state)
+            STATE_FORMAT.check(saved["version"].item(), "The saved env state")
+            count = len(saved["seeds"])
+            core = self._replay(saved, replayed) if count == self.slots else None
+        except TooNew:
+            raise
+        except (safetensors.SafetensorError, LookupError, TypeError, ValueError):
+            raise SparringError(
+                "The saved env state is damaged, or is of other options or rules. Reset the env."
+            ) from None
+        if core is None:
+            raise SparringError(
+                f"The saved env state is of {count} envs, not {self.slots}. "
+                "Use as many, or reset the env."
+            )
         self.buffers.copy_from(replayed)
-        core.write_to(self.buffers.arrays())
+        self._connect(core, self.buffers)
         self._core, self._had_reset_options = core, False
+
+    def _replay(self, saved: Mapping[str, np.ndarray], buffers: Buffers) -> Any:
+        """A new core that has played the saved games, and written them into `buffers`."""
+        layout = {
+            "seeds": (np.uint64, (self.slots,)),
+            "phases": (np.uint8, (self.slots,)),
+            "lengths": (np.uint32, (self.slots,)),
+            "actions": (np.uint16, (saved["lengths"].sum(),)),
+            "rewards": (np.float32, buffers.rewards.shape),
+            "view": (np.uint32, (1,)),
+        }
+        is_whole = all((saved[name].dtype, saved[name].shape) == layout[name] for name in layout)
+        if not (is_whole and np.isfinite(saved["rewards"]).all()):
+            raise ValueError("its arrays do not add up")
+        core = type(self._core)(*self._arguments)
+        self._connect(core, buffers)
+        histories = np.split(saved["actions"], np.cumsum(saved["lengths"], dtype=np.int64)[:-1])
+        for slot, history in enumerate(histories):
+            seed, phase = int(saved["seeds"][slot]), int(saved["phases"][slot])
+            core.replay(slot, seed, phase, history.astype(np.int64))
+        if _view_checksum(buffers) != saved["view"][0]:
+            raise ValueError("the replay ended somewhere else")
+        buffers.rewards[...] = saved["rewards"]
+        return core
 
     def _read(self, method: Callable[[int], Any], slot: int) -> Any:
         """What one of the core's methods copies out of a slot."""
-        try:
-            return method(checked_slot(self, slot))
-        except ValueError as error:
-            raise SparringError(str(error)) from None
+        return method(checked_slot(self, slot))
 
     def _where(self, where: np.ndarray | None) -> np.ndarray | None:
         return None if where is None else checked_array("where", where, (self.slots,), "b")
@@ -220,3 +276,7 @@ class NativeBatch(Batch):
 
 def checked_budget(budget: object) -> int:
     return whole_number("The search's budget", budget, 1, most_budget)
+
+
+def _view_checksum(buffers: Buffers) -> int:
+    return zlib.crc32(buffers.observations[OBSERVATION].data, zlib.crc32(buffers.masks.data))

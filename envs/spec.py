@@ -39,7 +39,7 @@ class Spec:
     stats: tuple[str, ...] = ()
     #: For a stat that is an index: the names that it indexes.
     labels: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
-    #: The stat that ranks finished games. None ranks them by outcome, or a user's env by return.
+    #: The stat that ranks finished games, if there is one: see `score_name`.
     score: str | None = None
     #: The decisions after which an episode is truncated.
     max_decisions: int = DEFAULT_MAX_DECISIONS
@@ -64,6 +64,8 @@ class Spec:
     rotates_seats: bool = True
     #: For rules that another program has: its versions, by name. Runs and replays record them.
     engine: Mapping[str, str] = field(default_factory=dict)
+    #: For one of our envs under a user's wrappers, which would otherwise be ranked by return.
+    ranks_by_outcome: bool = False
 
     def __post_init__(self) -> None:
         if self.grid is not None:
@@ -96,6 +98,12 @@ class Spec:
         actions = " ".join(str(self.action_space).split())
         return f"observation {self.describe_observation()} and actions {actions}"
 
+    @property
+    def score_name(self) -> str:
+        """What ranks finished games. A user's env says what it wants only through its rewards."""
+        by_outcome = self.translation is None or self.ranks_by_outcome
+        return self.score or ("outcome" if by_outcome else "return")
+
     def label(self, stat: str, index: float) -> str:
         """The name that a labelled stat's value stands for, or "" if it stands for none."""
         names = self.labels[stat]
@@ -114,6 +122,11 @@ class Spec:
         if isinstance(self.action_space, spaces.Discrete):
             return (int(self.action_space.n),)
         return tuple(int(count) for count in self.action_space.nvec.ravel())
+
+    @cached_property
+    def component_starts(self) -> np.ndarray:
+        """Where each component's values start in a flat mask."""
+        return np.cumsum(self.components) - self.components
 
     @cached_property
     def action_dtype(self) -> np.dtype:
@@ -141,6 +154,13 @@ class Spec:
     def mask_bits(self) -> int:
         sizes = self.components
         return self.flat_mask_bits + sum(sizes[a] * sizes[b] for a, b in self.depends_on.items())
+
+    @cached_property
+    def first_action_mask(self) -> np.ndarray:
+        """Booleans [mask_bits] that allow only the action whose components are all 0."""
+        mask = np.zeros(self.mask_bits, np.bool_)
+        mask[[*self.component_starts, *self.mask_tables.values()]] = True
+        return mask
 
     @cached_property
     def mask_bytes(self) -> int:

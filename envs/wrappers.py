@@ -49,10 +49,6 @@ class Autoplay(Wrapper):
         self._started = np.zeros(self.slots, np.bool_)
         self._ended_early = np.zeros(self.slots, np.bool_)
         self._every_slot = np.arange(self.slots)[:, None]
-        firsts = np.cumsum(self.spec.components) - self.spec.components
-        first_action = np.zeros(self.spec.mask_bits, np.bool_)
-        first_action[[*firsts, *self.spec.mask_tables.values()]] = True
-        self._first_action_only = pack_masks(first_action)
 
     @abstractmethod
     def _own_moves(self, where: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -87,7 +83,7 @@ class Autoplay(Wrapper):
             out = self.buffers
             for name in ENDINGS:
                 getattr(out, name)[early] = 0
-            out.acting[early], out.masks[early] = True, self._first_action_only
+            out.acting[early], out.masks[early] = True, pack_masks(self.spec.first_action_mask)
 
     def step(self, actions: np.ndarray, where: np.ndarray | None = None) -> None:
         where, out = chosen_slots(self, where), self.buffers
@@ -109,18 +105,18 @@ class Autoplay(Wrapper):
             self._move(actions, where)
 
     def _move(self, actions: np.ndarray, where: np.ndarray) -> None:
-        timed = where if self.spec.real_time else where & self._is_our_turn()
+        inner, seat_moves = self.inner.buffers, self.inner.seat_moves
+        # Other seats' turns take no time, so a discount does not depend on how many there are.
+        counts_all = self.spec.real_time or self.spec.seats == self.inner.spec.seats
+        timed = where
+        if not counts_all and seat_moves is None:
+            timed = where & (self._ours(inner.acting)[:, 0] | ~inner.acting.any(axis=1))
         self.inner.step(actions, where)
-        inner = self.inner.buffers
-        self.buffers.elapsed[timed] += inner.elapsed[timed]
+        moves = inner.elapsed if counts_all or seat_moves is None else self._ours(seat_moves)[:, 0]
+        self.buffers.elapsed[timed] += moves[timed]
         self._owed[where] += self._ours(inner.rewards)[where]
         if self.spec.reward_terms:
             self._owed_terms[where] += self._ours(inner.reward_terms)[where]
-
-    def _is_our_turn(self) -> np.ndarray:
-        """Other seats' turns take no time, so a discount does not depend on how many there are."""
-        acting = self.inner.buffers.acting
-        return np.asarray(self._ours(acting).any(axis=1) | ~acting.any(axis=1))
 
     def _ours(self, array: np.ndarray) -> np.ndarray:
         return array[self._every_slot, self.seats]

@@ -29,6 +29,7 @@ struct Outputs {
   bool* game_over = nullptr;
   std::int8_t* outcomes = nullptr;
   float* stats = nullptr;
+  std::int32_t* seat_moves = nullptr;  // Batch.seat_moves in envs/batch.py
 
   Outputs row(std::size_t slot) const {
     const std::size_t seat = slot * G::kSeats;
@@ -44,7 +45,8 @@ struct Outputs {
             failed + slot,
             game_over + slot,
             outcomes + seat,
-            stats + slot * G::kStats.size()};
+            stats + slot * G::kStats.size(),
+            seat_moves + seat};
   }
 };
 
@@ -103,11 +105,13 @@ class Slot {
     history_.push_back(actions);
     const int decisions_before = decisions_;
     const auto totals_before = totals_;
+    seat_moves_ = {};
     guarded(out, [&] {
       apply(actions);
       reach_decision(settings.skip_forced, settings.max_decisions, out);
     });
     *out.elapsed = decisions_ - decisions_before;
+    std::ranges::copy(seat_moves_, out.seat_moves);
     float* term_out = out.reward_terms;
     for (int seat = 0; seat < G::kSeats; ++seat) {
       float reward = 0;
@@ -142,6 +146,7 @@ class Slot {
     }
     phase_ = Phase::Playing;
     decisions_ = 0;
+    seat_moves_ = {};
     failure_.clear();
   }
 
@@ -157,6 +162,7 @@ class Slot {
 
   void apply(const Actions& actions) {
     decisions_ += !inner();
+    for (int seat = 0; seat < G::kSeats; ++seat) seat_moves_[seat] += G::acts(state_, seat);
     G::apply(state_, actions);
   }
 
@@ -222,6 +228,7 @@ class Slot {
   int decisions_ = 0;
   std::uint64_t seed_ = 0;
   std::array<std::array<float, G::kTerms.size()>, G::kSeats> totals_{};
+  std::array<std::int32_t, G::kSeats> seat_moves_{};
   std::array<Mask, G::kSeats> masks_{};
   std::vector<Actions> history_;
   std::string failure_;

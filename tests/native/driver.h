@@ -41,7 +41,7 @@ struct Table {
 
   Table(int threads, const core::Settings<G>& settings) : batch(Slots, threads, settings) {
     batch.write_to({seen, routes, masks, acting, rewards, terms, elapsed, terminated, truncated,
-                    failed, game_over, outcomes, stats});
+                    failed, game_over, outcomes, stats, seat_moves});
     batch.reset(nullptr, nullptr, nullptr);
   }
 
@@ -64,7 +64,7 @@ struct Table {
   std::uint8_t routes[kRows], masks[kRows * core::kShownMaskBytes<G>];
   bool acting[kRows], terminated[Slots], truncated[Slots], failed[Slots], game_over[Slots];
   float rewards[kRows], terms[kRows * G::kTerms.size()], stats[Slots * G::kStats.size()];
-  std::int32_t elapsed[Slots];
+  std::int32_t elapsed[Slots], seat_moves[kRows];
   std::int8_t outcomes[kRows];
 };
 

@@ -75,6 +75,7 @@ class BoundBatch {
     take(out.game_over, "game_over", 1);
     take(out.outcomes, "outcomes", G::kSeats);
     take(out.stats, "stats", G::kStats.size());
+    take(out.seat_moves, "seat_moves", G::kSeats);
     exclusively([&](Batch<G>& batch) {
       batch.write_to(out);
       held_.swap(held);

@@ -1,10 +1,34 @@
 #include <nanobind/nanobind.h>
 
+#include <exception>
+#include <stdexcept>
+
 #include "core/bindings/games.h"
 #include "core/search/budget.h"
 
+namespace {
+
+void set_sparring_error(const char* message) {
+  const nanobind::object errors = nanobind::module_::import_("harnesses.errors");
+  PyErr_SetString(nanobind::getattr(errors, "SparringError").ptr(), message);
+}
+
+// The engines throw these for bad input, core::Overflow among them. Others pass on to nanobind.
+void translate(const std::exception_ptr& thrown, void*) {
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const std::invalid_argument& error) {
+    set_sparring_error(error.what());
+  } catch (const std::length_error& error) {
+    set_sparring_error(error.what());
+  }
+}
+
+}  // namespace
+
 NB_MODULE(_sparring_native, module) {
-  module.doc() = "Sparring's game engines. The packages envs and evaluation are the way in.";
+  module.doc() = "Sparring's game engines. Use them through the packages envs and evaluation.";
   module.attr("most_budget") = core::kMostBudget;
+  nanobind::register_exception_translator(translate);
   core::GameModule::bind_all(module);
 }

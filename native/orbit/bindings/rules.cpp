@@ -32,7 +32,7 @@ nb::list as_action(const Launches& moves) {
 }
 
 int checked_seat(const State& state, int seat) {
-  if (seat < 0 || seat >= state.seats) throw nb::value_error("the game has no such player");
+  if (seat < 0 || seat >= state.seats) throw std::invalid_argument("the game has no such player");
   return seat;
 }
 

@@ -117,10 +117,12 @@ std::array<float, CombatGame::kStats.size()> CombatGame::stats(const State& stat
   const Combat& combat = run.combat;
   const int fights_won = state.fights_won + (state.decided && combat.outcome == Outcome::Win);
   const bool died_outside = run.outcome == RunOutcome::Lost && combat.outcome != Outcome::Loss;
+  const bool heart_died =
+      combat.encounter == EncounterId::TheHeart && state.decided && combat.outcome == Outcome::Win;
   return floats(run.floor, state.lone_fight ? fights_won : run.floor_reached(), run.act,
                 state.turns + combat.turn, fights_won,
                 died_outside ? 0 : std::max(combat.player.hp, 0), run.setup.ascension,
-                static_cast<int>(died_outside ? EncounterId::None : combat.encounter));
+                static_cast<int>(died_outside ? EncounterId::None : combat.encounter), heart_died);
 }
 
 Space::Action CombatGame::choose(const State& state, int, int) {

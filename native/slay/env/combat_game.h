@@ -60,8 +60,8 @@ struct CombatGame {
   static constexpr int kFeatures = kFeatureCount;
   static constexpr int kDecisionCap = 1000;
   static constexpr std::array kTerms{"win", "death", "damage", "hp", "max_hp", "potions", "gold"};
-  static constexpr std::array kStats{"floor",      "score", "act",       "turns",
-                                     "fights_won", "hp",    "ascension", "encounter"};
+  static constexpr std::array kStats{"floor", "score",     "act",       "turns",     "fights_won",
+                                     "hp",    "ascension", "encounter", "heart_wins"};
   static constexpr std::array kAgents{"heuristic"};
 
   static void start(State& state, const Options& options, std::uint64_t seed);

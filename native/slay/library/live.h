@@ -4,7 +4,7 @@
 
 #include "core/library.h"
 
-// slay::live::Mirror, for evaluation/live/slay/mirror.py. A function that returns an int gives -1
+// slay::live::Mirror, for harnesses/slay/mirror.py. A function that returns an int gives -1
 // on failure, and `sparring_slay_text` then says why.
 struct SparringSlay;
 

@@ -86,9 +86,11 @@ std::array<float, RunGame::kStats.size()> RunGame::stats(const State& state) {
   const Run& run = state.run;
   const bool killed = run.outcome == RunOutcome::Lost && run.combat.outcome == Outcome::Loss;
   const bool ended_outside = episode_over(state) && outcome(state, 0) < 0 && !killed;
+  const bool heart_died = run.outcome == RunOutcome::Won && run.encounter == EncounterId::TheHeart;
   return env::floats(run.floor, run.floor_reached(), run.act, state.turns, state.fights_won,
                      std::max(run.hero.hp, 0), run.setup.ascension,
-                     static_cast<int>(ended_outside ? EncounterId::None : run.encounter));
+                     static_cast<int>(ended_outside ? EncounterId::None : run.encounter),
+                     heart_died);
 }
 
 // Where the menu has settled the matter, the heuristic's own choice may not be on it.

@@ -6,7 +6,7 @@ from unittest import mock
 
 import numpy as np
 
-from envs import native_state
+from envs import native
 from envs.errors import SparringError
 from envs.registry import make_batch
 from envs.sources import open_batch
@@ -85,7 +85,7 @@ def check(case):
         if case.sealed:
             mend_lengths(case.files["state"])
             stack.enter_context(
-                mock.patch.object(native_state, "_view_checksum", lambda _: AnyChecksum())
+                mock.patch.object(native, "_view_checksum", lambda _: AnyChecksum())
             )
         try:
             batch.set_state(case.files["state"].to_bytes())

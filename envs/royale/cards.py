@@ -3,10 +3,7 @@
 from __future__ import annotations
 
 import atexit
-import difflib
 import json
-import re
-import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
@@ -15,6 +12,7 @@ from typing import Any
 from _sparring_native import royale as native
 
 from envs.errors import SparringError
+from envs.names import NameIndex
 from envs.royale.engine import battle_maker, engine, reference, verdicts
 
 #: The engine's placement codes for a card that lands units anywhere, and for a Mirror.
@@ -73,14 +71,10 @@ def find_card(name: object) -> Card:
     """By the player's name or the engine's, in any case and spacing."""
     if not isinstance(name, str):
         raise SparringError(f"{name!r} is not a card. Give a name, such as 'Hog Rider'.")
-    by_spelling = _by_spelling()
-    if card := by_spelling.get(_plain(name)):
-        return card
-    (nearest,) = difflib.get_close_matches(_plain(name), by_spelling, n=1, cutoff=0)
-    raise SparringError(
-        f"Unknown card {name!r}. Did you mean {by_spelling[nearest].name!r}? "
-        "envs.royale.card_names() lists them all."
-    )
+    try:
+        return _by_name().find(name)
+    except SparringError as error:
+        raise SparringError(f"{error} envs.royale.card_names() lists them all.") from None
 
 
 def make_host(make_battle: Any) -> native.Host:
@@ -94,13 +88,9 @@ def host() -> native.Host:
     return make_host(battle_maker())
 
 
-def _plain(name: str) -> str:
-    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", name).casefold())
-
-
 @cache
-def _by_spelling() -> dict[str, Card]:
-    return {_plain(name): card for card in cards() for name in (card.engine_name, card.name)}
+def _by_name() -> NameIndex[Card]:
+    return NameIndex("card", ((card.name, card.engine_name, card) for card in cards()))
 
 
 @cache

@@ -67,7 +67,8 @@ class CombatBatch(SlayBatch):
         final_act: The act whose boss ends a run, 1 to 4.
         game_seed: A seed as the game shows it, such as "1VKGN2DPUYVCJ", for every run.
         fight: One fight to play in place of runs: a table with an `encounter` and, if you like,
-            `deck`, `relics`, `potions`, `hp`, `max_hp`, `gold` and `floor`.
+            `deck`, `relics`, `potions`, `hp`, `max_hp`, `gold` and `floor`. It may also hold
+            the options above, which then take their place.
         reward: Weights by reward term, or a function of a dict of the terms.
         max_decisions: The decisions after which a fight, and its run, is truncated.
     """
@@ -85,12 +86,8 @@ class CombatBatch(SlayBatch):
         reward: RewardOption = None,
         max_decisions: int = native.CombatBatch.decision_cap,
     ) -> None:
-        self._game = {
-            "ascension": ascension,
-            "final_act": final_act,
-            "game_seed": game_seed,
-            "fight": fight,
-        }
+        game = {"ascension": ascension, "final_act": final_act, "game_seed": game_seed}
+        self._game = _lift_from_fight(game | {"fight": fight})
         super().__init__(
             native.CombatBatch,
             combat_spec(max_decisions),
@@ -102,11 +99,12 @@ class CombatBatch(SlayBatch):
         )
 
     def reset_options(self, options: Mapping[str, Any]) -> Any:
-        """Takes the options that shape a game, and a fight's keys with no table round them."""
+        """Takes the options that shape a game, and a fight's keys outside their table."""
         for key in options:
             if key not in (*self._game, *FIGHT_KEYS):
                 raise unknown("reset option", key, (*self._game, *FIGHT_KEYS))
-        game = self._game | {key: options[key] for key in self._game if key in options}
+        given = {key: options[key] for key in self._game if key in options}
+        game = _lift_from_fight(self._game | given)
         if loose := {key: options[key] for key in FIGHT_KEYS if key in options}:
             game["fight"] = (
                 {**game["fight"], **loose} if isinstance(game["fight"], Mapping) else loose
@@ -129,6 +127,14 @@ class CombatBatch(SlayBatch):
         out, seen = self.buffers, decode_observation(self.seen_by(slot, 0))
         ending = ENDINGS[int(out.outcomes[slot, 0])] if out.ended[slot] else ""
         return fight_picture(seen, ending)
+
+
+def _lift_from_fight(game: dict[str, Any]) -> dict[str, Any]:
+    """Moves the options that a fight's table holds, such as `ascension`, out beside it."""
+    if not isinstance(fight := game["fight"], Mapping):
+        return game
+    lifted = {key: fight[key] for key in game if key in fight and key != "fight"}
+    return game | lifted | {"fight": {key: fight[key] for key in fight if key not in lifted}}
 
 
 def _native_options(ascension: Any, final_act: Any, game_seed: Any, fight: Any) -> Any:

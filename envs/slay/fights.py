@@ -11,6 +11,7 @@ from typing import Any
 from _sparring_native.slay import env as native
 
 from envs.errors import SparringError, unknown, whole_number
+from envs.names import NameIndex
 from envs.slay.content import LAST_ACT, table
 
 FIGHT_KEYS = ("encounter", "deck", "relics", "potions", "hp", "max_hp", "gold", "floor")
@@ -23,7 +24,8 @@ FLOORS_PER_ACT, HIGHEST_FLOOR = 17, 57
 #: Where in its act each kind of fight is usually met.
 USUAL_FLOORS = {"Weak": 2, "Strong": 8, "Event": 8, "Elite": 10, "Boss": 16}
 ACT_FOUR_FLOORS = {"Elite": 54, "Boss": 55}
-CARD = re.compile(r"(?P<name>[^+]*)(?P<plus>\+\s*(?P<upgrades>\d{0,3}))?\s*")
+#: As in `Bash+`, `Searing Blow+3`, `Bash (+)` and `+Bash`.
+UPGRADE = re.compile(r"^\+|\+\s*(?P<count>\d{0,3})[)\]]?$")
 
 
 def read_fight(fight: object) -> tuple[dict[str, Any], int]:
@@ -53,21 +55,13 @@ def read_fight(fight: object) -> tuple[dict[str, Any], int]:
 
 def find(kind: str, name: object) -> dict[str, Any]:
     """A row of a content table by its name or game id, whatever the case and punctuation."""
-    row = _by_plain_name(kind).get(_plain(name)) if isinstance(name, str) else None
-    if row is None:
-        raise unknown(kind.removesuffix("s"), name, (row["name"] for row in table(kind).values()))
-    return row
-
-
-def _plain(name: str) -> str:
-    name = unicodedata.normalize("NFKC", name).lower().strip()
-    return "".join(filter(str.isalnum, name.removeprefix("the ")))
+    return _by_name(kind).find(name)
 
 
 @cache
-def _by_plain_name(kind: str) -> dict[str, dict[str, Any]]:
-    # A printed name wins over another row's id.
-    return {_plain(row[key]): row for key in ("id", "name") for row in table(kind).values()}
+def _by_name(kind: str) -> NameIndex[dict[str, Any]]:
+    rows = table(kind).values()
+    return NameIndex(kind.removesuffix("s"), ((row["name"], row["id"], row) for row in rows))
 
 
 def _entries(name: str, given: object) -> list[tuple[Any, Any]]:
@@ -100,9 +94,14 @@ def _deck(given: object) -> list[str]:
 
 
 def _card(text: object) -> str:
-    match = CARD.fullmatch(text) if isinstance(text, str) else None
-    card = find("cards", match["name"] if match else text)
-    upgrades = int(match["upgrades"] or 1) if match and match["plus"] else 0
+    name, upgrades = text, 0
+    if isinstance(text, str):
+        name = unicodedata.normalize("NFKC", text).strip()
+        if plus := UPGRADE.search(name):
+            name, upgrades = UPGRADE.sub("", name, count=1), int(plus["count"] or 1)
+        if "+" in name:
+            raise SparringError(f"Cannot read the card {text!r}. Write an upgrade as in 'Bash+'.")
+    card = find("cards", name)
     # The Inferno upgrades Burns, the one Status with an upgrade.
     fixed = card["type"] in ("Status", "Curse") and card["id"] != "Burn"
     most = MAX_UPGRADES if card["id"] == "Searing Blow" else 0 if fixed else 1

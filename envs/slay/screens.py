@@ -228,6 +228,12 @@ def _choice_text(run: slay.Run, verb: str, numbers: list[int]) -> str:
             return f"Take the {KEYS[offer['key']]} key{instead}"
         case "pick":
             return card_name(offer["cards"][at])
+        case "match":
+            first, second = (
+                card_name(offer["cards"][place]) if place in run.seen_cards() else "face down"
+                for place in numbers
+            )
+            return f"Turn over cards {at + 1} ({first}) and {numbers[1] + 1} ({second})"
         case "buy_remove":
             return f"Remove a card for {offer['remove']} gold"
     kind = verb.removeprefix("buy_") + "s"

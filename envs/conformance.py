@@ -34,14 +34,16 @@ class Verdict:
     checks: tuple[tuple[str, bool], ...] = ()
     #: It is excused, and exact from end to end once the engine undoes the rules that excuse it.
     holds_as_traced: bool = False
+    #: If it was not judged, why: it is of a mode or a character that the engine does not have.
+    skipped: str | None = None
 
     @property
     def exact(self) -> bool:
-        return self.difference is None
+        return self.difference is None and self.skipped is None
 
     @property
     def excused(self) -> bool:
-        return not self.exact and bool(self.excuses)
+        return self.difference is not None and bool(self.excuses)
 
 
 def first_difference(

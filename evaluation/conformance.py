@@ -2,34 +2,30 @@
 
 from __future__ import annotations
 
-if __name__ == "__main__":
-    from evaluation.starting import begin_imports
-
-    begin_imports()
-
 import json
 import sys
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from typing import Annotated, Any
-
-import tyro
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
 
 from envs.conformance import Verdict
-from envs.errors import SparringError, unknown, whole_number
+from envs.errors import SparringError, printable, unknown, whole_number
 from envs.game import Conformance
 from envs.registry import GAMES
-from evaluation.command import (
+from evaluation.display import print_table
+from evaluation.progress import progress_bar
+from harnesses import kinds
+from harnesses.command import (
+    BAD_INPUT,
     CHECK_FAILED,
+    REQUIRED,
     SUCCESS,
+    flag,
     parse_flags,
     print_result,
-    print_table,
     run_command,
 )
-from evaluation.progress import progress_bar
-from evaluation.values import parse_count
 
 MAX_VALUE_LENGTH = 300
 
@@ -38,18 +34,37 @@ MAX_VALUE_LENGTH = 300
 class Flags:
     """Replays reference traces or recordings through the engine, and names the first difference."""
 
-    #: The game, such as slay.
-    game: tyro.conf.Positional[Annotated[str, tyro.conf.arg(metavar="GAME")]]
-    #: JSON or JSON Lines files, plain or gzipped. Each one's kind is told from its content.
-    files: tyro.conf.Positional[Annotated[list[str], tyro.conf.arg(metavar="FILE...")]]
-    #: Judge only the fights of this tier. May be repeated, or list several with commas.
-    tier: tuple[str, ...] = ()
-    #: Judge each traced run only to the end of its first act.
-    first_act: bool = False
-    #: Play this many fresh games in the game's official engine and in ours, where it has one.
-    games: Annotated[str | None, tyro.conf.arg(metavar="COUNT")] = None
-    #: Picks the games that --games plays.
-    seed: int = 0
+    game: str = flag(REQUIRED, kinds.text("GAME"), "The game, such as slay.", positional=True)
+    files: tuple[str, ...] = flag(
+        (),
+        kinds.repeated(kinds.text("FILE")),
+        "JSON or JSON Lines files, plain or gzipped. Each one's kind is told from its content.",
+        positional=True,
+    )
+    tier: tuple[str, ...] = flag(
+        (),
+        kinds.repeated(kinds.text("TIER")),
+        "Judge only the fights of this tier. May be repeated, or list several with commas.",
+    )
+    first_act: bool = flag(
+        False, kinds.SWITCH, "Judge each traced run only to the end of its first act."
+    )
+    games: int | None = flag(
+        None,
+        kinds.count(),
+        "Play this many fresh games in the game's official engine and in ours, where it has one.",
+    )
+    seed: int = flag(0, kinds.count(0), "Picks the games that --games plays.")
+
+
+@dataclass
+class Findings:
+    #: By file: the records that were judged.
+    verdicts: dict[str, list[Verdict]] = field(default_factory=dict)
+    #: A sentence for each record of a mode that the engine does not have.
+    skipped: list[str] = field(default_factory=list)
+    #: The error of each file that could not be read, or replayed, to its end.
+    errors: list[str] = field(default_factory=list)
 
 
 def _checks_of(game: str) -> Conformance:
@@ -62,17 +77,27 @@ def _checks_of(game: str) -> Conformance:
 
 
 def check(
-    game: str, files: Iterable[str], tiers: Sequence[str] = (), first_act: bool = False
-) -> dict[str, list[Verdict]]:
-    """The verdicts on each file's records."""
-    checks = _checks_of(game)
-    verdicts = {str(file): list(checks.check_file(file, tuple(tiers), first_act)) for file in files}
-    if not verdicts:
+    game: str, files: Sequence[str], tiers: Sequence[str] = (), first_act: bool = False
+) -> Findings:
+    """A file that cannot be used costs only its own results. It raises if nothing was judged."""
+    checks, found = _checks_of(game), Findings()
+    if not files:
         other_way = ", or --games COUNT" * bool(checks.check_games)
         raise SparringError(f"No file was named. Pass one or more after the game{other_way}.")
-    if not any(verdicts.values()):
-        raise SparringError(f"No record is of the tier {', '.join(tiers)}. Leave out --tier.")
-    return verdicts
+    for file in dict.fromkeys(files):
+        try:
+            for number, verdict in enumerate(checks.check_file(file, tuple(tiers), first_act), 1):
+                if verdict.skipped:
+                    cause = f"{file}, record {number}, cannot be replayed: {verdict.skipped}."
+                    found.skipped.append(cause)
+                else:
+                    found.verdicts.setdefault(file, []).append(verdict)
+        except SparringError as error:
+            found.errors.append(str(error))
+    if not found.verdicts:
+        no_tier = f"No record is of the tier {', '.join(tiers)}. Leave out --tier."
+        raise SparringError([*found.errors, *found.skipped, no_tier][0])
+    return found
 
 
 def check_games(game: str, count: int, seed: int = 0) -> dict[str, list[Verdict]]:
@@ -149,15 +174,17 @@ def _report(verdicts: dict[str, list[Verdict]], summary: dict[str, Any]) -> None
 def main(argv: Sequence[str] | None = None) -> int:
     flags = parse_flags(Flags, "evaluation.conformance", argv)
     tiers = [tier.strip() for listed in flags.tier for tier in listed.split(",")]
-    verdicts: dict[str, list[Verdict]] = {}
+    found = Findings()
     if flags.files or flags.games is None:
-        verdicts |= check(flags.game, flags.files, tiers, flags.first_act)
+        found = check(flags.game, flags.files, tiers, flags.first_act)
     if flags.games is not None:
-        verdicts |= check_games(flags.game, parse_count(flags.games, "--games"), flags.seed)
-    summary = summarise(verdicts)
-    _report(verdicts, summary)
+        found.verdicts |= check_games(flags.game, flags.games, flags.seed)
+    summary = summarise(found.verdicts) | {"skipped": found.skipped, "errors": found.errors}
+    _report(found.verdicts, summary)
+    for cause in (*found.skipped, *found.errors):
+        print(f"Left out: {printable(cause)}", file=sys.stderr)
     print_result(summary)
-    return CHECK_FAILED if summary["mismatched"] else SUCCESS
+    return CHECK_FAILED if summary["mismatched"] else BAD_INPUT if found.errors else SUCCESS
 
 
 if __name__ == "__main__":

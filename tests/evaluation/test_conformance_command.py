@@ -76,3 +76,20 @@ def test_a_record_that_cannot_be_replayed_is_bad_input(tmp_path, record, message
 def test_bad_arguments_are_named(arguments, message):
     with pytest.raises(SparringError, match=message):
         main(arguments)
+
+
+@pytest.mark.parametrize(
+    ("odd", "key", "code"),
+    [
+        ('{"seed_played": "1", "character_chosen": "IRONCLAD", "is_trial": true}', "skipped", 0),
+        ('{"seed_played": "1", "character_chosen": "WATCHER"}', "skipped", 0),
+        ('{"seed_played": "1", "character_chosen": "IRONCLAD"}', "errors", 2),
+        ('{"seed_played": ', "errors", 2),
+        ("", "errors", 2),
+    ],
+)
+def test_a_file_that_cannot_be_used_costs_no_other_its_results(capsys, tmp_path, odd, key, code):
+    (path := tmp_path / "odd.run").write_text(odd)
+    found, result, report = result_of(capsys, DATA / "rng.json", path, DATA / "starts.jsonl.gz")
+    assert (found, result["records"], result["exact"]) == (code, 48, 48)
+    assert len(result[key]) == 1 and str(path) in result[key][0] and result[key][0] in report

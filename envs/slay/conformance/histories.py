@@ -42,6 +42,10 @@ class _Lost(Exception):
 
 def check_history(record: Entry) -> Verdict:
     """A decision is a floor."""
+    if (character := record["character_chosen"]) != "IRONCLAD":
+        return Verdict("history", skipped=f"it is a run of {character}, not of the Ironclad")
+    if any(record.get(mode) for mode in ("is_daily", "is_endless", "is_trial")):
+        return Verdict("history", skipped="it is a daily, endless or custom run, with other rules")
     history = History(record)
     verdicts = []
     doubts = history.doubtful_floors()

@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from itertools import chain
 from typing import Any
 
-from envs.errors import SparringError
 from envs.slay.content import table
 
 Entry = dict[str, Any]
@@ -17,7 +16,7 @@ Entry = dict[str, Any]
 NOT_CARDS = ("SKIP", "Singing Bowl")
 
 #: The options, by their place on the page, that each recorded choice stands for. Any other
-#: choice is the event's last option, which is the way out.
+#: choice is the event's last option, which leaves it.
 EVENT_OPTIONS: dict[str, dict[str, tuple[int, ...]]] = {
     "Accursed Blacksmith": {"Forge": (0,), "Rummage": (1,)},
     "Addict": {"Obtained Relic": (0,), "Stole Relic": (1,)},
@@ -114,10 +113,6 @@ class Floor:
 
 class History:
     def __init__(self, record: Entry) -> None:
-        if record["character_chosen"] != "IRONCLAD":
-            raise SparringError(f"it is a run of {record['character_chosen']}, not of the Ironclad")
-        if any(record.get(mode) for mode in ("is_daily", "is_endless", "is_trial")):
-            raise SparringError("it is a daily, endless or custom run, whose rules differ")
         self.record = record
         self.last_floor = int(record["floor_reached"])
         #: Whether the mod's fields are there: what was passed over, and each potion's use.

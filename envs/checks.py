@@ -8,8 +8,9 @@ from envs.batch import Batch
 from envs.errors import SparringError, whole_number
 from envs.masks import is_legal
 
-#: native/core/bindings/batch.h refuses more as well, for a caller that goes round Python.
+#: native/core/bindings/batch.h refuses more as well, for a caller that bypasses Python.
 MAX_THREADS = 1024
+MAX_SEED = 2**64 - 1
 
 
 def checked_array(name: str, values: object, shape: tuple[int, ...], kinds: str) -> np.ndarray:
@@ -22,6 +23,23 @@ def checked_array(name: str, values: object, shape: tuple[int, ...], kinds: str)
             f"{'booleans' if kinds == 'b' else 'integers'} of shape {shape}."
         )
     return array.reshape(shape)
+
+
+def cast_exactly(name: str, values: np.ndarray, dtype: np.dtype) -> np.ndarray:
+    """`values` as `dtype`. A float may be rounded to a shorter float, and nothing else changed."""
+    if values.dtype == dtype:
+        return values
+    if dtype.kind == "f" and values.dtype.kind != "f" and dtype.itemsize > 2:
+        return values.astype(dtype)
+    with np.errstate(all="ignore"):
+        cast = values.astype(dtype)
+    changed = np.isinf(cast) > np.isinf(values) if dtype.kind == "f" else cast != values
+    if changed.any():
+        raise SparringError(
+            f"{name} holds {values[changed][0]}, which its type, {dtype}, cannot. Correct the "
+            "value, or give the observation space a dtype that holds it."
+        )
+    return cast
 
 
 def checked_slot(batch: Batch, slot: object) -> int:

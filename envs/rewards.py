@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Mapping
 from numbers import Real
 
@@ -11,6 +10,7 @@ import numpy as np
 from envs.buffers import Buffers
 from envs.errors import SparringError, unknown
 
+MAX_REWARD = float(np.finfo(np.float32).max)
 RewardFunction = Callable[[dict[str, float]], float]
 RewardOption = Mapping[str, float] | RewardFunction | None
 
@@ -45,6 +45,6 @@ class Reward:
 
 
 def _finite(value: object, name: str) -> float:
-    if isinstance(value, Real | np.bool_) and math.isfinite(number := float(value)):
+    if isinstance(value, Real | np.bool_) and abs(number := float(value)) <= MAX_REWARD:
         return number
     raise SparringError(f"{name} is {value!r}. Make it a finite number.")

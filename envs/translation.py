@@ -7,37 +7,43 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass
-from typing import Any
+from typing import Annotated, Any
 
+import msgspec
 import numpy as np
 from gymnasium import spaces
+from msgspec import Meta
 
+from envs.checks import cast_exactly
 from envs.errors import SparringError, one_line
 from envs.grid import GRID_AXES
 from envs.masks import split_mask
 from envs.spec import ACTION_MASK, MASK_PLANES, OBSERVATION, Spec
-from envs.stored import MAX_DEPTH, Format, is_count
+from envs.stored import MAX_DEPTH, MAX_NUMBER, Format
+from envs.structs import convert
 
 FORMAT = Format("sparring-spaces", 1)
 #: NumPy 1's limit, less the axes that a batch adds.
 MAX_AXES = 30
+
 Path = tuple[str | int, ...]
+Size = Annotated[int, Meta(gt=0, lt=MAX_NUMBER)]
+Shape = Annotated[tuple[Size, ...], Meta(max_length=MAX_AXES)]
+Starts = tuple[Annotated[int, Meta(gt=-MAX_NUMBER, lt=MAX_NUMBER)], ...]
 
 
-@dataclass(frozen=True)
-class Leaf:
+class Leaf(msgspec.Struct, frozen=True):
     """One array or number of the env's own observation, and the field that holds it."""
 
     field: str
     #: The Dict keys and Tuple indices that lead to it.
-    path: Path
-    shape: tuple[int, ...]
+    path: Annotated[Path, Meta(max_length=MAX_DEPTH)]
+    shape: Shape
     #: For Discrete and MultiDiscrete, which are held one-hot: each part's size and first value.
-    sizes: tuple[int, ...] = ()
-    starts: tuple[int, ...] = ()
+    sizes: tuple[Size, ...] = ()
+    starts: Starts = ()
 
-    def encode(self, observation: Any) -> np.ndarray:
+    def encode(self, observation: Any, dtype: np.dtype) -> np.ndarray:
         try:
             for key in self.path:
                 observation = observation[key]
@@ -49,11 +55,14 @@ class Leaf:
         if value.shape != self.shape and value.squeeze().shape != _squeezed(self.shape):
             raise self._fault(f"has shape {value.shape}, not {self.shape}")
         if not self.sizes:
-            return value.reshape(self.shape or (1,))
+            value = value.reshape(self.shape or (1,))
+            return value if value.dtype == dtype else cast_exactly(self._name, value, dtype)
         one_hot, offset = np.zeros(sum(self.sizes), np.uint8), 0
         for part, size, start in zip(value.ravel().tolist(), self.sizes, self.starts, strict=True):
             if not start <= part < start + size:
                 raise self._fault(f"holds {part}, outside {start} to {start + size - 1}")
+            if part % 1:
+                raise self._fault(f"holds {part}, which is no whole number")
             one_hot[offset + int(part) - start] = 1
             offset += size
         return one_hot
@@ -65,67 +74,63 @@ class Leaf:
         return (np.array([part.argmax() for part in parts]) + self.starts).reshape(self.shape)[()]
 
     def fits(self, box: spaces.Box) -> bool:
-        counts = all(is_count(size) and size for size in (*self.shape, *self.sizes))
-        if not (counts and all(type(key) in (str, int) for key in self.path)):
-            return False
-        if len(self.path) > MAX_DEPTH or len(self.shape) > MAX_AXES:
-            return False
         if not self.sizes:
             return box.shape == (self.shape or (1,))
         whole = len(self.sizes) == len(self.starts) == math.prod(self.shape)
-        return whole and box.shape == (sum(self.sizes),) and _are_starts(self.starts)
+        return whole and box.shape == (sum(self.sizes),)
+
+    @property
+    def _name(self) -> str:
+        return "The observation" + "".join([f"[{key!r}]" for key in self.path])
 
     def _fault(self, cause: str) -> SparringError:
-        place = "".join(f"[{key!r}]" for key in self.path)
-        return SparringError(f"The observation{place} {cause}. It must fit the observation space.")
+        return SparringError(f"{self._name} {cause}. It must fit the observation space.")
 
 
-@dataclass(frozen=True)
-class Translation:
+class Translation(msgspec.Struct, omit_defaults=True):
     leaves: tuple[Leaf, ...]
-    action_shape: tuple[int, ...]
-    action_starts: tuple[int, ...]
+    action_shape: Shape
+    action_starts: Starts
     #: Whether the env's own observation holds its mask.
-    holds_mask: bool = False
+    holds_mask: bool
+    #: The Box of each field. `of` takes them from the spec, and they are not stored.
+    boxes: Any = None
 
     @classmethod
     def of(cls, spec: Spec) -> Translation:
         """A spec's translation. For our own envs it changes nothing."""
         if spec.translation is not None:
-            return cls.from_json(spec.translation)
+            return msgspec.structs.replace(cls.from_json(spec.translation), boxes=spec.fields)
         whole = isinstance(spec.observation_space, spaces.Box)
-        fields = spec.fields.items()
-        leaves = tuple(Leaf(name, () if whole else (name,), box.shape) for name, box in fields)
-        return cls(leaves, spec.action_space.shape or (), (0,) * len(spec.components))
+        fields = spec.fields
+        leaves = tuple(Leaf(name, () if whole else (name,), fields[name].shape) for name in fields)
+        starts = (0,) * len(spec.components)
+        return cls(leaves, spec.action_space.shape or (), starts, False, fields)
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> Translation:
-        FORMAT.check(stored["version"], "The model's description of its spaces")
-        leaves = tuple(
-            Leaf(leaf["field"], *(tuple(leaf[key]) for key in ("path", "shape", "sizes", "starts")))
-            for leaf in stored["leaves"]
-        )
-        action = tuple(stored["action_shape"]), tuple(stored["action_starts"])
-        return cls(leaves, *action, stored["holds_mask"])
+        source = "The model's description of its spaces"
+        FORMAT.check(stored["version"], source)
+        return convert(stored, cls, source)
+
+    def to_json(self) -> dict[str, Any]:
+        stored = msgspec.json.encode(msgspec.structs.replace(self, boxes=None))
+        return {"version": FORMAT.version, **msgspec.json.decode(stored)}
 
     def fits(self, spec: Spec) -> bool:
         """Whether a stored translation is one that could have been made for `spec`."""
-        shape, count = self.action_shape, len(spec.components)
         return (
             sorted(leaf.field for leaf in self.leaves) == sorted(spec.fields)
             and all(leaf.fits(spec.fields[leaf.field]) for leaf in self.leaves)
-            and len(shape) <= MAX_AXES
-            and all(map(is_count, shape))
-            and math.prod(shape) == len(self.action_starts) == count
-            and _are_starts(self.action_starts)
+            and math.prod(self.action_shape) == len(self.action_starts) == len(spec.components)
         )
-
-    def to_json(self) -> dict[str, Any]:
-        return {"version": FORMAT.version, **_as_lists(asdict(self))}
 
     def fields(self, observation: Any) -> dict[str, np.ndarray]:
         """The env's own observation, as `Spec.fields`."""
-        return {leaf.field: leaf.encode(observation) for leaf in self.leaves}
+        boxes = self.boxes
+        return {
+            leaf.field: leaf.encode(observation, boxes[leaf.field].dtype) for leaf in self.leaves
+        }
 
     def own_observation(
         self, spec: Spec, fields: Mapping[str, np.ndarray], mask: np.ndarray
@@ -168,6 +173,11 @@ def translate_spaces(
     leaves = []
     boxes: dict[str, Any] = {}
     for path, space in features.items():
+        if not all(type(key) in (str, int) for key in path) or 0 in (space.shape or ()):
+            raise SparringError(
+                f"The observation space at {list(path)} is empty, or has a key that is neither "
+                "text nor an int. Remove it, or rename it."
+            )
         # torch allows no dot in the name of a module.
         name = "/".join(map(str, path)).replace(".", "_") if len(features) > 1 else OBSERVATION
         while name in boxes:
@@ -233,10 +243,6 @@ def _box(space: spaces.Space, sizes: tuple[int, ...]) -> spaces.Box:
     return spaces.Box(low, high, dtype=low.dtype.type)
 
 
-def _are_starts(starts: tuple[int, ...]) -> bool:
-    return all(type(start) is int and is_count(abs(start)) for start in starts)
-
-
 def _squeezed(shape: tuple[int, ...]) -> tuple[int, ...]:
     return tuple(size for size in shape if size != 1)
 
@@ -249,9 +255,3 @@ def _nest(values: Mapping[Path, Any]) -> Any:
         for key in dict.fromkeys(path[0] for path in values)
     }
     return tuple(nested.values()) if list(nested) == list(range(len(nested))) else nested
-
-
-def _as_lists(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _as_lists(part) for key, part in value.items()}
-    return [_as_lists(part) for part in value] if isinstance(value, tuple) else value

@@ -16,31 +16,36 @@ from envs.batch import Batch
 from envs.errors import SparringError
 from envs.masks import read_actions
 from envs.sources import Source
-from envs.views.reading import describe, flat_masks, observe, one_seat_batch, reset_batch
-from envs.views.rendering import Displayed, checked_render_mode, render_metadata, render_slot
+from envs.views.base import (
+    BatchView,
+    describe,
+    flat_masks,
+    observe,
+    one_seat_batch,
+    render_metadata,
+)
 
 
-class BatchVecEnv(Displayed, VecEnv):
+class BatchVecEnv(BatchView, VecEnv):
     """`batch` has one seat. An episode's last step has its `info`, and other steps' are empty."""
 
     def __init__(self, batch: Batch, render_mode: str | None = None) -> None:
-        self.batch = one_seat_batch(batch, batch.slots, {})
-        self.render_mode = checked_render_mode(render_mode)
+        self.batch = one_seat_batch(batch, batch.slots, {}, render_mode)
+        self.render_mode = render_mode
         spec = batch.spec
         super().__init__(batch.slots, deepcopy(spec.observation_space), deepcopy(spec.action_space))
         self.metadata = render_metadata(batch)
         self._returns = np.zeros(batch.slots)
         self._lengths = np.zeros(batch.slots, np.int64)
         self._made_at = time.monotonic()
-        self._started = False
 
     def reset(self) -> Any:
         if any(options != self._options[0] for options in self._options):
             raise SparringError("The envs were given different options. Give one dict for all.")
-        reset_batch(self.batch, self._seeds[0], self._options[0], first=not self._started)
+        self._reset_batch(self._seeds[0], self._options[0])
         self._reset_seeds()
         self._reset_options()
-        self._returns[:], self._lengths[:], self._started = 0, 0, True
+        self._returns[:], self._lengths[:] = 0, 0
         return observe(self.batch)
 
     def step_async(self, actions: np.ndarray) -> None:
@@ -83,7 +88,7 @@ class BatchVecEnv(Displayed, VecEnv):
         if method_name == "action_masks":
             return list(self.action_masks()[slots])
         if method_name == "render":
-            return [render_slot(self.batch, slot, self.render_mode) for slot in slots]
+            return [self._render(slot, self.render_mode) for slot in slots]
         raise AttributeError(f"A batch's envs have action_masks and render, not {method_name}.")
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
@@ -99,12 +104,11 @@ class BatchVecEnv(Displayed, VecEnv):
         return [wrapper_class is Monitor for _ in self._get_indices(indices)]
 
     def get_images(self) -> Sequence[np.ndarray | None]:
-        return [render_slot(self.batch, slot, "rgb_array") for slot in range(self.num_envs)]
+        return [self._render(slot, "rgb_array") for slot in range(self.num_envs)]
 
     def render(self, mode: str | None = None) -> Any:
         """Every env's picture, tiled, or else every env's text."""
-        if not self._started:
-            raise SparringError("The env has not been reset. Call reset before render.")
+        self._require_started("render")
         if (mode or self.render_mode) in (None, "ansi"):
             return "\n\n".join(map(self.batch.render, range(self.num_envs)))
         return super().render(mode)
@@ -131,9 +135,7 @@ def make_vec_env(
         **options: The env's options, and `threads`, `workers`, `opponent` and `skip_forced`.
     """
     num_envs = options.pop("n_envs", num_envs)
-    vec_env = BatchVecEnv(
-        one_seat_batch(env, num_envs, options, checked_render_mode(render_mode)), render_mode
-    )
+    vec_env = BatchVecEnv(one_seat_batch(env, num_envs, options, render_mode), render_mode)
     if seed is not None:
         vec_env.seed(seed)
     return vec_env

@@ -3,29 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
+import gymnasium as gym
 import numpy as np
 
-from envs.adapters.games import Game, Position, adapt
+from envs.adapters.games import Adapter, Position, adapt, narrow_seed  # noqa: F401
+from envs.adapters.watchdog import BUILD_TIMEOUT_FACTOR, Watch, timeout_seconds
 from envs.batch import Batch
 from envs.buffers import Buffers
-from envs.checks import checked_actions, checked_seeds, chosen_slots
+from envs.checks import checked_actions, checked_seeds, checked_slot, chosen_slots
 from envs.errors import SparringError, one_line
 from envs.masks import mask_entries, not_a_mask
 from envs.pictures import Picture
 from envs.pictures.plain import frame_picture, text_picture
-from envs.seeds import RANGE_BITS
-from envs.spec import DEFAULT_MAX_DECISIONS, MASK_PLANES, pack_masks
-from envs.translation import Translation, translate_spaces
-
-#: With the range's two bits, a seed fits a C int, which is all that many envs take.
-NARROW_RANGE_BITS = 29
-
-
-def narrow_seed(seed: int) -> int:
-    """A seed that any env takes. Small seeds stay as they are, and the ranges stay disjoint."""
-    return seed >> RANGE_BITS << NARROW_RANGE_BITS | seed % (1 << NARROW_RANGE_BITS)
+from envs.spec import MASK_PLANES, pack_masks
+from envs.translation import Translation
 
 
 def env_fault(name: str, slot: int, step: int, cause: str) -> SparringError:
@@ -35,24 +29,25 @@ def env_fault(name: str, slot: int, step: int, cause: str) -> SparringError:
 class Slots:
     """Plays envs and writes what they give into arrays. It trusts the actions that it is given.
 
-    Its slots count from 0. `numbers` are theirs in the whole batch, for errors to name.
+    Its slots count from 0. `numbers` are theirs in the whole batch, for errors to name. `busy[0]`
+    is set to the slot in play, so that another thread or process can name it if it hangs.
     """
 
     def __init__(
-        self, build: Callable[[], Any], numbers: Sequence[int], max_decisions: int | None
+        self,
+        build: Callable[[], Any],
+        numbers: Sequence[int],
+        max_decisions: int | None,
+        busy: np.ndarray,
     ) -> None:
-        self.numbers = numbers
-        self.games: list[Game] = []
+        self.numbers, self.busy = numbers, busy
+        self.games: list[Adapter] = []
         try:
-            for _ in numbers:
+            for slot in range(len(numbers)):
+                busy[0] = slot
                 self.games.append(adapt(build_env(build)))
             first = self.games[0]
-            self.spec = translate_spaces(
-                first.observation_space,
-                first.action_space,
-                seats=first.seats,
-                max_decisions=max_decisions or max(DEFAULT_MAX_DECISIONS, first.own_limit),
-            )
+            self.spec = first.spec(max_decisions)
             if len({id(game.env.unwrapped) for game in self.games}) < len(numbers):
                 raise SparringError(
                     "The env builder returns the same env each time. Build a new one in it."
@@ -63,17 +58,15 @@ class Slots:
         self.name = first.name
         declared = getattr(first.env, "metadata", None) or {}
         self.render_fps = declared.get("render_fps") or Batch.render_fps
-        #: Holds the slot in play, so that another process can name it if this one hangs.
-        self.busy = np.zeros(1, np.int64)
         self._translation = Translation.of(self.spec)
         #: The masks as the envs gave them, to be checked and packed all at once.
         self._masks = np.ones((len(numbers), first.seats, self.spec.flat_mask_bits), np.float32)
-        self._component_starts = np.cumsum(self.spec.components) - self.spec.components
         grouped = bool(self.spec.action_groups)
         self._plane_bits = self.spec.fields[MASK_PLANES].low.size if grouped else 0
         self._acting: dict[int, list[int]] = {}
         self._steps = [0] * len(numbers)
         self._decisions = [[0] * first.seats for _ in numbers]
+        self._failures = [""] * len(numbers)
 
     def reset(
         self,
@@ -84,7 +77,7 @@ class Slots:
     ) -> None:
         def reset_slot(slot: int) -> Position:
             self._decisions[slot] = [0] * self.spec.seats
-            seed = None if seeds is None else narrow_seed(int(seeds[slot]))
+            seed = None if seeds is None else int(seeds[slot])
             position = self.games[slot].reset(seed, None if options is None else dict(options))
             if not position.acting:
                 raise SparringError("Nobody can act after a reset. Correct the env's reset.")
@@ -112,11 +105,14 @@ class Slots:
         self._play(out, slots, step_slot)
         out.elapsed[slots] = 1
 
+    def failure(self, slot: int) -> str:
+        return self._failures[slot]
+
     def render(self, slot: int) -> str:
         env = self.games[slot].env
         if getattr(env, "render_mode", None) != "ansi":
             raise SparringError(f'{self.name} renders no text. Build it with render_mode="ansi".')
-        return str(self._rendered(slot))
+        return str(env.render())
 
     def picture(self, slot: int) -> Picture:
         env = self.games[slot].env
@@ -125,21 +121,16 @@ class Slots:
             raise SparringError(
                 f'{self.name} renders no picture. Build it with render_mode="rgb_array" or "ansi".'
             )
-        shown = self._rendered(slot)
+        shown = env.render()
         return frame_picture(shown) if mode == "rgb_array" else text_picture(str(shown))
-
-    def _rendered(self, slot: int) -> Any:
-        try:
-            return self.games[slot].env.render()
-        except Exception as error:
-            raise self._fault(slot, f"The env's render raised {one_line(error)}.") from error
 
     def close(self) -> None:
         while self.games:
             self.games.pop().env.close()
 
     def _play(self, out: Buffers, slots: np.ndarray, play: Callable[[int], Position]) -> None:
-        for array in (out.acting, out.rewards, out.outcomes, out.terminated, out.truncated):
+        endings = out.terminated, out.truncated, out.game_over, out.failed, out.outcomes
+        for array in (out.acting, out.rewards, *endings):
             array[slots] = 0
         self._masks[slots] = 1
         for slot in slots.tolist():
@@ -147,26 +138,26 @@ class Slots:
             try:
                 self._write(out, slot, play(slot))
             except SparringError as error:
-                raise self._fault(slot, str(error)) from None
+                raise self.fault(slot, str(error)) from error
             except Exception as error:
-                raise self._fault(slot, f"The env raised {one_line(error)}.") from error
-        out.game_over[slots] = out.ended[slots]
+                error.add_note(str(self.fault(slot, "The env raised this.")))
+                raise
         self._pack_masks(out, slots)
         for name, array in {"reward": out.rewards, **out.observations}.items():
             if array.dtype.kind == "f" and not (finite := np.isfinite(array[slots])).all():
                 slot = int(slots[np.argwhere(~finite)[0, 0]])
-                cause = f"The {name} holds a NaN or an infinity. Correct the env."
-                raise self._fault(slot, cause)
+                cause = f"The {name} holds a NaN, or is too large for {array.dtype}."
+                raise self.fault(slot, f"{cause} Correct the env.")
 
     def _pack_masks(self, out: Buffers, slots: np.ndarray) -> None:
         entries = self._masks[slots]
         allowed = entries != 0
         if (odd := entries != allowed).any():
-            raise self._fault(slots[np.argwhere(odd)[0, 0]], str(not_a_mask(entries[odd][0])))
-        empty = ~np.logical_or.reduceat(allowed, self._component_starts, axis=2).all(axis=2)
+            raise self.fault(slots[np.argwhere(odd)[0, 0]], str(not_a_mask(entries[odd][0])))
+        empty = ~np.logical_or.reduceat(allowed, self.spec.component_starts, axis=2).all(axis=2)
         if (stuck := empty & out.acting[slots]).any():
             cause = "The action mask is empty. Allow an action, or end the episode."
-            raise self._fault(slots[np.argwhere(stuck)[0, 0]], cause)
+            raise self.fault(slots[np.argwhere(stuck)[0, 0]], cause)
         if self._plane_bits:
             planes = (
                 out.observations[MASK_PLANES][slots].reshape(*empty.shape, self._plane_bits) != 0
@@ -177,42 +168,49 @@ class Slots:
                     f"{MASK_PLANES} is not the action mask from action 1 on, which the network "
                     "takes it to be. Correct it, or give the field another name."
                 )
-                raise self._fault(slots[np.argwhere(misled)[0, 0]], cause)
+                raise self.fault(slots[np.argwhere(misled)[0, 0]], cause)
         allowed[empty] = True
         out.masks[slots] = pack_masks(allowed)
 
     def _write(self, out: Buffers, slot: int, position: Position) -> None:
-        ended = position.terminated or position.truncated
+        game, ended = self.games[slot], position.terminated or position.truncated
         acting = self._acting[slot] = [] if ended else position.acting
         for seat, (observation, mask) in position.seen.items():
             for leaf in self._translation.leaves:
-                value, field = leaf.encode(observation), out.observations[leaf.field]
-                # A NaN would turn into a number without a word.
-                if value.dtype.kind == "f" != field.dtype.kind and not np.isfinite(value).all():
-                    raise SparringError(f"The {leaf.field} holds a NaN. Correct the env.")
-                field[slot, seat] = value
+                field = out.observations[leaf.field]
+                field[slot, seat] = leaf.encode(observation, field.dtype)
             if mask is not None and (seat in acting or position.truncated):
                 self._masks[slot, seat] = mask_entries(mask, self.spec.flat_mask_bits)
         for seat in acting:
             out.acting[slot, seat] = True
         for seat, reward in position.rewards.items():
-            out.rewards[slot, seat] = reward.item() if isinstance(reward, np.ndarray) else reward
+            out.rewards[slot, seat] = reward
         if ended:
             out.terminated[slot], out.truncated[slot] = position.terminated, position.truncated
+            out.game_over[slot] = not game.game_goes_on()
             for seat, outcome in position.outcomes.items():
                 out.outcomes[slot, seat] = outcome
+        if game.view is not None:
+            inner = game.view.batch
+            out.stats[slot] = inner.buffers.stats[0]
+            if inner.buffers.failed[0]:
+                out.failed[slot], self._failures[slot] = True, inner.failure(0)
 
-    def _fault(self, slot: int, cause: str) -> SparringError:
+    def fault(self, slot: int, cause: str) -> SparringError:
         return env_fault(self.name, self.numbers[slot], self._steps[slot], cause)
 
 
 def build_env(build: Callable[[], Any]) -> Any:
+    """A wrong option or a missing package is bad input. Any other error is the env's own."""
     try:
         return build()
-    except SparringError:
+    except (TypeError, gym.error.Error) as error:
+        options = build.keywords if isinstance(build, partial) else {}
+        names_option = any(f"keyword argument {name!r}" in str(error) for name in options)
+        was_never_entered = error.__traceback__ is not None and error.__traceback__.tb_next is None
+        if isinstance(error, gym.error.Error) or names_option or was_never_entered:
+            raise SparringError(f"The env builder raised {one_line(error)}.") from error
         raise
-    except Exception as error:
-        raise SparringError(f"The env builder raised {one_line(error)}.") from error
 
 
 class PythonBatch(Batch):
@@ -221,7 +219,10 @@ class PythonBatch(Batch):
     def __init__(
         self, build: Callable[[], Any], slots: int, max_decisions: int | None = None
     ) -> None:
-        self._envs = Slots(build, range(slots), max_decisions)
+        self._seconds, busy = timeout_seconds(), np.zeros(1, np.int64)
+        seconds = self._seconds * BUILD_TIMEOUT_FACTOR
+        with Watch(seconds, busy, lambda cause: env_fault("The env builder", busy[0], 0, cause)):
+            self._envs = Slots(build, range(slots), max_decisions, busy)
         self.spec, self.slots = self._envs.spec, slots
         self.name, self.render_fps = self._envs.name, self._envs.render_fps
         self.buffers = Buffers.allocate(self.spec, slots)
@@ -233,24 +234,28 @@ class PythonBatch(Batch):
         seeds: np.ndarray | None = None,
         options: Mapping[str, Any] | None = None,
     ) -> None:
-        where, seeds = chosen_slots(self, where), checked_seeds(self, seeds)
-        # If an env raises, these slots are left in need of a reset.
-        self._started[where] = False
-        self._envs.reset(self.buffers, np.flatnonzero(where), seeds, options)
-        self._started[where] = True
+        self._play(self._envs.reset, chosen_slots(self, where), checked_seeds(self, seeds), options)
 
     def step(self, actions: np.ndarray, where: np.ndarray | None = None) -> None:
         where = chosen_slots(self, where)
-        actions = checked_actions(self, actions, where, self._started)
+        self._play(self._envs.step, where, checked_actions(self, actions, where, self._started))
+
+    def _play(self, call: Callable[..., None], where: np.ndarray, *arguments: Any) -> None:
+        envs = self._envs
+        # If an env raises, these slots are left in need of a reset.
         self._started[where] = False
-        self._envs.step(self.buffers, np.flatnonzero(where), actions)
+        with Watch(self._seconds, envs.busy, lambda cause: envs.fault(envs.busy[0], cause)):
+            call(self.buffers, np.flatnonzero(where), *arguments)
         self._started[where] = True
 
+    def failure(self, slot: int) -> str:
+        return self._envs.failure(slot) if self.buffers.failed[checked_slot(self, slot)] else ""
+
     def render(self, slot: int) -> str:
-        return self._envs.render(slot)
+        return self._envs.render(checked_slot(self, slot))
 
     def picture(self, slot: int, you: int | None = None) -> Picture:
-        return self._envs.picture(slot)
+        return self._envs.picture(checked_slot(self, slot))
 
     def close(self) -> None:
         self._envs.close()

@@ -2,22 +2,43 @@
 
 from __future__ import annotations
 
+import math
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from copy import deepcopy
 from dataclasses import dataclass, field
+from numbers import Integral, Real
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
 
+from envs.batch import View
 from envs.errors import SparringError, one_line
-from envs.spec import ACTION_MASK
+from envs.seeds import RANGE_BITS
+from envs.spec import ACTION_MASK, DEFAULT_MAX_DECISIONS, Spec
+from envs.translation import translate_spaces
 
 RETURNS = {
     "reset": ("observation", "info"),
     "step": ("observation", "reward", "terminated", "truncated", "info"),
 }
+#: What an env must set before its first reset.
+DECLARED = (
+    *("observation_space", "action_space"),
+    *("observation_spaces", "action_spaces", "possible_agents"),
+)
+#: Where envs and wrappers keep their own limit on an episode's steps.
+STEP_LIMITS = ("_max_episode_steps", "max_episode_steps", "max_steps", "max_cycles")
+#: With the range's two bits, a seed fits a C int, which is all that many envs take.
+NARROW_RANGE_BITS = 29
+#: Returns this close are equal, since float32 rewards add up differently in another order.
+RETURN_TOLERANCE = 1e-6
+
+
+def narrow_seed(seed: int) -> int:
+    """A seed that any env takes. Small seeds stay as they are, and the ranges stay disjoint."""
+    return seed >> RANGE_BITS << NARROW_RANGE_BITS | seed % (1 << NARROW_RANGE_BITS)
 
 
 @dataclass
@@ -27,43 +48,95 @@ class Position:
     #: The env's own observation, and its mask if it has one.
     seen: dict[int, tuple[Any, Any]] = field(default_factory=dict)
     acting: list[int] = field(default_factory=list)
-    rewards: dict[int, Any] = field(default_factory=dict)
+    rewards: dict[int, float] = field(default_factory=dict)
     terminated: bool = False
     truncated: bool = False
     outcomes: dict[int, int] = field(default_factory=dict)
 
 
-class Game(ABC):
+class Adapter(ABC):
     name: str
     seats: int
     observation_space: gym.Space
     action_space: gym.Space
-    #: The env's own cap on steps, where it declares one.
-    own_limit = 0
 
     def __init__(self, env: Any) -> None:
         self.env = env
+        #: One of our own envs, if that is what lies under the user's wrappers.
+        self.view = env.unwrapped if isinstance(env.unwrapped, View) else None
+        self._restarts_games = False
+
+    def spec(self, max_decisions: int | None) -> Spec:
+        limits, details = [DEFAULT_MAX_DECISIONS, *_step_limits(self.env)], {}
+        if self.view is not None:
+            inner = self.view.batch.spec
+            limits.append(inner.max_decisions)
+            details = {
+                "stats": inner.stats,
+                "labels": inner.labels,
+                "score": inner.score,
+                "ranks_by_outcome": inner.score_name == "outcome",
+                "rotates_seats": inner.rotates_seats,
+            }
+        return translate_spaces(
+            self.observation_space,
+            self.action_space,
+            seats=self.seats,
+            max_decisions=max_decisions or max(limits),
+            **details,
+        )
+
+    def reset(self, seed: int | None, options: dict[str, Any] | None) -> Position:
+        if self.view is None:
+            return self._reset(None if seed is None else narrow_seed(seed), options)
+        # The wrappers get a narrow seed, and the game under them is still that of the whole one.
+        self.view.full_seeds = {} if seed is None else {narrow_seed(seed): seed}
+        position = self._reset(next(iter(self.view.full_seeds), None), options)
+        self.view.full_seeds = {}
+        passed_seed, passed_options = self.view.last_reset
+        # A wrapper that adds its own seed or options starts a new game at every reset.
+        self._restarts_games |= seed is None and passed_seed is not None
+        self._restarts_games |= bool(passed_options and not options)
+        return position
+
+    def game_goes_on(self) -> bool:
+        """Once an episode has ended: whether the next one belongs to the same game."""
+        if self.view is None or self._restarts_games:
+            return False
+        inner = self.view.batch.buffers
+        return bool(inner.ended[0] and not inner.game_over[0])
 
     @abstractmethod
-    def reset(self, seed: int | None, options: dict[str, Any] | None) -> Position: ...
+    def _reset(self, seed: int | None, options: dict[str, Any] | None) -> Position: ...
 
     @abstractmethod
     def step(self, actions: dict[int, Any], last: bool) -> Position:
         """With `last`, the episode is about to be cut short, so every seat must be seen."""
 
+    def _stated_outcome(self, seat: int, info: Any) -> int | None:
+        """The result that the env itself gives a seat that has finished, if it gives one."""
+        info = info or {}
+        if "is_success" in info:
+            return 1 if info["is_success"] else -1
+        outcome = info.get("outcome")
+        if isinstance(outcome, Real) and not isinstance(outcome, bool) and outcome in (1, -1, 0):
+            return round(outcome)
+        if self.view is not None and self.view.batch.spec.seats == self.seats:
+            return int(self.view.batch.buffers.outcomes[0, seat])
+        return None
 
-class GymnasiumGame(Game):
+
+class GymnasiumAdapter(Adapter):
     seats = 1
 
     def __init__(self, env: gym.Env) -> None:
         super().__init__(env)
         self.name = env.spec.id if env.spec else type(env.unwrapped).__name__
         self.observation_space, self.action_space = env.observation_space, env.action_space
-        self.own_limit = (env.spec and env.spec.max_episode_steps) or 0
         masked = env.has_wrapper_attr("action_masks")
         self._action_masks = env.get_wrapper_attr("action_masks") if masked else None
 
-    def reset(self, seed: int | None, options: dict[str, Any] | None) -> Position:
+    def _reset(self, seed: int | None, options: dict[str, Any] | None) -> Position:
         if seed is not None:
             # Some envs draw their states from their spaces.
             self.env.observation_space.seed(seed)
@@ -76,11 +149,9 @@ class GymnasiumGame(Game):
             self.env.step(actions[0]), "step"
         )
         seen = (observation, None) if terminated else self._see(observation, info)
-        position = Position({0: seen}, [0], {0: reward}, bool(terminated), bool(truncated))
-        if (terminated or truncated) and "is_success" in info:
-            position.outcomes[0] = 1 if info["is_success"] else -1
-        elif terminated or truncated:
-            position.outcomes = stated_outcomes({0: info})
+        position = Position({0: seen}, [0], {0: _number(reward)}, bool(terminated), bool(truncated))
+        if terminated or truncated:
+            position.outcomes[0] = self._stated_outcome(0, info) or 0
         return position
 
     def _see(self, observation: Any, info: Any) -> tuple[Any, Any]:
@@ -89,11 +160,13 @@ class GymnasiumGame(Game):
         return observation, find_mask(observation, info)
 
 
-class PettingZooGame(Game):
+class PettingZooAdapter(Adapter):
     def __init__(self, env: Any) -> None:
         super().__init__(env)
         self.name = getattr(env, "metadata", {}).get("name", type(env.unwrapped).__name__)
         self.names = list(env.possible_agents)
+        if not self.names:
+            raise SparringError(f"{self.name} has no possible_agents. List them in its __init__.")
         self.seats = len(self.names)
         self.seat_of = {name: seat for seat, name in enumerate(self.names)}
         first = self.names[0]
@@ -106,37 +179,56 @@ class PettingZooGame(Game):
                     f"In {self.name}, {first} and {name} have different spaces, but one policy "
                     "plays every seat. Pad them to be the same, with SuperSuit for one."
                 )
-        #: For each seat that has left the game, the reward that it left with.
-        self.final_rewards: dict[int, float] = {}
-        #: For those of them whose last `info` says how they did.
-        self.final_outcomes: dict[int, int] = {}
 
-    def _leave(self, position: Position, seat: int, info: Any) -> None:
-        self.final_rewards.setdefault(seat, position.rewards.get(seat, 0))
-        self.final_outcomes |= stated_outcomes({seat: info})
+    def reset(self, seed: int | None, options: dict[str, Any] | None) -> Position:
+        self._returns = [0.0] * self.seats
+        #: For each seat that has left the game, its `_stated_outcome`.
+        self._left: dict[int, int | None] = {}
+        return super().reset(seed, options)
+
+    def _pay(self, position: Position, rewards: Mapping[Any, Any]) -> None:
+        for seat, reward in self._by_seat(rewards).items():
+            position.rewards[seat] = _number(reward)
+            self._returns[seat] += position.rewards[seat]
+
+    def _leave(self, name: Any, info: Any) -> None:
+        self._left[self.seat_of[name]] = self._stated_outcome(self.seat_of[name], info)
 
     def _end(self, position: Position, terminated: bool) -> None:
         position.terminated, position.truncated = terminated, not terminated
-        rewards = self.final_rewards
-        if self.final_outcomes.keys() == rewards.keys():
-            position.outcomes = self.final_outcomes
-        elif terminated and (best := max(rewards.values())) > min(rewards.values()):
-            position.outcomes = {seat: 1 if rewards[seat] == best else -1 for seat in rewards}
+        position.outcomes = rank_seats(self._left, self._returns)
 
     def _by_seat(self, by_name: Mapping[Any, Any]) -> dict[int, Any]:
         return {self.seat_of[name]: by_name[name] for name in by_name if name in self.seat_of}
 
 
-class TurnGame(PettingZooGame):
-    def reset(self, seed: int | None, options: dict[str, Any] | None) -> Position:
+def rank_seats(stated: Mapping[int, int | None], returns: list[float]) -> dict[int, int]:
+    """The outcome of each seat that played. One that states none is ranked by its return.
+
+    It wins if its return is the highest and another seat did worse. So equal returns, as in a
+    cooperative game or a game for one, name no winner.
+    """
+    outcomes = {seat: outcome for seat, outcome in stated.items() if outcome is not None}
+    others = [seat for seat in stated if seat not in outcomes]
+    if 1 in outcomes.values():
+        return outcomes | dict.fromkeys(others, -1)
+    best = max((returns[seat] for seat in others), default=0.0)
+    tolerance = {"rel_tol": RETURN_TOLERANCE, "abs_tol": RETURN_TOLERANCE}
+    leaders = [seat for seat in others if math.isclose(returns[seat], best, **tolerance)]
+    is_decided = len(leaders) < len(others) or -1 in outcomes.values()
+    return outcomes | {seat: (1 if seat in leaders else -1) * is_decided for seat in others}
+
+
+class AECAdapter(PettingZooAdapter):
+    def _reset(self, seed: int | None, options: dict[str, Any] | None) -> Position:
         self.env.reset(seed=seed, options=options)
-        self.final_rewards, self.final_outcomes = {}, {}
         return self._advance(Position(), last=False)
 
     def step(self, actions: dict[int, Any], last: bool) -> Position:
         (action,) = actions.values()
         self.env.step(action)
-        return self._advance(Position(rewards=self._by_seat(self.env.rewards)), last)
+        self._pay(position := Position(), self.env.rewards)
+        return self._advance(position, last)
 
     def _advance(self, position: Position, last: bool) -> Position:
         """Steps past the seats that have left, as the AEC API asks, to the next that can act."""
@@ -145,7 +237,7 @@ class TurnGame(PettingZooGame):
             names, terminations, truncations = env.agents, env.terminations, env.truncations
             left = [name for name in names if terminations[name] or truncations[name]]
             for name in left:
-                self._leave(position, self.seat_of[name], env.infos.get(name))
+                self._leave(name, env.infos.get(name))
             for name in names if last else left:
                 self._see(position, name, masked=False)
             if len(left) == len(names):
@@ -168,9 +260,8 @@ class TurnGame(PettingZooGame):
         position.seen[self.seat_of[name]] = (observation if masked else deepcopy(observation), mask)
 
 
-class SimultaneousGame(PettingZooGame):
-    def reset(self, seed: int | None, options: dict[str, Any] | None) -> Position:
-        self.final_rewards, self.final_outcomes = {}, {}
+class ParallelAdapter(PettingZooAdapter):
+    def _reset(self, seed: int | None, options: dict[str, Any] | None) -> Position:
         return self._position(*_returned(self.env.reset(seed=seed, options=options), "reset"))
 
     def step(self, actions: dict[int, Any], last: bool) -> Position:
@@ -178,11 +269,10 @@ class SimultaneousGame(PettingZooGame):
         observations, rewards, terminations, truncations, infos = _returned(
             self.env.step(by_name), "step"
         )
-        position = self._position(observations, infos)
-        position.rewards = self._by_seat(rewards)
+        self._pay(position := self._position(observations, infos), rewards)
         left = [name for name in by_name if terminations.get(name) or truncations.get(name)]
         for name in left:
-            self._leave(position, self.seat_of[name], infos.get(name))
+            self._leave(name, infos.get(name))
         position.acting = [seat for seat in position.acting if self.names[seat] not in left]
         if not position.acting:
             self._end(position, all(terminations.get(name) for name in left))
@@ -193,14 +283,25 @@ class SimultaneousGame(PettingZooGame):
         return Position(self._by_seat(seen), [self.seat_of[name] for name in self.env.agents])
 
 
-def _returned(result: Any, method: str) -> Any:
-    names = RETURNS[method]
-    fits = isinstance(result, tuple | list) and len(result) == len(names)
-    if not (fits and isinstance(result[-1], Mapping | None)):
+def adapt(env: object) -> Adapter:
+    try:
+        if isinstance(env, gym.Env):
+            return GymnasiumAdapter(env)
+        from pettingzoo import AECEnv, ParallelEnv
+
+        if isinstance(env, AECEnv | ParallelEnv):
+            return AECAdapter(env) if isinstance(env, AECEnv) else ParallelAdapter(env)
+    except AttributeError as error:
+        if error.name not in DECLARED:
+            raise
         raise SparringError(
-            f"The env's {method} did not return ({', '.join(names)}). Update it from the older API."
-        )
-    return result
+            f"{type(env).__name__} does not declare its spaces or agents ({one_line(error)}). "
+            "Set them in its __init__."
+        ) from error
+    raise SparringError(
+        f"The env builder returned a {type(env).__name__}. It must return one Gymnasium env, or "
+        "one PettingZoo AEC or parallel env."
+    )
 
 
 def find_mask(*holders: Any) -> Any:
@@ -213,38 +314,31 @@ def find_mask(*holders: Any) -> Any:
     return None
 
 
-def stated_outcomes(infos: Mapping[int, Any]) -> dict[int, int]:
-    """By seat, where its last `info` has an `outcome` of 1, -1 or 0."""
-    stated = {seat: (info or {}).get("outcome") for seat, info in infos.items()}
-    return {
-        seat: int(outcome)
-        for seat, outcome in stated.items()
-        if isinstance(outcome, int | float | np.number)
-        and not isinstance(outcome, bool)
-        and outcome in (1, -1, 0)
-    }
+def _step_limits(env: Any) -> Iterator[int]:
+    """The limits that the env and its wrappers declare. Each wrapper holds the next as `env`."""
+    layers = [env, env.unwrapped]
+    for layer in layers:
+        held = getattr(layer, "__dict__", {}).get("env")
+        if held is not None and all(held is not other for other in layers):
+            layers.append(held)
+        limits = (getattr(layer, name, None) for name in STEP_LIMITS)
+        yield from (int(limit) for limit in limits if isinstance(limit, Integral))
 
 
-def adapt(env: object) -> Game:
-    try:
-        return _game_for(env)
-    except (AttributeError, LookupError) as error:
+def _number(reward: Any) -> float:
+    if isinstance(reward, float | int):
+        return reward
+    array = np.asarray(reward)
+    if array.size != 1 or array.dtype.kind not in "biuf":
+        raise SparringError(f"The reward is {reward!r:.60}. Make it one number.")
+    return float(array.item())
+
+
+def _returned(result: Any, method: str) -> Any:
+    names = RETURNS[method]
+    fits = isinstance(result, tuple | list) and len(result) == len(names)
+    if not (fits and isinstance(result[-1], Mapping | None)):
         raise SparringError(
-            f"{type(env).__name__} does not declare its spaces or agents ({one_line(error)}). "
-            "Set them in its __init__."
-        ) from error
-
-
-def _game_for(env: object) -> Game:
-    if isinstance(env, gym.Env):
-        return GymnasiumGame(env)
-    from pettingzoo import AECEnv, ParallelEnv
-
-    if isinstance(env, AECEnv):
-        return TurnGame(env)
-    if isinstance(env, ParallelEnv):
-        return SimultaneousGame(env)
-    raise SparringError(
-        f"The env builder returned a {type(env).__name__}. It must return one Gymnasium env, or "
-        "one PettingZoo AEC or parallel env."
-    )
+            f"The env's {method} did not return ({', '.join(names)}). Update it from the older API."
+        )
+    return result

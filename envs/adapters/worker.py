@@ -2,21 +2,80 @@
 
 from __future__ import annotations
 
+import math
+import mmap
 import multiprocessing.connection
 import os
 import pickle
+import secrets
 import signal
 import sys
+import tempfile
 import threading
 import traceback
+from collections.abc import Callable
 from typing import Any
 
+import cloudpickle
 import numpy as np
 
 from envs.adapters.batch import Slots
-from envs.adapters.shared import SharedArrays
+from envs.buffers import Buffers
 from envs.errors import SparringError, one_line
 from envs.pictures import Picture
+from envs.spec import Spec
+
+CACHE_LINE = 64
+#: A file descriptor, or on Windows the name of a mapping.
+Handle = int | str
+
+
+def new_handle() -> Handle:
+    """Memory with no name in any file system, so it is gone once both processes are."""
+    if sys.platform == "win32":
+        return f"sparring-{secrets.token_hex(16)}"
+    if hasattr(os, "memfd_create"):
+        return os.memfd_create("sparring")
+    with tempfile.TemporaryFile() as file:
+        return os.dup(file.fileno())
+
+
+class SharedArrays:
+    """Two banks of buffers for one worker's slots.
+
+    The worker writes each result to `front`. Where an episode has ended it can start the next one
+    in `back`, so that the reset which follows costs no trip to the worker.
+    """
+
+    def __init__(self, handle: Handle, spec: Spec, slots: int) -> None:
+        offset = 0
+
+        def measure(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
+            nonlocal offset
+            offset += math.ceil(math.prod(shape) * dtype.itemsize / CACHE_LINE) * CACHE_LINE
+            return np.empty(0)
+
+        def carve(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
+            array: np.ndarray = np.ndarray(shape, dtype, memory, offset)
+            measure(shape, dtype)
+            return array
+
+        self._lay_out(spec, slots, measure)
+        memory, offset = _map(handle, offset), 0
+        self._lay_out(spec, slots, carve)
+
+    def _lay_out(self, spec: Spec, slots: int, make: Callable[..., np.ndarray]) -> None:
+        #: The slot that the worker is playing.
+        self.busy = make((1,), np.dtype(np.int64))
+        self.front = Buffers.allocate(spec, slots, make)
+        self.back = Buffers.allocate(spec, slots, make)
+
+
+def _map(handle: Handle, size: int) -> mmap.mmap:
+    if sys.platform == "win32":
+        return mmap.mmap(-1, size, tagname=str(handle))
+    os.ftruncate(int(handle), size)
+    return mmap.mmap(int(handle), size)
 
 
 def _die_with_parent() -> None:
@@ -50,7 +109,7 @@ class Server:
             raise SparringError(
                 f"A worker could not load the env builder: {one_line(error)}. Use workers=0."
             ) from error
-        self.envs = Slots(build, numbers, max_decisions)
+        self.envs = Slots(build, numbers, max_decisions, np.zeros(1, np.int64))
         self.shared = SharedArrays(handle, self.envs.spec, len(numbers))
         self.envs.busy = self.shared.busy
         return self.envs.name, self.envs.spec, self.envs.render_fps
@@ -67,6 +126,9 @@ class Server:
         if reset_ahead and (ended := where & front.ended).any():
             self.envs.reset(back, np.flatnonzero(ended))
 
+    def failure(self, slot: int) -> str:
+        return self.envs.failure(slot)
+
     def render(self, slot: int) -> str:
         return self.envs.render(slot)
 
@@ -80,7 +142,6 @@ class Server:
 
 def serve(connection: Any) -> None:
     server, command = Server(), ""
-    reply: tuple[str | None, Any]
     while command != "close":
         try:
             command, arguments = connection.recv()
@@ -89,10 +150,20 @@ def serve(connection: Any) -> None:
         try:
             reply = None, getattr(server, command)(*arguments)
         except Exception as error:
-            ours = isinstance(error, SparringError)
-            message = str(error) if ours else f"A worker raised {one_line(error)}."
-            reply = message, "".join(traceback.format_exception(error))
+            reply = _sendable(error), None  # type: ignore[assignment]
         connection.send(reply)
+
+
+def _sendable(error: Exception) -> bytes:
+    """A pickle has no traceback, so that goes with it as a note."""
+    note = "In the worker:\n" + "".join(traceback.format_exception(error))
+    try:
+        # The round trip fails for an error whose class takes other arguments than it keeps.
+        copy = pickle.loads(cloudpickle.dumps(error))
+    except Exception:
+        copy = RuntimeError(one_line(error))
+    copy.add_note(note)
+    return cloudpickle.dumps(copy)
 
 
 def connect() -> Any:

@@ -7,31 +7,31 @@ would. So a script needs no `__main__` guard, and a worker imports only what the
 from __future__ import annotations
 
 import contextlib
+import io
+import marshal
 import multiprocessing
 import os
+import pickle
 import subprocess
 import sys
 import weakref
 from collections.abc import Callable, Mapping
 from pathlib import Path
+from types import CodeType
 from typing import Any
 
 import cloudpickle
 import numpy as np
 
 from envs.adapters.batch import env_fault
-from envs.adapters.shared import SharedArrays, new_handle
+from envs.adapters.watchdog import BUILD_TIMEOUT_FACTOR, WAIT_SECONDS, no_answer, timeout_seconds
+from envs.adapters.worker import SharedArrays, new_handle
 from envs.batch import Batch
 from envs.buffers import Buffers
-from envs.checks import checked_actions, checked_seeds, chosen_slots
+from envs.checks import checked_actions, checked_seeds, checked_slot, chosen_slots
 from envs.errors import SparringError, one_line
 from envs.pictures import Picture
 
-#: Patience is counted in short waits. A laptop's sleep spoils one of them, and not a deadline.
-WAIT_SECONDS = 0.1
-TIMEOUT_VARIABLE = "SPARRING_WORKER_TIMEOUT"
-DEFAULT_TIMEOUT_SECONDS = 60
-BUILD_TIMEOUT_FACTOR = 10
 CLOSE_SECONDS = 1
 #: Each worker would otherwise start a maths thread for every core.
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
@@ -59,18 +59,16 @@ class Worker:
         with contextlib.suppress(OSError):
             self.connection.send((command, arguments))
 
-    def receive(self, seconds: float) -> Any:
+    def receive(self, seconds: float) -> tuple[bytes | None, Any]:
+        """The pickle of an error, or None and the answer."""
         waits, last_busy = 0, self.busy()
         with contextlib.suppress(EOFError, OSError):
             while not (ready := self.connection.poll(WAIT_SECONDS)) and self.process.poll() is None:
                 waits, last_busy = (waits + 1 if self.busy() == last_busy else 0), self.busy()
                 if waits * WAIT_SECONDS >= seconds:
-                    raise WorkerLost(
-                        f"Its worker gave no answer for {seconds:g} s. If the env is just slow, "
-                        f"set {TIMEOUT_VARIABLE} to more seconds."
-                    )
+                    raise WorkerLost(no_answer("Its worker", seconds))
             if ready:
-                return self._unpack(*self.connection.recv())
+                return self.connection.recv()
         with contextlib.suppress(subprocess.TimeoutExpired):
             self.process.wait(CLOSE_SECONDS)
         raise WorkerLost(
@@ -79,14 +77,6 @@ class Worker:
 
     def busy(self) -> int:
         return self.numbers[int(self.shared.busy[0]) if hasattr(self, "shared") else 0]
-
-    @staticmethod
-    def _unpack(fault: str | None, value: Any) -> Any:
-        if fault is None:
-            return value
-        error = SparringError(fault)
-        error.add_note(f"In the worker:\n{value}")
-        raise error
 
     def end(self) -> None:
         with contextlib.suppress(subprocess.TimeoutExpired):
@@ -124,17 +114,18 @@ def _end_all(workers: list[Worker], parent: int) -> None:
             workers.pop().end()
 
 
-def _timeout() -> float:
-    text = os.environ.get(TIMEOUT_VARIABLE, str(DEFAULT_TIMEOUT_SECONDS))
-    with contextlib.suppress(ValueError):
-        if float(text) > 0:
-            return float(text)
-    raise SparringError(f"{TIMEOUT_VARIABLE} is {text!r}. Set it to a number of seconds.")
+class _Pickler(cloudpickle.Pickler):
+    def reducer_override(self, obj: Any) -> Any:
+        # cloudpickle drops the file's name from code, which a traceback from the worker needs.
+        if isinstance(obj, CodeType):
+            return marshal.loads, (marshal.dumps(obj),)
+        return super().reducer_override(obj)
 
 
 def _pickled(value: object, what: str) -> bytes:
     try:
-        return cloudpickle.dumps(value)
+        _Pickler(file := io.BytesIO()).dump(value)
+        return file.getvalue()
     except Exception as error:
         raise SparringError(
             f"The {what} cannot be sent to a worker: {one_line(error)}. Make such things inside "
@@ -151,7 +142,7 @@ class WorkerBatch(Batch):
     def __init__(
         self, build: Callable[[], Any], slots: int, workers: int, max_decisions: int | None = None
     ) -> None:
-        self.slots, self._seconds, self._name = slots, _timeout(), "The env"
+        self.slots, self._seconds, self.name = slots, timeout_seconds(), "The env"
         self._steps = np.zeros(slots, np.int64)
         self._started = np.zeros(slots, np.bool_)
         #: The slots whose next episode is waiting in the back bank.
@@ -167,10 +158,10 @@ class WorkerBatch(Batch):
                 self._workers.append(Worker(numbers))
             requests = {w: (builder, w.numbers, max_decisions, w.handle) for w in self._workers}
             replies = self._ask("build", requests, self._seconds * BUILD_TIMEOUT_FACTOR)
-            self._name, self.spec, self.render_fps = replies[0]
+            self.name, self.spec, self.render_fps = replies[0]
             for worker, (_, spec, _) in zip(self._workers, replies, strict=True):
                 if spec != self.spec:
-                    raise SparringError(f"{self._name}'s spaces vary by build. Make them fixed.")
+                    raise SparringError(f"{self.name}'s spaces vary by build. Make them fixed.")
                 worker.shared = SharedArrays(worker.handle, self.spec, len(worker.numbers))
         except BaseException:
             self.close()
@@ -213,6 +204,10 @@ class WorkerBatch(Batch):
         self._collect(where, "front")
         self._ahead[where] = self.buffers.ended[where] & self._reset_ahead
 
+    def failure(self, slot: int) -> str:
+        failed = self.buffers.failed[checked_slot(self, slot)]
+        return self._ask_about("failure", slot) if failed else ""
+
     def render(self, slot: int) -> str:
         return self._ask_about("render", slot)
 
@@ -220,7 +215,7 @@ class WorkerBatch(Batch):
         return self._ask_about("picture", slot)
 
     def _ask_about(self, command: str, slot: int) -> Any:
-        (worker,) = self._playing(np.arange(self.slots) == slot)
+        (worker,) = self._playing(np.arange(self.slots) == checked_slot(self, slot))
         worker.send(command, slot - worker.numbers.start)
         return self._answer(worker, self._seconds)
 
@@ -229,7 +224,7 @@ class WorkerBatch(Batch):
 
     def _playing(self, where: np.ndarray) -> list[Worker]:
         if not self._workers:
-            raise SparringError(f"{self._name}'s workers have been closed. Open the env again.")
+            raise SparringError(f"{self.name}'s workers have been closed. Open the env again.")
         return [worker for worker in self._workers if where[worker.rows].any()]
 
     def _ask(self, command: str, requests: Mapping[Worker, tuple], seconds: float) -> list[Any]:
@@ -244,11 +239,14 @@ class WorkerBatch(Batch):
 
     def _answer(self, worker: Worker, seconds: float) -> Any:
         try:
-            return worker.receive(seconds)
+            error, answer = worker.receive(seconds)
         except WorkerLost as lost:
             slot = worker.busy()
             self.close()
-            raise env_fault(self._name, slot, int(self._steps[slot]), str(lost)) from None
+            raise env_fault(self.name, slot, int(self._steps[slot]), str(lost)) from None
+        if error is not None:
+            raise pickle.loads(error)
+        return answer
 
     def _collect(self, where: np.ndarray, bank: str) -> None:
         targets = self.buffers.arrays()

@@ -11,8 +11,8 @@ from gymnasium import spaces
 
 from envs.batch import Wrapper
 from envs.buffers import OBSERVATIONS, Buffers
-from envs.checks import checked_actions, chosen_slots
-from envs.errors import SparringError, one_line, unknown
+from envs.checks import cast_exactly, checked_actions, chosen_slots
+from envs.errors import SparringError, unknown
 from envs.masks import FIRST_HAND_OVER, is_hand_over, is_legal, read_actions, split_mask
 from envs.orbit import schema
 from envs.spec import OBSERVATION, pack_masks
@@ -56,7 +56,7 @@ class Processed(Wrapper):
         actor: ActionProcessor | None,
     ) -> None:
         super().__init__(inner)
-        self._observer, self._actor = observer, actor
+        self._observer, self._actor, self.seat_moves = observer, actor, inner.seat_moves
         if observer is not None:
             if not (isinstance(observer, ObservationProcessor) and _has(observer, spaces.Box)):
                 raise _unfit("observation", observer, "a Box as `space`, and `observe(seen)`")
@@ -155,6 +155,8 @@ class Processed(Wrapper):
         if self._observer is not None:
             shape = self._observer.space.shape
             own = _result(self._observer.observe, (count, *shape), "biuf", seen)
+            dtype = self.buffers.observations[OBSERVATION].dtype
+            own = cast_exactly("The observation processor's result", own, dtype)
             results[OBSERVATIONS + OBSERVATION] = own.reshape(-1, seats, *shape)
         if self._actor is not None:
             masks = _result(self._actor.masks, (count, self.spec.mask_bits), "biu", seen) != 0
@@ -180,10 +182,7 @@ def _result(
     method: Callable[..., Any], shape: tuple[int, ...], kinds: str, *arguments: Any
 ) -> np.ndarray:
     name = f"The processor's {getattr(method, '__name__', 'method')}()"
-    try:
-        array = np.asarray(method(*arguments))
-    except Exception as error:
-        raise SparringError(f"{name} raised {one_line(error)}. Fix it there.") from error
+    array = np.asarray(method(*arguments))
     if array.shape != shape or array.dtype.kind not in kinds:
         wanted = "numbers" if "f" in kinds else "whole numbers"
         raise SparringError(

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from envs.checks import cast_exactly
 from envs.errors import SparringError, whole_number
 from envs.slay import schema
 from envs.slay.content import printed
@@ -84,7 +85,7 @@ def read_observation(observation: np.ndarray, layout: np.dtype, env_id: str) -> 
             f"This has shape {features.shape} and type {features.dtype}. Pass one observation of "
             f"{env_id}, which is {count} numbers."
         )
-    return features.astype(schema.FEATURE).view(layout)[0]
+    return cast_exactly("The observation", features, schema.FEATURE).view(layout)[0]
 
 
 def named_fields(

@@ -13,8 +13,9 @@ from envs.pictures.parts import verdict
 from envs.rewards import Reward, RewardOption
 from envs.tank import schema
 from envs.tank.picture import arena_picture
-from envs.tank.schema import GUN_COOLING, INACTIVITY_TURNS, TURNS_PER_STEP
+from envs.tank.schema import TURNS_PER_STEP
 from envs.tank.text import Rows, arena_text
+from harnesses.tank.rows import GUN_COOLING, INACTIVITY_TURNS, read_setup
 
 CORES = {2: native.Batch2, 4: native.Batch4, 10: native.Batch10}
 #: By component and value.
@@ -58,7 +59,7 @@ class MeleeBatch(NativeBatch):
     ) -> None:
         if whole_number("players", players, min(CORES), max(CORES)) not in CORES:
             raise SparringError(f"players is {players}. Use one of {', '.join(map(str, CORES))}.")
-        setup = schema.read_setup(width, height, gun_cooling, inactivity_turns)
+        setup = read_setup(width, height, gun_cooling, inactivity_turns)
         self._sides = width, height
         super().__init__(
             CORES[players],

@@ -12,8 +12,7 @@ from _sparring_native import tank as native
 from envs.conformance import Difference, Verdict, first_difference, replaying
 from envs.errors import SparringError
 from envs.records import read_records
-from envs.tank.rows import BOT, BULLET, INTENT, named, with_named_bullets
-from envs.tank.schema import read_setup
+from harnesses.tank.rows import BOT, BULLET, INTENT, named, read_setup, with_named_bullets
 
 TOLERANCE = 1e-9
 FULL_TURN = 360

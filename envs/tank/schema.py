@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -17,31 +16,12 @@ from envs.spec import Spec
 SAMPLE_BOTS: tuple[str, ...] = tuple(native.samples)
 FEATURES: tuple[str, ...] = tuple(native.features)
 TURNS_PER_STEP = 4
-GUN_COOLING = 0.1
-INACTIVITY_TURNS = 450
-MAX_INACTIVITY_TURNS = 2**31 - 1
 REWARD_WEIGHTS = {"win": 0.5, "loss": -0.5, "dealt": 0.015, "taken": -0.02, "fired": -0.005}
 
 
 def seat_spec(seats: int = 1, max_decisions: int = native.Batch2.decision_cap) -> Spec:
     features = spaces.Box(-1, 1, (len(FEATURES),), np.float32)
     return native_spec(native.Batch2, features, seats=seats, max_decisions=max_decisions)
-
-
-def read_setup(width: Any, height: Any, gun_cooling: Any, inactivity_turns: Any) -> Any:
-    """The engine's `Setup`, within the limits that the server sets."""
-    slowest, fastest = native.cooling_rates
-    is_number = isinstance(gun_cooling, Real) and not isinstance(gun_cooling, bool)
-    if not (is_number and slowest <= gun_cooling <= fastest):
-        raise SparringError(
-            f"gun_cooling is {gun_cooling!r}. Use a number from {slowest:g} to {fastest:g}."
-        )
-    return native.Setup(
-        whole_number("width", width, *native.sides),
-        whole_number("height", height, *native.sides),
-        float(gun_cooling),
-        whole_number("inactivity_turns", inactivity_turns, 0, MAX_INACTIVITY_TURNS),
-    )
 
 
 def read_turns_per_step(turns: object) -> int:

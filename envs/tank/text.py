@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from envs.tank.rows import BOT, BULLET, named
 from envs.text_map import TextMap
+from harnesses.tank.rows import BOT, BULLET, named
 
 COLUMNS = 60
 MAX_LINES = 40

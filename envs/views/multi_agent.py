@@ -11,11 +11,9 @@ from pettingzoo import AECEnv, ParallelEnv
 
 from envs.batch import Batch
 from envs.errors import SparringError
-from envs.masks import split_mask
 from envs.spec import ACTION_MASK, OBSERVATION, Spec
 from envs.translation import pettingzoo_mask
-from envs.views.reading import Referee, flat_masks, observe
-from envs.views.rendering import Displayed, checked_render_mode, render_metadata
+from envs.views.base import OneGameView, flat_masks, observe, render_metadata
 from envs.wrappers import without_waits
 
 #: PettingZoo's API tests reset with these. Any other that an env does not know is refused.
@@ -28,7 +26,7 @@ def _masked_observation_space(spec: Spec) -> spaces.Dict:
     return spaces.Dict({OBSERVATION: deepcopy(spec.observation_space), ACTION_MASK: mask})
 
 
-class Table(Displayed):
+class Table(OneGameView):
     """What the two APIs share. Seat `i` is the agent `player_i`.
 
     An illegal action changes nothing and sets its agent's `info["illegal_action"]`, or raises if
@@ -42,9 +40,8 @@ class Table(Displayed):
         render_mode: str | None = None,
         strict: bool = False,
     ) -> None:
-        self.batch, self.render_mode = without_waits(batch), checked_render_mode(render_mode)
+        super().__init__(without_waits(batch), render_mode, strict)
         self.metadata = {"name": name, "is_parallelizable": False} | render_metadata(batch)
-        self._referee = Referee(self.batch, strict)
         self._seat_of = {f"player_{seat}": seat for seat in range(batch.spec.seats)}
         self.possible_agents = list(self._seat_of)
         self.agents: list[str] = []
@@ -58,38 +55,31 @@ class Table(Displayed):
     def action_space(self, agent: str) -> spaces.Space:
         return self.action_spaces[agent]
 
-    def render(self) -> Any:
-        return self._referee.render(self.render_mode)
-
-    def close(self) -> None:
-        self.batch.close()
-
     def _reset(self, seed: int | None, options: dict[str, Any] | None) -> None:
-        self._referee.reset(seed, None if options == API_TEST_OPTIONS else options)
+        self._reset_game(seed, None if options == API_TEST_OPTIONS else options)
+        self.agents = list(self.possible_agents)
+
+    def _acting(self) -> list[int]:
+        return [] if self._out_of_time else np.flatnonzero(self.batch.buffers.acting[0]).tolist()
 
     def _observe(self, agent: str) -> dict[str, Any]:
-        spec, seat = self.batch.spec, self._seat_of[agent]
-        mask = flat_masks(self.batch, 0, seat)
-        if seat not in self._referee.acting() and not self._referee.truncated:
-            # Action 0 stands for waiting, since a learner cannot sample from an empty mask.
-            mask[:] = False
-            for part in split_mask(spec, mask):
-                part[0] = True
-        return {OBSERVATION: observe(self.batch, 0, seat), ACTION_MASK: pettingzoo_mask(spec, mask)}
+        batch, seat = self.batch, self._seat_of[agent]
+        mask = pettingzoo_mask(batch.spec, flat_masks(batch, 0, seat))
+        return {OBSERVATION: observe(batch, 0, seat), ACTION_MASK: mask}
 
     def _infos(self) -> dict[str, dict[str, Any]]:
-        referee = self._referee
+        acting = self._acting()
         return {
-            agent: referee.info(seat) | {"acting": seat in referee.acting()}
+            agent: self._info(seat) | {"acting": seat in acting}
             for agent, seat in self._seat_of.items()
         }
 
     def _results(self) -> tuple[dict[str, float], dict[str, bool], dict[str, bool]]:
-        referee = self._referee
+        terminated, truncated = self._ending()
         return (
-            {agent: referee.reward(seat) for agent, seat in self._seat_of.items()},
-            dict.fromkeys(self._seat_of, referee.terminated),
-            dict.fromkeys(self._seat_of, referee.truncated),
+            {agent: self._reward(seat) for agent, seat in self._seat_of.items()},
+            dict.fromkeys(self._seat_of, terminated),
+            dict.fromkeys(self._seat_of, truncated),
         )
 
 
@@ -98,19 +88,18 @@ class BatchParallelEnv(Table, ParallelEnv):
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> Any:
         self._reset(seed, options)
-        self.agents = list(self.possible_agents)
         return {agent: self._observe(agent) for agent in self.agents}, self._infos()
 
     def step(self, actions: dict[str, Any]) -> Any:
-        referee, moves = self._referee, {}
-        referee.require_live()
-        for seat in referee.acting():
+        moves = {}
+        self._require_live()
+        for seat in self._acting():
             agent = self.possible_agents[seat]
             if agent not in actions:
                 raise SparringError(f"{agent} must act now, but has no action. Pass one for it.")
-            moves[seat] = referee.read(seat, actions[agent])
-        referee.step(moves)
-        if referee.terminated or referee.truncated:
+            moves[seat] = self._read_move(seat, actions[agent])
+        self._play(moves)
+        if any(self._ending()):
             self.agents = []
         observations = {agent: self._observe(agent) for agent in self.possible_agents}
         return observations, *self._results(), self._infos()
@@ -121,7 +110,6 @@ class BatchAECEnv(Table, AECEnv):
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
         self._reset(seed, options)
-        self.agents = list(self.possible_agents)
         self._moves: dict[int, np.ndarray | None] = {}
         _, self.terminations, self.truncations = self._results()
         self.rewards = dict.fromkeys(self.agents, 0.0)
@@ -131,29 +119,28 @@ class BatchAECEnv(Table, AECEnv):
         self._select()
 
     def observe(self, agent: str) -> dict[str, Any]:
-        self._referee.require_started("observe")
+        self._require_started("observe")
         return self._observe(agent)
 
     def step(self, action: Any) -> None:
-        referee = self._referee
         if not self.agents:
-            referee.require_live()
+            self._require_live()
         agent = self.agent_selection
         if self.terminations[agent] or self.truncations[agent]:
             self._was_dead_step(action)
             return
         seat = self._seat_of[agent]
-        self._moves[seat] = referee.read(seat, action)
+        self._moves[seat] = self._read_move(seat, action)
         self._cumulative_rewards[agent] = 0.0
         self._clear_rewards()
-        if len(self._moves) == len(referee.acting()):
+        if len(self._moves) == len(self._acting()):
             moves, self._moves = self._moves, {}
-            referee.step(moves)
+            self._play(moves)
             self.rewards, self.terminations, self.truncations = self._results()
             self.infos = self._infos()
             self._accumulate_rewards()
         self._select()
 
     def _select(self) -> None:
-        waiting = (seat for seat in self._referee.acting() if seat not in self._moves)
+        waiting = (seat for seat in self._acting() if seat not in self._moves)
         self.agent_selection = self.possible_agents[next(waiting, 0)]

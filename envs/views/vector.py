@@ -12,45 +12,49 @@ from gymnasium.vector.utils import batch_space
 
 from envs.batch import Batch
 from envs.checks import chosen_slots
-from envs.errors import SparringError
+from envs.errors import unknown
 from envs.masks import read_actions
 from envs.sources import Source
-from envs.views.reading import (
-    flat_masks,
-    observe,
-    one_seat_batch,
-    reset_batch,
-)
-from envs.views.rendering import Displayed, checked_render_mode, render_metadata, render_slot
+from envs.spec import ACTION_MASK
+from envs.views.base import BatchView, flat_masks, observe, one_seat_batch, render_metadata
 
 
-class BatchVectorEnv(Displayed, VectorEnv):
-    """Many games, each reset in the step that ends it. An illegal action raises.
+class BatchVectorEnv(BatchView, VectorEnv):
+    """Many games side by side. An illegal action raises.
 
     Args:
         env: What `open_batch` takes, or a batch with one seat.
         num_envs: How many games are played side by side.
         render_mode: "rgb_array" for pictures. With "ansi" or None, `render` returns text.
+        autoreset_mode: When an env that has ended is reset, as in Gymnasium's own vector envs: by
+            the next step, which ignores its action, by the same step, or only by `reset`.
         **options: The env's options, and `threads`, `workers`, `opponent` and `skip_forced`.
     """
 
-    metadata = render_metadata() | {"autoreset_mode": AutoresetMode.SAME_STEP}
+    metadata = render_metadata() | {"autoreset_mode": AutoresetMode.NEXT_STEP}
 
     def __init__(
-        self, env: Source | Batch, num_envs: int = 1, render_mode: str | None = None, **options: Any
+        self,
+        env: Source | Batch,
+        num_envs: int = 1,
+        render_mode: str | None = None,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        **options: Any,
     ) -> None:
-        self.render_mode = checked_render_mode(render_mode)
+        try:
+            self.autoreset_mode = AutoresetMode(autoreset_mode)
+        except ValueError:
+            modes = [mode.value for mode in AutoresetMode]
+            raise unknown("autoreset_mode", autoreset_mode, modes) from None
         self.batch = one_seat_batch(env, num_envs, options, render_mode)
-        self.metadata = self.metadata | render_metadata(self.batch)
-        spec = self.batch.spec
-        self.num_envs = self.batch.slots
+        self.render_mode, self.num_envs, spec = render_mode, self.batch.slots, self.batch.spec
+        self.metadata = render_metadata(self.batch) | {"autoreset_mode": self.autoreset_mode}
         self.single_observation_space = deepcopy(spec.observation_space)
         self.single_action_space = deepcopy(spec.action_space)
         self.observation_space = batch_space(spec.observation_space, self.num_envs)
         self.action_space = batch_space(spec.action_space, self.num_envs)
         self._labels = {name: np.array([*names, ""], object) for name, names in spec.labels.items()}
         self._everywhere = np.ones(self.num_envs, np.bool_)
-        self._started = False
 
     def reset(
         self, *, seed: int | Sequence[int] | None = None, options: dict[str, Any] | None = None
@@ -61,19 +65,22 @@ class BatchVectorEnv(Displayed, VectorEnv):
             self._require_started("a reset with a reset_mask")
             options = dict(options)
             where = chosen_slots(self.batch, options.pop("reset_mask"))
-        reset_batch(self.batch, seed, options, not self._started, where)
+        self._reset_batch(seed, options, where)
         super().reset(seed=seed if isinstance(seed, int) else None)
-        self._started = True
         return observe(self.batch), self._info(where)
 
     def step(self, actions: Any) -> tuple[Any, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
         self._require_started("step")
-        batch = self.batch
-        batch.step(read_actions(batch.spec, actions, (self.num_envs,))[:, None])
-        out = batch.buffers
+        batch, out = self.batch, self.batch.buffers
+        actions = read_actions(batch.spec, actions, (self.num_envs,))[:, None]
+        if self.autoreset_mode is AutoresetMode.NEXT_STEP and (ended := out.ended).any():
+            batch.step(actions, ~ended)
+            batch.reset(ended)
+        else:
+            batch.step(actions)
         result = out.rewards[:, 0].copy(), out.terminated.copy(), out.truncated.copy()
         final = {}
-        if (ended := out.ended).any():
+        if self.autoreset_mode is AutoresetMode.SAME_STEP and (ended := out.ended).any():
             final = {"final_obs": self._final_observations(ended), "final_info": self._info(ended)}
             final = _with_presence(final, ended)
             batch.reset(ended)
@@ -85,19 +92,32 @@ class BatchVectorEnv(Displayed, VectorEnv):
         return flat_masks(self.batch)
 
     def render(self) -> Any:
-        self._require_started("render")
-        return tuple(
-            render_slot(self.batch, slot, self.render_mode) for slot in range(self.num_envs)
-        )
+        return tuple(self._render(slot, self.render_mode) for slot in range(self.num_envs))
+
+    def call(self, name: str, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
+        """For each env: what its method `name` returns, or its attribute of that name."""
+        if name in ("action_masks", "render"):
+            method = self.action_masks if name == "action_masks" else self.render
+            return tuple(method(*args, **kwargs))
+        shared = {
+            "observation_space": self.single_observation_space,
+            "action_space": self.single_action_space,
+            "render_mode": self.render_mode,
+            "metadata": render_metadata(self.batch),
+            "spec": self.spec,
+        }
+        if name not in shared:
+            known = ", ".join(["action_masks", "render", *shared])
+            raise AttributeError(f"The envs have no {name}. They have {known}.")
+        return (shared[name],) * self.num_envs
+
+    def get_attr(self, name: str) -> tuple[Any, ...]:
+        return self.call(name)
 
     def close_extras(self, **kwargs: Any) -> None:
         # Gymnasium also closes an env whose constructor raised.
         if hasattr(self, "batch"):
             self.batch.close()
-
-    def _require_started(self, call: str) -> None:
-        if not self._started:
-            raise SparringError(f"The env has not been reset. Call reset before {call}.")
 
     def _final_observations(self, ended: np.ndarray) -> np.ndarray:
         """Gymnasium's form: an object for each env, which is None unless the env has ended."""
@@ -122,6 +142,7 @@ class BatchVectorEnv(Displayed, VectorEnv):
             "outcome": out.outcomes[:, 0].copy(),
             "game_over": out.game_over.copy(),
             "failure": failures,
+            ACTION_MASK: self.action_masks().view(np.int8),
         }
         return _with_presence(info, present)
 

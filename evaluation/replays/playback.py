@@ -12,11 +12,11 @@ import numpy as np
 
 from envs.agents.protocol import Decisions
 from envs.batch import Batch
+from envs.checks import MAX_SEED
 from envs.errors import SparringError, whole_number
 from envs.masks import is_legal
 from envs.options import decode, must_be_given
 from envs.registry import GAMES, game_of
-from envs.views.reading import MAX_SEED
 from evaluation.arena import Arena, Observer
 from evaluation.progress import progress_bar
 from evaluation.replays.games import open_env

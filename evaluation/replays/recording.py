@@ -17,10 +17,10 @@ from envs.agents.bots import RANDOM
 from envs.agents.loading import PRETRAINED, AgentSource
 from envs.agents.streams import Purpose
 from envs.batch import Batch
+from envs.checks import MAX_SEED
 from envs.errors import SparringError, whole_number
 from envs.pictures import Picture
 from envs.pictures.plain import text_picture
-from envs.views.reading import MAX_SEED
 from evaluation.arena import Arena, Observer
 from evaluation.progress import progress_bar
 from evaluation.replays.games import (

@@ -22,7 +22,7 @@ from envs.buffers import Buffers
 from envs.errors import SparringError
 from envs.masks import forced_actions, split_mask
 from envs.pictures.reading import read_picture
-from envs.registry import ENTRIES, make_batch
+from envs.registry import GAMES, make_batch
 from envs.sources import open_batch
 from envs.spec import unpack_masks
 from envs.views.multi_agent import BatchAECEnv, BatchParallelEnv
@@ -31,7 +31,7 @@ from envs.wrappers import SkipForced
 from evaluation.arena import play_games
 from tests.envs.toys import assert_same_play, random_play, seeds_from
 
-every_id = pytest.mark.parametrize("env_id", ENTRIES)
+every_id = pytest.mark.parametrize("env_id", GAMES)
 #: In decisions, so that a test sees episodes end however long the game is.
 SHORT_EPISODE = 50
 #: Options under which a whole game is quick to play.
@@ -46,7 +46,7 @@ STATELESS = {"harness/Game-v0"}
 
 def slots_for(env_id, wanted):
     """Few, where each is a process."""
-    return 2 if ENTRIES[env_id].max_slots else wanted
+    return 2 if GAMES[env_id].max_slots else wanted
 
 
 def run_python(*arguments):
@@ -67,7 +67,7 @@ def test_the_listing_describes_every_option(env_id):
     listing = run_python("-m", "envs", env_id).stdout
     lines = listing.splitlines()
     assert env_id in lines[0] and "random" in listing
-    for name, default in ENTRIES[env_id].defaults().items():
+    for name, default in GAMES[env_id].defaults().items():
         assert lines[lines.index(f"    {name}={default!r}") + 1].startswith(" " * 8), name
 
 
@@ -120,14 +120,16 @@ def test_every_view_renders_the_same_text_and_frames(env_id):
 
 @every_id
 def test_an_unknown_option_gets_the_nearest_match(env_id):
-    option = next(iter(ENTRIES[env_id].defaults()))
+    option = next(iter(GAMES[env_id].defaults()))
     with pytest.raises(SparringError, match=f"Did you mean '{option}'"):
         gym.make(env_id, **{option + "s": 1})
 
 
 @every_id
 def test_the_vector_env_plays_as_single_envs_do(env_id):
-    venv = gym.make_vec(env_id, 3, threads=2, max_decisions=SHORT_EPISODE)
+    venv = gym.make_vec(
+        env_id, 3, threads=2, autoreset_mode="SameStep", max_decisions=SHORT_EPISODE
+    )
     singles = [gym.make(env_id, max_decisions=SHORT_EPISODE) for _ in range(3)]
     bot, ends = evaluation.load_agent("random", env=singles[0], seed=0), 0
     observations = venv.reset(seed=5)[0]
@@ -171,7 +173,31 @@ def test_its_own_forced_moves_are_those_of_the_wrapper(env_id):
             batch.reset(batch.buffers.ended)
 
 
-@pytest.mark.parametrize("env_id", [each for each in ENTRIES if each not in STATELESS])
+@every_id
+def test_elapsed_adds_up_to_the_seats_own_moves_whoever_plays_the_forced_ones(env_id):
+    def total(skip_forced):
+        options = QUICK.get(env_id, {}) | IN_STEP.get(env_id, {})
+        with open_batch(
+            env_id, 2, skip_forced=skip_forced, opponent=opponent, options=options
+        ) as batch:
+            batch.reset(seeds=seeds_from(0, 2))
+            playing, has_decided, moves = np.ones(2, bool), np.zeros(2, bool), np.zeros(2, int)
+            while playing.any():
+                # Forced moves before the first decision belong to the reset.
+                has_decided |= ~forced_actions(batch.spec, batch.buffers.masks[:, 0])[0]
+                # Unlike a random agent, this plays the same game either way.
+                batch.step(batch.agent_actions(scripted, playing), playing)
+                moves += batch.buffers.elapsed * playing * has_decided
+                playing &= ~batch.buffers.ended
+            return moves.tolist()
+
+    with make_batch(env_id, 1) as batch:
+        scripted = next(name for name in batch.agents if name != "random")
+        opponent = scripted if batch.spec.seats > 1 else None
+    assert total(True) == total(False)
+
+
+@pytest.mark.parametrize("env_id", [each for each in GAMES if each not in STATELESS])
 def test_a_restored_state_plays_on_the_same(env_id):
     first, second = open_batch(env_id, 4), open_batch(env_id, 4)
     list(random_play(first, 60))
@@ -361,7 +387,7 @@ def test_a_damaged_state_changes_nothing(env_id):
 
 
 @pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda env: pickle.loads(pickle.dumps(env))])
-@pytest.mark.parametrize("env_id", [each for each in ENTRIES if each not in STATELESS])
+@pytest.mark.parametrize("env_id", [each for each in GAMES if each not in STATELESS])
 def test_a_copy_plays_on_as_the_original_does_and_apart_from_it(env_id, duplicate):
     def play_on(env):
         bot, steps = evaluation.load_agent("random", env=env, seed=0), []

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -33,7 +34,9 @@ nested = st.recursive(
 @given(nested)
 def test_any_observation_fits_the_spec_and_comes_back_whole(space):
     spec = translate_spaces(space, spaces.Discrete(2))
-    translation = Translation.from_json(json.loads(json.dumps(spec.translation)))
+    translation = Translation.of(
+        replace(spec, translation=json.loads(json.dumps(spec.translation)))
+    )
     space.seed(0)
     observation = space.sample()
     fields = translation.fields(observation)
@@ -77,6 +80,8 @@ def test_actions_count_from_zero_and_go_back_with_their_start_and_shape():
     [
         ({"x": [1.0], "n": 0}, r"\['x'\] has shape \(1,\), not \(2,\)"),
         ({"x": [1.0, 1.0], "n": 2}, r"\['n'\] holds 2, outside 0 to 1"),
+        ({"x": [1.0, 1.0], "n": 0.5}, r"\['n'\] holds 0.5, which is no whole number"),
+        ({"x": [1e300, 1.0], "n": 0}, r"\['x'\] holds 1e\+300, which its type, float32, cannot"),
         ({"x": [1.0, 1.0]}, r"\['n'\] cannot be read"),
         ({"x": None, "n": 0}, "not made of numbers"),
     ],
@@ -92,3 +97,21 @@ def test_spaces_that_cannot_be_masked_or_batched_are_refused():
         translate_spaces(spaces.Discrete(2), spaces.Box(0, 1))
     with pytest.raises(SparringError, match="holds a Text"):
         translate_spaces(spaces.Text(4), spaces.Discrete(2))
+
+
+@given(
+    st.sampled_from([np.bool_, np.uint8, np.int8, np.int16, np.uint32, np.int64]),
+    st.integers(-(2**40), 2**40)
+    | st.integers(-300, 300)
+    | st.floats(-1e15, 1e15)
+    | st.just(np.nan),
+)
+def test_a_whole_number_box_keeps_a_value_exactly_or_refuses_it(dtype, value):
+    spec = translate_spaces(spaces.Box(0, 1, (1,), dtype), spaces.Discrete(2))
+    low, high = (0, 1) if dtype is np.bool_ else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+    if value % 1 == 0 and low <= value <= high:
+        (kept,) = Translation.of(spec).fields([value]).values()
+        assert kept.dtype == dtype and kept.tolist() == [value]
+    else:
+        with pytest.raises(SparringError, match=f"its type, {np.dtype(dtype)}, cannot"):
+            Translation.of(spec).fields([value])

@@ -1,10 +1,16 @@
+import threading
+import time
+import traceback
+from concurrent.futures import ThreadPoolExecutor
+
 import gymnasium as gym
 import numpy as np
 import pytest
 from pettingzoo import AECEnv, ParallelEnv
 from pettingzoo.utils import parallel_to_aec
 
-from envs.adapters.batch import PythonBatch, narrow_seed
+from envs.adapters.batch import PythonBatch
+from envs.adapters.games import narrow_seed
 from envs.errors import SparringError
 from envs.seeds import SeedRange, draw_seeds
 from envs.sources import open_batch
@@ -84,8 +90,8 @@ def additive_mask(env, result):
     result[4]["action_mask"] = [0, -np.inf, 0]
 
 
-def crash(env, result):
-    raise KeyError("door")
+def text_reward(env, result):
+    result[1] = "1"
 
 
 @pytest.mark.parametrize(
@@ -95,11 +101,10 @@ def crash(env, result):
         (nan_observation, "The observation holds a NaN"),
         (empty_mask, "The action mask is empty"),
         (additive_mask, "The action mask holds -inf"),
-        (crash, "The env raised KeyError: 'door'"),
+        (text_reward, "The reward is '1'"),
     ],
 )
-@pytest.mark.parametrize("workers", [0, 2])
-def test_a_fault_names_the_env_slot_and_step(fault, cause, workers):
+def test_a_fault_names_the_env_slot_and_step(fault, cause, workers=0):
     def on_step(env, result):
         if env.cell == 2:
             fault(env, result)
@@ -108,6 +113,83 @@ def test_a_fault_names_the_env_slot_and_step(fault, cause, workers):
         batch.step(np.array([0, 0, 1]))
         with pytest.raises(SparringError, match=f"^Corridor, slot 2, step 2: {cause}"):
             batch.step(np.array([0, 0, 1]))
+
+
+def test_a_fault_in_a_worker_is_named_alike():
+    test_a_fault_names_the_env_slot_and_step(empty_mask, "The action mask is empty", workers=2)
+
+
+@pytest.mark.parametrize("workers", [0, 1])
+@pytest.mark.parametrize("method", ["__init__", "step"])
+def test_a_bug_in_the_env_keeps_its_type_file_and_line(method, workers):
+    def buggy(*arguments):
+        int("door")
+
+    with pytest.raises(ValueError, match="door") as raised:
+        started(type("Buggy", (Corridor,), {method: buggy}), 1, workers=workers).step([1])
+    shown = "".join(traceback.format_exception(raised.value))
+    assert not isinstance(raised.value, SparringError)
+    assert f'{__file__}", line {buggy.__code__.co_firstlineno + 1}, in buggy' in shown
+    assert method == "__init__" or "Buggy, slot 0, step 1" in shown
+
+
+@pytest.mark.parametrize("method", ["__init__", "reset", "step"])
+def test_an_env_that_hangs_in_this_process_is_named(method, monkeypatch):
+    def stuck(*arguments, **keywords):
+        while True:
+            try:  # noqa: SIM105
+                time.sleep(999)
+            except Exception:
+                pass
+
+    monkeypatch.setenv("SPARRING_WORKER_TIMEOUT", "0.05" if method == "__init__" else "0.5")
+    with pytest.raises(
+        SparringError, match=r"slot 0, step .*no answer.*test_python_batch.py, line"
+    ):
+        started(type("Stuck", (Corridor,), {method: stuck})).step([1, 1])
+
+
+def test_an_env_that_loops_on_another_thread_is_named(monkeypatch):
+    done = threading.Event()
+
+    def spin(env, result):
+        while not done.wait(0.01):
+            pass
+
+    monkeypatch.setenv("SPARRING_WORKER_TIMEOUT", "0.5")
+    with ThreadPoolExecutor() as pool:
+        try:
+            error = pool.submit(started(lambda: Corridor(on_step=spin)).step, [1, 1]).exception(60)
+        finally:
+            done.set()
+    assert str(error).startswith("Corridor, slot 0, step 1: The env gave no answer for 0.5 s")
+
+
+def test_the_timeout_is_for_one_env_and_not_for_the_batch(monkeypatch):
+    monkeypatch.setenv("SPARRING_WORKER_TIMEOUT", "1")
+    batch = started(lambda: Corridor(on_step=lambda env, result: time.sleep(0.1)), 16)
+    batch.step(everywhere(batch, 1))
+    assert cells(batch) == [1] * 16
+
+
+def test_an_observation_that_its_box_cannot_hold_is_refused():
+    env = Corridor()
+    env.observation_space = gym.spaces.Box(0, 9, (2,), np.uint8)
+    with pytest.raises(SparringError, match=r"slot 0, step 0: The observation holds 0\.\d+.*uint8"):
+        started(lambda: env, 1)
+
+
+def test_an_envs_own_limit_is_kept_however_long():
+    class Long(Pennies):
+        max_cycles = 30_000
+
+    def limited():
+        return gym.Wrapper(gym.wrappers.TimeLimit(Corridor(), 20_000))
+
+    assert open_batch(Corridor, 1).spec.max_decisions == 10_000
+    assert open_batch(limited, 1).spec.max_decisions == 20_000
+    assert open_batch(Long, 1).spec.max_decisions == 30_000
+    assert open_batch(limited, 1, options={"max_decisions": 5}).spec.max_decisions == 5
 
 
 def test_turns_pay_every_seat_and_give_outcomes():
@@ -138,6 +220,50 @@ class WithInfos(Pennies):
 
     def step(self, actions):
         return *super().step(actions)[:4], {agent: {} for agent in self.possible_agents}
+
+
+class Scripted(WithInfos):
+    """Pays each round's rewards, by seat, and gives `infos` at the end."""
+
+    def __init__(self, rounds, truncates=False, infos=()):
+        self.possible_agents = list(range(len(rounds[0])))
+        self.rounds, self.truncates, self.last_infos = rounds, truncates, dict(enumerate(infos))
+
+    def look(self):
+        return {agent: np.zeros(2, np.int8) for agent in self.possible_agents}
+
+    def step(self, actions):
+        self.round += 1
+        over, agents = self.round == len(self.rounds), self.possible_agents
+        self.agents = [] if over else agents
+        rewards = dict(enumerate(self.rounds[self.round - 1]))
+        endings = (dict.fromkeys(agents, over and self.truncates == cut) for cut in (False, True))
+        return self.look(), rewards, *endings, {a: self.last_infos.get(a, {}) for a in agents}
+
+
+@pytest.mark.filterwarnings("ignore:The base environment")
+@pytest.mark.parametrize("convert", [lambda env: env, parallel_to_aec])
+@pytest.mark.parametrize(
+    ("script", "outcomes"),
+    [
+        ({"rounds": [(1, -1), (1, -1), (-1, 1)]}, [1, -1]),
+        ({"rounds": [(0, 15), (0, 0)], "truncates": True}, [-1, 1]),
+        ({"rounds": [(0.1, 0.3), (0.2, 0)]}, [0, 0]),
+        ({"rounds": [(2, 1, 2)]}, [1, -1, 1]),
+        ({"rounds": [(5,)]}, [0]),
+        ({"rounds": [(5,)], "infos": [{"is_success": True}]}, [1]),
+        ({"rounds": [(3, 3)], "infos": [{"is_success": False}] * 2}, [-1, -1]),
+        ({"rounds": [(9, 0)], "infos": [{"outcome": 0}] * 2}, [0, 0]),
+        ({"rounds": [(9, 0)], "infos": [{}, {"outcome": 1}]}, [-1, 1]),
+    ],
+)
+def test_the_highest_return_wins_unless_the_env_says_otherwise(script, outcomes, convert):
+    batch = PythonBatch(lambda: convert(Scripted(**script)), 1)
+    for _ in range(2):
+        batch.reset()
+        while not batch.buffers.ended[0]:
+            batch.step(everywhere(batch, 0))
+        assert batch.buffers.outcomes[0].tolist() == outcomes
 
 
 def test_seeds_fit_any_env_and_their_ranges_stay_apart():

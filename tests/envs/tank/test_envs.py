@@ -9,9 +9,9 @@ import envs.tank
 from envs.errors import SparringError
 from envs.masks import FIRST_HAND_OVER
 from envs.registry import make_batch
-from envs.tank.rows import BOT, named
-from envs.tank.schema import FEATURES, SAMPLE_BOTS, read_setup
+from envs.tank.schema import FEATURES, SAMPLE_BOTS
 from evaluation.arena import play
+from harnesses.tank.rows import BOT, named, read_setup
 
 DUEL, MELEE = "tank/Duel-v0", "tank/Melee-v0"
 TOWARD, LEFT, STOP, HEAD_ON, LINEAR, CIRCULAR, HOLD, FULL_POWER = 0, 2, 8, 0, 1, 2, 0, 4

@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from envs.errors import SparringError
 from envs.records import read_records
 from envs.tank.conformance import check_file, check_round, play_turn, start_round
-from envs.tank.rows import BOT, INTENT, named
-from envs.tank.schema import SAMPLE_BOTS, read_setup
+from envs.tank.schema import SAMPLE_BOTS
+from harnesses.tank.rows import BOT, INTENT, named, read_setup
 
 DATA = Path(__file__).parent / "data"
 ROUNDS = {record["id"]: record for record in read_records(DATA / "rounds.jsonl.gz")}

@@ -2,12 +2,16 @@ import gymnasium as gym
 import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
+from gymnasium.vector import AutoresetMode
+from gymnasium.wrappers import vector
 
 from envs.errors import SparringError
 from envs.seeds import RANGE_BITS
 from envs.views.single import SingleEnv
 from envs.views.vector import BatchVectorEnv
-from tests.envs.toys import Corridor, Nim, SlowTower, Tower
+from tests.envs.toys import Nim, SlowTower, Tower
+
+TANK = "tank/Duel-v0"
 
 
 @pytest.mark.filterwarnings("ignore:.*Not able to test alternative render modes")
@@ -23,6 +27,7 @@ def test_a_plain_reset_carries_on_and_a_seeded_one_starts_afresh(tower):
     env.step(1)
     *_, terminated, _, info = env.step(1)
     assert first.tolist() == [0, 0, 1] and terminated
+    assert info.pop("action_mask").tolist() == [1, 0, 0, 0]
     assert info == {
         "floor": 1,
         "guard": "Orc",
@@ -79,9 +84,9 @@ def test_a_bad_action_gets_one_line(action, message):
         env.step(action)
 
 
-def test_the_vector_env_resets_in_the_same_step_and_keeps_the_final_observation():
-    venv = BatchVectorEnv(Tower(3))
-    assert venv.metadata["autoreset_mode"] == gym.vector.AutoresetMode.SAME_STEP
+def test_a_reset_in_the_same_step_keeps_the_final_observation():
+    venv = BatchVectorEnv(Tower(3), autoreset_mode="SameStep")
+    assert venv.metadata["autoreset_mode"] == AutoresetMode.SAME_STEP
     first, _ = venv.reset(seed=3)
     venv.step([0, 0, 0])
     observations, rewards, terminated, truncated, info = venv.step([0, 0, 2])
@@ -94,34 +99,72 @@ def test_the_vector_env_resets_in_the_same_step_and_keeps_the_final_observation(
     assert venv.action_masks().tolist() == [[True, True, True, False]] * 3
 
 
-def test_the_vector_env_plays_as_gymnasiums_own_does():
-    same_step = gym.vector.AutoresetMode.SAME_STEP
-    theirs = gym.vector.SyncVectorEnv([Corridor] * 4, autoreset_mode=same_step)
-    ours = BatchVectorEnv(Corridor, 4)
-    assert np.array_equal(ours.reset(seed=7)[0], theirs.reset(seed=7)[0])
-    rng, finals = np.random.default_rng(0), 0
-    for _ in range(40):
-        actions = (ours.action_masks() * rng.random((4, 3))).argmax(axis=1)
-        (*found, info), (*expected, their_info) = ours.step(actions), theirs.step(actions)
+@pytest.mark.parametrize("mode", AutoresetMode)
+def test_the_vector_env_plays_as_gymnasiums_own_does(mode):
+    theirs = gym.make_vec(TANK, 3, "sync", {"autoreset_mode": mode}, max_decisions=4)
+    ours = gym.make_vec(TANK, 3, autoreset_mode=mode, max_decisions=4)
+    for venv in (ours, theirs):
+        venv.reset(seed=7)
+        venv.step(np.zeros((3, 3), int))
+        venv.reset(options={"reset_mask": np.array([True, False, False])})
+    endings = 0
+    for _ in range(12):
+        (*found, info), (*expected, their_info) = (v.step([[1, 0, 0]] * 3) for v in (ours, theirs))
         assert all(map(np.array_equal, found, expected))
-        assert ("final_obs" in info) == ("final_obs" in their_info)
-        if "final_obs" in info:
-            assert np.array_equal(info["_final_obs"], their_info["_final_obs"])
-            assert [None if o is None else o[0] for o in info["final_obs"]] == [
-                6 if ended else None for ended in their_info["_final_obs"]
-            ]
-            finals += 1
-    assert finals > 5
+        for key in ("action_mask", "turns", "_final_obs"):
+            assert np.array_equal(info.get(key), their_info.get(key))
+        np.testing.assert_equal([*info.get("final_obs", ())], [*their_info.get("final_obs", ())])
+        assert np.array_equal(ours.call("action_masks"), theirs.call("action_masks"))
+        endings += (ended := found[2] | found[3]).sum()
+        if mode is AutoresetMode.DISABLED and ended.any():
+            with pytest.raises(SparringError, match="has ended"):
+                ours.step([[1, 0, 0]] * 3)
+            for venv in (ours, theirs):
+                venv.reset(options={"reset_mask": ended})
+    assert endings > 5 and ours.get_attr("action_space") == theirs.get_attr("action_space")
+
+
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        vector.NormalizeObservation,
+        vector.FlattenObservation,
+        vector.NormalizeReward,
+        vector.RecordEpisodeStatistics,
+        lambda venv: vector.ClipReward(venv, -1, 1),
+        lambda venv: vector.DtypeObservation(venv, np.float32),
+        lambda venv: vector.RescaleObservation(vector.DtypeObservation(venv, np.float32), -1, 1),
+        lambda venv: vector.ReshapeObservation(venv, (1, *venv.single_observation_space.shape)),
+        lambda venv: vector.TransformObservation(venv, np.abs),
+        lambda venv: vector.TransformAction(venv, np.array),
+        lambda venv: vector.TransformReward(venv, np.sign),
+    ],
+)
+def test_the_mask_in_info_plays_through_gymnasiums_vector_wrappers(wrap):
+    venv, endings = wrap(gym.make_vec("slay/Combat-v2", 2)), 0
+    info = venv.reset(seed=0)[1]
+    venv.action_space.seed(0)
+    for _ in range(60):
+        assert info["action_mask"].any(axis=1).all()
+        *_, terminated, _, info = venv.step(venv.action_space.sample(tuple(info["action_mask"])))
+        endings += terminated.sum()
+    assert endings
 
 
 def test_gymnasiums_vector_wrappers_read_our_info():
-    venv = gym.wrappers.vector.RecordEpisodeStatistics(BatchVectorEnv(Tower(2)))
-    venv = gym.wrappers.vector.DictInfoToList(venv)
+    venv = vector.DictInfoToList(vector.RecordEpisodeStatistics(BatchVectorEnv(Tower(2))))
     venv.reset(seed=0)
     venv.step([0, 0])
     infos = venv.step([0, 0])[-1]
     assert [info["episode"]["r"] for info in infos] == [2, 2]
-    assert infos[1]["final_info"]["reward_terms"] == {"moves": 1}
+    assert infos[1]["reward_terms"] == {"moves": 1} and infos[1]["outcome"] == -1
+
+
+def test_an_unknown_mode_or_attribute_gets_the_choices():
+    with pytest.raises(SparringError, match="Did you mean 'SameStep'"):
+        BatchVectorEnv(Tower(2), autoreset_mode="same_step")
+    with pytest.raises(AttributeError, match=r"no colour\. They have action_masks"):
+        BatchVectorEnv(Tower(2)).get_attr("colour")
 
 
 def test_a_reset_mask_resets_only_those_envs():

@@ -1,0 +1,210 @@
+"""What every view does alike: seeds in, and copies of observations, masks, info and frames out."""
+
+from __future__ import annotations
+
+import html
+import secrets
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from envs.batch import Batch, View
+from envs.checks import MAX_SEED
+from envs.errors import SparringError, unknown, whole_number
+from envs.masks import is_legal, read_actions
+from envs.seeds import RANGE_BITS
+from envs.sources import Source, open_batch, takes_render_mode
+from envs.spec import OBSERVATION, unpack_masks
+from envs.wrappers import without_waits
+
+RENDER_MODES = ["ansi", "rgb_array"]
+#: Keywords of a view that go to `open_batch`. All others are the env's options.
+BATCH_KEYWORDS = ("threads", "workers", "skip_forced", "opponent")
+Index = int | slice | np.ndarray
+
+
+def one_seat_batch(
+    env: Source | Batch, slots: int, keywords: Mapping[str, Any], render_mode: str | None = None
+) -> Batch:
+    checked_render_mode(render_mode)
+    if not isinstance(env, Batch):
+        own = {name: keywords[name] for name in keywords if name in BATCH_KEYWORDS}
+        options = {name: keywords[name] for name in keywords if name not in own}
+        if render_mode and takes_render_mode(env):
+            options["render_mode"] = render_mode
+        return without_waits(open_batch(env, slots, options=options, **own))
+    if keywords:
+        raise SparringError(f"The batch is already made, so {min(keywords)} cannot be set on it.")
+    if env.spec.seats != 1:
+        raise SparringError("This view plays one seat. Make the batch with open_batch.")
+    return without_waits(env)
+
+
+def checked_render_mode(mode: str | None) -> str | None:
+    if mode is not None and mode not in RENDER_MODES:
+        raise unknown("render_mode", mode, RENDER_MODES)
+    return mode
+
+
+def render_metadata(batch: Batch | type[Batch] = Batch) -> dict[str, Any]:
+    return {"render_modes": RENDER_MODES, "render_fps": batch.render_fps}
+
+
+def observe(batch: Batch, slots: Index = slice(None), seat: int = 0) -> Any:
+    copies = {name: array[slots, seat].copy() for name, array in batch.buffers.observations.items()}
+    return copies[OBSERVATION] if isinstance(batch.spec.observation_space, spaces.Box) else copies
+
+
+def flat_masks(batch: Batch, slots: Index = slice(None), seat: int = 0) -> np.ndarray:
+    """Where a seat has no move it gets action 0, since a learner cannot sample from no action."""
+    out, spec = batch.buffers, batch.spec
+    masks = unpack_masks(out.masks[slots, seat], spec.flat_mask_bits)
+    idle = ~(out.acting[slots, seat] | out.truncated[slots])
+    if idle.any():
+        masks[idle] = spec.first_action_mask[: spec.flat_mask_bits]
+    return masks
+
+
+def describe(batch: Batch, slot: int, seat: int = 0) -> dict[str, Any]:
+    """One seat's `info`."""
+    spec, out = batch.spec, batch.buffers
+    info: dict[str, Any] = dict(zip(spec.stats, out.stats[slot].tolist(), strict=True))
+    info |= {name: spec.label(name, info[name]) for name in spec.labels}
+    terms = out.reward_terms[slot, seat].tolist()
+    return info | {
+        "reward_terms": dict(zip(spec.reward_terms, terms, strict=True)),
+        "outcome": int(out.outcomes[slot, seat]),
+        "game_over": bool(out.game_over[slot]),
+        "failure": batch.failure(slot) if out.failed[slot] else "",
+    }
+
+
+class BatchView(View):
+    """Resets and shows a batch. A notebook displays its first game, or else its spaces."""
+
+    render_mode: str | None
+    _started = False
+
+    def _reset_batch(
+        self,
+        seed: int | Sequence[int] | None,
+        options: Mapping[str, Any] | None,
+        where: np.ndarray | None = None,
+    ) -> None:
+        """Slot `i` gets `seed + i`. With no seed, a first reset is random and others go on."""
+        if seed is None and not self._started:
+            seed = secrets.randbits(RANGE_BITS - 1)
+        seeds = None
+        if isinstance(seed, Sequence | np.ndarray) and not isinstance(seed, str):
+            seeds = np.array([whole_number("seed", each, 0, MAX_SEED) for each in seed], np.uint64)
+        elif seed is not None:
+            first = whole_number("seed", seed, 0, MAX_SEED)
+            seeds = np.arange(self.batch.slots, dtype=np.uint64)
+            seeds += np.uint64(self.full_seeds.get(first, first))
+        if options is not None and not isinstance(options, Mapping):
+            raise SparringError(f"reset's options are {options!r}. Pass a dict.")
+        self.batch.reset(where, seeds, options or None)
+        self._started = True
+
+    def _require_started(self, call: str) -> None:
+        if not self._started:
+            raise SparringError(f"The env has not been reset. Call reset before {call}.")
+
+    def _render(self, slot: int, mode: str | None) -> Any:
+        """With no mode, text."""
+        self._require_started("render")
+        return self.batch.picture(slot).pixels() if mode == "rgb_array" else self.batch.render(slot)
+
+    def _repr_png_(self) -> bytes | None:
+        out = self.batch.buffers
+        if not (out.acting[0].any() or out.ended[0]):
+            return None
+        try:
+            return self.batch.picture(0).png()
+        except SparringError:
+            return None
+
+    def _repr_html_(self) -> str | None:
+        # A notebook prefers HTML to a picture.
+        if self._repr_png_() is not None:
+            return None
+        return f"<p><b>{html.escape(str(self))}</b>: {html.escape(self.batch.spec.describe())}</p>"
+
+
+class OneGameView(BatchView):
+    """A batch of one slot, where an illegal action changes nothing but still uses up time."""
+
+    def __init__(self, batch: Batch, render_mode: str | None, strict: bool) -> None:
+        if batch.slots != 1:
+            raise SparringError(f"The batch has {batch.slots} slots. This view takes one.")
+        self.batch, self.render_mode, self.strict = batch, checked_render_mode(render_mode), strict
+        self._start_counting()
+
+    def render(self) -> Any:
+        return self._render(0, self.render_mode)
+
+    def close(self) -> None:
+        self.batch.close()
+
+    def _reset_game(self, seed: int | None, options: Mapping[str, Any] | None) -> None:
+        self._reset_batch(seed, options)
+        self.last_reset = seed, options
+        self._start_counting()
+
+    def _start_counting(self) -> None:
+        self._illegal: list[int] = []
+        self._decisions, self._ever_illegal, self._out_of_time = 0, False, False
+
+    def _ending(self) -> tuple[bool, bool]:
+        """Whether the episode is terminated, and whether it is truncated."""
+        out = self.batch.buffers
+        return bool(out.terminated[0]), self._out_of_time or bool(out.truncated[0])
+
+    def _require_live(self) -> None:
+        self._require_started("step")
+        if any(self._ending()):
+            raise SparringError("The episode has ended. Call reset before step.")
+
+    def _read_move(self, seat: int, action: Any) -> np.ndarray | None:
+        """The action's components, or None if it is illegal and that is allowed."""
+        spec, masks = self.batch.spec, self.batch.buffers.masks
+        # The usual case, a legal Discrete action, needs no arrays.
+        is_number = isinstance(action, int | np.integer) and not isinstance(action, bool)
+        if is_number and len(spec.components) == 1 and 0 <= action < spec.components[0]:
+            byte, bit = divmod(int(action), 8)
+            if masks[0, seat, byte] >> bit & 1:
+                return np.array([action], spec.action_dtype)
+        components = read_actions(spec, action, ())
+        if is_legal(spec, masks[:, seat], components[None])[0]:
+            return components
+        if self.strict:
+            shown = components.squeeze().tolist()
+            raise SparringError(f"Action {shown} is illegal here. Pick one that the mask allows.")
+        return None
+
+    def _play(self, moves: Mapping[int, np.ndarray | None]) -> None:
+        """Plays what `_read_move` gave for each acting seat, unless any of it is illegal."""
+        spec = self.batch.spec
+        self._illegal = [seat for seat, move in moves.items() if move is None]
+        if not self._illegal:
+            actions = np.zeros((1, spec.seats, len(spec.components)), spec.action_dtype)
+            for seat, move in moves.items():
+                actions[0, seat] = move
+            self.batch.step(actions)
+        self._decisions += 1
+        self._ever_illegal |= bool(self._illegal)
+        # Until an action has been illegal, the batch's own count is the whole count.
+        over_cap = self._ever_illegal and self._decisions >= spec.max_decisions
+        self._out_of_time = over_cap and not self.batch.buffers.terminated[0]
+
+    def _reward(self, seat: int) -> float:
+        return 0.0 if self._illegal else float(self.batch.buffers.rewards[0, seat])
+
+    def _info(self, seat: int) -> dict[str, Any]:
+        info = describe(self.batch, 0, seat)
+        if self._illegal:
+            info["reward_terms"] = dict.fromkeys(info["reward_terms"], 0.0)
+        info["game_over"] |= self._out_of_time
+        return info | {"illegal_action": seat in self._illegal}

@@ -1,0 +1,60 @@
+"""One of our own envs, under a user's wrappers, is reported as it is without them."""
+
+import gymnasium as gym
+import numpy as np
+import pytest
+from pettingzoo.utils import BaseParallelWrapper
+
+import envs
+from evaluation.arena import play
+
+SLAY = "slay/Combat-v2"
+
+
+def first_legal(observation, mask):
+    return int(np.argmax(mask))
+
+
+class WithoutInfo(gym.Wrapper):
+    def reset(self, *, seed=None, options=None):
+        assert seed is None or seed < 2**31
+        return super().reset(seed=seed, options=options)
+
+    def step(self, action):
+        return *super().step(action)[:4], {}
+
+
+@pytest.mark.parametrize(("wrapper", "workers"), [(gym.Wrapper, 1), (WithoutInfo, 0)])
+def test_wrapped_slay_counts_runs_with_their_stats_and_score(wrapper, workers):
+    wrapped = play(first_legal, lambda: wrapper(gym.make(f"envs:{SLAY}")), 4, workers=workers)
+    plain = play(first_legal, SLAY, 4)
+    assert plain.stat("fights_won").min() > 0 and plain.win_rate < 0.5
+    assert wrapped.summary() == plain.summary() and wrapped.score_name == "score"
+
+
+def test_a_time_limit_ends_the_run_and_not_just_the_fight():
+    summary = play(first_legal, lambda: gym.wrappers.TimeLimit(gym.make(SLAY), 2), 3).summary()
+    assert summary["truncated"] == 3 and summary["wins"] == 0
+
+
+def test_a_wrapper_that_restarts_the_run_at_every_reset_has_games_of_one_fight():
+    class Restarting(gym.Wrapper):
+        def reset(self, *, seed=None, options=None):
+            return super().reset(seed=seed, options={"ascension": 1})
+
+    results = play(first_legal, lambda: Restarting(gym.make(SLAY)), 3)
+    assert results.stat("floor").tolist() == results.stat("fights_won").tolist() == [1] * 3
+
+
+def test_a_wrapped_pettingzoo_env_keeps_its_outcomes_and_stats():
+    def hold(observation, mask):
+        return np.zeros(envs.orbit.schema.PLANETS, int)
+
+    # Rewards that favour the loser show that the outcome is not worked out from them.
+    options = {"max_turns": 5, "reward": {"win": -1}}
+    build = lambda: BaseParallelWrapper(envs.orbit.parallel_env(**options))  # noqa: E731
+    wrapped = play("random", build, 4, opponent=hold)
+    plain = play("random", "orbit/Duel-v0", 4, opponent=hold, options=options)
+    assert wrapped.spec.score_name == "outcome" and wrapped.spec.stats == plain.spec.stats
+    assert wrapped.stat("turns").tolist() == [5] * 4
+    assert wrapped.outcomes.any() and (wrapped.outcomes * wrapped.returns <= 0).all()

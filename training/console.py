@@ -93,12 +93,12 @@ class Console:
             self._last_line = time.monotonic()
             self.say(f"{percent:3.0f}%  {show_time(seconds)}  {text}")
 
-    def show_busy(self, seconds: float, text: str, percent: float | None = None) -> None:
+    def show_busy(self, seconds: float, text: str) -> None:
         """Says what is taking long. Call it as often as you like."""
         has_bar = self._bar or self._notebook_bar
         patience = SECONDS_BEFORE_BUSY if has_bar else SECONDS_BETWEEN_LINES
         if time.monotonic() - self._shown_at >= patience:
-            self.show(self._percent if percent is None else percent, seconds, text)
+            self.show(self._percent, seconds, text)
 
     def _print(self, text: str, stream: TextIO) -> None:
         text = printable(text)

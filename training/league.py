@@ -13,12 +13,12 @@ import torch
 from torch import Tensor
 
 from envs.agents.mix import SELF, Mix
-from envs.agents.protocol import Decisions
+from envs.agents.protocol import Decisions, name_of
 from envs.stored import Format
 from envs.structs import Amount, Count
 from training.networks.base import Network, SparseNetwork
 from training.networks.heads import evaluate
-from training.opponents import fixed_opponents, opponent_name, self_weight
+from training.opponents import fixed_opponents, self_weight
 from training.ppo.state import damaged, snapshot, under
 from training.settings.schema import Settings
 
@@ -62,6 +62,8 @@ class Record:
 class Frozen:
     """An agent that samples from a copy of the network, as it was when it was copied."""
 
+    #: Only the graduate plays alone, and so is named in results.
+    name = GRADUATE
     network: Network
     record: Record | None = None
 
@@ -164,7 +166,7 @@ class League:
         if self._pool:
             self._snapshot_if_due(steps)
         self._reweigh()
-        names = [opponent_name(each) for each, _ in self._fixed]
+        names = [name_of(each) for each, _ in self._fixed]
         row = {"league/snapshots": float(len(self._records()))} if self._pool else {}
         tallies = [*zip(names, fixed, strict=True), (GRADUATE, graduate), (SELF, pool.sum(axis=0))]
         for name, result in tallies:

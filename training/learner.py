@@ -210,6 +210,8 @@ def _explain_folder(run: Run, given: Mapping[str, Any], console: Console) -> Non
             f"{run.path} is taken for this run, since no change shows in the env. If a file or a "
             "program that it uses has changed, give a new save_dir."
         )
+    if changed := run.training_changes():
+        console.warn(f"{run.path} carries on with other settings: {'; '.join(changed)}.")
     if run.resumed:
         asked, used = (comparable(s) for s in (store(resolve(given, None, load_tuned)), run.stored))
         free = (*USED_WHEN_FINISHED, *(NETWORK_SETTINGS if given.get("init_from") else ()))

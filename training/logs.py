@@ -14,14 +14,16 @@ from stable_baselines3.common.logger import Image, KVWriter, Logger, TensorBoard
 from tensorboard.compat.proto.event_pb2 import Event, SessionLog
 from tensorboard.compat.proto.summary_pb2 import Summary
 
+from envs.agents.bots import RANDOM
+from envs.agents.protocol import name_of
 from envs.errors import SparringError, one_line
 from envs.pictures import Picture
 from envs.spec import Spec
 from envs.stored import MB
-from evaluation.results import Results
+from evaluation.results import WINS_SUFFIX, Results
 from training import dashboard
 from training.identity import comparable
-from training.opponents import HEART_WINS, has_opponent, opponent_name
+from training.opponents import has_opponent
 from training.ppo.interface import Collected, Episodes, Updated
 from training.progress import Progress
 from training.run import Run
@@ -59,7 +61,7 @@ def update_figures(
     }
     # The league counts the games against each member of a mix.
     if "game/count" in row and has_opponent(trainer.batches[0]) and not trainer.league.is_mix:
-        name = opponent_name(trainer.settings.opponent)
+        name = name_of(trainer.settings.opponent or RANDOM)
         row[f"games_against/{name}"] = row["game/count"]
         row[f"win_rate_against/{name}"] = row["game/win_rate"]
     return row
@@ -85,18 +87,17 @@ def _episode_figures(episodes: Episodes, spec: Spec) -> Row:
     return row
 
 
-def validation_figures(results: Results, opponent: str | None) -> Row:
+def validation_figures(results: Results) -> Row:
     row = {
         "eval/games": len(results.seeds),
         "eval/win_rate": results.win_rate,
         "eval/score": results.mean_score,
         "eval/return": float(results.returns.mean()),
     }
-    if opponent:
-        row[f"eval/win_rate_against/{opponent}"] = results.win_rate
-    if HEART_WINS in results.spec.stats:
-        row[f"eval/{HEART_WINS}"] = int(results.stat(HEART_WINS).sum())
-    return row
+    if results.opponent:
+        row[f"eval/win_rate_against/{results.opponent}"] = results.win_rate
+    wins = (stat for stat in results.spec.stats if stat.endswith(WINS_SUFFIX))
+    return row | {f"eval/{stat}": int(results.stat(stat).sum()) for stat in wins}
 
 
 class Logs:

@@ -2,23 +2,18 @@
 
 from __future__ import annotations
 
-import os
 from typing import Any
 
 from envs.agents.bots import HEURISTIC, RANDOM
 from envs.agents.mix import SELF, Mix, read_mix
 from envs.batch import Batch, Wrapper
 from envs.errors import SparringError
-from envs.fingerprints import name_of
 from envs.registry import is_native, make_batch
 from envs.sources import open_batch
 from envs.wrappers import Opponents
 from evaluation.intervals import games_to_clear
 from training.settings.layers import stage_options
 from training.settings.schema import Settings
-
-#: Slay's stat. With the Heart as the goal, a run that skips the keys still counts as a win.
-HEART_WINS = "heart_wins"
 
 
 def fixed_opponents(settings: Settings) -> list[tuple[Any, float]]:
@@ -37,19 +32,13 @@ def eval_opponent(settings: Settings) -> Any:
             raise SparringError("eval_opponent holds self, which keeps changing. Name a fixed one.")
         return settings.eval_opponent
     if not self_weight(settings):
-        return settings.opponent
+        return RANDOM if settings.opponent is None else settings.opponent
     if fixed := fixed_opponents(settings):
         return _written(fixed)
     if not is_native(settings.env):
         return RANDOM
     with make_batch(settings.env, 1, **stage_options(settings, 0)) as batch:
         return HEURISTIC if HEURISTIC in batch.agents else RANDOM
-
-
-def opponent_name(opponent: Any) -> str:
-    if opponent is None:
-        return RANDOM
-    return str(opponent) if isinstance(opponent, str | os.PathLike) else name_of(opponent)
 
 
 def has_opponent(batch: Batch) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import dataclasses
 import uuid
 from collections.abc import Iterator, Mapping
 from typing import Annotated, Any, Self
@@ -11,6 +12,7 @@ import msgspec
 from msgspec import Meta
 from msgspec.structs import replace
 
+from envs.agents.loading import slots_for
 from envs.errors import SparringError
 from envs.fingerprints import digest
 from envs.options import for_report
@@ -110,7 +112,10 @@ class Run(RunFolder):
             if given.get("init_from"):
                 run.initial = find_initial(given, console.warn)
                 given = run.initial.with_its_network(given)
-            run.settings = resolve(given, None, load_tuned)
+            run.settings = settings = resolve(given, None, load_tuned)
+            if "n_envs" not in given:  # An agent file takes a process for each game.
+                slots = slots_for([settings.opponent], settings.n_envs)
+                run.settings = dataclasses.replace(settings, n_envs=slots)
         run.identity = identity or identify(run.settings, play=False)
         run.stored = store(run.settings)
         return run
@@ -124,11 +129,12 @@ class Run(RunFolder):
     def finished(self) -> bool:
         return self.progress.is_finished(self.settings)
 
+    def training_changes(self) -> list[str]:
+        return [line for line in self.changes if line.partition(":")[0] not in USED_WHEN_FINISHED]
+
     def ignored_changes(self) -> list[str]:
         """The changed settings that would have no effect, since the run is finished."""
-        if not self.finished or self.settings.rollback:
-            return []
-        return [line for line in self.changes if line.partition(":")[0] not in USED_WHEN_FINISHED]
+        return self.training_changes() if self.finished and not self.settings.rollback else []
 
     def advance(self, **changed: Any) -> None:
         self.progress = replace(self.progress, **changed)
@@ -143,7 +149,7 @@ class Run(RunFolder):
 
     def task(self, version: int = FORMAT.version) -> str:
         """A digest of all that a validation score depends on, apart from the policy."""
-        opponent = self.progress.graduate or to_json(eval_opponent(self.settings) or "random", 1)
+        opponent = self.progress.graduate or to_json(eval_opponent(self.settings), 1)
         return digest([self.games(version), opponent])
 
     def has_task_of(self, record: RunRecord) -> bool:

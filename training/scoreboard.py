@@ -16,10 +16,11 @@ from evaluation.arena import play
 from evaluation.display import print_table
 from evaluation.intervals import interval_text
 from evaluation.parallel import open_pool, play_all
-from evaluation.results import Results, compare
+from evaluation.progress import progress_bar
+from evaluation.results import WINS_SUFFIX, Results, against, compare
 from training.console import Console
 from training.machine import usable_cores
-from training.opponents import HEART_WINS, eval_opponent, has_opponent, opponent_name
+from training.opponents import eval_opponent
 from training.settings.schema import Settings
 
 POLICY = "policy"
@@ -40,40 +41,27 @@ def scoreboard(
     players: dict[str, AgentSource] = {POLICY: Path(str(settings.save_dir))}
     with open_batch(settings.env, 1, **shared) as batch:
         players |= {HEURISTIC: HEURISTIC} if HEURISTIC in batch.agents else {}
-        opponent = opponent_name(shared["opponent"]) if has_opponent(batch) else None
     players |= {RANDOM: RANDOM}
     if not settings.cluster:
         shared |= {"threads": settings.threads or usable_cores(), "workers": settings.workers}
     test = partial(play, env=settings.env, episodes=settings.test_games, seed_range=SeedRange.TEST)
     contests = [partial(test, agent, **shared) for agent in players.values()]
     results = _play(contests, settings, trained_seconds)
-    return _show(dict(zip(players, results, strict=True)), opponent)
+    return _show(dict(zip(players, results, strict=True)))
 
 
 def _play(
     contests: list[partial[Results]], settings: Settings, trained_seconds: float | None
 ) -> list[Results]:
-    console, games, start = Console(settings.verbose), settings.test_games, time.monotonic()
-    ended = 0
-
-    def count(more: int) -> None:
-        nonlocal ended
-        ended += more
-        percent = 100 * ended / (games * len(contests))
-        console.show_busy(time.monotonic() - start, f"{ended:,} test games played", percent)
-
-    def still_playing() -> bool:
-        count(0)
-        return False
-
+    console, games = Console(settings.verbose), settings.test_games
     console.say(f"Playing test games: up to {games:,} for each of {len(contests)} players.")
-    with console.showing_progress(0):
-        if settings.cluster:
-            with open_pool(cluster=settings.cluster, min_cpus=settings.actors or 1) as pool:
-                return play_all(contests, games, count, pool)
-        here = [partial(each, progress=count, stop=still_playing) for each in contests]
-        if trained_seconds is None:
-            return [each() for each in here]
+    with (
+        open_pool(cluster=settings.cluster, min_cpus=settings.actors or 1) as pool,
+        progress_bar(games * len(contests), settings.verbose > 0) as progress,
+    ):
+        if settings.cluster or trained_seconds is None:
+            return play_all(contests, games, progress, pool)
+        here = [partial(each, progress=progress) for each in contests]
         results = _play_within(here, games, max(SHARE_OF_TRAINING * trained_seconds, MIN_SECONDS))
     if len(results[0].seeds) < games:
         console.say(f"More games would take long. For all of them, give --test-games {games}.")
@@ -93,17 +81,19 @@ def _play_within(contests: list[partial[Results]], games: int, seconds: float) -
     return [first.followed_by(later) for first, *later in zip(*rounds, strict=True)]
 
 
-def _show(games: Mapping[str, Results], opponent: str | None) -> dict[str, Any]:
+def _show(games: Mapping[str, Results]) -> dict[str, Any]:
     policy, score = games[POLICY], games[POLICY].score_name
     summaries = {name: results.summary() for name, results in games.items()}
     leads = {name: compare(policy, results) for name, results in games.items() if name != POLICY}
-    hearts = [HEART_WINS] if any(each.get(HEART_WINS) for each in summaries.values()) else []
+    # Such as Slay's heart_wins, once any game is won.
+    is_won = any(each["wins"] for each in summaries.values())
+    wins = [stat for stat in policy.spec.stats if stat.endswith(WINS_SUFFIX) and is_won]
     rows = [
         (
             name,
             f"{each['episodes']:,}",
             _with_interval(each["win_rate"], each["ci95"], ".1%"),
-            *(f"{each[key]:,}" for key in hearts),
+            *(f"{each[key]:,}" for key in wins),
             _with_interval(each["mean_score"], each["score_ci95"], ".2f"),
             _with_interval(leads[name]["difference"], leads[name]["ci95"], "+.2f")
             if name in leads
@@ -111,12 +101,11 @@ def _show(games: Mapping[str, Results], opponent: str | None) -> dict[str, Any]:
         )
         for name, each in summaries.items()
     ]
-    wins = ("win rate", *(["Heart wins"] if hearts else []))
-    columns = ("player", "games", *wins, f"mean {score}", f"policy's lead in {score}")
-    games_text = f"Against {opponent}, on" if opponent else "On"
-    print_table(f"{games_text} the same test seeds, with 95% intervals", columns, rows)
+    columns = ("player", "games", "win rate", *wins, f"mean {score}", f"policy's lead in {score}")
+    title = f"On the same test seeds{against(policy.opponent)}, with 95% intervals"
+    print_table(title, columns, rows)
     baselines = {name: summaries[name] | {"policy_lead": lead} for name, lead in leads.items()}
-    return summaries[POLICY] | {"opponent": opponent, "baselines": baselines}
+    return summaries[POLICY] | {"baselines": baselines}
 
 
 def _with_interval(value: float, interval: list[float] | None, style: str) -> str:

@@ -14,7 +14,7 @@ import numpy as np
 import torch
 from stable_baselines3.common.callbacks import BaseCallback
 
-from envs.agents.loading import as_agent
+from envs.agents.loading import as_agent, slots_for
 from envs.batch import Batch
 from envs.errors import SparringError
 from envs.registry import affordable_slots, code_options, is_native
@@ -233,9 +233,9 @@ class Trainer:
         settings = self.settings
         if self._arena is None:
             most = NATIVE_SLOTS if is_native(settings.env) else settings.n_envs
-            slots = min(affordable_slots(settings.env, most), games)
-            workers = min(settings.workers, slots)
             opponent = self.league.graduate or eval_opponent(settings)
+            slots = slots_for([opponent], min(affordable_slots(settings.env, most), games))
+            workers = min(settings.workers, slots)
             self._arena = self.open_batch(slots, self.threads, workers, opponent, False)
         return self._arena
 

@@ -17,12 +17,10 @@ from envs.seeds import SeedRange, draw_seeds
 from envs.stored import Damaged
 from envs.structs import convert
 from evaluation.arena import Arena
-from evaluation.intervals import games_to_clear, wilson_interval
-from evaluation.results import Results
+from evaluation.intervals import games_to_clear
+from evaluation.results import WINS_SUFFIX, Results, against
 from training.console import Console
-from training.league import GRADUATE
 from training.logs import Logs, Row, validation_figures
-from training.opponents import eval_opponent, has_opponent, opponent_name
 from training.progress import Progress, stages_of
 from training.run import Run, RunRecord
 from training.runs import atomic, checkpoints
@@ -92,27 +90,22 @@ class Validation:
             if (is_last or is_picture_due(now)) and (picture := self._draw(candidate, results)):
                 self._logs.add_picture(picture)
 
-        games, opponent = len(results.seeds), self._opponent()
-        low, _ = wilson_interval(int((results.outcomes > 0).sum()), games)
-        run.advance(win_rate=results.win_rate, assured_win_rate=low)
+        games, summary = len(results.seeds), results.summary()
+        run.advance(win_rate=results.win_rate, assured_win_rate=summary["ci95"][0])
         if on_time:  # The extra one at the end leaves the rhythm alone, for an extended run.
             moves = int(results.moves.sum())
             run.advance(evaluated_steps=now.steps, evaluated_games=games, evaluated_moves=moves)
-        is_best, figures = self._keep_if_best(results), validation_figures(results, opponent)
+        best = ", the best so far" if self._keep_if_best(results) else ""
+        kinds = [stat for stat in results.spec.stats if stat.endswith(WINS_SUFFIX)]
+        wins = "".join(f", {stat} {summary[stat]:,}" for stat in kinds if summary["wins"])
         self._console.say(
             f"Validation at {now.steps:,} steps: mean {results.score_name} "
             f"{results.mean_score:.4g}, {results.win_rate:.1%} won of {games:,} games"
-            + (f" against {opponent}" if opponent else "")
-            + (
-                f", {hearts:,.0f} over the Heart"
-                if (hearts := figures.get("eval/heart_wins"))
-                else ""
-            )
-            + (", the best so far." if is_best else ".")
+            f"{against(results.opponent)}{wins}{best}."
         )
         if run.progress.clears_target(run.settings):
             self._graduate(results)
-        return figures
+        return validation_figures(results)
 
     def face_graduate(self) -> None:
         steps = self._run.progress.steps
@@ -120,13 +113,6 @@ class Validation:
         self._trainer.close_arena()
         self._run.advance(graduate=steps, win_rate=None)
         self._console.say("The graduate is the opponent from now on.")
-
-    def _opponent(self) -> str | None:
-        if not has_opponent(self._trainer.batches[0]):
-            return None
-        if self._run.progress.graduate:
-            return GRADUATE
-        return opponent_name(eval_opponent(self._run.settings))
 
     def _play(self, export: Path, games: int) -> Results:
         ended: list[int] = []

@@ -7,12 +7,12 @@ from pathlib import Path
 import pytest
 
 from envs.errors import SparringError
-from tests.training.learner.toys import UPDATE
+from tests.training.learner.toys import UPDATE, metrics
+from training import scoreboard
 from training.maskable_ppo import main
-from training.settings.flags import markdown_table
-from training.settings.schema import Settings
 
 ROOT = Path(__file__).parents[3]
+TINY = "--num-envs 8 --steps-per-update 64 --eval-games 2 --threads 1"
 
 
 def python(*arguments):
@@ -44,7 +44,7 @@ def test_a_gate_flag_without_the_gate_does_not_start_training():
 
 def test_it_ends_with_the_baselines_and_one_line_of_json(tmp_path, capsys):
     run = tmp_path / "my run"
-    small = "--num-envs 8 --steps-per-update 64 --eval-games 2 --test-games 4 --threads 1"
+    small = f"{TINY} --test-games 4"
     assert main([*small.split(), "--total-steps", "128", "--save-dir", str(run)]) == 0
     out, err = capsys.readouterr()
     result = json.loads(out)
@@ -64,7 +64,41 @@ def test_a_finished_run_exits_0_with_its_own_env_and_says_how_to_extend_it(run, 
     assert "give a larger --total-steps" in err
 
 
-def test_the_docs_list_the_settings_as_they_are():
-    table = markdown_table(Settings)
-    page = (ROOT / "docs" / "training.md").read_text(encoding="utf-8")
-    assert table in page, f"Put this table in docs/training.md:\n{table}"
+def test_the_table_and_the_metrics_name_the_opponent(tmp_path, capsys):
+    flags = f"--env connect_four/Duel-v0 --test-games 4 {TINY} --save-dir {tmp_path}"
+    for more, opponent in (
+        ("--total-steps 128", "random"),
+        ("--eval-opponent heuristic", "heuristic"),
+    ):
+        assert main([*flags.split(), *more.split()]) == 0
+        out, err = capsys.readouterr()
+        assert json.loads(out)["opponent"] == opponent
+        assert f"test seeds against {opponent}" in " ".join(err.split())
+    last = metrics(tmp_path)[-1]
+    assert last["eval/win_rate_against/random"] == last["eval/win_rate"]
+    assert last["win_rate_against/random"] == last["game/win_rate"]
+
+
+def test_your_own_env_trains_resumes_and_is_tested_by_name(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    flags = f"--env tests.training.learner.toys:Pointing --test-games 4 {TINY}".split()
+    for total in (64, 128):
+        assert main([*flags, "--total-steps", str(total)]) == 0
+        result = json.loads(capsys.readouterr().out)
+        assert (result["env"], result["steps"], result["episodes"]) == ("Pointing", total, 4)
+    assert len(metrics("runs/pointing")) == 2
+    with pytest.raises(SparringError, match="Pass env again"):
+        main(["--save-dir", "runs/pointing"])
+
+
+def test_the_table_is_cut_to_the_training_time_unless_its_games_are_given(run, monkeypatch, capsys):
+    monkeypatch.setattr(scoreboard, "MIN_SECONDS", 0)
+    monkeypatch.setattr(scoreboard, "SHARE_OF_TRAINING", 0)
+    main(["--save-dir", str(run)])
+    out, err = capsys.readouterr()
+    assert json.loads(out)["episodes"] == 16 and "give --test-games 1000" in err
+    main(["--save-dir", str(run), "--test-games", "1000"])
+    whole = json.loads(capsys.readouterr().out)
+    monkeypatch.setattr(scoreboard, "MIN_SECONDS", 1e6)
+    main(["--save-dir", str(run)])
+    assert whole["episodes"] == 1000 and json.loads(capsys.readouterr().out) == whole

@@ -1,5 +1,6 @@
 """Kills, signals, NaNs and full disks."""
 
+import contextlib
 import errno
 import itertools
 import math
@@ -7,18 +8,23 @@ import multiprocessing
 import os
 import random
 import signal
+import sqlite3
 import sys
 import threading
 import time
 from pathlib import Path
 
+import gymnasium as gym
+import numpy as np
 import pytest
 
 from envs.errors import SparringError
 from tests.training.learner import toys
 from tests.training.learner.toys import UPDATE, Pointing, files, kept, learner, metrics, newest
-from training import Learner, stopping
+from training import Learner, clock, stopping
 from training.runs import checkpoints
+from training.settings.schema import Settings
+from training.trainer import actor_groups
 
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
 SLAY = "slay/Combat-v2"
@@ -49,6 +55,12 @@ def faulty(run, action):
     )
 
 
+def forks():
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload(["training.loop", "torch._dynamo", "torch.export._trace"])
+    return context
+
+
 def repeatable(run):
     rows = metrics(run)
     varying = ("seconds", "_per_s", "_mb")
@@ -69,12 +81,10 @@ def test_a_killed_run_ends_with_the_same_bits_as_an_unbroken_one(
 ):
     settings = NATIVE | {"total_steps": updates * UPDATE, "architecture": architecture}
     toys.train(SLAY, settings | {"save_dir": tmp_path / "unbroken"})
-    context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(["training.loop", "torch._dynamo", "torch.export._trace"])
     run, chance = tmp_path / "killed", random.Random(0)
     log, lines, killed = run / "metrics.jsonl", 0, 0
     for _ in range(kills):
-        process = context.Process(target=toys.train, args=(SLAY, settings | {"save_dir": run}))
+        process = forks().Process(target=toys.train, args=(SLAY, settings | {"save_dir": run}))
         process.start()
         toys.wait_for_lines(log, lines + chance.randint(1, 4), process)
         time.sleep(chance.uniform(0, 0.1))
@@ -198,3 +208,106 @@ def test_a_model_zip_that_is_held_open_costs_no_checkpoint(run, monkeypatch, cap
     assert Learner(save_dir=run).learn(31 * UPDATE).finished
     assert kept(run)[-1] == 31 * UPDATE
     assert "Cannot save model.zip" in capsys.readouterr().err
+
+
+@posix_only
+def test_time_spent_suspended_is_not_training_time(tmp_path):
+    settings = toys.SMALL | {"save_dir": tmp_path, "duration": 600, "verbose": 0}
+    log = tmp_path / "metrics.jsonl"
+    process = forks().Process(target=toys.train, args=(Pointing, settings))
+    process.start()
+    try:
+        toys.wait_for_lines(log, 1, process)
+        start, first = time.monotonic(), log.read_bytes().count(b"\n") + 1
+        toys.wait_for_lines(log, first + 1, process)
+        os.kill(process.pid, signal.SIGSTOP)
+        time.sleep(2.5)
+        os.kill(process.pid, signal.SIGCONT)
+        toys.wait_for_lines(log, last := log.read_bytes().count(b"\n") + 2, process)
+        awake = time.monotonic() - start - 2.5
+    finally:
+        process.terminate()
+        process.join()
+    rows = metrics(tmp_path)
+    assert 0 < rows[last - 1]["seconds"] - rows[first]["seconds"] < awake + 0.5
+
+
+def test_a_slow_env_still_uses_up_the_duration(monkeypatch):
+    monkeypatch.setattr(clock, "MAX_GAP_SECONDS", 0.5)
+    with clock.Clock() as watch:
+        time.sleep(0.8)
+        assert watch.seconds() > 0.25
+
+
+def test_long_work_shows_progress(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr("training.console.SECONDS_BETWEEN_LINES", 0)
+    learner(tmp_path).learn(UPDATE)
+    said = capsys.readouterr().err
+    assert "training\n" in said and "validating: 8 of 16 games" in said
+
+
+def test_a_bug_in_the_env_keeps_its_type_and_its_line(tmp_path):
+    def buggy(env):
+        raise ValueError("my own bug")
+
+    with pytest.raises(ValueError, match="my own bug") as caught:
+        faulty(tmp_path, buggy).learn()
+    assert not isinstance(caught.value, SparringError) and caught.traceback[-1].name == "buggy"
+    assert kept(tmp_path)[-1] == 2 * UPDATE
+
+
+@posix_only
+def test_an_env_that_hangs_is_named_and_the_run_is_saved(tmp_path, monkeypatch):
+    monkeypatch.setenv("SPARRING_WORKER_TIMEOUT", "1")
+    monkeypatch.setattr("training.loop.SNAPSHOT_AGE_IN_COSTS", 0)
+    hanging = at_step(STEP_IN_THIRD_UPDATE, lambda env: time.sleep(20))
+    with pytest.raises(SparringError, match=r"at step 1\d\d.*SPARRING_WORKER_TIMEOUT"):
+        learner(tmp_path, hanging, eval_every="1M", checkpoint_every="1M").learn(9 * UPDATE)
+    assert kept(tmp_path) == [2 * UPDATE]
+
+
+@pytest.mark.parametrize(
+    ("settings", "lower"),
+    [
+        ({"trunk_channels": 10**6}, "trunk_channels"),
+        ({"steps_per_update": 10**9}, "steps_per_update"),
+    ],
+)
+def test_a_run_that_cannot_fit_is_refused_before_it_allocates(tmp_path, settings, lower):
+    class Wide(Pointing):
+        def __init__(self):
+            super().__init__()
+            self.observation_space = gym.spaces.Box(0, 1, (1 << 20,), np.uint8)
+
+        def reset(self, *, seed=None, options=None):
+            super().reset(seed=seed)
+            return np.zeros(1 << 20, np.uint8), {}
+
+    with pytest.raises(SparringError, match=rf"needs [\d,]+ MB.*Lower {lower}"):
+        learner(tmp_path / "run", Wide, n_envs=1, **settings).learn()
+    assert not (tmp_path / "run").exists()
+
+
+def test_a_users_env_steps_on_the_thread_that_called_learn(tmp_path):
+    database = sqlite3.connect(":memory:")
+    with contextlib.closing(database):
+        builder = lambda: Pointing(on_step=lambda env: database.execute("select 1"))  # noqa: E731
+        assert learner(tmp_path, builder, actor_groups=2).learn(UPDATE).finished
+
+
+@pytest.mark.parametrize(
+    ("device", "settings", "expected"),
+    [
+        ("cuda", {}, (2, True)),
+        ("cuda", {"env": "orbit/Duel-v0", "opponent": "self"}, (2, True)),
+        ("cuda", {"env": "orbit/Duel-v0", "opponent": print}, (1, False)),
+        ("cuda", {"env": "harness/Game-v0"}, (1, False)),
+        ("cuda", {"env": Pointing, "workers": 4}, (1, False)),
+        ("cuda", {"env": Pointing, "workers": 4, "actor_groups": 2}, (2, True)),
+        ("cuda", {"env": Pointing, "workers": 1, "actor_groups": 2}, (2, False)),
+        ("mps", {"env": "orbit/Duel-v0", "opponent": "self"}, (1, False)),
+        ("mps", {"actor_groups": 2}, (2, False)),
+    ],
+)
+def test_only_what_is_safe_there_steps_on_other_threads(device, settings, expected):
+    assert actor_groups(Settings(**settings), device) == expected

@@ -22,11 +22,13 @@ from tests.training.learner.toys import (
     newest,
     tensors,
 )
-from training import Learner
+from training import Learner, make_vec_env
 from training.trainer import Trainer
 
 POINTERS = np.eye(4, dtype=np.float32)
 MASKS = np.roll(POINTERS, 1, axis=1) == 0
+#: Its first stage is new to a run that had none, which then has to prove its win rate again.
+STAGED = {"stages": [{"options": {"prize": 2}}]}
 STORED_RUN = Path(__file__).parent / "version_1"
 
 
@@ -90,6 +92,70 @@ def test_changed_settings_carry_on_and_are_printed(run, capsys):
     assert metrics(run)[30]["train/policy_lr"] == pytest.approx(0.5 * (1 - 30 / 40))
     # The old best scored 1, which the smaller prize cannot reach.
     assert manifest(run / "best")["score"] <= 0.25
+
+
+@pytest.mark.parametrize(
+    ("changed", "named"),
+    [
+        ({"seed": 2}, "seed: 0 -> 2"),
+        ({"policy_lr": 0.5}, "policy_lr"),
+        ({"env_args": {"prize": 2}}, "prize"),
+    ],
+)
+def test_a_finished_run_refuses_a_change_that_would_do_nothing(run, changed, named):
+    before = files(run)
+    with pytest.raises(SparringError, match=f"is finished.*{named}"):
+        Learner(save_dir=run, **changed).learn()
+    assert files(run) == before
+
+
+@pytest.mark.parametrize("updates", [30, 31])
+def test_an_unused_init_from_is_named_at_any_verbosity(run, updates, capsys):
+    Learner(save_dir=run, init_from="elsewhere", verbose=0).learn(updates * UPDATE)
+    assert "init_from=elsewhere is left unused" in capsys.readouterr().err
+
+
+def kept_aside(run, name):
+    return [files(each) for each in run.glob(f"set_aside/*/{name}")]
+
+
+@pytest.mark.parametrize(
+    "changed",
+    [
+        {"env_args": {"prize": 0.5}},
+        {"curriculum": {"stages": [{"steps": 1}, {"options": {"prize": 0.5}}]}},
+        {"env": lambda: Pointing(prize=0.5)},
+    ],
+)
+def test_a_new_task_sets_the_best_model_aside(run, changed):
+    best = files(run / "best")
+    Learner(save_dir=run, **changed).learn(32 * UPDATE)
+    assert manifest(run / "best")["score"] <= 0.5 and kept_aside(run, "best") == [best]
+
+
+def test_a_damaged_best_model_is_set_aside(run):
+    (run / "best" / "policy.json").write_text("{")
+    best = files(run / "best")
+    Learner(save_dir=run).learn(31 * UPDATE)
+    assert kept_aside(run, "best") == [best]
+
+
+def test_a_graduate_outlives_a_rollback(run):
+    for rate in (0, 0.001):
+        settings = {"target_win_rate": 1, "eval_every": UPDATE, "critic_lr": rate}
+        first = files(run / "graduates" / str(21 * UPDATE))
+        Learner(save_dir=run, rollback=20 * UPDATE, **settings | {"curriculum": STAGED}).learn()
+    assert first and kept_aside(run, str(21 * UPDATE)).count(first) == 1
+
+
+def test_a_zip_that_stock_trained_further_is_set_aside_and_the_runs_own_is_not(run):
+    Learner(save_dir=run).learn(31 * UPDATE)
+    assert not (run / "set_aside").exists()
+    stock = MaskablePPO.load(run / "model.zip", make_vec_env(ENV_ID))
+    stock.learn(1).save(run / "model.zip")
+    theirs = (run / "model.zip").read_bytes()
+    Learner(save_dir=run).learn(32 * UPDATE)
+    assert (run / "set_aside" / "1" / "model.zip").read_bytes() == theirs
 
 
 def test_a_worse_model_does_not_replace_the_best(run):
@@ -184,7 +250,15 @@ def test_saving_replaces_an_earlier_save_and_nothing_else(run, tmp_path):
     saver = Learner(save_dir=run)
     assert saver.save(tmp_path / "bot") == saver.save(tmp_path / "bot")
     (tmp_path / "bot" / "notes.txt").write_text("mine")
-    for taken in (tmp_path / "bot", run, run / "best", tmp_path / "bot" / "notes.txt"):
+    other = shutil.copytree(run, tmp_path / "other")
+    for taken in (
+        other / "best",
+        newest(other),
+        tmp_path / "bot",
+        run,
+        run / "best",
+        tmp_path / "bot" / "notes.txt",
+    ):
         with pytest.raises(SparringError):
             saver.save(taken)
     assert (tmp_path / "bot" / "notes.txt").read_text() == "mine"
@@ -253,15 +327,27 @@ def test_a_run_stored_in_format_version_1_still_resumes(tmp_path):
     assert metrics(run)[-1]["eval/win_rate"] == 1
 
 
-def test_wandb_logs_offline(tmp_path, monkeypatch):
+def test_wandb_gets_the_figures_and_no_secret(tmp_path, monkeypatch, capsys):
     wandb = pytest.importorskip("wandb")
     monkeypatch.setenv("WANDB_MODE", "offline")
     monkeypatch.setenv("WANDB_ERROR_REPORTING", "false")
     for name in ("WANDB_CONFIG_DIR", "WANDB_CACHE_DIR", "WANDB_DATA_DIR"):
         monkeypatch.setenv(name, str(tmp_path / "home"))
     names = {"wandb_project_name": "our-project", "wandb_group_name": "our-group"}
-    learner(tmp_path / "run", log_to_wandb=True, wandb_run_name="our-run", **names).learn(UPDATE)
+    monkeypatch.setattr("sys.argv", ["train", "--env-arg", "env_vars={TOKEN='hunter2'}"])
+    run = tmp_path / "run"
+    for updates, token in enumerate(("hunter2", "hunter2b"), 1):
+        learner(
+            run,
+            lambda env_vars: Pointing(),
+            env_args={"env_vars": {"TOKEN": token}},
+            log_to_wandb=updates == 1,
+            wandb_run_name="our-run",
+            **names,
+        ).learn(updates * UPDATE)
     wandb.teardown()
+    assert [name for name, data in files(tmp_path).items() if b"hunter2" in data] == []
+    assert "hunter2" not in str(capsys.readouterr())
     (log,) = (tmp_path / "run" / "wandb").glob("offline-run-*/*.wandb")
     for text in (b"our-project", b"our-group", b"our-run", b"train/loss"):
         assert text in log.read_bytes()

@@ -1,0 +1,138 @@
+"""With no save_dir, the same experiment carries on, and any other gets a folder of its own."""
+
+import os
+import shutil
+import sqlite3
+from functools import partial
+from pathlib import Path
+
+import gymnasium as gym
+import pytest
+
+from tests.training.learner.toys import ENV_ID, SMALL, UPDATE, Pointing, files
+from training import Learner
+from training.runs.folder import RunFolder
+
+WORLD = {}
+
+
+def learner(env=ENV_ID, **settings):
+    return Learner(env, **SMALL | {"verbose": 0} | settings)
+
+
+def folder_of(trained):
+    return Path(trained.settings.save_dir).name
+
+
+@pytest.fixture(autouse=True)
+def _in_a_new_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def closure(prize, _):
+    return lambda: Pointing(prize=prize)
+
+
+def partially(prize, _):
+    return partial(Pointing, prize=prize)
+
+
+def class_attribute(prize, _):
+    class Own(Pointing):
+        PRIZE = prize
+
+        def __init__(self):
+            super().__init__(prize=self.PRIZE)
+
+    return Own
+
+
+def changed_global(prize, monkeypatch):
+    monkeypatch.setitem(WORLD, "prize", prize)
+    return lambda: Pointing(prize=WORLD["prize"])
+
+
+def variable(prize, monkeypatch):
+    monkeypatch.setenv("PRIZE", str(prize))
+    return lambda: Pointing(prize=os.environ["PRIZE"])
+
+
+def file(prize, _):
+    Path("prize").write_text(str(prize))
+    return lambda: Pointing(prize=Path("prize").read_text())
+
+
+def registered(prize, monkeypatch):
+    spec = gym.envs.registration.EnvSpec("Own-v0", Pointing, kwargs={"prize": prize})
+    monkeypatch.setitem(gym.registry, "Own-v0", spec)
+    return "Own-v0"
+
+
+@pytest.mark.parametrize(
+    "make", [closure, partially, class_attribute, changed_global, variable, file, registered]
+)
+def test_another_env_of_the_same_name_is_another_run(make, monkeypatch):
+    first = learner(make(1, monkeypatch)).learn(UPDATE)
+    other = learner(make(2, monkeypatch))
+    assert (folder_of(other), other.steps) == (f"{folder_of(first)}-2", 0)
+    again = learner(make(1, monkeypatch))
+    assert (folder_of(again), again.steps) == (folder_of(first), UPDATE)
+
+
+def test_another_option_seed_or_start_is_another_run_and_so_is_leaving_one_out(run):
+    first = {"env_args": {"prize": 2}, "seed": 1, "init_from": str(run)}
+    assert folder_of(learner(**first).learn(UPDATE)) == "pointing-v0"
+    others = [first | {"env_args": {"prize": 3}}, first | {"seed": 2}]
+    others += [first | {"init_from": str(run / "best")}]
+    others += [{key: first[key] for key in first if key != left_out} for left_out in first]
+    assert {folder_of(learner(**other)) for other in others} == {"pointing-v0-2"}
+    assert folder_of(learner(**first).learn(2 * UPDATE)) == "pointing-v0"
+
+
+def test_a_loop_over_rates_trains_each_and_a_larger_total_extends_the_right_one(capsys):
+    learners = [learner(policy_lr=rate) for rate in (0.1, 0.2)]
+    assert [folder_of(each.learn(UPDATE)) for each in learners] == ["pointing-v0", "pointing-v0-2"]
+    assert "so this one goes in runs/pointing-v0-2" in capsys.readouterr().err.replace(os.sep, "/")
+    untouched = files("runs/pointing-v0")
+    extended = learner(policy_lr=0.2).learn(2 * UPDATE)
+    assert (folder_of(extended), len(extended.metrics)) == ("pointing-v0-2", 2)
+    assert files("runs/pointing-v0") == untouched and not capsys.readouterr().err
+
+    learner().learn(UPDATE)
+    assert "keeps what it was given before: policy_lr=0.1" in capsys.readouterr().err
+    learner(policy_lr=0.3).learn(3 * UPDATE)
+    assert "policy_lr: 0.1 -> 0.3" in capsys.readouterr().err
+
+
+def test_an_env_that_cannot_be_read_never_resumes_by_itself(capsys):
+    database = sqlite3.connect(":memory:")
+
+    def build():
+        return database and Pointing()
+
+    first = learner(build).learn(UPDATE)
+    assert "give save_dir=" in capsys.readouterr().err
+    assert learner(build).steps == 0
+    assert learner(build, save_dir=first.settings.save_dir).steps == UPDATE
+    database.close()
+
+
+def test_a_run_that_is_just_starting_keeps_its_folder():
+    with RunFolder("runs/pointing-v0").locked():
+        assert folder_of(learner()) == "pointing-v0-2"
+
+
+def test_a_released_run_in_the_default_folder_carries_on():
+    shutil.copytree(Path(__file__).with_name("version_1"), "runs/pointing-v0")
+    assert Learner(ENV_ID).steps == 30 * UPDATE
+    assert Learner(ENV_ID, seed=1).steps == 0
+
+
+def test_with_a_save_dir_a_changed_env_is_named_and_the_best_model_is_judged_anew(capsys):
+    settings = {"save_dir": "run", "policy_lr": 0.05, "eval_games": 64}
+    learner(closure(100, None), **settings).learn(4 * UPDATE)
+    assert learner(closure(1, None), **settings).learn(4 * UPDATE).finished
+    assert "other code or values than before" in capsys.readouterr().err
+    learner(closure(1, None), **settings).learn(12 * UPDATE)
+    assert b'"score": 1.0' in files("run/best")["checkpoint.json"]
+    assert list(Path("run").glob("set_aside/*/best"))

@@ -71,8 +71,7 @@ class Results:
 
     @property
     def score_name(self) -> str:
-        """What ranks games. A user's env says what it wants only through its rewards."""
-        return self.spec.score or ("outcome" if self.spec.translation is None else "return")
+        return self.spec.score_name
 
     @property
     def scores(self) -> np.ndarray:

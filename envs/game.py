@@ -20,6 +20,8 @@ from envs.play import Ask, TextGame
 BATCH_PARAMETERS = ("slots", "threads", "skip_forced")
 #: A description, and a function (count, seed) that does about `count` units and returns how many.
 Workload = tuple[str, Callable[[int, int], int]]
+#: A move in the real game's own terms, as rows of numbers.
+RawMove = list[list[Any]]
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,10 @@ class Play:
     ask_actions: Callable[[Batch, int, Ask], list[list[int]]] | None = None
     #: The env's seed for one that is written as the real game writes them.
     read_seed: Callable[[str], int] | None = None
+    #: (batch, seat) and (batch, seat, move): what a replay stores beside an action that stands for
+    #: someone's own program's move, and how it is given back before that action is played again.
+    get_raw_move: Callable[[Batch, int], RawMove] | None = None
+    set_raw_move: Callable[[Batch, int, RawMove], None] | None = None
 
 
 @dataclass(frozen=True)

@@ -13,8 +13,9 @@ from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
-from envs.agents.bots import HEURISTIC, RANDOM
+from envs.agents.bots import RANDOM
 from envs.agents.loading import PRETRAINED, is_name, load_agent, pretrained_folder
+from envs.agents.names import agent_file
 from envs.errors import SparringError
 from envs.game import Play
 from envs.play import TextGame
@@ -61,7 +62,8 @@ def _read_output(value: Any, name: str) -> Path:
 class Flags:
     """Plays a game in the terminal by numbered choices, records a game, or shows a recorded one.
 
-    An AGENT is random, pretrained, a built-in agent such as heuristic, or the path of a model.
+    An AGENT is random, pretrained, a built-in agent such as heuristic, or the path of a model or
+    of a Kaggle agent.
     """
 
     env: Any = flag(
@@ -82,8 +84,8 @@ class Flags:
     opponent: str | None = flag(
         None,
         kinds.text("AGENT"),
-        "Who plays the other seats. Unset, heuristic against you, and against an agent the one "
-        "that evaluate would choose.",
+        "Who plays the other seats. Unset, the opponent of the model's own evaluations, or else "
+        "the game's script.",
     )
     seat: int | None = flag(
         None,
@@ -206,7 +208,7 @@ def _input_has_ended() -> bool:
 
 def _agent_plays(flags: Flags, agent: str, files: Sequence[Path]) -> Replay:
     greedy = not flags.sample
-    model = None if is_name(agent) else load_agent(agent, greedy=greedy)
+    model = None if is_name(agent) and not agent_file(agent) else load_agent(agent, greedy=greedy)
     env = flags.env or own_env(model)
     seat, seed = flags.seat or 0, _read_seed(flags.seed, env)
     return record_to(files, env, model or agent, flags.opponent, seat, seed, flags.env_arg, greedy)
@@ -225,10 +227,9 @@ def _person_plays(flags: Flags, files: Sequence[Path]) -> Replay | None:
         batch, spec = opened.batch, opened.batch.spec
         usual_seat = seed % spec.seats if spec.rotates_seats else 0
         seat = usual_seat if flags.seat is None else flags.seat
-        script = HEURISTIC if spec.seats > 1 and HEURISTIC in batch.agents else RANDOM
         person = terminal.HumanPlayer(batch, seat, game)
         you = Player(person.name, person)
-        players = fill_seats(opened, you, seat, flags.opponent or script, True, seed)
+        players = fill_seats(opened, you, seat, flags.opponent, True, seed)
         recording = Recording(opened, players, seed, every_step=bool(files))
         if flags.show:
             # A game's text is what the seat to move knows, so wait for the person's turn.

@@ -217,6 +217,11 @@ def default_opponent(
 def _default_in(batch: Batch, model: Any, env: Source) -> str | None:
     if not isinstance(batch, Opponents):
         return None
+    return opponent_for(model, batch.inner, env)
+
+
+def opponent_for(model: Any, batch: Batch, env: Source) -> str:
+    """`default_opponent`, in a batch that is already open with all its seats."""
     is_other = not (isinstance(model, ExportBot) and _is_own_env(model, env))
     if is_other or not (stored := _stored_opponent(model)):
         return script_of(env, batch)
@@ -224,7 +229,7 @@ def _default_in(batch: Batch, model: Any, env: Source) -> str | None:
         if stored.startswith("<") or has_agent_file(stored) or runs_code(env, "opponent", stored):
             raise SparringError("That is code, which a stored model may not ask to run.")
         for member, _ in read_mix(stored):
-            as_agent(member, batch.inner, env, greedy=False)
+            as_agent(member, batch, env, greedy=False)
     except SparringError as error:
         raise SparringError(
             f"{model.name} was evaluated against {printable(stored):.300}, which cannot be the "

@@ -67,7 +67,7 @@ class OrbitBatch(NativeBatch):
         whole_games = knockout is None and max_turns == TURNS and max_decisions >= core.decision_cap
         self.plays_out = whole_games and not callable(reward)
         #: By slot and seat: the launches that `GIVEN` would play now.
-        self._given: dict[tuple[int, int], list[tuple[int, float, int]]] = {}
+        self.given: dict[tuple[int, int], list[tuple[int, float, int]]] = {}
         #: The slots whose games have had such launches, which a saved state cannot hold.
         self._has_given = np.zeros(self.slots, np.bool_)
         #: By slot: what `for_this_game` has opened.
@@ -86,7 +86,7 @@ class OrbitBatch(NativeBatch):
             )
         if express and (action := self._core.exact_action(slot, seat, launches)):
             return np.array(action)
-        self._given[slot, seat] = launches
+        self.given[slot, seat] = launches
         return np.array([GIVEN] + [0] * (schema.PLANETS - 1))
 
     def for_this_game(
@@ -109,26 +109,26 @@ class OrbitBatch(NativeBatch):
 
     def step(self, actions: np.ndarray, where: np.ndarray | None = None) -> None:
         actions = checked_array("actions", actions, self._action_shape, "iu")
-        if not (self._opened or self._given or (actions[..., 0] == GIVEN).any()):
+        if not (self._opened or self.given or (actions[..., 0] == GIVEN).any()):
             return super().step(actions, where)
         where, actions = chosen_slots(self, where), actions.copy()
         rows = [
             tuple(row) for row in np.argwhere((actions[..., 0] == GIVEN) & where[:, None]).tolist()
         ]
-        if not self._given.keys() >= set(rows):
+        if not self.given.keys() >= set(rows):
             raise SparringError(
                 "This move was an agent file's own, and no action holds its launches. Such a game "
                 "can be watched, but not played again."
             )
         try:
             for slot, seat in rows:
-                self._core.give(slot, seat, self._given[slot, seat])
+                self._core.give(slot, seat, self.given[slot, seat])
                 actions[slot, seat, 0], self._has_given[slot] = NOOP, True
             super().step(actions, where)
         finally:
             for slot, seat in rows:
                 self._core.give(slot, seat, [])
-        self._given = {row: moves for row, moves in self._given.items() if not where[row[0]]}
+        self.given = {row: moves for row, moves in self.given.items() if not where[row[0]]}
         self._close_games(self.buffers.ended)
 
     def get_state(self) -> bytes | None:
@@ -143,7 +143,7 @@ class OrbitBatch(NativeBatch):
 
     def _leave_games(self, where: np.ndarray) -> None:
         self._has_given[where] = False
-        self._given = {row: moves for row, moves in self._given.items() if not where[row[0]]}
+        self.given = {row: moves for row, moves in self.given.items() if not where[row[0]]}
         self._close_games(where)
 
     def _close_games(self, where: np.ndarray) -> None:
@@ -153,7 +153,7 @@ class OrbitBatch(NativeBatch):
     def action_name(self, slot: int, seat: int, action: Any) -> str:
         if read_actions(self.spec, action, ())[0] != GIVEN:
             return super().action_name(slot, seat, action)
-        launches = self._given.get((slot, seat), ())
+        launches = self.given.get((slot, seat), ())
         sent = (
             f"{ships} from #{planet} at {math.degrees(angle) % 360:.0f}°"
             for planet, angle, ships in launches

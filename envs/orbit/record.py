@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from envs.game import Benchmark, Conformance, Game, Matches
+from envs.game import Benchmark, Conformance, Game, Matches, Play
 from envs.orbit.batch import duel, four_player
 
 
@@ -18,6 +18,12 @@ def _formats() -> Mapping[str, Any]:
     from envs.orbit.formats import FORMATS
 
     return FORMATS
+
+
+def _play() -> Play:
+    from envs.orbit.play import PLAY
+
+    return PLAY
 
 
 def _benchmark() -> Benchmark:
@@ -45,6 +51,7 @@ DUEL = Game(
     duel,
     agents=_agents,
     formats=_formats,
+    play=_play,
     benchmark=_benchmark,
     training="training.games.orbit:TRAINING",
     conformance=_conformance,

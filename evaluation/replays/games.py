@@ -7,6 +7,7 @@ import os
 import random
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,7 +17,7 @@ from pettingzoo import AECEnv, ParallelEnv
 
 from envs.adapters.batch import PythonBatch, build_env
 from envs.adapters.games import adapt
-from envs.agents.bots import RANDOM, Bot, FunctionBot, name_of
+from envs.agents.bots import RANDOM, Bot, FunctionBot
 from envs.agents.export_files import exports_in
 from envs.agents.loading import (
     PRETRAINED,
@@ -27,10 +28,12 @@ from envs.agents.loading import (
     pretrained_folder,
 )
 from envs.agents.mix import SELF, read_mix
+from envs.agents.names import agent_file
 from envs.agents.policies import PolicyBot
-from envs.agents.protocol import Agent
+from envs.agents.protocol import Agent, name_of
 from envs.batch import Batch
 from envs.errors import SparringError, whole_number
+from envs.game import Play
 from envs.registry import find_game, is_native, make_batch
 from envs.sources import python_batch, takes_render_mode
 from envs.spec import ACTION_MASK, OBSERVATION
@@ -38,6 +41,7 @@ from envs.translation import pettingzoo_mask
 from envs.views.multi_agent import Table
 from envs.views.single import SingleEnv
 from envs.wrappers import Autoplay, without_waits
+from evaluation.report import opponent_for
 
 #: A replay is for sharing, so it names a model by the end of its path alone.
 SHOWN_FOLDERS = 3
@@ -53,6 +57,10 @@ class OpenEnv:
     options: Mapping[str, Any] | None = None
     #: Whether the user gave one of our PettingZoo envs, whose observations hold their masks.
     is_pettingzoo: bool = False
+
+    @cached_property
+    def play(self) -> Play:
+        return Play() if self.options is None else find_game(self.name).play()
 
 
 @contextlib.contextmanager
@@ -175,11 +183,9 @@ def load_player(env: OpenEnv, source: Any, greedy: bool, seed: int) -> Player:
         if SELF in members:
             raise SparringError("Only training has the opponent self. Name the same agent twice.")
         (source,) = random.Random(str(seed)).choices(members, weights)
-    if isinstance(source, Bot) and source.load_for and env.options is not None:
-        source = source.load_for(env.name)
     agent = as_agent(source, env.batch, env.name, greedy)
     name = name_of(source if isinstance(source, str | os.PathLike) else agent)
-    if isinstance(agent, PolicyBot) and not is_name(name):
+    if (isinstance(agent, PolicyBot) and not is_name(name)) or agent_file(name):
         path = Path(name)
         name = Path(*path.parts[bool(path.anchor) :][-SHOWN_FOLDERS:]).as_posix()
         name = PRETRAINED if path == pretrained_folder(env.name) else name
@@ -191,13 +197,15 @@ def load_player(env: OpenEnv, source: Any, greedy: bool, seed: int) -> Player:
 def fill_seats(
     env: OpenEnv, player: Player, seat: int, opponent: Any, greedy: bool, seed: int
 ) -> list[Player]:
-    """`player` in `seat`, and `opponent` in all the others."""
+    """`player` in `seat`, and in all the others `opponent`, or the one that `evaluate` picks."""
     seats = env.batch.spec.seats
     whole_number("seat", seat, 0, seats - 1)
     if seats == 1:
-        if not (isinstance(opponent, str) and opponent == RANDOM):
+        if opponent not in (None, RANDOM):
             raise SparringError("This env has one seat, so no opponent can play. Leave it out.")
         return [player]
+    if opponent is None:
+        opponent = opponent_for(player.agent, env.batch, env.name)
     other = load_player(env, opponent, greedy, seed)
     return [player if each == seat else other for each in range(seats)]
 

@@ -19,10 +19,10 @@ from envs.options import decode, must_be_given
 from envs.registry import GAMES, game_of
 from evaluation.arena import Arena, Observer
 from evaluation.progress import progress_bar
-from evaluation.replays.games import open_env
+from evaluation.replays.games import OpenEnv, open_env
 from evaluation.replays.recording import ending_of, position_of
 from evaluation.replays.replay import Replay, load_replay
-from evaluation.replays.schema import Ending, Header, Step, fit_name
+from evaluation.replays.schema import Ending, Header, Move, Step, fit_name
 from evaluation.replays.text_games import menu_position, text_ending
 from evaluation.replays.writer import versions_with
 
@@ -70,7 +70,7 @@ def play_back(
         steps, difference = _follow_text(replay, given)
     else:
         with open_env(env, given) as opened:
-            steps, difference = _follow(opened.batch, replay)
+            steps, difference = _follow(opened, replay)
             engine = opened.batch.spec.engine
     cause = _likely_cause(header, versions_with(engine))
     return Playback(steps, difference and f"{fit_name(difference)}. {cause}")
@@ -105,14 +105,18 @@ def _options(header: Header, given: Mapping[str, Any]) -> dict[str, Any]:
 class _Follower(Observer):
     """The agent in every seat. It plays the replay's moves, for as long as the positions agree."""
 
-    def __init__(self, replay: Replay) -> None:
-        self._replay = replay
-        self._actions: dict[int, list[int]] = {}
+    def __init__(self, env: OpenEnv, replay: Replay) -> None:
+        self._replay, self._set_raw_move = replay, env.play.set_raw_move
+        self._moves: dict[int, Move] = {}
         self.step, self.is_done = -1, False
         self.difference: str | None = None
 
     def choose(self, decisions: Decisions) -> np.ndarray:
-        return np.array([self._actions[seat] for seat in decisions.seats.tolist()])
+        moves = [self._moves[seat] for seat in decisions.seats.tolist()]
+        for move in moves:
+            if move.raw and self._set_raw_move:
+                self._set_raw_move(decisions.batch, move.seat, move.raw)
+        return np.array([move.action for move in moves])
 
     def after_step(self, arena: Arena, over: np.ndarray) -> None:
         if arena.batch.buffers.ended[0]:  # The arena is about to reset it.
@@ -128,15 +132,16 @@ class _Follower(Observer):
             else _check_moves(arena.batch, step)
         )
         self.is_done = is_last or self.difference is not None
-        self._actions = {move.seat: move.action for move in step.moves}
+        self._moves = {move.seat: move for move in step.moves}
 
 
-def _follow(batch: Batch, replay: Replay) -> tuple[int, str | None]:
+def _follow(env: OpenEnv, replay: Replay) -> tuple[int, str | None]:
+    batch = env.batch
     if batch.spec.seats != replay.seats:
         return 0, f"the env has {batch.spec.seats} seats, and the game had {replay.seats}"
     text = replay.header.seed
     seed = int(text) if text.isascii() and text.isdecimal() else text
-    follower = _Follower(replay)
+    follower = _Follower(env, replay)
     arena = Arena(batch, [follower] * replay.seats, [follower])
     arena.start([whole_number("The replay's seed", seed, 0, MAX_SEED)])
     with progress_bar(len(replay), label="Playing back", unit="steps") as advance:

@@ -13,7 +13,6 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from envs.agents.bots import RANDOM
 from envs.agents.loading import PRETRAINED, AgentSource
 from envs.agents.streams import Purpose
 from envs.batch import Batch
@@ -84,8 +83,6 @@ def record_to(
     """`record_game`, saved to any number of files."""
     with open_env(env, own_options(env, agent) | dict(options), [agent, opponent]) as opened:
         player = load_player(opened, agent, greedy, seed)
-        if opponent is None:
-            opponent = RANDOM
         players = fill_seats(opened, player, seat, opponent, greedy, seed)
         return Recording(opened, players, seed).play(files)
 
@@ -107,7 +104,7 @@ class Recording(Observer):
             made_by="user" if env.options is None else "id",
             engine=batch.spec.engine,
         )
-        self._writer, self._every_step = Writer(header), every_step
+        self._env, self._writer, self._every_step = env, Writer(header), every_step
         self._draw = partial(picture_of, batch)
         self.replay = self._writer.replay
         #: The arena's steps, and one for each end of an episode within the game.
@@ -153,6 +150,9 @@ class Recording(Observer):
         if actions is not None:
             seats = np.flatnonzero(batch.buffers.acting[0]).tolist()
             step.moves = [describe_move(batch, seat, actions[seat], agents[seat]) for seat in seats]
+        if get_raw_move := self._env.play.get_raw_move:
+            for move in step.moves:
+                move.raw = get_raw_move(batch, move.seat)
         self._writer.add(step, self._draw)
 
     def end(self) -> None:

@@ -63,6 +63,8 @@ class Move(Struct, omit_defaults=True):
     top: Annotated[list[tuple[Name, Chance]], Meta(max_length=32)] = []
     pick: Count = 0
     value: Figure | None = None
+    #: For someone's own program: its move in the real game's terms, where no action holds it.
+    raw: list[list[Figure | None]] = []
 
 
 class Drawing(Struct):

@@ -54,12 +54,27 @@ def test_a_replay_that_diverges_fails_the_check_and_can_still_be_watched(run):
 def test_a_model_is_recorded_in_its_own_env(run):
     shutil.copytree(pretrained_folder("tank/Duel-v0"), "model")
     recorded, _ = run("--model-path model --env-arg max_decisions=2 --record a")
-    assert (recorded["env"], recorded["players"]) == ("tank/Duel-v0", ["model", "random"])
+    assert (recorded["env"], recorded["players"]) == ("tank/Duel-v0", ["model", "walls"])
+
+
+def test_a_kaggle_agents_own_moves_are_recorded_and_play_back(run, tmp_path):
+    pytest.importorskip("kaggle_environments")
+    (tmp_path / "rival").mkdir()
+    (tmp_path / "rival" / "main.py").write_text(
+        "def agent(seen):\n"
+        "    return [[p[0], 0.5, 2] for p in seen['planets'] if p[1] == seen['player']]\n",
+        encoding="utf-8",
+    )
+    recorded, _ = run("--model-path rival --env-arg max_turns=3 --seed 42 --record a")
+    assert (recorded["env"], recorded["players"][1]) == ("orbit/Duel-v0", "heuristic")
+    move = load_replay("a")[0].moves[0]
+    assert re.fullmatch(r"Send 2 from #\d+ at 29°", move.name) and move.raw[0][1:] == [0.5, 2]
+    assert run("--check a")[0]["same"]
 
 
 def test_with_no_input_an_agent_plays_the_recorded_game(run):
     recorded, screens = run("--env tank/Duel-v0 --env-arg max_decisions=2 --record a")
-    assert recorded["players"] == ["pretrained", "random"] and not screens
+    assert recorded["players"] == ["pretrained", "walls"] and not screens
 
 
 def test_a_person_can_win_a_game_of_their_own_env(run):

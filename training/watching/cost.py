@@ -20,7 +20,12 @@ from envs.registry import DEFAULT_ENV
 from evaluation.display import print_figures
 from harnesses import kinds
 from harnesses.command import SUCCESS, flag, parse_flags, print_result, run_command
+from training.console import Console
+from training.progress import Progress
+from training.settings.layers import resolve
+from training.settings.schema import read_settings
 from training.watching.games import cpu_seconds
+from training.watching.live import LivePage
 
 #: As in the page's start.js.
 POLL_SECONDS = 0.5
@@ -60,20 +65,12 @@ class Viewer(threading.Thread):
 
 def measure(env: str, seconds: float, folder: Path) -> dict[str, Any]:
     """The page's time is that of its processes, and the trainer's in handing it policies."""
-    from training.console import Console
-    from training.progress import Progress
-    from training.settings.layers import resolve
-    from training.settings.schema import read_settings
-    from training.trainer import Trainer
-    from training.watching.live import LivePage
-    from training.weights import make_exporter
+    from training.trainer import Trainer  # It loads torch, which --help does not need.
 
     settings = resolve(read_settings({"env": env, "viser": True, "threads": 1, "save_dir": folder}))
-    position = Progress().position(settings)
     with Trainer(settings) as trainer:
         trainer.accelerate()
-        exporter = make_exporter(trainer)
-        with LivePage(settings, lambda to, _: exporter.save(to), Console()) as page:
+        with LivePage(settings, lambda to, _: trainer.exporter.save(to), Console()) as page:
             page.start(Progress())
             if page.address is None or page.process is None:
                 raise SparringError("The live page did not start, so there is nothing to measure.")
@@ -88,7 +85,7 @@ def measure(env: str, seconds: float, folder: Path) -> dict[str, Any]:
             starting, training, offering = page_seconds(), 0.0, 0.0
             while training < seconds:
                 before = time.thread_time()
-                trainer.iterate(position)
+                trainer.iterate()
                 between = time.thread_time()
                 page.offer(Progress(steps=trainer.model.num_timesteps))
                 training += between - before

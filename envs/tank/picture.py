@@ -9,8 +9,8 @@ from envs.pictures import Picture
 from envs.pictures.palette import BACKGROUND, INK, PANEL, RULE, faded, mixed, seat_colour
 from envs.pictures.parts import PANEL_WIDTH, bar, placed, seats_panel
 from envs.pictures.scene import HEIGHT, WIDTH, Point
-from envs.tank.rows import BOT, BULLET, named
 from envs.tank.text import Rows
+from harnesses.tank.rows import BOT, BULLET, named
 
 MARGIN = 12
 #: In the arena's units.

@@ -7,7 +7,7 @@ import os
 import random
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -34,7 +34,7 @@ from envs.agents.protocol import Agent, name_of
 from envs.batch import Batch
 from envs.errors import SparringError, whole_number
 from envs.game import Play
-from envs.registry import find_game, is_native, make_batch
+from envs.registry import find_game, game_of, is_native, make_batch
 from envs.sources import python_batch, takes_render_mode
 from envs.spec import ACTION_MASK, OBSERVATION
 from envs.translation import pettingzoo_mask
@@ -53,6 +53,8 @@ class OpenEnv:
     batch: Batch
     #: One of our ids, or what a user's env is called.
     name: str
+    #: The id, or else the env itself.
+    source: Any
     #: What the batch was made with, where `name` is our id.
     options: Mapping[str, Any] | None = None
     #: Whether the user gave one of our PettingZoo envs, whose observations hold their masks.
@@ -60,7 +62,7 @@ class OpenEnv:
 
     @cached_property
     def play(self) -> Play:
-        return Play() if self.options is None else find_game(self.name).play()
+        return game.play() if (game := game_of(self.source)) else Play()
 
 
 @contextlib.contextmanager
@@ -84,7 +86,7 @@ def open_env(
             chosen = options_for(player, env_id, chosen)
         find_game(env_id).check_names(chosen)
         batch = stack.enter_context(make_batch(env_id, 1, **chosen))
-        yield OpenEnv(without_waits(batch), env_id, chosen, is_pettingzoo)
+        yield OpenEnv(without_waits(batch), env_id, env_id, chosen, is_pettingzoo)
 
 
 def _is_env(env: object) -> bool:
@@ -94,16 +96,14 @@ def _is_env(env: object) -> bool:
 def _built(build: Any, options: dict[str, Any], stack: contextlib.ExitStack) -> tuple[Any, Any]:
     """The env, and the options that are not its builder's."""
     ours = {name: options.pop(name) for name in ["max_decisions"] if name in options}
-    env = build_env(lambda: build(**options))
+    env = build_env(partial(build, **options))
     if takes_render_mode(build) and "render_mode" not in options and (mode := _best_mode(env)):
         env.close()
         try:
-            env = build_env(lambda: build(**options, render_mode=mode))
-        except (
-            SparringError,
-            TypeError,
-        ):  # It may pass its `**kwargs` to what refuses this one.
-            env = build_env(lambda: build(**options))
+            env = build_env(partial(build, **options, render_mode=mode))
+        # It may pass its `**kwargs` on to something that refuses this one.
+        except (SparringError, TypeError):
+            env = build_env(partial(build, **options))
     if not _is_env(env):
         adapt(env)
     stack.callback(env.close)
@@ -133,7 +133,7 @@ def _users_env(env: Any, options: dict[str, Any], stack: contextlib.ExitStack) -
     if isinstance(env, str):
         mode = _best_mode(_registered_class(env))
         options = {"render_mode": mode, **options} if mode else options
-        return OpenEnv(stack.enter_context(python_batch(env, 1, 0, options)), env)
+        return OpenEnv(stack.enter_context(python_batch(env, 1, 0, options)), env, env)
     if not _is_env(env):
         raise SparringError(
             f"The env is a {type(env).__name__}. Pass an env id, a Gymnasium or PettingZoo env, or "
@@ -142,10 +142,10 @@ def _users_env(env: Any, options: dict[str, Any], stack: contextlib.ExitStack) -
     if unusable := options.keys() - {"max_decisions"}:
         raise SparringError(f"The env is already made, so {min(unusable)} cannot be set on it.")
     if batch := _batch_under(env):
-        return OpenEnv(without_waits(batch), getattr(batch, "name", type(batch).__name__))
+        return OpenEnv(without_waits(batch), getattr(batch, "name", type(batch).__name__), env)
     batch = python_batch(lambda: env, 1, 0, options)
     assert isinstance(batch, PythonBatch)
-    return OpenEnv(batch, batch.name)
+    return OpenEnv(batch, batch.name, env)
 
 
 def _registered_class(env_id: str) -> Any:
@@ -183,7 +183,7 @@ def load_player(env: OpenEnv, source: Any, greedy: bool, seed: int) -> Player:
         if SELF in members:
             raise SparringError("Only training has the opponent self. Name the same agent twice.")
         (source,) = random.Random(str(seed)).choices(members, weights)
-    agent = as_agent(source, env.batch, env.name, greedy)
+    agent = as_agent(source, env.batch, env.source, greedy)
     name = name_of(source if isinstance(source, str | os.PathLike) else agent)
     if (isinstance(agent, PolicyBot) and not is_name(name)) or agent_file(name):
         path = Path(name)
@@ -205,7 +205,7 @@ def fill_seats(
             raise SparringError("This env has one seat, so no opponent can play. Leave it out.")
         return [player]
     if opponent is None:
-        opponent = opponent_for(player.agent, env.batch, env.name)
+        opponent = opponent_for(player.agent, env.batch, env.source)
     other = load_player(env, opponent, greedy, seed)
     return [player if each == seat else other for each in range(seats)]
 

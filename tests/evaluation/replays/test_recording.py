@@ -17,7 +17,7 @@ from envs.spec import Spec
 from envs.views.single import SingleEnv
 from evaluation import load_agent, load_replay, play_back, record_game
 from evaluation.replays.moves import likeliest
-from tests.envs.toys import Corridor, Tower
+from tests.envs.toys import Corridor, Pennies, Tower
 from tests.evaluation.replays.toys import DrawnNim, edited, take_one
 
 TANK = "tank/Duel-v0"
@@ -107,6 +107,29 @@ def test_an_option_that_json_would_change_plays_back_as_it_was_given(tmp_path, m
         options = {"ascension": ascension, "max_decisions": 1}
         record_game("slay/Run-v4", "random", options=options, save_to=tmp_path / "game")
         assert play_back(tmp_path / "game") and given[-1] == ascension
+
+
+def test_a_bug_in_a_users_render_is_raised_as_it_is():
+    class Broken(DrawnNim):
+        def render(self):
+            return {}["colour"]
+
+    with pytest.raises(KeyError, match="colour"):
+        record_game(Broken, take_one, take_one)
+
+
+def test_a_run_through_match_and_keep_is_recorded():
+    replay = record_game("slay/Run-v4", seed=7, options={"max_decisions": 150})
+    assert any(move.name.startswith("Turn over cards") for step in replay for move in step.moves)
+
+
+def test_a_pettingzoo_games_winner_has_the_best_total_and_not_the_last_reward():
+    # The second seat matches in the first two rounds, and misses in the last.
+    guesses = iter([0, 0, 1])
+    replay = record_game(Pennies, lambda seen: 0, lambda seen: next(guesses))
+    returns, outcomes = replay.ending.returns, replay.ending.outcomes
+    assert sorted(returns) == [1, 2] and replay[-1].rewards[returns.index(1)] == 1
+    assert outcomes == [1 if total == 2 else -1 for total in returns]
 
 
 def test_a_mix_seats_the_member_that_the_seed_draws():

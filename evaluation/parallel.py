@@ -11,6 +11,7 @@ import itertools
 import math
 import multiprocessing
 import signal
+import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent import futures
@@ -21,7 +22,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from envs.errors import SparringError
-from evaluation.cluster import open_cluster
+from evaluation.cluster.connection import open_cluster
 from evaluation.results import Results
 
 if TYPE_CHECKING:
@@ -30,10 +31,12 @@ if TYPE_CHECKING:
 
 T, R = TypeVar("T"), TypeVar("R")
 
-#: Calls submitted ahead for each one that can run, so that one slow call leaves no worker idle.
-QUEUED_PER_WORKER = 64
+#: For each call that can run: how many may be unfinished, and how many may await their turn.
+UNFINISHED_PER_WORKER, QUEUED_PER_WORKER = 2, 64
 #: Windows delivers Ctrl+C only between waits.
 POLL_SECONDS = 0.1
+#: How long interrupted calls have to save their work and send it back.
+RETURN_SECONDS = 20
 #: More than one, so that a faster node takes more of a contest.
 PARTS_PER_CPU = 2
 #: Bounds the work that a lost node repeats.
@@ -42,6 +45,8 @@ MAX_GAMES_IN_PART = 4096
 
 class Pool:
     """Runs calls in this process. `open_pool` gives one that runs them elsewhere."""
+
+    is_local = True
 
     def width(self, cpus: int = 1) -> int:
         """How many calls that each use `cpus` run at once."""
@@ -58,7 +63,9 @@ class Pool:
         """On a cluster, names the nodes that cannot open the env as this machine does."""
 
 
-class _WorkerPool(Pool):
+class WorkerPool(Pool):
+    is_local = False
+
     def __init__(self, executor: ProcessPoolExecutor, workers: int) -> None:
         self._executor, self._workers = executor, workers
 
@@ -67,42 +74,66 @@ class _WorkerPool(Pool):
 
     def map(self, function: Callable[[T], R], items: Iterable[T], cpus: int = 1) -> Iterator[R]:
         submit = partial(self._executor.submit, function)
-        return (job.result() for job in _in_order(submit, items, self._workers))
+        return map(Future.result, _in_order(submit, items, self.width))
 
 
-class _ClusterPool(Pool):
+class ClusterPool(Pool):
+    is_local = False
+
     def __init__(self, cluster: Cluster) -> None:
-        self._cluster = cluster
+        self.cluster = cluster
 
     def width(self, cpus: int = 1) -> int:
-        return self._cluster.width(cpus)
+        return self.cluster.width(cpus)
 
-    def map(self, function: Callable[[T], R], items: Iterable[T], cpus: int = 1) -> Iterator[R]:
+    def map(
+        self,
+        function: Callable[[T], R],
+        items: Iterable[T],
+        cpus: int = 1,
+        gpus: int = 0,
+        stop: Callable[[], bool] | None = None,
+    ) -> Iterator[R]:
+        """Once `stop()` is true, each running call gets a Ctrl+C and a while to return.
+
+        A call that had not begun or is too late gives None, and no more items are taken.
+        """
         from evaluation.cluster.jobs import result_of
 
-        submit = partial(self._cluster.submit, self._cluster.share(function), cpus=cpus)
-        return map(result_of, _in_order(submit, items, self.width(cpus)))
+        cluster, deadline = self.cluster, math.inf
+
+        def is_overdue() -> bool:
+            nonlocal deadline
+            if stop is not None and stop() and deadline == math.inf:
+                cluster.interrupt()
+                deadline = time.monotonic() + RETURN_SECONDS
+            return time.monotonic() > deadline
+
+        submit = cluster.submitter(function, cpus, gpus, interruptible=stop is not None)
+        wanted = itertools.takewhile(lambda _: deadline == math.inf, items)
+        jobs = _in_order(submit, wanted, lambda: max(cluster.room(cpus, gpus), 1), is_overdue)
+        return map(result_of, jobs)
 
     def check(self, check: Callable[[], object]) -> None:
-        self._cluster.check(check)
+        self.cluster.check(check)
 
     def check_env(self, env: Source, options: Mapping[str, Any], opponent: Any = None) -> None:
-        self._cluster.check_env(env, options, opponent)
+        self.cluster.check_env(env, options, opponent)
 
 
 @contextmanager
 def open_pool(*, workers: int = 0, cluster: str | None = None, min_cpus: int = 1) -> Iterator[Pool]:
     """The cluster at that address, or else `workers` processes, or else this process.
 
-    On a cluster, the function given to `map` travels with the user's modules and the agents that
-    it names. The items are only pickled. `local` counts at least `min_cpus` CPUs.
+    On a cluster, the function and the items given to `map` travel with the user's modules and
+    the agents that they name. `local` counts at least `min_cpus` CPUs.
     """
     if cluster is not None:
         with open_cluster(cluster, min_cpus) as opened:
-            yield _ClusterPool(opened)
+            yield ClusterPool(opened)
     elif workers:
         with _worker_processes(workers) as executor:
-            yield _WorkerPool(executor, workers)
+            yield WorkerPool(executor, workers)
     else:
         yield Pool()
 
@@ -119,7 +150,7 @@ def play_all(
     A contest is called with `progress=` in this process, and elsewhere with `part=`, a slice of
     its games.
     """
-    if type(pool) is Pool:
+    if pool.is_local:
         return [contest(progress=progress) for contest in contests]
     wanted = PARTS_PER_CPU * pool.width(cpus) / len(contests)
     parts = split_evenly(games, math.ceil(max(wanted, games / MAX_GAMES_IN_PART)))
@@ -147,15 +178,35 @@ def _play_part(contests: Sequence[Callable[..., Results]], job: tuple[int, slice
 
 
 def _in_order(
-    submit: Callable[[T], Future[R]], items: Iterable[T], width: int
+    submit: Callable[[T], Future[R]],
+    items: Iterable[T],
+    width: Callable[[], int],
+    is_overdue: Callable[[], bool] = lambda: False,
 ) -> Iterator[Future[R]]:
-    """Each item's job, once it has finished."""
-    submitted = map(submit, items)
-    queued = deque(itertools.islice(submitted, width * QUEUED_PER_WORKER))
-    while queued:
-        if futures.wait([queued[0]], POLL_SECONDS).done:
+    """Each item's job, once it has finished. An item is taken only when a worker will soon be free.
+
+    `width` is asked each time, since nodes may join.
+    """
+    jobs = map(submit, items)
+    queued: deque[Future[R]] = deque()
+    unfinished: set[Future[R]] = set()
+    while not is_overdue():
+        workers = width()
+        room = min(
+            UNFINISHED_PER_WORKER * workers - len(unfinished),
+            QUEUED_PER_WORKER * workers - len(queued),
+        )
+        for job in itertools.islice(jobs, max(room, 0)):
+            queued.append(job)
+            unfinished.add(job)
+        if not queued:
+            return
+        unfinished = futures.wait(unfinished, POLL_SECONDS, futures.FIRST_COMPLETED).not_done
+        while queued and queued[0] not in unfinished:
             yield queued.popleft()
-            queued.extend(itertools.islice(submitted, 1))
+    nothing: Future[Any] = Future()
+    nothing.set_result(None)
+    yield from (job if job.done() else nothing for job in queued)
 
 
 @contextmanager

@@ -32,7 +32,7 @@ def locate_checked(path: str | os.PathLike[str]) -> Path:
 
 
 @contextmanager
-def standing_in(copies: Mapping[str, Path]) -> Iterator[None]:
+def using_copies(copies: Mapping[str, Path]) -> Iterator[None]:
     """For a while, `locate` gives these copies for the paths that name them."""
     before = dict(_copies)
     _copies.update({Path(written): copy for written, copy in copies.items()})

@@ -6,36 +6,75 @@ import contextlib
 import logging
 import os
 import secrets
-import signal
+import site
 import socket
+import subprocess
+import sys
 import tempfile
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future
-from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import psutil
 
 from envs.errors import SparringError, one_line
-from evaluation.cluster.addresses import AUTO, host_and_port
-from evaluation.cluster.parcels import HOME_VARIABLE, HOMES
+from envs.extras import require_extra
+from evaluation.cluster.addresses import AUTO, LOCAL, check_address, host_and_port
+
+if TYPE_CHECKING:
+    from evaluation.cluster.jobs import Cluster
 
 #: For the head to take a connection, and then for Ray to join it. Ray alone tries for minutes.
 REACH_SECONDS, JOIN_SECONDS = 8, 15
-EXIT_SECONDS = 3
-#: A command's stdout is its one JSON line, and its errors are its own to word.
-QUIET: dict[str, Any] = {"log_to_driver": False, "logging_level": logging.CRITICAL}
-#: Where this file is missing, Ray's head asks the clouds' metadata addresses which one it is on.
-BOOTSTRAP_CONFIG = "ray_bootstrap_config.yaml"
-#: Off, as it is on macOS and Windows, Ray listens on loopback and looks for no other address.
-CLUSTERS_VARIABLE = "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"
+HOMES = ("HOME", "USERPROFILE")
+#: Ray replaces `127.0.0.1` by the machine's outside address, but not this spelling of it.
+LOOPBACK = "[::ffff:127.0.0.1]"
 START_ONE = "Start one with `ray start --head`, or use --cluster local."
 
 
 @contextlib.contextmanager
-def joined(address: str) -> Iterator[None]:
+def open_cluster(address: str, min_cpus: int = 1) -> Iterator[Cluster]:
+    """Joins the cluster and checks every node's Sparring.
+
+    `local` starts one on this machine, which counts its cores or `min_cpus`, whichever is more.
+    """
+    address = check_address(address)
+    require_extra("ray", "ray", "A cluster")
+    with _started_locally(min_cpus) if address == LOCAL else _joined(address):
+        from evaluation.cluster.jobs import Cluster
+
+        with Cluster() as cluster:
+            yield cluster
+
+
+def local_environment(inherited: Mapping[str, str], home: str, token: str) -> dict[str, str]:
+    """The variables of a local cluster's processes.
+
+    Ray's upper-case variables say who may connect and where things are, such as `RAY_AUTH_MODE` and
+    `RAY_REDIS_ADDRESS`, so none is inherited. Its lower-case ones tune it.
+    """
+    kept = {name: value for name, value in inherited.items() if not _configures_ray(name)}
+    return kept | {
+        **dict.fromkeys(HOMES, home),
+        "PYTHONUSERBASE": site.getuserbase(),
+        "RAY_USAGE_STATS_ENABLED": "0",
+        # Off, as on macOS and Windows, Ray listens on loopback and looks for no other address.
+        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+        # Other users of this machine can reach loopback.
+        "RAY_AUTH_MODE": "token",
+        "RAY_AUTH_TOKEN": token,
+    }
+
+
+def _configures_ray(name: str) -> bool:
+    is_setting = name.startswith("RAY_") and (name.isupper() or "auth" in name)
+    return is_setting and name != "RAY_TMPDIR"
+
+
+@contextlib.contextmanager
+def _joined(address: str) -> Iterator[None]:
     """A script that has called `ray.init` itself keeps its connection, and gives `auto`."""
     if address != AUTO:
         _reach(address)
@@ -46,72 +85,98 @@ def joined(address: str) -> Iterator[None]:
             raise _already_connected()
         yield
         return
-    if not any(each.info["name"] in ("raylet", "raylet.exe") for each in _processes()):
+    names = (process.info["name"] for process in psutil.process_iter(["name"]))
+    if not any(name in ("raylet", "raylet.exe") for name in names):
         raise SparringError(
             f"This machine is no node of a Ray cluster. {START_ONE}"
             if address == AUTO
             else f"This machine is no node of the cluster at {address}. Run the command on one "
             f"that is, or join with `ray start --address {address}`."
         )
-    with _rays_notices_on_stderr():
-        with _keeping_signal_handlers():
-            _join(address, lambda: ray.init(address, **QUIET))
-        try:
-            yield
-        finally:
-            ray.shutdown()
-
-
-@contextlib.contextmanager
-def started_locally(least_cpus: int) -> Iterator[None]:
-    """A cluster of this machine that listens on loopback and contacts nothing."""
-    import ray
-    from ray._private import ray_constants, services, utils
-    from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
-
-    if ray.is_initialized():
-        raise _already_connected()
-    with contextlib.ExitStack() as stack:
-        home = stack.enter_context(tempfile.TemporaryDirectory(prefix="sparring-ray-"))
-        Path(home, BOOTSTRAP_CONFIG).write_text("{}\n", encoding="utf-8")
-        stack.enter_context(_replacing(ray_constants, "ENABLE_RAY_CLUSTER", False))
-        stack.enter_context(_rays_notices_on_stderr())
-        if os.name == "posix":
-            # A signal to the command's whole group would end Ray, and with it the run, unsaved.
-            apart = partial(services.ConsolePopen, process_group=0)
-            stack.enter_context(_replacing(services, "ConsolePopen", apart))
-        private = dict.fromkeys(HOMES, home) | {HOME_VARIABLE: str(Path.home())}
-        private |= {CLUSTERS_VARIABLE: "0", "RAY_USAGE_STATS_ENABLED": "0"}
-        # Others on this machine can reach loopback. Ray remembers the last token that it read.
-        private |= {"RAY_AUTH_TOKEN": secrets.token_hex()}
-        forget_token = AuthenticationTokenLoader.instance().reset_cache
-        forget_token()
-        stack.callback(forget_token)
-        started: list[psutil.Process] = []
-        stack.callback(_shut_down, started)
-        earlier = psutil.Process().children()
-        # Ray's processes die with the thread that starts them, so it has to be this one.
-        try:
-            with _environment(private), _keeping_signal_handlers():
-                ray.init(
-                    "local",
-                    num_cpus=max(int(utils.get_num_cpus()), least_cpus),
-                    # Ray would ask Google's metadata address about any TPU that it found.
-                    resources={"TPU": 0},
-                    include_dashboard=False,
-                    **QUIET,
-                )
-        except Exception as error:
-            raise SparringError(
-                f"Ray could not start on this machine ({one_line(error)}). Leave out --cluster."
-            ) from error
-        finally:
-            started += [each for each in psutil.Process().children() if each not in earlier]
+    with _connected(address, JOIN_SECONDS):
         yield
 
 
-def _processes() -> Iterator[psutil.Process]:
-    return psutil.process_iter(["name"])
+@contextlib.contextmanager
+def _started_locally(min_cpus: int) -> Iterator[None]:
+    """A cluster of this machine that listens on loopback and contacts nothing."""
+    import ray
+
+    if ray.is_initialized():
+        raise _already_connected()
+    token = secrets.token_hex()
+    with tempfile.TemporaryDirectory(prefix="sparring-ray-") as home:
+        # Without this file, Ray's head asks the clouds' metadata addresses which one it is on.
+        Path(home, "ray_bootstrap_config.yaml").write_text("{}\n", encoding="utf-8")
+        log, program = Path(home, "head.log"), Path(__file__).with_name("local_head.py")
+        cpus = max(min_cpus, psutil.cpu_count() or 1) if min_cpus > 1 else 0
+        with (
+            log.open("wb") as errors,
+            subprocess.Popen(
+                [sys.executable, "-P", program, str(cpus)],
+                env=local_environment(os.environ, home, token),
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=errors,
+                # A signal to the command's whole group would end Ray, and with it the run, unsaved.
+                start_new_session=True,
+            ) as head,
+        ):
+            assert head.stdout
+            if not (port := head.stdout.readline().strip()).isdigit():
+                cause = log.read_text("utf-8", "replace").strip().rpartition("\n")[2]
+                raise SparringError(
+                    f"Ray could not start on this machine ({cause}). Leave out --cluster."
+                )
+            own_home = {"env_vars": dict.fromkeys(HOMES, str(Path.home()))}
+            with _using(token), _connected(f"{LOOPBACK}:{int(port)}", None, runtime_env=own_home):
+                yield
+
+
+@contextlib.contextmanager
+def _using(token: str) -> Iterator[None]:
+    """This process connects with that token, and none of the Ray settings that it inherited."""
+    inherited = {name: os.environ.pop(name) for name in list(os.environ) if _configures_ray(name)}
+    os.environ.update(RAY_AUTH_MODE="token", RAY_AUTH_TOKEN=token)
+    _forget_credentials()
+    try:
+        yield
+    finally:
+        del os.environ["RAY_AUTH_MODE"], os.environ["RAY_AUTH_TOKEN"]
+        os.environ.update(inherited)
+        _forget_credentials()
+
+
+def _forget_credentials() -> None:
+    """Ray reads the mode and the token once a process, and has no public way to read them again."""
+    from ray._raylet import AuthenticationTokenLoader, Config  # type: ignore[attr-defined]
+
+    Config.initialize("")
+    AuthenticationTokenLoader.instance().reset_cache()
+
+
+@contextlib.contextmanager
+def _connected(address: str, seconds: float | None, **options: Any) -> Iterator[None]:
+    import ray
+
+    options |= {"log_to_driver": False, "logging_level": logging.CRITICAL}
+    try:
+        # Off the main thread, Ray also leaves SIGTERM alone, on which a run saves.
+        _within(seconds, lambda: ray.init(address, **options))
+    except TimeoutError:
+        raise SparringError(
+            f"No Ray cluster at {address} took this process within {seconds} s. Check that the "
+            "port is the head's, and that this machine is a node of it and has its token."
+        ) from None
+    except Exception as error:
+        raise SparringError(
+            f"Cannot join the Ray cluster at {address} ({one_line(error)}). It needs the same Ray, "
+            "the same Python, and the cluster's token in ~/.ray/auth_token."
+        ) from error
+    try:
+        yield
+    finally:
+        ray.shutdown()
 
 
 def _already_connected() -> SparringError:
@@ -134,22 +199,7 @@ def _reach(address: str) -> None:
         ) from None
 
 
-def _join(address: str, connect: Callable[[], object]) -> None:
-    try:
-        _within(JOIN_SECONDS, connect)
-    except TimeoutError:
-        raise SparringError(
-            f"No Ray cluster at {address} took this process within {JOIN_SECONDS} s. Check that "
-            "the port is the head's, and that this machine is a node of it and has its token."
-        ) from None
-    except Exception as error:
-        raise SparringError(
-            f"Cannot join the Ray cluster at {address} ({one_line(error)}). It needs the same Ray, "
-            "the same Python, and the cluster's token in ~/.ray/auth_token."
-        ) from error
-
-
-def _within(seconds: float, call: Callable[[], object]) -> None:
+def _within(seconds: float | None, call: Callable[[], object]) -> None:
     """Raises TimeoutError, and leaves the call to a thread that does not hold up the exit."""
     outcome: Future[object] = Future()
 
@@ -161,67 +211,3 @@ def _within(seconds: float, call: Callable[[], object]) -> None:
 
     threading.Thread(target=run, name="connect", daemon=True).start()
     outcome.result(seconds)
-
-
-def _shut_down(started: list[psutil.Process]) -> None:
-    """Ray's agents and workers would outlive its shutdown by seconds."""
-    import ray
-
-    everyone = list(started)
-    for process in started:
-        with contextlib.suppress(psutil.Error):
-            everyone += process.children(recursive=True)
-    try:
-        ray.shutdown()
-    finally:
-        for process in everyone:
-            with contextlib.suppress(psutil.Error):
-                process.kill()
-        psutil.wait_procs(everyone, EXIT_SECONDS)
-
-
-def _rays_notices_on_stderr() -> contextlib.AbstractContextManager[None]:
-    """Ray tells of a lost node on stdout, whatever `log_to_driver` says."""
-    from ray._private import worker
-
-    show = worker.print_to_stdstream
-
-    def on_stderr(data: dict[str, Any], ignore_prefix: bool) -> None:
-        show(data | {"is_err": True}, ignore_prefix)
-
-    return _replacing(worker, "print_to_stdstream", on_stderr)
-
-
-@contextlib.contextmanager
-def _replacing(owner: object, name: str, value: object) -> Iterator[None]:
-    before = getattr(owner, name)
-    setattr(owner, name, value)
-    try:
-        yield
-    finally:
-        setattr(owner, name, before)
-
-
-@contextlib.contextmanager
-def _environment(variables: Mapping[str, str]) -> Iterator[None]:
-    before = {name: os.environ.get(name) for name in variables}
-    os.environ.update(variables)
-    try:
-        yield
-    finally:
-        for name, value in before.items():
-            if value is None:
-                os.environ.pop(name, None)
-            else:
-                os.environ[name] = value
-
-
-@contextlib.contextmanager
-def _keeping_signal_handlers() -> Iterator[None]:
-    """Ray takes SIGTERM for itself, and a run saves on it."""
-    handler = signal.getsignal(signal.SIGTERM)
-    try:
-        yield
-    finally:
-        if handler is not None and threading.current_thread() is threading.main_thread():
-            signal.signal(signal.SIGTERM, handler)

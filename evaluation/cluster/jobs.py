@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import _thread
 import contextlib
-import os
 import sys
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+import threading
+import traceback
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent import futures
 from concurrent.futures import Future
 from functools import partial
@@ -18,23 +20,26 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 from envs.agents.exported import describe_spaces
 from envs.errors import SparringError, one_line
 from envs.sources import Source, open_batch
-from evaluation.cluster.parcels import Archive, pack, unpacked
-from evaluation.cluster.sources import project_version
+from evaluation.cluster.archive import Archive, pack, project_version, unpacked
 
-#: A wait is made of short ones, between which a stop is looked for. Windows sees Ctrl+C there too.
-POLL_SECONDS = 0.1
-NODES_NAMED = 8
+#: How often an interruptible job asks whether it has been interrupted.
+ASK_SECONDS = 0.5
+MAX_NODES_NAMED = 8
 
 #: An env's spaces, and the versions of the other program that has its rules, if one does.
 Described = tuple[dict[str, Any], dict[str, str]]
 
 
-class Cluster:
-    """`evaluation.cluster.open_cluster` makes one. Leaving it cancels what is unfinished."""
+class Lost(SparringError):
+    """A job's node or process has gone."""
 
-    def __init__(self, address: str) -> None:
-        self.address = address
+
+class Cluster:
+    """`connection.open_cluster` makes one. Leaving it cancels what is unfinished."""
+
+    def __init__(self) -> None:
         self._unfinished: dict[Future[Any], Any] = {}
+        self._interrupted: Any = None
 
     def __enter__(self) -> Self:
         self._on_every_node(ray.remote(_version_check()), project_version())
@@ -49,62 +54,71 @@ class Cluster:
         """Those that can take work."""
         return [node for node in ray.nodes() if node["Alive"] and node["Resources"].get("CPU")]
 
-    def width(self, cpus: int = 1, gpus: int = 0) -> int:
-        """How many jobs of this size can run at once: at least one, since nodes may yet join."""
+    def room(self, cpus: int = 1, gpus: int = 0) -> int:
+        """How many jobs of this size the nodes hold at once."""
         sizes = [node["Resources"] for node in self.nodes]
         fits = (min(has["CPU"] // cpus, has.get("GPU", 0) if gpus else has["CPU"]) for has in sizes)
-        if not (count := int(sum(fits))) and sizes:
+        return int(sum(fits))
+
+    def width(self, cpus: int = 1, gpus: int = 0) -> int:
+        """`room`, which must not be 0, unless there is no node yet."""
+        if room := self.room(cpus, gpus):
+            return room
+        if self.nodes:
             raise SparringError(
                 f"No node of the cluster has {cpus} CPUs{' and a GPU' * gpus} for a job. Lower "
                 f"--threads or --workers{', or use --device cpu' * gpus}."
             )
-        if not sizes:
-            print("Waiting for a node with a CPU to join the cluster.", file=sys.stderr)
-        return max(count, 1)
+        print("Waiting for a node with a CPU to join the cluster.", file=sys.stderr)
+        return 1
 
     def check_env(self, env: Source, options: Mapping[str, Any], opponent: Any = None) -> None:
         """Names the nodes that cannot open the env as this one does, for want of an extra, say."""
-        look = partial(_describe, env, options, opponent)
-        self.check(partial(_check_same, look, look()))
+        describe = partial(_describe, env, options, opponent)
+        self.check(partial(_check_same, describe, describe()))
 
-    def check(self, look: Callable[[], object]) -> None:
-        """Calls `look` on every node, and names those on which it raises."""
-        self._on_every_node(_look, self.share(look))
+    def check(self, check: Callable[[], object]) -> None:
+        """Calls `check` on every node, and names those on which it raises."""
+        self._on_every_node(_try, ray.put(pack(check)))
 
-    def share(self, value: Any, whole: Iterable[str | os.PathLike[str]] = ()) -> Any:
-        """Puts `value` in the object store, with what `pack` adds, for any number of jobs."""
-        return ray.put(pack(value, whole))
+    def submitter(
+        self, function: Callable[[Any], Any], cpus: int, gpus: int, interruptible: bool
+    ) -> Callable[[Any], Future[Any]]:
+        """Sends `function` once, and returns what starts a job of it on one item."""
+        self.width(cpus, gpus)
+        if interruptible and self._interrupted is None:
+            here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), False)
+            self._interrupted = ray.remote(num_cpus=0, scheduling_strategy=here)(_Flag).remote()
+        shared, flag = ray.put(pack(function)), self._interrupted if interruptible else None
+        call = _call.options(num_cpus=cpus, num_gpus=gpus)
 
-    def submit(
-        self, work: Any, *arguments: Any, cpus: int = 1, gpus: int = 0, **keywords: Any
-    ) -> Future[Any]:
-        """Calls the function that `share` made `work` of. `arguments` may be shared ones too."""
-        task = _call.options(num_cpus=cpus, num_gpus=gpus).remote(work, *arguments, **keywords)
-        future = task.future()
-        self._unfinished[future] = task
-        future.add_done_callback(self._unfinished.pop)
-        return future
+        def submit(item: Any) -> Future[Any]:
+            task = call.remote(shared, pack(item, with_modules=False), flag)
+            future = task.future()
+            self._unfinished[future] = task
+            future.add_done_callback(self._unfinished.pop)
+            return future
 
-    def _on_every_node(self, look: Any, argument: Any) -> None:
+        return submit
+
+    def interrupt(self) -> None:
+        """Interruptible jobs get what Ctrl+C would give them. Those not yet begun return None."""
+        self._interrupted.set.remote()
+
+    def _on_every_node(self, check: Any, argument: Any) -> None:
         answers = {}
         for node in self.nodes:
             there = NodeAffinitySchedulingStrategy(node["NodeID"], soft=False)
-            task = look.options(num_cpus=0, scheduling_strategy=there).remote(argument)
-            answers[task.future()] = node
+            task = check.options(num_cpus=0, scheduling_strategy=there).remote(argument)
+            answers[task.future()] = f"{node['NodeManagerHostname']} ({node['NodeManagerAddress']})"
         named: dict[str, list[str]] = {}
-        for future in as_finished(answers):
+        for future in futures.as_completed(answers):
             # A node that is lost meanwhile will be given no work.
             with contextlib.suppress(Lost):
                 if fault := result_of(future):
-                    node = answers[future]
-                    name = f"{node['NodeManagerHostname']} ({node['NodeManagerAddress']})"
-                    named.setdefault(fault, []).append(name)
+                    named.setdefault(fault, []).append(answers[future])
         if named:
             raise SparringError(" ".join(map(_refusal, named.values(), named)))
-
-
-class Lost(SparringError):
-    """A job's node or process has gone."""
 
 
 def result_of(future: Future[Any]) -> Any:
@@ -122,63 +136,89 @@ def result_of(future: Future[Any]) -> Any:
         ) from error
 
 
-def first_finished(waiting: Collection[Future[Any]], seconds: float) -> set[Future[Any]]:
-    return futures.wait(waiting, seconds, futures.FIRST_COMPLETED).done
-
-
-def as_finished(jobs: Iterable[Future[Any]]) -> Iterator[Future[Any]]:
-    waiting = set(jobs)
-    while waiting:
-        done = first_finished(waiting, POLL_SECONDS)
-        waiting -= done
-        yield from done
-
-
 @contextlib.contextmanager
 def naming_this_node() -> Iterator[None]:
+    """For our own errors. Ray names the node in the traceback of any other."""
     try:
         yield
-    except (ValueError, OSError) as error:
+    except SparringError as error:
         raise SparringError(f"On the node {ray.util.get_node_ip_address()}: {error}") from error
 
 
-@ray.remote
-def _call(*given: Any, **keywords: Any) -> Any:
-    with naming_this_node(), contextlib.ExitStack() as stack:
-        work, *arguments = (
-            stack.enter_context(unpacked(each)) if isinstance(each, Archive) else each
-            for each in given
-        )
-        return work(*arguments, **keywords)
+class _Flag:
+    """`ray.cancel` would throw away what an interrupted job returns, so jobs watch this."""
+
+    value = False
+
+    def set(self) -> None:
+        self.value = True
+
+    def get(self) -> bool:
+        return self.value
 
 
 @ray.remote
-def _look(parcel: Archive) -> str | None:
+def _call(function: Archive, item: Archive, flag: Any) -> Any:
+    if flag is not None and ray.get(flag.get.remote()):
+        return None
+    with (
+        naming_this_node(),
+        unpacked(function) as call,
+        unpacked(item) as argument,
+        contextlib.nullcontext() if flag is None else _interrupted_by(flag),
+    ):
+        return call(argument)
+
+
+@contextlib.contextmanager
+def _interrupted_by(flag: Any) -> Iterator[None]:
+    ended = threading.Event()
+
+    def watch() -> None:
+        while not ended.wait(ASK_SECONDS):
+            if ray.get(flag.get.remote()) and not ended.is_set():
+                _thread.interrupt_main()
+                return
+
+    watcher = threading.Thread(target=watch, daemon=True)
+    watcher.start()
     try:
-        with unpacked(parcel) as look:
-            look()
+        yield
+    finally:
+        ended.set()
+        watcher.join()
+
+
+@ray.remote
+def _try(archive: Archive) -> str | None:
+    try:
+        with unpacked(archive) as check:
+            check()
     except SparringError as error:
         return str(error)
     except Exception as error:
-        return f"{one_line(error)}. Give it what this machine has."
+        # The same call has worked on the command's machine, so the node lacks something.
+        place = traceback.extract_tb(error.__traceback__)[-1]
+        where = f"{place.filename}, line {place.lineno}"
+        return f"{one_line(error)} ({where}). Give it what this machine has."
     return None
 
 
 def _version_check() -> Callable[[str], str | None]:
     """A nested function is sent whole, so a node that lacks Sparring can still run it."""
 
-    def look(version: str) -> str | None:
+    def check(version: str) -> str | None:
         try:
-            from evaluation.cluster import parcels, sources
+            from evaluation.cluster.archive import check_version
+
+            check_version(version)
         except ImportError as error:
             return f"It lacks this version of Sparring ({error}). Install it beside Ray there."
-        try:
-            parcels.check_version(version, sources.project_version())
         except ValueError as error:
             return str(error)
         return None
 
-    return look
+    return check
 
 
 def _describe(env: Source, options: Mapping[str, Any], opponent: Any) -> Described:
@@ -186,8 +226,8 @@ def _describe(env: Source, options: Mapping[str, Any], opponent: Any) -> Describ
         return describe_spaces(batch.spec), dict(batch.spec.engine)
 
 
-def _check_same(look: Callable[[], Described], expected: Described) -> None:
-    (spaces, engine), (our_spaces, our_engine) = look(), expected
+def _check_same(describe: Callable[[], Described], expected: Described) -> None:
+    (spaces, engine), (our_spaces, our_engine) = describe(), expected
     if engine != our_engine:
         raise SparringError(
             f"Its game's engine is {engine}, and this machine's is {our_engine}. Install the same "
@@ -198,6 +238,6 @@ def _check_same(look: Callable[[], Described], expected: Described) -> None:
 
 
 def _refusal(names: Sequence[str], fault: str) -> str:
-    more = f" and {len(names) - NODES_NAMED} more" if len(names) > NODES_NAMED else ""
-    listed = ", ".join(sorted(names)[:NODES_NAMED]) + more
+    more = f" and {len(names) - MAX_NODES_NAMED} more" if len(names) > MAX_NODES_NAMED else ""
+    listed = ", ".join(sorted(names)[:MAX_NODES_NAMED]) + more
     return f"The node{'s' * (len(names) > 1)} {listed} cannot take this work. {fault}"

@@ -1,6 +1,7 @@
 """`--cluster local`, and addresses at which there is no cluster."""
 
 import json
+import re
 import shlex
 import signal
 from pathlib import Path
@@ -44,9 +45,12 @@ def test_a_local_cluster_is_private_and_ctrl_c_saves_and_ends_it(machine):
     folder = machine.new_folder("local")
     command = "python -m training.imitate collect --env own_game:Pointing --env-arg wait=0.02 "
     command += "--agent random --games 1M --num-envs 2 --to out --verbose 2 --cluster local"
-    collecting = machine.start(f"exec {command} 2>said", folder)
+    careless = {"RAY_AUTH_MODE": "disabled", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "1"}
+    collecting = machine.start(f"exec {command} 2>said", folder, careless)
     said = folder / "said"
-    wait_until(lambda: said.exists() and " games" in said.read_text(encoding="utf-8"), collecting)
+    wait_until(
+        lambda: said.exists() and re.search(r"[1-9]\d* games", said.read_text("utf-8")), collecting
+    )
 
     sockets = machine.run("ss --no-header --listening --tcp --udp --numeric").stdout.splitlines()
     hosts = {line.split()[4].rpartition(":")[0] for line in sockets}
@@ -58,6 +62,9 @@ def test_a_local_cluster_is_private_and_ctrl_c_saves_and_ends_it(machine):
     assert home != machine.folder / "home"
     assert (home / "ray_bootstrap_config.yaml").is_file()
     assert "--disable-frontend" in reporter.cmdline()
+    (server,) = (p for p in machine.processes() if p.name() == "gcs_server")
+    assert server.environ()["RAY_AUTH_MODE"] == "token"
+    assert len(server.environ()["RAY_AUTH_TOKEN"]) == 64
 
     send(collecting, signal.SIGINT)
     result = finish(collecting).result

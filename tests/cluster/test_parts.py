@@ -1,6 +1,8 @@
 """What can be shown without starting Ray."""
 
+import itertools
 import json
+import math
 import shutil
 import subprocess
 import sys
@@ -17,15 +19,18 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from envs.agents.export_files import EXPORT_FILES
 from envs.agents.loading import load_agent, pretrained_folder
 from envs.agents.places import locate
 from envs.errors import SparringError
 from envs.sources import open_batch
+from evaluation import parallel
 from evaluation.arena import play
 from evaluation.cluster.addresses import check_address
-from evaluation.cluster.parcels import pack, unpacked
+from evaluation.cluster.archive import pack, unpacked
+from evaluation.cluster.connection import local_environment
+from evaluation.parallel import ClusterPool, open_pool, split_evenly
 from evaluation.results import Results
-from evaluation.spreading import split_evenly
 from tests.cluster.machines import PAGE, USERS
 from tests.docs.pages import ROOT, blocks
 from tests.training.toys import SPECS, make_model
@@ -36,11 +41,12 @@ from training.imitate.collecting import collect
 from training.imitate.shards import Collection, read_index
 from training.ppo.interface import Hyperparameters
 from training.ppo.rollout import Rollout
+from training.sweep.trials import Cloning, map_on_cluster
 
 TOY = "connect_four/Duel-v0"
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def ray():
     return pytest.importorskip("ray", reason="clusters need the ray extra")
 
@@ -149,24 +155,26 @@ def test_pieces_of_a_rollout_are_laid_side_by_side_whether_compressed_or_not(kin
 
 @pytest.mark.parametrize("text", ["{}", "{}:2,random:1", "search+budget=2+policy={}"])
 @pytest.mark.parametrize("path", ["runs/a", "~/runs/a", "{home}/runs/a"])
-def test_a_parcel_carries_only_the_export_of_a_run_that_is_named(tmp_path, monkeypatch, text, path):
+def test_an_archive_carries_only_the_export_of_a_run_that_is_named(
+    tmp_path, monkeypatch, text, path
+):
     monkeypatch.chdir(tmp_path)
     for name in ("HOME", "USERPROFILE"):
         monkeypatch.setenv(name, str(tmp_path))
     path = path.format(home=tmp_path)
     shutil.copytree(pretrained_folder("tank/Duel-v0"), "runs/a/best")
     Path("runs/a/model.zip").write_bytes(b"large")
-    parcel = pack({"options": {"combat": text.format(path)}})
+    archive = pack({"options": {"combat": text.format(path)}})
     shutil.rmtree("runs")
-    with unpacked(parcel) as value:
+    with unpacked(archive) as value:
         assert value == {"options": {"combat": text.format(path)}}
         assert load_agent(path).env_id == "tank/Duel-v0"
-        assert {each.name for each in locate(path).iterdir()} == {"policy.json", "policy.npz"}
+        assert {each.name for each in locate(path).iterdir()} == set(EXPORT_FILES)
     with pytest.raises(SparringError, match="no model at"):
         load_agent(path)
 
 
-def test_what_cannot_be_pickled_is_refused_with_the_way_out():
+def test_what_cannot_be_pickled_is_refused_with_the_fix():
     with pytest.raises(SparringError, match=r"cannot be sent to the cluster .*lock.* its path"):
         pack(partial(print, threading.Lock()))
 
@@ -174,7 +182,7 @@ def test_what_cannot_be_pickled_is_refused_with_the_way_out():
 def test_a_node_whose_game_has_another_engine_is_told_both_versions(ray):
     from evaluation.cluster.jobs import Cluster
 
-    versions, checks, cluster = {"sim": "1.0"}, [], Cluster("local")
+    versions, checks, cluster = {"sim": "1.0"}, [], Cluster()
     cluster.check = checks.append
     with open_batch(TOY, 1) as batch, pytest.MonkeyPatch.context() as patch:
         batch.spec = replace(batch.spec, engine=versions)
@@ -187,57 +195,95 @@ def test_a_node_whose_game_has_another_engine_is_told_both_versions(ray):
             on_the_node()
 
 
+def test_a_local_cluster_inherits_no_setting_that_would_open_it():
+    unsafe = ("RAY_AUTH_TOKEN_PATH", "RAY_AUTH_SKIP_METRICS", "RAY_ENABLE_K8S_TOKEN_AUTH")
+    unsafe += ("RAY_enable_cluster_auth", "RAY_REDIS_ADDRESS", "RAY_ADDRESS")
+    kept = {"PATH": "/bin", "RAY_TMPDIR": "/scratch", "RAY_worker_niceness": "0"}
+    inherited = dict.fromkeys(unsafe, "1") | kept | {"RAY_AUTH_MODE": "disabled"}
+    inherited |= {"RAY_AUTH_TOKEN": "shared", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "1"}
+    variables = local_environment(inherited, "/empty", "own")
+    assert kept.items() <= variables.items() and variables.keys().isdisjoint(unsafe)
+    assert (variables["RAY_AUTH_MODE"], variables["RAY_AUTH_TOKEN"]) == ("token", "own")
+    assert variables["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] == "0"
+
+
+def test_workers_map_in_order_take_items_as_they_need_them_and_raise_what_a_call_raises():
+    with open_pool(workers=1) as pool:
+        roots = pool.map(math.sqrt, itertools.count(9, -1))
+        assert [next(roots) for _ in range(10)] == [math.sqrt(n) for n in range(9, -1, -1)]
+        with pytest.raises(ValueError, match=r"math domain|nonnegative"):
+            next(roots)
+
+
 class InThisProcess:
     """Stands in for a Cluster, and does each job as it is given."""
 
-    def __init__(self, cpus):
-        self.cpus, self.games = cpus, 0
-
-    def __enter__(self):
-        return self
-
-    def __exit__(self, *error):
-        pass
+    def __init__(self, cpus, gpus=0):
+        self.cpus, self.gpus, self.jobs = cpus, gpus, []
 
     def check_env(self, *arguments):
         pass
 
-    def share(self, value):
-        return value
+    def room(self, cpus, gpus=0):
+        return self.gpus if gpus else self.cpus
 
-    def width(self, cpus):
-        return self.cpus
+    width = room
 
-    def submit(self, work, games, cpus):
-        self.games += len(games)
-        done = Future()
-        done.set_result(work(games))
-        return done
+    def submitter(self, function, cpus, gpus, interruptible):
+        def submit(item):
+            self.jobs.append((item, gpus))
+            done = Future()
+            with unpacked(pack(function, False)) as call, unpacked(pack(item, False)) as argument:
+                done.set_result(call(argument))
+            return done
+
+        return submit
 
 
-@settings(max_examples=8)
+@settings(max_examples=6)
 @given(
     cpus=st.integers(1, 9),
     slots=st.integers(1, 12),
     length=st.sampled_from(["decisions", "games"]),
     totals=st.lists(st.integers(1, 150), min_size=2, max_size=2).map(sorted),
 )
-def test_any_cluster_ends_the_same_games_in_the_same_order(
-    tmp_path_factory, cpus, slots, length, totals
+def test_any_cluster_keeps_the_same_games_in_the_same_order(
+    ray, tmp_path_factory, cpus, slots, length, totals
 ):
-    pytest.importorskip("ray", reason="clusters need the ray extra")
     cluster, found = InThisProcess(cpus), []
-    for is_spread in (False, True):
+    for address in (None, "local"):
         folder = tmp_path_factory.mktemp("demonstrations")
         with pytest.MonkeyPatch.context() as patch:
-            if is_spread:
-                patch.setattr("training.imitate.collecting.open_cluster", lambda _: cluster)
+            patch.setattr(parallel, "open_cluster", lambda *_: nullcontext(cluster))
             for total in totals:
-                collect(env=TOY, agent="random", to=folder, n_envs=slots, **{length: total})
+                sizes = {"n_envs": slots, length: total}
+                collect(env=TOY, agent="random", to=folder, cluster=address, **sizes)
         indices = map(read_index, Collection(folder).shards())
         found.append([(each.numbers.tolist(), each.rewards.tolist()) for each in indices])
     assert found[1] == found[0]
-    assert length != "games" or cluster.games == totals[-1]
+    assert length != "games" or sum(len(games) for games, _ in cluster.jobs) == totals[-1]
+
+
+def note_the_device(job):
+    folder = Path(job.keywords["save_dir"])
+    (folder / "device").write_text((folder / "start").read_text() + job.keywords["device"])
+    return {"seconds": 0.0}
+
+
+@pytest.mark.parametrize(
+    ("device", "gpus", "reserved", "there"),
+    [("auto", 2, 1, "auto"), ("auto", 0, 0, "cpu"), ("cuda:1", 2, 1, "cuda"), ("cpu", 2, 0, "cpu")],
+)
+def test_a_trial_that_may_use_a_gpu_reserves_its_own_and_its_folder_comes_back(
+    ray, tmp_path, monkeypatch, device, gpus, reserved, there
+):
+    monkeypatch.setenv("SPARRING_CONFIG_DIR", str(tmp_path))
+    (folder := tmp_path / "trial").mkdir()
+    (folder / "start").write_text("on ")
+    cluster, job = InThisProcess(4, gpus), Cloning({"save_dir": str(folder), "device": device})
+    assert list(map_on_cluster(ClusterPool(cluster), note_the_device, [job])) == [{"seconds": 0}]
+    assert [count for _, count in cluster.jobs] == [reserved]
+    assert (folder / "device").read_text() == f"on {there}"
 
 
 @pytest.mark.parametrize(("cpus", "busier"), [(1, "weights"), (1000, "wire")])

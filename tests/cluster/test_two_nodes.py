@@ -12,7 +12,7 @@ import pytest
 from safetensors.numpy import load_file
 
 from envs.agents.loading import pretrained_folder
-from evaluation.cluster.sources import ENGINE, ENGINE_DIGEST
+from evaluation.cluster.archive import ENGINE, ENGINE_DIGEST
 from tests.cluster.machines import (
     ADDRESS,
     BESIDE_SILENT_PORT,
@@ -121,7 +121,7 @@ def test_a_sweep_brings_its_clone_and_its_trials_home(nodes, manual, demonstrati
         # One step of Adam moves a weight by the learning rate at most.
         assert max(moves) > 0
         assert np.median(moves) < 0.01
-    assert not list((nodes.worker.folder / "tmp").glob("sparring-[pt]*"))
+    assert not list((nodes.worker.folder / "tmp").glob("sparring-[at]*"))
 
 
 @pytest.mark.slow

@@ -5,24 +5,18 @@ It runs in this process alone, and needs no Ray.
 
 from __future__ import annotations
 
-if __name__ == "__main__":
-    from evaluation.starting import begin_imports
-
-    begin_imports()
-
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from time import perf_counter
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from evaluation.command import SUCCESS, print_figures, print_result, run_command
-from evaluation.values import find_env
+from evaluation.display import print_figures
+from evaluation.progress import progress_bar
+from harnesses.command import SUCCESS, flag, print_result, read_flags, run_command
+from harnesses.kinds import count, number
 from training.ppo.interface import never
-from training.settings.commands import ConfigFlag, some_settings
-from training.settings.flags import read_flags
-from training.settings.kinds import count, number
 from training.settings.layers import env_name, read_given, resolve
-from training.settings.schema import setting
+from training.settings.schema import ConfigFlag, some_settings
 
 if TYPE_CHECKING:
     from training.trainer import Trainer
@@ -36,11 +30,9 @@ Shares = some_settings("Shares", "env", "env_args", "opponent", "preset", "devic
 
 @dataclass(frozen=True)
 class Flags:
-    rollouts: int = setting(8, count(), "The actor's rollouts that are measured.")
-    node_cpus: int = setting(16, count(), "The actors on a node.")
-    link_gbits: float = setting(
-        1.0, number(above=True), "The learner's link, in gigabits a second."
-    )
+    rollouts: int = flag(8, count(), "The actor's rollouts that are measured.")
+    node_cpus: int = flag(16, count(), "The actors on a node.")
+    link_gbits: float = flag(1.0, number(above=True), "The learner's link, in gigabits a second.")
 
 
 class Costs(NamedTuple):
@@ -90,7 +82,7 @@ def _costs(trainer: Trainer, rollouts: int) -> Costs:
 
     _warm_up(trainer)
     model, algorithm, decisions, rows = trainer.model, trainer.algorithm, 0, []
-    for _ in range(rollouts):
+    for _ in _counting(rollouts, "Timing an actor"):
         start, rollout = perf_counter(), model.next_rollout()
         model.ready_actors()
         collected = algorithm.collect(model, None, never)
@@ -108,9 +100,16 @@ def _costs(trainer: Trainer, rollouts: int) -> Costs:
 
 def _update_seconds(trainer: Trainer, rollouts: int) -> float:
     _warm_up(trainer)
-    done = [trainer.iterate() for _ in range(rollouts)]
+    done = [trainer.iterate() for _ in _counting(rollouts, "Timing the learner")]
     seconds = sum(updated.seconds for _, updated in done if updated)
     return seconds / sum(collected.decisions for collected, _ in done)
+
+
+def _counting(rollouts: int, label: str) -> Iterator[None]:
+    with progress_bar(rollouts, label=label, unit="rollouts") as progress:
+        for _ in range(rollouts):
+            yield
+            progress(1)
 
 
 def _warm_up(trainer: Trainer) -> None:
@@ -121,8 +120,6 @@ def _warm_up(trainer: Trainer) -> None:
 def main(argv: Sequence[str] | None = None) -> int:
     schemas = [Flags, ConfigFlag, Shares]
     own, config, shared = read_flags(schemas, "training.cluster.capacity", __doc__, argv)
-    if "env" in shared:
-        shared["env"] = find_env(shared["env"])
     result = capacity(read_given(config.get("config"), shared), Flags(**own))
     print_figures("One learner and its actors", result)
     print_result(result)

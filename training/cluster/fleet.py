@@ -13,10 +13,11 @@ from typing import Any, Self
 
 import ray
 
+from envs.adapters.watchdog import timeout_seconds
 from envs.errors import SparringError
-from evaluation.cluster.jobs import POLL_SECONDS, Lost, first_finished, result_of
-from training.cluster.actor import Actor
-from training.cluster.briefing import Brief
+from evaluation.cluster.jobs import Lost, result_of
+from evaluation.parallel import POLL_SECONDS
+from training.cluster.actor import Actor, ActorConfig
 from training.console import Console
 from training.ppo.interface import StopCheck
 
@@ -24,10 +25,13 @@ from training.ppo.interface import StopCheck
 START_SECONDS = 60
 #: For what a run can do without: the state of its games, and the envs' own closing.
 ANSWER_SECONDS, CLOSE_SECONDS = 3, 0.5
+#: An actor names an env that hangs, unless that is in a call which nothing can interrupt. So the
+#: learner warns of one that is silent for this many of the env's timeouts.
+SILENCE_FACTOR = 10
 #: An actor that dies this often with nothing done in between is being killed by its env.
 MAX_LOSSES_IN_A_ROW = 4
 
-#: An actor's method, and its arguments after the brief.
+#: An actor's method, and its arguments after the config.
 Call = tuple[Any, ...]
 
 
@@ -41,12 +45,12 @@ class Member:
 
 
 class Fleet:
-    """`shares` are the actors' slots, and `brief` says how the run stands."""
+    """`shares` are the actors' slots, and `config` says how the run stands."""
 
     def __init__(
-        self, shares: Sequence[slice], brief: Callable[[], Brief], console: Console
+        self, shares: Sequence[slice], config: Callable[[], ActorConfig], console: Console
     ) -> None:
-        self.shares, self._brief, self._console = shares, brief, console
+        self.shares, self._config, self._console = shares, config, console
         #: Calls that had to be made again.
         self.lost = 0
 
@@ -75,11 +79,11 @@ class Fleet:
     def start(self, stop: StopCheck) -> None:
         """Waits for as many actors as the cluster has room for."""
         for member in self._members:
-            self._summon(member)
+            self._await_ready(member)
         since, told = time.monotonic(), False
         while len(self._ready) < min(self._room, len(self._members)) and not stop():
-            first_finished(self._arrivals(), POLL_SECONDS)
-            self._welcome()
+            _first_finished(self._arrivals())
+            self._take_arrivals()
             if time.monotonic() - since > START_SECONDS:
                 if self._ready:
                     return
@@ -93,20 +97,27 @@ class Fleet:
         While all the actors are ready, each takes the call of its own number, so timing changes
         nothing. Otherwise the others take the calls of those that are missing.
         """
-        brief = self._brief()
+        config = self._config()
         results: dict[int, Any] = {}
         waiting = deque(range(len(calls)))
         busy: dict[Future[Any], tuple[Member, int]] = {}
+        patience = SILENCE_FACTOR * timeout_seconds()
+        deadline = time.monotonic() + patience
         while len(results) < len(calls):
             if stop():
                 return None
-            for member in self._welcome():
+            for member, _ in busy.values() if time.monotonic() > deadline else ():
+                self._console.warn(
+                    f"An actor on {member.node} has not answered for {patience:g} s. If its env is "
+                    "stuck, Ray's logs on that node say where."
+                )
+            for member in self._take_arrivals():
                 self._console.say(f"An actor has joined on {member.node}.")
             for member in self._ready:
                 if waiting and not any(member is other for other, _ in busy.values()):
                     number = waiting.popleft()
-                    busy[_send(member, brief, calls[number])] = member, number
-            for done in first_finished([*busy, *self._arrivals()], POLL_SECONDS) & busy.keys():
+                    busy[_send(member, config, calls[number])] = member, number
+            for done in _first_finished([*busy, *self._arrivals()]) & busy.keys():
                 member, number = busy.pop(done)
                 try:
                     results[number], member.losses = result_of(done), 0
@@ -120,8 +131,8 @@ class Fleet:
         """Each actor's answer to its own call, or None unless they all give one soon."""
         if len(self._ready) < len(self._members):
             return None
-        brief = self._brief()
-        answers = [_send(one, brief, call) for one, call in zip(self._members, calls, strict=True)]
+        config = self._config()
+        answers = [_send(one, config, call) for one, call in zip(self._members, calls, strict=True)]
         if not futures.wait(answers, ANSWER_SECONDS).not_done:
             with contextlib.suppress(Lost):
                 return list(map(result_of, answers))
@@ -130,12 +141,12 @@ class Fleet:
     def _arrivals(self) -> list[Future[str]]:
         return [member.arrival for member in self._members if member.arrival]
 
-    def _summon(self, member: Member) -> None:
+    def _await_ready(self, member: Member) -> None:
         # With retries, Ray holds the call until the actor is back, where it would otherwise fail.
         call = member.handle.ready.options(max_task_retries=-1)
-        member.node, member.arrival = None, call.remote(self._brief()).future()
+        member.node, member.arrival = None, call.remote(self._config()).future()
 
-    def _welcome(self) -> list[Member]:
+    def _take_arrivals(self) -> list[Member]:
         arrived = []
         for member in self._members:
             if member.arrival and member.arrival.done():
@@ -153,13 +164,17 @@ class Fleet:
                 f"An actor died {member.losses} times in a row. Look for a node that is short of "
                 "memory, or run without --cluster to see whether the env crashes its process."
             ) from loss
-        self._summon(member)
+        self._await_ready(member)
         if node:
             left = len(self._ready)
             then = f"The run goes on with {left}" if left else "The run waits for one to come back"
             self._console.warn(f"An actor on {node} was lost, with the work that it had. {then}.")
 
 
-def _send(member: Member, brief: Brief, call: Call) -> Future[Any]:
+def _first_finished(calls: Sequence[Future[Any]]) -> set[Future[Any]]:
+    return futures.wait(calls, POLL_SECONDS, futures.FIRST_COMPLETED).done
+
+
+def _send(member: Member, config: ActorConfig, call: Call) -> Future[Any]:
     method, *arguments = call
-    return getattr(member.handle, method).remote(brief, *arguments).future()
+    return getattr(member.handle, method).remote(config, *arguments).future()

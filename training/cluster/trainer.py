@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import ray
@@ -16,14 +16,16 @@ from stable_baselines3.common.callbacks import BaseCallback
 
 from envs.agents.loading import load_agent
 from evaluation.arena import Stopped
-from evaluation.cluster import open_cluster
+from evaluation.cluster.archive import pack
+from evaluation.cluster.connection import open_cluster
 from evaluation.parallel import split_evenly
 from evaluation.results import Results
 from training.algorithms import Algorithm
-from training.cluster.briefing import ActorConfig, Order, Setup, as_arrays, as_tensors
+from training.cluster.actor import ActorConfig, RolloutRequest, Setup, as_arrays, as_tensors
 from training.cluster.fleet import Fleet
 from training.cluster.wire import Piece, fill_from
 from training.console import Console
+from training.league import Record
 from training.opponents import eval_opponent
 from training.ppo import algorithm as ppo
 from training.ppo import state as states
@@ -54,7 +56,9 @@ class ClusterTrainer(Trainer):
     ) -> None:
         super().__init__(settings, stage, graduated)
         self._graduated, self._console, self._stop = graduated, console, stop
-        self._briefing = ActorConfig(self.league)
+        #: As in `ActorConfig`. Each is put in the object store once.
+        self._setup: Any = None
+        self._snapshots: dict[str, tuple[Record, Any]] = {}
         self.algorithm = Algorithm(self._collect, ppo.update, self._prepare)
         #: Of the last rollout, as it was sent.
         self._bytes_received = 0
@@ -67,10 +71,10 @@ class ClusterTrainer(Trainer):
             cluster.check_env(settings.env, options, eval_opponent(settings))
             shares = split_evenly(settings.n_envs, settings.actors or cluster.width())
             self.groups = len(shares)
-            self.fleet = stack.enter_context(Fleet(shares, self._briefing, self._console))
+            self.fleet = stack.enter_context(Fleet(shares, self._actor_config, self._console))
             super().__enter__()
             stack.enter_context(self._closing)
-            self._briefing.setup = cluster.share(self._what_actors_need())
+            self._setup = ray.put(pack(self._actor_setup()))
             self.fleet.start(self._stop)
             self._closing = stack.pop_all()
         return self
@@ -101,6 +105,8 @@ class ClusterTrainer(Trainer):
         played = self.fleet.run([("play", agent, seeds[part]) for part in parts], stop)
         if played is None:
             raise Stopped
+        if progress is not None:
+            progress(len(seeds))
         return played[0].followed_by(played[1:])
 
     def get_state(self) -> State:
@@ -135,7 +141,7 @@ class ClusterTrainer(Trainer):
         if callback:
             callback.on_rollout_start()
         with model.naming_faults():
-            pieces: list[Piece] | None = self.fleet.run(self._orders(model), stop)
+            pieces: list[Piece] | None = self.fleet.run(self._requests(model), stop)
         if pieces is None:
             nothing = model.tallies[0].take()
             return Collected(0, 0, nothing, (), None, time.perf_counter() - start, 0.0)
@@ -159,7 +165,7 @@ class ClusterTrainer(Trainer):
             env_seconds=sum(piece.env_seconds for piece in pieces),
         )
 
-    def _orders(self, model: PackedPPO) -> list[tuple[str, Order]]:
+    def _requests(self, model: PackedPPO) -> list[tuple[str, RolloutRequest]]:
         weights = ray.put(as_arrays(model.acting_network.state_dict()))
         actions, episodes = (
             model.seed_for(d, model.rollouts) for d in (Draw.ACTIONS, Draw.EPISODES)
@@ -167,16 +173,26 @@ class ClusterTrainer(Trainer):
         model.rollouts += 1
         bf16, so_far = self.acceleration.bf16, model.num_timesteps
         return [
-            ("collect", Order(weights, bf16, model.n_steps, actions + number, episodes, so_far))
+            (
+                "collect",
+                RolloutRequest(weights, bf16, model.n_steps, actions + number, episodes, so_far),
+            )
             for number in range(len(self.fleet.shares))
         ]
 
     def _open_batches(self) -> None:
-        self._briefing.stage = self.stage
         slots = min(self.fleet.shares[0].stop, MAX_OWN_SLOTS)
         self.batches.append(self.open_batch(slots, 1, 0, self.league.opponent()))
 
-    def _what_actors_need(self) -> Setup:
+    def _actor_config(self) -> ActorConfig:
+        for place, frozen in self.league.places().items():
+            # A place gets a new record with each new snapshot.
+            if frozen.record and frozen.record is not self._snapshots.get(place, (None,))[0]:
+                weights = ray.put(as_arrays(frozen.network.state_dict()))
+                self._snapshots[place] = frozen.record, weights
+        return ActorConfig(self._setup, self.stage, dict(self._snapshots))
+
+    def _actor_setup(self) -> Setup:
         learners_own = {"save_dir": None, "init_from": None, "extensions": ()}
         settings = replace(self.settings, architecture="auto", **learners_own)  # type: ignore[arg-type]
         network = copy.deepcopy(self.model.network).cpu().eval()

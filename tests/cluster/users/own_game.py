@@ -14,8 +14,9 @@ class Pointing(gym.Env):
     observation_space = gym.spaces.Box(0, 1, (CHOICES,), np.float32)
     action_space = gym.spaces.Discrete(CHOICES)
 
-    def __init__(self, wait=0.0, prize=1.0, crashes=False):
+    def __init__(self, wait=0.0, prize=1.0, crashes=False, has_bug=False):
         self.wait, self.prize, self.crashes = wait, float(prize), crashes
+        self.has_bug = has_bug
 
     def reset(self, *, seed=None, options=None):
         super().reset(seed=seed)
@@ -26,6 +27,8 @@ class Pointing(gym.Env):
         if self.crashes:
             os._exit(1)
         time.sleep(self.wait)
+        if self.has_bug:
+            raise ValueError("a slip of the user's")
         is_hit = action == self.target
         self.round, self.points = self.round + 1, self.points + is_hit
         info = {"is_success": 2 * self.points > ROUNDS}

@@ -17,6 +17,7 @@ from training.networks.settings import ARCHITECTURES, NetworkSettings
 
 if TYPE_CHECKING:
     from envs.spec import Spec
+    from evaluation.contest import Contest
     from training.networks.base import Network
 
 #: Collects and optimises one rollout, and returns the steps of game time that were played for it.
@@ -67,7 +68,7 @@ class Promotion:
     #: The env's options that name another part, which then plays as production has it.
     partners: Mapping[str, str] = field(default_factory=dict)
     #: What a candidate must also pass, by name: a contest -> JSON with `passed` and a `summary`.
-    checks: Mapping[str, Callable[[Any], dict[str, Any]]] = field(default_factory=dict)
+    checks: Mapping[str, Callable[[Contest], dict[str, Any]]] = field(default_factory=dict)
 
 
 def general_network(spec: Spec, settings: NetworkSettings) -> Network:

@@ -8,6 +8,7 @@ from training.games import GameTraining, Promotion
 
 if TYPE_CHECKING:
     from envs.spec import Spec
+    from evaluation.contest import Contest
     from training.networks.base import Network
     from training.networks.settings import NetworkSettings
 
@@ -87,7 +88,7 @@ def run_network(spec: Spec, settings: NetworkSettings) -> Network:
     return RunNetwork(settings)
 
 
-def isolated_combat(contest: Any) -> dict[str, Any]:
+def isolated_combat(contest: Contest) -> dict[str, Any]:
     from training.games import slay_promotion
 
     return slay_promotion.isolated_combat(contest)

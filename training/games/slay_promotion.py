@@ -1,4 +1,4 @@
-"""Slay's production folder, which holds two policies, and the isolated-combat check."""
+"""The isolated-combat check, which a candidate for Slay's combat policy must pass."""
 
 from __future__ import annotations
 
@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from evaluation.contest import Contest
 from evaluation.intervals import mean_interval
+from evaluation.progress import progress_bar
 from evaluation.results import Results
-from training.promote.contest import Contest, Rules
 
 #: The share of its HP that a candidate may lose in a fight, beyond what production does.
 HP_MARGIN = 0.02
@@ -59,11 +60,13 @@ def isolated_combat(contest: Contest) -> dict[str, Any]:
     """The same fights with nothing between them, so that no luck in a run hides worse fighting."""
     seeds = max(contest.games // GAMES_PER_SEED, MIN_SEEDS)
     leads, by_encounter = [], {}
-    for number, fight in enumerate(FIGHTS):
-        pair = contest.play(seeds, contest.seed * len(FIGHTS) + number, reset_options=fight)
-        ours, theirs = (_hp_left(results) / fight["max_hp"] for results in pair)
-        leads.append(ours - theirs)
-        by_encounter[fight["encounter"]] = [float(ours.mean()), float(theirs.mean())]
+    with progress_bar(2 * seeds * len(FIGHTS), contest.show_progress, unit="fights") as progress:
+        for number, fight in enumerate(FIGHTS):
+            seed = contest.seed * len(FIGHTS) + number
+            pair = contest.play(seeds, seed, progress, reset_options=fight)
+            ours, theirs = (_hp_left(results) / fight["max_hp"] for results in pair)
+            leads.append(ours - theirs)
+            by_encounter[fight["encounter"]] = [float(ours.mean()), float(theirs.mean())]
     lead = np.concatenate(leads)
     low, high = mean_interval(lead) or [-1.0, 1.0]
     summary = (
@@ -81,11 +84,5 @@ def isolated_combat(contest: Contest) -> dict[str, Any]:
 
 
 def _hp_left(results: Results) -> np.ndarray:
-    """None after a fight that was lost, or never finished."""
+    """Zero after a fight that was lost, or never finished."""
     return np.where(results.outcomes > 0, results.stat("hp"), 0)
-
-
-RULES = {
-    "slay/Combat-v2": Rules(part="combat", checks={"isolated_combat": isolated_combat}),
-    "slay/Run-v4": Rules(part="macro", partners={"combat": "combat"}),
-}

@@ -3,17 +3,21 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
-from time import monotonic as clock
 from typing import Any
 
+import msgspec
 import torch
 from safetensors.torch import save
 
-from envs.stored import MB, Damaged, expect
+from envs import structs
+from envs.errors import SparringError
+from envs.options import for_report
+from envs.stored import MB, Damaged
 from evaluation.display import Shown
+from training.clock import Clock
 from training.console import Console, show_time
 from training.imitate.dataset import Dataset, Examples, count_decisions
 from training.imitate.plan import LATEST, ClonePlan, make_clone_plan
@@ -22,18 +26,27 @@ from training.imitate.student import Student
 from training.initial import check_same_spaces, spaces_as_text
 from training.ppo.state import capture_policy, restore_policy, snapshot
 from training.runs import checkpoints
+from training.runs.checkpoints import ModelRecord, Spent
 from training.runs.folder import RunFolder
 from training.runs.locking import locked
 from training.settings.schedules import WHOLE_RUN, Position, value_at
 from training.settings.stored import store
 from training.stopping import Stop
-from training.trainer import Trainer
+from training.trainer import START, Trainer
 
 #: The env is opened only for its spaces, and for positions to check the export on.
 SLOTS = 2
 SECONDS_BETWEEN_SAVES = 60
 #: Held-out figures come from about this many decisions at most, the same ones each time.
 MAX_EXAMINED = 100_000
+
+
+class BestRecord(ModelRecord):
+    #: The held-out figures, unless it was saved before any were taken.
+    held_out: dict[str, float | None]
+    #: The decisions trained on and held out, and the digests of their folders.
+    split: list[int]
+    sources: list[str] | None = None
 
 
 def clone(config: str | Path | None = None, **keywords: Any) -> dict[str, Any]:
@@ -43,15 +56,15 @@ def clone(config: str | Path | None = None, **keywords: Any) -> dict[str, Any]:
     `config` is a training run's TOML file, from which the env, the network and the discount are
     taken. After one Ctrl+C or SIGTERM it saves and returns.
     """
-    plan = make_clone_plan(config, keywords)
-    settings = plan.settings
-    network_only = replace(
-        settings, n_envs=SLOTS, steps_per_update=SLOTS, opponent=None, curriculum=None, workers=0
-    )
-    with Trainer(network_only) as trainer:
-        work = _Cloning(plan, trainer)
+    return clone_as_planned(make_clone_plan(config, keywords))
+
+
+def clone_as_planned(plan: ClonePlan) -> dict[str, Any]:
+    unused: dict[str, Any] = {"opponent": None, "curriculum": None, "workers": 0}
+    network_only = replace(plan.settings, n_envs=SLOTS, steps_per_update=SLOTS, **unused)
+    with Trainer(network_only) as trainer, Clock() as clock:
+        work = _Cloning(plan, trainer, clock)
         with locked(plan.folder, "clone", "--save-dir"), Stop() as stop:
-            plan.write()
             work.run(stop)
     return Shown(work.summary())
 
@@ -59,46 +72,50 @@ def clone(config: str | Path | None = None, **keywords: Any) -> dict[str, Any]:
 class _Cloning:
     """The count of decisions trained on is the whole position in the data, so a resume is exact."""
 
-    def __init__(self, plan: ClonePlan, trainer: Trainer) -> None:
-        self._plan, self._own, self._trainer = plan, plan.own, trainer
+    def __init__(self, plan: ClonePlan, trainer: Trainer, clock: Clock) -> None:
+        self._plan, self._own, self._trainer, self._clock = plan, plan.own, trainer, clock
         self._console, self._folder = Console(plan.settings.verbose), RunFolder(plan.folder)
-        gamma = value_at(plan.settings.gae_gamma, Position(0, 0, 0))
+        self._stored, self._changes = store(plan.settings), plan.changes()
+        gamma = value_at(plan.settings.gae_gamma, START)
         folders = [Collection(path) for path in self._own.demos]
         self._data = Dataset(folders, trainer.spec, gamma, self._own.held_out)
+        self._sources = [folder.digest() for folder in folders]
         self._rows = count_decisions(self._data.training)
-        self._steps, self._seconds = 0, 0.0
-        self._exporter = trainer.exporter
-        self._exporter.set_options(plan.settings.env_args)
+        self._split = [self._rows, count_decisions(self._data.held_out)]
+        self._steps, self._seconds = plan.spent.steps, plan.spent.seconds
+        if self._finished and self._changes:
+            raise SparringError(
+                f"{plan.folder} is finished, so this change would have no effect: "
+                f"{self._changes[0]}. Use a new save_dir, or give more --epochs to train on."
+            )
+        trainer.exporter.set_options(plan.settings.env_args)
         if plan.initial:
             trainer.start_from(plan.initial)
         trainer.accelerate()
         self._student = Student(trainer, self._own)
-        policy = self._student.policy
+        self._best: BestRecord | None = None
         if plan.resumed:
-            record = plan.resumed.record
-            check_same_spaces(record["spaces"], trainer.spec, f"{plan.folder} was trained with")
-            restore_policy(policy, plan.resumed.read_tensors())
-            self._steps, self._seconds = record["progress"]["steps"], record["progress"]["seconds"]
+            spaces = plan.resumed.record["spaces"]
+            check_same_spaces(spaces, trainer.spec, f"{plan.folder} was trained with")
+            restore_policy(self._student.policy, plan.resumed.read_tensors())
+            with contextlib.suppress(Damaged):
+                best = self._folder.best
+                self._best = structs.convert(checkpoints.verify(best), BestRecord, best)
         elif plan.settings.standardize_returns:
             returns = self._data.known_returns(self._data.training).astype(float)
             if len(returns):
-                policy.scale.settle(returns.mean(), returns.std())
-        self._best: Mapping[str, Any] = {}
-        with contextlib.suppress(Damaged):
-            if plan.resumed:
-                best = checkpoints.verify(self._folder.best)
-                expect(best, {"held_out": dict}, self._folder.best)
-                if best["held_out"]:
-                    expect(best, {"held_out": {"policy_loss": float}}, self._folder.best)
-                self._best = best
+                self._student.policy.scale.settle(returns.mean(), returns.std())
 
     def run(self, stop: Stop) -> None:
         console, path = self._console, self._plan.folder
+        self._plan.write()
+        for line in self._changes:
+            console.say(f"Changed {line}")
         self._folder.metrics.cut_after(self._steps)
         parameters = sum(each.numel() for each in self._trainer.model.network.parameters())
         console.say(
             f"{'Resuming' if self._steps else 'Cloning into'} {path}: {self._rows:,} decisions, "
-            f"{count_decisions(self._data.held_out):,} held out, {parameters:,} parameters."
+            f"{self._split[1]:,} held out, {parameters:,} parameters."
         )
         with console.showing_progress(self._position().percent):
             while not (stop.requested or self._finished):
@@ -115,13 +132,13 @@ class _Cloning:
 
     def summary(self) -> dict[str, Any]:
         return {
-            "env": store(self._plan.settings)["env"],
+            "env": for_report(self._plan.settings.env),
             "save_dir": str(self._plan.folder),
             "decisions": self._rows,
-            "held_out_decisions": count_decisions(self._data.held_out),
+            "held_out_decisions": self._split[1],
             "epochs": self._steps / self._rows,
             "seconds": self._seconds,
-            **self._best.get("held_out", {}),
+            **(self._best.held_out if self._best else {}),
             "finished": self._finished,
         }
 
@@ -141,11 +158,11 @@ class _Cloning:
         batches = self._data.batches(
             self._data.training, own.batch_size, own.buffer_mb * MB, [seed, epoch], done
         )
-        last = saved_at = clock()
+        last = saved_at = self._clock.seconds()
         for examples in batches:
             position = self._position()
             loss = self._student.learn(examples, value_at(own.lr, position), seed + self._steps)
-            now = clock()
+            now = self._clock.seconds()
             self._steps, self._seconds = self._steps + len(examples), self._seconds + now - last
             text = f"epoch {self._steps / self._rows:.2f}  loss {loss:.3f}"
             self._console.show(self._position().percent, self._seconds, text)
@@ -163,20 +180,28 @@ class _Cloning:
 
     def _save(self, examine: bool) -> None:
         """`best/` has the least held-out loss or, until there is one, the newest weights."""
-        policy, split = self._student.policy, [self._rows, count_decisions(self._data.held_out)]
-        record: dict[str, Any] = {
-            "progress": {"steps": self._steps, "seconds": self._seconds},
-            "settings": store(self._plan.settings),
-            "spaces": spaces_as_text(self._trainer.spec),
-        }
-        # A loss on other held-out games is no rival.
-        rival = self._best.get("held_out") if self._best.get("split") == split else None
+        policy, best = self._student.policy, self._folder.best
+        spent, spaces = Spent(self._steps, self._seconds), spaces_as_text(self._trainer.spec)
         figures = self._examine() if examine else {}
-        if not rival or (figures and figures["policy_loss"] <= rival["policy_loss"]):
-            self._best = record | {"held_out": figures, "split": split}
-            self._write(self._folder.best, self._best, snapshot(policy.state_dict()))
+        if self._best and self._best.held_out and not self._is_comparable(self._best):
+            self._best = None
+        if self._best is None and best.exists():
+            self._console.say(
+                f"The earlier best model is now in {self._folder.move_aside([best])}."
+            )
+        rival = self._best and self._best.held_out.get("policy_loss")
+        if rival is None or (figures and figures["policy_loss"] <= rival):
+            self._best = BestRecord(
+                spent, self._stored, spaces, figures, self._split, self._sources
+            )
+            self._write(best, self._best, snapshot(policy.state_dict()))
         self._folder.metrics.sync()
-        self._write(self._plan.folder / LATEST, record, capture_policy(policy))
+        latest = ModelRecord(spent, self._stored, spaces)
+        self._write(self._plan.folder / LATEST, latest, capture_policy(policy))
+
+    def _is_comparable(self, best: BestRecord) -> bool:
+        """Whether its loss was taken on the same held-out games."""
+        return best.split == self._split and best.sources in (None, self._sources)
 
     def _examine(self) -> dict[str, Any]:
         figures = self._student.examine(self._held_out_batches())
@@ -189,9 +214,7 @@ class _Cloning:
         self._console.say(f"Held out at epoch {epochs:.3g}: {', '.join(shown)}.")
         return figures
 
-    def _write(
-        self, target: Path, record: Mapping[str, Any], tensors: dict[str, torch.Tensor]
-    ) -> None:
-        with checkpoints.writing(target, record) as draft:
+    def _write(self, target: Path, record: ModelRecord, tensors: dict[str, torch.Tensor]) -> None:
+        with checkpoints.writing(target, msgspec.to_builtins(record)) as draft:
             (draft / checkpoints.TENSORS).write_bytes(save(tensors))
-            self._exporter.save(draft)
+            self._trainer.exporter.save(draft)

@@ -67,7 +67,7 @@ class Dataset:
         self, folders: Sequence[Collection], spec: Spec, gamma: float, held_out: float
     ) -> None:
         for folder in folders:
-            if folder.read()["spaces"] != describe_spaces(spec):
+            if folder.read().spaces != describe_spaces(spec):
                 raise SparringError(
                     f"{folder.path} holds demonstrations of other spaces than this env's "
                     f"{spec.describe()}. Use the env that they were collected in, or collect again."

@@ -1,112 +1,128 @@
-"""Plays a teacher's games, and keeps each one compressed as it goes."""
+"""Watches a teacher's games in the arena, and keeps each one compressed as it goes."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import replace
+import contextlib
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
+from envs.agents.loading import as_agent
 from envs.agents.protocol import Agent, choose_actions
 from envs.agents.streams import Purpose, Streams
 from envs.batch import Batch
 from envs.buffers import OBSERVATIONS
-from envs.errors import SparringError
-from envs.masks import is_hand_over, is_legal
+from envs.masks import is_hand_over
+from envs.sources import Source, open_batch
+from envs.wrappers import without_waits
+from evaluation.arena import Arena, Observer
+from evaluation.results import WINS_SUFFIX
+from training.imitate.settings import CollectSettings
 from training.imitate.shards import ACTIONS, MASKS, STEP_OUTCOME, Ending, Game, compress, row_type
 
 #: A longer piece compresses better, and a shorter one shuffles better.
 MAX_PIECE_ROWS, MAX_PIECE_BYTES = 64, 1 << 20
 
 
-class Recorder:
-    """`batch` has one seat, and never waits. A game follows from its seed alone."""
+class Recorder(Observer):
+    """Records the games of its `arena`. `batch` has one seat, and never waits."""
 
     def __init__(self, batch: Batch, teacher: Agent, explorer: Agent, explore: float) -> None:
-        self._batch, self._teacher, self.spec = batch, teacher, batch.spec
+        self.arena = Arena(batch, [teacher], [self])
+        #: Games that have ended, for the caller to take.
+        self.ended: list[Game] = []
         self._explorer, self._explore = explorer, explore
-        row, slots = row_type(batch.spec), batch.slots
+        self._explorer_streams = Streams(batch.slots, 1, Purpose.EXPLORER)
+        stats = batch.spec.stats
+        self._wins = {name: at for at, name in enumerate(stats) if name.endswith(WINS_SUFFIX)}
+        row = row_type(batch.spec)
         length = int(np.clip(MAX_PIECE_BYTES // row.itemsize, 1, MAX_PIECE_ROWS))
         #: [slot, row]: each slot's unfinished piece.
-        self._rows = np.zeros((slots, length), row)
-        self._step_outcomes = np.zeros((slots, length), STEP_OUTCOME)
-        self._filled = np.zeros(slots, np.int64)
-        self._lengths = np.zeros(slots, np.int64)
+        self._rows = np.zeros((batch.slots, length), row)
+        self._step_outcomes = np.zeros((batch.slots, length), STEP_OUTCOME)
+        self._filled = np.zeros(batch.slots, np.int64)
         self._games: dict[int, Game] = {}
-        self._streams = Streams(slots, 1, Purpose.AGENT)
-        self._explorer_streams = Streams(slots, 1, Purpose.EXPLORER)
-        self.playing = np.zeros(slots, np.bool_)
-        #: The teacher's decisions, and those of them that no action expresses.
-        self.decisions = self.raw_moves = 0
-        #: Why, for each episode that a fault in the env has cut short.
-        self.failures: list[str] = []
 
-    @property
-    def longest(self) -> int:
-        """The most decisions that a game in progress has had."""
-        return int(self._lengths.max())
+    def start(self, games: Sequence[Game]) -> Sequence[Game]:
+        """Starts as many as there are free slots for, and returns the rest."""
+        slots = self.arena.start(game.seed for game in games)
+        self._games |= dict(zip(slots.tolist(), games, strict=False))
+        return games[len(slots) :]
 
-    def start(self, games: Sequence[Game]) -> None:
-        """There must be a free slot for each."""
-        slots = np.flatnonzero(~self.playing)[: len(games)]
-        fresh, seeds = np.zeros_like(self.playing), np.zeros(len(self.playing), np.uint64)
-        fresh[slots], seeds[slots] = True, np.array([game.seed for game in games], np.uint64)
-        self._batch.reset(fresh, seeds)
-        self._streams.seed(fresh, seeds)
-        self._explorer_streams.seed(fresh, seeds)
-        self._games |= dict(zip(slots.tolist(), games, strict=True))
-        self.playing |= fresh
+    def on_start(self, arena: Arena, fresh: np.ndarray) -> None:
+        self._explorer_streams.seed(fresh, arena.seeds)
 
-    def step(self) -> list[Game]:
-        """Makes a decision in every game, and returns those that it finished."""
-        batch, out, slots = self._batch, self._batch.buffers, np.flatnonzero(self.playing)
+    def before_step(self, arena: Arena, actions: np.ndarray) -> None:
+        out, slots = arena.batch.buffers, np.flatnonzero(arena.playing)
         at = slots, self._filled[slots]
-        chosen = choose_actions(self._teacher, batch, self.playing[:, None], self._streams)
         for name, array in out.observations.items():
             self._rows[OBSERVATIONS + name][at] = array[slots, 0]
-        self._rows[MASKS][at], self._rows[ACTIONS][at] = out.masks[slots, 0], chosen[slots, 0]
-        self.decisions += len(slots)
-        self.raw_moves += int(is_hand_over(batch.spec, chosen[slots, 0]).sum())
-        if not is_legal(batch.spec, out.masks[slots, 0], chosen[slots, 0]).all():
-            raise SparringError("The teacher chose an illegal action. It must follow its mask.")
+        self._rows[MASKS][at], self._rows[ACTIONS][at] = out.masks[slots, 0], actions[slots, 0]
+        if self._explore:
+            streams, explores = self._explorer_streams, np.zeros((len(actions), 1), np.bool_)
+            explores[slots] = streams.draw(slots, np.zeros_like(slots), 1) < self._explore
+            explored = choose_actions(self._explorer, arena.batch, explores, streams)
+            actions[explores] = explored[explores]
 
-        batch.step(self._explored(chosen, slots), self.playing)
+    def after_step(self, arena: Arena, over: np.ndarray) -> None:
+        batch, out, slots = arena.batch, arena.batch.buffers, np.flatnonzero(arena.playing)
+        at = slots, self._filled[slots]
         endings = np.select([out.terminated, out.truncated], [Ending.TERMINATED, Ending.TRUNCATED])
         self._step_outcomes["reward"][at] = out.rewards[slots, 0]
         self._step_outcomes["elapsed"][at] = out.elapsed[slots]
         self._step_outcomes["ending"][at] = endings[slots]
         self._filled[slots] += 1
-        self._lengths[slots] += 1
-        self.failures += [batch.failure(slot) for slot in slots[out.failed[slots]].tolist()]
-
-        ended = self.playing & out.ended
-        over = ended & out.game_over
+        for slot in slots[out.failed[slots]].tolist():
+            self._games[slot].failure = batch.failure(slot)
         for slot in np.flatnonzero(over | (self._filled == self._rows.shape[1])).tolist():
-            self._close_piece(slot)
-        finished = [
-            replace(self._games.pop(slot), outcome=int(out.outcomes[slot, 0]))
-            for slot in np.flatnonzero(over).tolist()
-        ]
-        self.playing &= ~over
-        self._lengths[over] = 0
-        if (between_episodes := ended & ~over).any():
-            batch.reset(between_episodes)
-        return finished
+            game, rows = self._games[slot], self._rows[slot, : self._filled[slot]]
+            game.pieces.append(compress(rows))
+            game.step_outcomes.append(self._step_outcomes[slot, : len(rows)].copy())
+            game.moves += int(rows[ACTIONS].any(axis=1).sum())
+            game.raw_moves += int(is_hand_over(batch.spec, rows[ACTIONS]).sum())
+            self._filled[slot] = 0
+            if over[slot]:
+                game.outcome = int(out.outcomes[slot, 0])
+                game.wins = {name: int(out.stats[slot, at] != 0) for name, at in self._wins.items()}
+                self.ended.append(self._games.pop(slot))
 
-    def take_finished(self) -> list[Game]:
-        """`step` hands over each game as it ends, so none waits here after a stop."""
-        return []
 
-    def _explored(self, chosen: np.ndarray, slots: np.ndarray) -> np.ndarray:
-        if not self._explore:
-            return chosen
-        strays = np.zeros((len(self.playing), 1), np.bool_)
-        strays[slots] = self._explorer_streams.draw(slots, np.zeros_like(slots), 1) < self._explore
-        others = choose_actions(self._explorer, self._batch, strays, self._explorer_streams)
-        return np.where(strays[..., None], others, chosen)
+@dataclass(frozen=True)
+class Teaching:
+    """All that decides the games, so that any machine can play some of them."""
 
-    def _close_piece(self, slot: int) -> None:
-        game, length = self._games[slot], self._filled[slot]
-        game.pieces.append(compress(self._rows[slot, :length]))
-        game.sequels.append(self._step_outcomes[slot, :length].copy())
-        self._filled[slot] = 0
+    env: Source
+    options: Mapping[str, Any]
+    opponent: Any
+    workers: int
+    slots: int
+    settings: CollectSettings
+
+    @contextlib.contextmanager
+    def open(self, slots: int) -> Iterator[Recorder]:
+        settings = self.settings
+        with open_batch(
+            self.env,
+            slots,
+            threads=settings.threads,
+            workers=min(self.workers, slots),
+            skip_forced=True,
+            opponent=self.opponent,
+            options=self.options,
+        ) as opened:
+            batch = without_waits(opened)
+            teacher = as_agent(settings.agent, batch, self.env, greedy=not settings.sample)
+            explorer = as_agent(settings.explorer, batch, self.env, greedy=False)
+            yield Recorder(batch, teacher, explorer, settings.explore)
+
+
+def record(teaching: Teaching, games: Sequence[Game]) -> list[Game]:
+    """Plays these games to their ends."""
+    with teaching.open(min(teaching.slots, len(games))) as recorder:
+        waiting = games
+        while len(recorder.ended) < len(games):
+            waiting = recorder.start(waiting)
+            recorder.arena.step()
+    return recorder.ended

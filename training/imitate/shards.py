@@ -8,27 +8,33 @@ from __future__ import annotations
 
 import hashlib
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
 from enum import IntEnum
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import numpy as np
 import zstandard
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
+from envs import structs
 from envs.agents.places import locate_checked
 from envs.buffers import OBSERVATIONS
 from envs.errors import SparringError, one_line
+from envs.fingerprints import digest
 from envs.spec import Spec
 from envs.stored import Damaged, Format
+from evaluation.results import WINS_SUFFIX
 from training.runs import atomic
 
-FORMAT = Format("sparring-demonstrations", 1)
+FORMAT = Format("sparring-demonstrations", 2)
 MANIFEST = "demonstrations.json"
 SHARD_NAME = re.compile(r"shard-(\d+)\.safetensors")
+#: The settings that decide what a game holds, which a folder cannot mix.
+FIXED = ("env", "env_args", "opponent", "agent", "explore", "explorer", "sample", "seed")
 PIECES, MASKS, ACTIONS = "pieces", "masks", "actions"
 
 
@@ -60,11 +66,18 @@ class Game:
     outcome: int = 0
     pieces: list[bytes] = field(default_factory=list)
     #: An array of `STEP_OUTCOME` for each piece.
-    sequels: list[np.ndarray] = field(default_factory=list)
+    step_outcomes: list[np.ndarray] = field(default_factory=list)
+    #: The teacher's actions other than 0, and those of them that were raw moves.
+    moves: int = 0
+    raw_moves: int = 0
+    #: The harder kinds of win that it was, such as `heart_wins`, as 1 or 0.
+    wins: dict[str, int] = field(default_factory=dict)
+    #: A fault in the env that cut one of its episodes short.
+    failure: str | None = None
 
     @property
     def decisions(self) -> int:
-        return sum(map(len, self.sequels))
+        return sum(map(len, self.step_outcomes))
 
 
 @dataclass(frozen=True)
@@ -95,14 +108,14 @@ class Index:
 
 def write_shard(path: Path, games: Sequence[Game], seconds: float) -> None:
     pieces = [piece for game in games for piece in game.pieces]
-    sequels = [part for game in games for part in game.sequels]
-    joined = np.concatenate(sequels)
+    step_outcomes = [part for game in games for part in game.step_outcomes]
+    joined = np.concatenate(step_outcomes)
     index = Index(
         np.array([game.number for game in games], np.int64),
         np.array([game.seed for game in games], np.uint64),
         np.array([game.outcome for game in games], np.int8),
         np.repeat(np.arange(len(games), dtype=np.int32), [len(game.pieces) for game in games]),
-        np.array([len(part) for part in sequels], np.int32),
+        np.array([len(part) for part in step_outcomes], np.int32),
         np.cumsum([len(piece) for piece in pieces], dtype=np.int64),
         joined["reward"].copy(),
         joined["elapsed"].copy(),
@@ -110,8 +123,17 @@ def write_shard(path: Path, games: Sequence[Game], seconds: float) -> None:
         np.array([seconds]),
     )
     arrays = vars(index) | {PIECES: np.frombuffer(b"".join(pieces), np.uint8)}
+    wins = {name: str(sum(game.wins[name] for game in games)) for name in games[0].wins}
     with atomic.replacing(path) as draft:
-        draft.write_bytes(save(arrays, {"sha256": index.checksum()}))
+        draft.write_bytes(save(arrays, {"sha256": index.checksum(), **wins}))
+
+
+def read_wins(path: Path) -> dict[str, int]:
+    """The shard's count of each harder kind of win. Version 1 has none."""
+    with safe_open(path, "numpy") as file:
+        metadata = file.metadata() or {}
+    counts = {name: metadata[name] for name in metadata if name.endswith(WINS_SUFFIX)}
+    return {name: int(count) for name, count in counts.items() if count.isdecimal()}
 
 
 def read_index(path: Path) -> Index:
@@ -153,6 +175,19 @@ def _damaged(path: Path, cause: str) -> SparringError:
     )
 
 
+class Manifest(msgspec.Struct):
+    #: `FIXED` and the totals, encoded as `version` has them.
+    settings: dict[str, Any]
+    spaces: dict[str, Any]
+    #: From `training.experiments.input_digests`. Version 1 has none.
+    inputs: dict[str, str] = {}
+    version: int = FORMAT.version
+
+    @property
+    def fixed(self) -> dict[str, Any]:
+        return {name: self.settings.get(name) for name in FIXED}
+
+
 class Collection:
     """A folder of demonstrations."""
 
@@ -160,22 +195,21 @@ class Collection:
         self.path = locate_checked(path)
         self.manifest = self.path / MANIFEST
 
-    def read(self) -> dict[str, Any]:
-        """`settings`, which decide the games, and the env's `spaces`."""
+    def read(self) -> Manifest:
         try:
-            record = FORMAT.read(self.manifest)
-            settings, spaces = record.get("settings"), record.get("spaces")
-            if not (isinstance(settings, dict) and isinstance(spaces, dict)):
-                raise Damaged(f"{self.manifest} has no settings or no spaces")
+            return structs.read(self.manifest, FORMAT, Manifest)
         except Damaged as fault:
             raise SparringError(
                 f"{fault}. Give a folder that `python -m training.imitate collect` made."
             ) from None
-        return record
 
-    def write(self, settings: Mapping[str, Any], spaces: Mapping[str, Any]) -> None:
-        record = {**FORMAT.stamp, "settings": settings, "spaces": spaces}
-        atomic.write_json(self.manifest, record)
+    def write(self, manifest: Manifest) -> None:
+        atomic.write_json(self.manifest, FORMAT.stamp | msgspec.structs.asdict(manifest))
+
+    def digest(self) -> str:
+        """Of what decides its games, wherever it lies and however many it has."""
+        manifest = self.read()
+        return digest([manifest.fixed, manifest.inputs])
 
     def shards(self) -> list[Path]:
         return [path for _, path in self._numbered()]

@@ -1,96 +1,81 @@
-"""python -m training.promote CANDIDATE --to DIR"""
+"""Replaces the policy in a production folder, if a candidate passes every check."""
 
 from __future__ import annotations
 
-if __name__ == "__main__":
-    from evaluation.starting import begin_imports
-
-    begin_imports()
-
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
-
-from tyro.conf import Positional, arg
+from typing import Any
 
 from envs.errors import SparringError
-from evaluation.command import (
+from evaluation.display import print_figures, print_table
+from evaluation.results import against
+from evaluation.values import ENV, ENV_OPTIONS
+from harnesses.command import (
     CHECK_FAILED,
+    REQUIRED,
     SUCCESS,
-    parse_flags,
-    print_figures,
+    flag,
     print_result,
-    print_table,
+    read_flags,
     run_command,
 )
-from evaluation.values import find_env, parse_count, parse_env_args
+from harnesses.kinds import SWITCH, count, number, path, text
 from training.console import Console
 from training.promote.gates import DEFAULT_GAMES, DEFAULT_STATES, promote, roll_back
 
 
 @dataclass(frozen=True)
 class Flags:
-    """Replaces the policy in a production folder, if a candidate passes every check."""
-
-    to: Annotated[Path, arg(metavar="DIR")]
-    """The production folder."""
-    candidate: Positional[Annotated[str | None, arg(metavar="CANDIDATE")]] = None
-    """A run, which stands for its best model, or a checkpoint, an export or `pretrained`."""
-    rollback: bool = False
-    """Undo the last promotion, in place of making one."""
-    dry_run: bool = False
-    """Make the checks, and change nothing."""
-    games: Annotated[str, arg(metavar="N")] = str(DEFAULT_GAMES)
-    """Test games for each of the two policies."""
-    margin: Annotated[float, arg(metavar="X")] = 0.0
-    """How much worse in score the candidate may be. With 0, it must be clearly better."""
-    check_states: Annotated[str, arg(metavar="N")] = str(DEFAULT_STATES)
-    """Real decisions on which its export must agree with torch."""
-    seed: Annotated[str, arg(metavar="N")] = "0"
-    """Picks which test games are played."""
-    env: Annotated[str | None, arg(metavar="ID")] = None
-    """An id, or module:function. Unset, the candidate's own."""
-    env_arg: Annotated[tuple[str, ...], arg(metavar="KEY=VALUE")] = ()
-    """An option of the env. It can be repeated."""
-    opponent: Annotated[str | None, arg(metavar="AGENT")] = None
-    """Plays the other seats. Unset, the env's heuristic, or else random."""
-    baseline: Annotated[str, arg(metavar="AGENT")] = "random"
-    """What the candidate must beat while production is empty."""
-    threads: Annotated[int, arg(metavar="N")] = 1
-    """Threads that step a native env."""
+    to: Path = flag(REQUIRED, path("DIR"), "The production folder.")
+    candidate: str | None = flag(
+        None,
+        text("CANDIDATE"),
+        "A run, which stands for its best model, or a checkpoint, an export or pretrained.",
+        positional=True,
+    )
+    rollback: bool = flag(False, SWITCH, "Undo the last promotion, in place of making one.")
+    dry_run: bool = flag(False, SWITCH, "Make the checks, and change nothing.")
+    games: int = flag(DEFAULT_GAMES, count(2), "Test games for each of the two policies.")
+    margin: float = flag(
+        0.0, number(), "How much worse in score the candidate may be. With 0, it must be better."
+    )
+    check_states: int = flag(
+        DEFAULT_STATES, count(), "Real decisions on which its export must agree with torch."
+    )
+    seed: int = flag(0, count(0), "Picks which test games are played.")
+    env: Any = flag(None, ENV, "An id, or module:function. Unset, the candidate's own.")
+    env_args: Mapping[str, Any] = flag(
+        {}, ENV_OPTIONS, "An option of the env. It can be repeated.", aliases=("env_arg",)
+    )
+    opponent: str | None = flag(
+        None,
+        text("AGENT"),
+        "Plays the other seats. Unset, the run's evaluation opponent, or else the game's script.",
+    )
+    baseline: str = flag(
+        "random", text("AGENT"), "What the candidate must beat while production is empty."
+    )
+    threads: int = flag(1, count(), "Threads that step a native env.")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    flags = parse_flags(Flags, "training.promote", argv)
-    if flags.rollback:
-        if flags != Flags(flags.to, rollback=True):
+    (given,) = read_flags([Flags], "training.promote", __doc__, argv)
+    if given.pop("rollback", False):
+        if given.keys() != {"to"}:
             raise SparringError("--rollback takes --to alone. Leave out the rest.")
-        result = roll_back(flags.to)
+        result = roll_back(given["to"])
         print_figures("Rolled back", result)
         print_result(result)
         return SUCCESS
-    if flags.candidate is None:
+    if "candidate" not in given:
         raise SparringError("There is nothing to promote. Name a run, or give --rollback.")
-    result = promote(
-        flags.candidate,
-        flags.to,
-        games=parse_count(flags.games, "--games"),
-        margin=flags.margin,
-        check_states=parse_count(flags.check_states, "--check-states"),
-        seed=parse_count(flags.seed, "--seed"),
-        env=find_env(flags.env),
-        env_args=parse_env_args(flags.env_arg),
-        opponent=flags.opponent,
-        baseline=flags.baseline,
-        threads=flags.threads,
-        dry_run=flags.dry_run,
-    )
+    result = promote(**given)
     rows = (
         (name.replace("_", " "), "passed" if check["passed"] else "failed", check["summary"])
         for name, check in result["checks"].items()
     )
-    title = f"{result['candidate']} against {result['incumbent']}"
+    title = f"{result['candidate']} beside {result['incumbent']}{against(result['opponent'])}"
     print_table(title, ("check", "result", "evidence"), rows)
     kept = f" The old policy is kept in {result['kept']}." if result["kept"] else ""
     Console().say(f"Promoted into {result['to']}.{kept}" if result["promoted"] else "Not promoted.")

@@ -10,19 +10,22 @@ from typing import Any
 
 from envs.agents.bots import RANDOM
 from envs.agents.loading import AgentSource, as_agent
+from envs.agents.protocol import name_of
 from envs.errors import SparringError, whole_number
-from envs.paths import expand_home
-from envs.registry import is_native, make_batch
+from envs.options import for_report
 from envs.sources import Source, open_batch
-from evaluation.results import compare
+from evaluation.contest import Contest
+from evaluation.progress import progress_bar
+from evaluation.report import default_opponent
+from evaluation.results import WINS_SUFFIX, compare
+from evaluation.values import find_env
+from harnesses.kinds import expand_home
 from training.console import Console
 from training.export.copying import find_export
 from training.export.shipping import check_export
 from training.export.states import env_of
-from training.opponents import HEURISTIC
-from training.promote.contest import Contest, rules_for
+from training.games import training_of
 from training.promote.production import Production
-from training.settings.stored import to_json
 
 DEFAULT_GAMES, DEFAULT_STATES = 1_000, 20_000
 
@@ -49,9 +52,9 @@ def promote(
     if not 0 <= margin < math.inf:
         raise SparringError(f"margin is {margin}. Make it 0 or more, in the units of the score.")
     # It is read once, so a run that is still training cannot change what is installed.
-    bot = find_export(candidate, env)
-    rules = rules_for(env or bot.env_id or "")
-    production = Production(rules.root_of(expand_home(to).resolve()))
+    bot = find_export(candidate, env := find_env(env))
+    rules, folder = training_of(env or bot.env_id).promotion, expand_home(to).resolve()
+    production = Production(folder.parent if folder.name == rules.part else folder)
     part = None if production.holds(None) else rules.part
     partners = {
         option: str(production.folder(other))
@@ -59,16 +62,16 @@ def promote(
         if production.holds(other)
     }
     env, options = env_of(bot, env, partners | dict(env_args or {}))
-    opponent = opponent or _usual_opponent(env, options)
-    old = production.policy(part)
+    opponent = opponent or default_opponent(bot, env, options)
+    old_files, old = production.files(part), production.policy(part)
     if old and old.env_id != bot.env_id:
         raise SparringError(
             f"{old.name} is a policy for {old.env_id or 'an env with no id'}, and {bot.name} for "
             f"{bot.env_id or 'an env with no id'}. Give --to the candidate's own production folder."
         )
     with open_batch(env, 1, opponent=opponent, options=options) as batch:
-        players = [as_agent(each, batch, env, greedy=True) for each in (bot, old or baseline)]
-    contest = Contest(players[0], players[1], env, options, opponent, games, seed, threads)
+        ours, theirs = (as_agent(each, batch, env, greedy=True) for each in (bot, old or baseline))
+    contest = Contest(ours, theirs, env, options, opponent, games, seed, threads, verbose > 0)
 
     checks = {
         "export_parity": lambda _: _parity(check_export(bot, states, contest.env, options), states),
@@ -81,9 +84,12 @@ def promote(
         results[name] = check(contest)
     report = {
         "candidate": bot.name,
-        "incumbent": old.name if old else to_json(baseline),
+        "incumbent": old.name if old else name_of(baseline),
         "to": str(production.folder(part)),
-        **to_json({"env": env, "options": options, "opponent": opponent, "seed": seed}),
+        "env": for_report(env),
+        "options": for_report(options),
+        "opponent": results["paired_evaluation"]["opponent"],
+        "seed": seed,
         "time": datetime.now(UTC).isoformat(timespec="seconds"),
         "checks": results,
         "passed": all(result["passed"] for result in results.values()),
@@ -91,8 +97,7 @@ def promote(
     if dry_run or not report["passed"]:
         return report | {"promoted": False, "kept": None}
     with production.locked():
-        now = production.policy(part)
-        if (now and now.policy.files) != (old and old.policy.files):
+        if production.files(part) != old_files:
             raise SparringError(f"{report['to']} changed during the checks. Run again.")
         kept = production.install(part, bot.policy.files, report)
     return report | {"promoted": True, "kept": kept}
@@ -109,21 +114,21 @@ def roll_back(to: str | os.PathLike[str]) -> dict[str, Any]:
 
 def paired_evaluation(contest: Contest, margin: float) -> dict[str, Any]:
     """Passes if the whole 95% interval of the candidate's lead lies above `-margin`."""
-    ours, theirs = contest.play(contest.games, contest.seed)
+    with progress_bar(2 * contest.games, contest.show_progress) as progress:
+        ours, theirs = contest.play(contest.games, contest.seed, progress)
     paired = compare(ours, theirs)
     low, high = paired["ci95"]
     summary = (
         f"{paired['measure']} {ours.mean_score:.4g} against {theirs.mean_score:.4g}: a lead of "
         f"{low:+.3g} to {high:+.3g}, which must be above {0 - margin:g}"
     )
-    return {
-        "passed": low > -margin,
-        "summary": summary,
-        "games": contest.games,
-        "margin": margin,
-        **paired,
-        "win_rates": [ours.win_rate, theirs.win_rate],
-    }
+    result = {"passed": low > -margin, "summary": summary, "games": contest.games, "margin": margin}
+    result |= {**paired, "win_rates": [ours.win_rate, theirs.win_rate]}
+    for name in (name for name in ours.spec.stats if name.endswith(WINS_SUFFIX)):
+        result[name] = [each.summary()[name] for each in (ours, theirs)]
+        if any(result[name]):
+            result["summary"] += "; {} {:,} and {:,}".format(name.replace("_", " "), *result[name])
+    return result
 
 
 def _parity(result: dict[str, Any], wanted: int) -> dict[str, Any]:
@@ -132,12 +137,3 @@ def _parity(result: dict[str, Any], wanted: int) -> dict[str, Any]:
         f"{result['states']:,} differ from torch's"
     )
     return result | {"passed": result["passed"] and result["states"] == wanted, "summary": summary}
-
-
-def _usual_opponent(env: Source, options: Mapping[str, Any]) -> str:
-    """Two good policies both beat `random` every time, which would tell them apart no more."""
-    if not is_native(env):
-        return RANDOM
-    open_batch(env, 1, options=options).close()
-    with make_batch(env, 1, **options) as batch:
-        return HEURISTIC if batch.spec.seats > 1 and HEURISTIC in batch.agents else RANDOM

@@ -7,16 +7,17 @@ import json
 import os
 import re
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from envs.agents.export_files import EXPORT_FILES
+from envs.agents.export_files import EXPORT_FILES, holds_export
 from envs.agents.policies import ExportBot
 from envs.errors import SparringError
 from envs.stored import Damaged, Format
 from training.export.copying import check_target
 from training.runs import atomic
+from training.runs.folder import RunFolder
 from training.runs.locking import locked
 
 FORMAT = Format("sparring-promotion", 1)
@@ -49,7 +50,10 @@ class Production:
         return (self.path / (part or "")).resolve()
 
     def holds(self, part: str | None) -> bool:
-        return any((atomic.standing(self.folder(part)) / name).exists() for name in EXPORT_FILES)
+        return holds_export(atomic.standing(self.folder(part)))
+
+    def files(self, part: str | None) -> dict[str, bytes]:
+        return _own_files(self.folder(part))
 
     def policy(self, part: str | None) -> ExportBot | None:
         if not self.holds(part):
@@ -57,10 +61,8 @@ class Production:
         _check_version(self.folder(part))
         return ExportBot(atomic.standing(self.folder(part)), greedy=True, seed=None)
 
-    @contextlib.contextmanager
-    def locked(self) -> Iterator[None]:
-        with locked(self.history, "promotion", "--to"):
-            yield
+    def locked(self) -> contextlib.AbstractContextManager[None]:
+        return locked(self.history, "promotion", "--to")
 
     def install(
         self, part: str | None, files: Mapping[str, bytes], report: Mapping[str, Any]
@@ -75,12 +77,12 @@ class Production:
             if only not in (None, part):
                 continue
             # A crash can leave a copy of the very policy that is in production.
-            if (files := _own_files(earlier)) == _own_files(self.folder(part)):
-                atomic.discard(earlier)
+            if (files := _own_files(earlier)) == self.files(part):
+                _retire(earlier)
                 continue
             ExportBot(earlier, greedy=True, seed=None)  # A damaged one must not come back.
             withdrawn = self._swap(part, files, self._withdrawn)
-            atomic.discard(earlier)
+            _retire(earlier)
             return {"to": str(self.folder(part)), "rolled_back": True, "withdrawn": withdrawn}
         raise self.nothing_kept()
 
@@ -116,6 +118,14 @@ def _own_files(folder: Path) -> dict[str, bytes]:
     _check_version(folder)
     paths = (atomic.standing(folder) / name for name in OWN_FILES)
     return {path.name: path.read_bytes() for path in paths if path.exists()}
+
+
+def _retire(kept: Path) -> None:
+    """Removes a copy of the policy in production from the history, unless a user added files."""
+    if any(path.name not in OWN_FILES for path in kept.iterdir()):
+        RunFolder(kept.parent).move_aside([kept])
+    else:
+        atomic.discard(kept)
 
 
 def _fill(folder: Path, files: Mapping[str, bytes]) -> None:

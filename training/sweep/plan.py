@@ -1,36 +1,46 @@
-"""A sweep's trials and its record, checked before anything is written. Loads no torch."""
+"""A sweep's settings, trials and record, checked before anything is written. Loads no torch."""
 
 from __future__ import annotations
 
 import math
 import random
+import tempfile
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
+from envs import structs
+from envs.agents.bots import RANDOM
+from envs.agents.protocol import name_of
 from envs.errors import SparringError, unknown
-from envs.paths import expand_home
+from envs.fingerprints import digest
+from envs.options import for_report
 from envs.sources import open_batch
 from envs.stored import Damaged, Format
-from evaluation.values import read_toml
+from evaluation.values import OPTIONS, find_env, parse_option, read_toml
+from harnesses.command import flag, flags_of
+from harnesses.kinds import SECONDS, count, expand_home, number, optional, repeated, text
+from training.experiments import check_same_inputs, check_same_settings, input_digests
 from training.imitate.plan import SHARED as CLONE_SHARES
 from training.imitate.plan import env_of_demonstrations, make_clone_plan
 from training.imitate.settings import CloneSettings
+from training.imitate.shards import Collection
 from training.learner import Learner
-from training.opponents import eval_opponent
+from training.opponents import eval_opponent, has_opponent
 from training.runs import atomic
 from training.runs.checkpoints import own_checksum
 from training.runs.locking import check_free
-from training.settings.commands import read_keywords
 from training.settings.layers import merge, resolve, save_dir_for, stage_options
-from training.settings.schema import NAMES, SETTINGS, about_each, read_settings
-from training.settings.stored import digest, inherit, show, to_json
-from training.sweep.settings import SweepSettings, SweepShares
+from training.settings.schema import NAMES, SETTINGS, read_keywords, read_settings, some_settings
+from training.settings.stored import inherit, to_json
 
-FORMAT = Format("sparring-sweep", 1)
+FORMAT = Format("sparring-sweep", 2)
 MANIFEST = "sweep.json"
 SWEEPS = Path("sweeps")
+TRIALS, CLONES = "trials", "clones"
 MAX_TRIALS = 1_000
 #: What a varied name starts with, for an option of the env and for a setting of the clone.
 ENV_OPTION, CLONE = "env_args.", "clone."
@@ -41,6 +51,67 @@ LENGTHS = ("duration", "total_steps")
 OF_A_LAUNCH = [
     name for name in SETTINGS if SETTINGS[name].on_resume == "each time" and name != "init_from"
 ]
+#: What a sweep decides for each trial's run, or what would end one early.
+NOT_SHARED = (
+    *("timestep_limit", "duration", "save_dir", "resume", "rollback", "test_games"),
+    *("target_win_rate", "on_graduation", "require_gate", "extensions", "wandb_run_name"),
+    *("cluster", "actors"),
+)
+SweepShares = some_settings("SweepShares", *(name for name in SETTINGS if name not in NOT_SHARED))
+
+
+@dataclass(frozen=True)
+class SweepSettings:
+    vary: Mapping[str, Any] = flag(
+        {},
+        OPTIONS,
+        "A setting and its values, as trunk_channels=256,512,768. Repeat the flag for each.",
+    )
+    duration: float | None = flag(
+        None, optional(SECONDS), "The whole sweep's time, earlier launches included."
+    )
+    total_steps: int | None = flag(
+        None, optional(count()), "In place of a time: the steps that all the trials share."
+    )
+    save_dir: str | None = flag(
+        None, optional(text("DIR")), "The sweep's folder. Unset, one for the env under sweeps/."
+    )
+    trials: int | None = flag(
+        None, optional(count(2)), "Tries only this many of the combinations, drawn by the seed."
+    )
+    keep: float = flag(0.5, number(0, 0.9, above=True), "The share that survives a round.")
+    games: int = flag(500, count(2), "Validation games that judge a trial in each round.")
+    demos: tuple[str, ...] = flag(
+        (), repeated(text("DIR")), "Clones each trial from these demonstrations first."
+    )
+    clone_args: Mapping[str, Any] = flag(
+        {}, OPTIONS, "A setting of those clones, as epochs=2.", aliases=("clone_arg",)
+    )
+    cluster: str | None = flag(None, SETTINGS["cluster"].kind, SETTINGS["cluster"].help)
+    clone_share: float = flag(
+        0.25, number(0, 0.9, above=True), "The most of the duration that cloning may take."
+    )
+
+
+class Round(msgspec.Struct):
+    #: In steps or seconds: a run's length after this round, and what the winner's will be.
+    length: int | float
+    final_length: int | float
+    #: By trial.
+    outcomes: dict[str, dict[str, Any]] = {}
+
+
+class Record(msgspec.Struct):
+    """sweep.json. A sweep keeps the version that it began with, which names its clones' folders."""
+
+    settings: dict[str, Any]
+    #: Digests of the env, each model and each folder of demonstrations. Version 1 has none.
+    inputs: dict[str, str] = {}
+    #: Outcomes by folder.
+    clones: dict[str, dict[str, Any]] = {}
+    rounds: list[Round] = []
+    winner: dict[str, Any] | None = None
+    version: int = FORMAT.version
 
 
 @dataclass(frozen=True)
@@ -61,66 +132,83 @@ class SweepPlan:
     trials: list[Trial]
     #: For `evaluation.arena.play`.
     judging: dict[str, Any]
-    #: `settings`, `clones` by folder, `rounds` and `winner`. The sweep adds to it as it goes.
-    record: dict[str, Any]
+    #: None for a game of one seat.
+    opponent_name: str | None
+    #: What `record` has as its settings, before they were encoded.
+    settings: dict[str, Any]
+    #: The sweep adds to it as it goes.
+    record: Record
+    #: What the folder held when this was planned.
+    found: Record | None
 
     def write(self) -> None:
-        record = {**FORMAT.stamp, **self.record}
+        record = FORMAT.stamp | msgspec.to_builtins(self.record)
         atomic.write_json(self.folder / MANIFEST, record | {"sha256": own_checksum(record)})
 
 
 def make_sweep_plan(config: str | Path | None, keywords: Mapping[str, Any]) -> SweepPlan:
     given = _over(_read_file(config), _read(keywords))
-    if given.get("demos") and "env" not in given:
+    if "env" in given:
+        given["env"] = find_env(given["env"])
+    elif given.get("demos"):
         given = _over(env_of_demonstrations(given["demos"], given), given)
-    default = SWEEPS / save_dir_for({**given, "save_dir": None}).name
-    folder = expand_home(given.pop("save_dir", None) or default)
+    named = given.pop("save_dir", None)
+    folder = expand_home(named or SWEEPS / save_dir_for(given).name)
     check_free(folder, MANIFEST, "--save-dir")
-    record = read_record(folder)
-    if is_under_way := bool(record and (record["clones"] or record["rounds"])):
-        stored = record["settings"]
-        start = {"init_from": stored["init_from"]} if stored["init_from"] else {}
+    found = read_record(folder)
+    # A command with nothing to vary can only mean the sweep that is there.
+    means_it = "vary" not in given
+    resumed = found if found and (means_it or found.clones or found.rounds) else None
+    # A folder that the user has not named may be another experiment's, so it lends no settings.
+    if resumed and (named or means_it):
+        stored = resumed.settings
+        start = {"init_from": stored["init_from"]} if stored.get("init_from") else {}
         given = _over(_read(inherit(stored, given, folder) | start), given)
     shared, own_values = read_keywords([SweepShares, SweepSettings], given)
     own = SweepSettings(**own_values)
     if bool(own.duration) == bool(own.total_steps):
         raise SparringError("A sweep needs one budget. Give either --duration or --total-steps.")
-    settings = _stored(shared, own)
-    if is_under_way:
-        _check_unchanged(record["settings"], settings, folder)
-    else:
-        record = {"settings": settings, "clones": {}, "rounds": [], "winner": None}
+    version = resumed.version if resumed else FORMAT.version
+    settings = {"env_args": {}, "init_from": None, **shared, **vars(own)}
+    settings = {name: settings[name] for name in settings if name not in OF_A_LAUNCH}
+    record = Record(to_json(settings, version), input_digests(settings, play=not named))
+    record.inputs |= {path: Collection(path).digest() for path in own.demos}
+    if resumed:
+        made, advice = f"{folder} was begun", "Its trials would not compare: use a new --save-dir."
+        check_same_settings(resumed.settings, record.settings, made, advice)
+        check_same_inputs(resumed.inputs, record.inputs, made, advice)
 
     base = resolve(shared)
     options = stage_options(base, len(base.curriculum.stages) - 1 if base.curriculum else 0)
-    opponent = eval_opponent(base)
-    open_batch(base.env, 1, opponent=opponent, options=options).close()
+    opponent = eval_opponent(base) or RANDOM
+    with open_batch(base.env, 1, opponent=opponent, options=options) as batch:
+        name = name_of(opponent) if has_opponent(batch) else None
     judging = {"env": base.env, "episodes": own.games, "options": options, "opponent": opponent}
-    combinations = _combinations(_choices(own.vary), own.trials, base.seed)
+    combinations = _combinations(_choices(own.vary, base.env, version), own.trials, base.seed)
     trials = [
-        _trial(str(number), values, shared, own, folder)
-        for number, values in enumerate(combinations, start=1)
+        _trial(str(place), values, shared, own, folder, version)
+        for place, values in enumerate(combinations, start=1)
     ]
-    if not is_under_way:
-        for trial in trials:
-            _check(trial)
-    return SweepPlan(folder, own, base.verbose, trials, judging, record)
+    for trial in [] if resumed else trials:
+        _check(trial)
+    record = resumed or record
+    return SweepPlan(folder, own, base.verbose, trials, judging, name, settings, record, found)
 
 
-def read_record(folder: Path) -> dict[str, Any]:
-    """Empty if no sweep has begun there."""
+def read_record(folder: Path) -> Record | None:
+    """None if no sweep has begun there."""
     path = folder / MANIFEST
     if not path.exists():
-        return {}
+        return None
     try:
         record = FORMAT.read(path)
         if record.pop("sha256", None) != own_checksum(record):
             raise Damaged(f"{path} does not match its checksum")
+        return structs.convert(record, Record, path)
     except Damaged as fault:
         raise SparringError(
             f"{fault}. Restore it, or use a new --save-dir. Each trial's run is still there."
         ) from None
-    return record
 
 
 def _read(keywords: Mapping[str, Any]) -> dict[str, Any]:
@@ -144,34 +232,23 @@ def _over(lower: Mapping[str, Any], upper: Mapping[str, Any]) -> dict[str, Any]:
     return merged | dict(upper) | {name: {**lower[name], **upper[name]} for name in tables}
 
 
-def _stored(shared: Mapping[str, Any], own: SweepSettings) -> dict[str, Any]:
-    everything = {"env_args": {}, "init_from": None, **shared, **vars(own)}
-    return to_json({name: everything[name] for name in everything if name not in OF_A_LAUNCH})
-
-
-def _check_unchanged(before: Mapping[str, Any], now: Mapping[str, Any], folder: Path) -> None:
-    for name in now:
-        if before.get(name) != now[name]:
-            was = f"{name}={show(before[name])}" if before.get(name) is not None else f"no {name}"
-            raise SparringError(
-                f"{folder} is a sweep with {was}, but this asks for {show(now[name])}. Its trials "
-                "would not compare: use a new --save-dir."
-            )
-
-
-def _choices(vary: Mapping[str, Any]) -> dict[str, list[Any]]:
+def _choices(vary: Mapping[str, Any], env: Any, version: int) -> dict[str, list[Any]]:
     """A list of values for each name. Text is split at its commas."""
     choices: dict[str, list[Any]] = {}
     for key, given in vary.items():
         name = key.replace("-", "_")
         if isinstance(given, Mapping):  # TOML reads a dotted key as a table.
-            choices |= _choices({f"{name}.{inner}": given[inner] for inner in given})
+            choices |= _choices({f"{name}.{inner}": given[inner] for inner in given}, env, version)
             continue
         if isinstance(given, str):
             given = [part.strip() for part in given.split(",")]
+            # The trials of a version 1 sweep were begun with the text itself.
+            if name.startswith(ENV_OPTION) and version > 1:
+                given = [parse_option(name.removeprefix(ENV_OPTION), part, env) for part in given]
         values = list(given) if isinstance(given, list | tuple | range) else [given]
         if not values or len({digest(to_json(value)) for value in values}) < len(values):
-            raise SparringError(f"vary gives {key} the values {values}. List each value once.")
+            shown = for_report(values, key)
+            raise SparringError(f"vary gives {key} the values {shown}. List each value once.")
         choices[name] = values
     return choices
 
@@ -185,27 +262,32 @@ def _combinations(
             "A sweep needs two trials or more. Give a setting several values, as --vary "
             "trunk_channels=256,512,768."
         )
-    count = min(total, most or total)
-    if count > MAX_TRIALS:
-        raise SparringError(f"That is {count:,} trials. Give --trials, of at most {MAX_TRIALS:,}.")
-    rng, numbers = random.Random(seed), set(range(total) if count == total else ())
-    while len(numbers) < count:
-        numbers.add(rng.randrange(total))
+    wanted = min(total, most or total)
+    if wanted > MAX_TRIALS:
+        raise SparringError(f"That is {wanted:,} trials. Give --trials, of at most {MAX_TRIALS:,}.")
+    rng, indices = random.Random(seed), set(range(total) if wanted == total else ())
+    while len(indices) < wanted:
+        indices.add(rng.randrange(total))
     combinations = []
-    for number in sorted(numbers):
+    for index in sorted(indices):
         values = {}
         for name in reversed(list(choices)):
-            number, at = divmod(number, len(choices[name]))
+            index, at = divmod(index, len(choices[name]))
             values[name] = choices[name][at]
         combinations.append({name: values[name] for name in choices})
     return combinations
 
 
 def _trial(
-    name: str, values: Mapping[str, Any], shared: Mapping[str, Any], own: SweepSettings, sweep: Path
+    name: str,
+    values: Mapping[str, Any],
+    shared: Mapping[str, Any],
+    own: SweepSettings,
+    sweep: Path,
+    version: int,
 ) -> Trial:
     options, clone_args, varied = {}, dict(own.clone_args), {}
-    variable = [each for each in about_each(SweepShares) if each not in COMMON]
+    variable = [each for each in flags_of(SweepShares) if each not in COMMON]
     for key, value in values.items():
         if key.startswith(ENV_OPTION):
             options[key.removeprefix(ENV_OPTION)] = value
@@ -221,7 +303,7 @@ def _trial(
                 f"{ENV_OPTION}NAME, and a setting of the clone as {CLONE}NAME."
             )
     quiet = {"verbose": max(shared.get("verbose", 1) - 1, 0)}
-    place = {"save_dir": str(sweep / "trials" / name)}
+    place = {"save_dir": str(sweep / TRIALS / name)}
     settings = merge(shared, read_settings(varied), {"env_args": options}, quiet, place)
     if not own.demos:
         if clone_args:
@@ -234,11 +316,14 @@ def _trial(
     cloning |= {key: settings[key] for key in CLONE_SHARES if key in settings and key != "save_dir"}
     # Trials whose clones would be the same share one.
     deciding = {key: cloning[key] for key in cloning if key not in (*OF_A_LAUNCH, "demos")}
-    cloning["save_dir"] = str(sweep / "clones" / digest(to_json(deciding)))
+    cloning["save_dir"] = str(sweep / CLONES / digest(to_json(deciding, version)))
     return Trial(name, values, settings | {"init_from": cloning["save_dir"]}, cloning)
 
 
 def _check(trial: Trial) -> None:
-    if trial.cloning:
-        make_clone_plan(None, trial.cloning)
-    Learner(**{**trial.settings, **({"init_from": None} if trial.cloning else {})})
+    """As if in a new folder, since whatever an earlier sweep has left will be set aside."""
+    with tempfile.TemporaryDirectory() as empty:
+        if trial.cloning:
+            make_clone_plan(None, {**trial.cloning, "save_dir": empty})
+        start = {"init_from": None} if trial.cloning else {}
+        Learner(**{**trial.settings, **start, "save_dir": empty})

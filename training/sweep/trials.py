@@ -1,20 +1,32 @@
-"""One trial's jobs. Each takes plain values and its own folder, so any process can do it."""
+"""A trial's jobs. Each takes plain values and its own folder, so any process or node can do it."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import contextlib
+import os
+import tempfile
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from time import monotonic as clock
+from functools import partial
+from pathlib import Path
 from typing import Any
 
+from envs.agents.places import locate
 from envs.errors import SparringError
 from envs.seeds import SeedRange
 from evaluation.arena import play
-from evaluation.intervals import mean_interval
+from evaluation.cluster.archive import Tree, WholePath, read_tree, write_tree
+from evaluation.parallel import ClusterPool
+from evaluation.results import WINS_SUFFIX
+from training.clock import Clock
+from training.imitate.plan import make_clone_plan
 from training.learner import Learner
+from training.machine import CONFIG_VARIABLE, tuned_file
+from training.runs import atomic
 from training.settings.layers import resolve
 from training.settings.schedules import WHOLE_RUN, Axis, Schedule
 from training.settings.schema import Settings
+from training.stopping import Stop
 
 #: A run picks its best model on the validation games of seed 0, so it is judged on others.
 JUDGING_SEED = 1
@@ -38,7 +50,7 @@ class Cloning:
 @dataclass(frozen=True)
 class Training:
     #: For `Learner`, with a `save_dir` and no length.
-    settings: Mapping[str, Any]
+    keywords: Mapping[str, Any]
     #: What the lengths count: steps or seconds.
     axis: Axis
     #: The run's length after this job, and what it will be if the trial wins.
@@ -50,13 +62,17 @@ class Training:
     judging: Mapping[str, Any]
 
 
-def do_job(job: Cloning | Training) -> Outcome:
+Job = Cloning | Training
+
+
+def do_job(job: Job) -> Outcome:
     """Carries on from whatever the job's folder holds."""
-    start = clock()
-    try:
-        return _clone(job) if isinstance(job, Cloning) else _train(job)
-    except SparringError as error:
-        return {"error": str(error), "seconds": clock() - start}
+    with Clock() as clock:
+        try:
+            outcome = _clone(job) if isinstance(job, Cloning) else _train(job)
+        except SparringError as error:
+            outcome = {"error": str(error), "seconds": 0.0}
+        return outcome | {"seconds": outcome["seconds"] + clock.seconds()}
 
 
 def over_final_length(settings: Settings, axis: Axis, length: float) -> dict[str, Schedule]:
@@ -74,38 +90,109 @@ def over_final_length(settings: Settings, axis: Axis, length: float) -> dict[str
 
 
 def _clone(job: Cloning) -> Outcome:
-    from training.imitate.cloning import clone
+    """Its `seconds`, like those of `_train`, are what an earlier launch spent on the job."""
+    from training.imitate.cloning import clone_as_planned
 
-    start = clock()
-    result = clone(**job.keywords)
+    plan = make_clone_plan(None, job.keywords)
+    result = clone_as_planned(plan)
     if not result["finished"]:
         raise Interrupted
-    # The larger of the two counts an earlier launch's work, or this one's setting up.
-    return {"seconds": max(clock() - start, result["seconds"]), "accuracy": result["accuracy"]}
+    return {"seconds": plan.spent.seconds, "accuracy": result["accuracy"]}
 
 
 def _train(job: Training) -> Outcome:
-    start = clock()
-    schedules = over_final_length(resolve(job.settings), job.axis, job.final_length)
+    schedules = over_final_length(resolve(job.keywords), job.axis, job.final_length)
     length = {"total_steps": int(job.length)} if job.axis == "steps" else {"duration": job.length}
-    learner = Learner(**{**job.settings, **schedules, **length})
+    learner = Learner(**{**job.keywords, **schedules, **length})
     earlier = max(learner.seconds - job.trained_seconds, 0)
     if learner.learn().stopped:
         raise Interrupted
     settings = learner.settings
     results = play(
-        str(settings.save_dir),
+        Path(str(settings.save_dir)),
         seed=JUDGING_SEED,
         seed_range=SeedRange.VALIDATION,
         threads=settings.threads or 1,
         workers=settings.workers,
         **job.judging,
     )
+    summary = results.summary()
     return {
-        "score": results.mean_score,
-        "score_ci95": mean_interval(results.scores),
-        "win_rate": results.win_rate,
+        "score": summary["mean_score"],
+        "score_ci95": summary["score_ci95"],
+        "win_rate": summary["win_rate"],
+        **{name: summary[name] for name in results.spec.stats if name.endswith(WINS_SUFFIX)},
         "steps": learner.steps,
         "trained_seconds": learner.seconds,
-        "seconds": earlier + clock() - start,
+        "seconds": earlier,
     }
+
+
+def map_on_cluster(
+    pool: ClusterPool, do: Callable[[Job], Outcome], jobs: Sequence[Job]
+) -> Iterator[Outcome]:
+    """Takes each job's folder to a node, and brings it back, after Ctrl+C too."""
+    from evaluation.cluster.jobs import Lost
+
+    cpus = max(job.keywords.get(name) or 1 for job in jobs for name in ("threads", "workers"))
+    has_gpu = pool.cluster.room(cpus, gpus=1) > 0
+    sent = [_for_a_node(job, has_gpu) for job in jobs]
+    gpus = int(any(job.keywords["device"] in ("auto", "cuda") for job in sent))
+    # Sent once, however many jobs read them.
+    demos = [WholePath(path) for job in jobs for path in job.keywords.get("demos", ())]
+    work = partial(_do_on_a_node, do, WholePath(tuned_file()), demos)
+    with Stop() as stop:
+        returned, is_whole = pool.map(work, sent, cpus, gpus, lambda: stop.requested), True
+        for job in jobs:
+            try:
+                outcome, tree = next(returned, None) or (None, {})
+            except Lost as loss:
+                outcome, tree = None if stop.requested else {"error": str(loss), "seconds": 0.0}, {}
+            if tree:
+                _replace_folder(Path(job.keywords["save_dir"]), tree)
+            if is_whole := is_whole and outcome is not None:
+                yield outcome
+    if stop.requested or not is_whole:
+        raise Interrupted
+
+
+def _for_a_node(job: Job, has_gpu: bool) -> Job:
+    """Ray shows a job only the GPU that it has reserved, and all of them to one that has none."""
+    keywords = dict(job.keywords)
+    device = keywords.get("device", "auto")
+    if device.startswith("cuda"):
+        device = "cuda"
+    elif device == "auto" and not has_gpu:
+        device = "cpu"
+    for name in ("save_dir", "init_from"):
+        if keywords.get(name):
+            keywords[name] = WholePath(keywords[name])
+    keywords |= {"device": device, "threads": keywords.get("threads") or 1}
+    return replace(job, keywords=keywords)
+
+
+def _do_on_a_node(
+    do: Callable[[Job], Outcome], tuned: str, demos: Sequence[str], job: Job
+) -> tuple[Outcome | None, Tree]:
+    """The job's outcome, unless it was stopped, and its folder. `demos` only have to travel."""
+    home = job.keywords["save_dir"]
+    with tempfile.TemporaryDirectory(prefix="sparring-trial-") as scratch:
+        # Trials compare only if all have the same defaults: those of the sweep's own machine.
+        is_tuned = locate(tuned) != Path(tuned)
+        os.environ[CONFIG_VARIABLE] = str(locate(tuned).parent) if is_tuned else scratch
+        folder = Path(scratch, "run") if locate(home) == Path(home) else locate(home)
+        plain = {name: str(v) for name, v in job.keywords.items() if isinstance(v, WholePath)}
+        outcome = None
+        with contextlib.suppress(Interrupted, KeyboardInterrupt):
+            outcome = do(replace(job, keywords={**job.keywords, **plain, "save_dir": str(folder)}))
+        with Stop():  # A late interrupt must not cost the folder.
+            if outcome and "error" in outcome:
+                outcome["error"] = outcome["error"].replace(str(folder), home)
+            return outcome, read_tree(folder) if folder.exists() else {}
+
+
+def _replace_folder(folder: Path, tree: Tree) -> None:
+    with atomic.replacing(folder) as draft:
+        write_tree(draft, tree)
+        for path in draft.rglob("*"):
+            atomic.sync(path)

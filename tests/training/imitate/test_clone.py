@@ -12,22 +12,29 @@ from safetensors.numpy import load_file
 
 import evaluation
 from envs.errors import SparringError
-from tests.training.imitate.toys import ENV_ID, NETWORK, Errands, dataset, rows_of, teacher
+from tests.training.imitate.toys import (
+    ENV_ID,
+    NETWORK,
+    Errands,
+    dataset,
+    demonstrate,
+    rows_of,
+    teacher,
+)
 from tests.training.learner.toys import files, metrics, newest, tensors
 from tests.training.toys import make_model
 from training import Learner
+from training.algorithms import PPO, STOCK
 from training.export.shipping import export
 from training.imitate.cloning import clone
 from training.imitate.plan import make_clone_plan
 from training.imitate.student import Student
 from training.networks.build import build_network
 from training.ppo.interface import Hyperparameters
-from training.ppo.model import PackedPPO
-from training.ppo.stock import StockPPO
 from training.trainer import Trainer
 
 SETTINGS = {**NETWORK, "epochs": 8, "batch_size": 64, "lr": "linear:0.03:0", "gae_gamma": 1}
-PPO = {"n_envs": 8, "steps_per_update": 64, "eval_games": 4, "threads": 1, "gae_gamma": 1}
+RUN = {"n_envs": 8, "steps_per_update": 64, "eval_games": 4, "threads": 1, "gae_gamma": 1}
 
 
 @pytest.fixture(scope="module")
@@ -76,7 +83,7 @@ def test_ppo_starts_from_its_weights_and_scale_and_first_moves_only_the_critic(
     start = cloned[0]
     if source == "export":
         start = export(start, tmp_path / "export", check_states=0)["to"]
-    run = {"init_from": start, "value_warmup_updates": 2, "checkpoint_every": 128, **PPO}
+    run = {"init_from": start, "value_warmup_updates": 2, "checkpoint_every": 128, **RUN}
     Learner(ENV_ID, save_dir=tmp_path / "run", **run).learn(3 * 64)
     before = load_file(cloned[0] / "best/state.safetensors")
     warm = load_file(tmp_path / "run/checkpoints/128/state.safetensors")
@@ -89,12 +96,12 @@ def test_ppo_starts_from_its_weights_and_scale_and_first_moves_only_the_critic(
     assert metrics(tmp_path / "run")[0]["train/explained_variance"] > 0.8
 
 
-@pytest.mark.parametrize("model", [PackedPPO, StockPPO])
-def test_warming_up_holds_a_shared_trunks_running_statistics_too(model):
+@pytest.mark.parametrize("algorithm", [PPO, STOCK], ids=["packed", "stock"])
+def test_warming_up_holds_a_shared_trunks_running_statistics_too(algorithm):
     spec = make_model().spec
     trunk = torch.nn.Sequential(torch.nn.Linear(6, 8), torch.nn.BatchNorm1d(8))
     network = build_network(spec, Learner(ENV_ID).settings, custom=trunk)
-    ppo = make_model(model=model, network=network, value_warmup_updates=1)
+    ppo = make_model(algorithm=algorithm, network=network, value_warmup_updates=1)
     for warming in (True, False):
         before = {name: tensor.clone() for name, tensor in network.state_dict().items()}
         ppo.iterate(Hyperparameters())
@@ -141,7 +148,7 @@ def test_an_export_of_another_env_or_network_is_refused(cloned, tmp_path):
     del document["network"]
     Path(bare, "policy.json").write_text(json.dumps(document))
     with pytest.raises(SparringError, match="another architecture"):
-        Learner(ENV_ID, **run, **PPO).learn(64)
+        Learner(ENV_ID, **run, **RUN).learn(64)
 
 
 def test_a_training_runs_file_gives_the_network_but_not_the_folder(demos, tmp_path):
@@ -157,6 +164,39 @@ def test_version_1_gets_back_a_lost_best_model_and_carries_on(tmp_path):
     assert "accuracy" in clone(save_dir=folder, demos=Path(__file__).with_name("version_1"))
     result = clone(save_dir=folder, epochs=2)
     assert [row["epochs"] for row in metrics(folder)] == [1, 2] and result["finished"]
+
+
+def test_a_finished_clone_names_the_change_that_it_would_ignore(cloned, tmp_path):
+    folder = shutil.copytree(cloned[0], tmp_path / "clone")
+    demonstrate(tmp_path / "other", games=20, seed=1)
+    before = files(folder)
+    for change, message in (
+        ({"lr": 0.5}, "is finished, .* lr: "),
+        ({"seed": 1}, "is finished, .* seed: 0 -> 1"),
+        ({"demos": tmp_path / "other"}, "is finished, .* demos: other games"),
+        ({"init_from": cloned[0]}, "has weights of its own"),
+    ):
+        with pytest.raises(SparringError, match=message):
+            clone(save_dir=folder, threads=1, **change)
+    assert files(folder) == before
+
+
+def test_the_best_model_is_kept_when_other_games_are_held_out(cloned, demos, tmp_path):
+    folder = shutil.copytree(cloned[0], tmp_path / "clone")
+    demonstrate(demos, games=210)
+    clone(save_dir=folder, demos=demos, threads=1)
+    assert files(folder / "set_aside/1/best") == files(cloned[0] / "best") != files(folder / "best")
+
+
+def test_another_experiment_gets_a_default_folder_of_its_own(demos, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    demonstrate("other", games=20, seed=1)
+    first = {"demos": demos, "epochs": 0.1, **NETWORK}
+    assert Path(clone(**first)["save_dir"]) == Path("runs/errands-v0-clone")
+    assert make_clone_plan(None, first | {"epochs": 2}).resumed
+    for change in ({"demos": "other"}, {"seed": 1}, {"lr": 0.1}, {"trunk_channels": 8}):
+        plan = make_clone_plan(None, first | change)
+        assert (plan.folder.name, plan.resumed) == ("errands-v0-clone-2", None)
 
 
 def test_bad_input_is_named_and_changes_nothing(cloned, demos, tmp_path):

@@ -1,8 +1,10 @@
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
+import time
 import tracemalloc
 from pathlib import Path
 
@@ -11,11 +13,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from envs.agents.loading import pretrained_folder
 from envs.errors import SparringError
 from tests.envs.toys import Nim, perfect_nim
 from tests.training.imitate.toys import (
     GAME,
     LEFT,
+    Errands,
     dataset,
     demonstrate,
     in_order,
@@ -32,6 +36,10 @@ from training.runs.locking import locked
 ROOT = Path(__file__).parents[3]
 VERSION_1 = Path(__file__).with_name("version_1")
 ACTIONS, RETURN = slice(7, 9), 9
+
+
+def errands_of(longest):
+    return lambda: Errands(longest)
 
 
 def taught(rows):
@@ -106,10 +114,65 @@ def test_an_interrupted_collect_keeps_its_games_and_fills_in_the_rest(
     assert np.array_equal(*(in_order(rows_of(dataset(tmp_path / name))) for name in "ab"))
 
 
-def test_a_count_of_decisions_is_reached_with_whole_games_and_little_more(tmp_path):
-    result = demonstrate(tmp_path, decisions=2000, env_args={"longest": 40})
-    assert 2000 <= result["decisions"] < 2200
-    assert demonstrate(tmp_path) == result
+def test_a_count_of_decisions_is_passed_by_less_than_a_game_whatever_the_slots(tmp_path):
+    settings = {"decisions": 1000, "env_args": {"longest": 40}}
+    result = demonstrate(tmp_path / "a", **settings)
+    assert 1000 <= result["decisions"] < 1040
+    assert demonstrate(tmp_path / "a") == result
+    assert demonstrate(tmp_path / "b", num_envs=3, **settings)["decisions"] == result["decisions"]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no SIGSTOP")
+def test_time_spent_suspended_does_not_use_up_the_duration(tmp_path):
+    flags = f"collect --env connect_four/Duel-v0 --duration 0.3s --num-envs 1 --to {tmp_path}"
+    command = [sys.executable, "-m", "training.imitate", *flags.split()]
+    with subprocess.Popen(command, cwd=ROOT, stdout=-1, stderr=-1, text=True) as collecting:
+        assert "Collecting into" in collecting.stderr.readline()
+        collecting.send_signal(signal.SIGSTOP)
+        time.sleep(2.5)
+        collecting.send_signal(signal.SIGCONT)
+        assert 0.3 <= json.loads(collecting.communicate()[0])["seconds"] < 2.5
+
+
+@pytest.mark.parametrize(
+    ("second", "message"),
+    [
+        ({"env": errands_of(5)}, "with env=<"),
+        ({"seed": None}, "with seed=3, but this asks for 0"),
+        ({"env_args": None}, "with env_args"),
+    ],
+)
+def test_the_default_folder_is_never_taken_for_another_experiment(
+    second, message, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    first = {"env": errands_of(9), "agent": teacher, "games": 2, "seed": 3}
+    first["env_args"] = {"max_decisions": 50}
+    assert collect(**first) == collect(**first)
+    with pytest.raises(SparringError, match=message):
+        collect(**{name: value for name, value in (first | second).items() if value is not None})
+
+
+def test_a_teacher_that_has_been_retrained_cannot_extend_its_folder(tmp_path):
+    model = shutil.copytree(pretrained_folder("slay/Combat-v2"), tmp_path / "model")
+    collect(agent=model, games=1, to=tmp_path / "demos", env_args={"max_decisions": 3})
+    document = model / "policy.json"
+    document.write_text(document.read_text() + "\n")
+    with pytest.raises(SparringError, match="model has changed"):
+        collect(to=tmp_path / "demos", games=2)
+
+
+def test_options_come_back_with_their_types_and_secrets_stay_out(tmp_path):
+    def build(**options):
+        return Errands(longest=options["sizes"][1][0])
+
+    options = {"sizes": {1: (3, 0)}, "api_token": "hunter2hunter2"}
+    demonstrate(tmp_path, env=build, env_args=options, games=2)
+    assert "hunter2" not in Collection(tmp_path).manifest.read_text()
+    with pytest.raises(SparringError, match=r"Pass env_args\.api_token again"):
+        demonstrate(tmp_path, env=build, games=3)
+    again = {"api_token": options["api_token"]}
+    assert demonstrate(tmp_path, env=build, env_args=again, games=3)["decisions"] == 6
 
 
 def test_a_teacher_plays_either_seat_against_the_opponent(tmp_path):
@@ -118,7 +181,9 @@ def test_a_teacher_plays_either_seat_against_the_opponent(tmp_path):
     seeds = read_index(Collection(tmp_path / "a").shards()[0]).seeds
     # Seven sticks are a win for whoever goes first.
     assert against_itself["win_rate"] == np.mean(seeds % 2 == 0)
-    assert collect(to=tmp_path / "b", **games)["win_rate"] > against_itself["win_rate"] + 0.2
+    against_random = collect(to=tmp_path / "b", **games)
+    assert against_random["win_rate"] > against_itself["win_rate"] + 0.2
+    assert (against_itself["opponent"], against_random["opponent"]) == ("perfect_nim", "random")
 
 
 def test_no_game_is_on_both_sides_of_the_split(demos, tmp_path):
@@ -190,8 +255,8 @@ def test_version_1_is_read_and_a_newer_one_is_refused_by_name(demos):
     assert np.array_equal(rows[:, ACTIONS], taught(rows))
     assert np.array_equal(rows[:, RETURN], rows[:, LEFT])
     manifest = Collection(demos).manifest
-    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"version": 2}))
-    with pytest.raises(SparringError, match="sparring-demonstrations format version 2"):
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"version": 3}))
+    with pytest.raises(SparringError, match="sparring-demonstrations format version 3"):
         dataset(demos)
 
 
@@ -219,7 +284,7 @@ def test_bad_input_is_named(demos, tmp_path):
         collect(to=demos)
     with locked(demos, "test", "--to"), pytest.raises(SparringError, match="Another collect"):
         demonstrate(demos)
-    with pytest.raises(SparringError, match="teacher chose an illegal action"):
+    with pytest.raises(SparringError, match="chose the illegal action"):
         demonstrate(tmp_path / "b", agent=lambda seen, mask: [mask[:3].argmin(), 0])
     # A folder that got no game is not held to its first settings.
     assert demonstrate(tmp_path / "b", games=1)["games"] == 1
@@ -227,7 +292,7 @@ def test_bad_input_is_named(demos, tmp_path):
         dataset(tmp_path / "b")
     with pytest.raises(SparringError, match="other spaces"):
         dataset(demos, env="CartPole-v1")
-    for words, message in (([], "collect or clone"), (["colect"], "Did you mean 'collect'")):
+    for words, message in (([], "collect, clone"), (["colect"], "Did you mean 'collect'")):
         with pytest.raises(SparringError, match=message):
             main(words)
 
@@ -236,6 +301,13 @@ def test_a_teacher_of_raw_moves_is_stored_with_a_warning(tmp_path, capsys):
     result = collect(to=tmp_path, env="orbit/Duel-v0", agent="random", games=6)
     assert (result["games"], result["finished"]) == (6, True)
     assert "100.0% of the teacher's moves were raw" in capsys.readouterr().err
+
+
+def test_an_agent_file_teaches_in_its_own_game(tmp_path):
+    (tmp_path / "main.py").write_text("def agent(observation):\n    return []\n")
+    short = {"games": 1, "env_args": {"max_decisions": 5}}
+    result = collect(to=tmp_path / "demos", agent=tmp_path / "main.py", **short)
+    assert (result["env"], result["decisions"]) == ("orbit/Duel-v0", 5)
 
 
 def test_the_command_stores_slay_compactly_without_torch(tmp_path):

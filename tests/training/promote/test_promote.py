@@ -14,11 +14,12 @@ from envs.agents.exported import FIELD, SCORES, VALUES, describe_spaces, pack_ex
 from envs.agents.operations import OPERATIONS
 from envs.errors import SparringError
 from envs.sources import open_batch
+from evaluation.contest import Contest
 from tests.training.learner.toys import files
+from training.games import GameTraining, Promotion
 from training.games.slay_promotion import isolated_combat
 from training.promote import gates
 from training.promote.__main__ import main
-from training.promote.contest import Contest, Rules
 from training.promote.gates import promote, roll_back
 from training.promote.production import Production
 from training.runs import atomic
@@ -107,6 +108,26 @@ def test_only_a_lead_beyond_the_margin_promotes(lever, flags, code, after, lever
     assert (files(production.parent) == before) == (after == 2)
 
 
+def test_a_rollback_keeps_what_a_user_put_in_the_history(levers, production):
+    kept = Path(promote(levers[3], production, **QUICK)["kept"])
+    (kept / "notes.txt").write_text("mine")
+    roll_back(production)
+    assert lever_of(production) == 2
+    assert [path.read_text() for path in kept.parent.rglob("notes.txt")] == ["mine"]
+
+
+def test_the_env_may_be_a_modules_function(levers, production):
+    assert promote(levers[3], production, env=f"{__name__}:Levers", **QUICK)["promoted"]
+
+
+def test_the_games_script_is_the_opponent_and_is_named(tmp_path, capsys):
+    flags = "--env tank/Duel-v0 --env-arg max_decisions=5 --games 2 --check-states 4 --dry-run"
+    main(["pretrained", f"--to={tmp_path / 'production'}", *flags.split()])
+    printed = capsys.readouterr()
+    assert json.loads(printed.out)["opponent"] == "walls"
+    assert "against walls" in " ".join(printed.err.split())
+
+
 def test_an_empty_production_takes_what_beats_the_baseline(levers, tmp_path):
     assert not promote(levers[0], tmp_path / "new", **QUICK)["promoted"]
     assert not (tmp_path / "new").exists()
@@ -127,8 +148,10 @@ def test_a_game_has_parts_partners_and_checks_of_its_own(levers, tmp_path, monke
     shutil.copytree(levers[2], root / "arm")
     shutil.copytree(levers[0], root / "leg")
     monkeypatch.setattr(Levers, "__init__", lambda self, helper=None: None, raising=False)
-    rules = Rules("arm", {"helper": "leg"}, {"own": lambda contest: {"passed": verdicts.pop(0)}})
-    monkeypatch.setattr(gates, "rules_for", lambda env: rules)
+    rules = Promotion(
+        "arm", {"helper": "leg"}, {"own": lambda contest: {"passed": verdicts.pop(0)}}
+    )
+    monkeypatch.setattr(gates, "training_of", lambda env: GameTraining(promotion=rules))
     assert not promote(levers[3], root, **QUICK)["promoted"] and lever_of(root / "arm") == 2
     assert promote(levers[3], root / "arm", **QUICK)["options"] == {"helper": str(root / "leg")}
     assert (lever_of(root / "arm"), lever_of(root / "leg")) == (3, 0)
@@ -198,7 +221,7 @@ def test_bad_input_is_named_and_changes_nothing(levers, production, tmp_path, mo
         (["random", "--to", production], "holds no export"),
         ([levers[3], "--to", run], "is a run or a checkpoint"),
         ([levers[3], "--to", "."], "holds the current folder"),
-        ([levers[3], "--to", production, "--margin=nan"], "margin is nan"),
+        ([levers[3], "--to", production, "--margin=nan"], "margin is 'nan'"),
         ([levers[3], "--to", production, "--games=1"], "games is 1"),
         ([levers[3], "--to", production, "--rollback"], "takes --to alone"),
         (["--to", production], "nothing to promote"),

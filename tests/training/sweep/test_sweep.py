@@ -1,8 +1,11 @@
 import json
 import pickle
 import shutil
+import time
+from functools import partial
 from pathlib import Path
 
+import gymnasium as gym
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -37,14 +40,14 @@ class Pretend:
     def outcome(self, job):
         if isinstance(job, Cloning):
             return {"seconds": job.keywords.get("duration", 1), "accuracy": 1.0}
-        width, run = job.settings["trunk_channels"], job.settings["save_dir"]
+        width, run = job.keywords["trunk_channels"], job.keywords["save_dir"]
         if width in self.broken:
             return {"seconds": 1.0, "error": "NaN."}
         extra, self.lengths[run] = job.length - self.lengths.get(run, 0), job.length
         return {"score": -abs(width - 23), "seconds": extra + 1, "trained_seconds": job.length}
 
     def widths(self):
-        return [job.settings["trunk_channels"] for job in self.jobs]
+        return [job.keywords["trunk_channels"] for job in self.jobs]
 
 
 def pretend(folder, mapper, **settings):
@@ -83,7 +86,7 @@ def test_a_time_budget_covers_cloning_and_the_cost_of_starting(tmp_path):
     clones = {job.keywords["save_dir"]: job.keywords for job in trials.jobs[:2]}
     assert [each["duration"] for each in clones.values()] == [12.5, 12.5]
     for job in trials.jobs[2:6]:
-        assert clones[job.settings["init_from"]]["trunk_channels"] == job.settings["trunk_channels"]
+        assert clones[job.keywords["init_from"]]["trunk_channels"] == job.keywords["trunk_channels"]
 
 
 @pytest.mark.parametrize("stop_at", [0, 3, 5, 9])
@@ -104,6 +107,80 @@ def test_a_failed_trial_is_out_but_a_fault_in_all_can_be_fixed(tmp_path):
     assert result["trials"][2]["error"] == "NaN."
 
 
+def test_a_failed_sweeps_runs_are_not_carried_on_under_other_settings(tmp_path):
+    with pytest.raises(SparringError, match="Every trial failed"):
+        pretend(tmp_path, Pretend(broken=WIDTHS["trunk_channels"]))
+    (tmp_path / "trials/1/checkpoints/64").mkdir(parents=True)
+    assert pretend(tmp_path, Pretend(), seed=1)["finished"]
+    assert (tmp_path / "set_aside/1/trials/1/checkpoints/64").exists()
+    assert not (tmp_path / "trials/1").exists()
+
+
+def pointing_with(prize):
+    return partial(gym.make, ENV_ID, prize=prize)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [({"env": pointing_with(2)}, "with env=<"), ({"seed": None}, "with seed=3, but this asks for")],
+)
+def test_the_default_folder_is_never_taken_for_another_experiment(
+    change, message, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    first = {"env": pointing_with(1), "vary": WIDTHS, "total_steps": 9000, "seed": 3}
+    assert sweep(mapper=Pretend(), **first) == sweep(**first)
+    with pytest.raises(SparringError, match=message):
+        sweep(**{name: value for name, value in (first | change).items() if value is not None})
+
+
+def test_a_sweep_is_not_returned_for_demonstrations_that_were_collected_anew(tmp_path):
+    settings = {"env": errands.ENV_ID, "demos": tmp_path / "demos"}
+    errands.demonstrate(tmp_path / "demos", games=3)
+    pretend(tmp_path / "sweep", Pretend(), **settings)
+    shutil.rmtree(tmp_path / "demos")
+    errands.demonstrate(tmp_path / "demos", games=3, explore=0.5)
+    with pytest.raises(SparringError, match="demos has changed"):
+        pretend(tmp_path / "sweep", Pretend(), **settings)
+
+
+def any_options(**options):
+    return gym.make(ENV_ID)
+
+
+def test_varied_options_keep_their_types_through_a_resume(tmp_path):
+    vary = {"env_args.fair": "no,yes", "env_args.goal": [(3, 0), {1: 5}]}
+    trials = Pretend(stop_at=0)
+    pretend(tmp_path, trials, env=any_options, vary=vary, trunk_channels=8)
+    sweep(save_dir=tmp_path, env=any_options, mapper=trials)
+    assert [job.keywords["env_args"] for job in trials.jobs[:4]] == [
+        {"fair": fair, "goal": goal} for fair in (False, True) for goal in ((3, 0), {1: 5})
+    ]
+
+
+def test_the_opponent_is_named_and_an_env_may_be_a_modules_function(tmp_path):
+    duel = {"env": "connect_four/Duel-v0", "eval_opponent": "heuristic"}
+    assert pretend(tmp_path / "a", Pretend(), **duel)["opponent"] == "heuristic"
+    own = pretend(tmp_path / "b", Pretend(), env="tests.training.imitate.toys:Errands")
+    assert (own["env"], own["opponent"]) == ("<Errands>", None)
+
+
+def test_a_long_job_shows_progress(tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr("training.sweep.halving.SECONDS_BETWEEN_UPDATES", 0.01)
+    monkeypatch.setattr("training.console.SECONDS_BETWEEN_LINES", 0)
+    said = []
+
+    def waiting(_, jobs):
+        for _ in range(1000):
+            time.sleep(0.01)
+            said.append(capsys.readouterr().err)
+            if "round 1 of 3: 0 of 5 done" in "".join(said):
+                raise Interrupted
+        pytest.fail("The sweep was silent.")
+
+    assert not pretend(tmp_path, waiting)["finished"]
+
+
 def test_a_file_gives_the_grid_and_a_few_trials_are_drawn_from_it(tmp_path):
     config = tmp_path / "sweep.toml"
     config.write_text(
@@ -114,8 +191,8 @@ def test_a_file_gives_the_grid_and_a_few_trials_are_drawn_from_it(tmp_path):
     result = sweep(config, save_dir=tmp_path / "sweep", mapper=trials)
     assert len({json.dumps(each["values"]) for each in result["trials"]}) == 4
     for job, trial in zip(trials.jobs, result["trials"], strict=False):
-        assert job.settings["env_args"] == {"prize": trial["values"]["env_args.prize"]}
-        assert job.settings["n_envs"] in (1000, 2000) and job.judging["options"] == {}
+        assert job.keywords["env_args"] == {"prize": trial["values"]["env_args.prize"]}
+        assert job.keywords["n_envs"] in (1000, 2000) and job.judging["options"] == {}
 
 
 @pytest.mark.parametrize(
@@ -150,7 +227,7 @@ def test_version_1_carries_on_with_its_own_settings_only(tmp_path):
     assert trials.widths() == [16, 32, 24, 16]
     text = record.read_text()
     for old, new, message in (
-        ('"version": 1', '"version": 2', "sparring-sweep format version 2"),
+        ('"version": 1', '"version": 3', "sparring-sweep format version 3"),
         ('"rounds"', '"round"', "does not match its checksum"),
     ):
         record.write_text(text.replace(old, new))

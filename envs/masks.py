@@ -1,7 +1,8 @@
-"""Questions about packed masks, answered for many rows at once."""
+"""Reading masks and choosing actions under them, for many rows at once."""
 
 from __future__ import annotations
 
+import math
 from functools import cache
 from typing import Any
 
@@ -12,6 +13,8 @@ from envs.spec import Spec, unpack_masks
 
 #: As in native/core/game.h.
 FIRST_HAND_OVER = 0xFF00
+#: The score of an action that the mask forbids.
+ILLEGAL = np.float32(-np.inf)
 
 
 def is_hand_over(spec: Spec, actions: np.ndarray) -> np.ndarray:
@@ -74,19 +77,100 @@ def group_of_each(spec: Spec) -> np.ndarray:
     return bit_meanings(spec.action_groups)[0]
 
 
+def choose_actions(
+    spec: Spec, scores: np.ndarray, uniforms: np.ndarray | None = None
+) -> np.ndarray:
+    """Actions [row, component], for logits [row, mask bit] that are -inf where the mask forbids.
+
+    It samples by `uniforms[row, component]`. Without them, it takes each component's likeliest
+    value in turn, and the lowest among equals.
+    """
+    if spec.action_groups and uniforms is None:
+        scores = likeliest_group_only(spec, scores)
+    if not spec.depends_on:
+        return _pick(scores, spec.components, uniforms).astype(spec.action_dtype)
+    actions = np.zeros((len(scores), len(spec.components)), spec.action_dtype)
+    for component, size in enumerate(spec.components):
+        column = slice(component, component + 1)
+        drawn = None if uniforms is None else uniforms[:, column]
+        actions[:, column] = _pick(
+            component_scores(spec, scores, component, actions), (size,), drawn
+        )
+    return actions
+
+
 def sample_actions(spec: Spec, packed: np.ndarray, uniforms: np.ndarray) -> np.ndarray:
     """Picks each component evenly among its legal values, by `uniforms[row, component]`."""
-    bits = unpack_masks(packed, spec.mask_bits)
-    actions = np.zeros(uniforms.shape, np.int64)
-    for component, allowed in enumerate(split_mask(spec, bits)):
-        if component in spec.depends_on:
-            size = spec.components[component]
-            starts = spec.mask_tables[component] + actions[:, spec.depends_on[component]] * size
-            allowed = np.take_along_axis(bits, starts[:, None] + np.arange(size), axis=1)
-        ranks = allowed.cumsum(axis=1, dtype=np.int32)
-        picks = (uniforms[:, component] * ranks[:, -1]).astype(np.int32)
-        actions[:, component] = (ranks > picks[:, None]).argmax(axis=1)
-    return actions.astype(spec.action_dtype)
+    return choose_actions(spec, even_scores(unpack_masks(packed, spec.mask_bits)), uniforms)
+
+
+def even_scores(legal: np.ndarray) -> np.ndarray:
+    return np.where(legal, np.float32(0), ILLEGAL)
+
+
+def component_scores(
+    spec: Spec, scores: np.ndarray, component: int, actions: np.ndarray
+) -> np.ndarray:
+    """One component's logits [row, value], given the earlier components in `actions`."""
+    start, size = sum(spec.components[:component]), spec.components[component]
+    own = scores[:, start : start + size]
+    if (earlier := spec.depends_on.get(component)) is None:
+        return own
+    start, count = spec.mask_tables[component], spec.components[earlier]
+    table = scores[:, start : start + count * size].reshape(-1, count, size)
+    return own + table[np.arange(len(scores)), actions[:, earlier]]
+
+
+def group_scores(spec: Spec, scores: np.ndarray) -> np.ndarray:
+    """For logits [N, action]: what greedy play ranks `Spec.action_groups` by, [N, group]."""
+    best = np.maximum(scores.max(axis=1, keepdims=True), np.finfo(scores.dtype).min)
+    weights = np.add.reduceat(np.exp(scores - best), _starts(spec.action_groups), axis=1)
+    if (least := spec.waits_above) is not None:
+        # The other groups together must outweigh waiting, whose odds are cut to even at `least`.
+        others = weights[:, 1:]
+        likeliest, total = others.max(axis=1), others.sum(axis=1)
+        share = np.divide(likeliest, total, out=np.ones_like(total), where=total > 0)
+        weights[:, 0] *= share * (1 - least) / least
+    with np.errstate(divide="ignore"):
+        return np.log(weights)
+
+
+def likeliest_group_only(spec: Spec, scores: np.ndarray) -> np.ndarray:
+    """The logits, with -inf outside each row's likeliest group."""
+    chosen = group_scores(spec, scores).argmax(axis=1, keepdims=True)
+    return np.where(group_of_each(spec) == chosen, scores, ILLEGAL)
+
+
+@cache
+def _starts(sizes: tuple[int, ...]) -> np.ndarray:
+    return np.cumsum(sizes) - sizes
+
+
+def _pick(scores: np.ndarray, sizes: tuple[int, ...], uniforms: np.ndarray | None) -> np.ndarray:
+    """A value for each row and each of the independent components that lie side by side."""
+    starts = _starts(sizes)
+    best = np.maximum.reduceat(scores, starts, axis=1)
+    if not math.isfinite(np.add.reduce(best, None, np.float64)):
+        if (best < np.inf).all():
+            raise SparringError("The action mask is empty. Ask only where an action is legal.")
+        raise SparringError("The policy's scores are not finite. Check the observation for a NaN.")
+    if uniforms is None and sizes.count(sizes[0]) == len(sizes):
+        return scores.reshape(-1, len(sizes), sizes[0]).argmax(axis=2)
+    if uniforms is None:
+        actions = np.empty(best.shape, np.int64)
+        for component, start in enumerate(starts.tolist()):
+            scores[:, start : start + sizes[component]].argmax(1, actions[:, component])
+        return actions
+    # One running total over all that is legal, in which each row's component has its own stretch.
+    legal = np.flatnonzero(scores > ILLEGAL)
+    offsets = (np.arange(len(scores))[:, None] * scores.shape[1] + starts).ravel()
+    bounds = np.append(legal.searchsorted(offsets), len(legal))
+    totals = np.zeros(len(legal) + 1)
+    weights = np.exp(scores.take(legal) - best.ravel().repeat(np.diff(bounds)))
+    weights.cumsum(dtype=np.float64, out=totals[1:])
+    before, after = totals[bounds[:-1]], totals[bounds[1:]]
+    chosen = totals.searchsorted(before + uniforms.ravel() * (after - before), "right")
+    return (legal[np.minimum(chosen, bounds[1:]) - 1] - offsets).reshape(best.shape)
 
 
 def mask_entries(mask: Any, bits: int) -> np.ndarray:
@@ -117,10 +201,32 @@ def not_a_mask(entry: float) -> SparringError:
 def flatten_mask(mask: Any, bits: int) -> np.ndarray:
     """A user's mask as `bits` booleans."""
     entries = mask_entries(mask, bits)
+    if entries.dtype.kind == "b":
+        return entries
     allowed = entries != 0
     if (odd := entries != allowed).any():
         raise not_a_mask(entries[odd][0])
     return allowed
+
+
+def legal_row(spec: Spec, mask: Any) -> np.ndarray:
+    """A user's flat mask, or None for all legal, as the booleans [1, Spec.mask_bits]."""
+    if mask is None:
+        return np.ones((1, spec.mask_bits), np.bool_)
+    flat = flatten_mask(mask, spec.flat_mask_bits)
+    return (
+        flat.take(_flat_bits(spec.components, *spec.depends_on.items()))
+        if spec.depends_on
+        else flat[None]
+    )
+
+
+@cache
+def _flat_bits(sizes: tuple[int, ...], *depends_on: tuple[int, int]) -> np.ndarray:
+    """[1, mask bit]: the bit of the flat mask that it repeats. A table's rows are all alike."""
+    parts = np.split(np.arange(sum(sizes)), _starts(sizes)[1:])
+    tables = [np.tile(parts[late], sizes[early]) for late, early in sorted(depends_on)]
+    return np.concatenate(parts + tables)[None]
 
 
 def read_actions(spec: Spec, actions: Any, shape: tuple[int, ...]) -> np.ndarray:

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from envs.agents.export_files import EXPORT_FILES, load_best
+from envs.agents.export_files import ALL_EXPORT_FILES, load_best
 from envs.agents.names import agent_file
 from envs.agents.places import locate
 from envs.errors import SparringError
@@ -78,7 +78,7 @@ def check_same_inputs(
 
 
 def _export_digest(folder: Path) -> str:
-    return _digest(folder / name for name in EXPORT_FILES if (folder / name).exists())
+    return _digest(folder / name for name in ALL_EXPORT_FILES if (folder / name).exists())
 
 
 def _digest(files: Iterable[Path]) -> str:

@@ -7,7 +7,8 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
-from envs.agents.exported import DOCUMENT_FILE, ExportedPolicy, describe_spaces
+from envs.agents.export_files import DOCUMENT_FILE
+from envs.agents.exported import ExportedPolicy, describe_spaces
 from envs.agents.loading import PRETRAINED, pretrained_folder
 from envs.agents.places import locate_checked
 from envs.errors import SparringError

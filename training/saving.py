@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import platform
 import time
+import zipfile
 from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib import metadata
@@ -94,8 +95,12 @@ def write_model(run: Run, trainer: Trainer, target: Path, score: float, games: i
 
 def write_zip(run: Run, trainer: Trainer, console: Console) -> None:
     try:
-        with atomic.replacing(run.model_zip) as draft, draft.open("wb") as file:
+        with atomic.replacing(run.model_zip) as draft, draft.open("w+b") as file:
             trainer.model.save(file)
+            # With these, it plays without its pickles. SB3 ignores them.
+            with zipfile.ZipFile(file, "a") as archive:
+                for name, contents in trainer.exporter.files().items():
+                    archive.writestr(zipfile.ZipInfo(name), contents)
     # A user's module may not pickle, and Windows cannot replace a file that is open.
     except Exception as error:
         if isinstance(error, OSError) and not isinstance(error, PermissionError):

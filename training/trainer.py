@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import math
+import os
 from collections.abc import Callable, Mapping
 from dataclasses import fields
 from functools import cached_property
@@ -15,6 +16,7 @@ import torch
 from stable_baselines3.common.callbacks import BaseCallback
 
 from envs.agents.loading import as_agent, slots_for
+from envs.agents.protocol import name_of
 from envs.batch import Batch
 from envs.errors import SparringError
 from envs.registry import affordable_slots, code_options, is_native
@@ -30,7 +32,7 @@ from training.memory import check_memory, read_memory
 from training.networks.base import Network
 from training.networks.build import build_network
 from training.networks.settings import NetworkSettings
-from training.opponents import eval_opponent, fixed_opponents
+from training.opponents import eval_opponent, fixed_opponents, has_opponent
 from training.ppo.device import naming_memory_setting, resolve_device
 from training.ppo.interface import (
     Acceleration,
@@ -162,7 +164,7 @@ class Trainer:
     @cached_property
     def exporter(self) -> Exporter:
         settings, model = self.settings, self.model
-        return Exporter(
+        exporter = Exporter(
             model.network,
             self.spec,
             settings.env if isinstance(settings.env, str) else None,
@@ -170,6 +172,11 @@ class Trainer:
             shape={name: to_json(getattr(settings, name)) for name in NETWORK_SETTINGS},
             scale=model.policy.scale,
         )
+        if has_opponent(self.batches[0]):
+            name = name_of(opponent := eval_opponent(settings))
+            is_named = isinstance(opponent, str | os.PathLike | None)
+            exporter.set_opponent(name if is_named else f"<{name}>")
+        return exporter
 
     def get_state(self) -> State:
         state, (tensors, meta) = self.model.get_state(), self.league.get_state()

@@ -1,34 +1,38 @@
-"""Finding and opening an export's two files. This runs on Python 3.7 with NumPy alone."""
+"""Finds, opens and packs an export's files. Opening version 2 runs on Python 3.7."""
 
 from __future__ import annotations
 
 import hashlib
 import json
 import os
+import sys
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
-from envs.agents.interpreter import Graph
-from envs.arrays import read_arrays
 from envs.errors import SparringError, one_line
-from envs.stored import MB, Damaged, Format, TooNew, expect, is_number, read_file
+from envs.stored import MB, Damaged, Format, TooNew, read_file
 
-FORMAT = Format("sparring-policy", 1)
-DOCUMENT_FILE, WEIGHTS_FILE = "policy.json", "policy.npz"
-EXPORT_FILES = (DOCUMENT_FILE, WEIGHTS_FILE)
-MAX_BYTES = {DOCUMENT_FILE: FORMAT.max_bytes, WEIGHTS_FILE: 2048 * MB}
-#: The graph's inputs: each observation field after this prefix and, if it is sparse, the pairs.
-FIELD, ROWS, ACTIONS = "observations.", "rows", "actions"
-#: The graph's outputs.
-SCORES, VALUES = "scores", "values"
+if TYPE_CHECKING:
+    import numpy as np
+
+    from envs.agents.runtime import Model
+
+FORMAT = Format("sparring-policy", 2)
+DOCUMENT_FILE, MODEL_FILE = "policy.json", "policy.onnx"
+#: Version 1 has its graph in policy.json, and its weights in this file.
+VERSION_1_WEIGHTS = "policy.npz"
+EXPORT_FILES = (DOCUMENT_FILE, MODEL_FILE)
+ALL_EXPORT_FILES = (*EXPORT_FILES, VERSION_1_WEIGHTS)
+MAX_MODEL_BYTES = 2048 * MB
 
 Loaded = TypeVar("Loaded")
 
 
 def holds_export(folder: Path) -> bool:
-    return any((folder / name).exists() for name in EXPORT_FILES)
+    return any((folder / name).exists() for name in ALL_EXPORT_FILES)
 
 
 def exports_in(folder: Path) -> list[Path]:
@@ -44,7 +48,7 @@ def exports_in(folder: Path) -> list[Path]:
 def load_best(path: Path, load: Callable[[Path], Loaded]) -> Loaded | None:
     """The first sound export that `path` stands for, or None if it holds none at all."""
     errors: list[SparringError] = []
-    for folder in exports_in(path.parent if path.name in EXPORT_FILES else path):
+    for folder in exports_in(path.parent if path.name in ALL_EXPORT_FILES else path):
         try:
             loaded = load(folder)
         except TooNew:
@@ -61,53 +65,100 @@ def load_best(path: Path, load: Callable[[Path], Loaded]) -> Loaded | None:
 
 
 def read_files(folder: str | os.PathLike[str]) -> dict[str, bytes]:
-    files = {}
-    for name in EXPORT_FILES:
+    """The contents of an export of either version, by file name."""
+
+    def read(name: str, max_bytes: int) -> bytes:
         try:
-            (Path(folder) / name).stat()
-            files[name] = read_file(Path(folder) / name, MAX_BYTES[name])
-        except Damaged as fault:
-            raise damaged(str(folder), str(fault)) from None
+            Path(folder, name).stat()
+            return read_file(Path(folder, name), max_bytes)
         except OSError as error:
             raise SparringError(
-                f"{Path(folder) / name} cannot be read ({error.strerror}). An export is a "
-                f"folder with both {DOCUMENT_FILE} and {WEIGHTS_FILE}."
+                f"{Path(folder, name)} cannot be read ({error.strerror}). An export is a folder "
+                f"with both {DOCUMENT_FILE} and {MODEL_FILE}."
             ) from None
-    return files
+
+    with naming_damage(str(folder)):
+        document = read(DOCUMENT_FILE, FORMAT.max_bytes)
+        is_first = FORMAT.parse(document, Path(folder, DOCUMENT_FILE))["version"] == 1
+        name = VERSION_1_WEIGHTS if is_first else MODEL_FILE
+        return {DOCUMENT_FILE: document, name: read(name, MAX_MODEL_BYTES)}
 
 
-def checksums(graph: Mapping[str, Any], weights: bytes) -> dict[str, str]:
-    parts = {"graph": json.dumps(graph, sort_keys=True).encode(), "weights": weights}
-    return {name: hashlib.sha256(data).hexdigest() for name, data in parts.items()}
+def open_files(files: Mapping[str, bytes], origin: str) -> tuple[dict[str, Any], Model]:
+    """policy.json and the model, of version 2 whichever version the files are."""
+    from envs.agents.runtime import Model
+
+    files = current_files(files, origin)
+    with naming_damage(origin):
+        document = json.loads(files[DOCUMENT_FILE])
+        _check(files[MODEL_FILE], document["sha256"]["model"], MODEL_FILE)
+        if not isinstance(document["env_id"], (str, type(None))):
+            raise Damaged("it does not say which env it is for")
+        return document, Model(files[MODEL_FILE])
+
+
+def current_files(files: Mapping[str, bytes], origin: str) -> Mapping[str, bytes]:
+    """The files of version 2 as they are, and those of version 1 upgraded."""
+    with naming_damage(origin):
+        document = FORMAT.parse(files[DOCUMENT_FILE], Path(origin, DOCUMENT_FILE))
+        if document["version"] == FORMAT.version:
+            return files
+        from envs.arrays import read_arrays
+
+        graph = json.dumps(document["graph"], sort_keys=True).encode()
+        _check(graph, document["sha256"]["graph"], "the graph")
+        _check(files[VERSION_1_WEIGHTS], document["sha256"]["weights"], VERSION_1_WEIGHTS)
+        return upgrade(document, read_arrays(files[VERSION_1_WEIGHTS]), origin)
+
+
+def upgrade(
+    document: Mapping[str, Any], weights: Mapping[str, np.ndarray], origin: str
+) -> dict[str, bytes]:
+    """The files of version 2, for version 1's policy.json and weights."""
+    if sys.version_info < (3, 11):
+        raise SparringError(
+            f"The export in {origin} has format version 1, which this Python cannot convert. Run "
+            f'python -m training.export "{origin}" --to NEW_FOLDER, and use that folder.'
+        )
+    from envs.agents.migration import converted_graph
+    from envs.agents.weights import WEIGHT
+
+    with naming_damage(origin):
+        weights = {name: weights[name] for name in document["graph"]["weights"]}
+        meta = {key: document[key] for key in document if key not in ("graph", "sha256")}
+        named = {WEIGHT + name: array for name, array in weights.items()}
+        return pack_export(meta, converted_graph(document, weights), named)
+
+
+def pack_export(
+    meta: Mapping[str, Any], graph: bytes, weights: Mapping[str, np.ndarray]
+) -> dict[str, bytes]:
+    """The two files' contents, for an ONNX graph whose weights are inputs."""
+    from envs.agents.weights import with_weights
+
+    document = {**FORMAT.stamp, **meta, "version": FORMAT.version}
+    model = with_weights(graph, weights, document)
+    document["sha256"] = {"model": hashlib.sha256(model).hexdigest()}
+    return {MODEL_FILE: model, DOCUMENT_FILE: json.dumps(document).encode()}
 
 
 def damaged(origin: str, cause: str) -> SparringError:
     return SparringError(f"The export in {origin} is damaged ({cause}). Copy or export it again.")
 
 
-def open_files(files: Mapping[str, bytes], origin: str) -> tuple[dict[str, Any], Graph]:
-    """policy.json without its graph, and the graph with its weights."""
+def _check(data: bytes, checksum: str, name: str) -> None:
+    if hashlib.sha256(data).hexdigest() != checksum:
+        raise Damaged(f"{name} does not match its checksum")
+
+
+@contextmanager
+def naming_damage(origin: str) -> Iterator[None]:
+    """The files may be anyone's, and have many ways to be wrong."""
     try:
-        return _open(files, origin)
+        yield
     except Damaged as fault:
         raise damaged(origin, str(fault)) from None
     except SparringError:
         raise
-    # The files may be anyone's, and a graph has many ways to be wrong.
-    except Exception as error:
+    except (ValueError, LookupError, TypeError, AssertionError, OverflowError) as error:
         raise damaged(origin, one_line(error)) from None
-
-
-def _open(files: Mapping[str, bytes], origin: str) -> tuple[dict[str, Any], Graph]:
-    document = FORMAT.parse(files[DOCUMENT_FILE], Path(origin, DOCUMENT_FILE))
-    graph = document.pop("graph")
-    found = checksums(graph, files[WEIGHTS_FILE])
-    for part, name in (("graph", "the graph"), ("weights", WEIGHTS_FILE)):
-        if found[part] != document["sha256"][part]:
-            raise damaged(origin, f"{name} does not match its checksum")
-    env_id = document["env_id"]
-    if not (env_id is None or isinstance(env_id, str)) or not isinstance(document["options"], dict):
-        raise damaged(origin, "it does not say which env it is for")
-    if document.get("returns") is not None:
-        expect(document, {"returns": {"mean": is_number, "deviation": is_number}}, DOCUMENT_FILE)
-    return document, Graph(graph, read_arrays(files[WEIGHTS_FILE]))

@@ -29,7 +29,6 @@ from envs.agents.names import PRETRAINED, agent_file, has_agent_file, match_env,
 from envs.agents.places import locate_checked
 from envs.agents.policies import ExportBot
 from envs.agents.protocol import Agent
-from envs.agents.zipped import ZipBot
 from envs.batch import SEARCH, Batch
 from envs.errors import SparringError, unknown
 from envs.extras import MissingExtra
@@ -49,6 +48,7 @@ def load_agent(
     greedy: bool = True,
     env: str | gym.Env | None = None,
     seed: int | None = None,
+    trust: bool = False,
 ) -> Bot:
     """An agent that the arena can play, and that can be called as `bot(observation, mask=None)`.
 
@@ -60,6 +60,7 @@ def load_agent(
         env: An env id, or the Gymnasium env that the bot will be called on. A built-in agent needs
             the env, and any other takes its masks from it.
         seed: For the actions that a call samples.
+        trust: Lets a `.zip` run the code in it, which one with classes of its own needs.
     """
     if not isinstance(env, str | gym.Env | None):
         raise SparringError(f"env is a {type(env).__name__}. Pass an env id or a Gymnasium env.")
@@ -67,7 +68,7 @@ def load_agent(
         batch = getattr(env.unwrapped, "batch", None)
         batch = batch if isinstance(batch, Batch) else None
         env_id = env.spec.id if env.spec else ""
-        bot = _load(agent, env_id, lambda: batch.agents if batch else (), greedy, seed)
+        bot = _load(agent, env_id, lambda: batch.agents if batch else (), greedy, seed, trust)
         check_version(bot.name, bot.env_id, env_id)
         if batch:
             bot.check(batch)
@@ -75,7 +76,7 @@ def load_agent(
         return bot
     if env is not None and env not in GAMES and env not in gym.registry:
         raise unknown("env id", env, [*GAMES, *gym.registry])
-    bot = _load(agent, env or DEFAULT_ENV, lambda: _built_in_names(env), greedy, seed)
+    bot = _load(agent, env or DEFAULT_ENV, lambda: _built_in_names(env), greedy, seed, trust)
     check_version(bot.name, bot.env_id, env)
     if env is None and is_name(agent):
         bot.load_for = partial(_load_for, agent, greedy, seed)
@@ -157,11 +158,12 @@ def _load(
     built_in: Callable[[], tuple[str, ...]],
     greedy: bool,
     seed: int | None,
+    trust: bool = False,
 ) -> Bot:
     if not isinstance(agent, str | os.PathLike) or agent == "":
         raise SparringError(f"{agent!r} is not an agent. Pass a name such as random, or a path.")
     if not is_name(agent):
-        return _load_path(locate_checked(agent), greedy, seed)
+        return _load_path(locate_checked(agent), greedy, seed, trust)
     if agent == RANDOM:
         return RandomBot(seed)
     name, options = split_name(str(agent))
@@ -224,13 +226,13 @@ def _built_in_names(env_id: str | None) -> tuple[str, ...]:
     return tuple(names)
 
 
-def _load_path(path: Path, greedy: bool, seed: int | None) -> Bot:
+def _load_path(path: Path, greedy: bool, seed: int | None, trust: bool = False) -> Bot:
     if (file := agent_file(path)) and (matches := GAMES[match_env()].matches):
         return matches().load_program(file)
     if not path.exists():
         raise SparringError(f"There is no model at {path}. Check the path, or train one first.")
     if path.is_file() and path.suffix.lower() == ".zip":
-        return ZipBot(path, greedy, seed)
+        return ExportBot(path, greedy, seed, trust)
     if bot := load_best(path, lambda folder: ExportBot(folder, greedy, seed)):
         return bot
     raise SparringError(

@@ -1,44 +1,45 @@
-"""Bots that play a trained policy."""
+"""The bot that plays a trained policy."""
 
 from __future__ import annotations
 
-from abc import abstractmethod
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from envs.agents.bots import Bot, packed_row
-from envs.agents.exported import ExportedPolicy, Uniforms, describe_spaces
-from envs.agents.names import runs_code
+from envs.agents.bots import Bot
+from envs.agents.exported import ExportedPolicy, Observations, describe_spaces
 from envs.agents.protocol import Decisions
+from envs.agents.zipped import zip_as_export
 from envs.batch import Batch
-from envs.errors import SparringError, one_line
-from envs.masks import forced_actions
-from envs.registry import ENTRIES, UntrustedOption
-from envs.spec import ACTION_MASK, OBSERVATION, Spec
-from envs.stored import is_number
+from envs.errors import SparringError
+from envs.masks import choose_actions, even_scores, legal_row
+from envs.options import decode, must_be_given, show
+from envs.registry import GAMES, UntrustedOption, code_options
+from envs.spec import ACTION_MASK, OBSERVATION
 from envs.translation import Translation
 
-RETURN_SCALE = ("mean", "deviation")
-#: Logits [row, mask bit], which are -inf where the mask forbids, and expected returns [row].
-Assessment = tuple[np.ndarray, np.ndarray]
 
-
-class PolicyBot(Bot):
-    def __init__(self, path: Path, spec: Spec, greedy: bool, seed: int | None) -> None:
-        self.name, self.spec, self.greedy = str(path), spec, greedy
-        self._translation = Translation.of(spec)
+class ExportBot(Bot):
+    def __init__(self, path: Path, greedy: bool, seed: int | None, trust: bool = False) -> None:
+        """`path` is an export's folder or an SB3 `.zip`, whose code runs only with `trust`."""
+        self.name, self.greedy = str(path), greedy
+        if is_zip := path.is_file():
+            self.policy = ExportedPolicy(zip_as_export(path, trust), self.name)
+        else:
+            self.policy = ExportedPolicy.load(path)
+        self.spec, self.env_id = self.policy.spec, self.policy.meta["env_id"]
+        self.needs_env = self.env_id is None and not is_zip
+        self.env_options = {
+            name: UntrustedOption(self.name, show(stored, name))
+            if must_be_given(name, stored, code_options(self.env_id))
+            else decode(stored, path)
+            for name, stored in self.policy.meta["options"].items()
+        }
+        self._translation = Translation.of(self.spec)
+        self._leaves = [(leaf, self.spec.fields[leaf.field]) for leaf in self._translation.leaves]
         self._rng = np.random.default_rng(seed)
-
-    @abstractmethod
-    def _act(self, fields: dict[str, np.ndarray], masks: np.ndarray, rng: Uniforms) -> np.ndarray:
-        """Actions [row, component], for fields [row, ...] and packed masks."""
-
-    @abstractmethod
-    def assess(self, fields: dict[str, np.ndarray], masks: np.ndarray) -> Assessment:
-        """What the policy makes of these positions. It draws no random number."""
 
     def check(self, batch: Batch) -> None:
         if describe_spaces(self.spec) != describe_spaces(batch.spec):
@@ -49,11 +50,17 @@ class PolicyBot(Bot):
             )
 
     def choose(self, decisions: Decisions) -> np.ndarray:
-        return self._act(decisions.observations, decisions.masks, decisions.rng)
+        return self.policy.act(decisions.observations, decisions.masks, self.greedy, decisions.rng)
+
+    def assess(self, fields: Observations, masks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Logits [row, mask bit], which are -inf where the mask forbids, and expected returns."""
+        scores, values = self.policy.evaluate(fields, masks)
+        return scores, self.policy.model.to_returns(values)
 
     def __call__(self, observation: Any, mask: Any = None) -> Any:
-        mask = self._find_mask(observation, mask)
-        if mask is None and self.env_id in ENTRIES:
+        if mask is None:
+            mask = self._find_mask(observation, mask)
+        if mask is None and self.env_id in GAMES:
             raise SparringError(
                 f"An observation of {self.env_id} does not hold its mask. "
                 "Call bot(observation, env.action_masks())."
@@ -62,37 +69,15 @@ class PolicyBot(Bot):
         beside = isinstance(observation, Mapping) and set(observation) == {OBSERVATION, ACTION_MASK}
         if beside and not self._translation.holds_mask:
             observation = observation[OBSERVATION]
-        fields = {name: row[None] for name, row in self._translation.fields(observation).items()}
-        masks = packed_row(self.spec, mask)
-        forced, actions = forced_actions(self.spec, masks)
-        if not forced[0]:
-            actions = self._act(fields, masks, self._rng)
-        return self._translation.own_action(actions[0])
-
-
-class ExportBot(PolicyBot):
-    def __init__(self, folder: Path, greedy: bool, seed: int | None) -> None:
-        self.policy = ExportedPolicy.load(folder)
-        self.env_id, self.env_options = self.policy.meta["env_id"], self.policy.meta["options"]
-        self.needs_env = self.env_id is None
-        try:
-            self.env_options = {
-                name: UntrustedOption(str(folder), value)
-                if runs_code(self.env_id, name, value)
-                else value
-                for name, value in dict(self.env_options).items()
-            }
-            super().__init__(folder, self.policy.spec, greedy, seed)
-        except (LookupError, TypeError) as error:
-            raise SparringError(
-                f"The export in {folder} is damaged ({one_line(error)}). Copy or export it again."
-            ) from None
-
-    def assess(self, fields: dict[str, np.ndarray], masks: np.ndarray) -> Assessment:
-        values, returns = self.policy.values(fields), self.policy.meta.get("returns")
-        if isinstance(returns, Mapping) and all(map(is_number, map(returns.get, RETURN_SCALE))):
-            values = values * returns["deviation"] + returns["mean"]
-        return self.policy.scores(fields, masks), values
-
-    def _act(self, fields: dict[str, np.ndarray], masks: np.ndarray, rng: Uniforms) -> np.ndarray:
-        return self.policy.act(fields, masks, self.greedy, rng)
+        fields = {
+            leaf.field: leaf.encode(observation, box.dtype)[None] for leaf, box in self._leaves
+        }
+        spec, uniforms = self.spec, None
+        legal = legal_row(spec, mask)
+        if np.count_nonzero(legal[:, : spec.flat_mask_bits]) <= len(spec.components):
+            scores = even_scores(legal)  # There is nothing to choose.
+        else:
+            scores = self.policy.run(fields, legal)[0]
+            if not self.greedy:
+                uniforms = self._rng.random((1, len(spec.components)))
+        return self._translation.own_action(choose_actions(spec, scores, uniforms)[0])

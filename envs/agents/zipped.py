@@ -1,89 +1,64 @@
-"""A bot from an SB3 `.zip`: the one kind of model whose loading needs torch and can run code."""
+"""A MaskablePPO `.zip` as an export, read without running its pickles unless the user trusts it."""
 
 from __future__ import annotations
 
-import warnings
+import base64
+import json
+import os
+import pickle
 import zipfile
 from pathlib import Path
-from typing import Any
 
-import numpy as np
-from gymnasium import spaces
-from gymnasium.vector.utils import concatenate, create_empty_array
-
-from envs.agents.exported import Uniforms
-from envs.agents.policies import Assessment, PolicyBot
+from envs.agents.export_files import EXPORT_FILES, MAX_MODEL_BYTES
 from envs.errors import SparringError, one_line
-from envs.spec import OBSERVATION, Spec, unpack_masks
-from envs.translation import translate_spaces
+from envs.stored import MB
+
+#: The paths of the zips whose code may run, separated as in PATH.
+TRUST_VARIABLE = "SPARRING_TRUST"
+#: What a policy is built from. The rest, such as a learning rate's schedule, is never unpickled.
+NEEDED = ("policy_class", "policy_kwargs", "observation_space", "action_space")
+DATA, PARAMETERS, PICKLED = "data", "policy.pth", ":serialized:"
 
 
-class ZipBot(PolicyBot):
-    """It samples with torch's generator, so only its greedy results repeat."""
+def zip_as_export(path: Path, trust: bool = False) -> dict[str, bytes]:
+    """Our own zips hold their export. Any other is converted, which loads torch."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            holds_export = set(EXPORT_FILES) <= set(archive.namelist())
+            names = EXPORT_FILES if holds_export else (DATA, PARAMETERS)
+            if sum(archive.getinfo(name).file_size for name in names) > MAX_MODEL_BYTES:
+                raise ValueError(f"it is over the limit of {MAX_MODEL_BYTES // MB:,} MB")
+            files = {name: archive.read(name) for name in names}
+    except Exception as error:  # zipfile has many ways to refuse a file.
+        raise SparringError(
+            f"{path} is damaged, or is no model ({one_line(error)}). Copy or save it again."
+        ) from None
+    if holds_export:
+        return files
 
-    def __init__(self, path: Path, greedy: bool, seed: int | None) -> None:
-        if not zipfile.is_zipfile(path):
-            raise SparringError(f"{path} is damaged, or is not a zip. Copy or save it again.")
-        warnings.warn(
-            f"Loading {path} runs the pickles in it, so trust its source. A run folder or an "
-            "export runs no code.",
-            stacklevel=5,
-        )
-        try:
-            self.policy = _load_policy(path)
-        except Exception as error:
-            raise SparringError(
-                f"{path} does not load as a MaskablePPO model ({one_line(error)}). Check the file."
-            ) from error
-        # Our own policies keep their spec and take its fields. A stock one takes the env's own.
-        spec = getattr(self.policy, "spec", None)
-        self._takes_fields = isinstance(spec, Spec)
-        if not isinstance(spec, Spec):
-            spec = translate_spaces(self.policy.observation_space, self.policy.action_space)
-        super().__init__(path, spec, greedy, seed)
+    from envs.agents.sb3 import export_policy
+    from envs.agents.unpickling import NotAllowed, load_safely
 
-    def _act(self, fields: dict[str, np.ndarray], masks: np.ndarray, rng: Uniforms) -> np.ndarray:
-        flat = unpack_masks(masks, self.spec.mask_bits)
-        observations = self._observations(fields, flat)
-        actions, _ = self.policy.predict(observations, deterministic=self.greedy, action_masks=flat)
-        return actions.reshape(len(masks), -1)
-
-    def assess(self, fields: dict[str, np.ndarray], masks: np.ndarray) -> Assessment:
-        import torch
-
-        allowed = unpack_masks(masks, self.spec.mask_bits)
-        seen, _ = self.policy.obs_to_tensor(self._observations(fields, allowed))
-        with torch.no_grad():
-            whole, values = (
-                self.policy.get_distribution(seen, allowed),
-                self.policy.predict_values(seen),
-            )
-        # Stock keeps a categorical for each component, and ours for dependent ones their logits.
-        parts = getattr(whole, "distributions", None) or [getattr(whole, "distribution", whole)]
-        logits = torch.cat([part.logits for part in parts], dim=1).numpy(force=True)
-        return np.where(allowed, logits, -np.inf), values.numpy().ravel()
-
-    def _observations(self, fields: dict[str, np.ndarray], masks: np.ndarray) -> Any:
-        space = self.policy.observation_space
-        if self._takes_fields or isinstance(space, spaces.Box):
-            return fields[OBSERVATION] if isinstance(space, spaces.Box) else fields
-        rows = [
-            self._translation.own_observation(self.spec, {n: fields[n][row] for n in fields}, mask)
-            for row, mask in enumerate(masks)
+    trust = trust or _is_trusted(path)
+    load = pickle.loads if trust else load_safely
+    try:
+        data = json.loads(files[DATA])
+        parts = [
+            load(base64.b64decode(data[key][PICKLED])) if PICKLED in data[key] else data[key]
+            for key in NEEDED
         ]
-        room: Any = create_empty_array(space, len(rows))
-        return concatenate(space, rows, room)
+        return export_policy(*parts, files[PARAMETERS], trust)
+    except NotAllowed as error:
+        raise SparringError(
+            f"{path} names {error}, so loading it would run its code. If you trust it, "
+            f"set {TRUST_VARIABLE}={path}, or call load_agent(..., trust=True)."
+        ) from None
+    except Exception as error:
+        raise SparringError(
+            f"{path} does not load as a MaskablePPO model ({one_line(error)}). Check the file."
+        ) from error
 
 
-def _load_policy(path: Path) -> Any:
-    """The policy alone, since `MaskablePPO.load` would allocate a whole rollout as well."""
-    from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
-    from stable_baselines3.common.save_util import load_from_zip_file
-
-    data, parameters, _ = load_from_zip_file(path, device="cpu")
-    if not data or not issubclass(data["policy_class"], MaskableActorCriticPolicy):
-        raise ValueError("it holds no policy that takes masks")
-    own_spaces = data["observation_space"], data["action_space"]
-    policy = data["policy_class"](*own_spaces, lambda _: 0.0, **data["policy_kwargs"])
-    policy.load_state_dict(parameters["policy"])
-    return policy
+def _is_trusted(path: Path) -> bool:
+    named = filter(None, os.environ.get(TRUST_VARIABLE, "").split(os.pathsep))
+    return any(Path(each).expanduser().resolve() == path.resolve() for each in named)

@@ -24,7 +24,7 @@ import cloudpickle
 import gymnasium as gym
 
 from envs.agents.bots import Bot
-from envs.agents.export_files import EXPORT_FILES, load_best
+from envs.agents.export_files import ALL_EXPORT_FILES, load_best
 from envs.agents.exported import ExportedPolicy
 from envs.agents.mix import read_mix
 from envs.agents.names import agent_file, split_name
@@ -119,7 +119,7 @@ def project_version() -> str:
     root = Path(__file__).parents[2]
     tree = {}
     for path in (each for package in PACKAGES for each in _files_under(root / package)):
-        if path.suffix == ".py" or path.name in EXPORT_FILES:
+        if path.suffix == ".py" or path.name in ALL_EXPORT_FILES:
             tree[path.relative_to(root).as_posix()] = path.read_bytes().replace(b"\r\n", b"\n")
     engine = importlib.util.find_spec(ENGINE)
     if engine and (built := Path(str(engine.origin)).with_name(ENGINE_DIGEST)).exists():

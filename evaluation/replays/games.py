@@ -29,7 +29,7 @@ from envs.agents.loading import (
 )
 from envs.agents.mix import SELF, read_mix
 from envs.agents.names import agent_file
-from envs.agents.policies import PolicyBot
+from envs.agents.policies import ExportBot
 from envs.agents.protocol import Agent, name_of
 from envs.batch import Batch
 from envs.errors import SparringError, whole_number
@@ -185,7 +185,7 @@ def load_player(env: OpenEnv, source: Any, greedy: bool, seed: int) -> Player:
         (source,) = random.Random(str(seed)).choices(members, weights)
     agent = as_agent(source, env.batch, env.source, greedy)
     name = name_of(source if isinstance(source, str | os.PathLike) else agent)
-    if (isinstance(agent, PolicyBot) and not is_name(name)) or agent_file(name):
+    if (isinstance(agent, ExportBot) and not is_name(name)) or agent_file(name):
         path = Path(name)
         name = Path(*path.parts[bool(path.anchor) :][-SHOWN_FOLDERS:]).as_posix()
         name = PRETRAINED if path == pretrained_folder(env.name) else name

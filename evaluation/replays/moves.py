@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from envs.agents.policies import PolicyBot
+from envs.agents.policies import ExportBot
 from envs.agents.protocol import Agent
 from envs.batch import Batch
 from envs.masks import split_mask
@@ -21,7 +21,7 @@ DEPENDENT_BEAM = 64
 def describe_move(batch: Batch, seat: int, action: np.ndarray, agent: Agent) -> Move:
     """Before the action is played."""
     move = Move(seat, action.tolist(), fit_name(batch.action_name(0, seat, action)))
-    if not isinstance(agent, PolicyBot):
+    if not isinstance(agent, ExportBot):
         return move
     out = batch.buffers
     fields = {name: array[:, seat] for name, array in out.observations.items()}

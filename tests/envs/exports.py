@@ -1,29 +1,57 @@
-"""Exports with a known choice, made without training."""
+"""Exports with a known choice, made without torch or training."""
 
+import math
 from pathlib import Path
 
 import numpy as np
+from onnx import parser
 
-from envs.agents.exported import FIELD, SCORES, describe_spaces, pack_export
+from envs.agents.export_files import pack_export
+from envs.agents.exported import describe_policy
 from envs.spec import OBSERVATION
+
+
+def graph_of(spec, body, weights=""):
+    """ONNX text that turns `x`, the observation, into `scores` and `values`, as a model's bytes."""
+    box = spec.fields[OBSERVATION]
+    kind = {"float32": "float", "float64": "double"}.get(box.dtype.name, box.dtype.name)
+    model = parser.parse_model(
+        f"""<ir_version: 8, opset_import: ["" : 18]>
+        policy ({kind}[N, {", ".join(map(str, box.shape))}] seen {weights})
+            => (float[N, bits] scores, float[N] values) {{
+            x = Cast <to = 1> (seen)
+            {body}
+        }}"""
+    )
+    model.graph.input[0].name = model.graph.node[0].input[0] = "observations.observation"
+    return model.SerializeToString()
+
+
+def linear_export(spec, weight, bias, **meta):
+    """The files of a policy. Its scores are `weight @ observation + bias`, and its value is 0."""
+    bits, size = spec.mask_bits, math.prod(spec.observation_space.shape)
+    body = """flat = Flatten (x)
+        scores = Gemm <transB = 1> (flat, weight, bias)
+        values = MatMul (flat, critic)"""
+    graph = graph_of(
+        spec, body, f", float[{bits}, {size}] weight, float[{bits}] bias, float[{size}] critic"
+    )
+    weights = {
+        "weight": np.broadcast_to(np.float32(weight), (bits, size)),
+        "bias": np.broadcast_to(np.float32(bias), bits),
+        "critic": np.zeros(size, np.float32),
+    }
+    return pack_export(describe_policy(spec) | meta, graph, weights)
+
+
+def write_export(folder, files):
+    Path(folder).mkdir(parents=True, exist_ok=True)
+    for name, contents in files.items():
+        (Path(folder) / name).write_bytes(contents)
+    return folder
 
 
 def export_favouring(folder, spec, action, margin=9, env_id=None, options=None):
     """Writes a policy that scores `action` higher than the others by `margin`, whatever it sees."""
-    seen = FIELD + OBSERVATION
-    weights = {
-        "weight": np.zeros((spec.mask_bits, *spec.observation_space.shape), np.float32),
-        "bias": margin * np.eye(spec.mask_bits, dtype=np.float32)[action],
-    }
-    arguments = [{"ref": name} for name in (seen, *weights)]
-    node = {"name": "y", "op": "linear", "args": arguments, "kwargs": {}, "dtype": "float32"}
-    graph = {"inputs": [seen], "weights": list(weights), "outputs": {SCORES: "y"}, "nodes": [node]}
-    meta = {
-        "env_id": env_id,
-        "options": options or {},
-        "spaces": describe_spaces(spec),
-        "translation": spec.translation,
-    }
-    Path(folder).mkdir(parents=True, exist_ok=True)
-    for name, contents in pack_export(meta, graph, weights).items():
-        (Path(folder) / name).write_bytes(contents)
+    bias = margin * (np.arange(spec.mask_bits) == action)
+    write_export(folder, linear_export(spec, 0, bias, env_id=env_id, options=options or {}))

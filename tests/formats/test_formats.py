@@ -289,8 +289,7 @@ def test_a_stored_game_of_each_env_plays_to_where_it_was_saved(env, batch):
 
 def test_a_stored_run_keeps_its_games_and_its_zip_opens(tmp_path, capsys):
     run = copy_of("sparring-league", tmp_path)
-    with pytest.warns(UserWarning, match="pickles"):
-        zipped = evaluation.load_agent(run / "model.zip")
+    zipped = evaluation.load_agent(run / "model.zip")
     batch, export = making.played(make_batch(making.SEATED_ENV, 2), 5), evaluation.load_agent(run)
     for seen in batch.buffers.observations["observation"][:, 0]:
         assert zipped(seen, np.ones(7)) == export(seen, np.ones(7))

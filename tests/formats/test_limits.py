@@ -14,8 +14,7 @@ import pytest
 
 from envs import records
 from envs.agents.export_files import read_files
-from envs.agents.exported import ExportedPolicy, pack_export
-from envs.agents.interpreter import Graph
+from envs.agents.exported import ExportedPolicy
 from envs.arrays import read_array, read_arrays
 from envs.errors import SparringError
 from envs.registry import make_batch
@@ -81,74 +80,21 @@ def test_logs_and_traces_are_not_unpacked_without_end(tmp_path, monkeypatch):
             list(read(path))
 
 
-def run_nodes(*nodes):
-    """Each is an operation and its arguments. `X` is [1, 1, 8, 8], and `LAST` the node before."""
-    names = ["x", *map(str, range(len(nodes)))]
-    listed = [
-        {
-            "name": name,
-            "op": op,
-            "kwargs": {},
-            "args": json.loads(json.dumps(args).replace("last", last)),
-        }
-        | ({} if op.startswith("python") else {"dtype": "int64"})
-        for last, name, (op, *args) in zip(names, names[1:], nodes, strict=False)
-    ]
-    graph = {"inputs": ["x"], "weights": [], "outputs": {"y": names[-1]}, "nodes": listed}
-    return Graph(graph, {}).run({"x": np.ones((1, 1, 8, 8), np.int64)}, "y")
-
-
-X, LAST = {"ref": "x"}, {"ref": "last"}
-COLUMN = ("full", [10**6, 1], 0)
-RUNAWAYS = {
-    "full": [("full", [HUGE], 0)],
-    "arange": [("arange", HUGE)],
-    "expand": [("expand", X, [HUGE, 1, 8, 8])],
-    "repeat": [("repeat", X, [HUGE])],
-    "pad": [("constant_pad_nd", X, [HUGE, 0])],
-    "interleave": [("full", [1], HUGE), ("repeat_interleave.Tensor", LAST)],
-    "broadcast": [COLUMN, ("view", LAST, [-1]), ("add", LAST, {"ref": "0"})],
-    "product": [COLUMN, ("view", LAST, [1, -1]), ("mm", {"ref": "0"}, LAST)],
-    "index": [COLUMN, ("view", LAST, [1, -1]), ("index", LAST, [{"ref": "0"}])],
-    "embedding": [COLUMN, ("view", LAST, [1, -1]), ("embedding", LAST, {"ref": "0"})],
-    "pool": [("avg_pool2d", X, [10**6, 10**6])],
-    "adaptive pool": [("_adaptive_avg_pool2d", X, [10**6, 1])],
-    "doubling": [("cat", [LAST, LAST])] * 40,
-    "squaring": [("python.add", 3, 3), *[("python.mul", LAST, LAST)] * 60],
-    "list": [("python.mul", [0], HUGE)],
-    "many": [("full", [10**7], 0), *[("alias", LAST)] * 20],
-}
-
-
-@pytest.mark.parametrize("kind", RUNAWAYS)
-def test_a_graph_that_would_run_away_is_stopped_first(kind):
-    with pytest.raises((ValueError, OverflowError, TypeError), match=r"limit|range|not 'list'"):
-        run_nodes(*RUNAWAYS[kind])
-
-
-def test_a_graph_cannot_write_into_its_input():
-    with pytest.raises(ValueError, match="wrong arguments"):
-        run_nodes(("neg", X, X))
-
-
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda d: d["spaces"].update(components=[HUGE]), "mask is over the limit"),
-        (lambda d: d["spaces"]["fields"]["observation"].update(shape=[HUGE]), "over the limit"),
         (lambda d: d["translation"].update(action_shape=[44]), "does not fit"),
         (lambda d: d["translation"]["leaves"][0].update(shape=[4.0]), "does not fit"),
         (lambda d: d["translation"]["leaves"][0].update(sizes=[HUGE]), "does not fit"),
         (lambda d: d.update(returns={"mean": 0, "deviation": 1e308}), "returns.deviation"),
     ],
-    ids=["mask", "observation", "actions", "shape", "sizes", "returns"],
+    ids=["actions", "shape", "sizes", "returns"],
 )
 def test_an_export_whose_parts_disagree_is_refused_as_it_loads(change, message):
     files = read_files(EXPORT)
     change(document := json.loads(files["policy.json"]))
-    graph = document.pop("graph")
     with pytest.raises(SparringError, match=message):
-        ExportedPolicy(pack_export(document, graph, read_arrays(files["policy.npz"])), "here")
+        ExportedPolicy({**files, "policy.json": json.dumps(document).encode()}, "here")
 
 
 @pytest.mark.parametrize(

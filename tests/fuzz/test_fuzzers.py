@@ -9,6 +9,7 @@ from random import Random
 
 import pytest
 
+from envs.agents.runtime import open_session
 from tests.fuzz import planted
 from tests.fuzz.cases import Case
 from tests.fuzz.mutation import Mutator
@@ -29,10 +30,7 @@ PLANTED = {
     "harness_replies": ("harnesses.view._read_values", lambda values, *_: values),
     "mod_messages": ("harnesses.slay.commands.items", lambda holder, key: holder.get(key, [])),
     "replays": ("evaluation.replays.replay.shape_effort", lambda _: 0),
-    "exports": (
-        "envs.agents.exported.ExportedPolicy._run",
-        lambda self, inputs, output, shape: self._graph.run(inputs, output).reshape(shape),
-    ),
+    "exports": ("envs.agents.runtime.Model.__init__", lambda self, data: open_session(data)),
     "checkpoints": ("training.runs.folder.Checkpoint.holding", lambda self, _: self),
     "engine_states": ("envs.wrappers.Autoplay._is_possible", lambda *_: True),
 }

@@ -2,50 +2,50 @@
 
 from __future__ import annotations
 
-if __name__ == "__main__":
-    from evaluation.starting import begin_imports
-
-    begin_imports()
-
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Annotated
+from typing import Any
 
-from tyro.conf import Positional, arg
-
-from evaluation.command import (
+from evaluation.display import print_figures
+from evaluation.values import ENV, ENV_OPTIONS, OPTIONS
+from harnesses import kinds
+from harnesses.command import (
     CHECK_FAILED,
+    REQUIRED,
     SUCCESS,
+    flag,
     parse_flags,
-    print_figures,
     print_result,
     run_command,
 )
-from evaluation.values import find_env, parse_count, parse_env_args
-from training.export.shipping import DEFAULT_STATES, NUMPY, export
+from training.export.shipping import DEFAULT_STATES, ONNX, export
 
 
 @dataclass(frozen=True)
 class Flags:
     """Writes a trained policy in a form that runs without torch, and checks it against torch."""
 
-    run: Positional[Annotated[str, arg(metavar="RUN")]]
-    """A run, which stands for its best model, or a checkpoint, an export or `pretrained`."""
-    to: Annotated[Path, arg(metavar="DIR")]
-    """The folder to write into."""
-    format: Annotated[str, arg(metavar="NAME")] = NUMPY
-    """numpy, onnx, or one of the game's own, such as kaggle."""
-    format_arg: Annotated[tuple[str, ...], arg(metavar="KEY=VALUE")] = ()
-    """An option of a game's format. It can be repeated."""
-    check_states: Annotated[str, arg(metavar="N")] = str(DEFAULT_STATES)
-    """Real decisions on which it must agree with torch. 0 checks none."""
-    env: Annotated[str | None, arg(metavar="ID")] = None
-    """Where they come from: an id, or module:function. Unset, the policy's own."""
-    env_arg: Annotated[tuple[str, ...], arg(metavar="KEY=VALUE")] = ()
-    """An option of that env. It can be repeated."""
-    overwrite: bool = False
-    """Replace another policy that is there."""
+    run: str = flag(
+        REQUIRED,
+        kinds.text("RUN"),
+        "A run, which stands for its best model, or a checkpoint, an export or `pretrained`.",
+        positional=True,
+    )
+    to: str = flag(REQUIRED, kinds.text("DIR"), "The folder to write into.")
+    format: str = flag(ONNX, kinds.text("NAME"), "onnx, or one of the game's own, such as kaggle.")
+    format_arg: Mapping[str, Any] = flag(
+        {}, OPTIONS, "An option of a game's format. It can be repeated."
+    )
+    check_states: int = flag(
+        DEFAULT_STATES,
+        kinds.count(0),
+        "Real decisions on which it must agree with torch. 0 checks none.",
+    )
+    env: Any = flag(
+        None, ENV, "Where they come from: an id, or module:function. Unset, the policy's own."
+    )
+    env_arg: Mapping[str, Any] = flag({}, ENV_OPTIONS, "An option of that env. It can be repeated.")
+    overwrite: bool = flag(False, kinds.SWITCH, "Replace another policy that is there.")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -54,10 +54,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         flags.run,
         flags.to,
         format=flags.format,
-        format_args=parse_env_args(flags.format_arg, "--format-arg"),
-        check_states=parse_count(flags.check_states, "--check-states"),
-        env=find_env(flags.env),
-        env_args=parse_env_args(flags.env_arg),
+        format_args=flags.format_arg,
+        check_states=flags.check_states,
+        env=flags.env,
+        env_args=flags.env_arg,
         overwrite=flags.overwrite,
     )
     passed = result.get("passed", True)

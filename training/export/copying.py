@@ -11,8 +11,8 @@ from typing import Any
 from envs.agents.loading import PRETRAINED, load_agent
 from envs.agents.policies import ExportBot
 from envs.errors import SparringError
-from envs.paths import expand_home
 from envs.sources import Source
+from harnesses.kinds import expand_home
 from training.runs.atomic import replacing
 from training.runs.checkpoints import MANIFEST
 from training.runs.folder import RunFolder
@@ -32,7 +32,6 @@ def copy_export(
 
 def find_export(run: str | os.PathLike[str], env: Source | None = None) -> ExportBot:
     """`env` says whose policy `pretrained` is."""
-    # Checked first, since loading a zip would run its pickles.
     is_zip = Path(run).suffix.lower() == ".zip" and not Path(run).is_dir()
     whose = env if isinstance(env, str) and run == PRETRAINED else None
     bot = None if is_zip else load_agent(run, env=whose)

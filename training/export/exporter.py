@@ -1,54 +1,38 @@
-"""Writes a network as policy.json and policy.npz."""
+"""Writes a network as policy.json and policy.onnx."""
 
 from __future__ import annotations
 
-import copy
-import json
 import os
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
-from envs.agents.exported import (
-    ACTIONS,
-    FIELD,
-    ROWS,
-    SCORES,
-    VALUES,
-    ExportedPolicy,
-    describe_spaces,
-    pack_export,
-)
-from envs.agents.interpreter import Graph
-from envs.errors import SparringError, one_line
-from envs.masks import legal_pairs
-from envs.registry import code_options
-from envs.secret_options import SECRET_OPTIONS, without_secrets
-from envs.spec import Spec, pack_masks
-from training.export.replay import read_weights
-from training.export.tracing import cannot_export, trace
-from training.networks.base import Network, SparseNetwork, example_observations
-from training.ppo.interface import Positions
+from envs.agents.conversion import Positions, convert, tensors_of, weights_of
+from envs.agents.export_files import MODEL_FILE, pack_export
+from envs.agents.exported import ExportedPolicy, describe_policy
+from envs.agents.weights import WEIGHT, read_weights
+from envs.errors import SparringError
+from envs.options import encode_options
+from envs.spec import Spec
+from training.networks.base import Network, SparseNetwork
 from training.ppo.returns import ReturnScale
 
-#: An odd size, which no layer's own is likely to equal.
-TRACED_ROWS = 7
 #: How many positions are enough to check an export on.
 CHECKED_POSITIONS = 32
-TOLERANCE = 1e-3
+#: What a version 1 export holds besides its parameters.
+CONSTANT = re.escape(WEIGHT) + "[bc]_"
 
 
 class Exporter:
-    """Traces `network` once, and from then on saves the weights that it has at the time.
+    """Converts `network` once, and from then on saves the weights that it has at the time.
 
-    Making one raises a SparringError that names what the NumPy runtime cannot carry. `env_id` is
-    None for a user's own env. An option that is not JSON, such as a reward function, is left out.
-    The runtime is checked against torch on `positions`, or else on blank observations. `shape`,
-    the network's settings, and `scale`, that of the critic's returns, let a run start from it.
+    Making one raises a SparringError that names what ONNX cannot carry. `env_id` is None for a
+    user's own env. The graph is checked against torch on `positions`. `shape`, the network's
+    settings, and `scale` let a run start from the export.
     """
 
     def __init__(
@@ -62,57 +46,25 @@ class Exporter:
         shape: Mapping[str, Any] | None = None,
         scale: ReturnScale | None = None,
     ) -> None:
-        self._live, self._scale = _Traced(network, spec), scale
-        self._meta: dict[str, Any] = {
-            "env_id": env_id,
-            "spaces": describe_spaces(spec),
-            "translation": spec.translation,
-            **({"waits_above": spec.waits_above} if spec.waits_above else {}),
-            **({"network": dict(shape)} if shape else {}),
-        }
+        self._network, self._scale = network, scale
+        self._meta = describe_policy(spec, env_id) | ({"network": dict(shape)} if shape else {})
         self.set_options(options or {})
-        frozen = _Traced(copy.deepcopy(network), spec).cpu().eval()
-        blank = {name: a.numpy() for name, a in example_observations(spec, TRACED_ROWS).items()}
-        # Tracing computes nothing, but a real call must score only actions that are legal.
-        everything = pack_masks(np.ones((TRACED_ROWS, spec.mask_bits), np.bool_))
-        self._trace = trace(frozen, frozen.inputs(blank, everything), (SCORES, VALUES))
-        seen, masks = positions or (blank, np.zeros_like(everything))
-        for rows in (1, len(masks)):
-            self._check(frozen, frozen.inputs({n: a[:rows] for n, a in seen.items()}, masks[:rows]))
+        self._graph = convert(network, spec, isinstance(network, SparseNetwork), positions)
 
     def set_options(self, options: Mapping[str, Any]) -> None:
         """The env's options from now on, which a curriculum changes."""
-        # A secret's names stay only where they are never taken for its value.
-        left_out = set(SECRET_OPTIONS) - set(code_options(self._meta["env_id"]))
-        self._meta["options"] = {
-            name: value
-            for name, value in without_secrets(options).items()
-            if name not in left_out and _is_json(value)
-        }
+        self._meta["options"] = encode_options(options)
+
+    def set_opponent(self, name: str | None) -> None:
+        """Whom the run is evaluated against."""
+        self._meta["eval_opponent"] = name
 
     def files(self) -> dict[str, bytes]:
         """The export's contents by file name, which `ExportedPolicy(files, origin)` also takes."""
         meta, scale = dict(self._meta), self._scale
         if scale is not None:
             meta["returns"] = {"mean": float(scale.mean), "deviation": float(scale.deviation)}
-        return pack_export(meta, self._trace.graph, self._weights())
-
-    def load(self, policy: ExportedPolicy, name: str) -> None:
-        """The way back: gives the network the weights of an export of the same architecture."""
-        theirs, ours = read_weights(policy), self._weights()
-        for key in sorted(ours.keys() | theirs.keys()):
-            was, now = (list(each[key].shape) if key in each else None for each in (theirs, ours))
-            if was != now:
-                raise SparringError(
-                    f"{name} was trained with another architecture: its {key} has shape {was}, and "
-                    f"this network's has {now}. Give the settings of the network that it has."
-                )
-        paths = self._trace.parameters
-        self._live.load_state_dict(
-            {paths[key]: torch.from_numpy(theirs[key]) for key in paths}, strict=False
-        )
-        if self._scale is not None and (returns := policy.meta.get("returns")) is not None:
-            self._scale.settle(returns["mean"], returns["deviation"])
+        return pack_export(meta, self._graph, weights_of(self._network))
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Not atomic: write to a new folder, and rename that."""
@@ -120,47 +72,40 @@ class Exporter:
         for name, contents in self.files().items():
             (Path(folder) / name).write_bytes(contents)
 
-    def _weights(self) -> dict[str, np.ndarray]:
-        held = dict(self._live.named_buffers(remove_duplicate=False))
-        held |= self._live.named_parameters(remove_duplicate=False)
-        tensors = {name: held[path] for name, path in self._trace.parameters.items()}
-        return {name: a.numpy(force=True) for name, a in (tensors | self._trace.constants).items()}
-
-    def _check(self, frozen: _Traced, inputs: dict[str, Tensor]) -> None:
-        with torch.no_grad():
-            expected = frozen(tuple(inputs.values()))
-        graph = Graph(self._trace.graph, self._weights())
-        for role, wanted in zip((SCORES, VALUES), expected, strict=True):
-            try:
-                found = graph.run({name: array.numpy() for name, array in inputs.items()}, role)
-            except Exception as error:
-                raise cannot_export(f"the NumPy runtime fails on it ({one_line(error)})") from error
-            same_shape = found.shape == wanted.shape
-            if not (same_shape and np.allclose(found, wanted.numpy(), TOLERANCE, TOLERANCE, True)):
-                raise cannot_export(f"the NumPy runtime's {role} differ from torch's")
-
-
-class _Traced(nn.Module):
-    """The network over the env's own observations, with flat inputs."""
-
-    def __init__(self, network: Network, spec: Spec) -> None:
-        super().__init__()
-        self.network, self._names = network, list(spec.fields)
-
-    def inputs(self, observations: dict[str, np.ndarray], masks: np.ndarray) -> dict[str, Tensor]:
-        arrays = {FIELD + name: observations[name] for name in self._names}
-        if isinstance(self.network, SparseNetwork):
-            arrays[ROWS], arrays[ACTIONS] = legal_pairs(masks)
-        return {name: torch.from_numpy(array) for name, array in arrays.items()}
-
-    def forward(self, inputs: tuple[Tensor, ...]) -> tuple[Tensor, Tensor]:
-        observations = dict(zip(self._names, inputs, strict=False))
-        return self.network(self.network.pack(observations), *inputs[len(self._names) :])
+    def load(self, policy: ExportedPolicy, name: str) -> None:
+        """Gives the network the weights of an export of the same architecture."""
+        tensors, used = tensors_of(self._network), read_weights(self.files()[MODEL_FILE])
+        theirs = _by_our_names(policy.weights(), tensors)
+        # A shared weight may have been stored under any of its names.
+        by_tensor = {id(tensors[key]): theirs[key] for key in theirs if key in tensors}
+        ours = {key: tensors[key] for key in tensors if key in used or key in theirs}
+        for key in sorted(ours.keys() | (theirs.keys() - used.keys())):
+            found = by_tensor.get(id(ours[key])) if key in ours else theirs[key]
+            was, now = (None if a is None else list(a.shape) for a in (found, ours.get(key)))
+            if was != now and (was is not None or isinstance(ours[key], nn.Parameter)):
+                raise SparringError(
+                    f"{name} was trained with another architecture: its {key} has shape {was}, and "
+                    f"this network's has {now}. Give the settings of the network that it has."
+                )
+        state = {key.removeprefix(WEIGHT): torch.from_numpy(theirs[key]) for key in theirs}
+        self._network.load_state_dict(state, strict=False)
+        if self._scale is not None and (returns := policy.meta.get("returns")) is not None:
+            self._scale.settle(returns["mean"], returns["deviation"])
 
 
-def _is_json(value: object) -> bool:
-    try:
-        json.dumps(value, allow_nan=False)
-    except (TypeError, ValueError):
-        return False
-    return True
+def _by_our_names(weights: Mapping[str, Any], tensors: Mapping[str, Tensor]) -> dict[str, Any]:
+    """Version 1 named `network.trunk.0.weight` as `p_network_trunk_0_weight`.
+
+    It began a buffer with `b_` and a constant with `c_`, and numbered names that came out alike.
+    """
+    names: dict[str, str] = {}
+    for key, tensor in tensors.items():
+        kind = "p_" if isinstance(tensor, nn.Parameter) else "b_"
+        first = flat = WEIGHT + kind + re.sub("[^a-zA-Z0-9]", "_", key).lower()
+        for number in range(1, len(tensors)):
+            if flat not in names:
+                break
+            flat = f"{first}_{number}"
+        names[flat] = key
+    named = {names.get(key, key): array for key, array in weights.items() if key.startswith(WEIGHT)}
+    return {key: a for key, a in named.items() if key in tensors or not re.match(CONSTANT, key)}

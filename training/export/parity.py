@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -10,26 +12,35 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from envs.agents.exported import FIELD, ROWS, ExportedPolicy, group_scores
+from envs.agents.conversion import Positions
+from envs.agents.export_files import DOCUMENT_FILE, VERSION_1_WEIGHTS, read_files
+from envs.agents.exported import ExportedPolicy
 from envs.agents.policies import ExportBot
+from envs.agents.runtime import ACTIONS, FIELD, ROWS, SCORES, VALUES, Model, open_session
+from envs.agents.version_1 import StoredGraph
+from envs.arrays import read_arrays
 from envs.errors import SparringError
-from envs.masks import group_of_each, legal_pairs, split_mask
+from envs.masks import (
+    ILLEGAL,
+    choose_actions,
+    component_scores,
+    group_of_each,
+    group_scores,
+    legal_pairs,
+)
+from envs.options import is_withheld
 from envs.sources import Source, open_batch
 from envs.spec import Spec
-from training.export.replay import Replay
 from training.initial import NETWORK_SETTINGS
 from training.networks.base import Network, Observations
 from training.networks.build import build_network
-from training.networks.heads import evaluate
+from training.networks.heads import Forward, evaluate
 from training.networks.settings import NetworkSettings
-from training.ppo.interface import Positions
 from training.ppo.state import under
 from training.runs import checkpoints
 from training.runs.folder import find_saved
 from training.settings.layers import game_of
 from training.settings.schema import read_settings
-from training.settings.stored import holds_code
-from training.weights import read_tensors
 
 #: Scores that are equal on paper differ in float32 by up to this share of the largest, or of 1.
 ROUNDING = 1e-5
@@ -37,35 +48,51 @@ ROUNDING = 1e-5
 VALUE_TOLERANCE = 1e-3
 
 
+@dataclass(frozen=True)
 class Reference:
-    """The policy in torch: the trained network where that can be rebuilt, or else its graph."""
+    #: `network` for the network's own code, and `graph` where only the export's graph is stored.
+    name: str
+    #: Called as a Network is, on observations that are not packed.
+    forward: Forward
 
-    def __init__(self, bot: ExportBot, env: Source | None, options: Mapping[str, Any]) -> None:
-        self.spec, self._replay = bot.spec, Replay(bot.policy)
-        self._sparse = ROWS in self._replay.inputs
-        self._network = _trained_network(Path(bot.name), env, options) if env else None
-        self.name = "graph" if self._network is None else "network"
 
-    @torch.no_grad()
-    def decide(self, states: Positions) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The greedy actions, the values, and the scores as `ExportedPolicy.scores` gives them."""
-        seen = {name: torch.from_numpy(array) for name, array in states.observations.items()}
-        rows, bits = legal_pairs(states.masks)
-        scores = np.full((len(states.masks), self.spec.mask_bits), -np.inf, np.float32)
+def reference_for(bot: ExportBot, env: Source, options: Mapping[str, Any]) -> Reference:
+    if (network := _trained_network(Path(bot.name), env, options)) is not None:
+        return Reference("network", lambda seen, *pairs: network(network.pack(seen), *pairs))
+    if VERSION_1_WEIGHTS in (files := read_files(bot.name)):
+        graph = json.loads(files[DOCUMENT_FILE])["graph"]
+        return Reference("graph", StoredGraph(graph, read_arrays(files[VERSION_1_WEIGHTS])))
+    return Reference("graph", _row_by_row(bot.policy.model))
 
-        def forward(observations: Observations, *pairs: Tensor) -> tuple[Tensor, Tensor]:
-            if self._network is None:
-                names = self._replay.inputs[: len(observations)]
-                fields = (observations[name.removeprefix(FIELD)] for name in names)
-                logits, values = self._replay(*fields, *pairs)
-            else:
-                logits, values = self._network(self._network.pack(observations), *pairs)
-            scores[rows, bits] = logits.numpy() if pairs else logits.numpy()[rows, bits]
-            return logits, values
 
-        masks = torch.from_numpy(states.masks)
-        head, values = evaluate(forward, self._sparse, self.spec, seen, masks)
-        return head.greedy().numpy(), values.numpy(), scores
+def _row_by_row(model: Model) -> Forward:
+    """The graph as it is written, unoptimised, and with no other row to lean on."""
+    session = open_session(model.data, optimize=False)
+
+    def forward(observations: Observations, *pairs: Tensor) -> tuple[Tensor, Tensor]:
+        outputs = []
+        for row in range(len(next(iter(observations.values())))):
+            inputs = {FIELD + name: a[row : row + 1].numpy() for name, a in observations.items()}
+            if pairs:
+                actions = pairs[1][pairs[0] == row].numpy()
+                inputs |= {ROWS: 0 * actions, ACTIONS: actions}
+            outputs.append(session.run([SCORES, VALUES], inputs))
+        scores, values = map(np.concatenate, zip(*outputs, strict=True))
+        return torch.from_numpy(scores), torch.from_numpy(values)
+
+    return forward
+
+
+@torch.no_grad()
+def _decide(policy: ExportedPolicy, forward: Forward, states: Positions) -> tuple[np.ndarray, ...]:
+    """The trainer's greedy actions, the values, and the scores as `policy.scores` gives them."""
+    seen, masks = {name: torch.from_numpy(array) for name, array in states[0].items()}, states[1]
+    spec, sparse, pairs = policy.spec, policy.model.sparse, legal_pairs(masks)
+    logits, values = forward(seen, *map(torch.from_numpy, pairs if sparse else ()))
+    scores = np.full((len(masks), spec.mask_bits), ILLEGAL)
+    scores[pairs] = logits.numpy() if sparse else logits.numpy()[pairs]
+    head, _ = evaluate(lambda *_: (logits, values), sparse, spec, seen, torch.from_numpy(masks))
+    return head.greedy().numpy(), values.numpy(), scores
 
 
 def check_parity(
@@ -76,15 +103,14 @@ def check_parity(
         ("states", "exact_ties", "rounding_ties", "different", "wrong_values"), 0
     )
     for batch in states:
-        wanted, values, scores = reference.decide(batch)
-        found = policy.act(*batch, greedy=True).astype(np.int64)
+        wanted, values, scores = _decide(policy, reference.forward, batch)
+        our_scores, our_values = policy.evaluate(*batch)
+        found = choose_actions(policy.spec, our_scores).astype(np.int64)
         other = (found != wanted).any(axis=1)
         lost = _regrets(policy.spec, scores[other], found[other])
         size = np.abs(scores[other]).max(axis=1, initial=1, where=np.isfinite(scores[other]))
         is_tie = lost <= ROUNDING * size
-        close = np.isclose(
-            policy.values(batch.observations), values, VALUE_TOLERANCE, VALUE_TOLERANCE
-        )
+        close = np.isclose(our_values, values, VALUE_TOLERANCE, VALUE_TOLERANCE)
         counts["states"] += len(found)
         counts["exact_ties"] += int((lost == 0).sum())
         counts["rounding_ties"] += int((is_tie & (lost > 0)).sum())
@@ -101,11 +127,8 @@ def _regrets(spec: Spec, scores: np.ndarray, actions: np.ndarray) -> np.ndarray:
         totals, taken = group_scores(spec, scores), group_of_each(spec)[actions[:, 0]]
         worst = totals.max(axis=1) - totals[rows, taken]
         scores = np.where(group_of_each(spec) == taken[:, None], scores, -np.inf)
-    for component, part in enumerate(split_mask(spec, scores)):
-        if component in spec.depends_on:
-            size, earlier = part.shape[1], actions[:, spec.depends_on[component]]
-            starts = spec.mask_tables[component] + earlier * size
-            part = part + scores[rows[:, None], starts[:, None] + np.arange(size)]
+    for component in range(len(spec.components)):
+        part = component_scores(spec, scores, component, actions)
         worst = np.maximum(worst, part.max(axis=1) - part[rows, actions[:, component]])
     return worst
 
@@ -115,15 +138,15 @@ def _trained_network(folder: Path, env: Source, options: Mapping[str, Any]) -> N
     if not (folder / checkpoints.MANIFEST).exists():
         return None
     saved = find_saved(folder, warn=print)
-    stored = saved.holding(checkpoints.MODEL_RECORD).record["settings"]
+    stored = saved.as_record(checkpoints.ModelRecord).settings
     shape = {name: stored[name] for name in NETWORK_SETTINGS if name in stored}
-    if holds_code(shape):
+    if is_withheld(shape):
         return None
     with open_batch(env, 1, options=options) as batch:
         settings = NetworkSettings(**read_settings(shape, folder))
         network = build_network(batch.spec, settings, game_of(env))
     try:
-        network.load_state_dict(under("network.", read_tensors(saved)))
+        network.load_state_dict(under("network.", saved.read_tensors()))
     except RuntimeError:
         raise SparringError(
             f"The weights in {folder} do not fit this release's network, so it cannot be checked "

@@ -12,17 +12,17 @@ from envs.agents.exported import ExportedPolicy
 from envs.agents.loading import PRETRAINED
 from envs.agents.policies import ExportBot
 from envs.errors import SparringError, unknown, whole_number
-from envs.registry import ENTRIES, optional_module
+from envs.registry import GAMES, game_of
 from envs.sources import Source
 from evaluation.display import Shown
 from training.export.copying import check_target, find_export, write_files
 from training.export.states import env_of, real_states
 
-NUMPY, ONNX = "numpy", "onnx"
+#: `numpy` is another name for the default.
+ONNX, NUMPY = "onnx", "numpy"
 DEFAULT_STATES = 2_000
 
-#: What `FORMATS` in a game's `formats` module holds by name: (policy, **options) -> the contents of
-#: each file to write, by its name.
+#: (policy, **options) -> the contents of each file to write, by its name.
 Format = Callable[..., Mapping[str, bytes]]
 
 
@@ -30,7 +30,7 @@ def export(
     run: str | os.PathLike[str],
     to: str | os.PathLike[str],
     *,
-    format: str = NUMPY,
+    format: str = ONNX,
     format_args: Mapping[str, Any] | None = None,
     check_states: int = DEFAULT_STATES,
     env: Source | None = None,
@@ -39,21 +39,16 @@ def export(
 ) -> dict[str, Any]:
     """What `python -m training.export` does and prints. A failed check writes nothing."""
     check_states = whole_number("check_states", check_states, 0)
-    if env is None and run == PRETRAINED and format not in (NUMPY, ONNX):
+    if env is None and run == PRETRAINED and format not in (ONNX, NUMPY):
         env = next(iter(_envs_with(format)), None)
     bot = find_export(run, env)
-    convert = _find_format(format, bot.env_id, format_args or {})
+    convert = _find_format(ONNX if format == NUMPY else format, bot.env_id, format_args or {})
     folder = check_target(to)
     files = convert(bot.policy, **format_args or {})
     check_target(to, None if overwrite else files)
     result = {"source": bot.name, "to": str(folder), "env": bot.env_id, "format": format}
-    shipped = bot.policy
-    if format == ONNX:
-        from training.export.to_onnx import in_onnxruntime
-
-        shipped = in_onnxruntime(bot.policy, files)
     if check_states and (env or bot.env_id):
-        result |= check_export(bot, check_states, env, env_args, shipped)
+        result |= check_export(bot, check_states, env, env_args)
     elif check_states:
         warnings.warn(
             f"{bot.name} was trained on an env that has no id, so no decision was checked. Add "
@@ -71,36 +66,29 @@ def check_export(
     states: int,
     env: Source | None = None,
     env_args: Mapping[str, Any] | None = None,
-    shipped: ExportedPolicy | None = None,
 ) -> dict[str, Any]:
-    """Compares the bot's policy, or the form of it that is `shipped`, with torch in its env."""
-    from training.export.parity import Reference, check_parity
+    """Compares the bot's policy with torch in its env."""
+    from training.export.parity import check_parity, reference_for
 
     env, options = env_of(bot, env, env_args)
     positions = real_states(bot, env, options, states)
-    return check_parity(shipped or bot.policy, Reference(bot, env, options), positions)
+    return check_parity(bot.policy, reference_for(bot, env, options), positions)
 
 
 def _as_it_is(policy: ExportedPolicy) -> Mapping[str, bytes]:
     return policy.files
 
 
-def _as_onnx(policy: ExportedPolicy) -> Mapping[str, bytes]:
-    from training.export.to_onnx import to_onnx
-
-    return to_onnx(policy)
-
-
-def _own_formats(env_id: str | None) -> dict[str, Format]:
-    return getattr(optional_module(env_id or "", "formats"), "FORMATS", {})
+def _own_formats(env_id: str | None) -> Mapping[str, Format]:
+    return game.formats() if (game := game_of(env_id)) else {}
 
 
 def _envs_with(format: str) -> list[str]:
-    return [env_id for env_id in ENTRIES if format in _own_formats(env_id)]
+    return [env_id for env_id in GAMES if format in _own_formats(env_id)]
 
 
 def _find_format(name: str, env_id: str | None, options: Iterable[str]) -> Format:
-    formats: dict[str, Format] = {NUMPY: _as_it_is, ONNX: _as_onnx, **_own_formats(env_id)}
+    formats: dict[str, Format] = {ONNX: _as_it_is, **_own_formats(env_id)}
     if name not in formats:
         if others := _envs_with(name):
             raise SparringError(

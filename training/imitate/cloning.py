@@ -89,6 +89,7 @@ class _Cloning:
                 f"{self._changes[0]}. Use a new save_dir, or give more --epochs to train on."
             )
         trainer.exporter.set_options(plan.settings.env_args)
+        trainer.exporter.set_opponent(None)
         if plan.initial:
             trainer.start_from(plan.initial)
         trainer.accelerate()

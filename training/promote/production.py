@@ -11,7 +11,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from envs.agents.export_files import EXPORT_FILES, holds_export
+from envs.agents.export_files import ALL_EXPORT_FILES, holds_export
 from envs.agents.policies import ExportBot
 from envs.errors import SparringError
 from envs.stored import Damaged, Format
@@ -22,7 +22,7 @@ from training.runs.locking import locked
 
 FORMAT = Format("sparring-promotion", 1)
 RECORD = "promotion.json"
-OWN_FILES = (*EXPORT_FILES, RECORD)
+OWN_FILES = (*ALL_EXPORT_FILES, RECORD)
 #: A kept policy's folder: the promotion that displaced it, and which part it was.
 KEPT = re.compile(r"(\d+)(?:-(\w+))?")
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import hashlib
-import io
 import json
 import re
 from collections.abc import Callable
@@ -15,8 +14,13 @@ from typing import Any
 import numpy as np
 import safetensors.numpy
 
-from envs.agents.export_files import MAX_BYTES
-from envs.agents.exported import DOCUMENT_FILE, WEIGHTS_FILE, pack_export
+from envs.agents.export_files import (
+    DOCUMENT_FILE,
+    EXPORT_FILES,
+    MAX_MODEL_BYTES,
+    MODEL_FILE,
+    upgrade,
+)
 from envs.arrays import read_array
 from envs.errors import SparringError, one_line, whole_number
 from envs.stored import Damaged, Format, read_file
@@ -45,17 +49,10 @@ class Saved:
 
 
 def write(folder: Path, saved: Saved) -> None:
-    """The `.npy` files are the weights. `policy.npz` repeats them, to make the folder an agent."""
-    export = saved.model.export
-    files = {OPTIMIZER: safetensors.numpy.save(saved.model.optimizer)}
-    files[DOCUMENT_FILE], shapes = export[DOCUMENT_FILE], {}
-    with np.load(io.BytesIO(export[WEIGHTS_FILE])) as tensors:
-        for name, tensor in tensors.items():
-            np.save(buffer := io.BytesIO(), tensor)
-            files[f"{name}.npy"], shapes[name] = buffer.getvalue(), tensor.shape
-    manifest = {**FORMAT.stamp, **asdict(saved.progress), "tensors": shapes}
+    files = {OPTIMIZER: safetensors.numpy.save(saved.model.optimizer), **saved.model.export}
+    manifest = {**FORMAT.stamp, **asdict(saved.progress), "tensors": {}}
     manifest["sha256"] = {name: _checksum(contents) for name, contents in files.items()}
-    files |= {WEIGHTS_FILE: export[WEIGHTS_FILE], MANIFEST: json.dumps(manifest).encode()}
+    files |= {MANIFEST: json.dumps(manifest).encode()}
     with atomic.replacing(folder) as draft:
         draft.mkdir()
         for name, contents in files.items():
@@ -71,8 +68,11 @@ def read(folder: Path) -> Saved:
         tensors = {name: _tensor(folder, name, manifest) for name in manifest["tensors"]}
         optimizer = safetensors.numpy.load(_checked(folder / OPTIMIZER, manifest))
         document = json.loads(_checked(folder / DOCUMENT_FILE, manifest))
-        graph = document.pop("graph")
-        return Saved(Model(pack_export(document, graph, tensors), optimizer), progress)
+        if MODEL_FILE in manifest["sha256"]:
+            export = {name: _checked(folder / name, manifest) for name in EXPORT_FILES}
+        else:
+            export = upgrade(document, tensors, str(folder))
+        return Saved(Model(export, optimizer), progress)
     except Damaged:
         raise
     except (
@@ -104,7 +104,7 @@ def _tensor(folder: Path, name: str, manifest: dict[str, Any]) -> np.ndarray:
 
 
 def _checked(path: Path, manifest: dict[str, Any]) -> bytes:
-    contents = read_file(path, MAX_BYTES[WEIGHTS_FILE])
+    contents = read_file(path, MAX_MODEL_BYTES)
     if _checksum(contents) != manifest["sha256"][path.name]:
         raise Damaged(f"{path} has changed since it was written")
     return contents

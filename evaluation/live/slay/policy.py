@@ -6,16 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from envs.agents.export_files import (
-    ACTIONS,
-    FIELD,
-    ROWS,
-    SCORES,
-    damaged,
-    load_best,
-    open_files,
-    read_files,
-)
+from envs.agents.export_files import damaged, load_best, open_files, read_files
 from envs.errors import SparringError, one_line
 from harnesses.slay.mirror import Mirror
 
@@ -52,8 +43,4 @@ class Policy:
         return int(actions[scores.argmax()])
 
     def _scores(self, observation: np.ndarray, actions: np.ndarray) -> np.ndarray:
-        inputs = {FIELD + OBSERVATION: observation[None]}
-        if ROWS not in self._graph.inputs:
-            return self._graph.run(inputs, SCORES)[0, actions]
-        inputs.update({ROWS: np.zeros_like(actions), ACTIONS: actions})
-        return self._graph.run(inputs, SCORES).reshape(actions.shape)
+        return self._graph.scores({OBSERVATION: observation[None]}, 0 * actions, actions)

@@ -42,7 +42,7 @@ def test_a_run_plays_its_best_model_or_else_its_newest_whole_checkpoint(run):
     assert load_agent(str(run / "checkpoints/9"))(CELL) == 0
     shutil.rmtree(run / "best")
     assert load_agent(run)(CELL) == 1
-    (run / "checkpoints/10/policy.npz").write_bytes(b"cut short")
+    (run / "checkpoints/10/policy.onnx").write_bytes(b"cut short")
     with pytest.warns(UserWarning, match="damaged.*Using .*9 instead"):
         assert load_agent(run)(CELL) == 0
     with pytest.raises(SparringError, match="damaged"):
@@ -123,12 +123,11 @@ def test_a_built_in_agent_and_random_play_a_gymnasium_env():
         lambda: InvalidActionEnvMultiDiscrete([3, 4], 9, 2),
     ],
 )
-def test_a_stock_zip_plays_as_it_does_in_sb3_after_a_warning(build, tmp_path):
+def test_a_stock_zip_plays_as_it_does_in_sb3(build, tmp_path):
     env = build()
     model = MaskablePPO("MlpPolicy", env, seed=0, device="cpu")
     model.save(tmp_path / "model.zip")
-    with pytest.warns(UserWarning, match="runs the pickles"):
-        bot = load_agent(tmp_path / "model.zip")
+    bot = load_agent(tmp_path / "model.zip")
     for _ in range(10):
         observation, mask = env.reset()[0], np.array(env.action_masks())
         expected, _ = model.predict(observation, deterministic=True, action_masks=mask)
@@ -136,14 +135,12 @@ def test_a_stock_zip_plays_as_it_does_in_sb3_after_a_warning(build, tmp_path):
     assert play(bot, build, 3).moves.tolist() == [9, 9, 9]
 
 
-@pytest.mark.filterwarnings("ignore:Loading")
 def test_a_zip_that_takes_no_masks_is_refused(tmp_path):
     PPO("MlpPolicy", Corridor(), device="cpu").save(tmp_path / "model.zip")
     with pytest.raises(SparringError, match="no policy that takes masks"):
         load_agent(tmp_path / "model.zip")
 
 
-@pytest.mark.filterwarnings("ignore:Loading")
 def test_our_own_zip_takes_the_envs_own_observation(tmp_path):
     batch = open_batch(Nim, 2)
     network = build_network(batch.spec, NetworkSettings(), None, None, seed=0)

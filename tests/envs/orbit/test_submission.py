@@ -8,9 +8,11 @@ import sys
 import tarfile
 
 import numpy as np
+import onnx
 import pytest
 
-from envs.agents.exported import ExportedPolicy, pack_export
+from envs.agents.export_files import pack_export
+from envs.agents.exported import ExportedPolicy
 from envs.agents.loading import pretrained_folder
 from envs.errors import SparringError
 from envs.library import find_library
@@ -45,14 +47,13 @@ print(json.dumps([[seat.action for seat in step] for step in steps[1:]]))
 def models(tmp_path_factory):
     """The pretrained policy, and a copy whose weights have been shaken."""
     pretrained, shaken = pretrained_folder(DUEL), tmp_path_factory.mktemp("shaken")
-    meta, rng = json.loads((pretrained / "policy.json").read_text()), np.random.default_rng(0)
-    weights = {
-        name: array * rng.uniform(0.5, 1.5, array.shape).astype(array.dtype)
-        if array.dtype.kind == "f" and array.ndim == 2
-        else array
-        for name, array in np.load(pretrained / "policy.npz").items()
-    }
-    for name, contents in pack_export(meta, meta["graph"], weights).items():
+    policy, rng = ExportedPolicy.load(pretrained), np.random.default_rng(0)
+    model = onnx.load_from_string(policy.model.data)
+    del model.metadata_props[:]
+    for tensor in model.graph.initializer:
+        if (array := onnx.numpy_helper.to_array(tensor)).dtype.kind == "f" and array.ndim == 2:
+            tensor.raw_data = (array * rng.uniform(0.5, 1.5, array.shape).astype("f")).tobytes()
+    for name, contents in pack_export(policy.meta, model.SerializeToString(), {}).items():
         (shaken / name).write_bytes(contents)
     return pretrained, shaken
 

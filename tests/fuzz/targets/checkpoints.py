@@ -11,7 +11,6 @@ from tests.fuzz.cases import Case, File, json_file, raw_file, safetensors_file
 from tests.training.learner.toys import ENV_ID, newest
 from training import Learner, loop, saving  # noqa: F401 - loaded now, for its coverage
 from training.console import Console
-from training.export import exporter
 from training.runs import atomic, checkpoints
 from training.runs.checkpoints import MANIFEST, TENSORS
 
@@ -46,20 +45,11 @@ RUNS = [
     ),
     ({"env": ENV_ID}, {"stock": True}),
 ]
-READERS = {".json": json_file, ".safetensors": safetensors_file, ".npz": raw_file}
-trace, traces = exporter.trace, {}
-
-
-def trace_once(module, inputs, outputs):
-    """Tracing takes a second, and depends on nothing but the network's shape."""
-    if (key := repr(module)) not in traces:
-        traces[key] = trace(module, inputs, outputs)
-    return traces[key]
+READERS = {".json": json_file, ".safetensors": safetensors_file, ".onnx": raw_file}
 
 
 def learn(steps=None, **settings):
     with (
-        mock.patch.object(exporter, "trace", trace_once),
         mock.patch.object(atomic, "sync"),
         mock.patch.object(Console, "warn"),
         mock.patch.object(saving, "write_zip"),

@@ -1,62 +1,58 @@
 """Exports: loaded as an agent, and then run on observations and called as a bot."""
 
 import contextlib
+import hashlib
 import tempfile
 from pathlib import Path
 
 import numpy as np
-from gymnasium.spaces import Discrete
+import onnx
+from google.protobuf import json_format
 
-from envs.agents.export_files import DOCUMENT_FILE, WEIGHTS_FILE, checksums, read_files
-from envs.agents.loading import load_agent, pretrained_folder
+from envs.agents.export_files import DOCUMENT_FILE, MODEL_FILE, read_files
+from envs.agents.loading import load_agent
 from envs.errors import SparringError
 from envs.masks import is_legal
-from envs.registry import ENTRIES
-from envs.spec import Spec, pack_masks
+from envs.spec import pack_masks
 from envs.translation import Translation
-from tests.fuzz.cases import Case, json_file, npz_file
+from tests.fuzz.cases import Case, File, json_file
 
 ROWS = 2
-STORED = Path(__file__).parents[2] / "training/learner/version_1/best"
-#: Larger policies have the same operations, and are slow to mutate.
-MAX_SAMPLE_BYTES = 200_000
+STORED = Path(__file__).parents[2] / "envs/agents/export_v2"
 
 
 def case_of(files):
-    unpacked = {DOCUMENT_FILE: json_file, WEIGHTS_FILE: npz_file}
-    return Case({}, {name: unpack(files[name]) for name, unpack in unpacked.items()})
+    """The model is held as JSON, so that a mutation changes one of its fields."""
+    model = json_format.MessageToDict(onnx.load_from_string(files[MODEL_FILE]))
+    return Case(
+        {}, {DOCUMENT_FILE: json_file(files[DOCUMENT_FILE]), MODEL_FILE: File("json", model)}
+    )
 
 
 def samples():
-    yield case_of(read_files(STORED))
-    for folder in sorted(set(filter(None, map(pretrained_folder, ENTRIES)))):
-        if len((files := read_files(folder))[WEIGHTS_FILE]) < MAX_SAMPLE_BYTES:
-            yield case_of(files)
-
-    import torch
-
     from tests.training.export import test_exporter as networks
-    from tests.training.toys import SMALL, SPECS, network_for
+    from tests.training.toys import SPECS, network_for
     from training.export.exporter import Exporter
-    from training.networks.build import build_network
 
+    yield case_of(read_files(STORED))
     for kind in ("sparse", "dependent", "dict", "image"):
         yield case_of(Exporter(network_for(kind), SPECS[kind]).files())
-    for kind in (networks.Layers, networks.Arithmetic, networks.Indexing):
-        module = networks.Whole(kind()).eval()
-        width = module(torch.zeros(2, *networks.TOKENS.observation_space.shape))[0].shape[1]
-        spec = Spec(networks.TOKENS.observation_space, Discrete(width))
-        yield case_of(Exporter(build_network(spec, SMALL, custom=module), spec).files())
+    yield case_of(networks.exporter_of(networks.Whole(networks.Arithmetic()).eval()).files())
 
 
 def check(case):
-    document, weights = case.files[DOCUMENT_FILE], case.files[WEIGHTS_FILE].to_bytes()
-    if case.sealed and isinstance(document.content, dict):
+    document, held = case.files[DOCUMENT_FILE], case.files[MODEL_FILE]
+    try:
+        proto = json_format.ParseDict(held.content, onnx.ModelProto())
+    except Exception:  # No file could hold it.
+        return False
+    model = File("raw", proto.SerializeToString().decode("latin-1"), held.scars).to_bytes()
+    if case.sealed:
         with contextlib.suppress(TypeError):
-            document.content["sha256"] = checksums(document.content.get("graph"), weights)
+            document.content["sha256"] = {"model": hashlib.sha256(model).hexdigest()}
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, DOCUMENT_FILE).write_bytes(document.to_bytes())
-        Path(folder, WEIGHTS_FILE).write_bytes(weights)
+        Path(folder, MODEL_FILE).write_bytes(model)
         try:
             use(load_agent(folder, seed=0))
         except SparringError:

@@ -10,7 +10,7 @@ from envs.errors import SparringError
 from training.export.copying import copy_export
 
 ROOT = Path(__file__).parents[3]
-FIXTURE = ROOT / "tests/envs/agents/export_v1"
+FIXTURE = ROOT / "tests/envs/agents/export_v2"
 
 
 def test_the_command_copies_the_best_model_of_a_run_without_torch(tmp_path):
@@ -32,7 +32,7 @@ def test_the_command_copies_the_best_model_of_a_run_without_torch(tmp_path):
 
 
 def test_another_policy_is_replaced_only_when_asked(tmp_path):
-    (tmp_path / "policy.npz").write_text("mine")
+    (tmp_path / "policy.onnx").write_text("mine")
     with pytest.raises(SparringError, match="already holds another policy"):
         copy_export(FIXTURE, tmp_path)
     assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]

@@ -38,7 +38,7 @@ def positions(spec, count):
 @pytest.mark.parametrize("kind", ["sparse", "dependent", "dict", "image"])
 def test_a_later_save_makes_the_choices_of_the_later_weights(kind, tmp_path):
     spec, network = SPECS[kind], network_for(kind)
-    exporter = Exporter(network, spec, "toy/Cues-v0", {"limit": 3, "reward": len})
+    exporter = Exporter(network, spec, "toy/Cues-v0", {"limit": 3})
     shaken(network)
     exporter.save(tmp_path)
     policy = ExportedPolicy.load(tmp_path)
@@ -134,13 +134,18 @@ class Whole(nn.Module):
         return features, features[:, 0]
 
 
+def exporter_of(module):
+    width = module(torch.zeros(2, 4, 6))[0].shape[1]
+    spec = Spec(TOKENS.observation_space, spaces.Discrete(width))
+    return Exporter(build_network(spec, SMALL, custom=module), spec)
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", [Layers, Arithmetic, Indexing])
 def test_the_runtime_computes_what_torch_does(kind):
     module = shaken(Whole(kind()))
-    width = module(torch.zeros(2, 4, 6))[0].shape[1]
-    spec = Spec(TOKENS.observation_space, spaces.Discrete(width))
-    exporter = Exporter(build_network(spec, SMALL, custom=module), spec)
-    policy = ExportedPolicy(exporter.files(), "memory")
+    policy = ExportedPolicy(exporter_of(module).files(), "memory")
+    width = policy.spec.mask_bits
     for count in (1, 40):
         seen, _ = positions(TOKENS, count)
         expected = module(torch.from_numpy(seen[OBSERVATION]).float())[0].detach()

@@ -90,8 +90,7 @@ def test_resuming_under_another_engine_says_what_differs(played, tmp_path, monke
 
     # The zip's own greedy play is the export's.
     _, spec, seen, masks = played
-    with pytest.warns(UserWarning, match="pickles"):
-        bots = [load_agent(path) for path in (tmp_path / "model.zip", tmp_path / "checkpoints/32")]
+    bots = [load_agent(path) for path in (tmp_path / "model.zip", tmp_path / "checkpoints/32")]
     rows = list(zip(seen, unpack_masks(masks, spec.mask_bits), strict=True))[:8]
     zipped, exported = ([int(bot(*row)) for row in rows] for bot in bots)
     assert zipped == exported and any(zipped)

@@ -7,8 +7,8 @@ from gymnasium import spaces
 from hypothesis import given
 from hypothesis import strategies as st
 
-from envs.agents.exported import likeliest_group_only
 from envs.errors import SparringError
+from envs.masks import likeliest_group_only
 from envs.spec import Spec
 from training.networks.heads import DenseHead, RaggedHead
 

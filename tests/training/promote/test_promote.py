@@ -10,11 +10,11 @@ import pytest
 
 import evaluation
 from envs.agents.bots import BuiltInBot, RandomBot
-from envs.agents.exported import FIELD, SCORES, VALUES, describe_spaces, pack_export
-from envs.agents.operations import OPERATIONS
+from envs.agents.runtime import Model
 from envs.errors import SparringError
 from envs.sources import open_batch
 from evaluation.contest import Contest
+from tests.envs.exports import export_favouring
 from tests.training.learner.toys import files
 from training.games import GameTraining, Promotion
 from training.games.slay_promotion import isolated_combat
@@ -46,18 +46,7 @@ if ENV_ID not in gym.registry:
 
 
 def puller(folder, lever, env_id=ENV_ID):
-    spec, seen = open_batch(ENV_ID, 1).spec, FIELD + "observation"
-    nodes = [
-        {"name": "y", "op": "linear", "args": [{"ref": seen}, {"ref": "w"}], "kwargs": {}},
-        {"name": "v", "op": "select", "args": [{"ref": seen}, 1, 0], "kwargs": {}},
-    ]
-    outputs = {SCORES: "y", VALUES: "v"}
-    graph = {"inputs": [seen], "weights": ["w"], "outputs": outputs, "nodes": nodes}
-    meta = {"env_id": env_id, "options": {}, "spaces": describe_spaces(spec), "translation": None}
-    weights = {"w": np.eye(5, dtype=np.float32)[:, [lever]]}
-    folder.mkdir(parents=True)
-    for name, contents in pack_export(meta, graph, weights).items():
-        (folder / name).write_bytes(contents)
+    export_favouring(folder, open_batch(ENV_ID, 1).spec, lever, 1, env_id)
     return folder
 
 
@@ -136,8 +125,8 @@ def test_an_empty_production_takes_what_beats_the_baseline(levers, tmp_path):
 
 
 def test_an_export_that_differs_from_torch_is_not_promoted(levers, production, monkeypatch):
-    linear = OPERATIONS["linear"]
-    monkeypatch.setitem(OPERATIONS, "linear", lambda *given: np.roll(linear(*given), 1, axis=1))
+    run = Model.run
+    monkeypatch.setattr(Model, "run", lambda *a: (np.roll(run(*a)[0], 1, axis=1), run(*a)[1]))
     checks = promote(levers[3], production, **QUICK)["checks"]
     assert checks["paired_evaluation"]["passed"] and checks["export_parity"]["different"] == 20
     assert files(production) == files(levers[2])

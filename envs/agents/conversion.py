@@ -1,0 +1,377 @@
+"""Converts a torch module to an ONNX graph without its weights, and checks that against torch."""
+
+from __future__ import annotations
+
+import copy
+import io
+import logging
+import math
+import os
+import threading
+import warnings
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, redirect_stderr, suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+import torch
+from onnx import TensorProto, helper
+from torch import Tensor, nn
+from torch.overrides import TorchFunctionMode
+
+from envs.agents.runtime import ACTIONS, FIELD, ROWS, SCORES, VALUES, open_session
+from envs.agents.weights import WEIGHT, with_weights
+from envs.errors import SparringError, one_line
+from envs.masks import legal_pairs
+from envs.spec import Spec, pack_masks
+
+#: The newest that onnxruntime 1.14 reads, which is the last for Python 3.7.
+OPSET, IR_VERSION = 18, 8
+#: Odd sizes, which no layer's own is likely to equal.
+TRACED_ROWS, TRACED_PAIRS = 7, 11
+TOLERANCE = 1e-3
+STDOUT = 1
+
+#: Types that onnxruntime can move around, but has few other operators for.
+NARROW = (
+    *(TensorProto.INT8, TensorProto.INT16, TensorProto.UINT8, TensorProto.UINT16),
+    *(TensorProto.UINT32, TensorProto.UINT64),
+)
+#: Operators that take any type.
+MOVING = {
+    *("Cast", "Concat", "Expand", "Flatten", "Gather", "GatherElements", "GatherND", "Identity"),
+    *("Reshape", "ScatterElements", "ScatterND", "Shape", "Size", "Slice", "Split", "Squeeze"),
+    *("Transpose", "Unsqueeze", "Loop", "If", "BitShift"),
+}
+
+#: Observations [N, ...] by field, and packed masks.
+Positions = tuple[Mapping[str, np.ndarray], np.ndarray]
+#: By the graph's input names, in order.
+Inputs = Mapping[str, np.ndarray]
+#: Both exporters keep global state.
+_exporting = threading.Lock()
+
+
+def convert(
+    network: nn.Module, spec: Spec, sparse: bool, positions: Positions | None = None
+) -> bytes:
+    """A graph for `with_weights`, in which the weights are inputs, named as by `tensors_of`.
+
+    `network(observations)`, or `network(observations, rows, actions)` if it is sparse, returns
+    scores and values. Observations first pass through its `pack`, if it has one. The graph must
+    agree with it on real `positions`, and on made-up ones.
+
+    The TorchScript exporter takes a fraction of a second, but can silently bake in what it saw. So
+    at any sign of that, the dynamo exporter takes over, which is exact and takes ten seconds.
+    """
+    module = _Flat(_stand_in(network), list(spec.fields)).eval()
+    with _exporting, _quiet(), torch.no_grad(), torch.random.fork_rng(devices=[]):
+        real, made_up = _examples(module, spec, sparse, positions)
+        traced = {name: torch.tensor(array) for name, array in (real or made_up)[0].items()}
+        with suppress(Exception):
+            graph = _portable(_by_torchscript(module, traced), traced)
+            _compare(graph, module, real + made_up)
+            return graph
+        try:
+            graph = _portable(_by_dynamo(module, traced), traced)
+            # Random numbers may hit a tie or a step, where rounding alone changes the result.
+            _compare(graph, module, real or made_up[-2:])
+        except Exception as error:
+            raise _cannot_export(error) from error
+    return graph
+
+
+class _Flat(nn.Module):
+    def __init__(self, network: nn.Module, fields: list[str]) -> None:
+        super().__init__()
+        self.network, self._fields = network, fields
+
+    def forward(self, *inputs: Tensor) -> tuple[Tensor, Tensor]:
+        observations = dict(zip(self._fields, inputs, strict=False))
+        if hasattr(self.network, "pack"):
+            observations = self.network.pack(observations)
+        return self.network(observations, *inputs[len(self._fields) :])
+
+
+def _examples(
+    module: nn.Module, spec: Spec, sparse: bool, positions: Positions | None
+) -> tuple[list[Inputs], list[Inputs]]:
+    """Real inputs, and the made-up ones that the module takes. Each comes in two batch sizes."""
+
+    def batch(source: Positions, count: int) -> Inputs:
+        rows = np.arange(count) % len(source[1])
+        inputs = {FIELD + name: source[0][name][rows] for name in spec.fields}
+        if sparse:
+            inputs[ROWS], inputs[ACTIONS] = legal_pairs(source[1][rows])
+        return inputs
+
+    real, made_up, failure = [], [], None
+    if positions is not None:
+        real = [batch(positions, count) for count in (TRACED_ROWS, 1, len(positions[1]))]
+    for source in _made_up_positions(spec):
+        try:
+            module(*map(torch.tensor, batch(source, TRACED_ROWS).values()))
+            made_up += [batch(source, TRACED_ROWS), batch(source, 1)]
+        except Exception as error:
+            failure = error
+    if failure is not None and not (real or made_up):
+        raise _cannot_export(failure) from failure
+    return real, made_up
+
+
+def _made_up_positions(spec: Spec) -> Iterator[Positions]:
+    """Random observations and then blank ones, with some actions legal and then with none."""
+    rng = np.random.default_rng(0)
+    some = np.zeros((TRACED_ROWS, spec.mask_bits), np.bool_)
+    np.put_along_axis(some, rng.integers(spec.mask_bits, size=(TRACED_ROWS, 4)), True, axis=1)
+    for masks in (pack_masks(some), pack_masks(some & False)):
+        for least, most in ((-3, 4), (1, 4), (0, 0)):
+            seen = {
+                name: rng.uniform(least, most, (TRACED_ROWS, *box.shape))
+                .clip(box.low, box.high)
+                .astype(box.dtype)
+                for name, box in spec.fields.items()
+            }
+            yield seen, masks
+
+
+def tensors_of(network: nn.Module) -> dict[str, Tensor]:
+    """Parameters and buffers, by their names in the graph. A shared one has several."""
+    parameters = network.named_parameters(remove_duplicate=False)
+    buffers = network.named_buffers(remove_duplicate=False)
+    return {WEIGHT + name: tensor for name, tensor in (*parameters, *buffers)}
+
+
+def weights_of(network: nn.Module) -> dict[str, np.ndarray]:
+    return {name: tensor.numpy(force=True) for name, tensor in tensors_of(network).items()}
+
+
+def _stand_in(module: nn.Module) -> nn.Module:
+    """A copy with noise on its weights, since a layer that starts at zero would hide a fault."""
+    module, generator = copy.deepcopy(module).cpu().eval(), torch.Generator().manual_seed(0)
+    for weight in module.parameters():
+        if weight.is_floating_point() and weight.numel():
+            spread = 0.1 / max(weight[0].numel() if weight.dim() else 1, 1) ** 0.5
+            weight.data += spread * torch.randn(weight.shape, generator=generator)
+    # The tracer would make a constant of a buffer that is not persistent.
+    for layer in module.modules():
+        for name, buffer in list(layer.named_buffers(recurse=False)):
+            layer.register_buffer(name, buffer)
+    return module
+
+
+def _first_axis(name: str) -> str:
+    return "pairs" if name in (ROWS, ACTIONS) else "N"
+
+
+def _by_torchscript(module: nn.Module, inputs: dict[str, Tensor]) -> onnx.ModelProto:
+    file = io.BytesIO()
+    axes = {name: {0: _first_axis(name)} for name in inputs}
+    with warnings.catch_warnings(record=True) as caught, _Rewriting():
+        warnings.filterwarnings("always", "Converting a tensor|Using len", torch.jit.TracerWarning)
+        torch.onnx.export(
+            module,
+            tuple(inputs.values()),
+            file,  # type: ignore[arg-type]
+            input_names=list(inputs),
+            output_names=[SCORES, VALUES],
+            dynamic_axes=axes | {SCORES: {0: "pairs" if ROWS in inputs else "N"}, VALUES: {0: "N"}},
+            opset_version=OPSET,
+            dynamo=False,
+            export_params=False,
+            do_constant_folding=False,
+        )
+    # Torch's own layers branch only on their features' sizes, which never change.
+    if any(not each.filename.startswith(torch.__path__[0]) for each in caught):
+        raise ValueError("the trace holds a constant where the module has a variable")
+    return onnx.load_from_string(file.getvalue())
+
+
+def _by_dynamo(module: _Flat, inputs: dict[str, Tensor]) -> onnx.ModelProto:
+    from onnx import inliner
+
+    # It computes nothing, but would take a length of 0 or 1 for a constant.
+    if ROWS in inputs:
+        inputs = inputs | {name: torch.zeros(TRACED_PAIRS).long() for name in (ROWS, ACTIONS)}
+    lengths = torch.export.ShapesCollection()
+    for tensor in inputs.values():
+        lengths[tensor] = {0: torch.export.Dim.DYNAMIC}
+    with _Rewriting():
+        traced = torch.export.export(
+            module, tuple(inputs.values()), dynamic_shapes=lengths, strict=False
+        )
+    # Optimising would fold weights into one another.
+    program = torch.onnx.export(
+        traced,
+        input_names=list(inputs),
+        output_names=[SCORES, VALUES],
+        opset_version=OPSET,
+        dynamo=True,
+        optimize=False,
+        verbose=False,
+    )
+    assert program is not None
+    model = inliner.inline_local_functions(program.model_proto)
+    held = tensors_of(module.network)
+    for tensor in [each for each in model.graph.initializer if each.name in held]:
+        model.graph.initializer.remove(tensor)
+        model.graph.input.append(
+            helper.make_tensor_value_info(tensor.name, tensor.data_type, tensor.dims)
+        )
+    return model
+
+
+def _index_add(x: Tensor, dim: int, index: Tensor, source: Tensor, alpha: float = 1) -> Tensor:
+    spread = index.reshape([-1 if axis == dim % x.dim() else 1 for axis in range(x.dim())])
+    return x.scatter_add(dim, spread.expand_as(source), source if alpha == 1 else source * alpha)
+
+
+def _scatter_reduce(
+    x: Tensor, dim: int, index: Tensor, src: Tensor, reduce: str, include_self: bool = True
+) -> Tensor:
+    if not include_self:
+        x = x.scatter(dim, index, src * 0 + (reduce == "prod") if "am" not in reduce else src)
+    if reduce != "mean":
+        return x.scatter_reduce(dim, index, src, reduce)
+    counts = torch.full_like(x, int(include_self)).scatter_add(dim, index, torch.ones_like(src))
+    return (x.scatter_add(dim, index, src) / counts.clamp_min(1)).to(x.dtype)
+
+
+def _searchsorted(
+    bounds: Tensor, x: Tensor, out_int32: bool = False, right: bool = False, side: str = ""
+) -> Tensor:
+    bounds, x = bounds.unsqueeze(-2), x.unsqueeze(-1)
+    below = bounds <= x if right or side == "right" else bounds < x
+    return below.sum(-1).to(torch.int32 if out_int32 else torch.int64)
+
+
+def _cumsum(x: Tensor, dim: int, dtype: torch.dtype | None = None) -> Tensor:
+    return x.to(dtype or (x.dtype if x.is_floating_point() else torch.int64)).cumsum(dim)
+
+
+def _unflatten(x: Tensor, dim: int, sizes: Sequence[Any]) -> Tensor:
+    """With no -1, which means nothing to a reshape where the tensor is empty."""
+    is_free = [isinstance(size, int) and size == -1 for size in sizes]
+    given = math.prod(size for size, free in zip(sizes, is_free, strict=True) if not free)
+    sizes = [x.shape[dim] // given if free else n for n, free in zip(sizes, is_free, strict=True)]
+    return x.reshape([*x.shape[: dim % x.dim()], *sizes, *x.shape[dim % x.dim() + 1 :]])
+
+
+#: Functions that an exporter lacks or gets wrong, as others that it gets right.
+REWRITES: dict[Callable[..., Any], Callable[..., Any]] = {
+    **dict.fromkeys((torch.index_add, Tensor.index_add), _index_add),
+    Tensor.index_add_: lambda x, *args, **named: x.copy_(_index_add(x, *args, **named)),
+    **dict.fromkeys((torch.scatter_reduce, Tensor.scatter_reduce), _scatter_reduce),
+    Tensor.scatter_reduce_: lambda x, *args, **named: x.copy_(_scatter_reduce(x, *args, **named)),
+    **dict.fromkeys((torch.cumsum, Tensor.cumsum), _cumsum),
+    **dict.fromkeys((torch.unflatten, Tensor.unflatten), _unflatten),
+    torch.searchsorted: _searchsorted,
+    torch.bucketize: lambda x, boundaries, **named: _searchsorted(boundaries, x, **named),
+}
+
+
+class _Rewriting(TorchFunctionMode):
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        return REWRITES.get(func, func)(*args, **kwargs or {})
+
+
+def _portable(model: onnx.ModelProto, inputs: dict[str, Tensor]) -> bytes:
+    """As any onnxruntime from 1.14 on can run it, and with no word of this machine."""
+    # An exporter drops an input that is never read, and callers pass them all.
+    weights = [each for each in model.graph.input if each.name not in inputs]
+    del model.graph.input[:]
+    for name, tensor in inputs.items():
+        kind = helper.np_dtype_to_tensor_dtype(tensor.numpy().dtype)
+        shape = [_first_axis(name), *tensor.shape[1:]]
+        model.graph.input.append(helper.make_tensor_value_info(name, kind, shape))
+    model.graph.input.extend(weights)
+    del model.graph.value_info[:]
+    _widen(model.graph, onnx.shape_inference.infer_shapes(model).graph)
+    _allow_empty(model.graph)
+    _strip(model.graph)
+    kept = helper.make_model(
+        model.graph, opset_imports=[helper.make_opsetid("", OPSET)], ir_version=IR_VERSION
+    )
+    return kept.SerializeToString()
+
+
+def _widen(graph: onnx.GraphProto, typed: onnx.GraphProto) -> None:
+    """Has each operator that computes on narrow integers do so in int64, and narrow its result."""
+    values = (*typed.input, *typed.value_info, *typed.output)
+    types = {each.name: each.type.tensor_type.elem_type for each in values}
+    types |= {each.name: each.data_type for each in typed.initializer}
+    nodes = []
+    for at, node in enumerate(graph.node):
+        before, after = [], []
+        if node.op_type not in MOVING and any(types.get(name) in NARROW for name in node.input):
+            for place, name in enumerate(node.input):
+                if types.get(name) in NARROW:
+                    wide = node.input[place] = f"wide_{at}_{place}"
+                    before.append(helper.make_node("Cast", [name], [wide], to=TensorProto.INT64))
+            if types.get(name := node.output[0]) in NARROW:
+                wide = node.output[0] = f"wide_{at}"
+                after.append(helper.make_node("Cast", [wide], [name], to=types[name]))
+        nodes += [*before, copy.deepcopy(node), *after]
+    del graph.node[:]
+    graph.node.extend(nodes)
+
+
+def _allow_empty(graph: onnx.GraphProto) -> None:
+    """To Reshape, a 0 means the input's own size. In a shape that was computed, it means 0."""
+    constants = {node.output[0] for node in graph.node if node.op_type == "Constant"}
+    for node in graph.node:
+        if node.op_type == "Reshape" and node.input[1] not in constants:
+            del node.attribute[:]
+            node.attribute.append(helper.make_attribute("allowzero", 1))
+
+
+def _strip(graph: onnx.GraphProto) -> None:
+    """The exporters' notes hold source paths, and their guesses at shapes are not needed."""
+    del graph.value_info[:]
+    for part in (graph, *graph.node, *graph.input, *graph.output, *graph.initializer):
+        part.ClearField("doc_string")
+        part.ClearField("metadata_props")
+    for node in graph.node:
+        node.ClearField("name")
+        for attribute in node.attribute:
+            if attribute.HasField("g"):
+                _strip(attribute.g)
+
+
+def _compare(graph: bytes, module: _Flat, examples: Sequence[Inputs]) -> None:
+    session = open_session(with_weights(graph, weights_of(module.network), {}))
+    for inputs in examples:
+        found = session.run([SCORES, VALUES], inputs)
+        wanted = module(*map(torch.tensor, inputs.values()))
+        for role, ours, theirs in zip((SCORES, VALUES), found, wanted, strict=True):
+            same_shape = ours.shape == theirs.shape
+            if not (same_shape and np.allclose(ours, theirs.numpy(), TOLERANCE, TOLERANCE, True)):
+                raise ValueError(f"its {role} in onnxruntime differ from torch's")
+
+
+def _cannot_export(error: BaseException) -> SparringError:
+    """The exporter wraps the error that names the operation in pages of advice."""
+    while error.__cause__ is not None and not str(error).startswith("No ONNX function"):
+        error = error.__cause__
+    return SparringError(
+        f"The network cannot be exported to ONNX ({one_line(error)}). Replace that operation, and "
+        "let no Python branch on a tensor or on the batch's size."
+    )
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """A failed export prints its whole graph, where we give one line."""
+    with ExitStack() as stack:
+        stack.callback(logging.disable, logging.root.manager.disable)
+        logging.disable(logging.ERROR)
+        stack.enter_context(warnings.catch_warnings(action="ignore"))
+        stack.enter_context(redirect_stderr(io.StringIO()))
+        # The TorchScript exporter prints from C++, to a stdout that may be closed.
+        with suppress(OSError), Path(os.devnull).open("wb") as nowhere:
+            stack.callback(os.close, kept := os.dup(STDOUT))
+            stack.callback(os.dup2, kept, STDOUT)
+            os.dup2(nowhere.fileno(), STDOUT)
+        yield

@@ -1,0 +1,237 @@
+"""Runs a policy.onnx that may be anyone's.
+
+This file needs only NumPy and onnxruntime, and runs on Python 3.7, so a bot can carry a copy of it
+to a place that has no Sparring.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import json
+import os
+import threading
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+# Official builds report to Microsoft unless this is set before they load: see their Privacy.md.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+
+import onnxruntime
+
+onnxruntime.disable_telemetry_events()
+
+#: The inputs: each observation field after this prefix and, for a sparse network, the legal pairs.
+FIELD, ROWS, ACTIONS = "observations.", "rows", "actions"
+#: The outputs.
+SCORES, VALUES = "scores", "values"
+#: The metadata key under which a model repeats its policy.json.
+METADATA = "sparring"
+
+#: The memory and the time that a model may take for one observation.
+MAX_MEMORY_MB, MAX_SECONDS = 512, 10
+#: A larger file is not held to MAX_MEMORY_MB, since its own weights would count against that.
+MAX_TRIAL_BYTES = 64 << 20
+#: Of the protobuf fields in a file. A network of a thousand operations has about 15,000.
+MAX_FIELDS = 1_000_000
+MAX_DEPTH = 64
+
+#: From onnx.proto: for each message that can lead to a tensor or an operator, its fields that do.
+MESSAGES = {
+    "model": {7: "graph"},
+    "graph": {1: "node", 5: "tensor", 15: "sparse"},
+    "node": {5: "attribute"},
+    "attribute": {5: "tensor", 6: "graph", 10: "tensor", 11: "graph", 22: "sparse", 23: "sparse"},
+    "sparse": {1: "tensor", 2: "tensor"},
+    "tensor": {},
+}
+OP_TYPE, DOMAIN = ("node", 4), ("node", 7)
+#: Fields that must be absent, or hold their default.
+FORBIDDEN = {
+    ("model", 20): "it holds a training program",
+    ("model", 25): "it defines operators of its own",
+    ("tensor", 13): "it names an outside file",
+    ("tensor", 14): "it names an outside file",
+}
+VARINT, LENGTH_PREFIXED = 0, 2
+FIXED_BYTES = {1: 8, 5: 4}
+FATAL_ONLY = 4
+NO_PAIRS = np.zeros(0, np.int64)
+
+
+class Model:
+    """A network on one thread. Making one raises ValueError for a damaged or unsafe file.
+
+    Observations are [N, ...] by field, in the types that `meta["spaces"]` gives.
+    """
+
+    def __init__(self, data: bytes) -> None:
+        self.data = data
+        self._has_loop = b"Loop" in _checked_operators(data)
+        try:
+            if len(data) <= MAX_TRIAL_BYTES:
+                _check_cost(data)
+            self._session = open_session(data)
+            notes = self._session.get_modelmeta().custom_metadata_map
+            #: policy.json, less the checksum.
+            self.meta: dict[str, Any] = json.loads(notes.get(METADATA, "{}"))
+        except ValueError:
+            raise
+        except Exception as error:  # onnxruntime's errors have no base class of their own.
+            raise ValueError(f"onnxruntime cannot load it: {error}") from None
+        #: The names of the graph's inputs.
+        self.inputs = [each.name for each in self._session.get_inputs()]
+        #: Whether the network scores only the actions that it is given.
+        self.sparse = ROWS in self.inputs
+        self._fields = [
+            (name, name[len(FIELD) :]) for name in self.inputs if name.startswith(FIELD)
+        ]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.data,)
+
+    def run(
+        self,
+        observations: Mapping[str, np.ndarray],
+        rows: np.ndarray = NO_PAIRS,
+        actions: np.ndarray = NO_PAIRS,
+    ) -> list[np.ndarray]:
+        """Scores, which are [pair] if it is sparse and else [N, mask bit], and values [N]."""
+        inputs = {name: observations[field] for name, field in self._fields}
+        if self.sparse:
+            inputs[ROWS], inputs[ACTIONS] = rows, actions
+        if not self._has_loop:
+            return self._session.run([SCORES, VALUES], inputs)
+        with _deadline(MAX_SECONDS + len(next(iter(inputs.values())))) as options:
+            return self._session.run([SCORES, VALUES], inputs, options)
+
+    def scores(
+        self, observations: Mapping[str, np.ndarray], rows: np.ndarray, actions: np.ndarray
+    ) -> np.ndarray:
+        """The logit of each legal (row, mask bit) pair. They are int64, sorted by row."""
+        scores = self.run(observations, rows, actions)[0]
+        return scores if self.sparse else scores[rows, actions]
+
+    def values(self, observations: Mapping[str, np.ndarray]) -> np.ndarray:
+        """The critic's output [N], in the units in which it was trained."""
+        return self.run(observations)[1]
+
+    def returns(self, observations: Mapping[str, np.ndarray]) -> np.ndarray:
+        """The return that the critic expects [N]."""
+        return self.to_returns(self.values(observations))
+
+    def to_returns(self, values: np.ndarray) -> np.ndarray:
+        scale = self.meta.get("returns") or {"mean": 0, "deviation": 1}
+        return values * scale["deviation"] + scale["mean"]
+
+
+def open_session(data: bytes, *, optimize: bool = True, capped: bool = False) -> Any:
+    """For a model that has been checked. With no thread pool, a session survives a fork."""
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = options.inter_op_num_threads = 1
+    options.log_severity_level = FATAL_ONLY
+    # Planning memory for each new set of shapes costs more than it saves, where they vary.
+    options.enable_mem_pattern = False
+    # Bytes could otherwise be taken for the runtime's own format, which nothing here has checked.
+    options.add_session_config_entry("session.load_model_format", "ONNX")
+    if not optimize:
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    if capped:
+        _register_capped_arena()
+        options.add_session_config_entry("session.use_env_allocators", "1")
+    session = onnxruntime.InferenceSession(
+        data, options, ["CPUExecutionProvider"], enable_fallback=False
+    )
+    session.disable_fallback()
+    return session
+
+
+@functools.lru_cache(maxsize=None)
+def _register_capped_arena() -> None:
+    kind, memory = onnxruntime.OrtAllocatorType, onnxruntime.OrtMemType
+    arena = onnxruntime.OrtMemoryInfo("Cpu", kind.ORT_ARENA_ALLOCATOR, 0, memory.DEFAULT)
+    limits = onnxruntime.OrtArenaCfg(MAX_MEMORY_MB << 20, 1, -1, -1)
+    onnxruntime.create_and_register_allocator(arena, limits)
+
+
+@contextlib.contextmanager
+def _deadline(seconds: float) -> Iterator[Any]:
+    options = onnxruntime.RunOptions()
+    timer = threading.Timer(seconds, setattr, (options, "terminate", True))
+    timer.start()
+    try:
+        yield options
+    finally:
+        timer.cancel()
+
+
+def _check_cost(data: bytes) -> None:
+    """Runs one blank observation within the limits, unoptimised, as optimising runs operations."""
+    session, inputs = open_session(data, optimize=False, capped=True), {}
+    for each in session.get_inputs():
+        shape = [size if isinstance(size, int) else 1 for size in each.shape]
+        if np.prod(shape, dtype=float) > MAX_TRIAL_BYTES:
+            raise ValueError(f"its input {each.name} is too large")
+        dtype = each.type[len("tensor(") : -1]
+        inputs[each.name] = np.zeros(shape, "float32" if dtype == "float" else dtype)
+    with _deadline(MAX_SECONDS) as options:
+        try:
+            session.run([SCORES, VALUES], inputs, options)
+        # Any other failure may only mean that the env never shows a blank observation.
+        except Exception as error:
+            if options.terminate:
+                raise ValueError(f"it passes the limit of {MAX_SECONDS} seconds") from None
+            if any(word in str(error).lower() for word in ("alloc", "overflow")):
+                raise ValueError(f"it passes the limit of {MAX_MEMORY_MB} MB of memory") from None
+
+
+def _checked_operators(data: bytes) -> set[bytes]:
+    """The model's operators. It reads the protobuf itself, as a deployed bot has no `onnx`."""
+    operators, count = set(), 0
+    waiting = [("model", memoryview(data), 0)]
+    while waiting:
+        message, contents, depth = waiting.pop()
+        for number, value in _fields(contents):
+            field, count = (message, number), count + 1
+            if count > MAX_FIELDS or depth > MAX_DEPTH:
+                raise ValueError(f"it is over the limit of {MAX_FIELDS:,} fields, {MAX_DEPTH} deep")
+            if field in FORBIDDEN and value != 0:
+                raise ValueError(FORBIDDEN[field])
+            if isinstance(value, int):
+                continue
+            if field == DOMAIN and value not in (b"", b"ai.onnx"):
+                raise ValueError(f"it has a custom operator, from {bytes(value[:60])!r}")
+            if field == OP_TYPE:
+                operators.add(bytes(value))
+            elif number in MESSAGES[message]:
+                waiting.append((MESSAGES[message][number], value, depth + 1))
+    return operators
+
+
+def _fields(message: memoryview) -> Iterator[tuple[int, int | memoryview]]:
+    at = 0
+    while at < len(message):
+        tag, at = _varint(message, at)
+        kind = tag & 7
+        if kind in (VARINT, LENGTH_PREFIXED):
+            number, at = _varint(message, at)
+        else:
+            number = FIXED_BYTES.get(kind, len(message))
+        if tag >> 32 or (kind != VARINT and at + number > len(message)):
+            raise ValueError("it is cut short, or is not ONNX")
+        if kind == VARINT:
+            yield tag >> 3, number
+        else:
+            yield tag >> 3, message[at : at + number]
+            at += number
+
+
+def _varint(message: memoryview, at: int) -> tuple[int, int]:
+    number = 0
+    for place, byte in enumerate(message[at : at + 10]):
+        number |= (byte & 0x7F) << 7 * place
+        if byte < 0x80:
+            return number, at + place + 1
+    raise ValueError("it is cut short, or is not ONNX")

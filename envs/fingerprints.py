@@ -112,6 +112,9 @@ def _parts(value: Any) -> Iterator[Any]:
         yield from _class_parts(value)
     elif isinstance(value, ModuleType) or (callable(value) and hasattr(value, "__name__")):
         yield from (name_of(value), getattr(value, "__wrapped__", None))
+    elif hasattr(value, "_np_random"):  # A Gymnasium space or env makes this on first use.
+        yield type(value)
+        yield {name: each for name, each in vars(value).items() if "_np_random" not in name}
     elif hasattr(type(value), "__array__"):
         yield np.asarray(value)
     elif type(value).__name__ == "cached_property":

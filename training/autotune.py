@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 import gc
-import time
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
 from envs.errors import SparringError
 from envs.registry import is_native
-from evaluation.command import print_table
+from evaluation.display import print_table
+from evaluation.progress import progress_bar
+from training.clock import Clock
 from training.console import Console
-from training.machine import load_tuned, save_tuned, tuned_file, usable_cores
+from training.gate import is_out_of_memory
+from training.machine import check_tunable, save_tuned, tuned_file, usable_cores
 from training.ppo.interface import Acceleration, TrainingError
-from training.progress import Progress
-from training.settings.layers import resolve
+from training.settings.layers import env_name, resolve
 from training.settings.schema import Settings
 from training.trainer import Trainer
 
@@ -48,7 +49,7 @@ def autotune(given: Mapping[str, Any], budget: float) -> dict[str, Any]:
     """Saves the winner as the default for this env, preset and device. What is given is fixed."""
     console = Console(given.get("verbose", Settings.verbose))
     settings = resolve(given)
-    load_tuned(settings)  # A damaged file is better found before the search than after it.
+    check_tunable(settings)
     untuned = Trainer(settings)
     start = replace(
         settings,
@@ -56,8 +57,10 @@ def autotune(given: Mapping[str, Any], budget: float) -> dict[str, Any]:
         actor_groups=untuned.groups,
         ppo_minibatch_size=settings.ppo_minibatch_size or settings.ppo_batch_size,
     )
-    console.say(f"Autotuning {settings.env} on {untuned.device} for up to {budget:g}s.")
-    trials, best = search(start, _Stopwatch(budget).measure, fixed=given.keys())
+    console.say(f"Autotuning {env_name(settings.env)} on {untuned.device} for up to {budget:g}s.")
+    bar = progress_bar(None, settings.verbose > 0, label="Autotuning", unit="trials")
+    with Clock() as clock, bar as advance:
+        trials, best = search(start, _Stopwatch(budget, clock, advance).measure, given.keys())
     values = _values(best.settings)
     save_tuned(settings, values)
     rows = [
@@ -150,8 +153,8 @@ def _moved(
 
 
 class _Stopwatch:
-    def __init__(self, budget: float) -> None:
-        self._deadline = time.monotonic() + budget
+    def __init__(self, budget: float, clock: Clock, advance: Callable[[int], None]) -> None:
+        self._budget, self._now, self._advance = budget, clock.seconds, advance
         self._seconds_each = budget / TRIALS_IN_BUDGET
         self._acceleration: Acceleration | None = None
 
@@ -164,27 +167,26 @@ class _Stopwatch:
                 self._acceleration = trainer.acceleration
                 for _ in range(1 + settings.max_policy_lag):
                     self._iterate(trainer)
-                start, decisions = time.monotonic(), 0
-                while not decisions or time.monotonic() - start < self._seconds_each:
+                start, decisions = self._now(), 0
+                while not decisions or self._now() - start < self._seconds_each:
                     decisions += self._iterate(trainer)
-                rate = decisions / (time.monotonic() - start)
+                rate = decisions / (self._now() - start)
                 share = max(used / total for used, total in trainer.memory().values())
                 return Trial(settings, rate, share)
         except TrainingError as error:
-            if "out of memory" not in str(error):
+            if not is_out_of_memory(error):
                 raise
             return Trial(settings, 0.0)
+        finally:
+            self._advance(1)
 
     def _iterate(self, trainer: Trainer) -> int:
-        collected, _ = trainer.iterate(Progress().position(trainer.settings), stop=self._is_over)
+        collected, _ = trainer.iterate(stop=lambda: self._now() >= self._budget)
         self._check_time()
         return collected.decisions
 
-    def _is_over(self) -> bool:
-        return time.monotonic() >= self._deadline
-
     def _check_time(self) -> None:
-        if self._is_over():
+        if self._now() >= self._budget:
             raise OutOfTime
 
 

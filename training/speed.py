@@ -14,11 +14,9 @@ from envs.extras import MissingExtra, require_extra
 from training.games import Update, training_of
 from training.initial import Initial, find_initial
 from training.machine import peak_memory
-from training.progress import Progress
 from training.settings.layers import resolve
 from training.settings.schema import Settings, read_settings
 from training.trainer import Trainer
-from training.weights import make_exporter, take_weights
 
 TURNS = 2
 
@@ -51,13 +49,12 @@ def _timed_trainer(settings: Settings) -> Trainer:
 
 def _seconds_per_decision(trainer: Trainer, seconds: float) -> tuple[float, float]:
     """In collection and in the update."""
-    start = Progress().position(trainer.settings)
     trainer.accelerate()
-    trainer.iterate(start)
+    trainer.iterate()
     decisions, collecting, updating = 0, 0.0, 0.0
     while collecting + updating < seconds:
         began = perf_counter()
-        collected, updated = trainer.iterate(start)
+        collected, updated = trainer.iterate()
         spent_updating = updated.seconds if updated else 0.0
         decisions += collected.decisions
         collecting += perf_counter() - began - spent_updating
@@ -121,10 +118,8 @@ def cpu_rates(updates: Mapping[str, Update], seconds: float) -> dict[str, float]
 def _our_updates(
     settings: Settings, steps_per_move: float, initial: Initial | None = None
 ) -> Iterator[Update]:
-    start = Progress().position(settings)
     with _timed_trainer(settings) as trainer:
         if initial:
-            take_weights(initial, trainer, make_exporter(trainer))
-            trainer.league.start(trainer.model.network)
+            trainer.start_from(initial)
         trainer.accelerate()
-        yield lambda: trainer.iterate(start)[0].moves * steps_per_move
+        yield lambda: trainer.iterate()[0].moves * steps_per_move

@@ -15,6 +15,7 @@ from fractions import Fraction
 from functools import partial
 from pathlib import Path
 
+import gymnasium
 import numpy as np
 import pytest
 from hypothesis import given
@@ -197,6 +198,12 @@ def test_only_the_attributes_that_a_function_reads_count():
         return whole_fingerprint(lambda: Board(args.size))
 
     assert build(1, 100) == build(1, 200) != build(2, 100)
+
+
+def test_sampling_a_space_does_not_change_its_digest():
+    before = fingerprint(space := gymnasium.spaces.Discrete(2))
+    space.sample()
+    assert fingerprint(space) == before != fingerprint(gymnasium.spaces.Discrete(3))
 
 
 def test_what_cannot_be_read_has_no_whole_fingerprint():

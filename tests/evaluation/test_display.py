@@ -33,14 +33,15 @@ def test_a_report_is_plain_json_that_a_notebook_shows_as_tables():
     report = evaluate("walls", TANK, 8, rival="random", opponent="spin")
     assert json.loads(json.dumps(report)) == report == pickle.loads(pickle.dumps(report))
     shown = texts(report._repr_html_())
-    assert shown[0] == f"walls on {TANK}: 8 games" and "walls less random, game by game" in shown
+    assert shown[0] == f"walls against spin on {TANK}: 8 games"
+    assert "walls less random against spin, game by game" in shown
     assert shown[shown.index("win rate") + 1] == f"{report['wins'] / 8:.1%}"
 
 
 def test_results_and_their_comparison_show_their_figures():
     ours, theirs = (play(agent, TANK, 8, opponent="spin") for agent in ("walls", "random"))
     assert f"{(ours.outcomes > 0).sum() / 8:.1%}" in texts(ours._repr_html_())
-    assert repr(ours) == f"<Results: {(ours.outcomes > 0).sum()} of 8 games won>"
+    assert repr(ours) == f"<Results: {(ours.outcomes > 0).sum()} of 8 games won against spin>"
     lead = (ours.outcomes - theirs.outcomes).mean()
     assert f"{lead:+.3f}" in texts(compare(ours, theirs)._repr_html_())
 

@@ -1,5 +1,6 @@
 """The throughput gate and autotuning."""
 
+import copy
 import json
 import math
 import shutil
@@ -14,24 +15,25 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from envs.errors import SparringError
+from envs.spec import unpack_masks
 from tests.training.learner.toys import ENV_ID, SMALL, learner
 from training import Learner, autotune, gate, machine
 from training.autotune import OutOfTime, Trial, search
-from training.gate_checks import judge
-from training.gate_evidence import Evidence, watch_temperature
+from training.gate import Evidence, judge, read_temperatures
 from training.maskable_ppo import main
-from training.ppo.interface import Updated
+from training.ppo import update
+from training.ppo.model import PackedPPO
 from training.settings.schema import CommandFlags, Settings
 
 HERE = Path(__file__).parent
 FLAGS = [f"--env={ENV_ID}", *(f"--{name.replace('_', '-')}={n}" for name, n in SMALL.items())]
-UPDATED = Updated(200, 1, *[0.5] * 8, policy_lag=0, seconds=1)
 GOOD = Evidence(
     seconds=2,
     reported=200,
     played=200,
     due=200,
-    updates=[UPDATED, UPDATED],
+    optimized=400,
+    updates=2,
     memory={"host": [(100, 1000)] * 2},
     temperatures=[60],
 )
@@ -66,8 +68,8 @@ def not_passed(**evidence):
         ({"due": 199}, {"accounting": "failed"}),
         ({"illegal": 1}, {"legality": "failed"}),
         ({"env_failures": 1}, {"legality": "failed"}),
-        ({"updates": [UPDATED, replace(UPDATED, policy_lag=1)]}, {"lag": "failed"}),
-        ({"updates": [UPDATED, replace(UPDATED, loss=math.inf)]}, {"finite_losses": "failed"}),
+        ({"lag": 1}, {"lag": "failed"}),
+        ({"not_finite": 1}, {"finite_losses": "failed"}),
         ({"memory": {"host": [(100, 1000), (120, 1000)]}}, {"memory": "failed"}),
         ({"memory": {"gpu": [(990, 1000)] * 2}}, {"memory": "failed"}),
         ({"memory": {}}, {"memory": "not run"}),
@@ -81,14 +83,14 @@ def test_each_check_fails_on_its_own_fault(evidence, expected):
 
 
 def test_with_no_updates_nothing_passes():
-    assert list(not_passed(updates=[]).values()) == ["not run"] * 7
+    assert list(not_passed(updates=0).values()) == ["not run"] * 7
 
 
 def test_a_missing_temperature_tool_is_a_fault(monkeypatch, tmp_path):
     monkeypatch.setenv("PATH", str(tmp_path))
     monkeypatch.setattr(torch.cuda, "get_device_properties", lambda _: SimpleNamespace(uuid="0"))
     seen = Evidence()
-    watch_temperature(torch.device("cuda", 0), seen, threading.Event())
+    read_temperatures(torch.device("cuda", 0), seen, threading.Event())
     assert "nvidia-smi" in seen.sensor_fault
 
 
@@ -114,6 +116,41 @@ def test_only_a_passed_report_for_these_settings_lets_a_run_start(tmp_path, caps
 def test_a_gate_that_meets_a_nan_fails(tmp_path):
     assert run_gate(tmp_path, 1, "--env-arg=prize=nan") == 1
     assert "NaN" in json.loads((tmp_path / "gate.json").read_text())["fault"]
+
+
+def failed_checks(run, *flags):
+    assert run_gate(run, 1, *flags) == 1
+    checks = json.loads((run / "gate.json").read_text())["checks"]
+    return [name for name, check in checks.items() if check["status"] == "failed"]
+
+
+def test_actors_that_never_get_new_weights_fail_the_lag_check(tmp_path, monkeypatch):
+    ready = PackedPPO.ready_actors
+
+    def ready_all_but_the_weights(model):
+        stale = copy.deepcopy(model.acting_network.state_dict())
+        ready(model)
+        model.acting_network.load_state_dict(stale)
+
+    monkeypatch.setattr(PackedPPO, "ready_actors", ready_all_but_the_weights)
+    assert failed_checks(tmp_path, "--max-policy-lag=1") == ["lag"]
+
+
+def test_a_loss_that_is_not_finite_fails_its_check(tmp_path, monkeypatch):
+    loss = update.ppo_loss
+    monkeypatch.setattr(update, "ppo_loss", lambda *args: [each / 0 for each in loss(*args)])
+    assert failed_checks(tmp_path) == ["finite_losses"]
+
+
+def test_an_action_outside_its_mask_fails_the_legality_check(tmp_path, monkeypatch):
+    step = gate._AuditedBatch.step
+
+    def step_outside_the_mask(batch, actions, where=None):
+        masks = unpack_masks(batch.buffers.masks[:, 0], batch.spec.mask_bits)
+        step(batch, masks.argmin(axis=1).reshape(actions.shape).astype(actions.dtype), where)
+
+    monkeypatch.setattr(gate._AuditedBatch, "step", step_outside_the_mask)
+    assert failed_checks(tmp_path) == ["legality"]
 
 
 def test_a_report_in_format_version_1_is_read(tmp_path, monkeypatch):
@@ -168,6 +205,17 @@ def test_the_winner_becomes_the_default_for_new_runs_only(run, tmp_path, monkeyp
     assert json.loads(capsys.readouterr().out)["tuned"]["n_envs"] == 2 * Settings.n_envs
     assert Learner(ENV_ID, save_dir=tmp_path / "new").settings.n_envs == 2 * Settings.n_envs
     assert Learner(save_dir=run).settings.n_envs == SMALL["n_envs"]
+
+
+def build_env():
+    pass
+
+
+def test_a_users_own_env_is_tuned_under_its_name(tmp_path, monkeypatch):
+    monkeypatch.setenv("SPARRING_CONFIG_DIR", str(tmp_path))
+    machine.save_tuned(Settings(env=build_env, device="cpu"), {"n_envs": 5})
+    assert machine.load_tuned(Settings(env=build_env, device="cpu")) == {"n_envs": 5}
+    assert machine.load_tuned(Settings(env=lambda: None, device="cpu")) == {}
 
 
 def test_a_tuning_in_format_version_1_is_read(tmp_path, monkeypatch):

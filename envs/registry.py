@@ -5,6 +5,7 @@ from __future__ import annotations
 import importlib.util
 import pkgutil
 from collections import UserDict
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeGuard
 
@@ -23,23 +24,23 @@ class Games(UserDict[str, Any]):
         return pkgutil.resolve_name(record) if isinstance(record, str) else record
 
 
-GAMES = Games(
-    {
-        "slay/Combat-v2": "envs.slay.record:COMBAT",
-        "slay/Run-v4": "envs.slay.record:RUN",
-        "orbit/Duel-v0": "envs.orbit.record:DUEL",
-        "orbit/FourPlayer-v0": "envs.orbit.record:FOUR_PLAYER",
-        "civ/Duel-v0": "envs.civ.record:DUEL",
-        "civ/FivePlayer-v0": "envs.civ.record:FIVE_PLAYER",
-        "harness/Game-v0": "envs.harness.record:GAME",
-        "tank/Duel-v0": "envs.tank.record:DUEL",
-        "tank/Melee-v0": "envs.tank.record:MELEE",
-        "royale/Battle-v0": "envs.royale.record:BATTLE",
-        "connect_four/Duel-v0": "envs.connect_four:DUEL",
-    }
-)
-#: The ids in the lists of games, which leave out the manual's example.
-GAME_IDS = tuple(env_id for env_id in GAMES if env_id != "connect_four/Duel-v0")
+_LISTED = {
+    "slay/Combat-v2": "envs.slay.record:COMBAT",
+    "slay/Run-v4": "envs.slay.record:RUN",
+    "orbit/Duel-v0": "envs.orbit.record:DUEL",
+    "orbit/FourPlayer-v0": "envs.orbit.record:FOUR_PLAYER",
+    "civ/Duel-v0": "envs.civ.record:DUEL",
+    "civ/FivePlayer-v0": "envs.civ.record:FIVE_PLAYER",
+    "harness/Game-v0": "envs.harness.record:GAME",
+    "tank/Duel-v0": "envs.tank.record:DUEL",
+    "tank/Melee-v0": "envs.tank.record:MELEE",
+    "royale/Battle-v0": "envs.royale.record:BATTLE",
+}
+#: They work as any env does, but are left out of the lists of games.
+_EXAMPLES = {
+    "connect_four/Duel-v0": "envs.connect_four:DUEL",
+}
+GAMES, GAME_IDS = Games(_LISTED | _EXAMPLES), tuple(_LISTED)
 DEFAULT_ENV = "slay/Combat-v2"
 
 
@@ -94,16 +95,20 @@ def check_version(name: str, made_on: object, env: object) -> None:
         )
 
 
-def make_batch(
-    env_id: str, slots: int, *, threads: int = 1, skip_forced: bool = False, **options: Any
-) -> Batch:
-    """With `skip_forced`, the batch itself plays every move that is the only legal one."""
+def check_trusted(options: Mapping[str, Any]) -> None:
     for name, option in options.items():
         if isinstance(option, UntrustedOption):
             raise SparringError(
                 f"{option.model} was trained with {name}={option.value!r}, which can run code, and "
                 f"code is never run on a stored run's word. Pass --env-arg {name}=... again."
             )
+
+
+def make_batch(
+    env_id: str, slots: int, *, threads: int = 1, skip_forced: bool = False, **options: Any
+) -> Batch:
+    """With `skip_forced`, the batch itself plays every move that is the only legal one."""
+    check_trusted(options)
     game = find_game(env_id)
     game.check_names(options)
     batch = game.batch(slots, threads=threads, skip_forced=skip_forced, **options)

@@ -114,7 +114,7 @@ def _end_all(workers: list[Worker], parent: int) -> None:
             workers.pop().end()
 
 
-class _Pickler(cloudpickle.Pickler):
+class TracebackPickler(cloudpickle.Pickler):
     def reducer_override(self, obj: Any) -> Any:
         # cloudpickle drops the file's name from code, which a traceback from the worker needs.
         if isinstance(obj, CodeType):
@@ -124,7 +124,7 @@ class _Pickler(cloudpickle.Pickler):
 
 def _pickled(value: object, what: str) -> bytes:
     try:
-        _Pickler(file := io.BytesIO()).dump(value)
+        TracebackPickler(file := io.BytesIO()).dump(value)
         return file.getvalue()
     except Exception as error:
         raise SparringError(

@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 
 from _sparring_native import orbit as native
 
+from envs.checks import MAX_SEED
 from envs.errors import SparringError, one_line, whole_number
 from envs.orbit.deployed.observations import count_players, flatten, read_settings
 
-MAX_SEED = 2**64 - 1
 MAX_SHIPS = 2**31 - 1
 #: What goes wrong where a value has the wrong type or shape.
 MALFORMED = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)

@@ -4,22 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 from gymnasium import spaces
 
-from envs.batch import Wrapper
+from envs.batch import Batch, Wrapper
 from envs.buffers import OBSERVATIONS, Buffers
 from envs.checks import cast_exactly, checked_actions, chosen_slots
 from envs.errors import SparringError, unknown
 from envs.masks import FIRST_HAND_OVER, is_hand_over, is_legal, read_actions, split_mask
 from envs.orbit import schema
+from envs.orbit.game import Game
 from envs.spec import OBSERVATION, pack_masks
-
-if TYPE_CHECKING:
-    from envs.orbit.batch import OrbitBatch
-    from envs.orbit.game import Game
 
 #: From `decode_observation`, with a row for each seat.
 Seen = dict[str, np.ndarray]
@@ -47,11 +44,12 @@ class ActionProcessor(Protocol):
 class Processed(Wrapper):
     """Built-in agents play as ever: their seats are handed over, past the processors."""
 
-    inner: OrbitBatch
+    #: An `OrbitBatch`, whose module imports this one.
+    inner: Any
 
     def __init__(
         self,
-        inner: OrbitBatch,
+        inner: Batch,
         observer: ObservationProcessor | None,
         actor: ActionProcessor | None,
     ) -> None:

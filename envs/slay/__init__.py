@@ -1,6 +1,5 @@
 """Slay the Spire, for the Ironclad."""
 
-from envs.slay.decode import decode_action, decode_observation
-from envs.slay.run_decode import decode_run_observation
+from envs.slay.decode import decode_action, decode_observation, decode_run_observation
 
 __all__ = ["decode_action", "decode_observation", "decode_run_observation"]

@@ -9,7 +9,7 @@ import numpy as np
 
 from envs.checks import cast_exactly
 from envs.errors import SparringError, whole_number
-from envs.slay import schema
+from envs.slay import run_schema, schema
 from envs.slay.content import printed
 from envs.slay.schema import FIELDS, NAMES
 
@@ -20,7 +20,7 @@ def decode_observation(observation: np.ndarray) -> dict[str, Any]:
     monsters = [
         {"slot": slot}
         | _fields("monster", monster)
-        | {"powers": amounts(NAMES["monster_power"], monster["powers"])}
+        | {"powers": _amounts(NAMES["monster_power"], monster["powers"])}
         for slot, monster in enumerate(seen["monsters"])
         if monster["monster"]
     ]
@@ -30,18 +30,18 @@ def decode_observation(observation: np.ndarray) -> dict[str, Any]:
         for card in seen["hand"]
         if card["card"]
     ]
-    held = amounts(NAMES["relic"], seen["relics"])
+    held = _amounts(NAMES["relic"], seen["relics"])
     potions = seen["potions"][: seen["fight"]["potion_slots"]]
     return {
         **_fields("fight", seen["fight"]),
-        "powers": amounts(NAMES["power"], seen["powers"]),
+        "powers": _amounts(NAMES["power"], seen["powers"]),
         "potions": [NAMES["potion"][potion] or None for potion in potions],
         "relics": {relic: value - 1 for relic, value in held.items()},
         "monsters": monsters,
         "hand": hand,
         "candidates": [_fields("candidate", card) for card in seen["candidates"] if card["card"]],
         **{name: _fields("pile", seen[name]) for name in ("draw_summary", "discard_summary")},
-        **{pile: card_counts(seen[pile]) for pile in schema.PILES},
+        **{pile: _card_counts(seen[pile]) for pile in schema.PILES},
     }
 
 
@@ -78,7 +78,33 @@ def decode_action(action: int, observation: np.ndarray | None = None) -> str:
     return f"pick {', '.join(cards) or 'nothing'}"
 
 
-def read_observation(observation: np.ndarray, layout: np.dtype, env_id: str) -> Any:
+def decode_run_observation(observation: np.ndarray) -> dict[str, Any]:
+    """The run as plain dicts and lists. `candidates[a]` is action `a`, less its empty fields."""
+    names = run_schema.NAMES
+    seen = _read_observation(observation, run_schema.LAYOUT, "slay/Run-v4")
+    candidates = []
+    for record in seen["candidates"][seen["candidates"]["kind"] > 0]:
+        fields = _named_fields(run_schema.FIELDS["candidate"], names, record)
+        path = {"path": _path(seen["paths"][record["column"]])} if record["column"] else {}
+        candidates.append({name: value for name, value in fields.items() if value} | path)
+    return {
+        **_named_fields(run_schema.FIELDS["run"], names, seen["run"]),
+        "deck": _card_counts(seen["deck"]),
+        "relics": list(_amounts(names["relic"], seen["relics"])),
+        "potions": _amounts(names["potion"], seen["potions"]),
+        "path": _path(seen["paths"][0]),
+        "candidates": candidates,
+    }
+
+
+def _path(path: Any) -> dict[str, Any]:
+    names = run_schema.NAMES
+    by_room = zip((*names["route"], "nearest"), (*path["routes"], path["nearest"]), strict=True)
+    rooms = {name: dict(zip(names["room"], row.tolist(), strict=True)) for name, row in by_room}
+    return rooms | {name: int(path[name]) for name in ("burning", "flies")}
+
+
+def _read_observation(observation: np.ndarray, layout: np.dtype, env_id: str) -> Any:
     features, count = np.ascontiguousarray(observation), layout.itemsize // schema.FEATURE.itemsize
     if features.shape != (count,) or features.dtype.kind not in "iuf":
         raise SparringError(
@@ -88,7 +114,7 @@ def read_observation(observation: np.ndarray, layout: np.dtype, env_id: str) -> 
     return cast_exactly("The observation", features, schema.FEATURE).view(layout)[0]
 
 
-def named_fields(
+def _named_fields(
     fields: list[schema.Field], names: Mapping[str, tuple[str, ...]], record: Any
 ) -> dict[str, Any]:
     return {
@@ -98,18 +124,18 @@ def named_fields(
 
 
 def _named(observation: np.ndarray) -> Any:
-    return read_observation(observation, schema.LAYOUT, "slay/Combat-v2")
+    return _read_observation(observation, schema.LAYOUT, "slay/Combat-v2")
 
 
 def _fields(kind: str, record: Any) -> dict[str, Any]:
-    return named_fields(FIELDS[kind], NAMES, record)
+    return _named_fields(FIELDS[kind], NAMES, record)
 
 
-def amounts(names: tuple[str, ...], held: np.ndarray) -> dict[str, int]:
+def _amounts(names: tuple[str, ...], held: np.ndarray) -> dict[str, int]:
     return {names[index]: int(held[index]) for index in np.flatnonzero(held)}
 
 
-def card_counts(counts: np.ndarray) -> dict[str, int]:
+def _card_counts(counts: np.ndarray) -> dict[str, int]:
     return {
         printed(NAMES["card"][card], upgraded): int(counts[card, upgraded])
         for card, upgraded in np.argwhere(counts)

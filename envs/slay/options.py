@@ -25,5 +25,5 @@ def read_game_seed(seed: object) -> int:
         raise SparringError(f'game_seed is {seed!r}. Give it as text, in quotes: "1E5".')
     try:
         return slay.parse_seed(str(seed).strip())
-    except (TypeError, ValueError) as error:
+    except (TypeError, SparringError) as error:
         raise SparringError(f"game_seed: {error}") from None

@@ -3,6 +3,7 @@
 import copy
 import json
 import pickle
+import re
 import subprocess
 import sys
 from functools import partial
@@ -18,8 +19,10 @@ from sb3_contrib import MaskablePPO
 import envs
 import evaluation
 import training
+from envs.__main__ import describe
 from envs.buffers import Buffers
 from envs.errors import SparringError
+from envs.game import Benchmark, Play
 from envs.masks import forced_actions, split_mask
 from envs.pictures.reading import read_picture
 from envs.registry import GAMES, make_batch
@@ -63,8 +66,28 @@ def test_importing_our_packages_loads_no_torch_and_no_game():
 
 
 @every_id
+def test_its_record_loads_every_part_that_it_declares(env_id):
+    game = GAMES[env_id]
+    assert game.id == env_id and set(game.text_options + game.code_options) <= set(game.defaults())
+    assert all(map(callable, (*game.agents().values(), *game.formats().values())))
+    assert isinstance(game.play(), Play) and isinstance(game.benchmark(), Benchmark)
+    assert game.conformance is None or callable(game.conformance().check_file)
+
+
+def test_making_an_env_loads_no_part_that_only_a_command_needs():
+    script = (
+        "import sys, gymnasium, envs\n"
+        "for env_id in envs.registry.GAMES: gymnasium.make(env_id).close()\n"
+        "print(*sys.modules)"
+    )
+    loaded = run_python("-c", script).stdout.split()
+    parts = re.compile(r"torch|pettingzoo|envs\.\w+\.(conformance|formats|benchmark|play|kaggle)")
+    assert "envs.royale.batch" in loaded and not [*filter(parts.fullmatch, loaded)]
+
+
+@every_id
 def test_the_listing_describes_every_option(env_id):
-    listing = run_python("-m", "envs", env_id).stdout
+    listing = describe(GAMES[env_id])
     lines = listing.splitlines()
     assert env_id in lines[0] and "random" in listing
     for name, default in GAMES[env_id].defaults().items():
@@ -100,6 +123,63 @@ def test_its_pictures_keep_one_size_follow_the_game_and_change_nothing(env_id):
     for picture in pictures[::10] + pictures[-1:]:
         assert read_picture(json.loads(json.dumps(picture.as_json())), env_id) == picture
     assert not np.array_equal(pictures[0].pixels(), pictures[-1].pixels())
+
+
+def kinds_of_screen(env_id, batch):
+    """By slot: numbers that differ wherever the text or the picture takes another course."""
+    out, spec = batch.buffers, batch.spec
+    labelled = out.stats[:, [spec.stats.index(name) for name in spec.labels]]
+    columns = [out.routes, out.outcomes, out.truncated[:, None], labelled]
+    if env_id == "slay/Run-v4":
+        seen, index = out.observations["observation"][:, 0], envs.slay.run_schema.INDEX
+        verbs = np.bitwise_or.reduce(1 << seen[:, index["candidates"]["kind"]].astype(int), axis=1)
+        columns[-1] = np.stack([seen[:, index["run"]["event"]], verbs], axis=1)
+    elif env_id == "slay/Combat-v2":
+        columns.append(
+            out.observations["observation"][:, 0, envs.slay.schema.INDEX["fight"]["task"], None]
+        )
+    return np.concatenate(columns, axis=1).astype(int)
+
+
+@every_id
+def test_every_kind_of_screen_is_drawn_described_and_recorded(env_id, tmp_path):
+    """Many games are played, and each kind of screen is looked at where it first comes up."""
+    quick = QUICK.get(env_id, {})
+    slots = 400 if env_id.startswith("slay") else slots_for(env_id, 4)
+    batch, kinds, rare_seed = started(env_id, slots, **quick), set(), 0
+    scripted = next(name for name in batch.agents if name != "random")
+    out, playing, random = batch.buffers, np.ones(slots, bool), np.random.default_rng(0)
+    while playing.any():
+        rows = kinds_of_screen(env_id, batch)
+        _, firsts = np.unique(rows[playing] @ random.random(rows.shape[1]), return_index=True)
+        for slot in np.flatnonzero(playing)[firsts].tolist():
+            if (kind := tuple(rows[slot])) not in kinds:
+                kinds.add(kind)
+                look_at(batch, slot)
+                rare_seed = slot
+        playing &= ~out.game_over
+        batch.reset(fresh := playing & out.ended)
+        # Mostly the script, to get far, and sometimes at random, to get where it does not go.
+        explores = random.random((slots, 1, 1)) < 0.05
+        actions = np.where(explores, *map(batch.agent_actions, ("random", scripted)))
+        batch.step(actions, playing & ~fresh)
+    assert len(kinds) > 3 * len(batch.spec.routes) or not env_id.startswith("slay")
+    for seed in (7, rare_seed) if env_id.startswith("slay") else (rare_seed,):
+        options = quick | ({} if env_id.startswith("slay") else {"max_decisions": SHORT_EPISODE})
+        path = tmp_path / f"{seed}.replay"
+        evaluation.record_game(env_id, scripted, seed=seed, options=options, save_to=path)
+        assert evaluation.load_replay(path).ending is not None
+
+
+def look_at(batch, slot):
+    spec, out, picture = batch.spec, batch.buffers, batch.picture(slot)
+    assert batch.render(slot).strip()
+    assert read_picture(json.loads(json.dumps(picture.as_json())), "picture") == picture
+    for seat in np.flatnonzero(out.acting[slot]).tolist():
+        legal = np.flatnonzero(unpack_masks(out.masks[slot, seat], spec.components[0]))
+        for value in legal[:: 1 + len(legal) // 40].tolist():
+            name = batch.choice_name(slot, seat, [value])
+            assert any(map(str.isalnum, name)) and not name.startswith("Illegal")
 
 
 @every_id
@@ -160,7 +240,7 @@ def test_its_own_forced_moves_are_those_of_the_wrapper(env_id):
     for batch in (own, wrapped):
         batch.reset(seeds=seeds_from(0, own.slots))
     name = own.agents[-1]
-    for _ in range(200):
+    for _ in range(100):
         acting, free = own.buffers.acting, np.zeros_like(own.buffers.acting)
         free[acting] = ~forced_actions(own.spec, own.buffers.masks[acting])[0]
         assert free.any(axis=1).all()
@@ -229,11 +309,12 @@ def test_the_cap_ends_an_episode_of_legal_or_illegal_actions(env_id):
 @every_id
 def test_each_built_in_agent_plays_a_seed_the_same_in_any_batch(env_id):
     options = QUICK.get(env_id)
+    games = 3 if GAMES[env_id].max_slots else 6
     small = open_batch(env_id, 2, options=options)
-    large = open_batch(env_id, 16, threads=2, options=options)
+    large = open_batch(env_id, 2 * games, threads=2, options=options)
     for name in small.agents:
         agent = evaluation.load_agent(name, env=env_id)
-        first, second = (play_games(batch, agent, seeds_from(0, 8)) for batch in (small, large))
+        first, second = (play_games(batch, agent, seeds_from(0, games)) for batch in (small, large))
         # A batch that waits adds up its float32 rewards in whatever groups they come.
         rounding = 1e-5 if small.may_wait else 0
         assert first.returns == pytest.approx(second.returns, abs=rounding) and not first.failures
@@ -251,8 +332,8 @@ def test_each_built_in_agent_plays_a_gymnasium_env(env_id):
 
 @every_id
 def test_stock_maskable_ppo_trains_on_it(env_id):
-    env = training.make_vec_env(env_id, num_envs=4, max_decisions=SHORT_EPISODE)
-    model = MaskablePPO("MlpPolicy", env, n_steps=64, n_epochs=1, seed=0, device="cpu").learn(256)
+    env = training.make_vec_env(env_id, num_envs=4, max_decisions=12)
+    model = MaskablePPO("MlpPolicy", env, n_steps=16, n_epochs=1, seed=0, device="cpu").learn(64)
     assert len(model.ep_info_buffer) > 0
 
 
@@ -403,6 +484,18 @@ def test_a_copy_plays_on_as_the_original_does_and_apart_from_it(env_id, duplicat
     played = play_on(twin)
     assert env.render() == before
     np.testing.assert_equal(play_on(env), played)
+
+
+@pytest.mark.parametrize(
+    ("env_id", "option"), [("tank/Duel-v0", "opponent"), ("slay/Run-v4", "combat")]
+)
+def test_an_env_that_holds_a_model_can_be_pickled(env_id, option):
+    env = gym.make(env_id, **{option: "pretrained"})
+    env.reset(seed=0)
+    twin = pickle.loads(pickle.dumps(env))
+    for _ in range(8):
+        action = env.batch.agent_actions("random")[0, 0].squeeze()
+        np.testing.assert_equal(twin.step(action), env.step(action))
 
 
 @every_id

@@ -15,8 +15,14 @@ from typing import Any
 from _sparring_native import slay
 
 from envs.conformance import Difference, Verdict
-from envs.slay.conformance.history_file import ALL_THIEVES, NOT_CARDS, Entry, Floor, History
-from envs.slay.conformance.routes import find_route
+from envs.slay.conformance.history_file import (
+    ALL_THIEVES,
+    NOT_CARDS,
+    Entry,
+    Floor,
+    History,
+    find_route,
+)
 from envs.slay.conformance.runs import LAST_ACT, seed_of
 from envs.slay.content import table
 

@@ -2,8 +2,6 @@
 
 import json
 import re
-import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +13,7 @@ from pettingzoo.classic.connect_four import connect_four
 
 import envs.connect_four
 from envs.errors import SparringError
-from envs.registry import make_batch
+from envs.registry import GAME_IDS, make_batch
 from envs.rewards import Reward
 from envs.spec import unpack_masks
 from evaluation.arena import play
@@ -64,8 +62,7 @@ def test_the_page_quotes_the_files_as_they_are():
 
 
 def test_it_is_left_out_of_the_list_of_games():
-    listing = subprocess.check_output([sys.executable, "-m", "envs"], text=True)
-    assert "civ/Duel-v0" in listing and ENV not in listing
+    assert "civ/Duel-v0" in GAME_IDS and ENV not in GAME_IDS
 
 
 @given(st.randoms(use_true_random=True))
@@ -100,7 +97,7 @@ def test_an_agent_wins_if_it_can_and_otherwise_blocks(agent):
 
 
 def test_search_beats_random_and_a_larger_budget_beats_a_smaller():
-    assert play("search+budget=100", ENV, 100).summary()["ci95"][0] > 0.9
+    assert play("search+budget=100", ENV, 100, opponent="random").summary()["ci95"][0] > 0.9
     assert play("search", ENV, 40, opponent="search+budget=20").summary()["ci95"][0] > 0.7
 
 
@@ -126,6 +123,7 @@ def test_python_that_disagrees_with_the_cpp_is_told_so(monkeypatch, name, mistak
         make_batch(ENV, 1)
 
 
+@pytest.mark.slow
 def test_it_learns_in_the_league_and_its_export_plays_the_same(tmp_path, monkeypatch):
     monkeypatch.setenv("SPARRING_CONFIG_DIR", str(tmp_path / "config"))
     run, shipped = tmp_path / "run", tmp_path / "export"
@@ -138,6 +136,6 @@ def test_it_learns_in_the_league_and_its_export_plays_the_same(tmp_path, monkeyp
 
     checked = export(run, shipped, check_states=500)
     assert (checked["reference"], checked["states"], checked["passed"]) == ("network", 500, True)
-    trained, exported = (play(agent, ENV, 400) for agent in (run, shipped))
+    trained, exported = (play(agent, ENV, 400, opponent="random") for agent in (run, shipped))
     assert np.array_equal(trained.stats, exported.stats)
     assert np.array_equal(trained.outcomes, exported.outcomes)

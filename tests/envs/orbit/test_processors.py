@@ -96,7 +96,6 @@ class Faulty:
         ({"action_processor": Faulty(space=spaces.Discrete(2, start=1))}, "values from 0"),
         ({"action_processor": Faulty(masks=lambda seen: [True])}, r"shape \(2, 2\)"),
         ({"action_processor": Faulty(masks=lambda seen: np.zeros((2, 2), bool))}, "no legal"),
-        ({"action_processor": Faulty(masks=lambda seen: 1 / 0)}, "ZeroDivisionError"),
         ({"action_processor": Faulty(orders=lambda *_: np.ones((1, 44), int))}, "illegal order"),
         ({"action_processor": Faulty(orders=lambda *_: np.ones((1, 44)))}, "whole numbers"),
     ],
@@ -106,3 +105,19 @@ def test_a_faulty_processor_is_told_what_to_return(options, message):
         env = gym.make(DUEL, **options)
         env.reset(seed=0)
         env.step(0)
+
+
+def test_a_bug_in_a_processor_keeps_its_traceback():
+    with pytest.raises(ZeroDivisionError):
+        gym.make(DUEL, action_processor=Faulty(masks=lambda seen: 1 / 0)).reset(seed=0)
+
+
+def test_an_observation_that_its_space_cannot_hold_is_refused():
+    class Halves:
+        space = spaces.Box(0, 1, (1,), np.uint8)
+
+        def observe(self, seen):
+            return np.full((len(seen["game"]), 1), 0.5)
+
+    with pytest.raises(SparringError, match=r"holds 0\.5, which its type, uint8, cannot"):
+        gym.make(DUEL, observation_processor=Halves()).reset(seed=0)

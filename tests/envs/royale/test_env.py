@@ -164,6 +164,8 @@ def test_with_an_opponents_deck_you_always_hold_your_own():
 @pytest.mark.parametrize(
     ("options", "words"),
     [
+        ({"deck": HOG.replace("Hog Rider", "Hog")}, "'Hog'. Did you mean 'Hog Rider'"),
+        ({"deck": HOG.replace("Rider", "Rider+")}, "Unknown card 'Hog Rider\\+'"),
         ({"deck": HOG.replace("Rider", "Ryder")}, "'Hog Ryder'. Did you mean 'Hog Rider'"),
         ({"deck": [*STARTER[:7], "kNight"]}, "deck repeats Knight"),
         ({"opponent_deck": STARTER[:7]}, "opponent_deck has 7 cards. A deck has exactly eight"),

@@ -46,7 +46,7 @@ def play_checking(seed, share, **options):
         for seat in range(2):
             mask = unpack_masks(batch.buffers.masks[0, seat], ACTIONS)
             playable = np.flatnonzero(mask[1:].reshape(4, TILES).any(axis=1))
-            # Each play is of a slot that was picked beforehand, or no dear card would be played.
+            # Each play is of a slot that was picked beforehand, or no costly card would be played.
             plays = saving_for[seat] in playable or (len(playable) and rng.random() < 0.03)
             if plays or rng.random() < share:
                 exact_mask(batch, seat)

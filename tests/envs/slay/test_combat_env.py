@@ -198,3 +198,35 @@ def test_a_game_that_resets_options_started_says_why_it_cannot_be_copied():
         copy.deepcopy(venv)
     venv.reset(seed=0)
     assert copy.deepcopy(venv).render() == venv.render()
+
+
+@pytest.mark.parametrize("card", ["Bash\N{FULLWIDTH PLUS SIGN}", "Bash (+)", "+Bash", "bash + 1 "])
+def test_an_upgrade_is_kept_however_it_is_typed(card):
+    (held,) = decode_observation(start(deck=[card])[1])["hand"]
+    assert (held["card"], held["upgrades"]) == ("Bash", 1)
+
+
+@pytest.mark.parametrize("card", ["Bash++", "+Bash+", "Ba+sh", "Bash*", "Bash\N{HEAVY PLUS SIGN}"])
+def test_a_mark_that_cannot_be_read_is_not_dropped(card):
+    with pytest.raises(SparringError, match="Bash"):
+        start(deck=[card])
+
+
+def test_part_of_a_name_gets_the_whole_name():
+    with pytest.raises(SparringError, match="Did you mean 'Gremlin Nob'"):
+        start(encounter="Nob")
+
+
+def test_a_fights_table_takes_what_a_fight_file_does():
+    fight = {"encounter": "Gremlin Nob", "ascension": 18, "game_seed": "1E5"}
+    as_option, info = gym.make(ENV, fight=fight).reset(seed=0)
+    assert info["ascension"] == 18
+    for options in (fight, {"fight": fight}):
+        assert np.array_equal(gym.make(ENV).reset(seed=1, options=options)[0], as_option)
+
+
+@pytest.mark.parametrize(("encounter", "heart_wins"), [("The Heart", 1), ("Cultist", 0)])
+def test_only_killing_the_heart_is_a_heart_win(encounter, heart_wins):
+    env, _ = start(encounter=encounter, deck={"Bludgeon": 5}, hp=30_000)
+    (*_, info), _ = finish(env, lambda env: np.flatnonzero(env.action_masks())[0])
+    assert (info["outcome"], info["heart_wins"]) == (1, heart_wins)

@@ -120,13 +120,13 @@ def test_sample_bots_play_a_round_as_they_do_turn_by_turn(turns):
 
 
 def test_a_hand_over_to_no_agent_is_refused():
-    stranger = [FIRST_HAND_OVER + len(SAMPLE_BOTS), 0, 0]
+    unknown = [FIRST_HAND_OVER + len(SAMPLE_BOTS), 0, 0]
     with pytest.raises(SparringError, match="out of range"):
-        started(DUEL, 0).step([[stranger, stranger]])
+        started(DUEL, 0).step([[unknown, unknown]])
     env = gym.make(DUEL)
     env.reset(seed=0)
     with pytest.raises(SparringError, match="outside"):
-        env.step(stranger)
+        env.step(unknown)
 
 
 def test_two_idle_bots_draw_once_inactivity_has_drained_them():

@@ -87,7 +87,7 @@ def test_a_recorded_shot_can_only_choose_among_the_engines_own_scans():
         (lambda r: r["turns"][5]["intents"][0].__setitem__(1, "fast"), "wrong form"),
         (lambda r: r["turns"].clear(), "no turns"),
     ],
-    ids=["key", "arena", "row", "twins", "nan", "stranger", "text", "empty"],
+    ids=["key", "arena", "row", "twins", "nan", "unknown", "text", "empty"],
 )
 def test_a_malformed_record_is_named(tmp_path, edit, message):
     record = copy.deepcopy(ROUNDS["r21"])

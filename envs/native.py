@@ -47,7 +47,10 @@ def native_spec(core: Any, observation_space: spaces.Box, **fields: Any) -> Spec
 
 
 class NativeBatch(Batch):
-    """`core` is the class that native/core/bindings/batch.h makes for a game."""
+    """`core` is the class that native/core/bindings/batch.h makes for a game.
+
+    A game's subclass takes its own options, and passes the keywords of every batch on as `common`.
+    """
 
     _make: Callable[[], NativeBatch]
 
@@ -73,11 +76,11 @@ class NativeBatch(Batch):
         core: Any,
         spec: Spec,
         slots: int,
-        *,
-        threads: int,
-        skip_forced: bool,
         options: Any,
         reward: Reward,
+        *,
+        threads: int = 1,
+        skip_forced: bool = False,
     ) -> None:
         if tuple(reward.weights) != spec.reward_terms:
             raise SparringError(

@@ -38,11 +38,10 @@ class CivBatch(NativeBatch):
         self,
         slots: int,
         *,
-        threads: int = 1,
-        skip_forced: bool = False,
         max_turns: int = native.last_turn,
         reward: RewardOption = None,
         max_decisions: int | None = None,
+        **common: Any,
     ) -> None:
         game = self.game
         highs = np.frombuffer(game.bounds, np.uint8)
@@ -56,15 +55,8 @@ class CivBatch(NativeBatch):
         weights = {
             term: round(weight, 6) for term, weight in zip(game.terms, game.weights, strict=True)
         }
-        super().__init__(
-            self.core,
-            spec,
-            slots,
-            threads=threads,
-            skip_forced=skip_forced,
-            options=native.Options(whole_number("max_turns", max_turns, 1, native.last_turn)),
-            reward=Reward(weights, reward),
-        )
+        options = native.Options(whole_number("max_turns", max_turns, 1, native.last_turn))
+        super().__init__(self.core, spec, slots, options, Reward(weights, reward), **common)
 
     def game_in(self, slot: int) -> Any:
         """A copy of a slot's game, as `_sparring_native.civ.Duel` or `FivePlayer`."""

@@ -1,5 +1,7 @@
 """connect_four/Duel-v0, the example of docs/adding-a-game.md."""
 
+from typing import Any
+
 import numpy as np
 from _sparring_native import connect_four as native
 from gymnasium import spaces
@@ -10,6 +12,7 @@ from envs.native import NativeBatch, native_spec
 from envs.rewards import Reward, RewardOption
 
 DISCS = spaces.Box(0, 1, (2, 6, 7), np.uint8)
+TRAINING = "training.games.connect_four:TRAINING"
 
 
 class DuelBatch(NativeBatch):
@@ -23,21 +26,14 @@ class DuelBatch(NativeBatch):
         self,
         slots: int,
         *,
-        threads: int = 1,
-        skip_forced: bool = False,
         line: int = 4,
         reward: RewardOption = None,
         max_decisions: int = native.Batch.decision_cap,
+        **common: Any,
     ) -> None:
-        super().__init__(
-            native.Batch,
-            native_spec(native.Batch, DISCS, max_decisions=max_decisions),
-            slots,
-            threads=threads,
-            skip_forced=skip_forced,
-            options=native.Options(whole_number("line", line, 2, 7)),
-            reward=Reward({"win": 1.0}, reward),
-        )
+        spec = native_spec(native.Batch, DISCS, max_decisions=max_decisions)
+        options = native.Options(whole_number("line", line, 2, 7))
+        super().__init__(native.Batch, spec, slots, options, Reward({"win": 1.0}, reward), **common)
 
     def move_words(self, slot: int, seat: int, action: list[int]) -> str:
         return f"column {action[0] + 1}"
@@ -48,9 +44,4 @@ class DuelBatch(NativeBatch):
         return "\n".join(" ".join(row) for row in [*rows, "1234567"])
 
 
-DUEL = Game(
-    "connect_four/Duel-v0",
-    "Connect Four",
-    DuelBatch,
-    training="training.games.connect_four:TRAINING",
-)
+DUEL = Game("connect_four/Duel-v0", "Connect Four", DuelBatch, training=TRAINING)

@@ -44,12 +44,11 @@ class OrbitBatch(NativeBatch):
         self,
         players: int,
         slots: int,
-        threads: int,
-        skip_forced: bool,
         max_turns: int,
         knockout: float | None,
         reward: RewardOption,
         max_decisions: int,
+        **common: Any,
     ) -> None:
         core = CORES[players]
         self.max_turns = whole_number("max_turns", max_turns, 1, TURNS)
@@ -58,10 +57,9 @@ class OrbitBatch(NativeBatch):
             core,
             native_spec(core, schema.observation_space(), **limits),
             slots,
-            threads=threads,
-            skip_forced=skip_forced,
-            options=native.Options(_knockout(knockout), self.max_turns),
-            reward=Reward(REWARD_WEIGHTS, reward),
+            native.Options(_knockout(knockout), self.max_turns),
+            Reward(REWARD_WEIGHTS, reward),
+            **common,
         )
         # A return is then the weighted sum of the final terms, which all start at 0.
         whole_games = knockout is None and max_turns == TURNS and max_decisions >= core.decision_cap
@@ -206,14 +204,13 @@ def orbit_batch(
     players: int,
     slots: int,
     *,
-    threads: int = 1,
-    skip_forced: bool = False,
     max_turns: int = TURNS,
     knockout: float | None = None,
     reward: RewardOption = None,
     observation_processor: ObservationProcessor | None = None,
     action_processor: ActionProcessor | None = None,
     max_decisions: int = native.DuelBatch.decision_cap,
+    **common: Any,
 ) -> Batch:
     """Orbit Wars. A game's seed is Kaggle's.
 
@@ -226,9 +223,7 @@ def orbit_batch(
         action_processor: From Python: your own actions in place of ours.
         max_decisions: The turns after which a game is truncated.
     """
-    batch = OrbitBatch(
-        players, slots, threads, skip_forced, max_turns, knockout, reward, max_decisions
-    )
+    batch = OrbitBatch(players, slots, max_turns, knockout, reward, max_decisions, **common)
     if observation_processor is None and action_processor is None:
         return batch
     return Processed(batch, observation_processor, action_processor)

@@ -58,7 +58,6 @@ class BattleBatch(NativeBatch):
         self,
         slots: int,
         *,
-        threads: int = 1,
         skip_forced: bool = False,
         deck: Names | None = None,
         opponent_deck: Names | None = None,
@@ -66,6 +65,7 @@ class BattleBatch(NativeBatch):
         decision_ms: int = 500,
         reward: RewardOption = None,
         max_decisions: int = native.Batch.decision_cap,
+        **common: Any,
     ) -> None:
         decks, ticks = deck_sources(deck, opponent_deck, pool), _ticks(decision_ms)
         cap = whole_number("max_decisions", max_decisions, 1, MAX_DECISIONS)
@@ -80,14 +80,16 @@ class BattleBatch(NativeBatch):
             rotates_seats=opponent_deck is None,
             engine=engine.versions(),
         )
+        slots = whole_number("num_envs", slots, 1, MAX_SLOTS)
+        options = native.Options(cards.host(), decks, ticks, bool(skip_forced), cap)
         super().__init__(
             native.Batch,
             spec,
-            whole_number("num_envs", slots, 1, MAX_SLOTS),
-            threads=threads,
+            slots,
+            options,
+            Reward(REWARD, reward),
             skip_forced=skip_forced,
-            options=native.Options(cards.host(), decks, ticks, bool(skip_forced), cap),
-            reward=Reward(REWARD, reward),
+            **common,
         )
         self.render_fps = max(round(MILLI / decision_ms), 1)
 

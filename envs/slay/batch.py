@@ -77,25 +77,20 @@ class CombatBatch(SlayBatch):
         self,
         slots: int,
         *,
-        threads: int = 1,
-        skip_forced: bool = False,
         ascension: int | Sequence[int] = 0,
         final_act: int = 3,
         game_seed: str | None = None,
         fight: Mapping[str, Any] | None = None,
         reward: RewardOption = None,
         max_decisions: int = native.CombatBatch.decision_cap,
+        **common: Any,
     ) -> None:
         game = {"ascension": ascension, "final_act": final_act, "game_seed": game_seed}
         self._game = _lift_from_fight(game | {"fight": fight})
+        spec = combat_spec(max_decisions)
+        options = _native_options(**self._game)
         super().__init__(
-            native.CombatBatch,
-            combat_spec(max_decisions),
-            slots,
-            threads=threads,
-            skip_forced=skip_forced,
-            options=_native_options(**self._game),
-            reward=Reward(REWARD_WEIGHTS, reward),
+            native.CombatBatch, spec, slots, options, Reward(REWARD_WEIGHTS, reward), **common
         )
 
     def reset_options(self, options: Mapping[str, Any]) -> Any:

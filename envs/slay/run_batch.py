@@ -49,14 +49,13 @@ class RunBatch(SlayBatch):
         self,
         slots: int,
         *,
-        threads: int = 1,
-        skip_forced: bool = False,
         ascension: int | Sequence[int] = 0,
         final_act: int | Sequence[int] = 3,
         combat: AgentSource = HEURISTIC,
         game_seed: str | None = None,
         reward: RewardOption = None,
         max_decisions: int = native.RunBatch.decision_cap,
+        **common: Any,
     ) -> None:
         self._fights_itself = isinstance(combat, str) and combat == HEURISTIC
         self._game = {"ascension": ascension, "final_act": final_act, "game_seed": game_seed}
@@ -67,14 +66,9 @@ class RunBatch(SlayBatch):
             run_schema.NAMES["screen"],
             max_decisions,
         )
+        options = self._native_options(**self._game)
         super().__init__(
-            native.RunBatch,
-            spec,
-            slots,
-            threads=threads,
-            skip_forced=skip_forced,
-            options=self._native_options(**self._game),
-            reward=Reward(REWARD_WEIGHTS, reward),
+            native.RunBatch, spec, slots, options, Reward(REWARD_WEIGHTS, reward), **common
         )
         self._fights = None if self._fights_itself else Fights(self, combat)
 

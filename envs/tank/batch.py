@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
 from _sparring_native import tank as native
 
@@ -46,8 +47,6 @@ class MeleeBatch(NativeBatch):
         self,
         slots: int,
         *,
-        threads: int = 1,
-        skip_forced: bool = False,
         players: int = 4,
         width: int = 1000,
         height: int = 1000,
@@ -56,19 +55,16 @@ class MeleeBatch(NativeBatch):
         turns_per_step: int = TURNS_PER_STEP,
         reward: RewardOption = None,
         max_decisions: int = native.Batch2.decision_cap,
+        **common: Any,
     ) -> None:
         if whole_number("players", players, min(CORES), max(CORES)) not in CORES:
             raise SparringError(f"players is {players}. Use one of {', '.join(map(str, CORES))}.")
         setup = read_setup(width, height, gun_cooling, inactivity_turns)
         self._sides = width, height
+        spec = schema.seat_spec(int(players), max_decisions)
+        options = native.Options(setup, schema.read_turns_per_step(turns_per_step))
         super().__init__(
-            CORES[players],
-            schema.seat_spec(int(players), max_decisions),
-            slots,
-            threads=threads,
-            skip_forced=skip_forced,
-            options=native.Options(setup, schema.read_turns_per_step(turns_per_step)),
-            reward=Reward(schema.REWARD_WEIGHTS, reward),
+            CORES[players], spec, slots, options, Reward(schema.REWARD_WEIGHTS, reward), **common
         )
 
     def move_words(self, slot: int, seat: int, action: list[int]) -> str:
@@ -107,8 +103,6 @@ class DuelBatch(MeleeBatch):
         self,
         slots: int,
         *,
-        threads: int = 1,
-        skip_forced: bool = False,
         width: int = 800,
         height: int = 600,
         gun_cooling: float = GUN_COOLING,
@@ -116,11 +110,10 @@ class DuelBatch(MeleeBatch):
         turns_per_step: int = TURNS_PER_STEP,
         reward: RewardOption = None,
         max_decisions: int = native.Batch2.decision_cap,
+        **common: Any,
     ) -> None:
         super().__init__(
             slots,
-            threads=threads,
-            skip_forced=skip_forced,
             players=2,
             width=width,
             height=height,
@@ -129,4 +122,5 @@ class DuelBatch(MeleeBatch):
             turns_per_step=turns_per_step,
             reward=reward,
             max_decisions=max_decisions,
+            **common,
         )

@@ -26,6 +26,7 @@ from envs.game import Benchmark, Play
 from envs.masks import forced_actions, split_mask
 from envs.pictures.reading import read_picture
 from envs.registry import GAMES, make_batch
+from envs.slay import run_schema, schema
 from envs.sources import open_batch
 from envs.spec import unpack_masks
 from envs.views.multi_agent import BatchAECEnv, BatchParallelEnv
@@ -130,22 +131,22 @@ def kinds_of_screen(env_id, batch):
     out, spec = batch.buffers, batch.spec
     labelled = out.stats[:, [spec.stats.index(name) for name in spec.labels]]
     columns = [out.routes, out.outcomes, out.truncated[:, None], labelled]
+    seen = out.observations["observation"][:, 0]
     if env_id == "slay/Run-v4":
-        seen, index = out.observations["observation"][:, 0], envs.slay.run_schema.INDEX
-        verbs = np.bitwise_or.reduce(1 << seen[:, index["candidates"]["kind"]].astype(int), axis=1)
-        columns[-1] = np.stack([seen[:, index["run"]["event"]], verbs], axis=1)
+        choices = run_schema.INDEX["candidates"]
+        verbs = np.bitwise_or.reduce(1 << seen[:, choices["kind"]].astype(int), axis=1)
+        # An event's page is known by its first option.
+        columns[-1] = np.stack([seen[:, choices["option"][0]], verbs], axis=1)
     elif env_id == "slay/Combat-v2":
-        columns.append(
-            out.observations["observation"][:, 0, envs.slay.schema.INDEX["fight"]["task"], None]
-        )
+        columns.append(seen[:, schema.INDEX["fight"]["task"], None])
     return np.concatenate(columns, axis=1).astype(int)
 
 
 @every_id
 def test_every_kind_of_screen_is_drawn_described_and_recorded(env_id, tmp_path):
     """Many games are played, and each kind of screen is looked at where it first comes up."""
-    quick = QUICK.get(env_id, {})
-    slots = 400 if env_id.startswith("slay") else slots_for(env_id, 4)
+    quick = QUICK.get(env_id, {"final_act": 4} if env_id.startswith("slay") else {})
+    slots = 200 if env_id.startswith("slay") else slots_for(env_id, 4)
     batch, kinds, rare_seed = started(env_id, slots, **quick), set(), 0
     scripted = next(name for name in batch.agents if name != "random")
     out, playing, random = batch.buffers, np.ones(slots, bool), np.random.default_rng(0)
@@ -163,7 +164,12 @@ def test_every_kind_of_screen_is_drawn_described_and_recorded(env_id, tmp_path):
         explores = random.random((slots, 1, 1)) < 0.05
         actions = np.where(explores, *map(batch.agent_actions, ("random", scripted)))
         batch.step(actions, playing & ~fresh)
-    assert len(kinds) > 3 * len(batch.spec.routes) or not env_id.startswith("slay")
+    if env_id == "slay/Run-v4":
+        verbs = np.bitwise_or.reduce([kind[-1] for kind in kinds])
+        unseen = {name for at, name in enumerate(run_schema.NAMES["kind"]) if not verbs >> at & 1}
+        assert not unseen
+    elif env_id == "slay/Combat-v2":
+        assert len({kind[-2] for kind in kinds}) > 0.9 * len(schema.NAMES["encounter"])
     for seed in (7, rare_seed) if env_id.startswith("slay") else (rare_seed,):
         options = quick | ({} if env_id.startswith("slay") else {"max_decisions": SHORT_EPISODE})
         path = tmp_path / f"{seed}.replay"

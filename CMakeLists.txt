@@ -86,8 +86,8 @@ if(CMAKE_SYSTEM_NAME STREQUAL Linux AND NOT SPARRING_FUZZ)
     set(self_contained
       -static-libstdc++ -static-libgcc LINKER:--exclude-libs,ALL LINKER:--gc-sections -s)
   else()
-    message(WARNING "There is no static C++ library (libstdc++-static on Fedora), so a Kaggle "
-      "submission that is exported from this build may not load there.")
+    message(WARNING "There is no static C++ library (libstdc++-static on Fedora), so exporting a "
+      "Kaggle submission from this build may need the kaggle extra.")
   endif()
 endif()
 file(GLOB libraries CONFIGURE_DEPENDS LIST_DIRECTORIES true native/*/library)
@@ -105,6 +105,10 @@ foreach(folder ${libraries})
   optimise_across_files(sparring_${game})
   install(TARGETS sparring_${game} LIBRARY DESTINATION . RUNTIME DESTINATION .)
 endforeach()
+
+# An export compiles Orbit Wars' library again from these, if Kaggle cannot load this build.
+install(DIRECTORY native/core native/orbit DESTINATION _sparring_native-sources COMPONENT sources
+  FILES_MATCHING PATTERN *.cpp PATTERN *.h PATTERN bindings EXCLUDE)
 
 if(NOT SPARRING_MODULE)
   return()

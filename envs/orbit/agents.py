@@ -15,7 +15,6 @@ from envs.agents.protocol import Decisions
 from envs.batch import Batch
 from envs.errors import SparringError, unknown, whole_number
 from envs.orbit.batch import OrbitBatch
-from envs.orbit.deployed.network import Network
 from envs.orbit.deployed.search import LOOKAHEADS, VALUES, Search, SearchPlayer
 from envs.orbit.deployed.session import Session
 from envs.orbit.kaggle import DUEL, GameReader, has_own_actions, load_policy
@@ -63,7 +62,7 @@ class SearchBot(GameReader):
     def __init__(self, env_id: str, policy: Any = "pretrained", **options: Any) -> None:
         self.search, self.env_id = checked_search(**options), env_id
         self.policy = load_policy(str(policy), env_id)
-        self._networks = dict.fromkeys((2, 4), Network(self.policy.files))
+        self._networks = dict.fromkeys((2, 4), self.policy.model)
         self._player = SearchPlayer(Session(), self._networks, self.search, on_the_clock=False)
 
     def check(self, batch: Batch) -> None:

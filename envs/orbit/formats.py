@@ -6,9 +6,7 @@ import gzip
 import hashlib
 import io
 import json
-import re
 import tarfile
-import warnings
 from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
@@ -16,28 +14,19 @@ from typing import Any
 
 from envs.agents.exported import ExportedPolicy
 from envs.errors import SparringError
-from envs.library import find_library
 from envs.orbit.agents import checked_search, takes_search_options
-from envs.orbit.deployed.submission import LIBRARY, MANIFEST, VERSION
+from envs.orbit.deployed.submission import LIBRARY, MANIFEST, RUNTIME_FOLDER, VERSION
 from envs.orbit.kaggle import FOUR_PLAYER, check_policy, load_policy
-from envs.paths import expand_home
+from envs.orbit.kaggle_libraries import onnx_runtime, orbit_library
 from harnesses.kaggle import ARCHIVE_FILE, MAIN_FILE
 
 ROOT = Path(__file__).parents[1]
 #: The modules that a submission carries, from `envs`. Its packages are left empty.
-CARRIED = (
-    "library.py",
-    "agents/interpreter.py",
-    "agents/operations.py",
-    "agents/costs.py",
-    "orbit/deployed/*.py",
-)
-PACKAGES = ("__init__.py", "agents/__init__.py", "orbit/__init__.py")
-#: The start of a 64-bit little-endian ELF file, and where one says that it is for x86-64.
-ELF_MAGIC, ELF_MACHINE, X86_64 = b"\x7fELF\x02\x01", slice(18, 20), b"\x3e\x00"
-#: Ubuntu 22.04's. A library that needs a newer one may not load on Kaggle's machines.
-SAFE_GLIBC = (2, 35)
-MAX_ARCHIVE = 100 << 20
+CARRIED = ("library.py", "orbit/deployed/*.py")
+PACKAGES = ("__init__.py", "orbit/__init__.py")
+MAX_ARCHIVE_BYTES = 100 << 20
+#: Level 9 takes several times as long over ONNX Runtime's 35 MB, for a few percent.
+COMPRESSION = 6
 
 # Kaggle runs this text with no `__file__`, can import from its folder only while it does so, and
 # then calls the last callable that it defined.
@@ -69,6 +58,7 @@ def kaggle(
     policy: ExportedPolicy,
     four_player: str | None = None,
     library: str | None = None,
+    runtime: str | None = None,
     **options: Any,
 ) -> dict[str, bytes]:
     """The archive, by its file's name. The same inputs give the same bytes.
@@ -76,63 +66,42 @@ def kaggle(
     Args:
         policy: What it plays.
         four_player: A run whose policy plays the four-player games instead.
-        library: The path of a library that was built on Linux x86-64 from this same source.
-        **options: The search's. With `budget=0` the policy plays alone.
+        library: The path of our C library, built from this same source for Kaggle's machines.
+        runtime: The path of an onnxruntime wheel for Kaggle's machines, to save downloading one.
+        **options: The search's. With none, or with `budget=0`, the policy plays alone.
     """
     search = checked_search(**options)
     check_policy(policy, "The policy")
-    policies = {"2": "policy", "4": "policy"}
-    files = {f"policy/{name}": contents for name, contents in policy.files.items()}
+    policies = {"policy.onnx": policy}
     if four_player is not None:
-        policies["4"] = "four_player"
-        other = load_policy(str(four_player), FOUR_PLAYER)
-        files |= {f"four_player/{name}": contents for name, contents in other.files.items()}
-    files[LIBRARY] = _read_library(library)
-    manifest = {"version": VERSION, "policies": policies, "glibc": _check_glibc(files[LIBRARY])}
-    manifest["search"] = asdict(search) if search.budget else None
+        policies["four_player.onnx"] = load_policy(str(four_player), FOUR_PLAYER)
+    manifest = {
+        "version": VERSION,
+        "policies": {"2": "policy.onnx", "4": [*policies][-1]},
+        "models": {file: _describe(each) for file, each in policies.items()},
+        "search": asdict(search) if options and search.budget else None,
+    }
+    files = {file: each.model.data for file, each in policies.items()}
     files[MANIFEST] = json.dumps(manifest, indent=2).encode()
+    files[LIBRARY] = orbit_library(library)
+    files |= {f"{RUNTIME_FOLDER}/{name}": data for name, data in onnx_runtime(runtime).items()}
     files |= dict.fromkeys(PACKAGES, b"")
-    for pattern in CARRIED:
-        files |= {
-            path.relative_to(ROOT).as_posix(): path.read_bytes() for path in ROOT.glob(pattern)
-        }
+    for path in (path for pattern in CARRIED for path in ROOT.glob(pattern)):
+        files[path.relative_to(ROOT).as_posix()] = path.read_bytes()
     # Named for its contents, so that two submissions in one process never share a module.
     package = f"sparring_{hashlib.sha256(_tar(files)).hexdigest()[:12]}"
     files = {f"{package}/{name}": contents for name, contents in files.items()}
     files[MAIN_FILE] = MAIN.format(package=package).encode()
-    archive = gzip.compress(_tar(files), mtime=0)
-    if len(archive) > MAX_ARCHIVE:
+    archive = gzip.compress(_tar(files), COMPRESSION, mtime=0)
+    if len(archive) > MAX_ARCHIVE_BYTES:
         raise SparringError("The archive would pass Kaggle's 100 MiB. Train a smaller network.")
     return {ARCHIVE_FILE: archive}
 
 
-def _read_library(given: str | None) -> bytes:
-    path = find_library("orbit") if given is None else expand_home(str(given))
-    try:
-        contents = path.read_bytes()
-    except OSError as error:
-        raise SparringError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
-    is_native = contents.startswith(ELF_MAGIC) and contents[ELF_MACHINE] == X86_64
-    if not (is_native and b"GLIBC_" in contents and b"orbit_read" in contents):
-        raise SparringError(
-            f"Kaggle runs Linux on x86-64 with glibc, and {path} is not Sparring's library for "
-            f"that. Export on such a machine or in such a container, or build {LIBRARY} there and "
-            "add --format-arg library=PATH."
-        )
-    return contents
-
-
-def _check_glibc(library: bytes) -> str:
-    """The oldest glibc that can load it."""
-    needed = max((int(a), int(b)) for a, b in re.findall(rb"GLIBC_(\d+)\.(\d+)", library))
-    version = ".".join(map(str, needed))
-    if needed > SAFE_GLIBC:
-        warnings.warn(
-            f"The library needs glibc {version}, which Kaggle's machines may lack. To be safe, "
-            "export on an older Linux, such as Ubuntu 22.04.",
-            stacklevel=3,
-        )
-    return version
+def _describe(policy: ExportedPolicy) -> dict[str, Any]:
+    """The keywords of `deployed.runtime.Model`."""
+    scale = policy.meta.get("returns") or {"mean": 0, "deviation": 1}
+    return {"sparse": policy.model.sparse, "mean": scale["mean"], "deviation": scale["deviation"]}
 
 
 def _tar(files: Mapping[str, bytes]) -> bytes:

@@ -25,7 +25,6 @@ from envs.errors import SparringError, one_line
 from envs.extras import install_command
 from envs.masks import is_legal
 from envs.orbit.batch import OrbitBatch
-from envs.orbit.deployed.network import Network
 from envs.orbit.deployed.player import BuiltInPlayer, Player, PolicyPlayer
 from envs.orbit.deployed.session import Session
 from envs.registry import make_batch
@@ -134,7 +133,7 @@ def kaggle_agent(agent: Agent, seed: int | None = None) -> Callable[..., Any]:
     if not (isinstance(agent, ExportBot) and agent.env_id):
         return AgentPlayer(agent, seed)
     check_policy(agent.policy, agent.name)
-    networks = dict.fromkeys((2, 4), Network(agent.policy.files))
+    networks = dict.fromkeys((2, 4), agent.policy.model)
     return PolicyPlayer(Session(), networks, None if agent.greedy else np.random.default_rng(seed))
 
 

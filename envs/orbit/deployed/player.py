@@ -4,12 +4,26 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
-from .network import Network
 from .session import Moves, Session
+
+#: The observation's one field.
+FIELD = "observation"
+
+
+class Network(Protocol):
+    """`envs.agents.runtime.Model`, or in a submission `runtime.Model`."""
+
+    def scores(
+        self, observations: Mapping[str, np.ndarray], rows: np.ndarray, actions: np.ndarray
+    ) -> np.ndarray:
+        """The logit of each legal (row, mask bit) pair."""
+
+    def returns(self, observations: Mapping[str, np.ndarray]) -> np.ndarray:
+        """The return that the critic expects from each row."""
 
 
 class Player(ABC):
@@ -52,7 +66,8 @@ class PolicyPlayer(Player):
         session = self.session
         features, legal = session.observe()
         scores = np.full((session.components, session.orders), -np.inf, np.float32)
-        scores.flat[legal] = self.networks[session.players].scores(features[None], 0 * legal, legal)
+        network = self.networks[session.players]
+        scores.flat[legal] = network.scores({FIELD: features[None]}, 0 * legal, legal)
         return scores
 
     def move(self, choices: int, observation: Mapping[str, Any]) -> Moves:

@@ -10,8 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from .network import Network
-from .player import Player
+from .player import FIELD, Network, Player
 from .session import Moves, Session
 
 #: By lookahead: whether it tries one planet's orders at a time, and whether whole moves.
@@ -27,7 +26,7 @@ _Ask = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_int, _Address, ctypes.c_int, *[_A
 
 @dataclass(frozen=True)
 class Search:
-    """docs/orbit-search.md explains each."""
+    """The search's options, which the manual's page on Orbit Wars explains."""
 
     budget: int = 32
     seconds: float | None = None
@@ -107,9 +106,10 @@ class SearchPlayer(Player):
         network = self.networks[self.session.players]
         features = _read(seen, np.int16, count * self.session.features).reshape(count, -1)
         if pairs:
-            answers = network.scores(features, *(_read(at, np.int64, pairs) for at in (rows, bits)))
+            legal = _read(rows, np.int64, pairs), _read(bits, np.int64, pairs)
+            answers = network.scores({FIELD: features}, *legal)
         else:
-            answers = network.values(features)
+            answers = network.returns({FIELD: features})
         written = answers.astype(np.float32).reshape(pairs or count).tobytes()
         ctypes.memmove(out, written, len(written))
 

@@ -32,7 +32,7 @@ class Session:
         sizes = np.zeros(4, np.int32)
         native.orbit_sizes(sizes.ctypes)
         self.features, self.components, self.orders, capacity = sizes.tolist()
-        self._most_fleets = int(capacity * FLEET_SHARE)
+        self._max_fleets = int(capacity * FLEET_SHARE)
         self.players = 0
         self._last_read: tuple[float, int] | None = None
 
@@ -61,8 +61,8 @@ class Session:
         try:
             self._count_players(observation)
             self.players = players or self.players
-            if len(fleets := observation["fleets"]) > self._most_fleets:
-                largest = sorted(fleets, key=lambda fleet: -fleet[SHIPS])[: self._most_fleets]
+            if len(fleets := observation["fleets"]) > self._max_fleets:
+                largest = sorted(fleets, key=lambda fleet: -fleet[SHIPS])[: self._max_fleets]
                 observation = {**observation, "fleets": sorted(largest)}
             numbers = np.array(flatten(observation, self.players, configuration), np.float64)
             seat = ctypes.c_int(observation["player"])

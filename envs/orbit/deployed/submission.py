@@ -5,31 +5,30 @@ from __future__ import annotations
 import json
 from pathlib import Path
 
-from .network import FILES, Network
 from .player import Player, PolicyPlayer
+from .runtime import Model, Runtime
 from .search import Search, SearchPlayer
 from .session import Session
 
-VERSION = 1
-MANIFEST, LIBRARY = "submission.json", "libsparring_orbit.so"
+VERSION = 2
+MANIFEST, LIBRARY, RUNTIME = "submission.json", "libsparring_orbit.so", "libonnxruntime.so"
+RUNTIME_FOLDER = "onnxruntime"
 
 
 def open_submission(folder: Path) -> Player:
-    manifest = json.loads((folder / MANIFEST).read_text(encoding="utf-8"))
-    if manifest["version"] != VERSION:
-        raise ValueError(f"{folder / MANIFEST} is not of version {VERSION}. Export it again.")
+    manifest = json.loads((folder / MANIFEST).read_bytes())
     try:
-        session = Session(folder / LIBRARY)
+        session, runtime = Session(folder / LIBRARY), Runtime(folder / RUNTIME_FOLDER / RUNTIME)
     except OSError as error:
         raise OSError(
-            f"The submission needs Linux on x86-64 with glibc {manifest['glibc']} or newer, and "
-            f"its library did not load here ({error}). Export it on a system like this one."
+            "The submission is for Kaggle's machines, which run Linux on x86-64 with glibc 2.35, "
+            f"and it does not load here ({error}). On this system, play the run's folder instead."
         ) from None
-    loaded = {
-        name: Network({file: (folder / name / file).read_bytes() for file in FILES})
-        for name in set(manifest["policies"].values())
+    models = {
+        file: Model(runtime, (folder / file).read_bytes(), **about)
+        for file, about in manifest["models"].items()
     }
-    networks = {int(players): loaded[name] for players, name in manifest["policies"].items()}
+    networks = {int(players): models[file] for players, file in manifest["policies"].items()}
     if search := manifest["search"]:
         return SearchPlayer(session, networks, Search(**search))
     return PolicyPlayer(session, networks)

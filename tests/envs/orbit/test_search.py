@@ -20,10 +20,13 @@ class Idler:
     """A policy that would never launch, with a critic that likes whatever it is told to."""
 
     def __init__(self, value=lambda features: np.zeros(len(features))):
-        self.values, self.rows_asked = value, 0
+        self.value, self.rows_asked = value, 0
 
-    def scores(self, features, rows, legal):
-        self.rows_asked += len(features)
+    def returns(self, observations):
+        return self.value(observations["observation"])
+
+    def scores(self, observations, rows, legal):
+        self.rows_asked += len(observations["observation"])
         return np.where(legal % ORDERS == 0, 0.0, -1.0)
 
 

@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import runpy
 import subprocess
 import sys
 import tarfile
@@ -15,9 +16,8 @@ from envs.agents.export_files import pack_export
 from envs.agents.exported import ExportedPolicy
 from envs.agents.loading import pretrained_folder
 from envs.errors import SparringError
-from envs.library import find_library
 from envs.matches import Conditions
-from envs.orbit import formats
+from envs.orbit import formats, kaggle_libraries
 from envs.orbit.deployed.session import Session
 from envs.orbit.game import Game
 from envs.registry import make_batch
@@ -34,7 +34,8 @@ needs_kaggles_platform = pytest.mark.skipif(not LINUX_X86, reason="the archive i
 # Plays the archives against each other in Kaggle's engine, with all that is ours out of reach.
 BARE_GAME = """
 import json, sys
-for name in "envs evaluation training _sparring_native gymnasium torch".split():
+ours = "envs evaluation training harnesses _sparring_native"
+for name in f"{ours} gymnasium torch onnx onnxruntime".split():
     sys.modules[name] = None
 from kaggle_environments import make
 env = make("orbit_wars", configuration={"seed": 9, "episodeSteps": 61}, debug=True)
@@ -58,13 +59,20 @@ def models(tmp_path_factory):
     return pretrained, shaken
 
 
+@pytest.fixture
+def any_glibc(monkeypatch):
+    """So that this system's own build is carried. test_kaggle_libraries.py has the check."""
+    monkeypatch.setattr(kaggle_libraries, "_is_on_kaggle", lambda version: True)
+    monkeypatch.setattr(formats, "COMPRESSION", 0)
+
+
 def actions_in_process(agents):
     game, actions = Game.start(9, len(agents), {"episodeSteps": 61}), []
     while not game.over:
         seen = game.observation()
         actions.append(
             [
-                agent({**seen, "player": seat}, {"episodeSteps": 61})
+                agent({**seen, "player": seat}, {"episodeSteps": 61, "actTimeout": 1000})
                 for seat, agent in enumerate(agents)
             ]
         )
@@ -136,9 +144,10 @@ def test_a_bad_observation_is_refused_and_leaves_no_position(change):
 
 
 @needs_kaggles_platform
-@pytest.mark.filterwarnings("ignore:The library needs glibc")
-def test_archives_play_side_by_side_with_nothing_of_ours_installed(models, tmp_path):
-    options = [{"budget": 0}, {"budget": 0, "four_player": str(models[1])}]
+def test_archives_play_the_policy_alone_side_by_side_with_nothing_of_ours_installed(
+    models, tmp_path, any_glibc
+):
+    options = [{}, {"budget": 0, "four_player": str(models[1])}]
     for index, format_args in enumerate(options):
         folder = tmp_path / f"bot {index}"
         export(models[0], folder, format="kaggle", format_args=format_args, check_states=0)
@@ -152,24 +161,32 @@ def test_archives_play_side_by_side_with_nothing_of_ours_installed(models, tmp_p
 
 
 @needs_kaggles_platform
-def test_an_archive_is_the_same_each_time_and_says_what_it_needs(models, tmp_path):
-    policy, library = ExportedPolicy.load(models[0]), tmp_path / "newer.so"
-    library.write_bytes(find_library("orbit").read_bytes() + b"GLIBC_2.99\0")
-    with pytest.warns(UserWarning, match=r"glibc 2\.99"):
-        first, second = (formats.kaggle(policy, library=str(library)) for _ in range(2))
+def test_an_archive_searches_when_it_is_asked_to_and_as_the_search_agent_does(
+    models, tmp_path, any_glibc
+):
+    options = {"budget": 6, "depth": 3, "value": "learned", "opponent_model": "policy", "trust": 0}
+    export(models[0], tmp_path, format="kaggle", format_args=options, check_states=0)
+    unpack(tmp_path / "submission.tar.gz", tmp_path)
+    carried = runpy.run_path(str(tmp_path / "main.py"))["agent"]
+    name = "+".join(["search", *(f"{key}={value}" for key, value in options.items())])
+    search, alone = (load_agent(each, env=DUEL).to_kaggle_agent() for each in (name, "pretrained"))
+    played, *expected = (actions_in_process([each, alone]) for each in (carried, search, alone))
+    assert played == expected[0] != expected[1]
+
+
+@needs_kaggles_platform
+def test_an_archive_is_the_same_each_time_and_has_the_runtimes_licence(models, any_glibc):
+    first, second = (formats.kaggle(ExportedPolicy.load(models[0])) for _ in range(2))
     assert first == second
     with tarfile.open(fileobj=io.BytesIO(first["submission.tar.gz"])) as archive:
-        (name,) = (name for name in archive.getnames() if name.endswith("submission.json"))
-        manifest = json.load(archive.extractfile(name))
-    assert (manifest["version"], manifest["glibc"]) == (1, "2.99")
+        assert any(name.endswith("/onnxruntime/LICENSE") for name in archive.getnames())
 
 
-def test_another_platforms_library_is_refused(models, tmp_path):
-    (tmp_path / "arm.so").write_bytes(
-        b"\x7fELF\x02\x01" + bytes(12) + b"\xb7\0GLIBC_2.17 orbit_read"
-    )
+def test_nothing_is_written_with_another_platforms_library(models, tmp_path):
+    (library := tmp_path / "arm.so").write_bytes(b"\x7fELF\x02\x01" + bytes(12) + b"\xb7\0")
     with pytest.raises(SparringError, match="Linux on x86-64"):
-        formats.kaggle(ExportedPolicy.load(models[0]), library=str(tmp_path / "arm.so"))
+        export(models[0], tmp_path / "bot", format="kaggle", format_args={"library": str(library)})
+    assert [*tmp_path.iterdir()] == [library]
 
 
 def test_another_games_model_is_refused_with_both_named(tmp_path):

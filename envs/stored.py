@@ -6,7 +6,6 @@ docs/formats.md lists the formats, and tests/formats/ holds each one to its fixt
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -84,29 +83,3 @@ def is_too_deep(value: Any) -> bool:
             return False
         level = [v for each in level for v in (each.values() if isinstance(each, dict) else each)]
     return True
-
-
-def is_count(value: Any) -> bool:
-    return type(value) is int and 0 <= value < MAX_NUMBER
-
-
-def is_number(value: Any) -> bool:
-    return type(value) in (int, float) and abs(value) < MAX_NUMBER
-
-
-def is_amount(value: Any) -> bool:
-    return is_number(value) and value >= 0
-
-
-def or_none(is_valid: Callable[[Any], bool]) -> Callable[[Any], bool]:
-    return lambda value: value is None or is_valid(value)
-
-
-def expect(record: Any, wanted: Mapping[str, Any], source: object, within: str = "") -> None:
-    """`wanted` gives each key a type, a test, or such a table for the object that it holds."""
-    for key, kind in wanted.items():
-        value = record.get(key) if isinstance(record, Mapping) else None
-        if isinstance(kind, Mapping):
-            expect(value, kind, source, f"{within}{key}.")
-        elif not (isinstance(value, kind) if isinstance(kind, type) else kind(value)):
-            raise Damaged(f"{source} has no valid {within}{key}")

@@ -19,7 +19,3 @@ def _quiet_if_interrupted(
 ) -> None:
     if not issubclass(kind, KeyboardInterrupt):
         sys.__excepthook__(kind, error, trace)
-
-
-def begin_imports() -> None:
-    """Until its callers have switched."""

@@ -6,7 +6,6 @@ import ast
 import importlib
 import inspect
 import json
-import math
 import os
 import re
 import tomllib
@@ -23,10 +22,7 @@ import gymnasium
 from envs.errors import SparringError, unknown
 from envs.registry import GAMES, is_env_option, is_native
 from harnesses import kinds
-from harnesses.kinds import expand_home, parse_word
-from harnesses.kinds import is_duration as is_duration
-from harnesses.kinds import parse_count as parse_count
-from harnesses.kinds import parse_duration as parse_duration
+from harnesses.kinds import expand_home, parse_count, parse_word
 
 MAX_TOML_BYTES = 1 << 20
 # Text pasted from a web page brings no-break spaces. Those in strings and comments stay.
@@ -122,9 +118,8 @@ def parse_value(text: str) -> Any:
         with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
             items = read(text)
             return items[0] if len(items) == 1 and not text.endswith(",") else items
-    word = parse_word(text)
-    # A number that neither language reads, such as 007, is more likely a name.
-    return text if type(word) in (int, float) and math.isfinite(word) else word
+    # Digits that neither language reads, such as 007, are more likely a name than a number.
+    return text if re.search(r"\d", text) else parse_word(text)
 
 
 def _toml_list(text: str) -> list[Any]:

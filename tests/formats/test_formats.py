@@ -162,21 +162,21 @@ STORED = {
     ),
     "sparring-demonstrations": Stored(
         "training/imitate/version_1",
-        lambda folder: Collection(folder).read()["settings"]["env"],
+        lambda folder: Collection(folder).read().settings["env"],
         "Errands-v0",
         in_json("demonstrations.json"),
     ),
     "sparring-clone": Stored(
         "training/imitate/clone_version_1",
-        lambda folder: clone_plan._read_manifest(folder)[0]["env"],
+        lambda folder: clone_plan._read_manifest(folder).run["env"],
         "Errands-v0",
         in_json("clone.json"),
     ),
     "sparring-sweep": Stored(
         "training/sweep/version_1.json",
-        lambda path: read_record(Path(shutil.copy(path, path.with_name("sweep.json"))).parent)[
-            "settings"
-        ]["total_steps"],
+        lambda path: read_record(
+            Path(shutil.copy(path, path.with_name("sweep.json"))).parent
+        ).settings["total_steps"],
         9000,
         in_json(),
     ),

@@ -9,13 +9,14 @@ from pathlib import Path
 from typing import Any
 
 from envs.errors import SparringError, unknown
-from envs.paths import expand_home
+from envs.fingerprints import name_of
 from envs.registry import DEFAULT_ENV, GAMES, is_native
 from evaluation.values import find_env, read_toml
+from harnesses.kinds import expand_home
 from training.games import GENERAL_PRESETS, training_of
 from training.settings.curriculum import Curriculum, read_curriculum
 from training.settings.schema import Settings, read_settings, without_nones
-from training.settings.stored import inherit, name_of, to_json
+from training.settings.stored import inherit, to_json
 
 Layer = Mapping[str, Any]
 RUNS = Path("runs")

@@ -302,7 +302,6 @@ class CommandFlags:
     )
 
 
-about_each = flags_of  # Until its callers have switched.
 SETTINGS: dict[str, Setting] = flags_of(Settings)
 NAMES = {spelling: name for name, each in SETTINGS.items() for spelling in (name, *each.aliases)}
 

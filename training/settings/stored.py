@@ -8,8 +8,6 @@ from typing import Any
 
 from envs.agents.names import has_agent_file
 from envs.errors import SparringError
-from envs.fingerprints import digest as digest
-from envs.fingerprints import name_of as name_of
 from envs.options import VERSION, ZIP_AGENT, decode, encode, encode_options, give_again, is_withheld
 from envs.options import show as show
 from envs.registry import code_options
@@ -17,7 +15,6 @@ from training.settings.curriculum import Curriculum
 from training.settings.schedules import Schedule
 from training.settings.schema import SETTINGS, Settings
 
-holds_code = is_withheld
 #: The settings that may name someone's agent file, whose code playing it runs.
 AGENT_SETTINGS = ("opponent", "eval_opponent", "agent", "explorer")
 

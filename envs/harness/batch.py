@@ -51,6 +51,7 @@ class HarnessBatch(Batch):
     """
 
     may_wait = True
+    seat_moves: np.ndarray
 
     def __init__(
         self,
@@ -101,6 +102,7 @@ class HarnessBatch(Batch):
         )
         self._slots = [Slot(self._shared, each, seed) for seed, each in enumerate(encoders)]
         self._slots[0].connection = first.connection
+        self.seat_moves = np.zeros((self.slots, spec.seats), np.int32)
         self._started = np.zeros(self.slots, np.bool_)
         self._streams = Streams(self.slots, spec.seats, Purpose.ENV)
         self._blank = {
@@ -260,10 +262,11 @@ class HarnessBatch(Batch):
         out, slots = self.buffers, [self._slots[number] for number in numbers]
         if not slots:
             return
-        out.elapsed[where] = [slot.moves for slot in slots]
+        self.seat_moves[where] = [slot.moves for slot in slots]
+        out.elapsed[where] = self.seat_moves[where].sum(axis=1)
         paid = [slot.rewards for slot in slots]
         for number, slot in zip(numbers, slots, strict=True):
-            slot.rewards, slot.moves = [0.0] * self.spec.seats, 0
+            slot.rewards, slot.moves = [0.0] * self.spec.seats, [0] * self.spec.seats
             if slot.ended:
                 out.terminated[number], out.truncated[number] = slot.terminated, slot.truncated
                 out.failed[number], out.game_over[number] = bool(slot.failure), True

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
+from envs.checks import cast_exactly
 from envs.errors import SparringError, one_line
 from envs.masks import read_actions
 from envs.spec import OBSERVATION, Spec
@@ -58,19 +59,7 @@ class Encoder:
                 f"The encoder's observation cannot be read ({one_line(error)}). It must fit "
                 "observation_space."
             ) from None
-        for array, (name, box) in zip(arrays, self.boxes.items(), strict=True):
-            if array.shape != box.shape:
-                cause = f"has shape {array.shape}, not {box.shape}"
-            elif not np.isfinite(array).all():
-                cause = "holds a NaN or an infinity"
-            elif box.dtype.kind != "f" and (array % 1).any():
-                cause = f"holds a fraction, which {box.dtype} cannot"
-            elif not _fits(array, box):
-                cause = "holds a number outside its bounds"
-            else:
-                continue
-            raise SparringError(f"The encoder's {name} {cause}. It must fit observation_space.")
-        return arrays
+        return list(map(_fitted, self.boxes, self.boxes.values(), arrays))
 
     def number(
         self, view: Mapping[str, Any], actions: list[Any], spec: Spec
@@ -99,9 +88,17 @@ class Encoder:
         return _factored(moves, spec), moves
 
 
-def _fits(array: np.ndarray, box: spaces.Box) -> bool:
-    rounded = array.astype(box.dtype) if box.low.dtype.kind == "f" else array
-    return bool(((rounded >= box.low) & (rounded <= box.high)).all())
+def _fitted(name: str, box: spaces.Box, array: np.ndarray) -> np.ndarray:
+    if array.shape != box.shape:
+        cause = f"has shape {array.shape}, not {box.shape}"
+    elif not np.isfinite(array).all():
+        cause = "holds a NaN or an infinity"
+    else:
+        array = cast_exactly(f"The encoder's {name}", array, box.low.dtype)
+        if ((array >= box.low) & (array <= box.high)).all():
+            return array
+        cause = "holds a number outside its bounds"
+    raise SparringError(f"The encoder's {name} {cause}. It must fit observation_space.")
 
 
 def _import(name: str) -> Any:

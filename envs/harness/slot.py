@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from envs.adapters.batch import narrow_seed
+from envs.adapters.games import narrow_seed
 from envs.harness.codec import Codec, Position, as_components
 from envs.harness.encoders import Encoder
 from envs.seeds import next_seed
@@ -54,8 +54,8 @@ class Slot:
         self.position: Position | None = None
         #: The positions that the batch has yet to write, by seat.
         self.unshown: dict[int, Position] = {}
-        #: What has been paid and played since the batch last asked.
-        self.rewards, self.moves = [0.0] * seats, 0
+        #: By seat, what has been paid and played since the batch last asked.
+        self.rewards, self.moves = [0.0] * seats, [0] * seats
         self.decisions = [0] * seats
         self.terminated = self.truncated = False
         self.failure = ""
@@ -156,8 +156,9 @@ class Slot:
 
     def _send_move(self, components: list[int]) -> None:
         assert self.connection is not None and self.position is not None
-        self.decisions[self.position.view.seat] += 1
-        self.moves += self.has_decided
+        seat = self.position.view.seat
+        self.decisions[seat] += 1
+        self.moves[seat] += self.has_decided
         self.connection.ask_act(self.shared.codec.to_game(self.position, components))
 
     def _arrive(self, view: View) -> None:

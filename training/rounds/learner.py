@@ -8,25 +8,39 @@ import queue
 import sys
 import threading
 import time
+from collections import deque
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
+from envs.agents.exported import ExportedPolicy, describe_spaces
+from envs.agents.loading import load_agent
+from envs.agents.policies import ExportBot
 from envs.errors import SparringError, one_line
-from envs.paths import expand_home
+from envs.masks import choose_actions, component_scores
+from envs.registry import check_version
 from envs.spec import Spec
+from envs.stored import Damaged
+from harnesses.kinds import expand_home
 from training.rounds import store
-from training.rounds.actor import Actor, Observation
-from training.rounds.board import Board
-from training.rounds.experience import Experience, Recorder
-from training.rounds.jobs import Job, Passed, Start
-from training.rounds.process import Listener, Trainer, TrainerProcess
+from training.rounds.process import (
+    Experience,
+    Job,
+    Listener,
+    Model,
+    Result,
+    Start,
+    Trainer,
+    TrainerProcess,
+)
 from training.rounds.settings import RoundSettings
-from training.rounds.starting import Beginning, find_beginning
-from training.rounds.store import Progress, Saved, Store
+from training.rounds.store import Board, Progress, Saved, Store
+from training.runs.atomic import standing
 from training.runs.locking import locked
+
+Observation = Mapping[str, np.ndarray]
 
 #: This many dropped passes in a row get a warning, as does each doubling of them.
 STARVED_AFTER = 3
@@ -37,10 +51,14 @@ def warn_on_stderr(message: str) -> None:
     print(f"warning: {message}", file=sys.stderr)
 
 
-@dataclass(frozen=True)
-class _Ended:
-    experience: Experience
-    figures: Mapping[str, float]
+@dataclass(slots=True)
+class _Decision:
+    observation: Observation
+    mask: np.ndarray
+    action: np.ndarray
+    log_prob: float
+    value: float
+    reward: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -51,7 +69,8 @@ class _Closing:
 class RoundLearner:
     """Call `act`, `pay` and `end_round` from one thread. None of them waits for training or a disk.
 
-    Weights are saved before they are acted on, so a kill costs at most the pass under way.
+    A round is saved before it is trained on, and weights before they are acted on. So after a
+    kill, the next learner on the folder finishes the pass that was under way.
 
     Args:
         spec: One seat's spaces.
@@ -76,22 +95,31 @@ class RoundLearner:
     ) -> None:
         self.settings = settings = settings or RoundSettings()
         self._store, self._warn = Store(expand_home(folder), warn), warn
-        self._recorder = Recorder(spec, settings.kept_decisions)
-        self._inbox: queue.SimpleQueue[_Ended | _Closing | Passed | None] = queue.SimpleQueue()
+        # A decision's return depends only on later ones, so a long round can lose its first.
+        self._decisions: deque[_Decision] = deque(maxlen=settings.kept_decisions)
+        self._decided = 0
+        self._inbox: queue.SimpleQueue[Experience | _Closing | Result | None] = queue.SimpleQueue()
         self._fault: str | None = None
         self._fault_told = False
         self._training = self._failing_to_save = self._checkpoint_due = False
         self._dropped_in_a_row = 0
         with contextlib.ExitStack() as stack:
             stack.enter_context(locked(self._store.folder, "bot", "--save-dir"))
-            beginning = find_beginning(self._store, spec, env_id, init_from, rollback)
-            start = Start(spec, env_id, settings, beginning.model, beginning.origin)
+            found = self._store.load() if rollback is None else self._store.checkpoint(rollback)
+            #: Where the first weights came from.
+            self.origin = str(found[1]) if found else init_from or "random weights"
+            model = found[0].model if found else None
+            if model:
+                check_fit(model, self.origin, spec, env_id)
+            elif init_from is not None:
+                model = initial_model(init_from, spec, env_id)
+            start = Start(spec, env_id, settings, model, self.origin)
             self._trainer = trainer(start, self._inbox.put)
             stack.callback(self._trainer.close)
-            self._begin(beginning, rolling_back=rollback is not None)
+            self._begin(found[0].progress if found else Progress(), rollback is not None)
             self._held = stack.pop_all()
-        self._keeper = threading.Thread(target=self._keep, daemon=True)
-        self._keeper.start()
+        self._thread = threading.Thread(target=self._settle_rounds, daemon=True)
+        self._thread.start()
 
     @property
     def progress(self) -> Progress:
@@ -103,34 +131,60 @@ class RoundLearner:
         if self._fault:
             self._fault_told = True
             raise SparringError(self._fault)
-        actor = self.actor  # Read once, since a new one may take its place at any moment.
-        action, log_prob = actor.sample(observation, mask, self._rng)
-        self._recorder.add(observation, mask, action, log_prob, actor.value(observation))
+        policy = self.policy  # Read once, since a new one may take its place at any moment.
+        spec, seen = policy.spec, {name: np.array([observation[name]]) for name in observation}
+        scores, values = policy.evaluate(seen, mask[None])
+        actions = choose_actions(spec, scores, self._rng.random((1, len(spec.components))))
+        log_prob = 0.0
+        for component, chosen in enumerate(actions[0]):
+            logits = component_scores(spec, scores, component, actions)[0]
+            log_prob += logits[chosen] - np.logaddexp.reduce(logits)
+        action, value = actions[0].astype(np.int64), _to_return(policy, values[0])
+        self._decisions.append(_Decision(seen, mask.copy(), action.copy(), log_prob, value))
+        self._decided += 1
         return action
 
     def pay(self, reward: float) -> None:
         """Credits the last decision."""
-        self._recorder.pay(reward)
+        if self._decisions:
+            self._decisions[-1].reward += reward
 
     def end_round(
         self, figures: Mapping[str, float] | None = None, cut_short_at: Observation | None = None
     ) -> None:
         """Starts the round's pass. An interrupted round gives its last state as `cut_short_at`."""
-        if decisions := self._recorder.decisions:
-            last_value = 0.0 if cut_short_at is None else self.actor.value(cut_short_at)
-            own = {"decisions": decisions, "interrupted": cut_short_at is not None}
-            self._rounds_ended += 1
-            self._inbox.put(_Ended(self._recorder.take(last_value), {**(figures or {}), **own}))
+        if not (kept := self._decisions):
+            return
+        policy, last_value = self.policy, 0.0
+        if cut_short_at is not None:
+            seen = {name: np.array([cut_short_at[name]]) for name in cut_short_at}
+            last_value = _to_return(policy, policy.values(seen)[0])
+        own = {"decisions": self._decided, "interrupted": cut_short_at is not None}
+        experience = Experience(
+            {
+                name: np.concatenate([each.observation[name] for each in kept]).astype(box.dtype)
+                for name, box in policy.spec.fields.items()
+            },
+            np.array([each.mask for each in kept]),
+            np.array([each.action for each in kept]),
+            np.array([each.log_prob for each in kept], np.float32),
+            np.array([each.reward for each in kept], np.float32),
+            np.array([*(each.value for each in kept), last_value], np.float32),
+            {name: float(value) for name, value in {**(figures or {}), **own}.items()},
+        )
+        kept.clear()
+        self._decided, self._rounds_ended = 0, self._rounds_ended + 1
+        self._inbox.put(experience)
 
     def close(self, patience: float = LAST_PASS_SECONDS) -> None:
         """Gives the pass under way `patience` seconds to finish, and frees the folder."""
         with self._held:
             self._inbox.put(_Closing(time.monotonic() + patience))
             try:
-                self._keeper.join()
+                self._thread.join()
             finally:  # After a Ctrl+C, a save under way must still end before the lock does.
                 self._inbox.put(_Closing(0))
-                self._keeper.join()
+                self._thread.join()
         if self._fault and not self._fault_told:
             self._warn(self._fault)
 
@@ -140,20 +194,14 @@ class RoundLearner:
     def __exit__(self, *error: object) -> None:
         self.close()
 
-    def _begin(self, beginning: Beginning, rolling_back: bool) -> None:
-        ready = self._inbox.get()
-        if not isinstance(ready, Passed):
-            raise SparringError(
-                "The training process did not start. Check that torch is installed."
-            )
+    def _begin(self, progress: Progress, rolling_back: bool) -> None:
+        ready = self._next_result()
         if ready.model is None:
             raise SparringError(ready.failure)
-        #: Where the first weights came from.
-        self.origin = beginning.origin
-        self._saved = Saved(ready.model, beginning.progress)
-        self.actor = Actor(ready.model, self.origin)
-        self._rounds = self._rounds_ended = self.progress.rounds
-        self._rng = np.random.default_rng([self.settings.seed, self._rounds])
+        self._saved = Saved(ready.model, progress)
+        #: What `act` plays.
+        self.policy = ExportedPolicy(ready.model.export, self.origin)
+        self._rounds = progress.rounds
         self._board = Board(self._store.folder / store.TENSORBOARD, self._rounds + 1)
         latest = self._store.folder / store.LATEST
         if rolling_back and latest.exists():
@@ -161,27 +209,38 @@ class RoundLearner:
                 f"The weights from before the rollback are in {self._store.set_aside(latest)}."
             )
         if not latest.exists():
+            self._store.drop_pending()  # Other weights played it.
             self._store.save(self._saved)
+        elif pending := self._store.load_pending(self._rounds):
+            self._train(pending)
+            self._settle(self._next_result())
+        self._rounds_ended = self._rounds
+        self._rng = np.random.default_rng([self.settings.seed, self._rounds])
 
-    def _keep(self) -> None:
+    def _next_result(self) -> Result:
+        if not isinstance(result := self._inbox.get(), Result):
+            raise SparringError("The training process has ended. Check that torch is installed.")
+        return result
+
+    def _settle_rounds(self) -> None:
         """The thread that settles each round: it alone saves, logs and swaps the weights."""
         deadline = None
         try:
             while deadline is None or self._training:
                 left = None if deadline is None else max(deadline - time.monotonic(), 0)
                 try:
-                    news = self._inbox.get(timeout=left)
+                    message = self._inbox.get(timeout=left)
                 except queue.Empty:
                     self._settle(None)
                     break
-                if isinstance(news, _Closing):
-                    deadline = news.deadline
-                elif isinstance(news, _Ended):
-                    self._train(news)
-                elif news is None:
+                if isinstance(message, _Closing):
+                    deadline = message.deadline
+                elif isinstance(message, Experience):
+                    self._train(message)
+                elif message is None:
                     raise SparringError("its process has ended")
-                elif self._training and news.round == self._rounds:
-                    self._settle(news)
+                elif self._training and message.round == self._rounds:
+                    self._settle(message)
         except Exception as error:
             cause = error if isinstance(error, SparringError) else one_line(error)
             self._fault = (
@@ -189,31 +248,33 @@ class RoundLearner:
                 "saved. Start the bot again."
             )
 
-    def _train(self, ended: _Ended) -> None:
-        self._trainer.submit(Job(self._rounds + 1, self._saved.model, ended.experience))
+    def _train(self, experience: Experience) -> None:
+        self._trainer.submit(Job(self._rounds + 1, self._saved.model, experience))
         if self._training:
-            # With yet another round waiting, the disk is behind, and this save would hold no news.
+            # With yet another round waiting, the disk is behind, and no weight has changed.
             self._settle(None, save=self._rounds_ended == self._rounds + 1)
         self._rounds += 1
         self._training = True
-        self._figures = {f"round/{name}": float(value) for name, value in ended.figures.items()}
+        self._figures = {f"round/{name}": float(v) for name, v in experience.figures.items()}
+        with contextlib.suppress(OSError):  # Saving the pass will fail too, and warn.
+            self._store.save_pending(self._rounds, experience)
 
-    def _settle(self, passed: Passed | None, save: bool = True) -> None:
+    def _settle(self, result: Result | None, save: bool = True) -> None:
         """Takes up the result of the last round's pass, or with None drops that pass."""
         self._training = False
-        model, before = passed.model if passed else None, self.progress
+        model, before = result.model if result else None, self.progress
         progress = replace(before, rounds=self._rounds)
         if model:
             progress, self._dropped_in_a_row = replace(progress, passes=before.passes + 1), 0
         else:
             progress = replace(progress, dropped_passes=before.dropped_passes + 1)
-            self._report_drop(passed)
+            self._report_drop(result)
         saved = Saved(model or self._saved.model, progress)
-        actor = Actor(model, self.origin) if model else self.actor
-        trained = {**(passed.figures if passed else {}), "dropped_passes": progress.dropped_passes}
+        policy = ExportedPolicy(model.export, self.origin) if model else self.policy
+        trained = {**(result.figures if result else {}), "dropped_passes": progress.dropped_passes}
         self._figures |= {f"train/{name}": value for name, value in trained.items()}
         self._record(saved, save)
-        self.actor, self._saved = actor, saved
+        self.policy, self._saved = policy, saved
 
     def _record(self, saved: Saved, save: bool) -> None:
         rounds = saved.progress.rounds
@@ -224,6 +285,7 @@ class RoundLearner:
                 self._checkpoint_due = False
             if save:
                 self._store.save(saved)
+                self._store.drop_pending()
             self._board.write(rounds, self._figures)
             self._failing_to_save = False
         except OSError as error:
@@ -231,9 +293,9 @@ class RoundLearner:
                 self._warn(f"{error.strerror} The bot plays on, and tries again each round.")
             self._failing_to_save = True
 
-    def _report_drop(self, passed: Passed | None) -> None:
-        if passed:
-            self._warn(f"Round {self._rounds}'s pass is dropped: {passed.failure}. Lower --lr.")
+    def _report_drop(self, result: Result | None) -> None:
+        if result:
+            self._warn(f"Round {self._rounds}'s pass is dropped: {result.failure}. Lower --lr.")
             return
         self._dropped_in_a_row += 1
         times, rest = divmod(self._dropped_in_a_row, STARVED_AFTER)
@@ -242,3 +304,39 @@ class RoundLearner:
                 f"Training is starved: {self._dropped_in_a_row} passes in a row were dropped, as "
                 "the next round ended first. Slow the server, free a core or lower --niceness."
             )
+
+
+def _to_return(policy: ExportedPolicy, value: float) -> float:
+    scale = policy.meta["returns"]
+    return float(value) * scale["deviation"] + scale["mean"]
+
+
+def check_fit(model: Model, origin: str, spec: Spec, env_id: str | None) -> None:
+    policy = ExportedPolicy(model.export, origin)
+    check_version(origin, policy.meta["env_id"], env_id)
+    theirs = policy.spec
+    if describe_spaces(theirs) != describe_spaces(spec):
+        raise SparringError(
+            f"{origin} holds weights for {theirs.describe()}, but this game has "
+            f"{spec.describe()}. Use weights of this game, or a new folder."
+        )
+
+
+def initial_model(name: str, spec: Spec, env_id: str | None) -> Model:
+    """`name` is `pretrained`, a run, a checkpoint, an export, or another learner's folder."""
+    path = expand_home(name)
+    folders = (path, standing(path / store.LATEST)) if name else ()
+    if folder := next((each for each in folders if (each / store.MANIFEST).exists()), None):
+        try:
+            model = Model(store.read(folder).model.export, {})
+        except Damaged as damage:
+            raise SparringError(f"{damage}. Start from other weights.") from None
+    else:
+        bot = None if path.suffix.lower() == ".zip" else load_agent(name, env=env_id)
+        if not isinstance(bot, ExportBot):
+            raise SparringError(
+                f"{name} has no weights to start from. Use pretrained, a run or an export."
+            )
+        model = Model(dict(bot.policy.files), {})
+    check_fit(model, name, spec, env_id)
+    return model

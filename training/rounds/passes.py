@@ -1,13 +1,21 @@
-"""One round's PPO pass, with the main trainer's returns, loss and optimiser steps."""
+"""One round's pass: the main trainer's returns and PPO update, on one env's decisions."""
 
 from __future__ import annotations
 
-from dataclasses import asdict, fields
+import contextlib
+import os
+import queue
+import sys
+from collections.abc import Callable
+from dataclasses import asdict
 
-import numpy as np
+import psutil
 import torch
 
 from envs.agents.exported import ExportedPolicy
+from envs.errors import SparringError, one_line
+from envs.options import decode, is_withheld
+from envs.structs import convert
 from training.export.exporter import Exporter
 from training.networks.build import build_network
 from training.networks.settings import NetworkSettings
@@ -15,22 +23,21 @@ from training.ppo.acceleration import Runner
 from training.ppo.faults import StepFault
 from training.ppo.interface import Acceleration, Hyperparameters, PPOSettings, StopCheck
 from training.ppo.returns import ReturnScale, explained_variance, lambda_returns
-from training.ppo.rollout import Samples
-from training.ppo.update import MEASURES, Pending, optimize
-from training.rounds.experience import Experience
-from training.rounds.jobs import Job, Model, Passed, Start
+from training.ppo.rollout import Pending, Samples
+from training.ppo.state import capture_adam, restore_adam
+from training.ppo.update import MEASURES, optimize
+from training.rounds.process import Experience, Job, Model, Result, Start
 from training.rounds.settings import RoundSettings
 from training.settings.layers import game_of
 
 ADAM_EPSILON = 1e-5
-ADAM_STATE = ("step", "exp_avg", "exp_avg_sq")
 REPORTED = (*MEASURES, "grad_norm", "explained_variance", "optimizer_steps", "seconds")
 
 
 def round_returns(experience: Experience, settings: RoundSettings) -> torch.Tensor:
     """Each decision's value plus its advantage."""
     rewards = torch.from_numpy(experience.rewards)[:, None]
-    values = torch.from_numpy(np.append(experience.values, np.float32(experience.last_value)))
+    values = torch.from_numpy(experience.values)
     discounts = torch.full_like(rewards, settings.gae_gamma)
     decided = torch.ones_like(rewards, dtype=torch.bool)
     return lambda_returns(rewards, discounts, values[:, None], decided, settings.gae_lambda)[:, 0]
@@ -42,19 +49,21 @@ class Passes:
     def __init__(self, start: Start) -> None:
         self._settings, self._origin = start.settings, start.origin
         meta = ExportedPolicy(start.model.export, start.origin).meta if start.model else {}
-        shape = _network_settings(meta.get("network"))
+        # An export need not name its network's shape. Its weights must then fit the default one.
+        shape = convert(meta.get("network") or {}, NetworkSettings, start.origin)
         network = build_network(start.spec, shape, game_of(start.env_id), seed=start.settings.seed)
         self._runner = Runner(network, start.spec, torch.device("cpu"), Acceleration())
         self._scale = ReturnScale()
+        # What is withheld is code, such as a reward function, and the live game runs none of it.
+        options = {k: decode(v) for k, v in meta.get("options", {}).items() if not is_withheld(v)}
         self._exporter = Exporter(
             network,
             start.spec,
             start.env_id,
-            meta.get("options"),
+            options,
             shape=asdict(shape),
             scale=self._scale,
         )
-        self._parameters = dict(network.named_parameters())
         self._optimizer = torch.optim.Adam(
             network.parameters(), start.settings.lr, eps=ADAM_EPSILON, fused=True
         )
@@ -62,16 +71,10 @@ class Passes:
             self._load(start.model)
 
     def model(self) -> Model:
-        state = self._optimizer.state
-        moments = {
-            f"{name}.{key}": state[parameter][key].numpy().copy()
-            for name, parameter in self._parameters.items()
-            if parameter in state
-            for key in ADAM_STATE
-        }
-        return Model(self._exporter.files(), moments)
+        state = capture_adam(self._runner.network, self._optimizer)
+        return Model(self._exporter.files(), {name: state[name].numpy() for name in state})
 
-    def run(self, job: Job, stale: StopCheck) -> Passed | None:
+    def run(self, job: Job, stale: StopCheck) -> Result | None:
         """Returns None once `stale` says that a newer round has ended."""
         settings = self._settings
         self._load(job.model)
@@ -90,14 +93,14 @@ class Passes:
                 stale,
             )
         except StepFault:
-            return Passed(job.round, None, {}, "its loss or gradient was not finite")
+            return Result(job.round, None, {}, "its loss or gradient was not finite")
         if updated is None or stale():
             return None
-        return Passed(job.round, self.model(), {name: getattr(updated, name) for name in REPORTED})
+        return Result(job.round, self.model(), {name: getattr(updated, name) for name in REPORTED})
 
     def _pending(self, experience: Experience) -> Pending:
         returns = round_returns(experience, self._settings)
-        values = torch.from_numpy(experience.values)
+        values = torch.from_numpy(experience.values[:-1])
         self._scale.observe(returns)
         observations = {name: torch.from_numpy(a) for name, a in experience.observations.items()}
         samples = Samples(
@@ -113,24 +116,34 @@ class Passes:
     def _load(self, model: Model) -> None:
         self._scale.settle(0, 1)
         self._exporter.load(ExportedPolicy(model.export, self._origin), self._origin)
-        self._optimizer.state.clear()
-        for name, parameter in self._parameters.items():
-            state = {key: model.optimizer.get(f"{name}.{key}") for key in ADAM_STATE}
-            # Fused Adam trusts these shapes. Without them it starts this parameter afresh.
-            shapes = [getattr(array, "shape", None) for array in state.values()]
-            if shapes == [(), parameter.shape, parameter.shape]:
-                self._optimizer.state[parameter] = {
-                    key: torch.tensor(array, dtype=torch.float32) for key, array in state.items()
-                }
+        state = {name: torch.tensor(array) for name, array in model.optimizer.items()}
+        restore_adam(self._runner.network, self._optimizer, state)
 
 
-def _network_settings(stored: object) -> NetworkSettings:
-    """An export need not name its network's shape. Its weights must then fit the default one."""
-    given = stored if isinstance(stored, dict) else {}
-    return NetworkSettings(
-        **{
-            each.name: given[each.name]
-            for each in fields(NetworkSettings)
-            if type(given.get(each.name)) is type(each.default)
-        }
-    )
+def serve(start: Start, jobs: queue.SimpleQueue[Job], answer: Callable[[Result], None]) -> None:
+    """Answers the start, and then trains for as long as the process lives."""
+    try:
+        passes = Passes(start)
+    except SparringError as error:
+        return answer(Result(0, None, {}, str(error)))
+    except Exception as error:  # The shape of the network comes from a file.
+        cause = f"The network of {start.origin} cannot be built ({one_line(error)})."
+        return answer(Result(0, None, {}, f"{cause} Export it again."))
+    ready = Result(0, passes.model(), {})
+    with contextlib.suppress(psutil.Error, OSError):
+        if sys.platform != "win32":
+            os.nice(start.settings.niceness)
+        elif start.settings.niceness:
+            psutil.Process().nice(psutil.BELOW_NORMAL_PRIORITY_CLASS)
+    answer(ready)
+    train_forever(passes, jobs, answer)
+
+
+def train_forever(
+    passes: Passes, jobs: queue.SimpleQueue[Job], answer: Callable[[Result], None]
+) -> None:
+    """A job is stale as soon as another is waiting."""
+    while True:
+        job = jobs.get()
+        if jobs.empty() and (result := passes.run(job, stale=lambda: not jobs.empty())):
+            answer(result)

@@ -1,19 +1,26 @@
-"""The learner's folder: `latest/`, three checkpoints, and whatever has been set aside."""
+"""The learner's folder: `latest/`, three checkpoints, the round being trained on, and the log."""
 
 from __future__ import annotations
 
 import hashlib
+import io
 import json
-import re
-from collections.abc import Callable
-from dataclasses import asdict, dataclass, fields
+import os
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, dataclass
 from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
+import msgspec
 import numpy as np
 import safetensors.numpy
+from tensorboard.compat.proto.event_pb2 import Event, SessionLog
+from tensorboard.compat.proto.summary_pb2 import Summary
+from tensorboard.summary.writer.record_writer import RecordWriter
 
+from envs import structs
 from envs.agents.export_files import (
     DOCUMENT_FILE,
     EXPORT_FILES,
@@ -21,17 +28,17 @@ from envs.agents.export_files import (
     MODEL_FILE,
     upgrade,
 )
-from envs.arrays import read_array
+from envs.agents.weights import WEIGHT, read_weights
+from envs.arrays import read_array, read_arrays
 from envs.errors import SparringError, one_line, whole_number
 from envs.stored import Damaged, Format, read_file
-from training.rounds.jobs import Model
+from training.rounds.process import Experience, Model
 from training.runs import atomic
 
-FORMAT = Format("sparring-rounds", 1)
+FORMAT = Format("sparring-rounds", 2)
 MANIFEST, OPTIMIZER = "rounds.json", "optimizer.safetensors"
-LATEST, SET_ASIDE, TENSORBOARD = "latest", "set_aside", "tensorboard"
+LATEST, PENDING, SET_ASIDE, TENSORBOARD = "latest", "pending.npz", "set_aside", "tensorboard"
 CHECKPOINTS = ("checkpoint_1", "checkpoint_2", "checkpoint_3")
-TENSOR_NAME = re.compile(r"\w[\w.]*")
 
 
 @dataclass(frozen=True)
@@ -42,6 +49,15 @@ class Progress:
     dropped_passes: int = 0
 
 
+class Manifest(msgspec.Struct):
+    version: int
+    rounds: structs.Count
+    passes: structs.Count
+    dropped_passes: structs.Count
+    #: By the name of a file beside it.
+    sha256: dict[Annotated[str, msgspec.Meta(pattern=r"^\w[\w.]*$")], str]
+
+
 @dataclass(frozen=True)
 class Saved:
     model: Model
@@ -49,73 +65,44 @@ class Saved:
 
 
 def write(folder: Path, saved: Saved) -> None:
-    files = {OPTIMIZER: safetensors.numpy.save(saved.model.optimizer), **saved.model.export}
-    manifest = {**FORMAT.stamp, **asdict(saved.progress), "tensors": {}}
-    manifest["sha256"] = {name: _checksum(contents) for name, contents in files.items()}
-    files |= {MANIFEST: json.dumps(manifest).encode()}
+    """The export is what is read back. The `.npy` files repeat its weights, for other tools."""
+    files = {**saved.model.export, OPTIMIZER: safetensors.numpy.save(saved.model.optimizer)}
+    shapes = {}
+    for name, tensor in read_weights(files[MODEL_FILE]).items():
+        if name.startswith(WEIGHT):
+            np.save(buffer := io.BytesIO(), tensor)
+            files[f"{name}.npy"], shapes[name] = buffer.getvalue(), tensor.shape
+    manifest = {**FORMAT.stamp, **asdict(saved.progress), "tensors": shapes}
+    manifest["sha256"] = {name: hashlib.sha256(files[name]).hexdigest() for name in sorted(files)}
     with atomic.replacing(folder) as draft:
         draft.mkdir()
-        for name, contents in files.items():
+        for name, contents in {**files, MANIFEST: json.dumps(manifest).encode()}.items():
             (draft / name).write_bytes(contents)
 
 
 def read(folder: Path) -> Saved:
     """Raises Damaged unless every file is as it was written."""
-    manifest = FORMAT.read(folder / MANIFEST)
+    record = FORMAT.read(path := folder / MANIFEST)
+    manifest = structs.convert(record, Manifest, path)
+    files = {name: read_file(folder / name, MAX_MODEL_BYTES) for name in manifest.sha256}
+    for name, contents in files.items():
+        if hashlib.sha256(contents).hexdigest() != manifest.sha256[name]:
+            raise Damaged(f"{folder / name} is cut short, or has changed since it was written")
     try:
-        counts = (whole_number(each.name, manifest[each.name], 0) for each in fields(Progress))
-        progress = Progress(*counts)
-        tensors = {name: _tensor(folder, name, manifest) for name in manifest["tensors"]}
-        optimizer = safetensors.numpy.load(_checked(folder / OPTIMIZER, manifest))
-        document = json.loads(_checked(folder / DOCUMENT_FILE, manifest))
-        if MODEL_FILE in manifest["sha256"]:
-            export = {name: _checked(folder / name, manifest) for name in EXPORT_FILES}
-        else:
-            export = upgrade(document, tensors, str(folder))
-        return Saved(Model(export, optimizer), progress)
-    except Damaged:
-        raise
-    except (
-        AttributeError,
-        LookupError,
-        TypeError,
-        ValueError,
-        safetensors.SafetensorError,
-    ) as error:
-        raise Damaged(f"{folder / MANIFEST} does not add up ({one_line(error)})") from None
-
-
-def _tensor(folder: Path, name: str, manifest: dict[str, Any]) -> np.ndarray:
-    if not TENSOR_NAME.fullmatch(name):
-        raise ValueError(f"{name!r} is no tensor's name")
-    path, wanted = folder / f"{name}.npy", manifest["tensors"][name]
-    try:
-        return read_array(_checked(path, manifest))
-    except Damaged:
-        if not path.is_file():
-            raise
-        try:
-            found = list(np.load(path, mmap_mode="r", allow_pickle=False).shape)
-        except Exception:  # NumPy has many ways to refuse a header.
-            raise Damaged(f"{path} is cut short, or is no .npy file") from None
-        if found != wanted:
-            raise Damaged(f"{path} has shape {found}, but the network needs {wanted}") from None
-        raise
-
-
-def _checked(path: Path, manifest: dict[str, Any]) -> bytes:
-    contents = read_file(path, MAX_MODEL_BYTES)
-    if _checksum(contents) != manifest["sha256"][path.name]:
-        raise Damaged(f"{path} has changed since it was written")
-    return contents
-
-
-def _checksum(contents: bytes) -> str:
-    return hashlib.sha256(contents).hexdigest()
+        optimizer = safetensors.numpy.load(files[OPTIMIZER])
+        if manifest.version == 1:
+            weights = {name: read_array(files[f"{name}.npy"]) for name in record["tensors"]}
+            files = upgrade(json.loads(files[DOCUMENT_FILE]), weights, str(folder))
+        model = Model({name: files[name] for name in EXPORT_FILES}, optimizer)
+    except SparringError:
+        raise  # The files are whole, so a failure to convert them must not set them aside.
+    except (LookupError, TypeError, ValueError, safetensors.SafetensorError) as error:
+        raise Damaged(f"{path} does not match its files ({one_line(error)})") from None
+    return Saved(model, Progress(manifest.rounds, manifest.passes, manifest.dropped_passes))
 
 
 class Store:
-    """The caller holds the folder's lock. Nothing is deleted but the oldest checkpoint."""
+    """The caller holds the folder's lock. Of the weights, it deletes only the oldest checkpoint."""
 
     def __init__(self, folder: Path, warn: Callable[[str], None]) -> None:
         self.folder, self._warn = folder, warn
@@ -136,13 +123,13 @@ class Store:
         others = [
             name for name in CHECKPOINTS if name != path.name and (self.folder / name).exists()
         ]
-        way_out = f"Try {' or '.join(others)}." if others else "Leave out the rollback."
+        fix = f"Try {' or '.join(others)}." if others else "Leave out the rollback."
         if not path.exists():
-            raise SparringError(f"There is no {path} to roll back to. {way_out}")
+            raise SparringError(f"There is no {path} to roll back to. {fix}")
         try:
             return read(path), path
         except Damaged as damage:
-            raise SparringError(f"Cannot roll back: {damage}. {way_out}") from None
+            raise SparringError(f"Cannot roll back: {damage}. {fix}") from None
 
     def save(self, saved: Saved) -> None:
         write(self.folder / LATEST, saved)
@@ -167,3 +154,53 @@ class Store:
             place.parent.mkdir(exist_ok=True)
             atomic.move(path, place)
         return place
+
+    def save_pending(self, number: int, experience: Experience) -> None:
+        """Keeps a round until its pass is saved, since the game's GUI stops a bot by killing it."""
+        arrays: dict[str, Any] = {"number": number, **vars(experience)}
+        for group in ("observations", "figures"):
+            arrays |= {f"{group}.{name}": value for name, value in arrays.pop(group).items()}
+        with atomic.replacing(self.folder / PENDING) as draft, draft.open("wb") as file:
+            np.savez(file, **arrays)
+
+    def load_pending(self, rounds: int) -> Experience | None:
+        """The round that the last launch did not live to train on, if it came after `rounds`."""
+        if not (path := self.folder / PENDING).exists():
+            return None
+        try:
+            arrays = read_arrays(read_file(path, MAX_MODEL_BYTES))
+            number = arrays.pop("number")
+            parts: dict[str, Any] = {"observations": {}, "figures": {}}
+            for key, array in arrays.items():
+                group, dot, name = key.partition(".")
+                (parts[group] if dot else parts)[name or group] = array
+            return Experience(**parts) if number > rounds else None
+        except (LookupError, TypeError, ValueError) as error:
+            self._warn(f"{path} is damaged ({one_line(error)}), so that round is not trained on.")
+            return None
+
+    def drop_pending(self) -> None:
+        with atomic.naming_failures(self.folder / PENDING):
+            (self.folder / PENDING).unlink(missing_ok=True)
+
+
+class Board:
+    """TensorBoard scalars. The usual writers need torch, or a thread that outlives a full disk."""
+
+    def __init__(self, folder: Path, first_step: int) -> None:
+        self._path = folder / f"events.out.tfevents.{time.time_ns()}.{os.getpid()}"
+        # The second hides what an earlier launch wrote from this step on, as after a rollback.
+        self._unwritten = [
+            Event(wall_time=time.time(), file_version="brain.Event:2"),
+            Event(step=first_step, session_log=SessionLog(status=SessionLog.START)),
+        ]
+
+    def write(self, step: int, figures: Mapping[str, float]) -> None:
+        values = [Summary.Value(tag=tag, simple_value=value) for tag, value in figures.items()]
+        event = Event(wall_time=time.time(), step=step, summary=Summary(value=values))
+        with atomic.naming_failures(self._path):
+            self._path.parent.mkdir(exist_ok=True)
+            with self._path.open("ab") as file:
+                for each in (*self._unwritten, event):
+                    RecordWriter(file).write(each.SerializeToString())
+        self._unwritten = []

@@ -21,15 +21,14 @@ from evaluation.display import print_figures
 from harnesses import kinds
 from harnesses.command import SUCCESS, flag, flag_for, parse_flags, print_result, run_command
 from harnesses.tank.messages import SECRET
-from training.rounds.learner import RoundLearner
 from training.rounds.settings import RoundSettings
-from training.rounds.starting import check_fit, initial_model
 from training.stopping import Stop
 from training.tank_bot.folder import checked_name, write_bot_dir
 
 if TYPE_CHECKING:
     from harnesses.tank.connection import Address
     from harnesses.tank.player import Player
+    from training.rounds.learner import RoundLearner
 
 ENV_ID = "tank/Duel-v0"
 #: The GUI gives the first two to every bot that it boots, and the rest are for one launch.
@@ -81,9 +80,9 @@ def boot_arguments(flags: Flags) -> list[str]:
         )
     given["save_dir"] = kinds.expand_home(flags.save_dir).absolute()
     if flags.init_from is not None:
-        check_fit(
-            initial_model(flags.init_from, ENV_ID), flags.init_from, schema.seat_spec(), ENV_ID
-        )
+        from training.rounds.learner import initial_model
+
+        initial_model(flags.init_from, schema.seat_spec(), ENV_ID)
         if flags.init_from != PRETRAINED:
             given["init_from"] = kinds.expand_home(flags.init_from).absolute()
     return [f"{flag_for(name)}={value}" for name, value in given.items()]
@@ -94,7 +93,7 @@ def make_player(learner: RoundLearner, report: Callable[[dict[str, float]], None
     from harnesses.tank.player import Player
 
     weights = np.array([schema.REWARD_WEIGHTS[term] for term in schema.seat_spec().reward_terms])
-    turns = learner.actor.policy.meta["options"].get("turns_per_step", schema.TURNS_PER_STEP)
+    turns = learner.policy.meta["options"].get("turns_per_step", schema.TURNS_PER_STEP)
     return Player(learner, weights, schema.read_turns_per_step(turns), report)
 
 
@@ -146,6 +145,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         return SUCCESS
 
     from harnesses.tank.connection import Address
+    from training.rounds.learner import RoundLearner
 
     address = Address.find(flags.server_url, flags.server_secret)
     address.check()

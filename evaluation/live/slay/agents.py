@@ -5,18 +5,20 @@ from __future__ import annotations
 import ctypes
 import re
 import sys
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from envs.errors import SparringError, whole_number
+from envs.agents.export_files import damaged, load_best, open_files, read_files
+from envs.errors import SparringError, one_line, whole_number
 from envs.library import find_library, library_name
 from harnesses.kinds import expand_home
 from harnesses.slay.bot import Chooser
 from harnesses.slay.mirror import Mirror, Need
 
 if TYPE_CHECKING:
-    from evaluation.live.slay.policy import Policy
+    from envs.agents.runtime import Model
 
 ROOT = Path(__file__).resolve().parents[3]
 HEURISTIC, PRETRAINED, SEARCH = "heuristic", "pretrained", "search"
@@ -77,9 +79,8 @@ def load_agent(need: Need, name: str, library: ctypes.CDLL, seconds: float) -> C
     if name.startswith(SEARCH):
         budget = _budget(name, library)
         return lambda mirror: mirror.search_action(budget, seconds)
-    policy = _open_policy(ROLES[need].pretrained if name == PRETRAINED else Path(name))
-    policy.require(ROLES[need].env_id, library.sparring_slay_features(need == Need.COMBAT))
-    return policy.choose
+    path = ROLES[need].pretrained if name == PRETRAINED else Path(name)
+    return _policy(path, ROLES[need].env_id, library.sparring_slay_features(need == Need.COMBAT))
 
 
 def _budget(name: str, library: ctypes.CDLL) -> int:
@@ -98,17 +99,45 @@ def _find_asset(role: Role, assets: Path) -> str | None:
     if any((assets / each.name).exists() for each in ROLES.values()):
         return str(assets / role.name) if (assets / role.name).exists() else None
     # A policy of some other game goes to the macro role, which refuses it by name.
-    fights = _open_policy(assets).env_id == ROLES[Need.COMBAT].env_id
+    fights = _open_export(assets)[0]["env_id"] == ROLES[Need.COMBAT].env_id
     return str(assets) if fights == (role is ROLES[Need.COMBAT]) else None
 
 
-def _open_policy(path: Path) -> Policy:
+def _policy(path: Path, env_id: str, features: int) -> Chooser:
+    """Plays greedily."""
+    meta, model = _open_export(path)
+    if meta["env_id"] != env_id:
+        raise SparringError(
+            f"The policy in {path} was trained on {meta['env_id'] or 'another env'}. Use one of "
+            f"{env_id} here."
+        )
+    import numpy as np
+
+    def best(observation: Sequence[int], legal: Sequence[int]) -> int:
+        seen, actions = np.asarray(observation, np.int16), np.asarray(legal, np.int64)
+        scores = model.scores({"observation": seen[None]}, np.zeros_like(actions), actions)
+        return legal[int(scores.argmax())]
+
+    # The first call is the slowest, and shows up a policy that does not fit before any run.
     try:
-        from evaluation.live.slay.policy import Policy
+        best([0] * features, [0])
+    except Exception as error:  # onnxruntime's errors have no base class of their own.
+        raise damaged(str(path), one_line(error)) from None
+    return lambda mirror: best(mirror.observation(), mirror.legal_actions())
+
+
+def _open_export(path: Path) -> tuple[dict[str, Any], Model]:
+    """`path` is an export, a checkpoint or a run."""
+    try:
+        opened = load_best(path, lambda folder: open_files(read_files(folder), str(folder)))
     except ImportError as error:
         raise SparringError(
             f"A trained policy needs NumPy and ONNX Runtime, and this Python cannot import "
-            f"{error.name}. Run `{sys.executable} -m pip install --user numpy onnxruntime`, or "
-            f"play without them: --macro {HEURISTIC} --combat {SEARCH}."
+            f"{error.name}. Run `{sys.executable} -m pip install numpy onnxruntime`, "
+            f"or play without them: --macro {HEURISTIC} --combat {SEARCH}."
         ) from None
-    return Policy(path)
+    if opened is None:
+        raise SparringError(
+            f"{path} holds no policy. Name a run, an export, or a folder with combat/ or macro/."
+        )
+    return opened

@@ -89,6 +89,16 @@ def test_forced_moves_are_played_and_the_reward_is_weighted():
         )
 
 
+def test_elapsed_counts_a_seats_own_moves_whether_or_not_forced_ones_are_skipped():
+    """From two sticks, the first seat takes one, and the last move is the other's, and forced."""
+    for skip in (False, True):
+        options = nim() | {"lockstep": True}
+        with open_batch(ENV, 1, opponent="heuristic", skip_forced=skip, options=options) as batch:
+            batch.reset(seeds=seeds_from(0, 1), options={"sticks": 2})
+            batch.step(everywhere(batch, 0))
+            assert batch.buffers.terminated[0] and batch.buffers.elapsed[0] == 1
+
+
 def test_a_reward_function_pays_nothing_for_a_late_start():
     with HarnessBatch(2, reward=lambda terms: 1.0, **nim()) as batch:
         batch.reset()  # The second harness has yet to start.
@@ -231,8 +241,8 @@ def encode(legal, **changes):
     ("changes", "cause"),
     [
         ({"observe": lambda view: "three"}, "cannot be read"),
-        ({"observe": lambda view: [0.4], "observation_space": BYTE}, "holds a fraction"),
-        ({"observe": lambda view: [300], "observation_space": BYTE}, "outside its bounds"),
+        ({"observe": lambda view: [0.4], "observation_space": BYTE}, "holds 0.4"),
+        ({"observe": lambda view: [300], "observation_space": BYTE}, "holds 300"),
         ({"observe": lambda view: [1, 2]}, "has shape"),
         ({"observe": lambda view: [np.nan]}, "NaN"),
         ({"observe": lambda view: [13]}, "outside its bounds"),

@@ -90,7 +90,7 @@ def test_a_python_that_lacks_a_package_is_given_the_command_that_installs_it(tmp
     (python := tmp_path / "bare").write_text(f'#!/bin/sh\nexec "{sys.executable}" -S "$@"\n')
     python.chmod(0o755)
     done = set_up("--write-config", tmp_path / "config", "--python", python)
-    assert done.returncode == 2 and "-m pip install --user numpy onnxruntime" in done.stderr
+    assert done.returncode == 2 and "-m pip install numpy onnxruntime" in done.stderr
     assert not (tmp_path / "config").exists()
 
 

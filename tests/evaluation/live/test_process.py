@@ -204,6 +204,6 @@ def test_a_policy_that_cannot_play_is_refused_before_any_run(tmp_path):
         with pytest.raises(SparringError, match=cause):
             agents(**settings)
     shutil.copytree(ROLES[Need.MACRO].pretrained, tmp_path / "macro")
-    (tmp_path / "macro/policy.npz").write_bytes(b"")
+    (tmp_path / "macro/policy.onnx").write_bytes(b"")
     with pytest.raises(SparringError, match="damaged"):
         agents(policy_assets=tmp_path)

@@ -9,7 +9,7 @@ from unittest import mock
 
 from envs.errors import SparringError
 from evaluation.live.rehearse import Tally, converse
-from evaluation.live.slay import log, policy  # noqa: F401 - loaded now, for its coverage
+from evaluation.live.slay import log
 from evaluation.live.slay.log import replay
 from harnesses.slay import bot as bots
 from harnesses.slay.commands import is_allowed, items, part

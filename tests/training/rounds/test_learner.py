@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import safetensors.numpy
 import torch
 from gymnasium import spaces
 from hypothesis import given
@@ -18,9 +19,9 @@ from envs.spec import Spec, pack_masks
 from evaluation import load_agent
 from tests.training.rounds.trainers import EagerTrainer, SteppedTrainer, jobs_of, wait_until
 from training.rounds import store
-from training.rounds.experience import Experience, Recorder
 from training.rounds.learner import RoundLearner
-from training.rounds.passes import round_returns
+from training.rounds.passes import Passes, round_returns
+from training.rounds.process import Experience, Start
 from training.rounds.settings import RoundSettings
 from training.runs import atomic
 
@@ -103,8 +104,8 @@ def test_what_is_recorded_is_what_the_trained_network_says(tmp_path):
     assert len(played.actions) == 32 and 1 not in played.actions[:, 1]
     log_probs = head.log_prob(torch.from_numpy(played.actions))
     assert played.log_probs == pytest.approx(log_probs.numpy(), abs=1e-5)
-    assert played.values == pytest.approx(passes._scale.to_returns(values).numpy(), abs=1e-5)
-    assert played.last_value == pytest.approx(played.values[1]) and played.last_value
+    assert played.values[:-1] == pytest.approx(passes._scale.to_returns(values).numpy(), abs=1e-5)
+    assert played.values[-1] == pytest.approx(played.values[1]) and played.values[-1]
 
 
 @given(st.lists(st.tuples(st.floats(-2, 2), st.floats(-2, 2)), min_size=1), st.floats(-2, 2))
@@ -114,38 +115,72 @@ def test_returns_are_gae_with_the_last_value(steps, last_value):
     for reward, value in reversed(steps):
         advantage = reward + 0.99 * following - value + 0.99 * 0.95 * advantage
         expected.insert(0, advantage + (following := value))
-    experience = Experience({}, None, None, None, rewards, values, last_value)
+    experience = Experience({}, None, None, None, rewards, np.float32([*values, last_value]), {})
     assert round_returns(experience, RoundSettings()).tolist() == pytest.approx(expected, abs=1e-4)
 
 
-@given(st.integers(1, 9), st.integers(1, 30))
-def test_a_long_round_keeps_its_last_decisions_in_order(capacity, decisions):
-    recorder = Recorder(SPEC, capacity)
-    for _ in range(2):
+@pytest.mark.parametrize("decisions", [1, 4, 9])
+def test_a_long_round_keeps_its_last_decisions_in_order(tmp_path, decisions):
+    settings, state = RoundSettings(kept_decisions=4), np.zeros(2, np.float32)
+    with RoundLearner(SPEC, tmp_path, settings, trainer=EagerTrainer) as learner:
         for step in range(decisions):
-            recorder.add({"observation": [step, 0]}, MASK, [0, 0], 0, step)
-            recorder.pay(step)
-            recorder.pay(1)
-        taken, kept = recorder.take(0), list(range(decisions))[-capacity:]
-        assert taken.values.tolist() == taken.observations["observation"][:, 0].tolist() == kept
-        assert taken.rewards.tolist() == [step + 1 for step in kept]
+            state[0] = step  # As a caller may, who writes each observation in place.
+            learner.act({"observation": state}, MASK)
+            learner.pay(step)
+            learner.pay(1)
+        learner.end_round()
+    played, kept = jobs_of(learner)[0].experience, list(range(decisions))[-4:]
+    assert played.observations["observation"][:, 0].tolist() == kept
+    assert played.rewards.tolist() == [step + 1 for step in kept]
+    assert played.figures["decisions"] == decisions
+
+
+def killed_in_a_pass(folder, copy):
+    """Leaves in `copy` what a kill would, and in `folder` what a finished pass does."""
+    with open_learner(folder, SteppedTrainer) as learner:
+        play_round(learner)
+        wait_until((folder / store.PENDING).exists)
+        shutil.copytree(folder, copy)
+        learner._trainer.finish(learner._trainer.next_job())
+    return copy
+
+
+def test_a_round_that_ended_before_a_kill_is_trained_on_at_the_next_start(folder, tmp_path):
+    killed = killed_in_a_pass(folder, tmp_path / "killed")
+    for _ in range(2):
+        with open_learner(killed, warn=pytest.fail) as learner:
+            assert learner.progress == store.Progress(6, 6, 0)
+        assert contents(killed / "latest") == contents(folder / "latest")
+    board = EventAccumulator(str(killed / "tensorboard")).Reload()
+    assert board.Scalars("round/paid")[-1].step == 6 and not (killed / store.PENDING).exists()
+
+
+def test_a_pending_round_is_not_used_if_damaged_or_after_a_rollback(folder, tmp_path):
+    killed = killed_in_a_pass(folder, tmp_path / "killed")
+    damaged = shutil.copytree(killed, tmp_path / "damaged")
+    (damaged / store.PENDING).write_bytes((killed / store.PENDING).read_bytes()[:-40])
+    with open_learner(damaged, warn=(warnings := Warnings())) as learner:
+        assert learner.progress.rounds == 5 and "is damaged" in warnings[0]
+    for rollback in (1, None):
+        with open_learner(killed, rollback=rollback) as learner:
+            assert learner.progress.rounds == 4
 
 
 def test_a_stale_pass_is_dropped_whole_and_the_newest_round_is_trained(folder):
     before = store.read(folder / "latest").model
     with open_learner(folder, SteppedTrainer) as learner:
-        trainer, acting = learner._trainer, learner.actor
+        trainer, acting = learner._trainer, learner.policy
         play_round(learner)
         play_round(learner, decisions=5)
         stale, newest = trainer.next_job(), trainer.next_job()
         assert trainer.passes.run(stale, stale=iter([False, False, *[True] * 9]).__next__) is None
         trainer.finish(stale)  # Its answer may also be on its way already.
         wait_until(lambda: learner.progress.rounds == 6)
-        assert learner.actor is acting and newest.model.export == before.export
+        assert learner.policy is acting and newest.model.export == before.export
         expected = trainer.finish(newest).model
     after = store.read(folder / "latest")
     assert after.progress == store.Progress(rounds=7, passes=6, dropped_passes=1)
-    assert learner.actor.policy.files == after.model.export == expected.export != before.export
+    assert learner.policy.files == after.model.export == expected.export != before.export
     steps = [name for name in before.optimizer if name.endswith(".step")]
     assert steps and all(
         after.model.optimizer[name] == before.optimizer[name] + 4 for name in steps
@@ -202,11 +237,11 @@ def flip_last_bit(path):
 
 DAMAGE = {
     "cut short": lambda path: path.write_bytes(path.read_bytes()[:-4]),
-    r"has shape [3, 3]": lambda path: np.save(path, np.zeros((3, 3), np.float32)),
+    "cut short, or": lambda path: np.save(path, np.zeros((3, 3), np.float32)),
     "has changed": flip_last_bit,
     "is missing": Path.unlink,
     "not valid JSON": lambda path: path.with_name("rounds.json").write_text("{"),
-    "does not add up": lambda path: path.with_name("rounds.json").write_text(
+    "missing required field": lambda path: path.with_name("rounds.json").write_text(
         json.dumps(store.FORMAT.stamp)
     ),
 }
@@ -239,15 +274,22 @@ def test_weights_for_other_spaces_or_of_a_newer_release_are_refused_and_kept(fol
         with pytest.raises(SparringError, match=r"float32\[2\].*this game has.*float32\[3\]"):
             open_learner(place, spec=other, **more)
     manifest = folder / "latest" / store.MANIFEST
-    manifest.write_text(manifest.read_text().replace('"version": 1', '"version": 2'))
+    manifest.write_text(manifest.read_text().replace('"version": 2', '"version": 3'))
     with pytest.raises(SparringError, match="Upgrade"):
         open_learner(folder)
     assert not (folder / "set_aside").exists()
 
 
-def test_a_folder_of_format_version_1_still_loads():
-    saved = store.read(Path(__file__).parent / "version_1")
-    assert saved.progress == store.Progress(1, 1, 0) and saved.model.optimizer
+@pytest.mark.parametrize("version", ["version_1", "version_2"])
+def test_a_stored_folder_trains_on_from_its_weights_and_optimiser(version, tmp_path):
+    stored = Path(__file__).parent / version
+    passes = Passes(Start(SPEC, None, RoundSettings(), store.read(stored).model, version))
+    store.write(tmp_path / "again", store.Saved(passes.model(), store.read(stored).progress))
+    again = store.read(tmp_path / "again")
+    assert again.progress == store.Progress(1, 1, 0)
+    assert sorted(weights(tmp_path / "again").values()) == sorted(weights(stored).values())
+    optimizer = safetensors.numpy.load_file(stored / store.OPTIMIZER)
+    np.testing.assert_equal(again.model.optimizer, optimizer)
 
 
 def test_a_second_learner_on_the_folder_is_refused(folder):
@@ -256,7 +298,7 @@ def test_a_second_learner_on_the_folder_is_refused(folder):
     open_learner(folder).close()
 
 
-def test_a_crash_at_any_point_of_a_save_costs_at_most_that_round(folder, tmp_path, monkeypatch):
+def test_a_crash_at_any_point_of_a_save_loses_nothing(folder, tmp_path, monkeypatch):
     """A copy of the folder before each write, rename and removal is what a kill there leaves."""
     crashes, copying = [], []
 
@@ -264,7 +306,8 @@ def test_a_crash_at_any_point_of_a_save_costs_at_most_that_round(folder, tmp_pat
         real = getattr(owner, name)
 
         def copy_first(*arguments, **keywords):
-            if not copying and folder in Path(arguments[0]).parents:
+            path = Path(arguments[0])
+            if not copying and folder in path.parents and path.suffix != ".npy":
                 copying.append(True)
                 crashes.append(Path(shutil.copytree(folder, tmp_path / f"crash_{len(crashes)}")))
                 copying.clear()
@@ -287,15 +330,16 @@ def test_a_crash_at_any_point_of_a_save_costs_at_most_that_round(folder, tmp_pat
             spy(owner, name)
         play_settled(learner, 1)
     monkeypatch.undo()
-    new, rounds = weights(folder / "latest"), set()
+    new, rounds = weights(folder / "latest"), []
     for crash in crashes:
         with open_learner(crash, warn=pytest.fail) as learner:
-            rounds.add(learner.progress.rounds)
+            rounds.append(learner.progress.rounds)
         assert weights(crash / "latest") == {6: old, 7: new}[learner.progress.rounds]
         assert [path.name for path in crash.glob(".*") if path.name != ".lock"] == []
         left = [weights(path) for path in crash.glob("checkpoint_*")]
         assert all(checkpoint in left for checkpoint in checkpoints)
-    assert len(crashes) > 30 and rounds == {6, 7}
+    # The first copy is from before the round's own file has its name.
+    assert len(crashes) > 12 and rounds[0] == 6 and set(rounds[1:]) == {7}
 
 
 def test_a_full_disk_warns_once_and_loses_nothing_saved(folder, monkeypatch):

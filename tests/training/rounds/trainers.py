@@ -4,10 +4,9 @@ import queue
 import threading
 import time
 
-from training.rounds.jobs import Passed, Start
-from training.rounds.passes import Passes
+from training.rounds.passes import Passes, train_forever
+from training.rounds.process import Result, Start
 from training.rounds.settings import RoundSettings
-from training.rounds.worker import train_all
 
 #: With no discount, a few rounds are enough to learn a toy.
 SETTINGS = RoundSettings(lr=3e-3, gae_gamma=0)
@@ -24,7 +23,7 @@ class SteppedTrainer:
             passes = Passes(Start(start.spec, start.env_id, SETTINGS, None, "a test"))
             _passes[key] = passes, passes.model()
         self.passes, random_weights = _passes[key]
-        listener(Passed(0, start.model or random_weights, {}))
+        listener(Result(0, start.model or random_weights, {}))
 
     def submit(self, job):
         self.jobs.put(job)
@@ -54,7 +53,7 @@ class ThreadTrainer(SteppedTrainer):
     def __init__(self, start, listener):
         super().__init__(start, listener)
         threading.Thread(
-            target=train_all, args=(self.passes, self.jobs, listener), daemon=True
+            target=train_forever, args=(self.passes, self.jobs, listener), daemon=True
         ).start()
 
 

@@ -49,7 +49,7 @@ def test_training_adds_under_a_point_of_skipped_turns(tmp_path):
         rounds.append((figures["skipped_turns"], figures["turns"]))
         if len(rounds) % 2:
             return train(figures, cut_short_at)
-        learner._recorder.take(0)
+        learner._decisions.clear()
 
     learner.end_round = train_on_every_other
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:

@@ -79,4 +79,6 @@ def test_a_kill_never_costs_more_than_the_last_round(tmp_path, kills):
         rounds_lost[rounds_played.value - saved.rounds] += 1
     print(f"\n{mid_save} of {kills} kills came in a save. Rounds lost: {rounds_lost}. {saved}")
     if kills > 2:
-        assert max(rounds_lost) <= 1 and mid_save >= kills // 5 and saved.passes >= kills // 5
+        # Only a kill in the moment between a round's end and its file's arrival loses it.
+        assert max(rounds_lost) <= 1 and rounds_lost[1] <= kills // 3
+        assert mid_save >= kills // 5 and saved.passes >= kills // 5

@@ -58,7 +58,7 @@ def test_the_bot_sees_and_is_paid_over_the_wire_just_as_in_the_env(tmp_path, opp
             assert np.array_equal(mask, out.masks[0, 0])
             batch.step([[action, *others]])
             rewards.append(out.rewards[0, 0])
-        assert not out.acting[0, 0] and live.last_value == 0
+        assert not out.acting[0, 0] and live.values[-1] == 0
         while not out.ended[0]:
             batch.step([[[0, 0, 0], *others]])
             rewards[-1] += out.rewards[0, 0]
@@ -71,7 +71,7 @@ def test_it_handles_the_real_servers_messages_and_the_aborted_game(tmp_path):
     rounds, experiences = learn(tmp_path, replaying(FRAMES, heard := []))
     assert [each.get("score") for each in rounds] == [175, None, 172]
     assert [each.get("won") for each in rounds] == [True, None, True]
-    assert [each.last_value != 0 for each in experiences] == [False, True, False]
+    assert [each.values[-1] != 0 for each in experiences] == [False, True, False]
     assert sum(each["skipped_turns"] for each in rounds) == TYPES.count("SkippedTurnEvent") > 0
     assert len(heard) > 400 and all(intent["fireAssist"] is False for intent in heard)
 
@@ -92,7 +92,7 @@ def test_silence_ends_a_batch_and_a_paused_game_plays_on(tmp_path):
         frames = [*LAST_GAME[:23], until_trained, *LAST_GAME[23:43]]
         rounds = play(learner, replaying(frames, []), silence=1)
     assert [each["turns"] for each in rounds] == [20, 40]
-    assert all(job.experience.last_value for job in jobs_of(learner))
+    assert all(job.experience.values[-1] for job in jobs_of(learner))
 
 
 @pytest.mark.parametrize("first", [2, -3, -2], ids=["start", "last tick", "end"])
@@ -101,7 +101,21 @@ def test_neighbouring_messages_may_swap_places(tmp_path, first):
     expected, _ = learn(tmp_path / "in order", replaying(frames, []))
     frames[first], frames[first + 1] = frames[first + 1], frames[first]
     rounds, experiences = learn(tmp_path / "swapped", replaying(frames, []))
-    assert rounds == expected and rounds[0]["turns"] == 356 and experiences[0].last_value == 0
+    assert rounds == expected and rounds[0]["turns"] == 356 and experiences[0].values[-1] == 0
+
+
+def test_the_last_round_is_saved_while_the_bot_is_still_connected(tmp_path):
+    """Even if its last tick is lost. The GUI would kill the bot, and never say goodbye."""
+
+    async def until_saved():
+        async with asyncio.timeout(60):
+            while not learner.progress.passes:
+                await asyncio.sleep(0.01)
+        assert store.read(tmp_path / "latest").progress == store.Progress(1, 1, 0)
+
+    with open_learner(tmp_path) as learner:
+        rounds = play(learner, replaying([*LAST_GAME[:12], *LAST_GAME[-2:], until_saved], []))
+    assert [each["score"] for each in rounds] == [172]
 
 
 def test_a_dropped_connection_is_an_error_once_the_round_is_trained_and_saved(tmp_path):

@@ -8,7 +8,7 @@ from typing import Self
 
 TICK_SECONDS = 0.1
 #: A longer wait for a tick means that the process was suspended, or that a call held the GIL.
-MAX_GAP_SECONDS = 1.0
+MAX_GAP_SECONDS = 0.5
 
 
 class Clock:
@@ -33,7 +33,8 @@ class Clock:
             wall, cpu = time.monotonic(), time.process_time()
             gap = wall - self._wall
             # A call that holds the GIL uses the CPU, and a suspended process does not.
-            self._seconds += gap if gap <= MAX_GAP_SECONDS else min(gap, cpu - self._cpu)
+            busy = cpu - self._cpu + TICK_SECONDS
+            self._seconds += gap if gap <= MAX_GAP_SECONDS else min(gap, busy)
             self._wall, self._cpu = wall, cpu
             return self._seconds
 

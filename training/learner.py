@@ -126,21 +126,16 @@ class Learner:
                 _explain_folder(run, self._given, self._console)
             _say_what_is_unused(run, self._console)
             if not run.finished or run.settings.rollback:
-                self._train()
+                from training import loop
+
+                with loop.started(run, self._stop, self._console) as trainer:
+                    if trainer:
+                        # Those were about the folder as it was found. It is this learner's now.
+                        self._given |= {"save_dir": str(run.path), "resume": True, "rollback": None}
+                        self.model = trainer.model
+                        loop.train(run, trainer, self._stop, self._console)
             self._console.say(self._ending())
         return self
-
-    def _train(self) -> None:
-        from training import loop
-
-        run = self._run
-        with loop.started(run, self._stop, self._console) as trainer:
-            if trainer is None:
-                return
-            # These were about the folder as it was found. From now on the run is this learner's.
-            self._given |= {"save_dir": str(run.path), "resume": True, "rollback": None}
-            self.model = trainer.model
-            loop.train(run, trainer, self._stop, self._console)
 
     def _ending(self) -> str:
         run = self.settings.save_dir

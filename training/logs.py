@@ -117,7 +117,8 @@ class Logs:
             with naming_failures(run.tensorboard):
                 board = TensorBoardOutputFormat(str(run.tensorboard))
                 stack.callback(_close_quietly, board)
-                self._events: Any = board.writer.file_writer
+                writer: Any = board.writer
+                self._events = writer.file_writer
                 # This hides the points that an earlier launch wrote after the checkpoint.
                 restart = Event(session_log=SessionLog(status=SessionLog.START))
                 self._events.add_event(restart, step=run.progress.steps + 1)
@@ -183,7 +184,6 @@ class _Wandb(KVWriter):
         private = wandb.Settings(
             console="off",
             x_disable_meta=True,
-            x_disable_machine_info=True,
             save_code=False,
             disable_code=True,
             disable_git=True,

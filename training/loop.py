@@ -8,8 +8,6 @@ from functools import partial
 
 from stable_baselines3.common.callbacks import BaseCallback, CallbackList
 
-from evaluation.arena import Stopped
-from harnesses.kinds import parse_duration
 from training import saving
 from training.clock import Clock
 from training.console import Console, show_time
@@ -24,9 +22,6 @@ from training.stopping import Abandoned, Stop
 from training.trainer import Trainer
 from training.validation import Validation
 from training.watching.live import LivePage
-
-#: A snapshot is renewed once it is this many times as old as it cost, which bounds their share.
-SNAPSHOT_AGE_IN_COSTS = 100
 
 
 def train(run: Run, trainer: Trainer, stop: Stop, console: Console) -> None:
@@ -43,7 +38,7 @@ def train(run: Run, trainer: Trainer, stop: Stop, console: Console) -> None:
         _callbacks(trainer) as callback,
         console.showing_progress(run.progress.position(settings).percent),
         Clock() as clock,
-        _Checkpoints(run, trainer, console) as checkpoints,
+        saving.Checkpoints(run, trainer, console) as checkpoints,
     ):
         validation = Validation(run, trainer, logs, console, poll)
         with stop.abandonable():
@@ -108,60 +103,6 @@ def _trainer_for(run: Run, stop: Stop, console: Console) -> Trainer:
     from training.cluster.trainer import ClusterTrainer
 
     return ClusterTrainer(*start, console=console, stop=stop.is_overdue)
-
-
-class _Checkpoints:
-    """Saves when that is due and on leaving. Work that was cut short goes back to a snapshot."""
-
-    def __init__(self, run: Run, trainer: Trainer, console: Console) -> None:
-        self._run, self._trainer, self._console = run, trainer, console
-        self._saved = run.progress if run.resumed else None
-        self._snapshot = saving.take_snapshot(run, trainer)
-
-    def __enter__(self) -> _Checkpoints:
-        return self
-
-    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> bool:
-        if error is None:
-            self._save()
-        elif isinstance(error, Abandoned | Stopped):
-            self._go_back()
-            return True
-        elif isinstance(error, Exception) and self._snapshot.progress.steps:
-            # The first fault is the one to report, and the last checkpoint is still whole.
-            with contextlib.suppress(Exception):
-                self._go_back()
-        return False
-
-    def save_if_due(self) -> None:
-        now, saved, every = self._run.progress, self._saved, self._run.settings.checkpoint_every
-        if isinstance(every, int):
-            is_due = now.steps // every > (saved.steps if saved else 0) // every
-        else:  # The first comes at once, so that a folder that cannot take one fails early.
-            is_due = not saved or now.seconds - saved.seconds >= parse_duration(every, "")
-        age = now.seconds - self._snapshot.progress.seconds
-        if is_due:
-            self._save()
-        elif age >= SNAPSHOT_AGE_IN_COSTS * self._snapshot.cost:
-            self._snapshot = saving.take_snapshot(self._run, self._trainer)
-
-    def _save(self) -> None:
-        run, trainer = self._run, self._trainer
-        if self._snapshot.progress != run.progress:
-            self._snapshot = saving.take_snapshot(run, trainer)
-        if self._saved is None or self._saved.steps != run.progress.steps:
-            saving.write_checkpoint(run, trainer, self._snapshot.state, self._console)
-            self._saved = run.progress
-        elif not run.model_zip.exists():
-            saving.write_zip(run, trainer, self._console)
-
-    def _go_back(self) -> None:
-        run, trainer = self._run, self._trainer
-        run.progress = self._snapshot.progress
-        trainer.load_weights(self._snapshot.state.tensors, run.path)
-        trainer.model.num_timesteps = run.progress.steps
-        run.metrics.cut_after(run.progress.steps)
-        self._save()
 
 
 @contextlib.contextmanager

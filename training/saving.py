@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import platform
 import time
@@ -10,13 +11,15 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib import metadata
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import msgspec
 from safetensors.torch import save
 from torch import Tensor
 
 from envs.errors import one_line
+from evaluation.arena import Stopped
+from harnesses.kinds import parse_duration
 from training.console import Console
 from training.initial import spaces_as_text
 from training.ppo.interface import State, TrainingError
@@ -25,9 +28,12 @@ from training.progress import Progress
 from training.run import Run, RunRecord, Topology
 from training.runs import atomic, checkpoints
 from training.settings.layers import stage_options
+from training.stopping import Abandoned
 from training.trainer import Trainer
 
 PACKAGES = ("sparring-rl", "torch", "numpy", "gymnasium", "stable-baselines3", "sb3-contrib")
+#: A snapshot is renewed once it is this many times as old as it cost, which bounds their share.
+SNAPSHOT_AGE_IN_COSTS = 100
 
 
 @dataclass(frozen=True)
@@ -40,9 +46,69 @@ class Snapshot:
     cost: float
 
 
-def take_snapshot(run: Run, trainer: Trainer) -> Snapshot:
-    start = time.monotonic()
-    return Snapshot(run.progress, trainer.get_state(), time.monotonic() - start)
+class Checkpoints:
+    """Saves when that is due and on leaving. Work that was cut short goes back to a snapshot."""
+
+    def __init__(self, run: Run, trainer: Trainer, console: Console) -> None:
+        self._run, self._trainer, self._console = run, trainer, console
+        self._saved = run.progress if run.resumed else None
+        self._snapshot = self._take_snapshot()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> bool:
+        if error is None:
+            self._save()
+        elif isinstance(error, Abandoned | Stopped):
+            self._go_back()
+            return True
+        elif isinstance(error, Exception) and self._snapshot.progress.steps:
+            # The first fault is the one to report, and the last checkpoint is still whole.
+            with contextlib.suppress(Exception):
+                self._go_back()
+        return False
+
+    def save_if_due(self) -> None:
+        now, saved, every = self._run.progress, self._saved, self._run.settings.checkpoint_every
+        if isinstance(every, int):
+            is_due = now.steps // every > (saved.steps if saved else 0) // every
+        else:  # The first comes at once, so that a folder that cannot take one fails early.
+            is_due = not saved or now.seconds - saved.seconds >= parse_duration(every, "")
+        age = now.seconds - self._snapshot.progress.seconds
+        if is_due:
+            self._save()
+        elif age >= SNAPSHOT_AGE_IN_COSTS * self._snapshot.cost:
+            self._snapshot = self._take_snapshot()
+
+    def _take_snapshot(self) -> Snapshot:
+        start = time.monotonic()
+        return Snapshot(self._run.progress, self._trainer.get_state(), time.monotonic() - start)
+
+    def _save(self) -> None:
+        run, trainer = self._run, self._trainer
+        if self._snapshot.progress != run.progress:
+            self._snapshot = self._take_snapshot()
+        if self._saved is None or self._saved.steps != run.progress.steps:
+            state = self._snapshot.state
+            _check_finite(state.tensors, run)
+            run.metrics.sync()
+            # The checkpoint goes last, so that a run which has it needs nothing more.
+            write_zip(run, trainer, self._console)
+            target = run.checkpoints / str(run.progress.steps)
+            _write(run, trainer, target, state.tensors, model=state.meta)
+            run.thin(run.settings.n_checkpoints_to_keep)
+            self._saved = run.progress
+        elif not run.model_zip.exists():
+            write_zip(run, trainer, self._console)
+
+    def _go_back(self) -> None:
+        run, trainer = self._run, self._trainer
+        run.progress = self._snapshot.progress
+        trainer.load_weights(self._snapshot.state.tensors, run.path)
+        trainer.model.num_timesteps = run.progress.steps
+        run.metrics.cut_after(run.progress.steps)
+        self._save()
 
 
 def restore(run: Run, trainer: Trainer, console: Console) -> None:
@@ -73,17 +139,6 @@ def restore(run: Run, trainer: Trainer, console: Console) -> None:
         "compile",
     }
     trainer.accelerate(record.acceleration if is_same else None)
-
-
-def write_checkpoint(run: Run, trainer: Trainer, state: State, console: Console) -> None:
-    """The network must hold the state's weights."""
-    _check_finite(state.tensors, run)
-    run.metrics.sync()
-    # The checkpoint goes last, so that a run which has it needs nothing more.
-    write_zip(run, trainer, console)
-    target = run.checkpoints / str(run.progress.steps)
-    _write(run, trainer, target, state.tensors, model=state.meta)
-    run.thin(run.settings.n_checkpoints_to_keep)
 
 
 def write_model(run: Run, trainer: Trainer, target: Path, score: float, games: int) -> RunRecord:

@@ -75,6 +75,11 @@ class Validation:
         self._best: RunRecord | None = None
         with contextlib.suppress(Damaged):
             self._best = convert(checkpoints.verify(run.best), RunRecord, run.best)
+        identity = self._best and self._best.identity
+        #: Whether the env's code or values have changed under it, so that its score means nothing.
+        self._is_outdated = bool(identity and identity.differs_in_code(run.identity))
+        if self._best and self._is_outdated:
+            self._best.score_games = None
 
     def validate(self, is_last: bool) -> Row:
         """Evaluates if that is due, acts on the result, and returns its figures."""
@@ -147,28 +152,27 @@ class Validation:
     def _keep_if_best(self, results: Results) -> bool:
         """Both are judged on the same games, and a tie goes to the one that has trained longer."""
         run, best, games = self._run, self._best, len(results.seeds)
-        same_env = not (best and best.identity and best.identity.differs_in_code(run.identity))
         is_rival = best is not None and best.score is not None and run.has_task_of(best)
         if best and is_rival:
-            if best.score_games != games and best.progress.steps > run.progress.steps:
-                return False  # This evaluation is a repeat, and best/ has already outlasted it.
-            if best.score_games != games or not same_env:
+            if best.score_games != games:
+                if best.progress.steps > run.progress.steps and not self._is_outdated:
+                    return False  # This evaluation is a repeat, and best/ has already outlasted it.
                 best.score, best.score_games = self._play(run.best, games).mean_score, games
             if results.mean_score < (best.score or 0):
                 return False
-        if run.best.exists() and not (is_rival and same_env):
+        if run.best.exists() and (self._is_outdated or not is_rival):
             why = "The task has changed" if best else "best/ is damaged"
-            self._console.say(
-                f"{why}, so the best score starts again. The earlier best model is in "
-                f"{run.move_aside([run.best])}."
-            )
+            aside = run.move_aside([run.best])
+            self._console.say(f"{why}, so the earlier best model is now in {aside}.")
         self._best = write_model(run, self._trainer, run.best, results.mean_score, games)
+        self._is_outdated = False
         return True
 
     def _graduate(self, results: Results) -> None:
         run, target = self._run, self._run.graduate(self._run.progress.steps)
         if target.exists():  # From before a rollback.
-            self._console.say(f"The earlier {target} is in {run.move_aside([target])}.")
+            aside = run.move_aside([target])
+            self._console.say(f"The earlier {target} is now in {aside}.")
         write_model(run, self._trainer, target, results.mean_score, len(results.seeds))
         self._console.say(
             f"Graduated: the win rate is at least {run.progress.assured_win_rate:.1%}, by its 95% "

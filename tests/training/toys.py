@@ -12,7 +12,7 @@ from envs.batch import Batch
 from envs.buffers import Buffers
 from envs.masks import is_legal, split_mask
 from envs.spec import OBSERVATION, Spec, pack_masks
-from training.algorithms import PPO, STOCK, iterate
+from training.algorithms import PPO, iterate
 from training.networks.base import SparseNetwork
 from training.networks.build import build_network
 from training.networks.settings import NetworkSettings
@@ -178,7 +178,6 @@ def drive(batches, network, settings=SETTINGS, algorithm=PPO, **how):
 def make_model(
     kind="discrete", groups=(8,), *, algorithm=PPO, game=None, network=None, device="cpu", **shape
 ):
-    algorithm = STOCK if shape.pop("model", None) == "stock" else algorithm
     batches = [Cues(SPECS[kind], slots, **(game or {})) for slots in groups]
     network, settings = network or network_for(kind), replace(SETTINGS, **shape)
     return drive(batches, network, settings, algorithm, device=device, seed=1, env_name="Cues")

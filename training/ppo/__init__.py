@@ -1,1 +1,1 @@
-"""PPO over packed rollouts: `model.PackedPPO`, its twin `stock.StockPPO`, their `interface`."""
+"""PPO over packed rollouts. `algorithm` has its collect and update, and `stock` has SB3's."""

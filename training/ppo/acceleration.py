@@ -6,8 +6,9 @@ The weights, the optimiser and the loss stay in float32.
 from __future__ import annotations
 
 import copy
+import itertools
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from time import perf_counter
 
@@ -145,7 +146,14 @@ class Trial:
 
     def _is_one_graph(self) -> bool:
         """A network that splits into many graphs takes minutes to compile, and gains nothing."""
-        whole = torch.compile(self._network, backend="eager", dynamic=True, fullgraph=True)
+        graphs = itertools.count()
+
+        def first_only(graph: torch.fx.GraphModule, inputs: object) -> Callable[..., object]:
+            if next(graphs):
+                raise RuntimeError("a second graph")
+            return graph.forward
+
+        whole = torch.compile(self._network, backend=first_only, dynamic=True)
         sparse = isinstance(self._network, SparseNetwork)
         self._network.eval()
         try:

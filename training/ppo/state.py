@@ -56,7 +56,7 @@ def restore_adam(
     network: nn.Module, optimizer: Optimizer, tensors: Tensors, prefix: str = ""
 ) -> None:
     """Raises before it changes anything, since fused Adam trusts the shapes that it is given."""
-    state = {}
+    state: dict[Tensor, dict[str, Tensor]] = {}
     for name, parameter in network.named_parameters():
         if (step := f"{prefix}{name}.step") not in tensors:
             continue

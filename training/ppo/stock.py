@@ -209,6 +209,3 @@ def _seeded_numpy(seed: int) -> Iterator[None]:
         yield
     finally:
         np.random.set_state(before)
-
-
-StockPPO = "stock"  # Use training.algorithms.STOCK.

@@ -45,31 +45,6 @@ def ppo_loss(
     return loss, measures
 
 
-def accumulate_gradient(
-    runner: Runner,
-    samples: Samples,
-    batch: Tensor,
-    minibatch_size: int,
-    hyperparameters: Hyperparameters,
-    stop: StopCheck,
-) -> Tensor | None:
-    """Adds the gradient of the rows in `batch`, and returns its measures, or None after a stop."""
-    advantages = samples.advantages.index_select(0, batch)
-    if len(batch) > 1:
-        advantages = (advantages - advantages.mean()) / (advantages.std() + ADVANTAGE_EPSILON)
-    total = advantages.new_zeros(len(MEASURES))
-    parts = _parts(len(batch), minibatch_size)
-    for rows, part in zip(batch.tensor_split(parts), advantages.tensor_split(parts), strict=True):
-        if stop():
-            return None
-        minibatch = replace(samples.take(rows), advantages=part)
-        loss, measures = ppo_loss(runner, minibatch, hyperparameters)
-        share = len(rows) / len(batch)
-        (loss * share).backward()
-        total.add_(measures, alpha=share)
-    return total
-
-
 def optimize(
     runner: Runner,
     optimizer: torch.optim.Optimizer,
@@ -93,10 +68,15 @@ def optimize(
     try:
         for batch in _batches(len(samples), settings, generator):
             optimizer.zero_grad()
-            measures = accumulate_gradient(
-                runner, samples, batch, settings.ppo_minibatch_size, hyperparameters, stop
-            )
-            if measures is None:
+            measures = totals.new_zeros(len(MEASURES))
+            for minibatch in _minibatches(samples, batch, settings.ppo_minibatch_size):
+                if stopped := stop():
+                    break
+                loss, measured = ppo_loss(runner, minibatch, hyperparameters)
+                share = len(minibatch) / len(batch)
+                (loss * share).backward()
+                measures.add_(measured, alpha=share)
+            if stopped:
                 break
             norm = torch.nn.utils.clip_grad_norm_(
                 parameters, hyperparameters.max_grad_norm, foreach=runner.device.type != "mps"
@@ -136,6 +116,16 @@ def _batches(count: int, settings: PPOSettings, generator: torch.Generator) -> I
     for _ in range(settings.ppo_epochs if count else 0):
         order = torch.randperm(count, generator=generator, device=generator.device)
         yield from order.tensor_split(_parts(count, settings.ppo_batch_size))
+
+
+def _minibatches(samples: Samples, batch: Tensor, most: int) -> Iterator[Samples]:
+    """The rows in `batch`, a few at a time, with their advantages normalised over all of it."""
+    advantages = samples.advantages.index_select(0, batch)
+    if len(batch) > 1:
+        advantages = (advantages - advantages.mean()) / (advantages.std() + ADVANTAGE_EPSILON)
+    parts = _parts(len(batch), most)
+    for rows, part in zip(batch.tensor_split(parts), advantages.tensor_split(parts), strict=True):
+        yield replace(samples.take(rows), advantages=part)
 
 
 def critic_of(network: nn.Module) -> nn.Module:

@@ -98,6 +98,3 @@ def own_checksum(manifest: Mapping[str, Any]) -> str:
     # Through JSON once first, so that keys sort as the text that they are read back as.
     canonical = json.dumps(json.loads(json.dumps(manifest)), sort_keys=True)
     return hashlib.sha256(canonical.encode()).hexdigest()
-
-
-MODEL_RECORD = ModelRecord  # Use Checkpoint.as_record.

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import contextlib
 import itertools
+import json
+import math
 import re
 import shutil
 import zipfile
@@ -18,7 +20,6 @@ from envs.agents.places import locate_checked
 from envs.errors import SparringError
 from envs.stored import Damaged, Format, read_file
 from training.runs import atomic, checkpoints, locking
-from training.runs.metrics import MetricsLog
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 FORMAT = Format("sparring-run", 2)
 MAX_ZIP_DATA_BYTES = 1 << 30
+METRICS_LINE = re.compile(rb'\{"steps": (\d+)[,}].*\n')
 
 
 @dataclass(frozen=True)
@@ -45,10 +47,6 @@ class Checkpoint:
             return msgspec.convert(self.record, kind)
         except msgspec.ValidationError as error:
             raise self.refusal(error) from None
-
-    def holding(self, kind: Any) -> Checkpoint:
-        self.as_record(kind)
-        return self
 
     def read_tensors(self) -> dict[str, Tensor]:
         from safetensors import SafetensorError
@@ -70,6 +68,48 @@ class Checkpoint:
         )
 
 
+class MetricsLog:
+    """A line for each update, with no gap and no repeat however often a run resumes."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    def append(self, row: Mapping[str, Any]) -> None:
+        """A value that JSON cannot hold, such as NaN, is written as null."""
+        cells = {key: value if math.isfinite(value) else None for key, value in row.items()}
+        line = json.dumps({"steps": row["steps"]} | cells) + "\n"
+        with atomic.naming_failures(self.path), self.path.open("ab") as file:
+            file.write(line.encode())
+
+    def read(self) -> list[dict[str, Any]]:
+        """It passes over a line that is half-written or damaged."""
+        rows = []
+        with contextlib.suppress(FileNotFoundError), self.path.open("rb") as file:
+            for line in filter(METRICS_LINE.fullmatch, file):
+                with contextlib.suppress(ValueError, RecursionError):
+                    rows.append(json.loads(line))
+        return rows
+
+    def sync(self) -> None:
+        """Call before a checkpoint, which must never be ahead of the log."""
+        with atomic.naming_failures(self.path):
+            self.path.touch()
+            atomic.sync(self.path)
+
+    def cut_after(self, steps: int) -> None:
+        """Drops the updates that a resumed run will make again, and any half-written line."""
+        if not self.path.exists():
+            return
+        with self.path.open("r+b") as file:
+            end = 0
+            for line in file:
+                match = METRICS_LINE.fullmatch(line)
+                if not line.endswith(b"\n") or (match and int(match[1]) > steps):
+                    break
+                end += len(line)
+            file.truncate(end)
+
+
 class _ZipData(msgspec.Struct):
     num_timesteps: int
     #: Stock's own epochs. The run's zip has had none.
@@ -87,7 +127,6 @@ class RunFolder:
         self.graduates = self.path / "graduates"
         self.model_zip = self.path / "model.zip"
         self.set_aside = self.path / "set_aside"
-        self._lock = self.path / locking.LOCK
 
     def graduate(self, steps: int) -> Path:
         return self.graduates / str(steps)
@@ -96,23 +135,15 @@ class RunFolder:
         return self.settings_file.exists() or bool(self.kept_steps())
 
     def is_locked(self) -> bool:
-        try:
-            self._check_unlocked()
-        except SparringError:
-            return True
-        return False
-
-    def _check_unlocked(self) -> None:
-        if self._lock.exists():
-            with locking.acquire(self.path, "trainer", "save_dir"):
-                pass
+        return locking.is_locked(self.path)
 
     def check_usable(self) -> None:
         """Raises if another trainer is here, or if a run would overwrite files of others."""
         nearest = next(each for each in (self.path, *self.path.absolute().parents) if each.exists())
         if not nearest.is_dir():
             raise SparringError(f"{nearest} is a file, so it cannot hold a run. Change save_dir.")
-        self._check_unlocked()
+        if self.is_locked():
+            raise locking.in_use(self.path, "trainer", "save_dir")
         if any(
             (self.checkpoints / str(n) / checkpoints.MANIFEST).exists() for n in self.kept_steps()
         ):

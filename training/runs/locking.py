@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 from filelock import FileLock, Timeout
 
@@ -15,22 +14,35 @@ from training.runs import atomic
 LOCK = ".lock"
 
 
-def acquire(folder: Path, writer: str, flag: str) -> contextlib.AbstractContextManager[Any]:
-    """The system frees the lock if the process dies."""
+def in_use(folder: Path, writer: str, flag: str) -> SparringError:
+    return SparringError(
+        f"Another {writer} is using {folder}. Stop it first, or use another {flag}."
+    )
+
+
+def is_locked(folder: Path) -> bool:
     try:
-        return FileLock(folder / LOCK).acquire(blocking=False)
+        if (folder / LOCK).exists():
+            with FileLock(folder / LOCK).acquire(blocking=False):
+                pass
     except Timeout:
-        raise SparringError(
-            f"Another {writer} is using {folder}. Stop it first, or use another {flag}."
-        ) from None
+        return True
+    return False
 
 
 @contextlib.contextmanager
 def locked(folder: Path, writer: str, flag: str) -> Iterator[None]:
-    """Makes the folder, takes it, and clears up after any write that a crash cut short."""
+    """Makes the folder, takes it, and clears up after any write that a crash cut short.
+
+    The system frees the lock if the process dies.
+    """
     with atomic.naming_failures(folder):
         folder.mkdir(parents=True, exist_ok=True)
-    with acquire(folder, writer, flag):
+    try:
+        held = FileLock(folder / LOCK).acquire(blocking=False)
+    except Timeout:
+        raise in_use(folder, writer, flag) from None
+    with held:
         atomic.repair(folder)
         yield
 

@@ -171,7 +171,7 @@ def test_a_faulty_env_stops_the_run_before_a_bad_weight_is_saved(tmp_path, spoil
 
 
 def test_a_crash_saves_the_updates_since_the_last_checkpoint(tmp_path, monkeypatch):
-    monkeypatch.setattr("training.loop.SNAPSHOT_AGE_IN_COSTS", 0)
+    monkeypatch.setattr("training.saving.SNAPSHOT_AGE_IN_COSTS", 0)
     crashing = at_step(STEP_IN_THIRD_UPDATE, lambda env: 1 / 0)
     with pytest.raises(Exception, match="division by zero"):
         learner(tmp_path, crashing, eval_every="1M", checkpoint_every="1M").learn(9 * UPDATE)
@@ -232,11 +232,12 @@ def test_time_spent_suspended_is_not_training_time(tmp_path):
     assert 0 < rows[last - 1]["seconds"] - rows[first]["seconds"] < awake + 0.5
 
 
-def test_a_slow_env_still_uses_up_the_duration(monkeypatch):
-    monkeypatch.setattr(clock, "MAX_GAP_SECONDS", 0.5)
+def test_a_call_that_holds_the_gil_is_training_time():
     with clock.Clock() as watch:
-        time.sleep(0.8)
-        assert watch.seconds() > 0.25
+        before = time.process_time()
+        while (spent := time.process_time() - before) < 0.6:
+            sum(range(20_000_000))
+        assert watch.seconds() > 0.9 * spent
 
 
 def test_long_work_shows_progress(tmp_path, monkeypatch, capsys):
@@ -259,7 +260,7 @@ def test_a_bug_in_the_env_keeps_its_type_and_its_line(tmp_path):
 @posix_only
 def test_an_env_that_hangs_is_named_and_the_run_is_saved(tmp_path, monkeypatch):
     monkeypatch.setenv("SPARRING_WORKER_TIMEOUT", "1")
-    monkeypatch.setattr("training.loop.SNAPSHOT_AGE_IN_COSTS", 0)
+    monkeypatch.setattr("training.saving.SNAPSHOT_AGE_IN_COSTS", 0)
     hanging = at_step(STEP_IN_THIRD_UPDATE, lambda env: time.sleep(20))
     with pytest.raises(SparringError, match=r"at step 1\d\d.*SPARRING_WORKER_TIMEOUT"):
         learner(tmp_path, hanging, eval_every="1M", checkpoint_every="1M").learn(9 * UPDATE)

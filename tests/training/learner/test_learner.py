@@ -1,6 +1,7 @@
 import json
 import pickle
 import shutil
+from fractions import Fraction
 from pathlib import Path
 
 import numpy as np
@@ -325,6 +326,14 @@ def test_a_run_stored_in_format_version_1_still_resumes(tmp_path):
     resumed = Learner(save_dir=run)
     assert resumed.learn(resumed.steps + 1).steps == 31 * UPDATE
     assert metrics(run)[-1]["eval/win_rate"] == 1
+
+
+def test_a_run_stored_in_format_version_2_still_resumes_with_its_options(tmp_path):
+    run = shutil.copytree(STORED_RUN.with_name("version_2"), tmp_path / "run")
+    resumed = Learner(save_dir=run)
+    assert resumed.env_args == {"prize": Fraction(1, 2)}
+    assert resumed.learn(resumed.steps + 1).steps == 31 * UPDATE
+    assert metrics(run)[-1]["eval/score"] == 0.5 and not (run / "set_aside").exists()
 
 
 def test_wandb_gets_the_figures_and_no_secret(tmp_path, monkeypatch, capsys):

@@ -1,1 +1,0 @@
-from training.loop import train as train

@@ -1,1 +1,0 @@
-from training.ppo.actors import fill_rollout as fill_rollout

@@ -14,9 +14,10 @@ from tensorboard.compat.proto.summary_pb2 import Summary, SummaryMetadata
 from tensorboard.plugins.text.summary_v2 import text_pb
 from torch.utils.tensorboard.summary import custom_scalars
 
+from envs.options import show
 from envs.spec import Spec
 from training.settings.schema import Settings
-from training.settings.stored import show, store
+from training.settings.stored import store
 
 OVERVIEW, GAME, THROUGHPUT, HEALTH = "1 Overview", "2 The game", "3 Throughput", "4 PPO health"
 PICTURE = f"{OVERVIEW}/a recent game"

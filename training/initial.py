@@ -12,7 +12,7 @@ from envs.agents.exported import ExportedPolicy, describe_spaces
 from envs.agents.loading import PRETRAINED, pretrained_folder
 from envs.agents.places import locate_checked
 from envs.errors import SparringError
-from envs.options import is_withheld
+from envs.options import is_withheld, show
 from envs.registry import DEFAULT_ENV, check_version
 from envs.spec import Spec
 from training.networks.settings import NetworkSettings
@@ -20,7 +20,7 @@ from training.runs.checkpoints import MANIFEST, ModelRecord, Spaces
 from training.runs.folder import Checkpoint, find_saved
 from training.settings.layers import env_name
 from training.settings.schema import read_settings
-from training.settings.stored import show, to_json
+from training.settings.stored import to_json
 
 NETWORK_SETTINGS = tuple(each.name for each in fields(NetworkSettings))
 

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Self
 from envs.agents.loading import load_agent
 from envs.errors import SparringError
 from envs.extras import require_extra
+from envs.options import show
 from envs.sources import Source, open_batch
 from harnesses.kinds import expand_home
 from training.console import Console, show_time
@@ -31,7 +32,7 @@ from training.settings.layers import (
     stage_options,
 )
 from training.settings.schema import Settings, read_settings
-from training.settings.stored import show, store
+from training.settings.stored import store
 from training.stopping import Stop
 
 if TYPE_CHECKING:

@@ -8,6 +8,7 @@ from functools import partial
 
 from stable_baselines3.common.callbacks import BaseCallback, CallbackList
 
+from envs.options import show
 from training import saving
 from training.clock import Clock
 from training.console import Console, show_time
@@ -17,7 +18,7 @@ from training.progress import stages_of
 from training.run import Run
 from training.settings.layers import stage_options
 from training.settings.schedules import Schedule
-from training.settings.stored import show, to_json
+from training.settings.stored import to_json
 from training.stopping import Abandoned, Stop
 from training.trainer import Trainer
 from training.validation import Validation

@@ -5,13 +5,12 @@ from dataclasses import replace
 import pytest
 
 from envs.errors import SparringError
-from envs.registry import ENTRIES, make_batch
+from envs.registry import GAMES, make_batch
 from evaluation import load_agent
 from training import Learner
 from training.imitate.cloning import clone
 from training.imitate.collecting import collect
-from training.rounds.starting import find_beginning
-from training.rounds.store import Store
+from training.rounds.learner import RoundLearner
 
 OLD, NEW = "connect_four/Duel-v0", "connect_four/Duel-v1"
 REFUSAL = f"was made on {OLD}, and this is {NEW}"
@@ -31,8 +30,8 @@ def old(tmp_path_factory):
 
 @pytest.fixture(autouse=True)
 def _upgraded(old, monkeypatch):
-    monkeypatch.setitem(ENTRIES, NEW, replace(ENTRIES[OLD], id=NEW))
-    monkeypatch.delitem(ENTRIES, OLD)
+    monkeypatch.setitem(GAMES, NEW, replace(GAMES[OLD], id=NEW))
+    monkeypatch.delitem(GAMES, OLD)
 
 
 @pytest.mark.parametrize("weights", ["run", "export"])
@@ -41,7 +40,7 @@ def test_no_learner_starts_from_them(old, weights, tmp_path):
     with pytest.raises(SparringError, match=REFUSAL):
         Learner(NEW, save_dir=tmp_path / "run", init_from=start, **TINY).learn(64)
     with pytest.raises(SparringError, match=REFUSAL):
-        find_beginning(Store(tmp_path / "rounds", print), make_batch(NEW, 1).spec, NEW, start, None)
+        RoundLearner(make_batch(NEW, 1).spec, tmp_path / "rounds", env_id=NEW, init_from=start)
     assert not (tmp_path / "run").exists()
 
 

@@ -57,7 +57,7 @@ def faulty(run, action):
 
 def forks():
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(["training.loop", "torch._dynamo", "torch.export._trace"])
+    context.set_forkserver_preload(["training.loop", "torch._dynamo"])
     return context
 
 

@@ -29,12 +29,13 @@ def cast_exactly(name: str, values: np.ndarray, dtype: np.dtype) -> np.ndarray:
     """`values` as `dtype`. A float may be rounded to a shorter float, and nothing else changed."""
     if values.dtype == dtype:
         return values
-    if dtype.kind == "f" and values.dtype.kind != "f" and dtype.itemsize > 2:
-        return values.astype(dtype)
-    with np.errstate(all="ignore"):
+    if "f" in (values.dtype.kind, dtype.kind):
+        with np.errstate(all="ignore"):
+            cast = values.astype(dtype)
+    else:
         cast = values.astype(dtype)
     changed = np.isinf(cast) > np.isinf(values) if dtype.kind == "f" else cast != values
-    if changed.any():
+    if np.count_nonzero(changed):
         raise SparringError(
             f"{name} holds {values[changed][0]}, which its type, {dtype}, cannot. Correct the "
             "value, or give the observation space a dtype that holds it."

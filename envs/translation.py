@@ -43,7 +43,8 @@ class Leaf(msgspec.Struct, frozen=True):
     sizes: tuple[Size, ...] = ()
     starts: Starts = ()
 
-    def encode(self, observation: Any, dtype: np.dtype) -> np.ndarray:
+    def encode(self, observation: Any, dtype: np.dtype | None) -> np.ndarray:
+        """Without a `dtype`, the values keep their own."""
         try:
             for key in self.path:
                 observation = observation[key]
@@ -55,8 +56,11 @@ class Leaf(msgspec.Struct, frozen=True):
         if value.shape != self.shape and value.squeeze().shape != _squeezed(self.shape):
             raise self._fault(f"has shape {value.shape}, not {self.shape}")
         if not self.sizes:
-            value = value.reshape(self.shape or (1,))
-            return value if value.dtype == dtype else cast_exactly(self._name, value, dtype)
+            if value.shape != self.shape or not self.shape:
+                value = value.reshape(self.shape or (1,))
+            if dtype is None or value.dtype == dtype:
+                return value
+            return cast_exactly(self._name, value, dtype)
         one_hot, offset = np.zeros(sum(self.sizes), np.uint8), 0
         for part, size, start in zip(value.ravel().tolist(), self.sizes, self.starts, strict=True):
             if not start <= part < start + size:
@@ -81,7 +85,8 @@ class Leaf(msgspec.Struct, frozen=True):
 
     @property
     def _name(self) -> str:
-        return "The observation" + "".join([f"[{key!r}]" for key in self.path])
+        place = "".join(f"[{key!r}]" for key in self.path) if self.path else ""
+        return f"The observation{place}"
 
     def _fault(self, cause: str) -> SparringError:
         return SparringError(f"{self._name} {cause}. It must fit the observation space.")
@@ -141,10 +146,10 @@ class Translation(msgspec.Struct, omit_defaults=True):
             values[(ACTION_MASK,)] = pettingzoo_mask(spec, mask)
         return _nest(values)
 
-    def own_action(self, components: np.ndarray) -> Any:
+    def own_action(self, components: np.ndarray | list[int]) -> Any:
         if not self.action_shape:
             return int(components[0]) + self.action_starts[0]
-        return (components.astype(np.int64) + self.action_starts).reshape(self.action_shape)
+        return (np.array(components, np.int64) + self.action_starts).reshape(self.action_shape)
 
     def components(self, action: Any) -> Any:
         """The inverse of `own_action`. What is no action is left for `read_actions` to refuse."""

@@ -59,6 +59,11 @@ class Slots:
         declared = getattr(first.env, "metadata", None) or {}
         self.render_fps = declared.get("render_fps") or Batch.render_fps
         self._translation = Translation.of(self.spec)
+        #: Each leaf, with the type to cast it to. Floats are checked later, for all slots at once.
+        self._leaves = [
+            (leaf, dtype if (dtype := self.spec.fields[leaf.field].dtype).kind != "f" else None)
+            for leaf in self._translation.leaves
+        ]
         #: The masks as the envs gave them, to be checked and packed all at once.
         self._masks = np.ones((len(numbers), first.seats, self.spec.flat_mask_bits), np.float32)
         grouped = bool(self.spec.action_groups)
@@ -89,14 +94,14 @@ class Slots:
         out.elapsed[slots] = 0
 
     def step(self, out: Buffers, slots: np.ndarray, actions: np.ndarray) -> None:
-        own_action = self._translation.own_action
+        own_action, listed = self._translation.own_action, actions.tolist()
 
         def step_slot(slot: int) -> Position:
             self._steps[slot] += 1
             decisions, moves = self._decisions[slot], {}
             for seat in self._acting[slot]:
                 decisions[seat] += 1
-                moves[seat] = own_action(actions[slot, seat])
+                moves[seat] = own_action(listed[slot][seat])
             last = max(decisions) >= self.spec.max_decisions
             position = self.games[slot].step(moves, last)
             position.truncated = (position.truncated or last) and not position.terminated
@@ -129,10 +134,11 @@ class Slots:
             self.games.pop().env.close()
 
     def _play(self, out: Buffers, slots: np.ndarray, play: Callable[[int], Position]) -> None:
+        rows = slice(None) if len(slots) == len(self.games) else slots
         endings = out.terminated, out.truncated, out.game_over, out.failed, out.outcomes
         for array in (out.acting, out.rewards, *endings):
-            array[slots] = 0
-        self._masks[slots] = 1
+            array[rows] = 0
+        self._masks[rows] = 1
         for slot in slots.tolist():
             self.busy[0] = slot
             try:
@@ -144,7 +150,7 @@ class Slots:
                 raise
         self._pack_masks(out, slots)
         for name, array in {"reward": out.rewards, **out.observations}.items():
-            if array.dtype.kind == "f" and not (finite := np.isfinite(array[slots])).all():
+            if array.dtype.kind == "f" and not (finite := np.isfinite(array[rows])).all():
                 slot = int(slots[np.argwhere(~finite)[0, 0]])
                 cause = f"The {name} holds a NaN, or is too large for {array.dtype}."
                 raise self.fault(slot, f"{cause} Correct the env.")
@@ -176,9 +182,8 @@ class Slots:
         game, ended = self.games[slot], position.terminated or position.truncated
         acting = self._acting[slot] = [] if ended else position.acting
         for seat, (observation, mask) in position.seen.items():
-            for leaf in self._translation.leaves:
-                field = out.observations[leaf.field]
-                field[slot, seat] = leaf.encode(observation, field.dtype)
+            for leaf, dtype in self._leaves:
+                out.observations[leaf.field][slot, seat] = leaf.encode(observation, dtype)
             if mask is not None and (seat in acting or position.truncated):
                 self._masks[slot, seat] = mask_entries(mask, self.spec.flat_mask_bits)
         for seat in acting:

@@ -120,7 +120,7 @@ class Adapter(ABC):
             return 1 if info["is_success"] else -1
         outcome = info.get("outcome")
         if isinstance(outcome, Real) and not isinstance(outcome, bool) and outcome in (1, -1, 0):
-            return round(outcome)
+            return int(float(outcome))
         if self.view is not None and self.view.batch.spec.seats == self.seats:
             return int(self.view.batch.buffers.outcomes[0, seat])
         return None

@@ -131,15 +131,3 @@ class Game:
         for name in options:
             if name not in known:
                 raise unknown(f"{self.id} option", name, known)
-
-    # Until their callers have switched.
-    @property
-    def game(self) -> str:
-        return self.name
-
-    @property
-    def training_name(self) -> str:
-        return "slay_run" if self.id.startswith("slay/Run") else self.name
-
-    def load(self) -> Any:
-        return self.batch

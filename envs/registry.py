@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import importlib.util
 import pkgutil
 from collections import UserDict
 from collections.abc import Mapping
@@ -116,19 +115,5 @@ def make_batch(
     return batch
 
 
-# Until their callers have switched.
-ENTRIES, find_entry = GAMES, find_game
-
-
-def Entry(id: str, summary: str, batch: str, **fields: Any) -> Any:
-    from envs.game import Game
-
-    return Game(id, summary, pkgutil.resolve_name(batch), **fields)
-
-
-def optional_module(env_id: object, name: str) -> Any:
-    if not is_native(env_id):
-        return None
-    package = f"envs.{GAMES[env_id].name}"
-    found = importlib.util.find_spec(package) and importlib.util.find_spec(f"{package}.{name}")
-    return importlib.import_module(f"{package}.{name}") if found else None
+# Until its callers have switched.
+ENTRIES = GAMES

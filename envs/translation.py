@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Mapping
+from functools import cached_property
 from typing import Annotated, Any
 
 import msgspec
@@ -92,7 +93,7 @@ class Leaf(msgspec.Struct, frozen=True):
         return SparringError(f"{self._name} {cause}. It must fit the observation space.")
 
 
-class Translation(msgspec.Struct, omit_defaults=True):
+class Translation(msgspec.Struct, omit_defaults=True, dict=True):
     leaves: tuple[Leaf, ...]
     action_shape: Shape
     action_starts: Starts
@@ -149,7 +150,11 @@ class Translation(msgspec.Struct, omit_defaults=True):
     def own_action(self, components: np.ndarray | list[int]) -> Any:
         if not self.action_shape:
             return int(components[0]) + self.action_starts[0]
-        return (np.array(components, np.int64) + self.action_starts).reshape(self.action_shape)
+        return np.asarray(components, np.int64).reshape(self.action_shape) + self._starts
+
+    @cached_property
+    def _starts(self) -> np.ndarray:
+        return np.array(self.action_starts, np.int64).reshape(self.action_shape)
 
     def components(self, action: Any) -> Any:
         """The inverse of `own_action`. What is no action is left for `read_actions` to refuse."""

@@ -9,6 +9,7 @@ from __future__ import annotations
 import contextlib
 import hashlib
 import importlib.util
+import io
 import os
 import pickle
 import sys
@@ -20,9 +21,9 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
-import cloudpickle
 import gymnasium as gym
 
+from envs.adapters.workers import _Pickler
 from envs.agents.bots import Bot
 from envs.agents.export_files import ALL_EXPORT_FILES, load_best
 from envs.agents.exported import ExportedPolicy
@@ -72,7 +73,7 @@ def pack(value: Any, with_modules: bool = True) -> Archive:
         name: gym.registry[name] for name in gym.registry.keys() & names if not is_native(name)
     }
     try:
-        pickled = cloudpickle.dumps((value, registered))
+        _Pickler(pickled := io.BytesIO()).dump((value, registered))
     except (pickle.PicklingError, TypeError, AttributeError, ValueError) as error:
         raise SparringError(
             f"The env, an agent or the network cannot be sent to the cluster ({one_line(error)}). "
@@ -80,7 +81,7 @@ def pack(value: Any, with_modules: bool = True) -> Archive:
         ) from error
     modules = _users_modules() if with_modules else {}
     found = {str(name): copy for name, copy in copies.items() if copy}
-    return Archive(project_version(), pickled, modules, found)
+    return Archive(project_version(), pickled.getvalue(), modules, found)
 
 
 @contextlib.contextmanager

@@ -15,7 +15,7 @@ def make_machine():
 @pytest.fixture(scope="module")
 def nodes(make_machine):
     """Only test_two_nodes.py uses it, and that is one xdist group, so it is started once."""
-    started = TwoNodes(make_machine)
+    started = TwoNodes(make_machine, variables={"SPARRING_WORKER_TIMEOUT": "5"})
     yield started
     started.head.pull_the_plug()
     started.worker.pull_the_plug()

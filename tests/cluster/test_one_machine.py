@@ -76,6 +76,19 @@ def test_a_local_cluster_is_private_and_ctrl_c_saves_and_ends_it(machine):
 
 
 @pytest.mark.slow
+def test_each_local_cluster_of_a_script_has_its_own_token_and_the_users_home(machine):
+    careless = {"RAY_AUTH_MODE": "disabled"}
+    ended = machine.run("python start_twice.py", machine.new_folder("twice"), careless)
+    homes, tokens = zip(*ended.result["seen"], strict=True)
+    assert set(homes) == {str(machine.folder / "home")}
+    assert len(set(tokens)) == 2 and all(tokens)
+    assert ended.result["mode"] == "disabled"
+    assert len(re.findall(r'start_twice\.py", line \d+, in slip', ended.stderr)) == 2
+    assert not machine.processes()
+    assert not machine.attempts_to_leave()
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("number", ["SIGINT", "SIGTERM"])
 def test_a_signal_saves_a_run_on_a_local_cluster_and_leaves_no_process(machine, number):
     folder = machine.new_folder("local")

@@ -1,6 +1,7 @@
 """Two real Ray nodes, which share a cable and no files."""
 
 import json
+import re
 import shlex
 import shutil
 import signal
@@ -77,7 +78,6 @@ def test_the_nodes_have_no_way_out_and_no_files_in_common(nodes, manual):
         assert route.startswith("10.0.0.0/24 ")
 
 
-@pytest.mark.slow
 def test_the_manuals_run_logs_its_actors_and_its_lag_and_plays_its_test_games(nodes):
     folder = nodes.head.new_folder("training")
     assert nodes.head.run(from_the_manual("training.maskable_ppo"), folder).result["episodes"] == 2
@@ -154,6 +154,7 @@ def test_a_league_run_that_moves_to_a_cluster_and_back_ends_as_one_that_stayed(n
     np.testing.assert_equal(*(arrays_in(folder / run / "checkpoints/2048") for run in heard))
 
 
+@pytest.mark.slow
 def test_a_run_outlives_a_node_and_then_its_own_learner(nodes):
     folder = nodes.head.new_folder("faults")
     run = folder / "run"
@@ -301,11 +302,24 @@ def test_an_evaluation_outlives_a_node(nodes):
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("options", "cause"),
-    [({"prize": "nan"}, "reward holds a NaN"), ({"crashes": True}, "died 4 times in a row")],
-    ids=["nan", "crash"],
+    [
+        ({"prize": "nan"}, "reward holds a NaN"),
+        ({"crashes": True}, "died 4 times in a row"),
+        ({"wait": 3600}, r"On the node 10\.0\.0\.\d: .* gave no answer for 5 s, at .*own_game\.py"),
+        ({"has_bug": True}, r'own_game\.py", line \d+, in step'),
+    ],
+    ids=["nan", "crash", "hang", "bug"],
 )
 def test_a_fault_in_an_actors_env_ends_the_run_with_its_cause(nodes, options, cause):
-    folder = nodes.head.new_folder(cause.split()[0])
+    folder = nodes.head.new_folder(next(iter(options)))
     settings = {"save_dir": "run", "cluster": ADDRESS, "actors": 1, "env_args": options}
-    ended = nodes.head.run(f"python train_pointing.py '{json.dumps(settings)}'", folder, code=1)
-    assert cause in ended.stderr.splitlines()[-1]
+    command = f"python train_pointing.py '{json.dumps(settings)}'"
+    assert re.search(cause, nodes.head.run(command, folder, code=1).stderr)
+
+
+def test_a_bug_in_a_users_env_keeps_its_traceback_from_a_node(nodes):
+    command = "python -m evaluation.evaluate --env own_game:Pointing --env-arg has_bug=true "
+    command += f"--model-path random --episodes 1 --cluster {ADDRESS}"
+    said = nodes.head.run(command, nodes.head.new_folder("bug"), code=1).stderr
+    assert re.search(r'own_game\.py", line \d+, in step', said)
+    assert "ValueError: a slip of the user's" in said

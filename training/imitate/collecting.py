@@ -239,7 +239,7 @@ class _Collecting:
                 "outside the action space. They teach only the value."
             )
             if raw >= NEARLY_ALL * self._moves["moves"]:
-                warning += " It made almost no others, so a clone would learn only to hold."
+                warning += " It made almost no others, so a clone cannot learn its play."
             console.warn(warning)
         if not self._finished:
             console.say(f"Stopped at {self._decisions:,} decisions. Run it again to carry on.")

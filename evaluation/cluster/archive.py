@@ -23,7 +23,7 @@ from typing import Any
 
 import gymnasium as gym
 
-from envs.adapters.workers import _Pickler
+from envs.adapters.workers import TracebackPickler
 from envs.agents.bots import Bot
 from envs.agents.export_files import ALL_EXPORT_FILES, load_best
 from envs.agents.exported import ExportedPolicy
@@ -73,7 +73,7 @@ def pack(value: Any, with_modules: bool = True) -> Archive:
         name: gym.registry[name] for name in gym.registry.keys() & names if not is_native(name)
     }
     try:
-        _Pickler(pickled := io.BytesIO()).dump((value, registered))
+        TracebackPickler(pickled := io.BytesIO()).dump((value, registered))
     except (pickle.PicklingError, TypeError, AttributeError, ValueError) as error:
         raise SparringError(
             f"The env, an agent or the network cannot be sent to the cluster ({one_line(error)}). "

@@ -91,8 +91,8 @@ class _Halving:
         self._clones, self._rounds = plan.record.clones, plan.record.rounds
         self._counts = survivor_counts(len(self._trials), self._own.keep)
         self._console = Console(plan.verbose)
-        #: The share of the sweep that is done, and what it is doing.
-        self._status = 0.0, "starting"
+        #: The round under way as `_do` counts it, its outcomes so far, and how many jobs it has.
+        self._stage: tuple[int, Mapping[str, Outcome], int] = 0, {}, 0
 
     def run(self) -> None:
         plan, counts = self._plan, self._counts
@@ -137,12 +137,15 @@ class _Halving:
     @contextlib.contextmanager
     def _showing_progress(self) -> Iterator[None]:
         """A job may take hours, and is silent unless `verbose` is above 1."""
-        ended, start = threading.Event(), self._clock.seconds()
+        ended = threading.Event()
 
         def show() -> None:
             while self._plan.verbose == 1 and not ended.wait(SECONDS_BETWEEN_UPDATES):
-                share, text = self._status
-                self._console.show(WHOLE_RUN * share, self._clock.seconds() - start, text)
+                (number, done, jobs), rounds = self._stage, len(self._counts)
+                share = (number - 1 + len(done) / jobs) / rounds if number else 0
+                stage = f"round {number} of {rounds}" if number else "cloning"
+                text = f"{stage}: {len(done)} of {jobs} done"
+                self._console.show(WHOLE_RUN * share, self._clock.seconds(), text)
 
         thread = threading.Thread(target=show, daemon=True)
         with self._console.showing_progress(0):
@@ -161,7 +164,7 @@ class _Halving:
                 seconds = self._own.duration * self._own.clone_share / len(wanted)
                 keywords = {"epochs": DEFAULT_EPOCHS, **keywords, "duration": seconds}
             jobs[name] = Cloning(keywords)
-        self._do(jobs, self._clones, None)
+        self._do(jobs, self._clones, 0)
 
     def _clone_of(self, name: str) -> Outcome:
         trial = self._trials[name]
@@ -206,30 +209,20 @@ class _Halving:
             )
             for name in alive
         }
-        self._do(jobs, now.outcomes, number)
+        self._do(jobs, now.outcomes, number + 1)
 
-    def _do(self, jobs: Mapping[str, Any], outcomes: dict[str, Outcome], round: int | None) -> None:
-        """`round` is None for the clones."""
-        kind = "Clone" if round is None else f"Round {round + 1}, trial"
-        names = [name for name in jobs if name not in outcomes]
+    def _do(self, jobs: Mapping[str, Any], outcomes: dict[str, Outcome], number: int) -> None:
+        """`number` is the round's, counted from 1, or 0 for the clones."""
+        self._stage = number, outcomes, len(jobs)
         self._plan.write()
-
-        def update_status() -> None:
-            rounds = 0 if round is None else round + len(outcomes) / len(jobs)
-            stage = "cloning" if round is None else f"round {round + 1} of {len(self._counts)}"
-            self._status = (
-                rounds / len(self._counts),
-                f"{stage}: {len(outcomes)} of {len(jobs)} done",
-            )
-
-        if names:
-            update_status()
+        if names := [name for name in jobs if name not in outcomes]:
             done = self._mapper(do_job, [jobs[name] for name in names])
             for name, outcome in zip(names, done, strict=True):
                 outcomes[name] = outcome
                 self._plan.write()
-                update_status()
-                self._report(f"{kind} {name}", outcome)
+                self._report(
+                    f"Round {number}, trial {name}" if number else f"Clone {name}", outcome
+                )
         if outcomes and all("error" in outcome for outcome in outcomes.values()):
             # The fault is likely not the trials' own, so they get another chance once it is fixed.
             error = next(iter(outcomes.values()))["error"]

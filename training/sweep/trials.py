@@ -18,6 +18,7 @@ from evaluation.arena import play
 from evaluation.cluster.archive import Tree, WholePath, read_tree, write_tree
 from evaluation.parallel import ClusterPool
 from evaluation.results import WINS_SUFFIX
+from harnesses.redaction import redact_text
 from training.clock import Clock
 from training.imitate.plan import make_clone_plan
 from training.learner import Learner
@@ -71,7 +72,7 @@ def do_job(job: Job) -> Outcome:
         try:
             outcome = _clone(job) if isinstance(job, Cloning) else _train(job)
         except SparringError as error:
-            outcome = {"error": str(error), "seconds": 0.0}
+            outcome = {"error": redact_text(str(error)), "seconds": 0.0}
         return outcome | {"seconds": outcome["seconds"] + clock.seconds()}
 
 

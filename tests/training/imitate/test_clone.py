@@ -159,9 +159,10 @@ def test_a_training_runs_file_gives_the_network_but_not_the_folder(demos, tmp_pa
     assert plan.folder == Path("runs/errands-v0-clone") and plan.initial is None
 
 
-def test_version_1_gets_back_a_lost_best_model_and_carries_on(tmp_path):
-    folder = shutil.copytree(Path(__file__).with_name("clone_version_1"), tmp_path / "clone")
-    assert "accuracy" in clone(save_dir=folder, demos=Path(__file__).with_name("version_1"))
+@pytest.mark.parametrize("version", ["version_1", "version_2"])
+def test_a_stored_clone_gets_back_a_lost_best_model_and_carries_on(version, tmp_path):
+    folder = shutil.copytree(Path(__file__).with_name(f"clone_{version}"), tmp_path / "clone")
+    assert "accuracy" in clone(save_dir=folder, demos=Path(__file__).with_name(version))
     result = clone(save_dir=folder, epochs=2)
     assert [row["epochs"] for row in metrics(folder)] == [1, 2] and result["finished"]
 

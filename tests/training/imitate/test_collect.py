@@ -34,7 +34,6 @@ from training.imitate.shards import Collection, read_index
 from training.runs.locking import locked
 
 ROOT = Path(__file__).parents[3]
-VERSION_1 = Path(__file__).with_name("version_1")
 ACTIONS, RETURN = slice(7, 9), 9
 
 
@@ -250,8 +249,9 @@ def test_a_changed_byte_is_named_or_harmless(_collected, tmp_path_factory, data)
         assert np.array_equal(rows, rows_of(dataset(_collected)))
 
 
-def test_version_1_is_read_and_a_newer_one_is_refused_by_name(demos):
-    rows = rows_of(dataset(VERSION_1))
+@pytest.mark.parametrize("version", ["version_1", "version_2"])
+def test_each_version_is_read_and_a_newer_one_is_refused_by_name(version, demos):
+    rows = rows_of(dataset(Path(__file__).with_name(version)))
     assert np.array_equal(rows[:, ACTIONS], taught(rows))
     assert np.array_equal(rows[:, RETURN], rows[:, LEFT])
     manifest = Collection(demos).manifest

@@ -158,6 +158,13 @@ def test_varied_options_keep_their_types_through_a_resume(tmp_path):
     ]
 
 
+def test_no_secret_is_recorded_or_reported(tmp_path):
+    settings = {"env_args": {"password": "hunter1"}, "trunk_channels": 8}
+    vary = {"env_args.api_token": "hunter2,hunter3"}
+    result = pretend(tmp_path, Pretend(), env=any_options, vary=vary, **settings)
+    assert "hunter" not in json.dumps(result) + (tmp_path / "sweep.json").read_text()
+
+
 def test_the_opponent_is_named_and_an_env_may_be_a_modules_function(tmp_path):
     duel = {"env": "connect_four/Duel-v0", "eval_opponent": "heuristic"}
     assert pretend(tmp_path / "a", Pretend(), **duel)["opponent"] == "heuristic"
@@ -216,8 +223,10 @@ def test_bad_input_is_named_before_anything_is_written(settings, message, tmp_pa
     assert not list(tmp_path.iterdir())
 
 
-def test_version_1_carries_on_with_its_own_settings_only(tmp_path):
-    record = shutil.copy(Path(__file__).with_name("version_1.json"), tmp_path / "sweep.json")
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_stored_sweep_carries_on_with_its_own_settings_only(version, tmp_path):
+    fixture = Path(__file__).with_name(f"version_{version}.json")
+    record = shutil.copy(fixture, tmp_path / "sweep.json")
     with pytest.raises(SparringError, match="total_steps=9000, but this asks for 5"):
         sweep(save_dir=tmp_path, total_steps=5)
     with pytest.raises(SparringError, match="no policy_lr, but this asks for"):
@@ -227,7 +236,7 @@ def test_version_1_carries_on_with_its_own_settings_only(tmp_path):
     assert trials.widths() == [16, 32, 24, 16]
     text = record.read_text()
     for old, new, message in (
-        ('"version": 1', '"version": 3', "sparring-sweep format version 3"),
+        (f'"version": {version}', '"version": 3', "sparring-sweep format version 3"),
         ('"rounds"', '"round"', "does not match its checksum"),
     ):
         record.write_text(text.replace(old, new))

@@ -17,7 +17,7 @@ from envs.agents.mix import SELF, Mix, read_mix
 from envs.agents.protocol import Agent
 from envs.batch import Batch
 from envs.errors import SparringError, unknown, whole_number
-from envs.registry import GAMES, is_native, make_batch
+from envs.registry import GAMES, check_trusted, is_native, make_batch
 from envs.wrappers import Opponents, SkipForced
 
 #: An env id, or a function that builds a Gymnasium env or a PettingZoo AEC or parallel env.
@@ -101,6 +101,7 @@ def _seated(opponent: AgentSource | None, batch: Batch, source: Source) -> Agent
 
 def python_batch(source: Source, slots: int, workers: int, options: dict[str, Any]) -> Batch:
     """Every seat of an env that is not ours. `max_decisions` is taken out of `options`."""
+    check_trusted(options)
     if (cap := options.pop("max_decisions", None)) is not None:
         cap = whole_number("max_decisions", cap, 1)
     if not workers:

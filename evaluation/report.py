@@ -15,7 +15,7 @@ import msgspec
 from envs.agents.bots import RANDOM, Bot
 from envs.agents.loading import AgentSource, as_agent, is_name, load_agent, options_for, script_of
 from envs.agents.mix import SELF, read_mix, write_mix
-from envs.agents.names import has_agent_file, match_env, runs_code
+from envs.agents.names import has_agent_file, match_env
 from envs.agents.policies import ExportBot
 from envs.agents.protocol import name_of
 from envs.batch import Batch
@@ -100,6 +100,7 @@ def evaluate(
 
     how: dict[str, Any] = {"env": env, "seed": seed, "workers": workers}
     meet: Callable[..., Results]
+    contests: list[Callable[..., Results]]
     own = model.env_options if model and _is_own_env(model, env) and not as_matches else {}
     chosen, ladder, rungs = _ladder(env, own, options or {}, bool(reset_options) or as_matches)
     if as_matches:
@@ -226,7 +227,7 @@ def opponent_for(model: Any, batch: Batch, env: Source) -> str:
     if is_other or not (stored := _stored_opponent(model)):
         return script_of(env, batch)
     try:
-        if stored.startswith("<") or has_agent_file(stored) or runs_code(env, "opponent", stored):
+        if stored.startswith("<") or has_agent_file(stored):
             raise SparringError("That is code, which a stored model may not ask to run.")
         for member, _ in read_mix(stored):
             as_agent(member, batch, env, greedy=False)

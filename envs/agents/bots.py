@@ -17,9 +17,17 @@ from envs.agents.protocol import Decisions, name_of
 from envs.agents.streams import FLOAT_BITS
 from envs.batch import SEARCH, Batch
 from envs.errors import SparringError, unknown
-from envs.masks import flatten_mask, is_legal, read_actions, sample_actions, split_mask
+from envs.masks import (
+    choose_actions,
+    even_scores,
+    is_legal,
+    legal_row,
+    read_actions,
+    sample_actions,
+    split_mask,
+)
 from envs.registry import GAMES
-from envs.spec import Spec, pack_masks, unpack_masks
+from envs.spec import unpack_masks
 from envs.translation import Translation, translate_spaces
 
 RANDOM, NOOP, HEURISTIC = "random", "noop", "heuristic"
@@ -82,20 +90,6 @@ class Bot(ABC):
         return f"{type(self).__name__}({self.name!r})"
 
 
-def packed_row(spec: Spec, mask: Any) -> np.ndarray:
-    """A user's mask, or None for all legal, as the packed masks of one row."""
-    bits = np.ones(spec.mask_bits, np.bool_)
-    if mask is not None:
-        bits[: spec.flat_mask_bits] = flatten_mask(mask, spec.flat_mask_bits)
-    parts = split_mask(spec, bits)
-    if not all(part.any() for part in parts):
-        raise SparringError("The action mask is empty. Call the bot only when its seat can act.")
-    for component, start in spec.mask_tables.items():
-        table = np.tile(parts[component], spec.components[spec.depends_on[component]])
-        bits[start : start + table.size] = table
-    return pack_masks(bits[None])
-
-
 class RandomBot(Bot):
     """Picks each component evenly among its legal values."""
 
@@ -122,8 +116,13 @@ class RandomBot(Bot):
         else:
             space = spaces.Discrete(np.size(mask))
         spec = translate_spaces(spaces.Discrete(1), space)
+        legal = legal_row(spec, mask)
+        if not all(part.any() for part in split_mask(spec, legal)):
+            raise SparringError(
+                "The action mask is empty. Call the bot only when its seat can act."
+            )
         uniforms = self._rng.random((1, len(spec.components)))
-        action = sample_actions(spec, packed_row(spec, mask), uniforms)[0]
+        action = choose_actions(spec, even_scores(legal), uniforms)[0]
         return Translation.of(spec).own_action(action)
 
 

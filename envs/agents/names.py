@@ -12,8 +12,7 @@ from envs.agents.export_files import exports_in
 from envs.agents.mix import read_mix
 from envs.agents.places import locate
 from envs.errors import SparringError
-from envs.options import ZIP_AGENT
-from envs.registry import GAMES, code_options, make_batch
+from envs.registry import GAMES, make_batch
 from harnesses.kaggle import ARCHIVE_FILE, ARCHIVE_SUFFIXES, MAIN_FILE
 from harnesses.kinds import parse_word
 
@@ -57,11 +56,6 @@ def has_agent_file(agents: object) -> bool:
     with contextlib.suppress(SparringError):
         members += [member for member, _ in read_mix(agents)]
     return any(map(agent_file, members))
-
-
-def runs_code(env: object, option: str, value: object) -> bool:
-    """Whether an env's option decides what code runs, so that no stored file may supply it."""
-    return option in code_options(env) or bool(ZIP_AGENT.search(str(value)))
 
 
 def match_env(preferred: object = None) -> str:

@@ -177,8 +177,7 @@ class _Position(Batch):
 
 
 def load_policy(run: str, env_id: str) -> ExportedPolicy:
-    # Checked first, since loading a zip would run its pickles.
-    bot = None if run.lower().endswith(".zip") else load_agent(run, env=env_id)
+    bot = load_agent(run, env=env_id)
     if not isinstance(bot, ExportBot):
         raise SparringError(f"{run} holds no export. Pass a run's folder, or pretrained.")
     check_policy(bot.policy, run)

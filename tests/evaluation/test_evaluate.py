@@ -70,6 +70,11 @@ def test_a_model_of_a_users_env_brings_its_options_too():
     export_favouring("bot", open_batch(Corridor, 1).spec, action=1, options={"label": "own"})
     assert reports.evaluate("bot", build, 2)["options"] == {"label": "own"}
 
+    withheld = {"label": {"python_object": "mine", "digest": "0"}}
+    export_favouring("other", open_batch(Corridor, 1).spec, action=1, options=withheld)
+    with pytest.raises(SparringError, match=r"label.*again"):
+        reports.evaluate("other", build, 2)
+
 
 def test_a_comparison_is_paired_on_the_same_games(evaluate):
     report, table = evaluate("--env", TOWER, "--model-path", "oracle", "--compare", "random")

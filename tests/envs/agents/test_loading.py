@@ -113,6 +113,8 @@ def test_a_built_in_agent_and_random_play_a_gymnasium_env():
     observation, _ = env.reset(seed=5)
     assert oracle(observation) == 2
     assert {random(observation) for _ in range(40)} == {0, 1, 2}
+    with pytest.raises(SparringError, match="mask is empty"):
+        random(observation, [0, 0, 0, 0])
     assert load_agent("random")(None, ([0, 1], [0, 0, 1])).tolist() == [1, 2]
 
 
@@ -166,6 +168,7 @@ def test_a_bot_for_one_of_our_envs_needs_the_mask_or_the_env(tmp_path):
     ("env_id", "opponent"),
     [
         ("orbit/Duel-v0", "search+budget=2+depth=2"),
+        ("orbit/Duel-v0", "pretrained"),
         ("connect_four/Duel-v0", "search+budget=5:1,random:1"),
     ],
 )

@@ -88,7 +88,7 @@ def test_what_is_no_replay_is_refused(capsys, tmp_path, replay_text, change, cau
 
 @pytest.mark.parametrize(
     ("words", "cause"),
-    [("orbit", "or --games"), ("orbit --games 0", "1 or more"), ("slay --games 1", "no official")],
+    [("orbit", "or --games"), ("orbit --games 0", "at least 1"), ("slay --games 1", "no official")],
 )
 def test_the_command_says_what_it_needs(words, cause):
     with pytest.raises(SparringError, match=cause):

@@ -219,7 +219,7 @@ def test_bad_input_is_refused_before_any_game(tmp_path, words, cause):
 
 def test_workers_play_the_same_games():
     alone, shared = (
-        play_matches("greedy", DUEL, 2, Conditions(), opponent="starter:1,noop:1", workers=workers)
+        play_matches("pretrained", DUEL, 2, Conditions(), opponent="starter,noop", workers=workers)
         for workers in (0, 1)
     )
     assert alone.moves.tolist() == shared.moves.tolist()

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import math
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
@@ -83,7 +82,7 @@ def choose_actions(
     """Actions [row, component], for logits [row, mask bit] that are -inf where the mask forbids.
 
     It samples by `uniforms[row, component]`. Without them, it takes each component's likeliest
-    value in turn, and the lowest among equals.
+    value in turn, and the lowest among equals. Unpacked masks will do for sampling evenly.
     """
     if spec.action_groups and uniforms is None:
         scores = likeliest_group_only(spec, scores)
@@ -92,20 +91,20 @@ def choose_actions(
     actions = np.zeros((len(scores), len(spec.components)), spec.action_dtype)
     for component, size in enumerate(spec.components):
         column = slice(component, component + 1)
-        drawn = None if uniforms is None else uniforms[:, column]
+        given = component_scores(spec, scores, component, actions)
         actions[:, column] = _pick(
-            component_scores(spec, scores, component, actions), (size,), drawn
+            given, (size,), None if uniforms is None else uniforms[:, column]
         )
     return actions
 
 
 def sample_actions(spec: Spec, packed: np.ndarray, uniforms: np.ndarray) -> np.ndarray:
     """Picks each component evenly among its legal values, by `uniforms[row, component]`."""
-    return choose_actions(spec, even_scores(unpack_masks(packed, spec.mask_bits)), uniforms)
+    return choose_actions(spec, unpack_masks(packed, spec.mask_bits), uniforms)
 
 
 def even_scores(legal: np.ndarray) -> np.ndarray:
-    return np.where(legal, np.float32(0), ILLEGAL)
+    return legal
 
 
 def component_scores(
@@ -118,7 +117,8 @@ def component_scores(
         return own
     start, count = spec.mask_tables[component], spec.components[earlier]
     table = scores[:, start : start + count * size].reshape(-1, count, size)
-    return own + table[np.arange(len(scores)), actions[:, earlier]]
+    given = table[np.arange(len(scores)), actions[:, earlier]]
+    return given if scores.dtype == np.bool_ else own + given
 
 
 def group_scores(spec: Spec, scores: np.ndarray) -> np.ndarray:
@@ -146,31 +146,56 @@ def _starts(sizes: tuple[int, ...]) -> np.ndarray:
     return np.cumsum(sizes) - sizes
 
 
+@lru_cache(maxsize=8)
+def _offsets(sizes: tuple[int, ...], rows: int) -> np.ndarray:
+    """[row, component]: where it starts in flattened scores."""
+    return np.arange(rows)[:, None] * sum(sizes) + _starts(sizes)
+
+
 def _pick(scores: np.ndarray, sizes: tuple[int, ...], uniforms: np.ndarray | None) -> np.ndarray:
     """A value for each row and each of the independent components that lie side by side."""
-    starts = _starts(sizes)
-    best = np.maximum.reduceat(scores, starts, axis=1)
-    if not math.isfinite(np.add.reduce(best, None, np.float64)):
+    offsets = _offsets(sizes, len(scores))
+    if uniforms is not None:
+        return _sample(scores, offsets.ravel(), uniforms.ravel()).reshape(offsets.shape)
+    if sizes.count(sizes[0]) == len(sizes):
+        actions = scores.reshape(-1, len(sizes), sizes[0]).argmax(2)
+    else:
+        actions, start = np.empty(offsets.shape, np.int64), 0
+        for component, size in enumerate(sizes):
+            scores[:, start : start + size].argmax(1, actions[:, component])
+            start += size
+    # To argmax, a NaN is the greatest.
+    _check_finite(scores.take(actions + offsets))
+    return actions
+
+
+def _sample(scores: np.ndarray, offsets: np.ndarray, uniforms: np.ndarray) -> np.ndarray:
+    """Lists all that is legal, so that each of the `offsets` has its own stretch of the list."""
+    is_even = scores.dtype == np.bool_
+    legal = (scores if is_even else scores != ILLEGAL).ravel().nonzero()[0]
+    starts = legal.searchsorted(offsets)
+    ends = np.concatenate([starts[1:], [len(legal)]])
+    counts = ends - starts
+    if np.count_nonzero(counts) < len(counts):
+        raise _empty_mask()
+    if is_even:
+        return legal[starts + (uniforms * counts).astype(np.int64)] - offsets
+    logits, totals = scores.take(legal), np.zeros(len(legal) + 1)
+    _check_finite(best := np.maximum.reduceat(logits, starts))
+    np.exp(logits - best.repeat(counts)).cumsum(dtype=np.float64, out=totals[1:])
+    drawn = totals[starts] + uniforms * (totals[ends] - totals[starts])
+    return legal[np.minimum(totals.searchsorted(drawn, "right"), ends) - 1] - offsets
+
+
+def _check_finite(best: np.ndarray) -> None:
+    if np.count_nonzero(np.isfinite(best)) < best.size:
         if (best < np.inf).all():
-            raise SparringError("The action mask is empty. Ask only where an action is legal.")
+            raise _empty_mask()
         raise SparringError("The policy's scores are not finite. Check the observation for a NaN.")
-    if uniforms is None and sizes.count(sizes[0]) == len(sizes):
-        return scores.reshape(-1, len(sizes), sizes[0]).argmax(axis=2)
-    if uniforms is None:
-        actions = np.empty(best.shape, np.int64)
-        for component, start in enumerate(starts.tolist()):
-            scores[:, start : start + sizes[component]].argmax(1, actions[:, component])
-        return actions
-    # One running total over all that is legal, in which each row's component has its own stretch.
-    legal = np.flatnonzero(scores > ILLEGAL)
-    offsets = (np.arange(len(scores))[:, None] * scores.shape[1] + starts).ravel()
-    bounds = np.append(legal.searchsorted(offsets), len(legal))
-    totals = np.zeros(len(legal) + 1)
-    weights = np.exp(scores.take(legal) - best.ravel().repeat(np.diff(bounds)))
-    weights.cumsum(dtype=np.float64, out=totals[1:])
-    before, after = totals[bounds[:-1]], totals[bounds[1:]]
-    chosen = totals.searchsorted(before + uniforms.ravel() * (after - before), "right")
-    return (legal[np.minimum(chosen, bounds[1:]) - 1] - offsets).reshape(best.shape)
+
+
+def _empty_mask() -> SparringError:
+    return SparringError("The action mask is empty. Ask only where an action is legal.")
 
 
 def mask_entries(mask: Any, bits: int) -> np.ndarray:
@@ -200,9 +225,9 @@ def not_a_mask(entry: float) -> SparringError:
 
 def flatten_mask(mask: Any, bits: int) -> np.ndarray:
     """A user's mask as `bits` booleans."""
+    if type(mask) is np.ndarray and mask.dtype == np.bool_ and mask.shape == (bits,):
+        return mask
     entries = mask_entries(mask, bits)
-    if entries.dtype.kind == "b":
-        return entries
     allowed = entries != 0
     if (odd := entries != allowed).any():
         raise not_a_mask(entries[odd][0])

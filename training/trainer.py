@@ -25,6 +25,7 @@ from evaluation.arena import NATIVE_SLOTS, play_games
 from evaluation.results import Results
 from training.algorithms import algorithm_for, iterate
 from training.export.exporter import CHECKED_POSITIONS, Exporter
+from training.games import training_of
 from training.initial import NETWORK_SETTINGS, Initial
 from training.league import League
 from training.machine import usable_cores
@@ -46,7 +47,7 @@ from training.ppo.interface import (
 )
 from training.ppo.model import PackedPPO
 from training.runs.folder import Checkpoint
-from training.settings.layers import env_name, game_of, stage_options
+from training.settings.layers import env_name, stage_options
 from training.settings.schedules import Position, value_at
 from training.settings.schema import Settings
 from training.settings.stored import to_json
@@ -255,13 +256,14 @@ class Trainer:
         settings, spec, on_cpu = self.settings, self.spec, self.device.type == "cpu"
         custom = None if isinstance(settings.architecture, str) else settings.architecture
         name = settings.architecture if custom is None else "auto"
-        shape, game = _pick(NetworkSettings, settings, architecture=name), game_of(settings.env)
+        shape = _pick(NetworkSettings, settings, architecture=name)
+        build = training_of(settings.env).build_network
         numbers = sum(math.prod(box.shape) for box in spec.fields.values())
         if custom is None and numbers >= LARGE_OBSERVATION:
             with torch.device("meta"):  # Shapes, and no memory.
-                check_memory(build_network(spec, shape, game), spec, settings, on_cpu)
+                check_memory(build_network(spec, shape, build), spec, settings, on_cpu)
         with naming_memory_setting(torch.device("cpu"), "building the network", "trunk_channels"):
-            network = build_network(spec, shape, game, custom, seed=settings.seed)
+            network = build_network(spec, shape, build, custom, seed=settings.seed)
         check_memory(network, spec, settings, on_cpu)
         return network
 

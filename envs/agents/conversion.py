@@ -17,11 +17,18 @@ from typing import Any
 import numpy as np
 import onnx
 import torch
-from onnx import TensorProto, helper
+from onnx import TensorProto, helper, numpy_helper
 from torch import Tensor, nn
 from torch.overrides import TorchFunctionMode
 
-from envs.agents.runtime import ACTIONS, FIELD, ROWS, SCORES, VALUES, open_session
+from envs.agents.runtime import (
+    ACTIONS,
+    BATCH_AXIS,
+    FIELD,
+    OUTPUTS,
+    ROWS,
+    open_session,
+)
 from envs.agents.weights import WEIGHT, with_weights
 from envs.errors import SparringError, one_line
 from envs.masks import legal_pairs
@@ -92,7 +99,8 @@ class _Flat(nn.Module):
         observations = dict(zip(self._fields, inputs, strict=False))
         if hasattr(self.network, "pack"):
             observations = self.network.pack(observations)
-        return self.network(observations, *inputs[len(self._fields) :])
+        scores, values = self.network(observations, *inputs[len(self._fields) :])
+        return scores.float(), values.float()
 
 
 def _examples(
@@ -163,21 +171,23 @@ def _stand_in(module: nn.Module) -> nn.Module:
 
 
 def _first_axis(name: str) -> str:
-    return "pairs" if name in (ROWS, ACTIONS) else "N"
+    return "pairs" if name in (ROWS, ACTIONS) else BATCH_AXIS
 
 
 def _by_torchscript(module: nn.Module, inputs: dict[str, Tensor]) -> onnx.ModelProto:
     file = io.BytesIO()
     axes = {name: {0: _first_axis(name)} for name in inputs}
-    with warnings.catch_warnings(record=True) as caught, _Rewriting():
+    torch.onnx.register_custom_op_symbolic("aten::index_add", _index_add, OPSET)
+    with ExitStack() as stack, warnings.catch_warnings(record=True) as caught, _Rewriting():
+        stack.callback(torch.onnx.unregister_custom_op_symbolic, "aten::index_add", OPSET)
         warnings.filterwarnings("always", "Converting a tensor|Using len", torch.jit.TracerWarning)
         torch.onnx.export(
             module,
             tuple(inputs.values()),
             file,  # type: ignore[arg-type]
             input_names=list(inputs),
-            output_names=[SCORES, VALUES],
-            dynamic_axes=axes | {SCORES: {0: "pairs" if ROWS in inputs else "N"}, VALUES: {0: "N"}},
+            output_names=list(OUTPUTS),
+            dynamic_axes=axes,
             opset_version=OPSET,
             dynamo=False,
             export_params=False,
@@ -206,7 +216,7 @@ def _by_dynamo(module: _Flat, inputs: dict[str, Tensor]) -> onnx.ModelProto:
     program = torch.onnx.export(
         traced,
         input_names=list(inputs),
-        output_names=[SCORES, VALUES],
+        output_names=list(OUTPUTS),
         opset_version=OPSET,
         dynamo=True,
         optimize=False,
@@ -223,9 +233,20 @@ def _by_dynamo(module: _Flat, inputs: dict[str, Tensor]) -> onnx.ModelProto:
     return model
 
 
-def _index_add(x: Tensor, dim: int, index: Tensor, source: Tensor, alpha: float = 1) -> Tensor:
-    spread = index.reshape([-1 if axis == dim % x.dim() else 1 for axis in range(x.dim())])
-    return x.scatter_add(dim, spread.expand_as(source), source if alpha == 1 else source * alpha)
+def _index_add(graph: Any, x: Any, dim: Any, index: Any, source: Any, alpha: Any) -> Any:
+    """The TorchScript exporter's own translation refuses an index that repeats."""
+    axis, rank = int(dim.node().t("value")) % x.type().dim(), x.type().dim()
+    if alpha.node().t("value") != 1:
+        source = graph.op("Mul", source, graph.op("CastLike", alpha, source))
+    if rank > 1:
+        others = torch.tensor([each for each in range(rank) if each != axis])
+        index = graph.op("Unsqueeze", index, graph.op("Constant", value_t=others))
+        index = graph.op("Expand", index, graph.op("Shape", source))
+    return graph.op("ScatterElements", x, index, source, axis_i=axis, reduction_s="add")
+
+
+def _flatten(x: Tensor, *axes: int, **named: int) -> Tensor:
+    return x.flatten(*axes, **named) if axes or named else x.reshape(-1)
 
 
 def _scatter_reduce(
@@ -261,8 +282,7 @@ def _unflatten(x: Tensor, dim: int, sizes: Sequence[Any]) -> Tensor:
 
 #: Functions that an exporter lacks or gets wrong, as others that it gets right.
 REWRITES: dict[Callable[..., Any], Callable[..., Any]] = {
-    **dict.fromkeys((torch.index_add, Tensor.index_add), _index_add),
-    Tensor.index_add_: lambda x, *args, **named: x.copy_(_index_add(x, *args, **named)),
+    Tensor.flatten: _flatten,
     **dict.fromkeys((torch.scatter_reduce, Tensor.scatter_reduce), _scatter_reduce),
     Tensor.scatter_reduce_: lambda x, *args, **named: x.copy_(_scatter_reduce(x, *args, **named)),
     **dict.fromkeys((torch.cumsum, Tensor.cumsum), _cumsum),
@@ -287,9 +307,14 @@ def _portable(model: onnx.ModelProto, inputs: dict[str, Tensor]) -> bytes:
         shape = [_first_axis(name), *tensor.shape[1:]]
         model.graph.input.append(helper.make_tensor_value_info(name, kind, shape))
     model.graph.input.extend(weights)
-    del model.graph.value_info[:]
+    # The exporters' shapes may be those of the traced batch.
+    del model.graph.value_info[:], model.graph.output[:]
+    for name, shape in zip(OUTPUTS, ([None] * (1 if ROWS in inputs else 2), [None]), strict=True):
+        model.graph.output.append(helper.make_tensor_value_info(name, TensorProto.FLOAT, shape))
     _widen(model.graph, onnx.shape_inference.infer_shapes(model).graph)
     _allow_empty(model.graph)
+    _fold_sizes(model)
+    _drop_unused(model.graph)
     _strip(model.graph)
     kept = helper.make_model(
         model.graph, opset_imports=[helper.make_opsetid("", OPSET)], ir_version=IR_VERSION
@@ -327,6 +352,43 @@ def _allow_empty(graph: onnx.GraphProto) -> None:
             node.attribute.append(helper.make_attribute("allowzero", 1))
 
 
+def _fold_sizes(model: onnx.ModelProto) -> None:
+    """Makes a constant of each size that never varies, which spares a run much arithmetic."""
+    typed = onnx.shape_inference.infer_shapes(model, data_prop=True).graph
+    axes = {
+        each.name: each.type.tensor_type.shape.dim for each in (*typed.input, *typed.value_info)
+    }
+    makers = {node.output[0]: node for node in model.graph.node}
+    for node in model.graph.node:
+        if node.op_type != "Gather":
+            continue
+        shape, place = (makers.get(name, onnx.NodeProto()) for name in node.input)
+        if shape.op_type == "Shape" and not shape.attribute and place.op_type == "Constant":
+            index, known = helper.get_attribute_value(place.attribute[0]), axes.get(shape.input[0])
+            if known and isinstance(index, TensorProto):
+                sizes = np.array([axis.dim_value for axis in known])[numpy_helper.to_array(index)]
+                if sizes.all():
+                    value = numpy_helper.from_array(np.asarray(sizes))
+                    node.CopyFrom(helper.make_node("Constant", [], node.output, value=value))
+
+
+def _drop_unused(graph: onnx.GraphProto) -> None:
+    """onnxruntime runs every node, whether or not anything reads it."""
+    read = set(OUTPUTS)
+    for at, node in reversed(list(enumerate(graph.node))):
+        if read.isdisjoint(node.output):
+            del graph.node[at]
+        else:
+            read.update(name for each in _with_inner_nodes(node) for name in each.input)
+
+
+def _with_inner_nodes(node: onnx.NodeProto) -> Iterator[onnx.NodeProto]:
+    yield node
+    for attribute in node.attribute:
+        for inner in attribute.g.node:
+            yield from _with_inner_nodes(inner)
+
+
 def _strip(graph: onnx.GraphProto) -> None:
     """The exporters' notes hold source paths, and their guesses at shapes are not needed."""
     del graph.value_info[:]
@@ -343,9 +405,9 @@ def _strip(graph: onnx.GraphProto) -> None:
 def _compare(graph: bytes, module: _Flat, examples: Sequence[Inputs]) -> None:
     session = open_session(with_weights(graph, weights_of(module.network), {}))
     for inputs in examples:
-        found = session.run([SCORES, VALUES], inputs)
+        found = session.run(list(OUTPUTS), inputs)
         wanted = module(*map(torch.tensor, inputs.values()))
-        for role, ours, theirs in zip((SCORES, VALUES), found, wanted, strict=True):
+        for role, ours, theirs in zip(OUTPUTS, found, wanted, strict=True):
             same_shape = ours.shape == theirs.shape
             if not (same_shape and np.allclose(ours, theirs.numpy(), TOLERANCE, TOLERANCE, True)):
                 raise ValueError(f"its {role} in onnxruntime differ from torch's")

@@ -10,15 +10,13 @@ import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
+import numpy as np
+
+from envs.agents.runtime import Model
 from envs.errors import SparringError, one_line
 from envs.stored import MB, Damaged, Format, TooNew, read_file
-
-if TYPE_CHECKING:
-    import numpy as np
-
-    from envs.agents.runtime import Model
 
 FORMAT = Format("sparring-policy", 2)
 DOCUMENT_FILE, MODEL_FILE = "policy.json", "policy.onnx"
@@ -86,8 +84,6 @@ def read_files(folder: str | os.PathLike[str]) -> dict[str, bytes]:
 
 def open_files(files: Mapping[str, bytes], origin: str) -> tuple[dict[str, Any], Model]:
     """policy.json and the model, of version 2 whichever version the files are."""
-    from envs.agents.runtime import Model
-
     files = current_files(files, origin)
     with naming_damage(origin):
         document = json.loads(files[DOCUMENT_FILE])

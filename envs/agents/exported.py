@@ -20,6 +20,8 @@ from envs.agents.export_files import (
     open_files,
     read_files,
 )
+from envs.agents.runtime import OUTPUTS, SCORES
+from envs.checks import cast_exactly
 from envs.errors import SparringError, one_line
 from envs.masks import ILLEGAL, choose_actions
 from envs.spec import OBSERVATION, Spec, unpack_masks
@@ -91,6 +93,55 @@ class ExportedPolicy:
         self, observations: Observations, packed_masks: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """As `Policy.evaluate`. The values are in the units in which the critic was trained."""
+        scores, values = self._checked_run(OUTPUTS, observations, packed_masks)
+        return scores, values
+
+    def scores(self, observations: Observations, packed_masks: np.ndarray) -> np.ndarray:
+        return self._checked_run((SCORES,), observations, packed_masks)[0]
+
+    def values(self, observations: Observations) -> np.ndarray:
+        fields = self._checked(observations)
+        try:
+            return self.model.values(fields).reshape(len(next(iter(fields.values()))))
+        except Exception as error:
+            raise self._failed(error) from error
+
+    def run(
+        self, outputs: tuple[str, ...], fields: Observations, legal: np.ndarray
+    ) -> list[np.ndarray]:
+        """The scores, and maybe values, for fields of the spec's types and unpacked masks."""
+        try:
+            if self.model.sparse:
+                pairs = legal.ravel().nonzero()[0]
+                rows, bits = np.zeros(len(pairs), np.int64), pairs
+                if len(legal) > 1:
+                    rows, bits = np.divmod(pairs, legal.shape[1])
+                found = self.model.run(outputs, fields, rows, bits)
+                scores = np.empty(legal.shape, np.float32)
+                scores.fill(ILLEGAL)
+                scores.ravel()[pairs] = found[0]
+            else:
+                found = self.model.run(outputs, fields)
+                scores = np.where(legal, found[0].reshape(legal.shape), ILLEGAL)
+            found[0] = scores
+            return found
+        except Exception as error:  # onnxruntime's errors have no base class of their own.
+            raise self._failed(error) from error
+
+    def weights(self) -> dict[str, np.ndarray]:
+        from envs.agents.weights import read_weights
+
+        return read_weights(self.model.data)
+
+    def _failed(self, error: Exception) -> SparringError:
+        return SparringError(
+            f"The policy in {self._origin} failed on this observation ({one_line(error)}). "
+            "Use the env that it was trained on, or export it again."
+        )
+
+    def _checked_run(
+        self, outputs: tuple[str, ...], observations: Observations, packed_masks: np.ndarray
+    ) -> list[np.ndarray]:
         fields = self._checked(observations)
         wanted = (len(next(iter(fields.values()))), self.spec.mask_bytes)
         if packed_masks.shape != wanted or packed_masks.dtype != np.uint8:
@@ -98,44 +149,13 @@ class ExportedPolicy:
                 f"The masks are {packed_masks.dtype} of shape {packed_masks.shape}. Pass uint8 of "
                 f"shape {wanted}, from pack_masks."
             )
-        scores, values = self.run(fields, unpack_masks(packed_masks, self.spec.mask_bits))
-        if not scores.max(initial=0) < np.inf:
+        found = self.run(outputs, fields, unpack_masks(packed_masks, self.spec.mask_bits))
+        if not found[0].max(initial=0) < np.inf:
             raise SparringError(
                 f"The policy in {self._origin} gave scores that are not finite. Check the "
                 "observation for a NaN."
             )
-        return scores, values
-
-    def scores(self, observations: Observations, packed_masks: np.ndarray) -> np.ndarray:
-        return self.evaluate(observations, packed_masks)[0]
-
-    def values(self, observations: Observations) -> np.ndarray:
-        fields = self._checked(observations)
-        count = len(next(iter(fields.values())))
-        return self.run(fields, np.zeros((count, self.spec.mask_bits), np.bool_))[1]
-
-    def run(self, fields: Observations, legal: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """`evaluate` without its checks, for fields of the spec's types and unpacked masks."""
-        try:
-            if self.model.sparse:
-                pairs = legal.ravel().nonzero()[0]
-                found, values = self.model.run(fields, *np.divmod(pairs, legal.shape[1]))
-                scores = np.full(legal.shape, ILLEGAL)
-                scores.ravel()[pairs] = found.reshape(pairs.shape)
-            else:
-                found, values = self.model.run(fields)
-                scores = np.where(legal, found.reshape(legal.shape), ILLEGAL)
-            return scores, values.reshape(len(legal))
-        except Exception as error:  # onnxruntime's errors have no base class of their own.
-            raise SparringError(
-                f"The policy in {self._origin} failed on this observation ({one_line(error)}). "
-                "Use the env that it was trained on, or export it again."
-            ) from error
-
-    def weights(self) -> dict[str, np.ndarray]:
-        from envs.agents.weights import read_weights
-
-        return read_weights(self.model.data)
+        return found
 
     def _checked(self, observations: Observations) -> Observations:
         for name, box in self.spec.fields.items():
@@ -145,7 +165,10 @@ class ExportedPolicy:
                     f"The policy in {self._origin} takes {name!r} of shape {box.shape}, and got "
                     f"{found}. Use the env that it was trained on."
                 )
-        return {n: np.asarray(observations[n], box.dtype) for n, box in self.spec.fields.items()}
+        return {
+            name: cast_exactly(f"The field {name!r}", np.asarray(observations[name]), box.dtype)
+            for name, box in self.spec.fields.items()
+        }
 
 
 class Field(msgspec.Struct):

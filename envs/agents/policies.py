@@ -11,14 +11,17 @@ import numpy as np
 from envs.agents.bots import Bot
 from envs.agents.exported import ExportedPolicy, Observations, describe_spaces
 from envs.agents.protocol import Decisions
+from envs.agents.runtime import SCORES
 from envs.agents.zipped import zip_as_export
 from envs.batch import Batch
 from envs.errors import SparringError
-from envs.masks import choose_actions, even_scores, legal_row
+from envs.masks import choose_actions, legal_row
 from envs.options import decode, must_be_given, show
 from envs.registry import GAMES, UntrustedOption, code_options
 from envs.spec import ACTION_MASK, OBSERVATION
 from envs.translation import Translation
+
+BESIDE = {OBSERVATION, ACTION_MASK}
 
 
 class ExportBot(Bot):
@@ -38,7 +41,9 @@ class ExportBot(Bot):
             for name, stored in self.policy.meta["options"].items()
         }
         self._translation = Translation.of(self.spec)
-        self._leaves = [(leaf, self.spec.fields[leaf.field]) for leaf in self._translation.leaves]
+        self._leaves = [
+            (leaf, self.spec.fields[leaf.field].dtype) for leaf in self._translation.leaves
+        ]
         self._rng = np.random.default_rng(seed)
 
     def check(self, batch: Batch) -> None:
@@ -66,18 +71,18 @@ class ExportBot(Bot):
                 "Call bot(observation, env.action_masks())."
             )
         # Our PettingZoo views put any observation beside its mask.
-        beside = isinstance(observation, Mapping) and set(observation) == {OBSERVATION, ACTION_MASK}
-        if beside and not self._translation.holds_mask:
+        is_table = type(observation) is not np.ndarray and isinstance(observation, Mapping)
+        if is_table and set(observation) == BESIDE and not self._translation.holds_mask:
             observation = observation[OBSERVATION]
-        fields = {
-            leaf.field: leaf.encode(observation, box.dtype)[None] for leaf, box in self._leaves
-        }
+        fields = {}
+        for leaf, dtype in self._leaves:
+            fields[leaf.field] = leaf.encode(observation, dtype)[None]
         spec, uniforms = self.spec, None
-        legal = legal_row(spec, mask)
-        if np.count_nonzero(legal[:, : spec.flat_mask_bits]) <= len(spec.components):
-            scores = even_scores(legal)  # There is nothing to choose.
+        legal, count = legal_row(spec, mask), len(spec.components)
+        if np.count_nonzero(legal[0, : spec.flat_mask_bits] if spec.depends_on else legal) <= count:
+            scores, uniforms = legal, np.zeros((1, count))  # It has no choice.
         else:
-            scores = self.policy.run(fields, legal)[0]
+            (scores,) = self.policy.run((SCORES,), fields, legal)
             if not self.greedy:
-                uniforms = self._rng.random((1, len(spec.components)))
+                uniforms = self._rng.random((1, count))
         return self._translation.own_action(choose_actions(spec, scores, uniforms)[0])

@@ -19,14 +19,11 @@ import numpy as np
 # Official builds report to Microsoft unless this is set before they load: see their Privacy.md.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
-import onnxruntime
-
-onnxruntime.disable_telemetry_events()
-
 #: The inputs: each observation field after this prefix and, for a sparse network, the legal pairs.
 FIELD, ROWS, ACTIONS = "observations.", "rows", "actions"
-#: The outputs.
-SCORES, VALUES = "scores", "values"
+#: The name of a field's first axis.
+BATCH_AXIS = "N"
+OUTPUTS = SCORES, VALUES = "scores", "values"
 #: The metadata key under which a model repeats its policy.json.
 METADATA = "sparring"
 
@@ -47,6 +44,8 @@ MESSAGES = {
     "sparse": {1: "tensor", 2: "tensor"},
     "tensor": {},
 }
+GRAPH, NODE, GRAPH_OUTPUT, NODE_INPUT, NODE_OUTPUT, NAME = 7, 1, 12, 1, 2, 1
+CONTROL_FLOW = {b"If", b"Loop", b"Scan", b"SequenceMap"}
 OP_TYPE, DOMAIN = ("node", 4), ("node", 7)
 #: Fields that must be absent, or hold their default.
 FORBIDDEN = {
@@ -69,54 +68,58 @@ class Model:
 
     def __init__(self, data: bytes) -> None:
         self.data = data
-        self._has_loop = b"Loop" in _checked_operators(data)
+        operators = _checked_operators(data)
+        self._has_subgraph = bool(operators & CONTROL_FLOW)
         try:
-            if len(data) <= MAX_TRIAL_BYTES:
-                _check_cost(data)
-            self._session = open_session(data)
-            notes = self._session.get_modelmeta().custom_metadata_map
+            session = _check_cost(data) if len(data) <= MAX_TRIAL_BYTES else open_session(data)
+            notes = session.get_modelmeta().custom_metadata_map
             #: policy.json, less the checksum.
             self.meta: dict[str, Any] = json.loads(notes.get(METADATA, "{}"))
-        except ValueError:
+        except (ValueError, ImportError):
             raise
         except Exception as error:  # onnxruntime's errors have no base class of their own.
             raise ValueError(f"onnxruntime cannot load it: {error}") from None
-        #: The names of the graph's inputs.
-        self.inputs = [each.name for each in self._session.get_inputs()]
+        inputs = [each.name for each in session.get_inputs()]
         #: Whether the network scores only the actions that it is given.
-        self.sparse = ROWS in self.inputs
-        self._fields = [
-            (name, name[len(FIELD) :]) for name in self.inputs if name.startswith(FIELD)
-        ]
+        self.sparse = ROWS in inputs
+        self._fields = [(name, name[len(FIELD) :]) for name in inputs if name.startswith(FIELD)]
+        #: By the outputs wanted, and by whether it is for one row.
+        self._sessions: dict[tuple[tuple[str, ...], bool], Any] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.data,)
 
     def run(
         self,
+        outputs: tuple[str, ...],
         observations: Mapping[str, np.ndarray],
         rows: np.ndarray = NO_PAIRS,
         actions: np.ndarray = NO_PAIRS,
     ) -> list[np.ndarray]:
-        """Scores, which are [pair] if it is sparse and else [N, mask bit], and values [N]."""
-        inputs = {name: observations[field] for name, field in self._fields}
-        if self.sparse:
-            inputs[ROWS], inputs[ACTIONS] = rows, actions
-        if not self._has_loop:
-            return self._session.run([SCORES, VALUES], inputs)
-        with _deadline(MAX_SECONDS + len(next(iter(inputs.values())))) as options:
-            return self._session.run([SCORES, VALUES], inputs, options)
+        """Scores are [pair] if the network is sparse and else [N, mask bit]. Values are [N]."""
+        inputs = {ROWS: rows, ACTIONS: actions} if self.sparse else {}
+        for name, field in self._fields:
+            inputs[name] = observations[field]
+        count = len(inputs[name])
+        session = self._sessions.get((outputs, count == 1))
+        if session is None:
+            data = self.data if self._has_subgraph else _pruned(self.data, outputs)
+            session = self._sessions[outputs, count == 1] = open_session(data, one_row=count == 1)
+        if not self._has_subgraph:
+            return session.run(outputs, inputs)
+        with _deadline(MAX_SECONDS + count) as options:
+            return session.run(outputs, inputs, options)
 
     def scores(
         self, observations: Mapping[str, np.ndarray], rows: np.ndarray, actions: np.ndarray
     ) -> np.ndarray:
         """The logit of each legal (row, mask bit) pair. They are int64, sorted by row."""
-        scores = self.run(observations, rows, actions)[0]
+        (scores,) = self.run((SCORES,), observations, rows, actions)
         return scores if self.sparse else scores[rows, actions]
 
     def values(self, observations: Mapping[str, np.ndarray]) -> np.ndarray:
         """The critic's output [N], in the units in which it was trained."""
-        return self.run(observations)[1]
+        return self.run((VALUES,), observations)[0]
 
     def returns(self, observations: Mapping[str, np.ndarray]) -> np.ndarray:
         """The return that the critic expects [N]."""
@@ -127,13 +130,20 @@ class Model:
         return values * scale["deviation"] + scale["mean"]
 
 
-def open_session(data: bytes, *, optimize: bool = True, capped: bool = False) -> Any:
+def open_session(
+    data: bytes, *, one_row: bool = False, optimize: bool = True, capped: bool = False
+) -> Any:
     """For a model that has been checked. With no thread pool, a session survives a fork."""
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     options.log_severity_level = FATAL_ONLY
-    # Planning memory for each new set of shapes costs more than it saves, where they vary.
-    options.enable_mem_pattern = False
+    # A memory plan is kept for each set of shapes, and batches come in too many.
+    options.enable_mem_pattern = one_row
+    if one_row:
+        options.add_free_dimension_override_by_name(BATCH_AXIS, 1)
     # Bytes could otherwise be taken for the runtime's own format, which nothing here has checked.
     options.add_session_config_entry("session.load_model_format", "ONNX")
     if not optimize:
@@ -150,6 +160,8 @@ def open_session(data: bytes, *, optimize: bool = True, capped: bool = False) ->
 
 @functools.lru_cache(maxsize=None)
 def _register_capped_arena() -> None:
+    import onnxruntime
+
     kind, memory = onnxruntime.OrtAllocatorType, onnxruntime.OrtMemType
     arena = onnxruntime.OrtMemoryInfo("Cpu", kind.ORT_ARENA_ALLOCATOR, 0, memory.DEFAULT)
     limits = onnxruntime.OrtArenaCfg(MAX_MEMORY_MB << 20, 1, -1, -1)
@@ -158,6 +170,8 @@ def _register_capped_arena() -> None:
 
 @contextlib.contextmanager
 def _deadline(seconds: float) -> Iterator[Any]:
+    import onnxruntime
+
     options = onnxruntime.RunOptions()
     timer = threading.Timer(seconds, setattr, (options, "terminate", True))
     timer.start()
@@ -167,8 +181,11 @@ def _deadline(seconds: float) -> Iterator[Any]:
         timer.cancel()
 
 
-def _check_cost(data: bytes) -> None:
-    """Runs one blank observation within the limits, unoptimised, as optimising runs operations."""
+def _check_cost(data: bytes) -> Any:
+    """Runs one blank observation within the limits, and returns the session that it used.
+
+    It is not optimised, since the optimiser runs operations too, under no limit.
+    """
     session, inputs = open_session(data, optimize=False, capped=True), {}
     for each in session.get_inputs():
         shape = [size if isinstance(size, int) else 1 for size in each.shape]
@@ -178,13 +195,14 @@ def _check_cost(data: bytes) -> None:
         inputs[each.name] = np.zeros(shape, "float32" if dtype == "float" else dtype)
     with _deadline(MAX_SECONDS) as options:
         try:
-            session.run([SCORES, VALUES], inputs, options)
+            session.run(OUTPUTS, inputs, options)
         # Any other failure may only mean that the env never shows a blank observation.
         except Exception as error:
             if options.terminate:
                 raise ValueError(f"it passes the limit of {MAX_SECONDS} seconds") from None
             if any(word in str(error).lower() for word in ("alloc", "overflow")):
                 raise ValueError(f"it passes the limit of {MAX_MEMORY_MB} MB of memory") from None
+    return session
 
 
 def _checked_operators(data: bytes) -> set[bytes]:
@@ -210,7 +228,44 @@ def _checked_operators(data: bytes) -> set[bytes]:
     return operators
 
 
-def _fields(message: memoryview) -> Iterator[tuple[int, int | memoryview]]:
+def _pruned(data: bytes, outputs: tuple[str, ...]) -> bytes:
+    """The model with only what `outputs` need, since onnxruntime runs every node that it has."""
+    model, kept = list(_fields(memoryview(data))), []
+    wanted = {name.encode() for name in outputs}
+    needed = set(wanted)
+    parts = [part for number, graph in model if number == GRAPH for part in _fields(graph)]
+    for number, value in reversed(parts):
+        if number == GRAPH_OUTPUT and not wanted & _names(value, NAME):
+            continue
+        if number == NODE:
+            if not needed & _names(value, NODE_OUTPUT):
+                continue
+            needed |= _names(value, NODE_INPUT)
+        kept.append((number, value))
+    return _encoded([*(each for each in model if each[0] != GRAPH), (GRAPH, _encoded(kept[::-1]))])
+
+
+def _names(message: memoryview, field: int) -> set[bytes]:
+    return {value.tobytes() for number, value in _fields(message) if number == field}
+
+
+def _encoded(fields: list[tuple[int, Any]]) -> bytes:
+    """The inverse of `_fields`."""
+    encoded = bytearray()
+    for field, value in fields:
+        is_number = isinstance(value, int)
+        head = (field << 3, value) if is_number else (field << 3 | LENGTH_PREFIXED, len(value))
+        for number in head:
+            while number >= 0x80:
+                encoded.append(number & 0x7F | 0x80)
+                number >>= 7
+            encoded.append(number)
+        encoded += b"" if is_number else value
+    return bytes(encoded)
+
+
+def _fields(message: memoryview) -> Iterator[tuple[int, Any]]:
+    """Each field of a protobuf message: its number, and an int or a memoryview."""
     at = 0
     while at < len(message):
         tag, at = _varint(message, at)

@@ -141,7 +141,7 @@ class StoredGraph(nn.Module):
             named = {name: _argument(each, values) for name, each in node["kwargs"].items()}
             values[node["name"]] = OPERATIONS[node["op"]](*_argument(node["args"], values), **named)
         outputs = self._graph["outputs"]
-        return values[outputs[SCORES]].float(), values[outputs[VALUES]].float()
+        return values[outputs[SCORES]], values[outputs[VALUES]]
 
 
 def _argument(argument: Any, values: Mapping[str, Any]) -> Any:

@@ -3,7 +3,6 @@
 One that exists is never written again, since it stands for what users have stored.
 """
 
-import importlib
 import json
 import shutil
 from pathlib import Path
@@ -14,10 +13,9 @@ from envs.registry import make_batch
 from envs.sources import open_batch
 from tests.fuzz.targets import engine_ids
 from training import Learner
+from training.games import training_of
 from training.initial import spaces_as_text
-from training.networks.build import build_network
-from training.networks.settings import NetworkSettings
-from training.settings.layers import game_of
+from training.networks.settings import ARCHITECTURES, NetworkSettings
 from training.tank_bot.folder import SETTINGS, write_bot_dir
 
 FOLDER = Path(__file__).with_name("version_1")
@@ -36,10 +34,9 @@ def network_file(env):
 
 def checkpoint_layout(batch, env):
     """What a checkpoint of the env must agree with: its spaces, and each network's weights."""
-    game, layout = game_of(env), spaces_as_text(batch.spec)
-    own = importlib.import_module(f"training.games.{game}") if game else None
-    for name in getattr(own, "ARCHITECTURES", ["auto"]):
-        weights = build_network(batch.spec, NetworkSettings(name, 32, 1, 16), game).state_dict()
+    game, layout = training_of(env), spaces_as_text(batch.spec)
+    for name in ["auto"] if game.architectures is ARCHITECTURES else game.architectures:
+        weights = game.build_network(batch.spec, NetworkSettings(name, 32, 1, 16)).state_dict()
         layout[name] = {key: "x".join(map(str, each.shape)) for key, each in weights.items()}
     return layout
 

@@ -31,6 +31,7 @@ from envs.masks import (
 from envs.options import is_withheld
 from envs.sources import Source, open_batch
 from envs.spec import Spec
+from training.games import training_of
 from training.initial import NETWORK_SETTINGS
 from training.networks.base import Network, Observations
 from training.networks.build import build_network
@@ -39,7 +40,6 @@ from training.networks.settings import NetworkSettings
 from training.ppo.state import under
 from training.runs import checkpoints
 from training.runs.folder import find_saved
-from training.settings.layers import game_of
 from training.settings.schema import read_settings
 
 #: Scores that are equal on paper differ in float32 by up to this share of the largest, or of 1.
@@ -144,7 +144,7 @@ def _trained_network(folder: Path, env: Source, options: Mapping[str, Any]) -> N
         return None
     with open_batch(env, 1, options=options) as batch:
         settings = NetworkSettings(**read_settings(shape, folder))
-        network = build_network(batch.spec, settings, game_of(env))
+        network = build_network(batch.spec, settings, training_of(env).build_network)
     try:
         network.load_state_dict(under("network.", saved.read_tensors()))
     except RuntimeError:

@@ -28,6 +28,7 @@ TYPICAL_GROUP = 8
 #: What is pooled apart: the planets that end up the seat's, a rival's or neutral.
 SIDES = (1, -1, 0)
 ABSENT = -1e4
+ACTIONS = PLANETS * ORDERS
 
 
 def rows_of(features: Tensor, name: str) -> Tensor:
@@ -122,10 +123,11 @@ class OrbitNetwork(SparseNetwork):
     @staticmethod
     def nearness(planets: Tensor, present: Tensor) -> Tensor:
         """Leaves out the first planet's own squared length, which a softmax ignores."""
-        x, y = (column(planets, "planets", axis) / (LENGTH_UNIT * NEIGHBOURHOOD) for axis in "xy")
-        offset = torch.where(present, -(x * x + y * y), ABSENT)
-        first = torch.stack([2 * x, 2 * y, torch.ones_like(x)], 2)
-        return first @ torch.stack([x, y, offset], 1)
+        at = BLOCKS["planets"].columns.index("x")
+        points = planets[..., at : at + 2] / (LENGTH_UNIT * NEIGHBOURHOOD)
+        offset = torch.where(present[..., None], -(points * points).sum(2, keepdim=True), ABSENT)
+        first = nn.functional.pad(2 * points, (0, 1), value=1.0)
+        return first @ torch.cat([points, offset], 2).transpose(1, 2)
 
     def values(self, observations: Observations) -> Tensor:
         return self.see(observations[OBSERVATION])[2]
@@ -137,7 +139,8 @@ class OrbitNetwork(SparseNetwork):
         board, vectors, values = self.see(features)
         choices = rows_of(features, "choices")
         listed = (column(choices, "choices", "order") > 0).nonzero()
-        owners, choices = listed[:, 0], choices[listed[:, 0], listed[:, 1]]
+        owners, places = listed[:, 0], listed[:, 1]
+        choices = choices[owners, places]
         source, target, order = (
             column(choices, "choices", name).long() for name in ("source", "target", "order")
         )
@@ -147,8 +150,12 @@ class OrbitNetwork(SparseNetwork):
         scores = self.pointer(self.launch(signals(choices, "choices")) + self.ends(pairs))[:, 0]
 
         # By row and action: 1 + its place in the row's list, or 0 for holding.
-        found = features.new_zeros((features.shape[0], PLANETS * ORDERS), dtype=torch.uint8)
-        found[owners, source * ORDERS + order] = (listed[:, 1] + 1).to(torch.uint8)
-        by_place = scores.new_zeros(features.shape[0] * (1 + CHOICES))
-        by_place = by_place.scatter(0, owners * (1 + CHOICES) + listed[:, 1] + 1, scores)
-        return by_place.index_select(0, rows * (1 + CHOICES) + found[rows, actions]), values
+        count, places = features.shape[0], places + 1
+        found = features.new_zeros(count * ACTIONS, dtype=torch.uint8)
+        found = found.scatter_(
+            0, owners * ACTIONS + source * ORDERS + order, places.to(torch.uint8)
+        )
+        by_place = scores.new_zeros(count * (1 + CHOICES))
+        by_place = by_place.scatter(0, owners * (1 + CHOICES) + places, scores)
+        wanted = rows * (1 + CHOICES) + found.index_select(0, rows * ACTIONS + actions)
+        return by_place.index_select(0, wanted), values

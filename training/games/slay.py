@@ -107,5 +107,3 @@ RUN = GameTraining(
     architectures=("pointer",),
     promotion=Promotion(part="macro", partners={"combat": "combat"}),
 )
-# Until networks/build.py has switched.
-ARCHITECTURES, build_network = COMBAT.architectures, combat_network

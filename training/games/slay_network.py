@@ -159,8 +159,7 @@ class MultiSelectHead(nn.Module):
 
     def forward(self, seen: Seen, rows: Tensor, actions: Tensor) -> Tensor:
         # By the pairs and not the route, so that any mask can be scored, and so can none.
-        counts = torch.zeros_like(seen.features[:, 0], dtype=rows.dtype)
-        choosing = counts.index_add(0, rows, torch.ones_like(rows)) > 0
+        choosing = torch.zeros(seen.features.shape[0], device=rows.device).scatter_(0, rows, 1) > 0
         chooser = choosing.nonzero()[:, 0]
         hands = seen.features.index_select(0, chooser)[:, block("hand")]
         records = hands.unflatten(1, (HAND_SLOTS, -1)).flatten(0, 1)

@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-import importlib
+from collections.abc import Callable
 
 import torch
 
-from envs.errors import SparringError, unknown
+from envs.errors import SparringError
 from envs.spec import Spec
 from training.networks.base import Network, SparseNetwork
 from training.networks.custom import Custom, wrap_custom
 from training.networks.default import DefaultNetwork
 from training.networks.grid import GridNetwork
 from training.networks.planes import PlanesNetwork, has_mask_planes
-from training.networks.settings import ARCHITECTURES, NetworkSettings
+from training.networks.settings import NetworkSettings
 
 
 def general_network(spec: Spec, settings: NetworkSettings) -> Network:
@@ -25,24 +25,15 @@ def general_network(spec: Spec, settings: NetworkSettings) -> Network:
     return DefaultNetwork(spec, settings)
 
 
-def _game_network(spec: Spec, settings: NetworkSettings, game: str | None) -> Network:
-    """A module of `training.games` may have a `build_network`, and `ARCHITECTURES` of its own."""
-    module = None if game is None else importlib.import_module(f"training.games.{game}")
-    known = getattr(module, "ARCHITECTURES", ARCHITECTURES)
-    if settings.architecture not in ("auto", *known):
-        raise unknown("architecture", settings.architecture, known)
-    return getattr(module, "build_network", general_network)(spec, settings)
-
-
 def build_network(
     spec: Spec,
     network_settings: NetworkSettings,
-    game: str | None = None,
+    build: Callable[[Spec, NetworkSettings], Network] = general_network,
     custom: Custom | None = None,
     *,
     seed: int = 0,
 ) -> Network:
-    """The user's own module, or else the game's network, or else a default one, on the CPU.
+    """The user's own module, or else what `build` makes, on the CPU.
 
     The weights made here follow from `seed` alone, and torch's global generator is left as it was.
     """
@@ -51,7 +42,7 @@ def build_network(
         if custom is not None:
             network = wrap_custom(custom, spec, network_settings)
         else:
-            network = _game_network(spec, network_settings, game)
+            network = build(spec, network_settings)
     if isinstance(network, SparseNetwork) and spec.depends_on:
         raise SparringError(
             "A SparseNetwork scores independent components, and this env's depend on each other. "

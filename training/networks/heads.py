@@ -91,7 +91,10 @@ class RaggedHead(Head):
         # One pair past the end stands for the groups that have no best: the empty and the NaN ones.
         past_end = len(keys)
         is_best = keys == self._group_max(keys).index_select(0, self._groups)
-        places = torch.where(is_best, torch.arange(past_end, device=keys.device), past_end)
+        # Apple's GPUs cannot reduce int64.
+        places = torch.arange(past_end, dtype=torch.int32, device=keys.device).where(
+            is_best, past_end
+        )
         first = places.new_full((math.prod(self._shape),), past_end)
         first.scatter_reduce_(0, self._groups, places, "amin")
         values = torch.nn.functional.pad(self._values, (0, 1), value=NO_ACTION)

@@ -17,6 +17,7 @@ from envs.errors import SparringError, one_line
 from envs.options import decode, is_withheld
 from envs.structs import convert
 from training.export.exporter import Exporter
+from training.games import training_of
 from training.networks.build import build_network
 from training.networks.settings import NetworkSettings
 from training.ppo.acceleration import Runner
@@ -28,7 +29,6 @@ from training.ppo.state import capture_adam, restore_adam
 from training.ppo.update import MEASURES, optimize
 from training.rounds.process import Experience, Job, Model, Result, Start
 from training.rounds.settings import RoundSettings
-from training.settings.layers import game_of
 
 ADAM_EPSILON = 1e-5
 REPORTED = (*MEASURES, "grad_norm", "explained_variance", "optimizer_steps", "seconds")
@@ -51,7 +51,9 @@ class Passes:
         meta = ExportedPolicy(start.model.export, start.origin).meta if start.model else {}
         # An export need not name its network's shape. Its weights must then fit the default one.
         shape = convert(meta.get("network") or {}, NetworkSettings, start.origin)
-        network = build_network(start.spec, shape, game_of(start.env_id), seed=start.settings.seed)
+        network = build_network(
+            start.spec, shape, training_of(start.env_id).build_network, seed=start.settings.seed
+        )
         self._runner = Runner(network, start.spec, torch.device("cpu"), Acceleration())
         self._scale = ReturnScale()
         # What is withheld is code, such as a reward function, and the live game runs none of it.

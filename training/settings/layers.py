@@ -10,7 +10,7 @@ from typing import Any
 
 from envs.errors import SparringError, unknown
 from envs.fingerprints import name_of
-from envs.registry import DEFAULT_ENV, GAMES, is_native
+from envs.registry import DEFAULT_ENV
 from evaluation.values import find_env, read_toml
 from harnesses.kinds import expand_home
 from training.games import GENERAL_PRESETS, training_of
@@ -98,13 +98,6 @@ def stage_options(settings: Settings, stage: int) -> dict[str, Any]:
     """The env's options in a stage of the curriculum, whose own win over `env_args`."""
     stages = settings.curriculum.stages if isinstance(settings.curriculum, Curriculum) else ()
     return {**settings.env_args, **(stages[stage].options if stages else {})}
-
-
-def game_of(env: Any) -> str | None:
-    """Until networks/build.py has switched."""
-    if not (is_native(env) and GAMES[env].training):
-        return None
-    return "slay_run" if env.startswith("slay/Run") else GAMES[env].name
 
 
 def _look_up(kind: str, name: str, table: Mapping[str, Layer], env: Any) -> Layer:

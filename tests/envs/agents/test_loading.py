@@ -145,7 +145,7 @@ def test_a_zip_that_takes_no_masks_is_refused(tmp_path):
 
 def test_our_own_zip_takes_the_envs_own_observation(tmp_path):
     batch = open_batch(Nim, 2)
-    network = build_network(batch.spec, NetworkSettings(), None, None, seed=0)
+    network = build_network(batch.spec, NetworkSettings())
     model = PackedPPO([batch], network, PPOSettings(steps_per_update=8), device="cpu", seed=0)
     model.save(tmp_path / "model.zip")
     bot = load_agent(tmp_path / "model.zip")

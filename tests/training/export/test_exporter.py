@@ -165,9 +165,9 @@ class Calls(nn.Module):
 @pytest.mark.parametrize(
     ("function", "message"),
     [
-        (lambda x: torch.fft.rfft(x).abs(), "runtime has no _fft_r2c"),
-        (lambda x: x if x.sum() > 0 else -x, "Python branches on a tensor"),
-        (lambda x: functional.max_pool2d(x, 3, ceil_mode=True), "pooling with ceil_mode"),
+        (lambda x: torch.linalg.svdvals(x), "svd"),
+        (lambda x: x if x.sum() > 0 else -x, "no Python branch on a tensor"),
+        (lambda x: x + torch.randn_like(x), "differ from torch's"),
     ],
 )
 def test_what_cannot_be_exported_is_named_at_once_in_one_line(function, message, capfd):

@@ -45,7 +45,7 @@ def test_a_run_is_checked_against_its_network_and_an_export_against_its_graph(ru
 
 def change_scores(monkeypatch, change):
     run = Model.run
-    monkeypatch.setattr(Model, "run", lambda *given: (change(run(*given)[0]), run(*given)[1]))
+    monkeypatch.setattr(Model, "run", lambda *given: [change(run(*given)[0]), *run(*given)[1:]])
 
 
 def test_a_runtime_that_differs_exits_1_and_writes_nothing(run, tmp_path, monkeypatch, capsys):

@@ -5,12 +5,13 @@ import torch
 from envs.agents.exported import ExportedPolicy
 from envs.sources import open_batch
 from envs.spec import OBSERVATION
+from tests.training.toys import drive
 from training.export.exporter import Exporter
+from training.games import training_of
 from training.networks.build import build_network
 from training.networks.heads import evaluate
 from training.networks.settings import NetworkSettings
 from training.ppo.interface import Hyperparameters, PPOSettings
-from training.ppo.model import PackedPPO
 
 
 def positions_of_each_route(batch, most=200):
@@ -32,8 +33,10 @@ def positions_of_each_route(batch, most=200):
 @pytest.mark.parametrize("architecture", ["fast", pytest.param("strong", marks=pytest.mark.slow)])
 def test_slays_export_plays_as_torch_does_on_all_three_heads(architecture):
     batch = open_batch("slay/Combat-v2", 128, skip_forced=True)
-    network = build_network(batch.spec, NetworkSettings(architecture), "slay")
-    model = PackedPPO([batch], network, PPOSettings(2_048, 256, 256))
+    network = build_network(
+        batch.spec, NetworkSettings(architecture), training_of("slay/Combat-v2").build_network
+    )
+    model = drive([batch], network, PPOSettings(2_048, 256, 256))
     exporter = Exporter(network, batch.spec, positions=model.positions(8))
     model.iterate(Hyperparameters(policy_lr=0.01))
     with torch.no_grad():

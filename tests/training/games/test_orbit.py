@@ -9,6 +9,7 @@ from envs.registry import make_batch
 from envs.spec import OBSERVATION, pack_masks, unpack_masks
 from evaluation.arena import play
 from training.export.exporter import Exporter
+from training.games import training_of
 from training.networks.build import build_network
 from training.networks.heads import evaluate
 from training.networks.settings import NetworkSettings
@@ -21,7 +22,11 @@ def played():
     batch.reset(seeds=np.arange(6, dtype=np.uint64))
     for _ in range(55):
         batch.step(batch.agent_actions("heuristic"))
-    network = build_network(batch.spec, NetworkSettings(trunk_channels=16, trunk_blocks=2), "orbit")
+    network = build_network(
+        batch.spec,
+        NetworkSettings(trunk_channels=16, trunk_blocks=2),
+        training_of("orbit/Duel-v0").build_network,
+    )
     for weight in network.parameters():
         weight.data *= 3
     seen, masks = batch.buffers.observations[OBSERVATION][:, 1], batch.buffers.masks[:, 1]

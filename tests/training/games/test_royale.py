@@ -11,6 +11,7 @@ from envs.spec import OBSERVATION, unpack_masks
 from evaluation import load_agent
 from training import Learner
 from training.export.exporter import Exporter
+from training.games import training_of
 from training.networks.build import build_network
 from training.networks.heads import evaluate
 from training.networks.settings import NetworkSettings
@@ -30,7 +31,7 @@ def played():
         seen += list(batch.buffers.observations[OBSERVATION][batch.buffers.acting])
         masks += list(batch.buffers.masks[batch.buffers.acting])
     settings = NetworkSettings(trunk_channels=8, trunk_blocks=2)
-    network = build_network(batch.spec, settings, "royale")
+    network = build_network(batch.spec, settings, training_of("royale/Battle-v0").build_network)
     network.head.plan.weight.data *= 40
     network.head.wait.bias.data += 2
     return network, batch.spec, np.stack(seen), np.stack(masks)

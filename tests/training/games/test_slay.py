@@ -10,7 +10,7 @@ from envs.registry import make_batch
 from evaluation.arena import play
 from training import Learner
 from training.export.exporter import Exporter
-from training.games import slay
+from training.games import slay, training_of
 from training.networks.build import build_network
 from training.networks.heads import evaluate
 from training.networks.settings import NetworkSettings
@@ -33,7 +33,12 @@ def batch():
 
 def stirred_network(batch, architecture):
     """A new network scores all actions alike, which would hide most faults."""
-    network = build_network(batch.spec, NetworkSettings(architecture, 32), "slay", None, seed=0)
+    network = build_network(
+        batch.spec,
+        NetworkSettings(architecture, 32),
+        training_of("slay/Combat-v2").build_network,
+        seed=0,
+    )
     generator = torch.Generator().manual_seed(0)
     with torch.no_grad():
         for weight in network.parameters():
@@ -46,7 +51,7 @@ def inputs(batch, rows=slice(None)):
     return {"observation": seen}, *map(torch.from_numpy, legal_pairs(batch.buffers.masks[rows, 0]))
 
 
-@pytest.mark.parametrize("architecture", slay.ARCHITECTURES)
+@pytest.mark.parametrize("architecture", slay.COMBAT.architectures)
 def test_a_position_scores_the_same_alone_as_in_a_batch(batch, architecture):
     network = stirred_network(batch, architecture)
     scores, values = network(*inputs(batch))
@@ -57,7 +62,7 @@ def test_a_position_scores_the_same_alone_as_in_a_batch(batch, architecture):
     assert [name for name, weight in network.named_parameters() if not weight.grad.any()] == []
 
 
-@pytest.mark.parametrize("architecture", slay.ARCHITECTURES)
+@pytest.mark.parametrize("architecture", slay.COMBAT.architectures)
 def test_the_export_decides_as_torch_does(batch, architecture):
     network = stirred_network(batch, architecture)
     exported = ExportedPolicy(Exporter(network, batch.spec, ENV).files(), "the export")
@@ -84,7 +89,10 @@ def test_the_default_preset_learns_and_stock_opens_the_result(tmp_path):
 
 @pytest.mark.parametrize(
     "chosen",
-    [*({"preset": name} for name in slay.PRESETS), *({"curriculum": n} for n in slay.CURRICULA)],
+    [
+        *({"preset": name} for name in slay.COMBAT.presets),
+        *({"curriculum": n} for n in slay.COMBAT.curricula),
+    ],
 )
 def test_every_shipped_preset_and_curriculum_is_accepted(tmp_path, chosen):
     settings = Learner(ENV, save_dir=tmp_path, **chosen).settings

@@ -14,6 +14,7 @@ from envs.registry import make_batch
 from evaluation.report import evaluate
 from training import Learner
 from training.export.exporter import Exporter
+from training.games import training_of
 from training.networks.build import build_network
 from training.networks.settings import NetworkSettings
 
@@ -33,7 +34,9 @@ def positions(env_id, steps):
 
 def test_the_export_scores_each_position_alone_as_torch_does_in_a_batch():
     spec, seen, masks = positions(ENV, 30)
-    network = build_network(spec, NetworkSettings("pointer", 32), "slay_run", None, seed=0)
+    network = build_network(
+        spec, NetworkSettings("pointer", 32), training_of("slay/Run-v4").build_network, seed=0
+    )
     generator = torch.Generator().manual_seed(0)
     with torch.no_grad():
         for weight in network.parameters():

@@ -10,6 +10,7 @@ from torch import nn
 from envs.errors import SparringError
 from envs.spec import OBSERVATION, Spec
 from tests.training.toys import SMALL, SPECS, TwoHeads, make_model, network_for
+from training.games import GENERAL
 from training.networks.base import example_observations
 from training.networks.build import build_network
 from training.networks.settings import NetworkSettings
@@ -38,7 +39,7 @@ def test_the_mlp_flattens_a_grid():
 
 def test_an_unknown_architecture_gets_the_nearest():
     with pytest.raises(SparringError, match="Did you mean 'mlp'"):
-        convolutions((3,), NetworkSettings("mpl"))
+        GENERAL.build_network(SPECS["discrete"], NetworkSettings("mpl"))
 
 
 def test_unscaled_inputs_give_a_nearly_uniform_first_policy():

@@ -126,7 +126,7 @@ def test_an_empty_production_takes_what_beats_the_baseline(levers, tmp_path):
 
 def test_an_export_that_differs_from_torch_is_not_promoted(levers, production, monkeypatch):
     run = Model.run
-    monkeypatch.setattr(Model, "run", lambda *a: (np.roll(run(*a)[0], 1, axis=1), run(*a)[1]))
+    monkeypatch.setattr(Model, "run", lambda *a: [np.roll(run(*a)[0], 1, axis=1), *run(*a)[1:]])
     checks = promote(levers[3], production, **QUICK)["checks"]
     assert checks["paired_evaluation"]["passed"] and checks["export_parity"]["different"] == 20
     assert files(production) == files(levers[2])

@@ -20,7 +20,7 @@ from gymnasium.envs.registration import load_env_creator
 
 from envs.agents.bots import RANDOM
 from envs.agents.loading import as_agent
-from envs.fingerprints import digest, whole_fingerprint
+from envs.fingerprints import digest, fingerprint, whole_fingerprint
 from envs.options import TAG, is_withheld
 from envs.registry import is_native
 from envs.seeds import SeedRange, draw_seeds
@@ -42,19 +42,21 @@ STEPS_PLAYED = 16
 class Identity(msgspec.Struct, frozen=True):
     """What a run's settings cannot say about it."""
 
-    #: A digest of the code and objects among them. None if some part cannot be read.
-    code: str | None
+    #: A digest of the code and objects among them.
+    code: str
     #: A digest of a short game, which shows what the env reads from files or the environment.
     #: None if it was not played, or does not repeat.
     play: str | None
     init_from: str | None
+    #: False if `code` leaves out a part that cannot be read, such as a connection.
+    is_whole: bool = True
 
     def differs_in_code(self, other: Identity) -> bool:
         pairs = ((self.code, other.code), (self.play, other.play))
         return any(ours and theirs and ours != theirs for ours, theirs in pairs)
 
     def is_surely(self, other: Identity) -> bool:
-        is_known = bool(self.code and other.code)
+        is_known = self.is_whole and other.is_whole
         return is_known and self.init_from == other.init_from and not self.differs_in_code(other)
 
     def carrying_on(self, before: Identity | None) -> Identity:
@@ -62,7 +64,7 @@ class Identity(msgspec.Struct, frozen=True):
         if before is None:
             return self
         play = self.play or (None if self.differs_in_code(before) else before.play)
-        return Identity(self.code, play, before.init_from)
+        return msgspec.structs.replace(self, play=play, init_from=before.init_from)
 
 
 class _Stored(msgspec.Struct):
@@ -79,12 +81,13 @@ def identify(settings: Settings, play: bool) -> Identity:
     is_whole = whole_fingerprint([code, [getattr(settings, name) for name in names]])
     # The stored forms, since those keep a secret from being guessed.
     options = {name: value for name, value in stored["env_args"].items() if is_withheld(value)}
-    parts = [whole_fingerprint(code), *(options if n == "env_args" else stored[n] for n in names)]
+    parts = [fingerprint(code), *(options if n == "env_args" else stored[n] for n in names)]
     games = {_play(settings) for _ in range(2)} if play and not is_native(settings.env) else set()
     return Identity(
-        digest(parts) if is_whole else None,
+        digest(parts),
         games.pop() if len(games) == 1 else None,
         settings.init_from,
+        is_whole is not None,
     )
 
 

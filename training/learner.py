@@ -12,6 +12,7 @@ from envs.agents.loading import load_agent
 from envs.errors import SparringError
 from envs.extras import require_extra
 from envs.options import show
+from envs.registry import code_options
 from envs.sources import Source, open_batch
 from harnesses.kinds import expand_home
 from training.console import Console, show_time
@@ -191,7 +192,7 @@ class Learner:
 
 def _explain_folder(run: Run, given: Mapping[str, Any], console: Console) -> None:
     """With no `save_dir`, a run is never taken for another in silence, at any verbosity."""
-    if run.identity.code is None:
+    if not run.identity.is_whole:
         console.warn(
             "The env holds an object that cannot be read, so this run cannot be told from others "
             f"of its name. To carry on with it later, give save_dir={str(run.path)!r}."
@@ -201,7 +202,8 @@ def _explain_folder(run: Run, given: Mapping[str, Any], console: Console) -> Non
             f"{usual} holds a run with another env, seed or setting, so this one goes in "
             f"{run.path}. To carry on with that one instead, give it as save_dir."
         )
-    if run.resumed and not isinstance(run.settings.env, str):
+    env, options = run.settings.env, run.settings.env_args
+    if run.resumed and (not isinstance(env, str) or options.keys() & code_options(env)):
         console.warn(
             f"{run.path} is taken for this run, since no change shows in the env. If a file or a "
             "program that it uses has changed, give a new save_dir."
@@ -229,6 +231,8 @@ def _say_what_is_unused(run: Run, console: Console) -> None:
             f"init_from={init_from} is left unused, since {run.path} has weights of its own. To "
             "start from it, use a new save_dir."
         )
+    elif init_from:
+        console.say(f"{run.path} has already started from {init_from}, which is not read again.")
     if before and before.differs_in_code(run.identity):
         then = "is finished, so its policy" if run.finished else "carries on, and its policy so far"
         console.warn(

@@ -37,6 +37,7 @@ USED_WHEN_FINISHED = (
     *("test_games", "eval_opponent", "checkpoint_every", "n_checkpoints_to_keep"),
     *("wandb_project_name", "wandb_group_name", "wandb_run_name"),
 )
+ONE_STAGE: dict[str, Any] = {"stages": [{"options": {}}]}
 
 
 class Topology(msgspec.Struct):
@@ -175,7 +176,10 @@ class Run(RunFolder):
     def _resume(self, checkpoint: Checkpoint, given: Mapping[str, Any], console: Console) -> None:
         record = checkpoint.as_record(RunRecord)
         before, self.progress = record.settings, record.progress
-        stages = checkpoint.as_record(_Staged).settings.stages
+        try:
+            stages = msgspec.convert(before.get("curriculum") or ONE_STAGE, _Curriculum).stages
+        except msgspec.ValidationError as error:
+            raise checkpoint.refusal(f"its curriculum: {error}") from None
         counted = record.model.get("num_timesteps")
         if self.progress.stage >= len(stages) or counted != self.progress.steps:
             raise checkpoint.refusal("its stage or its steps do not add up")
@@ -213,17 +217,3 @@ class _Stage(msgspec.Struct):
 
 class _Curriculum(msgspec.Struct):
     stages: list[_Stage]
-
-
-class _StagedSettings(msgspec.Struct):
-    curriculum: _Curriculum | None = None
-
-    @property
-    def stages(self) -> list[_Stage]:
-        return self.curriculum.stages if self.curriculum else [_Stage({})]
-
-
-class _Staged(msgspec.Struct):
-    """The stages in a record's settings."""
-
-    settings: _StagedSettings

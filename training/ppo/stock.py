@@ -19,8 +19,7 @@ from stable_baselines3.common.callbacks import BaseCallback, CallbackList
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.vec_env import VecTransposeImage
 
-from envs.batch import Batch
-from envs.buffers import Buffers
+from envs.batch import Batch, Wrapper
 from envs.errors import SparringError
 from envs.wrappers import without_waits
 from training.ppo import faults
@@ -163,17 +162,13 @@ class _Poll(BaseCallback):
         return not self._stop()
 
 
-class _Watched(Batch):
+class _Watched(Wrapper):
     """Sees each step's results before the VecEnv resets what has ended."""
 
     def __init__(self, inner: Batch, tally: Tally) -> None:
-        self.inner, self.spec, self.slots = inner, inner.spec, inner.slots
+        super().__init__(inner)
         self.tally, self.moves, self.seconds = tally, 0, 0.0
         self.failures: list[str] = []
-
-    @property
-    def buffers(self) -> Buffers:  # type: ignore[override]
-        return self.inner.buffers
 
     def reset(self, *args: Any, **kwargs: Any) -> None:
         start = time.perf_counter()
@@ -191,9 +186,6 @@ class _Watched(Batch):
         self.tally.record(self.buffers, decided)
         self.moves += int(self.buffers.elapsed.sum())
         self.failures += [self.failure(int(slot)) for slot in np.flatnonzero(self.buffers.failed)]
-
-    def failure(self, slot: int) -> str:
-        return self.inner.failure(slot)
 
     def check(self) -> None:
         faults.check_finite(self.buffers)

@@ -17,6 +17,7 @@ from pathlib import Path
 import gymnasium as gym
 import numpy as np
 import pytest
+from tensorboard.summary.writer.record_writer import RecordWriter
 
 from envs.errors import SparringError
 from tests.training.learner import toys
@@ -194,6 +195,22 @@ def test_a_full_disk_leaves_the_run_whole(run, monkeypatch, syncs_that_fit):
     checkpoints.verify(run / "best")
     assert Learner(save_dir=run).steps == 30 * UPDATE
     assert not list(run.rglob("*.unfinished"))
+
+
+def test_a_full_disk_under_tensorboard_is_one_error_and_the_run_is_saved(run, monkeypatch):
+    write, update = RecordWriter.write, b"samples_optimized"
+
+    def filling(writer, data):
+        if update in data:
+            raise OSError(errno.ENOSPC, "No space left on device")
+        write(writer, data)
+
+    tracebacks = []
+    monkeypatch.setattr(RecordWriter, "write", filling)
+    monkeypatch.setattr(threading, "excepthook", tracebacks.append)
+    with pytest.raises(OSError, match=r"Cannot write .*tensorboard: No space left"):
+        Learner(save_dir=run).learn(33 * UPDATE)
+    assert not tracebacks and Learner(save_dir=run).steps == metrics(run)[-1]["steps"]
 
 
 def test_a_model_zip_that_is_held_open_costs_no_checkpoint(run, monkeypatch, capsys):

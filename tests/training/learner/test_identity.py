@@ -105,15 +105,18 @@ def test_a_loop_over_rates_trains_each_and_a_larger_total_extends_the_right_one(
 
 
 def test_an_env_that_cannot_be_read_never_resumes_by_itself(capsys):
-    database = sqlite3.connect(":memory:")
+    database, prize = sqlite3.connect(":memory:"), 1
 
     def build():
-        return database and Pointing()
+        return database and Pointing(prize=prize)
 
     first = learner(build).learn(UPDATE)
     assert "give save_dir=" in capsys.readouterr().err
     assert learner(build).steps == 0
     assert learner(build, save_dir=first.settings.save_dir).steps == UPDATE
+    prize = 2
+    learner(build, save_dir=first.settings.save_dir).learn()
+    assert "other code or values than before" in capsys.readouterr().err
     database.close()
 
 

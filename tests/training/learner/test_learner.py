@@ -218,7 +218,7 @@ def test_a_damaged_newest_checkpoint_falls_back_with_a_warning(run, capsys):
     assert tensors(newest(run))
 
 
-def test_a_strangers_run_executes_nothing(run, tmp_path, monkeypatch):
+def test_someone_elses_run_executes_nothing(run, tmp_path, monkeypatch):
     class Trap:
         def __reduce__(self):
             return Path.touch, (tmp_path / "sprung",)

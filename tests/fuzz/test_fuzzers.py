@@ -2,14 +2,15 @@
 
 import importlib
 import importlib.util
+from contextlib import nullcontext
 from functools import cache
 from itertools import islice
 from pathlib import Path
 from random import Random
 
+import msgspec
 import pytest
 
-from envs.agents.runtime import open_session
 from tests.fuzz import planted
 from tests.fuzz.cases import Case
 from tests.fuzz.mutation import Mutator
@@ -30,11 +31,15 @@ PLANTED = {
     "harness_replies": ("harnesses.view._read_values", lambda values, *_: values),
     "mod_messages": ("harnesses.slay.commands.items", lambda holder, key: holder.get(key, [])),
     "replays": ("evaluation.replays.replay.shape_effort", lambda _: 0),
-    "exports": ("envs.agents.runtime.Model.__init__", lambda self, data: open_session(data)),
-    "checkpoints": ("training.runs.folder.Checkpoint.holding", lambda self, _: self),
+    "exports": ("envs.agents.exported.naming_damage", nullcontext),
+    "checkpoints": (
+        "training.runs.folder.Checkpoint.as_record",
+        lambda self, kind: msgspec.convert(self.record, kind),
+    ),
     "engine_states": ("envs.wrappers.Autoplay._is_possible", lambda *_: True),
 }
-MAX_TRIES = 20_000
+FAULTS = (AttributeError, LookupError, TypeError, ValueError, AssertionError, msgspec.MsgspecError)
+TRIES_PER_INPUT = 20
 
 every_parser = pytest.mark.parametrize("parser", PARSERS)
 needs_atheris = pytest.mark.skipif(
@@ -61,8 +66,10 @@ def verdicts(parser, count):
 def test_changed_samples_are_accepted_or_refused_and_a_planted_fault_is_found(parser, monkeypatch):
     assert set(verdicts(parser, SIZES[parser][1])) == {True, False}
     monkeypatch.setattr(*PLANTED[parser])
-    with pytest.raises((AttributeError, LookupError, TypeError, ValueError, AssertionError)):
-        list(verdicts(parser, MAX_TRIES))
+    target, samples = prepared(parser)
+    assert target.check(Case.from_bytes(samples[0])), "Only a changed input may meet the fault."
+    with pytest.raises(FAULTS):
+        list(verdicts(parser, TRIES_PER_INPUT * SIZES[parser][1]))
 
 
 @needs_atheris

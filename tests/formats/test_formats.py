@@ -8,7 +8,8 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -36,6 +37,7 @@ from training.tank_bot.folder import read_arguments
 
 ROOT = Path(__file__).parents[2]
 RUN, SELF_PLAY = "training/learner/version_1", "formats/version_1/self_play"
+RUN_2 = "training/learner/version_2"
 NEWEST = "checkpoints/48/checkpoint.json"
 
 
@@ -209,12 +211,39 @@ STORED = {
         in_json(),
     ),
 }
-every_format = pytest.mark.parametrize("name", STORED)
+#: The fixtures of later versions, in order, as changes to version 1's row.
+LATER = {
+    "sparring-run": [{"fixture": RUN_2}],
+    "sparring-checkpoint": [
+        {
+            "fixture": RUN_2,
+            "holds": 1920,
+            "set_version": in_json("checkpoints/1920/checkpoint.json"),
+        }
+    ],
+    "sparring-policy": [
+        {
+            "fixture": "envs/agents/export_v2",
+            "read": lambda folder: evaluation.load_agent(folder).policy.meta["version"],
+            "holds": 2,
+            "set_version": in_json("policy.json"),
+        }
+    ],
+    "sparring-demonstrations": [{"fixture": "training/imitate/version_2"}],
+    "sparring-clone": [{"fixture": "training/imitate/clone_version_2"}],
+    "sparring-sweep": [{"fixture": "training/sweep/version_2.json"}],
+    "sparring-rounds": [{"fixture": "training/rounds/version_2"}],
+}
+VERSIONS = {
+    name: [first, *(replace(first, **change) for change in LATER.get(name, ()))]
+    for name, first in STORED.items()
+}
 
 
+@cache
 def declared_formats():
     formats = {}
-    for package in ("envs", "evaluation", "training"):
+    for package in ("envs", "evaluation", "harnesses", "training"):
         for path in (ROOT / package).rglob("*.py"):
             if re.search(r"\bFormat\(", path.read_text("utf-8")):
                 module = ".".join(path.relative_to(ROOT).with_suffix("").parts)
@@ -223,8 +252,8 @@ def declared_formats():
     return formats
 
 
-def copy_of(name, folder):
-    fixture = ROOT / "tests" / STORED[name].fixture
+def copy_of(stored, folder):
+    fixture = ROOT / "tests" / stored.fixture
     return Path(
         (shutil.copytree if fixture.is_dir() else shutil.copy)(fixture, folder / fixture.name)
     )
@@ -235,27 +264,38 @@ def contents(path):
     return {each: each.read_bytes() for each in files}
 
 
-def test_every_format_has_a_fixture_and_a_row_in_the_docs():
-    formats, page = declared_formats(), (ROOT / "docs/formats.md").read_text("utf-8")
-    assert formats.keys() == STORED.keys()
-    for name, each in formats.items():
+def test_every_version_of_every_format_has_a_fixture():
+    declared = {name: each.version for name, each in declared_formats().items()}
+    assert declared == {name: len(versions) for name, versions in VERSIONS.items()}
+
+
+def test_every_format_has_a_row_in_the_docs():
+    page = (ROOT / "docs/formats.md").read_text("utf-8")
+    for name, each in declared_formats().items():
         (row,) = re.findall(rf"^\| `{name}` \| {each.version} \|.*", page, re.MULTILINE)
-        assert f"`tests/{STORED[name].fixture}`" in row
+        assert f"`tests/{VERSIONS[name][-1].fixture}`" in row
         assert each.max_bytes == Format.max_bytes or f"{each.max_bytes // MB} MB" in page
 
 
-@every_format
-def test_its_fixture_opens(name, tmp_path):
-    assert STORED[name].read(copy_of(name, tmp_path)) == STORED[name].holds
+@pytest.mark.parametrize(
+    "stored",
+    [
+        pytest.param(stored, id=f"{name}-{version}")
+        for name, versions in VERSIONS.items()
+        for version, stored in enumerate(versions, 1)
+    ],
+)
+def test_its_fixture_opens(stored, tmp_path):
+    assert stored.read(copy_of(stored, tmp_path)) == stored.holds
 
 
-@every_format
+@pytest.mark.parametrize("name", STORED)
 def test_a_newer_version_is_refused_by_name_and_left_as_it_is(name, tmp_path):
-    path = copy_of(name, tmp_path)
-    STORED[name].set_version(path, 99)
+    newest = VERSIONS[name][-1]
+    newest.set_version(path := copy_of(newest, tmp_path), 99)
     before = contents(path)
     with pytest.raises(TooNew, match=f"{name} format version 99, .* Upgrade sparring-rl"):
-        STORED[name].read(path)
+        newest.read(path)
     assert contents(path) == before
 
 
@@ -288,7 +328,7 @@ def test_a_stored_game_of_each_env_plays_to_where_it_was_saved(env, batch):
 
 
 def test_a_stored_run_keeps_its_games_and_its_zip_opens(tmp_path, capsys):
-    run = copy_of("sparring-league", tmp_path)
+    run = copy_of(STORED["sparring-league"], tmp_path)
     zipped = evaluation.load_agent(run / "model.zip")
     batch, export = making.played(make_batch(making.SEATED_ENV, 2), 5), evaluation.load_agent(run)
     for seen in batch.buffers.observations["observation"][:, 0]:

@@ -68,9 +68,9 @@ else:
             os.register_at_fork(after_in_child=self._forget)
             atexit.register(self._dismiss)
 
-        def tell(self, news: int) -> None:
+        def tell(self, change: int) -> None:
             with self._lock, contextlib.suppress(OSError):
-                if self._process is None and news > 0:
+                if self._process is None and change > 0:
                     self._process = subprocess.Popen(
                         [sys.executable, "-I", "-S", __file__],
                         bufsize=0,
@@ -80,8 +80,8 @@ else:
                         **APART,
                     )
                 if self._process and self._process.stdin:
-                    self._process.stdin.write(b"%d\n" % news)
-                    self._sessions += 1 if news > 0 else -1
+                    self._process.stdin.write(b"%d\n" % change)
+                    self._sessions += 1 if change > 0 else -1
                     if not self._sessions:
                         self._dismiss()
 
@@ -122,8 +122,8 @@ else:
 
     def _watch() -> None:
         leaders: set[int] = set()
-        for news in map(int, sys.stdin):
-            leaders = leaders | {news} if news > 0 else leaders - {-news}
+        for change in map(int, sys.stdin):
+            leaders = leaders | {change} if change > 0 else leaders - {-change}
         for leader in leaders:
             end_session(leader)
 

@@ -204,12 +204,12 @@ def wait_for_most(asked: Sequence[Slot], late: Sequence[Slot], everyone: Sequenc
         return
     if late:
         _listen(late, 0)
-    patience, heard = _patience(everyone), time.monotonic()
+    patience, last_answer = _patience(everyone), time.monotonic()
     while waiting := [slot for slot in asked if slot.waiting]:
-        if (left := heard + patience - time.monotonic()) <= 0:
+        if (left := last_answer + patience - time.monotonic()) <= 0:
             return
         if _listen(waiting, left):
-            heard = time.monotonic()
+            last_answer = time.monotonic()
 
 
 def _patience(everyone: Sequence[Slot]) -> float:

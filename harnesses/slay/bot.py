@@ -33,10 +33,10 @@ class Answer:
     #: What the engine lacks, and met here for the first time.
     notes: list[str] = field(default_factory=list)
 
-    def record(self, seconds: float, **heard: Any) -> dict[str, Any]:
-        """For the log. `heard` is `message`, `broken` or `silence`, and perhaps `unsent`."""
+    def record(self, seconds: float, **received: Any) -> dict[str, Any]:
+        """For the log. `received` is `message`, `broken` or `silence`, and perhaps `unsent`."""
         said = {key: value for key, value in vars(self).items() if value or key == "command"}
-        return {**said, "seconds": round(seconds, 4), **heard}
+        return {**said, "seconds": round(seconds, 4), **received}
 
 
 class Bot:

@@ -75,7 +75,7 @@ class Connection:
         self._lines: queue.Queue[str | None] = queue.Queue(MAX_QUEUED)
         self._waiting: list[str] = []
         self._closed = False
-        self._told = ""
+        self._last_said = ""
 
     def run(self, source: BinaryIO, encoding: str) -> None:
         """Until the game closes its end."""
@@ -103,19 +103,21 @@ class Connection:
         for line in lines[:-1]:
             self._log({"passed_over": line[:MAX_EXCERPT_LENGTH]})
         began = time.monotonic()
-        heard: dict[str, Any]
+        received: dict[str, Any]
         if lines:
             message, answer = self._bot.on_line(lines[-1])
-            heard = {"message": message} if message else {"broken": lines[-1][:MAX_EXCERPT_LENGTH]}
+            received = (
+                {"message": message} if message else {"broken": lines[-1][:MAX_EXCERPT_LENGTH]}
+            )
         else:
-            heard, answer = {"silence": self._timeout}, self._bot.on_silence()
+            received, answer = {"silence": self._timeout}, self._bot.on_silence()
         self._receive(0)
         if self._waiting:
-            heard["unsent"] = True
+            received["unsent"] = True
             self._bot.take_back(answer)
         seconds = time.monotonic() - began
         try:
-            self._log(answer.record(seconds, **heard))
+            self._log(answer.record(seconds, **received))
         except RecursionError:
             self._log(answer.record(seconds, broken=lines[-1][:MAX_EXCERPT_LENGTH]))
         self._tell(answer)
@@ -127,6 +129,6 @@ class Connection:
         for note in answer.notes:
             tell(note)
         text = f"{answer.by}: {answer.why}" if answer.why else ""
-        if text and text != self._told:
+        if text and text != self._last_said:
             tell(text)
-        self._told = text
+        self._last_said = text

@@ -129,9 +129,9 @@ class Client(BaseBot):
         link: Any = self._internals
         try:
             await link.web_socket_handler.process_message(message)
-            heard = list(link.event_queue.events)
+            received = list(link.event_queue.events)
             self.clear_events()
-            for event in heard:
+            for event in received:
                 if isinstance(event, events.SkippedTurnEvent):
                     self._player.skipped_turn()
                 elif isinstance(event, events.TickEvent) and (intent := self._player.tick(event)):

@@ -97,10 +97,10 @@ class RoundLearner:
         self._store, self._warn = Store(expand_home(folder), warn), warn
         # A decision's return depends only on later ones, so a long round can lose its first.
         self._decisions: deque[_Decision] = deque(maxlen=settings.kept_decisions)
-        self._decided = 0
+        self._decided = self._rounds_ended = 0
         self._inbox: queue.SimpleQueue[Experience | _Closing | Result | None] = queue.SimpleQueue()
         self._fault: str | None = None
-        self._fault_told = False
+        self._fault_raised = False
         self._training = self._failing_to_save = self._checkpoint_due = False
         self._dropped_in_a_row = 0
         with contextlib.ExitStack() as stack:
@@ -129,7 +129,7 @@ class RoundLearner:
     def act(self, observation: Observation, mask: np.ndarray) -> np.ndarray:
         """Samples and records an action, for fields by `Spec.fields` and a packed mask."""
         if self._fault:
-            self._fault_told = True
+            self._fault_raised = True
             raise SparringError(self._fault)
         policy = self.policy  # Read once, since a new one may take its place at any moment.
         spec, seen = policy.spec, {name: np.array([observation[name]]) for name in observation}
@@ -185,7 +185,7 @@ class RoundLearner:
             finally:  # After a Ctrl+C, a save under way must still end before the lock does.
                 self._inbox.put(_Closing(0))
                 self._thread.join()
-        if self._fault and not self._fault_told:
+        if self._fault and not self._fault_raised:
             self._warn(self._fault)
 
     def __enter__(self) -> Self:

@@ -164,12 +164,12 @@ def answer_recording(path: Path, settings: Settings) -> int:
     new_bot = bot_factory(settings)
     with closing(Log(settings.log or Path(os.devnull), settings.words())) as log:
 
-        def heard(place: str, message: Any, answer: Answer, seconds: float) -> None:
+        def on_answer(place: str, message: Any, answer: Answer, seconds: float) -> None:
             log.write(answer.record(seconds, message=message))
             if answer.fault:
                 tell(f"{place}: {answer.by} ({answer.command}): {answer.why}")
 
-        report = replay(path, new_bot, heard)
+        report = replay(path, new_bot, on_answer)
     for name, figure in asdict(report).items():
         tell(f"{name.replace('_', ' '):<16}{figure:>8}")
     print_result(asdict(report))

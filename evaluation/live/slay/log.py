@@ -111,14 +111,14 @@ def _answer_alone(bot: Bot, line: str) -> tuple[Any, Answer]:
 def replay(
     path: Path,
     new_bot: Callable[[], Bot],
-    heard: Callable[[str, Any, Answer, float], None] = lambda *_: None,
+    on_answer: Callable[[str, Any, Answer, float], None] = lambda *_: None,
 ) -> Report:
     """A log is played in order, to one bot. Any other state gets a new bot, as if it had joined.
 
-    `heard` is told each record's place, its message, the answer and the seconds taken.
+    `on_answer` is given each record's place, its message, the answer and the seconds taken.
     """
     report, bot = Report(), new_bot()
-    untold: list[tuple[str, Any, Answer, float]] = []
+    unreported: list[tuple[str, Any, Answer, float]] = []
     for place, record in read_records(path):
         record = record if isinstance(record, dict) and not is_too_deep(record) else {}
         if record.get("format") == FORMAT.name:
@@ -144,11 +144,11 @@ def replay(
         report.changed += logged and record.get("command") != answer.command
         report.slowest_seconds = max(report.slowest_seconds, round(seconds, 3))
         # A file with no state at all gets one error, and not one for each line.
-        untold.append((place, message, answer, seconds))
+        unreported.append((place, message, answer, seconds))
         if report.states:
-            for each in untold:
-                heard(*each)
-            untold.clear()
+            for each in unreported:
+                on_answer(*each)
+            unreported.clear()
     if not report.states:
         raise SparringError(
             f"{path} holds no state. Give the bot's log, or CommunicationMod's messages as JSON."

@@ -110,3 +110,8 @@ def check(case):
             )
         except SparringError:
             return False
+        except Exception as error:
+            # The test's encoder trusts its game, and an encoder's own exception is passed on.
+            if "The encoder was given" not in str(getattr(error, "__notes__", "")):
+                raise
+            return False

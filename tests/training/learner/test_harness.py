@@ -86,7 +86,7 @@ def test_nor_does_a_sweeps_vary_or_a_stage_supply_code(stored):
     assert inherit(stored, stored, "sweeps/a") == {}
 
 
-def test_a_strangers_command_is_never_run(run, tmp_path):
+def test_a_stored_command_is_never_run(run, tmp_path):
     copy, sign = shutil.copytree(run, tmp_path / "run"), tmp_path / "ran"
     command = [sys.executable, "-c", f"open({str(sign)!r}, 'w')"]
     for path, key in ((copy / "settings.json", "env_args"), (copy / "best/policy.json", "options")):
@@ -100,7 +100,7 @@ def test_a_strangers_command_is_never_run(run, tmp_path):
         lambda: evaluate("random", rival=tmp_path / "export"),
         lambda: evaluate(tmp_path / "export", ENV),
     ):
-        with pytest.raises(SparringError, match=r"never run on a stored run's word.*command"):
+        with pytest.raises(SparringError, match=r"command.*never taken from a stored file"):
             use()
     assert not sign.exists()
 

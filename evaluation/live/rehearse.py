@@ -46,8 +46,6 @@ MAX_ON_A_FLOOR = 3000
 #: A bot's process that says nothing for so long, beyond its own timeout, has gone idle.
 PATIENCE_SECONDS = 60
 FAULTS = ("invalid", "fallbacks", "loops")
-#: The bot does not go for the keys, since the mod does not say which elite is burning.
-FINAL_ACT = 3
 
 #: Gives the bot's command for a line, or for silence if the line is None.
 Speaker = Callable[[str | None], str | None]
@@ -137,14 +135,10 @@ def rehearse(
     """Plays test seeds over the protocol and in process, and compares the floors reached.
 
     The first `started` runs go through a process of `python`. Every second run meets the old
-    release of the mod.
+    release of the mod. Runs end after Act 3, since the bot cannot go for the keys.
     """
     new_bot, agents = bot_factory(settings), settings.agents()
-    options = {
-        "combat": agents[Need.COMBAT],
-        "ascension": settings.ascension,
-        "final_act": FINAL_ACT,
-    }
+    options = {"combat": agents[Need.COMBAT], "ascension": settings.ascension}
     direct = arena.play(
         agents[Need.MACRO], ROLES[Need.MACRO].env_id, runs, seed=seed, options=options
     )

@@ -100,7 +100,7 @@ def test_a_stored_command_is_never_run(run, tmp_path):
         lambda: evaluate("random", rival=tmp_path / "export"),
         lambda: evaluate(tmp_path / "export", ENV),
     ):
-        with pytest.raises(SparringError, match=r"command.*never taken from a stored file"):
+        with pytest.raises(SparringError, match=r"command.*can run code"):
             use()
     assert not sign.exists()
 

@@ -134,6 +134,11 @@ def _python_list(text: str) -> list[Any]:
     return items
 
 
+def _options_from_flags(pairs: list[str], flag: str, others: Mapping[str, str]) -> dict[str, Any]:
+    config = read_toml(others["config"]) if "config" in others else {}
+    return parse_env_args(pairs, flag, others.get("env", config.get("env")))
+
+
 def _read_options(value: Any, name: str) -> dict[str, Any]:
     if not isinstance(value, Mapping) or not all(isinstance(key, str) for key in value):
         raise SparringError(f"{name} is no table of names. Give options as {{ascension = 5}}.")
@@ -147,7 +152,7 @@ OPTIONS = kinds.Kind(
     "KEY=VALUE",
     _read_options,
     repeats=True,
-    from_flag=lambda pairs, name, others: parse_env_args(pairs, name, others.get("env")),
+    from_flag=_options_from_flags,
 )
 ENV_OPTIONS = replace(OPTIONS, has_key=is_env_option)
 

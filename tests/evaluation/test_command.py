@@ -8,6 +8,7 @@ import re
 import signal
 import subprocess
 import sys
+import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -54,6 +55,11 @@ class Flags:
     margin: float = flag(0.0, kinds.number(-1, 1), "The lead.")
     output: Path | None = flag(None, kinds.output_file(), "The report.")
     env_arg: Mapping = flag({}, ENV_OPTIONS, "An option.")
+
+
+@pytest.fixture(autouse=True)
+def usual_warnings(monkeypatch):
+    monkeypatch.setattr(warnings, "formatwarning", warnings.formatwarning)
 
 
 def parse(line):

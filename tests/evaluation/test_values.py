@@ -10,7 +10,9 @@ from hypothesis import strategies as st
 
 from envs.errors import SparringError
 from evaluation.values import find_env, parse_env_args, parse_value
+from harnesses.command import read_flags
 from training.settings.layers import read_given
+from training.settings.schema import ConfigFlag, Settings
 
 
 def option(pair, env="FrozenLake-v1"):
@@ -54,6 +56,12 @@ def test_an_option_that_the_env_takes_as_text_stays_text():
     assert parse_env_args(pairs, env=f"{__name__}:build") == wanted
     assert [option(f"map_name={word}") for word in ("none", "None")] == ["none", None]
     assert [option("game_seed=NO", env) for env in (None, "slay/Run-v4")] == ["NO", "NO"]
+
+
+def test_the_env_of_a_config_file_says_which_options_are_text(tmp_path):
+    (config := tmp_path / "run.toml").write_text(f'env = "{__name__}:build"')
+    words = ["--config", str(config), "--env-arg", "mode=off"]
+    assert read_flags([Settings, ConfigFlag], "", "", words)[0] == {"env_args": {"mode": "off"}}
 
 
 @given(st.text("01a.,-+e_[]{}()'\"=:#\\ \n\0", max_size=8))

@@ -103,7 +103,7 @@ def test_an_export_whose_parts_disagree_is_refused_as_it_loads(change, message):
         (lambda r: r["progress"].update(stage=1), "its stage or its steps"),
         (lambda r: r["progress"].update(win_rate="high"), "progress.win_rate"),
         (lambda r: r["model"].update(num_timesteps=HUGE), "its stage or its steps"),
-        (lambda r: r["settings"].update(curriculum=[1]), "settings.curriculum"),
+        (lambda r: r["settings"].update(curriculum=[1]), "its curriculum"),
         (lambda r: r.update(model=None), r"\$\.model"),
         (lambda r: r.update(acceleration={"bf16": "yes"}), "acceleration.bf16"),
         (lambda r: r["spaces"].clear(), "observation_space.*spaces"),

@@ -8,8 +8,16 @@ from typing import Any
 
 from envs.agents.names import has_agent_file
 from envs.errors import SparringError
-from envs.options import VERSION, ZIP_AGENT, decode, encode, encode_options, give_again, is_withheld
-from envs.options import show as show
+from envs.options import (
+    VERSION,
+    ZIP_AGENT,
+    decode,
+    encode,
+    encode_options,
+    give_again,
+    is_withheld,
+    show,
+)
 from envs.registry import code_options
 from training.settings.curriculum import Curriculum
 from training.settings.schedules import Schedule

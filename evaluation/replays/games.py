@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import inspect
 import os
 import random
 from collections.abc import Iterator, Mapping, Sequence
@@ -18,12 +19,10 @@ from pettingzoo import AECEnv, ParallelEnv
 from envs.adapters.batch import PythonBatch, build_env
 from envs.adapters.games import adapt
 from envs.agents.bots import RANDOM, Bot, FunctionBot
-from envs.agents.export_files import exports_in
 from envs.agents.loading import (
     PRETRAINED,
     as_agent,
     is_name,
-    load_agent,
     options_for,
     pretrained_folder,
 )
@@ -34,14 +33,14 @@ from envs.agents.protocol import Agent, name_of
 from envs.batch import Batch
 from envs.errors import SparringError, whole_number
 from envs.game import Play
-from envs.registry import find_game, game_of, is_native, make_batch
+from envs.registry import check_trusted, find_game, game_of, is_native, make_batch
 from envs.sources import python_batch, takes_render_mode
 from envs.spec import ACTION_MASK, OBSERVATION
 from envs.translation import pettingzoo_mask
 from envs.views.multi_agent import Table
 from envs.views.single import SingleEnv
 from envs.wrappers import Autoplay, without_waits
-from evaluation.report import opponent_for
+from evaluation.report import load_if_path, opponent_for
 
 #: A replay is for sharing, so it names a model by the end of its path alone.
 SHOWN_FOLDERS = 3
@@ -74,6 +73,7 @@ def open_env(
     One of our envs is made again from its id and options, so the user's own is left as it is. Any
     other env is played itself, and stays open.
     """
+    check_trusted(options)
     with contextlib.ExitStack() as stack:
         if callable(env) and not _is_env(env):
             env, options = _built(env, dict(options), stack)
@@ -162,13 +162,27 @@ def _best_mode(env: Any) -> str | None:
 
 
 def own_options(env: Any, agent: Any) -> dict[str, Any]:
-    """The options that a model was trained with, if `env` is the id that it was trained on."""
-    if not is_native(env):
+    """The options that a model was trained with, if `env` is the id that it was trained on.
+
+    For a model of an env with no id, they are those that the builder `env` leaves open.
+    """
+    if _is_env(env) or not (isinstance(env, str) or callable(env)):
         return {}
-    if isinstance(agent, str | os.PathLike) and not is_name(agent) and exports_in(Path(agent)):
-        agent = load_agent(agent)
-    is_own = isinstance(agent, Bot) and agent.env_id == env and agent.load_for is None
-    return dict(agent.env_options) if is_own else {}
+    model = load_if_path(agent, greedy=True)
+    if not isinstance(model, Bot) or model.load_for:
+        return {}
+    if isinstance(env, str):
+        return dict(model.env_options) if model.env_id == env else {}
+    options = model.env_options if model.env_id is None else {}
+    return {name: value for name, value in options.items() if _leaves_open(env, name)}
+
+
+def _leaves_open(build: Any, option: str) -> bool:
+    try:
+        inspect.signature(build).bind_partial(**{option: None})
+    except (TypeError, ValueError):
+        return option == "max_decisions"
+    return not (isinstance(build, partial) and option in build.keywords)
 
 
 class Player(NamedTuple):

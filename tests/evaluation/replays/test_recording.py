@@ -1,5 +1,6 @@
 import itertools
 import sys
+from functools import partial
 from importlib import metadata
 
 import gymnasium as gym
@@ -9,10 +10,11 @@ from gymnasium import spaces
 from hypothesis import given
 from hypothesis import strategies as st
 
+from envs.agents.bots import RandomBot
 from envs.agents.loading import pretrained_folder
 from envs.errors import SparringError
 from envs.extras import MissingExtra
-from envs.registry import GAMES, make_batch
+from envs.registry import GAMES, UntrustedOption, make_batch
 from envs.spec import Spec
 from envs.views.single import SingleEnv
 from evaluation import load_agent, load_replay, play_back, record_game
@@ -130,6 +132,20 @@ def test_a_pettingzoo_games_winner_has_the_best_total_and_not_the_last_reward():
     returns, outcomes = replay.ending.returns, replay.ending.outcomes
     assert sorted(returns) == [1, 2] and replay[-1].rewards[returns.index(1)] == 1
     assert outcomes == [1 if total == 2 else -1 for total in returns]
+
+
+def test_a_model_of_a_users_env_is_recorded_with_the_options_that_its_builder_leaves_open():
+    class Trained(RandomBot):
+        env_options = {"sticks": 3}  # noqa: RUF012
+
+    def sticks(build, **options):
+        return record_game(build, Trained(), options=options).picture(0).pixels()[0, 0, 0] // 30
+
+    assert (sticks(DrawnNim), sticks(DrawnNim, sticks=4)) == (3, 4)
+    assert (sticks(partial(DrawnNim, sticks=5)), sticks(lambda: DrawnNim(6, "rgb_array"))) == (5, 6)
+    Trained.env_options = {"sticks": UntrustedOption("runs/a", "<count>")}
+    with pytest.raises(SparringError, match="Pass --env-arg sticks="):
+        sticks(DrawnNim)
 
 
 def test_a_mix_seats_the_member_that_the_seed_draws():

@@ -16,10 +16,10 @@ from stable_baselines3.common.callbacks import BaseCallback
 
 from evaluation import load_replay, record_game
 from evaluation.replays.replay import Replay
+from harnesses.command import read_flags
 from tests.browser import find, open_browser, texts, wait_until
 from tests.evaluation.replays.toys import FIXTURE, HOSTILE, edited
 from tests.training.learner.toys import ENV_ID, UPDATE, Pointing, learner, newest, tensors
-from training.settings.flags import read_flags
 from training.settings.schema import Settings
 from training.watching import cost, games
 from training.watching.server import Server

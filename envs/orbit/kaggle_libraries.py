@@ -14,7 +14,9 @@ import zipfile
 from importlib import metadata
 from pathlib import Path
 
+from elftools.elf.dynamic import DynamicSection
 from elftools.elf.elffile import ELFFile
+from elftools.elf.gnuversions import GNUVerNeedSection
 
 from envs.errors import SparringError
 from envs.extras import require_extra
@@ -59,17 +61,21 @@ def load_problem(library: bytes) -> str | None:
             return "it is not a library for Linux on x86-64"
         needed = [
             tag.needed
-            for section in elf.iter_sections("SHT_DYNAMIC")
+            for section in elf.iter_sections()
+            if isinstance(section, DynamicSection)
             for tag in section.iter_tags("DT_NEEDED")
         ]
         versions = [
             version.name
-            for section in elf.iter_sections("SHT_GNU_verneed")
+            for section in elf.iter_sections()
+            if isinstance(section, GNUVerNeedSection)
             for _, of_one_library in section.iter_versions()
             for version in of_one_library
         ]
     except Exception:  # A damaged file makes pyelftools raise errors of many kinds.
         return "it is not a library for Linux on x86-64"
+    if not needed:
+        return "it names no C library"
     missing = [name for name in needed if name not in SYSTEM_LIBRARIES]
     missing += [version for version in versions if not _is_on_kaggle(version)]
     return f"it needs {', '.join(dict.fromkeys(missing))}" if missing else None

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import math
 import os
 import pickle
 import random
@@ -25,10 +26,10 @@ from training.watching.server import Server
 
 LEARNER = "learner"
 POLL_SECONDS, SECONDS_BETWEEN_GAMES, SECONDS_BETWEEN_POLICIES = 0.3, 2.5, 2
-#: A policy plays for at least this many times the CPU time that loading it took.
-POLICY_AGE_IN_LOADS = 8
 #: This process's share of the training's CPU time, and the most seconds of it that can be saved up.
 CPU_SHARE, MAX_SAVED_SECONDS = 0.025, 0.05
+#: The most of that share that goes on loading newer policies.
+LOADING_SHARE = 0.125
 
 
 class Closed(BaseException):
@@ -69,8 +70,8 @@ class LiveGames:
         self._connection, self._server, self._run = connection, server, run
         #: None until an env has made its first move, so that loading it is not charged.
         self._budget: CpuBudget | None = None
-        #: When to ask for a newer policy, by the CPU's clock and the wall's. None once asked.
-        self._stale_at: tuple[float, float] | None = None
+        #: When to ask for a newer policy. Never, while one has been asked for.
+        self._stale_at = math.inf
 
     def play_for_ever(self) -> None:
         self._take(self._connection.recv())
@@ -111,10 +112,9 @@ class LiveGames:
         return self._budget.delay() if self._budget else 0
 
     def _ask_if_stale(self) -> None:
-        stale_at = self._stale_at
-        if stale_at and time.process_time() >= stale_at[0] and time.monotonic() >= stale_at[1]:
+        if time.monotonic() >= self._stale_at:
             self._connection.send((WANTED, ""))
-            self._stale_at = None
+            self._stale_at = math.inf
 
     def _take(self, offer: Offer | None) -> None:
         if offer is None:
@@ -122,8 +122,10 @@ class LiveGames:
         start = time.process_time()
         # It samples, as it does in training.
         self._offer, self._learner = offer, ExportBot(offer.export, greedy=False, seed=None)
-        age = POLICY_AGE_IN_LOADS * (time.process_time() - start)
-        self._stale_at = start + age, time.monotonic() + SECONDS_BETWEEN_POLICIES
+        # The first load also imports the runtime, and says nothing of the next.
+        cost = time.process_time() - start if self._budget else 0
+        age = max(cost / (CPU_SHARE * LOADING_SHARE), SECONDS_BETWEEN_POLICIES)
+        self._stale_at = time.monotonic() + age
         self._server.status = fit_name(f"{self._run.name}, at {offer.steps:,} steps")
 
 

@@ -17,7 +17,7 @@ from stable_baselines3.common.callbacks import BaseCallback
 from evaluation import load_replay, record_game
 from evaluation.replays.replay import Replay
 from harnesses.command import read_flags
-from tests.browser import find, open_browser, texts, wait_until
+from tests.browser import PATIENCE_SECONDS, find, open_browser, texts, wait_until
 from tests.evaluation.replays.toys import FIXTURE, HOSTILE, edited
 from tests.training.learner.toys import ENV_ID, UPDATE, Pointing, learner, newest, tensors
 from training.settings.schema import Settings
@@ -54,10 +54,12 @@ class Watcher(BaseCallback):
     def __init__(self, capsys, look):
         super().__init__()
         self.capsys, self.look, self.said = capsys, look, ""
+        self.deadline = time.monotonic() + PATIENCE_SECONDS
 
     def _on_rollout_end(self):
         self.said += self.capsys.readouterr().err
         self.address = re.search(r"Watch the run at (\S+)", self.said)[1]
+        assert time.monotonic() < self.deadline
         if self.look(self):
             self.run.stop()
         time.sleep(0.1)

@@ -61,6 +61,7 @@ def test_a_mispriced_card_excuses_only_its_own_difference(fights):
     assert (verdict.excused, verdict.difference.field) == (False, "hp")
 
 
+@pytest.mark.slow
 def test_all_the_reference_fights_are_exact_or_excused(reference_dir):
     tally = Counter()
     for fight in read_records(reference_dir / "slay" / "traces" / "combats.jsonl.gz"):

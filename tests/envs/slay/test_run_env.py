@@ -195,6 +195,7 @@ def test_the_search_agent_is_the_pretrained_policy_with_the_search_fighting():
         evaluation.load_agent("search", env=gym.make(ENV))
 
 
+@pytest.mark.slow
 def test_the_pretrained_policy_beats_the_heuristic():
     lead = compare(play("pretrained", ENV, 1000), play("heuristic", ENV, 1000))
     assert lead["win_rate_ci95"][0] > 0

@@ -1,3 +1,0 @@
-"""Until its callers have switched."""
-
-from harnesses.kinds import expand_home as expand_home

@@ -16,7 +16,7 @@ from tests.docs import scaling
 from tests.docs.pages import ROOT
 
 CONTEXT = multiprocessing.get_context("forkserver")
-CONTEXT.set_forkserver_preload(["training.launch", "torch._dynamo", "torch.export._trace"])
+CONTEXT.set_forkserver_preload(["training.loop", "torch._dynamo", "torch.onnx"])
 #: What a page may name by its path in a clone.
 CLONE_FOLDERS = ("envs", "evaluation", "examples", "harnesses")
 LAST_OUTPUT = 3000

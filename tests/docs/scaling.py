@@ -73,11 +73,9 @@ def small_snippet(text):
 
 def shrink_every_run():
     """In this process, after the page's own values have been read and checked."""
-    from evaluation import speed
     from training import autotune
     from training.settings.schema import Settings
 
-    speed.ROUNDS = 1
     # One short trial, and no budget that a busy machine could overrun.
     autotune.TRIALS_IN_BUDGET, autotune._moves = 10**6, lambda settings: ()
     make = Settings.__init__

@@ -12,7 +12,7 @@ import sys
 import numpy as np
 
 from envs.extras import MissingExtra
-from envs.registry import ENTRIES, make_batch
+from envs.registry import GAMES, make_batch
 
 SLOTS, STEPS = 8, 400
 #: Agents that search take a thousand times as long over a move.
@@ -40,7 +40,7 @@ def main():
     if len(sys.argv) > 1:
         load_module_from(sys.argv[1])
     # An env with `max_slots` is another process's game, and none of our engines.
-    for env_id in (env_id for env_id, entry in ENTRIES.items() if not entry.max_slots):
+    for env_id in (env_id for env_id, entry in GAMES.items() if not entry.max_slots):
         try:
             batch = make_batch(env_id, SLOTS)
         except MissingExtra:

@@ -70,7 +70,7 @@ def test_a_harness_and_a_replays_page_need_nothing_of_linux(elsewhere, tmp_path)
 
 
 def test_a_command_prints_what_the_consoles_code_page_lacks():
-    script = "from evaluation.command import run_command; run_command(lambda: print('\\u4e2d'))"
+    script = "from harnesses.command import *; run_command(lambda: print_out('\\u4e2d'))"
     variables = os.environ | {"PYTHONIOENCODING": "cp1252"}
     printed = subprocess.check_output([sys.executable, "-c", script], cwd=ROOT, env=variables)
     assert printed.strip() == rb"\u4e2d"

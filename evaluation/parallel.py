@@ -29,7 +29,8 @@ if TYPE_CHECKING:
     from envs.sources import Source
     from evaluation.cluster.jobs import Cluster
 
-T, R = TypeVar("T"), TypeVar("R")
+T = TypeVar("T")
+R = TypeVar("R")
 
 #: For each call that can run: how many may be unfinished, and how many may await their turn.
 UNFINISHED_PER_WORKER, QUEUED_PER_WORKER = 2, 64
@@ -73,8 +74,8 @@ class WorkerPool(Pool):
         return self._workers
 
     def map(self, function: Callable[[T], R], items: Iterable[T], cpus: int = 1) -> Iterator[R]:
-        submit = partial(self._executor.submit, function)
-        return map(Future.result, _in_order(submit, items, self.width))
+        jobs = _in_order(lambda item: self._executor.submit(function, item), items, self.width)
+        return map(Future.result, jobs)
 
 
 class ClusterPool(Pool):

@@ -6,19 +6,21 @@ Settings, reports and digests keep the path as it was written, so they are the s
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
 from envs.errors import SparringError
 
-_copies: dict[Path, Path] = {}
+_copies: dict[Path, Callable[[], Path]] = {}
 
 
 def locate(path: str | os.PathLike[str]) -> Path:
     written = Path(path)
+    if written in _copies:
+        return _copies[written]()
     # Path.expanduser raises for the home of a user who does not exist.
-    return _copies.get(written) or Path(os.path.expanduser(written))  # noqa: PTH111
+    return Path(os.path.expanduser(written))  # noqa: PTH111
 
 
 def locate_checked(path: str | os.PathLike[str]) -> Path:
@@ -32,8 +34,8 @@ def locate_checked(path: str | os.PathLike[str]) -> Path:
 
 
 @contextmanager
-def using_copies(copies: Mapping[str, Path]) -> Iterator[None]:
-    """For a while, `locate` gives these copies for the paths that name them."""
+def using_copies(copies: Mapping[str, Callable[[], Path]]) -> Iterator[None]:
+    """For a while, `locate` calls these for the paths that name them."""
     before = dict(_copies)
     _copies.update({Path(written): copy for written, copy in copies.items()})
     try:

@@ -67,7 +67,7 @@ class Archive:
 def pack(value: Any, with_modules: bool = True) -> Archive:
     """Takes along the agents, Gymnasium ids and `WholePath`s that `value` names."""
     names = list(strings_in(value))
-    copies = {name: _copy_whole(name) for name in names if isinstance(name, WholePath)}
+    copies = {str(name): _copy_whole(name) for name in names if isinstance(name, WholePath)}
     copies |= {name: _copy_agent(name) for name in set(names) - copies.keys()}
     registered = {
         name: gym.registry[name] for name in gym.registry.keys() & names if not is_native(name)
@@ -80,7 +80,7 @@ def pack(value: Any, with_modules: bool = True) -> Archive:
             "Name an agent by its path, and let a function open what it needs when it is called."
         ) from error
     modules = _users_modules() if with_modules else {}
-    found = {str(name): copy for name, copy in copies.items() if copy}
+    found = {name: copy for name, copy in copies.items() if copy}
     return Archive(project_version(), pickled.getvalue(), modules, found)
 
 
@@ -90,10 +90,11 @@ def unpacked(archive: Archive) -> Iterator[Any]:
     check_version(archive.version)
     _install_modules(archive.modules)
     with tempfile.TemporaryDirectory(prefix="sparring-archive-") as scratch:
-        places = {}
-        for number, (written, (tree, entry)) in enumerate(archive.copies.items()):
-            write_tree(Path(scratch, str(number)), tree)
-            places[written] = Path(scratch, str(number), entry)
+        # A job of a tournament needs only two of the agents, so a copy is written when it is read.
+        places = {
+            written: cache(partial(_write_copy, Path(scratch, str(number)), tree, entry))
+            for number, (written, (tree, entry)) in enumerate(archive.copies.items())
+        }
         with using_copies(places):
             try:
                 value, registered = pickle.loads(archive.pickled)
@@ -181,6 +182,11 @@ def strings_in(value: Any) -> Iterator[str]:
         inside = (getattr(value, each.name) for each in fields(value))
     for each in inside:
         yield from strings_in(each)
+
+
+def _write_copy(folder: Path, tree: Tree, entry: str) -> Path:
+    write_tree(folder, tree)
+    return folder / entry
 
 
 def _copy_whole(written: str) -> Copy | None:

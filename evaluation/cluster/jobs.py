@@ -88,7 +88,9 @@ class Cluster:
         self.width(cpus, gpus)
         if interruptible and self._interrupted is None:
             here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), False)
-            self._interrupted = ray.remote(num_cpus=0, scheduling_strategy=here)(_Flag).remote()
+            self._interrupted = (
+                ray.remote(_Flag).options(num_cpus=0, scheduling_strategy=here).remote()
+            )
         shared, flag = ray.put(pack(function)), self._interrupted if interruptible else None
         call = _call.options(num_cpus=cpus, num_gpus=gpus)
 

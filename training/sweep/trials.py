@@ -143,6 +143,7 @@ def map_on_cluster(
     demos = [WholePath(path) for job in jobs for path in job.keywords.get("demos", ())]
     work = partial(_do_on_a_node, do, WholePath(tuned_file()), demos)
     with Stop() as stop:
+        tree: Tree
         returned, is_whole = pool.map(work, sent, cpus, gpus, lambda: stop.requested), True
         for job in jobs:
             try:

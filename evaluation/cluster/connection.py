@@ -6,6 +6,7 @@ import contextlib
 import logging
 import os
 import secrets
+import signal
 import site
 import socket
 import subprocess
@@ -160,8 +161,8 @@ def _connected(address: str, seconds: float | None, **options: Any) -> Iterator[
     import ray
 
     options |= {"log_to_driver": False, "logging_level": logging.CRITICAL}
+    handler = signal.getsignal(signal.SIGTERM)
     try:
-        # Off the main thread, Ray also leaves SIGTERM alone, on which a run saves.
         _within(seconds, lambda: ray.init(address, **options))
     except TimeoutError:
         raise SparringError(
@@ -173,10 +174,20 @@ def _connected(address: str, seconds: float | None, **options: Any) -> Iterator[
             f"Cannot join the Ray cluster at {address} ({one_line(error)}). It needs the same Ray, "
             "the same Python, and the cluster's token in ~/.ray/auth_token."
         ) from error
+    finally:
+        _restore_sigterm(handler)
     try:
         yield
     finally:
+        handler = signal.getsignal(signal.SIGTERM)
         ray.shutdown()
+        _restore_sigterm(handler)
+
+
+def _restore_sigterm(handler: Any) -> None:
+    """Ray takes SIGTERM for itself, and a run saves on it."""
+    if handler is not None and threading.current_thread() is threading.main_thread():
+        signal.signal(signal.SIGTERM, handler)
 
 
 def _already_connected() -> SparringError:

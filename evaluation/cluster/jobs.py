@@ -24,6 +24,8 @@ from evaluation.cluster.archive import Archive, pack, project_version, unpacked
 
 #: How often an interruptible job asks whether it has been interrupted.
 ASK_SECONDS = 0.5
+#: For a cancelled job to close its env and delete its files, before it is killed.
+CANCEL_SECONDS = 1
 MAX_NODES_NAMED = 8
 
 #: An env's spaces, and the versions of the other program that has its rules, if one does.
@@ -46,8 +48,10 @@ class Cluster:
         return self
 
     def __exit__(self, *error: object) -> None:
-        for task in list(self._unfinished.values()):
-            ray.cancel(task, force=True)
+        for force in (False, True):
+            for task in list(self._unfinished.values()):
+                ray.cancel(task, force=force)
+            futures.wait(list(self._unfinished), 0 if force else CANCEL_SECONDS)
 
     @property
     def nodes(self) -> list[dict[str, Any]]:

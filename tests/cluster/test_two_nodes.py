@@ -110,6 +110,7 @@ def test_demonstrations_are_those_of_one_process(nodes, manual, demonstrations):
 
 @pytest.mark.slow
 def test_a_sweep_brings_its_clone_and_its_trials_home(nodes, manual, demonstrations):
+    before = set((nodes.worker.folder / "tmp").glob("sparring-[at]*"))
     result = nodes.head.run(from_the_manual("training.sweep"), manual).result
     assert result["finished"]
     assert [trial["steps"] for trial in result["trials"]] == [128, 128]
@@ -121,7 +122,7 @@ def test_a_sweep_brings_its_clone_and_its_trials_home(nodes, manual, demonstrati
         # One step of Adam moves a weight by the learning rate at most.
         assert max(moves) > 0
         assert np.median(moves) < 0.01
-    assert not list((nodes.worker.folder / "tmp").glob("sparring-[at]*"))
+    assert set((nodes.worker.folder / "tmp").glob("sparring-[at]*")) <= before
 
 
 @pytest.mark.slow
@@ -305,7 +306,7 @@ def test_an_evaluation_outlives_a_node(nodes):
     [
         ({"prize": "nan"}, "reward holds a NaN"),
         ({"crashes": True}, "died 4 times in a row"),
-        ({"wait": 3600}, r"On the node 10\.0\.0\.\d: .* gave no answer for 5 s, at .*own_game\.py"),
+        ({"wait": 3600}, r"on the node 10\.0\.0\.\d, .* gave no answer for 5 s, at .*own_game\.py"),
         ({"has_bug": True}, r'own_game\.py", line \d+, in step'),
     ],
     ids=["nan", "crash", "hang", "bug"],

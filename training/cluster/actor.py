@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -27,6 +27,7 @@ from training.ppo import state as states
 from training.ppo.acceleration import Runner, has_native_bf16
 from training.ppo.actors import ActorGroup, fill_rollout
 from training.ppo.device import Lane, keep_freed_memory
+from training.ppo.faults import StepFault
 from training.ppo.interface import Acceleration, never
 from training.ppo.rollout import Rollout
 from training.settings.layers import stage_options
@@ -99,7 +100,7 @@ class Actor:
         return ray.util.get_node_ip_address()
 
     def collect(self, config: ActorConfig, request: RolloutRequest) -> Piece:
-        with naming_this_node():
+        with naming_this_node(), _naming_node_in_faults():
             setup, group = self._configure(config), self._group
             batch, network = group.batch, setup.network
             network.load_state_dict(as_tensors(ray.get(request.weights)))
@@ -175,6 +176,15 @@ class Actor:
             self._group = ActorGroup(batch, 0, setup.network.pack, Lane(CPU))
             self._stage, self._playing = config.stage, False
         return setup
+
+
+@contextlib.contextmanager
+def _naming_node_in_faults() -> Iterator[None]:
+    try:
+        yield
+    except StepFault as fault:
+        fault.args = (f"on the node {ray.util.get_node_ip_address()}, {fault}",)
+        raise
 
 
 def _open(settings: Settings, stage: int, slots: int, opponent: Any, skip_forced: bool) -> Batch:

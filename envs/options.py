@@ -190,28 +190,6 @@ def must_be_given(name: str, stored: Any, code_options: Collection[str] = ()) ->
     return name in code_options or is_withheld(stored) or bool(ZIP_AGENT.search(str(stored)))
 
 
-def restore_options(
-    stored: Mapping[str, Any],
-    given: Mapping[str, Any],
-    source: object,
-    code_options: Collection[str] = (),
-) -> dict[str, Any]:
-    """The `stored` options under the `given` ones. Raises for one that must be given again."""
-    kept = {name: value for name, value in stored.items() if name not in given}
-    for name, value in kept.items():
-        if must_be_given(name, value, code_options):
-            raise give_again(source, name, value, f"--env-arg {name}=... or env_args")
-    return {**{name: decode(value, source) for name, value in kept.items()}, **given}
-
-
-def give_again(source: object, name: str, stored: Any, how: str = "") -> SparringError:
-    why = "is code, a secret or an object" if is_withheld(stored) else "can run code"
-    return SparringError(
-        f"{source} was trained with {name}={show(stored, name)}, which {why}, so it is never "
-        f"taken from a stored file. Pass {name} again{how and f', as {how}'}."
-    )
-
-
 def for_report(value: Any, name: str = "") -> Any:
     """Options, or one value, as plain JSON for people. It is never read back.
 

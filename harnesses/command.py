@@ -167,7 +167,12 @@ def _parse(
 ) -> dict[str, tuple[str, list[str]]]:
     """By field: how its flag was spelt, and its words."""
     places = {name: each for name, each in flags.items() if each.positional}
-    usage = [each.kind.metavar + " ..." * each.kind.repeats for each in places.values()]
+    usage = [
+        ("{}" if each.default is REQUIRED else "[{}]").format(
+            each.kind.metavar + " ..." * each.kind.repeats
+        )
+        for each in places.values()
+    ]
     parser = _Parser(
         prog=program,
         usage=" ".join(["%(prog)s", *usage, "[FLAG ...]"]),

@@ -23,8 +23,9 @@ from hypothesis import strategies as st
 
 from envs.errors import SparringError
 from envs.fingerprints import digest, fingerprint, whole_fingerprint
-from envs.options import encode, encode_options, for_report, restore_options, show
+from envs.options import encode, encode_options, for_report, show
 from harnesses.redaction import redact_text, secrets_in
+from training.settings.stored import inherit
 
 SECRET = "hunter2hunter2"
 Point = collections.namedtuple("Point", "x y")
@@ -48,9 +49,15 @@ class Scorer:
         self._weight = weight
 
 
+def restored(stored, given=()):
+    """As a resumed run has them."""
+    kept = inherit({"env_args": stored}, {"env_args": dict(given)}, "runs/a")
+    return kept["env_args"] | dict(given)
+
+
 def round_trip(value, name="option"):
     stored = json.loads(json.dumps(encode_options({name: value}), allow_nan=False))
-    return restore_options(stored, {}, "runs/a")[name]
+    return restored(stored)[name]
 
 
 LEAVES = st.none() | st.booleans() | st.integers() | st.floats() | st.text("ab", max_size=3)
@@ -101,10 +108,10 @@ def cycle():
     ],
 )
 def test_what_a_file_cannot_hold_must_be_given_again(make):
-    with pytest.raises(SparringError, match="Pass option again"):
+    with pytest.raises(SparringError, match=r"Pass env_args\.option again"):
         round_trip(make())
     stored = encode_options({"option": make(), "other": (1,)})
-    assert restore_options(stored, {"option": 5}, "runs/a") == {"other": (1,), "option": 5}
+    assert restored(stored, {"option": 5}) == {"other": (1,), "option": 5}
 
 
 @pytest.mark.parametrize(
@@ -119,7 +126,7 @@ def test_what_a_file_cannot_hold_must_be_given_again(make):
 )
 def test_a_damaged_option_is_named(stored):
     with pytest.raises(SparringError, match="runs/a has a damaged option"):
-        restore_options({"option": stored}, {}, "runs/a")
+        restored({"option": stored})
 
 
 def test_version_1_is_what_the_release_wrote():
@@ -129,7 +136,7 @@ def test_version_1_is_what_the_release_wrote():
     assert encode_options({"env_vars": {"A": 1}}, 1) == {
         "env_vars": {"python_object": "A", "digest": digest({"A": 1})}
     }
-    assert restore_options(written, {}, "runs/a") == written
+    assert restored(written) == written
 
 
 @pytest.mark.parametrize(
@@ -154,8 +161,8 @@ def test_a_secret_is_in_no_record_and_must_be_given_again(name, place):
     stored = encode_options(options)
     assert SECRET not in str([stored, for_report(options), show(stored[name], name)])
     assert stored == encode_options({name: place(SECRET)}) != encode_options({name: place("other")})
-    with pytest.raises(SparringError, match=f"Pass {name} again"):
-        restore_options(stored, {}, "runs/a")
+    with pytest.raises(SparringError, match=f"Pass env_args.{name} again"):
+        restored(stored)
     assert SECRET not in show(encode(options[name], 1, name), name)
 
 

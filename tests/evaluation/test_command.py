@@ -121,7 +121,7 @@ def test_a_variable_stands_in_for_its_flag():
 def test_help_has_each_flag_with_its_default(capsys):
     assert exit_code(lambda: parse("--help")) == 0
     shown = " ".join(capsys.readouterr().out.split())
-    assert shown.startswith("usage: python -m demo GAME FILE ... [FLAG ...] Plays 100% of the")
+    assert shown.startswith("usage: python -m demo GAME [FILE ...] [FLAG ...] Plays 100% of the")
     assert "--games N How many. Default: 20_000. Also the variable GAMES." in shown
 
 
@@ -187,7 +187,7 @@ def test_the_sparring_command_has_every_command():
 
 def test_the_sparring_command_names_itself_and_the_nearest_command(tmp_path):
     (tmp_path / "envs.py").write_text("raise RuntimeError('the envs of the user')")
-    assert sparring(tmp_path, "envs --help").stdout.startswith("usage: sparring envs ID")
+    assert sparring(tmp_path, "envs --help").stdout.startswith("usage: sparring envs [ID")
     done = sparring(tmp_path, "evalute")
     assert done.returncode == 2 and "Did you mean 'evaluate'?" in done.stderr
 

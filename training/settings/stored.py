@@ -14,7 +14,6 @@ from envs.options import (
     decode,
     encode,
     encode_options,
-    give_again,
     is_withheld,
     show,
 )
@@ -73,14 +72,22 @@ def inherit(stored: Mapping[str, Any], given: Mapping[str, Any], run: object) ->
         kept["env_args"] = {key: options[key] for key in options if key not in given["env_args"]}
     for name, value in _flatten(kept).items():
         if is_withheld(value):
-            raise give_again(run, name, value)
+            raise _give_again(run, name, value)
     # Decoded first, since a tagged table could spell anything.
     kept = {name: decode(value, run) for name, value in kept.items()}
     runs_code = code_options(given.get("env", kept.get("env")))
     for name, value in _flatten(kept).items():
         if (name == "env" and ":" in str(value)) or _picks_code(name, value, runs_code):
-            raise give_again(run, name, encode(value, name=name))
+            raise _give_again(run, name, encode(value, name=name))
     return kept
+
+
+def _give_again(run: object, name: str, stored: Any) -> SparringError:
+    why = "is code, a secret or an object" if is_withheld(stored) else "can run code"
+    return SparringError(
+        f"{run} was trained with {name}={show(stored, name)}, which {why}, so it is never taken "
+        f"from a stored file. Pass {name} again."
+    )
 
 
 def _own_name(key: str) -> str:

@@ -52,9 +52,8 @@ def test_a_kill_never_costs_more_than_the_last_round(tmp_path, kills):
     saved = learner.progress
 
     def saving():
-        return any(
-            path.suffix in (atomic.UNFINISHED, atomic.REPLACED) for path in tmp_path.iterdir()
-        )
+        drafts = (path for path in tmp_path.iterdir() if store.PENDING not in path.name)
+        return any(path.suffix in (atomic.UNFINISHED, atomic.REPLACED) for path in drafts)
 
     for kill in range(kills):
         rounds_played.value = saved.rounds
@@ -80,5 +79,5 @@ def test_a_kill_never_costs_more_than_the_last_round(tmp_path, kills):
     print(f"\n{mid_save} of {kills} kills came in a save. Rounds lost: {rounds_lost}. {saved}")
     if kills > 2:
         # Only a kill in the moment between a round's end and its file's arrival loses it.
-        assert max(rounds_lost) <= 1 and rounds_lost[1] <= kills // 3
+        assert max(rounds_lost) <= 1 and rounds_lost[1] <= kills // 10
         assert mid_save >= kills // 5 and saved.passes >= kills // 5

@@ -10,6 +10,7 @@ from envs.batch import Batch
 from envs.game import Play
 from envs.play import Ask, Menu
 from envs.royale.batch import BattleBatch
+from envs.royale.battle import SEAT_NAMES
 from envs.royale.schema import COLUMNS, HAND_SIZE, ROWS, WAIT, decode_observation, encode_action
 from envs.royale.text import describe
 from envs.spec import OBSERVATION, unpack_masks
@@ -19,7 +20,8 @@ WAITS = {"Wait a moment": 1, "Wait for longer": 6}
 
 
 def _view(batch: Batch, seat: int) -> str:
-    return describe(cast(BattleBatch, batch).battle_in(0, seat), seat, first_number=1)
+    arena = describe(cast(BattleBatch, batch).battle_in(0, seat), seat, first_number=1)
+    return f"{arena}\nYou are {SEAT_NAMES[seat].lower()}."
 
 
 def _ask_actions(batch: Batch, seat: int, ask: Ask) -> list[list[int]]:

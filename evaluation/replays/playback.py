@@ -105,6 +105,9 @@ def _options(header: Header, given: Mapping[str, Any]) -> dict[str, Any]:
 class _Follower(Observer):
     """The agent in every seat. It plays the replay's moves, for as long as the positions agree."""
 
+    #: `compare_next` has checked each move, so the arena need not.
+    follows_mask = True
+
     def __init__(self, env: OpenEnv, replay: Replay) -> None:
         self._replay, self._set_raw_move = replay, env.play.set_raw_move
         self._moves: dict[int, Move] = {}

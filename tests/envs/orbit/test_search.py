@@ -171,7 +171,7 @@ def test_in_a_shorter_game_it_knows_when_the_end_comes():
         ("value=learnt", "Did you mean 'learned'"),
         ("opponent_model=3", "opponent_model"),
         ("policy=heuristic", "holds no export"),
-        ("policy=model.zip", "holds no export"),
+        ("policy=model.zip", "no model at"),
     ],
 )
 def test_a_bad_option_is_named(options, message):

@@ -60,7 +60,7 @@ def load_problem(library: bytes) -> str | None:
         if (elf.elfclass, elf["e_machine"], elf["e_type"]) != (64, "EM_X86_64", "ET_DYN"):
             return "it is not a library for Linux on x86-64"
         needed = [
-            tag.needed
+            tag.needed  # type: ignore[attr-defined]
             for section in elf.iter_sections()
             if isinstance(section, DynamicSection)
             for tag in section.iter_tags("DT_NEEDED")

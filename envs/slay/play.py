@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import secrets
+from collections.abc import Callable, Mapping
 from typing import Any, Literal
 
 import numpy as np
@@ -45,7 +46,10 @@ class TextGame:
         if not isinstance(two_options, bool):
             raise SparringError(f"two_option_neow is {two_options!r}. Use true or false.")
         self.run = slay.Run(self.seed, self.ascension, self.final_act, two_option_neow=two_options)
-        self.pages = {"deck": lambda: hero_text(self.run), "map": lambda: map_text(self.run)}
+        self.pages: Mapping[str, Callable[[], str]] = {
+            "deck": lambda: hero_text(self.run),
+            "map": lambda: map_text(self.run),
+        }
         self.seed_text = slay.seed_text(self.seed)
         self.title = f"Seed {self.seed_text}, Ascension {self.ascension}"
 

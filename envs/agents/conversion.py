@@ -7,6 +7,7 @@ import io
 import logging
 import math
 import os
+import sys
 import threading
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -46,6 +47,8 @@ NARROW = (
     *(TensorProto.INT8, TensorProto.INT16, TensorProto.UINT8, TensorProto.UINT16),
     *(TensorProto.UINT32, TensorProto.UINT64),
 )
+#: Types that torch can hardly compute on, and cannot trace. It is given them as int64.
+UNTRACED = (np.uint16, np.uint32, np.uint64)
 #: Operators that take any type.
 MOVING = {
     *("Cast", "Concat", "Expand", "Flatten", "Gather", "GatherElements", "GatherND", "Identity"),
@@ -76,13 +79,14 @@ def convert(
     module = _Flat(_stand_in(network), list(spec.fields)).eval()
     with _exporting, _quiet(), torch.no_grad(), torch.random.fork_rng(devices=[]):
         real, made_up = _examples(module, spec, sparse, positions)
-        traced = {name: torch.tensor(array) for name, array in (real or made_up)[0].items()}
+        first = (real or made_up)[0]
+        traced = dict(zip(first, _tensors(first), strict=True))
         with suppress(Exception):
-            graph = _portable(_by_torchscript(module, traced), traced)
+            graph = _portable(_by_torchscript(module, traced), first)
             _compare(graph, module, real + made_up)
             return graph
         try:
-            graph = _portable(_by_dynamo(module, traced), traced)
+            graph = _portable(_by_dynamo(module, traced), first)
             # Random numbers may hit a tie or a step, where rounding alone changes the result.
             _compare(graph, module, real or made_up[-2:])
         except Exception as error:
@@ -120,13 +124,17 @@ def _examples(
         real = [batch(positions, count) for count in (TRACED_ROWS, 1, len(positions[1]))]
     for source in _made_up_positions(spec):
         try:
-            module(*map(torch.tensor, batch(source, TRACED_ROWS).values()))
+            module(*_tensors(batch(source, TRACED_ROWS)))
             made_up += [batch(source, TRACED_ROWS), batch(source, 1)]
         except Exception as error:
             failure = error
     if failure is not None and not (real or made_up):
         raise _cannot_export(failure) from failure
     return real, made_up
+
+
+def _tensors(inputs: Inputs) -> list[Tensor]:
+    return [torch.tensor(a.astype(np.int64) if a.dtype in UNTRACED else a) for a in inputs.values()]
 
 
 def _made_up_positions(spec: Spec) -> Iterator[Positions]:
@@ -170,13 +178,13 @@ def _stand_in(module: nn.Module) -> nn.Module:
     return module
 
 
-def _first_axis(name: str) -> str:
+def _axis(name: str) -> str:
     return "pairs" if name in (ROWS, ACTIONS) else BATCH_AXIS
 
 
 def _by_torchscript(module: nn.Module, inputs: dict[str, Tensor]) -> onnx.ModelProto:
     file = io.BytesIO()
-    axes = {name: {0: _first_axis(name)} for name in inputs}
+    axes = {name: {0: _axis(name)} for name in inputs}
     torch.onnx.register_custom_op_symbolic("aten::index_add", _index_add, OPSET)
     with ExitStack() as stack, warnings.catch_warnings(record=True) as caught, _Rewriting():
         stack.callback(torch.onnx.unregister_custom_op_symbolic, "aten::index_add", OPSET)
@@ -193,10 +201,11 @@ def _by_torchscript(module: nn.Module, inputs: dict[str, Tensor]) -> onnx.ModelP
             export_params=False,
             do_constant_folding=False,
         )
-    # Torch's own layers branch only on their features' sizes, which never change.
     if any(not each.filename.startswith(torch.__path__[0]) for each in caught):
         raise ValueError("the trace holds a constant where the module has a variable")
-    return onnx.load_from_string(file.getvalue())
+    model = onnx.load_from_string(file.getvalue())
+    _allow_empty(model.graph)
+    return model
 
 
 def _by_dynamo(module: _Flat, inputs: dict[str, Tensor]) -> onnx.ModelProto:
@@ -212,9 +221,9 @@ def _by_dynamo(module: _Flat, inputs: dict[str, Tensor]) -> onnx.ModelProto:
         traced = torch.export.export(
             module, tuple(inputs.values()), dynamic_shapes=lengths, strict=False
         )
-    # Optimising would fold weights into one another.
+    # The exporter knows torch's core operations best. Optimising would merge weights.
     program = torch.onnx.export(
-        traced,
+        traced.run_decompositions(),
         input_names=list(inputs),
         output_names=list(OUTPUTS),
         opset_version=OPSET,
@@ -253,7 +262,7 @@ def _scatter_reduce(
     x: Tensor, dim: int, index: Tensor, src: Tensor, reduce: str, include_self: bool = True
 ) -> Tensor:
     if not include_self:
-        x = x.scatter(dim, index, src * 0 + (reduce == "prod") if "am" not in reduce else src)
+        x = x.scatter(dim, index, src if reduce in ("amax", "amin") else int(reduce == "prod"))
     if reduce != "mean":
         return x.scatter_reduce(dim, index, src, reduce)
     counts = torch.full_like(x, int(include_self)).scatter_add(dim, index, torch.ones_like(src))
@@ -280,6 +289,24 @@ def _unflatten(x: Tensor, dim: int, sizes: Sequence[Any]) -> Tensor:
     return x.reshape([*x.shape[: dim % x.dim()], *sizes, *x.shape[dim % x.dim() + 1 :]])
 
 
+def _rms_norm(x: Tensor, shape: Sequence[int], weight: Any = None, eps: Any = None) -> Tensor:
+    squares = x.square().mean(list(range(-len(shape), 0)), keepdim=True)
+    x = x * (squares + (torch.finfo(x.dtype).eps if eps is None else eps)).rsqrt()
+    return x if weight is None else x * weight
+
+
+def _atan2(y: Tensor, x: Tensor) -> Tensor:
+    angle = (y / torch.where((x == 0) & (y == 0), 1, x)).atan()
+    return angle + (x < 0) * torch.where(y < 0, -math.pi, math.pi)
+
+
+def _repeat_interleave(*args: Any, output_size: Any = None, **named: Any) -> Tensor:
+    if len(args) > 1 or "input" in named:
+        return torch.repeat_interleave(*args, **named)
+    ends = args[0].cumsum(0)
+    return _searchsorted(ends, torch.arange(output_size or ends[-1].item()), right=True)
+
+
 #: Functions that an exporter lacks or gets wrong, as others that it gets right.
 REWRITES: dict[Callable[..., Any], Callable[..., Any]] = {
     Tensor.flatten: _flatten,
@@ -287,6 +314,9 @@ REWRITES: dict[Callable[..., Any], Callable[..., Any]] = {
     Tensor.scatter_reduce_: lambda x, *args, **named: x.copy_(_scatter_reduce(x, *args, **named)),
     **dict.fromkeys((torch.cumsum, Tensor.cumsum), _cumsum),
     **dict.fromkeys((torch.unflatten, Tensor.unflatten), _unflatten),
+    nn.functional.rms_norm: _rms_norm,
+    **dict.fromkeys((torch.atan2, torch.arctan2, Tensor.atan2), _atan2),
+    **dict.fromkeys((torch.repeat_interleave, Tensor.repeat_interleave), _repeat_interleave),
     torch.searchsorted: _searchsorted,
     torch.bucketize: lambda x, boundaries, **named: _searchsorted(boundaries, x, **named),
 }
@@ -294,25 +324,36 @@ REWRITES: dict[Callable[..., Any], Callable[..., Any]] = {
 
 class _Rewriting(TorchFunctionMode):
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        # Torch's own layers branch only on their features' sizes, which never change.
+        if func is Tensor.__bool__ and sys._getframe(1).f_globals["__name__"].startswith("torch."):
+            with warnings.catch_warnings(action="ignore"):
+                return func(*args)
+        adds = [*args[3:4], (kwargs or {}).get("accumulate")]
+        if "index_put" in getattr(func, "__name__", "") and any(adds):
+            # That exporter loses all but one of the terms for an index that repeats.
+            warnings.warn("Converting a tensor by index_put", torch.jit.TracerWarning, stacklevel=1)
         return REWRITES.get(func, func)(*args, **kwargs or {})
 
 
-def _portable(model: onnx.ModelProto, inputs: dict[str, Tensor]) -> bytes:
+def _portable(model: onnx.ModelProto, inputs: Inputs) -> bytes:
     """As any onnxruntime from 1.14 on can run it, and with no word of this machine."""
     # An exporter drops an input that is never read, and callers pass them all.
     weights = [each for each in model.graph.input if each.name not in inputs]
     del model.graph.input[:]
-    for name, tensor in inputs.items():
-        kind = helper.np_dtype_to_tensor_dtype(tensor.numpy().dtype)
-        shape = [_first_axis(name), *tensor.shape[1:]]
-        model.graph.input.append(helper.make_tensor_value_info(name, kind, shape))
+    for name, array in inputs.items():
+        kind, shape = helper.np_dtype_to_tensor_dtype(array.dtype), array.shape[1:]
+        model.graph.input.append(helper.make_tensor_value_info(name, kind, [_axis(name), *shape]))
+        if array.dtype in UNTRACED:
+            for node in (inner for each in model.graph.node for inner in _with_inner_nodes(each)):
+                node.input[:] = [f"wide_{name}" if each == name else each for each in node.input]
+            cast = helper.make_node("Cast", [name], [f"wide_{name}"], to=TensorProto.INT64)
+            model.graph.node.insert(0, cast)
     model.graph.input.extend(weights)
     # The exporters' shapes may be those of the traced batch.
     del model.graph.value_info[:], model.graph.output[:]
     for name, shape in zip(OUTPUTS, ([None] * (1 if ROWS in inputs else 2), [None]), strict=True):
         model.graph.output.append(helper.make_tensor_value_info(name, TensorProto.FLOAT, shape))
     _widen(model.graph, onnx.shape_inference.infer_shapes(model).graph)
-    _allow_empty(model.graph)
     _fold_sizes(model)
     _drop_unused(model.graph)
     _strip(model.graph)
@@ -330,14 +371,18 @@ def _widen(graph: onnx.GraphProto, typed: onnx.GraphProto) -> None:
     nodes = []
     for at, node in enumerate(graph.node):
         before, after = [], []
-        if node.op_type not in MOVING and any(types.get(name) in NARROW for name in node.input):
-            for place, name in enumerate(node.input):
-                if types.get(name) in NARROW:
-                    wide = node.input[place] = f"wide_{at}_{place}"
-                    before.append(helper.make_node("Cast", [name], [wide], to=TensorProto.INT64))
-            if types.get(name := node.output[0]) in NARROW:
-                wide = node.output[0] = f"wide_{at}"
-                after.append(helper.make_node("Cast", [wide], [name], to=types[name]))
+        # Where lacks booleans too, but for its condition.
+        narrow = (*NARROW, TensorProto.BOOL) if node.op_type == "Where" else NARROW
+        places = [place for place, name in enumerate(node.input) if types.get(name) in narrow]
+        places = [] if node.op_type in MOVING else places[node.op_type == "Where" :]
+        for place in places:
+            name, node.input[place] = node.input[place], f"wide_{at}_{place}"
+            before.append(
+                helper.make_node("Cast", [name], [node.input[place]], to=TensorProto.INT64)
+            )
+        if places and types.get(name := node.output[0]) in narrow:
+            node.output[0] = f"wide_{at}"
+            after.append(helper.make_node("Cast", node.output[:1], [name], to=types[name]))
         nodes += [*before, copy.deepcopy(node), *after]
     del graph.node[:]
     graph.node.extend(nodes)
@@ -406,7 +451,7 @@ def _compare(graph: bytes, module: _Flat, examples: Sequence[Inputs]) -> None:
     session = open_session(with_weights(graph, weights_of(module.network), {}))
     for inputs in examples:
         found = session.run(list(OUTPUTS), inputs)
-        wanted = module(*map(torch.tensor, inputs.values()))
+        wanted = module(*_tensors(inputs))
         for role, ours, theirs in zip(OUTPUTS, found, wanted, strict=True):
             same_shape = ours.shape == theirs.shape
             if not (same_shape and np.allclose(ours, theirs.numpy(), TOLERANCE, TOLERANCE, True)):

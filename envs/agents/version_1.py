@@ -25,7 +25,7 @@ from envs.errors import one_line
 
 #: Operations that `torch.ops.aten` runs as they stand. A graph can name no other.
 ATEN = """
-    add sub mul div pow neg rsqrt clamp relu sigmoid silu leaky_relu hardtanh elu gelu erf atan2
+    add sub mul div pow neg rsqrt clamp relu sigmoid silu leaky_relu hardtanh elu gelu erf
     bitwise_left_shift bitwise_right_shift __lshift__ __rshift__ abs sign reciprocal sqrt exp expm1
     log log1p log2 log10 sin cos tanh floor ceil trunc remainder fmod maximum minimum bitwise_and
     bitwise_or bitwise_xor bitwise_not eq ne lt le gt ge logical_and logical_or logical_xor
@@ -33,7 +33,7 @@ ATEN = """
     constant_pad_nd select index index_select gather nonzero slice_scatter select_scatter scatter
     scatter_add sum prod mean amax amin any all argmax argmin linalg_vector_norm sort topk linear mm
     bmm matmul addmm embedding max_pool2d_with_indices avg_pool2d _local_scalar_dense
-    max.default min.default max.dim min.dim var.correction repeat_interleave.Tensor
+    max.default min.default max.dim min.dim var.correction
 """
 #: scale_grad_by_freq, mode, sparse, per_sample_weights, include_last_offset and padding_idx.
 BAG_DEFAULTS = (False, 0, False, None, False, -1)
@@ -99,6 +99,8 @@ OPERATIONS: dict[str, Callable[..., Any]] = {
     "slice": _slice,
     "squeeze": _squeeze,
     "index_put": _index_put,
+    "atan2": torch.atan2,
+    "repeat_interleave.Tensor": torch.repeat_interleave,
     "cumsum": torch.cumsum,
     "scatter_reduce": torch.scatter_reduce,
     "searchsorted": torch.searchsorted,

@@ -28,7 +28,8 @@ from envs.agents.runtime import (
     FIELD,
     OUTPUTS,
     ROWS,
-    open_session,
+    Model,
+    pruned,
 )
 from envs.agents.weights import WEIGHT, with_weights
 from envs.errors import SparringError, one_line
@@ -40,6 +41,7 @@ OPSET, IR_VERSION = 18, 8
 #: Odd sizes, which no layer's own is likely to equal.
 TRACED_ROWS, TRACED_PAIRS = 7, 11
 TOLERANCE = 1e-3
+PAIRS = ROWS, ACTIONS
 STDOUT = 1
 
 #: Types that onnxruntime can move around, but has few other operators for.
@@ -74,7 +76,7 @@ def convert(
     agree with it on real `positions`, and on made-up ones.
 
     The TorchScript exporter takes a fraction of a second, but can silently bake in what it saw. So
-    at any sign of that, the dynamo exporter takes over, which is exact and takes ten seconds.
+    at any sign of that, the dynamo exporter takes over, which is exact and takes several seconds.
     """
     module = _Flat(_stand_in(network), list(spec.fields)).eval()
     with _exporting, _quiet(), torch.no_grad(), torch.random.fork_rng(devices=[]):
@@ -179,7 +181,7 @@ def _stand_in(module: nn.Module) -> nn.Module:
 
 
 def _axis(name: str) -> str:
-    return "pairs" if name in (ROWS, ACTIONS) else BATCH_AXIS
+    return "pairs" if name in PAIRS else BATCH_AXIS
 
 
 def _by_torchscript(module: nn.Module, inputs: dict[str, Tensor]) -> onnx.ModelProto:
@@ -213,7 +215,7 @@ def _by_dynamo(module: _Flat, inputs: dict[str, Tensor]) -> onnx.ModelProto:
 
     # It computes nothing, but would take a length of 0 or 1 for a constant.
     if ROWS in inputs:
-        inputs = inputs | {name: torch.zeros(TRACED_PAIRS).long() for name in (ROWS, ACTIONS)}
+        inputs = inputs | {name: torch.zeros(TRACED_PAIRS).long() for name in PAIRS}
     lengths = torch.export.ShapesCollection()
     for tensor in inputs.values():
         lengths[tensor] = {0: torch.export.Dim.DYNAMIC}
@@ -355,12 +357,11 @@ def _portable(model: onnx.ModelProto, inputs: Inputs) -> bytes:
         model.graph.output.append(helper.make_tensor_value_info(name, TensorProto.FLOAT, shape))
     _widen(model.graph, onnx.shape_inference.infer_shapes(model).graph)
     _fold_sizes(model)
-    _drop_unused(model.graph)
     _strip(model.graph)
     kept = helper.make_model(
         model.graph, opset_imports=[helper.make_opsetid("", OPSET)], ir_version=IR_VERSION
     )
-    return kept.SerializeToString()
+    return pruned(kept.SerializeToString(), OUTPUTS)
 
 
 def _widen(graph: onnx.GraphProto, typed: onnx.GraphProto) -> None:
@@ -417,16 +418,6 @@ def _fold_sizes(model: onnx.ModelProto) -> None:
                     node.CopyFrom(helper.make_node("Constant", [], node.output, value=value))
 
 
-def _drop_unused(graph: onnx.GraphProto) -> None:
-    """onnxruntime runs every node, whether or not anything reads it."""
-    read = set(OUTPUTS)
-    for at, node in reversed(list(enumerate(graph.node))):
-        if read.isdisjoint(node.output):
-            del graph.node[at]
-        else:
-            read.update(name for each in _with_inner_nodes(node) for name in each.input)
-
-
 def _with_inner_nodes(node: onnx.NodeProto) -> Iterator[onnx.NodeProto]:
     yield node
     for attribute in node.attribute:
@@ -448,9 +439,10 @@ def _strip(graph: onnx.GraphProto) -> None:
 
 
 def _compare(graph: bytes, module: _Flat, examples: Sequence[Inputs]) -> None:
-    session = open_session(with_weights(graph, weights_of(module.network), {}))
+    model = Model(with_weights(graph, weights_of(module.network), {}))
     for inputs in examples:
-        found = session.run(list(OUTPUTS), inputs)
+        fields = {name.removeprefix(FIELD): inputs[name] for name in inputs if name not in PAIRS}
+        found = model.run(OUTPUTS, fields, *(inputs[name] for name in PAIRS if name in inputs))
         wanted = module(*_tensors(inputs))
         for role, ours, theirs in zip(OUTPUTS, found, wanted, strict=True):
             same_shape = ours.shape == theirs.shape

@@ -28,7 +28,7 @@ OUTPUTS = SCORES, VALUES = "scores", "values"
 METADATA = "sparring"
 
 #: The memory and the time that a model may take for one observation.
-MAX_MEMORY_MB, MAX_SECONDS = 512, 10
+MAX_MEMORY_MB, MAX_SECONDS = 512, 5
 #: A larger file is not held to MAX_MEMORY_MB, since its own weights would count against that.
 MAX_TRIAL_BYTES = 64 << 20
 #: Of the protobuf fields in a file. A network of a thousand operations has about 15,000.
@@ -68,8 +68,7 @@ class Model:
 
     def __init__(self, data: bytes) -> None:
         self.data = data
-        operators = _checked_operators(data)
-        self._has_subgraph = bool(operators & CONTROL_FLOW)
+        self._has_subgraph = bool(_checked_operators(data) & CONTROL_FLOW)
         try:
             session = _check_cost(data) if len(data) <= MAX_TRIAL_BYTES else open_session(data)
             notes = session.get_modelmeta().custom_metadata_map
@@ -103,7 +102,7 @@ class Model:
         count = len(inputs[name])
         session = self._sessions.get((outputs, count == 1))
         if session is None:
-            data = self.data if self._has_subgraph else _pruned(self.data, outputs)
+            data = pruned(self.data, outputs)
             session = self._sessions[outputs, count == 1] = open_session(data, one_row=count == 1)
         if not self._has_subgraph:
             return session.run(outputs, inputs)
@@ -164,7 +163,7 @@ def _register_capped_arena() -> None:
 
     kind, memory = onnxruntime.OrtAllocatorType, onnxruntime.OrtMemType
     arena = onnxruntime.OrtMemoryInfo("Cpu", kind.ORT_ARENA_ALLOCATOR, 0, memory.DEFAULT)
-    limits = onnxruntime.OrtArenaCfg(MAX_MEMORY_MB << 20, 1, -1, -1)
+    limits = onnxruntime.OrtArenaCfg(MAX_MEMORY_MB << 20, -1, -1, -1)
     onnxruntime.create_and_register_allocator(arena, limits)
 
 
@@ -228,7 +227,7 @@ def _checked_operators(data: bytes) -> set[bytes]:
     return operators
 
 
-def _pruned(data: bytes, outputs: tuple[str, ...]) -> bytes:
+def pruned(data: bytes, outputs: tuple[str, ...]) -> bytes:
     """The model with only what `outputs` need, since onnxruntime runs every node that it has."""
     model, kept = list(_fields(memoryview(data))), []
     wanted = {name.encode() for name in outputs}
@@ -240,6 +239,8 @@ def _pruned(data: bytes, outputs: tuple[str, ...]) -> bytes:
         if number == NODE:
             if not needed & _names(value, NODE_OUTPUT):
                 continue
+            if _names(value, OP_TYPE[1]) & CONTROL_FLOW:
+                return data  # Its subgraphs may read anything.
             needed |= _names(value, NODE_INPUT)
         kept.append((number, value))
     return _encoded([*(each for each in model if each[0] != GRAPH), (GRAPH, _encoded(kept[::-1]))])

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import itertools
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,7 @@ from envs.agents.conversion import Positions
 from envs.agents.export_files import DOCUMENT_FILE, VERSION_1_WEIGHTS, read_files
 from envs.agents.exported import ExportedPolicy
 from envs.agents.policies import ExportBot
+from envs.agents.protocol import Decisions
 from envs.agents.runtime import ACTIONS, FIELD, ROWS, SCORES, VALUES, Model, open_session
 from envs.agents.version_1 import StoredGraph
 from envs.arrays import read_arrays
@@ -24,13 +26,17 @@ from envs.masks import (
     ILLEGAL,
     choose_actions,
     component_scores,
+    forced_actions,
     group_of_each,
     group_scores,
     legal_pairs,
 )
 from envs.options import is_withheld
+from envs.registry import affordable_slots
+from envs.seeds import SeedRange, draw_seeds
 from envs.sources import Source, open_batch
 from envs.spec import Spec
+from evaluation.arena import Arena
 from training.games import training_of
 from training.initial import NETWORK_SETTINGS
 from training.networks.base import Network, Observations
@@ -46,6 +52,45 @@ from training.settings.schema import read_settings
 ROUNDING = 1e-5
 #: A value may be off by this much, plus this share of itself.
 VALUE_TOLERANCE = 1e-3
+#: Each slot gives about this many decisions, so that they come from late in games too.
+STATES_PER_SLOT = 500
+STATES_AT_A_TIME = 256
+
+
+class _Sampler:
+    """An agent that samples a policy, and keeps each position in which it had a choice."""
+
+    def __init__(self, policy: ExportedPolicy) -> None:
+        self.policy, self.kept = policy, list[Positions]()
+
+    def choose(self, decisions: Decisions) -> np.ndarray:
+        free = decisions.select(~forced_actions(self.policy.spec, decisions.masks)[0])
+        if len(free.masks):
+            self.kept.append((free.observations, free.masks))
+        return self.policy.act(decisions.observations, decisions.masks, False, decisions.rng)
+
+
+def real_states(
+    bot: ExportBot, env: Source, options: Mapping[str, Any], count: int
+) -> Iterator[Positions]:
+    """`count` decisions with a choice in them, from validation games that `bot` samples."""
+    slots = affordable_slots(env, min(-(-count // STATES_PER_SLOT), STATES_AT_A_TIME))
+    seeds = (s for n in itertools.count() for s in draw_seeds(SeedRange.VALIDATION, n, slots))
+    sampler, rows, idle = _Sampler(bot.policy), 0, 0
+    with open_batch(env, slots, options=options) as batch:
+        bot.check(batch)
+        for _ in Arena(batch, [sampler]).play(seeds):
+            before, rows = rows, sum(len(masks) for _, masks in sampler.kept)
+            idle = 0 if rows > before else idle + 1
+            if idle > batch.spec.max_decisions:
+                return  # The env never offers a choice.
+            if rows >= min(count, STATES_AT_A_TIME):
+                seen, masks = zip(*sampler.kept, strict=True)
+                fields = {n: np.concatenate([part[n] for part in seen])[:count] for n in seen[0]}
+                yield fields, np.concatenate(masks)[:count]
+                sampler.kept, count, rows = [], count - rows, 0
+            if count <= 0:
+                return
 
 
 @dataclass(frozen=True)

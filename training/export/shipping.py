@@ -1,4 +1,4 @@
-"""Checks a trained policy, and writes it out in one of the formats."""
+"""Checks a trained policy, and writes it out in one of the formats. Only the check loads torch."""
 
 from __future__ import annotations
 
@@ -6,17 +6,21 @@ import inspect
 import os
 import warnings
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import ExitStack
+from pathlib import Path
 from typing import Any
 
-from envs.agents.exported import ExportedPolicy
-from envs.agents.loading import PRETRAINED
+from envs.agents.loading import PRETRAINED, load_agent
 from envs.agents.policies import ExportBot
 from envs.errors import SparringError, unknown, whole_number
 from envs.registry import GAMES, game_of
 from envs.sources import Source
 from evaluation.display import Shown
-from training.export.copying import check_target, find_export, write_files
-from training.export.states import env_of, real_states
+from harnesses.kinds import expand_home
+from training.runs.atomic import replacing
+from training.runs.checkpoints import MANIFEST
+from training.runs.folder import RunFolder
+from training.settings.stored import inherit
 
 #: `numpy` is another name for the default.
 ONNX, NUMPY = "onnx", "numpy"
@@ -57,7 +61,9 @@ def export(
         )
     if not result.get("passed", True):
         return Shown(result)
-    write_files(folder, files)
+    with ExitStack() as stack:  # No file takes its place until all have been written.
+        for name, contents in files.items():
+            stack.enter_context(replacing(folder / name)).write_bytes(contents)
     return Shown(result, files=sorted(files), bytes=sum(map(len, files.values())))
 
 
@@ -68,15 +74,55 @@ def check_export(
     env_args: Mapping[str, Any] | None = None,
 ) -> dict[str, Any]:
     """Compares the bot's policy with torch in its env."""
-    from training.export.parity import check_parity, reference_for
+    from training.export.parity import check_parity, real_states, reference_for
 
     env, options = env_of(bot, env, env_args)
     positions = real_states(bot, env, options, states)
     return check_parity(bot.policy, reference_for(bot, env, options), positions)
 
 
-def _as_it_is(policy: ExportedPolicy) -> Mapping[str, bytes]:
-    return policy.files
+def find_export(run: str | os.PathLike[str], env: Source | None = None) -> ExportBot:
+    """`env` says whose policy `pretrained` is."""
+    is_zip = Path(run).suffix.lower() == ".zip" and not Path(run).is_dir()
+    whose = env if isinstance(env, str) and run == PRETRAINED else None
+    bot = None if is_zip else load_agent(run, env=whose)
+    if not isinstance(bot, ExportBot):
+        raise SparringError(f"{run} holds no export. Pass a run's folder, or one checkpoint.")
+    return bot
+
+
+def check_target(to: str | os.PathLike[str], files: Mapping[str, bytes] | None = None) -> Path:
+    """Raises unless the folder can be written, and holds no other version of any of `files`."""
+    folder = expand_home(to)
+    nearest = next(each for each in (folder, *folder.absolute().parents) if each.exists())
+    if not nearest.is_dir():
+        raise SparringError(f"{nearest} is a file. Pass a folder to --to.")
+    # In a run it would hide every later model, and in a checkpoint it would break the checksums.
+    run = RunFolder(folder)
+    if run.kept_steps() or any((each / MANIFEST).exists() for each in (folder, run.best)):
+        raise SparringError(f"{folder} is a run or a checkpoint. Pass a new folder to --to.")
+    for name, contents in (files or {}).items():
+        if (folder / name).exists() and (folder / name).read_bytes() != contents:
+            raise SparringError(
+                f"{folder} already holds another policy. Use a new folder, or --overwrite."
+            )
+    return folder
+
+
+def env_of(
+    bot: ExportBot, env: Source | None, env_args: Mapping[str, Any] | None
+) -> tuple[Source, dict[str, Any]]:
+    """The env and options that the policy was trained with, under those that are given."""
+    if not (env or bot.env_id):
+        raise SparringError(
+            f"{bot.name} was trained on an env that has no id. Name the function that builds it, "
+            "as --env my_module:build_env."
+        )
+    given = {"env_args": dict(env_args or {}), **({"env": env} if env else {})}
+    is_own = not isinstance(env, str) or env == bot.env_id
+    stored = {"env": bot.env_id, "env_args": bot.policy.meta["options"] if is_own else {}}
+    kept = inherit(stored, given, bot.name)
+    return env or kept["env"], kept["env_args"] | given["env_args"]
 
 
 def _own_formats(env_id: str | None) -> Mapping[str, Format]:
@@ -88,7 +134,7 @@ def _envs_with(format: str) -> list[str]:
 
 
 def _find_format(name: str, env_id: str | None, options: Iterable[str]) -> Format:
-    formats: dict[str, Format] = {ONNX: _as_it_is, **_own_formats(env_id)}
+    formats: dict[str, Format] = {ONNX: lambda policy: policy.files, **_own_formats(env_id)}
     if name not in formats:
         if others := _envs_with(name):
             raise SparringError(

@@ -48,7 +48,7 @@ SCALES = {
 #: By what a plane holds: what it is divided by.
 PLANE_SCALES = {"hp": 32, "count": 1, "damage": 20, "range": 4, "spell": 2}
 #: At first, how much likelier waiting is than a card, as a logit. A player that plays each card as
-#: soon as it can never holds a dear one, and so would never learn what it does.
+#: soon as it can never holds a costly one, and so never learns what it does.
 PATIENCE = 1.5
 #: Far below any logit, and still finite in BF16.
 BARRED = -1e4

@@ -36,8 +36,7 @@ from training.experiments import (
     check_same_settings,
     input_digests,
 )
-from training.export.copying import find_export
-from training.export.states import env_of
+from training.export.shipping import env_of, find_export
 from training.imitate.recording import Recorder, Teaching, record
 from training.imitate.settings import CollectSettings, CollectShares
 from training.imitate.shards import (

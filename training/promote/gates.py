@@ -21,9 +21,7 @@ from evaluation.results import WINS_SUFFIX, compare
 from evaluation.values import find_env
 from harnesses.kinds import expand_home
 from training.console import Console
-from training.export.copying import find_export
-from training.export.shipping import check_export
-from training.export.states import env_of
+from training.export.shipping import check_export, env_of, find_export
 from training.games import training_of
 from training.promote.production import Production
 

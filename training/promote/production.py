@@ -15,7 +15,7 @@ from envs.agents.export_files import ALL_EXPORT_FILES, holds_export
 from envs.agents.policies import ExportBot
 from envs.errors import SparringError
 from envs.stored import Damaged, Format
-from training.export.copying import check_target
+from training.export.shipping import check_target
 from training.runs import atomic
 from training.runs.folder import RunFolder
 from training.runs.locking import locked

@@ -2,15 +2,17 @@ import json
 import shutil
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import pytest
 
 from envs.errors import SparringError
-from training.export.copying import copy_export
+from training.export.shipping import export
 
 ROOT = Path(__file__).parents[3]
 FIXTURE = ROOT / "tests/envs/agents/export_v2"
+copy_export = partial(export, check_states=0)
 
 
 def test_the_command_copies_the_best_model_of_a_run_without_torch(tmp_path):

@@ -11,7 +11,7 @@ from envs.errors import SparringError
 from evaluation.report import evaluate
 from tests.harnesses.servers import nim
 from training import Learner
-from training.export.copying import copy_export
+from training.export.shipping import export
 from training.promote.gates import promote
 from training.settings.stored import inherit, to_json
 
@@ -93,7 +93,7 @@ def test_a_stored_command_is_never_run(run, tmp_path):
         stored = json.loads(path.read_text())
         stored.get("settings", stored)[key] = {"command": command}
         path.write_text(json.dumps(stored))
-    copy_export(copy, tmp_path / "export")
+    export(copy, tmp_path / "export", check_states=0)
     for use in (
         lambda: Learner(save_dir=copy),
         lambda: evaluate(copy),

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import copy
 import io
+import itertools
 import logging
 import math
 import os
+import re
 import sys
 import threading
 import warnings
@@ -22,6 +24,7 @@ from onnx import TensorProto, helper, numpy_helper
 from torch import Tensor, nn
 from torch.overrides import TorchFunctionMode
 
+from envs.agents.export_files import MODEL_FILE, pack_export
 from envs.agents.runtime import (
     ACTIONS,
     BATCH_AXIS,
@@ -31,7 +34,6 @@ from envs.agents.runtime import (
     Model,
     pruned,
 )
-from envs.agents.weights import WEIGHT, with_weights
 from envs.errors import SparringError, one_line
 from envs.masks import legal_pairs
 from envs.spec import Spec, pack_masks
@@ -67,9 +69,13 @@ _exporting = threading.Lock()
 
 
 def convert(
-    network: nn.Module, spec: Spec, sparse: bool, positions: Positions | None = None
+    network: nn.Module,
+    spec: Spec,
+    sparse: bool,
+    positions: Positions | None = None,
+    names: Mapping[str, str] | None = None,
 ) -> bytes:
-    """A graph for `with_weights`, in which the weights are inputs, named as by `tensors_of`.
+    """A graph for `pack_export`, whose weights are inputs, by their `stored_names` or `names`.
 
     `network(observations)`, or `network(observations, rows, actions)` if it is sparse, returns
     scores and values. Observations first pass through its `pack`, if it has one. The graph must
@@ -78,19 +84,23 @@ def convert(
     The TorchScript exporter takes a fraction of a second, but can silently bake in what it saw. So
     at any sign of that, the dynamo exporter takes over, which is exact and takes several seconds.
     """
-    module = _Flat(_stand_in(network), list(spec.fields)).eval()
+    module = _Flat(_copy_to_trace(network), list(spec.fields)).eval()
+    later = _with_noise(module)
+    names = stored_names(network) if names is None else names
+    weights = {names[path]: a.numpy(force=True) for path, a in _tensors_of(later.network).items()}
+    renamed = {f"network.{path}": name for path, name in names.items()}
     with _exporting, _quiet(), torch.no_grad(), torch.random.fork_rng(devices=[]):
         real, made_up = _examples(module, spec, sparse, positions)
         first = (real or made_up)[0]
         traced = dict(zip(first, _tensors(first), strict=True))
         with suppress(Exception):
-            graph = _portable(_by_torchscript(module, traced), first)
-            _compare(graph, module, real + made_up)
+            graph = _portable(_by_torchscript(module, traced), first, renamed)
+            _compare(graph, weights, later, real + made_up)
             return graph
         try:
-            graph = _portable(_by_dynamo(module, traced), first)
+            graph = _portable(_by_dynamo(module, traced), first, renamed)
             # Random numbers may hit a tie or a step, where rounding alone changes the result.
-            _compare(graph, module, real or made_up[-2:])
+            _compare(graph, weights, later, real or made_up[-2:])
         except Exception as error:
             raise _cannot_export(error) from error
     return graph
@@ -155,28 +165,52 @@ def _made_up_positions(spec: Spec) -> Iterator[Positions]:
             yield seen, masks
 
 
+def stored_names(network: nn.Module) -> dict[str, str]:
+    """By each tensor's path: `trunk.0.weight` is `p_network_trunk_0_weight`.
+
+    A buffer's begins with `b_`, and names that come out alike are numbered.
+    """
+    names: dict[str, str] = {}
+    for path, tensor in _tensors_of(network).items():
+        kind = "p" if isinstance(tensor, nn.Parameter) else "b"
+        name = f"{kind}_network_{re.sub('[^a-zA-Z0-9]', '_', path).lower()}"
+        choices = (f"{name}_{number}" if number else name for number in itertools.count())
+        names[next(each for each in choices if each not in names)] = path
+    return {path: name for name, path in names.items()}
+
+
 def tensors_of(network: nn.Module) -> dict[str, Tensor]:
-    """Parameters and buffers, by their names in the graph. A shared one has several."""
-    parameters = network.named_parameters(remove_duplicate=False)
-    buffers = network.named_buffers(remove_duplicate=False)
-    return {WEIGHT + name: tensor for name, tensor in (*parameters, *buffers)}
+    """Parameters and buffers, by their stored names. A shared one has several."""
+    return dict(zip(stored_names(network).values(), _tensors_of(network).values(), strict=True))
 
 
 def weights_of(network: nn.Module) -> dict[str, np.ndarray]:
     return {name: tensor.numpy(force=True) for name, tensor in tensors_of(network).items()}
 
 
-def _stand_in(module: nn.Module) -> nn.Module:
-    """A copy with noise on its weights, since a layer that starts at zero would hide a fault."""
-    module, generator = copy.deepcopy(module).cpu().eval(), torch.Generator().manual_seed(0)
-    for weight in module.parameters():
-        if weight.is_floating_point() and weight.numel():
-            spread = 0.1 / max(weight[0].numel() if weight.dim() else 1, 1) ** 0.5
-            weight.data += spread * torch.randn(weight.shape, generator=generator)
+def _tensors_of(module: nn.Module) -> dict[str, Tensor]:
+    buffers = module.named_buffers(remove_duplicate=False)
+    return dict([*module.named_parameters(remove_duplicate=False), *buffers])
+
+
+def _copy_to_trace(network: nn.Module) -> nn.Module:
+    network = copy.deepcopy(network).cpu()
     # The tracer would make a constant of a buffer that is not persistent.
-    for layer in module.modules():
+    for layer in network.modules():
         for name, buffer in list(layer.named_buffers(recurse=False)):
             layer.register_buffer(name, buffer)
+    return network
+
+
+def _with_noise(module: _Flat) -> _Flat:
+    """A copy to check against: the graph must follow new weights, and zeros would hide a fault."""
+    module, generator = copy.deepcopy(module), torch.Generator().manual_seed(0)
+    for tensor in (*module.parameters(), *module.buffers()):
+        if tensor.is_floating_point() and tensor.numel():
+            spread = 0.1 / (tensor[0].numel() if tensor.dim() else 1) ** 0.5
+            noise = spread * torch.randn(tensor.shape, generator=generator)
+            # A buffer may be a variance.
+            tensor.data += noise if isinstance(tensor, nn.Parameter) else noise.abs()
     return module
 
 
@@ -201,6 +235,7 @@ def _by_torchscript(module: nn.Module, inputs: dict[str, Tensor]) -> onnx.ModelP
             opset_version=OPSET,
             dynamo=False,
             export_params=False,
+            keep_initializers_as_inputs=True,  # Or it merges weights that are equal for now.
             do_constant_folding=False,
         )
     if any(not each.filename.startswith(torch.__path__[0]) for each in caught):
@@ -235,7 +270,7 @@ def _by_dynamo(module: _Flat, inputs: dict[str, Tensor]) -> onnx.ModelProto:
     )
     assert program is not None
     model = inliner.inline_local_functions(program.model_proto)
-    held = tensors_of(module.network)
+    held = _tensors_of(module)
     for tensor in [each for each in model.graph.initializer if each.name in held]:
         model.graph.initializer.remove(tensor)
         model.graph.input.append(
@@ -337,19 +372,24 @@ class _Rewriting(TorchFunctionMode):
         return REWRITES.get(func, func)(*args, **kwargs or {})
 
 
-def _portable(model: onnx.ModelProto, inputs: Inputs) -> bytes:
+def _portable(model: onnx.ModelProto, inputs: Inputs, renamed: dict[str, str]) -> bytes:
     """As any onnxruntime from 1.14 on can run it, and with no word of this machine."""
-    # An exporter drops an input that is never read, and callers pass them all.
     weights = [each for each in model.graph.input if each.name not in inputs]
+    wide = {name: f"wide_{name}" for name in inputs if inputs[name].dtype in UNTRACED}
+    renamed = renamed | wide
+    for weight in weights:
+        weight.name = renamed[weight.name]
+    for node in _all_nodes(model.graph):
+        node.input[:] = [renamed.get(name, name) for name in node.input]
+    for name in wide:
+        model.graph.node.insert(
+            0, helper.make_node("Cast", [name], [wide[name]], to=TensorProto.INT64)
+        )
+    # An exporter drops an input that is never read, and callers pass them all.
     del model.graph.input[:]
     for name, array in inputs.items():
         kind, shape = helper.np_dtype_to_tensor_dtype(array.dtype), array.shape[1:]
         model.graph.input.append(helper.make_tensor_value_info(name, kind, [_axis(name), *shape]))
-        if array.dtype in UNTRACED:
-            for node in (inner for each in model.graph.node for inner in _with_inner_nodes(each)):
-                node.input[:] = [f"wide_{name}" if each == name else each for each in node.input]
-            cast = helper.make_node("Cast", [name], [f"wide_{name}"], to=TensorProto.INT64)
-            model.graph.node.insert(0, cast)
     model.graph.input.extend(weights)
     # The exporters' shapes may be those of the traced batch.
     del model.graph.value_info[:], model.graph.output[:]
@@ -418,11 +458,11 @@ def _fold_sizes(model: onnx.ModelProto) -> None:
                     node.CopyFrom(helper.make_node("Constant", [], node.output, value=value))
 
 
-def _with_inner_nodes(node: onnx.NodeProto) -> Iterator[onnx.NodeProto]:
-    yield node
-    for attribute in node.attribute:
-        for inner in attribute.g.node:
-            yield from _with_inner_nodes(inner)
+def _all_nodes(graph: onnx.GraphProto) -> Iterator[onnx.NodeProto]:
+    for node in graph.node:
+        yield node
+        for attribute in node.attribute:
+            yield from _all_nodes(attribute.g)
 
 
 def _strip(graph: onnx.GraphProto) -> None:
@@ -438,8 +478,8 @@ def _strip(graph: onnx.GraphProto) -> None:
                 _strip(attribute.g)
 
 
-def _compare(graph: bytes, module: _Flat, examples: Sequence[Inputs]) -> None:
-    model = Model(with_weights(graph, weights_of(module.network), {}))
+def _compare(graph: bytes, weights: Inputs, module: _Flat, examples: Sequence[Inputs]) -> None:
+    model = Model(pack_export({}, graph, weights)[MODEL_FILE])
     for inputs in examples:
         fields = {name.removeprefix(FIELD): inputs[name] for name in inputs if name not in PAIRS}
         found = model.run(OUTPUTS, fields, *(inputs[name] for name in PAIRS if name in inputs))

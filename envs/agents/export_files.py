@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import io
 import json
 import os
 import sys
@@ -14,16 +15,17 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from envs.agents.runtime import Model
+from envs.agents.runtime import METADATA, Model
 from envs.errors import SparringError, one_line
 from envs.stored import MB, Damaged, Format, TooNew, read_file
 
 FORMAT = Format("sparring-policy", 2)
 DOCUMENT_FILE, MODEL_FILE = "policy.json", "policy.onnx"
-#: Version 1 has its graph in policy.json, and its weights in this file.
-VERSION_1_WEIGHTS = "policy.npz"
+#: The weights, for NumPy. Version 1 plays from it, and version 2 only repeats its model's there.
+WEIGHTS_FILE = "policy.npz"
+#: All that playing needs.
 EXPORT_FILES = (DOCUMENT_FILE, MODEL_FILE)
-ALL_EXPORT_FILES = (*EXPORT_FILES, VERSION_1_WEIGHTS)
+ALL_EXPORT_FILES = (*EXPORT_FILES, WEIGHTS_FILE)
 MAX_MODEL_BYTES = 2048 * MB
 
 Loaded = TypeVar("Loaded")
@@ -77,9 +79,14 @@ def read_files(folder: str | os.PathLike[str]) -> dict[str, bytes]:
 
     with naming_damage(str(folder)):
         document = read(DOCUMENT_FILE, FORMAT.max_bytes)
-        is_first = FORMAT.parse(document, Path(folder, DOCUMENT_FILE))["version"] == 1
-        name = VERSION_1_WEIGHTS if is_first else MODEL_FILE
-        return {DOCUMENT_FILE: document, name: read(name, MAX_MODEL_BYTES)}
+        record = FORMAT.parse(document, Path(folder, DOCUMENT_FILE))
+        names = [WEIGHTS_FILE if record["version"] == 1 else MODEL_FILE]
+        if "weights" in record["sha256"] and Path(folder, WEIGHTS_FILE).exists():
+            names.append(WEIGHTS_FILE)
+        return {
+            DOCUMENT_FILE: document,
+            **{n: read(n, MAX_MODEL_BYTES) for n in dict.fromkeys(names)},
+        }
 
 
 def open_files(files: Mapping[str, bytes], origin: str) -> tuple[dict[str, Any], Model]:
@@ -88,6 +95,8 @@ def open_files(files: Mapping[str, bytes], origin: str) -> tuple[dict[str, Any],
     with naming_damage(origin):
         document = json.loads(files[DOCUMENT_FILE])
         _check(files[MODEL_FILE], document["sha256"]["model"], MODEL_FILE)
+        if WEIGHTS_FILE in files:
+            _check(files[WEIGHTS_FILE], document["sha256"]["weights"], WEIGHTS_FILE)
         if not isinstance(document["env_id"], (str, type(None))):
             raise Damaged("it does not say which env it is for")
         return document, Model(files[MODEL_FILE])
@@ -103,8 +112,8 @@ def current_files(files: Mapping[str, bytes], origin: str) -> Mapping[str, bytes
 
         graph = json.dumps(document["graph"], sort_keys=True).encode()
         _check(graph, document["sha256"]["graph"], "the graph")
-        _check(files[VERSION_1_WEIGHTS], document["sha256"]["weights"], VERSION_1_WEIGHTS)
-        return upgrade(document, read_arrays(files[VERSION_1_WEIGHTS]), origin)
+        _check(files[WEIGHTS_FILE], document["sha256"]["weights"], WEIGHTS_FILE)
+        return upgrade(document, read_arrays(files[WEIGHTS_FILE]), origin)
 
 
 def upgrade(
@@ -117,25 +126,35 @@ def upgrade(
             f'python -m training.export "{origin}" --to NEW_FOLDER, and use that folder.'
         )
     from envs.agents.migration import converted_graph
-    from envs.agents.weights import WEIGHT
 
     with naming_damage(origin):
         weights = {name: weights[name] for name in document["graph"]["weights"]}
-        meta = {key: document[key] for key in document if key not in ("graph", "sha256")}
-        named = {WEIGHT + name: array for name, array in weights.items()}
-        return pack_export(meta, converted_graph(document, weights), named)
+        return pack_export(document, converted_graph(document, weights), weights)
 
 
 def pack_export(
     meta: Mapping[str, Any], graph: bytes, weights: Mapping[str, np.ndarray]
 ) -> dict[str, bytes]:
-    """The two files' contents, for an ONNX graph whose weights are inputs."""
-    from envs.agents.weights import with_weights
+    """The files' contents. Each input of the ONNX graph that `weights` names takes that value."""
+    import onnx
 
     document = {**FORMAT.stamp, **meta, "version": FORMAT.version}
-    model = with_weights(graph, weights, document)
-    document["sha256"] = {"model": hashlib.sha256(model).hexdigest()}
-    return {MODEL_FILE: model, DOCUMENT_FILE: json.dumps(document).encode()}
+    document = {key: document[key] for key in document if key not in ("graph", "sha256")}
+    model, arrays = onnx.load_from_string(graph), io.BytesIO()
+    for value in [each for each in model.graph.input if each.name in weights]:
+        model.graph.input.remove(value)
+        model.graph.initializer.append(
+            onnx.numpy_helper.from_array(weights[value.name], value.name)
+        )
+    onnx.helper.set_model_props(model, {METADATA: json.dumps(document)})
+    held = {
+        each.name: weights[each.name] for each in model.graph.initializer if each.name in weights
+    }
+    np.savez(arrays, **held)
+    files = {MODEL_FILE: model.SerializeToString(), WEIGHTS_FILE: arrays.getvalue()}
+    sums = (hashlib.sha256(contents).hexdigest() for contents in files.values())
+    document["sha256"] = dict(zip(("model", "weights"), sums))
+    return {**files, DOCUMENT_FILE: json.dumps(document).encode()}
 
 
 def damaged(origin: str, cause: str) -> SparringError:

@@ -15,9 +15,11 @@ from gymnasium import spaces
 from envs.agents.export_files import (
     DOCUMENT_FILE,
     FORMAT,
+    WEIGHTS_FILE,
     current_files,
     naming_damage,
     open_files,
+    pack_export,
     read_files,
 )
 from envs.agents.runtime import OUTPUTS, SCORES
@@ -63,7 +65,7 @@ class ExportedPolicy:
         with naming_damage(origin):
             #: The spaces, without their bounds, and the translation.
             self.spec = spec_of(FORMAT.parse(files[DOCUMENT_FILE], Path(origin, DOCUMENT_FILE)))
-        #: The contents of policy.json and policy.onnx, by name.
+        #: The contents of each file, in version 2, by name.
         self.files, self._origin = current_files(files, origin), origin
         #: policy.json, as `Document` describes it, and the network.
         self.meta, self.model = open_files(self.files, origin)
@@ -128,10 +130,17 @@ class ExportedPolicy:
         except Exception as error:  # onnxruntime's errors have no base class of their own.
             raise self._failed(error) from error
 
-    def weights(self) -> dict[str, np.ndarray]:
-        from envs.agents.weights import read_weights
+    def all_files(self) -> Mapping[str, bytes]:
+        """`files`, with policy.npz even where the export came without it."""
+        if WEIGHTS_FILE in self.files:
+            return self.files
+        return pack_export(self.meta, self.model.data, self.weights())
 
-        return read_weights(self.model.data)
+    def weights(self) -> dict[str, np.ndarray]:
+        import onnx
+
+        tensors = onnx.load_from_string(self.model.data).graph.initializer
+        return {each.name: onnx.numpy_helper.to_array(each).copy() for each in tensors}
 
     def _failed(self, error: Exception) -> SparringError:
         return SparringError(

@@ -166,7 +166,7 @@ def main() -> None:
     torch.set_num_threads(1)
     try:
         network = StoredGraph(document["graph"], weights)
-        graph = convert(network, spec_of(document), network.sparse)
+        graph = convert(network, spec_of(document), network.sparse, names={n: n for n in weights})
     except Exception as error:
         sys.exit(one_line(error.__cause__ or error))
     sys.stdout.buffer.write(graph)

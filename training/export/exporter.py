@@ -1,20 +1,18 @@
-"""Writes a network as policy.json and policy.onnx."""
+"""Writes a network as an export: policy.json, policy.onnx and policy.npz."""
 
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import torch
-from torch import Tensor, nn
 
-from envs.agents.conversion import Positions, convert, tensors_of, weights_of
-from envs.agents.export_files import MODEL_FILE, pack_export
+from envs.agents.conversion import Positions, convert, stored_names, tensors_of, weights_of
+from envs.agents.export_files import WEIGHTS_FILE, pack_export
 from envs.agents.exported import ExportedPolicy, describe_policy
-from envs.agents.weights import WEIGHT, read_weights
+from envs.arrays import read_arrays
 from envs.errors import SparringError
 from envs.options import encode_options
 from envs.spec import Spec
@@ -23,8 +21,6 @@ from training.ppo.returns import ReturnScale
 
 #: How many positions are enough to check an export on.
 CHECKED_POSITIONS = 32
-#: What a version 1 export holds besides its parameters.
-CONSTANT = re.escape(WEIGHT) + "[bc]_"
 
 
 class Exporter:
@@ -74,38 +70,22 @@ class Exporter:
 
     def load(self, policy: ExportedPolicy, name: str) -> None:
         """Gives the network the weights of an export of the same architecture."""
-        tensors, used = tensors_of(self._network), read_weights(self.files()[MODEL_FILE])
-        theirs = _by_our_names(policy.weights(), tensors)
+        tensors, theirs = tensors_of(self._network), policy.weights()
+        used = read_arrays(self.files()[WEIGHTS_FILE])
         # A shared weight may have been stored under any of its names.
-        by_tensor = {id(tensors[key]): theirs[key] for key in theirs if key in tensors}
-        ours = {key: tensors[key] for key in tensors if key in used or key in theirs}
-        for key in sorted(ours.keys() | (theirs.keys() - used.keys())):
-            found = by_tensor.get(id(ours[key])) if key in ours else theirs[key]
-            was, now = (None if a is None else list(a.shape) for a in (found, ours.get(key)))
-            if was != now and (was is not None or isinstance(ours[key], nn.Parameter)):
+        found = {id(tensors[key]): theirs[key] for key in theirs if key in tensors}
+        for key in sorted(used.keys() | theirs.keys()):
+            ours = tensors.get(key)
+            stored = theirs.get(key) if ours is None else found.get(id(ours))
+            was, now = (None if each is None else list(each.shape) for each in (stored, ours))
+            # One exporter may keep a buffer that another has no need of.
+            if was != now and (key.startswith("p_") or None not in (was, now)):
                 raise SparringError(
                     f"{name} was trained with another architecture: its {key} has shape {was}, and "
                     f"this network's has {now}. Give the settings of the network that it has."
                 )
-        state = {key.removeprefix(WEIGHT): torch.from_numpy(theirs[key]) for key in theirs}
+        paths = {key: path for path, key in stored_names(self._network).items()}
+        state = {paths[key]: torch.from_numpy(theirs[key]) for key in theirs if key in paths}
         self._network.load_state_dict(state, strict=False)
         if self._scale is not None and (returns := policy.meta.get("returns")) is not None:
             self._scale.settle(returns["mean"], returns["deviation"])
-
-
-def _by_our_names(weights: Mapping[str, Any], tensors: Mapping[str, Tensor]) -> dict[str, Any]:
-    """Version 1 named `network.trunk.0.weight` as `p_network_trunk_0_weight`.
-
-    It began a buffer with `b_` and a constant with `c_`, and numbered names that came out alike.
-    """
-    names: dict[str, str] = {}
-    for key, tensor in tensors.items():
-        kind = "p_" if isinstance(tensor, nn.Parameter) else "b_"
-        first = flat = WEIGHT + kind + re.sub("[^a-zA-Z0-9]", "_", key).lower()
-        for number in range(1, len(tensors)):
-            if flat not in names:
-                break
-            flat = f"{first}_{number}"
-        names[flat] = key
-    named = {names.get(key, key): array for key, array in weights.items() if key.startswith(WEIGHT)}
-    return {key: a for key, a in named.items() if key in tensors or not re.match(CONSTANT, key)}

@@ -14,7 +14,7 @@ import torch
 from torch import Tensor
 
 from envs.agents.conversion import Positions
-from envs.agents.export_files import DOCUMENT_FILE, VERSION_1_WEIGHTS, read_files
+from envs.agents.export_files import DOCUMENT_FILE, MODEL_FILE, WEIGHTS_FILE, read_files
 from envs.agents.exported import ExportedPolicy
 from envs.agents.policies import ExportBot
 from envs.agents.protocol import Decisions
@@ -104,9 +104,9 @@ class Reference:
 def reference_for(bot: ExportBot, env: Source, options: Mapping[str, Any]) -> Reference:
     if (network := _trained_network(Path(bot.name), env, options)) is not None:
         return Reference("network", lambda seen, *pairs: network(network.pack(seen), *pairs))
-    if VERSION_1_WEIGHTS in (files := read_files(bot.name)):
+    if MODEL_FILE not in (files := read_files(bot.name)):
         graph = json.loads(files[DOCUMENT_FILE])["graph"]
-        return Reference("graph", StoredGraph(graph, read_arrays(files[VERSION_1_WEIGHTS])))
+        return Reference("graph", StoredGraph(graph, read_arrays(files[WEIGHTS_FILE])))
     return Reference("graph", _row_by_row(bot.policy.model))
 
 

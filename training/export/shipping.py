@@ -134,7 +134,7 @@ def _envs_with(format: str) -> list[str]:
 
 
 def _find_format(name: str, env_id: str | None, options: Iterable[str]) -> Format:
-    formats: dict[str, Format] = {ONNX: lambda policy: policy.files, **_own_formats(env_id)}
+    formats: dict[str, Format] = {ONNX: lambda policy: policy.all_files(), **_own_formats(env_id)}
     if name not in formats:
         if others := _envs_with(name):
             raise SparringError(

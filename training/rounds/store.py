@@ -22,13 +22,12 @@ from tensorboard.summary.writer.record_writer import RecordWriter
 
 from envs import structs
 from envs.agents.export_files import (
+    ALL_EXPORT_FILES,
     DOCUMENT_FILE,
-    EXPORT_FILES,
     MAX_MODEL_BYTES,
-    MODEL_FILE,
     upgrade,
 )
-from envs.agents.weights import WEIGHT, read_weights
+from envs.agents.exported import ExportedPolicy
 from envs.arrays import read_array, read_arrays
 from envs.errors import SparringError, one_line, whole_number
 from envs.stored import Damaged, Format, read_file
@@ -68,10 +67,9 @@ def write(folder: Path, saved: Saved) -> None:
     """The export is what is read back. The `.npy` files repeat its weights, for other tools."""
     files = {**saved.model.export, OPTIMIZER: safetensors.numpy.save(saved.model.optimizer)}
     shapes = {}
-    for name, tensor in read_weights(files[MODEL_FILE]).items():
-        if name.startswith(WEIGHT):
-            np.save(buffer := io.BytesIO(), tensor)
-            files[f"{name}.npy"], shapes[name] = buffer.getvalue(), tensor.shape
+    for name, tensor in ExportedPolicy(saved.model.export, str(folder)).weights().items():
+        np.save(buffer := io.BytesIO(), tensor)
+        files[f"{name}.npy"], shapes[name] = buffer.getvalue(), tensor.shape
     manifest = {**FORMAT.stamp, **asdict(saved.progress), "tensors": shapes}
     manifest["sha256"] = {name: hashlib.sha256(files[name]).hexdigest() for name in sorted(files)}
     with atomic.replacing(folder) as draft:
@@ -93,7 +91,7 @@ def read(folder: Path) -> Saved:
         if manifest.version == 1:
             weights = {name: read_array(files[f"{name}.npy"]) for name in record["tensors"]}
             files = upgrade(json.loads(files[DOCUMENT_FILE]), weights, str(folder))
-        model = Model({name: files[name] for name in EXPORT_FILES}, optimizer)
+        model = Model({name: files[name] for name in ALL_EXPORT_FILES if name in files}, optimizer)
     except SparringError:
         raise  # The files are whole, so a failure to convert them must not set them aside.
     except (LookupError, TypeError, ValueError, safetensors.SafetensorError) as error:

@@ -44,7 +44,7 @@ def test_version_1_is_converted_once_and_left_as_it_is(tmp_path, monkeypatch):
     folder = shutil.copytree(released, tmp_path / "export")
     monkeypatch.setenv(migration.CACHE_VARIABLE, str(tmp_path / "cache"))
     converted = ExportedPolicy.load(folder).files
-    assert sorted(converted) == ["policy.json", "policy.onnx"]
+    assert sorted(converted) == ["policy.json", "policy.npz", "policy.onnx"]
     assert read_files(folder) == read_files(released) and not (folder / "policy.onnx").exists()
 
     monkeypatch.setattr(sys, "executable", str(tmp_path / "no python"))
@@ -157,6 +157,14 @@ def test_a_cut_or_a_flipped_bit_is_refused_or_harmless(name, share, cut):
     else:
         assert (name, cut) == ("policy.json", False)
         assert policy.act(SEEN, MASKS, greedy=True)[:, 0].tolist() == TORCH["greedy"]
+
+
+def test_the_weights_are_there_for_numpy_and_playing_needs_none_of_that(tmp_path):
+    with np.load(FIRST / "policy.npz") as first, np.load(SECOND / "policy.npz") as second:
+        np.testing.assert_equal(dict(second), dict(first))
+    for name in ("policy.json", "policy.onnx"):
+        shutil.copy(SECOND / name, tmp_path)
+    np.testing.assert_equal(ExportedPolicy.load(tmp_path).weights(), POLICY.weights())
 
 
 def test_a_missing_file_is_named(tmp_path):

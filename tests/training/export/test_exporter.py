@@ -51,6 +51,24 @@ def test_a_later_save_makes_the_choices_of_the_later_weights(kind, tmp_path):
         np.testing.assert_allclose(policy.values(seen), values.detach(), 1e-4, 1e-4)
 
 
+def test_statistics_that_start_equal_are_saved_and_loaded_apart():
+    def build():
+        layers = [nn.Flatten(), nn.BatchNorm1d(24), nn.Tanh(), nn.BatchNorm1d(24)]
+        tied = nn.Linear(24, 24)
+        return build_network(TOKENS, SMALL, custom=nn.Sequential(*layers, tied, tied))
+
+    exporter = Exporter(network := build(), TOKENS)
+    shaken(network)
+    policy, (seen, _) = ExportedPolicy(exporter.files(), "memory"), positions(TOKENS, 9)
+    expected = network({OBSERVATION: torch.from_numpy(seen[OBSERVATION])})[1].detach()
+    np.testing.assert_allclose(policy.values(seen), expected, 1e-4, 1e-5)
+
+    Exporter(fresh := build(), TOKENS).load(policy, "memory")
+    torch.testing.assert_close(fresh.state_dict(), network.state_dict(), rtol=0, atol=0)
+    with pytest.raises(SparringError, match="another architecture"):
+        Exporter(build_network(TOKENS, SMALL), TOKENS).load(policy, "memory")
+
+
 class Layers(nn.Module):
     def __init__(self):
         super().__init__()

@@ -114,7 +114,3 @@ def make_batch(
     batch = game.batch(slots, threads=threads, skip_forced=skip_forced, **options)
     batch.made_from = env_id, options
     return batch
-
-
-# Until its callers have switched.
-ENTRIES = GAMES

@@ -38,6 +38,9 @@ INSTALL_FOLDERS = {"site-packages", "dist-packages"}
 #: The compiled engine, and the digest of its sources that the build leaves beside it.
 ENGINE, ENGINE_DIGEST = "_sparring_native", "_sparring_native.digest"
 DIGEST_LENGTH = 8
+#: A local cluster's processes are given an empty home, and this holds the user's own. Restoring it
+#: by `runtime_env` would waste the workers that Ray starts ahead.
+HOME_VARIABLE, HOMES = "SPARRING_USER_HOME", ("HOME", "USERPROFILE")
 #: An agent's script travels with all of its folder, unless that is larger than this.
 MAX_BYTES_BESIDE_SCRIPT = 100 << 20
 
@@ -88,6 +91,8 @@ def pack(value: Any, with_modules: bool = True) -> Archive:
 def unpacked(archive: Archive) -> Iterator[Any]:
     """The value, while `envs.agents.places.locate` finds the files that came with it."""
     check_version(archive.version)
+    if home := os.environ.pop(HOME_VARIABLE, None):
+        os.environ.update(dict.fromkeys(HOMES, home))
     _install_modules(archive.modules)
     with tempfile.TemporaryDirectory(prefix="sparring-archive-") as scratch:
         # A job of a tournament needs only two of the agents, so a copy is written when it is read.

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import logging
 import os
 import secrets
 import signal
@@ -23,13 +22,13 @@ import psutil
 from envs.errors import SparringError, one_line
 from envs.extras import require_extra
 from evaluation.cluster.addresses import AUTO, LOCAL, check_address, host_and_port
+from evaluation.cluster.archive import HOME_VARIABLE, HOMES
 
 if TYPE_CHECKING:
     from evaluation.cluster.jobs import Cluster
 
 #: For the head to take a connection, and then for Ray to join it. Ray alone tries for minutes.
 REACH_SECONDS, JOIN_SECONDS = 8, 15
-HOMES = ("HOME", "USERPROFILE")
 #: Ray replaces `127.0.0.1` by the machine's outside address, but not this spelling of it.
 LOOPBACK = "[::ffff:127.0.0.1]"
 START_ONE = "Start one with `ray start --head`, or use --cluster local."
@@ -59,6 +58,7 @@ def local_environment(inherited: Mapping[str, str], home: str, token: str) -> di
     kept = {name: value for name, value in inherited.items() if not _configures_ray(name)}
     return kept | {
         **dict.fromkeys(HOMES, home),
+        HOME_VARIABLE: str(Path.home()),
         "PYTHONUSERBASE": site.getuserbase(),
         "RAY_USAGE_STATS_ENABLED": "0",
         # Off, as on macOS and Windows, Ray listens on loopback and looks for no other address.
@@ -101,9 +101,7 @@ def _joined(address: str) -> Iterator[None]:
 @contextlib.contextmanager
 def _started_locally(min_cpus: int) -> Iterator[None]:
     """A cluster of this machine that listens on loopback and contacts nothing."""
-    import ray
-
-    if ray.is_initialized():
+    if "ray" in sys.modules and sys.modules["ray"].is_initialized():
         raise _already_connected()
     token = secrets.token_hex()
     with tempfile.TemporaryDirectory(prefix="sparring-ray-") as home:
@@ -123,14 +121,15 @@ def _started_locally(min_cpus: int) -> Iterator[None]:
                 start_new_session=True,
             ) as head,
         ):
+            import ray  # noqa: F401 - while the head does the same
+
             assert head.stdout
             if not (port := head.stdout.readline().strip()).isdigit():
                 cause = log.read_text("utf-8", "replace").strip().rpartition("\n")[2]
                 raise SparringError(
                     f"Ray could not start on this machine ({cause}). Leave out --cluster."
                 )
-            own_home = {"env_vars": dict.fromkeys(HOMES, str(Path.home()))}
-            with _using(token), _connected(f"{LOOPBACK}:{int(port)}", None, runtime_env=own_home):
+            with _using(token), _connected(f"{LOOPBACK}:{int(port)}", None):
                 yield
 
 
@@ -157,13 +156,12 @@ def _forget_credentials() -> None:
 
 
 @contextlib.contextmanager
-def _connected(address: str, seconds: float | None, **options: Any) -> Iterator[None]:
+def _connected(address: str, seconds: float | None) -> Iterator[None]:
     import ray
 
-    options |= {"log_to_driver": False, "logging_level": logging.CRITICAL}
     handler = signal.getsignal(signal.SIGTERM)
     try:
-        _within(seconds, lambda: ray.init(address, **options))
+        _within(seconds, lambda: ray.init(address, log_to_driver=False, logging_level="critical"))
     except TimeoutError:
         raise SparringError(
             f"No Ray cluster at {address} took this process within {seconds} s. Check that the "

@@ -3,27 +3,36 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import msgspec
+import numpy as np
 import torch
 from safetensors.torch import save
+from torch import Tensor
 
 from envs import structs
 from envs.errors import SparringError
+from envs.masks import split_mask
 from envs.options import for_report
+from envs.spec import unpack_masks
 from envs.stored import MB, Damaged
 from evaluation.display import Shown
 from training.clock import Clock
 from training.console import Console, show_time
 from training.imitate.dataset import Dataset, Examples, count_decisions
 from training.imitate.plan import LATEST, ClonePlan, make_clone_plan
+from training.imitate.settings import CloneSettings
 from training.imitate.shards import Collection
-from training.imitate.student import Student
 from training.initial import check_same_spaces, spaces_as_text
+from training.networks.heads import Head
+from training.ppo.acceleration import Runner
+from training.ppo.device import flushing_denormals, naming_memory_setting, seeded_globally
+from training.ppo.interface import TrainingError
 from training.ppo.state import capture_policy, restore_policy, snapshot
 from training.runs import checkpoints
 from training.runs.checkpoints import ModelRecord, Spent
@@ -38,7 +47,7 @@ from training.trainer import START, Trainer
 SLOTS = 2
 SECONDS_BETWEEN_SAVES = 60
 #: Held-out figures come from about this many decisions at most, the same ones each time.
-MAX_EXAMINED = 100_000
+MAX_EVALUATED = 100_000
 
 
 class BestRecord(ModelRecord):
@@ -121,10 +130,10 @@ class _Cloning:
         with console.showing_progress(self._position().percent):
             while not (stop.requested or self._finished):
                 self._train_epoch(stop)
-                self._save(examine=self._finished or not stop.requested)
+                self._save(evaluate=self._finished or not stop.requested)
         if self._finished and not self._best:  # best/ has been lost since the clone ended.
             self._folder.metrics.cut_after(self._steps - 1)
-            self._save(examine=True)
+            self._save(evaluate=True)
         at = f"{self._steps / self._rows:.3g} epochs and {show_time(self._seconds)}"
         if self._finished:
             console.say(f"{path} is finished, at {at}. To extend it, give more --epochs.")
@@ -170,20 +179,20 @@ class _Cloning:
             if stop.requested or self._finished:
                 return
             if now - saved_at >= SECONDS_BETWEEN_SAVES:
-                self._save(examine=False)
+                self._save(evaluate=False)
                 saved_at = now
             last = now
 
     def _held_out_batches(self) -> Iterator[Examples]:
         pieces, own = self._data.held_out, self._own
-        every = -(-count_decisions(pieces) // MAX_EXAMINED)
+        every = -(-count_decisions(pieces) // MAX_EVALUATED)
         return self._data.batches(pieces[::every], own.batch_size, own.buffer_mb * MB, [0])
 
-    def _save(self, examine: bool) -> None:
+    def _save(self, evaluate: bool) -> None:
         """`best/` has the least held-out loss or, until there is one, the newest weights."""
         policy, best = self._student.policy, self._folder.best
         spent, spaces = Spent(self._steps, self._seconds), spaces_as_text(self._trainer.spec)
-        figures = self._examine() if examine else {}
+        figures = self._evaluate() if evaluate else {}
         if self._best and self._best.held_out and not self._is_comparable(self._best):
             self._best = None
         if self._best is None and best.exists():
@@ -204,8 +213,8 @@ class _Cloning:
         """Whether its loss was taken on the same held-out games."""
         return best.split == self._split and best.sources in (None, self._sources)
 
-    def _examine(self) -> dict[str, Any]:
-        figures = self._student.examine(self._held_out_batches())
+    def _evaluate(self) -> dict[str, Any]:
+        figures = self._student.evaluate(self._held_out_batches())
         row = {f"held_out/{name}": value for name, value in figures.items() if value is not None}
         epochs = self._steps / self._rows
         self._folder.metrics.append(
@@ -219,3 +228,97 @@ class _Cloning:
         with checkpoints.writing(target, msgspec.to_builtins(record)) as draft:
             (draft / checkpoints.TENSORS).write_bytes(save(tensors))
             self._trainer.exporter.save(draft)
+
+
+class Student:
+    """Trains the network, the return scale and the optimiser that `trainer` would give to PPO."""
+
+    def __init__(self, trainer: Trainer, settings: CloneSettings) -> None:
+        self.policy, self._settings = trainer.model.policy, settings
+        self._network, self._spec, self._device = (
+            trainer.model.network,
+            trainer.spec,
+            trainer.device,
+        )
+        self._runner = Runner(self._network, self._spec, self._device, trainer.acceleration)
+        self._max_grad_norm = trainer.settings.max_grad_norm
+        self._parameters = list(self._network.parameters())
+        groups: list[dict[str, Any]] = [
+            {"params": [each for each in self._parameters if each.ndim > 1]},
+            {"params": [each for each in self._parameters if each.ndim <= 1], "weight_decay": 0},
+        ]
+        self.policy.optimizer = torch.optim.AdamW(
+            groups, weight_decay=settings.weight_decay, fused=True
+        )
+
+    def learn(self, examples: Examples, lr: float, seed: int) -> float:
+        """Makes one optimiser step, and returns the policy's loss."""
+        optimizer = self.policy.optimizer
+        for group in optimizer.param_groups:
+            group["lr"] = lr
+        if not self._network.training:
+            self._network.train()
+        with (
+            naming_memory_setting(self._device, "cloning", "batch_size"),
+            seeded_globally(self._device, seed),
+            flushing_denormals(),
+        ):
+            head, values = self._forward(examples)
+            policy_loss = self._losses(head, examples).mean()
+            targets = self.policy.scale.to_values(examples.returns.to(self._device))
+            errors = (values - targets.nan_to_num()) * ~targets.isnan()
+            loss = policy_loss + self._settings.value_weight * errors.square().mean()
+            optimizer.zero_grad()
+            # A buffer's last batch may be short, and each decision must count the same.
+            (loss * len(examples) / self._settings.batch_size).backward()
+            norm = torch.nn.utils.clip_grad_norm_(self._parameters, self._max_grad_norm)
+            if not (norm.isfinite() and loss.isfinite()):
+                raise TrainingError("The clone's loss is not finite. Lower --lr, and run again.")
+            optimizer.step()
+        return float(policy_loss.detach())
+
+    @torch.no_grad()
+    def evaluate(self, batches: Iterable[Examples]) -> dict[str, float | None]:
+        """Accuracies leave out what had one legal value. Value figures are in returns."""
+        self._network.eval()
+        sums: Counter[str] = Counter()
+        for examples in batches:
+            head, values = self._forward(examples)
+            flat = unpack_masks(examples.masks.numpy(), self._spec.flat_mask_bits)
+            free = np.stack([part.sum(1) > 1 for part in split_mask(self._spec, flat)], axis=1)
+            free &= examples.taught.numpy()[:, None]
+            same = (head.greedy().cpu() == examples.actions).numpy()
+            known = ~examples.returns.isnan()
+            returns = examples.returns[known].double()
+            errors = self.policy.scale.to_returns(values).cpu()[known] - returns
+            terms = {
+                "rows": examples.taught.sum(),
+                "loss": self._losses(head, examples).sum(),
+                "choices": free.any(1).sum(),
+                "same_choices": (free.any(1) & same.all(1)).sum(),
+                "parts": free.sum(),
+                "same_parts": (free & same).sum(),
+                "known": len(returns),
+                "returns": returns.sum(),
+                "squares": returns.square().sum(),
+                "errors": errors.square().sum(),
+            }
+            sums.update({name: float(term) for name, term in terms.items()})
+        variation = sums["squares"] - sums["returns"] ** 2 / max(sums["known"], 1)
+        varies = variation > np.finfo(np.float32).eps * sums["squares"]
+        return {
+            "accuracy": sums["same_choices"] / max(sums["choices"], 1),
+            "component_accuracy": sums["same_parts"] / max(sums["parts"], 1),
+            "policy_loss": sums["loss"] / max(sums["rows"], 1),
+            "value_rmse": (sums["errors"] / sums["known"]) ** 0.5 if sums["known"] else None,
+            "value_r2": 1 - sums["errors"] / variation if varies else None,
+        }
+
+    def _losses(self, head: Head, examples: Examples) -> Tensor:
+        log_probs = head.log_prob(examples.actions.to(self._device))
+        return -log_probs.where(examples.taught.to(self._device), 0)
+
+    def _forward(self, examples: Examples) -> tuple[Head, Tensor]:
+        packed = self._network.pack(examples.observations)
+        observations = {name: array.to(self._device) for name, array in packed.items()}
+        return self._runner.evaluate(observations, examples.masks.to(self._device))

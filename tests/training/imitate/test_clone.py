@@ -26,9 +26,8 @@ from tests.training.toys import make_model
 from training import Learner
 from training.algorithms import PPO, STOCK
 from training.export.shipping import export
-from training.imitate.cloning import clone
+from training.imitate.cloning import Student, clone
 from training.imitate.plan import make_clone_plan
-from training.imitate.student import Student
 from training.networks.build import build_network
 from training.ppo.interface import Hyperparameters
 from training.trainer import Trainer

@@ -30,6 +30,7 @@ from training.imitate import collecting, shards
 from training.imitate.__main__ import main
 from training.imitate.collecting import collect
 from training.imitate.dataset import count_decisions, is_held_out
+from training.imitate.recording import Recorder
 from training.imitate.shards import Collection, read_index
 from training.runs.locking import locked
 
@@ -301,6 +302,19 @@ def test_a_teacher_of_raw_moves_is_stored_with_a_warning(tmp_path, capsys):
     result = collect(to=tmp_path, env="orbit/Duel-v0", agent="random", games=6)
     assert (result["games"], result["finished"]) == (6, True)
     assert "100.0% of the teacher's moves were raw" in capsys.readouterr().err
+
+
+def test_harder_wins_are_counted_beside_the_win_rate_over_all_launches(tmp_path, monkeypatch):
+    after_step = Recorder.after_step
+
+    def even_games_beat_the_heart(self, arena, over):
+        column = arena.batch.spec.stats.index("heart_wins")
+        arena.batch.buffers.stats[over, column] = arena.games[over] % 2 == 0
+        after_step(self, arena, over)
+
+    monkeypatch.setattr(Recorder, "after_step", even_games_beat_the_heart)
+    assert collect(to=tmp_path, agent="random", games=3)["heart_wins"] == 2
+    assert collect(to=tmp_path, games=4)["heart_wins"] == 3
 
 
 def test_an_agent_file_teaches_in_its_own_game(tmp_path):

@@ -201,12 +201,12 @@ def test_version_1_can_be_rolled_back(tmp_path):
 
 
 def test_bad_input_is_named_and_changes_nothing(levers, production, tmp_path, monkeypatch):
-    stranger, run = puller(tmp_path / "stranger", 4, "CartPole-v1"), tmp_path / "run"
+    other, run = puller(tmp_path / "other", 4, "CartPole-v1"), tmp_path / "run"
     (run / "checkpoints/64").mkdir(parents=True)
     monkeypatch.chdir(tmp_path)
     before = files(tmp_path)
     for words, message in (
-        ([stranger, "--to", production], "for Levers-v0, and .*stranger for CartPole-v1"),
+        ([other, "--to", production], "for Levers-v0, and .*other for CartPole-v1"),
         (["random", "--to", production], "holds no export"),
         ([levers[3], "--to", run], "is a run or a checkpoint"),
         ([levers[3], "--to", "."], "holds the current folder"),

@@ -17,6 +17,7 @@ import msgspec
 from safetensors.torch import save
 from torch import Tensor
 
+from envs.agents.export_files import EXPORT_FILES
 from envs.errors import one_line
 from evaluation.arena import Stopped
 from harnesses.kinds import parse_duration
@@ -154,8 +155,9 @@ def write_zip(run: Run, trainer: Trainer, console: Console) -> None:
             trainer.model.save(file)
             # With these, it plays without its pickles. SB3 ignores them.
             with zipfile.ZipFile(file, "a") as archive:
-                for name, contents in trainer.exporter.files().items():
-                    archive.writestr(zipfile.ZipInfo(name), contents)
+                files = trainer.exporter.files()
+                for name in EXPORT_FILES:
+                    archive.writestr(zipfile.ZipInfo(name), files[name])
     # A user's module may not pickle, and Windows cannot replace a file that is open.
     except Exception as error:
         if isinstance(error, OSError) and not isinstance(error, PermissionError):

@@ -48,7 +48,7 @@ sanitize: $(VENV)/.tools
 	$(BIN)/cmake --build build/sanitize
 	set -e; for check in $(basename $(notdir $(CHECKS))); do build/sanitize/$$check $(ACTIONS); done
 
-# See docs/formats.md.
+# See docs/architecture.md.
 fuzz: $(VENV)/.dev
 	@command -v $(CLANG) >/dev/null || { echo "Install $(CLANG), or name another with CLANG=."; exit 2; }
 	$(BIN)/cmake -S . -B build/fuzz/engine -G Ninja -DSPARRING_FUZZ=ON \
@@ -60,7 +60,7 @@ fuzz: $(VENV)/.dev
 royalegym:
 	PYTHON=$(PYTHON) .ci/royalegym $(ARGS)
 
-# Each way builds the engine again, in an environment of its own. See docs/install.md.
+# Each way builds the engine again, in an environment of its own.
 installs:
 	PYTHON=$(PYTHON) .ci/installs $(WAYS)
 

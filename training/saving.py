@@ -17,7 +17,6 @@ import msgspec
 from safetensors.torch import save
 from torch import Tensor
 
-from envs.agents.export_files import EXPORT_FILES
 from envs.errors import one_line
 from evaluation.arena import Stopped
 from harnesses.kinds import parse_duration
@@ -155,9 +154,8 @@ def write_zip(run: Run, trainer: Trainer, console: Console) -> None:
             trainer.model.save(file)
             # With these, it plays without its pickles. SB3 ignores them.
             with zipfile.ZipFile(file, "a") as archive:
-                files = trainer.exporter.files()
-                for name in EXPORT_FILES:
-                    archive.writestr(zipfile.ZipInfo(name), files[name])
+                for name, contents in trainer.exporter.files().items():
+                    archive.writestr(zipfile.ZipInfo(name), contents)
     # A user's module may not pickle, and Windows cannot replace a file that is open.
     except Exception as error:
         if isinstance(error, OSError) and not isinstance(error, PermissionError):

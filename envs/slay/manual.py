@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import re
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -16,8 +16,6 @@ from envs.slay.content import table
 Row = dict[str, Any]
 
 BLOCK = re.compile(r"(<!-- table: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
-COSTS = {-1: "X", -2: "none"}
-CARD_NUMBERS = ("damage", "hits", "block", "draw", "hp_loss")
 
 
 def markdown(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
@@ -37,37 +35,8 @@ def _grouped(kind: str, heading: str, group: Callable[[Row], str]) -> str:
     return markdown([heading, "Count", kind.title()], rows)
 
 
-def _before_and_after(values: Sequence[object]) -> str:
-    return " / ".join(map(str, dict.fromkeys(values)))
-
-
-def _cards() -> str:
-    rows = (
-        [
-            _named(card),
-            card["color"],
-            card["type"],
-            card["rarity"],
-            _before_and_after([COSTS.get(cost, cost) for cost in card["cost"]]),
-            *(_before_and_after(card[key]) if any(card[key]) else "" for key in CARD_NUMBERS),
-        ]
-        for card in table("cards").values()
-    )
-    return markdown(
-        ["Card", "Colour", "Type", "Rarity", "Cost", "Damage", "Hits", "Block", "Draw", "HP lost"],
-        rows,
-    )
-
-
-def _departures() -> str:
-    rows = (
-        [f"`{row['id']}`", row["rule"], row["evidence"]] for row in table("departures").values()
-    )
-    return markdown(["Name", "Rule", "Evidence"], rows)
-
-
 TABLES: dict[str, Callable[[], str]] = {
-    "cards": _cards,
+    "cards": lambda: _grouped("cards", "Kind", lambda row: f"{row['color']}, {row['rarity']}"),
     "relics": lambda: _grouped("relics", "Tier", lambda row: row["tier"]),
     "potions": lambda: _grouped("potions", "Rarity", lambda row: row["rarity"]),
     "encounters": lambda: _grouped(
@@ -75,12 +44,11 @@ TABLES: dict[str, Callable[[], str]] = {
     ),
     "events": lambda: _grouped("events", "Pool", lambda row: row["pool"]),
     "monsters": lambda: ", ".join(sorted(map(_named, table("monsters").values()))) + "\n",
-    "departures": _departures,
 }
 
 
-def with_current_tables(page: str) -> str:
-    return BLOCK.sub(lambda block: block[1] + TABLES[block[2]]() + block[3], page)
+def with_current_tables(page: str, tables: Mapping[str, Callable[[], str]] = TABLES) -> str:
+    return BLOCK.sub(lambda block: block[1] + tables[block[2]]() + block[3], page)
 
 
 if __name__ == "__main__":

@@ -29,7 +29,7 @@ def check_file(
     if tiers or first_act:
         raise SparringError("A tank round has no tier or act. Leave out --tier and --first-act.")
     for number, record in enumerate(read_records(path), 1):
-        with replaying(path, number, "docs/tank.md"):
+        with replaying(path, number, "docs/reference/tank.md"):
             verdict = Verdict(str(record.get("id", number)), check_round(record))
         yield verdict
 

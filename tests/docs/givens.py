@@ -6,7 +6,6 @@ import shutil
 from tests.docs.pages import ROOT
 
 SLAY_POLICY = "envs/slay/pretrained"
-ORBIT_POLICY = "envs/orbit/pretrained"
 #: A run given up before its first floor.
 HISTORY = {
     "character_chosen": "IRONCLAD",
@@ -48,24 +47,15 @@ def production_with_a_past(reader, path):
         reader.start(words)()
 
 
-def numpy_runtime(reader, path):
-    path.mkdir()
-    for name in ("interpreter.py", "operations.py", "costs.py"):
-        shutil.copy(ROOT / "envs/agents" / name, path)
-
-
 #: By page and path.
 GIVENS = {
     "docs/evaluation.md": {"runs/my_bot": copy(SLAY_POLICY)},
-    "docs/export.md": {"runs/slay-combat-v2": copy(SLAY_POLICY), "my_package": numpy_runtime},
-    "docs/orbit-kaggle.md": {
-        "runs/orbit-duel-v0": copy(ORBIT_POLICY),
+    "docs/export.md": {"runs/slay-combat-v2": copy(SLAY_POLICY)},
+    "docs/orbit.md": {
         "rival/main.py": text("def agent(observation):\n    return []\n"),
         "episode-123.json": kaggle_episode,
     },
-    "docs/orbit-search.md": {"runs/orbit-duel-v0": copy(ORBIT_POLICY)},
-    "docs/ppo.md": {"runs/slay-combat-v2": output_of("training.maskable_ppo", "--save-dir")},
-    "docs/slay-rules.md": {
+    "docs/reference/slay-rules.md": {
         "traces/combats.jsonl.gz": copy("tests/envs/slay/data/fights.jsonl.gz"),
         "traces/runs.jsonl.gz": copy("tests/envs/slay/data/runs.jsonl.gz"),
         "runs/IRONCLAD/1.run": text(json.dumps(HISTORY)),
@@ -74,7 +64,7 @@ GIVENS = {
         "demonstrations/slay": output_of("training.imitate", "collect", "--to"),
         "production": production_with_a_past,
     },
-    "docs/tank.md": {"rounds.jsonl.gz": copy("tests/envs/tank/data/rounds.jsonl.gz")},
+    "docs/reference/tank.md": {"rounds.jsonl.gz": copy("tests/envs/tank/data/rounds.jsonl.gz")},
 }
 
 

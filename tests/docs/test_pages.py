@@ -14,6 +14,7 @@ import pytest
 from tests.docs.givens import give
 from tests.docs.pages import PAGES, ROOT, blocks
 from tests.docs.reader import Reader
+from training.cli import COMMANDS
 
 #: Languages that are shown and not run: output, data, and what other tests build or check.
 SHOWN = {"text", "json", "toml", "yaml", "cpp", "cmake", "powershell"}
@@ -57,10 +58,10 @@ def run(reader, words):
             subprocess.run(collect, cwd=ROOT, check=True, capture_output=True)
         case ["tensorboard", "--logdir", folder]:
             assert list((reader.folder / folder).rglob("events.out.tfevents.*"))
+        case ["sparring", name, *rest]:
+            return reader.start([COMMANDS[name][0], *rest])
         case ["python", "-m", *rest]:
             return reader.start(rest)
-        case ["python3.7", *rest]:
-            subprocess.run([reader.python37(), *rest], cwd=reader.folder, check=True)
         case _:
             pytest.fail(f"No test knows how to run: {shlex.join(words)}")
     return None
@@ -86,7 +87,9 @@ def follow(reader, page):
 
 
 @pytest.mark.timeout(900)
-@pytest.mark.parametrize("page", [page for page in PAGES if page not in RUN_ELSEWHERE])
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if blocks(page) and page not in RUN_ELSEWHERE]
+)
 def test_a_reader_can_follow_the_page(page, tmp_path, request):
     with closing(Reader(tmp_path, partial(request.getfixturevalue, "python37"))) as reader:
         follow(reader, page)

@@ -9,6 +9,7 @@ from importlib.util import find_spec
 import pytest
 
 from tests.docs.pages import PAGES, ROOT, inline, tokens
+from training.cli import COMMANDS
 
 
 def anchors(page):
@@ -48,13 +49,12 @@ def test_commands_within_sentences_have_the_flags_that_they_are_given(page):
     targets = re.findall(r"^(\w+):", (ROOT / "Makefile").read_text(encoding="utf-8"), re.M)
     for code in inline(page, "code_inline"):
         match code.content.split():
-            case ["python", "-m", "build" | "cibuildwheel", *_]:
-                pass  # `make installs` and the workflow install these where they run them.
-            case ["python", "-m", module, *rest]:
-                assert find_spec(module), code.content
-                verb = [word for word in rest[:1] if word in ("collect", "clone")]
+            case ["sparring", name, *_] if name != "--help":
                 for flag in re.findall(r"--[\w-]+", code.content):
-                    assert flag in help_of(module, *verb), code.content
+                    assert flag in help_of(COMMANDS[name][0]), code.content
+                assert name in COMMANDS, code.content
+            case ["python", "-m", module, *_]:
+                assert find_spec(module), code.content
             case ["make", target, *_] if "=" not in target:
                 assert target in targets, code.content
 
@@ -64,3 +64,11 @@ def test_source_files_that_a_page_names_exist(page):
     source = re.compile(r"(envs|evaluation|examples|harnesses|native|tests|training)/[\w./-]*")
     named = [code.content for code in inline(page, "code_inline") if source.fullmatch(code.content)]
     assert not [name for name in named if not (ROOT / name).exists()]
+
+
+def test_every_page_that_the_code_names_exists():
+    folders = ("envs", "evaluation", "harnesses", "native", "training")
+    files = [path for name in folders for path in (ROOT / name).rglob("*")]
+    texts = [path.read_text("utf-8") for path in files if path.suffix in (".py", ".h", ".toml")]
+    named = {page for text in texts for page in re.findall(r"docs/[\w/-]+\.md", text)}
+    assert named and named <= set(PAGES)

@@ -39,7 +39,7 @@ def check_file(
             raise unknown("tier", tier, TIERS)
     records = read_records(path)
     for number, record in enumerate(records, 1):
-        with replaying(path, number, "docs/slay-rules.md"):
+        with replaying(path, number, "docs/reference/slay-rules.md"):
             if "_type" in record:
                 yield check_log(chain([record], records))
                 return

@@ -119,11 +119,10 @@ def test_the_first_observation_shows_the_opening_position():
 
 
 def test_the_manual_names_every_feature_and_order():
-    manual = (Path(__file__).parents[3] / "docs" / "civ-env.md").read_text()
+    manual = (Path(__file__).parents[3] / "docs/reference/civ.md").read_text()
     quoted = set(re.findall(r"`([a-z_]+)`", manual))
     assert {name for part in FEATURES.values() for name, _, _ in part} <= quoted
-    rules = (Path(__file__).parents[3] / "docs" / "civ.md").read_text().lower()
-    assert not [order for order in ORDERS if order.split()[-1] not in rules]
+    assert not [order for order in ORDERS if order.split()[-1] not in manual.lower()]
 
 
 @both_maps

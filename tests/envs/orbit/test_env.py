@@ -10,7 +10,7 @@ from envs.masks import is_hand_over
 from envs.orbit import ENV_IDS, decode_observation, order
 from envs.orbit.benchmark import WORKLOADS
 from envs.orbit.game import Game
-from envs.orbit.schema import BLOCKS, PLANETS
+from envs.orbit.schema import PLANETS
 from envs.registry import make_batch
 from envs.seeds import SeedRange, draw_seeds
 from envs.sources import open_batch
@@ -131,13 +131,6 @@ def test_a_knockout_shortens_training_games_alone(seed_range):
 def test_bad_input_names_its_fix(call, message):
     with pytest.raises(SparringError, match=message):
         call()
-
-
-def test_the_manual_names_every_column(request):
-    manual = (request.config.rootpath / "docs/orbit-observation.md").read_text()
-    for block in BLOCKS.values():
-        for name, meaning in (block.facts | block.signals).items():
-            assert f"| `{name}` | {meaning} |" in manual
 
 
 def test_a_benchmark_workload_stops_at_the_first_game_that_reaches_its_turns():

@@ -1,8 +1,6 @@
 """What the policy sees and may do."""
 
-import re
 import zlib
-from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
@@ -165,13 +163,3 @@ def test_the_layout_of_version_2_never_changes():
     order = [list(table(kind)) for kind in ("cards", "relics", "potions", "monsters", "encounters")]
     layout = repr((schema.LAYOUT.descr, indexed, order, schema.NAMES["power"]))
     assert zlib.crc32(layout.encode()) == 142427084
-
-
-def test_the_manual_lists_every_field_at_its_place():
-    page = (Path(__file__).parents[3] / "docs" / "slay-observation.md").read_text()
-    for fields in schema.FIELDS.values():
-        for offset, field in enumerate(fields):
-            assert f"| {offset} | `{field.name}` | {field.meaning} |" in page
-    blocks = re.findall(r"^\| (\d+) to (\d+) \| `(\w+)`", page, re.MULTILINE)
-    spans = [(name, slice(int(first), int(last) + 1)) for first, last, name in blocks]
-    assert spans == [(name, schema.block(name)) for name in schema.LAYOUT.names]

@@ -3,7 +3,6 @@
 import copy
 import random
 import zlib
-from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
@@ -232,10 +231,3 @@ def test_an_illegal_move_by_the_combat_agent_is_named():
 def test_the_layout_of_version_4_never_changes():
     described = repr((run_schema.LAYOUT.descr, sorted(run_schema.NAMES.items())))
     assert (run_schema.FEATURES, zlib.crc32(described.encode())) == (1684, 2134843294)
-
-
-def test_the_manual_lists_every_field():
-    page = (Path(__file__).parents[3] / "docs" / "slay-run.md").read_text()
-    for fields in run_schema.FIELDS.values():
-        for at, field in enumerate(fields):
-            assert f"| {at} | `{field.name}` | {field.meaning} |" in page

@@ -159,7 +159,7 @@ def test_actions_and_features_have_names_that_the_manual_lists(request):
         "aim": "circular",
         "power": 3,
     }
-    manual = (request.config.rootpath / "docs" / "tank.md").read_text()
+    manual = (request.config.rootpath / "docs/reference/tank.md").read_text()
     assert not [name for name in FEATURES if f"`{name.partition('.')[2]}`" not in manual]
 
 

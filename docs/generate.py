@@ -1,0 +1,65 @@
+"""Writes the reference tables from the code: `python docs/generate.py`.
+
+A table lies between the lines `<!-- table: NAME -->` and `<!-- end -->`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from envs.orbit.schema import BLOCKS
+from envs.slay import manual, run_schema, schema
+from training.settings.schema import Settings, markdown_table
+
+PAGES = sorted((Path(__file__).parent / "reference").glob("*.md"))
+
+
+def blocks(layout: np.dtype) -> str:
+    spans = {name: schema.block(name, layout) for name in layout.names or ()}
+    listed = (f"`{name}` {span.start}-{span.stop - 1}" for name, span in spans.items())
+    return f"The observation's blocks are {', '.join(listed)}.\n"
+
+
+def fields(records: Mapping[str, Mapping[str, str]]) -> str:
+    """Each record's fields in order, with their meanings."""
+    return "\n".join(
+        f"### {title}\n\n" + "".join(f"- `{name}`: {meaning}\n" for name, meaning in record.items())
+        for title, record in records.items()
+        if record
+    )
+
+
+def slay_fields(records: Mapping[str, Sequence[schema.Field]]) -> str:
+    return fields(
+        {
+            f"The {kind} record": {each.name: each.meaning for each in record}
+            for kind, record in records.items()
+        }
+    )
+
+
+def orbit_fields() -> str:
+    return fields(
+        {
+            f"{kind} in `{name}`": columns
+            for name, block in BLOCKS.items()
+            for kind, columns in (("Facts", block.facts), ("Signals", block.signals))
+        }
+    )
+
+
+TABLES: dict[str, Callable[[], str]] = manual.TABLES | {
+    "settings": lambda: markdown_table(Settings) + "\n",
+    "fight_blocks": lambda: blocks(schema.LAYOUT),
+    "fight_fields": lambda: slay_fields(schema.FIELDS),
+    "run_blocks": lambda: blocks(run_schema.LAYOUT),
+    "run_fields": lambda: slay_fields(run_schema.FIELDS),
+    "orbit_fields": orbit_fields,
+}
+
+if __name__ == "__main__":
+    for page in PAGES:
+        page.write_text(manual.with_current_tables(page.read_text("utf-8"), TABLES), "utf-8")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import logging
 import os
 import secrets
 import signal
@@ -161,7 +162,9 @@ def _connected(address: str, seconds: float | None) -> Iterator[None]:
 
     handler = signal.getsignal(signal.SIGTERM)
     try:
-        _within(seconds, lambda: ray.init(address, log_to_driver=False, logging_level="critical"))
+        _within(
+            seconds, lambda: ray.init(address, log_to_driver=False, logging_level=logging.CRITICAL)
+        )
     except TimeoutError:
         raise SparringError(
             f"No Ray cluster at {address} took this process within {seconds} s. Check that the "

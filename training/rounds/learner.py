@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import contextlib
+import math
 import os
-import queue
 import sys
-import threading
 import time
 from collections import deque
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -25,19 +25,11 @@ from envs.spec import Spec
 from envs.stored import Damaged
 from harnesses.kinds import expand_home
 from training.rounds import store
-from training.rounds.process import (
-    Experience,
-    Job,
-    Listener,
-    Model,
-    Result,
-    Start,
-    Trainer,
-    TrainerProcess,
-)
+from training.rounds.process import Experience, Job, Model, Result, Start, TrainerProcess
 from training.rounds.settings import RoundSettings
 from training.rounds.store import Board, Progress, Saved, Store
 from training.runs.atomic import standing
+from training.runs.folder import RunFolder
 from training.runs.locking import locked
 
 Observation = Mapping[str, np.ndarray]
@@ -61,11 +53,6 @@ class _Decision:
     reward: float = 0.0
 
 
-@dataclass(frozen=True)
-class _Closing:
-    deadline: float
-
-
 class RoundLearner:
     """Call `act`, `pay` and `end_round` from one thread. None of them waits for training or a disk.
 
@@ -78,7 +65,7 @@ class RoundLearner:
         env_id: One of our ids, for its game's network and its `pretrained` policy.
         init_from: The weights to start from if the folder has none: `pretrained`, or a path.
         rollback: The number of a checkpoint to start from, in place of `latest/`.
-        trainer: Starts whatever runs the passes.
+        trainer: Starts what runs the passes.
     """
 
     def __init__(
@@ -91,46 +78,50 @@ class RoundLearner:
         init_from: str | None = None,
         rollback: int | None = None,
         warn: Callable[[str], None] = warn_on_stderr,
-        trainer: Callable[[Start, Listener], Trainer] = TrainerProcess,
+        trainer: Callable[[Start], TrainerProcess] = TrainerProcess,
     ) -> None:
         self.settings = settings = settings or RoundSettings()
         self._store, self._warn = Store(expand_home(folder), warn), warn
         # A decision's return depends only on later ones, so a long round can lose its first.
         self._decisions: deque[_Decision] = deque(maxlen=settings.kept_decisions)
-        self._decided = self._rounds_ended = 0
-        self._inbox: queue.SimpleQueue[Experience | _Closing | Result | None] = queue.SimpleQueue()
+        self._decided = self._dropped_in_a_row = 0
+        self._failing_to_save = self._checkpoint_due = self._fault_raised = False
+        #: Why training has stopped, if it has.
         self._fault: str | None = None
-        self._fault_raised = False
-        self._training = self._failing_to_save = self._checkpoint_due = False
-        self._dropped_in_a_row = 0
+        #: When `close` gives up on the pass under way.
+        self._deadline = math.inf
+        if RunFolder(self._store.folder).holds_run():  # Our log would hide the run's curves.
+            raise SparringError(
+                f"{folder} holds a training run. To start from it, pass it as --init-from, with "
+                "another --save-dir."
+            )
         with contextlib.ExitStack() as stack:
             stack.enter_context(locked(self._store.folder, "bot", "--save-dir"))
-            found = self._store.load() if rollback is None else self._store.checkpoint(rollback)
+            found = (
+                self._store.load() if rollback is None else self._store.load_checkpoint(rollback)
+            )
             #: Where the first weights came from.
             self.origin = str(found[1]) if found else init_from or "random weights"
             model = found[0].model if found else None
             if model:
-                check_fit(model, self.origin, spec, env_id)
+                _check_fit(model, self.origin, spec, env_id)
             elif init_from is not None:
                 model = initial_model(init_from, spec, env_id)
-            start = Start(spec, env_id, settings, model, self.origin)
-            self._trainer = trainer(start, self._inbox.put)
+            self._trainer = trainer(Start(spec, env_id, settings, model, self.origin))
             stack.callback(self._trainer.close)
-            self._begin(found[0].progress if found else Progress(), rollback is not None)
+            self._begin(found[0].progress if found else Progress(0, 0, 0), rollback is not None)
             self._held = stack.pop_all()
-        self._thread = threading.Thread(target=self._settle_rounds, daemon=True)
-        self._thread.start()
+        #: Its one thread does all the training, saving and logging, a round at a time.
+        self._background = ThreadPoolExecutor(1)
 
     @property
     def progress(self) -> Progress:
-        """The rounds that are settled, earlier launches included."""
+        """The rounds whose passes are done or dropped, earlier launches included."""
         return self._saved.progress
 
     def act(self, observation: Observation, mask: np.ndarray) -> np.ndarray:
         """Samples and records an action, for fields by `Spec.fields` and a packed mask."""
-        if self._fault:
-            self._fault_raised = True
-            raise SparringError(self._fault)
+        self._raise_fault()
         policy = self.policy  # Read once, since a new one may take its place at any moment.
         spec, seen = policy.spec, {name: np.array([observation[name]]) for name in observation}
         scores, values = policy.evaluate(seen, mask[None])
@@ -174,19 +165,19 @@ class RoundLearner:
         )
         kept.clear()
         self._decided, self._rounds_ended = 0, self._rounds_ended + 1
-        self._inbox.put(experience)
+        self._background.submit(self._train_unless_stopped, self._rounds_ended, experience)
 
     def close(self, patience: float = LAST_PASS_SECONDS) -> None:
         """Gives the pass under way `patience` seconds to finish, and frees the folder."""
         with self._held:
-            self._inbox.put(_Closing(time.monotonic() + patience))
             try:
-                self._thread.join()
+                self._deadline = time.monotonic() + patience
+                self._background.shutdown()
             finally:  # After a Ctrl+C, a save under way must still end before the lock does.
-                self._inbox.put(_Closing(0))
-                self._thread.join()
-        if self._fault and not self._fault_raised:
-            self._warn(self._fault)
+                self._deadline = -math.inf
+                self._background.shutdown()
+        if not self._fault_raised:
+            self._raise_fault()
 
     def __enter__(self) -> Self:
         return self
@@ -194,89 +185,66 @@ class RoundLearner:
     def __exit__(self, *error: object) -> None:
         self.close()
 
+    def _raise_fault(self) -> None:
+        if self._fault:
+            self._fault_raised = True
+            raise SparringError(self._fault)
+
     def _begin(self, progress: Progress, rolling_back: bool) -> None:
-        ready = self._next_result()
-        if ready.model is None:
-            raise SparringError(ready.failure)
-        self._saved = Saved(ready.model, progress)
+        self._saved = Saved(self._trainer.first_model(), progress)
         #: What `act` plays.
-        self.policy = ExportedPolicy(ready.model.export, self.origin)
-        self._rounds = progress.rounds
-        self._board = Board(self._store.folder / store.TENSORBOARD, self._rounds + 1)
+        self.policy = ExportedPolicy(self._saved.model.export, self.origin)
+        self._rounds_ended = progress.rounds
+        self._board = Board(self._store.folder / store.TENSORBOARD, progress.rounds + 1)
         latest = self._store.folder / store.LATEST
         if rolling_back and latest.exists():
-            self._warn(
-                f"The weights from before the rollback are in {self._store.set_aside(latest)}."
-            )
+            kept = self._store.set_aside(latest)
+            self._warn(f"The weights from before the rollback are in {kept}.")
         if not latest.exists():
-            self._store.drop_pending()  # Other weights played it.
+            self._store.drop_pending()  # First, since other weights played it.
             self._store.save(self._saved)
-        elif pending := self._store.load_pending(self._rounds):
-            self._train(pending)
-            self._settle(self._next_result())
-        self._rounds_ended = self._rounds
-        self._rng = np.random.default_rng([self.settings.seed, self._rounds])
+        elif pending := self._store.load_pending(progress.rounds):
+            self._rounds_ended += 1
+            self._train(self._rounds_ended, pending)
+        self._rng = np.random.default_rng([self.settings.seed, self._rounds_ended])
 
-    def _next_result(self) -> Result:
-        if not isinstance(result := self._inbox.get(), Result):
-            raise SparringError("The training process has ended. Check that torch is installed.")
-        return result
-
-    def _settle_rounds(self) -> None:
-        """The thread that settles each round: it alone saves, logs and swaps the weights."""
-        deadline = None
+    def _train_unless_stopped(self, number: int, experience: Experience) -> None:
         try:
-            while deadline is None or self._training:
-                left = None if deadline is None else max(deadline - time.monotonic(), 0)
-                try:
-                    message = self._inbox.get(timeout=left)
-                except queue.Empty:
-                    self._settle(None)
-                    break
-                if isinstance(message, _Closing):
-                    deadline = message.deadline
-                elif isinstance(message, Experience):
-                    self._train(message)
-                elif message is None:
-                    raise SparringError("its process has ended")
-                elif self._training and message.round == self._rounds:
-                    self._settle(message)
+            if not self._fault:
+                self._train(number, experience)
         except Exception as error:
-            cause = error if isinstance(error, SparringError) else one_line(error)
+            cause = error if isinstance(error, SparringError) else f"{one_line(error)}."
             self._fault = (
-                f"Training has stopped: {cause}. The weights of round {self.progress.rounds} are "
+                f"Training has stopped. {cause} The weights of round {self.progress.rounds} are "
                 "saved. Start the bot again."
             )
 
-    def _train(self, experience: Experience) -> None:
-        self._trainer.submit(Job(self._rounds + 1, self._saved.model, experience))
-        if self._training:
-            # With yet another round waiting, the disk is behind, and no weight has changed.
-            self._settle(None, save=self._rounds_ended == self._rounds + 1)
-        self._rounds += 1
-        self._training = True
-        self._figures = {f"round/{name}": float(v) for name, v in experience.figures.items()}
-        with contextlib.suppress(OSError):  # Saving the pass will fail too, and warn.
-            self._store.save_pending(self._rounds, experience)
+    def _train(self, number: int, experience: Experience) -> None:
+        """Runs a round's pass, or drops it as soon as a newer round has ended."""
 
-    def _settle(self, result: Result | None, save: bool = True) -> None:
-        """Takes up the result of the last round's pass, or with None drops that pass."""
-        self._training = False
+        def stale() -> bool:
+            return self._rounds_ended > number or time.monotonic() >= self._deadline
+
+        with contextlib.suppress(OSError):  # Saving the pass will fail too, and warn.
+            self._store.save_pending(number, experience)
+        result = self._trainer.run(Job(number, self._saved.model, experience), stale)
         model, before = result.model if result else None, self.progress
-        progress = replace(before, rounds=self._rounds)
         if model:
-            progress, self._dropped_in_a_row = replace(progress, passes=before.passes + 1), 0
+            saved = Saved(model, Progress(number, before.passes + 1, before.dropped_passes))
+            policy, self._dropped_in_a_row = ExportedPolicy(model.export, self.origin), 0
         else:
-            progress = replace(progress, dropped_passes=before.dropped_passes + 1)
-            self._report_drop(result)
-        saved = Saved(model or self._saved.model, progress)
-        policy = ExportedPolicy(model.export, self.origin) if model else self.policy
-        trained = {**(result.figures if result else {}), "dropped_passes": progress.dropped_passes}
-        self._figures |= {f"train/{name}": value for name, value in trained.items()}
-        self._record(saved, save)
+            progress = Progress(number, before.passes, before.dropped_passes + 1)
+            saved, policy = Saved(self._saved.model, progress), self.policy
+            self._report_drop(number, result)
+        trained = result.figures if result else {}
+        figures = {f"round/{name}": float(value) for name, value in experience.figures.items()}
+        figures |= {f"train/{name}": value for name, value in trained.items()}
+        figures["train/dropped_passes"] = saved.progress.dropped_passes
+        # With two rounds waiting the disk is behind, so only new weights are worth a save.
+        self._record(saved, figures, save=bool(model) or self._rounds_ended <= number + 1)
         self.policy, self._saved = policy, saved
 
-    def _record(self, saved: Saved, save: bool) -> None:
+    def _record(self, saved: Saved, figures: Mapping[str, float], save: bool) -> None:
         rounds = saved.progress.rounds
         self._checkpoint_due |= rounds % self.settings.checkpoint_every == 0
         try:
@@ -285,17 +253,17 @@ class RoundLearner:
                 self._checkpoint_due = False
             if save:
                 self._store.save(saved)
-                self._store.drop_pending()
-            self._board.write(rounds, self._figures)
+            self._board.write(rounds, figures)
             self._failing_to_save = False
         except OSError as error:
             if not self._failing_to_save:
                 self._warn(f"{error.strerror} The bot plays on, and tries again each round.")
             self._failing_to_save = True
 
-    def _report_drop(self, result: Result | None) -> None:
+    def _report_drop(self, number: int, result: Result | None) -> None:
         if result:
-            self._warn(f"Round {self._rounds}'s pass is dropped: {result.failure}. Lower --lr.")
+            cause = "its loss or gradient was not finite"
+            self._warn(f"Round {number}'s pass is dropped: {cause}. Lower --lr.")
             return
         self._dropped_in_a_row += 1
         times, rest = divmod(self._dropped_in_a_row, STARVED_AFTER)
@@ -311,7 +279,7 @@ def _to_return(policy: ExportedPolicy, value: float) -> float:
     return float(value) * scale["deviation"] + scale["mean"]
 
 
-def check_fit(model: Model, origin: str, spec: Spec, env_id: str | None) -> None:
+def _check_fit(model: Model, origin: str, spec: Spec, env_id: str | None) -> None:
     policy = ExportedPolicy(model.export, origin)
     check_version(origin, policy.meta["env_id"], env_id)
     theirs = policy.spec
@@ -338,5 +306,5 @@ def initial_model(name: str, spec: Spec, env_id: str | None) -> Model:
                 f"{name} has no weights to start from. Use pretrained, a run or an export."
             )
         model = Model(dict(bot.policy.files), {})
-    check_fit(model, name, spec, env_id)
+    _check_fit(model, name, spec, env_id)
     return model

@@ -1,17 +1,17 @@
-"""One round's pass: the main trainer's returns and PPO update, on one env's decisions."""
+"""A pass is the main trainer's PPO update, on one round. This runs as the training process."""
 
 from __future__ import annotations
 
 import contextlib
 import os
-import queue
 import sys
-from collections.abc import Callable
 from dataclasses import asdict
+from multiprocessing.connection import Connection
 
 import psutil
 import torch
 
+from envs.adapters.worker import connect
 from envs.agents.exported import ExportedPolicy
 from envs.errors import SparringError, one_line
 from envs.options import decode, is_withheld
@@ -56,15 +56,10 @@ class Passes:
         )
         self._runner = Runner(network, start.spec, torch.device("cpu"), Acceleration())
         self._scale = ReturnScale()
-        # What is withheld is code, such as a reward function, and the live game runs none of it.
+        # A withheld option is code, such as a reward function, which the live game does not run.
         options = {k: decode(v) for k, v in meta.get("options", {}).items() if not is_withheld(v)}
         self._exporter = Exporter(
-            network,
-            start.spec,
-            start.env_id,
-            options,
-            shape=asdict(shape),
-            scale=self._scale,
+            network, start.spec, start.env_id, options, shape=asdict(shape), scale=self._scale
         )
         self._optimizer = torch.optim.Adam(
             network.parameters(), start.settings.lr, eps=ADAM_EPSILON, fused=True
@@ -95,10 +90,10 @@ class Passes:
                 stale,
             )
         except StepFault:
-            return Result(job.round, None, {}, "its loss or gradient was not finite")
+            return Result(None, {})
         if updated is None or stale():
             return None
-        return Result(job.round, self.model(), {name: getattr(updated, name) for name in REPORTED})
+        return Result(self.model(), {name: getattr(updated, name) for name in REPORTED})
 
     def _pending(self, experience: Experience) -> Pending:
         returns = round_returns(experience, self._settings)
@@ -122,30 +117,30 @@ class Passes:
         restore_adam(self._runner.network, self._optimizer, state)
 
 
-def serve(start: Start, jobs: queue.SimpleQueue[Job], answer: Callable[[Result], None]) -> None:
-    """Answers the start, and then trains for as long as the process lives."""
+def serve(connection: Connection) -> None:
+    """Answers a `Start` with the first model or an error, and then each `Job` with its result."""
+    start = connection.recv()
     try:
         passes = Passes(start)
     except SparringError as error:
-        return answer(Result(0, None, {}, str(error)))
+        return connection.send(error)
     except Exception as error:  # The shape of the network comes from a file.
         cause = f"The network of {start.origin} cannot be built ({one_line(error)})."
-        return answer(Result(0, None, {}, f"{cause} Export it again."))
-    ready = Result(0, passes.model(), {})
+        return connection.send(SparringError(f"{cause} Export it again."))
+    first_model = passes.model()
     with contextlib.suppress(psutil.Error, OSError):
         if sys.platform != "win32":
             os.nice(start.settings.niceness)
         elif start.settings.niceness:
             psutil.Process().nice(psutil.BELOW_NORMAL_PRIORITY_CLASS)
-    answer(ready)
-    train_forever(passes, jobs, answer)
-
-
-def train_forever(
-    passes: Passes, jobs: queue.SimpleQueue[Job], answer: Callable[[Result], None]
-) -> None:
-    """A job is stale as soon as another is waiting."""
+    connection.send(first_model)
     while True:
-        job = jobs.get()
-        if jobs.empty() and (result := passes.run(job, stale=lambda: not jobs.empty())):
-            answer(result)
+        if job := connection.recv():
+            connection.send(passes.run(job, stale=connection.poll))
+
+
+if __name__ == "__main__":
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # The bot's stdout is for its JSON line.
+    torch.set_num_threads(1)
+    with contextlib.suppress(EOFError, ConnectionError):  # The bot has ended.
+        serve(connect())

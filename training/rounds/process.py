@@ -1,41 +1,35 @@
-"""The training process and its messages. A thread would fight the bot for the GIL."""
+"""The training process and its messages. A thread would compete with the bot for the GIL."""
 
 from __future__ import annotations
 
 import contextlib
-import os
-import pickle
-import queue
-import subprocess
-import sys
-import threading
+import multiprocessing
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import IO, Any, Protocol
+from typing import Any
 
 import numpy as np
 
+from envs.adapters.workers import spawn
+from envs.errors import SparringError
 from envs.spec import Spec
 from training.rounds.settings import RoundSettings
 
-#: Keeps the terminal's Ctrl+C from it. A session of its own would undo its niceness on Linux.
-if sys.platform == "win32":
-    APART: dict[str, Any] = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
-else:
-    APART: dict[str, Any] = {"process_group": 0}
-ONE_THREAD = {"OMP_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}
+#: How often the wait for a pass checks whether it is still wanted.
+POLL_SECONDS = 0.01
 
 
 @dataclass(frozen=True)
 class Experience:
-    """One round, a row for each decision."""
+    """One round, with a row for each decision."""
 
     observations: dict[str, np.ndarray]
     masks: np.ndarray
     actions: np.ndarray
     log_probs: np.ndarray
     rewards: np.ndarray
-    #: As returns, and not in the critic's own units. One more row is of the state after the last.
+    #: In the units of returns. An extra row has the value of the state after the last decision.
     values: np.ndarray
     #: For the log.
     figures: dict[str, float]
@@ -71,78 +65,50 @@ class Job:
 
 @dataclass(frozen=True)
 class Result:
-    """The answer to a `Job`, or with round 0 to the `Start`. A stale job gets none."""
-
-    round: int
-    #: None if it failed.
+    #: None if the loss or the gradient was not finite.
     model: Model | None
     figures: dict[str, float]
-    failure: str = ""
-
-
-#: Is given each answer, from any thread, and None if the trainer has ended.
-Listener = Callable[[Result | None], None]
-
-
-class Trainer(Protocol):
-    def submit(self, job: Job) -> None:
-        """Makes every earlier job stale, and returns at once."""
-
-    def close(self) -> None: ...
-
-
-def send(pipe: IO[bytes], message: object) -> None:
-    pickle.dump(message, pipe)
-    pipe.flush()
-
-
-def receive_all(pipe: IO[bytes], listener: Callable[[Any], None]) -> None:
-    """Hands over each message, and then None."""
-    with contextlib.suppress(EOFError, OSError, pickle.UnpicklingError):
-        while True:
-            listener(pickle.load(pipe))
-    listener(None)
 
 
 class TrainerProcess:
-    """It writes no file, and ends when its input closes, so a killed bot leaves nothing behind."""
+    """Runs `Passes` in a process that writes no file and ends with ours, even if we are killed."""
 
-    def __init__(self, start: Start, listener: Listener) -> None:
-        path = os.pathsep.join(map(os.path.abspath, sys.path))
-        self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "training.rounds.worker"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            env=os.environ | ONE_THREAD | {"PYTHONPATH": path},
-            **APART,
-        )
-        self._outbox: queue.SimpleQueue[Job | None] = queue.SimpleQueue()
-        self._threads = [
-            threading.Thread(target=self._send_all, args=(start,), daemon=True),
-            threading.Thread(
-                target=receive_all, args=(self._process.stdout, listener), daemon=True
-            ),
-        ]
-        for thread in self._threads:
-            thread.start()
+    def __init__(self, start: Start) -> None:
+        self._start = start
+        self._connection, theirs = multiprocessing.Pipe()
+        with theirs:
+            self._process = spawn("training.rounds.passes", theirs.fileno())
+        # A process that gets no CPU blocks the pipe, so only this thread uses it.
+        self._messenger = ThreadPoolExecutor(1)
 
-    def submit(self, job: Job) -> None:
-        # Unsent jobs would pile up behind a trainer that gets no CPU at all.
-        with contextlib.suppress(queue.Empty):
-            self._outbox.get_nowait()
-        self._outbox.put(job)
+    def first_model(self) -> Model:
+        return self._exchange(self._start, stale=lambda: False)
+
+    def run(self, job: Job, stale: Callable[[], bool]) -> Result | None:
+        """As `Passes.run`."""
+        reply = self._messenger.submit(self._exchange, job, stale)
+        while not stale():
+            with contextlib.suppress(TimeoutError):
+                return reply.result(POLL_SECONDS)
+        reply.cancel()
+        return None
 
     def close(self) -> None:
-        self._outbox.put(None)
         self._process.kill()
-        for thread in self._threads:
-            thread.join()
-        with contextlib.suppress(OSError), self._process:
-            pass  # Leaving it closes the pipes, and waits.
+        self._process.communicate()
+        self._messenger.shutdown()
+        self._connection.close()
 
-    def _send_all(self, start: Start) -> None:
-        assert self._process.stdin
-        with contextlib.suppress(OSError):
-            send(self._process.stdin, start)
-            for job in iter(self._outbox.get, None):
-                send(self._process.stdin, job)
+    def _exchange(self, request: Start | Job, stale: Callable[[], bool]) -> Any:
+        try:
+            self._connection.send(request)
+            while not self._connection.poll(POLL_SECONDS):
+                if stale():
+                    self._connection.send(None)  # Any message stops the pass under way.
+                    break
+            reply = self._connection.recv()
+        except (EOFError, OSError):
+            raise SparringError("The training process has ended.") from None
+        if isinstance(reply, SparringError):
+            raise reply
+        return reply

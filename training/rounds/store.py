@@ -25,9 +25,9 @@ from envs.agents.export_files import (
     ALL_EXPORT_FILES,
     DOCUMENT_FILE,
     MAX_MODEL_BYTES,
+    WEIGHTS_FILE,
     upgrade,
 )
-from envs.agents.exported import ExportedPolicy
 from envs.arrays import read_array, read_arrays
 from envs.errors import SparringError, one_line, whole_number
 from envs.stored import Damaged, Format, read_file
@@ -39,22 +39,16 @@ MANIFEST, OPTIMIZER = "rounds.json", "optimizer.safetensors"
 LATEST, PENDING, SET_ASIDE, TENSORBOARD = "latest", "pending.npz", "set_aside", "tensorboard"
 CHECKPOINTS = ("checkpoint_1", "checkpoint_2", "checkpoint_3")
 
+#: By file name, which cannot lead out of the folder.
+Checksums = dict[Annotated[str, msgspec.Meta(pattern=r"^\w[\w.]*$")], str]
+
 
 @dataclass(frozen=True)
 class Progress:
-    rounds: int = 0
-    #: Each round's pass is one or the other, once it is settled.
-    passes: int = 0
-    dropped_passes: int = 0
-
-
-class Manifest(msgspec.Struct):
-    version: int
     rounds: structs.Count
+    #: Each round's pass counts as one or the other.
     passes: structs.Count
     dropped_passes: structs.Count
-    #: By the name of a file beside it.
-    sha256: dict[Annotated[str, msgspec.Meta(pattern=r"^\w[\w.]*$")], str]
 
 
 @dataclass(frozen=True)
@@ -67,7 +61,7 @@ def write(folder: Path, saved: Saved) -> None:
     """The export is what is read back. The `.npy` files repeat its weights, for other tools."""
     files = {**saved.model.export, OPTIMIZER: safetensors.numpy.save(saved.model.optimizer)}
     shapes = {}
-    for name, tensor in ExportedPolicy(saved.model.export, str(folder)).weights().items():
+    for name, tensor in read_arrays(files[WEIGHTS_FILE]).items():
         np.save(buffer := io.BytesIO(), tensor)
         files[f"{name}.npy"], shapes[name] = buffer.getvalue(), tensor.shape
     manifest = {**FORMAT.stamp, **asdict(saved.progress), "tensors": shapes}
@@ -81,14 +75,15 @@ def write(folder: Path, saved: Saved) -> None:
 def read(folder: Path) -> Saved:
     """Raises Damaged unless every file is as it was written."""
     record = FORMAT.read(path := folder / MANIFEST)
-    manifest = structs.convert(record, Manifest, path)
-    files = {name: read_file(folder / name, MAX_MODEL_BYTES) for name in manifest.sha256}
+    progress = structs.convert(record, Progress, path)
+    checksums = structs.convert(record.get("sha256"), Checksums, f"The file list in {path}")
+    files = {name: read_file(folder / name, MAX_MODEL_BYTES) for name in checksums}
     for name, contents in files.items():
-        if hashlib.sha256(contents).hexdigest() != manifest.sha256[name]:
+        if hashlib.sha256(contents).hexdigest() != checksums[name]:
             raise Damaged(f"{folder / name} is cut short, or has changed since it was written")
     try:
         optimizer = safetensors.numpy.load(files[OPTIMIZER])
-        if manifest.version == 1:
+        if record["version"] == 1:
             weights = {name: read_array(files[f"{name}.npy"]) for name in record["tensors"]}
             files = upgrade(json.loads(files[DOCUMENT_FILE]), weights, str(folder))
         model = Model({name: files[name] for name in ALL_EXPORT_FILES if name in files}, optimizer)
@@ -96,7 +91,7 @@ def read(folder: Path) -> Saved:
         raise  # The files are whole, so a failure to convert them must not set them aside.
     except (LookupError, TypeError, ValueError, safetensors.SafetensorError) as error:
         raise Damaged(f"{path} does not match its files ({one_line(error)})") from None
-    return Saved(model, Progress(manifest.rounds, manifest.passes, manifest.dropped_passes))
+    return Saved(model, progress)
 
 
 class Store:
@@ -116,7 +111,7 @@ class Store:
                 self._warn(f"{damage}, so {path.name} has been moved to {self.set_aside(path)}.")
         return None
 
-    def checkpoint(self, number: int) -> tuple[Saved, Path]:
+    def load_checkpoint(self, number: int) -> tuple[Saved, Path]:
         path = self.folder / CHECKPOINTS[whole_number("rollback", number, 1, len(CHECKPOINTS)) - 1]
         others = [
             name for name in CHECKPOINTS if name != path.name and (self.folder / name).exists()
@@ -130,7 +125,9 @@ class Store:
             raise SparringError(f"Cannot roll back: {damage}. {fix}") from None
 
     def save(self, saved: Saved) -> None:
+        """Replaces `latest/`, after which no round is pending."""
         write(self.folder / LATEST, saved)
+        self.drop_pending()
 
     def rotate(self, saved: Saved) -> None:
         """Makes it `checkpoint_1`. A crash in here leaves a gap, which the next rotation fills."""
@@ -162,7 +159,7 @@ class Store:
             np.savez(file, **arrays)
 
     def load_pending(self, rounds: int) -> Experience | None:
-        """The round that the last launch did not live to train on, if it came after `rounds`."""
+        """The round that the last launch was killed before training on, if after `rounds`."""
         if not (path := self.folder / PENDING).exists():
             return None
         try:
@@ -183,7 +180,7 @@ class Store:
 
 
 class Board:
-    """TensorBoard scalars. The usual writers need torch, or a thread that outlives a full disk."""
+    """TensorBoard scalars. The usual writers need torch, or never recover from a full disk."""
 
     def __init__(self, folder: Path, first_step: int) -> None:
         self._path = folder / f"events.out.tfevents.{time.time_ns()}.{os.getpid()}"

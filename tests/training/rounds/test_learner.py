@@ -2,7 +2,9 @@
 
 import errno
 import json
+import os
 import shutil
+import signal
 from pathlib import Path
 
 import numpy as np
@@ -17,11 +19,11 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from envs.errors import SparringError
 from envs.spec import Spec, pack_masks
 from evaluation import load_agent
-from tests.training.rounds.trainers import EagerTrainer, SteppedTrainer, jobs_of, wait_until
+from tests.training.rounds.trainers import EagerTrainer, HeldTrainer, jobs_of, wait_until
 from training.rounds import store
 from training.rounds.learner import RoundLearner
 from training.rounds.passes import Passes, round_returns
-from training.rounds.process import Experience, Start
+from training.rounds.process import Experience, Start, TrainerProcess
 from training.rounds.settings import RoundSettings
 from training.runs import atomic
 
@@ -137,11 +139,11 @@ def test_a_long_round_keeps_its_last_decisions_in_order(tmp_path, decisions):
 
 def killed_in_a_pass(folder, copy):
     """Leaves in `copy` what a kill would, and in `folder` what a finished pass does."""
-    with open_learner(folder, SteppedTrainer) as learner:
+    with open_learner(folder, HeldTrainer) as learner:
         play_round(learner)
         wait_until((folder / store.PENDING).exists)
         shutil.copytree(folder, copy)
-        learner._trainer.finish(learner._trainer.next_job())
+        learner._trainer.released.set()
     return copy
 
 
@@ -168,16 +170,18 @@ def test_a_pending_round_is_not_used_if_damaged_or_after_a_rollback(folder, tmp_
 
 def test_a_stale_pass_is_dropped_whole_and_the_newest_round_is_trained(folder):
     before = store.read(folder / "latest").model
-    with open_learner(folder, SteppedTrainer) as learner:
+    with open_learner(folder, HeldTrainer) as learner:
         trainer, acting = learner._trainer, learner.policy
         play_round(learner)
         play_round(learner, decisions=5)
-        stale, newest = trainer.next_job(), trainer.next_job()
-        assert trainer.passes.run(stale, stale=iter([False, False, *[True] * 9]).__next__) is None
-        trainer.finish(stale)  # Its answer may also be on its way already.
         wait_until(lambda: learner.progress.rounds == 6)
-        assert learner.policy is acting and newest.model.export == before.export
-        expected = trainer.finish(newest).model
+        assert learner.policy is acting
+        halfway = iter([False, False, *[True] * 9]).__next__
+        assert trainer.passes.run(trainer.jobs[0], stale=halfway) is None
+        trainer.released.set()
+    newest = trainer.jobs[-1]
+    assert newest.model.export == before.export and len(newest.experience.actions) == 5
+    expected = trainer.passes.run(newest, stale=lambda: False).model
     after = store.read(folder / "latest")
     assert after.progress == store.Progress(rounds=7, passes=6, dropped_passes=1)
     assert learner.policy.files == after.model.export == expected.export != before.export
@@ -188,7 +192,7 @@ def test_a_stale_pass_is_dropped_whole_and_the_newest_round_is_trained(folder):
 
 
 def test_a_starved_learner_warns_and_still_saves(tmp_path):
-    learner = open_learner(tmp_path, SteppedTrainer, warnings := Warnings(), every=5)
+    learner = open_learner(tmp_path, HeldTrainer, warnings := Warnings(), every=5)
     for _ in range(7):
         play_round(learner)
     learner.close(patience=0)
@@ -357,12 +361,38 @@ def test_a_full_disk_warns_once_and_loses_nothing_saved(folder, monkeypatch):
     assert store.read(folder / "latest").progress.rounds == 8
 
 
-def test_a_dead_trainer_stops_the_bot(folder):
-    with open_learner(folder, SteppedTrainer) as learner:
-        learner._trainer.listener(None)
-        wait_until(lambda: learner._fault)
-        with pytest.raises(SparringError, match=r"Training has stopped.*round 5 are saved"):
+@pytest.mark.skipif(os.name == "nt", reason="it pauses a process by a signal")
+def test_a_real_process_that_stalls_drops_passes_and_one_that_dies_stops_the_bot(folder):
+    with open_learner(folder, TrainerProcess) as learner:
+        process = learner._trainer._process
+        process.send_signal(signal.SIGSTOP)
+        for _ in range(3):
             play_round(learner)
+        wait_until(lambda: learner.progress.rounds == 7)
+        process.send_signal(signal.SIGCONT)
+        wait_until(lambda: learner.progress == store.Progress(8, 6, 2))
+        process.kill()
+        play_round(learner)
+        with pytest.raises(SparringError, match=r"Training has stopped.*round 8 are saved"):
+            wait_until(lambda: learner.act({"observation": STATES[0]}, MASK) is None)
+    with open_learner(folder) as learner:
+        assert learner.progress == store.Progress(9, 7, 2)
+
+
+def test_a_fault_in_the_last_pass_is_raised_on_closing(folder):
+    with (
+        pytest.raises(SparringError, match="Training has stopped"),
+        open_learner(folder) as learner,
+    ):
+        learner._trainer.run = None
+        play_round(learner)
+
+
+def test_a_training_runs_folder_is_refused_and_left_as_it_is(tmp_path):
+    (tmp_path / "settings.json").write_text("{}")
+    with pytest.raises(SparringError, match=r"holds a training run.*--init-from"):
+        open_learner(tmp_path)
+    assert contents(tmp_path) == {"settings.json": b"{}"}
 
 
 @pytest.mark.parametrize("setting", [{"lr": 0}, {"gae_gamma": np.nan}, {"niceness": -1}], ids=str)

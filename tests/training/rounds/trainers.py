@@ -1,11 +1,10 @@
 """Stand-ins for the training process, which run the real passes in this one."""
 
-import queue
 import threading
 import time
 
-from training.rounds.passes import Passes, train_forever
-from training.rounds.process import Result, Start
+from training.rounds.passes import Passes
+from training.rounds.process import Start
 from training.rounds.settings import RoundSettings
 
 #: With no discount, a few rounds are enough to learn a toy.
@@ -13,48 +12,43 @@ SETTINGS = RoundSettings(lr=3e-3, gae_gamma=0)
 _passes = {}
 
 
-class SteppedTrainer:
-    """Trains when it is told to. All with one spec share a network, since tracing one is slow."""
+class LocalTrainer:
+    """Drops stale passes, as the process does. All with one spec share a network, for speed."""
 
-    def __init__(self, start, listener):
-        self.listener, self.jobs = listener, queue.SimpleQueue()
+    def __init__(self, start):
         key = start.spec.describe()
         if key not in _passes:
             passes = Passes(Start(start.spec, start.env_id, SETTINGS, None, "a test"))
             _passes[key] = passes, passes.model()
         self.passes, random_weights = _passes[key]
-        listener(Result(0, start.model or random_weights, {}))
+        self.first_model = lambda: start.model or random_weights
+        self.jobs = []
 
-    def submit(self, job):
-        self.jobs.put(job)
-
-    def next_job(self):
-        return self.jobs.get(timeout=60)
-
-    def finish(self, job):
-        self.listener(passed := self.passes.run(job, stale=lambda: False))
-        return passed
+    def run(self, job, stale):
+        self.jobs.append(job)
+        return self.passes.run(job, stale)
 
     def close(self):
         pass
 
 
-class EagerTrainer(SteppedTrainer):
-    """Trains on each job as it comes, and keeps it for the test to read."""
+class EagerTrainer(LocalTrainer):
+    """Finishes every pass, however soon the next round ends."""
 
-    def submit(self, job):
-        super().submit(job)
-        self.finish(job)
+    def run(self, job, stale):
+        return super().run(job, stale=lambda: False)
 
 
-class ThreadTrainer(SteppedTrainer):
-    """Trains in the background, and drops stale jobs, as the process does."""
+class HeldTrainer(LocalTrainer):
+    """Starts no pass until it is released."""
 
-    def __init__(self, start, listener):
-        super().__init__(start, listener)
-        threading.Thread(
-            target=train_forever, args=(self.passes, self.jobs, listener), daemon=True
-        ).start()
+    def __init__(self, start):
+        super().__init__(start)
+        self.released = threading.Event()
+
+    def run(self, job, stale):
+        wait_until(lambda: self.released.is_set() or stale())
+        return super().run(job, stale)
 
 
 def wait_until(condition, seconds=120):
@@ -65,5 +59,4 @@ def wait_until(condition, seconds=120):
 
 
 def jobs_of(learner):
-    jobs = learner._trainer.jobs
-    return [jobs.get() for _ in range(jobs.qsize())]
+    return learner._trainer.jobs

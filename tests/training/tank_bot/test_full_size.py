@@ -13,6 +13,8 @@ from harnesses.tank.server import Server
 from tests.training.tank_bot.tables import QUICK, open_learner, play
 from training.rounds.process import TrainerProcess
 from training.rounds.settings import RoundSettings
+from training.tank_bot.__main__ import Flags
+from training.tank_bot.__main__ import play as play_launch
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(7200)]
 
@@ -55,7 +57,7 @@ def test_training_adds_under_a_point_of_skipped_turns(tmp_path):
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
         try:
             url = server.stderr.readline().split()[-1]
-            result = command.play(learner, Address.find(url, None), command.Flags(silence=60), bool)
+            result = play_launch(learner, Address.find(url, None), Flags(silence=60), bool)
         finally:
             server.kill()
     shares = np.array([100 * skipped / turns for skipped, turns in rounds[1:]]).reshape(pairs, 2)

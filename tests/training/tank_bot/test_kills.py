@@ -11,7 +11,7 @@ import torch
 
 from harnesses.tank.messages import ServerSettings
 from harnesses.tank.server import Server
-from tests.training.rounds.trainers import ThreadTrainer, wait_until
+from tests.training.rounds.trainers import LocalTrainer, wait_until
 from tests.training.tank_bot.tables import QUICK, open_learner, play
 from training.rounds import store
 from training.rounds.settings import RoundSettings
@@ -25,7 +25,7 @@ GAME = QUICK | {"gun_cooling": 3, "opponent": ("trackfire",), "turns_per_second"
 
 
 def keep_playing(folder, seed, rounds_played, passes_in_use):
-    learner = open_learner(folder, RoundSettings(checkpoint_every=2), ThreadTrainer)
+    learner = open_learner(folder, RoundSettings(checkpoint_every=2), LocalTrainer)
     rounds_played.value, act = learner.progress.rounds, learner.act
 
     def noting_the_weights(*arguments):

@@ -137,17 +137,19 @@ class PackedPPO(MaskablePPO):
                     )
         self.batches, self.env = list(batches), self._wrap_env(BatchVecEnv(batches[0]))
         firsts = np.cumsum([0, *(batch.slots for batch in batches)]).tolist()
-        self.n_envs = firsts.pop()
+        self.set_n_envs(firsts.pop())
         self.groups = [
             ActorGroup(batch, first, self.network.pack, Lane(self.device))
             for batch, first in zip(batches, firsts, strict=True)
         ]
-        self.n_steps = self.settings.horizon(self.n_envs)
         #: Whether episodes are under way in the batches.
         self.playing = False
         #: The rollout to fill next, and at a lag of 1 the one that `pending` is a view of.
         self.storage: list[Rollout | None] = [None] * (self.settings.max_policy_lag + 1)
         self.rollout_buffer = None  # type: ignore[assignment]
+
+    def set_n_envs(self, n_envs: int) -> None:
+        self.n_envs, self.n_steps = n_envs, -(-self.settings.steps_per_update // n_envs)
 
     @property
     def tallies(self) -> list[Tally]:

@@ -181,7 +181,7 @@ def _deadline(seconds: float) -> Iterator[Any]:
 
 
 def _check_cost(data: bytes) -> Any:
-    """Runs one blank observation within the limits, and returns the session that it used.
+    """Runs an observation of ones within the limits, and returns the session that it used.
 
     It is not optimised, since the optimiser runs operations too, under no limit.
     """
@@ -191,11 +191,13 @@ def _check_cost(data: bytes) -> Any:
         if np.prod(shape, dtype=float) > MAX_TRIAL_BYTES:
             raise ValueError(f"its input {each.name} is too large")
         dtype = each.type[len("tensor(") : -1]
-        inputs[each.name] = np.zeros(shape, "float32" if dtype == "float" else dtype)
+        # Not zeros: older runtimes crash where they divide by one, or by an empty array's size.
+        fill = each.name.startswith(FIELD)
+        inputs[each.name] = np.full(shape, fill, "float32" if dtype == "float" else dtype)
     with _deadline(MAX_SECONDS) as options:
         try:
             session.run(OUTPUTS, inputs, options)
-        # Any other failure may only mean that the env never shows a blank observation.
+        # Any other failure may only mean that the env never shows such an observation.
         except Exception as error:
             if options.terminate:
                 raise ValueError(f"it passes the limit of {MAX_SECONDS} seconds") from None

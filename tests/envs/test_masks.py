@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from envs.agents.streams import Streams
 from envs.errors import SparringError
-from envs.masks import flatten_mask, forced_actions, is_legal, sample_actions
+from envs.masks import choose_actions, flatten_mask, forced_actions, is_legal, sample_actions
 from envs.spec import Spec, pack_masks
 
 CARD_THEN_TILE = Spec(spaces.Box(0, 1), spaces.MultiDiscrete([3, 4]), depends_on={1: 0})
@@ -35,6 +35,20 @@ def test_legality_sampling_and_forced_moves_follow_a_dependent_mask(pairs):
     forced, actions = forced_actions(CARD_THEN_TILE, packed(pairs)[None])
     assert forced[0] == (len(pairs) == 1)
     assert not forced[0] or tuple(actions[0]) in pairs
+
+
+@given(st.lists(st.integers(1, 5), min_size=1, max_size=4), st.integers(0, 2**32 - 1))
+def test_a_choice_is_the_likeliest_or_is_where_the_draw_falls(sizes, seed):
+    spec, rng = Spec(spaces.Box(0, 1), spaces.MultiDiscrete(sizes)), np.random.default_rng(seed)
+    parts = [rng.normal(size=(3, size)).astype(np.float32) for size in sizes]
+    for part in parts:
+        part[(rng.random(part.shape) < 0.4) & (part != part[:, :1])] = -np.inf
+    scores, uniforms = np.concatenate(parts, axis=1), rng.random((3, len(sizes)))
+    greedy, sampled = choose_actions(spec, scores), choose_actions(spec, scores, uniforms)
+    for (row, component), uniform in np.ndenumerate(uniforms):
+        weights = np.exp(parts[component][row])
+        assert greedy[row, component] == weights.argmax()
+        assert sampled[row, component] == (weights.cumsum() <= uniform * weights.sum()).sum()
 
 
 def test_random_play_is_even_over_the_legal_actions():

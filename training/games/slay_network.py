@@ -22,6 +22,9 @@ from training.networks.settings import NetworkSettings
 
 TYPICAL_POWER = 3
 POTIONS = len(NAMES["potion"])
+#: As plain Python, since torch.compile ends a graph at each look into a NumPy record.
+BLOCKS = {name: block(name) for name in ("hand", "potions", "candidates", *schema.PILES)}
+FIGHT = {name: int(INDEX["fight"][name]) for name in ("task", "encounter")}
 
 
 def column(kind: str, name: str) -> int:
@@ -98,7 +101,7 @@ class NormalHead(nn.Module):
 
     def forward(self, seen: Seen, rows: Tensor, actions: Tensor) -> Tensor:
         features, hand, monsters, trunk = seen
-        potions = features[:, block("potions")].long()
+        potions = features[:, BLOCKS["potions"]].long()
         end_turn = torch.full_like(potions[:, :1], 2 * POTIONS)
         places = torch.cat([hand.places + 2 * POTIONS, potions, potions + POTIONS, end_turn], 1)
         subject = pick(places, rows, self.subject_of.index_select(0, actions))
@@ -128,7 +131,7 @@ class CardPicker(nn.Module):
         self.pointer = Pointer(trunk, width, deep=False)
 
     def forward(self, seen: Seen, records: Tensor, rows: Tensor) -> Tensor:
-        tasks = seen.features[:, int(INDEX["fight"]["task"])].index_select(0, rows)
+        tasks = seen.features[:, FIGHT["task"]].index_select(0, rows)
         shift, query = self.pointer(seen.trunk.index_select(0, rows) + self.task(tasks))
         return self.pointer.score(self.card(records[:, 0]) + self.numbers(records) + shift, query)
 
@@ -141,7 +144,7 @@ class SingleSelectHead(nn.Module):
     def forward(self, seen: Seen, rows: Tensor, actions: Tensor) -> Tensor:
         # Skipping points at an empty candidate, which learns a vector of its own.
         size = len(FIELDS["candidate"])
-        first = block("candidates").start + (actions - schema.FIRST_PICK) * size
+        first = BLOCKS["candidates"].start + (actions - schema.FIRST_PICK) * size
         columns = first[:, None] + torch.arange(size, device=rows.device)
         return self.picker(seen, pick(seen.features, rows[:, None], columns), rows)
 
@@ -161,7 +164,7 @@ class MultiSelectHead(nn.Module):
         # By the pairs and not the route, so that any mask can be scored, and so can none.
         choosing = torch.zeros(seen.features.shape[0], device=rows.device).scatter_(0, rows, 1) > 0
         chooser = choosing.nonzero()[:, 0]
-        hands = seen.features.index_select(0, chooser)[:, block("hand")]
+        hands = seen.features.index_select(0, chooser)[:, BLOCKS["hand"]]
         records = hands.unflatten(1, (HAND_SLOTS, -1)).flatten(0, 1)
         owners = chooser[:, None].expand(-1, HAND_SLOTS).flatten()
         scores = self.picker(seen, records, owners).unflatten(0, (chooser.shape[0], HAND_SLOTS))
@@ -185,7 +188,7 @@ class CombatNetwork(SparseNetwork):
         super().__init__()
         strong, trunk = settings.architecture == "strong", settings.trunk_channels
         width = max(trunk // TRUNK_PER_TOKEN, 1)
-        self.reads = schema.FEATURES if strong else block("candidates").stop
+        self.reads = schema.FEATURES if strong else BLOCKS["candidates"].stop
 
         powers = [TYPICAL_POWER] * len(NAMES["power"])
         # Scaled so that holding a relic counts most, and its counter still shows.
@@ -213,10 +216,10 @@ class CombatNetwork(SparseNetwork):
         features = self.pack(observations)[OBSERVATION].contiguous()
         hand, monsters = self.hand(features), self.monsters(features)
         potions = hand.pooled.new_zeros(features.shape[0], POTIONS)
-        potions.scatter_(1, features[:, block("potions")].long(), 1)
+        potions.scatter_(1, features[:, BLOCKS["potions"]].long(), 1)
         trunk = self.player(features)
         trunk.add_(self.pooled(torch.cat([hand.pooled, monsters.pooled, potions], 1)))
-        trunk.add_(self.encounter(features[:, int(INDEX["fight"]["encounter"])]))
+        trunk.add_(self.encounter(features[:, FIGHT["encounter"]]))
         if self.piles is not None:
             trunk.add_(self.piles(features))
         trunk.relu_()
@@ -249,6 +252,6 @@ class Piles(nn.Module):
         self.merge = nn.Linear(len(schema.PILES) * width, trunk, bias=False)
 
     def forward(self, features: Tensor) -> Tensor:
-        counts = features[:, block(schema.PILES[0]).start :].float().clamp(max=MAX_INPUT)
+        counts = features[:, BLOCKS[schema.PILES[0]].start :].float().clamp(max=MAX_INPUT)
         piles = self.cards(counts.unflatten(1, (len(schema.PILES), -1)))
         return self.merge(piles.relu().flatten(1))

@@ -24,6 +24,9 @@ LIKING_GAIN = 4.0
 CANDIDATE = {field.name: at for at, field in enumerate(FIELDS["candidate"])}
 CARDS, RELICS, POTIONS = (len(NAMES[name]) for name in ("card", "relic", "potion"))
 ITEMS = CARDS + RELICS + POTIONS
+#: As plain Python, since torch.compile ends a graph at each look into a NumPy record.
+STARTS = {name: block(name, LAYOUT).start for name in ("candidates", "paths")}
+RUN = {field.name: int(INDEX["run"][field.name]) for field in FIELDS["run"]}
 
 
 def typical(kind: str) -> list[int]:
@@ -37,7 +40,7 @@ def path_sizes() -> list[int]:
 
 
 def run_field(features: Tensor, name: str) -> Tensor:
-    return features[:, int(INDEX["run"][name])]
+    return features[:, RUN[name]]
 
 
 def rows_from(features: Tensor, rows: Tensor, starts: Tensor, length: int) -> Tensor:
@@ -61,7 +64,7 @@ class Choices(nn.Module):
         self.liking = Table(len(NAMES["use"]) * ITEMS, 4, spread=0)
 
     def forward(self, features: Tensor, trunk: Tensor, rows: Tensor, actions: Tensor) -> Tensor:
-        starts = block("candidates", LAYOUT).start + actions * len(CANDIDATE)
+        starts = STARTS["candidates"] + actions * len(CANDIDATE)
         records = rows_from(features, rows, starts, len(CANDIDATE)).long()
         of = {name: records[:, at] for name, at in CANDIDATE.items()}
         item = torch.where(of["potion"] > 0, CARDS + RELICS + of["potion"], of["card"])
@@ -73,7 +76,7 @@ class Choices(nn.Module):
         vectors.add_(self.item(item)).add_(self.option(of["option"]))
         rooms = (of["column"] > 0).nonzero()[:, 0]
         length = self.path.in_features
-        starts = block("paths", LAYOUT).start + of["column"].index_select(0, rooms) * length
+        starts = STARTS["paths"] + of["column"].index_select(0, rooms) * length
         paths = rows_from(features, rows.index_select(0, rooms), starts, length)
         vectors = vectors.index_add(0, rooms, self.path(paths))
 

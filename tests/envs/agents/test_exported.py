@@ -1,4 +1,6 @@
 import json
+import multiprocessing
+import os
 import pickle
 import shutil
 import subprocess
@@ -37,6 +39,27 @@ def test_a_stored_export_gives_what_torch_gave(folder):
     policy = pickle.loads(pickle.dumps(ExportedPolicy.load(folder)))
     assert policy.act(SEEN, MASKS, greedy=True)[:, 0].tolist() == TORCH["greedy"]
     np.testing.assert_allclose(policy.values(SEEN), TORCH["values"], atol=1e-4)
+
+
+@pytest.mark.slow
+def test_a_released_export_of_a_module_with_every_kind_of_operation_opens():
+    folder = FIRST.with_name("export_v1_operations")
+    expected = json.loads((folder / "from_torch.json").read_text())
+    seen, masks = np.array(expected["observations"]), pack_masks(np.ones((6, 3), bool))
+    scores = ExportedPolicy.load(folder).scores({OBSERVATION: seen}, masks)
+    np.testing.assert_allclose(scores, expected["scores"], atol=1e-5)
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="this system cannot fork")
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_policy_that_has_played_plays_on_in_a_forked_child():
+    def play():
+        assert POLICY.act(SEEN, MASKS, greedy=True)[:, 0].tolist() == TORCH["greedy"]
+
+    play()
+    (child := multiprocessing.get_context("fork").Process(target=play)).start()
+    child.join()
+    assert child.exitcode == 0
 
 
 def test_version_1_is_converted_once_and_left_as_it_is(tmp_path, monkeypatch):

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 import torch
@@ -5,12 +7,16 @@ from gymnasium import spaces
 from torch import nn
 from torch.nn import functional
 
+from envs.agents import conversion
 from envs.agents.exported import ExportedPolicy
 from envs.errors import SparringError
-from envs.masks import split_mask
+from envs.masks import is_legal, split_mask
+from envs.registry import GAMES
+from envs.sources import open_batch
 from envs.spec import OBSERVATION, Spec, pack_masks
 from tests.training.toys import SMALL, SPECS, TwoHeads, network_for, random_mask
 from training.export.exporter import Exporter
+from training.games import training_of
 from training.networks.build import build_network
 from training.networks.heads import evaluate
 
@@ -183,9 +189,10 @@ class Calls(nn.Module):
 @pytest.mark.parametrize(
     ("function", "message"),
     [
-        (lambda x: torch.linalg.svdvals(x), "svd"),
         (lambda x: x if x.sum() > 0 else -x, "no Python branch on a tensor"),
-        (lambda x: x + torch.randn_like(x), "differ from torch's"),
+        (lambda x: x if x.shape[0] < 500 else -x, "on the batch's size"),
+        pytest.param(lambda x: torch.linalg.svdvals(x), "svd", marks=pytest.mark.slow),
+        pytest.param(lambda x: x + torch.randn_like(x), "differ from", marks=pytest.mark.slow),
     ],
 )
 def test_what_cannot_be_exported_is_named_at_once_in_one_line(function, message, capfd):
@@ -194,6 +201,32 @@ def test_what_cannot_be_exported_is_named_at_once_in_one_line(function, message,
         Exporter(network, TOKENS)
     assert "\n" not in str(error.value)
     assert capfd.readouterr() == ("", "")
+
+
+def doubled_through_a_view(x):
+    y = x + 1
+    y.view(-1, 24).mul_(2)
+    return y
+
+
+def test_what_a_plain_trace_gets_wrong_is_still_exported_right():
+    module = Whole(Calls(lambda x: doubled_through_a_view(x).flatten(1)))
+    policy, (seen, _) = ExportedPolicy(exporter_of(module).files(), "memory"), positions(TOKENS, 3)
+    scores = policy.scores(seen, pack_masks(np.ones((3, 24), bool)))
+    np.testing.assert_array_equal(scores, 2 * (seen[OBSERVATION].reshape(3, 24) + 1))
+    assert bytes(Path(__file__).parents[3]) not in policy.model.data
+
+
+@pytest.mark.parametrize("env_id", [env_id for env_id in GAMES if env_id != "harness/Game-v0"])
+def test_no_game_needs_the_slow_exporter(env_id, monkeypatch):
+    monkeypatch.setattr(conversion, "_by_dynamo", None)
+    with open_batch(env_id, 3) as batch:
+        batch.reset(seeds=np.arange(3, dtype=np.uint64))
+        out, spec = batch.buffers, batch.spec
+        real = {name: array[:, 0] for name, array in out.observations.items()}, out.masks[:, 0]
+        network = training_of(env_id).build_network(spec, SMALL)
+        policy = ExportedPolicy(Exporter(network, spec, positions=real).files(), "memory")
+        assert is_legal(spec, real[1], policy.act(*real, greedy=True)).all()
 
 
 def test_a_sparse_network_of_several_components_plays_and_samples_as_torch_does(tmp_path):

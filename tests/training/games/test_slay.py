@@ -1,10 +1,14 @@
+import sys
+
 import gymnasium as gym
 import numpy as np
 import pytest
 import torch
 from sb3_contrib import MaskablePPO
+from torch.utils._python_dispatch import TorchDispatchMode
 
 from envs.agents.exported import ExportedPolicy
+from envs.agents.loading import load_agent
 from envs.masks import legal_pairs
 from envs.registry import make_batch
 from evaluation.arena import play
@@ -36,7 +40,7 @@ def stirred_network(batch, architecture):
     network = build_network(
         batch.spec,
         NetworkSettings(architecture, 32),
-        training_of("slay/Combat-v2").build_network,
+        training_of(ENV).build_network,
         seed=0,
     )
     generator = torch.Generator().manual_seed(0)
@@ -74,17 +78,47 @@ def test_the_export_decides_as_torch_does(batch, architecture):
     torch.testing.assert_close(likelihood, head.log_prob(head.greedy()), atol=1e-4, rtol=0)
 
 
-def test_the_default_preset_learns_and_stock_opens_the_result(tmp_path):
+def test_the_network_compiles_as_one_graph(batch):
+    network = stirred_network(batch, "fast")
+    whole = torch.compile(network, backend="eager", fullgraph=True)
+    torch.testing.assert_close(whole(*inputs(batch)), network(*inputs(batch)))
+
+
+class NoInt64Reductions(TorchDispatchMode):
+    """Apple's GPUs lack them in torch 2.8."""
+
+    def __torch_dispatch__(self, func, types, args=(), kwargs=None):
+        is_reduction = func.__name__.startswith(("scatter_reduce", "scatter_add", "index_add"))
+        assert not (is_reduction and args[0].dtype == torch.int64), func
+        return func(*args, **kwargs or {})
+
+
+def test_choosing_an_action_scatters_no_int64(batch):
+    network, masks = stirred_network(batch, "fast"), torch.from_numpy(batch.buffers.masks[:, 0])
+    with NoInt64Reductions():
+        head, _ = evaluate(network, True, batch.spec, inputs(batch)[0], masks)
+        assert head.sample()[0].shape == head.greedy().shape == (64, 1)
+
+
+@pytest.mark.slow
+def test_the_default_preset_learns(tmp_path):
     small = {"n_envs": 128, "steps_per_update": 4096, "ppo_batch_size": 512, "eval_games": 4}
     Learner(ENV, save_dir=tmp_path, threads=1, verbose=0, **small).learn(200_000)
     newest = max((tmp_path / "checkpoints").iterdir(), key=lambda path: int(path.name))
     assert play(newest, ENV, 50).mean_score > 2 * play("random", ENV, 50).mean_score
 
+
+def test_stock_opens_a_runs_zip_and_a_bot_needs_no_pickle_of_it(tmp_path, monkeypatch):
+    small = {"n_envs": 4, "steps_per_update": 16, "ppo_batch_size": 16, "eval_games": 0}
+    Learner(ENV, save_dir=tmp_path, threads=1, verbose=0, **small).learn(16)
     env = gym.make(ENV)
     observation, _ = env.reset(seed=0)
     model = MaskablePPO.load(tmp_path / "model.zip")
     action, _ = model.predict(observation, action_masks=env.action_masks(), deterministic=True)
     assert env.action_masks()[action]
+
+    monkeypatch.setitem(sys.modules, "envs.agents.unpickling", None)
+    assert env.action_masks()[load_agent(tmp_path / "model.zip")(observation, env.action_masks())]
 
 
 @pytest.mark.parametrize(

@@ -42,6 +42,8 @@ from envs.spec import Spec, pack_masks
 OPSET, IR_VERSION = 18, 8
 #: Odd sizes, which no layer's own is likely to equal.
 TRACED_ROWS, TRACED_PAIRS = 7, 11
+#: A trace that holds only for smaller batches has branched on their size.
+MIN_ROW_LIMIT = 65_535
 TOLERANCE = 1e-3
 PAIRS = ROWS, ACTIONS
 STDOUT = 1
@@ -109,7 +111,8 @@ def convert(
 class _Flat(nn.Module):
     def __init__(self, network: nn.Module, fields: list[str]) -> None:
         super().__init__()
-        self.network, self._fields = network, fields
+        self.network: Any = network
+        self._fields = fields
 
     def forward(self, *inputs: Tensor) -> tuple[Tensor, Tensor]:
         observations = dict(zip(self._fields, inputs, strict=False))
@@ -251,13 +254,17 @@ def _by_dynamo(module: _Flat, inputs: dict[str, Tensor]) -> onnx.ModelProto:
     # It computes nothing, but would take a length of 0 or 1 for a constant.
     if ROWS in inputs:
         inputs = inputs | {name: torch.zeros(TRACED_PAIRS).long() for name in PAIRS}
-    lengths = torch.export.ShapesCollection()
+    lengths: Any = torch.export.ShapesCollection()
     for tensor in inputs.values():
         lengths[tensor] = {0: torch.export.Dim.DYNAMIC}
     with _Rewriting():
         traced = torch.export.export(
             module, tuple(inputs.values()), dynamic_shapes=lengths, strict=False
         )
+    # The sizes of inputs are s0, s1 and so on.
+    for size, allowed in traced.range_constraints.items():
+        if str(size).startswith("s") and allowed.upper < MIN_ROW_LIMIT:
+            raise ValueError(f"it changes at a batch of {allowed.upper + 1}")
     # The exporter knows torch's core operations best. Optimising would merge weights.
     program = torch.onnx.export(
         traced.run_decompositions(),
@@ -393,8 +400,8 @@ def _portable(model: onnx.ModelProto, inputs: Inputs, renamed: dict[str, str]) -
     model.graph.input.extend(weights)
     # The exporters' shapes may be those of the traced batch.
     del model.graph.value_info[:], model.graph.output[:]
-    for name, shape in zip(OUTPUTS, ([None] * (1 if ROWS in inputs else 2), [None]), strict=True):
-        model.graph.output.append(helper.make_tensor_value_info(name, TensorProto.FLOAT, shape))
+    for name, axes in zip(OUTPUTS, ([None] * (1 if ROWS in inputs else 2), [None]), strict=True):
+        model.graph.output.append(helper.make_tensor_value_info(name, TensorProto.FLOAT, axes))
     _widen(model.graph, onnx.shape_inference.infer_shapes(model).graph)
     _fold_sizes(model)
     _strip(model.graph)

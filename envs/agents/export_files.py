@@ -147,7 +147,7 @@ def pack_export(
             onnx.numpy_helper.from_array(weights[value.name], value.name)
         )
     onnx.helper.set_model_props(model, {METADATA: json.dumps(document)})
-    held = {
+    held: Any = {
         each.name: weights[each.name] for each in model.graph.initializer if each.name in weights
     }
     np.savez(arrays, **held)

@@ -66,8 +66,9 @@ def _convolution(x: Tensor, weight: Tensor, bias: Any, *how: Any) -> Tensor:
 
 
 def _embedding_bag(weight: Tensor, indices: Tensor, offsets: Tensor, *rest: Any) -> Any:
-    *how, padding = *rest, *BAG_DEFAULTS[len(rest) :]
-    return torch.embedding_bag(weight, indices, offsets, *how, None if padding < 0 else padding)
+    how = [*rest, *BAG_DEFAULTS[len(rest) :]]
+    how[-1] = None if how[-1] < 0 else how[-1]
+    return torch.embedding_bag(weight, indices, offsets, *how)
 
 
 def _aten(name: str) -> Callable[..., Any]:

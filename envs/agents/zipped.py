@@ -43,11 +43,11 @@ def zip_as_export(path: Path, trust: bool = False) -> dict[str, bytes]:
     load = pickle.loads if trust else load_safely
     try:
         data = json.loads(files[DATA])
-        parts = [
+        kind, arguments, seen, actions = [
             load(base64.b64decode(data[key][PICKLED])) if PICKLED in data[key] else data[key]
             for key in NEEDED
         ]
-        return export_policy(*parts, files[PARAMETERS], trust)
+        return export_policy(kind, arguments, seen, actions, files[PARAMETERS], trust)
     except NotAllowed as error:
         raise SparringError(
             f"{path} names {error}, so loading it would run its code. If you trust it, "

@@ -190,7 +190,7 @@ class Calls(nn.Module):
     ("function", "message"),
     [
         (lambda x: x if x.sum() > 0 else -x, "no Python branch on a tensor"),
-        (lambda x: x if x.shape[0] < 500 else -x, "on the batch's size"),
+        (lambda x: x if x.shape[0] < 500 else -x, "changes at a batch of 500"),
         pytest.param(lambda x: torch.linalg.svdvals(x), "svd", marks=pytest.mark.slow),
         pytest.param(lambda x: x + torch.randn_like(x), "differ from", marks=pytest.mark.slow),
     ],

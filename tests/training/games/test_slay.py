@@ -109,7 +109,7 @@ def test_the_default_preset_learns(tmp_path):
 
 
 def test_stock_opens_a_runs_zip_and_a_bot_needs_no_pickle_of_it(tmp_path, monkeypatch):
-    small = {"n_envs": 4, "steps_per_update": 16, "ppo_batch_size": 16, "eval_games": 0}
+    small = {"n_envs": 4, "steps_per_update": 16, "ppo_batch_size": 16, "eval_games": 1}
     Learner(ENV, save_dir=tmp_path, threads=1, verbose=0, **small).learn(16)
     env = gym.make(ENV)
     observation, _ = env.reset(seed=0)

@@ -88,6 +88,6 @@ def test_a_zip_that_an_export_names_as_its_fighter_is_never_opened(tmp_path):
     document = json.loads((folder / "policy.json").read_text())
     document["options"]["combat"] = "theirs.zip"
     (folder / "policy.json").write_text(json.dumps(document))
-    with pytest.raises(SparringError, match="code is never run"):
+    with pytest.raises(SparringError, match="never taken from a stored file"):
         evaluate(folder, episodes=1)
     assert evaluate(folder, episodes=1, options={"combat": "heuristic"})["episodes"] == 1

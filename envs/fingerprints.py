@@ -13,7 +13,7 @@ import os
 import random
 import sys
 import threading
-from collections.abc import Callable, Iterator, Mapping, Set
+from collections.abc import Iterator, Mapping, Set
 from contextlib import suppress
 from pathlib import Path
 from types import CodeType, FunctionType, MethodType, ModuleType
@@ -25,7 +25,7 @@ DIGEST_LENGTH = 8
 #: How far references are followed, and how many objects are read at most.
 MAX_DEPTH, MAX_OBJECTS = 60, 500_000
 OUR_PACKAGES = ("envs", "evaluation", "harnesses", "training")
-#: Known by their type alone: their state differs between processes, and decides no rule.
+#: Only their type counts, since their state differs between processes.
 HANDLES = (
     *(io.IOBase, type(threading.Lock()), type(threading.RLock())),
     *(random.Random, np.random.Generator, np.random.RandomState),
@@ -41,7 +41,7 @@ def name_of(code: Any) -> str:
 
 
 def digest(value: Any) -> str:
-    """Of a JSON value."""
+    """A short digest of a JSON value."""
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:DIGEST_LENGTH]
 
 
@@ -62,6 +62,8 @@ def whole_fingerprint(value: Any) -> str | None:
 
 
 class _Walk:
+    """Digests a value from the digests of its parts, visiting each object once."""
+
     def __init__(self) -> None:
         self.is_whole = True
         #: By id. It holds the object too, so that no other can take its id.
@@ -98,6 +100,8 @@ def _parts(value: Any) -> Iterator[Any]:
         yield from (str(value.dtype), value.shape, data)
     elif isinstance(value, (list, tuple, Set, Mapping)):
         yield from value.items() if isinstance(value, Mapping) else value
+        if _is_the_users(type(value).__module__):
+            yield from (type(value), getattr(value, "__dict__", None))
     elif isinstance(value, functools.partial):
         yield from (value.func, value.args, value.keywords)
     elif isinstance(value, MethodType):
@@ -111,13 +115,15 @@ def _parts(value: Any) -> Iterator[Any]:
     elif isinstance(value, type):
         yield from _class_parts(value)
     elif isinstance(value, ModuleType) or (callable(value) and hasattr(value, "__name__")):
-        yield from (name_of(value), getattr(value, "__wrapped__", None))
+        # A module, a cached function or a built-in one, which may be bound, as `table.get` is.
+        yield name_of(value)
+        yield from (getattr(value, name, None) for name in ("__wrapped__", "__self__"))
     elif hasattr(value, "_np_random"):  # A Gymnasium space or env makes this on first use.
         yield type(value)
         yield {name: each for name, each in vars(value).items() if "_np_random" not in name}
     elif hasattr(type(value), "__array__"):
         yield np.asarray(value)
-    elif type(value).__name__ == "cached_property":
+    elif type(value).__name__ == "cached_property":  # Python 3.7 has no such class.
         yield value.func
     elif not isinstance(value, HANDLES) and not hasattr(value, "__get__"):
         # Pickle's protocol gives any object's state, or raises.
@@ -173,7 +179,7 @@ def _reads(code: CodeType) -> list[list[Any]]:
 
 
 def _narrowed(value: Any, attributes: list[str]) -> Any:
-    """Of `args.size` only the size counts, so that a script's other flags are free to change."""
+    """Where code reads `args.size`, only the size counts, so a script's other flags may change."""
     for name in attributes:
         is_library = isinstance(value, ModuleType) and not _is_the_users(value.__name__)
         if is_library or isinstance(value, type) or name not in getattr(value, "__dict__", ()):
@@ -188,21 +194,3 @@ def _is_the_users(module: str | None) -> bool:
     file = getattr(sys.modules.get(module or ""), "__file__", None) or ""
     is_installed = "-packages" in file or file.startswith(str(Path(os.__file__).parent))
     return not (package in (*OUR_PACKAGES, *sys.builtin_module_names) or is_installed)
-
-
-def fingerprint_v1(value: Any, encode: Callable[[Any], Any]) -> str:
-    """As version 1 of the formats has it: only a function's own code and defaults count."""
-
-    def traits(each: Any) -> Any:
-        if isinstance(each, functools.partial):
-            return [traits(each.func), encode(each.args), encode(each.keywords)]
-        if isinstance(each, CodeType):
-            return [each.co_code.hex(), each.co_names, [traits(one) for one in each.co_consts]]
-        if isinstance(each, tuple):
-            return [traits(one) for one in each]
-        if each is None or isinstance(each, (str, int, float)):
-            return each
-        code = getattr(each, "__code__", None)
-        return [traits(code), traits(each.__defaults__)] if code else name_of(each)
-
-    return digest(traits(value))

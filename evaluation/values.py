@@ -18,7 +18,10 @@ from pathlib import Path
 from typing import Any
 
 import gymnasium
+from gymnasium.envs.registration import load_env_creator
 
+from envs.agents.export_files import DOCUMENT_FILE, FORMAT, load_best
+from envs.agents.places import locate
 from envs.errors import SparringError, unknown
 from envs.registry import GAMES, is_env_option, is_native
 from harnesses import kinds
@@ -29,7 +32,7 @@ MAX_TOML_BYTES = 1 << 20
 ODD_SPACE = re.compile(
     r"""("{3}[\s\S]*?"{3}|'{3}[\s\S]*?'{3}|"(?:\\.|[^"\\\n])*"|'[^'\n]*'|#.*)|[^\S\n\t ]"""
 )
-#: Words that are a switch or nothing, unless the env declares that their option is text.
+#: Words that mean True, False or None, unless the env declares that their option is text.
 AMBIGUOUS_WORDS = ("yes", "no", "on", "off", "none")
 
 
@@ -60,7 +63,7 @@ def find_env(name: Any) -> Any:
 def parse_env_args(
     pairs: Iterable[str], flag: str = "--env-arg", env: Any = None
 ) -> dict[str, Any]:
-    """Options from KEY=VALUE flags. `env` says which are text. Unset, any of our own may."""
+    """Options from KEY=VALUE flags."""
     options = {}
     for pair in pairs:
         key, equals, text = (part.strip() for part in pair.partition("="))
@@ -71,32 +74,34 @@ def parse_env_args(
 
 
 def parse_option(key: str, text: str, env: Any = None) -> Any:
+    """`env` says whether the option is text. If it is None, any of our own envs may say so."""
     if key == "max_decisions":
         return parse_count(text, key)
     value = parse_value(text)
     if isinstance(value, str):
         return value
-    builders = [GAMES[each].batch for each in _our_ids(env)] or [_builder(env)]
-    if any(key in GAMES[each].text_options for each in _our_ids(env)):
+    games = list(GAMES.values()) if env is None else [GAMES[env]] if is_native(env) else []
+    if any(key in game.text_options for game in games):
         return text
-    is_ambiguous = text.lower() in AMBIGUOUS_WORDS and text != "None"
-    return text if is_ambiguous and any(_takes_text(each, key) for each in builders) else value
-
-
-def _our_ids(env: Any) -> list[str]:
-    return list(GAMES) if env is None else [env] if is_native(env) else []
+    if text.lower() not in AMBIGUOUS_WORDS or text == "None":
+        return value
+    if env is None and not is_env_option(key):
+        raise SparringError(
+            f"{key}={text} may be text or {value}, and none of our envs has that option. Check its "
+            f"name, and add --env or write {key}={value}."
+        )
+    builders = [game.batch for game in games] or [_builder(env)]
+    return text if any(_takes_text(each, key) for each in builders) else value
 
 
 def _builder(env: Any) -> Any:
-    """What takes the options of a user's env, or None if that is not known."""
+    """The function or class that takes the options of a user's env, or None if it is unknown."""
     env = find_env(env)
     if not isinstance(env, str):
         return env
     spec = gymnasium.registry.get(env.rpartition(":")[2])
     creator = spec and spec.entry_point
-    return (
-        gymnasium.envs.registration.load_env_creator(creator) if type(creator) is str else creator
-    )
+    return load_env_creator(creator) if isinstance(creator, str) else creator
 
 
 def _takes_text(builder: Any, key: str) -> bool:
@@ -104,9 +109,9 @@ def _takes_text(builder: Any, key: str) -> bool:
         parameter = inspect.signature(builder).parameters[key]
     except (KeyError, TypeError, ValueError):
         return False
-    declared = re.search(r"\bstr\b|Literal\[", str(parameter.annotation))
-    is_switch = "bool" in str(parameter.annotation)
-    return isinstance(parameter.default, str) or (bool(declared) and not is_switch)
+    annotation = str(parameter.annotation)
+    is_declared = re.search(r"\bstr\b|Literal\[", annotation) and "bool" not in annotation
+    return isinstance(parameter.default, str) or bool(is_declared)
 
 
 def parse_value(text: str) -> Any:
@@ -136,24 +141,30 @@ def _python_list(text: str) -> list[Any]:
 
 def _options_from_flags(pairs: list[str], flag: str, others: Mapping[str, str]) -> dict[str, Any]:
     config = read_toml(others["config"]) if "config" in others else {}
-    return parse_env_args(pairs, flag, others.get("env", config.get("env")))
+    env = others.get("env", config.get("env"))
+    return parse_env_args(pairs, flag, env or _env_of_model([*others.values(), *config.values()]))
+
+
+def _env_of_model(values: Iterable[object]) -> str | None:
+    """The env id of the first run or export among `values`, unless that id imports a module."""
+    for path in (locate(each) for each in values if isinstance(each, str)):
+        with suppress(OSError, ValueError):  # A bad model is refused where it is loaded.
+            env = load_best(path, lambda folder: FORMAT.read(folder / DOCUMENT_FILE).get("env_id"))
+            if isinstance(env, str) and ":" not in env:
+                return env
+    return None
 
 
 def _read_options(value: Any, name: str) -> dict[str, Any]:
     if not isinstance(value, Mapping) or not all(isinstance(key, str) for key in value):
-        raise SparringError(f"{name} is no table of names. Give options as {{ascension = 5}}.")
+        raise SparringError(f"{name} is not a table of names. Give options as {{ascension = 5}}.")
     return dict(value)
 
 
 #: An id, or `module:function`, which a flag imports.
 ENV = replace(kinds.text_or_code("ID"), from_flag=lambda text, name, others: find_env(text))
-#: A table of anything by name, from a flag that is repeated.
-OPTIONS = kinds.Kind(
-    "KEY=VALUE",
-    _read_options,
-    repeats=True,
-    from_flag=_options_from_flags,
-)
+#: Values by name. The flag is repeated, once for each.
+OPTIONS = kinds.Kind("KEY=VALUE", _read_options, repeats=True, from_flag=_options_from_flags)
 ENV_OPTIONS = replace(OPTIONS, has_key=is_env_option)
 
 

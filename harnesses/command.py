@@ -15,10 +15,12 @@ import os
 import sys
 import traceback
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import redirect_stdout, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field, fields
+from functools import partial
+from itertools import takewhile
 from pathlib import Path
 from typing import Any, NoReturn, TextIO, TypeVar
 
@@ -115,10 +117,36 @@ def read_flags(
     values = {}
     for name, (spelling, words) in given.items():
         kind = flags[name].kind
-        value = words if kind.repeats else words[-1]
-        if kind.from_flag:
-            value = kind.from_flag(value, spelling, others)
+        value = kind.from_flag(words if kind.repeats else words[-1], spelling, others)
         values[name] = kind.read(value, spelling)
+    return _by_schema(values, schemas)
+
+
+def read_keywords(
+    schemas: Sequence[type], given: Mapping[str, Any], source: object = None
+) -> list[dict[str, Any]]:
+    """As `read_flags`, for keywords or the keys of a file. An error names `source`."""
+    flags = {name: each for schema in schemas for name, each in flags_of(schema).items()}
+    names = {spelling: name for name, each in flags.items() for spelling in (name, *each.aliases)}
+    values: dict[str, Any] = {}
+    spellings: dict[str, str] = {}
+    try:
+        for spelling, value in given.items():
+            key = str(spelling).replace("-", "_")
+            if key not in names:
+                table = _table_with(key, flags)
+                misplaced = SparringError(f"{key} is an option of the env. Put it in {table}.")
+                raise misplaced if table else unknown("setting", spelling, names)
+            name = names[key]
+            if spellings.setdefault(name, spelling) != spelling:
+                raise SparringError(f"{spellings[name]} and {spelling} are one setting. Give one.")
+            values[name] = flags[name].kind.read(value, spelling)
+    except SparringError as error:
+        raise (SparringError(f"In {source}: {error}") if source else error) from None
+    return _by_schema(values, schemas)
+
+
+def _by_schema(values: Mapping[str, Any], schemas: Sequence[type]) -> list[dict[str, Any]]:
     return [{name: values[name] for name in flags_of(each) if name in values} for each in schemas]
 
 
@@ -154,57 +182,50 @@ class _Parser(argparse.ArgumentParser):
         print_out(self.format_help().rstrip())
 
 
-class _Remember(argparse.Action):
-    """Keeps the spelling beside the words, so that an error names what was typed."""
-
-    def __call__(self, parser: Any, typed: Any, value: Any, spelling: Any = None) -> None:
-        _, earlier = getattr(typed, self.dest, (None, []))
-        setattr(typed, self.dest, (spelling, [*earlier, self.const if value == [] else value]))
-
-
 def _parse(
     flags: Mapping[str, Flag], program: str, description: str | None, argv: Sequence[str]
 ) -> dict[str, tuple[str, list[str]]]:
-    """By field: how its flag was spelt, and its words."""
-    places = {name: each for name, each in flags.items() if each.positional}
-    usage = [
-        ("{}" if each.default is REQUIRED else "[{}]").format(
-            each.kind.metavar + " ..." * each.kind.repeats
-        )
-        for each in places.values()
-    ]
+    """By field: how its flag was spelt, so that an error names what was typed, and its words."""
+    positionals = {name: each for name, each in flags.items() if each.positional}
     parser = _Parser(
         prog=program,
-        usage=" ".join(["%(prog)s", *usage, "[FLAG ...]"]),
+        usage=" ".join(["%(prog)s", *map(_usage, positionals.values()), "[FLAG ...]"]),
         description=description,
         formatter_class=argparse.RawDescriptionHelpFormatter,
-        argument_default=argparse.SUPPRESS,
         allow_abbrev=False,
     )
-    known = ["--help"]
+    names = {"--help": ""}
     for name, each in flags.items():
-        known += _add_flag(parser, name, each, bool(places))
-    words = []
-    for word in argv:
+        names.update(dict.fromkeys(_add_flag(parser, name, each, bool(positionals)), name))
+    words, spellings = list(argv), {}
+    for index, word in enumerate(takewhile("--".__ne__, argv)):
         start, equals, value = word.partition("=")
-        dashed = start.replace("_", "-")
-        if start.startswith("--") and dashed not in (*known, "--"):
-            raise _unknown_flag(dashed, flags, known)
-        words.append(dashed + equals + value if dashed in known else word)
+        spelling = start.replace("_", "-")
+        if spelling in names:
+            words[index], spellings[names[spelling]] = spelling + equals + value, spelling
+        elif start.startswith("--"):
+            raise _unknown_flag(spelling, flags, names)
     typed, extra = parser.parse_known_args(words)
-    given = {name: value for name, value in vars(typed).items() if name not in places}
-    # argparse takes only one run of positional words, and leaves those after a flag over.
-    rest = [word for name in places for word in getattr(typed, name)] + extra
-    for name, each in places.items():
+    for word in extra:
+        if word.startswith("-") and "--" not in words:
+            raise _unknown_flag(word, flags, names)
+    given = {name: (spelling, getattr(typed, name)) for name, spelling in spellings.items()}
+
+    # argparse takes only one run of positional words, and leaves over those after a flag.
+    rest = [word for name in positionals for word in getattr(typed, name)] + extra
+    rest = [word for word in rest if word != "--"]
+    for name, each in positionals.items():
         taken = rest if each.kind.repeats else rest[:1]
         if taken:
             given[name], rest = (each.kind.metavar, taken), rest[len(taken) :]
-    for word in extra:
-        if word.startswith("-") and "--" not in words:
-            raise _unknown_flag(word, flags, known)
     if rest:
         raise SparringError(f"{rest[0]!r} follows no flag. Put one before it, or see --help.")
     return given
+
+
+def _usage(positional: Flag) -> str:
+    words = positional.kind.metavar + " ..." * positional.kind.repeats
+    return words if positional.default is REQUIRED else f"[{words}]"
 
 
 def _add_flag(parser: _Parser, name: str, each: Flag, has_positionals: bool) -> list[str]:
@@ -214,30 +235,34 @@ def _add_flag(parser: _Parser, name: str, each: Flag, has_positionals: bool) -> 
         text += f" Default: {each.shown_default}."
     if each.variable:
         text += f" Also the variable {each.variable}."
-    shown: dict[str, Any] = {"metavar": each.kind.metavar, "help": text.replace("%", "%%")}
+    add = partial(parser.add_argument, metavar=each.kind.metavar, help=text.replace("%", "%%"))
     if each.positional:
-        parser.add_argument(name, nargs="*", default=[], **shown)
+        add(name, nargs="*", default=[])
         return []
     spellings = [flag_for(spelling) for spelling in (*each.aliases, name)]
-    is_switch = each.kind.metavar == SWITCH.metavar
-    if each.kind.bare is not None:
-        # A switch's optional value would swallow a positional word.
-        shown.update(const=each.kind.bare, nargs=0 if is_switch and has_positionals else "?")
-    parser.add_argument(*spellings, dest=name, action=_Remember, **shown)
+    is_switch, bare = each.kind.metavar == SWITCH.metavar, each.kind.bare
+    if is_switch and has_positionals:  # An optional value would swallow a positional word.
+        add(*spellings, dest=name, action="append_const", const=bare)
+    else:
+        add(*spellings, dest=name, action="append", const=bare, nargs=None if bare is None else "?")
     if is_switch:
         spellings.append(flag_for(f"no_{name}"))
-        hidden: dict[str, Any] = {"nargs": 0, "const": "false", "help": argparse.SUPPRESS}
-        parser.add_argument(spellings[-1], dest=name, action=_Remember, **hidden)
+        add(spellings[-1], dest=name, action="append_const", const="false", help=argparse.SUPPRESS)
     return spellings
 
 
-def _unknown_flag(typed: str, flags: Mapping[str, Flag], known: Sequence[str]) -> SparringError:
+def _unknown_flag(typed: str, flags: Mapping[str, Flag], known: Iterable[str]) -> SparringError:
     key = typed.lstrip("-").replace("-", "_")
-    for name, each in flags.items():
-        if each.kind.has_key and each.kind.has_key(key):
-            table = flag_for((*each.aliases, name)[0])
-            return SparringError(f"{key} is an option of the env. Write {table} {key}=VALUE.")
-    return unknown("flag", typed, known)
+    table = _table_with(key, flags)
+    if not table:
+        return unknown("flag", typed, known)
+    spelling = flag_for((*flags[table].aliases, table)[0])
+    return SparringError(f"{key} is an option of the env. Write {spelling} {key}=VALUE.")
+
+
+def _table_with(key: str, flags: Mapping[str, Flag]) -> str | None:
+    """The flag, such as env_args, whose table has `key`."""
+    return next((name for name, each in flags.items() if each.kind.has_key(key)), None)
 
 
 def print_out(text: str) -> None:
@@ -275,7 +300,7 @@ def run_command(main: Callable[[], int], *, uses_stdout: bool = False) -> NoRetu
         if isinstance(error, OSError) and not _is_from_our_own_io(error):
             raise
         if isinstance(error, BrokenPipeError):
-            # The reader has seen enough, as `head` has. Python would flush again as it exits.
+            # A reader such as `head` has left. Python would flush, and fail again, as it exits.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             sys.exit(PIPE_CLOSED)
         if os.environ.get("SPARRING_TRACEBACK"):
@@ -289,7 +314,7 @@ def run_command(main: Callable[[], int], *, uses_stdout: bool = False) -> NoRetu
 
 
 def _is_from_our_own_io(error: OSError) -> bool:
-    """Whether the system refused a call of ours. One made by the user's env is a bug to locate."""
+    """Whether the system refused a call of ours. One by the user's env keeps its traceback."""
     if error.errno == errno.ENOSPC:
         return True
     # An error from a worker process has its traceback as a cause or a note.

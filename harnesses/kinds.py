@@ -6,6 +6,7 @@ import math
 import os
 import re
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from numbers import Real
@@ -23,7 +24,7 @@ BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, 
 #: In characters. Python will not print a number of thousands of digits, even in an error.
 MAX_COUNT_LENGTH = 100
 MAX_COUNT = 2**62
-#: With lone surrogates, which no file can hold. `isprintable` would refuse a full-width space too.
+#: Control characters and lone surrogates. `isprintable` would refuse a full-width space too.
 CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
@@ -38,9 +39,9 @@ class Kind:
     #: Whether every use of the flag counts. Otherwise the last one wins.
     repeats: bool = False
     #: (the flag's text, its name, the other flags' text by field) -> the value for `read`.
-    from_flag: Callable[[Any, str, Mapping[str, str]], Any] | None = None
-    #: Whether a name that is no flag or keyword is a key of this one's table instead.
-    has_key: Callable[[str], bool] | None = None
+    from_flag: Callable[[Any, str, Mapping[str, str]], Any] = lambda text, name, others: text
+    #: For a table: whether a name is one of its keys, so that a misplaced one gets a hint.
+    has_key: Callable[[str], bool] = lambda name: False
 
 
 def parse_count(value: object, name: str) -> int:
@@ -73,17 +74,15 @@ def parse_duration(value: object, name: str) -> float:
 
 
 def parse_word(word: str) -> Any:
-    """A word of no declared kind: a switch, none or null, a number, or else the text itself."""
+    """Guesses a word's type: a switch, none or null, a number, or else the text itself."""
     lowered = word.strip().lower()
     if lowered in BOOLEANS:
         return BOOLEANS[lowered]
     if lowered in ("none", "null"):
         return None
     for read in (int, float):
-        try:
+        with suppress(ValueError):
             return read(word)
-        except ValueError:
-            continue
     return word
 
 
@@ -170,7 +169,7 @@ def path(metavar: str = "PATH") -> Kind:
 
 
 def output_file(metavar: str = "FILE") -> Kind:
-    """A file to write. It is checked before any work, so that a slip in the path costs nothing."""
+    """A file to write. It is checked before the work, so that a mistyped path loses no result."""
 
     def read(value: Any, name: str) -> Path:
         file: Path = path().read(value, name)

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import os
 import re
+from collections.abc import Mapping
 
 HIDDEN = "<hidden>"
 #: How a secret's name ends, so that `api_key` is one and `max_tokens` or `has_key` is not.
@@ -10,7 +12,7 @@ _NAME = (
     r"(?:token|secrets?|pass(?:word|wd|phrase)|credentials?|authorization|env[_-]vars?"
     r"|(?:api|access|secret|private|licen[sc]e|auth)[_-]?key)"
 )
-#: Not what our own messages put in a value's place.
+#: It skips the placeholders that our own messages put in a value's place.
 _VALUE = r"""(?!<|\.\.\.|VALUE\b|is )(?:\{[^}]*\}?|"[^"]*"|'[^']*'|(?:bearer |basic )?[^\s'"&]+)"""
 _SECRET_NAME = re.compile(rf"{_NAME}$", re.IGNORECASE)
 #: In each, the first group leads up to the secret.
@@ -21,12 +23,14 @@ _SECRET_TEXTS = [
     re.compile(r"(://[^\s/:@]{0,200}:)[^\s/@]+(?=@)"),
     re.compile(r"\b(Bearer |sk-|gh[opsu]_|github_pat_|hf_|xox[abp]-)[\w.-]{16,}"),
 ]
+#: An argument that is not a token: a short word, a flag's name, or a script.
+_PLAIN_ARGUMENT = re.compile(r".{0,5}|--[a-z-]+(=.{0,5})?|[^\s=@?]+\.(py|[cm]?js|jar|sh|rb|lua)")
 
 
 def is_secret(name: object, value: object) -> bool:
     """Whether an option's value must stay out of files and logs.
 
-    Games have tokens and secrets too, so a switch, a number or one letter is none.
+    Games have tokens and secrets too, so a switch, a number or one letter does not count.
     """
     if not isinstance(name, str) or not _SECRET_NAME.search(name):
         return False
@@ -40,6 +44,25 @@ def redact_text(text: str) -> str:
     for pattern in _SECRET_TEXTS:
         text = pattern.sub(rf"\1{HIDDEN}", text)
     return text
+
+
+def redact_option(name: object, value: object) -> str | None:
+    """What to show in place of an option that holds a secret. None if it holds none."""
+    if is_secret(name, value):
+        return ", ".join(map(str, value)) if isinstance(value, Mapping) else "hidden"
+    items = value if isinstance(value, (list, tuple)) else [value] if type(value) is str else []
+    words = [str(each) for each in items if isinstance(each, (str, os.PathLike))]
+    if words and str(name).rpartition(".")[2] == "command":
+        # A program may take a token with no flag before it, so any long argument may be one.
+        words[:1] = re.findall(r""""[^"]*"|'[^']*'|\S+""", words[0])
+        shown = words[:1] + [
+            word if before == "-m" or _PLAIN_ARGUMENT.fullmatch(word) else "..."
+            for before, word in zip(words, words[1:])
+        ]
+    else:
+        shown = words
+    redacted = redact_text(" ".join(shown))
+    return None if redacted == " ".join(words) else redacted
 
 
 def secrets_in(text: str) -> list[str]:

@@ -21,7 +21,7 @@ from gymnasium.envs.registration import load_env_creator
 from envs.agents.bots import RANDOM
 from envs.agents.loading import as_agent
 from envs.fingerprints import digest, fingerprint, whole_fingerprint
-from envs.options import TAG, is_withheld
+from envs.options import is_withheld
 from envs.registry import is_native
 from envs.seeds import SeedRange, draw_seeds
 from envs.sources import open_batch
@@ -32,7 +32,7 @@ from training.runs import checkpoints
 from training.runs.folder import RunFolder
 from training.settings.layers import stage_options
 from training.settings.schema import Settings
-from training.settings.stored import store
+from training.settings.stored import comparable, store
 
 #: The stored settings that make an experiment. Any other may change as a run goes on.
 EXPERIMENT = ("env", "env_args", "curriculum", "opponent", "preset", "seed")
@@ -104,18 +104,6 @@ def default_folders(base: Path, settings: Settings, identity: Identity) -> Itera
         if not folder.kept_steps() and not folder.is_locked():
             yield folder.path
             return
-
-
-def comparable(stored: Any) -> Any:
-    """Stored settings without the digests of their code, which `Identity` speaks for.
-
-    Those follow every value that the code reads, so they move as a run goes on.
-    """
-    if isinstance(stored, list):
-        return [comparable(each) for each in stored]
-    if not isinstance(stored, dict):
-        return stored
-    return {k: comparable(v) for k, v in stored.items() if not (TAG in stored and k == "digest")}
 
 
 def _differences(folder: RunFolder, settings: Settings, identity: Identity) -> set[str] | None:

@@ -17,7 +17,6 @@ from envs.sources import Source, open_batch
 from harnesses.kinds import expand_home
 from training.console import Console, show_time
 from training.curves import plot_curves
-from training.identity import comparable
 from training.initial import NETWORK_SETTINGS, check_same_spaces, spaces_as_text
 from training.machine import load_tuned
 from training.opponents import check_opponents, eval_opponent
@@ -33,7 +32,7 @@ from training.settings.layers import (
     stage_options,
 )
 from training.settings.schema import Settings, read_settings
-from training.settings.stored import store
+from training.settings.stored import comparable, store
 from training.stopping import Stop
 
 if TYPE_CHECKING:

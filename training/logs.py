@@ -22,12 +22,12 @@ from envs.spec import Spec
 from envs.stored import MB
 from evaluation.results import WINS_SUFFIX, Results
 from training import dashboard
-from training.identity import comparable
 from training.opponents import has_opponent
 from training.ppo.interface import Collected, Episodes, Updated
 from training.progress import Progress
 from training.run import Run
 from training.runs.atomic import naming_failures
+from training.settings.stored import comparable
 from training.trainer import Trainer
 
 Row = dict[str, float]

@@ -19,7 +19,7 @@ from envs.options import for_report
 from envs.spec import Spec
 from envs.stored import Damaged
 from training.console import Console
-from training.identity import Identity, comparable, default_folders, identify
+from training.identity import Identity, default_folders, identify
 from training.initial import Initial, check_same_spaces, find_initial
 from training.machine import load_tuned
 from training.opponents import eval_opponent
@@ -29,7 +29,7 @@ from training.runs.checkpoints import FORMAT, ModelRecord
 from training.runs.folder import Checkpoint, RunFolder
 from training.settings.layers import resolve, save_dir_for, stage_options
 from training.settings.schema import Settings
-from training.settings.stored import changes, store, to_json
+from training.settings.stored import changes, comparable, store, to_json
 
 #: The stored settings that mean something to a run which has no training left to do.
 USED_WHEN_FINISHED = (
@@ -191,9 +191,7 @@ class Run(RunFolder):
         self.settings = settings = resolve(given, stored, load_tuned)
         self.resumed, self.record, self.id = checkpoint, record, record.run_id
         now = store(settings, record.version)
-        if record.identity:
-            before, now = comparable(before), comparable(now)
-        self.changes = tuple(changes(before, now, self.path))
+        self.changes = tuple(changes(before, now, self.path, digests=not record.identity))
 
         reached = slice(self.progress.stage + 1)
         options = [to_json(stage.options, record.version) for stage in stages_of(settings)]

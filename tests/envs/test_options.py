@@ -23,9 +23,9 @@ from hypothesis import strategies as st
 
 from envs.errors import SparringError
 from envs.fingerprints import digest, fingerprint, whole_fingerprint
-from envs.options import encode, encode_options, for_report, show
+from envs.options import encode_options, for_report, show
 from harnesses.redaction import redact_text, secrets_in
-from training.settings.stored import inherit
+from training.settings.stored import differences, inherit, to_json
 
 SECRET = "hunter2hunter2"
 Point = collections.namedtuple("Point", "x y")
@@ -42,6 +42,11 @@ class Name(str):
 @dataclass
 class Board:
     size: int
+
+
+class Deck(list):
+    def __init__(self, jokers):
+        self.jokers = jokers
 
 
 class Scorer:
@@ -122,6 +127,7 @@ def test_what_a_file_cannot_hold_must_be_given_again(make):
         {"python_object": "ndarray", "value": ["<f8", [10**9], [1]]},
         {"python_object": "set", "value": [[]]},
         {"python_object": [], "value": 1},
+        {"python_object": "Fraction", "value": ["1e999999999"]},
     ],
 )
 def test_a_damaged_option_is_named(stored):
@@ -132,8 +138,8 @@ def test_a_damaged_option_is_named(stored):
 def test_version_1_is_what_the_release_wrote():
     options = {"coins": {1: 5}, "goal": (3, 0), "map": Path("a"), "n": np.int8(2), "cap": math.inf}
     written = {"coins": {"1": 5}, "goal": [3, 0], "map": "a", "n": 2}
-    assert encode_options(options, 1) == written | {"cap": {"python_object": "inf"}}
-    assert encode_options({"env_vars": {"A": 1}}, 1) == {
+    assert to_json(options, 1) == written | {"cap": {"python_object": "inf"}}
+    assert to_json({"env_vars": {"A": 1}}, 1) == {
         "env_vars": {"python_object": "A", "digest": digest({"A": 1})}
     }
     assert restored(written) == written
@@ -163,7 +169,26 @@ def test_a_secret_is_in_no_record_and_must_be_given_again(name, place):
     assert stored == encode_options({name: place(SECRET)}) != encode_options({name: place("other")})
     with pytest.raises(SparringError, match=f"Pass env_args.{name} again"):
         restored(stored)
-    assert SECRET not in show(encode(options[name], 1, name), name)
+    assert SECRET not in show(to_json(options, 1)[name], name)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "python game.py SECRET --size 9",
+        "python game.py 'a b SECRET' --size 9",
+        ["python", Path("game.py"), "--pin=SECRET", "--size", "9"],
+        ("python", "game.py", "-pSECRET", "--size", "9"),
+    ],
+    ids=str,
+)
+def test_a_command_s_long_arguments_are_in_no_record(command):
+    options = {"command": command}
+    stored = encode_options(options)
+    assert for_report(options) == {"command": "<python game.py ... --size 9>"}
+    assert "SECRET" not in str([stored, to_json({"vary": {"env_args.command": [command]}})])
+    other = encode_options({"command": "python game.py another --size 9"})
+    assert list(differences(stored, other, digests=False)) == ["command"]
 
 
 @pytest.mark.parametrize(
@@ -171,6 +196,7 @@ def test_a_secret_is_in_no_record_and_must_be_given_again(name, place):
     [
         *(("max_tokens", "many"), ("token", "X"), ("secret", 7), ("has_key", "gold")),
         *(("deck", {"Secret Weapon": 1}), ("tokenizer", "bpe"), ("url", "http://games.test:80/a")),
+        *(("command", "python -m games.chess --max-turns 200"), ("command", (1.25, 0.123456))),
     ],
 )
 def test_a_game_s_own_tokens_and_keys_are_stored(name, value):
@@ -192,6 +218,7 @@ def closing_over(value):
     [
         *(closing_over, Board, Scorer, Level, lambda n: partial(Board, size=n)),
         *(lambda n: Point(n, 0), lambda n: np.full(1 << 20, n), lambda n: closing_over(Board(n))),
+        *(lambda n: {"hp": n}.get, Deck),
         lambda n: eval("lambda: weight", {"weight": n, "__name__": "their_script"}),
     ],
 )

@@ -89,6 +89,10 @@ def test_flags_and_positional_words_come_in_any_order(line):
     assert parse(line) == Flags("slay", (Path("a"), Path("b")), True, 1000, -0.5)
 
 
+def test_no_word_after_two_dashes_is_a_flag():
+    assert parse("slay --games 5 -- --dry_run").files == (Path("--dry_run"),)
+
+
 @pytest.mark.parametrize(
     ("line", "message"),
     [

@@ -1,5 +1,6 @@
 """An env's name and options, as they are typed on a command line."""
 
+import json
 import math
 import sys
 from typing import Literal
@@ -62,6 +63,19 @@ def test_the_env_of_a_config_file_says_which_options_are_text(tmp_path):
     (config := tmp_path / "run.toml").write_text(f'env = "{__name__}:build"')
     words = ["--config", str(config), "--env-arg", "mode=off"]
     assert read_flags([Settings, ConfigFlag], "", "", words)[0] == {"env_args": {"mode": "off"}}
+
+
+def test_the_env_of_a_stored_run_says_which_options_are_text(tmp_path):
+    def options(env_id):
+        (tmp_path / "best").mkdir(exist_ok=True)
+        document = {"format": "sparring-policy", "version": 2, "env_id": env_id}
+        (tmp_path / "best" / "policy.json").write_text(json.dumps(document))
+        words = [f"--save-dir={tmp_path}", "--env-arg=map_name=off", "--env-arg=is_slippery=off"]
+        return read_flags([Settings], "", "", words)[0]["env_args"]
+
+    assert options("FrozenLake-v1") == {"map_name": "off", "is_slippery": False}
+    with pytest.raises(SparringError, match="map_name=off may be text or False"):
+        options("no_such_module:FrozenLake-v1")
 
 
 @given(st.text("01a.,-+e_[]{}()'\"=:#\\ \n\0", max_size=8))

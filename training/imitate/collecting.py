@@ -28,6 +28,7 @@ from evaluation.arena import PYTHON_SLOTS
 from evaluation.display import Shown
 from evaluation.parallel import Pool, open_pool
 from evaluation.values import find_env
+from harnesses.command import read_keywords
 from training.clock import Clock
 from training.console import Console
 from training.experiments import (
@@ -53,7 +54,6 @@ from training.opponents import has_opponent
 from training.runs.locking import check_free, locked
 from training.settings.layers import merge, save_dir_for
 from training.settings.schedules import WHOLE_RUN
-from training.settings.schema import read_keywords
 from training.settings.stored import inherit, to_json
 from training.stopping import Abandoned, Stop
 

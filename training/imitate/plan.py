@@ -17,11 +17,10 @@ from envs.options import show
 from envs.registry import check_version
 from envs.stored import Damaged, Format
 from evaluation.values import find_env
-from harnesses.command import flags_of
+from harnesses.command import flags_of, read_keywords
 from harnesses.kinds import expand_home
 from training.console import Console
 from training.games import training_of
-from training.identity import comparable
 from training.imitate.settings import CloneSettings, CloneShares
 from training.imitate.shards import Collection
 from training.initial import Initial, find_initial
@@ -30,7 +29,7 @@ from training.runs.checkpoints import ModelRecord, Spent
 from training.runs.folder import Checkpoint
 from training.runs.locking import check_free
 from training.settings.layers import env_name, merge, read_given, resolve, save_dir_for
-from training.settings.schema import Settings, read_keywords, read_settings
+from training.settings.schema import Settings, read_settings
 from training.settings.stored import changes, inherit, store, to_json
 
 FORMAT = Format("sparring-clone", 2)
@@ -83,8 +82,8 @@ class ClonePlan:
         now = self.manifest(before.version)
         # Demonstrations are known by their digests, since a folder may be moved or refilled.
         unread = dict.fromkeys((*LENGTHS, "demos"))
-        was, asked = (comparable(each.run | each.clone | unread) for each in (before, now))
-        lines = changes(was, asked, self.folder)
+        was, asked = (each.run | each.clone | unread for each in (before, now))
+        lines = changes(was, asked, self.folder, digests=False)
         if before.sources not in (None, now.sources):
             lines.append(f"demos: other games than it began with, in {', '.join(self.own.demos)}")
         return lines

@@ -15,32 +15,21 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
-from envs.errors import SparringError, unknown
+from envs.errors import SparringError
 from evaluation.values import OPTIONS, read_toml
-from harnesses import kinds
-
-STAGE_KEYS = {
-    "options": OPTIONS,
-    "steps": kinds.optional(kinds.count()),
-    "duration": kinds.optional(kinds.SECONDS),
-    "win_rate": kinds.optional(kinds.number(0, 1, above=True)),
-}
-CURRICULUM_KEYS = {
-    "stages": kinds.Kind("", lambda value, _: value),
-    "total_steps": STAGE_KEYS["steps"],
-    "duration": STAGE_KEYS["duration"],
-}
+from harnesses.command import flag, flags_of, read_keywords
+from harnesses.kinds import SECONDS, Kind, count, number, optional, text
 
 
 @dataclass(frozen=True)
 class Stage:
-    options: Mapping[str, Any] = field(default_factory=dict)
-    steps: int | None = None
-    duration: float | None = None
-    win_rate: float | None = None
+    options: Mapping[str, Any] = flag({}, OPTIONS, "The env's options.")
+    steps: int | None = flag(None, optional(count()), "The most steps in it.")
+    duration: float | None = flag(None, optional(SECONDS), "The most time in it.")
+    win_rate: float | None = flag(None, optional(number(0, 1, above=True)), "Ends it if reached.")
 
     @property
     def has_end(self) -> bool:
@@ -54,9 +43,9 @@ class Stage:
 
 @dataclass(frozen=True)
 class Curriculum:
-    stages: tuple[Stage, ...]
-    total_steps: int | None = None
-    duration: float | None = None
+    stages: tuple[Stage, ...] = flag((), Kind("", lambda value, name: value), "In order.")
+    total_steps: int | None = flag(None, optional(count()), "The run's default length.")
+    duration: float | None = flag(None, optional(SECONDS), "The run's default length.")
 
 
 def read_curriculum(value: Any, name: str) -> Curriculum | str:
@@ -64,21 +53,21 @@ def read_curriculum(value: Any, name: str) -> Curriculum | str:
     if isinstance(value, Curriculum):
         return value
     if not isinstance(value, Mapping):
-        path = kinds.text().read(value, name)
+        path = text().read(value, name)
         if not (isinstance(value, os.PathLike) or any(mark in path for mark in "./\\")):
             return str(path)
         value, name = read_toml(path), path
-    table = _read_table(value, CURRICULUM_KEYS, name)
+    table = _read_table(value, Curriculum, name)
     listed = table.pop("stages", None)
     if not isinstance(listed, list | tuple) or not listed:
         raise SparringError(f"{name} has no list of stages. Start each one with [[stages]].")
     stages = []
-    for number, each in enumerate(listed, start=1):
-        where = f"stage {number} of {name}"
-        stage = Stage(**_read_table(each, STAGE_KEYS, where))
-        if number < len(listed) and not stage.has_end:
+    for place, each in enumerate(listed, start=1):
+        where = f"stage {place} of {name}"
+        stage = Stage(**_read_table(each, Stage, where))
+        if place < len(listed) and not stage.has_end:
             raise SparringError(f"Nothing ends {where}. Give it steps, a duration or a win_rate.")
-        if number == len(listed) and stage.has_end:
+        if place == len(listed) and stage.has_end:
             raise SparringError(
                 f"The last stage of {name} lasts until the run ends. Give it options only, and "
                 "put the run's duration or total_steps above the stages."
@@ -87,13 +76,11 @@ def read_curriculum(value: Any, name: str) -> Curriculum | str:
     return Curriculum(tuple(stages), **table)
 
 
-def _read_table(table: Any, keys: Mapping[str, kinds.Kind], where: str) -> dict[str, Any]:
+def _read_table(table: Any, schema: type, where: str) -> dict[str, Any]:
     if not isinstance(table, Mapping):
-        raise SparringError(f"{where} is {table!r}. Make it a table of {', '.join(keys)}.")
-    for key in table:
-        if key not in keys:
-            raise SparringError(f"In {where}: {unknown('key', key, keys)}")
-    return {key: keys[key].read(value, f"{key} in {where}") for key, value in table.items()}
+        keys = ", ".join(flags_of(schema))
+        raise SparringError(f"{where} is {table!r}. Make it a table of {keys}.")
+    return read_keywords([schema], table, where)[0]
 
 
-CURRICULUM = kinds.Kind("FILE|NAME", read_curriculum)
+CURRICULUM = Kind("FILE|NAME", read_curriculum)

@@ -1,4 +1,4 @@
-"""Which source of a setting wins."""
+"""Merges settings from their sources: a preset, autotuning, the stored run and the user."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from evaluation.values import find_env, read_toml
 from harnesses.kinds import expand_home
 from training.games import GENERAL_PRESETS, training_of
 from training.settings.curriculum import Curriculum, read_curriculum
-from training.settings.schema import Settings, read_settings, without_nones
+from training.settings.schema import NAMES, Settings, read_settings
 from training.settings.stored import inherit, to_json
 
 Layer = Mapping[str, Any]
@@ -27,9 +27,20 @@ LENGTHS = ("timestep_limit", "duration")
 def read_given(config: str | Path | None, keywords: Layer) -> dict[str, Any]:
     """What the user asked for: the config file, under the flags or keywords."""
     from_file = {} if config is None else read_settings(read_toml(config), config)
-    given = merge(from_file, read_settings(without_nones(keywords)))
+    asked = {name: each for name, each in keywords.items() if not _means_default(name, each)}
+    given = merge(from_file, read_settings(asked))
     # Only here, since a stored run's `env` must never import anything.
     return given | {"env": find_env(given["env"])} if "env" in given else given
+
+
+def _means_default(keyword: str, value: Any) -> bool:
+    """None does, for a setting that cannot be unset."""
+    try:
+        if value is None and keyword in NAMES:
+            read_settings({keyword: None})
+    except SparringError:
+        return True
+    return False
 
 
 def merge(*layers: Layer) -> dict[str, Any]:
@@ -61,7 +72,7 @@ def resolve(
     stored: Layer | None = None,
     tuned: Callable[[Settings], Layer] = lambda settings: {},
 ) -> Settings:
-    """Defaults, the preset, the machine's `tuned` values, the run's `stored` ones, `given`."""
+    """Later ones win: the defaults, the preset, `tuned` for the machine, `stored`, `given`."""
     run = save_dir_for(given)
     kept = read_settings(inherit(stored or {}, given, run), run / "settings.json")
     env = given.get("env", kept.get("env", DEFAULT_ENV))
@@ -71,20 +82,19 @@ def resolve(
     preset = given.get("preset", stored_preset) or next(iter(game.presets), None)
     preset_values = read_settings(_look_up("preset", preset, presets, env)) if preset else {}
     if stored and stored.get("preset") != preset:
-        # Asking for another preset asks for its values, in place of the first one's.
+        # The new preset's values replace those that the run got from its first one.
         replaced = read_settings(presets.get(str(stored.get("preset")), {})) | preset_values
         kept = {name: kept[name] for name in kept if name not in replaced or name in LENGTHS}
 
-    chosen: dict[str, Any] = {"preset": preset, "save_dir": str(run)}
     curriculum = merge(preset_values, kept, given).get("curriculum")
     if isinstance(curriculum, str):
         table = _look_up("curriculum", curriculum, game.curricula, env)
         curriculum = read_curriculum(table, f"the curriculum {curriculum}")
-    chosen["curriculum"] = curriculum
+    chosen = {"preset": preset, "save_dir": str(run), "curriculum": curriculum}
     length = {}
     if isinstance(curriculum, Curriculum) and (curriculum.total_steps or curriculum.duration):
         length = {"timestep_limit": curriculum.total_steps, "duration": curriculum.duration}
-    # A curriculum's length is a default: it must not undo the extension of a run that has it.
+    # Only a new curriculum sets the length, so that a run which was extended stays so.
     before = (stored or {}).get("curriculum")
     is_new = not stored or before not in (to_json(curriculum), to_json(curriculum, 1))
     above = (kept, length if is_new else {}, given, chosen)
@@ -95,7 +105,7 @@ def resolve(
 
 
 def stage_options(settings: Settings, stage: int) -> dict[str, Any]:
-    """The env's options in a stage of the curriculum, whose own win over `env_args`."""
+    """The env's options in a stage of the curriculum. The stage's win over `env_args`."""
     stages = settings.curriculum.stages if isinstance(settings.curriculum, Curriculum) else ()
     return {**settings.env_args, **(stages[stage].options if stages else {})}
 

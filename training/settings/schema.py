@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from copy import copy
 from dataclasses import dataclass, fields, make_dataclass, replace
 from typing import Any, Literal
 
 from envs.checks import MAX_THREADS
 from envs.errors import SparringError, unknown
-from envs.registry import DEFAULT_ENV, is_env_option
+from envs.registry import DEFAULT_ENV
 from evaluation.cluster.addresses import check_address
 from evaluation.values import ENV, ENV_OPTIONS
 from harnesses import kinds
-from harnesses.command import Flag, flag, flags_of
+from harnesses.command import Flag, flag, flags_of, read_keywords
 from harnesses.kinds import Kind, choice, count, number, optional, text
 from training.networks.settings import NetworkSettings
 from training.settings.curriculum import CURRICULUM, Curriculum
@@ -316,50 +316,9 @@ def some_settings(name: str, *names: str, of: type = Settings) -> Any:
 ConfigFlag = some_settings("ConfigFlag", "config", of=CommandFlags)
 
 
-def without_nones(keywords: Mapping[str, Any]) -> dict[str, Any]:
-    """None asks for the default of a setting that cannot be unset."""
-
-    def is_refused_none(spelling: str, value: Any) -> bool:
-        if value is None and spelling in NAMES:
-            try:
-                SETTINGS[NAMES[spelling]].kind.read(value, spelling)
-            except SparringError:
-                return True
-        return False
-
-    return {name: value for name, value in keywords.items() if not is_refused_none(name, value)}
-
-
-def read_keywords(schemas: Sequence[type], given: Mapping[str, Any]) -> list[dict[str, Any]]:
-    """For each dataclass, the checked values of only those keywords that were given."""
-    values: list[dict[str, Any]] = [{} for _ in schemas]
-    homes = {
-        spelling: (home, name, each.kind)
-        for home, schema in zip(values, schemas, strict=True)
-        for name, each in flags_of(schema).items()
-        for spelling in (name, *each.aliases)
-    }
-    spellings: dict[str, str] = {}
-    for spelling, value in given.items():
-        if (key := spelling.replace("-", "_")) not in homes:
-            if "env_args" in homes and is_env_option(key):
-                raise SparringError(f"{spelling} is an option of the env. Put it in env_args.")
-            raise unknown("setting", spelling, homes)
-        home, name, kind = homes[key]
-        if name in home:
-            raise SparringError(f"{spellings[name]} and {spelling} are one setting. Give one.")
-        home[name], spellings[name] = kind.read(value, spelling), spelling
-    return values
-
-
 def read_settings(given: Mapping[str, Any], source: object = None) -> dict[str, Any]:
-    """Checks some settings, under any of their spellings. `source` is named in an error."""
-    try:
-        return read_keywords([Settings], given)[0]
-    except SparringError as error:
-        if source is None:
-            raise
-        raise SparringError(f"In {source}: {error}") from None
+    """Checks some settings, under any of their spellings. An error names `source`."""
+    return read_keywords([Settings], given, source)[0]
 
 
 def markdown_table(schema: type) -> str:

@@ -21,7 +21,7 @@ from envs.options import for_report
 from envs.sources import open_batch
 from envs.stored import Damaged, Format
 from evaluation.values import OPTIONS, find_env, parse_option, read_toml
-from harnesses.command import flag, flags_of
+from harnesses.command import flag, flags_of, read_keywords
 from harnesses.kinds import SECONDS, count, expand_home, number, optional, repeated, text
 from training.experiments import check_same_inputs, check_same_settings, input_digests
 from training.imitate.plan import SHARED as CLONE_SHARES
@@ -34,7 +34,7 @@ from training.runs import atomic
 from training.runs.checkpoints import own_checksum
 from training.runs.locking import check_free
 from training.settings.layers import merge, resolve, save_dir_for, stage_options
-from training.settings.schema import NAMES, SETTINGS, read_keywords, read_settings, some_settings
+from training.settings.schema import NAMES, SETTINGS, read_settings, some_settings
 from training.settings.stored import inherit, to_json
 
 FORMAT = Format("sparring-sweep", 2)

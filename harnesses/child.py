@@ -1,4 +1,4 @@
-"""A game's process: lines in, lines out, the end of its log, and a certain end."""
+"""A game's process: lines in, lines out, and the end of its log."""
 
 from __future__ import annotations
 
@@ -13,10 +13,10 @@ import sys
 import threading
 import weakref
 from collections.abc import Collection
-from typing import IO
+from typing import Any
 
 from harnesses.errors import HarnessError, Violation
-from harnesses.family import APART, Family
+from harnesses.family import DETACHED, Family
 from harnesses.launch import Launch
 
 CHUNK_BYTES = 1 << 16
@@ -26,91 +26,44 @@ LOG_BYTES, LOG_LINES = 2048, 12
 LINGER_SECONDS = 0.5
 #: For the log of one that still runs to be read up to now.
 CATCH_UP_SECONDS = 0.02
-#: Colours and other control characters, which a log must not play on the user's terminal.
+#: Colours and other control characters, which must not reach the user's terminal.
 CONTROLS = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f-\x9f]")
-#: Whether pipes themselves can be waited on.
-DIRECT = hasattr(select, "poll")
-
-
-class Pipes:
-    """A child's stdin and stdout, which never block."""
-
-    def __init__(self, stdin: IO[bytes], stdout: IO[bytes]) -> None:
-        self._stdin, self._stdout = stdin, stdout
-        self._in, self._out = stdin.fileno(), stdout.fileno()
-        if sys.platform != "win32":
-            os.set_blocking(self._in, False)
-            os.set_blocking(self._out, False)
-
-    def fileno(self) -> int:
-        return self._out
-
-    def read(self) -> bytes:
-        """Nothing at the end of the output. Raises BlockingIOError if more has yet to come."""
-        return os.read(self._out, CHUNK_BYTES)
-
-    def write(self, data: bytes) -> int:
-        return os.write(self._in, data)
-
-    def end_input(self) -> None:
-        self._stdin.close()
-
-    def close(self) -> None:
-        self._stdin.close()
-        self._stdout.close()
-
-
-class RelayedPipes(Pipes):
-    """Windows can wait only on sockets, so two threads carry the pipes' bytes to a pair of them."""
-
-    def __init__(self, stdin: IO[bytes], stdout: IO[bytes]) -> None:
-        self._ours, theirs = socket.socketpair()
-        self._ours.setblocking(False)
-        for carry, end, pipe in ((_carry_in, theirs.dup(), stdin), (_carry_out, theirs, stdout)):
-            threading.Thread(target=carry, args=(end, pipe), daemon=True).start()
-
-    def fileno(self) -> int:
-        return self._ours.fileno()
-
-    def read(self) -> bytes:
-        try:
-            return self._ours.recv(CHUNK_BYTES)
-        except ConnectionError:
-            return b""
-
-    def write(self, data: bytes) -> int:
-        return self._ours.send(data)
-
-    def end_input(self) -> None:
-        with contextlib.suppress(OSError):
-            self._ours.shutdown(socket.SHUT_WR)
-
-    def close(self) -> None:
-        self._ours.close()
-
-
-def _carry_in(end: socket.socket, stdin: IO[bytes]) -> None:
-    with contextlib.suppress(OSError), end, stdin:
-        while data := end.recv(CHUNK_BYTES):
-            while data:
-                data = data[stdin.write(data) :]
-
-
-def _carry_out(end: socket.socket, stdout: IO[bytes]) -> None:
-    with contextlib.suppress(OSError), end, stdout:
-        while data := stdout.read(CHUNK_BYTES):
-            end.sendall(data)
-        end.shutdown(socket.SHUT_WR)
+#: Windows can wait only on sockets.
+CAN_POLL_PIPES = hasattr(select, "poll")
 
 
 def readable(descriptors: Collection[int], seconds: float) -> list[int]:
     """Those that have something to read, as soon as any has or `seconds` have passed."""
-    if sys.platform == "win32" or not DIRECT:
+    if sys.platform == "win32" or not CAN_POLL_PIPES:
         return select.select(list(descriptors), [], [], seconds)[0]
     poll = select.poll()
     for descriptor in descriptors:
         poll.register(descriptor, select.POLLIN)
     return [descriptor for descriptor, _ in poll.poll(seconds * 1000)]
+
+
+def _non_blocking(pipe: Any) -> Any:
+    """A raw file that can be waited on, and whose `read` or `write` gives None if it would block.
+
+    Where pipes cannot be polled, it is a socket, and a thread copies between the two.
+    """
+    if sys.platform != "win32" and CAN_POLL_PIPES:
+        os.set_blocking(pipe.fileno(), False)
+        return pipe
+    ours, theirs = socket.socketpair()
+    with ours, theirs:  # Each stays open until its file is closed too.
+        ours.setblocking(False)
+        near, far = ours.makefile("rwb", 0), theirs.makefile("rwb", 0)
+    ends = (pipe, far) if pipe.readable() else (far, pipe)
+    threading.Thread(target=_copy, args=ends, daemon=True).start()
+    return near
+
+
+def _copy(source: Any, target: Any) -> None:
+    with contextlib.suppress(OSError), source, target:
+        while data := source.read(CHUNK_BYTES):
+            while data:
+                data = data[target.write(data) :]
 
 
 class Tail:
@@ -123,7 +76,7 @@ class Tail:
         self.total += len(data)
         self._kept = (self._kept + data[-LOG_BYTES:])[-LOG_BYTES:]
 
-    def drain(self, stream: IO[bytes]) -> None:
+    def drain(self, stream: Any) -> None:
         with contextlib.suppress(OSError), stream:
             while data := stream.read(CHUNK_BYTES):
                 self.add(data)
@@ -137,6 +90,8 @@ class Tail:
 
 
 class Child:
+    """Nothing here blocks on the game. It is ended, at the latest, when this is collected."""
+
     def __init__(self, launch: Launch) -> None:
         self._launch, pipe = launch, subprocess.PIPE
         try:
@@ -148,20 +103,22 @@ class Child:
                 stdin=pipe,
                 stdout=pipe,
                 stderr=pipe,
-                **APART,
+                **DETACHED,
             )
         except OSError as error:
             raise HarnessError(
                 f"Cannot start {launch.name}: {error.strerror}. Check that it runs by itself, and "
                 "that this machine allows so many processes and open files."
             ) from None
-        assert process.stdin and process.stdout and process.stderr
         family = Family(process.pid)
-        self.pipes = (Pipes if DIRECT else RelayedPipes)(process.stdin, process.stdout)
-        self._end = weakref.finalize(self, _end, process, family, self.pipes, os.getpid())
-        self._log = Tail()
+        self.stdin, self.stdout = pipes = tuple(map(_non_blocking, (process.stdin, process.stdout)))
+        self.pipes = self.stdout
+        self._end = weakref.finalize(self, _end, process, family, pipes, os.getpid())
+        self.stderr = Tail()
         # Read all the time, or a game that logs much would stop until we next looked.
-        self._logger = threading.Thread(target=self._log.drain, args=(process.stderr,), daemon=True)
+        self._logger = threading.Thread(
+            target=self.stderr.drain, args=[process.stderr], daemon=True
+        )
         self._logger.start()
         self._unsent = b""
         #: What has been read and not yet taken as a line, and how much of it has no newline.
@@ -171,33 +128,22 @@ class Child:
     def ended(self) -> bool:
         return not self._end.alive
 
-    @property
-    def logged(self) -> int:
-        """The bytes of its stderr so far."""
-        return self._log.total
-
     def send(self, data: bytes = b"") -> None:
         """Writes what the pipe has room for. A later call carries on."""
         self._unsent += data
         try:
-            while self._unsent:
-                self._unsent = self._unsent[self.pipes.write(self._unsent) :]
-        except BlockingIOError:
-            pass
+            while self._unsent and (written := self.stdin.write(self._unsent)):
+                self._unsent = self._unsent[written:]
         except OSError:
-            self._unsent = b""  # It has gone, which its output will show.
+            self._unsent = b""  # It has exited, which its output will show.
 
     def read(self) -> bool:
         """Takes in one piece of output, if there is one. Raises if no more can ever come."""
-        try:
-            data = self.pipes.read()
-        except BlockingIOError:
+        if (data := self.stdout.read(CHUNK_BYTES)) is None:
             return False
-        if not data:
-            if not self.unread.strip():
-                raise self.departure()
-            data = b"\n"
-        self.unread += data
+        if not data and not self.unread.strip():
+            raise self.why_it_stopped()
+        self.unread += data or b"\n"  # The end of the output also ends its last line.
         return True
 
     def take_line(self) -> bytearray | None:
@@ -213,7 +159,7 @@ class Child:
             )
         return None
 
-    def departure(self) -> Violation:
+    def why_it_stopped(self) -> Violation:
         self.wait(LINGER_SECONDS)
         if (code := self.process.returncode) is None:
             return Violation("closed its stdout. Keep it open until the request to shut down.")
@@ -229,17 +175,18 @@ class Child:
     def log(self) -> list[str]:
         """The last lines of its stderr."""
         self._logger.join(LINGER_SECONDS if self.ended else CATCH_UP_SECONDS)
-        return list(map(self._launch.redact, self._log.lines()))
+        return list(map(self._launch.redact, self.stderr.lines()))
 
     def end(self) -> None:
         self._end()
         self.unread.clear()
 
 
-def _end(process: subprocess.Popen[bytes], family: Family, pipes: Pipes, owner: int) -> None:
+def _end(process: subprocess.Popen[bytes], family: Family, pipes: Any, owner: int) -> None:
     # A forked copy of us inherits the finalizer, but the game is not its own.
     if os.getpid() == owner:
         family.end()
         process.kill()
         process.wait()
-        pipes.close()
+        for pipe in pipes:
+            pipe.close()

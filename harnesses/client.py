@@ -6,10 +6,10 @@ import os
 from collections.abc import Callable, Mapping
 from typing import Any, Self
 
-from harnesses.connection import SEED_BITS, Connection, Message, shut_down
-from harnesses.errors import HarnessError, Violation
+from harnesses.connection import Connection, Message, shut_down
+from harnesses.errors import HarnessError, Violation, quote
 from harnesses.launch import DEFAULT_TIMEOUT_SECONDS, Command, plan_launch
-from harnesses.view import View, observation_of
+from harnesses.view import View, read_observation
 
 
 class Client:
@@ -50,18 +50,22 @@ class Client:
         """Starts a new game."""
         if type(seed) is not int or not 0 <= seed < 1 << 64:
             raise HarnessError(f"seed is {seed!r}. Use a whole number from 0 to 2**64 - 1.")
-        ask = self.connection.ask_reset
-        return self._view_after(ask, seed % (1 << SEED_BITS), seed, options or {})
+        seeds = {"seed": seed % (1 << 31), "full_seed": str(seed)}
+        return self._view_after("reset", **seeds, options=dict(options or {}))
 
     def view(self) -> View:
         """The position. If no game has been started, that of a new one with seed 0."""
         if self.connection.view is None:
             self.reset()
-        return self._view_after(self.connection.ask_view)
+        return self._view_after("view")
 
     def act(self, action: Any) -> View:
         """Plays one of `view.legal` for the seat to act."""
-        return self._view_after(self.connection.ask_act, _plain(action))
+        view, action = self._live_view("act"), _plain(action)
+        ends_turn = action is not None and action == self.game.end_turn
+        if not ends_turn and action not in view.legal:
+            raise HarnessError(f"The action {quote(action)} is not legal. Pick one of view.legal.")
+        return self._view_after("act", seat=view.seat, action=action)
 
     def end_turn(self) -> View:
         if self.game.end_turn is None:
@@ -70,7 +74,10 @@ class Client:
 
     def suggest(self, agent: str) -> Any:
         """What one of `game.agents` would play for the seat to act."""
-        self._ask(self.connection.ask_suggest, agent)
+        if agent not in self.game.agents:
+            known = ", ".join(self.game.agents) or "none"
+            raise HarnessError(f"{self.game.name} has no agent {agent!r}. It declares: {known}.")
+        self.connection.ask("suggest", seat=self._live_view("suggest").seat, agent=agent)
         return self.connection.suggestion
 
     def shutdown(self) -> None:
@@ -83,17 +90,18 @@ class Client:
     def __exit__(self, *error: object) -> None:
         self.shutdown()
 
-    def _ask(self, ask: Callable[..., None], *arguments: Any) -> None:
+    def _live_view(self, kind: str) -> View:
         self.connection.wait()  # Ctrl+C may have left a reply unread.
-        ask(*arguments)
-        self.connection.wait()
+        if (view := self.connection.view) is None or view.over:
+            raise HarnessError(f"No game is under way. Call reset before {kind}.")
+        return view
 
-    def _view_after(self, ask: Callable[..., None], *arguments: Any) -> View:
-        self._ask(ask, *arguments)
+    def _view_after(self, kind: str, **body: Any) -> View:
+        self.connection.ask(kind, **body)
         view = self.connection.view
         assert view is not None
         try:
-            view.observation = observation_of(view, self.game)
+            view.observation = read_observation(view, self.game)
         except Violation as violation:
             raise self.connection.fail(violation) from None
         return view

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import re
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from typing import Any, NoReturn
 
 from harnesses.child import Child, Tail, readable
@@ -16,10 +16,9 @@ from harnesses.view import View, read_view
 
 Message = dict[str, Any]
 
-SEED_BITS = 31
 #: The longest wait between two checks of the clock and of whether the game still runs.
 POLL_SECONDS = 0.05
-#: A longer gap between polls was our own (an update, a laptop's sleep), and counts as this much.
+#: A longer gap between polls is our own delay (an update, a laptop's sleep), and counts as this.
 MAX_GAP_SECONDS = 0.25
 #: So that a game that never stops talking still runs out of time.
 MAX_READS_A_POLL = 64
@@ -40,7 +39,7 @@ ENCODE = json.JSONEncoder(separators=(",", ":"), allow_nan=False).encode
 
 
 class Connection:
-    """Starts the game and says hello. Ask one thing, and call `advance` until it is answered.
+    """Starts the game and says hello. `send` a request, and call `advance` until it is answered.
 
     Any violation of the protocol ends the game's process.
     """
@@ -54,7 +53,7 @@ class Connection:
         self.child = Child(launch)
         #: The type of the request that has yet to be answered.
         self.pending: str | None = None
-        #: The time for which it has been waited for.
+        #: The seconds since it was sent.
         self.waited = 0.0
         self._id, self._polled, self._logged_before = 0, 0.0, 0
         self._banner, self._banner_lines = Tail(), 0
@@ -62,28 +61,9 @@ class Connection:
         #: The answers so far: the position, and the last suggestion.
         self.view: View | None = None
         self.suggestion: Any = None
-        self.send("hello", {"protocol": PROTOCOL})
+        self.send("hello", protocol=PROTOCOL)
 
-    def ask_reset(self, seed: int, full_seed: int, options: Mapping[str, Any]) -> None:
-        self.send("reset", {"seed": seed, "full_seed": str(full_seed), "options": dict(options)})
-
-    def ask_view(self) -> None:
-        self.send("view", {})
-
-    def ask_act(self, action: Any) -> None:
-        view = self._live_view("act")
-        ends_turn = action is not None and action == self.game.end_turn
-        if not ends_turn and action not in view.legal:
-            raise HarnessError(f"The action {quote(action)} is not legal. Pick one of view.legal.")
-        self.send("act", {"seat": view.seat, "action": action})
-
-    def ask_suggest(self, agent: str) -> None:
-        if agent not in self.game.agents:
-            known = ", ".join(self.game.agents) or "none"
-            raise HarnessError(f"{self.game.name} has no agent {agent!r}. It declares: {known}.")
-        self.send("suggest", {"seat": self._live_view("suggest").seat, "agent": agent})
-
-    def send(self, kind: str, body: Mapping[str, Any]) -> None:
+    def send(self, kind: str, **body: Any) -> None:
         if self.child.ended:
             raise HarnessError(f"{self.launch.name} has been shut down. Start it again.")
         try:
@@ -93,7 +73,7 @@ class Connection:
         self._id += 1
         self.pending, self._notification = kind, ""
         self.waited, self._polled = 0.0, time.monotonic()
-        self._logged_before = self.child.logged
+        self._logged_before = self.child.stderr.total
         self.child.send(line.encode() + b"\n")
 
     def advance(self, has_output: bool = True) -> bool:
@@ -118,6 +98,12 @@ class Connection:
             with_output([self], POLL_SECONDS)
             self.advance()
 
+    def ask(self, kind: str, **body: Any) -> None:
+        """Sends a request once the last has been answered, and waits for its own answer."""
+        self.wait()
+        self.send(kind, **body)
+        self.wait()
+
     def fail(self, violation: Violation, request: str | None = None) -> HarnessError:
         """Ends the game, and gives the error to raise."""
         self.child.end()
@@ -135,18 +121,11 @@ class Connection:
         if kind == "hello":
             self.game = read_declaration(reply.get("game"))
         elif kind == "suggest":
-            self.suggestion = reply.get("action")
-            if self.suggestion not in self._live_view(kind).legal:
-                raise Violation(
-                    f"suggested {quote(self.suggestion)}. Put one of view.legal in action."
-                )
+            self.suggestion = action = reply.get("action")
+            if self.view is None or action not in self.view.legal:
+                raise Violation(f"suggested {quote(action)}. Put one of view.legal in action.")
         else:
             self.view = read_view(reply, self.game)
-
-    def _live_view(self, kind: str) -> View:
-        if self.view is None or self.view.over:
-            raise HarnessError(f"No game is under way. Call reset before {kind}.")
-        return self.view
 
     @property
     def _starting(self) -> bool:
@@ -176,6 +155,8 @@ class Connection:
             if self._banner_lines <= MAX_BANNER_LINES:
                 return None
             raise Violation(f"printed over {MAX_BANNER_LINES} lines first. Log to stderr.")
+        if "\ufffd" in line and "\ufffd".encode() not in data:
+            raise Violation(f"printed {self.launch.quote(line)} in another encoding. Write UTF-8.")
         try:
             message = DECODE(line)
             if not isinstance(message, dict):
@@ -207,11 +188,11 @@ class Connection:
         if not gone and self.waited < self._timeout:
             return None
         if gone:
-            readable([self.child.pipes.fileno()], POLL_SECONDS)
+            readable([self.child.stdout.fileno()], POLL_SECONDS)
         self._polled = time.monotonic()
         if (reply := self._read_reply()) is not None:
             return reply
-        raise self.child.departure() if gone else self._silence()
+        raise self.child.why_it_stopped() if gone else self._silence()
 
     def _silence(self) -> Violation:
         setting = "startup_timeout" if self._starting else "reply_timeout"
@@ -220,7 +201,7 @@ class Connection:
             fix = f'It sent {self.launch.quote(self._notification)}, but a reply needs an "id".'
         elif (unread := self.child.unread).strip():
             fix = f"It sent {self.launch.quote(unread)}, but a reply must end with a newline."
-        elif (logged := self.child.logged - self._logged_before) >= FLOOD_BYTES:
+        elif (logged := self.child.stderr.total - self._logged_before) >= FLOOD_BYTES:
             fix = f"It flooded stderr with {logged >> 20:,} MB instead. Look for a loop there."
         return Violation(f"timed out with no reply in {self._timeout:g} s. {fix}")
 
@@ -235,18 +216,18 @@ class Connection:
 
 def with_output(connections: Iterable[Connection], seconds: float) -> list[Connection]:
     """Those that have written something, as soon as any has or `seconds` have passed."""
-    by_descriptor = {each.child.pipes.fileno(): each for each in connections}
+    by_descriptor = {each.child.stdout.fileno(): each for each in connections}
     return [by_descriptor[descriptor] for descriptor in readable(by_descriptor, seconds)]
 
 
 def shut_down(connections: Iterable[Connection]) -> None:
-    """Asks them all to leave, and ends whatever is still there a moment later."""
+    """Asks them all to exit, and kills whatever still runs a moment later."""
     running = [each for each in connections if not each.child.ended]
     try:
         idle = [each for each in running if each.pending is None]
         for each in idle:
-            each.send("shutdown", {})
-            each.child.pipes.end_input()
+            each.send("shutdown")
+            each.child.stdin.close()
         deadline = time.monotonic() + SHUTDOWN_SECONDS
         for each in idle:
             each.child.wait(max(deadline - time.monotonic(), 0))

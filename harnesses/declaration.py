@@ -94,8 +94,15 @@ def number(value: Any, place: str, largest: float = LARGEST_FLOAT32) -> float:
     raise wrong(place, value, f"a finite number, within {largest:g} of zero")
 
 
+def of_dtype(value: Any, place: str, dtype: str) -> float:
+    _, lowest, highest = DTYPES[dtype]
+    if dtype == "float32":
+        return number(value, place)
+    return whole(value, place, int(lowest), int(highest))
+
+
 def text(value: Any, place: str) -> str:
-    """JSON can spell half a character, which nothing could print."""
+    """Replaces any lone surrogate, which JSON allows but Python cannot print."""
     if isinstance(value, str):
         return value.encode(errors="replace").decode()
     raise wrong(place, value, "a string")
@@ -205,16 +212,11 @@ def _read_field(declared: Any, place: str) -> Field:
         raise wrong(f"{place}.dtype", dtype, f"one of {', '.join(DTYPES)}")
     _, lowest, highest = DTYPES[dtype]
 
-    def read_one(bound: Any, name: str) -> float:
-        if dtype == "float32":
-            return number(bound, f"{place}.{name}")
-        return whole(bound, f"{place}.{name}", int(lowest), int(highest))
-
     def read_bound(name: str, default: float) -> float | tuple[float, ...]:
         if not isinstance(bound := declared.get(name), list):
-            return default if bound is None else read_one(bound, name)
+            return default if bound is None else of_dtype(bound, f"{place}.{name}", dtype)
         listing(bound, f"{place}.{name}", math.prod(shape), "one for each number")
-        return tuple(read_one(each, name) for each in bound)
+        return tuple(of_dtype(each, f"{place}.{name}", dtype) for each in bound)
 
     return Field(shape, dtype, read_bound("low", lowest), read_bound("high", highest))
 

@@ -21,7 +21,7 @@ if sys.platform == "win32":
     from ctypes import wintypes
 
     #: Keeps the console's Ctrl+C from the game, so that a trainer can save first.
-    APART: dict[str, Any] = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
+    DETACHED: dict[str, Any] = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
     EXTENDED_LIMITS, KILL_ON_JOB_CLOSE, SET_QUOTA_AND_TERMINATE = 9, 0x2000, 0x0101
     #: JOBOBJECT_EXTENDED_LIMIT_INFORMATION in 32-bit words: its length, and where LimitFlags is.
     LIMIT_WORDS, LIMIT_FLAGS = (36 if ctypes.sizeof(ctypes.c_void_p) == 8 else 28), 4
@@ -43,7 +43,7 @@ if sys.platform == "win32":
             KERNEL.CloseHandle(self._job)
 
 else:
-    APART: dict[str, Any] = {"start_new_session": True}
+    DETACHED: dict[str, Any] = {"start_new_session": True}
     #: Where /proc/<pid>/stat has these, counted from after the program's name.
     PARENT, SESSION = 1, 3
 
@@ -57,16 +57,16 @@ else:
             WATCHDOG.tell(-self._leader)
 
     class Watchdog:
-        """It is told a session's leader when that starts, and its negative when it has ended."""
-
-        _process: subprocess.Popen[bytes] | None
-        _sessions: int
-        _lock: threading.RLock
+        """It is sent a game's pid when that starts, and the pid's negative when it has ended."""
 
         def __init__(self) -> None:
-            self._forget()
-            os.register_at_fork(after_in_child=self._forget)
-            atexit.register(self._dismiss)
+            self._reset()
+            os.register_at_fork(after_in_child=self._reset)
+            atexit.register(self._stop)
+
+        def _reset(self) -> None:
+            self._process: subprocess.Popen[bytes] | None = None
+            self._sessions, self._lock = 0, threading.RLock()
 
         def tell(self, change: int) -> None:
             with self._lock, contextlib.suppress(OSError):
@@ -77,18 +77,15 @@ else:
                         stdin=subprocess.PIPE,
                         stdout=subprocess.DEVNULL,
                         stderr=subprocess.DEVNULL,
-                        **APART,
+                        **DETACHED,
                     )
                 if self._process and self._process.stdin:
                     self._process.stdin.write(b"%d\n" % change)
                     self._sessions += 1 if change > 0 else -1
                     if not self._sessions:
-                        self._dismiss()
+                        self._stop()
 
-        def _forget(self) -> None:
-            self._process, self._sessions, self._lock = None, 0, threading.RLock()
-
-        def _dismiss(self) -> None:
+        def _stop(self) -> None:
             process, self._process = self._process, None
             if process and process.stdin:
                 if not self._sessions:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import itertools
-import math
 import os
 import re
 import shlex
@@ -22,7 +21,7 @@ OUR_4X = (sys.executable, "-m", "harnesses.servers.civ")
 PACKAGE_ROOT = Path(__file__).parents[1]
 #: Windows hands these to cmd.exe, which would read the arguments as a shell does.
 SHELL_SCRIPTS = (".bat", ".cmd")
-#: A shorter value is more likely a size or a word that the game's log also has for other reasons.
+#: A shorter value is likely a size or a common word, which the log may hold for other reasons.
 MIN_SECRET_LENGTH = 6
 MAX_REDACTED_LENGTH = 1 << 16
 
@@ -55,11 +54,11 @@ class Launch:
 
 
 def plan_launch(
-    command: Command | None = None,
-    cwd: str | os.PathLike[str] | None = None,
-    env_vars: Mapping[str, object] | None = None,
-    startup_timeout: float = DEFAULT_TIMEOUT_SECONDS,
-    reply_timeout: float = DEFAULT_TIMEOUT_SECONDS,
+    command: Command | None,
+    cwd: object,
+    env_vars: object,
+    startup_timeout: float,
+    reply_timeout: float,
 ) -> Launch:
     """Checks all that can be checked before the game is started."""
     folder, variables = _folder(cwd), _variables(env_vars)
@@ -180,6 +179,6 @@ def _variables(env_vars: object) -> dict[str, str]:
 
 
 def _seconds(value: object, name: str) -> float:
-    if isinstance(value, Real) and not isinstance(value, bool) and 0 < float(value) <= math.inf:
+    if isinstance(value, Real) and not isinstance(value, bool) and float(value) > 0:
         return float(value)
     raise HarnessError(f"{name} is {value!r}. Give a number of seconds above 0.")

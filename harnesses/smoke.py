@@ -20,6 +20,7 @@ from harnesses.command import (
     print_result,
     run_command,
 )
+from harnesses.declaration import Declaration
 from harnesses.errors import HarnessError, Refused, Violation, quote
 from harnesses.launch import DEFAULT_TIMEOUT_SECONDS, plan_launch
 from harnesses.view import View, check_bounds
@@ -46,10 +47,16 @@ class Report:
 
 def smoke(turns: int = DEFAULT_TURNS, seed: int = 0, **launch: Any) -> Report:
     """Plays games until they add up to `turns`. `launch` is what `Client` takes."""
-    report = Report()
+    report, rng = Report(), random.Random(seed)
     try:
         with Client(**launch) as client:
-            Play(client, report, seed).until(turns)
+            if _position(client.reset(seed)) != _position(client.reset(seed)):
+                report.warnings.append("One seed gave two first views, so results will not repeat.")
+            try:
+                while report.turns_reached < turns:
+                    _play_game(client, report, seed + report.games_finished, rng, turns)
+            except Violation as violation:
+                raise client.connection.fail(violation) from None
         report.passed = True
     except HarnessError as error:
         report.error = str(error)
@@ -57,62 +64,42 @@ def smoke(turns: int = DEFAULT_TURNS, seed: int = 0, **launch: Any) -> Report:
     return report
 
 
-class Play:
-    def __init__(self, client: Client, report: Report, seed: int) -> None:
-        self.client, self.report, self.seed = client, report, seed
-        self.rng = random.Random(seed)
-
-    def until(self, turns: int) -> None:
-        report = self.report
+def _play_game(client: Client, report: Report, seed: int, rng: random.Random, turns: int) -> None:
+    game = client.game
+    view = _checked(client.reset(seed), game)
+    if _position(_checked(client.view(), game)) != _position(view):
+        raise Violation("answered view with another position than reset gave. Keep it still.")
+    earlier, steps, steps_this_turn = report.turns_reached, 0, 0
+    while not view.over and report.turns_reached < turns:
+        for agent in game.agents if steps < game.seats else ():
+            client.suggest(agent)
         try:
-            if _position(self.client.reset(self.seed)) != _position(self.client.reset(self.seed)):
-                report.warnings.append("One seed gave two first views, so results will not repeat.")
-            while report.turns_reached < turns:
-                self._play_game(turns)
-                if report.games_finished > report.steps + MAX_EMPTY_GAMES:
-                    raise Violation("ends its games before any action. Leave out view.result.")
-        except Violation as violation:
-            raise self.client.connection.fail(violation) from None
-
-    def _play_game(self, turns: int) -> None:
-        client, report = self.client, self.report
-        view = self._checked(client.reset(self.seed + report.games_finished))
-        if _position(self._checked(client.view())) != _position(view):
-            raise Violation("answered view with another position than reset gave. Keep it still.")
-        earlier, steps, steps_this_turn = report.turns_reached, 0, 0
-        while not view.over and report.turns_reached < turns:
-            for agent in client.game.agents if steps < client.game.seats else ():
-                client.suggest(agent)
-            view = self._checked(self._act(view.legal.sample(self.rng)))
-            steps, steps_this_turn = steps + 1, steps_this_turn + 1
-            reached = earlier + (steps if view.turn is None else view.turn)
-            if reached > report.turns_reached:
-                report.turns_reached, steps_this_turn = reached, 0
-            if steps_this_turn > MAX_STEPS_A_TURN:
-                raise Violation(
-                    f"is still in turn {view.turn} after {MAX_STEPS_A_TURN:,} random actions. "
-                    "Count view.turn up, and offer an action that ends a turn."
-                )
-        if view.over:
-            report.games_finished += 1
-            report.turns_reached = max(report.turns_reached, earlier + bool(steps))
-
-    def _act(self, action: Any) -> View:
-        try:
-            view = self.client.act(action)
+            view = _checked(client.act(action := view.legal.sample(rng)), game)
         except Refused as refusal:
-            self.report.mask_violations += 1
-            raise HarnessError(
-                f"The action {quote(action)} is in view.legal, but {refusal}"
-            ) from None
-        self.report.steps += 1
-        return view
+            report.mask_violations += 1
+            cause = f"The action {quote(action)} is in view.legal, but {refusal}"
+            raise HarnessError(cause) from None
+        report.steps += 1
+        steps, steps_this_turn = steps + 1, steps_this_turn + 1
+        reached = earlier + (steps if view.turn is None else view.turn)
+        if reached > report.turns_reached:
+            report.turns_reached, steps_this_turn = reached, 0
+        if steps_this_turn > MAX_STEPS_A_TURN:
+            raise Violation(
+                f"is still in turn {view.turn} after {MAX_STEPS_A_TURN:,} random actions. "
+                "Count view.turn up, and offer an action that ends a turn."
+            )
+    if view.over:
+        report.games_finished += 1
+        report.turns_reached = max(report.turns_reached, earlier + bool(steps))
+    if report.games_finished > report.steps + MAX_EMPTY_GAMES:
+        raise Violation("ends its games before any action. Leave out view.result.")
 
-    def _checked(self, view: View) -> View:
-        fields = self.client.game.observation or {}
-        for name, numbers in view.observation.items():
-            check_bounds(numbers, name, fields[name])
-        return view
+
+def _checked(view: View, game: Declaration) -> View:
+    for name, numbers in view.observation.items():
+        check_bounds(numbers, name, (game.observation or {})[name])
+    return view
 
 
 def _position(view: View) -> object:

@@ -19,6 +19,7 @@ from harnesses.declaration import (
     Field,
     listing,
     number,
+    of_dtype,
     table,
     text,
     whole,
@@ -178,17 +179,15 @@ def _nothing_legal(place: str) -> Violation:
     )
 
 
-def observation_of(view: View, game: Declaration) -> dict[str, array]:
-    """Empty if the game declares no fields, or has ended and sent none."""
-    sent = view.raw.get("observation")
-    if not game.observation or (view.over and sent is None):
+def read_observation(view: View, game: Declaration) -> dict[str, array]:
+    """Each declared field's numbers in row-major order, whose bounds are not yet checked.
+
+    It is empty if the game declares no fields, or has ended and sent none.
+    """
+    sent, fields = view.raw.get("observation"), game.observation
+    if not fields or (view.over and sent is None):
         return {}
-    return read_observation(sent, game.observation)
-
-
-def read_observation(observation: Any, fields: Mapping[str, Field]) -> dict[str, array]:
-    """Each field's numbers in row-major order. `check_bounds` has yet to see them."""
-    sent = table(observation, "view.observation", fields)
+    sent = table(sent, "view.observation", fields)
     return {name: _read_numbers(sent.get(name), name, fields[name]) for name in fields}
 
 
@@ -206,7 +205,7 @@ def check_bounds(numbers: array, name: str, field: Field) -> None:
 
 
 def _read_numbers(sent: Any, name: str, field: Field) -> array:
-    place, (code, lowest, highest) = f"view.observation.{name}", DTYPES[field.dtype]
+    place, code = f"view.observation.{name}", DTYPES[field.dtype][0]
     if isinstance(sent, str):
         numbers = _unpack(sent, place, code)
     elif isinstance(sent, list):
@@ -214,11 +213,7 @@ def _read_numbers(sent: Any, name: str, field: Field) -> array:
         try:
             numbers = array(code, flat)
         except (TypeError, OverflowError):
-            if code == "f":
-                odd = next(each for each in flat if not _is_float(each))
-                raise wrong(f"one of {place}", odd, "a number") from None
-            place = f"one of {place}"
-            numbers = array(code, (whole(n, place, int(lowest), int(highest)) for n in flat))
+            numbers = array(code, [of_dtype(n, f"one of {place}", field.dtype) for n in flat])
     else:
         raise wrong(place, sent, "an array of numbers, or base64")
     if len(numbers) != field.size:
@@ -227,10 +222,6 @@ def _read_numbers(sent: Any, name: str, field: Field) -> array:
             f"{field.size}. Correct one of the two."
         )
     return numbers
-
-
-def _is_float(value: Any) -> bool:
-    return isinstance(value, int | float) and abs(value) <= sys.float_info.max
 
 
 def _flatten(sent: list[Any], place: str, shape: tuple[int, ...]) -> list[Any]:

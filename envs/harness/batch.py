@@ -16,8 +16,8 @@ from envs.batch import Batch
 from envs.buffers import Buffers
 from envs.checks import checked_actions, checked_seeds, checked_slot, chosen_slots
 from envs.errors import SparringError, unknown, whole_number
-from envs.harness.codec import REWARD_WEIGHTS, TURNS, Codec, make_spec
-from envs.harness.encoders import Encoder
+from envs.harness.codec import REWARD_WEIGHTS, TURNS, Codec
+from envs.harness.encoders import load_encoder
 from envs.harness.slot import Shared, Slot, wait_for_all, wait_for_most
 from envs.masks import read_actions, sample_actions
 from envs.rewards import Reward, RewardOption
@@ -87,19 +87,17 @@ class HarnessBatch(Batch):
         try:
             game = first.game
             encoders = [
-                None if encoder is None else Encoder(encoder, game.actions is None)
+                None if encoder is None else load_encoder(encoder, game.actions is None)
                 for _ in range(self.slots)
             ]
-            self.spec = spec = make_spec(game, encoders[0], max_decisions)
+            self._codec = codec = Codec(game, encoders[0], max_decisions)
+            self.spec = spec = codec.spec
             self.buffers = _allocate(spec, self.slots)
         except BaseException:
             first.shutdown()
             raise
         self.agents = tuple(dict.fromkeys((RANDOM, *game.agents)))
-        launch = first.connection.launch
-        self._shared = Shared(
-            launch, game, Codec(game, spec), bool(skip_forced), spec.max_decisions, max_crashes
-        )
+        self._shared = Shared(first.connection.launch, codec, bool(skip_forced), max_crashes)
         self._slots = [Slot(self._shared, each, seed) for seed, each in enumerate(encoders)]
         self._slots[0].connection = first.connection
         self.seat_moves = np.zeros((self.slots, spec.seats), np.int32)
@@ -108,9 +106,7 @@ class HarnessBatch(Batch):
         self._blank = {
             name: np.zeros_like(b.low).clip(b.low, b.high) for name, b in spec.fields.items()
         }
-        self._weights = np.array(
-            [self._reward.weights[term] for term in spec.reward_terms], np.float32
-        )
+        self._weights = np.array(list(self._reward.weights.values()), np.float32)
 
     @property
     def crashes(self) -> int:
@@ -141,19 +137,19 @@ class HarnessBatch(Batch):
             self._streams.seed(where, slot_seeds)
             self._started[where] = True
             self._wait(numbers, [])
-            self._show(numbers)
+            self._write_positions(numbers)
 
     def expect_agents(self, expected: Mapping[int, Mapping[int, str]]) -> None:
         thinking = []
         with self._closing_on_fault():
             for number, names in expected.items():
-                slot, own = self._slots[number], self._shared.game.agents
+                slot, own = self._slots[number], self._codec.game.agents
                 slot.expected = {seat: name for seat, name in names.items() if name in own}
                 if not slot.waiting:
                     slot.think_ahead()
                     thinking += [number] * slot.waiting
             self._wait(thinking, [])
-            self._show(thinking)
+            self._write_positions(thinking)
 
     def step(self, actions: np.ndarray, where: np.ndarray | None = None) -> None:
         where, out = chosen_slots(self, where), self.buffers
@@ -170,8 +166,8 @@ class HarnessBatch(Batch):
                     slot.play(actions[number, slot.position.view.seat].tolist())
                     asked.append(number)
             self._wait(asked, late)
-            self._show(numbers)
-            self._settle(numbers, where)
+            self._write_positions(numbers)
+            self._write_results(numbers, where)
 
     def agent_actions(self, name: str, where: np.ndarray | None = None) -> np.ndarray:
         if name not in self.agents:
@@ -179,7 +175,7 @@ class HarnessBatch(Batch):
         spec, out = self.spec, self.buffers
         numbers, seats = np.nonzero(out.acting & chosen_slots(self, where)[:, None])
         actions = np.zeros((self.slots, spec.seats, len(spec.components)), spec.action_dtype)
-        if name not in self._shared.game.agents:
+        if name not in self._codec.game.agents:
             uniforms = self._streams.draw(numbers, seats, len(spec.components))
             actions[numbers, seats] = sample_actions(spec, out.masks[numbers, seats], uniforms)
             return actions
@@ -221,7 +217,7 @@ class HarnessBatch(Batch):
 
     @contextmanager
     def _closing_on_fault(self) -> Iterator[None]:
-        """What stops the run ends every harness, and leaves every slot in need of a reset."""
+        """An error ends every harness, and leaves every slot in need of a reset."""
         try:
             yield
         except Exception:
@@ -235,8 +231,8 @@ class HarnessBatch(Batch):
         else:
             wait_for_most([slots[n] for n in asked], [slots[n] for n in late], slots)
 
-    def _show(self, numbers: list[int]) -> None:
-        """Writes what the seats see, and who acts. An ending is left for `_settle`."""
+    def _write_positions(self, numbers: list[int]) -> None:
+        """Writes what the seats see, and who acts. Endings are left for `_write_results`."""
         out = self.buffers
         for number in numbers:
             slot = self._slots[number]
@@ -245,19 +241,19 @@ class HarnessBatch(Batch):
             if slot.waiting:
                 out.acting[number] = False
                 continue
-            for seat, seen in slot.unshown.items():
+            for seat, seen in slot.unwritten.items():
                 for name, array in seen.fields.items():
                     out.observations[name][number, seat] = array
                 if not seen.view.over:
-                    out.masks[number, seat] = self._shared.codec.mask(seen)
-            slot.unshown.clear()
+                    out.masks[number, seat] = self._codec.mask(seen.legal)
+            slot.unwritten.clear()
             view = position.view
             out.acting[number, view.seat] = not slot.ended
             counted = {TURNS: max(slot.decisions) if view.turn is None else view.turn}
             for name, value in (counted | dict(view.stats)).items():
                 out.stats[number, self.spec.stats.index(name)] = value
 
-    def _settle(self, numbers: list[int], where: np.ndarray) -> None:
+    def _write_results(self, numbers: list[int], where: np.ndarray) -> None:
         """Writes what a step paid, and the endings."""
         out, slots = self.buffers, [self._slots[number] for number in numbers]
         if not slots:
@@ -275,7 +271,7 @@ class HarnessBatch(Batch):
         out.reward_terms[where, :, 0], out.reward_terms[where, :, 1] = paid, out.outcomes[where]
         out.rewards[where] = out.reward_terms[where] @ self._weights
         if self._reward.function:
-            # A step that only waited is no step of the game's, so the function must not pay for it.
+            # The function must not pay for a step that only waited for the game.
             decided = np.array([slot.has_decided for slot in self._slots])
             answered = out.acting.any(axis=1) & decided
             moved = answered | out.ended | out.reward_terms.any(axis=(1, 2))

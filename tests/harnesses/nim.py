@@ -52,6 +52,8 @@ def strike(reply):
             time.sleep(0.01)
     elif FAULT == "broken":
         out.write(b'{"id": 1, "ok": tr\n')
+    elif FAULT == "latin":
+        out.write('{"news": "é"}\n'.encode("latin-1"))
     elif FAULT == "nan":
         reply["events"] = [float("nan")]
     elif FAULT == "wrong_id":

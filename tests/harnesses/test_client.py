@@ -20,7 +20,7 @@ posix = pytest.mark.skipif(os.name == "nt", reason="the test server uses process
 def either_pipes(request, monkeypatch):
     """The relay is what Windows uses."""
     if request.param == "relayed":
-        monkeypatch.setattr(child, "DIRECT", False)
+        monkeypatch.setattr(child, "CAN_POLL_PIPES", False)
 
 
 def family_in(path):
@@ -49,6 +49,7 @@ FAULTS = {
     "exit": "exited with code 3",
     "hang": "timed out with no reply in 0.3 s",
     "broken": "printed broken JSON",
+    "latin": "in another encoding. Write UTF-8",
     "nan": "NaN is not JSON",
     "wrong_id": "the wrong id: 4, not 3",
     "no_id": 'a reply needs an "id"',
@@ -64,12 +65,12 @@ def test_a_fault_is_named_with_the_log_and_ends_the_process(fault, either_pipes)
     client = Client(**nim(fault=fault, at="act"))
     client.reset()
     talk = client.connection
-    talk.ask_act(0)
+    talk.send("act", seat=0, action=0)
     # The short time limit starts once the fault has struck, however busy the machine is.
-    while not talk.child.log() or (fault == "flood" and talk.child.logged < 2 << 20):
+    while not talk.child.log() or (fault == "flood" and talk.child.stderr.total < 2 << 20):
         time.sleep(0.005)
     if "timed out" in FAULTS[fault] or fault == "no_id":
-        child.readable([talk.child.pipes.fileno()], 30 * (fault == "no_id"))
+        child.readable([talk.child.stdout.fileno()], 30 * (fault == "no_id"))
         object.__setattr__(talk.launch, "reply_timeout", 0.3)
     with pytest.raises(HarnessError, match=FAULTS[fault]) as caught:
         client.view()
@@ -103,7 +104,7 @@ def test_a_long_log_does_not_hold_up_a_game():
 
 def test_time_that_we_spend_elsewhere_is_not_held_against_the_game(monkeypatch, tmp_path):
     with Client(**nim(fault="slow", at="reset", gate=tmp_path / "gate")) as client:
-        client.connection.ask_reset(0, 0, {})
+        client.connection.send("reset", seed=0, options={})
         now = time.monotonic
         monkeypatch.setattr(connection.time, "monotonic", lambda: now() + 3600)
         assert not client.connection.advance()
@@ -183,7 +184,7 @@ def test_a_hung_game_and_its_children_end_when_we_are_killed(tmp_path):
     options = nim(family=tmp_path / "pids", fault="hang", at="reset")
     script = (
         f"import os, harnesses; client = harnesses.Client(**{options!r})\n"
-        "client.connection.ask_reset(0, 0, {}); os.kill(os.getpid(), 9)"
+        "client.connection.send('reset', seed=0, options={}); os.kill(os.getpid(), 9)"
     )
     assert subprocess.run([sys.executable, "-S", "-c", script], cwd=ROOT).returncode == -9
     assert_gone(family_in(tmp_path / "pids"))

@@ -134,12 +134,17 @@ def test_a_dependent_component_allows_only_its_own_row():
         read_view({"view": VIEW | {"legal": [[0, 5], [0], {"0": [9]}]}}, read_declaration(GAME))
 
 
+def numbers_of(sent):
+    game = read_declaration(GAME)
+    view = read_view({"view": VIEW | {"observation": {"map": sent}}}, game)
+    return read_observation(view, game)["map"]
+
+
 @given(st.lists(st.integers(-5, 9), min_size=6, max_size=6))
 def test_flat_nested_and_base64_fields_are_the_same(numbers):
-    fields = read_declaration(GAME).observation
     packed = base64.b64encode(struct.pack("<6h", *numbers)).decode()
     for sent in (numbers, [float(n) for n in numbers], [[numbers[:3], numbers[3:]]], packed):
-        assert read_observation({"map": sent}, fields)["map"].tolist() == numbers
+        assert numbers_of(sent).tolist() == numbers
 
 
 @pytest.mark.parametrize(
@@ -157,7 +162,7 @@ def test_flat_nested_and_base64_fields_are_the_same(numbers):
 def test_an_observation_must_fit_its_field(sent, cause):
     fields = read_declaration(GAME).observation
     with pytest.raises(Violation, match=cause):
-        check_bounds(read_observation({"map": sent}, fields)["map"], "map", fields["map"])
+        check_bounds(numbers_of(sent), "map", fields["map"])
 
 
 def places(value, path=()):
@@ -177,6 +182,5 @@ def test_any_json_in_any_place_is_read_or_named_as_a_violation(odd, dtype):
         holder[key] = odd
         with contextlib.suppress(Violation):
             game = read_declaration(reply["game"])
-            sent, fields = read_view(reply, game).raw.get("observation"), game.observation or {}
-            for name, numbers in read_observation(sent, fields).items():
-                check_bounds(numbers, name, fields[name])
+            for name, numbers in read_observation(read_view(reply, game), game).items():
+                check_bounds(numbers, name, game.observation[name])

@@ -16,8 +16,8 @@ from envs.agents.loading import as_agent
 from envs.errors import SparringError
 from envs.grid import Grid
 from envs.harness.batch import HarnessBatch
-from envs.harness.codec import Codec, make_spec
-from envs.harness.encoders import Encoder
+from envs.harness.codec import Codec
+from envs.harness.encoders import load_encoder
 from envs.masks import is_legal
 from envs.sources import open_batch
 from evaluation import evaluate
@@ -230,17 +230,15 @@ def encode(legal, **changes):
     """A view through an encoder that is NimEncoder but for `changes`."""
     own = NimEncoder()
     own = SimpleNamespace(**{**vars(own), "observe": own.observe, "index": own.index, **changes})
-    game, encoder = read_declaration({"protocol": 1}), Encoder(own, needs_actions=True)
-    spec = make_spec(game, encoder, None)
-    codec = Codec(game, spec)
+    codec = Codec(game := read_declaration({"protocol": 1}), own, None)
     view = read_view({"view": {"sticks": 3, "legal": legal}}, game)
-    return spec, codec, codec.read(view, encoder)
+    return codec, codec.read(view, own)
 
 
 @pytest.mark.parametrize(
     ("changes", "cause"),
     [
-        ({"observe": lambda view: "three"}, "cannot be read"),
+        ({"observe": lambda view: "three"}, "not made of numbers"),
         ({"observe": lambda view: [0.4], "observation_space": BYTE}, "holds 0.4"),
         ({"observe": lambda view: [300], "observation_space": BYTE}, "holds 300"),
         ({"observe": lambda view: [1, 2]}, "has shape"),
@@ -270,7 +268,7 @@ def test_a_bug_in_an_encoder_keeps_its_traceback(tmp_path, monkeypatch):
     (tmp_path / "buggy_encoder.py").write_text("int('x')")
     monkeypatch.syspath_prepend(tmp_path)
     with pytest.raises(ValueError) as caught:
-        Encoder("buggy_encoder:Encoder", needs_actions=True)
+        load_encoder("buggy_encoder:Encoder", needs_actions=True)
     assert caught.traceback[-1].path.name == "buggy_encoder.py"
 
 
@@ -297,17 +295,16 @@ def test_a_dependent_mask_allows_exactly_the_legal_pairs(pairs):
             "depends_on": {"1": 0},
         }
     )
-    spec = make_spec(game, None, None)
-    codec = Codec(game, spec)
+    codec = Codec(game, None, None)
     view = {"observation": {"x": [0]}, "legal": [[unit for unit, _ in pairs], rows]}
-    declared = spec, codec, codec.read(read_view({"view": view}, game))
+    declared = codec, codec.read(read_view({"view": view}, game))
     encoded = encode(
         [list(pair) for pair in pairs],
         action_space=spaces.MultiDiscrete([4, 5]),
         depends_on={1: 0},
         index=lambda view, action: action,
     )
-    for spec, codec, position in (declared, encoded):
-        allowed = is_legal(spec, np.tile(codec.mask(position), (len(every), 1)), every)
+    for codec, position in (declared, encoded):
+        allowed = is_legal(codec.spec, np.tile(codec.mask(position.legal), (len(every), 1)), every)
         assert set(map(tuple, every[allowed].tolist())) == pairs
         assert codec.to_game(position, list(min(pairs))) == list(min(pairs))

@@ -27,19 +27,20 @@ GAMES = [
 class Scripted(child.Child):
     """A game with no process, which prints a case's lines and then exits."""
 
-    ended, logged = False, 0
+    ended, stderr = False, child.Tail()
 
     def __init__(self, case, launch):
         self._launch = launch
         self._lines, self._sealed, self._asked = iter(case.files), case.sealed, 0
         self.process = SimpleNamespace(poll=lambda: None, wait=lambda _: 0, returncode=0)
-        self.pipes = SimpleNamespace(read=self._next, fileno=lambda: 0, end_input=lambda: None)
+        self.stdin = SimpleNamespace(close=lambda: None)
+        self.stdout = SimpleNamespace(read=self._next, fileno=lambda: 0)
         self.unread, self._searched = bytearray(), 0
 
     def send(self, data=b""):
         self._asked += bool(data)
 
-    def _next(self):
+    def _next(self, size):
         if (line := next(self._lines, None)) is None:
             return b""
         if self._sealed and isinstance(line.content, dict) and line.content.get("id"):

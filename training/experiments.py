@@ -17,7 +17,7 @@ from envs.options import show
 from evaluation.cluster.archive import strings_in
 from training.identity import identify
 from training.settings.schema import Settings
-from training.settings.stored import to_json
+from training.settings.stored import differences, to_json
 
 DIGEST_LENGTH = 16
 #: Digests of settings as they are stored, and as a launch in this process left them.
@@ -50,11 +50,10 @@ def check_same_settings(
     """Both are as stored. `made` starts the error, as in "runs/a was collected"."""
     if (digest(before), digest(now)) in _drifts:
         return
-    for name in {**now, **before}:
-        if (was := before.get(name)) != (asked := now.get(name)):
-            old = f"no {name}" if was is None else f"{name}={show(was, name)}"
-            new = "none" if asked is None else show(asked, name)
-            raise SparringError(f"{made} with {old}, but this asks for {new}. {advice}")
+    for name, (was, asked) in differences(before, now).items():
+        old = f"no {name}" if was is None else f"{name}={show(was, name)}"
+        new = "none" if asked is None else show(asked, name)
+        raise SparringError(f"{made} with {old}, but this asks for {new}. {advice}")
 
 
 @contextlib.contextmanager

@@ -130,8 +130,7 @@ class ClusterTrainer(Trainer):
 
     def _prepare(self, model: PackedPPO) -> None:
         """The model's own batch only shows what the env is like. The actors' fill its rollouts."""
-        model.n_envs = self.fleet.shares[-1].stop
-        model.n_steps = model.settings.horizon(model.n_envs)
+        model.set_n_envs(self.fleet.shares[-1].stop)
         model.next_rollout()
 
     def _collect(

@@ -266,7 +266,7 @@ def test_each_version_is_read_and_a_newer_one_is_refused_by_name(version, demos)
     [
         ({"explore": 0.5}, "collected with explore=0.0, but this asks for 0.5"),
         ({"agent": "random"}, "collected with agent=<teacher"),
-        ({"env_args": {"longest": 5}}, "collected with env_args"),
+        ({"env_args": {"longest": 5}}, "collected with no env_args.longest"),
         ({"explore": 2}, "at most 1"),
         ({"game": 5}, "Did you mean 'games'"),
     ],

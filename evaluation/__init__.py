@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import importlib
+import sys
 from typing import TYPE_CHECKING, Any
-
-from evaluation.starting import hide_early_interrupt
 
 if TYPE_CHECKING:
     from envs.agents.loading import load_agent
@@ -13,8 +12,6 @@ if TYPE_CHECKING:
     from evaluation.replays.playback import play_back
     from evaluation.replays.recording import record_game
     from evaluation.replays.replay import load_replay
-
-hide_early_interrupt()
 
 __all__ = ["load_agent", "load_replay", "play_back", "play_battle", "record_game"]
 
@@ -31,3 +28,16 @@ def __getattr__(name: str) -> Any:
     if name in _MODULES:
         return getattr(importlib.import_module(_MODULES[name]), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def _hide_interrupt(kind: type[BaseException], error: BaseException, trace: Any) -> None:
+    if not issubclass(kind, KeyboardInterrupt):
+        sys.__excepthook__(kind, error, trace)
+
+
+# Ctrl+C prints no traceback while one of our commands is still importing. The program's name is
+# `-m` until Python has imported the command's packages.
+if sys.argv[:1] == ["-m"]:
+    _words = getattr(sys, "orig_argv", None)  # The live Slay bot's Python 3.7 has none.
+    if _words and _words[-len(sys.argv)].startswith(("evaluation.", "training.")):
+        sys.excepthook = _hide_interrupt

@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 import itertools
-import statistics
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
-from time import perf_counter
 from typing import Any
 
 import numpy as np
@@ -22,6 +20,7 @@ from envs.sources import open_batch
 from envs.workloads import workloads_of
 from evaluation.display import print_table
 from evaluation.progress import progress_bar
+from evaluation.timing import ROUNDS, Work, median_rates, rate
 from evaluation.values import ENV_OPTIONS
 from harnesses import kinds
 from harnesses.command import (
@@ -33,14 +32,11 @@ from harnesses.command import (
     shorten_warnings,
 )
 
-#: Does a little work, and returns how many units that was.
-Work = Callable[[], int]
-
-ROUNDS, SHORTEST_CALL_SECONDS = 5, 0.02
+MIN_CALL_SECONDS = 0.02
 EVERY_GAME = "all"
 #: Training is timed over whole updates, so it gets this many times as long as a row.
 TRAINING_SHARE = 10
-#: None in the result for a game that stock cannot train on.
+#: Its rate is None for a game that stock MaskablePPO cannot train on.
 STOCK = "stock_train_steps_per_s"
 TRAINING_ROWS = {
     "collect_steps_per_s": "Training: collection",
@@ -85,36 +81,15 @@ class Flags:
     device: str = flag("cpu", kinds.text(), "The device for --train.")
 
 
-def median_rates(
-    works: Mapping[Any, Work], seconds: float, advance: Callable[[int], None] = lambda rounds: None
-) -> dict[Any, float]:
-    """Units a second of wall clock. Each work gets `seconds` in all, after a round to warm up.
-
-    They take turns, so that a busy spell on the machine falls on all alike.
-    """
-    rounds = []
-    for _ in range(1 + ROUNDS):
-        rounds.append({key: _rate(work, seconds / ROUNDS) for key, work in works.items()})
-        advance(1)
-    return {key: statistics.median(rates[key] for rates in rounds[1:]) for key in works}
-
-
-def _rate(work: Work, seconds: float) -> float:
-    start, done = perf_counter(), 0
-    while not done or perf_counter() - start < seconds:
-        done += work()
-    return done / (perf_counter() - start)
-
-
 def engine_work(workload: Callable[[int, int], int], threads: int) -> Work:
-    """A native workload on each thread, in calls long enough to hide what a call costs."""
+    """Runs a workload on each thread, in calls so long that their overhead does not count."""
     seeds, size = itertools.count(), 1
 
     def once() -> int:
         return workload(size, next(seeds))
 
     once()  # The first call may have tables to build.
-    while size / _rate(once, 0) < SHORTEST_CALL_SECONDS:
+    while size / rate(once, 0) < MIN_CALL_SECONDS:
         size *= 2
 
     def work() -> int:
@@ -155,15 +130,13 @@ def engine_rates(flags: Flags) -> dict[str, Any]:
     slots = affordable_slots(env, flags.num_envs)
     sizes = sorted({affordable_slots(env, size) for size in (*flags.sizes, slots)})
     shapes = [(count, size) for count in sorted({1, 2, threads}) for size in sizes]
-    with ExitStack() as stack:
-        bar = progress_bar(1 + ROUNDS, label=f"Timing {env}", unit="rounds")
-        advance = stack.enter_context(bar)
+    with progress_bar(ROUNDS, label=f"Timing {env}", unit="rounds") as bar, ExitStack() as stack:
         works: dict[Any, Any] = {}
         for count, size in shapes:
             batch = stack.enter_context(open_batch(env, size, threads=count, options=flags.env_arg))
             works[count, size] = env_work(batch, stagger)
         works |= {key: engine_work(workload, threads) for key, (_, workload) in workloads.items()}
-        rates = median_rates(works, flags.duration, advance)
+        rates = median_rates(works, flags.duration, advance=bar)
     return {
         "env": env,
         "threads": threads,
@@ -183,7 +156,7 @@ def trainer_rates(flags: Flags) -> dict[str, Any]:
     given |= {"preset": flags.preset, "device": flags.device}
     seconds = flags.duration * TRAINING_SHARE
     with progress_bar(2, label=f"Timing training on {flags.env}", unit="parts") as advance:
-        rates = {key: round(rate) for key, rate in training_rates(given, seconds).items()}
+        rates = {key: round(each) for key, each in training_rates(given, seconds).items()}
         advance(1)
         baseline = baseline_rates(given, seconds)
     return {STOCK: None, **rates, **({"baseline_trainer": baseline} if baseline else {})}
@@ -203,8 +176,8 @@ def measure(flags: Flags) -> dict[str, Any]:
     return result | ({"over_baseline": ratios} if ratios else {})
 
 
-def _cell(rate: int | None) -> str:
-    return "cannot run" if rate is None else f"{rate:,}"
+def _cell(figure: int | None) -> str:
+    return "cannot run" if figure is None else f"{figure:,}"
 
 
 def show(result: Mapping[str, Any]) -> None:
@@ -242,7 +215,7 @@ def show_baseline_trainer(baseline: Mapping[str, Any]) -> None:
 
 
 def measure_every_game(flags: Flags) -> dict[str, Any]:
-    """Each in a new process, which starts with none of the last one's memory, threads or caches."""
+    """Each game gets a new process, so that no memory, thread or cache is left from the last."""
     if flags.env_arg or flags.preset:
         raise SparringError("--env-arg and --preset belong to one env. Name it with --env.")
     firsts: dict[str, str] = {}

@@ -22,6 +22,7 @@ MAX_SECONDS_BETWEEN_LINES = 60.0
 
 @dataclass
 class _Work:
+    label: str
     total: int | None
     unit: str
     done: int = 0
@@ -30,7 +31,8 @@ class _Work:
         self.done += count
 
     def __str__(self) -> str:
-        return f"{self.done:,}{'' if self.total is None else f' of {self.total:,}'} {self.unit}"
+        total = "" if self.total is None else f" of {self.total:,}"
+        return f"{self.label}: {self.done:,}{total} {self.unit}"
 
 
 @contextmanager
@@ -41,12 +43,12 @@ def progress_bar(
 
     A thread draws it, so that it also shows while one long game is being played.
     """
-    work, finished = _Work(total, unit), threading.Event()
+    work, finished = _Work(label, total, unit), threading.Event()
     if not wanted:
         yield work.advance
         return
     draw = _notebook_bar if in_notebook() else _terminal_bar if sys.stderr.isatty() else _log_lines
-    drawing = threading.Thread(target=draw, args=(work, label, finished), daemon=True)
+    drawing = threading.Thread(target=draw, args=(work, finished), daemon=True)
     drawing.start()
     try:
         yield work.advance
@@ -55,43 +57,39 @@ def progress_bar(
         drawing.join()
 
 
-def _log_lines(work: _Work, label: str, finished: threading.Event) -> None:
+def _log_lines(work: _Work, finished: threading.Event) -> None:
     start, wait = time.monotonic(), SECONDS_BEFORE_LINE
     with suppress(OSError):  # A closed pipe or a full disk must not stop the work.
         while not finished.wait(wait):
             seconds = time.monotonic() - start
-            print(f"{label}: {work} after {seconds:.0f}s", file=sys.stderr, flush=True)
+            print(f"{work} after {seconds:.0f}s", file=sys.stderr, flush=True)
             wait = min(2 * wait, MAX_SECONDS_BETWEEN_LINES)
 
 
-def _terminal_bar(work: _Work, label: str, finished: threading.Event) -> None:
+def _terminal_bar(work: _Work, finished: threading.Event) -> None:
     if finished.wait(SECONDS_BEFORE_BAR):
         return
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
 
-    name, count = (
-        TextColumn(f"{{task.{key}}}", markup=False) for key in ("fields[label]", "description")
-    )
-    columns = name, BarColumn(), count, TimeRemainingColumn()
-    with Progress(
-        *columns, console=Console(stderr=True), transient=True, redirect_stdout=False
-    ) as bar:
-        task = bar.add_task(str(work), total=work.total, completed=work.done, label=label)
+    columns = TextColumn("{task.description}", markup=False), BarColumn(), TimeRemainingColumn()
+    console = Console(stderr=True)
+    with Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task(str(work), total=work.total, completed=work.done)
         while not finished.wait(SECONDS_BETWEEN_REDRAWS):
             bar.update(task, completed=work.done, description=str(work))
 
 
-def _notebook_bar(work: _Work, label: str, finished: threading.Event) -> None:
+def _notebook_bar(work: _Work, finished: threading.Event) -> None:
     bar, wait = NotebookBar(), SECONDS_BEFORE_BAR
     while not finished.wait(wait):
-        bar.show(100 * work.done / work.total if work.total else 0, f"{label}: {work}")
+        bar.show(100 * work.done / work.total if work.total else 0, str(work))
         wait = SECONDS_BETWEEN_REDRAWS
     bar.close(keep=False)
 
 
 def in_notebook() -> bool:
-    """IPython is never imported for this: a kernel has it already."""
+    """It does not import IPython, since a notebook's kernel has already done so."""
     find_shell = getattr(sys.modules.get("IPython"), "get_ipython", None)
     return find_shell is not None and hasattr(find_shell(), "kernel")
 

@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import gc
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import product
 from typing import Any
 
 from envs.errors import SparringError
 from envs.registry import is_native
 from evaluation.display import print_table
 from evaluation.progress import progress_bar
+from evaluation.timing import rate
 from training.clock import Clock
 from training.console import Console
 from training.gate import is_out_of_memory
@@ -27,7 +30,7 @@ TUNED = (
 #: A trial must be this much faster to win, which is more than timing noise.
 MIN_GAIN = 1.05
 #: Learning suffers with a shorter horizon, or with fewer optimiser steps in an update.
-SHORTEST_HORIZON, MIN_BATCHES = 16, 4
+MIN_HORIZON, MIN_BATCHES = 16, 4
 TRIALS_IN_BUDGET = 40
 #: A rollout is not doubled once this share of the host's or the GPU's memory is in use.
 MAX_MEMORY_BEFORE_DOUBLING = 0.4
@@ -46,7 +49,7 @@ class OutOfTime(Exception):
 
 
 def autotune(given: Mapping[str, Any], budget: float) -> dict[str, Any]:
-    """Saves the winner as the default for this env, preset and device. What is given is fixed."""
+    """Saves the fastest as the default for this env, preset and device. Given settings stay."""
     console = Console(given.get("verbose", Settings.verbose))
     settings = resolve(given)
     check_tunable(settings)
@@ -60,7 +63,7 @@ def autotune(given: Mapping[str, Any], budget: float) -> dict[str, Any]:
     console.say(f"Autotuning {env_name(settings.env)} on {untuned.device} for up to {budget:g}s.")
     bar = progress_bar(None, settings.verbose > 0, label="Autotuning", unit="trials")
     with Clock() as clock, bar as advance:
-        trials, best = search(start, _Stopwatch(budget, clock, advance).measure, given.keys())
+        trials, best = search(start, _timed_trials(budget, clock.seconds, advance), given.keys())
     values = _values(best.settings)
     save_tuned(settings, values)
     rows = [
@@ -83,34 +86,28 @@ def search(
 ) -> tuple[list[Trial], Trial]:
     """Every trial and the best. It climbs until no move helps or `measure` runs out of time."""
     trials: list[Trial] = []
-    try:
+    with suppress(OutOfTime):
         trials.append(best := measure(start))
-    except OutOfTime:
-        raise SparringError(
-            "The budget ended before one trial did. Give --autotune more."
-        ) from None
-    try:
-        climbing = True
-        while climbing:
-            climbing = False
-            for names, factor in _moves(start):
+        before = None
+        while best is not before:
+            before = best
+            for names, factor in product(_scaled_together(start), (2, 0.5)):
                 while candidate := _moved(best, names, factor, fixed):
                     if any(_values(candidate) == _values(each.settings) for each in trials):
                         break
                     trials.append(measure(candidate))
                     if trials[-1].rate <= best.rate * MIN_GAIN:
                         break
-                    best, climbing = trials[-1], True
-    except OutOfTime:
-        pass
+                    best = trials[-1]
+    if not trials:
+        raise SparringError("The budget ended before one trial did. Give --autotune more.")
     if not best.rate:
         raise SparringError("No trial fitted in memory. Lower n_envs and steps_per_update.")
     return trials, best
 
 
-def _moves(settings: Settings) -> Iterator[tuple[tuple[str, ...], float]]:
-    """The settings that are scaled together, and by how much."""
-    together = [
+def _scaled_together(settings: Settings) -> list[tuple[str, ...]]:
+    return [
         ("threads",),
         *([] if is_native(settings.env) else [("workers",)]),
         ("n_envs", "steps_per_update"),  # More envs, at the same horizon.
@@ -120,7 +117,6 @@ def _moves(settings: Settings) -> Iterator[tuple[tuple[str, ...], float]]:
         ("steps_per_update",),
         ("ppo_minibatch_size",),
     ]
-    return ((names, factor) for names in together for factor in (2, 0.5))
 
 
 def _moved(
@@ -143,7 +139,7 @@ def _moved(
     allowed = (
         not any(name in fixed for name in names)
         and all(value >= (name != "workers") for name, value in values.items())
-        and at_least(SHORTEST_HORIZON, "steps_per_update", "n_envs")
+        and at_least(MIN_HORIZON, "steps_per_update", "n_envs")
         and at_least(MIN_BATCHES, "steps_per_update", "ppo_batch_size")
         and at_least(1, "ppo_batch_size", "ppo_minibatch_size")
         and max(new.actor_groups, new.workers) <= new.n_envs
@@ -152,42 +148,40 @@ def _moved(
     return new if allowed else None
 
 
-class _Stopwatch:
-    def __init__(self, budget: float, clock: Clock, advance: Callable[[int], None]) -> None:
-        self._budget, self._now, self._advance = budget, clock.seconds, advance
-        self._seconds_each = budget / TRIALS_IN_BUDGET
-        self._acceleration: Acceleration | None = None
+def _timed_trials(
+    budget: float, clock: Callable[[], float], advance: Callable[[int], None]
+) -> Callable[[Settings], Trial]:
+    """A function that measures one trial, or raises `OutOfTime` once the budget is spent."""
+    acceleration: Acceleration | None = None  # The first trial chooses it for all.
 
-    def measure(self, settings: Settings) -> Trial:
-        self._check_time()
-        gc.collect()  # The last trial's rollout may be most of a GPU.
+    def iterate(trainer: Trainer) -> int:
+        collected, _ = trainer.iterate(stop=lambda: clock() >= budget)
+        if clock() >= budget:
+            raise OutOfTime
+        return collected.decisions
+
+    def measure(settings: Settings) -> Trial:
+        nonlocal acceleration
+        if clock() >= budget:
+            raise OutOfTime
+        gc.collect()  # The last trial's rollout may fill most of a GPU.
         try:
             with Trainer(settings) as trainer:
-                trainer.accelerate(self._acceleration)
-                self._acceleration = trainer.acceleration
+                trainer.accelerate(acceleration)
+                acceleration = trainer.acceleration
                 for _ in range(1 + settings.max_policy_lag):
-                    self._iterate(trainer)
-                start, decisions = self._now(), 0
-                while not decisions or self._now() - start < self._seconds_each:
-                    decisions += self._iterate(trainer)
-                rate = decisions / (self._now() - start)
-                share = max(used / total for used, total in trainer.memory().values())
-                return Trial(settings, rate, share)
+                    iterate(trainer)
+                speed = rate(lambda: iterate(trainer), budget / TRIALS_IN_BUDGET, clock)
+                memory = max(used / total for used, total in trainer.memory().values())
+                return Trial(settings, speed, memory)
         except TrainingError as error:
             if not is_out_of_memory(error):
                 raise
             return Trial(settings, 0.0)
         finally:
-            self._advance(1)
+            advance(1)
 
-    def _iterate(self, trainer: Trainer) -> int:
-        collected, _ = trainer.iterate(stop=lambda: self._now() >= self._budget)
-        self._check_time()
-        return collected.decisions
-
-    def _check_time(self) -> None:
-        if self._now() >= self._budget:
-            raise OutOfTime
+    return measure
 
 
 def _values(settings: Settings) -> dict[str, Any]:

@@ -5,10 +5,9 @@ from __future__ import annotations
 import math
 import subprocess
 import threading
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -36,7 +35,7 @@ from training.settings.stored import to_json
 from training.trainer import Trainer
 
 FORMAT = Format("sparring-gate", 1)
-#: The settings that a report speaks for. With any other value, the run's speed is unknown.
+#: A report holds only for a run with the same values of these.
 SPEED_SETTINGS = (
     *("env", *NETWORK_SETTINGS, "stock", "precision", "compile", "workers", "n_envs"),
     *("max_policy_lag", "steps_per_update", "ppo_batch_size", "ppo_minibatch_size", "ppo_epochs"),
@@ -49,13 +48,9 @@ MAX_MEMORY_GROWTH, MAX_MEMORY_USED = 0.05, 0.95
 SECONDS_BETWEEN_TEMPERATURES, SENSOR_TIMEOUT_SECONDS = 1, 10
 
 
-class CheckRecord(msgspec.Struct):
-    status: str
-
-
 class Report(msgspec.Struct):
     passed: bool
-    checks: dict[str, CheckRecord]
+    checks: dict[str, dict[str, Any]]
     subject: dict[str, Any] = msgspec.field(name="for")
 
 
@@ -64,7 +59,11 @@ def run_gate(given: Mapping[str, Any], flags: CommandFlags) -> dict[str, Any]:
     console = Console(given.get("verbose", Settings.verbose))
     run = Run.open(given, console)
     path = expand_home(flags.gate_report or run.path / "gate.json")
-    _check_replaceable(path)
+    try:
+        if path.exists():
+            FORMAT.read(path)
+    except Damaged:
+        raise SparringError(f"{path} exists and is no gate report. Give a new path.") from None
     fault = None
     with AuditedTrainer(run.settings, run.progress.stage) as trainer:
         report = {**FORMAT.stamp, "passed": False, "for": _subject(trainer)}
@@ -97,7 +96,7 @@ def require_gate(path: str, settings: Settings) -> None:
     except Damaged as fault:
         raise SparringError(f"The gate report {fault}. {again}.") from None
     trainer = Trainer(settings)
-    held = {name for name, check in report.checks.items() if check.status == PASSED}
+    held = {name for name, check in report.checks.items() if check.get("status") == PASSED}
     missed = [name for name in _checks_for(trainer.device.type) if name not in held]
     if missed or not report.passed:
         on = f" on {', '.join(missed)}" if missed else ""
@@ -119,16 +118,6 @@ def _subject(trainer: Trainer) -> dict[str, Any]:
         "actor_groups": trainer.groups,
         **{name: to_json(getattr(settings, name), FORMAT.version) for name in SPEED_SETTINGS},
     }
-
-
-def _check_replaceable(path: Path) -> None:
-    try:
-        if path.exists():
-            FORMAT.read(path)
-    except Damaged:
-        raise SparringError(
-            f"{path} exists and is no gate report. Give a new file's path."
-        ) from None
 
 
 def _show_figures(check: Mapping[str, Any]) -> str:
@@ -216,22 +205,20 @@ def _judge_memory(memory: Mapping[str, list[tuple[int, int]]]) -> tuple[bool, di
 
 
 class AuditedTrainer(Trainer):
-    """Watches its own envs and weights, so that no check rests on the trainer's counters alone."""
+    """Watches the envs and the weights, so that no check relies only on the trainer's counters."""
 
     def __init__(self, settings: Settings, stage: int) -> None:
         super().__init__(settings, stage)
         self.seen = Evidence()
         self._audited = self.algorithm
         self.algorithm = replace(self.algorithm, collect=self._collect, update=self._update)
-        self._audits: list[_AuditedBatch] = []
         #: The weights that each update began with.
         self._history: list[list[float]] = []
         #: For each rollout that waits for its update: the weights that played it, and its size.
         self._waiting: list[tuple[list[float], int]] = []
 
     def open_batch(self, *args: Any, **kwargs: Any) -> Batch:
-        self._audits.append(_AuditedBatch(super().open_batch(*args, **kwargs)))
-        return self._audits[-1]
+        return _AuditedBatch(super().open_batch(*args, **kwargs), self.seen)
 
     def measure(self, flags: CommandFlags) -> None:
         seen = self.seen
@@ -239,8 +226,12 @@ class AuditedTrainer(Trainer):
         self._train(flags.warmup_duration, 1, "Warming up")
         seen.updates = seen.reported = seen.played = seen.optimized = seen.due = 0
         seen.memory.clear()
-        with _watching_temperature(self.device, seen):
-            self._train(flags.benchmark_duration, MIN_UPDATES, "Measuring")
+        with ThreadPoolExecutor(1) as thread:
+            thread.submit(read_temperatures, self.device, seen, done := threading.Event())
+            try:
+                self._train(flags.benchmark_duration, MIN_UPDATES, "Measuring")
+            finally:
+                done.set()
 
     def _train(self, seconds: float, min_updates: int, label: str) -> None:
         seen, wanted = self.seen, self.settings.verbose > 0
@@ -254,13 +245,7 @@ class AuditedTrainer(Trainer):
 
     def _collect(self, model: Any, *args: Any) -> Collected:
         acting = _weight_sums(model.actor.network)
-        try:
-            collected = self._audited.collect(model, *args)
-        finally:
-            for audit in self._audits:
-                self.seen.played += audit.played
-                self.seen.illegal += audit.illegal
-                audit.played = audit.illegal = 0
+        collected = self._audited.collect(model, *args)
         self.seen.reported += collected.decisions
         self.seen.env_failures += len(collected.failures)
         self._waiting.append((acting, collected.decisions))
@@ -297,9 +282,11 @@ def _weight_sums(network: torch.nn.Module) -> list[float]:
 class _AuditedBatch(Wrapper):
     """Counts the decisions that reach `inner`, and checks each against its mask."""
 
-    def __init__(self, inner: Batch) -> None:
+    _counting = threading.Lock()  # Groups of envs may step on several threads.
+
+    def __init__(self, inner: Batch, seen: Evidence) -> None:
         super().__init__(inner)
-        self.played = self.illegal = 0
+        self._seen = seen
 
     def reset(self, where: Any = None, seeds: Any = None, options: Any = None) -> None:
         self.inner.reset(where, seeds, options)
@@ -307,25 +294,14 @@ class _AuditedBatch(Wrapper):
     def step(self, actions: np.ndarray, where: np.ndarray | None = None) -> None:
         acting = self.buffers.acting[:, 0] & (True if where is None else where)
         legal = is_legal(self.spec, self.buffers.masks[:, 0], actions.reshape(self.slots, -1))
-        self.played += int(np.count_nonzero(acting))
-        self.illegal += int(np.count_nonzero(acting & ~legal))
+        with self._counting:
+            self._seen.played += int(np.count_nonzero(acting))
+            self._seen.illegal += int(np.count_nonzero(acting & ~legal))
         self.inner.step(actions, where)
 
     def use_buffers(self, buffers: Any) -> None:
         self.inner.use_buffers(buffers)
         self.buffers = buffers
-
-
-@contextmanager
-def _watching_temperature(device: torch.device, seen: Evidence) -> Iterator[None]:
-    done = threading.Event()
-    sensor = threading.Thread(target=read_temperatures, args=(device, seen, done))
-    sensor.start()
-    try:
-        yield
-    finally:
-        done.set()
-        sensor.join()
 
 
 def read_temperatures(device: torch.device, seen: Evidence, done: threading.Event) -> None:

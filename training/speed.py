@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from collections.abc import Mapping
+from contextlib import ExitStack
 from dataclasses import replace
 from time import perf_counter, process_time
 from typing import Any
 
 from envs.agents.loading import PRETRAINED, pretrained_folder
 from envs.extras import MissingExtra, require_extra
+from evaluation.timing import median_rates
 from training.games import Update, training_of
 from training.initial import Initial, find_initial
 from training.machine import peak_memory
@@ -18,13 +19,13 @@ from training.settings.layers import resolve
 from training.settings.schema import Settings, read_settings
 from training.trainer import Trainer
 
-TURNS = 2
+BASELINE_ROUNDS = 2
 
 
 def training_rates(given: Mapping[str, Any], seconds: float) -> dict[str, float]:
-    """Decisions a second over whole updates, and the bytes that ours needed at its peak.
+    """Decisions a second over whole updates, and our trainer's peak memory.
 
-    Stock has no rate where one action component is masked by another, which it cannot do.
+    Stock MaskablePPO is left out where one action component's mask depends on another.
     """
     settings = resolve(read_settings(given))
     with _timed_trainer(settings) as trainer:
@@ -48,7 +49,7 @@ def _timed_trainer(settings: Settings) -> Trainer:
 
 
 def _seconds_per_decision(trainer: Trainer, seconds: float) -> tuple[float, float]:
-    """In collection and in the update."""
+    """The time spent collecting, and the time spent updating."""
     trainer.accelerate()
     trainer.iterate()
     decisions, collecting, updating = 0, 0.0, 0.0
@@ -80,14 +81,14 @@ def baseline_rates(given: Mapping[str, Any], seconds: float) -> dict[str, Any]:
 
     scale = baseline.steps_per_move(settings.env_args)
     with ExitStack() as stack:
-        updates = {"new": stack.enter_context(_our_updates(settings, scale))}
+        updates = {"new": _update_of(stack.enter_context(_timed_trainer(settings)), scale)}
         if pretrained_folder(settings.env) and not given.get("preset"):
             initial = find_initial({**given, "init_from": PRETRAINED}, warnings.warn)
-            trained = resolve(initial.with_its_network(given))
-            updates[PRETRAINED] = stack.enter_context(_our_updates(trained, scale, initial))
+            trained = _timed_trainer(resolve(initial.with_its_network(given)))
+            updates[PRETRAINED] = _update_of(stack.enter_context(trained), scale, initial)
         theirs = baseline.open(settings.threads or 1, settings.device)
         updates["baseline"] = stack.enter_context(theirs)
-        rates = cpu_rates(updates, seconds)
+        rates = median_rates(updates, seconds, BASELINE_ROUNDS, process_time)
     base = rates.pop("baseline")
     return {
         "name": baseline.name,
@@ -99,27 +100,8 @@ def baseline_rates(given: Mapping[str, Any], seconds: float) -> dict[str, Any]:
     }
 
 
-def cpu_rates(updates: Mapping[str, Update], seconds: float) -> dict[str, float]:
-    """Steps a CPU second over whole updates. Each gets `seconds` or more, after one to warm up."""
-    for update in updates.values():
-        update()
-    steps, spent = dict.fromkeys(updates, 0.0), dict.fromkeys(updates, 0.0)
-    for _ in range(TURNS):
-        for key, update in updates.items():
-            start = process_time()
-            steps[key] += update()
-            while process_time() - start < seconds / TURNS:
-                steps[key] += update()
-            spent[key] += process_time() - start
-    return {key: steps[key] / spent[key] for key in updates}
-
-
-@contextmanager
-def _our_updates(
-    settings: Settings, steps_per_move: float, initial: Initial | None = None
-) -> Iterator[Update]:
-    with _timed_trainer(settings) as trainer:
-        if initial:
-            trainer.start_from(initial)
-        trainer.accelerate()
-        yield lambda: trainer.iterate()[0].moves * steps_per_move
+def _update_of(trainer: Trainer, steps_per_move: float, initial: Initial | None = None) -> Update:
+    if initial:
+        trainer.start_from(initial)
+    trainer.accelerate()
+    return lambda: trainer.iterate()[0].moves * steps_per_move

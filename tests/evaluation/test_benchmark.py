@@ -6,18 +6,18 @@ import pytest
 
 from envs.errors import SparringError
 from evaluation import benchmark
+from evaluation.timing import median_rates
 from training.speed import training_rates
 
 
-def test_a_rate_is_the_work_over_the_time_and_leaves_out_the_warm_up(monkeypatch):
+def test_a_rate_is_the_work_over_the_time_and_leaves_out_the_warm_up():
     now, costs = [0.0], iter([50, 2, 2, 90, 2, 2])
 
     def work():
         now[0] += next(costs)
         return 10
 
-    monkeypatch.setattr(benchmark, "perf_counter", lambda: now[0])
-    assert benchmark.median_rates({"work": work}, 1) == {"work": 5}
+    assert median_rates({"work": work}, 1, clock=lambda: now[0]) == {"work": 5}
 
 
 def test_the_command_reports_every_row(capsys):

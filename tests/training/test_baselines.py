@@ -7,9 +7,9 @@ from dataclasses import replace
 import pytest
 
 from evaluation import benchmark
+from evaluation.timing import median_rates
 from training import speed
 from training.games import Baseline, tank
-from training.speed import cpu_rates
 
 SMALL = {"env": "tank/Duel-v0", "n_envs": 4, "steps_per_update": 32, "ppo_epochs": 1, "threads": 1}
 
@@ -22,7 +22,7 @@ def open_rival(threads, device):
 RIVAL = Baseline("Rival", "json", "rival", open_rival, lambda options: 3)
 
 
-def test_trainers_take_turns_and_their_first_updates_do_not_count(monkeypatch):
+def test_trainers_take_turns_and_their_first_updates_do_not_count():
     now, order = [0.0], []
 
     def trainer(name, steps, costs):
@@ -33,15 +33,14 @@ def test_trainers_take_turns_and_their_first_updates_do_not_count(monkeypatch):
 
         return update
 
-    monkeypatch.setattr(speed, "process_time", lambda: now[0])
-    updates = {"a": trainer("a", 10, iter([99, 1, 1, 1, 1])), "b": trainer("b", 7, iter([9, 5, 9]))}
-    assert cpu_rates(updates, 4) == {"a": 10, "b": 1}
+    updates = {"a": trainer("a", 10, iter([99, 1, 1, 1, 1])), "b": trainer("b", 8, iter([9, 4, 8]))}
+    assert median_rates(updates, 4, 2, lambda: now[0]) == {"a": 10, "b": 1.5}
     assert "".join(order) == "ab" + "aab" * 2
 
 
 def test_our_moves_are_counted_in_the_baselines_steps(monkeypatch, capsys):
     monkeypatch.setattr(tank, "TRAINING", replace(tank.TRAINING, baseline=RIVAL))
-    monkeypatch.setattr(speed, "cpu_rates", lambda updates, _: {k: f() for k, f in updates.items()})
+    monkeypatch.setattr(speed, "median_rates", lambda works, *_: {k: f() for k, f in works.items()})
     result = speed.baseline_rates(SMALL, 1)
     # A tank always has a choice, so a move is a decision.
     ours = {"steps_per_cpu_s": 3 * 32, "times": 6}

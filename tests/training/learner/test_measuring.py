@@ -191,16 +191,14 @@ def test_whatever_is_measured_the_search_tries_only_sane_settings(rates):
 
 
 def test_the_winner_becomes_the_default_for_new_runs_only(run, tmp_path, monkeypatch, capsys):
-    measure, calls = autotune._Stopwatch.measure, []
+    timed_trials = autotune._timed_trials
 
-    def favouring_more_envs(stopwatch, settings):
-        calls.append(settings)
-        if len(calls) == 1:
-            stopwatch._seconds_each = 0
-            assert measure(stopwatch, settings).rate > 0
-        return Trial(settings, min(settings.n_envs, 2 * Settings.n_envs))
+    def favouring_more_envs(budget, clock, advance):
+        assert timed_trials(budget, clock, advance)(Settings(env=ENV_ID, **SMALL)).rate > 0
+        return lambda settings: Trial(settings, min(settings.n_envs, 2 * Settings.n_envs))
 
-    monkeypatch.setattr(autotune._Stopwatch, "measure", favouring_more_envs)
+    monkeypatch.setattr(autotune, "TRIALS_IN_BUDGET", math.inf)
+    monkeypatch.setattr(autotune, "_timed_trials", favouring_more_envs)
     assert main([f"--env={ENV_ID}", "--autotune", "1h"]) == 0
     assert json.loads(capsys.readouterr().out)["tuned"]["n_envs"] == 2 * Settings.n_envs
     assert Learner(ENV_ID, save_dir=tmp_path / "new").settings.n_envs == 2 * Settings.n_envs

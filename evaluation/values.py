@@ -25,7 +25,7 @@ from envs.agents.places import locate
 from envs.errors import SparringError, unknown
 from envs.registry import GAMES, is_env_option, is_native
 from harnesses import kinds
-from harnesses.kinds import expand_home, parse_count, parse_word
+from harnesses.kinds import BOOLEANS, expand_home, parse_count, parse_word
 
 MAX_TOML_BYTES = 1 << 20
 # Text pasted from a web page brings no-break spaces. Those in strings and comments stay.
@@ -79,6 +79,7 @@ def parse_option(key: str, text: str, env: Any = None) -> Any:
         return parse_count(text, key)
     value = parse_value(text)
     if isinstance(value, str):
+        check_switch(key, value, env, is_quoted=value != text)
         return value
     games = list(GAMES.values()) if env is None else [GAMES[env]] if is_native(env) else []
     if any(key in game.text_options for game in games):
@@ -91,7 +92,17 @@ def parse_option(key: str, text: str, env: Any = None) -> Any:
             f"name, and add --env or write {key}={value}."
         )
     builders = [game.batch for game in games] or [_builder(env)]
-    return text if any(_takes_text(each, key) for each in builders) else value
+    return text if any(_declared_type(each, key) is str for each in builders) else value
+
+
+def check_switch(key: str, text: str, env: Any, is_quoted: bool = True) -> None:
+    """Refuses text for a switch of a user's env, which would take any text as true.
+
+    Quotes show that text is meant, unless it reads as a switch.
+    """
+    is_suspect = not is_quoted or text.lower() in BOOLEANS
+    if is_suspect and not is_native(env) and _declared_type(_builder(env), key) is bool:
+        raise SparringError(f"{key} is the text {text!r}. Make it true or false, with no quotes.")
 
 
 def _builder(env: Any) -> Any:
@@ -101,17 +112,21 @@ def _builder(env: Any) -> Any:
         return env
     spec = gymnasium.registry.get(env.rpartition(":")[2])
     creator = spec and spec.entry_point
-    return load_env_creator(creator) if isinstance(creator, str) else creator
+    with suppress(ImportError, gymnasium.error.Error):  # Making the env will report it.
+        return load_env_creator(creator) if isinstance(creator, str) else creator
 
 
-def _takes_text(builder: Any, key: str) -> bool:
+def _declared_type(builder: Any, key: str) -> type | None:
+    """str or bool, if an option's default or annotation says that it is one."""
     try:
         parameter = inspect.signature(builder).parameters[key]
     except (KeyError, TypeError, ValueError):
-        return False
-    annotation = str(parameter.annotation)
-    is_declared = re.search(r"\bstr\b|Literal\[", annotation) and "bool" not in annotation
-    return isinstance(parameter.default, str) or bool(is_declared)
+        return None
+    annotation, default = str(parameter.annotation), parameter.default
+    may_be_text, may_be_switch = re.search(r"\bstr\b|Literal\[", annotation), "bool" in annotation
+    if isinstance(default, str) or (may_be_text and not may_be_switch):
+        return str
+    return bool if (may_be_switch or isinstance(default, bool)) and not may_be_text else None
 
 
 def parse_value(text: str) -> Any:

@@ -7,10 +7,11 @@ import re
 from collections.abc import Mapping
 
 HIDDEN = "<hidden>"
-#: How a secret's name ends, so that `api_key` is one and `max_tokens` or `has_key` is not.
+_PASSWORD = r"pass(?:word|wd|phrase)|pwd|(?:db|user|admin|login|proxy)[_-]?pass"
+#: How a secret's name ends. It matches `api_key` and `MY_KEY`, but not `max_tokens` or `has_key`.
 _NAME = (
-    r"(?:token|secrets?|pass(?:word|wd|phrase)|credentials?|authorization|env[_-]vars?"
-    r"|(?:api|access|secret|private|licen[sc]e|auth)[_-]?key)"
+    rf"(?:{_PASSWORD}|token|secrets?|credentials?|auth(?:orization)?|cookie|env[_-]vars?"
+    r"|(?:api|access|secret|private|licen[sc]e|auth)[_-]?keys?|(?-i:_KEY|_PASS))"
 )
 #: It skips the placeholders that our own messages put in a value's place.
 _VALUE = r"""(?!<|\.\.\.|VALUE\b|is )(?:\{[^}]*\}?|"[^"]*"|'[^']*'|(?:bearer |basic )?[^\s'"&]+)"""
@@ -21,6 +22,8 @@ _SECRET_TEXTS = [
     re.compile(rf"""((?<![\w-])--?[\w-]{{0,40}}{_NAME}(?:\s+|["'], *))(?!-){_VALUE}""", re.I),
     re.compile(r"(env[_-]vars\W{0,3}?)\{[^}]*\}?"),
     re.compile(r"(://[^\s/:@]{0,200}:)[^\s/@]+(?=@)"),
+    re.compile(r"(://)[\w-]{8,}(?=@)"),
+    re.compile(r"([?&](?:key|sig|signature)=)[^\s'\"&]+"),
     re.compile(r"\b(Bearer |sk-|gh[opsu]_|github_pat_|hf_|xox[abp]-)[\w.-]{16,}"),
 ]
 #: An argument that is not a token: a short word, a flag's name, or a script.
@@ -35,7 +38,7 @@ def is_secret(name: object, value: object) -> bool:
     if not isinstance(name, str) or not _SECRET_NAME.search(name):
         return False
     if isinstance(value, (int, float)):
-        return "pass" in name.lower() and not isinstance(value, bool)
+        return bool(re.search(_PASSWORD, name, re.IGNORECASE)) and not isinstance(value, bool)
     return value is not None and not (isinstance(value, str) and len(value) <= 1)
 
 
@@ -52,15 +55,16 @@ def redact_option(name: object, value: object) -> str | None:
         return ", ".join(map(str, value)) if isinstance(value, Mapping) else "hidden"
     items = value if isinstance(value, (list, tuple)) else [value] if type(value) is str else []
     words = [str(each) for each in items if isinstance(each, (str, os.PathLike))]
-    if words and str(name).rpartition(".")[2] == "command":
+    if not words:
+        return None
+    shown = words
+    if str(name).rpartition(".")[2] == "command":
         # A program may take a token with no flag before it, so any long argument may be one.
         words[:1] = re.findall(r""""[^"]*"|'[^']*'|\S+""", words[0])
         shown = words[:1] + [
             word if before == "-m" or _PLAIN_ARGUMENT.fullmatch(word) else "..."
             for before, word in zip(words, words[1:])
         ]
-    else:
-        shown = words
     redacted = redact_text(" ".join(shown))
     return None if redacted == " ".join(words) else redacted
 

@@ -150,6 +150,11 @@ def test_version_1_is_what_the_release_wrote():
     [
         ("env_vars", lambda secret: {"ANYTHING": secret}),
         *((name, str) for name in ("token", "HF_TOKEN", "db_password", "apiKey", "client_secret")),
+        *((name, str) for name in ("OPENAI_KEY", "db_pass", "SMTP_PASS", "pwd")),
+        *(("api_keys", lambda secret: [secret]), ("auth", lambda secret: ("me", secret))),
+        ("headers", lambda secret: {"Cookie": secret}),
+        ("url", lambda secret: f"https://{secret}@games.test/play"),
+        ("url", lambda secret: f"https://games.test/play?map=1&key={secret}"),
         ("server", lambda secret: {"login": {"password": secret}}),
         ("server", lambda secret: {0: 1, "api_key": secret}),
         ("headers", lambda secret: {"Authorization": f"Bearer {secret}"}),
@@ -196,6 +201,7 @@ def test_a_command_s_long_arguments_are_in_no_record(command):
     [
         *(("max_tokens", "many"), ("token", "X"), ("secret", 7), ("has_key", "gold")),
         *(("deck", {"Secret Weapon": 1}), ("tokenizer", "bpe"), ("url", "http://games.test:80/a")),
+        *(("on_pass", "skip"), ("cookies", [(1, 2)]), ("keys", "wasd"), ("author", "Ann")),
         *(("command", "python -m games.chess --max-turns 200"), ("command", (1.25, 0.123456))),
     ],
 )

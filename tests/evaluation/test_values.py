@@ -34,7 +34,7 @@ def option(pair, env="FrozenLake-v1"):
         ("(3,0)", (3, 0)),
         ("{1:5}", {1: 5}),
         ("{hp=2} {'hp':2}", {"hp": 2}),
-        ("'no' \"no\"", "no"),
+        ("'ice' \"ice\"", "ice"),
     ],
 )
 def test_each_spelling_of_a_value_reads_the_same(words, value):
@@ -45,6 +45,19 @@ def test_each_spelling_of_a_value_reads_the_same(words, value):
 @pytest.mark.parametrize("text", ["007", "4x4", "5#a", "#fff", "5j", "...", "a,b", "1or", "C:\\a"])
 def test_other_text_stays_as_typed(text):
     assert option(f"map_name={text}") == text
+
+
+def test_quotes_make_a_word_text():
+    assert [option(f"other={word}") for word in ("no", "'no'", '"no"')] == [False, "no", "no"]
+
+
+@pytest.mark.parametrize("word", ["Flase", "n", "'false'"])
+def test_text_for_a_switch_is_refused_since_it_would_act_as_true(word, tmp_path):
+    with pytest.raises(SparringError, match="Make it true or false"):
+        option(f"is_slippery={word}")
+    (config := tmp_path / "run.toml").write_text('env_args.is_slippery = "no"')
+    with pytest.raises(SparringError, match="is_slippery is the text 'no'"):
+        read_given(config, {"env": "FrozenLake-v1"})
 
 
 def build(mode="fast", country: str | None = None, light: Literal["on", "off"] | None = None, x=1):

@@ -11,7 +11,7 @@ from typing import Any
 from envs.errors import SparringError, unknown
 from envs.fingerprints import name_of
 from envs.registry import DEFAULT_ENV
-from evaluation.values import find_env, read_toml
+from evaluation.values import check_switch, find_env, read_toml
 from harnesses.kinds import expand_home
 from training.games import GENERAL_PRESETS, training_of
 from training.settings.curriculum import Curriculum, read_curriculum
@@ -29,6 +29,9 @@ def read_given(config: str | Path | None, keywords: Layer) -> dict[str, Any]:
     from_file = {} if config is None else read_settings(read_toml(config), config)
     asked = {name: each for name, each in keywords.items() if not _means_default(name, each)}
     given = merge(from_file, read_settings(asked))
+    for key, value in from_file.get("env_args", {}).items():
+        if isinstance(value, str) and given["env_args"][key] is value:
+            check_switch(key, value, given.get("env"))
     # Only here, since a stored run's `env` must never import anything.
     return given | {"env": find_env(given["env"])} if "env" in given else given
 

@@ -46,7 +46,7 @@ def test_the_readme_leads_to_every_page():
 
 @pytest.mark.parametrize("page", PAGES)
 def test_commands_within_sentences_have_the_flags_that_they_are_given(page):
-    targets = re.findall(r"^(\w+):", (ROOT / "Makefile").read_text(encoding="utf-8"), re.M)
+    targets = re.findall(r"^([\w-]+):", (ROOT / "Makefile").read_text(encoding="utf-8"), re.M)
     for code in inline(page, "code_inline"):
         match code.content.split():
             case ["sparring", name, *_] if name != "--help":

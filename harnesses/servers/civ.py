@@ -1,8 +1,9 @@
-"""Serves our own 4X: the very games of `civ/Duel-v0` and `civ/FivePlayer-v0`."""
+"""Serves our own 4X: the same games as `civ/Duel-v0` and `civ/FivePlayer-v0`."""
 
 from __future__ import annotations
 
 import binascii
+import operator
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -73,13 +74,8 @@ class CivGame:
                 game.step(game.agent_action("heuristic"))
 
     def _read_totals(self) -> list[float]:
-        weights = self._rules.weights
-        return [
-            sum(
-                weight * term for weight, term in zip(weights, self._game.totals(seat), strict=True)
-            )
-            for seat in range(self._rules.seats)
-        ]
+        weights, seats = self._rules.weights, range(self._rules.seats)
+        return [sum(map(operator.mul, weights, self._game.totals(seat))) for seat in seats]
 
     def view(self) -> dict[str, Any]:
         game, rules = self._game, self._rules

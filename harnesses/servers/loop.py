@@ -10,6 +10,7 @@ from typing import Any, Protocol
 
 from harnesses.command import SUCCESS
 from harnesses.declaration import PROTOCOL
+from harnesses.errors import one_line
 
 ENCODE = json.JSONEncoder(separators=(",", ":")).encode
 
@@ -32,56 +33,46 @@ class Game(Protocol):
 
 def serve(game: Game) -> int:
     """Answers requests until it is told to shut down or its input ends."""
-    server = Server(game)
     # Whatever else prints, in Python or in C++, goes to the log and not among the replies.
     replies = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
-    for line in sys.stdin.buffer:
-        if line.strip():
-            replies.write(ENCODE(server.answer(line)).encode() + b"\n")
-            replies.flush()
-        if server.done:
+    started = False
+    for line in filter(bytes.strip, sys.stdin.buffer):
+        reply: dict[str, Any] = {"id": None, "ok": False}
+        try:
+            request = json.loads(line)
+            reply["id"] = request["id"]
+            reply |= _answer(game, request, started)
+            reply["ok"], started = True, started or request["type"] == "reset"
+        except ValueError as error:
+            reply["error"] = {"message": str(error)}
+        except (KeyError, TypeError) as error:
+            reply["error"] = {"message": f"the request is malformed ({one_line(error)})"}
+        replies.write(ENCODE(reply).encode() + b"\n")
+        replies.flush()
+        if reply["ok"] and request["type"] == "shutdown":
             break
     return SUCCESS
 
 
-class Server:
-    def __init__(self, game: Game) -> None:
-        self.game, self.started, self.done = game, False, False
-
-    def answer(self, line: bytes) -> dict[str, Any]:
-        request: Any = None
-        try:
-            request = json.loads(line)
-            return {"id": request["id"], "ok": True, **self._handle(request)}
-        except ValueError as error:
-            message = str(error)
-        except (KeyError, TypeError) as error:
-            message = f"the request is malformed ({type(error).__name__}: {error})"
-        asked = request.get("id") if isinstance(request, dict) else None
-        return {"id": asked, "ok": False, "error": {"message": message}}
-
-    def _handle(self, request: Mapping[str, Any]) -> dict[str, Any]:
-        game = self.game
-        match request["type"]:
-            case "act" | "view" | "suggest" if not self.started:
-                raise ValueError("no game has started, so reset first")
-            case "act":
-                game.act(request["action"])
-                return {"view": game.view()}
-            case "suggest":
-                return {"action": game.suggest(request["agent"])}
-            case "reset":
-                seed = int(request.get("full_seed") or request["seed"])
-                game.reset(seed, request.get("options") or {})
-                self.started = True
-                return {"view": game.view()}
-            case "view":
-                return {"view": game.view() | {"text": game.text()}}
-            case "hello":
-                return {"game": {"protocol": PROTOCOL, **game.declare()}}
-            case "shutdown":
-                self.done = True
-                return {}
-            case other:
-                raise ValueError(f"there is no request of type {other!r}")
+def _answer(game: Game, request: Mapping[str, Any], started: bool) -> dict[str, Any]:
+    match request["type"]:
+        case "act" | "view" | "suggest" if not started:
+            raise ValueError("no game has started, so reset first")
+        case "act":
+            game.act(request["action"])
+            return {"view": game.view()}
+        case "suggest":
+            return {"action": game.suggest(request["agent"])}
+        case "reset":
+            seed = int(request.get("full_seed") or request["seed"])
+            game.reset(seed, request.get("options") or {})
+            return {"view": game.view()}
+        case "view":
+            return {"view": game.view() | {"text": game.text()}}
+        case "hello":
+            return {"game": {"protocol": PROTOCOL, **game.declare()}}
+        case "shutdown":
+            return {}
+        case other:
+            raise ValueError(f"there is no request of type {other!r}")

@@ -1,4 +1,4 @@
-"""From what the game says, or fails to say, to what is sent back. No input or output is here."""
+"""Chooses the command that answers each message, or silence. It does no input or output."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ class Answer:
     by: str
     why: str = ""
     fault: str = ""
-    #: What the engine lacks, and met here for the first time.
+    #: Content that the engine lacks, each named the first time that it is seen.
     notes: list[str] = field(default_factory=list)
 
     def record(self, seconds: float, **received: Any) -> dict[str, Any]:
@@ -70,7 +70,7 @@ class Bot:
             return None, self.on_broken_line()
         try:
             return message, self._on_message(message, line)
-        # Whatever a message holds, a bot that dies is not restarted.
+        # The mod never restarts a bot, so no message may kill it.
         except Exception as error:
             return message, self._retry("state", one_line(error), ERROR)
 

@@ -1,4 +1,4 @@
-"""Which commands a message of the mod's allows, which are safest, and which have got nowhere."""
+"""Which commands a message of the mod's allows, which are safest, and a guard against loops."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ LEFT_LEAVES = ("CARD_REWARD", "SHOP_SCREEN")
 MAX_LIST_LENGTH = 400
 #: How often one command may answer one state. Match and Keep's five tries can all look alike.
 MAX_REPEATS, MAX_WAITS = 5, 20
-#: Commands in one turn of a fight, or between the fights of a floor. A circle need not repeat.
+#: Commands in one turn of a fight, or between the fights of a floor. A loop may repeat no state.
 MAX_IN_A_TURN = 1000
 VOLATILE = ("uuid", "is_playable")
 
@@ -123,7 +123,7 @@ def _digest(state: dict[str, Any]) -> int:
 
 
 class LoopGuard:
-    """Keeps the bot from going round in circles, on any screen."""
+    """Keeps the bot from looping, on any screen."""
 
     def __init__(self) -> None:
         self._turn = ""

@@ -12,7 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from harnesses.slay.bot import FALLBACK, IDLE, Answer, Bot
+from harnesses.slay.bot import FALLBACK, IDLE, Bot
 
 STDIN, STDOUT, STDERR = 0, 1, 2
 #: A state is some tens of kilobytes.
@@ -44,13 +44,16 @@ def say_ready() -> int:
     return commands
 
 
-def open_messages() -> tuple[BinaryIO, str]:
-    """The mod's lines and their encoding.
+def start_reading() -> queue.Queue[str | None]:
+    """The mod's lines, as `read_lines` queues them.
 
-    Java writes the system's code page, which is also what Python gives a piped stdin. The reader is
-    a new one, since Python cannot shut down while a thread is blocked on `sys.stdin`.
+    Java writes the system's code page, which is also what Python gives a piped stdin. The file is a
+    new one, since Python cannot shut down while a thread is blocked on `sys.stdin`.
     """
-    return os.fdopen(os.dup(STDIN), "rb"), sys.stdin.encoding
+    lines: queue.Queue[str | None] = queue.Queue(MAX_QUEUED)
+    arguments = os.fdopen(os.dup(STDIN), "rb"), sys.stdin.encoding, lines
+    threading.Thread(target=read_lines, args=arguments, daemon=True).start()
+    return lines
 
 
 def read_lines(source: BinaryIO, encoding: str, lines: queue.Queue[str | None]) -> None:
@@ -66,69 +69,57 @@ def read_lines(source: BinaryIO, encoding: str, lines: queue.Queue[str | None]) 
     lines.put(None)
 
 
-class Connection:
-    def __init__(
-        self, bot: Bot, log: Callable[[dict[str, Any]], None], commands: int, timeout: float
-    ) -> None:
-        """`commands` is the descriptor that the mod reads."""
-        self._bot, self._log, self._commands, self._timeout = bot, log, commands, timeout
-        self._lines: queue.Queue[str | None] = queue.Queue(MAX_QUEUED)
-        self._waiting: list[str] = []
-        self._closed = False
-        self._last_said = ""
+def answer_messages(
+    bot: Bot,
+    lines: queue.Queue[str | None],
+    commands: int,
+    log: Callable[[dict[str, Any]], None],
+    timeout: float,
+) -> None:
+    """Until the game closes its end. `commands` is the descriptor that the mod reads.
 
-    def run(self, source: BinaryIO, encoding: str) -> None:
-        """Until the game closes its end."""
-        reading = source, encoding, self._lines
-        threading.Thread(target=read_lines, args=reading, daemon=True).start()
-        expecting = True
-        while self._waiting or not self._closed:
-            if not self._waiting:
-                self._receive(self._timeout if expecting else None)
-            if self._waiting or not self._closed:
-                answer = self._answer()
-                expecting = answer.by != IDLE and (answer.by != FALLBACK or bool(answer.command))
-
-    def _receive(self, timeout: float | None) -> None:
-        """Waits for one line, and then takes all that have come."""
-        with suppress(queue.Empty):
-            while not self._closed and len(self._waiting) < MAX_QUEUED:
-                line = self._lines.get(timeout=timeout)
-                self._closed, timeout = line is None, 0
-                self._waiting += [line] if line else []
-
-    def _answer(self) -> Answer:
-        """Only the newest line is answered, since a state can arrive unasked."""
-        lines, self._waiting = self._waiting, []
-        for line in lines[:-1]:
-            self._log({"passed_over": line[:MAX_EXCERPT_LENGTH]})
-        began = time.monotonic()
+    Only the newest line is answered, since a state can arrive unasked.
+    """
+    arrived, last_said = _take(lines, timeout), ""
+    while arrived != [None]:
+        began, texts = time.monotonic(), list(filter(None, arrived))
+        for line in texts[:-1]:
+            log({"passed_over": line[:MAX_EXCERPT_LENGTH]})
         received: dict[str, Any]
-        if lines:
-            message, answer = self._bot.on_line(lines[-1])
-            received = (
-                {"message": message} if message else {"broken": lines[-1][:MAX_EXCERPT_LENGTH]}
-            )
+        if texts:
+            message, answer = bot.on_line(texts[-1])
+            received = {"message": message} if message else _broken(texts[-1])
         else:
-            received, answer = {"silence": self._timeout}, self._bot.on_silence()
-        self._receive(0)
-        if self._waiting:
+            received, answer = {"silence": timeout}, bot.on_silence()
+        arrived = [None] if None in arrived else _take(lines, 0)
+        if any(arrived):
             received["unsent"] = True
-            self._bot.take_back(answer)
+            bot.take_back(answer)
         seconds = time.monotonic() - began
         try:
-            self._log(answer.record(seconds, **received))
+            log(answer.record(seconds, **received))
         except RecursionError:
-            self._log(answer.record(seconds, broken=lines[-1][:MAX_EXCERPT_LENGTH]))
-        self._tell(answer)
-        if answer.command and not self._waiting:
-            os.write(self._commands, f"{answer.command}\n".encode())
-        return answer
-
-    def _tell(self, answer: Answer) -> None:
+            log(answer.record(seconds, **_broken(texts[-1])))
         for note in answer.notes:
             tell(note)
-        text = f"{answer.by}: {answer.why}" if answer.why else ""
-        if text and text != self._last_said:
-            tell(text)
-        self._last_said = text
+        said = f"{answer.by}: {answer.why}" if answer.why else ""
+        if said and said != last_said:
+            tell(said)
+        last_said = said
+        if answer.command and not any(arrived):
+            os.write(commands, f"{answer.command}\n".encode())
+        waits_for_player = answer.by in (IDLE, FALLBACK) and not answer.command
+        arrived = arrived or _take(lines, None if waits_for_player else timeout)
+
+
+def _take(lines: queue.Queue[str | None], timeout: float | None) -> list[str | None]:
+    """Waits for one line, and then takes all that have come."""
+    taken: list[str | None] = []
+    with suppress(queue.Empty):
+        while len(taken) < MAX_QUEUED:
+            taken.append(lines.get(timeout=0 if taken else timeout))
+    return taken
+
+
+def _broken(line: str) -> dict[str, Any]:
+    return {"broken": line[:MAX_EXCERPT_LENGTH]}

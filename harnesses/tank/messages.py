@@ -13,16 +13,7 @@ from _sparring_native import tank as native
 from harnesses import kinds
 from harnesses.command import flag
 from harnesses.errors import whole_number
-from harnesses.tank.rows import (
-    BOT,
-    BULLET,
-    GUN_COOLING,
-    INACTIVITY_TURNS,
-    INTENT,
-    named,
-    read_setup,
-    with_named_bullets,
-)
+from harnesses.tank import rows
 
 Message = dict[str, Any]
 
@@ -41,7 +32,7 @@ SAMPLE_BOTS: tuple[str, ...] = tuple(native.samples)
 UNPACED = -1
 #: It checks nothing, since an error would show the value.
 SECRET = kinds.Kind("TEXT", lambda text, _: text)
-#: The smallest arena has a cell for each of this many.
+#: As many as the smallest arena has starting cells.
 MAX_BOTS = 64
 MAX_TIMEOUT_MS = 1_000_000
 
@@ -67,9 +58,13 @@ class ServerSettings:
     secret: str | None = flag(None, SECRET, "What a bot must give to join.")
     width: int = flag(800, kinds.count(), "The arena's width.")
     height: int = flag(600, kinds.count(), "The arena's height.")
-    gun_cooling: float = flag(GUN_COOLING, kinds.number(), "The heat that a gun loses in a turn.")
+    gun_cooling: float = flag(
+        rows.GUN_COOLING, kinds.number(), "The heat that a gun loses in a turn."
+    )
     inactivity_turns: int = flag(
-        INACTIVITY_TURNS, kinds.count(0), "The turns with no hit after which all bots lose energy."
+        rows.INACTIVITY_TURNS,
+        kinds.count(0),
+        "The turns with no hit after which all bots lose energy.",
     )
     turn_timeout_ms: float = flag(
         5, kinds.number(0, MAX_TIMEOUT_MS, above=True), "How long a turn waits for the intents."
@@ -91,7 +86,7 @@ class ServerSettings:
         return self.opponent or (("walls",) if self.bots == 1 else ())
 
     def setup(self) -> Any:
-        return read_setup(self.width, self.height, self.gun_cooling, self.inactivity_turns)
+        return rows.read_setup(self.width, self.height, self.gun_cooling, self.inactivity_turns)
 
 
 Rate = Annotated[float, msgspec.Meta(gt=-1e300, lt=1e300)]
@@ -113,7 +108,7 @@ BotIntent: Any = msgspec.defstruct(
     "BotIntent",
     [
         (name, (bool if isinstance(unset, bool) else Rate) | None, None)
-        for name, unset in INTENT.items()
+        for name, unset in rows.INTENT.items()
     ],
     tag=True,
 )
@@ -166,15 +161,15 @@ def game_started(bot_id: int, settings: ServerSettings) -> Message:
 
 
 def tick(engine: Any, round_number: int, row: tuple[Any, ...], droid: bool) -> Message | None:
-    """None for a bot that dies with no event to its name, as one that inactivity kills may."""
-    state = named(BOT, row)
+    """None for a dead bot with no event this turn, such as one that inactivity has killed."""
+    state = rows.named(rows.BOT, row)
     bot_id, alive = state.pop("id"), state["energy"] >= 0
-    events = [with_named_bullets(event) for event in engine.events_for(bot_id)]
+    events = [rows.with_named_bullets(event) for event in engine.events_for(bot_id)]
     if engine.over and engine.rank(bot_id) == 1:
         events.append({"type": "WonRoundEvent"})
     if not (alive or events):
         return None
-    bullets = (named(BULLET, bullet) for bullet in engine.bullets())
+    bullets = (rows.named(rows.BULLET, bullet) for bullet in engine.bullets())
     state |= {"isDroid": droid, "enemyCount": engine.living - alive, "isDebuggingEnabled": False}
     return {
         "roundNumber": round_number,

@@ -27,7 +27,7 @@ class Learner(Protocol):
 class Round:
     number: int
     seat: Any
-    #: The last that the bot was told of.
+    #: Of the latest tick.
     turn: int = 0
     turns_to_decide: int = 0
     #: Whether the bot is dead or the last one alive, so that it has nothing left to decide.
@@ -35,9 +35,10 @@ class Round:
     won: bool = False
     #: The turn on which the server has said that it ended.
     ended_on: int | None = None
+    #: The reward that the learner has been given so far.
     paid: float = 0.0
     #: Whether it has decisions that the learner has not yet trained on.
-    open: bool = False
+    has_decisions: bool = False
     figures: dict[str, float] = field(default_factory=dict)
 
 
@@ -84,7 +85,7 @@ class Player:
             return None
         if now.out:
             return None
-        if not (now.turns_to_decide and now.open):
+        if not (now.turns_to_decide and now.has_decisions):
             self._decide(now)
         now.turns_to_decide -= 1
         return now.seat.intent()
@@ -159,7 +160,7 @@ class Player:
         self._pay(now, over=False)
         action = self._learner.act(self._observe(now), np.frombuffer(now.seat.mask(), np.uint8))
         now.seat.order(action.tolist())
-        now.turns_to_decide, now.open = self._turns_per_step, True
+        now.turns_to_decide, now.has_decisions = self._turns_per_step, True
 
     def _pay(self, now: Round, over: bool) -> None:
         total = float(self._weights @ now.seat.totals(over, over and now.won))
@@ -173,8 +174,8 @@ class Player:
         self._round, self._finished = None, max(self._finished, now.number)
 
     def _submit(self, now: Round, cut_short_at: Observation | None) -> None:
-        if now.open:
+        if now.has_decisions:
             figures = {"turns": now.turn, "return": now.paid, "skipped_turns": 0, **now.figures}
             self._learner.end_round(figures, cut_short_at)
             self._report(figures)
-        now.open, now.figures = False, {}
+        now.has_decisions, now.figures = False, {}

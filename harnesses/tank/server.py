@@ -115,15 +115,17 @@ class Game:
         return True
 
     async def _play_round(self, number: int, seed: int) -> RoundResult | None:
+        remotes, pace = self._remotes, self._settings.turns_per_second
+        timeout = self._settings.turn_timeout_ms / 1000
         engine = native.Round(self._settings.setup(), seed)
         for bot_id in self._ids:
-            engine.add_at_random(bot_id in self._remotes and self._remotes[bot_id].droid)
+            engine.add_at_random(bot_id in remotes and remotes[bot_id].droid)
         samples = {
             bot_id: engine.sample_bot(bot_id, SAMPLE_BOTS.index(name))
             for bot_id, name in self._opponents.items()
         }
         skipped = dict.fromkeys(self._ids, 0)
-        for remote in self._remotes.values():
+        for remote in remotes.values():
             remote.take_intent()
             remote.send({"roundNumber": number, "type": "RoundStartedEvent"})
         while True:
@@ -131,31 +133,27 @@ class Game:
             living = self._send_ticks(engine, number)
             if engine.over:
                 break
-            await self._wait_for(
-                [remote for each, remote in self._remotes.items() if each in living]
-            )
-            if engine.turn == self._abort_at or all(
-                remote.gone for remote in self._remotes.values()
-            ):
+            # The real server too starts a turn's timeout after the pause that paces it.
+            await asyncio.sleep(1 / pace if pace > 0 else 0)
+            await _all_set((remotes[each].answered for each in remotes if each in living), timeout)
+            if engine.turn == self._abort_at or all(remote.gone for remote in remotes.values()):
                 return None
             for bot_id in living:
                 if bot_id in samples:
                     engine.intend(bot_id, samples[bot_id].answer(engine, bot_id))
-                elif (intent := self._remotes[bot_id].take_intent()) is not None:
+                elif (intent := remotes[bot_id].take_intent()) is not None:
                     row: Any = tuple((INTENT | intent).values())
                     engine.intend(bot_id, row)
                 else:
                     skipped[bot_id] += 1
-                    self._remotes[bot_id].send(
-                        {"turnNumber": engine.turn, "type": "SkippedTurnEvent"}
-                    )
+                    remotes[bot_id].send({"turnNumber": engine.turn, "type": "SkippedTurnEvent"})
         self._add_scores(engine)
         self._announce("RoundEndedEventForBot", roundNumber=number, turnNumber=engine.turn)
         if number < self._settings.rounds:
             # An answer to the last tick belongs to no turn. This keeps it out of the next round.
-            await asyncio.sleep(min(self._settings.turn_timeout_ms / 1000, ROUND_GAP_SECONDS))
+            await asyncio.sleep(min(timeout, ROUND_GAP_SECONDS))
         return RoundResult(
-            [*(remote.name for remote in self._remotes.values()), *self._opponents.values()],
+            [*(remote.name for remote in remotes.values()), *self._opponents.values()],
             engine.turn,
             [engine.score(each)["total"] for each in self._ids],
             [engine.rank(each) for each in self._ids],
@@ -170,14 +168,6 @@ class Game:
             if remote and (tick := messages.tick(engine, number, row, remote.droid)):
                 remote.send(tick)
         return [bot_id for bot_id, energy, *_ in rows if energy >= 0]
-
-    async def _wait_for(self, remotes: Sequence[RemoteBot]) -> None:
-        """The real server too starts a turn's timeout after the pause that paces it."""
-        pace = self._settings.turns_per_second
-        await asyncio.sleep(1 / pace if pace > 0 else 0)
-        await _all_set(
-            (remote.answered for remote in remotes), self._settings.turn_timeout_ms / 1000
-        )
 
     def _add_scores(self, engine: Any) -> None:
         for bot_id, totals in self._totals.items():

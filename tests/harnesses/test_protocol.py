@@ -14,9 +14,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harnesses import Client, Declaration
+from harnesses import Client
 from harnesses.child import Child
-from harnesses.declaration import read_declaration
+from harnesses.declaration import Declaration, read_declaration
 from harnesses.errors import Violation
 from harnesses.view import check_bounds, read_observation, read_view
 from tests.harnesses.servers import EXAMPLE, ROOT, needs_node, needs_open_spiel, nim, open_spiel

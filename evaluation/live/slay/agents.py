@@ -10,7 +10,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from envs.agents.export_files import damaged, load_best, open_files, read_files
 from envs.errors import SparringError, one_line, whole_number
 from envs.library import find_library, library_name
 from harnesses.kinds import expand_home
@@ -45,7 +44,7 @@ ROLES = {
 
 
 def library_path() -> Path:
-    """Another Python than Sparring's own finds the library by where the sources lie."""
+    """A Python that Sparring is not installed in looks beside the sources."""
     name = library_name("slay")
     try:
         return find_library("slay")
@@ -113,12 +112,14 @@ def _policy(path: Path, env_id: str, features: int) -> Chooser:
         )
     import numpy as np
 
+    from envs.agents.export_files import damaged
+
     def best(observation: Sequence[int], legal: Sequence[int]) -> int:
         seen, actions = np.asarray(observation, np.int16), np.asarray(legal, np.int64)
         scores = model.scores({"observation": seen[None]}, np.zeros_like(actions), actions)
         return legal[int(scores.argmax())]
 
-    # The first call is the slowest, and shows up a policy that does not fit before any run.
+    # The first call is the slowest, and finds a policy that does not fit before any run starts.
     try:
         best([0] * features, [0])
     except Exception as error:  # onnxruntime's errors have no base class of their own.
@@ -129,6 +130,8 @@ def _policy(path: Path, env_id: str, features: int) -> Chooser:
 def _open_export(path: Path) -> tuple[dict[str, Any], Model]:
     """`path` is an export, a checkpoint or a run."""
     try:
+        from envs.agents.export_files import load_best, open_files, read_files
+
         opened = load_best(path, lambda folder: open_files(read_files(folder), str(folder)))
     except ImportError as error:
         raise SparringError(

@@ -12,7 +12,6 @@ from contextlib import closing, suppress
 from dataclasses import asdict, dataclass, fields, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from envs.errors import SparringError
 from evaluation.live.slay.agents import agent_name, library_path, load_agent
@@ -20,24 +19,21 @@ from evaluation.live.slay.log import Log, replay
 from harnesses import kinds
 from harnesses.command import CHECK_FAILED, SUCCESS, flag, flag_for, parse_flags, print_result
 from harnesses.slay import config
-from harnesses.slay.bot import Answer, Bot
-from harnesses.slay.connection import Connection, has_saved_run, open_messages, say_ready, tell
+from harnesses.slay.bot import Bot
+from harnesses.slay.connection import answer_messages, has_saved_run, say_ready, start_reading, tell
 from harnesses.slay.mirror import Need, open_library
 
 HIGHEST_ASCENSION = 20
-#: The game's seeds are base 35, without the letter O, and fit 64 bits.
-SEED_DIGITS = "0123456789ABCDEFGHIJKLMNPQRSTUVWXYZ"
+#: 2**64 - 1 as the game writes a seed: in base 35, without the letter O.
+LARGEST_SEED = "5G24A25UXKXFF"
 MAX_WAIT_SECONDS, TRIAL_SECONDS = 3600, 120
 DEFAULT_LOG = Path("sparring_bot.jsonl")
 
 
 def _read_seed(text: str, name: str) -> str:
-    seed, number = text.strip().upper().replace("O", "0"), 0
-    if re.fullmatch("[A-Za-z0-9]{1,13}", text.strip()):
-        for digit in seed:
-            number = number * len(SEED_DIGITS) + SEED_DIGITS.index(digit)
-        if number < 2**64:
-            return seed
+    seed = text.strip().upper().replace("O", "0")
+    if re.fullmatch("[A-Za-z0-9]{1,13}", text.strip()) and seed.zfill(13) <= LARGEST_SEED:
+        return seed
     raise SparringError(
         f"{name} is {text!r}. Write it as the game shows it: up to 13 letters and digits."
     )
@@ -154,7 +150,7 @@ def play(settings: Settings) -> int:
         commands = say_ready()
         bot = bot_factory(settings)(has_saved_run=has_saved_run)
         with closing(Log(settings.log or DEFAULT_LOG, settings.words())) as log:
-            Connection(bot, log.write, commands, settings.timeout).run(*open_messages())
+            answer_messages(bot, start_reading(), commands, log.write, settings.timeout)
     return SUCCESS
 
 
@@ -163,13 +159,7 @@ def answer_recording(path: Path, settings: Settings) -> int:
         raise SparringError(f"--log and --replay both name {path}. Log to another file.")
     new_bot = bot_factory(settings)
     with closing(Log(settings.log or Path(os.devnull), settings.words())) as log:
-
-        def on_answer(place: str, message: Any, answer: Answer, seconds: float) -> None:
-            log.write(answer.record(seconds, message=message))
-            if answer.fault:
-                tell(f"{place}: {answer.by} ({answer.command}): {answer.why}")
-
-        report = replay(path, new_bot, on_answer)
+        report = replay(path, new_bot, log.write)
     for name, figure in asdict(report).items():
         tell(f"{name.replace('_', ' '):<16}{figure:>8}")
     print_result(asdict(report))
@@ -180,9 +170,10 @@ def set_up_mod(path: Path, settings: Settings, python: str | None) -> int:
     if python:
         python = str(_read_path(shutil.which(python) or python, "--python"))
         settings = replace(settings, library=settings.library or library_path())
+    python = python or sys.executable
     bot_factory(settings)  # So that a bad agent is not blamed on the other Python.
-    _try_out(settings, python or sys.executable)
-    written = config.write_config(path, bot_command(settings, python or sys.executable))
+    _try_out(settings, python)
+    written = config.write_config(path, bot_command(settings, python))
     tell(f"Wrote {written['config']}. The bot now starts with the game, which must be restarted.")
     if written["backup"]:
         tell(f"The old file is kept as {written['backup']}.")

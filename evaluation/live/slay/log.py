@@ -37,7 +37,7 @@ class _Handler(RotatingFileHandler):
 
 
 class Log:
-    """A log that cannot be written costs a warning, and never the run."""
+    """If the file cannot be written, it warns once and the bot plays on."""
 
     def __init__(self, path: Path, flags: list[str]) -> None:
         rotates = path.is_file() or not path.exists()
@@ -101,7 +101,7 @@ def read_records(path: Path) -> Iterator[tuple[str, Any]]:
 
 
 def _answer_alone(bot: Bot, line: str) -> tuple[Any, Answer]:
-    """A `wait` is met with the same state, as a game in which nothing moves would meet it."""
+    """After a `wait`, the bot gets the same state again, as from a game where nothing moves."""
     message, answer = bot.on_line(line)
     if (answer.command or "").startswith("wait") and not answer.why:
         answer = bot.on_line(line)[1]
@@ -109,16 +109,11 @@ def _answer_alone(bot: Bot, line: str) -> tuple[Any, Answer]:
 
 
 def replay(
-    path: Path,
-    new_bot: Callable[[], Bot],
-    on_answer: Callable[[str, Any, Answer, float], None] = lambda *_: None,
+    path: Path, new_bot: Callable[[], Bot], log: Callable[[dict[str, Any]], None] = lambda _: None
 ) -> Report:
-    """A log is played in order, to one bot. Any other state gets a new bot, as if it had joined.
-
-    `on_answer` is given each record's place, its message, the answer and the seconds taken.
-    """
+    """A log is played in order, to one bot. Any other state gets a new bot, as if it had joined."""
     report, bot = Report(), new_bot()
-    unreported: list[tuple[str, Any, Answer, float]] = []
+    unreported: list[tuple[str, Answer, dict[str, Any]]] = []
     for place, record in read_records(path):
         record = record if isinstance(record, dict) and not is_too_deep(record) else {}
         if record.get("format") == FORMAT.name:
@@ -129,10 +124,10 @@ def replay(
             continue
         began, logged = time.monotonic(), "by" in record
         line = json.dumps(record.get("message", record))
-        if logged and "silence" in record:
-            message, answer = None, bot.on_silence()
+        if logged:
+            message, answer = (None, bot.on_silence()) if "silence" in record else bot.on_line(line)
         else:
-            message, answer = bot.on_line(line) if logged else _answer_alone(new_bot(), line)
+            message, answer = _answer_alone(new_bot(), line)
         if logged and record.get("unsent"):
             bot.take_back(answer)
         seconds = time.monotonic() - began
@@ -144,10 +139,12 @@ def replay(
         report.changed += logged and record.get("command") != answer.command
         report.slowest_seconds = max(report.slowest_seconds, round(seconds, 3))
         # A file with no state at all gets one error, and not one for each line.
-        unreported.append((place, message, answer, seconds))
+        unreported.append((place, answer, answer.record(seconds, message=message)))
         if report.states:
-            for each in unreported:
-                on_answer(*each)
+            for where, each, entry in unreported:
+                log(entry)
+                if each.fault:
+                    tell(f"{where}: {each.by} ({each.command}): {each.why}")
             unreported.clear()
     if not report.states:
         raise SparringError(

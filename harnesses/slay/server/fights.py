@@ -2,23 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
 from _sparring_native import slay_live
 
 from harnesses.slay.server import state as mod
-from harnesses.slay.server.state import (
-    AIMED_POTIONS,
-    TENTH_CARD,
-    Json,
-    Screen,
-    Script,
-    Session,
-    name_of,
-    names,
-)
+from harnesses.slay.server.state import Json, Screen, Script, Session, name_of, names
 
 #: The game's action behind each of the engine's selections, and the screen that it opens.
 ACTIONS = {
@@ -40,10 +30,11 @@ ACTIONS = {
     "secret_weapon": ("AttackFromDeckToHandAction", "GRID"),
 }
 ANY_NUMBER = 99
-#: How often a fight opens before its icons are drawn, and how often one `wait` does not cure that.
+#: The chance that a fight opens before its intents are drawn, and that one `wait` is not enough.
 UNDRAWN_ODDS, STAYS_UNDRAWN_ODDS = 0.3, 0.5
 ESCAPE_WAITS = 2
 PRESENT = ("alive", "half_dead")
+#: Powers that the mod lists with `just_applied`.
 TICKING = {"Weakened", "Vulnerable", "Frail", "Draw Reduction", "Ritual"}
 #: Powers that the game shows, and that the engine has no use for or keeps only above zero.
 ALSO_SHOWN = {
@@ -63,11 +54,13 @@ def power(game_id: str, amount: int, fresh: bool = False, **more: Any) -> Json:
 
 @dataclass
 class Entry:
+    """A monster in the mod's list. `replaced` once another has taken its slot in the engine."""
+
     facts: Json
     replaced: bool = False
     moves: list[int | None] = field(default_factory=list)
 
-    def is_still(self, facts: Json) -> bool:
+    def is_same_monster(self, facts: Json) -> bool:
         """A slot's next occupant may be of the same kind. Only the Awakened One grows."""
         arrived = self.facts["life"] not in PRESENT and facts["life"] in PRESENT
         resized = facts["max_hp"] != self.facts["max_hp"] and facts["id"] != "AwakenedOne"
@@ -81,7 +74,7 @@ class Roster:
     """The monsters as the mod lists them: left to right, the dead included."""
 
     def __init__(self) -> None:
-        self._entries: list[Entry] = []
+        self.entries: list[Entry] = []
         self._turn = 0
 
     def follow(self, monsters: list[Json], turn: int) -> None:
@@ -96,65 +89,19 @@ class Roster:
         self._turn = turn
 
     def _entry_for(self, facts: Json) -> Entry:
-        for entry in self._entries:
+        for entry in self.entries:
             if entry.facts["slot"] == facts["slot"] and not entry.replaced:
-                if entry.is_still(facts):
+                if entry.is_same_monster(facts):
                     return entry
                 entry.replaced = True
         arrival = Entry(facts)
-        self._entries.append(arrival)
-        self._entries.sort(key=lambda entry: entry.facts["slot"])
+        self.entries.append(arrival)
+        self.entries.sort(key=lambda entry: entry.facts["slot"])
         return arrival
 
     def engine_target(self, place: int) -> int:
         """The engine counts only the monsters that are present."""
-        return sum(entry.present() for entry in self._entries[:place])
-
-    def listed(
-        self, player: Json, domed: bool, undrawn: bool, card: Callable[[Any], Json]
-    ) -> list[Json]:
-        """`undrawn` is for the frames before the icons appear."""
-        return [_listed(entry, player, domed, undrawn, card) for entry in self._entries]
-
-
-def _powers(facts: Json, player: Json, card: Callable[[Any], Json]) -> list[Json]:
-    powers = [power(*held) for held in facts["powers"]]
-    for each in powers:
-        if each["id"] == "Stasis":
-            each["card"] = card(facts["held"])
-    also = ALSO_SHOWN.get(facts["id"])
-    if also and all(each["id"] != also[0] for each in powers):
-        powers.append(power(*also))
-    if facts["id"] == "AwakenedOne" and facts["life"] == "alive" and not facts["memory"][0]:
-        powers.append(power("Unawakened", -1))
-    surrounded = any(held[0] == "Surrounded" for held in player["powers"])
-    if surrounded and player["facing"] != facts["slot"]:
-        powers.append(power("BackAttack", -1))
-    return powers
-
-
-def _listed(
-    entry: Entry, player: Json, domed: bool, undrawn: bool, card: Callable[[Any], Json]
-) -> Json:
-    facts = entry.facts
-    life = "dead" if entry.replaced else facts["life"]
-    listed = {
-        "id": facts["id"],
-        "name": name_of("monsters", facts["id"]),
-        "current_hp": 0 if life == "dead" else facts["hp"],
-        "max_hp": facts["max_hp"],
-        "block": facts["block"],
-        "half_dead": life == "half_dead",
-        "is_gone": life != "alive",
-        "powers": [] if life == "dead" else _powers(facts, player, card),
-        "intent": "NONE" if domed else "DEBUG" if undrawn else facts["intent"],
-    }
-    if not domed:
-        listed["move_id"], listed["move_hits"] = facts["move_id"], facts["hits"]
-        listed["move_base_damage"] = facts["base_damage"]
-        listed["move_adjusted_damage"] = -1 if undrawn else facts["damage"]
-    listed.update(zip(("last_move_id", "second_last_move_id"), entry.moves[-2::-1], strict=False))
-    return listed
+        return sum(entry.present() for entry in self.entries[:place])
 
 
 def grid_state(cards: list[Json], selected: list[Json], count: int, **flags: bool) -> Json:
@@ -166,9 +113,10 @@ def grid_state(cards: list[Json], selected: list[Json], count: int, **flags: boo
 class Fight:
     def __init__(self, session: Session) -> None:
         self._session, self._run = session, session.run
-        self._domed = session.has("Runic Dome")
+        self._has_dome = session.has("Runic Dome")
         self._uuids = {serial: card["uuid"] for serial, card in enumerate(session.uuids.deck)}
         self._roster = Roster()
+        #: Whether the monsters' intents have yet to appear.
         self._undrawn = session.rng.random() < UNDRAWN_ODDS
         self._by_card = False
         self._facts: Json = {}
@@ -211,6 +159,42 @@ class Fight:
         shown = {key: player[key] for key in ("max_hp", "block", "energy")}
         return {**shown, "current_hp": player["hp"], "powers": powers, "orbs": []}
 
+    def _monster(self, entry: Entry) -> Json:
+        facts = entry.facts
+        life = "dead" if entry.replaced else facts["life"]
+        listed = {
+            "id": facts["id"],
+            "name": name_of("monsters", facts["id"]),
+            "current_hp": 0 if life == "dead" else facts["hp"],
+            "max_hp": facts["max_hp"],
+            "block": facts["block"],
+            "half_dead": life == "half_dead",
+            "is_gone": life != "alive",
+            "powers": [] if life == "dead" else self._monster_powers(facts),
+            "intent": "NONE" if self._has_dome else "DEBUG" if self._undrawn else facts["intent"],
+        }
+        if not self._has_dome:
+            listed["move_id"], listed["move_hits"] = facts["move_id"], facts["hits"]
+            listed["move_base_damage"] = facts["base_damage"]
+            listed["move_adjusted_damage"] = -1 if self._undrawn else facts["damage"]
+        history = zip(("last_move_id", "second_last_move_id"), entry.moves[-2::-1], strict=False)
+        return listed | dict(history)
+
+    def _monster_powers(self, facts: Json) -> list[Json]:
+        player, powers = self._facts["player"], [power(*held) for held in facts["powers"]]
+        for each in powers:
+            if each["id"] == "Stasis":
+                each["card"] = self._card(facts["held"])
+        also = ALSO_SHOWN.get(facts["id"])
+        if also and all(each["id"] != also[0] for each in powers):
+            powers.append(power(*also))
+        if facts["id"] == "AwakenedOne" and facts["life"] == "alive" and not facts["memory"][0]:
+            powers.append(power("Unawakened", -1))
+        surrounded = any(held[0] == "Surrounded" for held in player["powers"])
+        if surrounded and player["facing"] != facts["slot"]:
+            powers.append(power("BackAttack", -1))
+        return powers
+
     def _fields(self, hand: list[Json] | None = None, playable: tuple[int, ...] = ()) -> Json:
         facts = self._facts
         if hand is None:
@@ -222,9 +206,7 @@ class Fight:
             "hand": hand,
             "limbo": [],
             "player": self._player(),
-            "monsters": self._roster.listed(
-                facts["player"], self._domed, self._undrawn, self._card
-            ),
+            "monsters": [self._monster(entry) for entry in self._roster.entries],
             "turn": facts["turn"],
             "times_damaged": facts["player"]["times_hurt"],
             "cards_discarded_this_turn": 0,
@@ -257,11 +239,11 @@ class Fight:
         if words[0] == "end":
             return "end"
         if words[0] == "play":
-            index = (int(words[1]) or TENTH_CARD) - 1
+            index = (int(words[1]) or mod.TENTH_CARD) - 1
             move, aimed = f"play {index}", hand[index]["has_target"]
         elif words[1] == "use":
             move = f"potion {words[2]}"
-            aimed = self._session.hero()["potions"][int(words[2])] in AIMED_POTIONS
+            aimed = self._session.hero()["potions"][int(words[2])] in mod.AIMED_POTIONS
         else:
             return f"discard_potion {words[2]}"
         return f"{move} {self._roster.engine_target(int(words[-1]))}" if aimed else move
@@ -278,7 +260,7 @@ class Fight:
         picked: list[tuple[int, Json]] = []
         many = selection["many"]
         most = selection["amount"] if many else 1
-        most = most if most < TENTH_CARD else ANY_NUMBER
+        most = most if most < mod.TENTH_CARD else ANY_NUMBER
         while True:
             hand = [card for _, card in left]
             state: Json = {"hand": hand, "selected": [card for _, card in picked]}

@@ -1,4 +1,4 @@
-"""The game as a bot meets it: a command goes in, and a message comes out, or none."""
+"""The stand-in for the game and its mod: a command goes in, and at most one message comes out."""
 
 from __future__ import annotations
 

@@ -48,7 +48,9 @@ ROOMS = {
     "?": "EventRoom",
 }
 SCREEN_NAMES = {"SHOP_SCREEN": "SHOP", "GAME_OVER": "DEATH"}
+#: The mod's screen types for which the game has no screen up.
 IN_THE_ROOM = ("NONE", "EVENT", "CHEST", "REST", "SHOP_ROOM", "COMPLETE")
+_card_flags = cache(slay_live.card_flags)
 
 
 @dataclass
@@ -70,11 +72,6 @@ def _rows(kind: str) -> dict[str, Json]:
 
 def name_of(kind: str, game_id: str) -> str:
     return _rows(kind).get(game_id, {}).get("name", game_id)
-
-
-@cache
-def _card_flags() -> dict[Any, Any]:
-    return slay_live.card_flags()
 
 
 @cache
@@ -146,7 +143,7 @@ def map_nodes(rooms: list[Any]) -> list[Json]:
 
 
 class Uuids:
-    """Gives cards the identity that the engine's deck does without."""
+    """Gives each card the uuid that the mod reports. The engine has none."""
 
     def __init__(self, rng: random.Random) -> None:
         self._rng = rng

@@ -1,21 +1,21 @@
 """The bot as the mod starts it: a process, with commands alone on its stdout."""
 
 import json
+import queue
 import shutil
 import subprocess
 import sys
 from contextlib import closing, contextmanager
-from threading import Event
-from types import SimpleNamespace
 
 import pytest
+from _sparring_native import slay
 
 from envs.agents.loading import pretrained_folder
 from envs.errors import SparringError
 from evaluation.live.slay.agents import ROLES, library_path
-from evaluation.live.slay.command import Settings, bot_command, bot_factory, main
+from evaluation.live.slay.command import LARGEST_SEED, Settings, bot_command, bot_factory, main
 from evaluation.live.slay.log import Log, replay
-from harnesses.slay.connection import MAX_LINE_LENGTH, Connection
+from harnesses.slay.connection import MAX_LINE_LENGTH, answer_messages
 from harnesses.slay.mirror import Need
 from harnesses.slay.server.game import MENU
 from tests.evaluation.live.playing import message_at, new_bot, tell
@@ -104,26 +104,18 @@ def test_silence_brings_a_request_for_the_state(tmp_path):
 @pytest.mark.parametrize("later", [["map", "combat"], [None]], ids=["a run", "the menu again"])
 def test_only_the_newest_of_several_states_is_answered(tmp_path, later):
     states = (MENU, *(message_at(screen) if screen else MENU for screen in later))
-    lines, bot = [json.dumps(each).encode() for each in states], new_bot()
-    thinking, all_read, on_line = Event(), Event(), bot.on_line
-
-    def readline(_):
-        if len(lines) < len(states):
-            thinking.wait()
-        if not lines:
-            all_read.set()
-        return lines.pop(0) if lines else b""
+    lines, bot = queue.Queue(), new_bot()
+    to_come, on_line = [*map(json.dumps, states[1:]), None], bot.on_line
+    lines.put(json.dumps(states[0]))
 
     def slow_answer(line):
-        thinking.set()
-        all_read.wait()
+        while to_come:
+            lines.put(to_come.pop(0))
         return on_line(line)
 
     bot.on_line = slow_answer
     with (tmp_path / "sent").open("wb") as sent, closing(Log(tmp_path / "log", [])) as log:
-        Connection(bot, log.write, sent.fileno(), 600).run(
-            SimpleNamespace(readline=readline), "ascii"
-        )
+        answer_messages(bot, lines, sent.fileno(), log.write, 600)
     assert (tmp_path / "sent").read_text() == tell(new_bot(), states[-1]).command + "\n"
     assert replay(tmp_path / "log", new_bot).changed == 0
 
@@ -168,6 +160,10 @@ def test_a_bad_setting_is_named(flags, variables, named, monkeypatch):
         monkeypatch.setenv(name, value)
     with pytest.raises(SparringError, match=named):
         main(flags)
+
+
+def test_the_largest_seed_is_the_engines():
+    assert slay.seed_text(2**64 - 1) == LARGEST_SEED
 
 
 def agents(**settings):

@@ -77,7 +77,7 @@ def test_a_file_that_cannot_be_replayed_says_why(tmp_path, content, cause):
     if content is not None:
         (tmp_path / "states").write_bytes(content)
     with pytest.raises(SparringError, match=cause):
-        replay(tmp_path / "states", new_bot, lambda place, *_: pytest.fail(f"{place} was told"))
+        replay(tmp_path / "states", new_bot, lambda entry: pytest.fail(f"{entry} was told"))
 
 
 def test_every_recorded_ironclad_state_gets_a_legal_command(reference_dir):

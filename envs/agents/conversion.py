@@ -405,6 +405,9 @@ def _portable(model: onnx.ModelProto, inputs: Inputs, renamed: dict[str, str]) -
     _widen(model.graph, onnx.shape_inference.infer_shapes(model).graph)
     _fold_sizes(model)
     _strip(model.graph)
+    # Some runtimes name a node that they make after another, and refuse two of one name.
+    for number, node in enumerate(_all_nodes(model.graph)):
+        node.name = f"n{number}"
     kept = helper.make_model(
         model.graph, opset_imports=[helper.make_opsetid("", OPSET)], ir_version=IR_VERSION
     )
@@ -479,7 +482,6 @@ def _strip(graph: onnx.GraphProto) -> None:
         part.ClearField("doc_string")
         part.ClearField("metadata_props")
     for node in graph.node:
-        node.ClearField("name")
         for attribute in node.attribute:
             if attribute.HasField("g"):
                 _strip(attribute.g)

@@ -17,7 +17,7 @@ OLDEST_PYTHON = {"royalegym": (3, 12)}
 
 
 class MissingExtra(SparringError):
-    """Work on every game at once catches this, and leaves that game out."""
+    """A command that covers every game catches this, and leaves that game out."""
 
 
 def require_extra(package: str, extra: str, needed_by: str) -> None:
@@ -33,7 +33,7 @@ def require_extra(package: str, extra: str, needed_by: str) -> None:
 
 
 def install_command(*arguments: str) -> str:
-    """It installs into this very Python, whose environment may not be the active one."""
+    """The command that installs into this Python, whose environment may not be the active one."""
     python = short_path(Path(sys.executable))
     if importlib.util.find_spec("pip") is None and shutil.which("uv"):
         return command_line(["uv", "pip", "install", "--python", python, *arguments])
@@ -41,7 +41,7 @@ def install_command(*arguments: str) -> str:
 
 
 def _requirements(extra: str) -> list[str]:
-    """The extra's own packages. Sparring is on no index, so its name would find nothing there."""
+    """The extra's packages. Sparring is on no package index, so `sparring-rl[extra]` would fail."""
     from importlib import metadata
 
     try:

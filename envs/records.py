@@ -16,7 +16,7 @@ from envs.stored import MB
 from harnesses.kinds import expand_home
 
 GZIP_MAGIC = b"\x1f\x8b"
-#: Of a line, or of a file that is one JSON value.
+#: The size limit of a line, or of a file that is one JSON value.
 MAX_RECORD_BYTES = 256 * MB
 
 

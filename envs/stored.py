@@ -13,26 +13,26 @@ from typing import Any
 from envs.errors import SparringError
 
 MB = 1 << 20
-#: Of lists and objects within each other, so that no code that walks them runs out of stack.
+#: The limit on nested lists and objects, so that no code that walks them runs out of stack.
 MAX_DEPTH = 64
 #: Counts and amounts stay below this, where a float still holds every whole number.
 MAX_NUMBER = 2**53
 
 
 class Damaged(SparringError):
-    """A stored thing is missing or corrupt. The message is a clause, for the caller to complete."""
+    """A stored file is missing or corrupt. The caller adds the fix to the message."""
 
 
 class TooNew(SparringError):
-    """A later release stored it. It is not damaged, so nothing may replace it or set it aside."""
+    """A later release wrote the file. It is not damaged, so nothing may replace or move it."""
 
 
 @dataclass(frozen=True)
 class Format:
     name: str
-    #: The one that this release writes. It reads all from 1 up to it.
+    #: The version that this release writes. It reads every version up to it.
     version: int
-    #: Of the JSON file that `read` opens.
+    #: The size limit of the JSON file that `read` opens.
     max_bytes: int = 16 * MB
 
     @property

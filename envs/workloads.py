@@ -1,4 +1,4 @@
-"""What `evaluation.benchmark` times of an engine alone."""
+"""The workloads on which `evaluation.benchmark` times an engine alone."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ def workloads_of(env_id: str) -> Mapping[str, Workload]:
 
 
 class KeptPlayers(Generic[Player]):
-    """A workload whose players outlive a call, so that making one is not timed: one a thread."""
+    """A workload that keeps a player for each thread between calls, so making one is not timed."""
 
     def __init__(self, make: Callable[[], Player], play: Callable[[Player, int, int], int]) -> None:
         self._make, self._play = make, play
@@ -37,23 +37,18 @@ class KeptPlayers(Generic[Player]):
 
 
 def random_play(env_id: str) -> dict[str, Workload]:
-    """For a game in C++."""
+    """Random decisions made inside a C++ game, without and with observations."""
+
+    def play(observed: bool, count: int, seed: int) -> int:
+        return _batch(env_id).random_steps(count, seed, observed)
+
+    label = f"Engine: random decisions with masks, {env_id}"
     return {
-        "engine_steps_per_s": (
-            f"Engine: random decisions with masks, {env_id}",
-            partial(_random_steps, env_id, False),
-        ),
-        "observed_steps_per_s": (
-            "The same with observations",
-            partial(_random_steps, env_id, True),
-        ),
+        "engine_steps_per_s": (label, partial(play, False)),
+        "observed_steps_per_s": ("The same with observations", partial(play, True)),
     }
 
 
 @cache
 def _batch(env_id: str) -> Any:
     return make_batch(env_id, 1)
-
-
-def _random_steps(env_id: str, observed: bool, count: int, seed: int) -> int:
-    return _batch(env_id).random_steps(count, seed, observed)

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from harnesses.command import print_result
+from harnesses.kinds import CONTROL
 
 
 class Table(NamedTuple):
@@ -37,21 +38,28 @@ def figures_table(title: str, result: Mapping[str, Any]) -> Table:
 
 
 def print_parts(parts: Iterable[Part]) -> None:
-    """On stderr."""
+    """They go to stderr, since stdout is for the JSON line."""
     from rich import table
     from rich.console import Console
     from rich.text import Text
 
     for part in parts:
         if isinstance(part, Note):
-            print("\n  ".join([part.heading, *part.lines]), file=sys.stderr)
+            print(_escaped("\n  ".join([part.heading, *part.lines])), file=sys.stderr)
             continue
-        drawn = table.Table(title=Text(part.title), title_justify="left")
+        drawn = table.Table(title=Text(_escaped(part.title)), title_justify="left")
         for index, column in enumerate(part.columns):
-            drawn.add_column(Text(column), justify="right" if index else "left", overflow="fold")
+            side: Any = "right" if index else "left"
+            drawn.add_column(Text(_escaped(column)), justify=side, overflow="fold")
         for row in part.rows:
-            drawn.add_row(*(Text(str(cell)) for cell in row))
+            drawn.add_row(*(Text(_escaped(cell)) for cell in row))
         Console(stderr=True, width=None if sys.stderr.isatty() else 120).print(drawn)
+
+
+def _escaped(text: object) -> str:
+    """A name may come from someone else's file, so its control codes must not reach a terminal."""
+    lines = str(text).expandtabs().split("\n")
+    return "\n".join(CONTROL.sub(lambda code: repr(code[0])[1:-1], line) for line in lines)
 
 
 def print_table(title: str, columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -101,7 +109,7 @@ def show_and_save(result: Shown, output: Path | None) -> None:
     try:
         print_parts(result.parts())
         print_result(result)
-    finally:  # A closed pipe must not cost the file, nor a full disk the tables.
+    finally:  # The file is written even if stdout is closed, and the tables shown even if it fails.
         if output:
             output.parent.mkdir(parents=True, exist_ok=True)
             output.write_text(json.dumps(result, indent=2) + "\n", encoding="utf-8")

@@ -71,7 +71,7 @@ def load_tuned(settings: Settings) -> dict[str, Any]:
 
 
 def check_tunable(settings: Settings) -> None:
-    """Before the search, so that its result is not lost."""
+    """Raises if tuned settings could not be saved. Call it before the search."""
     if _env_name(settings.env) is None:
         raise SparringError(
             "Tuned settings are saved under the env's name, and this one has none. Give --env "

@@ -1,4 +1,4 @@
-"""What `evaluation.benchmark` times of the arena, beside Kaggle's engine if it is installed."""
+"""Workloads for `evaluation.benchmark`: our engine, and Kaggle's if it is installed."""
 
 from __future__ import annotations
 

@@ -63,7 +63,7 @@ def _recordings() -> list[Recording]:
 
 
 def in_the_engine(battle: Any) -> Iterator[int]:
-    """Only resets and steps it: this reads no state and finds no mask. Yields the steps played."""
+    """Replays the recordings without reading a state or a mask. Yields the steps played."""
     decks = [source[0] for source in deck_sources(None, None, None)]
     for seed, _, steps in cycle(_recordings()):
         battle.reset(seed, decks, SHUFFLE_EACH_DECK, 0, None, None, [])
@@ -73,7 +73,7 @@ def in_the_engine(battle: Any) -> Iterator[int]:
 
 
 def in_the_batch(batch: Batch) -> Iterator[int]:
-    """A recording in each slot, over and over. Yields the steps played, skipped ones included."""
+    """Replays a recording in each slot, endlessly. Yields the steps played, with skipped ones."""
     recordings = _recordings()
     seeds = np.array([each.seed for each in recordings])
     actions = np.concatenate([each.actions for each in recordings])

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from evaluation.arena import play
-from evaluation.display import Note, Table, parts_html
+from evaluation.display import Note, Table, parts_html, print_parts
 from evaluation.report import evaluate
 from evaluation.results import compare
 from evaluation.round_robin import play_tournament
@@ -27,6 +27,13 @@ def texts(page):
 def test_users_text_stays_text(words):
     parts = [Table(words[0], words[1:3], [words[3:5]]), Note(words[5], words[6:])]
     assert texts(parts_html(parts)) == words
+
+
+def test_a_name_cannot_drive_the_terminal(capsys):
+    name = "a\x1b[2Jb"
+    print_parts([Table(name, [name], [[name]]), Note(name, [name])])
+    shown = capsys.readouterr().err
+    assert "\x1b" not in shown and shown.count("a\\x1b[2Jb") == 5
 
 
 def test_a_report_is_plain_json_that_a_notebook_shows_as_tables():

@@ -41,7 +41,7 @@ ROYALELEARN: dict[str, Any] = {
     "gae_lambda": 0.99,
     "standardize_returns": True,
 }
-#: What an env with no presets of its own can ask for by name. None of them is a default.
+#: For an env with no presets of its own. They apply only when named.
 GENERAL_PRESETS = {"royalelearn": ROYALELEARN}
 
 
@@ -65,7 +65,7 @@ class Promotion:
 
     #: The policy's folder within production, where the game's bot has several policies.
     part: str | None = None
-    #: The env's options that name another part, which then plays as production has it.
+    #: By env option: the other part that it names, which is taken from production.
     partners: Mapping[str, str] = field(default_factory=dict)
     #: What a candidate must also pass, by name: a contest -> JSON with `passed` and a `summary`.
     checks: Mapping[str, Callable[[Contest], dict[str, Any]]] = field(default_factory=dict)

@@ -2,8 +2,8 @@
 
 from training.games import GameTraining
 
-#: For a clone of a built-in agent. A short spell of large steps and entropy frees it from the
-#: script. A longer one scatters its orders over the map, since each matters so little.
+#: For a clone of a built-in agent. A short phase with a high learning rate and entropy moves it
+#: away from the script. A longer one makes its orders random, since each matters so little.
 FAST = {
     "trunk_channels": 64,
     "trunk_blocks": 1,

@@ -25,7 +25,7 @@ class Position:
 
     steps: int
     seconds: float
-    #: Of the run's total steps or its duration, whichever is further along.
+    #: The share done of the run's total steps or of its duration, whichever is larger.
     percent: float
 
 
@@ -73,7 +73,7 @@ def scheduled(values: kinds.Kind) -> kinds.Kind:
 
 
 def _split(value: Any, name: str) -> list[Any] | None:
-    """A schedule's unread (position, value) pairs, or None for what is no schedule."""
+    """A schedule's (position, value) pairs, not yet checked, or None if it is no schedule."""
     if callable(value):  # As in SB3, it takes the share of the run that remains.
         return [(f"{done}%", value(1 - done / WHOLE_RUN)) for done in range(WHOLE_RUN + 1)]
     if isinstance(value, Mapping):

@@ -67,7 +67,7 @@ CALLBACKS = Kind("", _read_callbacks)
 @dataclass(frozen=True)
 class Setting(Flag):
     #: kept: a resumed run keeps it, unless it is given anew. fixed: it cannot change.
-    #: each time: it belongs to one launch on one machine, so a run never passes it on.
+    #: each time: it belongs to one launch on one machine, so it is not stored.
     on_resume: Literal["kept", "fixed", "each time"] = "kept"
 
 

@@ -1,6 +1,7 @@
 """A game's plain C library, for a Python that cannot import the compiled module.
 
-Deployed bots carry a copy of this file, so it runs on Python 3.7 and imports nothing of ours.
+A Kaggle submission carries a copy of this file, and the live Slay bot uses it, so it runs on
+Python 3.7 and imports nothing of ours.
 """
 
 from __future__ import annotations

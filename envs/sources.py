@@ -1,4 +1,4 @@
-"""From whatever names an env to a batch in which the caller plays one seat."""
+"""Opens a batch from an env id, or from a function that builds an env."""
 
 from __future__ import annotations
 
@@ -50,17 +50,9 @@ def open_batch(
         options: The env's options, or the keyword arguments of the function that builds it. Any
             env takes `max_decisions`: the decisions after which an episode is truncated.
     """
-    slots = whole_number("num_envs", slots, 1)
-    threads, workers = whole_number("threads", threads, 1), whole_number("workers", workers, 0)
-    options = dict(options or {})
-    native = is_native(source)
-    if native:
-        if workers:
-            raise SparringError(f"{source} is native and needs no workers. Set threads instead.")
-        GAMES[str(source)].check_names(options)
-        batch = make_batch(str(source), slots, threads=threads, skip_forced=skip_forced, **options)
-    else:
-        batch = python_batch(source, slots, workers, options)
+    batch = open_all_seats(
+        source, slots, options, threads=threads, workers=workers, skip_forced=skip_forced
+    )
     try:
         if batch.spec.seats > 1:
             batch = Opponents(batch, _seated(opponent, batch, source))
@@ -69,16 +61,46 @@ def open_batch(
     except BaseException:
         batch.close()
         raise
-    return SkipForced(batch) if skip_forced and not native else batch
+    return SkipForced(batch) if skip_forced and not is_native(source) else batch
+
+
+def open_all_seats(
+    source: Source,
+    slots: int,
+    options: Mapping[str, Any] | None = None,
+    *,
+    threads: int = 1,
+    workers: int = 0,
+    skip_forced: bool = False,
+) -> Batch:
+    """A batch in which the caller plays every seat. `skip_forced` applies only to our own envs."""
+    slots = whole_number("num_envs", slots, 1)
+    threads, workers = whole_number("threads", threads, 1), whole_number("workers", workers, 0)
+    options = dict(options or {})
+    if is_native(source):
+        if workers:
+            raise SparringError(f"{source} is native and needs no workers. Set threads instead.")
+        GAMES[source].check_names(options)
+        return make_batch(source, slots, threads=threads, skip_forced=skip_forced, **options)
+    check_trusted(options)
+    if (cap := options.pop("max_decisions", None)) is not None:
+        cap = whole_number("max_decisions", cap, 1)
+    if not workers:
+        return PythonBatch(_builder(source, options), slots, cap)
+    from envs.adapters.workers import WorkerBatch
+
+    return WorkerBatch(_builder(source, options), slots, workers, cap)
 
 
 def takes_render_mode(source: Source) -> bool:
     """Whether it is a user's env that can be given `render_mode` among its options."""
-    if isinstance(source, str):
-        return not is_native(source)
+    return not is_native(source) if isinstance(source, str) else accepts(source, "render_mode")
+
+
+def accepts(build: Callable[..., Any], keyword: str) -> bool:
+    """Whether a function takes this keyword, by name or among its `**kwargs`."""
     try:
-        # PettingZoo's own builders take it among their `**kwargs`.
-        inspect.signature(source).bind_partial(render_mode=None)
+        inspect.signature(build).bind_partial(**{keyword: None})
     except (TypeError, ValueError):
         return False
     return True
@@ -97,18 +119,6 @@ def _seated(opponent: AgentSource | None, batch: Batch, source: Source) -> Agent
         opponent = Mix(members, weights)
     opponent.seat(batch.slots, load)
     return opponent
-
-
-def python_batch(source: Source, slots: int, workers: int, options: dict[str, Any]) -> Batch:
-    """Every seat of an env that is not ours. `max_decisions` is taken out of `options`."""
-    check_trusted(options)
-    if (cap := options.pop("max_decisions", None)) is not None:
-        cap = whole_number("max_decisions", cap, 1)
-    if not workers:
-        return PythonBatch(_builder(source, options), slots, cap)
-    from envs.adapters.workers import WorkerBatch
-
-    return WorkerBatch(_builder(source, options), slots, workers, cap)
 
 
 def _builder(source: Source, options: Mapping[str, Any]) -> Callable[[], Any]:

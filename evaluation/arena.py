@@ -6,7 +6,6 @@ import itertools
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -27,12 +26,12 @@ from evaluation.results import Results
 NATIVE_SLOTS, PYTHON_SLOTS = 512, 32
 MAX_EPISODES = 100_000_000
 EVERY_GAME = slice(None)
-#: Where the env plays games out by itself: the games between looks at `stop`.
+#: Where the env plays whole games by itself, `stop` is checked after this many.
 GAMES_PER_ROUND = 256
 
 
 class Stopped(Exception):
-    """`stop()` was true before the last game had ended. The short games alone would mislead."""
+    """`stop()` was true before the last game ended. Partial results would favour short games."""
 
 
 class Observer:
@@ -201,6 +200,11 @@ def _blank_results(batch: Batch, seeds: np.ndarray) -> Results:
     return Results.blank(batch.spec, seeds, opponent)
 
 
+def _can_play_out(batch: Opponents, agent: Agent) -> bool:
+    built_in = all(type(each) in (BuiltInBot, RandomBot) for each in (agent, batch.opponent))
+    return built_in and batch.inner.plays_out
+
+
 def _play_out(
     batch: Opponents,
     agent: Agent,
@@ -209,7 +213,7 @@ def _play_out(
     stop: Callable[[], bool] | None,
     progress: Callable[[int], object] | None,
 ) -> Results:
-    """What `play_games` would give between built-in agents, by the env's own quicker way."""
+    """What `play_games` would give between built-in agents, played inside the engine."""
     results, seats = _blank_results(batch, seeds), batch.inner.spec.seats
 
     def play_share(games: np.ndarray) -> None:
@@ -236,6 +240,12 @@ def _check(stop: Callable[[], bool] | None) -> None:
         raise Stopped
 
 
+def game_seeds(seed_range: SeedRange, seed: int, episodes: int) -> np.ndarray:
+    """`draw_seeds`, for numbers that a user gave."""
+    episodes = whole_number("episodes", episodes, 1, MAX_EPISODES)
+    return draw_seeds(seed_range, whole_number("seed", seed, 0), episodes)
+
+
 def play(
     agent: AgentSource,
     env: Source,
@@ -258,8 +268,7 @@ def play(
     Unless it is given, `opponent` is the game's script whichever agent plays, so that any two
     results can be compared. With `part`, only those of the games are played.
     """
-    episodes = whole_number("episodes", episodes, 1, MAX_EPISODES)
-    seeds = draw_seeds(seed_range, whole_number("seed", seed, 0), episodes)
+    seeds = game_seeds(seed_range, seed, episodes)
     max_slots = affordable_slots(env, NATIVE_SLOTS) if is_native(env) else PYTHON_SLOTS
     with open_batch(
         env,
@@ -270,15 +279,15 @@ def play(
         options=options_for(agent, env, options or {}),
     ) as batch:
         player = as_agent(agent, batch, env, greedy=True)
-        step_games = partial(
-            play_games, batch, player, reset_options=reset_options, stop=stop, progress=progress
-        )
-        if not isinstance(batch, Opponents):
-            return step_games(seeds[part])
-        seeds = in_seat_order(seeds, batch.inner.spec.seats)[part]
-        built_in = all(type(each) in (BuiltInBot, RandomBot) for each in (player, batch.opponent))
-        if built_in and batch.inner.plays_out and not reset_options:
+        if isinstance(batch, Opponents):
+            seeds = in_seat_order(seeds, batch.inner.spec.seats)
+        seeds = seeds[part]
+        if isinstance(batch, Opponents) and _can_play_out(batch, player) and not reset_options:
             results = _play_out(batch, player, seeds, threads, stop, progress)
         else:
-            results = step_games(seeds)
-    return results if opponent is None else replace(results, opponent=name_of(opponent))
+            results = play_games(
+                batch, player, seeds, reset_options=reset_options, stop=stop, progress=progress
+            )
+    if opponent is None or results.opponent is None:
+        return results
+    return replace(results, opponent=name_of(opponent))  # As the user wrote it.

@@ -11,12 +11,13 @@ from pathlib import Path
 from typing import Any
 
 from envs.agents.bots import RANDOM
-from envs.agents.loading import PRETRAINED, AgentSource
+from envs.agents.loading import PRETRAINED, AgentSource, load_if_path
 from envs.errors import SparringError
 from envs.pictures import Picture
-from evaluation.replays.games import load_player, open_env, own_options
-from evaluation.replays.recording import Recording
+from evaluation.replays.games import load_player, open_env
+from evaluation.replays.recording import EnvRecording
 from evaluation.replays.replay import Replay, check_target
+from evaluation.report import own_options
 
 SIDES = ("blue", "red")
 
@@ -92,14 +93,15 @@ def play_battle(
     """
     path = None if save_to is None else check_target(save_to, "save_to")
     keeps = record or path is not None
-    with open_env(env, own_options(env, blue) | dict(options or {}), [blue, red]) as opened:
+    options = own_options(load_if_path(blue), env) | dict(options or {})
+    with open_env(env, options, [blue, red]) as opened:
         if (seats := opened.batch.spec.seats) != len(SIDES):
             raise SparringError(
                 f"A battle is for two seats, and {opened.name} has {seats}. "
                 "Use evaluation.record_game."
             )
         players = [load_player(opened, side, greedy, seed) for side in (blue, red)]
-        recording = Recording(opened, players, seed, every_step=keeps)
+        recording = EnvRecording(opened, players, seed, every_step=keeps)
         replay = recording.play([path] if path else [])
     ending = replay.ending
     assert ending is not None

@@ -13,14 +13,14 @@ import numpy as np
 
 from envs.agents.loading import AgentSource, as_agent, script_of
 from envs.agents.mix import read_mix
-from envs.agents.names import has_agent_file, match_env
+from envs.agents.names import has_agent_file, matches_of
 from envs.agents.protocol import Agent, name_of
-from envs.errors import SparringError, whole_number
-from envs.game import Matches
+from envs.conformance import Difference
+from envs.errors import whole_number
 from envs.matches import NATIVE, Conditions, Match, Seat
 from envs.registry import game_of, make_batch
-from envs.seeds import SeedRange, draw_seeds, in_seat_order
-from evaluation.arena import EVERY_GAME, MAX_EPISODES, Arena, play
+from envs.seeds import SeedRange, in_seat_order
+from evaluation.arena import EVERY_GAME, Arena, game_seeds, play
 from evaluation.display import Note, Part, Table
 from evaluation.parallel import open_pool
 from evaluation.results import Results
@@ -67,14 +67,11 @@ class MatchResults(Results):
         return summary
 
     def crosscheck(self) -> dict[str, Any]:
-        differences = [
-            {"seed": match.seed, **vars(match.difference)}
-            if match.difference
-            else {"seed": match.seed, "decision": match.turns, "field": "fault"}
-            | {"expected": None, "found": match.failure}
-            for match in self.matches
-            if match.difference or match.failure
-        ]
+        differences = []
+        for match in self.matches:
+            fault = match.failure and Difference(match.turns, "fault", None, match.failure)
+            if difference := match.difference or fault:
+                differences.append({"seed": match.seed, **vars(difference)})
         return {
             "games": len(self.matches),
             "identical": len(self.matches) - len(differences),
@@ -91,20 +88,11 @@ def needs_matches(agents: Sequence[Any], env: Any, conditions: Conditions) -> bo
     return bool(env is None or (game and game.matches)) and any(map(has_agent_file, agents))
 
 
-def _matches_of(env: Any) -> Matches:
-    if (game := game_of(env)) and game.matches:
-        return game.matches()
-    raise SparringError(
-        f"{env if isinstance(env, str) else 'This env'} has no official engine, and takes no "
-        f"--engine, --overage, --inspect or --crosscheck. Those are for games like {match_env()}."
-    )
-
-
 def load_players(
     agents: Sequence[AgentSource], env: Any, conditions: Conditions, greedy: bool = True
 ) -> list[Agent]:
     """Raises if any of them could play no match at all."""
-    matches = _matches_of(env)
+    matches = matches_of(env)
     with make_batch(env, 1) as batch:
         players = [as_agent(agent, batch, env, greedy) for agent in agents]
     for player in players:
@@ -113,7 +101,7 @@ def load_players(
 
 
 def check_players(agents: Sequence[AgentSource], env: Any, conditions: Conditions) -> None:
-    """`load_players` for a cluster's nodes, which send back no result."""
+    """`load_players` with no result, so that a cluster's node has nothing to send back."""
     load_players(agents, env, conditions)
 
 
@@ -129,7 +117,7 @@ def play_under(
 def play_match(env: str, agents: Sequence[Agent], seed: int, conditions: Conditions) -> Match:
     """`agents` are by seat."""
     match = Match(seed, [Seat() for _ in agents])
-    with _matches_of(env).open_match(env, agents, match, conditions) as (batch, seated):
+    with matches_of(env).open_match(env, agents, match, conditions) as (batch, seated):
         for _ in Arena(batch, seated).play([seed]):
             pass
     return match
@@ -159,9 +147,7 @@ def play_matches(
         spec, opponent = batch.spec, script_of(env, batch) if opponent is None else opponent
     members, weights = zip(*read_mix(opponent), strict=True)
     opponents = load_players(members, env, conditions, greedy_opponent or conditions.crosscheck)
-    episodes = whole_number("episodes", episodes, 1, MAX_EPISODES)
-    seeds = draw_seeds(SeedRange.TEST, whole_number("seed", seed, 0), episodes)
-    seeds = in_seat_order(seeds, spec.seats)[part]
+    seeds = in_seat_order(game_seeds(SeedRange.TEST, seed, episodes), spec.seats)[part]
     play_one = partial(_play_seed, env, spec.seats, player, opponents, weights, conditions)
     matches = []
     with open_pool(workers=min(whole_number("workers", workers, 0), len(seeds))) as pool:
@@ -242,16 +228,9 @@ def match_parts(report: Mapping[str, Any]) -> Iterator[Part]:
     if reasons:
         yield Note("Forfeits:", reasons)
     if check := report.get("crosscheck"):
-        yield from _crosscheck_notes(check)
-
-
-def _crosscheck_notes(check: Mapping[str, Any]) -> Iterator[Note]:
-    yield Note(f"Crosscheck: {check['identical']} of {check['games']} games identical.")
-    if first := check["first_difference"]:
-        yield Note(
-            f"First difference: seed {first['seed']}, turn {first['decision']}, {first['field']}",
-            [
-                f"{side}: {json.dumps(first[side])[:MAX_VALUE_LENGTH]}"
-                for side in ("expected", "found")
-            ],
-        )
+        yield Note(f"Crosscheck: {check['identical']} of {check['games']} games identical.")
+    if check and (first := check["first_difference"]):
+        place = f"seed {first['seed']}, turn {first['decision']}, {first['field']}"
+        values = {side: json.dumps(first[side]) for side in ("expected", "found")}
+        lines = [f"{side}: {value[:MAX_VALUE_LENGTH]}" for side, value in values.items()]
+        yield Note(f"First difference: {place}", lines)

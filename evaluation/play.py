@@ -10,22 +10,21 @@ import secrets
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from envs.agents.bots import RANDOM
-from envs.agents.loading import PRETRAINED, is_name, load_agent, pretrained_folder
-from envs.agents.names import agent_file
+from envs.agents.bots import RANDOM, Bot
+from envs.agents.loading import PRETRAINED, load_if_path, pretrained_folder
 from envs.errors import SparringError
-from envs.game import Play
 from envs.play import TextGame
-from envs.registry import DEFAULT_ENV, game_of
+from envs.registry import DEFAULT_ENV
 from envs.seeds import RANDOM_SEEDS
 from evaluation import terminal
 from evaluation.replays import schema
-from evaluation.replays.games import Player, fill_seats, open_env
+from evaluation.replays.games import Player, fill_seats, open_env, play_of
 from evaluation.replays.playback import play_back
-from evaluation.replays.recording import Recording, record_to
+from evaluation.replays.recording import EnvRecording, TextRecording, record_to
 from evaluation.replays.replay import (
     ANIMATIONS,
     PAGES,
@@ -34,8 +33,6 @@ from evaluation.replays.replay import (
     load_replay,
     write_file,
 )
-from evaluation.replays.text_games import TextRecording
-from evaluation.replays.writer import saving
 from evaluation.report import own_env
 from evaluation.values import ENV, ENV_OPTIONS
 from harnesses import kinds
@@ -190,7 +187,7 @@ def _play(flags: Flags) -> None:
         print(f"There is no input, so {agent} plays. --model-path names another.", file=sys.stderr)
     paths = [*files.values()]
     replay = _person_plays(flags, paths) if agent is None else _agent_plays(flags, agent, paths)
-    if replay is None:
+    if replay is None or (agent is None and not files):
         return
     if len(replay) == 1:
         print("Nobody moved, so nothing is saved.", file=sys.stderr)
@@ -199,7 +196,7 @@ def _play(flags: Flags) -> None:
 
 
 def _input_has_ended() -> bool:
-    """As a script's or a scheduled job's has."""
+    """Whether standard input is empty, as in a script or a scheduled job."""
     if sys.stdin is None:
         return True
     buffer = getattr(sys.stdin, "buffer", None)
@@ -208,18 +205,18 @@ def _input_has_ended() -> bool:
 
 def _agent_plays(flags: Flags, agent: str, files: Sequence[Path]) -> Replay:
     greedy = not flags.sample
-    model = None if is_name(agent) and not agent_file(agent) else load_agent(agent, greedy=greedy)
-    env = flags.env or own_env(model)
+    loaded = load_if_path(agent, greedy)
+    env = flags.env or own_env(loaded if isinstance(loaded, Bot) else None)
     seat, seed = flags.seat or 0, _read_seed(flags.seed, env)
-    return record_to(files, env, model or agent, flags.opponent, seat, seed, flags.env_arg, greedy)
+    return record_to(files, env, loaded, flags.opponent, seat, seed, flags.env_arg, greedy)
 
 
 def _person_plays(flags: Flags, files: Sequence[Path]) -> Replay | None:
-    """Returns the replay, if there are files to save it to."""
+    """Returns None for --show."""
     if isinstance(sys.stdin, io.TextIOWrapper):
-        sys.stdin.reconfigure(encoding="utf-8-sig", errors="replace")
+        sys.stdin.reconfigure(encoding="utf-8-sig", errors="backslashreplace")
     env = flags.env or DEFAULT_ENV
-    game = _play_of(env)
+    game = play_of(env)
     if game.text_game and flags.seat is flags.opponent is None:
         return _play_text_game(game.text_game(flags.seed, **flags.env_arg), env, flags, files)
     seed = _read_seed(flags.seed, env)
@@ -227,33 +224,28 @@ def _person_plays(flags: Flags, files: Sequence[Path]) -> Replay | None:
         batch, spec = opened.batch, opened.batch.spec
         usual_seat = seed % spec.seats if spec.rotates_seats else 0
         seat = usual_seat if flags.seat is None else flags.seat
-        person = terminal.HumanPlayer(batch, seat, game)
-        you = Player(person.name, person)
-        players = fill_seats(opened, you, seat, flags.opponent, True, seed)
-        recording = Recording(opened, players, seed, every_step=bool(files))
+        you = terminal.HumanPlayer(batch, seat, game)
+        players = fill_seats(opened, Player(you.name, you), seat, flags.opponent, True, seed)
+        recording = EnvRecording(opened, players, seed, every_step=bool(files))
         if flags.show:
             # A game's text is what the seat to move knows, so wait for the person's turn.
             while not (recording.is_over or batch.buffers.acting[0, seat]):
                 recording.step()
-            print(person.view())
+            print(you.view())
             return None
-        with saving(recording.replay, recording.end, files):
-            person.play(recording)
-    return recording.replay if files else None
+        replay, title = recording.replay, f"Seed {seed}, seat {seat}"
+        terminal.play(recording, files, title, you.pages, lambda: you.last_words(replay.ending))
+    return replay
 
 
 def _play_text_game(game: TextGame, env: str, flags: Flags, files: Sequence[Path]) -> Replay | None:
-    if not files:
-        print(game.overview()) if flags.show else terminal.play(game)
+    if flags.show:
+        print(game.overview())
         return None
-    recording = TextRecording(game, env, flags.env_arg, terminal.HumanPlayer.name)
-    with saving(recording.replay, recording.end, files):
-        terminal.play(game, recording.before_move)
+    ask = partial(terminal.ask, game.pages)
+    recording = TextRecording(game, env, flags.env_arg, ask, every_step=bool(files))
+    terminal.play(recording, files, game.title, game.pages, game.ending)
     return recording.replay
-
-
-def _play_of(env: Any) -> Play:
-    return game.play() if (game := game_of(env)) else Play()
 
 
 def _read_seed(text: str | None, env: Any) -> int:
@@ -261,7 +253,7 @@ def _read_seed(text: str | None, env: Any) -> int:
         return secrets.randbelow(RANDOM_SEEDS)
     if text.isascii() and text.isdecimal() and len(text) <= MAX_SEED_LENGTH:
         return int(text)
-    if read := _play_of(env).read_seed:
+    if read := play_of(env).read_seed:
         return read(text)
     raise SparringError(f"The seed is {text!r}. Use a whole number.")
 

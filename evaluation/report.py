@@ -1,9 +1,8 @@
-"""A whole evaluation on the test seeds: an agent, its rival, and each rung of the env's ladder."""
+"""A whole evaluation on the test seeds: an agent and its rival, at each level of difficulty."""
 
 from __future__ import annotations
 
 import json
-import os
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
@@ -13,7 +12,7 @@ from typing import Any
 import msgspec
 
 from envs.agents.bots import RANDOM, Bot
-from envs.agents.loading import AgentSource, as_agent, is_name, load_agent, options_for, script_of
+from envs.agents.loading import AgentSource, as_agent, load_if_path, options_for, script_of
 from envs.agents.mix import SELF, read_mix, write_mix
 from envs.agents.names import has_agent_file, match_env
 from envs.agents.policies import ExportBot
@@ -23,9 +22,8 @@ from envs.errors import SparringError, one_line, printable, whole_number
 from envs.matches import NATIVE, Conditions
 from envs.options import for_report
 from envs.registry import DEFAULT_ENV, game_of
-from envs.sources import Source, open_batch
+from envs.sources import Source, accepts, open_all_seats
 from envs.stored import MB, read_file
-from envs.wrappers import Opponents
 from evaluation.arena import MAX_EPISODES, play
 from evaluation.display import Note, Part, Shown
 from evaluation.matches import check_players, match_parts, needs_matches, play_matches
@@ -34,7 +32,7 @@ from evaluation.progress import progress_bar
 from evaluation.results import Results, against, compare, leads_table, results_table
 
 REPORT_VERSION = 1
-#: A match can take seconds, so as many of them would take an hour.
+#: A match can take seconds, so 1,000 of them could take an hour.
 DEFAULT_EPISODES, DEFAULT_MATCHES = 1000, 20
 
 
@@ -98,11 +96,14 @@ def evaluate(
     model = next((each for each in loaded if isinstance(each, Bot)), None)
     env = env or (match_env(model and model.env_id) if as_matches else own_env(model))
 
+    chosen = {} if as_matches else own_options(model, env) | dict(options or {})
+    ladder, rungs = None, [chosen]
+    if not reset_options:
+        chosen, ladder, rungs = _ladder(env, chosen, options or {})
+
     how: dict[str, Any] = {"env": env, "seed": seed, "workers": workers}
     meet: Callable[..., Results]
     contests: list[Callable[..., Results]]
-    own = model.env_options if model and _is_own_env(model, env) and not as_matches else {}
-    chosen, ladder, rungs = _ladder(env, own, options or {}, bool(reset_options) or as_matches)
     if as_matches:
         opponent = default_opponent(model, env) if opponent is None else opponent
         everyone = [*given, *(member for member, _ in read_mix(opponent))]
@@ -112,9 +113,9 @@ def evaluate(
     else:
         players = []
         for each in loaded:
-            with open_batch(env, 1, options=options_for(each, env, chosen)) as batch:
+            with open_all_seats(env, 1, options_for(each, env, chosen)) as batch:
                 players.append(as_agent(each, batch, env, greedy))
-                opponent = _default_in(batch, model, env) if opponent is None else opponent
+                opponent = opponent_for(model, batch, env) if opponent is None else opponent
         meet = partial(play, opponent=opponent, reset_options=reset_options, threads=threads, **how)
         contests = [
             partial(meet, each, episodes=games, options=rung) for rung in rungs for each in players
@@ -157,20 +158,14 @@ def evaluate(
     )
 
 
-def _is_own_env(model: Bot, env: Source) -> bool:
-    """A function that builds an env is taken to be that of a model whose env has no id."""
-    return model.env_id == (env if isinstance(env, str) else None)
-
-
 def _ladder(
-    env: Source, own: Mapping[str, Any], given: Mapping[str, Any], is_fixed: bool
+    env: Source, chosen: dict[str, Any], given: Mapping[str, Any]
 ) -> tuple[dict[str, Any], str | None, list[dict[str, Any]]]:
-    """The options of the main result, the option that the rows differ in, and each row's."""
-    chosen, game = {**own, **given}, game_of(env)
-    if not (game and game.ladder) or is_fixed:
+    """The main result's options, the option that the table's rows differ in, and each row's."""
+    if not ((game := game_of(env)) and game.ladder):
         return chosen, None, [chosen]
     option, values = game.ladder
-    # A table such as `fight={...}` may fix it too.
+    # The user may have set it, directly or in a table such as `fight={...}`.
     if any(isinstance(table, Mapping) and option in table for table in (given, *chosen.values())):
         return chosen, None, [chosen]
     chosen = {option: game.defaults()[option], **chosen}
@@ -185,14 +180,8 @@ def _row(rival: object, ours: Results, theirs: Results | None = None) -> dict[st
     return ours.summary() | {"compare": paired}
 
 
-def load_if_path(agent: AgentSource, greedy: bool) -> AgentSource:
-    """A path's model or agent file, which may know its env. A name means nothing without one."""
-    is_path = isinstance(agent, str | os.PathLike) and not is_name(agent)
-    return load_agent(agent, greedy=greedy) if is_path else agent  # type: ignore[arg-type]
-
-
 def env_name(env: Source) -> str:
-    """Never a builder's repr, which may show the arguments that are bound to it."""
+    """An id, or `module:function`. A builder's repr could show secrets among its arguments."""
     while isinstance(env, partial):
         env = env.func
     return env if isinstance(env, str) else f"{env.__module__}:{name_of(env)}"
@@ -207,24 +196,43 @@ def own_env(model: Bot | None) -> str:
     return (model and model.env_id) or DEFAULT_ENV
 
 
+def _is_own_env(model: Bot, env: object) -> bool:
+    """A function that builds an env is taken to be that of a model whose env has no id."""
+    return model.env_id == (env if isinstance(env, str) else None)
+
+
+def own_options(model: object, env: object) -> dict[str, Any]:
+    """The options that a loaded model was trained with, if `env` is its own.
+
+    A function that builds an env gets only those that it takes, and has not bound already.
+    """
+    if not isinstance(model, Bot) or model.load_for or not _is_own_env(model, env):
+        return {}
+    if isinstance(env, str):
+        return dict(model.env_options)
+    bound = env.keywords if isinstance(env, partial) else {}
+    return {
+        name: value
+        for name, value in model.env_options.items()
+        if callable(env) and name not in bound and (name == "max_decisions" or accepts(env, name))
+    }
+
+
 def default_opponent(
     agent: AgentSource | None, env: Source, options: Mapping[str, Any] | None = None
 ) -> str | None:
     """The opponent of a model's own evaluations, or else the game's script. None for one seat."""
-    with open_batch(env, 1, options=options) as batch:
-        return _default_in(batch, agent and load_if_path(agent, True), env)
+    with open_all_seats(env, 1, options) as batch:
+        return opponent_for(agent and load_if_path(agent), batch, env)
 
 
-def _default_in(batch: Batch, model: Any, env: Source) -> str | None:
-    if not isinstance(batch, Opponents):
-        return None
-    return opponent_for(model, batch.inner, env)
-
-
-def opponent_for(model: Any, batch: Batch, env: Source) -> str:
+def opponent_for(model: object, batch: Batch, env: Source) -> str | None:
     """`default_opponent`, in a batch that is already open with all its seats."""
-    is_other = not (isinstance(model, ExportBot) and _is_own_env(model, env))
-    if is_other or not (stored := _stored_opponent(model)):
+    if batch.spec.seats == 1:
+        return None
+    if not (isinstance(model, ExportBot) and _is_own_env(model, env)):
+        return script_of(env, batch)
+    if not (stored := _stored_opponent(model)):
         return script_of(env, batch)
     try:
         if stored.startswith("<") or has_agent_file(stored):
@@ -249,7 +257,7 @@ class _Record(msgspec.Struct):
     """What a checkpoint.json says of opponents."""
 
     settings: _Settings | None = None
-    #: A clone has none, and has played nobody.
+    #: None for a policy that was cloned from demonstrations, and so never had an opponent.
     run_id: str | None = None
 
 

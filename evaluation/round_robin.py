@@ -11,21 +11,19 @@ from typing import Any
 import numpy as np
 
 from envs.agents.bots import Bot
-from envs.agents.loading import AgentSource, as_agent
-from envs.agents.names import agent_file, match_env
+from envs.agents.loading import AgentSource, as_agent, load_if_path
 from envs.agents.protocol import name_of
 from envs.errors import SparringError, whole_number
 from envs.matches import NATIVE, Conditions
 from envs.options import for_report
-from envs.sources import Source, open_batch
-from envs.wrappers import Opponents
+from envs.sources import Source, open_all_seats
 from evaluation.arena import MAX_EPISODES, play
 from evaluation.display import Note, Part, Shown, Table
-from evaluation.intervals import Z95, wilson_interval
+from evaluation.intervals import Z95, interval_text, wilson_interval
 from evaluation.matches import check_players, needs_matches, play_matches
 from evaluation.parallel import open_pool, play_all
 from evaluation.progress import progress_bar
-from evaluation.report import env_name, load_if_path
+from evaluation.report import env_name
 from evaluation.results import Results
 
 VERSION = 1
@@ -37,7 +35,38 @@ MAX_STEPS, SETTLED = 200, 1e-9
 
 class Tournament(Shown):
     def parts(self) -> Iterator[Part]:
-        return _parts(self)
+        standings = self["standings"]
+        names = [each["agent"] for each in standings]
+        rows = [
+            (
+                f"{place}. {each['agent']}",
+                f"{each['elo']:+.0f}",
+                interval_text(each["elo_ci95"], "+.0f"),
+                *(f"{each[key]:,}" for key in ("wins", "draws", "losses")),
+            )
+            for place, each in enumerate(standings, 1)
+        ]
+        columns = ("agent", "Elo", "95% interval", "won", "drawn", "lost")
+        yield Table(f"Ratings in {self['env']}", columns, rows)
+        pairs = {(pair["agent"], pair["opponent"]): pair for pair in self["pairs"]}
+        grid = [
+            (f"{place}. {a}", *(_rate_text(pairs[a, b]) if a != b else "" for b in names))
+            for place, a in enumerate(names, 1)
+        ]
+        places = (f"{place}." for place in range(1, len(names) + 1))
+        yield Table(wins_caption(self), ("agent", *places), grid)
+        for name in names:
+            if reasons := [each["reason"] for each in self["forfeits"] if each["by"] == name]:
+                yield Note(f"{name} forfeited {len(reasons):,} times. The first: {reasons[0]}")
+        if failed := self["failed"]:
+            yield Note(
+                f"warning: A fault in the env cut {failed:,} games short, which count as draws. "
+                f"The first: {self['first_failure']}"
+            )
+
+
+def _rate_text(pair: Mapping[str, Any]) -> str:
+    return f"{pair['win_rate']:.0%} ({interval_text(pair['ci95'], '.0%')})"
 
 
 def play_tournament(
@@ -60,12 +89,11 @@ def play_tournament(
         raise SparringError("A tournament needs two or more different agents. Name each once.")
     each_way = -(-whole_number("episodes", episodes, 1, MAX_EPISODES) // 2)
     env, conditions = env or _own_env(agents), Conditions(engine)
-    with open_batch(env, 1, options=options) as batch:
-        if not isinstance(batch, Opponents):
+    with open_all_seats(env, 1, options) as batch:
+        if (seats := batch.spec.seats) == 1:
             raise SparringError(
                 "This env has one seat, so agents cannot meet. Use evaluation.evaluate --compare."
             )
-        seats = batch.inner.spec.seats
         players: list[Any] = list(agents)
         if as_matches := needs_matches(agents, env, conditions):
             if options:
@@ -75,7 +103,7 @@ def play_tournament(
                 play_matches, conditions=conditions, greedy=greedy, greedy_opponent=greedy
             )
         else:
-            players = [as_agent(agent, batch.inner, env, greedy) for agent in agents]
+            players = [as_agent(agent, batch, env, greedy) for agent in agents]
             meet = partial(play, options=options, threads=threads)
 
     pairs = list(itertools.permutations(range(len(names)), 2))
@@ -113,9 +141,7 @@ def play_tournament(
 
 def _own_env(agents: Sequence[AgentSource]) -> str:
     for agent in agents:
-        if agent_file(agent):
-            return match_env()
-        if isinstance(model := load_if_path(agent, True), Bot) and model.env_id:
+        if isinstance(model := load_if_path(agent), Bot) and model.env_id:
             return model.env_id
     raise SparringError("None of these agents says which game it plays. Add --env ID.")
 
@@ -170,47 +196,5 @@ def _record(tally: np.ndarray) -> dict[str, Any]:
 
 def wins_caption(report: Mapping[str, Any]) -> str:
     games, others = report["pairs"][0]["episodes"], report["seats"] - 1
-    if others == 1:
-        return f"Games won by the row, of {games:,} against each column"
-    return (
-        f"Games won by the row, of {games:,} against {others} copies of each column "
-        f"({1 / (others + 1):.0%} is even)"
-    )
-
-
-def _parts(report: Mapping[str, Any]) -> Iterator[Part]:
-    standings = report["standings"]
-    names = [each["agent"] for each in standings]
-    rows = [
-        (
-            f"{place}. {each['agent']}",
-            f"{each['elo']:+.0f}",
-            "{:+.0f} to {:+.0f}".format(*each["elo_ci95"]),
-            *(f"{each[key]:,}" for key in ("wins", "draws", "losses")),
-        )
-        for place, each in enumerate(standings, 1)
-    ]
-    columns = ("agent", "Elo", "95% interval", "won", "drawn", "lost")
-    yield Table(f"Ratings in {report['env']}", columns, rows)
-    cells = {
-        (pair["agent"], pair["opponent"]): "{:.0%} ({:.0%} to {:.0%})".format(
-            pair["win_rate"], *pair["ci95"]
-        )
-        for pair in report["pairs"]
-    }
-    yield Table(
-        wins_caption(report),
-        ("agent", *(f"{place}." for place in range(1, len(names) + 1))),
-        [
-            (row[0], *(cells.get((a, b), "") for b in names))
-            for row, a in zip(rows, names, strict=True)
-        ],
-    )
-    for name in names:
-        if reasons := [each["reason"] for each in report["forfeits"] if each["by"] == name]:
-            yield Note(f"{name} forfeited {len(reasons):,} times. The first: {reasons[0]}")
-    if failed := report["failed"]:
-        yield Note(
-            f"warning: A fault in the env cut {failed:,} games short, which count as draws. The "
-            f"first: {report['first_failure']}"
-        )
+    copies = f"{others} copies of each column ({1 / (others + 1):.0%} is even)"
+    return f"Games won by the row, of {games:,} against {copies if others > 1 else 'each column'}"

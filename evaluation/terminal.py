@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from itertools import takewhile
+from pathlib import Path
 
 import numpy as np
 
@@ -14,10 +15,10 @@ from envs.batch import Batch
 from envs.errors import SparringError
 from envs.game import Play
 from envs.masks import split_mask
-from envs.play import Menu, TextGame
+from envs.play import Menu
 from envs.spec import unpack_masks
-from evaluation.replays.recording import Recording, observation_text
-from evaluation.replays.schema import fit_name
+from evaluation.replays.recording import YOU, Recording, observation_text
+from evaluation.replays.schema import Ending, fit_name
 
 QUIT, HELP, NOTHING = "quit", "help", "none"
 #: More choices than this are narrowed down by their first words.
@@ -30,46 +31,35 @@ class Quit(Exception):
     """The person has quit, or the input has ended."""
 
 
-def play(game: TextGame, before_move: Callable[[Menu, list[int]], None] | None = None) -> None:
-    def moves() -> str:
-        while menu := game.menu():
-            picks = ask(game.pages, menu)
-            if before_move:
-                before_move(menu, picks)
-            game.choose(picks)
-        return game.ending()
-
-    _session(game.title, game.pages, moves)
-
-
-def _session(title: str, pages: Pages, moves: Callable[[], str]) -> None:
-    """`moves` plays the game, and returns its last words."""
+def play(
+    recording: Recording, files: Sequence[Path], title: str, pages: Pages, ending: Callable[[], str]
+) -> None:
+    """Plays until the game ends or the person quits, and saves the replay."""
     print(f"{title}\n{_help(pages)}")
-    try:
-        print(f"\n{moves()} {title}")
-    except Quit:
-        print(f"Stopped. {title}")
+    with recording.saving(files):
+        try:
+            while not recording.is_over:
+                recording.step()
+            print(f"\n{ending()} {title}")
+        except Quit:
+            print(f"Stopped. {title}")
 
 
 class HumanPlayer:
     """An agent that asks the person at the terminal, who has one seat of a batch's only slot."""
 
-    name = "you"
+    name = YOU
 
     def __init__(self, batch: Batch, seat: int, game: Play) -> None:
         self._batch, self._seat, self._game = batch, seat, game
-        self._pages = {word: partial(page, batch, seat) for word, page in game.pages.items()}
+        self.pages = {word: partial(page, batch, seat) for word, page in game.pages.items()}
         #: Actions for the coming decisions, where one answer gave several.
         self._planned: list[list[int]] = []
 
-    def play(self, recording: Recording) -> None:
-        def moves() -> str:
-            while not (ending := recording.replay.ending):
-                recording.step()
-            words = {1: "You won.", -1: "You lost.", 0: ending.summary}
-            return f"{self.view()}\n{words[ending.outcomes[self._seat]]}"
-
-        _session(f"Seed {recording.replay.header.seed}, seat {self._seat}", self._pages, moves)
+    def last_words(self, ending: Ending | None) -> str:
+        assert ending is not None
+        words = {1: "You won.", -1: "You lost.", 0: ending.summary}
+        return f"{self.view()}\n{words[ending.outcomes[self._seat]]}"
 
     def view(self) -> str:
         if self._game.view:
@@ -81,12 +71,12 @@ class HumanPlayer:
 
     def choose(self, decisions: Decisions) -> np.ndarray:
         if not self._planned:
-            own, asking = self._game.ask_actions, partial(ask, self._pages)
+            own, asking = self._game.ask_actions, partial(ask, self.pages)
             self._planned = own(self._batch, self._seat, asking) if own else [self._ask_action()]
         return np.array([self._planned.pop(0)])
 
     def _ask_action(self) -> list[int]:
-        """Asks for each component in turn, but for those that have one legal value."""
+        """Asks for each component in turn, skipping those that have one legal value."""
         chosen: list[int] = []
         said: list[str] = []
         for _ in self._batch.spec.components:
@@ -94,7 +84,7 @@ class HumanPlayer:
             while len(values) > 1:
                 choices = _menu_of({value: self._name(chosen, value) for value in values})
                 text = "\n".join(filter(None, [self.view(), self._prompt(chosen, said)]))
-                (pick,) = ask(self._pages, Menu(text, [label for label, _ in choices]))
+                (pick,) = ask(self.pages, Menu(text, [label for label, _ in choices]))
                 label, values = choices[pick]
             chosen += values
             said += [label] if label else []
@@ -132,7 +122,7 @@ def _menu_of(names: Mapping[int, str]) -> list[tuple[str, list[int]]]:
 
 
 def _first_words(names: Iterable[list[str]]) -> list[str]:
-    """Those that all the names begin with."""
+    """The words that all the names begin with."""
     places = takewhile(lambda words: len(set(words)) == 1, zip(*names, strict=False))
     return [words[0] for words in places]
 

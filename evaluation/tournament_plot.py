@@ -21,17 +21,28 @@ SUFFIXES = (".png", ".svg", ".pdf")
 MAX_LABEL_LENGTH, CAPTION_WIDTH = 28, 40
 #: A cell this far from an even result is dark, and takes white text.
 DARK = 0.35
+#: Saved in a plot's metadata, so that a later one may replace it.
+CREATOR = "Sparring tournament plot"
+MAX_PLOT_BYTES = 64 << 20
 
 
-def check_plot(path: Path | None = None) -> None:
+def check_plot(path: Path | None) -> None:
+    """Called before the games, so that a mistake in the path costs nothing."""
     if path and path.suffix.lower() not in SUFFIXES:
         raise SparringError(f"Cannot draw {path}. End its name in {', '.join(SUFFIXES)}.")
+    if path and path.is_file() and path.stat().st_size:
+        with path.open("rb") as file:
+            if CREATOR.encode() not in file.read(MAX_PLOT_BYTES):
+                raise SparringError(
+                    f"{path} exists, and is no tournament's plot. Name another file, or delete it."
+                )
     require_extra("matplotlib", "plot", "A plot")
 
 
 def plot_tournament(report: Mapping[str, Any], path: str | Path | None = None) -> Figure:
     """Draws what `play_tournament` returned, and saves it if there is a `path`."""
-    check_plot(Path(path) if path else None)
+    file = expand_home(path) if path else None
+    check_plot(file)
     from evaluation.figures import ShownFigure
 
     standings = report["standings"]
@@ -57,10 +68,9 @@ def plot_tournament(report: Mapping[str, Any], path: str | Path | None = None) -
         table.text(column, row, f"{rates[row, column]:.0%}", ha="center", va="center", color=colour)
     table.set_xticks(places, [f"{place + 1}." for place in places])
     table.set_xlabel(textwrap.fill(wins_caption(report), CAPTION_WIDTH))
-    if path:
-        file = expand_home(path)
+    if file:
         file.parent.mkdir(parents=True, exist_ok=True)
-        figure.savefig(file, dpi=150)
+        figure.savefig(file, dpi=150, metadata={"Creator": CREATOR})
     return figure
 
 

@@ -6,27 +6,25 @@ import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from types import MappingProxyType
-from typing import Any, Protocol, SupportsIndex, runtime_checkable
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 from gymnasium import spaces
 
 from envs.adapters.games import find_mask
-from envs.agents.names import match_env
+from envs.agents.names import match_env, matches_of
 from envs.agents.protocol import Decisions, name_of
 from envs.agents.streams import FLOAT_BITS
 from envs.batch import SEARCH, Batch
 from envs.errors import SparringError, unknown
 from envs.masks import (
     choose_actions,
-    even_scores,
     is_legal,
     legal_row,
     read_actions,
     sample_actions,
     split_mask,
 )
-from envs.registry import GAMES
 from envs.spec import unpack_masks
 from envs.translation import Translation, translate_spaces
 
@@ -44,10 +42,10 @@ class Bot(ABC):
     needs_options: Mapping[str, Any] = MappingProxyType({})
     #: Whether it was trained on an env without an id, which the user must then supply.
     needs_env = False
-    #: For a name that was loaded with no env, and so is the default env's: loads it for another.
-    load_for: Callable[[str], Bot] | None = None
-    #: For one that its game made, and that may hold what cannot be pickled: makes it again.
-    remake: Callable[[], Bot] | None = None
+    #: Set on a name that was loaded with no env, and so is the default env's agent of that name.
+    #: It takes an env id and a batch or None, and loads that env's.
+    load_for: Callable[[str, Batch | None], Bot] | None = None
+    remake = None
     #: False where it runs a user's code, so that the arena checks its actions.
     follows_mask = True
 
@@ -69,15 +67,20 @@ class Bot(ABC):
         """
         env_id = match_env(self.env_id)
         if self.load_for is not None:
-            return self.load_for(env_id).to_kaggle_agent(seed)
-        matches = GAMES[env_id].matches
-        assert matches is not None
-        return matches().kaggle_agent(self, seed)
+            return self.load_for(env_id, None).to_kaggle_agent(seed)
+        return matches_of(env_id).kaggle_agent(self, seed)
 
-    def __reduce_ex__(self, protocol: SupportsIndex) -> Any:
-        if self.remake is None:
-            return super().__reduce_ex__(protocol)
-        return self.remake, (), {"env": self.env, "load_for": self.load_for}
+    def _env_batch(self) -> Batch:
+        """For a call of an agent that reads the game itself, and not the observation."""
+        if self.env is None:
+            raise SparringError(
+                f"The {self.name} agent reads the game itself, so it needs the env. "
+                f"Load it with load_agent({self.name!r}, env=env)."
+            )
+        batch = self.env.unwrapped.batch
+        if not batch.buffers.acting[0, 0]:
+            raise SparringError(f"The {self.name} agent has no move to make. Reset the env.")
+        return batch
 
     def _find_mask(self, observation: Any, mask: Any) -> Any:
         if mask is None:
@@ -122,7 +125,7 @@ class RandomBot(Bot):
                 "The action mask is empty. Call the bot only when its seat can act."
             )
         uniforms = self._rng.random((1, len(spec.components)))
-        action = choose_actions(spec, even_scores(legal), uniforms)[0]
+        action = choose_actions(spec, legal, uniforms)[0]
         return Translation.of(spec).own_action(action)
 
 
@@ -145,14 +148,7 @@ class BuiltInBot(Bot):
         return self.actions(decisions.batch, where)[decisions.slots, decisions.seats]
 
     def __call__(self, observation: Any, mask: Any = None) -> Any:
-        if self.env is None:
-            raise SparringError(
-                f"The {self.name} agent reads the game itself, so it needs the env. "
-                f"Load it with load_agent({self.name!r}, env=env)."
-            )
-        batch = self.env.unwrapped.batch
-        if not batch.buffers.acting[0, 0]:
-            raise SparringError(f"The {self.name} agent has no move to make. Reset the env.")
+        batch = self._env_batch()
         return Translation.of(batch.spec).own_action(self.actions(batch, None)[0, 0])
 
 
@@ -238,7 +234,7 @@ class Script(Protocol):
 
 
 class ScriptBot(FunctionBot):
-    """A user's `Script`. In a batch, its generator follows from the game that it is playing."""
+    """A user's `Script`. In a batch, its generator is seeded from the game that it is playing."""
 
     def __init__(self, script: Script) -> None:
         super().__init__(self._act)

@@ -25,20 +25,25 @@ from envs.agents.bots import (
     SearchBot,
 )
 from envs.agents.export_files import exports_in, holds_export, load_best
-from envs.agents.names import PRETRAINED, agent_file, has_agent_file, match_env, split_name
+from envs.agents.names import (
+    PRETRAINED,
+    agent_file,
+    has_agent_file,
+    match_env,
+    matches_of,
+    split_name,
+)
 from envs.agents.places import locate_checked
 from envs.agents.policies import ExportBot
 from envs.agents.protocol import Agent
-from envs.batch import SEARCH, Batch
+from envs.batch import SEARCH, Batch, View
 from envs.errors import SparringError, unknown
 from envs.extras import MissingExtra
 from envs.registry import DEFAULT_ENV, GAMES, check_version, game_of, make_batch
 
-#: An agent file has a process for each of its seats in each game in progress.
+#: Cap on the games that an agent file plays at once, since each needs a process.
 MAX_PROGRAM_SLOTS = 16
 
-#: Makes a game's agent: (env id, **options) -> Bot.
-Maker = Callable[..., Bot]
 AgentSource = str | os.PathLike[str] | Agent | Script | Callable[..., Any]
 
 
@@ -64,46 +69,31 @@ def load_agent(
     """
     if not isinstance(env, str | gym.Env | None):
         raise SparringError(f"env is a {type(env).__name__}. Pass an env id or a Gymnasium env.")
+    if isinstance(env, str) and env not in GAMES and env not in gym.registry:
+        raise unknown("env id", env, [*GAMES, *gym.registry])
     if isinstance(env, gym.Env):
-        batch = getattr(env.unwrapped, "batch", None)
-        batch = batch if isinstance(batch, Batch) else None
         env_id = env.spec.id if env.spec else ""
-        bot = _load(agent, env_id, lambda: batch.agents if batch else (), greedy, seed, trust)
-        check_version(bot.name, bot.env_id, env_id)
-        if batch:
-            bot.check(batch)
+        batch = env.unwrapped.batch if isinstance(env.unwrapped, View) else None
+        bot = _load(agent, env_id, batch, greedy, seed, trust)
+        _check(bot, env_id, batch)
         bot.env = env
         return bot
-    if env is not None and env not in GAMES and env not in gym.registry:
-        raise unknown("env id", env, [*GAMES, *gym.registry])
-    bot = _load(agent, env or DEFAULT_ENV, lambda: _built_in_names(env), greedy, seed, trust)
-    check_version(bot.name, bot.env_id, env)
+    bot = _load(agent, env, None, greedy, seed, trust)
+    _check(bot, env, None)
     if env is None and is_name(agent):
-        bot.load_for = partial(_load_for, agent, greedy, seed)
+        bot.load_for = partial(_load, agent, greedy=greedy, seed=seed)
     return bot
-
-
-def _load_for(agent: str | os.PathLike[str], greedy: bool, seed: int | None, env_id: str) -> Bot:
-    return load_agent(agent, greedy=greedy, env=env_id, seed=seed)
 
 
 def as_agent(agent: AgentSource, batch: Batch, source: object, greedy: bool) -> Agent:
     """Whatever a user gave as an agent, checked against the batch that was opened on `source`."""
+    env_id = source if isinstance(source, str) else ""
     if isinstance(agent, str | os.PathLike):
-        env_id = source if isinstance(source, str) else ""
-        agent = _load(agent, env_id, lambda: batch.agents, greedy, None)
-    elif isinstance(agent, Bot) and agent.load_for and (agent.env_id or agent.remake):
-        # `pretrained` or `search` that was loaded with no env, which each game has its own of.
-        is_other_game = game_of(source) and source not in (DEFAULT_ENV, agent.env_id)
-        agent = agent.load_for(str(source)) if is_other_game else agent
+        agent = _load(agent, env_id, batch, greedy, None)
+    elif isinstance(agent, Bot) and agent.load_for and env_id in GAMES and env_id != DEFAULT_ENV:
+        agent = agent.load_for(env_id, batch)
     if isinstance(agent, Bot):
-        check_version(agent.name, agent.env_id, source)
-        try:
-            agent.check(batch)
-        except SparringError as error:
-            if isinstance(source, str) and agent.env_id not in (None, source):
-                raise SparringError(f"{source} needs another model. {error}") from None
-            raise
+        _check(agent, env_id, batch)
     if isinstance(agent, type):
         raise SparringError(f"The agent is a class, and not an instance. Pass {agent.__name__}().")
     if isinstance(agent, Agent):
@@ -117,11 +107,28 @@ def as_agent(agent: AgentSource, batch: Batch, source: object, greedy: bool) -> 
     )
 
 
+def _check(bot: Bot, env_id: str | None, batch: Batch | None) -> None:
+    check_version(bot.name, bot.env_id, env_id)
+    try:
+        if batch is not None:
+            bot.check(batch)
+    except SparringError as error:
+        if env_id and bot.env_id not in (None, env_id):
+            raise SparringError(f"{env_id} needs another model. {error}") from None
+        raise
+
+
+def load_if_path(agent: AgentSource, greedy: bool = True) -> AgentSource:
+    """Loads a model or an agent file, which may know its env. A name needs an env to be loaded."""
+    if isinstance(agent, str | os.PathLike) and (agent_file(agent) or not is_name(agent)):
+        return load_agent(agent, greedy=greedy)
+    return agent
+
+
 def options_for(agent: AgentSource, source: object, options: Mapping[str, Any]) -> dict[str, Any]:
-    """The env's `options`, under those that `agent` needs."""
+    """The env's `options`, overridden by any that `agent` needs."""
     if isinstance(agent, str) and is_name(agent):
-        maker = _makers(source).get(split_name(agent)[0])
-        agent = _make(maker, agent, str(source)) if maker else agent
+        agent = _game_agent(agent, source) or agent
     return {**options, **(agent.needs_options if isinstance(agent, Bot) else {})}
 
 
@@ -154,57 +161,64 @@ def is_name(agent: str | os.PathLike[str]) -> bool:
 
 def _load(
     agent: str | os.PathLike[str],
-    env_id: str,
-    built_in: Callable[[], tuple[str, ...]],
+    env: str | None,
+    batch: Batch | None,
     greedy: bool,
     seed: int | None,
     trust: bool = False,
 ) -> Bot:
+    """`env` is an id, "" for an env without one, or None if the user has named no env."""
     if not isinstance(agent, str | os.PathLike) or agent == "":
         raise SparringError(f"{agent!r} is not an agent. Pass a name such as random, or a path.")
-    if not is_name(agent):
+    if not (isinstance(agent, str) and is_name(agent)):
         return _load_path(locate_checked(agent), greedy, seed, trust)
+    env_id = DEFAULT_ENV if env is None else env
     if agent == RANDOM:
         return RandomBot(seed)
-    name, options = split_name(str(agent))
-    if name in (makers := _makers(env_id)):
-        return _make(makers[name], str(agent), env_id)
-    if options and name == SEARCH and name in built_in():
-        return _make(SearchBot, str(agent), env_id)
-    if options and name in (RANDOM, PRETRAINED, *built_in()):
-        raise _takes_no_options(name)
     if agent == PRETRAINED:
         if folder := pretrained_folder(env_id):
             return _load_path(folder, greedy, seed)
         raise SparringError(
             f"{env_id or 'This env'} has no pretrained policy. Train one, and pass its folder."
         )
-    if agent in (names := built_in()):
-        return BuiltInBot(str(agent))
-    if env_id not in GAMES:
-        names = (*names, NOOP)
-        if agent == NOOP:
-            return NoopBot()
+    if bot := _game_agent(agent, env_id):
+        return bot
+    name, options = split_name(agent)
+    built_in = _built_in_names(env) if batch is None else batch.agents
+    if agent in built_in:
+        return BuiltInBot(agent)
+    if name == SEARCH and name in built_in:
+        return _make(SearchBot, agent, env_id)
+    if options and name in (RANDOM, PRETRAINED, *built_in):
+        raise _takes_no_options(name)
+    game = game_of(env_id)
+    if agent == NOOP and not game:
+        return NoopBot()
     # A folder with the name of one of Orbit's agents is never run for that name.
     if (path := locate_checked(agent)).exists() and (agent_file(agent) or not agent_file(path)):
         return _load_path(path, greedy, seed)
-    error = unknown("agent", name, dict.fromkeys((RANDOM, *names, *makers, PRETRAINED)))
-    raise SparringError(f"{error} No folder has that name either.")
+    known = (RANDOM, *built_in, *(game.agents() if game else [NOOP]), PRETRAINED)
+    raise SparringError(
+        f"{unknown('agent', name, dict.fromkeys(known))} No folder has that name either."
+    )
 
 
-def _makers(env: object) -> Mapping[str, Maker]:
-    """The agents that the env's game makes in Python."""
-    return game.agents() if (game := game_of(env)) else {}
+def _game_agent(agent: str, env: object) -> Bot | None:
+    """The agent of that name that the env's game makes in Python, if it has one."""
+    if (game := game_of(env)) and (maker := game.agents().get(split_name(agent)[0])):
+        return _make(maker, agent, game.id)
+    return None
 
 
-def _make(maker: Maker, agent: str, env_id: str) -> Bot:
+def _make(maker: Callable[..., Bot], agent: str, env_id: str) -> Bot:
+    """Calls `maker(env_id, **options)` with the options that are written in the agent's name."""
     name, options = split_name(agent)
     known = list(inspect.signature(maker).parameters)[1:]
     for key in options:
         if key not in known:
             raise unknown(f"{name} option", key, known) if known else _takes_no_options(name)
     bot = maker(env_id, **options)
-    bot.name, bot.remake = agent, partial(_make, maker, agent, env_id)
+    bot.name = agent
     return bot
 
 
@@ -213,6 +227,7 @@ def _takes_no_options(name: str) -> SparringError:
 
 
 def _built_in_names(env_id: str | None) -> tuple[str, ...]:
+    """With no env id, those of every game."""
     names: list[str] = []
     for known in GAMES:
         # An env that runs a user's command has no agents of its own, so it is not started to ask.
@@ -227,8 +242,8 @@ def _built_in_names(env_id: str | None) -> tuple[str, ...]:
 
 
 def _load_path(path: Path, greedy: bool, seed: int | None, trust: bool = False) -> Bot:
-    if (file := agent_file(path)) and (matches := GAMES[match_env()].matches):
-        return matches().load_program(file)
+    if file := agent_file(path):
+        return matches_of(match_env()).load_program(file)
     if not path.exists():
         raise SparringError(f"There is no model at {path}. Check the path, or train one first.")
     if path.is_file() and path.suffix.lower() == ".zip":

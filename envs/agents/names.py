@@ -1,4 +1,4 @@
-"""What the text that stands for an agent says: a name with options, a path, or an agent file."""
+"""Reads the text that names an agent: a name with options, a path, or a Kaggle agent file."""
 
 from __future__ import annotations
 
@@ -12,7 +12,8 @@ from envs.agents.export_files import exports_in
 from envs.agents.mix import read_mix
 from envs.agents.places import locate
 from envs.errors import SparringError
-from envs.registry import GAMES, make_batch
+from envs.game import Matches
+from envs.registry import GAMES, game_of, make_batch
 from harnesses.kaggle import ARCHIVE_FILE, ARCHIVE_SUFFIXES, MAIN_FILE
 from harnesses.kinds import parse_word
 
@@ -22,7 +23,7 @@ OPTION_START = re.compile(r"\+(?=[A-Za-z_][\w-]*=)")
 
 
 def split_name(text: str) -> tuple[str, dict[str, Any]]:
-    """For `search+budget=200+policy=runs/a`."""
+    """The name and the options of text such as `search+budget=200+policy=runs/a`."""
     name, *pairs = OPTION_START.split(text)
     options = (pair.partition("=") for pair in pairs)
     return name, {key.replace("-", "_"): parse_word(value) for key, _, value in options}
@@ -31,7 +32,8 @@ def split_name(text: str) -> tuple[str, dict[str, Any]]:
 def agent_file(agent: object) -> Path | None:
     """The script or archive that `agent` names, itself or as its folder. It may not exist.
 
-    A model's folder and an agent's name keep their meaning, so that neither ever runs a file.
+    A folder that holds a model, or has a built-in agent's name, never counts, so that naming a
+    model or an agent cannot run code by accident.
     """
     if not isinstance(agent, str | os.PathLike):
         return None
@@ -60,5 +62,14 @@ def has_agent_file(agents: object) -> bool:
 
 def match_env(preferred: object = None) -> str:
     """`preferred` if its game has an official engine, or else the first env id whose game has."""
-    candidates = (preferred, *GAMES) if isinstance(preferred, str) else GAMES
-    return next(env_id for env_id in candidates if env_id in GAMES and GAMES[env_id].matches)
+    candidates = map(game_of, (preferred, *GAMES))
+    return next(game.id for game in candidates if game and game.matches)
+
+
+def matches_of(env: object) -> Matches:
+    if (game := game_of(env)) and game.matches:
+        return game.matches()
+    raise SparringError(
+        f"{env if isinstance(env, str) else 'This env'} has no official engine, and takes no "
+        f"--engine, --overage, --inspect or --crosscheck. Those are for games like {match_env()}."
+    )

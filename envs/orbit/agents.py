@@ -15,7 +15,7 @@ from envs.agents.protocol import Decisions
 from envs.batch import Batch
 from envs.errors import SparringError, unknown, whole_number
 from envs.orbit.batch import OrbitBatch
-from envs.orbit.deployed.search import LOOKAHEADS, VALUES, Search, SearchPlayer
+from envs.orbit.deployed.player import LOOKAHEADS, VALUES, Search, SearchPlayer
 from envs.orbit.deployed.session import Session
 from envs.orbit.kaggle import DUEL, GameReader, has_own_actions, load_policy
 

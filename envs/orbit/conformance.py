@@ -115,7 +115,7 @@ def check_file(
     if tiers or first_act:
         raise SparringError("Orbit Wars has no tiers or acts. Leave out --tier and --first-act.")
     for number, replay in enumerate(read_records(path), 1):
-        with replaying(path, number, "docs/orbit-kaggle.md"):
+        with replaying(path, number, "docs/orbit.md"):
             yield check_replay(replay)
 
 

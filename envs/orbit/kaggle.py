@@ -70,12 +70,7 @@ class GameReader(Bot):
             raise SparringError(f"{self.name} plays only Orbit Wars. Use {DUEL} or {FOUR_PLAYER}.")
 
     def __call__(self, observation: Any, mask: Any = None) -> Any:
-        if self.env is None:
-            raise SparringError(
-                f"The agent {self.name} reads the game itself, so it needs the env. Load it with "
-                f"load_agent({self.name!r}, env=env)."
-            )
-        batch, streams = self.env.unwrapped.batch, Streams(1, 1, Purpose.AGENT)
+        batch, streams = self._env_batch(), Streams(1, 1, Purpose.AGENT)
         return choose_actions(self, batch, batch.buffers.acting, streams)[0, 0].astype(np.int64)
 
 
@@ -152,9 +147,8 @@ class AgentPlayer(Player):
         spec, out = self._position.spec, self._position.buffers
         out.observations[OBSERVATION][0, 0], legal = self.session.observe()
         out.masks[0, 0] = pack_masks(np.isin(np.arange(spec.mask_bits), legal))
-        action = choose_actions(self._agent, self._position, np.ones((1, 1), bool), self._streams)[
-            0
-        ]
+        acting = np.ones((1, 1), np.bool_)
+        (action,) = choose_actions(self._agent, self._position, acting, self._streams)
         if not is_legal(spec, out.masks[0], action)[0]:
             raise SparringError(
                 f"At step {observation['step']}, {name_of(self._agent)} chose an illegal action. "

@@ -6,7 +6,6 @@ import base64
 import io
 import math
 import unicodedata
-from collections.abc import Callable
 from functools import lru_cache
 from typing import Any, cast
 
@@ -20,11 +19,11 @@ SCALE = 3
 ALIGNS = {"left": 0.0, "center": 0.5, "right": 1.0}
 #: As shares of the text's size: a line's height, its middle above the baseline, and bold's outline.
 LINE_HEIGHT, MIDDLE, BOLD = 1.5, 0.35, 0.022
-#: In letters times their size squared: the largest text that is cached.
+#: The largest text that is cached, in letters times their size squared.
 MAX_CACHED = 8000
 #: What Pillow's font has beyond ASCII.
 OTHER_LETTERS = "·…°"
-#: For a character that it lacks: a word in its Unicode name, and what is drawn instead.
+#: What is drawn for a character that the font lacks, by a word in its Unicode name.
 STAND_INS = {
     " AND ": "+",
     "HORIZONTAL": "-",
@@ -41,10 +40,37 @@ STAND_INS = {
 def paint(size: tuple[int, int], background: str, shapes: list[list[Any]]) -> np.ndarray:
     if len(shapes) == 1 and shapes[0][:5] == ["image", 0, 0, *size]:
         return np.array(_decode_png(shapes[0][-1]).resize(size))
-    canvas = Canvas(size, background)
-    for kind, *fields in shapes:
-        SHAPES[kind](canvas, *fields)
-    return np.array(canvas.image.reduce(SCALE))
+    image = Image.new("RGB", (size[0] * SCALE, size[1] * SCALE), background[:7])
+    draw = ImageDraw.Draw(image, "RGBA")
+    for shape in shapes:
+        match shape:
+            case ["text", *_]:
+                _text(draw, shape)
+            case ["rect", x, y, width, height, radius, fill, stroke, thickness]:
+                if fill:
+                    draw.rounded_rectangle(_box(x, y, width, height), radius * SCALE, fill)
+                if stroke:
+                    box, outer = _box(x, y, width, height, thickness / 2), radius + thickness / 2
+                    draw.rounded_rectangle(box, outer * SCALE, None, stroke, _width(thickness))
+            case ["circle", x, y, radius, fill, stroke, thickness]:
+                if fill:
+                    draw.ellipse(_box(x, y, 0, 0, radius), fill)
+                if stroke:
+                    box = _box(x, y, 0, 0, radius + thickness / 2)
+                    draw.ellipse(box, None, stroke, _width(thickness))
+            case ["line", points, stroke, thickness]:
+                _line(draw, points, stroke, thickness)
+            case ["polygon", points, fill, stroke, thickness]:
+                if fill:
+                    draw.polygon([number * SCALE for number in points], fill)
+                _line(draw, [*points, *points[:2]], stroke, thickness)
+            case ["image", x, y, width, height, png]:
+                left, top, right, bottom = _box(x, y, width, height)
+                scaled = _decode_png(png).resize((right - left + 1, bottom - top + 1))
+                image.paste(scaled, (left, top))
+            case _:
+                raise SparringError(f"{shape!r:.100} is not a shape. Draw with Picture's methods.")
+    return np.array(image.reduce(SCALE))
 
 
 def encode_png(pixels: np.ndarray) -> bytes:
@@ -60,95 +86,32 @@ def _decode_png(png: str) -> Image.Image:
         raise SparringError("A picture holds a damaged image. Record the game again.") from None
 
 
-class Canvas:
-    """A method for each kind of shape, which takes that shape's fields."""
-
-    def __init__(self, size: tuple[int, int], background: str) -> None:
-        self.image = Image.new("RGB", (size[0] * SCALE, size[1] * SCALE), background[:7])
-        self._draw = ImageDraw.Draw(self.image, "RGBA")
-
-    def rect(
-        self,
-        x: float,
-        y: float,
-        width: float,
-        height: float,
-        radius: float,
-        fill: str,
-        stroke: str,
-        thickness: float,
-    ) -> None:
-        if fill:
-            self._draw.rounded_rectangle(_box(x, y, width, height), radius * SCALE, fill)
-        if stroke:
-            box = _box(x, y, width, height, thickness / 2)
-            outer = (radius + thickness / 2) * SCALE
-            self._draw.rounded_rectangle(box, outer, None, stroke, _width(thickness))
-
-    def circle(
-        self, x: float, y: float, radius: float, fill: str, stroke: str, thickness: float
-    ) -> None:
-        if fill:
-            self._draw.ellipse(_box(x, y, 0, 0, radius), fill)
-        if stroke:
-            box = _box(x, y, 0, 0, radius + thickness / 2)
-            self._draw.ellipse(box, None, stroke, _width(thickness))
-
-    def line(self, points: list[float], stroke: str, thickness: float) -> None:
-        if not stroke:
-            return
-        self._draw.line([number * SCALE for number in points], stroke, _width(thickness))
-        # A translucent join would be drawn twice, and show as a spot.
-        if len(stroke) == len("#rrggbb"):
-            for x, y in zip(points[::2], points[1::2], strict=True):
-                self._draw.ellipse(_box(x, y, 0, 0, thickness / 2), stroke)
-
-    def polygon(self, points: list[float], fill: str, stroke: str, thickness: float) -> None:
-        if fill:
-            self._draw.polygon([number * SCALE for number in points], fill)
-        self.line([*points, *points[:2]], stroke, thickness)
-
-    def text(
-        self,
-        x: float,
-        y: float,
-        text: str,
-        size: float,
-        fill: str,
-        align: str,
-        fit: float,
-        style: str,
-    ) -> None:
-        if not fill:
-            return
-        letters = list(text) if style == "mono" else [text]
-        cell = MONO_WIDTH * size if style == "mono" else 0
-        if cell and fit:
-            cell = min(cell, fit / len(text))
-        for at, part in enumerate(letters):
-            if part == " ":
-                continue
-            text_mask = _cached_text_mask if len(part) * size**2 <= MAX_CACHED else _text_mask
-            mask = text_mask(part, size * SCALE, style == "bold", round((cell or fit) * SCALE))
-            if cell:
-                left = (x + (at + 0.5 - ALIGNS[align] * len(text)) * cell) * SCALE - mask.width / 2
-            else:
-                left = x * SCALE - ALIGNS[align] * mask.width
-            self._draw.bitmap((round(left), round(y * SCALE - mask.height / 2)), mask, fill)
-
-    def paste(self, x: float, y: float, width: float, height: float, png: str) -> None:
-        left, top, right, bottom = _box(x, y, width, height)
-        self.image.paste(_decode_png(png).resize((right - left + 1, bottom - top + 1)), (left, top))
+def _line(draw: ImageDraw.ImageDraw, points: list[float], stroke: str, thickness: float) -> None:
+    if not stroke:
+        return
+    draw.line([number * SCALE for number in points], stroke, _width(thickness))
+    # A translucent join would be drawn twice, and show as a spot.
+    if len(stroke) == len("#rrggbb"):
+        for x, y in zip(points[::2], points[1::2], strict=True):
+            draw.ellipse(_box(x, y, 0, 0, thickness / 2), stroke)
 
 
-SHAPES: dict[str, Callable[..., None]] = {
-    "rect": Canvas.rect,
-    "circle": Canvas.circle,
-    "line": Canvas.line,
-    "polygon": Canvas.polygon,
-    "text": Canvas.text,
-    "image": Canvas.paste,
-}
+def _text(draw: ImageDraw.ImageDraw, shape: list[Any]) -> None:
+    _, x, y, text, size, fill, align, fit, style = shape
+    if not fill:
+        return
+    # Pillow's font is proportional, so `mono` is drawn a letter at a time, each in its own cell.
+    cell = min(MONO_WIDTH * size, fit / len(text) or math.inf) if style == "mono" else 0
+    for at, part in enumerate(text if cell else [text]):
+        if part == " ":
+            continue
+        text_mask = _cached_text_mask if len(part) * size**2 <= MAX_CACHED else _text_mask
+        mask = text_mask(part, size * SCALE, style == "bold", round((cell or fit) * SCALE))
+        if cell:
+            left = (x + (at + 0.5 - ALIGNS[align] * len(text)) * cell) * SCALE - mask.width / 2
+        else:
+            left = x * SCALE - ALIGNS[align] * mask.width
+        draw.bitmap((round(left), round(y * SCALE - mask.height / 2)), mask, fill)
 
 
 def _box(x: float, y: float, width: float, height: float, margin: float = 0) -> list[int]:

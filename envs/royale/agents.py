@@ -21,8 +21,14 @@ NAMES = ("patient", "push", "defend", "first-affordable")
 class OnTheMask:
     """Shows a script the part of RoyaleGym's observation that it reads."""
 
-    def __init__(self, script: Any) -> None:
-        self._script = script
+    def __init__(self, name: str) -> None:
+        require_extra(PACKAGE, EXTRA, f"The agent {name}")
+        from royalegym import ladder
+
+        self._name, self._script = name, dict(ladder())[name]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return OnTheMask, (self._name,)
 
     def act(self, observation: Any, mask: Any, rng: np.random.Generator) -> int:
         if mask is None:
@@ -33,10 +39,7 @@ class OnTheMask:
 
 
 def load_script(name: str, env_id: str) -> Bot:
-    require_extra(PACKAGE, EXTRA, f"The agent {name}")
-    from royalegym import ladder
-
-    return ScriptBot(OnTheMask(dict(ladder())[name]))
+    return ScriptBot(OnTheMask(name))
 
 
 AGENTS = {name: partial(load_script, name) for name in NAMES}

@@ -15,8 +15,7 @@ from envs.play import Menu
 from envs.slay.content import HIGHEST_ASCENSION, LAST_ACT, card_name
 from envs.slay.decode import decode_observation
 from envs.slay.options import read_game_seed
-from envs.slay.pictures.fight import fight_picture
-from envs.slay.pictures.run import run_picture
+from envs.slay.picture import fight_picture, run_picture
 from envs.slay.screens import (
     KEYS_NEEDED,
     action_text,
@@ -37,21 +36,19 @@ class TextGame:
             if option not in OPTIONS:
                 raise unknown("option", option, OPTIONS)
         seed = options.get("game_seed") if seed is None else seed
-        self.seed = secrets.randbits(64) if seed is None else read_game_seed(seed)
-        self.ascension = whole_number(
-            "ascension", options.get("ascension", 0), 0, HIGHEST_ASCENSION
-        )
+        seed_bits = secrets.randbits(64) if seed is None else read_game_seed(seed)
+        ascension = whole_number("ascension", options.get("ascension", 0), 0, HIGHEST_ASCENSION)
         self.final_act = whole_number("final_act", options.get("final_act", 3), 1, LAST_ACT)
         two_options = options.get("two_option_neow", False)
         if not isinstance(two_options, bool):
             raise SparringError(f"two_option_neow is {two_options!r}. Use true or false.")
-        self.run = slay.Run(self.seed, self.ascension, self.final_act, two_option_neow=two_options)
+        self.run = slay.Run(seed_bits, ascension, self.final_act, two_option_neow=two_options)
         self.pages: Mapping[str, Callable[[], str]] = {
             "deck": lambda: hero_text(self.run),
             "map": lambda: map_text(self.run),
         }
-        self.seed_text = slay.seed_text(self.seed)
-        self.title = f"Seed {self.seed_text}, Ascension {self.ascension}"
+        self.seed_text = slay.seed_text(seed_bits)
+        self.title = f"Seed {self.seed_text}, Ascension {ascension}"
 
     def overview(self) -> str:
         options = (f"  {number}. {label}" for number, label in enumerate(self._menu().labels, 1))
@@ -91,11 +88,9 @@ class TextGame:
 
     def _actions(self) -> list[str]:
         actions = self.run.legal()
-        # In the order of the action, a choice from the draw pile would give that pile's order away.
-        if (
-            self.run.screen == "combat"
-            and self.run.fight_state().get("select", {}).get("from") == "draw"
-        ):
+        select = self.run.fight_state().get("select", {}) if self.run.screen == "combat" else {}
+        # Listed in the engine's order, the cards of the draw pile would give its order away.
+        if select.get("from") == "draw":
             actions.sort(key=lambda action: action_text(self.run, action))
         return actions
 

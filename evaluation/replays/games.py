@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import contextlib
-import inspect
 import os
 import random
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,16 +15,10 @@ import gymnasium as gym
 import numpy as np
 from pettingzoo import AECEnv, ParallelEnv
 
-from envs.adapters.batch import PythonBatch, build_env
+from envs.adapters.batch import build_env
 from envs.adapters.games import adapt
-from envs.agents.bots import RANDOM, Bot, FunctionBot
-from envs.agents.loading import (
-    PRETRAINED,
-    as_agent,
-    is_name,
-    options_for,
-    pretrained_folder,
-)
+from envs.agents.bots import RANDOM, FunctionBot
+from envs.agents.loading import PRETRAINED, as_agent, is_name, options_for, pretrained_folder
 from envs.agents.mix import SELF, read_mix
 from envs.agents.names import agent_file
 from envs.agents.policies import ExportBot
@@ -33,35 +26,36 @@ from envs.agents.protocol import Agent, name_of
 from envs.batch import Batch
 from envs.errors import SparringError, whole_number
 from envs.game import Play
-from envs.registry import check_trusted, find_game, game_of, is_native, make_batch
-from envs.sources import python_batch, takes_render_mode
+from envs.registry import check_trusted, game_of, is_native
+from envs.sources import open_all_seats, takes_render_mode
 from envs.spec import ACTION_MASK, OBSERVATION
 from envs.translation import pettingzoo_mask
 from envs.views.multi_agent import Table
 from envs.views.single import SingleEnv
 from envs.wrappers import Autoplay, without_waits
-from evaluation.report import load_if_path, opponent_for
+from evaluation.report import opponent_for
 
 #: A replay is for sharing, so it names a model by the end of its path alone.
 SHOWN_FOLDERS = 3
+ENV_TYPES = (gym.Env, AECEnv, ParallelEnv)
 
 
 @dataclass(frozen=True)
 class OpenEnv:
-    #: With one slot, and no waits.
+    #: It has one slot and every seat, and never leaves its slot waiting.
     batch: Batch
     #: One of our ids, or what a user's env is called.
     name: str
     #: The id, or else the env itself.
     source: Any
-    #: What the batch was made with, where `name` is our id.
+    #: The options that the batch was made with, or None if `name` is not one of our ids.
     options: Mapping[str, Any] | None = None
     #: Whether the user gave one of our PettingZoo envs, whose observations hold their masks.
     is_pettingzoo: bool = False
 
-    @cached_property
-    def play(self) -> Play:
-        return game.play() if (game := game_of(self.source)) else Play()
+
+def play_of(env: object) -> Play:
+    return game.play() if (game := game_of(env)) else Play()
 
 
 @contextlib.contextmanager
@@ -74,51 +68,43 @@ def open_env(
     other env is played itself, and stays open.
     """
     check_trusted(options)
+    options = dict(options)
     with contextlib.ExitStack() as stack:
-        if callable(env) and not _is_env(env):
-            env, options = _built(env, dict(options), stack)
-        made_from, is_pettingzoo = _origin(env)
-        if made_from is None:
-            yield _users_env(env, dict(options), stack)
+        if callable(env) and not isinstance(env, ENV_TYPES):
+            keywords = {name: options.pop(name) for name in [*options] if name != "max_decisions"}
+            env = stack.enter_context(contextlib.closing(_build(env, keywords)))
+        inner, is_pettingzoo = _batch_under(env), isinstance(env, Table)
+        if inner and inner.made_from:
+            env, options = inner.made_from[0], {**inner.made_from[1], **options}
+        if not isinstance(env, str):
+            yield _open_object(env, options)
             return
-        env_id, chosen = made_from[0], {**made_from[1], **options}
         for player in players:
-            chosen = options_for(player, env_id, chosen)
-        find_game(env_id).check_names(chosen)
-        batch = stack.enter_context(make_batch(env_id, 1, **chosen))
-        yield OpenEnv(without_waits(batch), env_id, env_id, chosen, is_pettingzoo)
+            options = options_for(player, env, options)
+        if not is_native(env) and (mode := _best_mode(_registered_class(env))):
+            options.setdefault("render_mode", mode)
+        batch = without_waits(stack.enter_context(open_all_seats(env, 1, options)))
+        yield OpenEnv(batch, env, env, options if is_native(env) else None, is_pettingzoo)
 
 
-def _is_env(env: object) -> bool:
-    return isinstance(env, gym.Env | AECEnv | ParallelEnv)
-
-
-def _built(build: Any, options: dict[str, Any], stack: contextlib.ExitStack) -> tuple[Any, Any]:
-    """The env, and the options that are not its builder's."""
-    ours = {name: options.pop(name) for name in ["max_decisions"] if name in options}
-    env = build_env(partial(build, **options))
-    if takes_render_mode(build) and "render_mode" not in options and (mode := _best_mode(env)):
+def _build(builder: Any, keywords: Mapping[str, Any]) -> Any:
+    """The builder's env, in a mode in which it draws itself if it has one."""
+    build = partial(builder, **keywords)
+    env = build_env(build)
+    if takes_render_mode(builder) and "render_mode" not in keywords and (mode := _best_mode(env)):
         env.close()
         try:
-            env = build_env(partial(build, **options, render_mode=mode))
+            env = build_env(partial(build, render_mode=mode))
         # It may pass its `**kwargs` on to something that refuses this one.
         except (SparringError, TypeError):
-            env = build_env(partial(build, **options))
-    if not _is_env(env):
-        adapt(env)
-    stack.callback(env.close)
-    return env, ours
-
-
-def _origin(env: Any) -> tuple[tuple[str, Mapping[str, Any]] | None, bool]:
-    if is_native(env):
-        return (env, {}), False
-    batch = _batch_under(env)
-    return batch.made_from if batch else None, isinstance(env, Table)
+            env = build_env(build)
+    if not isinstance(env, ENV_TYPES):
+        adapt(env)  # It raises the error for a builder that returns something else.
+    return env
 
 
 def _batch_under(env: Any) -> Batch | None:
-    """With all its seats, where `env` is one of our views."""
+    """If `env` is one of our views: the batch that holds its game, with all its seats."""
     # A Gymnasium wrapper knows one seat only, but a PettingZoo wrapper is part of the game.
     view = env.unwrapped if isinstance(env, gym.Env) else env
     if not isinstance(view, SingleEnv | Table):
@@ -129,23 +115,17 @@ def _batch_under(env: Any) -> Batch | None:
     return batch
 
 
-def _users_env(env: Any, options: dict[str, Any], stack: contextlib.ExitStack) -> OpenEnv:
-    if isinstance(env, str):
-        mode = _best_mode(_registered_class(env))
-        options = {"render_mode": mode, **options} if mode else options
-        return OpenEnv(stack.enter_context(python_batch(env, 1, 0, options)), env, env)
-    if not _is_env(env):
+def _open_object(env: Any, options: Mapping[str, Any]) -> OpenEnv:
+    """For an env that the user has made already. Nothing here closes it."""
+    if not isinstance(env, ENV_TYPES):
         raise SparringError(
             f"The env is a {type(env).__name__}. Pass an env id, a Gymnasium or PettingZoo env, or "
             "a function that builds one."
         )
     if unusable := options.keys() - {"max_decisions"}:
         raise SparringError(f"The env is already made, so {min(unusable)} cannot be set on it.")
-    if batch := _batch_under(env):
-        return OpenEnv(without_waits(batch), getattr(batch, "name", type(batch).__name__), env)
-    batch = python_batch(lambda: env, 1, 0, options)
-    assert isinstance(batch, PythonBatch)
-    return OpenEnv(batch, batch.name, env)
+    batch = _batch_under(env) or open_all_seats(lambda: env, 1, options)
+    return OpenEnv(without_waits(batch), getattr(batch, "name", type(batch).__name__), env)
 
 
 def _registered_class(env_id: str) -> Any:
@@ -156,33 +136,9 @@ def _registered_class(env_id: str) -> Any:
 
 
 def _best_mode(env: Any) -> str | None:
-    """Of the render modes that an env, or its class, declares."""
+    """The best for a replay of the render modes that an env, or its class, declares."""
     modes = (getattr(env, "metadata", None) or {}).get("render_modes") or ()
     return next((mode for mode in ("rgb_array", "ansi") if mode in modes), None)
-
-
-def own_options(env: Any, agent: Any) -> dict[str, Any]:
-    """The options that a model was trained with, if `env` is the id that it was trained on.
-
-    For a model of an env with no id, they are those that the builder `env` leaves open.
-    """
-    if _is_env(env) or not (isinstance(env, str) or callable(env)):
-        return {}
-    model = load_if_path(agent, greedy=True)
-    if not isinstance(model, Bot) or model.load_for:
-        return {}
-    if isinstance(env, str):
-        return dict(model.env_options) if model.env_id == env else {}
-    options = model.env_options if model.env_id is None else {}
-    return {name: value for name, value in options.items() if _leaves_open(env, name)}
-
-
-def _leaves_open(build: Any, option: str) -> bool:
-    try:
-        inspect.signature(build).bind_partial(**{option: None})
-    except (TypeError, ValueError):
-        return option == "max_decisions"
-    return not (isinstance(build, partial) and option in build.keywords)
 
 
 class Player(NamedTuple):
@@ -191,7 +147,7 @@ class Player(NamedTuple):
 
 
 def load_player(env: OpenEnv, source: Any, greedy: bool, seed: int) -> Player:
-    """Of a mix such as `starter:1,random:0.5`, the seed draws one member."""
+    """If `source` is a mix such as `starter:1,random:0.5`, the seed draws one member."""
     if isinstance(source, str):
         members, weights = zip(*read_mix(source), strict=True)
         if SELF in members:
@@ -225,7 +181,7 @@ def fill_seats(
 
 
 def _with_masks(bot: FunctionBot, env: OpenEnv) -> Agent:
-    """The mask goes in the observation for a PettingZoo env, or a function of one argument."""
+    """Puts the mask in the observation, for a PettingZoo env or a function of one argument."""
     if bot.takes_mask and not env.is_pettingzoo:
         return bot
 

@@ -10,20 +10,17 @@ from typing import Any
 
 import numpy as np
 
-from envs.agents.protocol import Decisions
 from envs.batch import Batch
 from envs.checks import MAX_SEED
 from envs.errors import SparringError, whole_number
 from envs.masks import is_legal
 from envs.options import decode, must_be_given
-from envs.registry import GAMES, game_of
-from evaluation.arena import Arena, Observer
+from envs.registry import GAMES
 from evaluation.progress import progress_bar
-from evaluation.replays.games import OpenEnv, open_env
-from evaluation.replays.recording import ending_of, position_of
+from evaluation.replays.games import OpenEnv, open_env, play_of
+from evaluation.replays.recording import ending_of, menu_position, position_of, text_ending
 from evaluation.replays.replay import Replay, load_replay
-from evaluation.replays.schema import Ending, Header, Move, Step, fit_name
-from evaluation.replays.text_games import menu_position, text_ending
+from evaluation.replays.schema import Ending, Header, Step, fit_name
 from evaluation.replays.writer import versions_with
 
 #: A reward is a sum of floats, whose last bits may depend on the machine.
@@ -59,7 +56,7 @@ def play_back(
     Args:
         replay: A replay, or its file.
         env: The env, as `record_game` takes it. One of our ids is made from the replay itself.
-        options: Over the replay's own. Those that can run code must be given again.
+        options: They override the replay's own. Those that can run code must be given again.
     """
     replay = replay if isinstance(replay, Replay) else load_replay(replay)
     header, given = replay.header, dict(options or {})
@@ -80,8 +77,9 @@ def _options(header: Header, given: Mapping[str, Any]) -> dict[str, Any]:
     env = fit_name(header.env)
     if header.made_by == "user":
         raise SparringError(
-            f"The replay is of {env}, which is no env of ours, and code is never run on a replay's "
-            "word. Pass the env too, as env= or --env my_module:build_env. Watching needs no env."
+            f"The replay is of {env}, which is no env of ours, and a replay may not ask for code "
+            "to be run. Pass the env too, as env= or --env my_module:build_env. Watching needs no "
+            "env."
         )
     if header.env not in GAMES:
         raise SparringError(
@@ -102,76 +100,53 @@ def _options(header: Header, given: Mapping[str, Any]) -> dict[str, Any]:
     return {name: decode(value, "The replay") for name, value in kept.items()} | dict(given)
 
 
-class _Follower(Observer):
-    """The agent in every seat. It plays the replay's moves, for as long as the positions agree."""
-
-    #: `compare_next` has checked each move, so the arena need not.
-    follows_mask = True
-
-    def __init__(self, env: OpenEnv, replay: Replay) -> None:
-        self._replay, self._set_raw_move = replay, env.play.set_raw_move
-        self._moves: dict[int, Move] = {}
-        self.step, self.is_done = -1, False
-        self.difference: str | None = None
-
-    def choose(self, decisions: Decisions) -> np.ndarray:
-        moves = [self._moves[seat] for seat in decisions.seats.tolist()]
-        for move in moves:
-            if move.raw and self._set_raw_move:
-                self._set_raw_move(decisions.batch, move.seat, move.raw)
-        return np.array([move.action for move in moves])
-
-    def after_step(self, arena: Arena, over: np.ndarray) -> None:
-        if arena.batch.buffers.ended[0]:  # The arena is about to reset it.
-            self.compare_next(arena)
-
-    def compare_next(self, arena: Arena) -> None:
-        self.step += 1
-        replay, step = self._replay, self._replay[self.step]
-        is_last = self.step == len(replay) - 1
-        self.difference = _compare_positions(step, position_of(arena.batch)) or (
-            _compare_endings(replay.ending, ending_of(arena, replay.header.players))
-            if is_last
-            else _check_moves(arena.batch, step)
-        )
-        self.is_done = is_last or self.difference is not None
-        self._moves = {move.seat: move for move in step.moves}
-
-
 def _follow(env: OpenEnv, replay: Replay) -> tuple[int, str | None]:
-    batch = env.batch
+    """The steps that went as recorded, and what differed then. No agent is asked for a move."""
+    batch, out, set_raw_move = env.batch, env.batch.buffers, play_of(env.source).set_raw_move
     if batch.spec.seats != replay.seats:
         return 0, f"the env has {batch.spec.seats} seats, and the game had {replay.seats}"
     text = replay.header.seed
     seed = int(text) if text.isascii() and text.isdecimal() else text
-    follower = _Follower(env, replay)
-    arena = Arena(batch, [follower] * replay.seats, [follower])
-    arena.start([whole_number("The replay's seed", seed, 0, MAX_SEED)])
+    batch.reset(seeds=np.array([whole_number("The replay's seed", seed, 0, MAX_SEED)], np.uint64))
+    last, returns = len(replay) - 1, np.zeros(replay.seats)
     with progress_bar(len(replay), label="Playing back", unit="steps") as advance:
-        while not follower.is_done:
-            follower.compare_next(arena)
-            if not follower.is_done:
-                arena.step()
+        for number, step in enumerate(replay):
+            if difference := _compare_positions(step, position_of(batch)):
+                return number, difference
+            if number == last:
+                break
+            if difference := _check_moves(batch, step):
+                return number, difference
             advance(1)
-    return follower.step, follower.difference
+            if out.ended[0]:  # An episode has ended, and the game goes on.
+                batch.reset()
+                continue
+            actions = np.zeros((1, replay.seats, len(batch.spec.components)), np.int64)
+            for move in step.moves:
+                actions[0, move.seat] = move.action
+                if move.raw and set_raw_move:
+                    set_raw_move(batch, move.seat, move.raw)
+            batch.step(actions)
+            returns += out.rewards[0]
+    return last, _compare_endings(replay.ending, ending_of(batch, returns, replay.header.players))
 
 
 def _check_moves(batch: Batch, step: Step) -> str | None:
     spec, out = batch.spec, batch.buffers
-    if [move.seat for move in step.moves] != np.flatnonzero(out.acting[0]).tolist():
+    if [move.seat for move in step.moves] != out.acting[0].nonzero()[0].tolist():
         return "other seats are to move"
     if out.ended[0] and out.game_over[0]:
         return "the game has ended, and the replay goes on"
-    for move in step.moves:
-        fits = len(move.action) == len(spec.components)
-        if not (fits and is_legal(spec, out.masks[:, move.seat], np.array([move.action]))[0]):
-            return f"the move of seat {move.seat} ({move.name}) is not legal"
-    return None
+    legal = [len(move.action) == len(spec.components) for move in step.moves]
+    if step.moves and all(legal):
+        actions = np.array([move.action for move in step.moves])
+        legal = is_legal(spec, out.masks[0, out.acting[0]], actions).tolist()
+    illegal = (move for move, allowed in zip(step.moves, legal, strict=True) if not allowed)
+    return next((f"the move of seat {m.seat} ({m.name}) is not legal" for m in illegal), None)
 
 
 def _follow_text(replay: Replay, options: Mapping[str, Any]) -> tuple[int, str | None]:
-    record = game_of(replay.header.env)
-    if not (record and (make := record.play().text_game)):
+    if not (make := play_of(replay.header.env).text_game):
         return 0, "the env has no game of its own for the terminal"
     game = make(replay.header.seed, **options)
     last = len(replay) - 1

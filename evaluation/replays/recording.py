@@ -1,11 +1,13 @@
-"""Records one game in the arena."""
+"""Records one game: of an env in the arena, or of a `TextGame` that a person plays."""
 
 from __future__ import annotations
 
+import contextlib
 import math
 import os
 import zlib
-from collections.abc import Mapping, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -13,13 +15,14 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from envs.agents.loading import PRETRAINED, AgentSource
+from envs.agents.loading import PRETRAINED, AgentSource, load_if_path
 from envs.agents.streams import Purpose
 from envs.batch import Batch
 from envs.checks import MAX_SEED
 from envs.errors import SparringError, whole_number
 from envs.pictures import Picture
 from envs.pictures.plain import text_picture
+from envs.play import Ask, Menu, TextGame
 from evaluation.arena import Arena, Observer
 from evaluation.progress import progress_bar
 from evaluation.replays.games import (
@@ -28,18 +31,23 @@ from evaluation.replays.games import (
     fill_seats,
     load_player,
     open_env,
-    own_options,
+    play_of,
 )
 from evaluation.replays.moves import describe_move
 from evaluation.replays.replay import Replay, check_target
-from evaluation.replays.schema import MAX_SEATS, Ending, Step, fit_name
-from evaluation.replays.writer import Writer, make_header, saving
+from evaluation.replays.schema import MAX_SEATS, Ending, Header, Move, Step, fit_name
+from evaluation.replays.writer import Writer, make_header
+from evaluation.report import own_options
 from harnesses.redaction import redact_text
 
 MAX_STATS = 64
-#: The numbers of an observation that are shown where an env draws nothing.
+#: How many numbers of an observation are shown, for an env that draws nothing.
 SHOWN_NUMBERS = 200
+#: Steps a second for a `TextGame`, whose screens take time to read.
+READING_PACE = 1.5
 STOPPED = "The game was stopped before its end."
+#: The name of the person at the terminal.
+YOU = "you"
 
 
 def record_game(
@@ -81,15 +89,51 @@ def record_to(
     greedy: bool,
 ) -> Replay:
     """`record_game`, saved to any number of files."""
-    with open_env(env, own_options(env, agent) | dict(options), [agent, opponent]) as opened:
+    options = own_options(load_if_path(agent), env) | dict(options)
+    with open_env(env, options, [agent, opponent]) as opened:
         player = load_player(opened, agent, greedy, seed)
         players = fill_seats(opened, player, seat, opponent, greedy, seed)
-        return Recording(opened, players, seed).play(files)
+        return EnvRecording(opened, players, seed).play(files)
 
 
-class Recording(Observer):
-    """One game in an arena. Without `every_step`, its replay holds the last position alone."""
+class Recording(ABC):
+    """A game in progress, and its replay. Without `every_step`, that holds only the last step."""
 
+    def __init__(self, header: Header, every_step: bool) -> None:
+        self._writer, self._every_step = Writer(header), every_step
+        self.replay = self._writer.replay
+
+    @abstractmethod
+    def step(self) -> None:
+        """Plays one move, and ends the replay if the game is over or the replay is full."""
+
+    @abstractmethod
+    def end(self) -> None:
+        """Ends the replay here, whether or not the game has ended."""
+
+    @property
+    def is_over(self) -> bool:
+        return self.replay.ending is not None
+
+    @contextlib.contextmanager
+    def saving(self, files: Sequence[Path]) -> Iterator[None]:
+        """Saves the game as far as it went, even after Ctrl+C or an error, if anybody moved."""
+
+        def save() -> None:
+            self.end()
+            for file in files if len(self.replay) > 1 else ():
+                self.replay.save(file)
+
+        try:
+            yield
+        except BaseException:
+            with contextlib.suppress(Exception):  # The first error is the one to report.
+                save()
+            raise
+        save()
+
+
+class EnvRecording(Recording, Observer):
     def __init__(
         self, env: OpenEnv, players: Sequence[Player], seed: int, every_step: bool = True
     ) -> None:
@@ -104,23 +148,21 @@ class Recording(Observer):
             made_by="user" if env.options is None else "id",
             engine=batch.spec.engine,
         )
-        self._env, self._writer, self._every_step = env, Writer(header), every_step
-        self._draw = partial(picture_of, batch)
-        self.replay = self._writer.replay
+        super().__init__(header, every_step)
+        self._draw, self._get_raw_move = (
+            partial(picture_of, batch),
+            play_of(env.source).get_raw_move,
+        )
         #: The arena's steps, and one for each end of an episode within the game.
         self.steps = 0
         agents = [player.agent for player in players]
         self.arena = Arena(batch, agents, [self], purpose=Purpose.RECORDED)
         self.arena.start([seed])
 
-    @property
-    def is_over(self) -> bool:
-        return self.replay.ending is not None
-
     def play(self, files: Sequence[Path]) -> Replay:
         """Plays the game to its end, and saves it."""
         bar = progress_bar(None, label="Playing", unit="steps")
-        with saving(self.replay, self.end, files), bar as advance:
+        with self.saving(files), bar as advance:
             while not self.is_over:
                 self.step()
                 advance(1)
@@ -150,19 +192,20 @@ class Recording(Observer):
         if actions is not None:
             seats = np.flatnonzero(batch.buffers.acting[0]).tolist()
             step.moves = [describe_move(batch, seat, actions[seat], agents[seat]) for seat in seats]
-        if get_raw_move := self._env.play.get_raw_move:
+        if self._get_raw_move:
             for move in step.moves:
-                move.raw = get_raw_move(batch, move.seat)
+                move.raw = self._get_raw_move(batch, move.seat)
         self._writer.add(step, self._draw)
 
     def end(self) -> None:
-        """Ends the replay here, whether or not the game has ended."""
         if not self.is_over:
-            self._writer.add(position_of(self.arena.batch), self._draw, is_last=True)
-            self._writer.end(ending_of(self.arena, self.replay.header.players))
+            batch, players = self.arena.batch, self.replay.header.players
+            self._writer.add(position_of(batch), self._draw, is_last=True)
+            self._writer.end(ending_of(batch, self.arena.returns[0], players))
 
 
 def position_of(batch: Batch) -> Step:
+    """A step with no moves: checksums of the position, and the rewards for reaching it."""
     out = batch.buffers
     acting, seen = out.acting[0], 0
     for array in out.observations.values():
@@ -172,7 +215,7 @@ def position_of(batch: Batch) -> Step:
 
 
 def picture_of(batch: Batch) -> Picture:
-    """For an env that draws nothing: why, and the observation of the seat that is to move."""
+    """An env that cannot draw gets a picture of the reason, and of the observation."""
     try:
         return batch.picture(0)
     except (SparringError, gym.error.DependencyNotInstalled) as error:
@@ -188,8 +231,7 @@ def observation_text(batch: Batch) -> str:
     return "\n".join([f"Seat {seat} sees", *arrays])
 
 
-def ending_of(arena: Arena, players: Sequence[str]) -> Ending:
-    batch = arena.batch
+def ending_of(batch: Batch, returns: np.ndarray, players: Sequence[str]) -> Ending:
     spec, out = batch.spec, batch.buffers
     is_over = bool(out.ended[0] and out.game_over[0])
     state: Any = "stopped" if not is_over else "finished" if out.terminated[0] else "truncated"
@@ -202,7 +244,7 @@ def ending_of(arena: Arena, players: Sequence[str]) -> Ending:
     summary = _summary(state, outcomes, players)
     if out.failed[0]:
         summary = f"A fault in the env cut the game short: {redact_text(batch.failure(0))}"
-    return Ending(state, outcomes, _figures(arena.returns[0]), fit_name(summary), stats)
+    return Ending(state, outcomes, _figures(returns), fit_name(summary), stats)
 
 
 def _summary(state: str, outcomes: list[int], players: Sequence[str]) -> str:
@@ -218,6 +260,47 @@ def _summary(state: str, outcomes: list[int], players: Sequence[str]) -> str:
 
 
 def _figures(array: np.ndarray) -> list[float]:
-    """With the fewest digits that give a float32 back."""
+    """Plain floats, with the fewest digits that give the same float32."""
     figures = (float(str(number)) for number in array.astype(np.float32))
     return [figure if math.isfinite(figure) else 0.0 for figure in figures]
+
+
+class TextRecording(Recording):
+    """A `TextGame` has no batch. Its actions are the picks from its menus, which `ask` gives."""
+
+    def __init__(
+        self, game: TextGame, env: str, options: Mapping[str, Any], ask: Ask, every_step: bool
+    ) -> None:
+        header = make_header(
+            env, options, seed=game.seed_text, players=[YOU], pace=READING_PACE, made_by="terminal"
+        )
+        super().__init__(header, every_step)
+        self._game, self._ask = game, ask
+
+    def step(self) -> None:
+        if self._writer.is_full or not (menu := self._game.menu()):
+            return self.end()
+        picks = self._ask(menu)
+        if self._every_step:
+            step, name = menu_position(menu), ", ".join(menu.labels[pick] for pick in picks)
+            step.moves = [Move(0, picks, fit_name(name or "None"))]
+            self._writer.add(step, self._game.picture)
+        self._game.choose(picks)
+
+    def end(self) -> None:
+        if not self.is_over:
+            self._writer.add(menu_position(self._game.menu()), self._game.picture, is_last=True)
+            self._writer.end(text_ending(self._game))
+
+
+def menu_position(menu: Menu | None) -> Step:
+    if menu is None:
+        return Step(0, 0)
+    choices = len(menu.labels), menu.least, menu.most, sorted(menu.barred)
+    return Step(zlib.crc32(menu.text.encode()), zlib.crc32(repr(choices).encode()))
+
+
+def text_ending(game: TextGame) -> Ending:
+    if game.menu() is not None:
+        return Ending("stopped", [0], [0], STOPPED)
+    return Ending("finished", [game.outcome()], [game.outcome()], fit_name(game.ending()))

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import contextlib
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from importlib import metadata
-from pathlib import Path
 from typing import Any
 
 from msgspec import Raw, json, structs
@@ -23,7 +22,7 @@ from evaluation.replays.schema import Drawing, Ending, Header, Step, fit_name
 
 #: So that a header with several long options still fits its line.
 MAX_OPTION_LENGTH = schema.MAX_SUMMARY_LENGTH // 32
-#: Of the limits on bytes and on shapes. The rest is for the moves, and for the last picture.
+#: Pictures' share of the limits on bytes and shapes. The rest is for moves and the last picture.
 PICTURE_SHARE = 0.6
 
 
@@ -66,7 +65,7 @@ def _fits(option: Any) -> bool:
 
 
 def versions_with(engine: Mapping[str, str]) -> dict[str, str]:
-    """Of the packages that decide how a game goes: those of `Spec.engine`, and then ours."""
+    """The versions of the packages that decide how a game goes: `Spec.engine`'s, and ours."""
     versions = dict(engine)
     with contextlib.suppress(metadata.PackageNotFoundError):
         versions[DISTRIBUTION] = metadata.version(DISTRIBUTION)
@@ -78,6 +77,7 @@ class Writer:
 
     def __init__(self, header: Header) -> None:
         self.replay = Replay(json.encode(header))
+        #: By the JSON of each shape so far: its number.
         self._numbers: dict[bytes, int] = {}
         self._picture_bytes = 0
 
@@ -109,6 +109,7 @@ class Writer:
         return used < 1 and step % 4 ** int(-math.log2(1 - used)) == 0
 
     def _add_drawn(self, step: Step, picture: Picture) -> None:
+        """Stores the shapes that are new, and the picture as runs of consecutive numbers."""
         known = self._numbers
         new: dict[bytes, int] = {}
         runs: list[int] = []
@@ -133,24 +134,3 @@ class Writer:
             self.replay.add(json.encode(record))
         except ValueError as error:
             raise SparringError(f"A replay cannot hold this step: {error}.") from None
-
-
-@contextlib.contextmanager
-def saving(replay: Replay, end: Callable[[], None], files: Sequence[Path]) -> Iterator[None]:
-    """Ends and saves the game as far as it went, also after Ctrl+C or an error.
-
-    If nobody moved, nothing is saved.
-    """
-
-    def save() -> None:
-        end()
-        for file in files if len(replay) > 1 else ():
-            replay.save(file)
-
-    try:
-        yield
-    except BaseException:
-        with contextlib.suppress(Exception):  # The first error is the one to report.
-            save()
-        raise
-    save()

@@ -7,7 +7,7 @@ import pytest
 from envs.agents.bots import BuiltInBot, FunctionBot, RandomBot
 from envs.errors import SparringError
 from envs.seeds import SeedRange, draw_seeds
-from envs.sources import python_batch
+from envs.sources import open_all_seats
 from evaluation.arena import Arena, Observer, Stopped, play, play_games
 from evaluation.intervals import mean_interval, wilson_interval
 from evaluation.results import Results, compare
@@ -73,7 +73,7 @@ def test_each_seat_has_its_own_agent_and_seeds_may_be_endless():
         return 1
 
     log, agents = Log(), [FunctionBot(careless), FunctionBot(perfect_nim)]
-    arena = Arena(python_batch(Nim, 3, 0, {}), agents, [log])
+    arena = Arena(open_all_seats(Nim, 3), agents, [log])
     ended = sum(over.sum() for over in itertools.islice(arena.play(itertools.count(100)), 40))
     assert sorted(log.winners)[:4] == [100, 101, 102, 103] and len(log.winners) == ended
     assert len(log.movers) == 3 * 40 and log.movers[:6] == [0, 0, 0, 1, 1, 1]

@@ -69,6 +69,8 @@ def test_a_model_of_a_users_env_brings_its_options_too():
 
     export_favouring("bot", open_batch(Corridor, 1).spec, action=1, options={"label": "own"})
     assert reports.evaluate("bot", build, 2)["options"] == {"label": "own"}
+    for fixed in (lambda: build("own"), partial(build, label="own")):
+        assert reports.evaluate("bot", fixed, 2)["options"] == {}
 
     withheld = {"label": {"python_object": "mine", "digest": "0"}}
     export_favouring("other", open_batch(Corridor, 1).spec, action=1, options=withheld)

@@ -7,7 +7,7 @@ from envs.play import Menu
 from envs.slay.play import TextGame
 from envs.slay.text import fight_text
 from evaluation.play import main
-from evaluation.terminal import play
+from evaluation.terminal import ask
 
 
 @pytest.fixture
@@ -18,22 +18,6 @@ def session(monkeypatch, capsys):
         return capsys.readouterr().out
 
     return run
-
-
-class OneMenu:
-    title, pages, picks = "Test", {}, None
-
-    def __init__(self, menu):
-        self._menu = menu
-
-    def menu(self):
-        return self._menu if self.picks is None else None
-
-    def choose(self, picks):
-        self.picks = sorted(picks)
-
-    def ending(self):
-        return "Over."
 
 
 def test_show_prints_the_seeds_map_boss_and_blessings(session):
@@ -77,9 +61,7 @@ def test_a_battle_can_be_played_to_its_end_without_seeing_the_other_hand(session
 )
 def test_several_choices_are_typed_at_once(monkeypatch, limits, typed, picks):
     monkeypatch.setattr("sys.stdin", io.StringIO(typed))
-    game = OneMenu(Menu("Pick", ["a", "b", "c"], **limits))
-    play(game)
-    assert game.picks == picks
+    assert sorted(ask({}, Menu("Pick", ["a", "b", "c"], **limits))) == picks
 
 
 @pytest.mark.parametrize("seed", range(4))

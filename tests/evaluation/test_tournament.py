@@ -49,6 +49,17 @@ def test_the_command_ranks_the_agents_and_draws_them(tmp_path, capsys):
     assert name in plot_tournament(report, plot).axes[0].get_yticklabels()[0].get_text()
 
 
+@pytest.mark.parametrize("name", ["a.png", "a.svg", "a.pdf"])
+def test_a_plot_replaces_a_plot_but_no_other_file(tmp_path, name):
+    plot = tmp_path / name
+    words = ["noop", "starter", "--env", DUEL, "--episodes", "2", "--plot", str(plot)]
+    assert main(words) == main(words) == 0
+    plot.write_bytes(b"a holiday photo")
+    with pytest.raises(SparringError, match="is no tournament's plot"):
+        main(words)
+    assert plot.read_bytes() == b"a holiday photo"
+
+
 def test_a_file_that_raises_loses_its_games_by_name(tmp_path):
     pytest.importorskip("kaggle_environments")
     (broken := tmp_path / "main.py").write_text("def agent(observation):\n    return 1 / 0\n")

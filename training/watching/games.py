@@ -1,4 +1,9 @@
-"""The live page's process: it plays the run's newest policy, for as long as somebody watches."""
+"""The live page's process: it plays the run's newest policy, for as long as somebody watches.
+
+It sends the run its address, and then None whenever it wants a newer policy, or the text of a
+fault. The run sends the keywords of `LiveGames`, then (steps, stage) each time that it has exported
+a policy, and None to close.
+"""
 
 from __future__ import annotations
 
@@ -9,6 +14,8 @@ import pickle
 import random
 import sys
 import time
+from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import psutil
@@ -18,10 +25,9 @@ from envs.agents.policies import ExportBot
 from envs.errors import one_line
 from envs.seeds import RANDOM_SEEDS
 from evaluation.replays.games import OpenEnv, Player, load_player, open_env
-from evaluation.replays.recording import Recording
+from evaluation.replays.recording import EnvRecording
 from evaluation.replays.schema import fit_name
 from harnesses.redaction import redact_text
-from training.watching.messages import ADDRESS, FAULT, WANTED, Offer, RunInfo
 from training.watching.server import Server
 
 LEARNER = "learner"
@@ -63,82 +69,85 @@ def cpu_seconds(process: psutil.Process) -> float:
     return 0.0
 
 
+@dataclass
 class LiveGames:
-    _offer: Offer
-
-    def __init__(self, connection: Any, server: Server, run: RunInfo) -> None:
-        self._connection, self._server, self._run = connection, server, run
-        #: None until an env has made its first move, so that loading it is not charged.
-        self._budget: CpuBudget | None = None
-        #: When to ask for a newer policy. Never, while one has been asked for.
-        self._stale_at = math.inf
+    connection: Any
+    server: Server
+    run_name: str
+    trainer_pid: int
+    #: Where the run exports its policy. It writes there only when it is asked to.
+    export: Path
+    env: Any
+    #: The env's options, by stage.
+    stages: list[dict[str, Any]]
+    #: Each opponent, with its weight.
+    opponents: list[tuple[Any, float]]
+    #: None until an env has made its first move, so that loading it is not charged.
+    _budget: CpuBudget | None = None
+    #: When to ask for a newer policy. Never, while one has been asked for.
+    _stale_at: float = math.inf
 
     def play_for_ever(self) -> None:
-        self._take(self._connection.recv())
+        self._receive()
         self._wait(0)
-        sources, weights = zip(*self._run.opponents, strict=True)
+        sources, weights = zip(*self.opponents, strict=True)
         while True:
-            stage, self._budget = self._offer.stage, None
-            with open_env(self._run.env, self._run.stages[stage], sources) as env:
+            stage, self._budget = self._stage, None
+            with open_env(self.env, self.stages[stage], sources) as env:
                 opponents = [load_player(env, each, greedy=False, seed=0) for each in sources]
-                while self._offer.stage == stage:
+                while self._stage == stage:
                     self._play(env, random.choices(opponents, weights)[0])
                     self._wait(SECONDS_BETWEEN_GAMES)
 
     def _play(self, env: OpenEnv, opponent: Player) -> None:
         players = [Player(LEARNER, self._learner), *[opponent] * (env.batch.spec.seats - 1)]
-        recording = Recording(env, players, random.randrange(RANDOM_SEEDS))
-        self._server.show(recording.replay.lines)
+        recording = EnvRecording(env, players, random.randrange(RANDOM_SEEDS))
+        self.server.show(recording.replay.lines)
         while not recording.is_over:
             recording.arena.agents[0] = self._learner
             recording.step()
-            self._budget = self._budget or CpuBudget(self._run.pid)
+            self._budget = self._budget or CpuBudget(self.trainer_pid)
             self._wait(1 / recording.replay.header.pace)
 
     def _wait(self, seconds: float) -> None:
         """For at least so long, and until there is a viewer and CPU time to spend."""
         until = time.monotonic() + seconds
         while True:
-            if self._connection.poll(max(until - time.monotonic(), 0)):
-                self._take(self._connection.recv())
-            elif delay := self._delay():
+            if self.connection.poll(max(until - time.monotonic(), 0)):
+                self._receive()
+            elif not self.server.has_viewer:
+                until = time.monotonic() + POLL_SECONDS
+            elif self._budget and (delay := self._budget.delay()):
                 until = time.monotonic() + max(delay, POLL_SECONDS)
             else:
-                return self._ask_if_stale()
-
-    def _delay(self) -> float:
-        if not self._server.has_viewer:
-            return POLL_SECONDS
-        return self._budget.delay() if self._budget else 0
-
-    def _ask_if_stale(self) -> None:
+                break
         if time.monotonic() >= self._stale_at:
-            self._connection.send((WANTED, ""))
+            self.connection.send(None)
             self._stale_at = math.inf
 
-    def _take(self, offer: Offer | None) -> None:
-        if offer is None:
+    def _receive(self) -> None:
+        if (message := self.connection.recv()) is None:
             raise Closed
-        start = time.process_time()
+        start, (steps, self._stage) = time.process_time(), message
         # It samples, as it does in training.
-        self._offer, self._learner = offer, ExportBot(offer.export, greedy=False, seed=None)
+        self._learner = ExportBot(self.export, greedy=False, seed=None)
         # The first load also imports the runtime, and says nothing of the next.
         cost = time.process_time() - start if self._budget else 0
         age = max(cost / (CPU_SHARE * LOADING_SHARE), SECONDS_BETWEEN_POLICIES)
         self._stale_at = time.monotonic() + age
-        self._server.status = fit_name(f"{self._run.name}, at {offer.steps:,} steps")
+        self.server.status = fit_name(f"{self.run_name}, at {steps:,} steps")
 
 
 def serve(connection: Any) -> None:
     server = Server()
-    connection.send((ADDRESS, server.address))
+    connection.send(server.address)
     try:
         if (run := connection.recv()) is not None:
-            LiveGames(connection, server, pickle.loads(run)).play_for_ever()
+            LiveGames(connection, server, **pickle.loads(run)).play_for_ever()
     except Exception as error:
         cause = redact_text(one_line(error))
         server.status = fit_name(f"The game cannot be shown: {cause}.")
-        connection.send((FAULT, cause))
+        connection.send(cause)
         while connection.recv() is not None:
             pass
 

@@ -1,4 +1,4 @@
-"""The run's end of its live page."""
+"""The trainer's side of the live page. `games.py` is the other, and lists their messages."""
 
 from __future__ import annotations
 
@@ -22,7 +22,6 @@ from training.progress import Progress, stages_of
 from training.runs import atomic
 from training.settings.layers import stage_options
 from training.settings.schema import Settings
-from training.watching.messages import WANTED, Offer, RunInfo
 
 START_SECONDS = 30
 
@@ -59,12 +58,16 @@ class LivePage:
             return
         with self._faults_as_warnings():
             folder, stages = Path(str(settings.save_dir)), range(len(stages_of(settings)))
-            options = [stage_options(settings, stage) for stage in stages]
-            opponents = read_mix(eval_opponent(settings) or RANDOM)
-            run = cloudpickle.dumps(
-                RunInfo(folder.name, os.getpid(), settings.env, options, opponents)
-            )
             self._folder = self._closing.enter_context(atomic.scratch(folder / "live"))
+            keywords = {
+                "run_name": folder.name,
+                "trainer_pid": os.getpid(),
+                "export": self._folder,
+                "env": settings.env,
+                "stages": [stage_options(settings, stage) for stage in stages],
+                "opponents": read_mix(eval_opponent(settings) or RANDOM),
+            }
+            run = cloudpickle.dumps(keywords)
             ours, theirs = multiprocessing.Pipe()
             with theirs:
                 self.process = spawn("training.watching.games", theirs.fileno())
@@ -72,7 +75,7 @@ class LivePage:
             if not ours.poll(START_SECONDS):
                 raise TimeoutError(f"it did not start in {START_SECONDS} s")
             self._connection = ours
-            _, self.address = ours.recv()
+            self.address = ours.recv()
             ours.send(run)
             self._send_policy(progress)
             # At any verbosity, since there is no other way to learn it.
@@ -82,15 +85,14 @@ class LivePage:
         """Between updates. It costs nothing unless a viewer is due a newer policy."""
         with self._faults_as_warnings():
             if self._connection and self._connection.poll():
-                kind, text = self._connection.recv()
-                if kind == WANTED:
+                if (fault := self._connection.recv()) is None:
                     self._send_policy(progress)
                 else:
-                    self._give_up(text)
+                    self._give_up(fault)
 
     def _send_policy(self, progress: Progress) -> None:
         self._export(self._folder, progress.stage)
-        self._connection.send(Offer(self._folder, progress.steps, progress.stage))
+        self._connection.send((progress.steps, progress.stage))
 
     @contextlib.contextmanager
     def _faults_as_warnings(self) -> Iterator[None]:

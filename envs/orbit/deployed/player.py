@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import ctypes
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any, Protocol
 
 import numpy as np
@@ -12,6 +15,15 @@ from .session import Moves, Session
 
 #: The observation's one field.
 FIELD = "observation"
+#: By lookahead: whether it tries one planet's orders at a time, and whether whole moves.
+LOOKAHEADS = {"both": (True, True), "planet": (True, False), "joint": (False, True)}
+#: By the `value` option: the critic's weight against the heuristic's.
+VALUES = {"heuristic": 0.0, "learned": 1.0, "both": 0.5}
+#: A search may take this share of Kaggle's time for a turn, or less once its overage runs low.
+TURN_SHARE, LOW_BANK, LOW_BANK_SHARE = 0.6, 20.0, 0.2
+
+_Address = ctypes.c_void_p
+_Ask = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_int, _Address, ctypes.c_int, *[_Address] * 3)
 
 
 class Network(Protocol):
@@ -78,3 +90,101 @@ class PolicyPlayer(Player):
             legal = scores > -np.inf
             scores[legal] += self._rng.gumbel(size=legal.sum())
         return self.session.decode(scores.argmax(axis=1))
+
+
+@dataclass(frozen=True)
+class Search:
+    """The search's options, which the manual's page on Orbit Wars explains."""
+
+    budget: int = 32
+    seconds: float | None = None
+    depth: int = 40
+    lookahead: str = "both"
+    opponent_model: str = "heuristic"
+    own_model: str = "heuristic"
+    hesitation: float = 0.0
+    value: str = "heuristic"
+    trust: float = 0.002
+
+
+class SearchPlayer(Player):
+    """Searches on top of a policy (native/orbit/search/).
+
+    With `on_the_clock`, it also keeps within the time that Kaggle's configuration gives.
+    """
+
+    def __init__(
+        self,
+        session: Session,
+        networks: Mapping[int, Network],
+        search: Search,
+        on_the_clock: bool = True,
+    ) -> None:
+        super().__init__(session)
+        self.networks, self.search, self._on_the_clock = networks, search, on_the_clock
+        self._turn_seconds = 1.0
+
+    def __call__(
+        self, observation: Mapping[str, Any], configuration: Mapping[str, Any] | None = None
+    ) -> Moves:
+        self._turn_seconds = float((configuration or {}).get("actTimeout") or 1)
+        return super().__call__(observation, configuration)
+
+    def move(self, choices: int, observation: Mapping[str, Any]) -> Moves:
+        return self.session.decode(self.action(observation)) if choices else []
+
+    def action(self, observation: Mapping[str, Any]) -> np.ndarray:
+        """The env's action in the session's position."""
+        search, orders = self.search, np.zeros(self.session.components, np.uint16)
+        faults: list[BaseException] = []
+
+        def ask(*question: Any) -> int:
+            try:
+                self._answer(*question)
+            except BaseException as fault:  # ctypes would only print it, Ctrl+C included.
+                faults.append(fault)
+            return len(faults)
+
+        try:
+            self.session.call(
+                "orbit_search",
+                _Ask(ask),
+                search.budget,
+                ctypes.c_double(self._seconds(observation)),
+                search.depth,
+                search.own_model.encode(),
+                search.opponent_model.encode(),
+                ctypes.c_double(search.hesitation),
+                ctypes.c_double(VALUES[search.value]),
+                *LOOKAHEADS[search.lookahead],
+                ctypes.c_double(search.trust),
+                orders,
+            )
+        except ValueError:
+            if faults:
+                raise faults[0] from None
+            raise
+        return orders
+
+    def _seconds(self, observation: Mapping[str, Any]) -> float:
+        seconds = math.inf if self.search.seconds is None else self.search.seconds
+        if not self._on_the_clock:
+            return seconds
+        is_low = observation.get("remainingOverageTime", math.inf) < LOW_BANK
+        return min(seconds, self._turn_seconds * (LOW_BANK_SHARE if is_low else TURN_SHARE))
+
+    def _answer(self, count: int, seen: int, pairs: int, rows: int, bits: int, out: int) -> None:
+        """Gives the C search the logits of `pairs` legal actions, or else `count` values."""
+        network = self.networks[self.session.players]
+        features = _read(seen, np.int16, count * self.session.features).reshape(count, -1)
+        if pairs:
+            legal = _read(rows, np.int64, pairs), _read(bits, np.int64, pairs)
+            answers = network.scores({FIELD: features}, *legal)
+        else:
+            answers = network.returns({FIELD: features})
+        written = answers.astype(np.float32).reshape(pairs or count).tobytes()
+        ctypes.memmove(out, written, len(written))
+
+
+def _read(address: int, kind: Any, count: int) -> np.ndarray:
+    return np.frombuffer(ctypes.string_at(address, count * np.dtype(kind).itemsize), kind)

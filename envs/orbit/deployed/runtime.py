@@ -113,23 +113,15 @@ class Model:
     def scores(
         self, observations: Mapping[str, np.ndarray], rows: np.ndarray, actions: np.ndarray
     ) -> np.ndarray:
-        scores = self._run("scores", observations, rows, actions)
-        return (
-            scores if self._sparse else scores.reshape(len(observations[FIELD]), -1)[rows, actions]
-        )
+        scores = self._run("scores", observations[FIELD], rows, actions)
+        if self._sparse:
+            return scores
+        return scores.reshape(len(observations[FIELD]), -1)[rows, actions]
 
     def returns(self, observations: Mapping[str, np.ndarray]) -> np.ndarray:
-        no_pairs = np.zeros(0, np.int64)
-        return self._run("values", observations, no_pairs, no_pairs) * self._deviation + self._mean
+        none = np.zeros(0, np.int64)
+        return self._run("values", observations[FIELD], none, none) * self._deviation + self._mean
 
-    def _run(
-        self,
-        output: str,
-        observations: Mapping[str, np.ndarray],
-        rows: np.ndarray,
-        actions: np.ndarray,
-    ) -> np.ndarray:
-        inputs = {f"observations.{FIELD}": observations[FIELD]}
-        if self._sparse:
-            inputs.update(rows=rows, actions=actions)
-        return self._runtime.run(self._session, inputs, output)
+    def _run(self, output: str, seen: np.ndarray, rows: np.ndarray, bits: np.ndarray) -> np.ndarray:
+        pairs = {"rows": rows, "actions": bits} if self._sparse else {}
+        return self._runtime.run(self._session, {f"observations.{FIELD}": seen, **pairs}, output)

@@ -23,6 +23,7 @@ class Session:
     """One player's position. `read` an observation, and then ask about it."""
 
     def __init__(self, library: str | Path | None = None, seed: int = 0) -> None:
+        self._arguments = library, seed
         self.library = native = load_library("orbit", library)
         native.orbit_open.restype, native.orbit_error.restype = ctypes.c_void_p, ctypes.c_char_p
         self._handle = ctypes.c_void_p(native.orbit_open(ctypes.c_uint64(seed)))
@@ -35,6 +36,10 @@ class Session:
         self._max_fleets = int(capacity * FLEET_SHARE)
         self.players = 0
         self._last_read: tuple[float, int] | None = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy starts with no position, since the library's memory cannot be pickled."""
+        return Session, self._arguments
 
     def call(self, function: str, *arguments: Any) -> int:
         """Calls a function of the library on this session. An array is passed as its address."""

@@ -5,9 +5,8 @@ from __future__ import annotations
 import json
 from pathlib import Path
 
-from .player import Player, PolicyPlayer
+from .player import Player, PolicyPlayer, Search, SearchPlayer
 from .runtime import Model, Runtime
-from .search import Search, SearchPlayer
 from .session import Session
 
 VERSION = 2

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from envs.errors import SparringError
-from envs.orbit.deployed.search import Search, SearchPlayer
+from envs.orbit.deployed.player import Search, SearchPlayer
 from envs.orbit.deployed.session import Session
 from envs.orbit.game import Game
 from evaluation import load_agent

@@ -104,7 +104,7 @@ def test_an_option_that_json_would_change_plays_back_as_it_was_given(tmp_path, m
         given.append(options["ascension"])
         return make_batch(env, slots, **options)
 
-    monkeypatch.setattr("evaluation.replays.games.make_batch", spy)
+    monkeypatch.setattr("envs.sources.make_batch", spy)
     for ascension in (0, 20), range(3):
         options = {"ascension": ascension, "max_decisions": 1}
         record_game("slay/Run-v4", "random", options=options, save_to=tmp_path / "game")

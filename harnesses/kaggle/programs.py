@@ -138,7 +138,7 @@ def _reply(child: Child, seconds: float) -> dict[str, Any]:
             if (waited := time.monotonic() - start) > seconds:
                 raise Forfeit(f"timed out: it gave no answer in {waited:.0f} s", waited)
             child.send()
-            if readable([child.pipes.fileno()], POLL_SECONDS):
+            if readable([child.stdout.fileno()], POLL_SECONDS):
                 child.read()
         return json.loads(line)
     except (Violation, ValueError):

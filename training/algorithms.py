@@ -1,4 +1,4 @@
-"""The algorithms that a run can train with, and one iteration of any of them."""
+"""The algorithms that a run can train with. Each is a collect function and an update function."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from stable_baselines3.common.callbacks import BaseCallback
 
 from training.ppo import algorithm as ppo
 from training.ppo import stock
-from training.ppo.interface import Collected, Hyperparameters, StopCheck, Updated, never
+from training.ppo.interface import Collected, StopCheck, Updated
 from training.ppo.model import PackedPPO
 from training.settings.schema import Settings
 
@@ -21,7 +21,7 @@ from training.settings.schema import Settings
 class Algorithm:
     #: Plays some games.
     collect: Callable[[PackedPPO, BaseCallback | None, StopCheck], Collected]
-    #: Learns from a `Collected.experience`.
+    #: Learns from a `Collected.experience`, which is None if the games were cut short.
     update: Callable[[PackedPPO, Any, StopCheck], Updated | None]
     #: Allocates what the two need, whenever the model has new batches.
     prepare: Callable[[PackedPPO], object] = lambda model: None
@@ -35,39 +35,33 @@ def algorithm_for(settings: Settings) -> Algorithm:
     return STOCK if settings.stock else PPO
 
 
-def iterate(
-    algorithm: Algorithm,
-    model: PackedPPO,
-    hyperparameters: Hyperparameters,
-    callback: BaseCallback | None = None,
-    stop: StopCheck = never,
-) -> tuple[Collected, Updated | None]:
-    """Collects, and then updates: on that rollout, or at a `max_policy_lag` of 1 on the last."""
-    model.adopt(hyperparameters)
-    model.ready_actors()
-    # A callback may read the weights at any step, and MPS takes work from one thread only.
-    if model.pending and callback is None and model.device.type != "mps":
-        return _overlap(algorithm, model, stop)
+def with_policy_lag(algorithm: Algorithm, lag: int) -> Algorithm:
+    """At a `lag` of 1, each update takes the rollout before the one that was just collected.
 
-    collected = algorithm.collect(model, callback, stop)
-    due = collected.experience
-    if due is not None and model.settings.max_policy_lag:
-        due, model.pending = model.pending, due
-    model.update_lane.follow_current()
-    return collected, None if due is None else algorithm.update(model, due, stop)
+    So it can run on another thread during `collect`. Taking turns gives the same result.
+    """
+    overlapped: list[Updated | None] = []
 
+    def collect(model: PackedPPO, callback: BaseCallback | None, stop: StopCheck) -> Collected:
+        # A callback may read the weights at any step, and MPS takes work from one thread only.
+        if model.pending is None or callback or model.device.type == "mps":
+            return algorithm.collect(model, callback, stop)
+        due, model.pending, failed = model.pending, None, threading.Event()
+        model.update_lane.follow_current()
+        with ThreadPoolExecutor(1, "update") as thread:
+            future = thread.submit(algorithm.update, model, due, lambda: failed.is_set() or stop())
+            try:
+                collected = algorithm.collect(model, None, stop)
+                overlapped.append(future.result())
+            finally:
+                failed.set()
+        return collected
 
-def _overlap(
-    algorithm: Algorithm, model: PackedPPO, stop: StopCheck
-) -> tuple[Collected, Updated | None]:
-    """Updates on another thread while this one collects. Taking turns gives the same result."""
-    due, model.pending, failed = model.pending, None, threading.Event()
-    model.update_lane.follow_current()
-    with ThreadPoolExecutor(1, "update") as thread:
-        update = thread.submit(algorithm.update, model, due, lambda: failed.is_set() or stop())
-        try:
-            collected = algorithm.collect(model, None, stop)
-            model.pending = collected.experience
-            return collected, update.result()
-        finally:
-            failed.set()
+    def update(model: PackedPPO, experience: Any, stop: StopCheck) -> Updated | None:
+        if experience is not None:
+            experience, model.pending = model.pending, experience
+        if overlapped:
+            return overlapped.pop()
+        return None if experience is None else algorithm.update(model, experience, stop)
+
+    return Algorithm(collect, update, algorithm.prepare) if lag else algorithm

@@ -6,7 +6,7 @@ import contextlib
 import math
 import sys
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from datetime import timedelta
 from typing import TextIO
 
@@ -75,13 +75,6 @@ class Console:
                 yield
         finally:
             self._bar = None
-
-    def show_progress(self, percent: float, row: Mapping[str, float]) -> None:
-        """`row` is a line of metrics."""
-        parts = [f"{row['steps']:,} steps", f"{row['steps_per_s']:,.0f}/s"]
-        if "episode/return" in row:
-            parts.append(f"return {row['episode/return']:.3g}")
-        self.show(percent, row["seconds"], "  ".join(parts))
 
     def show(self, percent: float, seconds: float, text: str) -> None:
         self._shown_at, self._percent = time.monotonic(), percent

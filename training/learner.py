@@ -17,7 +17,7 @@ from envs.sources import Source, open_batch
 from harnesses.kinds import expand_home
 from training.console import Console, show_time
 from training.curves import plot_curves
-from training.initial import NETWORK_SETTINGS, check_same_spaces, spaces_as_text
+from training.initial import NETWORK_SETTINGS
 from training.machine import load_tuned
 from training.opponents import check_opponents, eval_opponent
 from training.progress import stages_of
@@ -31,6 +31,7 @@ from training.settings.layers import (
     save_dir_for,
     stage_options,
 )
+from training.settings.schedules import Schedule
 from training.settings.schema import Settings, read_settings
 from training.settings.stored import comparable, store
 from training.stopping import Stop
@@ -62,10 +63,9 @@ class Learner:
         self, env: Source | None = None, *, config: str | Path | None = None, **settings: Any
     ) -> None:
         self._given = read_given(config, settings if env is None else {"env": env, **settings})
-        self._console = Console(self._given.get("verbose", Settings.verbose))
         self._stop = Stop()
         self.model: Any = None
-        self._run = Run.open(self._given, self._console)
+        self._run = Run.open(self._given, Console(self._given.get("verbose", Settings.verbose)))
         _check(self._run)
 
     @property
@@ -122,36 +122,22 @@ class Learner:
         self._given = merge(self._given, asked)
         self._stop = Stop()
         with self._stop:
-            self._run = run = Run.open(self._given, self._console, self._run.identity)
+            self._run = run = Run.open(self._given, self._run.console, self._run.identity)
             if not self._given.get("save_dir"):
-                _explain_folder(run, self._given, self._console)
-            _say_what_is_unused(run, self._console)
+                _explain_folder(run, self._given)
+            _say_what_is_unused(run)
             if not run.finished or run.settings.rollback:
                 from training import loop
 
-                with loop.started(run, self._stop, self._console) as trainer:
+                _announce_start(run)
+                with loop.started(run, self._stop) as trainer:
                     if trainer:
-                        # Those were about the folder as it was found. It is this learner's now.
+                        # A second `learn` carries on in this folder, and does not roll back again.
                         self._given |= {"save_dir": str(run.path), "resume": True, "rollback": None}
                         self.model = trainer.model
-                        loop.train(run, trainer, self._stop, self._console)
-            self._console.say(self._ending())
+                        loop.train(run, trainer, self._stop)
+            _announce_end(run)
         return self
-
-    def _ending(self) -> str:
-        run = self.settings.save_dir
-        at = f"{self.steps:,} steps and {show_time(self.seconds)}"
-        if not self.finished:
-            return f"Stopped {run} at {at}. Run it again to carry on."
-        if self._run.progress.reached_target(self.settings):
-            return (
-                f"{run} reached its target win rate at {at}. To extend it, raise "
-                "--target-win-rate, or give --on-graduation continue."
-            )
-        return (
-            f"{run} is finished, at {at}. To extend it, give a larger --total-steps or --duration: "
-            "each is the run's total."
-        )
 
     def stop(self) -> None:
         """Makes `learn` save and return, as Ctrl+C does. Any thread may call it."""
@@ -161,7 +147,7 @@ class Learner:
         """Copies the newest checkpoint to the folder `path`, which thinning never touches."""
         target = expand_home(path).resolve()
         folder = self._run
-        newest = folder.find_checkpoint(self._console.warn)
+        newest = folder.find_checkpoint(folder.console.warn)
         if newest is None:
             raise SparringError(f"{folder.path} has no checkpoint to save yet. Call learn first.")
         folder.check_free_for_saving(target)
@@ -189,34 +175,68 @@ class Learner:
         return load_agent(Path(path), greedy=greedy, seed=seed)
 
 
-def _explain_folder(run: Run, given: Mapping[str, Any], console: Console) -> None:
+def _announce_start(run: Run) -> None:
+    say = run.console.say
+    if not run.resumed:
+        weights = f", from the weights in {run.initial.path}" if run.initial else ""
+        say(f"Starting a new run in {run.path}{weights}.")
+        return
+    say(f"Resuming {run.path} from its checkpoint at {_spent(run)}.")
+    for line in run.changes:
+        say(f"Changed {line}")
+    schedules = [each for each in vars(run.settings).values() if isinstance(each, Schedule)]
+    is_longer = any(line.startswith(("timestep_limit:", "duration:")) for line in run.changes)
+    if is_longer and any(each.axis == "percent" for each in schedules):
+        say("Schedules given as a share of the run now stretch over its new length.")
+
+
+def _announce_end(run: Run) -> None:
+    if not run.finished:
+        run.console.say(f"Stopped {run.path} at {_spent(run)}. Run it again to carry on.")
+    elif run.progress.reached_target(run.settings):
+        run.console.say(
+            f"{run.path} reached its target win rate at {_spent(run)}. To extend it, raise "
+            "--target-win-rate, or give --on-graduation continue."
+        )
+    else:
+        run.console.say(
+            f"{run.path} is finished, at {_spent(run)}. To extend it, give a larger --total-steps "
+            "or --duration: each is the run's total."
+        )
+
+
+def _spent(run: Run) -> str:
+    return f"{run.progress.steps:,} steps and {show_time(run.progress.seconds)}"
+
+
+def _explain_folder(run: Run, given: Mapping[str, Any]) -> None:
     """With no `save_dir`, a run is never taken for another in silence, at any verbosity."""
     if not run.identity.is_whole:
-        console.warn(
+        run.console.warn(
             "The env holds an object that cannot be read, so this run cannot be told from others "
             f"of its name. To carry on with it later, give save_dir={str(run.path)!r}."
         )
     elif not run.resumed and run.path != (usual := save_dir_for(given)):
-        console.warn(
+        run.console.warn(
             f"{usual} holds a run with another env, seed or setting, so this one goes in "
             f"{run.path}. To carry on with that one instead, give it as save_dir."
         )
     env, options = run.settings.env, run.settings.env_args
     if run.resumed and (not isinstance(env, str) or options.keys() & code_options(env)):
-        console.warn(
+        run.console.warn(
             f"{run.path} is taken for this run, since no change shows in the env. If a file or a "
             "program that it uses has changed, give a new save_dir."
         )
     if changed := run.training_changes():
-        console.warn(f"{run.path} carries on with other settings: {'; '.join(changed)}.")
+        run.console.warn(f"{run.path} carries on with other settings: {'; '.join(changed)}.")
     if run.resumed:
         asked, used = (comparable(s) for s in (store(resolve(given, None, load_tuned)), run.stored))
         free = (*USED_WHEN_FINISHED, *(NETWORK_SETTINGS if given.get("init_from") else ()))
         if kept := [f"{n}={show(used[n])}" for n in used if used[n] != asked[n] and n not in free]:
-            console.warn(f"{run.path} keeps what it was given before: {', '.join(kept)}.")
+            run.console.warn(f"{run.path} keeps what it was given before: {', '.join(kept)}.")
 
 
-def _say_what_is_unused(run: Run, console: Console) -> None:
+def _say_what_is_unused(run: Run) -> None:
     if ignored := run.ignored_changes():
         raise SparringError(
             f"{run.path} is finished, so these changes would do nothing: {'; '.join(ignored)}. Use "
@@ -226,20 +246,22 @@ def _say_what_is_unused(run: Run, console: Console) -> None:
         return
     before, init_from = run.record.identity, run.settings.init_from
     if init_from and not (before and before.init_from == init_from):
-        console.warn(
+        run.console.warn(
             f"init_from={init_from} is left unused, since {run.path} has weights of its own. To "
             "start from it, use a new save_dir."
         )
     elif init_from:
-        console.say(f"{run.path} has already started from {init_from}, which is not read again.")
+        run.console.say(
+            f"{run.path} has already started from {init_from}, which is not read again."
+        )
     if before and before.differs_in_code(run.identity):
         then = "is finished, so its policy" if run.finished else "carries on, and its policy so far"
-        console.warn(
+        run.console.warn(
             f"The env, an opponent or the network has other code or values than before. "
             f"{run.path} {then} is for the earlier ones. For a new run, use a new save_dir."
         )
     for line in run.changes if run.finished and not run.settings.rollback else ():
-        console.say(f"Changed {line}")
+        run.console.say(f"Changed {line}")
 
 
 def _check_cluster(settings: Settings) -> None:
@@ -266,8 +288,13 @@ def _check(run: Run) -> None:
             settings.env, 1, opponent=eval_opponent(settings), options=options
         ) as batch:
             run.check_spaces(batch.spec)
-            first = first or spaces_as_text(batch.spec)
-            check_same_spaces(first, batch.spec, f"Before stage {stage + 1}, the curriculum has")
+        first = first or batch.spec
+        for name in ("observation_space", "action_space", "depends_on"):
+            if (was := getattr(first, name)) != (now := getattr(batch.spec, name)):
+                raise SparringError(
+                    f"The curriculum starts with {name}={was}, but stage {stage + 1} has {now}. "
+                    "One network cannot play both: keep the spaces the same."
+                )
     check_opponents(settings)
     _check_cluster(settings)
     if settings.log_to_wandb:

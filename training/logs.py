@@ -1,153 +1,159 @@
-"""An update's figures, and where they go: metrics.jsonl, TensorBoard and Weights & Biases."""
+"""Where a run's metrics go: metrics.jsonl, TensorBoard and Weights & Biases."""
 
 from __future__ import annotations
 
 import contextlib
+import functools
+import re
 import threading
 import time
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict
 from numbers import Real
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from stable_baselines3.common.logger import Image, KVWriter, Logger, TensorBoardOutputFormat
 from tensorboard.compat.proto.event_pb2 import Event, SessionLog
-from tensorboard.compat.proto.summary_pb2 import Summary
+from tensorboard.compat.proto.summary_pb2 import Summary, SummaryMetadata
+from tensorboard.plugins.text.summary_v2 import text_pb
+from torch.utils.tensorboard.summary import custom_scalars
 
-from envs.agents.bots import RANDOM
-from envs.agents.protocol import name_of
 from envs.errors import SparringError, one_line
+from envs.options import show
 from envs.pictures import Picture
 from envs.spec import Spec
-from envs.stored import MB
-from evaluation.results import WINS_SUFFIX, Results
-from training import dashboard
-from training.opponents import has_opponent
-from training.ppo.interface import Collected, Episodes, Updated
-from training.progress import Progress
 from training.run import Run
 from training.runs.atomic import naming_failures
-from training.settings.stored import comparable
-from training.trainer import Trainer
+from training.settings.schema import Settings
+from training.settings.stored import comparable, store
 
 Row = dict[str, float]
+#: TensorBoard's first tab groups cards by the start of their tags, in alphabetical order. So the
+#: main metrics are written a second time, under these sections, which sort ahead of the raw tags.
+OVERVIEW, GAME, THROUGHPUT, HEALTH = "1 Overview", "2 The game", "3 Throughput", "4 PPO health"
 
 
-def update_figures(
-    progress: Progress,
-    trainer: Trainer,
-    collected: Collected,
-    updated: Updated | None,
-    seconds: float,
-) -> Row:
-    model = trainer.model
-    trained = vars(model.hyperparameters) | (asdict(updated) if updated else {})
-    row: Row = {
-        "steps": progress.steps,
-        "updates": model.updates,
-        "samples_optimized": model.samples_optimized,
-        "seconds": progress.seconds,
-        "steps_per_s": collected.decisions / seconds if seconds else 0.0,
-        **({"stage": progress.stage + 1} if trainer.settings.curriculum else {}),
-        "collect/decisions": collected.decisions,
-        "collect/moves": collected.moves,
-        "collect/failures": len(collected.failures),
-        "collect/seconds": collected.seconds,
-        "collect/env_seconds": collected.env_seconds,
-        **_episode_figures(collected.episodes, trainer.spec),
-        **{f"train/{name}": value for name, value in trained.items()},
-        **trainer.figures(),
-        **{f"memory/{place}_mb": used // MB for place, (used, _) in trainer.memory().items()},
-    }
-    # The league counts the games against each member of a mix.
-    if "game/count" in row and has_opponent(trainer.batches[0]) and not trainer.league.is_mix:
-        name = name_of(trainer.settings.opponent or RANDOM)
-        row[f"games_against/{name}"] = row["game/count"]
-        row[f"win_rate_against/{name}"] = row["game/win_rate"]
-    return row
+class Logs(contextlib.ExitStack):
+    """What callbacks record in `logger` goes to the same places as the run's own metrics."""
 
-
-def _episode_figures(episodes: Episodes, spec: Spec) -> Row:
-    row: Row = {}
-    games = episodes.select(episodes.game_over)
-    for group, ended in (("episode", episodes), ("game", games)):
-        if len(ended):
-            row[f"{group}/count"] = len(ended)
-            row[f"{group}/win_rate"] = float((ended.outcomes > 0).mean())
-    if len(episodes):
-        row["episode/return"] = float(episodes.returns.mean())
-        row["episode/length"] = float(episodes.lengths.mean())
-        row["episode/truncated"] = float(episodes.truncated.mean())
-        terms = zip(spec.reward_terms, episodes.reward_terms.mean(axis=0).tolist(), strict=True)
-        row |= {f"reward/{term}": mean for term, mean in terms}
-    if len(games):
-        row["game/return"] = float(games.game_returns.mean())
-        stats = zip(spec.stats, games.stats.mean(axis=0).tolist(), strict=True)
-        row |= {f"game/{stat}": mean for stat, mean in stats if stat not in spec.labels}
-    return row
-
-
-def validation_figures(results: Results) -> Row:
-    row = {
-        "eval/games": len(results.seeds),
-        "eval/win_rate": results.win_rate,
-        "eval/score": results.mean_score,
-        "eval/return": float(results.returns.mean()),
-    }
-    if results.opponent:
-        row[f"eval/win_rate_against/{results.opponent}"] = results.win_rate
-    wins = (stat for stat in results.spec.stats if stat.endswith(WINS_SUFFIX))
-    return row | {f"eval/{stat}": int(results.stat(stat).sum()) for stat in wins}
-
-
-class Logs:
-    """Gives the model an SB3 logger, so that what callbacks record goes to the same places."""
-
-    def __init__(self, run: Run, trainer: Trainer) -> None:
-        self._run, self._trainer = run, trainer
-        self._dashboard = dashboard.Dashboard(trainer.spec, has_opponent(trainer.batches[0]))
+    def __init__(self, run: Run, spec: Spec, has_opponent: bool) -> None:
+        super().__init__()
+        self._run, self._cards = run, list(_cards(spec, has_opponent))
+        self._card_for = functools.cache(self._find_card)
 
     def __enter__(self) -> Self:
-        run = self._run
+        run, outputs = self._run, list[KVWriter]()
         with contextlib.ExitStack() as stack:
-            outputs: list[KVWriter] = []
             if run.settings.log_to_wandb:
                 outputs.append(stack.enter_context(contextlib.closing(_Wandb(run))))
             stack.enter_context(_quiet_writer_thread())
             with naming_failures(run.tensorboard):
-                board = TensorBoardOutputFormat(str(run.tensorboard))
+                board: Any = TensorBoardOutputFormat(str(run.tensorboard))
                 stack.callback(_close_quietly, board)
-                writer: Any = board.writer
-                self._events = writer.file_writer
+                self._events = board.writer.file_writer
                 # This hides the points that an earlier launch wrote after the checkpoint.
                 restart = Event(session_log=SessionLog(status=SessionLog.START))
                 self._events.add_event(restart, step=run.progress.steps + 1)
-                self._add(self._dashboard.layout())
-                self._add(dashboard.settings_text(comparable(run.stored)))
-            self._logger = Logger(str(run.tensorboard), [*outputs, board])
-            self._trainer.model.set_logger(self._logger)
-            self._closing = stack.pop_all()
+                self._add(_custom_scalars(self._cards))
+                self._add(_settings_table(comparable(run.stored)))
+            self.logger = Logger(str(run.tensorboard), [*outputs, board])
+            self.push(stack.pop_all())
         return self
 
-    def __exit__(self, *error: object) -> None:
-        self._closing.close()
-
     def add_picture(self, picture: Picture) -> None:
-        self._logger.record(dashboard.PICTURE, Image(picture.pixels(), "HWC"))
+        self.logger.record(f"{OVERVIEW}/a recent game", Image(picture.pixels(), "HWC"))
 
     def record(self, row: Row) -> None:
-        recorded: dict[str, Any] = self._logger.name_to_value
+        recorded: dict[str, Any] = self.logger.name_to_value
         from_callbacks = {key: float(v) for key, v in recorded.items() if isinstance(v, Real)}
         self._run.metrics.append(from_callbacks | row)
+        # One event for the whole row is far cheaper than the logger's one for each metric.
+        summary = Summary()
         for key, value in row.items():
-            # One event for the whole row is far cheaper than the logger's one for each figure.
-            self._logger.record(key, value, exclude="tensorboard")
+            self.logger.record(key, value, exclude="tensorboard")
+            summary.value.add(tag=key, simple_value=value)
+            if card := self._card_for(key):
+                summary.value.add(**card, simple_value=value)
         with naming_failures(self._run.tensorboard):
-            self._add(self._dashboard.scalars(row))
-            self._logger.dump(self._run.progress.steps)
+            self._add(summary)
+            self.logger.dump(self._run.progress.steps)
+
+    def _find_card(self, key: str) -> dict[str, Any] | None:
+        for card in self._cards:
+            if match := re.match(card.pattern, key):
+                tag = f"{card.section}/{card.title.replace('*', ''.join(match.groups()))}"
+                return {"tag": tag, "metadata": SummaryMetadata(summary_description=card.about)}
+        return None
 
     def _add(self, summary: Summary) -> None:
         self._events.add_summary(summary, self._run.progress.steps, time.time())
+
+
+class Card(NamedTuple):
+    section: str
+    #: A metric that ends in `*` gets a card for each ending, which replaces the title's `*`.
+    title: str
+    metric: str
+    about: str = ""
+
+    @property
+    def pattern(self) -> str:
+        return re.escape(self.metric).replace(r"\*", "(.*)") + "$"
+
+
+def _cards(spec: Spec, has_opponent: bool) -> Iterator[Card]:
+    sampled, greedy = "In training games, with sampled actions.", "Greedy, on validation seeds."
+    if has_opponent:
+        yield Card(OVERVIEW, "win rate against *", "win_rate_against/*", sampled)
+        yield Card(OVERVIEW, "validation win rate against *", "eval/win_rate_against/*", greedy)
+    else:
+        yield Card(OVERVIEW, "win rate", "game/win_rate", sampled)
+        yield Card(OVERVIEW, "validation win rate", "eval/win_rate", greedy)
+    yield Card(OVERVIEW, "validation score", "eval/score", f"{greedy} It picks the best model.")
+    for stat in spec.stats:
+        if stat not in spec.labels:
+            yield Card(GAME, stat.replace("_", " "), f"game/{stat}", "The mean, as games end.")
+    yield Card(GAME, "episode return", "episode/return")
+    yield Card(GAME, "episode length", "episode/length")
+    yield Card(THROUGHPUT, "steps a second", "steps_per_s", "Of all the time that training takes.")
+    yield Card(THROUGHPUT, "seconds collecting", "collect/seconds", "For each update.")
+    yield Card(THROUGHPUT, "seconds in the envs", "collect/env_seconds", "Part of collecting.")
+    yield Card(THROUGHPUT, "seconds optimising", "train/seconds", "For each update.")
+    yield Card(THROUGHPUT, "memory in use: *", "memory/*")
+    for title, metric, about in (
+        ("entropy", "entropy", "If it collapses early, raise ppo_ent_coef."),
+        ("approximate KL", "approx_kl", "If it stays above about 0.03, lower policy_lr."),
+        ("clip fraction", "clip_fraction", "If it stays above about 0.3, lower policy_lr."),
+        ("explained variance", "explained_variance", "It nears 1 as the critic learns."),
+        ("value loss", "value_loss", ""),
+        ("gradient norm", "grad_norm", "Before clipping."),
+        ("learning rate", "policy_lr", ""),
+    ):
+        yield Card(HEALTH, title, f"train/{metric}", about)
+
+
+def _custom_scalars(cards: list[Card]) -> Summary:
+    """The layout of the Custom Scalars tab, where all of a card's metrics share one chart."""
+    sections: dict[str, dict[str, Any]] = {}
+    for card in cards:
+        charts = sections.setdefault(card.section, {})
+        charts[card.title.replace("*", "each")] = ["Multiline", [card.pattern]]
+    return custom_scalars(sections)
+
+
+def _settings_table(used: Mapping[str, Any]) -> Summary:
+    """A table, with those that differ from the general defaults first."""
+    usual = store(Settings())
+    rows = (
+        (name, show(used[name]), "" if used[name] == usual[name] else show(usual[name]))
+        for name in sorted(used, key=lambda name: used[name] == usual[name])
+    )
+    lines = [("Setting", "Value", "General default"), *([*map(_as_text, row)] for row in rows)]
+    lines.insert(1, ["---"] * 3)
+    return text_pb("settings", "\n".join(f"| {' | '.join(line)} |" for line in lines))
+
+
+def _as_text(text: str) -> str:
+    return re.sub(r"[^A-Za-z0-9 .,]", lambda mark: f"&#{ord(mark[0])};", text)
 
 
 @contextlib.contextmanager
@@ -174,7 +180,7 @@ def _close_quietly(board: TensorBoardOutputFormat) -> None:
 
 
 class _Wandb(KVWriter):
-    """Sends the figures and the stored settings, which hold no secret, and nothing else."""
+    """Sends the metrics and the stored settings, which hold no secret, and nothing else."""
 
     def __init__(self, run: Run) -> None:
         import wandb

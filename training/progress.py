@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+from typing import Any
+
 import msgspec
 
 from envs.structs import Amount, Count
 from training.settings.curriculum import Stage
-from training.settings.schedules import WHOLE_RUN, Position
+from training.settings.schedules import WHOLE_RUN, Position, Schedule
 from training.settings.schema import Settings
 
 
@@ -53,6 +56,16 @@ class Progress(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     def stage_is_over(self, settings: Settings) -> bool:
         spent = self.steps - self.stage_steps, self.seconds - self.stage_seconds
         return stages_of(settings)[self.stage].is_over(*spent, self.win_rate)
+
+
+def settings_at(settings: Settings, position: Position) -> Settings:
+    """The settings, with each schedule replaced by its value at `position`."""
+    values: dict[str, Any] = {
+        name: each.at(position)
+        for name, each in vars(settings).items()
+        if isinstance(each, Schedule)
+    }
+    return replace(settings, **values)
 
 
 def stages_of(settings: Settings) -> tuple[Stage, ...]:

@@ -6,6 +6,7 @@ import contextlib
 import dataclasses
 import uuid
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 from typing import Annotated, Any, Self
 
 import msgspec
@@ -28,6 +29,7 @@ from training.progress import Progress, stages_of
 from training.runs.checkpoints import FORMAT, ModelRecord
 from training.runs.folder import Checkpoint, RunFolder
 from training.settings.layers import resolve, save_dir_for, stage_options
+from training.settings.schedules import Position
 from training.settings.schema import Settings
 from training.settings.stored import changes, comparable, store, to_json
 
@@ -99,7 +101,7 @@ class Run(RunFolder):
                 run = cls.open({**given, "save_dir": str(path)}, console, identity)
                 if not run.ignored_changes():
                     return run
-        run = cls(save_dir_for(given))
+        run = cls(save_dir_for(given), console)
         run.check_usable()
         if run.holds_run() and not given.get("resume", Settings.resume):
             raise SparringError(
@@ -108,7 +110,7 @@ class Run(RunFolder):
             )
         run._found_steps = run.kept_steps()
         if checkpoint := run.find_checkpoint(console.warn, given.get("rollback")):
-            run._resume(checkpoint, given, console)
+            run._resume(checkpoint, given)
         else:
             if given.get("init_from"):
                 run.initial = find_initial(given, console.warn)
@@ -121,14 +123,18 @@ class Run(RunFolder):
         run.stored = store(run.settings)
         return run
 
-    def __init__(self, path: Any) -> None:
+    def __init__(self, path: Path, console: Console) -> None:
         super().__init__(path)
-        self.id = uuid.uuid4().hex
+        self.id, self.console = uuid.uuid4().hex, console
         self._found_steps: list[int] = []
 
     @property
     def finished(self) -> bool:
         return self.progress.is_finished(self.settings)
+
+    @property
+    def position(self) -> Position:
+        return self.progress.position(self.settings)
 
     def training_changes(self) -> list[str]:
         return [line for line in self.changes if line.partition(":")[0] not in USED_WHEN_FINISHED]
@@ -163,17 +169,17 @@ class Run(RunFolder):
             self.initial.check_spaces(spec)
 
     @contextlib.contextmanager
-    def writing(self, console: Console) -> Iterator[None]:
+    def writing(self) -> Iterator[None]:
         """Takes the folder, and sets aside whatever it holds beyond the resumed checkpoint."""
         with self.locked():
             if self.kept_steps() != self._found_steps:
                 raise SparringError(f"Another trainer has just written to {self.path}. Run again.")
             if aside := self.rewind(self.progress.steps if self.resumed else None):
-                console.warn(f"What the run held beyond this point is now in {aside}.")
+                self.console.warn(f"What the run held beyond this point is now in {aside}.")
             self.write_settings(self.stored)
             yield
 
-    def _resume(self, checkpoint: Checkpoint, given: Mapping[str, Any], console: Console) -> None:
+    def _resume(self, checkpoint: Checkpoint, given: Mapping[str, Any]) -> None:
         record = checkpoint.as_record(RunRecord)
         before, self.progress = record.settings, record.progress
         try:
@@ -186,7 +192,7 @@ class Run(RunFolder):
         try:
             stored = self.read_settings()
         except Damaged as fault:
-            console.warn(f"{fault}. Using the settings in {checkpoint.path}.")
+            self.console.warn(f"{fault}. Using the settings in {checkpoint.path}.")
             stored = before
         self.settings = settings = resolve(given, stored, load_tuned)
         self.resumed, self.record, self.id = checkpoint, record, record.run_id
@@ -196,8 +202,9 @@ class Run(RunFolder):
         reached = slice(self.progress.stage + 1)
         options = [to_json(stage.options, record.version) for stage in stages_of(settings)]
         if comparable([stage.options for stage in stages[reached]]) != comparable(options[reached]):
-            steps, seconds = self.progress.steps, self.progress.seconds
-            self.advance(stage=0, stage_steps=steps, stage_seconds=seconds)
+            self.advance(
+                stage=0, stage_steps=self.progress.steps, stage_seconds=self.progress.seconds
+            )
         if any(line.startswith(("opponent:", "eval_opponent:")) for line in self.changes):
             self.advance(graduate=None)
         if not self.has_task_of(record):

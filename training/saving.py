@@ -20,7 +20,6 @@ from torch import Tensor
 from envs.errors import one_line
 from evaluation.arena import Stopped
 from harnesses.kinds import parse_duration
-from training.console import Console
 from training.initial import spaces_as_text
 from training.ppo.interface import State, TrainingError
 from training.ppo.state import snapshot
@@ -49,8 +48,8 @@ class Snapshot:
 class Checkpoints:
     """Saves when that is due and on leaving. Work that was cut short goes back to a snapshot."""
 
-    def __init__(self, run: Run, trainer: Trainer, console: Console) -> None:
-        self._run, self._trainer, self._console = run, trainer, console
+    def __init__(self, run: Run, trainer: Trainer) -> None:
+        self._run, self._trainer = run, trainer
         self._saved = run.progress if run.resumed else None
         self._snapshot = self._take_snapshot()
 
@@ -94,13 +93,13 @@ class Checkpoints:
             _check_finite(state.tensors, run)
             run.metrics.sync()
             # The checkpoint goes last, so that a run which has it needs nothing more.
-            write_zip(run, trainer, self._console)
+            write_zip(run, trainer)
             target = run.checkpoints / str(run.progress.steps)
             _write(run, trainer, target, state.tensors, model=state.meta)
             run.thin(run.settings.n_checkpoints_to_keep)
             self._saved = run.progress
         elif not run.model_zip.exists():
-            write_zip(run, trainer, self._console)
+            write_zip(run, trainer)
 
     def _go_back(self) -> None:
         run, trainer = self._run, self._trainer
@@ -111,7 +110,7 @@ class Checkpoints:
         self._save()
 
 
-def restore(run: Run, trainer: Trainer, console: Console) -> None:
+def restore(run: Run, trainer: Trainer) -> None:
     """Puts the trainer where the run's checkpoint left it."""
     assert run.resumed and run.record
     record, tensors = run.record, run.resumed.read_tensors()
@@ -124,7 +123,7 @@ def restore(run: Run, trainer: Trainer, console: Console) -> None:
         if record.engine.get(name, version) != version
     ]
     if upgrades:
-        console.warn(
+        run.console.warn(
             f"The engine is not the one that this run was trained on: {', '.join(upgrades)}. Its "
             "rules and seeds may differ, so scores from before may not compare. To carry on "
             "exactly, stop and install the earlier one."
@@ -133,11 +132,9 @@ def restore(run: Run, trainer: Trainer, console: Console) -> None:
     new_mix = trainer.league.is_mix and changed & {"opponent", "pool_size"}
     same_games = record.games == run.games(record.version) and not upgrades and not new_mix
     if not trainer.set_state(State(tensors, record.model), keep_episodes=same_games):
-        console.say("The games in progress cannot carry on, so fresh ones start.")
-    is_same = record.topology.device == trainer.device.type and not changed & {
-        "precision",
-        "compile",
-    }
+        run.console.say("The games in progress cannot carry on, so fresh ones start.")
+    same_device = record.topology.device == trainer.device.type
+    is_same = same_device and changed.isdisjoint({"precision", "compile"})
     trainer.accelerate(record.acceleration if is_same else None)
 
 
@@ -148,7 +145,7 @@ def write_model(run: Run, trainer: Trainer, target: Path, score: float, games: i
     return _write(run, trainer, target, tensors, score=score, score_games=games)
 
 
-def write_zip(run: Run, trainer: Trainer, console: Console) -> None:
+def write_zip(run: Run, trainer: Trainer) -> None:
     try:
         with atomic.replacing(run.model_zip) as draft, draft.open("w+b") as file:
             trainer.model.save(file)
@@ -160,7 +157,7 @@ def write_zip(run: Run, trainer: Trainer, console: Console) -> None:
     except Exception as error:
         if isinstance(error, OSError) and not isinstance(error, PermissionError):
             raise
-        console.warn(f"Cannot save model.zip ({one_line(error)}). Checkpoints go on.")
+        run.console.warn(f"Cannot save model.zip ({one_line(error)}). Checkpoints go on.")
 
 
 def write_export(trainer: Trainer, folder: Path, stage: int) -> None:

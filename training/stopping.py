@@ -13,7 +13,7 @@ from typing import Any, Self
 #: How long work in progress may go on after a signal. The rest of five seconds is for saving.
 GRACE_SECONDS = 1.0
 #: A wrapper such as `timeout` passes on a signal that the terminal has delivered already.
-ECHO_SECONDS = 0.02
+DUPLICATE_SECONDS = 0.02
 
 
 class Abandoned(BaseException):
@@ -29,7 +29,7 @@ class Stop:
         self._timer: threading.Timer | None = None
         self._deadline = math.inf
         self._signalled_at: float | None = None
-        self._ringing = self._abandonable = False
+        self._interrupting = self._abandonable = False
 
     def request(self) -> None:
         """Any thread may call it."""
@@ -40,13 +40,16 @@ class Stop:
         """Whether work in progress should be dropped."""
         return time.monotonic() >= self._deadline
 
+    def abandon_if_overdue(self) -> None:
+        if self.is_overdue():
+            raise Abandoned
+
     @contextlib.contextmanager
     def abandonable(self) -> Iterator[None]:
         """Marks work to break out of when the grace is over, even from inside a slow env step."""
         try:
             self._abandonable = True
-            if self.is_overdue():
-                raise Abandoned
+            self.abandon_if_overdue()
             yield
         finally:
             self._abandonable = False
@@ -71,26 +74,26 @@ class Stop:
             signal.signal(number, signal.SIG_DFL if handler is None else handler)
 
     def _on_signal(self, number: int, frame: object) -> None:
-        if self._ringing:
-            self._ringing = False
+        if self._interrupting:
+            self._interrupting = False
             if self._abandonable:
                 raise Abandoned
         elif self._signalled_at is None:
             self._signalled_at = time.monotonic()
             self.request()
-            self._timer = threading.Timer(GRACE_SECONDS, self._ring)
+            self._timer = threading.Timer(GRACE_SECONDS, self._interrupt)
             self._timer.daemon = True
             self._timer.start()
-        elif time.monotonic() - self._signalled_at < ECHO_SECONDS:
+        elif time.monotonic() - self._signalled_at < DUPLICATE_SECONDS:
             pass
         elif number == signal.SIGINT:
             raise KeyboardInterrupt
         else:
             raise SystemExit(128 + number)
 
-    def _ring(self) -> None:
+    def _interrupt(self) -> None:
         """Only a signal handler can raise in the main thread, and only a signal wakes a sleep."""
-        self._ringing = True
+        self._interrupting = True
         if hasattr(signal, "pthread_kill"):
             signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGINT)
         else:

@@ -6,24 +6,21 @@ import contextlib
 import math
 import os
 from collections.abc import Callable, Mapping
-from dataclasses import fields
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 import torch
-from stable_baselines3.common.callbacks import BaseCallback
 
 from envs.agents.loading import as_agent, slots_for
 from envs.agents.protocol import name_of
 from envs.batch import Batch
-from envs.errors import SparringError
 from envs.registry import affordable_slots, code_options, is_native
 from envs.sources import open_batch
 from evaluation.arena import NATIVE_SLOTS, play_games
 from evaluation.results import Results
-from training.algorithms import algorithm_for, iterate
+from training.algorithms import algorithm_for, with_policy_lag
 from training.export.exporter import CHECKED_POSITIONS, Exporter
 from training.games import training_of
 from training.initial import NETWORK_SETTINGS, Initial
@@ -34,21 +31,22 @@ from training.networks.base import Network
 from training.networks.build import build_network
 from training.networks.settings import NetworkSettings
 from training.opponents import eval_opponent, fixed_opponents, has_opponent
+from training.ppo.acceleration import has_native_bf16
 from training.ppo.device import naming_memory_setting, resolve_device
 from training.ppo.interface import (
     Acceleration,
     Collected,
-    Hyperparameters,
-    PPOSettings,
     State,
     StopCheck,
     Updated,
     never,
 )
 from training.ppo.model import PackedPPO
+from training.ppo.state import checked_weights
+from training.progress import settings_at
 from training.runs.folder import Checkpoint
-from training.settings.layers import env_name, stage_options
-from training.settings.schedules import Position, value_at
+from training.settings.layers import stage_options
+from training.settings.schedules import Position
 from training.settings.schema import Settings
 from training.settings.stored import to_json
 
@@ -91,21 +89,8 @@ class Trainer:
             stack.callback(self._close_batches)
             self._open_batches()
             self.spec = self.batches[0].spec
-            shape = _pick(
-                PPOSettings,
-                settings,
-                ppo_minibatch_size=settings.ppo_minibatch_size or settings.ppo_batch_size,
-                max_policy_lag=0 if settings.stock else settings.max_policy_lag,
-                threaded_groups=self._threaded,
-            )
-            self.model = PackedPPO(
-                self.batches,
-                self._build_network(),
-                shape,
-                device=self.device,
-                seed=settings.seed,
-                env_name=env_name(settings.env),
-            )
+            network, first = self._build_network(), settings_at(settings, START)
+            self.model = PackedPPO(self.batches, network, first, self.device, self._threaded)
             self.algorithm.prepare(self.model)
             self.league.start(self.model.network)
             self._closing = stack.pop_all()
@@ -115,35 +100,27 @@ class Trainer:
         self._closing.close()
 
     def iterate(
-        self,
-        position: Position = START,
-        callback: BaseCallback | None = None,
-        stop: StopCheck = never,
+        self, position: Position = START, stop: StopCheck = never
     ) -> tuple[Collected, Updated | None]:
-        """Collects a rollout and optimises it."""
-        return iterate(self.algorithm, self.model, self.hyperparameters(position), callback, stop)
+        """One rollout and its update outside any run, for measuring. `loop.train` trains a run."""
+        model, algorithm = self.model, with_policy_lag(self.algorithm, self.model.lag)
+        model.begin_iteration(settings_at(self.settings, position))
+        rollout = algorithm.collect(model, None, stop)
+        return rollout, algorithm.update(model, rollout.experience, stop)
 
-    def hyperparameters(self, position: Position) -> Hyperparameters:
-        names = [each.name for each in fields(Hyperparameters)]
-        return Hyperparameters(
-            **{name: value_at(getattr(self.settings, name), position) for name in names}
-        )
-
-    def accelerate(self, measured: Acceleration | None = None) -> None:
-        """What the settings leave open comes from `measured`, or else from measuring now."""
+    def accelerate(self, earlier: Acceleration | None = None) -> None:
+        """What the settings leave open comes from an `earlier` choice, or else is measured."""
         if self.settings.stock:
             return
-        precision, compiled = self.settings.precision, self.settings.compile
-        bf16 = None if precision == "auto" else precision == "bf16"
-        if measured is None:
-            is_open = bf16 is None or compiled is None
-            measured = self.model.choose_acceleration(bf16, compiled) if is_open else Acceleration()
-        self.acceleration = self.model.set_acceleration(
-            Acceleration(
-                bf16=measured.bf16 if bf16 is None else bf16,
-                compile=measured.compile if compiled is None else compiled,
-            )
-        )
+        bf16 = {"bf16": True, "fp32": False}.get(self.settings.precision)
+        compiled = self.settings.compile
+        # A CPU is never timed, so that one seed gives one result and training starts at once.
+        if earlier is None and self.device.type == "cpu":
+            earlier = Acceleration(bf16=has_native_bf16(self.device))
+        if earlier:
+            bf16 = earlier.bf16 if bf16 is None else bf16
+            compiled = earlier.compile if compiled is None else compiled
+        self.acceleration = self.model.accelerate(bf16, compiled)
 
     def enter_stage(self, stage: int) -> None:
         self._close_batches()
@@ -199,16 +176,7 @@ class Trainer:
 
     def load_weights(self, tensors: Mapping[str, torch.Tensor], source: object) -> None:
         """Takes the network and the scale of the returns from a state's tensors."""
-        ours = self.model.policy.state_dict()
-        theirs = {key: tensors[key] for key in tensors if key in ours or key.startswith("network.")}
-        for name in sorted(theirs.keys() | ours.keys()):
-            was, now = (list(each[name].shape) if name in each else None for each in (theirs, ours))
-            if was != now:
-                raise SparringError(
-                    f"{source} was trained with another architecture: its {name} has shape {was}, "
-                    f"and this network's has {now}. Use the same network, or start a new run."
-                )
-        self.model.policy.load_state_dict(theirs)
+        self.model.policy.load_state_dict(checked_weights(self.model.policy, tensors, source))
 
     def open_batch(
         self, slots: int, threads: int, workers: int, opponent: Any, skip_forced: bool = True
@@ -256,7 +224,9 @@ class Trainer:
         settings, spec, on_cpu = self.settings, self.spec, self.device.type == "cpu"
         custom = None if isinstance(settings.architecture, str) else settings.architecture
         name = settings.architecture if custom is None else "auto"
-        shape = _pick(NetworkSettings, settings, architecture=name)
+        shape = NetworkSettings(
+            name, settings.trunk_channels, settings.trunk_blocks, settings.critic_hidden
+        )
         build = training_of(settings.env).build_network
         numbers = sum(math.prod(box.shape) for box in spec.fields.values())
         if custom is None and numbers >= LARGE_OBSERVATION:
@@ -303,9 +273,3 @@ def actor_groups(settings: Settings, device_type: str) -> tuple[int, bool]:
 def _default_cpu_threads() -> int:
     """Half the cores: torch's threads wait for each other, so one with no core stalls them all."""
     return max(1, min(usable_cores() // 2, torch.get_num_threads(), MAX_DEFAULT_CPU_THREADS))
-
-
-def _pick(schema: Any, settings: Settings, **instead: Any) -> Any:
-    """Fills a smaller dataclass from the settings of the same names."""
-    names = [each.name for each in fields(schema) if each.name not in instead]
-    return schema(**{name: getattr(settings, name) for name in names}, **instead)

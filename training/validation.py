@@ -6,7 +6,6 @@ All of it counts steps and never seconds, so that a resumed run evaluates as an 
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Callable
 from itertools import islice
 from pathlib import Path
 
@@ -19,8 +18,8 @@ from envs.structs import convert
 from evaluation.arena import Arena
 from evaluation.intervals import games_to_clear
 from evaluation.results import WINS_SUFFIX, Results, against
-from training.console import Console
-from training.logs import Logs, Row, validation_figures
+from training.logs import Row
+from training.monitor import Monitor
 from training.progress import Progress, stages_of
 from training.run import Run, RunRecord
 from training.runs import atomic, checkpoints
@@ -64,13 +63,8 @@ def games_to_play(progress: Progress, settings: Settings) -> int:
 
 
 class Validation:
-    """`poll` is told what is under way at every step, and returns whether to give up."""
-
-    def __init__(
-        self, run: Run, trainer: Trainer, logs: Logs, console: Console, poll: Callable[[str], bool]
-    ) -> None:
-        self._run, self._trainer, self._logs = run, trainer, logs
-        self._console, self._poll, self._draws = console, poll, True
+    def __init__(self, run: Run, trainer: Trainer, monitor: Monitor) -> None:
+        self._run, self._trainer, self._monitor, self._can_draw = run, trainer, monitor, True
         # best/ holds its own score, since it may be newer than the checkpoint that is resumed.
         self._best: RunRecord | None = None
         with contextlib.suppress(Damaged):
@@ -80,9 +74,11 @@ class Validation:
         self._is_outdated = bool(identity and identity.differs_in_code(run.identity))
         if self._best and self._is_outdated:
             self._best.score_games = None
+        if run.settings.on_graduation == "continue" and run.progress.clears_target(run.settings):
+            self._play_graduate_from_now()  # An earlier launch stopped here.
 
-    def validate(self, is_last: bool) -> Row:
-        """Evaluates if that is due, acts on the result, and returns its figures."""
+    def run_if_due(self, is_last: bool) -> Row:
+        """Evaluates if that is due, acts on the result, and returns its metrics."""
         run, now = self._run, self._run.progress
         on_time = is_due(now, run.settings)
         if not (on_time or is_last):
@@ -93,44 +89,44 @@ class Validation:
                 write_export(self._trainer, candidate, now.stage)
             results = self._play(candidate, games_to_play(now, run.settings))
             if (is_last or is_picture_due(now)) and (picture := self._draw(candidate, results)):
-                self._logs.add_picture(picture)
+                self._monitor.logs.add_picture(picture)
 
         games, summary = len(results.seeds), results.summary()
         run.advance(win_rate=results.win_rate, assured_win_rate=summary["ci95"][0])
-        if on_time:  # The extra one at the end leaves the rhythm alone, for an extended run.
+        if on_time:  # The extra one at the end must not shift those of an extended run.
             moves = int(results.moves.sum())
             run.advance(evaluated_steps=now.steps, evaluated_games=games, evaluated_moves=moves)
         best = ", the best so far" if self._keep_if_best(results) else ""
         kinds = [stat for stat in results.spec.stats if stat.endswith(WINS_SUFFIX)]
         wins = "".join(f", {stat} {summary[stat]:,}" for stat in kinds if summary["wins"])
-        self._console.say(
+        self._run.console.say(
             f"Validation at {now.steps:,} steps: mean {results.score_name} "
             f"{results.mean_score:.4g}, {results.win_rate:.1%} won of {games:,} games"
             f"{against(results.opponent)}{wins}{best}."
         )
         if run.progress.clears_target(run.settings):
             self._graduate(results)
-        return validation_figures(results)
+        return _metrics(results)
 
-    def face_graduate(self) -> None:
+    def _play_graduate_from_now(self) -> None:
         steps = self._run.progress.steps
         self._trainer.league.promote_graduate(steps)
         self._trainer.close_arena()
         self._run.advance(graduate=steps, win_rate=None)
-        self._console.say("The graduate is the opponent from now on.")
+        self._run.console.say("The graduate is the opponent from now on.")
 
     def _play(self, export: Path, games: int) -> Results:
         ended: list[int] = []
         return self._trainer.play(
             export,
             draw_seeds(SeedRange.VALIDATION, 0, games),
-            lambda: self._poll(f"validating: {sum(ended):,} of {games:,} games"),
+            lambda: self._monitor.should_stop(f"validating: {sum(ended):,} of {games:,} games"),
             ended.append,
         )
 
     def _draw(self, export: Path, results: Results) -> Picture | None:
         """Plays the start of the first game again. None if the env draws nothing."""
-        if not self._draws:
+        if not self._can_draw:
             return None
         batch = self._trainer.open_arena(1)
         agent = as_agent(export, batch, self._run.settings.env, greedy=True)
@@ -143,27 +139,27 @@ class Validation:
             return batch.picture(0)
         except Exception as error:  # A picture is not worth a run.
             if not isinstance(error, SparringError):
-                self._console.warn(
+                self._run.console.warn(
                     f"The env cannot be drawn ({one_line(error)}). Training goes on."
                 )
-            self._draws = False
+            self._can_draw = False
             return None
 
     def _keep_if_best(self, results: Results) -> bool:
         """Both are judged on the same games, and a tie goes to the one that has trained longer."""
         run, best, games = self._run, self._best, len(results.seeds)
-        is_rival = best is not None and best.score is not None and run.has_task_of(best)
-        if best and is_rival:
+        is_comparable = best is not None and best.score is not None and run.has_task_of(best)
+        if best and is_comparable:
             if best.score_games != games:
                 if best.progress.steps > run.progress.steps and not self._is_outdated:
-                    return False  # This evaluation is a repeat, and best/ has already outlasted it.
+                    return False  # A repeat after a resume, which best/ has already beaten.
                 best.score, best.score_games = self._play(run.best, games).mean_score, games
             if results.mean_score < (best.score or 0):
                 return False
-        if run.best.exists() and (self._is_outdated or not is_rival):
+        if run.best.exists() and (self._is_outdated or not is_comparable):
             why = "The task has changed" if best else "best/ is damaged"
             aside = run.move_aside([run.best])
-            self._console.say(f"{why}, so the earlier best model is now in {aside}.")
+            self._run.console.say(f"{why}, so the earlier best model is now in {aside}.")
         self._best = write_model(run, self._trainer, run.best, results.mean_score, games)
         self._is_outdated = False
         return True
@@ -172,11 +168,24 @@ class Validation:
         run, target = self._run, self._run.graduate(self._run.progress.steps)
         if target.exists():  # From before a rollback.
             aside = run.move_aside([target])
-            self._console.say(f"The earlier {target} is now in {aside}.")
+            self._run.console.say(f"The earlier {target} is now in {aside}.")
         write_model(run, self._trainer, target, results.mean_score, len(results.seeds))
-        self._console.say(
+        self._run.console.say(
             f"Graduated: the win rate is at least {run.progress.assured_win_rate:.1%}, by its 95% "
             f"interval. The policy is in {target}."
         )
         if run.settings.on_graduation == "continue":
-            self.face_graduate()
+            self._play_graduate_from_now()
+
+
+def _metrics(results: Results) -> Row:
+    row = {
+        "eval/games": len(results.seeds),
+        "eval/win_rate": results.win_rate,
+        "eval/score": results.mean_score,
+        "eval/return": float(results.returns.mean()),
+    }
+    if results.opponent:
+        row[f"eval/win_rate_against/{results.opponent}"] = results.win_rate
+    wins = (stat for stat in results.spec.stats if stat.endswith(WINS_SUFFIX))
+    return row | {f"eval/{stat}": int(results.stat(stat).sum()) for stat in wins}

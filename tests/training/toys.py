@@ -12,16 +12,27 @@ from envs.batch import Batch
 from envs.buffers import Buffers
 from envs.masks import is_legal, split_mask
 from envs.spec import OBSERVATION, Spec, pack_masks
-from training.algorithms import PPO, iterate
+from training.algorithms import PPO, with_policy_lag
 from training.networks.base import SparseNetwork
 from training.networks.build import build_network
 from training.networks.settings import NetworkSettings
-from training.ppo.interface import PPOSettings, never
+from training.ppo.device import resolve_device
+from training.ppo.interface import never
 from training.ppo.model import PackedPPO
+from training.settings.schema import Settings
 
 CUES = 4
 SMALL = NetworkSettings(trunk_channels=16, critic_hidden=16)
-SETTINGS = PPOSettings(steps_per_update=96, ppo_batch_size=48, ppo_minibatch_size=48)
+SETTINGS = Settings(
+    env="Cues",
+    seed=1,
+    steps_per_update=96,
+    ppo_batch_size=48,
+    ppo_epochs=1,
+    policy_lr=3e-4,
+    critic_lr=3e-4,
+    gae_lambda=0.95,
+)
 BOX = spaces.Box(-5, 5, (6,), np.float32)
 SPECS = {
     "discrete": Spec(BOX, spaces.Discrete(5)),
@@ -156,31 +167,32 @@ def network_for(kind, seed=0):
 class Driven(PackedPPO):
     """A model with its algorithm, in place of a Trainer, which would open envs of its own."""
 
-    def iterate(self, hyperparameters, callback=None, stop=never):
-        return iterate(self.algorithm, self, hyperparameters, callback, stop)
+    def iterate(self, changed=None, callback=None, stop=never):
+        """`changed` holds settings to use from now on."""
+        algorithm = with_policy_lag(self.algorithm, self.lag)
+        self.begin_iteration(replace(self.settings, **changed or {}))
+        collected = algorithm.collect(self, callback, stop)
+        return collected, algorithm.update(self, collected.experience, stop)
 
-    def collect(self, hyperparameters):
-        self.adopt(hyperparameters)
-        self.ready_actors()
+    def collect(self, changed=None):
+        self.begin_iteration(replace(self.settings, **changed or {}))
         return self.algorithm.collect(self, None, never)
 
     def update(self, collected, stop=never):
         return self.algorithm.update(self, collected.experience, stop)
 
 
-def drive(batches, network, settings=SETTINGS, algorithm=PPO, **how):
-    model = Driven(batches, network, settings, **how)
+def drive(batches, network, algorithm=PPO, device="cpu", **settings):
+    settings, device = replace(SETTINGS, **settings), resolve_device(device)
+    model = Driven(batches, network, settings, device, threaded=len(batches) > 1)
     model.algorithm = algorithm
     algorithm.prepare(model)
     return model
 
 
-def make_model(
-    kind="discrete", groups=(8,), *, algorithm=PPO, game=None, network=None, device="cpu", **shape
-):
+def make_model(kind="discrete", groups=(8,), *, game=None, network=None, **rest):
     batches = [Cues(SPECS[kind], slots, **(game or {})) for slots in groups]
-    network, settings = network or network_for(kind), replace(SETTINGS, **shape)
-    return drive(batches, network, settings, algorithm, device=device, seed=1, env_name="Cues")
+    return drive(batches, network or network_for(kind), **rest)
 
 
 def weights(model):

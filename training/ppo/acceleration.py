@@ -6,10 +6,12 @@ The weights, the optimiser and the loss stay in float32.
 from __future__ import annotations
 
 import copy
+import functools
 import itertools
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from dataclasses import replace
 from time import perf_counter
 
 import torch
@@ -20,7 +22,7 @@ from envs.spec import Spec
 from training.networks.base import Network, Observations, SparseNetwork
 from training.networks.heads import Forward, Head, evaluate
 from training.ppo.device import seeded_globally, wait_for_current
-from training.ppo.interface import Acceleration
+from training.ppo.interface import Acceleration, Positions
 
 WARMUP_PASSES, TIMED_PASSES = 2, 5
 #: A choice has to take at most this share of the best time so far, so that noise picks nothing.
@@ -89,10 +91,6 @@ class Runner:
         sparse = isinstance(self.network, SparseNetwork)
         return evaluate(self._forward, sparse, self.spec, observations, masks)
 
-    def values(self, observations: Observations) -> Tensor:
-        """In float32 and uncompiled, since these calls are few and of any size."""
-        return self.network.values(observations)
-
     def _precision(self, rows: int) -> AbstractContextManager[object]:
         if not self._bf16:
             return nullcontext()
@@ -117,31 +115,29 @@ class Trial:
     """Tries accelerations on a copy of the network, with one minibatch of real positions."""
 
     def __init__(
-        self, network: Network, spec: Spec, observations: Observations, masks: Tensor
+        self, network: Network, spec: Spec, device: torch.device, positions: Positions
     ) -> None:
-        self._network, self._spec = copy.deepcopy(network), spec
-        self._observations, self._masks, self._device = observations, masks, masks.device
-
-    def usable(self, wanted: Acceleration) -> Acceleration:
-        """`wanted`, less the parts that fail here."""
-        bf16 = wanted.bf16 and self._works("BF16", Acceleration(bf16=True))
-        compile = wanted.compile and self._works("torch.compile", Acceleration(bf16, compile=True))
-        return Acceleration(bf16, compile)
+        self._network, self._spec, self._device = copy.deepcopy(network), spec, device
+        seen, masks = positions
+        packed = network.pack({name: torch.from_numpy(array) for name, array in seen.items()})
+        self._observations = {name: array.to(device) for name, array in packed.items()}
+        self._masks = torch.from_numpy(masks).to(device)
 
     def fastest(self, bf16: bool | None, compile: bool | None) -> Acceleration:
-        """Tries the parts that are None, and holds the others as they are given."""
-        best = self.usable(Acceleration(bool(bf16), bool(compile)))
-        least = self._seconds(best)
-        for part, given in (("bf16", bf16), ("compile", compile)):
-            if given is not None:
-                continue
-            if not (has_native_bf16(self._device) if part == "bf16" else self._is_one_graph()):
-                continue
-            candidate = Acceleration(**vars(best) | {part: True})
-            if self.usable(candidate) == candidate:
-                seconds = self._seconds(candidate)
-                if seconds < WORTHWHILE * least:
-                    best, least = candidate, seconds
+        """Times the parts that are None both ways. A part that fails is dropped with a warning."""
+        seconds = functools.cache(self._seconds)
+        best = Acceleration(bf16=bool(bf16) and self._works(Acceleration(bf16=True)))
+        if compile and self._works(replace(best, compile=True)):
+            best = replace(best, compile=True)
+
+        def better(other: Acceleration) -> Acceleration:
+            is_faster = self._works(other) and seconds(other) < WORTHWHILE * seconds(best)
+            return other if is_faster else best
+
+        if bf16 is None and has_native_bf16(self._device):
+            best = better(replace(best, bf16=True))
+        if compile is None and self._is_one_graph():
+            best = better(replace(best, compile=True))
         return best
 
     def _is_one_graph(self) -> bool:
@@ -163,12 +159,12 @@ class Trial:
             return False
         return True
 
-    def _works(self, name: str, acceleration: Acceleration) -> bool:
+    def _works(self, acceleration: Acceleration) -> bool:
         try:
             runner = Runner(self._network, self._spec, self._device, acceleration)
             self._one_pass(runner)
         except Exception as error:
-            _warn_dropped(name, error)
+            _warn_dropped("torch.compile" if acceleration.compile else "BF16", error)
             return False
         return runner.is_compiled == acceleration.compile
 

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import torch
@@ -14,57 +15,69 @@ from torch import Tensor
 
 from envs.batch import Batch
 from envs.buffers import Buffers
-from envs.spec import Spec
+from envs.errors import SparringError
+from envs.masks import split_mask
+from envs.spec import Spec, unpack_masks
 from training.networks.base import Observations
 from training.networks.heads import NO_ACTION
 from training.ppo.acceleration import Runner
 from training.ppo.device import Lane
-from training.ppo.faults import at_step, bad_scores, blaming_the_env, check_finite, check_masks
-from training.ppo.interface import Episodes, StopCheck
+from training.ppo.interface import Episodes, StepFault, StopCheck, at_step
 from training.ppo.rollout import Rollout, compact_action_dtype, take_rows
 
 
 class Tally:
-    """Adds up each slot's episode as it goes."""
+    """Adds up what happens in a batch: each slot's episode, the env's failures and its time."""
 
-    def __init__(self, spec: Spec, slots: int) -> None:
-        self._spec = spec
+    def __init__(self, batch: Batch) -> None:
+        self._batch, slots = batch, batch.slots
         #: By slot, for the episodes under way.
         self.running: dict[str, np.ndarray] = {
             "returns": np.zeros(slots),
             "lengths": np.zeros(slots, np.int64),
             "earlier_returns": np.zeros(slots),
-            "reward_terms": np.zeros((slots, len(spec.reward_terms)), np.float32),
+            "reward_terms": np.zeros((slots, len(batch.spec.reward_terms)), np.float32),
         }
         self._finished: list[Episodes] = []
+        self.failures: list[str] = []
+        self.moves, self.env_seconds = 0, 0.0
 
-    def record(self, buffers: Buffers, decided: np.ndarray) -> Episodes | None:
+    def call_env(self, method: Callable[..., None], *arguments: Any) -> None:
+        start = time.perf_counter()
+        try:
+            method(*arguments)
+        except SparringError as error:
+            raise StepFault(f"the env failed: {error}") from error
+        self.env_seconds += time.perf_counter() - start
+
+    def record(self, decided: np.ndarray) -> Episodes | None:
         """Takes a step's results, before any reset, and returns the episodes that it ended."""
+        buffers = self._batch.buffers
         self.running["returns"] += buffers.rewards[:, 0]
         self.running["lengths"] += decided
         self.running["reward_terms"] += buffers.reward_terms[:, 0]
+        self.moves += int(buffers.elapsed.sum())
         ended = np.flatnonzero(buffers.ended)
         if not len(ended):
             return None
-        episodes = self._episodes(buffers, ended)
-        for total in self.running.values():
-            total[ended] = 0
+        episodes = self._episodes(ended)
+        self.clear(ended)
         self.running["earlier_returns"][ended] = episodes.game_returns * ~episodes.game_over
         self._finished.append(episodes)
+        self.failures += map(self._batch.failure, ended[buffers.failed[ended]].tolist())
         return episodes
 
     def take(self) -> Episodes:
         """The episodes that have ended since the last call."""
         finished, self._finished = self._finished, []
-        none = np.zeros(0, np.intp)
-        return Episodes.join(finished or [self._episodes(Buffers.allocate(self._spec, 0), none)])
+        return Episodes.join(finished or [self._episodes(np.zeros(0, np.intp))])
 
-    def clear(self) -> None:
+    def clear(self, slots: np.ndarray | slice = slice(None)) -> None:
         for total in self.running.values():
-            total[...] = 0
+            total[slots] = 0
 
-    def _episodes(self, buffers: Buffers, slots: np.ndarray) -> Episodes:
-        returns = self.running["returns"][slots]
+    def _episodes(self, slots: np.ndarray) -> Episodes:
+        buffers, returns = self._batch.buffers, self.running["returns"][slots]
         return Episodes(
             returns=returns,
             lengths=self.running["lengths"][slots],
@@ -98,10 +111,8 @@ class ActorGroup:
     ) -> None:
         self.batch, self.lane, self._pack = batch, lane, pack
         self.span = slice(first_slot, first_slot + batch.slots)
-        self.tally = Tally(batch.spec, batch.slots)
+        self.tally = Tally(batch)
         self.truncations: list[Truncation] = []
-        self._failures: list[str] = []
-        self._env_seconds = 0.0
         #: The episodes that the last step ended.
         self.just_ended: Episodes | None = None
 
@@ -111,11 +122,6 @@ class ActorGroup:
         self._actions = self._host_like(torch.zeros(shape, dtype=compact_action_dtype(batch.spec)))
         self._staging: Observations = {}
         self._packed: Observations = {}
-
-    @property
-    def actions(self) -> np.ndarray:
-        """[slot, component]: what the last `advance` played."""
-        return self._actions.numpy()
 
     def observe(self) -> None:
         """Readies the batch's observations for `decide`."""
@@ -168,8 +174,15 @@ class ActorGroup:
         """Plays the actions that `decide` chose, records the results and resets what has ended."""
         self.lane.wait()
         here, batch = (step, self.span), self.batch
-        self._check_actions()
-        self._timed(batch.step, self.actions.astype(batch.spec.action_dtype)[:, np.newaxis])
+        actions = self._actions.numpy()
+        if actions.min() == NO_ACTION:
+            check_masks(batch.spec, batch.buffers, self.span.start)
+            slot = self.span.start + actions.min(axis=1).argmin()
+            raise StepFault(
+                f"the network's scores for slot {slot} are not finite. Lower policy_lr, or check "
+                "the network."
+            )
+        self.tally.call_env(batch.step, actions.astype(batch.spec.action_dtype)[:, np.newaxis])
 
         buffers = batch.buffers
         ended = buffers.ended
@@ -177,15 +190,19 @@ class ActorGroup:
         rollout.elapsed[here] = buffers.elapsed
         rollout.ended[here] = ended
         rollout.truncated[here] = ended & ~buffers.terminated
-        self.just_ended = self.tally.record(buffers, rollout.decided[here])
+        self.just_ended = self.tally.record(rollout.decided[here])
         if self.just_ended is not None:
             check_finite(buffers, self.span.start)
             if self.just_ended.truncated.any():
-                self._keep_truncated(step, np.flatnonzero(rollout.truncated[here]))
-            self._timed(batch.reset, ended)
+                slots = np.flatnonzero(rollout.truncated[here])
+                rows = torch.from_numpy(slots)
+                final = {name: take_rows(array, rows) for name, array in self._seen().items()}
+                self.truncations.append(Truncation(step, slots, self._pack(final)))
+            self.tally.call_env(batch.reset, ended)
         self.observe()
 
     def value_truncations(self, runner: Runner, rollout: Rollout) -> None:
+        """In float32 and uncompiled, since these calls are few and of any size."""
         truncations, self.truncations = self.truncations, []
         if not truncations:
             return
@@ -197,7 +214,7 @@ class ActorGroup:
                 for name in rollout.observations
             }
             places = rollout.upload(steps), rollout.upload(slots)
-            rollout.final_values[places] = runner.values(observations)
+            rollout.final_values[places] = runner.network.values(observations)
 
     def value_last_positions(self, runner: Runner, rollout: Rollout) -> None:
         with self.lane.active():
@@ -205,12 +222,12 @@ class ActorGroup:
                 name: array.to(runner.device, non_blocking=self.lane.asynchronous)
                 for name, array in self._packed.items()
             }
-            rollout.values[-1, self.span] = runner.values(observations)
+            rollout.values[-1, self.span] = runner.network.values(observations)
 
     def take_report(self) -> tuple[list[str], float]:
         """The env's failures, and the seconds spent inside it, since the last call."""
-        report = self._failures, self._env_seconds
-        self._failures, self._env_seconds = [], 0.0
+        tally = self.tally
+        report, tally.failures, tally.env_seconds = (tally.failures, tally.env_seconds), [], 0.0
         return report
 
     def _seen(self) -> Observations:
@@ -219,24 +236,6 @@ class ActorGroup:
 
     def _host_like(self, array: Tensor) -> Tensor:
         return torch.from_numpy(self.lane.host_zeros(tuple(array.shape), array.numpy().dtype))
-
-    def _keep_truncated(self, step: int, slots: np.ndarray) -> None:
-        rows = torch.from_numpy(slots)
-        final = self._pack({name: take_rows(array, rows) for name, array in self._seen().items()})
-        self.truncations.append(Truncation(step, slots, final))
-        failed = slots[self.batch.buffers.failed[slots]]
-        self._failures += [self.batch.failure(int(slot)) for slot in failed]
-
-    def _timed(self, call: Callable[[np.ndarray], None], argument: np.ndarray) -> None:
-        start = time.perf_counter()
-        with blaming_the_env():
-            call(argument)
-        self._env_seconds += time.perf_counter() - start
-
-    def _check_actions(self) -> None:
-        if self.actions.min() == NO_ACTION:
-            check_masks(self.batch.spec, self.batch.buffers, self.span.start)
-            raise bad_scores(self.span.start + int(self.actions.min(axis=1).argmin()))
 
 
 @torch.no_grad()
@@ -258,7 +257,7 @@ def fill_rollout(
     """
     stepping: dict[ActorGroup, Future[None]] = {}
 
-    def settle(group: ActorGroup) -> None:
+    def finish_step(group: ActorGroup) -> None:
         if group in stepping:
             stepping.pop(group).result()
         # Valued a batch's worth at a time, so that they never need more memory than a step does.
@@ -280,22 +279,58 @@ def fill_rollout(
         completed = 0
         while completed < rollout.steps and not stop():
             for group in groups:
-                settle(group)
+                finish_step(group)
                 run_step = count(group.decide(runner, rollout, completed, generator))
-                if threaded and len(groups) > 1:
+                if threaded:
                     stepping[group] = threads.submit(advance, group, completed, run_step)
                 else:
                     advance(group, completed, run_step)
             if on_step is not None:
                 for group in groups:
-                    settle(group)
+                    finish_step(group)
                 if not on_step(completed):
                     break
             completed += 1
 
         for group in groups:
-            settle(group)
+            finish_step(group)
             if completed == rollout.steps:
                 group.value_truncations(runner, rollout)
                 group.value_last_positions(runner, rollout)
     return completed
+
+
+def check_finite(buffers: Buffers, first_slot: int = 0) -> None:
+    named = {"reward": buffers.rewards}
+    for name, array in buffers.observations.items():
+        if array.dtype.kind == "f":
+            named["observation" if len(buffers.observations) == 1 else f"field {name!r}"] = array
+    for name, array in named.items():
+        finite = np.isfinite(array)
+        if finite.all():
+            continue
+        bad = ~finite.reshape(len(array), -1).all(axis=1)
+        if array is not buffers.rewards:
+            # Nothing reads the observation that ends an episode for good.
+            bad &= ~buffers.terminated
+        for slot in np.flatnonzero(bad):
+            raise StepFault(
+                f"slot {first_slot + slot}'s {name} holds {array[slot][~finite[slot]][0]}. Make "
+                "the env give finite numbers."
+            )
+
+
+def check_masks(spec: Spec, buffers: Buffers, first_slot: int = 0) -> None:
+    """Every component needs a legal value, whichever legal value an earlier one takes."""
+    bits = unpack_masks(buffers.masks[:, 0], spec.mask_bits)
+    parts = split_mask(spec, bits)
+    able = np.all([part.any(axis=1) for part in parts], axis=0)
+    for component, start in spec.mask_tables.items():
+        earlier, size = parts[spec.depends_on[component]], spec.components[component]
+        table = bits[:, start : start + earlier.shape[1] * size].reshape(len(bits), -1, size)
+        able &= (table.any(axis=2) | ~earlier).all(axis=1)
+    for slot in np.flatnonzero(buffers.acting[:, 0] & ~able):
+        raise StepFault(
+            f"slot {first_slot + slot} has to act, but its mask is empty. Make the env allow an "
+            "action, or end the episode."
+        )

@@ -5,34 +5,52 @@ from __future__ import annotations
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
-from typing import Any
+from dataclasses import replace
+from math import ceil
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch
 from gymnasium import spaces
-from stable_baselines3.common.callbacks import BaseCallback
+from torch import Tensor
 
 from envs.batch import Batch
 from envs.spec import OBSERVATION, Spec, unpack_masks
+from training.ppo.acceleration import Runner
 from training.ppo.actors import fill_rollout
 from training.ppo.device import flushing_denormals, naming_memory_setting, seeded_globally
-from training.ppo.faults import at_step
-from training.ppo.interface import Collected, Episodes, StopCheck, Updated, never
-from training.ppo.model import Draw, PackedPPO
+from training.ppo.interface import (
+    BAD_GRADIENT,
+    Collected,
+    Draw,
+    Episodes,
+    StepFault,
+    StopCheck,
+    Updated,
+    at_step,
+    never,
+)
 from training.ppo.returns import ReturnScale
-from training.ppo.rollout import Pending, Rollout, make_samples
-from training.ppo.update import holding_policy, optimize
+from training.ppo.rollout import Pending, Rollout, Samples, make_samples
+from training.settings.schema import Settings
+
+if TYPE_CHECKING:  # SB3 is slow to import, and the tank bot calls `optimize` without it.
+    from stable_baselines3.common.callbacks import BaseCallback
+
+    from training.ppo.model import PackedPPO
+
+#: Stock's guard against advantages that do not vary.
+ADVANTAGE_EPSILON = 1e-8
+#: What `ppo_loss` measures, by the names in `Updated`.
+MEASURES = ("loss", "policy_loss", "value_loss", "entropy", "approx_kl", "clip_fraction")
 
 
 def collect(
     model: PackedPPO, callback: BaseCallback | None = None, stop: StopCheck = never
 ) -> Collected:
-    """Plays one rollout in the model's batches, and works out its advantages."""
+    """Plays one rollout in the model's envs, and works out its advantages."""
     start, first_step, rollout = time.perf_counter(), model.num_timesteps, model.next_rollout()
-    model.start_episodes()
-    seed = model.seed_for(Draw.ACTIONS, model.rollouts)
-    model.rollouts += 1
-    rollout.elapsed[...] = 0
+    generator = torch.Generator(model.device).manual_seed(model.begin_rollout())
 
     def count(decisions: int) -> int:
         model.num_timesteps += decisions
@@ -51,31 +69,39 @@ def collect(
             rollout,
             model.groups,
             model.actor,
-            torch.Generator(model.device).manual_seed(seed),
+            generator,
             count,
             stop,
             on_step if callback else None,
-            threaded=model.settings.threaded_groups,
+            model.threaded,
         )
     model.playing = True
     pending = finish_rollout(model, rollout, callback) if steps == rollout.steps else None
-
-    reports = [group.take_report() for group in model.groups]
-    return Collected(
-        decisions=model.num_timesteps - first_step,
-        moves=int(rollout.elapsed.sum()),
-        episodes=Episodes.join([tally.take() for tally in model.tallies]),
-        failures=tuple(failure for failures, _ in reports for failure in failures),
-        experience=pending,
-        seconds=time.perf_counter() - start,
-        env_seconds=sum(seconds for _, seconds in reports),
-    )
+    return model.collected(pending, start, first_step)
 
 
-def update(model: PackedPPO, pending: Pending, stop: StopCheck = never) -> Updated | None:
-    """Optimises one rollout. None means that a stop came before the first optimiser step."""
+def finish_rollout(model: PackedPPO, rollout: Rollout, callback: BaseCallback | None) -> Pending:
+    """Turns a whole rollout into what `update` takes."""
+    with (
+        model.naming_faults(),
+        naming_memory_setting(model.device, "estimating advantages", "steps_per_update"),
+    ):
+        samples, explained = make_samples(rollout, model.policy.scale, model.settings)
+    model.storage.reverse()  # The samples are views of this rollout, so the next uses the other.
+    if callback:
+        callback.on_rollout_end()
+    return Pending(samples, explained, model.acting_version, model.num_timesteps)
+
+
+def update(model: PackedPPO, pending: Pending | None, stop: StopCheck = never) -> Updated | None:
+    """Learns from one rollout. Returns None if a stop came before the first optimiser step."""
+    if pending is None:
+        return None
     model.network.train()
-    seed = model.seed_for(Draw.SHUFFLE, model.updates)
+    generator = torch.Generator(model.device).manual_seed(
+        model.seed_for(Draw.SHUFFLE, model.updates)
+    )
+    model.update_lane.follow_current()
     with (
         updating(model, "ppo_minibatch_size"),
         at_step(pending.step),
@@ -83,20 +109,107 @@ def update(model: PackedPPO, pending: Pending, stop: StopCheck = never) -> Updat
         flushing_denormals(),
     ):
         updated = optimize(
-            model.learner,
-            model.policy.optimizer,
-            pending,
-            model.updates,
-            model.settings,
-            model.hyperparameters,
-            torch.Generator(model.device).manual_seed(seed),
-            stop,
+            model.learner, model.policy.optimizer, pending, model.settings, generator, stop
         )
-    if updated:
-        model.updates += 1
-        model._n_updates += model.n_epochs
-        model.samples_optimized += updated.samples
-    return updated
+    if updated is None:
+        return None
+    lag = model.updates - pending.policy_version
+    model.updates += 1
+    model._n_updates += model.n_epochs
+    model.samples_optimized += updated.samples
+    return replace(updated, policy_lag=lag)
+
+
+def optimize(
+    runner: Runner,
+    optimizer: torch.optim.Optimizer,
+    pending: Pending,
+    settings: Settings,
+    generator: torch.Generator,
+    stop: StopCheck,
+) -> Updated | None:
+    """The epochs over a rollout. A stop drops the gradient of the batch under way."""
+    start, samples = time.perf_counter(), pending.samples
+    parameters = list(runner.network.parameters())
+    totals = torch.zeros(len(MEASURES) + 1, device=runner.device)
+    optimized = steps = 0
+    # On CUDA, fused Adam skips its step while GradScaler's flag `found_inf` is set, so the host
+    # need not wait to see each gradient. Other devices may ignore it, so there the host looks.
+    found_inf, on_cuda = torch.zeros((), device=runner.device), runner.device.type == "cuda"
+    if on_cuda:
+        vars(optimizer)["found_inf"] = found_inf
+    try:
+        for batch in _batches(len(samples), settings, generator):
+            optimizer.zero_grad()
+            measures = totals.new_zeros(len(MEASURES))
+            for minibatch in _minibatches(samples, batch, settings):
+                if stopped := stop():
+                    break
+                loss, measured = ppo_loss(runner, minibatch, settings)
+                share = len(minibatch) / len(batch)
+                (loss * share).backward()
+                measures.add_(measured, alpha=share)
+            if stopped:
+                break
+            norm = torch.nn.utils.clip_grad_norm_(
+                parameters, settings.max_grad_norm, foreach=runner.device.type != "mps"
+            )
+            measures = torch.cat([measures, norm.reshape(1)])
+            found_inf.masked_fill_(~measures.isfinite().all(), 1)
+            if not on_cuda and found_inf:
+                break
+            optimizer.step()
+            totals.add_(measures, alpha=len(batch))
+            optimized, steps = optimized + len(batch), steps + 1
+    finally:
+        vars(optimizer).pop("found_inf", None)
+        optimizer.zero_grad()
+
+    if found_inf:
+        raise StepFault(BAD_GRADIENT)
+    if not steps:
+        return None
+    return Updated(
+        samples=optimized,
+        optimizer_steps=steps,
+        explained_variance=pending.explained_variance,
+        seconds=time.perf_counter() - start,
+        **dict(zip((*MEASURES, "grad_norm"), (totals / optimized).tolist(), strict=True)),
+    )
+
+
+def ppo_loss(runner: Runner, samples: Samples, settings: Settings) -> tuple[Tensor, Tensor]:
+    """The mean loss of samples whose advantages are normalised, and the `MEASURES`."""
+    head, values = runner.evaluate(samples.observations, samples.masks)
+    log_ratio = head.log_prob(samples.actions.long()) - samples.log_probs
+    ratio, clip = log_ratio.exp(), settings.ppo_clip_range
+    clipped = ratio.clamp(1 - clip, 1 + clip)
+    policy_loss = -torch.minimum(samples.advantages * ratio, samples.advantages * clipped).mean()
+    value_loss = torch.nn.functional.mse_loss(values, samples.targets)
+    entropy = head.entropy().mean()
+    loss = policy_loss + settings.value_coef * value_loss - settings.ppo_ent_coef * entropy
+    with torch.no_grad():
+        approx_kl = (ratio - 1 - log_ratio).mean()
+        clip_fraction = (ratio != clipped).float().mean()
+        measures = torch.stack([loss, policy_loss, value_loss, entropy, approx_kl, clip_fraction])
+    return loss, measures
+
+
+def _batches(count: int, settings: Settings, generator: torch.Generator) -> Iterator[Tensor]:
+    """Batches of nearly equal size, since a small last one would be a step of mere noise."""
+    for _ in range(settings.ppo_epochs if count else 0):
+        order = torch.randperm(count, generator=generator, device=generator.device)
+        yield from order.tensor_split(ceil(count / settings.ppo_batch_size))
+
+
+def _minibatches(samples: Samples, batch: Tensor, settings: Settings) -> Iterator[Samples]:
+    """The rows in `batch`, a few at a time, with their advantages normalised over all of it."""
+    advantages = samples.advantages.index_select(0, batch)
+    if len(batch) > 1:
+        advantages = (advantages - advantages.mean()) / (advantages.std() + ADVANTAGE_EPSILON)
+    parts = ceil(len(batch) / (settings.ppo_minibatch_size or len(batch)))
+    for rows, part in zip(batch.tensor_split(parts), advantages.tensor_split(parts), strict=True):
+        yield replace(samples.take(rows), advantages=part)
 
 
 @contextmanager
@@ -107,24 +220,27 @@ def updating(model: PackedPPO, memory_setting: str) -> Iterator[None]:
         model.naming_faults(),
         naming_memory_setting(model.device, "optimising", memory_setting),
         seeded_globally(model.device, model.seed_for(Draw.DROPOUT, model.updates)),
-        holding_policy(model.network) if is_warmup else nullcontext(),
+        _training_critic_only(model.network) if is_warmup else nullcontext(),
     ):
         yield
 
 
-def finish_rollout(model: PackedPPO, rollout: Rollout, callback: BaseCallback | None) -> Pending:
-    """Turns a whole rollout into what `update` takes."""
-    with (
-        model.naming_faults(),
-        naming_memory_setting(model.device, "estimating advantages", "steps_per_update"),
-    ):
-        samples, explained = make_samples(
-            rollout, model.policy.scale, model.settings.standardize_returns, model.hyperparameters
-        )
-    model.storage.reverse()  # The samples are views of this rollout.
-    if callback:
-        callback.on_rollout_end()
-    return Pending(samples, explained, model.acting_version, model.num_timesteps)
+@contextmanager
+def _training_critic_only(network: Any) -> Iterator[None]:
+    """A shared trunk and a norm's running statistics hold still too."""
+    own = {id(each) for each in (*network.critic.parameters(), *network.critic.buffers())}
+    held = [each for each in network.parameters() if each.requires_grad and id(each) not in own]
+    buffers = [(each, each.clone()) for each in network.buffers() if id(each) not in own]
+    for parameter in held:
+        parameter.requires_grad_(False)
+    try:
+        yield
+    finally:
+        for parameter in held:
+            parameter.requires_grad_(True)
+        with torch.no_grad():
+            for buffer, before in buffers:
+                buffer.copy_(before)
 
 
 def show_step(model: PackedPPO, callback: BaseCallback | None, seen: dict[str, Any]) -> bool:

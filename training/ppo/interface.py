@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, fields
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, fields
+from enum import IntEnum
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -13,7 +15,10 @@ from envs.errors import SparringError
 if TYPE_CHECKING:
     from torch import Tensor
 
-
+BAD_GRADIENT = (
+    "the loss or its gradient is not finite, so it was not applied. Lower policy_lr and critic_lr, "
+    "or check the network."
+)
 #: Polled at every step of the envs and before every minibatch. True ends the work there.
 StopCheck = Callable[[], bool]
 
@@ -24,6 +29,31 @@ def never() -> bool:
 
 class TrainingError(SparringError):
     """A NaN, an empty mask, a failed env or too little memory. No bad weight has been applied."""
+
+
+class StepFault(Exception):
+    """Becomes a TrainingError once the model has put the env and the step before its message."""
+
+    #: Set where other work may have counted more steps since.
+    step: int | None = None
+
+
+@contextmanager
+def at_step(step: int) -> Iterator[None]:
+    try:
+        yield
+    except StepFault as fault:
+        fault.step = step
+        raise
+
+
+class Draw(IntEnum):
+    """What a seed is for."""
+
+    EPISODES = 0
+    ACTIONS = 1
+    SHUFFLE = 2
+    DROPOUT = 3
 
 
 @dataclass(frozen=True)
@@ -112,7 +142,7 @@ class Collected:
     episodes: Episodes
     #: Why, for each episode that a fault in the env truncated.
     failures: tuple[str, ...]
-    #: What the algorithm's update takes. None if a stop check or a callback cut the rollout short.
+    #: What the algorithm's update takes. None if a stop or a callback cut the rollout short.
     experience: Any
     seconds: float
     #: Spent inside the batches, summed over the actor groups.
@@ -140,9 +170,9 @@ class Updated:
     grad_norm: float
     #: 0 where the returns do not vary.
     explained_variance: float
-    #: Updates between the weights that collected the rollout and those that this one began with.
-    policy_lag: int
     seconds: float
+    #: Updates between the weights that collected the rollout and those that this one began with.
+    policy_lag: int = 0
 
 
 @dataclass(frozen=True)
@@ -150,9 +180,9 @@ class State:
     """All that a model needs to carry on, its batches' states included."""
 
     #: Contiguous copies on the CPU, ready for safetensors. The weights are under `network.`.
-    tensors: dict[str, Tensor] = field(default_factory=dict)
+    tensors: dict[str, Tensor]
     #: Ready for JSON.
-    meta: dict[str, Any] = field(default_factory=dict)
+    meta: dict[str, Any]
 
 
 class Positions(NamedTuple):

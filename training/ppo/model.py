@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import copy
 import io
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from enum import IntEnum
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import msgspec
 import numpy as np
@@ -24,21 +24,23 @@ from envs.seeds import SeedRange, draw_seeds
 from envs.structs import Count
 from training.networks.base import Network
 from training.ppo import state as states
-from training.ppo.acceleration import Runner, Trial, has_native_bf16
-from training.ppo.actors import ActorGroup, Tally
-from training.ppo.device import Lane, keep_freed_memory, naming_memory_setting, resolve_device
-from training.ppo.faults import StepFault
+from training.ppo.acceleration import Runner, Trial
+from training.ppo.actors import ActorGroup
+from training.ppo.device import Lane, keep_freed_memory, naming_memory_setting
 from training.ppo.interface import (
     Acceleration,
-    Hyperparameters,
+    Collected,
+    Draw,
+    Episodes,
     Positions,
-    PPOSettings,
     State,
+    StepFault,
     TrainingError,
 )
 from training.ppo.policy import CRITIC_GROUP, POLICY_GROUP, NetworkPolicy
 from training.ppo.rollout import Pending, Rollout, Samples
-from training.ppo.update import critic_of
+from training.settings.layers import env_name
+from training.settings.schema import Settings
 from training.vec_env import BatchVecEnv
 
 PENDING = "pending."
@@ -47,15 +49,6 @@ STOCK_ARGUMENTS = (
     *("learning_rate", "n_steps", "batch_size", "n_epochs", "gamma", "gae_lambda"),
     *("clip_range", "ent_coef", "max_grad_norm"),
 )
-
-
-class Draw(IntEnum):
-    """What a seed is for."""
-
-    EPISODES = 0
-    ACTIONS = 1
-    SHUFFLE = 2
-    DROPOUT = 3
 
 
 class PendingRecord(msgspec.Struct):
@@ -79,8 +72,8 @@ class StateRecord(msgspec.Struct, omit_defaults=True):
 class PackedPPO(MaskablePPO):
     """What callbacks and `Learner.model` see. Its `predict`, `train` and the rest are stock's.
 
-    `batches` are the actor groups, with one seat each, and errors call the env `env_name`. It
-    resets them itself, from the seed, and leaves closing them to the caller.
+    Each of `batches` has one seat, and becomes an actor group, on its own thread if `threaded`.
+    The model resets them itself, from the seed, and leaves closing them to the caller.
     """
 
     policy: NetworkPolicy
@@ -89,25 +82,20 @@ class PackedPPO(MaskablePPO):
         self,
         batches: Sequence[Batch],
         network: Network,
-        settings: PPOSettings,
-        *,
-        device: str | torch.device = "cpu",
-        seed: int = 0,
-        env_name: str = "the env",
+        settings: Settings,
+        device: torch.device,
+        threaded: bool = False,
     ) -> None:
-        self.spec, self.settings, self.env_name = batches[0].spec, settings, env_name
+        self.spec, self.settings, self.threaded = batches[0].spec, settings, threaded
         self.samples_optimized = self.updates = self.rollouts = 0
-        #: At a `max_policy_lag` of 1, the rollout that the next update takes.
+        self.lag = 0 if settings.stock else settings.max_policy_lag
+        #: At a lag of 1, the rollout that the next update takes.
         self.pending: Pending | None = None
-        self._run_seed = seed
-        if settings.value_warmup_updates:
-            critic_of(network)
         keep_freed_memory()
-        device = resolve_device(device)
         with naming_memory_setting(device, "taking the network", "trunk_channels"):
             self.network = network.to(device)
             # While an update runs, the actors need weights that hold still.
-            self.acting_network = copy.deepcopy(network) if settings.max_policy_lag else network
+            self.acting_network = copy.deepcopy(network) if self.lag else network
         super().__init__(
             NetworkPolicy,
             BatchVecEnv(batches[0]),
@@ -121,20 +109,21 @@ class PackedPPO(MaskablePPO):
         self.policy = NetworkPolicy(
             self.observation_space, self.action_space, self.lr_schedule, network, self.spec
         ).to(device)
+        if (
+            settings.value_warmup_updates
+            and not self.policy.optimizer.param_groups[CRITIC_GROUP]["params"]
+        ):
+            raise SparringError(
+                "value_warmup_updates trains the layers under the network's `critic` attribute, "
+                "and it has none. Name the value layers critic, or set it to 0."
+            )
         self.update_lane = Lane(device)
-        self.adopt(Hyperparameters())
-        self.set_acceleration(Acceleration())
+        self.begin_iteration(settings)
+        self.accelerate(bf16=False, compile=False)
         self.set_batches(batches)
 
     def set_batches(self, batches: Sequence[Batch]) -> None:
         """Moves to other batches with the same spaces, and starts fresh episodes."""
-        for spec in (batch.spec for batch in batches):
-            for name in ("observation_space", "action_space", "depends_on"):
-                if getattr(spec, name) != getattr(self.spec, name):
-                    raise SparringError(
-                        f"The network was built for the {name} {getattr(self.spec, name)}, not "
-                        f"{getattr(spec, name)}. Use envs with the same spaces."
-                    )
         self.batches, self.env = list(batches), self._wrap_env(BatchVecEnv(batches[0]))
         firsts = np.cumsum([0, *(batch.slots for batch in batches)]).tolist()
         self.set_n_envs(firsts.pop())
@@ -142,18 +131,15 @@ class PackedPPO(MaskablePPO):
             ActorGroup(batch, first, self.network.pack, Lane(self.device))
             for batch, first in zip(batches, firsts, strict=True)
         ]
+        self.tallies = [group.tally for group in self.groups]
         #: Whether episodes are under way in the batches.
         self.playing = False
         #: The rollout to fill next, and at a lag of 1 the one that `pending` is a view of.
-        self.storage: list[Rollout | None] = [None] * (self.settings.max_policy_lag + 1)
+        self.storage: list[Rollout | None] = [None] * (self.lag + 1)
         self.rollout_buffer = None  # type: ignore[assignment]
 
     def set_n_envs(self, n_envs: int) -> None:
         self.n_envs, self.n_steps = n_envs, -(-self.settings.steps_per_update // n_envs)
-
-    @property
-    def tallies(self) -> list[Tally]:
-        return [group.tally for group in self.groups]
 
     def next_rollout(self, slots: int | None = None) -> Rollout:
         """The storage that the next collection fills. Unset, `slots` is `n_envs`."""
@@ -164,33 +150,33 @@ class PackedPPO(MaskablePPO):
             self.storage[0] = rollout
         return rollout
 
-    def adopt(self, hyperparameters: Hyperparameters) -> None:
-        """Puts them where stock, callbacks and the optimiser look."""
-        self.hyperparameters = hyperparameters
-        self.learning_rate = hyperparameters.policy_lr
+    def begin_iteration(self, settings: Settings) -> None:
+        """Takes `settings`, whose schedules are numbers by now, and readies the actors."""
+        self.settings = now = cast(Any, settings)
+        # Stock's code and callbacks read these.
+        self.learning_rate, self.clip_range = now.policy_lr, FloatSchedule(now.ppo_clip_range)
         self._setup_lr_schedule()
-        self.gamma, self.gae_lambda = hyperparameters.gae_gamma, hyperparameters.gae_lambda
-        self.clip_range = FloatSchedule(hyperparameters.ppo_clip_range)
-        self.ent_coef, self.vf_coef = hyperparameters.ppo_ent_coef, hyperparameters.value_coef
-        self.max_grad_norm = hyperparameters.max_grad_norm
+        self.gamma, self.gae_lambda = now.gae_gamma, now.gae_lambda
+        self.ent_coef, self.vf_coef = now.ppo_ent_coef, now.value_coef
+        self.max_grad_norm = now.max_grad_norm
         groups = self.policy.optimizer.param_groups
-        groups[POLICY_GROUP]["lr"] = hyperparameters.policy_lr
-        groups[CRITIC_GROUP]["lr"] = hyperparameters.critic_lr
+        groups[POLICY_GROUP]["lr"], groups[CRITIC_GROUP]["lr"] = now.policy_lr, now.critic_lr
+        self.ready_actors()
 
     def ready_actors(self) -> None:
         """Gives the actors the current weights."""
         if self.acting_network is not self.network:
             self.acting_network.load_state_dict(self.network.state_dict())
         self.acting_network.eval()
-        #: The updates that the actors' weights have had.
+        #: How many updates the actors' weights have been through.
         self.acting_version = self.updates
 
     def seed_for(self, draw: Draw, count: int) -> int:
         """Each rollout and update seeds its generators anew, so its count is their whole state."""
-        return int(np.random.SeedSequence([self._run_seed, draw, count]).generate_state(1)[0])
+        return int(np.random.SeedSequence([self.settings.seed, draw, count]).generate_state(1)[0])
 
     def start_episodes(self) -> None:
-        """Resets every slot, unless episodes are under way. A later start deals other games."""
+        """Resets every slot, unless episodes are under way. Each start has its own seeds."""
         if self.playing:
             return
         seed = self.seed_for(Draw.EPISODES, self.rollouts)
@@ -199,6 +185,27 @@ class PackedPPO(MaskablePPO):
             group.batch.reset(seeds=seeds[group.span])
             group.tally.clear()
         self.playing = True
+
+    def begin_rollout(self) -> int:
+        """Returns the seed of its actions."""
+        self.start_episodes()
+        for tally in self.tallies:
+            tally.moves = 0
+        self.rollouts += 1
+        return self.seed_for(Draw.ACTIONS, self.rollouts - 1)
+
+    def collected(self, experience: object, start: float, first_step: int) -> Collected:
+        """The report of a rollout that began at the time `start`, with `first_step` steps done."""
+        reports = [group.take_report() for group in self.groups]
+        return Collected(
+            decisions=self.num_timesteps - first_step,
+            moves=sum(tally.moves for tally in self.tallies),
+            episodes=Episodes.join([tally.take() for tally in self.tallies]),
+            failures=tuple(failure for failures, _ in reports for failure in failures),
+            experience=experience,
+            seconds=time.perf_counter() - start,
+            env_seconds=sum(seconds for _, seconds in reports),
+        )
 
     def positions(self, count: int) -> Positions:
         """Copies of the decisions that the envs are at, repeated if they are too few."""
@@ -214,37 +221,20 @@ class PackedPPO(MaskablePPO):
             yield
         except StepFault as fault:
             step = self.num_timesteps if fault.step is None else fault.step
-            raise TrainingError(f"In {self.env_name} at step {step:,}, {fault}") from fault
+            env = env_name(self.settings.env)
+            raise TrainingError(f"In {env} at step {step:,}, {fault}") from fault
 
-    def choose_acceleration(
-        self, bf16: bool | None = None, compile: bool | None = None, *, measure_on_cpu: bool = False
-    ) -> Acceleration:
-        """The fastest for `set_acceleration`. It measures only the parts that are None.
-
-        Unless asked, a CPU is not timed, so that one seed gives one result and starts at once: it
-        gets BF16 if it has the instructions.
-        """
-        if self.device.type == "cpu" and not measure_on_cpu:
-            bf16 = has_native_bf16(self.device) if bf16 is None else bf16
-            return Acceleration(bf16, bool(compile))
-        with naming_memory_setting(self.device, "timing a minibatch", "ppo_minibatch_size"):
-            return self._trial().fastest(bf16, compile)
-
-    def set_acceleration(self, acceleration: Acceleration) -> Acceleration:
-        """Returns what is in use: a part that fails on this machine is dropped with a warning."""
-        if acceleration != Acceleration():
+    def accelerate(self, bf16: bool | None, compile: bool | None) -> Acceleration:
+        """Returns what is in use. None means whichever way is faster on one real minibatch."""
+        chosen, batch = Acceleration(), self.settings.ppo_batch_size
+        if (bf16, compile) != (False, False):
             with naming_memory_setting(self.device, "trying a minibatch", "ppo_minibatch_size"):
-                acceleration = self._trial().usable(acceleration)
-        self.actor = Runner(self.acting_network, self.spec, self.device, acceleration)
-        self.learner = Runner(self.network, self.spec, self.device, acceleration)
-        return acceleration
-
-    def _trial(self) -> Trial:
-        size = min(self.settings.ppo_minibatch_size, self.settings.ppo_batch_size)
-        seen, masks = self.positions(size)
-        packed = self.network.pack({name: torch.from_numpy(array) for name, array in seen.items()})
-        observations = {name: array.to(self.device) for name, array in packed.items()}
-        return Trial(self.network, self.spec, observations, torch.from_numpy(masks).to(self.device))
+                positions = self.positions(min(self.settings.ppo_minibatch_size or batch, batch))
+                trial = Trial(self.network, self.spec, self.device, positions)
+                chosen = trial.fastest(bf16, compile)
+        self.actor = Runner(self.acting_network, self.spec, self.device, chosen)
+        self.learner = Runner(self.network, self.spec, self.device, chosen)
+        return chosen
 
     def get_state(self) -> State:
         """Only a state from between two updates resumes to the bits of an unbroken run."""
@@ -264,13 +254,13 @@ class PackedPPO(MaskablePPO):
 
         Pass `keep_episodes=False` when the env's options have changed.
         """
-        states.FORMAT.check(state.meta.get("version"), "The saved state")
+        states.FORMAT.check(state.meta.get("version"), states.SAVED)
         try:
             record = msgspec.convert(state.meta, StateRecord)
         except msgspec.ValidationError as error:
             raise states.damaged(f"is not valid: {error}") from None
         pending = None
-        if keep_episodes and self.settings.max_policy_lag and record.pending:
+        if keep_episodes and self.lag and record.pending:
             saved = states.under(PENDING, state.tensors)
             if not self.next_rollout().could_give(saved, self.spec):
                 raise states.damaged("has only part of its last rollout")
@@ -287,7 +277,7 @@ class PackedPPO(MaskablePPO):
 
     def stock_value_coef(self) -> float:
         """Stock measures the critic's error in returns, where we do in the critic's units."""
-        return self.hyperparameters.value_coef / float(self.policy.scale.deviation) ** 2
+        return self.settings.value_coef / float(self.policy.scale.deviation) ** 2
 
     def make_stock_buffer(self) -> None:
         """Only stock's own code uses a `rollout_buffer`."""

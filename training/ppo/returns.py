@@ -5,6 +5,8 @@ from __future__ import annotations
 import torch
 from torch import Tensor, nn
 
+from training.ppo.interface import StepFault
+
 #: The least weight of a new rollout in the running statistics, so that they follow the policy.
 MIN_SHARE = 0.02
 #: Until a sparse reward first comes, the returns are only the critic's own noise.
@@ -33,6 +35,15 @@ def scan_backward(terms: Tensor, factors: Tensor) -> Tensor:
         factors[:-reach] = factors[:-reach] * factors[reach:]
         reach *= 2
     return terms
+
+
+def check_returns(returns: Tensor) -> None:
+    """Their squares must be finite too, since the loss and the running scale take them."""
+    if not returns.square().sum().isfinite():
+        raise StepFault(
+            "the returns are not finite, or are too large to square. Scale the rewards down, or "
+            "lower critic_lr."
+        )
 
 
 def explained_variance(values: Tensor, returns: Tensor) -> Tensor:

@@ -12,9 +12,8 @@ from envs.buffers import OBSERVATIONS
 from envs.masks import is_legal
 from envs.spec import Spec
 from training.networks.base import Network, Observations, example_observations
-from training.ppo.faults import check_returns
-from training.ppo.interface import Hyperparameters
-from training.ppo.returns import ReturnScale, explained_variance, lambda_returns
+from training.ppo.returns import ReturnScale, check_returns, explained_variance, lambda_returns
+from training.settings.schema import Settings
 
 #: Torch cannot index the wider unsigned types, but it can move their bits.
 SIGNED = {torch.uint16: torch.int16, torch.uint32: torch.int32, torch.uint64: torch.int64}
@@ -66,14 +65,14 @@ class Pending:
 
     samples: Samples
     explained_variance: float
-    #: The updates that the weights which collected it had had.
+    #: How many updates the policy that collected it had been through.
     policy_version: int
     #: The run's decisions when it was complete.
     step: int
 
 
 class Rollout:
-    """[step, slot] storage. What the policy makes is on the device, and what envs pay is not."""
+    """[step, slot] storage. What the policy reads and makes is on the device. Rewards are not."""
 
     def __init__(
         self, spec: Spec, network: Network, steps: int, slots: int, device: torch.device
@@ -119,17 +118,15 @@ class Rollout:
 
 
 @torch.no_grad()
-def make_samples(
-    rollout: Rollout, scale: ReturnScale, standardize: bool, hyperparameters: Hyperparameters
-) -> tuple[Samples, float]:
+def make_samples(rollout: Rollout, scale: ReturnScale, settings: Settings) -> tuple[Samples, float]:
     """The rollout's decisions with their advantages, and the variance that the critic explained."""
-    discounts = hyperparameters.gae_gamma ** rollout.upload(rollout.elapsed).float()
+    discounts = settings.gae_gamma ** rollout.upload(rollout.elapsed).float()
     cut_off = discounts * scale.to_returns(rollout.final_values)
     rewards = rollout.upload(rollout.rewards) + cut_off.where(rollout.upload(rollout.truncated), 0)
     discounts.masked_fill_(rollout.upload(rollout.ended), 0)
     values = scale.to_returns(rollout.values)
     decided = rollout.upload(rollout.decided)
-    returns = lambda_returns(rewards, discounts, values, decided, hyperparameters.gae_lambda)
+    returns = lambda_returns(rewards, discounts, values, decided, settings.gae_lambda)
 
     samples = Samples(
         observations={name: array.flatten(0, 1) for name, array in rollout.observations.items()},
@@ -147,7 +144,7 @@ def make_samples(
     returns = samples.targets
     check_returns(returns)
     explained = float(explained_variance(returns - samples.advantages, returns))
-    if standardize:
+    if settings.standardize_returns:
         scale.observe(returns)
     returns.copy_(scale.to_values(returns))
     return samples, explained

@@ -21,6 +21,7 @@ if TYPE_CHECKING:  # A cluster's actors do without SB3.
 FORMAT = Format("sparring-trainer-state", 1)
 ADAM = "adam."
 BATCH = "batch."
+SAVED = "The saved state"
 
 Tensors = Mapping[str, Tensor]
 
@@ -40,8 +41,8 @@ def layout(tensors: Tensors) -> dict[str, tuple[torch.dtype, torch.Size]]:
     return {name: (tensor.dtype, tensor.shape) for name, tensor in tensors.items()}
 
 
-def damaged(what: str) -> SparringError:
-    return SparringError(f"The saved state {what}. Use another checkpoint, or a new save_dir.")
+def damaged(what: str, source: object = SAVED) -> SparringError:
+    return SparringError(f"{source} {what}. Use another checkpoint, or a new save_dir.")
 
 
 def capture_adam(network: nn.Module, optimizer: Optimizer, prefix: str = "") -> dict[str, Tensor]:
@@ -76,23 +77,31 @@ def capture_policy(policy: NetworkPolicy) -> dict[str, Tensor]:
 
 def restore_policy(policy: NetworkPolicy, tensors: Tensors) -> None:
     """Raises before it changes anything."""
-    weights = policy.state_dict()
-    _check({name: tensor.shape for name, tensor in weights.items()}, tensors)
-    for name in sorted(under("network.", tensors).keys() - under("network.", weights).keys()):
-        raise damaged(f"is of another network: it has a {name}")
+    weights = checked_weights(policy, tensors)
     restore_adam(policy.network, policy.optimizer, tensors, ADAM)
-    policy.load_state_dict({name: tensors[name] for name in weights})
+    policy.load_state_dict(weights)
 
 
-def _check(shapes: Mapping[str, torch.Size], tensors: Tensors) -> None:
-    for name, shape in shapes.items():
-        if name not in tensors:
-            raise damaged(f"is of another network: it has no {name}")
-        if tensors[name].shape != shape:
-            found = list(tensors[name].shape)
-            raise damaged(f"is of another network: its {name} is {found}, not {list(shape)}")
+def checked_weights(policy: nn.Module, tensors: Tensors, source: object = SAVED) -> Tensors:
+    """The network and the scale of the returns, out of a state's tensors."""
+    shapes = {name: tensor.shape for name, tensor in policy.state_dict().items()}
+    extra = [name for name in tensors if name.startswith("network.") and name not in shapes]
+    _check(shapes | dict.fromkeys(extra), tensors, source)
+    return {name: tensors[name] for name in shapes}
+
+
+def _check(
+    shapes: Mapping[str, torch.Size | None], tensors: Tensors, source: object = SAVED
+) -> None:
+    for name, shape in sorted(shapes.items()):
+        found = list(tensors[name].shape) if name in tensors else None
+        if found != (wanted := None if shape is None else list(shape)):
+            raise SparringError(
+                f"{source} was trained with another architecture: its {name} has shape {found}, "
+                f"and this network's has {wanted}. Use the same network, or start a new run."
+            )
         if tensors[name].isnan().any():
-            raise damaged(f"holds a NaN in {name}")
+            raise damaged(f"holds a NaN in {name}", source)
 
 
 def capture_episodes(batches: Sequence[Batch], tallies: Sequence[Tally]) -> dict[str, Tensor]:

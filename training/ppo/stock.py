@@ -22,13 +22,21 @@ from stable_baselines3.common.vec_env import VecTransposeImage
 from envs.batch import Batch, Wrapper
 from envs.errors import SparringError
 from envs.wrappers import without_waits
-from training.ppo import faults
-from training.ppo.actors import Tally
+from training.ppo.actors import Tally, check_finite, check_masks
 from training.ppo.algorithm import copy_observations, updating
 from training.ppo.device import seeded_globally
-from training.ppo.interface import Collected, StopCheck, Updated, never
-from training.ppo.model import Draw, PackedPPO
+from training.ppo.interface import (
+    BAD_GRADIENT,
+    Collected,
+    Draw,
+    StepFault,
+    StopCheck,
+    Updated,
+    never,
+)
+from training.ppo.model import PackedPPO
 from training.ppo.policy import CRITIC_GROUP
+from training.ppo.returns import check_returns
 from training.vec_env import BatchVecEnv
 
 #: The fields of `Updated` that stock logs as they are, by stock's names.
@@ -62,42 +70,32 @@ def collect(
 ) -> Collected:
     start, first_step, buffer = time.perf_counter(), model.num_timesteps, model.rollout_buffer
     env: Any = model.env
-    watched: _Watched = env.unwrapped.batch
-    watched.moves, watched.seconds, watched.failures = 0, 0.0, []
     buffer.gamma, buffer.gae_lambda = model.gamma, model.gae_lambda
     poll = _Poll(stop)
     poll.init_callback(model)
     callbacks = CallbackList([callback, poll] if callback else [poll])
     callbacks.model = model
 
-    model.start_episodes()
+    seed = model.begin_rollout()
     # Stock carries its last observation over, where we may have restored or reset since.
     model._last_obs = copy_observations(model.batches)
     if isinstance(env, VecTransposeImage):
         model._last_obs = env.transpose_observations(model._last_obs)
-    model._last_episode_starts = np.equal(watched.tally.running["lengths"], 0)
-    seed = model.seed_for(Draw.ACTIONS, model.rollouts)
-    model.rollouts += 1
+    model._last_episode_starts = np.equal(model.tallies[0].running["lengths"], 0)
     with model.naming_faults(), seeded_globally(model.device, seed):
-        watched.check()
+        env.unwrapped.batch.check()
         if is_whole := model.collect_rollouts(env, callbacks, buffer, model.n_steps):
             returns = torch.from_numpy(buffer.returns).to(model.device)
-            faults.check_returns(returns)
+            check_returns(returns)
             if model.settings.standardize_returns:
                 model.policy.scale.observe(returns)
-    return Collected(
-        decisions=model.num_timesteps - first_step,
-        moves=watched.moves,
-        episodes=watched.tally.take(),
-        failures=tuple(watched.failures),
-        experience=buffer if is_whole else None,
-        seconds=time.perf_counter() - start,
-        env_seconds=watched.seconds,
-    )
+    return model.collected(buffer if is_whole else None, start, first_step)
 
 
 def update(model: PackedPPO, buffer: object, stop: StopCheck = never) -> Updated | None:
-    start, hyperparameters = time.perf_counter(), model.hyperparameters
+    if buffer is None:
+        return None
+    start = time.perf_counter()
     model.vf_coef = model.stock_value_coef()
     norms: list[float] = []
 
@@ -105,10 +103,10 @@ def update(model: PackedPPO, buffer: object, stop: StopCheck = never) -> Updated
         gradients = [each.grad for each in model.network.parameters() if each.grad is not None]
         norm = float(torch.nn.utils.get_total_norm(gradients))
         if not math.isfinite(norm):
-            raise faults.bad_gradient()
+            raise StepFault(BAD_GRADIENT)
         if stop():
             raise _Stopped
-        optimizer.param_groups[CRITIC_GROUP]["lr"] = hyperparameters.critic_lr
+        optimizer.param_groups[CRITIC_GROUP]["lr"] = model.settings.critic_lr
         norms.append(norm)
 
     with (
@@ -126,13 +124,12 @@ def update(model: PackedPPO, buffer: object, stop: StopCheck = never) -> Updated
     model.updates += 1
     model.samples_optimized += samples
     measures = {name: float(np.nan_to_num(logged[key])) for name, key in STOCK_NAMES.items()}
-    measures["value_loss"] *= model.vf_coef / (hyperparameters.value_coef or 1)
+    measures["value_loss"] *= model.vf_coef / (model.settings.value_coef or 1)
     return Updated(
         samples=samples,
         optimizer_steps=len(norms),
         entropy=-float(logged[ENTROPY_LOSS]),
         grad_norm=float(np.mean(norms)),
-        policy_lag=0,
         seconds=time.perf_counter() - start,
         **measures,
     )
@@ -167,29 +164,21 @@ class _Watched(Wrapper):
 
     def __init__(self, inner: Batch, tally: Tally) -> None:
         super().__init__(inner)
-        self.tally, self.moves, self.seconds = tally, 0, 0.0
-        self.failures: list[str] = []
+        self.tally = tally
 
-    def reset(self, *args: Any, **kwargs: Any) -> None:
-        start = time.perf_counter()
-        with faults.blaming_the_env():
-            self.inner.reset(*args, **kwargs)
-        self.seconds += time.perf_counter() - start
+    def reset(self, where: Any = None, seeds: Any = None, options: Any = None) -> None:
+        self.tally.call_env(self.inner.reset, where, seeds, options)
         self.check()
 
     def step(self, actions: np.ndarray, where: np.ndarray | None = None) -> None:
-        start, decided = time.perf_counter(), self.buffers.acting[:, 0].copy()
-        with faults.blaming_the_env():
-            self.inner.step(actions, where)
-        self.seconds += time.perf_counter() - start
+        decided = self.buffers.acting[:, 0].copy()
+        self.tally.call_env(self.inner.step, actions, where)
         self.check()
-        self.tally.record(self.buffers, decided)
-        self.moves += int(self.buffers.elapsed.sum())
-        self.failures += [self.failure(int(slot)) for slot in np.flatnonzero(self.buffers.failed)]
+        self.tally.record(decided)
 
     def check(self) -> None:
-        faults.check_finite(self.buffers)
-        faults.check_masks(self.spec, self.buffers)
+        check_finite(self.buffers)
+        check_masks(self.spec, self.buffers)
 
 
 @contextmanager

@@ -12,8 +12,14 @@ from torch import Tensor, nn
 
 from envs.errors import SparringError
 from training.ppo.acceleration import Runner
-from training.ppo.faults import bad_gradient
-from training.ppo.interface import Hyperparameters, PPOSettings, StopCheck, Updated
+from training.ppo.interface import (
+    BAD_GRADIENT,
+    Hyperparameters,
+    PPOSettings,
+    StepFault,
+    StopCheck,
+    Updated,
+)
 from training.ppo.rollout import Pending, Samples
 
 #: Stock's guard against advantages that do not vary.
@@ -93,7 +99,7 @@ def optimize(
         optimizer.zero_grad()
 
     if poisoned:
-        raise bad_gradient()
+        raise StepFault(BAD_GRADIENT)
     if not steps:
         return None
     means = dict(zip((*MEASURES, "grad_norm"), (totals / optimized).tolist(), strict=True))

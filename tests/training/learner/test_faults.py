@@ -133,7 +133,7 @@ def test_a_second_signal_stops_at_once(tmp_path, monkeypatch):
     def press_twice(env):
         for _ in range(2):
             os.kill(os.getpid(), signal.SIGINT)
-            time.sleep(2 * stopping.ECHO_SECONDS)
+            time.sleep(2 * stopping.DUPLICATE_SECONDS)
 
     monkeypatch.setattr(stopping, "GRACE_SECONDS", 1000)
     with pytest.raises(KeyboardInterrupt):

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+from gymnasium.spaces import Discrete
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.callbacks import BaseCallback
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
@@ -24,7 +25,7 @@ from tests.training.learner.toys import (
     tensors,
 )
 from training import Learner, make_vec_env
-from training.trainer import Trainer
+from training.ppo import algorithm
 
 POINTERS = np.eye(4, dtype=np.float32)
 MASKS = np.roll(POINTERS, 1, axis=1) == 0
@@ -193,6 +194,17 @@ def test_a_refusal_comes_at_once_and_changes_nothing(run, settings, message):
     assert files(run) == before
 
 
+def test_a_later_stage_with_other_actions_is_refused_at_once(tmp_path):
+    def build(actions=4):
+        env = Pointing()
+        env.action_space, env.action_masks = Discrete(actions), lambda: np.ones(actions, bool)
+        return env
+
+    stages = [{"steps": 1}, {"options": {"actions": 5}}]
+    with pytest.raises(SparringError, match=r"action_space=Discrete\(4\), but stage 2 has Disc"):
+        learner(tmp_path, build, curriculum={"stages": stages})
+
+
 def test_bad_input_writes_nothing(tmp_path):
     with pytest.raises(SparringError, match="architecture"):
         learner(tmp_path / "new", architecture="mpl").learn()
@@ -283,8 +295,8 @@ def test_a_curriculum_moves_on_by_steps_and_win_rate_across_launches(tmp_path):
 
 
 def test_a_timed_run_ends_and_its_schedules_follow_the_clock(tmp_path, monkeypatch):
-    updates, iterate = [], Trainer.iterate
-    monkeypatch.setattr(Trainer, "iterate", lambda *given: updates.append(1) or iterate(*given))
+    updates, optimize = [], algorithm.optimize
+    monkeypatch.setattr(algorithm, "optimize", lambda *given: updates.append(1) or optimize(*given))
     monkeypatch.setattr("training.clock.Clock.seconds", lambda _: 10 * len(updates))
     learner(tmp_path, ppo_ent_coef="linear:1:0").learn(duration="40s")
     assert [row["train/ppo_ent_coef"] for row in metrics(tmp_path)] == [1, 0.75, 0.5, 0.25]

@@ -21,6 +21,7 @@ from tests.training.learner.toys import Pointing, metrics
 from training import Learner
 from training.networks.build import build_network
 from training.networks.settings import NetworkSettings
+from training.progress import settings_at
 from training.settings.layers import resolve
 from training.settings.schedules import Position
 from training.trainer import Trainer
@@ -133,7 +134,7 @@ def test_the_royalelearn_preset_makes_the_update_that_it_describes(tmp_path):
             lambda module, given, out: passes.append((out[0].requires_grad, len(out[0])))
         )
         collected, updated = trainer.iterate(Position(0, 0, 0))
-        early, late = (trainer.hyperparameters(Position(steps, 0, 0)) for steps in (0, 10**8))
+        early, late = (settings_at(learner.settings, Position(steps, 0, 0)) for steps in (0, 10**8))
 
     assert collected.decisions == 1024 and updated.optimizer_steps == 3 * 1024 // 512
     assert set(passes) == {(False, 8), (True, 128)} and passes.count((True, 128)) == 3 * 8

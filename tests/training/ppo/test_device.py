@@ -13,9 +13,9 @@ from training.ppo import acceleration
 from training.ppo import model as model_module
 from training.ppo.acceleration import cpu_bf16, large_layers
 from training.ppo.device import Lane, resolve_device
-from training.ppo.interface import Acceleration, Hyperparameters
+from training.ppo.interface import Acceleration
 
-HYPER = Hyperparameters(policy_lr=1e-2, critic_lr=1e-2, gae_gamma=0.5)
+HYPER = {"policy_lr": 1e-2, "critic_lr": 1e-2, "gae_gamma": 0.5}
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA GPU")
 
 
@@ -125,7 +125,7 @@ def test_a_cpu_runs_only_large_layers_over_the_whole_batch_in_bf16():
 def test_bf16_learns_and_repeats():
     models = [make_model(network=wide_network(), ppo_epochs=2) for _ in range(3)]
     for model in models[:2]:
-        assert model.set_acceleration(Acceleration(bf16=True)).bf16
+        assert model.accelerate(True, False).bf16
     for _ in range(12):
         episodes, _, _ = (model.iterate(HYPER)[0].episodes for model in models)
     assert episodes.returns.sum() / episodes.lengths.sum() > 0.8
@@ -152,7 +152,7 @@ def test_a_compiler_that_fails_is_dropped_with_a_warning(compile_with):
     compile_with(no_compiler)
     model, plain = make_model(), make_model()
     with pytest.warns(UserWarning, match=r"torch\.compile failed.*no C\+\+ compiler"):
-        assert model.set_acceleration(Acceleration(compile=True)) == Acceleration()
+        assert model.accelerate(False, True) == Acceleration()
     model.iterate(HYPER), plain.iterate(HYPER)
     assert torch.equal(weights(model), weights(plain))
 
@@ -171,7 +171,7 @@ def test_only_what_measures_clearly_faster_is_chosen(bf16, compiled, expected, m
     monkeypatch.setattr(acceleration, "perf_counter", lambda: clock[0])
     monkeypatch.setattr(acceleration, "has_native_bf16", lambda _: True)
     monkeypatch.setattr(torch, "compile", lambda network, **_: network)
-    assert make_model().choose_acceleration(measure_on_cpu=True) == Acceleration(*expected)
+    assert make_model().accelerate(None, None) == Acceleration(*expected)
 
 
 @pytest.mark.parametrize(
@@ -190,7 +190,7 @@ def test_what_the_user_has_settled_is_never_tried_the_other_way(given, expected,
     monkeypatch.setattr(acceleration, "perf_counter", lambda: 0.0)
     monkeypatch.setattr(acceleration, "has_native_bf16", lambda _: True)
     monkeypatch.setattr(torch, "compile", lambda network, **_: network)
-    make_model().choose_acceleration(**given, measure_on_cpu=True)
+    make_model().accelerate(given.get("bf16"), given.get("compile"))
     assert tried == expected
 
 
@@ -205,7 +205,7 @@ def test_a_network_that_splits_into_many_graphs_is_not_compiled_unasked(monkeypa
             model.network.trunk.register_forward_hook(lambda *_: torch._dynamo.graph_break())
         compiled.clear()
         torch.compiler.reset()
-        model.choose_acceleration(bf16=False, measure_on_cpu=True)
+        model.accelerate(False, None)
         assert any(compiled) != splits
 
 
@@ -215,8 +215,8 @@ def test_a_network_that_splits_into_many_graphs_is_not_compiled_unasked(monkeypa
 @pytest.mark.parametrize("kind", ["sparse", "dependent"])
 def test_the_compiled_bf16_pipeline_learns(kind, device):
     model = make_model(kind, (5, 3), device=device, ppo_epochs=2, max_policy_lag=1)
-    model.choose_acceleration(measure_on_cpu=True)
-    assert model.set_acceleration(Acceleration(bf16=True, compile=True)).compile
+    model.accelerate(None, None)
+    assert model.accelerate(True, True).compile
     for _ in range(30):
         episodes = model.iterate(HYPER)[0].episodes
     assert episodes.returns.sum() / episodes.lengths.sum() > 0.8

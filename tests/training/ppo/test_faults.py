@@ -6,9 +6,8 @@ from envs.errors import SparringError
 from envs.spec import OBSERVATION
 from tests.training.toys import make_model, weights
 from training.algorithms import STOCK
-from training.ppo.interface import Hyperparameters, TrainingError
+from training.ppo.interface import TrainingError
 
-HYPER = Hyperparameters()
 MODELS = [{}, {"groups": (4, 4), "max_policy_lag": 1}, {"algorithm": STOCK}]
 
 
@@ -56,22 +55,22 @@ def fail(_):
 @pytest.mark.filterwarnings("ignore:overflow")
 def test_a_fault_in_the_env_is_named_and_spoils_nothing(options, kind, spoil, message):
     model = make_model(kind, **options)
-    model.iterate(HYPER)
+    model.iterate()
     spoil_fourth_step(model, spoil)
     with pytest.raises(TrainingError, match=rf"^In Cues at step (12\d|13\d|192), .*{message}"):
-        model.iterate(HYPER)
+        model.iterate()
     assert all(tensor.isfinite().all() for tensor in model.policy.state_dict().values())
 
 
 @pytest.mark.parametrize("options", MODELS)
 def test_neither_a_bad_gradient_nor_any_after_it_is_applied(options):
     model = make_model(**options)
-    model.iterate(HYPER)
-    model.iterate(HYPER)
+    model.iterate()
+    model.iterate()
     before, spoiled = model.get_state().tensors, iter([np.nan])
     model.network.policy.bias.register_hook(lambda gradient: gradient * next(spoiled, 1))
     with pytest.raises(TrainingError, match=r"In Cues at step \d+, the loss or its gradient"):
-        model.iterate(HYPER)
+        model.iterate()
     for name, tensor in model.get_state().tensors.items():
         assert torch.equal(tensor, before[name]) or not name.startswith(("network.", "adam.")), name
 
@@ -82,7 +81,7 @@ def test_scores_that_are_not_finite_never_reach_the_env(kind, number):
     model = make_model(kind)
     model.network.register_forward_hook(lambda _, __, out: (out[0] + number, out[1]))
     with pytest.raises(TrainingError, match="at step 8, the network's scores for slot 0"):
-        model.collect(HYPER)
+        model.collect()
     assert (model.batches[0].ages == 1).all()
 
 
@@ -94,7 +93,7 @@ def test_a_failed_slot_is_reported_and_the_run_goes_on():
         out.truncated[-1] = out.failed[-1] = True
 
     spoil_fourth_step(model, spoil)
-    collected, updated = model.iterate(HYPER)
+    collected, updated = model.iterate()
     assert collected.failures[0] == "slot 7 overflowed"
     assert updated.samples == 96
 
@@ -110,7 +109,7 @@ def test_running_out_of_memory_names_the_setting_to_lower(training, setting):
     model.network.register_forward_pre_hook(run_out)
     before = weights(model)
     with pytest.raises(TrainingError, match=f"Lower {setting}"):
-        model.iterate(HYPER)
+        model.iterate()
     assert torch.equal(weights(model), before)
 
 
@@ -127,5 +126,5 @@ def test_a_bad_gradient_is_not_applied_by_an_optimiser_that_ignores_found_inf():
     before = weights(model)
     model.network.policy.bias.register_hook(lambda gradient: gradient * np.nan)
     with pytest.raises(TrainingError, match="the loss or its gradient"):
-        model.iterate(HYPER)
+        model.iterate()
     assert torch.equal(weights(model), before)

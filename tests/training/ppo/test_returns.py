@@ -8,7 +8,6 @@ from hypothesis import strategies as st
 
 from envs.spec import OBSERVATION
 from tests.training.toys import make_model
-from training.ppo.interface import Hyperparameters
 from training.ppo.returns import ReturnScale, lambda_returns
 
 
@@ -55,7 +54,7 @@ def test_forced_moves_are_discounted_and_only_a_truncation_is_bootstrapped():
             log.append(out.rewards[:, 0] + 0.5**out.elapsed * final * out.truncated)
 
         batch.step = logged
-    collected = model.collect(Hyperparameters(gae_gamma=0.5))
+    collected = model.collect({"gae_gamma": 0.5})
     returns = np.concatenate(expected, axis=1).ravel()
     targets = collected.experience.samples.targets
     np.testing.assert_allclose(model.policy.scale.to_returns(targets), returns, atol=1e-5)

@@ -13,14 +13,13 @@ from tests.training.toys import SPECS, Cues, make_model, network_for, weights
 from training.algorithms import STOCK
 from training.networks.heads import evaluate
 from training.ppo.algorithm import copy_observations
-from training.ppo.interface import Hyperparameters
 from training.ppo.model import PackedPPO
 from training.ppo.policy import NetworkPolicy
 from training.ppo.stock import ENTROPY_LOSS, STOCK_NAMES
 from training.vec_env import BatchVecEnv
 
 SLOTS, STEPS = 8, 12
-HYPER = Hyperparameters(policy_lr=0.02, critic_lr=0.02, ppo_ent_coef=0.05, ppo_clip_range=0.05)
+HYPER = {"policy_lr": 0.02, "critic_lr": 0.02, "ppo_ent_coef": 0.05, "ppo_clip_range": 0.05}
 
 
 def gradients_at_each_step(policy):
@@ -62,9 +61,9 @@ def test_advantages_loss_and_gradients_are_those_of_stock(kind):
         NetworkPolicy,
         BatchVecEnv(batch),
         policy_kwargs={"network": network, "spec": SPECS[kind]},
-        learning_rate=HYPER.policy_lr,
-        ent_coef=HYPER.ppo_ent_coef,
-        clip_range=HYPER.ppo_clip_range,
+        learning_rate=HYPER["policy_lr"],
+        ent_coef=HYPER["ppo_ent_coef"],
+        clip_range=HYPER["ppo_clip_range"],
         n_steps=STEPS,
         batch_size=SLOTS * STEPS,
         n_epochs=3,
@@ -114,7 +113,9 @@ def test_a_sparse_policy_asks_for_masks():
 def test_the_twin_learns():
     model = make_model("sparse", algorithm=STOCK, ppo_epochs=2)
     for _ in range(25):
-        episodes = model.iterate(Hyperparameters(0.01, 0.01, gae_gamma=0.5))[0].episodes
+        episodes = model.iterate({"policy_lr": 0.01, "critic_lr": 0.01, "gae_gamma": 0.5})[
+            0
+        ].episodes
     assert episodes.returns.sum() / episodes.lengths.sum() > 0.8
 
 

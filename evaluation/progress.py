@@ -8,7 +8,6 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from typing import Any
 
 from evaluation.display import as_html
@@ -18,21 +17,7 @@ SECONDS_BEFORE_BAR, SECONDS_BEFORE_LINE = 1.0, 5.0
 SECONDS_BETWEEN_REDRAWS = 0.5
 #: The wait between a log's lines doubles up to this.
 MAX_SECONDS_BETWEEN_LINES = 60.0
-
-
-@dataclass
-class _Work:
-    label: str
-    total: int | None
-    unit: str
-    done: int = 0
-
-    def advance(self, count: int = 1) -> None:
-        self.done += count
-
-    def __str__(self) -> str:
-        total = "" if self.total is None else f" of {self.total:,}"
-        return f"{self.label}: {self.done:,}{total} {self.unit}"
+BAR_WIDTH = 20
 
 
 @contextmanager
@@ -43,55 +28,83 @@ def progress_bar(
 
     A thread draws it, so that it also shows while one long game is being played.
     """
-    work, finished = _Work(label, total, unit), threading.Event()
-    if not wanted:
-        yield work.advance
-        return
-    draw = _notebook_bar if in_notebook() else _terminal_bar if sys.stderr.isatty() else _log_lines
-    drawing = threading.Thread(target=draw, args=(work, finished), daemon=True)
+    done, finished = 0, threading.Event()
+
+    def advance(count: int = 1) -> None:
+        nonlocal done
+        done += count
+
+    def text() -> str:
+        return f"{label}: {done:,}{'' if total is None else f' of {total:,}'} {unit}"
+
+    def draw() -> None:
+        if not (bar := new_bar()):
+            return _log_lines(text, finished)
+        wait = SECONDS_BEFORE_BAR
+        while not finished.wait(wait):
+            bar.show(100 * done / total if total else None, text())
+            wait = SECONDS_BETWEEN_REDRAWS
+        bar.close(keep=False)
+
+    drawing = threading.Thread(target=draw if wanted else None, daemon=True)
     drawing.start()
     try:
-        yield work.advance
+        yield advance
     finally:
         finished.set()
         drawing.join()
 
 
-def _log_lines(work: _Work, finished: threading.Event) -> None:
+def _log_lines(text: Callable[[], str], finished: threading.Event) -> None:
     start, wait = time.monotonic(), SECONDS_BEFORE_LINE
     with suppress(OSError):  # A closed pipe or a full disk must not stop the work.
         while not finished.wait(wait):
-            seconds = time.monotonic() - start
-            print(f"{work} after {seconds:.0f}s", file=sys.stderr, flush=True)
+            print(f"{text()} after {time.monotonic() - start:.0f}s", file=sys.stderr, flush=True)
             wait = min(2 * wait, MAX_SECONDS_BETWEEN_LINES)
 
 
-def _terminal_bar(work: _Work, finished: threading.Event) -> None:
-    if finished.wait(SECONDS_BEFORE_BAR):
-        return
-    from rich.console import Console
-    from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
-
-    columns = TextColumn("{task.description}", markup=False), BarColumn(), TimeRemainingColumn()
-    console = Console(stderr=True)
-    with Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:
-        task = bar.add_task(str(work), total=work.total, completed=work.done)
-        while not finished.wait(SECONDS_BETWEEN_REDRAWS):
-            bar.update(task, completed=work.done, description=str(work))
-
-
-def _notebook_bar(work: _Work, finished: threading.Event) -> None:
-    bar, wait = NotebookBar(), SECONDS_BEFORE_BAR
-    while not finished.wait(wait):
-        bar.show(100 * work.done / work.total if work.total else 0, str(work))
-        wait = SECONDS_BETWEEN_REDRAWS
-    bar.close(keep=False)
+def new_bar() -> TerminalBar | NotebookBar | None:
+    """None if stderr is a log. A bar appears at its first `show`."""
+    return NotebookBar() if in_notebook() else TerminalBar() if sys.stderr.isatty() else None
 
 
 def in_notebook() -> bool:
     """It does not import IPython, since a notebook's kernel has already done so."""
     find_shell = getattr(sys.modules.get("IPython"), "get_ipython", None)
     return find_shell is not None and hasattr(find_shell(), "kernel")
+
+
+class TerminalBar:
+    def __init__(self) -> None:
+        self._progress: Any = None
+
+    def show(self, percent: float | None, text: str) -> None:
+        """`percent` is None if the total is not known."""
+        if self._progress is None:
+            from rich import progress as rich
+            from rich.console import Console
+
+            self._progress = rich.Progress(
+                rich.BarColumn(BAR_WIDTH),
+                rich.TaskProgressColumn(),
+                rich.TimeRemainingColumn(),
+                rich.TextColumn("{task.description}", markup=False),
+                console=Console(stderr=True),
+                redirect_stdout=False,
+            )
+            total = None if percent is None else 100
+            self._progress.add_task(text, total=total, completed=percent or 0)
+        self._progress.update(self._progress.task_ids[0], completed=percent, description=text)
+        self._progress.start()
+
+    def print(self, text: str) -> None:
+        """A line above the bar, once that is shown."""
+        self._progress.console.print(text, markup=False, highlight=False, soft_wrap=True)
+
+    def close(self, keep: bool) -> None:
+        if self._progress is not None:
+            self._progress.live.transient = not keep
+            self._progress.stop()
 
 
 class NotebookBar:
@@ -102,7 +115,8 @@ class NotebookBar:
         self._latest: dict[str, str] = {}
         self._drawn_at = -math.inf
 
-    def show(self, percent: float, text: str) -> None:
+    def show(self, percent: float | None, text: str) -> None:
+        percent = percent or 0
         line = f"{percent:.0f}%  {text}"
         bar = f'<progress max="100" value="{percent:.0f}"></progress>'
         words = f'<span style="white-space:pre-wrap">{as_html(line)}</span>'

@@ -10,16 +10,11 @@ from collections.abc import Iterator
 from datetime import timedelta
 from typing import TextIO
 
-from rich.console import Console as RichConsole
-from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
-
 from envs.errors import printable
-from evaluation.progress import NotebookBar, in_notebook
-from training.settings.schedules import WHOLE_RUN
+from evaluation.progress import NotebookBar, TerminalBar, in_notebook, new_bar
 
 SECONDS_BETWEEN_LINES = 10
 SECONDS_BEFORE_BUSY = 1
-BAR_WIDTH = 20
 
 
 class Console:
@@ -27,8 +22,7 @@ class Console:
 
     def __init__(self, verbose: int = 1) -> None:
         self._verbose = verbose
-        self._bar: Progress | None = None
-        self._notebook_bar: NotebookBar | None = None
+        self._bar: TerminalBar | NotebookBar | None = None
         self._last_line = -math.inf
         self._shown_at, self._percent = time.monotonic(), 0.0
         self._warned: set[str] = set()
@@ -44,52 +38,30 @@ class Console:
             self._warned.add(text)
             self._print(f"warning: {text}", sys.stderr)
 
-    def showing_progress(self, percent: float) -> contextlib.AbstractContextManager[None]:
-        self._shown_at, self._percent = time.monotonic(), percent
-        if self._verbose == 1 and in_notebook():
-            return self._bar_in_a_notebook(percent)
-        if self._verbose == 1 and sys.stderr.isatty():
-            return self._bar_on_a_terminal(percent)
-        return contextlib.nullcontext()
-
     @contextlib.contextmanager
-    def _bar_in_a_notebook(self, percent: float) -> Iterator[None]:
-        bar = self._notebook_bar = NotebookBar()
-        bar.show(percent, "starting")
+    def showing_progress(self, percent: float) -> Iterator[None]:
+        self._shown_at, self._percent = time.monotonic(), percent
+        bar = self._bar = new_bar() if self._verbose == 1 else None
+        if bar:
+            bar.show(percent, "starting")
         try:
             yield
         finally:
-            self._notebook_bar = None
-            bar.close(keep=True)
-
-    @contextlib.contextmanager
-    def _bar_on_a_terminal(self, percent: float) -> Iterator[None]:
-        columns = (BarColumn(BAR_WIDTH), TaskProgressColumn(), TimeRemainingColumn())
-        text = TextColumn("{task.description}", markup=False)
-        self._bar = Progress(
-            *columns, text, console=RichConsole(stderr=True), redirect_stdout=False
-        )
-        self._bar.add_task("starting", total=WHOLE_RUN, completed=int(percent))
-        try:
-            with self._bar:
-                yield
-        finally:
             self._bar = None
+            if bar:
+                bar.close(keep=True)
 
     def show(self, percent: float, seconds: float, text: str) -> None:
         self._shown_at, self._percent = time.monotonic(), percent
         if self._bar:
-            self._bar.update(self._bar.task_ids[0], completed=percent, description=text)
-        elif self._notebook_bar:
-            self._notebook_bar.show(percent, f"{show_time(seconds)}  {text}")
+            self._bar.show(percent, f"{show_time(seconds)}  {text}" if in_notebook() else text)
         elif self._verbose > 1 or time.monotonic() - self._last_line >= SECONDS_BETWEEN_LINES:
             self._last_line = time.monotonic()
             self.say(f"{percent:3.0f}%  {show_time(seconds)}  {text}")
 
     def show_busy(self, seconds: float, text: str) -> None:
         """Says what is taking long. Call it as often as you like."""
-        has_bar = self._bar or self._notebook_bar
-        patience = SECONDS_BEFORE_BUSY if has_bar else SECONDS_BETWEEN_LINES
+        patience = SECONDS_BEFORE_BUSY if self._bar else SECONDS_BETWEEN_LINES
         if time.monotonic() - self._shown_at >= patience:
             self.show(self._percent, seconds, text)
 
@@ -97,8 +69,8 @@ class Console:
         text = printable(text)
         # A closed terminal or pipe is no reason to lose a run.
         with contextlib.suppress(OSError):
-            if self._bar:
-                self._bar.console.print(text, markup=False, highlight=False, soft_wrap=True)
+            if isinstance(self._bar, TerminalBar):
+                self._bar.print(text)
             else:
                 print(text, file=stream, flush=True)
 

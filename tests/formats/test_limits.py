@@ -30,7 +30,6 @@ from tests.fuzz.cases import File, json_file, safetensors_file
 from tests.fuzz.targets import checkpoints, engine_states
 from tests.training.toys import make_model
 from training import Learner
-from training.ppo.interface import Hyperparameters
 from training.settings.schema import SETTINGS, read_settings
 
 EXPORT = Path(__file__).parents[1] / "training/learner/version_1/best"
@@ -165,7 +164,7 @@ def test_games_against_a_snapshot_that_the_league_lacks_start_afresh(tmp_path, c
 )
 def test_a_saved_rollout_that_no_env_gave_is_refused(name, change):
     model = make_model(max_policy_lag=1)
-    model.iterate(Hyperparameters())
+    model.iterate()
     state = model.get_state()
     state.tensors[f"pending.{name}"] = change(state.tensors[f"pending.{name}"])
     with pytest.raises(SparringError, match="part of its last rollout"):

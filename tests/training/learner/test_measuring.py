@@ -21,7 +21,7 @@ from training import Learner, autotune, gate, machine
 from training.autotune import OutOfTime, Trial, search
 from training.gate import Evidence, judge, read_temperatures
 from training.maskable_ppo import main
-from training.ppo import update
+from training.ppo import algorithm
 from training.ppo.model import PackedPPO
 from training.settings.schema import CommandFlags, Settings
 
@@ -137,8 +137,8 @@ def test_actors_that_never_get_new_weights_fail_the_lag_check(tmp_path, monkeypa
 
 
 def test_a_loss_that_is_not_finite_fails_its_check(tmp_path, monkeypatch):
-    loss = update.ppo_loss
-    monkeypatch.setattr(update, "ppo_loss", lambda *args: [each / 0 for each in loss(*args)])
+    loss = algorithm.ppo_loss
+    monkeypatch.setattr(algorithm, "ppo_loss", lambda *args: [each / 0 for each in loss(*args)])
     assert failed_checks(tmp_path) == ["finite_losses"]
 
 

@@ -26,7 +26,7 @@ Ask = Callable[[Menu], list[int]]
 
 
 class TextGame(Protocol):
-    """A game for one that holds more than its env does, and so is played in the env's place.
+    """A one-player game that covers more than its env does, so a person plays it instead.
 
     It is made as `TextGame(seed, **options)`. A seed of None is a random one.
     """

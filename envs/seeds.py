@@ -8,7 +8,7 @@ from enum import IntEnum
 import numpy as np
 
 RANGE_BITS = 62
-#: For a game that people watch or play: few enough that its seed can be typed again.
+#: A game that people watch or play draws a seed below this, so that it is short enough to type.
 RANDOM_SEEDS = 10**6
 # The constants of SplitMix64.
 INCREMENT = 0x9E3779B97F4A7C15
@@ -31,7 +31,7 @@ def draw_seeds(seed_range: SeedRange, seed: int, count: int) -> np.ndarray:
 
 
 def in_seat_order(seeds: np.ndarray, seats: int) -> np.ndarray:
-    """Seeds next to these whose games go round the seats, since a game's seat is `seed % seats`."""
+    """Adjusts the seeds so that the games take each seat in turn. A seat is `seed % seats`."""
     count = np.uint64(seats)
     return seeds - seeds % count + np.arange(len(seeds), dtype=np.uint64) % count
 

@@ -18,7 +18,7 @@ def wilson_interval(wins: int, games: int) -> list[float]:
 
 
 def games_to_clear(target: float) -> int:
-    """The fewest games whose interval can clear `target`. A target of 1 asks for no interval."""
+    """The fewest games whose interval can lie above `target`. For a target of 1, one game."""
     return math.ceil(Z95**2 * target / (1 - target)) if target < 1 else 1
 
 

@@ -14,9 +14,9 @@ from envs.spec import Spec
 from evaluation.display import Part, Shown, Table, parts_html
 from evaluation.intervals import interval_text, mean_interval, paired_rate_interval, wilson_interval
 
-#: Of a labelled stat's values in lost games: how many the JSON has, and how many a table.
+#: How many of a labelled stat's commonest values in lost games the JSON lists, and a table shows.
 COMMONEST_LABELS, LABELS_SHOWN = 5, 3
-EVERY_ENVS_MEANS = ("mean_return", "mean_turns", "mean_score")
+COMMON_MEANS = ("mean_return", "mean_turns", "mean_score")
 #: A stat with this ending marks a harder kind of win, which is counted beside the win rate.
 WINS_SUFFIX = "_wins"
 
@@ -159,7 +159,7 @@ def compare(results: Results, baseline: Results) -> Comparison:
 
 
 def against(opponent: str | None) -> str:
-    """For a title."""
+    """The words that a title gains for an opponent."""
     return "" if opponent is None else f" against {opponent}"
 
 
@@ -186,7 +186,7 @@ def results_table(title: str, first: str, rows: Mapping[str, Mapping[str, Any]])
     wins = [key for key in figures if key.endswith(WINS_SUFFIX) and f"mean_{key}" in figures]
     means = [key for key in figures if key.startswith("mean_") and not key.endswith(WINS_SUFFIX)]
     if len(results) > 1:
-        own_stats = [key for key in means if key not in EVERY_ENVS_MEANS]
+        own_stats = [key for key in means if key not in COMMON_MEANS]
         means = [*own_stats[:1], "mean_score"]
     cells = [_cells(row, [*wins, *counts], means) for row in results]
     if len(results) == 1:

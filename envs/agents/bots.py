@@ -38,9 +38,9 @@ class Bot(ABC):
     #: For a model: the id and options of the env that it was trained on, where it names them.
     env_id: str | None = None
     env_options: Mapping[str, Any] = MappingProxyType({})
-    #: The options that the arena gives any env that this bot plays, over the user's own.
+    #: Env options that this bot needs. The arena sets them, overriding the user's.
     needs_options: Mapping[str, Any] = MappingProxyType({})
-    #: Whether it was trained on an env without an id, which the user must then supply.
+    #: Whether it was trained on an env without an id, so that the user must supply the env.
     needs_env = False
     #: Set on a name that was loaded with no env, and so is the default env's agent of that name.
     #: It takes an env id and a batch or None, and loads that env's.

@@ -153,7 +153,7 @@ def pretrained_folder(env_id: str) -> Path | None:
 
 
 def is_name(agent: str | os.PathLike[str]) -> bool:
-    """Whether `agent` is a name and not a path. A folder with a name's spelling is `./name`."""
+    """Whether `agent` is a name and not a path. Write `./name` for a folder of that name."""
     if not isinstance(agent, str) or not split_name(agent)[0].replace("-", "_").isidentifier():
         return False
     return agent in (RANDOM, PRETRAINED) or not exports_in(locate_checked(agent))
@@ -194,7 +194,7 @@ def _load(
     game = game_of(env_id)
     if agent == NOOP and not game:
         return NoopBot()
-    # A folder with the name of one of Orbit's agents is never run for that name.
+    # A folder's main.py is not run if the folder has the name of one of Orbit's agents.
     if (path := locate_checked(agent)).exists() and (agent_file(agent) or not agent_file(path)):
         return _load_path(path, greedy, seed)
     known = (RANDOM, *built_in, *(game.agents() if game else [NOOP]), PRETRAINED)

@@ -19,7 +19,7 @@ EXAMPLE = "starter:1,random:0.5"
 
 
 def read_mix(opponent: Any) -> list[tuple[Any, float]]:
-    """Each agent with its weight. Whatever is no mix, an existing path included, is one agent."""
+    """Each agent with its weight. An object, or a path that exists, is always a single agent."""
     # Unlike Path.exists, this never raises.
     if not isinstance(opponent, str) or os.path.exists(locate(opponent)):  # noqa: PTH110
         return [(opponent, 1.0)]
@@ -36,7 +36,7 @@ def read_mix(opponent: Any) -> list[tuple[Any, float]]:
 
 def _read_part(part: str, mix: str) -> tuple[str, float]:
     name, colon, tail = part.rpartition(":")
-    # A colon before a slash is a Windows drive's.
+    # A colon before a slash belongs to a Windows drive, as in C:/runs.
     if not colon or "/" in tail or "\\" in tail:
         name, tail = part, "1"
     try:
@@ -63,7 +63,7 @@ class Mix:
 
     def __init__(self, members: Sequence[Any], weights: Sequence[float]) -> None:
         self.members = list(members)
-        #: They may change at any time, and hold for the games that start afterwards.
+        #: The weights may change at any time, and apply to the games that start afterwards.
         self.weights = np.array(weights, np.float64)
         #: By slot: the member that is playing.
         self.drawn = np.zeros(0, np.int64)
@@ -74,7 +74,7 @@ class Mix:
         return write_mix(list(zip(self.members, self.weights.tolist(), strict=True)))
 
     def seat(self, slots: int, load: Callable[[Any], Agent]) -> None:
-        """Readies the mix for a batch. `load` makes an agent of a member."""
+        """Prepares the mix for a batch. `load` turns a member into an agent."""
         self.members = [load(member) for member in self.members]
         self.drawn = np.full(slots, self.weights.argmax())
 
@@ -83,7 +83,7 @@ class Mix:
         self.drawn[slots] = np.searchsorted(totals / totals[-1], uniforms, side="right")
 
     def can_play(self, drawn: np.ndarray) -> bool:
-        """A member that `is_vacant` only keeps a place, for an agent that has yet to come."""
+        """Whether all these members exist. A league's place for a snapshot may be `is_vacant`."""
         filled = [not getattr(member, "is_vacant", False) for member in self.members]
         return bool(np.isin(drawn, np.flatnonzero(filled)).all())
 

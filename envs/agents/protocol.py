@@ -20,7 +20,7 @@ from envs.masks import forced_actions
 class Decisions:
     """The seats that must choose now, one a row.
 
-    Each has more than one legal action, unless the env takes hand-overs.
+    Each has more than one legal action, unless the env lets a built-in agent take the move over.
     """
 
     batch: Batch
@@ -29,7 +29,7 @@ class Decisions:
     seats: np.ndarray
     #: uint8 [row, byte], packed.
     masks: np.ndarray
-    #: Random numbers that follow from each row's game alone, whichever slot it is played in.
+    #: Random numbers that depend only on each row's game, and not on the slot that plays it.
     rng: RowRandom
 
     @cached_property
@@ -72,7 +72,7 @@ def choose_actions(agent: Agent, batch: Batch, wanted: np.ndarray, streams: Stre
     actions = np.zeros((batch.slots, spec.seats, len(spec.components)), spec.action_dtype)
     slots, seats = wanted.nonzero()
     masks = batch.buffers.masks[slots, seats]
-    # An agent that can be handed the seat may have a move where the mask has only one.
+    # A built-in agent that takes a move over may have choices that the mask does not show.
     if len(slots) and not spec.hand_overs:
         forced, actions[slots, seats] = forced_actions(spec, masks)
         if np.count_nonzero(forced):
@@ -94,7 +94,7 @@ def choose_actions(agent: Agent, batch: Batch, wanted: np.ndarray, streams: Stre
 def choose_by_seat(
     agents: Sequence[Agent], batch: Batch, wanted: np.ndarray, streams: Streams
 ) -> np.ndarray:
-    """The same with an agent for each seat. One in several seats is asked for all at once."""
+    """`choose_actions` with an agent for each seat. One that has several seats is asked once."""
     distinct = {id(agent): agent for agent in agents}.values()
     if len(distinct) == 1:
         return choose_actions(agents[0], batch, wanted, streams)

@@ -16,7 +16,7 @@ PAGES = {"map": lambda batch, seat: batch.render(0), "legend": lambda batch, sea
 
 
 def _question(batch: Batch, seat: int, chosen: Sequence[int]) -> str:
-    """Once a piece is chosen, and once its order is."""
+    """The prompt after a piece has been chosen, or after its order has."""
     last = batch.choice_name(0, seat, chosen)
     return f"The order for {last}:" if len(chosen) == 1 else f"Where to {last}:"
 

@@ -47,7 +47,7 @@ def checked_search(**options: Any) -> Search:
 
 
 def takes_search_options(function: Callable[..., Result]) -> Callable[..., Result]:
-    """Spells out its `**options`, so that a misspelt one is refused with the nearest."""
+    """Lists the search's options in its signature, so that a misspelt one gets a suggestion."""
     *own, _ = inspect.signature(function).parameters.values()
     parameters = [*own, *inspect.signature(Search).parameters.values()]
     function.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]

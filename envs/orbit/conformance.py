@@ -24,7 +24,7 @@ HARD_SEEDS = (1382, 1582, 1993, 3519, 4498)
 #: One game in this many goes through `env.step`, and the rest straight to the interpreter.
 THROUGH_ENV_EVERY = 20
 FOUR_PLAYER_SHARE = 0.4
-#: Games in which all seats play alike, which is what brings ties.
+#: The share of games in which all seats play alike, which makes ties likely.
 MIRROR_SHARE = 0.2
 #: The chance, on each turn of a sloppy player, of an action that may crash the engine.
 RECKLESS_CHANCE = 0.0003
@@ -185,7 +185,7 @@ def raider(observation: dict[str, Any], seat: int, rng: Random) -> Any:
 
 
 def swarm(observation: dict[str, Any], seat: int, rng: Random) -> Any:
-    """Sends like fleets at one planet on a beat. Two swarms arrive together, and often tie."""
+    """Sends equal fleets at one planet at fixed turns, so that two swarms often tie there."""
     planets, step = observation["planets"], observation["step"]
     if step % 17:
         return []

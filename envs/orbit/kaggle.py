@@ -1,4 +1,4 @@
-"""Between our agents and Kaggle's: its agent files in our env, and our agents in its engine."""
+"""Lets Kaggle's agent files play in our env, and our agents play in Kaggle's engine."""
 
 from __future__ import annotations
 
@@ -52,7 +52,7 @@ class GameReader(Bot):
 
     @abstractmethod
     def action(self, decisions: Decisions, batch: OrbitBatch, slot: int, seat: int) -> np.ndarray:
-        """For one row. `seat` is the game's own, whichever seat of a wrapper the row is."""
+        """The action for one row. `seat` is the seat in the game itself, and not in a wrapper."""
 
     def choose(self, decisions: Decisions) -> np.ndarray:
         batch, seats = decisions.batch, decisions.seats
@@ -86,7 +86,8 @@ def has_own_actions(batch: Batch) -> bool:
 class ProgramBot(GameReader):
     """Someone's `main.py` or archive. Each seat of each game gets a process, as on Kaggle.
 
-    Loading it runs none of its code. Only a match has forfeits: elsewhere, one is an error.
+    Loading it runs none of its code. A crash or a timeout is a forfeit in a match, and an error
+    anywhere else.
     """
 
     env_id = DUEL
@@ -179,7 +180,7 @@ def load_policy(run: str, env_id: str) -> ExportedPolicy:
 
 
 def check_policy(policy: ExportedPolicy, name: str) -> None:
-    """Raises unless it sees and acts as the C library does. A policy of either id will do."""
+    """Raises unless the policy has the C library's observation and actions. Either id will do."""
     trained_on, spec = policy.meta["env_id"], _duel().spec
     if trained_on not in (DUEL, FOUR_PLAYER):
         raise SparringError(
@@ -196,5 +197,5 @@ def check_policy(policy: ExportedPolicy, name: str) -> None:
 
 @cache
 def _duel() -> Batch:
-    """For its spec and its agents' names."""
+    """Only its spec and its agents' names are used."""
     return make_batch(DUEL, 1)

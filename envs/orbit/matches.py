@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import random
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from typing import Any
@@ -22,9 +23,8 @@ from envs.errors import SparringError
 from envs.masks import FIRST_HAND_OVER
 from envs.matches import OFFICIAL, Conditions, Match, Seat
 from envs.orbit.conformance import compare_states
-from envs.orbit.deployed.observations import GARRISON, OWNER, SHIPS
-from envs.orbit.game import Game
-from envs.orbit.inspection import Inspector
+from envs.orbit.deployed.observations import GARRISON, NEUTRAL, OWNER, SHIPS
+from envs.orbit.game import Game, Turn
 from envs.orbit.kaggle import ProgramBot, kaggle_agent, require_engine
 from envs.registry import make_batch
 from envs.spec import Spec
@@ -32,9 +32,25 @@ from harnesses.kaggle import engine
 from harnesses.kaggle.programs import hosted
 from harnesses.kaggle.turns import OVERAGE_SECONDS, Competitor, Mover, timed
 
+#: A lost planet was left undefended if the ships that left it this recently would have held it.
+RECENT_TURNS = 15
+FIGURES = (
+    "launches",
+    "ships_launched",
+    "moves_ignored",
+    "ships_lost_in_sun",
+    "ships_lost_off_board",
+    "ships_lost_with_comets",
+    "neutral_planets_won",
+    "enemy_planets_won",
+    "planets_lost",
+    "planets_left_undefended",
+    "planets_at_end",
+)
+
 
 def check_agent(agent: Agent, conditions: Conditions) -> None:
-    """Raises if it could play no match at all."""
+    """Raises if the agent cannot play a match under these conditions."""
     if conditions.uses_official:
         require_engine()
     if not isinstance(agent, ProgramBot):
@@ -102,8 +118,8 @@ class _Competitors:
 class MatchBatch(Batch):
     """One game in the engine that decides it, with the other engine beside it if that is needed.
 
-    Every action is a hand-over, which plays the seat's `moves`. A seat that forfeits stops moving
-    and comes last, whatever it holds.
+    The arena's actions are placeholders: a step plays each seat's `moves`. A seat that forfeits
+    stops moving and comes last, whatever it holds.
     """
 
     def __init__(self, match: Match, conditions: Conditions, shadow: _Shadow | None) -> None:
@@ -182,7 +198,7 @@ def _is_repeatable(agent: Agent) -> bool:
 
 
 class _Shadow:
-    """The match again in the env that training uses, which checks each agent's Kaggle form too."""
+    """Plays the match again in the training env, to check that each agent acts alike in both."""
 
     def __init__(self, batch: Any, agents: Sequence[Agent], seed: int) -> None:
         self._batch, self._agents = batch, agents
@@ -195,3 +211,67 @@ class _Shadow:
         batch.step(choose_by_seat(self._agents, batch, batch.buffers.acting, self._streams))
         found = batch.game(0).observation()
         return first_difference(observation, found, observation["step"] - 1, "the env's game")
+
+
+class Inspector:
+    """Explains each seat's play from the board, by filling in its `figures` and `mistakes`."""
+
+    def __init__(self, seats: Sequence[Seat]) -> None:
+        self._seats = seats
+        #: By planet: the (step, ships) of each launch under its present owner.
+        self._departures: dict[int, list[tuple[int, int]]] = defaultdict(list)
+        for seat in seats:
+            seat.figures = dict.fromkeys(FIGURES, 0)
+
+    def watch(
+        self,
+        before: dict[str, Any],
+        actions: Sequence[list[Any]],
+        turn: Turn,
+        after: dict[str, Any],
+    ) -> None:
+        for seat, action, launches in zip(self._seats, actions, turn.launches, strict=True):
+            seat.figures["launches"] += len(launches)
+            seat.figures["moves_ignored"] += len(action) - len(launches)
+            for planet, ships in launches:
+                seat.figures["ships_launched"] += ships
+                self._departures[planet].append((before["step"], ships))
+        self._count_lost_ships(before["planets"], turn, len(after["planets"]))
+        for planet, (was, now) in enumerate(zip(before["planets"], after["planets"], strict=False)):
+            if was[OWNER] != now[OWNER]:
+                self._note_capture(planet, was[OWNER], now, after["step"])
+        owners = [planet[OWNER] for planet in after["planets"]]
+        for index, seat in enumerate(self._seats):
+            seat.figures["planets_at_end"] = owners.count(index)
+
+    def _count_lost_ships(self, planets: list[list[Any]], turn: Turn, remaining: int) -> None:
+        for landing in turn.landings:
+            figures = self._seats[landing.owner].figures
+            if landing.place == native.IN_SUN:
+                figures["ships_lost_in_sun"] += landing.ships
+            elif landing.place == native.OFF_BOARD:
+                figures["ships_lost_off_board"] += landing.ships
+            elif landing.place >= remaining:
+                figures["ships_lost_with_comets"] += landing.ships
+        for comet, row in enumerate(planets[remaining:], remaining):
+            self._departures.pop(comet, None)
+            if row[OWNER] != NEUTRAL:
+                saved = sum(ships for source, ships in turn.launches[row[OWNER]] if source == comet)
+                self._seats[row[OWNER]].figures["ships_lost_with_comets"] += row[GARRISON] - saved
+
+    def _note_capture(self, planet: int, loser: int, now: list[Any], step: int) -> None:
+        kind = "neutral" if loser == NEUTRAL else "enemy"
+        self._seats[now[OWNER]].figures[f"{kind}_planets_won"] += 1
+        recent = [
+            each for each in self._departures.pop(planet, ()) if step - each[0] <= RECENT_TURNS
+        ]
+        if loser == NEUTRAL:
+            return
+        seat, sent = self._seats[loser], sum(ships for _, ships in recent)
+        seat.figures["planets_lost"] += 1
+        if sent >= now[GARRISON]:
+            seat.figures["planets_left_undefended"] += 1
+            seat.mistakes.append(
+                f"turn {step}: lost planet {planet} by {now[GARRISON]}, "
+                f"having sent {sent} away since turn {recent[0][0]}"
+            )

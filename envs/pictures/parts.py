@@ -58,7 +58,7 @@ def verdict(buffers: Buffers, slot: int) -> str:
 
 
 def text_width(text: str, size: float) -> float:
-    """An estimate, since each painter has its own font. Text that is given it as `fit` holds it."""
+    """An estimate, since each painter has its own font. Pass it as `fit` to make it exact."""
     return len(text) * size * LETTER_WIDTH
 
 

@@ -15,7 +15,7 @@ MAX_COORDINATE = 2 * MAX_SIDE_LENGTH
 MAX_SHAPES, MAX_POINTS = 20_000, 1024
 #: A PNG file's signature and the start of its header, which its width and height follow.
 PNG_START = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR"
-#: In pixels of a rectangle: the effort of any call to the painter, and of one pixel of a letter.
+#: Effort is counted in filled pixels. These are the cost of any shape, and of a letter's pixel.
 CALL_EFFORT, LETTER_EFFORT = 2_000, 20
 
 COLOUR = "#[0-9a-fA-F]{6}([0-9a-fA-F]{2})?"

@@ -14,7 +14,7 @@ from envs.royale.schema import COLUMNS, HAND_SIZE, ROWS
 from envs.spec import ACTION_MASK, MASK_PLANES
 
 PACKAGE = EXTRA = "royalegym"
-#: Their names in RoyaleGym's `ladder()`. Each reads its mask alone, and the two envs' are the same.
+#: Their names in RoyaleGym's `ladder()`. Each reads only the mask, which is the same in both envs.
 NAMES = ("patient", "push", "defend", "first-affordable")
 
 

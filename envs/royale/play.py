@@ -15,7 +15,7 @@ from envs.royale.schema import COLUMNS, HAND_SIZE, ROWS, WAIT, decode_observatio
 from envs.royale.text import describe
 from envs.spec import OBSERVATION, unpack_masks
 
-#: The decisions that each lets pass.
+#: How many decisions each choice waits for.
 WAITS = {"Wait a moment": 1, "Wait for longer": 6}
 
 

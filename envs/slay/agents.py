@@ -17,7 +17,7 @@ from envs.slay.batch import COMBAT_ID, combat_spec
 
 
 class FightSearchBot(SearchBot):
-    """The fair search of fights."""
+    """The search of fights, which sees only what a player can."""
 
     def check(self, batch: Batch) -> None:
         if batch.spec.action_space != combat_spec().action_space:
@@ -25,7 +25,7 @@ class FightSearchBot(SearchBot):
 
 
 class RunSearchBot(Bot):
-    """A policy of slay/Run-v4, which asks for an env in which the search fights."""
+    """For slay/Run-v4: a policy chooses between fights, and the env's `combat` is the search."""
 
     def __init__(self, policy: Bot, budget: int) -> None:
         self.policy, self.budget, self.name = policy, budget, "search"
@@ -50,7 +50,7 @@ class RunSearchBot(Bot):
 
 
 def search(env_id: str, budget: int = native.default_budget, policy: str = PRETRAINED) -> Bot:
-    """`budget` is the imagined fights for a decision. In slay/Run-v4, `policy` plays between."""
+    """`budget` is the simulated fights for each decision. `policy` plays between a run's fights."""
     budget = checked_budget(budget)
     if env_id != COMBAT_ID:
         return RunSearchBot(load_agent(str(policy), env=env_id), budget)

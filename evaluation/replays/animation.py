@@ -18,7 +18,7 @@ from evaluation.replays.schema import Ending, Header, Move, Step, fit_name
 #: A longer game shows every so many steps. Pillow holds all the frames at once, a byte a pixel.
 MAX_FRAMES, MAX_PIXELS = 300, 200_000_000
 MAX_SECONDS = 90
-#: Browsers slow down a frame that is any shorter.
+#: Browsers slow down any frame that is shorter than `MIN_FRAME_MS`.
 MIN_FRAME_MS, LAST_FRAME_MS, GIF_TICK_MS = 20, 2500, 10
 PALETTE_FRAMES, COLOURS = 8, 255
 MIN_WIDTH, MARGIN, LINE, TEXT_SIZE, PROGRESS = 480, 12, 20, 14, 3

@@ -19,9 +19,8 @@ from envs.registry import GAMES
 from evaluation.progress import progress_bar
 from evaluation.replays.games import OpenEnv, open_env, play_of
 from evaluation.replays.recording import ending_of, menu_position, position_of, text_ending
-from evaluation.replays.replay import Replay, load_replay
+from evaluation.replays.replay import Replay, load_replay, versions_with
 from evaluation.replays.schema import Ending, Header, Step, fit_name
-from evaluation.replays.writer import versions_with
 
 #: A reward is a sum of floats, whose last bits may depend on the machine.
 TOLERANCE = 1e-5

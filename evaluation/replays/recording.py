@@ -34,9 +34,8 @@ from evaluation.replays.games import (
     play_of,
 )
 from evaluation.replays.moves import describe_move
-from evaluation.replays.replay import Replay, check_target
+from evaluation.replays.replay import Replay, Writer, check_target, make_header
 from evaluation.replays.schema import MAX_SEATS, Ending, Header, Move, Step, fit_name
-from evaluation.replays.writer import Writer, make_header
 from evaluation.report import own_options
 from harnesses.redaction import redact_text
 

@@ -1,23 +1,31 @@
-"""A recorded game in memory, and its files."""
+"""A recorded game: how it is held in memory, built a step at a time, saved and loaded."""
 
 from __future__ import annotations
 
+import contextlib
 import gzip
+import math
 import os
 import re
 import tempfile
 import zlib
 from array import array
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from importlib import metadata
 from json import detect_encoding
 from pathlib import Path
+from typing import Any
 
-from msgspec import Raw, ValidationError, json
+from msgspec import Raw, ValidationError, json, structs
 
 from envs.errors import SparringError
+from envs.extras import DISTRIBUTION
+from envs.options import encode, for_report, must_be_given
 from envs.pictures import Picture
+from envs.pictures.plain import text_picture
 from envs.pictures.reading import Shape, Text
 from envs.records import GZIP_MAGIC
+from envs.registry import code_options
 from envs.stored import MB, Damaged
 from evaluation.replays import schema
 from evaluation.replays.pages import in_iframe, replay_page
@@ -29,12 +37,16 @@ RECORDS: json.Decoder[Step | Ending] = json.Decoder(Step | Ending)
 SHAPES: json.Decoder[Shape] = json.Decoder(Shape)
 
 PAGES, ANIMATIONS, PLAIN = (".html", ".htm"), (".gif",), (".json", ".jsonl")
-#: Refused, since the file would be a replay under a misleading name.
+#: These are refused, since the file would be a replay under a misleading name.
 NOT_WRITTEN = (".mp4", ".webm", ".avi", ".mov", ".mkv", ".png", ".jpg", ".webp", ".svg")
 LINE = re.compile(rb"\S[^\r\n]*")
 GZIP_WINDOW = 16 + zlib.MAX_WBITS
 #: Level 9 takes several times as long, for a few percent.
 COMPRESSION = 6
+#: A longer option is withheld, so that a header with several still fits its line.
+MAX_OPTION_LENGTH = schema.MAX_SUMMARY_LENGTH // 32
+#: Pictures' share of the limits on bytes and shapes. The rest is for moves and the last picture.
+PICTURE_SHARE = 0.6
 
 
 class Replay:
@@ -57,7 +69,7 @@ class Replay:
         self.lines = [header]
         self.size = len(header) + 1
         self._shapes: list[Raw] = []
-        #: By shape: the effort of all those before it.
+        #: By shape: the total effort of painting all the shapes before it.
         self._efforts = array("d", [0])
         #: By step: the step that holds its picture.
         self._drawn_at = array("L")
@@ -173,6 +185,119 @@ def _check_length(line: bytes, limit: int) -> None:
         raise ValueError(f"it is over {limit:,} bytes long")
 
 
+def make_header(
+    env: str,
+    options: Mapping[str, Any],
+    *,
+    seed: object,
+    players: Sequence[str],
+    pace: float,
+    made_by: Any,
+    engine: Mapping[str, str] | None = None,
+) -> Header:
+    header = Header(
+        **schema.FORMAT.stamp,
+        env=fit_name(env),
+        seed=fit_name(seed),
+        players=[*map(fit_name, players)],
+        pace=min(max(float(pace), 0.1), 1000),
+        made_by=made_by,
+        versions=versions_with(engine or {}),
+    )
+    for name, value in options.items():
+        stored = encode(value, name=name)
+        is_private = value is not None and must_be_given(name, stored, code_options(env))
+        if is_private or not _fits(stored):
+            header.withheld.append(name)
+            continue
+        header.options[name] = for_report(value, name)
+        if header.options[name] != stored:
+            header.exact[name] = stored
+    return header
+
+
+def _fits(option: Any) -> bool:
+    try:
+        return len(json.encode(option)) <= MAX_OPTION_LENGTH
+    except UnicodeError:  # A path that is not valid text.
+        return False
+
+
+def versions_with(engine: Mapping[str, str]) -> dict[str, str]:
+    """The versions of the packages that decide how a game goes: `Spec.engine`'s, and ours."""
+    versions = dict(engine)
+    with contextlib.suppress(metadata.PackageNotFoundError):
+        versions[DISTRIBUTION] = metadata.version(DISTRIBUTION)
+    return versions
+
+
+class Writer:
+    """Builds a replay within the format's limits.
+
+    A game with too many pictures keeps fewer and fewer of them, so that all its moves fit.
+    """
+
+    def __init__(self, header: Header) -> None:
+        self.replay = Replay(json.encode(header))
+        #: By the JSON of each shape so far: its number.
+        self._numbers: dict[bytes, int] = {}
+        self._picture_bytes = 0
+
+    @property
+    def is_full(self) -> bool:
+        """Whether there is room only for a last position and the ending."""
+        room = 2 * schema.MAX_LINE_LENGTH + 2 * schema.MAX_SUMMARY_LENGTH
+        return (
+            len(self.replay) >= schema.MAX_STEPS - 1 or self.replay.size + room > schema.MAX_BYTES
+        )
+
+    def add(self, step: Step, draw: Callable[[], Picture], is_last: bool = False) -> None:
+        if not (is_last or self._is_drawn(len(self.replay))):
+            self._add(step)
+            return
+        picture = draw()
+        try:
+            self._add_drawn(step, picture)
+        except ValueError as error:
+            self._add_drawn(step, text_picture(f"This picture cannot be kept: {error}"))
+
+    def end(self, ending: Ending) -> None:
+        self._add(ending)
+
+    def _is_drawn(self, step: int) -> bool:
+        """The gap between pictures grows fourfold each time half their remaining room is used."""
+        used = max(self._picture_bytes / schema.MAX_BYTES, len(self._numbers) / schema.MAX_SHAPES)
+        used /= PICTURE_SHARE
+        return used < 1 and step % 4 ** int(-math.log2(1 - used)) == 0
+
+    def _add_drawn(self, step: Step, picture: Picture) -> None:
+        """Stores the shapes that are new, and the picture as runs of consecutive numbers."""
+        known = self._numbers
+        new: dict[bytes, int] = {}
+        runs: list[int] = []
+        following = -1
+        for shape in map(json.encode, picture.shapes):
+            if (number := known.get(shape)) is None:
+                number = new.setdefault(shape, len(known) + len(new))
+            if number == following:
+                runs[-1] += 1
+            else:
+                runs += number, 1
+            following = number + 1
+        shapes = [*map(Raw, new)]
+        drawing = Drawing(picture.width, picture.height, picture.background, shapes, runs)
+        drawn = json.encode(drawing)
+        self._add(structs.replace(step, drawing=Raw(drawn)))
+        known |= new
+        self._picture_bytes += len(drawn)
+
+    def _add(self, record: Step | Ending) -> None:
+        try:
+            self.replay.add(json.encode(record))
+        except ValueError as error:
+            raise SparringError(f"A replay cannot hold this step: {error}.") from None
+
+
 def load_replay(path: str | os.PathLike[str]) -> Replay:
     """Reads a replay. It needs no env, and runs nothing that the file names."""
     file = _as_path(path)
@@ -219,7 +344,7 @@ def _unpacked(data: bytes, origin: str) -> bytes:
             raise _damaged(origin, "it does not unpack") from None
         is_whole = stream.eof
     if len(data) > schema.MAX_BYTES:
-        # A later version may allow more, and its version is then the better reason to give.
+        # A later format may allow more, and then the error should name its version.
         _check_stamp(data, origin)
         raise SparringError(
             f"{origin} holds over {schema.MAX_BYTES // MB} MB, which no replay does. "

@@ -11,7 +11,7 @@ from envs.errors import printable
 from envs.pictures import reading
 from envs.stored import MB, Format
 
-#: Once unpacked.
+#: The size of a replay once it is unpacked.
 MAX_BYTES = 64 * MB
 FORMAT = Format("sparring-replay", 1, MAX_BYTES)
 MAX_LINE_LENGTH = 4 * MB
@@ -44,13 +44,13 @@ class Header(Struct, omit_defaults=True):
     pace: Annotated[float, Meta(ge=0.1, le=1000)]
     #: What it was played in: one of our ids, a game's own `TextGame`, or an env with no id.
     made_by: Literal["id", "terminal", "user"]
-    #: As the nearest JSON.
+    #: The env's options, each as the nearest JSON value.
     options: dict[Name, Any] = {}
-    #: Those that JSON would change, such as a tuple, as `envs.options.encode` gives them.
+    #: The options that JSON would change, such as a tuple, as `envs.options.encode` gives them.
     exact: dict[Name, Any] = {}
     #: Options whose values are left out, since they are code, secret or not plain data.
     withheld: list[Name] = []
-    #: Of Sparring, and of any engine that is another package.
+    #: The versions of Sparring, and of any engine that is another package.
     versions: dict[Name, Name] = {}
 
 
@@ -75,7 +75,7 @@ class Drawing(Struct):
     background: reading.Colour
     #: The JSON of each shape that appears here first.
     new: Annotated[list[Raw], Meta(max_length=reading.MAX_SHAPES)]
-    #: Pairs of a shape's number, and how many follow on from it.
+    #: The shapes in order, as pairs: a shape's number, and the length of the run that it starts.
     runs: list[Count]
 
     def spans(self) -> Iterator[tuple[int, int]]:

@@ -26,9 +26,9 @@ from harnesses.launch import Launch
 HOST = Path(__file__).with_name("host.py")
 #: Kaggle takes archives of 100 MiB. These bound what one may unpack to.
 MAX_BYTES, MAX_FILES = 2 << 30, 100_000
-#: For Python to start and import Kaggle's package, which is not the agent's time.
+#: The time for Python to start and import Kaggle's package, which the agent is not charged.
 STARTUP_SECONDS = 120.0
-#: For a turn's messages to pass, beyond the time that the agent itself is allowed.
+#: The time for a turn's messages to pass, on top of what the agent itself is allowed.
 GRACE_SECONDS = 2.0
 POLL_SECONDS = 0.02
 DAMAGE = (tarfile.TarError, EOFError, zlib.error, gzip.BadGzipFile)
@@ -43,7 +43,7 @@ INHERITED_VARIABLES = (
 
 
 def check_file(path: Path) -> None:
-    """Refuses what could play no game at all. None of its code is run."""
+    """Refuses a missing file or a bad archive, without running any of its code."""
     if not path.is_file():
         raise SparringError(f"There is no agent file at {path}. Check the path.")
     if path.suffix.lower() != ".py":

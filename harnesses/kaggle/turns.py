@@ -20,7 +20,7 @@ Mover = Callable[[dict[str, Any]], tuple[Any, float]]
 
 
 class Forfeit(Exception):
-    """A seat has lost by its own fault. The message reads on from the agent's name."""
+    """A seat has lost by its own fault. The message follows the agent's name: `timed out`."""
 
     def __init__(self, reason: str, seconds: float = 0.0) -> None:
         super().__init__(reason)

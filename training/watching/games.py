@@ -34,7 +34,7 @@ LEARNER = "learner"
 POLL_SECONDS, SECONDS_BETWEEN_GAMES, SECONDS_BETWEEN_POLICIES = 0.3, 2.5, 2
 #: This process's share of the training's CPU time, and the most seconds of it that can be saved up.
 CPU_SHARE, MAX_SAVED_SECONDS = 0.025, 0.05
-#: The most of that share that goes on loading newer policies.
+#: At most this much of that share is spent on loading newer policies.
 LOADING_SHARE = 0.125
 
 
@@ -110,7 +110,7 @@ class LiveGames:
             self._wait(1 / recording.replay.header.pace)
 
     def _wait(self, seconds: float) -> None:
-        """For at least so long, and until there is a viewer and CPU time to spend."""
+        """Waits for at least `seconds`, and until there is a viewer and CPU time to spend."""
         until = time.monotonic() + seconds
         while True:
             if self.connection.poll(max(until - time.monotonic(), 0)):

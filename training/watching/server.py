@@ -15,8 +15,8 @@ from urllib.parse import parse_qs, urlsplit
 from evaluation.replays.pages import live_page
 
 LOOPBACK = "127.0.0.1"
-#: With any port, since a tunnel may change it. Another name means that a site has pointed its own
-#: at this machine, to read the page from the user's browser.
+#: The Host headers that are answered, with any port, since a tunnel may change it. Refusing others
+#: stops DNS rebinding, by which a web site could read the page from the user's browser.
 HOSTS = (LOOPBACK, "localhost", "[::1]")
 #: A viewer that has not asked for this long has left.
 VIEWER_SECONDS = 3
@@ -88,4 +88,4 @@ class Handler(BaseHTTPRequestHandler):
         self.wfile.write(body)
 
     def log_message(self, format: str, *args: Any) -> None:
-        """The terminal is the run's."""
+        """Requests are not logged, since the terminal shows the training."""

@@ -19,7 +19,7 @@ def read_settings(configuration: Mapping[str, Any] | None) -> list[Any]:
 
 
 def count_players(observation: Mapping[str, Any]) -> int:
-    """An observation does not say. One in which seats 2 and 3 are both out looks like a duel."""
+    """A guess, since an observation does not say. With seats 2 and 3 both out, it gives 2."""
     owners = (row[OWNER] for rows in ("planets", "fleets") for row in observation[rows])
     return 4 if max([observation.get("player", 0), *owners]) >= 2 else 2
 

@@ -15,7 +15,7 @@ from .observations import SHIPS, count_players, flatten
 
 #: Kaggle's action: `[planet, angle, ships]` for each launch.
 Moves = list[list[Any]]
-#: The share of the engine's room for fleets that a position may fill. Looking ahead needs the rest.
+#: The share of the engine's room for fleets that a position may fill. A search needs the rest.
 FLEET_SHARE = 0.75
 
 

@@ -20,10 +20,9 @@ from evaluation.arena import play
 from evaluation.report import evaluate
 from tests.envs.exports import export_favouring
 from tests.envs.toys import Corridor, Nim, Tower, seeds_from
+from tests.training.toys import drive
 from training.networks.build import build_network
 from training.networks.settings import NetworkSettings
-from training.ppo.interface import PPOSettings
-from training.ppo.model import PackedPPO
 
 CELL = np.zeros(2, np.float32)
 
@@ -146,7 +145,7 @@ def test_a_zip_that_takes_no_masks_is_refused(tmp_path):
 def test_our_own_zip_takes_the_envs_own_observation(tmp_path):
     batch = open_batch(Nim, 2)
     network = build_network(batch.spec, NetworkSettings())
-    model = PackedPPO([batch], network, PPOSettings(steps_per_update=8), device="cpu", seed=0)
+    model = drive([batch], network, steps_per_update=8)
     model.save(tmp_path / "model.zip")
     bot = load_agent(tmp_path / "model.zip")
     for sticks, one_hot in enumerate(np.eye(8, dtype=np.uint8)):

@@ -18,7 +18,7 @@ from envs.errors import SparringError
 from envs.matches import Conditions, Seat
 from envs.orbit.deployed.session import Session
 from envs.orbit.game import Game
-from envs.orbit.inspection import Inspector
+from envs.orbit.matches import Inspector
 from envs.registry import make_batch
 from envs.sources import open_batch
 from evaluation import load_agent, play_battle

@@ -10,9 +10,8 @@ from envs.pictures import Picture
 from envs.stored import MB, TooNew
 from evaluation import load_replay, play_back, record_game
 from evaluation.replays import schema
-from evaluation.replays.replay import parse_replay
+from evaluation.replays.replay import Writer, make_header, parse_replay
 from evaluation.replays.schema import Ending, Step, fit_name
-from evaluation.replays.writer import Writer, make_header
 from tests.evaluation.replays.toys import FIXTURE, DrawnNim, as_file, records_of, take_one
 
 PLAIN = gzip.decompress(FIXTURE.read_bytes())

@@ -146,7 +146,10 @@ class Replay:
         return replay_page(self.header, self.gzipped())
 
     def save(self, path: str | os.PathLike[str]) -> Path:
-        """Writes a page for `.html`, an animation for `.gif`, and otherwise the replay itself."""
+        """Writes a page for `.html`, an animation for `.gif`, and otherwise the replay itself.
+
+        A replay replaces an earlier replay, but no other file.
+        """
         file = check_target(path, "the path")
         if (suffix := file.suffix.lower()) in PAGES:
             write_file(file, self.page().encode())
@@ -380,7 +383,24 @@ def check_target(path: str | os.PathLike[str], flag: str) -> Path:
     if file.suffix.lower() in NOT_WRITTEN:
         raise SparringError(f"{flag} cannot be a {file.suffix} file. Use .replay, .html or .gif.")
     output_file().read(file, flag)
+    if file.suffix.lower() not in (*PAGES, *ANIMATIONS) and _holds_other_data(file):
+        raise SparringError(f"{file} exists, and is no replay. Name another file, or delete it.")
     return file
+
+
+def _holds_other_data(file: Path) -> bool:
+    """Whether there is a file here that is neither empty nor a replay that this release reads."""
+    if not (file.is_file() and file.stat().st_size):
+        return False
+    try:
+        with file.open("rb") as stream:
+            start = stream.read(schema.MAX_SUMMARY_LENGTH)
+        if start.startswith(GZIP_MAGIC):
+            start = zlib.decompressobj(GZIP_WINDOW).decompress(start, schema.MAX_SUMMARY_LENGTH)
+        _check_stamp(start, str(file))
+    except (OSError, zlib.error, SparringError):
+        return True
+    return False
 
 
 def write_file(file: Path, contents: bytes) -> None:

@@ -159,9 +159,9 @@ def test_watching_renews_the_page_that_it_made_of_a_replay(run, tmp_path):
 
 
 def test_leaving_before_a_move_keeps_the_older_file(run, tmp_path):
-    (older := tmp_path / "a").write_text("older", encoding="utf-8")
+    older = shutil.copy(FIXTURE, tmp_path / "a")
     run("--seed 1 --record a", "quit\n")
-    assert older.read_text(encoding="utf-8") == "older"
+    assert older.read_bytes() == FIXTURE.read_bytes()
 
 
 @pytest.mark.parametrize(

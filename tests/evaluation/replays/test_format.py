@@ -172,11 +172,24 @@ def test_a_failed_save_leaves_the_older_file_and_nothing_else(tmp_path, monkeypa
     def fail(*_):
         raise OSError(28, "No space left on device")
 
-    (older := tmp_path / "game.replay").write_bytes(b"older")
+    (older := tmp_path / "game.replay").write_bytes(PLAIN)
     monkeypatch.setattr("pathlib.Path.replace", fail)
     with pytest.raises(SparringError, match="No space left"):
         load_replay(FIXTURE).save(older)
-    assert [*tmp_path.iterdir()] == [older] and older.read_bytes() == b"older"
+    assert [*tmp_path.iterdir()] == [older] and older.read_bytes() == PLAIN
+
+
+@pytest.mark.parametrize("name", ["model.zip", "notes.json", "game.replay"])
+def test_a_replay_replaces_a_replay_but_no_other_file(tmp_path, name):
+    replay, file = load_replay(FIXTURE), tmp_path / name
+    for earlier in (b"", PLAIN, FIXTURE.read_bytes()[:-20], PLAIN.decode().encode("utf-16")):
+        file.write_bytes(earlier)
+        assert load_replay(replay.save(file)).as_bytes() == PLAIN
+    for theirs in (b"PK\x03\x04", b'{"version": 1}', gzip.compress(b"notes"), b"\x1f\x8bnotes"):
+        file.write_bytes(theirs)
+        with pytest.raises(SparringError, match="exists, and is no replay"):
+            record_game(DrawnNim, take_one, take_one, save_to=file)
+        assert file.read_bytes() == theirs
 
 
 def test_a_save_through_a_link_keeps_the_link(tmp_path):

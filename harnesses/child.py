@@ -112,7 +112,6 @@ class Child:
             ) from None
         family = Family(process.pid)
         self.stdin, self.stdout = pipes = tuple(map(_non_blocking, (process.stdin, process.stdout)))
-        self.pipes = self.stdout
         self._end = weakref.finalize(self, _end, process, family, pipes, os.getpid())
         self.stderr = Tail()
         # Read all the time, or a game that logs much would stop until we next looked.

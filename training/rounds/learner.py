@@ -194,7 +194,7 @@ class RoundLearner:
         self._saved = Saved(self._trainer.first_model(), progress)
         #: What `act` plays.
         self.policy = ExportedPolicy(self._saved.model.export, self.origin)
-        self._rounds_ended = progress.rounds
+        self._rounds_ended: int = progress.rounds
         self._board = Board(self._store.folder / store.TENSORBOARD, progress.rounds + 1)
         latest = self._store.folder / store.LATEST
         if rolling_back and latest.exists():

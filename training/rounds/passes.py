@@ -21,14 +21,14 @@ from training.games import training_of
 from training.networks.build import build_network
 from training.networks.settings import NetworkSettings
 from training.ppo.acceleration import Runner
-from training.ppo.faults import StepFault
-from training.ppo.interface import Acceleration, Hyperparameters, PPOSettings, StopCheck
+from training.ppo.algorithm import MEASURES, optimize
+from training.ppo.interface import Acceleration, StepFault, StopCheck
 from training.ppo.returns import ReturnScale, explained_variance, lambda_returns
 from training.ppo.rollout import Pending, Samples
 from training.ppo.state import capture_adam, restore_adam
-from training.ppo.update import MEASURES, optimize
 from training.rounds.process import Experience, Job, Model, Result, Start
 from training.rounds.settings import RoundSettings
+from training.settings.schema import Settings
 
 ADAM_EPSILON = 1e-5
 REPORTED = (*MEASURES, "grad_norm", "explained_variance", "optimizer_steps", "seconds")
@@ -73,22 +73,13 @@ class Passes:
 
     def run(self, job: Job, stale: StopCheck) -> Result | None:
         """Returns None once `stale` says that a newer round has ended."""
-        settings = self._settings
         self._load(job.model)
-        size = settings.ppo_batch_size
+        names = ("ppo_batch_size", "ppo_epochs", "ppo_ent_coef")
+        ppo = Settings(**{name: getattr(self._settings, name) for name in names})
+        shuffler = torch.Generator().manual_seed(self._settings.seed + job.round)
         try:
-            updated = optimize(
-                self._runner,
-                self._optimizer,
-                self._pending(job.experience),
-                0,
-                PPOSettings(
-                    ppo_batch_size=size, ppo_minibatch_size=size, ppo_epochs=settings.ppo_epochs
-                ),
-                Hyperparameters(ppo_ent_coef=settings.ppo_ent_coef),
-                torch.Generator().manual_seed(settings.seed + job.round),
-                stale,
-            )
+            pending = self._pending(job.experience)
+            updated = optimize(self._runner, self._optimizer, pending, ppo, shuffler, stale)
         except StepFault:
             return Result(None, {})
         if updated is None or stale():

@@ -351,6 +351,13 @@ def _repeat_interleave(*args: Any, output_size: Any = None, **named: Any) -> Ten
     return _searchsorted(ends, torch.arange(output_size or ends[-1].item()), right=True)
 
 
+def _one_hot(x: Tensor, num_classes: int = -1) -> Tensor:
+    """OneHot crashes onnxruntime 1.20 on an empty tensor."""
+    if num_classes < 0:
+        return nn.functional.one_hot(x)
+    return (x.unsqueeze(-1) == torch.arange(num_classes)).long()
+
+
 #: Functions that an exporter lacks or gets wrong, as others that it gets right.
 REWRITES: dict[Callable[..., Any], Callable[..., Any]] = {
     Tensor.flatten: _flatten,
@@ -358,6 +365,7 @@ REWRITES: dict[Callable[..., Any], Callable[..., Any]] = {
     Tensor.scatter_reduce_: lambda x, *args, **named: x.copy_(_scatter_reduce(x, *args, **named)),
     **dict.fromkeys((torch.cumsum, Tensor.cumsum), _cumsum),
     **dict.fromkeys((torch.unflatten, Tensor.unflatten), _unflatten),
+    nn.functional.one_hot: _one_hot,
     nn.functional.rms_norm: _rms_norm,
     **dict.fromkeys((torch.atan2, torch.arctan2, Tensor.atan2), _atan2),
     **dict.fromkeys((torch.repeat_interleave, Tensor.repeat_interleave), _repeat_interleave),

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,24 +11,19 @@ from typing import Any
 from envs.errors import SparringError
 from envs.matches import ENGINES, NATIVE
 from evaluation.display import show_and_save
+from evaluation.outputs import check_replaceable
 from evaluation.values import ENV, ENV_OPTIONS, read_toml
 from harnesses import kinds
 from harnesses.command import CHECK_FAILED, SUCCESS, flag, parse_flags, run_command
 
 AGENT = kinds.text("AGENT")
-MAX_REPORT_BYTES = 64 << 20
 
 
 def _report_file(value: Any, name: str) -> Path:
-    """It may replace an earlier report, but no other file."""
     file: Path = kinds.output_file().read(value, name)
-    if not (file.is_file() and file.stat().st_size):
-        return file
-    with suppress(OSError, ValueError, TypeError, RecursionError), file.open("rb") as stream:
-        keys = set(json.loads(stream.read(MAX_REPORT_BYTES)))
-        if keys >= {"version", "env", "greedy"}:
-            return file
-    raise SparringError(f"{name} {file} exists, and is no report. Name another file, or delete it.")
+    keys = {"version", "env", "greedy"}
+    check_replaceable(file, "report", lambda data: keys.issubset(json.loads(data)))
+    return file
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -21,18 +21,12 @@ from envs.play import TextGame
 from envs.registry import DEFAULT_ENV
 from envs.seeds import RANDOM_SEEDS
 from evaluation import terminal
+from evaluation.outputs import write_file
 from evaluation.replays import schema
 from evaluation.replays.games import Player, fill_seats, open_env, play_of
 from evaluation.replays.playback import play_back
 from evaluation.replays.recording import EnvRecording, TextRecording, record_to
-from evaluation.replays.replay import (
-    ANIMATIONS,
-    PAGES,
-    Replay,
-    check_target,
-    load_replay,
-    write_file,
-)
+from evaluation.replays.replay import ANIMATIONS, PAGES, Replay, check_target, load_replay
 from evaluation.report import own_env
 from evaluation.values import ENV, ENV_OPTIONS
 from harnesses import kinds

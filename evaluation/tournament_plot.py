@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import textwrap
 from collections.abc import Mapping
 from pathlib import Path
@@ -11,6 +12,7 @@ import numpy as np
 
 from envs.errors import SparringError
 from envs.extras import require_extra
+from evaluation.outputs import check_replaceable, write_file
 from evaluation.round_robin import wins_caption
 from harnesses.kinds import expand_home
 
@@ -23,19 +25,14 @@ MAX_LABEL_LENGTH, CAPTION_WIDTH = 28, 40
 DARK = 0.35
 #: Saved in a plot's metadata, so that a later one may replace it.
 CREATOR = "Sparring tournament plot"
-MAX_PLOT_BYTES = 64 << 20
 
 
 def check_plot(path: Path | None) -> None:
     """Called before the games, so that a mistake in the path costs nothing."""
     if path and path.suffix.lower() not in SUFFIXES:
         raise SparringError(f"Cannot draw {path}. End its name in {', '.join(SUFFIXES)}.")
-    if path and path.is_file() and path.stat().st_size:
-        with path.open("rb") as file:
-            if CREATOR.encode() not in file.read(MAX_PLOT_BYTES):
-                raise SparringError(
-                    f"{path} exists, and is no tournament's plot. Name another file, or delete it."
-                )
+    if path:
+        check_replaceable(path, "tournament's plot", lambda data: CREATOR.encode() in data)
     require_extra("matplotlib", "plot", "A plot")
 
 
@@ -69,8 +66,9 @@ def plot_tournament(report: Mapping[str, Any], path: str | Path | None = None) -
     table.set_xticks(places, [f"{place + 1}." for place in places])
     table.set_xlabel(textwrap.fill(wins_caption(report), CAPTION_WIDTH))
     if file:
-        file.parent.mkdir(parents=True, exist_ok=True)
-        figure.savefig(file, dpi=150, metadata={"Creator": CREATOR})
+        drawn = io.BytesIO()
+        figure.savefig(drawn, format=file.suffix[1:], dpi=150, metadata={"Creator": CREATOR})
+        write_file(file, drawn.getvalue())
     return figure
 
 

@@ -7,7 +7,6 @@ import gzip
 import math
 import os
 import re
-import tempfile
 import zlib
 from array import array
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -27,6 +26,7 @@ from envs.pictures.reading import Shape, Text
 from envs.records import GZIP_MAGIC
 from envs.registry import code_options
 from envs.stored import MB, Damaged
+from evaluation.outputs import check_replaceable, write_file
 from evaluation.replays import schema
 from evaluation.replays.pages import in_iframe, replay_page
 from evaluation.replays.schema import FORMAT, Drawing, Ending, Header, Step, fit_name
@@ -383,37 +383,17 @@ def check_target(path: str | os.PathLike[str], flag: str) -> Path:
     if file.suffix.lower() in NOT_WRITTEN:
         raise SparringError(f"{flag} cannot be a {file.suffix} file. Use .replay, .html or .gif.")
     output_file().read(file, flag)
-    if file.suffix.lower() not in (*PAGES, *ANIMATIONS) and _holds_other_data(file):
-        raise SparringError(f"{file} exists, and is no replay. Name another file, or delete it.")
+    if file.suffix.lower() not in (*PAGES, *ANIMATIONS):
+        check_replaceable(file, "replay", _starts_a_replay)
     return file
 
 
-def _holds_other_data(file: Path) -> bool:
-    """Whether there is a file here that is neither empty nor a replay that this release reads."""
-    if not (file.is_file() and file.stat().st_size):
+def _starts_a_replay(data: bytes) -> bool:
+    """A damaged one counts, but not one of a newer format."""
+    try:
+        if data.startswith(GZIP_MAGIC):
+            data = zlib.decompressobj(GZIP_WINDOW).decompress(data, schema.MAX_SUMMARY_LENGTH)
+        _check_stamp(data, "It")
+    except (zlib.error, SparringError):
         return False
-    try:
-        with file.open("rb") as stream:
-            start = stream.read(schema.MAX_SUMMARY_LENGTH)
-        if start.startswith(GZIP_MAGIC):
-            start = zlib.decompressobj(GZIP_WINDOW).decompress(start, schema.MAX_SUMMARY_LENGTH)
-        _check_stamp(start, str(file))
-    except (OSError, zlib.error, SparringError):
-        return True
-    return False
-
-
-def write_file(file: Path, contents: bytes) -> None:
-    """An older file of this name stays whole until the new one is. A link is written through."""
-    try:
-        file.parent.mkdir(parents=True, exist_ok=True)
-        if file.exists() and not file.is_file():  # A pipe or a device, such as /dev/stdout.
-            file.write_bytes(contents)
-            return
-        target = file.resolve()
-        with tempfile.TemporaryDirectory(prefix=".saving-", dir=target.parent) as folder:
-            draft = Path(folder, target.name)
-            draft.write_bytes(contents)
-            draft.replace(target)
-    except OSError as error:
-        raise SparringError(f"Cannot write {file}: {error.strerror}. Try another path.") from None
+    return True

@@ -14,7 +14,6 @@ from training.games import GENERAL
 from training.networks.base import example_observations
 from training.networks.build import build_network
 from training.networks.settings import NetworkSettings
-from training.ppo.interface import Hyperparameters
 
 
 def convolutions(shape, settings=SMALL):
@@ -68,7 +67,7 @@ class Own(nn.Module):
 def test_a_module_with_its_own_heads_trains_with_its_critic_at_the_critics_rate(custom):
     network = build_network(SPECS["dict"], SMALL, custom=custom)
     actor, critic = network.module.actor.bias.clone(), network.module.critic.bias.clone()
-    make_model("dict", network=network).iterate(Hyperparameters(critic_lr=0))
+    make_model("dict", network=network).iterate({"critic_lr": 0})
     assert torch.equal(network.module.critic.bias, critic)
     assert not torch.equal(network.module.actor.bias, actor)
 

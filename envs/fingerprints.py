@@ -115,9 +115,10 @@ def _parts(value: Any) -> Iterator[Any]:
     elif isinstance(value, type):
         yield from _class_parts(value)
     elif isinstance(value, ModuleType) or (callable(value) and hasattr(value, "__name__")):
-        # A module, a cached function or a built-in one, which may be bound, as `table.get` is.
-        yield name_of(value)
-        yield from (getattr(value, name, None) for name in ("__wrapped__", "__self__"))
+        yield from (name_of(value), getattr(value, "__wrapped__", None))
+        owner = getattr(value, "__self__", None)  # A built-in may be bound, as `table.get` is.
+        if owner is not None and not isinstance(owner, (ModuleType, type)):
+            yield owner
     elif hasattr(value, "_np_random"):  # A Gymnasium space or env makes this on first use.
         yield type(value)
         yield {name: each for name, each in vars(value).items() if "_np_random" not in name}

@@ -17,6 +17,12 @@ from envs.pictures.plain import text_picture
 from envs.spec import Spec
 
 SEARCH = "search"
+#: Booleans by slot: the slots that a call is for. None is all of them.
+Where = np.ndarray | None
+#: uint64 by slot.
+Seeds = np.ndarray | None
+#: What Gymnasium's `reset` takes as `options`.
+Options = Mapping[str, Any] | None
 
 
 class PlayedOut(NamedTuple):
@@ -33,8 +39,8 @@ class PlayedOut(NamedTuple):
 class Batch(ABC):
     """`slots` games, which write their results in place into `buffers`.
 
-    A batch never resets by itself, so a final observation is never lost. `where` is a boolean
-    array by slot, or None for all; the other slots' rows are left as they are.
+    A batch never resets by itself, so a final observation is never lost. A call leaves the rows
+    of the slots outside its `where` as they are.
 
     An episode is what a learner sees end, and a game is what an evaluation counts. They are the
     same thing except where one game holds several episodes, as a Slay run holds its fights.
@@ -58,20 +64,15 @@ class Batch(ABC):
     seat_moves: np.ndarray | None = None
 
     @abstractmethod
-    def reset(
-        self,
-        where: np.ndarray | None = None,
-        seeds: np.ndarray | None = None,
-        options: Mapping[str, Any] | None = None,
-    ) -> None:
+    def reset(self, where: Where = None, seeds: Seeds = None, options: Options = None) -> None:
         """Starts an episode.
 
-        With `seeds` (uint64 by slot) a slot starts afresh. Without, it carries on with its game,
-        or with the next game of its own seed stream. `options` is Gymnasium's.
+        With `seeds` a slot starts afresh. Without, it carries on with its game, or with the next
+        game of its own seed stream.
         """
 
     @abstractmethod
-    def step(self, actions: np.ndarray, where: np.ndarray | None = None) -> None:
+    def step(self, actions: np.ndarray, where: Where = None) -> None:
         """Plays `actions[slot, seat, component]` for each seat that is acting.
 
         An illegal action, or a slot that needs a reset, raises before any slot moves.
@@ -83,11 +84,11 @@ class Batch(ABC):
         buffers.copy_from(self.buffers)
         self.buffers = buffers
 
-    def agent_actions(self, name: str, where: np.ndarray | None = None) -> np.ndarray:
+    def agent_actions(self, name: str, where: Where = None) -> np.ndarray:
         """What a built-in agent would play, as `step` takes it."""
         raise unknown("built-in agent", name, self.agents)
 
-    def search_actions(self, budget: int, where: np.ndarray | None = None) -> np.ndarray:
+    def search_actions(self, budget: int, where: Where = None) -> np.ndarray:
         """What the engine's own search would play after `budget` simulations a decision."""
         raise SparringError(f"This env has no search that takes a budget. Write just {SEARCH}.")
 

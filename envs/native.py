@@ -12,7 +12,7 @@ import safetensors.numpy
 from _sparring_native import most_budget
 from gymnasium import spaces
 
-from envs.batch import SEARCH, Batch
+from envs.batch import SEARCH, Batch, Options, Seeds, Where
 from envs.buffers import Buffers
 from envs.checks import MAX_THREADS, checked_array, checked_seeds, checked_slot
 from envs.errors import SparringError, unknown, whole_number
@@ -121,12 +121,7 @@ class NativeBatch(Batch):
         """The game's native options for a reset that was given `options`."""
         raise SparringError(f"This env's reset takes no options. Leave out {', '.join(options)}.")
 
-    def reset(
-        self,
-        where: np.ndarray | None = None,
-        seeds: np.ndarray | None = None,
-        options: Mapping[str, Any] | None = None,
-    ) -> None:
+    def reset(self, where: Where = None, seeds: Seeds = None, options: Options = None) -> None:
         if options is not None and not isinstance(options, Mapping):
             raise SparringError(f"reset's options are {options!r}. Pass a dict.")
         native_options = self.reset_options(options) if options else None
@@ -136,12 +131,12 @@ class NativeBatch(Batch):
         all_afresh = seeds is not None and (where is None or bool(where.all()))
         self._had_reset_options = bool(options) or (self._had_reset_options and not all_afresh)
 
-    def step(self, actions: np.ndarray, where: np.ndarray | None = None) -> None:
+    def step(self, actions: np.ndarray, where: Where = None) -> None:
         where = self._where(where)
         self._move(actions, where)
         self._reward.apply_function(self.buffers, where)
 
-    def _move(self, actions: np.ndarray, where: np.ndarray | None) -> None:
+    def _move(self, actions: np.ndarray, where: Where) -> None:
         actions = checked_array("actions", actions, self._action_shape, "iu")
         self._core.step(where, actions.astype(np.int64, copy=False))
 
@@ -152,7 +147,7 @@ class NativeBatch(Batch):
     def _connect(self, core: Any, buffers: Buffers) -> None:
         core.write_to(buffers.arrays() | {"seat_moves": self.seat_moves})
 
-    def agent_actions(self, name: str, where: np.ndarray | None = None) -> np.ndarray:
+    def agent_actions(self, name: str, where: Where = None) -> np.ndarray:
         if name not in self.agents:
             raise unknown("built-in agent", name, self.agents)
         own = self._core.agents
@@ -163,7 +158,7 @@ class NativeBatch(Batch):
         self._core.agent_actions(self._where(where), index, actions)
         return actions
 
-    def search_actions(self, budget: int, where: np.ndarray | None = None) -> np.ndarray:
+    def search_actions(self, budget: int, where: Where = None) -> np.ndarray:
         if not hasattr(self._core, "search"):
             return super().search_actions(budget, where)
         actions = np.zeros(self._action_shape, np.uint16)
@@ -273,7 +268,7 @@ class NativeBatch(Batch):
         """What one of the core's methods copies out of a slot."""
         return method(checked_slot(self, slot))
 
-    def _where(self, where: np.ndarray | None) -> np.ndarray | None:
+    def _where(self, where: Where) -> np.ndarray | None:
         return None if where is None else checked_array("where", where, (self.slots,), "b")
 
 

@@ -98,8 +98,8 @@ def check_trusted(options: Mapping[str, Any]) -> None:
     for name, option in options.items():
         if isinstance(option, UntrustedOption):
             raise SparringError(
-                f"{option.model} was trained with {name}={option.value}, which is code, a secret "
-                "or an object, so it is never taken from a stored file. "
+                f"{option.model} was trained with {name}={option.value}, which is an object, holds "
+                "a secret or can run code, so it is never taken from a stored file. "
                 f"Pass --env-arg {name}=... again."
             )
 

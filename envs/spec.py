@@ -66,6 +66,8 @@ class Spec:
     engine: Mapping[str, str] = field(default_factory=dict)
     #: For one of our envs under a user's wrappers, which would otherwise be ranked by return.
     ranks_by_outcome: bool = False
+    #: In a batch that shows one seat of several: the name of the agent in the others.
+    opponent: str | None = None
 
     def __post_init__(self) -> None:
         if self.grid is not None:

@@ -13,10 +13,10 @@ import numpy as np
 
 from envs.agents.bots import BuiltInBot, RandomBot
 from envs.agents.mix import Mix
-from envs.agents.protocol import Agent, choose_actions
+from envs.agents.protocol import Agent, choose_actions, name_of
 from envs.agents.streams import Purpose, Streams
 from envs.arrays import read_arrays
-from envs.batch import Batch, Wrapper
+from envs.batch import Batch, Options, Seeds, Where, Wrapper
 from envs.buffers import Buffers
 from envs.checks import checked_actions, checked_seeds, chosen_slots
 from envs.errors import SparringError
@@ -57,15 +57,10 @@ class Autoplay(Wrapper):
     def _inner_actions(self, actions: np.ndarray, where: np.ndarray) -> np.ndarray:
         return actions
 
-    def _begin(self, where: np.ndarray, seeds: np.ndarray | None, over: np.ndarray) -> None:
+    def _begin(self, where: np.ndarray, seeds: Seeds, over: np.ndarray) -> None:
         """Called once `inner` has been reset. `over` marks the slots whose last game had ended."""
 
-    def reset(
-        self,
-        where: np.ndarray | None = None,
-        seeds: np.ndarray | None = None,
-        options: Mapping[str, Any] | None = None,
-    ) -> None:
+    def reset(self, where: Where = None, seeds: Seeds = None, options: Options = None) -> None:
         where, seeds = chosen_slots(self, where), checked_seeds(self, seeds)
         out = self.buffers
         self.inner.reset(where, seeds, options)
@@ -85,7 +80,7 @@ class Autoplay(Wrapper):
                 getattr(out, name)[early] = 0
             out.acting[early], out.masks[early] = True, pack_masks(self.spec.first_action_mask)
 
-    def step(self, actions: np.ndarray, where: np.ndarray | None = None) -> None:
+    def step(self, actions: np.ndarray, where: Where = None) -> None:
         where, out = chosen_slots(self, where), self.buffers
         actions = checked_actions(self, actions, where, self._started)
         live = where & ~self._ended_early
@@ -131,15 +126,13 @@ class Autoplay(Wrapper):
         for name in BY_SLOT:
             getattr(out, name)[slots] = getattr(inner, name)[slots]
 
-    def agent_actions(self, name: str, where: np.ndarray | None = None) -> np.ndarray:
+    def agent_actions(self, name: str, where: Where = None) -> np.ndarray:
         return self._suggested(partial(self.inner.agent_actions, name), where)
 
-    def search_actions(self, budget: int, where: np.ndarray | None = None) -> np.ndarray:
+    def search_actions(self, budget: int, where: Where = None) -> np.ndarray:
         return self._suggested(partial(self.inner.search_actions, budget), where)
 
-    def _suggested(
-        self, suggest: Callable[[np.ndarray], np.ndarray], where: np.ndarray | None
-    ) -> np.ndarray:
+    def _suggested(self, suggest: Callable[[np.ndarray], np.ndarray], where: Where) -> np.ndarray:
         live = chosen_slots(self, where) & ~self._ended_early
         actions = self._ours(suggest(live))
         actions[~live] = 0
@@ -243,12 +236,12 @@ class Opponents(Autoplay):
 
     def __init__(self, inner: Batch, opponent: Agent) -> None:
         super().__init__(inner, seats=1)
-        self.opponent = opponent
+        self.opponent, self.spec = opponent, replace(self.spec, opponent=name_of(opponent))
         self._seats_taken = inner.spec.seats if inner.spec.rotates_seats else 1
         self.seats[:, 0] = np.arange(self.slots) % self._seats_taken
         self._streams = Streams(self.slots, inner.spec.seats, Purpose.OPPONENT)
 
-    def _begin(self, where: np.ndarray, seeds: np.ndarray | None, over: np.ndarray) -> None:
+    def _begin(self, where: np.ndarray, seeds: Seeds, over: np.ndarray) -> None:
         seats = self._seats_taken
         if seeds is None:
             self.seats[over] = (self.seats[over] + 1) % seats
@@ -273,7 +266,7 @@ class Opponents(Autoplay):
         others = set(range(self.inner.spec.seats)) - {int(self.seats[slot, 0])}
         return dict.fromkeys(others, agent.name)
 
-    def step(self, actions: np.ndarray, where: np.ndarray | None = None) -> None:
+    def step(self, actions: np.ndarray, where: Where = None) -> None:
         super().step(actions, where)
         if isinstance(self.opponent, Mix):
             slots = np.flatnonzero(chosen_slots(self, where) & self.buffers.game_over)

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import math
+import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from copy import deepcopy
-from dataclasses import dataclass, field
-from numbers import Integral, Real
+from dataclasses import dataclass, field, replace
+from numbers import Real
 from typing import Any
 
 import gymnasium as gym
@@ -17,6 +18,7 @@ from envs.batch import View
 from envs.errors import SparringError, one_line
 from envs.seeds import RANGE_BITS
 from envs.spec import ACTION_MASK, DEFAULT_MAX_DECISIONS, Spec
+from envs.stored import MAX_NUMBER
 from envs.translation import translate_spaces
 
 RETURNS = {
@@ -28,8 +30,16 @@ DECLARED = (
     *("observation_space", "action_space"),
     *("observation_spaces", "action_spaces", "possible_agents"),
 )
-#: Where envs and wrappers keep their own limit on an episode's steps.
-STEP_LIMITS = ("_max_episode_steps", "max_episode_steps", "max_steps", "max_cycles")
+UNITS = r"(?:step|cycle|(?<!re)turn|move|round|tick|frame|time|iter|decision)s?"
+#: The names under which envs and wrappers keep their own limit on an episode's steps, such as
+#: `max_cycles`, `turn_limit`, `steps_per_episode`, `episode_length` and `horizon`.
+STEP_LIMIT = re.compile(
+    rf"max\w*{UNITS}|{UNITS}_?(max|limit|cap|per_?(episode|game))|(episode|game|ep)_?(len|{UNITS})"
+    r"|horizon|truncate_?a|^_*(limit|max_t|max_?len\w*|n(um)?_?steps)$",
+    re.IGNORECASE,
+)
+#: The fields of `Spec` that one of our envs keeps under a user's wrappers.
+KEPT_UNDER_WRAPPERS = ("stats", "labels", "score", "rotates_seats", "opponent")
 #: With the range's two bits, a seed fits a C int, which is all that many envs take.
 NARROW_RANGE_BITS = 29
 #: Returns this close are equal, since float32 rewards add up differently in another order.
@@ -56,35 +66,50 @@ class Position:
 
 class Adapter(ABC):
     name: str
-    seats: int
     observation_space: gym.Space
     action_space: gym.Space
 
-    def __init__(self, env: Any) -> None:
-        self.env = env
-        #: One of our own envs, if that is what lies under the user's wrappers.
-        self.view = env.unwrapped if isinstance(env.unwrapped, View) else None
+    def __init__(self, env: Any, seats: int) -> None:
+        self.env, self.seats = env, seats
+        #: One of our own envs, if that is what the user's env wraps.
+        self.view = self._find_view()
         self._restarts_games = False
 
+    def _find_view(self) -> View | None:
+        """It may be under wrappers, or be the one env that the user's own class holds."""
+        if isinstance(base := self.env.unwrapped, View):
+            return base
+        held = (getattr(each, "unwrapped", None) for each in getattr(base, "__dict__", {}).values())
+        views = {each for each in held if isinstance(each, View)}
+        batch = next(iter(views)).batch if len(views) == 1 else None
+        return views.pop() if batch and (batch.slots, batch.spec.seats) == (1, self.seats) else None
+
     def spec(self, max_decisions: int | None) -> Spec:
-        limits, details = [DEFAULT_MAX_DECISIONS, *_step_limits(self.env)], {}
-        if self.view is not None:
-            inner = self.view.batch.spec
-            limits.append(inner.max_decisions)
-            details = {
-                "stats": inner.stats,
-                "labels": inner.labels,
-                "score": inner.score,
-                "ranks_by_outcome": inner.score_name == "outcome",
-                "rotates_seats": inner.rotates_seats,
-            }
-        return translate_spaces(
+        spec = translate_spaces(
             self.observation_space,
             self.action_space,
             seats=self.seats,
-            max_decisions=max_decisions or max(limits),
-            **details,
+            max_decisions=max_decisions or max([DEFAULT_MAX_DECISIONS, *self.step_limits()]),
         )
+        if self.view is None:
+            return spec
+        inner = self.view.batch.spec
+        kept = {name: getattr(inner, name) for name in KEPT_UNDER_WRAPPERS}
+        return replace(spec, ranks_by_outcome=inner.score_name == "outcome", **kept)
+
+    def step_limits(self) -> list[int]:
+        """The limits that the env and its wrappers declare. A wrapper holds the next as `env`."""
+        limits = [] if self.view is None else [self.view.batch.spec.max_decisions]
+        layers = [self.env, self.env.unwrapped]
+        for layer in layers:
+            held = getattr(layer, "__dict__", {}).get("env")
+            if held is not None and all(held is not other for other in layers):
+                layers.append(held)
+            for name in filter(STEP_LIMIT.search, dir(layer)):
+                limit = getattr(layer, name, None)
+                if isinstance(limit, Real) and 1 < float(limit) < MAX_NUMBER:
+                    limits.append(math.ceil(limit))
+        return limits
 
     def reset(self, seed: int | None, options: dict[str, Any] | None) -> Position:
         if self.view is None:
@@ -93,10 +118,11 @@ class Adapter(ABC):
         self.view.full_seeds = {} if seed is None else {narrow_seed(seed): seed}
         position = self._reset(next(iter(self.view.full_seeds), None), options)
         self.view.full_seeds = {}
+        old_view, self.view = self.view, self._find_view() or self.view
         passed_seed, passed_options = self.view.last_reset
-        # A wrapper that adds its own seed or options starts a new game at every reset.
+        # A wrapper that makes a new env, or adds its own seed or options, starts a new game.
+        self._restarts_games |= self.view is not old_view or bool(passed_options and not options)
         self._restarts_games |= seed is None and passed_seed is not None
-        self._restarts_games |= bool(passed_options and not options)
         return position
 
     def game_goes_on(self) -> bool:
@@ -111,7 +137,11 @@ class Adapter(ABC):
 
     @abstractmethod
     def step(self, actions: dict[int, Any], last: bool) -> Position:
-        """With `last`, the episode is about to be cut short, so every seat must be seen."""
+        """With `last`, the episode may be truncated after it, so every seat must be observed."""
+
+    def truncate(self, position: Position) -> None:
+        """Ends the episode at our own cap on decisions."""
+        position.truncated = True
 
     def _stated_outcome(self, seat: int, info: Any) -> int | None:
         """The result that the env itself gives a seat that has finished, if it gives one."""
@@ -127,10 +157,8 @@ class Adapter(ABC):
 
 
 class GymnasiumAdapter(Adapter):
-    seats = 1
-
     def __init__(self, env: gym.Env) -> None:
-        super().__init__(env)
+        super().__init__(env, seats=1)
         self.name = env.spec.id if env.spec else type(env.unwrapped).__name__
         self.observation_space, self.action_space = env.observation_space, env.action_space
         masked = env.has_wrapper_attr("action_masks")
@@ -162,12 +190,11 @@ class GymnasiumAdapter(Adapter):
 
 class PettingZooAdapter(Adapter):
     def __init__(self, env: Any) -> None:
-        super().__init__(env)
-        self.name = getattr(env, "metadata", {}).get("name", type(env.unwrapped).__name__)
         self.names = list(env.possible_agents)
+        super().__init__(env, len(self.names))
+        self.name = getattr(env, "metadata", {}).get("name", type(env.unwrapped).__name__)
         if not self.names:
             raise SparringError(f"{self.name} has no possible_agents. List them in its __init__.")
-        self.seats = len(self.names)
         self.seat_of = {name: seat for seat, name in enumerate(self.names)}
         first = self.names[0]
         self.observation_space = env.observation_space(first)
@@ -185,6 +212,12 @@ class PettingZooAdapter(Adapter):
         #: For each seat that has left the game, its `_stated_outcome`.
         self._left: dict[int, int | None] = {}
         return super().reset(seed, options)
+
+    def truncate(self, position: Position) -> None:
+        for name in self.env.agents:
+            if self.seat_of[name] not in self._left:
+                self._leave(name, None)
+        self._end(position, terminated=False)
 
     def _pay(self, position: Position, rewards: Mapping[Any, Any]) -> None:
         for seat, reward in self._by_seat(rewards).items():
@@ -239,25 +272,23 @@ class AECAdapter(PettingZooAdapter):
             for name in left:
                 self._leave(name, env.infos.get(name))
             for name in names if last else left:
-                self._see(position, name, masked=False)
+                # An env may hand every seat the same array, filled anew.
+                position.seen[self.seat_of[name]] = deepcopy(env.observe(name)), None
             if len(left) == len(names):
                 self._end(position, all(terminations[name] for name in left))
                 return position
             if (name := env.agent_selection) not in left:
-                self._see(position, name, masked=True)
+                position.seen[self.seat_of[name]] = self._see(name)
                 position.acting = [self.seat_of[name]]
                 return position
             env.step(None)
 
-    def _see(self, position: Position, name: Any, masked: bool) -> None:
-        observation, mask = self.env.observe(name), None
-        if masked:
-            mask = find_mask(observation, self.env.infos.get(name))
-        if masked and mask is None:
+    def _see(self, name: Any) -> tuple[Any, Any]:
+        observation = self.env.observe(name)
+        if (mask := find_mask(observation, self.env.infos.get(name))) is None:
             owners = (env for env in (self.env, self.env.unwrapped) if hasattr(env, "action_masks"))
             mask = next((env.action_masks() for env in owners), None)
-        # An env may hand every seat the same array, filled anew.
-        position.seen[self.seat_of[name]] = (observation if masked else deepcopy(observation), mask)
+        return observation, mask
 
 
 class ParallelAdapter(PettingZooAdapter):
@@ -312,17 +343,6 @@ def find_mask(*holders: Any) -> Any:
                 if key in holder:
                     return holder[key]
     return None
-
-
-def _step_limits(env: Any) -> Iterator[int]:
-    """The limits that the env and its wrappers declare. Each wrapper holds the next as `env`."""
-    layers = [env, env.unwrapped]
-    for layer in layers:
-        held = getattr(layer, "__dict__", {}).get("env")
-        if held is not None and all(held is not other for other in layers):
-            layers.append(held)
-        limits = (getattr(layer, name, None) for name in STEP_LIMITS)
-        yield from (int(limit) for limit in limits if isinstance(limit, Integral))
 
 
 def _number(reward: Any) -> float:

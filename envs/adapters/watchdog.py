@@ -12,6 +12,7 @@ import threading
 import time
 import traceback
 from collections.abc import Callable
+from functools import cache
 from types import FrameType
 
 import numpy as np
@@ -51,23 +52,25 @@ def no_answer(who: str, seconds: float, where: str = "") -> str:
 
 
 class Watch:
-    """A `with` block that raises `fault(cause)` once `busy[0]` has stood still for `seconds`."""
+    """A `with` block that raises `fault(slot, cause)` once `busy[0]` is one slot for `seconds`."""
 
     def __init__(
-        self, seconds: float, busy: np.ndarray, fault: Callable[[str], SparringError]
+        self, seconds: float, busy: np.ndarray, fault: Callable[[int, str], SparringError]
     ) -> None:
         self._seconds, self._busy, self._fault = seconds, busy, fault
         self.thread, self.is_overdue = threading.get_ident(), False
         self._waits, self._last_busy, self._cause = 0, -1, ""
 
     def __enter__(self) -> None:
-        _start_watcher()
+        _start_watcher(os.getpid())
+        if self.thread == threading.main_thread().ident:
+            _handle_interrupts()
         _WATCHES.add(self)
 
     def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
         _WATCHES.discard(self)
         if isinstance(error, Hung) and self.is_overdue:
-            raise self._fault(self._cause) from error
+            raise self._fault(int(self._busy[0]), self._cause) from error
 
     def tick(self) -> None:
         """Called by the watcher's thread after each wait."""
@@ -84,7 +87,9 @@ class Watch:
             self.is_overdue = True
             self._interrupt()
         elif self._waits == GRACE_WAITS:
-            logging.getLogger(__name__).error(self._fault(f"{self._cause} It is still stuck."))
+            logging.getLogger(__name__).error(
+                self._fault(busy, f"{self._cause} It is still stuck.")
+            )
 
     def _interrupt(self) -> None:
         is_main = self.thread == threading.main_thread().ident
@@ -97,18 +102,18 @@ class Watch:
 
 
 _WATCHES: set[Watch] = set()
-#: The processes whose watcher has been started. A forked child needs its own.
-_WATCHED_PROCESSES: set[int] = set()
 
 
-def _start_watcher() -> None:
-    if os.getpid() in _WATCHED_PROCESSES:
-        return
-    _WATCHED_PROCESSES.add(os.getpid())
-    is_main = threading.current_thread() is threading.main_thread()
-    if is_main and INTERRUPT and signal.getsignal(INTERRUPT) == signal.SIG_DFL:
-        signal.signal(INTERRUPT, _raise_if_overdue)
+@cache
+def _start_watcher(process_id: int) -> None:
+    """Once a process: a forked child has no thread of its parent's."""
     threading.Thread(target=_watch_forever, name="env watchdog", daemon=True).start()
+
+
+@cache
+def _handle_interrupts() -> None:
+    if INTERRUPT and signal.getsignal(INTERRUPT) == signal.SIG_DFL:
+        signal.signal(INTERRUPT, _raise_if_overdue)
 
 
 def _watch_forever() -> None:

@@ -13,16 +13,16 @@ import sys
 import tempfile
 import threading
 import traceback
-from collections.abc import Callable
+from itertools import accumulate, starmap
 from typing import Any
 
 import cloudpickle
 import numpy as np
 
-from envs.adapters.batch import Slots
-from envs.buffers import Buffers
+from envs.adapters.batch import PythonBatch
+from envs.batch import Seeds
+from envs.buffers import Buffers, layout
 from envs.errors import SparringError, one_line
-from envs.pictures import Picture
 from envs.spec import Spec
 
 CACHE_LINE = 64
@@ -31,7 +31,7 @@ Handle = int | str
 
 
 def new_handle() -> Handle:
-    """Memory with no name in any file system, so it is gone once both processes are."""
+    """Memory with no name in any file system, so it is gone once its processes are."""
     if sys.platform == "win32":
         return f"sparring-{secrets.token_hex(16)}"
     if hasattr(os, "memfd_create"):
@@ -41,34 +41,27 @@ def new_handle() -> Handle:
 
 
 class SharedArrays:
-    """Two banks of buffers for one worker's slots.
+    """The `rows` of the memory that a batch shares with its workers: two banks of buffers.
 
-    The worker writes each result to `front`. Where an episode has ended it can start the next one
-    in `back`, so that the reset which follows costs no trip to the worker.
+    A worker writes each result to `front`. Where an episode has ended it can start the next one in
+    `back`, so that the reset which follows needs no message.
     """
 
-    def __init__(self, handle: Handle, spec: Spec, slots: int) -> None:
-        offset = 0
+    def __init__(self, handle: Handle, spec: Spec, slots: int, rows: slice = slice(None)) -> None:
+        def size(shape: tuple[int, ...], dtype: np.dtype) -> int:
+            return math.ceil(math.prod(shape) * dtype.itemsize / CACHE_LINE) * CACHE_LINE
 
-        def measure(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
-            nonlocal offset
-            offset += math.ceil(math.prod(shape) * dtype.itemsize / CACHE_LINE) * CACHE_LINE
-            return np.empty(0)
+        bank, busy = list(layout(spec, slots).values()), ((slots,), np.dtype(np.int64))
+        *starts, total = accumulate(starmap(size, [busy, *bank, *bank]), initial=0)
+        memory = _map(handle, total)
 
-        def carve(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
-            array: np.ndarray = np.ndarray(shape, dtype, memory, offset)
-            measure(shape, dtype)
-            return array
+        def next_array(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
+            return np.ndarray(shape, dtype, memory, starts.pop(0))[rows]
 
-        self._lay_out(spec, slots, measure)
-        memory, offset = _map(handle, offset), 0
-        self._lay_out(spec, slots, carve)
-
-    def _lay_out(self, spec: Spec, slots: int, make: Callable[..., np.ndarray]) -> None:
-        #: The slot that the worker is playing.
-        self.busy = make((1,), np.dtype(np.int64))
-        self.front = Buffers.allocate(spec, slots, make)
-        self.back = Buffers.allocate(spec, slots, make)
+        #: At each worker's first slot: its `PythonBatch.busy`.
+        self.busy = next_array(*busy)
+        self.front = Buffers.allocate(spec, slots, next_array)
+        self.back = Buffers.allocate(spec, slots, next_array)
 
 
 def _map(handle: Handle, size: int) -> mmap.mmap:
@@ -97,60 +90,52 @@ def _die_with_parent() -> None:
     threading.Thread(target=wait, daemon=True).start()
 
 
-class Server:
-    """Each method is a command that the parent can send."""
+class WorkerSlots(PythonBatch):
+    """A worker's part of a batch. The parent checks the actions, and watches the clock."""
 
-    envs: Slots
-
-    def build(self, builder: bytes, numbers: range, max_decisions: int | None, handle: Any) -> Any:
+    def __init__(self, builder: bytes, rows: slice, max_decisions: int | None) -> None:
         try:
             build = pickle.loads(builder)
         except Exception as error:
             raise SparringError(
                 f"A worker could not load the env builder: {one_line(error)}. Use workers=0."
             ) from error
-        self.envs = Slots(build, numbers, max_decisions, np.zeros(1, np.int64))
-        self.shared = SharedArrays(handle, self.envs.spec, len(numbers))
-        self.envs.busy = self.shared.busy
-        return self.envs.name, self.envs.spec, self.envs.render_fps
+        super().__init__(build, rows.stop - rows.start, max_decisions, rows.start)
 
-    def reset(self, where: np.ndarray, seeds: np.ndarray | None, options: bytes) -> None:
-        self.envs.reset(self.shared.front, np.flatnonzero(where), seeds, pickle.loads(options))
+    def share(self, handle: Handle, slots: int, rows: slice) -> None:
+        shared = SharedArrays(handle, self.spec, slots, rows)
+        self.busy, self.buffers, self._back = shared.busy, shared.front, shared.back
 
-    def step(self, where: np.ndarray, actions: np.ndarray, reset_ahead: bool) -> None:
-        front, back = self.shared.front, self.shared.back
+    def reset_front(self, where: np.ndarray, seeds: Seeds, options: bytes) -> None:
+        self._reset_into(self.buffers, where, seeds, pickle.loads(options))
+
+    def step_front(self, where: np.ndarray, actions: np.ndarray, reset_ahead: bool) -> None:
+        front = self.buffers
         # A step rewrites only the seats that it shows, so a slot's start must be in front first.
-        if self.envs.spec.seats > 1 and (from_back := where & front.ended).any():
-            front.copy_from(back, from_back)
-        self.envs.step(front, np.flatnonzero(where), actions)
+        if self.spec.seats > 1 and (from_back := where & front.ended).any():
+            front.copy_from(self._back, from_back)
+        self._step_into(front, where, actions)
         if reset_ahead and (ended := where & front.ended).any():
-            self.envs.reset(back, np.flatnonzero(ended))
-
-    def failure(self, slot: int) -> str:
-        return self.envs.failure(slot)
-
-    def render(self, slot: int) -> str:
-        return self.envs.render(slot)
-
-    def picture(self, slot: int) -> Picture:
-        return self.envs.picture(slot)
-
-    def close(self) -> None:
-        if hasattr(self, "envs"):
-            self.envs.close()
+            self._reset_into(self._back, ended, None, None)
 
 
 def serve(connection: Any) -> None:
-    server, command = Server(), ""
+    """The first command is "build". Each later one names a method of `WorkerSlots`."""
+    batch, command = None, ""
     while command != "close":
         try:
             command, arguments = connection.recv()
         except (EOFError, OSError):
             return
         try:
-            reply = None, getattr(server, command)(*arguments)
+            if command == "build":
+                batch = WorkerSlots(*arguments)
+                answer = batch.name, batch.spec, batch.render_fps
+            else:
+                answer = batch and getattr(batch, command)(*arguments)
+            reply: tuple[bytes | None, Any] = None, answer
         except Exception as error:
-            reply = _sendable(error), None  # type: ignore[assignment]
+            reply = _sendable(error), None
         connection.send(reply)
 
 

@@ -16,6 +16,7 @@ import subprocess
 import sys
 import weakref
 from collections.abc import Callable, Mapping
+from itertools import pairwise
 from pathlib import Path
 from types import CodeType
 from typing import Any
@@ -25,8 +26,8 @@ import numpy as np
 
 from envs.adapters.batch import env_fault
 from envs.adapters.watchdog import BUILD_TIMEOUT_FACTOR, WAIT_SECONDS, no_answer, timeout_seconds
-from envs.adapters.worker import SharedArrays, new_handle
-from envs.batch import Batch
+from envs.adapters.worker import Handle, SharedArrays, new_handle
+from envs.batch import Batch, Options, Seeds, Where
 from envs.buffers import Buffers
 from envs.checks import checked_actions, checked_seeds, checked_slot, chosen_slots
 from envs.errors import SparringError, one_line
@@ -38,55 +39,24 @@ ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_
 PROJECT_ROOT = Path(__file__).parents[2]
 
 
-class WorkerLost(Exception):
-    pass
-
-
 class Worker:
-    """The parent's end of one worker."""
+    """The parent's end of the worker that plays the slots in `rows`."""
 
-    shared: SharedArrays
-
-    def __init__(self, numbers: range) -> None:
-        self.numbers, self.rows = numbers, slice(numbers.start, numbers.stop)
-        self.handle = new_handle()
+    def __init__(self, rows: slice, handle: Handle) -> None:
+        self.rows = rows
         self.connection, theirs = multiprocessing.Pipe()
         with theirs:
-            self.process = spawn("envs.adapters.worker", theirs.fileno(), self.handle)
+            self.process = spawn("envs.adapters.worker", theirs.fileno(), handle)
 
     def send(self, command: str, *arguments: Any) -> None:
-        # If the worker has died, `receive` says so.
+        # If the worker has died, the wait for its answer says so.
         with contextlib.suppress(OSError):
             self.connection.send((command, arguments))
 
-    def receive(self, seconds: float) -> tuple[bytes | None, Any]:
-        """The pickle of an error, or None and the answer."""
-        waits, last_busy = 0, self.busy()
-        with contextlib.suppress(EOFError, OSError):
-            while not (ready := self.connection.poll(WAIT_SECONDS)) and self.process.poll() is None:
-                waits, last_busy = (waits + 1 if self.busy() == last_busy else 0), self.busy()
-                if waits * WAIT_SECONDS >= seconds:
-                    raise WorkerLost(no_answer("Its worker", seconds))
-            if ready:
-                return self.connection.recv()
+    def exit_code(self) -> int | None:
         with contextlib.suppress(subprocess.TimeoutExpired):
             self.process.wait(CLOSE_SECONDS)
-        raise WorkerLost(
-            f"Its worker died with exit code {self.process.returncode}. Use workers=0 to see why."
-        )
-
-    def busy(self) -> int:
-        return self.numbers[int(self.shared.busy[0]) if hasattr(self, "shared") else 0]
-
-    def end(self) -> None:
-        with contextlib.suppress(subprocess.TimeoutExpired):
-            self.process.wait(CLOSE_SECONDS)
-        self.process.kill()
-        self.process.communicate()
-        self.connection.close()
-        if isinstance(self.handle, int):
-            os.close(self.handle)
-        vars(self).pop("shared", None)
+        return self.process.returncode
 
 
 def spawn(module: str, pipe: int, *shared: int | str) -> subprocess.Popen:
@@ -105,13 +75,20 @@ def spawn(module: str, pipe: int, *shared: int | str) -> subprocess.Popen:
     return subprocess.Popen(command, stdin=subprocess.PIPE, env=environment, **platform)
 
 
-def _end_all(workers: list[Worker], parent: int) -> None:
+def _end_all(workers: list[Worker], handle: Handle, parent: int) -> None:
     # A forked child inherits the finalizer, but the workers are not its own.
-    if os.getpid() == parent:
-        for worker in workers:
-            worker.send("close")
-        while workers:
-            workers.pop().end()
+    if os.getpid() != parent:
+        return
+    for worker in workers:
+        worker.send("close")
+    while workers:
+        worker = workers.pop()
+        if worker.exit_code() is None:
+            worker.process.kill()
+        worker.process.communicate()
+        worker.connection.close()
+    if isinstance(handle, int):
+        os.close(handle)
 
 
 class TracebackPickler(cloudpickle.Pickler):
@@ -151,18 +128,19 @@ class WorkerBatch(Batch):
         self._reset_ahead = False
         builder, count = _pickled(build, "env builder"), min(workers, slots)
         self._workers: list[Worker] = []
-        self._end = weakref.finalize(self, _end_all, self._workers, os.getpid())
+        self._busy, handle = np.zeros(slots, np.int64), new_handle()
+        self._end = weakref.finalize(self, _end_all, self._workers, handle, os.getpid())
         try:
-            for index in range(count):
-                numbers = range(slots * index // count, slots * (index + 1) // count)
-                self._workers.append(Worker(numbers))
-            requests = {w: (builder, w.numbers, max_decisions, w.handle) for w in self._workers}
-            replies = self._ask("build", requests, self._seconds * BUILD_TIMEOUT_FACTOR)
-            self.name, self.spec, self.render_fps = replies[0]
-            for worker, (_, spec, _) in zip(self._workers, replies, strict=True):
-                if spec != self.spec:
-                    raise SparringError(f"{self.name}'s spaces vary by build. Make them fixed.")
-                worker.shared = SharedArrays(worker.handle, self.spec, len(worker.numbers))
+            for start, stop in pairwise(slots * index // count for index in range(count + 1)):
+                self._workers.append(Worker(slice(start, stop), handle))
+            requests = {worker: (builder, worker.rows, max_decisions) for worker in self._workers}
+            built = self._ask("build", requests, BUILD_TIMEOUT_FACTOR)
+            self.name, self.spec, self.render_fps = built[0]
+            if any(spec != self.spec for _, spec, _ in built):
+                raise SparringError(f"{self.name}'s spaces vary by build. Make them fixed.")
+            shared = SharedArrays(handle, self.spec, slots)
+            self._busy, self._front, self._back = shared.busy, shared.front, shared.back
+            self._ask("share", {worker: (handle, slots, worker.rows) for worker in self._workers})
         except BaseException:
             self.close()
             raise
@@ -172,36 +150,20 @@ class WorkerBatch(Batch):
     def process_ids(self) -> list[int]:
         return [worker.process.pid for worker in self._workers]
 
-    def reset(
-        self,
-        where: np.ndarray | None = None,
-        seeds: np.ndarray | None = None,
-        options: Mapping[str, Any] | None = None,
-    ) -> None:
+    def reset(self, where: Where = None, seeds: Seeds = None, options: Options = None) -> None:
         where, seeds = chosen_slots(self, where), checked_seeds(self, seeds)
         self._reset_ahead = seeds is None and options is None
         waiting = where & self._ahead & self._reset_ahead
-        asked = where & ~waiting
-        pickled = _pickled(options, "options")
-        requests = {
-            worker: (asked[worker.rows], None if seeds is None else seeds[worker.rows], pickled)
-            for worker in self._playing(asked)
-        }
-        self._ask("reset", requests, self._seconds)
-        self._collect(asked, "front")
-        self._collect(waiting, "back")
+        self._play("reset_front", where & ~waiting, seeds, _pickled(options, "options"))
+        if waiting.any():
+            self.buffers.copy_from(self._back, np.flatnonzero(waiting))
         self._started[where], self._ahead[where] = True, False
 
-    def step(self, actions: np.ndarray, where: np.ndarray | None = None) -> None:
+    def step(self, actions: np.ndarray, where: Where = None) -> None:
         where = chosen_slots(self, where)
         actions = checked_actions(self, actions, where, self._started)
         self._steps[where] += 1
-        requests = {
-            worker: (where[worker.rows], actions[worker.rows], self._reset_ahead)
-            for worker in self._playing(where)
-        }
-        self._ask("step", requests, self._seconds)
-        self._collect(where, "front")
+        self._play("step_front", where, actions, self._reset_ahead)
         self._ahead[where] = self.buffers.ended[where] & self._reset_ahead
 
     def failure(self, slot: int) -> str:
@@ -214,44 +176,63 @@ class WorkerBatch(Batch):
     def picture(self, slot: int, you: int | None = None) -> Picture:
         return self._ask_about("picture", slot)
 
-    def _ask_about(self, command: str, slot: int) -> Any:
-        (worker,) = self._playing(np.arange(self.slots) == checked_slot(self, slot))
-        worker.send(command, slot - worker.numbers.start)
-        return self._answer(worker, self._seconds)
-
     def close(self) -> None:
         self._end()
+        # The shared memory is freed with its last array.
+        for name in ("_busy", "_front", "_back"):
+            vars(self).pop(name, None)
+
+    def _play(self, command: str, where: np.ndarray, by_slot: np.ndarray | None, more: Any) -> None:
+        """Sends each worker its rows of `where` and `by_slot`, and copies out the results."""
+        requests = {
+            worker: (where[worker.rows], None if by_slot is None else by_slot[worker.rows], more)
+            for worker in self._playing(where)
+        }
+        if requests:
+            self._ask(command, requests)
+            self.buffers.copy_from(self._front, slice(None) if where.all() else where.nonzero()[0])
+
+    def _ask_about(self, command: str, slot: int) -> Any:
+        (worker,) = self._playing(np.arange(self.slots) == checked_slot(self, slot))
+        return self._ask(command, {worker: (slot - worker.rows.start,)})[0]
 
     def _playing(self, where: np.ndarray) -> list[Worker]:
         if not self._workers:
             raise SparringError(f"{self.name}'s workers have been closed. Open the env again.")
         return [worker for worker in self._workers if where[worker.rows].any()]
 
-    def _ask(self, command: str, requests: Mapping[Worker, tuple], seconds: float) -> list[Any]:
+    def _ask(self, command: str, requests: Mapping[Worker, tuple], timeouts: int = 1) -> list[Any]:
+        answers, error = [], None
         try:
             for worker, arguments in requests.items():
                 worker.send(command, *arguments)
-            return [self._answer(worker, seconds) for worker in requests]
+            for worker in requests:
+                error, answer = self._receive(worker, timeouts * self._seconds)
+                if error is not None:
+                    raise pickle.loads(error)
+                answers.append(answer)
         except BaseException:
-            # An answer left unread would be taken for the next command's.
-            self.close()
+            # An answer left unread would be taken for the next command's. A refusal to draw
+            # leaves none unread.
+            if error is None or command not in ("render", "picture"):
+                self.close()
             raise
+        return answers
 
-    def _answer(self, worker: Worker, seconds: float) -> Any:
-        try:
-            error, answer = worker.receive(seconds)
-        except WorkerLost as lost:
-            slot = worker.busy()
-            self.close()
-            raise env_fault(self.name, slot, int(self._steps[slot]), str(lost)) from None
-        if error is not None:
-            raise pickle.loads(error)
-        return answer
+    def _receive(self, worker: Worker, seconds: float) -> tuple[bytes | None, Any]:
+        """The pickle of an error, or None and the answer. Each slot has `seconds` for its env."""
+        waits, slot = 0, -1
+        with contextlib.suppress(EOFError, OSError):
+            while worker.process.poll() is None:
+                if worker.connection.poll(WAIT_SECONDS):
+                    return worker.connection.recv()
+                last_slot, slot = slot, self._busy[worker.rows.start]
+                waits = waits + 1 if slot == last_slot else 0
+                if waits * WAIT_SECONDS >= seconds:
+                    raise self._fault(worker, no_answer("Its worker", seconds))
+        cause = f"Its worker died with exit code {worker.exit_code()}. Use workers=0 to see why."
+        raise self._fault(worker, cause)
 
-    def _collect(self, where: np.ndarray, bank: str) -> None:
-        targets = self.buffers.arrays()
-        for worker in self._playing(where):
-            chosen = where[worker.rows]
-            rows = slice(None) if chosen.all() else np.flatnonzero(chosen)
-            for name, array in getattr(worker.shared, bank).arrays().items():
-                targets[name][worker.rows][rows] = array[rows]
+    def _fault(self, worker: Worker, cause: str) -> SparringError:
+        slot = worker.rows.start + int(self._busy[worker.rows.start])
+        return env_fault(self.name, slot, int(self._steps[slot]), cause)

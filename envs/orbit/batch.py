@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import operator
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, ExitStack
 from functools import partial, update_wrapper
 from numbers import Real
@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from _sparring_native.orbit import env as native
 
-from envs.batch import Batch, PlayedOut
+from envs.batch import Batch, Options, PlayedOut, Seeds, Where
 from envs.checks import checked_array, chosen_slots
 from envs.errors import SparringError, unknown, whole_number
 from envs.masks import FIRST_HAND_OVER, read_actions
@@ -96,16 +96,11 @@ class OrbitBatch(NativeBatch):
             opened[key] = stack.enter_context(open_one())
         return opened[key]
 
-    def reset(
-        self,
-        where: np.ndarray | None = None,
-        seeds: np.ndarray | None = None,
-        options: Mapping[str, Any] | None = None,
-    ) -> None:
+    def reset(self, where: Where = None, seeds: Seeds = None, options: Options = None) -> None:
         super().reset(where, seeds, options)
         self._leave_games(chosen_slots(self, where))
 
-    def step(self, actions: np.ndarray, where: np.ndarray | None = None) -> None:
+    def step(self, actions: np.ndarray, where: Where = None) -> None:
         actions = checked_array("actions", actions, self._action_shape, "iu")
         if not (self._opened or self.given or (actions[..., 0] == GIVEN).any()):
             return super().step(actions, where)

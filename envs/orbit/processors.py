@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 from gymnasium import spaces
 
-from envs.batch import Batch, Wrapper
+from envs.batch import Batch, Options, Seeds, Where, Wrapper
 from envs.buffers import OBSERVATIONS, Buffers
 from envs.checks import cast_exactly, checked_actions, chosen_slots
 from envs.errors import SparringError, unknown
@@ -72,18 +72,13 @@ class Processed(Wrapper):
         self.buffers = Buffers.allocate(self.spec, self.slots)
         self._started = np.zeros(self.slots, np.bool_)
 
-    def reset(
-        self,
-        where: np.ndarray | None = None,
-        seeds: np.ndarray | None = None,
-        options: Mapping[str, Any] | None = None,
-    ) -> None:
+    def reset(self, where: Where = None, seeds: Seeds = None, options: Options = None) -> None:
         where = chosen_slots(self, where)
         self.inner.reset(where, seeds, options)
         self._started |= where
         self._publish(where)
 
-    def step(self, actions: np.ndarray, where: np.ndarray | None = None) -> None:
+    def step(self, actions: np.ndarray, where: Where = None) -> None:
         where = chosen_slots(self, where)
         actions = checked_actions(self, actions, where, self._started)
         if self._actor is not None:
@@ -91,7 +86,7 @@ class Processed(Wrapper):
         self.inner.step(actions, where)
         self._publish(where)
 
-    def agent_actions(self, name: str, where: np.ndarray | None = None) -> np.ndarray:
+    def agent_actions(self, name: str, where: Where = None) -> np.ndarray:
         if self._actor is None:
             return self.inner.agent_actions(name, where)
         if name not in self.agents:

@@ -13,7 +13,7 @@ from envs.agents.bots import HEURISTIC
 from envs.agents.loading import AgentSource, as_agent
 from envs.agents.protocol import Agent, choose_actions
 from envs.agents.streams import Purpose, Streams
-from envs.batch import Batch
+from envs.batch import Batch, Options, Seeds, Where
 from envs.buffers import Buffers
 from envs.checks import chosen_slots
 from envs.errors import SparringError, unknown
@@ -83,17 +83,12 @@ class RunBatch(SlayBatch):
                 raise unknown("reset option", key, self._game)
         return self._native_options(**self._game | dict(options))
 
-    def reset(
-        self,
-        where: np.ndarray | None = None,
-        seeds: np.ndarray | None = None,
-        options: Mapping[str, Any] | None = None,
-    ) -> None:
+    def reset(self, where: Where = None, seeds: Seeds = None, options: Options = None) -> None:
         super().reset(where, seeds, options)
         if self._fights is not None and seeds is not None:
             self._fights.streams.seed(chosen_slots(self, where), np.asarray(seeds, np.uint64))
 
-    def step(self, actions: np.ndarray, where: np.ndarray | None = None) -> None:
+    def step(self, actions: np.ndarray, where: Where = None) -> None:
         if self._fights is None:
             return super().step(actions, where)
         out, chosen = self.buffers, chosen_slots(self, where)
@@ -175,10 +170,10 @@ class Fights(Batch):
         out.acting[:, 0] = fighting
         return choose_actions(self.agent, self, out.acting, self.streams)
 
-    def agent_actions(self, name: str, where: np.ndarray | None = None) -> np.ndarray:
+    def agent_actions(self, name: str, where: Where = None) -> np.ndarray:
         return self._runs.agent_actions(name, where)
 
-    def search_actions(self, budget: int, where: np.ndarray | None = None) -> np.ndarray:
+    def search_actions(self, budget: int, where: Where = None) -> np.ndarray:
         return self._runs.search_actions(budget, where)
 
     def reset(self, *_: Any, **__: Any) -> None:

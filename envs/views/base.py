@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 from gymnasium import spaces
+from gymnasium.error import DependencyNotInstalled
 
 from envs.batch import Batch, View
 from envs.checks import MAX_SEED
@@ -79,6 +80,26 @@ def describe(batch: Batch, slot: int, seat: int = 0) -> dict[str, Any]:
         "game_over": bool(out.game_over[slot]),
         "failure": batch.failure(slot) if out.failed[slot] else "",
     }
+
+
+def _let_text_through_array_conversion() -> None:
+    """Gymnasium's `NumpyToTorch` and its like convert all of `info`, with no rule for text."""
+    try:
+        from gymnasium.wrappers.array_conversion import array_conversion
+    except (ImportError, DependencyNotInstalled):  # Then those wrappers cannot be used either.
+        return
+    convert_numbers = array_conversion.dispatch(np.ndarray)
+
+    def convert_array(array: np.ndarray, *args: Any, **kwargs: Any) -> Any:
+        if array.dtype != object:
+            return convert_numbers(array, *args, **kwargs)
+        return np.fromiter((array_conversion(each, *args, **kwargs) for each in array), object)
+
+    array_conversion.register(str, lambda text, *args, **kwargs: text)
+    array_conversion.register(np.ndarray, convert_array)
+
+
+_let_text_through_array_conversion()
 
 
 class BatchView(View):

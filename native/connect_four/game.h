@@ -41,11 +41,7 @@ struct Game {
   // The seat's own discs and then the other's, each from the top row down.
   static int observe(const Board& board, int seat, Feature* features) {
     for (const int owner : {seat, 1 - seat}) {
-      for (int row = kRows - 1; row >= 0; --row) {
-        for (int column = 0; column < kColumns; ++column) {
-          *features++ = board.holds(owner, row, column);
-        }
-      }
+      features = std::ranges::copy(board.discs[owner], features).out;
     }
     return 0;
   }

@@ -15,32 +15,31 @@ struct Board {
   int moves = 0;
   int winner = kNobody;
   std::array<int, kColumns> heights{};
-  std::array<std::array<std::uint8_t, kColumns>, kRows> owners{};  // row 0 is the bottom
+  std::array<std::array<std::uint8_t, kRows * kColumns>, 2> discs{};  // by seat, top row first
 
+  static int cell(int row, int column) { return (kRows - 1 - row) * kColumns + column; }
   int mover() const { return moves % 2; }
   bool over() const { return winner != kNobody || moves == kRows * kColumns; }
   bool open(int column) const { return heights[column] < kRows; }
 
   bool holds(int seat, int row, int column) const {
     const bool filled = column >= 0 && column < kColumns && row >= 0 && row < heights[column];
-    return filled && owners[row][column] == seat;
+    return filled && discs[seat][cell(row, column)];
   }
 
   bool would_win(int seat, int column) const {
-    const auto run = [&](int up, int right) {
-      int away = 1;
-      while (holds(seat, heights[column] + away * up, column + away * right)) ++away;
-      return away - 1;
-    };
     const auto lines_up = [&](int up, int right) {
-      return run(up, right) + 1 + run(-up, -right) >= line;
+      int ahead = 1, behind = 1;
+      while (holds(seat, heights[column] + ahead * up, column + ahead * right)) ++ahead;
+      while (holds(seat, heights[column] - behind * up, column - behind * right)) ++behind;
+      return ahead + behind - 1 >= line;
     };
     return lines_up(0, 1) || lines_up(1, 0) || lines_up(1, 1) || lines_up(1, -1);
   }
 
   void drop(int column) {
     if (would_win(mover(), column)) winner = mover();
-    owners[heights[column]++][column] = static_cast<std::uint8_t>(mover());
+    discs[mover()][cell(heights[column]++, column)] = 1;
     ++moves;
   }
 };

@@ -8,7 +8,7 @@
 
 #include "civ/rules/world.h"
 
-// name, how many, highest value. docs/civ.md says what each means.
+// name, how many, highest value. docs/reference/civ.md says what each means.
 #define CIV_PLANES(X)      \
   X(explored, 1, 1)        \
   X(visible, 1, 1)         \

@@ -8,7 +8,7 @@
 #include "tank/rules/pieces.h"
 
 // Bots, bullets, intents and events as Python holds them: the rows and objects of a recorded round,
-// which docs/tank.md describes. Whatever comes in is checked.
+// which docs/reference/tank.md describes. Whatever comes in is checked.
 namespace tank {
 
 using BotRow = std::tuple<int, double, double, double, double, double, double, double, double,

@@ -9,7 +9,7 @@
 namespace tank {
 
 // Every feature is from -1 to 1. `toward` and `left` are along and across the line to the target.
-// docs/tank.md has their scales.
+// docs/reference/tank.md has their scales.
 // clang-format off
 #define TANK_OWN_FEATURES(F) \
   F(energy) F(low_energy) F(heat) F(gun_cool) F(speed_toward) F(speed_left) F(axis_cos) \

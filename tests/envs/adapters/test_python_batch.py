@@ -192,6 +192,33 @@ def test_an_envs_own_limit_is_kept_however_long():
     assert open_batch(limited, 1, options={"max_decisions": 5}).spec.max_decisions == 5
 
 
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("horizon", "episode_length", "_time_limit", "maxTurns", "MAX_MOVES", "steps_per_episode"),
+        *("limit", "n_steps", "max_timesteps", "game_len", "truncate_after", "round_cap"),
+    ],
+)
+def test_a_limit_is_found_under_any_usual_name(name):
+    env = type("Long", (Corridor,), {name: 2e4})
+    assert open_batch(env, 1).spec.max_decisions == 20_000
+
+
+@pytest.mark.parametrize("name", ["max_score", "max_return", "total_steps", "seed_value", "gold"])
+def test_another_large_number_is_not_taken_for_a_limit(name):
+    assert open_batch(type("Rich", (Corridor,), {name: 10**6}), 1).spec.max_decisions == 10_000
+
+
+def test_the_default_cap_says_once_that_it_cut_an_episode(monkeypatch, caplog):
+    monkeypatch.setattr("envs.adapters.games.DEFAULT_MAX_DECISIONS", 1)
+    for name, options in (("Asked", {"max_decisions": 1}), ("Endless", {})):
+        batch = started(type(name, (Corridor,), {}), options=options)
+        batch.step(everywhere(batch, 0))
+        assert batch.buffers.truncated.all()
+    (message,) = caplog.messages
+    assert "Endless was truncated" in message and "max_decisions" in message
+
+
 def test_turns_pay_every_seat_and_give_outcomes():
     batch = PythonBatch(lambda: Nim(3), 1)
     batch.reset()
@@ -264,6 +291,17 @@ def test_the_highest_return_wins_unless_the_env_says_otherwise(script, outcomes,
         while not batch.buffers.ended[0]:
             batch.step(everywhere(batch, 0))
         assert batch.buffers.outcomes[0].tolist() == outcomes
+
+
+@pytest.mark.filterwarnings("ignore:The base environment")
+@pytest.mark.parametrize("convert", [lambda env: env, parallel_to_aec])
+@pytest.mark.parametrize(("cap", "outcomes"), [(1, [1, -1]), (2, [-1, 1])])
+def test_at_the_cap_every_seat_has_had_its_turn_and_the_highest_return_wins(cap, outcomes, convert):
+    batch = PythonBatch(lambda: convert(Scripted([(1, 0), (0, 15), (99, 0)])), 1, cap)
+    batch.reset()
+    while not batch.buffers.ended[0]:
+        batch.step(everywhere(batch, 0))
+    assert batch.buffers.truncated[0] and batch.buffers.outcomes[0].tolist() == outcomes
 
 
 def test_seeds_fit_any_env_and_their_ranges_stay_apart():

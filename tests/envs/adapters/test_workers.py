@@ -170,6 +170,14 @@ def test_a_sleep_longer_than_the_timeout_trips_no_watchdog(run_script):
     assert process.communicate()[0] == "done\n"
 
 
+def test_an_env_that_cannot_be_drawn_plays_on():
+    with open_batch(Corridor, 2, workers=1) as batch:
+        with pytest.raises(SparringError, match="renders no picture"):
+            batch.picture(1)
+        batch.reset()
+        assert batch.buffers.acting.all()
+
+
 def test_reset_options_reach_the_workers():
     with open_batch(Corridor, 2, workers=1) as batch:
         batch.reset(seeds=seeds_from(0, 2), options={"cell": 4})

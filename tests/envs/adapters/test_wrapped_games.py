@@ -6,6 +6,7 @@ import pytest
 from pettingzoo.utils import BaseParallelWrapper
 
 import envs
+from envs.sources import open_batch
 from evaluation.arena import play
 
 SLAY = "slay/Combat-v2"
@@ -24,7 +25,19 @@ class WithoutInfo(gym.Wrapper):
         return *super().step(action)[:4], {}
 
 
-@pytest.mark.parametrize(("wrapper", "workers"), [(gym.Wrapper, 1), (WithoutInfo, 0)])
+class Holder(gym.Env):
+    def __init__(self, env):
+        self.held, self.action_masks = env, lambda: self.held.action_masks()
+        self.observation_space, self.action_space = env.observation_space, env.action_space
+
+    def reset(self, **keywords):
+        return self.held.reset(**keywords)
+
+    def step(self, action):
+        return self.held.step(action)
+
+
+@pytest.mark.parametrize(("wrapper", "workers"), [(gym.Wrapper, 1), (WithoutInfo, 0), (Holder, 0)])
 def test_wrapped_slay_counts_runs_with_their_stats_and_score(wrapper, workers):
     wrapped = play(first_legal, lambda: wrapper(gym.make(f"envs:{SLAY}")), 4, workers=workers)
     plain = play(first_legal, SLAY, 4)
@@ -44,6 +57,21 @@ def test_a_wrapper_that_restarts_the_run_at_every_reset_has_games_of_one_fight()
 
     results = play(first_legal, lambda: Restarting(gym.make(SLAY)), 3)
     assert results.stat("floor").tolist() == results.stat("fights_won").tolist() == [1] * 3
+
+
+def test_an_env_that_makes_a_new_one_at_every_reset_has_games_of_one_fight():
+    class Remaking(Holder):
+        def reset(self, **keywords):
+            self.held = gym.make(SLAY)
+            return super().reset(**keywords)
+
+    results = play(first_legal, lambda: Remaking(gym.make(SLAY)), 3)
+    assert results.stat("floor").tolist() == [1] * 3
+
+
+def test_a_wrapped_duel_names_the_opponent_inside_it():
+    with open_batch(lambda: gym.Wrapper(gym.make("tank/Duel-v0", opponent="walls")), 1) as batch:
+        assert batch.spec.opponent == "walls"
 
 
 def test_a_wrapped_pettingzoo_env_keeps_its_outcomes_and_stats():

@@ -1,3 +1,5 @@
+from importlib.util import find_spec
+
 import gymnasium as gym
 import numpy as np
 import pytest
@@ -158,6 +160,32 @@ def test_gymnasiums_vector_wrappers_read_our_info():
     infos = venv.step([0, 0])[-1]
     assert [info["episode"]["r"] for info in infos] == [2, 2]
     assert infos[1]["reward_terms"] == {"moves": 1} and infos[1]["outcome"] == -1
+
+
+needs_array_api = pytest.mark.skipif(
+    not (find_spec("array_api_compat") and find_spec("gymnasium.wrappers.array_conversion")),
+    reason="needs array-api-compat, and gymnasium 1.2 or newer",
+)
+
+
+@needs_array_api
+def test_numpy_to_torch_converts_a_single_envs_numbers_and_keeps_its_text():
+    env = gym.wrappers.NumpyToTorch(gym.make("slay/Combat-v2", fight={"encounter": "Cultist"}))
+    info = env.step(env.reset(seed=0)[1]["action_mask"].argmax())[-1]
+    assert (info["encounter"], info["failure"]) == ("Cultist", "")
+    assert type(info["action_mask"]).__name__ == "Tensor" and not info["illegal_action"]
+
+
+@needs_array_api
+@pytest.mark.parametrize("mode", ["NextStep", "SameStep"])
+def test_numpy_to_torch_converts_a_vector_envs_numbers_and_keeps_its_text(mode):
+    options = {"fight": {"encounter": "Cultist"}, "max_decisions": 1, "autoreset_mode": mode}
+    venv = vector.NumpyToTorch(gym.make_vec("slay/Combat-v2", 2, **options))
+    *_, truncated, info = venv.step(venv.reset(seed=0)[1]["action_mask"].argmax(1))
+    assert truncated.all() and info["encounter"].tolist() == ["Cultist"] * 2
+    assert info["failure"].tolist() == ["", ""]
+    converted = info["final_obs"][0] if mode == "SameStep" else info["action_mask"]
+    assert type(converted).__name__ == "Tensor"
 
 
 def test_an_unknown_mode_or_attribute_gets_the_choices():

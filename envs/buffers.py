@@ -47,16 +47,10 @@ class Buffers:
 
     @classmethod
     def allocate(cls, spec: Spec, slots: int, zeros: Allocator = np.zeros) -> Buffers:
-        """Makes each array with `zeros(shape, dtype)`."""
-        shapes = layout(spec, slots)
-        return cls.from_arrays({name: zeros(*shapes[name]) for name in shapes})
-
-    @classmethod
-    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Buffers:
-        """The inverse of `arrays`."""
-        seen = {name: array for name, array in arrays.items() if name.startswith(OBSERVATIONS)}
-        rest = {name: array for name, array in arrays.items() if name not in seen}
-        return cls({name.removeprefix(OBSERVATIONS): seen[name] for name in seen}, **rest)
+        """Makes each array with `zeros(shape, dtype)`, in the order of `layout`."""
+        arrays = {name: zeros(*form) for name, form in layout(spec, slots).items()}
+        observations = {name: arrays.pop(OBSERVATIONS + name) for name in spec.fields}
+        return cls(observations, **arrays)
 
     def arrays(self) -> dict[str, np.ndarray]:
         """Every array, under its name in `layout`."""

@@ -1,16 +1,24 @@
-"""The checks that batches make on the arguments of `step` and `reset`."""
+"""The checks that batches make on their options, and on the arguments of `step` and `reset`."""
 
 from __future__ import annotations
 
+from collections.abc import Collection, Iterable
+
 import numpy as np
 
-from envs.batch import Batch
-from envs.errors import SparringError, whole_number
+from envs.batch import Batch, Seeds, Where
+from envs.errors import SparringError, unknown, whole_number
 from envs.masks import is_legal
 
 #: native/core/bindings/batch.h refuses more as well, for a caller that bypasses Python.
 MAX_THREADS = 1024
 MAX_SEED = 2**64 - 1
+
+
+def check_known(kind: str, names: Iterable[object], known: Collection[str]) -> None:
+    for name in names:
+        if name not in tuple(known):
+            raise unknown(kind, name, known)
 
 
 def checked_array(name: str, values: object, shape: tuple[int, ...], kinds: str) -> np.ndarray:
@@ -47,14 +55,14 @@ def checked_slot(batch: Batch, slot: object) -> int:
     return whole_number("slot", slot, 0, batch.slots - 1)
 
 
-def chosen_slots(batch: Batch, where: np.ndarray | None) -> np.ndarray:
+def chosen_slots(batch: Batch, where: Where) -> np.ndarray:
     """`where` as booleans by slot, in an array that no step will write to."""
     if where is None:
         return np.ones(batch.slots, np.bool_)
     return checked_array("where", where, (batch.slots,), "b").copy()
 
 
-def checked_seeds(batch: Batch, seeds: np.ndarray | None) -> np.ndarray | None:
+def checked_seeds(batch: Batch, seeds: Seeds) -> Seeds:
     if seeds is None:
         return None
     seeds = checked_array("seeds", seeds, (batch.slots,), "iu")

@@ -9,11 +9,12 @@ from __future__ import annotations
 import inspect
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from envs.batch import Batch
+from envs.checks import check_known
 from envs.conformance import Verdict
-from envs.errors import unknown
 from envs.play import Ask, TextGame
 
 #: What every batch takes, beside its env's options.
@@ -87,7 +88,7 @@ class Game:
     #: It starts with the name of the game's package in `envs`.
     id: str
     summary: str
-    #: (slots, *, threads, skip_forced, **options). Its keywords are the env's options.
+    #: (*, slots, threads, skip_forced, **options). Its other keywords are the env's options.
     batch: Callable[..., Batch]
     #: An option, and the values at which an evaluation reports it unless the user sets it.
     ladder: tuple[str, tuple[Any, ...]] | None = None
@@ -127,7 +128,11 @@ class Game:
         }
 
     def check_names(self, options: Iterable[str]) -> None:
-        known = self.defaults()
-        for name in options:
-            if name not in known:
-                raise unknown(f"{self.id} option", name, known)
+        check_known(f"{self.id} option", options, self.defaults())
+
+
+def variant(batch: Callable[..., Batch], *fixed: Any, **defaults: Any) -> Callable[..., Batch]:
+    """For one id of several: `batch` with its first arguments fixed, and with other defaults."""
+    bound = partial(batch, *fixed, **defaults)
+    bound.__doc__ = batch.__doc__
+    return bound

@@ -111,6 +111,6 @@ def make_batch(
     check_trusted(options)
     game = find_game(env_id)
     game.check_names(options)
-    batch = game.batch(slots, threads=threads, skip_forced=skip_forced, **options)
+    batch = game.batch(slots=slots, threads=threads, skip_forced=skip_forced, **options)
     batch.made_from = env_id, options
     return batch

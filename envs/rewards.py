@@ -8,7 +8,8 @@ from numbers import Real
 import numpy as np
 
 from envs.buffers import Buffers
-from envs.errors import SparringError, unknown
+from envs.checks import check_known
+from envs.errors import SparringError
 
 MAX_REWARD = float(np.finfo(np.float32).max)
 RewardFunction = Callable[[dict[str, float]], float]
@@ -29,9 +30,8 @@ class Reward:
                 f"reward is {option!r}. Give weights by term, as {{{example!r}: 2.0}} or "
                 f"--env-arg 'reward={{{example}=2.0}}', or a function of the terms."
             )
+        check_known("reward term", option, defaults)
         for term, weight in option.items():
-            if term not in defaults:
-                raise unknown("reward term", term, defaults)
             self.weights[term] = _finite(weight, f"The weight of the reward term {term}")
 
     def apply_function(self, buffers: Buffers, where: np.ndarray | None) -> None:

@@ -210,7 +210,7 @@ class SkipForced(Autoplay):
         return rows.any(axis=1) & settled.all(axis=1), actions
 
 
-class Patient(Autoplay):
+class WaitForBackend(Autoplay):
     """Returns only once no slot waits on its backend, as the standard env APIs must."""
 
     def __init__(self, inner: Batch) -> None:
@@ -224,7 +224,7 @@ class Patient(Autoplay):
 
 
 def without_waits(batch: Batch) -> Batch:
-    return Patient(batch) if batch.may_wait else batch
+    return WaitForBackend(batch) if batch.may_wait else batch
 
 
 class Opponents(Autoplay):

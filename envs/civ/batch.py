@@ -9,7 +9,7 @@ import numpy as np
 from _sparring_native import civ as native
 from gymnasium import spaces
 
-from envs.civ.decode import ORDERS, order_words, place
+from envs.civ.decode import GAMES, ORDERS, order_words, place
 from envs.civ.picture import board_picture
 from envs.errors import whole_number
 from envs.grid import Grid, Pieces
@@ -17,6 +17,8 @@ from envs.native import NativeBatch, native_spec
 from envs.pictures import Picture
 from envs.pictures.parts import verdict
 from envs.rewards import Reward, RewardOption
+
+CORES = {2: native.DuelBatch, 5: native.FivePlayerBatch}
 
 
 class CivBatch(NativeBatch):
@@ -29,13 +31,11 @@ class CivBatch(NativeBatch):
             than a game of legal actions can have.
     """
 
-    #: The native classes of one game and of a batch.
-    game: Any
-    core: Any
     render_fps = 8
 
     def __init__(
         self,
+        players: int,
         slots: int,
         *,
         max_turns: int = native.last_turn,
@@ -43,10 +43,10 @@ class CivBatch(NativeBatch):
         max_decisions: int | None = None,
         **common: Any,
     ) -> None:
-        game = self.game
+        game, core = GAMES[players], CORES[players]
         highs = np.frombuffer(game.bounds, np.uint8)
         spec = native_spec(
-            self.core,
+            core,
             spaces.Box(np.zeros_like(highs), highs, dtype=np.uint8),
             routes=tuple(native.stages),
             max_decisions=game.decision_cap if max_decisions is None else max_decisions,
@@ -56,7 +56,7 @@ class CivBatch(NativeBatch):
             term: round(weight, 6) for term, weight in zip(game.terms, game.weights, strict=True)
         }
         options = native.Options(whole_number("max_turns", max_turns, 1, native.last_turn))
-        super().__init__(self.core, spec, slots, options, Reward(weights, reward), **common)
+        super().__init__(core, spec, slots, options, Reward(weights, reward), **common)
 
     def game_in(self, slot: int) -> Any:
         """A copy of a slot's game, as `_sparring_native.civ.Duel` or `FivePlayer`."""
@@ -79,13 +79,3 @@ class CivBatch(NativeBatch):
 
     def picture(self, slot: int, you: int | None = None) -> Picture:
         return board_picture(self.game_in(slot).board(), you, verdict(self.buffers, slot))
-
-
-class DuelBatch(CivBatch):
-    __doc__ = CivBatch.__doc__
-    game, core = native.Duel, native.DuelBatch
-
-
-class FivePlayerBatch(CivBatch):
-    __doc__ = CivBatch.__doc__
-    game, core = native.FivePlayer, native.FivePlayerBatch

@@ -6,7 +6,6 @@ import math
 import operator
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, ExitStack
-from functools import partial, update_wrapper
 from numbers import Real
 from typing import Any
 
@@ -14,8 +13,8 @@ import numpy as np
 from _sparring_native.orbit import env as native
 
 from envs.batch import Batch, Options, PlayedOut, Seeds, Where
-from envs.checks import checked_array, chosen_slots
-from envs.errors import SparringError, unknown, whole_number
+from envs.checks import check_known, checked_array, chosen_slots
+from envs.errors import SparringError, whole_number
 from envs.masks import FIRST_HAND_OVER, read_actions
 from envs.native import NativeBatch, native_spec
 from envs.orbit import schema
@@ -98,16 +97,16 @@ class OrbitBatch(NativeBatch):
 
     def reset(self, where: Where = None, seeds: Seeds = None, options: Options = None) -> None:
         super().reset(where, seeds, options)
-        self._leave_games(chosen_slots(self, where))
+        where = chosen_slots(self, where)
+        self._has_given[where] = False
+        self._forget(turns=where, games=where)
 
     def step(self, actions: np.ndarray, where: Where = None) -> None:
         actions = checked_array("actions", actions, self._action_shape, "iu")
         if not (self._opened or self.given or (actions[..., 0] == GIVEN).any()):
             return super().step(actions, where)
         where, actions = chosen_slots(self, where), actions.copy()
-        rows = [
-            tuple(row) for row in np.argwhere((actions[..., 0] == GIVEN) & where[:, None]).tolist()
-        ]
+        rows = [*map(tuple, np.argwhere((actions[..., 0] == GIVEN) & where[:, None]).tolist())]
         if not self.given.keys() >= set(rows):
             raise SparringError(
                 "This move was an agent file's own, and no action holds its launches. Such a game "
@@ -121,26 +120,23 @@ class OrbitBatch(NativeBatch):
         finally:
             for slot, seat in rows:
                 self._core.give(slot, seat, [])
-        self.given = {row: moves for row, moves in self.given.items() if not where[row[0]]}
-        self._close_games(self.buffers.ended)
+        self._forget(turns=where, games=self.buffers.ended)
 
     def get_state(self) -> bytes | None:
         return None if self._has_given.any() else super().get_state()
 
     def set_state(self, state: bytes) -> None:
         super().set_state(state)
-        self._leave_games(np.ones(self.slots, np.bool_))
+        self._has_given[:] = False
+        self.close()
 
     def close(self) -> None:
-        self._close_games(np.ones(self.slots, np.bool_))
+        self._forget(turns=np.ones(self.slots, np.bool_), games=np.ones(self.slots, np.bool_))
 
-    def _leave_games(self, where: np.ndarray) -> None:
-        self._has_given[where] = False
-        self.given = {row: moves for row, moves in self.given.items() if not where[row[0]]}
-        self._close_games(where)
-
-    def _close_games(self, where: np.ndarray) -> None:
-        for slot in [slot for slot in self._opened if where[slot]]:
+    def _forget(self, turns: np.ndarray, games: np.ndarray) -> None:
+        """Drops what was kept for these slots' last turns, and for those slots' last games."""
+        self.given = {row: moves for row, moves in self.given.items() if not turns[row[0]]}
+        for slot in [slot for slot in self._opened if games[slot]]:
             self._opened.pop(slot)[0].close()
 
     def action_name(self, slot: int, seat: int, action: Any) -> str:
@@ -155,9 +151,7 @@ class OrbitBatch(NativeBatch):
 
     def play_out(self, seed: int, agents: Sequence[str]) -> PlayedOut:
         seed = whole_number("The seed", seed, 0, MAX_SEED)
-        for name in agents:
-            if name not in self.agents:
-                raise unknown("built-in agent", name, self.agents)
+        check_known("built-in agent", agents, self.agents)
         if len(agents) != self.spec.seats:
             raise SparringError(f"The game has {self.spec.seats} seats. Name an agent for each.")
         indices = [self._core.agents.index(name) for name in agents]
@@ -222,10 +216,6 @@ def orbit_batch(
     if observation_processor is None and action_processor is None:
         return batch
     return Processed(batch, observation_processor, action_processor)
-
-
-duel = update_wrapper(partial(orbit_batch, 2), orbit_batch)
-four_player = update_wrapper(partial(orbit_batch, 4), orbit_batch)
 
 
 def _knockout(ratio: object) -> float:

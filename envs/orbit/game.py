@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from _sparring_native import orbit as native
@@ -36,7 +36,7 @@ class Turn:
 
     #: By seat: the (planet, ships) of each move that the game carried out.
     launches: list[list[tuple[int, int]]]
-    landings: list[Landing] = field(default_factory=list)
+    landings: list[Landing]
 
 
 class Game:
@@ -101,8 +101,8 @@ class Game:
             raise SparringError(f"A step takes {self.state.players} actions. Pass one a seat.")
         state = self.state.copy()
         sent = (launch_all(state, seat, action) for seat, action in enumerate(actions))
-        turn = Turn([[(planet, ships) for planet, _, ships in launches] for launches in sent])
-        turn.landings = [Landing(*landing) for landing in state.advance()]
+        launches = [[(planet, ships) for planet, _, ships in moves] for moves in sent]
+        turn = Turn(launches, [Landing(*landing) for landing in state.advance()])
         self.state = state
         return turn
 

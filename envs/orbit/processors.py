@@ -42,7 +42,7 @@ class ActionProcessor(Protocol):
 
 
 class Processed(Wrapper):
-    """Built-in agents play as ever: their seats are handed over, past the processors."""
+    """An Orbit Wars batch seen through processors, which built-in agents bypass by a hand-over."""
 
     #: An `OrbitBatch`, whose module imports this one.
     inner: Any
@@ -56,19 +56,18 @@ class Processed(Wrapper):
         super().__init__(inner)
         self._observer, self._actor, self.seat_moves = observer, actor, inner.seat_moves
         if observer is not None:
-            if not (isinstance(observer, ObservationProcessor) and _has(observer, spaces.Box)):
-                raise _unfit("observation", observer, "a Box as `space`, and `observe(seen)`")
+            needs = "a Box as `space`, and `observe(seen)`"
+            _check("observation", observer, ObservationProcessor, spaces.Box, needs)
             self.spec = replace(self.spec, observation_space=observer.space)
         if actor is not None:
-            discrete = spaces.Discrete, spaces.MultiDiscrete
-            if not (isinstance(actor, ActionProcessor) and _has(actor, discrete)):
-                needs = (
-                    "a Discrete or MultiDiscrete `space`, `masks(seen)` and `orders(actions, seen)`"
-                )
-                raise _unfit("action", actor, needs)
+            needs = "a Discrete or MultiDiscrete `space`, `masks(seen)` and `orders(actions, seen)`"
+            _check("action", actor, ActionProcessor, spaces.Discrete | spaces.MultiDiscrete, needs)
             self.spec = replace(self.spec, action_space=actor.space)
             if np.any(actor.space.start) or max(self.spec.components) > FIRST_HAND_OVER:
-                raise _unfit("action", actor, f"values from 0, and under {FIRST_HAND_OVER:,}")
+                raise SparringError(
+                    f"action_processor has the space {actor.space}. Give it values from 0, and "
+                    f"under {FIRST_HAND_OVER:,}."
+                )
         self.buffers = Buffers.allocate(self.spec, self.slots)
         self._started = np.zeros(self.slots, np.bool_)
 
@@ -163,12 +162,10 @@ class Processed(Wrapper):
             array[where] = results[name]
 
 
-def _has(processor: Any, kinds: Any) -> bool:
-    return not isinstance(processor, type) and isinstance(processor.space, kinds)
-
-
-def _unfit(kind: str, processor: object, needs: str) -> SparringError:
-    return SparringError(f"{kind}_processor is {processor!r}. Pass an object with {needs}.")
+def _check(kind: str, processor: Any, protocol: type, space: Any, needs: str) -> None:
+    is_instance = isinstance(processor, protocol) and not isinstance(processor, type)
+    if not (is_instance and isinstance(processor.space, space)):
+        raise SparringError(f"{kind}_processor is {processor!r}. Pass an object with {needs}.")
 
 
 def _result(

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from envs.game import Benchmark, Conformance, Game, Matches, Play
-from envs.orbit.batch import duel, four_player
+from envs.game import Benchmark, Conformance, Game, Matches, Play, variant
+from envs.orbit.batch import orbit_batch
 
 
 def _agents() -> Mapping[str, Any]:
@@ -48,7 +48,7 @@ def _matches() -> Matches:
 DUEL = Game(
     "orbit/Duel-v0",
     "Kaggle's Orbit Wars, for two players",
-    duel,
+    variant(orbit_batch, 2),
     agents=_agents,
     formats=_formats,
     play=_play,
@@ -61,5 +61,5 @@ FOUR_PLAYER = replace(
     DUEL,
     id="orbit/FourPlayer-v0",
     summary="Kaggle's Orbit Wars, for four players",
-    batch=four_player,
+    batch=variant(orbit_batch, 4),
 )

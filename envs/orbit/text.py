@@ -31,13 +31,10 @@ def board_text(game: Game) -> str:
 
 
 def _map(planets: list[list], fleets: list[list]) -> list[str]:
-    def in_sun(row: int, column: int) -> bool:
-        at = (column + 0.5) * BOARD / COLUMNS, (row + 0.5) * BOARD / ROWS
-        return math.dist(at, (BOARD / 2, BOARD / 2)) < SUN_RADIUS
-
     board = TextMap(COLUMNS, ROWS)
     for row, column in product(range(ROWS), range(COLUMNS)):
-        if in_sun(row, column):
+        centre = (column + 0.5) * BOARD / COLUMNS, (row + 0.5) * BOARD / ROWS
+        if math.dist(centre, (BOARD / 2, BOARD / 2)) < SUN_RADIUS:
             board.put(column, row, ":")
 
     def put(body: list, label: str) -> None:

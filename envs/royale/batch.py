@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from _sparring_native import royale as native
@@ -12,23 +12,15 @@ from gymnasium import spaces
 from envs.errors import SparringError, whole_number
 from envs.grid import Grid
 from envs.native import MAX_DECISIONS, NativeBatch, native_spec
+from envs.pictures import Picture
 from envs.rewards import Reward, RewardOption
-from envs.royale import cards, engine
+from envs.royale import cards, engine, schema
 from envs.royale.battle import MILLI, Battle, read_battle
 from envs.royale.decks import Names, deck_sources
-from envs.royale.schema import (
-    FULL_BYTE,
-    GRID_SHAPE,
-    HAND_SIZE,
-    TILES,
-    decode_action,
-    decode_observation,
-)
+from envs.royale.picture import draw
+from envs.royale.schema import FULL_BYTE, GRID_SHAPE, HAND_SIZE, TILES
 from envs.royale.text import describe
 from envs.spec import OBSERVATION
-
-if TYPE_CHECKING:
-    from envs.pictures import Picture
 
 REWARD = {"win": 1.0, "loss": -1.0, "crowns": 0.0, "dealt": 0.5, "taken": -0.5, "lead": 0.05}
 #: A policy that waits less often than this will most likely play within its next seven decisions.
@@ -58,7 +50,6 @@ class BattleBatch(NativeBatch):
         self,
         slots: int,
         *,
-        skip_forced: bool = False,
         deck: Names | None = None,
         opponent_deck: Names | None = None,
         pool: Names | Sequence[Names] | None = None,
@@ -81,16 +72,8 @@ class BattleBatch(NativeBatch):
             engine=engine.versions(),
         )
         slots = whole_number("num_envs", slots, 1, MAX_SLOTS)
-        options = native.Options(cards.host(), decks, ticks, bool(skip_forced), cap)
-        super().__init__(
-            native.Batch,
-            spec,
-            slots,
-            options,
-            Reward(REWARD, reward),
-            skip_forced=skip_forced,
-            **common,
-        )
+        options = native.Options(cards.host(), decks, ticks, bool(common.get("skip_forced")), cap)
+        super().__init__(native.Batch, spec, slots, options, Reward(REWARD, reward), **common)
         self.render_fps = max(round(MILLI / decision_ms), 1)
 
     def engine_in(self, slot: int) -> Any:
@@ -105,14 +88,12 @@ class BattleBatch(NativeBatch):
         return describe(self.battle_in(slot))
 
     def picture(self, slot: int, you: int | None = None) -> Picture:
-        from envs.royale.picture import draw
-
         return draw(self.battle_in(slot), you)
 
     def move_words(self, slot: int, seat: int, action: list[int]) -> str:
-        if (parts := decode_action(action[0])) is None:
+        if (parts := schema.decode_action(action[0])) is None:
             return "wait"
-        hand = decode_observation(self.buffers.observations[OBSERVATION][slot, seat]).hand
+        hand = schema.decode_observation(self.seen_by(slot, seat)).hand
         return f"{hand[parts[0]]} at row {parts[1]}, column {parts[2]}"
 
 

@@ -126,13 +126,8 @@ def _name(code: int) -> str | None:
 def _sightings(planes: Mapping[str, np.ndarray], side: str) -> list[Sighting]:
     counts, codes = planes[f"{side}_count"], planes[f"{side}_card"]
     layers = [planes[f"{side}_{layer}_hp"] for layer in ("ground", "air", "building")]
+    hitpoints = np.sum(layers, axis=0, dtype=int) * native.hitpoint_step
     return [
-        Sighting(
-            _name(int(codes[row, column])),
-            row,
-            column,
-            int(counts[row, column]),
-            sum(int(layer[row, column]) for layer in layers) * native.hitpoint_step,
-        )
-        for row, column in np.argwhere(counts).tolist()
+        Sighting(_name(codes.item(tile)), *tile, counts.item(tile), hitpoints.item(tile))
+        for tile in ((row, column) for row, column in np.argwhere(counts).tolist())
     ]

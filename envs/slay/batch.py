@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from types import ModuleType
 from typing import Any
 
 import numpy as np
 from _sparring_native.slay import env as native
 from gymnasium import spaces
 
-from envs.errors import unknown, whole_number
+from envs.checks import check_known
+from envs.errors import whole_number
 from envs.native import NativeBatch, native_spec
 from envs.pictures import Picture
 from envs.rewards import Reward, RewardOption
@@ -35,15 +37,14 @@ REWARD_WEIGHTS = {
 ENDINGS = {1: "You won.", -1: "You died.", 0: "The fight ended with no winner."}
 
 
-def slay_spec(
-    core: Any, features: int, actions: int, routes: tuple[str, ...], max_decisions: int
-) -> Spec:
+def slay_spec(core: Any, layout: ModuleType, route: str, max_decisions: int) -> Spec:
+    """`layout` is `schema` or `run_schema`, and `route` its field that names the decision."""
     limits = np.iinfo(schema.FEATURE)
     return native_spec(
         core,
-        spaces.Box(limits.min, limits.max, (features,), np.int16),
-        action_space=spaces.Discrete(actions),
-        routes=routes,
+        spaces.Box(limits.min, limits.max, (layout.FEATURES,), np.int16),
+        action_space=spaces.Discrete(layout.ACTIONS),
+        routes=layout.NAMES[route],
         labels={"encounter": ("an event", *schema.NAMES["encounter"][1:])},
         score="score",
         max_decisions=max_decisions,
@@ -51,15 +52,10 @@ def slay_spec(
 
 
 def combat_spec(max_decisions: int = native.CombatBatch.decision_cap) -> Spec:
-    routes = schema.NAMES["route"]
-    return slay_spec(native.CombatBatch, schema.FEATURES, schema.ACTIONS, routes, max_decisions)
+    return slay_spec(native.CombatBatch, schema, "route", max_decisions)
 
 
-class SlayBatch(NativeBatch):
-    render_fps = 2
-
-
-class CombatBatch(SlayBatch):
+class CombatBatch(NativeBatch):
     """The Ironclad's fights. Each slot owns a run, and a heuristic plays it between them.
 
     Args:
@@ -72,6 +68,8 @@ class CombatBatch(SlayBatch):
         reward: Weights by reward term, or a function of a dict of the terms.
         max_decisions: The decisions after which a fight, and its run, is truncated.
     """
+
+    render_fps = 2
 
     def __init__(
         self,
@@ -87,41 +85,34 @@ class CombatBatch(SlayBatch):
     ) -> None:
         game = {"ascension": ascension, "final_act": final_act, "game_seed": game_seed}
         self._game = _lift_from_fight(game | {"fight": fight})
-        spec = combat_spec(max_decisions)
-        options = _native_options(**self._game)
-        super().__init__(
-            native.CombatBatch, spec, slots, options, Reward(REWARD_WEIGHTS, reward), **common
-        )
+        spec, options = combat_spec(max_decisions), _native_options(**self._game)
+        weights = Reward(REWARD_WEIGHTS, reward)
+        super().__init__(native.CombatBatch, spec, slots, options, weights, **common)
 
     def reset_options(self, options: Mapping[str, Any]) -> Any:
         """Takes the options that shape a game, and a fight's keys outside their table."""
-        for key in options:
-            if key not in (*self._game, *FIGHT_KEYS):
-                raise unknown("reset option", key, (*self._game, *FIGHT_KEYS))
-        given = {key: options[key] for key in self._game if key in options}
-        game = _lift_from_fight(self._game | given)
+        check_known("reset option", options, (*self._game, *FIGHT_KEYS))
+        game = _lift_from_fight({key: options.get(key, own) for key, own in self._game.items()})
         if loose := {key: options[key] for key in FIGHT_KEYS if key in options}:
-            game["fight"] = (
-                {**game["fight"], **loose} if isinstance(game["fight"], Mapping) else loose
-            )
+            game["fight"] = (game["fight"] if isinstance(game["fight"], dict) else {}) | loose
         return _native_options(**game)
 
     def move_words(self, slot: int, seat: int, action: list[int]) -> str:
-        return decode_action(action[0], self.buffers.observations["observation"][slot, 0])
+        return decode_action(action[0], self.seen_by(slot, 0))
 
     def render(self, slot: int) -> str:
-        buffers, seen = self.buffers, decode_observation(self.seen_by(slot, 0))
+        seen = decode_observation(self.seen_by(slot, 0))
         title = f"Act {seen['act']}, floor {seen['floor']}: {seen['encounter']}"
-        if buffers.ended[slot]:
-            won = ENDINGS[int(buffers.outcomes[slot, 0])]
-            return f"{title}\n{won} {max(seen['hp'], 0)}/{seen['max_hp']} HP"
+        if ending := self._ending(slot):
+            return f"{title}\n{ending} {max(seen['hp'], 0)}/{seen['max_hp']} HP"
         fight = fight_text(self._core.fight(slot).state(), "Runic Dome" not in seen["relics"])
         return f"{title}\n{fight}\nRelics: {listed(seen['relics'])}"
 
     def picture(self, slot: int, you: int | None = None) -> Picture:
-        out, seen = self.buffers, decode_observation(self.seen_by(slot, 0))
-        ending = ENDINGS[int(out.outcomes[slot, 0])] if out.ended[slot] else ""
-        return fight_picture(seen, ending)
+        return fight_picture(decode_observation(self.seen_by(slot, 0)), self._ending(slot))
+
+    def _ending(self, slot: int) -> str:
+        return ENDINGS[int(self.buffers.outcomes[slot, 0])] if self.buffers.ended[slot] else ""
 
 
 def _lift_from_fight(game: dict[str, Any]) -> dict[str, Any]:
@@ -135,10 +126,6 @@ def _lift_from_fight(game: dict[str, Any]) -> dict[str, Any]:
 def _native_options(ascension: Any, final_act: Any, game_seed: Any, fight: Any) -> Any:
     ascensions = read_draws("ascension", ascension, 0, HIGHEST_ASCENSION)
     setup, floor = (None, 0) if fight is None else read_fight(fight)
-    return native.Options(
-        ascensions,
-        whole_number("final_act", final_act, 1, LAST_ACT),
-        None if game_seed is None else read_game_seed(game_seed),
-        setup,
-        floor,
-    )
+    final_act = whole_number("final_act", final_act, 1, LAST_ACT)
+    seed = None if game_seed is None else read_game_seed(game_seed)
+    return native.Options(ascensions, final_act, seed, setup, floor)

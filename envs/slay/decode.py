@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -11,12 +11,12 @@ from envs.checks import cast_exactly
 from envs.errors import SparringError, whole_number
 from envs.slay import run_schema, schema
 from envs.slay.content import printed
-from envs.slay.schema import FIELDS, NAMES
+from envs.slay.schema import NAMES
 
 
 def decode_observation(observation: np.ndarray) -> dict[str, Any]:
     """The fight as plain dicts and lists. Empty slots and absent powers are left out."""
-    seen = _named(observation)
+    seen = _read_fight(observation)
     monsters = [
         {"slot": slot}
         | _fields("monster", monster)
@@ -51,7 +51,7 @@ def decode_action(action: int, observation: np.ndarray | None = None) -> str:
     Slots count from 0.
     """
     action = whole_number("The action", action, 0, schema.ACTIONS - 1)
-    seen = _named(np.zeros(schema.FEATURES, schema.FEATURE) if observation is None else observation)
+    seen = _read_fight(np.zeros(schema.FEATURES, int) if observation is None else observation)
     index, slot = divmod(action, schema.MONSTER_SLOTS)
     monster = NAMES["monster"][seen["monsters"][slot]["monster"]]
     target = f" on {monster} ({slot})" if monster else f" on monster {slot}"
@@ -84,11 +84,11 @@ def decode_run_observation(observation: np.ndarray) -> dict[str, Any]:
     seen = _read_observation(observation, run_schema.LAYOUT, "slay/Run-v4")
     candidates = []
     for record in seen["candidates"][seen["candidates"]["kind"] > 0]:
-        fields = _named_fields(run_schema.FIELDS["candidate"], names, record)
+        fields = _fields("candidate", record, run_schema)
         path = {"path": _path(seen["paths"][record["column"]])} if record["column"] else {}
         candidates.append({name: value for name, value in fields.items() if value} | path)
     return {
-        **_named_fields(run_schema.FIELDS["run"], names, seen["run"]),
+        **_fields("run", seen["run"], run_schema),
         "deck": _card_counts(seen["deck"]),
         "relics": list(_amounts(names["relic"], seen["relics"])),
         "potions": _amounts(names["potion"], seen["potions"]),
@@ -114,21 +114,17 @@ def _read_observation(observation: np.ndarray, layout: np.dtype, env_id: str) ->
     return cast_exactly("The observation", features, schema.FEATURE).view(layout)[0]
 
 
-def _named_fields(
-    fields: list[schema.Field], names: Mapping[str, tuple[str, ...]], record: Any
-) -> dict[str, Any]:
-    return {
-        name: names[name][record[name]] if not typical and name in names else int(record[name])
-        for name, typical, _ in fields
-    }
-
-
-def _named(observation: np.ndarray) -> Any:
+def _read_fight(observation: np.ndarray) -> Any:
     return _read_observation(observation, schema.LAYOUT, "slay/Combat-v2")
 
 
-def _fields(kind: str, record: Any) -> dict[str, Any]:
-    return _named_fields(FIELDS[kind], NAMES, record)
+def _fields(kind: str, record: Any, layout: ModuleType = schema) -> dict[str, Any]:
+    """A record's numbers by field. Each index is given as the name that it stands for."""
+    names = layout.NAMES
+    return {
+        name: names[name][record[name]] if not typical and name in names else int(record[name])
+        for name, typical, _ in layout.FIELDS[kind]
+    }
 
 
 def _amounts(names: tuple[str, ...], held: np.ndarray) -> dict[str, int]:

@@ -10,7 +10,8 @@ from typing import Any
 
 from _sparring_native.slay import env as native
 
-from envs.errors import SparringError, unknown, whole_number
+from envs.checks import check_known
+from envs.errors import SparringError, whole_number
 from envs.names import NameIndex
 from envs.slay.content import LAST_ACT, table
 
@@ -32,9 +33,7 @@ def read_fight(fight: object) -> tuple[dict[str, Any], int]:
     """The engine's setup for a table of `FIGHT_KEYS`, and its floor."""
     if not isinstance(fight, Mapping):
         raise SparringError(f"fight is {fight!r}. Make it a table of {', '.join(FIGHT_KEYS)}.")
-    for key in fight:
-        if key not in FIGHT_KEYS:
-            raise unknown("fight option", key, FIGHT_KEYS)
+    check_known("fight option", fight, FIGHT_KEYS)
     if "encounter" not in fight:
         raise SparringError('The fight has no encounter. Name one, as encounter = "Gremlin Nob".')
     encounter = find("encounters", fight["encounter"])
@@ -74,13 +73,10 @@ def _entries(name: str, given: object) -> list[tuple[Any, Any]]:
 
 
 def _copies(name: str, given: object, most: int) -> list[Any]:
-    names = [
-        entry
-        for entry, count in _entries(name, given)
-        for _ in range(
-            1 if count is None else whole_number(f"The count of {entry}", count, 0, most)
-        )
-    ]
+    names = []
+    for entry, count in _entries(name, given):
+        copies = 1 if count is None else whole_number(f"The count of {entry}", count, 0, most)
+        names += [entry] * copies
     if len(names) > most:
         raise SparringError(f"{name} has {len(names)} entries. Give at most {most}.")
     return names
@@ -126,8 +122,6 @@ def _potions(given: object) -> list[str | None]:
 
 
 def _usual_floor(act: int, kind: str) -> int:
-    return (
-        ACT_FOUR_FLOORS[kind]
-        if act == LAST_ACT
-        else FLOORS_PER_ACT * (act - 1) + USUAL_FLOORS[kind]
-    )
+    if act == LAST_ACT:
+        return ACT_FOUR_FLOORS[kind]
+    return FLOORS_PER_ACT * (act - 1) + USUAL_FLOORS[kind]

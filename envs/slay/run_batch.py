@@ -15,12 +15,13 @@ from envs.agents.protocol import Agent, choose_actions
 from envs.agents.streams import Purpose, Streams
 from envs.batch import Batch, Options, Seeds, Where
 from envs.buffers import Buffers
-from envs.checks import chosen_slots
-from envs.errors import SparringError, unknown
+from envs.checks import check_known, chosen_slots
+from envs.errors import SparringError
+from envs.native import NativeBatch
 from envs.pictures import Picture
 from envs.rewards import Reward, RewardOption
 from envs.slay import run_schema, schema
-from envs.slay.batch import COMBAT_ID, SlayBatch, combat_spec, slay_spec
+from envs.slay.batch import COMBAT_ID, combat_spec, slay_spec
 from envs.slay.content import HIGHEST_ASCENSION, LAST_ACT
 from envs.slay.options import read_draws, read_game_seed
 from envs.slay.pictures.run import run_picture
@@ -31,7 +32,7 @@ REWARD_WEIGHTS = {"outcome": 1.0, "floors": 0.5, "fights_won": 0.01}
 ROUTE = schema.INDEX["fight"]["route"]
 
 
-class RunBatch(SlayBatch):
+class RunBatch(NativeBatch):
     """The Ironclad's choices between fights. An episode is a run, and a frozen agent fights.
 
     Args:
@@ -44,6 +45,8 @@ class RunBatch(SlayBatch):
         reward: Weights by reward term, or a function of a dict of the terms.
         max_decisions: The decisions between fights after which a run is truncated.
     """
+
+    render_fps = 2
 
     def __init__(
         self,
@@ -59,17 +62,9 @@ class RunBatch(SlayBatch):
     ) -> None:
         self._fights_itself = isinstance(combat, str) and combat == HEURISTIC
         self._game = {"ascension": ascension, "final_act": final_act, "game_seed": game_seed}
-        spec = slay_spec(
-            native.RunBatch,
-            run_schema.FEATURES,
-            run_schema.ACTIONS,
-            run_schema.NAMES["screen"],
-            max_decisions,
-        )
-        options = self._native_options(**self._game)
-        super().__init__(
-            native.RunBatch, spec, slots, options, Reward(REWARD_WEIGHTS, reward), **common
-        )
+        spec = slay_spec(native.RunBatch, run_schema, "screen", max_decisions)
+        options, weights = self.reset_options({}), Reward(REWARD_WEIGHTS, reward)
+        super().__init__(native.RunBatch, spec, slots, options, weights, **common)
         self._fights = None if self._fights_itself else Fights(self, combat)
 
     @property
@@ -78,10 +73,14 @@ class RunBatch(SlayBatch):
         return self._fights.agent if self._fights else None
 
     def reset_options(self, options: Mapping[str, Any]) -> Any:
-        for key in options:
-            if key not in self._game:
-                raise unknown("reset option", key, self._game)
-        return self._native_options(**self._game | dict(options))
+        check_known("reset option", options, self._game)
+        game = self._game | dict(options)
+        return native.Options(
+            read_draws("ascension", game["ascension"], 0, HIGHEST_ASCENSION),
+            read_draws("final_act", game["final_act"], 1, LAST_ACT),
+            None if game["game_seed"] is None else read_game_seed(game["game_seed"]),
+            self._fights_itself,
+        )
 
     def reset(self, where: Where = None, seeds: Seeds = None, options: Options = None) -> None:
         super().reset(where, seeds, options)
@@ -138,14 +137,6 @@ class RunBatch(SlayBatch):
 
     def _fighting(self, chosen: np.ndarray) -> np.ndarray:
         return chosen & ~self.buffers.acting[:, 0] & ~self.buffers.ended
-
-    def _native_options(self, ascension: Any, final_act: Any, game_seed: Any) -> Any:
-        return native.Options(
-            read_draws("ascension", ascension, 0, HIGHEST_ASCENSION),
-            read_draws("final_act", final_act, 1, LAST_ACT),
-            None if game_seed is None else read_game_seed(game_seed),
-            self._fights_itself,
-        )
 
 
 class Fights(Batch):

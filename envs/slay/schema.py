@@ -36,26 +36,20 @@ def feature_indices(layout: np.dtype) -> Any:
     return np.arange(layout.itemsize // FEATURE.itemsize, dtype=FEATURE).view(layout)[0]
 
 
-def _record(kind: str, *more: tuple) -> np.dtype:
-    return record(FIELDS[kind], *more)
-
-
+MONSTER = record(FIELDS["monster"], ("powers", FEATURE, len(NAMES["monster_power"])))
+CARD = record(FIELDS["card"], ("aims", record(FIELDS["aim"]), MONSTER_SLOTS))
 #: `observation.view(LAYOUT)[..., 0]["hand"]["cost"]` reads a field by name, with no copy.
 LAYOUT = np.dtype(
     [
-        ("fight", _record("fight")),
-        ("draw_summary", _record("pile")),
-        ("discard_summary", _record("pile")),
+        ("fight", record(FIELDS["fight"])),
+        ("draw_summary", record(FIELDS["pile"])),
+        ("discard_summary", record(FIELDS["pile"])),
         ("powers", FEATURE, len(NAMES["power"])),
         ("potions", FEATURE, POTION_SLOTS),
         ("relics", FEATURE, len(NAMES["relic"])),
-        (
-            "monsters",
-            _record("monster", ("powers", FEATURE, len(NAMES["monster_power"]))),
-            MONSTER_SLOTS,
-        ),
-        ("hand", _record("card", ("aims", _record("aim"), MONSTER_SLOTS)), HAND_SLOTS),
-        ("candidates", _record("candidate"), CANDIDATE_SLOTS),
+        ("monsters", MONSTER, MONSTER_SLOTS),
+        ("hand", CARD, HAND_SLOTS),
+        ("candidates", record(FIELDS["candidate"]), CANDIDATE_SLOTS),
         *((pile, FEATURE, (len(NAMES["card"]), 2)) for pile in PILES),
     ]
 )

@@ -51,6 +51,12 @@ FIXED_ACTIONS = {
     "dig": "Dig for a relic",
     "bowl": "Gain 2 max HP in place of a card",
 }
+#: What is done, to an item of which list in the state, and of which content table.
+ITEM_ACTIONS = {
+    "play": ("Play", "hand", "cards"),
+    "potion": ("Use", "potions", "potions"),
+    "discard_potion": ("Throw away", "potions", "potions"),
+}
 COLUMN_WIDTH = 4
 KEYS_NEEDED = "Act 4 needs all three keys."
 
@@ -104,9 +110,8 @@ def screen_text(run: slay.Run) -> str:
             text += f"\nNext to be drawn: {listed(map(card_name, fight['draw'][::-1]))}"
         return f"== {place}: {name_of('encounters', run.encounter)}\n{text}"
     hero = f"{state['hp']}/{state['max_hp']} HP, {state['gold']} gold"
-    return (
-        f"== {place}. {hero}. Potions: {potions_text(state['potions'])}\n{screen_body(run, offer)}"
-    )
+    potions = potions_text(state["potions"])
+    return f"== {place}. {hero}. Potions: {potions}\n{screen_body(run, offer)}"
 
 
 def ending_text(run: slay.Run) -> str:
@@ -153,16 +158,13 @@ def _name(kind: str, item: str) -> str:
 def option_text(option: dict[str, Any]) -> str:
     """An event's option, from its terms."""
     count = option["count"]
-    terms = [
-        f"{'gain' if option[key] > 0 else 'lose'} {abs(option[key])} {unit}"
-        for key, unit in (("max_hp", "max HP"), ("gold", "gold"))
-        if option[key]
-    ]
-    terms += [
-        f"{verb} {option[key]} HP"
-        for key, verb in (("damage", "lose"), ("heal", "heal"))
-        if option[key]
-    ]
+    terms = []
+    for key, unit in (("max_hp", "max HP"), ("gold", "gold")):
+        if option[key]:
+            terms.append(f"{'gain' if option[key] > 0 else 'lose'} {abs(option[key])} {unit}")
+    for key, verb in (("damage", "lose"), ("heal", "heal")):
+        if option[key]:
+            terms.append(f"{verb} {option[key]} HP")
     for thing in ("relic", "potion", "card"):
         if lost := option[f"lose_{thing}"]:
             terms.append(f"lose {_name(f'{thing}s', lost)}")
@@ -182,18 +184,12 @@ def action_text(run: slay.Run, action: str) -> str:
     if verb in FIXED_ACTIONS:
         return FIXED_ACTIONS[verb]
     state = run.fight_state() if run.screen == "combat" else run.state()
-    if verb in ("play", "potion", "discard_potion"):
-        name = (
-            card_name(state["hand"][numbers[0]])
-            if verb == "play"
-            else name_of("potions", state["potions"][numbers[0]])
-        )
-        targets = (
-            f" on {name_of('monsters', state['monsters'][at]['id'])} (monster {at + 1})"
-            for at in numbers[1:]
-        )
-        does = {"play": "Play", "potion": "Use", "discard_potion": "Throw away"}[verb]
-        return f"{does} {name}{''.join(targets)}"
+    if verb in ITEM_ACTIONS:
+        does, place, kind = ITEM_ACTIONS[verb]
+        text = f"{does} {_name(kind, state[place][numbers[0]])}"
+        for at in numbers[1:]:
+            text += f" on {name_of('monsters', state['monsters'][at]['id'])} (monster {at + 1})"
+        return text
     if run.screen == "combat":
         select = state["select"]
         return card_name((select.get("offer") or state[select["from"]])[numbers[0]])

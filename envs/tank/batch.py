@@ -27,8 +27,8 @@ CHOICES = (
 )
 
 
-class MeleeBatch(NativeBatch):
-    """One round of a free-for-all. The top score wins it, and a dead bot waits for its end.
+class TankBatch(NativeBatch):
+    """One round. The top score wins it, and a dead bot waits for its end.
 
     Args:
         players: 2, 4 or 10.
@@ -45,9 +45,9 @@ class MeleeBatch(NativeBatch):
 
     def __init__(
         self,
-        slots: int,
-        *,
         players: int = 4,
+        *,
+        slots: int,
         width: int = 1000,
         height: int = 1000,
         gun_cooling: float = GUN_COOLING,
@@ -63,9 +63,8 @@ class MeleeBatch(NativeBatch):
         self._sides = width, height
         spec = schema.seat_spec(int(players), max_decisions)
         options = native.Options(setup, schema.read_turns_per_step(turns_per_step))
-        super().__init__(
-            CORES[players], spec, slots, options, Reward(schema.REWARD_WEIGHTS, reward), **common
-        )
+        weights = Reward(schema.REWARD_WEIGHTS, reward)
+        super().__init__(CORES[players], spec, slots, options, weights, **common)
 
     def move_words(self, slot: int, seat: int, action: list[int]) -> str:
         return ", ".join(names[value] for names, value in zip(CHOICES, action, strict=True))
@@ -84,43 +83,3 @@ class MeleeBatch(NativeBatch):
     def _position(self, slot: int) -> tuple[int, Rows, Rows]:
         bots, bullets = self._read(self._core.position, slot)
         return int(self.buffers.stats[slot, self.spec.stats.index("turns")]), bots, bullets
-
-
-class DuelBatch(MeleeBatch):
-    """One round between two bots. The higher score wins it.
-
-    Args:
-        width: The arena's width, from 400 to 5000.
-        height: The arena's height, from 400 to 5000.
-        gun_cooling: The heat that a gun loses in a turn, from 0.1 to 3.
-        inactivity_turns: The turns with no bullet hit after which every bot loses energy.
-        turns_per_step: The turns for which an action is carried out.
-        reward: Weights by reward term, or a function of a dict of the terms.
-        max_decisions: The steps after which a round is truncated.
-    """
-
-    def __init__(
-        self,
-        slots: int,
-        *,
-        width: int = 800,
-        height: int = 600,
-        gun_cooling: float = GUN_COOLING,
-        inactivity_turns: int = INACTIVITY_TURNS,
-        turns_per_step: int = TURNS_PER_STEP,
-        reward: RewardOption = None,
-        max_decisions: int = native.Batch2.decision_cap,
-        **common: Any,
-    ) -> None:
-        super().__init__(
-            slots,
-            players=2,
-            width=width,
-            height=height,
-            gun_cooling=gun_cooling,
-            inactivity_turns=inactivity_turns,
-            turns_per_step=turns_per_step,
-            reward=reward,
-            max_decisions=max_decisions,
-            **common,
-        )

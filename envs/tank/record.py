@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from envs.game import Benchmark, Conformance, Game
-from envs.tank.batch import DuelBatch, MeleeBatch
+from envs.game import Benchmark, Conformance, Game, variant
+from envs.tank.batch import TankBatch
 
 
 def _benchmark() -> Benchmark:
@@ -29,12 +29,12 @@ def _conformance() -> Conformance:
 DUEL = Game(
     "tank/Duel-v0",
     "Robocode Tank Royale: a 1v1 round",
-    DuelBatch,
+    variant(TankBatch, 2, width=800, height=600),
     script="walls",
     benchmark=_benchmark,
     training="training.games.tank:TRAINING",
     conformance=_conformance,
 )
 MELEE = replace(
-    DUEL, id="tank/Melee-v0", summary="Robocode Tank Royale: a melee round", batch=MeleeBatch
+    DUEL, id="tank/Melee-v0", summary="Robocode Tank Royale: a melee round", batch=TankBatch
 )

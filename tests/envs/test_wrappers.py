@@ -8,7 +8,7 @@ from envs.agents.bots import RandomBot
 from envs.buffers import Buffers
 from envs.errors import SparringError
 from envs.sources import open_batch
-from envs.wrappers import Opponents, Patient, SkipForced
+from envs.wrappers import Opponents, SkipForced, WaitForBackend
 from tests.envs.toys import (
     Corridor,
     Nim,
@@ -129,4 +129,4 @@ def test_a_wrapper_restores_its_state_or_changes_nothing():
 
 
 def test_waiting_for_a_slow_backend_changes_no_result():
-    assert_same_play(Patient(SkipForced(SlowTower(3))), SkipForced(Tower(3)), 20)
+    assert_same_play(WaitForBackend(SkipForced(SlowTower(3))), SkipForced(Tower(3)), 20)

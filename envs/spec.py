@@ -37,6 +37,8 @@ class Spec:
     reward_terms: tuple[str, ...] = ()
     #: The game's own figures, which `Buffers.stats` holds.
     stats: tuple[str, ...] = ()
+    #: Stats that the env's options rule out. JSON keeps them, and tables show them only if nonzero.
+    hidden_stats: tuple[str, ...] = field(default=(), compare=False)
     #: For a stat that is an index: the names that it indexes.
     labels: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     #: The stat that ranks finished games, if there is one: see `score_name`.

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import inspect
 import logging
-from collections.abc import Callable
+import traceback
+from collections.abc import Callable, Iterable
 from functools import cache, partial
 from typing import Any
 
@@ -73,6 +75,11 @@ class PythonBatch(Batch):
         self._cap_is_default = (
             not max_decisions and self.spec.max_decisions not in first.step_limits()
         )
+
+    @property
+    def first_env(self) -> Any:
+        """The user's env in slot 0, as it was built."""
+        return self._games[0].env
 
     def reset(self, where: Where = None, seeds: Seeds = None, options: Options = None) -> None:
         where, seeds = chosen_slots(self, where), checked_seeds(self, seeds)
@@ -225,12 +232,26 @@ def build_env(build: Callable[[], Any]) -> Any:
     try:
         return build()
     except (TypeError, gym.error.Error) as error:
-        options = build.keywords if isinstance(build, partial) else {}
-        names_option = any(f"keyword argument {name!r}" in str(error) for name in options)
-        was_never_entered = error.__traceback__ is not None and error.__traceback__.tb_next is None
-        if isinstance(error, gym.error.Error) or names_option or was_never_entered:
-            raise SparringError(f"The env builder raised {one_line(error)}.") from error
-        raise
+        if not _is_bad_input(error, build.keywords if isinstance(build, partial) else {}):
+            raise
+        raise SparringError(f"The env builder raised {one_line(error)}.") from error
+
+
+def _is_bad_input(error: Exception, options: Iterable[str]) -> bool:
+    # `gym.make` raises a builder's TypeError again, so the first one has the builder's frames.
+    traces = error.__traceback__, error.__context__ and error.__context__.__traceback__
+    frames = [frame for trace in traces for frame, _ in traceback.walk_tb(trace)][1:]
+    if isinstance(error, gym.error.Error):
+        modules = (str(frame.f_globals.get("__name__")) for frame in frames)
+        is_gymnasiums = all(module.startswith("gymnasium.") for module in modules)
+        return is_gymnasiums or isinstance(error, gym.error.DependencyNotInstalled)
+    # An option is unknown only if every function on its way passed it on unread, in `**kwargs`.
+    arguments = [inspect.getargvalues(frame) for frame in frames]
+    return not frames or any(
+        f"keyword argument {name!r}" in str(error)
+        and all(each.keywords and name not in each.args for each in arguments)
+        for name in options
+    )
 
 
 def _first(slots: np.ndarray, marked: np.ndarray) -> int:

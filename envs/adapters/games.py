@@ -39,7 +39,7 @@ STEP_LIMIT = re.compile(
     re.IGNORECASE,
 )
 #: The fields of `Spec` that one of our envs keeps under a user's wrappers.
-KEPT_UNDER_WRAPPERS = ("stats", "labels", "score", "rotates_seats", "opponent")
+KEPT_UNDER_WRAPPERS = ("stats", "hidden_stats", "labels", "score", "rotates_seats", "opponent")
 #: With the range's two bits, a seed fits a C int, which is all that many envs take.
 NARROW_RANGE_BITS = 29
 #: Returns this close are equal, since float32 rewards add up differently in another order.

@@ -20,7 +20,7 @@ from envs.slay.content import HIGHEST_ASCENSION, LAST_ACT
 from envs.slay.decode import decode_action, decode_observation
 from envs.slay.fights import FIGHT_KEYS, read_fight
 from envs.slay.options import read_draws, read_game_seed
-from envs.slay.pictures.fight import fight_picture
+from envs.slay.picture import fight_picture
 from envs.slay.text import fight_text, listed
 from envs.spec import Spec
 
@@ -37,7 +37,9 @@ REWARD_WEIGHTS = {
 ENDINGS = {1: "You won.", -1: "You died.", 0: "The fight ended with no winner."}
 
 
-def slay_spec(core: Any, layout: ModuleType, route: str, max_decisions: int) -> Spec:
+def slay_spec(
+    core: Any, layout: ModuleType, route: str, max_decisions: int, final_act: Any
+) -> Spec:
     """`layout` is `schema` or `run_schema`, and `route` its field that names the decision."""
     limits = np.iinfo(schema.FEATURE)
     return native_spec(
@@ -46,13 +48,14 @@ def slay_spec(core: Any, layout: ModuleType, route: str, max_decisions: int) -> 
         action_space=spaces.Discrete(layout.ACTIONS),
         routes=layout.NAMES[route],
         labels={"encounter": ("an event", *schema.NAMES["encounter"][1:])},
+        hidden_stats=() if LAST_ACT in np.ravel(final_act) else ("heart_wins",),
         score="score",
         max_decisions=max_decisions,
     )
 
 
-def combat_spec(max_decisions: int = native.CombatBatch.decision_cap) -> Spec:
-    return slay_spec(native.CombatBatch, schema, "route", max_decisions)
+def combat_spec(max_decisions: int = native.CombatBatch.decision_cap, final_act: Any = 3) -> Spec:
+    return slay_spec(native.CombatBatch, schema, "route", max_decisions, final_act)
 
 
 class CombatBatch(NativeBatch):
@@ -85,8 +88,8 @@ class CombatBatch(NativeBatch):
     ) -> None:
         game = {"ascension": ascension, "final_act": final_act, "game_seed": game_seed}
         self._game = _lift_from_fight(game | {"fight": fight})
-        spec, options = combat_spec(max_decisions), _native_options(**self._game)
-        weights = Reward(REWARD_WEIGHTS, reward)
+        options, weights = _native_options(**self._game), Reward(REWARD_WEIGHTS, reward)
+        spec = combat_spec(max_decisions, self._game["final_act"])
         super().__init__(native.CombatBatch, spec, slots, options, weights, **common)
 
     def reset_options(self, options: Mapping[str, Any]) -> Any:

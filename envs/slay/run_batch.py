@@ -24,7 +24,7 @@ from envs.slay import run_schema, schema
 from envs.slay.batch import COMBAT_ID, combat_spec, slay_spec
 from envs.slay.content import HIGHEST_ASCENSION, LAST_ACT
 from envs.slay.options import read_draws, read_game_seed
-from envs.slay.pictures.run import run_picture
+from envs.slay.picture import run_picture
 from envs.slay.screens import KEYS_NEEDED, action_text, ending_text, hero_text, screen_text
 from envs.spec import OBSERVATION
 
@@ -62,8 +62,8 @@ class RunBatch(NativeBatch):
     ) -> None:
         self._fights_itself = isinstance(combat, str) and combat == HEURISTIC
         self._game = {"ascension": ascension, "final_act": final_act, "game_seed": game_seed}
-        spec = slay_spec(native.RunBatch, run_schema, "screen", max_decisions)
         options, weights = self.reset_options({}), Reward(REWARD_WEIGHTS, reward)
+        spec = slay_spec(native.RunBatch, run_schema, "screen", max_decisions, final_act)
         super().__init__(native.RunBatch, spec, slots, options, weights, **common)
         self._fights = None if self._fights_itself else Fights(self, combat)
 

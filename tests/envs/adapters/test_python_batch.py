@@ -331,6 +331,8 @@ ONE_ENV = Corridor()
         (lambda: ONE_ENV, {}, "the same env each time"),
         (lambda: None, {}, "returned a NoneType"),
         (Corridor, {"options": {"colour": 1}}, "builder raised TypeError.*colour"),
+        (lambda **given: Corridor(**given), {"options": {"colour": 1}}, "TypeError.*colour"),
+        ("CartPole-v1", {"options": {"colour": 1}}, "TypeError.*colour"),
         (Corridor, {"opponent": "heuristic"}, "one seat"),
         (Nim, {"opponent": "heuristic"}, "Unknown agent 'heuristic'"),
         (Corridor, {"workers": -1}, "workers is -1"),
@@ -340,6 +342,19 @@ def test_a_bad_source_gets_one_line(source, keywords, message):
     with pytest.raises(SparringError, match=message) as raised:
         open_batch(source, 2, **keywords)
     assert "\n" not in str(raised.value)
+
+
+@pytest.mark.parametrize("registered", [False, True])
+@pytest.mark.parametrize("kind", [TypeError, gym.error.Error])
+def test_a_bug_in_a_builder_is_not_taken_for_a_wrong_option(kind, registered, monkeypatch):
+    def build(size):
+        if kind is TypeError:
+            return Corridor(size=size)
+        raise kind("The level is not ready.")
+
+    monkeypatch.setitem(gym.registry, "Buggy-v0", gym.envs.registration.EnvSpec("Buggy-v0", build))
+    with pytest.raises(kind):
+        open_batch("Buggy-v0" if registered else build, 1, options={"size": 3})
 
 
 @pytest.mark.parametrize("kind", [Corridor, Pennies])

@@ -231,3 +231,11 @@ def test_an_illegal_move_by_the_combat_agent_is_named():
 def test_the_layout_of_version_4_never_changes():
     described = repr((run_schema.LAYOUT.descr, sorted(run_schema.NAMES.items())))
     assert (run_schema.FEATURES, zlib.crc32(described.encode())) == (1684, 2134843294)
+
+
+@pytest.mark.parametrize(
+    ("env_id", "final_act", "hidden"),
+    [("slay/Combat-v2", 3, True), ("slay/Combat-v2", 4, False), ("slay/Run-v4", [3, 4], False)],
+)
+def test_heart_wins_is_a_hidden_stat_unless_a_run_can_reach_act_4(env_id, final_act, hidden):
+    assert ("heart_wins" in gym.make(env_id, final_act=final_act).batch.spec.hidden_stats) == hidden

@@ -1,1 +1,0 @@
-"""Pictures of fights, and of the screens between them."""

@@ -1,3 +1,0 @@
-from envs.slay.picture import fight_picture
-
-__all__ = ["fight_picture"]

@@ -84,7 +84,7 @@ class RoundLearner:
         self._store, self._warn = Store(expand_home(folder), warn), warn
         # A decision's return depends only on later ones, so a long round can lose its first.
         self._decisions: deque[_Decision] = deque(maxlen=settings.kept_decisions)
-        self._decided = self._dropped_in_a_row = 0
+        self._decided = self._rounds_ended = self._dropped_in_a_row = 0
         self._failing_to_save = self._checkpoint_due = self._fault_raised = False
         #: Why training has stopped, if it has.
         self._fault: str | None = None
@@ -194,7 +194,7 @@ class RoundLearner:
         self._saved = Saved(self._trainer.first_model(), progress)
         #: What `act` plays.
         self.policy = ExportedPolicy(self._saved.model.export, self.origin)
-        self._rounds_ended: int = progress.rounds
+        self._rounds_ended = progress.rounds
         self._board = Board(self._store.folder / store.TENSORBOARD, progress.rounds + 1)
         latest = self._store.folder / store.LATEST
         if rolling_back and latest.exists():

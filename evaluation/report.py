@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -37,13 +37,16 @@ DEFAULT_EPISODES, DEFAULT_MATCHES = 1000, 20
 
 
 class Report(Shown):
+    #: The harder kinds of win that its tables count.
+    shown_wins: Sequence[str] = ()
+
     def parts(self) -> Iterator[Part]:
         ladder = next((key for key in self if key.startswith("by_")), None)
         rows: Mapping[str, Any] = self[ladder] if ladder else {"all": self}
         first = ladder.removeprefix("by_") if ladder else "games"
         agent, versus, games = self["agent"], against(self["opponent"]), self["episodes"]
         title = f"{agent}{versus} on {self['env']}: {games:,} game{'s' * (games > 1)}"
-        yield results_table(title + " a row" * bool(ladder), first, rows)
+        yield results_table(title + " a row" * bool(ladder), first, rows, self.shown_wins)
         if causes := [row["first_failure"] for row in rows.values() if "first_failure" in row]:
             yield Note(f"warning: A fault in the env cut a game short: {causes[0]}")
         if "engine" in self:
@@ -52,7 +55,9 @@ class Report(Shown):
             rival = self["compare"]["agent"]
             pairs = {name: row["compare"] for name, row in rows.items()}
             results = {name: pair["result"] for name, pair in pairs.items()}
-            yield results_table(f"{rival}{versus} on the same games", first, results)
+            yield results_table(
+                f"{rival}{versus} on the same games", first, results, self.shown_wins
+            )
             yield leads_table(f"{agent} less {rival}{versus}, game by game", first, pairs)
 
 
@@ -144,7 +149,7 @@ def evaluate(
         extra[f"by_{ladder}"] = {
             str(rung[ladder]): row for rung, row in zip(rungs, rows, strict=True)
         }
-    return Report(
+    report = Report(
         version=REPORT_VERSION,
         env=env_name(env),
         **({"engine": engine} if as_matches else {}),
@@ -156,6 +161,8 @@ def evaluate(
         **rows[rungs.index(chosen)],
         **extra,
     )
+    report.shown_wins = sorted({name for each in results for name in each.shown_wins})
+    return report
 
 
 def _ladder(

@@ -87,6 +87,12 @@ class Results:
     def win_rate(self) -> float:
         return float((self.outcomes > 0).mean())
 
+    @property
+    def shown_wins(self) -> list[str]:
+        """The harder kinds of win, such as `heart_wins`, that are worth a place in a table."""
+        wins = (name for name in self.spec.stats if name.endswith(WINS_SUFFIX))
+        return [win for win in wins if win not in self.spec.hidden_stats or self.stat(win).any()]
+
     def summary(self) -> dict[str, Any]:
         """Plain JSON. Wins, losses, draws and truncated games add up to `episodes`."""
         games, wins = len(self.seeds), int((self.outcomes > 0).sum())
@@ -121,7 +127,7 @@ class Results:
 
     def _repr_html_(self) -> str:
         title = f"Games{against(self.opponent)}: {len(self.seeds):,}"
-        return parts_html([results_table(title, "", {"": self.summary()})])
+        return parts_html([results_table(title, "", {"": self.summary()}, self.shown_wins)])
 
     def commonest_in_losses(self, stat: str) -> dict[str, int]:
         counts = Counter(
@@ -178,13 +184,13 @@ def leads_table(title: str, first: str, pairs: Mapping[str, Mapping[str, Any]]) 
     return Table(title, (first, measure, "95% interval", "verdict", "win rate"), lines)
 
 
-def results_table(title: str, first: str, rows: Mapping[str, Mapping[str, Any]]) -> Table:
+def results_table(
+    title: str, first: str, rows: Mapping[str, Mapping[str, Any]], wins: Sequence[str]
+) -> Table:
     """One result gets a line for each figure. Several get a row each, with the main figures."""
     results = list(rows.values())
     counts = [key for key in ("draws", "truncated", "failed") if any(row[key] for row in results)]
-    figures = [key for key in results[0] if not key.startswith("losses_by_")]
-    wins = [key for key in figures if key.endswith(WINS_SUFFIX) and f"mean_{key}" in figures]
-    means = [key for key in figures if key.startswith("mean_") and not key.endswith(WINS_SUFFIX)]
+    means = [key for key in results[0] if key.startswith("mean_") and not key.endswith(WINS_SUFFIX)]
     if len(results) > 1:
         own_stats = [key for key in means if key not in COMMON_MEANS]
         means = [*own_stats[:1], "mean_score"]

@@ -87,6 +87,13 @@ def test_a_comparison_is_paired_on_the_same_games(evaluate):
     assert report["compare"]["ci95"] == [0, 0]
 
 
+@pytest.mark.parametrize("final_act", [3, 4])
+def test_heart_wins_are_in_a_table_only_if_a_run_can_reach_act_4(evaluate, final_act):
+    options = ["--env-arg", f"final_act={final_act}", "--env-arg", "ascension=0"]
+    report, table = evaluate("--model-path", "random", "--compare", "random", *options)
+    assert report["heart_wins"] == 0 and table.count("heart wins") == 2 * (final_act == 4)
+
+
 def test_a_fight_file_goes_to_reset_and_has_no_ladder(evaluate, tmp_path):
     (tmp_path / "fight.toml").write_text("floor = 2")
     report, _ = evaluate("--env", TOWER, "--model-path", "oracle", "--fight", "fight.toml")

@@ -196,7 +196,8 @@ def play_games(
 
 
 def _blank_results(batch: Batch, seeds: np.ndarray) -> Results:
-    opponent = name_of(batch.opponent) if isinstance(batch, Opponents) else None
+    # A league's mix changes its name as it trains, and the spec has only its first.
+    opponent = name_of(batch.opponent) if isinstance(batch, Opponents) else batch.spec.opponent
     return Results.blank(batch.spec, seeds, opponent)
 
 
@@ -288,6 +289,6 @@ def play(
             results = play_games(
                 batch, player, seeds, reset_options=reset_options, stop=stop, progress=progress
             )
-    if opponent is None or results.opponent is None:
+    if opponent is None or not isinstance(batch, Opponents):
         return results
     return replace(results, opponent=name_of(opponent))  # As the user wrote it.

@@ -4,6 +4,7 @@ import sys
 from functools import partial
 from pathlib import Path
 
+import gymnasium as gym
 import pytest
 
 from envs.errors import SparringError
@@ -142,6 +143,14 @@ def test_a_name_plays_the_games_script_and_one_seat_has_no_opponent(evaluate):
     assert reports.default_opponent("random", Nim) == "random"
     report, table = evaluate("--env", TOWER, "--model-path", "random")
     assert report["opponent"] is None and "against" not in table
+
+
+@pytest.mark.parametrize("opponent", [None, "random"])
+def test_a_wrapped_duel_names_the_opponent_that_is_inside_it(opponent):
+    def build():
+        return gym.Wrapper(gym.make(CONNECT, opponent="heuristic"))
+
+    assert reports.evaluate("random", build, 2, opponent=opponent)["opponent"] == "heuristic"
 
 
 def test_results_from_python_name_their_opponent():

@@ -507,13 +507,17 @@ def _compare(graph: bytes, weights: Inputs, module: _Flat, examples: Sequence[In
                 raise ValueError(f"its {role} in onnxruntime differ from torch's")
 
 
-def _cannot_export(error: BaseException) -> SparringError:
+def root_cause(error: BaseException) -> str:
     """The exporter wraps the error that names the operation in pages of advice."""
     while error.__cause__ is not None and not str(error).startswith("No ONNX function"):
         error = error.__cause__
+    return one_line(error)
+
+
+def _cannot_export(error: BaseException) -> SparringError:
     return SparringError(
-        f"The network cannot be exported to ONNX ({one_line(error)}). Replace that operation, and "
-        "let no Python branch on a tensor or on the batch's size."
+        f"The network cannot be exported to ONNX ({root_cause(error)}). Replace that operation, "
+        "and let no Python branch on a tensor or on the batch's size."
     )
 
 

@@ -18,10 +18,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from envs.agents.conversion import convert
+from envs.agents.conversion import convert, root_cause
 from envs.agents.exported import DTYPES, spec_of
 from envs.agents.runtime import ACTIONS, FIELD, ROWS, SCORES, VALUES
-from envs.errors import one_line
 
 #: Operations that `torch.ops.aten` runs as they stand. A graph can name no other.
 ATEN = """
@@ -169,7 +168,7 @@ def main() -> None:
         network = StoredGraph(document["graph"], weights)
         graph = convert(network, spec_of(document), network.sparse, names={n: n for n in weights})
     except Exception as error:
-        sys.exit(one_line(error.__cause__ or error))
+        sys.exit(root_cause(error))
     sys.stdout.buffer.write(graph)
 
 

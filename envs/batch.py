@@ -121,13 +121,13 @@ class Batch(ABC):
         return ", ".join(map(str, read_actions(self.spec, action, ()).tolist()))
 
     def choice_name(self, slot: int, seat: int, values: Sequence[int]) -> str:
-        """For an action that is put together in turn: the last of its first few components."""
+        """For a menu that asks for one component at a time: the name of the last of `values`."""
         if len(self.spec.components) == 1:
             return self.action_name(slot, seat, values)
         return str(values[-1])
 
     def get_state(self) -> bytes | None:
-        """All that `set_state` needs to carry on exactly, or None where that cannot be had."""
+        """All that `set_state` needs to carry on exactly, or None if the games cannot be saved."""
         return None
 
     def set_state(self, state: bytes) -> None:
@@ -169,7 +169,7 @@ class View:
     """A standard env API over a batch. An adapter finds it under a user's wrappers."""
 
     batch: Batch
-    #: Seeds that `reset` replaces, since the wrappers in between are given only 31 bits of one.
+    #: The 64-bit seed that each 31-bit one stands for, since a user's wrappers get only those.
     full_seeds: Mapping[int, int] = MappingProxyType({})
     #: The seed and the options that reached the last `reset`.
     last_reset: tuple[int | None, Mapping[str, Any] | None] = (None, None)

@@ -28,11 +28,11 @@ class Verdict:
 
     record: str
     difference: Difference | None = None
-    #: The listed rules that fired at or before the difference.
+    #: The engine's documented departures from the reference that applied up to the difference.
     excuses: tuple[str, ...] = ()
     #: For a record that is checked piece by piece: each kind of check, and whether it agreed.
     checks: tuple[tuple[str, bool], ...] = ()
-    #: It is excused, and exact from end to end once the engine undoes the rules that excuse it.
+    #: It is excused, and matches throughout once the engine switches those departures off.
     holds_as_traced: bool = False
     #: If it was not judged, why: it is of a mode or a character that the engine does not have.
     skipped: str | None = None

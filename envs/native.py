@@ -24,7 +24,7 @@ from envs.stored import Format, TooNew
 STATE_FORMAT = Format("sparring-engine-state", 1)
 MAX_SLOTS = 1 << 20
 MAX_DECISIONS = 10**9
-#: `random`, in a game that brings none of its own.
+#: The core's index for the agent `random`, in a game that has none of its own.
 UNIFORM_AGENT = -1
 #: In a slot's history: its phase, which is 0 until it is reset.
 PHASE = 1
@@ -128,8 +128,8 @@ class NativeBatch(Batch):
         seeds = checked_seeds(self, seeds)
         where = self._where(where)
         self._core.reset(where, seeds, native_options)
-        all_afresh = seeds is not None and (where is None or bool(where.all()))
-        self._had_reset_options = bool(options) or (self._had_reset_options and not all_afresh)
+        all_restarted = seeds is not None and (where is None or bool(where.all()))
+        self._had_reset_options = bool(options) or (self._had_reset_options and not all_restarted)
 
     def step(self, actions: np.ndarray, where: Where = None) -> None:
         where = self._where(where)
@@ -187,15 +187,14 @@ class NativeBatch(Batch):
         components, out = read_actions(self.spec, action, ()), self.buffers
         if is_hand_over(self.spec, components):
             return f"As {self._core.agents[components[0] - FIRST_HAND_OVER]} plays"
-        if out.acting[slot, seat] and is_legal(
-            self.spec, out.masks[slot, seat, None], components[None]
-        ):
+        mask = out.masks[slot, seat]
+        if out.acting[slot, seat] and is_legal(self.spec, mask[None], components[None]):
             words = self.move_words(slot, seat, components.tolist())
             return words[:1].upper() + words[1:]
         return f"Illegal: {super().action_name(slot, seat, action)}"
 
     def move_words(self, slot: int, seat: int, action: list[int]) -> str:
-        """A game's part of `action_name`, which is asked only about a legal action."""
+        """For a game to override: `action_name` of a legal action."""
         return super().action_name(slot, seat, action)
 
     def get_state(self) -> bytes | None:
@@ -214,7 +213,7 @@ class NativeBatch(Batch):
             "actions": np.frombuffer(b"".join(histories), np.uint16),
             # Kept, since a replay does not call the user's reward function.
             "rewards": self.buffers.rewards,
-            "view": np.array([_view_checksum(self.buffers)], np.uint32),
+            "view": np.array([_checksum(self.buffers)], np.uint32),
         }
         return safetensors.numpy.save(arrays)
 
@@ -223,15 +222,15 @@ class NativeBatch(Batch):
         try:
             saved = safetensors.numpy.load(state)
             STATE_FORMAT.check(saved["version"].item(), "The saved env state")
-            count = len(saved["seeds"])
-            core = self._replay(saved, replayed) if count == self.slots else None
+            if (count := len(saved["seeds"])) == self.slots:
+                core = self._replay(saved, replayed)
         except TooNew:
             raise
         except (safetensors.SafetensorError, LookupError, TypeError, ValueError):
             raise SparringError(
                 "The saved env state is damaged, or is of other options or rules. Reset the env."
             ) from None
-        if core is None:
+        if count != self.slots:
             raise SparringError(
                 f"The saved env state is of {count} envs, not {self.slots}. "
                 "Use as many, or reset the env."
@@ -259,7 +258,7 @@ class NativeBatch(Batch):
         for slot, history in enumerate(histories):
             seed, phase = int(saved["seeds"][slot]), int(saved["phases"][slot])
             core.replay(slot, seed, phase, history.astype(np.int64))
-        if _view_checksum(buffers) != saved["view"][0]:
+        if _checksum(buffers) != saved["view"][0]:
             raise ValueError("the replay ended somewhere else")
         buffers.rewards[...] = saved["rewards"]
         return core
@@ -276,5 +275,5 @@ def checked_budget(budget: object) -> int:
     return whole_number("The search's budget", budget, 1, most_budget)
 
 
-def _view_checksum(buffers: Buffers) -> int:
+def _checksum(buffers: Buffers) -> int:
     return zlib.crc32(buffers.observations[OBSERVATION].data, zlib.crc32(buffers.masks.data))

@@ -44,9 +44,11 @@ class Autoplay(Wrapper):
         self.buffers = Buffers.allocate(self.spec, self.slots)
         #: [slot, seat]: the inner seat that each of ours stands for.
         self.seats = np.tile(np.arange(seats), (self.slots, 1))
+        #: The rewards since the caller's last step, which its next one pays.
         self._owed = np.zeros_like(self.buffers.rewards)
         self._owed_terms = np.zeros_like(self.buffers.reward_terms)
         self._started = np.zeros(self.slots, np.bool_)
+        #: The slots whose episode ended before the caller had any decision.
         self._ended_early = np.zeros(self.slots, np.bool_)
         self._every_slot = np.arange(self.slots)[:, None]
 
@@ -74,6 +76,7 @@ class Autoplay(Wrapper):
         self._hide_endings(where & self._ended_early)
 
     def _hide_endings(self, early: np.ndarray) -> None:
+        """Shows these slots as live, with one legal action."""
         if early.any():
             out = self.buffers
             for name in ENDINGS:
@@ -114,6 +117,7 @@ class Autoplay(Wrapper):
             self._owed_terms[where] += self._ours(inner.reward_terms)[where]
 
     def _ours(self, array: np.ndarray) -> np.ndarray:
+        """Of an inner array [slot, seat, ...], the seats that the caller plays."""
         return array[self._every_slot, self.seats]
 
     def _publish(self, where: np.ndarray) -> None:
@@ -154,12 +158,13 @@ class Autoplay(Wrapper):
         return self.buffers.arrays() | {name.lstrip("_"): getattr(self, name) for name in own}
 
     def _is_possible(self, stored: Mapping[str, np.ndarray]) -> bool:
+        """Whether the values in a saved state are ones that this batch could have saved."""
         seats, count = stored["seats"], self.inner.spec.seats
         # A wrapper of all the seats keeps them in order.
         allowed = np.isin(seats, range(count)) if self.spec.seats == 1 else seats == self.seats
         paid = (stored[name] for name in ("owed", "owed_terms", "rewards", "reward_terms"))
-        is_paid = all(np.isfinite(array).all() for array in paid)
-        return bool(allowed.all() and is_paid and (stored["elapsed"] >= 0).all())
+        is_finite = all(np.isfinite(array).all() for array in paid)
+        return bool(allowed.all() and is_finite and (stored["elapsed"] >= 0).all())
 
     def get_state(self) -> bytes | None:
         if (inner := self.inner.get_state()) is None:
@@ -188,7 +193,7 @@ class Autoplay(Wrapper):
         self.inner.set_state(inner)
         for name, array in arrays.items():
             array[...] = stored[name] != 0 if array.dtype == np.bool_ else stored[name]
-        # What the caller sees follows from the games, so the stored copy of it is not believed.
+        # What the caller sees follows from the games, so it is rebuilt and not read.
         self._started |= self.inner.buffers.acting.any(axis=1) | self.inner.buffers.ended
         self._ended_early &= self.inner.buffers.ended
         self._publish(np.ones(self.slots, np.bool_))

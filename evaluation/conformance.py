@@ -9,8 +9,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from envs.checks import check_known
 from envs.conformance import Verdict
-from envs.errors import SparringError, printable, unknown, whole_number
+from envs.errors import SparringError, printable, whole_number
 from envs.game import Conformance
 from envs.registry import GAMES
 from evaluation.display import print_table
@@ -69,8 +70,7 @@ class Findings:
 
 def _checks_of(game: str) -> Conformance:
     ids = {env_id.partition("/")[0]: env_id for env_id in GAMES}
-    if game not in ids:
-        raise unknown("game", game, ids)
+    check_known("game", [game], ids)
     if (load := GAMES[ids[game]].conformance) is None:
         raise SparringError(f"The game {game} has no conformance checks. Choose another game.")
     return load()
@@ -79,11 +79,11 @@ def _checks_of(game: str) -> Conformance:
 def check(
     game: str, files: Sequence[str], tiers: Sequence[str] = (), first_act: bool = False
 ) -> Findings:
-    """A file that cannot be used costs only its own results. It raises if nothing was judged."""
+    """Goes on past a file that cannot be used, and raises only if no record was judged."""
     checks, found = _checks_of(game), Findings()
     if not files:
-        other_way = ", or --games COUNT" * bool(checks.check_games)
-        raise SparringError(f"No file was named. Pass one or more after the game{other_way}.")
+        or_games = ", or --games COUNT" * bool(checks.check_games)
+        raise SparringError(f"No file was named. Pass one or more after the game{or_games}.")
     for file in dict.fromkeys(files):
         try:
             for number, verdict in enumerate(checks.check_file(file, tuple(tiers), first_act), 1):

@@ -239,7 +239,7 @@ def build_env(build: Callable[[], Any]) -> Any:
 
 def _is_bad_input(error: Exception, options: Iterable[str]) -> bool:
     # `gym.make` raises a builder's TypeError again, so the first one has the builder's frames.
-    traces = error.__traceback__, error.__context__ and error.__context__.__traceback__
+    traces = error.__traceback__, getattr(error.__context__, "__traceback__", None)
     frames = [frame for trace in traces for frame, _ in traceback.walk_tb(trace)][1:]
     if isinstance(error, gym.error.Error):
         modules = (str(frame.f_globals.get("__name__")) for frame in frames)

@@ -6,6 +6,7 @@ import math
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from contextlib import suppress
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from numbers import Real
@@ -106,9 +107,11 @@ class Adapter(ABC):
             if held is not None and all(held is not other for other in layers):
                 layers.append(held)
             for name in filter(STEP_LIMIT.search, dir(layer)):
-                limit = getattr(layer, name, None)
-                if isinstance(limit, Real) and 1 < float(limit) < MAX_NUMBER:
-                    limits.append(math.ceil(limit))
+                # It may be a property that cannot be read before the first reset.
+                with suppress(Exception):
+                    limit = getattr(layer, name)
+                    if isinstance(limit, Real) and 1 < float(limit) < MAX_NUMBER:
+                        limits.append(math.ceil(float(limit)))
         return limits
 
     def reset(self, seed: int | None, options: dict[str, Any] | None) -> Position:

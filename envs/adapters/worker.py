@@ -130,7 +130,7 @@ def serve(connection: Any) -> None:
         try:
             if command == "build":
                 batch = WorkerSlots(*arguments)
-                answer = batch.name, batch.spec, batch.render_fps
+                answer: Any = batch.name, batch.spec, batch.render_fps
             else:
                 answer = batch and getattr(batch, command)(*arguments)
             reply: tuple[bytes | None, Any] = None, answer

@@ -42,21 +42,21 @@ FIGHT_KINDS = {
 }
 
 
-class _Lost(Exception):
-    """The engine is somewhere else than the record, which cannot be followed any further."""
+class _Diverged(Exception):
+    """The record has ended, or the engine has left it, so it cannot be followed any further."""
 
 
 def check_history(record: Entry) -> Verdict:
-    """A decision is a floor."""
+    """A difference's `decision` is its floor. Of the ways to read the record, the best counts."""
     if (character := record["character_chosen"]) != "IRONCLAD":
         return Verdict("history", skipped=f"it is a run of {character}, not of the Ironclad")
     if any(record.get(mode) for mode in ("is_daily", "is_endless", "is_trial")):
         return Verdict("history", skipped="it is a daily, endless or custom run, with other rules")
     history = History(record)
     verdicts = []
-    doubts = history.doubtful_floors()
-    for empty_handed in chain(*(combinations(doubts, count) for count in range(len(doubts) + 1))):
-        verdicts.append(_Follower(history, empty_handed).verdict())
+    unclear = history.unclear_floors()
+    for empty_handed in chain(*(combinations(unclear, count) for count in range(len(unclear) + 1))):
+        verdicts.append(_Replay(history, empty_handed).verdict())
         if verdicts[-1].exact:
             break
     return max(verdicts, key=lambda verdict: sum(agrees for _, agrees in verdict.checks))
@@ -70,11 +70,13 @@ def _without(items: Iterable[str], others: Iterable[str]) -> list[str]:
     return sorted((Counter(items) - Counter(others)).elements())
 
 
-class _Follower:
+class _Replay:
+    """Follows a history. On the floors in `empty_handed`, the hero is taken to gain nothing."""
+
     def __init__(self, history: History, empty_handed: tuple[int, ...]) -> None:
         self.empty_handed = empty_handed
         self.history = history
-        self.record = history.record
+        self.record, self.relic_stats = history.record, history.record.get("relic_stats", {})
         self.checks: list[tuple[str, bool]] = []
         self.misses: dict[str, Difference] = {}
         #: Kinds of check that the record says too little about to go on with.
@@ -87,7 +89,7 @@ class _Follower:
         self._begin_floor()
 
     def verdict(self) -> Verdict:
-        with suppress(_Lost):
+        with suppress(_Diverged):
             self._meet_neow()
             while not self.run.outcome:
                 if self.run.floor != self.floor.number:
@@ -96,9 +98,7 @@ class _Follower:
         if not self.misses:
             # The last floor of a win over Act 3 or the Heart is one on which nothing happens.
             last = self.history.last_floor
-            self._check(
-                "floors followed", last, last if self.run.floor_reached >= last else self.run.floor
-            )
+            self._check("floors followed", last, self.run.floor, self.run.floor_reached >= last)
         name = f"history {slay.seed_text(seed_of(self.record['seed_played']))}"
         return Verdict(name, next(iter(self.misses.values()), None), checks=tuple(self.checks))
 
@@ -106,17 +106,18 @@ class _Follower:
         seed, ascension = seed_of(self.record["seed_played"]), int(self.record["ascension_level"])
         return slay.Run(seed, ascension, LAST_ACT, two_option_neow=two_options)
 
-    def _check(self, kind: str, expected: Any, found: Any) -> bool:
-        agrees = bool(expected == found)
+    def _check(self, kind: str, expected: Any, found: Any, or_if: bool = False) -> bool:
+        """Notes whether the engine agrees with the record: they are equal, `or_if` holds."""
+        agrees = bool(or_if or expected == found)
         if kind not in self.misses and kind not in self.dropped:
             self.checks.append((kind, agrees))
             if not agrees:
                 self.misses[kind] = Difference(self.floor.number, kind, expected, found)
         return agrees
 
-    def _require(self, kind: str, expected: Any, found: Any) -> None:
-        if not self._check(kind, expected, found):
-            raise _Lost
+    def _require(self, kind: str, expected: Any, found: Any, or_if: bool = False) -> None:
+        if not self._check(kind, expected, found, or_if):
+            raise _Diverged
 
     def _apply(self, action: str) -> None:
         if action not in self.run.legal():
@@ -129,31 +130,25 @@ class _Follower:
     def _relics(self) -> list[str]:
         return [relic for relic, _ in self._hero("relics")]
 
+    def _new_relics(self) -> list[str]:
+        return _without(self._relics(), self.relics_before)
+
     # Floors
 
     def _begin_floor(self) -> None:
         self.floor: Floor = self.history.floor(self.run.floor)
         if self.floor.number > self.history.last_floor:
-            raise _Lost
+            raise _Diverged
         self.options = self.floor.event_options()
         self.ooze_damage = 0
         self.fought: list[str] = []
         self.shown: dict[str, list[Any]] = {"relics": [], "potions": [], "cards": []}
         self.deck_before, self.relics_before = self._hero("deck"), self._relics()
-        event = self.floor.event
-        verbs = ("removed", "transformed", "upgraded")
-        self.picks = [card for verb in verbs for card in event.get(f"cards_{verb}", [])]
-        self.picks += [*event.get("cards_obtained", []), *self.floor.removals]
+        self.picks = self.floor.listed("cards_removed", "cards_transformed", "cards_upgraded")
+        self.picks += [*self.floor.listed("cards_obtained"), *self.floor.removals]
         self.picks += filter(None, [self.floor.campfire.get("data")])
-        symbols = self.record["path_per_floor"]
-        if self.floor.number and symbols[self.floor.number - 1 : self.floor.number] not in (
-            [],
-            [None],
-        ):
-            self._check_room(symbols[self.floor.number - 1])
-
-    def _check_room(self, symbol: str) -> None:
-        if self.run.mapped_room == "?":
+        symbol = self.floor.room
+        if symbol is not None and self.run.mapped_room == "?":
             expected = self.floor.event.get("event_name", symbol) if symbol == "?" else symbol
             found = self.run.event if expected != symbol else self.run.room
             self._require("? rooms and events", expected, found)
@@ -161,7 +156,7 @@ class _Follower:
     def _end_floor(self) -> None:
         floor = self.floor
         if floor.number >= self.history.last_floor:
-            raise _Lost
+            raise _Diverged
         for _ in range(floor.potions_used.count(BREW)):
             self._check_brew(self.run.spend_brew(in_fight=False))
         self._check_cards()
@@ -184,39 +179,25 @@ class _Follower:
         spell = _plain if has_new_egg else str
         shown = [sorted(map(spell, offer)) for offer in self.shown["cards"]]
         for offer in floor.card_offers:
-            cards = sorted(
-                spell(card)
-                for card in [offer["picked"], *offer["not_picked"]]
-                if card not in NOT_CARDS
-            )
-            self._check("card offers", cards, cards if cards in shown else shown)
+            offered = [offer["picked"], *offer["not_picked"]]
+            cards = sorted(spell(card) for card in offered if card not in NOT_CARDS)
+            self._check("card offers", cards, shown, or_if=cards in shown)
         gained = _without(map(_plain, self._hero("deck")), map(_plain, self.deck_before))
-        stats = self.record.get("relic_stats", {})
-        new_relics = _without(self._relics(), self.relics_before)
-        made = [
-            card for relic in CARD_MAKERS if relic in new_relics for card in stats.get(relic, [])
-        ]
-        expected = [*map(_plain, made or floor.event.get("cards_obtained", []))]
+        makers = [relic for relic in CARD_MAKERS if relic in self._new_relics()]
+        made = [card for relic in makers for card in self.relic_stats.get(relic, [])]
+        expected = [*map(_plain, made or floor.listed("cards_obtained"))]
         if "Omamori" in self._relics():
             expected = [card for card in expected if table("cards")[card]["type"] != "Curse"]
         if expected:
-            changed = [
-                *floor.event.get("cards_transformed", []),
-                *floor.event.get("cards_removed", []),
-            ]
+            changed = floor.listed("cards_transformed", "cards_removed")
             missing = _without(expected, [*gained, *map(_plain, changed)])
-            self._check("cards from events and relics", expected, gained if missing else expected)
+            self._check("cards from events and relics", expected, gained, or_if=not missing)
 
     def _check_relics(self) -> None:
-        floor = self.floor
-        recorded = {
-            *floor.relics_taken,
-            *floor.relics_left,
-            *floor.event.get("relics_obtained", []),
-        }
-        found = {*self.shown["relics"], *_without(self._relics(), self.relics_before)}
+        floor, found = self.floor, sorted({*self.shown["relics"], *self._new_relics()})
+        recorded = {*floor.relics_taken, *floor.relics_left, *floor.listed("relics_obtained")}
         for relic in sorted(recorded):
-            self._check("relics", relic, relic if relic in found else sorted(found))
+            self._check("relics", relic, found, or_if=relic in found)
 
     def _check_potions(self) -> None:
         recorded, shown = sorted(self.floor.potions), sorted(self.shown["potions"])
@@ -225,7 +206,7 @@ class _Follower:
             if self.fought or recorded or shown:
                 self._check("potions", recorded, shown)
         elif recorded:
-            self._check("potions", recorded, shown if _without(recorded, shown) else recorded)
+            self._check("potions", recorded, shown, or_if=not _without(recorded, shown))
         if not self.history.detailed and BREW in recorded + self.floor.purchases:
             self.dropped |= {"potions", "shop bills"}
 
@@ -245,15 +226,11 @@ class _Follower:
         elif not self.fought:
             self._check("gold outside fights", hero["gold"], gold)
         elif self.fought[-1] not in THIEVES:
-            self._check(
-                "gold rewards",
-                hero["gold"],
-                hero["gold"] if hero["gold"] - gold in HAND_OF_GREED_GOLD else gold,
-            )
+            is_greed = hero["gold"] - gold in HAND_OF_GREED_GOLD
+            self._check("gold rewards", hero["gold"], gold, or_if=is_greed)
         if self.history.detailed and not self.fought and not self.floor.potions_used:
-            self._check(
-                "HP outside fights", [hero["hp"], hero["max_hp"]], [state["hp"], state["max_hp"]]
-            )
+            recorded, found = ([each["hp"], each["max_hp"]] for each in (hero, state))
+            self._check("HP outside fights", recorded, found)
 
     # Screens
 
@@ -262,12 +239,11 @@ class _Follower:
 
     def _meet_neow(self) -> None:
         offer = self.run.offer()["neow"]
-        bonuses, costs = (
-            self.record.get(f"neow_{what}_skipped_log", []) for what in ("bonuses", "costs")
-        )
+        bonuses = self.record.get("neow_bonuses_skipped_log", [])
+        costs = self.record.get("neow_costs_skipped_log", [])
         recorded = sorted([self._blessing(), *map(list, zip(bonuses, costs, strict=True))])
-        whole = len(recorded) > 1 or recorded[0] not in offer
-        self._require("Neow's offer", recorded, sorted(offer) if whole else recorded)
+        is_offered = len(recorded) == 1 and recorded[0] in offer
+        self._require("Neow's offer", recorded, sorted(offer), or_if=is_offered)
         self._apply(f"event {offer.index(self._blessing())}")
 
     def _on_map(self) -> None:
@@ -275,19 +251,17 @@ class _Follower:
         row = self.run.position[1] + 1
         if row == 0:
             self._plan_route()
-        self._apply(
-            "boss"
-            if "boss" in self.run.legal()
-            else f"map {self.route[min(row, len(self.route) - 1)]}"
-        )
+        if "boss" in self.run.legal():
+            return self._apply("boss")
+        self._apply(f"map {self.route[min(row, len(self.route) - 1)]}")
 
     def _plan_route(self) -> None:
         symbols, plan = self.history.path(self.run.act), self.run.act_plan()
         if not symbols:
-            raise _Lost
+            raise _Diverged
         burning_row = self.record.get("green_key_taken_log", 0) - self.run.floor - 1
         route = find_route(plan, symbols, burning_row)
-        self._require("paths", "".join(symbols), "".join(symbols) if route else "no such route")
+        self._require("paths", "".join(symbols), "no such route", or_if=bool(route))
         self.route = route or []
 
     def _on_combat(self) -> None:
@@ -295,25 +269,22 @@ class _Follower:
         assert run.encounter is not None
         if not floor.fights:
             if floor.number == self.history.last_floor:
-                raise _Lost
+                raise _Diverged
             self._require("? rooms and events", "no fight", run.encounter)
         recorded = floor.fights.pop(0)
         if run.room != "?":
-            self._check(
-                FIGHT_KINDS[table("encounters")[run.encounter]["kind"]], recorded, run.encounter
-            )
+            kind = table("encounters")[run.encounter]["kind"]
+            self._check(FIGHT_KINDS[kind], recorded, run.encounter)
         elif run.event != "MindBloom":  # the record does not say which boss came
             self._check("event fights", recorded, run.encounter)
         self.fought.append(run.encounter)
         # A brew was drunk in the fight, and not after it, if that gives the recorded potions.
-        while (
-            BREW in floor.potions_used
-            and run.copy().spend_brew(in_fight=True)[:1] == floor.brewed[:1]
-        ):
+        while BREW in floor.potions_used:
+            if run.copy().spend_brew(in_fight=True)[:1] != floor.brewed[:1]:
+                break
             self._check_brew(run.spend_brew(in_fight=True))
-        run.skip_fight(
-            fled=floor.number in self.empty_handed, smoke_bomb="SmokeBomb" in floor.potions_used
-        )
+        fled = floor.number in self.empty_handed
+        run.skip_fight(fled=fled, smoke_bomb="SmokeBomb" in floor.potions_used)
         if run.act == LAST_ACT and run.screen == "map" and floor.number < run.floor:
             # Act 3's last fight, the door and the healing between acts came in one step.
             self.floor = self.history.floor(run.floor)
@@ -322,7 +293,7 @@ class _Follower:
 
     def _on_event(self) -> None:
         if not self.floor.event:
-            raise _Lost
+            raise _Diverged
         if self.run.event == "Match and Keep!":
             return self._match_cards()
         options = self.run.event_options()
@@ -337,14 +308,9 @@ class _Follower:
 
     def _match_cards(self) -> None:
         board = [card and _plain(card) for card in self.run.offer()["cards"]]
-        pairs = [
-            (a, b)
-            for a, b in combinations(range(len(board)), 2)
-            if f"match {a} {b}" in self.run.legal()
-        ]
-        wanted = [
-            (a, b) for a, b in pairs if board[a] == board[b] and board[a] in map(_plain, self.picks)
-        ]
+        legal, picks = self.run.legal(), [*map(_plain, self.picks)]
+        pairs = [(a, b) for a, b in combinations(range(len(board)), 2) if f"match {a} {b}" in legal]
+        wanted = [(a, b) for a, b in pairs if board[a] == board[b] and board[a] in picks]
         first, second = (wanted or [(a, b) for a, b in pairs if board[a] != board[b]] or pairs)[0]
         self.run.apply(f"match {first} {second}")
 
@@ -355,7 +321,7 @@ class _Follower:
         if offer["kind"] == "obtain":
             self.shown["cards"].append(offer["cards"])
         if offer["kind"] == "bottle":
-            bottled = self.record.get("relic_stats", {}).get(self._relics()[-1])
+            bottled = self.relic_stats.get(self._relics()[-1])
             self.picks.insert(0, str(bottled))
         for spell in (str, _plain):
             cards = [*map(spell, offer["cards"])]
@@ -376,13 +342,10 @@ class _Follower:
             return _plain(run.state()["deck"][place])
 
         offer = self.run.offer()
-        made = self.record.get("relic_stats", {}).get("Astrolabe", [])
+        made = self.relic_stats.get("Astrolabe", [])
         place = -offer["remaining"]
-        fitting = (
-            pick
-            for pick in range(len(offer["cards"]))
-            if made and result(pick, place) == made[place]
-        )
+        picks = range(len(offer["cards"]) if made else 0)
+        fitting = (pick for pick in picks if result(pick, place) == made[place])
         self.run.apply(f"pick {next(fitting, 0)}")
 
     def _on_rewards(self) -> None:
@@ -392,7 +355,7 @@ class _Follower:
             shown += offer[kind]
         for _ in offer["gold"]:
             run.apply("gold 0")
-        for relic in [*floor.relics_taken, *floor.event.get("relics_obtained", [])]:
+        for relic in [*floor.relics_taken, *floor.listed("relics_obtained")]:
             if relic in run.offer()["relics"]:
                 run.apply(f"relic {run.offer()['relics'].index(relic)}")
                 while run.screen == "grid":
@@ -400,9 +363,8 @@ class _Follower:
         for recorded in floor.card_offers:
             self._take_card(recorded)
         key = run.offer().get("key")
-        if key == "B" or (
-            key == "G" and self.record.get("green_key_taken_log", floor.number) == floor.number
-        ):
+        took_green = self.record.get("green_key_taken_log", floor.number) == floor.number
+        if key == "B" or (key == "G" and took_green):
             run.apply("key")
         if run.room == "B":
             self._end_floor()
@@ -426,18 +388,17 @@ class _Follower:
     def _on_boss_relic(self) -> None:
         offers, offered = self.record["boss_relics"], self.run.offer()["relics"]
         if self.run.act > len(offers):
-            raise _Lost
+            raise _Diverged
         recorded = offers[self.run.act - 1]
         picked = [recorded["picked"]] if "picked" in recorded else []
         self._require("boss relic offers", sorted(picked + recorded["not_picked"]), sorted(offered))
-
         self.run.apply(f"relic {offered.index(picked[0])}" if picked else "leave")
 
     def _on_rest(self) -> None:
         choice = self.floor.campfire.get("key", "leave")
         action = CAMPFIRE.get(choice, choice.lower())
         if action == "leave" and action not in self.run.legal():
-            raise _Lost
+            raise _Diverged
         self._apply(action)
 
     def _on_shop(self) -> None:
@@ -458,23 +419,14 @@ class _Follower:
         """`restocked` has the slots that The Courier filled by the game's unseeded generator."""
         run, name = self.run, _plain(item)
         ware = next((kind for kind in ("relic", "potion") if name in table(f"{kind}s")), "card")
-        stock = [
-            ware_and_price and _plain(ware_and_price[0])
-            for ware_and_price in run.offer()[f"{ware}s"]
-        ]
-        seeded = [
-            found if ware != "card" or slot not in restocked else None
-            for slot, found in enumerate(stock)
-        ]
-        if name in seeded or ware != "card":
-            slots = [slot for slot, found in enumerate(seeded) if found == name]
-            slots.sort(key=lambda slot: run.offer()[f"{ware}s"][slot][1])
-        else:
-            cards = table("cards")
-            slots = [
-                slot for slot in restocked if cards[stock[slot]]["type"] == cards[name]["type"]
-            ]
-        if not self._check(SHOP_KINDS[ware], name, name if slots else stock):
+        wares, cards = run.offer()[f"{ware}s"], table("cards")
+        stock = [item_and_price and _plain(item_and_price[0]) for item_and_price in wares]
+        unseeded = restocked if ware == "card" else set()
+        slots = [slot for slot, found in enumerate(stock) if found == name and slot not in unseeded]
+        slots.sort(key=lambda slot: wares[slot][1])
+        if not slots:
+            slots = [slot for slot in unseeded if cards[stock[slot]]["type"] == cards[name]["type"]]
+        if not self._check(SHOP_KINDS[ware], name, stock, or_if=bool(slots)):
             return
         deck = self._hero("deck")
         run.set_hero({"potions": [None] * len(self._hero("potions"))})
@@ -482,7 +434,7 @@ class _Follower:
         if ware == "card":
             if stock[slots[0]] != name:
                 run.set_hero({"deck": [*deck, item]})
-            if "The Courier" in self._relics() and table("cards")[name]["color"] == "Red":
+            if "The Courier" in self._relics() and cards[name]["color"] == "Red":
                 restocked.add(slots[0])
         while run.screen != "shop":
             getattr(self, f"_on_{run.screen}")()
@@ -490,12 +442,9 @@ class _Follower:
     def _check_unsold(self, unsold: Entry, restocked: set[int]) -> None:
         offer = self.run.offer()
         for ware, kind in SHOP_KINDS.items():
-            stock = [
-                _plain(found[0])
-                for slot, found in enumerate(offer[f"{ware}s"])
-                if found and not (ware == "card" and slot in restocked)
-            ]
+            unseeded = restocked if ware == "card" else set()
+            seeded = (each for slot, each in enumerate(offer[f"{ware}s"]) if slot not in unseeded)
+            stock = [_plain(item) for item, _ in filter(None, seeded)]
             recorded = [*map(_plain, unsold[f"{ware}s"])]
-            unknown = len(restocked) if ware == "card" else 0
-            agrees = not _without(stock, recorded) and len(stock) + unknown == len(recorded)
-            self._check(kind, recorded, recorded if agrees else stock)
+            fits = not _without(stock, recorded) and len(stock) + len(unseeded) == len(recorded)
+            self._check(kind, recorded, stock, or_if=fits)

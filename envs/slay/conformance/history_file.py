@@ -76,7 +76,7 @@ EVENT_OPTIONS: dict[str, dict[str, tuple[int, ...]]] = {
 SKULL_WISHES = {"GOLD": 0, "CARD": 1, "POTION": 2}
 MAX_EVENT_LENGTH = 12
 ALL_THIEVES = ("Looter", "2 Thieves")
-MAX_DOUBTS = 6
+MAX_UNCLEAR_FLOORS = 6
 JUMP_COST = 100
 
 
@@ -85,6 +85,8 @@ class Floor:
     """The lists are used up as the floor is followed."""
 
     number: int
+    #: Its symbol on the map.
+    room: str | None
     fights: list[str]
     event: Entry
     campfire: Entry
@@ -99,6 +101,10 @@ class Floor:
     brewed: list[str]
     #: HP, max HP and gold on leaving it.
     hero: dict[str, int] | None
+
+    def listed(self, *keys: str) -> list[str]:
+        """What the floor's event lists under these keys."""
+        return [item for key in keys for item in self.event.get(key, [])]
 
     def event_options(self) -> list[int]:
         name, choice = self.event.get("event_name"), self.event.get("player_choice", "")
@@ -121,9 +127,8 @@ class History:
 
     def path(self, act: int) -> list[str]:
         """The map's symbols along the way to the act's boss."""
-        acts = (
-            "".join(symbol[0] for symbol in self.record["path_taken"]).replace("BB", "B").split("B")
-        )
+        symbols = "".join(symbol[0] for symbol in self.record["path_taken"])
+        acts = symbols.replace("BB", "B").split("B")
         return list(acts[act - 1]) if act <= len(acts) else []
 
     def floor(self, number: int) -> Floor:
@@ -143,14 +148,11 @@ class History:
 
         event = (entries("event_choices") or [self._neow() if number == 0 else {}])[-1]
         skipped = entries("rewards_skipped")
-        numbers = [
-            *per_floor("current_hp_per_floor"),
-            *per_floor("max_hp_per_floor"),
-            *per_floor("gold_per_floor"),
-        ]
-        names = ("hp", "max_hp", "gold")
+        lists = {"hp": "current_hp", "max_hp": "max_hp", "gold": "gold"}
+        hero = {name: int(each) for name in lists for each in per_floor(f"{lists[name]}_per_floor")}
         return Floor(
             number=number,
+            room=next(iter(per_floor("path_per_floor")), None),
             fights=[fight["enemies"] for fight in entries("damage_taken")],
             event=event,
             campfire=(entries("campfire_choices") or [{}])[0],
@@ -165,37 +167,30 @@ class History:
             unsold=next(iter(entries("shop_contents")), None),
             potions_used=[*chain(*per_floor("potion_use_per_floor"))],
             brewed=[*chain(*per_floor("potions_obtained_entropic_brew"))],
-            hero=dict(zip(names, map(int, numbers), strict=True))
-            if len(numbers) == len(names)
-            else None,
+            hero=hero if len(hero) == len(lists) else None,
         )
 
-    def doubtful_floors(self) -> list[int]:
+    def unclear_floors(self) -> list[int]:
         """Where the record does not say whether the hero came away with nothing.
 
         Thieves may all have fled, if gold did not rise. A chest that gave no relic may have been
         left shut, or opened for its key.
         """
         record, gold = self.record, self.record.get("gold_per_floor", [])
-        thefts = (
-            int(fight["floor"])
-            for fight in record["damage_taken"]
-            if fight.get("enemies") in ALL_THIEVES
-        )
+        fights = record["damage_taken"]
+        thefts = [int(fight["floor"]) for fight in fights if fight.get("enemies") in ALL_THIEVES]
         floors = [at for at in thefts if 1 < at <= len(gold) and gold[at - 1] <= gold[at - 2]]
-        for floor in (
-            self.floor(at) for at, room in enumerate(record["path_per_floor"], 1) if room == "T"
-        ):
-            if not (floor.relics_taken or floor.relics_left):
-                floors.append(floor.number)
-        return floors[:MAX_DOUBTS]
+        rooms = enumerate(record["path_per_floor"], 1)
+        chests = [self.floor(at) for at, room in rooms if room == "T"]
+        floors += [each.number for each in chests if not (each.relics_taken or each.relics_left)]
+        return floors[:MAX_UNCLEAR_FLOORS]
 
     def holds_potion(self, floor: int) -> bool:
         """Whether the hero left the floor with one, by the count of those gained and spent."""
         held = 0
         for past in map(self.floor, range(floor + 1)):
             bought = [item for item in past.purchases if item in table("potions")]
-            held += len([*bought, *past.brewed, *past.event.get("potions_obtained", [])])
+            held += len([*bought, *past.brewed, *past.listed("potions_obtained")])
             held -= len(past.potions_used)
         held += sum(potion["floor"] <= floor for potion in self.record["potions_obtained"])
         return held > sum(map(len, self.record.get("potion_discard_per_floor", [])[:floor]))
@@ -210,9 +205,7 @@ class History:
         }
 
 
-def find_route(
-    plan: dict[str, Any], symbols: list[str], burning_row: int | None
-) -> list[int] | None:
+def find_route(plan: Entry, symbols: list[str], burning_row: int) -> list[int] | None:
     """Columns whose rooms are `symbols`, with as few and as late jumps off the paths as can be.
 
     A history names the rooms of a path but not their columns. The route passes the burning elite

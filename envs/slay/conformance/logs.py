@@ -9,6 +9,7 @@ from _sparring_native import slay
 
 from envs.conformance import Difference, Verdict, first_difference
 from envs.errors import SparringError
+from envs.slay.content import LAST_ACT
 
 Line = dict[str, Any]
 
@@ -19,7 +20,7 @@ PILES = {"hand": "hand", "draw_pile": "draw", "discard_pile": "discard"}
 
 
 def check_log(lines: Iterator[Line]) -> Verdict:
-    """A decision is an index among the log's actions."""
+    """A difference's `decision` is an index among the log's actions."""
     header = next(lines)
     if header["_type"] != "state:run" or header["class"] != "IRONCLAD":
         raise SparringError("a log must begin with the state:run line of an Ironclad's run")
@@ -35,7 +36,7 @@ class _Replay:
         self.run = slay.Run(
             slay.parse_seed(header["seed"]),
             header["ascension_level"],
-            4,
+            LAST_ACT,
             two_option_neow=header["is_mini_blessing"],
             keys_unlocked=header["unlocks"]["final_act"],
         )
@@ -60,15 +61,10 @@ class _Replay:
     def _plans(self, line: Line) -> tuple[Line, Line]:
         self._leave_until("event", "map")
         plan = self.run.act_plan()
-        rooms = [
-            [
-                node["x"],
-                node["y"],
-                node["symbol"],
-                [child["x"] for child in node["children"] if child["y"] == node["y"] + 1],
-            ]
-            for node in line["map"]
-        ]
+        rooms = []
+        for node in line["map"]:
+            exits = [child["x"] for child in node["children"] if child["y"] == node["y"] + 1]
+            rooms.append([node["x"], node["y"], node["symbol"], exits])
         # A profile meets the bosses that it has not yet seen in a fixed order, whatever the seed.
         seeded = self.bosses_seen >= BOSSES_PER_ACT * line["act"]
         expected = {"map": rooms} | ({"boss": line["act_boss"]} if seeded else {})

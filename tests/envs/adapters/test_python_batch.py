@@ -209,6 +209,11 @@ def test_another_large_number_is_not_taken_for_a_limit(name):
     assert open_batch(type("Rich", (Corridor,), {name: 10**6}), 1).spec.max_decisions == 10_000
 
 
+def test_a_limit_that_cannot_be_read_yet_is_passed_over():
+    env = type("Lazy", (Corridor,), {"episode_length": property(lambda env: [][0])})
+    assert open_batch(env, 1).spec.max_decisions == 10_000
+
+
 def test_the_default_cap_says_once_that_it_cut_an_episode(monkeypatch, caplog):
     monkeypatch.setattr("envs.adapters.games.DEFAULT_MAX_DECISIONS", 1)
     for name, options in (("Asked", {"max_decisions": 1}), ("Endless", {})):

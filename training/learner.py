@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import shutil
 from collections.abc import Mapping
@@ -17,6 +18,7 @@ from envs.sources import Source, open_batch
 from harnesses.kinds import expand_home
 from training.console import Console, show_time
 from training.curves import plot_curves
+from training.identity import note_use
 from training.initial import NETWORK_SETTINGS
 from training.machine import load_tuned
 from training.opponents import check_opponents, eval_opponent
@@ -33,7 +35,7 @@ from training.settings.layers import (
 )
 from training.settings.schedules import Schedule
 from training.settings.schema import Settings, read_settings
-from training.settings.stored import comparable, store
+from training.settings.stored import differences, store
 from training.stopping import Stop
 
 if TYPE_CHECKING:
@@ -67,6 +69,7 @@ class Learner:
         self.model: Any = None
         self._run = Run.open(self._given, Console(self._given.get("verbose", Settings.verbose)))
         _check(self._run)
+        note_use(self.settings, self._run.identity)
 
     @property
     def settings(self) -> Settings:
@@ -121,8 +124,9 @@ class Learner:
         asked = read_settings({name: value for name, value in length.items() if value is not None})
         self._given = merge(self._given, asked)
         self._stop = Stop()
-        with self._stop:
+        with self._stop, contextlib.ExitStack() as stack:
             self._run = run = Run.open(self._given, self._run.console, self._run.identity)
+            stack.callback(note_use, run.settings, run.identity)
             if not self._given.get("save_dir"):
                 _explain_folder(run, self._given)
             _say_what_is_unused(run)
@@ -185,7 +189,7 @@ def _announce_start(run: Run) -> None:
     for line in run.changes:
         say(f"Changed {line}")
     schedules = [each for each in vars(run.settings).values() if isinstance(each, Schedule)]
-    is_longer = any(line.startswith(("timestep_limit:", "duration:")) for line in run.changes)
+    is_longer = run.has_changed("timestep_limit", "duration")
     if is_longer and any(each.axis == "percent" for each in schedules):
         say("Schedules given as a share of the run now stretch over its new length.")
 
@@ -230,9 +234,9 @@ def _explain_folder(run: Run, given: Mapping[str, Any]) -> None:
     if changed := run.training_changes():
         run.console.warn(f"{run.path} carries on with other settings: {'; '.join(changed)}.")
     if run.resumed:
-        asked, used = (comparable(s) for s in (store(resolve(given, None, load_tuned)), run.stored))
+        found = differences(run.stored, store(resolve(given, None, load_tuned)), digests=False)
         free = (*USED_WHEN_FINISHED, *(NETWORK_SETTINGS if given.get("init_from") else ()))
-        if kept := [f"{n}={show(used[n])}" for n in used if used[n] != asked[n] and n not in free]:
+        if kept := [f"{name}={show(found[name][0])}" for name in found if name not in free]:
             run.console.warn(f"{run.path} keeps what it was given before: {', '.join(kept)}.")
 
 
@@ -244,8 +248,8 @@ def _say_what_is_unused(run: Run) -> None:
         )
     if run.record is None:
         return
-    before, init_from = run.record.identity, run.settings.init_from
-    if init_from and not (before and before.init_from == init_from):
+    init_from = run.settings.init_from
+    if init_from and (run.has_new_start() or not run.record.identity):
         run.console.warn(
             f"init_from={init_from} is left unused, since {run.path} has weights of its own. To "
             "start from it, use a new save_dir."
@@ -254,11 +258,10 @@ def _say_what_is_unused(run: Run) -> None:
         run.console.say(
             f"{run.path} has already started from {init_from}, which is not read again."
         )
-    if before and before.differs_in_code(run.identity):
-        then = "is finished, so its policy" if run.finished else "carries on, and its policy so far"
+    if changed := run.changed_code():
         run.console.warn(
-            f"The env, an opponent or the network has other code or values than before. "
-            f"{run.path} {then} is for the earlier ones. For a new run, use a new save_dir."
+            f"{run.path} carries on, but these have other code or values than before: "
+            f"{', '.join(changed)}. For a new run, use a new save_dir."
         )
     for line in run.changes if run.finished and not run.settings.rollback else ():
         run.console.say(f"Changed {line}")

@@ -20,7 +20,7 @@ from envs.options import for_report
 from envs.spec import Spec
 from envs.stored import Damaged
 from training.console import Console
-from training.identity import Identity, default_folders, identify
+from training.identity import Identity, default_folders, differing, identify
 from training.initial import Initial, check_same_spaces, find_initial
 from training.machine import load_tuned
 from training.opponents import eval_opponent
@@ -88,45 +88,46 @@ class Run(RunFolder):
 
     @classmethod
     def open(
-        cls, given: Mapping[str, Any], console: Console, identity: Identity | None = None
+        cls, given: Mapping[str, Any], console: Console, earlier: Identity | None = None
     ) -> Self:
         """`given` holds the settings that the user asked for, already checked one by one.
 
-        Pass the `identity` of an earlier opening, since making an env may change what it reads.
+        The identity from an `earlier` opening saves playing the env again.
         """
-        if not given.get("save_dir"):
-            asked = resolve(given, None, load_tuned)
-            identity = identity or identify(asked, play=True)
-            for path in default_folders(save_dir_for(given), asked, identity):
-                run = cls.open({**given, "save_dir": str(path)}, console, identity)
-                if not run.ignored_changes():
-                    return run
-        run = cls(save_dir_for(given), console)
-        run.check_usable()
-        if run.holds_run() and not given.get("resume", Settings.resume):
-            raise SparringError(
-                f"{run.path} already holds a run, and resume is false. Use a new save_dir, or let "
-                "it resume."
-            )
-        run._found_steps = run.kept_steps()
-        if checkpoint := run.find_checkpoint(console.warn, given.get("rollback")):
-            run._resume(checkpoint, given)
-        else:
-            if given.get("init_from"):
-                run.initial = find_initial(given, console.warn)
-                given = run.initial.with_its_network(given)
-            run.settings = settings = resolve(given, None, load_tuned)
-            if "n_envs" not in given:  # An agent file takes a process for each game.
-                slots = slots_for([settings.opponent], settings.n_envs)
-                run.settings = dataclasses.replace(settings, n_envs=slots)
-        run.identity = identity or identify(run.settings, play=False)
-        run.stored = store(run.settings)
+        if given.get("save_dir"):
+            run = cls(save_dir_for(given), given, console)
+            run.identity = identify(run.settings, False, earlier)
+            return run
+        asked = resolve(given, None, load_tuned)
+        identity = identify(asked, True, earlier)
+        for path in default_folders(save_dir_for(given), asked, identity):
+            run = cls(path, {**given, "save_dir": str(path)}, console)
+            run.identity = identity
+            if not run.ignored_changes():
+                break
         return run
 
-    def __init__(self, path: Path, console: Console) -> None:
+    def __init__(self, path: Path, given: Mapping[str, Any], console: Console) -> None:
         super().__init__(path)
         self.id, self.console = uuid.uuid4().hex, console
-        self._found_steps: list[int] = []
+        self.check_usable()
+        if self.holds_run() and not given.get("resume", Settings.resume):
+            raise SparringError(
+                f"{self.path} already holds a run, and resume is false. Use a new save_dir, or let "
+                "it resume."
+            )
+        self._found_steps = self.kept_steps()
+        if checkpoint := self.find_checkpoint(console.warn, given.get("rollback")):
+            self._resume(checkpoint, given)
+        else:
+            if given.get("init_from"):
+                self.initial = find_initial(given, console.warn)
+                given = self.initial.with_its_network(given)
+            self.settings = settings = resolve(given, None, load_tuned)
+            if "n_envs" not in given:  # An agent file takes a process for each game.
+                slots = slots_for([settings.opponent], settings.n_envs)
+                self.settings = dataclasses.replace(settings, n_envs=slots)
+        self.stored = store(self.settings)
 
     @property
     def finished(self) -> bool:
@@ -136,12 +137,29 @@ class Run(RunFolder):
     def position(self) -> Position:
         return self.progress.position(self.settings)
 
+    def has_changed(self, *names: str) -> bool:
+        return any(line.partition(":")[0] in names for line in self.changes)
+
     def training_changes(self) -> list[str]:
         return [line for line in self.changes if line.partition(":")[0] not in USED_WHEN_FINISHED]
 
+    def changed_code(self) -> list[str]:
+        """The names of what has other code or contents than at the resumed checkpoint."""
+        before = self.record and self.record.identity
+        return before.changed(self.identity) if before else []
+
+    def has_new_start(self) -> bool:
+        """Whether `init_from` is known not to be what the run started from."""
+        before = self.settings.init_from and self.record and self.record.identity
+        return bool(before and differing(before.start, self.identity.start))
+
     def ignored_changes(self) -> list[str]:
-        """The changed settings that would have no effect, since the run is finished."""
-        return self.training_changes() if self.finished and not self.settings.rollback else []
+        """The changes that would have no effect, since the run is finished."""
+        if not self.finished or self.settings.rollback:
+            return []
+        names = [name for name in self.changed_code() if name not in USED_WHEN_FINISHED]
+        names += ["init_from"] if self.has_new_start() else []
+        return self.training_changes() + [f"{name} is not the same" for name in names]
 
     def advance(self, **changed: Any) -> None:
         self.progress = replace(self.progress, **changed)
@@ -205,7 +223,7 @@ class Run(RunFolder):
             self.advance(
                 stage=0, stage_steps=self.progress.steps, stage_seconds=self.progress.seconds
             )
-        if any(line.startswith(("opponent:", "eval_opponent:")) for line in self.changes):
+        if self.has_changed("opponent", "eval_opponent"):
             self.advance(graduate=None)
         if not self.has_task_of(record):
             self.advance(win_rate=None)

@@ -114,7 +114,6 @@ def restore(run: Run, trainer: Trainer) -> None:
     """Puts the trainer where the run's checkpoint left it."""
     assert run.resumed and run.record
     record, tensors = run.record, run.resumed.read_tensors()
-    changed = {line.partition(":")[0] for line in run.changes}
     trainer.load_weights(tensors, run.path)
     trainer.league.start(trainer.model.network)
     upgrades = [
@@ -129,12 +128,12 @@ def restore(run: Run, trainer: Trainer) -> None:
             "exactly, stop and install the earlier one."
         )
     # A saved game names its opponent by its place in the mix.
-    new_mix = trainer.league.is_mix and changed & {"opponent", "pool_size"}
+    new_mix = trainer.league.is_mix and run.has_changed("opponent", "pool_size")
     same_games = record.games == run.games(record.version) and not upgrades and not new_mix
     if not trainer.set_state(State(tensors, record.model), keep_episodes=same_games):
         run.console.say("The games in progress cannot carry on, so fresh ones start.")
     same_device = record.topology.device == trainer.device.type
-    is_same = same_device and changed.isdisjoint({"precision", "compile"})
+    is_same = same_device and not run.has_changed("precision", "compile")
     trainer.accelerate(record.acceleration if is_same else None)
 
 
@@ -181,7 +180,7 @@ def _write(
         ),
         versions=_versions(),
         engine=dict(trainer.spec.engine),
-        identity=run.identity.carrying_on(run.record.identity) if run.record else run.identity,
+        identity=run.identity.carrying_on(run.record.identity if run.record else None),
         **more,
     )
     with checkpoints.writing(target, msgspec.to_builtins(record)) as draft:

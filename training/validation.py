@@ -71,7 +71,7 @@ class Validation:
             self._best = convert(checkpoints.verify(run.best), RunRecord, run.best)
         identity = self._best and self._best.identity
         #: Whether the env's code or values have changed under it, so that its score means nothing.
-        self._is_outdated = bool(identity and identity.differs_in_code(run.identity))
+        self._is_outdated = bool(identity and identity.changed(run.identity))
         if self._best and self._is_outdated:
             self._best.score_games = None
         if run.settings.on_graduation == "continue" and run.progress.clears_target(run.settings):

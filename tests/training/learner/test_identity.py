@@ -3,12 +3,16 @@
 import os
 import shutil
 import sqlite3
+import sys
 from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 
 import gymnasium as gym
+import numpy as np
 import pytest
 
+from envs.errors import SparringError
 from tests.training.learner.toys import ENV_ID, SMALL, UPDATE, Pointing, files
 from training import Learner
 from training.runs.folder import RunFolder
@@ -68,8 +72,50 @@ def registered(prize, monkeypatch):
     return "Own-v0"
 
 
+class Late(Pointing):
+    """Pays its prize only from its step `first` on."""
+
+    def __init__(self, prize, first):
+        super().__init__(prize=prize)
+        self.first, self.steps = first, 0
+
+    def step(self, action):
+        observation, reward, *rest = super().step(action)
+        self.steps += 1
+        return observation, reward * (self.steps >= self.first), *rest
+
+
+def paid_late(prize, monkeypatch):
+    monkeypatch.setenv("PRIZE", str(prize))
+    return lambda: Late(os.environ["PRIZE"], 50)
+
+
+def made_inside(prize, monkeypatch):
+    spec = gym.envs.registration.EnvSpec("Own-v0", Late, kwargs={"prize": prize, "first": 10**6})
+    monkeypatch.setitem(gym.registry, "Own-v0", spec)
+    return lambda: gym.make("Own-v0")
+
+
+def imported_inside(prize, monkeypatch):
+    class Own(Late):
+        def __init__(self):
+            super().__init__(prize, 10**6)
+
+    def build():
+        from my_game import Own
+
+        return Own()
+
+    monkeypatch.setitem(sys.modules, "my_game", SimpleNamespace(Own=Own))
+    return build
+
+
 @pytest.mark.parametrize(
-    "make", [closure, partially, class_attribute, changed_global, variable, file, registered]
+    "make",
+    [
+        *(closure, partially, class_attribute, changed_global, variable, file, registered),
+        *(paid_late, made_inside, imported_inside),
+    ],
 )
 def test_another_env_of_the_same_name_is_another_run(make, monkeypatch):
     first = learner(make(1, monkeypatch)).learn(UPDATE)
@@ -87,6 +133,42 @@ def test_another_option_seed_or_start_is_another_run_and_so_is_leaving_one_out(r
     others += [{key: first[key] for key in first if key != left_out} for left_out in first]
     assert {folder_of(learner(**other)) for other in others} == {"pointing-v0-2"}
     assert folder_of(learner(**first).learn(2 * UPDATE)) == "pointing-v0"
+
+
+def test_other_weights_under_the_same_path_are_another_start(run):
+    shutil.copytree(run / "checkpoints" / str(10 * UPDATE), "start")
+    first = learner(init_from="start").learn(UPDATE)
+    assert learner(init_from="start").steps == UPDATE
+    shutil.copytree(run / "checkpoints" / str(20 * UPDATE), "start", dirs_exist_ok=True)
+    assert learner(init_from="start").steps == 0
+    with pytest.raises(SparringError, match=r"is finished.*init_from"):
+        learner(init_from="start", save_dir=first.settings.save_dir).learn()
+
+
+def test_a_generator_among_the_options_counts_as_its_seed():
+    def seeded(seed):
+        return learner(lambda rng: Pointing(), env_args={"rng": np.random.default_rng(seed)})
+
+    seeded(0).learn(UPDATE)
+    assert (seeded(0).steps, seeded(1).steps) == (UPDATE, 0)
+
+
+def test_what_training_itself_changes_in_the_env_makes_no_other_run():
+    calls = []
+
+    def build():
+        return Pointing(on_step=lambda env: calls.append(1))
+
+    first = learner(build).learn(UPDATE)
+    assert learner(build).learn().steps == UPDATE
+    assert learner(build, save_dir=first.settings.save_dir).learn().finished
+
+
+def test_an_env_that_changes_before_learn_is_stored_as_it_was_trained(monkeypatch):
+    waiting = learner(changed_global(1, monkeypatch))
+    WORLD["prize"] = 2
+    waiting.learn(UPDATE)
+    assert [learner(changed_global(prize, monkeypatch)).steps for prize in (1, 2)] == [0, UPDATE]
 
 
 def test_a_loop_over_rates_trains_each_and_a_larger_total_extends_the_right_one(capsys):
@@ -115,8 +197,8 @@ def test_an_env_that_cannot_be_read_never_resumes_by_itself(capsys):
     assert learner(build).steps == 0
     assert learner(build, save_dir=first.settings.save_dir).steps == UPDATE
     prize = 2
-    learner(build, save_dir=first.settings.save_dir).learn()
-    assert "other code or values than before" in capsys.readouterr().err
+    learner(build, save_dir=first.settings.save_dir).learn(2 * UPDATE)
+    assert "other code or values than before: env" in capsys.readouterr().err
     database.close()
 
 
@@ -134,8 +216,9 @@ def test_a_released_run_in_the_default_folder_carries_on():
 def test_with_a_save_dir_a_changed_env_is_named_and_the_best_model_is_judged_anew(capsys):
     settings = {"save_dir": "run", "policy_lr": 0.05, "eval_games": 64}
     learner(closure(100, None), **settings).learn(4 * UPDATE)
-    assert learner(closure(1, None), **settings).learn(4 * UPDATE).finished
-    assert "other code or values than before" in capsys.readouterr().err
+    with pytest.raises(SparringError, match=r"is finished.*env is not the same"):
+        learner(closure(1, None), **settings).learn(4 * UPDATE)
     learner(closure(1, None), **settings).learn(12 * UPDATE)
+    assert "other code or values than before" in capsys.readouterr().err
     assert b'"score": 1.0' in files("run/best")["checkpoint.json"]
     assert list(Path("run").glob("set_aside/*/best"))

@@ -101,6 +101,7 @@ def test_changed_settings_carry_on_and_are_printed(run, capsys):
     [
         ({"seed": 2}, "seed: 0 -> 2"),
         ({"policy_lr": 0.5}, "policy_lr"),
+        ({"init_from": "elsewhere"}, "init_from"),
         ({"env_args": {"prize": 2}}, "prize"),
     ],
 )
@@ -111,9 +112,8 @@ def test_a_finished_run_refuses_a_change_that_would_do_nothing(run, changed, nam
     assert files(run) == before
 
 
-@pytest.mark.parametrize("updates", [30, 31])
-def test_an_unused_init_from_is_named_at_any_verbosity(run, updates, capsys):
-    Learner(save_dir=run, init_from="elsewhere", verbose=0).learn(updates * UPDATE)
+def test_an_unused_init_from_is_named_at_any_verbosity(run, capsys):
+    Learner(save_dir=run, init_from="elsewhere", verbose=0).learn(31 * UPDATE)
     assert "init_from=elsewhere is left unused" in capsys.readouterr().err
 
 

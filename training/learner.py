@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import os
-import shutil
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -24,7 +23,6 @@ from training.machine import load_tuned
 from training.opponents import check_opponents, eval_opponent
 from training.progress import stages_of
 from training.run import USED_WHEN_FINISHED, Run
-from training.runs import checkpoints
 from training.settings.layers import (
     env_name,
     merge,
@@ -149,33 +147,18 @@ class Learner:
 
     def save(self, path: str | os.PathLike[str]) -> Path:
         """Copies the newest checkpoint to the folder `path`, which thinning never touches."""
-        target = expand_home(path).resolve()
-        folder = self._run
-        newest = folder.find_checkpoint(folder.console.warn)
-        if newest is None:
-            raise SparringError(f"{folder.path} has no checkpoint to save yet. Call learn first.")
-        folder.check_free_for_saving(target)
-        record = {key: value for key, value in newest.record.items() if key != "files"}
-        with checkpoints.writing(target, record) as draft:
-            for name in newest.record["files"]:
-                shutil.copyfile(newest.path / name, draft / name)
-        return target
+        return self._run.copy_newest_to(expand_home(path).resolve(), self._run.console.warn)
 
     @staticmethod
     def load_policy(
         path: str | os.PathLike[str], greedy: bool = False, *, seed: int | None = None
     ) -> Bot:
-        """`bot(observation, mask=None)`, from a run's best model, a checkpoint or a saved folder.
+        """`bot(observation, mask=None)`, from a run's best model, a checkpoint, a save or a zip.
 
         It needs no torch, and executes nothing that it reads.
         """
         if not isinstance(path, str | os.PathLike):
             raise SparringError(f"{path!r} is not a path. Pass a run's folder, or a checkpoint's.")
-        if Path(path).suffix.lower() == ".zip" and not expand_home(path).is_dir():
-            raise SparringError(
-                f"{path} is a pickle, which can run code. Pass its run's folder, or if you trust "
-                "it, use evaluation.load_agent."
-            )
         return load_agent(Path(path), greedy=greedy, seed=seed)
 
 

@@ -16,6 +16,7 @@ import torch
 from envs.agents.loading import as_agent, slots_for
 from envs.agents.protocol import name_of
 from envs.batch import Batch
+from envs.options import is_withheld
 from envs.registry import affordable_slots, code_options, is_native
 from envs.sources import open_batch
 from evaluation.arena import NATIVE_SLOTS, play_games
@@ -43,7 +44,7 @@ from training.ppo.interface import (
 )
 from training.ppo.model import PackedPPO
 from training.ppo.state import checked_weights
-from training.progress import settings_at
+from training.progress import settings_at, stages_of
 from training.runs.folder import Checkpoint
 from training.settings.layers import stage_options
 from training.settings.schedules import Position
@@ -261,13 +262,15 @@ def actor_groups(settings: Settings, device_type: str) -> tuple[int, bool]:
     A user's code stays on the thread that called `learn`: it may hold something like a sqlite
     connection, and only there can a signal break into it. MPS takes work from one thread only.
     """
+    stages = [stage_options(settings, stage) for stage in range(len(stages_of(settings)))]
+    has_code = any(is_withheld(to_json(each)) for options in stages for each in options.values())
     scripted = any(not isinstance(member, str) for member, _ in fixed_opponents(settings))
-    is_engine = is_native(settings.env) and not code_options(settings.env)
-    default = GPU_ACTOR_GROUPS if device_type == "cuda" and is_engine and not scripted else 1
+    is_ours = is_native(settings.env) and not has_code and not scripted
+    is_engine = is_ours and not code_options(settings.env)
+    default = GPU_ACTOR_GROUPS if device_type == "cuda" and is_engine else 1
     groups = 1 if settings.stock else min(settings.actor_groups or default, settings.n_envs)
-    in_workers = settings.workers >= groups
-    is_safe = (is_native(settings.env) or in_workers) and not scripted and device_type != "mps"
-    return groups, is_safe and groups > 1
+    in_workers = settings.workers >= groups and not scripted
+    return groups, groups > 1 and (is_ours or in_workers) and device_type != "mps"
 
 
 def _default_cpu_threads() -> int:

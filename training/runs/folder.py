@@ -158,24 +158,24 @@ class RunFolder:
                     f"{self.path} holds {taken.name}, but no run of ours. Use a new save_dir."
                 )
 
-    def check_free_for_saving(self, target: Path) -> None:
-        """A saved folder may replace an earlier one, and nothing else."""
+    def copy_newest_to(self, target: Path, warn: Callable[[str], None]) -> Path:
+        """It may replace an earlier save of this run, and nothing else."""
+        if (newest := self.find_checkpoint(warn)) is None:
+            raise SparringError(f"{self.path} has no checkpoint to save yet. Call learn first.")
         own = (self.checkpoints, self.best, self.graduates, self.tensorboard, self.set_aside)
         if any(target.is_relative_to(each.resolve()) for each in own):
             raise SparringError(f"{target} is the run's own to manage. Save under another name.")
-        if not target.exists() or (target.is_dir() and not any(target.iterdir())):
-            return
-        with contextlib.suppress(Damaged):
-            record, parent = checkpoints.verify(target), target.parent
-            # Another run's best model, graduate or checkpoint has the same files as a save.
-            is_kept = parent.name == "checkpoints" and RunFolder(parent.parent).holds_run()
-            if "model" not in record or is_kept or parent.parent.name == "set_aside":
-                raise SparringError(f"{target} holds a model that is not a save. Use a new path.")
-            if {each.name for each in target.iterdir()} == {*record["files"], checkpoints.MANIFEST}:
-                return
-        raise SparringError(
-            f"{target} holds other files, which saving would delete. Use a new path."
-        )
+        is_free = not target.exists() or (target.is_dir() and not any(target.iterdir()))
+        if not (is_free or _is_save_of(newest.record["run_id"], target)):
+            raise SparringError(
+                f"{target} holds another model or other files, which saving would delete. Use a "
+                "new path."
+            )
+        record = {key: value for key, value in newest.record.items() if key != "files"}
+        with checkpoints.writing(target, record) as draft:
+            for name in newest.record["files"]:
+                shutil.copyfile(newest.path / name, draft / name)
+        return target
 
     @contextlib.contextmanager
     def locked(self) -> Iterator[None]:
@@ -260,6 +260,19 @@ class RunFolder:
         steps = self.kept_steps()
         for dropped in set(steps) - set(checkpoints.thin(steps, most)):
             atomic.discard(self.checkpoints / str(dropped))
+
+
+def _is_save_of(run_id: str, folder: Path) -> bool:
+    try:
+        record, parent = checkpoints.verify(folder), folder.parent
+    except Damaged:
+        return False
+    # A copy of the run has the same id, and its checkpoints have the same files as a save.
+    is_kept = parent.name == "checkpoints" and RunFolder(parent.parent).holds_run()
+    if is_kept or parent.parent.name == "set_aside" or "model" not in record:
+        return False
+    files = {each.name for each in folder.iterdir()}
+    return record.get("run_id") == run_id and files == {*record["files"], checkpoints.MANIFEST}
 
 
 def find_saved(path: str | Path, warn: Callable[[str], None]) -> Checkpoint:

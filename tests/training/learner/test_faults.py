@@ -319,6 +319,8 @@ def test_a_users_env_steps_on_the_thread_that_called_learn(tmp_path):
         ("cuda", {}, (2, True)),
         ("cuda", {"env": "orbit/Duel-v0", "opponent": "self"}, (2, True)),
         ("cuda", {"env": "orbit/Duel-v0", "opponent": print}, (1, False)),
+        ("cuda", {"env_args": {"reward": print}}, (1, False)),
+        ("cuda", {"env_args": {"reward": print}, "actor_groups": 2}, (2, False)),
         ("cuda", {"env": "harness/Game-v0"}, (1, False)),
         ("cuda", {"env": Pointing, "workers": 4}, (1, False)),
         ("cuda", {"env": Pointing, "workers": 4, "actor_groups": 2}, (2, True)),

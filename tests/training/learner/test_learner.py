@@ -44,7 +44,7 @@ def manifest(folder):
 
 def test_every_saved_form_of_a_run_plays_what_it_learned(run, tmp_path):
     saved = Learner(save_dir=run).save(run / "bot")
-    for path in (run, run / "best", newest(run), saved):
+    for path in (run, run / "best", newest(run), run / "model.zip", saved):
         bot = Learner.load_policy(path, greedy=True)
         assert list(map(bot, POINTERS, MASKS)) == [0, 1, 2, 3]
     assert bot(POINTERS[0], mask=[0, 0, 1, 0]) == 2
@@ -243,7 +243,7 @@ def test_someone_elses_run_executes_nothing(run, tmp_path, monkeypatch):
         (run / "settings.json").write_text(json.dumps(stored | planted))
         with pytest.raises(SparringError, match="again"):
             Learner(save_dir=run)
-    with pytest.raises(SparringError, match="pickle"):
+    with pytest.raises(SparringError, match=r"model\.zip"):
         Learner.load_policy(run / "model.zip")
     Learner.load_policy(run)
     assert not (tmp_path / "sprung").exists()
@@ -265,6 +265,7 @@ def test_saving_replaces_an_earlier_save_and_nothing_else(run, tmp_path):
     (tmp_path / "bot" / "notes.txt").write_text("mine")
     other = shutil.copytree(run, tmp_path / "other")
     for taken in (
+        learner(tmp_path / "seed", seed=1).learn(1).save(tmp_path / "theirs"),
         other / "best",
         newest(other),
         tmp_path / "bot",

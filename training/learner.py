@@ -2,38 +2,29 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
-from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from envs.agents.loading import load_agent
 from envs.errors import SparringError
 from envs.extras import require_extra
-from envs.options import show
-from envs.registry import code_options
 from envs.sources import Source, open_batch
 from harnesses.kinds import expand_home
-from training.console import Console, show_time
+from training import notices
+from training.console import Console
 from training.curves import plot_curves
 from training.identity import note_use
-from training.initial import NETWORK_SETTINGS
-from training.machine import load_tuned
 from training.opponents import check_opponents, eval_opponent
 from training.progress import stages_of
-from training.run import USED_WHEN_FINISHED, Run
+from training.run import Run
 from training.settings.layers import (
     env_name,
     merge,
     read_given,
-    resolve,
-    save_dir_for,
     stage_options,
 )
-from training.settings.schedules import Schedule
 from training.settings.schema import Settings, read_settings
-from training.settings.stored import differences, store
 from training.stopping import Stop
 
 if TYPE_CHECKING:
@@ -122,24 +113,32 @@ class Learner:
         asked = read_settings({name: value for name, value in length.items() if value is not None})
         self._given = merge(self._given, asked)
         self._stop = Stop()
-        with self._stop, contextlib.ExitStack() as stack:
+        with self._stop:
             self._run = run = Run.open(self._given, self._run.console, self._run.identity)
-            stack.callback(note_use, run.settings, run.identity)
-            if not self._given.get("save_dir"):
-                _explain_folder(run, self._given)
-            _say_what_is_unused(run)
-            if not run.finished or run.settings.rollback:
-                from training import loop
-
-                _announce_start(run)
-                with loop.started(run, self._stop) as trainer:
-                    if trainer:
-                        # A second `learn` carries on in this folder, and does not roll back again.
-                        self._given |= {"save_dir": str(run.path), "resume": True, "rollback": None}
-                        self.model = trainer.model
-                        loop.train(run, trainer, self._stop)
-            _announce_end(run)
+            if ignored := run.ignored_changes():
+                raise SparringError(
+                    f"{run.path} is finished, so these changes would do nothing: "
+                    f"{'; '.join(ignored)}. Use a new save_dir, or extend the run with a larger "
+                    "--total-steps or --duration."
+                )
+            notices.announce_start(run, self._given)
+            if run.will_train:
+                self._train(run)
+            notices.announce_end(run)
         return self
+
+    def _train(self, run: Run) -> None:
+        from training import loop  # It loads torch.
+
+        try:
+            with loop.started(run, self._stop) as trainer:
+                if trainer:
+                    # A second `learn` carries on in this folder, and does not roll back again.
+                    self._given |= {"save_dir": str(run.path), "resume": True, "rollback": None}
+                    self.model = trainer.model
+                    loop.train(run, trainer, self._stop)
+        finally:
+            note_use(run.settings, run.identity)
 
     def stop(self) -> None:
         """Makes `learn` save and return, as Ctrl+C does. Any thread may call it."""
@@ -160,94 +159,6 @@ class Learner:
         if not isinstance(path, str | os.PathLike):
             raise SparringError(f"{path!r} is not a path. Pass a run's folder, or a checkpoint's.")
         return load_agent(Path(path), greedy=greedy, seed=seed)
-
-
-def _announce_start(run: Run) -> None:
-    say = run.console.say
-    if not run.resumed:
-        weights = f", from the weights in {run.initial.path}" if run.initial else ""
-        say(f"Starting a new run in {run.path}{weights}.")
-        return
-    say(f"Resuming {run.path} from its checkpoint at {_spent(run)}.")
-    for line in run.changes:
-        say(f"Changed {line}")
-    schedules = [each for each in vars(run.settings).values() if isinstance(each, Schedule)]
-    is_longer = run.has_changed("timestep_limit", "duration")
-    if is_longer and any(each.axis == "percent" for each in schedules):
-        say("Schedules given as a share of the run now stretch over its new length.")
-
-
-def _announce_end(run: Run) -> None:
-    if not run.finished:
-        run.console.say(f"Stopped {run.path} at {_spent(run)}. Run it again to carry on.")
-    elif run.progress.reached_target(run.settings):
-        run.console.say(
-            f"{run.path} reached its target win rate at {_spent(run)}. To extend it, raise "
-            "--target-win-rate, or give --on-graduation continue."
-        )
-    else:
-        run.console.say(
-            f"{run.path} is finished, at {_spent(run)}. To extend it, give a larger --total-steps "
-            "or --duration: each is the run's total."
-        )
-
-
-def _spent(run: Run) -> str:
-    return f"{run.progress.steps:,} steps and {show_time(run.progress.seconds)}"
-
-
-def _explain_folder(run: Run, given: Mapping[str, Any]) -> None:
-    """With no `save_dir`, a run is never taken for another in silence, at any verbosity."""
-    if not run.identity.is_whole:
-        run.console.warn(
-            "The env holds an object that cannot be read, so this run cannot be told from others "
-            f"of its name. To carry on with it later, give save_dir={str(run.path)!r}."
-        )
-    elif not run.resumed and run.path != (usual := save_dir_for(given)):
-        run.console.warn(
-            f"{usual} holds a run with another env, seed or setting, so this one goes in "
-            f"{run.path}. To carry on with that one instead, give it as save_dir."
-        )
-    env, options = run.settings.env, run.settings.env_args
-    if run.resumed and (not isinstance(env, str) or options.keys() & code_options(env)):
-        run.console.warn(
-            f"{run.path} is taken for this run, since no change shows in the env. If a file or a "
-            "program that it uses has changed, give a new save_dir."
-        )
-    if changed := run.training_changes():
-        run.console.warn(f"{run.path} carries on with other settings: {'; '.join(changed)}.")
-    if run.resumed:
-        found = differences(run.stored, store(resolve(given, None, load_tuned)), digests=False)
-        free = (*USED_WHEN_FINISHED, *(NETWORK_SETTINGS if given.get("init_from") else ()))
-        if kept := [f"{name}={show(found[name][0])}" for name in found if name not in free]:
-            run.console.warn(f"{run.path} keeps what it was given before: {', '.join(kept)}.")
-
-
-def _say_what_is_unused(run: Run) -> None:
-    if ignored := run.ignored_changes():
-        raise SparringError(
-            f"{run.path} is finished, so these changes would do nothing: {'; '.join(ignored)}. Use "
-            "a new save_dir, or extend the run with a larger --total-steps or --duration."
-        )
-    if run.record is None:
-        return
-    init_from = run.settings.init_from
-    if init_from and (run.has_new_start() or not run.record.identity):
-        run.console.warn(
-            f"init_from={init_from} is left unused, since {run.path} has weights of its own. To "
-            "start from it, use a new save_dir."
-        )
-    elif init_from:
-        run.console.say(
-            f"{run.path} has already started from {init_from}, which is not read again."
-        )
-    if changed := run.changed_code():
-        run.console.warn(
-            f"{run.path} carries on, but these have other code or values than before: "
-            f"{', '.join(changed)}. For a new run, use a new save_dir."
-        )
-    for line in run.changes if run.finished and not run.settings.rollback else ():
-        run.console.say(f"Changed {line}")
 
 
 def _check_cluster(settings: Settings) -> None:

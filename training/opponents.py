@@ -34,7 +34,8 @@ def eval_opponent(settings: Settings) -> Any:
     if not self_weight(settings):
         return RANDOM if settings.opponent is None else settings.opponent
     if fixed := fixed_opponents(settings):
-        return _written(fixed)
+        mix = ",".join(f"{name}:{weight:g}" for name, weight in fixed)
+        return mix if len(fixed) > 1 else fixed[0][0]
     if not is_native(settings.env):
         return RANDOM
     with make_batch(settings.env, 1, **stage_options(settings, 0)) as batch:
@@ -65,12 +66,6 @@ def check_opponents(settings: Settings) -> None:
         members, weights = zip((RANDOM, 1.0), *fixed_opponents(settings), strict=True)
         options = stage_options(settings, 0)
         open_batch(settings.env, 1, opponent=Mix(members, weights), options=options).close()
-
-
-def _written(members: list[tuple[Any, float]]) -> str:
-    if len(members) == 1:
-        return members[0][0]
-    return ",".join(f"{name}:{weight:g}" for name, weight in members)
 
 
 def _members(settings: Settings) -> list[tuple[Any, float]]:

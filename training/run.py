@@ -134,6 +134,10 @@ class Run(RunFolder):
         return self.progress.is_finished(self.settings)
 
     @property
+    def will_train(self) -> bool:
+        return not self.finished or bool(self.settings.rollback)
+
+    @property
     def position(self) -> Position:
         return self.progress.position(self.settings)
 
@@ -155,7 +159,7 @@ class Run(RunFolder):
 
     def ignored_changes(self) -> list[str]:
         """The changes that would have no effect, since the run is finished."""
-        if not self.finished or self.settings.rollback:
+        if self.will_train:
             return []
         names = [name for name in self.changed_code() if name not in USED_WHEN_FINISHED]
         names += ["init_from"] if self.has_new_start() else []

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from math import ceil
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 import torch
@@ -187,7 +187,8 @@ def ppo_loss(runner: Runner, samples: Samples, settings: Settings) -> tuple[Tens
     policy_loss = -torch.minimum(samples.advantages * ratio, samples.advantages * clipped).mean()
     value_loss = torch.nn.functional.mse_loss(values, samples.targets)
     entropy = head.entropy().mean()
-    loss = policy_loss + settings.value_coef * value_loss - settings.ppo_ent_coef * entropy
+    entropy_bonus = cast(float, settings.ppo_ent_coef) * entropy
+    loss = policy_loss + settings.value_coef * value_loss - entropy_bonus
     with torch.no_grad():
         approx_kl = (ratio - 1 - log_ratio).mean()
         clip_fraction = (ratio != clipped).float().mean()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, fields
+from typing import cast
 
 import numpy as np
 import torch
@@ -120,7 +121,7 @@ class Rollout:
 @torch.no_grad()
 def make_samples(rollout: Rollout, scale: ReturnScale, settings: Settings) -> tuple[Samples, float]:
     """The rollout's decisions with their advantages, and the variance that the critic explained."""
-    discounts = settings.gae_gamma ** rollout.upload(rollout.elapsed).float()
+    discounts = cast(float, settings.gae_gamma) ** rollout.upload(rollout.elapsed).float()
     cut_off = discounts * scale.to_returns(rollout.final_values)
     rewards = rollout.upload(rollout.rewards) + cut_off.where(rollout.upload(rollout.truncated), 0)
     discounts.masked_fill_(rollout.upload(rollout.ended), 0)

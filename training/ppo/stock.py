@@ -15,7 +15,7 @@ from typing import Any
 
 import numpy as np
 import torch
-from stable_baselines3.common.callbacks import BaseCallback, CallbackList
+from stable_baselines3.common.callbacks import BaseCallback, CallbackList, ConvertCallback
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.vec_env import VecTransposeImage
 
@@ -71,7 +71,7 @@ def collect(
     start, first_step, buffer = time.perf_counter(), model.num_timesteps, model.rollout_buffer
     env: Any = model.env
     buffer.gamma, buffer.gae_lambda = model.gamma, model.gae_lambda
-    poll = _Poll(stop)
+    poll = ConvertCallback(lambda *_: not stop())
     poll.init_callback(model)
     callbacks = CallbackList([callback, poll] if callback else [poll])
     callbacks.model = model
@@ -123,7 +123,9 @@ def update(model: PackedPPO, buffer: object, stop: StopCheck = never) -> Updated
     samples = model.n_steps * model.n_envs * model.n_epochs
     model.updates += 1
     model.samples_optimized += samples
-    measures = {name: float(np.nan_to_num(logged[key])) for name, key in STOCK_NAMES.items()}
+    measures: dict[str, Any] = {
+        name: float(np.nan_to_num(logged[key])) for name, key in STOCK_NAMES.items()
+    }
     measures["value_loss"] *= model.vf_coef / (model.settings.value_coef or 1)
     return Updated(
         samples=samples,
@@ -147,16 +149,7 @@ def _own_logger(model: PackedPPO) -> Iterator[Mapping[str, Any]]:
 
 
 class _Stopped(Exception):
-    pass
-
-
-class _Poll(BaseCallback):
-    def __init__(self, stop: StopCheck) -> None:
-        super().__init__()
-        self._stop = stop
-
-    def _on_step(self) -> bool:
-        return not self._stop()
+    """Breaks out of stock's `train`, which has no other way to stop."""
 
 
 class _Watched(Wrapper):

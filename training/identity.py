@@ -103,9 +103,6 @@ def identify(settings: Settings, play: bool, earlier: Identity | None = None) ->
     code, is_whole = _code_digests(settings)
     code = _code_before_use.get(digest(code), code)
     inputs = file_digests([getattr(settings, name) for name in (*EXPERIMENT, "eval_opponent")])
-    if not play:  # Then `save_dir` is the run's folder, whose own models change as it trains.
-        own = Path(str(settings.save_dir)).resolve()
-        inputs = {n: d for n, d in inputs.items() if not locate(n).resolve().is_relative_to(own)}
     if earlier and earlier.code == code:
         inputs = earlier.inputs | inputs
     elif play:

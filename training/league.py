@@ -28,7 +28,7 @@ LEAGUE, GRADUATE = "league", "graduate"
 UPDATES_PER_SNAPSHOT = 20
 #: A snapshot's record fades over about this many games, since the learner keeps changing.
 GAMES_REMEMBERED = 200
-#: Keeps a snapshot that the learner always beats in play, in case it forgets how.
+#: A snapshot that always loses is still played a little, in case the learner forgets.
 MIN_PRIORITY = 0.02
 SEED_BITS = 53
 
@@ -93,7 +93,7 @@ class Frozen:
 
 
 class League:
-    """Everything changes between updates only, so actor groups on other threads see no change."""
+    """It changes only between updates, so actor groups on other threads need no lock."""
 
     def __init__(self, settings: Settings, graduated: bool = False) -> None:
         """`graduated` says whether the state that will be set has a graduate to play."""
@@ -102,7 +102,7 @@ class League:
         self._graduate = Frozen()
         self._pool = [Frozen() for _ in range(settings.pool_size if self._self_weight else 0)]
         self._mixes: list[Mix] = []
-        self._elsewhere: np.ndarray | int = 0
+        self._remote_results: np.ndarray | int = 0
         carries_on = graduated or settings.on_graduation == "continue"
         self.is_mix = bool(self._pool) or len(self._fixed) > 1 or carries_on
 
@@ -126,20 +126,20 @@ class League:
         self._network = network
         for frozen in self._pool[:1]:
             self._freeze(frozen, 0)
-        self._reweigh()
+        self._update_weights()
 
     def take_results(self) -> np.ndarray | None:
         """[member, (won, drawn, lost)] since the last call, or None if there is one opponent."""
         if not self._mixes:
             return None
-        results = np.sum([mix.take_results() for mix in self._mixes], axis=0) + self._elsewhere
-        self._elsewhere = 0
+        results = np.sum([mix.take_results() for mix in self._mixes], axis=0) + self._remote_results
+        self._remote_results = 0
         return results
 
     def add_results(self, results: np.ndarray | None) -> None:
         """Counts what `take_results` gave on another machine."""
         if results is not None:
-            self._elsewhere = self._elsewhere + results
+            self._remote_results = self._remote_results + results
 
     def follow(
         self,
@@ -147,13 +147,13 @@ class League:
         records: Mapping[str, Record],
         renewed: Mapping[str, Mapping[str, Tensor]],
     ) -> None:
-        """Mirrors another machine's league, given by place its records and its new weights."""
+        """Mirrors another machine's league, from its records and any new weights, by place."""
         places = self.places()
         for name, record in records.items():
             if name in renewed:
                 places[name].take(network, renewed[name], record)
             places[name].record = record
-        self._reweigh()
+        self._update_weights()
 
     def advance(self, steps: int) -> dict[str, float]:
         """Takes in the games that have ended, and returns their figures."""
@@ -165,7 +165,7 @@ class League:
                 frozen.record.add(*result)
         if self._pool:
             self._snapshot_if_due(steps)
-        self._reweigh()
+        self._update_weights()
         names = [name_of(each) for each, _ in self._fixed]
         row = {"league/snapshots": float(len(self._records()))} if self._pool else {}
         tallies = [*zip(names, fixed, strict=True), (GRADUATE, graduate), (SELF, pool.sum(axis=0))]
@@ -178,7 +178,7 @@ class League:
     def promote_graduate(self, steps: int) -> None:
         """The network, as it stands, takes the place of the fixed opponents."""
         self._freeze(self._graduate, steps)
-        self._reweigh()
+        self._update_weights()
 
     def get_state(self) -> tuple[dict[str, Tensor], dict[str, Any]]:
         tensors: dict[str, Tensor] = {}
@@ -203,13 +203,13 @@ class League:
                 frozen.take(self._network, under(f"{LEAGUE}.{name}.", tensors), records[name])
         except (LookupError, RuntimeError, ValueError, msgspec.ValidationError):
             raise damaged("has only part of its league") from None
-        self._reweigh()
+        self._update_weights()
 
     def places(self) -> dict[str, Frozen]:
         return {GRADUATE: self._graduate} | {str(n): each for n, each in enumerate(self._pool)}
 
     def _records(self) -> list[Record]:
-        """The pool fills from its start, so these are its first places'."""
+        """In the order of their places, since the pool fills from its start."""
         return [frozen.record for frozen in self._pool if frozen.record]
 
     def _snapshot_if_due(self, steps: int) -> None:
@@ -236,6 +236,6 @@ class League:
             pool[0] = 1  # `start` fills it before any game begins.
         return np.concatenate([fixed, [graduate], pool * self._self_weight / (pool.sum() or 1)])
 
-    def _reweigh(self) -> None:
+    def _update_weights(self) -> None:
         for mix in self._mixes:
             mix.weights = self._weights()

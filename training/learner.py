@@ -1,4 +1,4 @@
-"""The front door: train a policy on any masked env, and never lose the run."""
+"""`Learner` trains a policy on any masked env, in a run folder that can always be resumed."""
 
 from __future__ import annotations
 

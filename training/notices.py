@@ -33,8 +33,8 @@ def announce_start(run: Run, given: Mapping[str, Any]) -> None:
         say(f"{run.path} has already started from {init_from}, which is not read again.")
     if changed := run.changed_code():
         warn(
-            f"{run.path} carries on, but these have other code or values than before: "
-            f"{', '.join(changed)}. For a new run, use a new save_dir."
+            f"These have other code or values than before: {', '.join(changed)}. The policy in "
+            f"{run.path} was trained on the earlier ones. For a new run, use a new save_dir."
         )
     if run.will_train:
         say(f"Resuming {run.path} from its checkpoint at {_spent(run)}.")

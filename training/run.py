@@ -59,7 +59,7 @@ class RunRecord(ModelRecord, kw_only=True, omit_defaults=True):
     task: str
     acceleration: Acceleration
     topology: Topology
-    #: Of the checkpoint format, which writes it.
+    #: The checkpoint format's.
     version: int = FORMAT.version
     versions: dict[str, str] = msgspec.field(default_factory=dict)
     engine: dict[str, str] = msgspec.field(default_factory=dict)
@@ -161,7 +161,9 @@ class Run(RunFolder):
         """The changes that would have no effect, since the run is finished."""
         if self.will_train:
             return []
-        names = [name for name in self.changed_code() if name not in USED_WHEN_FINISHED]
+        # An opponent's model that has trained on is no change that this call asked for.
+        asked = self.identity.code.keys() - set(USED_WHEN_FINISHED)
+        names = [name for name in self.changed_code() if name in asked]
         names += ["init_from"] if self.has_new_start() else []
         return self.training_changes() + [f"{name} is not the same" for name in names]
 
@@ -234,7 +236,7 @@ class Run(RunFolder):
 
 
 def _outline(value: Any, name: str = "") -> Any:
-    """Holds still while a run goes on: a function's own code counts, and not what it reads."""
+    """Of a function only its own code counts, since the values that it reads may change."""
     return to_json(value, 1) if callable(value) else for_report(value, name)
 
 

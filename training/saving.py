@@ -31,7 +31,7 @@ from training.stopping import Abandoned
 from training.trainer import Trainer
 
 PACKAGES = ("sparring-rl", "torch", "numpy", "gymnasium", "stable-baselines3", "sb3-contrib")
-#: A snapshot is renewed once it is this many times as old as it cost, which bounds their share.
+#: A snapshot is renewed after this many times the seconds that it took, so they cost about 1%.
 SNAPSHOT_AGE_IN_COSTS = 100
 
 
@@ -46,7 +46,7 @@ class Snapshot:
 
 
 class Checkpoints:
-    """Saves when that is due and on leaving. Work that was cut short goes back to a snapshot."""
+    """Saves when due, and on exit. After an error or a stop in mid-update, it saves a snapshot."""
 
     def __init__(self, run: Run, trainer: Trainer) -> None:
         self._run, self._trainer = run, trainer
@@ -60,12 +60,12 @@ class Checkpoints:
         if error is None:
             self._save()
         elif isinstance(error, Abandoned | Stopped):
-            self._go_back()
+            self._save_snapshot()
             return True
         elif isinstance(error, Exception) and self._snapshot.progress.steps:
             # The first fault is the one to report, and the last checkpoint is still whole.
             with contextlib.suppress(Exception):
-                self._go_back()
+                self._save_snapshot()
         return False
 
     def save_if_due(self) -> None:
@@ -101,7 +101,7 @@ class Checkpoints:
         elif not run.model_zip.exists():
             write_zip(run, trainer)
 
-    def _go_back(self) -> None:
+    def _save_snapshot(self) -> None:
         run, trainer = self._run, self._trainer
         run.progress = self._snapshot.progress
         trainer.load_weights(self._snapshot.state.tensors, run.path)
@@ -148,7 +148,7 @@ def write_zip(run: Run, trainer: Trainer) -> None:
     try:
         with atomic.replacing(run.model_zip) as draft, draft.open("w+b") as file:
             trainer.model.save(file)
-            # With these, it plays without its pickles. SB3 ignores them.
+            # With the export inside, the zip can be played without unpickling. SB3 ignores it.
             with zipfile.ZipFile(file, "a") as archive:
                 for name, contents in trainer.exporter.files().items():
                     archive.writestr(zipfile.ZipInfo(name), contents)

@@ -50,7 +50,7 @@ def is_picture_due(progress: Progress) -> bool:
 
 
 def games_to_play(progress: Progress, settings: Settings) -> int:
-    """Few while long games would outweigh the training, but many if a win rate decides anything."""
+    """Few if long games would take longer than training, but many if a win rate ends a stage."""
     if settings.eval_games:
         return settings.eval_games
     if settings.target_win_rate or stages_of(settings)[progress.stage].win_rate:
@@ -70,7 +70,7 @@ class Validation:
         with contextlib.suppress(Damaged):
             self._best = convert(checkpoints.verify(run.best), RunRecord, run.best)
         identity = self._best and self._best.identity
-        #: Whether the env's code or values have changed under it, so that its score means nothing.
+        #: Whether the env's code or values have changed since best/ was scored.
         self._is_outdated = bool(identity and identity.changed(run.identity))
         if self._best and self._is_outdated:
             self._best.score_games = None
@@ -137,7 +137,7 @@ class Validation:
             for _ in islice(iter(arena.playing.any, False), steps):
                 arena.step()
             return batch.picture(0)
-        except Exception as error:  # A picture is not worth a run.
+        except Exception as error:  # A broken `render` must not end the run.
             if not isinstance(error, SparringError):
                 self._run.console.warn(
                     f"The env cannot be drawn ({one_line(error)}). Training goes on."

@@ -1,1 +1,1 @@
-"""PPO over packed rollouts. `algorithm` has its collect and update, and `stock` has SB3's."""
+"""PPO over packed rollouts. Start at `algorithm.py`, which has its collect and update."""

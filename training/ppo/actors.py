@@ -130,7 +130,7 @@ class ActorGroup:
         self._packed = dict(self._pack(seen))
         if not self.lane.asynchronous:
             return
-        # Only whole pinned arrays are copied without blocking, which a narrowed one is not.
+        # Only a whole pinned array is copied without blocking, so a packed slice is staged in one.
         for name, packed in self._packed.items():
             if packed is not seen.get(name):
                 if name not in self._staging:
@@ -253,7 +253,7 @@ def fill_rollout(
 
     If `threaded`, each group steps on another thread while the policy decides for the next.
     The policy always takes them in the same order, so the result does not depend on timing.
-    `count` gets each group's decisions and returns the run's. `on_step` sees every group at rest.
+    `count` gets each group's decisions and returns the run's. `on_step` runs while no group steps.
     """
     stepping: dict[ActorGroup, Future[None]] = {}
 

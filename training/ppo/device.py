@@ -54,9 +54,9 @@ def resolve_device(name: str | torch.device = "auto") -> torch.device:
 
 
 class Lane:
-    """A queue of work on the device that runs beside the others: on CUDA, a stream.
+    """A CUDA stream: a queue of work on the GPU that runs beside the others.
 
-    Elsewhere work is done when its call returns, and there is nothing to wait for.
+    On other devices work is done when its call returns, and there is nothing to wait for.
     """
 
     def __init__(self, device: torch.device) -> None:
@@ -107,7 +107,7 @@ def wait_for_current(device: torch.device) -> None:
 
 @contextmanager
 def seeded_globally(device: torch.device, seed: int) -> Iterator[None]:
-    """Lends torch's global generators, which dropout draws from, and hands them back unchanged."""
+    """Seeds torch's global generators, which dropout draws from, and restores them afterwards."""
     gpus = [device.index] if device.type == "cuda" else []
     with torch.random.fork_rng(devices=gpus, device_type="cuda" if gpus else "cpu"):
         torch.default_generator.manual_seed(seed)

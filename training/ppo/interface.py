@@ -1,4 +1,4 @@
-"""What an algorithm takes and gives back. This module loads no torch."""
+"""What an algorithm takes, gives back and raises. This module loads no torch."""
 
 from __future__ import annotations
 
@@ -54,31 +54,6 @@ class Draw(IntEnum):
     ACTIONS = 1
     SHUFFLE = 2
     DROPOUT = 3
-
-
-@dataclass(frozen=True)
-class PPOSettings:
-    """The shape of an update. Any of it may differ when a state is restored."""
-
-    #: Decisions in a rollout, rounded up to a whole number of steps of all the slots.
-    steps_per_update: int = 16_384
-    #: Samples in one optimiser step.
-    ppo_batch_size: int = 2_048
-    #: Samples computed at a time. It changes memory and speed, and not the gradient.
-    ppo_minibatch_size: int = 2_048
-    ppo_epochs: int = 1
-    #: The critic learns returns less their running mean, over their running deviation.
-    standardize_returns: bool = True
-    #: 0, or 1 to collect each rollout while the one before it is being optimised.
-    max_policy_lag: int = 0
-    #: The first updates, which train the critic alone.
-    value_warmup_updates: int = 0
-    #: Whether each actor group steps on its own thread, which not every env can.
-    threaded_groups: bool = True
-
-    def horizon(self, slots: int) -> int:
-        """The steps that each slot takes in a rollout."""
-        return -(-self.steps_per_update // slots)
 
 
 @dataclass(frozen=True)

@@ -76,7 +76,7 @@ class ReturnScale(nn.Module):
         self.variance.lerp_(returns.var(correction=0) + (1 - share) * shift**2, share)
 
     def settle(self, mean: float, deviation: float) -> None:
-        """Takes the statistics that a critic has learnt by, which rollouts then move slowly."""
+        """Takes the statistics that a critic was trained with. Rollouts then move them slowly."""
         self.mean.fill_(mean)
         self.variance.fill_(deviation**2)
         self.rollouts.fill_(round(1 / MIN_SHARE))

@@ -77,7 +77,7 @@ def collect(
     callbacks.model = model
 
     seed = model.begin_rollout()
-    # Stock carries its last observation over, where we may have restored or reset since.
+    # Stock reuses its last observation, but the envs may have been restored or reset since.
     model._last_obs = copy_observations(model.batches)
     if isinstance(env, VecTransposeImage):
         model._last_obs = env.transpose_observations(model._last_obs)

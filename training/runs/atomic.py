@@ -1,4 +1,4 @@
-"""Writes that a crash, a power cut or a full disk leaves whole or not begun."""
+"""Atomic writes: after a crash, a power cut or a full disk, each is whole or absent."""
 
 from __future__ import annotations
 
@@ -73,15 +73,15 @@ def write_json(target: Path, value: Any) -> None:
 
 def move(source: Path, target: Path) -> None:
     """Renames a file or folder, over any file that is in the way."""
-    _patiently(lambda: source.replace(target))
+    _retrying(lambda: source.replace(target))
 
 
 def discard(folder: Path) -> None:
     """Deletes a folder without its ever being seen half deleted."""
-    doomed = _beside(folder, UNFINISHED)
-    _remove(doomed)
-    move(folder, doomed)
-    _remove(doomed)
+    hidden = _beside(folder, UNFINISHED)
+    _remove(hidden)
+    move(folder, hidden)
+    _remove(hidden)
 
 
 def repair(folder: Path) -> None:
@@ -92,7 +92,7 @@ def repair(folder: Path) -> None:
 
 
 def standing(target: Path) -> Path:
-    """Where a folder is to be read: set aside, if a crash came in the middle of replacing it."""
+    """Where to read a folder, which has another name if a crash interrupted its replacement."""
     old = _beside(target, REPLACED)
     return old if old.exists() and not target.exists() else target
 
@@ -123,7 +123,7 @@ def _exchange(first: Path, second: Path) -> bool:
     )
 
 
-def _patiently(change: Callable[[], object]) -> None:
+def _retrying(change: Callable[[], object]) -> None:
     deadline = time.monotonic() + PATIENCE_SECONDS
     while True:
         try:
@@ -149,6 +149,6 @@ def _repair(target: Path) -> None:
 
 def _remove(path: Path) -> None:
     if path.is_dir() and not path.is_symlink():
-        _patiently(lambda: shutil.rmtree(path))
+        _retrying(lambda: shutil.rmtree(path))
     else:
-        _patiently(lambda: path.unlink(missing_ok=True))
+        _retrying(lambda: path.unlink(missing_ok=True))

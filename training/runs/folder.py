@@ -32,7 +32,7 @@ METRICS_LINE = re.compile(rb'\{"steps": (\d+)[,}].*\n')
 
 @dataclass(frozen=True)
 class Checkpoint:
-    """One whose checksums hold."""
+    """A checkpoint whose checksums have been verified."""
 
     path: Path
     record: Mapping[str, Any]
@@ -42,7 +42,7 @@ class Checkpoint:
         return int(self.record["progress"]["steps"])
 
     def as_record(self, kind: type[T]) -> T:
-        """Checksums show that it is as it was written. This shows that a trainer wrote it."""
+        """Validates the record's fields, which its checksum does not vouch for."""
         try:
             return msgspec.convert(self.record, kind)
         except msgspec.ValidationError as error:

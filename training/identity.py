@@ -49,6 +49,7 @@ EXPERIMENT = ("env", "env_args", "curriculum", "opponent", "preset", "seed")
 #: Random games are compared after each of these counts of steps, while they take under this long.
 STEPS_PLAYED, MAX_PLAY_SECONDS = (16, 64, 256), 0.5
 DIGEST_LENGTH = 16
+PYTHON = sys.implementation.cache_tag
 
 #: By the name of what was digested.
 Digests = dict[str, str]
@@ -108,7 +109,7 @@ def identify(settings: Settings, play: bool, earlier: Identity | None = None) ->
     elif play:
         inputs |= play_digests(settings.env, stage_options(settings, 0))
     start = {"init_from": digest(settings.init_from)} | file_digests(settings.init_from)
-    return Identity(code, inputs, start, is_whole, sys.implementation.cache_tag)
+    return Identity(code, inputs, start, is_whole, PYTHON)
 
 
 def note_use(settings: Settings, identity: Identity) -> None:

@@ -341,7 +341,9 @@ def test_a_run_stored_in_format_version_1_still_resumes(tmp_path):
     assert metrics(run)[-1]["eval/win_rate"] == 1
 
 
-def test_a_run_stored_in_format_version_2_still_resumes_with_its_options(tmp_path):
+def test_a_run_stored_in_format_version_2_still_resumes_with_its_options(tmp_path, monkeypatch):
+    # Under another Python, the digests of code say nothing, so none counts as changed.
+    monkeypatch.setattr("training.identity.PYTHON", "cpython-399")
     run = shutil.copytree(STORED_RUN.with_name("version_2"), tmp_path / "run")
     resumed = Learner(save_dir=run)
     assert resumed.env_args == {"prize": Fraction(1, 2)}

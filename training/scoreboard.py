@@ -17,7 +17,7 @@ from evaluation.display import print_table
 from evaluation.intervals import interval_text
 from evaluation.parallel import open_pool, play_all
 from evaluation.progress import progress_bar
-from evaluation.results import WINS_SUFFIX, Results, against, compare
+from evaluation.results import Results, against, compare
 from training.console import Console
 from training.machine import usable_cores
 from training.opponents import eval_opponent
@@ -85,9 +85,7 @@ def _show(games: Mapping[str, Results]) -> dict[str, Any]:
     policy, score = games[POLICY], games[POLICY].score_name
     summaries = {name: results.summary() for name, results in games.items()}
     leads = {name: compare(policy, results) for name, results in games.items() if name != POLICY}
-    # Such as Slay's heart_wins, once any game is won.
-    is_won = any(each["wins"] for each in summaries.values())
-    wins = [stat for stat in policy.spec.stats if stat.endswith(WINS_SUFFIX) and is_won]
+    wins = policy.shown_wins
     rows = [
         (
             name,

@@ -97,8 +97,7 @@ class Validation:
             moves = int(results.moves.sum())
             run.advance(evaluated_steps=now.steps, evaluated_games=games, evaluated_moves=moves)
         best = ", the best so far" if self._keep_if_best(results) else ""
-        kinds = [stat for stat in results.spec.stats if stat.endswith(WINS_SUFFIX)]
-        wins = "".join(f", {stat} {summary[stat]:,}" for stat in kinds if summary["wins"])
+        wins = "".join(f", {stat} {summary[stat]:,}" for stat in results.shown_wins)
         self._run.console.say(
             f"Validation at {now.steps:,} steps: mean {results.score_name} "
             f"{results.mean_score:.4g}, {results.win_rate:.1%} won of {games:,} games"

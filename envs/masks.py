@@ -103,10 +103,6 @@ def sample_actions(spec: Spec, packed: np.ndarray, uniforms: np.ndarray) -> np.n
     return choose_actions(spec, unpack_masks(packed, spec.mask_bits), uniforms)
 
 
-def even_scores(legal: np.ndarray) -> np.ndarray:
-    return legal
-
-
 def component_scores(
     spec: Spec, scores: np.ndarray, component: int, actions: np.ndarray
 ) -> np.ndarray:

@@ -13,6 +13,7 @@ import numpy as np
 from envs.batch import Batch
 from envs.checks import MAX_SEED
 from envs.errors import SparringError, whole_number
+from envs.game import Play
 from envs.masks import is_legal
 from envs.options import decode, must_be_given
 from envs.registry import GAMES
@@ -20,7 +21,7 @@ from evaluation.progress import progress_bar
 from evaluation.replays.games import OpenEnv, open_env, play_of
 from evaluation.replays.recording import ending_of, menu_position, position_of, text_ending
 from evaluation.replays.replay import Replay, load_replay, versions_with
-from evaluation.replays.schema import Ending, Header, Step, fit_name
+from evaluation.replays.schema import Ending, Header, Move, Step, fit_name
 
 #: A reward is a sum of floats, whose last bits may depend on the machine.
 TOLERANCE = 1e-5
@@ -101,7 +102,7 @@ def _options(header: Header, given: Mapping[str, Any]) -> dict[str, Any]:
 
 def _follow(env: OpenEnv, replay: Replay) -> tuple[int, str | None]:
     """The steps that went as recorded, and what differed then. No agent is asked for a move."""
-    batch, out, set_raw_move = env.batch, env.batch.buffers, play_of(env.source).set_raw_move
+    batch, out, play = env.batch, env.batch.buffers, play_of(env.source)
     if batch.spec.seats != replay.seats:
         return 0, f"the env has {batch.spec.seats} seats, and the game had {replay.seats}"
     text = replay.header.seed
@@ -114,34 +115,42 @@ def _follow(env: OpenEnv, replay: Replay) -> tuple[int, str | None]:
                 return number, difference
             if number == last:
                 break
-            if difference := _check_moves(batch, step):
+            if difference := _play_moves(batch, step.moves, play):
                 return number, difference
-            advance(1)
-            if out.ended[0]:  # An episode has ended, and the game goes on.
-                batch.reset()
-                continue
-            actions = np.zeros((1, replay.seats, len(batch.spec.components)), np.int64)
-            for move in step.moves:
-                actions[0, move.seat] = move.action
-                if move.raw and set_raw_move:
-                    set_raw_move(batch, move.seat, move.raw)
-            batch.step(actions)
             returns += out.rewards[0]
+            advance(1)
     return last, _compare_endings(replay.ending, ending_of(batch, returns, replay.header.players))
 
 
-def _check_moves(batch: Batch, step: Step) -> str | None:
+def _play_moves(batch: Batch, moves: list[Move], play: Play) -> str | None:
+    """Plays one step's moves, or says why they cannot be played."""
     spec, out = batch.spec, batch.buffers
-    if [move.seat for move in step.moves] != out.acting[0].nonzero()[0].tolist():
+    if [move.seat for move in moves] != out.acting[0].nonzero()[0].tolist():
         return "other seats are to move"
-    if out.ended[0] and out.game_over[0]:
-        return "the game has ended, and the replay goes on"
-    legal = [len(move.action) == len(spec.components) for move in step.moves]
-    if step.moves and all(legal):
-        actions = np.array([move.action for move in step.moves])
-        legal = is_legal(spec, out.masks[0, out.acting[0]], actions).tolist()
-    illegal = (move for move, allowed in zip(step.moves, legal, strict=True) if not allowed)
-    return next((f"the move of seat {m.seat} ({m.name}) is not legal" for m in illegal), None)
+    if out.ended[0]:
+        if out.game_over[0]:
+            return "the game has ended, and the replay goes on"
+        batch.reset()
+        return None
+    actions = np.zeros((1, spec.seats, len(spec.components)), np.int64)
+    for move in moves:
+        if len(move.action) != len(spec.components):
+            return _not_legal(move)
+        actions[0, move.seat] = move.action
+        if move.raw and play.set_raw_move:
+            play.set_raw_move(batch, move.seat, move.raw)
+    try:
+        batch.step(actions)
+    except SparringError:  # A batch refuses an illegal action before anything moves.
+        for move in moves:
+            if not is_legal(spec, out.masks[:, move.seat], actions[:, move.seat])[0]:
+                return _not_legal(move)
+        raise
+    return None
+
+
+def _not_legal(move: Move) -> str:
+    return f"the move of seat {move.seat} ({move.name}) is not legal"
 
 
 def _follow_text(replay: Replay, options: Mapping[str, Any]) -> tuple[int, str | None]:

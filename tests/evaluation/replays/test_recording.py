@@ -246,6 +246,9 @@ def test_a_users_env_must_be_given_and_is_then_checked():
     with pytest.raises(SparringError, match="Pass the env too"):
         play_back(replay)
     assert play_back(replay, DrawnNim()) and not play_back(replay, lambda: DrawnNim(6))
+    # One stick is left, and the move takes two.
+    greedy = edited(replay, 7, moves=[{"seat": 0, "action": [1], "name": "x"}])
+    assert "not legal" in play_back(greedy, DrawnNim).difference
 
 
 def test_code_and_secrets_are_left_out_and_must_be_given_again():

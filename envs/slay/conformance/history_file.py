@@ -5,7 +5,6 @@ The game writes the basic fields. The Run History Plus mod adds more, which allo
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from itertools import chain
 from typing import Any
 
@@ -80,27 +79,43 @@ MAX_UNCLEAR_FLOORS = 6
 JUMP_COST = 100
 
 
-@dataclass
 class Floor:
-    """The lists are used up as the floor is followed."""
+    """One floor of a history. The lists are used up as it is followed."""
 
-    number: int
-    #: Its symbol on the map.
-    room: str | None
-    fights: list[str]
-    event: Entry
-    campfire: Entry
-    card_offers: list[Entry]
-    relics_taken: list[str]
-    relics_left: list[str]
-    potions: list[str]
-    purchases: list[str]
-    removals: list[str]
-    unsold: Entry | None
-    potions_used: list[str]
-    brewed: list[str]
-    #: HP, max HP and gold on leaving it.
-    hero: dict[str, int] | None
+    def __init__(self, record: Entry, number: int) -> None:
+        def entries(key: str) -> list[Entry]:
+            found = record.get(key, [])
+            listed = [found] if isinstance(found, dict) else found
+            return [entry for entry in listed if entry["floor"] == number]
+
+        def paired(key: str, floors: str) -> list[str]:
+            pairs = zip(record.get(key, []), record.get(floors, []), strict=False)
+            return [item for item, floor in pairs if floor == number]
+
+        def per_floor(key: str) -> list[Any]:
+            return record.get(key, [])[number - 1 : number] if number else []
+
+        self.number, skipped = number, entries("rewards_skipped")
+        #: Its symbol on the map.
+        self.room = next(iter(per_floor("path_per_floor")), None)
+        self.fights = [fight["enemies"] for fight in entries("damage_taken")]
+        self.event = (entries("event_choices") or [_neow(record) if number == 0 else {}])[-1]
+        self.campfire = (entries("campfire_choices") or [{}])[0]
+        self.card_offers = entries("card_choices")
+        self.relics_taken = [relic["key"] for relic in entries("relics_obtained")]
+        self.relics_left = [relic for entry in skipped for relic in entry["relics"]]
+        self.relics_left += [entry["relicID"] for entry in entries("blue_key_relic_skipped_log")]
+        self.potions = [potion["key"] for potion in entries("potions_obtained")]
+        self.potions += [potion for entry in skipped for potion in entry["potions"]]
+        self.purchases = paired("items_purchased", "item_purchase_floors")
+        self.removals = paired("items_purged", "items_purged_floors")
+        self.unsold = next(iter(entries("shop_contents")), None)
+        self.potions_used = [*chain(*per_floor("potion_use_per_floor"))]
+        self.brewed = [*chain(*per_floor("potions_obtained_entropic_brew"))]
+        lists = {"hp": "current_hp", "max_hp": "max_hp", "gold": "gold"}
+        hero = {name: int(each) for name in lists for each in per_floor(f"{lists[name]}_per_floor")}
+        #: HP, max HP and gold on leaving it.
+        self.hero = hero if len(hero) == len(lists) else None
 
     def listed(self, *keys: str) -> list[str]:
         """What the floor's event lists under these keys."""
@@ -132,43 +147,7 @@ class History:
         return list(acts[act - 1]) if act <= len(acts) else []
 
     def floor(self, number: int) -> Floor:
-        record = self.record
-
-        def entries(key: str) -> list[Entry]:
-            found = record.get(key, [])
-            listed = [found] if isinstance(found, dict) else found
-            return [entry for entry in listed if entry["floor"] == number]
-
-        def paired(key: str, floors: str) -> list[str]:
-            pairs = zip(record.get(key, []), record.get(floors, []), strict=False)
-            return [item for item, floor in pairs if floor == number]
-
-        def per_floor(key: str) -> list[Any]:
-            return record.get(key, [])[number - 1 : number] if number else []
-
-        event = (entries("event_choices") or [self._neow() if number == 0 else {}])[-1]
-        skipped = entries("rewards_skipped")
-        lists = {"hp": "current_hp", "max_hp": "max_hp", "gold": "gold"}
-        hero = {name: int(each) for name in lists for each in per_floor(f"{lists[name]}_per_floor")}
-        return Floor(
-            number=number,
-            room=next(iter(per_floor("path_per_floor")), None),
-            fights=[fight["enemies"] for fight in entries("damage_taken")],
-            event=event,
-            campfire=(entries("campfire_choices") or [{}])[0],
-            card_offers=entries("card_choices"),
-            relics_taken=[relic["key"] for relic in entries("relics_obtained")],
-            relics_left=[relic for entry in skipped for relic in entry["relics"]]
-            + [entry["relicID"] for entry in entries("blue_key_relic_skipped_log")],
-            potions=[potion["key"] for potion in entries("potions_obtained")]
-            + [potion for entry in skipped for potion in entry["potions"]],
-            purchases=paired("items_purchased", "item_purchase_floors"),
-            removals=paired("items_purged", "items_purged_floors"),
-            unsold=next(iter(entries("shop_contents")), None),
-            potions_used=[*chain(*per_floor("potion_use_per_floor"))],
-            brewed=[*chain(*per_floor("potions_obtained_entropic_brew"))],
-            hero=hero if len(hero) == len(lists) else None,
-        )
+        return Floor(self.record, number)
 
     def unclear_floors(self) -> list[int]:
         """Where the record does not say whether the hero came away with nothing.
@@ -195,14 +174,15 @@ class History:
         held += sum(potion["floor"] <= floor for potion in self.record["potions_obtained"])
         return held > sum(map(len, self.record.get("potion_discard_per_floor", [])[:floor]))
 
-    def _neow(self) -> Entry:
-        """Neow's log, in the words that other events use."""
-        log = self.record.get("neow_bonus_log", {})
-        return {
-            f"{thing}_{verb}": log.get(f"{thing}{verb.title()}", [])
-            for thing in ("cards", "relics")
-            for verb in ("obtained", "removed", "transformed", "upgraded")
-        }
+
+def _neow(record: Entry) -> Entry:
+    """Neow's log, in the words that other events use."""
+    log = record.get("neow_bonus_log", {})
+    return {
+        f"{thing}_{verb}": log.get(f"{thing}{verb.title()}", [])
+        for thing in ("cards", "relics")
+        for verb in ("obtained", "removed", "transformed", "upgraded")
+    }
 
 
 def find_route(plan: Entry, symbols: list[str], burning_row: int) -> list[int] | None:

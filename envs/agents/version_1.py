@@ -65,7 +65,7 @@ def _convolution(x: Tensor, weight: Tensor, bias: Any, *how: Any) -> Tensor:
 
 
 def _embedding_bag(weight: Tensor, indices: Tensor, offsets: Tensor, *rest: Any) -> Any:
-    how = [*rest, *BAG_DEFAULTS[len(rest) :]]
+    how: list[Any] = [*rest, *BAG_DEFAULTS[len(rest) :]]
     how[-1] = None if how[-1] < 0 else how[-1]
     return torch.embedding_bag(weight, indices, offsets, *how)
 

@@ -11,13 +11,13 @@ import itertools
 import math
 import multiprocessing
 import signal
-import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent import futures
 from concurrent.futures import Future
 from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
 from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -32,109 +32,58 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 R = TypeVar("R")
 
-#: For each call that can run: how many may be unfinished, and how many may await their turn.
+#: Per worker: the most jobs that may be unfinished, and the most whose results are not yet taken.
 UNFINISHED_PER_WORKER, QUEUED_PER_WORKER = 2, 64
 #: Windows delivers Ctrl+C only between waits.
 POLL_SECONDS = 0.1
-#: How long interrupted calls have to save their work and send it back.
-RETURN_SECONDS = 20
 #: More than one, so that a faster node takes more of a contest.
 PARTS_PER_CPU = 2
 #: Bounds the work that a lost node repeats.
 MAX_GAMES_IN_PART = 4096
 
 
+@dataclass(frozen=True)
 class Pool:
-    """Runs calls in this process. `open_pool` gives one that runs them elsewhere."""
+    """Runs calls on a cluster, or else in worker processes, or else in this process."""
 
-    is_local = True
-
-    def width(self, cpus: int = 1) -> int:
-        """How many calls that each use `cpus` run at once."""
-        return 1
+    cluster: Cluster | None = None
+    executor: ProcessPoolExecutor | None = None
+    workers: int = 0
 
     def map(self, function: Callable[[T], R], items: Iterable[T], cpus: int = 1) -> Iterator[R]:
         """Like the built-in `map`: lazy, in order, and raising what a call raises."""
+        if cluster := self.cluster:
+            submit = cluster.submitter(function, cpus)
+            return map(Future.result, in_order(submit, items, partial(cluster.room, cpus)))
+        if executor := self.executor:
+            jobs = in_order(lambda x: executor.submit(function, x), items, lambda: self.workers)
+            return map(Future.result, jobs)
         return map(function, items)
 
     def check(self, check: Callable[[], object]) -> None:
         """On a cluster, calls `check` on every node, and names those on which it raises."""
+        if self.cluster:
+            self.cluster.check(check)
 
     def check_env(self, env: Source, options: Mapping[str, Any], opponent: Any = None) -> None:
         """On a cluster, names the nodes that cannot open the env as this machine does."""
-
-
-class WorkerPool(Pool):
-    is_local = False
-
-    def __init__(self, executor: ProcessPoolExecutor, workers: int) -> None:
-        self._executor, self._workers = executor, workers
-
-    def width(self, cpus: int = 1) -> int:
-        return self._workers
-
-    def map(self, function: Callable[[T], R], items: Iterable[T], cpus: int = 1) -> Iterator[R]:
-        jobs = _in_order(lambda item: self._executor.submit(function, item), items, self.width)
-        return map(Future.result, jobs)
-
-
-class ClusterPool(Pool):
-    is_local = False
-
-    def __init__(self, cluster: Cluster) -> None:
-        self.cluster = cluster
-
-    def width(self, cpus: int = 1) -> int:
-        return self.cluster.width(cpus)
-
-    def map(
-        self,
-        function: Callable[[T], R],
-        items: Iterable[T],
-        cpus: int = 1,
-        gpus: int = 0,
-        stop: Callable[[], bool] | None = None,
-    ) -> Iterator[R]:
-        """Once `stop()` is true, each running call gets a Ctrl+C and a while to return.
-
-        A call that had not begun or is too late gives None, and no more items are taken.
-        """
-        from evaluation.cluster.jobs import result_of
-
-        cluster, deadline = self.cluster, math.inf
-
-        def is_overdue() -> bool:
-            nonlocal deadline
-            if stop is not None and stop() and deadline == math.inf:
-                cluster.interrupt()
-                deadline = time.monotonic() + RETURN_SECONDS
-            return time.monotonic() > deadline
-
-        submit = cluster.submitter(function, cpus, gpus, interruptible=stop is not None)
-        wanted = itertools.takewhile(lambda _: deadline == math.inf, items)
-        jobs = _in_order(submit, wanted, lambda: max(cluster.room(cpus, gpus), 1), is_overdue)
-        return map(result_of, jobs)
-
-    def check(self, check: Callable[[], object]) -> None:
-        self.cluster.check(check)
-
-    def check_env(self, env: Source, options: Mapping[str, Any], opponent: Any = None) -> None:
-        self.cluster.check_env(env, options, opponent)
+        if self.cluster:
+            self.cluster.check_env(env, options, opponent)
 
 
 @contextmanager
 def open_pool(*, workers: int = 0, cluster: str | None = None, min_cpus: int = 1) -> Iterator[Pool]:
     """The cluster at that address, or else `workers` processes, or else this process.
 
-    On a cluster, the function and the items given to `map` travel with the user's modules and
+    On a cluster, the function and the items given to `map` are sent with the user's modules and
     the agents that they name. `local` counts at least `min_cpus` CPUs.
     """
     if cluster is not None:
         with open_cluster(cluster, min_cpus) as opened:
-            yield ClusterPool(opened)
+            yield Pool(opened)
     elif workers:
         with _worker_processes(workers) as executor:
-            yield WorkerPool(executor, workers)
+            yield Pool(None, executor, workers)
     else:
         yield Pool()
 
@@ -146,14 +95,14 @@ def play_all(
     pool: Pool,
     cpus: int = 1,
 ) -> list[Results]:
-    """The results of contests of `games` games each, which other processes play in parts.
+    """The results of contests of `games` games each, which a cluster plays in parts.
 
-    A contest is called with `progress=` in this process, and elsewhere with `part=`, a slice of
+    A contest is called with `progress=` in this process, and on a cluster with `part=`, a slice of
     its games.
     """
-    if pool.is_local:
+    if not pool.cluster:
         return [contest(progress=progress) for contest in contests]
-    wanted = PARTS_PER_CPU * pool.width(cpus) / len(contests)
+    wanted = PARTS_PER_CPU * pool.cluster.width(cpus) / len(contests)
     parts = split_evenly(games, math.ceil(max(wanted, games / MAX_GAMES_IN_PART)))
     jobs = itertools.product(range(len(contests)), parts)
     played = []
@@ -178,7 +127,7 @@ def _play_part(contests: Sequence[Callable[..., Results]], job: tuple[int, slice
     return contests[number](part=part)
 
 
-def _in_order(
+def in_order(
     submit: Callable[[T], Future[R]],
     items: Iterable[T],
     width: Callable[[], int],
@@ -186,13 +135,14 @@ def _in_order(
 ) -> Iterator[Future[R]]:
     """Each item's job, once it has finished. An item is taken only when a worker will soon be free.
 
-    `width` is asked each time, since nodes may join.
+    `width` gives the number of workers, which changes as nodes come and go. Once `is_overdue()`,
+    the jobs that were submitted are yielded whether or not they have finished.
     """
     jobs = map(submit, items)
     queued: deque[Future[R]] = deque()
     unfinished: set[Future[R]] = set()
     while not is_overdue():
-        workers = width()
+        workers = max(width(), 1)
         room = min(
             UNFINISHED_PER_WORKER * workers - len(unfinished),
             QUEUED_PER_WORKER * workers - len(queued),
@@ -205,9 +155,7 @@ def _in_order(
         unfinished = futures.wait(unfinished, POLL_SECONDS, futures.FIRST_COMPLETED).not_done
         while queued and queued[0] not in unfinished:
             yield queued.popleft()
-    nothing: Future[Any] = Future()
-    nothing.set_result(None)
-    yield from (job if job.done() else nothing for job in queued)
+    yield from queued
 
 
 @contextmanager

@@ -8,7 +8,7 @@ from envs.errors import SparringError
 
 #: A cluster of this machine alone, and the one of which this machine is a node.
 LOCAL, AUTO = "local", "auto"
-DEFAULT_PORT, LAST_PORT = 6379, 65_535
+DEFAULT_PORT, MAX_PORT = 6379, 65_535
 ADDRESS = re.compile(r"(?P<host>\[[0-9A-Fa-f:.]+\]|[A-Za-z0-9_.-]+)(?::(?P<port>[0-9]{1,5}))?")
 
 
@@ -22,14 +22,9 @@ def check_address(address: object, name: str = "cluster") -> str:
             f"one of the cluster's machines, with its head's HOST:{DEFAULT_PORT}."
         )
     match = ADDRESS.fullmatch(address) if isinstance(address, str) else None
-    if not match or not 0 < (port := int(match["port"] or DEFAULT_PORT)) <= LAST_PORT:
+    if not match or not 0 < (port := int(match["port"] or DEFAULT_PORT)) <= MAX_PORT:
         raise SparringError(
             f"{name} is {address!r}. Give the head's HOST:PORT, such as 10.0.0.1:{DEFAULT_PORT}, "
             f"or {AUTO}, or {LOCAL}."
         )
     return f"{match['host']}:{port}"
-
-
-def host_and_port(address: str) -> tuple[str, int]:
-    host, _, port = address.rpartition(":")
-    return host.strip("[]"), int(port)

@@ -1,7 +1,9 @@
 """A value with what it needs on another machine: the user's modules, and the files that it names.
 
-An archive travels through Ray's object store. Ray's `runtime_env` takes local files only in
+An archive is sent through Ray's object store. Ray's `runtime_env` takes local files only in
 `ray.init`, which the user's script may have called already, and a sweep's folders change later.
+Modules go as source files, since pickling one by value would not serve an import inside a
+function, a Gymnasium entry point or an env's worker process.
 """
 
 from __future__ import annotations
@@ -12,6 +14,9 @@ import importlib.util
 import io
 import os
 import pickle
+import re
+import shutil
+import socket
 import sys
 import sysconfig
 import tempfile
@@ -22,9 +27,9 @@ from pathlib import Path
 from typing import Any
 
 import gymnasium as gym
+import psutil
 
 from envs.adapters.workers import TracebackPickler
-from envs.agents.bots import Bot
 from envs.agents.export_files import ALL_EXPORT_FILES, load_best
 from envs.agents.exported import ExportedPolicy
 from envs.agents.mix import read_mix
@@ -32,8 +37,8 @@ from envs.agents.names import agent_file, split_name
 from envs.agents.places import locate, using_copies
 from envs.errors import SparringError, one_line
 from envs.registry import is_native
+from harnesses.command import PACKAGES
 
-PACKAGES = ("envs", "evaluation", "harnesses", "training")
 INSTALL_FOLDERS = {"site-packages", "dist-packages"}
 #: The compiled engine, and the digest of its sources that the build leaves beside it.
 ENGINE, ENGINE_DIGEST = "_sparring_native", "_sparring_native.digest"
@@ -41,8 +46,10 @@ DIGEST_LENGTH = 8
 #: A local cluster's processes are given an empty home, and this holds the user's own. Restoring it
 #: by `runtime_env` would waste the workers that Ray starts ahead.
 HOME_VARIABLE, HOMES = "SPARRING_USER_HOME", ("HOME", "USERPROFILE")
-#: An agent's script travels with all of its folder, unless that is larger than this.
+#: An agent's script is sent with its whole folder, unless that is larger than this.
 MAX_BYTES_BESIDE_SCRIPT = 100 << 20
+#: Followed by the id of the process that uses the folder.
+TEMPORARY_PREFIX = f"sparring-on-{socket.gethostname()}-"
 
 #: A folder's files, by relative path with forward slashes.
 Tree = dict[str, bytes]
@@ -51,14 +58,14 @@ Copy = tuple[Tree, str]
 
 
 class WholePath(str):
-    """A path that travels with all that it holds. Of any other path, only an agent travels."""
+    """A file or folder to send whole. Any other path is sent only if it names an agent."""
 
     __slots__ = ()
 
 
 @dataclass(frozen=True)
 class Archive:
-    #: Of the Sparring that packed it.
+    #: The sender's `project_version`.
     version: str
     #: Unpickling may need `modules`, so Ray must not do it.
     pickled: bytes
@@ -68,7 +75,7 @@ class Archive:
 
 
 def pack(value: Any, with_modules: bool = True) -> Archive:
-    """Takes along the agents, Gymnasium ids and `WholePath`s that `value` names."""
+    """Includes the agents, Gymnasium ids and `WholePath`s that `value` names."""
     names = list(strings_in(value))
     copies = {str(name): _copy_whole(name) for name in names if isinstance(name, WholePath)}
     copies |= {name: _copy_agent(name) for name in set(names) - copies.keys()}
@@ -90,15 +97,20 @@ def pack(value: Any, with_modules: bool = True) -> Archive:
 @contextlib.contextmanager
 def unpacked(archive: Archive) -> Iterator[Any]:
     """The value, while `envs.agents.places.locate` finds the files that came with it."""
-    check_version(archive.version)
+    if (version := project_version()) != archive.version:
+        raise SparringError(
+            f"It has another version of Sparring: its digest is {version}, and this command's is "
+            f"{archive.version}. Install the same commit on every node, which builds its engine "
+            "again."
+        )
     if home := os.environ.pop(HOME_VARIABLE, None):
         os.environ.update(dict.fromkeys(HOMES, home))
     _install_modules(archive.modules)
-    with tempfile.TemporaryDirectory(prefix="sparring-archive-") as scratch:
+    with temporary_folder() as scratch:
         # A job of a tournament needs only two of the agents, so a copy is written when it is read.
         places = {
-            written: cache(partial(_write_copy, Path(scratch, str(number)), tree, entry))
-            for number, (written, (tree, entry)) in enumerate(archive.copies.items())
+            written: cache(partial(write_tree, Path(scratch, str(number)), *copy))
+            for number, (written, copy) in enumerate(archive.copies.items())
         }
         with using_copies(places):
             try:
@@ -112,12 +124,16 @@ def unpacked(archive: Archive) -> Iterator[Any]:
             yield value
 
 
-def check_version(expected: str) -> None:
-    if (version := project_version()) != expected:
-        raise SparringError(
-            f"It has another version of Sparring: its digest is {version}, and this command's is "
-            f"{expected}. Install the same commit on every node, which builds its engine again."
-        )
+def temporary_folder() -> tempfile.TemporaryDirectory[str]:
+    """One that `remove_abandoned_folders` removes if Ray kills this process."""
+    return tempfile.TemporaryDirectory(prefix=f"{TEMPORARY_PREFIX}{os.getpid()}-")
+
+
+def remove_abandoned_folders() -> None:
+    for folder in Path(tempfile.gettempdir()).glob(f"{TEMPORARY_PREFIX}*"):
+        owner = re.fullmatch(r"([0-9]{1,9})-\w+", folder.name.removeprefix(TEMPORARY_PREFIX))
+        if owner and not psutil.pid_exists(int(owner[1])):
+            shutil.rmtree(folder, ignore_errors=True)
 
 
 @cache
@@ -139,11 +155,13 @@ def read_tree(folder: Path, files: Iterable[Path] | None = None) -> Tree:
     return {path.relative_to(folder).as_posix(): path.read_bytes() for path in chosen}
 
 
-def write_tree(folder: Path, tree: Tree) -> None:
+def write_tree(folder: Path, tree: Tree, entry: str = "") -> Path:
+    """Returns the path of `entry` in it."""
     folder.mkdir(parents=True, exist_ok=True)
     for name, contents in tree.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(contents)
+    return folder / entry
 
 
 def _files_under(folder: Path) -> Iterator[Path]:
@@ -173,25 +191,15 @@ def strings_in(value: Any) -> Iterator[str]:
                 yield member
                 name, options = split_name(member)
                 yield from map(str, (name, *options.values()))
-        return
-    inside: Iterable[Any] = ()
-    if isinstance(value, Mapping):
-        inside = value.values()
     elif isinstance(value, list | tuple):
-        inside = value
+        for each in value:
+            yield from strings_in(each)
+    elif isinstance(value, Mapping):
+        yield from strings_in(list(value.values()))
     elif isinstance(value, partial):
-        inside = (value.func, value.args, value.keywords)
-    elif isinstance(value, Bot):
-        inside = (value.remake,)
+        yield from strings_in([value.func, value.args, value.keywords])
     elif is_dataclass(value) and not isinstance(value, type):
-        inside = (getattr(value, each.name) for each in fields(value))
-    for each in inside:
-        yield from strings_in(each)
-
-
-def _write_copy(folder: Path, tree: Tree, entry: str) -> Path:
-    write_tree(folder, tree)
-    return folder / entry
+        yield from strings_in([getattr(value, each.name) for each in fields(value)])
 
 
 def _copy_whole(written: str) -> Copy | None:
@@ -201,7 +209,7 @@ def _copy_whole(written: str) -> Copy | None:
 
 
 def _copy_agent(written: str) -> Copy | None:
-    """Of a run, only the export that plays."""
+    """None unless it names an agent. Of a run, only the export that plays is copied."""
     if not (written and os.path.exists(path := locate(written))):  # noqa: PTH110 - never raises
         return None
     if path.is_file() and path.suffix.lower() == ".zip":
@@ -258,9 +266,9 @@ _installed: dict[str, tempfile.TemporaryDirectory[str]] = {}
 
 
 def _install_modules(tree: Tree) -> None:
-    """Makes them importable, before any that the node has, for as long as this process lives."""
+    """Puts the modules first on the import path, for as long as this process lives."""
     if tree and (name := _digest(tree)) not in _installed:
-        _installed[name] = folder = tempfile.TemporaryDirectory(prefix="sparring-modules-")
+        _installed[name] = folder = temporary_folder()
         write_tree(Path(folder.name), tree)
         sys.path.insert(0, folder.name)
         importlib.invalidate_caches()

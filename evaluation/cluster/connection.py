@@ -4,17 +4,17 @@ from __future__ import annotations
 
 import contextlib
 import logging
+import multiprocessing
 import os
 import secrets
-import signal
 import site
 import socket
 import subprocess
 import sys
 import tempfile
-import threading
 from collections.abc import Callable, Iterator, Mapping
-from concurrent.futures import Future
+from functools import partial
+from multiprocessing.pool import ThreadPool
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -22,31 +22,32 @@ import psutil
 
 from envs.errors import SparringError, one_line
 from envs.extras import require_extra
-from evaluation.cluster.addresses import AUTO, LOCAL, check_address, host_and_port
-from evaluation.cluster.archive import HOME_VARIABLE, HOMES
+from evaluation.cluster.addresses import AUTO, LOCAL, check_address
+from evaluation.cluster.archive import HOME_VARIABLE, HOMES, remove_abandoned_folders
 
 if TYPE_CHECKING:
     from evaluation.cluster.jobs import Cluster
 
-#: For the head to take a connection, and then for Ray to join it. Ray alone tries for minutes.
+#: Time limits on opening a connection to the head, and on `ray.init`, which would try for minutes.
 REACH_SECONDS, JOIN_SECONDS = 8, 15
 #: Ray replaces `127.0.0.1` by the machine's outside address, but not this spelling of it.
 LOOPBACK = "[::ffff:127.0.0.1]"
 START_ONE = "Start one with `ray start --head`, or use --cluster local."
+ALREADY_CONNECTED = (
+    'This process is already connected to another Ray cluster. Pass cluster="auto" to use that '
+    "one, or call ray.shutdown() first."
+)
 
 
 @contextlib.contextmanager
 def open_cluster(address: str, min_cpus: int = 1) -> Iterator[Cluster]:
-    """Joins the cluster and checks every node's Sparring.
-
-    `local` starts one on this machine, which counts its cores or `min_cpus`, whichever is more.
-    """
+    """Joins the cluster. `local` starts one, which counts at least `min_cpus` CPUs."""
     address = check_address(address)
     require_extra("ray", "ray", "A cluster")
     with _started_locally(min_cpus) if address == LOCAL else _joined(address):
         from evaluation.cluster.jobs import Cluster
 
-        with Cluster() as cluster:
+        with contextlib.closing(Cluster()) as cluster:
             yield cluster
 
 
@@ -79,12 +80,12 @@ def _configures_ray(name: str) -> bool:
 def _joined(address: str) -> Iterator[None]:
     """A script that has called `ray.init` itself keeps its connection, and gives `auto`."""
     if address != AUTO:
-        _reach(address)
+        _check_reachable(address)
     import ray
 
     if ray.is_initialized():
         if address not in (AUTO, ray.get_runtime_context().gcs_address):
-            raise _already_connected()
+            raise SparringError(ALREADY_CONNECTED)
         yield
         return
     names = (process.info["name"] for process in psutil.process_iter(["name"]))
@@ -103,7 +104,7 @@ def _joined(address: str) -> Iterator[None]:
 def _started_locally(min_cpus: int) -> Iterator[None]:
     """A cluster of this machine that listens on loopback and contacts nothing."""
     if "ray" in sys.modules and sys.modules["ray"].is_initialized():
-        raise _already_connected()
+        raise SparringError(ALREADY_CONNECTED)
     token = secrets.token_hex()
     with tempfile.TemporaryDirectory(prefix="sparring-ray-") as home:
         # Without this file, Ray's head asks the clouds' metadata addresses which one it is on.
@@ -130,12 +131,13 @@ def _started_locally(min_cpus: int) -> Iterator[None]:
                 raise SparringError(
                     f"Ray could not start on this machine ({cause}). Leave out --cluster."
                 )
-            with _using(token), _connected(f"{LOOPBACK}:{int(port)}", None):
+            with _using_token(token), _connected(f"{LOOPBACK}:{int(port)}", None):
                 yield
+    remove_abandoned_folders()
 
 
 @contextlib.contextmanager
-def _using(token: str) -> Iterator[None]:
+def _using_token(token: str) -> Iterator[None]:
     """This process connects with that token, and none of the Ray settings that it inherited."""
     inherited = {name: os.environ.pop(name) for name in list(os.environ) if _configures_ray(name)}
     os.environ.update(RAY_AUTH_MODE="token", RAY_AUTH_TOKEN=token)
@@ -160,12 +162,11 @@ def _forget_credentials() -> None:
 def _connected(address: str, seconds: float | None) -> Iterator[None]:
     import ray
 
-    handler = signal.getsignal(signal.SIGTERM)
+    # Off the main thread, Ray cannot take over SIGTERM, on which a run saves.
+    connect = partial(ray.init, address, log_to_driver=False, logging_level=logging.CRITICAL)
     try:
-        _within(
-            seconds, lambda: ray.init(address, log_to_driver=False, logging_level=logging.CRITICAL)
-        )
-    except TimeoutError:
+        _call_in_thread(connect, seconds)
+    except multiprocessing.TimeoutError:
         raise SparringError(
             f"No Ray cluster at {address} took this process within {seconds} s. Check that the "
             "port is the head's, and that this machine is a node of it and has its token."
@@ -175,51 +176,25 @@ def _connected(address: str, seconds: float | None) -> Iterator[None]:
             f"Cannot join the Ray cluster at {address} ({one_line(error)}). It needs the same Ray, "
             "the same Python, and the cluster's token in ~/.ray/auth_token."
         ) from error
-    finally:
-        _restore_sigterm(handler)
     try:
         yield
     finally:
-        handler = signal.getsignal(signal.SIGTERM)
         ray.shutdown()
-        _restore_sigterm(handler)
 
 
-def _restore_sigterm(handler: Any) -> None:
-    """Ray takes SIGTERM for itself, and a run saves on it."""
-    if handler is not None and threading.current_thread() is threading.main_thread():
-        signal.signal(signal.SIGTERM, handler)
-
-
-def _already_connected() -> SparringError:
-    return SparringError(
-        f'This process is already connected to another Ray cluster. Pass cluster="{AUTO}" to use '
-        "that one, or call ray.shutdown() first."
-    )
-
-
-def _reach(address: str) -> None:
-    def connect() -> None:
-        socket.create_connection(host_and_port(address), REACH_SECONDS).close()
-
+def _check_reachable(address: str) -> None:
+    host, _, port = address.rpartition(":")
+    connect = partial(socket.create_connection, (host.strip("[]"), int(port)), REACH_SECONDS)
     try:
-        _within(REACH_SECONDS, connect)
-    except (OSError, UnicodeError) as error:
+        _call_in_thread(connect, REACH_SECONDS).close()  # Looking up a name has no time limit.
+    except (OSError, UnicodeError, multiprocessing.TimeoutError) as error:
         raise SparringError(
             f"Cannot reach a Ray cluster at {address} ({one_line(error)}). Check the address and "
             f"any firewall. {START_ONE}"
         ) from None
 
 
-def _within(seconds: float | None, call: Callable[[], object]) -> None:
-    """Raises TimeoutError, and leaves the call to a thread that does not hold up the exit."""
-    outcome: Future[object] = Future()
-
-    def run() -> None:
-        try:
-            outcome.set_result(call())
-        except Exception as error:
-            outcome.set_exception(error)
-
-    threading.Thread(target=run, name="connect", daemon=True).start()
-    outcome.result(seconds)
+def _call_in_thread(call: Callable[[], Any], seconds: float | None) -> Any:
+    """Unlike an executor's, this pool's thread does not hold up Python's exit if the call hangs."""
+    with ThreadPool(1) as thread:
+        return thread.apply_async(call).get(seconds)

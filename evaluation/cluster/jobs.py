@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import _thread
 import contextlib
+import pickle
 import sys
 import threading
 import traceback
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent import futures
 from concurrent.futures import Future
-from functools import partial
-from typing import Any, Self
+from functools import cached_property, partial
+from typing import Any
 
 import ray
 from ray.exceptions import RayError, RayTaskError
@@ -20,15 +21,15 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 from envs.agents.exported import describe_spaces
 from envs.errors import SparringError, one_line
 from envs.sources import Source, open_batch
-from evaluation.cluster.archive import Archive, pack, project_version, unpacked
+from evaluation.cluster.archive import Archive, pack, remove_abandoned_folders, unpacked
 
 #: How often an interruptible job asks whether it has been interrupted.
 ASK_SECONDS = 0.5
-#: For a cancelled job to close its env and delete its files, before it is killed.
+#: How long a cancelled job has to close its env and delete its files, before it is killed.
 CANCEL_SECONDS = 1
 MAX_NODES_NAMED = 8
 
-#: An env's spaces, and the versions of the other program that has its rules, if one does.
+#: An env's spaces, and the versions of any outside engine that it runs on.
 Described = tuple[dict[str, Any], dict[str, str]]
 
 
@@ -37,38 +38,29 @@ class Lost(SparringError):
 
 
 class Cluster:
-    """`connection.open_cluster` makes one. Leaving it cancels what is unfinished."""
+    """`connection.open_cluster` makes one."""
 
     def __init__(self) -> None:
         self._unfinished: dict[Future[Any], Any] = {}
-        self._interrupted: Any = None
 
-    def __enter__(self) -> Self:
-        self._on_every_node(ray.remote(_version_check()), project_version())
-        return self
-
-    def __exit__(self, *error: object) -> None:
+    def close(self) -> None:
+        """Cancels the jobs that are unfinished."""
         for force in (False, True):
             for task in list(self._unfinished.values()):
                 ray.cancel(task, force=force)
             futures.wait(list(self._unfinished), 0 if force else CANCEL_SECONDS)
 
-    @property
-    def nodes(self) -> list[dict[str, Any]]:
-        """Those that can take work."""
-        return [node for node in ray.nodes() if node["Alive"] and node["Resources"].get("CPU")]
-
     def room(self, cpus: int = 1, gpus: int = 0) -> int:
-        """How many jobs of this size the nodes hold at once."""
-        sizes = [node["Resources"] for node in self.nodes]
+        """How many jobs of this size the nodes can run at once."""
+        sizes = [node["Resources"] for node in _working_nodes()]
         fits = (min(has["CPU"] // cpus, has.get("GPU", 0) if gpus else has["CPU"]) for has in sizes)
         return int(sum(fits))
 
     def width(self, cpus: int = 1, gpus: int = 0) -> int:
-        """`room`, which must not be 0, unless there is no node yet."""
+        """Like `room`, but raises if no node is large enough, and is 1 while there is no node."""
         if room := self.room(cpus, gpus):
             return room
-        if self.nodes:
+        if _working_nodes():
             raise SparringError(
                 f"No node of the cluster has {cpus} CPUs{' and a GPU' * gpus} for a job. Lower "
                 f"--threads or --workers{', or use --device cpu' * gpus}."
@@ -77,78 +69,90 @@ class Cluster:
         return 1
 
     def check_env(self, env: Source, options: Mapping[str, Any], opponent: Any = None) -> None:
-        """Names the nodes that cannot open the env as this one does, for want of an extra, say."""
+        """Names the nodes that cannot open the env as this one does, such as without its extra."""
         describe = partial(_describe, env, options, opponent)
         self.check(partial(_check_same, describe, describe()))
 
     def check(self, check: Callable[[], object]) -> None:
-        """Calls `check` on every node, and names those on which it raises."""
-        self._on_every_node(_try, ray.put(pack(check)))
+        """Names the nodes that have another version of Sparring, or on which `check` raises."""
+        pickled = ray.put(pickle.dumps(partial(_find_fault, pack(check))))
+        answers = {
+            as_future(_check_node.options(**_on_node(node["NodeID"])).remote(pickled)): node
+            for node in _working_nodes()
+        }
+        by_fault: dict[str, list[str]] = {}
+        for answer, node in answers.items():
+            with contextlib.suppress(Lost):  # A node that has gone will be given no work.
+                if fault := answer.result():
+                    name = f"{node['NodeManagerHostname']} ({node['NodeManagerAddress']})"
+                    by_fault.setdefault(fault, []).append(name)
+        if by_fault:
+            raise SparringError(" ".join(map(_refusal, by_fault.values(), by_fault)))
 
     def submitter(
-        self, function: Callable[[Any], Any], cpus: int, gpus: int, interruptible: bool
+        self, function: Callable[[Any], Any], cpus: int, gpus: int = 0, interruptible: bool = False
     ) -> Callable[[Any], Future[Any]]:
-        """Sends `function` once, and returns what starts a job of it on one item."""
+        """Sends `function` once, and returns a function that starts a job of it on one item."""
         self.width(cpus, gpus)
-        if interruptible and self._interrupted is None:
-            here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), False)
-            self._interrupted = (
-                ray.remote(_Flag).options(num_cpus=0, scheduling_strategy=here).remote()
-            )
         shared, flag = ray.put(pack(function)), self._interrupted if interruptible else None
         call = _call.options(num_cpus=cpus, num_gpus=gpus)
 
         def submit(item: Any) -> Future[Any]:
             task = call.remote(shared, pack(item, with_modules=False), flag)
-            future = task.future()
-            self._unfinished[future] = task
+            self._unfinished[future := as_future(task)] = task
             future.add_done_callback(self._unfinished.pop)
             return future
 
         return submit
 
     def interrupt(self) -> None:
-        """Interruptible jobs get what Ctrl+C would give them. Those not yet begun return None."""
+        """Gives each interruptible job a Ctrl+C. Those that have not begun return None."""
         self._interrupted.set.remote()
 
-    def _on_every_node(self, check: Any, argument: Any) -> None:
-        answers = {}
-        for node in self.nodes:
-            there = NodeAffinitySchedulingStrategy(node["NodeID"], soft=False)
-            task = check.options(num_cpus=0, scheduling_strategy=there).remote(argument)
-            answers[task.future()] = f"{node['NodeManagerHostname']} ({node['NodeManagerAddress']})"
-        named: dict[str, list[str]] = {}
-        for future in futures.as_completed(answers):
-            # A node that is lost meanwhile will be given no work.
-            with contextlib.suppress(Lost):
-                if fault := result_of(future):
-                    named.setdefault(fault, []).append(answers[future])
-        if named:
-            raise SparringError(" ".join(map(_refusal, named.values(), named)))
+    @cached_property
+    def _interrupted(self) -> Any:
+        here = _on_node(ray.get_runtime_context().get_node_id())
+        return ray.remote(_Flag).options(**here).remote()
 
 
-def result_of(future: Future[Any]) -> Any:
-    """Raises an error of ours as it is, and any other with the node's traceback."""
-    try:
-        return future.result()
-    except RayTaskError as error:
-        if isinstance(error.cause, SparringError):
-            raise error.cause from None
-        raise
-    except RayError as error:
-        raise Lost(
-            f"The cluster lost a job each time that it was tried ({one_line(error)}). Look for a "
-            "node that is short of memory, or an env that crashes its process."
-        ) from error
+def as_future(task: Any) -> Future[Any]:
+    """Its `result` raises a SparringError as it is, and any other with the node's traceback."""
+    future: Future[Any] = Future()
+
+    def finish(done: Future[Any]) -> None:
+        error = done.exception()
+        if isinstance(error, RayTaskError):
+            error = error.cause if isinstance(error.cause, SparringError) else error
+        elif isinstance(error, RayError):
+            error = Lost(
+                f"The cluster lost a job each time that it was tried ({one_line(error)}). Look for "
+                "a node that is short of memory, or an env that crashes its process."
+            )
+        if error is None:
+            future.set_result(done.result())
+        else:
+            future.set_exception(error)
+
+    task.future().add_done_callback(finish)
+    return future
 
 
 @contextlib.contextmanager
 def naming_this_node() -> Iterator[None]:
-    """For our own errors. Ray names the node in the traceback of any other."""
+    """Adds the node to a SparringError. Ray names it in the traceback of any other error."""
     try:
         yield
     except SparringError as error:
         raise SparringError(f"On the node {ray.util.get_node_ip_address()}: {error}") from error
+
+
+def _working_nodes() -> list[dict[str, Any]]:
+    return [node for node in ray.nodes() if node["Alive"] and node["Resources"].get("CPU")]
+
+
+def _on_node(node_id: str) -> dict[str, Any]:
+    """Ray's options for light work that must run on one node."""
+    return {"num_cpus": 0, "scheduling_strategy": NodeAffinitySchedulingStrategy(node_id, False)}
 
 
 class _Flag:
@@ -196,7 +200,17 @@ def _interrupted_by(flag: Any) -> Iterator[None]:
 
 
 @ray.remote
-def _try(archive: Archive) -> str | None:
+def _check_node(pickled: bytes) -> str | None:
+    """Ray sends this function's own code, so it runs even on a node that lacks Sparring."""
+    try:
+        find_fault = pickle.loads(pickled)
+    except (ImportError, AttributeError) as error:
+        return f"It lacks this version of Sparring ({error}). Install it beside Ray there."
+    return find_fault()
+
+
+def _find_fault(archive: Archive) -> str | None:
+    remove_abandoned_folders()
     try:
         with unpacked(archive) as check:
             check()
@@ -208,23 +222,6 @@ def _try(archive: Archive) -> str | None:
         where = f"{place.filename}, line {place.lineno}"
         return f"{one_line(error)} ({where}). Give it what this machine has."
     return None
-
-
-def _version_check() -> Callable[[str], str | None]:
-    """A nested function is sent whole, so a node that lacks Sparring can still run it."""
-
-    def check(version: str) -> str | None:
-        try:
-            from evaluation.cluster.archive import check_version
-
-            check_version(version)
-        except ImportError as error:
-            return f"It lacks this version of Sparring ({error}). Install it beside Ray there."
-        except ValueError as error:
-            return str(error)
-        return None
-
-    return check
 
 
 def _describe(env: Source, options: Mapping[str, Any], opponent: Any) -> Described:

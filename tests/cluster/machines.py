@@ -167,6 +167,11 @@ class Finished:
         (line,) = self.stdout.splitlines()
         return json.loads(line)
 
+    @property
+    def tables(self):
+        """What it showed, without the lines of progress that a busy machine adds."""
+        return [line for line in self.stderr.splitlines() if not line.startswith("Playing: ")]
+
 
 def finish(process, code=0):
     stdout, stderr = process.communicate(timeout=PATIENCE)

@@ -37,7 +37,7 @@ def test_the_manuals_local_command_gives_the_results_of_one_process(machine):
     command = shlex.join(words).replace("2000", "30")
     spread, alone = machine.run(command), machine.run(command.replace("--cluster local", ""))
     assert spread.result == alone.result
-    assert spread.stderr == alone.stderr
+    assert spread.tables == alone.tables
     assert not machine.processes()
 
 
@@ -72,6 +72,7 @@ def test_a_local_cluster_is_private_and_ctrl_c_saves_and_ends_it(machine):
     assert "Traceback" not in said.read_text(encoding="utf-8")
     assert not machine.processes()
     assert not home.exists()
+    assert not list((machine.folder / "tmp").glob("sparring-*"))
     assert not machine.attempts_to_leave()
 
 

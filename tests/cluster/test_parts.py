@@ -27,9 +27,15 @@ from envs.sources import open_batch
 from evaluation import parallel
 from evaluation.arena import play
 from evaluation.cluster.addresses import check_address
-from evaluation.cluster.archive import pack, unpacked
+from evaluation.cluster.archive import (
+    TEMPORARY_PREFIX,
+    pack,
+    remove_abandoned_folders,
+    temporary_folder,
+    unpacked,
+)
 from evaluation.cluster.connection import local_environment
-from evaluation.parallel import ClusterPool, open_pool, split_evenly
+from evaluation.parallel import open_pool, split_evenly
 from evaluation.results import Results
 from tests.cluster.machines import PAGE, USERS
 from tests.docs.pages import ROOT, blocks
@@ -39,7 +45,6 @@ from training.cluster import capacity
 from training.cluster.wire import Piece, fill_from, pack_rollout
 from training.imitate.collecting import collect
 from training.imitate.shards import Collection, read_index
-from training.ppo.interface import Hyperparameters
 from training.ppo.rollout import Rollout
 from training.sweep.trials import Cloning, map_on_cluster
 
@@ -141,7 +146,7 @@ def test_pieces_of_a_rollout_are_laid_side_by_side_whether_compressed_or_not(kin
     models = [make_model(kind, (slots,), steps_per_update=6 * slots) for slots in (3, 2)]
     rollouts, pieces = [model.next_rollout() for model in models], []
     for model, rollout, compress in zip(models, rollouts, (True, False), strict=True):
-        episodes = model.collect(Hyperparameters()).episodes
+        episodes = model.collect().episodes
         pieces.append(Piece(model.n_envs, pack_rollout(rollout, compress), episodes, [], 0, None))
     whole = Rollout(models[0].spec, models[0].network, 6, 5, torch.device("cpu"))
     fill_from(whole, pieces)
@@ -172,6 +177,17 @@ def test_an_archive_carries_only_the_export_of_a_run_that_is_named(
         assert {each.name for each in locate(path).iterdir()} == set(EXPORT_FILES)
     with pytest.raises(SparringError, match="no model at"):
         load_agent(path)
+
+
+def test_the_temporary_folders_of_killed_processes_are_removed_and_no_others(tmp_path, monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    with subprocess.Popen([sys.executable, "-S", "-c", ""]) as ended:
+        pass
+    (tmp_path / f"{TEMPORARY_PREFIX}{ended.pid}-abc/modules").mkdir(parents=True)
+    (others := tmp_path / f"{TEMPORARY_PREFIX}two-{ended.pid}-abc").mkdir()
+    with temporary_folder() as own:
+        remove_abandoned_folders()
+        assert set(tmp_path.iterdir()) == {Path(own), others}
 
 
 def test_what_cannot_be_pickled_is_refused_with_the_fix():
@@ -229,7 +245,7 @@ class InThisProcess:
 
     width = room
 
-    def submitter(self, function, cpus, gpus, interruptible):
+    def submitter(self, function, cpus, gpus=0, interruptible=False):
         def submit(item):
             self.jobs.append((item, gpus))
             done = Future()
@@ -281,7 +297,7 @@ def test_a_trial_that_may_use_a_gpu_reserves_its_own_and_its_folder_comes_back(
     (folder := tmp_path / "trial").mkdir()
     (folder / "start").write_text("on ")
     cluster, job = InThisProcess(4, gpus), Cloning({"save_dir": str(folder), "device": device})
-    assert list(map_on_cluster(ClusterPool(cluster), note_the_device, [job])) == [{"seconds": 0}]
+    assert list(map_on_cluster(cluster, note_the_device, [job])) == [{"seconds": 0}]
     assert [count for _, count in cluster.jobs] == [reserved]
     assert (folder / "device").read_text() == f"on {there}"
 

@@ -94,9 +94,10 @@ def test_the_manuals_run_logs_its_actors_and_its_lag_and_plays_its_test_games(no
 def test_games_give_the_results_of_one_process(nodes, manual, module):
     spread, alone = (nodes.head.run(from_the_manual(module, at), manual) for at in (ADDRESS, None))
     assert spread.result == alone.result
-    assert spread.stderr == alone.stderr
+    assert spread.tables == alone.tables
 
 
+@pytest.mark.slow
 def test_demonstrations_are_those_of_one_process(nodes, manual, demonstrations):
     command = from_the_manual("training.imitate", None).replace("demonstrations/civ", "alone")
     alone = nodes.head.run(command, manual).result
@@ -110,7 +111,7 @@ def test_demonstrations_are_those_of_one_process(nodes, manual, demonstrations):
 
 @pytest.mark.slow
 def test_a_sweep_brings_its_clone_and_its_trials_home(nodes, manual, demonstrations):
-    before = set((nodes.worker.folder / "tmp").glob("sparring-[at]*"))
+    before = set((nodes.worker.folder / "tmp").glob("sparring-on-*"))
     result = nodes.head.run(from_the_manual("training.sweep"), manual).result
     assert result["finished"]
     assert [trial["steps"] for trial in result["trials"]] == [128, 128]
@@ -122,7 +123,7 @@ def test_a_sweep_brings_its_clone_and_its_trials_home(nodes, manual, demonstrati
         # One step of Adam moves a weight by the learning rate at most.
         assert max(moves) > 0
         assert np.median(moves) < 0.01
-    assert set((nodes.worker.folder / "tmp").glob("sparring-[at]*")) <= before
+    assert set((nodes.worker.folder / "tmp").glob("sparring-on-*")) <= before
 
 
 @pytest.mark.slow
@@ -227,6 +228,7 @@ def test_a_node_with_another_version_is_named_before_any_work(nodes, edited):
     assert not (folder / "out").exists()
 
 
+@pytest.mark.slow
 def test_a_node_without_the_games_extra_is_named_before_any_work(nodes):
     folder = nodes.head.new_folder("extra")
     (folder / "engine.py").touch()  # Never imported, so it stays on the head.
@@ -264,7 +266,7 @@ def test_a_stopped_sweep_fetches_its_trials_and_ends_as_one_machines_would(nodes
     command += "--vary policy_lr=1e-5,1e-4,1e-3 --total-steps 240k --ppo-epochs 1 --games 50"
     sweeping = nodes.head.start(f"exec {command} --save-dir s --cluster {ADDRESS}", folder)
     scratch = nodes.worker.folder / "tmp"
-    wait_until(lambda: any(scratch.glob("sparring-trial-*/run/checkpoints/[0-9]*")), sweeping)
+    wait_until(lambda: any(scratch.glob("sparring-on-*/run/checkpoints/[0-9]*")), sweeping)
     send(sweeping, signal.SIGINT)
     assert not finish(sweeping).result["finished"]
     assert any(folder.glob("s/trials/*/checkpoints/*"))
@@ -318,6 +320,7 @@ def test_a_fault_in_an_actors_env_ends_the_run_with_its_cause(nodes, options, ca
     assert re.search(cause, nodes.head.run(command, folder, code=1).stderr)
 
 
+@pytest.mark.slow
 def test_a_bug_in_a_users_env_keeps_its_traceback_from_a_node(nodes):
     command = "python -m evaluation.evaluate --env own_game:Pointing --env-arg has_bug=true "
     command += f"--model-path random --episodes 1 --cluster {ADDRESS}"

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -27,8 +28,7 @@ from training.ppo import state as states
 from training.ppo.acceleration import Runner, has_native_bf16
 from training.ppo.actors import ActorGroup, fill_rollout
 from training.ppo.device import Lane, keep_freed_memory
-from training.ppo.faults import StepFault
-from training.ppo.interface import Acceleration, never
+from training.ppo.interface import Acceleration, StepFault, never
 from training.ppo.rollout import Rollout
 from training.settings.layers import stage_options
 from training.settings.schema import Settings
@@ -55,147 +55,122 @@ class ActorConfig:
     It holds references into the object store, and an actor fetches only those that are new to it.
     """
 
-    #: To an archive of the `Setup`.
+    #: A reference to an archive of the `Setup`.
     setup: Any
     stage: int
     #: By place in the league: its record, and a reference to its weights.
     league: Mapping[str, tuple[Record, Any]]
 
 
-@dataclass(frozen=True)
-class RolloutRequest:
-    """For one actor's piece of a rollout."""
-
-    #: A reference to the policy's.
-    weights: Any
-    bf16: bool
-    steps: int
-    action_seed: int
-    #: For an actor that has no games under way.
-    episode_seed: int
-    #: The run's decisions so far, for errors to name.
-    run_steps: int
-
-
 class Actor:
-    """`slots` are its own among the run's `n_envs`."""
+    """`slots` are its own among the run's `n_envs`. The learner reaches its methods by `call`."""
 
+    _setup: Setup
+    _league: League
     _group: ActorGroup
+    #: Opens envs with the options of the present stage.
+    _open: Callable[..., Batch]
 
     def __init__(self, slots: slice) -> None:
         self._slots = slots
-        self._held, self._batches = contextlib.ExitStack(), contextlib.ExitStack()
-        self._setup: Setup | None = None
-        self._stage: int | None = None
-        self._snapshots: dict[str, Any] = {}
+        self._files, self._batches = contextlib.ExitStack(), contextlib.ExitStack()
+        self._config: ActorConfig | None = None
         self._rollout: Rollout | None = None
         self._playing = False
         torch.set_num_threads(1)
         keep_freed_memory()
 
-    def ready(self, config: ActorConfig) -> str:
-        """Opens the envs, and returns the node's address."""
+    def call(self, config: ActorConfig, method: Callable[..., Any], *arguments: Any) -> Any:
+        """Catches up with `config`, and then calls the method."""
         with naming_this_node():
-            self._configure(config)
+            try:
+                self._configure(config)
+                return method(self, *arguments)
+            except StepFault as fault:
+                fault.args = (f"on the node {self.address()}, {fault}",)
+                raise
+
+    def close(self) -> None:
+        with self._files:
+            self._batches.close()
+        ray.actor.exit_actor()
+
+    def address(self) -> str:
         return ray.util.get_node_ip_address()
 
-    def collect(self, config: ActorConfig, request: RolloutRequest) -> Piece:
-        with naming_this_node(), _naming_node_in_faults():
-            setup, group = self._configure(config), self._group
-            batch, network = group.batch, setup.network
-            network.load_state_dict(as_tensors(ray.get(request.weights)))
-            if not self._playing:
-                seeds = draw_seeds(SeedRange.TRAINING, request.episode_seed, self._slots.stop)
-                batch.reset(seeds=seeds[self._slots])
-                group.tally.clear()
-            if self._rollout is None or self._rollout.steps != request.steps:
-                self._rollout = Rollout(batch.spec, network, request.steps, batch.slots, CPU)
-            bf16 = request.bf16 and has_native_bf16(CPU)
-            runner = Runner(network, batch.spec, CPU, Acceleration(bf16=bf16))
-            generator = torch.Generator().manual_seed(request.action_seed)
-            # A fault may leave a slot between its step and its reset.
-            self._playing = False
-            fill_rollout(
-                self._rollout, [group], runner, generator, lambda _: request.run_steps, never
-            )
-            self._playing = True
-        is_far = ray.get_runtime_context().get_node_id() != setup.learners_node
+    def collect(
+        self, weights: Arrays, bf16: bool, steps: int, seeds: tuple[int, int], run_steps: int
+    ) -> Piece:
+        """`seeds` are for the actions, and for new games. `run_steps` is only named in errors."""
+        group, batch, network = self._group, self._group.batch, self._setup.network
+        action_seed, episode_seed = seeds
+        network.load_state_dict(as_tensors(weights))
+        if not self._playing:
+            of_all_slots = draw_seeds(SeedRange.TRAINING, episode_seed, self._slots.stop)
+            batch.reset(seeds=of_all_slots[self._slots])
+            group.tally.clear()
+        if self._rollout is None or self._rollout.steps != steps:
+            self._rollout = Rollout(batch.spec, network, steps, batch.slots, CPU)
+        runner = Runner(network, batch.spec, CPU, Acceleration(bf16=bf16 and has_native_bf16(CPU)))
+        generator = torch.Generator().manual_seed(action_seed)
+        self._playing = False  # An error may leave a slot between its step and its reset.
+        fill_rollout(self._rollout, [group], runner, generator, lambda _: run_steps, never)
+        self._playing = True
+        is_remote = ray.get_runtime_context().get_node_id() != self._setup.learners_node
         return Piece(
             batch.slots,
-            pack_rollout(self._rollout, compress=is_far),
+            pack_rollout(self._rollout, compress=is_remote),
             group.tally.take(),
             *group.take_report(),
             self._league.take_results(),
         )
 
-    def play(self, config: ActorConfig, agent: Agent, seeds: np.ndarray) -> Results:
-        """Validation games, in envs of their own."""
-        with naming_this_node():
-            settings = self._configure(config).settings
-            opponent = self._league.graduate or eval_opponent(settings)
-            slots = min(len(seeds), self._group.batch.slots)
-            with _open(settings, config.stage, slots, opponent, skip_forced=False) as batch:
-                return play_games(batch, agent, seeds)
+    def play(self, agent: Agent, seeds: np.ndarray) -> Results:
+        """Plays validation games, in envs of their own."""
+        opponent = self._league.graduate or eval_opponent(self._setup.settings)
+        slots = min(len(seeds), self._group.batch.slots)
+        with self._open(slots, opponent=opponent) as batch:
+            return play_games(batch, agent, seeds)
 
-    def get_episodes(self, config: ActorConfig) -> Arrays:
+    def get_episodes(self) -> Arrays:
         """Empty unless games are under way, and the env can give their state."""
-        if not self._playing or config.stage != self._stage:
+        if not self._playing:
             return {}
         return as_arrays(states.capture_episodes([self._group.batch], [self._group.tally]))
 
-    def set_episodes(self, config: ActorConfig, arrays: Arrays) -> bool:
-        with naming_this_node():
-            self._configure(config)
-        group, tensors = self._group, as_tensors(arrays)
-        self._playing = states.restore_episodes([group.batch], [group.tally], tensors)
+    def set_episodes(self, arrays: Arrays) -> bool:
+        group = self._group
+        self._playing = states.restore_episodes([group.batch], [group.tally], as_tensors(arrays))
         return self._playing
 
-    def close(self) -> None:
-        with self._held:
-            self._batches.close()
-
-    def _configure(self, config: ActorConfig) -> Setup:
-        if self._setup is None:
-            self._setup = self._held.enter_context(unpacked(ray.get(config.setup)))
+    def _configure(self, config: ActorConfig) -> None:
+        before = self._config
+        if before is None:
+            self._setup = self._files.enter_context(unpacked(ray.get(config.setup)))
             self._league = League(self._setup.settings, self._setup.graduated)
-        setup, league = self._setup, self._league
+        league, network = self._league, self._setup.network
+        known = {weights for _, weights in before.league.values()} if before else ()
         renewed = {
             place: as_tensors(ray.get(weights))
             for place, (_, weights) in config.league.items()
-            if self._snapshots.get(place) != weights
+            if weights not in known
         }
         records = {place: record for place, (record, _) in config.league.items()}
-        league.follow(setup.network, records, renewed)
-        self._snapshots = {place: weights for place, (_, weights) in config.league.items()}
-        if config.stage != self._stage:
+        league.follow(network, records, renewed)
+        if before is None or config.stage != before.stage:
             self._batches.close()
             league.forget_batches()
+            options = stage_options(self._setup.settings, config.stage)
+            self._open = partial(open_batch, self._setup.settings.env, options=options)
             slots = self._slots.stop - self._slots.start
-            batch = _open(setup.settings, config.stage, slots, league.opponent(), skip_forced=True)
-            self._batches.enter_context(batch)
-            self._group = ActorGroup(batch, 0, setup.network.pack, Lane(CPU))
-            self._stage, self._playing = config.stage, False
-        return setup
-
-
-@contextlib.contextmanager
-def _naming_node_in_faults() -> Iterator[None]:
-    try:
-        yield
-    except StepFault as fault:
-        fault.args = (f"on the node {ray.util.get_node_ip_address()}, {fault}",)
-        raise
-
-
-def _open(settings: Settings, stage: int, slots: int, opponent: Any, skip_forced: bool) -> Batch:
-    options = stage_options(settings, stage)
-    return open_batch(
-        settings.env, slots, skip_forced=skip_forced, opponent=opponent, options=options
-    )
+            batch = self._open(slots, opponent=league.opponent(), skip_forced=True)
+            self._group = ActorGroup(self._batches.enter_context(batch), 0, network.pack, Lane(CPU))
+            self._playing = False
+        self._config = config
 
 
 def as_arrays(tensors: Mapping[str, torch.Tensor]) -> Arrays:
-    """Which the object store holds without pickling them."""
+    """Ray's object store holds arrays without pickling them."""
     return {name: tensor.numpy() for name, tensor in states.snapshot(tensors).items()}
 
 

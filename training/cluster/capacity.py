@@ -1,4 +1,4 @@
-"""Measures what a decision costs on the wire, and how many actors one learner can feed from.
+"""Measures what a decision costs on the wire, and how many actors one learner can keep up with.
 
 It runs in this process alone, and needs no Ray.
 """
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from training.trainer import Trainer
 
 BYTES_PER_GIGABIT = 125_000_000
-#: What is measured is one actor's share among this many.
+#: The actor that is measured has one share of the envs, among this many.
 ACTORS = 8
 
 Shares = some_settings("Shares", "env", "env_args", "opponent", "preset", "device", "threads")
@@ -36,7 +36,7 @@ class Flags:
 
 
 class Costs(NamedTuple):
-    """For a decision: its bytes, and then seconds. Learning includes unpacking."""
+    """Per decision. The first two are bytes, and the rest seconds. Learning includes unpacking."""
 
     raw: float
     wire: float

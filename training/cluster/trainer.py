@@ -21,16 +21,16 @@ from evaluation.cluster.connection import open_cluster
 from evaluation.parallel import split_evenly
 from evaluation.results import Results
 from training.algorithms import Algorithm
-from training.cluster.actor import ActorConfig, RolloutRequest, Setup, as_arrays, as_tensors
-from training.cluster.fleet import Fleet
+from training.cluster.actor import Actor, ActorConfig, Setup, as_arrays, as_tensors
+from training.cluster.fleet import Call, Fleet
 from training.cluster.wire import Piece, fill_from
 from training.console import Console
 from training.league import Record
 from training.opponents import eval_opponent
 from training.ppo import algorithm as ppo
 from training.ppo import state as states
-from training.ppo.interface import Collected, Episodes, State, StopCheck, never
-from training.ppo.model import Draw, PackedPPO
+from training.ppo.interface import Collected, Draw, Episodes, State, StopCheck, never
+from training.ppo.model import PackedPPO
 from training.ppo.rollout import Rollout
 from training.settings.layers import stage_options
 from training.settings.schema import Settings
@@ -38,7 +38,7 @@ from training.trainer import Trainer
 
 #: The learner's own envs, which give the positions that an export is checked on.
 MAX_OWN_SLOTS = 4
-#: An actor's one batch, as it names it.
+#: The prefix of the tensors that hold an actor's games.
 ONLY_BATCH = f"{states.BATCH}0."
 
 
@@ -56,11 +56,11 @@ class ClusterTrainer(Trainer):
     ) -> None:
         super().__init__(settings, stage, graduated)
         self._graduated, self._console, self._stop = graduated, console, stop
-        #: As in `ActorConfig`. Each is put in the object store once.
+        #: The references in `ActorConfig`. Each value is put in the object store once.
         self._setup: Any = None
         self._snapshots: dict[str, tuple[Record, Any]] = {}
         self.algorithm = Algorithm(self._collect, ppo.update, self._prepare)
-        #: Of the last rollout, as it was sent.
+        #: The size of the last rollout, as it was sent.
         self._bytes_received = 0
 
     def __enter__(self) -> Self:
@@ -71,7 +71,8 @@ class ClusterTrainer(Trainer):
             cluster.check_env(settings.env, options, eval_opponent(settings))
             shares = split_evenly(settings.n_envs, settings.actors or cluster.width())
             self.groups = len(shares)
-            self.fleet = stack.enter_context(Fleet(shares, self._actor_config, self._console))
+            self.fleet = Fleet(shares, self._actor_config, self._console)
+            stack.callback(self.fleet.close)
             super().__enter__()
             stack.enter_context(self._closing)
             self._setup = ray.put(pack(self._actor_setup()))
@@ -102,7 +103,7 @@ class ClusterTrainer(Trainer):
     ) -> Results:
         agent = load_agent(export)
         parts = split_evenly(len(seeds), max(len(self.fleet.nodes), 1))
-        played = self.fleet.run([("play", agent, seeds[part]) for part in parts], stop)
+        played = self.fleet.run([(Actor.play, agent, seeds[part]) for part in parts], stop)
         if played is None:
             raise Stopped
         if progress is not None:
@@ -111,7 +112,7 @@ class ClusterTrainer(Trainer):
 
     def get_state(self) -> State:
         state = _without_episodes(super().get_state())
-        answers = self.fleet.ask_each([("get_episodes",)] * len(self.fleet.shares)) or []
+        answers = self.fleet.ask_each([(Actor.get_episodes,)] * len(self.fleet.shares)) or []
         for number, arrays in enumerate(answers if all(answers) else []):
             own = states.under(ONLY_BATCH, as_tensors(arrays))
             state.tensors.update({f"{states.BATCH}{number}.{name}": own[name] for name in own})
@@ -122,10 +123,12 @@ class ClusterTrainer(Trainer):
         count = len(self.fleet.shares)
         if keep_episodes and f"{states.BATCH}{count}.state" not in state.tensors:
             saved = [states.under(f"{states.BATCH}{n}.", state.tensors) for n in range(count)]
-            calls = [("set_episodes", as_arrays(states.snapshot(one, ONLY_BATCH))) for one in saved]
+            calls = [
+                (Actor.set_episodes, as_arrays(states.snapshot(one, ONLY_BATCH))) for one in saved
+            ]
             if all(self.fleet.ask_each(calls) or [False]):
                 return True
-        self.fleet.ask_each([("set_episodes", {})] * count)
+        self.fleet.ask_each([(Actor.set_episodes, {})] * count)
         return False
 
     def _prepare(self, model: PackedPPO) -> None:
@@ -140,12 +143,12 @@ class ClusterTrainer(Trainer):
         if callback:
             callback.on_rollout_start()
         with model.naming_faults():
-            pieces: list[Piece] | None = self.fleet.run(self._requests(model), stop)
+            pieces: list[Piece] | None = self.fleet.run(self._collect_calls(model), stop)
         if pieces is None:
             nothing = model.tallies[0].take()
             return Collected(0, 0, nothing, (), None, time.perf_counter() - start, 0.0)
 
-        # Not `n_envs` slots, where an actor has stood in for one with a slot more or fewer.
+        # This is not `n_envs` if an actor has played for a lost one that had another share.
         rollout = model.next_rollout(sum(piece.slots for piece in pieces))
         fill_from(rollout, pieces)
         self._bytes_received = sum(piece.bytes for piece in pieces)
@@ -164,18 +167,14 @@ class ClusterTrainer(Trainer):
             env_seconds=sum(piece.env_seconds for piece in pieces),
         )
 
-    def _requests(self, model: PackedPPO) -> list[tuple[str, RolloutRequest]]:
+    def _collect_calls(self, model: PackedPPO) -> list[Call]:
         weights = ray.put(as_arrays(model.acting_network.state_dict()))
-        actions, episodes = (
-            model.seed_for(d, model.rollouts) for d in (Draw.ACTIONS, Draw.EPISODES)
-        )
+        actions = model.seed_for(Draw.ACTIONS, model.rollouts)
+        episodes = model.seed_for(Draw.EPISODES, model.rollouts)
         model.rollouts += 1
-        bf16, so_far = self.acceleration.bf16, model.num_timesteps
+        bf16, steps = self.acceleration.bf16, model.n_steps
         return [
-            (
-                "collect",
-                RolloutRequest(weights, bf16, model.n_steps, actions + number, episodes, so_far),
-            )
+            (Actor.collect, weights, bf16, steps, (actions + number, episodes), model.num_timesteps)
             for number in range(len(self.fleet.shares))
         ]
 

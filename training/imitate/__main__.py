@@ -6,18 +6,17 @@ from collections.abc import Sequence
 from typing import Any
 
 from evaluation.display import print_figures
+from evaluation.results import WINS_SUFFIX
 from harnesses.command import SUCCESS, pick_command, print_result, read_flags, run_command
-from training.imitate.settings import CloneSettings, CloneShares, CollectSettings, CollectShares
+from training.imitate.collecting import CollectSettings, collect
+from training.imitate.plan import CloneSettings, CloneShares
 from training.settings.schema import ConfigFlag
 
 COMMANDS = {
     "collect": "Stores an agent's demonstrations. Run it again to carry on.",
     "clone": "Trains a policy and its value on demonstrations. Run it again to carry on.",
 }
-SCHEMAS = {
-    "collect": [CollectSettings, CollectShares],
-    "clone": [CloneSettings, ConfigFlag, CloneShares],
-}
+SCHEMAS = {"collect": [CollectSettings], "clone": [CloneSettings, ConfigFlag, CloneShares]}
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -26,14 +25,13 @@ def main(argv: Sequence[str] | None = None) -> int:
     for typed in read_flags(SCHEMAS[name], f"training.imitate {name}", COMMANDS[name], words):
         given |= typed
     if name == "collect":
-        from training.imitate.collecting import collect
-
         result = collect(**given)
     else:
         from training.imitate.cloning import clone
 
         result = clone(**given)
-    print_figures("Demonstrations" if name == "collect" else "The clone", result)
+    shown = {key: each for key, each in result.items() if each or not key.endswith(WINS_SUFFIX)}
+    print_figures("Demonstrations" if name == "collect" else "The clone", shown)
     print_result(result)
     return SUCCESS
 

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import contextlib
-from collections import Counter
-from collections.abc import Iterable, Iterator
+import math
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -25,8 +25,7 @@ from evaluation.display import Shown
 from training.clock import Clock
 from training.console import Console, show_time
 from training.imitate.dataset import Dataset, Examples, count_decisions
-from training.imitate.plan import LATEST, ClonePlan, make_clone_plan
-from training.imitate.settings import CloneSettings
+from training.imitate.plan import LATEST, ClonePlan, CloneSettings, make_clone_plan
 from training.imitate.shards import Collection
 from training.initial import check_same_spaces, spaces_as_text
 from training.networks.heads import Head
@@ -65,10 +64,7 @@ def clone(config: str | Path | None = None, **keywords: Any) -> dict[str, Any]:
     `config` is a training run's TOML file, from which the env, the network and the discount are
     taken. After one Ctrl+C or SIGTERM it saves and returns.
     """
-    return clone_as_planned(make_clone_plan(config, keywords))
-
-
-def clone_as_planned(plan: ClonePlan) -> dict[str, Any]:
+    plan = make_clone_plan(config, keywords)
     unused: dict[str, Any] = {"opponent": None, "curriculum": None, "workers": 0}
     network_only = replace(plan.settings, n_envs=SLOTS, steps_per_update=SLOTS, **unused)
     with Trainer(network_only) as trainer, Clock() as clock:
@@ -79,16 +75,16 @@ def clone_as_planned(plan: ClonePlan) -> dict[str, Any]:
 
 
 class _Cloning:
-    """The count of decisions trained on is the whole position in the data, so a resume is exact."""
+    """The count of decisions trained on fixes the position in the data, so a resume is exact."""
 
     def __init__(self, plan: ClonePlan, trainer: Trainer, clock: Clock) -> None:
         self._plan, self._own, self._trainer, self._clock = plan, plan.own, trainer, clock
         self._console, self._folder = Console(plan.settings.verbose), RunFolder(plan.folder)
-        self._stored, self._changes = store(plan.settings), plan.changes()
+        self._stored, self._changes = store(plan.settings), plan.changes
         gamma = value_at(plan.settings.gae_gamma, START)
         folders = [Collection(path) for path in self._own.demos]
         self._data = Dataset(folders, trainer.spec, gamma, self._own.held_out)
-        self._sources = [folder.digest() for folder in folders]
+        self._sources = plan.manifest.sources
         self._rows = count_decisions(self._data.training)
         self._split = [self._rows, count_decisions(self._data.held_out)]
         self._steps, self._seconds = plan.spent.steps, plan.spent.seconds
@@ -118,7 +114,7 @@ class _Cloning:
 
     def run(self, stop: Stop) -> None:
         console, path = self._console, self._plan.folder
-        self._plan.write()
+        self._plan.write_manifest()
         for line in self._changes:
             console.say(f"Changed {line}")
         self._folder.metrics.cut_after(self._steps)
@@ -183,24 +179,20 @@ class _Cloning:
                 saved_at = now
             last = now
 
-    def _held_out_batches(self) -> Iterator[Examples]:
-        pieces, own = self._data.held_out, self._own
-        every = -(-count_decisions(pieces) // MAX_EVALUATED)
-        return self._data.batches(pieces[::every], own.batch_size, own.buffer_mb * MB, [0])
-
     def _save(self, evaluate: bool) -> None:
         """`best/` has the least held-out loss or, until there is one, the newest weights."""
         policy, best = self._student.policy, self._folder.best
         spent, spaces = Spent(self._steps, self._seconds), spaces_as_text(self._trainer.spec)
         figures = self._evaluate() if evaluate else {}
-        if self._best and self._best.held_out and not self._is_comparable(self._best):
-            self._best = None
+        if (old := self._best) and old.held_out:
+            is_same_games = old.split == self._split and old.sources in (None, self._sources)
+            self._best = old if is_same_games else None
         if self._best is None and best.exists():
             self._console.say(
                 f"The earlier best model is now in {self._folder.move_aside([best])}."
             )
-        rival = self._best and self._best.held_out.get("policy_loss")
-        if rival is None or (figures and figures["policy_loss"] <= rival):
+        least = self._best and self._best.held_out.get("policy_loss")
+        if least is None or (figures and figures["policy_loss"] <= least):
             self._best = BestRecord(
                 spent, self._stored, spaces, figures, self._split, self._sources
             )
@@ -209,12 +201,11 @@ class _Cloning:
         latest = ModelRecord(spent, self._stored, spaces)
         self._write(self._plan.folder / LATEST, latest, capture_policy(policy))
 
-    def _is_comparable(self, best: BestRecord) -> bool:
-        """Whether its loss was taken on the same held-out games."""
-        return best.split == self._split and best.sources in (None, self._sources)
-
     def _evaluate(self) -> dict[str, Any]:
-        figures = self._student.evaluate(self._held_out_batches())
+        own, pieces = self._own, self._data.held_out
+        pieces = pieces[:: math.ceil(count_decisions(pieces) / MAX_EVALUATED)]
+        batches = self._data.batches(pieces, own.batch_size, own.buffer_mb * MB, [0])
+        figures = self._student.evaluate(batches)
         row = {f"held_out/{name}": value for name, value in figures.items() if value is not None}
         epochs = self._steps / self._rows
         self._folder.metrics.append(
@@ -235,11 +226,8 @@ class Student:
 
     def __init__(self, trainer: Trainer, settings: CloneSettings) -> None:
         self.policy, self._settings = trainer.model.policy, settings
-        self._network, self._spec, self._device = (
-            trainer.model.network,
-            trainer.spec,
-            trainer.device,
-        )
+        self._network, self._spec = trainer.model.network, trainer.spec
+        self._device = trainer.device
         self._runner = Runner(self._network, self._spec, self._device, trainer.acceleration)
         self._max_grad_norm = trainer.settings.max_grad_norm
         self._parameters = list(self._network.parameters())
@@ -279,40 +267,30 @@ class Student:
 
     @torch.no_grad()
     def evaluate(self, batches: Iterable[Examples]) -> dict[str, float | None]:
-        """Accuracies leave out what had one legal value. Value figures are in returns."""
+        """Accuracies count only choices among several legal values. Value errors are in returns."""
         self._network.eval()
-        sums: Counter[str] = Counter()
-        for examples in batches:
-            head, values = self._forward(examples)
-            flat = unpack_masks(examples.masks.numpy(), self._spec.flat_mask_bits)
-            free = np.stack([part.sum(1) > 1 for part in split_mask(self._spec, flat)], axis=1)
-            free &= examples.taught.numpy()[:, None]
-            same = (head.greedy().cpu() == examples.actions).numpy()
-            known = ~examples.returns.isnan()
-            returns = examples.returns[known].double()
-            errors = self.policy.scale.to_returns(values).cpu()[known] - returns
-            terms = {
-                "rows": examples.taught.sum(),
-                "loss": self._losses(head, examples).sum(),
-                "choices": free.any(1).sum(),
-                "same_choices": (free.any(1) & same.all(1)).sum(),
-                "parts": free.sum(),
-                "same_parts": (free & same).sum(),
-                "known": len(returns),
-                "returns": returns.sum(),
-                "squares": returns.square().sum(),
-                "errors": errors.square().sum(),
-            }
-            sums.update({name: float(term) for name, term in terms.items()})
-        variation = sums["squares"] - sums["returns"] ** 2 / max(sums["known"], 1)
-        varies = variation > np.finfo(np.float32).eps * sums["squares"]
+        parts = map(self._compare, batches)
+        free, same, losses, returns, errors = map(np.concatenate, zip(*parts, strict=True))
+        varies = len(returns) and returns.var() > np.finfo(np.float32).eps * _mean(returns**2)
         return {
-            "accuracy": sums["same_choices"] / max(sums["choices"], 1),
-            "component_accuracy": sums["same_parts"] / max(sums["parts"], 1),
-            "policy_loss": sums["loss"] / max(sums["rows"], 1),
-            "value_rmse": (sums["errors"] / sums["known"]) ** 0.5 if sums["known"] else None,
-            "value_r2": 1 - sums["errors"] / variation if varies else None,
+            "accuracy": _mean(same.all(1)[free.any(1)]),
+            "component_accuracy": _mean(same[free]),
+            "policy_loss": _mean(losses),
+            "value_rmse": _mean(errors**2) ** 0.5 if len(errors) else None,
+            "value_r2": 1 - _mean(errors**2) / float(returns.var()) if varies else None,
         }
+
+    def _compare(self, examples: Examples) -> tuple[Any, ...]:
+        """Which action components had a choice, which match, and the losses and value errors."""
+        head, values = self._forward(examples)
+        flat = unpack_masks(examples.masks.numpy(), self._spec.flat_mask_bits)
+        free = np.stack([part.sum(1) > 1 for part in split_mask(self._spec, flat)], axis=1)
+        free &= examples.taught.numpy()[:, None]
+        losses = self._losses(head, examples).cpu()[examples.taught]
+        known = ~examples.returns.isnan()
+        returns = examples.returns[known].double()
+        errors = self.policy.scale.to_returns(values).cpu()[known] - returns
+        return free, head.greedy().cpu() == examples.actions, losses.double(), returns, errors
 
     def _losses(self, head: Head, examples: Examples) -> Tensor:
         log_probs = head.log_prob(examples.actions.to(self._device))
@@ -322,3 +300,7 @@ class Student:
         packed = self._network.pack(examples.observations)
         observations = {name: array.to(self._device) for name, array in packed.items()}
         return self._runner.evaluate(observations, examples.masks.to(self._device))
+
+
+def _mean(values: np.ndarray) -> float:
+    return float(values.mean()) if len(values) else 0.0

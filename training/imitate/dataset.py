@@ -9,7 +9,6 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from envs.agents.exported import describe_spaces
 from envs.buffers import OBSERVATIONS
 from envs.errors import SparringError
 from envs.masks import is_hand_over
@@ -37,7 +36,7 @@ class Examples:
     actions: Tensor
     #: False where the teacher made a raw move. The action is then zeros, and means nothing.
     taught: Tensor
-    #: NaN where a truncation hid too much of one.
+    #: NaN where a truncation hid too much of the return.
     returns: Tensor
 
     def __len__(self) -> int:
@@ -45,7 +44,7 @@ class Examples:
 
 
 def discounted_returns(index: Index, gamma: float) -> np.ndarray:
-    """By decision, discounted for each move as PPO does."""
+    """Each decision's return, discounted for each move as PPO does."""
     discounts = gamma ** torch.from_numpy(index.elapsed).double()
     endings = torch.from_numpy(index.endings)
     onward = discounts * (endings == Ending.NONE)
@@ -55,7 +54,7 @@ def discounted_returns(index: Index, gamma: float) -> np.ndarray:
 
 
 def is_held_out(seeds: np.ndarray, share: float) -> np.ndarray:
-    """By the seed alone, so that every folder and launch agrees. Neither side is left empty."""
+    """The seed alone decides, so every folder and launch agrees. Neither side is left empty."""
     draws = seeds * SCRAMBLE / 2.0**64
     return ((draws < share) | (draws == draws.min())) & (draws < draws.max())
 
@@ -67,11 +66,7 @@ class Dataset:
         self, folders: Sequence[Collection], spec: Spec, gamma: float, held_out: float
     ) -> None:
         for folder in folders:
-            if folder.read().spaces != describe_spaces(spec):
-                raise SparringError(
-                    f"{folder.path} holds demonstrations of other spaces than this env's "
-                    f"{spec.describe()}. Use the env that they were collected in, or collect again."
-                )
+            folder.check_spaces(spec)
             if not folder.shards():
                 raise SparringError(f"{folder.path} holds no finished game. Run collect again.")
         self._spec, self._row = spec, shards.row_type(spec)

@@ -1,4 +1,4 @@
-"""What a launch of `clone` will do, checked before anything is written. Loads no torch."""
+"""The settings of `clone`, checked before anything is written. This module loads no torch."""
 
 from __future__ import annotations
 
@@ -17,26 +17,57 @@ from envs.options import show
 from envs.registry import check_version
 from envs.stored import Damaged, Format
 from evaluation.values import find_env
-from harnesses.command import flags_of, read_keywords
-from harnesses.kinds import expand_home
+from harnesses.command import flag, read_keywords
+from harnesses.kinds import SECONDS, count, expand_home, number, optional, repeated, text
 from training.console import Console
 from training.games import training_of
-from training.imitate.settings import CloneSettings, CloneShares
 from training.imitate.shards import Collection
-from training.initial import Initial, find_initial
+from training.initial import NETWORK_SETTINGS, Initial, find_initial
 from training.runs import atomic, checkpoints
 from training.runs.checkpoints import ModelRecord, Spent
 from training.runs.folder import Checkpoint
 from training.runs.locking import check_free
 from training.settings.layers import env_name, merge, read_given, resolve, save_dir_for
-from training.settings.schema import Settings, read_settings
+from training.settings.schedules import Schedule, scheduled
+from training.settings.schema import read_settings, some_settings
 from training.settings.stored import changes, inherit, store, to_json
 
 FORMAT = Format("sparring-clone", 2)
 MANIFEST, LATEST = "clone.json", "latest"
 DEFAULT_EPOCHS = 4
 LENGTHS = ("epochs", "duration")
-SHARED = tuple(flags_of(CloneShares))
+#: The settings of a training run that a clone takes too.
+SHARED = (
+    *("env", "env_args", "preset", "seed", "save_dir", "init_from", *NETWORK_SETTINGS),
+    *("gae_gamma", "standardize_returns", "max_grad_norm"),
+    *("device", "threads", "precision", "compile", "verbose"),
+)
+CloneShares = some_settings("CloneShares", *SHARED)
+
+
+@dataclass(frozen=True)
+class CloneSettings:
+    demos: tuple[str, ...] = flag(
+        (), repeated(text("DIR")), "A folder of demonstrations. Repeat the flag for each."
+    )
+    epochs: float | None = flag(
+        None,
+        optional(number(above=True)),
+        "Passes over the demonstrations, earlier launches included. With no length given, 4.",
+    )
+    duration: float | None = flag(
+        None, optional(SECONDS), "The total training time, earlier launches included."
+    )
+    batch_size: int = flag(256, count(), "Decisions in one optimiser step.")
+    lr: float | Schedule = flag(
+        "0:3e-4,2%:3e-3,100%:1e-5", scheduled(number()), "The learning rate, or its schedule."
+    )
+    weight_decay: float = flag(0.01, number(), "AdamW's decay of the weight matrices.")
+    value_weight: float = flag(0.25, number(), "The value loss's weight beside the policy's.")
+    held_out: float = flag(
+        0.05, number(0, 0.5, above=True), "The share of the games that are never trained on."
+    )
+    buffer_mb: int = flag(256, count(), "Megabytes of decisions that are shuffled at a time.")
 
 
 class Manifest(msgspec.Struct):
@@ -49,71 +80,79 @@ class Manifest(msgspec.Struct):
     version: int = FORMAT.version
 
 
-@dataclass(frozen=True)
 class ClonePlan:
-    #: The env, the network and the device, as a training run would have them.
-    settings: Settings
-    own: CloneSettings
-    folder: Path
-    initial: Initial | None = None
-    resumed: Checkpoint | None = None
-    before: Manifest | None = None
+    """A new clone, or with `resumed`, the rest of the one in the folder that `given` names."""
 
-    @property
-    def spent(self) -> Spent:
-        return self.resumed.as_record(ModelRecord).progress if self.resumed else Spent(0, 0.0)
-
-    def manifest(self, version: int = FORMAT.version) -> Manifest:
-        run = {key: each for key, each in store(self.settings, version).items() if key in SHARED}
-        demos = [str(expand_home(path).resolve()) for path in self.own.demos]
-        own = to_json(vars(self.own) | {"demos": demos}, version)
-        before = self.before
+    def __init__(
+        self, given: Mapping[str, Any], own: Mapping[str, Any], resumed: Checkpoint | None = None
+    ) -> None:
+        self.resumed = resumed
+        self.spent = resumed.as_record(ModelRecord).progress if resumed else Spent(0, 0.0)
+        self.initial: Initial | None = None
+        if before := resumed and _read_manifest(save_dir_for(given)):
+            _check_can_resume(save_dir_for(given), before, given)
+            lengths = dict.fromkeys(LENGTHS) if any(name in own for name in LENGTHS) else {}
+            own = {**before.clone, **lengths, **own}
+        else:
+            given = merge(env_of_demonstrations(own.get("demos", ()), given), given)
+            if given.get("init_from"):
+                self.initial = find_initial(given, Console().warn)
+                given = self.initial.with_its_network(given)
+        #: The env, the network and the device, as a training run would have them.
+        self.settings = resolve(given, before.run if before else None)
+        self.own, self.folder = _own_settings(own), save_dir_for(given)
         start = before.init_from if before and before.version > 1 else self.settings.init_from
-        return Manifest(run, own, _digests(self.own.demos), start, version)
+        self.manifest = Manifest(*self._stored(FORMAT.version), _digests(self.own.demos), start)
+        self.changes = self.changes_from(before) if before else []
 
-    def write(self) -> None:
-        record = FORMAT.stamp | msgspec.structs.asdict(self.manifest())
+    def write_manifest(self) -> None:
+        record = FORMAT.stamp | msgspec.structs.asdict(self.manifest)
         atomic.write_json(self.folder / MANIFEST, record)
 
-    def changes(self) -> list[str]:
-        """A line for each setting, but the length, that is not as the resumed clone's."""
-        if not (before := self.before):
-            return []
-        now = self.manifest(before.version)
-        # Demonstrations are known by their digests, since a folder may be moved or refilled.
-        unread = dict.fromkeys((*LENGTHS, "demos"))
-        was, asked = (each.run | each.clone | unread for each in (before, now))
+    def changes_from(self, before: Manifest) -> list[str]:
+        """A line for each setting that differs, apart from the length. Raises for a fixed one."""
+        run, own = self._stored(before.version)
+        # Demonstrations are compared by their digests, since a folder may be moved or refilled.
+        ignored = dict.fromkeys((*LENGTHS, "demos"))
+        was, asked = before.run | before.clone | ignored, run | own | ignored
         lines = changes(was, asked, self.folder, digests=False)
-        if before.sources not in (None, now.sources):
+        if before.sources not in (None, self.manifest.sources):
             lines.append(f"demos: other games than it began with, in {', '.join(self.own.demos)}")
         return lines
+
+    def _stored(self, version: int) -> tuple[dict[str, Any], dict[str, Any]]:
+        run = {key: each for key, each in store(self.settings, version).items() if key in SHARED}
+        demos = [str(expand_home(path).resolve()) for path in self.own.demos]
+        return run, to_json(vars(self.own) | {"demos": demos}, version)
 
 
 def make_clone_plan(config: str | Path | None, keywords: Mapping[str, Any]) -> ClonePlan:
     shared, own = read_keywords([CloneShares, CloneSettings], keywords)
-    # A training run's file says where that run goes and what it starts from, which is this clone.
+    # The file is a PPO run's, so its save_dir and init_from are not meant for the clone.
     from_file = read_given(config, {})
     taken = (set(SHARED) - {"save_dir", "init_from"}) & from_file.keys()
     given = merge({name: from_file[name] for name in taken}, shared)
     if "env" in given:
         given["env"] = find_env(given["env"])
-    if given.get("save_dir"):
-        return _resumed_plan(given, own) or _new_plan(given, own)
+    given["save_dir"] = given.get("save_dir") or str(_default_folder(ClonePlan(given, own)))
+    return ClonePlan(given, own, _find_latest(save_dir_for(given)))
 
-    # With no folder named, the same experiment carries on, and any other gets a folder of its own.
-    new = _new_plan(given, own)
-    for number in itertools.count(1):
-        folder = Path(f"{new.folder}-clone" + f"-{number}" * (number > 1))
-        check_free(folder, MANIFEST, "--save-dir")
-        if not _find_latest(folder):
-            return replace(new, settings=replace(new.settings, save_dir=str(folder)), folder=folder)
-        if _is_same(new, _read_manifest(folder)):
-            break
-    return make_clone_plan(config, {**keywords, "save_dir": folder})
+
+def _default_folder(asked: ClonePlan) -> Path:
+    """The folder that holds the same experiment, or else a new one."""
+    folder, numbers = Path(f"{asked.folder}-clone"), itertools.count(2)
+    while _find_latest(folder):
+        before = _read_manifest(folder)
+        if before.sources and before.init_from == asked.settings.init_from:
+            with contextlib.suppress(SparringError):
+                if not asked.changes_from(before):
+                    break
+        folder = Path(f"{asked.folder}-clone-{next(numbers)}")
+    return folder
 
 
 def env_of_demonstrations(demos: Sequence[str], given: Mapping[str, Any]) -> dict[str, Any]:
-    """The env and options of the first folder of demonstrations, where `given` leaves them."""
+    """The env and options of the first folder of demonstrations, unless `given` has others."""
     if not demos:
         raise SparringError("clone needs demonstrations. Give their folder, as --demos DIR.")
     first = Collection(demos[0])
@@ -127,19 +166,7 @@ def env_of_demonstrations(demos: Sequence[str], given: Mapping[str, Any]) -> dic
     return read_settings(inherit(stored, given, first.path), first.manifest)
 
 
-def _new_plan(given: Mapping[str, Any], own: Mapping[str, Any]) -> ClonePlan:
-    given, initial = merge(env_of_demonstrations(own.get("demos", ()), given), given), None
-    if given.get("init_from"):
-        initial = find_initial(given, Console().warn)
-        given = initial.with_its_network(given)
-    return ClonePlan(resolve(given), _own_settings(own), save_dir_for(given), initial)
-
-
-def _resumed_plan(given: Mapping[str, Any], own: Mapping[str, Any]) -> ClonePlan | None:
-    check_free(folder := save_dir_for(given), MANIFEST, "--save-dir")
-    if not (latest := _find_latest(folder)):
-        return None
-    before = _read_manifest(folder)
+def _check_can_resume(folder: Path, before: Manifest, given: Mapping[str, Any]) -> None:
     was = before.run.get("env")
     if training_of(was) is not training_of(now := given.get("env", was)):
         raise SparringError(
@@ -151,18 +178,6 @@ def _resumed_plan(given: Mapping[str, Any], own: Mapping[str, Any]) -> ClonePlan
             f"{folder} has weights of its own, so it cannot start from {given['init_from']}. Use "
             "a new save_dir, or leave out init_from."
         )
-    lengths = dict.fromkeys(LENGTHS) if any(name in own for name in LENGTHS) else {}
-    settings = _own_settings({**before.clone, **lengths, **own})
-    plan = ClonePlan(resolve(given, before.run), settings, folder, None, latest, before)
-    plan.changes()  # It raises for a setting that is fixed.
-    return plan
-
-
-def _is_same(new: ClonePlan, before: Manifest) -> bool:
-    if before.sources and before.init_from == new.settings.init_from:
-        with contextlib.suppress(SparringError):
-            return not replace(new, before=before).changes()
-    return False
 
 
 def _own_settings(given: Mapping[str, Any]) -> CloneSettings:
@@ -175,6 +190,7 @@ def _digests(demos: Sequence[str]) -> list[str]:
 
 
 def _find_latest(folder: Path) -> Checkpoint | None:
+    check_free(folder, MANIFEST, "--save-dir")
     latest = atomic.standing(folder / LATEST)
     try:
         return Checkpoint(latest, checkpoints.verify(latest)) if latest.exists() else None

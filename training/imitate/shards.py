@@ -21,6 +21,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
 from envs import structs
+from envs.agents.exported import describe_spaces
 from envs.agents.places import locate_checked
 from envs.buffers import OBSERVATIONS
 from envs.errors import SparringError, one_line
@@ -28,6 +29,7 @@ from envs.fingerprints import digest
 from envs.spec import Spec
 from envs.stored import Damaged, Format
 from evaluation.results import WINS_SUFFIX
+from training.experiments import Experiment
 from training.runs import atomic
 
 FORMAT = Format("sparring-demonstrations", 2)
@@ -58,7 +60,7 @@ def row_type(spec: Spec) -> np.dtype:
 
 @dataclass
 class Game:
-    """One that is being recorded, or that waits for its shard."""
+    """A game that is being recorded, or that is not yet in a shard."""
 
     #: Its place among the collection's seeds.
     number: int
@@ -70,7 +72,7 @@ class Game:
     #: The teacher's actions other than 0, and those of them that were raw moves.
     moves: int = 0
     raw_moves: int = 0
-    #: The harder kinds of win that it was, such as `heart_wins`, as 1 or 0.
+    #: 1 or 0 for each special kind of win that the env counts, such as `heart_wins`.
     wins: dict[str, int] = field(default_factory=dict)
     #: A fault in the env that cut one of its episodes short.
     failure: str | None = None
@@ -106,36 +108,6 @@ class Index:
         return total.hexdigest()
 
 
-def write_shard(path: Path, games: Sequence[Game], seconds: float) -> None:
-    pieces = [piece for game in games for piece in game.pieces]
-    step_outcomes = [part for game in games for part in game.step_outcomes]
-    joined = np.concatenate(step_outcomes)
-    index = Index(
-        np.array([game.number for game in games], np.int64),
-        np.array([game.seed for game in games], np.uint64),
-        np.array([game.outcome for game in games], np.int8),
-        np.repeat(np.arange(len(games), dtype=np.int32), [len(game.pieces) for game in games]),
-        np.array([len(part) for part in step_outcomes], np.int32),
-        np.cumsum([len(piece) for piece in pieces], dtype=np.int64),
-        joined["reward"].copy(),
-        joined["elapsed"].copy(),
-        joined["ending"].copy(),
-        np.array([seconds]),
-    )
-    arrays = vars(index) | {PIECES: np.frombuffer(b"".join(pieces), np.uint8)}
-    wins = {name: str(sum(game.wins[name] for game in games)) for name in games[0].wins}
-    with atomic.replacing(path) as draft:
-        draft.write_bytes(save(arrays, {"sha256": index.checksum(), **wins}))
-
-
-def read_wins(path: Path) -> dict[str, int]:
-    """The shard's count of each harder kind of win. Version 1 has none."""
-    with safe_open(path, "numpy") as file:
-        metadata = file.metadata() or {}
-    counts = {name: metadata[name] for name in metadata if name.endswith(WINS_SUFFIX)}
-    return {name: int(count) for name, count in counts.items() if count.isdecimal()}
-
-
 def read_index(path: Path) -> Index:
     try:
         with safe_open(path, "numpy") as file:
@@ -150,7 +122,7 @@ def read_index(path: Path) -> Index:
 
 def compress(rows: np.ndarray) -> bytes:
     piece = zstandard.ZstdCompressor(write_checksum=True).compress(rows.tobytes())
-    # The result keeps all the room that the rows took, until it is copied.
+    # zstandard's result is allocated as large as its input, and a copy is not.
     return memoryview(piece).tobytes()
 
 
@@ -183,9 +155,8 @@ class Manifest(msgspec.Struct):
     inputs: dict[str, str] = {}
     version: int = FORMAT.version
 
-    @property
-    def fixed(self) -> dict[str, Any]:
-        return {name: self.settings.get(name) for name in FIXED}
+    def experiment(self) -> Experiment:
+        return Experiment({name: self.settings.get(name) for name in FIXED}, self.inputs)
 
 
 class Collection:
@@ -206,17 +177,53 @@ class Collection:
     def write(self, manifest: Manifest) -> None:
         atomic.write_json(self.manifest, FORMAT.stamp | msgspec.structs.asdict(manifest))
 
+    def check_spaces(self, spec: Spec) -> None:
+        if self.read().spaces != describe_spaces(spec):
+            raise SparringError(
+                f"{self.path} holds demonstrations of other spaces than this env's "
+                f"{spec.describe()}. Use the env that they were collected in, or a new folder."
+            )
+
     def digest(self) -> str:
-        """Of what decides its games, wherever it lies and however many it has."""
-        manifest = self.read()
-        return digest([manifest.fixed, manifest.inputs])
+        """A digest of what decides its games. Moving or extending the folder does not change it."""
+        return digest(self.read().experiment())
 
     def shards(self) -> list[Path]:
         return [path for _, path in self._numbered()]
 
-    def next_shard(self) -> Path:
-        last = max((number for number, _ in self._numbered()), default=0)
-        return self.path / f"shard-{last + 1:05}.safetensors"
+    def add_shard(self, games: Sequence[Game], seconds: float) -> None:
+        pieces = [piece for game in games for piece in game.pieces]
+        step_outcomes = [part for game in games for part in game.step_outcomes]
+        joined = np.concatenate(step_outcomes)
+        index = Index(
+            np.array([game.number for game in games], np.int64),
+            np.array([game.seed for game in games], np.uint64),
+            np.array([game.outcome for game in games], np.int8),
+            np.repeat(np.arange(len(games), dtype=np.int32), [len(game.pieces) for game in games]),
+            np.array([len(part) for part in step_outcomes], np.int32),
+            np.cumsum([len(piece) for piece in pieces], dtype=np.int64),
+            joined["reward"].copy(),
+            joined["elapsed"].copy(),
+            joined["ending"].copy(),
+            np.array([seconds]),
+        )
+        arrays = vars(index) | {PIECES: np.frombuffer(b"".join(pieces), np.uint8)}
+        wins = {name: str(sum(game.wins[name] for game in games)) for name in games[0].wins}
+        last = max(self._numbered(), default=(0,))[0]
+        with atomic.replacing(self.path / f"shard-{last + 1:05}.safetensors") as draft:
+            draft.write_bytes(save(arrays, {"sha256": index.checksum(), **wins}))
+
+    def count_wins(self) -> dict[str, int]:
+        """The total of each special kind of win that every shard counts. Version 1 counts none."""
+        counts = []
+        for path in self.shards():
+            with safe_open(path, "numpy") as file:
+                counts.append(file.metadata() or {})
+        return {
+            name: sum(int(each[name]) for each in counts)
+            for name in (counts[0] if counts else ())
+            if name.endswith(WINS_SUFFIX) and all(each.get(name, "").isdecimal() for each in counts)
+        }
 
     def _numbered(self) -> list[tuple[int, Path]]:
         matches = ((SHARD_NAME.fullmatch(path.name), path) for path in self.path.glob("shard-*"))

@@ -2,69 +2,30 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
 
 from envs.errors import SparringError
 from evaluation.display import print_figures, print_table
 from evaluation.results import against
-from evaluation.values import ENV, ENV_OPTIONS
-from harnesses.command import (
-    CHECK_FAILED,
-    REQUIRED,
-    SUCCESS,
-    flag,
-    print_result,
-    read_flags,
-    run_command,
-)
-from harnesses.kinds import SWITCH, count, number, path, text
+from harnesses.command import CHECK_FAILED, SUCCESS, flag, print_result, read_flags, run_command
+from harnesses.kinds import SWITCH
 from training.console import Console
-from training.promote.gates import DEFAULT_GAMES, DEFAULT_STATES, promote, roll_back
+from training.promote.gates import PromoteSettings, promote
+from training.promote.production import Production
 
 
 @dataclass(frozen=True)
-class Flags:
-    to: Path = flag(REQUIRED, path("DIR"), "The production folder.")
-    candidate: str | None = flag(
-        None,
-        text("CANDIDATE"),
-        "A run, which stands for its best model, or a checkpoint, an export or pretrained.",
-        positional=True,
-    )
+class Rollback:
     rollback: bool = flag(False, SWITCH, "Undo the last promotion, in place of making one.")
-    dry_run: bool = flag(False, SWITCH, "Make the checks, and change nothing.")
-    games: int = flag(DEFAULT_GAMES, count(2), "Test games for each of the two policies.")
-    margin: float = flag(
-        0.0, number(), "How much worse in score the candidate may be. With 0, it must be better."
-    )
-    check_states: int = flag(
-        DEFAULT_STATES, count(), "Real decisions on which its export must agree with torch."
-    )
-    seed: int = flag(0, count(0), "Picks which test games are played.")
-    env: Any = flag(None, ENV, "An id, or module:function. Unset, the candidate's own.")
-    env_args: Mapping[str, Any] = flag(
-        {}, ENV_OPTIONS, "An option of the env. It can be repeated.", aliases=("env_arg",)
-    )
-    opponent: str | None = flag(
-        None,
-        text("AGENT"),
-        "Plays the other seats. Unset, the run's evaluation opponent, or else the game's script.",
-    )
-    baseline: str = flag(
-        "random", text("AGENT"), "What the candidate must beat while production is empty."
-    )
-    threads: int = flag(1, count(), "Threads that step a native env.")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    (given,) = read_flags([Flags], "training.promote", __doc__, argv)
-    if given.pop("rollback", False):
+    given, mode = read_flags([PromoteSettings, Rollback], "training.promote", __doc__, argv)
+    if mode.get("rollback"):
         if given.keys() != {"to"}:
             raise SparringError("--rollback takes --to alone. Leave out the rest.")
-        result = roll_back(given["to"])
+        result = Production(given["to"]).roll_back()
         print_figures("Rolled back", result)
         print_result(result)
         return SUCCESS

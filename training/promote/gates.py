@@ -2,56 +2,73 @@
 
 from __future__ import annotations
 
-import math
 import os
 from collections.abc import Mapping
+from dataclasses import dataclass
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import Any
 
-from envs.agents.bots import RANDOM
-from envs.agents.loading import AgentSource, as_agent
+from envs.agents.loading import as_agent
 from envs.agents.protocol import name_of
-from envs.errors import SparringError, whole_number
+from envs.errors import SparringError
 from envs.options import for_report
-from envs.sources import Source, open_batch
+from envs.sources import open_batch
 from evaluation.contest import Contest
 from evaluation.progress import progress_bar
 from evaluation.report import default_opponent
 from evaluation.results import WINS_SUFFIX, compare
-from evaluation.values import find_env
-from harnesses.kinds import expand_home
+from evaluation.values import ENV, ENV_OPTIONS, find_env
+from harnesses.command import REQUIRED, flag, read_keywords
+from harnesses.kinds import SWITCH, count, number, path, text, text_or_code
 from training.console import Console
 from training.export.shipping import check_export, env_of, find_export
 from training.games import training_of
 from training.promote.production import Production
 
-DEFAULT_GAMES, DEFAULT_STATES = 1_000, 20_000
+
+@dataclass(frozen=True)
+class PromoteSettings:
+    to: Path = flag(REQUIRED, path("DIR"), "The production folder.")
+    candidate: str | None = flag(
+        None,
+        text("CANDIDATE"),
+        "A run, which stands for its best model, or a checkpoint, an export or pretrained.",
+        positional=True,
+    )
+    dry_run: bool = flag(False, SWITCH, "Make the checks, and change nothing.")
+    games: int = flag(1_000, count(2), "Test games for each of the two policies.")
+    margin: float = flag(
+        0.0, number(), "How much worse in score the candidate may be. With 0, it must be better."
+    )
+    check_states: int = flag(
+        20_000, count(), "Real decisions on which its export must agree with torch."
+    )
+    seed: int = flag(0, count(0), "Picks which test games are played.")
+    env: Any = flag(None, ENV, "An id, or module:function. Unset, the candidate's own.")
+    env_args: Mapping[str, Any] = flag(
+        {}, ENV_OPTIONS, "An option of the env. It can be repeated.", aliases=("env_arg",)
+    )
+    opponent: Any = flag(
+        None,
+        text_or_code("AGENT"),
+        "Plays the other seats. Unset, the run's evaluation opponent, or else the game's script.",
+    )
+    baseline: Any = flag(
+        "random", text_or_code("AGENT"), "What the candidate must beat while production is empty."
+    )
+    threads: int = flag(1, count(), "Threads that step a native env.")
 
 
 def promote(
-    candidate: str | os.PathLike[str],
-    to: str | os.PathLike[str],
-    *,
-    games: int = DEFAULT_GAMES,
-    margin: float = 0.0,
-    check_states: int = DEFAULT_STATES,
-    seed: int = 0,
-    env: Source | None = None,
-    env_args: Mapping[str, Any] | None = None,
-    opponent: AgentSource | None = None,
-    baseline: AgentSource = RANDOM,
-    threads: int = 1,
-    dry_run: bool = False,
-    verbose: int = 1,
+    candidate: str | os.PathLike[str], to: str | os.PathLike[str], verbose: int = 1, **keywords: Any
 ) -> dict[str, Any]:
-    """What `python -m training.promote` does and prints. A failed check changes nothing."""
-    games, states = whole_number("games", games, 2), whole_number("check_states", check_states, 1)
-    seed, threads = whole_number("seed", seed, 0), whole_number("threads", threads, 1)
-    if not 0 <= margin < math.inf:
-        raise SparringError(f"margin is {margin}. Make it 0 or more, in the units of the score.")
+    """Takes the flags of `python -m training.promote`. A failed check changes nothing."""
+    settings = PromoteSettings(**read_keywords([PromoteSettings], {"to": to, **keywords})[0])
+    games, states, seed = settings.games, settings.check_states, settings.seed
     # It is read once, so a run that is still training cannot change what is installed.
-    bot = find_export(candidate, env := find_env(env))
-    rules, folder = training_of(env or bot.env_id).promotion, expand_home(to).resolve()
+    bot = find_export(candidate, env := find_env(settings.env))
+    rules, folder = training_of(env or bot.env_id).promotion, settings.to.resolve()
     production = Production(folder.parent if folder.name == rules.part else folder)
     part = None if production.holds(None) else rules.part
     partners = {
@@ -59,8 +76,8 @@ def promote(
         for option, other in rules.partners.items()
         if production.holds(other)
     }
-    env, options = env_of(bot, env, partners | dict(env_args or {}))
-    opponent = opponent or default_opponent(bot, env, options)
+    env, options = env_of(bot, env, partners | dict(settings.env_args))
+    opponent = settings.opponent or default_opponent(bot, env, options)
     old_files, old = production.files(part), production.policy(part)
     if old and old.env_id != bot.env_id:
         raise SparringError(
@@ -68,13 +85,16 @@ def promote(
             f"{bot.env_id or 'an env with no id'}. Give --to the candidate's own production folder."
         )
     with open_batch(env, 1, opponent=opponent, options=options) as batch:
-        ours, theirs = (as_agent(each, batch, env, greedy=True) for each in (bot, old or baseline))
-    contest = Contest(ours, theirs, env, options, opponent, games, seed, threads, verbose > 0)
+        players = (bot, old or settings.baseline)
+        ours, theirs = (as_agent(each, batch, env, greedy=True) for each in players)
+    contest = Contest(
+        ours, theirs, env, options, opponent, games, seed, settings.threads, verbose > 0
+    )
 
     checks = {
         "export_parity": lambda _: _parity(check_export(bot, states, contest.env, options), states),
         **rules.checks,
-        "paired_evaluation": lambda contest: paired_evaluation(contest, margin),
+        "paired_evaluation": lambda contest: paired_evaluation(contest, settings.margin),
     }
     results, console = {}, Console(verbose)
     for name, check in checks.items():
@@ -82,7 +102,7 @@ def promote(
         results[name] = check(contest)
     report = {
         "candidate": bot.name,
-        "incumbent": old.name if old else name_of(baseline),
+        "incumbent": old.name if old else name_of(settings.baseline),
         "to": str(production.folder(part)),
         "env": for_report(env),
         "options": for_report(options),
@@ -92,22 +112,13 @@ def promote(
         "checks": results,
         "passed": all(result["passed"] for result in results.values()),
     }
-    if dry_run or not report["passed"]:
+    if settings.dry_run or not report["passed"]:
         return report | {"promoted": False, "kept": None}
     with production.locked():
         if production.files(part) != old_files:
             raise SparringError(f"{report['to']} changed during the checks. Run again.")
         kept = production.install(part, bot.policy.files, report)
     return report | {"promoted": True, "kept": kept}
-
-
-def roll_back(to: str | os.PathLike[str]) -> dict[str, Any]:
-    """Brings back the policy that the last promotion into `to` replaced."""
-    production, part = Production(to).as_part()
-    if not production.history.is_dir():
-        raise production.nothing_kept()
-    with production.locked():
-        return production.roll_back(part)
 
 
 def paired_evaluation(contest: Contest, margin: float) -> dict[str, Any]:
@@ -124,7 +135,7 @@ def paired_evaluation(contest: Contest, margin: float) -> dict[str, Any]:
     result |= {**paired, "win_rates": [ours.win_rate, theirs.win_rate]}
     for name in (name for name in ours.spec.stats if name.endswith(WINS_SUFFIX)):
         result[name] = [each.summary()[name] for each in (ours, theirs)]
-        if any(result[name]):
+        if name in (*ours.shown_wins, *theirs.shown_wins):
             result["summary"] += "; {} {:,} and {:,}".format(name.replace("_", " "), *result[name])
     return result
 

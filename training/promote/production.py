@@ -28,7 +28,7 @@ KEPT = re.compile(r"(\d+)(?:-(\w+))?")
 
 
 class Production:
-    """One export, or one in a folder for each part. Its history is kept beside it."""
+    """Holds one export, or one in a subfolder for each part. Its history is kept beside it."""
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = check_target(path).resolve()
@@ -38,13 +38,6 @@ class Production:
                 "--to a folder of its own."
             )
         self.history = _history_of(self.path)
-        self._withdrawn = self.history / "withdrawn"
-
-    def as_part(self) -> tuple[Production, str | None]:
-        """The production that it is a part of and that part, or else itself."""
-        root, name = self.path.parent, self.path.name
-        is_part = any(part == name for _, _, part in _numbered(_history_of(root)))
-        return (Production(root), name) if is_part else (self, None)
 
     def folder(self, part: str | None) -> Path:
         return (self.path / (part or "")).resolve()
@@ -72,25 +65,26 @@ class Production:
         return self._swap(part, {**files, RECORD: record.encode()}, self.history)
 
     def roll_back(self, only: str | None = None) -> dict[str, Any]:
-        """Undoes the last promotion, of any part or `only` one, and keeps what this withdraws."""
-        for _, earlier, part in reversed(_numbered(self.history)):
-            if only not in (None, part):
-                continue
-            # A crash can leave a copy of the very policy that is in production.
-            if (files := _own_files(earlier)) == self.files(part):
+        """Undoes the last promotion, of any part or `only` one, and keeps what it withdraws."""
+        root, name = self.path.parent, self.path.name
+        if not only and any(part == name for _, _, part in _numbered(_history_of(root))):
+            return Production(root).roll_back(only=name)
+        with self.locked() if self.history.is_dir() else contextlib.nullcontext():
+            for _, earlier, part in reversed(_numbered(self.history)):
+                if only not in (None, part):
+                    continue
+                # A crash can leave a copy of the very policy that is in production.
+                if (files := _own_files(earlier)) == self.files(part):
+                    _retire(earlier)
+                    continue
+                ExportBot(earlier, greedy=True, seed=None)  # A damaged one must not come back.
+                withdrawn = self._swap(part, files, self.history / "withdrawn")
                 _retire(earlier)
-                continue
-            ExportBot(earlier, greedy=True, seed=None)  # A damaged one must not come back.
-            withdrawn = self._swap(part, files, self._withdrawn)
-            _retire(earlier)
-            return {"to": str(self.folder(part)), "rolled_back": True, "withdrawn": withdrawn}
-        raise self.nothing_kept()
-
-    def nothing_kept(self) -> SparringError:
-        return SparringError(f"{self.history} holds no earlier policy to go back to. Check --to.")
+                return {"to": str(self.folder(part)), "rolled_back": True, "withdrawn": withdrawn}
+        raise SparringError(f"{self.history} holds no earlier policy to go back to. Check --to.")
 
     def _swap(self, part: str | None, files: Mapping[str, bytes], store: Path) -> str | None:
-        """The old policy is safe in `store` before the new one comes. Other files stay."""
+        """Copies the old policy into `store`, and then replaces it. Other files stay."""
         folder, kept = check_target(self.folder(part)), None
         if self.holds(part):
             number = max((each[0] for each in _numbered(store)), default=0) + 1

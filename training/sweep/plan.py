@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
 import random
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -23,19 +24,20 @@ from envs.stored import Damaged, Format
 from evaluation.values import OPTIONS, find_env, parse_option, read_toml
 from harnesses.command import flag, flags_of, read_keywords
 from harnesses.kinds import SECONDS, count, expand_home, number, optional, repeated, text
-from training.experiments import check_same_inputs, check_same_settings, input_digests
+from training.console import Console
+from training.experiments import Experiment, input_digests
 from training.imitate.plan import SHARED as CLONE_SHARES
-from training.imitate.plan import env_of_demonstrations, make_clone_plan
-from training.imitate.settings import CloneSettings
+from training.imitate.plan import CloneSettings, env_of_demonstrations, make_clone_plan
 from training.imitate.shards import Collection
 from training.learner import Learner
 from training.opponents import eval_opponent, has_opponent
 from training.runs import atomic
 from training.runs.checkpoints import own_checksum
-from training.runs.locking import check_free
+from training.runs.folder import RunFolder
+from training.runs.locking import check_free, locked
 from training.settings.layers import merge, resolve, save_dir_for, stage_options
 from training.settings.schema import NAMES, SETTINGS, read_settings, some_settings
-from training.settings.stored import inherit, to_json
+from training.settings.stored import PER_LAUNCH, inherit, to_json
 
 FORMAT = Format("sparring-sweep", 2)
 MANIFEST = "sweep.json"
@@ -48,9 +50,7 @@ ENV_OPTION, CLONE = "env_args.", "clone."
 COMMON = ("env", "env_args", "eval_opponent")
 LENGTHS = ("duration", "total_steps")
 #: These may differ from launch to launch, and from machine to machine.
-OF_A_LAUNCH = [
-    name for name in SETTINGS if SETTINGS[name].on_resume == "each time" and name != "init_from"
-]
+OF_A_LAUNCH = PER_LAUNCH - {"init_from"}
 #: What a sweep decides for each trial's run, or what would end one early.
 NOT_SHARED = (
     *("timestep_limit", "duration", "save_dir", "resume", "rollback", "test_games"),
@@ -100,6 +100,11 @@ class Round(msgspec.Struct):
     #: By trial.
     outcomes: dict[str, dict[str, Any]] = {}
 
+    def ranked(self) -> list[str]:
+        """The trials that did not fail, best first. A tie goes to the earlier one."""
+        scored = [name for name, outcome in self.outcomes.items() if "error" not in outcome]
+        return sorted(scored, key=lambda name: (-self.outcomes[name]["score"], int(name)))
+
 
 class Record(msgspec.Struct):
     """sweep.json. A sweep keeps the version that it began with, which names its clones' folders."""
@@ -113,6 +118,15 @@ class Record(msgspec.Struct):
     winner: dict[str, Any] | None = None
     version: int = FORMAT.version
 
+    def experiment(self) -> Experiment:
+        return Experiment(self.settings, self.inputs)
+
+    @property
+    def seconds(self) -> float:
+        """The sum of all the jobs' times."""
+        groups = [self.clones, *(each.outcomes for each in self.rounds)]
+        return sum(outcome["seconds"] for group in groups for outcome in group.values())
+
 
 @dataclass(frozen=True)
 class Trial:
@@ -121,78 +135,121 @@ class Trial:
     values: Mapping[str, Any]
     #: Keywords for `Learner`, and for `clone` if it starts from demonstrations.
     settings: Mapping[str, Any]
-    cloning: Mapping[str, Any] | None
+    cloning: Mapping[str, Any] | None = None
+    #: The name of that clone's folder.
+    clone: str = ""
 
 
-@dataclass(frozen=True)
 class SweepPlan:
-    folder: Path
-    own: SweepSettings
-    verbose: int
-    trials: list[Trial]
-    #: For `evaluation.arena.play`.
-    judging: dict[str, Any]
-    #: None for a game of one seat.
-    opponent_name: str | None
-    #: What `record` has as its settings, before they were encoded.
-    settings: dict[str, Any]
-    #: The sweep adds to it as it goes.
-    record: Record
-    #: What the folder held when this was planned.
-    found: Record | None
+    """Making one checks the settings, every trial and the folder, and writes nothing."""
 
-    def write(self) -> None:
+    def __init__(self, config: str | Path | None, keywords: Mapping[str, Any]) -> None:
+        given = _merge({} if config is None else _read(read_toml(config), config), _read(keywords))
+        if "env" in given:
+            given["env"] = find_env(given["env"])
+        elif given.get("demos"):
+            given = _merge(env_of_demonstrations(given["demos"], given), given)
+        named = given.pop("save_dir", None)
+        self.folder = folder = expand_home(named or SWEEPS / save_dir_for(given).name)
+        check_free(folder, MANIFEST, "--save-dir")
+        self._found = found = read_record(folder)
+        # A command with nothing to vary can only mean the sweep that is there.
+        only_resumes = "vary" not in given
+        resumed = found if found and (only_resumes or found.clones or found.rounds) else None
+        # The default folder may hold another experiment, so its settings are not inherited.
+        if resumed and (named or only_resumes):
+            stored = resumed.settings
+            start = {"init_from": stored["init_from"]} if stored.get("init_from") else {}
+            given = _merge(_read(inherit(stored, given, folder) | start), given)
+        self._shared, values = read_keywords([SweepShares, SweepSettings], given)
+        self.own = own = SweepSettings(**values)
+        if bool(own.duration) == bool(own.total_steps):
+            raise SparringError(
+                "A sweep needs one budget. Give either --duration or --total-steps."
+            )
+
+        settings = {"env_args": {}, "init_from": None, **self._shared, **vars(own)}
+        #: What `record` stores, before it is encoded.
+        self.settings = {name: settings[name] for name in settings if name not in OF_A_LAUNCH}
+        version = resumed.version if resumed else FORMAT.version
+        inputs = input_digests(self.settings, play=not named)
+        inputs |= {path: Collection(path).digest() for path in own.demos}
+        asked = Experiment(to_json(self.settings, version), inputs)
+        if resumed:
+            advice = "Its trials would not compare: use a new --save-dir."
+            resumed.experiment().check_same(asked, f"{folder} was begun", advice)
+        self.record = resumed or Record(dict(asked.settings), inputs)
+
+        base = resolve(self._shared)
+        self.verbose, self.console = base.verbose, Console(base.verbose)
+        options = stage_options(base, len(base.curriculum.stages) - 1 if base.curriculum else 0)
+        opponent = eval_opponent(base) or RANDOM
+        with open_batch(base.env, 1, opponent=opponent, options=options) as batch:
+            self.opponent_name = name_of(opponent) if has_opponent(batch) else None
+            self.hidden_stats = batch.spec.hidden_stats
+        #: The keywords of `evaluation.arena.play` with which every trial is judged.
+        self.judging: dict[str, Any] = {"env": base.env, "episodes": own.games}
+        self.judging |= {"options": options, "opponent": opponent}
+        combinations = _combinations(_choices(own.vary, base.env, version), own.trials, base.seed)
+        trials = [self._trial(str(n), values) for n, values in enumerate(combinations, start=1)]
+        self.trials = {trial.name: trial for trial in trials}
+        for trial in [] if resumed else trials:
+            _check(trial)
+
+    @contextlib.contextmanager
+    def writing(self) -> Iterator[None]:
+        """Takes the folder. A sweep whose trials all failed may start anew with other settings."""
+        folder, found = self.folder, self._found
+        with locked(folder, "sweep", "--save-dir"):
+            if read_record(folder) != found:
+                raise SparringError(f"Another sweep has just written to {folder}. Run again.")
+            runs = [path for name in (TRIALS, CLONES) if (path := folder / name).exists()]
+            if runs and found and found.experiment() != self.record.experiment():
+                aside = RunFolder(folder).move_aside(runs)
+                self.console.say(f"The runs of the earlier sweep are now in {aside}.")
+            yield
+
+    def save(self) -> None:
         record = FORMAT.stamp | msgspec.to_builtins(self.record)
         atomic.write_json(self.folder / MANIFEST, record | {"sha256": own_checksum(record)})
 
+    def _trial(self, name: str, values: Mapping[str, Any]) -> Trial:
+        own, shared = self.own, self._shared
+        options, clone_args, varied = {}, dict(own.clone_args), {}
+        variable = [each for each in flags_of(SweepShares) if each not in COMMON]
+        for key, value in values.items():
+            if key.startswith(ENV_OPTION):
+                options[key.removeprefix(ENV_OPTION)] = value
+            elif key.startswith(CLONE):
+                clone_args[key.removeprefix(CLONE)] = value
+            elif NAMES.get(key) in variable:
+                varied[key] = value
+            elif key in NAMES:
+                raise SparringError(f"A sweep cannot vary {key}, which all its trials must share.")
+            else:
+                raise SparringError(
+                    f"{unknown('setting to vary', key, variable)} Write an option of the env as "
+                    f"{ENV_OPTION}NAME, and a setting of the clone as {CLONE}NAME."
+                )
+        quiet = {"verbose": max(self.verbose - 1, 0)}
+        place = {"save_dir": str(self.folder / TRIALS / name)}
+        settings = merge(shared, read_settings(varied), {"env_args": options}, quiet, place)
+        if not own.demos:
+            if clone_args:
+                raise SparringError(
+                    "The clone has settings, and nothing to clone. Add --demos DIR."
+                )
+            return Trial(name, values, settings)
 
-def make_sweep_plan(config: str | Path | None, keywords: Mapping[str, Any]) -> SweepPlan:
-    given = _over(_read_file(config), _read(keywords))
-    if "env" in given:
-        given["env"] = find_env(given["env"])
-    elif given.get("demos"):
-        given = _over(env_of_demonstrations(given["demos"], given), given)
-    named = given.pop("save_dir", None)
-    folder = expand_home(named or SWEEPS / save_dir_for(given).name)
-    check_free(folder, MANIFEST, "--save-dir")
-    found = read_record(folder)
-    # A command with nothing to vary can only mean the sweep that is there.
-    means_it = "vary" not in given
-    resumed = found if found and (means_it or found.clones or found.rounds) else None
-    # A folder that the user has not named may be another experiment's, so it lends no settings.
-    if resumed and (named or means_it):
-        stored = resumed.settings
-        start = {"init_from": stored["init_from"]} if stored.get("init_from") else {}
-        given = _over(_read(inherit(stored, given, folder) | start), given)
-    shared, own_values = read_keywords([SweepShares, SweepSettings], given)
-    own = SweepSettings(**own_values)
-    if bool(own.duration) == bool(own.total_steps):
-        raise SparringError("A sweep needs one budget. Give either --duration or --total-steps.")
-    version = resumed.version if resumed else FORMAT.version
-    settings = {"env_args": {}, "init_from": None, **shared, **vars(own)}
-    settings = {name: settings[name] for name in settings if name not in OF_A_LAUNCH}
-    record = Record(to_json(settings, version), input_digests(settings, play=not named))
-    record.inputs |= {path: Collection(path).digest() for path in own.demos}
-    if resumed:
-        made, advice = f"{folder} was begun", "Its trials would not compare: use a new --save-dir."
-        check_same_settings(resumed.settings, record.settings, made, advice)
-        check_same_inputs(resumed.inputs, record.inputs, made, advice)
-
-    base = resolve(shared)
-    options = stage_options(base, len(base.curriculum.stages) - 1 if base.curriculum else 0)
-    opponent = eval_opponent(base) or RANDOM
-    with open_batch(base.env, 1, opponent=opponent, options=options) as batch:
-        name = name_of(opponent) if has_opponent(batch) else None
-    judging = {"env": base.env, "episodes": own.games, "options": options, "opponent": opponent}
-    combinations = _combinations(_choices(own.vary, base.env, version), own.trials, base.seed)
-    trials = [
-        _trial(str(place), values, shared, own, folder, version)
-        for place, values in enumerate(combinations, start=1)
-    ]
-    for trial in [] if resumed else trials:
-        _check(trial)
-    record = resumed or record
-    return SweepPlan(folder, own, base.verbose, trials, judging, name, settings, record, found)
+        (clone_args,) = read_keywords([CloneSettings], clone_args)
+        # Unless it is given an env, a clone takes that of its demonstrations.
+        cloning = {"env": self.judging["env"], "demos": own.demos, **clone_args}
+        cloning |= {key: settings[key] for key in CLONE_SHARES if key in settings}
+        # Trials whose clones would be the same share one.
+        deciding = {key: cloning[key] for key in cloning if key not in (*OF_A_LAUNCH, "demos")}
+        clone = digest(to_json(deciding, self.record.version))
+        cloning["save_dir"] = settings["init_from"] = str(self.folder / CLONES / clone)
+        return Trial(name, values, settings, cloning, clone)
 
 
 def read_record(folder: Path) -> Record | None:
@@ -211,21 +268,13 @@ def read_record(folder: Path) -> Record | None:
         ) from None
 
 
-def _read(keywords: Mapping[str, Any]) -> dict[str, Any]:
-    shared, own = read_keywords([SweepShares, SweepSettings], keywords)
+def _read(keywords: Mapping[str, Any], source: object = None) -> dict[str, Any]:
+    shared, own = read_keywords([SweepShares, SweepSettings], keywords, source)
     return shared | own
 
 
-def _read_file(config: str | Path | None) -> dict[str, Any]:
-    keywords = {} if config is None else read_toml(config)
-    try:
-        return _read(keywords)
-    except SparringError as error:
-        raise SparringError(f"In {config}: {error}") from None
-
-
-def _over(lower: Mapping[str, Any], upper: Mapping[str, Any]) -> dict[str, Any]:
-    """Tables are merged key by key, and a budget replaces either kind of budget."""
+def _merge(lower: Mapping[str, Any], upper: Mapping[str, Any]) -> dict[str, Any]:
+    """`upper` wins. Tables are merged key by key, and a budget replaces either kind of budget."""
     has_budget = any(upper.get(name) for name in LENGTHS)
     merged = {name: lower[name] for name in lower if not (has_budget and name in LENGTHS)}
     tables = [name for name in upper if isinstance(upper[name], dict) and lower.get(name)]
@@ -278,50 +327,8 @@ def _combinations(
     return combinations
 
 
-def _trial(
-    name: str,
-    values: Mapping[str, Any],
-    shared: Mapping[str, Any],
-    own: SweepSettings,
-    sweep: Path,
-    version: int,
-) -> Trial:
-    options, clone_args, varied = {}, dict(own.clone_args), {}
-    variable = [each for each in flags_of(SweepShares) if each not in COMMON]
-    for key, value in values.items():
-        if key.startswith(ENV_OPTION):
-            options[key.removeprefix(ENV_OPTION)] = value
-        elif key.startswith(CLONE):
-            clone_args[key.removeprefix(CLONE)] = value
-        elif NAMES.get(key) in variable:
-            varied[key] = value
-        elif key in NAMES:
-            raise SparringError(f"A sweep cannot vary {key}, which all its trials must share.")
-        else:
-            raise SparringError(
-                f"{unknown('setting to vary', key, variable)} Write an option of the env as "
-                f"{ENV_OPTION}NAME, and a setting of the clone as {CLONE}NAME."
-            )
-    quiet = {"verbose": max(shared.get("verbose", 1) - 1, 0)}
-    place = {"save_dir": str(sweep / TRIALS / name)}
-    settings = merge(shared, read_settings(varied), {"env_args": options}, quiet, place)
-    if not own.demos:
-        if clone_args:
-            raise SparringError("The clone has settings, and nothing to clone. Add --demos DIR.")
-        return Trial(name, values, settings, None)
-
-    (clone_args,) = read_keywords([CloneSettings], clone_args)
-    # Without a name of its own, the clone would take the demonstrations' env and not the sweep's.
-    cloning = {"env": resolve(settings).env, "demos": own.demos, **clone_args}
-    cloning |= {key: settings[key] for key in CLONE_SHARES if key in settings and key != "save_dir"}
-    # Trials whose clones would be the same share one.
-    deciding = {key: cloning[key] for key in cloning if key not in (*OF_A_LAUNCH, "demos")}
-    cloning["save_dir"] = str(sweep / CLONES / digest(to_json(deciding, version)))
-    return Trial(name, values, settings | {"init_from": cloning["save_dir"]}, cloning)
-
-
 def _check(trial: Trial) -> None:
-    """As if in a new folder, since whatever an earlier sweep has left will be set aside."""
+    """Checks it in an empty folder, since whatever an earlier sweep has left will be set aside."""
     with tempfile.TemporaryDirectory() as empty:
         if trial.cloning:
             make_clone_plan(None, {**trial.cloning, "save_dir": empty})

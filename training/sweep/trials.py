@@ -3,20 +3,22 @@
 from __future__ import annotations
 
 import contextlib
+import itertools
+import math
 import os
-import tempfile
+import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from envs.agents.places import locate
 from envs.errors import SparringError
 from envs.seeds import SeedRange
 from evaluation.arena import play
-from evaluation.cluster.archive import Tree, WholePath, read_tree, write_tree
-from evaluation.parallel import ClusterPool
+from evaluation.cluster.archive import Tree, WholePath, read_tree, temporary_folder, write_tree
+from evaluation.parallel import in_order
 from evaluation.results import WINS_SUFFIX
 from harnesses.redaction import redact_text
 from training.clock import Clock
@@ -29,10 +31,13 @@ from training.settings.schedules import WHOLE_RUN, Axis, Schedule
 from training.settings.schema import Settings
 from training.stopping import Stop
 
+if TYPE_CHECKING:
+    from evaluation.cluster.jobs import Cluster
+
 #: A run picks its best model on the validation games of seed 0, so it is judged on others.
 JUDGING_SEED = 1
-#: The digits to which a time is kept.
-MILLISECONDS = 3
+#: How long a cluster's interrupted jobs have to save their work and send it back.
+RETURN_SECONDS = 20
 
 #: Plain JSON. It always has the `seconds` that the job took, and after a fault an `error`.
 Outcome = dict[str, Any]
@@ -77,14 +82,14 @@ def do_job(job: Job) -> Outcome:
 
 
 def over_final_length(settings: Settings, axis: Axis, length: float) -> dict[str, Schedule]:
-    """The schedules that follow a share of the run, laid over the length that a winner reaches.
+    """The schedules that are in percent, restated over the length that the winner will reach.
 
     Otherwise each round would decay a rate to its end, and the next would raise it again.
     """
     laid = {}
     for name, value in vars(settings).items():
         if isinstance(value, Schedule) and value.axis == "percent":
-            digits = 0 if axis == "steps" else MILLISECONDS
+            digits = 0 if axis == "steps" else 3
             places = {round(at / WHOLE_RUN * length, digits): level for at, level in value.points}
             laid[name] = replace(value, points=tuple(places.items()), axis=axis)
     return laid
@@ -92,13 +97,13 @@ def over_final_length(settings: Settings, axis: Axis, length: float) -> dict[str
 
 def _clone(job: Cloning) -> Outcome:
     """Its `seconds`, like those of `_train`, are what an earlier launch spent on the job."""
-    from training.imitate.cloning import clone_as_planned
+    from training.imitate.cloning import clone
 
-    plan = make_clone_plan(None, job.keywords)
-    result = clone_as_planned(plan)
+    earlier = make_clone_plan(None, job.keywords).spent.seconds
+    result = clone(**job.keywords)
     if not result["finished"]:
         raise Interrupted
-    return {"seconds": plan.spent.seconds, "accuracy": result["accuracy"]}
+    return {"seconds": earlier, "accuracy": result["accuracy"]}
 
 
 def _train(job: Training) -> Outcome:
@@ -106,7 +111,8 @@ def _train(job: Training) -> Outcome:
     length = {"total_steps": int(job.length)} if job.axis == "steps" else {"duration": job.length}
     learner = Learner(**{**job.keywords, **schedules, **length})
     earlier = max(learner.seconds - job.trained_seconds, 0)
-    if learner.learn().stopped:
+    # The last round's final update may have taken the run past this round's length.
+    if not learner.finished and learner.learn().stopped:
         raise Interrupted
     settings = learner.settings
     results = play(
@@ -130,31 +136,43 @@ def _train(job: Training) -> Outcome:
 
 
 def map_on_cluster(
-    pool: ClusterPool, do: Callable[[Job], Outcome], jobs: Sequence[Job]
+    cluster: Cluster, do: Callable[[Job], Outcome], jobs: Sequence[Job]
 ) -> Iterator[Outcome]:
     """Takes each job's folder to a node, and brings it back, after Ctrl+C too."""
     from evaluation.cluster.jobs import Lost
 
     cpus = max(job.keywords.get(name) or 1 for job in jobs for name in ("threads", "workers"))
-    has_gpu = pool.cluster.room(cpus, gpus=1) > 0
+    has_gpu = cluster.room(cpus, gpus=1) > 0
     sent = [_for_a_node(job, has_gpu) for job in jobs]
     gpus = int(any(job.keywords["device"] in ("auto", "cuda") for job in sent))
-    # Sent once, however many jobs read them.
+    # As part of the function, these are sent once for all the jobs.
     demos = [WholePath(path) for job in jobs for path in job.keywords.get("demos", ())]
     work = partial(_do_on_a_node, do, WholePath(tuned_file()), demos)
-    with Stop() as stop:
-        tree: Tree
-        returned, is_whole = pool.map(work, sent, cpus, gpus, lambda: stop.requested), True
-        for job in jobs:
+    submit = cluster.submitter(work, cpus, gpus, interruptible=True)
+    stop, deadline, all_ended = Stop(), math.inf, True
+
+    def is_overdue() -> bool:
+        nonlocal deadline
+        if stop.requested and deadline == math.inf:
+            cluster.interrupt()
+            deadline = time.monotonic() + RETURN_SECONDS
+        return time.monotonic() > deadline
+
+    wanted = itertools.takewhile(lambda _: not stop.requested, sent)
+    futures = in_order(submit, wanted, partial(cluster.room, cpus, gpus), is_overdue)
+    with stop:
+        for job, future in zip(jobs, futures, strict=False):
             try:
-                outcome, tree = next(returned, None) or (None, {})
+                outcome, tree = (future.done() and future.result()) or (None, {})
             except Lost as loss:
                 outcome, tree = None if stop.requested else {"error": str(loss), "seconds": 0.0}, {}
             if tree:
                 _replace_folder(Path(job.keywords["save_dir"]), tree)
-            if is_whole := is_whole and outcome is not None:
+            # Outcomes count by their order, so after a stopped job only the folders are kept.
+            all_ended = all_ended and outcome is not None
+            if outcome and all_ended:
                 yield outcome
-    if stop.requested or not is_whole:
+    if stop.requested or not all_ended:
         raise Interrupted
 
 
@@ -176,9 +194,9 @@ def _for_a_node(job: Job, has_gpu: bool) -> Job:
 def _do_on_a_node(
     do: Callable[[Job], Outcome], tuned: str, demos: Sequence[str], job: Job
 ) -> tuple[Outcome | None, Tree]:
-    """The job's outcome, unless it was stopped, and its folder. `demos` only have to travel."""
+    """The job's outcome, unless it was stopped, and its folder. `demos` are here to be sent."""
     home = job.keywords["save_dir"]
-    with tempfile.TemporaryDirectory(prefix="sparring-trial-") as scratch:
+    with temporary_folder() as scratch:
         # Trials compare only if all have the same defaults: those of the sweep's own machine.
         is_tuned = locate(tuned) != Path(tuned)
         os.environ[CONFIG_VARIABLE] = str(locate(tuned).parent) if is_tuned else scratch

@@ -29,7 +29,6 @@ from training.export.shipping import export
 from training.imitate.cloning import Student, clone
 from training.imitate.plan import make_clone_plan
 from training.networks.build import build_network
-from training.ppo.interface import Hyperparameters
 from training.trainer import Trainer
 
 SETTINGS = {**NETWORK, "epochs": 8, "batch_size": 64, "lr": "linear:0.03:0", "gae_gamma": 1}
@@ -103,7 +102,7 @@ def test_warming_up_holds_a_shared_trunks_running_statistics_too(algorithm):
     ppo = make_model(algorithm=algorithm, network=network, value_warmup_updates=1)
     for warming in (True, False):
         before = {name: tensor.clone() for name, tensor in network.state_dict().items()}
-        ppo.iterate(Hyperparameters())
+        ppo.iterate()
         moved = {name for name, now in network.state_dict().items() if (now != before[name]).any()}
         critic = {name for name in before if name.startswith("critic.")}
         assert moved == critic if warming else moved > critic | {"module.1.running_mean"}

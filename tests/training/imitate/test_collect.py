@@ -28,9 +28,8 @@ from tests.training.imitate.toys import (
 )
 from training.imitate import collecting, shards
 from training.imitate.__main__ import main
-from training.imitate.collecting import collect
+from training.imitate.collecting import Recorder, collect
 from training.imitate.dataset import count_decisions, is_held_out
-from training.imitate.recording import Recorder
 from training.imitate.shards import Collection, read_index
 from training.runs.locking import locked
 

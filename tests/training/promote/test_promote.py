@@ -20,7 +20,7 @@ from training.games import GameTraining, Promotion
 from training.games.slay_promotion import isolated_combat
 from training.promote import gates
 from training.promote.__main__ import main
-from training.promote.gates import promote, roll_back
+from training.promote.gates import promote
 from training.promote.production import Production
 from training.runs import atomic
 
@@ -48,6 +48,10 @@ if ENV_ID not in gym.registry:
 def puller(folder, lever, env_id=ENV_ID):
     export_favouring(folder, open_batch(ENV_ID, 1).spec, lever, 1, env_id)
     return folder
+
+
+def roll_back(folder):
+    return Production(folder).roll_back()
 
 
 def lever_of(folder):

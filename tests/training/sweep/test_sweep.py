@@ -18,7 +18,7 @@ from tests.training.learner.toys import ENV_ID, SMALL, metrics
 from training import trainer
 from training.sweep.__main__ import main
 from training.sweep.halving import survivor_counts, sweep
-from training.sweep.trials import Cloning, Interrupted
+from training.sweep.trials import Cloning, Interrupted, Training, do_job
 
 WIDTHS = {"trunk_channels": [8, 16, 24, 32, 40]}
 
@@ -173,15 +173,14 @@ def test_the_opponent_is_named_and_an_env_may_be_a_modules_function(tmp_path):
 
 
 def test_a_long_job_shows_progress(tmp_path, capsys, monkeypatch):
-    monkeypatch.setattr("training.sweep.halving.SECONDS_BETWEEN_UPDATES", 0.01)
-    monkeypatch.setattr("training.console.SECONDS_BETWEEN_LINES", 0)
+    monkeypatch.setattr("evaluation.progress.SECONDS_BEFORE_LINE", 0.01)
     said = []
 
     def waiting(_, jobs):
         for _ in range(1000):
             time.sleep(0.01)
             said.append(capsys.readouterr().err)
-            if "round 1 of 3: 0 of 5 done" in "".join(said):
+            if "Round 1 of 3: 0 of 5 trials" in "".join(said):
                 raise Interrupted
         pytest.fail("The sweep was silent.")
 
@@ -265,6 +264,14 @@ def test_the_command_finds_the_rate_that_learns_on_validation_seeds(tmp_path, ca
     assert rates == pytest.approx([0.03 * (1 - update / 10) for update in range(10)])
     assert judged == [list(draw_seeds(SeedRange.VALIDATION, 1, 40))] * 5
     assert picked_on and set(judged[0]).isdisjoint(set().union(*picked_on))
+
+
+def test_a_trial_that_has_already_passed_its_rounds_length_is_judged_and_not_failed(tmp_path):
+    keywords = {"env": ENV_ID, "save_dir": str(tmp_path), "policy_lr": "linear:0.03:0", **SMALL}
+    judging = {"env": ENV_ID, "episodes": 4}
+    first = do_job(Training(keywords, "steps", 1, 10, 0.0, judging))
+    second = do_job(Training(keywords, "steps", 2, 20, first["trained_seconds"], judging))
+    assert (second.get("steps"), second.get("score")) == (first["steps"], first["score"])
 
 
 def test_trials_start_from_their_clones(tmp_path):

@@ -5,7 +5,8 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -95,19 +96,23 @@ class Run(RunFolder):
         The identity from an `earlier` opening saves playing the env again.
         """
         if given.get("save_dir"):
-            run = cls(save_dir_for(given), given, console)
-            run.identity = identify(run.settings, False, earlier)
-            return run
+            identity_of = partial(identify, play=False, earlier=earlier)
+            return cls(save_dir_for(given), given, console, identity_of)
         asked = resolve(given, None, load_tuned)
         identity = identify(asked, True, earlier)
         for path in default_folders(save_dir_for(given), asked, identity):
-            run = cls(path, {**given, "save_dir": str(path)}, console)
-            run.identity = identity
+            run = cls(path, {**given, "save_dir": str(path)}, console, lambda _: identity)
             if not run.ignored_changes():
                 break
         return run
 
-    def __init__(self, path: Path, given: Mapping[str, Any], console: Console) -> None:
+    def __init__(
+        self,
+        path: Path,
+        given: Mapping[str, Any],
+        console: Console,
+        identity_of: Callable[[Settings], Identity],
+    ) -> None:
         super().__init__(path)
         self.id, self.console = uuid.uuid4().hex, console
         self.check_usable()
@@ -127,7 +132,9 @@ class Run(RunFolder):
             if "n_envs" not in given:  # An agent file takes a process for each game.
                 slots = slots_for([settings.opponent], settings.n_envs)
                 self.settings = dataclasses.replace(settings, n_envs=slots)
-        self.stored = store(self.settings)
+        self.identity, self.stored = identity_of(self.settings), store(self.settings)
+        if self.record and not self.has_task_of(self.record):
+            self.advance(win_rate=None)
 
     @property
     def finished(self) -> bool:
@@ -184,7 +191,8 @@ class Run(RunFolder):
         return digest([self.games(version), opponent])
 
     def has_task_of(self, record: RunRecord) -> bool:
-        return record.task == self.task(record.version)
+        changed = record.identity.changed(self.identity) if record.identity else []
+        return record.task == self.task(record.version) and not changed
 
     def check_spaces(self, spec: Spec) -> None:
         if self.record:
@@ -231,8 +239,6 @@ class Run(RunFolder):
             )
         if self.has_changed("opponent", "eval_opponent"):
             self.advance(graduate=None)
-        if not self.has_task_of(record):
-            self.advance(win_rate=None)
 
 
 def _outline(value: Any, name: str = "") -> Any:

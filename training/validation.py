@@ -69,11 +69,6 @@ class Validation:
         self._best: RunRecord | None = None
         with contextlib.suppress(Damaged):
             self._best = convert(checkpoints.verify(run.best), RunRecord, run.best)
-        identity = self._best and self._best.identity
-        #: Whether the env's code or values have changed since best/ was scored.
-        self._is_outdated = bool(identity and identity.changed(run.identity))
-        if self._best and self._is_outdated:
-            self._best.score_games = None
         if run.settings.on_graduation == "continue" and run.progress.clears_target(run.settings):
             self._play_graduate_from_now()  # An earlier launch stopped here.
 
@@ -147,20 +142,18 @@ class Validation:
     def _keep_if_best(self, results: Results) -> bool:
         """Both are judged on the same games, and a tie goes to the one that has trained longer."""
         run, best, games = self._run, self._best, len(results.seeds)
-        is_comparable = best is not None and best.score is not None and run.has_task_of(best)
-        if best and is_comparable:
+        if best and best.score is not None and run.has_task_of(best):
             if best.score_games != games:
-                if best.progress.steps > run.progress.steps and not self._is_outdated:
+                if best.progress.steps > run.progress.steps:
                     return False  # A repeat after a resume, which best/ has already beaten.
                 best.score, best.score_games = self._play(run.best, games).mean_score, games
-            if results.mean_score < (best.score or 0):
+            if results.mean_score < best.score:
                 return False
-        if run.best.exists() and (self._is_outdated or not is_comparable):
+        elif run.best.exists():
             why = "The task has changed" if best else "best/ is damaged"
             aside = run.move_aside([run.best])
-            self._run.console.say(f"{why}, so the earlier best model is now in {aside}.")
+            run.console.say(f"{why}, so the earlier best model is now in {aside}.")
         self._best = write_model(run, self._trainer, run.best, results.mean_score, games)
-        self._is_outdated = False
         return True
 
     def _graduate(self, results: Results) -> None:

@@ -213,7 +213,7 @@ def test_a_released_run_in_the_default_folder_carries_on():
     assert Learner(ENV_ID, seed=1).steps == 0
 
 
-def test_with_a_save_dir_a_changed_env_is_named_and_the_best_model_is_judged_anew(capsys):
+def test_with_a_save_dir_a_changed_env_is_named_and_the_best_model_is_set_aside(capsys):
     settings = {"save_dir": "run", "policy_lr": 0.05, "eval_games": 64}
     learner(closure(100, None), **settings).learn(4 * UPDATE)
     with pytest.raises(SparringError, match=r"is finished.*env is not the same"):

@@ -72,10 +72,6 @@ class Identity(msgspec.Struct, frozen=True):
     #: Another version of Python gives the same code other digests.
     python: str
 
-    @property
-    def play(self) -> str | None:
-        return self.inputs.get("the env's first 16 steps")
-
     def changed(self, other: Identity) -> list[str]:
         """The names in `code` and `inputs` that are known to differ."""
         if self.python != other.python:

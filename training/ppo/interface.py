@@ -57,20 +57,6 @@ class Draw(IntEnum):
 
 
 @dataclass(frozen=True)
-class Hyperparameters:
-    """What may change at every update."""
-
-    policy_lr: float = 3e-4
-    critic_lr: float = 3e-4
-    ppo_ent_coef: float = 0.01
-    ppo_clip_range: float = 0.2
-    gae_gamma: float = 0.99
-    gae_lambda: float = 0.95
-    value_coef: float = 0.5
-    max_grad_norm: float = 0.5
-
-
-@dataclass(frozen=True)
 class Acceleration:
     """How the network is run. A run stores its choice, since results depend on it."""
 

@@ -1,3 +1,0 @@
-from training.ppo.interface import StepFault
-
-__all__ = ["StepFault"]

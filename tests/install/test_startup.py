@@ -30,7 +30,7 @@ def imports_of(*arguments):
 def test_the_commands_are_found_and_the_workers_are_not():
     found = set(find_commands(ROOT))
     assert {"envs", "training.maskable_ppo", "evaluation.live.slay", "harnesses.smoke"} <= found
-    assert not {"envs.adapters.worker", "training.rounds.worker", "harnesses.family"} & found
+    assert not {"envs.adapters.worker", "training.rounds.passes", "harnesses.family"} & found
 
 
 @pytest.mark.parametrize("command", find_commands(ROOT))

@@ -45,7 +45,6 @@ class Bot(ABC):
     #: Set on a name that was loaded with no env, and so is the default env's agent of that name.
     #: It takes an env id and a batch or None, and loads that env's.
     load_for: Callable[[str, Batch | None], Bot] | None = None
-    remake = None
     #: False where it runs a user's code, so that the arena checks its actions.
     follows_mask = True
 

@@ -8,10 +8,9 @@ import platform
 import time
 import zipfile
 from collections.abc import Mapping
-from dataclasses import dataclass
 from importlib import metadata
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import msgspec
 from safetensors.torch import save
@@ -23,7 +22,6 @@ from harnesses.kinds import parse_duration
 from training.initial import spaces_as_text
 from training.ppo.interface import State, TrainingError
 from training.ppo.state import snapshot
-from training.progress import Progress
 from training.run import Run, RunRecord, Topology
 from training.runs import atomic, checkpoints
 from training.settings.layers import stage_options
@@ -35,26 +33,13 @@ PACKAGES = ("sparring-rl", "torch", "numpy", "gymnasium", "stable-baselines3", "
 SNAPSHOT_AGE_IN_COSTS = 100
 
 
-@dataclass(frozen=True)
-class Snapshot:
-    """A run between two updates, in memory."""
-
-    progress: Progress
-    state: State
-    #: The seconds that taking it cost.
-    cost: float
-
-
-class Checkpoints:
+class Checkpoints(contextlib.AbstractContextManager["Checkpoints"]):
     """Saves when due, and on exit. After an error or a stop in mid-update, it saves a snapshot."""
 
     def __init__(self, run: Run, trainer: Trainer) -> None:
         self._run, self._trainer = run, trainer
         self._saved = run.progress if run.resumed else None
-        self._snapshot = self._take_snapshot()
-
-    def __enter__(self) -> Self:
-        return self
+        self._take_snapshot()
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> bool:
         if error is None:
@@ -62,7 +47,7 @@ class Checkpoints:
         elif isinstance(error, Abandoned | Stopped):
             self._save_snapshot()
             return True
-        elif isinstance(error, Exception) and self._snapshot.progress.steps:
+        elif isinstance(error, Exception) and self._progress.steps:
             # The first fault is the one to report, and the last checkpoint is still whole.
             with contextlib.suppress(Exception):
                 self._save_snapshot()
@@ -74,28 +59,29 @@ class Checkpoints:
             is_due = now.steps // every > (saved.steps if saved else 0) // every
         else:  # The first comes at once, so that a folder that cannot take one fails early.
             is_due = not saved or now.seconds - saved.seconds >= parse_duration(every, "")
-        age = now.seconds - self._snapshot.progress.seconds
+        age = now.seconds - self._progress.seconds
         if is_due:
             self._save()
-        elif age >= SNAPSHOT_AGE_IN_COSTS * self._snapshot.cost:
-            self._snapshot = self._take_snapshot()
+        elif age >= SNAPSHOT_AGE_IN_COSTS * self._cost:
+            self._take_snapshot()
 
-    def _take_snapshot(self) -> Snapshot:
+    def _take_snapshot(self) -> None:
+        """A copy in memory of the run between two updates."""
         start = time.monotonic()
-        return Snapshot(self._run.progress, self._trainer.get_state(), time.monotonic() - start)
+        self._state, self._progress = self._trainer.get_state(), self._run.progress
+        self._cost = time.monotonic() - start
 
     def _save(self) -> None:
         run, trainer = self._run, self._trainer
-        if self._snapshot.progress != run.progress:
-            self._snapshot = self._take_snapshot()
+        if self._progress != run.progress:
+            self._take_snapshot()
         if self._saved is None or self._saved.steps != run.progress.steps:
-            state = self._snapshot.state
-            _check_finite(state.tensors, run)
+            _check_finite(self._state.tensors, run)
             run.metrics.sync()
             # The checkpoint goes last, so that a run which has it needs nothing more.
             write_zip(run, trainer)
             target = run.checkpoints / str(run.progress.steps)
-            _write(run, trainer, target, state.tensors, model=state.meta)
+            _write(run, trainer, target, self._state.tensors, model=self._state.meta)
             run.thin(run.settings.n_checkpoints_to_keep)
             self._saved = run.progress
         elif not run.model_zip.exists():
@@ -103,8 +89,8 @@ class Checkpoints:
 
     def _save_snapshot(self) -> None:
         run, trainer = self._run, self._trainer
-        run.progress = self._snapshot.progress
-        trainer.load_weights(self._snapshot.state.tensors, run.path)
+        run.progress = self._progress
+        trainer.load_weights(self._state.tensors, run.path)
         trainer.model.num_timesteps = run.progress.steps
         run.metrics.cut_after(run.progress.steps)
         self._save()

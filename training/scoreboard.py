@@ -46,26 +46,23 @@ def scoreboard(
         shared |= {"threads": settings.threads or usable_cores(), "workers": settings.workers}
     test = partial(play, env=settings.env, episodes=settings.test_games, seed_range=SeedRange.TEST)
     contests = [partial(test, agent, **shared) for agent in players.values()]
-    results = _play(contests, settings, trained_seconds)
-    return _show(dict(zip(players, results, strict=True)))
-
-
-def _play(
-    contests: list[partial[Results]], settings: Settings, trained_seconds: float | None
-) -> list[Results]:
     console, games = Console(settings.verbose), settings.test_games
-    console.say(f"Playing test games: up to {games:,} for each of {len(contests)} players.")
+    console.say(f"Playing test games: up to {games:,} for each of {len(players)} players.")
     with (
         open_pool(cluster=settings.cluster, min_cpus=settings.actors or 1) as pool,
-        progress_bar(games * len(contests), settings.verbose > 0) as progress,
+        progress_bar(games * len(players), settings.verbose > 0) as progress,
     ):
+        pool.check_env(settings.env, options, shared["opponent"])
         if settings.cluster or trained_seconds is None:
-            return play_all(contests, games, progress, pool)
-        here = [partial(each, progress=progress) for each in contests]
-        results = _play_within(here, games, max(SHARE_OF_TRAINING * trained_seconds, MIN_SECONDS))
+            results = play_all(contests, games, progress, pool)
+        else:
+            seconds = max(SHARE_OF_TRAINING * trained_seconds, MIN_SECONDS)
+            results = _play_within(
+                [partial(c, progress=progress) for c in contests], games, seconds
+            )
     if len(results[0].seeds) < games:
         console.say(f"More games would take long. For all of them, give --test-games {games}.")
-    return results
+    return _show(dict(zip(players, results, strict=True)))
 
 
 def _play_within(contests: list[partial[Results]], games: int, seconds: float) -> list[Results]:

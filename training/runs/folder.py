@@ -139,9 +139,7 @@ class RunFolder:
 
     def check_usable(self) -> None:
         """Raises if another trainer is here, or if a run would overwrite files of others."""
-        nearest = next(each for each in (self.path, *self.path.absolute().parents) if each.exists())
-        if not nearest.is_dir():
-            raise SparringError(f"{nearest} is a file, so it cannot hold a run. Change save_dir.")
+        locking.check_not_a_file(self.path, "save_dir")
         if self.is_locked():
             raise locking.in_use(self.path, "trainer", "save_dir")
         if any(

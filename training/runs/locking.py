@@ -47,11 +47,15 @@ def locked(folder: Path, writer: str, flag: str) -> Iterator[None]:
         yield
 
 
-def check_free(folder: Path, manifest: str, flag: str) -> None:
-    """Raises unless `folder` is new, empty, or marked as the command's own by `manifest`."""
+def check_not_a_file(folder: Path, flag: str) -> None:
     nearest = next(each for each in (folder, *folder.absolute().parents) if each.exists())
     if not nearest.is_dir():
         raise SparringError(f"{nearest} is a file. Give {flag} a folder.")
+
+
+def check_free(folder: Path, manifest: str, flag: str) -> None:
+    """Raises unless `folder` is new, empty, or marked as the command's own by `manifest`."""
+    check_not_a_file(folder, flag)
     if (folder / manifest).exists():
         return
     if others := sorted(each.name for each in folder.glob("[!.]*")):

@@ -48,6 +48,8 @@ from training.settings.stored import differences, store
 EXPERIMENT = ("env", "env_args", "curriculum", "opponent", "preset", "seed")
 #: Random games are compared after each of these counts of steps, while they take under this long.
 STEPS_PLAYED, MAX_PLAY_SECONDS = (16, 64, 256), 0.5
+#: An env with an unseeded generator may repeat once by chance, but seldom this often.
+MAX_REPEATS = 5
 DIGEST_LENGTH = 16
 PYTHON = sys.implementation.cache_tag
 
@@ -131,8 +133,13 @@ def play_digests(env: Any, options: Mapping[str, Any]) -> Digests:
     """Show what a user's env imports or reads from files. What does not repeat is left out."""
     if is_native(env):
         return {}
-    first, second = _play(env, options), _play(env, options)
-    return {name: first[name] for name in first if first[name] == second.get(name)}
+    deadline, digests = time.monotonic() + 2 * MAX_PLAY_SECONDS, _play(env, options)
+    for _ in range(MAX_REPEATS):
+        again = _play(env, options)
+        digests = {name: digests[name] for name in digests if digests[name] == again.get(name)}
+        if time.monotonic() > deadline:
+            break
+    return digests
 
 
 def default_folders(base: Path, settings: Settings, identity: Identity) -> Iterator[Path]:
@@ -216,7 +223,7 @@ def _network_code(architecture: Any) -> Any:
 
 def _play(env: Any, options: Mapping[str, Any]) -> Digests:
     seen, start = hashlib.sha256(), time.monotonic()
-    with open_all_seats(env, 1, options) as batch:
+    with _seeded_globals(), open_all_seats(env, 1, options) as batch:
         assert isinstance(batch, PythonBatch)
         built, out = batch.first_env.unwrapped, batch.buffers
         registered = _registration(getattr(getattr(built, "spec", None), "id", None))
@@ -231,6 +238,19 @@ def _play(env: Any, options: Mapping[str, Any]) -> Digests:
             if steps >= STEPS_PLAYED[0] and time.monotonic() - start > MAX_PLAY_SECONDS:
                 break
     return digests
+
+
+@contextlib.contextmanager
+def _seeded_globals() -> Iterator[None]:
+    """Many envs draw from Python's or NumPy's global generator, and ignore their seed."""
+    python, numpy = random.getstate(), np.random.get_state()
+    random.seed(0)
+    np.random.seed(0)
+    try:
+        yield
+    finally:
+        random.setstate(python)
+        np.random.set_state(numpy)
 
 
 def _export_digest(folder: Path) -> str:

@@ -45,7 +45,12 @@ RUNS = [
     ),
     ({"env": ENV_ID}, {"stock": True}),
 ]
-READERS = {".json": json_file, ".safetensors": safetensors_file, ".onnx": raw_file}
+READERS = {
+    ".json": json_file,
+    ".safetensors": safetensors_file,
+    ".onnx": raw_file,
+    ".npz": raw_file,
+}
 
 
 def learn(steps=None, **settings):

@@ -1,6 +1,7 @@
 """With no save_dir, the same experiment carries on, and any other gets a folder of its own."""
 
 import os
+import random
 import shutil
 import sqlite3
 import sys
@@ -15,6 +16,7 @@ import pytest
 from envs.errors import SparringError
 from tests.training.learner.toys import ENV_ID, SMALL, UPDATE, Pointing, files
 from training import Learner
+from training.identity import play_digests
 from training.runs.folder import RunFolder
 
 WORLD = {}
@@ -151,6 +153,15 @@ def test_a_generator_among_the_options_counts_as_its_seed():
 
     seeded(0).learn(UPDATE)
     assert (seeded(0).steps, seeded(1).steps) == (UPDATE, 0)
+
+
+def test_an_env_that_draws_from_the_global_generator_is_found_again():
+    def build():
+        return Pointing(prize=random.randrange(2))
+
+    learner(build).learn(UPDATE)
+    assert [learner(build).steps for _ in range(8)] == [UPDATE] * 8
+    assert len(play_digests(build, {})) > 1
 
 
 def test_what_training_itself_changes_in_the_env_makes_no_other_run():

@@ -12,10 +12,12 @@ import numpy as np
 
 from envs.agents.bots import Bot
 from envs.agents.loading import AgentSource, as_agent, load_if_path
+from envs.agents.policies import ExportBot
 from envs.agents.protocol import name_of
 from envs.errors import SparringError, whole_number
 from envs.matches import NATIVE, Conditions
-from envs.options import for_report
+from envs.options import encode, for_report
+from envs.registry import UntrustedOption
 from envs.sources import Source, open_all_seats
 from evaluation.arena import MAX_EPISODES, play
 from evaluation.display import Note, Part, Shown, Table
@@ -23,7 +25,7 @@ from evaluation.intervals import Z95, interval_text, wilson_interval
 from evaluation.matches import check_players, needs_matches, play_matches
 from evaluation.parallel import open_pool, play_all
 from evaluation.progress import progress_bar
-from evaluation.report import env_name
+from evaluation.report import env_name, own_options
 from evaluation.results import Results
 
 VERSION = 1
@@ -88,14 +90,17 @@ def play_tournament(
     if len(set(names)) != len(names) or len(names) < 2:
         raise SparringError("A tournament needs two or more different agents. Name each once.")
     each_way = -(-whole_number("episodes", episodes, 1, MAX_EPISODES) // 2)
-    env, conditions = env or _own_env(agents), Conditions(engine)
+    loaded = [load_if_path(agent) for agent in agents]
+    env, conditions = env or _own_env(loaded), Conditions(engine)
+    if not (as_matches := needs_matches(agents, env, conditions)):
+        options = _shared_options(loaded, env) | dict(options or {})
     with open_all_seats(env, 1, options) as batch:
         if (seats := batch.spec.seats) == 1:
             raise SparringError(
                 "This env has one seat, so agents cannot meet. Use evaluation.evaluate --compare."
             )
         players: list[Any] = list(agents)
-        if as_matches := needs_matches(agents, env, conditions):
+        if as_matches:
             if options:
                 raise SparringError("Matches have the competition's rules. Leave out --env-arg.")
             check_players(agents, env, conditions)
@@ -141,9 +146,21 @@ def play_tournament(
 
 def _own_env(agents: Sequence[AgentSource]) -> str:
     for agent in agents:
-        if isinstance(model := load_if_path(agent), Bot) and model.env_id:
-            return model.env_id
+        if isinstance(agent, Bot) and agent.env_id:
+            return agent.env_id
     raise SparringError("None of these agents says which game it plays. Add --env ID.")
+
+
+def _shared_options(agents: Sequence[AgentSource], env: Source) -> dict[str, Any]:
+    """The options that every model was trained with. The others keep the env's defaults."""
+    models = [agent for agent in agents if isinstance(agent, ExportBot)]
+    first, *others = [own_options(model, env) for model in models] or [{}]
+    return {
+        name: value
+        for name, value in first.items()
+        if isinstance(value, UntrustedOption)
+        or all(name in other and encode(other[name]) == encode(value) for other in others)
+    }
 
 
 def elo_ratings(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

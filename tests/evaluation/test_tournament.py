@@ -7,9 +7,11 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from envs.errors import SparringError
+from envs.registry import make_batch
 from evaluation.round_robin import elo_ratings, play_tournament
 from evaluation.tournament import main
 from evaluation.tournament_plot import plot_tournament
+from tests.envs.exports import export_favouring
 
 DUEL = "orbit/Duel-v0"
 
@@ -89,3 +91,13 @@ def test_among_four_seats_each_plays_alone_against_the_others_copies():
 def test_a_tournament_that_cannot_be_played_says_why(agents, env, message):
     with pytest.raises(SparringError, match=message):
         play_tournament(agents, env)
+
+
+def test_it_is_played_with_the_options_that_its_models_share(tmp_path):
+    env = "connect_four/Duel-v0"
+    spec = make_batch(env, 1).spec
+    export_favouring(tmp_path / "a", spec, 0, env_id=env, options={"line": 2, "max_decisions": 30})
+    export_favouring(tmp_path / "b", spec, 6, env_id=env, options={"line": 2, "max_decisions": 1})
+    models = [tmp_path / "a", tmp_path / "b"]
+    assert play_tournament(models, episodes=2)["options"] == {"line": 2}
+    assert play_tournament(models, episodes=2, options={"line": 3})["options"] == {"line": 3}

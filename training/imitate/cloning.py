@@ -273,7 +273,7 @@ class Student:
         free, same, losses, returns, errors = map(np.concatenate, zip(*parts, strict=True))
         varies = len(returns) and returns.var() > np.finfo(np.float32).eps * _mean(returns**2)
         return {
-            "accuracy": _mean(same.all(1)[free.any(1)]),
+            "accuracy": _mean(np.all(same[free.any(1)], axis=1)),
             "component_accuracy": _mean(same[free]),
             "policy_loss": _mean(losses),
             "value_rmse": _mean(errors**2) ** 0.5 if len(errors) else None,

@@ -7,11 +7,13 @@ import logging
 import multiprocessing
 import os
 import secrets
+import signal
 import site
 import socket
 import subprocess
 import sys
 import tempfile
+import threading
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from multiprocessing.pool import ThreadPool
@@ -162,10 +164,10 @@ def _forget_credentials() -> None:
 def _connected(address: str, seconds: float | None) -> Iterator[None]:
     import ray
 
-    # Off the main thread, Ray cannot take over SIGTERM, on which a run saves.
     connect = partial(ray.init, address, log_to_driver=False, logging_level=logging.CRITICAL)
     try:
-        _call_in_thread(connect, seconds)
+        with _keeping_sigterm_handler():
+            _call_in_thread(connect, seconds)
     except multiprocessing.TimeoutError:
         raise SparringError(
             f"No Ray cluster at {address} took this process within {seconds} s. Check that the "
@@ -179,7 +181,19 @@ def _connected(address: str, seconds: float | None) -> Iterator[None]:
     try:
         yield
     finally:
-        ray.shutdown()
+        with _keeping_sigterm_handler():
+            ray.shutdown()
+
+
+@contextlib.contextmanager
+def _keeping_sigterm_handler() -> Iterator[None]:
+    """A run saves on SIGTERM. Ray's C++ replaces that handler, from any thread, and would abort."""
+    handler = signal.getsignal(signal.SIGTERM)
+    try:
+        yield
+    finally:
+        if handler is not None and threading.current_thread() is threading.main_thread():
+            signal.signal(signal.SIGTERM, handler)
 
 
 def _check_reachable(address: str) -> None:

@@ -21,6 +21,7 @@ from harnesses.command import flag, read_keywords
 from harnesses.kinds import SECONDS, count, expand_home, number, optional, repeated, text
 from training.console import Console
 from training.games import training_of
+from training.identity import file_digests
 from training.imitate.shards import Collection
 from training.initial import NETWORK_SETTINGS, Initial, find_initial
 from training.runs import atomic, checkpoints
@@ -74,9 +75,11 @@ class Manifest(msgspec.Struct):
     #: The settings that it shares with a training run, and its own.
     run: dict[str, Any]
     clone: dict[str, Any]
-    #: The digest of each folder of demonstrations. Version 1 has neither this nor `init_from`.
+    #: The digest of each folder of demonstrations. Version 1 has none of these fields.
     sources: list[str] | None = None
     init_from: str | None = None
+    #: The digest of that model, by its path.
+    inputs: dict[str, str] = {}
     version: int = FORMAT.version
 
 
@@ -101,21 +104,24 @@ class ClonePlan:
         #: The env, the network and the device, as a training run would have them.
         self.settings = resolve(given, before.run if before else None)
         self.own, self.folder = _own_settings(own), save_dir_for(given)
-        start = before.init_from if before and before.version > 1 else self.settings.init_from
-        self.manifest = Manifest(*self._stored(FORMAT.version), _digests(self.own.demos), start)
-        self.changes = self.changes_from(before) if before else []
+        start, inputs = self.settings.init_from, file_digests(self.settings.init_from)
+        if before and before.version > 1:
+            start, inputs = before.init_from, before.inputs
+        sources = _digests(self.own.demos)
+        self.manifest = Manifest(*self._stored(FORMAT.version), sources, start, inputs)
+        self.changes = self.changes_from(before, compare_code=False) if before else []
 
     def write_manifest(self) -> None:
         record = FORMAT.stamp | msgspec.structs.asdict(self.manifest)
         atomic.write_json(self.folder / MANIFEST, record)
 
-    def changes_from(self, before: Manifest) -> list[str]:
+    def changes_from(self, before: Manifest, compare_code: bool) -> list[str]:
         """A line for each setting that differs, apart from the length. Raises for a fixed one."""
         run, own = self._stored(before.version)
         # Demonstrations are compared by their digests, since a folder may be moved or refilled.
         ignored = dict.fromkeys((*LENGTHS, "demos"))
         was, asked = before.run | before.clone | ignored, run | own | ignored
-        lines = changes(was, asked, self.folder, digests=False)
+        lines = changes(was, asked, self.folder, digests=compare_code)
         if before.sources not in (None, self.manifest.sources):
             lines.append(f"demos: other games than it began with, in {', '.join(self.own.demos)}")
         return lines
@@ -143,9 +149,10 @@ def _default_folder(asked: ClonePlan) -> Path:
     folder, numbers = Path(f"{asked.folder}-clone"), itertools.count(2)
     while _find_latest(folder):
         before = _read_manifest(folder)
-        if before.sources and before.init_from == asked.settings.init_from:
+        ours = asked.manifest
+        if before.sources and (before.init_from, before.inputs) == (ours.init_from, ours.inputs):
             with contextlib.suppress(SparringError):
-                if not asked.changes_from(before):
+                if not asked.changes_from(before, compare_code=True):
                     break
         folder = Path(f"{asked.folder}-clone-{next(numbers)}")
     return folder

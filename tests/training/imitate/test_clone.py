@@ -198,6 +198,26 @@ def test_another_experiment_gets_a_default_folder_of_its_own(demos, tmp_path, mo
         assert (plan.folder.name, plan.resumed) == ("errands-v0-clone-2", None)
 
 
+def test_other_code_or_first_weights_under_the_same_name_are_another_experiment(
+    cloned, demos, tmp_path, monkeypatch
+):
+    def trunk_with(activation):
+        return lambda *_: torch.nn.Sequential(torch.nn.Linear(7, 8), activation())
+
+    monkeypatch.chdir(tmp_path)
+    common = {"demos": demos, "epochs": 0.1, "threads": 1}
+    clone(architecture=trunk_with(torch.nn.ReLU), **common)
+    assert make_clone_plan(None, common | {"architecture": trunk_with(torch.nn.ReLU)}).resumed
+    assert not make_clone_plan(None, common | {"architecture": trunk_with(torch.nn.Tanh)}).resumed
+
+    common["init_from"] = shutil.copytree(cloned[0], "start")
+    clone(**common)
+    assert make_clone_plan(None, common).resumed
+    shutil.rmtree("start")
+    shutil.copytree("runs/errands-v0-clone-2", "start")
+    assert not make_clone_plan(None, common).resumed
+
+
 def test_bad_input_is_named_and_changes_nothing(cloned, demos, tmp_path):
     folder = shutil.copytree(cloned[0], tmp_path / "clone")
     before = files(folder)

@@ -41,7 +41,7 @@ def test_the_manuals_local_command_gives_the_results_of_one_process(machine):
     assert not machine.processes()
 
 
-def test_a_local_cluster_is_private_and_sigterm_saves_and_ends_it(machine):
+def test_a_local_cluster_is_private_and_ctrl_c_saves_and_ends_it(machine):
     folder = machine.new_folder("local")
     command = "python -m training.imitate collect --env own_game:Pointing --env-arg wait=0.02 "
     command += "--agent random --games 1M --num-envs 2 --to out --verbose 2 --cluster local"
@@ -66,7 +66,7 @@ def test_a_local_cluster_is_private_and_sigterm_saves_and_ends_it(machine):
     assert server.environ()["RAY_AUTH_MODE"] == "token"
     assert len(server.environ()["RAY_AUTH_TOKEN"]) == 64
 
-    send(collecting, signal.SIGTERM)
+    send(collecting, signal.SIGINT)
     result = finish(collecting).result
     assert (result["finished"], result["shards"]) == (False, 1)
     assert "Traceback" not in said.read_text(encoding="utf-8")

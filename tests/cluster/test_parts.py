@@ -1,9 +1,11 @@
 """What can be shown without starting Ray."""
 
+import ctypes
 import itertools
 import json
 import math
 import shutil
+import signal
 import subprocess
 import sys
 import threading
@@ -12,6 +14,7 @@ from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -34,7 +37,7 @@ from evaluation.cluster.archive import (
     temporary_folder,
     unpacked,
 )
-from evaluation.cluster.connection import local_environment
+from evaluation.cluster.connection import _connected, local_environment
 from evaluation.parallel import open_pool, split_evenly
 from evaluation.results import Results
 from tests.cluster.machines import PAGE, USERS
@@ -46,6 +49,7 @@ from training.cluster.wire import Piece, fill_from, pack_rollout
 from training.imitate.collecting import collect
 from training.imitate.shards import Collection, read_index
 from training.ppo.rollout import Rollout
+from training.stopping import Stop
 from training.sweep.trials import Cloning, map_on_cluster
 
 TOY = "connect_four/Duel-v0"
@@ -221,6 +225,17 @@ def test_a_local_cluster_inherits_no_setting_that_would_open_it():
     assert kept.items() <= variables.items() and variables.keys().isdisjoint(unsafe)
     assert (variables["RAY_AUTH_MODE"], variables["RAY_AUTH_TOKEN"]) == ("token", "own")
     assert variables["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] == "0"
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it calls the C library of Unix")
+def test_sigterm_still_asks_a_run_to_save_after_rays_own_code_has_taken_it(monkeypatch):
+    def take_sigterm(*_, **__):
+        ctypes.CDLL(None).signal(signal.SIGTERM, ctypes.c_void_p(signal.SIG_IGN))
+
+    monkeypatch.setitem(sys.modules, "ray", SimpleNamespace(init=take_sigterm, shutdown=dict))
+    with Stop() as stop, _connected("auto", None):
+        signal.raise_signal(signal.SIGTERM)
+    assert stop.requested
 
 
 def test_workers_map_in_order_take_items_as_they_need_them_and_raise_what_a_call_raises():

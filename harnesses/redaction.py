@@ -15,7 +15,7 @@ _NAME = (
 )
 #: It skips the placeholders that our own messages put in a value's place.
 _VALUE = r"""(?!<|\.\.\.|VALUE\b|is )(?:\{[^}]*\}?|"[^"]*"|'[^']*'|(?:bearer |basic )?[^\s'"&]+)"""
-_SECRET_NAME = re.compile(rf"{_NAME}$", re.IGNORECASE)
+_SECRET_NAME = re.compile(rf"{_NAME}(?:_(?:value|string|str))?$", re.IGNORECASE)
 #: In each, the first group leads up to the secret.
 _SECRET_TEXTS = [
     re.compile(rf"""({_NAME}(?:["']?\s*=|["']:|(?<=authorization):)\s*){_VALUE}""", re.IGNORECASE),

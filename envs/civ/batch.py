@@ -12,6 +12,7 @@ from gymnasium import spaces
 from envs.civ.decode import GAMES, ORDERS, order_words, place
 from envs.civ.picture import board_picture
 from envs.errors import whole_number
+from envs.game import variant
 from envs.grid import Grid, Pieces
 from envs.native import NativeBatch, native_spec
 from envs.pictures import Picture
@@ -79,3 +80,7 @@ class CivBatch(NativeBatch):
 
     def picture(self, slot: int, you: int | None = None) -> Picture:
         return board_picture(self.game_in(slot).board(), you, verdict(self.buffers, slot))
+
+
+# Stored pickles name these.
+DuelBatch, FivePlayerBatch = variant(CivBatch, 2), variant(CivBatch, 5)

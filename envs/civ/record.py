@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from envs.civ.batch import CivBatch
-from envs.game import Benchmark, Game, Play, variant
+from envs.civ.batch import DuelBatch, FivePlayerBatch
+from envs.game import Benchmark, Game, Play
 
 
 def _play() -> Play:
@@ -31,7 +31,7 @@ def _benchmark() -> Benchmark:
 DUEL = Game(
     "civ/Duel-v0",
     "Civ, our own 4X: two realms on a small hex map",
-    variant(CivBatch, 2),
+    DuelBatch,
     play=_play,
     benchmark=_benchmark,
     training="training.games.civ:TRAINING",
@@ -40,6 +40,6 @@ FIVE_PLAYER = replace(
     DUEL,
     id="civ/FivePlayer-v0",
     summary="Civ, our own 4X: five realms on a large hex map",
-    batch=variant(CivBatch, 5),
+    batch=FivePlayerBatch,
     pretrained="pretrained_five",
 )

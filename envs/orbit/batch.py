@@ -43,12 +43,14 @@ class OrbitBatch(NativeBatch):
         self,
         players: int,
         slots: int,
+        threads: int,
+        skip_forced: bool,
         max_turns: int,
         knockout: float | None,
         reward: RewardOption,
         max_decisions: int,
-        **common: Any,
     ) -> None:
+        """Stored pickles give the arguments in this order."""
         core = CORES[players]
         self.max_turns = whole_number("max_turns", max_turns, 1, TURNS)
         limits = {"max_decisions": max_decisions, "hand_overs": core.hand_overs + 1}
@@ -58,7 +60,8 @@ class OrbitBatch(NativeBatch):
             slots,
             native.Options(_knockout(knockout), self.max_turns),
             Reward(REWARD_WEIGHTS, reward),
-            **common,
+            threads=threads,
+            skip_forced=skip_forced,
         )
         # A return is then the weighted sum of the final terms, which all start at 0.
         whole_games = knockout is None and max_turns == TURNS and max_decisions >= core.decision_cap
@@ -193,13 +196,14 @@ def orbit_batch(
     players: int,
     slots: int,
     *,
+    threads: int = 1,
+    skip_forced: bool = False,
     max_turns: int = TURNS,
     knockout: float | None = None,
     reward: RewardOption = None,
     observation_processor: ObservationProcessor | None = None,
     action_processor: ActionProcessor | None = None,
     max_decisions: int = native.DuelBatch.decision_cap,
-    **common: Any,
 ) -> Batch:
     """Orbit Wars. A game's seed is Kaggle's.
 
@@ -212,7 +216,9 @@ def orbit_batch(
         action_processor: From Python: your own actions in place of ours.
         max_decisions: The turns after which a game is truncated.
     """
-    batch = OrbitBatch(players, slots, max_turns, knockout, reward, max_decisions, **common)
+    batch = OrbitBatch(
+        players, slots, threads, skip_forced, max_turns, knockout, reward, max_decisions
+    )
     if observation_processor is None and action_processor is None:
         return batch
     return Processed(batch, observation_processor, action_processor)

@@ -8,6 +8,7 @@ from typing import Any
 from _sparring_native import tank as native
 
 from envs.errors import SparringError, whole_number
+from envs.game import variant
 from envs.native import NativeBatch
 from envs.pictures import Picture
 from envs.pictures.parts import verdict
@@ -46,8 +47,8 @@ class TankBatch(NativeBatch):
     def __init__(
         self,
         players: int = 4,
+        slots: int = 1,
         *,
-        slots: int,
         width: int = 1000,
         height: int = 1000,
         gun_cooling: float = GUN_COOLING,
@@ -83,3 +84,11 @@ class TankBatch(NativeBatch):
     def _position(self, slot: int) -> tuple[int, Rows, Rows]:
         bots, bullets = self._read(self._core.position, slot)
         return int(self.buffers.stats[slot, self.spec.stats.index("turns")]), bots, bullets
+
+
+# Stored pickles name these two.
+DuelBatch = variant(TankBatch, 2, width=800, height=600)
+
+
+def MeleeBatch(slots: int, **options: Any) -> TankBatch:
+    return TankBatch(slots=slots, **options)

@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from envs.game import Benchmark, Conformance, Game, variant
-from envs.tank.batch import TankBatch
+from envs.game import Benchmark, Conformance, Game
+from envs.tank.batch import DuelBatch, TankBatch
 
 
 def _benchmark() -> Benchmark:
@@ -29,7 +29,7 @@ def _conformance() -> Conformance:
 DUEL = Game(
     "tank/Duel-v0",
     "Robocode Tank Royale: a 1v1 round",
-    variant(TankBatch, 2, width=800, height=600),
+    DuelBatch,
     script="walls",
     benchmark=_benchmark,
     training="training.games.tank:TRAINING",

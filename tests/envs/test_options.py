@@ -150,7 +150,7 @@ def test_version_1_is_what_the_release_wrote():
     [
         ("env_vars", lambda secret: {"ANYTHING": secret}),
         *((name, str) for name in ("token", "HF_TOKEN", "db_password", "apiKey", "client_secret")),
-        *((name, str) for name in ("OPENAI_KEY", "db_pass", "SMTP_PASS", "pwd")),
+        *((name, str) for name in ("OPENAI_KEY", "db_pass", "SMTP_PASS", "pwd", "token_value")),
         *(("api_keys", lambda secret: [secret]), ("auth", lambda secret: ("me", secret))),
         ("headers", lambda secret: {"Cookie": secret}),
         ("url", lambda secret: f"https://{secret}@games.test/play"),

@@ -3,6 +3,7 @@
 import importlib
 import io
 import json
+import pickle
 import re
 import shutil
 import subprocess
@@ -325,6 +326,18 @@ def test_a_stored_game_of_each_env_plays_to_where_it_was_saved(env, batch):
     saved = safetensors.numpy.load(path.read_bytes())
     again = safetensors.numpy.load(restored(batch, path).get_state())
     assert saved["actions"].size and all(np.array_equal(again[key], saved[key]) for key in saved)
+
+
+@pytest.mark.parametrize(
+    "path", sorted(making.FOLDER.glob("pickles/*")), ids=lambda path: path.stem
+)
+def test_a_stored_pickle_of_a_batch_is_the_same_game(path):
+    """Each is three random moves into seed 1."""
+    again = make_batch("/".join(path.stem.rsplit("_", 1)), 1)
+    again.reset(seeds=np.array([1]))
+    for _ in range(3):
+        again.step(again.agent_actions("random"))
+    assert pickle.loads(path.read_bytes()).render(0) == again.render(0)
 
 
 def test_a_stored_run_keeps_its_games_and_its_zip_opens(tmp_path, capsys):

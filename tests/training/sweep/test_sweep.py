@@ -16,6 +16,7 @@ from evaluation import arena
 from tests.training.imitate import toys as errands
 from tests.training.learner.toys import ENV_ID, SMALL, metrics
 from training import trainer
+from training.settings.schema import read_settings
 from training.sweep.__main__ import main
 from training.sweep.halving import survivor_counts, sweep
 from training.sweep.trials import Cloning, Interrupted, Training, do_job
@@ -267,7 +268,8 @@ def test_the_command_finds_the_rate_that_learns_on_validation_seeds(tmp_path, ca
 
 
 def test_a_trial_that_has_already_passed_its_rounds_length_is_judged_and_not_failed(tmp_path):
-    keywords = {"env": ENV_ID, "save_dir": str(tmp_path), "policy_lr": "linear:0.03:0", **SMALL}
+    given = {"env": ENV_ID, "save_dir": str(tmp_path), "policy_lr": "linear:0.03:0", **SMALL}
+    keywords = read_settings(given)
     judging = {"env": ENV_ID, "episodes": 4}
     first = do_job(Training(keywords, "steps", 1, 10, 0.0, judging))
     second = do_job(Training(keywords, "steps", 2, 20, first["trained_seconds"], judging))

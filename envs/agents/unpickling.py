@@ -52,13 +52,16 @@ class _Record:
     state: Any
     items: dict[Any, Any]
 
-    def __new__(cls, *args: Any) -> _Record:
+    def __new__(cls, *args: Any, **_: Any) -> _Record:
         record = super().__new__(cls)
         record.args, record.state, record.items = args, None, {}
         return record
 
     def __call__(self, *args: Any) -> _Record:
         return self
+
+    def extend(self, items: Any) -> None:
+        """For a list's subclass or a deque, neither of which is built."""
 
     def __setstate__(self, state: Any) -> None:
         self.state = state
@@ -68,9 +71,13 @@ class _Record:
 
 
 class _Recorder(pickle.Unpickler):
-    def find_class(self, module: str, name: str) -> type[_Record]:
+    def find_class(self, module: str, name: str) -> Callable[..., Any]:
         module = module.replace("numpy.core.", "numpy._core.")
-        return type("Record", (_Record,), {"name": f"{module}.{name}"})
+        record = type("Record", (_Record,), {"name": f"{module}.{name}"})
+        if module.startswith("cloudpickle") and name.startswith("_make_skeleton_"):
+            # It makes a class that the pickle defines, and only a class can have instances.
+            return lambda *_: record
+        return record
 
 
 def _dtype(code: str) -> np.dtype:

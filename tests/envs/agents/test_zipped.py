@@ -97,12 +97,31 @@ class Doubled(FlattenExtractor):
         return 2 * super().forward(observations)
 
 
-def test_a_zip_with_a_class_of_its_own_needs_the_users_trust(tmp_path, monkeypatch):
-    model = stock(
-        path := tmp_path / "model.zip", policy_kwargs={"features_extractor_class": Doubled}
-    )
+def holding_a_local_layer():
+    """Arguments that hold an object whose class cloudpickle stores whole."""
+
+    class Halved(torch.nn.Module):
+        def forward(self, x):
+            return x / 2
+
+    class Extractor(FlattenExtractor):
+        def __init__(self, space, layer):
+            super().__init__(space)
+            self.flatten = layer
+
+    return {"features_extractor_class": Extractor, "features_extractor_kwargs": {"layer": Halved()}}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "named"),
+    [({"features_extractor_class": Doubled}, "Doubled"), (holding_a_local_layer(), "of its own")],
+)
+def test_a_zip_with_a_class_of_its_own_needs_the_users_trust(
+    arguments, named, tmp_path, monkeypatch
+):
+    model = stock(path := tmp_path / "model.zip", policy_kwargs=dict(arguments))
     monkeypatch.setenv(TRUST_VARIABLE, str(tmp_path / "other.zip"))
-    with pytest.raises(SparringError, match=f"Doubled.* set {TRUST_VARIABLE}="):
+    with pytest.raises(SparringError, match=f"{named}.* set {TRUST_VARIABLE}="):
         load_agent(path)
     assert_plays_as(model, load_agent(path, trust=True))
     monkeypatch.setenv(TRUST_VARIABLE, str(path))

@@ -14,6 +14,8 @@ from envs.spec import Spec, unpack_masks
 FIRST_HAND_OVER = 0xFF00
 #: The score of an action that the mask forbids.
 ILLEGAL = np.float32(-np.inf)
+#: NumPy takes an array in half the time that it takes a Python number.
+ONE = np.array(1)
 
 
 def is_hand_over(spec: Spec, actions: np.ndarray) -> np.ndarray:
@@ -143,16 +145,17 @@ def _starts(sizes: tuple[int, ...]) -> np.ndarray:
 
 
 @lru_cache(maxsize=8)
-def _offsets(sizes: tuple[int, ...], rows: int) -> np.ndarray:
-    """[row, component]: where it starts in flattened scores."""
-    return np.arange(rows)[:, None] * sum(sizes) + _starts(sizes)
+def _bounds(sizes: tuple[int, ...], rows: int) -> tuple[np.ndarray, np.ndarray]:
+    """Where each [row, component] starts in flattened scores, and those flat with the end added."""
+    offsets = np.arange(rows)[:, None] * sum(sizes) + _starts(sizes)
+    return offsets, np.append(offsets, rows * sum(sizes))
 
 
 def _pick(scores: np.ndarray, sizes: tuple[int, ...], uniforms: np.ndarray | None) -> np.ndarray:
     """A value for each row and each of the independent components that lie side by side."""
-    offsets = _offsets(sizes, len(scores))
+    offsets, bounds = _bounds(sizes, len(scores))
     if uniforms is not None:
-        return _sample(scores, offsets.ravel(), uniforms.ravel()).reshape(offsets.shape)
+        return _sample(scores.ravel(), bounds, uniforms.ravel()).reshape(offsets.shape) - offsets
     if sizes.count(sizes[0]) == len(sizes):
         actions = scores.reshape(-1, len(sizes), sizes[0]).argmax(2)
     else:
@@ -165,22 +168,28 @@ def _pick(scores: np.ndarray, sizes: tuple[int, ...], uniforms: np.ndarray | Non
     return actions
 
 
-def _sample(scores: np.ndarray, offsets: np.ndarray, uniforms: np.ndarray) -> np.ndarray:
-    """Lists all that is legal, so that each of the `offsets` has its own stretch of the list."""
+def _sample(scores: np.ndarray, bounds: np.ndarray, uniforms: np.ndarray) -> np.ndarray:
+    """Draws a place in flat `scores` between each two `bounds`.
+
+    For a bot's one row, the time goes on the number of NumPy calls and not on their work.
+    """
     is_even = scores.dtype == np.bool_
-    legal = (scores if is_even else scores != ILLEGAL).ravel().nonzero()[0]
-    starts = legal.searchsorted(offsets)
-    ends = np.concatenate([starts[1:], [len(legal)]])
+    legal = (scores if is_even else scores != ILLEGAL).nonzero()[0]
+    edges = legal.searchsorted(bounds)
+    starts, ends = edges[:-1], edges[1:]
     counts = ends - starts
     if np.count_nonzero(counts) < len(counts):
         raise _empty_mask()
     if is_even:
-        return legal[starts + (uniforms * counts).astype(np.int64)] - offsets
-    logits, totals = scores.take(legal), np.zeros(len(legal) + 1)
+        return legal[starts + (uniforms * counts).astype(np.int64)]
+    logits, totals = scores[legal], np.zeros(len(legal) + 1)
     _check_finite(best := np.maximum.reduceat(logits, starts))
-    np.exp(logits - best.repeat(counts)).cumsum(dtype=np.float64, out=totals[1:])
-    drawn = totals[starts] + uniforms * (totals[ends] - totals[starts])
-    return legal[np.minimum(totals.searchsorted(drawn, "right"), ends) - 1] - offsets
+    totals[1:] = np.exp(logits - best.repeat(counts))
+    np.add.accumulate(totals, out=totals)
+    low = totals[starts]
+    drawn = low + uniforms * (totals[ends] - low)
+    # Rounding can carry the greatest draw to the end of its stretch.
+    return legal[np.minimum(totals[1:].searchsorted(drawn, "right"), ends - ONE)]
 
 
 def _check_finite(best: np.ndarray) -> None:

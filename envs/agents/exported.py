@@ -43,6 +43,8 @@ Size = Annotated[int, msgspec.Meta(gt=0, le=MAX_SPACE_VALUES)]
 
 
 class Policy(Protocol):
+    """A network: `ExportedPolicy` in ONNX Runtime, or `parity.Reference` in torch."""
+
     def evaluate(
         self, observations: Observations, packed_masks: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:

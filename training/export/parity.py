@@ -15,7 +15,7 @@ from torch import Tensor
 
 from envs.agents.conversion import Positions
 from envs.agents.export_files import DOCUMENT_FILE, MODEL_FILE, WEIGHTS_FILE, read_files
-from envs.agents.exported import ExportedPolicy
+from envs.agents.exported import ExportedPolicy, Policy
 from envs.agents.policies import ExportBot
 from envs.agents.protocol import Decisions
 from envs.agents.runtime import ACTIONS, FIELD, ROWS, SCORES, VALUES, Model, open_session
@@ -95,19 +95,43 @@ def real_states(
 
 @dataclass(frozen=True)
 class Reference:
+    """The `Policy` that torch runs, which an export is checked against."""
+
     #: `network` for the network's own code, and `graph` where only the export's graph is stored.
     name: str
     #: Called as a Network is, on observations that are not packed.
     forward: Forward
+    spec: Spec
+    sparse: bool
+
+    @torch.no_grad()
+    def evaluate(
+        self, observations: Mapping[str, np.ndarray], packed_masks: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        seen = {name: torch.from_numpy(array) for name, array in observations.items()}
+        pairs = legal_pairs(packed_masks)
+        logits, values = self.forward(seen, *map(torch.from_numpy, pairs if self.sparse else ()))
+        scores = np.full((len(packed_masks), self.spec.mask_bits), ILLEGAL)
+        scores[pairs] = logits.numpy() if self.sparse else logits.numpy()[pairs]
+        return scores, values.numpy()
+
+    def greedy(self, scores: np.ndarray, packed_masks: np.ndarray) -> np.ndarray:
+        """The actions that the trainer's own heads take, for the scores that `evaluate` gave."""
+        logits = scores[legal_pairs(packed_masks)] if self.sparse else scores
+        outputs = torch.from_numpy(logits), torch.zeros(len(scores))
+        masks = torch.from_numpy(packed_masks)
+        head, _ = evaluate(lambda *_: outputs, self.sparse, self.spec, {}, masks)
+        return head.greedy().numpy()
 
 
 def reference_for(bot: ExportBot, env: Source, options: Mapping[str, Any]) -> Reference:
+    form = bot.spec, bot.policy.model.sparse
     if (network := _trained_network(Path(bot.name), env, options)) is not None:
-        return Reference("network", lambda seen, *pairs: network(network.pack(seen), *pairs))
+        return Reference("network", lambda seen, *pairs: network(network.pack(seen), *pairs), *form)
     if MODEL_FILE not in (files := read_files(bot.name)):
         graph = json.loads(files[DOCUMENT_FILE])["graph"]
-        return Reference("graph", StoredGraph(graph, read_arrays(files[WEIGHTS_FILE])))
-    return Reference("graph", _row_by_row(bot.policy.model))
+        return Reference("graph", StoredGraph(graph, read_arrays(files[WEIGHTS_FILE])), *form)
+    return Reference("graph", _row_by_row(bot.policy.model), *form)
 
 
 def _row_by_row(model: Model) -> Forward:
@@ -128,31 +152,20 @@ def _row_by_row(model: Model) -> Forward:
     return forward
 
 
-@torch.no_grad()
-def _decide(policy: ExportedPolicy, forward: Forward, states: Positions) -> tuple[np.ndarray, ...]:
-    """The trainer's greedy actions, the values, and the scores as `policy.scores` gives them."""
-    seen, masks = {name: torch.from_numpy(array) for name, array in states[0].items()}, states[1]
-    spec, sparse, pairs = policy.spec, policy.model.sparse, legal_pairs(masks)
-    logits, values = forward(seen, *map(torch.from_numpy, pairs if sparse else ()))
-    scores = np.full((len(masks), spec.mask_bits), ILLEGAL)
-    scores[pairs] = logits.numpy() if sparse else logits.numpy()[pairs]
-    head, _ = evaluate(lambda *_: (logits, values), sparse, spec, seen, torch.from_numpy(masks))
-    return head.greedy().numpy(), values.numpy(), scores
-
-
 def check_parity(
-    policy: ExportedPolicy, reference: Reference, states: Iterable[Positions]
+    policy: Policy, reference: Reference, states: Iterable[Positions]
 ) -> dict[str, Any]:
     """A decision that is not torch's is a tie if torch itself scores the two alike."""
     counts = dict.fromkeys(
         ("states", "exact_ties", "rounding_ties", "different", "wrong_values"), 0
     )
     for batch in states:
-        wanted, values, scores = _decide(policy, reference.forward, batch)
+        scores, values = reference.evaluate(*batch)
         our_scores, our_values = policy.evaluate(*batch)
-        found = choose_actions(policy.spec, our_scores).astype(np.int64)
+        wanted = reference.greedy(scores, batch[1])
+        found = choose_actions(reference.spec, our_scores).astype(np.int64)
         other = (found != wanted).any(axis=1)
-        lost = _regrets(policy.spec, scores[other], found[other])
+        lost = _regrets(reference.spec, scores[other], found[other])
         size = np.abs(scores[other]).max(axis=1, initial=1, where=np.isfinite(scores[other]))
         is_tie = lost <= ROUNDING * size
         close = np.isclose(our_values, values, VALUE_TOLERANCE, VALUE_TOLERANCE)

@@ -6,13 +6,11 @@ import copy
 import io
 import itertools
 import logging
-import math
 import os
 import re
-import sys
 import threading
 import warnings
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, redirect_stderr, suppress
 from pathlib import Path
 from typing import Any
@@ -22,12 +20,13 @@ import onnx
 import torch
 from onnx import TensorProto, helper, numpy_helper
 from torch import Tensor, nn
-from torch.overrides import TorchFunctionMode
 
 from envs.agents.export_files import MODEL_FILE, pack_export
+from envs.agents.rewrites import Rewriting, decompositions, own_translations
 from envs.agents.runtime import (
     ACTIONS,
     BATCH_AXIS,
+    CONTROL_FLOW,
     FIELD,
     OUTPUTS,
     ROWS,
@@ -45,6 +44,8 @@ TRACED_ROWS, TRACED_PAIRS = 7, 11
 #: A trace that holds only for smaller batches has branched on their size.
 MIN_ROW_LIMIT = 65_535
 TOLERANCE = 1e-3
+#: What made-up observations are drawn from, and further ranges for when there are no real ones.
+RANGES, WIDER_RANGES = ((-3, 4), (1, 4), (0, 0)), ((0, 10), (0, 100))
 PAIRS = ROWS, ACTIONS
 STDOUT = 1
 
@@ -53,13 +54,25 @@ NARROW = (
     *(TensorProto.INT8, TensorProto.INT16, TensorProto.UINT8, TensorProto.UINT16),
     *(TensorProto.UINT32, TensorProto.UINT64),
 )
+WIDE = TensorProto.INT32, TensorProto.INT64
 #: Types that torch can hardly compute on, and cannot trace. It is given them as int64.
 UNTRACED = (np.uint16, np.uint32, np.uint64)
 #: Operators that take any type.
 MOVING = {
     *("Cast", "Concat", "Expand", "Flatten", "Gather", "GatherElements", "GatherND", "Identity"),
     *("Reshape", "ScatterElements", "ScatterND", "Shape", "Size", "Slice", "Split", "Squeeze"),
-    *("Transpose", "Unsqueeze", "Loop", "If", "BitShift"),
+    *("Transpose", "Unsqueeze", "Loop", "If", "BitShift", "CastLike"),
+}
+#: Operators that take booleans.
+LOGICAL = {"And", "Or", "Xor", "Not", "Equal", "NonZero", "Compress", "Dropout"}
+#: Operators that take no integers, where torch's do.
+FRACTIONAL = {"Floor", "Ceil", "Round", "IsNaN", "IsInf", "Conv", "MaxPool", "Gemm"}
+#: Operators that take float64. The rest compute in float32.
+DOUBLE = {
+    *("Abs", "Add", "Clip", "CumSum", "Div", "Equal", "Exp", "Greater", "GreaterOrEqual", "Less"),
+    *("LessOrEqual", "Log", "MatMul", "Max", "Min", "Mod", "Mul", "Neg", "Pad", "Pow", "Range"),
+    *("ReduceMax", "ReduceMean", "ReduceMin", "ReduceSum", "Round", "Sign", "Sqrt", "Sub", "Tile"),
+    *("TopK", "Trilu", "Where", "Floor", "Ceil", "ArgMax", "ArgMin", "IsInf"),
 }
 
 #: Observations [N, ...] by field, and packed masks.
@@ -93,16 +106,20 @@ def convert(
     renamed = {f"network.{path}": name for path, name in names.items()}
     with _exporting, _quiet(), torch.no_grad(), torch.random.fork_rng(devices=[]):
         real, made_up = _examples(module, spec, sparse, positions)
-        first = (real or made_up)[0]
+        first = (real or made_up or [_batch(next(_made_up_positions(spec)), sparse, TRACED_ROWS)])[
+            0
+        ]
         traced = dict(zip(first, _tensors(first), strict=True))
         with suppress(Exception):
             graph = _portable(_by_torchscript(module, traced), first, renamed)
-            _compare(graph, weights, later, real + made_up)
+            _compare(graph, weights, later, real + made_up or [first])
             return graph
         try:
             graph = _portable(_by_dynamo(module, traced), first, renamed)
-            # Random numbers may hit a tie or a step, where rounding alone changes the result.
-            _compare(graph, weights, later, real or made_up[-2:])
+            # Made-up numbers may hit a tie or a step, where rounding alone changes the result.
+            _compare(
+                graph, weights, later, real or made_up, excused=0 if real else len(made_up) // 3
+            )
         except Exception as error:
             raise _cannot_export(error) from error
     return graph
@@ -125,40 +142,42 @@ class _Flat(nn.Module):
 def _examples(
     module: nn.Module, spec: Spec, sparse: bool, positions: Positions | None
 ) -> tuple[list[Inputs], list[Inputs]]:
-    """Real inputs, and the made-up ones that the module takes. Each comes in two batch sizes."""
+    """Real inputs, and the made-up ones that the module takes. Each comes in two batch sizes.
 
-    def batch(source: Positions, count: int) -> Inputs:
-        rows = np.arange(count) % len(source[1])
-        inputs = {FIELD + name: source[0][name][rows] for name in spec.fields}
-        if sparse:
-            inputs[ROWS], inputs[ACTIONS] = legal_pairs(source[1][rows])
-        return inputs
-
-    real, made_up, failure = [], [], None
+    It may take none: a stored spec has no bounds, and an id that is out of range fails.
+    """
+    real, made_up = [], []
     if positions is not None:
-        real = [batch(positions, count) for count in (TRACED_ROWS, 1, len(positions[1]))]
-    for source in _made_up_positions(spec):
-        try:
-            module(*_tensors(batch(source, TRACED_ROWS)))
-            made_up += [batch(source, TRACED_ROWS), batch(source, 1)]
-        except Exception as error:
-            failure = error
-    if failure is not None and not (real or made_up):
-        raise _cannot_export(failure) from failure
+        positions = {name: positions[0][name] for name in spec.fields}, positions[1]
+        real = [_batch(positions, sparse, count) for count in (TRACED_ROWS, 1, len(positions[1]))]
+    for source in _made_up_positions(spec, RANGES if real else RANGES + WIDER_RANGES):
+        with suppress(Exception):
+            module(*_tensors(batch := _batch(source, sparse, TRACED_ROWS)))
+            made_up += [batch, _batch(source, sparse, 1)]
     return real, made_up
+
+
+def _batch(source: Positions, sparse: bool, count: int) -> Inputs:
+    rows = np.arange(count) % len(source[1])
+    inputs = {FIELD + name: array[rows] for name, array in source[0].items()}
+    if sparse:
+        inputs[ROWS], inputs[ACTIONS] = legal_pairs(source[1][rows])
+    return inputs
 
 
 def _tensors(inputs: Inputs) -> list[Tensor]:
     return [torch.tensor(a.astype(np.int64) if a.dtype in UNTRACED else a) for a in inputs.values()]
 
 
-def _made_up_positions(spec: Spec) -> Iterator[Positions]:
-    """Random observations and then blank ones, with some actions legal and then with none."""
+def _made_up_positions(
+    spec: Spec, ranges: Sequence[tuple[int, int]] = RANGES
+) -> Iterator[Positions]:
+    """Random observations, with some actions legal and then with none."""
     rng = np.random.default_rng(0)
     some = np.zeros((TRACED_ROWS, spec.mask_bits), np.bool_)
     np.put_along_axis(some, rng.integers(spec.mask_bits, size=(TRACED_ROWS, 4)), True, axis=1)
     for masks in (pack_masks(some), pack_masks(some & False)):
-        for least, most in ((-3, 4), (1, 4), (0, 0)):
+        for least, most in ranges:
             seen = {
                 name: rng.uniform(least, most, (TRACED_ROWS, *box.shape))
                 .clip(box.low, box.high)
@@ -224,9 +243,7 @@ def _axis(name: str) -> str:
 def _by_torchscript(module: nn.Module, inputs: dict[str, Tensor]) -> onnx.ModelProto:
     file = io.BytesIO()
     axes = {name: {0: _axis(name)} for name in inputs}
-    torch.onnx.register_custom_op_symbolic("aten::index_add", _index_add, OPSET)
-    with ExitStack() as stack, warnings.catch_warnings(record=True) as caught, _Rewriting():
-        stack.callback(torch.onnx.unregister_custom_op_symbolic, "aten::index_add", OPSET)
+    with own_translations(OPSET), warnings.catch_warnings(record=True) as caught, Rewriting():
         warnings.filterwarnings("always", "Converting a tensor|Using len", torch.jit.TracerWarning)
         torch.onnx.export(
             module,
@@ -244,6 +261,8 @@ def _by_torchscript(module: nn.Module, inputs: dict[str, Tensor]) -> onnx.ModelP
     if any(not each.filename.startswith(torch.__path__[0]) for each in caught):
         raise ValueError("the trace holds a constant where the module has a variable")
     model = onnx.load_from_string(file.getvalue())
+    if any(node.op_type.encode() in CONTROL_FLOW for node in model.graph.node):
+        raise ValueError("the graph has control flow, which would keep it from being optimised")
     _allow_empty(model.graph)
     return model
 
@@ -257,7 +276,7 @@ def _by_dynamo(module: _Flat, inputs: dict[str, Tensor]) -> onnx.ModelProto:
     lengths: Any = torch.export.ShapesCollection()
     for tensor in inputs.values():
         lengths[tensor] = {0: torch.export.Dim.DYNAMIC}
-    with _Rewriting():
+    with Rewriting():
         traced = torch.export.export(
             module, tuple(inputs.values()), dynamic_shapes=lengths, strict=False
         )
@@ -267,7 +286,7 @@ def _by_dynamo(module: _Flat, inputs: dict[str, Tensor]) -> onnx.ModelProto:
             raise ValueError(f"it changes at a batch of {allowed.upper + 1}")
     # The exporter knows torch's core operations best. Optimising would merge weights.
     program = torch.onnx.export(
-        traced.run_decompositions(),
+        traced.run_decompositions(decompositions()),
         input_names=list(inputs),
         output_names=list(OUTPUTS),
         opset_version=OPSET,
@@ -284,107 +303,6 @@ def _by_dynamo(module: _Flat, inputs: dict[str, Tensor]) -> onnx.ModelProto:
             helper.make_tensor_value_info(tensor.name, tensor.data_type, tensor.dims)
         )
     return model
-
-
-def _index_add(graph: Any, x: Any, dim: Any, index: Any, source: Any, alpha: Any) -> Any:
-    """The TorchScript exporter's own translation refuses an index that repeats."""
-    axis, rank = int(dim.node().t("value")) % x.type().dim(), x.type().dim()
-    if alpha.node().t("value") != 1:
-        source = graph.op("Mul", source, graph.op("CastLike", alpha, source))
-    if rank > 1:
-        others = torch.tensor([each for each in range(rank) if each != axis])
-        index = graph.op("Unsqueeze", index, graph.op("Constant", value_t=others))
-        index = graph.op("Expand", index, graph.op("Shape", source))
-    return graph.op("ScatterElements", x, index, source, axis_i=axis, reduction_s="add")
-
-
-def _flatten(x: Tensor, *axes: int, **named: int) -> Tensor:
-    return x.flatten(*axes, **named) if axes or named else x.reshape(-1)
-
-
-def _scatter_reduce(
-    x: Tensor, dim: int, index: Tensor, src: Tensor, reduce: str, include_self: bool = True
-) -> Tensor:
-    if not include_self:
-        x = x.scatter(dim, index, src if reduce in ("amax", "amin") else int(reduce == "prod"))
-    if reduce != "mean":
-        return x.scatter_reduce(dim, index, src, reduce)
-    counts = torch.full_like(x, int(include_self)).scatter_add(dim, index, torch.ones_like(src))
-    return (x.scatter_add(dim, index, src) / counts.clamp_min(1)).to(x.dtype)
-
-
-def _searchsorted(
-    bounds: Tensor, x: Tensor, out_int32: bool = False, right: bool = False, side: str = ""
-) -> Tensor:
-    bounds, x = bounds.unsqueeze(-2), x.unsqueeze(-1)
-    below = bounds <= x if right or side == "right" else bounds < x
-    return below.sum(-1).to(torch.int32 if out_int32 else torch.int64)
-
-
-def _cumsum(x: Tensor, dim: int, dtype: torch.dtype | None = None) -> Tensor:
-    return x.to(dtype or (x.dtype if x.is_floating_point() else torch.int64)).cumsum(dim)
-
-
-def _unflatten(x: Tensor, dim: int, sizes: Sequence[Any]) -> Tensor:
-    """With no -1, which means nothing to a reshape where the tensor is empty."""
-    is_free = [isinstance(size, int) and size == -1 for size in sizes]
-    given = math.prod(size for size, free in zip(sizes, is_free, strict=True) if not free)
-    sizes = [x.shape[dim] // given if free else n for n, free in zip(sizes, is_free, strict=True)]
-    return x.reshape([*x.shape[: dim % x.dim()], *sizes, *x.shape[dim % x.dim() + 1 :]])
-
-
-def _rms_norm(x: Tensor, shape: Sequence[int], weight: Any = None, eps: Any = None) -> Tensor:
-    squares = x.square().mean(list(range(-len(shape), 0)), keepdim=True)
-    x = x * (squares + (torch.finfo(x.dtype).eps if eps is None else eps)).rsqrt()
-    return x if weight is None else x * weight
-
-
-def _atan2(y: Tensor, x: Tensor) -> Tensor:
-    angle = (y / torch.where((x == 0) & (y == 0), 1, x)).atan()
-    return angle + (x < 0) * torch.where(y < 0, -math.pi, math.pi)
-
-
-def _repeat_interleave(*args: Any, output_size: Any = None, **named: Any) -> Tensor:
-    if len(args) > 1 or "input" in named:
-        return torch.repeat_interleave(*args, **named)
-    ends = args[0].cumsum(0)
-    return _searchsorted(ends, torch.arange(output_size or ends[-1].item()), right=True)
-
-
-def _one_hot(x: Tensor, num_classes: int = -1) -> Tensor:
-    """OneHot crashes onnxruntime 1.20 on an empty tensor."""
-    if num_classes < 0:
-        return nn.functional.one_hot(x)
-    return (x.unsqueeze(-1) == torch.arange(num_classes)).long()
-
-
-#: Functions that an exporter lacks or gets wrong, as others that it gets right.
-REWRITES: dict[Callable[..., Any], Callable[..., Any]] = {
-    Tensor.flatten: _flatten,
-    **dict.fromkeys((torch.scatter_reduce, Tensor.scatter_reduce), _scatter_reduce),
-    Tensor.scatter_reduce_: lambda x, *args, **named: x.copy_(_scatter_reduce(x, *args, **named)),
-    **dict.fromkeys((torch.cumsum, Tensor.cumsum), _cumsum),
-    **dict.fromkeys((torch.unflatten, Tensor.unflatten), _unflatten),
-    nn.functional.one_hot: _one_hot,
-    nn.functional.rms_norm: _rms_norm,
-    **dict.fromkeys((torch.atan2, torch.arctan2, Tensor.atan2), _atan2),
-    **dict.fromkeys((torch.repeat_interleave, Tensor.repeat_interleave), _repeat_interleave),
-    torch.searchsorted: _searchsorted,
-    torch.bucketize: lambda x, boundaries, **named: _searchsorted(boundaries, x, **named),
-}
-
-
-class _Rewriting(TorchFunctionMode):
-    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        # Torch's own layers branch only on their features' sizes, which never change.
-        if func is Tensor.__bool__ and sys._getframe(1).f_globals["__name__"].startswith("torch."):
-            with warnings.catch_warnings(action="ignore"):
-                return func(*args)
-        adds = [*args[3:4], (kwargs or {}).get("accumulate")]
-        if "index_put" in getattr(func, "__name__", "") and any(adds):
-            # That exporter loses all but one of the terms for an index that repeats.
-            warnings.warn("Converting a tensor by index_put", torch.jit.TracerWarning, stacklevel=1)
-        return REWRITES.get(func, func)(*args, **kwargs or {})
 
 
 def _portable(model: onnx.ModelProto, inputs: Inputs, renamed: dict[str, str]) -> bytes:
@@ -422,24 +340,35 @@ def _portable(model: onnx.ModelProto, inputs: Inputs, renamed: dict[str, str]) -
     return pruned(kept.SerializeToString(), OUTPUTS)
 
 
+def _computing_type(node: onnx.NodeProto, place: int, kind: int | None) -> int | None:
+    """The type that a node's input is cast to, if onnxruntime lacks the operator for its own."""
+    operator = node.op_type
+    reduces = any(each.name == "reduction" and each.s != b"none" for each in node.attribute)
+    if reduces and kind in (TensorProto.BOOL, TensorProto.FLOAT16):
+        return TensorProto.FLOAT
+    if operator in MOVING or (operator, place) == ("Where", 0):
+        return None
+    if operator in FRACTIONAL and kind in (*NARROW, *WIDE, TensorProto.BOOL):
+        return TensorProto.DOUBLE if operator in DOUBLE else TensorProto.FLOAT
+    if kind in NARROW or (kind == TensorProto.BOOL and operator not in LOGICAL):
+        return TensorProto.INT64
+    return TensorProto.FLOAT if kind == TensorProto.DOUBLE and operator not in DOUBLE else None
+
+
 def _widen(graph: onnx.GraphProto, typed: onnx.GraphProto) -> None:
-    """Has each operator that computes on narrow integers do so in int64, and narrow its result."""
+    """Has each operator compute in a type that onnxruntime has it for, and cast its result back."""
     values = (*typed.input, *typed.value_info, *typed.output)
     types = {each.name: each.type.tensor_type.elem_type for each in values}
     types |= {each.name: each.data_type for each in typed.initializer}
     nodes = []
     for at, node in enumerate(graph.node):
-        before, after = [], []
-        # Where lacks booleans too, but for its condition.
-        narrow = (*NARROW, TensorProto.BOOL) if node.op_type == "Where" else NARROW
-        places = [place for place, name in enumerate(node.input) if types.get(name) in narrow]
-        places = [] if node.op_type in MOVING else places[node.op_type == "Where" :]
-        for place in places:
-            name, node.input[place] = node.input[place], f"wide_{at}_{place}"
-            before.append(
-                helper.make_node("Cast", [name], [node.input[place]], to=TensorProto.INT64)
-            )
-        if places and types.get(name := node.output[0]) in narrow:
+        before, after, kinds = [], [], set()
+        for place, name in enumerate(node.input):
+            if kind := _computing_type(node, place, types.get(name)):
+                node.input[place] = f"wide_{at}_{place}"
+                before.append(helper.make_node("Cast", [name], [node.input[place]], to=kind))
+                kinds.add(types[name])
+        if types.get(name := node.output[0]) in kinds:
             node.output[0] = f"wide_{at}"
             after.append(helper.make_node("Cast", node.output[:1], [name], to=types[name]))
         nodes += [*before, copy.deepcopy(node), *after]
@@ -495,16 +424,24 @@ def _strip(graph: onnx.GraphProto) -> None:
                 _strip(attribute.g)
 
 
-def _compare(graph: bytes, weights: Inputs, module: _Flat, examples: Sequence[Inputs]) -> None:
+def _compare(
+    graph: bytes, weights: Inputs, module: _Flat, examples: Sequence[Inputs], excused: int = 0
+) -> None:
+    """Raises if the graph and the module differ on more than `excused` of the examples."""
     model = Model(pack_export({}, graph, weights)[MODEL_FILE])
     for inputs in examples:
         fields = {name.removeprefix(FIELD): inputs[name] for name in inputs if name not in PAIRS}
         found = model.run(OUTPUTS, fields, *(inputs[name] for name in PAIRS if name in inputs))
         wanted = module(*_tensors(inputs))
-        for role, ours, theirs in zip(OUTPUTS, found, wanted, strict=True):
-            same_shape = ours.shape == theirs.shape
-            if not (same_shape and np.allclose(ours, theirs.numpy(), TOLERANCE, TOLERANCE, True)):
-                raise ValueError(f"its {role} in onnxruntime differ from torch's")
+        compared = zip(OUTPUTS, found, wanted, strict=True)
+        wrong = [role for role, ours, theirs in compared if not _agree(ours, theirs.numpy())]
+        excused -= bool(wrong)
+        if excused < 0:
+            raise ValueError(f"its {wrong[0]} in onnxruntime differ from torch's")
+
+
+def _agree(ours: np.ndarray, theirs: np.ndarray) -> bool:
+    return ours.shape == theirs.shape and np.allclose(ours, theirs, TOLERANCE, TOLERANCE, True)
 
 
 def root_cause(error: BaseException) -> str:

@@ -27,7 +27,7 @@ from envs.stored import MB, Damaged
 
 CACHE_VARIABLE = "SPARRING_CACHE_DIR"
 #: Raise it when the conversion changes, so that older results are not used.
-CONVERSION = 4
+CONVERSION = 5
 #: What the child may take: torch's own memory, this many copies of the weights, and CPU time.
 MAX_MEMORY, WEIGHT_COPIES, MAX_SECONDS = 1536 * MB, 10, 180
 POLL_SECONDS = 0.02

@@ -102,8 +102,10 @@ class Model:
         count = len(inputs[name])
         session = self._sessions.get((outputs, count == 1))
         if session is None:
-            data = pruned(self.data, outputs)
-            session = self._sessions[outputs, count == 1] = open_session(data, one_row=count == 1)
+            # Optimising an If can crash onnxruntime, and a Loop would be run with no deadline.
+            session = self._sessions[outputs, count == 1] = open_session(
+                pruned(self.data, outputs), one_row=count == 1, optimize=not self._has_subgraph
+            )
         if not self._has_subgraph:
             return session.run(outputs, inputs)
         with _deadline(MAX_SECONDS + count) as options:

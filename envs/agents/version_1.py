@@ -29,8 +29,8 @@ ATEN = """
     log log1p log2 log10 sin cos tanh floor ceil trunc remainder fmod maximum minimum bitwise_and
     bitwise_or bitwise_xor bitwise_not eq ne lt le gt ge logical_and logical_or logical_xor
     logical_not isnan isinf where round full_like scalar_tensor permute unsqueeze flip cat
-    constant_pad_nd select index index_select gather nonzero slice_scatter select_scatter scatter
-    scatter_add sum prod mean amax amin any all argmax argmin linalg_vector_norm sort topk linear mm
+    constant_pad_nd select index_select gather nonzero slice_scatter select_scatter scatter
+    scatter_add sum prod mean amax amin any all argmax argmin linalg_vector_norm linear mm
     bmm matmul addmm embedding max_pool2d_with_indices avg_pool2d _local_scalar_dense
     max.default min.default max.dim min.dim var.correction
 """
@@ -41,13 +41,6 @@ ARITHMETIC = ("getitem", "add", "sub", "mul", "floordiv", "truediv", "mod", "neg
 
 def _slice(x: Tensor, dim: int = 0, start: Any = None, end: Any = None, step: int = 1) -> Tensor:
     return x[(*[slice(None)] * (dim % x.dim()), slice(start, end, step))]
-
-
-def _squeeze(x: Tensor, dims: Any = None) -> Tensor:
-    dims = range(x.dim()) if dims is None else np.atleast_1d(dims).tolist()
-    for dim in sorted((each % max(x.dim(), 1) for each in dims), reverse=True):
-        x = x.squeeze(dim)
-    return x
 
 
 def _index_put(x: Tensor, indices: list[Any], values: Tensor, accumulate: bool = False) -> Tensor:
@@ -64,10 +57,24 @@ def _convolution(x: Tensor, weight: Tensor, bias: Any, *how: Any) -> Tensor:
     return convolve(x, weight, bias, stride, padding, dilation, groups)
 
 
-def _embedding_bag(weight: Tensor, indices: Tensor, offsets: Tensor, *rest: Any) -> Any:
-    how: list[Any] = [*rest, *BAG_DEFAULTS[len(rest) :]]
-    how[-1] = None if how[-1] < 0 else how[-1]
-    return torch.embedding_bag(weight, indices, offsets, *how)
+def _embedding_bag(weight: Tensor, ids: Tensor, offsets: Tensor, *rest: Any) -> list[Tensor]:
+    given: list[Any] = [*rest, *BAG_DEFAULTS[len(rest) :]]
+    _, mode, _, weights, has_last, padding = given
+    bags = functional.embedding_bag(
+        ids,
+        weight,
+        offsets,
+        mode=("sum", "mean", "max")[mode],
+        per_sample_weights=weights,
+        include_last_offset=has_last,
+        padding_idx=None if padding < 0 else padding,
+    )
+    return [bags]
+
+
+def _topk(x: Tensor, k: int, dim: int = -1, largest: bool = True, _: bool = True) -> list[Tensor]:
+    """Equal values keep their order, as they did in version 1 and do in ONNX."""
+    return [_slice(each, dim, 0, k) for each in x.sort(dim=dim, descending=largest, stable=True)]
 
 
 def _aten(name: str) -> Callable[..., Any]:
@@ -97,10 +104,15 @@ OPERATIONS: dict[str, Callable[..., Any]] = {
     "repeat": lambda x, times: x.repeat(times),
     "split_with_sizes": torch.split,
     "slice": _slice,
-    "squeeze": _squeeze,
+    "squeeze": torch.squeeze,
+    "index": lambda x, indices: x[tuple(slice(None) if each is None else each for each in indices)],
     "index_put": _index_put,
     "atan2": torch.atan2,
     "repeat_interleave.Tensor": torch.repeat_interleave,
+    "sort": lambda x, dim=-1, descending=False, stable=True: x.sort(
+        dim=dim, descending=descending, stable=True
+    ),
+    "topk": _topk,
     "cumsum": torch.cumsum,
     "scatter_reduce": torch.scatter_reduce,
     "searchsorted": torch.searchsorted,

@@ -1,6 +1,7 @@
 from pathlib import Path
 
 import numpy as np
+import onnx
 import pytest
 import torch
 from gymnasium import spaces
@@ -8,7 +9,8 @@ from torch import nn
 from torch.nn import functional
 
 from envs.agents import conversion
-from envs.agents.exported import ExportedPolicy
+from envs.agents.export_files import pack_export
+from envs.agents.exported import ExportedPolicy, describe_policy
 from envs.errors import SparringError
 from envs.masks import is_legal, split_mask
 from envs.registry import GAMES
@@ -18,6 +20,7 @@ from tests.training.toys import SMALL, SPECS, TwoHeads, network_for, random_mask
 from training.export.exporter import Exporter
 from training.games import training_of
 from training.networks.build import build_network
+from training.networks.custom import WholeModule
 from training.networks.heads import evaluate
 
 TOKENS = Spec(spaces.Box(0, 9, (4, 6), np.int16), spaces.Discrete(3))
@@ -146,6 +149,43 @@ class Indexing(nn.Module):
         return torch.cat([part.flatten(1).float() for part in parts], dim=1)
 
 
+class Bags(nn.Module):
+    """Torch's exporters would make a Loop of each, and two of those crash onnxruntime."""
+
+    def __init__(self):
+        super().__init__()
+        self.bags = nn.ModuleList(
+            nn.EmbeddingBag(10, 2, mode=mode, padding_idx=3, include_last_offset=mode == "mean")
+            for mode in ("sum", "mean", "max")
+        )
+
+    def forward(self, x):
+        ids, y, kept = x.long(), x / 3 - 1, x[:, 0] > 4
+        found, ends = kept.nonzero(), kept.sum(1).cumsum(0)
+        ragged, starts = ids[found[:, 0], 1, found[:, 1]], ends - kept.sum(1)
+        parts = [bag(ids[:, 0]) for bag in self.bags]
+        parts += [self.bags[0](ids[:, 0], per_sample_weights=y[:, 0]), self.bags[2](ragged, starts)]
+        parts += [self.bags[1](ragged, torch.cat([starts, ends[-1:]]))]
+        return torch.cat(parts, dim=1)
+
+
+class Gaps(nn.Module):
+    """What torch's exporters, or onnxruntime, lack or get wrong by themselves."""
+
+    def forward(self, x):
+        ids, y, kept = x.long(), x / 3 - 1, x[:, 0] > 4
+        byte, signed, places = ids.byte(), ids - 5, ids[:, :2, :3] % 6
+        parts = [byte >> (byte % 3) & 1, signed >> 1, signed << 2, signed // 2, y // 0.7]
+        parts += [(ids * 1234567891011 + 7) // 1000003 % 97, signed.div(2, rounding_mode="trunc")]
+        parts += [ids.argsort(dim=2, stable=True), kept.max(1, keepdim=True)[0], ids.floor()]
+        parts += [functional.gelu(y.double()), ids.mean(1, dtype=torch.float32)]
+        parts += [functional.avg_pool2d(y, 2, divisor_override=3), functional.softplus(y, 2, 1)]
+        parts += [y.scatter_add(2, places, y), y.scatter_reduce(2, places, y, "amax")]
+        parts += [x.half().scatter_add(2, ids % 6, x.half()), y.repeat_interleave(2, 1)]
+        (written := y.clone())[..., -1] = 2
+        return torch.cat([part.flatten(1).float() for part in [*parts, written]], dim=1)
+
+
 class Whole(nn.Module):
     """Gives each feature as a logit, so that every one of them is compared."""
 
@@ -164,11 +204,22 @@ def exporter_of(module):
     return Exporter(build_network(spec, SMALL, custom=module), spec)
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("kind", [Layers, Arithmetic, Indexing])
-def test_the_runtime_computes_what_torch_does(kind):
+@pytest.mark.parametrize(
+    ("kind", "unused"),
+    [
+        (Bags, "_by_dynamo"),
+        *(
+            pytest.param(kind, "_by_torchscript", marks=pytest.mark.slow)
+            for kind in (Layers, Arithmetic, Indexing, Bags, Gaps)
+        ),
+    ],
+)
+def test_the_runtime_computes_what_torch_does(kind, unused, monkeypatch):
+    monkeypatch.setattr(conversion, unused, None)
     module = shaken(Whole(kind()))
     policy = ExportedPolicy(exporter_of(module).files(), "memory")
+    operators = {node.op_type for node in onnx.load_from_string(policy.model.data).graph.node}
+    assert not operators & {"If", "Loop"}
     width = policy.spec.mask_bits
     for count in (1, 40):
         seen, _ = positions(TOKENS, count)
@@ -201,6 +252,27 @@ def test_what_cannot_be_exported_is_named_at_once_in_one_line(function, message,
         Exporter(network, TOKENS)
     assert "\n" not in str(error.value)
     assert capfd.readouterr() == ("", "")
+
+
+def test_a_network_that_takes_no_made_up_observation_is_exported():
+    """As a stored graph may, whose spec has no bounds."""
+    module = Whole(Calls(lambda x: functional.one_hot(x[:, 0, 0].long() - 500, 3).float()))
+    spec = Spec(spaces.Box(-999, 999, (4, 6), np.int16), spaces.Discrete(3))
+    graph = conversion.convert(WholeModule(module, spec), spec, sparse=False)
+    policy = ExportedPolicy(pack_export(describe_policy(spec), graph, {}), "memory")
+    seen, masks = {OBSERVATION: np.full((1, 4, 6), 502)}, pack_masks(np.ones((1, 3), bool))
+    assert policy.scores(seen, masks).tolist() == [[0, 0, 1]]
+
+
+def test_a_negative_index_that_no_example_shows_is_exported_right():
+    def last_if_large(x):
+        return x[torch.arange(x.shape[0]), :, -(x[:, 0, 0] > 500).long()]
+
+    spec = Spec(spaces.Box(0, 999, (4, 6), np.int16), spaces.Discrete(4))
+    network = build_network(spec, SMALL, custom=Whole(Calls(last_if_large)))
+    policy = ExportedPolicy(Exporter(network, spec).files(), "memory")
+    seen, masks = 600 + np.arange(48).reshape(2, 4, 6), pack_masks(np.ones((2, 4), bool))
+    np.testing.assert_array_equal(policy.scores({OBSERVATION: seen}, masks), seen[:, :, -1])
 
 
 def doubled_through_a_view(x):

@@ -32,14 +32,12 @@ class Rewriting(TorchFunctionMode):
         if "index_put" in name and any([*args[3:4], kwargs.get("accumulate")]):
             # The TorchScript exporter loses all but one of the terms for an index that repeats.
             warnings.warn("Converting a tensor by index_put", torch.jit.TracerWarning, stacklevel=1)
-        rewrite = REWRITES.get(name.removesuffix("_") if name[:1] != "_" else name)
-        if rewrite is None or not _accepts(rewrite, args, kwargs):
-            return func(*args, **kwargs)
-        result = rewrite(*args, **kwargs)
-        if result is NotImplemented:
-            return func(*args, **kwargs)
-        is_in_place = name.startswith("__i") or (name.endswith("_") and name[0] != "_")
-        return args[0].copy_(result) if is_in_place else result
+        plain = IN_PLACE.get(name, name)
+        if plain in REWRITES and _accepts(REWRITES[plain], args, kwargs):
+            result = REWRITES[plain](*args, **kwargs)
+            if result is not NotImplemented:
+                return args[0].copy_(result) if name in IN_PLACE else result
+        return func(*args, **kwargs)
 
 
 def _accepts(function: Callable[..., Any], args: Any, kwargs: Any) -> bool:
@@ -66,6 +64,18 @@ def _cropped(src: Any, index: Tensor) -> Any:
         if _fixed(src.shape[dim]) != _fixed(index.shape[dim]):
             src = src.narrow(dim, 0, index.shape[dim])
     return src
+
+
+def _scatter(scatter: Any, x: Tensor, dim: int, index: Tensor, src: Any) -> Any:
+    cropped = _cropped(src, index)
+    return NotImplemented if cropped is src else scatter(x, dim, index, cropped)
+
+
+def _index_add(x: Tensor, dim: int, index: Tensor, source: Tensor, alpha: Any = 1) -> Any:
+    """ONNX scatters only by int64."""
+    if index.dtype == torch.int64:
+        return NotImplemented
+    return x.index_add(dim, index.long(), source, alpha=alpha)
 
 
 def _scatter_reduce(
@@ -258,8 +268,8 @@ def _one_hot(x: Tensor, num_classes: int = -1) -> Tensor:
     return (x.unsqueeze(-1) == torch.arange(num_classes)).long()
 
 
-#: By the name of a torch function, a tensor's method or an ATen operation. A rewrite serves the
-#: in-place form too, and returns NotImplemented to leave a call to the exporter.
+#: By the name of a torch function, a tensor's method or an ATen operation. A rewrite returns
+#: NotImplemented to leave a call to the exporter.
 REWRITES: dict[str, Callable[..., Any]] = {
     "__getitem__": _index,
     "any": _any,
@@ -269,15 +279,13 @@ REWRITES: dict[str, Callable[..., Any]] = {
     "cumsum": _cumsum,
     "embedding_bag": _embedding_bag,
     "flatten": _flatten,
-    "index_add": lambda x, dim, index, source, alpha=1: x.index_add(
-        dim, index.long(), source, alpha=alpha
-    ),
+    "index_add": _index_add,
     "mean": _mean,
     "one_hot": _one_hot,
     "repeat_interleave": _repeat_interleave,
     "rms_norm": _rms_norm,
-    "scatter": lambda x, dim, index, src: x.scatter(dim, index, _cropped(src, index)),
-    "scatter_add": lambda x, dim, index, src: x.scatter_add(dim, index, _cropped(src, index)),
+    "scatter": partial(_scatter, torch.scatter),
+    "scatter_add": partial(_scatter, torch.scatter_add),
     "scatter_reduce": _scatter_reduce,
     "searchsorted": _searchsorted,
     "softplus": _softplus,
@@ -285,12 +293,16 @@ REWRITES: dict[str, Callable[..., Any]] = {
     "squeeze": _squeeze,
     "unflatten": _unflatten,
     **dict.fromkeys(("div", "divide"), _divide),
-    **dict.fromkeys(
-        ("floor_divide", "__floordiv__", "__ifloordiv__"), partial(_divide, rounding_mode="floor")
-    ),
+    **dict.fromkeys(("floor_divide", "__floordiv__"), partial(_divide, rounding_mode="floor")),
     **dict.fromkeys(("atan2", "arctan2"), _atan2),
-    **dict.fromkeys(("__lshift__", "__ilshift__", "bitwise_left_shift"), _shift_left),
-    **dict.fromkeys(("__rshift__", "__irshift__", "bitwise_right_shift"), _shift_right),
+    **dict.fromkeys(("__lshift__", "bitwise_left_shift"), _shift_left),
+    **dict.fromkeys(("__rshift__", "bitwise_right_shift"), _shift_right),
+}
+#: Methods that write their result into the tensor, and the rewrite that computes it.
+IN_PLACE = {
+    **{f"__i{name}__": f"__{name}__" for name in ("lshift", "rshift", "floordiv")},
+    **{f"{name}_": name for name in ("atan2", "cumsum", "div", "floor_divide", "index_add")},
+    **{f"{name}_": name for name in ("scatter", "scatter_add", "scatter_reduce")},
 }
 
 

@@ -42,8 +42,9 @@ def test_a_stored_export_gives_what_torch_gave(folder):
 
 
 @pytest.mark.slow
-def test_a_released_export_of_a_module_with_every_kind_of_operation_opens():
-    folder = FIRST.with_name("export_v1_operations")
+@pytest.mark.parametrize("kind", ["operations", "gaps"])
+def test_a_released_export_of_a_module_with_every_kind_of_operation_opens(kind):
+    folder = FIRST.with_name(f"export_v1_{kind}")
     expected = json.loads((folder / "from_torch.json").read_text())
     seen, masks = np.array(expected["observations"]), pack_masks(np.ones((6, 3), bool))
     scores = ExportedPolicy.load(folder).scores({OBSERVATION: seen}, masks)

@@ -12,9 +12,8 @@ from envs.spec import Spec, unpack_masks
 
 #: As in native/core/game.h.
 FIRST_HAND_OVER = 0xFF00
-#: The score of an action that the mask forbids.
-ILLEGAL = np.float32(-np.inf)
-#: NumPy takes an array in half the time that it takes a Python number.
+#: The score of an action that the mask forbids. NumPy takes an array faster than a number.
+ILLEGAL = np.array(-np.inf, np.float32)
 ONE = np.array(1)
 
 

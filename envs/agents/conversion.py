@@ -66,7 +66,7 @@ MOVING = {
 #: Operators that take booleans.
 LOGICAL = {"And", "Or", "Xor", "Not", "Equal", "NonZero", "Compress", "Dropout"}
 #: Operators that take no integers, where torch's do.
-FRACTIONAL = {"Floor", "Ceil", "Round", "IsNaN", "IsInf", "Conv", "MaxPool", "Gemm"}
+FRACTIONAL = {"Floor", "Ceil", "Round", "IsNaN", "IsInf", "Conv", "MaxPool", "AveragePool"}
 #: Operators that take float64. The rest compute in float32.
 DOUBLE = {
     *("Abs", "Add", "Clip", "CumSum", "Div", "Equal", "Exp", "Greater", "GreaterOrEqual", "Less"),

@@ -55,6 +55,13 @@ from training.sweep.trials import Cloning, map_on_cluster
 TOY = "connect_four/Duel-v0"
 
 
+@pytest.fixture(autouse=True)
+def _import_path_is_put_back(monkeypatch):
+    """Unpacking an archive installs its modules for as long as the process lives."""
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    monkeypatch.setattr("evaluation.cluster.archive._installed", {})
+
+
 @pytest.fixture(scope="module")
 def ray():
     return pytest.importorskip("ray", reason="clusters need the ray extra")

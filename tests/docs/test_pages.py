@@ -1,5 +1,6 @@
 """Every command and snippet of the manual runs."""
 
+import os
 import re
 import shlex
 import subprocess
@@ -25,7 +26,9 @@ RUN_ELSEWHERE = {"docs/clusters.md": "tests/cluster", "docs/royale-gym.md": "tes
 def recipe(words):
     """The last command that `make` would run."""
     command = ["make", "--dry-run", "--no-print-directory", *words]
-    printed = subprocess.check_output(command, cwd=ROOT, text=True)
+    # Without what the `make test` that started us was given.
+    variables = os.environ | {"MAKEFLAGS": "", "ARGS": ""}
+    printed = subprocess.check_output(command, cwd=ROOT, env=variables, text=True)
     return shlex.split(printed.splitlines()[-1])
 
 

@@ -85,7 +85,7 @@ def check(case):
         if case.sealed:
             mend_lengths(case.files["state"])
             stack.enter_context(
-                mock.patch.object(native, "_view_checksum", lambda _: AnyChecksum())
+                mock.patch.object(native, "_checksum", lambda _: AnyChecksum())
             )
         try:
             batch.set_state(case.files["state"].to_bytes())

@@ -84,9 +84,7 @@ def check(case):
     with contextlib.ExitStack() as stack:
         if case.sealed:
             mend_lengths(case.files["state"])
-            stack.enter_context(
-                mock.patch.object(native, "_checksum", lambda _: AnyChecksum())
-            )
+            stack.enter_context(mock.patch.object(native, "_checksum", lambda _: AnyChecksum()))
         try:
             batch.set_state(case.files["state"].to_bytes())
         except SparringError:

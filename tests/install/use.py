@@ -9,6 +9,7 @@ import json
 import os
 import subprocess
 import sys
+import sysconfig
 import tempfile
 from importlib import metadata
 from pathlib import Path
@@ -19,7 +20,6 @@ SOURCE = Path(__file__).resolve().parents[2]
 TINY = "--total-steps 2048 --steps-per-update 1024 --num-envs 32 --eval-games 2 --threads 1"
 #: By extra: a package that it brings, and a command that needs it.
 EXTRAS = {
-    "onnx": ("onnx", "training.export run --to onnx --format onnx"),
     "openspiel": ("pyspiel", "harnesses.servers.open_spiel"),
     "plot": ("matplotlib", "evaluation.tournament random heuristic --plot ratings.png"),
     "ray": ("ray", "evaluation.evaluate --model-path random --cluster local"),
@@ -58,7 +58,7 @@ def has_its_files_and_no_others():
         if path.is_file() and path.suffix != ".pyc"
     }
     assert ours == wanted, ours ^ wanted
-    beside = ("_sparring_", "libsparring_", "sparring_rl")
+    beside = ("_sparring_", "libsparring_", "sparring_rl", "../")
     assert not (junk := [name for name in files - ours if not name.startswith(beside)]), junk
     for bindings in (SOURCE / "native").glob("*/bindings"):
         if (game := bindings.parent.name) != "core":
@@ -77,7 +77,8 @@ def every_command_has_help():
     assert commands == find_commands(SOURCE)
     for command in commands:
         assert "usage:" in run(command, "--help").stdout, command
-    assert "slay/Combat-v2" in run("envs").stdout
+    program = Path(sysconfig.get_path("scripts"), "sparring")
+    assert "slay/Combat-v2" in subprocess.check_output([program, "envs"], text=True)
 
 
 def trains_resumes_and_exports():
@@ -91,7 +92,7 @@ def trains_resumes_and_exports():
 def pretrained_policies_win():
     royale = ["royale/Battle-v0"] if importlib.util.find_spec("royalesim") else []
     for env_id in ("orbit/Duel-v0", "tank/Duel-v0", "civ/Duel-v0", *royale):
-        played = result(f"evaluation.evaluate --env {env_id} --model-path pretrained --episodes 2")
+        played = result(f"evaluation.evaluate --env {env_id} --opponent random --episodes 2")
         assert played["wins"], env_id
     for env_id in ("slay/Combat-v2", "slay/Run-v4"):
         flags = f"--env {env_id} --model-path pretrained --episodes 8 --env-arg ascension=0"

@@ -203,7 +203,7 @@ class _Wandb(KVWriter):
                 name=settings.wandb_run_name or run.path.resolve().name,
                 id=run.id,
                 resume="allow",
-                dir=run.path,
+                dir=str(run.path),
                 settings=private,
             )
         except wandb.Error as error:

@@ -163,8 +163,8 @@ def test_gymnasiums_vector_wrappers_read_our_info():
 
 
 needs_array_api = pytest.mark.skipif(
-    not (find_spec("array_api_compat") and find_spec("gymnasium.wrappers.array_conversion")),
-    reason="needs array-api-compat, and gymnasium 1.2 or newer",
+    not find_spec("array_api_compat") or np.lib.NumpyVersion(np.__version__) < "2.1.0",
+    reason="Gymnasium's wrapper needs array-api-compat and NumPy 2.1",
 )
 
 

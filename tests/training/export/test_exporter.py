@@ -215,6 +215,8 @@ def exporter_of(module):
     ],
 )
 def test_the_runtime_computes_what_torch_does(kind, unused, monkeypatch):
+    if kind is Bags and torch.__version__ < "2.9":
+        pytest.skip("torch 2.8 itself drops a row of a 2D bag with include_last_offset")
     monkeypatch.setattr(conversion, unused, None)
     module = shaken(Whole(kind()))
     policy = ExportedPolicy(exporter_of(module).files(), "memory")

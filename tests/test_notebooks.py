@@ -33,8 +33,12 @@ def outputs(notebook):
 
 
 def kinds(notebook):
-    """What each output is, apart from its figures."""
-    return [output.get("name") or sorted(output["data"]) for output in outputs(notebook)]
+    """What each output is, apart from its figures. Slow work leaves an empty one, its bar."""
+    return [
+        output.get("name") or sorted(output["data"])
+        for output in outputs(notebook)
+        if output.get("data") != {"text/plain": ""}
+    ]
 
 
 @every_notebook

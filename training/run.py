@@ -209,6 +209,8 @@ class Run(RunFolder):
             if aside := self.rewind(self.progress.steps if self.resumed else None):
                 self.console.warn(f"What the run held beyond this point is now in {aside}.")
             self.write_settings(self.stored)
+            # A kill may have come between the last checkpoint and its thinning.
+            self.thin(self.settings.n_checkpoints_to_keep)
             yield
 
     def _resume(self, checkpoint: Checkpoint, given: Mapping[str, Any]) -> None:

@@ -65,7 +65,7 @@ def test_a_kill_never_costs_more_than_the_last_round(tmp_path, kills):
             wait_until(lambda: rounds_played.value > saved.rounds)  # noqa: B023
             if kill % 2:
                 wait_until(saving)
-            time.sleep(chance.random() * (0.03 if kill % 2 else 2))
+            time.sleep(chance.random() * (0.01 if kill % 2 else 2))
         finally:
             bot.kill()
             bot.join()

@@ -1,4 +1,5 @@
-// Civ's rules in set positions. Each expected figure is worked out by hand from docs/reference/civ.md.
+// Civ's rules in set positions. Each expected figure is worked out by hand from
+// docs/reference/civ.md.
 
 #include <cstdio>
 #include <cstdlib>

@@ -116,7 +116,7 @@ nb::dict selection_state(const Selection& selection) {
 }  // namespace
 
 std::string card_text(CardId card, int upgrades) {
-  return std::string(info(card).id) + (upgrades > 0 ? "+" + std::to_string(upgrades) : "");
+  return std::string(info(card).id) + (upgrades > 0 ? '+' + std::to_string(upgrades) : "");
 }
 
 DeckCard parse_card(std::string_view text) {

@@ -28,22 +28,16 @@ class Verdict:
 
     record: str
     difference: Difference | None = None
-    #: The engine's documented departures from the reference that applied up to the difference.
-    excuses: tuple[str, ...] = ()
     #: For a record that is checked piece by piece: each kind of check, and whether it agreed.
     checks: tuple[tuple[str, bool], ...] = ()
-    #: It is excused, and matches throughout once the engine switches those departures off.
-    holds_as_traced: bool = False
     #: If it was not judged, why: it is of a mode or a character that the engine does not have.
     skipped: str | None = None
+    #: The engine's options, other than its defaults, that the record turned out to need.
+    found_options: tuple[str, ...] = ()
 
     @property
     def exact(self) -> bool:
         return self.difference is None and self.skipped is None
-
-    @property
-    def excused(self) -> bool:
-        return self.difference is not None and bool(self.excuses)
 
 
 def first_difference(

@@ -114,21 +114,24 @@ def check_games(game: str, count: int, seed: int = 0) -> dict[str, list[Verdict]
 
 
 def summarise(verdicts: dict[str, list[Verdict]]) -> dict[str, Any]:
-    """The totals. `first_mismatch` is the first difference that no listed rule excuses."""
+    """The totals, and the first difference."""
     every = [verdict for file in verdicts.values() for verdict in file]
     mismatches = [
         {"file": file, "record": verdict.record, **vars(verdict.difference)}
         for file, found in verdicts.items()
         for verdict in found
-        if verdict.difference and not verdict.excused
+        if verdict.difference
     ]
     checks = Counter(check for verdict in every for check in verdict.checks)
+    counts = _counts(every)
     return {
-        **_counts(every),
+        **counts,
+        # The published result has these three keys. No difference is excused.
+        "excused": 0,
+        "excuses": {},
+        "exact_as_traced": counts["exact"],
         "first_mismatch": next(iter(mismatches), None),
-        "excuses": dict(
-            Counter(rule for verdict in every if verdict.excused for rule in verdict.excuses)
-        ),
+        "found_options": dict(Counter(option for each in every for option in each.found_options)),
         "checks": {
             kind: {"agree": checks[kind, True], "checked": checks[kind, True] + checks[kind, False]}
             for kind in sorted({kind for kind, _ in checks})
@@ -138,15 +141,7 @@ def summarise(verdicts: dict[str, list[Verdict]]) -> dict[str, Any]:
 
 def _counts(verdicts: list[Verdict]) -> dict[str, int]:
     exact = sum(verdict.exact for verdict in verdicts)
-    excused = sum(verdict.excused for verdict in verdicts)
-    mismatched = len(verdicts) - exact - excused
-    return {
-        "records": len(verdicts),
-        "exact": exact,
-        "excused": excused,
-        "mismatched": mismatched,
-        "exact_as_traced": exact + sum(verdict.holds_as_traced for verdict in verdicts),
-    }
+    return {"records": len(verdicts), "exact": exact, "mismatched": len(verdicts) - exact}
 
 
 def _report(verdicts: dict[str, list[Verdict]], summary: dict[str, Any]) -> None:
@@ -157,10 +152,8 @@ def _report(verdicts: dict[str, list[Verdict]], summary: dict[str, Any]) -> None
     if checks := summary["checks"]:
         rows = [[kind, *counts.values()] for kind, counts in checks.items()]
         print_table("Checks by kind", ["kind", "agree", "checked"], rows)
-    if excuses := summary["excuses"]:
-        print_table(
-            "Listed rules that had fired in excused records", ["rule", "records"], excuses.items()
-        )
+    if options := summary["found_options"]:
+        print_table("Options that records needed", ["option", "records"], options.items())
     if first := summary["first_mismatch"]:
         place = "the start" if first["decision"] is None else f"decision {first['decision']}"
         lines = [f"First mismatch: {first['file']}, {first['record']}, {place}, {first['field']}"]

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from dataclasses import replace
-from functools import partial
+from collections.abc import Iterator
 from typing import Any
 
 from _sparring_native import slay
@@ -22,28 +20,12 @@ UNCOMPARED_OF_MONSTERS = ("move", "intent")
 #: The traces never list it.
 UNLISTED_POWER = "Berserk"
 WITHER = ("WRITHING_MASS_WITHER", "Wither")
-#: Those that the engine undoes with `as_traced`.
-REVERSIBLE_DEPARTURES = frozenset(
-    {"rage_cost", "trip_cost", "infernal_blade_cost", "acid_split_rolls", "tea_keeps"}
-)
 
 
-def check_fight(record: Record, as_traced: bool = False) -> Verdict:
-    """Replays one fight, up to its first difference.
-
-    With `as_traced` the reversible departures are undone, so a fight that meets one can be exact.
-    """
-    replay = partial(_verdict, record)
-    return replay(True) if as_traced else judged_both_ways(replay)
-
-
-def judged_both_ways(replay: Callable[[bool], Verdict]) -> Verdict:
-    """A reversible departure excuses a record only if the rest of it holds `as_traced`."""
-    verdict = replay(False)
-    if verdict.exact or REVERSIBLE_DEPARTURES.isdisjoint(verdict.excuses):
-        return verdict
-    rest = replay(True)
-    return replace(verdict, holds_as_traced=True) if rest.exact else rest
+def check_fight(record: Record) -> Verdict:
+    """Replays one fight, up to its first difference. One with no `outcome` was cut short."""
+    differences = _replay(slay.Combat(record["setup"]), record)
+    return Verdict(f"fight {record['id']}", next(filter(None, differences), None))
 
 
 def state_difference(
@@ -89,18 +71,6 @@ def _without(record: Record, *keys: str) -> Record:
     return {key: value for key, value in record.items() if key not in keys}
 
 
-def _verdict(record: Record, as_traced: bool) -> Verdict:
-    name = f"fight {record['id']}"
-    fight = slay.Combat(record["setup"], as_traced)
-    difference = next(filter(None, _replay(fight, record)), None)
-    if difference or "after" not in record:
-        return Verdict(name, difference, tuple(fight.departures()))
-    after = fight.after(face_of_cleric=False)
-    found = {key: after[key] for key in record["after"]}
-    difference = first_difference(record["after"], found, _last_decision(record), "after")
-    return Verdict(name, difference, tuple(after["departures"]))
-
-
 def _replay(fight: slay.Combat, record: Record) -> Iterator[Difference | None]:
     yield state_difference(record["start"], fight.state(), fight.outcome, None)
     for index, step in enumerate(record["steps"]):
@@ -109,8 +79,10 @@ def _replay(fight: slay.Combat, record: Record) -> Iterator[Difference | None]:
             yield Difference(index, "action", step["action"], "not legal")
         fight.apply(step["action"])
         yield state_difference(step["state"], fight.state(), fight.outcome, index)
-    yield first_difference(record["outcome"], fight.outcome, _last_decision(record), "outcome")
-
-
-def _last_decision(record: Record) -> int | None:
-    return len(record["steps"]) - 1 if record["steps"] else None
+    last = len(record["steps"]) - 1 if record["steps"] else None
+    if "outcome" in record:
+        yield first_difference(record["outcome"], fight.outcome, last, "outcome")
+    if "after" in record:
+        after = fight.after()
+        found = {key: after[key] for key in record["after"]}
+        yield first_difference(record["after"], found, last, "after")

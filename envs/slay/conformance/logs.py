@@ -28,7 +28,7 @@ def check_log(lines: Iterator[Line]) -> Verdict:
     difference = next(filter(None, map(replay.follow, lines)), None)
     if difference is None and replay.decision is None:
         raise SparringError("the log ends before its first action")
-    return Verdict(f"log {header['seed']}", difference, tuple(replay.run.departures()))
+    return Verdict(f"log {header['seed']}", difference)
 
 
 class _Replay:

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from functools import partial
 from typing import Any
 
 from _sparring_native import slay
 
 from envs.conformance import Difference, Verdict, first_difference
 from envs.errors import whole_number
-from envs.slay.conformance.fights import Record, judged_both_ways, plain_cards, state_difference
+from envs.slay.conformance.fights import Record, plain_cards, state_difference
 from envs.slay.content import LAST_ACT
 
 DRAWS = 8
@@ -56,10 +55,10 @@ def check_generator(record: Record) -> Verdict:
     return Verdict(f"generator {record['seed']}", first_difference(record, found))
 
 
-def _start(record: Record, as_traced: bool = False) -> slay.Run:
+def _start(record: Record) -> slay.Run:
     seed = seed_of(record["seed_value"])
     ascension = whole_number("ascension", record["ascension"], 0, 20)
-    return slay.Run(seed, ascension, LAST_ACT, as_traced=as_traced)
+    return slay.Run(seed, ascension, LAST_ACT)
 
 
 def check_start(record: Record) -> Verdict:
@@ -77,13 +76,8 @@ def check_start(record: Record) -> Verdict:
 
 def check_run(record: Record, last_act: int = LAST_ACT) -> Verdict:
     """A decision is an index into the run's `steps`, in which a whole fight is one."""
-    return judged_both_ways(partial(_verdict, record, last_act))
-
-
-def _verdict(record: Record, last_act: int, as_traced: bool) -> Verdict:
-    run = _start(record, as_traced)
-    difference = next(filter(None, _replay(run, record, last_act)), None)
-    return Verdict(f"run {record['id']}", difference, tuple(run.departures()))
+    differences = _replay(_start(record), record, last_act)
+    return Verdict(f"run {record['id']}", next(filter(None, differences), None))
 
 
 def _replay(run: slay.Run, record: Record, last_act: int) -> Iterator[Difference | None]:
@@ -107,7 +101,8 @@ def _replay(run: slay.Run, record: Record, last_act: int) -> Iterator[Difference
         yield first_difference(expected, found, index, "state")
         if run.act > last_act:
             return
-    yield first_difference(record["outcome"], run.outcome, len(record["steps"]) - 1, "outcome")
+    if "outcome" in record:  # or it was cut short
+        yield first_difference(record["outcome"], run.outcome, len(record["steps"]) - 1, "outcome")
 
 
 def _offer(run: slay.Run, expected: Record) -> Record:

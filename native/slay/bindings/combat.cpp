@@ -16,10 +16,8 @@ using namespace nb::literals;
 
 class TracedFight {
  public:
-  TracedFight(const nb::dict& setup, bool as_traced) : hero_(parse_hero(setup)) {
-    FightSetup fight = parse_fight_setup(setup);
-    fight.as_traced = as_traced;
-    combat_.start(hero_, fight);
+  explicit TracedFight(const nb::dict& setup) : hero_(parse_hero(setup)) {
+    combat_.start(hero_, parse_fight_setup(setup));
   }
 
   const Combat& combat() const { return combat_; }
@@ -48,12 +46,12 @@ class TracedFight {
     return cards;
   }
 
-  nb::dict after(bool face_of_cleric) const {
+  nb::dict after() const {
     if (!combat_.over())
       throw std::invalid_argument("The fight has no `after` yet. Play it to its end first.");
     Combat ended = combat_;
     Hero hero = hero_;
-    face_of_cleric ? ended.finish(hero) : ended.write_back(hero);
+    ended.finish(hero);
 
     nb::list deck;
     nb::dict card_misc;
@@ -71,7 +69,6 @@ class TracedFight {
     result["card_misc"] = card_misc;
     result["stolen_gold"] = ended.stolen_gold();
     result["monsters_fled"] = ended.monsters_fled();
-    result["departures"] = departure_names(ended.departures);
     return result;
   }
 
@@ -85,8 +82,7 @@ class TracedFight {
 void bind_combat(nb::module_ module) {
   using Fight = const TracedFight&;
   nb::class_<TracedFight>(module, "Combat", "One fight, from a `setup` as the traces give it.")
-      .def(nb::init<const nb::dict&, bool>(), "setup"_a, "as_traced"_a = false,
-           "With `as_traced`, three cards' costs and a slime's split are as in the traces.")
+      .def(nb::init<const nb::dict&>(), "setup"_a)
       .def("state", [](Fight fight) { return combat_state(fight.combat()); })
       .def("legal", [](Fight fight) { return legal_texts(fight.combat()); })
       .def(
@@ -98,11 +94,7 @@ void bind_combat(nb::module_ module) {
       .def("apply", &TracedFight::apply, "move"_a, "Plays a move, such as 'play 2 0' or 'end'.")
       .def("previews", &TracedFight::previews,
            "For each card in hand: cost, damage of a hit to each monster, hits and block.")
-      .def("after", &TracedFight::after, "face_of_cleric"_a = true,
-           "What the player leaves the fight with.")
-      .def(
-          "departures", [](Fight fight) { return departure_names(fight.combat().departures); },
-          "The listed departures from the traces that have made a difference so far.")
+      .def("after", &TracedFight::after, "What the player leaves the fight with.")
       .def_prop_ro("outcome", [](Fight fight) { return outcome_word(fight.combat().outcome); })
       .def("copy", [](Fight fight) { return fight; })
       .def("__copy__", [](Fight fight) { return fight; })

@@ -15,7 +15,6 @@
 #include "slay/content/potions.h"
 #include "slay/content/powers.h"
 #include "slay/content/relics.h"
-#include "slay/departures.h"
 #include "slay/rng.h"
 
 namespace slay {
@@ -75,15 +74,6 @@ nb::dict content() {
   });
   tables["monsters"] = rows(kMonsters, [](const MonsterInfo&, nb::dict&) {});
   tables["powers"] = rows(kPowers, [](const PowerInfo&, nb::dict&) {});
-  nb::list departures;
-  for (const DepartureInfo& departure : kDepartures) {
-    nb::dict entry;
-    entry["id"] = departure.name;
-    entry["rule"] = departure.rule;
-    entry["evidence"] = departure.evidence;
-    departures.append(entry);
-  }
-  tables["departures"] = departures;
   return tables;
 }
 

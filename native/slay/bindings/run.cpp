@@ -46,13 +46,12 @@ void change(Run& run, Change edit) {
 }
 
 void start(Run* run, std::uint64_t seed, int ascension, int final_act, bool two_option_neow,
-           bool keys_unlocked, bool as_traced) {
+           bool keys_unlocked) {
   const RunSetup setup{.seed = seed,
                        .ascension = checked("ascension", ascension, 0, kMaxAscension),
                        .final_act = checked("final_act", final_act, 1, kLastAct),
                        .two_option_neow = two_option_neow,
-                       .keys_unlocked = keys_unlocked,
-                       .as_traced = as_traced};
+                       .keys_unlocked = keys_unlocked};
   (new (run) Run{})->start(setup);
 }
 
@@ -149,12 +148,6 @@ std::vector<int> seen_cards(const Run& run) {
   return seen;
 }
 
-std::vector<std::string> departures(const Run& run) {
-  Departures all = run.departures;
-  all.merge(run.combat.departures);
-  return departure_names(all);
-}
-
 std::optional<std::string_view> or_none(const char* text) {
   if (text == nullptr || *text == '\0') return std::nullopt;
   return text;
@@ -171,7 +164,7 @@ void bind_run(nb::module_ module) {
   using R = const Run&;
   nb::class_<Run>(module, "Run", "A whole run of the Ironclad. It starts at Neow.")
       .def("__init__", start, "seed"_a, "ascension"_a = 0, "final_act"_a = 3, nb::kw_only(),
-           "two_option_neow"_a = false, "keys_unlocked"_a = true, "as_traced"_a = false)
+           "two_option_neow"_a = false, "keys_unlocked"_a = true)
       .def_prop_ro("screen", [](R run) { return screen_text(run.screen); })
       .def_prop_ro("outcome",
                    [](R run) {
@@ -207,8 +200,6 @@ void bind_run(nb::module_ module) {
       .def("apply", apply, "action"_a, "Plays a choice or a move, such as 'map 3' or 'play 2 0'.")
       .def("finish_fight", finish_fight)
       .def("heuristic", heuristic, "The heuristic player's choice.")
-      .def("departures", departures,
-           "The listed departures from the traces that have made a difference so far.")
       .def("skip_fight", skip_fight, "fled"_a = false, "smoke_bomb"_a = false, "stolen_gold"_a = 0,
            "Goes on as if the fight had been won, leaving the hero as before it.")
       .def("spend_brew", spend_brew, "in_fight"_a,

@@ -238,12 +238,4 @@ std::optional<std::string_view> outcome_word(Outcome outcome) {
   return word(kWords, outcome);
 }
 
-std::vector<std::string> departure_names(Departures departures) {
-  std::vector<std::string> names;
-  for (const DepartureInfo& departure : kDepartures) {
-    if (departures.has(departure.key)) names.emplace_back(departure.name);
-  }
-  return names;
-}
-
 }  // namespace slay

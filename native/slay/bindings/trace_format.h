@@ -50,7 +50,6 @@ nanobind::list relic_list(const Relics& relics);
 nanobind::list potion_list(const std::array<PotionId, kMaxPotionSlots>& potions, int slots);
 // `win`, `loss`, `escape` or None.
 std::optional<std::string_view> outcome_word(Outcome outcome);
-std::vector<std::string> departure_names(Departures departures);
 
 // Both read a fight's `setup`. Only `encounter`, `deck` and `hp` must be there.
 Hero parse_hero(const nanobind::dict& setup);

@@ -54,11 +54,6 @@ void bite(Combat& combat, Play& play) {
   queue(combat, effect::heal(play.card.magic()));
 }
 
-void dropkick(Combat& combat, Play& play) {
-  combat.departures.note_if(combat.player.powers.has(Power::Vigor), Departure::DropkickVigor);
-  aim(combat, play);
-}
-
 void resolve_dropkick(Combat& combat, Play& play, int damage) {
   const Monster& monster = monster_at(combat, play.target);
   if (monster.alive() && monster.powers.has(Power::Vulnerable)) {
@@ -99,8 +94,6 @@ void resolve_reaper(Combat& combat, Play&, int) {
 
 void resolve_ritual_dagger(Combat& combat, Play& play, int damage) {
   if (fatal(combat, play, damage)) grow(combat, play);
-  combat.departures.note_if(monster_at(combat, play.target).move == MonsterMove::AwakenedRebirth,
-                            Departure::FirstDeathNotFatal);
 }
 
 void resolve_sever_soul(Combat& combat, Play&, int) {
@@ -152,7 +145,7 @@ constexpr CardRules kAttackRules = card_rules(
         {CardId::WildStrike, in_order<attack, add<CardId::Wound, Place::InDraw>>},
         {CardId::BloodForBlood, attack},
         {CardId::Carnage, attack},
-        {CardId::Dropkick, dropkick, resolve_dropkick},
+        {CardId::Dropkick, aim, resolve_dropkick},
         {CardId::Hemokinesis, in_order<pay_hp, attack>},
         {CardId::Pummel, attack},
         {CardId::Rampage, in_order<attack, grow>},

@@ -8,8 +8,8 @@ namespace {
 constexpr int kMostCardsMade = info(CardId::Chrysalis).magic[true];
 
 void resolve_apotheosis(Combat& combat, Play&, int) {
-  for_each_card(combat, [&](Card& card) { upgrade(combat, card); });
-  for (Card& card : combat.exhaust_pile) upgrade(combat, card);
+  for_each_card(combat, upgrade);
+  for (Card& card : combat.exhaust_pile) upgrade(card);
 }
 
 void bandage_up(Combat& combat, Play& play) { queue(combat, effect::heal(play.card.magic())); }
@@ -20,7 +20,6 @@ void resolve_shuffle_in_free(Combat& combat, Play& play, int) {
   core::FixedList<Card, kMostCardsMade> cards;
   while (cards.size() < play.card.magic()) cards.push(new_card(combat, random_card(combat, pool)));
   for (Card card : cards) {
-    combat.departures.note_if(card.cost == kXCost, Departure::FreeCardKeepsX);
     if (card.cost > 0) card.set_cost(0);
     put(combat, card, Place::InDraw);
   }

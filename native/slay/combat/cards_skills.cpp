@@ -64,7 +64,6 @@ void resolve_second_wind(Combat& combat, Play&, int block) {
 
 void resolve_spot_weakness(Combat& combat, Play& play, int) {
   const Monster& monster = monster_at(combat, play.target);
-  combat.departures.note_if(monster.move == MonsterMove::MassWither, Departure::WitherIsAnAttack);
   if (combat.intent_hits(monster) > 0) buff(combat, Power::Strength, play.card.magic());
 }
 

@@ -16,7 +16,6 @@ constexpr int kMaxEffectsPerDecision = 1'000'000;
 bool unceasing_top_draws(Combat& combat) {
   if (!combat.hand.empty() || !combat.has(RelicId::UnceasingTop)) return false;
   draw(combat, 1);
-  combat.departures.note_if(!combat.effects.empty(), Departure::UnceasingTop);
   return !combat.effects.empty();
 }
 
@@ -64,12 +63,10 @@ void Combat::start(const Hero& hero, const FightSetup& fight) {
   selection = {};
   potions = hero.potions;
   potion_slots = hero.potion_slots;
-  departures = {};
   streams = fight.streams;
   relics = hero.relics;
   phase = Phase::Player;
   yet_to_act = 0;
-  as_traced = fight.as_traced;
   current = {};
   plays.clear();
   effects.clear();
@@ -94,7 +91,7 @@ void Combat::apply(Move move) {
   run_to_decision(*this);
 }
 
-void Combat::write_back(Hero& hero) {
+void Combat::finish(Hero& hero) {
   if (outcome != Outcome::Loss) relics_on_victory(*this);
   hero.hp = player.hp;
   hero.max_hp = player.max_hp;
@@ -103,15 +100,6 @@ void Combat::write_back(Hero& hero) {
   hero.relics = relics;
   keep_ritual_daggers(*this, hero);
   if (player.implanted) hero.deck.push({.id = CardId::Parasite});
-}
-
-void Combat::finish(Hero& hero) {
-  write_back(hero);
-  if (outcome == Outcome::Loss || !has(RelicId::FaceOfCleric)) return;
-  ++player.max_hp;
-  heal_on_victory(*this, 1);
-  hero.hp = player.hp;
-  hero.max_hp = player.max_hp;
 }
 
 int Combat::stolen_gold() const {

@@ -11,7 +11,6 @@
 #include "slay/combat/effect_queue.h"
 #include "slay/combat/move.h"
 #include "slay/content/encounters.h"
-#include "slay/departures.h"
 #include "slay/hero.h"
 #include "slay/rng.h"
 
@@ -33,9 +32,6 @@ struct FightSetup {
   bool after_rest = false;  // for Ancient Tea Set
   Burning burning = Burning::None;
   FightStreams streams;
-  // For replays only. It undoes the commonest departures, so that the rest of a record can still be
-  // checked: Rage, Trip and Infernal Blade+ cost 1, and a large Acid Slime's split wastes rolls.
-  bool as_traced = false;
 };
 
 enum class Outcome : std::uint8_t { Undecided, Win, Loss, Escape };
@@ -69,8 +65,6 @@ struct Combat {
   // After the end: writes back HP, gold, potions, relic counters and changes to the deck, with
   // the end-of-fight relics applied. `hero` is the one that the fight started from.
   void finish(Hero& hero);
-  // All of `finish` but Face of Cleric, which the reference fights' `after` leaves out.
-  void write_back(Hero& hero);
 
   // What the thieves that were killed had taken.
   int stolen_gold() const;
@@ -112,7 +106,6 @@ struct Combat {
   Selection selection;
   std::array<PotionId, kMaxPotionSlots> potions;
   std::int32_t potion_slots;
-  Departures departures;  // those that have made a difference in this fight
   FightStreams streams;
 
   // Left to right. A monster keeps its slot, so there may be gaps. From monster_slots on, only
@@ -130,7 +123,6 @@ struct Combat {
   enum class Phase : std::uint8_t { Player, TurnEnding, Discarding, Monsters };
   Phase phase;
   std::uint8_t yet_to_act;  // a bit for each monster's slot
-  bool as_traced;
   std::uint16_t next_serial;
   Play current;
   std::array<std::int16_t, kMaxMonsters> area_damage;  // of the current card, fixed when played

@@ -105,7 +105,6 @@ struct Monster {
   MonsterMove last_move;  // the one it intended before that
   bool used_once;         // its once-a-fight move or second phase has come
   PowerMarks fresh;       // only just given, so they skip their next tick
-  PowerMarks shed;        // lost by dying as a Darkling; only a departure reads it
   std::int32_t hp, max_hp, block;
   std::int32_t own;    // the damage or hits that the move table leaves to it (kOwn)
   std::int32_t count;  // its own tally: charges, stolen gold, a place in a cycle

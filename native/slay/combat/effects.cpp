@@ -25,8 +25,7 @@ void damage_random(Combat& combat, Effect effect) {
 
 void inflict_all(Combat& combat, Effect effect) {
   for (Monster& monster : monsters(combat)) {
-    if (monster.alive())
-      inflict(combat, monster, Power{effect.what}, effect.amount, Tick{effect.mode});
+    if (monster.alive()) inflict(combat, monster, Power{effect.what}, effect.amount);
   }
 }
 
@@ -72,7 +71,7 @@ constexpr auto kHandlers = std::to_array<Handler>({
     {Op::DamageAll, Drops, damage_all},
     {Op::DamageRandom, Drops, damage_random},
     {Op::Inflict, Dropped, [](Combat& c, Effect e) {
-       inflict(c, monster_at(c, e.slot), Power{e.what}, e.amount, Tick{e.mode});
+       inflict(c, monster_at(c, e.slot), Power{e.what}, e.amount);
      }},
     {Op::InflictAll, Dropped, inflict_all},
 
@@ -83,6 +82,8 @@ constexpr auto kHandlers = std::to_array<Handler>({
        monster_step(c, monster_at(c, e.slot), MonsterMove{e.what}, e.amount);
      }},
     {Op::RollMove, Dropped, [](Combat& c, Effect e) { roll_move(c, monster_at(c, e.slot)); }},
+    {Op::React, Dropped,
+     [](Combat& c, Effect e) { react(c, monster_at(c, e.slot), Reaction{e.what}); }},
 
     {Op::Draw, Dropped, [](Combat& c, Effect e) { draw(c, e.amount); }},
     {Op::Reshuffle, Dropped, [](Combat& c, Effect) { reshuffle(c); }},

@@ -12,7 +12,7 @@ enum class slay::Op : std::uint8_t {
   // On monsters
   Attack, AttackAll, Damage, DamageAll, DamageRandom, Inflict, InflictAll,
   // By monsters
-  MonsterAttack, MonsterBlock, MonsterStep, RollMove,
+  MonsterAttack, MonsterBlock, MonsterStep, RollMove, React,
   // On cards
   Draw, Reshuffle, Create, Exhaust, ExhaustRandom, UpgradeHand, UpgradeRandom, RandomizeCosts,
   Select, PlayTop, ResolveCard, FinishPlay, ExhaustEthereal, DiscardHand,
@@ -35,6 +35,7 @@ enum class Cause : std::uint8_t { Other, Card };
 // A duration that is Delayed skips its first tick, as one given on the monsters' turn must.
 enum class Tick : std::uint8_t { Delayed, Prompt };
 enum class Place : std::uint8_t { InHand, FreeInHand, InDiscard, InDraw, OnDraw };
+enum class Reaction : std::uint8_t;  // listed in monsters_react.cpp
 
 constexpr std::int16_t narrow(int amount) {
   return static_cast<std::int16_t>(std::clamp<int>(amount, INT16_MIN, INT16_MAX));
@@ -75,11 +76,11 @@ constexpr Effect attack_all(int times) { return make(Op::AttackAll, 0, 0, 0, 0, 
 constexpr Effect damage(int slot, int amount) { return make(Op::Damage, amount, slot); }
 constexpr Effect damage_all(int amount) { return make(Op::DamageAll, amount); }
 constexpr Effect damage_random(int amount) { return make(Op::DamageRandom, amount); }
-constexpr Effect inflict(int slot, Power power, int amount, Tick tick = Tick::Prompt) {
-  return make(Op::Inflict, amount, slot, power, tick);
+constexpr Effect inflict(int slot, Power power, int amount) {
+  return make(Op::Inflict, amount, slot, power);
 }
-constexpr Effect inflict_all(Power power, int amount, Tick tick = Tick::Prompt) {
-  return make(Op::InflictAll, amount, 0, power, tick);
+constexpr Effect inflict_all(Power power, int amount) {
+  return make(Op::InflictAll, amount, 0, power);
 }
 
 constexpr Effect monster_attack(int slot, MonsterMove move, int damage, int hits) {
@@ -92,6 +93,7 @@ constexpr Effect monster_step(int slot, MonsterMove move, int step) {
   return make(Op::MonsterStep, step, slot, move);
 }
 constexpr Effect roll_move(int slot) { return make(Op::RollMove, 0, slot); }
+constexpr Effect react(int slot, Reaction reaction) { return make(Op::React, 0, slot, reaction); }
 
 constexpr Effect draw(int count) { return make(Op::Draw, count); }
 constexpr Effect reshuffle() { return make(Op::Reshuffle); }

@@ -53,7 +53,7 @@ bool is_legal_answer(const Combat& combat, Move move) {
     case Move::Kind::Pick:
       return !selection.many && move.index < combat.choices().size() &&
              combat.can_pick(combat.choices()[move.index]);
-    case Move::Kind::Skip: return selection.task == Task::Codex && move.index == 0;
+    case Move::Kind::Skip: return !selection.many && selection.min == 0 && move.index == 0;
     case Move::Kind::PickMany:
       return selection.many && move.index >> combat.hand.size() == 0 &&
              std::popcount(move.index) <= selection.max;

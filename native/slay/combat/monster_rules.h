@@ -83,6 +83,8 @@ MonsterId one_of(const std::array<MonsterId, size>& ids, Rng& rng) {
   return ids[static_cast<std::size_t>(rng.below(size))];
 }
 
+void wake_lagavulin(Monster& monster);
+
 // The Looter's and the Mugger's.
 void thief_enters(Actor thief);
 void thief_acts(Actor thief, MonsterMove move, int amount);

@@ -78,8 +78,7 @@ void roll_move(Combat& combat, Monster& monster) {
   const int roll = combat.streams.ai.percent();
   const MonsterMove next = rule_for(monster.id).choose({combat, monster}, roll);
   // Thorns can bring a slime to half health between its attack and this roll.
-  if (monster.move == MonsterMove::SlimeSplit)
-    return combat.departures.note(Departure::ThornsSplit);
+  if (monster.move == MonsterMove::SlimeSplit) return;
   monster.intend(next);
 }
 
@@ -101,6 +100,7 @@ void take_turn(Combat& combat, Monster& monster) {
 
 void monster_attack(Combat& combat, Effect attack) {
   Monster& monster = monster_at(combat, attack.slot);
+  if (!monster.alive()) return;  // thorns have killed it between two hits
   if (--attack.times > 0) interrupt(combat, attack);
   const int hp_lost = take_attack(combat, monster, attack.amount);
   if (MonsterMove{attack.what} == MonsterMove::ParasiteSuck) monster.heal(hp_lost);

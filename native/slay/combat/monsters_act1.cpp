@@ -68,12 +68,8 @@ void large_slime_splits(Actor slime, MonsterMove, int) {
   const int slot = slime.self.slot;
   bring_in_half(slime.combat, half, hp, slot);
   bring_in_half(slime.combat, half, hp, slot + 1);
-  if (half == MonsterId::AcidSlimeM && !slime.combat.as_traced) {
-    return slime.combat.departures.note(Departure::AcidSplitRolls);
-  }
-  // Two more moves are rolled, and never used.
-  slime.ai().percent();
-  slime.ai().percent();
+  // A Spike Slime still rolls a move that it will never make.
+  if (half == MonsterId::SpikeSlimeM) slime.ai().percent();
 }
 
 // Each half keeps the slot on its right free for its own split.

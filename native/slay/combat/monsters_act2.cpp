@@ -162,8 +162,6 @@ MonsterMove bronze_automaton(Actor automaton, int) {
 
 void automaton_spawns_orbs(Actor automaton, MonsterMove, int) {
   Combat& combat = automaton.combat;
-  combat.departures.note_if(combat.has(RelicId::PhilosophersStone),
-                            Departure::OrbsGainStrengthOnce);
   for (const int side : {-1, 1}) {
     roll_move(combat, summon_minion(combat, MonsterId::BronzeOrb, automaton.self.slot + side));
   }

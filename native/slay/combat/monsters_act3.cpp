@@ -125,7 +125,6 @@ void writhing_mass_implants(Actor mass, MonsterMove, int) {
   combat.player.implanted = true;
   if (combat.has(RelicId::DarkstonePeriapt)) gain_max_hp(combat, kDarkstoneMaxHp);
   if (combat.has(RelicId::CeramicFish)) {
-    combat.departures.note(Departure::ImplantFeedsFish);
     gain_gold(combat, kCeramicFishGold);
   }
 }

@@ -1,7 +1,5 @@
 // Making cards, changing them and moving them between piles.
 
-#include <optional>
-
 #include "slay/combat/rules.h"
 #include "slay/content/combat_pools.h"
 
@@ -13,26 +11,9 @@ constexpr int kSneckoEyeDraw = 2;
 constexpr int kHighestRandomCost = 3;
 constexpr int kCharonsAshesDamage = 3;
 
-// The departure for a card that is free in the game and costs 1 in the traces.
-std::optional<Departure> mispricing(const Card& card) {
-  if (card.id == CardId::Rage) return Departure::RageCost;
-  if (card.id == CardId::Trip) return Departure::TripCost;
-  if (card.id == CardId::InfernalBlade && card.upgraded()) return Departure::InfernalBladeCost;
-  return std::nullopt;
-}
-
-void note_mispricing(Combat& combat, const Card& card) {
-  if (const auto departure = mispricing(card); departure && !combat.as_traced)
-    combat.departures.note(*departure);
-}
-
-int printed_cost(const Combat& combat, const Card& card) {
-  return combat.as_traced && mispricing(card) ? 1 : info(card.id).cost[card.upgraded()];
-}
-
-Card deck_card(Combat& combat, const Hero& hero, int index) {
+Card deck_card(const Hero& hero, int index) {
   const DeckCard& kept = hero.deck[index];
-  Card card = printed_card(combat, kept.id, kept.upgrades);
+  Card card = printed_card(kept.id, kept.upgrades);
   card.serial = static_cast<std::uint16_t>(index);
   if (kept.id == CardId::RitualDagger && kept.misc > 0) {
     card.extra_damage = narrow(kept.misc - info(kept.id).damage[false]);
@@ -44,7 +25,6 @@ void enter_hand(Combat& combat, Card card) {
   if (combat.player.powers.has(Power::Corruption) && card.type() == CardType::Skill) {
     card.make_free_this_turn();
   }
-  note_mispricing(combat, card);
   combat.hand.push(card);
 }
 
@@ -71,12 +51,12 @@ void draw_one(Combat& combat) {
 
 }  // namespace
 
-Card printed_card(const Combat& combat, CardId id, int upgrades) {
+Card printed_card(CardId id, int upgrades) {
   Card card{};
   card.id = id;
   card.upgrades =
       static_cast<std::uint8_t>(std::min(upgrades, Card::kMaxUpgrades)) & Card::kMaxUpgrades;
-  card.set_cost(printed_cost(combat, card));
+  card.set_cost(info(card.id).cost[card.upgraded()]);
   return card;
 }
 
@@ -92,7 +72,7 @@ void deal_deck(Combat& combat, const Hero& hero) {
   combat.discard_pile.clear();
   combat.exhaust_pile.clear();
   combat.next_serial = kMaxDeck;
-  for (int index = 0; index < hero.deck.size(); ++index) pile.push(deck_card(combat, hero, index));
+  for (int index = 0; index < hero.deck.size(); ++index) pile.push(deck_card(hero, index));
   combat.streams.shuffle.shuffle(pile.begin(), pile.end());
 
   // Innate and bottled cards rise to the top, in their shuffled order.
@@ -111,10 +91,9 @@ std::uint16_t new_serial(Combat& combat) {
 }
 
 Card new_card(Combat& combat, CardId id, bool upgraded) {
-  Card card = printed_card(combat, id, upgraded);
+  Card card = printed_card(id, upgraded);
   card.serial = new_serial(combat);
   if (id == CardId::BloodForBlood && combat.player.times_hurt > 0) {
-    combat.departures.note(Departure::NewBloodForBlood);
     card.set_cost(std::max(0, card.cost - combat.player.times_hurt));
   }
   return card;
@@ -186,28 +165,22 @@ void exhaust_random(Combat& combat) {
   exhaust(combat, combat.hand.take(combat.streams.card_random.below(combat.hand.size())));
 }
 
-void upgrade(Combat& combat, Card& card) {
+void upgrade(Card& card) {
   if (!card.upgradable() || card.upgrades == Card::kMaxUpgrades) return;
-  const int printed_before = printed_cost(combat, card);
+  const int printed_before = info(card.id).cost[card.upgraded()];
   ++card.upgrades;
-  const int printed = printed_cost(combat, card);
+  const int printed = info(card.id).cost[card.upgraded()];
   if (printed == printed_before) return;
-  note_mispricing(combat, card);
 
   // Discounts outlast the upgrade.
   const int discount = card.cost - card.turn_cost;
   const int cost = card.id == CardId::BloodForBlood ? std::max(0, card.cost - 1) : printed;
   card.cost = static_cast<std::int8_t>(cost);
   if (card.turn_cost > 0) card.turn_cost = static_cast<std::int8_t>(std::max(0, cost - discount));
-  combat.departures.note_if(card.turn_cost != printed, Departure::UpgradeKeepsDiscount);
 }
 
 void upgrade_hand(Combat& combat) {
-  for (Card& card : combat.hand) {
-    combat.departures.note_if(card.id == CardId::Burn && !card.upgraded(),
-                              Departure::BurnNotUpgraded);
-    upgrade(combat, card);
-  }
+  for (Card& card : combat.hand) upgrade(card);
 }
 
 void upgrade_random(Combat& combat) {
@@ -217,7 +190,7 @@ void upgrade_random(Combat& combat) {
   }
   if (candidates.empty()) return;
   combat.streams.shuffle.shuffle(candidates);
-  upgrade(combat, *candidates[0]);
+  upgrade(*candidates[0]);
 }
 
 void randomize_costs(Combat& combat) {

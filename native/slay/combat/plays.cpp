@@ -53,7 +53,6 @@ void monster_powers_on_play(Combat& combat, CardType type) {
     if (type == CardType::Attack && powers.has(Power::SharpHide))
       queue(combat, effect::hurt(powers[Power::SharpHide]));
     if (type == CardType::Skill && powers.has(Power::Enrage)) {
-      combat.departures.note_if(monster.slot != 0, Departure::EnrageAnywhere);
       powers.add(Power::Strength, powers[Power::Enrage]);
     }
     if (type == CardType::Power) powers.add(Power::Strength, powers[Power::Curiosity]);
@@ -63,9 +62,6 @@ void monster_powers_on_play(Combat& combat, CardType type) {
 void pay(Combat& combat, const Play& play) {
   const Card& card = play.card;
   Player& player = combat.player;
-  if (card.cost == kXCost && play.origin == Origin::Copy) {
-    combat.departures.note_if(player.energy > 0, Departure::CopiedXIsFree);
-  }
   if (play.origin != Origin::Hand || card.free_once) return;
   if (card.cost == kXCost) {
     player.energy = 0;
@@ -94,7 +90,6 @@ void use_card(Combat& combat, int hand_index = 0) {
   queue(combat, effect::finish_play());
   for (const Card& card : combat.hand) {
     if (card.id != CardId::Pain) continue;
-    combat.departures.note_if(player.powers.has(Power::Rupture), Departure::PainRupture);
     interrupt(combat, effect::lose_hp(card.magic(), Cause::Card));
   }
   pay(combat, play);
@@ -173,8 +168,6 @@ void play_from_hand(Combat& combat, int index, int target) {
 void play_top(Combat& combat, int target, bool exhausts) {
   if (combat.draw_pile.empty()) {
     if (combat.discard_pile.empty()) return;
-    combat.departures.note_if(combat.has(RelicId::Sundial) || combat.has(RelicId::TheAbacus),
-                              Departure::PlayTopShuffles);
     relics_on_shuffle(combat);
     reshuffle(combat);
   }
@@ -203,11 +196,8 @@ void play_next(Combat& combat) {
 
   const bool aimed =
       !targeted || (play.target != kNoTarget && monster_at(combat, play.target).alive());
-  bool playable = aimed && (play.origin == Origin::Copy || conditions_met(combat, play.card));
-  if (playable && plays_used_up(combat)) {
-    combat.departures.note(Departure::PlayLimitBindsAll);
-    playable = false;
-  }
+  const bool playable = aimed && !plays_used_up(combat) &&
+                        (play.origin == Origin::Copy || conditions_met(combat, play.card));
   if (!playable) return put_away_unplayed(combat, play);
   use_card(combat);
 }

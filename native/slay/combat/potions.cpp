@@ -139,7 +139,6 @@ bool can_drink(const Combat& combat, PotionId potion) {
 void drink(Combat& combat, int slot, int target) {
   use_up(combat, combat.potions[static_cast<std::size_t>(slot)], target);
   if (combat.has(RelicId::ToyOrnithopter)) {
-    combat.departures.note_if(combat.player.hp < combat.player.max_hp, Departure::ToyOrnithopter);
     queue(combat, effect::heal(kToyOrnithopterHeal));
   }
 }

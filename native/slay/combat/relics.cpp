@@ -131,10 +131,7 @@ constexpr auto kBeforeFirstDraw = by_relic({
      }},
     {NeowsLament, [](Opening at) {
        if (!at.combat.relics.spend(NeowsLament)) return;
-       for (Monster& monster : monsters(at.combat)) {
-         at.combat.departures.note_if(!monster.alive(), Departure::LamentSkipsGaps);
-         monster.hp = std::min(monster.hp, 1);
-       }
+       for (Monster& monster : monsters(at.combat)) monster.hp = std::min(monster.hp, 1);
      }},
     {Pantograph, [](Opening at) { if (is_boss_fight(at.combat)) heal(at.combat, 25); }},
     {PenNib, [](Opening at) { if (pen_nib_is_ready(at.combat)) buff(at.combat, Power::PenNib); }},
@@ -145,9 +142,7 @@ constexpr auto kBeforeFirstDraw = by_relic({
     {PreservedInsect, [](Opening at) {
        if (!is_elite_fight(at.combat)) return;
        for (Monster& monster : monsters(at.combat)) {
-         const int hp = monster.max_hp * 3 / 4;
-         at.combat.departures.note_if(monster.hp < hp, Departure::InsectNeverHeals);
-         monster.hp = std::min(monster.hp, hp);
+         monster.hp = std::min(monster.hp, monster.max_hp * 3 / 4);
        }
      }},
     {SlaversCollar, [](Opening at) {
@@ -164,8 +159,8 @@ constexpr auto kAfterFirstDraw = by_relic({
     {BagOfPreparation, start_by<effect::draw(2)>},
     {ClockworkSouvenir, start_by<effect::buff(Power::Artifact)>},
     {MarkOfPain, start_by<effect::create(CardId::Wound, Place::InDraw, 2)>},
-    {RedMask, start_by<effect::inflict_all(Power::Weak, 1, Tick::Delayed)>},
-    {GremlinVisage, [](Opening at) { debuff(at.combat, Power::Weak); }},
+    {RedMask, start_by<effect::inflict_all(Power::Weak, 1)>},
+    {GremlinVisage, [](Opening at) { debuff(at.combat, Power::Weak, 1, Tick::Prompt); }},
 });
 
 constexpr auto kOnFirstHand = by_relic({
@@ -294,17 +289,12 @@ void relics_on_shuffle(Combat& combat) {
     queue(combat, effect::gain_energy(kSundialEnergy));
 }
 
-void heal_on_victory(Combat& combat, int amount) {
-  const int without_flower = combat.player.hp + amount;
-  heal(combat, amount);
-  combat.departures.note_if(combat.player.hp > without_flower, Departure::MagicFlower);
-}
-
 void relics_on_victory(Combat& combat) {
   if (combat.has(MeatOnTheBone) && combat.player.hp <= combat.player.max_hp / 2)
-    heal_on_victory(combat, kMeatOnTheBoneHeal);
-  if (combat.has(BurningBlood)) heal_on_victory(combat, kBurningBloodHeal);
-  if (combat.has(BlackBlood)) heal_on_victory(combat, kBlackBloodHeal);
+    heal(combat, kMeatOnTheBoneHeal);
+  if (combat.has(BurningBlood)) heal(combat, kBurningBloodHeal);
+  if (combat.has(BlackBlood)) heal(combat, kBlackBloodHeal);
+  if (combat.has(FaceOfCleric)) gain_max_hp(combat, 1);
 }
 
 }  // namespace slay::combat_rules

@@ -64,14 +64,14 @@ void update_red_skull(Combat& combat);
 // monster_damage.cpp
 void attack_monster(Combat& combat, Monster& monster, int damage);
 void damage_monster(Combat& combat, Monster& monster, int damage);
-void inflict(Combat& combat, Monster& monster, Power power, int amount, Tick tick);
+void inflict(Combat& combat, Monster& monster, Power power, int amount);
 void kill(Combat& combat, Monster& monster);
 int random_target(const Combat& combat, Rng& rng);  // kNoTarget, with no draw, if none lives
 
 // piles.cpp
 void deal_deck(Combat& combat, const Hero& hero);
 std::uint16_t new_serial(Combat& combat);
-Card printed_card(const Combat& combat, CardId id, int upgrades = 0);  // not yet in the fight
+Card printed_card(CardId id, int upgrades = 0);  // not yet in the fight
 Card new_card(Combat& combat, CardId id, bool upgraded = false);
 CardId random_card(Combat& combat, Pool pool);
 void put(Combat& combat, Card card, Place place);
@@ -81,7 +81,7 @@ void reshuffle(Combat& combat);
 void exhaust(Combat& combat, Card card);
 void exhaust_from_hand(Combat& combat, std::uint16_t serial);
 void exhaust_random(Combat& combat);
-void upgrade(Combat& combat, Card& card);
+void upgrade(Card& card);
 void upgrade_hand(Combat& combat);
 void upgrade_random(Combat& combat);
 void randomize_costs(Combat& combat);
@@ -116,7 +116,6 @@ void relics_at_turn_end(Combat& combat);
 void relics_on_play(Combat& combat, Play& play);
 void relics_on_shuffle(Combat& combat);
 void relics_on_victory(Combat& combat);
-void heal_on_victory(Combat& combat, int amount);
 
 // potions.cpp
 bool can_drink(const Combat& combat, PotionId potion);
@@ -129,8 +128,13 @@ void monster_attack(Combat& combat, Effect attack);
 void monster_step(Combat& combat, Monster& monster, MonsterMove move, int step);
 void roll_move(Combat& combat, Monster& monster);
 
-// monsters_act1.cpp
-void wake_lagavulin(Monster& monster);
+// monsters_react.cpp
+// To any attack, before it loses the HP. `hp_loss` is 0 if none gets through.
+void react_to_attack(Combat& combat, Monster& monster, int hp_loss);
+void react_to_hp_loss(Combat& combat, Monster& monster, int amount);  // one that it has survived
+// It dies, or half dies and sheds its powers. This may win the fight.
+void fall(Combat& combat, Monster& monster);
+void react(Combat& combat, Monster& monster, Reaction reaction);
 
 // encounters.cpp
 void set_up_monsters(Combat& combat, const FightSetup& fight);

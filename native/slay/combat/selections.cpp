@@ -28,9 +28,9 @@ int regroup_hand(Combat& combat, bool (*fits)(const Card&)) {
 // In each of these, `asked` says whether the player had a choice.
 
 void armaments(Combat& combat, int index, bool asked) {
-  if (!asked) return upgrade(combat, combat.hand[index]);
+  if (!asked) return upgrade(combat.hand[index]);
   Card card = combat.hand.take(index);
-  upgrade(combat, card);
+  upgrade(card);
   combat.hand.insert(regroup_hand(combat, upgradable), card);
 }
 
@@ -72,12 +72,10 @@ void headbutt(Combat& combat, int index, bool) {
   combat.draw_pile.push(combat.discard_pile.take(index));
 }
 
-void liquid_memories(Combat& combat, int index, bool asked) {
+void liquid_memories(Combat& combat, int index, bool) {
   const Card card = combat.discard_pile.take(index);
-  combat.departures.note_if(!asked && card.turn_cost > 0, Departure::SoleMemoryIsFree);
   put(combat, card, Place::FreeInHand);
   if (combat.selection.amount > 1 && !combat.discard_pile.empty()) {
-    combat.departures.note(Departure::BarkLiquidMemories);
     interrupt(combat, effect::select(Task::LiquidMemories, combat.selection.amount - 1));
   }
 }
@@ -127,8 +125,7 @@ void roll_offer(Combat& combat, Pool pool) {
   auto& offer = combat.selection.offer;
   for (auto next = offer.begin(); next != offer.end();) {
     const CardId id = random_card(combat, pool);
-    if (std::ranges::find(offer.begin(), next, id, &Card::id) == next)
-      *next++ = printed_card(combat, id);
+    if (std::ranges::find(offer.begin(), next, id, &Card::id) == next) *next++ = printed_card(id);
   }
 }
 
@@ -140,7 +137,9 @@ void select(Combat& combat, Task task, int amount, Pool pool) {
   Selection& selection = combat.selection;
   selection.source = rule.source;
   selection.many = rule.many;
-  selection.min = !rule.many && task != Task::Codex;
+  // An offer of one type of card, which only a potion makes, can be skipped.
+  const bool of_one_type = pool == Pool::Attacks || pool == Pool::Skills || pool == Pool::Powers;
+  selection.min = !rule.many && task != Task::Codex && !of_one_type;
   selection.max = static_cast<std::uint8_t>(rule.many ? std::min(amount, combat.hand.size()) : 1);
   selection.amount = static_cast<std::uint8_t>(amount);
   if (rule.source == Source::Offer) roll_offer(combat, pool);
@@ -157,7 +156,6 @@ void select(Combat& combat, Task task, int amount, Pool pool) {
   }
   if (candidates == 0) return;
   if (candidates == 1 && !rule.many) return rule.take(combat, last, false);
-  combat.departures.note_if(task == Task::ForethoughtMany, Departure::ForethoughtPlus);
   selection.task = task;
 }
 

@@ -53,7 +53,7 @@ Monster read_monster(const Json& listed, Serials& serials, Combat& combat, Notes
   monster.block = listed["block"].within(0, kMaxStack);
   read_powers(listed["powers"], monster, notes);
   if (monster.powers.has(Power::Stasis)) {
-    monster.held = read_loose_card(listed_power(listed, "Stasis")["card"], serials, combat, notes);
+    monster.held = read_loose_card(listed_power(listed, "Stasis")["card"], serials, notes);
   }
   return monster;
 }
@@ -89,7 +89,6 @@ void clear_for_reading(Combat& combat, const Run& run, int turn) {
   combat.selection = {};
   combat.potions = run.hero.potions;
   combat.relics = run.hero.relics;
-  combat.departures = {};
   combat.monsters = {};
   combat.monster_slots = 0;
   combat.phase = Combat::Phase::Player;

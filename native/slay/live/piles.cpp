@@ -11,9 +11,9 @@ namespace {
 
 constexpr int kHighestCost = 99;
 
-Card as_shown(const Json& listed, const Combat& combat, Notes& notes) {
+Card as_shown(const Json& listed, Notes& notes) {
   const DeckCard kept = read_card(listed, notes);
-  Card card = combat_rules::printed_card(combat, kept.id, kept.upgrades);
+  Card card = combat_rules::printed_card(kept.id, kept.upgrades);
   if (listed["cost"].present()) card.set_cost(listed["cost"].within(kUnplayable, kHighestCost));
   if (kept.misc > 0) card.extra_damage = combat_rules::narrow(kept.misc - info(kept.id).damage[0]);
   return card;
@@ -39,19 +39,18 @@ auto face(const Card& card) {
 
 class PileReader {
  public:
-  PileReader(Serials& serials, const Combat& combat, Notes& notes)
-      : serials_(serials), combat_(combat), notes_(notes) {}
+  PileReader(Serials& serials, Notes& notes) : serials_(serials), notes_(notes) {}
 
   template <class Cards>
   void read(const Json& listed, Cards& cards) {
     cards.clear();
-    for (const Json& card : listed) cards.push(numbered(as_shown(card, combat_, notes_), card));
+    for (const Json& card : listed) cards.push(numbered(as_shown(card, notes_), card));
   }
 
   // Sorted before new cards are numbered, or their serials would keep the order.
   void read_sorted(const Json& listed, Pile& pile) {
     std::vector<std::pair<Card, const Json*>> cards;
-    for (const Json& card : listed) cards.emplace_back(as_shown(card, combat_, notes_), &card);
+    for (const Json& card : listed) cards.emplace_back(as_shown(card, notes_), &card);
     std::ranges::sort(cards, {}, [](const auto& entry) {
       return std::pair(face(entry.first), std::string_view((*entry.second)["uuid"].text()));
     });
@@ -68,12 +67,11 @@ class PileReader {
   }
 
   Serials& serials_;
-  const Combat& combat_;
   Notes& notes_;
   std::set<std::uint16_t> taken_;
 };
 
-void recall(const Combat& combat, Card& card, const Combat* expected, bool may_be_discounted) {
+void recall(Card& card, const Combat* expected, bool may_be_discounted) {
   const Card* twin = expected != nullptr ? find_card(*expected, card.serial) : nullptr;
   if (twin != nullptr && twin->id != card.id) twin = nullptr;
   if (twin != nullptr && card.id == CardId::Rampage) card.extra_damage = twin->extra_damage;
@@ -83,7 +81,7 @@ void recall(const Combat& combat, Card& card, const Combat* expected, bool may_b
     card.cost = twin->cost;
     card.free_once = twin->free_once;
   } else if (may_be_discounted && card.id != CardId::BloodForBlood) {
-    const Card usual = twin ? *twin : combat_rules::printed_card(combat, card.id, card.upgrades);
+    const Card usual = twin ? *twin : combat_rules::printed_card(card.id, card.upgrades);
     card.cost = std::max(card.cost, usual.cost);
   }
 }
@@ -93,7 +91,7 @@ void recall(const Combat& combat, Card& card, const Combat* expected, bool may_b
 void read_piles(const Json& state, Serials& serials, Combat& combat, Notes& notes) {
   const Json& fight = state["combat_state"];
   const Json& on_screen = state["screen_state"]["hand"];
-  PileReader reader(serials, combat, notes);
+  PileReader reader(serials, notes);
   reader.read(state["screen_type"].text() == "HAND_SELECT" && on_screen.size() > 0 ? on_screen
                                                                                    : fight["hand"],
               combat.hand);
@@ -102,8 +100,8 @@ void read_piles(const Json& state, Serials& serials, Combat& combat, Notes& note
   reader.read_sorted(fight["draw_pile"], combat.draw_pile);
 }
 
-Card read_loose_card(const Json& listed, Serials& serials, const Combat& combat, Notes& notes) {
-  Card card = as_shown(listed, combat, notes);
+Card read_loose_card(const Json& listed, Serials& serials, Notes& notes) {
+  Card card = as_shown(listed, notes);
   card.serial = serial_of(listed, serials);
   return card;
 }
@@ -120,9 +118,9 @@ const Card* find_card(const Combat& combat, std::uint16_t serial) {
 
 void recall_cards(Combat& combat, const Combat* expected, bool rerolled) {
   rerolled |= combat.player.powers.has(Power::Confusion);
-  for (Card& card : combat.hand) recall(combat, card, expected, !rerolled);
+  for (Card& card : combat.hand) recall(card, expected, !rerolled);
   for (Pile* pile : {&combat.draw_pile, &combat.discard_pile, &combat.exhaust_pile}) {
-    for (Card& card : *pile) recall(combat, card, expected, false);
+    for (Card& card : *pile) recall(card, expected, false);
   }
   std::ranges::stable_sort(combat.draw_pile, {}, face);
 }

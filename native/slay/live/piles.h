@@ -19,7 +19,7 @@ struct Serials {
 void read_piles(const Json& state, Serials& serials, Combat& combat, Notes& notes);
 
 // A card outside the piles: offered, in play or in Stasis.
-Card read_loose_card(const Json& card, Serials& serials, const Combat& combat, Notes& notes);
+Card read_loose_card(const Json& card, Serials& serials, Notes& notes);
 
 // The card with this serial, in any pile, or null.
 const Card* find_card(const Combat& combat, std::uint16_t serial);

@@ -62,7 +62,7 @@ void guess_queue(const Json& state, Serials& serials, Combat& combat, Notes& not
   }
   const Json& in_play = state["combat_state"]["card_in_play"];
   if (!in_play.present()) return;
-  const Card card = read_loose_card(in_play, serials, combat, notes);
+  const Card card = read_loose_card(in_play, serials, notes);
   if (find_card(combat, card.serial) != nullptr) return;
   combat.current = {card, Play::Origin::Hand, kNoTarget, card.is(kExhausts), 0};
   if (card.id == CardId::BurningPact)
@@ -102,7 +102,7 @@ std::vector<int> read_offer(const Json& screen, Combat& combat, Notes& notes) {
   for (Card& offered : combat.selection.offer) {
     places.push_back(std::min(static_cast<int>(places.size()), cards.size() - 1));
     const DeckCard card = read_card(cards.at(places.back()), notes);
-    offered = printed_card(combat, card.id, card.upgrades);
+    offered = printed_card(card.id, card.upgrades);
   }
   if (!screen["skip_available"].flag()) combat.selection.min = 1;
   return places;
@@ -111,7 +111,7 @@ std::vector<int> read_offer(const Json& screen, Combat& combat, Notes& notes) {
 // Of cards that are alike the first listed is taken, so that no uuid or pile order has a say.
 std::vector<int> read_grid(const Json& screen, Serials& serials, Combat& combat, Notes& notes) {
   const auto serial = [&](const Json& card) {
-    return read_loose_card(card, serials, combat, notes).serial;
+    return read_loose_card(card, serials, notes).serial;
   };
   if (combat.selection.task == Task::LiquidMemories) {
     // With Sacred Bark the game takes both picks on one screen, and the engine one at a time.

@@ -92,16 +92,11 @@ CardId shuffled_colorless(Run& run) {
 
 CardId random_curse(Run& run) { return pick(card_pools::kCurses, run.rng.card); }
 
-CardId transformed(Run& run, CardId card, Rng& rng) {
+CardId transformed(Run&, CardId card, Rng& rng) {
   const auto pool = transform_pool(info(card).color);
   const auto old = std::find(pool.begin(), pool.end(), card);
-  if (old == pool.end()) {
-    // The traces shorten the colourless pool even for a card that is not in it, such as Bite.
-    run.departures.note_if(info(card).color == CardColor::Colorless, Departure::TransformPool);
-    return pick(pool, rng);
-  }
+  if (old == pool.end()) return pick(pool, rng);
   const auto drawn = pool.begin() + rng.below(static_cast<int>(pool.size()) - 1);
-  run.departures.note_if(drawn > old, Departure::TransformPool);
   return drawn[drawn >= old];
 }
 

@@ -66,26 +66,18 @@ void grant(Run& run, Perk perk, int count) {
   }
 }
 
-bool traces_apply_torii(const Run& run, int damage) {
-  constexpr int kMostSoftened = 5;
-  const EventId event = run.event.id;
-  return run.has(RelicId::Torii) && damage > 1 && damage <= kMostSoftened &&
-         (event == EventId::ScrapOoze || event == EventId::FaceTrader);
-}
-
 void carry_out(Run& run, const EventOption& option) {
   Hero& hero = run.hero;
   if (option.max_hp > 0) hero.gain_max_hp(option.max_hp);
   if (option.max_hp < 0) hero.lose_max_hp(-option.max_hp);
   if (option.paid_first) hero.gain_gold(option.gold);
-  run.departures.note_if(traces_apply_torii(run, option.damage), Departure::ToriiOnlyAttacks);
   if (option.damage > 0) lose_hp(run, option.damage);
   if (run.outcome == RunOutcome::Lost) return;
   hero.heal(option.heal);
   if (option.gold > 0 && !option.paid_first) hero.gain_gold(option.gold);
   if (option.gold < 0) hero.gold = std::max(0, hero.gold + option.gold);
   lose_relic(run, option.lose_relic);
-  if (option.lose_card >= 0) remove_card(run, option.lose_card);
+  if (option.lose_card >= 0) run.hero.remove_card(option.lose_card);
   if (option.lose_potion >= 0) hero.potion(option.lose_potion) = PotionId::None;
   if (option.relic != RelicId::None) gain_relic(run, option.relic);
   grant(run, option.perk, option.count);

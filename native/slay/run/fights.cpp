@@ -33,14 +33,6 @@ void roll_boss_gold(Run& run) {
   add_gold_reward(run, from_ascension(run, 13) ? rounded(static_cast<float>(gold) * 0.75f) : gold);
 }
 
-bool pour_tea(Run& run) {
-  const bool brewed = std::exchange(run.tea_brewed, false);
-  const bool traced = run.last_room == Room::Rest;
-  if (run.setup.as_traced) return traced;
-  run.departures.note_if(brewed != traced && run.has(RelicId::AncientTeaSet), Departure::TeaKeeps);
-  return brewed;
-}
-
 // After a boss that leaves no rewards: those of Acts 3 and 4, and the run's last.
 void pass_boss(Run& run) {
   if (run.pools.second_boss != EncounterId::None) {
@@ -72,10 +64,9 @@ void begin_fight(Run& run, EncounterId encounter) {
       {.encounter = encounter,
        .ascension = run.setup.ascension,
        .act = run.act,
-       .after_rest = pour_tea(run),
+       .after_rest = std::exchange(run.tea_brewed, false),
        .burning = burns ? static_cast<Burning>(run.map.burning.buff) : Burning::None,
-       .streams = {rng.ai, rng.monster_hp, rng.shuffle, rng.card_random, rng.misc, rng.potion},
-       .as_traced = run.setup.as_traced});
+       .streams = {rng.ai, rng.monster_hp, rng.shuffle, rng.card_random, rng.misc, rng.potion}});
 }
 
 void after_fight(Run& run, const FightResult& result) {
@@ -85,10 +76,6 @@ void after_fight(Run& run, const FightResult& result) {
   if (run.room == Room::Monster && !result.all_fled) {
     add_gold_reward(run, run.rng.treasure.between(10, 20));
   }
-  run.departures.note_if(result.all_fled, Departure::ThiefEscape);
-  run.departures.note_if(
-      run.room == Room::Event && !run.rewards.gold.empty() && run.has(RelicId::GoldenIdol),
-      Departure::IdolOnEventGold);
   if (result.stolen_gold > 0) run.rewards.gold.push(result.stolen_gold);
   roll_potion_drop(run, result);
   if (run.encounter == EncounterId::ColosseumSlavers) {
@@ -113,9 +100,6 @@ void Run::finish_fight() {
   rng.misc = used.misc;
   rng.potion = used.potion;
   if (combat.outcome == Outcome::Loss) return rules::end_run(*this, RunOutcome::Lost);
-  departures.note_if(
-      has(RelicId::FaceOfCleric) && room == Room::Event && encounter != EncounterId::TwoOrbWalkers,
-      Departure::ClericAfterEvents);
   rules::after_fight(*this, {.smoke_bomb = combat.outcome == Outcome::Escape,
                              .all_fled = combat.monsters_fled(),
                              .stolen_gold = combat.stolen_gold()});

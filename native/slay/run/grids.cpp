@@ -8,11 +8,9 @@ namespace slay::rules {
 namespace {
 
 void remove_picked(Run& run) {
-  run.departures.note_if(!std::is_sorted(run.grid.picked.begin(), run.grid.picked.end()),
-                         Departure::RemovesPicked);
   // From the back, so that the other indexes stay true.
   for (int index = run.hero.deck.size() - 1; index >= 0; --index) {
-    if (run.grid.picked.contains(static_cast<std::uint8_t>(index))) remove_card(run, index);
+    if (run.grid.picked.contains(static_cast<std::uint8_t>(index))) run.hero.remove_card(index);
   }
 }
 
@@ -21,13 +19,10 @@ void transform_picked(Run& run, bool upgraded) {
   for (int index : run.grid.picked) before.push(run.hero.deck[index].id);
   remove_picked(run);
   const bool by_neow = run.event.id == EventId::Neow && !upgraded;
-  run.departures.note_if(run.floor == 0 && !by_neow, Departure::DrawBeforeNeow);
   for (CardId card : before) {
     DeckCard after{transformed(run, card, by_neow ? run.rng.neow : run.rng.misc)};
     if (upgraded && is_upgradable(after)) upgrade(after);
-    run.departures.note_if(upgraded && info(card).color == CardColor::Colorless,
-                           Departure::AstrolabeColorless);
-    add_offered_card(run, after);
+    run.hero.add_card(after);
   }
 }
 
@@ -38,16 +33,13 @@ void burn_in_bonfire(Run& run, int index) {
     case CardRarity::Basic: break;
     case CardRarity::Common:
     case CardRarity::Special: hero.heal(5); break;
-    case CardRarity::Uncommon:
-      run.departures.note_if(hero.max_hp - hero.hp > 10, Departure::BonfireUncommon);
-      hero.heal(hero.max_hp);
-      break;
+    case CardRarity::Uncommon: hero.heal(hero.max_hp); break;
     case CardRarity::Rare:
       hero.gain_max_hp(10);
       hero.heal(hero.max_hp);
       break;
   }
-  remove_card(run, index);
+  run.hero.remove_card(index);
 }
 
 void use_picked(Run& run) {
@@ -57,10 +49,10 @@ void use_picked(Run& run) {
     case GridKind::Transform: return transform_picked(run, false);
     case GridKind::TransformUpgrade: return transform_picked(run, true);
     case GridKind::Upgrade: return upgrade(run.hero.deck[first]);
-    case GridKind::Duplicate: return add_offered_card(run, run.hero.deck[first]);
+    case GridKind::Duplicate: return run.hero.add_card(run.hero.deck[first]);
     case GridKind::Bottle: run.hero.deck[first].bottled = true; return;
     case GridKind::Bonfire: return burn_in_bonfire(run, first);
-    case GridKind::Obtain: return add_offered_card(run, run.grid.new_cards[first]);
+    case GridKind::Obtain: return run.hero.add_card(run.grid.new_cards[first]);
   }
 }
 
@@ -79,22 +71,6 @@ bool is_strike_or_defend(DeckCard card) {
   return card.id == CardId::Strike || card.id == CardId::Defend;
 }
 
-void add_offered_card(Run& run, DeckCard card) {
-  run.departures.note_if(
-      card.id == CardId::SearingBlow && card.upgrades > 0 && run.has(RelicId::MoltenEgg),
-      Departure::EggUpgradesOnce);
-  run.hero.add_card(card);
-}
-
-void remove_card(Run& run, int index) {
-  const auto& deck = run.hero.deck;
-  const bool before_bottle =
-      std::any_of(&deck[index], deck.end(), [](DeckCard card) { return card.bottled; });
-  run.departures.note_if(before_bottle && info(deck[index].id).type == CardType::Curse,
-                         Departure::BottleKeepsCard);
-  run.hero.remove_card(index);
-}
-
 void upgrade(DeckCard& card) {
   if (card.upgrades == std::numeric_limits<decltype(card.upgrades)>::max()) {
     throw core::Overflow("Searing Blow outgrew its count of upgrades");
@@ -103,7 +79,6 @@ void upgrade(DeckCard& card) {
 }
 
 void upgrade_random(Run& run, DeckIndexes candidates, int count) {
-  run.departures.note_if(run.floor == 0, Departure::DrawBeforeNeow);
   run.rng.misc.shuffle(candidates);
   for (int at = 0; at < std::min(count, candidates.size()); ++at) {
     upgrade(run.hero.deck[candidates[at]]);

@@ -71,14 +71,11 @@ void drink_potion(Run& run, int slot) {
   if (potion == PotionId::BloodPotion) hero.heal(potion_heal(hero, 0.2f));
   if (potion == PotionId::FruitJuice) hero.gain_max_hp(kFruitJuiceMaxHp * potency(hero));
   if (potion == PotionId::EntropicBrew) {
-    run.departures.note_if(hero.has(RelicId::Sozu), Departure::SozuStopsBrew);
     for (int roll = 0; roll < hero.potion_slots; ++roll) {
-      run.departures.note_if(hero.free_potion_slot() > roll, Departure::BrewFillsInOrder);
       gain_potion(hero, random_potion(run.rng.potion));
     }
   }
   if (hero.has(RelicId::ToyOrnithopter)) {
-    run.departures.note_if(hero.hp < hero.max_hp, Departure::ToyOrnithopter);
     hero.heal(kOrnithopterHeal);
   }
 }

@@ -52,15 +52,9 @@ void tiny_house(Run& run) {
   open_rewards(run, rewards);
 }
 
-void dollys_mirror(Run& run) {
-  run.departures.note(Departure::DollysMirror);
-  open_grid(run, GridKind::Duplicate);
-}
+void dollys_mirror(Run& run) { open_grid(run, GridKind::Duplicate); }
 
-void necronomicon(Run& run) {
-  run.departures.note(Departure::Necronomicurse);
-  run.hero.add_card({CardId::Necronomicurse});
-}
+void necronomicon(Run& run) { run.hero.add_card({CardId::Necronomicurse}); }
 
 void lees_waffle(Run& run) {
   run.hero.gain_max_hp(7);

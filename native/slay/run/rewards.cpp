@@ -57,7 +57,7 @@ void take_reward(Run& run, Choice choice) {
   switch (choice.kind) {
     case ChoiceKind::Gold: return run.hero.gain_gold(rewards.gold.take(choice.index));
     case ChoiceKind::Card:
-      return add_offered_card(run, rewards.cards.take(choice.index)[choice.second]);
+      return run.hero.add_card(rewards.cards.take(choice.index)[choice.second]);
     case ChoiceKind::Bowl:
       rewards.cards.take(choice.index);
       return run.hero.gain_max_hp(kBowlMaxHp);

@@ -100,13 +100,11 @@ template <class Test>
 bool any_card(const Hero& hero, Test test) {
   return std::any_of(hero.deck.begin(), hero.deck.end(), test);
 }
-void add_offered_card(Run& run, DeckCard card);  // one that an egg may have upgraded already
-void remove_card(Run& run, int index);
 template <class Test>
 int remove_cards_where(Run& run, Test test) {
   DeckIndexes indexes = cards_where(run.hero, test);
   const int count = indexes.size();
-  while (!indexes.empty()) remove_card(run, indexes.pop());
+  while (!indexes.empty()) run.hero.remove_card(indexes.pop());
   return count;
 }
 bool is_upgradable(DeckCard card);

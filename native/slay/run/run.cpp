@@ -40,7 +40,7 @@ void Run::start(const RunSetup& run_setup) {
       rng.treasure = Rng::seeded(setup.seed);
   rng.restock = Rng::seeded(~setup.seed);
   seed_floor_streams(*this);
-  rng.misc.bits64();  // see Departure::DrawBeforeNeow
+  rng.misc.bits64();  // the game has made one draw here by the time of Neow
   hero = starting_hero(setup.ascension);
   shuffle_relic_pools(*this);
   begin_act(*this, 1);

@@ -8,7 +8,6 @@
 #include "slay/combat/combat.h"
 #include "slay/content/encounters.h"
 #include "slay/content/events.h"
-#include "slay/departures.h"
 #include "slay/hero.h"
 #include "slay/rng.h"
 #include "slay/run/card_pools.h"
@@ -28,7 +27,6 @@ struct RunSetup {
   std::int32_t final_act = 3;
   bool two_option_neow = false;  // the blessing that follows a run which met no boss
   bool keys_unlocked = true;     // false on a profile without Act 4: no keys, no burning elites
-  bool as_traced = false;        // as in FightSetup, and Ancient Tea Set too goes the traces' way
 };
 
 enum class RunOutcome : std::uint8_t { Ongoing, Won, Lost };
@@ -117,9 +115,6 @@ struct Run {
   RunStreams rng;
   Pools pools;
   Odds odds;
-  // The listed rules that have made a difference between fights. A fight's own stay in `combat`,
-  // so that one which changed nothing there cannot excuse a difference floors later.
-  Departures departures{};
 };
 static_assert(std::is_trivially_copyable_v<Run>);
 

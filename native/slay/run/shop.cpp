@@ -89,7 +89,6 @@ void price_removal(Run& run) {
                                : scaled(full, member    ? kMembershipDiscount
                                               : courier ? kCourierDiscount
                                                         : 1);
-  run.departures.note_if(mask + member + courier > 1, Departure::RemovalPrice);
 }
 
 void pay(Run& run, std::int32_t& price) {
@@ -107,7 +106,7 @@ Ware<Item> restocked(const Run& run, Ware<Item> ware) {
 
 void buy_card(Run& run, Ware<DeckCard>& ware) {
   pay(run, ware.price);
-  add_offered_card(run, ware.item);
+  run.hero.add_card(ware.item);
   if (!run.has(RelicId::TheCourier)) return;
   const CardInfo& sold = info(ware.item.id);
   const CardId card = sold.color == CardColor::Colorless
@@ -125,11 +124,7 @@ void buy_relic(Run& run, Ware<RelicId>& ware) {
     scale_wares(shop, kMembershipDiscount);
     if (shop.remove_price != kSoldOut) price_removal(run);
   }
-  for (Ware<DeckCard>& card : shop.cards) {
-    const DeckCard plain = std::exchange(card.item, run.hero.with_eggs(card.item));
-    run.departures.note_if(plain != card.item && run.has(RelicId::TheCourier),
-                           Departure::EggWithCourier);
-  }
+  for (Ware<DeckCard>& card : shop.cards) card.item = run.hero.with_eggs(card.item);
   if (run.has(RelicId::TheCourier)) ware = restocked(run, random_relic_ware(run));
 }
 

@@ -86,10 +86,9 @@ def test_relics_change_damage_as_their_text_says(relic, cards, damage):
 
 
 @pytest.mark.parametrize("card", ["Rage", "Trip", "Infernal Blade+1"])
-def test_cards_that_the_traces_misprice_are_free(card):
+def test_cards_whose_printed_cost_is_zero_are_free(card):
     fight = Fight([card]).play(card)
     assert fight["energy"] == 3
-    assert len(fight.combat.departures()) == 1
 
 
 def test_previews_show_what_playing_then_does():
@@ -321,7 +320,6 @@ def test_a_whirlwind_made_by_metamorphosis_still_costs_x():
     fights = (Fight(["Metamorphosis"], seed_value=s).play("Metamorphosis") for s in range(999))
     fight = next(fight for fight in fights if "Whirlwind" in fight["draw"]).do("end")
     assert fight["costs"] == [-1 if card == "Whirlwind" else 0 for card in fight["hand"]]
-    assert "free_card_keeps_x" in fight.combat.departures()
     assert (fight.play("Whirlwind").dealt(), fight["energy"]) == (3 * 5, 0)
 
 
@@ -329,8 +327,8 @@ def test_writhing_masss_parasite_pays_ceramic_fish():
     fight = Fight([], encounter="Writhing Mass", relics=["CeramicFish"], hp=9999)
     while fight.monster()["move"] != "Implant":
         fight.do("end")
-    assert (fight["gold"], fight.combat.departures()) == (0, [])
-    assert (fight.do("end")["gold"], fight.combat.departures()) == (9, ["implant_feeds_fish"])
+    assert fight["gold"] == 0
+    assert fight.do("end")["gold"] == 9
 
 
 def test_the_awakened_ones_first_death_does_not_grow_ritual_dagger():
@@ -340,20 +338,17 @@ def test_the_awakened_ones_first_death_does_not_grow_ritual_dagger():
     fight.play("RitualDagger", "Exhume", target=2)
     assert fight.monster(2)["half_dead"]
     assert fight.combat.previews()[0]["damage"][0] == 15
-    assert fight.combat.departures() == ["first_death_not_fatal"]
 
 
 def test_an_attack_for_nothing_does_nothing_to_an_intangible_monster():
     fight = Fight(["Body Slam"], encounter="Nemesis").do("end")
     assert "Intangible" in fight.monster()["powers"]
     assert fight.play("Body Slam").dealt() == 0
-    assert fight.combat.departures() == ["intangible_never_raises"]
 
 
 def test_neows_lament_brings_no_summon_to_life():
     fight = Fight([], encounter="Collector", relics=[["NeowsBlessing", 1]])
     assert [monster["hp"] for monster in fight["monsters"]] == [1]
-    assert fight.combat.departures() == ["lament_skips_gaps"]
 
 
 @pytest.mark.parametrize(
@@ -364,3 +359,45 @@ def test_monsters_lose_their_block_one_step_after_ethereal_cards_exhaust(cards, 
     fight = Fight([*cards, "Dazed"], encounter="Lagavulin", relics=relics).play(*cards)
     assert fight.monster()["block"] == 8
     assert fight.do("end").dealt() == dealt
+
+
+@pytest.mark.parametrize(
+    ("potion", "skippable"),
+    [
+        ("AttackPotion", True),
+        ("SkillPotion", True),
+        ("PowerPotion", True),
+        ("ColorlessPotion", False),
+    ],
+)
+def test_a_potions_offer_of_one_type_of_card_can_be_skipped(potion, skippable):
+    fight = Fight(DEFENDS, potions=[potion]).do("potion 0")
+    assert ("skip" in fight.combat.legal()) == fight.combat.is_legal("skip") == skippable
+    if skippable:
+        assert fight.do("skip")["hand"] == DEFENDS
+
+
+def test_the_weak_of_red_mask_and_gremlin_visage_is_gone_after_the_first_turn():
+    fight = Fight(DEFENDS, relics=["Red Mask", "GremlinMask"])
+    assert fight["powers"]["Weakened"] == fight.monster()["powers"]["Weakened"] == 1
+    assert "Weakened" not in fight.do("end")["powers"] | fight.monster()["powers"]
+
+
+def test_a_monster_that_thorns_kill_makes_no_more_hits():
+    relics = [["NeowsBlessing", 1], "Bronze Scales"]
+    fights = (Fight([], encounter="3 Byrds", relics=relics, seed_value=s) for s in range(99))
+    fight = next(f for f in fights if all(byrd["hits"] == 5 for byrd in f["monsters"]))
+    assert (fight.do("end")["hp"], fight.combat.outcome) == (80 - 3, "win")
+
+
+def test_pommel_strike_draws_before_a_dead_orb_gives_its_card_back():
+    def held(seed):
+        deck = ["Pommel Strike"] * 20 + ["Offering"]
+        setup = {"potions": ["Fire Potion"] * 2 + ["Strength Potion"], "seed_value": seed}
+        fight = Fight([], deck, "Automaton", ["Vajra"], **setup).do("end", "end")
+        if "Stasis" in fight.monster()["powers"] and "Offering" not in fight["hand"]:
+            fight.do("potion 0 0", "potion 1 0").play("Pommel Strike")
+            return fight if "Offering" not in fight["draw"] + fight["discard"] else None
+
+    fight = next(filter(None, map(held, range(99))))
+    assert fight.play("Pommel Strike")["hand"][-2:] == ["Pommel Strike", "Offering"]

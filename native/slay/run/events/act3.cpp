@@ -5,15 +5,11 @@ namespace {
 
 // The rolls are the deck indexes of an attack, a skill and a power, or -1.
 void pick_falling_cards(Run& run) {
-  Rng traced = run.rng.misc;
   for (CardType type : {CardType::Attack, CardType::Skill, CardType::Power}) {
     const DeckIndexes loose = cards_where(
         run.hero, [&](DeckCard card) { return info(card.id).type == type && !card.bottled; });
     const int index = loose.empty() ? -1 : pick(loose, run.rng.misc);
     run.event.rolls[static_cast<unsigned>(type)] = index;
-    const DeckIndexes all =
-        cards_where(run.hero, [&](DeckCard card) { return info(card.id).type == type; });
-    run.departures.note_if(!all.empty() && pick(all, traced) != index, Departure::FallingBottled);
   }
 }
 

@@ -77,7 +77,7 @@ void match_cards(Run& run, int first, int second) {
   board.seen |= pair;
   if (board.cards[first].id == board.cards[second].id) {
     board.taken |= pair;
-    add_offered_card(run, board.cards[first]);
+    run.hero.add_card(board.cards[first]);
   }
   if (++run.event.stage == kMatchTries) leave_room(run);
 }

@@ -8,7 +8,6 @@ from __future__ import annotations
 import copy
 import functools
 import itertools
-import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import replace
@@ -17,11 +16,12 @@ from time import perf_counter
 import torch
 from torch import Tensor, nn
 
-from envs.errors import one_line
 from envs.spec import Spec
 from training.networks.base import Network, Observations, SparseNetwork
 from training.networks.heads import Forward, Head, evaluate
+from training.ppo.descent import Gradient
 from training.ppo.device import seeded_globally, wait_for_current
+from training.ppo.graphs import Graphs, warn_dropped
 from training.ppo.interface import Acceleration, Positions
 
 WARMUP_PASSES, TIMED_PASSES = 2, 5
@@ -82,6 +82,11 @@ class Runner:
         self._compiled: Forward | None = None
         if acceleration.compile:
             self._compiled = torch.compile(network, dynamic=True)
+        self.graphs = Graphs(False)
+
+    @functools.cached_property
+    def gradient(self) -> Gradient:
+        return Gradient(self.network, self.device)
 
     @property
     def is_compiled(self) -> bool:
@@ -107,7 +112,7 @@ class Runner:
                     return self._compiled(observations, *pairs)
                 except torch._dynamo.exc.TorchDynamoException as error:
                     self._compiled = None
-                    _warn_dropped("torch.compile", error)
+                    warn_dropped("torch.compile", error)
             return self.network(observations, *pairs)
 
 
@@ -164,7 +169,7 @@ class Trial:
             runner = Runner(self._network, self._spec, self._device, acceleration)
             self._one_pass(runner)
         except Exception as error:
-            _warn_dropped("torch.compile" if acceleration.compile else "BF16", error)
+            warn_dropped("torch.compile" if acceleration.compile else "BF16", error)
             return False
         return runner.is_compiled == acceleration.compile
 
@@ -187,7 +192,3 @@ class Trial:
             head, values = runner.evaluate(self._observations, self._masks)
             (head.entropy().mean() + values.mean()).backward()
         wait_for_current(self._device)
-
-
-def _warn_dropped(name: str, error: Exception) -> None:
-    warnings.warn(f"{name} failed, so training goes on without it: {one_line(error)}", stacklevel=2)

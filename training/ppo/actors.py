@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import torch
@@ -15,79 +13,13 @@ from torch import Tensor
 
 from envs.batch import Batch
 from envs.buffers import Buffers
-from envs.errors import SparringError
-from envs.masks import split_mask
-from envs.spec import Spec, unpack_masks
 from training.networks.base import Observations
 from training.networks.heads import NO_ACTION
 from training.ppo.acceleration import Runner
 from training.ppo.device import Lane
-from training.ppo.interface import Episodes, StepFault, StopCheck, at_step
+from training.ppo.interface import StepFault, StopCheck, at_step
 from training.ppo.rollout import Rollout, compact_action_dtype, take_rows
-
-
-class Tally:
-    """Adds up what happens in a batch: each slot's episode, the env's failures and its time."""
-
-    def __init__(self, batch: Batch) -> None:
-        self._batch, slots = batch, batch.slots
-        #: By slot, for the episodes under way.
-        self.running: dict[str, np.ndarray] = {
-            "returns": np.zeros(slots),
-            "lengths": np.zeros(slots, np.int64),
-            "earlier_returns": np.zeros(slots),
-            "reward_terms": np.zeros((slots, len(batch.spec.reward_terms)), np.float32),
-        }
-        self._finished: list[Episodes] = []
-        self.failures: list[str] = []
-        self.moves, self.env_seconds = 0, 0.0
-
-    def call_env(self, method: Callable[..., None], *arguments: Any) -> None:
-        start = time.perf_counter()
-        try:
-            method(*arguments)
-        except SparringError as error:
-            raise StepFault(f"the env failed: {error}") from error
-        self.env_seconds += time.perf_counter() - start
-
-    def record(self, decided: np.ndarray) -> Episodes | None:
-        """Takes a step's results, before any reset, and returns the episodes that it ended."""
-        buffers = self._batch.buffers
-        self.running["returns"] += buffers.rewards[:, 0]
-        self.running["lengths"] += decided
-        self.running["reward_terms"] += buffers.reward_terms[:, 0]
-        self.moves += int(buffers.elapsed.sum())
-        ended = np.flatnonzero(buffers.ended)
-        if not len(ended):
-            return None
-        episodes = self._episodes(ended)
-        self.clear(ended)
-        self.running["earlier_returns"][ended] = episodes.game_returns * ~episodes.game_over
-        self._finished.append(episodes)
-        self.failures += map(self._batch.failure, ended[buffers.failed[ended]].tolist())
-        return episodes
-
-    def take(self) -> Episodes:
-        """The episodes that have ended since the last call."""
-        finished, self._finished = self._finished, []
-        return Episodes.join(finished or [self._episodes(np.zeros(0, np.intp))])
-
-    def clear(self, slots: np.ndarray | slice = slice(None)) -> None:
-        for total in self.running.values():
-            total[slots] = 0
-
-    def _episodes(self, slots: np.ndarray) -> Episodes:
-        buffers, returns = self._batch.buffers, self.running["returns"][slots]
-        return Episodes(
-            returns=returns,
-            lengths=self.running["lengths"][slots],
-            outcomes=buffers.outcomes[slots, 0],
-            truncated=~buffers.terminated[slots],
-            game_over=buffers.game_over[slots],
-            game_returns=self.running["earlier_returns"][slots] + returns,
-            reward_terms=self.running["reward_terms"][slots],
-            stats=buffers.stats[slots],
-        )
+from training.ppo.tally import Tally, check_finite, check_masks
 
 
 @dataclass(frozen=True)
@@ -113,8 +45,6 @@ class ActorGroup:
         self.span = slice(first_slot, first_slot + batch.slots)
         self.tally = Tally(batch)
         self.truncations: list[Truncation] = []
-        #: The episodes that the last step ended.
-        self.just_ended: Episodes | None = None
 
         if lane.asynchronous:
             batch.use_buffers(Buffers.allocate(batch.spec, batch.slots, lane.host_zeros))
@@ -190,10 +120,10 @@ class ActorGroup:
         rollout.elapsed[here] = buffers.elapsed
         rollout.ended[here] = ended
         rollout.truncated[here] = ended & ~buffers.terminated
-        self.just_ended = self.tally.record(rollout.decided[here])
-        if self.just_ended is not None:
+        endings, truncations = self.tally.record(rollout.decided[here])
+        if endings:
             check_finite(buffers, self.span.start)
-            if self.just_ended.truncated.any():
+            if truncations:
                 slots = np.flatnonzero(rollout.truncated[here])
                 rows = torch.from_numpy(slots)
                 final = {name: take_rows(array, rows) for name, array in self._seen().items()}
@@ -298,39 +228,3 @@ def fill_rollout(
                 group.value_truncations(runner, rollout)
                 group.value_last_positions(runner, rollout)
     return completed
-
-
-def check_finite(buffers: Buffers, first_slot: int = 0) -> None:
-    named = {"reward": buffers.rewards}
-    for name, array in buffers.observations.items():
-        if array.dtype.kind == "f":
-            named["observation" if len(buffers.observations) == 1 else f"field {name!r}"] = array
-    for name, array in named.items():
-        finite = np.isfinite(array)
-        if finite.all():
-            continue
-        bad = ~finite.reshape(len(array), -1).all(axis=1)
-        if array is not buffers.rewards:
-            # Nothing reads the observation that ends an episode for good.
-            bad &= ~buffers.terminated
-        for slot in np.flatnonzero(bad):
-            raise StepFault(
-                f"slot {first_slot + slot}'s {name} holds {array[slot][~finite[slot]][0]}. Make "
-                "the env give finite numbers."
-            )
-
-
-def check_masks(spec: Spec, buffers: Buffers, first_slot: int = 0) -> None:
-    """Every component needs a legal value, whichever legal value an earlier one takes."""
-    bits = unpack_masks(buffers.masks[:, 0], spec.mask_bits)
-    parts = split_mask(spec, bits)
-    able = np.all([part.any(axis=1) for part in parts], axis=0)
-    for component, start in spec.mask_tables.items():
-        earlier, size = parts[spec.depends_on[component]], spec.components[component]
-        table = bits[:, start : start + earlier.shape[1] * size].reshape(len(bits), -1, size)
-        able &= (table.any(axis=2) | ~earlier).all(axis=1)
-    for slot in np.flatnonzero(buffers.acting[:, 0] & ~able):
-        raise StepFault(
-            f"slot {first_slot + slot} has to act, but its mask is empty. Make the env allow an "
-            "action, or end the episode."
-        )

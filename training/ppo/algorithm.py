@@ -6,7 +6,6 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
-from math import ceil
 from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
@@ -18,6 +17,7 @@ from envs.batch import Batch
 from envs.spec import OBSERVATION, Spec, unpack_masks
 from training.ppo.acceleration import Runner
 from training.ppo.actors import fill_rollout
+from training.ppo.descent import MEASURES, Optimizer, descending
 from training.ppo.device import flushing_denormals, naming_memory_setting, seeded_globally
 from training.ppo.interface import (
     BAD_GRADIENT,
@@ -30,19 +30,15 @@ from training.ppo.interface import (
     at_step,
     never,
 )
+from training.ppo.minibatches import shuffled_batches
 from training.ppo.returns import ReturnScale
-from training.ppo.rollout import Pending, Rollout, Samples, make_samples
+from training.ppo.rollout import Pending, Rollout, Samples, observe_returns, take_samples
 from training.settings.schema import Settings
 
 if TYPE_CHECKING:  # SB3 is slow to import, and the tank bot calls `optimize` without it.
     from stable_baselines3.common.callbacks import BaseCallback
 
     from training.ppo.model import PackedPPO
-
-#: Stock's guard against advantages that do not vary.
-ADVANTAGE_EPSILON = 1e-8
-#: What `ppo_loss` measures, by the names in `Updated`.
-MEASURES = ("loss", "policy_loss", "value_loss", "entropy", "approx_kl", "clip_fraction")
 
 
 def collect(
@@ -57,7 +53,7 @@ def collect(
         return model.num_timesteps
 
     def on_step(step: int) -> bool:
-        ended = [group.just_ended for group in model.groups if group.just_ended is not None]
+        ended = [tally.just_ended() for tally in model.tallies]
         seen = step_locals(rollout, step, model.spec, ended, model.policy.scale)
         return show_step(model, callback, seen | {"new_obs": copy_observations(model.batches)})
 
@@ -86,21 +82,32 @@ def finish_rollout(model: PackedPPO, rollout: Rollout, callback: BaseCallback | 
         model.naming_faults(),
         naming_memory_setting(model.device, "estimating advantages", "steps_per_update"),
     ):
-        samples, explained = make_samples(rollout, model.policy.scale, model.settings)
+        scale = model.policy.scale
+        samples = take_samples(rollout, scale, model.settings)
+        explained = observe_returns(samples.targets, samples.advantages, scale, model.settings)
+        samples.targets.copy_(scale.to_values(samples.targets))
     model.storage.reverse()  # The samples are views of this rollout, so the next uses the other.
     if callback:
         callback.on_rollout_end()
     return Pending(samples, explained, model.acting_version, model.num_timesteps)
 
 
-def update(model: PackedPPO, pending: Pending | None, stop: StopCheck = never) -> Updated | None:
-    """Learns from one rollout. Returns None if a stop came before the first optimiser step."""
+def update(
+    model: PackedPPO,
+    pending: Pending | None,
+    stop: StopCheck = never,
+    steps: Iterator[int] | None = None,
+) -> Updated | None:
+    """Learns from one rollout. Returns None if a stop came before the first optimiser step.
+
+    `steps` takes the place of `gradients`, where other processes share that work.
+    """
     if pending is None:
         return None
     model.network.train()
-    generator = torch.Generator(model.device).manual_seed(
-        model.seed_for(Draw.SHUFFLE, model.updates)
-    )
+    if steps is None:
+        generator = torch.Generator().manual_seed(model.seed_for(Draw.SHUFFLE, model.updates))
+        steps = gradients(model.learner, pending.samples, model.settings, generator, stop)
     model.update_lane.follow_current()
     with (
         updating(model, "ppo_minibatch_size"),
@@ -108,74 +115,62 @@ def update(model: PackedPPO, pending: Pending | None, stop: StopCheck = never) -
         model.update_lane.active(),
         flushing_denormals(),
     ):
-        updated = optimize(
-            model.learner, model.policy.optimizer, pending, model.settings, generator, stop
-        )
+        updated = optimize(model.learner, model.policy.adam, steps, model.settings)
     if updated is None:
         return None
     lag = model.updates - pending.policy_version
     model.updates += 1
     model._n_updates += model.n_epochs
     model.samples_optimized += updated.samples
-    return replace(updated, policy_lag=lag)
+    return replace(updated, policy_lag=lag, explained_variance=pending.explained_variance)
 
 
 def optimize(
+    runner: Runner, optimizer: Optimizer, steps: Iterator[int], settings: Settings
+) -> Updated | None:
+    """Clips and applies each gradient that `steps` leaves in `runner.gradient`."""
+    start, optimized, count = time.perf_counter(), 0, 0
+    with descending(optimizer, runner.gradient, settings.max_grad_norm, runner.graphs) as descent:
+        for rows in steps:
+            if not descent.step(rows):
+                break
+            optimized, count = optimized + rows, count + 1
+        totals = descent.totals()
+    if totals is None:
+        raise StepFault(BAD_GRADIENT)
+    if not optimized:
+        return None
+    means = zip((*MEASURES, "grad_norm"), (total / optimized for total in totals), strict=True)
+    return Updated(optimized, count, seconds=time.perf_counter() - start, **dict(means))
+
+
+def gradients(
     runner: Runner,
-    optimizer: torch.optim.Optimizer,
-    pending: Pending,
+    samples: Samples,
     settings: Settings,
     generator: torch.Generator,
-    stop: StopCheck,
-) -> Updated | None:
-    """The epochs over a rollout. A stop drops the gradient of the batch under way."""
-    start, samples = time.perf_counter(), pending.samples
-    parameters = list(runner.network.parameters())
-    totals = torch.zeros(len(MEASURES) + 1, device=runner.device)
-    optimized = steps = 0
-    # On CUDA, fused Adam skips its step while GradScaler's flag `found_inf` is set, so the host
-    # need not wait to see each gradient. Other devices may ignore it, so there the host looks.
-    found_inf, on_cuda = torch.zeros((), device=runner.device), runner.device.type == "cuda"
-    if on_cuda:
-        vars(optimizer)["found_inf"] = found_inf
-    try:
-        for batch in _batches(len(samples), settings, generator):
-            optimizer.zero_grad()
-            measures = totals.new_zeros(len(MEASURES))
-            for minibatch in _minibatches(samples, batch, settings):
-                if stopped := stop():
-                    break
-                loss, measured = ppo_loss(runner, minibatch, settings)
-                share = len(minibatch) / len(batch)
-                (loss * share).backward()
-                measures.add_(measured, alpha=share)
-            if stopped:
-                break
-            norm = torch.nn.utils.clip_grad_norm_(
-                parameters, settings.max_grad_norm, foreach=runner.device.type != "mps"
-            )
-            measures = torch.cat([measures, norm.reshape(1)])
-            found_inf.masked_fill_(~measures.isfinite().all(), 1)
-            if not on_cuda and found_inf:
-                break
-            optimizer.step()
-            totals.add_(measures, alpha=len(batch))
-            optimized, steps = optimized + len(batch), steps + 1
-    finally:
-        vars(optimizer).pop("found_inf", None)
-        optimizer.zero_grad()
+    stop: StopCheck = never,
+    batches: int | None = None,
+    share: float = 1.0,
+) -> Iterator[int]:
+    """The epochs over `samples`. Yields each batch's size once `runner.gradient` holds its result.
 
-    if found_inf:
-        raise StepFault(BAD_GRADIENT)
-    if not steps:
-        return None
-    return Updated(
-        samples=optimized,
-        optimizer_steps=steps,
-        explained_variance=pending.explained_variance,
-        seconds=time.perf_counter() - start,
-        **dict(zip((*MEASURES, "grad_norm"), (totals / optimized).tolist(), strict=True)),
-    )
+    That is `share` times the gradient of the batch's mean loss, and times its measures. `batches`
+    sets how many an epoch has. A stop drops the batch under way.
+    """
+    gradient = runner.gradient
+    gradient.attach()
+    for rows, minibatches in shuffled_batches(samples, settings, generator, batches):
+        gradient.buffer.zero_()
+        for minibatch in minibatches:
+            if stop():
+                return
+            loss, measures = ppo_loss(runner, minibatch, settings)
+            weight = share * len(minibatch) / rows
+            (loss * weight).backward()
+            gradient.measures.add_(measures, alpha=weight)
+            gradient.take_other_types()
+        yield rows
 
 
 def ppo_loss(runner: Runner, samples: Samples, settings: Settings) -> tuple[Tensor, Tensor]:
@@ -196,23 +191,6 @@ def ppo_loss(runner: Runner, samples: Samples, settings: Settings) -> tuple[Tens
     return loss, measures
 
 
-def _batches(count: int, settings: Settings, generator: torch.Generator) -> Iterator[Tensor]:
-    """Batches of nearly equal size, since a small last one would be a step of mere noise."""
-    for _ in range(settings.ppo_epochs if count else 0):
-        order = torch.randperm(count, generator=generator, device=generator.device)
-        yield from order.tensor_split(ceil(count / settings.ppo_batch_size))
-
-
-def _minibatches(samples: Samples, batch: Tensor, settings: Settings) -> Iterator[Samples]:
-    """The rows in `batch`, a few at a time, with their advantages normalised over all of it."""
-    advantages = samples.advantages.index_select(0, batch)
-    if len(batch) > 1:
-        advantages = (advantages - advantages.mean()) / (advantages.std() + ADVANTAGE_EPSILON)
-    parts = ceil(len(batch) / (settings.ppo_minibatch_size or len(batch)))
-    for rows, part in zip(batch.tensor_split(parts), advantages.tensor_split(parts), strict=True):
-        yield replace(samples.take(rows), advantages=part)
-
-
 @contextmanager
 def updating(model: PackedPPO, memory_setting: str) -> Iterator[None]:
     """Names faults, seeds dropout, and holds the policy still while the critic warms up."""
@@ -221,13 +199,13 @@ def updating(model: PackedPPO, memory_setting: str) -> Iterator[None]:
         model.naming_faults(),
         naming_memory_setting(model.device, "optimising", memory_setting),
         seeded_globally(model.device, model.seed_for(Draw.DROPOUT, model.updates)),
-        _training_critic_only(model.network) if is_warmup else nullcontext(),
+        training_critic_only(model.network) if is_warmup else nullcontext(),
     ):
         yield
 
 
 @contextmanager
-def _training_critic_only(network: Any) -> Iterator[None]:
+def training_critic_only(network: Any) -> Iterator[None]:
     """A shared trunk and a norm's running statistics hold still too."""
     own = {id(each) for each in (*network.critic.parameters(), *network.critic.buffers())}
     held = [each for each in network.parameters() if each.requires_grad and id(each) not in own]

@@ -97,6 +97,14 @@ class Lane:
             target.copy_(source, non_blocking=self.asynchronous)
 
 
+def upload(array: np.ndarray, device: torch.device) -> Tensor:
+    """The array on `device`. A GPU gets it through pinned memory, so the host does not wait."""
+    tensor = torch.from_numpy(array)
+    if device.type == "cuda":
+        return tensor.pin_memory().to(device, non_blocking=True)
+    return tensor.to(device)
+
+
 def wait_for_current(device: torch.device) -> None:
     """Blocks until this thread's own stream is empty."""
     if device.type == "cuda":

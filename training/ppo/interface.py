@@ -129,9 +129,9 @@ class Updated:
     clip_fraction: float
     #: Before clipping.
     grad_norm: float
-    #: 0 where the returns do not vary.
-    explained_variance: float
     seconds: float
+    #: 0 where the returns do not vary.
+    explained_variance: float = 0.0
     #: Updates between the weights that collected the rollout and those that this one began with.
     policy_lag: int = 0
 

@@ -111,7 +111,7 @@ class PackedPPO(MaskablePPO):
         ).to(device)
         if (
             settings.value_warmup_updates
-            and not self.policy.optimizer.param_groups[CRITIC_GROUP]["params"]
+            and not self.policy.adam.param_groups[CRITIC_GROUP]["params"]
         ):
             raise SparringError(
                 "value_warmup_updates trains the layers under the network's `critic` attribute, "
@@ -159,7 +159,7 @@ class PackedPPO(MaskablePPO):
         self.gamma, self.gae_lambda = now.gae_gamma, now.gae_lambda
         self.ent_coef, self.vf_coef = now.ppo_ent_coef, now.value_coef
         self.max_grad_norm = now.max_grad_norm
-        groups = self.policy.optimizer.param_groups
+        groups = self.policy.adam.param_groups
         groups[POLICY_GROUP]["lr"], groups[CRITIC_GROUP]["lr"] = now.policy_lr, now.critic_lr
         self.ready_actors()
 
@@ -264,7 +264,7 @@ class PackedPPO(MaskablePPO):
             saved = states.under(PENDING, state.tensors)
             if not self.next_rollout().could_give(saved, self.spec):
                 raise states.damaged("has only part of its last rollout")
-            samples = Samples.from_tensors({name: a.to(self.device) for name, a in saved.items()})
+            samples = Samples.from_tensors(saved).to(self.device)
             pending = Pending(samples, *msgspec.structs.astuple(record.pending))
         states.restore_policy(self.policy, state.tensors)
         self.num_timesteps, self.samples_optimized = record.num_timesteps, record.samples_optimized

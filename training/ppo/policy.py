@@ -17,6 +17,7 @@ from envs.errors import SparringError
 from envs.spec import OBSERVATION, Spec
 from training.networks.base import Network, Observations, SparseNetwork
 from training.networks.heads import ILLEGAL, DenseHead
+from training.ppo.descent import AdamState, Optimizer
 from training.ppo.returns import ReturnScale
 
 Masks = np.ndarray | Tensor | None
@@ -49,9 +50,18 @@ class NetworkPolicy(MaskableActorCriticPolicy):
             {"params": [each for each in network.parameters() if (id(each) in own) == is_critic]}
             for is_critic in (False, True)
         ]
-        self.optimizer = torch.optim.Adam(
-            groups, lr=lr_schedule(1), fused=True, **self.optimizer_kwargs
-        )
+        #: The optimiser's groups and state. It is `optimizer` itself, once that is asked for.
+        self.adam: Optimizer = AdamState.of(groups, lr_schedule(1))
+
+    @property
+    def optimizer(self) -> torch.optim.Optimizer:
+        if isinstance(self.adam, AdamState):
+            self.adam = self.adam.as_torch()
+        return self.adam
+
+    @optimizer.setter
+    def optimizer(self, optimizer: torch.optim.Optimizer) -> None:
+        self.adam = optimizer
 
     def make_features_extractor(self) -> Any:
         return _NoFeatures()

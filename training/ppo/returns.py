@@ -46,9 +46,9 @@ def check_returns(returns: Tensor) -> None:
         )
 
 
-def explained_variance(values: Tensor, returns: Tensor) -> Tensor:
-    variance = returns.var(correction=0)
-    return torch.where(variance > 0, 1 - (returns - values).var(correction=0) / variance, 0.0)
+def explained_variance(errors: Tensor, returns: Tensor) -> float:
+    variance = float(returns.var(correction=0))
+    return 1 - float(errors.var(correction=0)) / variance if variance > 0 else 0.0
 
 
 class ReturnScale(nn.Module):

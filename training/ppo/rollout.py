@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import cast
 
 import numpy as np
@@ -13,6 +13,7 @@ from envs.buffers import OBSERVATIONS
 from envs.masks import is_legal
 from envs.spec import Spec
 from training.networks.base import Network, Observations, example_observations
+from training.ppo.device import upload
 from training.ppo.returns import ReturnScale, check_returns, explained_variance, lambda_returns
 from training.settings.schema import Settings
 
@@ -39,12 +40,13 @@ class Samples:
     masks: Tensor
     actions: Tensor
     log_probs: Tensor
+    #: On the host, which shuffles and normalises them. The rest is on the policy's device.
     advantages: Tensor
     #: What the critic should have said, in its own units.
     targets: Tensor
 
     def __len__(self) -> int:
-        return len(self.masks)
+        return self.masks.shape[0]
 
     def tensors(self) -> dict[str, Tensor]:
         named = {OBSERVATIONS + name: array for name, array in self.observations.items()}
@@ -58,6 +60,10 @@ class Samples:
 
     def take(self, index: Tensor) -> Samples:
         return self.from_tensors({name: take_rows(a, index) for name, a in self.tensors().items()})
+
+    def to(self, device: torch.device) -> Samples:
+        moved = self.from_tensors({name: a.to(device) for name, a in self.tensors().items()})
+        return replace(moved, advantages=self.advantages.cpu())
 
 
 @dataclass(frozen=True)
@@ -115,12 +121,12 @@ class Rollout:
         return bool(is_legal(spec, saved["masks"].numpy(), saved["actions"].numpy()).all())
 
     def upload(self, array: np.ndarray) -> Tensor:
-        return torch.from_numpy(array).to(self.device)
+        return upload(array, self.device)
 
 
 @torch.no_grad()
-def make_samples(rollout: Rollout, scale: ReturnScale, settings: Settings) -> tuple[Samples, float]:
-    """The rollout's decisions with their advantages, and the variance that the critic explained."""
+def take_samples(rollout: Rollout, scale: ReturnScale, settings: Settings) -> Samples:
+    """The rollout's decisions with their advantages. Their targets are still returns."""
     discounts = cast(float, settings.gae_gamma) ** rollout.upload(rollout.elapsed).float()
     cut_off = discounts * scale.to_returns(rollout.final_values)
     rewards = rollout.upload(rollout.rewards) + cut_off.where(rollout.upload(rollout.truncated), 0)
@@ -139,13 +145,16 @@ def make_samples(rollout: Rollout, scale: ReturnScale, settings: Settings) -> tu
     )
     if not rollout.decided.all():
         samples = samples.take(rollout.upload(np.flatnonzero(rollout.decided)))
-    if not len(samples):
-        return samples, 0.0
+    return replace(samples, advantages=samples.advantages.cpu())
 
-    returns = samples.targets
+
+def observe_returns(
+    returns: Tensor, advantages: Tensor, scale: ReturnScale, settings: Settings
+) -> float:
+    """Checks the returns and scales to them. Gives the variance that the critic explained."""
+    if not len(returns):
+        return 0.0
     check_returns(returns)
-    explained = float(explained_variance(returns - samples.advantages, returns))
     if settings.standardize_returns:
         scale.observe(returns)
-    returns.copy_(scale.to_values(returns))
-    return samples, explained
+    return explained_variance(advantages, returns)

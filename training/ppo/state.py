@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.optim import Optimizer
 
 from envs.batch import Batch
 from envs.errors import SparringError
 from envs.stored import Format, TooNew
-from training.ppo.actors import Tally
+from training.ppo.descent import MOMENTS, Optimizer
+from training.ppo.tally import Tally
 
 if TYPE_CHECKING:  # A cluster's actors do without SB3.
     from training.ppo.policy import NetworkPolicy
@@ -61,7 +61,7 @@ def restore_adam(
     for name, parameter in network.named_parameters():
         if (step := f"{prefix}{name}.step") not in tensors:
             continue
-        moments = {part: f"{prefix}{name}.{part}" for part in ("exp_avg", "exp_avg_sq")}
+        moments = {part: f"{prefix}{name}.{part}" for part in MOMENTS}
         _check({step: torch.Size()} | dict.fromkeys(moments.values(), parameter.shape), tensors)
         # Fused Adam needs the moments laid out as their parameter is, and the step beside them.
         state[parameter] = {"step": tensors[step].to(parameter.device, torch.float32, copy=True)}
@@ -72,13 +72,13 @@ def restore_adam(
 
 
 def capture_policy(policy: NetworkPolicy) -> dict[str, Tensor]:
-    return snapshot(policy.state_dict()) | capture_adam(policy.network, policy.optimizer, ADAM)
+    return snapshot(policy.state_dict()) | capture_adam(policy.network, policy.adam, ADAM)
 
 
 def restore_policy(policy: NetworkPolicy, tensors: Tensors) -> None:
     """Raises before it changes anything."""
     weights = checked_weights(policy, tensors)
-    restore_adam(policy.network, policy.optimizer, tensors, ADAM)
+    restore_adam(policy.network, policy.adam, tensors, ADAM)
     policy.load_state_dict(weights)
 
 

@@ -22,7 +22,6 @@ from stable_baselines3.common.vec_env import VecTransposeImage
 from envs.batch import Batch, Wrapper
 from envs.errors import SparringError
 from envs.wrappers import without_waits
-from training.ppo.actors import Tally, check_finite, check_masks
 from training.ppo.algorithm import copy_observations, updating
 from training.ppo.device import seeded_globally
 from training.ppo.interface import (
@@ -37,6 +36,7 @@ from training.ppo.interface import (
 from training.ppo.model import PackedPPO
 from training.ppo.policy import CRITIC_GROUP
 from training.ppo.returns import check_returns
+from training.ppo.tally import Tally, check_finite, check_masks
 from training.vec_env import BatchVecEnv
 
 #: The fields of `Updated` that stock logs as they are, by stock's names.

@@ -21,17 +21,17 @@ from training.games import training_of
 from training.networks.build import build_network
 from training.networks.settings import NetworkSettings
 from training.ppo.acceleration import Runner
-from training.ppo.algorithm import MEASURES, optimize
+from training.ppo.algorithm import gradients, optimize
+from training.ppo.descent import MEASURES, AdamState
 from training.ppo.interface import Acceleration, StepFault, StopCheck
 from training.ppo.returns import ReturnScale, explained_variance, lambda_returns
-from training.ppo.rollout import Pending, Samples
+from training.ppo.rollout import Samples
 from training.ppo.state import capture_adam, restore_adam
 from training.rounds.process import Experience, Job, Model, Result, Start
 from training.rounds.settings import RoundSettings
 from training.settings.schema import Settings
 
-ADAM_EPSILON = 1e-5
-REPORTED = (*MEASURES, "grad_norm", "explained_variance", "optimizer_steps", "seconds")
+REPORTED = (*MEASURES, "grad_norm", "optimizer_steps", "seconds")
 
 
 def round_returns(experience: Experience, settings: RoundSettings) -> torch.Tensor:
@@ -61,9 +61,7 @@ class Passes:
         self._exporter = Exporter(
             network, start.spec, start.env_id, options, shape=asdict(shape), scale=self._scale
         )
-        self._optimizer = torch.optim.Adam(
-            network.parameters(), start.settings.lr, eps=ADAM_EPSILON, fused=True
-        )
+        self._optimizer = AdamState.of([{"params": list(network.parameters())}], start.settings.lr)
         if start.model:
             self._load(start.model)
 
@@ -77,16 +75,19 @@ class Passes:
         names = ("ppo_batch_size", "ppo_epochs", "ppo_ent_coef")
         ppo = Settings(**{name: getattr(self._settings, name) for name in names})
         shuffler = torch.Generator().manual_seed(self._settings.seed + job.round)
+        samples, explained = self._samples(job.experience)
+        steps = gradients(self._runner, samples, ppo, shuffler, stale)
         try:
-            pending = self._pending(job.experience)
-            updated = optimize(self._runner, self._optimizer, pending, ppo, shuffler, stale)
+            updated = optimize(self._runner, self._optimizer, steps, ppo)
         except StepFault:
             return Result(None, {})
         if updated is None or stale():
             return None
-        return Result(self.model(), {name: getattr(updated, name) for name in REPORTED})
+        figures = {name: getattr(updated, name) for name in REPORTED}
+        return Result(self.model(), figures | {"explained_variance": explained})
 
-    def _pending(self, experience: Experience) -> Pending:
+    def _samples(self, experience: Experience) -> tuple[Samples, float]:
+        """With the variance that the critic explained."""
         returns = round_returns(experience, self._settings)
         values = torch.from_numpy(experience.values[:-1])
         self._scale.observe(returns)
@@ -99,7 +100,7 @@ class Passes:
             advantages=returns - values,
             targets=self._scale.to_values(returns),
         )
-        return Pending(samples, float(explained_variance(values, returns)), 0, 0)
+        return samples, explained_variance(samples.advantages, returns)
 
     def _load(self, model: Model) -> None:
         self._scale.settle(0, 1)

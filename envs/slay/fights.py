@@ -59,7 +59,7 @@ def find(kind: str, name: object) -> dict[str, Any]:
 
 @cache
 def _by_name(kind: str) -> NameIndex[dict[str, Any]]:
-    rows = table(kind).values()
+    rows = reversed(table(kind).values())  # of the cards named Strike, the last row wins
     return NameIndex(kind.removesuffix("s"), ((row["name"], row["id"], row) for row in rows))
 
 

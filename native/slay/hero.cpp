@@ -48,9 +48,7 @@ void Hero::add_card(DeckCard card) {
     if (relics.spend(RelicId::Omamori)) return;
     if (has(RelicId::DarkstonePeriapt)) gain_max_hp(kDarkstoneMaxHp);
   }
-  if (card.id == CardId::RitualDagger && card.misc == 0) {
-    card.misc = static_cast<std::int16_t>(info(card.id).damage[false]);
-  }
+  if (card.misc == 0) card.misc = static_cast<std::int16_t>(starting_misc(card.id));
   card.bottled = false;
   deck.push(with_eggs(card));
   if (has(RelicId::CeramicFish)) gain_gold(kCeramicFishGold);

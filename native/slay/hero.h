@@ -5,12 +5,11 @@
 #include <cstdint>
 
 #include "core/fixed_list.h"
+#include "slay/content/characters.h"
 #include "slay/content/potions.h"
 #include "slay/content/relics.h"
 
 namespace slay {
-
-enum class CardId : std::uint8_t;
 
 inline constexpr int kMaxDeck = 192;
 inline constexpr int kMaxPotionSlots = 5;
@@ -18,11 +17,17 @@ inline constexpr int kMaxPotionSlots = 5;
 struct DeckCard {
   CardId id{};
   std::uint8_t upgrades = 0;  // above 1 only for Searing Blow
-  std::int16_t misc = 0;      // Ritual Dagger's damage
+  std::int16_t misc = 0;      // Ritual Dagger's damage or Genetic Algorithm's block
   bool bottled = false;
 
   constexpr bool operator==(const DeckCard&) const = default;
 };
+
+// DeckCard::misc of a card that has not grown yet; 0 for a card that never grows.
+constexpr int starting_misc(CardId card) {
+  if (card == CardId::RitualDagger) return info(card).damage[false];
+  return card == CardId::GeneticAlgorithm ? info(card).block[false] : 0;
+}
 
 // Relics in the order gained, each at most once, with a counter each.
 class Relics {
@@ -102,6 +107,7 @@ struct Hero {
   Relics relics;
   std::array<PotionId, kMaxPotionSlots> potions{};  // None is an empty slot
   std::int32_t potion_slots = 3;
+  Character character = Character::Ironclad;
 
   constexpr bool has(RelicId relic) const { return relics.has(relic); }
   constexpr PotionId& potion(int slot) { return potions[static_cast<std::size_t>(slot)]; }

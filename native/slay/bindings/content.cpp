@@ -9,6 +9,7 @@
 
 #include "slay/bindings/bindings.h"
 #include "slay/content/cards.h"
+#include "slay/content/characters.h"
 #include "slay/content/encounters.h"
 #include "slay/content/events.h"
 #include "slay/content/monsters.h"
@@ -29,6 +30,10 @@ constexpr int kWidestBound = 1 << 29;
 template <class Enum>
 const char* word(Enum value, std::initializer_list<const char*> words) {
   return words.begin()[static_cast<int>(value)];
+}
+
+nb::object owner_name(std::optional<Character> owner) {
+  return owner ? nb::cast(info(*owner).name) : nb::none();
 }
 
 // A dict for each row but None: its id, its name and what `describe` adds.
@@ -52,18 +57,21 @@ nb::dict content() {
     entry["type"] = word(card.type, {"Attack", "Skill", "Power", "Status", "Curse"});
     entry["rarity"] =
         word(card.rarity, {"Basic", "Common", "Uncommon", "Rare", "Special", "Curse"});
-    entry["color"] = word(card.color, {"Red", "Colourless", "Curse"});
+    entry["color"] = word(card.color, {"Red", "Colourless", "Curse", "Green", "Blue", "Purple"});
+    entry["character"] = owner_name(card.owner);
     const std::pair<const char*, CardValue> numbers[] = {
-        {"cost", card.cost},   {"damage", card.damage}, {"hits", card.hits},
-        {"block", card.block}, {"draw", card.draw},     {"hp_loss", card.hp_loss}};
+        {"cost", card.cost}, {"damage", card.damage},   {"hits", card.hits},  {"block", card.block},
+        {"draw", card.draw}, {"hp_loss", card.hp_loss}, {"magic", card.magic}};
     for (const auto& [key, value] : numbers) entry[key] = nb::make_tuple(value[false], value[true]);
   });
   tables["relics"] = rows(kRelics, [](const RelicInfo& relic, nb::dict& entry) {
     entry["tier"] =
         word(relic.tier, {"Common", "Uncommon", "Rare", "Shop", "Boss", "Starter", "Special"});
+    entry["character"] = owner_name(relic.owner);
   });
   tables["potions"] = rows(kPotions, [](const PotionInfo& potion, nb::dict& entry) {
     entry["rarity"] = word(potion.rarity, {"Common", "Uncommon", "Rare"});
+    entry["character"] = owner_name(potion.owner);
   });
   tables["encounters"] = rows(kEncounters, [](const EncounterInfo& encounter, nb::dict& entry) {
     entry["act"] = encounter.act;
@@ -73,7 +81,17 @@ nb::dict content() {
     entry["pool"] = word(event.pool, {"Neow", "Act 1", "Act 2", "Act 3", "Shrine", "Once a run"});
   });
   tables["monsters"] = rows(kMonsters, [](const MonsterInfo&, nb::dict&) {});
-  tables["powers"] = rows(kPowers, [](const PowerInfo&, nb::dict&) {});
+  tables["powers"] = rows(kPowers, [](const PowerInfo& power, nb::dict& entry) {
+    entry["character"] = owner_name(power.owner);
+  });
+  tables["characters"] = rows(kCharacters, [](const CharacterInfo& character, nb::dict& entry) {
+    nb::list deck;
+    for (const CardId card : character.deck) deck.append(info(card).id);
+    entry["max_hp"] = character.max_hp;
+    entry["orb_slots"] = character.orb_slots;
+    entry["relic"] = info(character.relic).id;
+    entry["deck"] = deck;
+  });
   return tables;
 }
 
@@ -110,6 +128,9 @@ std::uint64_t checked_seed(const std::string& text) {
 
 void bind_content(nanobind::module_ module) {
   module.def("content", content, "Every table of content, as lists of dicts by kind.");
+  module.def(
+      "parse_character", [](std::string_view text) { return info(parse_character(text)).name; },
+      "text"_a, "The `character` option's spelling of a character's name or id.");
   module.def("seed_text", seed_text, "seed"_a, "A seed in the game's letters and digits.");
   module.def("parse_seed", checked_seed, "text"_a, "The number that a seed's text stands for.");
   module.def(

@@ -28,22 +28,24 @@ std::map<std::string_view, Fields> fields() {
 }
 
 std::map<std::string_view, Names> names() {
-  return {{"route", {"normal", "single_select", "multi_select"}},
-          {"task", {kTaskWords.begin(), kTaskWords.end()}},
-          {"intent", {kIntentNames.begin(), kIntentNames.end()}},
-          {"encounter", names_in(kEncounters)},
-          {"monster", names_in(kMonsters)},
-          {"last_move", names_in(kMonsterMoves)},
-          {"card", names_in(kCards)},
-          {"potion", names_in(kPotions)},
-          {"relic", names_in(kRelics)},
-          {"power", names_in(std::span(kPowers).subspan(kPlayerPowerBegin))},
-          {"monster_power", names_in(std::span(kPowers).first(kMonsterPowerEnd))}};
+  return {
+      {"route", {"normal", "single_select", "multi_select"}},
+      {"task", {kTaskWords.begin(), kTaskWords.begin() + kIroncladTaskCount}},
+      {"intent", {kIntentNames.begin(), kIntentNames.end()}},
+      {"encounter", names_in(kEncounters)},
+      {"monster", names_in(kMonsters)},
+      {"last_move", names_in(kMonsterMoves)},
+      {"card", names_in(std::span(kCards).first(kIroncladCardCount))},
+      {"potion", names_in(std::span(kPotions).first(kIroncladPotionCount))},
+      {"relic", names_in(std::span(kRelics).first(kIroncladRelicCount))},
+      {"power", names_in(std::span(kPowers).first(kIroncladPowerEnd).subspan(kPlayerPowerBegin))},
+      {"monster_power",
+       names_in(std::span(kPowers).first(kMonsterPowerEnd).subspan(kIroncladPowerBegin))}};
 }
 
 std::vector<int> targeted_potions() {
   std::vector<int> targeted;
-  for (const PotionInfo& potion : kPotions) {
+  for (const PotionInfo& potion : std::span(kPotions).first(kIroncladPotionCount)) {
     if (potion.needs_target) targeted.push_back(static_cast<int>(potion.key));
   }
   return targeted;

@@ -20,7 +20,8 @@ using namespace nb::literals;
 constexpr const char* kTasks[kTaskCount] = {
     "", "armaments", "codex", "discovery", "dual_wield", "exhaust_one", "exhaust_many", "exhume",
     "forethought", "forethought_many", "gamble", "headbutt", "liquid_memories", "secret_technique",
-    "secret_weapon", "toolbox", "warcry"};
+    "secret_weapon", "toolbox", "warcry", "discard", "retain", "setup", "nightmare", "hologram",
+    "seek", "recycle", "meditate", "omniscience", "scry", "foreign_influence", "wish", "stance"};
 // clang-format on
 constexpr const char* kLives[] = {"empty", "alive", "half_dead", "dead", "fled"};
 
@@ -29,8 +30,7 @@ void require_fight(const Run& run) {
 }
 
 nb::tuple card_facts(const Card& card) {
-  const int misc =
-      card.id == CardId::RitualDagger ? info(card.id).damage[0] + card.extra_damage : 0;
+  const int misc = card.id == CardId::RitualDagger ? info(card.id).damage[0] + card.extra : 0;
   return nb::make_tuple(info(card.id).id, int{card.upgrades}, card.turn_cost, misc, card.serial);
 }
 

@@ -57,9 +57,9 @@ std::map<std::string_view, Names> names() {
           {"perk", words_up_to(Perk::Potions, perk_text)},
           {"option", {options.begin(), options.end()}},
           {"boss", names_in(kEncounters)},
-          {"card", names_in(kCards)},
-          {"relic", names_in(kRelics)},
-          {"potion", names_in(kPotions)}};
+          {"card", names_in(std::span(kCards).first(kIroncladCardCount))},
+          {"relic", names_in(std::span(kRelics).first(kIroncladRelicCount))},
+          {"potion", names_in(std::span(kPotions).first(kIroncladPotionCount))}};
 }
 
 RunGame::Options make_options(const std::vector<int>& ascensions,

@@ -97,7 +97,8 @@ void skip_fight(Run& run, bool fled, bool smoke_bomb, int stolen_gold) {
 std::vector<std::string_view> spend_brew(Run& run, bool in_fight) {
   std::vector<std::string_view> potions;
   for (int slot = 0; slot < run.hero.potion_slots; ++slot) {
-    potions.push_back(info((in_fight ? brewed_potion : random_potion)(run.rng.potion)).id);
+    potions.push_back(
+        info((in_fight ? brewed_potion : random_potion)(run.rng.potion, run.hero.character)).id);
   }
   return potions;
 }

@@ -13,8 +13,8 @@ namespace nb = nanobind;
 // In the order of Move::Kind and Source.
 constexpr std::array<std::string_view, 7> kVerbs = {"play", "potion", "discard_potion", "end",
                                                     "pick", "skip",   "pick_many"};
-constexpr std::array<std::string_view, 5> kSourceWords = {"hand", "draw", "discard", "exhaust",
-                                                          "offer"};
+constexpr std::array<std::string_view, 6> kSourceWords = {"hand",    "draw",  "discard",
+                                                          "exhaust", "offer", "scry"};
 
 template <class Words, class Enum>
 std::string_view word(const Words& words, Enum value) {
@@ -108,8 +108,9 @@ nb::dict selection_state(const Selection& selection) {
   nb::dict state;
   state["task"] = word(kTaskWords, selection.task);
   state["from"] = word(kSourceWords, selection.source);
-  if (selection.source == Source::Offer) state["offer"] = card_list(selection.offer);
+  if (selection.source >= Source::Offer) state["offer"] = card_list(selection.offer);
   if (selection.many) state["max"] = selection.max;
+  if (selection.many && selection.min > 0) state["min"] = selection.min;
   return state;
 }
 
@@ -177,7 +178,7 @@ std::vector<std::string> legal_texts(const Combat& combat) {
   combat.legal_moves(moves);
   std::vector<std::string> texts;
   for (const Move move : moves) {
-    if (move.kind != Move::Kind::PickMany || move.index == 0)
+    if (move.kind != Move::Kind::PickMany || move.index == 0 || combat.selection.min > 0)
       texts.push_back(move_text(combat, move));
   }
   return texts;
@@ -190,7 +191,7 @@ nb::dict combat_state(const Combat& combat) {
   for (const Monster& monster : combat.monsters) {
     if (monster.present()) monsters.append(monster_state(combat, monster));
   }
-  const auto& [ai, monster_hp, shuffle, card_random, misc, potion] = combat.streams;
+  const auto& [ai, monster_hp, shuffle, card_random, misc, potion, rewards] = combat.streams;
   for (const Rng& rng : {ai, monster_hp, shuffle, card_random, misc, potion})
     counters.append(rng.counter);
 
@@ -212,6 +213,16 @@ nb::dict combat_state(const Combat& combat) {
   state["rng"] = counters;
   if (const auto& bombs = player.bombs; bombs[0] + bombs[1] + bombs[2] > 0) {
     state["bombs"] = nb::list(nb::make_tuple(bombs[0], bombs[1], bombs[2]));
+  }
+  if (player.stance != Stance::Neutral) state["stance"] = word(kStanceWords, player.stance);
+  if (player.orb_slots > 0) {
+    nb::list orbs;
+    for (const Orb orb : player.orbs) {
+      orbs.append(nb::list(nb::make_tuple(word(kOrbWords, orb.kind), combat.orb_passive(orb),
+                                          combat.orb_evoke(orb))));
+    }
+    state["orbs"] = orbs;
+    state["orb_slots"] = player.orb_slots;
   }
   if (combat.selecting()) state["select"] = selection_state(combat.selection);
   return state;

@@ -19,9 +19,17 @@ namespace slay {
 inline constexpr std::array<std::string_view, kTaskCount> kTaskWords = {
     "", "ARMAMENTS", "CODEX", "DISCOVERY", "DUAL_WIELD", "EXHAUST_ONE", "EXHAUST_MANY", "EXHUME",
     "FORETHOUGHT", "FORETHOUGHT", "GAMBLE", "HEADBUTT", "LIQUID_MEMORIES_POTION",
-    "SECRET_TECHNIQUE", "SECRET_WEAPON", "DISCOVERY", "WARCRY"
+    "SECRET_TECHNIQUE", "SECRET_WEAPON", "DISCOVERY", "WARCRY", "DISCARD", "RETAIN", "SETUP",
+    "NIGHTMARE", "HOLOGRAM", "SEEK", "RECYCLE", "MEDITATE", "OMNISCIENCE", "SCRY",
+    "FOREIGN_INFLUENCE", "WISH", "STANCE"
 };
 // clang-format on
+
+// In the order of Stance and of OrbKind.
+inline constexpr std::array<std::string_view, 4> kStanceWords = {"Neutral", "Calm", "Wrath",
+                                                                 "Divinity"};
+inline constexpr std::array<std::string_view, 4> kOrbWords = {"Lightning", "Frost", "Dark",
+                                                              "Plasma"};
 
 // The row of a content table that has this game id. `kind` names the table in the error.
 template <class Table>
@@ -42,7 +50,7 @@ std::string move_text(const Combat& combat, Move move);
 // Gives nothing unless the text is a move, and a legal one.
 std::optional<Move> find_move(const Combat& combat, std::string_view text);
 Move parse_move(const Combat& combat, std::string_view text);
-// All the subsets of a PickMany are the one word `pick_many`.
+// All the subsets of a PickMany that may be empty are the one word `pick_many`.
 std::vector<std::string> legal_texts(const Combat& combat);
 
 nanobind::dict combat_state(const Combat& combat);

@@ -127,14 +127,18 @@ Rng read_stream(const Field& stream) {
 // Without `rng`, every stream starts as it would on that floor of that seed.
 FightStreams read_streams(const Field& setup) {
   if (const Field rng = setup["rng"]; rng.given()) {
-    return {read_stream(rng["ai"]),      read_stream(rng["monster_hp"]),
-            read_stream(rng["shuffle"]), read_stream(rng["card_random"]),
-            read_stream(rng["misc"]),    read_stream(rng["potion"])};
+    return {read_stream(rng["ai"]),
+            read_stream(rng["monster_hp"]),
+            read_stream(rng["shuffle"]),
+            read_stream(rng["card_random"]),
+            read_stream(rng["misc"]),
+            read_stream(rng["potion"]),
+            rng["card"].given() ? read_stream(rng["card"]) : Rng::seeded(0)};
   }
   const std::uint64_t seed = setup["seed_value"].given() ? setup["seed_value"].bits64() : 0;
   const Rng fresh =
       Rng::seeded(seed + static_cast<std::uint64_t>(setup["floor"].number(0, kHighestFloor, 1)));
-  return {fresh, fresh, fresh, fresh, fresh, Rng::seeded(seed)};
+  return {fresh, fresh, fresh, fresh, fresh, Rng::seeded(seed), Rng::seeded(seed)};
 }
 
 }  // namespace
@@ -142,6 +146,8 @@ FightStreams read_streams(const Field& setup) {
 Hero parse_hero(const nb::dict& dict) {
   const Field setup{dict, "setup"};
   Hero hero;
+  if (const Field character = setup["character"]; character.given())
+    hero.character = parse_character(character.text());
   hero.hp = setup["hp"].number(1, kMostHp);
   hero.max_hp = setup["max_hp"].number(hero.hp, kMostHp, hero.hp);
   hero.gold = setup["gold"].number(0, kMostCount, 0);

@@ -13,14 +13,18 @@ inline constexpr int kMaxPile = 320;
 // A card in a fight. It has no default values, so that an empty pile costs nothing to set up.
 struct Card {
   static constexpr int kMaxUpgrades = 127;
+  static constexpr int kMaxCost = 31;
 
-  CardId id;
-  std::uint8_t upgrades : 7;   // above 1 only for Searing Blow
-  std::uint8_t free_once : 1;  // Forethought's mark
-  std::int8_t cost;            // for the rest of the fight; may be kXCost or kUnplayable
+  // Packed into 8 bytes, so that a card moves in one register.
+  CardId id : 9;
+  std::uint16_t upgrades : 7;  // above 1 only for Searing Blow
+  std::int8_t cost : 6;        // for the rest of the fight; may be kXCost or kUnplayable
+  std::uint8_t free_once : 1;  // Forethought's and Setup's mark
+  std::uint8_t retained : 1;   // chosen to stay in the hand when this turn ends
   std::int8_t turn_cost;       // until this turn ends
   std::uint16_t serial;        // tells copies apart; a card from the deck has its index there
-  std::int16_t extra_damage;   // what Rampage and Ritual Dagger have gained
+  // The damage or block that it has gained (Rampage, Claw, Perseverance), or Expunger's hits.
+  std::int16_t extra;
 
   constexpr bool upgraded() const { return upgrades != 0; }
   constexpr CardType type() const { return info(id).type; }
@@ -31,15 +35,19 @@ struct Card {
   // Whether they differ in nothing but their serials.
   constexpr bool plays_like(const Card& other) const {
     return id == other.id && upgrades == other.upgrades && free_once == other.free_once &&
-           cost == other.cost && turn_cost == other.turn_cost && extra_damage == other.extra_damage;
+           retained == other.retained && cost == other.cost && turn_cost == other.turn_cost &&
+           extra == other.extra;
   }
 
   // An X cost and an unplayable card's stay as they are.
   constexpr void make_free_this_turn() {
     if (turn_cost > 0) turn_cost = 0;
   }
-  constexpr void set_cost(int energy) { cost = turn_cost = static_cast<std::int8_t>(energy); }
+  constexpr void set_cost(int energy) {
+    cost = turn_cost = static_cast<std::int8_t>(energy < kMaxCost ? energy : kMaxCost);
+  }
 };
+static_assert(sizeof(Card) == 8 && kCardCount <= 1 << 9);
 
 using Pile = core::FixedList<Card, kMaxPile>;
 

@@ -23,7 +23,7 @@ template <class Belongs>
 consteval CardRules card_rules(Belongs belongs, std::initializer_list<CardRule> rules) {
   CardRules table{};
   for (const CardRule& rule : rules) table[static_cast<std::size_t>(rule.card)] = rule;
-  for (std::size_t row = 0; row < table.size(); ++row) {
+  for (std::size_t row = 0; row < kIroncladCardCount; ++row) {
     if (belongs(kCards[row]) != (table[row].card != CardId::None))
       throw "a card's rule is missing or misplaced";
   }

@@ -36,7 +36,7 @@ bool fatal(Combat& combat, const Play& play, int damage) {
 // What a copy gains goes to the card that it was copied from too.
 void grow(Combat& combat, Play& play) {
   const auto grow_if_same = [&, serial = play.card.serial](Card& card) {
-    if (card.serial == serial) card.extra_damage = narrow(card.extra_damage + play.card.magic());
+    if (card.serial == serial) card.extra = narrow(card.extra + play.card.magic());
   };
   grow_if_same(play.card);
   if (play.origin != Play::Origin::Copy) return;

@@ -69,12 +69,14 @@ void resolve_jack_of_all_trades(Combat& combat, Play& play, int) {
 
 // A card that is free for this turn only is chosen when there is no other.
 void resolve_madness(Combat& combat, Play&, int) {
-  for (const auto cost : {&Card::turn_cost, &Card::cost}) {
-    if (std::ranges::none_of(combat.hand, [&](const Card& card) { return card.*cost > 0; }))
-      continue;
+  for (const bool this_turn : {true, false}) {
+    const auto costly = [=](const Card& card) {
+      return (this_turn ? card.turn_cost : card.cost) > 0;
+    };
+    if (std::ranges::none_of(combat.hand, costly)) continue;
     while (true) {
       Card& card = combat.hand[combat.streams.card_random.below(combat.hand.size())];
-      if (card.*cost > 0) return card.set_cost(0);
+      if (costly(card)) return card.set_cost(0);
     }
   }
 }

@@ -52,6 +52,8 @@ void keep_ritual_daggers(const Combat& combat, Hero& hero) {
 
 void Combat::start(const Hero& hero, const FightSetup& fight) {
   outcome = Outcome::Undecided;
+  character = hero.character;
+  known_top = 0;
   encounter = fight.encounter;
   ascension = fight.ascension;
   turn = 1;

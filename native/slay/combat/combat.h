@@ -19,6 +19,7 @@ namespace slay {
 // The random streams that a fight draws on. The first five start each floor from seed + floor.
 struct FightStreams {
   Rng ai, monster_hp, shuffle, card_random, misc, potion;
+  Rng card{};  // the stream of card rewards, which Foreign Influence shares
 };
 
 // A burning elite's buff, numbered as the map rolls it.
@@ -93,12 +94,20 @@ struct Combat {
   int card_hits(const Card& card) const;
   int card_block(const Card& card) const;
 
+  // What an orb gives each turn and when evoked, with Focus.
+  int orb_passive(Orb orb) const;
+  int orb_evoke(Orb orb) const;
+
+  // Whether a card in the hand stays there when the turn ends.
+  bool retains(const Card& card) const;
+
   // These tell the truth even under Runic Dome.
   Intent intent(const Monster& monster) const { return info(monster.move).intent; }
   int intent_damage(const Monster& monster) const;  // of one hit; 0 if it is not attacking
   int intent_hits(const Monster& monster) const;
 
   Outcome outcome;
+  Character character;
   EncounterId encounter;
   std::int32_t ascension;
   std::int32_t turn;  // from 1
@@ -115,7 +124,8 @@ struct Combat {
 
   core::FixedList<Card, kMaxHand> hand;
   Relics relics;
-  Pile draw_pile;  // the last card is drawn next
+  Pile draw_pile;          // the last card is drawn next
+  std::int32_t known_top;  // how many cards on top of it the player has seen or put there
   Pile discard_pile;
   Pile exhaust_pile;
 

@@ -4,6 +4,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 
 #include "slay/combat/card.h"
 #include "slay/content/monster_moves.h"
@@ -77,6 +78,19 @@ class PowerMarks {
   std::uint8_t bits_;
 };
 
+enum class Stance : std::uint8_t { Neutral, Calm, Wrath, Divinity };
+
+inline constexpr int kMaxOrbs = 10;
+
+enum class OrbKind : std::uint8_t { Lightning, Frost, Dark, Plasma };
+
+struct Orb {
+  OrbKind kind;
+  std::int16_t charge;  // the damage that a Dark orb holds
+};
+
+inline constexpr int kMaxNightmares = 16;
+
 struct Player {
   std::int32_t hp, max_hp, block, energy, gold;
   std::int32_t energy_per_turn;  // with relics, without Berserk
@@ -92,6 +106,18 @@ struct Player {
   bool necronomicon_used;     // in this turn
   bool red_skull_active;
   bool implanted;  // Writhing Mass has put a Parasite in the deck
+
+  Stance stance;
+  std::optional<CardType> last_type;  // of the card last played, in any turn
+  std::int32_t orb_slots;
+  core::FixedList<Orb, kMaxOrbs> orbs;  // the first is evoked next
+  std::int32_t discards;                // in this turn
+  std::int32_t echoes;                  // cards that Echo Form has doubled in this turn
+  // In this fight.
+  std::int32_t powers_played, lightning_channeled, frost_channeled, mantra_gained;
+  std::int32_t deva_energy;                          // what Deva Form gives next turn
+  std::int32_t lessons;                              // upgrades that Lesson Learned has earned
+  core::FixedList<Card, kMaxNightmares> nightmares;  // each comes three times next turn
 };
 
 // Empty is a position that nobody has stood in. HalfDead will come back: it acts, but is no target.

@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "slay/combat/combat.h"
+#include "slay/content/pools.h"
 
 // clang-format off
 enum class slay::Op : std::uint8_t {
@@ -109,11 +110,8 @@ constexpr Effect upgrade_hand() { return make(Op::UpgradeHand); }
 constexpr Effect upgrade_random() { return make(Op::UpgradeRandom); }
 constexpr Effect randomize_costs() { return make(Op::RandomizeCosts); }
 
-// The cards that can be made in a fight.
-enum class Pool : std::uint8_t { Red, Attacks, Skills, Powers, Colorless };
-
 // `amount` is a number of copies or a limit, as the task needs; `pool` is for an offer.
-constexpr Effect select(Task task, int amount = 1, Pool pool = Pool::Red) {
+constexpr Effect select(Task task, int amount = 1, Pool pool = Pool::Any) {
   return make(Op::Select, amount, 0, task, pool);
 }
 constexpr Effect play_top(int target, bool exhausts) {
@@ -129,7 +127,5 @@ constexpr Effect pass_turn() { return make(Op::PassTurn); }
 constexpr Effect ready_monsters() { return make(Op::ReadyMonsters); }
 
 }  // namespace effect
-
-using effect::Pool;
 
 }  // namespace slay::combat_rules

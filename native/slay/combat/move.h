@@ -16,7 +16,7 @@ struct Move {
   Kind kind;
   std::int8_t target;  // a slot of Combat::monsters; kNoTarget unless the card or potion needs one
   std::uint16_t
-      index;  // in the hand, the potions or Combat::choices(); a hand bitmask for PickMany
+      index;  // in the hand, the potions or Combat::choices(); for PickMany, a bit for each choice
 
   static constexpr Move play(int card, int target = kNoTarget) {
     return of(Kind::Play, card, target);
@@ -55,11 +55,16 @@ struct Options {
 enum class Task : std::uint8_t {
   None, Armaments, Codex, Discovery, DualWield, ExhaustOne, ExhaustMany, Exhume, Forethought,
   ForethoughtMany, Gamble, Headbutt, LiquidMemories, SecretTechnique, SecretWeapon, Toolbox, Warcry,
+  Discard, Retain, Setup, Nightmare, Hologram, Seek, Recycle, Meditate, Omniscience, Scry,
+  ForeignInfluence, Wish, Stance,
 };
 // clang-format on
-inline constexpr int kTaskCount = static_cast<int>(Task::Warcry) + 1;
+inline constexpr int kTaskCount = static_cast<int>(Task::Stance) + 1;
+// The Ironclad's observation names the tasks below this.
+inline constexpr int kIroncladTaskCount = static_cast<int>(Task::Warcry) + 1;
 
-enum class Source : std::uint8_t { Hand, Draw, Discard, Exhaust, Offer };
+// Scry is the top of the draw pile, top card first.
+enum class Source : std::uint8_t { Hand, Draw, Discard, Exhaust, Offer, Scry };
 
 // A choice of cards that has paused the fight. A sole candidate is taken without one.
 struct Selection {
@@ -68,8 +73,9 @@ struct Selection {
   bool many;  // answered by PickMany, not Pick
   // How many cards the answer holds. With min 0, a Pick may be a Skip.
   std::uint8_t min, max;
-  std::uint8_t amount;  // copies to make, or picks still to come for Liquid Memories
-  std::array<Card, 3> offer;
+  std::uint8_t amount;  // copies to make, or picks still to come, this one included
+  std::uint8_t kept;    // cards that a scry of more than ten has already left on top
+  core::FixedList<Card, kMaxHand> offer;  // for Source::Offer and Source::Scry
 };
 
 }  // namespace slay

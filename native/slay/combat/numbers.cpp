@@ -45,7 +45,7 @@ int combat_rules::base_damage(const Combat& combat, const Card& card) {
     case CardId::MindBlast: return combat.draw_pile.size();
     case CardId::PerfectedStrike: return printed + card.magic() * strikes_in_play(combat);
     case CardId::SearingBlow: return searing_blow_damage(card.upgrades);
-    default: return printed + card.extra_damage;
+    default: return printed + card.extra;
   }
 }
 
@@ -97,6 +97,25 @@ int Combat::card_block(const Card& card) const {
   if (printed == 0 || player.powers.has(Power::NoBlock)) return 0;
   const int block = std::max(0, printed + player.powers[Power::Dexterity]);
   return player.powers.has(Power::Frail) ? block * 3 / 4 : block;
+}
+
+int Combat::orb_passive(Orb orb) const {
+  constexpr std::array kPassive{3, 2, 6};
+  if (orb.kind == OrbKind::Plasma) return 1;
+  return std::max(0, kPassive[static_cast<std::size_t>(orb.kind)] + player.powers[Power::Focus]);
+}
+
+int Combat::orb_evoke(Orb orb) const {
+  constexpr std::array kEvoke{8, 5};
+  if (orb.kind == OrbKind::Plasma) return 2;
+  if (orb.kind == OrbKind::Dark) return orb.charge;
+  return std::max(0, kEvoke[static_cast<std::size_t>(orb.kind)] + player.powers[Power::Focus]);
+}
+
+bool Combat::retains(const Card& card) const {
+  if (card.retained || card.is(kRetain)) return true;
+  return !card.is(kEthereal) &&
+         (has(RelicId::RunicPyramid) || player.powers.has(Power::Equilibrium));
 }
 
 int Combat::intent_hits(const Monster& monster) const {

@@ -1,7 +1,6 @@
 // Making cards, changing them and moving them between piles.
 
 #include "slay/combat/rules.h"
-#include "slay/content/combat_pools.h"
 
 namespace slay::combat_rules {
 namespace {
@@ -16,7 +15,7 @@ Card deck_card(const Hero& hero, int index) {
   Card card = printed_card(kept.id, kept.upgrades);
   card.serial = static_cast<std::uint16_t>(index);
   if (kept.id == CardId::RitualDagger && kept.misc > 0) {
-    card.extra_damage = narrow(kept.misc - info(kept.id).damage[false]);
+    card.extra = narrow(kept.misc - info(kept.id).damage[false]);
   }
   return card;
 }
@@ -100,13 +99,7 @@ Card new_card(Combat& combat, CardId id, bool upgraded) {
 }
 
 CardId random_card(Combat& combat, Pool pool) {
-  using namespace combat_pools;
-  static constexpr std::array<std::span<const CardId>, 5> kPools = {
-      kRed, kRedOfType<CardType::Attack>, kRedOfType<CardType::Skill>, kRedOfType<CardType::Power>,
-      kColorless};
-  const auto cards = kPools[static_cast<std::size_t>(pool)];
-  return cards[static_cast<std::size_t>(
-      combat.streams.card_random.below(static_cast<int>(cards.size())))];
+  return any_of_pool(fight_pool(combat.character, pool), combat.streams.card_random);
 }
 
 void put(Combat& combat, Card card, Place place) {
@@ -146,7 +139,7 @@ void exhaust(Combat& combat, Card card) {
   const auto& powers = combat.player.powers;
   if (combat.has(RelicId::CharonsAshes)) interrupt(combat, effect::damage_all(kCharonsAshesDamage));
   if (combat.has(RelicId::DeadBranch))
-    queue(combat, effect::create(random_card(combat, Pool::Red), Place::InHand));
+    queue(combat, effect::create(random_card(combat, Pool::Any), Place::InHand));
   if (const int cards = powers[Power::DarkEmbrace]) queue(combat, effect::draw(cards));
   if (const int block = powers[Power::FeelNoPain]) queue(combat, effect::gain_block(block));
   if (card.id == CardId::Necronomicurse) queue(combat, effect::create(card.id, Place::InHand));

@@ -27,7 +27,7 @@ void apply(Combat& combat, Dose dose) {
   queue(combat, effect::inflict(dose.target, power, dose.potency));
 }
 
-template <Task task, Pool pool = Pool::Red>
+template <Task task, Pool pool = Pool::Any>
 void choose(Combat& combat, Dose dose) {
   queue(combat, effect::select(task, dose.potency, pool));
 }
@@ -70,7 +70,7 @@ void smoke_bomb(Combat& combat, Dose) { combat.outcome = Outcome::Escape; }
 void entropic_brew(Combat& combat, Dose) {
   const auto end = combat.potions.begin() + combat.potion_slots;
   for (int slot = 0; slot < combat.potion_slots; ++slot) {
-    const PotionId potion = brewed_potion(combat.streams.potion);
+    const PotionId potion = brewed_potion(combat.streams.potion, combat.character);
     const auto empty = std::find(combat.potions.begin(), end, PotionId::None);
     if (empty != end && !combat.has(RelicId::Sozu)) *empty = potion;
   }
@@ -82,7 +82,7 @@ struct PotionRule {
   void (*use)(Combat&, Dose);
 };
 
-constexpr std::array<PotionRule, kPotionCount> kRules{{
+constexpr std::array<PotionRule, kIroncladPotionCount> kRules{{
     {PotionId::None, 0, nullptr},
     {PotionId::BloodPotion, 20, blood},
     {PotionId::Elixir, kMaxHand, choose<Task::ExhaustMany>},
@@ -133,7 +133,7 @@ bool can_drink(const Combat& combat, PotionId potion) {
     return info(combat.encounter).kind != EncounterKind::Boss &&
            !combat.player.powers.has(Power::Surrounded);
   }
-  return potion != PotionId::FairyInABottle;
+  return potion != PotionId::FairyInABottle && static_cast<int>(potion) < kIroncladPotionCount;
 }
 
 void drink(Combat& combat, int slot, int target) {

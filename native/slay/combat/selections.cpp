@@ -49,7 +49,7 @@ void dual_wield(Combat& combat, int index, bool asked) {
 
 template <Place place>
 void take_offer(Combat& combat, int index, bool) {
-  const CardId id = combat.selection.offer[static_cast<std::size_t>(index)].id;
+  const CardId id = combat.selection.offer[index].id;
   for (int copy = 0; copy < combat.selection.amount; ++copy)
     put(combat, new_card(combat, id), place);
 }
@@ -97,7 +97,7 @@ struct TaskRule {
   bool many = false;
 };
 
-constexpr std::array<TaskRule, kTaskCount> kTasks{{
+constexpr std::array<TaskRule, kIroncladTaskCount> kTasks{{
     {Task::None, Source::Hand, any_card, nullptr},
     {Task::Armaments, Source::Hand, upgradable, armaments},
     {Task::Codex, Source::Offer, any_card, take_offer<Place::InDraw>},
@@ -123,9 +123,10 @@ const TaskRule& rule_for(Task task) { return kTasks[static_cast<std::size_t>(tas
 // Three different cards.
 void roll_offer(Combat& combat, Pool pool) {
   auto& offer = combat.selection.offer;
-  for (auto next = offer.begin(); next != offer.end();) {
+  for (offer.clear(); offer.size() < 3;) {
     const CardId id = random_card(combat, pool);
-    if (std::ranges::find(offer.begin(), next, id, &Card::id) == next) *next++ = printed_card(id);
+    if (std::ranges::none_of(offer, [id](const Card& card) { return card.id == id; }))
+      offer.push(printed_card(id));
   }
 }
 
@@ -181,7 +182,8 @@ std::span<const Card> Combat::choices() const {
     case Source::Draw: return {draw_pile.begin(), draw_pile.end()};
     case Source::Discard: return {discard_pile.begin(), discard_pile.end()};
     case Source::Exhaust: return {exhaust_pile.begin(), exhaust_pile.end()};
-    case Source::Offer: break;
+    case Source::Offer:
+    case Source::Scry: break;
   }
   return selection.offer;
 }

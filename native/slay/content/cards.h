@@ -2,13 +2,16 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <string_view>
+
+#include "slay/content/character.h"
 
 namespace slay {
 
 // The order is part of the observation's layout.
 // clang-format off
-enum class CardId : std::uint8_t {
+enum class CardId : std::uint16_t {
   None,
   // Ironclad
   Strike, Defend, Bash, Anger, Armaments, BodySlam, Clash, Cleave, Clothesline, Flex, Havoc,
@@ -31,13 +34,48 @@ enum class CardId : std::uint8_t {
   // Curses
   AscendersBane, Clumsy, CurseOfTheBell, Decay, Doubt, Injury, Necronomicurse, Normality, Pain,
   Parasite, Pride, Regret, Shame, Writhe,
+  // Silent
+  StrikeGreen, DefendGreen, Neutralize, Survivor, Acrobatics, Backflip, Bane, BladeDance,
+  CloakAndDagger, DaggerSpray, DaggerThrow, DeadlyPoison, Deflect, DodgeAndRoll, FlyingKnee,
+  Outmaneuver, PiercingWail, PoisonedStab, Prepared, QuickSlash, Slice, SneakyStrike, SuckerPunch,
+  Accuracy, AllOutAttack, Backstab, Blur, BouncingFlask, CalculatedGamble, Caltrops, Catalyst,
+  Choke, Concentrate, CripplingCloud, Dash, Distraction, EndlessAgony, EscapePlan, Eviscerate,
+  Expertise, Finisher, Flechettes, Footwork, HeelHook, InfiniteBlades, LegSweep, MasterfulStab,
+  NoxiousFumes, Predator, Reflex, RiddleWithHoles, Setup, Skewer, Tactician, Terror, WellLaidPlans,
+  AThousandCuts, Adrenaline, AfterImage, Alchemize, BulletTime, Burst, CorpseExplosion, DieDieDie,
+  Doppelganger, Envenom, GlassKnife, GrandFinale, Malaise, Nightmare, PhantasmalKiller,
+  StormOfSteel, ToolsOfTheTrade, Unload, WraithForm, Shiv,
+  // Defect
+  StrikeBlue, DefendBlue, Zap, Dualcast, BallLightning, Barrage, BeamCell, ChargeBattery, Claw,
+  ColdSnap, CompileDriver, Coolheaded, GoForTheEyes, Hologram, Leap, Rebound, Recursion, Stack,
+  SteamBarrier, Streamline, SweepingBeam, Turbo, Aggregate, AutoShields, Blizzard, BootSequence,
+  Bullseye, Capacitor, Chaos, Chill, Consume, Darkness, Defragment, DoomAndGloom, DoubleEnergy,
+  Equilibrium, Ftl, ForceField, Fusion, GeneticAlgorithm, Glacier, Heatsinks, HelloWorld, Loop,
+  Melter, Overclock, Recycle, ReinforcedBody, Reprogram, RipAndTear, Scrape, SelfRepair, Skim,
+  StaticDischarge, Storm, Sunder, Tempest, WhiteNoise, AllForOne, Amplify, BiasedCognition, Buffer,
+  CoreSurge, CreativeAi, EchoForm, Electrodynamics, Fission, Hyperbeam, MachineLearning,
+  MeteorStrike, MultiCast, Rainbow, Reboot, Seek, ThunderStrike,
+  // Watcher
+  StrikePurple, DefendPurple, Eruption, Vigilance, BowlingBash, Consecrate, Crescendo, CrushJoints,
+  CutThroughFate, EmptyBody, EmptyFist, Evaluate, FlurryOfBlows, FlyingSleeves, FollowUp, Halt,
+  JustLucky, PressurePoints, Prostrate, Protect, SashWhip, ThirdEye, Tranquility, BattleHymn,
+  CarveReality, Collect, Conclude, DeceiveReality, EmptyMind, Fasting, FearNoEvil, ForeignInfluence,
+  Foresight, Indignation, InnerPeace, LikeWater, Meditate, MentalFortress, Nirvana, Perseverance,
+  Pray, ReachHeaven, Rushdown, Sanctity, SandsOfTime, SignatureMove, SimmeringFury, Study, Swivel,
+  TalkToTheHand, Tantrum, Wallop, WaveOfTheHand, Weave, WheelKick, WindmillStrike, Worship,
+  WreathOfFlame, Alpha, Blasphemy, Brilliance, ConjureBlade, DeusExMachina, DevaForm, Devotion,
+  Establishment, Judgment, LessonLearned, MasterReality, Omniscience, Ragnarok, Scrawl,
+  SpiritShield, Vault, Wish, Miracle, Smite, Safety, Insight, ThroughViolence, Expunger, Beta,
+  Omega, BecomeAlmighty, FameAndFortune, LiveForever, ChooseWrath, ChooseCalm,
 };
 // clang-format on
-inline constexpr int kCardCount = static_cast<int>(CardId::Writhe) + 1;  // None included
+inline constexpr int kCardCount = static_cast<int>(CardId::ChooseCalm) + 1;  // None included
+// The Ironclad's observation has room for the ids below this.
+inline constexpr int kIroncladCardCount = static_cast<int>(CardId::Writhe) + 1;
 
 enum class CardType : std::uint8_t { Attack, Skill, Power, Status, Curse };
 enum class CardRarity : std::uint8_t { Basic, Common, Uncommon, Rare, Special, Curse };
-enum class CardColor : std::uint8_t { Red, Colorless, Curse };
+enum class CardColor : std::uint8_t { Red, Colorless, Curse, Green, Blue, Purple };
 
 inline constexpr int kXCost = -1;
 inline constexpr int kUnplayable = -2;
@@ -49,18 +87,25 @@ inline constexpr int kEthereal = 8;
 inline constexpr int kInnate = 16;
 inline constexpr int kStrike = 32;       // counts for Perfected Strike and Strike Dummy
 inline constexpr int kConditional = 64;  // the hand or the draw pile decides if it can be played
+inline constexpr int kRetain = 128;
+inline constexpr int kHitsRandom = 256;
+inline constexpr int kHealing = 512;  // it gives something lasting, so no fight makes it at random
 
 // One number of a card, before and after its upgrade: `info.damage[upgraded]`.
-class CardValue {
+template <class Stored>
+class ByUpgrade {
  public:
-  constexpr CardValue(int both = 0) : CardValue(both, both) {}
-  constexpr CardValue(int base, int upgraded)
-      : values_{static_cast<std::int8_t>(base), static_cast<std::int8_t>(upgraded)} {}
+  constexpr ByUpgrade(int both = 0) : ByUpgrade(both, both) {}
+  constexpr ByUpgrade(int base, int upgraded)
+      : values_{static_cast<Stored>(base), static_cast<Stored>(upgraded)} {}
   constexpr int operator[](bool upgraded) const { return values_[upgraded]; }
 
  private:
-  std::int8_t values_[2];
+  Stored values_[2];
 };
+
+using CardValue = ByUpgrade<std::int8_t>;
+using CardFlags = ByUpgrade<std::int16_t>;
 
 struct CardNumbers {
   CardValue damage = 0;
@@ -76,8 +121,9 @@ struct CardInfo : CardNumbers {
   CardType type;
   CardRarity rarity;
   CardColor color;
+  std::optional<Character> owner;  // none for a card that every character meets
   CardValue cost;
-  CardValue flags;
+  CardFlags flags;
   std::string_view id;    // the game's, as in traces and run histories
   std::string_view name;  // as printed on the card
 

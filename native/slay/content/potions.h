@@ -3,18 +3,20 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string_view>
 
+#include "slay/content/character.h"
 #include "slay/content/table.h"
-#include "slay/rng.h"
 
 namespace slay {
 
-// Every potion that an Ironclad can get, in the order of the game's pool. None is an empty slot.
+// A character's pool is its own three and then the shared ones, in this order. None is an empty
+// slot.
 // clang-format off
 enum class PotionId : std::uint8_t {
   None,
-  // The Ironclad's own
+  // Ironclad
   BloodPotion, Elixir, HeartOfIron,
   // Shared
   BlockPotion, DexterityPotion, EnergyPotion, ExplosivePotion, FirePotion, StrengthPotion,
@@ -22,9 +24,17 @@ enum class PotionId : std::uint8_t {
   FlexPotion, SpeedPotion, BlessingOfTheForge, RegenPotion, AncientPotion, LiquidBronze,
   GamblersBrew, EssenceOfSteel, DuplicationPotion, DistilledChaos, LiquidMemories, CultistPotion,
   FruitJuice, SneckoOil, FairyInABottle, SmokeBomb, EntropicBrew,
+  // Silent
+  PoisonPotion, CunningPotion, GhostInAJar,
+  // Defect
+  FocusPotion, PotionOfCapacity, EssenceOfDarkness,
+  // Watcher
+  BottledMiracle, StancePotion, Ambrosia,
 };
 // clang-format on
-inline constexpr int kPotionCount = static_cast<int>(PotionId::EntropicBrew) + 1;
+inline constexpr int kPotionCount = static_cast<int>(PotionId::Ambrosia) + 1;
+// The Ironclad's observation has room for the ids below this.
+inline constexpr int kIroncladPotionCount = static_cast<int>(PotionId::EntropicBrew) + 1;
 
 enum class PotionRarity : std::uint8_t { Common, Uncommon, Rare };
 
@@ -34,13 +44,17 @@ struct PotionInfo {
   std::string_view name;  // as players see it
   PotionRarity rarity;
   bool needs_target;
+  std::optional<Character> owner = std::nullopt;  // none if every character can get it
 };
 
 inline constexpr std::array<PotionInfo, kPotionCount> kPotions{{
     {PotionId::None, "", "", PotionRarity::Common, false},
-    {PotionId::BloodPotion, "BloodPotion", "Blood Potion", PotionRarity::Common, false},
-    {PotionId::Elixir, "ElixirPotion", "Elixir", PotionRarity::Uncommon, false},
-    {PotionId::HeartOfIron, "HeartOfIron", "Heart of Iron", PotionRarity::Rare, false},
+    {PotionId::BloodPotion, "BloodPotion", "Blood Potion", PotionRarity::Common, false,
+     Character::Ironclad},
+    {PotionId::Elixir, "ElixirPotion", "Elixir", PotionRarity::Uncommon, false,
+     Character::Ironclad},
+    {PotionId::HeartOfIron, "HeartOfIron", "Heart of Iron", PotionRarity::Rare, false,
+     Character::Ironclad},
     {PotionId::BlockPotion, "Block Potion", "Block Potion", PotionRarity::Common, false},
     {PotionId::DexterityPotion, "Dexterity Potion", "Dexterity Potion", PotionRarity::Common,
      false},
@@ -75,40 +89,28 @@ inline constexpr std::array<PotionInfo, kPotionCount> kPotions{{
     {PotionId::FairyInABottle, "FairyPotion", "Fairy in a Bottle", PotionRarity::Rare, false},
     {PotionId::SmokeBomb, "SmokeBomb", "Smoke Bomb", PotionRarity::Rare, false},
     {PotionId::EntropicBrew, "EntropicBrew", "Entropic Brew", PotionRarity::Rare, false},
+    {PotionId::PoisonPotion, "Poison Potion", "Poison Potion", PotionRarity::Common, true,
+     Character::Silent},
+    {PotionId::CunningPotion, "CunningPotion", "Cunning Potion", PotionRarity::Uncommon, false,
+     Character::Silent},
+    {PotionId::GhostInAJar, "GhostInAJar", "Ghost in a Jar", PotionRarity::Rare, false,
+     Character::Silent},
+    {PotionId::FocusPotion, "FocusPotion", "Focus Potion", PotionRarity::Common, false,
+     Character::Defect},
+    {PotionId::PotionOfCapacity, "PotionOfCapacity", "Potion of Capacity", PotionRarity::Uncommon,
+     false, Character::Defect},
+    {PotionId::EssenceOfDarkness, "EssenceOfDarkness", "Essence of Darkness", PotionRarity::Rare,
+     false, Character::Defect},
+    {PotionId::BottledMiracle, "BottledMiracle", "Bottled Miracle", PotionRarity::Common, false,
+     Character::Watcher},
+    {PotionId::StancePotion, "StancePotion", "Stance Potion", PotionRarity::Uncommon, false,
+     Character::Watcher},
+    {PotionId::Ambrosia, "Ambrosia", "Ambrosia", PotionRarity::Rare, false, Character::Watcher},
 }};
 static_assert(in_key_order(kPotions));
 
 constexpr const PotionInfo& info(PotionId potion) {
   return kPotions[static_cast<std::size_t>(potion)];
-}
-
-// Any potion, all equally likely.
-constexpr PotionId any_potion(Rng& rng) {
-  return static_cast<PotionId>(1 + rng.below(kPotionCount - 1));
-}
-
-constexpr PotionRarity roll_potion_rarity(Rng& rng) {
-  const int roll = rng.percent();
-  return roll < 65 ? PotionRarity::Common : roll < 90 ? PotionRarity::Uncommon : PotionRarity::Rare;
-}
-
-// A drop or a shop's potion: a rarity, then draws from the whole pool until one has it.
-constexpr PotionId random_potion(Rng& rng) {
-  const PotionRarity rarity = roll_potion_rarity(rng);
-  while (true) {
-    const PotionId potion = any_potion(rng);
-    if (info(potion).rarity == rarity) return potion;
-  }
-}
-
-// What Entropic Brew gives in a fight: the first draw is thrown away, and Fruit Juice never comes.
-constexpr PotionId brewed_potion(Rng& rng) {
-  const PotionRarity rarity = roll_potion_rarity(rng);
-  any_potion(rng);
-  while (true) {
-    const PotionId potion = any_potion(rng);
-    if (info(potion).rarity == rarity && potion != PotionId::FruitJuice) return potion;
-  }
 }
 
 }  // namespace slay

@@ -3,14 +3,16 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string_view>
 
+#include "slay/content/character.h"
 #include "slay/content/table.h"
 
 namespace slay {
 
-// Every relic that an Ironclad can get. Within a tier the order is that of the game's pool before
-// it is shuffled, so it decides every drop.
+// Within a tier the order is that of the game's pool before it is shuffled, so it decides every
+// drop. It is also part of the observation's layout.
 // clang-format off
 enum class RelicId : std::uint8_t {
   None,
@@ -45,9 +47,20 @@ enum class RelicId : std::uint8_t {
   BloodyIdol, Circlet, CultistHeadpiece, Enchiridion, FaceOfCleric, GoldenIdol, GremlinVisage,
   MarkOfTheBloom, MutagenicStrength, Necronomicon, NeowsLament, NilrysCodex, NlothsGift,
   NlothsHungryFace, OddMushroom, RedCirclet, RedMask, SpiritPoop, SsserpentHead, WarpedTongs,
+  // Silent
+  RingOfTheSnake, SneckoSkull, NinjaScroll, PaperKrane, ToughBandages, TheSpecimen, Tingsha,
+  TwistedFunnel, WristBlade, HoveringKite, RingOfTheSerpent,
+  // Defect
+  CrackedCore, DataDisk, SymbioticVirus, GoldPlatedCables, EmotionChip, RunicCapacitor, Inserter,
+  FrozenCore, NuclearBattery,
+  // Watcher
+  PureWater, Damaru, Duality, TeardropLocket, CloakClasp, GoldenEye, Melange, HolyWater,
+  VioletLotus,
 };
 // clang-format on
-inline constexpr int kRelicCount = static_cast<int>(RelicId::WarpedTongs) + 1;
+inline constexpr int kRelicCount = static_cast<int>(RelicId::VioletLotus) + 1;
+// The Ironclad's observation has room for the ids below this.
+inline constexpr int kIroncladRelicCount = static_cast<int>(RelicId::WarpedTongs) + 1;
 
 enum class RelicTier : std::uint8_t { Common, Uncommon, Rare, Shop, Boss, Starter, Special };
 
@@ -56,11 +69,13 @@ struct RelicInfo {
   std::string_view id;    // the game's own
   std::string_view name;  // as players see it
   RelicTier tier;
+  std::optional<Character> owner = std::nullopt;  // none if every character can get it
 };
 
 inline constexpr std::array<RelicInfo, kRelicCount> kRelics{{
     {RelicId::None, "", "", RelicTier::Special},
-    {RelicId::BurningBlood, "Burning Blood", "Burning Blood", RelicTier::Starter},
+    {RelicId::BurningBlood, "Burning Blood", "Burning Blood", RelicTier::Starter,
+     Character::Ironclad},
     {RelicId::Whetstone, "Whetstone", "Whetstone", RelicTier::Common},
     {RelicId::TheBoot, "Boot", "The Boot", RelicTier::Common},
     {RelicId::BloodVial, "Blood Vial", "Blood Vial", RelicTier::Common},
@@ -93,7 +108,7 @@ inline constexpr std::array<RelicInfo, kRelicCount> kRelics{{
     {RelicId::Orichalcum, "Orichalcum", "Orichalcum", RelicTier::Common},
     {RelicId::Anchor, "Anchor", "Anchor", RelicTier::Common},
     {RelicId::BagOfMarbles, "Bag of Marbles", "Bag of Marbles", RelicTier::Common},
-    {RelicId::RedSkull, "Red Skull", "Red Skull", RelicTier::Common},
+    {RelicId::RedSkull, "Red Skull", "Red Skull", RelicTier::Common, Character::Ironclad},
     {RelicId::BottledTornado, "Bottled Tornado", "Bottled Tornado", RelicTier::Uncommon},
     {RelicId::Sundial, "Sundial", "Sundial", RelicTier::Uncommon},
     {RelicId::Kunai, "Kunai", "Kunai", RelicTier::Uncommon},
@@ -122,8 +137,9 @@ inline constexpr std::array<RelicInfo, kRelicCount> kRelics{{
     {RelicId::Pantograph, "Pantograph", "Pantograph", RelicTier::Uncommon},
     {RelicId::WhiteBeastStatue, "White Beast Statue", "White Beast Statue", RelicTier::Uncommon},
     {RelicId::MercuryHourglass, "Mercury Hourglass", "Mercury Hourglass", RelicTier::Uncommon},
-    {RelicId::SelfFormingClay, "Self Forming Clay", "Self-Forming Clay", RelicTier::Uncommon},
-    {RelicId::PaperPhrog, "Paper Frog", "Paper Phrog", RelicTier::Uncommon},
+    {RelicId::SelfFormingClay, "Self Forming Clay", "Self-Forming Clay", RelicTier::Uncommon,
+     Character::Ironclad},
+    {RelicId::PaperPhrog, "Paper Frog", "Paper Phrog", RelicTier::Uncommon, Character::Ironclad},
     {RelicId::Ginger, "Ginger", "Ginger", RelicTier::Rare},
     {RelicId::OldCoin, "Old Coin", "Old Coin", RelicTier::Rare},
     {RelicId::BirdFacedUrn, "Bird Faced Urn", "Bird-Faced Urn", RelicTier::Rare},
@@ -149,9 +165,10 @@ inline constexpr std::array<RelicInfo, kRelicCount> kRelics{{
     {RelicId::CaptainsWheel, "CaptainsWheel", "Captain's Wheel", RelicTier::Rare},
     {RelicId::FossilizedHelix, "FossilizedHelix", "Fossilized Helix", RelicTier::Rare},
     {RelicId::TungstenRod, "TungstenRod", "Tungsten Rod", RelicTier::Rare},
-    {RelicId::MagicFlower, "Magic Flower", "Magic Flower", RelicTier::Rare},
-    {RelicId::CharonsAshes, "Charon's Ashes", "Charon's Ashes", RelicTier::Rare},
-    {RelicId::ChampionBelt, "Champion Belt", "Champion Belt", RelicTier::Rare},
+    {RelicId::MagicFlower, "Magic Flower", "Magic Flower", RelicTier::Rare, Character::Ironclad},
+    {RelicId::CharonsAshes, "Charon's Ashes", "Charon's Ashes", RelicTier::Rare,
+     Character::Ironclad},
+    {RelicId::ChampionBelt, "Champion Belt", "Champion Belt", RelicTier::Rare, Character::Ironclad},
     {RelicId::SlingOfCourage, "Sling", "Sling of Courage", RelicTier::Shop},
     {RelicId::HandDrill, "HandDrill", "Hand Drill", RelicTier::Shop},
     {RelicId::Toolbox, "Toolbox", "Toolbox", RelicTier::Shop},
@@ -168,7 +185,7 @@ inline constexpr std::array<RelicInfo, kRelicCount> kRelics{{
     {RelicId::Cauldron, "Cauldron", "Cauldron", RelicTier::Shop},
     {RelicId::StrangeSpoon, "Strange Spoon", "Strange Spoon", RelicTier::Shop},
     {RelicId::MembershipCard, "Membership Card", "Membership Card", RelicTier::Shop},
-    {RelicId::Brimstone, "Brimstone", "Brimstone", RelicTier::Shop},
+    {RelicId::Brimstone, "Brimstone", "Brimstone", RelicTier::Shop, Character::Ironclad},
     {RelicId::FusionHammer, "Fusion Hammer", "Fusion Hammer", RelicTier::Boss},
     {RelicId::VelvetChoker, "Velvet Choker", "Velvet Choker", RelicTier::Boss},
     {RelicId::RunicDome, "Runic Dome", "Runic Dome", RelicTier::Boss},
@@ -188,9 +205,9 @@ inline constexpr std::array<RelicInfo, kRelicCount> kRelics{{
     {RelicId::RunicPyramid, "Runic Pyramid", "Runic Pyramid", RelicTier::Boss},
     {RelicId::CallingBell, "Calling Bell", "Calling Bell", RelicTier::Boss},
     {RelicId::CoffeeDripper, "Coffee Dripper", "Coffee Dripper", RelicTier::Boss},
-    {RelicId::BlackBlood, "Black Blood", "Black Blood", RelicTier::Boss},
-    {RelicId::MarkOfPain, "Mark of Pain", "Mark of Pain", RelicTier::Boss},
-    {RelicId::RunicCube, "Runic Cube", "Runic Cube", RelicTier::Boss},
+    {RelicId::BlackBlood, "Black Blood", "Black Blood", RelicTier::Boss, Character::Ironclad},
+    {RelicId::MarkOfPain, "Mark of Pain", "Mark of Pain", RelicTier::Boss, Character::Ironclad},
+    {RelicId::RunicCube, "Runic Cube", "Runic Cube", RelicTier::Boss, Character::Ironclad},
     {RelicId::BloodyIdol, "Bloody Idol", "Bloody Idol", RelicTier::Special},
     {RelicId::Circlet, "Circlet", "Circlet", RelicTier::Special},
     {RelicId::CultistHeadpiece, "CultistMask", "Cultist Headpiece", RelicTier::Special},
@@ -211,6 +228,43 @@ inline constexpr std::array<RelicInfo, kRelicCount> kRelics{{
     {RelicId::SpiritPoop, "Spirit Poop", "Spirit Poop", RelicTier::Special},
     {RelicId::SsserpentHead, "SsserpentHead", "Ssserpent Head", RelicTier::Special},
     {RelicId::WarpedTongs, "WarpedTongs", "Warped Tongs", RelicTier::Special},
+    {RelicId::RingOfTheSnake, "Ring of the Snake", "Ring of the Snake", RelicTier::Starter,
+     Character::Silent},
+    {RelicId::SneckoSkull, "Snake Skull", "Snecko Skull", RelicTier::Common, Character::Silent},
+    {RelicId::NinjaScroll, "Ninja Scroll", "Ninja Scroll", RelicTier::Uncommon, Character::Silent},
+    {RelicId::PaperKrane, "Paper Crane", "Paper Krane", RelicTier::Uncommon, Character::Silent},
+    {RelicId::ToughBandages, "Tough Bandages", "Tough Bandages", RelicTier::Rare,
+     Character::Silent},
+    {RelicId::TheSpecimen, "The Specimen", "The Specimen", RelicTier::Rare, Character::Silent},
+    {RelicId::Tingsha, "Tingsha", "Tingsha", RelicTier::Rare, Character::Silent},
+    {RelicId::TwistedFunnel, "TwistedFunnel", "Twisted Funnel", RelicTier::Shop, Character::Silent},
+    {RelicId::WristBlade, "WristBlade", "Wrist Blade", RelicTier::Boss, Character::Silent},
+    {RelicId::HoveringKite, "HoveringKite", "Hovering Kite", RelicTier::Boss, Character::Silent},
+    {RelicId::RingOfTheSerpent, "Ring of the Serpent", "Ring of the Serpent", RelicTier::Boss,
+     Character::Silent},
+    {RelicId::CrackedCore, "Cracked Core", "Cracked Core", RelicTier::Starter, Character::Defect},
+    {RelicId::DataDisk, "DataDisk", "Data Disk", RelicTier::Common, Character::Defect},
+    {RelicId::SymbioticVirus, "Symbiotic Virus", "Symbiotic Virus", RelicTier::Uncommon,
+     Character::Defect},
+    {RelicId::GoldPlatedCables, "Cables", "Gold-Plated Cables", RelicTier::Uncommon,
+     Character::Defect},
+    {RelicId::EmotionChip, "Emotion Chip", "Emotion Chip", RelicTier::Rare, Character::Defect},
+    {RelicId::RunicCapacitor, "Runic Capacitor", "Runic Capacitor", RelicTier::Shop,
+     Character::Defect},
+    {RelicId::Inserter, "Inserter", "Inserter", RelicTier::Boss, Character::Defect},
+    {RelicId::FrozenCore, "FrozenCore", "Frozen Core", RelicTier::Boss, Character::Defect},
+    {RelicId::NuclearBattery, "Nuclear Battery", "Nuclear Battery", RelicTier::Boss,
+     Character::Defect},
+    {RelicId::PureWater, "PureWater", "Pure Water", RelicTier::Starter, Character::Watcher},
+    {RelicId::Damaru, "Damaru", "Damaru", RelicTier::Common, Character::Watcher},
+    {RelicId::Duality, "Yang", "Duality", RelicTier::Uncommon, Character::Watcher},
+    {RelicId::TeardropLocket, "TeardropLocket", "Teardrop Locket", RelicTier::Uncommon,
+     Character::Watcher},
+    {RelicId::CloakClasp, "CloakClasp", "Cloak Clasp", RelicTier::Rare, Character::Watcher},
+    {RelicId::GoldenEye, "GoldenEye", "Golden Eye", RelicTier::Rare, Character::Watcher},
+    {RelicId::Melange, "Melange", "Melange", RelicTier::Shop, Character::Watcher},
+    {RelicId::HolyWater, "HolyWater", "Holy Water", RelicTier::Boss, Character::Watcher},
+    {RelicId::VioletLotus, "VioletLotus", "Violet Lotus", RelicTier::Boss, Character::Watcher},
 }};
 static_assert(in_key_order(kRelics));
 

@@ -11,7 +11,7 @@ namespace {
 
 auto sort_key(const Card& card) {
   return std::tuple<CardId, int, int, int, int, int>(card.id, card.upgrades, card.turn_cost,
-                                                     card.cost, card.free_once, card.extra_damage);
+                                                     card.cost, card.free_once, card.extra);
 }
 
 int place_of(const Candidates& sorted, const Card& card) {

@@ -29,7 +29,8 @@ void LoneFight::start(Combat& combat, std::uint64_t seed, int ascension) const {
   const Rng on_floor = Rng::seeded(seed + static_cast<std::uint64_t>(floor));
   FightSetup seeded = setup;
   seeded.ascension = ascension;
-  seeded.streams = {on_floor, on_floor, on_floor, on_floor, on_floor, Rng::seeded(seed)};
+  seeded.streams = {on_floor, on_floor,          on_floor,         on_floor,
+                    on_floor, Rng::seeded(seed), Rng::seeded(seed)};
   combat.start(hero, seeded);
 }
 

@@ -21,7 +21,10 @@ void put(Feature& feature, Value value) {
 }
 
 void count_cards(const Pile& pile, Observation::PileCounts& counts) {
-  for (const Card& card : pile) ++counts[static_cast<std::size_t>(card.id)][card.upgraded()];
+  for (const Card& card : pile) {
+    const auto row = static_cast<std::size_t>(card.id);
+    if (row < counts.size()) ++counts[row][card.upgraded()];
+  }
 }
 
 void summarise(const Pile& pile, Observation::PileSummary& seen) {
@@ -59,11 +62,12 @@ void see_player(const Combat& combat, Observation& seen) {
   put(fight.bomb_in_1, player.bombs[0]);
   put(fight.bomb_in_2, player.bombs[1]);
   put(fight.bomb_in_3, player.bombs[2]);
-  seen.powers = player.powers.amounts;
+  std::copy_n(player.powers.amounts.begin(), seen.powers.size(), seen.powers.begin());
   for (int slot = 0; slot < combat.potion_slots; ++slot) {
     put(seen.potions[slot], combat.potions[slot]);
   }
   for (const RelicId relic : combat.relics) {
+    if (static_cast<int>(relic) >= kIroncladRelicCount) continue;
     put(seen.relics[static_cast<std::size_t>(relic)], 1 + combat.relics.counter(relic));
   }
 }
@@ -76,7 +80,8 @@ void see_monster(const Combat& combat, const Forecast& forecast, const Monster& 
   put(seen.max_hp, monster.max_hp);
   put(seen.hp_percent, kPercent * monster.hp / std::max(monster.max_hp, 1));
   put(seen.block, monster.block);
-  seen.powers = monster.powers.amounts;
+  std::copy_n(monster.powers.amounts.begin() + kIroncladPowerBegin, seen.powers.size(),
+              seen.powers.begin());
   if (!combat.has(RelicId::RunicDome)) {
     put(seen.intent, combat.intent(monster));
     put(seen.last_move, monster.last_move);
@@ -147,7 +152,7 @@ void see_selection(const Combat& combat, Observation& seen) {
     put(entry->card, candidate.card.id);
     put(entry->upgrades, candidate.card.upgrades);
     put(entry->cost, candidate.card.turn_cost);
-    put(entry->extra_damage, candidate.card.extra_damage);
+    put(entry->extra_damage, candidate.card.extra);
     put(entry->copies, candidate.copies);
     ++entry;
   }
@@ -189,8 +194,8 @@ void observe(const Combat& combat, int act, int floor, Observation& seen) {
 
 void resample_hidden(Combat& combat, std::uint64_t seed) {
   core::Random random(seed);
-  auto& [ai, monster_hp, shuffle, card_random, misc, potion] = combat.streams;
-  for (Rng* stream : {&ai, &monster_hp, &shuffle, &card_random, &misc, &potion}) {
+  auto& [ai, monster_hp, shuffle, card_random, misc, potion, card] = combat.streams;
+  for (Rng* stream : {&ai, &monster_hp, &shuffle, &card_random, &misc, &potion, &card}) {
     *stream = Rng::seeded(random.next());
   }
   JavaRng(random.next()).shuffle(combat.draw_pile.begin(), combat.draw_pile.end());

@@ -116,7 +116,7 @@ struct Observation {
   };
   struct SeenMonster {
     SLAY_MONSTER_FIELDS(SLAY_DECLARE)
-    std::array<Feature, kMonsterPowerEnd> powers;
+    std::array<Feature, kMonsterPowerEnd - kIroncladPowerBegin> powers;
   };
   struct Aim {
     SLAY_AIM_FIELDS(SLAY_DECLARE)
@@ -128,13 +128,14 @@ struct Observation {
   struct SeenCandidate {
     SLAY_CANDIDATE_FIELDS(SLAY_DECLARE)
   };
-  using PileCounts = std::array<std::array<Feature, 2>, kCardCount>;  // plain, then upgraded
+  using PileCounts =
+      std::array<std::array<Feature, 2>, kIroncladCardCount>;  // plain, then upgraded
 
   Fight fight;
   PileSummary draw_summary, discard_summary;
-  std::array<Feature, kPowerCount - kPlayerPowerBegin> powers;
+  std::array<Feature, kIroncladPowerEnd - kPlayerPowerBegin> powers;
   std::array<Feature, kMaxPotionSlots> potions;
-  std::array<Feature, kRelicCount> relics;  // 0 if not held, else 1 + its counter
+  std::array<Feature, kIroncladRelicCount> relics;  // 0 if not held, else 1 + its counter
   std::array<SeenMonster, kMaxMonsters> monsters;
   std::array<SeenCard, kMaxHand> hand;
   std::array<SeenCandidate, kMaxCandidates> candidates;

@@ -15,7 +15,7 @@ Card as_shown(const Json& listed, Notes& notes) {
   const DeckCard kept = read_card(listed, notes);
   Card card = combat_rules::printed_card(kept.id, kept.upgrades);
   if (listed["cost"].present()) card.set_cost(listed["cost"].within(kUnplayable, kHighestCost));
-  if (kept.misc > 0) card.extra_damage = combat_rules::narrow(kept.misc - info(kept.id).damage[0]);
+  if (kept.misc > 0) card.extra = combat_rules::narrow(kept.misc - info(kept.id).damage[0]);
   return card;
 }
 
@@ -33,8 +33,8 @@ std::uint16_t serial_of(const Json& listed, Serials& serials) {
 }
 
 auto face(const Card& card) {
-  return std::tuple<CardId, int, int, int, int, int>(
-      card.id, card.upgrades, card.cost, card.turn_cost, card.free_once, card.extra_damage);
+  return std::tuple<CardId, int, int, int, int, int>(card.id, card.upgrades, card.cost,
+                                                     card.turn_cost, card.free_once, card.extra);
 }
 
 class PileReader {
@@ -74,7 +74,7 @@ class PileReader {
 void recall(Card& card, const Combat* expected, bool may_be_discounted) {
   const Card* twin = expected != nullptr ? find_card(*expected, card.serial) : nullptr;
   if (twin != nullptr && twin->id != card.id) twin = nullptr;
-  if (twin != nullptr && card.id == CardId::Rampage) card.extra_damage = twin->extra_damage;
+  if (twin != nullptr && card.id == CardId::Rampage) card.extra = twin->extra;
   if (twin != nullptr && twin->upgrades != card.upgrades) twin = nullptr;
   if (card.cost < 0) return;
   if (twin != nullptr && twin->turn_cost == card.turn_cost) {

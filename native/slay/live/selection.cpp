@@ -99,10 +99,10 @@ std::vector<int> read_offer(const Json& screen, Combat& combat, Notes& notes) {
   const Json& cards = screen["cards"];
   if (cards.size() == 0) throw Unreadable("no card is on offer");
   std::vector<int> places;
-  for (Card& offered : combat.selection.offer) {
+  for (combat.selection.offer.clear(); combat.selection.offer.size() < 3;) {
     places.push_back(std::min(static_cast<int>(places.size()), cards.size() - 1));
     const DeckCard card = read_card(cards.at(places.back()), notes);
-    offered = printed_card(card.id, card.upgrades);
+    combat.selection.offer.push(printed_card(card.id, card.upgrades));
   }
   if (!screen["skip_available"].flag()) combat.selection.min = 1;
   return places;
@@ -157,6 +157,7 @@ std::vector<int> read_selection(const Json& state, Task task, const Combat* expe
                       .min = !many && task != Task::Codex,
                       .max = 1,
                       .amount = 1,
+                      .kept = 0,
                       .offer = {}};
   if (expected != nullptr) {
     take_over_queue(*expected, combat);

@@ -27,7 +27,8 @@ void see_deck(const Hero& hero, Observation& seen) {
   for (const DeckCard card : hero.deck) {
     const CardInfo& printed = info(card.id);
     const bool better = card.upgrades > 0;
-    ++seen.deck[static_cast<std::size_t>(card.id)][better];
+    if (static_cast<int>(card.id) < kIroncladCardCount)
+      ++seen.deck[static_cast<std::size_t>(card.id)][better];
     ++types[static_cast<std::size_t>(printed.type)];
     upgraded += better;
     damage += printed.damage[better] * printed.hits[better];
@@ -59,12 +60,14 @@ void see_hero(const Hero& hero, Observation& seen) {
   put(seen.run.relic_count, hero.relics.size());
   for (const RelicId relic : hero.relics) {
     const bool used_up = starting_counter(relic) > 0 && hero.relics.counter(relic) <= 0;
-    put(seen.relics[static_cast<std::size_t>(relic)], !used_up);
+    if (static_cast<int>(relic) < kIroncladRelicCount)
+      put(seen.relics[static_cast<std::size_t>(relic)], !used_up);
   }
   for (int slot = 0; slot < hero.potion_slots; ++slot) {
     const PotionId potion = hero.potion(slot);
     ++(potion == PotionId::None ? seen.run.free_slots : seen.run.potion_count);
-    if (potion != PotionId::None) ++seen.potions[static_cast<std::size_t>(potion)];
+    if (potion != PotionId::None && static_cast<int>(potion) < kIroncladPotionCount)
+      ++seen.potions[static_cast<std::size_t>(potion)];
   }
   see_deck(hero, seen);
 }

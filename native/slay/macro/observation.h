@@ -90,9 +90,9 @@ struct Observation {
   };
 
   SeenRun run;
-  std::array<std::array<Feature, 2>, kCardCount> deck;  // plain, then upgraded
-  std::array<Feature, kRelicCount> relics;              // 1 if held, and not used up
-  std::array<Feature, kPotionCount> potions;            // how many are held
+  std::array<std::array<Feature, 2>, kIroncladCardCount> deck;  // plain, then upgraded
+  std::array<Feature, kIroncladRelicCount> relics;              // 1 if held, and not used up
+  std::array<Feature, kIroncladPotionCount> potions;            // how many are held
   // From the hero's own room, and then from each column of the next row that can be chosen.
   std::array<Path, 1 + kMapColumns> paths;
   std::array<Candidate, kMaxCandidates> candidates;

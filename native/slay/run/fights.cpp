@@ -15,7 +15,7 @@ void roll_potion_drop(Run& run, const FightResult& result) {
   if (run.has(RelicId::WhiteBeastStatue)) chance = 100;
   if (rewards.gold.size() + rewards.relics.size() >= kMostRewards) chance = 0;
   const bool drops = run.rng.potion.percent() < chance;
-  if (drops) rewards.potions.push(random_potion(run.rng.potion));
+  if (drops) rewards.potions.push(random_potion(run.rng.potion, run.hero.character));
   run.odds.potion += drops ? -kPotionOddsStep : kPotionOddsStep;
 }
 
@@ -59,14 +59,14 @@ void begin_fight(Run& run, EncounterId encounter) {
   const bool burns = run.map.burns(run.x, run.y);
   run.encounter = encounter;
   run.screen = Screen::Combat;
-  run.combat.start(
-      run.hero,
-      {.encounter = encounter,
-       .ascension = run.setup.ascension,
-       .act = run.act,
-       .after_rest = std::exchange(run.tea_brewed, false),
-       .burning = burns ? static_cast<Burning>(run.map.burning.buff) : Burning::None,
-       .streams = {rng.ai, rng.monster_hp, rng.shuffle, rng.card_random, rng.misc, rng.potion}});
+  run.combat.start(run.hero,
+                   {.encounter = encounter,
+                    .ascension = run.setup.ascension,
+                    .act = run.act,
+                    .after_rest = std::exchange(run.tea_brewed, false),
+                    .burning = burns ? static_cast<Burning>(run.map.burning.buff) : Burning::None,
+                    .streams = {rng.ai, rng.monster_hp, rng.shuffle, rng.card_random, rng.misc,
+                                rng.potion, rng.card}});
 }
 
 void after_fight(Run& run, const FightResult& result) {
@@ -99,6 +99,7 @@ void Run::finish_fight() {
   rng.card_random = used.card_random;
   rng.misc = used.misc;
   rng.potion = used.potion;
+  rng.card = used.card;
   if (combat.outcome == Outcome::Loss) return rules::end_run(*this, RunOutcome::Lost);
   rules::after_fight(*this, {.smoke_bomb = combat.outcome == Outcome::Escape,
                              .all_fled = combat.monsters_fled(),

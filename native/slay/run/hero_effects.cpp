@@ -72,7 +72,7 @@ void drink_potion(Run& run, int slot) {
   if (potion == PotionId::FruitJuice) hero.gain_max_hp(kFruitJuiceMaxHp * potency(hero));
   if (potion == PotionId::EntropicBrew) {
     for (int roll = 0; roll < hero.potion_slots; ++roll) {
-      gain_potion(hero, random_potion(run.rng.potion));
+      gain_potion(hero, random_potion(run.rng.potion, run.hero.character));
     }
   }
   if (hero.has(RelicId::ToyOrnithopter)) {

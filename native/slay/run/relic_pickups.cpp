@@ -47,7 +47,7 @@ void tiny_house(Run& run) {
   run.hero.gain_max_hp(5);
   Rewards rewards;
   rewards.gold.push(50);
-  rewards.potions.push(any_potion(run.rng.misc));
+  rewards.potions.push(any_potion(run.rng.misc, run.hero.character));
   rewards.cards.push(roll_card_reward(run));
   open_rewards(run, rewards);
 }

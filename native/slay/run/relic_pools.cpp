@@ -84,9 +84,9 @@ RelicId draw_unless(Run& run, RelicTier tier, Test refused) {
 }  // namespace
 
 void shuffle_relic_pools(Run& run) {
-  for (const RelicInfo& relic : kRelics) {
-    if (relic.tier <= RelicTier::Boss) {
-      run.pools.relics[static_cast<unsigned>(relic.tier)].push(relic.key);
+  for (unsigned tier = 0; tier < run.pools.relics.size(); ++tier) {
+    for (const RelicId relic : relic_pool(run.hero.character, static_cast<RelicTier>(tier))) {
+      run.pools.relics[tier].push(relic);
     }
   }
   for (auto& pool : run.pools.relics) run.rng.relic.shuffle(pool);

@@ -28,7 +28,8 @@ void open_rewards(Run& run, const Rewards& rewards) {
 
 void offer_potions(Run& run, int count) {
   Rewards rewards;
-  while (rewards.potions.size() < count) rewards.potions.push(any_potion(run.rng.potion));
+  while (rewards.potions.size() < count)
+    rewards.potions.push(any_potion(run.rng.potion, run.hero.character));
   open_rewards(run, rewards);
 }
 

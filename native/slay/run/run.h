@@ -8,6 +8,7 @@
 #include "slay/combat/combat.h"
 #include "slay/content/encounters.h"
 #include "slay/content/events.h"
+#include "slay/content/pools.h"
 #include "slay/hero.h"
 #include "slay/rng.h"
 #include "slay/run/card_pools.h"

@@ -132,7 +132,7 @@ void buy_potion(Run& run, Ware<PotionId>& ware) {
   pay(run, ware.price);
   gain_potion(run.hero, ware.item);
   if (run.has(RelicId::TheCourier))
-    ware = restocked(run, priced(run, random_potion(run.rng.potion)));
+    ware = restocked(run, priced(run, random_potion(run.rng.potion, run.hero.character)));
 }
 
 }  // namespace
@@ -144,7 +144,8 @@ void enter_shop(Run& run) {
   shop.relics.push(random_relic_ware(run));
   shop.relics.push(random_relic_ware(run));
   shop.relics.push(priced(run, draw_shop_relic(run, RelicTier::Shop)));
-  while (!shop.potions.full()) shop.potions.push(priced(run, random_potion(run.rng.potion)));
+  while (!shop.potions.full())
+    shop.potions.push(priced(run, random_potion(run.rng.potion, run.hero.character)));
   if (from_ascension(run, 16)) scale_wares(shop, kAscensionMarkup);
   if (run.has(RelicId::TheCourier)) scale_wares(shop, kCourierDiscount);
   if (run.has(RelicId::MembershipCard)) scale_wares(shop, kMembershipDiscount);

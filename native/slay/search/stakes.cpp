@@ -38,7 +38,7 @@ double belongings(const Combat& end) {
     if (potion != PotionId::None) worth += potion == PotionId::FairyInABottle ? kFairy : kPotion;
   }
   for (const Card& card : end.exhaust_pile) {
-    if (card.id == CardId::RitualDagger) worth += kDaggerDamage * card.extra_damage;
+    if (card.id == CardId::RitualDagger) worth += kDaggerDamage * card.extra;
   }
   return worth;
 }

@@ -86,7 +86,7 @@ void grant_wish(Run& run) {
   const int wish = run.event.chosen;
   ++run.event.rolls[static_cast<unsigned>(wish)];
   if (wish == 1) run.hero.add_card({shuffled_colorless(run)});
-  if (wish == 2) gain_potion(run.hero, any_potion(run.rng.potion));
+  if (wish == 2) gain_potion(run.hero, any_potion(run.rng.potion, run.hero.character));
 }
 
 EventPage knowing_skull(const Run& run) {

@@ -41,6 +41,14 @@ def state_difference(
     return first_difference(expected, found, decision, field)
 
 
+def legal_difference(
+    expected: list[str], found: list[str], decision: int, field: str
+) -> Difference | None:
+    # The traces never list the skip of a potion's offer.
+    found = [move for move in found if move != "skip" or move in expected]
+    return first_difference(sorted(expected), sorted(found), decision, field)
+
+
 def plain_cards(cards: list[str]) -> list[str]:
     """Drops the `+1` that the traces may give a curse or a status with no upgraded form."""
     return [_plain_card(card) if "+" in card else card for card in cards]
@@ -74,7 +82,7 @@ def _without(record: Record, *keys: str) -> Record:
 def _replay(fight: slay.Combat, record: Record) -> Iterator[Difference | None]:
     yield state_difference(record["start"], fight.state(), fight.outcome, None)
     for index, step in enumerate(record["steps"]):
-        yield first_difference(sorted(step["legal"]), sorted(fight.legal()), index, "legal")
+        yield legal_difference(step["legal"], fight.legal(), index, "legal")
         if not fight.is_legal(step["action"]):
             yield Difference(index, "action", step["action"], "not legal")
         fight.apply(step["action"])

@@ -9,7 +9,7 @@ from _sparring_native import slay
 
 from envs.conformance import Difference, Verdict, first_difference
 from envs.errors import whole_number
-from envs.slay.conformance.fights import Record, plain_cards, state_difference
+from envs.slay.conformance.fights import Record, legal_difference, plain_cards, state_difference
 from envs.slay.content import LAST_ACT
 
 DRAWS = 8
@@ -93,7 +93,7 @@ def _replay(run: slay.Run, record: Record, last_act: int) -> Iterator[Difference
             yield from _replay_fight(run, step, index)
         else:
             yield first_difference(step["offer"], _offer(run, step["offer"]), index, "offer")
-            yield _legal_difference(run, step, index, "legal")
+            yield legal_difference(step["legal"], run.legal(), index, "legal")
             run.apply(step["action"])
         expected, found = _compared(step["state"]), _compared(run.state())
         if run.outcome == "loss":
@@ -109,16 +109,12 @@ def _offer(run: slay.Run, expected: Record) -> Record:
     return run.act_plan() if run.screen == "map" and expected else run.offer()
 
 
-def _legal_difference(run: slay.Run, step: Record, index: int, field: str) -> Difference | None:
-    return first_difference(sorted(step["legal"]), sorted(run.legal()), index, field)
-
-
 def _replay_fight(run: slay.Run, fight: Record, index: int) -> Iterator[Difference | None]:
     yield first_difference(fight["encounter"], run.encounter, index, "encounter")
     yield state_difference(fight["start"], run.fight_state(), run.fight_outcome, index, "start")
     for number, move in enumerate(fight["steps"]):
         field = f"steps[{number}]"
-        yield _legal_difference(run, move, index, f"{field}.legal")
+        yield legal_difference(move["legal"], run.legal(), index, f"{field}.legal")
         run.apply(move["action"])
         state = run.fight_state()
         state["monster_hp"] = [monster["hp"] for monster in state["monsters"]]

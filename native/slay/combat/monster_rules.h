@@ -18,6 +18,8 @@ struct Actor {
   Monster& self;
 
   Rng& ai() const { return combat.streams.ai; }
+  // From 1. In a roll after its move, the round that is ending.
+  int round() const { return combat.turn; }
   bool from(int ascension) const { return combat.ascension >= ascension; }
   int scaled(Scaled number) const { return number.at(combat.ascension); }
   void gain(Power power, Scaled amount = 1) const { self.powers.add(power, scaled(amount)); }
@@ -82,6 +84,9 @@ template <std::size_t size>
 MonsterId one_of(const std::array<MonsterId, size>& ids, Rng& rng) {
   return ids[static_cast<std::size_t>(rng.below(size))];
 }
+
+// A random ally gains the block, or itself if it has none. Returns whether it had one.
+bool protect_ally(Actor guard, int block);
 
 void wake_lagavulin(Monster& monster);
 

@@ -74,6 +74,15 @@ Monster& summon_minion(Combat& combat, MonsterId id, int slot) {
   return minion;
 }
 
+bool protect_ally(Actor guard, int block) {
+  core::FixedList<Monster*, kMaxMonsters> allies;
+  for (Monster& ally : monsters(guard.combat)) {
+    if (ally.alive() && &ally != &guard.self) allies.push(&ally);
+  }
+  (allies.empty() ? guard.self : *allies[guard.ai().below(allies.size())]).gain_block(block);
+  return !allies.empty();
+}
+
 void roll_move(Combat& combat, Monster& monster) {
   const int roll = combat.streams.ai.percent();
   const MonsterMove next = rule_for(monster.id).choose({combat, monster}, roll);

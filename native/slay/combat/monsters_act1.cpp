@@ -100,7 +100,7 @@ MonsterMove jaw_worm(Actor worm, int roll) {
 void jaw_worm_enters(Actor worm) {
   if (worm.combat.encounter != EncounterId::JawWormHorde) return;
   worm.gain(Power::Strength, {3, A2(4), A17(5)});
-  worm.self.gain_block(worm.scaled({5, A2(6), A17(9)}));
+  worm.self.gain_block(worm.scaled({6, A17(9)}));
 }
 
 template <MonsterMove trick>
@@ -136,13 +136,7 @@ MonsterMove red_slaver(Actor slaver, int roll) {
 void mad_gremlin_enters(Actor gremlin) { gremlin.gain(Power::Angry, {1, A17(2)}); }
 
 void shield_gremlin_protects(Actor gremlin, MonsterMove, int block) {
-  core::FixedList<Monster*, kMaxMonsters> allies;
-  for (Monster& ally : monsters(gremlin.combat)) {
-    if (ally.alive() && &ally != &gremlin.self) allies.push(&ally);
-  }
-  if (!allies.empty()) return allies[gremlin.ai().below(allies.size())]->gain_block(block);
-  gremlin.self.gain_block(block);
-  gremlin.self.intend(ShieldGremlinShieldBash);
+  if (!protect_ally(gremlin, block)) gremlin.self.intend(ShieldGremlinShieldBash);
 }
 
 // It charges for two turns before its first blast, and for three before a later one.
@@ -164,15 +158,12 @@ MonsterMove gremlin_nob(Actor nob, int roll) {
 }
 
 MonsterMove lagavulin(Actor actor, int) {
-  Monster& self = actor.self;
+  const Monster& self = actor.self;
   if (self.first_move()) {
     return actor.combat.encounter == EncounterId::LagavulinEvent ? LagavulinSiphonSoul
                                                                  : LagavulinSleep;
   }
-  if (self.just(LagavulinSleep)) {
-    if (actor.combat.turn < 3) return LagavulinSleep;
-    wake_lagavulin(self);
-  }
+  if (self.just(LagavulinSleep)) return LagavulinSleep;
   return self.twice(LagavulinAttack) ? LagavulinSiphonSoul : LagavulinAttack;
 }
 
@@ -180,6 +171,12 @@ void lagavulin_enters(Actor actor) {
   if (actor.self.move != LagavulinSleep) return;
   actor.gain(Power::Metallicize, kSleepingMetallicize);
   actor.self.gain_block(kSleepingMetallicize);
+}
+
+void lagavulin_sleeps(Actor actor, MonsterMove, int) {
+  if (actor.round() < 3) return roll_move(actor.combat, actor.self);
+  wake_lagavulin(actor.self);
+  actor.self.intend(LagavulinAttack);
 }
 
 MonsterMove sentry(Actor actor, int) {
@@ -206,16 +203,16 @@ MonsterMove hexaghost(Actor ghost, int) {
                                  HexaghostInferno};
   Monster& self = ghost.self;
   if (self.first_move()) return HexaghostActivate;
-  if (self.just(HexaghostActivate)) {
-    self.own = ghost.combat.player.hp / 12 + 1;
-    return HexaghostDivider;
-  }
   return kCycle[static_cast<std::size_t>(self.count++) % kCycle.size()];
 }
 
 // From the first Inferno on, its Burns are upgraded.
-void hexaghost_burns(Actor ghost, MonsterMove move, int burns) {
+void hexaghost_acts(Actor ghost, MonsterMove move, int burns) {
   Combat& combat = ghost.combat;
+  if (move == HexaghostActivate) {
+    ghost.self.own = combat.player.hp / 12 + 1;
+    return;
+  }
   if (move == HexaghostInferno) {
     ghost.self.used_once = true;
     for_each_card(combat, [](Card& card) {
@@ -249,8 +246,8 @@ void thief_acts(Actor thief, MonsterMove move, int) {
   const bool mugger = self.id == MonsterId::Mugger;
   if (mugger) thief.ai().below(3);
   if (move != ThiefMug) return;
-  if (combat.turn == (mugger ? 2 : 1)) thief.ai().fraction();
-  if (combat.turn == 1) return;
+  if (thief.round() == (mugger ? 2 : 1)) thief.ai().fraction();
+  if (thief.round() == 1) return;
   self.intend(mugger ? thief.either(0.5f, MuggerSmokeBomb, MuggerLunge)
                      : thief.either(0.5f, LooterSmokeBomb, LooterLunge));
 }
@@ -279,10 +276,10 @@ constexpr MonsterRules kAct1Rules = monster_rules(
         {MonsterId::SneakyGremlin, always<SneakyGremlinPuncture>},
         {MonsterId::GremlinWizard, always<WizardCharging>, nullptr, wizard_acts},
         {MonsterId::GremlinNob, gremlin_nob},
-        {MonsterId::Lagavulin, lagavulin, lagavulin_enters},
+        {MonsterId::Lagavulin, lagavulin, lagavulin_enters, lagavulin_sleeps},
         {MonsterId::Sentry, sentry, starts_with<Power::Artifact>},
         {MonsterId::TheGuardian, always<GuardianChargingUp>, guardian_enters, guardian_opens},
-        {MonsterId::Hexaghost, hexaghost, nullptr, hexaghost_burns},
+        {MonsterId::Hexaghost, hexaghost, nullptr, hexaghost_acts},
         {MonsterId::SlimeBoss, always<SlimeBossGoopSpray>, nullptr, slime_boss_splits},
     });
 

@@ -80,11 +80,15 @@ MonsterMove centurion(Actor actor, int roll) {
   return living_monsters(actor.combat) > 1 ? CenturionDefend : CenturionFury;
 }
 
+void centurion_defends(Actor actor, MonsterMove, int block) { protect_ally(actor, block); }
+
 MonsterMove mystic(Actor actor, int roll) {
   const Monster& self = actor.self;
+  int missing = 0;
   for (const Monster& ally : monsters(actor.combat)) {
-    if (ally.alive() && ally.max_hp - ally.hp >= actor.scaled({16, A17(21)})) return MysticHeal;
+    if (ally.alive()) missing += ally.max_hp - ally.hp;
   }
+  if (missing > actor.scaled({15, A17(20)}) && !self.twice(MysticHeal)) return MysticHeal;
   if (roll >= 40 && !(actor.from(17) ? self.just(MysticAttack) : self.twice(MysticAttack)))
     return MysticAttack;
   return self.twice(MysticBuff) ? MysticAttack : MysticBuff;
@@ -150,11 +154,11 @@ MonsterMove book_of_stabbing(Actor book, int roll) {
 }
 
 MonsterMove bronze_automaton(Actor automaton, int) {
-  Monster& self = automaton.self;
-  switch (self.move) {
+  switch (automaton.self.move) {
     case None: return AutomatonSpawnOrbs;
     case AutomatonFlail: return AutomatonBoost;
-    case AutomatonBoost: return ++self.count % 2 == 0 ? AutomatonHyperBeam : AutomatonFlail;
+    case AutomatonBoost:
+      return (automaton.round() + 1) % 6 == 0 ? AutomatonHyperBeam : AutomatonFlail;
     case AutomatonHyperBeam: return automaton.from(19) ? AutomatonBoost : AutomatonStunned;
     default: return AutomatonFlail;
   }
@@ -200,7 +204,7 @@ void bronze_orb_acts(Actor orb, MonsterMove move, int block) {
 MonsterMove collector(Actor actor, int roll) {
   const Monster& self = actor.self;
   if (self.first_move()) return CollectorSpawn;
-  if (actor.combat.turn == 3) return CollectorMegaDebuff;
+  if (actor.round() == 3) return CollectorMegaDebuff;
   if (roll <= 25 && living_monsters(actor.combat) < 3 && !self.just(CollectorSpawn))
     return CollectorSpawn;
   if (roll <= 70 && !self.twice(CollectorFireball)) return CollectorFireball;
@@ -220,7 +224,7 @@ MonsterMove champ(Actor actor, int roll) {
   Monster& self = actor.self;
   if (self.hp < self.max_hp / 2 && actor.once()) return ChampAnger;
   if (self.used_once && !self.lately(ChampExecute)) return ChampExecute;
-  if (!self.used_once && (actor.combat.turn + 1) % 4 == 0) return ChampTaunt;
+  if (!self.used_once && (actor.round() + 1) % 4 == 0) return ChampTaunt;
   if (roll <= actor.scaled({15, A19(30)}) && !self.just(ChampDefensiveStance) && self.count < 2) {
     ++self.count;
     return ChampDefensiveStance;
@@ -244,7 +248,7 @@ constexpr MonsterRules kAct2Rules = monster_rules(
         {MonsterId::Mugger, always<ThiefMug>, thief_enters, thief_acts},
         {MonsterId::SnakePlant, snake_plant, starts_with<Power::Malleable, kMalleable>},
         {MonsterId::Snecko, snecko},
-        {MonsterId::Centurion, centurion},
+        {MonsterId::Centurion, centurion, nullptr, centurion_defends},
         {MonsterId::Mystic, mystic, nullptr, mystic_heals},
         {MonsterId::Pointy, always<PointyAttack>},
         {MonsterId::Romeo, always<RomeoMock>, nullptr, romeo_follows_up},

@@ -59,32 +59,29 @@ MonsterMove spire_growth(Actor growth, int roll) {
   const Monster& self = growth.self;
   const bool loose =
       !growth.combat.player.powers.has(Power::Constricted) && !self.just(GrowthConstrict);
-  if (loose && (growth.from(17) || roll >= 50)) return GrowthConstrict;
+  if (loose && growth.from(17)) return GrowthConstrict;
   if (roll < 50 && !self.twice(GrowthQuickTackle)) return GrowthQuickTackle;
+  if (loose) return GrowthConstrict;
   return self.twice(GrowthSmash) ? GrowthQuickTackle : GrowthSmash;
 }
 
-MonsterMove transient(Actor actor, int) {
-  Monster& self = actor.self;
-  self.own = self.first_move() ? actor.scaled({30, A2(40)}) : self.own + 10;
-  return TransientAttack;
-}
-
 void transient_enters(Actor actor) {
+  actor.self.own = actor.scaled({30, A2(40)});
   actor.gain(Power::Shifting);
   actor.gain(Power::Fading, {5, A17(6)});
 }
 
-void transient_fades(Actor actor, MonsterMove, int) {
+void transient_fades(Actor actor, MonsterMove, int harder_by) {
+  actor.self.own += harder_by;
   actor.self.powers.spend(Power::Fading);
-  if (!actor.self.powers.has(Power::Fading)) kill(actor.combat, actor.self);
+  if (actor.self.alive() && !actor.self.powers.has(Power::Fading)) kill(actor.combat, actor.self);
 }
 
 MonsterMove maw(Actor actor, int roll) {
   Monster& self = actor.self;
   if (self.first_move()) return MawRoar;
   if (self.just(MawNom)) return MawDrool;
-  self.own = actor.combat.turn / 2 + 1;
+  self.own = actor.round() / 2 + 1;
   if (roll < 50) return MawNom;
   return self.just(MawSlam) ? MawDrool : MawSlam;
 }
@@ -108,7 +105,7 @@ MonsterMove writhing_mass(Actor mass, int roll) {
     if (!self.just(MassMultiStrike)) return MassMultiStrike;
     return mass.ai().chance(0.3f) ? MassFlail : again(0, 39);
   }
-  return self.just(MassFlail) ? MassWither : MassFlail;
+  return self.just(MassFlail) ? again(0, 69) : MassFlail;
 }
 
 void writhing_mass_enters(Actor mass) {
@@ -131,7 +128,7 @@ void writhing_mass_implants(Actor mass, MonsterMove, int) {
 
 MonsterMove giant_head(Actor head, int roll) {
   Monster& self = head.self;
-  if (head.combat.turn >= head.scaled({4, A18(3)})) {
+  if (head.round() >= head.scaled({4, A18(3)})) {
     self.own = head.scaled({30, A3(40)}) + 5 * std::min(self.count++, 6);
     return GiantHeadItIsTime;
   }
@@ -142,7 +139,7 @@ MonsterMove giant_head(Actor head, int roll) {
 MonsterMove nemesis(Actor actor, int roll) {
   const Monster& self = actor.self;
   if (self.first_move()) return roll < 50 ? NemesisAttack : NemesisBurns;
-  const bool scythe_ready = !self.lately(NemesisScythe);
+  const bool scythe_ready = !self.just(NemesisScythe);
   if (roll < 30) {
     if (scythe_ready) return NemesisScythe;
     if (actor.ai().coin()) return self.twice(NemesisAttack) ? NemesisBurns : NemesisAttack;
@@ -169,7 +166,7 @@ MonsterMove reptomancer(Actor actor, int roll) {
                                              : ReptomancerSnakeStrike;
   }
   if (roll < 66) {
-    const bool summons = !self.twice(ReptomancerSummon) && living_monsters(actor.combat) < 4;
+    const bool summons = !self.twice(ReptomancerSummon) && living_monsters(actor.combat) < 5;
     return summons ? ReptomancerSummon : ReptomancerSnakeStrike;
   }
   return self.just(ReptomancerBigBite) ? reptomancer(actor, actor.ai().between(0, 65))
@@ -234,6 +231,11 @@ void time_eater_hastes(Actor eater, MonsterMove, int) {
   eater.self.powers.remove_debuffs();
 }
 
+template <MonsterMove first, MonsterMove second>
+MonsterMove by_turns(Actor twin, int) {
+  return twin.self.just(first) ? second : first;
+}
+
 void twin_enters(Actor twin) { twin.gain(Power::Artifact, {2, A19(3)}); }
 
 }  // namespace
@@ -247,7 +249,7 @@ constexpr MonsterRules kAct3Rules = monster_rules(
         {MonsterId::Repulsor, repulsor},
         {MonsterId::Spiker, spiker, spiker_enters},
         {MonsterId::SpireGrowth, spire_growth},
-        {MonsterId::Transient, transient, transient_enters, transient_fades},
+        {MonsterId::Transient, always<TransientAttack>, transient_enters, transient_fades},
         {MonsterId::TheMaw, maw},
         {MonsterId::WrithingMass, writhing_mass, writhing_mass_enters, writhing_mass_implants},
         {MonsterId::GiantHead, giant_head},
@@ -256,8 +258,8 @@ constexpr MonsterRules kAct3Rules = monster_rules(
         {MonsterId::Dagger, dagger, starts_with<Power::Minion>},
         {MonsterId::AwakenedOne, awakened_one, awakened_one_enters, awakened_one_is_reborn},
         {MonsterId::TimeEater, time_eater, nullptr, time_eater_hastes},
-        {MonsterId::Deca, always<DecaBeam>, twin_enters},
-        {MonsterId::Donu, always<DonuCircleOfPower>, twin_enters},
+        {MonsterId::Deca, by_turns<DecaBeam, DecaSquareOfProtection>, twin_enters},
+        {MonsterId::Donu, by_turns<DonuCircleOfPower, DonuBeam>, twin_enters},
     });
 
 }  // namespace slay::combat_rules

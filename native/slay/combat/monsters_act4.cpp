@@ -24,9 +24,10 @@ void spire_guard_enters(Actor guard) {
   guard.combat.player.facing = guard.self.slot;  // the Spear enters last
 }
 
-// Below Ascension 18 the block is the damage that the Smash was to deal.
-void shield_smashes(Actor shield, MonsterMove, int block) {
-  shield.self.gain_block(block > 0 ? block : shield.combat.intent_damage(shield.self));
+void shield_acts(Actor shield, MonsterMove move, int amount) {
+  if (move == ShieldBash) return debuff(shield.combat, Power::Strength, amount);
+  // Below Ascension 18 the block is the damage that the Smash was to deal.
+  shield.self.gain_block(amount > 0 ? amount : shield.combat.intent_damage(shield.self));
 }
 
 MonsterMove spire_spear(Actor spear, int) {
@@ -73,7 +74,7 @@ void heart_acts(Actor actor, MonsterMove move, int strength) {
 constexpr MonsterRules kAct4Rules =
     monster_rules(MonsterId::SpireShield, MonsterId::CorruptHeart,
                   {
-                      {MonsterId::SpireShield, spire_shield, spire_guard_enters, shield_smashes},
+                      {MonsterId::SpireShield, spire_shield, spire_guard_enters, shield_acts},
                       {MonsterId::SpireSpear, spire_spear, spire_guard_enters, spear_burns},
                       {MonsterId::CorruptHeart, heart, heart_enters, heart_acts},
                   });

@@ -5,7 +5,7 @@
 namespace slay::combat_rules {
 
 // What waits its turn in the queue.
-enum class Reaction : std::uint8_t { ReturnToHand, ReturnToDiscard };
+enum class Reaction : std::uint8_t { LoseFlight, CloseUp, Regrow, ReturnToHand, ReturnToDiscard };
 
 namespace {
 
@@ -45,8 +45,7 @@ void react_to_attack(Combat& combat, Monster& monster, int hp_loss) {
       monster.id == MonsterId::ShelledParasite) {
     monster.intend(MonsterMove::ParasiteStunned);
   }
-  if (powers.spend(Power::Flight) && !powers.has(Power::Flight))
-    monster.intend(MonsterMove::ByrdStunned);
+  if (powers.has(Power::Flight)) queue(combat, effect::react(monster.slot, Reaction::LoseFlight));
   if (powers.has(Power::Malleable)) {
     queue(combat, effect::monster_block(monster.slot, powers[Power::Malleable]));
     powers.add(Power::Malleable, 1);
@@ -68,8 +67,7 @@ void react_to_hp_loss(Combat& combat, Monster& monster, int amount) {
     powers.add(Power::ModeShift, -amount);
   } else if (powers.has(Power::ModeShift)) {
     powers.remove(Power::ModeShift);
-    monster.intend(MonsterMove::GuardianDefensiveMode);
-    queue(combat, effect::monster_block(monster.slot, kDefensiveModeBlock));
+    queue(combat, effect::react(monster.slot, Reaction::CloseUp));
   }
   const bool splits = monster.id == MonsterId::AcidSlimeL || monster.id == MonsterId::SpikeSlimeL ||
                       monster.id == MonsterId::SlimeBoss;
@@ -79,6 +77,7 @@ void react_to_hp_loss(Combat& combat, Monster& monster, int amount) {
 void fall(Combat& combat, Monster& monster) {
   monster.hp = 0;
   monster.life = Life::Dead;
+  if (monster.id == MonsterId::Mugger) combat.streams.ai.below(3);  // its dying cry
   if (monster.id == MonsterId::AwakenedOne && !monster.used_once) {
     monster.life = Life::HalfDead;
     monster.powers.remove_debuffs();
@@ -104,12 +103,22 @@ void fall(Combat& combat, Monster& monster) {
     monster.fresh = {};
     monster.block = 0;
     monster.intend(MonsterMove::DarklingRegrow);
+    queue(combat, effect::react(monster.slot, Reaction::Regrow));
   }
   combat.player.powers.remove(Power::Surrounded);
 }
 
 void react(Combat& combat, Monster& monster, Reaction reaction) {
   switch (reaction) {
+    case Reaction::LoseFlight:
+      if (monster.powers.spend(Power::Flight) && !monster.powers.has(Power::Flight))
+        monster.intend(MonsterMove::ByrdStunned);
+      return;
+    case Reaction::CloseUp:
+      monster.intend(MonsterMove::GuardianDefensiveMode);
+      return queue(combat, effect::monster_block(monster.slot, kDefensiveModeBlock));
+    // If thorns killed it, the roll that follows its attack has come in between.
+    case Reaction::Regrow: monster.move = MonsterMove::DarklingRegrow; return;
     case Reaction::ReturnToHand: return put(combat, monster.held, Place::InHand);
     case Reaction::ReturnToDiscard: return put(combat, monster.held, Place::InDiscard);
   }

@@ -151,4 +151,7 @@ inline const MonsterMoveInfo& info(MonsterMove move) {
   return kMonsterMoves[static_cast<std::size_t>(move)];
 }
 
+// The icon that a move shows at an ascension.
+Intent intent_of(MonsterMove move, int ascension);
+
 }  // namespace slay

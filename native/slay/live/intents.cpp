@@ -46,14 +46,9 @@ Look look_of(const Json& listed, MonsterId monster) {
   return look;
 }
 
-// At high ascensions two blocking moves buff as well, and their icon says so.
-bool same_icon(MonsterMove move, Intent icon) {
-  const bool buffs_too = move == DarklingHarden || move == DecaSquareOfProtection;
-  return info(move).intent == icon || (buffs_too && icon == Intent::DefendBuff);
-}
-
 bool shows(const Look& look, MonsterMove move, int ascension) {
-  if (move == None || !same_icon(move, look.icon)) return false;
+  if (move == None || (look.icon != info(move).intent && look.icon != intent_of(move, ascension)))
+    return false;
   if (!attacks(look.icon) || look.damage < 0) return true;
   const int damage = info(move).attack.damage.at(ascension);
   const int hits = info(move).attack.hits.at(ascension);
@@ -83,7 +78,7 @@ MonsterMove turning_point(MonsterId monster) {
 // Sets what follows from the turn, the powers and the latest moves. These are the tallies of
 // combat/monsters_*.cpp, as they stand once the move for `turn` is chosen.
 void work_out_memory(const Combat& combat, Monster& monster, int turn) {
-  constexpr int kFirstInfernoTurn = 9, kAutomatonCycle = 6, kGuardianStep = 10, kAngerStrength = 6;
+  constexpr int kFirstInfernoTurn = 9, kGuardianStep = 10, kAngerStrength = 6;
   const auto scaled = [&](Scaled number) { return number.at(combat.ascension); };
   const MonsterMove point = turning_point(monster.id);
   // The Writhing Mass may yet be made to change its mind.
@@ -104,15 +99,11 @@ void work_out_memory(const Combat& combat, Monster& monster, int turn) {
     case MonsterId::Hexaghost:
       monster.count = std::max(0, turn - 2);
       monster.used_once = turn > kFirstInfernoTurn;
+      if (monster.own == 0) monster.own = combat.player.hp / 12 + 1;
       break;
     case MonsterId::Chosen: monster.used_once |= turn >= scaled({2, A17(1)}); break;
     case MonsterId::BookOfStabbing:
       monster.own = std::max(monster.own, combat.ascension >= 18 ? turn + 1 : 1 + turn / 2);
-      break;
-    case MonsterId::BronzeAutomaton:
-      monster.count = combat.ascension >= 19
-                          ? std::max(0, turn - 2) / 2
-                          : turn / kAutomatonCycle * 2 + (turn % kAutomatonCycle >= 4);
       break;
     case MonsterId::BronzeOrb: monster.used_once |= monster.powers.has(Power::Stasis); break;
     case MonsterId::TheChamp:
@@ -142,6 +133,8 @@ MonsterMove forced_move(const Monster& monster) {
   if (std::ranges::find(moves, SlimeSplit) != moves.end() && monster.hp <= monster.max_hp / 2) {
     return SlimeSplit;
   }
+  if (monster.just(LagavulinSleep) && !monster.powers.has(Power::Metallicize))
+    return LagavulinAttack;
   if (monster.id == MonsterId::Darkling && !monster.alive() && !monster.just(DarklingRegrow)) {
     return DarklingRegrow;
   }

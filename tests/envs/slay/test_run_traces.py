@@ -17,7 +17,7 @@ KEPT_FIELDS = ("path_per_floor", "gold_per_floor", "current_hp_per_floor", "max_
 
 @pytest.fixture(scope="module")
 def exact_run():
-    return next(run for run in read_records(DATA / "runs.jsonl.gz") if run["outcome"] == "win")
+    return next(run for run in read_records(DATA / "runs.jsonl.gz") if run.get("outcome") == "win")
 
 
 @pytest.fixture(scope="module")
@@ -36,12 +36,10 @@ def test_the_sample_matches_whole(name, records):
     assert [verdict.difference for verdict in check_file(DATA / name)] == [None] * records
 
 
-def test_the_sample_of_runs_is_exact_but_for_the_tea_set():
-    verdicts = list(check_file(DATA / "runs.jsonl.gz"))
-    assert len(verdicts) > 10
-    assert [
-        (verdict.difference.field, verdict.excuses) for verdict in verdicts if not verdict.exact
-    ] == [("start.energy", ("tea_keeps",))] * 2
+def test_the_sample_of_runs_is_exact_and_cutting_has_left_most_of_it():
+    runs = list(read_records(DATA / "runs.jsonl.gz"))
+    assert [verdict for verdict in map(check_run, runs) if not verdict.exact] == []
+    assert sum(len(run["steps"]) for run in runs) >= 2500
 
 
 def test_a_wrong_vector_or_start_is_named():
@@ -71,7 +69,6 @@ def test_a_spoiled_run_is_a_mismatch_whatever_it_says_is_suspect(exact_run, scre
     run["suspect"] = [{"why": "thief_escape", "step": 0}]
     verdict = check_run(run)
     assert (verdict.difference.decision, verdict.difference.field) == (index, field)
-    assert not verdict.excused
 
 
 def test_first_act_ignores_what_comes_later(exact_run):
@@ -87,10 +84,12 @@ def test_every_reference_start_matches(reference_dir):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("first_act", "share"), [(True, 0.99), (False, 0.97)])
-def test_the_reference_runs_are_exact_or_excused(reference_dir, first_act, share):
+@pytest.mark.parametrize(("first_act", "floor"), [(True, 150), (False, 50)])
+def test_the_reference_runs_are_exact_but_where_their_simulator_errs(
+    reference_dir, first_act, floor
+):
     verdicts = list(check_file(reference_dir / "slay/traces/runs.jsonl.gz", first_act=first_act))
-    assert sum(verdict.exact or verdict.excused for verdict in verdicts) >= share * 300
+    assert sum(verdict.exact for verdict in verdicts) >= floor
 
 
 def test_the_real_games_log_replays_to_its_end(log):

@@ -8,6 +8,9 @@ from typing import Any
 from _sparring_native import slay
 
 HIGHEST_ASCENSION, LAST_ACT = 20, 4
+#: In the engine's order.
+CHARACTERS = ("ironclad", "silent", "defect", "watcher")
+IRONCLAD = CHARACTERS[0]
 
 
 @cache

@@ -8,8 +8,23 @@ import numpy as np
 from _sparring_native import slay
 
 from envs.errors import SparringError, whole_number
+from envs.names import NameIndex
+from envs.slay.content import CHARACTERS
 
 MAX_LISTED = 256
+
+
+def read_character(name: object) -> str:
+    """One of `CHARACTERS`. Case and "The" do not matter."""
+    try:
+        return NameIndex("character", ((each, f"the {each}", each) for each in CHARACTERS)).find(
+            name
+        )
+    except SparringError:
+        *others, last = CHARACTERS
+        raise SparringError(
+            f"There is no character {name!r:.100}. Use {', '.join(others)} or {last}."
+        ) from None
 
 
 def read_draws(name: str, value: Any, low: int, high: int) -> list[int]:

@@ -14,7 +14,7 @@ import random
 import re
 import sys
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -142,13 +142,17 @@ def play_digests(env: Any, options: Mapping[str, Any]) -> Digests:
     return digests
 
 
-def default_folders(base: Path, settings: Settings, identity: Identity) -> Iterator[Path]:
-    """The folders that hold this experiment, the closest in its settings first, then a free one."""
+def default_folders(base: Path, readings: Sequence[Settings], identity: Identity) -> Iterator[Path]:
+    """The folders that hold this experiment, the closest in its settings first, then a free one.
+
+    `readings` are what the call means today, and what it meant to a release.
+    """
     found = []
     for path in base.parent.glob(f"{base.name}*"):
         if re.fullmatch(r"(-[0-9]+)?", path.name.removeprefix(base.name)) and path.is_dir():
-            differing = _differences(RunFolder(path), settings, identity)
-            found += [] if differing is None else [(len(differing), len(path.name), path)]
+            compared = (_differences(RunFolder(path), each, identity) for each in readings)
+            if counts := [len(names) for names in compared if names is not None]:
+                found.append((min(counts), len(path.name), path))
     yield from (path for *_, path in sorted(found))
     for number in itertools.count(1):
         folder = RunFolder(base if number == 1 else f"{base}-{number}")

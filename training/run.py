@@ -30,6 +30,7 @@ from training.progress import Progress, stages_of
 from training.runs.checkpoints import FORMAT, ModelRecord
 from training.runs.folder import Checkpoint, RunFolder
 from training.settings.layers import resolve, save_dir_for, stage_options
+from training.settings.released import as_released
 from training.settings.schedules import Position
 from training.settings.schema import Settings
 from training.settings.stored import changes, comparable, store, to_json
@@ -99,8 +100,8 @@ class Run(RunFolder):
             identity_of = partial(identify, play=False, earlier=earlier)
             return cls(save_dir_for(given), given, console, identity_of)
         asked = resolve(given, None, load_tuned)
-        identity = identify(asked, True, earlier)
-        for path in default_folders(save_dir_for(given), asked, identity):
+        identity, readings = identify(asked, True, earlier), [asked, as_released(asked, given)]
+        for path in default_folders(save_dir_for(given), readings, identity):
             run = cls(path, {**given, "save_dir": str(path)}, console, lambda _: identity)
             if not run.ignored_changes():
                 break

@@ -16,7 +16,7 @@ from harnesses.kinds import expand_home
 from training.games import GENERAL_PRESETS, training_of
 from training.settings.curriculum import Curriculum, read_curriculum
 from training.settings.schema import NAMES, Settings, read_settings
-from training.settings.stored import inherit, to_json
+from training.settings.stored import PER_LAUNCH, inherit, to_json
 
 Layer = Mapping[str, Any]
 RUNS = Path("runs")
@@ -81,9 +81,17 @@ def resolve(
     env = given.get("env", kept.get("env", DEFAULT_ENV))
     game = training_of(env)
     presets = game.presets or GENERAL_PRESETS
-    stored_preset = kept.get("preset") if kept.get("preset") in presets else None
-    preset = given.get("preset", stored_preset) or next(iter(game.presets), None)
-    preset_values = read_settings(_look_up("preset", preset, presets, env)) if preset else {}
+    is_same_game = stored and training_of(stored.get("env", env)) is game
+    if stored and is_same_game and given.get("preset") in (None, stored.get("preset")):
+        # A run has all that it needs from its preset, which may have been tuned again since.
+        preset, now = stored.get("preset"), presets.get(str(stored.get("preset")), {})
+        preset_values = {
+            name: each for name, each in read_settings(now).items() if name in PER_LAUNCH
+        }
+    else:
+        stored_preset = kept.get("preset") if kept.get("preset") in presets else None
+        preset = given.get("preset", stored_preset) or next(iter(game.presets), None)
+        preset_values = read_settings(_look_up("preset", preset, presets, env)) if preset else {}
     if stored and stored.get("preset") != preset:
         # The new preset's values replace those that the run got from its first one.
         replaced = read_settings(presets.get(str(stored.get("preset")), {})) | preset_values

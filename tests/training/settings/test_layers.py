@@ -36,7 +36,8 @@ def test_each_source_wins_over_the_one_before(tmp_path):
     stored = {"preset": "fast", "ppo_epochs": 3, "eval_games": 3, "test_games": 3}
     tuned = {"n_envs": 2, "ppo_epochs": 2, "eval_games": 2, "test_games": 2}
     got = resolve(given, stored, lambda _: tuned)
-    assert (got.seed, got.n_envs, got.ppo_epochs, got.eval_games, got.test_games) == (1, 2, 3, 4, 5)
+    assert (got.n_envs, got.ppo_epochs, got.eval_games, got.test_games) == (2, 3, 4, 5)
+    assert resolve(given, None, lambda _: tuned).seed == 1
     assert got.gae_lambda == Settings.gae_lambda
 
 
@@ -71,7 +72,7 @@ def test_another_preset_on_resume_is_not_silently_ignored():
 
 def test_a_stored_preset_does_not_follow_the_run_to_an_env_without_it(monkeypatch):
     first = settings()
-    monkeypatch.setattr(layers, "training_of", lambda env: GameTraining())
+    monkeypatch.setattr(layers, "training_of", {first.env: GAME, "CartPole-v1": GameTraining()}.get)
     assert settings(first, env="CartPole-v1").preset is None
 
 

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from types import MappingProxyType
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+from _sparring_native import batches
 
 from envs.buffers import Buffers
 from envs.errors import SparringError, unknown
@@ -36,6 +38,11 @@ class PlayedOut(NamedTuple):
     stats: Sequence[float]
 
 
+def agent_names(seats: int) -> list[str]:
+    """What PettingZoo calls the seats."""
+    return [f"player_{seat}" for seat in range(seats)]
+
+
 class Batch(ABC):
     """`slots` games, which write their results in place into `buffers`.
 
@@ -53,6 +60,8 @@ class Batch(ABC):
     agents: tuple[str, ...] = ()
     #: Whether a live slot can have no seat acting. Stepping such a slot waits a little for it.
     may_wait = False
+    #: Whether it gains from `expect_agents`.
+    expects_agents = False
     #: Whether it has `play_out`, with its present options.
     plays_out = False
     #: The steps a second at which a game is pleasant to watch.
@@ -62,6 +71,30 @@ class Batch(ABC):
     #: int32 [slot, seat]: of the moves in `buffers.elapsed`, those in which each seat acted. A
     #: batch needs it only if it has several seats and plays forced moves itself.
     seat_moves: np.ndarray | None = None
+    #: The cached properties that point into `buffers`. Other buffers, or a copy, get their own.
+    _bound_to_buffers: tuple[str, ...] = ("rows", "copier")
+
+    @cached_property
+    def rows(self) -> batches.Rows:
+        """`buffers`, for native code."""
+        return batches.Rows(self.buffers, self.spec)
+
+    @cached_property
+    def copier(self) -> Any:
+        """What the views read `buffers` with: see native/core/bindings/copier.cpp."""
+        return batches.Copier(self.rows, self.buffers, self.spec, agent_names(self.spec.seats))
+
+    @property
+    def direct(self) -> batches.DirectBatch | None:
+        """The engine, if stepping that is all that `step` would do now."""
+        return None
+
+    def direct_agent(self, name: str) -> int:
+        """The number by which `direct` knows one of `agents`."""
+        return batches.no_agent
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: own for name, own in vars(self).items() if name not in self._bound_to_buffers}
 
     @abstractmethod
     def reset(self, where: Where = None, seeds: Seeds = None, options: Options = None) -> None:
@@ -83,6 +116,8 @@ class Batch(ABC):
         buffers.check(self.spec, self.slots)
         buffers.copy_from(self.buffers)
         self.buffers = buffers
+        for name in self._bound_to_buffers:
+            vars(self).pop(name, None)
 
     def agent_actions(self, name: str, where: Where = None) -> np.ndarray:
         """What a built-in agent would play, as `step` takes it."""
@@ -95,7 +130,8 @@ class Batch(ABC):
     def expect_agents(self, expected: Mapping[int, Mapping[int, str]]) -> None:  # noqa: B027
         """By slot and seat: the built-in agent that will be asked for all its moves in this game.
 
-        A batch that `may_wait` can then leave a slot waiting while that agent thinks.
+        It is called only if the batch `expects_agents`. That can then leave a slot waiting while
+        the agent thinks, or play its moves as part of another seat's step.
         """
 
     def play_out(self, seed: int, agents: Sequence[str]) -> PlayedOut:

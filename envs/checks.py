@@ -8,7 +8,6 @@ import numpy as np
 
 from envs.batch import Batch, Seeds, Where
 from envs.errors import SparringError, unknown, whole_number
-from envs.masks import is_legal
 
 #: native/core/bindings/batch.h refuses more as well, for a caller that bypasses Python.
 MAX_THREADS = 1024
@@ -24,6 +23,8 @@ def check_known(kind: str, names: Iterable[object], known: Collection[str]) -> N
 def checked_array(name: str, values: object, shape: tuple[int, ...], kinds: str) -> np.ndarray:
     """A contiguous array of `shape`, whose trailing axes of length one may be left out."""
     array = np.ascontiguousarray(values)
+    if array.shape == shape and array.dtype.kind in kinds:
+        return array
     fits = array.shape == shape[: array.ndim] and all(size == 1 for size in shape[array.ndim :])
     if not (fits and array.dtype.kind in kinds):
         raise SparringError(
@@ -62,6 +63,10 @@ def chosen_slots(batch: Batch, where: Where) -> np.ndarray:
     return checked_array("where", where, (batch.slots,), "b").copy()
 
 
+def checked_where(batch: Batch, where: Where) -> Where:
+    return None if where is None else checked_array("where", where, (batch.slots,), "b")
+
+
 def checked_seeds(batch: Batch, seeds: Seeds) -> Seeds:
     if seeds is None:
         return None
@@ -75,19 +80,12 @@ def checked_actions(
     batch: Batch, actions: np.ndarray, where: np.ndarray, started: np.ndarray
 ) -> np.ndarray:
     """Raises unless every slot in `where` is live and every action played there is legal."""
-    spec, buffers = batch.spec, batch.buffers
-    shape = (batch.slots, spec.seats, len(spec.components))
-    actions = checked_array("actions", actions, shape, "iu")
-    if (idle := where & (buffers.ended | ~started)).any():
-        slot = int(idle.argmax())
-        cause = "has ended its episode" if started[slot] else "has not been reset"
-        raise SparringError(f"Slot {slot} {cause}. Call reset before step.")
-    rows = buffers.acting & where[:, None]
-    legal = is_legal(spec, buffers.masks[rows], actions[rows])
-    if not legal.all():
-        slot, seat = np.argwhere(rows)[legal.argmin()]
-        raise SparringError(
-            f"Action {actions[slot, seat].squeeze().tolist()} is illegal in slot {slot}. "
-            "Pick one that the mask allows."
-        )
-    return actions.astype(spec.action_dtype)
+    actions = action_array(batch, actions)
+    batch.rows.check(actions, where, started)
+    return actions.astype(batch.spec.action_dtype)
+
+
+def action_array(batch: Batch, actions: np.ndarray) -> np.ndarray:
+    """`actions` as native code takes them: int64 [slot, seat, component]."""
+    shape = (batch.slots, batch.spec.seats, len(batch.spec.components))
+    return checked_array("actions", actions, shape, "iu").astype(np.int64, copy=False)

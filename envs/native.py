@@ -9,12 +9,12 @@ from typing import Any, Self
 
 import numpy as np
 import safetensors.numpy
-from _sparring_native import most_budget
+from _sparring_native import batches, most_budget
 from gymnasium import spaces
 
 from envs.batch import SEARCH, Batch, Options, Seeds, Where
 from envs.buffers import Buffers
-from envs.checks import MAX_THREADS, checked_array, checked_seeds, checked_slot
+from envs.checks import MAX_THREADS, action_array, checked_seeds, checked_slot, checked_where
 from envs.errors import SparringError, unknown, whole_number
 from envs.masks import FIRST_HAND_OVER, is_hand_over, is_legal, read_actions
 from envs.rewards import Reward
@@ -117,6 +117,20 @@ class NativeBatch(Batch):
         # A game that reset's own options started cannot be replayed from the batch's.
         self._had_reset_options = False
 
+    @property
+    def adds_to_step(self) -> bool:
+        """Whether `step` would now do more than step the engine. A subclass may know better."""
+        return type(self).step is not NativeBatch.step
+
+    @property
+    def direct(self) -> batches.DirectBatch | None:
+        return None if self._reward.function or self.adds_to_step else self._core
+
+    def direct_agent(self, name: str) -> int:
+        if name in (own := self._core.agents):
+            return own.index(name)
+        return UNIFORM_AGENT if name == "random" else batches.no_agent
+
     def reset_options(self, options: Mapping[str, Any]) -> Any:
         """The game's native options for a reset that was given `options`."""
         raise SparringError(f"This env's reset takes no options. Leave out {', '.join(options)}.")
@@ -137,8 +151,7 @@ class NativeBatch(Batch):
         self._reward.apply_function(self.buffers, where)
 
     def _move(self, actions: np.ndarray, where: Where) -> None:
-        actions = checked_array("actions", actions, self._action_shape, "iu")
-        self._core.step(where, actions.astype(np.int64, copy=False))
+        self._core.step(where, action_array(self, actions))
 
     def use_buffers(self, buffers: Buffers) -> None:
         super().use_buffers(buffers)
@@ -150,11 +163,9 @@ class NativeBatch(Batch):
     def agent_actions(self, name: str, where: Where = None) -> np.ndarray:
         if name not in self.agents:
             raise unknown("built-in agent", name, self.agents)
-        own = self._core.agents
-        if name == SEARCH and name not in own:
+        if (index := self.direct_agent(name)) == batches.no_agent:
             return self.search_actions(self._core.default_budget, where)
         actions = np.zeros(self._action_shape, np.uint16)
-        index = own.index(name) if name in own else UNIFORM_AGENT
         self._core.agent_actions(self._where(where), index, actions)
         return actions
 
@@ -176,6 +187,8 @@ class NativeBatch(Batch):
         """A seat's observation, in a slot that has been reset."""
         if not self._read(self._core.history, slot)[PHASE]:
             raise SparringError(f"Slot {slot} has no game. Reset it.")
+        if self.spec.seats > 1:
+            self._core.show_every_seat()
         return self.buffers.observations[OBSERVATION][slot, seat]
 
     def failure(self, slot: int) -> str:
@@ -204,6 +217,7 @@ class NativeBatch(Batch):
         """
         if self._had_reset_options:
             return None
+        self._core.show_every_seat()
         seeds, phases, histories = zip(*map(self._core.history, range(self.slots)), strict=True)
         arrays: dict[str, np.ndarray] = {
             "version": np.array([STATE_FORMAT.version], np.uint32),
@@ -268,7 +282,7 @@ class NativeBatch(Batch):
         return method(checked_slot(self, slot))
 
     def _where(self, where: Where) -> np.ndarray | None:
-        return None if where is None else checked_array("where", where, (self.slots,), "b")
+        return checked_where(self, where)
 
 
 def checked_budget(budget: object) -> int:

@@ -152,6 +152,14 @@ class Translation(msgspec.Struct, omit_defaults=True, dict=True):
             return int(components[0]) + self.action_starts[0]
         return np.asarray(components, np.int64).reshape(self.action_shape) + self._starts
 
+    def own_actions(self, actions: np.ndarray) -> list[Any]:
+        """`own_action` for every row of an array [..., component]."""
+        if not self.action_shape:
+            return (
+                actions.ravel() + self._starts if self.action_starts[0] else actions.ravel()
+            ).tolist()
+        return list(actions.reshape(-1, *self.action_shape) + self._starts)
+
     @cached_property
     def _starts(self) -> np.ndarray:
         return np.array(self.action_starts, np.int64).reshape(self.action_shape)

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import io
-from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
+from _sparring_native import batches
 
 from envs.agents.bots import BuiltInBot, RandomBot
 from envs.agents.mix import Mix
@@ -18,17 +18,12 @@ from envs.agents.streams import Purpose, Streams
 from envs.arrays import read_arrays
 from envs.batch import Batch, Options, Seeds, Where, Wrapper
 from envs.buffers import Buffers
-from envs.checks import checked_actions, checked_seeds, chosen_slots
+from envs.checks import action_array, checked_seeds, checked_where, chosen_slots
 from envs.errors import SparringError
-from envs.masks import forced_actions, is_legal
 from envs.pictures import Picture
-from envs.spec import pack_masks
 from envs.stored import Format, TooNew
 
 STATE_FORMAT = Format("sparring-seat-state", 1)
-BY_SEAT = ("routes", "masks", "acting", "outcomes")
-BY_SLOT = ("terminated", "truncated", "failed", "game_over", "stats")
-ENDINGS = ("terminated", "truncated", "failed", "game_over", "outcomes")
 
 
 class Autoplay(Wrapper):
@@ -36,14 +31,19 @@ class Autoplay(Wrapper):
 
     Rewards that come before an episode's first decision are paid with that decision. An episode
     that ends with no decision at all is shown as one forced move, so that it still counts.
+
+    The loop is native/core/bindings/autoplay.cpp, which works on this object's arrays.
     """
+
+    _own_moves: batches.OwnMoves
+    _bound_to_buffers = (*Wrapper._bound_to_buffers, "_loop")
 
     def __init__(self, inner: Batch, seats: int) -> None:
         super().__init__(inner)
         self.spec = replace(inner.spec, seats=seats)
         self.buffers = Buffers.allocate(self.spec, self.slots)
         #: [slot, seat]: the inner seat that each of ours stands for.
-        self.seats = np.tile(np.arange(seats), (self.slots, 1))
+        self.seats = np.tile(np.arange(seats, dtype=np.int64), (self.slots, 1))
         #: The rewards since the caller's last step, which its next one pays.
         self._owed = np.zeros_like(self.buffers.rewards)
         self._owed_terms = np.zeros_like(self.buffers.reward_terms)
@@ -52,83 +52,30 @@ class Autoplay(Wrapper):
         self._ended_early = np.zeros(self.slots, np.bool_)
         self._every_slot = np.arange(self.slots)[:, None]
 
-    @abstractmethod
-    def _own_moves(self, where: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The slots of `where` in which the wrapper moves next, and the inner actions."""
+    @cached_property
+    def _loop(self) -> batches.Autoplay:
+        return batches.Autoplay(self, self.rows, self.inner.rows, self._own_moves)
 
-    def _inner_actions(self, actions: np.ndarray, where: np.ndarray) -> np.ndarray:
-        return actions
+    def _direct_agents(self) -> np.ndarray | None:
+        """By slot: the `direct_agent` in the seats that the caller does not play."""
+        return None
 
-    def _begin(self, where: np.ndarray, seeds: Seeds, over: np.ndarray) -> None:
-        """Called once `inner` has been reset. `over` marks the slots whose last game had ended."""
+    def _begin(self, where: np.ndarray, seeds: Seeds) -> None:
+        """Called once `inner` has been reset, while `buffers` still show the last episodes."""
 
     def reset(self, where: Where = None, seeds: Seeds = None, options: Options = None) -> None:
         where, seeds = chosen_slots(self, where), checked_seeds(self, seeds)
-        out = self.buffers
         self.inner.reset(where, seeds, options)
-        self._begin(where, seeds, where & out.game_over)
-        for array in (self._owed, self._owed_terms, out.rewards, out.reward_terms, out.elapsed):
-            array[where] = 0
-        self._play_on(where)
-        self._publish(where)
-        self._started[where] = True
-        self._ended_early[where] = out.ended[where]
-        self._hide_endings(where & self._ended_early)
-
-    def _hide_endings(self, early: np.ndarray) -> None:
-        """Shows these slots as live, with one legal action."""
-        if early.any():
-            out = self.buffers
-            for name in ENDINGS:
-                getattr(out, name)[early] = 0
-            out.acting[early], out.masks[early] = True, pack_masks(self.spec.first_action_mask)
+        self._begin(where, seeds)
+        self._loop.start(self, where, self._direct_agents())
 
     def step(self, actions: np.ndarray, where: Where = None) -> None:
-        where, out = chosen_slots(self, where), self.buffers
-        actions = checked_actions(self, actions, where, self._started)
-        live = where & ~self._ended_early
-        inner_actions = self._inner_actions(actions, live)
-        out.elapsed[where] = self._ended_early[where]
-        self._move(inner_actions, live)
-        self._play_on(live)
-        self._publish(where)
-        out.rewards[where], out.reward_terms[where] = self._owed[where], self._owed_terms[where]
-        self._owed[where], self._owed_terms[where], self._ended_early[where] = 0, 0, False
-
-    def _play_on(self, where: np.ndarray) -> None:
-        while True:
-            where, actions = self._own_moves(where & ~self.inner.buffers.ended)
-            if not where.any():
-                return
-            self._move(actions, where)
-
-    def _move(self, actions: np.ndarray, where: np.ndarray) -> None:
-        inner, seat_moves = self.inner.buffers, self.inner.seat_moves
-        # Other seats' turns take no time, so a discount does not depend on how many there are.
-        counts_all = self.spec.real_time or self.spec.seats == self.inner.spec.seats
-        timed = where
-        if not counts_all and seat_moves is None:
-            timed = where & (self._ours(inner.acting)[:, 0] | ~inner.acting.any(axis=1))
-        self.inner.step(actions, where)
-        moves = inner.elapsed if counts_all or seat_moves is None else self._ours(seat_moves)[:, 0]
-        self.buffers.elapsed[timed] += moves[timed]
-        self._owed[where] += self._ours(inner.rewards)[where]
-        if self.spec.reward_terms:
-            self._owed_terms[where] += self._ours(inner.reward_terms)[where]
+        where = checked_where(self, where)
+        self._loop.step(self, action_array(self, actions), where, self._direct_agents())
 
     def _ours(self, array: np.ndarray) -> np.ndarray:
         """Of an inner array [slot, seat, ...], the seats that the caller plays."""
         return array[self._every_slot, self.seats]
-
-    def _publish(self, where: np.ndarray) -> None:
-        inner, out, slots = self.inner.buffers, self.buffers, np.flatnonzero(where)
-        rows = slots[:, None], self.seats[slots]
-        for name, array in out.observations.items():
-            array[slots] = inner.observations[name][rows]
-        for name in BY_SEAT:
-            getattr(out, name)[slots] = getattr(inner, name)[rows]
-        for name in BY_SLOT:
-            getattr(out, name)[slots] = getattr(inner, name)[slots]
 
     def agent_actions(self, name: str, where: Where = None) -> np.ndarray:
         return self._suggested(partial(self.inner.agent_actions, name), where)
@@ -196,36 +143,26 @@ class Autoplay(Wrapper):
         # What the caller sees follows from the games, so it is rebuilt and not read.
         self._started |= self.inner.buffers.acting.any(axis=1) | self.inner.buffers.ended
         self._ended_early &= self.inner.buffers.ended
-        self._publish(np.ones(self.slots, np.bool_))
-        self._hide_endings(self._ended_early)
+        self._loop.publish()
 
 
 class SkipForced(Autoplay):
     """Plays every move that is the only legal one, and counts it in `elapsed`."""
 
+    _own_moves = batches.OwnMoves.FORCED
+
     def __init__(self, inner: Batch) -> None:
         super().__init__(inner, inner.spec.seats)
-
-    def _own_moves(self, where: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        spec, inner = self.spec, self.inner.buffers
-        rows = inner.acting & where[:, None]
-        settled = ~rows
-        actions = np.zeros((*rows.shape, len(spec.components)), spec.action_dtype)
-        settled[rows], actions[rows] = forced_actions(spec, inner.masks[rows])
-        return rows.any(axis=1) & settled.all(axis=1), actions
 
 
 class WaitForBackend(Autoplay):
     """Returns only once no slot waits on its backend, as the standard env APIs must."""
 
+    _own_moves = batches.OwnMoves.WAITS
+
     def __init__(self, inner: Batch) -> None:
         super().__init__(inner, inner.spec.seats)
         self.may_wait = False
-
-    def _own_moves(self, where: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        acting = self.inner.buffers.acting
-        unused = np.zeros((*acting.shape, len(self.spec.components)), self.spec.action_dtype)
-        return where & ~acting.any(axis=1), unused
 
 
 def without_waits(batch: Batch) -> Batch:
@@ -239,6 +176,9 @@ class Opponents(Autoplay):
     unless the env does not rotate its seats.
     """
 
+    _own_moves = batches.OwnMoves.OPPONENTS
+    _bound_to_buffers = (*Autoplay._bound_to_buffers, "_member_agents")
+
     def __init__(self, inner: Batch, opponent: Agent) -> None:
         super().__init__(inner, seats=1)
         self.opponent, self.spec = opponent, replace(self.spec, opponent=name_of(opponent))
@@ -246,10 +186,10 @@ class Opponents(Autoplay):
         self.seats[:, 0] = np.arange(self.slots) % self._seats_taken
         self._streams = Streams(self.slots, inner.spec.seats, Purpose.OPPONENT)
 
-    def _begin(self, where: np.ndarray, seeds: Seeds, over: np.ndarray) -> None:
-        seats = self._seats_taken
+    def _begin(self, where: np.ndarray, seeds: Seeds) -> None:
+        seats, over = self._seats_taken, where & self.buffers.game_over
         if seeds is None:
-            self.seats[over] = (self.seats[over] + 1) % seats
+            self.seats[:, 0] = (self.seats[:, 0] + over) % seats
         else:
             self.seats[where, 0] = seeds[where] % np.uint64(seats)
             self._streams.seed(where, seeds)
@@ -257,7 +197,7 @@ class Opponents(Autoplay):
             slots = np.flatnonzero(where & (over | ~self._started) if seeds is None else where)
             # From the stream of the caller's seat, which no opponent uses in this game.
             self.opponent.draw(slots, self._streams.draw(slots, self.seats[slots, 0], 1)[:, 0])
-        if self.may_wait:
+        if self.inner.expects_agents:
             slots = np.flatnonzero(where)
             self.inner.expect_agents({slot: self._built_in(slot) for slot in slots.tolist()})
 
@@ -266,39 +206,32 @@ class Opponents(Autoplay):
         agent = self.opponent
         if isinstance(agent, Mix):
             agent = agent.members[agent.drawn[slot]]
-        if not isinstance(agent, BuiltInBot | RandomBot):
+        if (name := _built_in_name(agent)) is None:
             return {}
-        others = set(range(self.inner.spec.seats)) - {int(self.seats[slot, 0])}
-        return dict.fromkeys(others, agent.name)
+        return dict.fromkeys(set(range(self.inner.spec.seats)) - {int(self.seats[slot, 0])}, name)
+
+    @cached_property
+    def _member_agents(self) -> np.ndarray:
+        """The `direct_agent` of each member of a mix, or else the one opponent's for each slot."""
+        is_mix = isinstance(mix := self.opponent, Mix)
+        names = map(_built_in_name, mix.members if isinstance(mix, Mix) else [mix])
+        numbers = [self.inner.direct_agent(name) if name else batches.no_agent for name in names]
+        return np.array(numbers if is_mix else numbers * self.slots, np.intc)
+
+    def _direct_agents(self) -> np.ndarray:
+        agents = self._member_agents
+        return agents.take(self.opponent.drawn) if isinstance(self.opponent, Mix) else agents
 
     def step(self, actions: np.ndarray, where: Where = None) -> None:
         super().step(actions, where)
         if isinstance(self.opponent, Mix):
-            slots = np.flatnonzero(chosen_slots(self, where) & self.buffers.game_over)
-            self.opponent.record(slots, self.buffers.outcomes[slots, 0])
+            (slots,) = (chosen_slots(self, where) & self.buffers.game_over).nonzero()
+            if len(slots):
+                self.opponent.record(slots, self.buffers.outcomes[slots, 0])
 
-    def _own_moves(self, where: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        acting = self.inner.buffers.acting
-        where = where & acting.any(axis=1) & ~self._ours(acting)[:, 0]
-        return where, self._opponent_actions(where)
-
-    def _inner_actions(self, actions: np.ndarray, where: np.ndarray) -> np.ndarray:
-        joined = self._opponent_actions(where)
-        joined[self._every_slot, self.seats] = actions
-        return joined
-
-    def _opponent_actions(self, where: np.ndarray) -> np.ndarray:
-        inner = self.inner
-        wanted = inner.buffers.acting & where[:, None]
-        wanted[self._every_slot, self.seats] = False
-        actions = choose_actions(self.opponent, inner, wanted, self._streams)
-        legal = is_legal(inner.spec, inner.buffers.masks[wanted], actions[wanted])
-        if not legal.all():
-            slot = np.argwhere(wanted)[legal.argmin(), 0]
-            raise SparringError(
-                f"The opponent chose an illegal action in slot {slot}. It must follow its mask."
-            )
-        return actions
+    def _opponent_actions(self, wanted: np.ndarray) -> np.ndarray:
+        """The loop calls it for the seats, [slot, seat], that the engine does not play itself."""
+        return choose_actions(self.opponent, self.inner, wanted, self._streams).astype(np.int64)
 
     def _state_arrays(self) -> dict[str, np.ndarray]:
         arrays = super()._state_arrays() | {"streams": self._streams.state}
@@ -311,3 +244,8 @@ class Opponents(Autoplay):
         mix = self.opponent
         is_seated = not isinstance(mix, Mix) or mix.can_play(stored[f"drawn_of_{len(mix.members)}"])
         return is_seated and super()._is_possible(stored)
+
+
+def _built_in_name(agent: Agent) -> str | None:
+    """Its name, if all that it does is ask its batch for the agent of that name."""
+    return name_of(agent) if type(agent) in (BuiltInBot, RandomBot) else None

@@ -14,16 +14,8 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices,
 
 from envs.batch import Batch
 from envs.errors import SparringError
-from envs.masks import read_actions
 from envs.sources import Source
-from envs.views.base import (
-    BatchView,
-    describe,
-    flat_masks,
-    observe,
-    one_seat_batch,
-    render_metadata,
-)
+from envs.views.base import BatchView, batch_actions, one_seat_batch, render_metadata
 
 
 class BatchVecEnv(BatchView, VecEnv):
@@ -46,47 +38,44 @@ class BatchVecEnv(BatchView, VecEnv):
         self._reset_seeds()
         self._reset_options()
         self._returns[:], self._lengths[:] = 0, 0
-        return observe(self.batch)
+        return self.batch.copier.observations()
 
     def step_async(self, actions: np.ndarray) -> None:
-        self._actions = read_actions(self.batch.spec, actions, (self.num_envs,))[:, None]
+        self._actions = batch_actions(self.batch, actions)
 
     def step_wait(self) -> VecEnvStepReturn:
-        batch = self.batch
+        batch, copier = self.batch, self.batch.copier
         batch.step(self._actions)
-        rewards, ended = batch.buffers.rewards[:, 0].copy(), batch.buffers.ended
+        rewards, ended = copier.rewards(), batch.buffers.ended
         self._returns += rewards
         self._lengths += 1
         infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
-        if ended.any():
-            for slot in np.flatnonzero(ended).tolist():
-                infos[slot] = self._final_info(slot)
-            self._returns[ended], self._lengths[ended] = 0, 0
+        if slots := copier.ended_slots():
+            seconds = time.monotonic() - self._made_at
+            for slot in slots:
+                infos[slot] = self._end_episode(slot, seconds)
             batch.reset(ended)
-        return observe(batch), rewards, ended, infos
+        return copier.observations(), rewards, ended, infos
 
-    def _final_info(self, slot: int) -> dict[str, Any]:
-        out = self.batch.buffers
-        return describe(self.batch, slot) | {
-            "terminal_observation": observe(self.batch, slot),
-            "TimeLimit.truncated": bool(out.truncated[slot] and not out.terminated[slot]),
-            "episode": {
-                "r": float(self._returns[slot]),
-                "l": int(self._lengths[slot]),
-                "t": time.monotonic() - self._made_at,
-            },
-        }
+    def _end_episode(self, slot: int, seconds: float) -> dict[str, Any]:
+        batch, returns, lengths = self.batch, self._returns, self._lengths
+        info = batch.copier.describe(batch, slot, 0)
+        info["terminal_observation"] = batch.copier.observation(slot, 0)
+        info["TimeLimit.truncated"] = not batch.buffers.terminated[slot]
+        info["episode"] = {"r": returns.item(slot), "l": lengths.item(slot), "t": seconds}
+        returns[slot] = lengths[slot] = 0
+        return info
 
     def action_masks(self) -> np.ndarray:
         """Booleans [env, action]."""
-        return flat_masks(self.batch)
+        return self.batch.copier.masks()
 
     def env_method(
         self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
     ) -> list[Any]:
         slots = list(self._get_indices(indices))
         if method_name == "action_masks":
-            return list(self.action_masks()[slots])
+            return list(self.action_masks() if indices is None else self.action_masks()[slots])
         if method_name == "render":
             return [self._render(slot, self.render_mode) for slot in slots]
         raise AttributeError(f"A batch's envs have action_masks and render, not {method_name}.")

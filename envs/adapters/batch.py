@@ -6,22 +6,24 @@ import inspect
 import logging
 import traceback
 from collections.abc import Callable, Iterable
-from functools import cache, partial
-from typing import Any
+from functools import cache, cached_property, partial
+from typing import Any, NoReturn
 
 import gymnasium as gym
 import numpy as np
+from _sparring_native import batches
 
-from envs.adapters.games import Adapter, Position, adapt
+from envs.adapters.games import Adapter, GymnasiumAdapter, Position, adapt
 from envs.adapters.watchdog import BUILD_TIMEOUT_FACTOR, Watch, timeout_seconds
 from envs.batch import Batch, Options, Seeds, Where
 from envs.buffers import Buffers
-from envs.checks import checked_actions, checked_seeds, checked_slot, chosen_slots
+from envs.checks import action_array, checked_seeds, checked_slot, chosen_slots
 from envs.errors import SparringError, one_line
-from envs.masks import mask_entries, not_a_mask
+from envs.masks import flatten_mask
 from envs.pictures import Picture
 from envs.pictures.plain import frame_picture, text_picture
-from envs.spec import DEFAULT_MAX_DECISIONS, MASK_PLANES, pack_masks
+from envs.rewards import MAX_REWARD
+from envs.spec import DEFAULT_MAX_DECISIONS, MASK_PLANES, unpack_masks
 from envs.translation import Translation
 
 
@@ -31,6 +33,8 @@ class PythonBatch(Batch):
     In a worker, which holds only some of a batch's slots, errors count them from `first_slot`.
     """
 
+    _bound_to_buffers = (*Batch._bound_to_buffers, "_writer")
+
     def __init__(
         self,
         build: Callable[[], Any],
@@ -39,7 +43,7 @@ class PythonBatch(Batch):
         first_slot: int = 0,
     ) -> None:
         self.slots, self._first_slot, self.name = slots, first_slot, "The env builder"
-        self._seconds, self._steps = timeout_seconds(), [0] * slots
+        self._seconds, self._steps = timeout_seconds(), np.zeros(slots, np.int64)
         #: Holds the slot in play, so that another thread or process can name it if it hangs.
         self.busy = np.zeros(1, np.int64)
         self._games: list[Adapter] = []
@@ -61,20 +65,18 @@ class PythonBatch(Batch):
         self.render_fps = metadata.get("render_fps") or Batch.render_fps
         self.buffers = Buffers.allocate(self.spec, slots)
         self._translation = Translation.of(self.spec)
-        #: Each leaf, with the type to cast it to. Floats are checked later, for all slots at once.
-        self._leaves = [
-            (leaf, dtype if (dtype := self.spec.fields[leaf.field].dtype).kind != "f" else None)
-            for leaf in self._translation.leaves
-        ]
-        #: The masks as the envs gave them, to be checked and packed all at once.
-        self._masks = np.ones((slots, first.seats, self.spec.flat_mask_bits), np.float32)
         self._started = np.zeros(slots, np.bool_)
+        #: By slot and seat, in this episode.
+        self._decisions = np.zeros((slots, first.seats), np.int64)
         self._acting: dict[int, list[int]] = {}
-        self._decisions: dict[int, list[int]] = {}
         self._failures: dict[int, str] = {}
         self._cap_is_default = (
             not max_decisions and self.spec.max_decisions not in first.step_limits()
         )
+
+    @cached_property
+    def _writer(self) -> batches.EnvWriter:
+        return batches.EnvWriter(self, self.rows, self._translation.leaves)
 
     @property
     def first_env(self) -> Any:
@@ -84,13 +86,13 @@ class PythonBatch(Batch):
     def reset(self, where: Where = None, seeds: Seeds = None, options: Options = None) -> None:
         where, seeds = chosen_slots(self, where), checked_seeds(self, seeds)
         with Watch(self._seconds, self.busy, self._fault):
-            self._reset_into(self.buffers, where, seeds, options)
+            self._reset_into(self.buffers, self._writer, where, seeds, options)
 
     def step(self, actions: np.ndarray, where: Where = None) -> None:
-        where = chosen_slots(self, where)
-        actions = checked_actions(self, actions, where, self._started)
+        where, actions = chosen_slots(self, where), action_array(self, actions)
+        self.rows.check(actions, where, self._started)
         with Watch(self._seconds, self.busy, self._fault):
-            self._step_into(self.buffers, where, actions)
+            self._step(where, actions)
 
     def failure(self, slot: int) -> str:
         return self._failures[slot] if self.buffers.failed[checked_slot(self, slot)] else ""
@@ -114,78 +116,79 @@ class PythonBatch(Batch):
         while self._games:
             self._games.pop().env.close()
 
-    def _reset_into(self, out: Buffers, where: np.ndarray, seeds: Seeds, options: Options) -> None:
-        def reset_slot(slot: int) -> Position:
-            self._decisions[slot] = [0] * self.spec.seats
-            seed = None if seeds is None else int(seeds[slot])
-            position = self._games[slot].reset(seed, None if options is None else dict(options))
-            if not position.acting:
-                raise SparringError("Nobody can act after a reset. Correct the env's reset.")
-            return position
+    def _reset_into(
+        self,
+        out: Buffers,
+        writer: batches.EnvWriter,
+        where: np.ndarray,
+        seeds: Seeds,
+        options: Options,
+    ) -> None:
+        try:
+            for slot in writer.begin(where, True):
+                self.busy[0] = slot
+                seed = None if seeds is None else int(seeds[slot])
+                position = self._games[slot].reset(seed, None if options is None else dict(options))
+                if not position.acting:
+                    raise SparringError("Nobody can act after a reset. Correct the env's reset.")
+                self._write(out, writer, slot, position)
+        except Exception as error:
+            self._raise_for_slot(error)
+        self._finish(out, where)
 
-        for array in (*out.observations.values(), out.elapsed):
-            array[where] = 0
-        self._play(out, where, reset_slot)
+    def _step(self, where: np.ndarray, actions: np.ndarray) -> None:
+        slots, games = self._writer.begin(where, False), self._games
+        own_actions = self._translation.own_actions(actions)
+        busy, take_step, seats = self.busy.data, self._writer.take_step, self.spec.seats
+        try:
+            for slot in slots:
+                busy[0], game = slot, games[slot]
+                if type(game) is GymnasiumAdapter and game.view is None:
+                    result = game.env.step(own_actions[slot])
+                    if take_step(slot, result, game.action_masks):
+                        continue
+                    position = game.read_step(result)
+                else:
+                    moves = {seat: own_actions[slot * seats + seat] for seat in self._acting[slot]}
+                    position = game.step(moves, self._is_at_cap(slot, range(seats)))
+                self._apply_cap(slot, position)
+                self._write(self.buffers, self._writer, slot, position)
+        except Exception as error:
+            self._raise_for_slot(error)
+        self._finish(self.buffers, where)
 
-    def _step_into(self, out: Buffers, where: np.ndarray, actions: np.ndarray) -> None:
-        own_action, listed = self._translation.own_action, actions.tolist()
-        cap = self.spec.max_decisions
+    def _is_at_cap(self, slot: int, seats: Iterable[int]) -> bool:
+        return any(self._decisions.item(slot, seat) >= self.spec.max_decisions for seat in seats)
 
-        def step_slot(slot: int) -> Position:
-            self._steps[slot] += 1
-            decisions, moves = self._decisions[slot], {}
-            for seat in self._acting[slot]:
-                decisions[seat] += 1
-                moves[seat] = own_action(listed[slot][seat])
-            game, at_cap = self._games[slot], max(decisions) >= cap
-            position = game.step(moves, at_cap)
-            is_live = not (position.terminated or position.truncated)
-            # The other seats finish their turns, so an env whose limit is the cap ends by itself.
-            if at_cap and is_live and any(decisions[seat] >= cap for seat in position.acting):
-                game.truncate(position)
-                if self._cap_is_default:
-                    _warn_of_default_cap(self.name)
-            return position
+    def _apply_cap(self, slot: int, position: Position) -> None:
+        is_live = not (position.terminated or position.truncated)
+        # The other seats finish their turns, so an env whose limit is the cap ends by itself.
+        if is_live and self._is_at_cap(slot, position.acting):
+            self._games[slot].truncate(position)
+            if self._cap_is_default:
+                _warn_of_default_cap(self.name)
 
-        out.elapsed[where] = 1
-        self._play(out, where, step_slot)
-
-    def _play(self, out: Buffers, where: np.ndarray, play: Callable[[int], Position]) -> None:
-        slots = np.flatnonzero(where)
-        rows = slice(None) if len(slots) == self.slots else slots
-        endings = out.terminated, out.truncated, out.game_over, out.failed, out.outcomes
-        # If an env raises, these slots are left in need of a reset.
-        for array in (self._started, out.acting, out.rewards, *endings):
-            array[rows] = 0
-        self._masks[rows] = 1
-        for slot in slots.tolist():
-            self.busy[0] = slot
-            try:
-                self._write(out, slot, play(slot))
-            except SparringError as error:
-                raise self._fault(slot, str(error)) from error
-            except Exception as error:
-                error.add_note(str(self._fault(slot, "The env raised this.")))
-                raise
-        self._pack_masks(out, slots)
-        for name, array in {"reward": out.rewards, **out.observations}.items():
-            if array.dtype.kind == "f" and not (finite := np.isfinite(array[rows])).all():
-                cause = f"The {name} holds a NaN, or is too large for {array.dtype}."
-                raise self._fault(_first(slots, ~finite), f"{cause} Correct the env.")
-        self._started[rows] = True
-
-    def _write(self, out: Buffers, slot: int, position: Position) -> None:
+    def _write(
+        self, out: Buffers, writer: batches.EnvWriter, slot: int, position: Position
+    ) -> None:
         game, ended = self._games[slot], position.terminated or position.truncated
         truncated = ended and not position.terminated
         acting = self._acting[slot] = [] if ended else position.acting
         for seat, (observation, mask) in position.seen.items():
-            for leaf, dtype in self._leaves:
-                out.observations[leaf.field][slot, seat] = leaf.encode(observation, dtype)
-            if mask is not None and (seat in acting or truncated):
-                self._masks[slot, seat] = mask_entries(mask, self.spec.flat_mask_bits)
+            if not writer.observe(slot, seat, observation):
+                self._convert_observation(out, slot, seat, observation)
+            is_needed = mask is not None and (seat in acting or truncated)
+            if is_needed and not writer.allow(slot, seat, mask):
+                allowed = flatten_mask(mask, self.spec.flat_mask_bits).astype(np.uint8)
+                if not writer.allow(slot, seat, allowed) and seat in acting:
+                    raise SparringError(
+                        "The action mask is empty. Allow an action, or end the episode."
+                    )
         for seat in acting:
             out.acting[slot, seat] = True
         for seat, reward in position.rewards.items():
+            if not abs(reward) <= MAX_REWARD:
+                raise _not_finite("reward", out.rewards)
             out.rewards[slot, seat] = reward
         if ended:
             out.terminated[slot], out.truncated[slot] = position.terminated, truncated
@@ -198,29 +201,37 @@ class PythonBatch(Batch):
             if inner.buffers.failed[0]:
                 out.failed[slot], self._failures[slot] = True, inner.failure(0)
 
-    def _pack_masks(self, out: Buffers, slots: np.ndarray) -> None:
-        entries, acting = self._masks[slots], out.acting[slots]
-        allowed = entries != 0
-        if (odd := entries != allowed).any():
-            raise self._fault(_first(slots, odd), str(not_a_mask(entries[odd][0])))
-        empty = ~np.logical_or.reduceat(allowed, self.spec.component_starts, axis=2).all(axis=2)
-        if (stuck := empty & acting).any():
-            cause = "The action mask is empty. Allow an action, or end the episode."
-            raise self._fault(_first(slots, stuck), cause)
+    def _convert_observation(self, out: Buffers, slot: int, seat: int, observation: Any) -> None:
+        for leaf in self._translation.leaves:
+            array = out.observations[leaf.field]
+            is_float = array.dtype.kind == "f"
+            array[slot, seat] = leaf.encode(observation, None if is_float else array.dtype)
+            if is_float and np.count_nonzero(np.isfinite(array[slot, seat])) < array[0, 0].size:
+                raise _not_finite(leaf.field, array)
+
+    def _finish(self, out: Buffers, where: np.ndarray) -> None:
         if self.spec.action_groups:
-            bits = self.spec.fields[MASK_PLANES].low.size
+            slots, bits = np.flatnonzero(where), self.spec.fields[MASK_PLANES].low.size
+            acting, allowed = out.acting[slots], unpack_masks(out.masks[slots], 1 + bits)[..., 1:]
             planes = out.observations[MASK_PLANES][slots].reshape(*acting.shape, bits) != 0
-            if (differs := (planes != allowed[..., 1 : 1 + bits]).any(axis=2) & acting).any():
+            if (differs := ((planes != allowed).any(axis=2) & acting).any(axis=1)).any():
                 raise self._fault(
-                    _first(slots, differs),
+                    int(slots[differs.argmax()]),
                     f"{MASK_PLANES} is not the action mask from action 1 on, which the network "
                     "takes it to be. Correct it, or give the field another name.",
                 )
-        allowed[empty] = True
-        out.masks[slots] = pack_masks(allowed)
+        self._started |= where
+
+    def _raise_for_slot(self, error: Exception) -> NoReturn:
+        """Names the slot in play. All the slots of the call are left in need of a reset."""
+        slot = int(self.busy[0])
+        if isinstance(error, SparringError):
+            raise self._fault(slot, str(error)) from error
+        error.add_note(str(self._fault(slot, "The env raised this.")))
+        raise error
 
     def _fault(self, slot: int, cause: str) -> SparringError:
-        return env_fault(self.name, self._first_slot + slot, self._steps[slot], cause)
+        return env_fault(self.name, self._first_slot + slot, int(self._steps[slot]), cause)
 
 
 def env_fault(name: str, slot: int, step: int, cause: str) -> SparringError:
@@ -254,9 +265,10 @@ def _is_bad_input(error: Exception, options: Iterable[str]) -> bool:
     )
 
 
-def _first(slots: np.ndarray, marked: np.ndarray) -> int:
-    """The first of `slots` that has a true value in its row of `marked`."""
-    return int(slots[np.argwhere(marked)[0, 0]])
+def _not_finite(name: str, array: np.ndarray) -> SparringError:
+    return SparringError(
+        f"The {name} holds a NaN, or is too large for {array.dtype}. Correct the env."
+    )
 
 
 @cache

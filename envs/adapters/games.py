@@ -165,7 +165,8 @@ class GymnasiumAdapter(Adapter):
         self.name = env.spec.id if env.spec else type(env.unwrapped).__name__
         self.observation_space, self.action_space = env.observation_space, env.action_space
         masked = env.has_wrapper_attr("action_masks")
-        self._action_masks = env.get_wrapper_attr("action_masks") if masked else None
+        #: The env's method that gives its mask, if it has one.
+        self.action_masks = env.get_wrapper_attr("action_masks") if masked else None
 
     def _reset(self, seed: int | None, options: dict[str, Any] | None) -> Position:
         if seed is not None:
@@ -176,9 +177,10 @@ class GymnasiumAdapter(Adapter):
         return Position({0: self._see(observation, info)}, [0])
 
     def step(self, actions: dict[int, Any], last: bool) -> Position:
-        observation, reward, terminated, truncated, info = _returned(
-            self.env.step(actions[0]), "step"
-        )
+        return self.read_step(self.env.step(actions[0]))
+
+    def read_step(self, result: Any) -> Position:
+        observation, reward, terminated, truncated, info = _returned(result, "step")
         seen = (observation, None) if terminated else self._see(observation, info)
         position = Position({0: seen}, [0], {0: _number(reward)}, bool(terminated), bool(truncated))
         if terminated or truncated:
@@ -186,8 +188,8 @@ class GymnasiumAdapter(Adapter):
         return position
 
     def _see(self, observation: Any, info: Any) -> tuple[Any, Any]:
-        if self._action_masks is not None:
-            return observation, self._action_masks()
+        if self.action_masks is not None:
+            return observation, self.action_masks()
         return observation, find_mask(observation, info)
 
 
@@ -341,7 +343,7 @@ def adapt(env: object) -> Adapter:
 def find_mask(*holders: Any) -> Any:
     """The mask in the first of an observation and an `info` that has one, or None."""
     for holder in holders:
-        if isinstance(holder, Mapping):
+        if type(holder) is not np.ndarray and isinstance(holder, Mapping):
             for key in (ACTION_MASK, "action_masks"):
                 if key in holder:
                     return holder[key]
@@ -349,7 +351,7 @@ def find_mask(*holders: Any) -> Any:
 
 
 def _number(reward: Any) -> float:
-    if isinstance(reward, float | int):
+    if isinstance(reward, (float, int)):
         return reward
     array = np.asarray(reward)
     if array.size != 1 or array.dtype.kind not in "biuf":
@@ -359,8 +361,8 @@ def _number(reward: Any) -> float:
 
 def _returned(result: Any, method: str) -> Any:
     names = RETURNS[method]
-    fits = isinstance(result, tuple | list) and len(result) == len(names)
-    if not (fits and isinstance(result[-1], Mapping | None)):
+    fits = isinstance(result, (tuple, list)) and len(result) == len(names)
+    if not (fits and (result[-1] is None or isinstance(result[-1], (dict, Mapping)))):
         raise SparringError(
             f"The env's {method} did not return ({', '.join(names)}). Update it from the older API."
         )

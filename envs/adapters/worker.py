@@ -18,6 +18,7 @@ from typing import Any
 
 import cloudpickle
 import numpy as np
+from _sparring_native import batches
 
 from envs.adapters.batch import PythonBatch
 from envs.batch import Seeds
@@ -53,7 +54,7 @@ class SharedArrays:
 
         bank, busy = list(layout(spec, slots).values()), ((slots,), np.dtype(np.int64))
         *starts, total = accumulate(starmap(size, [busy, *bank, *bank]), initial=0)
-        memory = _map(handle, total)
+        memory = map_shared(handle, total)
 
         def next_array(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
             return np.ndarray(shape, dtype, memory, starts.pop(0))[rows]
@@ -64,7 +65,7 @@ class SharedArrays:
         self.back = Buffers.allocate(spec, slots, next_array)
 
 
-def _map(handle: Handle, size: int) -> mmap.mmap:
+def map_shared(handle: Handle, size: int) -> mmap.mmap:
     if sys.platform == "win32":
         return mmap.mmap(-1, size, tagname=str(handle))
     os.ftruncate(int(handle), size)
@@ -105,18 +106,20 @@ class WorkerSlots(PythonBatch):
     def share(self, handle: Handle, slots: int, rows: slice) -> None:
         shared = SharedArrays(handle, self.spec, slots, rows)
         self.busy, self.buffers, self._back = shared.busy, shared.front, shared.back
+        back_rows = batches.Rows(self._back, self.spec)
+        self._back_writer = batches.EnvWriter(self, back_rows, self._translation.leaves)
 
     def reset_front(self, where: np.ndarray, seeds: Seeds, options: bytes) -> None:
-        self._reset_into(self.buffers, where, seeds, pickle.loads(options))
+        self._reset_into(self.buffers, self._writer, where, seeds, pickle.loads(options))
 
     def step_front(self, where: np.ndarray, actions: np.ndarray, reset_ahead: bool) -> None:
         front = self.buffers
-        # A step rewrites only the seats that it shows, so a slot's start must be in front first.
-        if self.spec.seats > 1 and (from_back := where & front.ended).any():
+        # A step builds on the last position, so a slot's start must be in front first.
+        if (from_back := where & front.ended).any():
             front.copy_from(self._back, from_back)
-        self._step_into(front, where, actions)
+        self._step(where, actions.astype(np.int64))
         if reset_ahead and (ended := where & front.ended).any():
-            self._reset_into(self._back, ended, None, None)
+            self._reset_into(self._back, self._back_writer, ended, None, None)
 
 
 def serve(connection: Any) -> None:
@@ -135,11 +138,11 @@ def serve(connection: Any) -> None:
                 answer = batch and getattr(batch, command)(*arguments)
             reply: tuple[bytes | None, Any] = None, answer
         except Exception as error:
-            reply = _sendable(error), None
+            reply = sendable(error), None
         connection.send(reply)
 
 
-def _sendable(error: Exception) -> bytes:
+def sendable(error: Exception) -> bytes:
     """A pickle has no traceback, so that goes with it as a note."""
     note = "In the worker:\n" + "".join(traceback.format_exception(error))
     try:

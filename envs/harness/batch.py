@@ -50,7 +50,7 @@ class HarnessBatch(Batch):
             function of them.
     """
 
-    may_wait = True
+    may_wait = expects_agents = True
     seat_moves: np.ndarray
 
     def __init__(

@@ -104,6 +104,10 @@ class OrbitBatch(NativeBatch):
         self._has_given[where] = False
         self._forget(turns=where, games=where)
 
+    @property
+    def adds_to_step(self) -> bool:
+        return bool(self._opened or self.given)
+
     def step(self, actions: np.ndarray, where: Where = None) -> None:
         actions = checked_array("actions", actions, self._action_shape, "iu")
         if not (self._opened or self.given or (actions[..., 0] == GIVEN).any()):

@@ -87,6 +87,10 @@ class RunBatch(NativeBatch):
         if self._fights is not None and seeds is not None:
             self._fights.streams.seed(chosen_slots(self, where), np.asarray(seeds, np.uint64))
 
+    @property
+    def adds_to_step(self) -> bool:
+        return self._fights is not None
+
     def step(self, actions: np.ndarray, where: Where = None) -> None:
         if self._fights is None:
             return super().step(actions, where)

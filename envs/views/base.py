@@ -8,7 +8,6 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from gymnasium import spaces
 from gymnasium.error import DependencyNotInstalled
 
 from envs.batch import Batch, View
@@ -17,13 +16,11 @@ from envs.errors import SparringError, unknown, whole_number
 from envs.masks import is_legal, read_actions
 from envs.seeds import RANGE_BITS
 from envs.sources import Source, open_batch, takes_render_mode
-from envs.spec import OBSERVATION, unpack_masks
 from envs.wrappers import without_waits
 
 RENDER_MODES = ["ansi", "rgb_array"]
 #: Keywords of a view that go to `open_batch`. All others are the env's options.
 BATCH_KEYWORDS = ("threads", "workers", "skip_forced", "opponent")
-Index = int | slice | np.ndarray
 
 
 def one_seat_batch(
@@ -53,33 +50,11 @@ def render_metadata(batch: Batch | type[Batch] = Batch) -> dict[str, Any]:
     return {"render_modes": RENDER_MODES, "render_fps": batch.render_fps}
 
 
-def observe(batch: Batch, slots: Index = slice(None), seat: int = 0) -> Any:
-    copies = {name: array[slots, seat].copy() for name, array in batch.buffers.observations.items()}
-    return copies[OBSERVATION] if isinstance(batch.spec.observation_space, spaces.Box) else copies
-
-
-def flat_masks(batch: Batch, slots: Index = slice(None), seat: int = 0) -> np.ndarray:
-    """Where a seat has no move it gets action 0, since a learner cannot sample from no action."""
-    out, spec = batch.buffers, batch.spec
-    masks = unpack_masks(out.masks[slots, seat], spec.flat_mask_bits)
-    idle = ~(out.acting[slots, seat] | out.truncated[slots])
-    if idle.any():
-        masks[idle] = spec.first_action_mask[: spec.flat_mask_bits]
-    return masks
-
-
-def describe(batch: Batch, slot: int, seat: int = 0) -> dict[str, Any]:
-    """One seat's `info`."""
-    spec, out = batch.spec, batch.buffers
-    info: dict[str, Any] = dict(zip(spec.stats, out.stats[slot].tolist(), strict=True))
-    info |= {name: spec.label(name, info[name]) for name in spec.labels}
-    terms = out.reward_terms[slot, seat].tolist()
-    return info | {
-        "reward_terms": dict(zip(spec.reward_terms, terms, strict=True)),
-        "outcome": int(out.outcomes[slot, seat]),
-        "game_over": bool(out.game_over[slot]),
-        "failure": batch.failure(slot) if out.failed[slot] else "",
-    }
+def batch_actions(batch: Batch, actions: Any) -> np.ndarray:
+    """A user's action for each slot, as a new array for `Batch.step`."""
+    if (read := batch.copier.read_actions(actions)) is None:
+        return read_actions(batch.spec, actions, (batch.slots,))[:, None]
+    return read
 
 
 def _let_text_through_array_conversion() -> None:
@@ -157,6 +132,10 @@ class BatchView(View):
 class OneGameView(BatchView):
     """A batch of one slot, where an illegal action changes nothing but still uses up time."""
 
+    #: Whether the episode has been started and has had no illegal action. What the batch shows is
+    #: then the whole truth, and its copier can take a step by itself.
+    _is_plain = False
+
     def __init__(self, batch: Batch, render_mode: str | None, strict: bool) -> None:
         if batch.slots != 1:
             raise SparringError(f"The batch has {batch.slots} slots. This view takes one.")
@@ -171,7 +150,7 @@ class OneGameView(BatchView):
 
     def _reset_game(self, seed: int | None, options: Mapping[str, Any] | None) -> None:
         self._reset_batch(seed, options)
-        self.last_reset = seed, options
+        self.last_reset, self._is_plain = (seed, options), True
         self._start_counting()
 
     def _start_counting(self) -> None:
@@ -188,44 +167,36 @@ class OneGameView(BatchView):
         if any(self._ending()):
             raise SparringError("The episode has ended. Call reset before step.")
 
-    def _read_move(self, seat: int, action: Any) -> np.ndarray | None:
-        """The action's components, or None if it is illegal and that is allowed."""
+    def _read_move(self, seat: int, action: Any) -> Any:
+        """A copy of the action, or None if it is illegal and that is allowed."""
         spec, masks = self.batch.spec, self.batch.buffers.masks
-        # The usual case, a legal Discrete action, needs no arrays.
-        is_number = isinstance(action, int | np.integer) and not isinstance(action, bool)
-        if is_number and len(spec.components) == 1 and 0 <= action < spec.components[0]:
-            byte, bit = divmod(int(action), 8)
-            if masks[0, seat, byte] >> bit & 1:
-                return np.array([action], spec.action_dtype)
         components = read_actions(spec, action, ())
         if is_legal(spec, masks[:, seat], components[None])[0]:
-            return components
+            return components.astype(np.int64)
         if self.strict:
             shown = components.squeeze().tolist()
             raise SparringError(f"Action {shown} is illegal here. Pick one that the mask allows.")
         return None
 
-    def _play(self, moves: Mapping[int, np.ndarray | None]) -> None:
+    def _play(self, moves: dict[int, Any]) -> None:
         """Plays what `_read_move` gave for each acting seat, unless any of it is illegal."""
-        spec = self.batch.spec
-        self._illegal = [seat for seat, move in moves.items() if move is None]
-        if not self._illegal:
-            actions = np.zeros((1, spec.seats, len(spec.components)), spec.action_dtype)
-            for seat, move in moves.items():
-                actions[0, seat] = move
-            self.batch.step(actions)
+        batch = self.batch
+        is_played = batch.copier.step_seats(batch, moves)
         self._decisions += 1
+        if is_played and self._is_plain:
+            return
+        self._illegal = [seat for seat, move in moves.items() if move is None]
         self._ever_illegal |= bool(self._illegal)
+        self._is_plain = not self._ever_illegal
         # Until an action has been illegal, the batch's own count is the whole count.
-        over_cap = self._ever_illegal and self._decisions >= spec.max_decisions
-        self._out_of_time = over_cap and not self.batch.buffers.terminated[0]
+        over_cap = self._ever_illegal and self._decisions >= batch.spec.max_decisions
+        self._out_of_time = over_cap and not batch.buffers.terminated[0]
 
-    def _reward(self, seat: int) -> float:
-        return 0.0 if self._illegal else float(self.batch.buffers.rewards[0, seat])
-
-    def _info(self, seat: int) -> dict[str, Any]:
-        info = describe(self.batch, 0, seat)
-        if self._illegal:
-            info["reward_terms"] = dict.fromkeys(info["reward_terms"], 0.0)
+    def _amend(self, seat: int, reward: float, info: dict[str, Any]) -> float:
+        """Puts what illegal actions have done into a seat's `info`, and returns its reward."""
         info["game_over"] |= self._out_of_time
-        return info | {"illegal_action": seat in self._illegal}
+        if not self._illegal:
+            return reward
+        info["reward_terms"] = dict.fromkeys(info["reward_terms"], 0.0)
+        info["illegal_action"] = seat in self._illegal
+        return 0.0

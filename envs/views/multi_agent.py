@@ -9,11 +9,10 @@ import numpy as np
 from gymnasium import spaces
 from pettingzoo import AECEnv, ParallelEnv
 
-from envs.batch import Batch
+from envs.batch import Batch, agent_names
 from envs.errors import SparringError
 from envs.spec import ACTION_MASK, OBSERVATION, Spec
-from envs.translation import pettingzoo_mask
-from envs.views.base import OneGameView, flat_masks, observe, render_metadata
+from envs.views.base import OneGameView, render_metadata
 from envs.wrappers import without_waits
 
 #: PettingZoo's API tests reset with these. Any other that an env does not know is refused.
@@ -42,7 +41,7 @@ class Table(OneGameView):
     ) -> None:
         super().__init__(without_waits(batch), render_mode, strict)
         self.metadata = {"name": name, "is_parallelizable": False} | render_metadata(batch)
-        self._seat_of = {f"player_{seat}": seat for seat in range(batch.spec.seats)}
+        self._seat_of = {name: seat for seat, name in enumerate(agent_names(batch.spec.seats))}
         self.possible_agents = list(self._seat_of)
         self.agents: list[str] = []
         spec = batch.spec
@@ -59,28 +58,16 @@ class Table(OneGameView):
         self._reset_game(seed, None if options == API_TEST_OPTIONS else options)
         self.agents = list(self.possible_agents)
 
-    def _acting(self) -> list[int]:
-        return [] if self._out_of_time else np.flatnonzero(self.batch.buffers.acting[0]).tolist()
-
-    def _observe(self, agent: str) -> dict[str, Any]:
-        batch, seat = self.batch, self._seat_of[agent]
-        mask = pettingzoo_mask(batch.spec, flat_masks(batch, 0, seat))
-        return {OBSERVATION: observe(batch, 0, seat), ACTION_MASK: mask}
-
-    def _infos(self) -> dict[str, dict[str, Any]]:
-        acting = self._acting()
-        return {
-            agent: self._info(seat) | {"acting": seat in acting}
-            for agent, seat in self._seat_of.items()
-        }
-
-    def _results(self) -> tuple[dict[str, float], dict[str, bool], dict[str, bool]]:
-        terminated, truncated = self._ending()
-        return (
-            {agent: self._reward(seat) for agent, seat in self._seat_of.items()},
-            dict.fromkeys(self._seat_of, terminated),
-            dict.fromkeys(self._seat_of, truncated),
-        )
+    def _results(self) -> tuple[dict[str, Any], ...]:
+        """By agent: the rewards, terminations, truncations and infos."""
+        results = self.batch.copier.results(self.batch)
+        if not self._is_plain:
+            rewards, _, truncations, infos = results
+            for agent, seat in self._seat_of.items():
+                rewards[agent] = self._amend(seat, rewards[agent], infos[agent])
+                truncations[agent] |= self._out_of_time
+                infos[agent]["acting"] &= not self._out_of_time
+        return results
 
 
 class BatchParallelEnv(Table, ParallelEnv):
@@ -88,21 +75,28 @@ class BatchParallelEnv(Table, ParallelEnv):
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> Any:
         self._reset(seed, options)
-        return {agent: self._observe(agent) for agent in self.agents}, self._infos()
+        return self.batch.copier.masked_observations(), self._results()[-1]
 
     def step(self, actions: dict[str, Any]) -> Any:
+        copier = self.batch.copier
+        if self._is_plain and copier.step_agents(self.batch, actions):
+            self._decisions += 1
+        else:
+            self._require_live()
+            self._play(self._read_moves(actions))
+        if self._out_of_time or copier.has_ended():
+            self.agents = []
+        rewards, terminations, truncations, infos = self._results()
+        return copier.masked_observations(), rewards, terminations, truncations, infos
+
+    def _read_moves(self, actions: dict[str, Any]) -> dict[int, Any]:
         moves = {}
-        self._require_live()
-        for seat in self._acting():
+        for seat in np.flatnonzero(self.batch.buffers.acting[0]).tolist():
             agent = self.possible_agents[seat]
             if agent not in actions:
                 raise SparringError(f"{agent} must act now, but has no action. Pass one for it.")
             moves[seat] = self._read_move(seat, actions[agent])
-        self._play(moves)
-        if any(self._ending()):
-            self.agents = []
-        observations = {agent: self._observe(agent) for agent in self.possible_agents}
-        return observations, *self._results(), self._infos()
+        return moves
 
 
 class BatchAECEnv(Table, AECEnv):
@@ -110,17 +104,17 @@ class BatchAECEnv(Table, AECEnv):
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
         self._reset(seed, options)
-        self._moves: dict[int, np.ndarray | None] = {}
-        _, self.terminations, self.truncations = self._results()
+        self._moves: dict[int, Any] = {}
+        _, self.terminations, self.truncations, self.infos = self._results()
         self.rewards = dict.fromkeys(self.agents, 0.0)
         self._cumulative_rewards = dict(self.rewards)
         self._skip_agent_selection = None
-        self.infos = self._infos()
-        self._select()
+        self.agent_selection = self.batch.copier.next_agent({}) or self.possible_agents[0]
 
     def observe(self, agent: str) -> dict[str, Any]:
-        self._require_started("observe")
-        return self._observe(agent)
+        if not self._started:
+            self._require_started("observe")
+        return self.batch.copier.masked_observation(self._seat_of[agent])
 
     def step(self, action: Any) -> None:
         if not self.agents:
@@ -129,18 +123,16 @@ class BatchAECEnv(Table, AECEnv):
         if self.terminations[agent] or self.truncations[agent]:
             self._was_dead_step(action)
             return
-        seat = self._seat_of[agent]
-        self._moves[seat] = self._read_move(seat, action)
+        copier, seat, moves = self.batch.copier, self._seat_of[agent], self._moves
+        move = copier.move(seat, action)
+        moves[seat] = self._read_move(seat, action) if move is None else move
         self._cumulative_rewards[agent] = 0.0
-        self._clear_rewards()
-        if len(self._moves) == len(self._acting()):
-            moves, self._moves = self._moves, {}
+        if waiting := copier.next_agent(moves):
+            self._clear_rewards()
+        else:
+            self._moves = {}
             self._play(moves)
-            self.rewards, self.terminations, self.truncations = self._results()
-            self.infos = self._infos()
+            self.rewards, self.terminations, self.truncations, self.infos = self._results()
             self._accumulate_rewards()
-        self._select()
-
-    def _select(self) -> None:
-        waiting = (seat for seat in self._acting() if seat not in self._moves)
-        self.agent_selection = self.possible_agents[next(waiting, 0)]
+            waiting = None if self._out_of_time else copier.next_agent(self._moves)
+        self.agent_selection = waiting or self.possible_agents[0]

@@ -10,8 +10,7 @@ import numpy as np
 
 from envs.batch import Batch
 from envs.sources import Source
-from envs.spec import ACTION_MASK
-from envs.views.base import OneGameView, flat_masks, observe, one_seat_batch, render_metadata
+from envs.views.base import OneGameView, one_seat_batch, render_metadata
 
 
 class SingleEnv(OneGameView, gym.Env):
@@ -44,17 +43,21 @@ class SingleEnv(OneGameView, gym.Env):
     ) -> tuple[Any, dict[str, Any]]:
         self._reset_game(seed, options)
         super().reset(seed=None if seed is None else int(seed))
-        return observe(self.batch, 0), self._info(0)
+        observation, *_, info = self.batch.copier.result(self.batch)
+        return observation, info
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        batch = self.batch
+        if self._is_plain and (result := batch.copier.step(batch, action)):
+            self._decisions += 1
+            return result
         self._require_live()
         self._play({0: self._read_move(0, action)})
-        return observe(self.batch, 0), self._reward(0), *self._ending(), self._info(0)
+        observation, reward, _, _, info = batch.copier.result(batch)
+        return observation, self._amend(0, reward, info), *self._ending(), info
 
     def action_masks(self) -> np.ndarray:
         """Booleans: each component's legal values, one component after another."""
-        self._require_started("action_masks")
-        return flat_masks(self.batch, 0)
-
-    def _info(self, seat: int) -> dict[str, Any]:
-        return super()._info(seat) | {ACTION_MASK: self.action_masks().view(np.int8)}
+        if not self._started:
+            self._require_started("action_masks")
+        return self.batch.copier.mask()

@@ -13,10 +13,10 @@ from gymnasium.vector.utils import batch_space
 from envs.batch import Batch
 from envs.checks import chosen_slots
 from envs.errors import unknown
-from envs.masks import read_actions
 from envs.sources import Source
-from envs.spec import ACTION_MASK
-from envs.views.base import BatchView, flat_masks, observe, one_seat_batch, render_metadata
+from envs.views.base import BatchView, batch_actions, one_seat_batch, render_metadata
+
+NEXT_STEP, SAME_STEP = AutoresetMode.NEXT_STEP, AutoresetMode.SAME_STEP
 
 
 class BatchVectorEnv(BatchView, VectorEnv):
@@ -53,43 +53,41 @@ class BatchVectorEnv(BatchView, VectorEnv):
         self.single_action_space = deepcopy(spec.action_space)
         self.observation_space = batch_space(spec.observation_space, self.num_envs)
         self.action_space = batch_space(spec.action_space, self.num_envs)
-        self._labels = {name: np.array([*names, ""], object) for name, names in spec.labels.items()}
-        self._everywhere = np.ones(self.num_envs, np.bool_)
 
     def reset(
         self, *, seed: int | Sequence[int] | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
         """`options["reset_mask"]` picks the envs to reset, as in Gymnasium's own vector envs."""
-        where = self._everywhere
+        where = None
         if isinstance(options, dict) and "reset_mask" in options:
             self._require_started("a reset with a reset_mask")
             options = dict(options)
             where = chosen_slots(self.batch, options.pop("reset_mask"))
         self._reset_batch(seed, options, where)
         super().reset(seed=seed if isinstance(seed, int) else None)
-        return observe(self.batch), self._info(where)
+        return self.batch.copier.observations(), self.batch.copier.vector_info(self.batch, where)
 
     def step(self, actions: Any) -> tuple[Any, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
         self._require_started("step")
-        batch, out = self.batch, self.batch.buffers
-        actions = read_actions(batch.spec, actions, (self.num_envs,))[:, None]
-        if self.autoreset_mode is AutoresetMode.NEXT_STEP and (ended := out.ended).any():
+        batch, copier = self.batch, self.batch.copier
+        actions = batch_actions(batch, actions)
+        if self.autoreset_mode is NEXT_STEP and copier.ended_slots():
+            ended = batch.buffers.ended
             batch.step(actions, ~ended)
             batch.reset(ended)
         else:
             batch.step(actions)
-        result = out.rewards[:, 0].copy(), out.terminated.copy(), out.truncated.copy()
-        final = {}
-        if self.autoreset_mode is AutoresetMode.SAME_STEP and (ended := out.ended).any():
-            final = {"final_obs": self._final_observations(ended), "final_info": self._info(ended)}
-            final = _with_presence(final, ended)
-            batch.reset(ended)
-        return observe(batch), *result, self._info(self._everywhere) | final
+        rewards, terminated, truncated = copier.rewards_and_endings()
+        final = self._reset_ended() if self.autoreset_mode is SAME_STEP else None
+        info = copier.vector_info(batch, None)
+        if final:
+            info |= final
+        return copier.observations(), rewards, terminated, truncated, info
 
     def action_masks(self) -> np.ndarray:
         """Booleans [env, action]."""
         self._require_started("action_masks")
-        return flat_masks(self.batch)
+        return self.batch.copier.masks()
 
     def render(self) -> Any:
         return tuple(self._render(slot, self.render_mode) for slot in range(self.num_envs))
@@ -119,34 +117,15 @@ class BatchVectorEnv(BatchView, VectorEnv):
         if hasattr(self, "batch"):
             self.batch.close()
 
-    def _final_observations(self, ended: np.ndarray) -> np.ndarray:
-        """Gymnasium's form: an object for each env, which is None unless the env has ended."""
-        seen = observe(self.batch, ended)
-        if isinstance(seen, dict):
-            seen = [dict(zip(seen, row, strict=True)) for row in zip(*seen.values(), strict=True)]
-        final = np.full(self.num_envs, None, object)
-        final[ended] = np.fromiter(seen, object)
-        return final
-
-    def _info(self, present: np.ndarray) -> dict[str, Any]:
-        spec, out = self.batch.spec, self.batch.buffers
-        info: dict[str, Any] = dict(zip(spec.stats, out.stats.T.copy(), strict=True))
-        for name, labels in self._labels.items():
-            info[name] = labels[info[name].astype(np.intp).clip(-1, len(labels) - 1)]
-        terms = dict(zip(spec.reward_terms, out.reward_terms[:, 0].T.copy(), strict=True))
-        failures = np.full(self.num_envs, "", object)
-        for slot in np.flatnonzero(out.failed).tolist():
-            failures[slot] = self.batch.failure(slot)
-        info |= {
-            "reward_terms": _with_presence(terms, present),
-            "outcome": out.outcomes[:, 0].copy(),
-            "game_over": out.game_over.copy(),
-            "failure": failures,
-            ACTION_MASK: self.action_masks().view(np.int8),
-        }
-        return _with_presence(info, present)
-
-
-def _with_presence(info: dict[str, Any], present: np.ndarray) -> dict[str, Any]:
-    """Beside each key, Gymnasium wants `_key`: the envs that have it."""
-    return info | {f"_{name}": present.copy() for name in info}
+    def _reset_ended(self) -> dict[str, Any]:
+        """Resets the envs that have ended, and returns what `info` keeps of their last step."""
+        batch, copier = self.batch, self.batch.copier
+        if not (slots := copier.ended_slots()):
+            return {}
+        # Gymnasium's form: an object for each env, which is None unless the env has ended.
+        observations, ended = np.empty(self.num_envs, object), batch.buffers.ended
+        for slot in slots:
+            observations[slot] = copier.observation(slot, 0)
+        final = {"final_obs": observations, "final_info": copier.vector_info(batch, ended)}
+        batch.reset(ended)
+        return final | {"_final_obs": ended, "_final_info": ended}

@@ -19,7 +19,7 @@ class Batch {
  public:
   using Actions = typename Slot<G>::Actions;
   static constexpr std::size_t kValuesPerSlot = G::kSeats * G::Space::kComponents;
-  static constexpr int kRandomAgent = -1;
+  static constexpr int kRandomAgent = core::kRandomAgent;
 
   Batch(int slots, int threads, const Settings<G>& settings)
       : settings_(settings),
@@ -31,7 +31,10 @@ class Batch {
   }
 
   int size() const { return static_cast<int>(slots_.size()); }
-  void write_to(const Outputs<G>& outputs) { outputs_ = outputs; }
+  void write_to(const Outputs<G>& outputs) {
+    outputs_ = outputs;
+    outputs_.features = feature_count<G>(settings_.options);
+  }
 
   const Slot<G>& slot(int index) const {
     if (index < 0 || index >= size()) {
@@ -45,6 +48,10 @@ class Batch {
   void reset(const std::uint8_t* where, const std::uint64_t* seeds,
              const typename G::Options* options) {
     choose(where);
+    if (options != nullptr && feature_count<G>(*options) != outputs_.features) {
+      throw std::invalid_argument(
+          "reset's options would change the observation's size. Give them when the env is made.");
+    }
     each_chosen([&](int index, Slot<G>& slot) {
       if (seeds != nullptr) {
         slot.reseed(seeds[index]);
@@ -56,10 +63,12 @@ class Batch {
   }
 
   // `values` is [slot, seat, component]. All are checked, and copied, before any slot moves.
-  void step(const std::uint8_t* where, const std::int64_t* values) {
+  // With `seating`, a slot plays on until the caller's seat is to act.
+  void step(const std::uint8_t* where, const std::int64_t* values, Seating* seating = nullptr) {
     choose(where);
     const auto check = [&](int index) {
-      if (chosen_[index]) actions_[index] = checked(index, values + index * kValuesPerSlot);
+      if (!chosen_[index]) return;
+      actions_[index] = checked(index, values + index * kValuesPerSlot, seat_in(index, seating));
     };
     try {
       pool_.for_each(size(), check);  // Each slot's mask is still in the cache of its own thread.
@@ -69,8 +78,16 @@ class Batch {
       throw;
     }
     each_chosen([&](int index, Slot<G>& slot) {
+      if constexpr (G::kSeats > 1) {
+        if (seat_in(index, seating) != kEverySeat) return play_on(index, *seating);
+      }
       slot.step(settings_, actions_[index], outputs_.row(index));
     });
+  }
+
+  void show_every_seat() {
+    choose(nullptr);
+    each_chosen([&](int index, Slot<G>& slot) { slot.show_every_seat(outputs_.row(index)); });
   }
 
   // Writes [slot, seat, component] for the seats that act.
@@ -79,8 +96,7 @@ class Batch {
     each_chosen([&](int index, const Slot<G>& slot) {
       for (int seat = 0; seat < G::kSeats; ++seat) {
         if (!slot.acts(seat)) continue;
-        const auto action =
-            agent == kRandomAgent ? slot.random_action(seat) : G::choose(slot.state(), seat, agent);
+        const auto action = action_of(agent, slot, seat);
         std::ranges::copy(action, values + index * kValuesPerSlot + seat * action.size());
       }
     });
@@ -111,6 +127,39 @@ class Batch {
   }
 
  private:
+  static typename Slot<G>::Action action_of(int agent, const Slot<G>& slot, int seat) {
+    if (agent == kRandomAgent) return slot.random_action(seat);
+    if (agent >= 0 && agent < static_cast<int>(G::kAgents.size())) {
+      return G::choose(slot.state(), seat, agent);
+    }
+    throw std::invalid_argument("There is no built-in agent " + std::to_string(agent) + ".");
+  }
+
+  // The one seat that the caller plays, or kEverySeat.
+  static int seat_in(int index, const Seating* seating) {
+    if (G::kSeats == 1 || seating == nullptr || seating->agents[index] == kNoAgent)
+      return kEverySeat;
+    return std::clamp(seating->seats[index], 0, G::kSeats - 1);
+  }
+
+  void play_on(int index, Seating& seating) {
+    Slot<G>& slot = slots_[index];
+    const int own = seat_in(index, &seating);
+    Actions actions = actions_[index];
+    for (bool last = false; !last; actions = {}) {
+      for (int seat = 0; seat < G::kSeats; ++seat) {
+        if (seat == own || !slot.acts(seat)) continue;
+        // An agent that takes a move over may have choices that the mask does not show.
+        if (kHandOvers<G> == 0 && slot.mask(seat).only(actions[seat])) continue;
+        actions[seat] = action_of(seating.agents[index], slot, seat);
+      }
+      const bool took_part = slot.acts(own);
+      slot.step(settings_, actions, outputs_.row(index), own);
+      last = slot.phase() != Phase::Playing || slot.acts(own);
+      seating.moved(static_cast<std::size_t>(index), took_part, last);
+    }
+  }
+
   void choose(const std::uint8_t* where) {
     if (outputs_.masks == nullptr) throw std::invalid_argument("The batch has no buffers yet.");
     for (int index = 0; index < size(); ++index) chosen_[index] = !where || where[index] != 0;
@@ -123,7 +172,7 @@ class Batch {
     });
   }
 
-  Actions checked(int index, const std::int64_t* values) const {
+  Actions checked(int index, const std::int64_t* values, int own = kEverySeat) const {
     const Slot<G>& slot = slots_[index];
     if (slot.phase() != Phase::Playing) {
       const bool fresh = slot.phase() == Phase::Unstarted;
@@ -133,7 +182,7 @@ class Batch {
     }
     Actions actions{};
     for (int seat = 0; seat < G::kSeats; ++seat, values += G::Space::kComponents) {
-      if (!slot.acts(seat)) continue;
+      if (!slot.acts(seat) || (own != kEverySeat && seat != own)) continue;
       if (values[0] >= kFirstHandOver && values[0] < kFirstHandOver + kHandOvers<G>) {
         actions[seat][0] = static_cast<std::uint16_t>(values[0]);
         continue;

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <concepts>
+#include <cstddef>
 #include <cstdint>
 #include <type_traits>
 
@@ -78,6 +79,36 @@ template <class Action>
 constexpr int handed_to(const Action& action) {
   return action[0] >= kFirstHandOver ? action[0] - kFirstHandOver : -1;
 }
+
+// The size of one seat's observation. A game whose options decide it has `features(options)` in
+// place of `kFeatures`.
+template <Game G>
+constexpr std::size_t feature_count([[maybe_unused]] const typename G::Options& options) {
+  if constexpr (requires { G::kFeatures; }) {
+    return G::kFeatures;
+  } else {
+    return static_cast<std::size_t>(G::features(options));
+  }
+}
+
+// Stand in for an index into `kAgents`, and for a seat.
+inline constexpr int kRandomAgent = -1, kNoAgent = -2;
+inline constexpr int kEverySeat = -1;
+
+// For a step in which the caller plays one seat of each slot, and built-in agents the others.
+class Seating {
+ public:
+  // By slot: the caller's seat, and the agent in the others. With kNoAgent the caller plays all.
+  const int* seats = nullptr;
+  const int* agents = nullptr;
+
+  // Called on the slot's own thread after each move in a slot that has an agent. `own` says whether
+  // the caller's seat took part, and `last` whether that seat acts next or the episode has ended.
+  virtual void moved(std::size_t slot, bool own, bool last) = 0;
+
+ protected:
+  ~Seating() = default;
+};
 
 // A game may have inner decisions, such as the fights of a Slay run, which a frozen agent makes
 // through the game's own bindings. They are checked and saved like any other, but are never shown:

@@ -30,10 +30,11 @@ struct Outputs {
   std::int8_t* outcomes = nullptr;
   float* stats = nullptr;
   std::int32_t* seat_moves = nullptr;  // Batch.seat_moves in envs/batch.py
+  std::size_t features = 0;            // of one seat
 
   Outputs row(std::size_t slot) const {
     const std::size_t seat = slot * G::kSeats;
-    return {observations + seat * G::kFeatures,
+    return {observations + seat * features,
             routes + seat,
             masks + seat * kShownMaskBytes<G>,
             acting + seat,
@@ -46,7 +47,8 @@ struct Outputs {
             game_over + slot,
             outcomes + seat,
             stats + slot * G::kStats.size(),
-            seat_moves + seat};
+            seat_moves + seat,
+            features};
   }
 };
 
@@ -74,11 +76,20 @@ class Slot {
   Phase phase() const { return phase_; }
   std::uint64_t seed() const { return seed_; }
   const typename G::State& state() const { return state_; }
-  const Mask& mask(int seat) const { return masks_[seat]; }
   bool acts(int seat) const { return phase_ == Phase::Playing && G::acts(state_, seat); }
   const std::string& failure() const { return failure_; }
   // The steps of this game. With the seed, they are the slot's saved state.
   const std::vector<Actions>& history() const { return history_; }
+
+  // It is worked out when it is first asked for, since a built-in agent may never need its own.
+  const Mask& mask(int seat) const {
+    if (!has_mask_[seat]) {
+      masks_[seat] = {};
+      if (!G::episode_over(state_) && G::acts(state_, seat)) G::legal(state_, seat, masks_[seat]);
+      has_mask_[seat] = true;
+    }
+    return masks_[seat];
+  }
 
   // The next reset starts a game from this seed.
   void reseed(std::uint64_t seed) {
@@ -92,8 +103,9 @@ class Slot {
     for (int attempt = 1;; ++attempt) {
       begin_episode(options);
       const bool last = attempt == kResetAttempts;
-      guarded(out,
-              [&] { reach_decision(settings.skip_forced && !last, settings.max_decisions, out); });
+      guarded(out, [&] {
+        reach_decision(settings.skip_forced && !last, settings.max_decisions, out, kEverySeat);
+      });
       if (phase_ == Phase::Playing || last) break;
     }
     std::fill_n(out.rewards, G::kSeats, 0.0f);
@@ -101,14 +113,17 @@ class Slot {
     *out.elapsed = 0;
   }
 
-  void step(const Settings<G>& settings, const Actions& actions, const Outputs<G>& out) {
+  // With a `watcher`, only that seat's observation and mask are written, if it is to act. An
+  // episode that ends is still shown to every seat.
+  void step(const Settings<G>& settings, const Actions& actions, const Outputs<G>& out,
+            int watcher = kEverySeat) {
     history_.push_back(actions);
     const int decisions_before = decisions_;
     const auto totals_before = totals_;
     seat_moves_ = {};
     guarded(out, [&] {
       apply(actions);
-      reach_decision(settings.skip_forced, settings.max_decisions, out);
+      reach_decision(settings.skip_forced, settings.max_decisions, out, watcher);
     });
     *out.elapsed = decisions_ - decisions_before;
     std::ranges::copy(seat_moves_, out.seat_moves);
@@ -123,6 +138,11 @@ class Slot {
     }
   }
 
+  // Writes the observations that a step with a watcher left out.
+  void show_every_seat(const Outputs<G>& out) {
+    if (partly_shown_ && phase_ == Phase::Playing) observe(out, kEverySeat);
+  }
+
   // The random agent's draw follows from the game so far, so it has no state to save.
   static Action random_action(const Mask& mask, std::uint64_t seed, std::size_t steps, int seat) {
     Random random(Random(~seed).next() + steps * G::kSeats + seat);
@@ -130,7 +150,7 @@ class Slot {
   }
 
   Action random_action(int seat) const {
-    return random_action(masks_[seat], seed_, history_.size(), seat);
+    return random_action(mask(seat), seed_, history_.size(), seat);
   }
 
  private:
@@ -166,21 +186,25 @@ class Slot {
     G::apply(state_, actions);
   }
 
-  void reach_decision(bool skip_forced, int max_decisions, const Outputs<G>& out) {
+  void reach_decision(bool skip_forced, int max_decisions, const Outputs<G>& out, int watcher) {
     bool over = false;
     for (Actions forced{};; apply(forced)) {
       over = G::episode_over(state_);
+      has_mask_ = {};
       bool all_forced = skip_forced && !over && decisions_ < max_decisions;
-      for (int seat = 0; seat < G::kSeats; ++seat) {
-        masks_[seat] = {};
-        if (over || !G::acts(state_, seat)) continue;
-        G::legal(state_, seat, masks_[seat]);
-        all_forced = all_forced && masks_[seat].only(forced[seat]);
+      // The watcher's comes first, since that one will be needed anyway.
+      for (int turn = 0; turn < G::kSeats && all_forced; ++turn) {
+        const int seat = (std::max(watcher, 0) + turn) % G::kSeats;
+        all_forced = !G::acts(state_, seat) || mask(seat).only(forced[seat]);
       }
       if (!all_forced) break;
     }
-    if (inner()) return report(false, out);
-    show(out);
+    if (inner()) {
+      for (int seat = 0; seat < G::kSeats; ++seat)
+        mask(seat);  // Here, where an overflow is caught.
+      return report(false, out);
+    }
+    show(out, over || decisions_ >= max_decisions ? kEverySeat : watcher);
     if (decisions_ >= max_decisions) phase_ = Phase::GameOver;
     if (over) phase_ = Phase::BetweenEpisodes;
     report(over, out);
@@ -190,14 +214,21 @@ class Slot {
     }
   }
 
-  void show(const Outputs<G>& out) {
-    std::fill_n(out.observations, G::kSeats * G::kFeatures, typename G::Feature{});
+  void observe(const Outputs<G>& out, int watcher) {
+    partly_shown_ = watcher != kEverySeat;
     for (int seat = 0; seat < G::kSeats; ++seat) {
-      const int route = G::observe(state_, seat, out.observations + seat * G::kFeatures);
-      out.routes[seat] = static_cast<std::uint8_t>(route);
-      std::memcpy(out.masks + seat * kShownMaskBytes<G>, masks_[seat].bytes(), kShownMaskBytes<G>);
-      totals_[seat] = G::totals(state_, seat);
+      if (partly_shown_ && !(seat == watcher && G::acts(state_, seat))) continue;
+      const Mask& legal = mask(seat);
+      typename G::Feature* features = out.observations + seat * out.features;
+      std::fill_n(features, out.features, typename G::Feature{});
+      out.routes[seat] = static_cast<std::uint8_t>(G::observe(state_, seat, features));
+      std::memcpy(out.masks + seat * kShownMaskBytes<G>, legal.bytes(), kShownMaskBytes<G>);
     }
+  }
+
+  void show(const Outputs<G>& out, int watcher) {
+    observe(out, watcher);
+    for (int seat = 0; seat < G::kSeats; ++seat) totals_[seat] = G::totals(state_, seat);
   }
 
   void report(bool terminated, const Outputs<G>& out) const {
@@ -225,11 +256,13 @@ class Slot {
   }
 
   Phase phase_ = Phase::Unstarted;
+  bool partly_shown_ = false;
   int decisions_ = 0;
   std::uint64_t seed_ = 0;
   std::array<std::array<float, G::kTerms.size()>, G::kSeats> totals_{};
   std::array<std::int32_t, G::kSeats> seat_moves_{};
-  std::array<Mask, G::kSeats> masks_{};
+  mutable std::array<bool, G::kSeats> has_mask_{};
+  mutable std::array<Mask, G::kSeats> masks_{};
   std::vector<Actions> history_;
   std::string failure_;
   typename G::State state_{};

@@ -17,7 +17,7 @@ template <Game G, bool Observed>
 std::int64_t random_steps(const typename G::Options& options, std::int64_t count,
                           std::uint64_t seed) {
   Random random(seed);
-  std::vector<typename G::Feature> features(G::kFeatures);
+  std::vector<typename G::Feature> features(feature_count<G>(options));
   const auto state = std::make_unique<typename G::State>();
   std::int64_t steps = 0;
   while (steps < count) {

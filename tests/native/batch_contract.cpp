@@ -66,7 +66,7 @@ int main(int count, char** arguments) {
   const auto threaded = std::make_unique<Table>(3, settings);
   long failures = 0, capped = 0, skipped = 0;
   for (long played = 0; played < actions; played += kSlots) {
-    const std::vector before(alone->seen, alone->seen + Table::kRows);
+    const std::vector before = alone->seen;
     alone->step();
     threaded->step();
     require(std::ranges::equal(alone->seen, threaded->seen), "threads change nothing");

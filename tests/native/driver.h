@@ -39,9 +39,10 @@ struct Table {
   static constexpr int kRows = Slots * G::kSeats;
   using Flags = std::array<std::uint8_t, Slots>;
 
-  Table(int threads, const core::Settings<G>& settings) : batch(Slots, threads, settings) {
-    batch.write_to({seen, routes, masks, acting, rewards, terms, elapsed, terminated, truncated,
-                    failed, game_over, outcomes, stats, seat_moves});
+  Table(int threads, const core::Settings<G>& settings)
+      : batch(Slots, threads, settings), seen(kRows * core::feature_count<G>(settings.options)) {
+    batch.write_to({seen.data(), routes, masks, acting, rewards, terms, elapsed, terminated,
+                    truncated, failed, game_over, outcomes, stats, seat_moves});
     batch.reset(nullptr, nullptr, nullptr);
   }
 
@@ -60,7 +61,7 @@ struct Table {
   }
 
   core::Batch<G> batch;
-  typename G::Feature seen[kRows * G::kFeatures];
+  std::vector<typename G::Feature> seen;
   std::uint8_t routes[kRows], masks[kRows * core::kShownMaskBytes<G>];
   bool acting[kRows], terminated[Slots], truncated[Slots], failed[Slots], game_over[Slots];
   float rewards[kRows], terms[kRows * G::kTerms.size()], stats[Slots * G::kStats.size()];

@@ -18,6 +18,7 @@
 #include <vector>
 
 #include "core/batch.h"
+#include "core/bindings/direct.h"
 #include "core/workloads.h"
 
 namespace core {
@@ -30,7 +31,7 @@ using Array = nb::ndarray<Value, nb::c_contig, nb::device::cpu>;
 // A Batch as Python holds it. Every array is checked again here, whatever envs/native.py has
 // checked, since memory safety rests on it.
 template <Game G>
-class BoundBatch {
+class BoundBatch final : public DirectBatch {
  public:
   using Where = std::optional<Array<const bool>>;
   static constexpr int kMostSlots = 1 << 20;
@@ -62,7 +63,7 @@ class BoundBatch {
       held.emplace_back(array);
     };
     Outputs<G> out;
-    take(out.observations, "observations.observation", G::kSeats * G::kFeatures);
+    take(out.observations, "observations.observation", G::kSeats * feature_count<G>(options_));
     take(out.routes, "routes", G::kSeats);
     take(out.masks, "masks", G::kSeats * kShownMaskBytes<G>);
     take(out.acting, "acting", G::kSeats);
@@ -96,10 +97,20 @@ class BoundBatch {
     exclusively([&](Batch<G>& batch) { batch.step(chosen, values); });
   }
 
+  Size size() const override {
+    return {static_cast<std::size_t>(batch_.size()), G::kSeats, G::Space::kComponents};
+  }
+
+  void step_directly(const std::uint8_t* where, const std::int64_t* values,
+                     Seating* seating) override {
+    exclusively([&](Batch<G>& batch) { batch.step(where, values, seating); });
+  }
+
+  void show_every_seat() {
+    exclusively([&](Batch<G>& batch) { batch.show_every_seat(); });
+  }
+
   void agent_actions(const Where& where, int agent, const Array<std::uint16_t>& actions) {
-    if (agent < Batch<G>::kRandomAgent || agent >= static_cast<int>(G::kAgents.size())) {
-      throw std::invalid_argument("There is no built-in agent " + std::to_string(agent) + ".");
-    }
     const auto* chosen = flags(where);
     auto* values = data(actions, Batch<G>::kValuesPerSlot, "actions");
     exclusively([&](Batch<G>& batch) { batch.agent_actions(chosen, agent, values); });
@@ -167,19 +178,19 @@ class BoundBatch {
   }
 
   template <class Value>
-  Value* data(const Array<Value>& array, std::size_t per_slot, const std::string& name) const {
+  Value* data(const Array<Value>& array, std::size_t per_slot, const char* name) const {
     const std::size_t wanted = per_slot * static_cast<std::size_t>(batch_.size());
     if (array.size() != wanted) {
-      throw std::invalid_argument(name + " holds " + std::to_string(array.size()) +
+      throw std::invalid_argument(std::string(name) + " holds " + std::to_string(array.size()) +
                                   " values. This batch needs " + std::to_string(wanted) + ".");
     }
     return aligned(array, name);
   }
 
   template <class Value>
-  static Value* aligned(const Array<Value>& array, const std::string& name) {
+  static Value* aligned(const Array<Value>& array, const char* name) {
     if (reinterpret_cast<std::uintptr_t>(array.data()) % alignof(Value) != 0) {
-      throw std::invalid_argument(name + " is not aligned. Pass a copy of it.");
+      throw std::invalid_argument(std::string(name) + " is not aligned. Pass a copy of it.");
     }
     return array.data();
   }
@@ -226,7 +237,7 @@ template <Game G>
 nb::class_<BoundBatch<G>> bind_batch(nb::module_ module, const char* name) {
   using Bound = BoundBatch<G>;
   using namespace nb::literals;
-  nb::class_<Bound> bound(module, name);
+  nb::class_<Bound> bound(module, name, nb::type<DirectBatch>());
   bound
       .def(
           "__init__",
@@ -241,6 +252,7 @@ nb::class_<BoundBatch<G>> bind_batch(nb::module_ module, const char* name) {
       .def("step", &Bound::step, "where"_a.none(), "actions"_a)
       .def("agent_actions", &Bound::agent_actions, "where"_a.none(), "agent"_a,
            "actions"_a.noconvert())
+      .def("show_every_seat", &Bound::show_every_seat)
       .def("history", &Bound::history, "slot"_a)
       .def("replay", &Bound::replay, "slot"_a, "seed"_a, "phase"_a, "actions"_a)
       .def("failure", &Bound::failure, "slot"_a)

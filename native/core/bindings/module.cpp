@@ -4,6 +4,7 @@
 #include <stdexcept>
 
 #include "core/bindings/games.h"
+#include "core/bindings/rows.h"
 #include "core/search/budget.h"
 
 namespace {
@@ -30,5 +31,6 @@ NB_MODULE(_sparring_native, module) {
   module.doc() = "Sparring's game engines. Use them through the packages envs and evaluation.";
   module.attr("most_budget") = core::kMostBudget;
   nanobind::register_exception_translator(translate);
+  core::bind_batches(module.def_submodule("batches", "What works on any batch's arrays"));
   core::GameModule::bind_all(module);
 }

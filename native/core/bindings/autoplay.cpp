@@ -1,0 +1,326 @@
+// The loop of envs/wrappers.py: plays a batch on until its caller has a decision to make.
+#include <algorithm>
+#include <cstring>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/bindings/rows.h"
+#include "core/game.h"
+
+namespace core {
+namespace {
+
+using namespace nb::literals;
+
+// The moves that the wrapper makes itself.
+enum class OwnMoves { Forced, Waits, Opponents };
+
+class Autoplay {
+ public:
+  // `wrapper` is an envs.wrappers.Autoplay, whose arrays hold all of the state.
+  Autoplay(nb::handle wrapper, const Rows& out, const Rows& inner, OwnMoves own_moves)
+      : out_(out),
+        inner_(inner),
+        own_moves_(own_moves),
+        // Other seats' turns take no time, so a discount does not depend on how many there are.
+        counts_all_(out.seats == inner.seats ||
+                    nb::cast<bool>(nb::bool_(wrapper.attr("spec").attr("real_time")))),
+        seats_(wrapper.attr("seats"), out.slots * out.seats, "seats"),
+        owed_(wrapper.attr("_owed"), out.slots * out.seats, "owed"),
+        owed_terms_(wrapper.attr("_owed_terms"), out.slots * out.seats * out.terms, "owed_terms"),
+        started_(wrapper.attr("_started"), out.slots, "started"),
+        ended_early_(wrapper.attr("_ended_early"), out.slots, "ended_early"),
+        seat_flags_("bool", inner.slots, inner.seats) {
+    const auto sizes = [](const Rows& rows) {
+      std::vector all{rows.slots, rows.terms, rows.stat_count, rows.layout.bytes(),
+                      rows.layout.components()};
+      for (const Rows::Field& field : rows.fields) all.push_back(field.row_bytes);
+      return all;
+    };
+    const std::size_t seats = own_moves == OwnMoves::Opponents ? 1 : inner.seats;
+    if (sizes(out) != sizes(inner) || out.seats != seats) {
+      throw std::invalid_argument("The wrapper's buffers do not fit its inner batch's.");
+    }
+    if (const nb::object moves = wrapper.attr("inner").attr("seat_moves"); !moves.is_none()) {
+      seat_moves_.emplace(moves, inner.slots * inner.seats, "seat_moves");
+    }
+  }
+
+  // Once the inner batch has been reset in these slots.
+  void start(nb::handle wrapper, nb::handle where, nb::handle agents) const {
+    Call call = begin(wrapper, where, agents);
+    const std::vector<std::uint8_t> chosen = call.where;
+    each_slot(chosen, [&](std::size_t slot) {
+      forget_owed(slot);
+      pay(slot);
+      out_.elapsed[slot] = ended_early_[slot] = 0;
+    });
+    play_on(call);
+    each_slot(chosen, [&](std::size_t slot) {
+      started_[slot] = true;
+      ended_early_[slot] = inner_.ended(slot);
+      if (ended_early_[slot] || !call.published[slot]) publish(slot);
+    });
+  }
+
+  void step(nb::handle wrapper, nb::handle actions, nb::handle where, nb::handle agents) const {
+    const std::size_t parts = out_.layout.components();
+    const Values<const std::int64_t> own(actions, out_.slots * out_.seats * parts, "actions");
+    Call call = begin(wrapper, where, agents);
+    const std::vector<std::uint8_t> chosen = call.where;
+    out_.check(own.data(), chosen.data(), started_.data());
+    each_slot(chosen, [&](std::size_t slot) { call.where[slot] = !ended_early_[slot]; });
+    each_slot(chosen, [&](std::size_t slot) {
+      out_.elapsed[slot] = ended_early_[slot] != 0;
+      each_seat(slot, [&](std::size_t ours, std::size_t theirs) {
+        std::copy_n(&own[ours * parts], parts, &call.actions[theirs * parts]);
+      });
+    });
+    move(call);
+    play_on(call);
+    each_slot(chosen, [&](std::size_t slot) {
+      ended_early_[slot] = false;
+      if (!call.published[slot]) publish(slot);
+      pay(slot);
+      forget_owed(slot);
+    });
+  }
+
+  void publish_all() const {
+    for (std::size_t slot = 0; slot < out_.slots; ++slot) publish(slot);
+  }
+
+ private:
+  // What one call works with. It is the call's own, so threads may step different slots at once.
+  struct Call {
+    nb::handle wrapper;
+    nb::object inner;
+    // The slots that move next, and their inner actions.
+    std::vector<std::uint8_t> where;
+    std::vector<std::int64_t> actions;
+    // By slot, or empty: as in Seating.
+    std::vector<int> seats, agents;
+    std::vector<std::uint8_t> published;
+  };
+
+  // Follows the moves that the engine plays by itself, while their results are still in the cache.
+  class Follower final : public Seating {
+   public:
+    Follower(const Autoplay& loop, Call& call) : loop_(loop), call_(call) {
+      seats = call.seats.data();
+      agents = call.agents.data();
+    }
+
+    void moved(std::size_t slot, bool own, bool last) override {
+      loop_.add_up(slot, own);
+      if (last) loop_.publish(slot);
+      call_.published[slot] = last;
+    }
+
+   private:
+    const Autoplay& loop_;
+    Call& call_;
+  };
+
+  Call begin(nb::handle wrapper, nb::handle where, nb::handle agents) const {
+    const std::size_t slots = out_.slots;
+    Call call{wrapper, wrapper.attr("inner"), std::vector<std::uint8_t>(slots, 1), {}, {}, {}, {}};
+    if (!where.is_none()) {
+      const Values<const std::uint8_t> given(where, slots, "where");
+      std::copy_n(given.data(), slots, call.where.begin());
+    }
+    call.actions.resize(slots * inner_.seats * inner_.layout.components());
+    call.published.resize(slots);
+    if (agents.is_none() || inner_.seats == 1) return call;
+    const Values<const int> given(agents, slots, "agents");
+    call.agents.assign(given.data(), given.data() + slots);
+    call.seats.resize(slots);
+    each_slot(call.where,
+              [&](std::size_t slot) { call.seats[slot] = static_cast<int>(inner_seat(slot)); });
+    return call;
+  }
+
+  template <class Visit>
+  void each_slot(const std::vector<std::uint8_t>& where, const Visit& visit) const {
+    for (std::size_t slot = 0; slot < out_.slots; ++slot) {
+      if (where[slot]) visit(slot);
+    }
+  }
+
+  // The inner seat that one of our rows stands for.
+  std::size_t inner_seat(std::size_t row) const {
+    const auto seat = static_cast<std::uint64_t>(seats_[row]);
+    if (seat >= inner_.seats) throw std::invalid_argument("The batch has no such seat.");
+    return static_cast<std::size_t>(seat);
+  }
+
+  // Calls `visit(our row, the inner row)` for each seat that the caller plays.
+  template <class Visit>
+  void each_seat(std::size_t slot, const Visit& visit) const {
+    for (std::size_t row = slot * out_.seats; row < (slot + 1) * out_.seats; ++row) {
+      visit(row, slot * inner_.seats + inner_seat(row));
+    }
+  }
+
+  // In a wrapper of one seat: the inner row of the caller's.
+  std::size_t callers_row(std::size_t slot) const { return slot * inner_.seats + inner_seat(slot); }
+
+  void play_on(Call& call) const {
+    for (;;) {
+      bool any = false;
+      each_slot(call.where, [&](std::size_t slot) {
+        call.where[slot] = !inner_.ended(slot) && is_own_move(slot, call);
+        any = any || call.where[slot];
+      });
+      if (!any) return;
+      if (PyErr_CheckSignals() != 0) throw nb::python_error();
+      move(call);
+    }
+  }
+
+  // Forced moves are left in the call's actions.
+  bool is_own_move(std::size_t slot, Call& call) const {
+    if (!inner_.anyone_acts(slot)) return own_moves_ == OwnMoves::Waits;
+    if (own_moves_ == OwnMoves::Opponents) return !inner_.acting[callers_row(slot)];
+    if (own_moves_ == OwnMoves::Waits) return false;
+    const MaskLayout& layout = inner_.layout;
+    for (std::size_t row = slot * inner_.seats; row < (slot + 1) * inner_.seats; ++row) {
+      std::int64_t* action = &call.actions[row * layout.components()];
+      if (inner_.acting[row] && !layout.only(inner_.mask(row), action)) return false;
+    }
+    return true;
+  }
+
+  // Asks Python for the actions of the other seats that act, but for those that the engine plays.
+  // Returns whether there were any.
+  template <class IsDirect>
+  bool ask_opponents(Call& call, const IsDirect& is_direct) const {
+    const std::size_t seats = inner_.seats, rows = inner_.slots * seats;
+    std::vector<std::uint8_t> wanted;
+    each_slot(call.where, [&](std::size_t slot) {
+      if (is_direct(slot)) return;
+      for (std::size_t row = slot * seats; row < (slot + 1) * seats; ++row) {
+        if (row == callers_row(slot) || !inner_.acting[row]) continue;
+        wanted.resize(rows);
+        wanted[row] = true;
+      }
+    });
+    if (wanted.empty()) return false;
+    const nb::object answer =
+        call.wrapper.attr("_opponent_actions")(seat_flags_.copy_of(wanted.data()));
+    const Values<const std::int64_t> chosen(answer, call.actions.size(), "The opponent's choice");
+    const std::size_t parts = inner_.layout.components();
+    for (std::size_t row = 0; row < rows; ++row) {
+      if (!wanted[row]) continue;
+      if (!inner_.layout.allows(inner_.mask(row), &chosen[row * parts])) {
+        throw std::invalid_argument("The opponent chose an illegal action in slot " +
+                                    std::to_string(row / seats) + ". It must follow its mask.");
+      }
+      std::copy_n(&chosen[row * parts], parts, &call.actions[row * parts]);
+    }
+    return true;
+  }
+
+  void move(Call& call) const {
+    nb::object owner, later_owner;
+    DirectBatch* engine = call.agents.empty() ? nullptr : inner_.direct(call.inner, owner);
+    const auto is_direct = [&](std::size_t slot) {
+      return engine && call.agents[slot] != kNoAgent;
+    };
+    const bool asked = own_moves_ == OwnMoves::Opponents && ask_opponents(call, is_direct);
+    if (asked && engine != nullptr && inner_.direct(call.inner, later_owner) != engine) {
+      // An opponent has given the batch more to do, so the engine's agents are asked through it.
+      ask_opponents(call, [&](std::size_t slot) { return !is_direct(slot); });
+      engine = nullptr;
+    }
+    // Whether the move counts towards the caller's time, if the batch does not say.
+    std::vector<std::uint8_t> own(out_.slots);
+    each_slot(call.where, [&](std::size_t slot) {
+      own[slot] = counts_all_ || inner_.acting[callers_row(slot)] || !inner_.anyone_acts(slot);
+    });
+    if (engine == nullptr) {
+      inner_.step(call.inner, call.actions.data(), call.where.data());
+    } else {
+      Follower follower(*this, call);
+      engine->step_directly(call.where.data(), call.actions.data(), &follower);
+    }
+    each_slot(call.where, [&](std::size_t slot) {
+      if (!is_direct(slot)) add_up(slot, own[slot]);
+    });
+  }
+
+  void add_up(std::size_t slot, bool own) const {
+    std::int64_t moves = counts_all_ || own ? inner_.elapsed[slot] : 0;
+    if (seat_moves_ && !counts_all_) moves = (*seat_moves_)[callers_row(slot)];
+    out_.elapsed[slot] = static_cast<std::int32_t>(out_.elapsed[slot] + moves);
+    const std::size_t terms = out_.terms;
+    each_seat(slot, [&](std::size_t ours, std::size_t theirs) {
+      owed_[ours] += inner_.rewards[theirs];
+      for (std::size_t term = 0; term < terms; ++term) {
+        owed_terms_[ours * terms + term] += inner_.reward_terms[theirs * terms + term];
+      }
+    });
+  }
+
+  void pay(std::size_t slot) const {
+    const std::size_t first = slot * out_.seats, terms = out_.terms;
+    std::copy_n(owed_.data() + first, out_.seats, out_.rewards.data() + first);
+    std::copy_n(owed_terms_.data() + first * terms, out_.seats * terms,
+                out_.reward_terms.data() + first * terms);
+  }
+
+  void forget_owed(std::size_t slot) const {
+    std::fill_n(owed_.data() + slot * out_.seats, out_.seats, 0.0f);
+    std::fill_n(owed_terms_.data() + slot * out_.seats * out_.terms, out_.seats * out_.terms, 0.0f);
+  }
+
+  // An episode that ended early is shown as live, with one legal action.
+  void publish(std::size_t slot) const {
+    const bool hidden = ended_early_[slot];
+    each_seat(slot, [&](std::size_t ours, std::size_t theirs) {
+      for (std::size_t at = 0; at < out_.fields.size(); ++at) {
+        const Rows::Field& field = out_.fields[at];
+        std::memmove(field.at(ours), inner_.fields[at].at(theirs), field.row_bytes);
+      }
+      std::memmove(out_.mask(ours), hidden ? out_.layout.first_action() : inner_.mask(theirs),
+                   out_.layout.bytes());
+      out_.routes[ours] = inner_.routes[theirs];
+      out_.acting[ours] = hidden || inner_.acting[theirs];
+      out_.outcomes[ours] = hidden ? std::int8_t{0} : inner_.outcomes[theirs];
+    });
+    for (const auto flags :
+         {&Rows::terminated, &Rows::truncated, &Rows::failed, &Rows::game_over}) {
+      (out_.*flags)[slot] = !hidden && (inner_.*flags)[slot];
+    }
+    const std::size_t first = slot * out_.stat_count;
+    std::copy_n(inner_.stats.data() + first, out_.stat_count, out_.stats.data() + first);
+  }
+
+  const Rows &out_, &inner_;
+  OwnMoves own_moves_;
+  bool counts_all_;
+  Values<const std::int64_t> seats_;
+  Values<float> owed_, owed_terms_;
+  Rows::Flags started_, ended_early_;
+  std::optional<Values<const std::int32_t>> seat_moves_;
+  ArrayMaker seat_flags_;
+};
+
+}  // namespace
+
+void bind_autoplay(nb::module_ module) {
+  module.attr("no_agent") = kNoAgent;
+  nb::enum_<OwnMoves>(module, "OwnMoves")
+      .value("FORCED", OwnMoves::Forced)
+      .value("WAITS", OwnMoves::Waits)
+      .value("OPPONENTS", OwnMoves::Opponents);
+  nb::class_<Autoplay>(module, "Autoplay")
+      .def(nb::init<nb::handle, const Rows&, const Rows&, OwnMoves>(), "wrapper"_a, "out"_a,
+           "inner"_a, "own_moves"_a, nb::keep_alive<1, 3>(), nb::keep_alive<1, 4>())
+      .def("start", &Autoplay::start, "wrapper"_a, "where"_a.none(), "agents"_a.none())
+      .def("step", &Autoplay::step, "wrapper"_a, "actions"_a, "where"_a.none(), "agents"_a.none())
+      .def("publish", &Autoplay::publish_all);
+}
+
+}  // namespace core

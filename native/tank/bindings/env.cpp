@@ -48,12 +48,15 @@ class LiveSeat {
       Event& event = add(Event::Kind::Scanned, self.id, 0);
       std::tie(event.other, event.energy, event.place.x, event.place.y, event.heading,
                event.speed) = scan;
+      event.way = unit(event.heading);
     }
     for (const HitRow& hit : hits) {
       Event& event = add(Event::Kind::BulletHitBot, 0, 0);
       std::tie(event.bot, event.other, event.bullet.power, event.damage, event.energy) = hit;
     }
-    tracker_.see({std::min(turn, kLastTurn), self, enemies, events});
+    std::vector<const Event*> told;
+    for (const Event& event : events) told.push_back(&event);
+    tracker_.see({std::min(turn, kLastTurn), self, unit(self.heading), enemies, told});
   }
 
   void observe(const core::Array<float>& features) const {

@@ -66,8 +66,27 @@ class OpenRound {
     return rows;
   }
 
-  std::vector<nb::dict> events() const { return objects(round_->events()); }
-  std::vector<nb::dict> events_for(int id) { return objects(tick(id).events); }
+  std::vector<nb::dict> events() const {
+    std::vector<nb::dict> listed;
+    for (const Event& event : round_->events()) listed.push_back(to_object(event));
+    return listed;
+  }
+
+  // Of two bullets that meet, a bot is told of its own first.
+  std::vector<nb::dict> events_for(int id) {
+    std::vector<nb::dict> listed;
+    const Event* last = nullptr;
+    for (const Event* told : tick(id).events) {
+      Event event = *told;
+      if (event.kind == Event::Kind::BulletHitBullet && (event.bot != id || told == last)) {
+        std::swap(event.bullet, event.struck);
+        std::swap(event.bot, event.other);
+      }
+      listed.push_back(to_object(event));
+      last = told;
+    }
+    return listed;
+  }
 
   std::map<std::string, double> score(int id) const {
     const Score score = round_->score(seat(id));
@@ -94,13 +113,6 @@ class OpenRound {
   Tick tick(int id) { return round_->tick(seat(id), *told_); }
 
  private:
-  template <class Events>
-  static std::vector<nb::dict> objects(const Events& events) {
-    std::vector<nb::dict> listed;
-    for (const Event& event : events) listed.push_back(to_object(event));
-    return listed;
-  }
-
   void admit(int id) {
     if (round_->turn() > 0) throw std::invalid_argument("Add every bot before the first turn.");
     if (round_->size() == kMostBots) {
@@ -121,8 +133,8 @@ class OpenRound {
   std::map<int, int> seats_;
   // Megabytes, of which a small round touches little.
   std::unique_ptr<Round<kMostBots>> round_ = std::make_unique_for_overwrite<Round<kMostBots>>();
-  std::unique_ptr<Round<kMostBots>::Events> told_ =
-      std::make_unique_for_overwrite<Round<kMostBots>::Events>();
+  std::unique_ptr<Round<kMostBots>::Told> told_ =
+      std::make_unique_for_overwrite<Round<kMostBots>::Told>();
 };
 
 Setup make_setup(int width, int height, double gun_cooling, int inactivity_turns) {

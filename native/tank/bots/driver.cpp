@@ -33,9 +33,9 @@ void Driver::Swing::follow(double now) {
 
 void Driver::follow(const Tick& tick) {
   self_ = tick.self;
-  for (const Event& event : tick.events) {
-    if (event.kind == Event::Kind::Fired) intent_.firepower = 0;
-    if (event.kind == Event::Kind::HitWall || event.rammed) distance_ = 0;
+  for (const Event* event : tick.events) {
+    if (event->kind == Event::Kind::Fired) intent_.firepower = 0;
+    if (event->kind == Event::Kind::HitWall || event->rammed) distance_ = 0;
   }
   body_.follow(self_.heading);
   gun_.follow(self_.gun_heading);

@@ -1,7 +1,6 @@
 #include "tank/bots/sample_bot.h"
 
 #include <algorithm>
-#include <utility>
 
 #include "core/seeds.h"
 
@@ -50,14 +49,13 @@ Intent SampleBot::answer(const Tick& tick) {
 }
 
 void SampleBot::queue(const Tick& tick) {
-  constexpr std::array kHeard{std::pair{Event::Kind::HitWall, Trigger::Wall},
-                              std::pair{Event::Kind::HitBot, Trigger::Crash},
-                              std::pair{Event::Kind::Scanned, Trigger::Scan}};
-  for (const auto& [kind, trigger] : kHeard) {
-    for (const Event& event : tick.events) {
-      if (event.kind != kind || !routine(trigger) || waiting_.full()) continue;
-      waiting_.push({trigger, tick.turn, event.place, event.energy, event.rammed});
-    }
+  for (const Event* event : tick.events) {
+    const Trigger trigger = event->kind == Event::Kind::Scanned   ? Trigger::Scan
+                            : event->kind == Event::Kind::HitBot  ? Trigger::Crash
+                            : event->kind == Event::Kind::HitWall ? Trigger::Wall
+                                                                  : Trigger::Start;
+    if (trigger == Trigger::Start || !routine(trigger) || waiting_.full()) continue;
+    waiting_.push({trigger, tick.turn, event->place, event->energy, event->rammed});
   }
 }
 

@@ -87,7 +87,7 @@ struct Game {
       }
       player.agent = agent;
     }
-    typename Field::Events told;
+    typename Field::Told told;
     for (int turn = 0; turn < state.turns_per_step && !round.over(); ++turn) {
       for (int seat = 0; seat < Seats; ++seat) {
         if (!acts(state, seat)) continue;
@@ -132,7 +132,7 @@ struct Game {
  private:
   static void play_turn(State& state) {
     state.round.play_turn();
-    typename Field::Events told;
+    typename Field::Told told;
     for (int seat = 0; seat < Seats; ++seat) {
       if (state.round.took_part(seat))
         state.players[seat].tracker.see(state.round.tick(seat, told));

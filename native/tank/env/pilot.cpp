@@ -19,13 +19,18 @@ Point meeting_place(const Tracker& tracker, const Track& target, Aim aim, Point 
   if (aim == Aim::HeadOn) return target.place;
   Point velocity = aim == Aim::Drift ? target.drift : target.velocity();
   const Point curve = aim == Aim::Circular ? unit(target.turn_rate) : Point{1, 0};
+  const Setup& setup = tracker.setup();
+  const Point far_corner{setup.width - kBotRadius, setup.height - kBotRadius};
   Point place = target.place;
   // `age` is the bullet's, and it hits a step ahead of itself.
   for (int age = target.seen_on - tracker.turn(); age < kLongestFlight; ++age) {
     const Point next = place + velocity;
-    if (next != inside(tracker.setup(), next)) return inside(tracker.setup(), next);
+    const Point room = far_corner - next;
+    if (std::min(next.x, next.y) < kBotRadius || std::min(room.x, room.y) < 0) {
+      return inside(setup, next);
+    }
     place = next;
-    velocity = rotated(velocity, curve);
+    if (aim == Aim::Circular) velocity = rotated(velocity, curve);
     if (age > 0 && within(place, muzzle, bullet_speed(power) * (age + 1) + kBotRadius / 2)) break;
   }
   return place;

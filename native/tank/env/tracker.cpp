@@ -30,26 +30,29 @@ void Tracker::begin(const Setup& setup) {
 }
 
 void Tracker::see(const Tick& tick) {
-  const Bot last = turn_ == 0 ? tick.self : self_;
+  const Bot& last = turn_ == 0 ? tick.self : self_;
+  const Point last_place = last.place;
+  const double last_speed = last.speed;
   turn_ = tick.turn;
-  if (tick.self.heading != self_.heading) way_ = unit(tick.self.heading);
+  way_ = tick.way;
   self_ = tick.self;
   enemies_ = tick.enemies;
-  // In the server's order, since a scan shows energy after crashes and before bullets.
-  for (const Event& event : tick.events) {
-    if (event.kind == Kind::Fired) tally_.fired += event.bullet.power;
-    if (event.kind != Kind::HitWall && event.kind != Kind::HitBot) continue;
-    crashed_on_ = turn_;
-    tally_.taken += event.kind == Kind::HitBot ? kRamDamage : wall_damage(last.speed);
-    if (Track* track = event.kind == Kind::HitBot ? find(event.other) : nullptr) {
-      track->energy -= kRamDamage;
+  // In their order, a scan shows energy after crashes and before bullets.
+  for (const Event* event : tick.events) {
+    if (event->kind == Kind::Scanned) {
+      scanned(*event, last_place);
+    } else if (event->kind == Kind::Fired) {
+      tally_.fired += event->bullet.power;
+    } else if (event->kind == Kind::BulletHitBot) {
+      bullet_hit(*event);
+    } else if (event->kind == Kind::HitWall) {
+      crashed_on_ = turn_;
+      tally_.taken += wall_damage(last_speed);
+    } else if (event->kind == Kind::HitBot) {
+      crashed_on_ = turn_;
+      tally_.taken += kRamDamage;
+      if (Track* track = find(event->other)) track->energy -= kRamDamage;
     }
-  }
-  for (const Event& event : tick.events) {
-    if (event.kind == Kind::Scanned) scanned(event, last.place);
-  }
-  for (const Event& event : tick.events) {
-    if (event.kind == Kind::BulletHitBot) bullet_hit(event);
   }
   forget();
   if (tracks_.size() > 1) rank_tracks();
@@ -64,15 +67,16 @@ void Tracker::scanned(const Event& scan, Point own_last_place) {
   Track* track = find(scan.other);
   if (track == nullptr) {
     if (tracks_.full()) tracks_.pop();
-    tracks_.push({.id = scan.other, .way = unit(scan.heading), .steady_since = turn_});
+    tracks_.push({.id = scan.other, .steady_since = turn_});
     track = &tracks_.back();
   } else {
     const double turns = std::max(turn_ - track->seen_on, 1);
     const double drop = track->energy - scan.energy;
-    const Point ahead = scan.place + track->velocity();
-    const bool hit_wall =
-        scan.speed == 0 && wall_damage(track->speed) > 0 && ahead != inside(setup_, ahead);
-    if (between(drop, kLeastDrop, kMostDrop) && !hit_wall) {
+    const auto hit_wall = [&] {
+      const Point ahead = scan.place + track->velocity();
+      return scan.speed == 0 && wall_damage(track->speed) > 0 && ahead != inside(setup_, ahead);
+    };
+    if (between(drop, kLeastDrop, kMostDrop) && !hit_wall()) {
       track->fired_on = turn_;
       track->power = std::min(drop, kMostPower);
       const Point line = own_last_place - track->place;
@@ -84,11 +88,11 @@ void Tracker::scanned(const Event& scan, Point own_last_place) {
     track->turn_rate = relative(scan.heading - track->heading) / turns;
     track->acceleration = (scan.speed - track->speed) / turns;
     if (scan.speed != track->speed) track->steady_since = turn_;
-    if (scan.heading != track->heading) track->way = unit(scan.heading);
   }
   track->seen_on = turn_;
   track->place = scan.place;
   track->heading = scan.heading;
+  track->way = scan.way;
   track->speed = scan.speed;
   track->energy = scan.energy;
 }

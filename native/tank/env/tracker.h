@@ -41,7 +41,7 @@ struct Tally {
   double fired = 0;
 };
 
-// What a bot can know, from its own ticks alone. Their events may come in any order of kinds.
+// What a bot can know, from its own ticks alone.
 class Tracker {
  public:
   void begin(const Setup& setup);

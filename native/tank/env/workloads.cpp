@@ -51,7 +51,7 @@ std::int64_t random_turns(std::int64_t count, std::uint64_t seed) {
 std::int64_t sample_turns(std::int64_t count, std::uint64_t seed) {
   core::Random random(seed);
   std::array<SampleBot, kDuelBots> bots;
-  Duel::Field::Events told;
+  Duel::Field::Told told;
   std::int64_t turns = 0;
   while (turns < count) {
     for (SampleBot& bot : bots) {

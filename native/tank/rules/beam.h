@@ -1,7 +1,9 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cmath>
+#include <utility>
 
 #include "tank/rules/physics.h"
 
@@ -18,18 +20,22 @@ class Beam {
 
   // Whether it touches a bot. Most are plainly in or out, which takes no sine to see.
   bool sees(Point bot) const {
-    if (!within(bot, origin_, kRadarRange + kBotRadius + kDoubt)) return false;
     const Point way = bot - origin_, right = roughly(right_), left = roughly(left_);
+    if (!within(bot, origin_, kRadarRange - kBotRadius)) return exactly_sees(bot);
+    const double doubt = kLeastDoubt + kDoubtByDistance * (std::abs(way.x) + std::abs(way.y));
     const double past_right = cross(right, way), past_left = cross(left, way);
-    if (past_right > kDoubt && past_left < -kDoubt && right_ != left_) {
-      return within(bot, origin_, kRadarRange + kBotRadius) || exactly_sees(bot);
-    }
-    const auto clear = [&](Point edge, double past) {
-      return std::abs(past) > kBotRadius + kDoubt || dot(edge, way) < -kBotRadius - kDoubt;
+    // The least that the bot is clear of an edge by, and the least that it overlaps it by.
+    const auto off_edge = [&](Point edge, double past) {
+      const double along = dot(edge, way);
+      return std::pair(std::max(std::abs(past), -along) - kBotRadius,
+                       std::min(kBotRadius - std::abs(past), along));
     };
-    const bool may_be_between = past_right > -kDoubt && past_left < kDoubt;
-    if (!may_be_between && clear(right, past_right) && clear(left, past_left)) return false;
-    return exactly_sees(bot);
+    const auto [outside_right, inside_right] = off_edge(right, past_right);
+    const auto [outside_left, inside_left] = off_edge(left, past_left);
+    const double between_edges = right_ != left_ ? std::min(past_right, -past_left) : -kRadarRange;
+    const double inside = std::max({between_edges, inside_right, inside_left});
+    const double outside = std::min({-between_edges, outside_right, outside_left});
+    return std::max(inside, outside) > doubt ? inside > doubt : exactly_sees(bot);
   }
 
   bool exactly_sees(Point bot) const {
@@ -44,9 +50,10 @@ class Beam {
   }
 
  private:
-  // A rough edge is within a quarter of a degree, which is 5.4 units at the radar's range.
+  // A rough edge is within a quarter of a degree, which is 0.0044 of a distance.
   static constexpr int kMarksADegree = 2;
-  static constexpr double kDoubt = 6;
+  static constexpr double kDoubtByDistance = 0.0045;
+  static constexpr double kLeastDoubt = 1e-3;
 
   static inline const auto kMarks = [] {
     std::array<Point, 360 * kMarksADegree + 1> marks;

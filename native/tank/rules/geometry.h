@@ -44,19 +44,22 @@ inline double less_whole_turns(double degrees) {
   return std::abs(degrees) < 720 ? degrees - std::copysign(360, degrees) : std::fmod(degrees, 360);
 }
 
+// Looked up, since a branch would often be guessed wrong. Adding -0 changes no bit.
+inline constexpr double kShifts[]{-0.0, 360, -360};
+
 // From 0 to 360.
 inline double absolute(double degrees) {
   const double rest = less_whole_turns(degrees);
-  return rest >= 0 ? rest : rest + 360;
+  return rest + kShifts[rest < 0];
 }
 
 // From -180 to 180.
 inline double relative(double degrees) {
   const double rest = less_whole_turns(degrees);
-  return rest >= 180 ? rest - 360 : rest < -180 ? rest + 360 : rest;
+  return rest + kShifts[(rest < -180) + 2 * (rest >= 180)];
 }
 
-inline double limited(double value, double most) { return std::clamp(value, -most, most); }
+inline double limited(double value, double most) { return std::min(std::max(value, -most), most); }
 
 inline bool between(double value, double a, double b) {
   return std::min(a, b) <= value && value <= std::max(a, b);
@@ -87,18 +90,5 @@ inline bool crosses(Segment a, Segment b) {
   };
   return area == 0 && overlap(&Point::x) && overlap(&Point::y);
 }
-
-// `unit`, for a heading that often stays the same.
-class Compass {
- public:
-  Point towards(double degrees) {
-    if (degrees != degrees_) way_ = unit(degrees_ = degrees);
-    return way_;
-  }
-
- private:
-  double degrees_ = 0;
-  Point way_{1, 0};
-};
 
 }  // namespace tank

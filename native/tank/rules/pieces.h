@@ -54,7 +54,7 @@ struct Event {
     Fired,            // bullet
     HitWall,          //
     HitBot,           // other, with its energy and place; rammed
-    Scanned,          // other, with its energy, place, heading and speed
+    Scanned,          // other, with its energy, place, heading, way and speed
     BulletHitWall,    // bullet
     BulletHitBullet,  // bullet and struck, which is other's
     BulletHitBot,     // bullet and damage; other is the victim, with its energy
@@ -65,16 +65,18 @@ struct Event {
   bool rammed;
   int bot, other;
   double energy, heading, speed, damage;
-  Point place;
+  Point place, way;
   Bullet bullet, struck;
 };
 
-// What the server tells one bot after a turn.
+// What the server tells one bot after a turn. A `way` is `unit` of a heading, which is slow.
 struct Tick {
   int turn;
-  Bot self;
+  const Bot& self;
+  Point way;
   int enemies;
-  std::span<const Event> events;
+  // In the order of their kinds, which is that of a turn's steps.
+  std::span<const Event* const> events;
 };
 
 }  // namespace tank

@@ -32,6 +32,11 @@ void remove_where(List& list, const Gone& gone) {
   }
 }
 
+template <class Flights>
+void remove_spent(Flights& flights) {
+  remove_where(flights, [](const Flight& flight) { return flight.spent; });
+}
+
 }  // namespace
 
 template <int N>
@@ -49,7 +54,7 @@ void Round<N>::begin(const Setup& setup, std::uint64_t seed) {
 template <int N>
 void Round<N>::add(const Bot& bot, bool droid) {
   living_.push(size());
-  seats_.push({.bot = bot, .droid = droid});
+  seats_.push({.bot = bot, .way = unit(bot.heading), .droid = droid});
 }
 
 template <int N>
@@ -82,7 +87,9 @@ void Round<N>::play_turn() {
     for (const int seat : living_) stop_at_wall(seats_[seat]);
   }
   collide_bots();
-  for (const int seat : living_) seats_[seat].bot.place = pulled_back(seats_[seat]);
+  for (const int seat : living_) {
+    if (is_outside(seats_[seat].bot.place)) seats_[seat].bot.place = pulled_back(seats_[seat]);
+  }
   for (const int seat : living_) scan(seats_[seat]);
   if (!flights_.empty()) {
     fly_bullets();
@@ -109,6 +116,7 @@ void Round<N>::work_gun(int index) {
   const double heading = assisted ? absolute(angle_of(*seat.scanned - bot.place)) : bot.gun_heading;
   const Bullet bullet{++bullets_fired_, bot.id, std::min(asked, kMostPower), bot.place, heading};
   flights_.push({bullet, bot.place, unit(heading), bot.place, index, 0, false});
+  flights_.back().next = flights_.back().at(1);
   report(Kind::Fired, bot.id).bullet = bullet;
   bot.heat = gun_heat(bullet.power);
   bot.energy -= asked;  // All of it, even above the most power.
@@ -123,7 +131,7 @@ void Round<N>::move(Seat& seat) {
   if (!bot.enabled()) return;
 
   bot.speed = next_speed(bot.speed, intent.target_speed);
-  if (bot.speed != 0) bot.place = bot.place + seat.compass.towards(bot.heading) * bot.speed;
+  if (bot.speed != 0) bot.place = bot.place + seat.way * bot.speed;
 
   const double body = bot.turn_rate = limited(intent.turn_rate, body_rate(bot.speed));
   bot.gun_turn_rate = limited(intent.gun_turn_rate, kGunRate);
@@ -141,8 +149,15 @@ void Round<N>::move(Seat& seat) {
     seat.turned |= heading != before;
   };
   swing(bot.heading, body);
+  if (seat.turned) seat.way = unit(bot.heading);
   swing(bot.gun_heading, gun);
   swing(bot.radar_heading, radar);
+}
+
+template <int N>
+bool Round<N>::is_outside(Point place) const {
+  return (std::min(place.x, place.y) < kBotRadius) | (place.x + kBotRadius > setup_.width) |
+         (place.y + kBotRadius > setup_.height);
 }
 
 // Back along the bot's path. Where it crossed two walls, only the top or bottom one counts.
@@ -165,7 +180,7 @@ Point Round<N>::pulled_back(const Seat& seat) const {
 template <int N>
 void Round<N>::stop_at_wall(Seat& seat) {
   Bot& bot = seat.bot;
-  const Point place = pulled_back(seat);
+  const Point place = is_outside(bot.place) ? pulled_back(seat) : bot.place;
   const bool stopped = place != bot.place;
   seat.told_of_wall = stopped && !seat.told_of_wall;
   if (seat.told_of_wall) {
@@ -230,25 +245,28 @@ void Round<N>::scan(Seat& seat) {
     event.energy = other.energy;
     event.place = other.place;
     event.heading = other.heading;
+    event.way = seats_[index].way;
     event.speed = other.speed;
   }
 }
 
 template <int N>
 void Round<N>::fly_bullets() {
+  const int reported = events_.size();
+  const double width = setup_.width, height = setup_.height;
   for (Flight& flight : flights_) {
-    const auto [x, y] = flight.bullet.place = flight.at(++flight.age);
-    flight.next = flight.at(flight.age + 1);
-    flight.spent = x <= 0 || y <= 0 || x >= setup_.width || y >= setup_.height;
+    const auto [x, y] = flight.bullet.place = flight.next;
+    flight.next = flight.at(++flight.age + 1);
+    flight.spent = (std::min(x, y) <= 0) | (x >= width) | (y >= height);
     if (flight.spent) report(Kind::BulletHitWall, flight.bullet.owner).bullet = flight.bullet;
   }
-  remove_where(flights_, [](const Flight& flight) { return flight.spent; });
+  if (events_.size() > reported) remove_spent(flights_);
 }
 
 // A bullet hits what lies on its next step, and all that does: it is removed only afterwards.
 template <int N>
 void Round<N>::collide_bullets() {
-  const int count = flights_.size();
+  const int count = flights_.size(), reported = events_.size();
   for (int a = 0; a < count; ++a) {
     for (int b = a + 1; b < count; ++b) {
       Flight &first = flights_[a], &second = flights_[b];
@@ -263,11 +281,11 @@ void Round<N>::collide_bullets() {
   for (Flight& flight : flights_) {
     for (const int seat : living_) {
       const Point place = bot(seat).place;
-      if (seat == flight.seat || !within(flight.next, place, kBulletReach)) continue;
+      if ((seat == flight.seat) | !within(flight.next, place, kBulletReach)) continue;
       if (touches(flight.step(), place, kBotRadius)) hit(flight, seat);
     }
   }
-  remove_where(flights_, [](const Flight& flight) { return flight.spent; });
+  if (events_.size() > reported) remove_spent(flights_);
 }
 
 template <int N>
@@ -317,29 +335,8 @@ void Round<N>::bury() {
 
 template <int N>
 Event& Round<N>::report(Kind kind, int bot, int other) {
-  events_.push({});
-  Event& event = events_.back();
-  event.kind = kind;
-  event.bot = bot;
-  event.other = other;
-  return event;
-}
-
-template <int N>
-Tick Round<N>::tick(int seat, Events& told) const {
-  const Bot& self = bot(seat);
-  told.clear();
-  for (const Event& event : events_) {
-    if (event.kind == Kind::Died) continue;  // The server sends no bot a death, not even its own.
-    if (event.bot == self.id) told.push(event);
-    if (event.other != self.id) continue;
-    if (event.kind == Kind::BulletHitBot || event.kind == Kind::BulletHitBullet) told.push(event);
-    if (event.kind == Kind::BulletHitBullet) {
-      std::swap(told.back().bullet, told.back().struck);
-      std::swap(told.back().bot, told.back().other);
-    }
-  }
-  return {turn_, self, living() - self.alive(), {told.begin(), told.end()}};
+  events_.push({kind, false, bot, other, 0, 0, 0, 0, {}, {}, {}, {}});
+  return events_.back();
 }
 
 template <int N>

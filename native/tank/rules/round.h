@@ -36,6 +36,8 @@ class Round {
   static constexpr int kMostBullets = 128 * MostBots;
   static constexpr int kMostEvents = 2 * MostBots * MostBots + 16 * MostBots;
   using Events = core::FixedList<Event, kMostEvents>;
+  // A bot hears twice of two of its own bullets that meet.
+  using Told = std::array<const Event*, 2 * kMostEvents>;
 
   // Empties the arena. `seed` is for the places that the round draws.
   void begin(const Setup& setup, std::uint64_t seed);
@@ -64,8 +66,20 @@ class Round {
   const core::FixedList<Flight, kMostBullets>& flights() const { return flights_; }
   // The last turn's, as an observer hears them.
   const Events& events() const { return events_; }
-  // The last turn as one bot is told it. The tick's events are kept in `told`.
-  Tick tick(int seat, Events& told) const;
+  // The last turn as one bot is told it. The tick lasts as long as `told`, or until the next turn.
+  Tick tick(int seat, Told& told) const {
+    const Bot& self = bot(seat);
+    std::size_t count = 0;
+    for (const Event& event : events_) {
+      // The server sends no bot a death, not even its own.
+      told[count] = &event;
+      count += (event.bot == self.id) & (event.kind != Event::Kind::Died);
+      told[count] = &event;
+      count += (event.other == self.id) & ((event.kind == Event::Kind::BulletHitBot) |
+                                           (event.kind == Event::Kind::BulletHitBullet));
+    }
+    return {turn_, self, seats_[seat].way, living() - self.alive(), {told.data(), count}};
+  }
 
   Score score(int seat) const { return seats_[seat].ledger.score(); }
   // From 1, and shared in a tie. It is 0 if nobody has scored.
@@ -76,9 +90,9 @@ class Round {
 
   struct Seat {
     Bot bot;
+    Point way;  // its heading as a unit vector
     Intent intent{};
     Point came_from{};
-    Compass compass{};
     std::optional<Point> scanned{};  // in the last turn, for fire assist
     bool droid = false;
     bool turned = false;
@@ -97,6 +111,7 @@ class Round {
   void hit(Flight& flight, int victim);
   void bury();
 
+  bool is_outside(Point place) const;
   Point pulled_back(const Seat& seat) const;
   double fraction() { return static_cast<double>(random_.next() >> 11) * 0x1p-53; }
   Event& report(Event::Kind kind, int bot, int other = 0);

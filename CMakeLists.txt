@@ -59,7 +59,7 @@ endif()
 # The rules of every game: all of native/ that does not touch Python.
 file(GLOB_RECURSE rules CONFIGURE_DEPENDS native/*.cpp)
 set(bindings ${rules})
-list(FILTER rules EXCLUDE REGEX "/bindings/[^/]+$")
+list(FILTER rules EXCLUDE REGEX "/(bindings|kernels/simd)/[^/]+$")
 list(FILTER bindings INCLUDE REGEX "/bindings/[^/]+$")
 if(NOT SPARRING_SANITIZE)
   list(FILTER rules EXCLUDE REGEX "/library/[^/]+$")
@@ -67,6 +67,35 @@ endif()
 add_library(sparring_rules STATIC ${rules})
 target_link_libraries(sparring_rules PUBLIC sparring_core)
 optimise_across_files(sparring_rules)
+
+# The kernels, once for each instruction set. native/core/kernels/level.h picks one at run time.
+file(GLOB kernels CONFIGURE_DEPENDS native/core/kernels/simd/*.cpp)
+include(CheckCXXSourceCompiles)
+check_cxx_source_compiles("
+  #if !defined(__x86_64__) && !defined(_M_X64)
+  #error
+  #endif
+  int main() {}" is_x86)
+set(levels Baseline)
+if(is_x86)
+  list(APPEND levels Avx2 Avx512)
+endif()
+if(MSVC)
+  set(Avx2_flags /arch:AVX2)
+  set(Avx512_flags /arch:AVX512)
+else()
+  # GCC for Windows does not align the stack for wide vectors: GCC bug 54412.
+  set(Avx2_flags -mavx2 -mfma -mbmi
+    $<$<AND:$<BOOL:${MINGW}>,$<CXX_COMPILER_ID:GNU>>:-Wa$<COMMA>-muse-unaligned-vector-move>)
+  set(Avx512_flags ${Avx2_flags} -mavx512f)
+endif()
+foreach(level ${levels})
+  add_library(kernels_${level} OBJECT ${kernels})
+  target_link_libraries(kernels_${level} PRIVATE sparring_core)
+  target_compile_options(kernels_${level} PRIVATE ${${level}_flags})
+  target_compile_definitions(kernels_${level} PRIVATE SPARRING_LEVEL=${level} SPARRING_LEVEL_${level})
+  target_sources(sparring_rules PRIVATE $<TARGET_OBJECTS:kernels_${level}>)
+endforeach()
 
 if(SPARRING_SANITIZE)
   file(GLOB checks CONFIGURE_DEPENDS tests/native/*.cpp)
@@ -108,7 +137,7 @@ endforeach()
 
 # An export compiles Orbit Wars' library again from these, if Kaggle cannot load this build.
 install(DIRECTORY native/core native/orbit DESTINATION _sparring_native-sources COMPONENT sources
-  FILES_MATCHING PATTERN *.cpp PATTERN *.h PATTERN bindings EXCLUDE)
+  FILES_MATCHING PATTERN *.cpp PATTERN *.h PATTERN bindings EXCLUDE PATTERN kernels EXCLUDE)
 
 if(NOT SPARRING_MODULE)
   return()

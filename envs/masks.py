@@ -6,6 +6,7 @@ from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
+from _sparring_native import kernels
 
 from envs.errors import SparringError
 from envs.spec import Spec, unpack_masks
@@ -283,10 +284,8 @@ def read_actions(spec: Spec, actions: Any, shape: tuple[int, ...]) -> np.ndarray
 
 
 def legal_pairs(packed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The row and the bit of every set bit, in order. Only bytes that hold one are unpacked."""
-    flat = packed.reshape(-1)
-    used = np.flatnonzero(flat != 0)
-    found = np.flatnonzero(np.unpackbits(flat[used], bitorder="little").view(np.bool_))
-    places = used[found >> 3]
-    rows = places // packed.shape[1]
-    return rows, (places - rows * packed.shape[1]) * 8 + (found & 7)
+    """The row and the bit of every set bit, in order."""
+    if packed.strides[1] != 1:
+        packed = np.ascontiguousarray(packed)
+    rows, bits = kernels.legal_pairs(packed)
+    return rows, bits

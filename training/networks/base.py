@@ -19,6 +19,9 @@ class Network(nn.Module):
     export, so it must not branch in Python on a tensor's values or on a batch's size.
     """
 
+    #: Whether `logits` runs with no shape that depends on a tensor's values, as CUDA graphs need.
+    has_fixed_shapes = False
+
     def pack(self, observations: Observations) -> Observations:
         """Narrows observations to what `forward` reads, which is all that a rollout stores.
 
@@ -28,6 +31,10 @@ class Network(nn.Module):
 
     def values(self, observations: Observations) -> Tensor:
         """The critic's output alone: [N]."""
+        raise NotImplementedError
+
+    def logits(self, observations: Observations) -> tuple[Tensor, Tensor]:
+        """As `DenseNetwork.forward`. A SparseNetwork has it only if it `has_fixed_shapes`."""
         raise NotImplementedError
 
 
@@ -44,6 +51,13 @@ class DenseNetwork(Network):
 
     def values(self, observations: Observations) -> Tensor:
         return self(observations)[1]
+
+    def logits(self, observations: Observations) -> tuple[Tensor, Tensor]:
+        return self(observations)
+
+    def legal_logits(self, observations: Observations, masks: Tensor) -> tuple[Tensor, Tensor]:
+        """`forward`, which may skip the logits that no action under the packed `masks` reads."""
+        return self(observations)
 
 
 class SparseNetwork(Network):

@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from envs.grid import GRID_AXES
 from envs.spec import Spec
 from training.networks.base import DenseNetwork, Observations
+from training.networks.operators import Residual, layers_of, mlp_with_heads
 from training.networks.settings import NetworkSettings
 
 RELU_GAIN = math.sqrt(2)
@@ -57,15 +58,6 @@ def channels_last(shape: tuple[int, ...]) -> bool:
     if middle == last:
         return False
     return first == middle or last < first
-
-
-class Residual(nn.Module):
-    def __init__(self, inner: nn.Module, outer: nn.Module) -> None:
-        super().__init__()
-        self.inner, self.outer = inner, outer
-
-    def forward(self, features: Tensor) -> Tensor:
-        return torch.relu(features + self.outer(torch.relu(self.inner(features))))
 
 
 class Squash(nn.Module):
@@ -120,6 +112,8 @@ class GridEncoder(nn.Module):
 class DefaultNetwork(DenseNetwork):
     """An encoder for each field, a residual trunk over them all, and the two heads."""
 
+    has_fixed_shapes = True
+
     def __init__(self, spec: Spec, settings: NetworkSettings) -> None:
         super().__init__()
         convolve = settings.architecture == "auto"
@@ -149,5 +143,7 @@ class DefaultNetwork(DenseNetwork):
     def forward(self, observations: Observations) -> tuple[Tensor, Tensor]:
         named = zip(self.names, self.encoders, strict=True)
         parts = [encoder(observations[name]) for name, encoder in named]
-        features = self.trunk(torch.cat(parts, dim=1) if len(parts) > 1 else parts[0])
-        return self.policy(features), self.critic(features).squeeze(1)
+        features = torch.cat(parts, dim=1) if len(parts) > 1 else parts[0]
+        chains = layers_of(self.trunk), layers_of(self.policy), layers_of(self.critic)
+        _, logits, values = mlp_with_heads(features, *chains)
+        return logits, values.squeeze(1)

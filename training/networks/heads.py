@@ -6,13 +6,17 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import cache
+from typing import Any
 
 import torch
+from _sparring_native import kernels as native
 from torch import Tensor
+from torch.autograd.function import once_differentiable
 
 from envs.masks import bit_meanings, legal_pairs
-from envs.spec import Spec, unpack_masks
-from training.networks.base import Observations
+from envs.spec import Spec
+from training.networks.base import DenseNetwork, Network, Observations
+from training.networks.kernels import as_array, runs_natively
 
 #: What a row draws when no action is legal, or when a score is not a number.
 NO_ACTION = -1
@@ -31,6 +35,10 @@ class Head(ABC):
         """Actions, and their log-probabilities [N]."""
 
     @abstractmethod
+    def sample_by(self, uniforms: Tensor) -> tuple[Tensor, Tensor]:
+        """`sample`, by draws [N, component] from [0, 1): each is a quantile of its component."""
+
+    @abstractmethod
     def greedy(self) -> Tensor:
         """The likeliest value of each component in turn, and the lowest among equals.
 
@@ -43,6 +51,10 @@ class Head(ABC):
     @abstractmethod
     def entropy(self) -> Tensor: ...
 
+    def log_prob_and_entropy(self, actions: Tensor) -> tuple[Tensor, Tensor]:
+        """For actions of any integer type."""
+        return self.log_prob(actions.long()), self.entropy()
+
 
 class RaggedHead(Head):
     """One categorical for each row and component, over its own run of the (row, bit) pairs."""
@@ -50,7 +62,7 @@ class RaggedHead(Head):
     def __init__(self, scores: Tensor, rows: Tensor, bits: Tensor, count: int, spec: Spec) -> None:
         self._shape = count, len(spec.components)
         self._groups, self._values = rows, bits
-        self._spec = spec
+        self._spec, self._pairs = spec, (rows, bits)
         if len(spec.components) > 1:
             components, values = _bit_meanings(spec.components, bits.device)
             self._groups = components.index_select(0, bits).add_(rows, alpha=self._shape[1])
@@ -62,13 +74,14 @@ class RaggedHead(Head):
     def sample(self, generator: torch.Generator | None = None) -> tuple[Tensor, Tensor]:
         return self._best(self._log_probs + _gumbel(self._log_probs, generator))
 
+    def sample_by(self, uniforms: Tensor) -> tuple[Tensor, Tensor]:
+        table = self._table()
+        return DenseHead(table, table != ILLEGAL, self._spec).sample_by(uniforms)
+
     def greedy(self) -> Tensor:
         if not self._spec.action_groups:
             return self._best(self._log_probs)[0]
-        pairs = self._groups, self._values
-        table = self._log_probs.new_full((self._shape[0], self._spec.mask_bits), ILLEGAL)
-        ranks = _likeliest_group_only(table.index_put(pairs, self._log_probs), self._spec)
-        return self._best(ranks[pairs])[0]
+        return self._best(_likeliest_group_only(self._table(), self._spec)[self._pairs])[0]
 
     def log_prob(self, actions: Tensor) -> Tensor:
         taken = self._values == actions.reshape(-1).index_select(0, self._groups)
@@ -76,6 +89,10 @@ class RaggedHead(Head):
 
     def entropy(self) -> Tensor:
         return -self._row_sum(self._log_probs.exp() * self._log_probs)
+
+    def _table(self) -> Tensor:
+        table = self._log_probs.new_full((self._shape[0], self._spec.mask_bits), ILLEGAL)
+        return table.index_put(self._pairs, self._log_probs)
 
     def _row_sum(self, terms: Tensor) -> Tensor:
         return self._group_sum(terms).view(self._shape).sum(1)
@@ -127,10 +144,20 @@ class DenseHead(Head):
             self._masks.append(mask)
 
     def sample(self, generator: torch.Generator | None = None) -> tuple[Tensor, Tensor]:
-        return self._best(lambda log_probs: log_probs + _gumbel(log_probs, generator))
+        return self.sample_by(_uniforms(self._log_probs[0], self._spec, generator))
+
+    def sample_by(self, uniforms: Tensor) -> tuple[Tensor, Tensor]:
+        def rank(component: int, log_probs: Tensor) -> Tensor:
+            probs = log_probs.softmax(1)
+            totals = probs.cumsum(1)
+            is_past = totals > uniforms[:, component, None] * totals[:, -1:]
+            # The first value past the draw, or the likeliest where rounding leaves none.
+            return probs.masked_fill(is_past & (probs > 0), 2)
+
+        return self._best(rank)
 
     def greedy(self) -> Tensor:
-        return self._best(lambda log_probs: _likeliest_group_only(log_probs, self._spec))[0]
+        return self._best(lambda _, log_probs: _likeliest_group_only(log_probs, self._spec))[0]
 
     def log_prob(self, actions: Tensor) -> Tensor:
         chosen = list(actions.split(1, dim=1))
@@ -158,17 +185,71 @@ class DenseHead(Head):
         earlier = chosen[self._depends_on[component]]
         return table.take_along_dim(earlier.unsqueeze(2), dim=1).squeeze(1)
 
-    def _best(self, rank: Callable[[Tensor], Tensor]) -> tuple[Tensor, Tensor]:
+    def _best(self, rank: Callable[[int, Tensor], Tensor]) -> tuple[Tensor, Tensor]:
         chosen: list[Tensor] = []
         terms = []
         for component, table in enumerate(self._log_probs):
             log_probs = self._given(table, component, chosen)
-            choice = rank(log_probs).argmax(1, keepdim=True)
+            choice = rank(component, log_probs).argmax(1, keepdim=True)
             legal = self._given(self._masks[component], component, chosen).gather(1, choice)
             terms.append(torch.where(legal, log_probs.gather(1, choice), torch.nan))
             chosen.append(choice)
         total = torch.cat(terms, dim=1).sum(1)
         return torch.cat(chosen, dim=1).masked_fill(total.isnan().unsqueeze(1), NO_ACTION), total
+
+
+class NativeHead(Head):
+    """A DenseHead or a RaggedHead on the CPU, which touches only the legal actions."""
+
+    def __init__(
+        self, scores: Tensor, masks: Tensor, pairs: tuple[Tensor, ...], spec: Spec
+    ) -> None:
+        self._scores, self._masks, self._pairs, self._spec = scores, masks, pairs, spec
+        space = [(size, spec.depends_on.get(at, -1)) for at, size in enumerate(spec.components)]
+        if pairs:
+            rows, bits = map(as_array, pairs)
+            found = native.Categoricals.of_pairs(space, as_array(scores), rows, bits, len(masks))
+        else:
+            found = native.Categoricals.of_logits(space, as_array(scores), as_array(masks))
+        self._categoricals = found
+
+    def sample(self, generator: torch.Generator | None = None) -> tuple[Tensor, Tensor]:
+        return self.sample_by(_uniforms(self._masks, self._spec, generator))
+
+    def sample_by(self, uniforms: Tensor) -> tuple[Tensor, Tensor]:
+        actions, log_probs = self._categoricals.sample(as_array(uniforms))
+        return torch.from_numpy(actions), torch.from_numpy(log_probs)
+
+    def greedy(self) -> Tensor:
+        return _plain_head(self._scores, self._masks, self._pairs, self._spec).greedy()
+
+    def log_prob(self, actions: Tensor) -> Tensor:
+        return self.log_prob_and_entropy(actions)[0]
+
+    def entropy(self) -> Tensor:
+        shape = len(self._masks), len(self._spec.components)
+        return self.log_prob_and_entropy(torch.zeros(shape, dtype=torch.int64))[1]
+
+    def log_prob_and_entropy(self, actions: Tensor) -> tuple[Tensor, Tensor]:
+        return _Evaluate.apply(self._scores, self._categoricals, actions)
+
+
+class _Evaluate(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, scores: Tensor, categoricals: Any, actions: Tensor) -> Any:
+        ctx.categoricals, ctx.shape = categoricals, scores.shape
+        ctx.actions = actions.numpy().astype("int64", order="C")
+        return tuple(map(torch.from_numpy, categoricals.evaluate(ctx.actions)))
+
+    @staticmethod
+    @once_differentiable
+    def backward(ctx: Any, *gradients: Tensor) -> Any:
+        found = ctx.categoricals.backward(ctx.actions, *map(as_array, gradients))
+        return torch.from_numpy(found.reshape(ctx.shape)), None, None
+
+
+def _uniforms(like: Tensor, spec: Spec, generator: torch.Generator | None) -> Tensor:
+    return torch.rand(len(like), len(spec.components), generator=generator, device=like.device)
 
 
 def _likeliest_group_only(log_probs: Tensor, spec: Spec) -> Tensor:
@@ -207,18 +288,29 @@ def evaluate(
     forward: Forward, sparse: bool, spec: Spec, observations: Observations, masks: Tensor
 ) -> tuple[Head, Tensor]:
     """The distribution and the values, in float32, for packed observations and packed masks."""
-    # NumPy finds and unpacks bits several times faster than torch does on a CPU.
-    on_host = masks.device.type == "cpu"
-    if not sparse:
-        logits, values = forward(observations)
-        if on_host:
-            legal = torch.from_numpy(unpack_masks(masks.numpy(), spec.mask_bits))
-        else:
-            legal = unpack_with_torch(masks, spec.mask_bits)
-        return DenseHead(logits.float(), legal, spec), values.float()
-    if on_host:
-        rows, actions = map(torch.from_numpy, legal_pairs(masks.numpy()))
+    pairs: tuple[Tensor, ...] = ()
+    if sparse and masks.is_cpu:
+        pairs = tuple(map(torch.from_numpy, legal_pairs(masks.numpy())))
+    elif sparse:
+        pairs = tuple(unpack_with_torch(masks, spec.mask_bits).nonzero().T.contiguous())
+    if isinstance(forward, DenseNetwork):
+        scores, values = forward.legal_logits(observations, masks)
     else:
-        rows, actions = unpack_with_torch(masks, spec.mask_bits).nonzero().T.contiguous()
-    scores, values = forward(observations, rows, actions)
-    return RaggedHead(scores.float(), rows, actions, len(masks), spec), values.float()
+        scores, values = forward(observations, *pairs)
+    scores = scores.float()
+    head = NativeHead if runs_natively(scores) else _plain_head
+    return head(scores, masks, pairs, spec), values.float()
+
+
+def evaluate_fixed(
+    network: Network, spec: Spec, observations: Observations, masks: Tensor
+) -> tuple[Head, Tensor]:
+    """`evaluate` for a network that `has_fixed_shapes`. It never waits for the device."""
+    logits, values = network.logits(observations)
+    return _plain_head(logits.float(), masks, (), spec), values.float()
+
+
+def _plain_head(scores: Tensor, masks: Tensor, pairs: tuple[Tensor, ...], spec: Spec) -> Head:
+    if pairs:
+        return RaggedHead(scores, pairs[0], pairs[1], len(masks), spec)
+    return DenseHead(scores, unpack_with_torch(masks, spec.mask_bits), spec)

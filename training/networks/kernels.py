@@ -1,0 +1,66 @@
+"""Decides whether an operator runs natively or as its plain torch form, and passes it tensors."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import numpy as np
+import torch
+from _sparring_native import kernels as native
+from torch import Tensor, nn
+
+from envs.errors import SparringError
+
+#: The instruction sets that this CPU has, slowest first. On ARM64 the baseline is NEON.
+LEVELS = ("baseline", "avx2", "avx512")[: native.best_level() + 1]
+LEVEL_VARIABLE = "SPARRING_SIMD"
+
+_is_plain = False
+
+
+def set_level(name: str) -> None:
+    """Levels round differently, so a run repeats exactly only on the same one."""
+    if name not in LEVELS:
+        raise SparringError(
+            f"{LEVEL_VARIABLE} is {name!r}. On this CPU, use one of {', '.join(LEVELS)}."
+        )
+    native.set_level(LEVELS.index(name))
+
+
+@contextmanager
+def plain_torch() -> Iterator[None]:
+    """Runs every operator as its torch form, in all threads."""
+    global _is_plain
+    before, _is_plain = _is_plain, True
+    try:
+        yield
+    finally:
+        _is_plain = before
+
+
+def runs_natively(*floats: Tensor) -> bool:
+    """Whether these are real float32 tensors on the CPU, and nothing is tracing or casting."""
+    if torch.compiler.is_compiling() or _is_plain or torch.jit.is_tracing():
+        return False
+    for tensor in floats:
+        kind = type(tensor)
+        if not (kind is Tensor or kind is nn.Parameter):
+            return False
+        if not tensor.is_cpu or tensor.dtype is not torch.float32:
+            return False
+    return not torch.is_autocast_enabled("cpu")
+
+
+def as_array(tensor: Tensor) -> np.ndarray:
+    """Its last axis is contiguous, and only to make it so is it copied."""
+    array = (tensor.detach() if torch.is_grad_enabled() else tensor).numpy()
+    return array if array.strides[-1:] == (array.itemsize,) else np.ascontiguousarray(array)
+
+
+def optional_array(tensor: Tensor | None) -> np.ndarray | None:
+    return None if tensor is None else as_array(tensor)
+
+
+set_level(os.environ.get(LEVEL_VARIABLE) or LEVELS[-1])

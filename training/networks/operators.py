@@ -1,0 +1,412 @@
+"""The few large operations that networks are made of.
+
+Each is defined by its plain torch form, which has fixed shapes and never waits for a device. On
+the CPU, a native kernel of the same meaning takes its place: see `runs_natively`.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from enum import IntEnum
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from _sparring_native import kernels as native
+from torch import Tensor, nn
+from torch.autograd.function import once_differentiable
+
+from training.networks.kernels import as_array, optional_array, runs_natively
+
+#: The multiply-adds from which a library's product wins, if it has more threads or wider vectors.
+LARGE_PRODUCT = 1 << 24
+#: The types of record that the kernels read.
+WHOLE_TYPES = (torch.int16, torch.uint8, torch.int8, torch.bool)
+RECORD_TYPES = (*WHOLE_TYPES, torch.float32)
+
+
+class Projection(NamedTuple):
+    """A linear layer over a record's first values, each scaled and then cut off at +-`limit`."""
+
+    #: [width, values]
+    weight: Tensor
+    bias: Tensor | None = None
+    scale: Tensor | None = None
+    limit: float = math.inf
+
+
+class Term(NamedTuple):
+    """A vector that each token adds, by its `index`:
+
+    - An int: `table[record[index]]`, an embedding of the id in that column.
+    - None: `table[row]`.
+    - int64 [K]: `table[index]`, or `table[row, index]` for a table of three axes. -1 adds nothing.
+    """
+
+    table: Tensor
+    index: int | Tensor | None = None
+
+
+class Skip(IntEnum):
+    NONE = 0
+    #: The layer's input is added after its ReLU.
+    AFTER = 1
+    #: The previous layer's input is added before the ReLU.
+    BLOCK = 2
+
+
+class Layer(NamedTuple):
+    #: Only its weight and its bias are used.
+    linear: nn.Module | Projection
+    relu: bool = False
+    skip: Skip = Skip.NONE
+
+
+class Residual(nn.Module):
+    def __init__(self, inner: nn.Module, outer: nn.Module) -> None:
+        super().__init__()
+        self.inner, self.outer = inner, outer
+
+    def forward(self, features: Tensor) -> Tensor:
+        return torch.relu(features + self.outer(torch.relu(self.inner(features))))
+
+
+def layers_of(*modules: nn.Module) -> list[Layer]:
+    """For linear layers, ReLUs after them, and Sequentials and Residuals of those."""
+    layers: list[Layer] = []
+    for module in modules:
+        for part in module if isinstance(module, nn.Sequential) else (module,):
+            if isinstance(part, nn.Linear):
+                layers.append(Layer(part))
+            elif isinstance(part, nn.ReLU) and layers:
+                layers[-1] = Layer(layers[-1].linear, True, layers[-1].skip)
+            elif isinstance(part, Residual):
+                layers += Layer(part.inner, True), Layer(part.outer, True, Skip.BLOCK)
+            elif isinstance(part, nn.Sequential):
+                layers += layers_of(part)
+            elif not isinstance(part, nn.Identity):
+                raise TypeError(f"An MLP cannot hold a {type(part).__name__} there.")
+    return layers
+
+
+def mlp(features: Tensor, layers: Sequence[Layer], add: Tensor | None = None) -> Tensor:
+    """[..., inputs] to [..., outputs]. `add` joins the first layer's output, before its ReLU."""
+    return mlp_with_heads(features, layers, add=add)[0] if layers else features
+
+
+def mlp_with_heads(
+    features: Tensor, trunk: Sequence[Layer], *heads: Sequence[Layer], add: Tensor | None = None
+) -> tuple[Tensor, ...]:
+    """The trunk's output, and what each head makes of that."""
+    if not trunk:
+        return features, *(mlp(features, head) for head in heads)
+    chains: tuple[Sequence[Any], ...] = (trunk, *heads)
+    weights = [
+        each
+        for chain in chains
+        for linear, _, _ in chain
+        for each in (linear.weight, linear.bias)  # A bias may be None.
+    ]
+    if not runs_natively(features, weights[0]) or _suits_torch(features, weights):
+        features = _plain_mlp(features, trunk, add)
+        return features, *(_plain_mlp(features, head) for head in heads)
+    if torch.is_grad_enabled():
+        return _Mlp.apply(chains, features, add, *weights)
+    return _native_mlp(chains, features, add, weights)[0]
+
+
+def _plain_mlp(features: Tensor, layers: Sequence[Any], add: Tensor | None = None) -> Tensor:
+    previous = features
+    for at, (linear, relu, skip) in enumerate(layers):
+        found = nn.functional.linear(features, linear.weight, linear.bias)
+        found = found + add if at == 0 and add is not None else found
+        found = found + previous if skip == Skip.BLOCK else found
+        found = found.relu() if relu else found
+        previous, features = features, found + features if skip == Skip.AFTER else found
+    return features
+
+
+def _suits_torch(features: Tensor, weights: list[Tensor]) -> bool:
+    if torch.get_num_threads() <= 2 and native.level():
+        return False
+    rows = math.prod(features.shape[:-1])
+    return rows * max(weight.numel() for weight in weights[::2]) >= LARGE_PRODUCT
+
+
+def _as_matrix(tensor: Tensor) -> np.ndarray:
+    array = as_array(tensor)
+    return array if array.ndim == 2 else array.reshape(math.prod(array.shape[:-1]), array.shape[-1])
+
+
+def _as_tensor(matrix: np.ndarray, leading: tuple[int, ...]) -> Tensor:
+    return torch.from_numpy(
+        matrix if len(leading) == 1 else matrix.reshape(*leading, matrix.shape[1])
+    )
+
+
+def _native_mlp(
+    chains: Sequence[Sequence[Layer]],
+    features: Tensor,
+    add: Tensor | None,
+    weights: Sequence[Tensor | None],
+) -> tuple[tuple[Tensor, ...], list[Any]]:
+    """The outputs, and for each chain its input, its layers and its activations."""
+    arrays, seen = map(optional_array, weights), _as_matrix(features)
+    passes: list[Any] = []
+    for chain in chains:
+        layers = [(next(arrays), next(arrays), relu, skip) for _, relu, skip in chain]
+        added = None if passes or add is None else _as_matrix(add)
+        passes.append((seen, layers, native.mlp(seen, layers, added)))
+        seen = passes[0][2][-1]
+    leading = features.shape[:-1]
+    return tuple([_as_tensor(activations[-1], leading) for _, _, activations in passes]), passes
+
+
+class _Mlp(torch.autograd.Function):
+    @staticmethod
+    def forward(
+        ctx: Any, chains: Any, features: Tensor, add: Tensor | None, *weights: Tensor
+    ) -> tuple[Tensor, ...]:
+        outputs, ctx.passes = _native_mlp(chains, features, add, weights)
+        ctx.set_materialize_grads(False)
+        # Saved so that torch notices a change in place to what the backward pass reads.
+        read = [each for each, chain in zip(outputs, chains, strict=True) if chain[-1].relu]
+        ctx.save_for_backward(features, *weights, *read, *outputs[: len(chains) > 1])
+        return outputs
+
+    @staticmethod
+    @once_differentiable
+    def backward(ctx: Any, of_trunk: Tensor | None, *of_heads: Tensor | None) -> Any:
+        features, *weights = ctx.saved_tensors
+        total = None if of_trunk is None else _as_matrix(of_trunk)
+        later: list[np.ndarray | None] = []
+        for head, gradient in zip(ctx.passes[1:], of_heads, strict=True):
+            if gradient is None:
+                later += [None] * 2 * len(head[1])
+                continue
+            of_input, _, *of_weights = native.mlp_backward(*head, _as_matrix(gradient), True, False)
+            total = of_input if total is None else np.add(of_input, total, out=of_input)
+            later += of_weights
+        if total is None:
+            return (None,) * len(ctx.needs_input_grad)
+        found = native.mlp_backward(*ctx.passes[0], total, *ctx.needs_input_grad[1:3])
+        gradients = [
+            None if each is None or weight is None else torch.from_numpy(each)
+            for each, weight in zip(found[2:] + later, weights, strict=False)
+        ]
+        leading = features.shape[:-1]
+        of_inputs = [None if each is None else _as_tensor(each, leading) for each in found[:2]]
+        return None, *of_inputs, *gradients
+
+
+def encode(
+    records: Tensor, projection: Projection, terms: Sequence[Term] = (), relu: bool = False
+) -> Tensor:
+    """A vector for each record of [N, values] or [N, slots, values], which have no gradient."""
+    if _encodes_natively(records, projection.weight):
+        return _encode(_Encoding(records, None, None, projection, terms, None, relu))[0]
+    vectors = _project(records, projection)
+    for table, index in terms:
+        if index is None:
+            vectors = vectors + (table.unsqueeze(1) if records.dim() == 3 else table)
+        else:
+            vectors = vectors + _embed(table, records[..., index])
+    return vectors.relu() if relu else vectors
+
+
+def encode_slots(
+    records: Tensor, projection: Projection, terms: Sequence[Term] = ()
+) -> tuple[Tensor, Tensor]:
+    """`encode` with a ReLU for [N, slots, values], and each row's sum.
+
+    A slot whose first value is not above 0 is empty, and its vector is zero.
+    """
+    if _encodes_natively(records, projection.weight):
+        return _encode(_Encoding(records, None, None, projection, terms, None, True, True))
+    records = records.float()
+    occupied = (records[:, :, :1] > 0).float()
+    vectors = encode(records * occupied, projection, terms, relu=True) * occupied
+    return vectors, vectors.sum(1)
+
+
+def encode_at(
+    records: Tensor,
+    rows: Tensor,
+    starts: Tensor | None,
+    projection: Projection | None,
+    terms: Sequence[Term] = (),
+    add: Tensor | None = None,
+    relu: bool = False,
+) -> Tensor:
+    """[K, width], for the records that begin at `records[rows, starts]` of [N, values].
+
+    A start of -1, or none at all, is no record: it has no projection and no embeddings.
+    """
+    if _encodes_natively(records, projection.weight if projection else terms[0].table):
+        return _encode(_Encoding(records, rows, starts, projection, terms, add, relu))[0]
+    parts = [] if add is None else [add]
+    columns = [index for _, index in terms if isinstance(index, int)]
+    if starts is not None and (projection or columns):
+        with_numbers = [projection.weight.shape[1]] if projection else []
+        length = max([int(each) for each in with_numbers] + [column + 1 for column in columns])
+        places = starts.clamp(min=0).unsqueeze(1) + torch.arange(length, device=starts.device)
+        found = _plain_pick(records, rows.unsqueeze(1), places).float()
+        exists = (starts >= 0).unsqueeze(1).float()
+        ids = found * exists if columns else found
+        own = [_embed(table, ids[:, index]) for table, index in terms if isinstance(index, int)]
+        own += [_project(found, projection)] if projection else []
+        parts.append(sum(own[1:], own[0]) * exists)
+    for table, index in terms:
+        if index is None:
+            parts.append(table.index_select(0, rows))
+        elif isinstance(index, Tensor):
+            entries = index.clamp(min=0)
+            if table.dim() == 3:
+                table, entries = table.flatten(0, 1), rows * table.shape[1] + entries
+            parts.append(table.index_select(0, entries) * (index >= 0).unsqueeze(1).float())
+    vectors = sum(parts[1:], parts[0])
+    return vectors.relu() if relu else vectors
+
+
+def _project(records: Tensor, projection: Projection) -> Tensor:
+    weight, bias, scale, limit = projection
+    numbers = records[..., : weight.shape[1]].to(weight.dtype)
+    numbers = numbers if scale is None else numbers * scale
+    numbers = numbers if limit == math.inf else numbers.clamp(-limit, limit)
+    return nn.functional.linear(numbers, weight, bias)
+
+
+def _embed(table: Tensor, ids: Tensor) -> Tensor:
+    return nn.functional.embedding(ids.long(), table)
+
+
+def _encodes_natively(records: Tensor, weight: Tensor) -> bool:
+    return runs_natively(weight) and records.dtype in RECORD_TYPES and not records.requires_grad
+
+
+class _Encoding(NamedTuple):
+    records: Tensor
+    rows: Tensor | None
+    starts: Tensor | None
+    projection: Projection | None
+    terms: Sequence[Term]
+    add: Tensor | None
+    relu: bool
+    only_occupied: bool = False
+
+    def arrays(self) -> Any:
+        *weights, limit = self.projection or (None, None, None, math.inf)
+        terms = [
+            (as_array(table), as_array(index) if isinstance(index, Tensor) else index)
+            for table, index in self.terms
+        ]
+        tensors = map(optional_array, (self.rows, self.starts, *weights))
+        add = optional_array(self.add)
+        return self.records.numpy(), *tensors, limit, terms, add, self.relu, self.only_occupied
+
+    def results(self, arrays: list[np.ndarray]) -> Any:
+        leading = self.records.shape[:-1] if self.rows is None else self.rows.shape
+        return _as_tensor(arrays[0], leading), *map(torch.from_numpy, arrays[1:])
+
+
+def _encode(encoding: _Encoding) -> Any:
+    if not torch.is_grad_enabled():
+        return encoding.results(native.encode(encoding.arrays()))
+    weight, bias = encoding.projection[:2] if encoding.projection else (None, None)
+    tables = [table for table, _ in encoding.terms]
+    added = [] if encoding.add is None else [encoding.add]
+    return _Encode.apply(encoding, weight, bias, *tables, *added)
+
+
+class _Encode(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, encoding: _Encoding, *inputs: Tensor | None) -> Any:
+        ctx.arrays = encoding.arrays()
+        ctx.shapes = [None if each is None else each.shape for each in inputs]
+        results = encoding.results(native.encode(ctx.arrays))
+        indices = [index for _, index in encoding.terms if isinstance(index, Tensor)]
+        ctx.save_for_backward(results[0] if encoding.relu else None, *encoding[:3], *indices)
+        return results
+
+    @staticmethod
+    @once_differentiable
+    def backward(ctx: Any, of_vectors: Tensor, of_pooled: Tensor | None = None) -> Any:
+        vectors = ctx.saved_tensors[0]
+        found = native.encode_backward(
+            ctx.arrays,
+            None if vectors is None else _as_matrix(vectors),
+            _as_matrix(of_vectors),
+            optional_array(of_pooled),
+        )
+        return None, *[
+            None if shape is None else torch.from_numpy(gradient.reshape(shape))
+            for gradient, shape in zip(found, ctx.shapes, strict=True)
+        ]
+
+
+def pick(records: Tensor, rows: Tensor, columns: Tensor) -> Tensor:
+    """`records[rows, columns]` as int64 [K]."""
+    if runs_natively() and type(records) is Tensor and records.is_cpu:  # noqa: SIM102
+        if records.dtype in WHOLE_TYPES:
+            return torch.from_numpy(native.pick(records.numpy(), as_array(rows), as_array(columns)))
+    return _plain_pick(records, rows, columns).long()
+
+
+def _plain_pick(records: Tensor, rows: Tensor, columns: Tensor) -> Tensor:
+    return records.flatten()[rows * records.shape[1] + columns]
+
+
+def match(vectors: Tensor, queries: Tensor, rows: Tensor | None = None) -> Tensor:
+    """[K]: each vector's dot product with `queries[rows]`, or with its own query."""
+    if runs_natively(vectors, queries):
+        return _Match.apply(vectors, queries, rows)
+    return (vectors * (queries if rows is None else queries.index_select(0, rows))).sum(1)
+
+
+class _Match(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, vectors: Tensor, queries: Tensor, rows: Tensor | None) -> Tensor:
+        ctx.save_for_backward(vectors, queries, rows)
+        scores = native.dots(as_array(vectors), as_array(queries), optional_array(rows))
+        return torch.from_numpy(scores)
+
+    @staticmethod
+    @once_differentiable
+    def backward(ctx: Any, gradient: Tensor) -> Any:
+        vectors, queries, rows = map(optional_array, ctx.saved_tensors)
+        assert vectors is not None and queries is not None
+        scales = as_array(gradient)
+        of_vectors = native.add_rows(queries, rows, None, scales, len(vectors))
+        of_queries = native.add_rows(vectors, None, rows, scales, len(queries))
+        return torch.from_numpy(of_vectors), torch.from_numpy(of_queries), None
+
+
+def take(table: Tensor, index: Tensor) -> Tensor:
+    """`table[index]`, for [R, width] and int64 [K]."""
+    if runs_natively(table):
+        return _AddRows.apply(table, index, None, len(index))
+    return table.index_select(0, index)
+
+
+def pool(vectors: Tensor, index: Tensor, count: int) -> Tensor:
+    """[count, width]: the sums of the vectors that have each index."""
+    if runs_natively(vectors):
+        return _AddRows.apply(vectors, None, index, count)
+    return vectors.new_zeros(count, vectors.shape[1]).index_add(0, index, vectors)
+
+
+class _AddRows(torch.autograd.Function):
+    @staticmethod
+    def forward(
+        ctx: Any, vectors: Tensor, sources: Tensor | None, targets: Tensor | None, count: int
+    ) -> Tensor:
+        ctx.save_for_backward(sources, targets)
+        ctx.count = len(vectors)
+        indices = optional_array(sources), optional_array(targets)
+        return torch.from_numpy(native.add_rows(as_array(vectors), *indices, None, count))
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> Any:
+        sources, targets = ctx.saved_tensors
+        return _AddRows.apply(gradient, targets, sources, ctx.count), None, None, None

@@ -39,7 +39,9 @@ if(MSVC)
   target_compile_definitions(sparring_core INTERFACE _DISABLE_CONSTEXPR_MUTEX_CONSTRUCTOR)
 else()
   target_compile_options(sparring_core INTERFACE
-    -Wall -Wextra -Wshadow -ffp-contract=off $<$<BOOL:${SPARRING_WERROR}>:-Werror>)
+    -Wall -Wextra -Wshadow -ffp-contract=off $<$<BOOL:${SPARRING_WERROR}>:-Werror>
+    # These change no value, and let a loop with a square root or a choice be vectorised.
+    -fno-math-errno -fno-trapping-math)
 endif()
 if(MINGW)
   target_link_options(sparring_core INTERFACE -static)  # Python does not look for DLLs on PATH.

@@ -37,6 +37,8 @@ def train(run: Run, trainer: Trainer, stop: Stop) -> None:
                 metrics |= trainer.league.advance(run.progress.steps)
                 metrics |= validation.run_if_due(is_last=rollout.stopped or run.finished)
             monitor.report(rollout, metrics)
+            with monitor.off_the_clock():
+                _ = trainer.exporter  # A save after Ctrl+C has no time to trace the network.
             checkpoints.save_if_due()
 
 
@@ -60,8 +62,9 @@ def started(run: Run, stop: Stop) -> Iterator[Trainer | None]:
                 run.check_spaces(trainer.spec)
                 if run.resumed:
                     restore(run, trainer)
-                # Made now, since a save after Ctrl+C has no time to trace the network.
-                trainer.exporter.set_options({})
+                _ = trainer.positions  # Later, the envs may have failed.
+                if not isinstance(run.settings.architecture, str):
+                    _ = trainer.exporter  # A user's network that it refuses trains for no time.
                 if run.initial:
                     trainer.start_from(run.initial)
                 if not run.resumed:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import math
 import os
 import sys
@@ -22,7 +23,7 @@ from training.settings.schema import Settings, read_settings
 
 FORMAT = Format("sparring-autotune", 1)
 CONFIG_VARIABLE = "SPARRING_CONFIG_DIR"
-CPU_QUOTA, MEMORY_QUOTA = Path("/sys/fs/cgroup/cpu.max"), Path("/sys/fs/cgroup/memory.max")
+CGROUPS, OWN_CGROUPS = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
 
 
 class Tunings(msgspec.Struct):
@@ -35,17 +36,29 @@ def usable_cores() -> int:
     cores = psutil.cpu_count() or 1
     with contextlib.suppress(AttributeError):  # macOS has no affinity.
         cores = len(psutil.Process().cpu_affinity() or range(cores))
-    with contextlib.suppress(OSError, ValueError):
-        quota, period = map(int, CPU_QUOTA.read_bytes().split())
-        cores = min(cores, math.ceil(quota / period))
-    return cores
+    quotas = _cgroup_limits("cpu", ["cpu.max"], ["cpu.cfs_quota_us", "cpu.cfs_period_us"])
+    return min([cores, *(math.ceil(quota / period) for quota, period in quotas)])
 
 
+@functools.cache
 def usable_memory() -> int:
-    total = psutil.virtual_memory().total
-    with contextlib.suppress(OSError, ValueError):
-        total = min(total, int(MEMORY_QUOTA.read_bytes()))
-    return total
+    limits = _cgroup_limits("memory", ["memory.max"], ["memory.limit_in_bytes"])
+    return min([psutil.virtual_memory().total, *(limit for (limit,) in limits)])
+
+
+def _cgroup_limits(controller: str, version_2: list[str], version_1: list[str]) -> list[list[int]]:
+    """The numbers in these files, for each group that limits this process: its own or one above."""
+    limits = []
+    for line in OWN_CGROUPS.read_text("utf-8").splitlines() if OWN_CGROUPS.exists() else ():
+        _, controllers, path = line.split(":", 2)
+        if controllers and controller not in controllers.split(","):
+            continue
+        root, names = (CGROUPS / controller, version_1) if controllers else (CGROUPS, version_2)
+        for group in (own := Path(path.lstrip("/")), *own.parents):
+            with contextlib.suppress(OSError, ValueError):  # No limit is written as max, or -1.
+                words = b" ".join((root / group / name).read_bytes() for name in names).split()
+                limits.append([int(word) for word in words])
+    return [numbers for numbers in limits if min(numbers) > 0]
 
 
 def peak_memory() -> int:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from functools import partial
 
@@ -41,7 +41,7 @@ def monitoring(run: Run, trainer: Trainer, stop: Stop) -> Iterator[Monitor]:
         with contextlib.suppress(Abandoned), stop.abandonable():
             page.start(run.progress)
         offset = run.progress.seconds - clock.seconds()
-        yield Monitor(run, trainer, stop, logs, page, callback, lambda: offset + clock.seconds())
+        yield Monitor(run, trainer, stop, logs, page, callback, clock, offset)
 
 
 @dataclass
@@ -53,8 +53,20 @@ class Monitor:
     page: LivePage
     #: The user's SB3 callbacks, as one.
     callback: BaseCallback | None
-    #: The run's training time, over all its launches.
-    seconds: Callable[[], float]
+    clock: Clock
+    #: From the clock's time to the run's.
+    offset: float
+
+    def seconds(self) -> float:
+        """The run's training time, over all its launches."""
+        return self.offset + self.clock.seconds()
+
+    @contextlib.contextmanager
+    def off_the_clock(self) -> Iterator[None]:
+        """For the part of starting that waits until after the first update."""
+        before = self.seconds()
+        yield
+        self.offset -= self.seconds() - before
 
     def should_stop(self, doing: str = "training") -> bool:
         """Long work calls this at every step, so it also shows that the run is alive."""

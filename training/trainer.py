@@ -8,7 +8,7 @@ import os
 from collections.abc import Callable, Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import torch
@@ -22,7 +22,6 @@ from envs.sources import open_batch
 from evaluation.arena import NATIVE_SLOTS, play_games
 from evaluation.results import Results
 from training.algorithms import algorithm_for, with_policy_lag
-from training.export.exporter import CHECKED_POSITIONS, Exporter
 from training.games import training_of
 from training.initial import NETWORK_SETTINGS, Initial
 from training.league import League
@@ -37,6 +36,7 @@ from training.ppo.device import naming_memory_setting, resolve_device
 from training.ppo.interface import (
     Acceleration,
     Collected,
+    Positions,
     State,
     StopCheck,
     Updated,
@@ -51,6 +51,11 @@ from training.settings.schedules import Position
 from training.settings.schema import Settings
 from training.settings.stored import to_json
 
+if TYPE_CHECKING:
+    from training.export.exporter import Exporter
+
+#: How many positions are enough to check an export on.
+CHECKED_POSITIONS = 32
 #: Beyond this, torch's threads cost the small networks of RL more than they give.
 MAX_DEFAULT_CPU_THREADS = 8
 GPU_ACTOR_GROUPS = 2
@@ -141,13 +146,20 @@ class Trainer:
         return read_memory(self.device, self.settings.workers > 0)
 
     @cached_property
+    def positions(self) -> Positions:
+        """What the export is checked on."""
+        return self.model.positions(CHECKED_POSITIONS)
+
+    @cached_property
     def exporter(self) -> Exporter:
+        from training.export.exporter import Exporter  # ONNX takes half a second to import.
+
         settings, model = self.settings, self.model
         exporter = Exporter(
             model.network,
             self.spec,
             settings.env if isinstance(settings.env, str) else None,
-            positions=model.positions(CHECKED_POSITIONS),
+            positions=self.positions,
             shape={name: to_json(getattr(settings, name)) for name in NETWORK_SETTINGS},
             scale=model.policy.scale,
         )

@@ -39,7 +39,9 @@ STEPS_PER_PICTURE, MAX_STEPS_TO_A_PICTURE = 100_000, 100
 def is_due(progress: Progress, settings: Settings) -> bool:
     moves = progress.evaluated_moves
     doubled = max(progress.evaluated_steps, MIN_STEPS_PER_EVALUATED_MOVE * moves)
-    every = settings.eval_every or min(STEPS_PER_EVALUATED_MOVE * moves, doubled)
+    # The first update's figures do not wait for an evaluation, which needs the export.
+    first = settings.steps_per_update + settings.n_envs
+    every = settings.eval_every or min(STEPS_PER_EVALUATED_MOVE * moves, doubled) or first
     return progress.steps - progress.evaluated_steps >= every
 
 

@@ -19,9 +19,6 @@ from envs.spec import Spec
 from training.networks.base import Network, SparseNetwork
 from training.ppo.returns import ReturnScale
 
-#: How many positions are enough to check an export on.
-CHECKED_POSITIONS = 32
-
 
 class Exporter:
     """Converts `network` once, and from then on saves the weights that it has at the time.

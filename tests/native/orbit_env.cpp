@@ -49,7 +49,7 @@ void play(long turns, Tally& tally) {
         actions[seat] = agent < Game::kAgents.size()
                             ? Game::choose(*state, seat, static_cast<int>(agent))
                             : mask.sample(random);
-        if (const auto& list = state->choices[seat].list; !list.empty()) {
+        if (const auto& list = state->choices(seat).list; !list.empty()) {
           ++tally.aims;
           tally.misses += !lands_as_aimed(state->game, seat, list[random.below(list.size())]);
         }

@@ -1,7 +1,11 @@
 #include "orbit/env/choices.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
+#include <limits>
+
+#include "core/vectorized.h"
 
 namespace orbit::env {
 namespace {
@@ -27,28 +31,32 @@ constexpr float kPaybackHandicap = 12;
 constexpr float kTurnsPerDistance = 0.4f;
 constexpr float kDangerTurns = 8;
 
-// The few targets with the lowest keys, and the first listed among equals.
+// The few targets with the lowest keys, and the lowest row among equals. It does not branch on a
+// key, since no CPU could foresee which way.
 template <int Count>
 class Shortlist {
  public:
-  void offer(int target, float key) {
-    if (size_ == Count && key >= keys_.back()) return;
-    int at = size_ < Count ? size_++ : Count - 1;
-    for (; at > 0 && key < keys_[at - 1]; --at) {
-      keys_[at] = keys_[at - 1];
-      targets_[at] = targets_[at - 1];
+  Shortlist() { entries_.fill(std::numeric_limits<std::int64_t>::max()); }
+
+  void offer(int target, int row, float key) {
+    const auto bits = std::bit_cast<std::int32_t>(key);
+    const std::int64_t rank = bits < 0 ? bits ^ std::numeric_limits<std::int32_t>::max() : bits;
+    std::int64_t entry = (rank * kByte + row) * kByte + target;
+    for (std::int64_t& held : entries_) {
+      const std::int64_t lower = held < entry ? held : entry;
+      entry ^= held ^ lower;
+      held = lower;
     }
-    keys_[at] = key;
-    targets_[at] = target;
+    ++offered_;
   }
 
-  const int* begin() const { return targets_.data(); }
-  const int* end() const { return begin() + size_; }
+  int size() const { return std::min(offered_, Count); }
+  int operator[](int place) const { return static_cast<int>(entries_[place] & (kByte - 1)); }
 
  private:
-  int size_ = 0;
-  std::array<int, Count> targets_{};
-  std::array<float, Count> keys_{};
+  static constexpr int kByte = 256;
+  int offered_ = 0;
+  std::array<std::int64_t, Count> entries_;
 };
 
 class Lister {
@@ -62,18 +70,23 @@ class Lister {
     choices_.quickest.fill(kNever);
     core::FixedList<int, kMaxPlanets> sources;
     for (int row = 0; row < state_.planets.size(); ++row) {
-      const int id = in_view_order_[row] = view_.planet(row);
+      const int id = ids_[row] = view_.planet(row);
+      rows_[id] = row;
       const Planet& planet = state_.planets[id];
       const Future& future = outlook_.forecast[id];
+      comets_.add(id, planet.motion == Motion::Comet);
       if (future.final_owner() != seat_) {
         needed_[id] = future.to_take(seat_, planet.production);
       } else {
+        own_.add(id);
         const bool outnumbered = outlook_.threat(seat_, id, kLater) > future.ships[kLater];
         remoteness_[id] =
             kTurnsPerDistance * outlook_.to_rival(seat_, id) - (outnumbered ? kDangerTurns : 0);
       }
       if (planet.owner != seat_) continue;
-      choices_.prospects[id].kept = future.to_keep(seat_, planet.production)[0];
+      if (future.landings != 0) {
+        choices_.prospects[id].kept = future.to_keep(seat_, planet.production)[0];
+      }
       int at = sources.size();
       while (at > 0 && state_.planets[sources[at - 1]].ships < planet.ships) --at;
       sources.insert(at, id);
@@ -84,59 +97,102 @@ class Lister {
  private:
   void serve(int source) {
     const Planet& planet = state_.planets[source];
-    Prospect& prospect = choices_.prospects[source];
-    const int all = planet.ships, spare = all - prospect.kept;
+    const int all = planet.ships, spare = all - choices_.prospects[source].kept;
     const bool flees = spare < 0 || outlook_.tracks.lasts(source) < kLater;
     const bool moves = all >= kSmallestFleet || (flees && all > 0);
-    const float rearmost = kTurnsPerDistance * outlook_.to_rival(seat_, source);
-    Shortlist<kCaptures> captures;
-    Shortlist<kJoins> joins;
-    Shortlist<kReinforcements> reinforcements;
-    for (int row = 0; row < state_.planets.size(); ++row) {
-      const int target = in_view_order_[row], turns = outlook_.turns[source][target];
-      if (turns == kNever) continue;
-      const Planet& other = state_.planets[target];
-      const Future& future = outlook_.forecast[target];
-      const int holder = future.owner[turns];
-      if (future.final_owner() == seat_) {
-        const bool forward = flees || remoteness_[target] < rearmost;
-        if (moves && forward && holder == seat_ && other.motion != Motion::Comet) {
-          reinforcements.offer(target, static_cast<float>(turns) + remoteness_[target]);
-        }
-        continue;
-      }
-      const int needed = needed_[target][turns];
-      if (other.motion == Motion::Comet && !comet_pays(holder, needed, turns)) continue;
-      const float key = payback(other, holder, needed, turns);
-      if (all >= needed) {
-        captures.offer(target, key);
-        prospect.payback_now = std::min(prospect.payback_now, key);
-      } else if (other.motion != Motion::Comet) {
-        if (moves && all * kMostJoiners >= needed &&
-            outlook_.support(seat_, target, turns + kJoinTurns) >= needed) {
-          joins.offer(target, key);
-        }
-        if (holder == kNeutral) consider_saving(source, target, needed);
-      }
+    const auto& turns = outlook_.turns[source];
+    const PlanetSet others = outlook_.in_reach[source] - own_;
+    PlanetSet affordable, neutral_rows;
+    for (const int target : others - comets_) {
+      const bool enough = all >= needed_[target][turns[target]];
+      affordable.add(target, enough);
+      neutral_rows.add(rows_[target], !enough & (holder(source, target) == kNeutral));
+    }
+    for (const int target : others& comets_) {
+      const int needed = needed_[target][turns[target]];
+      affordable.add(target,
+                     all >= needed && comet_pays(holder(source, target), needed, turns[target]));
+    }
+    for (const int row : neutral_rows) {
+      consider_saving(source, ids_[row], needed_[ids_[row]][turns[ids_[row]]]);
     }
 
     const int first = choices_.list.size();
-    int rank = 0;
-    for (const int target : captures) {
-      add_capture(source, target, Size::All, all);
+    add_captures(source, affordable, spare);
+    if (moves) {
+      const auto add_garrison = [&](const auto& targets) {
+        for (int place = 0; place < targets.size(); ++place) {
+          push(make(source, targets[place], Size::All, all));
+          if (spare < all && spare >= kSmallestFleet) {
+            push(make(source, targets[place], Size::Spare, spare));
+          }
+        }
+      };
+      add_garrison(joins(source, others - comets_ - affordable));
+      add_garrison(reinforcements(source, flees));
+    }
+    if (all / 2 >= kSmallestOuterHalf) add_outer_half(source, first);
+  }
+
+  // The target's owner on the turn that the source's whole garrison would land.
+  int holder(int source, int target) const {
+    return outlook_.forecast[target].owner[outlook_.turns[source][target]];
+  }
+
+  float garrison_payback(int source, int target) const {
+    const int turns = outlook_.turns[source][target];
+    return payback(state_.planets[target], holder(source, target), needed_[target][turns], turns);
+  }
+
+  void add_captures(int source, PlanetSet affordable, int spare) {
+    const int all = state_.planets[source].ships;
+    Shortlist<kCaptures> captures;
+    float best = kNoPayback;
+    for (const int target : affordable) {
+      const float key = garrison_payback(source, target);
+      captures.offer(target, rows_[target], key);
+      best = key < best ? key : best;
+    }
+    choices_.prospects[source].payback_now = best;
+    for (int place = 0; place < captures.size(); ++place) {
+      const int target = captures[place];
+      add_capture(make(source, target, Size::All, all));
       const int fewest = add_take(source, target);
-      if (spare < all && spare > fewest) add_capture(source, target, Size::Spare, spare);
-      if (rank++ < kHalvedCaptures && all / 2 > std::max(fewest, kSmallestFleet)) {
-        add_capture(source, target, Size::Half, all / 2);
+      if (spare < all && spare > fewest) add_capture(make(source, target, Size::Spare, spare));
+      if (place < kHalvedCaptures && all / 2 > std::max(fewest, kSmallestFleet)) {
+        add_capture(make(source, target, Size::Half, all / 2));
       }
     }
-    const auto add_garrison = [&](int target) {
-      add(source, target, Size::All, all);
-      if (spare < all && spare >= kSmallestFleet) add(source, target, Size::Spare, spare);
-    };
-    std::ranges::for_each(joins, add_garrison);
-    std::ranges::for_each(reinforcements, add_garrison);
-    if (all / 2 >= kSmallestOuterHalf) add_outer_half(source, first);
+  }
+
+  Shortlist<kJoins> joins(int source, PlanetSet too_strong) const {
+    const int together = state_.planets[source].ships * kMostJoiners;
+    PlanetSet joinable;
+    for (const int target : too_strong) {
+      const int turns = outlook_.turns[source][target];
+      const int ships = std::min(together, outlook_.support(seat_, target, turns + kJoinTurns));
+      joinable.add(target, ships >= needed_[target][turns]);
+    }
+    Shortlist<kJoins> best;
+    for (const int target : joinable) {
+      best.offer(target, rows_[target], garrison_payback(source, target));
+    }
+    return best;
+  }
+
+  Shortlist<kReinforcements> reinforcements(int source, bool flees) const {
+    const float rearmost = kTurnsPerDistance * outlook_.to_rival(seat_, source);
+    PlanetSet forward;
+    for (const int target : (outlook_.in_reach[source] & own_) - comets_) {
+      forward.add(target,
+                  (flees | (remoteness_[target] < rearmost)) & (holder(source, target) == seat_));
+    }
+    Shortlist<kReinforcements> best;
+    for (const int target : forward) {
+      const auto turns = static_cast<float>(outlook_.turns[source][target]);
+      best.offer(target, rows_[target], turns + remoteness_[target]);
+    }
+    return best;
   }
 
   bool comet_pays(int holder, int needed, int turns) const {
@@ -165,7 +221,7 @@ class Lister {
       const int turns = outlook_.tracks.turns_between(source, target, speed_of(state_, ships));
       if (turns == kNever) return std::min(ships, all);
       if (needed_[target][turns] <= ships) {
-        add_capture(source, target, Size::Take, ships);
+        add_capture(make(source, target, Size::Take, ships, turns));
         return ships;
       }
       ships = needed_[target][turns];
@@ -177,15 +233,14 @@ class Lister {
   void add_outer_half(int source, int first) {
     constexpr int kTried = 4;
     Shortlist<kTried> targets;
-    for (int row = 0; row < state_.planets.size(); ++row) {
-      const int target = in_view_order_[row];
+    for (const int target : outlook_.in_reach[source]) {
       const Planet& other = state_.planets[target];
-      const bool outer = other.motion == Motion::Still && other.owner != seat_;
-      if (outlook_.turns[source][target] == kNever) continue;
-      targets.offer(target, outlook_.tracks.distance(source, target, 0) + (outer ? 0 : kFar));
+      const bool outer = (other.motion == Motion::Still) & (other.owner != seat_);
+      const float distance = outlook_.tracks.distance(source, target, 0);
+      targets.offer(target, rows_[target], distance + static_cast<float>(!outer) * kFar);
     }
-    for (const int target : targets) {
-      Choice choice = make(source, target, Size::Half, state_.planets[source].ships / 2);
+    for (int place = 0; place < targets.size(); ++place) {
+      Choice choice = make(source, targets[place], Size::Half, state_.planets[source].ships / 2);
       if (!is_open(outlook_, choice)) continue;
       const auto same = [&](const Choice& other) { return other.order == choice.order; };
       if (std::none_of(choices_.list.begin() + first, choices_.list.end(), same)) push(choice);
@@ -194,13 +249,20 @@ class Lister {
   }
 
   Choice make(int source, int target, Size size, int ships) const {
-    const Aim aim = outlook_.tracks.aim(source, target, speed_of(state_, ships));
+    const int turns = size == Size::All
+                          ? outlook_.turns[source][target]
+                          : outlook_.tracks.turns_between(source, target, speed_of(state_, ships));
+    return make(source, target, size, ships, turns);
+  }
+
+  Choice make(int source, int target, Size size, int ships, int turns) const {
+    const Aim aim = outlook_.tracks.aim(source, target, speed_of(state_, ships), turns);
     const bool own = outlook_.forecast[target].final_owner() == seat_;
     const int needed = own || !aim.arrives() ? 0 : needed_[target][aim.turns];
     return {static_cast<std::uint8_t>(source),
             static_cast<std::uint8_t>(target),
-            static_cast<std::uint8_t>(view_.row(source)),
-            static_cast<std::uint8_t>(order_for(view_.row(target), size)),
+            static_cast<std::uint8_t>(rows_[source]),
+            static_cast<std::uint8_t>(order_for(rows_[target], size)),
             size,
             own               ? Purpose::Reinforce
             : ships >= needed ? Purpose::Capture
@@ -210,12 +272,7 @@ class Lister {
             aim};
   }
 
-  void add(int source, int target, Size size, int ships) {
-    push(make(source, target, size, ships));
-  }
-
-  void add_capture(int source, int target, Size size, int ships) {
-    const Choice choice = make(source, target, size, ships);
+  void add_capture(const Choice& choice) {
     if (choice.purpose == Purpose::Capture) push(choice);
   }
 
@@ -232,7 +289,8 @@ class Lister {
   const int seat_;
   const View view_;
   Choices& choices_;
-  ByPlanet<int> in_view_order_;
+  ByPlanet<int> ids_, rows_;               // By row, and by id.
+  PlanetSet comets_, own_;                 // The seat's own are those that it ends up with.
   ByPlanet<ByTurn<std::int32_t>> needed_;  // For the planets that the seat does not end up with,
   ByPlanet<float> remoteness_;             // and for those that it does.
 };
@@ -247,16 +305,21 @@ float payback(const Planet& target, int holder, int needed, int turns) {
 }
 
 void list_candidates(const State& state, const Outlook& outlook, int seat, Choices& choices) {
-  Lister(state, outlook, seat, choices).list();
+  core::vectorized([&] { Lister(state, outlook, seat, choices).list(); });
+}
+
+void keep_open(const Outlook& outlook, Choices& choices, const Action* chosen) {
+  int kept = 0;
+  for (Choice& choice : choices.list) {
+    if (chosen && (*chosen)[choice.row] != choice.order) continue;
+    if (is_open(outlook, choice)) choices.list[kept++] = choice;
+  }
+  while (choices.list.size() > kept) choices.list.pop();
 }
 
 void list_choices(const State& state, const Outlook& outlook, int seat, Choices& choices) {
   list_candidates(state, outlook, seat, choices);
-  int kept = 0;
-  for (Choice& choice : choices.list) {
-    if (is_open(outlook, choice)) choices.list[kept++] = choice;
-  }
-  while (choices.list.size() > kept) choices.list.pop();
+  keep_open(outlook, choices);
 }
 
 void allow(const Choices& choices, Space::Mask& mask) {

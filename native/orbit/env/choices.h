@@ -48,8 +48,11 @@ struct Choices {
 
 // The legal choices of `seat`, given an Outlook that has looked at `state`.
 void list_choices(const State& state, const Outlook& outlook, int seat, Choices& choices);
-// Its first half, which leaves in those whose path is blocked. `is_open` is the second.
+// Its first half, which leaves in those whose path is blocked.
 void list_candidates(const State& state, const Outlook& outlook, int seat, Choices& choices);
+// Its second half. Given an action, it keeps only that action's choices, which is all that `decode`
+// needs.
+void keep_open(const Outlook& outlook, Choices& choices, const Action* chosen = nullptr);
 inline bool is_open(const Outlook& outlook, Choice& choice) {
   return outlook.tracks.steer(choice.source, choice.target, choice.aim);
 }

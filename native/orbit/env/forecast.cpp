@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/bits.h"
+#include "core/vectorized.h"
+
 namespace orbit::env {
 namespace {
 
@@ -14,6 +17,30 @@ int survivors(const Arrivals& arrivals, int seat) {
   std::int32_t ships = 0;
   fight(arrivals, owner, ships);
   return owner == seat ? ships : -ships;
+}
+
+// Fills the turns from `from` on, as they go if no more fleets land.
+void coast(Future& future, int from, std::int8_t owner, std::int32_t ships, int production) {
+  const int growth = owner == kNeutral ? 0 : production;
+  for (int turn = 1; turn <= kHorizon; ++turn) {
+    const std::int32_t before = future.ships[turn], after = ships + (turn - from) * growth;
+    future.ships[turn] = turn < from ? before : after;
+  }
+  for (std::int8_t turn = 1; turn <= kHorizon; ++turn) {
+    const std::int8_t before = future.owner[turn];
+    future.owner[turn] = turn < static_cast<std::int8_t>(from) ? before : owner;
+  }
+}
+
+void play_out(const Planet& planet, Future& future) {
+  std::int8_t owner = future.owner[0] = planet.owner;
+  std::int32_t ships = future.ships[0] = planet.ships;
+  coast(future, 0, owner, ships, planet.production);
+  for (const int turn : core::Bits(future.landings)) {
+    ships = future.ships[turn];
+    fight(future.arrivals[turn], owner, ships);
+    coast(future, turn, owner, ships, planet.production);
+  }
 }
 
 }  // namespace
@@ -42,25 +69,28 @@ Impact Traffic::impact(const State& state, const Tracks& tracks, const Fleet& fl
 
 ByTurn<std::int32_t> Future::to_keep(int seat, int production) const {
   ByTurn<std::int32_t> ships_kept{};
-  for (int turn = last_arrival; turn > 0; --turn) {
-    ships_kept[turn - 1] =
-        std::max(0, ships_kept[turn] - production - survivors(arrivals[turn], seat));
+  for (const int turn : core::Bits(landings))
+    ships_kept[turn - 1] = -survivors(arrivals[turn], seat);
+  for (int turn = last_arrival(), kept = 0; turn > 0; --turn) {
+    kept = ships_kept[turn - 1] = std::max(0, kept - production + ships_kept[turn - 1]);
   }
   return ships_kept;
 }
 
 ByTurn<std::int32_t> Future::to_take(int seat, int production) const {
-  ByTurn<std::int32_t> needed = to_keep(seat, production);
-  for (int turn = last_arrival + 1; turn <= kHorizon; ++turn) needed[turn] = ships[turn] + 1;
-  for (int turn = 1; turn <= last_arrival; ++turn) {
+  ByTurn<std::int32_t> needed;
+  needed[0] = 0;
+  for (int turn = 1; turn <= kHorizon; ++turn) needed[turn] = ships[turn] + 1;
+  if (landings == 0) return needed;
+  const ByTurn<std::int32_t> kept = to_keep(seat, production);
+  for (int turn = last_arrival(); turn > 0; --turn) {
     const int holder = owner[turn - 1];
     const int garrison = ships[turn - 1] + (holder == kNeutral ? 0 : production);
     int rival = 0;
     for (int other = 0; other < kMaxSeats; ++other) {
-      if (other != seat) rival = std::max(rival, arrivals[turn][other]);
+      rival = std::max(rival, other == seat ? 0 : arrivals[turn][other]);
     }
-    const int left =
-        holder == seat ? needed[turn] - garrison : std::max(needed[turn], 1) + garrison;
+    const int left = holder == seat ? kept[turn] - garrison : std::max(kept[turn], 1) + garrison;
     needed[turn] = std::max(1, left + rival - arrivals[turn][seat]);
   }
   return needed;
@@ -68,30 +98,19 @@ ByTurn<std::int32_t> Future::to_take(int seat, int production) const {
 
 void make_forecast(const State& state, const Tracks& tracks, Traffic& traffic, Forecast& forecast) {
   for (int id = 0; id < state.planets.size(); ++id) {
-    if (forecast[id].last_arrival > 0) forecast[id].arrivals = {};
-    forecast[id].last_arrival = 0;
+    for (const int turn : core::Bits(forecast[id].landings)) forecast[id].arrivals[turn] = {};
+    forecast[id].landings = 0;
   }
   for (const Fleet& fleet : state.fleets) {
     const auto [planet, turns] = traffic.impact(state, tracks, fleet);
     if (planet == Impact::kLost || turns > tracks.lasts(planet)) continue;
     Future& future = forecast[planet];
     future.arrivals[turns][fleet.owner] += fleet.ships;
-    future.last_arrival = std::max(future.last_arrival, turns);
+    future.landings |= 1u << turns;
   }
-  for (int id = 0; id < state.planets.size(); ++id) {
-    const Planet& planet = state.planets[id];
-    Future& future = forecast[id];
-    std::int8_t owner = future.owner[0] = planet.owner;
-    std::int32_t ships = future.ships[0] = planet.ships;
-    for (int turn = 1; turn <= kHorizon; ++turn) {
-      if (owner != kNeutral) ships += planet.production;
-      if (turn <= future.last_arrival && future.arrivals[turn] != Arrivals{}) {
-        fight(future.arrivals[turn], owner, ships);
-      }
-      future.owner[turn] = owner;
-      future.ships[turn] = ships;
-    }
-  }
+  core::vectorized([&] {
+    for (int id = 0; id < state.planets.size(); ++id) play_out(state.planets[id], forecast[id]);
+  });
 }
 
 }  // namespace orbit::env

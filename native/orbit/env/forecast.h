@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <bit>
 #include <cstdint>
 
 #include "orbit/env/tracks.h"
@@ -30,9 +31,11 @@ class Traffic {
 struct Future {
   ByTurn<std::int8_t> owner;
   ByTurn<std::int32_t> ships;
+  unsigned landings;  // The turns that have arrivals, as bits.
   ByTurn<Arrivals> arrivals;
-  int last_arrival;  // 0 if no fleet is on its way.
 
+  // 0 if no fleet is on its way.
+  int last_arrival() const { return static_cast<int>(std::bit_width(landings >> 1)); }
   int final_owner() const { return owner.back(); }
 
   // The fewest ships that `seat` must have here after each turn, to keep it to the horizon.

@@ -28,7 +28,7 @@ Launches greedy_launches(const State& state, const Outlook& outlook, int seat) {
                           static_cast<float>(state.planets[target].production) /
                           static_cast<float>(garrison + kShipsPerTurn * turns);
       if (holder == seat || planet.ships <= garrison || score <= best) continue;
-      Aim aim = outlook.tracks.aim(source, target, speed_of(state, planet.ships));
+      Aim aim = outlook.tracks.aim(source, target, speed_of(state, planet.ships), turns);
       if (!outlook.tracks.steer(source, target, aim)) continue;
       best = score;
       best_target = target;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/vectorized.h"
 #include "orbit/env/assessment.h"
 
 namespace orbit::env {
@@ -54,7 +55,10 @@ constexpr int kLastCall = 2;
 constexpr float kUrgent = 10;
 
 // From 0 towards 1, for a positive amount.
-float level(float amount, float typical) { return amount > 0 ? amount / (amount + typical) : 0; }
+float level(float amount, float typical) {
+  const float positive = amount > 0 ? amount : 0;
+  return positive / (positive + typical);
+}
 
 float shortfall(int margin) { return level(static_cast<float>(-margin), kTypicalShips); }
 
@@ -127,10 +131,13 @@ Action heuristic_action(const State& state, const Outlook& outlook, int seat,
                         const Choices& choices) {
   std::array<std::pair<float, int>, kMaxChoices> liked;
   int count = 0;
-  for (int index = 0; index < choices.list.size(); ++index) {
-    const float score = heuristic_score(state, outlook, seat, choices, choices.list[index]);
-    if (score > 0) liked[count++] = {-score, index};
-  }
+  core::vectorized([&] {
+    for (int index = 0; index < choices.list.size(); ++index) {
+      const float score = heuristic_score(state, outlook, seat, choices, choices.list[index]);
+      liked[count] = {-score, index};
+      count += score > 0;
+    }
+  });
   std::sort(liked.begin(), liked.begin() + count);
   Action action{};
   ByPlanet<int> sent{};
@@ -149,9 +156,7 @@ Launches heuristic_launches(const State& state, const Outlook& outlook, int seat
   Choices choices;
   list_candidates(state, outlook, seat, choices);
   const Action action = heuristic_action(state, outlook, seat, choices);
-  for (Choice& choice : choices.list) {
-    if (action[choice.row] == choice.order) is_open(outlook, choice);
-  }
+  keep_open(outlook, choices, &action);
   return decode(state, choices, action);
 }
 

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <limits>
 
+#include "core/bits.h"
+#include "core/vectorized.h"
 #include "orbit/env/assessment.h"
 
 namespace orbit::env {
@@ -22,10 +24,16 @@ constexpr float kLeadScale = 3;
 constexpr int kSoon = 6, kDistant = 20, kClosingTurns = 4;
 
 Feature signal(float value) {
-  return static_cast<Feature>(std::clamp(value, -kLargestSignal, kLargestSignal) * kSignalUnit);
+  const float capped = value < kLargestSignal ? value : kLargestSignal;
+  return static_cast<Feature>((capped > -kLargestSignal ? capped : -kLargestSignal) * kSignalUnit);
 }
 
 Feature flag(bool set) { return set ? kSignalUnit : 0; }
+
+Feature fact(int value) {
+  constexpr int kMost = std::numeric_limits<Feature>::max();
+  return static_cast<Feature>(std::min(std::max(value, -kMost), kMost));
+}
 
 Feature fact(double value) {
   constexpr double kMost = std::numeric_limits<Feature>::max();
@@ -58,7 +66,7 @@ float share(int part, int whole) {
   return whole > 0 ? static_cast<float>(part) / static_cast<float>(whole) : 0;
 }
 
-int side(int owner, int seat) { return owner == seat ? 1 : owner == kNeutral ? 0 : -1; }
+int side(int owner, int seat) { return 2 * (owner == seat) - (owner != kNeutral); }
 
 void observe_game(const State& state, const Outlook& outlook, int seat, GameRow& row) {
   const Standing& own = outlook.standings[seat];
@@ -100,22 +108,21 @@ void observe_game(const State& state, const Outlook& outlook, int seat, GameRow&
 }
 
 int owner_fact(const State& state, const View& view, int owner) {
-  if (owner == kNeutral) return 0;
   // The seat's own home is copy 0 of its view, and a copy's number gives its place round the sun.
   const int copy = view.row(View(state, owner).planet(0));
   return state.seats == 2 ? 1 + (copy != 0) : 1 + (copy ^ (copy >> 1));
 }
 
 PlanetRow planet_row(const State& state, const Outlook& outlook, int seat, const View& view,
-                     const Prospect& prospect, int id) {
+                     const Prospect& prospect, int id, int owner) {
   const Planet& planet = state.planets[id];
   const Future& future = outlook.forecast[id];
   const auto [x, y] = view.point(outlook.tracks.x(id, 0), outlook.tracks.y(id, 0));
   int own_inbound = 0, inbound = 0, changes = kNever;
-  for (int turn = future.last_arrival; turn > 0; --turn) {
+  for (const int turn : core::Bits(future.landings)) {
     own_inbound += future.arrivals[turn][seat];
     for (const int ships : future.arrivals[turn]) inbound += ships;
-    if (future.owner[turn] != planet.owner) changes = turn;
+    changes = std::min(changes, future.owner[turn] != planet.owner ? turn : kNever);
   }
   const auto held = [&](int turn) {
     return ships_signal(future.owner[turn] == seat ? future.ships[turn] : -future.ships[turn]);
@@ -129,7 +136,7 @@ PlanetRow planet_row(const State& state, const Outlook& outlook, int seat, const
   const int owner_ships = rival ? outlook.standings[planet.owner].ships : own_ships;
   return {
       .kind = fact(1 + static_cast<int>(planet.motion)),
-      .owner = fact(owner_fact(state, view, planet.owner)),
+      .owner = fact(owner),
       .x = fact(x * kLengthUnit),
       .y = fact(y * kLengthUnit),
       .radius = fact(planet.radius * kLengthUnit),
@@ -220,12 +227,18 @@ void observe(const State& state, const Outlook& outlook, int seat, const Choices
              Observation& seen) {
   const View view(state, seat);
   observe_game(state, outlook, seat, seen.game);
-  for (int id = 0; id < state.planets.size(); ++id) {
-    seen.planets[view.row(id)] = planet_row(state, outlook, seat, view, choices.prospects[id], id);
-  }
-  for (int index = 0; index < choices.list.size(); ++index) {
-    seen.choices[index] = choice_row(state, outlook, seat, view, choices, choices.list[index]);
-  }
+  std::array<int, 1 + kMaxSeats> owners{};  // Neutral, and then each seat.
+  for (int other = 0; other < state.seats; ++other)
+    owners[1 + other] = owner_fact(state, view, other);
+  core::vectorized([&] {
+    for (int id = 0; id < state.planets.size(); ++id) {
+      seen.planets[view.row(id)] = planet_row(state, outlook, seat, view, choices.prospects[id], id,
+                                              owners[state.planets[id].owner - kNeutral]);
+    }
+    for (int index = 0; index < choices.list.size(); ++index) {
+      seen.choices[index] = choice_row(state, outlook, seat, view, choices, choices.list[index]);
+    }
+  });
 }
 
 }  // namespace orbit::env

@@ -39,12 +39,34 @@ template <class GameState>
 void survey(GameState& state) {
   state.outlook.look(state.game);
   state.game.over |= is_knockout(state.game, state.outlook, state.knockout);
-  for (int seat = 0; seat < state.game.seats; ++seat) {
-    list_choices(state.game, state.outlook, seat, state.choices[seat]);
-  }
+  for (LazyChoices& choices : state.lazy) choices.forget();
 }
 
 }  // namespace
+
+const Choices& LazyChoices::candidates(const State& state, const Outlook& outlook, int seat) {
+  if (known_ == Known::Nothing) {
+    list_candidates(state, outlook, seat, choices_);
+    known_ = Known::Candidates;
+  }
+  return choices_;
+}
+
+const Choices& LazyChoices::legal(const State& state, const Outlook& outlook, int seat) {
+  candidates(state, outlook, seat);
+  if (known_ != Known::Legal) keep_open(outlook, choices_);
+  known_ = Known::Legal;
+  return choices_;
+}
+
+Launches LazyChoices::take(const State& state, const Outlook& outlook, int seat,
+                           const Action& action) {
+  if (action == Action{}) return {};
+  candidates(state, outlook, seat);
+  if (known_ != Known::Legal) keep_open(outlook, choices_, &action);
+  forget();
+  return decode(state, choices_, action);
+}
 
 template <int Seats>
 void OrbitGame<Seats>::start(State& state, const Options& options, std::uint64_t seed) {
@@ -57,7 +79,7 @@ void OrbitGame<Seats>::start(State& state, const Options& options, std::uint64_t
 
 template <int Seats>
 void OrbitGame<Seats>::legal(const State& state, int seat, Space::Mask& mask) {
-  allow(state.choices[seat], mask);
+  allow(state.choices(seat), mask);
 }
 
 template <int Seats>
@@ -65,7 +87,7 @@ void OrbitGame<Seats>::apply(State& state, const std::array<Action, kSeats>& act
   std::array<Launches, Seats> moves;
   for (int seat = 0; seat < Seats; ++seat) {
     const int agent = core::handed_to(actions[seat]);
-    moves[seat] = agent < 0 ? decode(state.game, state.choices[seat], actions[seat])
+    moves[seat] = agent < 0 ? state.lazy[seat].take(state.game, state.outlook, seat, actions[seat])
                             : launches_of(static_cast<Agent>(agent), state.game, state.outlook,
                                           seat, state.random);
   }
@@ -79,7 +101,7 @@ void OrbitGame<Seats>::apply(State& state, const std::array<Action, kSeats>& act
 
 template <int Seats>
 int OrbitGame<Seats>::observe(const State& state, int seat, Feature* features) {
-  env::observe(state.game, state.outlook, seat, state.choices[seat],
+  env::observe(state.game, state.outlook, seat, state.choices(seat),
                *reinterpret_cast<Observation*>(features));
   return 0;
 }
@@ -100,8 +122,11 @@ auto OrbitGame<Seats>::stats(const State& state) -> std::array<float, kStats.siz
 template <int Seats>
 Action OrbitGame<Seats>::choose(const State& state, int seat, int index) {
   const auto agent = static_cast<Agent>(index);
-  const Choices& choices = state.choices[seat];
-  if (agent == Agent::Heuristic) return heuristic_action(state.game, state.outlook, seat, choices);
+  if (agent == Agent::Heuristic) {
+    state.outlook.prefetch(state.game.planets.size());
+    const Choices& choices = state.lazy[seat].candidates(state.game, state.outlook, seat);
+    return heuristic_action(state.game, state.outlook, seat, choices);
+  }
   if (agent == Agent::Random) return core::hand_over<Action>(index);
   // An ordinary action wherever one is exactly the agent's move, so that it can be imitated.
   PythonRandom unused = state.random;
@@ -112,7 +137,7 @@ Action OrbitGame<Seats>::choose(const State& state, int seat, int index) {
 template <int Seats>
 std::optional<Action> OrbitGame<Seats>::exact_action(const State& state, int seat,
                                                      const Launches& launches) {
-  const Choices& choices = state.choices[seat];
+  const Choices& choices = state.choices(seat);
   const Action action = nearest_action(state.game, state.outlook, choices, launches);
   if (std::ranges::equal(launches, decode(state.game, choices, action), same)) return action;
   return std::nullopt;

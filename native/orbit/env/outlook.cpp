@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstddef>
+
+#include "core/vectorized.h"
 
 namespace orbit::env {
 
@@ -15,35 +18,47 @@ void Outlook::look(const State& state) {
   seats_ = state.seats;
   tracks.look(state);
   make_forecast(state, tracks, traffic_, forecast);
-  measure_power(state);
-  measure_distances(state);
+  for (int id = 0; id < state.planets.size(); ++id) {
+    const Planet& planet = state.planets[id];
+    if (planet.owner == kNeutral) continue;
+    in_reach[id] = tracks.turns_from(id, speed_of(state, planet.ships), turns[id]);
+  }
+  core::vectorized([&] {
+    measure_power(state);
+    measure_distances(state);
+  });
   take_standings(state);
+}
+
+void Outlook::prefetch(int planets) const {
+  for (int id = 0; id < planets; ++id) {
+    core::prefetch(&forecast[id], offsetof(Future, arrivals));
+  }
+  core::prefetch(turns.data(), planets * sizeof turns[0]);
+  core::prefetch(power_.data(), seats_ * sizeof power_[0]);
+  core::prefetch(nearest_.data(), seats_ * sizeof nearest_[0]);
+  core::prefetch(&tracks, sizeof tracks);
 }
 
 void Outlook::measure_power(const State& state) {
   for (int seat = 0; seat < seats_; ++seat) power_[seat] = {};
-  const int count = state.planets.size();
-  for (int source = 0; source < count; ++source) {
-    const Planet& planet = state.planets[source];
-    if (planet.owner == kNeutral) continue;
-    const float speed = speed_of(state, planet.ships);
-    for (int target = 0; target < count; ++target) {
-      const int turn = target == source ? kNever : tracks.turns_between(source, target, speed);
-      turns[source][target] = static_cast<std::uint8_t>(turn);
-      power_[planet.owner][turn][target] += planet.ships;
-    }
+  for (int source = 0; source < state.planets.size(); ++source) {
+    const int owner = state.planets[source].owner, ships = state.planets[source].ships;
+    if (owner == kNeutral) continue;
+    for (const int target : in_reach[source]) power_[owner][turns[source][target]][target] += ships;
   }
   for (int seat = 0; seat < seats_; ++seat) {
-    for (int turn = 1; turn <= kHorizon; ++turn) {
-      for (int id = 0; id < kMaxPlanets; ++id) power_[seat][turn][id] += power_[seat][turn - 1][id];
+    Lanes<std::int32_t> total{};
+    for (Lanes<std::int32_t>& landed : power_[seat]) {
+      for (int id = 0; id < kLanes; ++id) landed[id] = total[id] += landed[id];
     }
   }
 }
 
 void Outlook::measure_distances(const State& state) {
   for (const bool later : {false, true}) {
-    ByPlanet<float> xs{}, ys{};
-    for (int id = 0; id < state.planets.size(); ++id) {
+    Lanes<float> xs, ys;
+    for (int id = 0; id < kLanes; ++id) {
       xs[id] = tracks.x(id, later ? kLater : 0);
       ys[id] = tracks.y(id, later ? kLater : 0);
     }
@@ -51,19 +66,17 @@ void Outlook::measure_distances(const State& state) {
     for (int held = 0; held < state.first_comet(); ++held) {
       const int owner = forecast[held].final_owner();
       if (owner == kNeutral) continue;
-      ByPlanet<float>& nearest = nearest_[owner][later];
-      const float own = nearest[held], x = xs[held], y = ys[held];
-      for (int id = 0; id < kMaxPlanets; ++id) {
+      Lanes<float>& nearest = nearest_[owner][later];
+      const float x = xs[held], y = ys[held];
+      for (int id = 0; id < kLanes; ++id) {
         const float squared = (xs[id] - x) * (xs[id] - x) + (ys[id] - y) * (ys[id] - y);
-        nearest[id] = squared < nearest[id] ? squared : nearest[id];
+        const float other = id == held ? kFar * kFar : squared, before = nearest[id];
+        nearest[id] = other < before ? other : before;
       }
-      nearest[held] = own;
     }
     // Those were squares.
     for (int seat = 0; seat < seats_; ++seat) {
-      for (int id = 0; id < state.planets.size(); ++id) {
-        nearest_[seat][later][id] = std::sqrt(nearest_[seat][later][id]);
-      }
+      for (float& nearest : nearest_[seat][later]) nearest = std::sqrt(nearest);
     }
   }
 }

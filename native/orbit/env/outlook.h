@@ -33,6 +33,10 @@ class Outlook {
   // turns of its flight, so a game that must repeat exactly starts with this.
   void forget() { traffic_.forget(); }
 
+  // Starts to load what `list_candidates` reads. A batch's outlooks outgrow the caches, and its
+  // lookups would each wait for memory in turn.
+  void prefetch(int planets) const;
+
   // The ships that `seat` could land at a planet by a turn, if its others all launched now.
   int support(int seat, int planet, int turn) const {
     return power_[seat][std::min(turn, kHorizon)][planet];
@@ -65,7 +69,9 @@ class Outlook {
   Forecast forecast{};
   std::array<Standing, kMaxSeats> standings{};
   // [source][target]: the turns that an owned planet's whole garrison would take, or kNever.
-  ByPlanet<ByPlanet<std::uint8_t>> turns{};
+  ByPlanet<Lanes<std::uint8_t>> turns{};
+  // By source: the targets for which that is not kNever.
+  ByPlanet<PlanetSet> in_reach{};
 
  private:
   void measure_power(const State& state);
@@ -76,8 +82,8 @@ class Outlook {
   Point first_planet_{};  // With the next, it tells one game from another.
   double angular_velocity_ = 0;
   Traffic traffic_;
-  std::array<std::array<ByPlanet<std::int32_t>, kNever + 1>, kMaxSeats> power_{};
-  std::array<std::array<ByPlanet<float>, 2>, kMaxSeats> nearest_{};
+  std::array<ByTurn<Lanes<std::int32_t>>, kMaxSeats> power_{};
+  std::array<std::array<Lanes<float>, 2>, kMaxSeats> nearest_{};
 };
 
 inline float speed_of(const State& state, int ships) {

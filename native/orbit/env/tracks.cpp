@@ -1,9 +1,10 @@
 #include "orbit/env/tracks.h"
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
+#include <tuple>
 
+#include "core/vectorized.h"
 #include "orbit/rules/rules.h"
 
 namespace orbit::env {
@@ -16,11 +17,36 @@ constexpr float kSideShot = 0.8f;
 constexpr float kGap = static_cast<float>(kLaunchGap);
 constexpr float kEdge = static_cast<float>(kCentre);
 
+// The planets or turns that one pass of a vector loop takes.
+constexpr int kBlock = 16;
+
+constexpr auto kBits = [] {
+  Lanes<std::uint64_t> bits{};
+  for (int planet = 0; planet < kLanes; ++planet) bits[planet] = std::uint64_t{1} << planet;
+  return bits;
+}();
+
+// Those of the first `count` planets that pass a test, which must be safe to ask of any lane.
+template <class Test>
+PlanetSet planets_where(int count, const Test& test) {
+  std::uint64_t bits = 0;
+  for (int planet = 0; planet < kLanes; ++planet) bits |= test(planet) ? kBits[planet] : 0;
+  return {bits & (kBits[count] - 1)};
+}
+
+float centred(double coordinate) { return static_cast<float>(coordinate - kCentre); }
+
 float length(float x, float y) { return std::sqrt(x * x + y * y); }
 
 // The turn in which a flight has gone `distance`.
 int turn_at(float distance, float speed) {
   return static_cast<int>(std::clamp(distance / speed + 1, 1.0f, float{kNever}));
+}
+
+// Whether a fleet could have gone as far as a point by a turn.
+bool reaches(float x, float y, float head_start, float speed, int turn) {
+  const float reach = head_start + speed * static_cast<float>(turn);
+  return x * x + y * y <= reach * reach;
 }
 
 // The turn in which a flight enters a disc that stands still.
@@ -29,6 +55,31 @@ int turn_in_disc(const Flight& flight, float x, float y, float radius) {
   const float across = (x - flight.x) * flight.dy - (y - flight.y) * flight.dx;
   if (along <= 0 || std::abs(across) >= radius) return kNever;
   return turn_at(along - std::sqrt(radius * radius - across * across), flight.speed);
+}
+
+// The first turn after `From`, up to `To`, in which a flight touches a disc that moves.
+template <int From, int To>
+int turn_in_moving_disc(const Flight& flight, const ByTurn<float>& xs, const ByTurn<float>& ys,
+                        float radius) {
+  const float move_x = flight.dx * flight.speed, move_y = flight.dy * flight.speed;
+  int first = kNever;
+  SPARRING_KEEP_LOOP
+  for (int turn = From; turn < To; ++turn) {
+    const float gap_x = flight.x + move_x * static_cast<float>(turn) - xs[turn];
+    const float gap_y = flight.y + move_y * static_cast<float>(turn) - ys[turn];
+    const float drift_x = move_x - (xs[turn + 1] - xs[turn]);
+    const float drift_y = move_y - (ys[turn + 1] - ys[turn]);
+    // Outside the planet at the turn's start by `outside`, the gap's square changes by
+    // `closing` and `drift` as a parabola. It touches at the turn's end, or at its low point.
+    const float outside = gap_x * gap_x + gap_y * gap_y - radius * radius;
+    const float closing = -(gap_x * drift_x + gap_y * drift_y);
+    const float drift = drift_x * drift_x + drift_y * drift_y;
+    const bool touches =
+        (outside + drift <= 2 * closing) |
+        ((closing > 0) & (closing < drift) & (outside * drift <= closing * closing));
+    first = std::min(first, touches ? turn + 1 : kNever);
+  }
+  return first;
 }
 
 int turn_in_sun(const Flight& flight, float margin) {
@@ -65,74 +116,143 @@ void Tracks::look(const State& state) {
     }
   }
   count_ = state.planets.size();
-  const auto centred = [](double coordinate) { return static_cast<float>(coordinate - kCentre); };
+  core::vectorized([&] {
+    follow_orbits(state);
+    if (state.has_comets()) follow_comets(state);
+  });
+}
+
+void Tracks::follow_orbits(const State& state) {
+  const auto turned = [&](float x, float y, int turn) {
+    return std::pair(x * cos_[turn] - y * sin_[turn], x * sin_[turn] + y * cos_[turn]);
+  };
+  Lanes<float> next_x{}, next_y{};
+  Lanes<int> orbits{};
+  first_mover_ = state.first_comet();
+  lasts_.fill(kHorizon);
+  pace_ = {};
   for (int id = 0; id < count_; ++id) {
     const Planet& planet = state.planets[id];
-    auto& xs = x_[id];
-    auto& ys = y_[id];
     radius_[id] = static_cast<float>(planet.radius);
-    lasts_[id] = kHorizon;
-    pace_[id] = 0;
-    xs.fill(centred(planet.at.x));
-    ys.fill(centred(planet.at.y));
-    if (planet.motion == Motion::Orbit) {
-      const Point next = position_after(state, id, 1);
-      const float next_x = centred(next.x), next_y = centred(next.y);
-      for (int turn = 1; turn <= kHorizon; ++turn) {
-        xs[turn] = next_x * cos_[turn] - next_y * sin_[turn];
-        ys[turn] = next_x * sin_[turn] + next_y * cos_[turn];
-      }
-      pace_[id] = static_cast<float>(planet.orbit_radius * std::abs(angular_velocity_));
-    } else if (planet.motion == Motion::Comet) {
-      lasts_[id] = std::min(comet_ticks_left(state), kHorizon);
-      for (int turn = 1; turn <= kHorizon; ++turn) {
-        const Point at = position_after(state, id, turn);
-        xs[turn] = centred(at.x);
-        ys[turn] = centred(at.y);
-        pace_[id] = std::max(pace_[id], length(xs[turn] - xs[turn - 1], ys[turn] - ys[turn - 1]));
-      }
+    x_[0][id] = centred(planet.at.x);
+    y_[0][id] = centred(planet.at.y);
+    if (planet.motion != Motion::Orbit) continue;
+    const Point next = position_after(state, id, 1);
+    const float x = next_x[id] = centred(next.x), y = next_y[id] = centred(next.y);
+    orbits[id] = true;
+    first_mover_ = std::min(first_mover_, id);
+    pace_[id] = static_cast<float>(planet.orbit_radius * std::abs(angular_velocity_));
+    Path path;
+    path.x[0] = x_[0][id];
+    path.y[0] = y_[0][id];
+    for (int turn = 1; turn <= kHorizon; ++turn) {
+      std::tie(path.x[turn], path.y[turn]) = turned(x, y, turn);
+    }
+    paths_[id] = path;
+  }
+  const Lanes<float> now_x = x_[0], now_y = y_[0];
+  for (int turn = 1; turn <= kHorizon; ++turn) {
+    for (int id = 0; id < kLanes; ++id) {
+      const auto [x, y] = turned(next_x[id], next_y[id], turn);
+      const float still_x = now_x[id], still_y = now_y[id];
+      x_[turn][id] = orbits[id] ? x : still_x;
+      y_[turn][id] = orbits[id] ? y : still_y;
     }
   }
 }
 
-float Tracks::distance(int one, int other, int turn) const {
-  return length(x_[one][turn] - x_[other][turn], y_[one][turn] - y_[other][turn]);
+void Tracks::follow_comets(const State& state) {
+  for (int id = state.first_comet(); id < count_; ++id) {
+    Path& path = paths_[id];
+    lasts_[id] = std::min(comet_ticks_left(state), kHorizon);
+    for (int turn = 0; turn <= kHorizon; ++turn) {
+      const Point at = turn == 0 ? state.planets[id].at : comet_after(state, id, turn);
+      path.x[turn] = x_[turn][id] = centred(at.x);
+      path.y[turn] = y_[turn][id] = centred(at.y);
+    }
+    float longest = 0;
+    for (int turn = 1; turn <= kHorizon; ++turn) {
+      const float across = path.x[turn] - path.x[turn - 1], down = path.y[turn] - path.y[turn - 1];
+      longest = std::max(longest, across * across + down * down);
+    }
+    pace_[id] = std::sqrt(longest);
+  }
+}
+
+float Tracks::head_start(int source, int target) const {
+  return radius_[source] + kGap + radius_[target] - kMargin;
 }
 
 int Tracks::turns_between(int source, int target, float speed) const {
-  const float head_start = radius_[source] + kGap + radius_[target] - kMargin;
-  if (pace_[target] == 0) return turn_at(distance(source, target, 0) - head_start, speed);
-  const float from_x = x_[source][0], from_y = y_[source][0];
-  int first = kNever;
-  for (int turn = 1; turn <= kHorizon; ++turn) {
-    const float to_x = x_[target][turn] - from_x, to_y = y_[target][turn] - from_y;
-    const float reach = head_start + speed * static_cast<float>(turn);
-    const int reached = to_x * to_x + to_y * to_y <= reach * reach ? turn : kNever;
-    first = reached < first ? reached : first;
-  }
-  return first <= lasts_[target] ? first : kNever;
+  const float start = head_start(source, target);
+  if (pace_[target] == 0) return turn_at(distance(source, target, 0) - start, speed);
+  return core::vectorized([&] {
+    const Path& path = paths_[target];
+    const float from_x = x(source, 0), from_y = y(source, 0);
+    int first = kNever;
+    for (int turn = 1; turn <= kHorizon; ++turn) {
+      const bool there = reaches(path.x[turn] - from_x, path.y[turn] - from_y, start, speed, turn);
+      first = std::min(first, there ? turn : kNever);
+    }
+    return first <= lasts_[target] ? first : kNever;
+  });
+}
+
+PlanetSet Tracks::turns_from(int source, float speed, Lanes<std::uint8_t>& turns) const {
+  return core::vectorized([&, source, speed] {
+    const float from_x = x(source, 0), from_y = y(source, 0);
+    Lanes<int> found;
+    for (int target = 0; target < kLanes; ++target) {
+      found[target] = turn_at(distance(source, target, 0) - head_start(source, target), speed);
+    }
+    for (int next = first_mover_; next < count_; next += kBlock) {
+      const int block = std::min(next, kLanes - kBlock);
+      SPARRING_KEEP_LOOP
+      for (int lane = 0; lane < kBlock; ++lane) {
+        const int target = block + lane, still = found[target];
+        const float start = head_start(source, target);
+        int first = kNever;
+        SPARRING_UNROLL_LOOP
+        for (int turn = kHorizon; turn > 0; --turn) {
+          const float to_x = x(target, turn) - from_x, to_y = y(target, turn) - from_y;
+          first = reaches(to_x, to_y, start, speed, turn) ? turn : first;
+        }
+        first = first <= lasts_[target] ? first : kNever;
+        found[target] = pace_[target] == 0 ? still : first;
+      }
+    }
+    PlanetSet reached = planets_where(count_, [&](int target) { return found[target] != kNever; });
+    for (int target = 0; target < kLanes; ++target) {
+      turns[target] = static_cast<std::uint8_t>(found[target]);
+    }
+    turns[source] = kNever;
+    return reached - PlanetSet{kBits[source]};
+  });
 }
 
 Flight Tracks::leaving(int source, float to_x, float to_y, float speed) const {
-  const float from_x = x_[source][0], from_y = y_[source][0];
+  const float from_x = x(source, 0), from_y = y(source, 0);
   const float scale = 1 / std::max(length(to_x - from_x, to_y - from_y), kMargin);
   const float dx = (to_x - from_x) * scale, dy = (to_y - from_y) * scale;
   const float offset = radius_[source] + kGap;
   return {from_x + dx * offset, from_y + dy * offset, dx, dy, speed};
 }
 
-Aim Tracks::aim(int source, int target, float speed) const {
-  const int turns = turns_between(source, target, speed);
+Aim Tracks::aim(int source, int target, float speed, int turns) const {
   if (turns == kNever) return {};
-  const auto& xs = x_[target];
-  const auto& ys = y_[target];
+  return core::vectorized([&] { return aim_at(source, target, speed, turns); });
+}
+
+Aim Tracks::aim_at(int source, int target, float speed, int turns) const {
   if (pace_[target] == 0) {
-    const Flight flight = leaving(source, xs[0], ys[0], speed);
+    const Flight flight = leaving(source, x(target, 0), y(target, 0), speed);
     return {flight, contact(flight, target, turns, 0)};
   }
+  const auto& xs = paths_[target].x;
+  const auto& ys = paths_[target].y;
   const auto short_by = [&](int turn) {
     const float flown = radius_[source] + kGap + speed * static_cast<float>(turn);
-    return length(xs[turn] - x_[source][0], ys[turn] - y_[source][0]) - flown;
+    return length(xs[turn] - x(source, 0), ys[turn] - y(source, 0)) - flown;
   };
   // A fleet that flies past the middle in its last turn is aimed at where the two then cross.
   float back = 0;
@@ -146,71 +266,48 @@ Aim Tracks::aim(int source, int target, float speed) const {
 
 int Tracks::contact(const Flight& flight, int planet, int limit, float margin) const {
   const float radius = radius_[planet] + margin;
-  const auto& xs = x_[planet];
-  const auto& ys = y_[planet];
   // A comet still swallows fleets on the turn after its last.
   limit = std::min(limit, lasts_[planet] + 1);
   if (pace_[planet] == 0) {
-    const int turn = turn_in_disc(flight, xs[0], ys[0], radius);
+    const int turn = turn_in_disc(flight, x(planet, 0), y(planet, 0), radius);
     return turn <= limit ? turn : kNever;
   }
-  const float move_x = flight.dx * flight.speed, move_y = flight.dy * flight.speed;
-  // Blocks without branches, which compile to vector instructions.
-  constexpr int kBlock = 8;
-  static_assert(kHorizon % kBlock == 0);
-  for (int block = 0; block < limit; block += kBlock) {
-    int first = kNever;
-    for (int offset = 0; offset < kBlock; ++offset) {
-      const int turn = block + offset;
-      const float gap_x = flight.x + move_x * static_cast<float>(turn) - xs[turn];
-      const float gap_y = flight.y + move_y * static_cast<float>(turn) - ys[turn];
-      const float drift_x = move_x - (xs[turn + 1] - xs[turn]);
-      const float drift_y = move_y - (ys[turn + 1] - ys[turn]);
-      // Outside the planet at the turn's start by `outside`, the gap's square changes by
-      // `closing` and `drift` as a parabola. It touches at the turn's end, or at its low point.
-      const float outside = gap_x * gap_x + gap_y * gap_y - radius * radius;
-      const float closing = -(gap_x * drift_x + gap_y * drift_y);
-      const float drift = drift_x * drift_x + drift_y * drift_y;
-      const bool touches =
-          (outside + drift <= 2 * closing) |
-          ((closing > 0) & (closing < drift) & (outside * drift <= closing * closing));
-      const int reached = touches ? turn + 1 : kNever;
-      first = reached < first ? reached : first;
-    }
-    if (first != kNever) return first <= limit ? first : kNever;
+  const auto& [xs, ys] = paths_[planet];
+  int touched = turn_in_moving_disc<0, kBlock>(flight, xs, ys, radius);
+  if (limit > kBlock && touched == kNever) {
+    touched = turn_in_moving_disc<kBlock, kHorizon>(flight, xs, ys, radius);
   }
-  return kNever;
+  return touched <= limit ? touched : kNever;
 }
 
-// The planets, as bits, that can come near the line of a flight's first `limit` turns.
-std::uint64_t Tracks::near_path(const Flight& flight, int limit) const {
+// The planets that can come near the line of a flight's first `limit` turns.
+PlanetSet Tracks::near_path(const Flight& flight, int limit) const {
   const int middle = limit / 2;
   const auto spread = static_cast<float>(limit - middle);
   const float half = flight.speed * static_cast<float>(limit) / 2;
   const float middle_x = flight.x + flight.dx * half, middle_y = flight.y + flight.dy * half;
-  std::uint64_t near = 0;
-  for (int planet = 0; planet < count_; ++planet) {
-    const float to_x = x_[planet][middle] - middle_x, to_y = y_[planet][middle] - middle_y;
+  return planets_where(count_, [&](int planet) {
+    const float to_x = x(planet, middle) - middle_x, to_y = y(planet, middle) - middle_y;
     const float across = std::abs(to_x * flight.dy - to_y * flight.dx);
     const float beyond = std::abs(to_x * flight.dx + to_y * flight.dy) - half;
-    const float reach = radius_[planet] + kMargin + pace_[planet] * spread;
-    near |= std::uint64_t{std::max(across, beyond) <= reach} << planet;
-  }
-  return near;
+    return std::max(across, beyond) <= radius_[planet] + kMargin + pace_[planet] * spread;
+  });
 }
 
 bool Tracks::is_clear(const Flight& flight, int target, int turns) const {
   // In its last turn a fleet meets its target before the game looks at the sun.
   if (turn_in_sun(flight, kMargin) < turns) return false;
-  for (auto near = near_path(flight, turns); near != 0; near &= near - 1) {
-    const int planet = std::countr_zero(near);
-    if (planet != target && contact(flight, planet, turns, kMargin) != kNever) return false;
+  for (const int planet : near_path(flight, turns) - PlanetSet{kBits[target]}) {
+    if (contact(flight, planet, turns, kMargin) != kNever) return false;
   }
   return true;
 }
 
 bool Tracks::steer(int source, int target, Aim& aim) const {
-  if (!aim.arrives()) return false;
+  return aim.arrives() && core::vectorized([&] { return find_way(source, target, aim); });
+}
+
+bool Tracks::find_way(int source, int target, Aim& aim) const {
   if (is_clear(aim.flight, target, aim.turns)) return true;
   const Flight middle = aim.flight;
   const float flown = middle.speed * static_cast<float>(aim.turns);
@@ -228,17 +325,18 @@ bool Tracks::steer(int source, int target, Aim& aim) const {
 }
 
 Impact Tracks::impact(const Flight& flight) const {
-  Impact first{Impact::kLost, std::min(turn_in_sun(flight, 0), turn_off_board(flight))};
-  int limit = std::min(first.turns, kHorizon);
-  // Within a turn the lowest id wins, and any planet comes before the sun or the edge.
-  for (auto near = near_path(flight, limit); near != 0; near &= near - 1) {
-    const int planet = std::countr_zero(near);
-    if (const int turn = contact(flight, planet, limit, 0); turn != kNever) {
-      first = {planet, turn};
-      limit = turn - 1;
+  return core::vectorized([&] {
+    Impact first{Impact::kLost, std::min(turn_in_sun(flight, 0), turn_off_board(flight))};
+    int limit = std::min(first.turns, kHorizon);
+    // Within a turn the lowest id wins, and any planet comes before the sun or the edge.
+    for (const int planet : near_path(flight, limit)) {
+      if (const int turn = contact(flight, planet, limit, 0); turn != kNever) {
+        first = {planet, turn};
+        limit = turn - 1;
+      }
     }
-  }
-  return first;
+    return first;
+  });
 }
 
 }  // namespace orbit::env

@@ -2,6 +2,9 @@
 #pragma once
 
 #include <array>
+#include <bit>
+#include <cmath>
+#include <cstdint>
 
 #include "orbit/rules/state.h"
 
@@ -17,6 +20,25 @@ using ByPlanet = std::array<Value, kMaxPlanets>;
 // From now, which is turn 0, to the horizon.
 template <class Value>
 using ByTurn = std::array<Value, kHorizon + 1>;
+// By planet, and padded to whole vectors. A loop over all of one needs no branch.
+inline constexpr int kLanes = 48;
+template <class Value>
+using Lanes = std::array<Value, kLanes>;
+
+// Planets as bits. It iterates from the lowest id: `for (int id : planets)`.
+struct PlanetSet {
+  std::uint64_t bits = 0;
+
+  void add(int planet, bool wanted = true) { bits |= std::uint64_t{wanted} << planet; }
+  PlanetSet operator&(PlanetSet other) const { return {bits & other.bits}; }
+  PlanetSet operator-(PlanetSet other) const { return {bits & ~other.bits}; }
+
+  PlanetSet begin() const { return *this; }
+  PlanetSet end() const { return {}; }
+  int operator*() const { return std::countr_zero(bits); }
+  void operator++() { bits &= bits - 1; }
+  bool operator==(const PlanetSet&) const = default;
+};
 
 struct Flight {
   float x, y;    // Where it is now.
@@ -45,16 +67,21 @@ class Tracks {
  public:
   void look(const State& state);
 
-  float x(int planet, int turn) const { return x_[planet][turn]; }
-  float y(int planet, int turn) const { return y_[planet][turn]; }
+  float x(int planet, int turn) const { return x_[turn][planet]; }
+  float y(int planet, int turn) const { return y_[turn][planet]; }
   // The last turn that a planet is there for: the horizon, but for a comet that leaves sooner.
   int lasts(int planet) const { return lasts_[planet]; }
-  float distance(int one, int other, int turn) const;
+  float distance(int one, int other, int turn) const {
+    const float across = x(one, turn) - x(other, turn), down = y(one, turn) - y(other, turn);
+    return std::sqrt(across * across + down * down);
+  }
 
   // The first turn on which a fleet could be at `target`, or kNever.
   int turns_between(int source, int target, float speed) const;
+  // The same for every other planet. Returns those that can be reached.
+  PlanetSet turns_from(int source, float speed, Lanes<std::uint8_t>& turns) const;
   // The heading that meets `target` on that turn.
-  Aim aim(int source, int target, float speed) const;
+  Aim aim(int source, int target, float speed, int turns) const;
   // Whether the sun and the other planets let an aim through. If its middle is hidden, the aim is
   // moved to a side of the target that is reached on the same turn.
   bool steer(int source, int target, Aim& aim) const;
@@ -62,18 +89,30 @@ class Tracks {
   Impact impact(const Flight& flight) const;
 
  private:
+  struct Path {
+    ByTurn<float> x, y;
+  };
+
+  void follow_orbits(const State& state);
+  void follow_comets(const State& state);
+  float head_start(int source, int target) const;
+  Aim aim_at(int source, int target, float speed, int turns) const;
+  bool find_way(int source, int target, Aim& aim) const;
   Flight leaving(int source, float to_x, float to_y, float speed) const;
   int contact(const Flight& flight, int planet, int limit, float margin) const;
-  std::uint64_t near_path(const Flight& flight, int limit) const;
+  PlanetSet near_path(const Flight& flight, int limit) const;
   bool is_clear(const Flight& flight, int target, int turns) const;
 
   int count_ = 0;
+  int first_mover_ = 0;  // No planet before it moves.
   double angular_velocity_ = 0;
   ByTurn<float> cos_{}, sin_{};  // Of the angle that an orbit turns between turn 1 and each turn.
-  ByPlanet<ByTurn<float>> x_{}, y_{};
-  ByPlanet<float> radius_{};
-  ByPlanet<float> pace_{};  // The most that a planet moves in a turn.
-  ByPlanet<int> lasts_{};
+  // Positions lie both ways round, for loops over the planets and loops over the turns.
+  ByTurn<Lanes<float>> x_{}, y_{};
+  Lanes<float> radius_{};
+  Lanes<float> pace_{};  // The most that a planet moves in a turn.
+  Lanes<int> lasts_{};
+  ByPlanet<Path> paths_{};  // Only of the planets that move.
 };
 
 }  // namespace orbit::env

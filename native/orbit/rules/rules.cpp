@@ -150,8 +150,7 @@ Point position_after(const State& state, int planet, int ticks) {
     return around_sun(body.orbit_radius,
                       body.phase + state.angular_velocity * (state.step + ticks - 1));
   }
-  const int index = state.comet_index + std::min(ticks, comet_ticks_left(state));
-  return copy_of(state.comet_path[index], planet - state.first_comet());
+  return comet_after(state, planet, ticks);
 }
 
 bool launch(State& state, int seat, const Launch& move) {

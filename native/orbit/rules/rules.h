@@ -48,6 +48,12 @@ inline int comet_ticks_left(const State& state) {
   return state.comet_path.size() - 1 - state.comet_index;
 }
 
+// `position_after` for a comet, one or more ticks from now.
+inline Point comet_after(const State& state, int planet, int ticks) {
+  const int index = state.comet_index + std::min(ticks, comet_ticks_left(state));
+  return copy_of(state.comet_path[index], planet - state.first_comet());
+}
+
 // The battle at one planet, given the ships that each seat lands there in one tick.
 using Arrivals = std::array<std::int32_t, kMaxSeats>;
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -10,7 +11,7 @@ from gymnasium import spaces
 from torch import Tensor, nn
 
 from envs.grid import PLACE_FEATURES, Block, Grid
-from envs.spec import Spec
+from envs.spec import Spec, unpack_masks
 from training.networks.base import DenseNetwork, Observations
 from training.networks.default import (
     QUIET_GAIN,
@@ -21,7 +22,10 @@ from training.networks.default import (
     linear,
     without_doubles,
 )
+from training.networks.kernels import runs_natively
+from training.networks.operators import Layer, layers_of, mlp, pool, take
 from training.networks.settings import NetworkSettings
+from training.networks.tiles import Layout, encode_tiles, point_at_tiles
 
 #: Convolutions are most of the cost, so a tile has this many times fewer channels than the trunk.
 TILE_NARROWING = 4
@@ -38,9 +42,9 @@ class Reader(nn.Module):
     scale: Tensor | None
 
     def __init__(self, box: spaces.Box, block: Block, by_tile: bool = False) -> None:
-        """`by_tile` gives planes as [N, tile, channel], which a CPU convolves fastest."""
+        """`by_tile` lays out the scale of planes as [tile, channel], for `encode_tiles`."""
         super().__init__()
-        self.block, self.by_tile, self.squash = block, by_tile, Squash(box)
+        self.block, self.squash = block, Squash(box)
         bounds = np.maximum(np.abs(box.low.astype(float)), np.abs(box.high.astype(float)))
         bounds = bounds.ravel()[block.start : block.end].reshape(block.shape)
         bounds = bounds.reshape(len(bounds), -1).T.copy() if by_tile else bounds
@@ -54,15 +58,31 @@ class Reader(nn.Module):
         flat = field.flatten(1) if field.dim() > 1 else field.unsqueeze(1)
         return flat[:, block.start : block.end].unflatten(1, block.shape)
 
-    def forward(self, observations: Observations) -> Tensor:
+    def unscaled(self, observations: Observations) -> Tensor:
         raw = self.raw(observations)
-        if self.by_tile:
-            raw = raw.flatten(2).transpose(1, 2).contiguous()
-        return (
-            self.squash(raw)
-            if self.scale is None
-            else raw.to(torch.float32, copy=True).mul_(self.scale)
-        )
+        return self.squash(raw) if self.scale is None else raw
+
+    def forward(self, observations: Observations) -> Tensor:
+        values = self.unscaled(observations)
+        return values if self.scale is None else values.float() * self.scale
+
+
+class Legal(NamedTuple):
+    """The legal values of a component, in one list for the whole batch."""
+
+    #: [K]: each one's place in [N, value], flattened; its row of the batch; and the value.
+    places: Tensor
+    boards: Tensor
+    values: Tensor
+
+
+class Queries(NamedTuple):
+    """What a head chooses from: [N, value, ...], or [K, ...] for the `legal` values alone."""
+
+    vectors: Tensor
+    #: Their rows and columns, if they are on the grid.
+    origins: tuple[Tensor, Tensor] | None = None
+    legal: Legal | None = None
 
 
 class TilePointer(nn.Module):
@@ -76,14 +96,12 @@ class TilePointer(nn.Module):
         self.sizes = [channels, others, DISTANCES if placed else 0]
         self.query = linear(width, sum(self.sizes), QUIET_GAIN)
 
-    def forward(self, queries: Tensor, tiles: Tensor, distances: Tensor | None) -> Tensor:
-        _, others, by_distance = self.sizes
-        parts = self.query(queries).split(self.sizes, dim=2)
-        # This way round, the tiles' gradient keeps their layout.
-        logits = (tiles @ parts[0].transpose(1, 2)).transpose(1, 2)
-        if by_distance and distances is not None:
-            logits = logits + parts[2].gather(2, distances)
-        return torch.cat([logits, parts[1]], dim=2) if others else logits
+    def forward(self, queries: Queries, tiles: Tensor, layout: Layout) -> Tensor:
+        vectors, origins, legal = queries
+        asked = mlp(vectors, [Layer(self.query)])
+        return point_at_tiles(
+            tiles, asked, self.sizes[1], layout, origins, legal.boards if legal else None
+        )
 
 
 class Subjects(nn.Module):
@@ -95,11 +113,15 @@ class Subjects(nn.Module):
         self.describe = linear(features, width, 1) if features else None
         self.mix = linear(width, width)
 
-    def forward(self, trunk: Tensor, features: Tensor | None) -> Tensor:
-        vectors = trunk.unsqueeze(1) + self.own
-        if self.describe is not None:
-            vectors = vectors + self.describe(features)
-        return torch.relu(self.mix(torch.relu(vectors)))
+    def forward(self, trunk: Tensor, features: Tensor | None, legal: Legal | None) -> Tensor:
+        if legal:
+            vectors = take(trunk, legal.boards) + take(self.own, legal.values)
+        else:
+            vectors = trunk.unsqueeze(1) + self.own
+        mix = Layer(self.mix, relu=True)
+        if self.describe is None or features is None:
+            return mlp(torch.relu(vectors), [mix])
+        return mlp(features, [Layer(self.describe, relu=True), mix], add=vectors)
 
 
 class GridNetwork(DenseNetwork):
@@ -112,6 +134,7 @@ class GridNetwork(DenseNetwork):
     """
 
     places: Tensor
+    has_fixed_shapes = True
 
     def __init__(self, spec: Spec, grid: Grid, settings: NetworkSettings) -> None:
         super().__init__()
@@ -164,75 +187,87 @@ class GridNetwork(DenseNetwork):
         return without_doubles(observations)
 
     def values(self, observations: Observations) -> Tensor:
-        return self.critic(self._encode(observations)[1]).squeeze(1)
+        return mlp(self._encode(observations)[1], layers_of(self.critic)).squeeze(1)
 
     def forward(self, observations: Observations) -> tuple[Tensor, Tensor]:
+        return self._score(observations, None)
+
+    def legal_logits(self, observations: Observations, masks: Tensor) -> tuple[Tensor, Tensor]:
+        return self._score(observations, masks if runs_natively(self.stem.weight) else None)
+
+    def _score(self, observations: Observations, masks: Tensor | None) -> tuple[Tensor, Tensor]:
+        """Given masks, it leaves at 0 what follows from an illegal value of an independent part."""
         tiles, trunk = self._encode(observations)
-        subjects, places = {}, {}
+        layout = Layout(self.places, self.height, self.width, self.grid.hexagonal)
+        subjects = {}
         for name, module in self.subjects.items():
-            features, places[int(name)] = self._describe(int(name), observations, tiles)
-            subjects[int(name)] = module(trunk, features)
+            legal = self._legal(int(name), masks)
+            features, origins = self._describe(int(name), observations, tiles, legal)
+            subjects[int(name)] = Queries(module(trunk, features, legal), origins, legal)
 
         flat, tables = [], []
         for component, head in enumerate(self.heads):
-            earlier = self.depends_on.get(component)
-            queries = trunk.unsqueeze(1) if earlier is None else subjects[earlier]
+            earlier, is_piece = self.depends_on.get(component), component == self.piece_component
+            asker = component if is_piece and earlier is None else earlier
+            queries = Queries(trunk.unsqueeze(1)) if asker is None else subjects[asker]
             if component in self.grid.tiles:
-                origins = None if earlier is None else places[earlier]
-                logits = head(queries, tiles, None if origins is None else self._distances(origins))
-            elif component != self.piece_component:
-                logits = head(queries)
-            elif earlier is None:
-                logits = head(subjects[component])
+                logits = head(queries, tiles, layout)
             else:
-                logits = head(queries) @ subjects[component].transpose(1, 2)
+                logits = mlp(queries.vectors, [Layer(head)])
+            if queries.legal and asker is not None:
+                shape = len(trunk), self.components[asker]
+                logits = pool(logits, queries.legal.places, math.prod(shape)).unflatten(0, shape)
+            if is_piece and earlier is not None:
+                logits = logits @ subjects[component].vectors.transpose(1, 2)
             if earlier is None:
                 flat.append(logits.flatten(1))
             else:
                 flat.append(trunk.new_zeros(trunk.shape[0], self.components[component]))
                 tables.append(logits.flatten(1))
-        return torch.cat(flat + tables, dim=1), self.critic(trunk).squeeze(1)
+        return torch.cat(flat + tables, dim=1), mlp(trunk, layers_of(self.critic)).squeeze(1)
 
     def _encode(self, observations: Observations) -> tuple[Tensor, Tensor]:
         """The tiles [N, tile, channel] and the trunk [N, width]."""
-        tiles = self.stem(self.planes(observations))
-        parts = []
+        parts, added = [], None
         if self.context is not None and self.context_to_tiles is not None:
-            parts.append(self.context(torch.cat([read(observations) for read in self.rest], dim=1)))
-            tiles = tiles + self.context_to_tiles(parts[0]).unsqueeze(1)
-        image = torch.relu(tiles).unflatten(1, (self.height, self.width)).permute(0, 3, 1, 2)
-        for layer in self.convolutions:
-            image = layer(image).add_(image).relu_()
-        tiles = image.permute(0, 2, 3, 1).flatten(1, 2)
-        parts.append(tiles.mean(1) if self.grid.tiles else tiles.flatten(1))
-        return tiles, self.trunk(torch.cat(parts, dim=1))
+            facts = torch.cat([read(observations) for read in self.rest], dim=1)
+            parts.append(mlp(facts, layers_of(self.context)))
+            added = mlp(parts[0], [Layer(self.context_to_tiles)])
+        planes, layers = self.planes.unscaled(observations), list(self.convolutions)
+        tiles, means = encode_tiles(planes, self.planes.scale, self.stem, added, layers)
+        parts.append(means if self.grid.tiles else tiles.flatten(1))
+        return tiles, mlp(torch.cat(parts, dim=1), layers_of(self.trunk))
+
+    def _legal(self, component: int, masks: Tensor | None) -> Legal | None:
+        if masks is None or component in self.depends_on:
+            return None
+        start, size = sum(self.components[:component]), self.components[component]
+        places = np.flatnonzero(unpack_masks(masks.numpy(), start + size)[:, start:])
+        return Legal(*map(torch.from_numpy, (places, *np.divmod(places, size))))
 
     def _describe(
-        self, component: int, observations: Observations, tiles: Tensor
-    ) -> tuple[Tensor | None, Tensor | None]:
+        self, component: int, observations: Observations, tiles: Tensor, legal: Legal | None
+    ) -> tuple[Tensor | None, tuple[Tensor, Tensor] | None]:
         """The features of a component's values and their rows and columns, if they have any."""
+
+        def kept(array: Tensor) -> Tensor:
+            return array.flatten(0, 1).index_select(0, legal.places) if legal else array
+
         if component == self.piece_component and self.pieces is not None:
-            raw = self.pieces.raw(observations).long()
-            rows, columns = (
-                raw[..., 0].clamp(0, self.height - 1),
-                raw[..., 1].clamp(0, self.width - 1),
-            )
-            at = (rows * self.width + columns).unsqueeze(2).expand(-1, -1, tiles.shape[2])
-            features = torch.cat([tiles.gather(1, at), self.pieces(observations)], dim=2)
-            return features, torch.stack([rows, columns], dim=2)
+            raw = kept(self.pieces.raw(observations)[..., :PLACE_FEATURES].long())
+            rows = raw[..., 0].clamp(0, self.height - 1)
+            columns = raw[..., 1].clamp(0, self.width - 1)
+            at = rows * self.width + columns
+            if legal:
+                here = take(tiles.flatten(0, 1), at.add_(legal.boards, alpha=tiles.shape[1]))
+            else:
+                here = tiles.gather(1, at.unsqueeze(2).expand(-1, -1, tiles.shape[2]))
+            return torch.cat([here, kept(self.pieces(observations))], dim=-1), (rows, columns)
         if component not in self.grid.tiles:
             return None, None
         padding = (0, 0, 0, self.components[component] - tiles.shape[1])
-        places = nn.functional.pad(self.places, padding).expand(tiles.shape[0], -1, -1)
-        return nn.functional.pad(tiles, padding), places
-
-    def _distances(self, origins: Tensor) -> Tensor:
-        """[N, origin, tile]: steps between hexes, or a king's moves between squares."""
-        down, right = (self.places[:, axis] - origins[..., axis, None] for axis in (0, 1))
-        steps = torch.maximum(down.abs(), right.abs())
-        if self.grid.hexagonal:
-            steps = torch.maximum(steps, (down + right).abs())
-        return steps.clamp(max=DISTANCES - 1)
+        places = kept(nn.functional.pad(self.places, padding).expand(tiles.shape[0], -1, -1))
+        return kept(nn.functional.pad(tiles, padding)), (places[..., 0], places[..., 1])
 
 
 def _remainder(spec: Spec, taken: list[Block]) -> list[Block]:

@@ -66,6 +66,10 @@ class PlanesNetwork(GridNetwork):
         parts = [choices[:, :1] + PATIENCE, planes, choices[:, placed.stop :]]
         return torch.cat([part.float() for part in parts], dim=1), values
 
+    def legal_logits(self, observations: Observations, masks: Tensor) -> tuple[Tensor, Tensor]:
+        """The masks are of the env's own actions, and not of the two parts that this scores."""
+        return self(observations)
+
     def _encode(self, observations: Observations) -> tuple[Tensor, Tensor]:
         named = zip(self.boards, self.squashes, strict=True)
         boards = [squash(observations[name]) for name, squash in named]

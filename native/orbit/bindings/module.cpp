@@ -7,6 +7,7 @@ namespace {
 void bind(nanobind::module_ module) {
   bind_rules(module);
   bind_env(module);
+  bind_tokens(module);
 }
 
 const core::GameModule registered("orbit", "Orbit Wars", bind);

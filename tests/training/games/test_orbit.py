@@ -3,11 +3,13 @@ import pytest
 import torch
 
 from envs.agents.exported import ExportedPolicy
+from envs.errors import SparringError
 from envs.orbit import ENV_IDS
 from envs.orbit.schema import BLOCKS, ORDERS
 from envs.registry import make_batch
 from envs.spec import OBSERVATION, pack_masks, unpack_masks
 from evaluation.arena import play
+from tests.training.networks.test_operators import check
 from training.export.exporter import Exporter
 from training.games import training_of
 from training.networks.build import build_network
@@ -58,6 +60,39 @@ def test_a_position_scores_the_same_alone_and_under_a_narrower_mask(played):
     narrow, value = scored(network, spec, seen[2:3], pack_masks(kept))
     torch.testing.assert_close(narrow, scores[2:3] * torch.from_numpy(kept), atol=1e-3, rtol=1e-3)
     torch.testing.assert_close(value, values[2:3], atol=1e-3, rtol=1e-3)
+
+
+def test_the_native_network_is_the_torch_one(played):
+    network, spec, seen, masks = played
+    # A blank observation, and a planet that is missing from the middle of the list.
+    seen = np.concatenate([seen, seen, 0 * seen[:1]])
+    seen[6:, BLOCKS["planets"].start + 5 * len(BLOCKS["planets"].columns)] = 0
+    inputs = {OBSERVATION: torch.from_numpy(seen)}
+    masks = torch.from_numpy(np.concatenate([masks, masks, masks[:1]]))
+    actions = evaluate(network, True, spec, inputs, masks)[0].greedy()
+
+    def run():
+        head, values = evaluate(network, True, spec, inputs, masks)
+        return *head.log_prob_and_entropy(actions), values
+
+    check(run, list(network.parameters()), 1e-4)
+
+
+@pytest.mark.parametrize("name", ["source", "target", "order"])
+def test_a_launch_that_no_action_makes_is_refused(played, name):
+    network, spec, seen, masks = played
+    block, seen = BLOCKS["choices"], seen.copy()
+    seen[:, block.start] = 1
+    seen[:, block.start + block.columns.index(name)] = ORDERS
+    with pytest.raises(SparringError, match="launch that no action makes"):
+        scored(network, spec, seen, masks)
+
+
+@pytest.mark.parametrize("pair", [(-1, 0), (6, 0), (0, -1), (0, 44 * ORDERS)])
+def test_a_pair_outside_the_batch_or_the_space_is_refused(played, pair):
+    network, _, seen, _ = played
+    with pytest.raises(SparringError, match="out of range"):
+        network({OBSERVATION: torch.from_numpy(seen)}, *torch.tensor(pair)[:, None])
 
 
 def test_turning_the_map_changes_nothing(played):

@@ -7,6 +7,7 @@ from envs.agents.exported import ExportedPolicy
 from envs.errors import SparringError
 from envs.grid import Grid, Pieces
 from envs.spec import Spec, pack_masks
+from tests.training.networks.test_operators import check
 from training.export.exporter import Exporter
 from training.networks.build import build_network
 from training.networks.grid import GridNetwork
@@ -119,6 +120,32 @@ def test_it_learns_to_send_the_marked_piece_to_the_nearer_of_two_marked_tiles():
         optimizer.step()
     seen, actions = puzzles(1000, 400)
     assert (head_for(network, UNITS, seen).greedy() == actions).all(dim=1).float().mean() > 0.9
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_the_native_network_under_masks_is_the_torch_one(kind):
+    spec, rng = KINDS[kind], np.random.default_rng(1)
+    network = build_network(spec, NetworkSettings(trunk_channels=20, trunk_blocks=2))
+    generator = torch.Generator().manual_seed(0)
+    for parameter in network.parameters():
+        parameter.data += torch.randn(parameter.shape, generator=generator) / 10
+    seen, bits = (
+        packed(network, random_observations(spec, 5)),
+        rng.random((5, spec.mask_bits)) < 0.5,
+    )
+    # Each component's first value is legal, whatever came before it.
+    bits[:, np.cumsum([0, *spec.components[:-1]])] = True
+    for component, start in spec.mask_tables.items():
+        size = spec.components[component]
+        bits[:, start : start + size * spec.components[spec.depends_on[component]] : size] = True
+    masks = torch.from_numpy(pack_masks(bits))
+    actions = evaluate(network, False, spec, seen, masks)[0].sample(generator)[0]
+
+    def run():
+        head, values = evaluate(network, False, spec, seen, masks)
+        return *head.log_prob_and_entropy(actions), values
+
+    check(run, list(network.parameters()), 1e-4)
 
 
 def test_a_piece_that_lies_off_the_grid_is_read_at_its_edge():

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "core/kernels/matrix.h"
+#include "core/kernels/sparse.h"
 
 namespace kernels {
 
@@ -73,6 +74,32 @@ class Borrowed {
  private:
   std::vector<Any> held_;
 };
+
+inline Records read_records(Borrowed& arrays, nb::handle object) {
+  const Borrowed::Any array = arrays.any(object, "observation");
+  if (array.ndim() != 2 && array.ndim() != 3)
+    Borrowed::wrong("observation", "of two or three axes");
+  Type type = Type::Float;
+  if (array.dtype() == nb::dtype<std::int16_t>()) {
+    type = Type::Int16;
+  } else if (array.dtype() == nb::dtype<std::int8_t>()) {
+    type = Type::Int8;
+  } else if (array.dtype() == nb::dtype<std::uint8_t>() || array.dtype() == nb::dtype<bool>()) {
+    type = Type::UInt8;
+  } else if (array.dtype() != nb::dtype<float>()) {
+    Borrowed::wrong("observation", "of bytes, int16 or float32");
+  }
+  const std::size_t last = array.ndim() - 1;
+  const bool has_slots = array.ndim() == 3;
+  return {array.data(),
+          type,
+          Borrowed::size(array, 0),
+          has_slots ? Borrowed::size(array, 1) : 1,
+          Borrowed::size(array, last),
+          array.stride(0),
+          has_slots ? array.stride(1) : 0,
+          array.stride(last)};
+}
 
 template <class Work>
 auto without_gil(const Work& work) {

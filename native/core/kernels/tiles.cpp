@@ -1,0 +1,360 @@
+#include "core/kernels/tiles.h"
+
+#include <array>
+#include <cstdlib>
+#include <functional>
+#include <iterator>
+
+#include "core/kernels/blocks.h"
+#include "core/kernels/patches.h"
+
+namespace kernels {
+namespace {
+
+constexpr int kTaps = kBlockSide * kBlockSide;
+// Boards are taken about this many blocks at a time, so that their patches stay in the cache.
+constexpr Size kChunkBlocks = 72;
+constexpr Size kLineFloats = 16;
+
+// What a tap gives to a point of a patch, along one axis. simd/patches.cpp has the other matrices.
+constexpr float kWeights[kPatchSide][kBlockSide] = {{1.f / 2, 0, 0},
+                                                    {-1.f / 2, -1.f / 2, -1.f / 2},
+                                                    {-1.f / 6, 1.f / 6, -1.f / 6},
+                                                    {1.f / 6, 1.f / 3, 2.f / 3},
+                                                    {0, 0, 1}};
+
+// [point, tap]
+In tap_shares() {
+  static constexpr auto kShares = [] {
+    std::array<float, kPatchPoints * kTaps> shares{};
+    for (int point = 0; point < kPatchPoints; ++point) {
+      for (int tap = 0; tap < kTaps; ++tap) {
+        shares[point * kTaps + tap] = kWeights[point / kPatchSide][tap / kBlockSide] *
+                                      kWeights[point % kPatchSide][tap % kBlockSide];
+      }
+    }
+    return shares;
+  }();
+  return shaped(kShares.data(), kPatchPoints, kTaps);
+}
+
+// [point, output * input]
+Matrix weights_by_point(const Convolution& convolution) {
+  const In weight = convolution.weight;
+  Matrix points(kPatchPoints, weight.rows * weight.rows);
+  for (Size output = 0; output < weight.rows; ++output) {
+    multiply(tap_shares(),
+             transposed(shaped(weight.data + output * weight.stride, weight.rows, kTaps)),
+             columns_of(points.out(), output * weight.rows, weight.rows));
+  }
+  return points;
+}
+
+Size tiles_of(Size height, Size width) {
+  require(height > 0 && width > 0, "A board has no tiles.");
+  return times(height, width);
+}
+
+// An encoder that has been checked, with room for a chunk of boards.
+class Boards {
+ public:
+  explicit Boards(const TileEncoder& encoder)
+      : count(encoder.planes.rows),
+        tiles(tiles_of(encoder.height, encoder.width)),
+        channels(encoder.stem.rows),
+        encoder_(encoder) {
+    const Records& planes = encoder.planes;
+    require(channels > 0 && encoder.stem.columns > 0 && planes.slots == 1 &&
+                planes.columns == times(encoder.stem.columns, tiles) &&
+                std::ssize(encoder.scales) == planes.columns,
+            "The planes do not fit the board, the stem or the scales.");
+    require(planes.column_stride == 1 || planes.columns == 1 || count == 0,
+            "A board's planes are not contiguous. Copy them.");
+    require(same_shape(encoder.biases, count, channels), "The biases do not fit the boards.");
+    for (const auto& [weight, bias] : encoder.convolutions) {
+      require(same_shape(weight, channels, times(channels, kTaps)) && std::ssize(bias) == channels,
+              "A convolution is not 3x3, from the stem's channels to as many.");
+    }
+    const auto blocks_along = [](Size side) { return (side + kBlockSide - 1) / kBlockSide; };
+    blocks_ = blocks_along(encoder.height) * blocks_along(encoder.width);
+    chunk = std::max<Size>(kChunkBlocks / blocks_, 1);
+    // An odd number of cache lines, so that a patch's points do not all fall in one set.
+    const Size stride = ((times(chunk * blocks_, channels) / kLineFloats + 1) | 1) * kLineFloats;
+    for (Matrix& patches : patches_) patches = Matrix(kPatchPoints, stride);
+    planes_ = Matrix(encoder.stem.columns, tiles);
+  }
+
+  // [plane, tile]
+  In planes(Size board) const {
+    const Records& all = encoder_.planes;
+    const Size bytes = all.type == Type::Float ? 4 : all.type == Type::Int16 ? 2 : 1;
+    run(Scale{static_cast<const char*>(all.data) + board * all.row_stride * bytes, all.type,
+              all.columns, encoder_.scales.data(), planes_.data()});
+    return planes_.in();
+  }
+
+  // One of the two sets of patches, for so many boards.
+  Patches patches(int which, Size boards) const {
+    return {boards,   encoder_.height,        encoder_.width,
+            channels, patches_[which].data(), patches_[which].columns()};
+  }
+
+  // [block, channel]
+  Out at(const Patches& patches, int point) const {
+    return shaped(patches.data + point * patches.point_stride, patches.boards * blocks_, channels);
+  }
+
+  // Of a matrix [point, channel * channel].
+  Out at(const Matrix& weights, int point) const {
+    return shaped(weights.data() + point * weights.columns(), channels, channels);
+  }
+
+  const Size count, tiles, channels;
+  Size chunk;
+
+ private:
+  const TileEncoder& encoder_;
+  Size blocks_;
+  Matrix patches_[2], planes_;
+};
+
+// A pointer that has been checked.
+class Pointing {
+ public:
+  explicit Pointing(const TilePointer& pointer)
+      : tiles(tiles_of(pointer.height, pointer.width)),
+        channels(pointer.tiles.columns / tiles),
+        pointer_(pointer) {
+    const Size count = pointer.queries.rows;
+    require(channels > 0 && channels * tiles == pointer.tiles.columns,
+            "The tiles' vectors do not fit the board.");
+    require(pointer.others >= 0 && pointer.others <= pointer.queries.columns - channels,
+            "The queries are too narrow.");
+    const Size distances = pointer.queries.columns - channels - pointer.others;
+    require((distances > 0) == pointer.rows.has_value() &&
+                (distances > 0) == pointer.columns.has_value(),
+            "Queries have origins if they score distances, and otherwise none.");
+    const auto all_below = [count](Indices values, Size end) {
+      return std::ssize(values) == count &&
+             std::ranges::all_of(values, [=](Size value) { return value >= 0 && value < end; });
+    };
+    require(all_below(pointer.boards, pointer.tiles.rows) && std::ranges::is_sorted(pointer.boards),
+            "The queries' boards are not in order, or are not among those given.");
+    if (distances == 0) return;
+    require(all_below(*pointer.rows, pointer.height) && all_below(*pointer.columns, pointer.width),
+            "An origin is not a tile of the board.");
+    for (Size down = 1 - pointer.height; down < pointer.height; ++down) {
+      for (Size right = 1 - pointer.width; right < pointer.width; ++right) {
+        const Size diagonal = pointer.hexagonal ? std::abs(down + right) : 0;
+        const Size steps = std::max({std::abs(down), std::abs(right), diagonal});
+        columns_.push_back(channels + pointer.others + std::min(steps, distances - 1));
+      }
+    }
+  }
+
+  // Calls `visit(board, first query, queries)` for each board that has any.
+  template <class Visit>
+  void each_board(const Visit& visit) const {
+    const Indices boards = pointer_.boards;
+    for (Size first = 0, end = 1; end <= std::ssize(boards); ++end) {
+      if (end < std::ssize(boards) && boards[end] == boards[first]) continue;
+      visit(boards[first], first, end - first);
+      first = end;
+    }
+  }
+
+  // Calls `visit(tile, column)` with the query's column for each tile's distance.
+  template <class Visit>
+  void each_distance(Size query, const Visit& visit) const {
+    if (!pointer_.rows) return;
+    const Size height = pointer_.height, width = pointer_.width;
+    const Size* columns = columns_.data() +
+                          (height - 1 - (*pointer_.rows)[query]) * (2 * width - 1) +
+                          (width - 1 - (*pointer_.columns)[query]);
+    for (Size row = 0; row < height; ++row) {
+      const Size* own = columns + row * (2 * width - 1);
+      for (Size column = 0; column < width; ++column) visit(row * width + column, own[column]);
+    }
+  }
+
+  In board(Size at) const {
+    return shaped(pointer_.tiles.data + at * pointer_.tiles.stride, tiles, channels);
+  }
+
+  const Size tiles, channels;
+
+ private:
+  const TilePointer& pointer_;
+  std::vector<Size> columns_;  // By the rows and the columns from the origin.
+};
+
+}  // namespace
+
+std::vector<Matrix> encode_tiles(const TileEncoder& encoder) {
+  const Boards boards(encoder);
+  const Size tiles = boards.tiles, channels = boards.channels, size = times(tiles, channels);
+  std::vector<Matrix> results, weights;
+  const Out means = results.emplace_back(boards.count, channels).out();
+  results.emplace_back(boards.count, size);
+  for (const Convolution& convolution : encoder.convolutions) {
+    results.emplace_back(boards.count, size);
+    const Matrix by_output = weights_by_point(convolution);
+    const Matrix& by_input = weights.emplace_back(kPatchPoints, by_output.columns());
+    for (int point = 0; point < kPatchPoints; ++point) {
+      run(Transpose{readable(boards.at(by_output, point)), boards.at(by_input, point)});
+    }
+  }
+  const Matrix stem(encoder.stem.columns, channels);
+  run(Transpose{encoder.stem, stem.out()});
+
+  for (Size first = 0; first < boards.count; first += boards.chunk) {
+    const Size count = std::min(boards.chunk, boards.count - first);
+    const auto output = [&](std::size_t layer, Size board) {
+      return shaped(results[1 + layer].data() + board * size, tiles, channels);
+    };
+    for (Size board = first; board < first + count; ++board) {
+      multiply(transposed(boards.planes(board)), stem.in(), output(0, board), {},
+               encoder.biases.data + board * encoder.biases.stride, true);
+    }
+    const Patches inputs = boards.patches(0, count), outputs = boards.patches(1, count);
+    for (std::size_t layer = 0; layer < weights.size(); ++layer) {
+      const float* given = output(layer, first).data;
+      run(SpreadInputs{given, inputs});
+      for (int point = 0; point < kPatchPoints; ++point) {
+        multiply(boards.at(inputs, point), boards.at(weights[layer], point),
+                 boards.at(outputs, point));
+      }
+      run(GatherOutputs{outputs, encoder.convolutions[layer].bias.data(), given,
+                        output(layer + 1, first).data});
+    }
+    for (Size board = first; board < first + count; ++board) {
+      float* const mean = means.data + board * channels;
+      run(Gate{readable(output(weights.size(), board)), {}, {}, mean});
+      for (Size at = 0; at < channels; ++at) mean[at] /= static_cast<float>(tiles);
+    }
+  }
+  return results;
+}
+
+std::vector<Matrix> encode_tiles_backward(const TileEncoder& encoder, std::span<const In> outputs,
+                                          In of_means, std::optional<In> of_tiles) {
+  const Boards boards(encoder);
+  const Size tiles = boards.tiles, channels = boards.channels, size = times(tiles, channels);
+  const std::size_t layers = encoder.convolutions.size();
+  const auto fits = [&](In in) {
+    return same_shape(in, boards.count, size) && (in.stride == size || in.rows < 2);
+  };
+  require(outputs.size() == 1 + layers && std::ranges::all_of(outputs, fits),
+          "The activations are not those of this encoder.");
+  require(same_shape(of_means, boards.count, channels) &&
+              (!of_tiles || same_shape(*of_tiles, boards.count, size)),
+          "A gradient has the wrong shape.");
+  std::vector<Matrix> results, weights, of_weights;
+  const Out of_stem = results.emplace_back(channels, encoder.stem.columns).out();
+  const Out of_biases = results.emplace_back(boards.count, channels).out();
+  for (const Convolution& convolution : encoder.convolutions) {
+    results.emplace_back(channels, channels * kTaps);
+    results.push_back(Matrix::zeros(1, channels));
+    weights.push_back(weights_by_point(convolution));
+    of_weights.push_back(Matrix::zeros(kPatchPoints, channels * channels));
+  }
+  const Matrix of_planes = Matrix::zeros(encoder.stem.columns, channels);
+  const Matrix gradients(boards.chunk * tiles, channels), sums(1, channels);
+
+  for (Size first = 0; first < boards.count; first += boards.chunk) {
+    const Size count = std::min(boards.chunk, boards.count - first);
+    const Out gradient = rows_of(gradients.out(), 0, count * tiles);
+    const auto output = [&](std::size_t layer) {
+      return shaped(outputs[layer].data + first * size, count * tiles, channels);
+    };
+    for (Size board = first; board < first + count; ++board) {
+      const float* of_mean = of_means.data + board * of_means.stride;
+      for (Size at = 0; at < channels; ++at)
+        sums.data()[at] = of_mean[at] / static_cast<float>(tiles);
+      // A product of no depth adds a bias to each row.
+      multiply(In{nullptr, tiles, 0, 0}, In{nullptr, 0, channels, 0},
+               rows_of(gradient, (board - first) * tiles, tiles),
+               of_tiles ? shaped(of_tiles->data + board * of_tiles->stride, tiles, channels) : In{},
+               sums.data());
+    }
+    const Patches inputs = boards.patches(0, count), of_outputs = boards.patches(1, count);
+    for (std::size_t layer = layers; layer-- > 0;) {
+      run(Gate{readable(gradient), output(layer + 1), gradient, sums.data()});
+      float* const of_bias = results[3 + 2 * layer].data();
+      std::transform(of_bias, of_bias + channels, sums.data(), of_bias, std::plus{});
+      run(SpreadInputs{output(layer).data, inputs});
+      run(SpreadGradient{gradient.data, of_outputs});
+      for (int point = 0; point < kPatchPoints; ++point) {
+        const Out of_output = boards.at(of_outputs, point), input = boards.at(inputs, point);
+        const Out of_weight = boards.at(of_weights[layer], point);
+        multiply(transposed(of_output), input, of_weight, readable(of_weight));
+        multiply(of_output, boards.at(weights[layer], point), input);
+      }
+      run(GatherGradient{inputs, gradient.data});
+    }
+    for (Size board = 0; board < count; ++board) {
+      const Out own = rows_of(gradient, board * tiles, tiles);
+      run(Gate{readable(own), rows_of(output(0), board * tiles, tiles), own,
+               of_biases.data + (first + board) * channels});
+      multiply(boards.planes(first + board), own, of_planes.out(), of_planes.in());
+    }
+  }
+  run(Transpose{of_planes.in(), of_stem});
+  for (std::size_t layer = 0; layer < layers; ++layer) {
+    multiply(transposed(of_weights[layer].in()), tap_shares(),
+             shaped(results[2 + 2 * layer].data(), channels * channels, kTaps));
+  }
+  return results;
+}
+
+Matrix point_at_tiles(const TilePointer& pointer) {
+  const Pointing pointing(pointer);
+  const In queries = pointer.queries;
+  const Size tiles = pointing.tiles, channels = pointing.channels;
+  Matrix logits(queries.rows, tiles + pointer.others);
+  pointing.each_board([&](Size board, Size first, Size count) {
+    multiply(columns_of(rows_of(queries, first, count), 0, channels),
+             transposed(pointing.board(board)),
+             columns_of(rows_of(logits.out(), first, count), 0, tiles));
+    for (Size at = first; at < first + count; ++at) {
+      const float* query = queries.data + at * queries.stride;
+      float* const own = logits.data() + at * logits.columns();
+      pointing.each_distance(at, [=](Size tile, Size column) { own[tile] += query[column]; });
+      std::copy_n(query + channels, pointer.others, own + tiles);
+    }
+  });
+  return logits;
+}
+
+std::vector<Matrix> point_at_tiles_backward(const TilePointer& pointer, In gradient) {
+  const Pointing pointing(pointer);
+  const In queries = pointer.queries;
+  const Size tiles = pointing.tiles, channels = pointing.channels;
+  require(same_shape(gradient, queries.rows, tiles + pointer.others),
+          "A gradient has the wrong shape.");
+  std::vector<Matrix> results;
+  const Out of_tiles =
+      results.emplace_back(Matrix::zeros(pointer.tiles.rows, tiles * channels)).out();
+  const Out of_queries = results.emplace_back(Matrix::zeros(queries.rows, queries.columns)).out();
+  pointing.each_board([&](Size board, Size first, Size count) {
+    // Most queries have none, since most have no choice of tile.
+    bool any = false;
+    for (Size at = first; at < first + count; ++at) {
+      const float* own = gradient.data + at * gradient.stride;
+      float* const of_query = of_queries.data + at * of_queries.stride;
+      std::copy_n(own + tiles, pointer.others, of_query + channels);
+      if (std::count(own, own + tiles, 0.f) == tiles) continue;
+      any = true;
+      pointing.each_distance(at, [=](Size tile, Size column) { of_query[column] += own[tile]; });
+    }
+    if (!any) return;
+    const In of_logits = columns_of(rows_of(gradient, first, count), 0, tiles);
+    multiply(of_logits, pointing.board(board),
+             columns_of(rows_of(of_queries, first, count), 0, channels));
+    multiply(transposed(of_logits), columns_of(rows_of(queries, first, count), 0, channels),
+             shaped(of_tiles.data + board * of_tiles.stride, tiles, channels));
+  });
+  return results;
+}
+
+}  // namespace kernels

@@ -39,7 +39,7 @@ SYSTEM_LIBRARIES = {
 NEWEST_VERSIONS = {"GLIBC": (2, 35), "GLIBCXX": (3, 4, 30), "CXXABI": (1, 3, 13), "GCC": (12, 0, 0)}
 #: Where CMakeLists.txt installs the library's sources, beside the library.
 SOURCES = "_sparring_native-sources"
-#: As in CMakeLists.txt, floats are never fused. Zig's runtime may lack the test of a CPU's features.
+#: As in CMakeLists.txt, floats are never fused. Zig's runtime may not test a CPU's features.
 ZIG_FLAGS = (
     *("-target", "x86_64-linux-gnu.2.28", "-mcpu=baseline", "-std=c++20", "-O3", "-DNDEBUG"),
     *("-ffp-contract=off", "-fvisibility=hidden", "-fPIC", "-shared", "-s"),

@@ -136,7 +136,10 @@ def _build(value: Any, build: Callable[[Any], Any]) -> Any:
     if value.name in CALLS:
         return CALLS[value.name](*build(value.args))
     made = object.__new__(PLAIN_CLASSES.get(value.name) or _layer_class(value.name))
-    vars(made).update(build(value.state))
+    if value.name.startswith("training."):  # Our own layers bring an older state up to date.
+        made.__setstate__(build(value.state))
+    else:
+        vars(made).update(build(value.state))
     return made
 
 

@@ -2,36 +2,54 @@
 
 from __future__ import annotations
 
-import numpy as np
+from functools import cache
+
 from _sparring_native.slay import macro as native
 
-from envs.slay.schema import FEATURE, Field, feature_indices, record
+from envs.slay.content import IRONCLAD
+from envs.slay.options import read_character
+from envs.slay.schema import FEATURE, Layout, layout_of, record
+from envs.spec import Spec
 
-#: The fields of each kind of record.
-FIELDS = {kind: [Field(*row) for row in rows] for kind, rows in native.fields().items()}
-#: What each index stands for, by the name of its field.
-NAMES = {name: tuple(names) for name, names in native.names().items()}
 ACTIONS: int = native.candidate_slots
 
-PATH = np.dtype(
-    [
-        ("routes", FEATURE, (len(NAMES["route"]), len(NAMES["room"]))),
-        ("nearest", FEATURE, len(NAMES["room"])),
-        ("burning", FEATURE),
-        ("flies", FEATURE),
-    ]
-)
-#: `observation.view(LAYOUT)[..., 0]["candidates"]["gold"]` reads a field by name, with no copy.
-LAYOUT = np.dtype(
-    [
-        ("run", record(FIELDS["run"])),
-        ("deck", FEATURE, (len(NAMES["card"]), 2)),
-        ("relics", FEATURE, len(NAMES["relic"])),
-        ("potions", FEATURE, len(NAMES["potion"])),
-        ("paths", PATH, 1 + native.columns),
-        ("candidates", record(FIELDS["candidate"]), ACTIONS),
-    ]
-)
-FEATURES = LAYOUT.itemsize // FEATURE.itemsize
-#: Each feature's own index, by name: `INDEX["run"]["hp"]`.
-INDEX = feature_indices(LAYOUT)
+
+class RunSchema(Layout):
+    ACTIONS = ACTIONS
+
+    def __init__(self, character: str) -> None:
+        super().__init__(character, native.fields(), native.names())
+
+    def blocks(self) -> list[tuple]:
+        fields, names = self.FIELDS, self.NAMES
+        path = [
+            ("routes", FEATURE, (len(names["route"]), len(names["room"]))),
+            ("nearest", FEATURE, len(names["room"])),
+            ("burning", FEATURE),
+            ("flies", FEATURE),
+        ]
+        return [
+            ("run", record(fields["run"])),
+            ("deck", FEATURE, (len(self.COUNTED_CARDS), 2)),
+            ("relics", FEATURE, len(names["relic"])),
+            ("potions", FEATURE, len(names["potion"])),
+            ("paths", path, 1 + native.columns),
+            ("candidates", record(fields["candidate"]), ACTIONS),
+        ]
+
+
+_schema_for = cache(RunSchema)
+
+
+def schema_for(character: str) -> RunSchema:
+    return _schema_for(read_character(character))
+
+
+def schema_of(spec: Spec) -> RunSchema:
+    return layout_of(spec, _schema_for)
+
+
+_IRONCLAD = schema_for(IRONCLAD)
+FIELDS, NAMES = _IRONCLAD.FIELDS, _IRONCLAD.NAMES
+LAYOUT, FEATURES, INDEX = _IRONCLAD.LAYOUT, _IRONCLAD.FEATURES, _IRONCLAD.INDEX
+PATH = LAYOUT["paths"].base

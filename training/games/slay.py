@@ -77,15 +77,17 @@ ASCENSION = {
 
 
 def combat_network(spec: Spec, settings: NetworkSettings) -> Network:
+    from envs.slay.schema import schema_of
     from training.games.slay_network import CombatNetwork
 
-    return CombatNetwork(settings)
+    return CombatNetwork(settings, schema_of(spec))
 
 
 def run_network(spec: Spec, settings: NetworkSettings) -> Network:
+    from envs.slay.run_schema import schema_of
     from training.games.slay_run_network import RunNetwork
 
-    return RunNetwork(settings)
+    return RunNetwork(settings, schema_of(spec))
 
 
 def isolated_combat(contest: Contest) -> dict[str, Any]:

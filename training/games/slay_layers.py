@@ -1,13 +1,37 @@
-"""The layers that Slay's two networks share."""
+"""The layers that Slay's two networks share.
+
+Saved zips name the classes of this module and of both networks', and exports name their weights.
+"""
 
 from __future__ import annotations
+
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 
+from envs.slay.schema import Layout
+from training.networks.base import SparseNetwork
+from training.networks.operators import Layer, Projection, Skip, layers_of, match, mlp
+from training.networks.settings import NetworkSettings
+
 #: Inputs are cut off at this many times their typical size.
 MAX_INPUT = 4.0
 TRUNK_PER_TOKEN = 4
+
+
+def typical(layout: Layout, kind: str) -> list[int]:
+    return [field.typical for field in layout.FIELDS[kind]]
+
+
+def columns(layout: Layout, kind: str) -> dict[str, int]:
+    return {field.name: at for at, field in enumerate(layout.FIELDS[kind])}
+
+
+def every_pair(features: Tensor, actions: int) -> tuple[Tensor, Tensor]:
+    """Each row with each of the first `actions`."""
+    pairs = torch.arange(len(features) * actions, device=features.device)
+    return pairs // actions, pairs % actions
 
 
 class Numbers(nn.Linear):
@@ -20,45 +44,59 @@ class Numbers(nn.Linear):
         scale = [1 / size if size else 0 for size in sizes]
         self.register_buffer("scale", torch.tensor(scale), persistent=False)
 
-    def forward(self, records: Tensor) -> Tensor:
-        return super().forward(self.scaled(records))
-
-    def scaled(self, records: Tensor) -> Tensor:
-        numbers = records[:, : self.in_features].to(torch.float32, copy=True)
-        return numbers.mul_(self.scale).clamp_(-MAX_INPUT, MAX_INPUT)
+    def projection(self) -> Projection:
+        return Projection(self.weight, self.bias, self.scale, MAX_INPUT)
 
 
 class Table(nn.Module):
-    """An embedding by index_select, whose backward pass is several times faster on a CPU."""
+    """An embedding."""
 
     def __init__(self, rows: int, width: int, spread: float = 0.2) -> None:
         super().__init__()
         self.weight = nn.Parameter(spread * torch.randn(rows, width))
 
-    def forward(self, indices: Tensor) -> Tensor:
-        return self.weight.index_select(0, indices.long())
-
 
 class Pointer(nn.Module):
-    """Scores a vector in the light of a trunk, which gives a shift to add and a query to match."""
+    """Scores a vector in the light of a trunk, which `project` turns into a shift and a query."""
 
     def __init__(self, trunk: int, width: int, deep: bool) -> None:
         super().__init__()
         self.project = nn.Linear(trunk, 2 * width)
         self.mix = nn.Sequential(nn.Linear(width, width), nn.ReLU()) if deep else nn.Identity()
+        self.halves = [width, width]
         # All actions start out equally likely.
         nn.init.zeros_(self.project.weight[width:])
         nn.init.zeros_(self.project.bias[width:])
 
-    def forward(self, trunk: Tensor) -> tuple[Tensor, Tensor]:
-        shift, query = self.project(trunk).chunk(2, 1)
-        return shift.contiguous(), query.contiguous()
+    def split(self, projected: Tensor) -> tuple[Tensor, ...]:
+        """The shift, which a vector adds before its ReLU, and the query."""
+        return projected.split(self.halves, 1)
 
-    def score(self, shifted: Tensor, queries: Tensor) -> Tensor:
-        return (self.mix(shifted.relu_()) * queries).sum(1).float()
+    def score(self, vectors: Tensor, queries: Tensor, rows: Tensor) -> Tensor:
+        return match(mlp(vectors, layers_of(self.mix)), queries, rows)
 
 
-def pick(table: Tensor, rows: Tensor, columns: Tensor) -> Tensor:
-    """`table[rows, columns]`, by a faster route."""
-    flat = rows * table.shape[1] + columns
-    return table.flatten().index_select(0, flat.flatten()).view_as(flat)
+class SlayNetwork(SparseNetwork):
+    """Its constructor takes the settings and a layout, which is by default the Ironclad's."""
+
+    has_fixed_shapes = True
+    character: str
+    blocks: nn.ModuleList
+    critic: nn.Sequential
+
+    def block_layers(self) -> list[Layer]:
+        return [Layer(block, relu=True, skip=Skip.AFTER) for block in self.blocks]
+
+    def architecture(self) -> str:
+        return "auto"
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A zip that names no character holds the Ironclad's weights, and not all the tables."""
+        super().__setstate__(state)
+        if "character" in state:
+            return
+        weights, (hidden, trunk) = self.state_dict(), self.get_parameter("critic.0.weight").shape
+        settings = NetworkSettings(self.architecture(), trunk, len(self.blocks), hidden)
+        with torch.random.fork_rng(devices=[]):
+            type(self).__init__(self, settings)
+        self.load_state_dict(weights)

@@ -1,257 +1,312 @@
 """The network of slay/Combat-v2.
 
 Each card in hand and each monster becomes a token. The tokens and the player's numbers feed a
-trunk, and one of three heads scores each legal action from the tokens that it points at. Only the
-cards, monsters and actions that are there are computed, which is most of the speed.
+trunk, and one of three heads scores each legal action from the tokens that it points at. On the
+CPU, only the cards, monsters and actions that are there are computed, which is most of the speed.
 """
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from envs.slay import schema
-from envs.slay.schema import FIELDS, HAND_SLOTS, INDEX, MONSTER_SLOTS, NAMES, POTION_SLOTS, block
+from envs.slay.content import IRONCLAD
+from envs.slay.schema import CANDIDATE_SLOTS, FIRST_PICK, HAND_SLOTS, MONSTER_SLOTS, Schema
 from envs.spec import OBSERVATION
-from training.games.slay_layers import MAX_INPUT, TRUNK_PER_TOKEN, Numbers, Pointer, Table, pick
-from training.networks.base import Observations, SparseNetwork
+from training.games.slay_layers import (
+    MAX_INPUT,
+    TRUNK_PER_TOKEN,
+    Numbers,
+    Pointer,
+    SlayNetwork,
+    Table,
+    columns,
+    every_pair,
+    typical,
+)
+from training.networks.base import Observations
+from training.networks.operators import (
+    Layer,
+    Projection,
+    Term,
+    encode,
+    encode_at,
+    encode_slots,
+    layers_of,
+    match,
+    mlp,
+    mlp_with_heads,
+    pick,
+    take,
+)
 from training.networks.settings import NetworkSettings
 
 TYPICAL_POWER = 3
-POTIONS = len(NAMES["potion"])
-#: As plain Python, since torch.compile ends a graph at each look into a NumPy record.
-BLOCKS = {name: block(name) for name in ("hand", "potions", "candidates", *schema.PILES)}
-FIGHT = {name: int(INDEX["fight"][name]) for name in ("task", "encounter")}
+NONE = -1
 
 
-def column(kind: str, name: str) -> int:
-    return [field.name for field in FIELDS[kind]].index(name)
+class Slots(nn.Module):
+    """A layer over `slots` records that are laid out as `first` is, from there on."""
 
-
-def typical(kind: str) -> list[int]:
-    return [field.typical for field in FIELDS[kind]]
-
-
-class Tokens(NamedTuple):
-    """The occupied slots of a block, in all rows."""
-
-    rows: Tensor
-    records: Tensor
-    #: [tokens, width]
-    vectors: Tensor
-    #: [N, slots]: 1 + a slot's token, or 0 for an empty slot.
-    places: Tensor
-    #: [N, width]: each row's sum.
-    pooled: Tensor
-
-
-class Tokeniser(nn.Module):
-    def __init__(self, name: str, kind: str, sizes: list[int], width: int) -> None:
+    def __init__(self, first: np.ndarray | np.void, slots: int) -> None:
         super().__init__()
-        self.block, self.slots = block(name), len(INDEX[name])
-        self.numbers = Numbers(sizes, width)
-        # A record's indices come before its numbers.
-        indices = [field.name for field in FIELDS[kind] if not field.typical]
-        self.tables = nn.ModuleList(Table(len(NAMES[index]), width) for index in indices)
+        indices = np.frombuffer(first.tobytes(), schema.FEATURE).tolist()
+        self.shape = slots, len(indices)
+        self.block = slice(indices[0], indices[0] + slots * len(indices))
 
-    def forward(self, features: Tensor) -> Tokens:
-        slots = features[:, self.block].unflatten(1, (self.slots, -1))
-        occupied = slots[:, :, 0] > 0
-        rows, columns = occupied.nonzero().unbind(1)
-        records = slots.flatten(0, 1).index_select(0, rows * self.slots + columns)
-        vectors = self.numbers(records)
-        for at, table in enumerate(self.tables):
-            vectors.add_(table(records[:, at]))
-        vectors.relu_()
-        places = occupied.flatten().cumsum(0).view_as(occupied) * occupied
-        pooled = vectors.new_zeros(features.shape[0], vectors.shape[1]).index_add_(0, rows, vectors)
-        return Tokens(rows, records, vectors, places, pooled)
+    def records(self, features: Tensor) -> Tensor:
+        return features[:, self.block].unflatten(1, self.shape)
+
+
+class Tokeniser(Slots):
+    def __init__(self, layout: Schema, name: str, kind: str, more: list[int], width: int) -> None:
+        super().__init__(layout.INDEX[name][0], len(layout.INDEX[name]))
+        self.numbers = Numbers(typical(layout, kind) + more, width)
+        # A record's indices come before its numbers.
+        indices = [field.name for field in layout.FIELDS[kind] if not field.typical]
+        self.tables = nn.ModuleList(Table(len(layout.NAMES[index]), width) for index in indices)
+
+    def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
+        """[N, slot, width], which is zero in an empty slot, and each row's sum."""
+        terms = [Term(cast(Table, table).weight, at) for at, table in enumerate(self.tables)]
+        return encode_slots(self.records(features), self.numbers.projection(), terms)
+
+
+class Seen(NamedTuple):
+    features: Tensor
+    hand: Tensor
+    monsters: Tensor
+    trunk: Tensor
+    #: The normal head's shift and query.
+    projected: Tensor
+    values: Tensor
+
+
+def action_cases(layout: Schema) -> dict[str, np.ndarray]:
+    """What a normal action points at depends on one feature: whether its card needs a target, or
+    which potion it uses. Each of that feature's values is a case, numbered from `first_case`.
+    """
+    index, potions = layout.INDEX, len(layout.NAMES["potion"])
+    features, firsts, cases = [], [], []
+    for action in range(FIRST_PICK + 1):
+        slot, target = divmod(action, MONSTER_SLOTS)
+        firsts.append(len(cases))
+        if action < schema.FIRST_POTION:
+            card = index["hand"][slot]
+            features.append(card["targeted"])
+            cases += [(slot, NONE, NONE, NONE), (slot, NONE, target, card["aims"][target][0])]
+        elif action < schema.FIRST_DISCARD:
+            features.append(index["potions"][slot - HAND_SLOTS])
+            aimed = dict.fromkeys(layout.TARGETED_POTIONS, target)
+            cases += [(NONE, potion, aimed.get(potion, NONE), NONE) for potion in range(potions)]
+        elif action < schema.END_TURN:
+            features.append(index["potions"][action - schema.FIRST_DISCARD])
+            cases += [(NONE, potions + potion, NONE, NONE) for potion in range(potions)]
+        else:  # The last case stands for every selection. Relic 0 is never held.
+            features.append(index["relics"][0])
+            cases.append((NONE, 2 * potions if action == schema.END_TURN else NONE, NONE, NONE))
+    by_action = np.minimum(np.arange(schema.ACTIONS), FIRST_PICK)
+    names = "case_card", "case_other", "case_target", "case_aim"
+    return dict(zip(names, np.array(cases, np.int64).T.copy(), strict=True)) | {
+        "case_feature": np.array(features, np.int64)[by_action],
+        "first_case": np.array(firsts, np.int64)[by_action],
+    }
 
 
 class NormalHead(nn.Module):
     """Cards, potions and ending the turn: a subject, a target, and what one does to the other."""
 
-    subject_of: Tensor
-    target_of: Tensor
-    aim_of: Tensor
-    aimed: Tensor
+    case_feature: Tensor
+    first_case: Tensor
+    case_card: Tensor
+    case_other: Tensor
+    case_target: Tensor
+    case_aim: Tensor
 
-    def __init__(self, trunk: int, width: int, deep: bool) -> None:
+    def __init__(self, layout: Schema, trunk: int, width: int, deep: bool) -> None:
         super().__init__()
         # The subjects that are not cards: using each potion, discarding it, and ending the turn.
-        self.others = Table(2 * POTIONS + 1, width)
+        self.others = Table(2 * len(layout.NAMES["potion"]) + 1, width)
         self.card = nn.Linear(width, width) if deep else nn.Identity()
         self.monster = nn.Linear(width, width)
-        self.aim = Numbers(typical("aim"), width, bias=False)
+        self.aim = Numbers(typical(layout, "aim"), width, bias=False)
         self.pointer = Pointer(trunk, width, deep)
-
-        subject, target = np.divmod(np.arange(schema.FIRST_PICK), MONSTER_SLOTS)
-        subject[schema.FIRST_DISCARD :] = HAND_SLOTS + POTION_SLOTS + np.arange(POTION_SLOTS + 1)
-        always_zero = INDEX["relics"][0]
-        aim = np.full((schema.FIRST_PICK, len(FIELDS["aim"])), always_zero, np.int64)
-        for at, field in enumerate(FIELDS["aim"]):
-            aim[: schema.FIRST_POTION, at] = INDEX["hand"]["aims"][field.name].ravel()
-        aimed = np.isin(np.arange(2 * POTIONS + 1), schema.TARGETED_POTIONS).astype(np.int64)
-        tables = {"subject_of": subject, "target_of": target, "aim_of": aim, "aimed": aimed}
-        for name, table in tables.items():
+        for name, table in action_cases(layout).items():
             self.register_buffer(name, torch.from_numpy(table), persistent=False)
 
     def forward(self, seen: Seen, rows: Tensor, actions: Tensor) -> Tensor:
-        features, hand, monsters, trunk = seen
-        potions = features[:, BLOCKS["potions"]].long()
-        end_turn = torch.full_like(potions[:, :1], 2 * POTIONS)
-        places = torch.cat([hand.places + 2 * POTIONS, potions, potions + POTIONS, end_turn], 1)
-        subject = pick(places, rows, self.subject_of.index_select(0, actions))
-        targeted = hand.records[:, column("card", "targeted")].long()
-        aimed = torch.cat([self.aimed, targeted]).index_select(0, subject)
-        target = pick(monsters.places, rows, self.target_of.index_select(0, actions)) * aimed
-        aim = pick(features, rows[:, None], self.aim_of.index_select(0, actions)) * aimed[:, None]
-
-        shift, query = self.pointer(trunk)
-        # The shift is added once for each monster, which is less work than once for each action.
-        targets = self.monster(monsters.vectors) + shift.index_select(0, monsters.rows)
-        target = torch.where(target > 0, target - 1 + features.shape[0], rows)
-        subjects = torch.cat([self.others.weight, self.card(hand.vectors).float()])
-        vectors = subjects.index_select(0, subject)
-        vectors.add_(torch.cat([shift, targets]).index_select(0, target))
-        vectors.addmm_(self.aim.scaled(aim), self.aim.weight.T)
-        return self.pointer.score(vectors, query.index_select(0, rows))
+        cases = pick(seen.features, rows, self.case_feature.index_select(0, actions))
+        cases = cases + self.first_case.index_select(0, actions)
+        shift, query = self.pointer.split(seen.projected)
+        terms = [
+            Term(shift),
+            Term(mlp(seen.hand, layers_of(self.card)), self.case_card.index_select(0, cases)),
+            Term(self.others.weight, self.case_other.index_select(0, cases)),
+            Term(
+                mlp(seen.monsters, [Layer(self.monster)]), self.case_target.index_select(0, cases)
+            ),
+        ]
+        aims = self.case_aim.index_select(0, cases)
+        vectors = encode_at(seen.features, rows, aims, self.aim.projection(), terms, relu=True)
+        return self.pointer.score(vectors, query, rows)
 
 
-class CardPicker(nn.Module):
-    """Scores cards for the task of a selection."""
+class CardPicker(Slots):
+    """Scores the cards of a block for the task of a selection: [N, slot]."""
 
-    def __init__(self, trunk: int, width: int, kind: str) -> None:
-        super().__init__()
-        self.card, self.numbers = Table(len(NAMES["card"]), width), Numbers(typical(kind), width)
-        self.task = Table(len(NAMES["task"]), trunk, spread=1)
+    def __init__(self, layout: Schema, name: str, slots: int, trunk: int, width: int) -> None:
+        super().__init__(layout.INDEX[name][0], slots)
+        sizes = typical(layout, "card" if name == "hand" else "candidate")
+        self.card, self.numbers = Table(len(layout.NAMES["card"]), width), Numbers(sizes, width)
+        self.task = Table(len(layout.NAMES["task"]), trunk, spread=1)
         self.pointer = Pointer(trunk, width, deep=False)
 
-    def forward(self, seen: Seen, records: Tensor, rows: Tensor) -> Tensor:
-        tasks = seen.features[:, FIGHT["task"]].index_select(0, rows)
-        shift, query = self.pointer(seen.trunk.index_select(0, rows) + self.task(tasks))
-        return self.pointer.score(self.card(records[:, 0]) + self.numbers(records) + shift, query)
+    def forward(self, features: Tensor, trunk: Tensor, tasks: Tensor) -> Tensor:
+        situation = trunk + self.task.weight.index_select(0, tasks)
+        shift, query = self.pointer.split(mlp(situation, [Layer(self.pointer.project)]))
+        terms = [Term(self.card.weight, 0), Term(shift)]
+        vectors = encode(self.records(features), self.numbers.projection(), terms, relu=True)
+        return (vectors * query.unsqueeze(1)).sum(2)
 
 
 class SingleSelectHead(nn.Module):
-    def __init__(self, trunk: int, width: int) -> None:
-        super().__init__()
-        self.picker = CardPicker(trunk, width, "candidate")
+    """Skipping points at an empty candidate, which learns a vector of its own."""
 
-    def forward(self, seen: Seen, rows: Tensor, actions: Tensor) -> Tensor:
-        # Skipping points at an empty candidate, which learns a vector of its own.
-        size = len(FIELDS["candidate"])
-        first = BLOCKS["candidates"].start + (actions - schema.FIRST_PICK) * size
-        columns = first[:, None] + torch.arange(size, device=rows.device)
-        return self.picker(seen, pick(seen.features, rows[:, None], columns), rows)
+    def __init__(self, layout: Schema, trunk: int, width: int) -> None:
+        super().__init__()
+        self.picker = CardPicker(layout, "candidates", CANDIDATE_SLOTS, trunk, width)
+
+    def forward(self, features: Tensor, trunk: Tensor, tasks: Tensor) -> Tensor:
+        return self.picker(features, trunk, tasks)
 
 
 class MultiSelectHead(nn.Module):
-    """A subset of the hand scores the sum of its cards."""
+    """Scores each card that a subset can hold: those in hand, or those that a Scry shows."""
 
-    members: Tensor
-
-    def __init__(self, trunk: int, width: int) -> None:
+    def __init__(self, layout: Schema, trunk: int, width: int) -> None:
         super().__init__()
-        self.picker = CardPicker(trunk, width, "card")
-        members = torch.arange(2**HAND_SLOTS)[:, None] >> torch.arange(HAND_SLOTS) & 1
-        self.register_buffer("members", members.float(), persistent=False)
+        self.picker = CardPicker(layout, "hand", HAND_SLOTS, trunk, width)
+        self.scries = columns(layout, "fight").get("picks_candidates")
+        if self.scries is not None:
+            self.scry = CardPicker(layout, "candidates", HAND_SLOTS, trunk, width)
 
-    def forward(self, seen: Seen, rows: Tensor, actions: Tensor) -> Tensor:
-        # By the pairs and not the route, so that any mask can be scored, and so can none.
-        choosing = torch.zeros(seen.features.shape[0], device=rows.device).scatter_(0, rows, 1) > 0
-        chooser = choosing.nonzero()[:, 0]
-        hands = seen.features.index_select(0, chooser)[:, BLOCKS["hand"]]
-        records = hands.unflatten(1, (HAND_SLOTS, -1)).flatten(0, 1)
-        owners = chooser[:, None].expand(-1, HAND_SLOTS).flatten()
-        scores = self.picker(seen, records, owners).unflatten(0, (chooser.shape[0], HAND_SLOTS))
-        scores = scores.index_select(0, choosing.cumsum(0).index_select(0, rows) - 1)
-        return (scores * self.members.index_select(0, actions - schema.FIRST_SUBSET)).sum(1)
+    def forward(self, features: Tensor, trunk: Tensor, tasks: Tensor) -> Tensor:
+        scores = self.picker(features, trunk, tasks)
+        if self.scries is None:
+            return scores
+        return self.scry(features, trunk, tasks).where(features[:, self.scries, None] > 0, scores)
 
 
-class Seen(NamedTuple):
-    """What every head is given."""
+class Piles(Slots):
+    """Each card in the draw, discard and exhaust piles."""
 
-    features: Tensor
-    hand: Tokens
-    monsters: Tokens
-    trunk: Tensor
+    def __init__(self, layout: Schema, width: int, trunk: int) -> None:
+        super().__init__(layout.INDEX[schema.PILES[0]], len(schema.PILES))
+        self.cards = nn.Linear(self.shape[1], width)
+        self.merge = nn.Linear(len(schema.PILES) * width, trunk, bias=False)
+
+    def forward(self, features: Tensor) -> Tensor:
+        projection = Projection(self.cards.weight, self.cards.bias, limit=MAX_INPUT)
+        piles = encode(self.records(features), projection, relu=True)
+        return mlp(piles.flatten(1), [Layer(self.merge)])
 
 
-class CombatNetwork(SparseNetwork):
+def player_sizes(layout: Schema) -> list[int]:
+    """The typical size of each feature before the monsters."""
+    powers = [TYPICAL_POWER] * len(layout.NAMES["power"])
+    # Scaled so that holding a relic counts most, and its counter still shows.
+    relics = [TYPICAL_POWER] * len(layout.NAMES["relic"])
+    sizes = typical(layout, "fight") + 2 * typical(layout, "pile") + powers
+    sizes += [0] * schema.POTION_SLOTS + relics
+    if "orb" in layout.FIELDS:
+        sizes += typical(layout, "orb") * len(layout.INDEX["orbs"])
+    return sizes
+
+
+class CombatNetwork(SlayNetwork):
     """The `strong` architecture adds every card in the three piles, and a deeper normal head."""
 
-    def __init__(self, settings: NetworkSettings) -> None:
-        super().__init__()
-        strong, trunk = settings.architecture == "strong", settings.trunk_channels
-        width = max(trunk // TRUNK_PER_TOKEN, 1)
-        self.reads = schema.FEATURES if strong else BLOCKS["candidates"].stop
+    chosen: Tensor
 
-        powers = [TYPICAL_POWER] * len(NAMES["power"])
-        # Scaled so that holding a relic counts most, and its counter still shows.
-        relics = [TYPICAL_POWER] * len(NAMES["relic"])
-        sizes = typical("fight") + 2 * typical("pile") + powers + [0] * POTION_SLOTS + relics
-        self.player = Numbers(sizes, trunk)
-        self.encounter = Table(len(NAMES["encounter"]), trunk)
-        self.hand = Tokeniser("hand", "card", typical("card"), width)
-        monster_powers = [TYPICAL_POWER] * len(NAMES["monster_power"])
-        self.monsters = Tokeniser("monsters", "monster", typical("monster") + monster_powers, width)
-        self.piles = Piles(width, trunk) if strong else None
-        self.pooled = nn.Linear(2 * width + POTIONS, trunk, bias=False)
+    def __init__(self, settings: NetworkSettings, layout: Schema | None = None) -> None:
+        super().__init__()
+        layout = layout or schema.schema_for(IRONCLAD)
+        strong, trunk = settings.architecture == "strong", settings.trunk_channels
+        width, names = max(trunk // TRUNK_PER_TOKEN, 1), layout.NAMES
+        self.character, self.fight = layout.character, columns(layout, "fight")
+        self.reads = layout.FEATURES if strong else layout.block("candidates").stop
+        self.potion_slots, self.potion_kinds = layout.block("potions"), len(names["potion"])
+
+        self.player = Numbers(player_sizes(layout), trunk)
+        self.encounter = Table(len(names["encounter"]), trunk)
+        self.hand = Tokeniser(layout, "hand", "card", [], width)
+        powers = [TYPICAL_POWER] * len(names["monster_power"])
+        self.monsters = Tokeniser(layout, "monsters", "monster", powers, width)
+        self.piles = Piles(layout, width, trunk) if strong else None
+        self.pooled = nn.Linear(2 * width + self.potion_kinds, trunk, bias=False)
         self.blocks = nn.ModuleList(nn.Linear(trunk, trunk) for _ in range(settings.trunk_blocks))
 
-        self.normal = NormalHead(trunk, width, deep=strong)
-        self.single_select = SingleSelectHead(trunk, width)
-        self.multi_select = MultiSelectHead(trunk, width)
+        self.normal = NormalHead(layout, trunk, width, deep=strong)
+        self.single_select = SingleSelectHead(layout, trunk, width)
+        self.multi_select = MultiSelectHead(layout, trunk, width)
         hidden = settings.critic_hidden
         self.critic = nn.Sequential(nn.Linear(trunk, hidden), nn.ReLU(), nn.Linear(hidden, 1))
+
+        # [selection, card]: the cards that each one takes, whose scores it sums.
+        subsets = torch.arange(2**HAND_SLOTS)[:, None] >> torch.arange(HAND_SLOTS) & 1
+        chosen = torch.block_diag(torch.eye(CANDIDATE_SLOTS), subsets).to(torch.uint8)
+        self.register_buffer("chosen", chosen, persistent=False)
+
+    def architecture(self) -> str:
+        return "fast" if self.piles is None else "strong"
 
     def pack(self, observations: Observations) -> Observations:
         return {OBSERVATION: observations[OBSERVATION][..., : self.reads]}
 
     def see(self, observations: Observations) -> Seen:
-        features = self.pack(observations)[OBSERVATION].contiguous()
-        hand, monsters = self.hand(features), self.monsters(features)
-        potions = hand.pooled.new_zeros(features.shape[0], POTIONS)
-        potions.scatter_(1, features[:, BLOCKS["potions"]].long(), 1)
-        trunk = self.player(features)
-        trunk.add_(self.pooled(torch.cat([hand.pooled, monsters.pooled, potions], 1)))
-        trunk.add_(self.encounter(features[:, FIGHT["encounter"]]))
-        if self.piles is not None:
-            trunk.add_(self.piles(features))
-        trunk.relu_()
-        for layer in self.blocks:
-            trunk = trunk + layer(trunk).relu_()
-        return Seen(features, hand, monsters, trunk)
+        features = observations[OBSERVATION]
+        (hand, of_hand), (monsters, of_monsters) = self.hand(features), self.monsters(features)
+        potions = of_hand.new_zeros(features.shape[0], self.potion_kinds)
+        potions.scatter_(1, features[:, self.potion_slots].long(), 1)
+        piles = None if self.piles is None else self.piles(features)
+        pooled = mlp(torch.cat([of_hand, of_monsters, potions], 1), [Layer(self.pooled)], piles)
+        terms = [Term(pooled), Term(self.encounter.weight, self.fight["encounter"])]
+        trunk = encode(features, self.player.projection(), terms, relu=True)
+        heads = [Layer(self.normal.pointer.project)], layers_of(self.critic)
+        trunk, projected, values = mlp_with_heads(trunk, self.block_layers(), *heads)
+        return Seen(features, hand, monsters, trunk, projected, values.squeeze(1))
+
+    def score_cards(self, features: Tensor, trunk: Tensor) -> Tensor:
+        """[N, card], for the cards of `chosen`."""
+        given = features, trunk, features[:, self.fight["task"]].long()
+        return torch.cat([self.single_select(*given), self.multi_select(*given)], 1)
 
     def values(self, observations: Observations) -> Tensor:
-        return self.critic(self.see(observations).trunk)[:, 0]
+        return self.see(observations).values
 
     def forward(
         self, observations: Observations, rows: Tensor, actions: Tensor
     ) -> tuple[Tensor, Tensor]:
         seen = self.see(observations)
-        routes = (actions >= schema.FIRST_PICK).long() + (actions >= schema.FIRST_SUBSET).long()
-        scores = torch.zeros(actions.shape[0], device=actions.device)
-        for route, head in enumerate((self.normal, self.single_select, self.multi_select)):
-            pairs = (routes == route).nonzero()[:, 0]
-            scored = head(seen, rows.index_select(0, pairs), actions.index_select(0, pairs))
-            scores = scores.index_add(0, pairs, scored)
-        return scores, self.critic(seen.trunk)[:, 0]
+        scores = self.normal(seen, rows, actions)
 
+        # By the pairs and not the route, so that any mask can be scored, and so can none.
+        pairs = (actions >= FIRST_PICK).nonzero()[:, 0]
+        rows, selections = rows.index_select(0, pairs), actions.index_select(0, pairs) - FIRST_PICK
+        choosing = rows.new_zeros(seen.features.shape[0]).scatter_(0, rows, 1)
+        choosers, places = choosing.nonzero()[:, 0], choosing.cumsum(0).index_select(0, rows) - 1
+        cards = self.score_cards(
+            seen.features.index_select(0, choosers), take(seen.trunk, choosers)
+        )
+        selected = match(self.chosen.index_select(0, selections).float(), cards.float(), places)
+        return scores.float().scatter(0, pairs, selected), seen.values
 
-class Piles(nn.Module):
-    """Each card in the draw, discard and exhaust piles."""
-
-    def __init__(self, width: int, trunk: int) -> None:
-        super().__init__()
-        self.cards = nn.Linear(2 * len(NAMES["card"]), width)
-        self.merge = nn.Linear(len(schema.PILES) * width, trunk, bias=False)
-
-    def forward(self, features: Tensor) -> Tensor:
-        counts = features[:, BLOCKS[schema.PILES[0]].start :].float().clamp(max=MAX_INPUT)
-        piles = self.cards(counts.unflatten(1, (len(schema.PILES), -1)))
-        return self.merge(piles.relu().flatten(1))
+    def logits(self, observations: Observations) -> tuple[Tensor, Tensor]:
+        seen = self.see(observations)
+        normal = self.normal(seen, *every_pair(seen.features, FIRST_PICK)).view(-1, FIRST_PICK)
+        selected = self.score_cards(seen.features, seen.trunk) @ self.chosen.T.float()
+        return torch.cat([normal.float(), selected.float()], 1), seen.values

@@ -204,24 +204,24 @@ class NativeHead(Head):
     def __init__(
         self, scores: Tensor, masks: Tensor, pairs: tuple[Tensor, ...], spec: Spec
     ) -> None:
-        self._scores, self._masks, self._pairs, self._spec = scores, masks, pairs, spec
+        self.scores, self._masks, self._pairs, self._spec = scores, masks, pairs, spec
         space = [(size, spec.depends_on.get(at, -1)) for at, size in enumerate(spec.components)]
         if pairs:
             rows, bits = map(as_array, pairs)
             found = native.Categoricals.of_pairs(space, as_array(scores), rows, bits, len(masks))
         else:
             found = native.Categoricals.of_logits(space, as_array(scores), as_array(masks))
-        self._categoricals = found
+        self.categoricals = found
 
     def sample(self, generator: torch.Generator | None = None) -> tuple[Tensor, Tensor]:
         return self.sample_by(_uniforms(self._masks, self._spec, generator))
 
     def sample_by(self, uniforms: Tensor) -> tuple[Tensor, Tensor]:
-        actions, log_probs = self._categoricals.sample(as_array(uniforms))
+        actions, log_probs = self.categoricals.sample(as_array(uniforms))
         return torch.from_numpy(actions), torch.from_numpy(log_probs)
 
     def greedy(self) -> Tensor:
-        return _plain_head(self._scores, self._masks, self._pairs, self._spec).greedy()
+        return _plain_head(self.scores, self._masks, self._pairs, self._spec).greedy()
 
     def log_prob(self, actions: Tensor) -> Tensor:
         return self.log_prob_and_entropy(actions)[0]
@@ -231,7 +231,7 @@ class NativeHead(Head):
         return self.log_prob_and_entropy(torch.zeros(shape, dtype=torch.int64))[1]
 
     def log_prob_and_entropy(self, actions: Tensor) -> tuple[Tensor, Tensor]:
-        return _Evaluate.apply(self._scores, self._categoricals, actions)
+        return _Evaluate.apply(self.scores, self.categoricals, actions)
 
 
 class _Evaluate(torch.autograd.Function):

@@ -1,14 +1,12 @@
-"""PPO's loss, as one operator. See operators.py."""
+"""PPO's loss in torch, and its gradient by native kernels of the same meaning."""
 
 from __future__ import annotations
-
-from typing import Any
 
 import torch
 from _sparring_native import kernels as native
 from torch import Tensor
-from torch.autograd.function import once_differentiable
 
+from training.networks.heads import Head, NativeHead
 from training.networks.kernels import as_array, runs_natively
 
 MEASURES = ("loss", "policy_loss", "value_loss", "entropy", "approx_kl", "clip_fraction")
@@ -25,10 +23,7 @@ def clipped_loss(
     value_coef: float | Tensor,
     ent_coef: float | Tensor,
 ) -> tuple[Tensor, Tensor]:
-    """The mean loss of samples [N], and the `MEASURES`. Only the first three have gradients."""
-    samples = log_probs, entropy, values, old_log_probs, advantages, targets
-    if runs_natively(*samples):
-        return _ClippedLoss.apply((float(clip), float(value_coef), float(ent_coef)), *samples)
+    """The mean loss of samples [N], and the `MEASURES`."""
     log_ratio = log_probs - old_log_probs
     ratio = log_ratio.exp()
     clipped = ratio.clamp(min=1 - clip).clamp(max=1 + clip)
@@ -43,16 +38,33 @@ def clipped_loss(
     return loss, measures
 
 
-class _ClippedLoss(torch.autograd.Function):
-    @staticmethod
-    def forward(ctx: Any, settings: tuple[float, ...], *samples: Tensor) -> tuple[Tensor, Tensor]:
-        found, ctx.gradients = native.clipped_loss(*map(as_array, samples), *settings)
-        measures = torch.from_numpy(found)
-        ctx.mark_non_differentiable(measures)
-        ctx.set_materialize_grads(False)
-        return torch.from_numpy(found[0, ...].copy()), measures
-
-    @staticmethod
-    @once_differentiable
-    def backward(ctx: Any, gradient: Tensor, _: None) -> Any:
-        return None, *map(torch.from_numpy, ctx.gradients * gradient.item()), None, None, None
+def ppo_gradients(
+    head: Head,
+    values: Tensor,
+    actions: Tensor,
+    old_log_probs: Tensor,
+    advantages: Tensor,
+    targets: Tensor,
+    clip: float | Tensor,
+    value_coef: float | Tensor,
+    ent_coef: float | Tensor,
+    share: float | Tensor = 1.0,
+) -> tuple[list[Tensor], list[Tensor], Tensor]:
+    """The `MEASURES`, after the arguments of `torch.autograd.backward` for `share` of the loss."""
+    given, settings = (values, old_log_probs, advantages, targets), (clip, value_coef, ent_coef)
+    if not (isinstance(head, NativeHead) and runs_natively(*given)):
+        loss, measures = clipped_loss(*head.log_prob_and_entropy(actions), *given, *settings)
+        return [loss * share], [torch.ones_like(loss)], measures
+    categoricals, taken = head.categoricals, actions.numpy().astype("int64", order="C")
+    log_probs, entropy = categoricals.evaluate(taken)
+    measures, slopes = native.clipped_loss(
+        log_probs, entropy, *map(as_array, given), *map(float, settings)
+    )
+    slopes *= float(share)
+    of_scores = categoricals.backward(taken, slopes[0], slopes[1]).reshape(head.scores.shape)
+    # A frozen part of a network has no gradient.
+    found = [
+        pair for pair in ((head.scores, of_scores), (values, slopes[2])) if pair[0].requires_grad
+    ]
+    gradients = [torch.from_numpy(gradient) for _, gradient in found]
+    return [output for output, _ in found], gradients, torch.from_numpy(measures)

@@ -246,17 +246,17 @@ def encode_at(
     if _encodes_natively(records, projection.weight if projection else terms[0].table):
         return _encode(_Encoding(records, rows, starts, projection, terms, add, relu))[0]
     parts = [] if add is None else [add]
-    columns = [index for _, index in terms if isinstance(index, int)]
-    if starts is not None and (projection or columns):
-        with_numbers = [projection.weight.shape[1]] if projection else []
-        length = max([int(each) for each in with_numbers] + [column + 1 for column in columns])
-        places = starts.clamp(min=0).unsqueeze(1) + torch.arange(length, device=starts.device)
-        found = _plain_pick(records, rows.unsqueeze(1), places).float()
-        exists = (starts >= 0).unsqueeze(1).float()
-        ids = found * exists if columns else found
-        own = [_embed(table, ids[:, index]) for table, index in terms if isinstance(index, int)]
-        own += [_project(found, projection)] if projection else []
-        parts.append(sum(own[1:], own[0]) * exists)
+    embeddings = [(table, index) for table, index in terms if isinstance(index, int)]
+    if starts is not None and (projection or embeddings):
+        exists, starts = (starts >= 0).unsqueeze(1), starts.clamp(min=0)
+        own = []
+        if projection:
+            numbers = _plain_pick(records, rows, starts, projection.weight.shape[1])
+            own.append(_project(numbers, projection))
+        for table, column in embeddings:
+            ids = _plain_pick(records, rows, starts + column).long() * exists[:, 0]
+            own.append(_embed(table, ids))
+        parts.append(sum(own[1:], own[0]) * exists.float())
     for table, index in terms:
         if index is None:
             parts.append(table.index_select(0, rows))
@@ -345,16 +345,20 @@ class _Encode(torch.autograd.Function):
         ]
 
 
-def pick(records: Tensor, rows: Tensor, columns: Tensor) -> Tensor:
-    """`records[rows, columns]` as int64 [K]."""
-    if runs_natively() and type(records) is Tensor and records.is_cpu:  # noqa: SIM102
-        if records.dtype in WHOLE_TYPES:
-            return torch.from_numpy(native.pick(records.numpy(), as_array(rows), as_array(columns)))
-    return _plain_pick(records, rows, columns).long()
+def pick(records: Tensor, rows: Tensor, columns: Tensor, length: int | None = None) -> Tensor:
+    """`records[rows, columns]` as int64 [K], or the `length` values from there as [K, length]."""
+    if runs_natively() and type(rows) is Tensor and rows.is_cpu and records.dtype in WHOLE_TYPES:
+        indices = as_array(rows), as_array(columns)
+        found = native.pick(records.numpy(), *indices, 1 if length is None else length)
+        return torch.from_numpy(found[:, 0] if length is None else found)
+    return _plain_pick(records, rows, columns, length).long()
 
 
-def _plain_pick(records: Tensor, rows: Tensor, columns: Tensor) -> Tensor:
-    return records.flatten()[rows * records.shape[1] + columns]
+def _plain_pick(records: Tensor, rows: Tensor, columns: Tensor, length: Any = None) -> Tensor:
+    places = rows * records.shape[1] + columns
+    if length is not None:
+        places = places.unsqueeze(1) + torch.arange(length, device=places.device)
+    return records.flatten()[places]
 
 
 def match(vectors: Tensor, queries: Tensor, rows: Tensor | None = None) -> Tensor:

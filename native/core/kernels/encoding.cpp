@@ -68,13 +68,15 @@ struct Checked {
 Out writable(In in) { return {const_cast<float*>(in.data), in.rows, in.columns, in.stride}; }
 
 template <class Value>
-void pick_from(const Records& records, Indices rows, Indices columns, std::int64_t* out) {
+void pick_from(const Records& records, Indices rows, Indices columns, View<std::int64_t> out) {
   const auto* data = static_cast<const Value*>(records.data);
   for (std::size_t k = 0; k < rows.size(); ++k) {
     const Size row = rows[k], column = columns[k];
-    require(row >= 0 && row < records.rows && column >= 0 && column < records.columns,
-            "A value lies outside the observations. Check its row and its column.");
-    out[k] = data[row * records.row_stride + column * records.column_stride];
+    require(
+        row >= 0 && row < records.rows && column >= 0 && column <= records.columns - out.columns,
+        "A value lies outside the observations. Check its row and its column.");
+    const Value* from = data + row * records.row_stride + column * records.column_stride;
+    for (Size at = 0; at < out.columns; ++at) *out.data++ = from[at * records.column_stride];
   }
 }
 
@@ -123,14 +125,14 @@ std::vector<Matrix> encode_backward(const Encoding& encoding, In vectors, In gra
   return results;
 }
 
-Array<std::int64_t> pick(const Records& records, Indices rows, Indices columns) {
+Array<std::int64_t> pick(const Records& records, Indices rows, Indices columns, Size length) {
   require(rows.size() == columns.size(), "The rows and the columns differ in number.");
   require(records.slots == 1, "Listed records need observations of two axes.");
-  Array<std::int64_t> values(1, std::ssize(rows));
+  Array<std::int64_t> values(std::ssize(rows), length);
   switch (records.type) {
-    case Type::Int8: pick_from<std::int8_t>(records, rows, columns, values.data()); break;
-    case Type::UInt8: pick_from<std::uint8_t>(records, rows, columns, values.data()); break;
-    case Type::Int16: pick_from<std::int16_t>(records, rows, columns, values.data()); break;
+    case Type::Int8: pick_from<std::int8_t>(records, rows, columns, values.out()); break;
+    case Type::UInt8: pick_from<std::uint8_t>(records, rows, columns, values.out()); break;
+    case Type::Int16: pick_from<std::int16_t>(records, rows, columns, values.out()); break;
     default: refuse("Only whole numbers can be picked.");
   }
   return values;

@@ -38,7 +38,7 @@ std::vector<Matrix> encode(const Encoding& encoding);
 std::vector<Matrix> encode_backward(const Encoding& encoding, In vectors, In gradient,
                                     In pooled_gradient);
 
-// [1, k]: records[rows[k], 0, columns[k]], for records of whole numbers.
-Array<std::int64_t> pick(const Records& records, Indices rows, Indices columns);
+// [k, length]: the values from records[rows[k], 0, columns[k]] on, which are whole numbers.
+Array<std::int64_t> pick(const Records& records, Indices rows, Indices columns, Size length);
 
 }  // namespace kernels

@@ -12,6 +12,7 @@ from envs.agents.loading import load_agent
 from envs.masks import legal_pairs
 from envs.registry import make_batch
 from evaluation.arena import play
+from tests.training.games.slay_checks import check_forms_agree, check_matches_pretrained
 from training import Learner
 from training.export.exporter import Exporter
 from training.games import slay, training_of
@@ -76,6 +77,16 @@ def test_the_export_decides_as_torch_does(batch, architecture):
     # Two copies of a card tie, so compare how likely the choices are.
     likelihood = head.log_prob(torch.from_numpy(chosen.astype(np.int64)))
     torch.testing.assert_close(likelihood, head.log_prob(head.greedy()), atol=1e-4, rtol=0)
+
+
+@pytest.mark.parametrize("architecture", slay.COMBAT.architectures)
+def test_the_native_torch_and_fixed_shape_forms_agree(batch, architecture):
+    check_forms_agree(stirred_network(batch, architecture), *inputs(batch))
+
+
+def test_pretrained_weights_score_as_their_stored_graph_does(batch):
+    seen, masks = batch.buffers.observations["observation"][:, 0], batch.buffers.masks[:, 0]
+    check_matches_pretrained(ENV, NetworkSettings("fast", 96, 1, 64), batch.spec, seen, masks)
 
 
 @pytest.mark.skipif(torch.__version__ < "2.9", reason="torch 2.8 cannot compile nonzero")

@@ -12,6 +12,7 @@ from envs.errors import SparringError
 from envs.masks import legal_pairs
 from envs.registry import make_batch
 from evaluation.report import evaluate
+from tests.training.games.slay_checks import check_forms_agree, check_matches_pretrained
 from training import Learner
 from training.export.exporter import Exporter
 from training.games import training_of
@@ -50,6 +51,14 @@ def test_the_export_scores_each_position_alone_as_torch_does_in_a_batch():
     assert np.concatenate(alone)[pairs] == pytest.approx(scores.detach().numpy(), abs=1e-3)
     (scores.square().sum() + values.sum()).backward()
     assert [name for name, weight in network.named_parameters() if not weight.grad.any()] == []
+    check_forms_agree(
+        network, {"observation": torch.from_numpy(features)}, *map(torch.from_numpy, pairs)
+    )
+
+
+def test_pretrained_weights_score_as_their_stored_graph_does():
+    spec, seen, masks = positions(ENV, 30)
+    check_matches_pretrained(ENV, NetworkSettings("pointer", 128), spec, seen["observation"], masks)
 
 
 def test_macro_training_leaves_the_combat_weights_unchanged(tmp_path):

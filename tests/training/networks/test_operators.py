@@ -18,7 +18,7 @@ from tests.training.toys import BOX
 from training.networks import operators as ops
 from training.networks.heads import NativeHead, evaluate
 from training.networks.kernels import LEVELS, plain_torch, set_level
-from training.networks.loss import clipped_loss
+from training.networks.loss import ppo_gradients
 from training.networks.operators import Layer, Projection, Skip, Term
 
 SEEDS = st.integers(0, 2**31)
@@ -163,6 +163,7 @@ def test_encoding_listed_records_is_its_torch_form(seed):
     )
     columns = starts + 1 if numbers > 1 else starts.clamp(min=0)
     assert torch.equal(ops.pick(records, rows, columns), records[rows, columns].long())
+    assert torch.equal(ops.pick(records, rows, rows * 0, 3), records[rows, :3].long())
 
 
 @examples
@@ -236,12 +237,30 @@ def test_the_most_extreme_draws_pick_an_action_that_has_a_chance(draw):
 
 @examples
 @given(SEEDS)
-def test_the_loss_is_its_torch_form(seed):
+def test_the_loss_and_its_gradient_are_their_torch_forms(seed):
     draws = Draws(seed)
-    count = draws.size()
-    tracked = [draws.floats(count) for _ in range(3)]
-    given = [draws.ints(-4, 5, count) / 8 for _ in range(3)]
-    check(lambda: clipped_loss(*tracked, *given, 0.2, 0.5, 0.03), draws.leaves)
+    count = draws.size(65)
+    spec, masks = positions(draws, count)
+    outputs = draws.floats(count, spec.mask_bits), draws.floats(count)
+    actions, log_probs = evaluate(lambda _: outputs, False, spec, {}, masks)[0].sample()
+    old, advantages, targets = (draws.ints(-4, 5, count) / 8 for _ in range(3))
+
+    def results():
+        head, values = evaluate(lambda _: outputs, False, spec, {}, masks)
+        given = actions, log_probs + old, advantages, targets
+        found, gradients, measures = ppo_gradients(head, values, *given, 0.2, 0.5, 0.03, 0.25)
+        return len(found), (measures, *torch.autograd.grad(found, draws.leaves, gradients, True))
+
+    with plain_torch():
+        plain = results()
+    assert (results()[0], plain[0]) == (2, 1)
+    torch.testing.assert_close(results()[1], plain[1])
+
+
+def loss_of(logits, targets):
+    spec, masks = Spec(BOX, spaces.Discrete(2)), torch.tensor([[3]], dtype=torch.uint8)
+    head, one = NativeHead(logits, masks, (), spec), torch.ones(1)
+    return ppo_gradients(head, one, one.long()[None], one, one, targets, 0.2, 1, 1)[2][0]
 
 
 def test_a_row_gives_the_same_bits_in_any_batch():
@@ -254,7 +273,7 @@ def test_a_nan_reaches_the_result():
     nan, weights = torch.tensor([[torch.nan] + [0] * 19]), Projection(torch.ones(2, 20), limit=4)
     assert ops.mlp(nan, [Layer(weights, relu=True)]).isnan().all()
     assert ops.encode(nan, weights, relu=True).isnan().all()
-    assert clipped_loss(nan[0], *[torch.ones(20)] * 5, 0.2, 1, 1)[0].isnan()
+    assert loss_of(nan[:, :2], torch.ones(1)).isnan()
 
 
 def test_changing_an_input_before_the_backward_pass_is_noticed():
@@ -288,11 +307,12 @@ MISUSES = {
     "count": lambda: ops.pool(ONES, PAIR, 2**62),
     "match": lambda: ops.match(ONES, ONES, PAIR[:1]),
     "pick": lambda: ops.pick(IDS, PAIR, PAIR + 2),
+    "length": lambda: ops.pick(IDS, PAIR, PAIR, 3),
     "logits": lambda: NativeHead(ONES, IDS[:, :1].byte(), (), Spec(BOX, spaces.Discrete(4))),
     "pairs": lambda: NativeHead(
         ONES[:, 0], IDS, (PAIR.flip(0), PAIR), Spec(BOX, spaces.Discrete(4))
     ),
-    "loss": lambda: clipped_loss(*[ONES[0]] * 5, ONES[:, 0], 0.2, 1, 1),
+    "loss": lambda: loss_of(ONES[:1, :2], ONES[0]),
 }
 
 

@@ -158,11 +158,10 @@ void bind_encoding(nb::module_& module) {
             without_gil([&] { return encode_backward(encoding, seen, of_vectors, of_pooled); }));
       },
       "encoding"_a, "vectors"_a.none(), "gradient"_a, "pooled_gradient"_a.none());
-  module.def("pick", [](Object records, Object rows, Object columns) {
+  module.def("pick", [](Object records, Object rows, Object columns, Size length) {
     Borrowed arrays;
     return to_numpy(pick(read_records(arrays, records), arrays.vector<Index>(rows, "rows"),
-                         arrays.vector<Index>(columns, "columns")),
-                    true);
+                         arrays.vector<Index>(columns, "columns"), length));
   });
 }
 

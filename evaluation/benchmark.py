@@ -22,6 +22,7 @@ from evaluation.display import print_table
 from evaluation.progress import progress_bar
 from evaluation.timing import ROUNDS, Work, median_rates, rate
 from evaluation.values import ENV_OPTIONS
+from evaluation.views_timing import ONE_GAME_ROWS, VECTOR_COLUMNS, one_game_works, vector_works
 from harnesses import kinds
 from harnesses.command import (
     SUCCESS,
@@ -74,6 +75,9 @@ class Flags:
         "Other batch sizes to time, on one thread and on two.",
     )
     duration: float = flag(1, kinds.SECONDS, "The time spent on each row.")
+    views: bool = flag(
+        False, kinds.SWITCH, "Times the Gymnasium, PettingZoo and SB3 interfaces too."
+    )
     train: bool = flag(
         False, kinds.SWITCH, "Times training too, beside stock MaskablePPO and the game's trainer."
     )
@@ -149,6 +153,25 @@ def engine_rates(flags: Flags) -> dict[str, Any]:
     }
 
 
+def view_rates(flags: Flags) -> dict[str, Any]:
+    """One game's steps in microseconds, and the vector envs' rates at each size."""
+    from training.vec_env import make_vec_env
+
+    env, options = flags.env, flags.env_arg
+    sizes = sorted({affordable_slots(env, size) for size in (*flags.sizes, flags.num_envs)})
+    with progress_bar(ROUNDS, label="Timing the views", unit="rounds") as bar, ExitStack() as stack:
+        works: dict[Any, Work] = dict(one_game_works(env, options, stack))
+        works |= vector_works(env, options, sizes, make_vec_env, stack)
+        rates = median_rates(works, flags.duration, advance=bar)
+    return {
+        "step_microseconds": {key: round(1e6 / rates[key], 2) for key in ONE_GAME_ROWS},
+        "vector_steps_per_s": [
+            {"num_envs": size, **{key: round(rates[key, size]) for key in VECTOR_COLUMNS}}
+            for size in sizes
+        ],
+    }
+
+
 def trainer_rates(flags: Flags) -> dict[str, Any]:
     from training.speed import baseline_rates, training_rates
 
@@ -167,7 +190,7 @@ def measure(flags: Flags) -> dict[str, Any]:
     baselines = find_game(flags.env).benchmark().baselines
     # Training comes first, so that the peak memory is the trainer's alone.
     trained = trainer_rates(flags) if flags.train else {}
-    result = engine_rates(flags) | trained
+    result = engine_rates(flags) | trained | (view_rates(flags) if flags.views else {})
     ratios = {
         ours: round(result[ours] / result[theirs], 1)
         for ours, theirs in baselines.items()
@@ -202,6 +225,25 @@ def show(result: Mapping[str, Any]) -> None:
         "Env decisions a second",
         ("Envs", *(f"threads={count}" for count in counts)),
         ((size, *(f"{rates[size, count]:,}" for count in counts)) for size in sizes),
+    )
+    if "step_microseconds" in result:
+        show_views(result)
+
+
+def show_views(result: Mapping[str, Any]) -> None:
+    steps = result["step_microseconds"]
+    rows = [(label, f"{steps[key]:,.1f}") for key, label in ONE_GAME_ROWS.items()]
+    print_table("One game", ("", "Microseconds"), rows)
+    print_table(
+        "Decisions a second, with their share of the batch's",
+        ("Envs", *VECTOR_COLUMNS.values()),
+        (
+            (
+                each["num_envs"],
+                *(f"{each[k]:,} ({each[k] / each['batch']:.0%})" for k in VECTOR_COLUMNS),
+            )
+            for each in result["vector_steps_per_s"]
+        ),
     )
 
 

@@ -46,25 +46,13 @@ class BatchVecEnv(BatchView, VecEnv):
     def step_wait(self) -> VecEnvStepReturn:
         batch, copier = self.batch, self.batch.copier
         batch.step(self._actions)
-        rewards, ended = copier.rewards(), batch.buffers.ended
-        self._returns += rewards
-        self._lengths += 1
-        infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
-        if slots := copier.ended_slots():
-            seconds = time.monotonic() - self._made_at
-            for slot in slots:
-                infos[slot] = self._end_episode(slot, seconds)
+        seconds = time.monotonic() - self._made_at
+        rewards, ended, infos, any_ended = copier.sb3_results(
+            batch, self._returns, self._lengths, seconds
+        )
+        if any_ended:
             batch.reset(ended)
         return copier.observations(), rewards, ended, infos
-
-    def _end_episode(self, slot: int, seconds: float) -> dict[str, Any]:
-        batch, returns, lengths = self.batch, self._returns, self._lengths
-        info = batch.copier.describe(batch, slot, 0)
-        info["terminal_observation"] = batch.copier.observation(slot, 0)
-        info["TimeLimit.truncated"] = not batch.buffers.terminated[slot]
-        info["episode"] = {"r": returns.item(slot), "l": lengths.item(slot), "t": seconds}
-        returns[slot] = lengths[slot] = 0
-        return info
 
     def action_masks(self) -> np.ndarray:
         """Booleans [env, action]."""

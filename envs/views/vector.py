@@ -68,7 +68,8 @@ class BatchVectorEnv(BatchView, VectorEnv):
         return self.batch.copier.observations(), self.batch.copier.vector_info(self.batch, where)
 
     def step(self, actions: Any) -> tuple[Any, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
-        self._require_started("step")
+        if not self._started:
+            self._require_started("step")
         batch, copier = self.batch, self.batch.copier
         actions = batch_actions(batch, actions)
         if self.autoreset_mode is NEXT_STEP and copier.ended_slots():

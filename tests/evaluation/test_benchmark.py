@@ -29,6 +29,16 @@ def test_the_command_reports_every_row(capsys):
     assert own in result["batches"]
 
 
+def test_the_views_are_timed_beside_their_batch(capsys):
+    small = ["--duration", "0.001s", "--num-envs", "2", "--sizes", "2", "--views"]
+    assert benchmark.main(["--env", "tank/Duel-v0", *small]) == 0
+    out, err = capsys.readouterr()
+    result = json.loads(out)
+    assert set(result["step_microseconds"]) == {"batch", "gymnasium", "parallel", "aec"}
+    (vector,) = result["vector_steps_per_s"]
+    assert f"{vector['make_vec_env']:,}" in err and "PettingZoo, AEC" in err
+
+
 def test_all_is_the_first_env_of_each_game(capsys, monkeypatch):
     some = ("slay/Combat-v2", "slay/Run-v4", "tank/Duel-v0", "tank/Melee-v0")
     monkeypatch.setattr(benchmark, "GAME_IDS", some)

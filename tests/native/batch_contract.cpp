@@ -25,6 +25,7 @@ struct Toy {
   static constexpr int kDecisionCap = 4;
   static constexpr std::array kTerms{"sum"};
   static constexpr std::array kStats{"sum"};
+  static constexpr std::array kAgents{"first"};
 
   static void start(State& state, const Options&, std::uint64_t seed) { state.sum = seed % 4; }
   static bool acts(const State& state, int seat) { return seat == 0 || state.sum % 2 == 0; }

@@ -70,7 +70,7 @@ struct Figures {
 };
 
 // What an `info` has besides the figures, which depends on the API.
-enum Api { kPlain, kGymnasium, kPettingZoo, kApis };
+enum Api { kSb3, kGymnasium, kPettingZoo, kApis };
 
 class Copier {
  public:
@@ -117,6 +117,10 @@ class Copier {
     copy_game_over_ = buffers.attr("game_over").attr("copy");
     copy_no_failures_ = numpy.attr("full")(rows.slots, "", "object").attr("copy");
     copy_everywhere_ = numpy.attr("ones")(rows.slots, "bool").attr("copy");
+    std::vector<Figure> keys = stats_;
+    keys.insert(keys.end(), {reward_terms_, outcome_, game_over_, failure_, action_mask_});
+    blank_info_ = blank(keys);
+    blank_terms_ = blank(terms_);
   }
 
   // One seat of one slot.
@@ -125,12 +129,9 @@ class Copier {
     rows_.row_of(slot, seat);
     return by_field([&](std::size_t at) {
       if (slot == 0) return call(copy_first_slot_[seat * rows_.fields.size() + at]);
-      return call(rows_.fields[at].array[nb::make_tuple(slot, seat)].attr("copy"));
+      const nb::object row = rows_.fields[at].array[nb::make_tuple(slot, seat)];
+      return checked(PyObject_CallMethodNoArgs(row.ptr(), copy_.ptr()));
     });
-  }
-
-  nb::dict describe(nb::handle batch, std::size_t slot, std::size_t seat) {
-    return info(batch, slot, seat, kPlain);
   }
 
   // The game in slot 0, for Gymnasium.
@@ -231,7 +232,6 @@ class Copier {
   }
 
   nb::object masks() const { return unpack_all(masks_); }
-  nb::object rewards() const { return call(copy_rewards_); }
 
   nb::tuple rewards_and_endings() const {
     return nb::make_tuple(call(copy_rewards_), call(copy_terminated_), call(copy_truncated_));
@@ -245,6 +245,38 @@ class Copier {
     return slots;
   }
 
+  // Adds a step to each slot's running episode. Returns the rewards, endings and infos as
+  // Stable-Baselines3 takes them, and whether any slot has ended.
+  nb::tuple sb3_results(nb::handle batch, nb::handle episode_returns, nb::handle episode_lengths,
+                        nb::handle seconds) {
+    const Values<double> returns(episode_returns, rows_.slots, "returns");
+    const Values<std::int64_t> lengths(episode_lengths, rows_.slots, "lengths");
+    const auto [endings, ended] = rows_.slot_flags.make<std::uint8_t>();
+    for (std::size_t slot = 0; slot < rows_.slots; ++slot) {
+      returns[slot] += rows_.rewards[slot * rows_.seats];
+      lengths[slot] += 1;
+      ended[slot] = rows_.ended(slot);
+    }
+    nb::list infos;
+    bool any = false;
+    for (std::size_t slot = 0; slot < rows_.slots; ++slot) {
+      if (!ended[slot]) {
+        infos.append(nb::dict());
+        continue;
+      }
+      nb::dict episode, all = info(batch, slot, 0, kSb3);
+      put(episode, return_, nb::float_(std::exchange(returns[slot], 0)));
+      put(episode, length_, nb::int_(std::exchange(lengths[slot], 0)));
+      put(episode, time_, seconds);
+      put(all, terminal_observation_, observation(slot, 0));
+      put(all, time_limit_, flag(!rows_.terminated[slot]));
+      put(all, episode_, episode);
+      infos.append(all);
+      any = true;
+    }
+    return nb::make_tuple(call(copy_rewards_), endings, infos, any);
+  }
+
   nb::dict vector_info(nb::handle batch, nb::handle present) const {
     const nb::object presence = present.is_none() ? call(copy_everywhere_) : present.attr("copy")();
     const auto add = [&](const nb::dict& table, const Figure& key, nb::handle values) {
@@ -254,9 +286,8 @@ class Copier {
     const std::size_t slots = rows_.slots;
     const auto made = columns_.make<float>();
     std::size_t column = 0;
-    const auto add_all = [&](const std::vector<Figure>& named, const float* values,
-                             std::size_t stride) {
-      nb::dict table;
+    const auto add_all = [&](const nb::dict& table, const std::vector<Figure>& named,
+                             const float* values, std::size_t stride) {
       for (const Figure& figure : named) {
         float* own = made.values + column * slots;
         for (std::size_t slot = 0; slot < slots; ++slot) own[slot] = values[slot * stride];
@@ -268,8 +299,9 @@ class Copier {
       }
       return table;
     };
-    nb::dict all = add_all(stats_, rows_.stats.data(), rows_.stat_count);
-    add(all, reward_terms_, add_all(terms_, rows_.reward_terms.data(), rows_.seats * rows_.terms));
+    nb::dict all = add_all(copy(blank_info_), stats_, rows_.stats.data(), rows_.stat_count);
+    add(all, reward_terms_,
+        add_all(copy(blank_terms_), terms_, rows_.reward_terms.data(), rows_.seats * rows_.terms));
     add(all, outcome_, call(copy_outcomes_));
     add(all, game_over_, call(copy_game_over_));
     const nb::object failures = call(copy_no_failures_);
@@ -306,6 +338,13 @@ class Copier {
       }
     }
     return all;
+  }
+
+  static nb::dict blank(const std::vector<Figure>& keys) {
+    nb::dict table;
+    for (const Figure& each : keys) put(table, each.name, nb::none());
+    for (const Figure& each : keys) put(table, each.presence, nb::none());
+    return table;
   }
 
   static nb::object find(nb::handle table, nb::handle name) {
@@ -418,7 +457,12 @@ class Copier {
       put(kept, outcome_.name, nb::int_(now[1]));
       put(kept, game_over_.name, flag(now[2]));
       put(kept, failure_.name, nb::str(""));
-      if (api != kPlain) put(kept, illegal_action_, flag(false));
+      if (api == kSb3) {
+        for (const auto& name : {terminal_observation_, time_limit_, episode_})
+          put(kept, name, nb::none());
+      } else {
+        put(kept, illegal_action_, flag(false));
+      }
       if (api == kGymnasium) put(kept, action_mask_.name, nb::none());
       if (api == kPettingZoo) put(kept, acting_, flag(now[3]));
       last.held = now;
@@ -439,6 +483,12 @@ class Copier {
                action_mask_ = key(interned("action_mask"));
   const nb::object illegal_action_ = interned("illegal_action"), acting_ = interned("acting"),
                    observation_ = interned("observation");
+  const nb::object terminal_observation_ = interned("terminal_observation"),
+                   time_limit_ = interned("TimeLimit.truncated"), episode_ = interned("episode"),
+                   return_ = interned("r"), length_ = interned("l"), time_ = interned("t"),
+                   copy_ = interned("copy");
+  // A vector env's `info` and its reward terms, with every key and no values.
+  nb::dict blank_info_, blank_terms_;
   nb::object ndarray_, integer_;
 
   // The quickest way to a small new array is the `copy` method of one that is kept.
@@ -459,7 +509,6 @@ void bind_copier(nb::module_ module) {
       .def(nb::init<const Rows&, nb::handle, nb::handle, nb::handle>(), "rows"_a, "buffers"_a,
            "spec"_a, "agents"_a, nb::keep_alive<1, 2>())
       .def("observation", &Copier::observation)
-      .def("describe", &Copier::describe, "One seat's `info`.")
       .def("mask", &Copier::mask)
       .def("result", &Copier::result, "What Gymnasium's `step` returns.")
       .def("step", &Copier::step, "batch"_a, any("action"), "`result` of a move, or None.")
@@ -474,7 +523,7 @@ void bind_copier(nb::module_ module) {
       .def("read_actions", &Copier::read_actions, any("actions"), "For `Batch.step`, or None.")
       .def("observations", &Copier::observations)
       .def("masks", &Copier::masks)
-      .def("rewards", &Copier::rewards)
+      .def("sb3_results", &Copier::sb3_results)
       .def("rewards_and_endings", &Copier::rewards_and_endings)
       .def("ended_slots", &Copier::ended_slots)
       .def("vector_info", &Copier::vector_info, "batch"_a, any("present"));

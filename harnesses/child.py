@@ -127,6 +127,10 @@ class Child:
     def ended(self) -> bool:
         return not self._end.alive
 
+    @property
+    def has_unsent(self) -> bool:
+        return bool(self._unsent)
+
     def send(self, data: bytes = b"") -> None:
         """Writes what the pipe has room for. A later call carries on."""
         self._unsent += data
@@ -136,11 +140,11 @@ class Child:
         except OSError:
             self._unsent = b""  # It has exited, which its output will show.
 
-    def read(self) -> bool:
+    def read(self, in_line: bool = True) -> bool:
         """Takes in one piece of output, if there is one. Raises if no more can ever come."""
         if (data := self.stdout.read(CHUNK_BYTES)) is None:
             return False
-        if not data and not self.unread.strip():
+        if not data and not (in_line and self.unread.strip()):
             raise self.why_it_stopped()
         self.unread += data or b"\n"  # The end of the output also ends its last line.
         return True
@@ -157,6 +161,14 @@ class Child:
                 f"{self._launch.quote(self.unread)}. End each reply with a newline."
             )
         return None
+
+    def take_bytes(self, count: int) -> bytes | None:
+        if len(self.unread) < count:
+            return None
+        with memoryview(self.unread) as whole:
+            data = bytes(whole[:count])
+        del self.unread[:count]
+        return data
 
     def why_it_stopped(self) -> Violation:
         self.wait(LINGER_SECONDS)

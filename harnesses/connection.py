@@ -9,15 +9,18 @@ from collections.abc import Callable, Iterable
 from typing import Any, NoReturn
 
 from harnesses.child import Child, Tail, readable
-from harnesses.declaration import PROTOCOL, Declaration, read_declaration
+from harnesses.declaration import PROTOCOL, Declaration, read_declaration, text, wrong
 from harnesses.errors import HarnessError, Refused, Violation, quote
 from harnesses.launch import Launch
+from harnesses.records import BATCH, Records
 from harnesses.view import View, read_view
 
 Message = dict[str, Any]
 
 #: The longest wait between two checks of the clock and of whether the game still runs.
 POLL_SECONDS = 0.05
+#: The same, while a request is too long for its pipe.
+SENDING_SECONDS = 0.001
 #: A longer gap between polls is our own delay (an update, a laptop's sleep), and counts as this.
 MAX_GAP_SECONDS = 0.25
 #: So that a game that never stops talking still runs out of time.
@@ -45,6 +48,8 @@ class Connection:
     """
 
     game: Declaration
+    #: Set if the game offers `batch`.
+    records: Records
 
     def __init__(
         self, launch: Launch, on_notification: Callable[[Message], object] | None = None
@@ -61,6 +66,15 @@ class Connection:
         #: The answers so far: the position, and the last suggestion.
         self.view: View | None = None
         self.suggestion: Any = None
+        #: The optional requests that the game answers.
+        self.offers: list[Any] = []
+        #: The records that followed the last reply, if the request was for a batch of games.
+        self.payload = b""
+        #: For such a request: a record's size and their number, the reply's line once it has come,
+        #: and the whole records since.
+        self._expected: tuple[int, int] | None = None
+        self._header: Message | None = None
+        self._received = 0
         self.send("hello", protocol=PROTOCOL)
 
     def send(self, kind: str, **body: Any) -> None:
@@ -71,10 +85,14 @@ class Connection:
         except (TypeError, ValueError) as error:
             raise HarnessError(f"Cannot send {kind}: {error}. Use plain JSON values.") from None
         self._id += 1
-        self.pending, self._notification = kind, ""
+        self.pending, self._notification, self._expected = kind, "", None
         self.waited, self._polled = 0.0, time.monotonic()
         self._logged_before = self.child.stderr.total
         self.child.send(line.encode() + b"\n")
+
+    def send_batch(self, kind: str, games: list[int], record_bytes: int, **body: Any) -> None:
+        self.send(kind, games=games, **body)
+        self._expected, self._received = (record_bytes, len(games)), 0
 
     def advance(self, has_output: bool = True) -> bool:
         """Whether the answer has now come. Raises if it never will."""
@@ -83,6 +101,8 @@ class Connection:
         self._polled = now
         try:
             reply = self._read_reply() if has_output else None
+            if reply is None:
+                self.child.send()
             if reply is None and self.waited >= min(POLL_SECONDS, self._timeout):
                 reply = self._check_alive()
             if reply is not None:
@@ -104,6 +124,21 @@ class Connection:
         self.send(kind, **body)
         self.wait()
 
+    def text(self, **body: Any) -> str:
+        """The position for people, or why the game refuses to show it."""
+        try:
+            self.ask("view", **body)
+        except Refused as refusal:
+            return str(refusal)
+        assert self.view is not None
+        return self.view.text or text(json.dumps(self.view.raw, ensure_ascii=False), "view")
+
+    def as_crash(self, fault: Violation | HarnessError, request: str | None) -> HarnessError:
+        """Ends the game, if the fault has not, and gives the error to report."""
+        if isinstance(fault, Refused):
+            return self.fail(Violation(fault.cause))
+        return fault if isinstance(fault, HarnessError) else self.fail(fault, request)
+
     def fail(self, violation: Violation, request: str | None = None) -> HarnessError:
         """Ends the game, and gives the error to raise."""
         self.child.end()
@@ -120,11 +155,14 @@ class Connection:
             raise refusal
         if kind == "hello":
             self.game = read_declaration(reply.get("game"))
+            self.offers = offers if isinstance(offers := reply.get("offers"), list) else []
+            if BATCH in self.offers:
+                self.records = Records(self.game)
         elif kind == "suggest":
             self.suggestion = action = reply.get("action")
             if self.view is None or action not in self.view.legal:
                 raise Violation(f"suggested {quote(action)}. Put one of view.legal in action.")
-        else:
+        elif self._expected is None:
             self.view = read_view(reply, self.game)
 
     @property
@@ -137,12 +175,31 @@ class Connection:
 
     def _read_reply(self) -> Message | None:
         for _ in range(MAX_READS_A_POLL):
-            while (line := self.child.take_line()) is not None:
-                if (reply := self._read_line(line)) is not None:
-                    return reply
-            if time.monotonic() - self._polled > POLL_SECONDS or not self.child.read():
+            if (reply := self._take_reply()) is not None:
+                return reply
+            is_late = time.monotonic() - self._polled > POLL_SECONDS
+            if is_late or not self.child.read(in_line=self._header is None):
                 return None
-        return None
+        return self._take_reply()
+
+    def _take_reply(self) -> Message | None:
+        while self._header is None:
+            if (line := self.child.take_line()) is None:
+                return None
+            reply = self._read_line(line)
+            if reply is not None and (self._expected is None or not reply["ok"]):
+                return reply
+            self._header = reply
+        assert self._expected is not None
+        size, count = self._expected
+        if (stated := self._header.get("bytes")) != size * count:
+            raise wrong("bytes", stated, f"{size * count}: a record of {size} for each game")
+        if (payload := self.child.take_bytes(size * count)) is None:
+            if (received := len(self.child.unread) // size) > self._received:
+                self._received, self.waited = received, 0.0  # Each game has its own time.
+            return None
+        self.payload, reply, self._header = payload, self._header, None
+        return reply
 
     def _read_line(self, data: bytearray) -> Message | None:
         if not (line := data.decode("utf-8-sig", "replace").strip()):
@@ -182,7 +239,6 @@ class Connection:
         return message
 
     def _check_alive(self) -> Message | None:
-        self.child.send()
         # A process that it started may hold its stdout open after it has gone.
         gone = self.child.process.poll() is not None
         if not gone and self.waited < self._timeout:
@@ -197,7 +253,9 @@ class Connection:
     def _silence(self) -> Violation:
         setting = "startup_timeout" if self._starting else "reply_timeout"
         fix = f"Flush stdout after each reply, or if the game is just slow, raise {setting}."
-        if self._notification:
+        if self._header is not None:
+            fix = f"It sent {len(self.child.unread)} of its {self._header['bytes']} bytes. {fix}"
+        elif self._notification:
             fix = f'It sent {self.launch.quote(self._notification)}, but a reply needs an "id".'
         elif (unread := self.child.unread).strip():
             fix = f"It sent {self.launch.quote(unread)}, but a reply must end with a newline."
@@ -217,6 +275,8 @@ class Connection:
 def with_output(connections: Iterable[Connection], seconds: float) -> list[Connection]:
     """Those that have written something, as soon as any has or `seconds` have passed."""
     by_descriptor = {each.child.stdout.fileno(): each for each in connections}
+    if any(each.child.has_unsent for each in by_descriptor.values()):
+        seconds = min(seconds, SENDING_SECONDS)
     return [by_descriptor[descriptor] for descriptor in readable(by_descriptor, seconds)]
 
 

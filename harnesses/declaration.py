@@ -75,6 +75,10 @@ class Declaration:
     end_turn: Any = None
     max_decisions: int | None = None
 
+    @property
+    def mask_bits(self) -> int:
+        return _mask_bits(self.actions, self.depends_on)
+
 
 def wrong(place: str, value: object, wanted: str) -> Violation:
     found = "missing" if value is None else quote(value)
@@ -149,7 +153,7 @@ def read_declaration(game: Any) -> Declaration:
         max_decisions=None if cap is None else whole(cap, "game.max_decisions", 1, MAX_DECISIONS),
     )
     seen = sum(each.size for each in (declared.observation or {}).values())
-    fitting = MAX_VALUES_A_GAME // max(seen + _mask_bits(actions, declared.depends_on), 1)
+    fitting = MAX_VALUES_A_GAME // max(seen + declared.mask_bits, 1)
     whole(declared.seats, "game.seats, for spaces of this size,", 1, fitting)
     return declared
 

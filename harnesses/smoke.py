@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import random
 import sys
 import time
@@ -23,12 +24,16 @@ from harnesses.command import (
 from harnesses.declaration import Declaration
 from harnesses.errors import HarnessError, Refused, Violation, quote
 from harnesses.launch import DEFAULT_TIMEOUT_SECONDS, plan_launch
-from harnesses.view import View, check_bounds
+from harnesses.records import ACT_BATCH, BATCH, RESET_BATCH, SUGGEST_BATCH
+from harnesses.view import Factored, View, check_bounds, every_value
 
 DEFAULT_TURNS = 30
 #: Random play that needs more actions than this for one turn will not reach the next.
 MAX_STEPS_A_TURN = 10_000
 MAX_EMPTY_GAMES = 100
+#: The games of a batch, whose numbers need not be consecutive.
+BATCH_GAMES = (0, 1, 5)
+MOVES_TO_PLAY_ON = 4
 
 
 @dataclass
@@ -40,6 +45,8 @@ class Report:
     #: Actions that the game offered and then refused.
     mask_violations: int = 0
     harness_errors: int = 0
+    #: Actions that were played in batches, if the game offers them.
+    batch_steps: int = 0
     passed: bool = False
     error: str | None = None
     warnings: list[str] = field(default_factory=list)
@@ -55,6 +62,8 @@ def smoke(turns: int = DEFAULT_TURNS, seed: int = 0, **launch: Any) -> Report:
             try:
                 while report.turns_reached < turns:
                     _play_game(client, report, seed + report.games_finished, rng, turns)
+                if BATCH in client.connection.offers:
+                    _play_batch(client, report, seed, rng, turns)
             except Violation as violation:
                 raise client.connection.fail(violation) from None
         report.passed = True
@@ -94,6 +103,84 @@ def _play_game(client: Client, report: Report, seed: int, rng: random.Random, tu
         report.turns_reached = max(report.turns_reached, earlier + bool(steps))
     if report.games_finished > report.steps + MAX_EMPTY_GAMES:
         raise Violation("ends its games before any action. Leave out view.result.")
+
+
+def _play_batch(client: Client, report: Report, seed: int, rng: random.Random, steps: int) -> None:
+    """The first game repeats a plain one. The others are then invited to play on by themselves."""
+    game, plain, script = client.game, [client.reset(seed)], []
+    while len(script) < steps and not plain[-1].over:
+        script.append(plain[-1].legal.sample(rng))
+        plain.append(client.act(script[-1]))
+    first, *others = BATCH_GAMES
+    seeds = [(seed + number) % (1 << 64) for number in BATCH_GAMES]
+    start = {"seeds": [each % (1 << 31) for each in seeds], "full_seeds": list(map(str, seeds))}
+    views = _batch_views(client, RESET_BATCH, BATCH_GAMES, 0, **start, options={})
+    for step, expected in enumerate(plain):
+        if not report.warnings and not _is_same(views[first], expected):
+            raise Violation(
+                f"sent another position in a batch than in a plain game, after {step} of the same "
+                "actions. Check the record's layout, and that the games share no state."
+            )
+        live = [number for number in BATCH_GAMES if not views[number].over]
+        if step == len(script) or not live:
+            break
+        for agent in game.agents if step < game.seats else ():
+            _check_suggestions(client, agent, {number: views[number] for number in live})
+        actions = {number: views[number].legal.sample(rng) for number in live}
+        actions |= {} if report.warnings else {first: script[step]}
+        agents = [None, *[game.agents[0] if game.agents else None] * (game.seats - 1)]
+        most = MOVES_TO_PLAY_ON if step % 2 else 1
+        views |= _batch_views(
+            client,
+            ACT_BATCH,
+            live,
+            most,
+            actions=list(actions.values()),
+            agents=[agents if number in others else [None] * game.seats for number in live],
+            play_forced=False,
+            max_moves=most,
+        )
+        report.batch_steps += len(live)
+
+
+def _ask_batch(client: Client, kind: str, games: Sequence[int], size: int, **body: Any) -> Any:
+    """Each game's number and its record."""
+    connection = client.connection
+    connection.send_batch(kind, list(games), size, **body)
+    connection.wait()
+    return [(game, connection.payload[at * size :][:size]) for at, game in enumerate(games)]
+
+
+def _batch_views(
+    client: Client, kind: str, games: Sequence[int], most_moves: int, **body: Any
+) -> dict[int, View]:
+    records = client.connection.records
+    answers = _ask_batch(client, kind, games, records.size, **body)
+    return {game: records.read_view(record, most_moves)[0] for game, record in answers}
+
+
+def _check_suggestions(client: Client, agent: str, views: dict[int, View]) -> None:
+    records = client.connection.records
+    for game, data in _ask_batch(
+        client, SUGGEST_BATCH, list(views), records.action.size, agent=agent
+    ):
+        if (action := records.as_json(records.action.unpack(data))) not in views[game].legal:
+            raise Violation(f"suggested {quote(action)} in a batch. Suggest a legal action.")
+
+
+def _is_same(record: View, plain: View) -> bool:
+    """A record has float32s, lists actions in order, and always has an observation."""
+    rewards = zip(record.rewards, plain.rewards, strict=True)
+    return (
+        all(math.isclose(ours, theirs, rel_tol=1e-5, abs_tol=1e-6) for ours, theirs in rewards)
+        and record.result == plain.result
+        and (plain.over or _shown(record) == _shown(plain))
+    )
+
+
+def _shown(view: View) -> object:
+    parts = view.legal.parts if isinstance(view.legal, Factored) else [view.legal.actions]
+    return view.seat, view.observation, [set(every_value(part)) for part in parts]
 
 
 def _checked(view: View, game: Declaration) -> View:

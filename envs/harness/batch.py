@@ -1,4 +1,4 @@
-"""`harness/Game-v0`: a Batch of games that speak JSON-Lines, one process a slot."""
+"""`harness/Game-v0`: a Batch of games that speak JSON-Lines."""
 
 from __future__ import annotations
 
@@ -16,17 +16,23 @@ from envs.batch import Batch
 from envs.buffers import Buffers
 from envs.checks import checked_actions, checked_seeds, checked_slot, chosen_slots
 from envs.errors import SparringError, unknown, whole_number
-from envs.harness.codec import REWARD_WEIGHTS, TURNS, Codec
+from envs.harness.codec import REWARD_WEIGHTS, Codec
 from envs.harness.encoders import load_encoder
-from envs.harness.slot import Shared, Slot, wait_for_all, wait_for_most
+from envs.harness.many import ManyGames
+from envs.harness.one import OneGameEach
+from envs.harness.shared import Games, Shared
 from envs.masks import read_actions, sample_actions
 from envs.rewards import Reward, RewardOption
+from envs.seeds import next_seed
 from envs.spec import Spec
 from harnesses.client import Client
 from harnesses.connection import shut_down
 from harnesses.launch import DEFAULT_TIMEOUT_SECONDS, Command
+from harnesses.records import BATCH
 
-MAX_PROCESSES = 512
+MAX_PROCESSES, MAX_SLOTS = 512, 1 << 16
+#: For a server that offers `batch`, however many cores there are.
+MAX_DEFAULT_PROCESSES = 16
 
 
 class HarnessBatch(Batch):
@@ -43,7 +49,9 @@ class HarnessBatch(Batch):
         reply_timeout: The seconds that it may take over each later one.
         max_crashes: The crashes of one harness, with no finished game between, that stop the run.
         lockstep: Wait for every harness at each step. A slow one then holds up the rest, but
-            training repeats exactly.
+            training repeats exactly. A server that offers batch is always waited for.
+        processes: For a server that offers batch: the processes that share the games. Unset, one
+            for each core, up to 16.
         max_decisions: A seat's decisions after which a game is truncated. Unset, the game's own
             cap, or 10,000.
         reward: Weights for the terms game (what the game pays) and outcome (its result), or a
@@ -67,16 +75,20 @@ class HarnessBatch(Batch):
         reply_timeout: float = DEFAULT_TIMEOUT_SECONDS,
         max_crashes: int = 5,
         lockstep: bool = False,
+        processes: int | None = None,
         max_decisions: int | None = None,
         reward: RewardOption = None,
     ) -> None:
-        self.slots = whole_number("num_envs", slots, 1, MAX_PROCESSES)
+        self.slots = whole_number("num_envs", slots, 1, MAX_SLOTS)
+        if processes is None:
+            processes = min(_cores(), MAX_DEFAULT_PROCESSES)
+        processes = min(whole_number("processes", processes, 1, MAX_PROCESSES), self.slots)
         max_crashes = whole_number("max_crashes", max_crashes, 1)
         if max_decisions is not None:
             max_decisions = whole_number("max_decisions", max_decisions, 1)
         if not isinstance(lockstep, bool):
             raise SparringError(f"lockstep is {lockstep!r}. Use true or false.")
-        self._lockstep, self._reward = lockstep, Reward(REWARD_WEIGHTS, reward)
+        self._reward = Reward(REWARD_WEIGHTS, reward)
         first = Client(
             command,
             cwd=cwd,
@@ -85,7 +97,11 @@ class HarnessBatch(Batch):
             reply_timeout=reply_timeout,
         )
         try:
-            game = first.game
+            game, connection = first.game, first.connection
+            # An encoder reads a view's JSON, which a record does not have.
+            is_batched = BATCH in connection.offers and encoder is None
+            if not is_batched:
+                whole_number("num_envs", slots, 1, MAX_PROCESSES)
             encoders = [
                 None if encoder is None else load_encoder(encoder, game.actions is None)
                 for _ in range(self.slots)
@@ -97,9 +113,14 @@ class HarnessBatch(Batch):
             first.shutdown()
             raise
         self.agents = tuple(dict.fromkeys((RANDOM, *game.agents)))
-        self._shared = Shared(first.connection.launch, codec, bool(skip_forced), max_crashes)
-        self._slots = [Slot(self._shared, each, seed) for seed, each in enumerate(encoders)]
-        self._slots[0].connection = first.connection
+        self._shared = shared = Shared(connection.launch, codec, bool(skip_forced), max_crashes)
+        self._games: Games = (
+            ManyGames(shared, connection, self.slots, processes, not self._reward.function)
+            if is_batched
+            else OneGameEach(shared, connection, encoders, lockstep)
+        )
+        #: By slot: the seed of its game, and that of its next.
+        self._seeds, self._next_seeds = np.zeros(self.slots, np.uint64), list(range(self.slots))
         self.seat_moves = np.zeros((self.slots, spec.seats), np.int32)
         self._started = np.zeros(self.slots, np.bool_)
         self._streams = Streams(self.slots, spec.seats, Purpose.ENV)
@@ -116,9 +137,8 @@ class HarnessBatch(Batch):
     @property
     def process_ids(self) -> list[int | None]:
         """By slot. None where no harness is running."""
-        return [
-            slot.connection.child.process.pid if slot.connection else None for slot in self._slots
-        ]
+        connections = (process.connection for process in self._games.processes)
+        return [each.child.process.pid if each else None for each in connections]
 
     def reset(
         self,
@@ -127,91 +147,84 @@ class HarnessBatch(Batch):
         options: Mapping[str, Any] | None = None,
     ) -> None:
         where, seeds, sent = chosen_slots(self, where), checked_seeds(self, seeds), _plain(options)
-        numbers, out = np.flatnonzero(where).tolist(), self.buffers
-        for name, array in out.arrays().items():
-            array[where] = self._blank.get(name.partition(".")[2], 0)
+        if not len(slots := np.flatnonzero(where)):
+            return
+        for name, array in self.buffers.arrays().items():
+            array[slots] = self._blank.get(name.partition(".")[2], 0)
+        numbers = slots.tolist()
+        chosen = [self._next_seeds[n] for n in numbers] if seeds is None else seeds[slots].tolist()
+        for number, seed in zip(numbers, chosen, strict=True):
+            self._seeds[number], self._next_seeds[number] = seed, next_seed(seed)
+        self._streams.seed(where, self._seeds)
+        self._started[slots] = True
         with self._closing_on_fault():
-            for number in numbers:
-                self._slots[number].begin(None if seeds is None else int(seeds[number]), sent)
-            slot_seeds = np.array([slot.seed for slot in self._slots], np.uint64)
-            self._streams.seed(where, slot_seeds)
-            self._started[where] = True
-            self._wait(numbers, [])
-            self._write_positions(numbers)
+            self._games.reset(self.buffers, slots, chosen, sent)
 
     def expect_agents(self, expected: Mapping[int, Mapping[int, str]]) -> None:
-        thinking = []
+        own = self._codec.game.agents
+        known = {
+            slot: {seat: name for seat, name in names.items() if name in own}
+            for slot, names in expected.items()
+        }
         with self._closing_on_fault():
-            for number, names in expected.items():
-                slot, own = self._slots[number], self._codec.game.agents
-                slot.expected = {seat: name for seat, name in names.items() if name in own}
-                if not slot.waiting:
-                    slot.think_ahead()
-                    thinking += [number] * slot.waiting
-            self._wait(thinking, [])
-            self._write_positions(thinking)
+            self._games.expect(self.buffers, known)
 
     def step(self, actions: np.ndarray, where: np.ndarray | None = None) -> None:
         where, out = chosen_slots(self, where), self.buffers
         actions = checked_actions(self, actions, where, self._started)
-        numbers, asked, late = np.flatnonzero(where).tolist(), [], []
-        acting = set(np.nonzero(out.acting)[0].tolist())
-        out.acting[where] = False
+        if not len(slots := np.flatnonzero(where)):
+            return
         with self._closing_on_fault():
-            for number in numbers:
-                slot = self._slots[number]
-                if slot.waiting:
-                    late.append(number)
-                elif number in acting and slot.position and not slot.ended:
-                    slot.play(actions[number, slot.position.view.seat].tolist())
-                    asked.append(number)
-            self._wait(asked, late)
-            self._write_positions(numbers)
-            self._write_results(numbers, where)
+            paid, self.seat_moves[slots] = self._games.step(out, slots, actions)
+            out.elapsed[slots] = self.seat_moves[slots].sum(axis=1)
+            out.reward_terms[slots, :, 0], out.reward_terms[slots, :, 1] = paid, out.outcomes[slots]
+            out.rewards[slots] = out.reward_terms[slots] @ self._weights
+            if self._reward.function:
+                # The function must not pay for a step that only waited for the game.
+                answered = out.acting.any(axis=1) & self._games.have_decided()
+                moved = answered | out.ended | out.reward_terms.any(axis=(1, 2))
+                self._reward.apply_function(out, where & moved)
 
     def agent_actions(self, name: str, where: np.ndarray | None = None) -> np.ndarray:
         if name not in self.agents:
             raise unknown("built-in agent", name, self.agents)
         spec, out = self.spec, self.buffers
-        numbers, seats = np.nonzero(out.acting & chosen_slots(self, where)[:, None])
-        actions = np.zeros((self.slots, spec.seats, len(spec.components)), spec.action_dtype)
+        slots, seats = np.nonzero(out.acting & chosen_slots(self, where)[:, None])
+        masks, count = out.masks[slots, seats], len(spec.components)
         if name not in self._codec.game.agents:
-            uniforms = self._streams.draw(numbers, seats, len(spec.components))
-            actions[numbers, seats] = sample_actions(spec, out.masks[numbers, seats], uniforms)
-            return actions
-        slots = [self._slots[number] for number in numbers.tolist()]
-        with self._closing_on_fault():
-            for slot in slots:
-                slot.ask(name)
-            wait_for_all(slots)
-            for number, seat, slot in zip(numbers, seats, slots, strict=True):
-                # After a crash any legal action will do: the step will only report the crash.
-                actions[number, seat] = slot.suggestion(name) or sample_actions(
-                    spec, out.masks[number, seat, None], np.zeros((1, len(spec.components)))
-                )
+            chosen = sample_actions(spec, masks, self._streams.draw(slots, seats, count))
+        else:
+            chosen = np.zeros((len(slots), count), spec.action_dtype)
+            with self._closing_on_fault():
+                lost = self._games.suggest(out, slots, name, chosen)
+            # After a crash any legal action will do: the step will only report the crash.
+            if lost:
+                chosen[lost] = sample_actions(spec, masks[lost], np.zeros((len(lost), count)))
+        actions = np.zeros((self.slots, spec.seats, count), spec.action_dtype)
+        actions[slots, seats] = chosen
         return actions
 
     def failure(self, slot: int) -> str:
-        return self._slots[checked_slot(self, slot)].failure
+        return self._games.failure(checked_slot(self, slot))
 
     def render(self, slot: int) -> str:
         if not self._started[checked_slot(self, slot)]:
             raise SparringError(f"Slot {slot} has no game. Reset it.")
         with self._closing_on_fault():
-            return self._slots[slot].text()
+            return self._games.text(slot)
 
     def action_name(self, slot: int, seat: int, action: Any) -> str:
         """Where an encoder numbers the game's moves: the move, as the game lists it."""
-        position, components = self._slots[slot].position, read_actions(self.spec, action, ())
-        moves = position.moves if position else None
+        moves, components = self._games.moves(slot), read_actions(self.spec, action, ())
         if (move := (moves or {}).get(tuple(components.tolist()))) is None:
             return super().action_name(slot, seat, action)
         return move if isinstance(move, str) else json.dumps(move, ensure_ascii=False)
 
     def close(self) -> None:
-        connections = [slot.connection for slot in self._slots if slot.connection]
-        for slot in self._slots:
-            slot.connection = None
+        processes = dict.fromkeys(self._games.processes)
+        connections = [process.connection for process in processes if process.connection]
+        for process in processes:
+            process.connection = None
         self._started[:] = self.buffers.acting[:] = False
         shut_down(connections)
 
@@ -224,58 +237,9 @@ class HarnessBatch(Batch):
             self.close()
             raise
 
-    def _wait(self, asked: list[int], late: list[int]) -> None:
-        slots = self._slots
-        if self._lockstep:
-            wait_for_all([slots[number] for number in (*asked, *late)])
-        else:
-            wait_for_most([slots[n] for n in asked], [slots[n] for n in late], slots)
 
-    def _write_positions(self, numbers: list[int]) -> None:
-        """Writes what the seats see, and who acts. Endings are left for `_write_results`."""
-        out = self.buffers
-        for number in numbers:
-            slot = self._slots[number]
-            if (position := slot.position) is None:
-                continue
-            if slot.waiting:
-                out.acting[number] = False
-                continue
-            for seat, seen in slot.unwritten.items():
-                for name, array in seen.fields.items():
-                    out.observations[name][number, seat] = array
-                if not seen.view.over:
-                    out.masks[number, seat] = self._codec.mask(seen.legal)
-            slot.unwritten.clear()
-            view = position.view
-            out.acting[number, view.seat] = not slot.ended
-            counted = {TURNS: max(slot.decisions) if view.turn is None else view.turn}
-            for name, value in (counted | dict(view.stats)).items():
-                out.stats[number, self.spec.stats.index(name)] = value
-
-    def _write_results(self, numbers: list[int], where: np.ndarray) -> None:
-        """Writes what a step paid, and the endings."""
-        out, slots = self.buffers, [self._slots[number] for number in numbers]
-        if not slots:
-            return
-        self.seat_moves[where] = [slot.moves for slot in slots]
-        out.elapsed[where] = self.seat_moves[where].sum(axis=1)
-        paid = [slot.rewards for slot in slots]
-        for number, slot in zip(numbers, slots, strict=True):
-            slot.rewards, slot.moves = [0.0] * self.spec.seats, [0] * self.spec.seats
-            if slot.ended:
-                out.terminated[number], out.truncated[number] = slot.terminated, slot.truncated
-                out.failed[number], out.game_over[number] = bool(slot.failure), True
-                if slot.terminated and slot.position:
-                    out.outcomes[number] = slot.position.view.result
-        out.reward_terms[where, :, 0], out.reward_terms[where, :, 1] = paid, out.outcomes[where]
-        out.rewards[where] = out.reward_terms[where] @ self._weights
-        if self._reward.function:
-            # The function must not pay for a step that only waited for the game.
-            decided = np.array([slot.has_decided for slot in self._slots])
-            answered = out.acting.any(axis=1) & decided
-            moved = answered | out.ended | out.reward_terms.any(axis=(1, 2))
-            self._reward.apply_function(out, where & moved)
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _allocate(spec: Spec, slots: int) -> Buffers:

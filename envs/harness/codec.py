@@ -66,7 +66,7 @@ class Codec:
             actions, depends_on = spaces.Discrete(game.actions), {}
         else:
             actions, depends_on = spaces.MultiDiscrete(list(game.actions)), dict(game.depends_on)
-        self.game, self._names = game, _field_names(boxes)
+        self.game, self.field_names = game, _field_names(boxes)
         self.spec = translate_spaces(
             spaces.Dict(boxes) if len(boxes) > 1 else next(iter(boxes.values())),
             actions,
@@ -75,7 +75,7 @@ class Codec:
             reward_terms=tuple(REWARD_WEIGHTS),
             stats=tuple(dict.fromkeys((*game.stats, TURNS))),
             max_decisions=max_decisions or game.max_decisions or DEFAULT_MAX_DECISIONS,
-            grid=None if grid is None else _renamed(grid, self._names),
+            grid=None if grid is None else _renamed(grid, self.field_names),
         )
         self._is_discrete = isinstance(actions, spaces.Discrete)
         #: Finite, so that one test finds a NaN or an infinity too.
@@ -86,7 +86,7 @@ class Codec:
         is_dict = isinstance(getattr(encoder, "observation_space", None), spaces.Dict)
         #: Where each field is in what an encoder observes.
         self._leaves = [
-            Leaf(self._names[own], (own,) * is_dict, box.shape) for own, box in boxes.items()
+            Leaf(self.field_names[own], (own,) * is_dict, box.shape) for own, box in boxes.items()
         ]
 
     def read(self, view: View, encoder: Any = None) -> Position:
@@ -127,16 +127,16 @@ class Codec:
             return position.moves[tuple(components)]
         return components[0] if self._is_discrete else components
 
-    def _in_bounds(self, name: str, array: np.ndarray) -> bool:
+    def in_bounds(self, name: str, array: np.ndarray) -> bool:
         low, high = self._bounds[name]
         return np.count_nonzero((array >= low) & (array <= high)) == array.size
 
     def _declared_fields(self, view: View) -> dict[str, np.ndarray]:
         declared, fields = self.game.observation or {}, {}
         for own, numbers in read_observation(view, self.game).items():
-            name = self._names[own]
+            name = self.field_names[own]
             fields[name] = np.frombuffer(numbers, numbers.typecode).reshape(declared[own].shape)
-            if not self._in_bounds(name, fields[name]):
+            if not self.in_bounds(name, fields[name]):
                 check_bounds(numbers, own, declared[own])  # It is slow, but names the number.
         return fields
 
@@ -147,7 +147,7 @@ class Codec:
                 array = leaf.encode(observation, self.spec.fields[leaf.field].dtype)
             except SparringError as error:
                 raise SparringError(f"The encoder's observe is wrong. {error}") from None
-            if not self._in_bounds(leaf.field, array):
+            if not self.in_bounds(leaf.field, array):
                 raise SparringError(
                     f"The encoder's {leaf.field} holds a NaN, an infinity or a number outside its "
                     "bounds. It must fit observation_space."

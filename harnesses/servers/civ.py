@@ -51,16 +51,16 @@ class CivGame:
     def reset(self, seed: int, options: Mapping[str, Any]) -> None:
         if options:
             raise SparringError("it takes no options, so give the server its flags")
-        self._game = self._rules(seed, max_turns=self._max_turns)
-        self._totals, self._rewards = self._read_totals(), [0.0] * self._rules.seats
+        self._game = game = self._rules(seed, max_turns=self._max_turns)
+        self.legal, self.only, self.mask = game.legal, game.only, game.mask_bytes
+        self.stats, self.suggest = game.stats, game.agent_action
+        self._first_totals = self._read_totals()
 
     def act(self, action: Any) -> None:
         if action == END_TURN:
             self._end_turn()
         else:
             self._game.step(action)
-        before, self._totals = self._totals, self._read_totals()
-        self._rewards = [now - then for now, then in zip(self._totals, before, strict=True)]
 
     def _end_turn(self) -> None:
         """Soldiers that wait fortify, and the heuristic makes any other choice."""
@@ -77,25 +77,33 @@ class CivGame:
         weights, seats = self._rules.weights, range(self._rules.seats)
         return [sum(map(operator.mul, weights, self._game.totals(seat))) for seat in seats]
 
-    def view(self) -> dict[str, Any]:
-        game, rules = self._game, self._rules
-        seen = binascii.b2a_base64(game.observation(game.seat), newline=False).decode()
-        view = {
-            "seat": game.seat,
-            "turn": game.turn,
-            "observation": {rules.grid["field"]: seen},
-            "rewards": self._rewards,
-            "stats": dict(zip(rules.stat_names, game.stats(), strict=True)),
-        }
-        if game.over:
-            return view | {"result": [game.outcome(seat) for seat in range(rules.seats)]}
-        return view | {"legal": game.legal()}
+    @property
+    def seat(self) -> int:
+        return self._game.seat
+
+    @property
+    def turn(self) -> int:
+        return self._game.turn
+
+    @property
+    def over(self) -> bool:
+        return self._game.over
+
+    def returns(self) -> list[float]:
+        return list(map(operator.sub, self._read_totals(), self._first_totals))
+
+    def result(self) -> list[int]:
+        return [self._game.outcome(seat) for seat in range(self._rules.seats)]
+
+    def observation_bytes(self) -> bytes:
+        return self._game.observation(self._game.seat)
+
+    def observation(self) -> dict[str, str]:
+        seen = binascii.b2a_base64(self.observation_bytes(), newline=False).decode()
+        return {self._rules.grid["field"]: seen}
 
     def text(self) -> str:
         return self._game.text(self._game.seat)
-
-    def suggest(self, agent: str) -> Any:
-        return self._game.agent_action(agent)
 
 
 @dataclass(frozen=True)

@@ -2,33 +2,181 @@
 
 from __future__ import annotations
 
+import copy
 import json
+import operator
 import os
 import sys
-from collections.abc import Mapping
-from typing import Any, Protocol
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from time import monotonic
+from typing import Any, BinaryIO, Protocol
 
 from harnesses.command import SUCCESS
-from harnesses.declaration import PROTOCOL
+from harnesses.declaration import PROTOCOL, read_declaration
 from harnesses.errors import one_line
+from harnesses.records import ACT_BATCH, BATCH, MAX_MOVES, RESET_BATCH, SUGGEST_BATCH, Records
 
 ENCODE = json.JSONEncoder(separators=(",", ":")).encode
+#: A game plays on for no longer, and a finished record waits no longer to be sent. So the client
+#: hears from a slow game after each move, as it does when a request is for one move.
+PATIENCE_SECONDS = 0.02
 
 
 class Game(Protocol):
-    """A ValueError from any of these refuses the request, and must leave the game as it was."""
+    """A ValueError from any of these refuses the request, and must leave the game as it was.
+
+    The games of a batch are shallow copies, so `reset` must replace all that a move changes.
+    """
+
+    @property
+    def seat(self) -> int: ...
+
+    @property
+    def turn(self) -> int: ...
+
+    @property
+    def over(self) -> bool: ...
 
     def declare(self) -> dict[str, Any]: ...
 
     def reset(self, seed: int, options: Mapping[str, Any]) -> None: ...
 
-    def view(self) -> dict[str, Any]: ...
-
-    def text(self) -> str: ...
-
     def act(self, action: Any) -> None: ...
 
     def suggest(self, agent: str) -> Any: ...
+
+    def returns(self) -> Sequence[float]:
+        """By seat: the sum of this game's rewards."""
+
+    def result(self) -> Sequence[int]: ...
+
+    def stats(self) -> Sequence[float]: ...
+
+    def legal(self) -> Any: ...
+
+    def only(self) -> Any:
+        """The one legal action, or None if there are several."""
+
+    def mask(self) -> bytes:
+        """`legal`, as a record holds it."""
+
+    def observation(self) -> dict[str, Any]: ...
+
+    def observation_bytes(self) -> bytes:
+        """The fields of `observation`, as a record holds them."""
+
+    def text(self) -> str: ...
+
+
+class Server:
+    """The one game of the plain requests has the number None."""
+
+    def __init__(self, game: Game) -> None:
+        self._first, self._declared = game, {"protocol": PROTOCOL, **game.declare()}
+        self._records = Records(read_declaration(json.loads(ENCODE(self._declared))))
+        self._seats = self._records.game.seats
+        self._games: dict[int | None, Game] = {}
+        #: By game: each seat's return, and the rewards that its last request paid.
+        self._paid: dict[int | None, tuple[Sequence[float], list[float]]] = {}
+
+    def answer(self, request: Mapping[str, Any]) -> tuple[dict[str, Any], Iterable[bytes]]:
+        """The reply's own keys, and the records that follow it, which are made as they are read."""
+        kind = request["type"]
+        if kind not in (ACT_BATCH, SUGGEST_BATCH, RESET_BATCH):
+            return self._answer_one(kind, request), ()
+        numbers, records = request["games"], self._records
+        if kind == SUGGEST_BATCH:
+            actions = (self._game(number).suggest(request["agent"]) for number in numbers)
+            packed = (records.action.pack(*a if isinstance(a, list) else [a]) for a in actions)
+            return {"bytes": len(numbers) * records.action.size}, packed
+        views = self._act_in_each(request) if kind == ACT_BATCH else self._reset_each(request)
+        return {"bytes": len(numbers) * records.size}, views
+
+    def _answer_one(self, kind: str, request: Mapping[str, Any]) -> dict[str, Any]:
+        match kind:
+            case "act":
+                self._game(None).act(request["action"])
+                self._pay(None)
+                return {"view": self._view(None)}
+            case "suggest":
+                return {"action": self._game(None).suggest(request["agent"])}
+            case "reset":
+                self._reset(None, request.get("full_seed") or request["seed"], request)
+                self._pay(None)
+                return {"view": self._view(None)}
+            case "view":
+                number = request.get("game")
+                return {"view": self._view(number) | {"text": self._game(number).text()}}
+            case "hello":
+                return {"game": self._declared, "offers": [BATCH]}
+            case "shutdown":
+                return {}
+            case other:
+                raise ValueError(f"there is no request of type {other!r}")
+
+    def _game(self, number: int | None) -> Game:
+        if number not in self._games:
+            raise ValueError("no game has started, so reset first")
+        return self._games[number]
+
+    def _reset(self, number: int | None, seed: Any, request: Mapping[str, Any]) -> None:
+        game = copy.copy(self._first)
+        game.reset(int(seed), request.get("options") or {})
+        self._games[number], self._paid[number] = game, ([0.0] * self._seats, [])
+
+    def _pay(self, number: int | None) -> list[float]:
+        returns = self._games[number].returns()
+        rewards = list(map(operator.sub, returns, self._paid[number][0]))
+        self._paid[number] = returns, rewards
+        return rewards
+
+    def _view(self, number: int | None) -> dict[str, Any]:
+        game = self._game(number)
+        view = {
+            "seat": game.seat,
+            "turn": game.turn,
+            "observation": game.observation(),
+            "rewards": self._paid[number][1],
+        }
+        if names := self._records.game.stats:
+            view["stats"] = dict(zip(names, game.stats(), strict=True))
+        return view | ({"result": game.result()} if game.over else {"legal": game.legal()})
+
+    def _reset_each(self, request: Mapping[str, Any]) -> Iterator[bytes]:
+        for number, seed in zip(request["games"], request["full_seeds"], strict=True):
+            self._reset(number, seed, request)
+            yield self._record(number, [0] * self._seats)
+
+    def _act_in_each(self, request: Mapping[str, Any]) -> Iterator[bytes]:
+        numbers, forced = request["games"], request.get("play_forced")
+        seatings = request.get("agents") or [[None] * self._seats] * len(numbers)
+        most = range(min(request.get("max_moves", 1), MAX_MOVES) - 1)
+        for number, action, agents in zip(numbers, request["actions"], seatings, strict=True):
+            game, moves = self._game(number), [0] * self._seats
+            deadline, seat = monotonic() + PATIENCE_SECONDS, game.seat
+            game.act(action)
+            moves[seat] = 1
+            for _ in most:
+                if game.over or monotonic() > deadline:
+                    break
+                agent = agents[seat := game.seat]
+                only = game.only() if forced or agent else None
+                if only is None and not agent:
+                    break
+                game.act(game.suggest(agent) if only is None else only)
+                moves[seat] += 1
+            yield self._record(number, moves)
+
+    def _record(self, number: int, moves: list[int]) -> bytes:
+        game, records = self._games[number], self._records
+        over = game.over
+        result = game.result() if over else [0] * self._seats
+        head = records.head.pack(
+            game.seat, over, game.turn, *result, *moves, *self._pay(number), *game.stats()
+        )
+        return (
+            head + (bytes(records.mask_bytes) if over else game.mask()) + game.observation_bytes()
+        )
 
 
 def serve(game: Game) -> int:
@@ -36,43 +184,38 @@ def serve(game: Game) -> int:
     # Whatever else prints, in Python or in C++, goes to the log and not among the replies.
     replies = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
-    started = False
+    server = Server(game)
     for line in filter(bytes.strip, sys.stdin.buffer):
-        reply: dict[str, Any] = {"id": None, "ok": False}
-        try:
-            request = json.loads(line)
-            reply["id"] = request["id"]
-            reply |= _answer(game, request, started)
-            reply["ok"], started = True, started or request["type"] == "reset"
-        except ValueError as error:
-            reply["error"] = {"message": str(error)}
-        except (KeyError, TypeError) as error:
-            reply["error"] = {"message": f"the request is malformed ({one_line(error)})"}
-        replies.write(ENCODE(reply).encode() + b"\n")
-        replies.flush()
-        if reply["ok"] and request["type"] == "shutdown":
+        if _reply_to(line, server, replies) == "shutdown":
             break
     return SUCCESS
 
 
-def _answer(game: Game, request: Mapping[str, Any], started: bool) -> dict[str, Any]:
-    match request["type"]:
-        case "act" | "view" | "suggest" if not started:
-            raise ValueError("no game has started, so reset first")
-        case "act":
-            game.act(request["action"])
-            return {"view": game.view()}
-        case "suggest":
-            return {"action": game.suggest(request["agent"])}
-        case "reset":
-            seed = int(request.get("full_seed") or request["seed"])
-            game.reset(seed, request.get("options") or {})
-            return {"view": game.view()}
-        case "view":
-            return {"view": game.view() | {"text": game.text()}}
-        case "hello":
-            return {"game": {"protocol": PROTOCOL, **game.declare()}}
-        case "shutdown":
-            return {}
-        case other:
-            raise ValueError(f"there is no request of type {other!r}")
+def _reply_to(line: bytes, server: Server, replies: BinaryIO) -> str | None:
+    """Returns the request's type, or None if it was refused."""
+    number, has_begun = None, False
+
+    def send(pieces: list[bytes]) -> None:
+        replies.write(b"".join(pieces))
+        replies.flush()
+
+    try:
+        request = json.loads(line)
+        number = request["id"]
+        body, records = server.answer(request)
+        unsent = [ENCODE({"id": number, "ok": True, **body}).encode() + b"\n"]
+        due = monotonic() + PATIENCE_SECONDS
+        for record in records:
+            unsent.append(record)
+            if monotonic() > due:
+                send(unsent)
+                unsent, has_begun, due = [], True, monotonic() + PATIENCE_SECONDS
+    except (ValueError, LookupError, TypeError) as error:
+        if has_begun:  # The reply has said "ok" already.
+            raise
+        malformed = f"the request is malformed ({one_line(error)})"
+        message = str(error) if isinstance(error, ValueError) else malformed
+        send([ENCODE({"id": number, "ok": False, "error": {"message": message}}).encode(), b"\n"])
+        return None
+    send(unsent)
+    return str(request["type"])

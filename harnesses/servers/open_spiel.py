@@ -77,8 +77,7 @@ class OpenSpielGame:
                 "it takes no options, so put them in the game's name: go(board_size=9)"
             )
         self._seed, self._chance = seed, random.Random(seed)
-        self._state, self._seat, self._moves = self._game.new_initial_state(), 0, 0
-        self._returns = [0.0] * self._seats
+        self._state, self.seat, self._moves = self._game.new_initial_state(), 0, 0
         self._settle()
 
     def act(self, action: Any) -> None:
@@ -93,28 +92,46 @@ class OpenSpielGame:
         while state.is_chance_node():
             outcomes, chances = zip(*state.chance_outcomes(), strict=True)
             state.apply_action(self._chance.choices(outcomes, chances)[0])
-        before, self._returns = self._returns, state.returns()
-        self._rewards = [now - then for now, then in zip(self._returns, before, strict=True)]
-        self._over = state.is_terminal()
-        self._legal = [] if self._over else state.legal_actions()
-        if not self._over:
-            self._seat = state.current_player()
+        self.over = state.is_terminal()
+        self._legal = [] if self.over else state.legal_actions()
+        if not self.over:
+            self.seat = state.current_player()
 
-    def view(self) -> dict[str, Any]:
-        tensor = getattr(self._state, f"{self._tensor}_tensor")(self._seat)
-        packed = binascii.b2a_base64(self._pack(*tensor), newline=False).decode()
-        view = {
-            "seat": self._seat,
-            "observation": {"state": packed, "seat": self._seat_fields[self._seat]},
-            "turn": self._moves // self._seats,
-        }
-        if self._over or any(self._rewards):
-            view["rewards"] = self._rewards
-        return view | ({"result": self._result()} if self._over else {"legal": self._legal})
+    @property
+    def turn(self) -> int:
+        return self._moves // self._seats
 
-    def _result(self) -> list[int]:
+    def returns(self) -> list[float]:
+        return list(self._state.returns())
+
+    def stats(self) -> list[float]:
+        return []
+
+    def legal(self) -> list[int]:
+        return self._legal
+
+    def only(self) -> int | None:
+        return self._legal[0] if len(self._legal) == 1 else None
+
+    def mask(self) -> bytes:
+        mask = bytearray((self._game.num_distinct_actions() + 7) // 8)
+        for action in self._legal:
+            mask[action >> 3] |= 1 << (action & 7)
+        return bytes(mask)
+
+    def _state_bytes(self) -> bytes:
+        return self._pack(*getattr(self._state, f"{self._tensor}_tensor")(self.seat))
+
+    def observation_bytes(self) -> bytes:
+        return self._state_bytes() + bytes(self._seat_fields[self.seat])
+
+    def observation(self) -> dict[str, Any]:
+        packed = binascii.b2a_base64(self._state_bytes(), newline=False).decode()
+        return {"state": packed, "seat": self._seat_fields[self.seat]}
+
+    def result(self) -> list[int]:
         """Alone or as a team, a gain is a win. Otherwise the best return wins."""
-        returns, best = self._returns, max(self._returns)
+        best = max(returns := self.returns())
         if self._seats == 1 or self._cooperative:
             return [(each > 0) - (each < 0) for each in returns]
         return [0 if best == min(returns) else 1 if each == best else -1 for each in returns]
@@ -124,13 +141,11 @@ class OpenSpielGame:
             return str(self._state)
         kind = self._game.get_type()
         if kind.provides_information_state_string:
-            return self._state.information_state_string(self._seat)
-        return (
-            self._state.observation_string(self._seat) if kind.provides_observation_string else ""
-        )
+            return self._state.information_state_string(self.seat)
+        return self._state.observation_string(self.seat) if kind.provides_observation_string else ""
 
     def suggest(self, agent: str) -> int:
-        if agent not in self._agents or self._over:
+        if agent not in self._agents or self.over:
             raise SparringError(f"there is no agent {agent!r} that can move now")
         # Seeded anew each time, so that asking changes nothing.
         seed = random.Random(f"{self._seed} {self._moves}").getrandbits(BOT_SEED_BITS)

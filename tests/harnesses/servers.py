@@ -28,6 +28,10 @@ def nim(**variables):
     return {"command": NIM, "env_vars": shown}
 
 
+def nim_batch(**variables):
+    return nim(**variables) | {"command": [*NIM[:-1], NIM[-1].replace("nim.py", "nim_batch.py")]}
+
+
 def open_spiel(game, *flags):
     return {
         "command": [sys.executable, "-m", "harnesses.servers.open_spiel", game, *flags],

@@ -18,8 +18,17 @@ from harnesses import Client
 from harnesses.child import Child
 from harnesses.declaration import Declaration, read_declaration
 from harnesses.errors import Violation
+from harnesses.smoke import smoke
 from harnesses.view import check_bounds, read_observation, read_view
-from tests.harnesses.servers import EXAMPLE, ROOT, needs_node, needs_open_spiel, nim, open_spiel
+from tests.harnesses.servers import (
+    EXAMPLE,
+    ROOT,
+    needs_node,
+    needs_open_spiel,
+    nim,
+    nim_batch,
+    open_spiel,
+)
 
 SCHEMA = json.loads((ROOT / "harnesses" / "protocol.schema.json").read_text())
 VALIDATOR = jsonschema.Draft202012Validator(SCHEMA)
@@ -70,6 +79,17 @@ def test_real_traffic_fits_the_schema(launch, monkeypatch):
             view = client.reset(2**63) if view.over else client.act(view.legal.sample(rng))
     messages = [json.loads(line) for line in lines if line]
     assert {each.get("type") for each in messages} >= {"hello", "reset", "act", "view", "shutdown"}
+    for message in messages:
+        VALIDATOR.validate(message)
+
+
+def test_the_traffic_of_a_batch_fits_the_schema(monkeypatch):
+    lines, send, take_line = [], Child.send, Child.take_line
+    monkeypatch.setattr(Child, "send", lambda *call: lines.extend(call[1:]) or send(*call))
+    monkeypatch.setattr(Child, "take_line", lambda self: lines.append(take_line(self)) or lines[-1])
+    assert smoke(2, **nim_batch()).passed
+    messages = [json.loads(line) for line in lines if line]
+    assert {each.get("type") for each in messages} >= {"reset_batch", "act_batch", "suggest_batch"}
     for message in messages:
         VALIDATOR.validate(message)
 

@@ -17,6 +17,7 @@ def test_it_plays_our_4x_with_the_standard_library_alone():
     assert done.returncode == 0, done.stderr
     result = json.loads(done.stdout)
     assert result["passed"] and result["steps"] > result["turns_reached"] == 30
+    assert result["batch_steps"] == 90
     assert (result["mask_violations"], result["harness_errors"], result["warnings"]) == (0, 0, [])
 
 

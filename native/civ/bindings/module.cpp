@@ -146,6 +146,15 @@ void bind_match(nb::module_ module, const char* name) {
       .def_prop_ro("turn", [](const Self& self) { return self.world.turn; })
       .def_prop_ro("over", [](const Self& self) { return self.world.over(); })
       .def("legal", &Self::legal, "Pieces, orders and tiles, of which any three are an action.")
+      .def("mask_bytes",
+           [](const Self& self) { return nb::bytes(self.mask().bytes(), G::Space::kMaskBytes); })
+      .def(
+          "only",
+          [](const Self& self) {
+            typename G::Action action{};
+            return self.mask().only(action) ? std::optional(action) : std::nullopt;
+          },
+          "The one legal action, or None if there are several.")
       .def("step", &Self::step, "action"_a)
       .def("agent_action", &Self::agent_action, "name"_a)
       .def("observation", &Self::observation, "seat"_a)

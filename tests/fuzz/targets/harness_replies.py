@@ -1,4 +1,4 @@
-"""A harness's replies, from its declaration on, as the env and the bare client take them."""
+"""A harness's replies, from its declaration to its records, as the env and the client take them."""
 
 import sys
 from random import Random
@@ -11,7 +11,7 @@ from envs.errors import SparringError
 from envs.harness.batch import HarnessBatch
 from harnesses import Client, child, connection
 from tests.fuzz.cases import Case, json_file, raw_file
-from tests.harnesses.servers import NimEncoder, nim
+from tests.harnesses.servers import NimEncoder, nim, nim_batch
 
 STEPS = 8
 #: Each game, and whether it sends views of its own design.
@@ -20,6 +20,7 @@ GAMES = [
     (nim(style="own"), True),
     (nim(style="godot"), False),
     (nim(style="prompt", fault="refuse", at="view"), False),
+    (nim_batch(), False),
     ({}, False),
 ]
 
@@ -27,7 +28,7 @@ GAMES = [
 class Scripted(child.Child):
     """A game with no process, which prints a case's lines and then exits."""
 
-    ended, stderr = False, child.Tail()
+    ended, has_unsent, stderr = False, False, child.Tail()
 
     def __init__(self, case, launch):
         self._launch = launch
@@ -84,7 +85,7 @@ PLAYERS = {"env": play_env, "client": play_client}
 
 
 def samples():
-    take_line = child.Child.take_line
+    take_line, take_bytes = child.Child.take_line, child.Child.take_bytes
 
     def recording(self):
         if (line := take_line(self)) is not None:
@@ -92,10 +93,15 @@ def samples():
             files.append(json_file(line) if is_json else raw_file(line))
         return line
 
+    def recording_bytes(self, count):
+        if (records := take_bytes(self, count)) is not None:
+            files.append(raw_file(records))
+        return records
+
     for game, own_views in GAMES:
         for name, play in PLAYERS.items():
             files = []
-            with mock.patch.object(child.Child, "take_line", recording):
+            with mock.patch.multiple(child.Child, take_line=recording, take_bytes=recording_bytes):
                 play(game, own_views)
             yield Case({"player": name, "own_views": own_views}, files)
 

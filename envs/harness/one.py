@@ -1,21 +1,21 @@
-"""One harness process and its current game, and waiting on many of them at once."""
+"""The games of a server that plays one at a time: a process for each slot."""
 
 from __future__ import annotations
 
-import json
 import statistics
 import time
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from envs.adapters.games import narrow_seed
-from envs.harness.codec import Codec, Position, as_components
-from envs.seeds import next_seed
+from envs.buffers import Buffers
+from envs.harness.codec import TURNS, Position, as_components
+from envs.harness.encoders import Moves
+from envs.harness.shared import Process, Shared
 from harnesses.connection import POLL_SECONDS, Connection, with_output
-from harnesses.declaration import text
 from harnesses.errors import HarnessError, Refused, Violation
-from harnesses.launch import Launch
 from harnesses.view import View
 
 #: A step stops waiting for slow harnesses after a silence of this many times the median harness's
@@ -23,25 +23,10 @@ from harnesses.view import View
 PATIENCE_FACTOR, MIN_PATIENCE_SECONDS = 2, 0.002
 
 
-@dataclass
-class Shared:
-    """What the slots of a batch share."""
-
-    launch: Launch
-    codec: Codec
-    skip_forced: bool
-    max_crashes: int
-    crashes: int = 0
-    #: Until the game has shown one position, a restart would only repeat a fault.
-    has_worked: bool = False
-
-
-class Slot:
-    def __init__(self, shared: Shared, encoder: Any, seed: int) -> None:
-        self.shared, self._encoder = shared, encoder
-        #: None until the first game, and after a crash.
-        self.connection: Connection | None = None
-        self.seed, self._next_seed, self._crashes_in_a_row = seed, seed, 0
+class Slot(Process):
+    def __init__(self, shared: Shared, encoder: Any) -> None:
+        super().__init__(shared)
+        self._encoder, self.seed = encoder, 0
         #: How long the harness took over its last move.
         self.answer_seconds = 0.0
         self._start_game()
@@ -73,10 +58,9 @@ class Slot:
     def ended(self) -> bool:
         return self.terminated or self.truncated
 
-    def begin(self, seed: int | None, options: dict[str, Any]) -> None:
+    def begin(self, seed: int, options: dict[str, Any]) -> None:
         self._start_game()
-        self.seed = self._next_seed if seed is None else seed
-        self._next_seed = next_seed(self.seed)
+        self.seed = seed
         self._reset_is_due, self._options = True, options
         if self.connection is None:
             self.connection = Connection(self.shared.launch)
@@ -95,14 +79,10 @@ class Slot:
         try:
             if connection.advance(has_output):
                 self._answered(connection, kind)
-        except Violation as violation:
-            self._crash(connection.fail(violation, kind))
-        except Refused as refusal:
-            if kind == "reset" and self._options:
+        except (Violation, HarnessError) as fault:
+            if kind == "reset" and self._options and isinstance(fault, Refused):
                 raise
-            self._crash(connection.fail(Violation(refusal.cause)))
-        except HarnessError as error:
-            self._crash(error)
+            self._crash(connection.as_crash(fault, kind))
 
     def think_ahead(self) -> None:
         """Asks the agent that is expected in the seat to act, so that nobody waits for it later."""
@@ -126,18 +106,14 @@ class Slot:
         if self.connection is None or self.position is None or self.waiting:
             return self.failure or "The game has yet to answer."
         try:
-            self.connection.ask("view")
-        except Refused as refusal:
-            return str(refusal)
+            return self.connection.text()
         except HarnessError as error:
             self._crash(error)
             return self.failure
-        view = self.connection.view or self.position.view
-        return view.text or text(json.dumps(view.raw, ensure_ascii=False), "view")
 
     def _answered(self, connection: Connection, kind: str | None) -> None:
-        if kind == "hello" and connection.game != self.shared.codec.game:
-            raise Violation("declared another game than at its first start. Keep it the same.")
+        if kind == "hello":
+            self.shared.check_declaration(connection)
         if kind in ("act", "suggest"):
             self.answer_seconds = connection.waited
         if self._reset_is_due:
@@ -170,25 +146,128 @@ class Slot:
         self.terminated = view.over
         self.truncated = not view.over and max(self.decisions) >= codec.spec.max_decisions
         if self.ended:
-            self._crashes_in_a_row = 0
+            self.crashes_in_a_row = 0
         elif self.shared.skip_forced and (only := position.legal.only()):
             self._send_move(as_components(only[0]))
         else:
             self.think_ahead()
 
     def _crash(self, error: HarnessError) -> None:
-        self.connection, shared = None, self.shared
-        shared.crashes += 1
-        self._crashes_in_a_row += 1
         self.truncated, self.failure = not self.terminated, str(error)
-        if not shared.has_worked:
-            raise HarnessError(str(error)) from None
-        if self._crashes_in_a_row >= shared.max_crashes:
-            count, self._crashes_in_a_row = self._crashes_in_a_row, 0
-            raise HarnessError(
-                f"The game crashed {count} time{'s' * (count > 1)} in a row, which is max_crashes. "
-                f"The last time, with seed {narrow_seed(self.seed)}: {error}"
-            ) from None
+        self.count_crash(error, [self.seed])
+
+
+class OneGameEach:
+    """Unless in `lockstep`, a call goes on without a slow process, whose slot then waits."""
+
+    def __init__(
+        self, shared: Shared, first: Connection, encoders: Sequence[Any], lockstep: bool
+    ) -> None:
+        self._codec, self._lockstep = shared.codec, lockstep
+        self._slots = [Slot(shared, encoder) for encoder in encoders]
+        self._slots[0].connection = first
+        self.processes: Sequence[Process] = self._slots
+
+    def reset(
+        self, out: Buffers, slots: np.ndarray, seeds: list[int], options: dict[str, Any]
+    ) -> None:
+        numbers = slots.tolist()
+        for number, seed in zip(numbers, seeds, strict=True):
+            self._slots[number].begin(seed, options)
+        self._wait(numbers, [])
+        self._write_positions(out, numbers)
+
+    def expect(self, out: Buffers, expected: Mapping[int, dict[int, str]]) -> None:
+        thinking = []
+        for number, names in expected.items():
+            slot = self._slots[number]
+            slot.expected = names
+            if not slot.waiting:
+                slot.think_ahead()
+                thinking += [number] * slot.waiting
+        self._wait(thinking, [])
+        self._write_positions(out, thinking)
+
+    def step(self, out: Buffers, slots: np.ndarray, actions: np.ndarray) -> tuple[Any, Any]:
+        numbers, asked, late = slots.tolist(), [], []
+        acting = set(np.nonzero(out.acting)[0].tolist())
+        out.acting[slots] = False
+        for number in numbers:
+            slot = self._slots[number]
+            if slot.waiting:
+                late.append(number)
+            elif number in acting and slot.position and not slot.ended:
+                slot.play(actions[number, slot.position.view.seat].tolist())
+                asked.append(number)
+        self._wait(asked, late)
+        self._write_positions(out, numbers)
+        paid, moves, seats = [], [], self._codec.game.seats
+        for number in numbers:
+            slot = self._slots[number]
+            paid.append(slot.rewards)
+            moves.append(slot.moves)
+            slot.rewards, slot.moves = [0.0] * seats, [0] * seats
+            if slot.ended:
+                out.terminated[number], out.truncated[number] = slot.terminated, slot.truncated
+                out.failed[number], out.game_over[number] = bool(slot.failure), True
+                if slot.terminated and slot.position:
+                    out.outcomes[number] = slot.position.view.result
+        return paid, moves
+
+    def suggest(
+        self, out: Buffers, slots: np.ndarray, agent: str, actions: np.ndarray
+    ) -> list[int]:
+        asked, unanswered = [self._slots[number] for number in slots.tolist()], []
+        for slot in asked:
+            slot.ask(agent)
+        wait_for_all(asked)
+        for row, slot in enumerate(asked):
+            if action := slot.suggestion(agent):
+                actions[row] = action
+            else:
+                unanswered.append(row)
+        return unanswered
+
+    def have_decided(self) -> np.ndarray:
+        return np.array([slot.has_decided for slot in self._slots])
+
+    def failure(self, slot: int) -> str:
+        return self._slots[slot].failure
+
+    def text(self, slot: int) -> str:
+        return self._slots[slot].text()
+
+    def moves(self, slot: int) -> Moves | None:
+        position = self._slots[slot].position
+        return position.moves if position else None
+
+    def _wait(self, asked: list[int], late: list[int]) -> None:
+        slots = self._slots
+        if self._lockstep:
+            wait_for_all([slots[number] for number in (*asked, *late)])
+        else:
+            wait_for_most([slots[n] for n in asked], [slots[n] for n in late], slots)
+
+    def _write_positions(self, out: Buffers, numbers: list[int]) -> None:
+        """Writes what the seats see, and who acts."""
+        for number in numbers:
+            slot = self._slots[number]
+            if (position := slot.position) is None:
+                continue
+            if slot.waiting:
+                out.acting[number] = False
+                continue
+            for seat, seen in slot.unwritten.items():
+                for name, array in seen.fields.items():
+                    out.observations[name][number, seat] = array
+                if not seen.view.over:
+                    out.masks[number, seat] = self._codec.mask(seen.legal)
+            slot.unwritten.clear()
+            view = position.view
+            out.acting[number, view.seat] = not slot.ended
+            counted = {TURNS: max(slot.decisions) if view.turn is None else view.turn}
+            for name, value in (counted | dict(view.stats)).items():
+                out.stats[number, self._codec.spec.stats.index(name)] = value
 
 
 def wait_for_all(slots: Sequence[Slot]) -> None:

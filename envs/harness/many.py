@@ -1,0 +1,252 @@
+"""The games of a server that offers `batch`: many to a process, and all in one message."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from envs.adapters.games import narrow_seed
+from envs.buffers import Buffers
+from envs.harness.codec import TURNS
+from envs.harness.records import RecordReader
+from envs.harness.shared import Process, Shared
+from envs.masks import forced_actions, is_legal
+from harnesses.connection import POLL_SECONDS, Connection, with_output
+from harnesses.errors import HarnessError, Refused, Violation, quote
+from harnesses.records import ACT_BATCH, BATCH, MAX_MOVES, NO_TURN, RESET_BATCH, SUGGEST_BATCH
+
+#: A request's own keys, for some of the slots that it is about, given by their places among them.
+Body = Callable[[slice], dict[str, Any]]
+
+
+class ManyGames:
+    """Each process plays a run of slots, and knows a game by its slot. All are waited for."""
+
+    def __init__(
+        self, shared: Shared, first: Connection, slots: int, count: int, plays_agents: bool
+    ) -> None:
+        """Without `plays_agents`, each agent's move is a step, as a reward function needs."""
+        self._shared, self._spec, self._plays_agents = shared, shared.codec.spec, plays_agents
+        self._reader = RecordReader(shared.codec, first.records)
+        self._running = [Process(shared) for _ in range(count)]
+        self._running[0].connection = first
+        self._starts = np.arange(count + 1) * slots // count
+        self.processes = np.repeat(np.array(self._running), np.diff(self._starts)).tolist()
+        seats = self._spec.seats
+        self._seeds, self._seat = np.zeros(slots, np.uint64), np.zeros(slots, np.intp)
+        #: By slot and seat, what has been paid and played since the batch last asked.
+        self._owed, self._moves = np.zeros((slots, seats)), np.zeros((slots, seats), np.int32)
+        self._decisions = np.zeros((slots, seats), np.int64)
+        self._results = np.zeros((slots, seats), np.int8)
+        #: The games that a process holds, and that have not ended.
+        self._is_live = np.zeros(slots, np.bool_)
+        self._terminated, self._has_decided = np.zeros((2, slots), np.bool_)
+        self._failures: dict[int, str] = {}
+        #: By slot and seat: the agent that will make all its moves, or None.
+        self._agents: list[list[str | None]] = [[None] * seats] * slots
+
+    def reset(
+        self, out: Buffers, slots: np.ndarray, seeds: list[int], options: dict[str, Any]
+    ) -> None:
+        for array in (self._owed, self._moves, self._decisions, self._results):
+            array[slots] = 0
+        self._terminated[slots] = self._has_decided[slots] = False
+        self._seeds[slots], self._is_live[slots] = seeds, True
+        for slot in slots.tolist():
+            self._failures.pop(slot, None)
+            self._agents[slot] = [None] * self._spec.seats
+        self._start_processes(slots)
+
+        def body(part: slice) -> dict[str, Any]:
+            narrow, full = list(map(narrow_seed, seeds[part])), list(map(str, seeds[part]))
+            return {"seeds": narrow, "full_seeds": full, "options": options}
+
+        self._take_views(out, RESET_BATCH, slots, body, 0)
+        self._play_forced(out, slots)
+
+    def expect(self, out: Buffers, expected: Mapping[int, dict[int, str]]) -> None:
+        for slot, names in expected.items() if self._plays_agents else ():
+            self._agents[slot] = [names.get(seat) for seat in range(self._spec.seats)]
+
+    def step(self, out: Buffers, slots: np.ndarray, actions: np.ndarray) -> tuple[Any, Any]:
+        out.acting[slots] = False
+        self._has_decided[slots] = True
+        live = slots[self._is_live[slots]]
+        self._act(out, live, actions[live, self._seat[live]])
+        self._play_forced(out, live)
+        if len(ended := slots[~self._is_live[slots]]):
+            out.terminated[ended], out.game_over[ended] = self._terminated[ended], True
+            out.truncated[ended], out.outcomes[ended] = ~out.terminated[ended], self._results[ended]
+            out.failed[ended] = [slot in self._failures for slot in ended.tolist()]
+            out.acting[ended] = False
+        paid, moves = self._owed[slots], self._moves[slots]
+        self._owed[slots] = self._moves[slots] = 0
+        return paid, moves
+
+    def suggest(
+        self, out: Buffers, slots: np.ndarray, agent: str, actions: np.ndarray
+    ) -> list[int]:
+        live = slots[self._is_live[slots]]
+        size = self._reader.layout.action.size
+        for process, asked, data in self._ask(
+            SUGGEST_BATCH, live, lambda _: {"agent": agent}, size
+        ):
+            chosen = np.frombuffer(data, "<i4").reshape(len(asked), -1)
+            legal = is_legal(self._spec, out.masks[asked, self._seat[asked]], chosen)
+            with self._blaming(process, asked, SUGGEST_BATCH):
+                if not legal.all():
+                    action = self._reader.layout.as_json(chosen[legal.argmin()].tolist())
+                    raise Violation(f"suggested {quote(action)}. Suggest a legal action.")
+                actions[slots.searchsorted(asked)] = chosen
+        return np.flatnonzero(~self._is_live[slots]).tolist()
+
+    def have_decided(self) -> np.ndarray:
+        return self._has_decided
+
+    def failure(self, slot: int) -> str:
+        return self._failures.get(slot, "")
+
+    def text(self, slot: int) -> str:
+        process = self.processes[slot]
+        if slot not in self._failures and (connection := process.connection):
+            with self._blaming(process, np.array([slot]), "view"):
+                return connection.text(game=slot)
+        return self.failure(slot) or "The game's process has been restarted since it ended."
+
+    def moves(self, slot: int) -> None:
+        return None
+
+    def _start_processes(self, slots: np.ndarray) -> None:
+        starting = [part for part in self._parts(slots) if part[0].connection is None]
+        for process, _ in starting:
+            process.connection = Connection(self._shared.launch)
+        for process, part in starting:
+            connection = process.connection
+            assert connection is not None
+            with self._blaming(process, slots[part], "hello"):
+                connection.wait()
+                self._shared.check_declaration(connection)
+                if BATCH not in connection.offers:
+                    raise Violation(f'no longer offers "{BATCH}". Keep its hello the same.')
+
+    def _act(self, out: Buffers, slots: np.ndarray, actions: np.ndarray) -> None:
+        if not len(slots):
+            return
+        # So that no game plays on past its cap.
+        most = min(self._spec.max_decisions - int(self._decisions[slots].max()), MAX_MOVES)
+        listed = (actions if self._spec.action_space.shape else actions[:, 0]).tolist()
+        agents = [self._agents[slot] for slot in slots.tolist()]
+        extra = {"play_forced": self._shared.skip_forced, "max_moves": most}
+
+        def body(part: slice) -> dict[str, Any]:
+            return {"actions": listed[part], "agents": agents[part], **extra}
+
+        self._take_views(out, ACT_BATCH, slots, body, most)
+
+    def _play_forced(self, out: Buffers, slots: np.ndarray) -> None:
+        """Plays those that the server has left, as it may."""
+        while self._shared.skip_forced and len(slots := slots[self._is_live[slots]]):
+            forced, actions = forced_actions(self._spec, out.masks[slots, self._seat[slots]])
+            slots = slots[forced]
+            self._act(out, slots, actions[forced])
+
+    def _take_views(
+        self, out: Buffers, kind: str, slots: np.ndarray, body: Body, most_moves: int
+    ) -> None:
+        reader = self._reader
+        try:
+            answers = self._ask(kind, slots, body, reader.layout.size)
+        except KeyboardInterrupt:
+            self._give_up(slots.tolist(), "Ctrl+C came before the game's answer.")
+            raise
+        if not answers:
+            return
+        records = reader.read(b"".join(data for _, _, data in answers))
+        if (masks := reader.masks_if_sound(records, most_moves)) is not None:
+            self._write(out, np.concatenate([asked for _, asked, _ in answers]), records, masks)
+            return
+        for process, asked, data in answers:
+            with self._blaming(process, asked, kind):
+                records = reader.read(data)
+                self._write(out, asked, records, reader.masks(records, most_moves))
+
+    def _write(self, out: Buffers, slots: np.ndarray, records: np.ndarray, masks: Any) -> None:
+        self._shared.has_worked = True
+        seats, over, moves = records["seat"].astype(np.intp), records["over"] != 0, records["moves"]
+        self._seat[slots] = seats
+        for name, array in out.observations.items():
+            array[slots, seats] = self._reader.field(records, name)
+        out.masks[slots, seats] = masks
+        self._owed[slots] += records["rewards"]
+        self._moves[slots] += moves * self._has_decided[slots, None]
+        self._decisions[slots] += moves
+        decisions = self._decisions[slots].max(axis=1)
+        is_live = ~over & (decisions < self._spec.max_decisions)
+        out.acting[slots] = False
+        out.acting[slots, seats] = self._is_live[slots] = is_live
+        declared = self._shared.codec.game.stats
+        out.stats[slots, : len(declared)] = records["stats"]
+        if TURNS not in declared:
+            out.stats[slots, -1] = np.where(records["turn"] == NO_TURN, decisions, records["turn"])
+        if np.count_nonzero(is_live) < len(slots):
+            self._terminated[slots], self._results[slots[over]] = over, records["result"][over]
+            for slot in slots[~is_live].tolist():
+                self.processes[slot].crashes_in_a_row = 0
+
+    def _parts(self, slots: np.ndarray) -> list[tuple[Process, slice]]:
+        """Each process that has any of these slots, which are in order, and their places."""
+        edges = slots.searchsorted(self._starts).tolist()
+        parts = zip(self._running, map(slice, edges, edges[1:]), strict=True)
+        return [(process, part) for process, part in parts if part.start < part.stop]
+
+    def _ask(
+        self, kind: str, slots: np.ndarray, body: Body, record_bytes: int
+    ) -> list[tuple[Process, np.ndarray, bytes]]:
+        """Asks the processes at once. Returns those that answered, their slots and their bytes."""
+        asked = [(each, part) for each, part in self._parts(slots) if each.connection]
+        waiting: dict[Connection, tuple[Process, np.ndarray]] = {}
+        may_refuse = False
+        for process, part in asked:
+            connection = process.connection
+            assert connection is not None
+            request = body(part)
+            may_refuse = bool(request.get("options"))
+            with self._blaming(process, slots[part], kind):
+                connection.wait()  # Ctrl+C may have left a reply unread.
+                connection.send_batch(kind, slots[part].tolist(), record_bytes, **request)
+                waiting[connection] = process, slots[part]
+        answering = dict(waiting)
+        while waiting:
+            ready = with_output(waiting, POLL_SECONDS)
+            for connection, (process, own) in list(waiting.items()):
+                with self._blaming(process, own, kind, may_refuse):
+                    connection.advance(connection in ready)
+                if not connection.pending:
+                    del waiting[connection]
+        return [(p, own, each.payload) for each, (p, own) in answering.items() if p.connection]
+
+    @contextmanager
+    def _blaming(
+        self, process: Process, asked: np.ndarray, kind: str, may_refuse: bool = False
+    ) -> Iterator[None]:
+        """A fault of the process ends it, and truncates the games that it was playing."""
+        connection = process.connection
+        assert connection is not None
+        try:
+            yield
+            return
+        except (Violation, HarnessError) as fault:
+            if may_refuse and isinstance(fault, Refused):
+                raise
+            error = connection.as_crash(fault, kind)
+        self._give_up([n for n, own in enumerate(self.processes) if own is process], str(error))
+        process.count_crash(error, self._seeds[asked].tolist())
+
+    def _give_up(self, slots: list[int], cause: str) -> None:
+        """Each of these games is truncated by its next step."""
+        for slot in slots:
+            if self._is_live[slot]:
+                self._is_live[slot], self._failures[slot] = False, cause

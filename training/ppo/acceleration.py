@@ -1,4 +1,4 @@
-"""Runs a network in BF16 or compiled, and finds out whether that pays.
+"""Runs a network in BF16, compiled or as CUDA graphs, and finds out whether that pays.
 
 The weights, the optimiser and the loss stay in float32.
 """
@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import replace
 from time import perf_counter
+from weakref import WeakKeyDictionary
 
 import torch
 from torch import Tensor, nn
@@ -20,8 +21,8 @@ from envs.spec import Spec
 from training.networks.base import Network, Observations, SparseNetwork
 from training.networks.heads import Forward, Head, evaluate
 from training.ppo.descent import Gradient
-from training.ppo.device import seeded_globally, wait_for_current
-from training.ppo.graphs import Graphs, warn_dropped
+from training.ppo.device import Lane, seeded_globally, wait_for_current
+from training.ppo.graphs import Graphs, has_graphs, warn_dropped
 from training.ppo.interface import Acceleration, Positions
 
 WARMUP_PASSES, TIMED_PASSES = 2, 5
@@ -78,11 +79,18 @@ class Runner:
         self, network: Network, spec: Spec, device: torch.device, acceleration: Acceleration
     ) -> None:
         self.network, self.spec, self.device = network, spec, device
-        self._bf16, self._large_layers = acceleration.bf16, large_layers(network)
+        #: Whether it scores every action, so that no shape depends on the masks.
+        self.is_fixed = has_graphs(device) and network.has_fixed_shapes
+        self.is_sparse = isinstance(network, SparseNetwork) and not self.is_fixed
+        self.forward: Forward = network.logits if self.is_fixed else network
         self._compiled: Forward | None = None
         if acceleration.compile:
-            self._compiled = torch.compile(network, dynamic=True)
-        self.graphs = Graphs(False)
+            self._compiled = torch.compile(self.forward, dynamic=True)
+        self._bf16 = acceleration.bf16
+        self._bf16_layers: list[nn.Module] | None = None
+        #: Those of the update. An actor group's are in `graphs_of`.
+        self.graphs = Graphs(self.is_fixed)
+        self._graphs_by_lane: WeakKeyDictionary[Lane, Graphs] = WeakKeyDictionary()
 
     @functools.cached_property
     def gradient(self) -> Gradient:
@@ -92,28 +100,42 @@ class Runner:
     def is_compiled(self) -> bool:
         return self._compiled is not None
 
+    def graphs_of(self, lane: Lane) -> Graphs:
+        if (graphs := self._graphs_by_lane.get(lane)) is None:
+            graphs = self._graphs_by_lane[lane] = Graphs(self.is_fixed)
+        return graphs
+
     def evaluate(self, observations: Observations, masks: Tensor) -> tuple[Head, Tensor]:
-        sparse = isinstance(self.network, SparseNetwork)
-        return evaluate(self._forward, sparse, self.spec, observations, masks)
+        given = self.is_sparse, self.spec, observations, masks
+        with self._precision(masks.shape[0]):
+            # A new shape can set off a new compilation at any point of a run.
+            if self._compiled is not None:
+                try:
+                    return evaluate(self._compiled, *given)
+                except torch._dynamo.exc.TorchDynamoException as error:
+                    self._compiled = None
+                    warn_dropped("torch.compile", error)
+            return evaluate(self.forward, *given)
 
     def _precision(self, rows: int) -> AbstractContextManager[object]:
         if not self._bf16:
             return nullcontext()
         # Hooks that come and go would set off a compilation on every call.
-        if self.device.type == "cpu" and not self.is_compiled:
-            return cpu_bf16(self._large_layers, rows)
-        return torch.autocast(self.device.type, torch.bfloat16)
+        if self.device.type != "cpu" or self.is_compiled:
+            return torch.autocast(self.device.type, torch.bfloat16)
+        if self._bf16_layers is None:
+            return self._finding_bf16_layers(rows)
+        return cpu_bf16(self._bf16_layers, rows) if self._bf16_layers else nullcontext()
 
-    def _forward(self, observations: Observations, *pairs: Tensor) -> tuple[Tensor, Tensor]:
-        with self._precision(len(next(iter(observations.values())))):
-            # A new shape can set off a new compilation at any point of a run.
-            if self._compiled is not None:
-                try:
-                    return self._compiled(observations, *pairs)
-                except torch._dynamo.exc.TorchDynamoException as error:
-                    self._compiled = None
-                    warn_dropped("torch.compile", error)
-            return self.network(observations, *pairs)
+    @contextmanager
+    def _finding_bf16_layers(self, rows: int) -> Iterator[None]:
+        """A native operator takes a layer's weights without calling it, so that needs no hook."""
+        layers, called = large_layers(self.network), set()
+        with ExitStack() as hooks, cpu_bf16(layers, rows):
+            for layer in layers:
+                hooks.enter_context(layer.register_forward_pre_hook(lambda at, _: called.add(at)))
+            yield
+        self._bf16_layers = [layer for layer in layers if layer in called]
 
 
 class Trial:
@@ -154,12 +176,12 @@ class Trial:
                 raise RuntimeError("a second graph")
             return graph.forward
 
-        whole = torch.compile(self._network, backend=first_only, dynamic=True)
-        sparse = isinstance(self._network, SparseNetwork)
+        runner = Runner(self._network, self._spec, self._device, Acceleration())
+        whole = torch.compile(runner.forward, backend=first_only, dynamic=True)
         self._network.eval()
         try:
             with torch.no_grad():
-                evaluate(whole, sparse, self._spec, self._observations, self._masks)
+                evaluate(whole, runner.is_sparse, self._spec, self._observations, self._masks)
         except torch._dynamo.exc.TorchDynamoException:
             return False
         return True

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import torch
@@ -17,7 +18,7 @@ from training.networks.base import Observations
 from training.networks.heads import NO_ACTION
 from training.ppo.acceleration import Runner
 from training.ppo.device import Lane
-from training.ppo.interface import StepFault, StopCheck, at_step
+from training.ppo.interface import StepFault, StopCheck
 from training.ppo.rollout import Rollout, compact_action_dtype, take_rows
 from training.ppo.tally import Tally, check_finite, check_masks
 
@@ -48,92 +49,77 @@ class ActorGroup:
 
         if lane.asynchronous:
             batch.use_buffers(Buffers.allocate(batch.spec, batch.slots, lane.host_zeros))
-        shape = (batch.slots, len(batch.spec.components))
-        self._actions = self._host_like(torch.zeros(shape, dtype=compact_action_dtype(batch.spec)))
+        shape = (batch.slots, 1, len(batch.spec.components))
+        self._actions = lane.host_zeros(shape, compact_action_dtype(batch.spec))
+        self._chosen = torch.from_numpy(self._actions[:, 0])
         self._staging: Observations = {}
         self._packed: Observations = {}
 
-    def observe(self) -> None:
-        """Readies the batch's observations for `decide`."""
-        check_finite(self.batch.buffers, self.span.start)
-        seen = self._seen()
-        self._packed = dict(self._pack(seen))
-        if not self.lane.asynchronous:
-            return
-        # Only a whole pinned array is copied without blocking, so a packed slice is staged in one.
-        for name, packed in self._packed.items():
-            if packed is not seen.get(name):
-                if name not in self._staging:
-                    self._staging[name] = self._host_like(packed)
-                np.copyto(self._staging[name].numpy(), packed.numpy())
-                self._packed[name] = self._staging[name]
+    def begin(self, rollout: Rollout, uniforms: Tensor) -> None:
+        """`uniforms` are the rollout's random draws, as [step, slot, component]."""
+        buffers = self.batch.buffers
+        self._seen = {name: torch.from_numpy(a[:, 0]) for name, a in buffers.observations.items()}
+        self._masks = torch.from_numpy(buffers.masks[:, 0])
+        self._rollout, self._uniforms = rollout, uniforms[:, self.span]
+        self.lane.follow_current()
+        self.truncations.clear()
+        self._observe()
 
-    def decide(
-        self, runner: Runner, rollout: Rollout, step: int, generator: torch.Generator
-    ) -> int:
+    def decide(self, runner: Runner, step: int) -> int:
         """Samples for the slots that are acting, and returns how many they are."""
-        here, buffers = (step, self.span), self.batch.buffers
-        decided = rollout.decided[here]
-        decided[...] = buffers.acting[:, 0]
+        rollout, lane = self._rollout, self.lane
+        decided = rollout.decided[step, self.span]
+        decided[...] = self.batch.buffers.acting[:, 0]
         count = int(np.count_nonzero(decided))
-        with self.lane.active():
-            observations = {name: array[here] for name, array in rollout.observations.items()}
+        observations, masks, stores = rollout.step_views(step, self.span)
+        with lane.active():
             for name, array in observations.items():
-                self.lane.copy(array, self._packed[name])
-            masks = rollout.masks[here]
-            self.lane.copy(masks, torch.from_numpy(buffers.masks[:, 0]))
-
-            stores = rollout.actions[here], rollout.log_probs[here], rollout.values[here]
+                lane.copy(array, self._packed[name])
+            lane.copy(masks, self._masks)
+            given = observations, masks, self._uniforms[step]
             if count == len(decided):
-                head, values = runner.evaluate(observations, masks)
-                for store, result in zip(stores, (*head.sample(generator), values), strict=True):
+                results = runner.graphs_of(lane).run(partial(_sample, runner), (), *given)
+                for store, result in zip(stores, results, strict=True):
                     store.copy_(result)
             else:
-                for store in stores:
-                    store.zero_()
-            if 0 < count < len(decided):
-                rows = rollout.upload(np.flatnonzero(decided))
-                acting = {name: take_rows(array, rows) for name, array in observations.items()}
-                head, values = runner.evaluate(acting, masks[rows])
-                for store, result in zip(stores, (*head.sample(generator), values), strict=True):
-                    store[rows] = result.to(store.dtype)
-            self.lane.copy(self._actions, rollout.actions[here])
+                _sample_some(runner, rollout.upload(np.flatnonzero(decided)), stores, *given)
+            lane.copy(self._chosen, stores[0])
         return count
 
-    def advance(self, rollout: Rollout, step: int) -> None:
+    def advance(self, step: int) -> None:
         """Plays the actions that `decide` chose, records the results and resets what has ended."""
         self.lane.wait()
-        here, batch = (step, self.span), self.batch
-        actions = self._actions.numpy()
-        if actions.min() == NO_ACTION:
+        here, batch, rollout = (step, self.span), self.batch, self._rollout
+        if self._actions.min() == NO_ACTION:
             check_masks(batch.spec, batch.buffers, self.span.start)
-            slot = self.span.start + actions.min(axis=1).argmin()
+            slot = self.span.start + self._actions.min(axis=2).argmin()
             raise StepFault(
                 f"the network's scores for slot {slot} are not finite. Lower policy_lr, or check "
                 "the network."
             )
-        self.tally.call_env(batch.step, actions.astype(batch.spec.action_dtype)[:, np.newaxis])
+        self.tally.call_env(batch.step, self._actions.astype(np.int64))
 
         buffers = batch.buffers
-        ended = buffers.ended
         rollout.rewards[here] = buffers.rewards[:, 0]
         rollout.elapsed[here] = buffers.elapsed
-        rollout.ended[here] = ended
-        rollout.truncated[here] = ended & ~buffers.terminated
+        rollout.ended[here] = ended = buffers.ended
         endings, truncations = self.tally.record(rollout.decided[here])
-        if endings:
+        rollout.truncated[here] = ended & ~buffers.terminated if truncations else False
+        if truncations:
             check_finite(buffers, self.span.start)
-            if truncations:
-                slots = np.flatnonzero(rollout.truncated[here])
-                rows = torch.from_numpy(slots)
-                final = {name: take_rows(array, rows) for name, array in self._seen().items()}
-                self.truncations.append(Truncation(step, slots, self._pack(final)))
+            slots = np.flatnonzero(rollout.truncated[here])
+            rows = torch.from_numpy(slots)
+            final = {name: take_rows(array, rows) for name, array in self._seen.items()}
+            self.truncations.append(Truncation(step, slots, self._pack(final)))
+        elif endings:
+            check_finite(buffers, self.span.start, observations=False)
+        if endings:
             self.tally.call_env(batch.reset, ended)
-        self.observe()
+        self._observe()
 
-    def value_truncations(self, runner: Runner, rollout: Rollout) -> None:
+    def value_truncations(self, runner: Runner) -> None:
         """In float32 and uncompiled, since these calls are few and of any size."""
-        truncations, self.truncations = self.truncations, []
+        rollout, truncations, self.truncations = self._rollout, self.truncations, []
         if not truncations:
             return
         steps = np.concatenate([np.full(len(each.slots), each.step) for each in truncations])
@@ -146,13 +132,13 @@ class ActorGroup:
             places = rollout.upload(steps), rollout.upload(slots)
             rollout.final_values[places] = runner.network.values(observations)
 
-    def value_last_positions(self, runner: Runner, rollout: Rollout) -> None:
+    def value_last_positions(self, runner: Runner) -> None:
         with self.lane.active():
             observations = {
                 name: array.to(runner.device, non_blocking=self.lane.asynchronous)
                 for name, array in self._packed.items()
             }
-            rollout.values[-1, self.span] = runner.network.values(observations)
+            self._rollout.values[-1, self.span] = runner.network.values(observations)
 
     def take_report(self) -> tuple[list[str], float]:
         """The env's failures, and the seconds spent inside it, since the last call."""
@@ -160,12 +146,46 @@ class ActorGroup:
         report, tally.failures, tally.env_seconds = (tally.failures, tally.env_seconds), [], 0.0
         return report
 
-    def _seen(self) -> Observations:
-        arrays = self.batch.buffers.observations
-        return {name: torch.from_numpy(array[:, 0]) for name, array in arrays.items()}
+    def _observe(self) -> None:
+        """Readies the batch's observations for `decide`."""
+        check_finite(self.batch.buffers, self.span.start)
+        self._packed = self._pack(dict(self._seen))
+        if not self.lane.asynchronous:
+            return
+        # Only a whole pinned array is copied without blocking, so a packed slice is staged in one.
+        for name, packed in self._packed.items():
+            if packed is not self._seen.get(name):
+                if name not in self._staging:
+                    host = self.lane.host_zeros(tuple(packed.shape), packed.numpy().dtype)
+                    self._staging[name] = torch.from_numpy(host)
+                np.copyto(self._staging[name].numpy(), packed.numpy())
+                self._packed[name] = self._staging[name]
 
-    def _host_like(self, array: Tensor) -> Tensor:
-        return torch.from_numpy(self.lane.host_zeros(tuple(array.shape), array.numpy().dtype))
+
+def _sample(
+    runner: Runner, observations: Observations, masks: Tensor, uniforms: Tensor
+) -> tuple[Tensor, ...]:
+    """Actions, their log-probabilities and the values."""
+    head, values = runner.evaluate(observations, masks)
+    return *head.sample_by(uniforms), values
+
+
+def _sample_some(
+    runner: Runner,
+    rows: Tensor,
+    stores: Sequence[Tensor],
+    observations: Observations,
+    masks: Tensor,
+    uniforms: Tensor,
+) -> None:
+    """Stores `_sample`'s results for `rows`, and zeros for the rest."""
+    for store in stores:
+        store.zero_()
+    if len(rows):
+        acting = {name: take_rows(array, rows) for name, array in observations.items()}
+        results = _sample(runner, acting, masks[rows], uniforms[rows])
+        for store, result in zip(stores, results, strict=True):
+            store[rows] = result.to(store.dtype)
 
 
 @torch.no_grad()
@@ -191,26 +211,29 @@ def fill_rollout(
         if group in stepping:
             stepping.pop(group).result()
         # Valued a batch's worth at a time, so that they never need more memory than a step does.
-        if sum(len(each.slots) for each in group.truncations) * 2 > group.batch.slots:
-            group.value_truncations(runner, rollout)
+        waiting = group.truncations and sum(len(each.slots) for each in group.truncations)
+        if waiting and waiting * 2 > group.batch.slots:
+            group.value_truncations(runner)
 
     def advance(group: ActorGroup, step: int, run_step: int) -> None:
-        with at_step(run_step):
-            group.advance(rollout, step)
+        try:
+            group.advance(step)
+        except StepFault as fault:
+            fault.step = run_step
+            raise
 
+    uniforms = torch.rand(rollout.actions.shape, generator=generator, device=rollout.device)
     with ExitStack() as stack:
         for group in groups:
             stack.callback(group.lane.wait)
-            group.lane.follow_current()
-            group.truncations.clear()
-            group.observe()
+            group.begin(rollout, uniforms)
         threads = stack.enter_context(ThreadPoolExecutor(len(groups), "actor"))
 
         completed = 0
         while completed < rollout.steps and not stop():
             for group in groups:
                 finish_step(group)
-                run_step = count(group.decide(runner, rollout, completed, generator))
+                run_step = count(group.decide(runner, completed))
                 if threaded:
                     stepping[group] = threads.submit(advance, group, completed, run_step)
                 else:
@@ -225,6 +248,6 @@ def fill_rollout(
         for group in groups:
             finish_step(group)
             if completed == rollout.steps:
-                group.value_truncations(runner, rollout)
-                group.value_last_positions(runner, rollout)
+                group.value_truncations(runner)
+                group.value_last_positions(runner)
     return completed

@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
@@ -15,9 +16,10 @@ from torch import Tensor
 
 from envs.batch import Batch
 from envs.spec import OBSERVATION, Spec, unpack_masks
+from training.networks.loss import MEASURES, clipped_loss
 from training.ppo.acceleration import Runner
 from training.ppo.actors import fill_rollout
-from training.ppo.descent import MEASURES, Optimizer, descending
+from training.ppo.descent import Optimizer, descending
 from training.ppo.device import flushing_denormals, naming_memory_setting, seeded_globally
 from training.ppo.interface import (
     BAD_GRADIENT,
@@ -158,37 +160,39 @@ def gradients(
     That is `share` times the gradient of the batch's mean loss, and times its measures. `batches`
     sets how many an epoch has. A stop drops the batch under way.
     """
-    gradient = runner.gradient
-    gradient.attach()
+    runner.gradient.attach()
+    # A tensor, since it follows a schedule, and a CUDA graph would hold a number still.
+    ent_coef = torch.full((), cast(float, settings.ppo_ent_coef), device=runner.device)
+    constants = settings.ppo_clip_range, settings.value_coef, runner.gradient.trained()
     for rows, minibatches in shuffled_batches(samples, settings, generator, batches):
-        gradient.buffer.zero_()
+        runner.gradient.buffer.zero_()
         for minibatch in minibatches:
             if stop():
                 return
-            loss, measures = ppo_loss(runner, minibatch, settings)
             weight = share * len(minibatch) / rows
-            (loss * weight).backward()
-            gradient.measures.add_(measures, alpha=weight)
-            gradient.take_other_types()
+            add = partial(add_gradient, runner, settings, weight)
+            runner.graphs.run(add, (weight, *constants), minibatch, ent_coef)
         yield rows
 
 
-def ppo_loss(runner: Runner, samples: Samples, settings: Settings) -> tuple[Tensor, Tensor]:
+def add_gradient(
+    runner: Runner, settings: Settings, weight: float, samples: Samples, ent_coef: Tensor
+) -> None:
+    loss, measures = ppo_loss(runner, samples, settings, ent_coef)
+    (loss if weight == 1 else loss * weight).backward()
+    runner.gradient.measures.add_(measures, alpha=weight)
+    runner.gradient.take_other_types()
+
+
+def ppo_loss(
+    runner: Runner, samples: Samples, settings: Settings, ent_coef: Tensor
+) -> tuple[Tensor, Tensor]:
     """The mean loss of samples whose advantages are normalised, and the `MEASURES`."""
     head, values = runner.evaluate(samples.observations, samples.masks)
-    log_ratio = head.log_prob(samples.actions.long()) - samples.log_probs
-    ratio, clip = log_ratio.exp(), settings.ppo_clip_range
-    clipped = ratio.clamp(1 - clip, 1 + clip)
-    policy_loss = -torch.minimum(samples.advantages * ratio, samples.advantages * clipped).mean()
-    value_loss = torch.nn.functional.mse_loss(values, samples.targets)
-    entropy = head.entropy().mean()
-    entropy_bonus = cast(float, settings.ppo_ent_coef) * entropy
-    loss = policy_loss + settings.value_coef * value_loss - entropy_bonus
-    with torch.no_grad():
-        approx_kl = (ratio - 1 - log_ratio).mean()
-        clip_fraction = (ratio != clipped).float().mean()
-        measures = torch.stack([loss, policy_loss, value_loss, entropy, approx_kl, clip_fraction])
-    return loss, measures
+    log_probs, entropy = head.log_prob_and_entropy(samples.actions)
+    before = samples.log_probs, samples.advantages, samples.targets
+    coefficients = settings.ppo_clip_range, settings.value_coef, ent_coef
+    return clipped_loss(log_probs, entropy, values, *before, *coefficients)
 
 
 @contextmanager

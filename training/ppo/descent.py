@@ -15,10 +15,10 @@ import torch
 from _sparring_native import ppo as native
 from torch import Tensor, nn
 
+from training.networks.kernels import runs_natively
+from training.networks.loss import MEASURES
 from training.ppo.graphs import Graphs
 
-#: What the loss measures, by the names in `Updated`.
-MEASURES = ("loss", "policy_loss", "value_loss", "entropy", "approx_kl", "clip_fraction")
 #: Torch's betas, and SB3's epsilon.
 ADAM_OPTIONS = {"betas": (0.9, 0.999), "eps": 1e-5}
 MOMENTS = ("exp_avg", "exp_avg_sq")
@@ -69,6 +69,9 @@ class Gradient:
         for parameter, view in self.views.items():
             is_ours = parameter.requires_grad and parameter.dtype == view.dtype
             parameter.grad = view if is_ours else None
+
+    def trained(self) -> tuple[bool, ...]:
+        return tuple(each.requires_grad for each in self._parameters)
 
     def take_other_types(self) -> None:
         """After `backward`: adds the gradients that could not be views of the buffer."""
@@ -121,7 +124,7 @@ def _is_plain_adam(optimizer: Optimizer) -> bool:
 
 def _suits_the_kernel(gradient: Gradient) -> bool:
     alike = all(each.stride() == view.stride() for each, view in gradient.views.items())
-    return gradient.buffer.is_cpu and alike and not gradient.other_types
+    return runs_natively(gradient.buffer) and alike and not gradient.other_types
 
 
 def _trained(optimizer: Optimizer) -> Iterator[tuple[dict[str, Any], Tensor]]:
@@ -233,4 +236,4 @@ class TorchDescent(Descent):
         states = (optimizer.state.get(parameter, {}) for _, parameter in _trained(optimizer))
         addresses = (each.data_ptr() for state in states for each in state.values())
         options = ((*group["betas"], group["eps"]) for group in optimizer.param_groups)
-        return "step", self._max_norm, *options, *addresses
+        return "step", self._max_norm, self._gradient.trained(), *options, *addresses

@@ -5,8 +5,8 @@ from __future__ import annotations
 import threading
 import warnings
 from collections import Counter
-from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable
+from typing import Any, NamedTuple, TypeVar
 
 import torch
 from torch import Tensor
@@ -15,10 +15,10 @@ from envs.errors import one_line
 
 #: Libraries choose their kernels and allocate their workspaces in the first calls.
 CALLS_BEFORE_CAPTURE = 3
-#: Each graph keeps its own temporaries, so further shapes run eagerly.
+#: Further shapes run eagerly. An env whose slots wait gives new ones without end.
 MAX_GRAPHS = 8
 
-Function = Callable[..., Sequence[Tensor]]
+Result = TypeVar("Result")
 #: Runs a function's kernels again, on the same memory.
 Replay = Callable[[], object]
 
@@ -30,21 +30,20 @@ def has_graphs(device: torch.device) -> bool:
     return device.type == "cuda"
 
 
-def capture(function: Callable[[], Sequence[Tensor]]) -> tuple[Replay, Sequence[Tensor]]:
-    """Records the kernels that `function` launches, and runs none of them."""
+def capture(function: Callable[[], Result], pool: Any) -> tuple[Replay, Result, Any]:
+    """Records the kernels that `function` launches, and runs none. Also returns its memory pool."""
     graph = torch.cuda.CUDAGraph()
     # On the stream that will replay it, since graphs of one stream share cuBLAS's workspace.
     stream = torch.cuda.current_stream()
-    with torch.cuda.graph(graph, stream=stream, capture_error_mode="thread_local"):
-        outputs = function()
-    return graph.replay, outputs
+    with torch.cuda.graph(graph, pool, stream, capture_error_mode="thread_local"):
+        result = function()
+    return graph.replay, result, graph.pool()
 
 
-@dataclass(frozen=True)
-class _Graph:
-    inputs: Sequence[Tensor]
+class _Graph(NamedTuple):
+    inputs: list[Tensor]
     replay: Replay
-    outputs: Sequence[Tensor]
+    result: Any
 
 
 class Graphs:
@@ -54,43 +53,63 @@ class Graphs:
         self.enabled = enabled
         self._graphs: dict[Hashable, _Graph] = {}
         self._calls: Counter[Hashable] = Counter()
+        self._pool: Any = None
 
     def __len__(self) -> int:
         return len(self._graphs)
 
-    def run(self, function: Function, constants: Hashable, *inputs: Tensor) -> Sequence[Tensor]:
-        """`function(*inputs)`, whose outputs last until the next call.
+    def run(self, function: Callable[..., Result], constants: Hashable, *inputs: Any) -> Result:
+        """`function(*inputs)`, for tensors and dicts and dataclasses of them.
 
         A graph holds Python's numbers and tensors' addresses as they were at its capture. So
-        `constants` must tell apart all that `function` depends on besides `inputs`.
+        `constants` must tell apart all that `function` depends on besides `inputs`. The result
+        lasts until the next call.
         """
         if not self.enabled:
             return function(*inputs)
-        key = constants, *((each.shape, each.dtype) for each in inputs)
+        tensors = _tensors_in(inputs)
+        key = constants, *((each.shape, each.dtype) for each in tensors)
         if key not in self._graphs:
             with _one_at_a_time:
                 if not self._capture_if_due(key, function, inputs):
                     return function(*inputs)
         graph = self._graphs[key]
-        for own, given in zip(graph.inputs, inputs, strict=True):
+        for own, given in zip(graph.inputs, tensors, strict=True):
             own.copy_(given)
         graph.replay()
-        return graph.outputs
+        return graph.result
 
-    def _capture_if_due(self, key: Hashable, function: Function, inputs: Sequence[Tensor]) -> bool:
+    def _capture_if_due(self, key: Hashable, function: Callable[..., Any], inputs: Any) -> bool:
         if len(self._graphs) == MAX_GRAPHS:
             return False
         self._calls[key] += 1
         if self._calls[key] <= CALLS_BEFORE_CAPTURE:
             return False
-        own = [each.clone() for each in inputs]
+        own = _mapped(Tensor.clone, inputs)
         try:
-            self._graphs[key] = _Graph(own, *capture(lambda: function(*own)))
+            replay, result, self._pool = capture(lambda: function(*own), self._pool)
         except RuntimeError as error:
             self.enabled = False
-            self._graphs.clear()
             warn_dropped("A CUDA graph", error)
-        return self.enabled
+            return False
+        self._graphs[key] = _Graph(_tensors_in(own), replay, result)
+        return True
+
+
+def _mapped(function: Callable[[Tensor], Any], value: Any) -> Any:
+    if isinstance(value, Tensor):
+        return function(value)
+    if isinstance(value, tuple):
+        return tuple(_mapped(function, each) for each in value)
+    if isinstance(value, dict):
+        return {name: _mapped(function, each) for name, each in value.items()}
+    return type(value)(**_mapped(function, vars(value)))
+
+
+def _tensors_in(value: Any) -> list[Tensor]:
+    found: list[Tensor] = []
+    _mapped(found.append, value)
+    return found
 
 
 def warn_dropped(name: str, error: Exception) -> None:

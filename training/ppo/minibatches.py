@@ -11,6 +11,7 @@ import torch
 from _sparring_native import ppo as native
 from torch import Tensor
 
+from training.networks.kernels import runs_natively
 from training.ppo.device import upload
 from training.ppo.rollout import Samples, take_rows
 from training.settings.schema import Settings
@@ -33,7 +34,7 @@ def shuffled_batches(
         return
     edges = _edges(0, len(samples), batches)
     most = min(settings.ppo_minibatch_size or edges[1], edges[1]) or 1
-    rows = _HostRows(samples, most) if samples.masks.is_cpu else _DeviceRows(samples)
+    rows = _HostRows(samples, most) if runs_natively(samples.targets) else _DeviceRows(samples)
     advantages = samples.advantages.numpy()
     for _ in range(settings.ppo_epochs):
         order = torch.randperm(len(samples), generator=generator).numpy()

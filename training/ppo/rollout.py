@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, fields, replace
-from typing import cast
+from typing import NamedTuple, cast
 
 import numpy as np
 import torch
@@ -19,11 +19,12 @@ from training.settings.schema import Settings
 
 #: Torch cannot index the wider unsigned types, but it can move their bits.
 SIGNED = {torch.uint16: torch.int16, torch.uint32: torch.int32, torch.uint64: torch.int64}
+MAX_KEPT_VIEWS = 4096
 
 
-def compact_action_dtype(spec: Spec) -> torch.dtype:
+def compact_action_dtype(spec: Spec) -> np.dtype:
     """Signed, to leave room for NO_ACTION."""
-    return torch.int16 if max(spec.components) <= torch.iinfo(torch.int16).max else torch.int32
+    return np.dtype(np.int16 if max(spec.components) <= np.iinfo(np.int16).max else np.int32)
 
 
 def take_rows(array: Tensor, index: Tensor) -> Tensor:
@@ -78,6 +79,15 @@ class Pending:
     step: int
 
 
+class StepViews(NamedTuple):
+    """Some slots' part of one step of a rollout."""
+
+    observations: Observations
+    masks: Tensor
+    #: The actions, their log-probabilities and the values.
+    results: list[Tensor]
+
+
 class Rollout:
     """[step, slot] storage. What the policy reads and makes is on the device. Rewards are not."""
 
@@ -97,7 +107,8 @@ class Rollout:
             for name, array in network.pack(example_observations(spec, 1)).items()
         }
         self.masks = on_device(spec.mask_bytes, dtype=torch.uint8)
-        self.actions = on_device(len(spec.components), dtype=compact_action_dtype(spec))
+        action_type = getattr(torch, compact_action_dtype(spec).name)
+        self.actions = on_device(len(spec.components), dtype=action_type)
         self.log_probs = on_device()
         #: In the critic's units, with a last row for the positions at which the rollout ends.
         self.values = torch.zeros((steps + 1, slots), device=device)
@@ -109,6 +120,17 @@ class Rollout:
         self.elapsed = np.zeros((steps, slots), np.int32)
         self.ended = np.zeros((steps, slots), np.bool_)
         self.truncated = np.zeros((steps, slots), np.bool_)
+        self._views: dict[tuple[int, int, int], StepViews] = {}
+
+    def step_views(self, step: int, slots: slice) -> StepViews:
+        """Kept, since slicing a tensor costs about as much as a small env's step."""
+        if (views := self._views.get(key := (step, slots.start, slots.stop))) is None:
+            seen = {name: array[step, slots] for name, array in self.observations.items()}
+            results = [each[step, slots] for each in (self.actions, self.log_probs, self.values)]
+            views = StepViews(seen, self.masks[step, slots], results)
+            if len(self._views) < MAX_KEPT_VIEWS:
+                self._views[key] = views
+        return views
 
     def could_give(self, saved: dict[str, Tensor], spec: Spec) -> bool:
         """Whether `saved` are the tensors of some number of samples from such a rollout."""

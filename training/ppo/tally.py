@@ -81,8 +81,9 @@ class Tally:
         return Episodes(*single, *wide)
 
 
-def check_finite(buffers: Buffers, first_slot: int = 0) -> None:
-    for name, array in ((None, buffers.rewards), *buffers.observations.items()):
+def check_finite(buffers: Buffers, first_slot: int = 0, observations: bool = True) -> None:
+    fields = buffers.observations.items() if observations else ()
+    for name, array in ((None, buffers.rewards), *fields):
         if array.dtype.kind != "f" or (array.dtype == np.float32 and native.all_finite(array)):
             continue
         finite = np.isfinite(array)

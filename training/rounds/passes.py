@@ -19,10 +19,11 @@ from envs.structs import convert
 from training.export.exporter import Exporter
 from training.games import training_of
 from training.networks.build import build_network
+from training.networks.loss import MEASURES
 from training.networks.settings import NetworkSettings
 from training.ppo.acceleration import Runner
 from training.ppo.algorithm import gradients, optimize
-from training.ppo.descent import MEASURES, AdamState
+from training.ppo.descent import AdamState
 from training.ppo.interface import Acceleration, StepFault, StopCheck
 from training.ppo.returns import ReturnScale, explained_variance, lambda_returns
 from training.ppo.rollout import Samples

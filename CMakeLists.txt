@@ -90,6 +90,9 @@ else()
   set(Avx2_flags -mavx2 -mfma -mbmi
     $<$<AND:$<BOOL:${MINGW}>,$<CXX_COMPILER_ID:GNU>>:-Wa$<COMMA>-muse-unaligned-vector-move>)
   set(Avx512_flags ${Avx2_flags} -mavx512f)
+  # A square root that may set errno is not vectorised.
+  set_source_files_properties(native/core/kernels/simd/adam.cpp
+    PROPERTIES COMPILE_OPTIONS -fno-math-errno)
 endif()
 foreach(level ${levels})
   add_library(kernels_${level} OBJECT ${kernels})

@@ -16,7 +16,7 @@ from torch import Tensor
 
 from envs.batch import Batch
 from envs.spec import OBSERVATION, Spec, unpack_masks
-from training.networks.loss import MEASURES, clipped_loss
+from training.networks.loss import MEASURES, ppo_gradients
 from training.ppo.acceleration import Runner
 from training.ppo.actors import fill_rollout
 from training.ppo.descent import Optimizer, descending
@@ -178,21 +178,14 @@ def gradients(
 def add_gradient(
     runner: Runner, settings: Settings, weight: float, samples: Samples, ent_coef: Tensor
 ) -> None:
-    loss, measures = ppo_loss(runner, samples, settings, ent_coef)
-    (loss if weight == 1 else loss * weight).backward()
+    """Adds `weight` times the gradient of PPO's mean loss, and times its `MEASURES`."""
+    head, values = runner.evaluate(samples.observations, samples.masks)
+    played = samples.actions, samples.log_probs, samples.advantages, samples.targets
+    coefficients = settings.ppo_clip_range, settings.value_coef, ent_coef
+    outputs, slopes, measures = ppo_gradients(head, values, *played, *coefficients, weight)
+    torch.autograd.backward(outputs, slopes)
     runner.gradient.measures.add_(measures, alpha=weight)
     runner.gradient.take_other_types()
-
-
-def ppo_loss(
-    runner: Runner, samples: Samples, settings: Settings, ent_coef: Tensor
-) -> tuple[Tensor, Tensor]:
-    """The mean loss of samples whose advantages are normalised, and the `MEASURES`."""
-    head, values = runner.evaluate(samples.observations, samples.masks)
-    log_probs, entropy = head.log_prob_and_entropy(samples.actions)
-    before = samples.log_probs, samples.advantages, samples.targets
-    coefficients = settings.ppo_clip_range, settings.value_coef, ent_coef
-    return clipped_loss(log_probs, entropy, values, *before, *coefficients)
 
 
 @contextmanager

@@ -1,10 +1,12 @@
-// Adam (Kingma and Ba, 2015) with a clip on the gradient's norm, as torch defines the two.
+// Adam with a clip on the gradient's norm, as torch defines the two.
 #pragma once
 
 #include <array>
 #include <cmath>
 #include <cstddef>
 #include <span>
+
+#include "core/kernels/adam.h"
 
 namespace core::ppo {
 
@@ -36,18 +38,19 @@ inline double sum_of_squares(const float* values, std::size_t size) {
 
 inline void adam_step(const AdamParameter& parameter, float clip) {
   const double step = *parameter.step += 1;
-  const auto rate = static_cast<float>(parameter.rate / (1 - std::pow(parameter.beta1, step)));
-  const auto unbias = static_cast<float>(1 / std::sqrt(1 - std::pow(parameter.beta2, step)));
-  const auto new1 = static_cast<float>(1 - parameter.beta1);
-  const auto new2 = static_cast<float>(1 - parameter.beta2);
-  const auto epsilon = static_cast<float>(parameter.epsilon);
-  for (std::size_t at = 0; at < parameter.size; ++at) {
-    const float gradient = parameter.gradient[at] * clip;
-    const float mean = parameter.mean[at] += new1 * (gradient - parameter.mean[at]);
-    const float square = parameter.square[at] +=
-        new2 * (gradient * gradient - parameter.square[at]);
-    parameter.weights[at] -= rate * mean / (std::sqrt(square) * unbias + epsilon);
-  }
+  const auto single = [](double value) { return static_cast<float>(value); };
+  kernels::run(
+      kernels::AdamStep{.weights = parameter.weights,
+                        .gradient = parameter.gradient,
+                        .mean = parameter.mean,
+                        .square = parameter.square,
+                        .size = static_cast<kernels::Size>(parameter.size),
+                        .clip = clip,
+                        .mean_share = single(1 - parameter.beta1),
+                        .square_share = single(1 - parameter.beta2),
+                        .rate = single(parameter.rate / (1 - std::pow(parameter.beta1, step))),
+                        .unbias = single(1 / std::sqrt(1 - std::pow(parameter.beta2, step))),
+                        .epsilon = single(parameter.epsilon)});
 }
 
 // Returns the gradient's norm before the clip. If that is not finite, nothing changes.

@@ -137,8 +137,10 @@ def test_actors_that_never_get_new_weights_fail_the_lag_check(tmp_path, monkeypa
 
 
 def test_a_loss_that_is_not_finite_fails_its_check(tmp_path, monkeypatch):
-    loss = algorithm.ppo_loss
-    monkeypatch.setattr(algorithm, "ppo_loss", lambda *args: [each / 0 for each in loss(*args)])
+    real = algorithm.ppo_gradients
+    monkeypatch.setattr(
+        algorithm, "ppo_gradients", lambda head, values, *rest: real(head, values / 0, *rest)
+    )
     assert failed_checks(tmp_path) == ["finite_losses"]
 
 

@@ -202,7 +202,7 @@ def test_a_network_that_splits_into_many_graphs_is_not_compiled_unasked(monkeypa
     for splits in (False, True):
         model = make_model()
         if splits:
-            model.network.trunk.register_forward_hook(lambda *_: torch._dynamo.graph_break())
+            model.network.encoders[0].register_forward_hook(lambda *_: torch._dynamo.graph_break())
         compiled.clear()
         torch.compiler.reset()
         model.accelerate(False, None)

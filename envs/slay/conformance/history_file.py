@@ -8,11 +8,25 @@ from __future__ import annotations
 from itertools import chain
 from typing import Any
 
+from envs.slay.conformance.runs import seed_of
 from envs.slay.content import table
 
 Entry = dict[str, Any]
 
 NOT_CARDS = ("SKIP", "Singing Bowl")
+#: The lists whose entries each name their floor, and those whose floors are in a second list.
+DATED_LISTS = (
+    "blue_key_relic_skipped_log",
+    "campfire_choices",
+    "card_choices",
+    "damage_taken",
+    "event_choices",
+    "potions_obtained",
+    "relics_obtained",
+    "rewards_skipped",
+    "shop_contents",
+)
+PAIRED_LISTS = {"items_purchased": "item_purchase_floors", "items_purged": "items_purged_floors"}
 
 #: The options, by their place on the page, that each recorded choice stands for. Any other
 #: choice is the event's last option, which leaves it.
@@ -26,7 +40,8 @@ EVENT_OPTIONS: dict[str, dict[str, tuple[int, ...]]] = {
     "Cursed Tome": {"Obtained Book": (0, 0, 0, 0, 0), "Stopped": (0, 0, 0, 0, 1)},
     "Designer": {
         "Upgrade": (0,),
-        "Upgrade Two": (0,),
+        "Upgraded Two": (0,),
+        "Tried to Upgrade": (0,),
         "Single Remove": (1,),
         "Transformed Cards": (1,),
         "Upgrade and Remove": (2,),
@@ -49,7 +64,6 @@ EVENT_OPTIONS: dict[str, dict[str, tuple[int, ...]]] = {
     "Mushrooms": {"Fought Mushrooms": (0,)},
     "Mysterious Sphere": {"Fight": (0,)},
     "Nest": {"Stole From Cult": (0,)},
-    "NoteForYourself": {"Took Card": (0,)},
     "Purifier": {"Purged": (0,)},
     "SecretPortal": {"Took Portal": (0,)},
     "SensoryStone": {"Memory 1": (0,), "Memory 2": (1,)},
@@ -74,44 +88,55 @@ EVENT_OPTIONS: dict[str, dict[str, tuple[int, ...]]] = {
 }
 SKULL_WISHES = {"GOLD": 0, "CARD": 1, "POTION": 2}
 MAX_EVENT_LENGTH = 12
-ALL_THIEVES = ("Looter", "2 Thieves")
-MAX_UNCLEAR_FLOORS = 6
 JUMP_COST = 100
+
+
+def plain(card: str) -> str:
+    return card.partition("+")[0]
 
 
 class Floor:
     """One floor of a history. The lists are used up as it is followed."""
 
-    def __init__(self, record: Entry, number: int) -> None:
-        def entries(key: str) -> list[Entry]:
-            found = record.get(key, [])
-            listed = [found] if isinstance(found, dict) else found
-            return [entry for entry in listed if entry["floor"] == number]
-
-        def paired(key: str, floors: str) -> list[str]:
-            pairs = zip(record.get(key, []), record.get(floors, []), strict=False)
-            return [item for item, floor in pairs if floor == number]
+    def __init__(self, history: History, number: int) -> None:
+        def entries(key: str) -> list[Any]:
+            return list(history.by_floor.get((key, number), ()))
 
         def per_floor(key: str) -> list[Any]:
-            return record.get(key, [])[number - 1 : number] if number else []
+            return history.record.get(key, [])[number - 1 : number] if number else []
 
         self.number, skipped = number, entries("rewards_skipped")
         #: Its symbol on the map.
         self.room = next(iter(per_floor("path_per_floor")), None)
-        self.fights = [fight["enemies"] for fight in entries("damage_taken")]
-        self.event = (entries("event_choices") or [_neow(record) if number == 0 else {}])[-1]
+        self.fights = [fight.get("enemies") for fight in entries("damage_taken")]
+        self.event = (entries("event_choices") or [{} if number else _neow(history.record)])[-1]
         self.campfire = (entries("campfire_choices") or [{}])[0]
         self.card_offers = entries("card_choices")
         self.relics_taken = [relic["key"] for relic in entries("relics_obtained")]
         self.relics_left = [relic for entry in skipped for relic in entry["relics"]]
         self.relics_left += [entry["relicID"] for entry in entries("blue_key_relic_skipped_log")]
         self.potions = [potion["key"] for potion in entries("potions_obtained")]
-        self.potions += [potion for entry in skipped for potion in entry["potions"]]
-        self.purchases = paired("items_purchased", "item_purchase_floors")
-        self.removals = paired("items_purged", "items_purged_floors")
+        self.potions_left = [potion for entry in skipped for potion in entry["potions"]]
+        self.purchases, self.removals = entries("items_purchased"), entries("items_purged")
         self.unsold = next(iter(entries("shop_contents")), None)
         self.potions_used = [*chain(*per_floor("potion_use_per_floor"))]
+        self.potions_discarded = [*chain(*per_floor("potion_discard_per_floor"))]
         self.brewed = [*chain(*per_floor("potions_obtained_entropic_brew"))]
+        self.alchemized = [*chain(*per_floor("potions_obtained_alchemize"))]
+        #: The cards that Lesson Learned upgraded.
+        self.lessons = [*chain(*per_floor("lesson_learned_per_floor"))]
+        at_fire = {self.campfire.get("key"): [self.campfire.get("data")]}
+        removed = [*self.listed("cards_removed"), *self.removals, *at_fire.get("PURGE", [])]
+        obtained = self.listed("cards_obtained")
+        #: The cards picked on each kind of screen.
+        self.picks = {
+            "remove": removed,
+            "bonfire": removed,
+            "upgrade": [*self.listed("cards_upgraded"), *at_fire.get("SMITH", [])],
+            "transform": self.listed("cards_transformed"),
+            "obtain": obtained,
+            "duplicate": obtained,
+        }
         lists = {"hp": "current_hp", "max_hp": "max_hp", "gold": "gold"}
         hero = {name: int(each) for name in lists for each in per_floor(f"{lists[name]}_per_floor")}
         #: HP, max HP and gold on leaving it.
@@ -136,9 +161,23 @@ class Floor:
 class History:
     def __init__(self, record: Entry) -> None:
         self.record = record
+        self.seed = seed_of(record["seed_played"])
+        self.ascension = int(record["ascension_level"])
         self.last_floor = int(record["floor_reached"])
         #: Whether the mod's fields are there: what was passed over, and each potion's use.
         self.detailed = "rewards_skipped" in record and "potion_use_per_floor" in record
+        self.relic_stats = record.get("relic_stats", {})
+        self.by_floor: dict[tuple[str, int], list[Any]] = {}
+        for key in DATED_LISTS:
+            found = record.get(key, [])
+            for entry in [found] if isinstance(found, dict) else found:
+                self.by_floor.setdefault((key, int(entry["floor"])), []).append(entry)
+        for key, floors in PAIRED_LISTS.items():
+            for item, floor in zip(record.get(key, []), record.get(floors, []), strict=False):
+                self.by_floor.setdefault((key, int(floor)), []).append(item)
+
+    def floor(self, number: int) -> Floor:
+        return Floor(self, number)
 
     def path(self, act: int) -> list[str]:
         """The map's symbols along the way to the act's boss."""
@@ -146,33 +185,32 @@ class History:
         acts = symbols.replace("BB", "B").split("B")
         return list(acts[act - 1]) if act <= len(acts) else []
 
-    def floor(self, number: int) -> Floor:
-        return Floor(self.record, number)
+    def boss(self, act: int) -> str | None:
+        """The first that the hero fought in the act."""
+        floors = [at for at, room in enumerate(self.record["path_per_floor"], 1) if room == "B"]
+        return next(iter(self.floor(floors[act - 1]).fights), None) if act <= len(floors) else None
 
-    def unclear_floors(self) -> list[int]:
-        """Where the record does not say whether the hero came away with nothing.
-
-        Thieves may all have fled, if gold did not rise. A chest that gave no relic may have been
-        left shut, or opened for its key.
-        """
-        record, gold = self.record, self.record.get("gold_per_floor", [])
-        fights = record["damage_taken"]
-        thefts = [int(fight["floor"]) for fight in fights if fight.get("enemies") in ALL_THIEVES]
-        floors = [at for at in thefts if 1 < at <= len(gold) and gold[at - 1] <= gold[at - 2]]
-        rooms = enumerate(record["path_per_floor"], 1)
-        chests = [self.floor(at) for at, room in rooms if room == "T"]
-        floors += [each.number for each in chests if not (each.relics_taken or each.relics_left)]
-        return floors[:MAX_UNCLEAR_FLOORS]
+    def events_before(self, floor: int) -> list[str]:
+        return [
+            each["event_name"] for each in self.record["event_choices"] if each["floor"] < floor
+        ]
 
     def holds_potion(self, floor: int) -> bool:
         """Whether the hero left the floor with one, by the count of those gained and spent."""
         held = 0
         for past in map(self.floor, range(floor + 1)):
             bought = [item for item in past.purchases if item in table("potions")]
-            held += len([*bought, *past.brewed, *past.listed("potions_obtained")])
-            held -= len(past.potions_used)
-        held += sum(potion["floor"] <= floor for potion in self.record["potions_obtained"])
-        return held > sum(map(len, self.record.get("potion_discard_per_floor", [])[:floor]))
+            gained = [*past.potions, *past.brewed, *past.alchemized, *bought]
+            held += len(gained) + len(past.listed("potions_obtained"))
+            held = max(0, held - len(past.potions_used) - len(past.potions_discarded))
+        return held > 0
+
+    def removed_after(self, floor: int) -> list[str]:
+        """The cards that shops, campfires and events took from the deck later on."""
+        removed = []
+        for later in map(self.floor, range(floor + 1, self.last_floor + 1)):
+            removed += later.picks["remove"] + later.picks["transform"]
+        return removed
 
 
 def _neow(record: Entry) -> Entry:

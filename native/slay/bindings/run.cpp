@@ -19,6 +19,7 @@ namespace nb = nanobind;
 using namespace nb::literals;
 
 constexpr int kMostStolenGold = 10'000;
+constexpr int kMostDraws = 1'000'000;
 
 void require(bool holds, const std::string& message) {
   if (!holds) throw std::invalid_argument(message);
@@ -45,13 +46,32 @@ void change(Run& run, Change edit) {
   run = next;
 }
 
-void start(Run* run, std::uint64_t seed, int ascension, int final_act, bool two_option_neow,
-           bool keys_unlocked) {
+Profile make_profile(bool rng_fix, const std::vector<std::string>& first_bosses) {
+  Profile profile{.rng_fix = rng_fix};
+  for (const std::string& id : first_bosses) {
+    const EncounterInfo& boss = row_with_id(kEncounters, id, "encounter");
+    const std::string name(boss.name);
+    require(boss.kind == EncounterKind::Boss && boss.act < kLastAct,
+            "first_bosses has " + name + ". Name only bosses of Acts 1 to 3.");
+    EncounterId& place = profile.first_bosses[boss.act - 1u];
+    require(place == EncounterId::None || place == boss.key,
+            "first_bosses has " + std::string(info(place).name) + " and " + name +
+                ". Name at most one boss of each act.");
+    place = boss.key;
+  }
+  return profile;
+}
+
+void start(Run* run, std::uint64_t seed, int ascension, int final_act, std::string_view character,
+           bool two_option_neow, bool keys_unlocked, bool rng_fix,
+           const std::vector<std::string>& first_bosses) {
   const RunSetup setup{.seed = seed,
                        .ascension = checked("ascension", ascension, 0, kMaxAscension),
                        .final_act = checked("final_act", final_act, 1, kLastAct),
                        .two_option_neow = two_option_neow,
-                       .keys_unlocked = keys_unlocked};
+                       .keys_unlocked = keys_unlocked,
+                       .character = parse_character(character),
+                       .profile = make_profile(rng_fix, first_bosses)};
   (new (run) Run{})->start(setup);
 }
 
@@ -94,13 +114,29 @@ void skip_fight(Run& run, bool fled, bool smoke_bomb, int stolen_gold) {
   change(run, [&](Run& next) { rules::after_fight(next, result); });
 }
 
-std::vector<std::string_view> spend_brew(Run& run, bool in_fight) {
-  std::vector<std::string_view> potions;
-  for (int slot = 0; slot < run.hero.potion_slots; ++slot) {
-    potions.push_back(
-        info((in_fight ? brewed_potion : random_potion)(run.rng.potion, run.hero.character)).id);
-  }
-  return potions;
+std::string_view draw_potion(Run& run, bool in_fight) {
+  return info((in_fight ? brewed_potion : random_potion)(run.rng.potion, run.hero.character)).id;
+}
+
+void waste_draws(Run& run, std::string_view stream, int count) {
+  require(stream == "card" || stream == "misc", "Name the stream as 'card' or 'misc'.");
+  Rng& rng = stream == "card" ? run.rng.card : run.rng.misc;
+  checked("count", count, 0, std::max(0, kMostDraws - rng.counter));
+  while (count-- > 0) rng.bits64();
+}
+
+void allow_event(Run& run, std::string_view event, bool allowed) {
+  run.pools.event_met[static_cast<unsigned>(row_with_id(kEvents, event, "event").key)] = !allowed;
+}
+
+std::vector<int> bottled(const Run& run) {
+  const auto indexes = rules::cards_where(run.hero, [](DeckCard card) { return card.bottled; });
+  return {indexes.begin(), indexes.end()};
+}
+
+void add_card(Run& run, std::string_view card) {
+  const DeckCard added = parse_card(std::string(card));
+  change(run, [&](Run& next) { next.hero.add_card(added); });
 }
 
 void set_hero(Run& run, const nb::dict& changes) {
@@ -118,6 +154,7 @@ void set_hero(Run& run, const nb::dict& changes) {
     state[key] = value;
   }
   Hero hero = parse_hero(state);
+  hero.character = run.hero.character;
   if (!changes.contains("deck") && !changes.contains("bottled")) hero.deck = run.hero.deck;
   run.hero = hero;
 }
@@ -162,10 +199,16 @@ std::optional<std::string_view> mapped_room(const Run& run) {
 }  // namespace
 
 void bind_run(nb::module_ module) {
+  nb::class_<Profile>(module, "Profile", "How a copy of the game makes a seed play differently.")
+      .def(nb::new_(&make_profile), "rng_fix"_a, "first_bosses"_a);
+
   using R = const Run&;
-  nb::class_<Run>(module, "Run", "A whole run of the Ironclad. It starts at Neow.")
+  nb::class_<Run>(module, "Run", "A whole run. It starts at Neow.")
       .def("__init__", start, "seed"_a, "ascension"_a = 0, "final_act"_a = 3, nb::kw_only(),
-           "two_option_neow"_a = false, "keys_unlocked"_a = true)
+           "character"_a = "ironclad", "two_option_neow"_a = false, "keys_unlocked"_a = true,
+           "rng_fix"_a = false, "first_bosses"_a = nb::tuple())
+      .def_prop_ro("character", [](R run) { return info(run.hero.character).name; })
+      .def_prop_ro("bottled", bottled, "The places in the deck of the cards in bottles.")
       .def_prop_ro("screen", [](R run) { return screen_text(run.screen); })
       .def_prop_ro("outcome",
                    [](R run) {
@@ -203,11 +246,18 @@ void bind_run(nb::module_ module) {
       .def("heuristic", heuristic, "The heuristic player's choice.")
       .def("skip_fight", skip_fight, "fled"_a = false, "smoke_bomb"_a = false, "stolen_gold"_a = 0,
            "Goes on as if the fight had been won, leaving the hero as before it.")
-      .def("spend_brew", spend_brew, "in_fight"_a,
-           "Makes the draws of an Entropic Brew, and returns their potions.")
+      .def("draw_potion", draw_potion, "in_fight"_a,
+           "Makes the draws for one potion of Alchemize or an Entropic Brew, and names it.")
+      .def("waste_draws", waste_draws, "stream"_a, "count"_a,
+           "Moves the 'card' or 'misc' stream on, as a skipped fight would have.")
+      .def("add_card", add_card, "card"_a, "Adds a card to the deck, and lets relics react.")
+      .def("gain_emerald_key",
+           [](Run& run) { run.keys |= static_cast<std::uint8_t>(Key::Emerald); })
       .def("set_hero", set_hero, "changes"_a, "Replaces parts of state(), with no pick-up effects.")
       .def("gain_relic", gain_relic, "relic"_a, "Picks a relic up, with its effect.")
       .def("meet_event", meet_event, "event"_a, "Starts an event on this floor.")
+      .def("allow_event", allow_event, "event"_a, "allowed"_a,
+           "Puts an event back in its pool, or takes it out.")
       .def("copy", [](R run) { return run; })
       .def("__copy__", [](R run) { return run; })
       .def("__deepcopy__", [](R run, nb::handle) { return run; }, "memo"_a);

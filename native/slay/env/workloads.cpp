@@ -40,7 +40,7 @@ const Fights& with_starter_deck() {
     Fights all;
     for (const EncounterInfo& encounter : kEncounters) {
       if (encounter.act == 1 && encounter.kind != EncounterKind::Event) {
-        all.push_back({starting_hero(0), setup_for(encounter.key)});
+        all.push_back({starting_hero(Character::Ironclad, 0), setup_for(encounter.key)});
       }
     }
     return all;

@@ -15,19 +15,74 @@ constexpr RarityOdds kEliteOdds{10, 40};
 constexpr int kLowestRarityShift = -40;
 constexpr int kGiftFactor = 3;
 
-template <class Pool, class Test>
-CardId pick_where(const Pool& pool, Rng& rng, Test test) {
-  core::FixedList<CardId, kCardCount> fitting;
-  for (CardId card : pool) {
-    if (test(info(card))) fitting.push(card);
-  }
-  return pick(fitting, rng);
+using CardList = core::FixedList<CardId, 80>;
+
+constexpr std::array kRarities{CardRarity::Common, CardRarity::Uncommon, CardRarity::Rare};
+
+constexpr std::size_t rank(CardRarity rarity) {
+  return static_cast<std::size_t>(rarity) - static_cast<std::size_t>(CardRarity::Common);
 }
 
-std::span<const CardId> transform_pool(CardColor color) {
-  if (color == CardColor::Curse) return card_pools::kCurses;
-  if (color == CardColor::Colorless) return card_pools::kSortedColorless;
-  return card_pools::kTransform;
+CardList sorted_by_id(std::span<const CardId> pool) {
+  CardList cards;
+  for (const CardId card : pool) cards.push(card);
+  std::ranges::sort(cards, {}, [](CardId card) { return info(card).id; });
+  return cards;
+}
+
+// The orders in which the game draws, other than that of rewards.
+struct DerivedPools {
+  struct Own {
+    CardList transform;
+    CardList shop[kRarities.size()][static_cast<int>(CardType::Power) + 1];
+  };
+
+  DerivedPools() {
+    for (const CharacterInfo& character : kCharacters) {
+      Own& lists = own[static_cast<int>(character.key)];
+      for (const CardRarity rarity : kRarities) {
+        const auto pool = card_pool(character.key, rarity);
+        for (const CardId card : sorted_by_id(pool)) {
+          lists.shop[rank(rarity)][static_cast<int>(info(card).type)].push(card);
+        }
+        for (const CardId card : pool) lists.transform.push(card);
+        if (rarity != CardRarity::Common) {
+          std::reverse(lists.transform.end() - pool.size(), lists.transform.end());
+        }
+      }
+    }
+    for (const CardId card : sorted_by_id(kColorlessPool)) {
+      colorless_of[rank(info(card).rarity)].push(card);
+    }
+    for (const CardId card : kColorlessPool) colorless_transform.insert(0, card);
+  }
+
+  Own own[kCharacterCount];
+  CardList colorless_transform;
+  CardList colorless_of[kRarities.size()];
+};
+
+const DerivedPools& derived() {
+  static const DerivedPools kPools;
+  return kPools;
+}
+
+const DerivedPools::Own& own_pools(const Run& run) {
+  return derived().own[static_cast<int>(run.hero.character)];
+}
+
+// Another character's card becomes one of the hero's own.
+std::span<const CardId> transform_pool(const Run& run, CardColor color) {
+  if (color == CardColor::Curse) return kCursePool;
+  const CardList& pool =
+      color == CardColor::Colorless ? derived().colorless_transform : own_pools(run).transform;
+  return {pool.begin(), pool.end()};
+}
+
+CardId reward_card(Run& run, CardRarity rarity) {
+  if (!run.has(RelicId::PrismaticShard)) return random_card(run, run.rng.card, rarity);
+  run.rng.card.bits64();  // the game shuffles the list, and then sorts it again
+  return pick(any_color_pool(rarity), run.rng.card);
 }
 
 int reward_size(const Run& run) {
@@ -60,23 +115,18 @@ CardRarity roll_rarity(Run& run) {
   return roll < odds.rare + odds.uncommon ? CardRarity::Uncommon : CardRarity::Common;
 }
 
-CardId random_card(Rng& rng, CardRarity rarity) {
-  if (rarity == CardRarity::Common) return pick(card_pools::kCommon, rng);
-  if (rarity == CardRarity::Uncommon) return pick(card_pools::kUncommon, rng);
-  return pick(card_pools::kRare, rng);
+CardId random_card(const Run& run, Rng& rng, CardRarity rarity) {
+  return pick(card_pool(run.hero.character, rarity), rng);
 }
 
-CardId random_card(Rng& rng, CardRarity rarity, CardType type) {
+CardId random_card(const Run& run, Rng& rng, CardRarity rarity, CardType type) {
   // There is no common power.
   if (type == CardType::Power && rarity == CardRarity::Common) rarity = CardRarity::Uncommon;
-  return pick_where(card_pools::kShop, rng, [&](const CardInfo& card) {
-    return card.rarity == rarity && card.type == type;
-  });
+  return pick(own_pools(run).shop[rank(rarity)][static_cast<int>(type)], rng);
 }
 
 CardId random_colorless(Rng& rng, CardRarity rarity) {
-  return pick_where(card_pools::kSortedColorless, rng,
-                    [&](const CardInfo& card) { return card.rarity == rarity; });
+  return pick(derived().colorless_of[rank(rarity)], rng);
 }
 
 CardRarity roll_colorless_rarity(Rng& rng) {
@@ -90,10 +140,10 @@ CardId shuffled_colorless(Run& run) {
                        [](CardId card) { return info(card).rarity == CardRarity::Uncommon; });
 }
 
-CardId random_curse(Run& run) { return pick(card_pools::kCurses, run.rng.card); }
+CardId random_curse(Run& run) { return pick(kCursePool, run.rng.card); }
 
-CardId transformed(Run&, CardId card, Rng& rng) {
-  const auto pool = transform_pool(info(card).color);
+CardId transformed(const Run& run, CardId card, Rng& rng) {
+  const auto pool = transform_pool(run, info(card).color);
   const auto old = std::find(pool.begin(), pool.end(), card);
   if (old == pool.end()) return pick(pool, rng);
   const auto drawn = pool.begin() + rng.below(static_cast<int>(pool.size()) - 1);
@@ -105,7 +155,7 @@ CardOffer roll_card_reward(Run& run) {
   while (offer.size() < reward_size(run)) {
     const CardRarity rarity = roll_rarity(run);
     shift_rarity(run.odds, rarity);
-    add_distinct(offer, [&] { return random_card(run.rng.card, rarity); });
+    add_distinct(offer, [&] { return reward_card(run, rarity); });
   }
   for (DeckCard& card : offer) {
     if (info(card.id).rarity != CardRarity::Rare && run.rng.card.chance(upgrade_chance(run))) {

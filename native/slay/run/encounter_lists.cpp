@@ -110,6 +110,8 @@ void roll_encounters(Run& run) {
   add_first_strong(run);
   extend(pools.hallways, tables(run).strong, kStrongAfterFirst, 2, rng);
   extend(pools.elites, tables(run).elite, pools.elites.kCapacity, 1, rng);
+  run.boss = run.setup.profile.first_bosses[static_cast<unsigned>(run.act - 1)];
+  if (run.boss != None) return;  // with no shuffle, and so no second boss
   const auto bosses = shuffled_bosses(run.act, rng);
   run.boss = bosses[0];
   if (run.act == 3 && from_ascension(run, 20)) pools.second_boss = bosses[1];

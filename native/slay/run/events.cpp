@@ -52,10 +52,15 @@ Candidates act_events(const Run& run) {
   return candidates;
 }
 
-void grant(Run& run, Perk perk, int count) {
-  switch (perk) {
-    case Perk::None: return;
-    case Perk::RandomRelic: return gain_random_relic(run);
+void grant(Run& run, const EventOption& option) {
+  const int count = option.count;
+  switch (option.perk) {
+    case Perk::None:
+      for (int copy = 0; option.card != CardId::None && copy < count; ++copy) {
+        run.hero.add_card({option.card});
+      }
+      return;
+    case Perk::RandomRelic: return gain_random_relic(run, option.card);
     case Perk::Remove: return open_grid(run, GridKind::Remove, count);
     case Perk::Upgrade: return open_grid(run, GridKind::Upgrade, count);
     case Perk::Transform: return open_grid(run, GridKind::Transform, count);
@@ -80,17 +85,14 @@ void carry_out(Run& run, const EventOption& option) {
   if (option.lose_card >= 0) run.hero.remove_card(option.lose_card);
   if (option.lose_potion >= 0) hero.potion(option.lose_potion) = PotionId::None;
   if (option.relic != RelicId::None) gain_relic(run, option.relic);
-  grant(run, option.perk, option.count);
-  for (int copy = 0; option.card != CardId::None && copy < option.count; ++copy) {
-    hero.add_card({option.card});
-  }
+  grant(run, option);
   if (option.then != nullptr) option.then(run);
 }
 
 }  // namespace
 
 void meet_random_event(Run& run) {
-  Rng rng = run.rng.event;  // a copy: the stream itself does not move
+  Rng rng = event_choice_stream(run);
   const bool wants_shrine = rng.chance(kShrineChance);
   Candidates candidates = wants_shrine ? shrines(run) : act_events(run);
   if (candidates.empty()) candidates = wants_shrine ? act_events(run) : shrines(run);
@@ -129,6 +131,14 @@ void choose_event_option(Run& run, int index) {
   } else if (run.screen == Screen::Event) {
     leave_room(run);
   }
+}
+
+// The curse is past Omamori before the relic comes, but enters the deck after it.
+void gain_random_relic(Run& run, CardId curse) {
+  const RelicId relic = draw_gift_relic(run, roll_relic_tier(run));
+  if (relic != RelicId::Omamori) gain_relic(run, relic);
+  if (curse != CardId::None) run.hero.add_card({curse});
+  if (relic == RelicId::Omamori) gain_relic(run, relic);
 }
 
 void fight_for(Run& run, EncounterId encounter, int gold, RelicId relic) {

@@ -13,7 +13,8 @@ void roll_potion_drop(Run& run, const FightResult& result) {
   Rewards& rewards = run.rewards;
   int chance = result.all_fled ? 0 : run.odds.potion;
   if (run.has(RelicId::WhiteBeastStatue)) chance = 100;
-  if (rewards.gold.size() + rewards.relics.size() >= kMostRewards) chance = 0;
+  const int listed = rewards.gold.size() + rewards.relics.size() + (rewards.key != Key::None);
+  if (listed >= kMostRewards) chance = 0;
   const bool drops = run.rng.potion.percent() < chance;
   if (drops) rewards.potions.push(random_potion(run.rng.potion, run.hero.character));
   run.odds.potion += drops ? -kPotionOddsStep : kPotionOddsStep;
@@ -49,10 +50,11 @@ void pass_boss(Run& run) {
 
 }  // namespace
 
-void add_gold_reward(Run& run, int gold) {
-  if (run.has(RelicId::GoldenIdol)) gold += rounded(static_cast<float>(gold) * 0.25f);
-  run.rewards.gold.push(gold);
+int with_idol(const Run& run, int gold) {
+  return gold + (run.has(RelicId::GoldenIdol) ? rounded(static_cast<float>(gold) * 0.25f) : 0);
 }
+
+void add_gold_reward(Run& run, int gold) { run.rewards.gold.push(with_idol(run, gold)); }
 
 void begin_fight(Run& run, EncounterId encounter) {
   const RunStreams& rng = run.rng;

@@ -12,11 +12,10 @@ constexpr int kTinyChestRooms = 4;
 constexpr int kFeatherCards = 5;
 constexpr int kFeatherHeal = 3;
 
-// Every act starts at the same point of the card stream, whatever the last one drew.
+// Every act starts at the next multiple of 250 in the card stream, whatever the last one drew.
 void skip_card_stream_ahead(Rng& card) {
-  const int target = (card.counter / kCardCallsPerAct + 1) * kCardCallsPerAct;
-  if (target >= kLastAct * kCardCallsPerAct) return;
-  while (card.counter < target) card.bits64();
+  if (card.counter > (kLastAct - 1) * kCardCallsPerAct) return;
+  while (card.counter % kCardCallsPerAct != 0) card.bits64();
 }
 
 int whole_percent(float chance) { return static_cast<int>(chance * 100); }
@@ -78,10 +77,9 @@ void begin_act(Run& run, int act) {
   run.act = act;
   run.x = run.y = -1;
   run.room = Room::None;  // or the boss chest could be left, and an act begun, a second time
-  run.room = Room::None;
   run.map = make_map(run.setup.seed, act, run.setup.ascension, run.can_take(Key::Emerald));
   roll_encounters(run);
-  run.pools.colorless = card_pools::kColorless;
+  run.pools.colorless = kColorlessPool;
   for (const EventInfo& event : kEvents) {
     if (event.pool == EventPool::Shrine)
       run.pools.event_met[static_cast<unsigned>(event.key)] = false;
@@ -116,12 +114,6 @@ void walk_to_boss(Run& run) {
   enter(run, Room::Boss);
 }
 
-void seed_floor_streams(Run& run) {
-  RunStreams& rng = run.rng;
-  rng.misc = Rng::seeded(run.setup.seed + static_cast<std::uint64_t>(run.floor));
-  rng.ai = rng.monster_hp = rng.shuffle = rng.card_random = rng.misc;
-}
-
 void begin_floor(Run& run, Room room) {
   ++run.floor;
   seed_floor_streams(run);
@@ -132,6 +124,7 @@ void begin_floor(Run& run, Room room) {
 }
 
 void leave_room(Run& run) {
+  give_neows_curse(run);
   if (run.room == Room::Boss) return find_boss_chest(run);
   if (run.room == Room::BossChest) return begin_act(run, run.act + 1);
   run.screen = Screen::Map;

@@ -18,6 +18,7 @@ void transform_picked(Run& run, bool upgraded) {
   core::FixedList<CardId, 3> before;
   for (int index : run.grid.picked) before.push(run.hero.deck[index].id);
   remove_picked(run);
+  give_neows_curse(run);
   const bool by_neow = run.event.id == EventId::Neow && !upgraded;
   for (CardId card : before) {
     DeckCard after{transformed(run, card, by_neow ? run.rng.neow : run.rng.misc)};
@@ -67,8 +68,8 @@ bool is_purgeable(DeckCard card) {
 
 bool is_removable(DeckCard card) { return is_purgeable(card) && !card.bottled; }
 
-bool is_strike_or_defend(DeckCard card) {
-  return card.id == CardId::Strike || card.id == CardId::Defend;
+bool is_strike_or_defend(const Hero& hero, DeckCard card) {
+  return card.id == info(hero.character).strike || card.id == info(hero.character).defend;
 }
 
 void upgrade(DeckCard& card) {
@@ -112,7 +113,6 @@ void pick_from_grid(Run& run, int index) {
   if (grid.then == AfterGrid::UpgradeRandom) {
     upgrade_random(run, cards_where(run.hero, is_upgradable), 1);
   }
-  if (grid.then == AfterGrid::Curse) run.hero.add_card({random_curse(run)});
   if (grid.then == AfterGrid::Rewards) {
     run.screen = Screen::Rewards;
   } else {

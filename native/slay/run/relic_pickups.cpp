@@ -21,19 +21,26 @@ void upgrade_two(Run& run, CardType type) {
 
 void pandoras_box(Run& run) {
   core::FixedList<CardId, kMaxDeck> drawn;
-  for (int left = remove_cards_where(run, is_strike_or_defend); left > 0; --left) {
-    drawn.push(pick(card_pools::kPandora, run.rng.card_random));
+  const auto is_basic = [&](DeckCard card) { return is_strike_or_defend(run.hero, card); };
+  for (int left = remove_cards_where(run, is_basic); left > 0; --left) {
+    drawn.push(pick(any_card_pool(run.hero.character), run.rng.card_random));
   }
   while (!drawn.empty()) run.hero.add_card({drawn.pop()});
 }
 
 void calling_bell(Run& run) {
   run.hero.add_card({CardId::CurseOfTheBell});
+  waste_card_reward(run);
   Rewards rewards;
   for (RelicTier tier : {RelicTier::Common, RelicTier::Uncommon, RelicTier::Rare}) {
     rewards.relics.push(draw_gift_relic(run, tier));
   }
   open_rewards(run, rewards);
+}
+
+void cauldron(Run& run) {
+  offer_potions(run, 5);
+  waste_card_reward(run);
 }
 
 void orrery(Run& run) {
@@ -46,7 +53,7 @@ void tiny_house(Run& run) {
   upgrade_random(run, cards_where(run.hero, is_upgradable), 1);
   run.hero.gain_max_hp(5);
   Rewards rewards;
-  rewards.gold.push(50);
+  rewards.gold.push(with_idol(run, 50));
   rewards.potions.push(any_potion(run.rng.misc, run.hero.character));
   rewards.cards.push(roll_card_reward(run));
   open_rewards(run, rewards);
@@ -68,12 +75,11 @@ struct Pickup {
 
 constexpr Pickup kPickups[] = {
     {Astrolabe, [](Run& run) { open_grid(run, GridKind::TransformUpgrade, 3); }},
-    {BlackBlood, [](Run& run) { run.hero.relics.remove(BurningBlood); }},
     {BottledFlame, [](Run& run) { bottle(run, CardType::Attack); }},
     {BottledLightning, [](Run& run) { bottle(run, CardType::Skill); }},
     {BottledTornado, [](Run& run) { bottle(run, CardType::Power); }},
     {CallingBell, calling_bell},
-    {Cauldron, [](Run& run) { offer_potions(run, 5); }},
+    {Cauldron, cauldron},
     {DollysMirror, dollys_mirror},
     {EmptyCage, [](Run& run) { open_grid(run, GridKind::Remove, 2); }},
     {LeesWaffle, lees_waffle},
@@ -97,6 +103,9 @@ constexpr Pickup kPickups[] = {
 
 void gain_relic(Run& run, RelicId relic) {
   if (run.has(relic)) return;
+  if (const RelicId starter = replaced_by(relic); starter != None && run.has(starter)) {
+    return run.hero.relics.replace(starter, relic);
+  }
   run.hero.relics.add(relic, starting_counter(relic));
   for (const Pickup& pickup : kPickups) {
     if (pickup.relic == relic) pickup.effect(run);

@@ -20,6 +20,7 @@ bool has_non_basic(const Hero& hero, CardType type) {
 }
 
 bool can_appear(const Run& run, RelicId relic) {
+  if (const RelicId starter = replaced_by(relic); starter != None) return run.has(starter);
   if (adds_rest_option(relic)) {
     return run.floor < kLastUsefulFloor &&
            run.has(Girya) + run.has(PeacePipe) + run.has(Shovel) < 2;
@@ -28,7 +29,6 @@ bool can_appear(const Run& run, RelicId relic) {
     case BottledFlame: return has_non_basic(run.hero, CardType::Attack);
     case BottledLightning: return has_non_basic(run.hero, CardType::Skill);
     case BottledTornado: return has_non_basic(run.hero, CardType::Power);
-    case BlackBlood: return run.has(BurningBlood);
     case Ectoplasm: return run.act == 1;
     case TinyChest: return run.floor <= 35;
     case Matryoshka:
@@ -84,12 +84,23 @@ RelicId draw_unless(Run& run, RelicTier tier, Test refused) {
 }  // namespace
 
 void shuffle_relic_pools(Run& run) {
-  for (unsigned tier = 0; tier < run.pools.relics.size(); ++tier) {
-    for (const RelicId relic : relic_pool(run.hero.character, static_cast<RelicTier>(tier))) {
-      run.pools.relics[tier].push(relic);
+  int tier = 0;
+  for (auto& pool : run.pools.relics) {
+    for (RelicId relic : relic_pool(run.hero.character, static_cast<RelicTier>(tier++))) {
+      pool.push(relic);
     }
+    run.rng.relic.shuffle(pool);
   }
-  for (auto& pool : run.pools.relics) run.rng.relic.shuffle(pool);
+}
+
+RelicId replaced_by(RelicId relic) {
+  switch (relic) {
+    case BlackBlood: return BurningBlood;
+    case RingOfTheSerpent: return RingOfTheSnake;
+    case FrozenCore: return CrackedCore;
+    case HolyWater: return PureWater;
+    default: return None;
+  }
 }
 
 RelicTier tier_of(int roll, int common, int uncommon) {

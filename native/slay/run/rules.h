@@ -20,10 +20,14 @@ void begin_act(Run& run, int act);
 void list_map_choices(const Run& run, Choices& choices);
 void walk_to(Run& run, int x);
 void walk_to_boss(Run& run);
-void seed_floor_streams(Run& run);
 void begin_floor(Run& run, Room room);
 void leave_room(Run& run);
 void end_run(Run& run, RunOutcome outcome);
+
+// streams.cpp
+void seed_run_streams(Run& run);
+void seed_floor_streams(Run& run);
+Rng event_choice_stream(const Run& run);  // a copy: choosing an event moves no stream
 
 // encounter_lists.cpp
 void roll_encounters(Run& run);
@@ -38,6 +42,7 @@ struct FightResult {
   int stolen_gold = 0;    // what the thieves who died had taken
 };
 void begin_fight(Run& run, EncounterId encounter);
+int with_idol(const Run& run, int gold);  // a reward of gold, as Golden Idol raises it
 void add_gold_reward(Run& run, int gold);
 void after_fight(Run& run, const FightResult& result);
 
@@ -52,13 +57,13 @@ void drink_potion(Run& run, int slot);
 
 // card_rolls.cpp
 CardRarity roll_rarity(Run& run);  // at the odds of the current room
-CardId random_card(Rng& rng, CardRarity rarity);
-CardId random_card(Rng& rng, CardRarity rarity, CardType type);
+CardId random_card(const Run& run, Rng& rng, CardRarity rarity);
+CardId random_card(const Run& run, Rng& rng, CardRarity rarity, CardType type);
 CardId random_colorless(Rng& rng, CardRarity rarity);
 CardRarity roll_colorless_rarity(Rng& rng);
 CardId shuffled_colorless(Run& run);
 CardId random_curse(Run& run);
-CardId transformed(Run& run, CardId card, Rng& rng);
+CardId transformed(const Run& run, CardId card, Rng& rng);
 CardOffer roll_card_reward(Run& run);
 // Some screens of rewards roll a card reward that they never show.
 inline void waste_card_reward(Run& run) { roll_card_reward(run); }
@@ -75,6 +80,7 @@ void add_distinct(Offer& offer, Draw draw) {
 
 // relic_pools.cpp
 void shuffle_relic_pools(Run& run);
+RelicId replaced_by(RelicId relic);  // the starter relic that it improves on, or None
 RelicTier tier_of(int roll, int common, int uncommon);  // the odds in percent
 RelicTier roll_relic_tier(Run& run);
 RelicId draw_relic(Run& run, RelicTier tier);
@@ -110,7 +116,7 @@ int remove_cards_where(Run& run, Test test) {
 bool is_upgradable(DeckCard card);
 bool is_purgeable(DeckCard card);  // all but the three curses that never leave
 bool is_removable(DeckCard card);  // purgeable, and not in a bottle
-bool is_strike_or_defend(DeckCard card);
+bool is_strike_or_defend(const Hero& hero, DeckCard card);
 void upgrade(DeckCard& card);
 void upgrade_random(Run& run, DeckIndexes candidates, int count);
 void open_grid(Run& run, GridKind kind, int count, const DeckIndexes& candidates);
@@ -145,6 +151,9 @@ void meet_random_event(Run& run);
 void begin_event(Run& run, EventId event);
 void list_event_choices(const Run& run, Choices& choices);
 void choose_event_option(Run& run, int index);
+
+// events/neow.cpp
+void give_neows_curse(Run& run);  // if one is owed
 
 // events/shrines.cpp
 void match_cards(Run& run, int first, int second);

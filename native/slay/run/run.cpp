@@ -8,8 +8,6 @@ namespace {
 using namespace rules;
 
 constexpr int kStartingGold = 99;
-constexpr int kStartingStrikes = 5;
-constexpr int kStartingDefends = 4;
 
 void list_leaving_with(ChoiceKind kind, int count, Choices& choices) {
   for (int index = 0; index < count; ++index) choices.push({kind, index});
@@ -18,17 +16,17 @@ void list_leaving_with(ChoiceKind kind, int count, Choices& choices) {
 
 }  // namespace
 
-Hero starting_hero(int ascension) {
+Hero starting_hero(Character character, int ascension) {
+  const CharacterInfo& start = info(character);
   Hero hero;
-  hero.max_hp = ascension >= 14 ? 75 : 80;
+  hero.character = character;
+  hero.max_hp = start.max_hp - (ascension >= 14 ? start.a14_hp_loss : 0);
   hero.hp = ascension >= 6 ? share_of_max_hp(hero, 0.9f, Rounding::Nearest) : hero.max_hp;
   hero.gold = kStartingGold;
   hero.potion_slots = ascension >= 11 ? 2 : 3;
-  hero.relics.add(RelicId::BurningBlood);
+  hero.relics.add(start.relic);
   if (ascension >= 10) hero.add_card({CardId::AscendersBane});
-  for (int copy = 0; copy < kStartingStrikes; ++copy) hero.add_card({CardId::Strike});
-  for (int copy = 0; copy < kStartingDefends; ++copy) hero.add_card({CardId::Defend});
-  hero.add_card({CardId::Bash});
+  for (const CardId card : start.deck) hero.add_card({card});
   return hero;
 }
 
@@ -36,12 +34,8 @@ void Run::start(const RunSetup& run_setup) {
   const RunSetup kept = run_setup;  // it may be our own
   *this = Run{};
   setup = kept;
-  rng.card = rng.event = rng.merchant = rng.monster = rng.neow = rng.potion = rng.relic =
-      rng.treasure = Rng::seeded(setup.seed);
-  rng.restock = Rng::seeded(~setup.seed);
-  seed_floor_streams(*this);
-  rng.misc.bits64();  // the game has made one draw here by the time of Neow
-  hero = starting_hero(setup.ascension);
+  seed_run_streams(*this);
+  hero = starting_hero(setup.character, setup.ascension);
   shuffle_relic_pools(*this);
   begin_act(*this, 1);
   room = Room::Event;

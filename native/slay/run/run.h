@@ -6,12 +6,12 @@
 
 #include "core/fixed_list.h"
 #include "slay/combat/combat.h"
+#include "slay/content/characters.h"
 #include "slay/content/encounters.h"
 #include "slay/content/events.h"
 #include "slay/content/pools.h"
 #include "slay/hero.h"
 #include "slay/rng.h"
-#include "slay/run/card_pools.h"
 #include "slay/run/map.h"
 #include "slay/run/screens.h"
 
@@ -19,6 +19,15 @@ namespace slay {
 
 inline constexpr int kMaxAscension = 20;
 inline constexpr int kLastAct = 4;
+
+// How a player's copy of the game makes a seed play differently.
+struct Profile {
+  // The RNG Fix mod gives each stream a seed of its own.
+  bool rng_fix = false;
+  // By act. Until a profile has met all three of an act's bosses, it gets the next of them and not
+  // the seed's. None once it has.
+  std::array<EncounterId, kLastAct - 1> first_bosses{};
+};
 
 struct RunSetup {
   std::uint64_t seed = 0;
@@ -28,6 +37,8 @@ struct RunSetup {
   std::int32_t final_act = 3;
   bool two_option_neow = false;  // the blessing that follows a run which met no boss
   bool keys_unlocked = true;     // false on a profile without Act 4: no keys, no burning elites
+  Character character = Character::Ironclad;
+  Profile profile = {};
 };
 
 enum class RunOutcome : std::uint8_t { Ongoing, Won, Lost };
@@ -46,7 +57,7 @@ struct Pools {
   core::FixedList<EncounterId, 10> elites{};
   EncounterId second_boss = EncounterId::None;
   std::array<bool, kEventCount> event_met{};
-  std::array<CardId, card_pools::kColorless.size()> colorless{};  // events shuffle it in place
+  std::array<CardId, kColorlessPool.size()> colorless{};  // events shuffle it in place
 };
 
 // Chances that move with what has happened.
@@ -58,7 +69,7 @@ struct Odds {
   float treasure = 0.02f;
 };
 
-// A whole run of the Ironclad:
+// A whole run:
 //
 //   run.start({.seed = 1});
 //   while (run.outcome == RunOutcome::Ongoing) {
@@ -119,7 +130,10 @@ struct Run {
 };
 static_assert(std::is_trivially_copyable_v<Run>);
 
-// The Ironclad as a run begins, before Neow.
-Hero starting_hero(int ascension);
+// As a run begins, before Neow.
+Hero starting_hero(Character character, int ascension);
+
+// The streams of a fight on this floor, had nothing drawn on them before it.
+FightStreams fresh_fight_streams(const RunSetup& setup, int floor);
 
 }  // namespace slay

@@ -92,9 +92,9 @@ enum class GridKind : std::uint8_t {
   Obtain,
 };
 
-// What follows the last pick: the rewards that the grid covered, the rest of the Designer's full
-// service, or the price of Neow's gift.
-enum class AfterGrid : std::uint8_t { Nothing, Rewards, UpgradeRandom, Curse };
+// What follows the last pick: the rewards that the grid covered, or the rest of the Designer's full
+// service.
+enum class AfterGrid : std::uint8_t { Nothing, Rewards, UpgradeRandom };
 
 struct Grid {
   GridKind kind = GridKind::Remove;
@@ -168,6 +168,7 @@ struct EventState {
   std::int32_t chosen = 0;              // the option taken last
   std::array<std::int32_t, 4> rolls{};  // the event's own; some are hidden from a player
   core::FixedList<NeowOffer, 4> neow{};
+  bool curse_owed = false;  // to Neow, who gives it after his gift
   MatchBoard board;
 };
 

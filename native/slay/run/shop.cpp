@@ -5,7 +5,7 @@
 namespace slay::rules {
 namespace {
 
-constexpr int kRedCards = 5;
+constexpr int kOwnCards = 5;
 constexpr int kMealTicketHeal = 15;
 constexpr int kRemovePrice = 75;
 constexpr int kRemovePriceRise = 25;
@@ -50,7 +50,7 @@ void stock_cards(Run& run) {
   using enum CardType;
   core::FixedList<DeckCard, 7> cards;
   for (CardType type : {Attack, Attack, Skill, Skill, Power}) {
-    add_distinct(cards, [&] { return random_card(run.rng.card, roll_rarity(run), type); });
+    add_distinct(cards, [&] { return random_card(run, run.rng.card, roll_rarity(run), type); });
   }
   for (CardRarity rarity : {CardRarity::Uncommon, CardRarity::Rare}) {
     cards.push({random_colorless(run.rng.card, rarity)});
@@ -59,7 +59,7 @@ void stock_cards(Run& run) {
     run.shop.cards.push(
         {run.hero.with_eggs(card), static_cast<int>(roll_card_price(run, card.id))});
   }
-  run.shop.cards[run.rng.merchant.below(kRedCards)].price /= 2;
+  run.shop.cards[run.rng.merchant.below(kOwnCards)].price /= 2;
 }
 
 void scale_wares(Shop& shop, float factor) {
@@ -111,7 +111,7 @@ void buy_card(Run& run, Ware<DeckCard>& ware) {
   const CardInfo& sold = info(ware.item.id);
   const CardId card = sold.color == CardColor::Colorless
                           ? random_colorless(run.rng.card, roll_colorless_rarity(run.rng.merchant))
-                          : random_card(run.rng.restock, roll_rarity(run), sold.type);
+                          : random_card(run, run.rng.restock, roll_rarity(run), sold.type);
   ware = {run.hero.with_eggs({card}),
           static_cast<int>(discounted(run, roll_card_price(run, card)))};
 }

@@ -6,11 +6,12 @@ from _sparring_native import slay
 from hypothesis import given
 from hypothesis import strategies as st
 
-from envs.slay.content import table
+from envs.slay.content import CHARACTERS, table
 from envs.slay.screens import action_text, screen_text
 
 seeds = st.integers(0, 2**64 - 1)
 ascensions = st.integers(0, 20)
+characters = st.sampled_from(CHARACTERS)
 
 
 def wander(run, rng, edits=()):
@@ -45,9 +46,9 @@ def test_a_map_is_connected_and_its_paths_never_cross(seed, ascension):
         assert y >= 5 or room not in "ER"
 
 
-@given(seeds, ascensions, st.integers(1, 4))
-def test_every_screen_has_choices_that_read_well_and_a_sound_hero(seed, ascension, final_act):
-    run = slay.Run(seed, ascension, final_act)
+@given(seeds, ascensions, st.integers(1, 4), characters)
+def test_every_screen_has_choices_that_read_well_and_a_sound_hero(seed, ascension, final_act, who):
+    run = slay.Run(seed, ascension, final_act, character=who)
     for _ in wander(run, random.Random(seed)):
         state, legal = run.state(), run.legal()
         assert 0 < state["hp"] <= state["max_hp"] and state["gold"] >= 0
@@ -69,10 +70,12 @@ def test_a_copy_plays_out_the_same(seed, ascension, steps):
     assert endings[0] == endings[1]
 
 
-@given(seeds, ascensions)
-def test_the_heuristic_takes_the_keys_only_for_act_4_and_nothing_inert(seed, ascension):
+@given(seeds, ascensions, characters)
+def test_the_heuristic_takes_the_keys_only_for_act_4_and_nothing_it_cannot_use(
+    seed, ascension, who
+):
     for final_act, keys in ((3, ""), (4, "RGB")):
-        run = slay.Run(seed, ascension, final_act)
+        run = slay.Run(seed, ascension, final_act, character=who)
         while not run.outcome:
             run.skip_fight() if run.screen == "combat" else run.apply(run.heuristic())
         state = run.state()
@@ -81,13 +84,15 @@ def test_the_heuristic_takes_the_keys_only_for_act_4_and_nothing_inert(seed, asc
         assert not {"PrismaticShard", "Frozen Eye"} & set(dict(state["relics"]))
 
 
-@given(seeds)
-def test_no_order_of_the_editing_calls_breaks_a_run(seed):
-    rng, run = random.Random(seed), slay.Run(seed, 20, 4)
+@given(seeds, characters)
+def test_no_order_of_the_editing_calls_breaks_a_run(seed, who):
+    rng, run = random.Random(seed), slay.Run(seed, 20, 4, character=who)
     edits = [
         lambda: run.gain_relic(rng.choice(["Astrolabe", "Orrery", *table("relics")])),
         lambda: run.meet_event(rng.choice([*table("events")])),
         lambda: run.set_hero({"deck": rng.sample([*table("cards")], rng.randint(0, 3))}),
+        lambda: run.add_card(rng.choice([*table("cards")])),
+        lambda: run.allow_event(rng.choice([*table("events")]), rng.random() < 0.5),
         lambda: run.set_hero({"relics": [], "potions": [], "hp": 500, "max_hp": 500}),
     ]
     for _ in zip(range(1500), wander(run, rng, edits), strict=False):

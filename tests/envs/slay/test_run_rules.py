@@ -8,9 +8,9 @@ from envs.slay.content import table
 STARTER = ["Strike_R"] * 5 + ["Defend_R"] * 4 + ["Bash"]
 
 
-def on_map(seed=1, ascension=0, final_act=3, relics=(), **hero):
+def on_map(seed=1, ascension=0, final_act=3, relics=(), character="ironclad", **hero):
     """A run just after Neow, who gave only max HP, with 50 of 80 HP."""
-    run = slay.Run(seed, ascension, final_act, two_option_neow=True)
+    run = slay.Run(seed, ascension, final_act, character=character, two_option_neow=True)
     run.apply("event 1")
     held = [[relic, 0] if isinstance(relic, str) else list(relic) for relic in relics]
     run.set_hero({"hp": 50, "max_hp": 80, "relics": held, **hero})

@@ -1,29 +1,19 @@
 import copy
-import json
 from pathlib import Path
 
 import pytest
 
 from envs.records import read_records
 from envs.slay.conformance import check_file
-from envs.slay.conformance.histories import check_history
 from envs.slay.conformance.logs import check_log
 from envs.slay.conformance.runs import check_generator, check_run, check_start
 
 DATA = Path(__file__).parent / "data"
-BASIC_FIELDS_ONLY = ("_log", "_per_floor", "relic_stats", "rewards_skipped", "shop_contents")
-KEPT_FIELDS = ("path_per_floor", "gold_per_floor", "current_hp_per_floor", "max_hp_per_floor")
 
 
 @pytest.fixture(scope="module")
 def exact_run():
     return next(run for run in read_records(DATA / "runs.jsonl.gz") if run.get("outcome") == "win")
-
-
-@pytest.fixture(scope="module")
-def histories(reference_dir):
-    paths = sorted((reference_dir / "slay/recordings/runs").glob("*.run"))
-    return {path.stem: json.loads(path.read_text()) for path in paths if path.stem <= "c16"}
 
 
 @pytest.fixture
@@ -100,56 +90,3 @@ def test_the_log_is_compared_up_to_the_bosss_last_turn(log):
     last = [line for line in log if "combat_state" in line][-1]
     last["combat_state"]["draw_pile"].reverse()
     assert check_log(iter(log)).difference.field.startswith("draw")
-
-
-def test_the_real_games_histories_follow_from_their_seeds(histories):
-    verdicts = {name: check_history(history) for name, history in histories.items()}
-    misses = {
-        name: verdict.difference.field for name, verdict in verdicts.items() if not verdict.exact
-    }
-    # The Joust in a30 went as the stream's second draw says, not its first.
-    assert misses == {"a30": "gold outside fights"}
-    checked = [kind for verdict in verdicts.values() for kind, _ in verdict.checks]
-    least = {
-        "Neow's offer": 76,
-        "bosses": 188,
-        "? rooms and events": 574,
-        "card offers": 1973,
-        "potions": 1874,
-        "relics": 1028,
-        "boss relic offers": 123,
-    }
-    assert all(checked.count(kind) >= count for kind, count in least.items())
-
-
-def test_a_history_without_the_mods_fields_is_followed_too(histories):
-    for name in histories.keys() - {"a30"}:
-        basic = {
-            key: value
-            for key, value in histories[name].items()
-            if key in KEPT_FIELDS or not key.endswith(BASIC_FIELDS_ONLY)
-        }
-        verdict = check_history(basic)
-        assert verdict.difference is None, name
-        fights = sum(kind in ("hallway fights", "elites", "bosses") for kind, _ in verdict.checks)
-        assert fights >= len(basic["damage_taken"]) - len(basic["event_choices"])
-
-
-@pytest.mark.parametrize(
-    ("spoil", "kind"),
-    [
-        (lambda run: run.update(seed_played="1"), "Neow's offer"),
-        (lambda run: run["damage_taken"][1].update(enemies="Looter"), "hallway fights"),
-        (lambda run: run["card_choices"][5]["not_picked"].append("Bash"), "card offers"),
-        (lambda run: run["relics_obtained"][0].update(key="Circlet"), "relics"),
-        (lambda run: run["potions_obtained"].pop(0), "potions"),
-        (lambda run: run["campfire_choices"].clear(), "floors followed"),
-        (lambda run: run["boss_relics"][0]["not_picked"].pop(), "boss relic offers"),
-        (lambda run: run["event_choices"][0].update(event_name="Lab"), "? rooms and events"),
-        (lambda run: run["shop_contents"][0]["relics"].append("Circlet"), "relics"),
-    ],
-)
-def test_a_spoiled_history_misses(histories, spoil, kind):
-    history = copy.deepcopy(histories["a02"])
-    spoil(history)
-    assert check_history(history).difference.field == kind

@@ -14,7 +14,7 @@ EventPage pleading_vagrant(const Run& run) {
 
 void upgrade_basics(Run& run) {
   for (DeckCard& card : run.hero.deck) {
-    if (is_strike_or_defend(card) && is_upgradable(card)) upgrade(card);
+    if (is_strike_or_defend(run.hero, card) && is_upgradable(card)) upgrade(card);
   }
 }
 
@@ -122,7 +122,7 @@ void browse_library(Run& run) {
   run.grid = {.kind = GridKind::Obtain, .remaining = 1};
   auto& cards = run.grid.new_cards;
   while (!cards.full()) {
-    add_distinct(cards, [&] { return random_card(run.rng.card, roll_rarity(run)); });
+    add_distinct(cards, [&] { return random_card(run, run.rng.card, roll_rarity(run)); });
   }
   std::reverse(cards.begin(), cards.end());
   for (DeckCard& card : cards) card = run.hero.with_eggs(card);
@@ -135,8 +135,8 @@ EventPage library(const Run& run) {
 }
 
 void open_coffin(Run& run) {
-  if (run.rng.misc.coin() || from_ascension(run, 15)) run.hero.add_card({CardId::Writhe});
-  gain_random_relic(run);
+  const bool cursed = run.rng.misc.coin() || from_ascension(run, 15);
+  gain_random_relic(run, cursed ? CardId::Writhe : CardId::None);
 }
 
 EventPage mausoleum(const Run& run) {
@@ -146,7 +146,8 @@ EventPage mausoleum(const Run& run) {
 }
 
 void remove_strikes(Run& run) {
-  remove_cards_where(run, [](DeckCard card) { return card.id == CardId::Strike; });
+  const CardId strike = info(run.hero.character).strike;
+  remove_cards_where(run, [&](DeckCard card) { return card.id == strike; });
 }
 
 EventPage vampires(const Run& run) {

@@ -49,7 +49,8 @@ void offer_cards(Run& run) {
                               : uncommon ? CardRarity::Uncommon
                                          : CardRarity::Common;
     add_distinct(offer, [&] {
-      return Colorless ? random_colorless(run.rng.card, rarity) : random_card(run.rng.neow, rarity);
+      return Colorless ? random_colorless(run.rng.card, rarity)
+                       : random_card(run, run.rng.neow, rarity);
     });
   }
   Rewards rewards;
@@ -73,7 +74,7 @@ EventOption gift(const Hero& hero, NeowBonus bonus) {
       return {.note = "choose 1 of 3 rare colourless cards", .then = offer_cards<true, true>};
     case RandomRare:
       return {.note = "gain a random rare card", .then = [](Run& run) {
-                run.hero.add_card({random_card(run.rng.neow, CardRarity::Rare)});
+                run.hero.add_card({random_card(run, run.rng.neow, CardRarity::Rare)});
               }};
     case RemoveCard: return {.perk = Perk::Remove};
     case RemoveTwo: return {.perk = Perk::Remove, .count = 2};
@@ -92,19 +93,14 @@ EventOption gift(const Hero& hero, NeowBonus bonus) {
       return {.note = "gain a random rare relic", .then = gain_relic_of<RelicTier::Rare>};
     case BossSwap: break;
   }
-  return {.lose_relic = RelicId::BurningBlood,
+  return {.lose_relic = info(hero.character).relic,
           .note = "gain a random boss relic",
           .then = gain_relic_of<RelicTier::Boss>};
 }
 
-void give_with_curse(Run& run) {
-  const NeowBonus bonus = run.event.neow[run.event.chosen].bonus;
-  if (run.screen == Screen::Grid) {
-    run.grid.then = AfterGrid::Curse;
-    return;
-  }
-  run.hero.add_card({random_curse(run)});
-  if (const auto give = gift(run.hero, bonus).then) give(run);
+void give_for_curse(Run& run) {
+  run.event.curse_owed = true;
+  if (const auto give = gift(run.hero, run.event.neow[run.event.chosen].bonus).then) give(run);
 }
 
 EventPage neow(const Run& run) {
@@ -112,7 +108,7 @@ EventPage neow(const Run& run) {
   for (const NeowOffer& offer : run.event.neow) {
     EventOption option = gift(run.hero, offer.bonus);
     option.label = offer.cost == NeowCost::Curse ? "Take a random curse" : "Accept";
-    if (offer.cost == NeowCost::Curse) option.then = give_with_curse;
+    if (offer.cost == NeowCost::Curse) option.then = give_for_curse;
     if (offer.cost == NeowCost::MaxHp) option.max_hp = -share_of_max_hp(run.hero, 0.1f);
     if (offer.cost == NeowCost::AllGold) option.gold = -run.hero.gold;
     if (offer.cost == NeowCost::Damage) option.damage = run.hero.hp / 10 * 3;
@@ -126,5 +122,9 @@ constexpr EventScript kScripts[] = {{EventId::Neow, neow, roll_offers}};
 }  // namespace
 
 std::span<const EventScript> neow_scripts() { return kScripts; }
+
+void give_neows_curse(Run& run) {
+  if (std::exchange(run.event.curse_owed, false)) run.hero.add_card({random_curse(run)});
+}
 
 }  // namespace slay::rules

@@ -50,9 +50,7 @@ bool has_gold(const Run& run) {
   return run.hero.gold >= Gold;
 }
 
-inline void gain_random_relic(Run& run) {
-  gain_relic(run, draw_gift_relic(run, roll_relic_tier(run)));
-}
+void gain_random_relic(Run& run, CardId curse = CardId::None);
 
 // A fight whose gold and relic are settled before it. A potion and a card are rolled after it.
 void fight_for(Run& run, EncounterId encounter, int gold, RelicId relic);

@@ -10,11 +10,11 @@ constexpr int kBoardRows = 3;
 void deal_board(Run& run) {
   core::FixedList<CardId, kBoardColumns * kBoardRows> cards;
   for (CardRarity rarity : {CardRarity::Rare, CardRarity::Uncommon, CardRarity::Common}) {
-    cards.push(random_card(run.rng.card, rarity));
+    cards.push(random_card(run, run.rng.card, rarity));
   }
   cards.push(from_ascension(run, 15) ? random_curse(run) : shuffled_colorless(run));
   cards.push(random_curse(run));
-  cards.push(CardId::Bash);
+  cards.push(info(run.hero.character).match_card);
   for (int twin = 0; !cards.full(); ++twin) cards.push(cards[twin]);
   run.rng.misc.shuffle(cards);
   auto& board = run.event.board.cards;

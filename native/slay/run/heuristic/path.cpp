@@ -6,14 +6,18 @@ namespace {
 constexpr int kMustVisit = 100000;
 
 int room_worth(const Run& run, Room room) {
+  const Priorities& likes = priorities(run);
   const int missing = 100 - hp_percent(run);
   const bool early = run.act == 1;
   switch (room) {
-    case Room::Monster: return (early ? kEarlyFight : kLateFight) + missing * kFightWhenHurt / 10;
-    case Room::Elite: return (early ? kEarlyElite : kLateElite) + missing * kEliteWhenHurt / 10;
-    case Room::Rest: return kCampfire + missing * kCampfireWhenHurt / 10;
-    case Room::Shop: return kShopRoom + std::min(run.hero.gold, 500) * kShopPerGoldPercent / 100;
-    case Room::Unknown: return kUnknownRoom;
+    case Room::Monster:
+      return (early ? likes.early_fight : likes.late_fight) + missing * likes.fight_when_hurt / 10;
+    case Room::Elite:
+      return (early ? likes.early_elite : likes.late_elite) + missing * likes.elite_when_hurt / 10;
+    case Room::Rest: return likes.campfire + missing * likes.campfire_when_hurt / 10;
+    case Room::Shop:
+      return likes.shop_room + std::min(run.hero.gold, 500) * likes.shop_per_gold_percent / 100;
+    case Room::Unknown: return likes.unknown_room;
     default: return 0;
   }
 }
@@ -32,6 +36,7 @@ int best_in(const Row& row, Columns columns) {
 }  // namespace
 
 int best_column(const Run& run, Columns open) {
+  const Priorities& likes = priorities(run);
   std::array<int, static_cast<int>(Room::Boss) + 1> by_room{};
   for (unsigned room = 0; room < by_room.size(); ++room) {
     by_room[room] = room_worth(run, static_cast<Room>(room));
@@ -46,7 +51,8 @@ int best_column(const Run& run, Columns open) {
       int worth = by_room[static_cast<unsigned>(node.room)];
       if (needs_emerald && run.map.burns(x, y)) worth += kMustVisit;
       if (node.exits != 0) {
-        worth += above[static_cast<unsigned>(best_in(above, node.exits))] * kLaterRowPercent / 100;
+        worth += above[static_cast<unsigned>(best_in(above, node.exits))] *
+                 likes.later_row_percent / 100;
       }
       row[static_cast<unsigned>(x)] = worth;
     }

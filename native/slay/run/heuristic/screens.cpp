@@ -30,26 +30,28 @@ int drink_worth(const Run& run, PotionId potion) {
 int discard_worth(const Run& run, PotionId potion) {
   if (run.screen != Screen::Rewards || run.hero.free_potion_slot() >= 0) return kNever;
   int best = 0;
-  for (PotionId offered : run.rewards.potions) best = std::max(best, potion_worth(offered));
-  return best > potion_worth(potion) && !run.has(RelicId::Sozu) ? best - potion_worth(potion)
-                                                                : kNever;
+  for (PotionId offered : run.rewards.potions) best = std::max(best, potion_worth(run, offered));
+  return best > potion_worth(run, potion) && !run.has(RelicId::Sozu)
+             ? best - potion_worth(run, potion)
+             : kNever;
 }
 
 int reward_worth(const Run& run, const DeckJudge& deck, Choice choice) {
+  const Priorities& likes = priorities(run);
   const Rewards& rewards = run.rewards;
   switch (choice.kind) {
     case ChoiceKind::Card: return deck.gain(rewards.cards[choice.index][choice.second]);
-    case ChoiceKind::Bowl: return 2 * kMaxHp;
-    case ChoiceKind::TakePotion: return potion_worth(rewards.potions[choice.index]);
+    case ChoiceKind::Bowl: return 2 * likes.max_hp;
+    case ChoiceKind::TakePotion: return potion_worth(run, rewards.potions[choice.index]);
     case ChoiceKind::Relic: {
       // Before the cards, which an egg would upgrade.
-      const int worth = relic_worth(rewards.relics[choice.index]);
+      const int worth = relic_worth(run, rewards.relics[choice.index]);
       return worth < 0 ? kNever : kAtOnce / 2 + worth;
     }
     default:
       if (!wants(run, rewards.key)) return kNever;
       if (rewards.key == Key::Emerald || run.act == 3 || rewards.relics.empty()) return kAtOnce;
-      return relic_worth(rewards.relics.back()) < kRandomRelic ? kAtOnce : kNever;
+      return relic_worth(run, rewards.relics.back()) < likes.random_relic ? kAtOnce : kNever;
   }
 }
 
@@ -64,34 +66,40 @@ int grid_worth(const Run& run, const DeckJudge& deck, DeckCard card) {
 }
 
 int purchase_worth(const Run& run, const DeckJudge& deck, Choice choice) {
+  const Priorities& likes = priorities(run);
   const auto net = [&](int worth, int price) {
     // In the last act gold has no later use.
-    const int percent = run.act == run.setup.final_act ? kShopPricePercent / 2 : kShopPricePercent;
+    const int percent =
+        run.act == run.setup.final_act ? likes.shop_price_percent / 2 : likes.shop_price_percent;
     return worth - price * percent / 100;
   };
   const Shop& shop = run.shop;
   const int at = choice.index;
   switch (choice.kind) {
     case ChoiceKind::BuyCard:
-      return net(deck.gain(shop.cards[at].item) * kShopCardPercent / 100, shop.cards[at].price);
-    case ChoiceKind::BuyRelic: return net(relic_worth(shop.relics[at].item), shop.relics[at].price);
+      return net(deck.gain(shop.cards[at].item) * likes.shop_card_percent / 100,
+                 shop.cards[at].price);
+    case ChoiceKind::BuyRelic:
+      return net(relic_worth(run, shop.relics[at].item), shop.relics[at].price);
     case ChoiceKind::BuyPotion:
-      return net(potion_worth(shop.potions[at].item), shop.potions[at].price);
-    default: return net(deck.best_removal() * kShopRemovalPercent / 100, shop.remove_price);
+      return net(potion_worth(run, shop.potions[at].item), shop.potions[at].price);
+    default: return net(deck.best_removal() * likes.shop_removal_percent / 100, shop.remove_price);
   }
 }
 
 int campfire_worth(const Run& run, const DeckJudge& deck, ChoiceKind kind) {
+  const Priorities& likes = priorities(run);
   const bool before_boss = run.y == kLastRow || run.act == kLastAct;
   switch (kind) {
     case ChoiceKind::Rest: {
-      const int below = before_boss ? kRestBeforeBossBelowPercent : kRestBelowPercent;
+      const int below =
+          before_boss ? likes.rest_before_boss_below_percent : likes.rest_below_percent;
       return hp_percent(run) < below && !run.has(RelicId::MarkOfTheBloom) ? kAtOnce / 2 : 1;
     }
     case ChoiceKind::Smith: return 1 + deck.best_upgrade();
     case ChoiceKind::Toke: return deck.best_removal();
-    case ChoiceKind::Lift: return kLift;
-    case ChoiceKind::Dig: return kDig;
+    case ChoiceKind::Lift: return likes.lift;
+    case ChoiceKind::Dig: return likes.dig;
     default:
       if (!wants(run, Key::Ruby)) return 0;
       return run.act < 3 ? 2 : before_boss ? kAtOnce : kAtOnce / 4;
@@ -122,7 +130,7 @@ int worth(const Run& run, const DeckJudge& deck, const EventPage& page, Choice c
     case Screen::Rewards: return reward_worth(run, deck, choice);
     case Screen::Shop: return purchase_worth(run, deck, choice);
     case Screen::Rest: return campfire_worth(run, deck, choice.kind);
-    default: return relic_worth(run.boss_relics[choice.index]);
+    default: return relic_worth(run, run.boss_relics[choice.index]);
   }
 }
 

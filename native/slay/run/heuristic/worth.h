@@ -10,6 +10,8 @@
 // What things are worth to the heuristic player. One unit is about one gold.
 namespace slay::heuristic {
 
+inline const Priorities& priorities(const Run& run) { return priorities(run.hero.character); }
+
 // What a deck holds, counted once so that many cards can be judged against it.
 class DeckJudge {
  public:
@@ -29,13 +31,14 @@ class DeckJudge {
   int worth(DeckCard card, int other_copies) const;
 
   const Run& run_;
+  const Priorities& likes_;
   std::array<std::uint8_t, kCardCount> copies_{};
   std::array<int, kThemeCount> themes_{};
   int attacks_ = 0;
 };
 
-int relic_worth(RelicId relic);
-int potion_worth(PotionId potion);
+int relic_worth(const Run& run, RelicId relic);
+int potion_worth(const Run& run, PotionId potion);
 
 // Of HP going up or down by so much. It counts for more the less there is.
 int hp_worth(const Run& run, int change);

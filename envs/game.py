@@ -16,6 +16,7 @@ from envs.batch import Batch
 from envs.checks import check_known
 from envs.conformance import Verdict
 from envs.play import Ask, TextGame
+from envs.spec import Variants
 
 #: What every batch takes, beside its env's options.
 BATCH_PARAMETERS = ("slots", "threads", "skip_forced")
@@ -98,6 +99,9 @@ class Game:
     code_options: tuple[str, ...] = ()
     #: The folder of its pretrained policy, within the game's package.
     pretrained: str = "pretrained"
+    #: A variant's pretrained policy is in that folder's name plus `_value`, but for the default's.
+    #: The benchmark's workloads take the option as a keyword.
+    variants: Variants | None = None
     #: `module:name` of its network and presets, which only the trainer imports.
     training: str | None = None
     #: Default cap on slots, for envs that are slow to start.
@@ -126,6 +130,9 @@ class Game:
             for name, parameter in inspect.signature(self.batch).parameters.items()
             if parameter.default is not parameter.empty and name not in BATCH_PARAMETERS
         }
+
+    def variant(self, options: Mapping[str, Any]) -> str | None:
+        return self.variants.chosen(options) if self.variants else None
 
     def check_names(self, options: Iterable[str]) -> None:
         check_known(f"{self.id} option", options, self.defaults())

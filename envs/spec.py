@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -20,6 +20,37 @@ ACTION_MASK = "action_mask"
 #: Where RoyaleGym's convention repeats the mask, from action 1 on, as [plane, row, column].
 MASK_PLANES = "mask_planes"
 DEFAULT_MAX_DECISIONS = 10_000
+
+
+@dataclass(frozen=True)
+class Variants:
+    """An env's option whose values each have an observation of another size, and own policies."""
+
+    option: str
+    #: The observation's size by value. The default comes first.
+    sizes: Mapping[str, int]
+    #: A value as the user wrote it, to one of those.
+    read: Callable[[Any], str]
+
+    @property
+    def default(self) -> str:
+        return next(iter(self.sizes))
+
+    def chosen(self, options: Mapping[str, Any]) -> str:
+        return self.read(options.get(self.option, self.default))
+
+    def with_shape(self, shape: Any) -> str | None:
+        return next((value for value, size in self.sizes.items() if [size] == list(shape)), None)
+
+    def check(self, whose: str, theirs: Any, ours: Any) -> None:
+        """Raises if `whose` observations, of the shape `theirs`, are another value's than ours."""
+        made_for, used_with = self.with_shape(theirs), self.with_shape(ours)
+        if made_for and used_with and made_for != used_with:
+            raise SparringError(
+                f"{whose} is for {self.option}={made_for}, but this env has "
+                f"{self.option}={used_with}. Give the env {self.option}={made_for}, or use one "
+                f"that was made for {used_with}."
+            )
 
 
 @dataclass(frozen=True)
@@ -70,6 +101,7 @@ class Spec:
     ranks_by_outcome: bool = False
     #: In a batch that shows one seat of several: the name of the agent in the others.
     opponent: str | None = None
+    variants: Variants | None = field(default=None, compare=False)
 
     def __post_init__(self) -> None:
         if self.grid is not None:
@@ -90,6 +122,26 @@ class Spec:
         """Where in the observation the grid's planes lie, and its pieces if it has any."""
         shapes = {name: box.shape for name, box in self.fields.items()}
         return find_blocks(grid, shapes, self.components)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """Of an observation that is one array, or else ()."""
+        return self.observation_space.shape or ()
+
+    @property
+    def variant(self) -> str | None:
+        return self.variants.with_shape(self.shape) if self.variants else None
+
+    def check_variant(self, whose: str, theirs: object) -> None:
+        """Names the option that differs, where that is why `whose` observations do not fit.
+
+        `theirs` is their Spec, or a stored description that gives their shape as in `[1864]`.
+        """
+        if self.variants:
+            text = theirs.describe_observation() if isinstance(theirs, Spec) else str(theirs)
+            for size in self.variants.sizes.values():
+                if f"[{size}]" in text:
+                    self.variants.check(whose, [size], self.shape)
 
     def describe_observation(self) -> str:
         boxes = {name: f"{box.dtype}{list(box.shape)}" for name, box in self.fields.items()}

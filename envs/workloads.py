@@ -12,10 +12,12 @@ from envs.registry import find_game, make_batch
 Player = TypeVar("Player")
 
 
-def workloads_of(env_id: str) -> Mapping[str, Workload]:
+def workloads_of(env_id: str, options: Mapping[str, Any] | None = None) -> Mapping[str, Workload]:
     """By key in the result: the game's own, or else random play for a game in C++."""
-    if own := find_game(env_id).benchmark().workloads:
-        return own
+    game = find_game(env_id)
+    if own := game.benchmark().workloads:
+        chosen = {game.variants.option: game.variant(options or {})} if game.variants else {}
+        return {key: (label, partial(work, **chosen)) for key, (label, work) in own.items()}
     return random_play(env_id) if hasattr(_batch(env_id), "random_steps") else {}
 
 

@@ -65,7 +65,7 @@ class Flags:
         DEFAULT_ENV, kinds.text("ID"), "The env to time. With all, the first of each game."
     )
     env_arg: Mapping[str, Any] = flag(
-        {}, ENV_OPTIONS, "An option of the env. The engine's own rows ignore it."
+        {}, ENV_OPTIONS, "An option of the env. The engine's own rows take only `character`."
     )
     threads: int = flag(1, kinds.count(), "Threads for every row.")
     num_envs: int = flag(512, kinds.count(), "The batch size of env_steps_per_s.")
@@ -130,7 +130,7 @@ def env_work(batch: Batch, stagger: int = 0) -> Work:
 def engine_rates(flags: Flags) -> dict[str, Any]:
     """The engine's rates and the batch's, with `batches` for other sizes and thread counts."""
     env, threads = flags.env, flags.threads
-    workloads, stagger = workloads_of(env), find_game(env).benchmark().stagger_steps
+    workloads, stagger = workloads_of(env, flags.env_arg), find_game(env).benchmark().stagger_steps
     slots = affordable_slots(env, flags.num_envs)
     sizes = sorted({affordable_slots(env, size) for size in (*flags.sizes, slots)})
     shapes = [(count, size) for count in sorted({1, 2, threads}) for size in sizes]

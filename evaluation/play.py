@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from envs.agents.bots import RANDOM, Bot
-from envs.agents.loading import PRETRAINED, load_if_path, pretrained_folder
+from envs.agents.loading import PRETRAINED, load_if_path, pretrained_folder, variant_in
 from envs.errors import SparringError
 from envs.play import TextGame
 from envs.registry import DEFAULT_ENV
@@ -177,7 +177,8 @@ def _play(flags: Flags) -> None:
     agent = flags.model_path
     if agent is None and files and _input_has_ended():
         env = flags.env or DEFAULT_ENV
-        agent = PRETRAINED if isinstance(env, str) and pretrained_folder(env) else RANDOM
+        has_one = isinstance(env, str) and pretrained_folder(env, variant_in(env, options))
+        agent = PRETRAINED if has_one else RANDOM
         print(f"There is no input, so {agent} plays. --model-path names another.", file=sys.stderr)
     paths = [*files.values()]
     replay = _person_plays(flags, paths) if agent is None else _agent_plays(flags, agent, paths)

@@ -9,7 +9,7 @@ from typing import Any
 
 from envs.agents.export_files import DOCUMENT_FILE
 from envs.agents.exported import ExportedPolicy, describe_spaces
-from envs.agents.loading import PRETRAINED, pretrained_folder
+from envs.agents.loading import PRETRAINED, pretrained_folder, variant_in
 from envs.agents.places import locate_checked
 from envs.errors import SparringError
 from envs.options import is_withheld, show
@@ -57,8 +57,9 @@ class Initial:
     def check_spaces(self, spec: Spec) -> None:
         weights, whose = self.weights, f"{self.name} was trained with"
         if isinstance(weights, Checkpoint):
-            check_same_spaces(weights.record["spaces"], spec, whose)
-        elif describe_spaces(weights.spec) != describe_spaces(spec):
+            return check_same_spaces(weights.record["spaces"], spec, whose)
+        spec.check_variant(self.name, weights.spec)
+        if describe_spaces(weights.spec) != describe_spaces(spec):
             raise SparringError(
                 f"{whose} {weights.spec.describe()}, but this env has {spec.describe()}. Use its "
                 f"own env, {weights.meta['env_id'] or 'which has no id'}."
@@ -68,11 +69,15 @@ class Initial:
 def find_initial(given: Mapping[str, Any], warn: Callable[[str], None]) -> Initial:
     """`given["init_from"]` is a run, a clone, a checkpoint, an export or `pretrained`."""
     name, env = given["init_from"], given.get("env", DEFAULT_ENV)
+    variant = variant_in(env, given.get("env_args"))
     path: Path | None = locate_checked(name)
     if name == PRETRAINED:
-        path = pretrained_folder(env) if isinstance(env, str) else None
+        path = pretrained_folder(env, variant) if isinstance(env, str) else None
     if path is None:
-        raise SparringError(f"{env_name(env)} has no pretrained policy. Give init_from a path.")
+        whose = f" for {variant}" if variant else ""
+        raise SparringError(
+            f"{env_name(env)} has no pretrained policy{whose}. Give init_from a path."
+        )
     if (path / DOCUMENT_FILE).exists() and not (path / MANIFEST).exists():
         export = ExportedPolicy.load(path)
         check_version(name, export.meta["env_id"], env)
@@ -93,6 +98,7 @@ def spaces_as_text(spec: Spec) -> Spaces:
 
 
 def check_same_spaces(wanted: Mapping[str, Any], spec: Spec, whose: str) -> None:
+    spec.check_variant(f"{whose} an observation that", wanted["observation_space"])
     for name, space in spaces_as_text(spec).items():
         if wanted[name] != space:
             raise SparringError(

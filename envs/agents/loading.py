@@ -90,8 +90,9 @@ def as_agent(agent: AgentSource, batch: Batch, source: object, greedy: bool) -> 
     env_id = source if isinstance(source, str) else ""
     if isinstance(agent, str | os.PathLike):
         agent = _load(agent, env_id, batch, greedy, None)
-    elif isinstance(agent, Bot) and agent.load_for and env_id in GAMES and env_id != DEFAULT_ENV:
-        agent = agent.load_for(env_id, batch)
+    elif isinstance(agent, Bot) and agent.load_for and env_id in GAMES:
+        is_default = (env_id, batch.spec.variant) == (DEFAULT_ENV, variant_in(DEFAULT_ENV, {}))
+        agent = agent if is_default else agent.load_for(env_id, batch)
     if isinstance(agent, Bot):
         _check(agent, env_id, batch)
     if isinstance(agent, type):
@@ -145,11 +146,26 @@ def script_of(env: object, batch: Batch) -> str:
     return script if script in batch.agents else RANDOM
 
 
-def pretrained_folder(env_id: str) -> Path | None:
+def pretrained_folder(env_id: str, variant: str | None = None) -> Path | None:
     if not (game := game_of(env_id)):
         return None
-    folder = Path(__file__).parent.parent / game.name / game.pretrained
+    is_default = variant in (None, game.variant({}))
+    name = game.pretrained if is_default else f"{game.pretrained}_{variant}"
+    folder = Path(__file__).parent.parent / game.name / name
     return folder if holds_export(folder) else None
+
+
+def find_pretrained(env_id: str, variant: str | None) -> Path:
+    if folder := pretrained_folder(env_id, variant):
+        return folder
+    whose = f" for {variant}" if variant else ""
+    raise SparringError(
+        f"{env_id or 'This env'} has no pretrained policy{whose}. Train one, and pass its folder."
+    )
+
+
+def variant_in(env: object, options: Mapping[str, Any] | None) -> str | None:
+    return game.variant(options or {}) if (game := game_of(env)) else None
 
 
 def is_name(agent: str | os.PathLike[str]) -> bool:
@@ -176,11 +192,8 @@ def _load(
     if agent == RANDOM:
         return RandomBot(seed)
     if agent == PRETRAINED:
-        if folder := pretrained_folder(env_id):
-            return _load_path(folder, greedy, seed)
-        raise SparringError(
-            f"{env_id or 'This env'} has no pretrained policy. Train one, and pass its folder."
-        )
+        variant = None if batch is None else batch.spec.variant
+        return _load_path(find_pretrained(env_id, variant), greedy, seed)
     if bot := _game_agent(agent, env_id):
         return bot
     name, options = split_name(agent)

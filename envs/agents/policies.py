@@ -17,7 +17,7 @@ from envs.batch import Batch
 from envs.errors import SparringError
 from envs.masks import choose_actions, legal_row
 from envs.options import decode, must_be_given, show
-from envs.registry import GAMES, UntrustedOption, code_options
+from envs.registry import GAMES, UntrustedOption, code_options, game_of
 from envs.spec import ACTION_MASK, OBSERVATION
 from envs.translation import Translation
 
@@ -47,6 +47,7 @@ class ExportBot(Bot):
         self._rng = np.random.default_rng(seed)
 
     def check(self, batch: Batch) -> None:
+        batch.spec.check_variant(self.name, self.spec)
         if describe_spaces(self.spec) != describe_spaces(batch.spec):
             raise SparringError(
                 f"{self.name} was trained on {self.env_id or 'another env'}, with "
@@ -75,8 +76,13 @@ class ExportBot(Bot):
         if is_table and set(observation) == BESIDE and not self._translation.holds_mask:
             observation = observation[OBSERVATION]
         fields = {}
-        for leaf, dtype in self._leaves:
-            fields[leaf.field] = leaf.encode(observation, dtype)[None]
+        try:
+            for leaf, dtype in self._leaves:
+                fields[leaf.field] = leaf.encode(observation, dtype)[None]
+        except SparringError:
+            if (game := game_of(self.env_id)) and game.variants:
+                game.variants.check(self.name, self.spec.shape, getattr(observation, "shape", ()))
+            raise
         spec, uniforms = self.spec, None
         legal, count = legal_row(spec, mask), len(spec.components)
         if np.count_nonzero(legal[0, : spec.flat_mask_bits] if spec.depends_on else legal) <= count:

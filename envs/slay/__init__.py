@@ -1,4 +1,4 @@
-"""Slay the Spire, for the Ironclad."""
+"""Slay the Spire, for all four characters."""
 
 from envs.slay.decode import decode_action, decode_observation, decode_run_observation
 

@@ -3,26 +3,26 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from types import ModuleType
 from typing import Any
 
 import numpy as np
+from _sparring_native import slay
 from _sparring_native.slay import env as native
 from gymnasium import spaces
 
 from envs.checks import check_known
-from envs.errors import whole_number
+from envs.errors import SparringError, whole_number
 from envs.native import NativeBatch, native_spec
 from envs.pictures import Picture
 from envs.rewards import Reward, RewardOption
 from envs.slay import schema
-from envs.slay.content import HIGHEST_ASCENSION, LAST_ACT
-from envs.slay.decode import decode_action, decode_observation
+from envs.slay.content import HIGHEST_ASCENSION, IRONCLAD, LAST_ACT
+from envs.slay.decode import decode_action, decode_fight, decode_observation
 from envs.slay.fights import FIGHT_KEYS, read_fight
-from envs.slay.options import read_draws, read_game_seed
+from envs.slay.options import read_character, read_draws, read_game_seed, read_profile
 from envs.slay.picture import fight_picture
 from envs.slay.text import fight_text, listed
-from envs.spec import Spec
+from envs.spec import Spec, Variants
 
 COMBAT_ID = "slay/Combat-v2"
 REWARD_WEIGHTS = {
@@ -38,9 +38,14 @@ ENDINGS = {1: "You won.", -1: "You died.", 0: "The fight ended with no winner."}
 
 
 def slay_spec(
-    core: Any, layout: ModuleType, route: str, max_decisions: int, final_act: Any
+    core: Any,
+    layout: Any,
+    route: str,
+    max_decisions: int,
+    final_act: Any,
+    variants: Variants | None = None,
 ) -> Spec:
-    """`layout` is `schema` or `run_schema`, and `route` its field that names the decision."""
+    """`route` is the field of `layout` that names the decision."""
     limits = np.iinfo(schema.FEATURE)
     return native_spec(
         core,
@@ -51,20 +56,29 @@ def slay_spec(
         hidden_stats=() if LAST_ACT in np.ravel(final_act) else ("heart_wins",),
         score="score",
         max_decisions=max_decisions,
+        variants=variants,
     )
 
 
-def combat_spec(max_decisions: int = native.CombatBatch.decision_cap, final_act: Any = 3) -> Spec:
-    return slay_spec(native.CombatBatch, schema, "route", max_decisions, final_act)
+def combat_spec(
+    max_decisions: int = native.CombatBatch.decision_cap,
+    final_act: Any = 3,
+    character: str = IRONCLAD,
+) -> Spec:
+    layout = schema.schema_for(character)
+    return slay_spec(native.CombatBatch, layout, "route", max_decisions, final_act, schema.VARIANTS)
 
 
 class CombatBatch(NativeBatch):
-    """The Ironclad's fights. Each slot owns a run, and a heuristic plays it between them.
+    """A character's fights. Each slot owns a run, and a heuristic plays it between them.
 
     Args:
+        character: ironclad, silent, defect or watcher. Each has its own observation.
         ascension: 0 to 20, or a list that each run draws from.
         final_act: The act whose boss ends a run, 1 to 4.
         game_seed: A seed as the game shows it, such as "1VKGN2DPUYVCJ", for every run.
+        rng_fix: Whether seeds play as they do with the RNG Fix mod.
+        first_bosses: Bosses to meet whatever the seed, as a new profile does. At most one an act.
         fight: One fight to play in place of runs: a table with an `encounter` and, if you like,
             `deck`, `relics`, `potions`, `hp`, `max_hp`, `gold` and `floor`. It may also hold
             the options above, which then take their place.
@@ -78,24 +92,30 @@ class CombatBatch(NativeBatch):
         self,
         slots: int,
         *,
+        character: str = IRONCLAD,
         ascension: int | Sequence[int] = 0,
         final_act: int = 3,
         game_seed: str | None = None,
+        rng_fix: bool = False,
+        first_bosses: Sequence[str] = (),
         fight: Mapping[str, Any] | None = None,
         reward: RewardOption = None,
         max_decisions: int = native.CombatBatch.decision_cap,
         **common: Any,
     ) -> None:
         game = {"ascension": ascension, "final_act": final_act, "game_seed": game_seed}
+        game |= {"character": character, "rng_fix": rng_fix, "first_bosses": first_bosses}
         self._game = _lift_from_fight(game | {"fight": fight})
+        self.character = read_character(self._game["character"])
         options, weights = _native_options(**self._game), Reward(REWARD_WEIGHTS, reward)
-        spec = combat_spec(max_decisions, self._game["final_act"])
+        spec = combat_spec(max_decisions, self._game["final_act"], self.character)
         super().__init__(native.CombatBatch, spec, slots, options, weights, **common)
 
     def reset_options(self, options: Mapping[str, Any]) -> Any:
         """Takes the options that shape a game, and a fight's keys outside their table."""
         check_known("reset option", options, (*self._game, *FIGHT_KEYS))
         game = _lift_from_fight({key: options.get(key, own) for key, own in self._game.items()})
+        check_same_character(self.character, game["character"])
         if loose := {key: options[key] for key in FIGHT_KEYS if key in options}:
             game["fight"] = (game["fight"] if isinstance(game["fight"], dict) else {}) | loose
         return _native_options(**game)
@@ -104,7 +124,7 @@ class CombatBatch(NativeBatch):
         return decode_action(action[0], self.seen_by(slot, 0))
 
     def render(self, slot: int) -> str:
-        seen = decode_observation(self.seen_by(slot, 0))
+        seen = self._seen(slot)
         title = f"Act {seen['act']}, floor {seen['floor']}: {seen['encounter']}"
         if ending := self._ending(slot):
             return f"{title}\n{ending} {max(seen['hp'], 0)}/{seen['max_hp']} HP"
@@ -112,10 +132,25 @@ class CombatBatch(NativeBatch):
         return f"{title}\n{fight}\nRelics: {listed(seen['relics'])}"
 
     def picture(self, slot: int, you: int | None = None) -> Picture:
-        return fight_picture(decode_observation(self.seen_by(slot, 0)), self._ending(slot))
+        return fight_picture(self._seen(slot), self._ending(slot), self.character)
+
+    def _seen(self, slot: int) -> dict[str, Any]:
+        """With all that a player sees, which the Ironclad's observation may have no room for."""
+        seen = decode_observation(self.seen_by(slot, 0))
+        if self.character != IRONCLAD or self.buffers.ended[slot]:
+            return seen
+        return decode_fight(self._core.fight(slot), seen["act"], seen["floor"])
 
     def _ending(self, slot: int) -> str:
         return ENDINGS[int(self.buffers.outcomes[slot, 0])] if self.buffers.ended[slot] else ""
+
+
+def check_same_character(own: str, asked: object) -> None:
+    if (character := read_character(asked)) != own:
+        raise SparringError(
+            f"This env has character={own}, and its observation cannot change at a reset. Make "
+            f"another env with character={character}."
+        )
 
 
 def _lift_from_fight(game: dict[str, Any]) -> dict[str, Any]:
@@ -126,9 +161,13 @@ def _lift_from_fight(game: dict[str, Any]) -> dict[str, Any]:
     return game | lifted | {"fight": {key: fight[key] for key in fight if key not in lifted}}
 
 
-def _native_options(ascension: Any, final_act: Any, game_seed: Any, fight: Any) -> Any:
+def _native_options(
+    character: Any, ascension: Any, final_act: Any, game_seed: Any, fight: Any, **profile: Any
+) -> Any:
+    character = read_character(character)
     ascensions = read_draws("ascension", ascension, 0, HIGHEST_ASCENSION)
-    setup, floor = (None, 0) if fight is None else read_fight(fight)
+    setup, floor = (None, 0) if fight is None else read_fight(fight, character)
     final_act = whole_number("final_act", final_act, 1, LAST_ACT)
     seed = None if game_seed is None else read_game_seed(game_seed)
-    return native.Options(ascensions, final_act, seed, setup, floor)
+    played_on = slay.Profile(**read_profile(**profile))
+    return native.Options(character, played_on, ascensions, final_act, seed, setup, floor)

@@ -11,6 +11,8 @@ HIGHEST_ASCENSION, LAST_ACT = 20, 4
 #: In the engine's order.
 CHARACTERS = ("ironclad", "silent", "defect", "watcher")
 IRONCLAD = CHARACTERS[0]
+#: A card that an observation has no index for.
+OTHER_CARD = "Other"
 
 
 @cache
@@ -22,6 +24,10 @@ def table(kind: str) -> dict[str, dict[str, Any]]:
 def name_of(kind: str, game_id: str) -> str:
     """The name that players know. An id that the engine lacks is returned as it is."""
     return str(table(kind).get(game_id, {}).get("name", game_id))
+
+
+def character_row(character: str) -> dict[str, Any]:
+    return next(row for row in table("characters").values() if row["name"] == character)
 
 
 def printed(name: str, upgrades: int) -> str:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from types import ModuleType
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -10,38 +10,67 @@ import numpy as np
 from envs.checks import cast_exactly
 from envs.errors import SparringError, whole_number
 from envs.slay import run_schema, schema
-from envs.slay.content import printed
-from envs.slay.schema import NAMES
+from envs.slay.content import CHARACTERS, OTHER_CARD, printed
+from envs.slay.schema import Layout
+
+STANCES = ("calm", "wrath", "divinity")
 
 
 def decode_observation(observation: np.ndarray) -> dict[str, Any]:
-    """The fight as plain dicts and lists. Empty slots and absent powers are left out."""
-    seen = _read_fight(observation)
+    """Any character's fight as plain dicts and lists, without empty slots and absent powers."""
+    seen, layout = _read_observation(observation, schema.schema_for, "slay/Combat-v2")
+    names = layout.NAMES
     monsters = [
         {"slot": slot}
-        | _fields("monster", monster)
-        | {"powers": _amounts(NAMES["monster_power"], monster["powers"])}
+        | _fields("monster", monster, layout)
+        | {"powers": _amounts(names["monster_power"], monster["powers"])}
         for slot, monster in enumerate(seen["monsters"])
         if monster["monster"]
     ]
     slots = [monster["slot"] for monster in monsters]
     hand = [
-        _fields("card", card) | {"aims": {at: _fields("aim", card["aims"][at]) for at in slots}}
-        for card in seen["hand"]
-        if card["card"]
+        _card_fields("card", card, layout)
+        | {"aims": {at: _fields("aim", card["aims"][at], layout) for at in slots}}
+        for card in seen["hand"][: seen["fight"]["hand_size"]]
     ]
-    held = _amounts(NAMES["relic"], seen["relics"])
+    held = _amounts(names["relic"], seen["relics"])
     potions = seen["potions"][: seen["fight"]["potion_slots"]]
+    candidates = seen["candidates"][seen["candidates"]["copies"] > 0]
+    summaries = ("draw_summary", "discard_summary")
     return {
-        **_fields("fight", seen["fight"]),
-        "powers": _amounts(NAMES["power"], seen["powers"]),
-        "potions": [NAMES["potion"][potion] or None for potion in potions],
+        **_fields("fight", seen["fight"], layout),
+        "powers": _amounts(names["power"], seen["powers"]),
+        "potions": [names["potion"][potion] or None for potion in potions],
         "relics": {relic: value - 1 for relic, value in held.items()},
         "monsters": monsters,
         "hand": hand,
-        "candidates": [_fields("candidate", card) for card in seen["candidates"] if card["card"]],
-        **{name: _fields("pile", seen[name]) for name in ("draw_summary", "discard_summary")},
-        **{pile: _card_counts(seen[pile]) for pile in schema.PILES},
+        "candidates": [_card_fields("candidate", card, layout) for card in candidates],
+        **{name: _fields("pile", seen[name], layout) for name in summaries},
+        **{pile: _card_counts(seen[pile], layout) for pile in schema.PILES},
+        **(_beyond_the_ironclad(seen, layout) if "orb" in layout.FIELDS else {}),
+    }
+
+
+def decode_fight(fight: Any, act: int, floor: int) -> dict[str, Any]:
+    """All that a player sees of the engine's fight. Any layout but the Ironclad's has room."""
+    features = fight.observation(act, floor, CHARACTERS[-1])
+    return decode_observation(np.frombuffer(features, schema.FEATURE))
+
+
+def _beyond_the_ironclad(seen: Any, layout: Layout) -> dict[str, Any]:
+    orbs = (_fields("orb", orb, layout) for orb in seen["orbs"])
+    return {
+        "stance": next((name for name in STANCES if seen["fight"][name]), "neutral").title(),
+        "orbs": [
+            {"orb": kind.title(), "charge": amount if kind == "dark" else 0}
+            for orb in orbs
+            for kind, amount in orb.items()
+            if amount
+        ],
+        **{
+            block: [layout.NAMES["card"][card] for card in seen[block] if card]
+            for block in ("known_cards", "nightmares")
+        },
     }
 
 
@@ -51,45 +80,56 @@ def decode_action(action: int, observation: np.ndarray | None = None) -> str:
     Slots count from 0.
     """
     action = whole_number("The action", action, 0, schema.ACTIONS - 1)
-    seen = _read_fight(np.zeros(schema.FEATURES, int) if observation is None else observation)
+    features = np.zeros(schema.FEATURES, int) if observation is None else observation
+    seen, layout = _read_observation(features, schema.schema_for, "slay/Combat-v2")
+    names, held = layout.NAMES, seen["fight"]["hand_size"]
     index, slot = divmod(action, schema.MONSTER_SLOTS)
-    monster = NAMES["monster"][seen["monsters"][slot]["monster"]]
+    monster = names["monster"][seen["monsters"][slot]["monster"]]
     target = f" on {monster} ({slot})" if monster else f" on monster {slot}"
     if action < schema.FIRST_POTION:
         card = seen["hand"][index]
-        aimed = card["targeted"] or slot or not card["card"]
-        return f"play {_card(card, index)}{target if aimed else ''}"
+        aimed = card["targeted"] or slot or index >= held
+        return (
+            f"play {_card(card, names, index < held) or f'card {index}'}{target if aimed else ''}"
+        )
     if action < schema.FIRST_DISCARD:
         index -= schema.HAND_SLOTS
         potion = seen["potions"][index]
-        aimed = potion in schema.TARGETED_POTIONS or slot or not potion
-        return f"use {_potion(seen, index)}{target if aimed else ''}"
+        aimed = potion in layout.TARGETED_POTIONS or slot or not potion
+        return f"use {_potion(seen, names, index)}{target if aimed else ''}"
     if action < schema.END_TURN:
-        return f"discard {_potion(seen, action - schema.FIRST_DISCARD)}"
+        return f"discard {_potion(seen, names, action - schema.FIRST_DISCARD)}"
     if action == schema.END_TURN:
         return "end turn"
-    if action == schema.SKIP and not seen["candidates"][-1]["card"]:
+    if action == schema.SKIP and not seen["candidates"][-1]["copies"]:
         return "skip"
     if action < schema.FIRST_SUBSET:
         index = action - schema.FIRST_PICK
-        return f"pick {_card(seen['candidates'][index], index, 'candidate')}"
-    subset = action - schema.FIRST_SUBSET
-    cards = [_card(card, at) for at, card in enumerate(seen["hand"]) if subset >> at & 1]
+        card = seen["candidates"][index]
+        return f"pick {_card(card, names, card['copies']) or f'candidate {index}'}"
+    # A scry lists its cards as candidates. Any other subset is of the hand.
+    offered = np.count_nonzero(seen["candidates"]["copies"])
+    records, count = (seen["candidates"], offered) if offered else (seen["hand"], held)
+    cards = [
+        _card(records[at], names, at < count) or f"card {at}"
+        for at in range(schema.HAND_SLOTS)
+        if (action - schema.FIRST_SUBSET) >> at & 1
+    ]
     return f"pick {', '.join(cards) or 'nothing'}"
 
 
 def decode_run_observation(observation: np.ndarray) -> dict[str, Any]:
     """The run as plain dicts and lists. `candidates[a]` is action `a`, less its empty fields."""
-    names = run_schema.NAMES
-    seen = _read_observation(observation, run_schema.LAYOUT, "slay/Run-v4")
+    seen, layout = _read_observation(observation, run_schema.schema_for, "slay/Run-v4")
+    names = layout.NAMES
     candidates = []
     for record in seen["candidates"][seen["candidates"]["kind"] > 0]:
-        fields = _fields("candidate", record, run_schema)
+        fields = _fields("candidate", record, layout)
         path = {"path": _path(seen["paths"][record["column"]])} if record["column"] else {}
         candidates.append({name: value for name, value in fields.items() if value} | path)
     return {
-        **_fields("run", seen["run"], run_schema),
-        "deck": _card_counts(seen["deck"]),
+        **_fields("run", seen["run"], layout),
+        "deck": _card_counts(seen["deck"], layout),
         "relics": list(_amounts(names["relic"], seen["relics"])),
         "potions": _amounts(names["potion"], seen["potions"]),
         "path": _path(seen["paths"][0]),
@@ -104,21 +144,21 @@ def _path(path: Any) -> dict[str, Any]:
     return rooms | {name: int(path[name]) for name in ("burning", "flies")}
 
 
-def _read_observation(observation: np.ndarray, layout: np.dtype, env_id: str) -> Any:
-    features, count = np.ascontiguousarray(observation), layout.itemsize // schema.FEATURE.itemsize
-    if features.shape != (count,) or features.dtype.kind not in "iuf":
+def _read_observation(
+    observation: np.ndarray, layout_for: Callable[[str], schema.AnyLayout], env_id: str
+) -> tuple[Any, schema.AnyLayout]:
+    features = np.ascontiguousarray(observation)
+    layout = schema.sized(features.size, layout_for)
+    if layout is None or features.ndim != 1 or features.dtype.kind not in "iuf":
+        sizes = (f"{layout_for(each).FEATURES} numbers for {each}" for each in CHARACTERS)
         raise SparringError(
             f"This has shape {features.shape} and type {features.dtype}. Pass one observation of "
-            f"{env_id}, which is {count} numbers."
+            f"{env_id}, which is {', '.join(sizes)}."
         )
-    return cast_exactly("The observation", features, schema.FEATURE).view(layout)[0]
+    return cast_exactly("The observation", features, schema.FEATURE).view(layout.LAYOUT)[0], layout
 
 
-def _read_fight(observation: np.ndarray) -> Any:
-    return _read_observation(observation, schema.LAYOUT, "slay/Combat-v2")
-
-
-def _fields(kind: str, record: Any, layout: ModuleType = schema) -> dict[str, Any]:
+def _fields(kind: str, record: Any, layout: Layout) -> dict[str, Any]:
     """A record's numbers by field. Each index is given as the name that it stands for."""
     names = layout.NAMES
     return {
@@ -127,20 +167,27 @@ def _fields(kind: str, record: Any, layout: ModuleType = schema) -> dict[str, An
     }
 
 
+def _card_fields(kind: str, record: Any, layout: Layout) -> dict[str, Any]:
+    fields = _fields(kind, record, layout)
+    return fields | {"card": fields["card"] or OTHER_CARD}
+
+
 def _amounts(names: tuple[str, ...], held: np.ndarray) -> dict[str, int]:
     return {names[index]: int(held[index]) for index in np.flatnonzero(held)}
 
 
-def _card_counts(counts: np.ndarray) -> dict[str, int]:
+def _card_counts(counts: np.ndarray, layout: Layout) -> dict[str, int]:
+    names = [layout.NAMES["card"][card] or OTHER_CARD for card in layout.COUNTED_CARDS]
     return {
-        printed(NAMES["card"][card], upgraded): int(counts[card, upgraded])
-        for card, upgraded in np.argwhere(counts)
+        printed(names[row], upgraded): int(counts[row, upgraded])
+        for row, upgraded in np.argwhere(counts)
     }
 
 
-def _card(record: Any, index: int, unnamed: str = "card") -> str:
-    return printed(NAMES["card"][record["card"]], record["upgrades"]) or f"{unnamed} {index}"
+def _card(record: Any, names: Any, is_there: Any) -> str:
+    name = names["card"][record["card"]] or OTHER_CARD
+    return printed(name, record["upgrades"]) if is_there else ""
 
 
-def _potion(seen: Any, slot: int) -> str:
-    return NAMES["potion"][seen["potions"][slot]] or f"potion {slot}"
+def _potion(seen: Any, names: Any, slot: int) -> str:
+    return names["potion"][seen["potions"][slot]] or f"potion {slot}"

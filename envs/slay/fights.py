@@ -13,12 +13,10 @@ from _sparring_native.slay import env as native
 from envs.checks import check_known
 from envs.errors import SparringError, whole_number
 from envs.names import NameIndex
-from envs.slay.content import LAST_ACT, table
+from envs.slay.content import IRONCLAD, LAST_ACT, character_row, table
 
 FIGHT_KEYS = ("encounter", "deck", "relics", "potions", "hp", "max_hp", "gold", "floor")
-STARTER_DECK = {"Strike": 5, "Defend": 4, "Bash": 1}
-STARTER_RELICS = ("Burning Blood",)
-STARTER_HP, STARTER_GOLD = 80, 99
+STARTER_GOLD = 99
 USUAL_POTION_SLOTS, MAX_POTION_SLOTS = 3, 5
 MAX_CARDS, MAX_UPGRADES, MAX_HP, MAX_GOLD, HIGHEST_COUNTER = 192, 99, 30_000, 10**9, 999
 FLOORS_PER_ACT, HIGHEST_FLOOR = 17, 57
@@ -29,7 +27,7 @@ ACT_FOUR_FLOORS = {"Elite": 54, "Boss": 55}
 UPGRADE = re.compile(r"^\+|\+\s*(?P<count>\d{0,3})[)\]]?$")
 
 
-def read_fight(fight: object) -> tuple[dict[str, Any], int]:
+def read_fight(fight: object, character: str = IRONCLAD) -> tuple[dict[str, Any], int]:
     """The engine's setup for a table of `FIGHT_KEYS`, and its floor."""
     if not isinstance(fight, Mapping):
         raise SparringError(f"fight is {fight!r}. Make it a table of {', '.join(FIGHT_KEYS)}.")
@@ -37,29 +35,36 @@ def read_fight(fight: object) -> tuple[dict[str, Any], int]:
     if "encounter" not in fight:
         raise SparringError('The fight has no encounter. Name one, as encounter = "Gremlin Nob".')
     encounter = find("encounters", fight["encounter"])
-    given_hp = whole_number("hp", fight.get("hp", STARTER_HP), 1, MAX_HP)
-    max_hp = whole_number("max_hp", fight.get("max_hp", max(given_hp, STARTER_HP)), 1, MAX_HP)
+    starter = character_row(character)
+    given_hp = whole_number("hp", fight.get("hp", starter["max_hp"]), 1, MAX_HP)
+    max_hp = whole_number(
+        "max_hp", fight.get("max_hp", max(given_hp, starter["max_hp"])), 1, MAX_HP
+    )
     setup = {
+        "character": character,
         "encounter": encounter["id"],
         "hp": whole_number("hp", fight.get("hp", max_hp), 1, max_hp),
         "max_hp": max_hp,
         "gold": whole_number("gold", fight.get("gold", STARTER_GOLD), 0, MAX_GOLD),
-        "deck": _deck(fight.get("deck", STARTER_DECK)),
-        "relics": _relics(fight.get("relics", STARTER_RELICS)),
+        "deck": _deck(fight.get("deck", starter["deck"]), character),
+        "relics": _relics(fight.get("relics", [starter["relic"]])),
         "potions": _potions(fight.get("potions", ())),
     }
     floor = fight.get("floor", _usual_floor(encounter["act"], encounter["kind"]))
     return setup, whole_number("floor", floor, 1, HIGHEST_FLOOR)
 
 
-def find(kind: str, name: object) -> dict[str, Any]:
-    """A row of a content table by its name or game id, whatever the case and punctuation."""
-    return _by_name(kind).find(name)
+def find(kind: str, name: object, character: str = IRONCLAD) -> dict[str, Any]:
+    """A row of a content table by its name or game id, whatever the case and punctuation.
+
+    A name that several have, such as Strike, is the character's own.
+    """
+    return _by_name(kind, character).find(name)
 
 
 @cache
-def _by_name(kind: str) -> NameIndex[dict[str, Any]]:
-    rows = reversed(table(kind).values())  # of the cards named Strike, the last row wins
+def _by_name(kind: str, character: str) -> NameIndex[dict[str, Any]]:
+    rows = sorted(table(kind).values(), key=lambda row: row.get("character") == character)
     return NameIndex(kind.removesuffix("s"), ((row["name"], row["id"], row) for row in rows))
 
 
@@ -82,14 +87,14 @@ def _copies(name: str, given: object, most: int) -> list[Any]:
     return names
 
 
-def _deck(given: object) -> list[str]:
-    cards = [_card(text) for text in _copies("deck", given, MAX_CARDS)]
+def _deck(given: object, character: str) -> list[str]:
+    cards = [_card(text, character) for text in _copies("deck", given, MAX_CARDS)]
     if not cards:
         raise SparringError("deck is empty. Give it a card, or leave it out for the starter deck.")
     return cards
 
 
-def _card(text: object) -> str:
+def _card(text: object, character: str) -> str:
     name, upgrades = text, 0
     if isinstance(text, str):
         name = unicodedata.normalize("NFKC", text).strip()
@@ -97,7 +102,7 @@ def _card(text: object) -> str:
             name, upgrades = UPGRADE.sub("", name, count=1), int(plus["count"] or 1)
         if "+" in name:
             raise SparringError(f"Cannot read the card {text!r}. Write an upgrade as in 'Bash+'.")
-    card = find("cards", name)
+    card = find("cards", name, character)
     # The Inferno upgrades Burns, the one Status with an upgrade.
     fixed = card["type"] in ("Status", "Curse") and card["id"] != "Burn"
     most = MAX_UPGRADES if card["id"] == "Searing Blow" else 0 if fixed else 1

@@ -9,7 +9,7 @@ from _sparring_native import slay
 
 from envs.errors import SparringError, whole_number
 from envs.names import NameIndex
-from envs.slay.content import CHARACTERS
+from envs.slay.content import CHARACTERS, LAST_ACT, table
 
 MAX_LISTED = 256
 
@@ -25,6 +25,19 @@ def read_character(name: object) -> str:
         raise SparringError(
             f"There is no character {name!r:.100}. Use {', '.join(others)} or {last}."
         ) from None
+
+
+def read_profile(rng_fix: object, first_bosses: object) -> dict[str, Any]:
+    """The options that describe a player's copy of the game, as the engine takes them."""
+    if not isinstance(rng_fix, bool | np.bool_):
+        raise SparringError(f"rng_fix is {rng_fix!r}. Use true or false.")
+    names = [first_bosses] if isinstance(first_bosses, str) else first_bosses
+    if not isinstance(names, list | tuple):
+        raise SparringError(f"first_bosses is {first_bosses!r}. Make it a list of names.")
+    rows = table("encounters").values()
+    bosses = (row for row in rows if row["kind"] == "Boss" and row["act"] < LAST_ACT)
+    index = NameIndex("boss", ((row["name"], row["id"], row["id"]) for row in bosses))
+    return {"rng_fix": bool(rng_fix), "first_bosses": [index.find(name) for name in names]}
 
 
 def read_draws(name: str, value: Any, low: int, high: int) -> list[int]:

@@ -34,7 +34,7 @@ from envs.pictures.palette import (
 )
 from envs.pictures.parts import LETTER_WIDTH, bar, chips, placed, regular, tag
 from envs.pictures.scene import HEIGHT, WIDTH, Point
-from envs.slay.content import card_name, name_of, printed
+from envs.slay.content import IRONCLAD, card_name, name_of, printed
 from envs.slay.fights import find
 from envs.slay.screens import KEYS, ROOMS, action_text, screen_body
 from envs.slay.text import task_text
@@ -61,6 +61,7 @@ class Card:
     #: Whether it can be played, picked or bought now.
     available: bool = True
     price: int | None = None
+    retained: bool = False
 
     @classmethod
     def printed(cls, name: str, available: bool = True, price: int | None = None) -> Card:
@@ -116,6 +117,8 @@ def _draw_card(
         picture.text(x + 14, y + 14, cost, 12, BACKGROUND, "center", style="bold")
     if card.price is not None:
         picture.text(x + width - 6, y + 14, card.price, 13, lit(YELLOW), "right", style="bold")
+    if card.retained:
+        picture.text(x + width - 6, y + 14, "retain", 10, lit(TEAL), "right", style="bold")
     numbers = [f"{card.block} block"] * bool(card.block)
     numbers += [f"{_damage_text(card.damage, card.hits)} damage"] * bool(card.damage)
     for at, line in enumerate(numbers):
@@ -147,26 +150,42 @@ HERO_WIDTH, MAX_MONSTER_WIDTH, POWER_ROWS = 210, 180, 5
 SHIELD = ((-0.85, -0.8), (0, -1), (0.85, -0.8), (0.8, 0.25), (0, 1), (-0.8, 0.25))
 #: An intent takes the colour of the first of these words that it has.
 INTENTS = {"attack": RED, "debuff": PURPLE, "defend": BLUE, "buff": GREEN}
-DEBUFFS = {"Vulnerable", "Weak", "Frail", "Entangled", "Confusion", "Constricted", "Hex", "No Draw"}
+DEBUFFS = {
+    *("Vulnerable", "Weak", "Frail", "Entangled", "Confusion", "Constricted", "Hex", "No Draw"),
+    *("Poison", "Choked", "Corpse Explosion", "Lock-On", "Mark", "Block Return", "Bias"),
+    *("Wraith Form", "Fasting", "Blasphemer"),
+}
+STANCES = {"Calm": BLUE, "Wrath": RED, "Divinity": PURPLE}
+ORBS = {"Lightning": YELLOW, "Frost": BLUE, "Dark": PURPLE, "Plasma": ORANGE}
+HERO_HEIGHT, ORB_RADIUS, ORB_REACH, ORB_ARC = 112, 11, 84, 3.4
 #: In the hero's heights, from between the feet.
 CLOAK = ((-0.3, 0), (-0.2, -0.62), (0, -0.7), (0.2, -0.62), (0.26, 0))
-BLADE = ((0.3, -0.42), (0.34, -0.92), (0.4, -1.02), (0.43, -0.9), (0.38, -0.41))
-HILT = (((0.24, -0.43), (0.44, -0.4)), ((0.34, -0.41), (0.33, -0.28)))
 VISOR = ((-0.02, -0.81), (0.11, -0.81))
+#: By character: the colours of the cloak and the head, and the strokes of what the hand holds.
+HEROES = {
+    "ironclad": (RED, SAND, (((0.33, -0.28), (0.4, -1.0)), ((0.24, -0.43), (0.44, -0.4)))),
+    "silent": (GREEN, INK, (((0.26, -0.42), (0.52, -0.58)), ((0.3, -0.52), (0.36, -0.4)))),
+    "defect": (BLUE, SAND, (((0.2, -0.52), (0.36, -0.42), (0.46, -0.56)),)),
+    "watcher": (
+        PURPLE,
+        SAND,
+        (((0.36, 0), (0.36, -0.86), (0.29, -0.95), (0.36, -1.04), (0.43, -0.95), (0.36, -0.86)),),
+    ),
+}
 #: In a monster's radii.
 HORN = ((-0.16, 0.25), (0, -0.3), (0.16, 0.25))
 OUTLINE_POINTS = 36
 Seen = Mapping[str, Any]
 
 
-def fight_picture(seen: Seen, ending: str) -> Picture:
+def fight_picture(seen: Seen, ending: str, character: str = IRONCLAD) -> Picture:
     """`seen` is what `decode_observation` gives."""
     picture = Picture()
     picture.rect(0, 0, WIDTH, HEADER, PANEL)
     picture.rect(0, HAND_TOP, WIDTH, HEIGHT - HAND_TOP, PANEL)
     picture.line([(MARGIN, GROUND), (WIDTH - MARGIN, GROUND)], RULE, 2)
     _header(picture, seen)
-    _fighting_hero(picture, seen)
+    _fighting_hero(picture, seen, character)
     _monsters(picture, seen["monsters"])
     if ending:
         middle = (HAND_TOP + HEIGHT) / 2
@@ -186,19 +205,37 @@ def _header(picture: Picture, seen: Seen) -> None:
     _draw_belongings(picture, seen["potions"], seen["relics"].items(), MARGIN, 47, width)
 
 
-def _fighting_hero(picture: Picture, seen: Seen) -> None:
+def _fighting_hero(picture: Picture, seen: Seen, character: str) -> None:
     x, width, alive = HERO_WIDTH / 2, HERO_WIDTH - 2 * MARGIN, seen["hp"] > 0
-    _hero_figure(picture, x, GROUND - 1, 112, alive)
+    if aura := STANCES.get(stance := seen.get("stance", "")):
+        picture.circle(x, GROUND - HERO_HEIGHT / 2, HERO_HEIGHT / 2, faded(aura, 0.25), aura, 2)
+    _hero_figure(picture, character, x, GROUND - 1, HERO_HEIGHT, alive)
+    _orbs(picture, x, seen.get("orbs", ()), seen.get("orb_slots", 0))
     bombs = {f"Bomb in {turns}:": seen[f"bomb_in_{turns}"] for turns in (1, 2, 3)}
     powers = seen["powers"] | {name: damage for name, damage in bombs.items() if damage}
-    _status(picture, x, width, "Ironclad", {**seen, "powers": powers})
+    name = character.title() + f", in {stance}" * bool(aura)
+    _status(picture, x, width, name, {**seen, "powers": powers})
+
+
+def _orbs(picture: Picture, x: float, orbs: Sequence[Seen], slots: int) -> None:
+    """In an arc over the hero. The next to be evoked is on the right, as in the game."""
+    step = min(0.6, ORB_ARC / max(slots - 1, 1))
+    for at in range(slots):
+        lean = step * ((slots - 1) / 2 - at)
+        place = x + ORB_REACH * math.sin(lean), GROUND - 48 - ORB_REACH * math.cos(lean)
+        if at >= len(orbs):
+            picture.circle(*place, ORB_RADIUS - 2, PANEL, MUTED, 1.5)
+            continue
+        kind, charge = orbs[at]["orb"], orbs[at]["charge"]
+        picture.circle(*place, ORB_RADIUS, ORBS[kind])
+        picture.text(*place, charge or kind[0], 11, BACKGROUND, "center", 2 * ORB_RADIUS, "bold")
 
 
 def _incoming(picture: Picture, seen: Seen) -> None:
     if seen["incoming"]:
         warning = f"{seen['incoming']} incoming, {seen['unblocked']} unblocked"
         colour = RED if seen["unblocked"] else MUTED
-        picture.text(HERO_WIDTH / 2, HEADER + 30, warning, 13, colour, "center")
+        picture.text(HERO_WIDTH / 2, HEADER + 15, warning, 13, colour, "center")
 
 
 def _monsters(picture: Picture, monsters: list[Seen]) -> None:
@@ -229,6 +266,15 @@ def _status(picture: Picture, x: float, width: float, name: str, body: Seen) -> 
     left, hp = x - width / 2, max(body["hp"], 0)
     picture.text(x, GROUND + 14, name, 13, INK, "center", width, "bold")
     bar(picture, left, GROUND + 26, width, 15, hp / max(body["max_hp"], 1), faded(RED, 0.8))
+    if poison := min(body["powers"].get("Poison", 0), hp):
+        unit = width / max(body["max_hp"], 1)
+        picture.rect(
+            left + (hp - poison) * unit,
+            GROUND + 26,
+            poison * unit,
+            15,
+            mixed(GREEN, BACKGROUND, 0.35),
+        )
     picture.text(x, GROUND + 33.5, f"{hp}/{body['max_hp']}", 11, INK, "center", style="bold")
     if body["block"]:
         picture.polygon(placed(SHIELD, left + 8, GROUND + 35, 13), BLUE, BACKGROUND, 1.5)
@@ -252,28 +298,31 @@ def _hand(picture: Picture, seen: Seen) -> None:
     picture.text(WIDTH - MARGIN, y, piles, 13, MUTED, "right")
     if seen["task"]:
         picture.text(WIDTH * 0.42, y, task_text(seen["task"]), 15, INK, "center", 420, "bold")
+    elif known := seen.get("known_cards"):
+        picture.text(WIDTH * 0.42, y, f"Next: {', '.join(known)}", 13, MUTED, "center", 420)
     offered = [Card.printed(_name(card)) for card in seen["candidates"]]
     held = [_held(card, bool(card["playable"] or seen["task"])) for card in seen["hand"]]
     _draw_cards(picture, offered or held, MARGIN, y + 20, width, HEIGHT - y - 28)
 
 
 def _held(card: Seen, available: bool) -> Card:
-    return Card(_name(card), card["cost"], card["damage"], card["hits"], card["block"], available)
+    cost, damage, hits, block = (card[number] for number in NUMBERS)
+    return Card(_name(card), cost, damage, hits, block, available, None, bool(card.get("retained")))
 
 
 def _name(card: Seen) -> str:
     return printed(card["card"], card["upgrades"])
 
 
-def _hero_figure(picture: Picture, x: float, ground: float, height: float, alive: bool) -> None:
-    cloak, helmet = (RED, SAND) if alive else (NEUTRAL, NEUTRAL)
+def _hero_figure(
+    picture: Picture, character: str, x: float, ground: float, height: float, alive: bool
+) -> None:
+    cloak, helmet, strokes = HEROES[character] if alive else (NEUTRAL, NEUTRAL, ())
     picture.polygon(placed(CLOAK, x, ground, height), mixed(cloak, BACKGROUND, 0.2))
     picture.circle(x, ground - 0.8 * height, 0.15 * height, helmet)
     picture.line(placed(VISOR, x, ground, height), BACKGROUND, 4)
-    if alive:
-        picture.polygon(placed(BLADE, x, ground, height), INK)
-        for stroke in HILT:
-            picture.line(placed(stroke, x, ground, height), SAND, 4)
+    for stroke in strokes:
+        picture.line(placed(stroke, x, ground, height), INK, 4)
 
 
 def _monster_figure(

@@ -6,15 +6,14 @@ import secrets
 from collections.abc import Callable, Mapping
 from typing import Any, Literal
 
-import numpy as np
-from _sparring_native import slay, slay_live
+from _sparring_native import slay
 
 from envs.errors import SparringError, unknown, whole_number
 from envs.pictures import Picture
 from envs.play import Menu
-from envs.slay.content import HIGHEST_ASCENSION, LAST_ACT, card_name
-from envs.slay.decode import decode_observation
-from envs.slay.options import read_game_seed
+from envs.slay.content import HIGHEST_ASCENSION, IRONCLAD, LAST_ACT, card_name
+from envs.slay.decode import decode_fight
+from envs.slay.options import read_character, read_game_seed, read_profile
 from envs.slay.picture import fight_picture, run_picture
 from envs.slay.screens import (
     KEYS_NEEDED,
@@ -25,7 +24,15 @@ from envs.slay.screens import (
     screen_text,
 )
 
-OPTIONS = ("ascension", "final_act", "two_option_neow", "game_seed")
+OPTIONS = (
+    "character",
+    "ascension",
+    "final_act",
+    "two_option_neow",
+    "game_seed",
+    "rng_fix",
+    "first_bosses",
+)
 #: Actions that take several numbers, too many to list each.
 MULTIPLE = ("pick_many", "match")
 
@@ -42,13 +49,23 @@ class TextGame:
         two_options = options.get("two_option_neow", False)
         if not isinstance(two_options, bool):
             raise SparringError(f"two_option_neow is {two_options!r}. Use true or false.")
-        self.run = slay.Run(seed_bits, ascension, self.final_act, two_option_neow=two_options)
+        character = read_character(options.get("character", IRONCLAD))
+        profile = read_profile(options.get("rng_fix", False), options.get("first_bosses", ()))
+        self.run = slay.Run(
+            seed_bits,
+            ascension,
+            self.final_act,
+            character=character,
+            two_option_neow=two_options,
+            **profile,
+        )
         self.pages: Mapping[str, Callable[[], str]] = {
             "deck": lambda: hero_text(self.run),
             "map": lambda: map_text(self.run),
         }
         self.seed_text = slay.seed_text(seed_bits)
-        self.title = f"Seed {self.seed_text}, Ascension {ascension}"
+        hero = "" if character == IRONCLAD else f", the {character.title()}"
+        self.title = f"Seed {self.seed_text}, Ascension {ascension}{hero}"
 
     def overview(self) -> str:
         options = (f"  {number}. {label}" for number, label in enumerate(self._menu().labels, 1))
@@ -75,8 +92,8 @@ class TextGame:
             return run_picture(run, [], self.ending())
         if run.screen != "combat":
             return run_picture(run, slay.macro.menu(run), "")
-        seen = np.frombuffer(slay_live.observation(run), np.int16)
-        return fight_picture(decode_observation(seen), "")
+        seen = decode_fight(slay.env.fight_of(run), run.act, run.floor)
+        return fight_picture(seen, "", run.character)
 
     def outcome(self) -> Literal[-1, 0, 1]:
         if not self.run.outcome:
@@ -106,6 +123,9 @@ class TextGame:
             return Menu(text, labels, least=2, most=2, barred=taken)
         if self._multiple():
             fight = run.fight_state()
-            most = min(fight["select"]["max"], len(fight["hand"]))
-            return Menu(text, [*map(card_name, fight["hand"])], least=0, most=most)
+            select = fight["select"]
+            labels = [*map(card_name, select.get("offer", fight["hand"]))]
+            return Menu(
+                text, labels, least=select.get("min", 0), most=min(select["max"], len(labels))
+            )
         return Menu(text, [action_text(run, action) for action in self._actions()])

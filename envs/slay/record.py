@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from envs.game import Benchmark, Conformance, Game, Play
+from envs.slay import run_schema, schema
 from envs.slay.batch import CombatBatch
 from envs.slay.options import read_game_seed
 from envs.slay.run_batch import RunBatch
@@ -46,10 +47,11 @@ def _conformance() -> Conformance:
 
 COMBAT = Game(
     "slay/Combat-v2",
-    "Slay the Spire: the Ironclad's fights, through whole runs",
+    "Slay the Spire: a character's fights, through whole runs",
     CombatBatch,
     ladder=("ascension", (0, 5, 10, 15, 20)),
     text_options=("game_seed",),
+    variants=schema.VARIANTS,
     training="training.games.slay:COMBAT",
     agents=_agents,
     play=_play,
@@ -59,10 +61,11 @@ COMBAT = Game(
 RUN = replace(
     COMBAT,
     id="slay/Run-v4",
-    summary="Slay the Spire: the Ironclad's choices between fights, while a frozen agent fights",
+    summary="Slay the Spire: the choices between fights, while a frozen agent fights",
     batch=RunBatch,
     ladder=None,
     text_options=("game_seed", "combat"),
     pretrained="pretrained_run",
+    variants=run_schema.VARIANTS,
     training="training.games.slay:RUN",
 )

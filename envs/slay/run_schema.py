@@ -8,7 +8,7 @@ from _sparring_native.slay import macro as native
 
 from envs.slay.content import IRONCLAD
 from envs.slay.options import read_character
-from envs.slay.schema import FEATURE, Layout, layout_of, record
+from envs.slay.schema import FEATURE, Layout, characters, layout_of, record
 from envs.spec import Spec
 
 ACTIONS: int = native.candidate_slots
@@ -49,6 +49,7 @@ def schema_of(spec: Spec) -> RunSchema:
     return layout_of(spec, _schema_for)
 
 
+VARIANTS = characters(schema_for)
 _IRONCLAD = schema_for(IRONCLAD)
 FIELDS, NAMES = _IRONCLAD.FIELDS, _IRONCLAD.NAMES
 LAYOUT, FEATURES, INDEX = _IRONCLAD.LAYOUT, _IRONCLAD.FEATURES, _IRONCLAD.INDEX

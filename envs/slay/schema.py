@@ -16,11 +16,12 @@ from _sparring_native.slay import env as native
 from envs.errors import SparringError
 from envs.slay.content import CHARACTERS, IRONCLAD
 from envs.slay.options import read_character
-from envs.spec import OBSERVATION, Spec
+from envs.spec import Spec, Variants
 
 FEATURE = np.dtype(np.int16)
 HAND_SLOTS, MONSTER_SLOTS, POTION_SLOTS, CANDIDATE_SLOTS = native.capacities
 FIRST_POTION, FIRST_DISCARD, END_TURN, FIRST_PICK, SKIP, FIRST_SUBSET, ACTIONS = native.actions
+ORB_SLOTS, NIGHTMARE_SLOTS = native.whole_capacities
 PILES = ("draw_pile", "discard_pile", "exhaust_pile")
 
 
@@ -51,7 +52,7 @@ class Layout:
         #: What each index stands for, by the name of its field or block.
         self.NAMES: dict[str, tuple[str, ...]] = {key: tuple(names[key]) for key in names}
         #: For each row of a block that counts cards: its card's index. Row 0 counts all others.
-        self.COUNTED_CARDS = tuple(range(len(self.NAMES["card"])))
+        self.COUNTED_CARDS = tuple(native.counted_cards(character))
         #: `observation.view(LAYOUT)[..., 0]["hand"]["cost"]` reads a field by name, with no copy.
         self.LAYOUT = np.dtype(self.blocks())
         self.FEATURES = self.LAYOUT.itemsize // FEATURE.itemsize
@@ -69,13 +70,15 @@ class Schema(Layout):
     ACTIONS = ACTIONS
 
     def __init__(self, character: str) -> None:
-        super().__init__(character, native.fields(), native.names())
-        self.TARGETED_POTIONS = tuple(native.targeted_potions())
+        super().__init__(character, native.fields(character), native.names(character))
+        self.TARGETED_POTIONS = tuple(native.targeted_potions(character))
 
     def blocks(self) -> list[tuple]:
         fields, names = self.FIELDS, self.NAMES
         monster = record(fields["monster"], ("powers", FEATURE, len(names["monster_power"])))
         card = record(fields["card"], ("aims", record(fields["aim"]), MONSTER_SLOTS))
+        orbs = [("orbs", record(fields["orb"]), ORB_SLOTS)] if "orb" in fields else []
+        known = [("known_cards", FEATURE, HAND_SLOTS), ("nightmares", FEATURE, NIGHTMARE_SLOTS)]
         return [
             ("fight", record(fields["fight"])),
             ("draw_summary", record(fields["pile"])),
@@ -83,9 +86,11 @@ class Schema(Layout):
             ("powers", FEATURE, len(names["power"])),
             ("potions", FEATURE, POTION_SLOTS),
             ("relics", FEATURE, len(names["relic"])),
+            *orbs,
             ("monsters", monster, MONSTER_SLOTS),
             ("hand", card, HAND_SLOTS),
             ("candidates", record(fields["candidate"]), CANDIDATE_SLOTS),
+            *(known if orbs else []),
             *((pile, FEATURE, (len(self.COUNTED_CARDS), 2)) for pile in PILES),
         ]
 
@@ -100,10 +105,14 @@ def sized(features: int, layout_for: Callable[[str], AnyLayout]) -> AnyLayout | 
 
 
 def layout_of(spec: Spec, layout_for: Callable[[str], AnyLayout]) -> AnyLayout:
-    shape = spec.fields[OBSERVATION].shape if OBSERVATION in spec.fields else ()
-    if len(shape) == 1 and (layout := sized(shape[0], layout_for)):
+    if len(spec.shape) == 1 and (layout := sized(spec.shape[0], layout_for)):
         return layout
     raise SparringError(f"No Slay the Spire env has {spec.describe()}. Use one of its own.")
+
+
+def characters(layout_for: Callable[[str], Layout]) -> Variants:
+    sizes = {character: layout_for(character).FEATURES for character in CHARACTERS}
+    return Variants("character", sizes, read_character)
 
 
 _schema_for = cache(Schema)
@@ -117,6 +126,7 @@ def schema_of(spec: Spec) -> Schema:
     return layout_of(spec, _schema_for)
 
 
+VARIANTS = characters(schema_for)
 _IRONCLAD = schema_for(IRONCLAD)
 FIELDS, NAMES, TARGETED_POTIONS = _IRONCLAD.FIELDS, _IRONCLAD.NAMES, _IRONCLAD.TARGETED_POTIONS
 LAYOUT, FEATURES, INDEX = _IRONCLAD.LAYOUT, _IRONCLAD.FEATURES, _IRONCLAD.INDEX

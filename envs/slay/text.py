@@ -20,6 +20,15 @@ TASKS = {
     "GAMBLE": "cards to discard and draw anew",
     "HEADBUTT": "a card to put on the draw pile",
     "WARCRY": "a card to put on the draw pile",
+    "DISCARD": "what to discard",
+    "RETAIN": "cards to keep for the next turn",
+    "SETUP": "a card to put on the draw pile, for free",
+    "NIGHTMARE": "a card to get copies of next turn",
+    "RECYCLE": "a card to exhaust for its cost in energy",
+    "OMNISCIENCE": "a card to play twice",
+    "SCRY": "cards to discard from the top of the draw pile",
+    "WISH": "a wish",
+    "STANCE": "a stance",
 }
 
 
@@ -29,18 +38,32 @@ def fight_text(state: Mapping[str, Any], intents: bool = True) -> str:
         f"Turn {state['turn']}",
         f"You: {_body(state)}, {state['energy']} energy{_powers(state['powers'])}",
     ]
+    if "stance" in state:
+        lines.append(f"Stance: {state['stance']}")
+    if "orbs" in state:
+        orbs = [
+            f"{kind} ({passive} a turn, {evoke} evoked)" for kind, passive, evoke in state["orbs"]
+        ]
+        orbs += ["empty"] * (state["orb_slots"] - len(orbs))
+        lines.append(f"Orbs, next to evoke first: {listed(orbs)}")
     for number, monster in enumerate(state["monsters"], 1):
         name = name_of("monsters", monster["id"])
         intent = f", {_intent(monster)}" if intents else ""
         lines.append(
             f"Monster {number}: {name}, {_body(monster)}{intent}{_powers(monster['powers'])}"
         )
-    hand = zip(state["hand"], state["costs"], strict=True)
-    lines.append(
-        "Hand: " + listed(f"{card_name(card)} ({COSTS.get(cost, cost)})" for card, cost in hand)
+    retained = state.get("retained", ())
+    hand = (
+        f"{card_name(card)} ({COSTS.get(cost, cost)}{', retained' * (at in retained)})"
+        for at, (card, cost) in enumerate(zip(state["hand"], state["costs"], strict=True))
     )
+    lines.append(f"Hand: {listed(hand)}")
     for pile in ("draw", "discard", "exhaust"):
         lines.append(f"{pile.title()} pile ({len(state[pile])}): {cards_text(state[pile])}")
+    if known := state.get("known_top"):
+        lines.append(
+            f"Next to be drawn: {listed(map(card_name, state['draw'][: -known - 1 : -1]))}"
+        )
     lines.append(f"Potions: {potions_text(state['potions'])}")
     for turns, damage in enumerate(state.get("bombs", ()), 1):
         if damage:

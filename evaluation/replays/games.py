@@ -158,7 +158,7 @@ def load_player(env: OpenEnv, source: Any, greedy: bool, seed: int) -> Player:
     if (isinstance(agent, ExportBot) and not is_name(name)) or agent_file(name):
         path = Path(name)
         name = Path(*path.parts[bool(path.anchor) :][-SHOWN_FOLDERS:]).as_posix()
-        name = PRETRAINED if path == pretrained_folder(env.name) else name
+        name = PRETRAINED if path == pretrained_folder(env.name, env.batch.spec.variant) else name
     if isinstance(agent, FunctionBot) and env.options is not None:
         agent = _with_masks(agent, env)
     return Player(name, agent)

@@ -33,10 +33,8 @@ macro::Observation between_fights(const Run& run) {
   return seen;
 }
 
-env::Observation in_fight(const Run& run) {
-  env::Observation seen{};
-  env::observe(run.combat, run.act, run.floor, seen);
-  return seen;
+std::vector<env::Feature> in_fight(const Run& run) {
+  return env::observation(run.combat, run.act, run.floor, run.combat.character);
 }
 
 // Changes all that a player, or CommunicationMod, does not know between fights.
@@ -86,7 +84,7 @@ void check_hidden_intents(const Run& before, core::Random& random) {
   Run one = before, other = before;
   other.combat.streams.ai = Rng::seeded(random.next());
   for (Run* run : {&one, &other}) run->combat.apply(Move::end_turn());
-  if (one.combat.over() || !same_bytes(in_fight(one), in_fight(other))) return;
+  if (one.combat.over() || in_fight(one) != in_fight(other)) return;
   for (int slot = 0; slot < one.combat.monster_slots; ++slot) {
     twins_with_other_intents += one.combat.monsters[slot].move != other.combat.monsters[slot].move;
   }

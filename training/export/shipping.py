@@ -10,10 +10,10 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from envs.agents.loading import PRETRAINED, load_agent
+from envs.agents.loading import PRETRAINED, find_pretrained, load_agent, variant_in
 from envs.agents.policies import ExportBot
 from envs.errors import SparringError, unknown, whole_number
-from envs.registry import GAMES, game_of
+from envs.registry import DEFAULT_ENV, GAMES, game_of
 from envs.sources import Source
 from evaluation.display import Shown
 from harnesses.kinds import expand_home
@@ -45,7 +45,7 @@ def export(
     check_states = whole_number("check_states", check_states, 0)
     if env is None and run == PRETRAINED and format not in (ONNX, NUMPY):
         env = next(iter(_envs_with(format)), None)
-    bot = find_export(run, env)
+    bot = find_export(run, env, env_args)
     convert = _find_format(ONNX if format == NUMPY else format, bot.env_id, format_args or {})
     folder = check_target(to)
     files = convert(bot.policy, **format_args or {})
@@ -81,11 +81,16 @@ def check_export(
     return check_parity(bot.policy, reference_for(bot, env, options), positions)
 
 
-def find_export(run: str | os.PathLike[str], env: Source | None = None) -> ExportBot:
-    """`env` says whose policy `pretrained` is."""
+def find_export(
+    run: str | os.PathLike[str],
+    env: Source | None = None,
+    env_args: Mapping[str, Any] | None = None,
+) -> ExportBot:
+    """`env` and its options say whose policy `pretrained` is."""
     is_zip = Path(run).suffix.lower() == ".zip" and not Path(run).is_dir()
-    whose = env if isinstance(env, str) and run == PRETRAINED else None
-    bot = None if is_zip else load_agent(run, env=whose)
+    env_id = env if isinstance(env, str) else DEFAULT_ENV
+    found = find_pretrained(env_id, variant_in(env_id, env_args)) if run == PRETRAINED else run
+    bot = None if is_zip else load_agent(found)
     if not isinstance(bot, ExportBot):
         raise SparringError(f"{run} holds no export. Pass a run's folder, or one checkpoint.")
     return bot

@@ -6,10 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from envs.slay.schema import VARIANTS
 from evaluation.contest import Contest
 from evaluation.intervals import mean_interval
 from evaluation.progress import progress_bar
 from evaluation.results import Results
+from training.games.slay_decks import hero_in
 
 #: The share of its HP that a candidate may lose in a fight, beyond what production does.
 HP_MARGIN = 0.02
@@ -17,52 +19,33 @@ HP_MARGIN = 0.02
 GAMES_PER_SEED = 10
 MIN_SEEDS = 20
 
-EARLY = {
-    "deck": {"Strike": 5, "Defend": 4, "Bash": 1, "Pommel Strike": 1, "Shrug It Off": 1}
-    | {"Carnage": 1, "Inflame": 1, "Armaments": 1},
-    "relics": ["Burning Blood", "Vajra"],
-    "potions": ["Fire Potion"],
-    "hp": 70,
+#: Every elite and boss, by act.
+ENCOUNTERS = {
+    1: ("Gremlin Nob", "Lagavulin", "Three Sentries", "The Guardian", "Hexaghost", "Slime Boss"),
+    2: (
+        *("Gremlin Leader", "Slavers", "Book of Stabbing"),
+        *("Bronze Automaton", "The Collector", "The Champ"),
+    ),
+    3: ("Giant Head", "Nemesis", "Reptomancer", "Awakened One", "Time Eater", "Donu and Deca"),
 }
-MIDDLE: dict[str, Any] = {
-    "deck": {"Strike": 4, "Defend": 4, "Bash+": 1, "Pommel Strike+": 1, "Shrug It Off": 2}
-    | {"Carnage+": 1, "Inflame+": 1, "Armaments+": 1, "Immolate": 1, "Disarm": 1, "Impervious": 1}
-    | {"Battle Trance": 1, "Headbutt": 1, "Shockwave": 1},
-    "relics": ["Burning Blood", "Vajra", "Coffee Dripper", "Anchor", "Bag of Preparation"],
-    "potions": ["Block Potion", "Strength Potion"],
-    "hp": 75,
-}
-LATE = {
-    "deck": {"Strike": 2, "Defend": 4, "Bash+": 1, "Pommel Strike+": 1, "Shrug It Off+": 2}
-    | {"Carnage+": 1, "Inflame+": 1, "Demon Form+": 1, "Immolate+": 1, "Disarm+": 1}
-    | {"Impervious+": 1, "Battle Trance+": 1, "Shockwave+": 1, "Offering": 1, "Reaper": 1}
-    | {"Feel No Pain+": 1, "True Grit+": 1, "Heavy Blade+": 1},
-    "relics": [*MIDDLE["relics"], "Cursed Key", "Orichalcum", "Pen Nib", "Horn Cleat"],
-    "potions": ["Block Potion", "Weak Potion"],
-    "hp": 80,
-}
-#: Every elite and boss of the first three acts, each with a deck that could have reached it.
-FIGHTS: list[dict[str, Any]] = [
-    {**hero, "max_hp": 80, "encounter": encounter}
-    for hero, encounters in (
-        (EARLY, ("Gremlin Nob", "Lagavulin", "Three Sentries")),
-        (EARLY, ("The Guardian", "Hexaghost", "Slime Boss")),
-        (MIDDLE, ("Gremlin Leader", "Slavers", "Book of Stabbing")),
-        (MIDDLE, ("Bronze Automaton", "The Collector", "The Champ")),
-        (LATE, ("Giant Head", "Nemesis", "Reptomancer")),
-        (LATE, ("Awakened One", "Time Eater", "Donu and Deca")),
-    )
-    for encounter in encounters
-]
+
+
+def fights_of(character: str) -> list[dict[str, Any]]:
+    return [
+        hero_in(act, character) | {"encounter": encounter}
+        for act, encounters in ENCOUNTERS.items()
+        for encounter in encounters
+    ]
 
 
 def isolated_combat(contest: Contest) -> dict[str, Any]:
     """The same fights with nothing between them, so that no luck in a run hides worse fighting."""
     seeds = max(contest.games // GAMES_PER_SEED, MIN_SEEDS)
+    fights = fights_of(VARIANTS.chosen(contest.options))
     leads, by_encounter = [], {}
-    with progress_bar(2 * seeds * len(FIGHTS), contest.show_progress, unit="fights") as progress:
-        for number, fight in enumerate(FIGHTS):
-            seed = contest.seed * len(FIGHTS) + number
+    with progress_bar(2 * seeds * len(fights), contest.show_progress, unit="fights") as progress:
+        for number, fight in enumerate(fights):
+            seed = contest.seed * len(fights) + number
             pair = contest.play(seeds, seed, progress, reset_options=fight)
             ours, theirs = (_hp_left(results) / fight["max_hp"] for results in pair)
             leads.append(ours - theirs)

@@ -187,7 +187,9 @@ def _with_env(given: Mapping[str, Any]) -> dict[str, Any]:
         return {**given, "env": match_env()}
     if is_name(agent) or Path(agent).suffix.lower() == ".zip":
         return dict(given)
-    env, options = env_of(find_export(agent), None, given.get("env_args"))
+    env, options = env_of(
+        find_export(agent, None, given.get("env_args")), None, given.get("env_args")
+    )
     return {**given, "env": env, "env_args": options}
 
 

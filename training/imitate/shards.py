@@ -178,7 +178,8 @@ class Collection:
         atomic.write_json(self.manifest, FORMAT.stamp | msgspec.structs.asdict(manifest))
 
     def check_spaces(self, spec: Spec) -> None:
-        if self.read().spaces != describe_spaces(spec):
+        if (stored := self.read().spaces) != describe_spaces(spec):
+            spec.check_variant(str(self.path), stored)
             raise SparringError(
                 f"{self.path} holds demonstrations of other spaces than this env's "
                 f"{spec.describe()}. Use the env that they were collected in, or a new folder."

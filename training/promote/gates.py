@@ -67,7 +67,7 @@ def promote(
     settings = PromoteSettings(**read_keywords([PromoteSettings], {"to": to, **keywords})[0])
     games, states, seed = settings.games, settings.check_states, settings.seed
     # It is read once, so a run that is still training cannot change what is installed.
-    bot = find_export(candidate, env := find_env(settings.env))
+    bot = find_export(candidate, env := find_env(settings.env), settings.env_args)
     rules, folder = training_of(env or bot.env_id).promotion, settings.to.resolve()
     production = Production(folder.parent if folder.name == rules.part else folder)
     part = None if production.holds(None) else rules.part

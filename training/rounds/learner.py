@@ -283,6 +283,7 @@ def _check_fit(model: Model, origin: str, spec: Spec, env_id: str | None) -> Non
     policy = ExportedPolicy(model.export, origin)
     check_version(origin, policy.meta["env_id"], env_id)
     theirs = policy.spec
+    spec.check_variant(origin, theirs)
     if describe_spaces(theirs) != describe_spaces(spec):
         raise SparringError(
             f"{origin} holds weights for {theirs.describe()}, but this game has "

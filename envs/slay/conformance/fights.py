@@ -17,6 +17,8 @@ LAST_STEP_FIELDS = ("hp", "max_hp", "gold")
 PILES = ("hand", "draw", "discard", "exhaust")
 #: `move` is each engine's own label, and the traces have no `intent`.
 UNCOMPARED_OF_MONSTERS = ("move", "intent")
+#: The traces' `rng` leaves out draws that change nothing, and they lack the others.
+UNCOMPARED = ("rng", "retained", "known_top")
 #: The traces never list it.
 UNLISTED_POWER = "Berserk"
 WITHER = ("WRITHING_MASS_WITHER", "Wither")
@@ -65,8 +67,7 @@ def _compared(state: Record) -> Record:
     view["exhaust"].sort()
     view["powers"] = _without(state["powers"], UNLISTED_POWER)
     view["monsters"] = [_compared_monster(monster) for monster in state["monsters"]]
-    # The traces' counters are an aid to debugging: they leave out draws that change nothing.
-    return _without(view, "rng")
+    return _without(view, *UNCOMPARED)
 
 
 def _compared_monster(monster: Record) -> Record:

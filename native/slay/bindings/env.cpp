@@ -18,34 +18,55 @@ namespace nb = nanobind;
 using namespace nb::literals;
 using env::CombatGame;
 
-std::map<std::string_view, Fields> fields() {
-  return {{"fight", {SLAY_FIGHT_FIELDS(SLAY_ROW)}},
-          {"pile", {SLAY_PILE_FIELDS(SLAY_ROW)}},
-          {"monster", {SLAY_MONSTER_FIELDS(SLAY_ROW)}},
-          {"card", {SLAY_CARD_FIELDS(SLAY_ROW)}},
-          {"aim", {SLAY_AIM_FIELDS(SLAY_ROW)}},
-          {"candidate", {SLAY_CANDIDATE_FIELDS(SLAY_ROW)}}};
+std::map<std::string_view, Fields> fields(std::string_view character) {
+  std::map<std::string_view, Fields> records = {{"fight", {SLAY_FIGHT_FIELDS(SLAY_ROW)}},
+                                                {"pile", {SLAY_PILE_FIELDS(SLAY_ROW)}},
+                                                {"monster", {SLAY_MONSTER_FIELDS(SLAY_ROW)}},
+                                                {"card", {SLAY_CARD_FIELDS(SLAY_ROW)}},
+                                                {"aim", {SLAY_AIM_FIELDS(SLAY_ROW)}},
+                                                {"candidate", {SLAY_CANDIDATE_FIELDS(SLAY_ROW)}}};
+  if (parse_character(character) == Character::Ironclad) return records;
+  const auto add = [&](std::string_view record, const Fields& more) {
+    records[record].insert(records[record].end(), more.begin(), more.end());
+  };
+  add("fight", {SLAY_MORE_FIGHT_FIELDS(SLAY_ROW)});
+  add("monster", {SLAY_MORE_MONSTER_FIELDS(SLAY_ROW)});
+  add("card", {SLAY_MORE_CARD_FIELDS(SLAY_ROW)});
+  add("orb", {SLAY_ORB_FIELDS(SLAY_ROW)});
+  return records;
 }
 
-std::map<std::string_view, Names> names() {
-  return {
-      {"route", {"normal", "single_select", "multi_select"}},
-      {"task", {kTaskWords.begin(), kTaskWords.begin() + kIroncladTaskCount}},
-      {"intent", {kIntentNames.begin(), kIntentNames.end()}},
-      {"encounter", names_in(kEncounters)},
-      {"monster", names_in(kMonsters)},
-      {"last_move", names_in(kMonsterMoves)},
-      {"card", names_in(std::span(kCards).first(kIroncladCardCount))},
-      {"potion", names_in(std::span(kPotions).first(kIroncladPotionCount))},
-      {"relic", names_in(std::span(kRelics).first(kIroncladRelicCount))},
-      {"power", names_in(std::span(kPowers).first(kIroncladPowerEnd).subspan(kPlayerPowerBegin))},
-      {"monster_power",
-       names_in(std::span(kPowers).first(kMonsterPowerEnd).subspan(kIroncladPowerBegin))}};
+std::map<std::string_view, Names> names(std::string_view character) {
+  const bool whole = parse_character(character) != Character::Ironclad;
+  const env::Vocabulary& words = env::vocabulary(parse_character(character));
+  const auto powers = std::span(kPowers).first(whole ? kPowerCount : kIroncladPowerEnd);
+  return {{"route", {"normal", "single_select", "multi_select"}},
+          {"task",
+           {kTaskWords.begin(), kTaskWords.begin() + (whole ? kTaskCount : kIroncladTaskCount)}},
+          {"intent", {kIntentNames.begin(), kIntentNames.end()}},
+          {"encounter", names_in(kEncounters)},
+          {"monster", names_in(kMonsters)},
+          {"last_move", names_in(kMonsterMoves)},
+          {"card", names_in(std::span(kCards).first(words.cards))},
+          {"potion", names_in(std::span(kPotions).first(words.potions))},
+          {"relic", names_in(std::span(kRelics).first(words.relics))},
+          {"power", names_in(powers.subspan(kPlayerPowerBegin))},
+          {"monster_power",
+           names_in(powers.first(kMonsterPowerEnd).subspan(whole ? 0 : kIroncladPowerBegin))}};
 }
 
-std::vector<int> targeted_potions() {
+std::vector<int> counted_cards(std::string_view character) {
+  const env::Vocabulary& words = env::vocabulary(parse_character(character));
+  std::vector<int> cards;
+  for (int row = 0; row < words.counted; ++row)
+    cards.push_back(words.index(words.card_in_row(row)));
+  return cards;
+}
+
+std::vector<int> targeted_potions(std::string_view character) {
+  const env::Vocabulary& words = env::vocabulary(parse_character(character));
   std::vector<int> targeted;
-  for (const PotionInfo& potion : std::span(kPotions).first(kIroncladPotionCount)) {
+  for (const PotionInfo& potion : std::span(kPotions).first(words.potions)) {
     if (potion.needs_target) targeted.push_back(static_cast<int>(potion.key));
   }
   return targeted;
@@ -57,14 +78,20 @@ std::map<std::string_view, int> starting_counters() {
   return counters;
 }
 
-CombatGame::Options make_options(const std::vector<int>& ascensions, int final_act,
+CombatGame::Options make_options(std::string_view character, const Profile& profile,
+                                 const std::vector<int>& ascensions, int final_act,
                                  std::optional<std::uint64_t> game_seed,
                                  const std::optional<nb::dict>& fight, std::uint16_t floor) {
   CombatGame::Options options;
+  options.character = parse_character(character);
+  options.profile = profile;
   options.ascensions = draws_from(ascensions, 0, kMaxAscension);
   options.final_act = draws_from({final_act}, 1, kLastAct)[0];
   options.game_seed = game_seed;
-  if (fight) options.fight = {parse_hero(*fight), parse_fight_setup(*fight), floor};
+  if (fight) {
+    options.fight = {parse_hero(*fight), parse_fight_setup(*fight), floor};
+    options.fight->hero.character = options.character;
+  }
   return options;
 }
 
@@ -95,18 +122,34 @@ int search_action(const Combat& combat, int budget) {
   return searched_action(run, budget);
 }
 
+nb::bytes observation(const Combat& combat, int act, int floor,
+                      std::optional<std::string_view> layout) {
+  const auto seen =
+      env::observation(combat, act, floor, layout ? parse_character(*layout) : combat.character);
+  return nb::bytes(seen.data(), seen.size() * sizeof(env::Feature));
+}
+
+Combat fight_of(const Run& run) {
+  if (run.screen != Screen::Combat) throw std::invalid_argument("The run is in no fight.");
+  return run.combat;
+}
+
+void bind_workload(nb::module_ module, const char* name,
+                   std::int64_t (*work)(std::int64_t, std::uint64_t, Character)) {
+  module.def(
+      name,
+      [work](std::int64_t count, std::uint64_t seed, const std::string& character) {
+        return work(count, seed, parse_character(character));
+      },
+      "count"_a, "seed"_a, "character"_a = "ironclad", nb::call_guard<nb::gil_scoped_release>());
+}
+
 void bind_fight(nb::module_ module) {
   nb::class_<Combat>(module, "Fight", "A copy of a slot's fight, hidden parts and all.")
       .def("state", combat_state)
       .def("resample", env::resample_hidden, "seed"_a)
-      .def(
-          "observation",
-          [](const Combat& combat, int act, int floor) {
-            env::Observation seen{};
-            env::observe(combat, act, floor, seen);
-            return nb::bytes(&seen, sizeof(seen));
-          },
-          "act"_a, "floor"_a)
+      .def("observation", observation, "act"_a, "floor"_a, "layout"_a = nb::none(),
+           "In its own character's layout, or in that of the one named.")
       .def("masked_actions",
            [](const Combat& combat) {
              env::Space::Mask mask;
@@ -129,6 +172,8 @@ void bind_fight(nb::module_ module) {
 void bind_env(nb::module_ parent) {
   nb::module_ module = parent.def_submodule("env", "slay/Combat-v2");
   module.def("fields", fields).def("names", names).def("targeted_potions", targeted_potions);
+  module.def("counted_cards", counted_cards).def("fight_of", fight_of, "run"_a);
+  module.attr("whole_capacities") = nb::make_tuple(kMaxOrbs, env::kNightmaresShown);
   module.attr("capacities") =
       nb::make_tuple(kMaxHand, kMaxMonsters, kMaxPotionSlots, env::kMaxCandidates);
   module.attr("actions") =
@@ -139,19 +184,19 @@ void bind_env(nb::module_ parent) {
   bind_fight(module);
 
   nb::class_<CombatGame::Options>(module, "Options")
-      .def(nb::new_(&make_options), "ascensions"_a, "final_act"_a, "game_seed"_a.none(),
-           "fight"_a.none(), "floor"_a);
+      .def(nb::new_(&make_options), "character"_a, "profile"_a, "ascensions"_a, "final_act"_a,
+           "game_seed"_a.none(), "fight"_a.none(), "floor"_a);
   auto batch = core::bind_batch<CombatGame>(module, "CombatBatch");
   batch.def("fight", fight_in, "slot"_a);
   core::bind_search(batch, search_fight<CombatGame>);
   module.attr("default_budget") = search::kDefaultBudget;
   module.attr("most_budget") = core::kMostBudget;
 
-  core::bind_workload(module, "starter_fights", env::workloads::starter_fights);
-  core::bind_workload(module, "act_two_fights", env::workloads::act_two_fights);
-  core::bind_workload(module, "observed_fights", env::workloads::observed_fights);
-  core::bind_workload(module, "run_starts", env::workloads::run_starts);
-  core::bind_workload(module, "heuristic_runs", env::workloads::heuristic_runs);
+  bind_workload(module, "starter_fights", env::workloads::starter_fights);
+  bind_workload(module, "act_two_fights", env::workloads::act_two_fights);
+  bind_workload(module, "observed_fights", env::workloads::observed_fights);
+  bind_workload(module, "run_starts", env::workloads::run_starts);
+  bind_workload(module, "heuristic_runs", env::workloads::heuristic_runs);
 }
 
 }  // namespace slay

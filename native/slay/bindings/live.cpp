@@ -180,9 +180,8 @@ nb::bytes as_bytes(const Observation& seen) {
 nb::bytes observation(const Run& run) {
   if (run.screen == Screen::Over) throw std::invalid_argument("The run is over.");
   if (run.screen == Screen::Combat) {
-    env::Observation seen{};
-    env::observe(run.combat, run.act, run.floor, seen);
-    return as_bytes(seen);
+    const auto seen = env::observation(run.combat, run.act, run.floor, run.combat.character);
+    return nb::bytes(seen.data(), seen.size() * sizeof(env::Feature));
   }
   macro::Observation seen{};
   macro::observe(run, macro::menu(run), seen);

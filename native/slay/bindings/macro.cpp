@@ -81,11 +81,12 @@ Run run_in(Bound& bound, int index) {
 // What slay/Combat-v2 would show of each slot's fight.
 void show_fights(Bound& bound, const Bound::Where& where, const core::Array<env::Feature>& features,
                  const core::Array<std::uint8_t>& masks) {
-  bound.fill(where, features, env::kFeatureCount, [](const RunGame::State& state, auto* row) {
-    std::fill_n(row, env::kFeatureCount, 0);
+  const int count = env::feature_count(Character::Ironclad);
+  bound.fill(where, features, count, [=](const RunGame::State& state, auto* row) {
+    std::fill_n(row, count, 0);
     const Run& run = state.run;
     if (!RunGame::fighting(state)) return;
-    env::observe(run.combat, run.act, run.floor, *reinterpret_cast<env::Observation*>(row));
+    env::observe(run.combat, run.act, run.floor, row);
   });
   bound.fill(where, masks, env::Space::kMaskBytes, [](const RunGame::State& state, auto* row) {
     env::Space::Mask mask;

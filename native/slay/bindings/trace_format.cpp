@@ -214,6 +214,12 @@ nb::dict combat_state(const Combat& combat) {
   if (const auto& bombs = player.bombs; bombs[0] + bombs[1] + bombs[2] > 0) {
     state["bombs"] = nb::list(nb::make_tuple(bombs[0], bombs[1], bombs[2]));
   }
+  nb::list retained;
+  for (int index = 0; index < combat.hand.size(); ++index) {
+    if (combat.retains(combat.hand[index])) retained.append(index);
+  }
+  if (retained.size() > 0) state["retained"] = retained;
+  if (combat.known_top > 0) state["known_top"] = combat.known_top;
   if (player.stance != Stance::Neutral) state["stance"] = word(kStanceWords, player.stance);
   if (player.orb_slots > 0) {
     nb::list orbs;

@@ -10,8 +10,8 @@ namespace slay::env {
 namespace {
 
 auto sort_key(const Card& card) {
-  return std::tuple<CardId, int, int, int, int, int>(card.id, card.upgrades, card.turn_cost,
-                                                     card.cost, card.free_once, card.extra);
+  return std::tuple<CardId, int, int, int, int, int, int>(
+      card.id, card.upgrades, card.turn_cost, card.cost, card.free_once, card.extra, card.retained);
 }
 
 int place_of(const Candidates& sorted, const Card& card) {
@@ -72,7 +72,7 @@ void allow_legal(const Combat& combat, Space::Mask& mask) {
       if (selection.min == 0) mask.allow(kSkip);
       return;
     case Route::MultiSelect:
-      for (int subset = 0; subset < 1 << combat.hand.size(); ++subset) {
+      for (int subset = 0; subset < 1 << combat.choices().size(); ++subset) {
         const int size = std::popcount(static_cast<unsigned>(subset));
         if (size >= selection.min && size <= selection.max) mask.allow(kFirstSubset + subset);
       }

@@ -3,65 +3,13 @@
 #include <algorithm>
 #include <array>
 
-#include "core/bits.h"
+#include "slay/content/characters.h"
+#include "slay/env/opinions.h"
 
 namespace slay::env {
 namespace {
 
 using enum CardId;
-
-enum class Order : std::uint8_t { Prepare, Draw, Debuff, Plain, AfterBlock, Last };
-
-struct Opinion {
-  CardId card = None;
-  float now = 0;      // worth in this turn
-  float lasting = 0;  // worth over a long fight; less when it is nearly won
-  Order order = Order::Plain;
-  std::uint8_t vulnerable = 0, weak = 0;  // 1 if it gives its magic number of these
-};
-
-// clang-format off
-constexpr Opinion kListed[] = {
-    {Bash, 0, 0, Order::Debuff, 1, 0},      {Clothesline, 0, 0, Order::Debuff, 0, 1},
-    {Thunderclap, 0, 0, Order::Debuff, 1, 0}, {Uppercut, 0, 0, Order::Debuff, 1, 1},
-    {Shockwave, 0, 0, Order::Debuff, 1, 1}, {Intimidate, 0, 0, Order::Debuff, 0, 1},
-    {Blind, 0, 0, Order::Debuff, 0, 1},     {Trip, 0, 0, Order::Debuff, 1, 0},
-    {Armaments, 2, 1, Order::Prepare},      {BodySlam, 0, 0, Order::AfterBlock},
-    {Flex, 2, 0, Order::Prepare},           {Havoc, 3},
-    {Headbutt, 1, 0, Order::AfterBlock},    {Warcry, 1, 0, Order::Draw},
-    {WildStrike, 0, -2},                    {RecklessCharge, 0, -1},
-    {PowerThrough, 0, -3},                  {Immolate, 0, -2},
-    {Combust, 0, 12, Order::Prepare},       {DarkEmbrace, 0, 10, Order::Prepare},
-    {Disarm, 0, 20, Order::Debuff},         {DualWield, 2},
-    {Entrench, 0, 0, Order::AfterBlock},    {Evolve, 0, 6, Order::Prepare},
-    {FeelNoPain, 0, 12, Order::Prepare},    {FireBreathing, 0, 6, Order::Prepare},
-    {FlameBarrier, 2},                      {InfernalBlade, 6, 0, Order::Draw},
-    {Inflame, 2, 20, Order::Prepare},       {Metallicize, 2, 16, Order::Prepare},
-    {Rage, 3, 0, Order::Prepare},           {Rampage, 0, 3},
-    {Rupture, 0, 2, Order::Prepare},        {SecondWind, 0, 0, Order::Last},
-    {SeverSoul, 0, 0, Order::Last},         {FiendFire, 0, -6, Order::Last},
-    {TrueGrit, 0, 0, Order::Last},          {SpotWeakness, 0, 0, Order::Prepare},
-    {Barricade, 0, 22, Order::Prepare},     {Berserk, -2, 10, Order::Prepare},
-    {Brutality, -2, 8, Order::Prepare},     {Corruption, 0, 30, Order::Prepare},
-    {DemonForm, 0, 50, Order::Prepare},     {DoubleTap, 7, 0, Order::Debuff},
-    {Exhume, 3},                            {Juggernaut, 0, 18, Order::Prepare},
-    {LimitBreak, 0, 0, Order::Debuff},      {Reaper, 5, 0, Order::AfterBlock},
-    {BandageUp, 4},                         {DarkShackles, 0, 0, Order::Debuff},
-    {Discovery, 6, 0, Order::Draw},         {Enlightenment, 1, 0, Order::Prepare},
-    {JackOfAllTrades, 3, 0, Order::Draw},   {Madness, 4, 4, Order::Prepare},
-    {Panacea, 2},                           {PanicButton, -10},
-    {Purity, 1, 0, Order::Last},            {Apotheosis, 4, 36, Order::Prepare},
-    {Chrysalis, 0, 12},                     {Magnetism, 0, 12},
-    {Mayhem, 0, 20},                        {Metamorphosis, 0, 14},
-    {Panache, 1, 5, Order::Prepare},        {SadisticNature, 1, 3, Order::Prepare},
-    {SecretTechnique, 3, 0, Order::Draw},   {SecretWeapon, 3, 0, Order::Draw},
-    {TheBomb, 0, 24},                       {Violence, 5, 0, Order::Draw},
-    {Bite, 2},                              {Jax, 0, 16, Order::Prepare},
-    {Slimed, 0.1f, 1, Order::Last},         {Pride, 1, 2, Order::Last},
-    {Offering, 0, 0, Order::Prepare},       {SeeingRed, 0, 0, Order::Prepare},
-    {Bloodletting, 0, 0, Order::Prepare},
-};
-// clang-format on
 
 // Every row is written out: GCC 12 loses the members' defaults in a constant array's other rows.
 constexpr auto kOpinions = [] {
@@ -70,7 +18,8 @@ constexpr auto kOpinions = [] {
     const Order unlisted = card.draw[false] > 0 ? Order::Draw : Order::Plain;
     table[static_cast<std::size_t>(card.card)] = {.card = card.card, .order = unlisted};
   }
-  for (const Opinion& opinion : kListed) table[static_cast<std::size_t>(opinion.card)] = opinion;
+  for (const Opinion& listed : opinions::kListed)
+    table[static_cast<std::size_t>(listed.card)] = listed;
   return table;
 }();
 
@@ -78,8 +27,6 @@ constexpr int kLongFightHp = 110;
 constexpr float kDrawWorth = 2.5f, kEnergyWorth = 5, kVulnerableWorth = 2.8f, kWeakWorth = 1.5f;
 constexpr float kStrengthWorth = 7, kPermanentGain = 12;
 constexpr int kMostUsefulTurns = 3;
-
-const Opinion& opinion(const Card& card) { return kOpinions[static_cast<std::size_t>(card.id)]; }
 
 // The turns of a debuff that are likely to count, on top of those that a monster already has.
 float turns_gained(int given, int held) {
@@ -94,6 +41,10 @@ float energy_worth(const Combat& combat, const Forecast& forecast, int gained) {
 }
 
 }  // namespace
+
+const Opinion& opinion(const Card& card) { return kOpinions[static_cast<std::size_t>(card.id)]; }
+
+const Taste& taste(Character character) { return opinions::kTastes[static_cast<int>(character)]; }
 
 float debuff_worth(const Card& card, const Monster& monster, int threat) {
   if (card.id == SpotWeakness) return threat > 0 ? kStrengthWorth * card.magic() : 0;
@@ -110,7 +61,9 @@ float debuff_worth(const Card& card, const Monster& monster, int threat) {
 }
 
 float kill_worth(const Card& card) {
-  return card.id == Feed || card.id == RitualDagger || card.id == HandOfGreed ? kPermanentGain : 0;
+  const bool lasts = card.id == Feed || card.id == RitualDagger || card.id == HandOfGreed ||
+                     card.id == LessonLearned;
+  return lasts ? kPermanentGain : 0;
 }
 
 float effect_worth(const Combat& combat, const Forecast& forecast, const Card& card,
@@ -140,13 +93,14 @@ float effect_worth(const Combat& combat, const Forecast& forecast, const Card& c
   }
 }
 
-int play_order(const Card& card) { return static_cast<int>(opinion(card).order); }
-
 int keep_worth(const Card& card) {
   const CardInfo& printed = info(card.id);
   if (printed.type == CardType::Curse) return -2;
   if (printed.type == CardType::Status) return -1;
-  if (card.id == Strike || card.id == Defend) return 1 + (card.id == Defend) + card.upgraded();
+  if (printed.rarity == CardRarity::Basic) {
+    if (card.id == info(*printed.owner).strike) return 1 + card.upgraded();
+    if (card.id == info(*printed.owner).defend) return 2 + card.upgraded();
+  }
   const bool upgraded = card.upgraded();
   const int hits = printed.hits[upgraded] * (card.is(kHitsAll) ? 2 : 1);
   const float effect = opinion(card).now + opinion(card).lasting / 2;

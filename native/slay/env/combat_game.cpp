@@ -25,12 +25,10 @@ void begin_fight(CombatGame::State& state) {
 
 }  // namespace
 
-void LoneFight::start(Combat& combat, std::uint64_t seed, int ascension) const {
-  const Rng on_floor = Rng::seeded(seed + static_cast<std::uint64_t>(floor));
+void LoneFight::start(Combat& combat, const RunSetup& run) const {
   FightSetup seeded = setup;
-  seeded.ascension = ascension;
-  seeded.streams = {on_floor, on_floor,          on_floor,         on_floor,
-                    on_floor, Rng::seeded(seed), Rng::seeded(seed)};
+  seeded.ascension = run.ascension;
+  seeded.streams = fresh_fight_streams(run, floor);
   combat.start(hero, seeded);
 }
 
@@ -41,9 +39,12 @@ void play_to_fight(Run& run) {
 }
 
 void CombatGame::start(State& state, const Options& options, std::uint64_t seed) {
-  const int ascension = drawn(options.ascensions, seed ^ 1);
   Run& run = state.run;
-  const RunSetup setup{options.game_seed.value_or(seed), ascension, options.final_act};
+  const RunSetup setup{.seed = options.game_seed.value_or(seed),
+                       .ascension = drawn(options.ascensions, seed ^ 1),
+                       .final_act = options.final_act,
+                       .character = options.character,
+                       .profile = options.profile};
   state.lone_fight = options.fight.has_value();
   state.turns = state.fights_won = 0;
   if (const auto& fight = options.fight) {
@@ -51,7 +52,7 @@ void CombatGame::start(State& state, const Options& options, std::uint64_t seed)
     run.outcome = RunOutcome::Ongoing;
     run.act = fight->setup.act;
     run.floor = fight->floor;
-    fight->start(run.combat, setup.seed, ascension);
+    fight->start(run.combat, setup);
   } else {
     run.start(setup);
     play_to_fight(run);
@@ -72,7 +73,7 @@ void CombatGame::apply(State& state, const std::array<Space::Action, kSeats>& ac
 
 int CombatGame::observe(const State& state, int, Feature* features) {
   const Run& run = state.run;
-  env::observe(run.combat, run.act, run.floor, *reinterpret_cast<Observation*>(features));
+  env::observe(run.combat, run.act, run.floor, features);
   return static_cast<int>(route(run.combat));
 }
 

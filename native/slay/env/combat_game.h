@@ -31,7 +31,7 @@ struct LoneFight {
   FightSetup setup;  // but for the ascension and the streams
   int floor = 1;
 
-  void start(Combat& combat, std::uint64_t seed, int ascension) const;
+  void start(Combat& combat, const RunSetup& run) const;
 };
 
 // slay/Combat-v2: the seat plays each fight of a run, and the heuristic plays all between them.
@@ -40,10 +40,12 @@ struct CombatGame {
   using Feature = env::Feature;
 
   struct Options {
+    Character character = Character::Ironclad;
+    Profile profile{};
     Draws ascensions{};
     int final_act = 3;
     std::optional<std::uint64_t> game_seed;  // in place of the slot's seeds
-    std::optional<LoneFight> fight;          // in place of a run
+    std::optional<LoneFight> fight;          // in place of a run; its hero must be of the character
   };
 
   struct State {
@@ -57,13 +59,13 @@ struct CombatGame {
   };
 
   static constexpr int kSeats = 1;
-  static constexpr int kFeatures = kFeatureCount;
   static constexpr int kDecisionCap = 1000;
   static constexpr std::array kTerms{"win", "death", "damage", "hp", "max_hp", "potions", "gold"};
   static constexpr std::array kStats{"floor", "score",     "act",       "turns",     "fights_won",
                                      "hp",    "ascension", "encounter", "heart_wins"};
   static constexpr std::array kAgents{"heuristic"};
 
+  static int features(const Options& options) { return feature_count(options.character); }
   static void start(State& state, const Options& options, std::uint64_t seed);
   static bool acts(const State&, int) { return true; }
   static bool fighting(const State& state) { return !state.run.combat.over(); }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/bits.h"
+#include "slay/env/sketch.h"
 
 namespace slay::env {
 namespace {
@@ -31,7 +32,10 @@ int block_at_turn_end(const Combat& combat) {
   const Player& player = combat.player;
   const int held =
       player.block == 0 && combat.has(RelicId::Orichalcum) ? kOrichalcumBlock : player.block;
-  return held + player.powers[Power::Metallicize] + player.powers[Power::PlatedArmor];
+  int gained = player.powers[Power::Metallicize] + player.powers[Power::PlatedArmor];
+  if (!player.orbs.empty() || player.stance == Stance::Calm)
+    gained += Sketch(combat).block_at_turn_end();
+  return held + gained + (combat.has(RelicId::CloakClasp) ? combat.hand.size() : 0);
 }
 
 }  // namespace
@@ -45,9 +49,11 @@ Forecast::Forecast(const Combat& combat, bool playable_only)
     if (!monster.alive()) continue;
     living |= 1u << slot;
     if (combat.has(RelicId::RunicDome)) continue;
-    threat[slot] = combat.intent_damage(monster) * combat.intent_hits(monster);
-    incoming += threat[slot];
+    intents[slot] = {combat.intent_damage(monster), combat.intent_hits(monster)};
+    threat[slot] = intents[slot].damage * intents[slot].hits;
+    if (!dies_of_poison(monster)) attacked += threat[slot];
   }
+  incoming = attacked;
   options.targets = static_cast<std::uint8_t>(living);
 
   for (int index = 0; index < combat.hand.size(); ++index) {
@@ -65,7 +71,8 @@ Forecast::Forecast(const Combat& combat, bool playable_only)
       numbers.damage[slot] = numbers.hits * combat.card_damage(card, slot);
     }
   }
-  unblocked = std::max(incoming - block_at_turn_end(combat), 0);
+  held_block = block_at_turn_end(combat);
+  unblocked = std::max(incoming - held_block, 0);
 }
 
 int Forecast::best_damage(int monster) const {

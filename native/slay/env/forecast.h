@@ -16,6 +16,10 @@ struct Forecast {
     std::array<int, kMaxMonsters> damage;  // of all its hits, before block; living monsters only
   };
 
+  struct OfIntent {
+    int damage, hits;
+  };
+
   // With `playable_only`, the other cards get just their cost.
   explicit Forecast(const Combat& combat, bool playable_only = false);
 
@@ -28,10 +32,21 @@ struct Forecast {
   unsigned attacks = 0;  // the playable cards that do damage, a bit each
   int energy;
   std::array<OfCard, kMaxHand> cards;
-  std::array<int, kMaxMonsters> threat{};  // each one's attack; 0 when Runic Dome hides it
-  int incoming = 0;                        // those attacks, and Burn and Decay in the hand
-  int unblocked = 0;                       // what would get through if the turn ended now
+  // These are 0 when Runic Dome hides them.
+  std::array<OfIntent, kMaxMonsters> intents{};
+  std::array<int, kMaxMonsters> threat{};  // each one's whole attack
+  int attacked = 0;                        // the attacks of those that will live to make them
+
+  int incoming = 0;    // those attacks, and Burn and Decay in the hand
+  int held_block = 0;  // what the player would have if the turn ended now
+  int unblocked = 0;   // what would get through it
 };
+
+inline bool dies_of_poison(const Monster& monster) {
+  const int poison = monster.powers[Power::Poison];
+  return (monster.powers.has(Power::MonsterIntangible) ? std::min(poison, 1) : poison) >=
+         monster.hp;
+}
 
 // The HP that so much damage takes from a monster.
 inline int hp_taken(const Monster& monster, int damage) {

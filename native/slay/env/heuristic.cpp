@@ -8,6 +8,8 @@
 #include "core/bits.h"
 #include "slay/env/card_worth.h"
 #include "slay/env/forecast.h"
+#include "slay/env/picks.h"
+#include "slay/env/turn_plan.h"
 
 namespace slay::env {
 namespace {
@@ -15,35 +17,35 @@ namespace {
 // Worth is counted in HP saved.
 constexpr float kLifeSaving = 5;       // block's worth while the attack would kill
 constexpr float kKillBonus = 4;        // on top of the attack that a kill stops
-constexpr float kSpareBlock = 0.6f;    // block's worth beyond the attack, under Barricade
 constexpr float kMinionShare = 0.6f;   // minions die with their leader
 constexpr float kFreeCardCost = 0.1f;  // so that free cards rank first
-constexpr int kHiddenAttackPerAct = 8;
 constexpr int kHeavyHit = 12;
 
-// What a monster usually deals in a turn, by act, whatever it intends now.
-constexpr std::array<float, 5> kUsualThreat{0, 8, 11, 15, 25};
 // A point of damage is worth its share of this many turns of a monster's attacks, within limits.
 constexpr float kTurnsSaved = 2.2f, kLeastDamageWorth = 0.55f, kMostDamageWorth = 1.3f;
+
+// The Ironclad's cards hardly change one another's worth, which allows a much quicker choice.
+bool rates_cards_alone(const Combat& combat) { return combat.character == Character::Ironclad; }
 
 class Planner {
  public:
   explicit Planner(const Combat& combat)
-      : combat_(combat), forecast_(combat, /*playable_only=*/true) {
+      : combat_(combat), forecast_(combat, /*playable_only=*/rates_cards_alone(combat)) {
     const int act = info(combat.encounter).act;
     unblocked_ = forecast_.unblocked;
     if (combat.has(RelicId::RunicDome)) {
       unblocked_ = std::max(unblocked_ + kHiddenAttackPerAct * act - combat.player.block, 0);
     }
-    for (const int slot : core::Bits(forecast_.options.targets)) size_up(slot, kUsualThreat[act]);
+    for (const int slot : core::Bits(forecast_.options.targets)) size_up(slot, usual_threat(act));
   }
 
   Move choose() const {
-    const std::optional<Move> card = best_card();
-    if (forecast_.options.potions != 0 && !winning_) {
+    const TurnPlan plan = rates_cards_alone(combat_) ? TurnPlan{best_card(), 0, winning_}
+                                                     : plan_turn(combat_, forecast_);
+    if (forecast_.options.potions != 0 && !plan.wins) {
       if (const std::optional<Move> potion = best_potion()) return *potion;
     }
-    return card.value_or(Move::end_turn());
+    return plan.first.value_or(Move::end_turn());
   }
 
  private:
@@ -52,11 +54,11 @@ class Planner {
     float worth;  // apart from its block
   };
 
-  void size_up(int slot, float usual_threat) {
+  void size_up(int slot, float usual) {
     const Monster& monster = combat_.monsters[slot];
     const auto threat = static_cast<float>(forecast_.threat[slot]);
     const auto life = static_cast<float>(std::max(monster.hp + monster.block, 1));
-    float worth = kTurnsSaved * (usual_threat + threat) / 2 / life;
+    float worth = kTurnsSaved * (usual + threat) / 2 / life;
     const float urgency = worth * (monster.powers.has(Power::Minion) ? kMinionShare : 1);
     worth = std::clamp(worth, kLeastDamageWorth, kMostDamageWorth) + urgency / 100;
     if (monster.powers.has(Power::Shifting)) worth = kMostDamageWorth;
@@ -129,7 +131,8 @@ class Planner {
       left &= ~(1u << best);
       energy -= forecast_.cards[best].energy;
       unblocked = std::max(unblocked - forecast_.cards[best].block, 0);
-      if (lead < 0 || play_order(combat_.hand[best]) < play_order(combat_.hand[lead])) lead = best;
+      if (lead < 0 || opinion(combat_.hand[best]).order < opinion(combat_.hand[lead]).order)
+        lead = best;
     }
     if (lead < 0) return std::nullopt;
     return Move::play(lead, rated[lead].target);
@@ -161,8 +164,10 @@ class Planner {
       case PotionId::BlockPotion:
       case PotionId::SpeedPotion:
       case PotionId::WeakPotion: return unblocked_ >= kHeavyHit;
+      case PotionId::GhostInAJar: return unblocked_ >= 2 * kHeavyHit;
       case PotionId::BloodPotion:
       case PotionId::RegenPotion: return player.hp * 3 < player.max_hp * 2;
+      case PotionId::Ambrosia:
       case PotionId::FlexPotion:
       case PotionId::FearPotion: return std::popcount(forecast_.attacks) >= 2;
       case PotionId::EntropicBrew: return std::has_single_bit(forecast_.options.held_potions);
@@ -181,37 +186,10 @@ class Planner {
   bool winning_ = false;
 };
 
-Move pick_one(const Combat& combat) {
-  const Task task = combat.selection.task;
-  const bool shedding = task == Task::ExhaustOne || task == Task::Warcry;
-  const auto choices = combat.choices();
-  int best = -1, best_rank = 0;
-  for (int index = 0; index < static_cast<int>(choices.size()); ++index) {
-    const Card& card = choices[index];
-    if (!combat.can_pick(card)) continue;
-    // The id breaks ties, so that the pile's order never does.
-    const int rank =
-        (shedding ? -1 : 1) * (keep_worth(card) * kCardCount + static_cast<int>(card.id));
-    if (best < 0 || rank > best_rank) best = index, best_rank = rank;
-  }
-  return Move::pick(best);
-}
-
-Move pick_many(const Combat& combat) {
-  const Selection& selection = combat.selection;
-  int subset = 0, size = 0;
-  for (int index = 0; index < combat.hand.size() && size < selection.max; ++index) {
-    const bool needed = combat.hand.size() - index <= selection.min - size;
-    if (needed || keep_worth(combat.hand[index]) <= 0) subset |= 1 << index, ++size;
-  }
-  return Move::pick_many(subset);
-}
-
 }  // namespace
 
 Move heuristic_move(const Combat& combat) {
-  if (!combat.selecting()) return Planner(combat).choose();
-  return combat.selection.many ? pick_many(combat) : pick_one(combat);
+  return combat.selecting() ? heuristic_pick(combat) : Planner(combat).choose();
 }
 
 }  // namespace slay::env

@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <bit>
 #include <limits>
+#include <utility>
 
 #include "core/bits.h"
 #include "core/seeds.h"
 #include "slay/env/forecast.h"
+#include "slay/env/sketch.h"
 
 namespace slay::env {
 namespace {
@@ -20,34 +22,66 @@ void put(Feature& feature, Value value) {
       std::min(static_cast<int>(value), int{std::numeric_limits<Feature>::max()}));
 }
 
-void count_cards(const Pile& pile, Observation::PileCounts& counts) {
-  for (const Card& card : pile) {
-    const auto row = static_cast<std::size_t>(card.id);
-    if (row < counts.size()) ++counts[row][card.upgraded()];
+// A card's part in each sum of a PileSummary, packed so that one addition adds them all.
+constexpr int kCountBits = 10, kNumberBits = 16;
+constexpr auto kSummands = [] {
+  std::array<std::array<std::uint64_t, 2>, kCardCount> summands{};
+  for (const CardInfo& card : kCards) {
+    for (const bool upgraded : {false, true}) {
+      std::uint64_t packed = static_cast<std::uint64_t>(card.block[upgraded]);
+      packed = packed << kNumberBits |
+               static_cast<std::uint64_t>(card.damage[upgraded] * card.hits[upgraded]);
+      packed = packed << kCountBits | (card.type >= CardType::Status);
+      packed = packed << kCountBits | (card.type == CardType::Power);
+      packed = packed << kCountBits | (card.type == CardType::Attack);
+      summands[static_cast<std::size_t>(card.card)][upgraded] = packed;
+    }
+  }
+  return summands;
+}();
+
+PileSummary summary_of(std::uint64_t sums, int size) {
+  const auto take = [&](int bits) {
+    return static_cast<Feature>(std::exchange(sums, sums >> bits) & ((1u << bits) - 1));
+  };
+  return {static_cast<Feature>(size), take(kCountBits),  take(kCountBits),
+          take(kCountBits),           take(kNumberBits), take(kNumberBits)};
+}
+
+std::uint64_t summand(const Card& card) {
+  return kSummands[static_cast<std::size_t>(card.id)][card.upgraded()];
+}
+
+PileSummary count_cards(const Pile& pile, const Vocabulary& words, Feature* counts) {
+  std::uint64_t sums = 0;
+  for (const Card card : pile) {
+    ++counts[2 * words.row(card.id) + card.upgraded()];
+    sums += summand(card);
+  }
+  return summary_of(sums, pile.size());
+}
+
+// The Ironclad's layout names only its own selections. Another's shows as the nearest of them.
+Task nearest_own(Task task) {
+  switch (task) {
+    case Task::Discard:
+    case Task::Scry: return Task::Gamble;
+    case Task::Retain: return Task::ForethoughtMany;
+    case Task::Setup: return Task::Forethought;
+    case Task::Nightmare: return Task::DualWield;
+    case Task::Hologram:
+    case Task::Meditate: return Task::LiquidMemories;
+    case Task::Seek:
+    case Task::Omniscience: return Task::SecretTechnique;
+    case Task::Recycle: return Task::ExhaustOne;
+    default: return static_cast<int>(task) < kIroncladTaskCount ? task : Task::Discovery;
   }
 }
 
-void summarise(const Pile& pile, Observation::PileSummary& seen) {
-  int attacks = 0, powers = 0, junk = 0, damage = 0, block = 0;
-  for (const Card& card : pile) {
-    const CardInfo& printed = info(card.id);
-    attacks += printed.type == CardType::Attack;
-    powers += printed.type == CardType::Power;
-    junk += printed.type >= CardType::Status;
-    damage += printed.damage[card.upgraded()] * printed.hits[card.upgraded()];
-    block += printed.block[card.upgraded()];
-  }
-  put(seen.size, pile.size());
-  put(seen.attacks, attacks);
-  put(seen.powers, powers);
-  put(seen.junk, junk);
-  put(seen.damage, damage);
-  put(seen.block, block);
-}
-
-void see_player(const Combat& combat, Observation& seen) {
+template <class View>
+void see_player(const Combat& combat, const Vocabulary& words, View& seen) {
   const Player& player = combat.player;
-  Observation::Fight& fight = seen.fight;
+  auto& fight = seen.fight;
   put(fight.hp, player.hp);
   put(fight.max_hp, player.max_hp);
   put(fight.block, player.block);
@@ -64,43 +98,46 @@ void see_player(const Combat& combat, Observation& seen) {
   put(fight.bomb_in_3, player.bombs[2]);
   std::copy_n(player.powers.amounts.begin(), seen.powers.size(), seen.powers.begin());
   for (int slot = 0; slot < combat.potion_slots; ++slot) {
-    put(seen.potions[slot], combat.potions[slot]);
+    put(seen.potions[slot], words.index(combat.potions[slot]));
   }
   for (const RelicId relic : combat.relics) {
-    if (static_cast<int>(relic) >= kIroncladRelicCount) continue;
-    put(seen.relics[static_cast<std::size_t>(relic)], 1 + combat.relics.counter(relic));
+    if (const int index = words.index(relic))
+      put(seen.relics[index], 1 + combat.relics.counter(relic));
   }
 }
 
+template <class View>
 void see_monster(const Combat& combat, const Forecast& forecast, const Monster& monster,
-                 Observation::SeenMonster& seen) {
+                 typename View::SeenMonster& seen) {
   put(seen.monster, monster.id);
   put(seen.half_dead, !monster.alive());
   put(seen.hp, monster.hp);
   put(seen.max_hp, monster.max_hp);
   put(seen.hp_percent, kPercent * monster.hp / std::max(monster.max_hp, 1));
   put(seen.block, monster.block);
-  std::copy_n(monster.powers.amounts.begin() + kIroncladPowerBegin, seen.powers.size(),
+  std::copy_n(monster.powers.amounts.begin() + View::kFirstMonsterPower, seen.powers.size(),
               seen.powers.begin());
   if (!combat.has(RelicId::RunicDome)) {
     put(seen.intent, combat.intent(monster));
     put(seen.last_move, monster.last_move);
-    put(seen.damage, combat.intent_damage(monster));
-    put(seen.hits, combat.intent_hits(monster));
+    put(seen.damage, forecast.intents[monster.slot].damage);
+    put(seen.hits, forecast.intents[monster.slot].hits);
     put(seen.threat, forecast.threat[monster.slot]);
   }
   if (!monster.alive()) return;
   put(seen.best_damage, hp_taken(monster, forecast.best_damage(monster.slot)));
+  if constexpr (View::kWhole) put(seen.doomed, dies_of_poison(monster));
   put(seen.killable, seen.best_damage >= monster.hp);
   put(seen.behind,
       combat.player.powers.has(Power::Surrounded) && combat.player.facing != monster.slot);
 }
 
-void see_card(const Combat& combat, const Forecast& forecast, int index,
-              Observation::SeenCard& seen) {
+template <class SeenCard>
+void see_card(const Combat& combat, const Forecast& forecast, const Vocabulary& words, int index,
+              SeenCard& seen) {
   const Card& card = combat.hand[index];
   const Forecast::OfCard& numbers = forecast.cards[index];
-  put(seen.card, card.id);
+  put(seen.card, words.index(card.id));
   put(seen.upgrades, card.upgrades);
   put(seen.cost, combat.energy_cost(card));
   put(seen.playable, forecast.options.cards >> index & 1);
@@ -119,7 +156,7 @@ void see_card(const Combat& combat, const Forecast& forecast, int index,
   };
   for (const int slot : core::Bits(forecast.options.targets)) {
     const Monster& monster = combat.monsters[slot];
-    Observation::Aim& aim = seen.aims[slot];
+    Aim& aim = seen.aims[slot];
     put(aim.taken, hp_taken(monster, numbers.damage[slot]));
     put(aim.kills, aim.taken >= monster.hp);
     combine(seen.total_taken, aim.taken);
@@ -127,7 +164,8 @@ void see_card(const Combat& combat, const Forecast& forecast, int index,
   }
 }
 
-void see_outlook(const Combat& combat, const Forecast& forecast, Observation::Fight& seen) {
+template <class Fight>
+void see_outlook(const Combat& combat, const Forecast& forecast, Fight& seen) {
   put(seen.incoming, forecast.incoming);
   put(seen.unblocked, forecast.unblocked);
   put(seen.facing_death, forecast.unblocked >= combat.player.hp);
@@ -143,25 +181,109 @@ void see_outlook(const Combat& combat, const Forecast& forecast, Observation::Fi
   }
 }
 
-void see_selection(const Combat& combat, Observation& seen) {
-  put(seen.fight.task, combat.selection.task);
-  put(seen.fight.pick_limit, combat.selection.max);
-  if (combat.selection.many) return;
-  auto* entry = seen.candidates.data();
-  for (const Candidate& candidate : candidates(combat)) {
-    put(entry->card, candidate.card.id);
-    put(entry->upgrades, candidate.card.upgrades);
-    put(entry->cost, candidate.card.turn_cost);
-    put(entry->extra_damage, candidate.card.extra);
-    put(entry->copies, candidate.copies);
-    ++entry;
+template <class View>
+void see_selection(const Combat& combat, const Vocabulary& words, View& seen) {
+  const Selection& selection = combat.selection;
+  put(seen.fight.task, View::kWhole ? selection.task : nearest_own(selection.task));
+  put(seen.fight.pick_limit, selection.max);
+  if constexpr (View::kWhole) {
+    put(seen.fight.pick_least, selection.min);
+    put(seen.fight.picks_left, selection.many ? 1 : selection.amount);
+    put(seen.fight.picks_candidates, selection.source == Source::Scry);
+  }
+  SeenCandidate* entry = seen.candidates.data();
+  const auto list = [&](const Card& card, int copies) {
+    put(entry->card, words.index(card.id));
+    put(entry->upgrades, card.upgrades);
+    put(entry->cost, card.turn_cost);
+    put(entry->extra_damage, card.extra);
+    put(entry++->copies, copies);
+  };
+  if (selection.source == Source::Scry) {
+    for (const Card& card : combat.choices()) list(card, 1);
+  } else if (!selection.many) {
+    for (const Candidate& candidate : candidates(combat)) list(candidate.card, candidate.copies);
   }
 }
 
-}  // namespace
+void see_stance_and_orbs(const Combat& combat, const Sketch& now, WholeView& seen) {
+  const Player& player = combat.player;
+  auto& fight = seen.fight;
+  put(fight.calm, player.stance == Stance::Calm);
+  put(fight.wrath, player.stance == Stance::Wrath);
+  put(fight.divinity, player.stance == Stance::Divinity);
+  put(fight.orb_slots, player.orb_slots);
+  put(fight.orb_count, player.orbs.size());
+  put(fight.end_damage, now.damage_at_turn_end());
+  put(fight.end_block, now.block_at_turn_end());
+  SeenOrb* slot = seen.orbs.data();
+  for (const Orb orb : player.orbs) {
+    *slot++ = {orb.kind == OrbKind::Lightning, orb.kind == OrbKind::Frost,
+               orb.kind == OrbKind::Dark ? orb.charge : Feature{0}, orb.kind == OrbKind::Plasma};
+  }
+}
 
-void observe(const Combat& combat, int act, int floor, Observation& seen) {
-  Observation::Fight& fight = seen.fight;
+// What a player keeps in mind of the cards that they have played and seen.
+void see_history(const Combat& combat, const Sketch& now, WholeView& seen) {
+  const Player& player = combat.player;
+  auto& fight = seen.fight;
+  put(fight.discards, player.discards);
+  put(fight.after_attack, now.after_attack);
+  put(fight.after_skill, now.after_skill);
+  put(fight.echoes, player.echoes);
+  put(fight.powers_played, player.powers_played);
+  put(fight.lightning_channeled, player.lightning_channeled);
+  put(fight.frost_channeled, player.frost_channeled);
+  put(fight.mantra_gained, player.mantra_gained);
+  put(fight.deva_energy, player.deva_energy);
+  for (int at = 0; at < std::min(player.nightmares.size(), kNightmaresShown); ++at) {
+    put(seen.nightmares[at], player.nightmares[at].id);
+  }
+  const int known = std::min(known_on_top(combat), kMaxHand);
+  std::uint64_t sums = 0;
+  for (int at = 0; at < known; ++at) {
+    const Card& card = combat.draw_pile[combat.draw_pile.size() - 1 - at];
+    put(seen.known_cards[at], card.id);
+    sums += summand(card);
+  }
+  const PileSummary summary = summary_of(sums, known);
+  fight.known_count = summary.size;
+  fight.known_damage = summary.damage;
+  fight.known_block = summary.block;
+}
+
+void see_side_effects(const Combat& combat, const Forecast& forecast, const Sketch& now,
+                      WholeView& view) {
+  int most_poison = 0;
+  for (const int slot : core::Bits(forecast.options.targets)) {
+    most_poison = std::max(most_poison, combat.monsters[slot].powers[Power::Poison]);
+  }
+  const int other_block = forecast.held_block - now.block_at_turn_end();
+  for (int index = 0; index < combat.hand.size(); ++index) {
+    const Card& card = combat.hand[index];
+    const Forecast::OfCard& numbers = forecast.cards[index];
+    WholeView::SeenCard& seen = view.hand[index];
+    Sketch after = now;
+    after.play(card, numbers.energy, forecast.attacked > 0);
+    put(seen.retained, combat.retains(card));
+    put(seen.draw, after.draws);
+    put(seen.side_damage, after.damage);
+    put(seen.side_block, after.block);
+    put(seen.energy_gained, after.energy + numbers.energy - now.energy);
+    put(seen.poison, poison_from(combat, card, most_poison));
+    put(seen.calm_after, after.stance == Stance::Calm);
+    put(seen.wrath_after, after.stance == Stance::Wrath);
+    put(seen.divinity_after, after.stance == Stance::Divinity);
+    const int attacks = forecast.attacked * taken_in(after.stance) / taken_in(now.stance);
+    const int block = other_block + numbers.block + after.block + after.block_at_turn_end();
+    put(seen.unblocked_after, std::max(forecast.incoming - forecast.attacked + attacks - block, 0));
+  }
+}
+
+template <class View>
+void see_all(const Combat& combat, int act, int floor, const Vocabulary& words, Feature* features) {
+  View& seen = *reinterpret_cast<View*>(features);
+  auto& fight = seen.fight;
   put(fight.route, route(combat));
   put(fight.encounter, combat.encounter);
   put(fight.ascension, combat.ascension);
@@ -174,22 +296,58 @@ void observe(const Combat& combat, int act, int floor, Observation& seen) {
   put(fight.exhaust_size, combat.exhaust_pile.size());
 
   const Forecast forecast(combat);
-  see_player(combat, seen);
+  see_player(combat, words, seen);
   see_outlook(combat, forecast, fight);
   for (int slot = 0; slot < combat.monster_slots; ++slot) {
     const Monster& monster = combat.monsters[slot];
-    if (monster.present()) see_monster(combat, forecast, monster, seen.monsters[slot]);
+    if (monster.present()) see_monster<View>(combat, forecast, monster, seen.monsters[slot]);
   }
   for (int index = 0; index < combat.hand.size(); ++index) {
-    see_card(combat, forecast, index, seen.hand[index]);
+    see_card(combat, forecast, words, index, seen.hand[index]);
   }
-  if (route(combat) != Route::Normal) see_selection(combat, seen);
+  if (route(combat) != Route::Normal) see_selection(combat, words, seen);
+  if constexpr (View::kWhole) {
+    const Sketch now(combat);
+    see_stance_and_orbs(combat, now, seen);
+    see_history(combat, now, seen);
+    see_side_effects(combat, forecast, now, seen);
+  }
 
-  summarise(combat.draw_pile, seen.draw_summary);
-  summarise(combat.discard_pile, seen.discard_summary);
-  count_cards(combat.draw_pile, seen.draw_pile);
-  count_cards(combat.discard_pile, seen.discard_pile);
-  count_cards(combat.exhaust_pile, seen.exhaust_pile);
+  Feature* counts = features + sizeof(View) / sizeof(Feature);
+  seen.draw_summary = count_cards(combat.draw_pile, words, counts);
+  seen.discard_summary = count_cards(combat.discard_pile, words, counts + 2 * words.counted);
+  count_cards(combat.exhaust_pile, words, counts + 4 * words.counted);
+}
+
+void see_as(Character layout, const Combat& combat, int act, int floor, Feature* features) {
+  const auto see = layout == Character::Ironclad ? see_all<IroncladView> : see_all<WholeView>;
+  see(combat, act, floor, vocabulary(layout), features);
+}
+
+}  // namespace
+
+int feature_count(Character character) {
+  constexpr int kPiles = 3;
+  const std::size_t view =
+      character == Character::Ironclad ? sizeof(IroncladView) : sizeof(WholeView);
+  return static_cast<int>(view / sizeof(Feature)) + kPiles * 2 * vocabulary(character).counted;
+}
+
+void observe(const Combat& combat, int act, int floor, Feature* features) {
+  see_as(combat.character, combat, act, floor, features);
+}
+
+std::vector<Feature> observation(const Combat& combat, int act, int floor, Character layout) {
+  std::vector<Feature> features(static_cast<std::size_t>(feature_count(layout)));
+  see_as(layout, combat, act, floor, features.data());
+  return features;
+}
+
+int known_on_top(const Combat& combat) {
+  const Selection& selection = combat.selection;
+  const bool scrying = combat.selecting() && selection.source == Source::Scry;
+  const int shown = scrying ? selection.kept + selection.offer.size() : 0;
+  return std::min(std::max<int>(combat.known_top, shown), combat.draw_pile.size());
 }
 
 void resample_hidden(Combat& combat, std::uint64_t seed) {
@@ -198,7 +356,8 @@ void resample_hidden(Combat& combat, std::uint64_t seed) {
   for (Rng* stream : {&ai, &monster_hp, &shuffle, &card_random, &misc, &potion, &card}) {
     *stream = Rng::seeded(random.next());
   }
-  JavaRng(random.next()).shuffle(combat.draw_pile.begin(), combat.draw_pile.end());
+  JavaRng(random.next())
+      .shuffle(combat.draw_pile.begin(), combat.draw_pile.end() - known_on_top(combat));
 }
 
 }  // namespace slay::env

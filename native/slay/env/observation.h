@@ -2,12 +2,14 @@
 
 #include <array>
 #include <cstdint>
+#include <vector>
 
 #include "slay/combat/combat.h"
 #include "slay/env/actions.h"
+#include "slay/env/vocabulary.h"
 
-// What the player sees of a fight, in slay/Combat-v2. This layout is fixed: a change to it, or to
-// the order of a content enum, is a new env version.
+// What the player sees of a fight, in slay/Combat-v2. Each character's layout is fixed: a change to
+// it, or to the order of a content enum, is a new env version.
 namespace slay::env {
 
 using Feature = std::int16_t;
@@ -101,56 +103,141 @@ using Feature = std::int16_t;
   FIELD(card, 0, "which one; 0 where there is none")                                               \
   FIELD(upgrades, 1, "above 1 only for Searing Blow")                                              \
   FIELD(cost, 2, "energy this turn; -1 is X and -2 unplayable")                                    \
-  FIELD(extra_damage, 15, "what Rampage or Ritual Dagger has gained")                              \
+  FIELD(extra_damage, 15, "the damage or block that it has gained")                                \
   FIELD(copies, 3, "how many such cards there are to pick from")
+
+// What the Silent, the Defect and the Watcher see as well.
+#define SLAY_MORE_FIGHT_FIELDS(FIELD)                                                              \
+  FIELD(calm, 1, "1 in Calm")                                                                      \
+  FIELD(wrath, 1, "1 in Wrath")                                                                    \
+  FIELD(divinity, 1, "1 in Divinity")                                                              \
+  FIELD(orb_slots, 4, "0 to 10")                                                                   \
+  FIELD(orb_count, 3, "orbs in them")                                                              \
+  FIELD(end_damage, 8, "what the orbs deal when the turn ends")                                    \
+  FIELD(end_block, 6, "the block that orbs and the stance give then")                              \
+  FIELD(discards, 2, "cards discarded this turn")                                                  \
+  FIELD(after_attack, 1, "1 if the card last played was an Attack")                                \
+  FIELD(after_skill, 1, "1 if it was a Skill")                                                     \
+  FIELD(echoes, 1, "cards that Echo Form has doubled this turn")                                   \
+  FIELD(powers_played, 3, "in this fight")                                                         \
+  FIELD(lightning_channeled, 6, "in this fight")                                                   \
+  FIELD(frost_channeled, 6, "in this fight")                                                       \
+  FIELD(mantra_gained, 10, "in this fight")                                                        \
+  FIELD(deva_energy, 3, "what Deva Form gives next turn")                                          \
+  FIELD(pick_least, 2, "the fewest cards that a selection takes")                                  \
+  FIELD(picks_left, 2, "copies to make, or picks to come")                                         \
+  FIELD(picks_candidates, 1, "1 in a scry, where a subset is of the candidates")                   \
+  FIELD(known_count, 3, "cards on top of the draw pile that the player has seen")                  \
+  FIELD(known_damage, 15, "their printed damage together")                                         \
+  FIELD(known_block, 10, "their printed block together")
+
+#define SLAY_MORE_MONSTER_FIELDS(FIELD)                                                            \
+  FIELD(doomed, 1, "1 if poison kills it before it acts")
+
+#define SLAY_MORE_CARD_FIELDS(FIELD)                                                               \
+  FIELD(retained, 1, "1 if it stays in the hand when the turn ends")                               \
+  FIELD(side_damage, 10, "of the orbs that it evokes and the Shivs that it makes")                 \
+  FIELD(side_block, 6, "of the Frost that it evokes, Mental Fortress and After Image")             \
+  FIELD(energy_gained, 2, "from its text, Plasma or a change of stance")                           \
+  FIELD(poison, 6, "what it adds, at most")                                                        \
+  FIELD(calm_after, 1, "1 if the player is in Calm once it is played")                             \
+  FIELD(wrath_after, 1, "likewise for Wrath")                                                      \
+  FIELD(divinity_after, 1, "likewise for Divinity")                                                \
+  FIELD(unblocked_after, 10, "what gets through if the turn ends after it")
+
+#define SLAY_ORB_FIELDS(FIELD)                                                                     \
+  FIELD(lightning, 1, "1 for a Lightning orb")                                                     \
+  FIELD(frost, 1, "1 for a Frost orb")                                                             \
+  FIELD(dark, 20, "for a Dark orb, the damage that it holds")                                      \
+  FIELD(plasma, 1, "1 for a Plasma orb")
 // clang-format on
 
 #define SLAY_DECLARE(name, typical, meaning) Feature name;
 
-struct Observation {
-  struct Fight {
-    SLAY_FIGHT_FIELDS(SLAY_DECLARE)
-  };
-  struct PileSummary {
-    SLAY_PILE_FIELDS(SLAY_DECLARE)
-  };
-  struct SeenMonster {
-    SLAY_MONSTER_FIELDS(SLAY_DECLARE)
-    std::array<Feature, kMonsterPowerEnd - kIroncladPowerBegin> powers;
-  };
-  struct Aim {
-    SLAY_AIM_FIELDS(SLAY_DECLARE)
-  };
-  struct SeenCard {
-    SLAY_CARD_FIELDS(SLAY_DECLARE)
-    std::array<Aim, kMaxMonsters> aims;
-  };
-  struct SeenCandidate {
-    SLAY_CANDIDATE_FIELDS(SLAY_DECLARE)
-  };
-  using PileCounts =
-      std::array<std::array<Feature, 2>, kIroncladCardCount>;  // plain, then upgraded
+struct PileSummary {
+  SLAY_PILE_FIELDS(SLAY_DECLARE)
+};
+struct Aim {
+  SLAY_AIM_FIELDS(SLAY_DECLARE)
+};
+struct SeenCandidate {
+  SLAY_CANDIDATE_FIELDS(SLAY_DECLARE)
+};
+struct SeenOrb {
+  SLAY_ORB_FIELDS(SLAY_DECLARE)
+};
 
-  Fight fight;
+// An observation is one of these two, and then the counts of the draw, discard and exhaust piles:
+// for each row of the character's Vocabulary, the plain and the upgraded copies. Those come last,
+// so that a network that does without them can leave them out of its rollouts.
+struct IroncladView {
+  static constexpr bool kWhole = false;
+  static constexpr int kFirstMonsterPower = kIroncladPowerBegin;
+
+  struct {
+    SLAY_FIGHT_FIELDS(SLAY_DECLARE)
+  } fight;
   PileSummary draw_summary, discard_summary;
   std::array<Feature, kIroncladPowerEnd - kPlayerPowerBegin> powers;
   std::array<Feature, kMaxPotionSlots> potions;
   std::array<Feature, kIroncladRelicCount> relics;  // 0 if not held, else 1 + its counter
-  std::array<SeenMonster, kMaxMonsters> monsters;
-  std::array<SeenCard, kMaxHand> hand;
+  struct SeenMonster {
+    SLAY_MONSTER_FIELDS(SLAY_DECLARE)
+    std::array<Feature, kMonsterPowerEnd - kFirstMonsterPower> powers;
+  } monsters[kMaxMonsters];
+  struct SeenCard {
+    SLAY_CARD_FIELDS(SLAY_DECLARE)
+    std::array<Aim, kMaxMonsters> aims;
+  } hand[kMaxHand];
   std::array<SeenCandidate, kMaxCandidates> candidates;
-  // Last, so that a network that does without them can leave them out of its rollouts.
-  PileCounts draw_pile, discard_pile, exhaust_pile;
+};
+
+inline constexpr int kNightmaresShown = 4;
+
+// The other three characters'. It has room for all that the game holds.
+struct WholeView {
+  static constexpr bool kWhole = true;
+  static constexpr int kFirstMonsterPower = 0;
+
+  struct {
+    SLAY_FIGHT_FIELDS(SLAY_DECLARE)
+    SLAY_MORE_FIGHT_FIELDS(SLAY_DECLARE)
+  } fight;
+  PileSummary draw_summary, discard_summary;
+  std::array<Feature, kPowerCount - kPlayerPowerBegin> powers;
+  std::array<Feature, kMaxPotionSlots> potions;
+  std::array<Feature, kRelicCount> relics;
+  std::array<SeenOrb, kMaxOrbs> orbs;  // the first is evoked next
+  struct SeenMonster {
+    SLAY_MONSTER_FIELDS(SLAY_DECLARE)
+    SLAY_MORE_MONSTER_FIELDS(SLAY_DECLARE)
+    std::array<Feature, kMonsterPowerEnd> powers;
+  } monsters[kMaxMonsters];
+  struct SeenCard {
+    SLAY_CARD_FIELDS(SLAY_DECLARE)
+    SLAY_MORE_CARD_FIELDS(SLAY_DECLARE)
+    std::array<Aim, kMaxMonsters> aims;
+  } hand[kMaxHand];
+  std::array<SeenCandidate, kMaxCandidates> candidates;
+  std::array<Feature, kMaxHand> known_cards;  // the next to be drawn comes first
+  std::array<Feature, kNightmaresShown> nightmares;
 };
 
 #undef SLAY_DECLARE
 
-inline constexpr int kFeatureCount = sizeof(Observation) / sizeof(Feature);
+// No two characters have the same number, so a policy's input says whose it is.
+int feature_count(Character character);
 
-// Fills an observation that is all zeros.
-void observe(const Combat& combat, int act, int floor, Observation& seen);
+// Fills `feature_count(combat.character)` features that are all zeros.
+void observe(const Combat& combat, int act, int floor, Feature* features);
 
-// Draws anew what the observation leaves out: the draw pile's order and every random stream.
+// The same, in the layout of any character.
+std::vector<Feature> observation(const Combat& combat, int act, int floor, Character layout);
+
+// How many cards on top of the draw pile the player knows, in their order.
+int known_on_top(const Combat& combat);
+
+// Draws anew what the player cannot know: the order of the rest of the draw pile, and every stream.
 void resample_hidden(Combat& combat, std::uint64_t seed);
 
 }  // namespace slay::env

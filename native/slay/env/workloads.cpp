@@ -1,6 +1,7 @@
 #include "slay/env/workloads.h"
 
 #include <memory>
+#include <mutex>
 #include <vector>
 
 #include "core/seeds.h"
@@ -23,8 +24,8 @@ FightSetup setup_for(EncounterId encounter) {
 
 // Plays a whole run with both heuristics, calling `on_fight` as each fight begins.
 template <class OnFight>
-void play_run(Run& run, std::uint64_t seed, const OnFight& on_fight) {
-  run.start({.seed = seed});
+void play_run(Run& run, const RunSetup& setup, const OnFight& on_fight) {
+  run.start(setup);
   for (play_to_fight(run); run.outcome == RunOutcome::Ongoing; play_to_fight(run)) {
     on_fight();
     for (int decisions = 0; !run.combat.over(); ++decisions) {
@@ -35,31 +36,35 @@ void play_run(Run& run, std::uint64_t seed, const OnFight& on_fight) {
   }
 }
 
-const Fights& with_starter_deck() {
-  static const Fights fights = [] {
-    Fights all;
-    for (const EncounterInfo& encounter : kEncounters) {
-      if (encounter.act == 1 && encounter.kind != EncounterKind::Event) {
-        all.push_back({starting_hero(Character::Ironclad, 0), setup_for(encounter.key)});
-      }
+Fights with_starter_deck(Character character) {
+  Fights all;
+  for (const EncounterInfo& encounter : kEncounters) {
+    if (encounter.act == 1 && encounter.kind != EncounterKind::Event) {
+      all.push_back({starting_hero(character, 0), setup_for(encounter.key)});
     }
-    return all;
-  }();
-  return fights;
+  }
+  return all;
 }
 
-const Fights& met_in_act_two() {
-  static const Fights fights = [] {
-    Fights met;
-    const auto run = std::make_unique<Run>();
-    for (std::uint64_t seed = 0; met.size() < kActTwoFights; ++seed) {
-      play_run(*run, seed, [&] {
-        if (run->act == 2) met.push_back({run->hero, setup_for(run->encounter), run->floor});
-      });
-    }
-    return met;
-  }();
-  return fights;
+Fights met_in_act_two(Character character) {
+  Fights met;
+  const auto run = std::make_unique<Run>();
+  for (std::uint64_t seed = 0; met.size() < kActTwoFights; ++seed) {
+    play_run(*run, {.seed = seed, .character = character}, [&] {
+      if (run->act == 2) met.push_back({run->hero, setup_for(run->encounter), run->floor});
+    });
+  }
+  return met;
+}
+
+// So that making them is not timed.
+template <Fights (*make)(Character)>
+const Fights& made_once(Character character) {
+  static std::array<std::once_flag, kCharacterCount> flags;
+  static std::array<Fights, kCharacterCount> fights;
+  const auto at = static_cast<std::size_t>(character);
+  std::call_once(flags[at], [&] { fights[at] = make(character); });
+  return fights[at];
 }
 
 template <class Decide>
@@ -69,7 +74,7 @@ std::int64_t play(const Fights& fights, std::int64_t count, std::uint64_t seed,
   Combat combat{};
   std::int64_t decisions = 0;
   while (decisions < count) {
-    fights[random.below(static_cast<int>(fights.size()))].start(combat, random.next(), 0);
+    fights[random.below(static_cast<int>(fights.size()))].start(combat, {.seed = random.next()});
     const std::int64_t cap = decisions + CombatGame::kDecisionCap;
     for (; !combat.over() && decisions < cap; ++decisions) combat.apply(decide(combat, random));
   }
@@ -86,37 +91,39 @@ std::int64_t play_listed(const Fights& fights, std::int64_t count, std::uint64_t
 
 }  // namespace
 
-std::int64_t starter_fights(std::int64_t count, std::uint64_t seed) {
-  return play_listed(with_starter_deck(), count, seed);
+std::int64_t starter_fights(std::int64_t count, std::uint64_t seed, Character character) {
+  return play_listed(made_once<with_starter_deck>(character), count, seed);
 }
 
-std::int64_t act_two_fights(std::int64_t count, std::uint64_t seed) {
-  return play_listed(met_in_act_two(), count, seed);
+std::int64_t act_two_fights(std::int64_t count, std::uint64_t seed, Character character) {
+  return play_listed(made_once<met_in_act_two>(character), count, seed);
 }
 
-std::int64_t observed_fights(std::int64_t count, std::uint64_t seed) {
-  // Static, so that the compiler cannot drop the work of filling it.
-  static thread_local Observation seen;
-  return play(with_starter_deck(), count, seed, [&](const Combat& combat, core::Random& random) {
-    seen = {};
-    observe(combat, 1, 1, seen);
-    Space::Mask mask;
-    allow_legal(combat, mask);
-    return decode(combat, mask.sample(random)[0]);
-  });
+std::int64_t observed_fights(std::int64_t count, std::uint64_t seed, Character character) {
+  std::vector<Feature> seen(static_cast<std::size_t>(feature_count(character)));
+  return play(made_once<with_starter_deck>(character), count, seed,
+              [&](const Combat& combat, core::Random& random) {
+                std::ranges::fill(seen, Feature{});
+                observe(combat, 1, 1, seen.data());
+                Space::Mask mask;
+                allow_legal(combat, mask);
+                return decode(combat, mask.sample(random)[0]);
+              });
 }
 
-std::int64_t run_starts(std::int64_t count, std::uint64_t seed) {
+std::int64_t run_starts(std::int64_t count, std::uint64_t seed, Character character) {
   core::Random random(seed);
   const auto run = std::make_unique<Run>();
-  for (std::int64_t started = 0; started < count; ++started) run->start({.seed = random.next()});
+  for (std::int64_t started = 0; started < count; ++started)
+    run->start({.seed = random.next(), .character = character});
   return count;
 }
 
-std::int64_t heuristic_runs(std::int64_t count, std::uint64_t seed) {
+std::int64_t heuristic_runs(std::int64_t count, std::uint64_t seed, Character character) {
   core::Random random(seed);
   const auto run = std::make_unique<Run>();
-  for (std::int64_t played = 0; played < count; ++played) play_run(*run, random.next(), [] {});
+  for (std::int64_t played = 0; played < count; ++played)
+    play_run(*run, {.seed = random.next(), .character = character}, [] {});
   return count;
 }
 

@@ -45,7 +45,8 @@ int hand_out(const Numbers& numbers, std::int16_t* to, int room) {
 int sparring_slay_version() { return kVersion; }
 
 int sparring_slay_features(int fighting) {
-  return fighting != 0 ? slay::env::kFeatureCount : slay::macro::kFeatureCount;
+  return fighting != 0 ? slay::env::feature_count(slay::Character::Ironclad)
+                       : slay::macro::kFeatureCount;
 }
 
 int sparring_slay_default_budget() { return slay::search::kDefaultBudget; }

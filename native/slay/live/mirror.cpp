@@ -69,11 +69,7 @@ bool Mirror::fighting() const {
 }
 
 std::vector<std::int16_t> Mirror::observation() const {
-  if (fighting()) {
-    env::Observation seen{};
-    env::observe(run_.combat, run_.act, run_.floor, seen);
-    return features_of(seen);
-  }
+  if (fighting()) return env::observation(run_.combat, run_.act, run_.floor, run_.combat.character);
   macro::Observation seen{};
   macro::observe(run_, menu_, seen);
   return features_of(seen);

@@ -91,7 +91,8 @@ void imagine_own_damage(Combat& combat, Monster& monster, bool intents_shown) {
 }  // namespace
 
 void forget_draw_order(Combat& combat) {
-  std::ranges::sort(combat.draw_pile, {}, [](const Card& card) {
+  Pile& pile = combat.draw_pile;
+  std::ranges::sort(pile.begin(), pile.end() - env::known_on_top(combat), {}, [](const Card& card) {
     return std::tuple<CardId, int, int, int, int, int, int>(
         card.id, card.upgrades, card.turn_cost, card.cost, card.free_once, card.extra, card.serial);
   });

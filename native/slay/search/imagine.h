@@ -7,7 +7,8 @@
 // Fights that look the same to the player as the true one.
 namespace slay::search {
 
-// Puts the draw pile in an order that follows from its cards alone.
+// Puts the cards of the draw pile that the player has not seen in an order that follows from its
+// cards alone.
 void forget_draw_order(Combat& combat);
 
 // Draws anew all that the player cannot know: the draw pile's order, every stream, the damage that

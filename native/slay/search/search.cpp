@@ -1,6 +1,7 @@
 #include "slay/search/search.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <utility>
 #include <vector>
@@ -8,8 +9,8 @@
 #include "core/search/halving.h"
 #include "core/seeds.h"
 #include "slay/env/actions.h"
-#include "slay/env/card_worth.h"
 #include "slay/env/heuristic.h"
+#include "slay/env/picks.h"
 #include "slay/search/imagine.h"
 #include "slay/search/stakes.h"
 
@@ -31,15 +32,16 @@ Move with_first_copy(const Combat& combat, Move move) {
   return Move::play(first, move.target);
 }
 
-// A hand has too many subsets to try. These are the least wanted cards, one more at a time.
+// A hand has too many subsets to try. These add one card at a time, in the heuristic's order. At
+// the limit, the last card is also swapped for each of the others.
 void list_subsets(const Combat& combat, MoveList& moves) {
-  core::FixedList<int, kMaxHand> order;
-  for (int index = 0; index < combat.hand.size(); ++index) order.push(index);
-  std::ranges::sort(
-      order, {}, [&](int index) { return std::pair(env::keep_worth(combat.hand[index]), index); });
   int subset = 0;
   moves.push(Move::pick_many(subset));
-  for (const int index : order) moves.push(Move::pick_many(subset |= 1 << index));
+  for (const int index : env::pick_order(combat).indexes) {
+    moves.push(Move::pick_many(subset | 1 << index));
+    if (std::popcount(static_cast<unsigned>(subset)) + 1 < combat.selection.max)
+      subset |= 1 << index;
+  }
 }
 
 // The heuristic's comes first.
@@ -76,11 +78,12 @@ void align_shuffle(Combat& combat) {
   constexpr int kMostDrawnInATurn = 8;
   if (combat.draw_pile.size() >= kMostDrawnInATurn) return;
   const auto is_regret = [](const Card& card) { return card.id == CardId::Regret; };
-  if (!combat.has(RelicId::RunicPyramid) && !combat.has(RelicId::UnceasingTop) &&
+  if (!combat.has(RelicId::UnceasingTop) && !combat.has(RelicId::CloakClasp) &&
+      !combat.player.powers.has(Power::WellLaidPlans) &&
       std::ranges::none_of(combat.hand, is_regret)) {
     for (int index = combat.hand.size(); index-- > 0;) {
       const Card& card = combat.hand[index];
-      if (card.type() < CardType::Status && !card.is(kEthereal)) {
+      if (card.type() < CardType::Status && !card.is(kEthereal) && !combat.retains(card)) {
         combat.discard_pile.push(combat.hand.take(index));
       }
     }

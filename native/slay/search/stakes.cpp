@@ -14,6 +14,7 @@ constexpr double kLowHpBonus = 0.5;  // on top, for each point up to kLowHp
 constexpr int kLowHp = 30;
 constexpr double kPotion = 9, kFairy = 30, kLizardTail = 40;
 constexpr double kMaxHp = 1.5, kGold = 0.06, kDaggerDamage = 1.5, kParasite = 15;
+constexpr double kAlgorithmBlock = 1.5, kUpgrade = 12;
 constexpr double kTurn = 0.1;  // so that it never stalls
 constexpr double kHallwayRewards = 20, kEliteRewards = 45;
 // The next act heals, and the last boss only has to die. HP left still says how safe the win was.
@@ -33,12 +34,13 @@ int monster_hp(const Combat& combat) {
 double belongings(const Combat& end) {
   double worth = kMaxHp * end.player.max_hp + kGold * (end.player.gold + end.stolen_gold()) +
                  kLizardTail * end.relics.counter(RelicId::LizardTail) -
-                 kParasite * end.player.implanted;
+                 kParasite * end.player.implanted + kUpgrade * end.player.lessons;
   for (const PotionId potion : end.potions) {
     if (potion != PotionId::None) worth += potion == PotionId::FairyInABottle ? kFairy : kPotion;
   }
   for (const Card& card : end.exhaust_pile) {
     if (card.id == CardId::RitualDagger) worth += kDaggerDamage * card.extra;
+    if (card.id == CardId::GeneticAlgorithm) worth += kAlgorithmBlock * card.extra;
   }
   return worth;
 }
@@ -63,7 +65,7 @@ double Stakes::worth(const Combat& end) const {
   if (end.outcome != Outcome::Win && end.outcome != Outcome::Escape) {
     return -kNearMiss * std::min(1.0, static_cast<double>(monster_hp(end)) / monster_hp_);
   }
-  const int hp = end.player.hp;
+  const int hp = std::min(end.player.hp + end.player.powers[Power::Repair], end.player.max_hp);
   return kSurvival + hp_ * (hp + kLowHpBonus * std::min(hp, kLowHp)) +
          lasting_ * (belongings(end) - had_) - kTurn * end.turn -
          (end.outcome == Outcome::Escape ? escape_ : 0);

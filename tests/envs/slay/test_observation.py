@@ -11,11 +11,12 @@ from hypothesis import strategies as st
 from envs.errors import SparringError
 from envs.registry import make_batch
 from envs.slay import decode_action, decode_observation, schema
-from envs.slay.content import table
+from envs.slay.content import CHARACTERS, table
 from envs.spec import unpack_masks
 
 ENV = "slay/Combat-v2"
 SELECTING = ["Headbutt", "Secret Weapon", "Exhume", "Purity", "Armaments", "Forethought+"]
+SELECTING += ["Survivor", "Seek+", "Third Eye", "Meditate+", "Well-Laid Plans", "Wish", "Nightmare"]
 
 
 def names(kind):
@@ -24,6 +25,7 @@ def names(kind):
 
 FIGHTS = st.fixed_dictionaries(
     {
+        "character": st.sampled_from(CHARACTERS),
         "encounter": names("encounters"),
         "deck": st.lists(names("cards") | st.sampled_from(SELECTING), min_size=8, max_size=30),
         "relics": st.lists(names("relics"), max_size=8),
@@ -48,8 +50,8 @@ def masked(batch):
     return np.flatnonzero(unpack_masks(batch.buffers.masks[0, 0], schema.ACTIONS)).tolist()
 
 
-def start(**fight):
-    env = gym.make(ENV)
+def start(character="ironclad", **fight):
+    env = gym.make(ENV, character=character)
     return env, env.reset(seed=0, options={"encounter": "Cultist", **fight})[0]
 
 
@@ -160,6 +162,7 @@ def test_every_action_has_a_name_of_its_own():
 def test_the_layout_of_version_2_never_changes():
     """Policies are trained on it. A different layout needs a new env id beside this one."""
     indexed = {name: len(listed) for name, listed in sorted(schema.NAMES.items())}
-    order = [list(table(kind)) for kind in ("cards", "relics", "potions", "monsters", "encounters")]
+    kinds = ("card", "relic", "potion", "monster", "encounter")
+    order = [list(table(f"{kind}s"))[: indexed[kind] - 1] for kind in kinds]
     layout = repr((schema.LAYOUT.descr, indexed, order, schema.NAMES["power"]))
     assert zlib.crc32(layout.encode()) == 142427084

@@ -2,8 +2,6 @@
 // are never fused or reordered, so the results are the same to the bit whichever are chosen.
 #pragma once
 
-#include <cstddef>
-
 // Windows' compilers lack the attributes, or misalign wide vectors on the stack.
 #if defined(__x86_64__) && defined(__GNUC__) && !defined(_WIN32) && !defined(SPARRING_BASELINE)
 #define SPARRING_WIDE_VECTORS
@@ -44,15 +42,6 @@ template <class Work>
 }
 
 #endif
-
-inline void prefetch([[maybe_unused]] const void* start, [[maybe_unused]] std::size_t bytes) {
-#ifdef __GNUC__
-  constexpr std::size_t kCacheLine = 64;
-  for (std::size_t at = 0; at < bytes; at += kCacheLine) {
-    __builtin_prefetch(static_cast<const char*>(start) + at, 0, 2);
-  }
-#endif
-}
 
 // `work`, and all that it calls in its own file, is compiled once for each instruction set.
 template <class Work>

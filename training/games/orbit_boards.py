@@ -36,7 +36,7 @@ class Launches(NamedTuple):
     signals: Tensor
     #: The tokens of each one's source and target, in turn.
     ends: Tensor
-    #: From the launches' scores to those of the pairs that were asked for. Holding scores 0.
+    #: From scores [launch, 1] to those of the pairs that were asked for. Holding scores 0.
     place: Callable[[Tensor], Tensor]
 
 
@@ -109,7 +109,7 @@ class PaddedBoards:
 
         def place(scores: Tensor) -> Tensor:
             by_place = scores.new_zeros(count * (1 + CHOICES))
-            by_place = by_place.scatter(0, owners * (1 + CHOICES) + places, scores)
+            by_place = by_place.scatter(0, owners * (1 + CHOICES) + places, scores[:, 0])
             return by_place.index_select(0, wanted)
 
         tokens = self._tokens.flatten().index_select(0, ends.flatten())
@@ -152,10 +152,8 @@ class PackedBoards:
 
     def launches(self, rows: Tensor, actions: Tensor) -> Launches:
         found = list_launches(self._features, self._tokens, as_array(rows), as_array(actions))
-        listed, ends, wanted = map(torch.from_numpy, found)
-        return Launches(
-            listed, ends, lambda scores: nn.functional.pad(scores, (1, 0)).index_select(0, wanted)
-        )
+        listed, ends, pairs = map(torch.from_numpy, found)
+        return Launches(listed, ends, lambda scores: pool(scores, pairs, len(rows)).view(-1))
 
 
 class _Attend(torch.autograd.Function):

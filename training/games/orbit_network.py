@@ -82,4 +82,4 @@ class OrbitNetwork(SparseNetwork):
         pairs = take(vectors, launches.ends).view(-1, self.ends.in_features)
         ends = mlp(pairs, [Layer(self.ends)])
         scores = mlp(launches.signals, layers_of(self.launch, self.pointer), add=ends)
-        return launches.place(scores.flatten()), values
+        return launches.place(scores), values

@@ -4,19 +4,18 @@
 #include <cstdlib>
 #include <functional>
 #include <iterator>
+#include <numeric>
 
 #include "core/kernels/blocks.h"
-#include "core/kernels/patches.h"
+#include "core/kernels/convolution.h"
 
 namespace kernels {
 namespace {
 
 constexpr int kTaps = kBlockSide * kBlockSide;
-// Boards are taken about this many blocks at a time, so that their patches stay in the cache.
-constexpr Size kChunkBlocks = 72;
-constexpr Size kLineFloats = 16;
 
-// What a tap gives to a point of a patch, along one axis. simd/patches.cpp has the other matrices.
+// What a tap gives to a point of a patch, along one axis. simd/convolution.cpp has the other
+// matrices.
 constexpr float kWeights[kPatchSide][kBlockSide] = {{1.f / 2, 0, 0},
                                                     {-1.f / 2, -1.f / 2, -1.f / 2},
                                                     {-1.f / 6, 1.f / 6, -1.f / 6},
@@ -38,18 +37,6 @@ In tap_shares() {
   return shaped(kShares.data(), kPatchPoints, kTaps);
 }
 
-// [point, output * input]
-Matrix weights_by_point(const Convolution& convolution) {
-  const In weight = convolution.weight;
-  Matrix points(kPatchPoints, weight.rows * weight.rows);
-  for (Size output = 0; output < weight.rows; ++output) {
-    multiply(tap_shares(),
-             transposed(shaped(weight.data + output * weight.stride, weight.rows, kTaps)),
-             columns_of(points.out(), output * weight.rows, weight.rows));
-  }
-  return points;
-}
-
 Size tiles_of(Size height, Size width) {
   require(height > 0 && width > 0, "A board has no tiles.");
   return times(height, width);
@@ -62,7 +49,8 @@ class Boards {
       : count(encoder.planes.rows),
         tiles(tiles_of(encoder.height, encoder.width)),
         channels(encoder.stem.rows),
-        encoder_(encoder) {
+        encoder_(encoder),
+        padded_((channels + kChannelPadding - 1) / kChannelPadding * kChannelPadding) {
     const Records& planes = encoder.planes;
     require(channels > 0 && encoder.stem.columns > 0 && planes.slots == 1 &&
                 planes.columns == times(encoder.stem.columns, tiles) &&
@@ -76,11 +64,9 @@ class Boards {
               "A convolution is not 3x3, from the stem's channels to as many.");
     }
     const auto blocks_along = [](Size side) { return (side + kBlockSide - 1) / kBlockSide; };
-    blocks_ = blocks_along(encoder.height) * blocks_along(encoder.width);
-    chunk = std::max<Size>(kChunkBlocks / blocks_, 1);
-    // An odd number of cache lines, so that a patch's points do not all fall in one set.
-    const Size stride = ((times(chunk * blocks_, channels) / kLineFloats + 1) | 1) * kLineFloats;
-    for (Matrix& patches : patches_) patches = Matrix(kPatchPoints, stride);
+    const Size blocks = blocks_along(encoder.height) * blocks_along(encoder.width);
+    chunk = kGroupBlocks / std::gcd<Size>(kGroupBlocks, blocks);
+    scratch_ = Matrix(2 * kPatchPoints * kGroupBlocks, padded_);
     planes_ = Matrix(encoder.stem.columns, tiles);
   }
 
@@ -93,29 +79,40 @@ class Boards {
     return planes_.in();
   }
 
-  // One of the two sets of patches, for so many boards.
-  Patches patches(int which, Size boards) const {
-    return {boards,   encoder_.height,        encoder_.width,
-            channels, patches_[which].data(), patches_[which].columns()};
+  Convolved convolved(const float* inputs, Size boards) const {
+    return {boards, encoder_.height, encoder_.width, channels, padded_, inputs, scratch_.data()};
   }
 
-  // [block, channel]
-  Out at(const Patches& patches, int point) const {
-    return shaped(patches.data + point * patches.point_stride, patches.boards * blocks_, channels);
+  // [point, channel * channel], padded.
+  Matrix no_weights() const { return Matrix::zeros(kPatchPoints, times(padded_, padded_)); }
+
+  // [point, output * input], or [point, input * output].
+  Matrix weights(const Convolution& convolution, bool by_output) const {
+    const In weight = convolution.weight;
+    Matrix points = no_weights();
+    for (Size at = 0; at < channels; ++at) {
+      const In taps = by_output ? shaped(weight.data + at * weight.stride, channels, kTaps)
+                                : columns_of(weight, at * kTaps, kTaps);
+      multiply(tap_shares(), transposed(taps), columns_of(points.out(), at * padded_, channels));
+    }
+    return points;
   }
 
-  // Of a matrix [point, channel * channel].
-  Out at(const Matrix& weights, int point) const {
-    return shaped(weights.data() + point * weights.columns(), channels, channels);
+  // The gradient of a convolution's weight, from that of its points [point, input * output].
+  void to_taps(const Matrix& of_points, Out of_weight) const {
+    for (Size input = 0; input < channels; ++input) {
+      multiply(transposed(columns_of(of_points.in(), input * padded_, channels)), tap_shares(),
+               columns_of(of_weight, input * kTaps, kTaps));
+    }
   }
 
   const Size count, tiles, channels;
-  Size chunk;
+  Size chunk;  // The fewest boards whose blocks fill whole groups.
 
  private:
   const TileEncoder& encoder_;
-  Size blocks_;
-  Matrix patches_[2], planes_;
+  const Size padded_;
+  Matrix scratch_, planes_;
 };
 
 // A pointer that has been checked.
@@ -198,11 +195,7 @@ std::vector<Matrix> encode_tiles(const TileEncoder& encoder) {
   results.emplace_back(boards.count, size);
   for (const Convolution& convolution : encoder.convolutions) {
     results.emplace_back(boards.count, size);
-    const Matrix by_output = weights_by_point(convolution);
-    const Matrix& by_input = weights.emplace_back(kPatchPoints, by_output.columns());
-    for (int point = 0; point < kPatchPoints; ++point) {
-      run(Transpose{readable(boards.at(by_output, point)), boards.at(by_input, point)});
-    }
+    weights.push_back(boards.weights(convolution, /*by_output=*/false));
   }
   const Matrix stem(encoder.stem.columns, channels);
   run(Transpose{encoder.stem, stem.out()});
@@ -216,16 +209,9 @@ std::vector<Matrix> encode_tiles(const TileEncoder& encoder) {
       multiply(transposed(boards.planes(board)), stem.in(), output(0, board), {},
                encoder.biases.data + board * encoder.biases.stride, true);
     }
-    const Patches inputs = boards.patches(0, count), outputs = boards.patches(1, count);
     for (std::size_t layer = 0; layer < weights.size(); ++layer) {
-      const float* given = output(layer, first).data;
-      run(SpreadInputs{given, inputs});
-      for (int point = 0; point < kPatchPoints; ++point) {
-        multiply(boards.at(inputs, point), boards.at(weights[layer], point),
-                 boards.at(outputs, point));
-      }
-      run(GatherOutputs{outputs, encoder.convolutions[layer].bias.data(), given,
-                        output(layer + 1, first).data});
+      run(Convolve{boards.convolved(output(layer, first).data, count), weights[layer].data(),
+                   encoder.convolutions[layer].bias.data(), output(layer + 1, first).data});
     }
     for (Size board = first; board < first + count; ++board) {
       float* const mean = means.data + board * channels;
@@ -255,11 +241,12 @@ std::vector<Matrix> encode_tiles_backward(const TileEncoder& encoder, std::span<
   for (const Convolution& convolution : encoder.convolutions) {
     results.emplace_back(channels, channels * kTaps);
     results.push_back(Matrix::zeros(1, channels));
-    weights.push_back(weights_by_point(convolution));
-    of_weights.push_back(Matrix::zeros(kPatchPoints, channels * channels));
+    weights.push_back(boards.weights(convolution, /*by_output=*/true));
+    of_weights.push_back(boards.no_weights());
   }
   const Matrix of_planes = Matrix::zeros(encoder.stem.columns, channels);
   const Matrix gradients(boards.chunk * tiles, channels), sums(1, channels);
+  const Matrix gated(boards.chunk * tiles, channels);
 
   for (Size first = 0; first < boards.count; first += boards.chunk) {
     const Size count = std::min(boards.chunk, boards.count - first);
@@ -277,20 +264,14 @@ std::vector<Matrix> encode_tiles_backward(const TileEncoder& encoder, std::span<
                of_tiles ? shaped(of_tiles->data + board * of_tiles->stride, tiles, channels) : In{},
                sums.data());
     }
-    const Patches inputs = boards.patches(0, count), of_outputs = boards.patches(1, count);
     for (std::size_t layer = layers; layer-- > 0;) {
       run(Gate{readable(gradient), output(layer + 1), gradient, sums.data()});
       float* const of_bias = results[3 + 2 * layer].data();
       std::transform(of_bias, of_bias + channels, sums.data(), of_bias, std::plus{});
-      run(SpreadInputs{output(layer).data, inputs});
-      run(SpreadGradient{gradient.data, of_outputs});
-      for (int point = 0; point < kPatchPoints; ++point) {
-        const Out of_output = boards.at(of_outputs, point), input = boards.at(inputs, point);
-        const Out of_weight = boards.at(of_weights[layer], point);
-        multiply(transposed(of_output), input, of_weight, readable(of_weight));
-        multiply(of_output, boards.at(weights[layer], point), input);
-      }
-      run(GatherGradient{inputs, gradient.data});
+      // What stays in `gradient` is the residual's share.
+      std::copy_n(gradient.data, count * size, gated.data());
+      run(ConvolveBackward{boards.convolved(output(layer).data, count), weights[layer].data(),
+                           gated.data(), gradient.data, of_weights[layer].data()});
     }
     for (Size board = 0; board < count; ++board) {
       const Out own = rows_of(gradient, board * tiles, tiles);
@@ -301,8 +282,7 @@ std::vector<Matrix> encode_tiles_backward(const TileEncoder& encoder, std::span<
   }
   run(Transpose{of_planes.in(), of_stem});
   for (std::size_t layer = 0; layer < layers; ++layer) {
-    multiply(transposed(of_weights[layer].in()), tap_shares(),
-             shaped(results[2 + 2 * layer].data(), channels * channels, kTaps));
+    boards.to_taps(of_weights[layer], results[2 + 2 * layer].out());
   }
   return results;
 }

@@ -1,8 +1,11 @@
 // Observations as the lists that Orbit Wars' network reads. training/games/orbit_boards.py defines
 // them in torch.
 #include <array>
+#include <bit>
 #include <cstddef>
 #include <iterator>
+#include <utility>
+#include <vector>
 
 #include "core/kernels/bindings/arrays.h"
 #include "orbit/bindings/bindings.h"
@@ -24,6 +27,8 @@ constexpr int kChoiceSignals = ORBIT_CHOICE_SIGNALS(ORBIT_COUNT);
 #undef ORBIT_COUNT
 // The seat's, a rival's, neutral, and none of those.
 constexpr int kSides = 4;
+constexpr char kNoSuchLaunch[] =
+    "An observation lists a launch that no action makes. Pass Orbit Wars' own.";
 
 Features read_features(Borrowed& arrays, nb::handle object) {
   const Features features = arrays.matrix<Feature>(object, "observation");
@@ -44,38 +49,20 @@ void write_signals(const Row& row, const Matrix& matrix, Size at) {
     out[column] = signals[column] * (1.f / kSignalUnit);
 }
 
-// The rows of a block that pass a test, for the whole batch. They are listed once, so that a caller
-// who changes the observations meanwhile cannot make the lists outgrow their arrays.
-template <class Row, std::size_t Rows>
-struct Listed {
-  template <class Test>
-  Listed(Features features, std::array<Row, Rows> Observation::* block, const Test& test)
-      : starts(1, features.rows + 1), rows(features.rows, Rows + 1) {
-    Index count = starts.data()[0] = 0;
-    for (Size at = 0; at < features.rows; ++at) {
-      const auto& all = seen_in(features, at).*block;
-      for (std::size_t row = 0; row < Rows; ++row) {
-        rows.data()[count] = static_cast<std::uint8_t>(row);
-        count += test(all[row], row);
-      }
-      starts.data()[at + 1] = count;
-    }
-  }
-
-  Index start(Size observation) const { return starts.data()[observation]; }
-  Index size() const { return start(starts.columns() - 1); }
-
-  Array<Index> starts;
-  Array<std::uint8_t> rows;
-};
-
 nb::tuple list_planets(nb::handle observations, float length_unit) {
   Borrowed arrays;
   const Features features = read_features(arrays, observations);
-  Listed listed(features, &Observation::planets, [](const PlanetRow& planet, std::size_t row) {
-    return planet.kind > 0 || row == 0;
-  });
-  const Size count = listed.size();
+  // Read once, so that a caller who changes the observations cannot make the lists overflow.
+  std::vector<PlanetSet> present(features.rows);
+  Array<Index> starts(1, features.rows + 1);
+  Index count = starts.data()[0] = 0;
+  for (Size at = 0; at < features.rows; ++at) {
+    PlanetSet rows{1};
+    for (int row = 1; row < kMaxPlanets; ++row)
+      rows.add(row, seen_in(features, at).planets[row].kind > 0);
+    present[at] = rows;
+    starts.data()[at + 1] = count += std::popcount(rows.bits);
+  }
   Matrix game(features.rows, kGameSignals), signals(count, kPlanetSignals), points(2, count);
   Array<Index> owners(1, count), groups(1, count), tokens(features.rows, kMaxPlanets);
   for (Size at = 0; at < features.rows; ++at) {
@@ -83,8 +70,8 @@ nb::tuple list_planets(nb::handle observations, float length_unit) {
     write_signals<kGameSignals>(seen.game, game, at);
     Index* const by_row = tokens.data() + at * kMaxPlanets;
     std::fill_n(by_row, kMaxPlanets, Index{0});
-    for (Index token = listed.start(at); token < listed.start(at + 1); ++token) {
-      const int row = listed.rows.data()[token];
+    Index token = starts.data()[at];
+    for (const int row : present[at]) {
       const PlanetRow& planet = seen.planets[row];
       write_signals<kPlanetSignals>(planet, signals, token);
       points.data()[token] = planet.x / length_unit;
@@ -93,7 +80,7 @@ nb::tuple list_planets(nb::handle observations, float length_unit) {
       owners.data()[token] = at;
       groups.data()[token] = at * kSides + kSides - 1 - 3 * (side == kSignalUnit) -
                              2 * (side == -kSignalUnit) - (side == 0);
-      by_row[row] = token;
+      by_row[row] = token++;
     }
     for (int row = 1; row < kMaxPlanets; ++row)
       by_row[row] = std::max(by_row[row], by_row[row - 1]);
@@ -101,7 +88,7 @@ nb::tuple list_planets(nb::handle observations, float length_unit) {
   using kernels::to_numpy;
   return nb::make_tuple(to_numpy(std::move(game)), to_numpy(std::move(signals)),
                         to_numpy(std::move(owners), true), to_numpy(std::move(tokens)),
-                        to_numpy(std::move(points)), to_numpy(std::move(listed.starts), true),
+                        to_numpy(std::move(points)), to_numpy(std::move(starts), true),
                         to_numpy(std::move(groups), true));
 }
 
@@ -115,44 +102,55 @@ nb::tuple list_launches(nb::handle observations, nb::handle by_planet, nb::handl
   require(tokens.rows == features.rows && tokens.columns == kMaxPlanets,
           "The tokens are not those of these observations.");
   require(rows.size() == actions.size(), "The rows and the actions differ in number.");
-  const Listed listed(features, &Observation::choices,
-                      [](const ChoiceRow& choice, std::size_t) { return choice.order > 0; });
-  Matrix signals(listed.size(), kChoiceSignals);
-  Array<Index> ends(listed.size(), 2), wanted(1, std::ssize(rows));
-  const Array<int> bits(1, listed.size());
   const auto within = [](Index value, Index end) { return value >= 0 && value < end; };
-  for (Size at = 0; at < features.rows; ++at) {
-    for (Index launch = listed.start(at); launch < listed.start(at + 1); ++launch) {
-      const ChoiceRow choice = seen_in(features, at).choices[listed.rows.data()[launch]];
-      require(within(choice.source, kMaxPlanets) && within(choice.target, kMaxPlanets) &&
-                  within(choice.order, kOrders),
-              "An observation lists a launch that no action makes. Pass Orbit Wars' own.");
-      write_signals<kChoiceSignals>(choice, signals, launch);
-      ends.data()[2 * launch] = tokens.data[at * tokens.stride + choice.source];
-      ends.data()[2 * launch + 1] = tokens.data[at * tokens.stride + choice.target];
-      bits.data()[launch] = choice.source * kOrders + choice.order;
+  struct Asked {
+    const ChoiceRow* choice;
+    Index row, pair;
+  };
+  std::vector<Asked> launches;
+  // By action: 1 + its place in a run of pairs of one row, or 0.
+  std::vector<std::size_t> places(Space::kMaskBits);
+  std::vector<Index> run;
+  for (std::size_t first = 0, end = 0; first < rows.size(); first = end) {
+    const Index row = rows[first];
+    int left = 0;
+    for (run.clear(); end < rows.size() && rows[end] == row; ++end) {
+      const Index action = actions[end];
+      require(within(row, features.rows) && within(action, Space::kMaskBits),
+              "A pair's row or action is out of range.");
+      if (places[action] != 0) break;  // A pair that is asked for again starts a new run.
+      run.push_back(action);
+      places[action] = run.size();
+      left += action % kOrders != kHold;
     }
-  }
-
-  // By action, for one row at a time: 1 + its place among the row's launches, or 0.
-  std::array<std::uint8_t, Space::kMaskBits> places{};
-  Index marked = -1, first = 0, end = 0;
-  for (std::size_t pair = 0; pair < rows.size(); ++pair) {
-    const Index row = rows[pair], action = actions[pair];
-    require(within(row, features.rows) && within(action, Space::kMaskBits),
-            "A pair's row or action is out of range.");
-    if (row != marked) {
-      for (Index launch = first; launch < end; ++launch) places[bits.data()[launch]] = 0;
-      marked = row, first = listed.start(row), end = listed.start(row + 1);
-      for (Index launch = first; launch < end; ++launch) {
-        places[bits.data()[launch]] = static_cast<std::uint8_t>(1 + launch - first);
+    // The launches come first in an observation, so most of it is never read.
+    for (const ChoiceRow& choice : seen_in(features, row).choices) {
+      if (left <= 0) break;
+      const int source = choice.source, order = choice.order;
+      if (order <= 0) continue;
+      require(within(source, kMaxPlanets) && within(order, kOrders), kNoSuchLaunch);
+      if (const std::size_t place = std::exchange(places[source * kOrders + order], 0)) {
+        launches.push_back({&choice, row, static_cast<Index>(first + place - 1)});
+        --left;
       }
     }
-    wanted.data()[pair] = (places[action] != 0) * (first + places[action]);
+    for (const Index action : run) places[action] = 0;
+  }
+
+  Matrix signals(std::ssize(launches), kChoiceSignals);
+  Array<Index> ends(std::ssize(launches), 2), pairs(1, std::ssize(launches));
+  for (Size at = 0; at < std::ssize(launches); ++at) {
+    const auto [choice, row, pair] = launches[at];
+    const int source = choice->source, target = choice->target;
+    require(within(source, kMaxPlanets) && within(target, kMaxPlanets), kNoSuchLaunch);
+    write_signals<kChoiceSignals>(*choice, signals, at);
+    ends.data()[2 * at] = tokens.data[row * tokens.stride + source];
+    ends.data()[2 * at + 1] = tokens.data[row * tokens.stride + target];
+    pairs.data()[at] = pair;
   }
   using kernels::to_numpy;
   return nb::make_tuple(to_numpy(std::move(signals)), to_numpy(std::move(ends), true),
-                        to_numpy(std::move(wanted), true));
+                        to_numpy(std::move(pairs), true));
 }
 
 }  // namespace

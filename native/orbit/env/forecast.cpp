@@ -67,6 +67,13 @@ Impact Traffic::impact(const State& state, const Tracks& tracks, const Fleet& fl
   return found;
 }
 
+void Traffic::follow(const State& state, const Tracks& tracks) {
+  for (int at = 0; at < state.fleets.size(); ++at) {
+    const auto [planet, turns] = impact(state, tracks, state.fleets[at]);
+    landings[at] = {static_cast<std::int8_t>(planet), static_cast<std::int8_t>(turns)};
+  }
+}
+
 ByTurn<std::int32_t> Future::to_keep(int seat, int production) const {
   ByTurn<std::int32_t> ships_kept{};
   for (const int turn : core::Bits(landings))
@@ -96,13 +103,15 @@ ByTurn<std::int32_t> Future::to_take(int seat, int production) const {
   return needed;
 }
 
-void make_forecast(const State& state, const Tracks& tracks, Traffic& traffic, Forecast& forecast) {
+void make_forecast(const State& state, const Tracks& tracks, const Traffic& traffic,
+                   Forecast& forecast) {
   for (int id = 0; id < state.planets.size(); ++id) {
     for (const int turn : core::Bits(forecast[id].landings)) forecast[id].arrivals[turn] = {};
     forecast[id].landings = 0;
   }
-  for (const Fleet& fleet : state.fleets) {
-    const auto [planet, turns] = traffic.impact(state, tracks, fleet);
+  for (int at = 0; at < state.fleets.size(); ++at) {
+    const Fleet& fleet = state.fleets[at];
+    const auto [planet, turns] = traffic.landings[at];
     if (planet == Impact::kLost || turns > tracks.lasts(planet)) continue;
     Future& future = forecast[planet];
     future.arrivals[turns][fleet.owner] += fleet.ships;

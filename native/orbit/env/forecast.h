@@ -14,10 +14,17 @@ namespace orbit::env {
 // right for any position of the same game, on any branch of a search.
 class Traffic {
  public:
-  void forget() { entries_ = {}; }
-  Impact impact(const State& state, const Tracks& tracks, const Fleet& fleet);
+  // Works out `landings` for a position.
+  void follow(const State& state, const Tracks& tracks);
+
+  struct Landing {
+    std::int8_t planet = Impact::kLost, turns = kNever;
+  };
+  std::array<Landing, kMaxFleets> landings{};  // In the order of the state's fleets.
 
  private:
+  Impact impact(const State& state, const Tracks& tracks, const Fleet& fleet);
+
   struct Entry {
     float angle, speed;
     float x, y;                  // Where the line of flight is at step 0.
@@ -47,6 +54,7 @@ struct Future {
 
 using Forecast = ByPlanet<Future>;
 
-void make_forecast(const State& state, const Tracks& tracks, Traffic& traffic, Forecast& forecast);
+void make_forecast(const State& state, const Tracks& tracks, const Traffic& traffic,
+                   Forecast& forecast);
 
 }  // namespace orbit::env

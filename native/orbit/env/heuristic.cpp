@@ -152,10 +152,11 @@ Action heuristic_action(const State& state, const Outlook& outlook, int seat,
   return action;
 }
 
-Launches heuristic_launches(const State& state, const Outlook& outlook, int seat) {
+Launches heuristic_launches(const State& state, const Outlook& outlook, int seat, Action* chosen) {
   Choices choices;
   list_candidates(state, outlook, seat, choices);
   const Action action = heuristic_action(state, outlook, seat, choices);
+  if (chosen) *chosen = action;
   keep_open(outlook, choices, &action);
   return decode(state, choices, action);
 }

@@ -13,7 +13,8 @@ float heuristic_score(const State& state, const Outlook& outlook, int seat, cons
 Action heuristic_action(const State& state, const Outlook& outlook, int seat,
                         const Choices& choices);
 
-// The same play by the shortest way, for rollouts.
-Launches heuristic_launches(const State& state, const Outlook& outlook, int seat);
+// The same play by the shortest way, which checks no other paths. `chosen` gets the action.
+Launches heuristic_launches(const State& state, const Outlook& outlook, int seat,
+                            Action* chosen = nullptr);
 
 }  // namespace orbit::env

@@ -85,7 +85,7 @@ void observe_game(const State& state, const Outlook& outlook, int seat, GameRow&
   }
   const auto turns_left = static_cast<float>(state.settings.episode_steps - state.step);
   const auto lead_in = [&](int Standing::* figure) {
-    return signal(kLeadScale * lead(outlook, seat, figure));
+    return signal(kLeadScale * lead(outlook.standings, seat, figure));
   };
   row = {
       .progress = signal(share(state.step, state.settings.episode_steps)),
@@ -214,11 +214,11 @@ ChoiceRow choice_row(const State& state, const Outlook& outlook, int seat, const
 
 }  // namespace
 
-float lead(const Outlook& outlook, int seat, int Standing::* figure) {
-  const int own = outlook.standings[seat].*figure;
+float lead(const Standings& standings, int seat, int Standing::* figure) {
+  const int own = standings[seat].*figure;
   int best = 0;
   for (int rival = 0; rival < kMaxSeats; ++rival) {
-    if (rival != seat) best = std::max(best, outlook.standings[rival].*figure);
+    if (rival != seat) best = std::max(best, standings[rival].*figure);
   }
   return share(own - best, own + best);
 }

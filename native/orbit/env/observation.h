@@ -128,6 +128,6 @@ void observe(const State& state, const Outlook& outlook, int seat, const Choices
              Observation& seen);
 
 // (own - best rival's) / (own + best rival's) of one figure of the standings.
-float lead(const Outlook& outlook, int seat, int Standing::* figure);
+float lead(const Standings& standings, int seat, int Standing::* figure);
 
 }  // namespace orbit::env

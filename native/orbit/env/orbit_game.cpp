@@ -1,9 +1,9 @@
 #include "orbit/env/orbit_game.h"
 
 #include <algorithm>
+#include <memory>
 
 #include "core/seeds.h"
-#include "orbit/env/heuristic.h"
 
 namespace orbit::env {
 namespace {
@@ -19,12 +19,12 @@ float knockout_for(const Options& options, std::uint64_t seed) {
   return training && core::Random(~seed).below(kPlayedToTheEnd) != 0 ? options.knockout : 0;
 }
 
-bool is_knockout(const State& game, const Outlook& outlook, float ratio) {
+bool is_knockout(const State& game, const Standings& standings, float ratio) {
   if (ratio <= 0 || game.step < kFirstKnockout) return false;
   const float least = (ratio - 1) / (ratio + 1);
   for (int seat = 0; seat < game.seats; ++seat) {
-    if (lead(outlook, seat, &Standing::ships) > least &&
-        lead(outlook, seat, &Standing::final_production) > least) {
+    if (lead(standings, seat, &Standing::ships) > least &&
+        lead(standings, seat, &Standing::final_production) > least) {
       return true;
     }
   }
@@ -37,41 +37,16 @@ bool same(const Launch& one, const Launch& other) {
 
 template <class GameState>
 void survey(GameState& state) {
-  state.outlook.look(state.game);
-  state.game.over |= is_knockout(state.game, state.outlook, state.knockout);
-  for (LazyChoices& choices : state.lazy) choices.forget();
+  state.look();
+  state.game.over |= is_knockout(state.game, state.standings(), state.knockout);
 }
 
 }  // namespace
 
-const Choices& LazyChoices::candidates(const State& state, const Outlook& outlook, int seat) {
-  if (known_ == Known::Nothing) {
-    list_candidates(state, outlook, seat, choices_);
-    known_ = Known::Candidates;
-  }
-  return choices_;
-}
-
-const Choices& LazyChoices::legal(const State& state, const Outlook& outlook, int seat) {
-  candidates(state, outlook, seat);
-  if (known_ != Known::Legal) keep_open(outlook, choices_);
-  known_ = Known::Legal;
-  return choices_;
-}
-
-Launches LazyChoices::take(const State& state, const Outlook& outlook, int seat,
-                           const Action& action) {
-  if (action == Action{}) return {};
-  candidates(state, outlook, seat);
-  if (known_ != Known::Legal) keep_open(outlook, choices_, &action);
-  forget();
-  return decode(state, choices_, action);
-}
-
 template <int Seats>
 void OrbitGame<Seats>::start(State& state, const Options& options, std::uint64_t seed) {
   orbit::start(state.game, seed, Seats, {.episode_steps = options.max_turns + 1});
-  state.outlook.forget();
+  state.forget();
   state.random = PythonRandom(seed);
   state.knockout = knockout_for(options, seed);
   survey(state);
@@ -87,8 +62,8 @@ void OrbitGame<Seats>::apply(State& state, const std::array<Action, kSeats>& act
   std::array<Launches, Seats> moves;
   for (int seat = 0; seat < Seats; ++seat) {
     const int agent = core::handed_to(actions[seat]);
-    moves[seat] = agent < 0 ? state.lazy[seat].take(state.game, state.outlook, seat, actions[seat])
-                            : launches_of(static_cast<Agent>(agent), state.game, state.outlook,
+    moves[seat] = agent < 0 ? state.launches(seat, actions[seat])
+                            : launches_of(static_cast<Agent>(agent), state.game, state.outlook(),
                                           seat, state.random);
   }
   for (int seat = 0; seat < Seats; ++seat) {
@@ -101,7 +76,7 @@ void OrbitGame<Seats>::apply(State& state, const std::array<Action, kSeats>& act
 
 template <int Seats>
 int OrbitGame<Seats>::observe(const State& state, int seat, Feature* features) {
-  env::observe(state.game, state.outlook, seat, state.choices(seat),
+  env::observe(state.game, state.outlook(), seat, state.choices(seat),
                *reinterpret_cast<Observation*>(features));
   return 0;
 }
@@ -109,8 +84,8 @@ int OrbitGame<Seats>::observe(const State& state, int seat, Feature* features) {
 template <int Seats>
 auto OrbitGame<Seats>::totals(const State& state, int seat) -> std::array<float, kTerms.size()> {
   return {static_cast<float>(state.game.over ? outcome(state, seat) : 0),
-          lead(state.outlook, seat, &Standing::ships),
-          lead(state.outlook, seat, &Standing::production)};
+          lead(state.standings(), seat, &Standing::ships),
+          lead(state.standings(), seat, &Standing::production)};
 }
 
 template <int Seats>
@@ -122,15 +97,11 @@ auto OrbitGame<Seats>::stats(const State& state) -> std::array<float, kStats.siz
 template <int Seats>
 Action OrbitGame<Seats>::choose(const State& state, int seat, int index) {
   const auto agent = static_cast<Agent>(index);
-  if (agent == Agent::Heuristic) {
-    state.outlook.prefetch(state.game.planets.size());
-    const Choices& choices = state.lazy[seat].candidates(state.game, state.outlook, seat);
-    return heuristic_action(state.game, state.outlook, seat, choices);
-  }
+  if (agent == Agent::Heuristic) return state.heuristic_action(seat);
   if (agent == Agent::Random) return core::hand_over<Action>(index);
   // An ordinary action wherever one is exactly the agent's move, so that it can be imitated.
   PythonRandom unused = state.random;
-  const Launches launches = launches_of(agent, state.game, state.outlook, seat, unused);
+  const Launches launches = launches_of(agent, state.game, state.outlook(), seat, unused);
   return exact_action(state, seat, launches).value_or(core::hand_over<Action>(index));
 }
 
@@ -138,7 +109,7 @@ template <int Seats>
 std::optional<Action> OrbitGame<Seats>::exact_action(const State& state, int seat,
                                                      const Launches& launches) {
   const Choices& choices = state.choices(seat);
-  const Action action = nearest_action(state.game, state.outlook, choices, launches);
+  const Action action = nearest_action(state.game, state.outlook(), choices, launches);
   if (std::ranges::equal(launches, decode(state.game, choices, action), same)) return action;
   return std::nullopt;
 }
@@ -147,10 +118,11 @@ template <int Seats>
 void OrbitGame<Seats>::play_out(State& state, std::uint64_t seed,
                                 const std::array<Agent, kSeats>& agents) {
   orbit::start(state.game, seed, Seats);
-  state.outlook.forget();
   state.random = PythonRandom(seed);
-  while (!state.game.over) play_turn(state.game, state.outlook, agents, state.random);
-  state.outlook.look(state.game);
+  const auto outlook = std::make_unique<Outlook>();
+  while (!state.game.over) play_turn(state.game, *outlook, agents, state.random);
+  state.forget();
+  state.look();
 }
 
 template struct OrbitGame<2>;

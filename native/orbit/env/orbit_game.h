@@ -9,6 +9,7 @@
 #include "orbit/env/agents.h"
 #include "orbit/env/choices.h"
 #include "orbit/env/observation.h"
+#include "orbit/env/position.h"
 
 namespace orbit::env {
 
@@ -22,40 +23,18 @@ struct Options {
 // One turn of a Kaggle agent, which may launch from a planet many times.
 using GivenLaunches = core::FixedList<Launch, 256>;
 
-// A seat's choices, worked out only as far as something asks for them. A script that is shown no
-// mask checks the paths of just the launches that it likes.
-class LazyChoices {
- public:
-  void forget() { known_ = Known::Nothing; }
-  // The legal choices, and perhaps some whose path is blocked.
-  const Choices& candidates(const State& state, const Outlook& outlook, int seat);
-  const Choices& legal(const State& state, const Outlook& outlook, int seat);
-  // The launches of an action. It may forget the choices.
-  Launches take(const State& state, const Outlook& outlook, int seat, const Action& action);
-
- private:
-  enum class Known : std::uint8_t { Nothing, Candidates, Legal };
-  Known known_ = Known::Nothing;
-  Choices choices_;
-};
-
 template <int Seats>
 struct OrbitGame {
   using Space = env::Space;
   using Feature = env::Feature;
   using Options = env::Options;
 
-  struct State {
-    orbit::State game;
-    Outlook outlook;
-    mutable std::array<LazyChoices, Seats> lazy;
+  struct State : Position {
     PythonRandom random;
     float knockout;
     // Launches from outside the engine, which the next turn adds to each seat's own. They are an
     // input, like the actions, and no part of the position.
     mutable std::array<GivenLaunches, Seats> given;
-
-    const Choices& choices(int seat) const { return lazy[seat].legal(game, outlook, seat); }
   };
 
   static constexpr int kSeats = Seats;

@@ -2,22 +2,30 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstddef>
 
 #include "core/vectorized.h"
 
 namespace orbit::env {
 
-void Outlook::look(const State& state) {
+void Outlook::look(const State& state, Memory& memory) {
   const Point first = state.planets.empty() ? Point{} : state.planets[0].initial;
-  if (angular_velocity_ != state.angular_velocity || squared_distance(first, first_planet_) > 0) {
-    angular_velocity_ = state.angular_velocity;
-    first_planet_ = first;
-    traffic_.forget();
+  if (memory.is_blank || memory.angular_velocity != state.angular_velocity ||
+      squared_distance(first, memory.first_planet) > 0) {
+    memory = {false, first, state.angular_velocity, Spin(state.angular_velocity), {}};
   }
+  tracks.look(state, memory.spin);
+  memory.traffic.follow(state, tracks);
+  work_out(state, memory.traffic);
+}
+
+void Outlook::look_again(const State& state, const Memory& memory) {
+  tracks.look(state, memory.spin);
+  work_out(state, memory.traffic);
+}
+
+void Outlook::work_out(const State& state, const Traffic& traffic) {
   seats_ = state.seats;
-  tracks.look(state);
-  make_forecast(state, tracks, traffic_, forecast);
+  make_forecast(state, tracks, traffic, forecast);
   for (int id = 0; id < state.planets.size(); ++id) {
     const Planet& planet = state.planets[id];
     if (planet.owner == kNeutral) continue;
@@ -28,16 +36,6 @@ void Outlook::look(const State& state) {
     measure_distances(state);
   });
   take_standings(state);
-}
-
-void Outlook::prefetch(int planets) const {
-  for (int id = 0; id < planets; ++id) {
-    core::prefetch(&forecast[id], offsetof(Future, arrivals));
-  }
-  core::prefetch(turns.data(), planets * sizeof turns[0]);
-  core::prefetch(power_.data(), seats_ * sizeof power_[0]);
-  core::prefetch(nearest_.data(), seats_ * sizeof nearest_[0]);
-  core::prefetch(&tracks, sizeof tracks);
 }
 
 void Outlook::measure_power(const State& state) {

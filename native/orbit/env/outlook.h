@@ -24,18 +24,28 @@ struct Standing {
   int final_production = 0;
 };
 
+using Standings = std::array<Standing, kMaxSeats>;
+
+// What an Outlook keeps from one position of a game to the next. It starts afresh on another game.
+// A grazing shot can be judged either way from different turns of its flight, so a game that must
+// repeat exactly starts with a new one.
+struct Memory {
+  bool is_blank = true;
+  Point first_planet{};  // With the next, it tells one game from another.
+  double angular_velocity = 0;
+  Spin spin;
+  Traffic traffic;
+};
+
 class Outlook {
  public:
   // Call it after each change to the state. One Outlook serves any positions in any order, and is
   // fastest on those of one game.
-  void look(const State& state);
-  // Drops what it remembers of fleets. A grazing shot can be judged either way from different
-  // turns of its flight, so a game that must repeat exactly starts with this.
-  void forget() { traffic_.forget(); }
-
-  // Starts to load what `list_candidates` reads. A batch's outlooks outgrow the caches, and its
-  // lookups would each wait for memory in turn.
-  void prefetch(int planets) const;
+  void look(const State& state) { look(state, memory_); }
+  // The same, for an Outlook that many games take turns at.
+  void look(const State& state, Memory& memory);
+  // Gives just what the last look with this memory gave, which was at this state.
+  void look_again(const State& state, const Memory& memory);
 
   // The ships that `seat` could land at a planet by a turn, if its others all launched now.
   int support(int seat, int planet, int turn) const {
@@ -67,21 +77,20 @@ class Outlook {
 
   Tracks tracks;
   Forecast forecast{};
-  std::array<Standing, kMaxSeats> standings{};
+  Standings standings{};
   // [source][target]: the turns that an owned planet's whole garrison would take, or kNever.
   ByPlanet<Lanes<std::uint8_t>> turns{};
   // By source: the targets for which that is not kNever.
   ByPlanet<PlanetSet> in_reach{};
 
  private:
+  void work_out(const State& state, const Traffic& traffic);
   void measure_power(const State& state);
   void measure_distances(const State& state);
   void take_standings(const State& state);
 
   int seats_ = 0;
-  Point first_planet_{};  // With the next, it tells one game from another.
-  double angular_velocity_ = 0;
-  Traffic traffic_;
+  Memory memory_;
   std::array<ByTurn<Lanes<std::int32_t>>, kMaxSeats> power_{};
   std::array<std::array<Lanes<float>, 2>, kMaxSeats> nearest_{};
 };

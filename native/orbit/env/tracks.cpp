@@ -107,24 +107,25 @@ Launch launch_at(const State& state, int source, int target, const Aim& aim, int
   return {source, std::atan2(heading.y, heading.x), ships};
 }
 
-void Tracks::look(const State& state) {
-  if (count_ == 0 || angular_velocity_ != state.angular_velocity) {
-    angular_velocity_ = state.angular_velocity;
-    for (int turn = 0; turn <= kHorizon; ++turn) {
-      cos_[turn] = static_cast<float>(std::cos(angular_velocity_ * (turn - 1)));
-      sin_[turn] = static_cast<float>(std::sin(angular_velocity_ * (turn - 1)));
-    }
+Spin::Spin(double angular_velocity) {
+  for (int turn = 0; turn <= kHorizon; ++turn) {
+    cos[turn] = static_cast<float>(std::cos(angular_velocity * (turn - 1)));
+    sin[turn] = static_cast<float>(std::sin(angular_velocity * (turn - 1)));
   }
+}
+
+void Tracks::look(const State& state, const Spin& spin) {
   count_ = state.planets.size();
   core::vectorized([&] {
-    follow_orbits(state);
+    follow_orbits(state, spin);
     if (state.has_comets()) follow_comets(state);
   });
 }
 
-void Tracks::follow_orbits(const State& state) {
+void Tracks::follow_orbits(const State& state, const Spin& spin) {
+  const ByTurn<float> cos = spin.cos, sin = spin.sin;
   const auto turned = [&](float x, float y, int turn) {
-    return std::pair(x * cos_[turn] - y * sin_[turn], x * sin_[turn] + y * cos_[turn]);
+    return std::pair(x * cos[turn] - y * sin[turn], x * sin[turn] + y * cos[turn]);
   };
   Lanes<float> next_x{}, next_y{};
   Lanes<int> orbits{};
@@ -141,7 +142,7 @@ void Tracks::follow_orbits(const State& state) {
     const float x = next_x[id] = centred(next.x), y = next_y[id] = centred(next.y);
     orbits[id] = true;
     first_mover_ = std::min(first_mover_, id);
-    pace_[id] = static_cast<float>(planet.orbit_radius * std::abs(angular_velocity_));
+    pace_[id] = static_cast<float>(planet.orbit_radius * std::abs(state.angular_velocity));
     Path path;
     path.x[0] = x_[0][id];
     path.y[0] = y_[0][id];

@@ -63,9 +63,17 @@ struct Impact {
   int turns = kNever;
 };
 
+// Of the angle that an orbit turns between turn 1 and each turn.
+struct Spin {
+  ByTurn<float> cos{}, sin{};
+
+  Spin() = default;
+  explicit Spin(double angular_velocity);
+};
+
 class Tracks {
  public:
-  void look(const State& state);
+  void look(const State& state, const Spin& spin);
 
   float x(int planet, int turn) const { return x_[turn][planet]; }
   float y(int planet, int turn) const { return y_[turn][planet]; }
@@ -93,7 +101,7 @@ class Tracks {
     ByTurn<float> x, y;
   };
 
-  void follow_orbits(const State& state);
+  void follow_orbits(const State& state, const Spin& spin);
   void follow_comets(const State& state);
   float head_start(int source, int target) const;
   Aim aim_at(int source, int target, float speed, int turns) const;
@@ -105,8 +113,6 @@ class Tracks {
 
   int count_ = 0;
   int first_mover_ = 0;  // No planet before it moves.
-  double angular_velocity_ = 0;
-  ByTurn<float> cos_{}, sin_{};  // Of the angle that an orbit turns between turn 1 and each turn.
   // Positions lie both ways round, for loops over the planets and loops over the turns.
   ByTurn<Lanes<float>> x_{}, y_{};
   Lanes<float> radius_{};

@@ -21,9 +21,9 @@ from envs.native import NativeBatch
 from envs.pictures import Picture
 from envs.rewards import Reward, RewardOption
 from envs.slay import run_schema, schema
-from envs.slay.batch import COMBAT_ID, combat_spec, slay_spec
-from envs.slay.content import HIGHEST_ASCENSION, LAST_ACT
-from envs.slay.options import read_draws, read_game_seed
+from envs.slay.batch import COMBAT_ID, check_same_character, combat_spec, slay_spec
+from envs.slay.content import HIGHEST_ASCENSION, IRONCLAD, LAST_ACT
+from envs.slay.options import read_character, read_draws, read_game_seed, read_profile
 from envs.slay.picture import run_picture
 from envs.slay.screens import KEYS_NEEDED, action_text, ending_text, hero_text, screen_text
 from envs.spec import OBSERVATION
@@ -33,15 +33,18 @@ ROUTE = schema.INDEX["fight"]["route"]
 
 
 class RunBatch(NativeBatch):
-    """The Ironclad's choices between fights. An episode is a run, and a frozen agent fights.
+    """A character's choices between fights. An episode is a run, and a frozen agent fights.
 
     Args:
+        character: ironclad, silent, defect or watcher. Each has its own observation.
         ascension: 0 to 20, or a list that each run draws from.
         final_act: The act whose boss ends a run, 1 to 4, or a list that each run draws from. With
             4 the run needs the three keys, and only killing the Heart wins it.
         combat: Who fights: `heuristic`, `search`, `pretrained` or any other agent of
             slay/Combat-v2. It never learns.
         game_seed: A seed as the game shows it, such as "1VKGN2DPUYVCJ", for every run.
+        rng_fix: Whether seeds play as they do with the RNG Fix mod.
+        first_bosses: Bosses to meet whatever the seed, as a new profile does. At most one an act.
         reward: Weights by reward term, or a function of a dict of the terms.
         max_decisions: The decisions between fights after which a run is truncated.
     """
@@ -52,18 +55,24 @@ class RunBatch(NativeBatch):
         self,
         slots: int,
         *,
+        character: str = IRONCLAD,
         ascension: int | Sequence[int] = 0,
         final_act: int | Sequence[int] = 3,
         combat: AgentSource = HEURISTIC,
         game_seed: str | None = None,
+        rng_fix: bool = False,
+        first_bosses: Sequence[str] = (),
         reward: RewardOption = None,
         max_decisions: int = native.RunBatch.decision_cap,
         **common: Any,
     ) -> None:
         self._fights_itself = isinstance(combat, str) and combat == HEURISTIC
         self._game = {"ascension": ascension, "final_act": final_act, "game_seed": game_seed}
+        self._game |= {"character": character, "rng_fix": rng_fix, "first_bosses": first_bosses}
+        self.character = read_character(character)
         options, weights = self.reset_options({}), Reward(REWARD_WEIGHTS, reward)
-        spec = slay_spec(native.RunBatch, run_schema, "screen", max_decisions, final_act)
+        layout, variants = run_schema.schema_for(self.character), run_schema.VARIANTS
+        spec = slay_spec(native.RunBatch, layout, "screen", max_decisions, final_act, variants)
         super().__init__(native.RunBatch, spec, slots, options, weights, **common)
         self._fights = None if self._fights_itself else Fights(self, combat)
 
@@ -75,7 +84,10 @@ class RunBatch(NativeBatch):
     def reset_options(self, options: Mapping[str, Any]) -> Any:
         check_known("reset option", options, self._game)
         game = self._game | dict(options)
+        check_same_character(self.character, game["character"])
         return native.Options(
+            self.character,
+            slay.Profile(**read_profile(game["rng_fix"], game["first_bosses"])),
             read_draws("ascension", game["ascension"], 0, HIGHEST_ASCENSION),
             read_draws("final_act", game["final_act"], 1, LAST_ACT),
             None if game["game_seed"] is None else read_game_seed(game["game_seed"]),
@@ -148,7 +160,8 @@ class Fights(Batch):
 
     def __init__(self, runs: RunBatch, combat: AgentSource) -> None:
         self._runs = runs
-        self.spec, self.slots, self.agents = combat_spec(), runs.slots, runs.agents
+        self.spec = combat_spec(character=runs.character)
+        self.slots, self.agents = runs.slots, runs.agents
         self.buffers = Buffers.allocate(self.spec, self.slots)
         self.streams = Streams(self.slots, 1, Purpose.ENV)
         try:
@@ -160,7 +173,7 @@ class Fights(Batch):
         """One call of the agent, for all the slots that are in a fight."""
         out = self.buffers
         features = out.observations[OBSERVATION]
-        self._runs._core.show_fights(fighting, features, out.masks)
+        self._runs._core.show_fights(self._runs.character, fighting, features, out.masks)
         out.routes[...] = features[..., ROUTE]
         out.acting[:, 0] = fighting
         return choose_actions(self.agent, self, out.acting, self.streams)

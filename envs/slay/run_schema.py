@@ -18,7 +18,7 @@ class RunSchema(Layout):
     ACTIONS = ACTIONS
 
     def __init__(self, character: str) -> None:
-        super().__init__(character, native.fields(), native.names())
+        super().__init__(character, native.fields(), native.names(character))
 
     def blocks(self) -> list[tuple]:
         fields, names = self.FIELDS, self.NAMES

@@ -151,8 +151,7 @@ def _shop(offer: dict[str, Any]) -> str:
 
 
 def _name(kind: str, item: str) -> str:
-    name = card_name(item) if kind == "cards" else name_of(kind, item)
-    return f"{name} (no effect here)" if item == "PrismaticShard" else name
+    return card_name(item) if kind == "cards" else name_of(kind, item)
 
 
 def option_text(option: dict[str, Any]) -> str:

@@ -1,7 +1,6 @@
 // Plays slay/Run-v4 with its observations, and checks that neither they nor the search can tell
 // apart runs that look the same to a player.
 
-#include <cstring>
 #include <memory>
 
 #include "driver.h"
@@ -22,15 +21,16 @@ void require(bool holds, const char* what, const Run& run) {
   if (!holds) driver::fail(what, ", on floor ", +run.floor, " of seed ", seed_text(run.setup.seed));
 }
 
-template <class Seen>
-bool same_bytes(const Seen& one, const Seen& other) {
-  return std::memcmp(&one, &other, sizeof(Seen)) == 0;
+std::vector<macro::Feature> between_fights(const Run& run) {
+  return macro::observation(run, macro::menu(run));
 }
 
-macro::Observation between_fights(const Run& run) {
-  macro::Observation seen{};
-  macro::observe(run, macro::menu(run), seen);
-  return seen;
+// The env keeps a summary of the map from one decision to the next.
+void check_kept_summary(const Game::State& state) {
+  const auto fresh = between_fights(state.run);
+  std::vector<macro::Feature> seen(fresh.size());
+  Game::observe(state, 0, seen.data());
+  require(seen == fresh, "the map's summary is stale", state.run);
 }
 
 std::vector<env::Feature> in_fight(const Run& run) {
@@ -41,7 +41,7 @@ std::vector<env::Feature> in_fight(const Run& run) {
 void check_macro_view(const Run& run, core::Random& random) {
   Run twin = run;
   Run other;
-  other.start({.seed = random.next()});
+  other.start({.seed = random.next(), .character = run.hero.character});
   twin.setup.seed = other.setup.seed;
   twin.rng = other.rng;
   twin.pools = other.pools;
@@ -55,9 +55,9 @@ void check_macro_view(const Run& run, core::Random& random) {
   if (run.event.id == EventId::DeadAdventurer) std::swap(twin.event.rolls[0], twin.event.rolls[2]);
   MatchBoard& board = twin.event.board;
   for (int index = 0; index < board.cards.size(); ++index) {
-    if (!board.is_seen(index)) board.cards[index].id = CardId{std::uint8_t(1 + random.below(9))};
+    if (!board.is_seen(index)) board.cards[index].id = static_cast<CardId>(1 + random.below(9));
   }
-  require(same_bytes(between_fights(run), between_fights(twin)), "the observation leaks", run);
+  require(between_fights(run) == between_fights(twin), "the observation leaks", run);
 }
 
 int searched(const Run& run) {
@@ -121,14 +121,19 @@ int main(int count, char** arguments) {
   const auto state = std::make_unique<Game::State>();
   core::Random random(0);
   for (long played = 0, runs = 0; played < actions; ++runs) {
+    options.character = static_cast<Character>(random.below(kCharacterCount));
     Game::start(*state, options, random.next());
     Hero& hero = state->run.hero;
     if (runs % 2 == 0) hero.relics.add(RelicId::RunicDome);
+    if (runs % 5 == 0) hero.relics.add(RelicId::PrismaticShard);
     if (runs % 3 != 0) hero.hp = hero.max_hp = 900;  // so that it meets every monster
     for (; !Game::episode_over(*state); ++played) {
       Game::Space::Mask mask;
       Game::legal(*state, 0, mask);
-      if (!Game::fighting(*state)) check_macro_view(state->run, random);
+      if (!Game::fighting(*state)) {
+        check_macro_view(state->run, random);
+        check_kept_summary(*state);
+      }
       auto action = Game::fighting(*state) ? fight(*state, random) : Game::choose(*state, 0, 0);
       require(mask.has(action), "the heuristic made an illegal move", state->run);
       if (random.below(kMovesPerBlunder) == 0) action = mask.sample(random);

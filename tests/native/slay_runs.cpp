@@ -1,4 +1,4 @@
-// Plays random whole runs, for the sanitizers to watch.
+// Plays random whole runs of each character in turn, for the sanitizers to watch.
 
 #include <cstdio>
 #include <memory>
@@ -30,6 +30,7 @@ void boost(Run& run, Rng& rng) {
   run.hero.hp = run.hero.max_hp = 20000;
   run.hero.gold = rng.below(3000);
   if (rng.coin()) run.keys = 7;
+  if (rng.below(4) == 0) run.hero.relics.add(RelicId::PrismaticShard);
   for (int left = rng.below(25); left > 0; --left) {
     const auto relic = static_cast<RelicId>(rng.between(1, kRelicCount - 1));
     run.hero.relics.add(relic, starting_counter(relic));
@@ -81,10 +82,16 @@ void choose(Run& run, Rng& rng) {
 }
 
 void play_run(Run& run, Rng& rng, Tally& tally) {
+  Profile profile{.rng_fix = rng.coin()};
+  for (int act = 1; act < kLastAct; ++act) {
+    if (rng.below(8) == 0) profile.first_bosses[act - 1] = rules::shuffled_bosses(act, rng)[0];
+  }
   run.start({.seed = rng.bits64(),
              .ascension = rng.between(0, kMaxAscension),
              .final_act = rng.below(4) == 0 ? rng.between(1, kLastAct) : kLastAct,
-             .two_option_neow = rng.below(10) == 0});
+             .two_option_neow = rng.below(10) == 0,
+             .character = static_cast<Character>(tally.runs % kCharacterCount),
+             .profile = profile});
   boost(run, rng);
   while (run.outcome == RunOutcome::Ongoing) {
     const Hero& hero = run.hero;

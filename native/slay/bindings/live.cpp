@@ -172,20 +172,12 @@ nb::dict card_flags() {
   return flags;
 }
 
-template <class Observation>
-nb::bytes as_bytes(const Observation& seen) {
-  return nb::bytes(&seen, sizeof seen);
-}
-
 nb::bytes observation(const Run& run) {
   if (run.screen == Screen::Over) throw std::invalid_argument("The run is over.");
-  if (run.screen == Screen::Combat) {
-    const auto seen = env::observation(run.combat, run.act, run.floor, run.combat.character);
-    return nb::bytes(seen.data(), seen.size() * sizeof(env::Feature));
-  }
-  macro::Observation seen{};
-  macro::observe(run, macro::menu(run), seen);
-  return as_bytes(seen);
+  const auto seen = run.screen == Screen::Combat
+                        ? env::observation(run.combat, run.act, run.floor, run.combat.character)
+                        : macro::observation(run, macro::menu(run));
+  return nb::bytes(seen.data(), seen.size() * sizeof(env::Feature));
 }
 
 void bind(nb::module_ module) {

@@ -6,6 +6,7 @@
 #include "slay/bindings/batches.h"
 #include "slay/bindings/bindings.h"
 #include "slay/bindings/run_views.h"
+#include "slay/env/vocabulary.h"
 #include "slay/macro/run_game.h"
 
 namespace slay {
@@ -44,7 +45,8 @@ std::vector<std::string> option_names() {
   return listed;
 }
 
-std::map<std::string_view, Names> names() {
+std::map<std::string_view, Names> names(std::string_view character) {
+  const env::Vocabulary& words = env::vocabulary(parse_character(character));
   static const std::vector<std::string> options = option_names();
   Names rooms, kinds = words_up_to(ChoiceKind::DiscardPotion, kind_text);
   kinds.insert(kinds.begin(), "");
@@ -57,16 +59,17 @@ std::map<std::string_view, Names> names() {
           {"perk", words_up_to(Perk::Potions, perk_text)},
           {"option", {options.begin(), options.end()}},
           {"boss", names_in(kEncounters)},
-          {"card", names_in(std::span(kCards).first(kIroncladCardCount))},
-          {"relic", names_in(std::span(kRelics).first(kIroncladRelicCount))},
-          {"potion", names_in(std::span(kPotions).first(kIroncladPotionCount))}};
+          {"card", names_in(std::span(kCards).first(words.cards))},
+          {"relic", names_in(std::span(kRelics).first(words.relics))},
+          {"potion", names_in(std::span(kPotions).first(words.potions))}};
 }
 
-RunGame::Options make_options(const std::vector<int>& ascensions,
+RunGame::Options make_options(std::string_view character, const Profile& profile,
+                              const std::vector<int>& ascensions,
                               const std::vector<int>& final_acts,
                               std::optional<std::uint64_t> game_seed, bool heuristic_fights) {
-  return {draws_from(ascensions, 0, kMaxAscension), draws_from(final_acts, 1, kLastAct), game_seed,
-          heuristic_fights};
+  return {parse_character(character),          profile,   draws_from(ascensions, 0, kMaxAscension),
+          draws_from(final_acts, 1, kLastAct), game_seed, heuristic_fights};
 }
 
 Run run_in(Bound& bound, int index) {
@@ -79,13 +82,15 @@ Run run_in(Bound& bound, int index) {
 }
 
 // What slay/Combat-v2 would show of each slot's fight.
-void show_fights(Bound& bound, const Bound::Where& where, const core::Array<env::Feature>& features,
+void show_fights(Bound& bound, std::string_view name, const Bound::Where& where,
+                 const core::Array<env::Feature>& features,
                  const core::Array<std::uint8_t>& masks) {
-  const int count = env::feature_count(Character::Ironclad);
+  const Character character = parse_character(name);
+  const int count = env::feature_count(character);
   bound.fill(where, features, count, [=](const RunGame::State& state, auto* row) {
     std::fill_n(row, count, 0);
     const Run& run = state.run;
-    if (!RunGame::fighting(state)) return;
+    if (!RunGame::fighting(state) || run.hero.character != character) return;
     env::observe(run.combat, run.act, run.floor, row);
   });
   bound.fill(where, masks, env::Space::kMaskBytes, [](const RunGame::State& state, auto* row) {
@@ -102,9 +107,8 @@ std::vector<std::string> menu_texts(const Run& run) {
 }
 
 nb::bytes observation(const Run& run) {
-  macro::Observation seen{};
-  macro::observe(run, macro::menu(run), seen);
-  return nb::bytes(&seen, sizeof(seen));
+  const auto seen = macro::observation(run, macro::menu(run));
+  return nb::bytes(seen.data(), seen.size() * sizeof(macro::Feature));
 }
 
 }  // namespace
@@ -118,11 +122,11 @@ void bind_macro(nb::module_ parent) {
   module.def("observation", observation, "run"_a);
 
   nb::class_<RunGame::Options>(module, "Options")
-      .def(nb::new_(&make_options), "ascensions"_a, "final_acts"_a, "game_seed"_a.none(),
-           "heuristic_fights"_a);
+      .def(nb::new_(&make_options), "character"_a, "profile"_a, "ascensions"_a, "final_acts"_a,
+           "game_seed"_a.none(), "heuristic_fights"_a);
   auto batch = core::bind_batch<RunGame>(module, "RunBatch");
   batch.def("run", run_in, "slot"_a, "A copy of a slot's run, hidden parts and all.")
-      .def("show_fights", show_fights, "where"_a.none(), "features"_a.noconvert(),
+      .def("show_fights", show_fights, "character"_a, "where"_a.none(), "features"_a.noconvert(),
            "masks"_a.noconvert());
   core::bind_search(batch, search_fight<RunGame>);
 }

@@ -46,7 +46,7 @@ int sparring_slay_version() { return kVersion; }
 
 int sparring_slay_features(int fighting) {
   return fighting != 0 ? slay::env::feature_count(slay::Character::Ironclad)
-                       : slay::macro::kFeatureCount;
+                       : slay::macro::feature_count(slay::Character::Ironclad);
 }
 
 int sparring_slay_default_budget() { return slay::search::kDefaultBudget; }

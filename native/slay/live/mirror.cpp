@@ -13,13 +13,6 @@ namespace {
 
 bool is_about_potions(Choice choice) { return choice.kind >= ChoiceKind::DrinkPotion; }
 
-template <class Observation>
-std::vector<std::int16_t> features_of(const Observation& seen) {
-  std::vector<std::int16_t> features(sizeof seen / sizeof(std::int16_t));
-  std::memcpy(features.data(), &seen, sizeof seen);
-  return features;
-}
-
 }  // namespace
 
 Mirror::Need Mirror::read(std::string_view text) {
@@ -70,9 +63,7 @@ bool Mirror::fighting() const {
 
 std::vector<std::int16_t> Mirror::observation() const {
   if (fighting()) return env::observation(run_.combat, run_.act, run_.floor, run_.combat.character);
-  macro::Observation seen{};
-  macro::observe(run_, menu_, seen);
-  return features_of(seen);
+  return macro::observation(run_, menu_);
 }
 
 std::vector<int> Mirror::legal_actions() const {

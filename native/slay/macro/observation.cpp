@@ -3,15 +3,35 @@
 #include <algorithm>
 #include <limits>
 
+#include "slay/env/vocabulary.h"
 #include "slay/run/events.h"
 #include "slay/run/rules.h"
 
 namespace slay::macro {
 namespace {
 
-using Candidate = Observation::Candidate;
-
 constexpr int kPercent = 100, kAverageCards = 10;
+
+template <class Record>
+constexpr int kSize = sizeof(Record) / sizeof(Feature);
+
+// The blocks of one observation.
+struct Observation {
+  Observation(Character character, Feature* features)
+      : words(env::vocabulary(character)),
+        run(*reinterpret_cast<SeenRun*>(features)),
+        deck(features + kSize<SeenRun>),
+        relics(deck + 2 * words.counted),
+        potions(relics + words.relics),
+        paths(reinterpret_cast<Path*>(potions + words.potions)),
+        candidates(reinterpret_cast<Candidate*>(paths + 1 + kMapColumns)) {}
+
+  const env::Vocabulary& words;
+  SeenRun& run;
+  Feature *deck, *relics, *potions;
+  Path* paths;
+  Candidate* candidates;
+};
 
 // Stores a number, an enum or a flag. What is too large reads as the largest feature.
 template <class Value>
@@ -27,8 +47,7 @@ void see_deck(const Hero& hero, Observation& seen) {
   for (const DeckCard card : hero.deck) {
     const CardInfo& printed = info(card.id);
     const bool better = card.upgrades > 0;
-    if (static_cast<int>(card.id) < kIroncladCardCount)
-      ++seen.deck[static_cast<std::size_t>(card.id)][better];
+    ++seen.deck[2 * seen.words.row(card.id) + better];
     ++types[static_cast<std::size_t>(printed.type)];
     upgraded += better;
     damage += printed.damage[better] * printed.hits[better];
@@ -38,7 +57,7 @@ void see_deck(const Hero& hero, Observation& seen) {
   }
   const auto of_type = [&](CardType type) { return types[static_cast<std::size_t>(type)]; };
   const int size = std::max(hero.deck.size(), 1);
-  Observation::SeenRun& run = seen.run;
+  SeenRun& run = seen.run;
   put(run.deck_size, hero.deck.size());
   put(run.attacks, of_type(CardType::Attack));
   put(run.skills, of_type(CardType::Skill));
@@ -60,24 +79,22 @@ void see_hero(const Hero& hero, Observation& seen) {
   put(seen.run.relic_count, hero.relics.size());
   for (const RelicId relic : hero.relics) {
     const bool used_up = starting_counter(relic) > 0 && hero.relics.counter(relic) <= 0;
-    if (static_cast<int>(relic) < kIroncladRelicCount)
-      put(seen.relics[static_cast<std::size_t>(relic)], !used_up);
+    put(seen.relics[seen.words.index(relic)], !used_up);
   }
   for (int slot = 0; slot < hero.potion_slots; ++slot) {
     const PotionId potion = hero.potion(slot);
     ++(potion == PotionId::None ? seen.run.free_slots : seen.run.potion_count);
-    if (potion != PotionId::None && static_cast<int>(potion) < kIroncladPotionCount)
-      ++seen.potions[static_cast<std::size_t>(potion)];
+    if (potion != PotionId::None) ++seen.potions[seen.words.index(potion)];
   }
   see_deck(hero, seen);
 }
 
 bool on_map(const Run& run) { return run.y >= 0 && run.y < kMapRows && run.x >= 0; }
 
-void see_paths(const Run& run, const Menu& choices, Observation& seen) {
+void see_paths(const Run& run, const Menu& choices, const Outlooks& ahead, Observation& seen) {
   const int row = run.y + 1;
   if (row >= kMapRows) return;
-  const auto next = outlooks(run.map, row);
+  const Row& next = ahead[row];
   const Columns burning = needs(run, Key::Emerald) ? leading_to_burning_elite(run.map, row) : 0;
   const Columns exits = on_map(run) ? run.map.at(run.x, run.y).exits : run.map.rooms_in(row);
   seen.paths[0] = {look_from({Room::None, exits}, next), (burning & exits) != 0, 0};
@@ -147,22 +164,23 @@ class Describer {
 
   void item(Use use, DeckCard card) {
     if (card.id == CardId::None) return;
-    const auto& copies = seen_.deck[static_cast<std::size_t>(card.id)];
+    const int row = seen_.words.row(card.id);
     put(out_.use, use);
-    put(out_.card, card.id);
+    put(out_.card, seen_.words.index(card.id));
     put(out_.upgrades, card.upgrades);
-    put(out_.copies, copies[0] + copies[1]);
+    put(out_.copies, row != 0 ? seen_.deck[2 * row] + seen_.deck[2 * row + 1]
+                              : std::ranges::count(run_.hero.deck, card.id, &DeckCard::id));
   }
 
   void item(Use use, RelicId relic) {
     if (relic == RelicId::None) return;
     put(out_.use, use);
-    put(out_.relic, relic);
+    put(out_.relic, seen_.words.index(relic));
   }
 
   void item(Use use, PotionId potion) {
     put(out_.use, use);
-    put(out_.potion, potion);
+    put(out_.potion, seen_.words.index(potion));
   }
 
   template <class Item>
@@ -200,8 +218,21 @@ class Describer {
 
 }  // namespace
 
-void observe(const Run& run, const Menu& choices, Observation& seen) {
-  Observation::SeenRun& place = seen.run;
+int feature_count(Character character) {
+  const env::Vocabulary& words = env::vocabulary(character);
+  return kSize<SeenRun> + 2 * words.counted + words.relics + words.potions +
+         (1 + kMapColumns) * kSize<Path> + kMaxCandidates * kSize<Candidate>;
+}
+
+std::vector<Feature> observation(const Run& run, const Menu& choices) {
+  std::vector<Feature> features(static_cast<std::size_t>(feature_count(run.hero.character)));
+  observe(run, choices, outlooks(run.map), features.data());
+  return features;
+}
+
+void observe(const Run& run, const Menu& choices, const Outlooks& ahead, Feature* features) {
+  Observation seen(run.hero.character, features);
+  SeenRun& place = seen.run;
   int rows_left = 0;
   for (int y = run.y + 1; y < kMapRows && run.map.rooms_in(y) != 0; ++y) ++rows_left;
   put(place.screen, run.screen);
@@ -217,7 +248,7 @@ void observe(const Run& run, const Menu& choices, Observation& seen) {
   put(place.needs_sapphire, needs(run, Key::Sapphire));
   if (run.screen == Screen::Grid) put(place.picks_left, run.grid.remaining);
   see_hero(run.hero, seen);
-  see_paths(run, choices, seen);
+  see_paths(run, choices, ahead, seen);
   const EventPage page = event_page(run);
   for (int action = 0; action < choices.size(); ++action) {
     Describer(run, seen, seen.candidates[action]).describe(choices[action], page);

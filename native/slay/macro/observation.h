@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <vector>
 
 #include "slay/macro/menu.h"
 #include "slay/macro/paths.h"
@@ -76,36 +77,39 @@ inline constexpr int kOptionCount = kFirstGift + static_cast<int>(NeowBonus::Bos
 
 #define SLAY_DECLARE(name, typical, meaning) Feature name;
 
-struct Observation {
-  struct SeenRun {
-    SLAY_RUN_FIELDS(SLAY_DECLARE)
-  };
-  struct Candidate {
-    SLAY_CHOICE_FIELDS(SLAY_DECLARE)
-  };
-  struct Path {
-    Outlook outlook;
-    Feature burning;  // 1 if it can pass the burning elite, and the emerald key is needed
-    Feature flies;    // 1 if it takes a use of Wing Boots
-  };
+struct SeenRun {
+  SLAY_RUN_FIELDS(SLAY_DECLARE)
+};
 
-  SeenRun run;
-  std::array<std::array<Feature, 2>, kIroncladCardCount> deck;  // plain, then upgraded
-  std::array<Feature, kIroncladRelicCount> relics;              // 1 if held, and not used up
-  std::array<Feature, kIroncladPotionCount> potions;            // how many are held
-  // From the hero's own room, and then from each column of the next row that can be chosen.
-  std::array<Path, 1 + kMapColumns> paths;
-  std::array<Candidate, kMaxCandidates> candidates;
+struct Candidate {
+  SLAY_CHOICE_FIELDS(SLAY_DECLARE)
 };
 
 #undef SLAY_DECLARE
 
-inline constexpr int kFeatureCount = sizeof(Observation) / sizeof(Feature);
+struct Path {
+  Outlook outlook;
+  Feature burning;  // 1 if it can pass the burning elite, and the emerald key is needed
+  Feature flies;    // 1 if it takes a use of Wing Boots
+};
 
-// Fills an observation that is all zeros. Candidate `a` describes `choices[a]`.
+// An observation is these blocks in order, sized by the character's env::Vocabulary:
+//
+//   SeenRun
+//   deck        for each counted card, its plain and its upgraded copies
+//   relics      1 if held, and not used up
+//   potions     how many are held
+//   Path        from the hero's own room, and then from each column of the next row
+//   Candidate   kMaxCandidates of them
+int feature_count(Character character);
+
+// Fills features that are all zeros. Candidate `a` describes `choices[a]`, and `ahead` is of the
+// run's map.
 //
 // It reads only what CommunicationMod reports: no stream, pool or odds, and no `bottled`. The
 // burning elite, which the mod leaves out, counts only in a run bound for the Heart.
-void observe(const Run& run, const Menu& choices, Observation& seen);
+void observe(const Run& run, const Menu& choices, const Outlooks& ahead, Feature* features);
+
+std::vector<Feature> observation(const Run& run, const Menu& choices);
 
 }  // namespace slay::macro

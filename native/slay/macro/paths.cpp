@@ -50,16 +50,16 @@ Outlook look_from(const MapNode& node, const Row& above) {
   return seen;
 }
 
-Row outlooks(const Map& map, int row) {
-  Row above{};
-  for (int y = kMapRows - 1; y >= row; --y) {
-    Row here{};
+Outlooks outlooks(const Map& map) {
+  Outlooks rows{};
+  for (int y = kMapRows - 1; y >= 0; --y) {
+    // The last row's rooms have no exits, so it reads nothing above.
+    const Row& above = rows[std::min(y + 1, kMapRows - 1)];
     for (int x = 0; x < kMapColumns; ++x) {
-      if (map.at(x, y).room != Room::None) here[x] = look_from(map.at(x, y), above);
+      if (map.at(x, y).room != Room::None) rows[y][x] = look_from(map.at(x, y), above);
     }
-    above = here;
   }
-  return above;
+  return rows;
 }
 
 Columns leading_to_burning_elite(const Map& map, int row) {

@@ -25,7 +25,8 @@ struct Outlook {
 
 // By column. All zero where the row has no room.
 using Row = std::array<Outlook, kMapColumns>;
-Row outlooks(const Map& map, int row);
+using Outlooks = std::array<Row, kMapRows>;
+Outlooks outlooks(const Map& map);
 
 // `above` is of the row that the node's exits lead to.
 Outlook look_from(const MapNode& node, const Row& above);

@@ -37,15 +37,19 @@ void move_on(RunGame::State& state) {
     }
   }
   state.menu = menu(run);
+  if (std::exchange(state.ahead_of_act, run.act) != run.act) state.ahead = outlooks(run.map);
 }
 
 }  // namespace
 
 void RunGame::start(State& state, const Options& options, std::uint64_t seed) {
-  state.run.start({options.game_seed.value_or(seed), env::drawn(options.ascensions, seed ^ 1),
-                   env::drawn(options.final_acts, seed ^ 2)});
+  state.run.start({.seed = options.game_seed.value_or(seed),
+                   .ascension = env::drawn(options.ascensions, seed ^ 1),
+                   .final_act = env::drawn(options.final_acts, seed ^ 2),
+                   .character = options.character,
+                   .profile = options.profile});
   state.heuristic_fights = options.heuristic_fights;
-  state.fight_moves = state.turns = state.fights_won = 0;
+  state.fight_moves = state.turns = state.fights_won = state.ahead_of_act = 0;
   move_on(state);
 }
 
@@ -65,7 +69,7 @@ void RunGame::apply(State& state, const std::array<Space::Action, kSeats>& actio
 }
 
 int RunGame::observe(const State& state, int, Feature* features) {
-  macro::observe(state.run, state.menu, *reinterpret_cast<Observation*>(features));
+  macro::observe(state.run, state.menu, state.ahead, features);
   return static_cast<int>(state.run.screen);
 }
 

@@ -16,6 +16,8 @@ struct RunGame {
   using Feature = macro::Feature;
 
   struct Options {
+    Character character = Character::Ironclad;
+    Profile profile = {};
     env::Draws ascensions{};
     env::Draws final_acts{};
     std::optional<std::uint64_t> game_seed;  // in place of the slot's seeds
@@ -25,6 +27,8 @@ struct RunGame {
   struct State {
     Run run;
     Menu menu;
+    Outlooks ahead;  // of the map of this act
+    int ahead_of_act = 0;
     bool heuristic_fights = true;
     int fight_moves = 0;  // in this fight
     int turns = 0;        // this and the next are of the fights that have ended
@@ -32,13 +36,13 @@ struct RunGame {
   };
 
   static constexpr int kSeats = 1;
-  static constexpr int kFeatures = kFeatureCount;
   static constexpr int kShownActions = kMaxCandidates;
   static constexpr int kDecisionCap = 2000;
   static constexpr std::array kTerms{"outcome", "floors", "fights_won"};
   static constexpr auto kStats = env::CombatGame::kStats;
   static constexpr std::array kAgents{"heuristic"};
 
+  static int features(const Options& options) { return feature_count(options.character); }
   static void start(State& state, const Options& options, std::uint64_t seed);
   static bool acts(const State&, int) { return true; }
   static bool fighting(const State& state) { return state.run.screen == Screen::Combat; }

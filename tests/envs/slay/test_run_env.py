@@ -15,6 +15,7 @@ import evaluation
 from envs.agents.loading import pretrained_folder
 from envs.errors import SparringError
 from envs.slay import decode_run_observation, run_schema
+from envs.slay.content import CHARACTERS
 from envs.sources import open_batch
 from evaluation.arena import play
 from evaluation.report import evaluate
@@ -216,6 +217,10 @@ def test_both_pretrained_policies_fit_in_4_mb():
         ({"final_act": [3, 5]}, "final_act"),
         ({"final_act": []}, "final_act"),
         ({"ascension": 21}, "ascension"),
+        ({"character": "hermit"}, "ironclad, silent, defect or watcher"),
+        ({"character": "silent", "combat": pretrained_folder(COMBAT)}, "ironclad.*silent"),
+        ({"rng_fix": "yes"}, "rng_fix"),
+        ({"first_bosses": ["Hexaghost", "Slime Boss"]}, "one boss of each act"),
     ],
 )
 def test_a_bad_option_is_named(options, cause):
@@ -226,6 +231,47 @@ def test_a_bad_option_is_named(options, cause):
 def test_an_illegal_move_by_the_combat_agent_is_named():
     with pytest.raises(SparringError, match="combat agent"):
         play("heuristic", ENV, 1, options={"combat": lambda observation, mask: 1000})
+
+
+@pytest.mark.parametrize("character", CHARACTERS[1:])
+def test_each_character_plays_the_very_runs_that_it_does_in_the_combat_env(character):
+    options = {"character": character, "rng_fix": True, "first_bosses": "hexaghost"}
+    theirs = play("heuristic", COMBAT, 12, options=options)
+    for combat in ("heuristic", Counting()):
+        ours = play("heuristic", ENV, 12, options=options | {"combat": combat})
+        for stat in ("score", "turns", "encounter"):
+            assert ours.stat(stat).tolist() == theirs.stat(stat).tolist(), stat
+
+
+@pytest.mark.parametrize(
+    ("character", "card", "relic"),
+    [
+        ("The Silent", "Neutralize", "Ring of the Snake"),
+        ("DEFECT", "Zap", "Cracked Core"),
+        ("watcher", "Eruption", "Pure Water"),
+    ],
+)
+def test_the_observation_and_the_text_follow_the_character(character, card, relic):
+    env = gym.make(ENV, character=character, render_mode="ansi")
+    seen = decode_run_observation(env.reset(seed=0)[0])
+    assert seen["deck"][card] == 1 and relic in seen["relics"]
+    assert seen["candidates"][3]["relic"] == relic and f"lose {relic}" in env.render()
+    with pytest.raises(SparringError, match="character=ironclad"):
+        env.reset(options={"character": "ironclad"})
+
+
+@pytest.mark.parametrize(("character", "name"), [("ironclad", None), ("watcher", "Zap")])
+def test_another_characters_card_is_counted_in_row_0(character, name):
+    run = slay.Run(0, character=character, two_option_neow=True)
+    run.apply("event 1")
+    run.set_hero({"deck": ["Zap", "Zap", "Catalyst+1"]})
+    run.meet_event("Purifier")
+    run.apply("event 0")
+    layout = run_schema.schema_for(character)
+    seen = np.frombuffer(slay.macro.observation(run), layout.LAYOUT)[0]
+    assert (seen["deck"][0].tolist(), seen["deck"].sum()) == ([2, 1], 3)
+    assert seen["candidates"]["copies"][:3].tolist() == [2, 1, 0]
+    assert (layout.NAMES["card"][seen["candidates"]["card"][0]] or None) == name
 
 
 def test_the_layout_of_version_4_never_changes():

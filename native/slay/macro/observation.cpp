@@ -233,8 +233,9 @@ std::vector<Feature> observation(const Run& run, const Menu& choices) {
 void observe(const Run& run, const Menu& choices, const Outlooks& ahead, Feature* features) {
   Observation seen(run.hero.character, features);
   SeenRun& place = seen.run;
-  int rows_left = 0;
-  for (int y = run.y + 1; y < kMapRows && run.map.rooms_in(y) != 0; ++y) ++rows_left;
+  int rows = kMapRows;
+  while (rows > 0 && run.map.rooms_in(rows - 1) == 0) --rows;
+  const int rows_left = std::max(rows - run.y - 1, 0);
   put(place.screen, run.screen);
   put(place.boss, run.boss);
   put(place.act, run.act);

@@ -1,7 +1,7 @@
 #include "slay/macro/paths.h"
 
 #include <algorithm>
-#include <limits>
+#include <bit>
 
 #include "core/bits.h"
 
@@ -20,33 +20,39 @@ int appeal(const Route& route, const Route& taste) {
   return total;
 }
 
-}  // namespace
-
-Outlook look_from(const MapNode& node, const Row& above) {
-  Outlook seen{};
-  seen.nearest.fill(kMapRows);
-  std::array<int, kRouteNames.size()> best;
-  best.fill(std::numeric_limits<int>::min());
-  for (const int x : core::Bits(node.exits)) {
-    const Outlook& next = above[x];
+// For each route the exit that suits it best, and for each kind of room the nearest.
+Outlook best_of(Columns exits, const Row& above) {
+  Outlook seen = above[std::countr_zero(exits)];
+  for (const int x : core::Bits(static_cast<Columns>(exits & (exits - 1)))) {
+    const Outlook& other = above[x];
     for (std::size_t route = 0; route < kTastes.size(); ++route) {
-      if (const int liked = appeal(next.routes[route], kTastes[route]); liked > best[route]) {
-        best[route] = liked;
-        seen.routes[route] = next.routes[route];
+      const Route& taste = kTastes[route];
+      if (appeal(other.routes[route], taste) > appeal(seen.routes[route], taste)) {
+        seen.routes[route] = other.routes[route];
       }
     }
     for (std::size_t kind = 0; kind < kCountedRooms.size(); ++kind) {
-      seen.nearest[kind] =
-          std::min(seen.nearest[kind], static_cast<std::int16_t>(next.nearest[kind] + 1));
+      seen.nearest[kind] = std::min(seen.nearest[kind], other.nearest[kind]);
     }
   }
-  for (std::size_t kind = 0; kind < kCountedRooms.size(); ++kind) {
-    const bool here = node.room == kCountedRooms[kind];
-    if (here) seen.nearest[kind] = 0;
-    for (Route& route : seen.routes) {
-      route[kind] = static_cast<std::int16_t>(route[kind] * kLaterTenths / 10 + here * kWholeRoom);
-    }
+  return seen;
+}
+
+}  // namespace
+
+Outlook look_from(const MapNode& node, const Row& above) {
+  constexpr std::int16_t kNever = kMapRows;
+  Outlook seen{.routes = {}, .nearest = {kNever, kNever, kNever, kNever, kNever}};
+  if (node.exits != 0) seen = best_of(node.exits, above);
+  for (Route& route : seen.routes) {
+    for (auto& count : route) count = static_cast<std::int16_t>(count * kLaterTenths / 10);
   }
+  for (auto& floors : seen.nearest) floors = static_cast<std::int16_t>(floors + (floors < kNever));
+  const auto counted = std::ranges::find(kCountedRooms, node.room);
+  if (counted == kCountedRooms.end()) return seen;
+  const auto kind = static_cast<std::size_t>(counted - kCountedRooms.begin());
+  seen.nearest[kind] = 0;
+  for (Route& route : seen.routes) route[kind] += kWholeRoom;
   return seen;
 }
 

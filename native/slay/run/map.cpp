@@ -5,6 +5,7 @@
 #include <cmath>
 #include <utility>
 
+#include "core/bits.h"
 #include "core/fixed_list.h"
 #include "slay/rng.h"
 
@@ -49,19 +50,18 @@ class PathMaker {
     const int aim = x + rng_.between(x == 0 ? 0 : -1, x == kLastColumn ? 0 : 1);
     int next = aim;
     // One re-roll for each earlier path that would close a small loop, even if they share a node.
-    for (int other = 0; other < path; ++other) {
-      const int from = trails_[other][y];
-      if (trails_[other][y + 1] == aim && from != x && just_forked(from, x, y)) {
-        next = veer(x, next);
+    if ((entries_[y + 1][aim] & ~column(x)) != 0) {
+      for (int other = 0; other < path; ++other) {
+        const int from = trails_[other][y];
+        if (trails_[other][y + 1] == aim && from != x && just_forked(from, x, y)) {
+          next = veer(x, next);
+        }
       }
     }
-    if (x > 0 && map_.at(x - 1, y).exits != 0) {
-      next = std::max(next, rightmost(map_.at(x - 1, y).exits));
-    }
-    if (x < kLastColumn && map_.at(x + 1, y).exits != 0) {
-      next = std::min(next, leftmost(map_.at(x + 1, y).exits));
-    }
-    return next;
+    // A neighbour with no exits reads as one far to its side.
+    const Columns left = x > 0 ? map_.at(x - 1, y).exits : Columns{};
+    const Columns right = x < kLastColumn ? map_.at(x + 1, y).exits : Columns{};
+    return std::min(std::max(next, rightmost(left)), leftmost(right));
   }
 
   bool just_forked(int left, int right, int y) const {
@@ -125,37 +125,35 @@ RoomBag fix_rows_and_fill_bag(Map& map, Rng& rng, int ascension) {
 
 constexpr unsigned bit(Room room) { return 1u << static_cast<unsigned>(room); }
 
-unsigned banned_rooms(const Map& map, int x, int y) {
-  unsigned banned = 0;
-  if (y < kFirstEliteOrRestRow) banned |= bit(Room::Elite) | bit(Room::Rest);
-  if (y == kLastRow - 1) banned |= bit(Room::Rest);
-  for (int from = std::max(0, x - 1); from <= std::min(kLastColumn, x + 1); ++from) {
-    const MapNode& parent = map.at(from, y - 1);
-    if (!has_column(parent.exits, x)) continue;
-    banned |= bit(parent.room) & (bit(Room::Elite) | bit(Room::Rest) | bit(Room::Shop));
-    for (int sibling = leftmost(parent.exits); sibling < x; ++sibling) {
-      if (has_column(parent.exits, sibling)) banned |= bit(map.at(sibling, y).room);
-    }
-  }
-  return banned;
-}
-
 void place_rooms(Map& map, RoomBag bag) {
+  constexpr unsigned kNeverTwice = bit(Room::Elite) | bit(Room::Rest) | bit(Room::Shop);
   core::FixedList<MapNode*, RoomBag::kCapacity> left_over;
+  std::reverse(bag.begin(), bag.end());  // so that the first is cheap to take
   for (int y = 1; y < kLastRow; ++y) {
+    unsigned in_row = y < kFirstEliteOrRestRow ? bit(Room::Elite) | bit(Room::Rest) : 0;
+    if (y == kLastRow - 1) in_row |= bit(Room::Rest);
+    // For each room of the row below, offset by one: what its children so far rule out.
+    unsigned families[kMapColumns + 2] = {};
+    Columns exits[kMapColumns + 2] = {};
+    unsigned open = 0;
     for (int x = 0; x < kMapColumns; ++x) {
+      families[x + 1] = bit(map.at(x, y - 1).room) & kNeverTwice;
+      exits[x + 1] = map.at(x, y - 1).exits;
+      open |= unsigned{map.at(x, y).exits != 0 && map.at(x, y).room == Room::None} << x;
+    }
+    for (const int x : core::Bits(open)) {
       MapNode& node = map.at(x, y);
-      if (node.exits == 0 || node.room != Room::None) continue;
-      const unsigned banned = banned_rooms(map, x, y);
-      const Room* fit = std::find_if(bag.begin(), bag.end(),
-                                     [&](Room room) { return (banned & bit(room)) == 0; });
-      if (fit == bag.end()) {
-        left_over.push(&node);
-        if (y == kLastRow - 1)
-          node.room = Room::Monster;  // here its siblings see it, as in the traces
+      unsigned banned = in_row;
+      for (int at = x; at < x + 3; ++at) banned |= families[at] * has_column(exits[at], x);
+      int fit = bag.size() - 1;
+      while (fit >= 0 && (banned & bit(bag[fit])) != 0) --fit;
+      if (fit >= 0) {
+        node.room = bag.take(fit);
       } else {
-        node.room = bag.take(static_cast<int>(fit - bag.begin()));
+        left_over.push(&node);
+        if (y == kLastRow - 1) node.room = Room::Monster;  // here its siblings see it
       }
+      for (int at = x; at < x + 3; ++at) families[at] |= bit(node.room) * has_column(exits[at], x);
     }
   }
   // Only now do they become fights, so that no sibling was kept from being one.

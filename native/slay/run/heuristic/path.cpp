@@ -1,3 +1,6 @@
+#include <bit>
+
+#include "core/bits.h"
 #include "slay/run/heuristic/worth.h"
 
 namespace slay::heuristic {
@@ -24,12 +27,10 @@ int room_worth(const Run& run, Room room) {
 
 using Row = std::array<int, kMapColumns>;
 
+// The first of the best. There is at least one column.
 int best_in(const Row& row, Columns columns) {
-  int best = -1;
-  for (int x = 0; x < kMapColumns; ++x) {
-    if (!has_column(columns, x)) continue;
-    if (best < 0 || row[static_cast<unsigned>(x)] > row[static_cast<unsigned>(best)]) best = x;
-  }
+  int best = std::countr_zero(columns);
+  for (const int x : core::Bits(columns)) best = row[x] > row[best] ? x : best;
   return best;
 }
 
@@ -48,6 +49,7 @@ int best_column(const Run& run, Columns open) {
     Row row{};
     for (int x = 0; x < kMapColumns; ++x) {
       const MapNode& node = run.map.at(x, y);
+      if (node.room == Room::None) continue;
       int worth = by_room[static_cast<unsigned>(node.room)];
       if (needs_emerald && run.map.burns(x, y)) worth += kMustVisit;
       if (node.exits != 0) {

@@ -155,6 +155,10 @@ Choice heuristic_choice(const Run& run) {
   if (run.screen == Screen::Rewards && !run.rewards.gold.empty()) return ChoiceKind::Gold;
   const Choices choices = run.choices();
   if (run.screen == Screen::Map) return map_choice(run, choices);
+  if (choices[0].kind == ChoiceKind::Leave && run.rewards.potions.empty() &&
+      std::ranges::count(choices, ChoiceKind::DrinkPotion, &Choice::kind) == 0) {
+    return choices[0];  // nothing is left to weigh
+  }
   const DeckJudge deck(run);
   const EventPage page = event_page(run);
   Choice best = choices[0];

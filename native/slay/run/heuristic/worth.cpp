@@ -8,10 +8,6 @@ namespace {
 
 constexpr int kDeadly = -100000;
 
-const CardPriority& priority(const Run& run, CardId card) {
-  return priorities(run).cards[static_cast<unsigned>(card)];
-}
-
 int perk_worth(const Run& run, const DeckJudge& deck, Perk perk) {
   const Priorities& likes = priorities(run);
   switch (perk) {
@@ -80,7 +76,7 @@ int note_worth(const Run& run, int index) {
 DeckJudge::DeckJudge(const Run& run) : run_(run), likes_(priorities(run)) {
   for (DeckCard card : run.hero.deck) {
     ++copies_[static_cast<unsigned>(card.id)];
-    ++themes_[priority(run_, card.id).feeds];
+    ++themes_[priority(card).feeds];
     attacks_ += info(card.id).type == CardType::Attack;
   }
 }
@@ -88,7 +84,7 @@ DeckJudge::DeckJudge(const Run& run) : run_(run), likes_(priorities(run)) {
 int DeckJudge::worth(DeckCard card, int other_copies) const {
   const CardType type = info(card.id).type;
   if (type == CardType::Curse || type == CardType::Status) return likes_.curse;
-  const CardPriority& row = priority(run_, card.id);
+  const CardPriority& row = priority(card);
   const int attack_surplus =
       100 * attacks_ / std::max(1, run_.hero.deck.size()) - likes_.attack_percent;
   return (run_.act == 1 ? row.early : row.late) - row.per_copy * other_copies +
@@ -108,7 +104,7 @@ int DeckJudge::keep(DeckCard card) const {
   return worth(card, copies_[static_cast<unsigned>(card.id)] / 2);
 }
 
-int DeckJudge::upgrade(DeckCard card) const { return priority(run_, card.id).upgrade; }
+int DeckJudge::upgrade(DeckCard card) const { return priority(card).upgrade; }
 
 int DeckJudge::best_upgrade() const {
   int best = 0;

@@ -29,6 +29,9 @@ class DeckJudge {
 
  private:
   int worth(DeckCard card, int other_copies) const;
+  const CardPriority& priority(DeckCard card) const {
+    return likes_.cards[static_cast<unsigned>(card.id)];
+  }
 
   const Run& run_;
   const Priorities& likes_;

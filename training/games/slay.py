@@ -78,9 +78,11 @@ ASCENSION = {
 
 def combat_network(spec: Spec, settings: NetworkSettings) -> Network:
     from envs.slay.schema import schema_of
+    from training.games.slay_joint_network import JointNetwork
     from training.games.slay_network import CombatNetwork
 
-    return CombatNetwork(settings, schema_of(spec))
+    network = JointNetwork if settings.architecture == "joint" else CombatNetwork
+    return network(settings, schema_of(spec))
 
 
 def run_network(spec: Spec, settings: NetworkSettings) -> Network:
@@ -100,7 +102,7 @@ COMBAT = GameTraining(
     presets={"fast": FAST, "strong": STRONG},
     curricula={"ascension": ASCENSION},
     network=combat_network,
-    architectures=("fast", "strong"),
+    architectures=("joint", "fast", "strong"),
     promotion=Promotion(part="combat", checks={"isolated_combat": isolated_combat}),
 )
 RUN = GameTraining(

@@ -43,10 +43,10 @@ from training.networks.operators import (
     pick,
     take,
 )
+from training.networks.pointer import NONE, Item
 from training.networks.settings import NetworkSettings
 
 TYPICAL_POWER = 3
-NONE = -1
 
 
 class Slots(nn.Module):
@@ -70,10 +70,22 @@ class Tokeniser(Slots):
         indices = [field.name for field in layout.FIELDS[kind] if not field.typical]
         self.tables = nn.ModuleList(Table(len(layout.NAMES[index]), width) for index in indices)
 
+    def operands(self) -> tuple[Projection, list[Term]]:
+        terms = [Term(cast(Table, table).weight, at) for at, table in enumerate(self.tables)]
+        return self.numbers.projection(), terms
+
     def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
         """[N, slot, width], which is zero in an empty slot, and each row's sum."""
-        terms = [Term(cast(Table, table).weight, at) for at, table in enumerate(self.tables)]
-        return encode_slots(self.records(features), self.numbers.projection(), terms)
+        return encode_slots(self.records(features), *self.operands())
+
+
+def card_tokens(layout: Schema, width: int) -> Tokeniser:
+    return Tokeniser(layout, "hand", "card", [], width)
+
+
+def monster_tokens(layout: Schema, width: int) -> Tokeniser:
+    powers = [TYPICAL_POWER] * len(layout.NAMES["monster_power"])
+    return Tokeniser(layout, "monsters", "monster", powers, width)
 
 
 class Seen(NamedTuple):
@@ -86,34 +98,41 @@ class Seen(NamedTuple):
     values: Tensor
 
 
-def action_cases(layout: Schema) -> dict[str, np.ndarray]:
-    """What a normal action points at depends on one feature: whether its card needs a target, or
-    which potion it uses. Each of that feature's values is a case, numbered from `first_case`.
+def normal_items(layout: Schema) -> list[Item]:
+    """The actions before the selections. Each case is a card in hand, another subject, a target and
+    the start of an aim. It depends on whether the card needs a target, or on the potion.
     """
-    index, potions = layout.INDEX, len(layout.NAMES["potion"])
-    features, firsts, cases = [], [], []
-    for action in range(FIRST_PICK + 1):
+    index, potions, items = layout.INDEX, len(layout.NAMES["potion"]), []
+    for action in range(FIRST_PICK):
         slot, target = divmod(action, MONSTER_SLOTS)
-        firsts.append(len(cases))
         if action < schema.FIRST_POTION:
             card = index["hand"][slot]
-            features.append(card["targeted"])
-            cases += [(slot, NONE, NONE, NONE), (slot, NONE, target, card["aims"][target][0])]
+            column, aim = card["targeted"], int(card["aims"][target][0])
+            cases = [(slot, NONE, NONE, NONE), (slot, NONE, target, aim)]
         elif action < schema.FIRST_DISCARD:
-            features.append(index["potions"][slot - HAND_SLOTS])
+            column = index["potions"][slot - HAND_SLOTS]
             aimed = dict.fromkeys(layout.TARGETED_POTIONS, target)
-            cases += [(NONE, potion, aimed.get(potion, NONE), NONE) for potion in range(potions)]
+            cases = [(NONE, potion, aimed.get(potion, NONE), NONE) for potion in range(potions)]
         elif action < schema.END_TURN:
-            features.append(index["potions"][action - schema.FIRST_DISCARD])
-            cases += [(NONE, potions + potion, NONE, NONE) for potion in range(potions)]
-        else:  # The last case stands for every selection. Relic 0 is never held.
-            features.append(index["relics"][0])
-            cases.append((NONE, 2 * potions if action == schema.END_TURN else NONE, NONE, NONE))
+            column = index["potions"][action - schema.FIRST_DISCARD]
+            cases = [(NONE, potions + potion, NONE, NONE) for potion in range(potions)]
+        else:  # Relic 0 is never held.
+            column, cases = index["relics"][0], [(NONE, 2 * potions, NONE, NONE)]
+        items.append(Item(int(column), cases))
+    return items
+
+
+def action_cases(layout: Schema) -> dict[str, np.ndarray]:
+    """`normal_items` as tables, in which one more item stands for every selection."""
+    items = normal_items(layout)
+    items.append(Item(items[-1].column, [(NONE,) * 4]))
+    counts = np.array([len(item.cases) for item in items], np.int64)
+    cases = np.array([case for item in items for case in item.cases], np.int64)
     by_action = np.minimum(np.arange(schema.ACTIONS), FIRST_PICK)
     names = "case_card", "case_other", "case_target", "case_aim"
-    return dict(zip(names, np.array(cases, np.int64).T.copy(), strict=True)) | {
-        "case_feature": np.array(features, np.int64)[by_action],
-        "first_case": np.array(firsts, np.int64)[by_action],
+    return dict(zip(names, cases.T.copy(), strict=True)) | {
+        "case_feature": np.array([item.column for item in items], np.int64)[by_action],
+        "first_case": (counts.cumsum() - counts)[by_action],
     }
 
 
@@ -243,9 +262,7 @@ class CombatNetwork(SlayNetwork):
 
         self.player = Numbers(player_sizes(layout), trunk)
         self.encounter = Table(len(names["encounter"]), trunk)
-        self.hand = Tokeniser(layout, "hand", "card", [], width)
-        powers = [TYPICAL_POWER] * len(names["monster_power"])
-        self.monsters = Tokeniser(layout, "monsters", "monster", powers, width)
+        self.hand, self.monsters = card_tokens(layout, width), monster_tokens(layout, width)
         self.piles = Piles(layout, width, trunk) if strong else None
         self.pooled = nn.Linear(2 * width + self.potion_kinds, trunk, bias=False)
         self.blocks = nn.ModuleList(nn.Linear(trunk, trunk) for _ in range(settings.trunk_blocks))

@@ -12,7 +12,8 @@ from torch import Tensor, nn
 from envs.grid import GRID_AXES
 from envs.spec import Spec
 from training.networks.base import DenseNetwork, Observations
-from training.networks.operators import Residual, layers_of, mlp_with_heads
+from training.networks.kernels import remembered
+from training.networks.operators import Mlp, Residual, layers_of
 from training.networks.settings import NetworkSettings
 
 RELU_GAIN = math.sqrt(2)
@@ -83,7 +84,8 @@ class FlatEncoder(nn.Module):
         self.features = math.prod(box.shape)
 
     def forward(self, array: Tensor) -> Tensor:
-        return self.squash(array).reshape(-1, self.features)
+        floats = array.float() if self.squash.in_range else self.squash(array)
+        return floats if floats.dim() == 2 else floats.reshape(-1, self.features)
 
 
 class GridEncoder(nn.Module):
@@ -140,10 +142,13 @@ class DefaultNetwork(DenseNetwork):
     def pack(self, observations: Observations) -> Observations:
         return without_doubles(observations)
 
+    @remembered
+    def operands(self) -> tuple[list[tuple[str, nn.Module]], Mlp]:
+        mlp = Mlp(layers_of(self.trunk), layers_of(self.policy), layers_of(self.critic))
+        return list(zip(self.names, self.encoders, strict=True)), mlp
+
     def forward(self, observations: Observations) -> tuple[Tensor, Tensor]:
-        named = zip(self.names, self.encoders, strict=True)
-        parts = [encoder(observations[name]) for name, encoder in named]
-        features = torch.cat(parts, dim=1) if len(parts) > 1 else parts[0]
-        chains = layers_of(self.trunk), layers_of(self.policy), layers_of(self.critic)
-        _, logits, values = mlp_with_heads(features, *chains)
+        encoders, mlp = self.operands()
+        parts = [encoder.forward(observations[name]) for name, encoder in encoders]
+        _, logits, values = mlp(torch.cat(parts, dim=1) if len(parts) > 1 else parts[0])
         return logits, values.squeeze(1)

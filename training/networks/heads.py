@@ -15,7 +15,7 @@ from torch.autograd.function import once_differentiable
 
 from envs.masks import bit_meanings, legal_pairs
 from envs.spec import Spec
-from training.networks.base import DenseNetwork, Network, Observations
+from training.networks.base import DenseNetwork, Observations
 from training.networks.kernels import as_array, runs_natively
 
 #: What a row draws when no action is legal, or when a score is not a number.
@@ -300,14 +300,6 @@ def evaluate(
     scores = scores.float()
     head = NativeHead if runs_natively(scores) else _plain_head
     return head(scores, masks, pairs, spec), values.float()
-
-
-def evaluate_fixed(
-    network: Network, spec: Spec, observations: Observations, masks: Tensor
-) -> tuple[Head, Tensor]:
-    """`evaluate` for a network that `has_fixed_shapes`. It never waits for the device."""
-    logits, values = network.logits(observations)
-    return _plain_head(logits.float(), masks, (), spec), values.float()
 
 
 def _plain_head(scores: Tensor, masks: Tensor, pairs: tuple[Tensor, ...], spec: Spec) -> Head:

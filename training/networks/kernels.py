@@ -3,8 +3,13 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import wraps
+from itertools import chain
+from operator import is_
+from typing import Any, TypeVar
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import torch
@@ -16,6 +21,9 @@ from envs.errors import SparringError
 #: The instruction sets that this CPU has, slowest first. On ARM64 the baseline is NEON.
 LEVELS = ("baseline", "avx2", "avx512")[: native.best_level() + 1]
 LEVEL_VARIABLE = "SPARRING_SIMD"
+
+Module = TypeVar("Module", bound=nn.Module)
+Result = TypeVar("Result")
 
 _is_plain = False
 
@@ -61,6 +69,29 @@ def as_array(tensor: Tensor) -> np.ndarray:
 
 def optional_array(tensor: Tensor | None) -> np.ndarray | None:
     return None if tensor is None else as_array(tensor)
+
+
+def remembered(method: Callable[[Module], Result]) -> Callable[[Module], Result]:
+    """For a method that only gathers a module's layers and weights, which costs more than a small
+    batch does. It runs again once any of them is replaced. No copy or pickle holds its result.
+    """
+    results: WeakKeyDictionary[nn.Module, tuple[list[Any], list[Any], Result]] = WeakKeyDictionary()
+
+    @wraps(method)
+    def gather(module: Module) -> Result:
+        if torch.compiler.is_compiling():
+            return method(module)
+        if (known := results.get(module)) is not None:
+            views, held, result = known
+            now = list(chain.from_iterable(views))
+            if len(now) == len(held) and all(map(is_, now, held)):
+                return result
+        parts = ((each._modules, each._parameters, each._buffers) for each in module.modules())
+        views = [part.values() for part in chain.from_iterable(parts) if part]
+        results[module] = views, list(chain.from_iterable(views)), (result := method(module))
+        return result
+
+    return gather
 
 
 set_level(os.environ.get(LEVEL_VARIABLE) or LEVELS[-1])

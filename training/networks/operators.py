@@ -40,12 +40,13 @@ class Term(NamedTuple):
     """A vector that each token adds, by its `index`:
 
     - An int: `table[record[index]]`, an embedding of the id in that column.
+    - A slice: the sum of those, for the ids in several columns.
     - None: `table[row]`.
     - int64 [K]: `table[index]`, or `table[row, index]` for a table of three axes. -1 adds nothing.
     """
 
     table: Tensor
-    index: int | Tensor | None = None
+    index: int | slice | Tensor | None = None
 
 
 class Skip(IntEnum):
@@ -101,19 +102,53 @@ def mlp_with_heads(
     """The trunk's output, and what each head makes of that."""
     if not trunk:
         return features, *(mlp(features, head) for head in heads)
-    chains: tuple[Sequence[Any], ...] = (trunk, *heads)
-    weights = [
-        each
-        for chain in chains
-        for linear, _, _ in chain
-        for each in (linear.weight, linear.bias)  # A bias may be None.
-    ]
-    if not runs_natively(features, weights[0]) or _suits_torch(features, weights):
-        features = _plain_mlp(features, trunk, add)
-        return features, *(_plain_mlp(features, head) for head in heads)
-    if torch.is_grad_enabled():
-        return _Mlp.apply(chains, features, add, *weights)
-    return _native_mlp(chains, features, add, weights)[0]
+    return Mlp(trunk, *heads)(features, add)
+
+
+class Mlp:
+    """`mlp_with_heads`, for a network to keep from call to call: see `remembered`."""
+
+    def __init__(self, *chains: Sequence[Any]) -> None:
+        self.chains = chains
+        #: Each layer's weight, and its bias or None.
+        self.weights = [
+            each
+            for chain in chains
+            for linear, _, _ in chain
+            for each in (linear.weight, linear.bias)
+        ]
+        self._addresses: list[int] = []
+        self._layers: list[Any] = []
+
+    def __call__(self, features: Tensor, add: Tensor | None = None) -> tuple[Tensor, ...]:
+        if not runs_natively(features, self.weights[0]) or _suits_torch(features, self.weights):
+            features = _plain_mlp(features, self.chains[0], add)
+            return features, *(_plain_mlp(features, head) for head in self.chains[1:])
+        if torch.is_grad_enabled():
+            return _Mlp.apply(self, features, add, *self.weights)
+        return self.run_natively(features, add)[0]
+
+    def run_natively(self, features: Tensor, add: Tensor | None) -> tuple[Any, list[Any]]:
+        """The outputs, and for each chain its input, its layers and its activations."""
+        seen, (trunk, *heads) = _as_matrix(features), self._arrays()
+        found = native.mlp(seen, trunk, None if add is None else _as_matrix(add))
+        passes = [(seen, trunk, found)]
+        passes += [(found[-1], head, native.mlp(found[-1], head, None)) for head in heads]
+        leading = features.shape[:-1]
+        return tuple([_as_tensor(each[2][-1], leading) for each in passes]), passes
+
+    def _arrays(self) -> list[Any]:
+        """Views of the weights, which hold until a weight moves."""
+        addresses = [each.data_ptr() for each in self.weights if each is not None]
+        if addresses != self._addresses:
+            arrays = map(optional_array, self.weights)
+            self._layers = [
+                [(next(arrays), next(arrays), relu, int(skip)) for _, relu, skip in chain]
+                for chain in self.chains
+            ]
+            are_views = all(each is None or each.stride(-1) == 1 for each in self.weights)
+            self._addresses = addresses if are_views else []
+        return self._layers
 
 
 def _plain_mlp(features: Tensor, layers: Sequence[Any], add: Tensor | None = None) -> Tensor:
@@ -145,34 +180,16 @@ def _as_tensor(matrix: np.ndarray, leading: tuple[int, ...]) -> Tensor:
     )
 
 
-def _native_mlp(
-    chains: Sequence[Sequence[Layer]],
-    features: Tensor,
-    add: Tensor | None,
-    weights: Sequence[Tensor | None],
-) -> tuple[tuple[Tensor, ...], list[Any]]:
-    """The outputs, and for each chain its input, its layers and its activations."""
-    arrays, seen = map(optional_array, weights), _as_matrix(features)
-    passes: list[Any] = []
-    for chain in chains:
-        layers = [(next(arrays), next(arrays), relu, skip) for _, relu, skip in chain]
-        added = None if passes or add is None else _as_matrix(add)
-        passes.append((seen, layers, native.mlp(seen, layers, added)))
-        seen = passes[0][2][-1]
-    leading = features.shape[:-1]
-    return tuple([_as_tensor(activations[-1], leading) for _, _, activations in passes]), passes
-
-
 class _Mlp(torch.autograd.Function):
     @staticmethod
     def forward(
-        ctx: Any, chains: Any, features: Tensor, add: Tensor | None, *weights: Tensor
+        ctx: Any, mlp: Mlp, features: Tensor, add: Tensor | None, *weights: Tensor
     ) -> tuple[Tensor, ...]:
-        outputs, ctx.passes = _native_mlp(chains, features, add, weights)
+        outputs, ctx.passes = mlp.run_natively(features, add)
         ctx.set_materialize_grads(False)
         # Saved so that torch notices a change in place to what the backward pass reads.
-        read = [each for each, chain in zip(outputs, chains, strict=True) if chain[-1].relu]
-        ctx.save_for_backward(features, *weights, *read, *outputs[: len(chains) > 1])
+        read = [each for each, chain in zip(outputs, mlp.chains, strict=True) if chain[-1].relu]
+        ctx.save_for_backward(features, *weights, *read, *outputs[: len(outputs) > 1])
         return outputs
 
     @staticmethod
@@ -211,7 +228,8 @@ def encode(
         if index is None:
             vectors = vectors + (table.unsqueeze(1) if records.dim() == 3 else table)
         else:
-            vectors = vectors + _embed(table, records[..., index])
+            found = _embed(table, records[..., index])
+            vectors = vectors + (found.sum(-2) if isinstance(index, slice) else found)
     return vectors.relu() if relu else vectors
 
 
@@ -246,7 +264,12 @@ def encode_at(
     if _encodes_natively(records, projection.weight if projection else terms[0].table):
         return _encode(_Encoding(records, rows, starts, projection, terms, add, relu))[0]
     parts = [] if add is None else [add]
-    embeddings = [(table, index) for table, index in terms if isinstance(index, int)]
+    embeddings = [
+        (table, column)
+        for table, index in terms
+        if isinstance(index, int | slice)
+        for column in _columns(index)
+    ]
     if starts is not None and (projection or embeddings):
         exists, starts = (starts >= 0).unsqueeze(1), starts.clamp(min=0)
         own = []
@@ -277,6 +300,17 @@ def _project(records: Tensor, projection: Projection) -> Tensor:
     return nn.functional.linear(numbers, weight, bias)
 
 
+def _columns(index: int | slice) -> range:
+    return range(index, index + 1) if isinstance(index, int) else range(index.start, index.stop)
+
+
+def _index_array(index: int | slice | Tensor | None) -> Any:
+    if isinstance(index, int | slice):
+        columns = _columns(index)
+        return columns.start, len(columns)
+    return optional_array(index)
+
+
 def _embed(table: Tensor, ids: Tensor) -> Tensor:
     return nn.functional.embedding(ids.long(), table)
 
@@ -297,10 +331,7 @@ class _Encoding(NamedTuple):
 
     def arrays(self) -> Any:
         *weights, limit = self.projection or (None, None, None, math.inf)
-        terms = [
-            (as_array(table), as_array(index) if isinstance(index, Tensor) else index)
-            for table, index in self.terms
-        ]
+        terms = [(as_array(table), _index_array(index)) for table, index in self.terms]
         tensors = map(optional_array, (self.rows, self.starts, *weights))
         add = optional_array(self.add)
         return self.records.numpy(), *tensors, limit, terms, add, self.relu, self.only_occupied

@@ -35,11 +35,13 @@ struct Checked {
                   (term.entry != Entry::Token || term.entries == count),
               "A term does not have one entry for each token.");
       if (term.entry == Entry::Column) {
-        require(term.column >= 0 && term.column < records.columns, "A record has no such column.");
-        reach = std::max(reach, term.column + 1);
+        require(
+            term.column >= 0 && term.columns > 0 && term.column <= records.columns - term.columns,
+            "A record has no such column.");
+        reach = std::max(reach, term.column + term.columns);
       }
       summands.push_back({const_cast<float*>(term.table), term.rows ? term.row_stride : 0,
-                          term.entry_stride, term.entries, term.entry, term.column,
+                          term.entry_stride, term.entries, term.entry, term.column, term.columns,
                           term.index.data()});
     }
     require(reach <= records.columns, "The records are shorter than the weight.");

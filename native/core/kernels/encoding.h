@@ -18,6 +18,7 @@ struct Term {
   Summand::Entry entry;
   Size column;
   Indices index;
+  Size columns = 1;
 };
 
 // See Tokens, in sparse.h.

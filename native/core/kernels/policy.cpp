@@ -31,6 +31,13 @@ void each_bit(const std::uint8_t* mask, Size bytes, Size begin, Size end, const 
   }
 }
 
+// std::popcount is a call where the baseline has no such instruction.
+Size bits_in(std::uint64_t word) {
+  word -= word >> 1 & 0x5555555555555555;
+  word = (word & 0x3333333333333333) + (word >> 2 & 0x3333333333333333);
+  return static_cast<Size>(((word + (word >> 4)) & 0x0F0F0F0F0F0F0F0F) * 0x0101010101010101 >> 56);
+}
+
 Size count_bits(Masks masks) {
   Size count = 0;
   for (Size row = 0; row < masks.rows; ++row) {
@@ -38,9 +45,9 @@ Size count_bits(Masks masks) {
     Size at = 0;
     for (std::uint64_t word; at + 8 <= masks.columns; at += 8) {
       std::memcpy(&word, mask + at, 8);
-      if (word != 0) count += std::popcount(word);
+      if (word != 0) count += bits_in(word);
     }
-    for (; at < masks.columns; ++at) count += mask[at] != 0 ? std::popcount(mask[at]) : 0;
+    for (; at < masks.columns; ++at) count += mask[at] != 0 ? bits_in(mask[at]) : 0;
   }
   return count;
 }

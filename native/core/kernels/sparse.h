@@ -1,4 +1,4 @@
-// The kernel that turns an observation's packed records into vectors. See level.h.
+// The kernels that read an observation's packed records. See level.h.
 #pragma once
 
 #include "core/kernels/dense.h"
@@ -20,13 +20,13 @@ struct Summand {
   enum class Entry {
     None,
     Token,   // the token's own number
-    Column,  // what the token's record holds in `column`
+    Column,  // each id that the token's record holds in `columns` columns from `column` on
     Listed,  // index[token], where -1 adds nothing
   };
   float* table;
   Size row_stride, entry_stride, entries;
   Entry entry;
-  Size column;
+  Size column, columns;
   const std::int64_t* index;
 };
 
@@ -56,7 +56,44 @@ struct Tokens {
   In gradient;
 };
 
+using Table = View<const std::int32_t>;
+
+// A vector that an item may add, by its case's number for this source.
+struct Source {
+  enum class Kind {
+    Entry,    // table[number]
+    Slot,     // table[row, number]
+    Id,       // table[records[row, number]]
+    Numbers,  // the sum of table[n] * records[row, number + n], each scaled and cut off
+  };
+  Kind kind;
+  const float* table;
+  float* gradient;  // contiguous
+  Size entries, row_stride, entry_stride;
+  const float* scale;
+  float limit;
+};
+
+// Adds relu(shift + the sources' vectors) . query to a pair's score, for each of its action's
+// items. Backward, it adds to the gradients. It checks every index that it reads.
+struct Pairs {
+  Records records;
+  const std::int64_t *rows, *actions;
+  Size count, width;
+  Table items;      // by action: its items, and then -1s
+  Table selectors;  // by item: the column whose value picks its case, and its first case
+  Table cases;      // by case: a number for each source, or -1
+  const Source* sources;
+  In projected;  // by row: the shift, and then the query
+  float* scores;
+  bool backward;
+  const float* gradient;
+  float* of_projected;
+};
+
 template <Level>
 void compute(const Tokens&);
+template <Level>
+void compute(const Pairs&);
 
 }  // namespace kernels

@@ -16,10 +16,13 @@ from envs.masks import choose_actions
 from envs.spec import Spec, pack_masks, unpack_masks
 from tests.training.toys import BOX
 from training.networks import operators as ops
+from training.networks.default import DefaultNetwork
 from training.networks.heads import NativeHead, evaluate
 from training.networks.kernels import LEVELS, plain_torch, set_level
 from training.networks.loss import ppo_gradients
 from training.networks.operators import Layer, Projection, Skip, Term
+from training.networks.pointer import ActionPointer, Item, Kind, Part
+from training.networks.settings import NetworkSettings
 
 SEEDS = st.integers(0, 2**31)
 #: Around the ends of vectors, tiles and panels.
@@ -133,9 +136,12 @@ def test_encoding_records_is_its_torch_form(seed):
     draws = Draws(seed)
     width, numbers, rows = draws.size(), draws.size(), draws.one_of([0, 1, 5])
     records = draws.records(*draws.one_of([(rows,), (rows, 3), (rows, 4)]), numbers + 2)
-    records[..., -1] = draws.ints(0, 2, *records.shape[:-1])
+    records[..., -2:] = draws.ints(0, 2, *records.shape[:-1], 2)
     projection = draws.projection(width, numbers)
-    terms = [Term(draws.floats(2, width), numbers + 1), Term(draws.floats(rows, width))]
+    terms = [
+        Term(draws.floats(2, width), draws.one_of([numbers + 1, slice(numbers, numbers + 2)])),
+        Term(draws.floats(rows, width)),
+    ]
     terms, relu = terms[: draws.one_of([0, 1, 2])], draws.flag()
     check(lambda: [ops.encode(records, projection, terms, relu)], draws.leaves)
     if records.dim() == 3:
@@ -179,6 +185,44 @@ def test_matching_taking_and_pooling_are_their_torch_forms(seed):
         return *scores, ops.take(table, rows), ops.pool(vectors, rows, 5)
 
     check(run, draws.leaves)
+
+
+@examples
+@given(SEEDS)
+def test_pointing_is_its_torch_form(seed):
+    draws = Draws(seed)
+    width, count = draws.size(130), draws.one_of([0, 1, 40])
+    records = draws.ints(0, 3, 4, 9).to(draws.one_of(ops.RECORD_TYPES))
+    cases = draws.ints(-1, 5, 6, 3, 4).tolist()
+    members = [draws.ints(0, 6, draws.one_of([0, 1, 3])).tolist() for _ in range(7)]
+    pointer = ActionPointer([Item(at, each) for at, each in enumerate(cases)], [*members, [0]])
+    parts = [
+        Part(Kind.ENTRY, draws.floats(5, width)),
+        Part(Kind.SLOT, draws.floats(4, 5, width)),
+        Part(Kind.ID, draws.floats(3, width)),
+        Part(Kind.NUMBERS, draws.floats(width, 5), draws.ints(-3, 4, 5) / 2, 2),
+    ]
+    given = records, draws.floats(4, 2 * width), parts
+    pairs = draws.ints(0, 4, count), draws.ints(0, 8, count)
+    check(lambda: [pointer(*given, *pairs)], draws.leaves)
+    torch.testing.assert_close(pointer.every_action(*given)[pairs], pointer(*given, *pairs))
+
+
+def test_a_network_follows_its_weights_however_they_change():
+    network = DefaultNetwork(Spec(spaces.Box(-1, 1, (3,)), spaces.Discrete(2)), NetworkSettings())
+    changes = [
+        lambda: None,
+        lambda: network.policy.weight.data.add_(1),
+        lambda: setattr(network.policy.weight, "data", torch.randn(64, 2).T),
+        lambda: network.policy.weight.data.add_(1),
+        lambda: setattr(network.policy, "bias", torch.nn.Parameter(torch.randn(2))),
+        lambda: setattr(network, "policy", torch.nn.Linear(64, 2)),
+        lambda: network.trunk.append(torch.nn.Linear(64, 64)),
+    ]
+    for change in changes:
+        change()
+        wanted = network.policy(network.trunk(ONES))
+        torch.testing.assert_close(network({"observation": ONES})[0], wanted)
 
 
 def positions(draws, rows):

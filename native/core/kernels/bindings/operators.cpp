@@ -43,9 +43,12 @@ Term read_term(Borrowed& arrays, Object table, Object index) {
     const In rows = arrays.matrix(table, "table");
     return {rows.data, rows.rows, 1, rows.columns, rows.stride, 0, Entry::None, 0, {}};
   }
-  if (nb::isinstance<nb::int_>(index)) {
+  // Ids are in (column, columns).
+  if (nb::isinstance<nb::tuple>(index)) {
     Term term = shared_table(arrays.matrix(table, "table"), Entry::Column);
-    if (!nb::try_cast(index, term.column)) Borrowed::wrong("column", "inside a record");
+    std::pair<Size, Size> span;
+    if (!nb::try_cast(index, span)) Borrowed::wrong("column", "inside a record");
+    term.column = span.first, term.columns = span.second;
     return term;
   }
   const Indices listed = arrays.vector<Index>(index, "index");

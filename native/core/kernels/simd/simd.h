@@ -211,6 +211,14 @@ inline Vec low_bits_as_exponent(Vec a) {
 inline Size least(Size a, Size b) { return a < b ? a : b; }
 inline Vec relu(Vec a) { return max(splat(0), a); }
 
+SPARRING_INLINE void prefetch([[maybe_unused]] const void* address) {
+#ifdef __GNUC__
+  __builtin_prefetch(address);
+#elif defined(SPARRING_X86)
+  _mm_prefetch(static_cast<const char*>(address), _MM_HINT_T0);
+#endif
+}
+
 inline int lowest_bit(std::uint64_t word) {
 #ifdef _MSC_VER
   unsigned long bit;

@@ -9,6 +9,9 @@ constexpr int kWord = 64;
 // Up to this many numbers, a loop of a fixed length is faster than skipping the zeros.
 constexpr int kFewNumbers = 16;
 
+// How far ahead records are asked for, since a batch of them outgrows the nearer caches.
+constexpr Size kRowsAhead = 3, kPairsAhead = 16, kLine = 64, kMostBytesAhead = 2048;
+
 // Reads the records' values, by their offsets from the first.
 class Reader {
  public:
@@ -37,6 +40,15 @@ class Reader {
     return load(static_cast<const float*>(data_) + at);
   }
 
+  // For values that lie inside the records.
+  SPARRING_INLINE void ask_for(Size record, Size count) const {
+    const Size size = type_ == Type::Float ? 4 : type_ == Type::Int16 ? 2 : 1;
+    const char* first = static_cast<const char*>(data_) + record * size;
+    const Size bytes = least(count * size, kMostBytesAhead);
+    for (Size at = 0; at < bytes; at += kLine) prefetch(first + at);
+    if (bytes > 0) prefetch(first + bytes - 1);
+  }
+
  private:
   SPARRING_INLINE Vec one_by_one(Size record, Size column, Size count) const {
     float lanes[kLanes] = {};
@@ -50,6 +62,15 @@ class Reader {
   Size step_, end_;
 };
 
+Size as_index(float id) { return id >= 0 && id < 1e18f ? static_cast<Size>(id) : -1; }
+
+SPARRING_INLINE Size checked(Size index, Size count) {
+  if (index < 0 || index >= count) {
+    refuse("An id lies outside its table. Check the observation and the indices.");
+  }
+  return index;
+}
+
 // The tokens' columns from `column` on, as many as `Vectors` registers hold.
 template <int Vectors, bool Backward>
 void pass(const Tokens tokens, const Size column) {
@@ -58,6 +79,10 @@ void pass(const Tokens tokens, const Size column) {
   const Size tail = least(kLanes, tokens.vectors.columns - column - (Vectors - 1) * kLanes);
   const auto lanes = [=](int vector) { return vector + 1 < Vectors ? kLanes : tail; };
   float* const weight = tokens.weight.data + column;
+
+  const Size span = tokens.reach == 0 ? 0
+                                      : (records.slots - 1) * records.slot_stride +
+                                            (tokens.reach - 1) * records.column_stride + 1;
 
   for (Size token = 0, row = 0, slot = -1; token < tokens.count; ++token) {
     Size record;
@@ -72,6 +97,8 @@ void pass(const Tokens tokens, const Size column) {
     } else {
       if (++slot == records.slots) slot = 0, ++row;
       record = row * records.row_stride + slot * records.slot_stride;
+      if (slot == 0 && row + kRowsAhead < records.rows)
+        reader.ask_for(record + kRowsAhead * records.row_stride, span);
     }
     const Size place = token * tokens.vectors.stride + column;
     if (tokens.only_occupied && !(reader.value(record, 0) > 0)) {
@@ -142,20 +169,19 @@ void pass(const Tokens tokens, const Size column) {
 
     for (Size at = 0; at < tokens.summand_count; ++at) {
       const Summand& summand = tokens.summands[at];
-      Size entry = summand.entry == Summand::Entry::Token ? token : 0;
-      if (summand.entry == Summand::Entry::Listed) {
-        entry = summand.index[token];
-        if (entry == -1) continue;
-      } else if (summand.entry == Summand::Entry::Column) {
-        if (record < 0) continue;
-        const float id = reader.value(record, summand.column);
-        entry = id >= 0 && id < 1e18f ? static_cast<Size>(id) : -1;
+      const auto add_entry = [&](Size entry) {
+        const Size offset = checked(entry, summand.entries) * summand.entry_stride;
+        exchange(summand.table + row * summand.row_stride + offset + column, splat(1), tail);
+      };
+      if (summand.entry == Summand::Entry::Column) {
+        for (Size id = 0; record >= 0 && id < summand.columns; ++id) {
+          add_entry(as_index(reader.value(record, summand.column + id)));
+        }
+      } else if (summand.entry != Summand::Entry::Listed) {
+        add_entry(summand.entry == Summand::Entry::Token ? token : 0);
+      } else if (const Size entry = summand.index[token]; entry != -1) {
+        add_entry(entry);
       }
-      if (entry < 0 || entry >= summand.entries) {
-        refuse("An id lies outside its table. Check the observation and the indices.");
-      }
-      exchange(summand.table + row * summand.row_stride + entry * summand.entry_stride + column,
-               splat(1), tail);
     }
 
     if constexpr (!Backward) {
@@ -172,22 +198,123 @@ void pass(const Tokens tokens, const Size column) {
   }
 }
 
-// Takes the columns in the widest passes that they fill.
-template <int Vectors, int... Narrower>
-void passes(const Tokens& tokens, Size column) {
-  for (; tokens.vectors.columns - column > (Vectors - 1) * kLanes; column += Vectors * kLanes) {
-    tokens.backward ? pass<Vectors, true>(tokens, column) : pass<Vectors, false>(tokens, column);
+// The same columns of the pairs' vectors.
+template <int Vectors, bool Backward>
+void pass(const Pairs pairs, const Size column) {
+  using Kind = Source::Kind;
+  const Records records = pairs.records;
+  const Table items = pairs.items, selectors = pairs.selectors, cases = pairs.cases;
+  const Reader reader(records);
+  const Size width = pairs.width, tail = least(kLanes, width - column - (Vectors - 1) * kLanes);
+  const auto lanes = [=](int vector) { return vector + 1 < Vectors ? kLanes : tail; };
+  const auto add_to = [&](float* to, Vec factor, const Vec(&vector)[Vectors]) {
+    SPARRING_UNROLL
+    for (int v = 0; v < Vectors; ++v) {
+      float* const at = to + column + v * kLanes;
+      store(at, fma(factor, vector[v], load(at, lanes(v))), lanes(v));
+    }
+  };
+
+  for (Size pair = 0; pair < pairs.count; ++pair) {
+    if (pair + kPairsAhead < pairs.count) {
+      const Size row = checked(pairs.rows[pair + kPairsAhead], records.rows);
+      const Size action = checked(pairs.actions[pair + kPairsAhead], items.rows);
+      const Size item = items.columns > 0 ? items.data[action * items.stride] : -1;
+      if (item >= 0) {
+        const Size at = selectors.data[checked(item, selectors.rows) * selectors.stride];
+        const Size first = checked(at, records.columns);
+        reader.ask_for(row * records.row_stride + first * records.column_stride, 1);
+      }
+    }
+    const Size row = checked(pairs.rows[pair], records.rows), record = row * records.row_stride;
+    const std::int32_t* listed =
+        items.data + checked(pairs.actions[pair], items.rows) * items.stride;
+    const float* shift = pairs.projected.data + row * pairs.projected.stride + column;
+
+    for (Size member = 0; member < items.columns && listed[member] >= 0; ++member) {
+      const std::int32_t* selector =
+          selectors.data + checked(listed[member], selectors.rows) * selectors.stride;
+      const Size value = as_index(reader.value(record, checked(selector[0], records.columns)));
+      const Size chosen = checked(checked(value, cases.rows) + selector[1], cases.rows);
+      const std::int32_t* numbers = cases.data + chosen * cases.stride;
+      // Calls visit(source, entry, factor) for each vector that the item adds.
+      const auto each_vector = [&](const auto& visit) {
+        for (Size at = 0; at < cases.columns; ++at) {
+          const Size number = numbers[at];
+          if (number == -1) continue;
+          const Source& source = pairs.sources[at];
+          if (source.kind == Kind::Numbers) {
+            checked(number, records.columns - source.entries + 1);
+            for (Size entry = 0; entry < source.entries; ++entry) {
+              const Vec scaled = splat(reader.value(record, number + entry) * source.scale[entry]);
+              visit(source, entry, min(splat(source.limit), max(splat(-source.limit), scaled)));
+            }
+          } else {
+            const bool is_id = source.kind == Kind::Id;
+            const Size entry =
+                is_id ? as_index(reader.value(record, checked(number, records.columns))) : number;
+            visit(source, checked(entry, source.entries), splat(1));
+          }
+        }
+      };
+
+      Vec total[Vectors];
+      SPARRING_UNROLL
+      for (int v = 0; v < Vectors; ++v) total[v] = load(shift + v * kLanes, lanes(v));
+      each_vector([&](const Source& source, Size entry, Vec factor) {
+        const float* from =
+            source.table + row * source.row_stride + entry * source.entry_stride + column;
+        SPARRING_UNROLL
+        for (int v = 0; v < Vectors; ++v)
+          total[v] = fma(factor, load(from + v * kLanes, lanes(v)), total[v]);
+      });
+      Vec score = splat(0), slope[Vectors];
+      SPARRING_UNROLL
+      for (int v = 0; v < Vectors; ++v) {
+        const Vec query = load(shift + width + v * kLanes, lanes(v));
+        total[v] = relu(total[v]);
+        if constexpr (Backward) {
+          slope[v] = keep_above(mul(query, splat(pairs.gradient[pair])), total[v], splat(0));
+        } else {
+          score = fma(total[v], query, score);
+        }
+      }
+      if constexpr (Backward) {
+        add_to(pairs.of_projected + 2 * row * width, splat(1), slope);
+        add_to(pairs.of_projected + (2 * row + 1) * width, splat(pairs.gradient[pair]), total);
+        each_vector([&](const Source& source, Size entry, Vec factor) {
+          const Size first = source.kind == Kind::Slot ? row * source.entries : 0;
+          add_to(source.gradient + (first + entry) * width, factor, slope);
+        });
+      } else {
+        pairs.scores[pair] += sum(score);
+      }
+    }
   }
-  if constexpr (sizeof...(Narrower) > 0) passes<Narrower...>(tokens, column);
+}
+
+// Takes `width` columns in the widest passes that they fill.
+template <int Vectors, int... Narrower, class Job>
+void passes(const Job& job, Size width, Size column = 0) {
+  for (; width - column > (Vectors - 1) * kLanes; column += Vectors * kLanes) {
+    job.backward ? pass<Vectors, true>(job, column) : pass<Vectors, false>(job, column);
+  }
+  if constexpr (sizeof...(Narrower) > 0) passes<Narrower...>(job, width, column);
 }
 
 }  // namespace
 
 template <Level>
 void compute(const Tokens& tokens) {
-  passes<8, 6, 4, 3, 2, 1>(tokens, 0);
+  passes<8, 6, 4, 3, 2, 1>(tokens, tokens.vectors.columns);
+}
+
+template <Level>
+void compute(const Pairs& pairs) {
+  passes<4, 2, 1>(pairs, pairs.width);
 }
 
 template void compute<kLevel>(const Tokens&);
+template void compute<kLevel>(const Pairs&);
 
 }  // namespace kernels

@@ -6,6 +6,7 @@ import math
 from typing import NamedTuple
 
 import torch
+from _sparring_native import royale as native
 from torch import Tensor, nn
 from torch.nn.functional import linear, one_hot
 
@@ -22,15 +23,18 @@ from envs.royale.schema import (
     TILES,
 )
 from envs.spec import OBSERVATION
+from training.games.royale_operators import encode_cells, score_plays
 from training.networks.base import DenseNetwork, Observations
+from training.networks.kernels import runs_natively
+from training.networks.operators import Layer, layers_of, mlp
 from training.networks.settings import NetworkSettings
 
 #: The trunk sees cells of this many tiles, which makes it a twelfth of the cost. The head still
 #: scores every tile, from the planes themselves.
-CELL = (4, 3)
+CELL = native.cell
 CELLS = (ROWS // CELL[0], COLUMNS // CELL[1])
 #: The head's map of where a card goes is a sum of this many smooth bumps, by row and by column.
-BUMPS = (12, 8)
+BUMPS = native.bumps
 CARD_WIDTH, CONTEXT_WIDTH, SUMMARY_WIDTH, PLAN_WIDTH = 16, 64, 128, 64
 #: How far, in tiles, a unit draws a play towards itself.
 PULL_RADIUS = 1.3
@@ -129,9 +133,7 @@ class CardThenTile(nn.Module):
     def forward(
         self, summary: Tensor, cells: Tensor, occupied: Occupied, hand: Tensor, legal: Tensor
     ) -> Tensor:
-        gain, shift = self.card(hand).chunk(2, dim=2)
-        plans = (self.situation(summary).unsqueeze(1) * (1 + gain) + shift).relu()
-        cards, of_cells, of_planes, bumps = self.plan(plans).split(self.sizes, dim=2)
+        cards, of_cells, of_planes, bumps = self.plans(summary, hand).split(self.sizes, dim=2)
         # Three maps for each card, spread over the columns and then all at once over the rows.
         maps = [
             _over_columns(of_cells @ cells.transpose(1, 2), self.cell_columns),
@@ -142,6 +144,12 @@ class CardThenTile(nn.Module):
         tiles = tiles.permute(1, 2, 0, 3).flatten(2)
         plays = cards + tiles.float().where(legal, BARRED).log_softmax(2)
         return torch.cat([self.wait(summary).float(), plays.flatten(1)], dim=1)
+
+    def plans(self, summary: Tensor, hand: Tensor) -> Tensor:
+        """[sample, card, `sizes`]: each card's own logit, and the weights of its three maps."""
+        gain, shift = self.card(hand).chunk(2, dim=2)
+        situation = mlp(summary, [Layer(self.situation)]).unsqueeze(1)
+        return mlp((situation * (1 + gain) + shift).relu(), [Layer(self.plan)])
 
     def _drawn(self, of_planes: Tensor, occupied: Occupied) -> Tensor:
         """How much the units draw each card, laid out as `_over_columns` lays out a map."""
@@ -186,21 +194,43 @@ class RoyaleNetwork(DenseNetwork):
 
     def forward(self, observations: Observations) -> tuple[Tensor, Tensor]:
         seen = observations[OBSERVATION]
-        summary, cells, occupied = self._trunk(seen)
+        occupied = self._occupied(seen)
+        summary, cells = self._trunk(seen, occupied)
         first_legal = PLANES.index(LEGAL_PLANES[0]) * TILES
         legal = seen[:, first_legal:GRID_SIZE].unflatten(1, (HAND_SIZE, TILES)).bool()
         logits = self.head(summary, cells, occupied, seen[:, FIELDS["hand"]].long(), legal)
-        return logits, self.critic(summary).squeeze(1)
+        return logits, self._value(summary)
+
+    def legal_logits(self, observations: Observations, masks: Tensor) -> tuple[Tensor, Tensor]:
+        seen, head = observations[OBSERVATION], self.head
+        if not self._runs_natively(seen):
+            return self(observations)
+        summary, cells = self._trunk(seen)
+        plans = head.plans(summary, seen[:, FIELDS["hand"]].long())
+        spreads = head.to_rows, head.cell_columns, head.bump_columns, head.column_pull
+        logits = score_plays(seen, self.plane_scales, spreads, cells, plans, head.wait(summary))
+        return logits, self._value(summary)
 
     def values(self, observations: Observations) -> Tensor:
-        return self.critic(self._trunk(observations[OBSERVATION])[0]).squeeze(1)
+        return self._value(self._trunk(observations[OBSERVATION])[0])
 
-    def _trunk(self, seen: Tensor) -> tuple[Tensor, Tensor, Occupied]:
-        occupied = self._occupied(seen)
-        cells = (self._stem(occupied, seen.shape[0]) + (self.places + self.stem.bias)).relu()
-        cells = self.blocks(cells.permute(0, 3, 1, 2)).permute(0, 2, 3, 1).flatten(1, 2)
-        summary = self.summary(cells.flatten(1)) + self.recall(self._context(seen))
-        return summary.relu(), cells, occupied
+    def _runs_natively(self, seen: Tensor) -> bool:
+        return runs_natively(self.stem.weight) and seen.dtype == torch.uint8
+
+    def _value(self, summary: Tensor) -> Tensor:
+        return mlp(summary, layers_of(self.critic)).squeeze(1)
+
+    def _trunk(self, seen: Tensor, occupied: Occupied | None = None) -> tuple[Tensor, Tensor]:
+        """The summary, and the cells' vectors [sample, cell, channel]."""
+        biases = self.places + self.stem.bias
+        if self._runs_natively(seen):
+            layers = [layer for block in self.blocks for layer in block.children()]
+            cells = encode_cells(seen, self.plane_scales, self.stem.weight, biases, layers)
+        else:
+            cells = (self._stem(occupied or self._occupied(seen), seen.shape[0]) + biases).relu()
+            cells = self.blocks(cells.permute(0, 3, 1, 2)).permute(0, 2, 3, 1).flatten(1, 2)
+        recalled = self.recall(self._context(seen))
+        return mlp(cells.flatten(1), [Layer(self.summary, relu=True)], recalled), cells
 
     def _occupied(self, seen: Tensor) -> Occupied:
         planes = seen[:, : len(AMOUNT_PLANES) * TILES].unflatten(1, (-1, TILES))

@@ -21,11 +21,11 @@ struct Convolved {
   float* scratch;  // [2, point, block of a group, padded]
 };
 
-// out = relu(the convolution + bias + tiles)
+// out = relu(the convolution + bias + add)
 struct Convolve {
   Convolved given;
   const float* weights;  // [point, input, output], padded with zeros
-  const float* bias;
+  const float *bias, *add;
   float* out;
 };
 

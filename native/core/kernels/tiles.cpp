@@ -1,41 +1,14 @@
 #include "core/kernels/tiles.h"
 
-#include <array>
 #include <cstdlib>
 #include <functional>
 #include <iterator>
-#include <numeric>
 
 #include "core/kernels/blocks.h"
 #include "core/kernels/convolution.h"
 
 namespace kernels {
 namespace {
-
-constexpr int kTaps = kBlockSide * kBlockSide;
-
-// What a tap gives to a point of a patch, along one axis. simd/convolution.cpp has the other
-// matrices.
-constexpr float kWeights[kPatchSide][kBlockSide] = {{1.f / 2, 0, 0},
-                                                    {-1.f / 2, -1.f / 2, -1.f / 2},
-                                                    {-1.f / 6, 1.f / 6, -1.f / 6},
-                                                    {1.f / 6, 1.f / 3, 2.f / 3},
-                                                    {0, 0, 1}};
-
-// [point, tap]
-In tap_shares() {
-  static constexpr auto kShares = [] {
-    std::array<float, kPatchPoints * kTaps> shares{};
-    for (int point = 0; point < kPatchPoints; ++point) {
-      for (int tap = 0; tap < kTaps; ++tap) {
-        shares[point * kTaps + tap] = kWeights[point / kPatchSide][tap / kBlockSide] *
-                                      kWeights[point % kPatchSide][tap % kBlockSide];
-      }
-    }
-    return shares;
-  }();
-  return shaped(kShares.data(), kPatchPoints, kTaps);
-}
 
 Size tiles_of(Size height, Size width) {
   require(height > 0 && width > 0, "A board has no tiles.");
@@ -49,8 +22,9 @@ class Boards {
       : count(encoder.planes.rows),
         tiles(tiles_of(encoder.height, encoder.width)),
         channels(encoder.stem.rows),
-        encoder_(encoder),
-        padded_((channels + kChannelPadding - 1) / kChannelPadding * kChannelPadding) {
+        convolver(encoder.height, encoder.width, channels),
+        chunk(convolver.chunk()),
+        encoder_(encoder) {
     const Records& planes = encoder.planes;
     require(channels > 0 && encoder.stem.columns > 0 && planes.slots == 1 &&
                 planes.columns == times(encoder.stem.columns, tiles) &&
@@ -59,14 +33,7 @@ class Boards {
     require(planes.column_stride == 1 || planes.columns == 1 || count == 0,
             "A board's planes are not contiguous. Copy them.");
     require(same_shape(encoder.biases, count, channels), "The biases do not fit the boards.");
-    for (const auto& [weight, bias] : encoder.convolutions) {
-      require(same_shape(weight, channels, times(channels, kTaps)) && std::ssize(bias) == channels,
-              "A convolution is not 3x3, from the stem's channels to as many.");
-    }
-    const auto blocks_along = [](Size side) { return (side + kBlockSide - 1) / kBlockSide; };
-    const Size blocks = blocks_along(encoder.height) * blocks_along(encoder.width);
-    chunk = kGroupBlocks / std::gcd<Size>(kGroupBlocks, blocks);
-    scratch_ = Matrix(2 * kPatchPoints * kGroupBlocks, padded_);
+    for (const Convolution& convolution : encoder.convolutions) convolver.check(convolution);
     planes_ = Matrix(encoder.stem.columns, tiles);
   }
 
@@ -79,40 +46,13 @@ class Boards {
     return planes_.in();
   }
 
-  Convolved convolved(const float* inputs, Size boards) const {
-    return {boards, encoder_.height, encoder_.width, channels, padded_, inputs, scratch_.data()};
-  }
-
-  // [point, channel * channel], padded.
-  Matrix no_weights() const { return Matrix::zeros(kPatchPoints, times(padded_, padded_)); }
-
-  // [point, output * input], or [point, input * output].
-  Matrix weights(const Convolution& convolution, bool by_output) const {
-    const In weight = convolution.weight;
-    Matrix points = no_weights();
-    for (Size at = 0; at < channels; ++at) {
-      const In taps = by_output ? shaped(weight.data + at * weight.stride, channels, kTaps)
-                                : columns_of(weight, at * kTaps, kTaps);
-      multiply(tap_shares(), transposed(taps), columns_of(points.out(), at * padded_, channels));
-    }
-    return points;
-  }
-
-  // The gradient of a convolution's weight, from that of its points [point, input * output].
-  void to_taps(const Matrix& of_points, Out of_weight) const {
-    for (Size input = 0; input < channels; ++input) {
-      multiply(transposed(columns_of(of_points.in(), input * padded_, channels)), tap_shares(),
-               columns_of(of_weight, input * kTaps, kTaps));
-    }
-  }
-
   const Size count, tiles, channels;
-  Size chunk;  // The fewest boards whose blocks fill whole groups.
+  const Convolver convolver;
+  const Size chunk;
 
  private:
   const TileEncoder& encoder_;
-  const Size padded_;
-  Matrix scratch_, planes_;
+  Matrix planes_;
 };
 
 // A pointer that has been checked.
@@ -195,7 +135,7 @@ std::vector<Matrix> encode_tiles(const TileEncoder& encoder) {
   results.emplace_back(boards.count, size);
   for (const Convolution& convolution : encoder.convolutions) {
     results.emplace_back(boards.count, size);
-    weights.push_back(boards.weights(convolution, /*by_output=*/false));
+    weights.push_back(boards.convolver.forward_weights(convolution));
   }
   const Matrix stem(encoder.stem.columns, channels);
   run(Transpose{encoder.stem, stem.out()});
@@ -210,8 +150,9 @@ std::vector<Matrix> encode_tiles(const TileEncoder& encoder) {
                encoder.biases.data + board * encoder.biases.stride, true);
     }
     for (std::size_t layer = 0; layer < weights.size(); ++layer) {
-      run(Convolve{boards.convolved(output(layer, first).data, count), weights[layer].data(),
-                   encoder.convolutions[layer].bias.data(), output(layer + 1, first).data});
+      const float* given = output(layer, first).data;
+      boards.convolver.forward(weights[layer], encoder.convolutions[layer].bias.data(), count,
+                               given, given, output(layer + 1, first).data);
     }
     for (Size board = first; board < first + count; ++board) {
       float* const mean = means.data + board * channels;
@@ -239,10 +180,10 @@ std::vector<Matrix> encode_tiles_backward(const TileEncoder& encoder, std::span<
   const Out of_stem = results.emplace_back(channels, encoder.stem.columns).out();
   const Out of_biases = results.emplace_back(boards.count, channels).out();
   for (const Convolution& convolution : encoder.convolutions) {
-    results.emplace_back(channels, channels * kTaps);
+    results.emplace_back();
     results.push_back(Matrix::zeros(1, channels));
-    weights.push_back(boards.weights(convolution, /*by_output=*/true));
-    of_weights.push_back(boards.no_weights());
+    weights.push_back(boards.convolver.backward_weights(convolution));
+    of_weights.push_back(boards.convolver.no_weights());
   }
   const Matrix of_planes = Matrix::zeros(encoder.stem.columns, channels);
   const Matrix gradients(boards.chunk * tiles, channels), sums(1, channels);
@@ -270,8 +211,8 @@ std::vector<Matrix> encode_tiles_backward(const TileEncoder& encoder, std::span<
       std::transform(of_bias, of_bias + channels, sums.data(), of_bias, std::plus{});
       // What stays in `gradient` is the residual's share.
       std::copy_n(gradient.data, count * size, gated.data());
-      run(ConvolveBackward{boards.convolved(output(layer).data, count), weights[layer].data(),
-                           gated.data(), gradient.data, of_weights[layer].data()});
+      boards.convolver.backward(weights[layer], count, output(layer).data, gated.data(),
+                                of_weights[layer], gradient.data);
     }
     for (Size board = 0; board < count; ++board) {
       const Out own = rows_of(gradient, board * tiles, tiles);
@@ -282,7 +223,7 @@ std::vector<Matrix> encode_tiles_backward(const TileEncoder& encoder, std::span<
   }
   run(Transpose{of_planes.in(), of_stem});
   for (std::size_t layer = 0; layer < layers; ++layer) {
-    boards.to_taps(of_weights[layer], results[2 + 2 * layer].out());
+    results[2 + 2 * layer] = boards.convolver.weight_gradient(of_weights[layer]);
   }
   return results;
 }

@@ -5,15 +5,11 @@
 #include <optional>
 #include <vector>
 
+#include "core/kernels/convolver.h"
 #include "core/kernels/matrix.h"
 #include "core/kernels/sparse.h"
 
 namespace kernels {
-
-struct Convolution {
-  In weight;  // [output, input * 3 * 3]
-  Floats bias;
-};
 
 // A linear layer at each tile, and then residual 3x3 convolutions, each under a ReLU.
 struct TileEncoder {

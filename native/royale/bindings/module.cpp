@@ -6,6 +6,7 @@
 
 #include "core/bindings/batch.h"
 #include "core/bindings/games.h"
+#include "royale/bindings/network.h"
 #include "royale/bindings/python_engine.h"
 
 namespace royale {
@@ -129,6 +130,7 @@ void bind(nb::module_ module) {
   bind_layout(module);
   bind_catalogue(module);
   bind_host(module);
+  bind_network(module);
   core::bind_batch<Game>(module, "Batch").def("battle", &battle_in, "slot"_a);
 }
 

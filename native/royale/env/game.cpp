@@ -82,8 +82,10 @@ void Game::legal(const State& state, int seat, Space::Mask& mask) {
 
 void Game::apply(State& state, const std::array<Space::Action, kSeats>& actions) {
   core::FixedList<Play, kSeats> plays;
+  bool someone_holds_back = false;
   for (int seat = 0; seat < kSeats; ++seat) {
     const int action = actions[static_cast<std::size_t>(seat)][0];
+    someone_holds_back = someone_holds_back || (action == kWait && acts(state, seat));
     if (action == kWait) continue;
     const int hand_slot = hand_slot_of(action);
     plays.push({seat, hand_slot, tile_centre(seat, tile_of(action))});
@@ -92,7 +94,8 @@ void Game::apply(State& state, const std::array<Space::Action, kSeats>& actions)
   }
   const std::lock_guard locked(*state.engine);
   state.engine->advance({plays.begin(), plays.end()}, state.ticks_per_step);
-  const bool may_skip = --state.steps_left > 0 && state.skip_waits;
+  // A seat that could play and did not still can, so there is then no need to ask.
+  const bool may_skip = --state.steps_left > 0 && state.skip_waits && !someone_holds_back;
   if (!may_skip || !state.legality.all_must_wait(*state.engine)) catch_up(state);
 }
 

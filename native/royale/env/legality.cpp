@@ -52,7 +52,8 @@ void Legality::update(Engine& engine, const Position& position, const Catalogue&
       if (id != kNoCard && catalogue.card(id).placement == Card::kCopiesPlacement) {
         id = player.mirrored_card;
       }
-      if (id == kNoCard) continue;
+      // The engine would only refuse a card that costs more than the seat has.
+      if (id == kNoCard || player.elixir < static_cast<float>(player.costs[slot])) continue;
       const Verdict anywhere = judge_anywhere(engine, seat, hand_slot);
       if (anywhere == Verdict::NotNow || anywhere == Verdict::Over) continue;
       const Card& card = catalogue.card(id);

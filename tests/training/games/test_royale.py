@@ -5,13 +5,16 @@ import pytest
 import torch
 
 from envs.agents.exported import ExportedPolicy
+from envs.errors import SparringError
 from envs.registry import make_batch
 from envs.royale import ENV_ID, engine
 from envs.spec import OBSERVATION, unpack_masks
 from evaluation import load_agent
+from tests.training.networks.test_operators import check
 from training import Learner
 from training.export.exporter import Exporter
 from training.games import training_of
+from training.games.royale_operators import encode_cells, score_plays
 from training.networks.build import build_network
 from training.networks.heads import evaluate
 from training.networks.settings import NetworkSettings
@@ -65,6 +68,40 @@ def test_reading_the_occupied_tiles_gives_what_reading_every_tile_would(played):
     weights = torch.linspace(-1, 1, 6 * 4 * 16).view(6, 4, 16)
     drawn = torch.einsum("nhp,nprc,cd->rnhd", weights, planes, network.head.column_pull)
     torch.testing.assert_close(network.head._drawn(weights, occupied), drawn.flatten(1))
+
+
+def test_the_native_operators_give_torchs_legal_logits_and_gradients(played):
+    network, spec, seen, masks = played
+    inputs = {OBSERVATION: torch.from_numpy(np.stack([*seen[-26:], 0 * seen[0]]))}
+    legal = torch.from_numpy(unpack_masks(np.stack([*masks[-26:], 0 * masks[0]]), spec.mask_bits))
+
+    def run():
+        logits, values = network.legal_logits(inputs, None)
+        return network._trunk(inputs[OBSERVATION])[1], logits * legal / 100, values
+
+    check(run, list(network.parameters()), tolerance=1e-4)
+
+
+def test_the_native_operators_refuse_wrong_shapes(played):
+    network, _, seen, _ = played
+    seen, head, scales = torch.from_numpy(seen[:2]), network.head, network.plane_scales
+    layers = list(network.blocks[0].children())
+    trunk = [seen, scales, network.stem.weight, network.places]
+    spreads = [head.to_rows, head.cell_columns, head.bump_columns, head.column_pull]
+    rest = [encode_cells(*trunk, layers), torch.zeros(2, 4, sum(head.sizes)), torch.zeros(2, 1)]
+    with pytest.raises(SparringError):
+        encode_cells(*trunk, layers[:1])
+    for call, good in (
+        (lambda *given: encode_cells(*given, layers), trunk),
+        (
+            lambda *given: score_plays(*given[:2], given[2:6], *given[6:]),
+            trunk[:2] + spreads + rest,
+        ),
+    ):
+        call(*good)
+        for at, each in enumerate(good):
+            with pytest.raises(SparringError):
+                call(*good[:at], each[..., 1:], *good[at + 1 :])
 
 
 def test_the_export_chooses_and_values_as_torch_does(played):

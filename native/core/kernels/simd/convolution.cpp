@@ -5,7 +5,7 @@
 namespace kernels {
 namespace {
 
-// For the points 0, 1, -1, 2 and infinity. tiles.cpp has the weights' matrix.
+// For the points 0, 1, -1, 2 and infinity. convolver.cpp has the weights' matrix.
 struct Inputs {
   static constexpr int kRows = kPatchSide, kColumns = kPatchSide;
   static constexpr float kAt[kRows][kColumns] = {
@@ -235,13 +235,13 @@ void scale(const Scale& arguments) {
 
 template <Level>
 void compute(const Convolve& arguments) {
-  const float *tiles = arguments.given.tiles, *bias = arguments.bias;
+  const float *tiles = arguments.given.tiles, *bias = arguments.bias, *added = arguments.add;
   float* const out = arguments.out;
   for (Group group(arguments.given); group.next();) {
     group.spread<Inputs, 1>(tiles, group.scratch(0));
     group.multiply(group.scratch(0), arguments.weights, group.scratch(1));
     group.gather<Outputs, 0>(group.scratch(1), [=](const auto& block, Size tile, Vec value) {
-      const Vec more = add(block.get(bias + block.channel), block.get(tiles + tile));
+      const Vec more = add(block.get(bias + block.channel), block.get(added + tile));
       block.put(out + tile, relu(add(value, more)));
     });
   }

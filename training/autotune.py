@@ -21,6 +21,8 @@ from training.machine import check_tunable, save_tuned, tuned_file, usable_cores
 from training.ppo.interface import Acceleration, TrainingError
 from training.settings.layers import env_name, resolve
 from training.settings.schema import Settings
+from training.shards.local import local_trainer
+from training.shards.plan import count_shards
 from training.trainer import Trainer
 
 TUNED = (
@@ -56,7 +58,7 @@ def autotune(given: Mapping[str, Any], budget: float) -> dict[str, Any]:
     untuned = Trainer(settings)
     start = replace(
         settings,
-        threads=untuned.threads,
+        threads=max(untuned.threads, count_shards(settings, untuned.device.type)),
         actor_groups=untuned.groups,
         ppo_minibatch_size=settings.ppo_minibatch_size or settings.ppo_batch_size,
     )
@@ -166,7 +168,7 @@ def _timed_trials(
             raise OutOfTime
         gc.collect()  # The last trial's rollout may fill most of a GPU.
         try:
-            with Trainer(settings) as trainer:
+            with local_trainer(settings) as trainer:
                 trainer.accelerate(acceleration)
                 acceleration = trainer.acceleration
                 for _ in range(1 + settings.max_policy_lag):

@@ -14,6 +14,8 @@ from training.run import Run
 from training.saving import Checkpoints, restore
 from training.settings.layers import stage_options
 from training.settings.stored import to_json
+from training.shards.local import local_trainer
+from training.shards.plan import is_long
 from training.stopping import Abandoned, Stop
 from training.trainer import Trainer
 from training.validation import Validation
@@ -80,7 +82,9 @@ def started(run: Run, stop: Stop) -> Iterator[Trainer | None]:
 def _trainer_for(run: Run, stop: Stop) -> Trainer:
     start = run.settings, run.progress.stage, run.progress.graduate is not None
     if not run.settings.cluster:
-        return Trainer(*start)
+        return local_trainer(
+            *start, console=run.console, is_long=is_long(run.settings, run.progress)
+        )
     from training.cluster.trainer import ClusterTrainer
 
     return ClusterTrainer(*start, console=run.console, stop=stop.is_overdue)

@@ -31,13 +31,23 @@ class Tunings(msgspec.Struct):
     tuned: dict[str, dict[str, Any]]
 
 
+def _allowed_cores() -> list[int]:
+    cores = list(range(psutil.cpu_count() or 1))
+    with contextlib.suppress(AttributeError):  # macOS has no affinity.
+        cores = psutil.Process().cpu_affinity() or cores
+    return cores
+
+
+def idle_seconds() -> float:
+    """A count that rises by one a second for each idle core that this process may use."""
+    allowed = set(_allowed_cores())
+    return sum(each.idle for n, each in enumerate(psutil.cpu_times(percpu=True)) if n in allowed)
+
+
 def usable_cores() -> int:
     """The cores that this process may use, which in a container are fewer than the machine's."""
-    cores = psutil.cpu_count() or 1
-    with contextlib.suppress(AttributeError):  # macOS has no affinity.
-        cores = len(psutil.Process().cpu_affinity() or range(cores))
     quotas = _cgroup_limits("cpu", ["cpu.max"], ["cpu.cfs_quota_us", "cpu.cfs_period_us"])
-    return min([cores, *(math.ceil(quota / period) for quota, period in quotas)])
+    return min([len(_allowed_cores()), *(math.ceil(quota / period) for quota, period in quotas)])
 
 
 @functools.cache

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import sys
+from collections.abc import Iterable
 
 import psutil
 import torch
@@ -46,11 +47,12 @@ def _host_limit() -> int:
     return limit
 
 
-def read_memory(device: torch.device, has_workers: bool) -> dict[str, tuple[int, int]]:
+def read_memory(
+    device: torch.device, workers: Iterable[psutil.Process]
+) -> dict[str, tuple[int, int]]:
     """For the host, workers included, and any GPU: the bytes in use and the bytes there are."""
-    process = psutil.Process()
-    used = process.memory_info().rss
-    for worker in process.children() if has_workers else ():
+    used = psutil.Process().memory_info().rss
+    for worker in workers:
         with contextlib.suppress(psutil.Error):
             used += worker.memory_info().rss
     readings = {"host": (used, usable_memory())}

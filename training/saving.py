@@ -16,7 +16,7 @@ import msgspec
 from safetensors.torch import save
 from torch import Tensor
 
-from envs.errors import one_line
+from envs.errors import SparringError, one_line
 from evaluation.arena import Stopped
 from harnesses.kinds import parse_duration
 from training.initial import spaces_as_text
@@ -43,6 +43,11 @@ class Checkpoints(contextlib.AbstractContextManager["Checkpoints"]):
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> bool:
         if error is None:
+            try:
+                self._renew_snapshot()
+            except SparringError:  # A worker has just died, and its games with it.
+                self._save_snapshot()
+                raise
             self._save()
         elif isinstance(error, Abandoned | Stopped):
             self._save_snapshot()
@@ -71,10 +76,13 @@ class Checkpoints(contextlib.AbstractContextManager["Checkpoints"]):
         self._state, self._progress = self._trainer.get_state(), self._run.progress
         self._cost = time.monotonic() - start
 
+    def _renew_snapshot(self) -> None:
+        if self._progress != self._run.progress:
+            self._take_snapshot()
+
     def _save(self) -> None:
         run, trainer = self._run, self._trainer
-        if self._progress != run.progress:
-            self._take_snapshot()
+        self._renew_snapshot()
         if self._saved is None or self._saved.steps != run.progress.steps:
             _check_finite(self._state.tensors, run)
             run.metrics.sync()

@@ -17,6 +17,7 @@ from training.initial import Initial, find_initial
 from training.machine import peak_memory
 from training.settings.layers import resolve
 from training.settings.schema import Settings, read_settings
+from training.shards.local import local_trainer
 from training.trainer import Trainer
 
 BASELINE_ROUNDS = 2
@@ -45,7 +46,7 @@ def training_rates(given: Mapping[str, Any], seconds: float) -> dict[str, float]
 
 def _timed_trainer(settings: Settings) -> Trainer:
     """Collection and the update take turns, so that each can be timed."""
-    return Trainer(replace(settings, max_policy_lag=0))
+    return local_trainer(replace(settings, max_policy_lag=0))
 
 
 def _seconds_per_decision(trainer: Trainer, seconds: float) -> tuple[float, float]:

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
+import psutil
 import torch
 
 from envs.agents.loading import as_agent, slots_for
@@ -143,7 +144,9 @@ class Trainer:
         return {}
 
     def memory(self) -> dict[str, tuple[int, int]]:
-        return read_memory(self.device, self.settings.workers > 0)
+        return read_memory(
+            self.device, psutil.Process().children() if self.settings.workers else ()
+        )
 
     @cached_property
     def positions(self) -> Positions:
@@ -221,12 +224,19 @@ class Trainer:
         """The envs of validation, which stay open until `close_arena` or the next stage."""
         settings = self.settings
         if self._arena is None:
-            most = NATIVE_SLOTS if is_native(settings.env) else settings.n_envs
-            opponent = self.league.graduate or eval_opponent(settings)
-            slots = slots_for([opponent], min(affordable_slots(settings.env, most), games))
+            slots, opponent = (
+                self.arena_slots(games),
+                self.league.graduate or eval_opponent(settings),
+            )
             workers = min(settings.workers, slots)
             self._arena = self.open_batch(slots, self.threads, workers, opponent, False)
         return self._arena
+
+    def arena_slots(self, games: int) -> int:
+        settings = self.settings
+        most = NATIVE_SLOTS if is_native(settings.env) else settings.n_envs
+        opponent = self.league.graduate or eval_opponent(settings)
+        return slots_for([opponent], min(affordable_slots(settings.env, most), games))
 
     def close_arena(self) -> None:
         arena, self._arena = self._arena, None

@@ -45,10 +45,10 @@ from tests.docs.pages import ROOT, blocks
 from tests.training.toys import SPECS, make_model
 from training import Learner
 from training.cluster import capacity
-from training.cluster.wire import Piece, fill_from, pack_rollout
 from training.imitate.collecting import collect
 from training.imitate.shards import Collection, read_index
 from training.ppo.rollout import Rollout
+from training.shards.wire import Piece, fill_from, pack_rollout
 from training.stopping import Stop
 from training.sweep.trials import Cloning, map_on_cluster
 
@@ -153,7 +153,7 @@ def test_a_failure_in_a_later_part_keeps_its_game():
 @pytest.mark.parametrize("kind", SPECS)
 def test_pieces_of_a_rollout_are_laid_side_by_side_whether_compressed_or_not(kind, monkeypatch):
     # Two slots of six floats, so that there are whole blocks, a short one and oversized slots.
-    monkeypatch.setattr("training.cluster.wire.BLOCK_BYTES", 48)
+    monkeypatch.setattr("training.shards.wire.BLOCK_BYTES", 48)
     models = [make_model(kind, (slots,), steps_per_update=6 * slots) for slots in (3, 2)]
     rollouts, pieces = [model.next_rollout() for model in models], []
     for model, rollout, compress in zip(models, rollouts, (True, False), strict=True):

@@ -157,6 +157,31 @@ def test_a_league_run_that_moves_to_a_cluster_and_back_ends_as_one_that_stayed(n
 
 
 @pytest.mark.slow
+def test_actors_that_compute_gradients_give_one_machines_bits_and_outlive_a_node(nodes):
+    folder = nodes.head.new_folder("gradients")
+    command = "exec python -m training.maskable_ppo --env connect_four/Duel-v0 --test-games 0 "
+    command += "--steps-per-update 2048 --ppo-batch-size 1024 --ppo-epochs 2 --precision fp32"
+    for run, where in (("alone", "--threads 2"), ("spread", f"--threads 1 --cluster {ADDRESS}")):
+        ended = nodes.head.run(f"{command} --total-steps 6144 --save-dir {run} {where}", folder)
+    assert "which collect and compute gradients" in ended.stderr
+    ends = (arrays_in(folder / run / "checkpoints/6144") for run in ("alone", "spread"))
+    np.testing.assert_equal(*ends)
+
+    run = folder / "spread"
+    learner = nodes.head.start(f"{command} --total-steps 1B --save-dir spread {where}", folder)
+    wait_until(lambda: len(metrics_of(run)) > 6, learner)
+    nodes.worker.pull_the_plug()
+    try:
+        wait_until(lambda: metrics_of(run)[-1]["cluster/nodes"] == 1, learner)
+    finally:
+        send(learner, signal.SIGINT)
+        nodes.bring_worker_back()
+    assert f"An actor on {WORKER} was lost" in finish(learner).stderr
+    rows = metrics_of(run)
+    assert {(row["collect/decisions"], row["train/samples"]) for row in rows} == {(2048, 4096)}
+
+
+@pytest.mark.slow
 def test_a_run_outlives_a_node_and_then_its_own_learner(nodes):
     folder = nodes.head.new_folder("faults")
     run = folder / "run"
@@ -186,8 +211,7 @@ def test_a_run_outlives_a_node_and_then_its_own_learner(nodes):
     # The first rollout waits for the second, and from then on each is learnt from, one update late.
     assert [row["updates"] for row in rows] == list(range(len(rows)))
     assert {row["train/policy_lag"] for row in rows[2:]} == {1}
-    # Five envs are three and two, so one actor alone plays two shares of either size.
-    assert {row["collect/decisions"] for row in rows} <= {32, 40, 48}
+    assert {row["collect/decisions"] for row in rows} == {40}
 
     send(learner, signal.SIGKILL)
     printed, said = learner.communicate()

@@ -1,1 +1,1 @@
-"""Training on a Ray cluster: actors collect, and the process that ran the command learns."""
+"""Training on a Ray cluster: its actors host the shards of `training.shards`."""

@@ -78,7 +78,7 @@ def capacity(given: Mapping[str, Any], flags: Flags) -> dict[str, Any]:
 
 
 def _costs(trainer: Trainer, rollouts: int) -> Costs:
-    from training.cluster.wire import Piece, fill_from, pack_rollout
+    from training.shards.wire import Piece, fill_from, pack_rollout
 
     _warm_up(trainer)
     model, algorithm, decisions, rows = trainer.model, trainer.algorithm, 0, []

@@ -180,7 +180,7 @@ class Settings:
     threads: int | None = launch_setting(
         None,
         optional(count(1, MAX_THREADS), "auto"),
-        "Threads for the engine and for torch. Unset, half the cores up to 8, or all on a GPU.",
+        "The cores to train on. Unset, all that the batch is large enough to use.",
     )
     workers: int = launch_setting(
         0, count(0, MAX_THREADS), "Processes that step a Python env. With 0, the trainer does."

@@ -1,4 +1,4 @@
-"""An actor's share of a rollout, as it crosses the network."""
+"""A shard's piece of a rollout, as it goes to the trainer."""
 
 from __future__ import annotations
 
@@ -31,6 +31,7 @@ class Piece:
     env_seconds: float
     #: [member, (won, drawn, lost)], where the opponent is a mix.
     league_results: np.ndarray | None
+    moves: int = 0
 
     @property
     def bytes(self) -> int:

@@ -1,0 +1,1 @@
+"""Training in several processes, each with a share of the envs. Start at `trainer.py`."""

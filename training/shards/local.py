@@ -1,0 +1,156 @@
+"""Shards on this machine: one in the trainer's process, and the rest in workers."""
+
+from __future__ import annotations
+
+import contextlib
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Self
+
+import psutil
+from stable_baselines3.common.callbacks import BaseCallback
+
+from training.console import Console
+from training.machine import idle_seconds
+from training.memory import read_memory
+from training.ppo.device import resolve_device
+from training.ppo.interface import Collected, StopCheck, Updated, never
+from training.ppo.model import PackedPPO
+from training.settings.schedules import Position
+from training.settings.schema import Settings
+from training.shards.fleet import POLL_SECONDS, InProcess, Link
+from training.shards.host import Host, Setup
+from training.shards.plan import count_shards, count_workers
+from training.shards.trainer import ShardedTrainer
+from training.shards.worker import Worker
+from training.trainer import START, Trainer
+
+#: Between reviews of whether workers pay. It doubles each time that they turn out not to.
+REVIEW_SECONDS = 2.0
+#: Workers get work only if this much of a core has been idle.
+MIN_IDLE_CORES = 0.5
+#: How long the machine is watched, where that has to be decided once and for all.
+WATCH_SECONDS = 0.05
+
+
+def local_trainer(
+    settings: Settings,
+    stage: int = 0,
+    graduated: bool = False,
+    *,
+    console: Console | None = None,
+    is_long: bool = True,
+) -> Trainer:
+    """The trainer that uses this machine's cores as the settings ask."""
+    shards = count_shards(settings, resolve_device(settings.device).type)
+    if shards == 1:
+        return Trainer(settings, stage, graduated)
+    warn = (console or Console()).warn
+    return LocalTrainer(settings, stage, graduated, shards=shards, warn=warn, is_long=is_long)
+
+
+class LocalTrainer(ShardedTrainer):
+    """Shards move to the workers once those are up, and back while the machine is too busy.
+
+    Games that cannot be saved cannot move, so their first rollout waits for the workers.
+    """
+
+    def __init__(
+        self,
+        settings: Settings,
+        stage: int,
+        graduated: bool,
+        *,
+        shards: int,
+        warn: Callable[[str], None],
+        is_long: bool,
+    ) -> None:
+        super().__init__(settings, stage, graduated)
+        self.threads = max(self.threads // shards, 1)
+        self.split(shards, learns=True, threads=self.threads)
+        self.workers = [Worker(warn) for _ in range(count_workers(shards))]
+        self._is_long, self._review_seconds = is_long, REVIEW_SECONDS
+        #: At the last review: the time, and the cores' idle time.
+        self._reviewed: tuple[float, float] | None = None
+        self._processes: list[psutil.Process] = []
+
+    def __enter__(self) -> Self:
+        with contextlib.ExitStack() as stack:
+            for worker in self.workers:
+                stack.callback(worker.close)
+                if self._is_long:
+                    worker.launch()
+            super().__enter__()
+            stack.pop_all()
+        return self
+
+    def connect(self, setup: Setup) -> Sequence[Link]:
+        self._workers_setup = setup
+        if self._is_long:
+            self.start_workers()
+        own = Host(replace(setup, network=self.model.network), runner=lambda: self.model.learner)
+        return [InProcess(own), *self.workers]
+
+    def wait_for_workers(self, stop: StopCheck = never) -> None:
+        while any(worker.is_starting for worker in self.workers) and not stop():
+            time.sleep(POLL_SECONDS)
+
+    def iterate(
+        self, position: Position = START, stop: StopCheck = never
+    ) -> tuple[Collected, Updated | None]:
+        self.wait_for_workers(stop)
+        return super().iterate(position, stop)
+
+    def describe(self) -> str:
+        return f"n_envs={self.settings.n_envs}, threads={self.groups * self.threads}"
+
+    def figures(self) -> dict[str, float]:
+        return {
+            "processes": 1 + sum(each.is_ready() and not each.is_resting for each in self.workers)
+        }
+
+    def memory(self) -> dict[str, tuple[int, int]]:
+        return read_memory(self.device, self._processes)
+
+    def _collect(
+        self, model: PackedPPO, callback: BaseCallback | None, stop: StopCheck
+    ) -> Collected:
+        if self._reviewed is None:
+            model.start_episodes()
+            self._games_can_move = self.batches[0].get_state() is not None
+            if self._processes and not self._games_can_move:
+                self.wait_for_workers(stop)
+                self._measure()
+                time.sleep(WATCH_SECONDS)
+                self._rest_workers(self._measure() < MIN_IDLE_CORES)
+            self._measure()
+        elif self._games_can_move and time.monotonic() - self._reviewed[0] > self._review_seconds:
+            self._review()
+        return super()._collect(model, callback, stop)
+
+    def _review(self) -> None:
+        """On a busy machine, every optimiser step may wait for a worker's turn on a core."""
+        own, waited = self.fleet.links[0].seconds, sum(each.seconds for each in self.workers)
+        if waited > own * len(self.workers):
+            self._rest_workers(True)
+            self._review_seconds *= 2
+        if self._measure() >= MIN_IDLE_CORES and not waited:
+            self.start_workers()
+            self._rest_workers(False)
+
+    def _measure(self) -> float:
+        """Returns the cores that were idle since the last call, and starts all counts again."""
+        before, self._reviewed = self._reviewed, (now := (time.monotonic(), idle_seconds()))
+        for link in self.fleet.links:
+            link.seconds = 0.0
+        return (now[1] - before[1]) / (now[0] - before[0]) if before and now[0] > before[0] else 0.0
+
+    def _rest_workers(self, resting: bool) -> None:
+        for worker in self.workers:
+            worker.is_resting = resting
+
+    def start_workers(self) -> None:
+        for worker in self.workers[len(self._processes) :]:
+            self._processes.append(psutil.Process(worker.launch()))
+            worker.set_up(self._workers_setup)

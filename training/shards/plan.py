@@ -1,0 +1,85 @@
+"""How a run is split on this machine. It loads no torch.
+
+Results depend on the number of shards, so that follows from the settings and the cores alone. They
+do not depend on the processes, so those may follow the memory that is free and the run's length.
+"""
+
+from __future__ import annotations
+
+import math
+import os
+from collections.abc import Mapping
+from typing import Any
+
+import gymnasium as gym
+import psutil
+
+from envs.agents.names import has_agent_file
+from envs.registry import is_native
+from envs.stored import MB
+from training.machine import usable_cores, usable_memory
+from training.progress import Progress, stages_of
+from training.settings.schema import Settings
+
+#: Each shard adds a fixed cost to an optimiser step, so the best count is about the square root of
+#: the batch over this.
+SAMPLES_PER_SQUARED_SHARD = 32
+MIN_DEFAULT_SLOTS = 4
+#: Advantages are normalised within a shard, which takes a few of them.
+MIN_SHARD_BATCH = 16
+#: What a worker is expected to need.
+WORKER_BYTES = 500 * MB
+#: A run with less left than this may end before a worker is up.
+LONG_SECONDS, LONG_STEPS, LONG_UPDATES = 3, 50_000, 4
+
+
+def count_shards(settings: Settings, device_type: str) -> int:
+    """1 means that the run trains in its own process alone."""
+    has_threads = settings.workers or (settings.actor_groups or 1) > 1
+    if has_threads or not can_share_gradients(settings, device_type) or _has_users_code(settings):
+        return 1
+    batch = min(settings.ppo_batch_size, settings.steps_per_update)
+    if settings.threads:
+        limits = settings.threads, settings.n_envs, batch // MIN_SHARD_BATCH
+    else:
+        worthwhile = math.isqrt(batch // SAMPLES_PER_SQUARED_SHARD)
+        limits = usable_cores(), settings.n_envs // MIN_DEFAULT_SLOTS, worthwhile
+    return max(min(limits), 1)
+
+
+def can_share_gradients(settings: Settings, device_type: str) -> bool:
+    """A callback reads whole rollouts, and a user's network may keep statistics of its own."""
+    is_plain = not (settings.stock or settings.max_policy_lag or settings.extensions)
+    return is_plain and device_type == "cpu" and isinstance(settings.architecture, str)
+
+
+def count_workers(shards: int) -> int:
+    """The processes besides the trainer's own."""
+    free = min(psutil.virtual_memory().available, usable_memory() - WORKER_BYTES)
+    return max(min(shards - 1, usable_cores() - 1, free // WORKER_BYTES), 0)
+
+
+def is_long(settings: Settings, progress: Progress) -> bool:
+    """Whether so much is left that workers should start with the run."""
+    steps = (settings.timestep_limit or math.inf) - progress.steps
+    seconds = (settings.duration or math.inf) - progress.seconds
+    enough = max(LONG_STEPS, LONG_UPDATES * settings.steps_per_update)
+    return steps >= enough and seconds >= LONG_SECONDS
+
+
+def _has_users_code(settings: Settings) -> bool:
+    """It may count on its own process: on a global, a closure or an open connection."""
+    env, agents = settings.env, [settings.opponent, settings.eval_opponent]
+    spec = gym.registry.get(env) if isinstance(env, str) else None
+    is_gymnasiums = spec and str(spec.entry_point).startswith("gymnasium.envs.")
+    options = [settings.env_args, *(stage.options for stage in stages_of(settings))]
+    is_data = _is_data([agents, options]) and not any(map(has_agent_file, agents))
+    return not (is_data and (is_native(env) or is_gymnasiums))
+
+
+def _is_data(value: Any) -> bool:
+    if isinstance(value, Mapping):
+        return _is_data(list(value.items()))
+    if isinstance(value, list | tuple | set | frozenset | range):
+        return all(map(_is_data, value))
+    return isinstance(value, str | int | float | os.PathLike | None)

@@ -54,7 +54,7 @@ def test_a_mismatch_is_named_and_fails(capsys, tmp_path):
     [
         ({"hello": 1}, "it is no generator vector"),
         ({"steps": []}, "seed_value"),
-        ({"seed_played": "1", "character_chosen": "WATCHER"}, "not of the Ironclad"),
+        ({"seed_played": "1", "character_chosen": "THE_HERMIT"}, "a mod adds"),
         ({"_type": "state:floor"}, "must begin with"),
         ({"relic_pools": {}, "seed_value": "1", "ascension": 99}, "ascension is 99"),
     ],
@@ -82,7 +82,7 @@ def test_bad_arguments_are_named(arguments, message):
     ("odd", "key", "code"),
     [
         ('{"seed_played": "1", "character_chosen": "IRONCLAD", "is_trial": true}', "skipped", 0),
-        ('{"seed_played": "1", "character_chosen": "WATCHER"}', "skipped", 0),
+        ('{"seed_played": "1", "character_chosen": "THE_HERMIT"}', "skipped", 0),
         ('{"seed_played": "1", "character_chosen": "IRONCLAD"}', "errors", 2),
         ('{"seed_played": ', "errors", 2),
         ("", "errors", 2),

@@ -27,7 +27,9 @@ def check_history(record: Entry) -> Verdict:
     history = History(record)
     best = Replay(history, {}).follow()
     for replay in islice(_other_readings(best), MAX_REPLAYS):
-        best = max(best, replay, key=Replay.progress)
+        # A new profile explains any boss, so it counts only if all else agrees.
+        if not (replay.misses and replay.options["first_bosses"]):
+            best = max(best, replay, key=Replay.progress)
         if not best.misses:
             break
     if best.misses:

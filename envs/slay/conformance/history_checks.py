@@ -64,7 +64,9 @@ class FloorChecks(Reading):
         self.replaced: tuple[str, ...] = ()
         self.shown: dict[str, list[Any]] = {"relics": [], "potions": [], "cards": []}
         self.cards_before, self.relics_before = self._cards(), self._relics()
-        if floor.room is not None and self.run.mapped_room == "?":
+        if floor.room is not None and self.run.mapped_room != "?":
+            self._require("paths", floor.room, self.run.room)
+        elif floor.room is not None:
             name = floor.event.get("event_name") if floor.room == "?" else None
             found = self.run.event if name else self.run.room
             self._require("? rooms and events", name or floor.room, found)

@@ -5,9 +5,10 @@ The game writes the basic fields. The Run History Plus mod adds more, which allo
 
 from __future__ import annotations
 
-from itertools import chain
+from itertools import chain, combinations
 from typing import Any
 
+from envs.errors import whole_number
 from envs.slay.conformance.runs import seed_of
 from envs.slay.content import table
 
@@ -86,9 +87,16 @@ EVENT_OPTIONS: dict[str, dict[str, tuple[int, ...]]] = {
     "Winding Halls": {"Embrace Madness": (0,), "Writhe": (1,)},
     "World of Goop": {"Gather Gold": (0,)},
 }
+#: The order in which a profile meets each act's bosses for the first time.
+FIRST_BOSSES = (
+    ("The Guardian", "Hexaghost", "Slime Boss"),
+    ("Champ", "Automaton", "Collector"),
+    ("Awakened One", "Donu and Deca", "Time Eater"),
+)
 SKULL_WISHES = {"GOLD": 0, "CARD": 1, "POTION": 2}
 MAX_EVENT_LENGTH = 12
 JUMP_COST = 100
+MAX_FLOOR = 57
 
 
 def plain(card: str) -> str:
@@ -163,7 +171,7 @@ class History:
         self.record = record
         self.seed = seed_of(record["seed_played"])
         self.ascension = int(record["ascension_level"])
-        self.last_floor = int(record["floor_reached"])
+        self.last_floor = whole_number("floor_reached", int(record["floor_reached"]), 0, MAX_FLOOR)
         #: Whether the mod's fields are there: what was passed over, and each potion's use.
         self.detailed = "rewards_skipped" in record and "potion_use_per_floor" in record
         self.relic_stats = record.get("relic_stats", {})
@@ -189,6 +197,24 @@ class History:
         """The first that the hero fought in the act."""
         floors = [at for at, room in enumerate(self.record["path_per_floor"], 1) if room == "B"]
         return next(iter(self.floor(floors[act - 1]).fights), None) if act <= len(floors) else None
+
+    def first_bosses(self) -> list[list[str]]:
+        """Each set of the recorded bosses that a profile could have met for being new to them."""
+        # How many of each act's bosses the profile had met, if that is why this one came.
+        met = {
+            boss: order.index(boss)
+            for act, order in enumerate(FIRST_BOSSES, 1)
+            if (boss := self.boss(act)) in order
+        }
+        bosses, counts = list(met), list(met.values())
+        sets: list[list[str]] = [[]]
+        for first, end in combinations(range(len(bosses) + 1), 2):
+            # Each Ascension takes a win. Mods unlock them early, on a profile that is all new.
+            unlocked = first == 0 or counts[first] >= self.ascension
+            # No one has met more of Act 2's bosses than of Act 1's.
+            in_step = first > 0 or len(bosses) == 1 or (end > 1 and counts[1] <= counts[0])
+            sets += [bosses[first:end]] * (unlocked and in_step)
+        return sets
 
     def events_before(self, floor: int) -> list[str]:
         return [

@@ -77,7 +77,7 @@ class Replay(FloorChecks):
     def _meet_neow(self) -> None:
         record = self.record
         self.options: dict[str, Any] = {"rng_fix": self._ask("RNG Fix", (False, True))}
-        self.options["first_bosses"] = [*filter(None, map(self._first_boss, range(1, LAST_ACT)))]
+        self.options["first_bosses"] = self._ask("new profile", self.history.first_bosses())
         blessing = [record.get("neow_bonus"), record.get("neow_cost")]
         skipped = [record.get(f"neow_{kind}_skipped_log", []) for kind in ("bonuses", "costs")]
         recorded = [blessing, *map(list, zip(*skipped, strict=True))]
@@ -95,12 +95,6 @@ class Replay(FloorChecks):
         is_offered = len(recorded) == 1 and blessing in offer
         self._require("Neow's offer", sorted(recorded), sorted(offer), or_if=is_offered)
         self._apply(f"event {offer.index(blessing)}")
-
-    def _first_boss(self, act: int) -> str | None:
-        boss = self.history.boss(act)
-        row = table("encounters").get(str(boss), {})
-        fits = (row.get("kind"), row.get("act")) == ("Boss", act)
-        return self._ask(f"boss of act {act}", (None, boss)) if fits else None
 
     def _start(self, two_options: bool) -> None:
         history = self.history

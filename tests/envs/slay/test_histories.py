@@ -164,6 +164,7 @@ def test_the_jousts_winner_is_the_records_but_its_prize_is_checked(prize, exact)
         (lambda run: run["campfire_choices"].clear(), "floors followed"),
         (lambda run: run["boss_relics"][0]["not_picked"].pop(), "boss relic offers"),
         (lambda run: run["gold_per_floor"].__setitem__(0, 7), "gold rewards"),
+        (lambda run: run["path_per_floor"].__setitem__(0, "E"), "paths"),
         (lambda run: run["master_deck"].append("Bash"), "final decks"),
         (lambda run: run["relics"].append("Circlet"), "final relics"),
         (lambda run: run.update(character_chosen="DEFECT"), "card offers"),
@@ -185,14 +186,16 @@ def test_a_modded_run_is_skipped_with_its_reason_and_the_others_are_judged(ours,
     assert "THE_HERMIT" in found.skipped[0] and "mod:Hat" in found.skipped[1]
 
 
-def test_the_real_games_histories_follow_from_their_seeds(real):
-    verdicts = {name: check_history(history) for name, history in real.items()}
-    assert {name: each.difference for name, each in verdicts.items() if not each.exact} == {}
-    modded = [name for name, verdict in verdicts.items() if verdict.found_options]
-    assert modded == [f"c{number}" for number in range(17, 47)] and len(verdicts) == 226
+@pytest.mark.parametrize("stride", [5, pytest.param(1, marks=pytest.mark.slow)])
+def test_the_real_games_histories_follow_from_their_seeds(real, stride):
+    assert len(real) == 226
+    verdicts = {name: check_history(real[name]) for name in list(real)[::stride]}
+    for name, verdict in verdicts.items():
+        options = ("rng_fix",) if "c17" <= name <= "c46" else ()
+        assert (verdict.difference, verdict.found_options) == (None, options), name
     checked = [kind for verdict in verdicts.values() for kind, _ in verdict.checks]
-    least = {"Neow's offer": 226, "bosses": 500, "card offers": 5000, "potions": 4500}
-    assert all(checked.count(kind) >= count for kind, count in least.items())
+    least = {"Neow's offer": 1, "bosses": 2, "card offers": 18, "potions": 18, "final decks": 0.5}
+    assert all(checked.count(kind) >= each * len(verdicts) for kind, each in least.items())
 
 
 @pytest.mark.slow
@@ -204,12 +207,18 @@ def test_a_real_history_without_the_mods_fields_is_followed_too(real):
     assert exact >= len(real) - 1
 
 
-@pytest.mark.parametrize("name", ["a02", "c20", "silent 1", "defect 0", "watcher 0"])
+def swap_boss(fights):
+    fight = next(fight for fight in fights if fight["floor"] == 16)
+    fight["enemies"] = "Hexaghost" if fight["enemies"] == "The Guardian" else "The Guardian"
+
+
+@pytest.mark.parametrize("name", ["a02", "c20", "silent 1", "defect 0", "watcher 2"])
 @pytest.mark.parametrize(
     ("spoil", "kind"),
     [
         (lambda run: run.update(seed_played="1"), None),
         (lambda run: run["card_choices"][5]["not_picked"].__setitem__(0, "Bash"), "card offers"),
+        (lambda run: swap_boss(run["damage_taken"]), "bosses"),
         (lambda run: run["potions_obtained"].pop(0), "potions"),
         (lambda run: run["event_choices"][0].update(event_name="Lab"), "? rooms and events"),
         (lambda run: run["shop_contents"][0]["relics"].append("Circlet"), "relics"),

@@ -36,9 +36,8 @@ Hero random_hero(Rng& rng) {
   hero.gold = rng.below(100);
 
   // A deck of few kinds of card finds the combinations that a varied one never lines up.
-  std::vector<CardId> kinds(
-      static_cast<std::size_t>(rng.coin() ? rng.between(1, 6) : kIroncladCardCount));
-  for (CardId& kind : kinds) kind = any<CardId>(rng, kIroncladCardCount);
+  std::vector<CardId> kinds(static_cast<std::size_t>(rng.coin() ? rng.between(1, 6) : kCardCount));
+  for (CardId& kind : kinds) kind = any<CardId>(rng, kCardCount);
   const int size = rng.below(5) == 0 ? rng.between(100, kMaxDeck - 1) : rng.below(30);
   while (hero.deck.size() < size) {
     const CardId card = kinds[static_cast<std::size_t>(rng.below(static_cast<int>(kinds.size())))];
@@ -134,7 +133,7 @@ Move choose(const MoveList& moves, Rng& rng) {
 struct Tally {
   long actions = 0;
   int overflows = 0;
-  std::bitset<kIroncladCardCount> cards{1};  // None counts as seen
+  std::bitset<kCardCount> cards{1};  // None counts as seen
   std::bitset<kMonsterMoveCount> monster_moves{1};
 };
 

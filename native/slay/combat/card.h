@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 
 #include "core/fixed_list.h"
@@ -43,8 +44,23 @@ struct Card {
   constexpr void make_free_this_turn() {
     if (turn_cost > 0) turn_cost = 0;
   }
+  constexpr void end_discount() { turn_cost = cost; }
   constexpr void set_cost(int energy) {
-    cost = turn_cost = static_cast<std::int8_t>(energy < kMaxCost ? energy : kMaxCost);
+    cost = turn_cost = static_cast<std::int8_t>(std::min(energy, kMaxCost));
+  }
+
+  // The game has two ways to change a cost for the fight. This one keeps this turn's discount.
+  constexpr void change_cost(int energy) {
+    const int discount = cost - turn_cost;
+    set_cost(std::max(0, cost + energy));
+    turn_cost = static_cast<std::int8_t>(std::max(0, cost - discount));
+  }
+  // And this one makes it last, unless the card is free this turn.
+  constexpr void cheapen(int energy) {
+    if (cost < 0) return;
+    const bool free = turn_cost == 0;
+    set_cost(std::max(0, (free ? cost : turn_cost) - energy));
+    if (free) turn_cost = 0;
   }
 };
 static_assert(sizeof(Card) == 8 && kCardCount <= 1 << 9);

@@ -1,5 +1,3 @@
-// The colourless skills.
-
 #include "slay/combat/card_rules.h"
 
 namespace slay::combat_rules {
@@ -12,7 +10,7 @@ void resolve_apotheosis(Combat& combat, Play&, int) {
   for (Card& card : combat.exhaust_pile) upgrade(card);
 }
 
-void bandage_up(Combat& combat, Play& play) { queue(combat, effect::heal(play.card.magic())); }
+void heal_some(Combat& combat, Play& play) { queue(combat, effect::heal(play.card.magic())); }
 
 // Chrysalis and Metamorphosis roll every card before they shuffle any in.
 template <Pool pool>
@@ -25,15 +23,9 @@ void resolve_shuffle_in_free(Combat& combat, Play& play, int) {
   }
 }
 
-void dark_shackles(Combat& combat, Play& play) {
-  auto& powers = monster_at(combat, play.target).powers;
-  if (!powers.has(Power::Artifact)) powers.add(Power::Shackled, play.card.magic());
-  queue(combat, effect::inflict(play.target, Power::Strength, -play.card.magic()));
-}
-
 void deep_breath(Combat& combat, Play& play) {
   if (!combat.discard_pile.empty()) {
-    relics_on_shuffle(combat);
+    fire_relics(combat, Trigger::Shuffle);
     in_its_turn(combat, play);
   }
   draw_cards(combat, play);
@@ -41,7 +33,7 @@ void deep_breath(Combat& combat, Play& play) {
 
 void resolve_deep_breath(Combat& combat, Play&, int) {
   reshuffle(combat);
-  combat.streams.shuffle.shuffle(combat.draw_pile.begin(), combat.draw_pile.end());
+  shuffle_draw_pile(combat);
 }
 
 void resolve_enlightenment(Combat& combat, Play& play, int) {
@@ -56,9 +48,12 @@ void forethought(Combat& combat, Play& play) {
                                      : effect::select(Task::Forethought));
 }
 
+void resolve_hand_of_greed(Combat& combat, Play& play, int damage) {
+  if (fatal(combat, play, damage)) gain_gold(combat, play.card.magic());
+}
+
 void impatience(Combat& combat, Play& play) {
-  const auto is_attack = [](const Card& card) { return card.type() == CardType::Attack; };
-  if (std::ranges::none_of(combat.hand, is_attack)) draw_cards(combat, play);
+  if (count_type(combat.hand, CardType::Attack) == 0) draw_cards(combat, play);
 }
 
 void resolve_jack_of_all_trades(Combat& combat, Play& play, int) {
@@ -86,8 +81,8 @@ void panic_button(Combat& combat, Play& play) {
   queue(combat, effect::debuff(Power::NoBlock, play.card.magic()));
 }
 
-void purity(Combat& combat, Play& play) {
-  queue(combat, effect::select(Task::ExhaustMany, play.card.magic()));
+void resolve_ritual_dagger(Combat& combat, Play& play, int damage) {
+  if (fatal(combat, play, damage)) grow(combat, play);
 }
 
 void the_bomb(Combat& combat, Play& play) {
@@ -95,15 +90,12 @@ void the_bomb(Combat& combat, Play& play) {
   due = narrow(due + play.card.magic());
 }
 
-// It first goes to the back of the queue, and makes its cards from there.
-void resolve_transmutation(Combat& combat, Play& play, int cards) {
-  if (cards == 0) {
-    if (const int x = x_effect(combat, play.x)) queue(combat, effect::resolve_card(x));
+void resolve_transmutation(Combat& combat, Play& play, int x) {
+  if (x < 0) {
+    const Card card = new_card(combat, random_card(combat, Pool::Colorless), play.card.upgraded());
+    return put(combat, card, Place::FreeInHand);
   }
-  for (; cards > 0; --cards) {
-    put(combat, new_card(combat, random_card(combat, Pool::Colorless), play.card.upgraded()),
-        Place::FreeInHand);
-  }
+  queue(combat, effect::resolve_card(-1), x);  // -1 stands for one card
 }
 
 // The game lists the attacks in a random order, and shuffles that list again for each card taken.
@@ -117,46 +109,54 @@ void resolve_violence(Combat& combat, Play& play, int) {
   }
   for (int taken = 0; taken < play.card.magic() && !attacks.empty(); ++taken) {
     combat.streams.shuffle.shuffle(attacks);
-    const Card* card = std::ranges::find(pile, attacks.take(0), &Card::serial);
-    put(combat, pile.take(static_cast<int>(card - pile.begin())), Place::InHand);
+    put(combat, take_from_draw_pile(combat, index_of(pile, attacks.take(0))), Place::InHand);
   }
 }
 
 }  // namespace
 
-constexpr CardRules kColorlessSkillRules = card_rules(
-    [](const CardInfo& card) {
-      return card.type == CardType::Skill && card.color == CardColor::Colorless;
-    },
-    {
-        {CardId::BandageUp, bandage_up},
-        {CardId::Blind, apply<Power::Weak>},
-        {CardId::DarkShackles, dark_shackles},
-        {CardId::DeepBreath, deep_breath, resolve_deep_breath},
-        {CardId::Discovery, choose<Task::Discovery>},
-        {CardId::Enlightenment, in_its_turn, resolve_enlightenment},
-        {CardId::Finesse, in_order<defend, draw_cards>},
-        {CardId::Forethought, forethought},
-        {CardId::GoodInstincts, defend},
-        {CardId::Impatience, impatience},
-        {CardId::JackOfAllTrades, in_its_turn, resolve_jack_of_all_trades},
-        {CardId::Madness, in_its_turn, resolve_madness},
-        {CardId::Panacea, gain<Power::Artifact>},
-        {CardId::PanicButton, panic_button},
-        {CardId::Purity, purity},
-        {CardId::Trip, apply<Power::Vulnerable>},
-        {CardId::Apotheosis, in_its_turn, resolve_apotheosis},
-        {CardId::Chrysalis, in_its_turn, resolve_shuffle_in_free<Pool::Skills>},
-        {CardId::MasterOfStrategy, draw_cards},
-        {CardId::Metamorphosis, in_its_turn, resolve_shuffle_in_free<Pool::Attacks>},
-        {CardId::SecretTechnique, choose<Task::SecretTechnique>},
-        {CardId::SecretWeapon, choose<Task::SecretWeapon>},
-        {CardId::TheBomb, the_bomb},
-        {CardId::ThinkingAhead, in_order<draw_cards, choose<Task::Warcry>>},
-        {CardId::Transmutation, in_its_turn, resolve_transmutation},
-        {CardId::Violence, in_its_turn, resolve_violence},
-        {CardId::Apparition, gain<Power::Intangible>},
-        {CardId::Jax, in_order<pay_hp, gain<Power::Strength>>},
-    });
+constinit const ColorlessRules kColorlessRules{
+    {CardId::BandageUp, heal_some},
+    {CardId::Blind, apply<Power::Weak>},
+    {CardId::DarkShackles, shackle},
+    {CardId::DeepBreath, deep_breath, resolve_deep_breath},
+    {CardId::Discovery, choose<Task::Discovery>},
+    {CardId::DramaticEntrance, attack_all},
+    {CardId::Enlightenment, in_its_turn, resolve_enlightenment},
+    {CardId::Finesse, in_order<defend, draw_cards>},
+    {CardId::FlashOfSteel, in_order<attack, draw_cards>},
+    {CardId::Forethought, forethought},
+    {CardId::GoodInstincts, defend},
+    {CardId::Impatience, impatience},
+    {CardId::JackOfAllTrades, in_its_turn, resolve_jack_of_all_trades},
+    {CardId::Madness, in_its_turn, resolve_madness},
+    {CardId::MindBlast, attack},
+    {CardId::Panacea, gain<Power::Artifact>},
+    {CardId::PanicButton, panic_button},
+    {CardId::Purity, choose_some<Task::ExhaustMany>},
+    {CardId::SwiftStrike, attack},
+    {CardId::Trip, apply<Power::Vulnerable>},
+
+    {CardId::Apotheosis, in_its_turn, resolve_apotheosis},
+    {CardId::Chrysalis, in_its_turn, resolve_shuffle_in_free<Pool::Skills>},
+    {CardId::HandOfGreed, aim, resolve_hand_of_greed},
+    {CardId::Magnetism, gain<Power::Magnetism>},
+    {CardId::MasterOfStrategy, draw_cards},
+    {CardId::Mayhem, gain<Power::Mayhem>},
+    {CardId::Metamorphosis, in_its_turn, resolve_shuffle_in_free<Pool::Attacks>},
+    {CardId::Panache, gain<Power::Panache>},
+    {CardId::SadisticNature, gain<Power::SadisticNature>},
+    {CardId::SecretTechnique, choose<Task::SecretTechnique>},
+    {CardId::SecretWeapon, choose<Task::SecretWeapon>},
+    {CardId::TheBomb, the_bomb},
+    {CardId::ThinkingAhead, in_order<draw_cards, choose<Task::Warcry>>},
+    {CardId::Transmutation, with_x, resolve_transmutation},
+    {CardId::Violence, in_its_turn, resolve_violence},
+
+    {CardId::Apparition, gain<Power::Intangible>},
+    {CardId::Bite, in_order<attack, heal_some>},
+    {CardId::Jax, in_order<pay_hp, gain<Power::Strength>>},
+    {CardId::RitualDagger, aim, resolve_ritual_dagger},
+};
 
 }  // namespace slay::combat_rules

@@ -8,6 +8,7 @@ namespace {
 using namespace combat_rules;
 
 constexpr int kBaseEnergy = 3;
+constexpr int kMeatOnTheBoneHeal = 12;
 
 // Far more than any one decision sets off. Only a loop that never asks the player reaches it, such
 // as a dozen Mayhems that let Time Eater end every turn.
@@ -38,14 +39,24 @@ void run_to_decision(Combat& combat) {
   throw core::Overflow("a fight went on and on with no decision for the player");
 }
 
-// A copy made by Dual Wield has a serial beyond the deck, so what it gains is lost.
-void keep_ritual_daggers(const Combat& combat, Hero& hero) {
+// A copy made by Dual Wield or Nightmare has a serial beyond the deck, so what it gains is lost.
+void keep_growth(const Combat& combat, Hero& hero) {
   const auto keep = [&](const Card& card) {
-    if (card.id != CardId::RitualDagger || card.serial >= hero.deck.size()) return;
-    hero.deck[card.serial].misc = narrow(base_damage(combat, card));
+    if (starting_misc(card.id) == 0 || card.serial >= hero.deck.size()) return;
+    hero.deck[card.serial].misc = narrow(starting_misc(card.id) + card.extra);
   };
   for_each_card(combat, keep);
   for (const Card& card : combat.exhaust_pile) keep(card);
+}
+
+// Nothing else draws on this stream once a fight has begun, so the roll can wait for its end.
+void learn_lesson(Hero& hero, Rng& misc) {
+  core::FixedList<DeckCard*, kMaxDeck> upgradable;
+  for (DeckCard& card : hero.deck) {
+    if (can_upgrade(card.id, card.upgrades) && card.upgrades < Card::kMaxUpgrades)
+      upgradable.push(&card);
+  }
+  if (!upgradable.empty()) ++upgradable[misc.below(upgradable.size())]->upgrades;
 }
 
 }  // namespace
@@ -53,20 +64,26 @@ void keep_ritual_daggers(const Combat& combat, Hero& hero) {
 void Combat::start(const Hero& hero, const FightSetup& fight) {
   outcome = Outcome::Undecided;
   character = hero.character;
-  known_top = 0;
   encounter = fight.encounter;
   ascension = fight.ascension;
   turn = 1;
+  extra_turns = 0;
   player = {};
   player.hp = hero.hp;
   player.max_hp = hero.max_hp;
   player.gold = hero.gold;
   player.energy_per_turn = kBaseEnergy;
+  player.orb_slots = std::max<int>(info(character).orb_slots, hero.has(RelicId::PrismaticShard));
   selection = {};
   potions = hero.potions;
   potion_slots = hero.potion_slots;
   streams = fight.streams;
   relics = hero.relics;
+  relic_triggers = 0;
+  for (const RelicId relic : relics) relic_triggers |= kRelicHooks.waits_for(relic);
+  after_rest = fight.after_rest;
+  vaulting = false;
+  drawn.clear();
   phase = Phase::Player;
   yet_to_act = 0;
   current = {};
@@ -74,9 +91,7 @@ void Combat::start(const Hero& hero, const FightSetup& fight) {
   effects.clear();
 
   set_up_monsters(*this, fight);
-  deal_deck(*this, hero);
-  relics_at_fight_start(*this, hero, fight);
-  player.energy += player.energy_per_turn;
+  open_fight(*this, deal_deck(*this, hero));
   run_to_decision(*this);
 }
 
@@ -94,13 +109,20 @@ void Combat::apply(Move move) {
 }
 
 void Combat::finish(Hero& hero) {
-  if (outcome != Outcome::Loss) relics_on_victory(*this);
+  if (outcome != Outcome::Loss) {
+    // Before any other healing, wherever it stands among the relics.
+    if (has(RelicId::MeatOnTheBone) && player.hp <= player.max_hp / 2)
+      heal(*this, kMeatOnTheBoneHeal);
+    fire_relics(*this, Trigger::Victory);
+    fire_powers(*this, Trigger::Victory);
+  }
   hero.hp = player.hp;
   hero.max_hp = player.max_hp;
   hero.gold = player.gold;
   hero.potions = potions;
   hero.relics = relics;
-  keep_ritual_daggers(*this, hero);
+  keep_growth(*this, hero);
+  for (int lesson = 0; lesson < player.lessons; ++lesson) learn_lesson(hero, streams.misc);
   if (player.implanted) hero.deck.push({.id = CardId::Parasite});
 }
 

@@ -41,17 +41,18 @@ enum class Outcome : std::uint8_t { Undecided, Win, Loss, Escape };
 struct Play {
   enum class Origin : std::uint8_t {
     Hand,
-    DrawPile,  // Havoc, Mayhem, Distilled Chaos
-    Copy,      // Double Tap, Duplication, Necronomicon: it goes to no pile
+    DrawPile,  // Havoc, Mayhem, Distilled Chaos, Omniscience
+    Copy,      // the second play, by Double Tap, Echo Form and the like: it goes to no pile
     TurnEnd,   // Burn and the curses that act from the hand
   };
+  static constexpr int kRandomTarget = kNoTarget - 1;  // drawn when the card's turn comes
 
   Card card;
   Origin origin;
   std::int8_t target;
   bool exhausts;
-
   std::int16_t x;  // the energy behind an X cost; for TurnEnd, the size of the hand
+  bool rebounds = false;
 };
 
 // One fight. It holds no pointer, so it may be copied or saved as bytes.
@@ -91,7 +92,7 @@ struct Combat {
   // Previews, for a card in the hand. `energy_cost` may be kXCost or kUnplayable.
   int energy_cost(const Card& card) const;
   int card_damage(const Card& card, int target = kNoTarget) const;  // of one hit
-  int card_hits(const Card& card) const;
+  int card_hits(const Card& card, int target = kNoTarget) const;
   int card_block(const Card& card) const;
 
   // What an orb gives each turn and when evoked, with Focus.
@@ -102,7 +103,7 @@ struct Combat {
   bool retains(const Card& card) const;
 
   // These tell the truth even under Runic Dome.
-  Intent intent(const Monster& monster) const { return info(monster.move).intent; }
+  Intent intent(const Monster& monster) const { return intent_of(monster.move, ascension); }
   int intent_damage(const Monster& monster) const;  // of one hit; 0 if it is not attacking
   int intent_hits(const Monster& monster) const;
 
@@ -110,7 +111,8 @@ struct Combat {
   Character character;
   EncounterId encounter;
   std::int32_t ascension;
-  std::int32_t turn;  // from 1
+  std::int32_t turn;         // from 1
+  std::int32_t extra_turns;  // those that Vault gave, in which the monsters had no round
   Player player;
   Selection selection;
   std::array<PotionId, kMaxPotionSlots> potions;
@@ -133,7 +135,12 @@ struct Combat {
   enum class Phase : std::uint8_t { Player, TurnEnding, Discarding, Monsters };
   Phase phase;
   std::uint8_t yet_to_act;  // a bit for each monster's slot
+  bool after_rest;
+  bool vaulting;  // the monsters will miss their turn
   std::uint16_t next_serial;
+  // The moments that any relic, or any card that has been in the fight, waits for: see triggers.h.
+  std::uint32_t relic_triggers, card_triggers;
+  core::FixedList<std::uint16_t, 2 * kMaxHand> drawn;  // serials, for Escape Plan and Scrape
   Play current;
   std::array<std::int16_t, kMaxMonsters> area_damage;  // of the current card, fixed when played
   core::FixedList<Play, 32> plays;                     // next first

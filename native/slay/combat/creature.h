@@ -7,78 +7,17 @@
 #include <optional>
 
 #include "slay/combat/card.h"
+#include "slay/combat/powers.h"
 #include "slay/content/monster_moves.h"
 #include "slay/content/monsters.h"
-#include "slay/content/powers.h"
 
 namespace slay {
 
 inline constexpr int kMaxMonsters = 5;
-inline constexpr int kMaxStack = 999;  // the game's limit on block, energy and a power
-
-// The amounts of the powers from Begin up to End, in the enum's order. 0 is absent.
-template <int Begin, int End>
-struct Powers {
-  std::array<std::int16_t, End - Begin> amounts;
-
-  constexpr int operator[](Power power) const { return amounts[at(power)]; }
-  constexpr bool has(Power power) const { return amounts[at(power)] != 0; }
-
-  constexpr void set(Power power, int amount) {
-    amounts[at(power)] = static_cast<std::int16_t>(std::clamp(amount, -kMaxStack, kMaxStack));
-  }
-  constexpr void add(Power power, int amount) {
-    set(power, info(power).stacks ? (*this)[power] + amount : 1);
-  }
-  constexpr void remove(Power power) { amounts[at(power)] = 0; }
-
-  // Takes one from a power, if it is there.
-  constexpr bool spend(Power power) {
-    if (!has(power)) return false;
-    --amounts[at(power)];
-    return true;
-  }
-
-  constexpr void remove_debuffs() {
-    for (int index = Begin; index < End; ++index) {
-      const auto power = static_cast<Power>(index);
-      if (info(power).debuff || (*this)[power] < 0) remove(power);
-    }
-  }
-
- private:
-  static constexpr std::size_t at(Power power) { return static_cast<std::size_t>(power) - Begin; }
-};
-
-// A set of the powers that tick at the end of a round.
-class PowerMarks {
- public:
-  constexpr void mark(Power power) { bits_ |= bit(power); }
-  constexpr bool has(Power power) const { return (bits_ & bit(power)) != 0; }
-
-  // Whether the power was marked. It is so no longer.
-  constexpr bool take(Power power) {
-    const bool marked = has(power);
-    bits_ &= static_cast<std::uint8_t>(~bit(power));
-    return marked;
-  }
-
- private:
-  static constexpr std::uint8_t bit(Power power) {
-    switch (power) {
-      case Power::Weak: return 1;
-      case Power::Vulnerable: return 2;
-      case Power::Frail: return 4;
-      case Power::DrawReduction: return 8;
-      case Power::Ritual: return 16;
-      default: return 0;
-    }
-  }
-
-  std::uint8_t bits_;
-};
 
 enum class Stance : std::uint8_t { Neutral, Calm, Wrath, Divinity };
+
+inline constexpr int kMantraForDivinity = 10;
 
 inline constexpr int kMaxOrbs = 10;
 
@@ -89,12 +28,17 @@ struct Orb {
   std::int16_t charge;  // the damage that a Dark orb holds
 };
 
+constexpr Orb new_orb(OrbKind kind) {
+  constexpr std::int16_t kDarkCharge = 6;
+  return {kind, kind == OrbKind::Dark ? kDarkCharge : std::int16_t{0}};
+}
+
 inline constexpr int kMaxNightmares = 16;
 
 struct Player {
   std::int32_t hp, max_hp, block, energy, gold;
   std::int32_t energy_per_turn;  // with relics, without Berserk
-  Powers<kPlayerPowerBegin, kPowerCount> powers;
+  PlayerPowers powers;
   PowerMarks fresh;                   // only just given, so they skip their next tick
   std::array<std::int32_t, 3> bombs;  // damage due after 1, 2 and 3 more turn ends
   std::int32_t combust_hp_loss;
@@ -105,6 +49,7 @@ struct Player {
   std::int8_t facing;         // the monster last targeted, while Surrounded
   bool necronomicon_used;     // in this turn
   bool red_skull_active;
+  bool emotion_chip_ready;
   bool implanted;  // Writhing Mass has put a Parasite in the deck
 
   Stance stance;
@@ -136,7 +81,7 @@ struct Monster {
   std::int32_t count;  // its own tally: charges, stolen gold, a place in a cycle
   Card held;           // the card in Stasis
   // Giant Head always has Slow and Time Eater Time Warp; the amount is the cards counted so far.
-  Powers<0, kMonsterPowerEnd> powers;
+  MonsterPowers powers;
 
   constexpr bool alive() const { return life == Life::Alive; }
   constexpr bool present() const { return life == Life::Alive || life == Life::HalfDead; }

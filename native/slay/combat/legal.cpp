@@ -24,11 +24,20 @@ void add_uses(MoveList& moves, Move::Kind kind, unsigned usable, unsigned target
   });
 }
 
+bool size_fits(const Selection& selection, unsigned subset) {
+  return std::popcount(subset) >= selection.min && std::popcount(subset) <= selection.max;
+}
+
 void add_answers(const Combat& combat, MoveList& moves) {
-  if (combat.selection.many) {
-    for (unsigned subset = 0; subset < 1u << combat.hand.size(); ++subset) {
-      if (std::popcount(subset) <= combat.selection.max)
-        moves.push(Move::pick_many(static_cast<int>(subset)));
+  const Selection& selection = combat.selection;
+  if (selection.many) {
+    const auto choices = static_cast<int>(combat.choices().size());
+    if (selection.min == 1 && selection.max == 1) {  // much the commonest
+      for (int index = 0; index < choices; ++index) moves.push(Move::pick_many(1 << index));
+      return;
+    }
+    for (unsigned subset = 0; subset < 1u << choices; ++subset) {
+      if (size_fits(selection, subset)) moves.push(Move::pick_many(static_cast<int>(subset)));
     }
     return;
   }
@@ -37,7 +46,7 @@ void add_answers(const Combat& combat, MoveList& moves) {
     if (combat.can_pick(card)) moves.push(Move::pick(index));
     ++index;
   }
-  if (combat.selection.min == 0) moves.push(Move::skip());
+  if (selection.min == 0) moves.push(Move::skip());
 }
 
 bool target_fits(const Combat& combat, bool needs_target, int target) {
@@ -55,8 +64,8 @@ bool is_legal_answer(const Combat& combat, Move move) {
              combat.can_pick(combat.choices()[move.index]);
     case Move::Kind::Skip: return !selection.many && selection.min == 0 && move.index == 0;
     case Move::Kind::PickMany:
-      return selection.many && move.index >> combat.hand.size() == 0 &&
-             std::popcount(move.index) <= selection.max;
+      return selection.many && move.index >> combat.choices().size() == 0 &&
+             size_fits(selection, move.index);
     default: return false;
   }
 }
@@ -81,6 +90,8 @@ Options Combat::options() const {
       doubtful |= (unsigned{(flags & kConditional) != 0} | unsigned{card.cost == kUnplayable})
                   << index;
     }
+    for (int index = 0; player.powers.has(Power::FreeAttack) && index < hand.size(); ++index)
+      cards |= unsigned{hand[index].type() == CardType::Attack} << index;
     for_each_bit(cards & doubtful, [&](int index) {
       if (!combat_rules::conditions_met(*this, hand[index])) cards &= ~(1u << index);
     });

@@ -8,61 +8,78 @@ namespace {
 constexpr int kBootDamage = 5;
 constexpr int kHandDrillVulnerable = 2;
 
+int past_intangible(const Monster& monster, int amount) {
+  return monster.powers.has(Power::MonsterIntangible) ? std::min(amount, 1) : amount;
+}
+
 int past_block(Combat& combat, Monster& monster, int damage) {
-  if (monster.powers.has(Power::MonsterIntangible)) damage = std::min(damage, 1);
-  if (monster.block == 0) return damage;
+  damage = past_intangible(monster, damage);
   const int blocked = std::min(damage, monster.block);
   monster.block -= blocked;
-  if (monster.block == 0 && combat.has(RelicId::HandDrill)) {
+  if (combat.has(RelicId::HandDrill) && blocked > 0 && monster.block == 0) {
     queue(combat, effect::inflict(monster.slot, Power::Vulnerable, kHandDrillVulnerable));
   }
   return damage - blocked;
 }
 
-void suffer(Combat& combat, Monster& monster, int amount) {
-  if (monster.id == MonsterId::CorruptHeart) {
-    amount = std::min(amount, monster.powers[Power::Invincible]);
-    monster.powers.add(Power::Invincible, -amount);
-  }
+int past_invincible(Monster& monster, int amount) {
+  if (monster.id != MonsterId::CorruptHeart) return amount;
+  amount = std::min(amount, monster.powers[Power::Invincible]);
+  monster.powers.add(Power::Invincible, -amount);
+  return amount;
+}
+
+// Returns the HP lost.
+int suffer(Combat& combat, Monster& monster, int amount) {
+  if (amount <= 0) return 0;
+  const int hp = monster.hp;
   monster.hp -= amount;
-  if (monster.hp <= 0) return kill(combat, monster);
-  react_to_hp_loss(combat, monster, amount);
+  monster.hp <= 0 ? kill(combat, monster) : react_to_hp_loss(combat, monster, amount);
+  return std::min(amount, hp);
 }
 
 }  // namespace
 
-void attack_monster(Combat& combat, Monster& monster, int damage) {
-  if (!monster.alive()) return;
+int attack_monster(Combat& combat, Monster& monster, int damage) {
+  if (!monster.alive()) return 0;
   damage = past_block(combat, monster, damage);
-  if (damage > 0 && combat.has(RelicId::TheBoot)) damage = std::max(damage, kBootDamage);
+  if (combat.has(RelicId::TheBoot) && damage > 0) damage = std::max(damage, kBootDamage);
+  damage = past_invincible(monster, damage);
+  if (const int poison = combat.player.powers[Power::Envenom]; poison > 0 && damage > 0)
+    interrupt(combat, effect::inflict(monster.slot, Power::Poison, poison));
   react_to_attack(combat, monster, damage);
-  if (damage > 0) suffer(combat, monster, damage);
+  fire_monster(combat, monster, Trigger::Attacked);
+  return suffer(combat, monster, damage);
 }
 
 void damage_monster(Combat& combat, Monster& monster, int damage) {
   if (!monster.alive()) return;
-  damage = past_block(combat, monster, damage);
-  if (damage > 0) suffer(combat, monster, damage);
+  suffer(combat, monster, past_invincible(monster, past_block(combat, monster, damage)));
+}
+
+void drain_monster(Combat& combat, Monster& monster, int amount) {
+  if (!monster.alive()) return;
+  suffer(combat, monster, past_invincible(monster, past_intangible(monster, amount)));
 }
 
 void inflict(Combat& combat, Monster& monster, Power power, int amount) {
-  if (monster.powers.spend(Power::Artifact)) return;
+  if (!monster.alive() || monster.powers.spend(Power::Artifact)) return;
+  if (combat.has(RelicId::SneckoSkull) && power == Power::Poison) ++amount;
   monster.powers.add(power, amount);
   if (const int damage = combat.player.powers[Power::SadisticNature]) {
     queue(combat, effect::damage(monster.slot, damage));
   }
-  if (power == Power::Vulnerable && combat.has(RelicId::ChampionBelt)) {
+  if (combat.has(RelicId::ChampionBelt) && power == Power::Vulnerable) {
     queue(combat, effect::inflict(monster.slot, Power::Weak, 1));
   }
 }
 
 void kill(Combat& combat, Monster& monster) {
+  // Its powers are read first, since one that will rise again sheds them as it falls.
+  const int poison = monster.powers[Power::Poison];
+  fire_monster(combat, monster, Trigger::MonsterDeath);
   fall(combat, monster);
-  if (combat.over()) return;
-  if (combat.has(RelicId::GremlinHorn)) {
-    queue(combat, effect::gain_energy(1));
-    queue(combat, effect::draw(1));
-  }
+  if (!combat.over()) fire_relics(combat, Trigger::MonsterDeath, poison);
 }
 
 int random_target(const Combat& combat, Rng& rng) {

@@ -19,7 +19,7 @@ struct Actor {
 
   Rng& ai() const { return combat.streams.ai; }
   // From 1. In a roll after its move, the round that is ending.
-  int round() const { return combat.turn; }
+  int round() const { return combat.turn - combat.extra_turns; }
   bool from(int ascension) const { return combat.ascension >= ascension; }
   int scaled(Scaled number) const { return number.at(combat.ascension); }
   void gain(Power power, Scaled amount = 1) const { self.powers.add(power, scaled(amount)); }

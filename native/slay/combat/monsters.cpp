@@ -110,7 +110,6 @@ void take_turn(Combat& combat, Monster& monster) {
 void monster_attack(Combat& combat, Effect attack) {
   Monster& monster = monster_at(combat, attack.slot);
   if (!monster.alive()) return;  // thorns have killed it between two hits
-  if (--attack.times > 0) interrupt(combat, attack);
   const int hp_lost = take_attack(combat, monster, attack.amount);
   if (MonsterMove{attack.what} == MonsterMove::ParasiteSuck) monster.heal(hp_lost);
 }

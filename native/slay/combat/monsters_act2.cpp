@@ -197,7 +197,9 @@ void bronze_orb_acts(Actor orb, MonsterMove move, int block) {
   if (move == BronzeOrbSupportBeam) return monster_at(combat, 1).gain_block(block);
   Pile& pile = combat.draw_pile.empty() ? combat.discard_pile : combat.draw_pile;
   if (pile.empty()) return;
-  orb.self.held = pile.take(stasis_choice(pile, combat.streams.card_random));
+  const int index = stasis_choice(pile, combat.streams.card_random);
+  orb.self.held =
+      &pile == &combat.draw_pile ? take_from_draw_pile(combat, index) : pile.take(index);
   orb.gain(Power::Stasis);
 }
 

@@ -25,7 +25,10 @@ void spire_guard_enters(Actor guard) {
 }
 
 void shield_acts(Actor shield, MonsterMove move, int amount) {
-  if (move == ShieldBash) return debuff(shield.combat, Power::Strength, amount);
+  if (move == ShieldBash) {
+    const bool saps_focus = shield.combat.player.orb_slots > 0 && shield.ai().coin();
+    return debuff(shield.combat, saps_focus ? Power::Focus : Power::Strength, amount);
+  }
   // Below Ascension 18 the block is the damage that the Smash was to deal.
   shield.self.gain_block(amount > 0 ? amount : shield.combat.intent_damage(shield.self));
 }

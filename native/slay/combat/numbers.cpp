@@ -6,21 +6,22 @@ namespace slay {
 namespace {
 
 constexpr int kStrikeDummyDamage = 3;
+constexpr int kWristBladeDamage = 4;
 constexpr int kChemicalXBonus = 2;
 constexpr float kWeak = 0.75f;
+constexpr float kWeakWithPaperKrane = 0.6f;
 constexpr float kVulnerable = 1.5f;
 constexpr float kVulnerableWithPaperPhrog = 1.75f;
 constexpr float kVulnerableWithOddMushroom = 1.25f;
 constexpr float kSlowPerCard = 0.1f;
 constexpr float kFlying = 0.5f;
 constexpr float kFromBehind = 1.5f;
+// By Stance.
+constexpr std::array kDealtIn{1.0f, 1.0f, 2.0f, 3.0f}, kTakenIn{1.0f, 1.0f, 2.0f, 1.0f};
 
 int strikes_in_play(const Combat& combat) {
   int count = 0;
   combat_rules::for_each_card(combat, [&](const Card& card) { count += card.is(kStrike); });
-  for (const Play& play : combat.plays) {
-    count += play.origin == Play::Origin::DrawPile && play.card.is(kStrike);
-  }
   return count;
 }
 
@@ -36,35 +37,68 @@ int own_or_scaled(const Combat& combat, const Monster& monster, Scaled number) {
   return value == kOwn ? monster.own : value;
 }
 
-}  // namespace
-
-int combat_rules::base_damage(const Combat& combat, const Card& card) {
+int base_damage(const Combat& combat, const Card& card) {
+  const Player& player = combat.player;
   const int printed = info(card.id).damage[card.upgraded()];
+  if (!card.is(kVaries)) return printed + card.extra;
   switch (card.id) {
-    case CardId::BodySlam: return combat.player.block;
+    case CardId::Blizzard: return card.magic() * std::min<int>(player.frost_channeled, INT16_MAX);
+    case CardId::BodySlam: return player.block;
+    case CardId::Brilliance: return printed + player.mantra_gained;
+    case CardId::HeavyBlade: return printed + (card.magic() - 1) * player.powers[Power::Strength];
     case CardId::MindBlast: return combat.draw_pile.size();
     case CardId::PerfectedStrike: return printed + card.magic() * strikes_in_play(combat);
     case CardId::SearingBlow: return searing_blow_damage(card.upgrades);
-    default: return printed + card.extra;
+    case CardId::Shiv: return printed + player.powers[Power::Accuracy];
+    default: return printed;
   }
 }
 
-// One float, cut to an integer only at the end.
-int combat_rules::modified_damage(const Combat& combat, const Card& card, int base, int target) {
-  const auto& powers = combat.player.powers;
-  base += powers[Power::Strength] * (card.id == CardId::HeavyBlade ? card.magic() : 1);
-  base += powers[Power::Vigor];
-  if (combat.has(RelicId::StrikeDummy) && card.is(kStrike)) base += kStrikeDummyDamage;
+int relic_damage(const Combat& combat, const Card& card) {
+  int damage = 0;
+  if (combat.has(RelicId::StrikeDummy) && card.is(kStrike)) damage += kStrikeDummyDamage;
+  if (combat.has(RelicId::WristBlade) && combat.energy_cost(card) == 0) damage += kWristBladeDamage;
+  return damage;
+}
 
-  auto damage = static_cast<float>(base);
+int modified_block(const Player& player, int base) {
+  if (player.powers.has(Power::NoBlock)) return 0;
+  const int block = std::max(0, base + player.powers[Power::Dexterity]);
+  return player.powers.has(Power::Frail) ? block * 3 / 4 : block;
+}
+
+}  // namespace
+
+int combat_rules::x_effect(const Combat& combat, int energy) {
+  return energy + (combat.has(RelicId::ChemicalX) ? kChemicalXBonus : 0);
+}
+
+int combat_rules::printed_block(const Combat& combat, const Card& card) {
+  return modified_block(combat.player, info(card.id).block[card.upgraded()] + card.extra);
+}
+
+int Combat::energy_cost(const Card& card) const {
+  const bool free =
+      card.free_once || (player.powers.has(Power::FreeAttack) && card.type() == CardType::Attack);
+  return free && card.turn_cost > 0 ? 0 : card.turn_cost;
+}
+
+// One float, cut to an integer only at the end.
+int Combat::card_damage(const Card& card, int target) const {
+  if (card.type() != CardType::Attack) return 0;
+  const auto& powers = player.powers;
+  auto damage = static_cast<float>(base_damage(*this, card) + relic_damage(*this, card) +
+                                   powers[Power::Strength] + powers[Power::Vigor]);
   if (powers.has(Power::PenNib)) damage *= 2;
+  if (powers.has(Power::DoubleDamage)) damage *= 2;
   if (powers.has(Power::Weak)) damage *= kWeak;
+  damage *= kDealtIn[static_cast<std::size_t>(player.stance)];
   if (target != kNoTarget) {
-    const auto& theirs = monster_at(combat, target).powers;
+    const auto& theirs = combat_rules::monster_at(*this, target).powers;
     if (theirs.has(Power::Slow))
       damage *= 1 + static_cast<float>(theirs[Power::Slow]) * kSlowPerCard;
     if (theirs.has(Power::Vulnerable)) {
-      damage *= combat.has(RelicId::PaperPhrog) ? kVulnerableWithPaperPhrog : kVulnerable;
+      damage *= has(RelicId::PaperPhrog) ? kVulnerableWithPaperPhrog : kVulnerable;
     }
     if (theirs.has(Power::Flight)) damage *= kFlying;
     if (theirs.has(Power::MonsterIntangible)) damage = std::min(damage, 1.0f);
@@ -72,50 +106,49 @@ int combat_rules::modified_damage(const Combat& combat, const Card& card, int ba
   return std::max(0, static_cast<int>(damage));
 }
 
-int combat_rules::x_effect(const Combat& combat, int energy) {
-  return energy + (combat.has(RelicId::ChemicalX) ? kChemicalXBonus : 0);
-}
-
-int Combat::energy_cost(const Card& card) const {
-  return card.free_once && card.turn_cost > 0 ? 0 : card.turn_cost;
-}
-
-int Combat::card_damage(const Card& card, int target) const {
-  if (card.type() != CardType::Attack) return 0;
-  return combat_rules::modified_damage(*this, card, combat_rules::base_damage(*this, card), target);
-}
-
-int Combat::card_hits(const Card& card) const {
-  if (card.id == CardId::Whirlwind) return combat_rules::x_effect(*this, player.energy);
-  if (card.id == CardId::FiendFire) return std::max(0, hand.size() - 1);
-  return info(card.id).hits[card.upgraded()];
+int Combat::card_hits(const Card& card, int target) const {
+  using namespace combat_rules;
+  const int printed = info(card.id).hits[card.upgraded()];
+  if (!card.is(kVaries)) return printed;
+  switch (card.id) {
+    case CardId::Bane:
+      return target != kNoTarget && monster_at(*this, target).powers.has(Power::Poison) ? 2 : 1;
+    case CardId::Barrage: return player.orbs.size();
+    case CardId::BowlingBash: return living_monsters(*this);
+    case CardId::Expunger: return card.extra;
+    case CardId::FiendFire: return std::max(0, hand.size() - 1);
+    case CardId::Finisher: return player.attacks_played;
+    case CardId::Flechettes: return count_type(hand, CardType::Skill);
+    case CardId::Skewer:
+    case CardId::Whirlwind: return x_effect(*this, player.energy);
+    case CardId::ThunderStrike: return std::min<int>(player.lightning_channeled, INT16_MAX);
+    default: return printed;
+  }
 }
 
 int Combat::card_block(const Card& card) const {
-  if (card.id == CardId::Entrench) return player.block;
+  using namespace combat_rules;
   const int printed = info(card.id).block[card.upgraded()];
-  if (printed == 0 || player.powers.has(Power::NoBlock)) return 0;
-  const int block = std::max(0, printed + player.powers[Power::Dexterity]);
-  return player.powers.has(Power::Frail) ? block * 3 / 4 : block;
-}
-
-int Combat::orb_passive(Orb orb) const {
-  constexpr std::array kPassive{3, 2, 6};
-  if (orb.kind == OrbKind::Plasma) return 1;
-  return std::max(0, kPassive[static_cast<std::size_t>(orb.kind)] + player.powers[Power::Focus]);
-}
-
-int Combat::orb_evoke(Orb orb) const {
-  constexpr std::array kEvoke{8, 5};
-  if (orb.kind == OrbKind::Plasma) return 2;
-  if (orb.kind == OrbKind::Dark) return orb.charge;
-  return std::max(0, kEvoke[static_cast<std::size_t>(orb.kind)] + player.powers[Power::Focus]);
+  if (!card.is(kVaries)) return printed == 0 ? 0 : printed_block(*this, card);
+  switch (card.id) {
+    case CardId::AutoShields: return player.block == 0 ? printed_block(*this, card) : 0;
+    case CardId::Entrench: return player.block;
+    case CardId::Halt:
+      return printed_block(*this, card) +
+             (player.stance == Stance::Wrath ? modified_block(player, card.magic()) : 0);
+    case CardId::ReinforcedBody: return printed_block(*this, card) * x_effect(*this, player.energy);
+    case CardId::SpiritShield: {
+      const int others = hand.size() - (index_of(hand, card.serial) >= 0);
+      return modified_block(player, card.magic() * others);
+    }
+    case CardId::Stack: return modified_block(player, printed + discard_pile.size());
+    default: return 0;
+  }
 }
 
 bool Combat::retains(const Card& card) const {
   if (card.retained || card.is(kRetain)) return true;
-  return !card.is(kEthereal) &&
-         (has(RelicId::RunicPyramid) || player.powers.has(Power::Equilibrium));
+  return !card.is(kEthereal) && combat_rules::keeps_hand(*this);
 }
 
 int Combat::intent_hits(const Monster& monster) const {
@@ -126,11 +159,13 @@ int Combat::intent_damage(const Monster& monster) const {
   const int base = own_or_scaled(*this, monster, info(monster.move).attack.damage);
   if (base == 0) return 0;
   auto damage = static_cast<float>(base + monster.powers[Power::Strength]);
-  if (player.powers.has(Power::Surrounded) && player.facing != monster.slot) damage *= kFromBehind;
-  if (monster.powers.has(Power::Weak)) damage *= kWeak;
+  if (monster.powers.has(Power::Weak))
+    damage *= has(RelicId::PaperKrane) ? kWeakWithPaperKrane : kWeak;
   if (player.powers.has(Power::Vulnerable)) {
     damage *= has(RelicId::OddMushroom) ? kVulnerableWithOddMushroom : kVulnerable;
   }
+  damage *= kTakenIn[static_cast<std::size_t>(player.stance)];
+  if (player.powers.has(Power::Surrounded) && player.facing != monster.slot) damage *= kFromBehind;
   if (player.powers.has(Power::Intangible)) damage = std::min(damage, 1.0f);
   return std::max(0, static_cast<int>(damage));
 }

@@ -8,15 +8,20 @@ namespace {
 constexpr int kCardsPerTurn = 5;
 constexpr int kSneckoEyeDraw = 2;
 constexpr int kHighestRandomCost = 3;
-constexpr int kCharonsAshesDamage = 3;
 
 Card deck_card(const Hero& hero, int index) {
   const DeckCard& kept = hero.deck[index];
   Card card = printed_card(kept.id, kept.upgrades);
   card.serial = static_cast<std::uint16_t>(index);
-  if (kept.id == CardId::RitualDagger && kept.misc > 0) {
-    card.extra = narrow(kept.misc - info(kept.id).damage[false]);
-  }
+  if (kept.misc > 0 && starting_misc(kept.id) > 0)
+    card.extra = narrow(kept.misc - starting_misc(kept.id));
+  return card;
+}
+
+// Gives a card that has just been made its place in the fight.
+Card admit(Combat& combat, Card card) {
+  card.serial = new_serial(combat);
+  if (combat.player.powers.has(Power::MasterReality)) upgrade(card);
   return card;
 }
 
@@ -27,25 +32,22 @@ void enter_hand(Combat& combat, Card card) {
   combat.hand.push(card);
 }
 
-int random_cost(Combat& combat) {
-  return combat.streams.card_random.between(0, kHighestRandomCost);
+void draw_one(Combat& combat) {
+  combat.hand.push(combat.draw_pile.pop());
+  fire_card(combat, combat.hand.back(), CardTrigger::Drawn);
+  fire_powers(combat, Trigger::CardDrawn);
 }
 
-void draw_one(Combat& combat) {
-  const auto& powers = combat.player.powers;
-  Card card = combat.draw_pile.pop();
-  if (powers.has(Power::Confusion) && card.cost >= 0) {
-    if (const int cost = random_cost(combat); cost != card.cost) card.set_cost(cost);
-    card.free_once = false;
-  }
-  const CardType type = card.type();
-  if (type == CardType::Status || type == CardType::Curse) {
-    if (type == CardType::Status && powers.has(Power::Evolve))
-      queue(combat, effect::draw(powers[Power::Evolve]));
-    if (const int damage = powers[Power::FireBreathing]) queue(combat, effect::damage_all(damage));
-    if (card.id == CardId::Void) gain_energy(combat, -1);
-  }
-  enter_hand(combat, card);
+Card leave_hand_for_discard(Combat& combat, int index) {
+  const Card card = combat.hand.take(index);
+  move(combat, card, Place::InDiscard);
+  return card;
+}
+
+void count_discard(Combat& combat) {
+  ++combat.player.discards;
+  fire_cards(combat, CardTrigger::AnyDiscarded);
+  fire_relics(combat, Trigger::CardDiscarded);
 }
 
 }  // namespace
@@ -60,18 +62,25 @@ Card printed_card(CardId id, int upgrades) {
 }
 
 int draw_per_turn(const Combat& combat) {
-  return kCardsPerTurn + (combat.has(RelicId::SneckoEye) ? kSneckoEyeDraw : 0) -
-         combat.player.powers[Power::DrawReduction];
+  const PlayerPowers& powers = combat.player.powers;
+  return kCardsPerTurn + (combat.has(RelicId::SneckoEye) ? kSneckoEyeDraw : 0) +
+         combat.has(RelicId::RingOfTheSerpent) + powers[Power::MachineLearning] -
+         powers[Power::DrawReduction];
 }
 
-void deal_deck(Combat& combat, const Hero& hero) {
+int deal_deck(Combat& combat, const Hero& hero) {
   Pile& pile = combat.draw_pile;
   combat.hand.clear();
   pile.clear();
   combat.discard_pile.clear();
   combat.exhaust_pile.clear();
   combat.next_serial = kMaxDeck;
-  for (int index = 0; index < hero.deck.size(); ++index) pile.push(deck_card(hero, index));
+  combat.known_top = 0;
+  combat.card_triggers = 0;
+  for (int index = 0; index < hero.deck.size(); ++index) {
+    pile.push(deck_card(hero, index));
+    combat.card_triggers |= kCardHooks.waits_for(hero.deck[index].id);
+  }
   combat.streams.shuffle.shuffle(pile.begin(), pile.end());
 
   // Innate and bottled cards rise to the top, in their shuffled order.
@@ -80,7 +89,7 @@ void deal_deck(Combat& combat, const Hero& hero) {
     if (!pile[index].is(kInnate) && !hero.deck[pile[index].serial].bottled) continue;
     std::rotate(&pile[index], &pile[index] + 1, pile.end() - innate++);
   }
-  if (innate > draw_per_turn(combat)) queue(combat, effect::draw(innate - draw_per_turn(combat)));
+  return innate;
 }
 
 std::uint16_t new_serial(Combat& combat) {
@@ -91,15 +100,22 @@ std::uint16_t new_serial(Combat& combat) {
 
 Card new_card(Combat& combat, CardId id, bool upgraded) {
   Card card = printed_card(id, upgraded);
-  card.serial = new_serial(combat);
-  if (id == CardId::BloodForBlood && combat.player.times_hurt > 0) {
-    card.set_cost(std::max(0, card.cost - combat.player.times_hurt));
-  }
-  return card;
+  combat.card_triggers |= kCardHooks.waits_for(id);
+  fire_card(combat, card, CardTrigger::Made);
+  return admit(combat, card);
+}
+
+Card copy_of(Combat& combat, Card card) {
+  card.retained = false;
+  return admit(combat, card);
 }
 
 CardId random_card(Combat& combat, Pool pool) {
   return any_of_pool(fight_pool(combat.character, pool), combat.streams.card_random);
+}
+
+int random_cost(Combat& combat) {
+  return combat.streams.card_random.between(0, kHighestRandomCost);
 }
 
 void put(Combat& combat, Card card, Place place) {
@@ -111,51 +127,84 @@ void put(Combat& combat, Card card, Place place) {
     case Place::InDiscard: return combat.discard_pile.push(card);
     // The game never shuffles a card in at the very top.
     case Place::InDraw:
+      combat.known_top = std::min(combat.known_top, 1);
       return pile.insert(pile.empty() ? 0 : combat.streams.card_random.below(pile.size()), card);
-    case Place::OnDraw: return pile.push(card);
+    case Place::OnDraw: ++combat.known_top; return pile.push(card);
   }
 }
 
-void draw(Combat& combat, int count) {
-  if (combat.player.powers.has(Power::NoDraw)) return;
-  if (combat.draw_pile.empty() && combat.discard_pile.empty()) return;
-  count = std::min(count, kMaxHand - combat.hand.size());
-  if (const int short_by = count - combat.draw_pile.size(); short_by > 0) {
-    interrupt(combat, effect::draw(short_by));
+void move(Combat& combat, Card card, Place place) {
+  card.end_discount();
+  card.retained = false;
+  put(combat, card, place);
+}
+
+Card take_from_draw_pile(Combat& combat, int index) {
+  if (index >= combat.draw_pile.size() - combat.known_top) --combat.known_top;
+  return combat.draw_pile.take(index);
+}
+
+void draw(Combat& combat, int count, bool then_resolve) {
+  const bool barred = combat.player.powers.has(Power::NoDraw) ||
+                      (combat.draw_pile.empty() && combat.discard_pile.empty());
+  count = barred ? 0 : std::min(count, kMaxHand - combat.hand.size());
+  const int short_by = count - combat.draw_pile.size();
+  if (short_by > 0) {
+    interrupt(combat, then_resolve ? effect::draw_and_resolve(short_by) : effect::draw(short_by));
     interrupt(combat, effect::reshuffle());
-    relics_on_shuffle(combat);
+    fire_relics(combat, Trigger::Shuffle);
     count -= short_by;
   }
-  for (; count > 0; --count) draw_one(combat);
+  combat.known_top = std::max(0, combat.known_top - count);
+  for (int drawn = 0; drawn < count; ++drawn) draw_one(combat);
+  if (!then_resolve) return;
+  for (const Card& card : std::span(combat.hand).last(static_cast<std::size_t>(count)))
+    combat.drawn.push(card.serial);
+  if (short_by <= 0) interrupt(combat, effect::resolve_card());
 }
 
 void reshuffle(Combat& combat) {
   combat.streams.shuffle.shuffle(combat.discard_pile.begin(), combat.discard_pile.end());
   for (const Card& card : combat.discard_pile) combat.draw_pile.push(card);
   combat.discard_pile.clear();
+  combat.known_top = 0;
+}
+
+void shuffle_draw_pile(Combat& combat) {
+  combat.streams.shuffle.shuffle(combat.draw_pile.begin(), combat.draw_pile.end());
+  combat.known_top = 0;
+}
+
+void discard(Combat& combat, int index) {
+  Card card = leave_hand_for_discard(combat, index);
+  fire_card(combat, card, CardTrigger::Discarded);
+  count_discard(combat);
+}
+
+void discard_named(Combat& combat, int index) {
+  Card card = leave_hand_for_discard(combat, index);
+  count_discard(combat);
+  fire_card(combat, card, CardTrigger::Discarded);
+}
+
+void recall(Combat& combat, int index) {
+  if (!combat.hand.full()) enter_hand(combat, combat.discard_pile.take(index));
 }
 
 void exhaust(Combat& combat, Card card) {
-  const auto& powers = combat.player.powers;
-  if (combat.has(RelicId::CharonsAshes)) interrupt(combat, effect::damage_all(kCharonsAshesDamage));
-  if (combat.has(RelicId::DeadBranch))
-    queue(combat, effect::create(random_card(combat, Pool::Any), Place::InHand));
-  if (const int cards = powers[Power::DarkEmbrace]) queue(combat, effect::draw(cards));
-  if (const int block = powers[Power::FeelNoPain]) queue(combat, effect::gain_block(block));
-  if (card.id == CardId::Necronomicurse) queue(combat, effect::create(card.id, Place::InHand));
-  if (card.id == CardId::Sentinel) gain_energy(combat, card.magic());
+  card.end_discount();
+  card.retained = false;
+  fire_relics(combat, Trigger::CardExhausted);
+  fire_powers(combat, Trigger::CardExhausted);
+  fire_card(combat, card, CardTrigger::Exhausted);
   combat.exhaust_pile.push(card);
 }
 
-void exhaust_from_hand(Combat& combat, std::uint16_t serial) {
-  for (int index = 0; index < combat.hand.size(); ++index) {
-    if (combat.hand[index].serial == serial) return exhaust(combat, combat.hand.take(index));
-  }
-}
+void exhaust_from_hand(Combat& combat, int index) { exhaust(combat, combat.hand.take(index)); }
 
 void exhaust_random(Combat& combat) {
   if (combat.hand.empty()) return;
-  exhaust(combat, combat.hand.take(combat.streams.card_random.below(combat.hand.size())));
+  exhaust_from_hand(combat, combat.streams.card_random.below(combat.hand.size()));
 }
 
 void upgrade(Card& card) {

@@ -1,4 +1,6 @@
-// What happens to the player: HP, block and powers.
+// What happens to the player: HP, block, powers and stances.
+
+#include <utility>
 
 #include "slay/combat/rules.h"
 
@@ -7,15 +9,9 @@ namespace {
 
 constexpr int kRedSkullStrength = 3;
 constexpr int kBloodyIdolHeal = 5;
-constexpr int kCentennialPuzzleDraw = 3;
-constexpr int kSelfFormingClayBlock = 3;
 constexpr int kToriiLimit = 5;
-
-void cheapen_blood_for_blood(Card& card) {
-  if (card.id != CardId::BloodForBlood || card.cost == 0) return;
-  --card.cost;
-  if (card.turn_cost > 0) --card.turn_cost;
-}
+constexpr int kCalmEnergy = 2;
+constexpr int kDivinityEnergy = 3;
 
 void die_unless_saved(Combat& combat) {
   if (!combat.has(RelicId::MarkOfTheBloom)) {
@@ -30,15 +26,10 @@ void suffer(Combat& combat, int amount, Cause cause) {
   if (amount <= 0) return;
   Player& player = combat.player;
   player.hp = std::max(0, player.hp - amount);
-  if (cause == Cause::Card) player.powers.add(Power::Strength, player.powers[Power::Rupture]);
-  if (player.times_hurt++ == 0 && combat.has(RelicId::CentennialPuzzle)) {
-    interrupt(combat, effect::draw(kCentennialPuzzleDraw));
-  }
-  if (combat.has(RelicId::SelfFormingClay))
-    player.powers.add(Power::NextTurnBlock, kSelfFormingClayBlock);
-  if (combat.has(RelicId::RunicCube)) interrupt(combat, effect::draw(1));
-  update_red_skull(combat);
-  for_each_card(combat, cheapen_blood_for_blood);
+  ++player.times_hurt;
+  fire_powers(combat, Trigger::HpLost, static_cast<int>(cause));
+  fire_relics(combat, Trigger::HpLost, static_cast<int>(cause));
+  fire_cards(combat, CardTrigger::HpLost);
   if (player.hp == 0) die_unless_saved(combat);
 }
 
@@ -60,18 +51,22 @@ int past_tungsten_rod(const Combat& combat, int amount) {
   return amount > 0 && combat.has(RelicId::TungstenRod) ? amount - 1 : amount;
 }
 
-void make_skill_free(Card& card) {
-  if (card.type() == CardType::Skill && card.cost > 0) card.set_cost(0);
+void gain_mantra(Combat& combat, int amount) {
+  Player& player = combat.player;
+  player.mantra_gained = std::min<int>(player.mantra_gained + amount, INT16_MAX);
+  player.powers.add(Power::Mantra, amount);
+  if (player.powers[Power::Mantra] < kMantraForDivinity) return;
+  player.powers.add(Power::Mantra, -kMantraForDivinity);
+  interrupt(combat, effect::enter(Stance::Divinity));
 }
 
 }  // namespace
 
 void gain_block(Combat& combat, int amount) {
   Player& player = combat.player;
-  if (amount <= 0 || player.block >= kMaxStack) return;
+  if (amount <= 0) return;
   player.block = std::min(kMaxStack, player.block + amount);
-  if (const int damage = player.powers[Power::Juggernaut])
-    queue(combat, effect::damage_random(damage));
+  fire_powers(combat, Trigger::BlockGained);
 }
 
 void gain_energy(Combat& combat, int amount) {
@@ -121,10 +116,9 @@ void hurt(Combat& combat, int amount, Cause cause) {
 int take_attack(Combat& combat, const Monster& attacker, int damage) {
   Player& player = combat.player;
   damage = past_buffer(player, past_block(player, damage));
-  for (const Power spikes : {Power::Thorns, Power::FlameBarrier}) {
-    if (player.powers.has(spikes))
-      interrupt(combat, effect::damage(attacker.slot, player.powers[spikes]));
-  }
+  fire_powers(combat, Trigger::Attacked, attacker.slot);
+  if (player.powers.has(Power::StaticDischarge) && damage > 0)
+    interrupt(combat, effect::channel(OrbKind::Lightning), player.powers[Power::StaticDischarge]);
   if (damage <= kToriiLimit && combat.has(RelicId::Torii)) damage = std::min(damage, 1);
   damage = past_tungsten_rod(combat, damage);
   if (damage == 0) return 0;
@@ -138,12 +132,18 @@ int take_attack(Combat& combat, const Monster& attacker, int damage) {
 
 void buff(Combat& combat, Power power, int amount) {
   Player& player = combat.player;
-  if (power == Power::Combust) ++player.combust_hp_loss;
-  if (power == Power::Panache && !player.powers.has(power))
-    player.panache_countdown = kPanacheCards;
-  if (power == Power::Corruption && !player.powers.has(power)) {
-    for_each_card(combat, make_skill_free);
-    for (Card& card : combat.exhaust_pile) make_skill_free(card);
+  // The powers that keep something besides their amount.
+  switch (power) {
+    case Power::Combust: ++player.combust_hp_loss; break;
+    case Power::Deva: ++player.deva_energy; break;
+    case Power::Mantra: return gain_mantra(combat, amount);
+    case Power::Panache:
+      if (!player.powers.has(power)) player.panache_countdown = kPanacheCards;
+      break;
+    case Power::Rebound:
+      if (!player.powers.has(power)) player.fresh.mark(power);
+      break;
+    default: break;
   }
   player.powers.add(power, amount);
 }
@@ -152,9 +152,20 @@ void debuff(Combat& combat, Power power, int amount, Tick tick) {
   Player& player = combat.player;
   if (power == Power::Weak && combat.has(RelicId::Ginger)) return;
   if (power == Power::Frail && combat.has(RelicId::Turnip)) return;
+  if (power == Power::NoDraw && player.powers.has(power)) return;
   if (player.powers.spend(Power::Artifact)) return;
   if (tick == Tick::Delayed && !player.powers.has(power)) player.fresh.mark(power);
   player.powers.add(power, amount);
+}
+
+void enter_stance(Combat& combat, Stance stance) {
+  const Stance left = std::exchange(combat.player.stance, stance);
+  if (left == stance) return;
+  fire_powers(combat, Trigger::StanceChange, static_cast<int>(left));
+  fire_relics(combat, Trigger::StanceChange, static_cast<int>(left));
+  if (left == Stance::Calm) queue(combat, effect::gain_energy(kCalmEnergy));
+  if (stance == Stance::Divinity) queue(combat, effect::gain_energy(kDivinityEnergy));
+  fire_cards(combat, CardTrigger::StanceChange);
 }
 
 }  // namespace slay::combat_rules

@@ -1,4 +1,4 @@
-// A card's way from being played to its pile, and the powers that answer it.
+// A card's way from being played to its pile.
 
 #include "slay/combat/card_rules.h"
 
@@ -11,52 +11,11 @@ constexpr int kVelvetChokerPlays = 6;
 constexpr int kTimeWarpCards = 12;
 constexpr int kTimeWarpStrength = 2;
 
-// Statuses and curses have a row with no functions: playing one does nothing of its own.
 const CardRule& rule_for(CardId id) {
-  const CardInfo& card = info(id);
-  const CardRules& rules = card.type == CardType::Attack  ? kAttackRules
-                           : card.type == CardType::Power ? kPowerRules
-                           : card.color == CardColor::Red ? kRedSkillRules
-                                                          : kColorlessSkillRules;
-  return rules[static_cast<std::size_t>(id)];
-}
-
-template <class Cards>
-int count_type(const Cards& cards, CardType type) {
-  return static_cast<int>(std::ranges::count(cards, type, &Card::type));
-}
-
-void player_powers_on_play(Combat& combat, Play& play) {
-  Player& player = combat.player;
-  auto& powers = player.powers;
-  const bool is_attack = play.card.type() == CardType::Attack;
-  if (play.origin != Origin::Copy) {
-    if (is_attack && powers.spend(Power::DoubleTap)) play_again(combat, play);
-    if (powers.spend(Power::Duplication)) play_again(combat, play);
-  }
-  if (!is_attack && powers.has(Power::Hex))
-    queue(combat, effect::create(CardId::Dazed, Place::InDraw));
-  if (powers.has(Power::Panache) && --player.panache_countdown == 0) {
-    player.panache_countdown = kPanacheCards;
-    queue(combat, effect::damage_all(powers[Power::Panache]));
-  }
-  if (!is_attack) return;
-  if (powers.has(Power::Rage)) queue(combat, effect::gain_block(powers[Power::Rage]));
-  if (powers.has(Power::PenNib)) queue(combat, effect::remove_power(Power::PenNib));
-  powers.remove(Power::Vigor);
-}
-
-void monster_powers_on_play(Combat& combat, CardType type) {
-  for (Monster& monster : monsters(combat)) {
-    if (!monster.alive()) continue;
-    auto& powers = monster.powers;
-    if (type == CardType::Attack && powers.has(Power::SharpHide))
-      queue(combat, effect::hurt(powers[Power::SharpHide]));
-    if (type == CardType::Skill && powers.has(Power::Enrage)) {
-      powers.add(Power::Strength, powers[Power::Enrage]);
-    }
-    if (type == CardType::Power) powers.add(Power::Strength, powers[Power::Curiosity]);
-  }
+  if (id < ColorlessRules::kFirst) return kIroncladRules[id];
+  if (id < SilentRules::kFirst) return kColorlessRules[id];
+  if (id < DefectRules::kFirst) return kSilentRules[id];
+  return id < WatcherRules::kFirst ? kDefectRules[id] : kWatcherRules[id];
 }
 
 void pay(Combat& combat, const Play& play) {
@@ -64,8 +23,9 @@ void pay(Combat& combat, const Play& play) {
   Player& player = combat.player;
   if (play.origin != Origin::Hand || card.free_once) return;
   if (card.cost == kXCost) {
-    player.energy = 0;
-  } else if (card.type() != CardType::Skill || !player.powers.has(Power::Corruption)) {
+    // The game does not charge for a Multi-Cast with nothing to evoke.
+    if (card.id != CardId::MultiCast || !player.orbs.empty()) player.energy = 0;
+  } else if (!player.powers.has(Power::Corruption) || card.type() != CardType::Skill) {
     player.energy -= std::max<int>(0, card.turn_cost);
   }
 }
@@ -75,58 +35,55 @@ void use_card(Combat& combat, int hand_index = 0) {
   Play& play = combat.current;
   Player& player = combat.player;
   const CardType type = play.card.type();
+  if (player.powers.has(Power::FreeAttack) && type == CardType::Attack) play.card.free_once = true;
+  player.facing = play.card.is(kTargeted) ? play.target : player.facing;
+  play.exhausts |= play.card.is(kExhausts);
+
+  // The card sees the fight as its preview did: it is still in the hand, and not yet counted.
+  if (const auto queue_effects = rule_for(play.card.id).play) queue_effects(combat, play);
+  if (play.origin == Origin::Hand) combat.hand.take(hand_index);
   ++player.cards_played;
   player.attacks_played += type == CardType::Attack;
   player.skills_played += type == CardType::Skill;
-  if (play.card.is(kTargeted)) player.facing = play.target;
-  play.exhausts |=
-      play.card.is(kExhausts) || (type == CardType::Skill && player.powers.has(Power::Corruption));
+  player.powers_played += type == CardType::Power;
+  player.last_type = type;
 
-  if (const auto queue_effects = rule_for(play.card.id).play) queue_effects(combat, play);
-  if (play.origin == Origin::Hand) combat.hand.take(hand_index);
-  player_powers_on_play(combat, play);
-  relics_on_play(combat, play);
-  monster_powers_on_play(combat, type);
-  queue(combat, effect::finish_play());
-  for (const Card& card : combat.hand) {
-    if (card.id != CardId::Pain) continue;
-    interrupt(combat, effect::lose_hp(card.magic(), Cause::Card));
+  fire_powers(combat, Trigger::CardPlayed);
+  fire_relics(combat, Trigger::CardPlayed);
+  if (type == CardType::Power) fire_cards(combat, CardTrigger::PowerPlayed);
+  for (Monster& monster : monsters(combat)) {
+    if (monster.alive()) fire_monster(combat, monster, Trigger::CardPlayed);
   }
+  queue(combat, effect::finish_play());
+  fire_cards(combat, CardTrigger::OtherPlayed);
+  fire_powers(combat, Trigger::CardQueued);
   pay(combat, play);
 }
 
 void put_away(Combat& combat, const Play& play) {
   Card card = play.card;
+  if (play.origin == Origin::Copy || card.type() == CardType::Power) return;
   card.free_once = false;
   if (play.exhausts && !(combat.has(RelicId::StrangeSpoon) && combat.streams.card_random.coin())) {
     exhaust(combat, card);
+  } else if (play.rebounds) {
+    move(combat, card, Place::OnDraw);
   } else {
-    combat.discard_pile.push(card);
+    move(combat, card, card.id == CardId::Tantrum ? Place::InDraw : Place::InDiscard);
   }
 }
 
-// For a card taken from the draw pile that cannot be played after all.
+// For a card that was to be played for the player, and cannot be after all.
 void put_away_unplayed(Combat& combat, Play play) {
-  if (play.origin != Origin::DrawPile) return;
   play.exhausts |= play.card.is(kExhausts);
   put_away(combat, play);
 }
 
-void warp_time(Combat& combat, Monster& time_eater) {
-  time_eater.powers.remove(Power::TimeWarp);
-  time_eater.powers.add(Power::Strength, kTimeWarpStrength);
-  while (!combat.plays.empty()) {
-    const Play cancelled = combat.plays.take(0);
-    if (cancelled.card.type() != CardType::Power) put_away_unplayed(combat, cancelled);
-  }
-  combat.phase = Combat::Phase::TurnEnding;
-}
-
 // Burn and its like leave the hand as they act.
 void act_from_hand(Combat& combat, const Play& play) {
-  const Card* held = std::ranges::find(combat.hand, play.card.serial, &Card::serial);
-  if (held == combat.hand.end()) return;
-  const Card card = combat.hand.take(static_cast<int>(held - combat.hand.begin()));
+  const int index = index_of(combat.hand, play.card.serial);
+  if (index < 0) return;
+  const Card card = combat.hand.take(index);
   switch (card.id) {
     case CardId::Doubt: debuff(combat, Power::Weak, card.magic()); break;
     case CardId::Shame: debuff(combat, Power::Frail, card.magic()); break;
@@ -140,7 +97,7 @@ void act_from_hand(Combat& combat, const Play& play) {
 
 bool plays_used_up(const Combat& combat) {
   const int played = combat.player.cards_played;
-  if (played >= kVelvetChokerPlays && combat.has(RelicId::VelvetChoker)) return true;
+  if (combat.has(RelicId::VelvetChoker) && played >= kVelvetChokerPlays) return true;
   return played >= info(CardId::Normality).magic[false] &&
          copies_in_hand(combat, CardId::Normality) > 0;
 }
@@ -148,13 +105,19 @@ bool plays_used_up(const Combat& combat) {
 bool conditions_met(const Combat& combat, const Card& card) {
   const CardType type = card.type();
   if (card.cost == kUnplayable) {
-    return combat.has(type == CardType::Curse ? RelicId::BlueCandle : RelicId::MedicalKit);
+    return type == CardType::Curse ? combat.has(RelicId::BlueCandle)
+                                   : type == CardType::Status && combat.has(RelicId::MedicalKit);
   }
   if (type == CardType::Attack && combat.player.powers.has(Power::Entangled)) return false;
   switch (card.id) {
     case CardId::Clash: return count_type(combat.hand, CardType::Attack) == combat.hand.size();
     case CardId::SecretTechnique: return count_type(combat.draw_pile, CardType::Skill) > 0;
     case CardId::SecretWeapon: return count_type(combat.draw_pile, CardType::Attack) > 0;
+    case CardId::GrandFinale: return combat.draw_pile.empty();
+    case CardId::SignatureMove:
+      return std::ranges::none_of(combat.hand, [&](const Card& other) {
+        return other.type() == CardType::Attack && other.serial != card.serial;
+      });
     default: return true;
   }
 }
@@ -168,12 +131,11 @@ void play_from_hand(Combat& combat, int index, int target) {
 void play_top(Combat& combat, int target, bool exhausts) {
   if (combat.draw_pile.empty()) {
     if (combat.discard_pile.empty()) return;
-    relics_on_shuffle(combat);
+    fire_relics(combat, Trigger::Shuffle);
     reshuffle(combat);
   }
-  combat.plays.insert(
-      0, {combat.draw_pile.pop(), Origin::DrawPile, static_cast<std::int8_t>(target), exhausts,
-          narrow(combat.player.energy)});
+  combat.plays.push({take_from_draw_pile(combat, combat.draw_pile.size() - 1), Origin::DrawPile,
+                     static_cast<std::int8_t>(target), exhausts, narrow(combat.player.energy)});
 }
 
 // The target is drawn now, whatever the card turns out to be.
@@ -181,24 +143,22 @@ void queue_play_top(Combat& combat, bool exhausts) {
   queue(combat, effect::play_top(random_target(combat, combat.streams.card_random), exhausts));
 }
 
-void play_again(Combat& combat, const Play& play) {
-  Play copy = play;
+void play_again(Combat& combat) {
+  Play copy = combat.current;
   copy.origin = Origin::Copy;
-
-  combat.plays.insert(std::min(1, combat.plays.size()), copy);
+  combat.plays.insert(0, copy);
 }
 
 void play_next(Combat& combat) {
   Play& play = combat.current = combat.plays.take(0);
   if (play.origin == Origin::TurnEnd) return act_from_hand(combat, play);
+  if (play.target == Play::kRandomTarget)
+    play.target = static_cast<std::int8_t>(random_target(combat, combat.streams.card_random));
 
-  const bool targeted = play.card.is(kTargeted);
-
-  const bool aimed =
-      !targeted || (play.target != kNoTarget && monster_at(combat, play.target).alive());
-  const bool playable = aimed && !plays_used_up(combat) &&
-                        (play.origin == Origin::Copy || conditions_met(combat, play.card));
-  if (!playable) return put_away_unplayed(combat, play);
+  const bool aimed = !play.card.is(kTargeted) ||
+                     (play.target != kNoTarget && monster_at(combat, play.target).alive());
+  if (!aimed || plays_used_up(combat) || !conditions_met(combat, play.card))
+    return put_away_unplayed(combat, play);
   use_card(combat);
 }
 
@@ -209,14 +169,24 @@ void resolve_card(Combat& combat, int amount) {
 void finish_play(Combat& combat) {
   const Play& play = combat.current;
   if (play.origin == Origin::TurnEnd) return put_away(combat, play);
+  fire_powers(combat, Trigger::CardFinished);
 
-  // The monsters that count cards all fight alone.
+  // The monsters that count cards all fight alone. Their counts start at 0, so they are no hooks.
   Monster& monster = combat.monsters[0];
   if (monster.id == MonsterId::GiantHead) monster.powers.add(Power::Slow, 1);
   if (monster.id == MonsterId::TimeEater) monster.powers.add(Power::TimeWarp, 1);
   if (const int beat = monster.powers[Power::BeatOfDeath]) queue(combat, effect::hurt(beat));
-  if (play.origin != Origin::Copy && play.card.type() != CardType::Power) put_away(combat, play);
-  if (monster.powers[Power::TimeWarp] == kTimeWarpCards) warp_time(combat, monster);
+  put_away(combat, play);
+  if (monster.powers[Power::TimeWarp] == kTimeWarpCards) {
+    monster.powers.remove(Power::TimeWarp);
+    monster.powers.add(Power::Strength, kTimeWarpStrength);
+    end_turn_early(combat);
+  }
+}
+
+void end_turn_early(Combat& combat) {
+  while (!combat.plays.empty()) put_away_unplayed(combat, combat.plays.take(0));
+  combat.phase = Combat::Phase::TurnEnding;
 }
 
 }  // namespace slay::combat_rules

@@ -4,8 +4,6 @@
 namespace slay::combat_rules {
 namespace {
 
-constexpr int kToyOrnithopterHeal = 5;
-
 struct Dose {
   int potency;
   int target;
@@ -35,6 +33,11 @@ void choose(Combat& combat, Dose dose) {
 template <Effect (*make)(int)>
 void cause(Combat& combat, Dose dose) {
   queue(combat, make(dose.potency));
+}
+
+template <CardId card, bool upgraded>
+void add(Combat& combat, Dose dose) {
+  queue(combat, effect::create(card, Place::InHand, dose.potency, upgraded));
 }
 
 int percent_of_max_hp(const Combat& combat, int percent) {
@@ -68,13 +71,15 @@ void smoke_bomb(Combat& combat, Dose) { combat.outcome = Outcome::Escape; }
 
 // A potion is rolled for every slot, full or not.
 void entropic_brew(Combat& combat, Dose) {
-  const auto end = combat.potions.begin() + combat.potion_slots;
-  for (int slot = 0; slot < combat.potion_slots; ++slot) {
-    const PotionId potion = brewed_potion(combat.streams.potion, combat.character);
-    const auto empty = std::find(combat.potions.begin(), end, PotionId::None);
-    if (empty != end && !combat.has(RelicId::Sozu)) *empty = potion;
-  }
+  for (int slot = 0; slot < combat.potion_slots; ++slot)
+    gain_potion(combat, brewed_potion(combat.streams.potion, combat.character));
 }
+
+void essence_of_darkness(Combat& combat, Dose dose) {
+  queue(combat, effect::channel(OrbKind::Dark), dose.potency * combat.player.orb_slots);
+}
+
+void ambrosia(Combat& combat, Dose) { queue(combat, effect::enter(Stance::Divinity)); }
 
 struct PotionRule {
   PotionId key;
@@ -82,7 +87,7 @@ struct PotionRule {
   void (*use)(Combat&, Dose);
 };
 
-constexpr std::array<PotionRule, kIroncladPotionCount> kRules{{
+constexpr std::array<PotionRule, kPotionCount> kRules{{
     {PotionId::None, 0, nullptr},
     {PotionId::BloodPotion, 20, blood},
     {PotionId::Elixir, kMaxHand, choose<Task::ExhaustMany>},
@@ -117,6 +122,15 @@ constexpr std::array<PotionRule, kIroncladPotionCount> kRules{{
     {PotionId::FairyInABottle, 30, fairy},
     {PotionId::SmokeBomb, 0, smoke_bomb},
     {PotionId::EntropicBrew, 0, entropic_brew},
+    {PotionId::PoisonPotion, 6, apply<Power::Poison>},
+    {PotionId::CunningPotion, 3, add<CardId::Shiv, true>},
+    {PotionId::GhostInAJar, 1, gain<Power::Intangible>},
+    {PotionId::FocusPotion, 2, gain<Power::Focus>},
+    {PotionId::PotionOfCapacity, 2, cause<effect::add_orb_slots>},
+    {PotionId::EssenceOfDarkness, 1, essence_of_darkness},
+    {PotionId::BottledMiracle, 2, add<CardId::Miracle, false>},
+    {PotionId::StancePotion, 1, choose<Task::Stance>},
+    {PotionId::Ambrosia, 0, ambrosia},
 }};
 static_assert(in_key_order(kRules));
 
@@ -133,14 +147,18 @@ bool can_drink(const Combat& combat, PotionId potion) {
     return info(combat.encounter).kind != EncounterKind::Boss &&
            !combat.player.powers.has(Power::Surrounded);
   }
-  return potion != PotionId::FairyInABottle && static_cast<int>(potion) < kIroncladPotionCount;
+  return potion != PotionId::FairyInABottle;
 }
 
 void drink(Combat& combat, int slot, int target) {
   use_up(combat, combat.potions[static_cast<std::size_t>(slot)], target);
-  if (combat.has(RelicId::ToyOrnithopter)) {
-    queue(combat, effect::heal(kToyOrnithopterHeal));
-  }
+  fire_relics(combat, Trigger::PotionUsed);
+}
+
+void gain_potion(Combat& combat, PotionId potion) {
+  const auto end = combat.potions.begin() + combat.potion_slots;
+  const auto empty = std::find(combat.potions.begin(), end, PotionId::None);
+  if (empty != end && !combat.has(RelicId::Sozu)) *empty = potion;
 }
 
 bool drink_fairy(Combat& combat) {

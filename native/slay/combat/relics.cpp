@@ -1,7 +1,7 @@
-// The relics that wait for a moment of the fight. One that changes a number or a single rule, such
-// as Paper Phrog or Runic Pyramid, is found at that rule.
+// What relics do at the moments they wait for. One that changes a number or a single rule, such as
+// Paper Phrog or Runic Pyramid, is found at that rule.
 
-#include <initializer_list>
+#include <utility>
 
 #include "slay/combat/rules.h"
 
@@ -9,30 +9,15 @@ namespace slay::combat_rules {
 namespace {
 
 using enum RelicId;
+using enum Trigger;
 
-// Relics' numbers, as printed on them.
-constexpr int kHappyFlowerTurns = 3, kIncenseBurnerTurns = 6;
-constexpr int kPenNibAttacks = 10, kNunchakuAttacks = 10, kInkBottleCards = 10;
-constexpr int kSundialShuffles = 3, kSundialEnergy = 2, kAbacusBlock = 6;
-constexpr int kHornCleatTurn = 2, kHornCleatBlock = 14;
-constexpr int kCaptainsWheelTurn = 3, kCaptainsWheelBlock = 18;
-constexpr int kStoneCalendarTurn = 7, kStoneCalendarDamage = 52;
-constexpr int kPocketwatchPlays = 3, kPocketwatchDraw = 3;
-constexpr int kBrimstoneStrength = 2, kHourglassDamage = 3, kOrichalcumBlock = 6;
-constexpr int kCardsInARow = 3, kFanBlock = 4, kLetterOpenerDamage = 5;
-constexpr int kNecronomiconCost = 2, kUrnHeal = 2;
-constexpr int kMeatOnTheBoneHeal = 12, kBurningBloodHeal = 6, kBlackBloodHeal = 12;
+constexpr int kPenNibAttacks = 10;
 
-// Counts one more for a relic, if it is held, and says whether that completes its period.
+// Counts one more for a relic, and says whether that completes its period.
 bool completes(Combat& combat, RelicId relic, int period) {
-  if (!combat.has(relic)) return false;
   std::int16_t& counter = combat.relics.counter(relic);
   counter = counter >= period - 1 ? std::int16_t{0} : narrow(counter + 1);
   return counter == 0;
-}
-
-bool pen_nib_is_ready(const Combat& combat) {
-  return combat.relics.counter(PenNib) == kPenNibAttacks - 1;
 }
 
 bool is_boss_fight(const Combat& combat) {
@@ -45,256 +30,322 @@ bool is_elite_fight(const Combat& combat) {
          combat.encounter == EncounterId::ColosseumNobs;
 }
 
-void strengthen_monsters(Combat& combat) {
-  for (Monster& monster : monsters(combat)) {
+// The verbs that most rows are made of.
+
+template <Effect... effects>
+void queues(Event at) {
+  (queue(at.combat, effects), ...);
+}
+
+template <Effect... effects>
+void interrupts(Event at) {
+  (interrupt(at.combat, effects), ...);
+}
+
+template <int amount>
+void heals(Event at) {
+  heal(at.combat, amount);
+}
+
+template <OrbKind kind>
+void channels(Event at) {
+  channel(at.combat, new_orb(kind));
+}
+
+template <RelicId relic, int period, auto verb>
+void every(Event at) {
+  if (completes(at.combat, relic, period)) verb(at);
+}
+
+template <int turn, auto verb>
+void on_turn(Event at) {
+  if (at.combat.turn == turn) verb(at);
+}
+
+template <CardType type, auto verb>
+void on_type(Event at) {
+  if (at.combat.current.card.type() == type) verb(at);
+}
+
+// The count starts again each turn.
+template <CardType type, auto verb>
+void on_third(Event at) {
+  const Player& player = at.combat.player;
+  const int played = type == CardType::Attack ? player.attacks_played : player.skills_played;
+  if (played % 3 == 0) on_type<type, verb>(at);
+}
+
+void more_energy(Event at) { ++at.combat.player.energy_per_turn; }
+
+void strengthen_monsters(Event at) {
+  for (Monster& monster : monsters(at.combat)) {
     if (monster.alive()) monster.powers.add(Power::Strength, 1);
   }
 }
 
-void brimstone(Combat& combat) {
-  buff(combat, Power::Strength, kBrimstoneStrength);
-  strengthen_monsters(combat);
+void ancient_tea_set(Event at) {
+  if (at.combat.after_rest) interrupt(at.combat, effect::gain_energy(2));
 }
 
-struct Opening {
-  Combat& combat;
-  const Hero& hero;
-  const FightSetup& fight;
-};
-
-using OpeningRule = void (*)(Opening);
-
-struct OpeningRow {
-  RelicId relic;
-  OpeningRule rule;
-};
-
-consteval std::array<OpeningRule, kRelicCount> by_relic(std::initializer_list<OpeningRow> rows) {
-  std::array<OpeningRule, kRelicCount> rules{};
-  for (const OpeningRow& row : rows) rules[static_cast<std::size_t>(row.relic)] = row.rule;
-  return rules;
+void art_of_war(Event at) {
+  if (at.combat.turn > 1 && at.combat.player.attacks_played == 0)
+    queue(at.combat, effect::gain_energy(1));
 }
 
-template <Power power, int amount>
-void start_with(Opening at) {
-  buff(at.combat, power, amount);
+void blue_candle(Event at) {
+  queue(at.combat, effect::lose_hp(1, Cause::Card));
+  at.combat.current.exhausts = true;
 }
 
-template <Effect effect>
-void start_by(Opening at) {
-  queue(at.combat, effect);
+void brimstone(Event at) {
+  interrupt(at.combat, effect::buff(Power::Strength, 2));
+  strengthen_monsters(at);
 }
 
-void more_energy(Opening at) { ++at.combat.player.energy_per_turn; }
-
-// clang-format off
-constexpr auto kBeforeFirstDraw = by_relic({
-    {Akabeko, start_with<Power::Vigor, 8>},
-    {BronzeScales, start_with<Power::Thorns, 3>},
-    {FossilizedHelix, start_with<Power::Buffer, 1>},
-    {OddlySmoothStone, start_with<Power::Dexterity, 1>},
-    {ThreadAndNeedle, start_with<Power::PlatedArmor, 4>},
-    {Vajra, start_with<Power::Strength, 1>},
-    {BustedCrown, more_energy},
-    {CoffeeDripper, more_energy},
-    {CursedKey, more_energy},
-    {Ectoplasm, more_energy},
-    {FusionHammer, more_energy},
-    {MarkOfPain, more_energy},
-    {RunicDome, more_energy},
-    {Sozu, more_energy},
-    {VelvetChoker, more_energy},
-    {Anchor, [](Opening at) { at.combat.player.block += 10; }},
-    {AncientTeaSet, [](Opening at) { if (at.fight.after_rest) gain_energy(at.combat, 2); }},
-    {BloodVial, [](Opening at) { heal(at.combat, 2); }},
-    {Brimstone, [](Opening at) { brimstone(at.combat); }},
-    {DuVuDoll, [](Opening at) {
-       for (const DeckCard& card : at.hero.deck) {
-         if (info(card.id).type == CardType::Curse) buff(at.combat, Power::Strength);
-       }
-     }},
-    {Enchiridion, [](Opening at) {
-       queue(at.combat, effect::create(random_card(at.combat, Pool::Powers), Place::FreeInHand));
-     }},
-    {Girya, [](Opening at) { buff(at.combat, Power::Strength, at.hero.relics.counter(Girya)); }},
-    {HappyFlower, [](Opening at) {
-       if (completes(at.combat, HappyFlower, kHappyFlowerTurns)) gain_energy(at.combat, 1);
-     }},
-    {IncenseBurner, [](Opening at) {
-       if (!completes(at.combat, IncenseBurner, kIncenseBurnerTurns)) return;
-       buff(at.combat, Power::Intangible);
-     }},
-    {Lantern, [](Opening at) { gain_energy(at.combat, 1); }},
-    {MutagenicStrength, [](Opening at) {
-       buff(at.combat, Power::Strength, 3);
-       debuff(at.combat, Power::StrengthDown, 3);
-     }},
-    {NeowsLament, [](Opening at) {
-       if (!at.combat.relics.spend(NeowsLament)) return;
-       for (Monster& monster : monsters(at.combat)) monster.hp = std::min(monster.hp, 1);
-     }},
-    {Pantograph, [](Opening at) { if (is_boss_fight(at.combat)) heal(at.combat, 25); }},
-    {PenNib, [](Opening at) { if (pen_nib_is_ready(at.combat)) buff(at.combat, Power::PenNib); }},
-    {PhilosophersStone, [](Opening at) {
-       more_energy(at);
-       strengthen_monsters(at.combat);
-     }},
-    {PreservedInsect, [](Opening at) {
-       if (!is_elite_fight(at.combat)) return;
-       for (Monster& monster : monsters(at.combat)) {
-         monster.hp = std::min(monster.hp, monster.max_hp * 3 / 4);
-       }
-     }},
-    {SlaversCollar, [](Opening at) {
-       if (is_elite_fight(at.combat) || is_boss_fight(at.combat)) more_energy(at);
-     }},
-    {SlingOfCourage, [](Opening at) {
-       if (is_elite_fight(at.combat)) buff(at.combat, Power::Strength, 2);
-     }},
-    {SneckoEye, [](Opening at) { debuff(at.combat, Power::Confusion); }},
-});
-
-constexpr auto kAfterFirstDraw = by_relic({
-    {BagOfMarbles, start_by<effect::inflict_all(Power::Vulnerable, 1)>},
-    {BagOfPreparation, start_by<effect::draw(2)>},
-    {ClockworkSouvenir, start_by<effect::buff(Power::Artifact)>},
-    {MarkOfPain, start_by<effect::create(CardId::Wound, Place::InDraw, 2)>},
-    {RedMask, start_by<effect::inflict_all(Power::Weak, 1)>},
-    {GremlinVisage, [](Opening at) { debuff(at.combat, Power::Weak, 1, Tick::Prompt); }},
-});
-
-constexpr auto kOnFirstHand = by_relic({
-    {GamblingChip, start_by<effect::select(Task::Gamble, kMaxHand)>},
-    {WarpedTongs, start_by<effect::upgrade_random()>},
-});
-// clang-format on
-
-void in_order_gained(Opening at, const std::array<OpeningRule, kRelicCount>& rules) {
-  for (const RelicId relic : at.hero.relics) {
-    if (const OpeningRule rule = rules[static_cast<std::size_t>(relic)]) rule(at);
-  }
+void centennial_puzzle(Event at) {
+  if (at.combat.player.times_hurt == 1) interrupt(at.combat, effect::draw(3));
 }
 
-void orange_pellets(Combat& combat, CardType type) {
-  constexpr int kAllThree = 0b111;  // attack, skill and power
-  std::uint8_t& seen = combat.player.pellet_types;
-  seen |= static_cast<std::uint8_t>(1 << static_cast<int>(type) & kAllThree);
-  if (seen != kAllThree) return;
-  seen = 0;
-  queue(combat, effect::remove_debuffs());
+void cloak_clasp(Event at) { queue(at.combat, effect::gain_block(at.combat.hand.size())); }
+
+void dead_branch(Event at) {
+  queue(at.combat, effect::create(random_card(at.combat, Pool::Any), Place::InHand));
 }
 
-void necronomicon(Combat& combat, const Play& play) {
-  const Card& card = play.card;
-  const bool paid = play.origin == Play::Origin::Hand && !card.free_once;
-  const int cost = card.cost == kXCost ? play.x : paid ? card.turn_cost : 0;
-  if (cost < kNecronomiconCost || play.origin == Play::Origin::Copy ||
-      combat.player.necronomicon_used)
-    return;
-  combat.player.necronomicon_used = true;
-  play_again(combat, play);
+// The whole deck is still in the draw pile.
+void du_vu_doll(Event at) {
+  const int curses = count_type(at.combat.draw_pile, CardType::Curse);
+  interrupt(at.combat, effect::buff(Power::Strength, curses));
 }
 
-void mummified_hand(Combat& combat) {
+void emotion_chip(Event at) {
+  if (std::exchange(at.combat.player.emotion_chip_ready, false))
+    queue(at.combat, effect::trigger_orbs(Orbs::All));
+}
+
+void enchiridion(Event at) {
+  queue(at.combat, effect::create(random_card(at.combat, Pool::Powers), Place::FreeInHand));
+}
+
+void frozen_core(Event at) {
+  const Player& player = at.combat.player;
+  if (player.orbs.size() < player.orb_slots) channel(at.combat, new_orb(OrbKind::Frost));
+}
+
+void girya(Event at) {
+  interrupt(at.combat, effect::buff(Power::Strength, at.combat.relics.counter(Girya)));
+}
+
+void hovering_kite(Event at) {
+  if (at.combat.player.discards == 1) queue(at.combat, effect::gain_energy(1));
+}
+
+void medical_kit(Event at) { at.combat.current.exhausts = true; }
+
+void mummified_hand(Event at) {
   core::FixedList<Card*, kMaxHand> candidates;
-  for (Card& card : combat.hand) {
+  for (Card& card : at.combat.hand) {
     if (card.cost > 0 && card.turn_cost > 0 && !card.free_once) candidates.push(&card);
   }
   if (candidates.empty()) return;
-  candidates[combat.streams.card_random.below(candidates.size())]->make_free_this_turn();
+  candidates[at.combat.streams.card_random.below(candidates.size())]->make_free_this_turn();
 }
 
-void on_attack(Combat& combat, const Play& play) {
-  if (combat.player.attacks_played % kCardsInARow == 0) {
-    if (combat.has(OrnamentalFan)) queue(combat, effect::gain_block(kFanBlock));
-    if (combat.has(Shuriken)) queue(combat, effect::buff(Power::Strength));
-  }
-  if (combat.has(Necronomicon)) necronomicon(combat, play);
-  completes(combat, PenNib, kPenNibAttacks);
-  if (pen_nib_is_ready(combat)) queue(combat, effect::buff(Power::PenNib));
-  if (completes(combat, Nunchaku, kNunchakuAttacks)) queue(combat, effect::gain_energy(1));
+void necronomicon(Event at) {
+  const Play& play = at.combat.current;
+  const Card& card = play.card;
+  const int cost = card.cost == kXCost ? play.x : card.free_once ? 0 : card.turn_cost;
+  if (cost >= 2 && !std::exchange(at.combat.player.necronomicon_used, true)) play_again(at.combat);
+}
+
+void neows_lament(Event at) {
+  if (!at.combat.relics.spend(NeowsLament)) return;
+  for (Monster& monster : monsters(at.combat)) monster.hp = std::min(monster.hp, 1);
+}
+
+void orange_pellets(Event at) {
+  constexpr int kAllThree = 0b111;  // attack, skill and power
+  std::uint8_t& seen = at.combat.player.pellet_types;
+  seen |= static_cast<std::uint8_t>(bit_of(at.combat.current.card.type()) & kAllThree);
+  if (seen != kAllThree) return;
+  seen = 0;
+  queue(at.combat, effect::remove_debuffs());
+}
+
+void orichalcum(Event at) {
+  if (at.combat.player.block == 0) interrupt(at.combat, effect::gain_block(6));
+}
+
+void pantograph(Event at) {
+  if (is_boss_fight(at.combat)) interrupt(at.combat, effect::heal(25));
+}
+
+void ready_pen_nib(Event at) {
+  if (at.combat.relics.counter(PenNib) == kPenNibAttacks - 1)
+    queue(at.combat, effect::buff(Power::PenNib));
+}
+
+void pen_nib(Event at) {
+  completes(at.combat, PenNib, kPenNibAttacks);
+  ready_pen_nib(at);
+}
+
+void pocketwatch(Event at) {
+  if (at.combat.turn > 1 && at.combat.player.cards_played <= 3) queue(at.combat, effect::draw(3));
+}
+
+void preserved_insect(Event at) {
+  if (!is_elite_fight(at.combat)) return;
+  for (Monster& monster : monsters(at.combat))
+    monster.hp = std::min(monster.hp, monster.max_hp * 3 / 4);
+}
+
+void slavers_collar(Event at) {
+  if (is_elite_fight(at.combat) || is_boss_fight(at.combat)) more_energy(at);
+}
+
+void sling_of_courage(Event at) {
+  if (is_elite_fight(at.combat)) interrupt(at.combat, effect::buff(Power::Strength, 2));
+}
+
+void specimen(Event at) {
+  if (at.detail > 0) interrupt(at.combat, effect::resolve(TheSpecimen, at.detail));
+}
+
+void pass_on_poison(Event at) {
+  const int target = random_target(at.combat, at.combat.streams.card_random);
+  if (target != kNoTarget) interrupt(at.combat, effect::inflict(target, Power::Poison, at.detail));
+}
+
+void violet_lotus(Event at) {
+  if (static_cast<Stance>(at.detail) == Stance::Calm) queue(at.combat, effect::gain_energy(1));
 }
 
 }  // namespace
 
-void relics_at_fight_start(Combat& combat, const Hero& hero, const FightSetup& fight) {
-  const Opening opening{combat, hero, fight};
-  in_order_gained(opening, kBeforeFirstDraw);
-  if (combat.has(Toolbox)) queue(combat, effect::select(Task::Toolbox, 1, Pool::Colorless));
-  queue(combat, effect::draw(draw_per_turn(combat)));
-  in_order_gained(opening, kAfterFirstDraw);
-  if (combat.has(MercuryHourglass)) queue(combat, effect::damage_all(kHourglassDamage));
-  update_red_skull(combat);
-  in_order_gained(opening, kOnFirstHand);
-}
+// clang-format off
+constinit const RelicHooks kRelicHooks{
+    // Shared
+    {Akabeko, FightStart, interrupts<effect::buff(Power::Vigor, 8)>},
+    {Anchor, FightStart, queues<effect::gain_block(10)>},
+    {AncientTeaSet, FightStart, ancient_tea_set},
+    {ArtOfWar, TurnStart, art_of_war},
+    {BagOfMarbles, FightStart, queues<effect::inflict_all(Power::Vulnerable, 1)>},
+    {BagOfPreparation, FightStart, queues<effect::draw(2)>},
+    {BirdFacedUrn, CardPlayed, on_type<CardType::Power, interrupts<effect::heal(2)>>},
+    {BloodVial, FightStart, interrupts<effect::heal(2)>},
+    {BlueCandle, CardPlayed, on_type<CardType::Curse, blue_candle>},
+    {BronzeScales, FightStart, interrupts<effect::buff(Power::Thorns, 3)>},
+    {BustedCrown, BeforeFight, more_energy},
+    {CaptainsWheel, TurnStart, on_turn<3, queues<effect::gain_block(18)>>},
+    {CentennialPuzzle, HpLost, centennial_puzzle},
+    {ClockworkSouvenir, FightStart, interrupts<effect::buff(Power::Artifact)>},
+    {CoffeeDripper, BeforeFight, more_energy},
+    {CursedKey, BeforeFight, more_energy},
+    {DeadBranch, CardExhausted, dead_branch},
+    {DuVuDoll, FightStart, du_vu_doll},
+    {Ectoplasm, BeforeFight, more_energy},
+    {Enchiridion, BeforeFight, enchiridion},
+    {FaceOfCleric, Victory, [](Event at) { gain_max_hp(at.combat, 1); }},
+    {FossilizedHelix, FightStart, queues<effect::buff(Power::Buffer)>},
+    {FusionHammer, BeforeFight, more_energy},
+    {GamblingChip, AfterTurnDraw, on_turn<1, queues<effect::select(Task::Gamble, kMaxHand)>>},
+    {Girya, FightStart, girya},
+    {GremlinHorn, MonsterDeath, queues<effect::gain_energy(1), effect::draw(1)>},
+    {GremlinVisage, FightStart, queues<effect::debuff(Power::Weak, 1, Tick::Prompt)>},
+    {HappyFlower, TurnStart, every<HappyFlower, 3, queues<effect::gain_energy(1)>>},
+    {HornCleat, TurnStart, on_turn<2, queues<effect::gain_block(14)>>},
+    {IncenseBurner, TurnStart, every<IncenseBurner, 6, queues<effect::buff(Power::Intangible)>>},
+    {InkBottle, CardPlayed, every<InkBottle, 10, queues<effect::draw(1)>>},
+    {Kunai, CardPlayed, on_third<CardType::Attack, queues<effect::buff(Power::Dexterity)>>},
+    {Lantern, FightStart, interrupts<effect::gain_energy(1)>},
+    {LetterOpener, CardPlayed, on_third<CardType::Skill, queues<effect::damage_all(5)>>},
+    {MedicalKit, CardPlayed, on_type<CardType::Status, medical_kit>},
+    {MercuryHourglass, TurnStart, queues<effect::damage_all(3)>},
+    {MummifiedHand, CardPlayed, on_type<CardType::Power, mummified_hand>},
+    {MutagenicStrength, FightStart,
+     interrupts<effect::buff(Power::Strength, 3), effect::debuff(Power::StrengthDown, 3)>},
+    {Necronomicon, CardPlayed, on_type<CardType::Attack, necronomicon>},
+    {NeowsLament, FightStart, neows_lament},
+    {NilrysCodex, TurnEnding, queues<effect::select(Task::Codex)>},
+    {Nunchaku, CardPlayed,
+     on_type<CardType::Attack, every<Nunchaku, 10, queues<effect::gain_energy(1)>>>},
+    {OddlySmoothStone, FightStart, interrupts<effect::buff(Power::Dexterity)>},
+    {OrangePellets, CardPlayed, orange_pellets},
+    {Orichalcum, TurnEnding, orichalcum},
+    {OrnamentalFan, CardPlayed, on_third<CardType::Attack, queues<effect::gain_block(4)>>},
+    {Pantograph, FightStart, pantograph},
+    {PenNib, FightStart, ready_pen_nib},
+    {PenNib, CardPlayed, on_type<CardType::Attack, pen_nib>},
+    {PhilosophersStone, BeforeFight, more_energy},
+    {PhilosophersStone, FightStart, strengthen_monsters},
+    {Pocketwatch, AfterTurnDraw, pocketwatch},
+    {PreservedInsect, FightStart, preserved_insect},
+    {RedMask, FightStart, queues<effect::inflict_all(Power::Weak, 1)>},
+    {RunicDome, BeforeFight, more_energy},
+    {Shuriken, CardPlayed, on_third<CardType::Attack, queues<effect::buff(Power::Strength)>>},
+    {SlaversCollar, BeforeFight, slavers_collar},
+    {SlingOfCourage, FightStart, sling_of_courage},
+    {SneckoEye, BeforeFight, [](Event at) { debuff(at.combat, Power::Confusion); }},
+    {Sozu, BeforeFight, more_energy},
+    {StoneCalendar, TurnEnding, on_turn<7, queues<effect::damage_all(52)>>},
+    {Sundial, Shuffle, every<Sundial, 3, queues<effect::gain_energy(2)>>},
+    {TheAbacus, Shuffle, queues<effect::gain_block(6)>},
+    {ThreadAndNeedle, FightStart, interrupts<effect::buff(Power::PlatedArmor, 4)>},
+    {Toolbox, BeforeFirstDraw, queues<effect::select(Task::Toolbox, 1, Pool::Colorless)>},
+    {ToyOrnithopter, PotionUsed, queues<effect::heal(5)>},
+    {Vajra, FightStart, interrupts<effect::buff(Power::Strength)>},
+    {VelvetChoker, BeforeFight, more_energy},
+    {WarpedTongs, AfterTurnDraw, queues<effect::upgrade_random()>},
+    // Ironclad
+    {BlackBlood, Victory, heals<12>},
+    {Brimstone, TurnStart, brimstone},
+    {BurningBlood, Victory, heals<6>},
+    {CharonsAshes, CardExhausted, interrupts<effect::damage_all(3)>},
+    {MarkOfPain, BeforeFight, more_energy},
+    {MarkOfPain, FightStart, queues<effect::create(CardId::Wound, Place::InDraw, 2)>},
+    {RedSkull, FightStart, queues<effect::resolve(RedSkull)>},
+    {RedSkull, Resolve, [](Event at) { update_red_skull(at.combat); }},
+    {RedSkull, HpLost, [](Event at) { update_red_skull(at.combat); }},
+    {RunicCube, HpLost, interrupts<effect::draw(1)>},
+    {SelfFormingClay, HpLost, interrupts<effect::buff(Power::NextTurnBlock, 3)>},
+    // Silent
+    {HoveringKite, CardDiscarded, hovering_kite},
+    {NinjaScroll, BeforeFirstDraw, queues<effect::create(CardId::Shiv, Place::InHand, 3)>},
+    {RingOfTheSnake, FightStart, queues<effect::draw(2)>},
+    {TheSpecimen, MonsterDeath, specimen},
+    {TheSpecimen, Resolve, pass_on_poison},
+    {Tingsha, CardDiscarded, queues<effect::damage_random(3)>},
+    {ToughBandages, CardDiscarded, queues<effect::gain_block(3)>},
+    {TwistedFunnel, FightStart, queues<effect::inflict_all(Power::Poison, 4)>},
+    // Defect
+    {CrackedCore, BeforeFight, channels<OrbKind::Lightning>},
+    {DataDisk, FightStart, interrupts<effect::buff(Power::Focus)>},
+    {EmotionChip, HpLost, [](Event at) { at.combat.player.emotion_chip_ready = true; }},
+    {EmotionChip, TurnStart, emotion_chip},
+    {FrozenCore, TurnEnding, frozen_core},
+    {Inserter, TurnStart, every<Inserter, 2, queues<effect::add_orb_slots(1)>>},
+    {NuclearBattery, BeforeFight, channels<OrbKind::Plasma>},
+    {RunicCapacitor, TurnStart, on_turn<1, queues<effect::add_orb_slots(3)>>},
+    {SymbioticVirus, BeforeFight, channels<OrbKind::Dark>},
+    // Watcher
+    {CloakClasp, TurnEnding, cloak_clasp},
+    {Damaru, TurnStart, queues<effect::buff(Power::Mantra)>},
+    {Duality, CardPlayed,
+     on_type<CardType::Attack,
+             queues<effect::buff(Power::Dexterity), effect::debuff(Power::DexterityDown)>>},
+    {HolyWater, BeforeFirstDraw, queues<effect::create(CardId::Miracle, Place::InHand, 3)>},
+    {Melange, Shuffle, queues<effect::scry(3)>},
+    {PureWater, BeforeFirstDraw, queues<effect::create(CardId::Miracle, Place::InHand)>},
+    {TeardropLocket, FightStart, interrupts<effect::enter(Stance::Calm)>},
+    {VioletLotus, StanceChange, violet_lotus},
+};
+// clang-format on
 
-void relics_at_turn_start(Combat& combat) {
-  Player& player = combat.player;
-  if (combat.has(ArtOfWar) && player.attacks_played == 0) queue(combat, effect::gain_energy(1));
-  if (combat.has(Brimstone)) brimstone(combat);
-  if (combat.has(CaptainsWheel) && combat.turn == kCaptainsWheelTurn)
-    queue(combat, effect::gain_block(kCaptainsWheelBlock));
-  if (completes(combat, HappyFlower, kHappyFlowerTurns)) queue(combat, effect::gain_energy(1));
-  if (combat.has(HornCleat) && combat.turn == kHornCleatTurn)
-    queue(combat, effect::gain_block(kHornCleatBlock));
-  if (completes(combat, IncenseBurner, kIncenseBurnerTurns))
-    queue(combat, effect::buff(Power::Intangible));
-  if (combat.has(MercuryHourglass)) queue(combat, effect::damage_all(kHourglassDamage));
-  player.necronomicon_used = false;
-  player.pellet_types = 0;
-}
-
-void relics_after_turn_draw(Combat& combat) {
-  if (combat.has(Pocketwatch) && combat.player.cards_played <= kPocketwatchPlays)
-    queue(combat, effect::draw(kPocketwatchDraw));
-  if (combat.has(WarpedTongs)) queue(combat, effect::upgrade_random());
-}
-
-void relics_at_turn_end(Combat& combat) {
-  if (combat.has(Orichalcum) && combat.player.block == 0)
-    queue(combat, effect::gain_block(kOrichalcumBlock));
-  if (combat.has(NilrysCodex)) queue(combat, effect::select(Task::Codex));
-  if (combat.has(StoneCalendar) && combat.turn == kStoneCalendarTurn)
-    queue(combat, effect::damage_all(kStoneCalendarDamage));
-}
-
-void relics_on_play(Combat& combat, Play& play) {
-  const Player& player = combat.player;
-  const CardType type = play.card.type();
-  if (type == CardType::Curse && combat.has(BlueCandle)) {
-    queue(combat, effect::lose_hp(1, Cause::Card));
-    play.exhausts = true;
+void run_relic_hooks(Combat& combat, Trigger trigger, int detail) {
+  for (const RelicId relic : combat.relics) {
+    if (const auto hook = kRelicHooks.hook(relic, trigger)) hook({combat, 0, detail});
   }
-  if (type == CardType::Status && combat.has(MedicalKit)) play.exhausts = true;
-  if (completes(combat, InkBottle, kInkBottleCards)) queue(combat, effect::draw(1));
-  if (combat.has(Kunai) && type == CardType::Attack && player.attacks_played % kCardsInARow == 0) {
-    queue(combat, effect::buff(Power::Dexterity));
-  }
-  if (combat.has(OrangePellets)) orange_pellets(combat, type);
-
-  if (type == CardType::Attack) {
-    on_attack(combat, play);
-  } else if (type == CardType::Power) {
-    if (combat.has(BirdFacedUrn)) heal(combat, kUrnHeal);
-    if (combat.has(MummifiedHand)) mummified_hand(combat);
-  } else if (combat.has(LetterOpener) && type == CardType::Skill &&
-             player.skills_played % kCardsInARow == 0) {
-    queue(combat, effect::damage_all(kLetterOpenerDamage));
-  }
-}
-
-void relics_on_shuffle(Combat& combat) {
-  if (combat.has(TheAbacus)) queue(combat, effect::gain_block(kAbacusBlock));
-  if (completes(combat, Sundial, kSundialShuffles))
-    queue(combat, effect::gain_energy(kSundialEnergy));
-}
-
-void relics_on_victory(Combat& combat) {
-  if (combat.has(MeatOnTheBone) && combat.player.hp <= combat.player.max_hp / 2)
-    heal(combat, kMeatOnTheBoneHeal);
-  if (combat.has(BurningBlood)) heal(combat, kBurningBloodHeal);
-  if (combat.has(BlackBlood)) heal(combat, kBlackBloodHeal);
-  if (combat.has(FaceOfCleric)) gain_max_hp(combat, 1);
 }
 
 }  // namespace slay::combat_rules

@@ -4,6 +4,7 @@
 
 #include "slay/combat/combat.h"
 #include "slay/combat/effects.h"
+#include "slay/combat/triggers.h"
 
 // What the files of the combat rules call in one another. These act at once; `effect::` queues.
 namespace slay::combat_rules {
@@ -35,6 +36,23 @@ inline int copies_in_hand(const Combat& combat, CardId id) {
   return count;
 }
 
+template <class Cards>
+int count_type(const Cards& cards, CardType type) {
+  return static_cast<int>(std::ranges::count(cards, type, &Card::type));
+}
+
+// -1 if the card is not there.
+template <class Cards>
+int index_of(const Cards& cards, std::uint16_t serial) {
+  const auto found = std::ranges::find(cards, serial, &Card::serial);
+  return found == cards.end() ? -1 : static_cast<int>(found - cards.begin());
+}
+
+// Whether the end of the turn discards nothing.
+inline bool keeps_hand(const Combat& combat) {
+  return combat.has(RelicId::RunicPyramid) || combat.player.powers.has(Power::Equilibrium);
+}
+
 // Every card that is still in play: not exhausted, in Stasis or being played.
 template <class AnyCombat, class Visit>
 void for_each_card(AnyCombat& combat, Visit visit) {
@@ -44,9 +62,8 @@ void for_each_card(AnyCombat& combat, Visit visit) {
 }
 
 // numbers.cpp
-int base_damage(const Combat& combat, const Card& card);
-int modified_damage(const Combat& combat, const Card& card, int base, int target);
 int x_effect(const Combat& combat, int energy);
+int printed_block(const Combat& combat, const Card& card);  // once, with Dexterity and Frail
 
 // player.cpp
 void gain_block(Combat& combat, int amount);
@@ -59,27 +76,46 @@ void hurt(Combat& combat, int amount, Cause cause);
 int take_attack(Combat& combat, const Monster& attacker, int damage);  // returns the HP lost
 void buff(Combat& combat, Power power, int amount = 1);
 void debuff(Combat& combat, Power power, int amount = 1, Tick tick = Tick::Delayed);
+void enter_stance(Combat& combat, Stance stance);
 void update_red_skull(Combat& combat);
 
+// orbs.cpp
+void channel(Combat& combat, Orb orb);
+void evoke(Combat& combat, bool keep);
+void trigger_orb(Combat& combat, Orb& orb, int times);  // its passive effect
+void trigger_orbs(Combat& combat, Orbs which);
+void lightning(Combat& combat, int damage);
+void add_orb_slots(Combat& combat, int count);
+
 // monster_damage.cpp
-void attack_monster(Combat& combat, Monster& monster, int damage);
+int attack_monster(Combat& combat, Monster& monster, int damage);  // returns the HP lost
 void damage_monster(Combat& combat, Monster& monster, int damage);
+void drain_monster(Combat& combat, Monster& monster, int amount);  // past its block
 void inflict(Combat& combat, Monster& monster, Power power, int amount);
 void kill(Combat& combat, Monster& monster);
 int random_target(const Combat& combat, Rng& rng);  // kNoTarget, with no draw, if none lives
 
 // piles.cpp
-void deal_deck(Combat& combat, const Hero& hero);
+int deal_deck(Combat& combat, const Hero& hero);  // returns how many cards are innate or bottled
 std::uint16_t new_serial(Combat& combat);
 Card printed_card(CardId id, int upgrades = 0);  // not yet in the fight
 Card new_card(Combat& combat, CardId id, bool upgraded = false);
+Card copy_of(Combat& combat, Card card);
 CardId random_card(Combat& combat, Pool pool);
+int random_cost(Combat& combat);
 void put(Combat& combat, Card card, Place place);
+void move(Combat& combat, Card card, Place place);  // the same, but this turn's discount is lost
+Card take_from_draw_pile(Combat& combat, int index);
 int draw_per_turn(const Combat& combat);
-void draw(Combat& combat, int count);
-void reshuffle(Combat& combat);
+void draw(Combat& combat, int count, bool then_resolve = false);
+void reshuffle(Combat& combat);  // the discard pile, onto the draw pile
+void shuffle_draw_pile(Combat& combat);
+void discard(Combat& combat, int index);
+// The same for Unload and Gambling Chip, where the relics answer before the card does.
+void discard_named(Combat& combat, int index);
+void recall(Combat& combat, int index);  // from the discard pile, if the hand has room
 void exhaust(Combat& combat, Card card);
-void exhaust_from_hand(Combat& combat, std::uint16_t serial);
+void exhaust_from_hand(Combat& combat, int index);
 void exhaust_random(Combat& combat);
 void upgrade(Card& card);
 void upgrade_hand(Combat& combat);
@@ -95,32 +131,26 @@ void queue_play_top(Combat& combat, bool exhausts);
 void play_next(Combat& combat);
 void resolve_card(Combat& combat, int amount);
 void finish_play(Combat& combat);
-void play_again(Combat& combat, const Play& play);
+void play_again(Combat& combat);
+void end_turn_early(Combat& combat);
 
 // selections.cpp
 void select(Combat& combat, Task task, int amount, Pool pool);
 void answer_selection(Combat& combat, Move move);
 
 // turns.cpp
+void open_fight(Combat& combat, int innate_cards);
 void advance_phase(Combat& combat);
 void exhaust_ethereal(Combat& combat);
 void discard_hand(Combat& combat);
 void pass_turn(Combat& combat);
 void ready_monsters(Combat& combat);
 
-// relics.cpp
-void relics_at_fight_start(Combat& combat, const Hero& hero, const FightSetup& fight);
-void relics_at_turn_start(Combat& combat);
-void relics_after_turn_draw(Combat& combat);
-void relics_at_turn_end(Combat& combat);
-void relics_on_play(Combat& combat, Play& play);
-void relics_on_shuffle(Combat& combat);
-void relics_on_victory(Combat& combat);
-
 // potions.cpp
 bool can_drink(const Combat& combat, PotionId potion);
 void drink(Combat& combat, int slot, int target);
 bool drink_fairy(Combat& combat);
+void gain_potion(Combat& combat, PotionId potion);
 
 // monsters.cpp
 void take_turn(Combat& combat, Monster& monster);

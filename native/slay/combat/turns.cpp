@@ -1,6 +1,7 @@
 // The round: the end of the player's turn, the monsters' turns and the start of the next.
 
 #include <bit>
+#include <utility>
 
 #include "slay/combat/monster_rules.h"
 
@@ -11,130 +12,44 @@ using Phase = Combat::Phase;
 
 constexpr int kCalipersLoss = 15;
 
-template <class Creature>
-void tick(Creature& creature, Power duration) {
-  if (creature.powers.has(duration) && !creature.fresh.take(duration))
-    creature.powers.spend(duration);
-}
-
 void begin_ending_turn(Combat& combat) {
-  const auto& powers = combat.player.powers;
-  relics_at_turn_end(combat);
-  for (const Power armor : {Power::Metallicize, Power::PlatedArmor}) {
-    if (powers.has(armor)) queue(combat, effect::gain_block(powers[armor]));
-  }
-  for (const Card& card : combat.hand) {
-    switch (card.id) {
-      case CardId::Burn:
-      case CardId::Decay:
-      case CardId::Doubt:
-      case CardId::Regret:
-      case CardId::Shame:
-        combat.plays.push(
-            {card, Play::Origin::TurnEnd, kNoTarget, false, narrow(combat.hand.size())});
-        break;
-      case CardId::Pride: queue(combat, effect::create(card.id, Place::OnDraw)); break;
-      default: break;
-    }
-  }
-}
-
-void take_back(Combat& combat, Power loan, Power lent) {
-  if (!combat.player.powers.has(loan)) return;
-  queue(combat, effect::debuff(lent, -combat.player.powers[loan]));
-  queue(combat, effect::remove_power(loan));
-}
-
-void player_powers_at_turn_end(Combat& combat) {
-  Player& player = combat.player;
-  auto& powers = player.powers;
-  if (player.bombs[0] > 0) queue(combat, effect::damage_all(player.bombs[0]));
-  player.bombs = {player.bombs[1], player.bombs[2], 0};
-  if (powers.has(Power::Constricted)) queue(combat, effect::hurt(powers[Power::Constricted]));
-  take_back(combat, Power::DexterityDown, Power::Dexterity);
-  take_back(combat, Power::StrengthDown, Power::Strength);
-  if (powers.has(Power::NoDraw)) queue(combat, effect::remove_power(Power::NoDraw));
-  if (powers.has(Power::Combust) && living_monsters(combat) > 0) {
-    queue(combat, effect::lose_hp(player.combust_hp_loss, Cause::Card));
-    queue(combat, effect::damage_all(powers[Power::Combust]));
-  }
-  if (powers.has(Power::Regeneration)) {
-    interrupt(combat, effect::heal(powers[Power::Regeneration]));
-    powers.spend(Power::Regeneration);
-  }
-  if (powers.has(Power::Ritual))
-    queue(combat, effect::buff(Power::Strength, powers[Power::Ritual]));
-  for (const Power spent : {Power::Entangled, Power::DoubleTap, Power::Rage}) powers.remove(spent);
+  fire_relics(combat, Trigger::TurnEnding);
+  fire_powers(combat, Trigger::TurnEnding);
+  if (!combat.player.orbs.empty()) queue(combat, effect::trigger_orbs(Orbs::AtTurnEnd));
+  fire_cards(combat, CardTrigger::TurnEnding);
 }
 
 void end_turn(Combat& combat) {
-  player_powers_at_turn_end(combat);
-  for_each_card(combat, [](Card& card) { card.turn_cost = card.cost; });
+  Player& player = combat.player;
+  if (player.bombs[0] > 0) queue(combat, effect::damage_all(player.bombs[0]));
+  player.bombs = {player.bombs[1], player.bombs[2], 0};
+  fire_powers(combat, Trigger::TurnEnd);
+  for_each_card(combat, [](Card& card) { card.end_discount(); });
   queue(combat, effect::exhaust_ethereal());
   queue(combat, effect::pass_turn());
-}
-
-void end_round(Monster& monster) {
-  auto& powers = monster.powers;
-  monster.gain_block(powers[Power::Metallicize] + powers[Power::PlatedArmor]);
-  monster.heal(powers[Power::Regenerate]);
-  if (powers.has(Power::Malleable)) powers.set(Power::Malleable, kMalleable);
-  const int ritual = monster.fresh.take(Power::Ritual) ? 0 : powers[Power::Ritual];
-  powers.add(Power::Strength, ritual + powers[Power::Shackled] + powers[Power::StrengthUp]);
-  powers.remove(Power::Shackled);
-  powers.remove(Power::Slow);
-  powers.spend(Power::MonsterIntangible);
-  tick(monster, Power::Weak);
-  tick(monster, Power::Vulnerable);
-}
-
-void end_round(Player& player) {
-  tick(player, Power::Frail);
-  tick(player, Power::Vulnerable);
-  tick(player, Power::Weak);
-  player.powers.spend(Power::Duplication);
-  player.powers.spend(Power::Intangible);
-  player.powers.spend(Power::NoBlock);
-}
-
-void player_powers_at_turn_start(Combat& combat) {
-  auto& powers = combat.player.powers;
-  for (int card = 0; card < powers[Power::Magnetism]; ++card) {
-    queue(combat, effect::create(random_card(combat, Pool::Colorless), Place::InHand));
-  }
-  if (powers.has(Power::NextTurnBlock))
-    queue(combat, effect::gain_block(powers[Power::NextTurnBlock]));
-  powers.remove(Power::NextTurnBlock);
-  powers.remove(Power::FlameBarrier);
-  combat.player.panache_countdown = kPanacheCards;
-}
-
-void player_powers_after_turn_draw(Combat& combat) {
-  const auto& powers = combat.player.powers;
-  if (const int brutality = powers[Power::Brutality]) {
-    queue(combat, effect::lose_hp(brutality, Cause::Card));
-    queue(combat, effect::draw(brutality));
-  }
-  if (powers.has(Power::DemonForm))
-    queue(combat, effect::buff(Power::Strength, powers[Power::DemonForm]));
-  for (int card = 0; card < powers[Power::Mayhem]; ++card) queue_play_top(combat, false);
 }
 
 void start_turn(Combat& combat) {
   Player& player = combat.player;
   ++combat.turn;
-  relics_at_turn_start(combat);
-  player_powers_at_turn_start(combat);
-  if (!player.powers.has(Power::Barricade)) {
+  if (player.stance == Stance::Divinity) queue(combat, effect::enter(Stance::Neutral));
+  fire_relics(combat, Trigger::TurnStart);
+  fire_powers(combat, Trigger::TurnStart);
+  if (!player.orbs.empty()) trigger_orbs(combat, Orbs::AtTurnStart);
+  if (!player.powers.has(Power::Barricade) && !player.powers.has(Power::Blur)) {
     player.block = combat.has(RelicId::Calipers) ? std::max(0, player.block - kCalipersLoss) : 0;
   }
-  queue(combat, effect::draw(draw_per_turn(combat)));
-  tick(player, Power::DrawReduction);
-  relics_after_turn_draw(combat);
-  player_powers_after_turn_draw(combat);
-  player.cards_played = player.attacks_played = player.skills_played = 0;
   if (!combat.has(RelicId::IceCream)) player.energy = 0;
-  gain_energy(combat, player.energy_per_turn + player.powers[Power::Berserk]);
+  gain_energy(combat, player.energy_per_turn);
+  fire_powers(combat, Trigger::EnergyRefill);
+  queue(combat, effect::draw(draw_per_turn(combat)));
+  fire_relics(combat, Trigger::AfterTurnDraw);
+  fire_powers(combat, Trigger::AfterTurnDraw);
+
+  player.cards_played = player.attacks_played = player.skills_played = 0;
+  player.discards = player.echoes = 0;
+  player.necronomicon_used = false;
+  player.pellet_types = 0;
 }
 
 void next_monster_or_turn(Combat& combat) {
@@ -144,15 +59,33 @@ void next_monster_or_turn(Combat& combat) {
     if (monster.present()) take_turn(combat, monster);
     return;
   }
-  for (Monster& monster : monsters(combat)) {
-    if (monster.alive()) end_round(monster);
+  // After Vault the round does not end, so nothing wears off.
+  if (std::exchange(combat.vaulting, false)) {
+    ++combat.extra_turns;
+  } else {
+    for (Monster& monster : monsters(combat)) {
+      if (monster.alive()) fire_monster(combat, monster, Trigger::RoundEnd);
+    }
+    fire_powers(combat, Trigger::RoundEnd);
   }
-  end_round(combat.player);
   combat.phase = Phase::Player;
   start_turn(combat);
 }
 
 }  // namespace
+
+void open_fight(Combat& combat, int innate_cards) {
+  fire_relics(combat, Trigger::BeforeFight);
+  const int hand_size = draw_per_turn(combat);
+  if (innate_cards > hand_size) queue(combat, effect::draw(innate_cards - hand_size));
+  gain_energy(combat, combat.player.energy_per_turn);
+  fire_relics(combat, Trigger::BeforeFirstDraw);
+  queue(combat, effect::draw(hand_size));
+  fire_relics(combat, Trigger::FightStart);
+  fire_relics(combat, Trigger::TurnStart);
+  fire_relics(combat, Trigger::AfterTurnDraw);
+  trigger_orbs(combat, Orbs::AtTurnStart);
+}
 
 void advance_phase(Combat& combat) {
   switch (combat.phase) {
@@ -164,14 +97,28 @@ void advance_phase(Combat& combat) {
 }
 
 void exhaust_ethereal(Combat& combat) {
-  if (!combat.has(RelicId::RunicPyramid)) interrupt(combat, effect::discard_hand());
+  interrupt(combat, effect::discard_hand());
   for (const Card& card : combat.hand) {
-    if (card.is(kEthereal)) interrupt(combat, effect::exhaust(card));
+    if (card.is(kEthereal) && !card.retained) interrupt(combat, effect::exhaust(card));
   }
 }
 
+// Retained cards leave the hand, and come back on the right of any that stay for another reason.
 void discard_hand(Combat& combat) {
-  while (!combat.hand.empty()) combat.discard_pile.push(combat.hand.pop());
+  core::FixedList<Card, kMaxHand> retained;
+  for (int index = combat.hand.size() - 1; index >= 0; --index) {
+    if (combat.hand[index].retained || combat.hand[index].is(kRetain)) {
+      retained.push(combat.hand.take(index));
+    } else if (!keeps_hand(combat)) {
+      combat.discard_pile.push(combat.hand.take(index));
+    }
+  }
+  while (!retained.empty()) {
+    Card card = retained.pop();
+    card.retained = false;
+    fire_card(combat, card, CardTrigger::Retained);
+    combat.hand.push(card);
+  }
 }
 
 // The monsters lose their block after what the discard sets off, such as Feel No Pain, but before
@@ -182,14 +129,15 @@ void pass_turn(Combat& combat) {
 }
 
 void ready_monsters(Combat& combat) {
+  if (combat.vaulting) return;
   for (Monster& monster : monsters(combat)) {
     if (monster.present()) combat.yet_to_act |= static_cast<std::uint8_t>(1 << monster.slot);
     if (!monster.alive()) continue;
-    auto& powers = monster.powers;
-    if (!powers.has(Power::Barricade)) monster.block = 0;
-    if (powers.has(Power::Flight)) powers.set(Power::Flight, kFlight.at(combat.ascension));
+    if (!monster.powers.has(Power::Barricade)) monster.block = 0;
+    // Invincible is no hook, since it must come back from 0.
     if (monster.id == MonsterId::CorruptHeart)
-      powers.set(Power::Invincible, kInvincible.at(combat.ascension));
+      monster.powers.set(Power::Invincible, kInvincible.at(combat.ascension));
+    fire_monster(combat, monster, Trigger::TurnStart);
   }
 }
 

@@ -90,6 +90,7 @@ inline constexpr int kConditional = 64;  // the hand or the draw pile decides if
 inline constexpr int kRetain = 128;
 inline constexpr int kHitsRandom = 256;
 inline constexpr int kHealing = 512;  // it gives something lasting, so no fight makes it at random
+inline constexpr int kVaries = 1024;  // combat/numbers.cpp works out its damage, hits or block
 
 // One number of a card, before and after its upgrade: `info.damage[upgraded]`.
 template <class Stored>

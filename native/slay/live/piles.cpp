@@ -91,6 +91,7 @@ void recall(Card& card, const Combat* expected, bool may_be_discounted) {
 void read_piles(const Json& state, Serials& serials, Combat& combat, Notes& notes) {
   const Json& fight = state["combat_state"];
   const Json& on_screen = state["screen_state"]["hand"];
+  combat.card_triggers = ~0u;  // any card may have been made since the fight began
   PileReader reader(serials, notes);
   reader.read(state["screen_type"].text() == "HAND_SELECT" && on_screen.size() > 0 ? on_screen
                                                                                    : fight["hand"],

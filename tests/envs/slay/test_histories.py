@@ -212,7 +212,7 @@ def swap_boss(fights):
     fight["enemies"] = "Hexaghost" if fight["enemies"] == "The Guardian" else "The Guardian"
 
 
-@pytest.mark.parametrize("name", ["a02", "c20", "silent 1", "defect 0", "watcher 2"])
+@pytest.mark.parametrize("name", ["a02", "c20", "silent 1", "defect 0", "watcher 4"])
 @pytest.mark.parametrize(
     ("spoil", "kind"),
     [

@@ -7,14 +7,15 @@ from functools import cache, partial
 from typing import Any, Generic, TypeVar
 
 from envs.game import Workload
-from envs.registry import find_game, make_batch
+from envs.registry import game_of, make_batch
 
 Player = TypeVar("Player")
 
 
 def workloads_of(env_id: str, options: Mapping[str, Any] | None = None) -> Mapping[str, Workload]:
     """By key in the result: the game's own, or else random play for a game in C++."""
-    game = find_game(env_id)
+    if (game := game_of(env_id)) is None:
+        return {}
     if own := game.benchmark().workloads:
         chosen = {game.variants.option: game.variant(options or {})} if game.variants else {}
         return {key: (label, partial(work, **chosen)) for key, (label, work) in own.items()}

@@ -12,10 +12,14 @@ from typing import Any
 
 import numpy as np
 
+from envs.agents.bots import RANDOM, RandomBot
+from envs.agents.protocol import choose_actions
+from envs.agents.streams import Purpose, Streams
 from envs.batch import Batch
 from envs.errors import SparringError
 from envs.extras import MissingExtra
-from envs.registry import DEFAULT_ENV, GAME_IDS, affordable_slots, find_game
+from envs.game import Benchmark
+from envs.registry import DEFAULT_ENV, GAME_IDS, affordable_slots, game_of, is_native
 from envs.sources import open_batch
 from envs.workloads import workloads_of
 from evaluation.display import print_table
@@ -39,10 +43,12 @@ EVERY_GAME = "all"
 TRAINING_SHARE = 10
 #: Its rate is None for a game that stock MaskablePPO cannot train on.
 STOCK = "stock_train_steps_per_s"
+ONE_CORE = "one_core_train_steps_per_s"
 TRAINING_ROWS = {
     "collect_steps_per_s": "Training: collection",
     "update_steps_per_s": "Training: update",
     "train_steps_per_s": "Training: both",
+    ONE_CORE: "Training on one core",
     STOCK: "Training with stock MaskablePPO",
 }
 HEADLINES = {
@@ -62,12 +68,14 @@ class Flags:
     """Measures speed. Run it on an idle machine."""
 
     env: str = flag(
-        DEFAULT_ENV, kinds.text("ID"), "The env to time. With all, the first of each game."
+        DEFAULT_ENV,
+        kinds.text("ID"),
+        "One of our ids or Gymnasium's. With all, the first of each of our games.",
     )
     env_arg: Mapping[str, Any] = flag(
         {}, ENV_OPTIONS, "An option of the env. The engine's own rows take only `character`."
     )
-    threads: int = flag(1, kinds.count(), "Threads for every row.")
+    threads: int = flag(1, kinds.count(), "Cores for every row. Training is timed on one too.")
     num_envs: int = flag(512, kinds.count(), "The batch size of env_steps_per_s.")
     sizes: tuple[int, ...] = flag(
         (1, 64, 4096),
@@ -112,14 +120,21 @@ def env_work(batch: Batch, stagger: int = 0) -> Work:
     short timing to get past its openings.
     """
     batch.reset()
+    streams, bot = Streams(batch.slots, 1, Purpose.AGENT), RandomBot()
+
+    def random_actions() -> np.ndarray:
+        if RANDOM in batch.agents:
+            return batch.agent_actions(RANDOM)
+        return choose_actions(bot, batch, batch.buffers.acting, streams)
+
     head_starts = (np.arange(batch.slots) + 0.5) / batch.slots * stagger
     for step in range(stagger):
-        batch.step(batch.agent_actions("random"), head_starts > step)
+        batch.step(random_actions(), head_starts > step)
         batch.reset(batch.buffers.ended)
 
     def work() -> int:
         moving = int(batch.buffers.acting.any(axis=1).sum()) if batch.may_wait else batch.slots
-        batch.step(batch.agent_actions("random"))
+        batch.step(random_actions())
         if (ended := batch.buffers.ended).any():
             batch.reset(ended)
         return moving
@@ -127,10 +142,14 @@ def env_work(batch: Batch, stagger: int = 0) -> Work:
     return work
 
 
+def _benchmark_of(env: str) -> Benchmark:
+    return game.benchmark() if (game := game_of(env)) else Benchmark()
+
+
 def engine_rates(flags: Flags) -> dict[str, Any]:
     """The engine's rates and the batch's, with `batches` for other sizes and thread counts."""
     env, threads = flags.env, flags.threads
-    workloads, stagger = workloads_of(env, flags.env_arg), find_game(env).benchmark().stagger_steps
+    workloads, stagger = workloads_of(env, flags.env_arg), _benchmark_of(env).stagger_steps
     slots = affordable_slots(env, flags.num_envs)
     sizes = sorted({affordable_slots(env, size) for size in (*flags.sizes, slots)})
     shapes = [(count, size) for count in sorted({1, 2, threads}) for size in sizes]
@@ -173,13 +192,16 @@ def view_rates(flags: Flags) -> dict[str, Any]:
 
 
 def trainer_rates(flags: Flags) -> dict[str, Any]:
-    from training.speed import baseline_rates, training_rates
+    from training.speed import baseline_rates, seconds_to_first_update, training_rates
 
     given = {"env": flags.env, "env_args": flags.env_arg, "threads": flags.threads}
     given |= {"preset": flags.preset, "device": flags.device}
     seconds = flags.duration * TRAINING_SHARE
     with progress_bar(2, label=f"Timing training on {flags.env}", unit="parts") as advance:
-        rates = {key: round(each) for key, each in training_rates(given, seconds).items()}
+        rates: dict[str, float] = {
+            key: round(each) for key, each in training_rates(given, seconds).items()
+        }
+        rates["first_update_seconds"] = round(seconds_to_first_update(given), 2)
         advance(1)
         baseline = baseline_rates(given, seconds)
     return {STOCK: None, **rates, **({"baseline_trainer": baseline} if baseline else {})}
@@ -187,7 +209,7 @@ def trainer_rates(flags: Flags) -> dict[str, Any]:
 
 def measure(flags: Flags) -> dict[str, Any]:
     """One env's rates, and their ratios to those of any other engine of the game."""
-    baselines = find_game(flags.env).benchmark().baselines
+    baselines = _benchmark_of(flags.env).baselines
     # Training comes first, so that the peak memory is the trainer's alone.
     trained = trainer_rates(flags) if flags.train else {}
     result = engine_rates(flags) | trained | (view_rates(flags) if flags.views else {})
@@ -209,7 +231,10 @@ def show(result: Mapping[str, Any]) -> None:
     rows = [(label, _cell(result[key])) for key, label in labels.items() if key in result]
     if result.get(STOCK):
         rows += [("Ours over stock", f"{result['train_steps_per_s'] / result[STOCK]:.1f} times")]
+    if ONE_CORE in result:
+        rows += [("Over one core", f"{result['train_steps_per_s'] / result[ONE_CORE]:.2f} times")]
     if "train_steps_per_s" in result:
+        rows += [("To the first update", f"{result['first_update_seconds']:.1f} s")]
         rows += [("Our peak memory", f"{result['train_peak_bytes'] / 1e9:.2f} GB")]
     rows += [
         (f"{labels[key]}, over the baseline", f"{times:,.0f} times")
@@ -285,6 +310,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     flags = parse_flags(Flags, "evaluation.benchmark", argv)
     if not flags.train and (flags.preset or flags.device != Flags.device):
         raise SparringError("--preset and --device are for training. Add --train.")
+    if flags.views and not (flags.env == EVERY_GAME or is_native(flags.env)):
+        raise SparringError("--views times the views of our own envs. Name one with --env.")
     if flags.env == EVERY_GAME:
         result = measure_every_game(flags)
     else:

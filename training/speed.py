@@ -2,25 +2,34 @@
 
 from __future__ import annotations
 
+import os
+import pickle
+import subprocess
+import sys
 import warnings
 from collections.abc import Mapping
 from contextlib import ExitStack
 from dataclasses import replace
-from time import perf_counter, process_time
+from tempfile import TemporaryDirectory
+from time import perf_counter, process_time, sleep
 from typing import Any
 
 from envs.agents.loading import PRETRAINED, pretrained_folder
+from envs.errors import SparringError
 from envs.extras import MissingExtra, require_extra
 from evaluation.timing import median_rates
 from training.games import Update, training_of
 from training.initial import Initial, find_initial
 from training.machine import peak_memory
+from training.runs.folder import RunFolder
 from training.settings.layers import resolve
 from training.settings.schema import Settings, read_settings
 from training.shards.local import local_trainer
 from training.trainer import Trainer
 
 BASELINE_ROUNDS = 2
+POLL_SECONDS = 0.02
+LEARN = "import pickle, sys, training; training.Learner(**pickle.load(sys.stdin.buffer)).learn()"
 
 
 def training_rates(given: Mapping[str, Any], seconds: float) -> dict[str, float]:
@@ -38,10 +47,35 @@ def training_rates(given: Mapping[str, Any], seconds: float) -> dict[str, float]
         "train_steps_per_s": 1 / (collect + update),
         "train_peak_bytes": peak_memory(),
     }
+    if (settings.threads or 1) > 1 and trainer.device.type == "cpu":
+        with _timed_trainer(replace(settings, threads=1)) as trainer:
+            rates["one_core_train_steps_per_s"] = 1 / sum(_seconds_per_decision(trainer, seconds))
     if suits_stock:
         with _timed_trainer(replace(settings, stock=True)) as trainer:
             rates["stock_train_steps_per_s"] = 1 / sum(_seconds_per_decision(trainer, seconds))
     return rates
+
+
+def seconds_to_first_update(given: Mapping[str, Any]) -> float:
+    """From the start of a new Python to a new run's first line of metrics."""
+    with TemporaryDirectory() as folder:
+        keywords, log = {**given, "save_dir": folder, "verbose": 0}, RunFolder(folder).metrics
+        variables = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+        start = perf_counter()
+        with subprocess.Popen(
+            [sys.executable, "-c", LEARN], stdin=subprocess.PIPE, env=variables
+        ) as process:
+            try:
+                assert process.stdin
+                process.stdin.write(pickle.dumps(keywords))
+                process.stdin.flush()
+                while not log.read():
+                    if process.poll() is not None:
+                        raise SparringError("The run that was being timed has ended. See above.")
+                    sleep(POLL_SECONDS)
+                return perf_counter() - start
+            finally:
+                process.kill()
 
 
 def _timed_trainer(settings: Settings) -> Trainer:

@@ -65,12 +65,28 @@ def test_a_game_that_stock_cannot_mask_is_timed_without_it(capsys, monkeypatch):
     monkeypatch.setattr(
         "training.speed.training_rates", lambda given, time: training_rates(given | small, time)
     )
+    monkeypatch.setattr("training.speed.seconds_to_first_update", lambda given: 1)
     flags = ["--env", "civ/Duel-v0", "--duration", "0.001s", "--num-envs", "2", "--sizes", "2"]
     assert benchmark.main([*flags, "--train"]) == 0
     out, err = capsys.readouterr()
     result = json.loads(out)
     assert result["train_steps_per_s"] > 0 and result["stock_train_steps_per_s"] is None
     assert "cannot run" in err
+
+
+def test_gymnasiums_own_env_is_timed_on_two_cores_and_on_one(capsys, monkeypatch):
+    monkeypatch.setattr("training.shards.local.count_workers", lambda shards: 0)
+    small = {"n_envs": 4, "steps_per_update": 64, "ppo_batch_size": 64}
+    monkeypatch.setattr(
+        "training.speed.training_rates", lambda given, time: training_rates(given | small, time)
+    )
+    flags = "--env CartPole-v1 --duration 0.001s --num-envs 2 --sizes 2 --train --threads 2"
+    assert benchmark.main(flags.split()) == 0
+    out, err = capsys.readouterr()
+    result = json.loads(out)
+    times = result["train_steps_per_s"] / result["one_core_train_steps_per_s"]
+    assert f"{times:.2f} times" in err
+    assert result["env_steps_per_s"] > 0 and result["first_update_seconds"] > 0
 
 
 def test_an_unknown_env_gets_the_nearest():

@@ -22,7 +22,7 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from envs.adapters.worker import CACHE_LINE, Handle, connect, map_shared, new_handle, sendable
+from envs.adapters.worker import CACHE_LINE, Handle, map_shared, new_handle, sendable
 from envs.adapters.workers import spawn
 from envs.errors import SparringError, one_line
 from evaluation.arena import Stopped
@@ -92,7 +92,7 @@ class Worker(Link):
             ours, theirs = multiprocessing.Pipe()
             self._pipe, self._handle = Pipe(ours), new_handle()
             with theirs:
-                self.process = spawn(__name__, theirs.fileno(), self._handle)
+                self.process = spawn("training.shards.launch", theirs.fileno(), self._handle)
         return self.process.pid
 
     def set_up(self, setup: Setup) -> None:
@@ -204,10 +204,3 @@ def serve(pipe: Pipe) -> None:
                 if isinstance(answer, ShardGradient):
                     answers[shard] = ShardGradient(answer.rows, None)
             pipe.send((None, answers))
-
-
-if __name__ == "__main__":
-    with contextlib.suppress(EOFError, ConnectionError):  # The trainer has gone.
-        serve(Pipe(connect()))
-    sys.stdout.flush()
-    os._exit(0)  # The trainer would otherwise wait while torch is taken apart.

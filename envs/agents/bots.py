@@ -25,7 +25,7 @@ from envs.masks import (
     sample_actions,
     split_mask,
 )
-from envs.spec import unpack_masks
+from envs.spec import Spec, unpack_masks
 from envs.translation import Translation, translate_spaces
 
 RANDOM, NOOP, HEURISTIC = "random", "noop", "heuristic"
@@ -191,6 +191,9 @@ class FunctionBot(Bot):
     """
 
     follows_mask = False
+    #: The spec that it last played, and that one's translation.
+    _spec: Spec | None = None
+    _translation: Translation
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self.function, self.name = function, name_of(function)
@@ -198,17 +201,26 @@ class FunctionBot(Bot):
 
     def choose(self, decisions: Decisions) -> np.ndarray:
         spec = decisions.batch.spec
-        translation, actions = Translation.of(spec), []
-        for row, mask in enumerate(unpack_masks(decisions.masks, spec.flat_mask_bits)):
-            fields = {name: array[row] for name, array in decisions.observations.items()}
-            observation = translation.own_observation(spec, fields, mask)
-            # int8, so that it can go straight to `Space.sample`.
-            action = self(observation, mask.astype(np.int8))
+        if self._spec is not spec:
+            self._spec, self._translation = spec, Translation.of(spec)
+        translation, arrays = self._translation, decisions.observations.items()
+        # int8, so that a mask can go straight to `Space.sample`.
+        masks = unpack_masks(decisions.masks, spec.flat_mask_bits).view(np.int8)
+        actions = np.zeros((len(masks), len(spec.components)), spec.action_dtype)
+        first = translation.action_starts[0]
+        numbers = range(first, first + spec.components[0] * (len(spec.components) == 1))
+        for row, mask in enumerate(masks):
+            fields = {name: array[row] for name, array in arrays}
+            action = self(translation.own_observation(spec, fields, mask), mask)
+            # The usual answer, a whole number of a Discrete space, needs no arrays.
+            if type(action) in (int, np.int64) and (number := int(action)) in numbers:
+                actions[row] = number - first
+                continue
             try:
-                actions.append(read_actions(spec, translation.components(action), ()))
+                actions[row] = read_actions(spec, translation.components(action), ())
             except SparringError as error:
                 raise SparringError(f"The function {self.name} gave {action!r}. {error}") from None
-        return np.stack(actions)
+        return actions
 
     def __call__(self, observation: Any, mask: Any = None) -> Any:
         if not self.takes_mask:

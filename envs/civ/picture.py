@@ -76,7 +76,8 @@ def board_picture(board: Mapping[str, Any], you: int | None, ending: str) -> Pic
         for tile in sorted(terrain.keys() - set(realms[you]["visible"])):
             picture.polygon(hexes.outline(tile), faded(BACKGROUND, 0.45))
     for seat, realm in enumerate(realms):
-        _borders(picture, hexes, terrain.keys() & set(realm["territory"]), seat_colour(seat))
+        territory = frozenset(terrain.keys() & realm["territory"])
+        picture.shapes += _borders(board["side"], tuple(terrain), territory, seat_colour(seat))
     for tile in board["offered"]:
         picture.polygon(hexes.outline(tile, size=0.95), faded(INK, 0.3), INK, 2)
     for seat, realm in enumerate(realms):
@@ -110,7 +111,12 @@ def _key(picture: Picture, unit_kinds: Iterable[tuple[str, str]]) -> None:
         picture.text(MAP_WIDTH / 2, y, line, 11, MUTED, "center", MAP_WIDTH - 20)
 
 
-def _borders(picture: Picture, hexes: Hexes, territory: set[int], colour: str) -> None:
+@lru_cache(maxsize=64)
+def _borders(
+    side: int, land: tuple[int, ...], territory: frozenset[int], colour: str
+) -> list[list[Any]]:
+    """They stay the same for many moves."""
+    picture, hexes = Picture(), Hexes(side, land)
     places = {divmod(tile, hexes.side) for tile in territory}
     for tile in sorted(territory):
         row, column = divmod(tile, hexes.side)
@@ -119,6 +125,7 @@ def _borders(picture: Picture, hexes: Hexes, territory: set[int], colour: str) -
         for corner, (down, right) in enumerate(NEIGHBOURS):
             if (row + down, column + right) not in places:
                 picture.line(corners[corner : corner + 2], colour, 1.6)
+    return picture.shapes
 
 
 def _pieces(picture: Picture, hexes: Hexes, realm: Mapping[str, Any], colour: str) -> None:

@@ -20,6 +20,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import lru_cache
+from itertools import chain
 from typing import TYPE_CHECKING, Any, Literal
 
 from envs.pictures.palette import BACKGROUND, INK
@@ -115,10 +117,15 @@ class Picture:
 
 
 def _short(*numbers: float) -> list[float]:
-    """To a tenth, and with no `.0`, so that the JSON is small."""
-    tenths = [round(10 * float(number)) for number in numbers]
-    return [count / 10 if count % 10 else count // 10 for count in tenths]
+    return list(map(_to_a_tenth, map(float, numbers)))
 
 
 def _flat(points: Iterable[Point]) -> list[float]:
-    return _short(*(number for point in points for number in point))
+    return _short(*chain.from_iterable(points))
+
+
+@lru_cache(maxsize=1 << 14)
+def _to_a_tenth(number: float) -> float:
+    """With no `.0`, so that the JSON is small. A game's pictures repeat most of their numbers."""
+    count = round(10 * number)
+    return count / 10 if count % 10 else count // 10

@@ -208,7 +208,8 @@ class RoyaleNetwork(DenseNetwork):
         summary, cells = self._trunk(seen)
         plans = head.plans(summary, seen[:, FIELDS["hand"]].long())
         spreads = head.to_rows, head.cell_columns, head.bump_columns, head.column_pull
-        logits = score_plays(seen, self.plane_scales, spreads, cells, plans, head.wait(summary))
+        wait = mlp(summary, [Layer(head.wait)])
+        logits = score_plays(seen, self.plane_scales, spreads, cells, plans, wait)
         return logits, self._value(summary)
 
     def values(self, observations: Observations) -> Tensor:
@@ -229,7 +230,7 @@ class RoyaleNetwork(DenseNetwork):
         else:
             cells = (self._stem(occupied or self._occupied(seen), seen.shape[0]) + biases).relu()
             cells = self.blocks(cells.permute(0, 3, 1, 2)).permute(0, 2, 3, 1).flatten(1, 2)
-        recalled = self.recall(self._context(seen))
+        recalled = mlp(self._context(seen), [Layer(self.context, relu=True), Layer(self.recall)])
         return mlp(cells.flatten(1), [Layer(self.summary, relu=True)], recalled), cells
 
     def _occupied(self, seen: Tensor) -> Occupied:
@@ -253,4 +254,4 @@ class RoyaleNetwork(DenseNetwork):
         numbers = seen[:, FIELDS["elixir"].start : FIELDS["costs"].stop] * self.scales
         groups = [seen[:, FIELDS[name]] for name in ("hand", "next_card", "enemy_plays")]
         cards = [self.cards(group[:, :HAND_SIZE].long()).sum(1) for group in groups]
-        return self.context(torch.cat([numbers, *cards], dim=1)).relu()
+        return torch.cat([numbers, *cards], dim=1)

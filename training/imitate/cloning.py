@@ -14,6 +14,7 @@ import numpy as np
 import torch
 from safetensors.torch import save
 from torch import Tensor
+from torch.optim.adamw import adamw
 
 from envs import structs
 from envs.errors import SparringError
@@ -30,6 +31,7 @@ from training.imitate.shards import Collection
 from training.initial import check_same_spaces, spaces_as_text
 from training.networks.heads import Head
 from training.ppo.acceleration import Runner
+from training.ppo.descent import MOMENTS, AdamState
 from training.ppo.device import flushing_denormals, naming_memory_setting, seeded_globally
 from training.ppo.interface import TrainingError
 from training.ppo.state import capture_policy, restore_policy, snapshot
@@ -47,6 +49,9 @@ SLOTS = 2
 SECONDS_BETWEEN_SAVES = 60
 #: Held-out figures come from about this many decisions at most, the same ones each time.
 MAX_EVALUATED = 100_000
+#: The defaults of torch's AdamW.
+ADAMW: dict[str, Any] = {"beta1": 0.9, "beta2": 0.999, "eps": 1e-8}
+ADAMW |= {"fused": True, "amsgrad": False, "maximize": False}
 
 
 class BestRecord(ModelRecord):
@@ -232,18 +237,16 @@ class Student:
         self._max_grad_norm = trainer.settings.max_grad_norm
         self._parameters = list(self._network.parameters())
         groups: list[dict[str, Any]] = [
-            {"params": [each for each in self._parameters if each.ndim > 1]},
+            {
+                "params": [each for each in self._parameters if each.ndim > 1],
+                "weight_decay": settings.weight_decay,
+            },
             {"params": [each for each in self._parameters if each.ndim <= 1], "weight_decay": 0},
         ]
-        self.policy.optimizer = torch.optim.AdamW(
-            groups, weight_decay=settings.weight_decay, fused=True
-        )
+        self.policy.adam = self._adam = AdamState(groups)
 
     def learn(self, examples: Examples, lr: float, seed: int) -> float:
         """Makes one optimiser step, and returns the policy's loss."""
-        optimizer = self.policy.optimizer
-        for group in optimizer.param_groups:
-            group["lr"] = lr
         if not self._network.training:
             self._network.train()
         with (
@@ -256,14 +259,29 @@ class Student:
             targets = self.policy.scale.to_values(examples.returns.to(self._device))
             errors = (values - targets.nan_to_num()) * ~targets.isnan()
             loss = policy_loss + self._settings.value_weight * errors.square().mean()
-            optimizer.zero_grad()
+            for parameter in self._parameters:
+                parameter.grad = None
             # A buffer's last batch may be short, and each decision must count the same.
             (loss * len(examples) / self._settings.batch_size).backward()
             norm = torch.nn.utils.clip_grad_norm_(self._parameters, self._max_grad_norm)
             if not (norm.isfinite() and loss.isfinite()):
                 raise TrainingError("The clone's loss is not finite. Lower --lr, and run again.")
-            optimizer.step()
+            self._step(lr)
         return float(policy_loss.detach())
+
+    @torch.no_grad()
+    def _step(self, lr: float) -> None:
+        """AdamW as a function, since making its class loads torch's compiler."""
+        for group in self._adam.param_groups:
+            trained = [each for each in group["params"] if each.grad is not None]
+            states = [self._adam.state[each] for each in trained]
+            for parameter, state in zip(trained, states, strict=True):
+                if not state:
+                    state["step"] = torch.zeros((), device=parameter.device)
+                    state |= {name: torch.zeros_like(parameter) for name in MOMENTS}
+            means, squares, steps = ([each[name] for each in states] for name in (*MOMENTS, "step"))
+            gradients, decay = [each.grad for each in trained], group["weight_decay"]
+            adamw(trained, gradients, means, squares, [], steps, lr=lr, weight_decay=decay, **ADAMW)
 
     @torch.no_grad()
     def evaluate(self, batches: Iterable[Examples]) -> dict[str, float | None]:

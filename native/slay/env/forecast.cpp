@@ -11,9 +11,26 @@ namespace {
 constexpr int kMostEnergyPlanned = 9;
 constexpr int kOrichalcumBlock = 6;
 
+// The knapsack for up to 3 energy, which is most hands', without a branch to mispredict.
+template <class Gain>
+int best_small_sum(const Forecast& forecast, unsigned cards, const Gain& gain) {
+  int free = 0, one = 0, two = 0, three = 0;  // the best for so much energy
+  for (const int index : core::Bits(cards)) {
+    const Forecast::OfCard& card = forecast.cards[index];
+    const int cost = std::min(card.energy, forecast.energy);
+    const auto at = [&](int price) { return gain(card) & -static_cast<int>(cost == price); };
+    free += at(0);
+    three = std::max(std::max(three, two + at(1)), std::max(one + at(2), at(3)));
+    two = std::max(two, std::max(one + at(1), at(2)));
+    one = std::max(one, at(1));
+  }
+  return free + std::array{0, one, two, three}[forecast.energy];
+}
+
 // The knapsack over energy: the highest sum of `gain(card)` that the cards can be paid for.
 template <class Gain>
 int best_sum(const Forecast& forecast, unsigned cards, const Gain& gain) {
+  if (forecast.energy <= 3) return best_small_sum(forecast, cards, gain);
   const int energy = std::min(forecast.energy, kMostEnergyPlanned);
   std::array<int, kMostEnergyPlanned + 1> best{};
   for (const int index : core::Bits(cards)) {

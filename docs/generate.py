@@ -12,15 +12,16 @@ import numpy as np
 
 from envs.orbit.schema import BLOCKS
 from envs.slay import manual, run_schema, schema
+from envs.slay.content import CHARACTERS
 from training.settings.schema import Settings, markdown_table
 
 PAGES = sorted((Path(__file__).parent / "reference").glob("*.md"))
 
 
-def blocks(layout: np.dtype) -> str:
+def blocks(layout: np.dtype, whose: str = "observation") -> str:
     spans = {name: schema.block(name, layout) for name in layout.names or ()}
     listed = (f"`{name}` {span.start}-{span.stop - 1}" for name, span in spans.items())
-    return f"The observation's blocks are {', '.join(listed)}.\n"
+    return f"The {whose}'s blocks are {', '.join(listed)}.\n"
 
 
 def fields(records: Mapping[str, Mapping[str, str]]) -> str:
@@ -41,6 +42,18 @@ def slay_fields(records: Mapping[str, Sequence[schema.Field]]) -> str:
     )
 
 
+def more_blocks() -> str:
+    layouts = {name.title(): schema.schema_for(name).LAYOUT for name in CHARACTERS[1:]}
+    return "\n".join(blocks(layout, name) for name, layout in layouts.items())
+
+
+def more_fields() -> str:
+    """Those that the Ironclad's records lack."""
+    records = schema.schema_for(CHARACTERS[-1]).FIELDS
+    more = {kind: record[len(schema.FIELDS.get(kind, ())) :] for kind, record in records.items()}
+    return slay_fields(more)
+
+
 def orbit_fields() -> str:
     return fields(
         {
@@ -55,6 +68,8 @@ TABLES: dict[str, Callable[[], str]] = manual.TABLES | {
     "settings": lambda: markdown_table(Settings) + "\n",
     "fight_blocks": lambda: blocks(schema.LAYOUT),
     "fight_fields": lambda: slay_fields(schema.FIELDS),
+    "more_blocks": more_blocks,
+    "more_fields": more_fields,
     "run_blocks": lambda: blocks(run_schema.LAYOUT),
     "run_fields": lambda: slay_fields(run_schema.FIELDS),
     "orbit_fields": orbit_fields,

@@ -102,6 +102,8 @@ def evaluate(
     env = env or (match_env(model and model.env_id) if as_matches else own_env(model))
 
     chosen = {} if as_matches else own_options(model, env) | dict(options or {})
+    if (game := game_of(env)) and game.variants and game.variants.option in (reset_options or {}):
+        chosen[game.variants.option] = game.variant(reset_options or {})  # no reset can change it
     ladder, rungs = None, [chosen]
     if not reset_options:
         chosen, ladder, rungs = _ladder(env, chosen, options or {})

@@ -12,14 +12,13 @@ from envs.names import NameIndex
 from envs.slay.content import CHARACTERS, LAST_ACT, table
 
 MAX_LISTED = 256
+_CHARACTERS = NameIndex("character", ((each, f"the {each}", each) for each in CHARACTERS))
 
 
 def read_character(name: object) -> str:
     """One of `CHARACTERS`. Case and "The" do not matter."""
     try:
-        return NameIndex("character", ((each, f"the {each}", each) for each in CHARACTERS)).find(
-            name
-        )
+        return _CHARACTERS.find(name)
     except SparringError:
         *others, last = CHARACTERS
         raise SparringError(

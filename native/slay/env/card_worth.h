@@ -54,7 +54,7 @@ struct Taste {
   float draw = 2.5f, late_draw = 0.2f;  // with energy left, and without
   float debuff = 1, strength = 1, enrage = 3;
   float poison = 0.8f, poison_turns = 0.8f;
-  float calm = 5, wrath = -2, wrath_per_turn = -1, mantra = 1.5f;
+  float calm = 5, wrath = -2, wrath_per_turn = -1, trapped = 0.5f, mantra = 1.5f;
   std::array<OrbTaste, 4> orbs = {{{0.3f, 0.3f}, {0.4f, 0.3f}, {0.2f, 0.45f}, {2, 2}}};
 };
 

@@ -85,7 +85,8 @@ Forecast::Forecast(const Combat& combat, bool playable_only)
     numbers.hits = combat.card_hits(card);
     attacks |= options.cards & 1u << index;
     for (const int slot : core::Bits(living)) {
-      numbers.damage[slot] = numbers.hits * combat.card_damage(card, slot);
+      const int hits = card.is(kVaries) ? combat.card_hits(card, slot) : numbers.hits;
+      numbers.damage[slot] = hits * combat.card_damage(card, slot);
     }
   }
   held_block = block_at_turn_end(combat);

@@ -17,6 +17,7 @@ constexpr float kMinionShare = 0.6f;
 constexpr float kMaxTurnsLeft = 10, kLongFightTurns = 5;
 constexpr float kTirednessPerCard = 0.02f;  // so that a loop that gains nothing ends
 constexpr int kMaxLines = 400;
+constexpr int kTimeWarpCards = 12, kChokerCards = 6, kExplosion = 30, kHandSize = 5;
 
 // A monster as a line of play leaves it.
 struct Foe {
@@ -31,7 +32,8 @@ struct Line {
   Sketch sketch;
   std::array<Foe, kMaxMonsters> foes{};
   unsigned living = 0, cards = 0;
-  int block = 0;   // of the cards themselves
+  int block = 0;  // of the cards themselves
+  int attacks = 0;
   int spikes = 0;  // damage that playing them has brought on
   float worth = 0;
   bool over = false, safe = false, doomed = false;
@@ -42,6 +44,12 @@ struct Line {
 struct Step {
   int rank, index;
 };
+
+bool leaves_wrath(CardId card) {
+  using enum CardId;
+  return card == Vigilance || card == Tranquility || card == InnerPeace || card == FearNoEvil ||
+         card == Meditate || card == EmptyBody || card == EmptyFist || card == EmptyMind;
+}
 
 class Planner {
  public:
@@ -70,6 +78,8 @@ class Planner {
       Forecast::OfIntent intent = forecast_.intents[slot];
       if (combat_.has(RelicId::RunicDome)) {
         intent = {kHiddenAttackPerAct * act / count, 1};
+      } else if (monster.id == MonsterId::Exploder && intent.hits == 0) {
+        intent = {kExplosion, 1};
       } else if (!combat_.player.powers.has(Power::Intangible)) {
         intent.damage /= taken_in(combat_.player.stance);
       }
@@ -98,12 +108,41 @@ class Planner {
       for_skill_ += taste_.enrage * static_cast<float>(powers[Power::Enrage]);
       for_power_ += taste_.enrage * static_cast<float>(powers[Power::Curiosity]);
       beat_ += powers[Power::BeatOfDeath];
+      if (monster.id == MonsterId::TimeEater)
+        plays_left_ = kTimeWarpCards - powers[Power::TimeWarp];
       // Its first death ends nothing, and Invincible stops more than a sketch shows.
       if (powers.has(Power::Curiosity)) total_hp += monster.max_hp;
       can_win_ &= !powers.has(Power::Curiosity) && monster.id != MonsterId::CorruptHeart;
     }
     const float pace = taste_.pace + taste_.pace_per_act * static_cast<float>(act - 1);
     turns_left_ = std::min(static_cast<float>(total_hp) / pace, kMaxTurnsLeft);
+    if (combat_.has(RelicId::VelvetChoker))
+      plays_left_ = std::min(plays_left_, kChokerCards - combat_.player.cards_played);
+    if (combat_.character == Character::Watcher)
+      trapped_ = taste_.trapped * usual_threat(act) * chance_of_no_exit();
+  }
+
+  // That the next hand has no card which leaves Wrath.
+  float chance_of_no_exit() const {
+    int cards = 0, exits = 0;
+    for (const Pile* pile : {&combat_.draw_pile, &combat_.discard_pile}) {
+      if (cards >= kHandSize) break;
+      cards += pile->size();
+      for (const Card& card : *pile) exits += leaves_wrath(card.id);
+    }
+    float chance = 1;
+    for (int drawn = 0; drawn < std::min(cards, kHandSize); ++drawn)
+      chance *= static_cast<float>(std::max(cards - exits - drawn, 0)) /
+                static_cast<float>(cards - drawn);
+    return chance;
+  }
+
+  bool keeps_an_exit(const Line& line) const {
+    for (int index = 0; index < combat_.hand.size(); ++index) {
+      const Card& card = combat_.hand[index];
+      if (!(line.cards >> index & 1) && leaves_wrath(card.id) && combat_.retains(card)) return true;
+    }
+    return false;
   }
 
   void list_steps() {
@@ -164,17 +203,29 @@ class Planner {
     return std::max(foe.hit - shifted, 0) * hits_[slot];
   }
 
+  int hits_of(const Line& line, int index, int slot) const {
+    const Card& card = combat_.hand[index];
+    if (card.cost == kXCost) return combat_rules::x_effect(combat_, line.sketch.energy);
+    switch (card.id) {
+      case CardId::Bane: return 1 + (line.foes[slot].poison > 0);
+      case CardId::Barrage: return line.sketch.orbs.size();
+      case CardId::Finisher: return combat_.player.attacks_played + line.attacks;
+      default: return forecast_.cards[index].hits;
+    }
+  }
+
   // The forecast's damage, brought up to date with the stance, the energy and the monster.
   int attack_on(const Line& line, int index, int slot) const {
     const Card& card = combat_.hand[index];
     const Foe& foe = line.foes[slot];
     int damage = forecast_.cards[index].damage[slot];
+    if (card.is(kVaries) && card.type() == CardType::Attack)
+      damage = hits_of(line, index, slot) * combat_.card_damage(card, slot);
     if (line.sketch.stance != combat_.player.stance)
       damage = damage * dealt_in(line.sketch.stance) / dealt_in(combat_.player.stance);
-    if (card.cost == kXCost) damage = damage * line.sketch.energy / std::max(forecast_.energy, 1);
     if (foe.vulnerable && !combat_.monsters[slot].powers.has(Power::Vulnerable))
       damage += damage / 2;
-    return card.id == CardId::Bane && foe.poison > 0 ? 2 * damage : damage;
+    return damage;
   }
 
   void deal(Line& line, int slot, int damage, bool blockable = true) const {
@@ -287,6 +338,7 @@ class Planner {
       const bool is_sure = std::has_single_bit(line.living) || card.type() != CardType::Attack;
       is_sure ? affect(line, index, slot, cost) : scatter(line, attack_on(line, index, slot));
     }
+    line.attacks += card.type() == CardType::Attack;
     line.block += own_block(line.sketch, index, cost);
 
     Sketch& sketch = line.sketch;
@@ -311,7 +363,7 @@ class Planner {
     const int hp_loss = info(card.id).hp_loss[card.upgraded()];
     line.worth -= hp_loss >= combat_.player.hp ? 2 * kWin : static_cast<float>(hp_loss);
     line.spikes += beat_;
-    line.over = known.order == Order::Ends;
+    line.over = known.order == Order::Ends || std::popcount(line.cards) >= plays_left_;
     line.doomed |= card.id == CardId::Blasphemy;
     line.safe |=
         card.id == CardId::Vault || card.id == CardId::WraithForm || card.id == CardId::Apparition;
@@ -320,7 +372,8 @@ class Planner {
   int own_block(const Sketch& sketch, int index, int cost) const {
     const Card& card = combat_.hand[index];
     const int block = forecast_.cards[index].block;
-    if (card.cost == kXCost) return block * cost / std::max(forecast_.energy, 1);
+    if (card.id == CardId::ReinforcedBody)
+      return combat_rules::printed_block(combat_, card) * combat_rules::x_effect(combat_, cost);
     if (card.id != CardId::Halt) return block;
     return block + card.magic() * (taken_in(sketch.stance) - taken_in(combat_.player.stance));
   }
@@ -389,7 +442,10 @@ class Planner {
     if (is_won(survivors)) return worth + kWin / 2;
     const float soon = std::min(turns_left_, 1.0f);
     if (sketch.stance == Stance::Calm) worth += taste_.calm * soon;
-    if (sketch.stance == Stance::Wrath) worth += taste_.wrath + taste_.wrath_per_turn * turns_left_;
+    if (sketch.stance == Stance::Wrath) {
+      worth += taste_.wrath + taste_.wrath_per_turn * turns_left_;
+      if (!keeps_an_exit(line)) worth -= trapped_ * std::clamp(turns_left_ - 1, 0.0f, 2.0f);
+    }
     return worth + taste_.mantra * soon * static_cast<float>(sketch.mantra) + orbs_worth(sketch);
   }
 
@@ -404,7 +460,8 @@ class Planner {
   std::array<int, kMaxMonsters> breaks_at_{};  // the HP at which it gives up its attack
   unsigned leaders_ = 0;                       // those that must die
   bool can_win_ = true;
-  int other_block_ = 0, beat_ = 0, lines_ = 0;
+  int other_block_ = 0, beat_ = 0, lines_ = 0, plays_left_ = kMaxHand;
+  float trapped_ = 0;                    // what a further turn in Wrath costs, by the odds of it
   float for_skill_ = 0, for_power_ = 0;  // what the monsters make the player pay for one
   float turns_left_ = 0, best_worth_ = 0;
   TurnPlan best_;

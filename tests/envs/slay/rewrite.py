@@ -12,6 +12,8 @@ from pathlib import Path
 from envs.records import read_records
 from envs.slay.conformance.fights import check_fight
 from envs.slay.conformance.runs import check_run
+from envs.slay.content import CHARACTERS
+from tests.envs.slay.playthroughs import path, playthrough
 
 DATA = Path(__file__).parent / "data"
 
@@ -31,6 +33,8 @@ def cut(name, check):
 
 
 if __name__ == "__main__":
+    for character in CHARACTERS:
+        path(character).write_text("\n".join(playthrough(character)) + "\n", "utf-8")
     if "--cut" in sys.argv:
         cut("fights.jsonl.gz", check_fight)
         cut("runs.jsonl.gz", check_run)

@@ -56,4 +56,4 @@ def test_a_suspect_mark_excuses_nothing(exact_fight):
 @pytest.mark.slow
 def test_the_reference_fights_are_exact_but_where_their_simulator_errs(reference_dir):
     fights = read_records(reference_dir / "slay" / "traces" / "combats.jsonl.gz")
-    assert sum(check_fight(fight).exact for fight in fights) >= 2250
+    assert sum(check_fight(fight).exact for fight in fights) >= 2300

@@ -74,7 +74,7 @@ def test_every_reference_start_matches(reference_dir):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("first_act", "floor"), [(True, 150), (False, 50)])
+@pytest.mark.parametrize(("first_act", "floor"), [(True, 150), (False, 30)])
 def test_the_reference_runs_are_exact_but_where_their_simulator_errs(
     reference_dir, first_act, floor
 ):

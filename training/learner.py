@@ -25,6 +25,7 @@ from training.settings.layers import (
     stage_options,
 )
 from training.settings.schema import Settings, read_settings
+from training.shards.launch import Process, launched_early
 from training.stopping import Stop
 
 if TYPE_CHECKING:
@@ -123,15 +124,16 @@ class Learner:
                 )
             notices.announce_start(run, self._given)
             if run.will_train:
-                self._train(run)
+                with launched_early(run.settings, run.progress) as workers:
+                    self._train(run, workers)
             notices.announce_end(run)
         return self
 
-    def _train(self, run: Run) -> None:
+    def _train(self, run: Run, workers: list[Process]) -> None:
         from training import loop  # It loads torch.
 
         try:
-            with loop.started(run, self._stop) as trainer:
+            with loop.started(run, self._stop, workers) as trainer:
                 if trainer:
                     # A second `learn` carries on in this folder, and does not roll back again.
                     self._given |= {"save_dir": str(run.path), "resume": True, "rollback": None}

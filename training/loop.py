@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from envs.options import show
 from training.algorithms import with_policy_lag
@@ -14,6 +14,7 @@ from training.run import Run
 from training.saving import Checkpoints, restore
 from training.settings.layers import stage_options
 from training.settings.stored import to_json
+from training.shards.launch import Process
 from training.shards.local import local_trainer
 from training.shards.plan import is_long
 from training.stopping import Abandoned, Stop
@@ -55,12 +56,12 @@ def follow_curriculum(run: Run, trainer: Trainer) -> None:
 
 
 @contextlib.contextmanager
-def started(run: Run, stop: Stop) -> Iterator[Trainer | None]:
+def started(run: Run, stop: Stop, launched: Sequence[Process] = ()) -> Iterator[Trainer | None]:
     """Starts the envs, and only then takes the folder. None means that a stop came first."""
     with contextlib.ExitStack() as stack:
         try:
             with stop.abandonable():
-                trainer = stack.enter_context(_trainer_for(run, stop))
+                trainer = stack.enter_context(_trainer_for(run, stop, launched))
                 run.check_spaces(trainer.spec)
                 if run.resumed:
                     restore(run, trainer)
@@ -79,12 +80,11 @@ def started(run: Run, stop: Stop) -> Iterator[Trainer | None]:
             yield trainer
 
 
-def _trainer_for(run: Run, stop: Stop) -> Trainer:
+def _trainer_for(run: Run, stop: Stop, launched: Sequence[Process]) -> Trainer:
     start = run.settings, run.progress.stage, run.progress.graduate is not None
     if not run.settings.cluster:
-        return local_trainer(
-            *start, console=run.console, is_long=is_long(run.settings, run.progress)
-        )
+        long = is_long(run.settings, run.progress)
+        return local_trainer(*start, console=run.console, is_long=long, launched=launched)
     from training.cluster.trainer import ClusterTrainer
 
     return ClusterTrainer(*start, console=run.console, stop=stop.is_overdue)

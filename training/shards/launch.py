@@ -1,16 +1,49 @@
-"""What a worker runs. It ties its life to the trainer's before it spends a second on imports."""
+"""Starts a worker process, which imports torch while the trainer does. This module loads none."""
+
+from __future__ import annotations
 
 import contextlib
+import multiprocessing
 import os
-import sys
+import shutil
+from collections.abc import Iterator
 
-from envs.adapters.worker import connect
+from envs.adapters.worker import new_handle
+from envs.adapters.workers import spawn
+from training.progress import Progress
+from training.settings.schema import Settings
+from training.shards.plan import count_shards, count_workers, is_long
 
-if __name__ == "__main__":
-    connection = connect()
-    from training.shards.worker import Pipe, serve
 
-    with contextlib.suppress(EOFError, ConnectionError):  # The trainer has gone.
-        serve(Pipe(connection))
-    sys.stdout.flush()
-    os._exit(0)  # The trainer would otherwise wait while torch is taken apart.
+class Process:
+    """A worker that waits for its setup, with a pipe and a handle on memory to share."""
+
+    def __init__(self) -> None:
+        (self.connection, theirs), self.handle = multiprocessing.Pipe(), new_handle()
+        with theirs:
+            self.popen = spawn("training.shards.worker_main", theirs.fileno(), self.handle)
+
+    def end(self) -> None:
+        self.popen.kill()
+        self.popen.wait()
+
+    def close(self) -> None:
+        if self.connection.closed:
+            return
+        self.end()
+        self.popen.communicate()
+        self.connection.close()
+        if isinstance(self.handle, int):
+            os.close(self.handle)
+
+
+@contextlib.contextmanager
+def launched_early(settings: Settings, progress: Progress) -> Iterator[list[Process]]:
+    """The workers that a long run will want, as far as that can be told without torch."""
+    on_cpu = settings.device == "cpu" or (
+        settings.device == "auto" and not shutil.which("nvidia-smi")
+    )
+    is_wanted = on_cpu and not settings.cluster and is_long(settings, progress)
+    count = count_workers(count_shards(settings, "cpu")) if is_wanted else 0
+    with contextlib.ExitStack() as stack:
+        yield [stack.enter_context(contextlib.closing(Process())) for _ in range(count)]

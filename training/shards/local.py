@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Self
 
@@ -21,6 +21,7 @@ from training.settings.schedules import Position
 from training.settings.schema import Settings
 from training.shards.fleet import POLL_SECONDS, InProcess, Link
 from training.shards.host import Host, Setup
+from training.shards.launch import Process
 from training.shards.plan import count_shards, count_workers
 from training.shards.trainer import ShardedTrainer
 from training.shards.worker import Worker
@@ -32,6 +33,8 @@ REVIEW_SECONDS = 2.0
 MIN_IDLE_CORES = 0.5
 #: How long the machine is watched, where that has to be decided once and for all.
 WATCH_SECONDS = 0.05
+#: A worker that began with the trainer is nearly up by the first rollout, which it would halve.
+FIRST_WAIT_SECONDS = 0.2
 
 
 def local_trainer(
@@ -41,13 +44,19 @@ def local_trainer(
     *,
     console: Console | None = None,
     is_long: bool = True,
+    launched: Sequence[Process] = (),
 ) -> Trainer:
-    """The trainer that uses this machine's cores as the settings ask."""
+    """The trainer that uses this machine's cores as the settings ask.
+
+    Its workers start with it if the run `is_long`. Some may have been `launched` already.
+    """
     shards = count_shards(settings, resolve_device(settings.device).type)
     if shards == 1:
         return Trainer(settings, stage, graduated)
     warn = (console or Console()).warn
-    return LocalTrainer(settings, stage, graduated, shards=shards, warn=warn, is_long=is_long)
+    workers = [Worker(warn, process) for process in launched]
+    workers = workers or [Worker(warn) for _ in range(count_workers(shards))]
+    return LocalTrainer(settings, stage, graduated, shards, workers, is_long)
 
 
 class LocalTrainer(ShardedTrainer):
@@ -61,15 +70,14 @@ class LocalTrainer(ShardedTrainer):
         settings: Settings,
         stage: int,
         graduated: bool,
-        *,
         shards: int,
-        warn: Callable[[str], None],
+        workers: Sequence[Worker],
         is_long: bool,
     ) -> None:
         super().__init__(settings, stage, graduated)
         self.threads = max(self.threads // shards, 1)
         self.split(shards, learns=True, threads=self.threads)
-        self.workers = [Worker(warn) for _ in range(count_workers(shards))]
+        self.workers = workers
         self._is_long, self._review_seconds = is_long, REVIEW_SECONDS
         #: At the last review: the time, and the cores' idle time.
         self._reviewed: tuple[float, float] | None = None
@@ -77,18 +85,14 @@ class LocalTrainer(ShardedTrainer):
 
     def __enter__(self) -> Self:
         with contextlib.ExitStack() as stack:
-            for worker in self.workers:
-                stack.callback(worker.close)
-                if self._is_long:
-                    worker.launch()
-            super().__enter__()
+            stack.push(super().__enter__())
+            if self._is_long:
+                self.start_workers()
             stack.pop_all()
         return self
 
     def connect(self, setup: Setup) -> Sequence[Link]:
         self._workers_setup = setup
-        if self._is_long:
-            self.start_workers()
         own = Host(replace(setup, network=self.model.network), runner=lambda: self.model.learner)
         return [InProcess(own), *self.workers]
 
@@ -124,6 +128,8 @@ class LocalTrainer(ShardedTrainer):
                 self._measure()
                 time.sleep(WATCH_SECONDS)
                 self._rest_workers(self._measure() < MIN_IDLE_CORES)
+            deadline = time.monotonic() + FIRST_WAIT_SECONDS
+            self.wait_for_workers(lambda: time.monotonic() > deadline)
             self._measure()
         elif self._games_can_move and time.monotonic() - self._reviewed[0] > self._review_seconds:
             self._review()
@@ -152,5 +158,4 @@ class LocalTrainer(ShardedTrainer):
 
     def start_workers(self) -> None:
         for worker in self.workers[len(self._processes) :]:
-            self._processes.append(psutil.Process(worker.launch()))
-            worker.set_up(self._workers_setup)
+            self._processes.append(psutil.Process(worker.start(self._workers_setup)))

@@ -7,8 +7,6 @@ side touches only while the other waits for its message.
 from __future__ import annotations
 
 import contextlib
-import multiprocessing
-import os
 import pickle
 import select
 import subprocess
@@ -22,13 +20,13 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from envs.adapters.worker import CACHE_LINE, Handle, map_shared, new_handle, sendable
-from envs.adapters.workers import spawn
+from envs.adapters.worker import CACHE_LINE, Handle, map_shared, sendable
 from envs.errors import SparringError, one_line
 from evaluation.arena import Stopped
 from training.ppo.interface import StopCheck, never
 from training.shards.fleet import Link
 from training.shards.host import Host, Request, Setup, ShardGradient
+from training.shards.launch import Process
 
 #: Waking from a sleep takes about as long as the exchange of a gradient, so a short wait spins.
 SPIN_SECONDS = 0.001
@@ -79,27 +77,20 @@ def shared_arrays(handle: Handle, setup: Setup) -> tuple[np.ndarray, np.ndarray]
 
 
 class Worker(Link):
-    """It is not ready until after `launch` and `set_up`. One that cannot start never is."""
+    """It is not ready until after `start`. One that cannot start never is."""
 
-    def __init__(self, warn: Callable[[str], None]) -> None:
-        self._warn, self._owes_answer = warn, False
-        self.process: subprocess.Popen | None = None
+    def __init__(self, warn: Callable[[str], None], process: Process | None = None) -> None:
+        self._warn, self.process, self._owes_answer = warn, process, False
         self._started: Future[None] | None = None
 
-    def launch(self) -> int:
-        """Returns the process's id. It makes its imports while the trainer builds the network."""
-        if self.process is None:
-            ours, theirs = multiprocessing.Pipe()
-            self._pipe, self._handle = Pipe(ours), new_handle()
-            with theirs:
-                self.process = spawn("training.shards.launch", theirs.fileno(), self._handle)
-        return self.process.pid
-
-    def set_up(self, setup: Setup) -> None:
-        self._weights, self._gradients = shared_arrays(self._handle, setup)
-        self._started = started = Future()
+    def start(self, setup: Setup) -> int:
+        """Returns the process's id, without waiting for it."""
+        process = self.process = self.process or Process()
+        self._pipe = Pipe(process.connection)
+        self._weights, self._gradients = shared_arrays(process.handle, setup)
+        self._started = started = Future[None]()
         env = setup.settings.env
-        message = pickle.dumps((self._handle, setup, gym.registry[env]))
+        message = pickle.dumps((process.handle, setup, gym.registry[env]))
 
         def greet() -> None:  # A pipe holds little, so sending waits for the imports.
             try:
@@ -111,6 +102,7 @@ class Worker(Link):
 
         self._greeting = threading.Thread(target=greet, name="worker's start", daemon=True)
         self._greeting.start()
+        return process.popen.pid
 
     @property
     def is_starting(self) -> bool:
@@ -151,15 +143,12 @@ class Worker(Link):
         if self._started and self._started.done() and not self._owes_answer:
             with contextlib.suppress(OSError, subprocess.TimeoutExpired):
                 self._pipe.send(None)
-                self.process.wait(CLOSE_SECONDS)
-        self.process.kill()
-        self.process.communicate()
+                self.process.popen.wait(CLOSE_SECONDS)
+        self.process.end()
         if self._started:
             self._greeting.join()
             del self._weights, self._gradients  # The shared memory is freed with its last array.
-        self._pipe.connection.close()
-        if isinstance(self._handle, int):
-            os.close(self._handle)
+        self.process.close()
         self.process = self._started = None
 
     def _unwrap(self, reply: tuple[bytes | None, Any]) -> Any:
@@ -170,10 +159,11 @@ class Worker(Link):
 
     def _death(self) -> SparringError:
         assert self.process
+        popen = self.process.popen
         with contextlib.suppress(subprocess.TimeoutExpired):
-            self.process.wait(CLOSE_SECONDS)
+            popen.wait(CLOSE_SECONDS)
         return SparringError(
-            f"The worker process {self.process.pid} died with exit code {self.process.returncode}, "
+            f"The worker process {popen.pid} died with exit code {popen.returncode}, "
             "perhaps for want of memory. The last checkpoint is whole: run again to carry on, with "
             "--threads 1 for no workers."
         )

@@ -79,7 +79,7 @@ class Codec:
         )
         self._is_discrete = isinstance(actions, spaces.Discrete)
         #: Finite, so that one test finds a NaN or an infinity too.
-        self._bounds = {
+        self.bounds = {
             name: (np.nan_to_num(box.low), np.nan_to_num(box.high))
             for name, box in self.spec.fields.items()
         }
@@ -127,8 +127,8 @@ class Codec:
             return position.moves[tuple(components)]
         return components[0] if self._is_discrete else components
 
-    def in_bounds(self, name: str, array: np.ndarray) -> bool:
-        low, high = self._bounds[name]
+    def _in_bounds(self, name: str, array: np.ndarray) -> bool:
+        low, high = self.bounds[name]
         return np.count_nonzero((array >= low) & (array <= high)) == array.size
 
     def _declared_fields(self, view: View) -> dict[str, np.ndarray]:
@@ -136,7 +136,7 @@ class Codec:
         for own, numbers in read_observation(view, self.game).items():
             name = self.field_names[own]
             fields[name] = np.frombuffer(numbers, numbers.typecode).reshape(declared[own].shape)
-            if not self.in_bounds(name, fields[name]):
+            if not self._in_bounds(name, fields[name]):
                 check_bounds(numbers, own, declared[own])  # It is slow, but names the number.
         return fields
 
@@ -147,7 +147,7 @@ class Codec:
                 array = leaf.encode(observation, self.spec.fields[leaf.field].dtype)
             except SparringError as error:
                 raise SparringError(f"The encoder's observe is wrong. {error}") from None
-            if not self.in_bounds(leaf.field, array):
+            if not self._in_bounds(leaf.field, array):
                 raise SparringError(
                     f"The encoder's {leaf.field} holds a NaN, an infinity or a number outside its "
                     "bounds. It must fit observation_space."

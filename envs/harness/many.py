@@ -7,16 +7,17 @@ from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
+from _sparring_native import batches
 
 from envs.adapters.games import narrow_seed
 from envs.buffers import Buffers
-from envs.harness.codec import TURNS
-from envs.harness.records import RecordReader
 from envs.harness.shared import Process, Shared
-from envs.masks import forced_actions, is_legal
+from envs.masks import is_legal
 from harnesses.connection import POLL_SECONDS, Connection, with_output
+from harnesses.declaration import LARGEST_FLOAT32, MAX_DECISIONS
 from harnesses.errors import HarnessError, Refused, Violation, quote
-from harnesses.records import ACT_BATCH, BATCH, MAX_MOVES, NO_TURN, RESET_BATCH, SUGGEST_BATCH
+from harnesses.records import ACT_BATCH, BATCH, MAX_MOVES, RESET_BATCH, SUGGEST_BATCH
+from harnesses.view import MAX_REWARD
 
 #: A request's own keys, for some of the slots that it is about, given by their places among them.
 Body = Callable[[slice], dict[str, Any]]
@@ -30,13 +31,14 @@ class ManyGames:
     ) -> None:
         """Without `plays_agents`, each agent's move is a step, as a reward function needs."""
         self._shared, self._spec, self._plays_agents = shared, shared.codec.spec, plays_agents
-        self._reader = RecordReader(shared.codec, first.records)
+        self._records = first.records
+        self._out: Buffers | None = None
         self._running = [Process(shared) for _ in range(count)]
         self._running[0].connection = first
         self._starts = np.arange(count + 1) * slots // count
         self.processes = np.repeat(np.array(self._running), np.diff(self._starts)).tolist()
         seats = self._spec.seats
-        self._seeds, self._seat = np.zeros(slots, np.uint64), np.zeros(slots, np.intp)
+        self._seeds, self._seat = np.zeros(slots, np.uint64), np.zeros(slots, np.int64)
         #: By slot and seat, what has been paid and played since the batch last asked.
         self._owed, self._moves = np.zeros((slots, seats)), np.zeros((slots, seats), np.int32)
         self._decisions = np.zeros((slots, seats), np.int64)
@@ -90,7 +92,7 @@ class ManyGames:
         self, out: Buffers, slots: np.ndarray, agent: str, actions: np.ndarray
     ) -> list[int]:
         live = slots[self._is_live[slots]]
-        size = self._reader.layout.action.size
+        size = self._records.action.size
         for process, asked, data in self._ask(
             SUGGEST_BATCH, live, lambda _: {"agent": agent}, size
         ):
@@ -98,7 +100,7 @@ class ManyGames:
             legal = is_legal(self._spec, out.masks[asked, self._seat[asked]], chosen)
             with self._blaming(process, asked, SUGGEST_BATCH):
                 if not legal.all():
-                    action = self._reader.layout.as_json(chosen[legal.argmin()].tolist())
+                    action = self._records.as_json(chosen[legal.argmin()].tolist())
                     raise Violation(f"suggested {quote(action)}. Suggest a legal action.")
                 actions[slots.searchsorted(asked)] = chosen
         return np.flatnonzero(~self._is_live[slots]).tolist()
@@ -148,53 +150,37 @@ class ManyGames:
 
     def _play_forced(self, out: Buffers, slots: np.ndarray) -> None:
         """Plays those that the server has left, as it may."""
-        while self._shared.skip_forced and len(slots := slots[self._is_live[slots]]):
-            forced, actions = forced_actions(self._spec, out.masks[slots, self._seat[slots]])
-            slots = slots[forced]
-            self._act(out, slots, actions[forced])
+        while self._shared.skip_forced and (forced := self._writer(out).forced(slots.tolist())):
+            slots = np.array(list(forced))
+            self._act(out, slots, np.array(list(forced.values())))
 
     def _take_views(
         self, out: Buffers, kind: str, slots: np.ndarray, body: Body, most_moves: int
     ) -> None:
-        reader = self._reader
+        size = self._records.size
         try:
-            answers = self._ask(kind, slots, body, reader.layout.size)
+            answers = self._ask(kind, slots, body, size)
         except KeyboardInterrupt:
             self._give_up(slots.tolist(), "Ctrl+C came before the game's answer.")
             raise
-        if not answers:
-            return
-        records = reader.read(b"".join(data for _, _, data in answers))
-        if (masks := reader.masks_if_sound(records, most_moves)) is not None:
-            self._write(out, np.concatenate([asked for _, asked, _ in answers]), records, masks)
-            return
         for process, asked, data in answers:
-            with self._blaming(process, asked, kind):
-                records = reader.read(data)
-                self._write(out, asked, records, reader.masks(records, most_moves))
+            if (faulty := self._writer(out).write(asked.tolist(), data, most_moves)) is not None:
+                with self._blaming(process, asked, kind):
+                    self._records.read_view(data[faulty * size :][:size], most_moves)
+                    raise Violation("sent a record that cannot be read. See docs/protocol.md.")
+                continue
+            self._shared.has_worked = True
+            if process.crashes_in_a_row and not self._is_live[asked].all():
+                process.crashes_in_a_row = 0
 
-    def _write(self, out: Buffers, slots: np.ndarray, records: np.ndarray, masks: Any) -> None:
-        self._shared.has_worked = True
-        seats, over, moves = records["seat"].astype(np.intp), records["over"] != 0, records["moves"]
-        self._seat[slots] = seats
-        for name, array in out.observations.items():
-            array[slots, seats] = self._reader.field(records, name)
-        out.masks[slots, seats] = masks
-        self._owed[slots] += records["rewards"]
-        self._moves[slots] += moves * self._has_decided[slots, None]
-        self._decisions[slots] += moves
-        decisions = self._decisions[slots].max(axis=1)
-        is_live = ~over & (decisions < self._spec.max_decisions)
-        out.acting[slots] = False
-        out.acting[slots, seats] = self._is_live[slots] = is_live
-        declared = self._shared.codec.game.stats
-        out.stats[slots, : len(declared)] = records["stats"]
-        if TURNS not in declared:
-            out.stats[slots, -1] = np.where(records["turn"] == NO_TURN, decisions, records["turn"])
-        if np.count_nonzero(is_live) < len(slots):
-            self._terminated[slots], self._results[slots[over]] = over, records["result"][over]
-            for slot in slots[~is_live].tolist():
-                self.processes[slot].crashes_in_a_row = 0
+    def _writer(self, out: Buffers) -> batches.RecordWriter:
+        if self._out is not out:
+            codec, rows = self._shared.codec, batches.Rows(out, self._spec)
+            fields = [(name, *codec.bounds[name]) for name in codec.field_names.values()]
+            limits = MAX_DECISIONS, MAX_REWARD, LARGEST_FLOAT32, self._spec.max_decisions
+            self._native = batches.RecordWriter(self, rows, fields, len(codec.game.stats), limits)
+            self._out = out
+        return self._native
 
     def _parts(self, slots: np.ndarray) -> list[tuple[Process, slice]]:
         """Each process that has any of these slots, which are in order, and their places."""

@@ -26,6 +26,7 @@ class CivGame:
                 "The 4X is not built. Run: pip install . in Sparring's folder"
             ) from None
         self._name, self._rules, self._max_turns = map_name, getattr(civ, MAPS[map_name]), max_turns
+        self._weights, self._seats = self._rules.weights, range(self._rules.seats)
         self._fortify = list(civ.order_names()).index("fortify")
         try:
             self.reset(0, {})
@@ -54,7 +55,7 @@ class CivGame:
         self._game = game = self._rules(seed, max_turns=self._max_turns)
         self.legal, self.only, self.mask = game.legal, game.only, game.mask_bytes
         self.stats, self.suggest = game.stats, game.agent_action
-        self._first_totals = self._read_totals()
+        self._first_totals = self._read_totals([0.0] * self._rules.seats)
 
     def act(self, action: Any) -> None:
         if action == END_TURN:
@@ -73,9 +74,9 @@ class CivGame:
             else:
                 game.step(game.agent_action("heuristic"))
 
-    def _read_totals(self) -> list[float]:
-        weights, seats = self._rules.weights, range(self._rules.seats)
-        return [sum(map(operator.mul, weights, self._game.totals(seat))) for seat in seats]
+    def _read_totals(self, less: list[float]) -> list[float]:
+        weights, totals = self._weights, self._game.totals
+        return [sum(map(operator.mul, weights, totals(seat))) - less[seat] for seat in self._seats]
 
     @property
     def seat(self) -> int:
@@ -90,10 +91,10 @@ class CivGame:
         return self._game.over
 
     def returns(self) -> list[float]:
-        return list(map(operator.sub, self._read_totals(), self._first_totals))
+        return self._read_totals(self._first_totals)
 
     def result(self) -> list[int]:
-        return [self._game.outcome(seat) for seat in range(self._rules.seats)]
+        return [self._game.outcome(seat) for seat in self._seats]
 
     def observation_bytes(self) -> bytes:
         return self._game.observation(self._game.seat)

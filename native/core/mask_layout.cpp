@@ -47,6 +47,7 @@ MaskLayout::MaskLayout(const std::vector<int>& sizes, const std::map<int, int>& 
     parts_[later].depends_on = earlier;
     parts_[later].table = reserve(std::int64_t{sizes[earlier]} * sizes[later]);
   }
+  bits_ = static_cast<std::size_t>(bits);
   first_action_.resize(static_cast<std::size_t>((bits + 7) / 8));
   for (const Part& part : parts_) {
     for (const int bit : {part.flat, part.table}) first_action_[bit / 8] |= 1 << (bit % 8);
@@ -99,6 +100,24 @@ bool MaskLayout::has_action(const std::uint8_t* mask) const {
     }
   }
   return true;
+}
+
+void MaskLayout::tidy(std::uint8_t* mask) const {
+  if (bits_ % 8 != 0) mask[bits_ / 8] &= (1 << (bits_ % 8)) - 1;
+  const auto clear = [&](int bit) { mask[bit / 8] &= ~(1 << (bit % 8)); };
+  for (const auto& [size, earlier, flat, table] : parts_) {
+    if (earlier < 0) continue;
+    for (int value = 0; value < size; ++value) clear(flat + value);
+    const int end = table + parts_[earlier].size * size;
+    for (int bit = table; (bit = next_bit(mask, bit, end)) < end; ++bit) {
+      const int own = flat + (bit - table) % size;
+      if (has(mask, parts_[earlier].flat + (bit - table) / size)) {
+        mask[own / 8] |= 1 << (own % 8);
+      } else {
+        clear(bit);
+      }
+    }
+  }
 }
 
 void MaskLayout::unpack(const std::uint8_t* mask, std::uint8_t* flat) const {

@@ -36,6 +36,8 @@ class MaskLayout {
   bool only(const std::uint8_t* mask, std::int64_t* action) const;
   // Whether every component has a legal value, whichever legal value an earlier one takes.
   bool has_action(const std::uint8_t* mask) const;
+  // Clears the bits that no action reads, and makes a dependent component's flat mask its table's.
+  void tidy(std::uint8_t* mask) const;
   // Writes the flat mask as `flat_bits()` bytes of 0 or 1.
   void unpack(const std::uint8_t* mask, std::uint8_t* flat) const;
 
@@ -43,7 +45,7 @@ class MaskLayout {
   bool is_hand_over(const std::int64_t* action) const;
 
   std::vector<Part> parts_;
-  std::size_t flat_bits_ = 0;
+  std::size_t flat_bits_ = 0, bits_ = 0;
   int hand_overs_;
   std::vector<std::uint8_t> first_action_;
 };

@@ -142,6 +142,7 @@ void bind_batches(nb::module_ module) {
   bind_autoplay(module);
   bind_copier(module);
   bind_env_writer(module);
+  bind_record_writer(module);
 }
 
 }  // namespace core

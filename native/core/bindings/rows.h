@@ -66,5 +66,6 @@ void bind_batches(nb::module_ module);
 void bind_autoplay(nb::module_ module);
 void bind_copier(nb::module_ module);
 void bind_env_writer(nb::module_ module);
+void bind_record_writer(nb::module_ module);
 
 }  // namespace core

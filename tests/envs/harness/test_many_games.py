@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -9,9 +10,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from envs.agents.loading import as_agent
+from envs.buffers import Buffers
 from envs.harness.batch import HarnessBatch
 from envs.harness.codec import Codec
-from envs.harness.records import RecordReader
+from envs.harness.many import ManyGames
+from envs.harness.shared import Shared
 from envs.sources import open_batch
 from envs.wrappers import without_waits
 from evaluation.arena import play_games
@@ -171,10 +174,12 @@ def test_a_record_reads_as_the_page_lays_it_out():
 )
 def test_the_env_and_the_standard_library_agree_on_any_record(changes):
     record = bytes(changes.get(at, byte) for at, byte in enumerate(SOUND))
-    reader, view = RecordReader(CODEC, LAYOUT), None
+    games = ManyGames(Shared(None, CODEC, False, 1), SimpleNamespace(records=LAYOUT), 1, 1, True)
+    out, view = Buffers.allocate(CODEC.spec, 1), None
     with contextlib.suppress(Violation):
         view, _ = LAYOUT.read_view(record, 3)
-    masks = reader.masks_if_sound(reader.read(record), 3)
-    assert (masks is None) == (view is None)
+    assert games._writer(out).write([0], record, 3) == (None if view else 0)
     if view and not view.over:
-        assert masks[0].tolist() == CODEC.mask(view.legal).tolist()
+        assert out.masks[0, view.seat].tolist() == CODEC.mask(view.legal).tolist()
+        for name, numbers in view.observation.items():
+            assert out.observations[name][0, view.seat].tolist() == numbers.tolist()

@@ -107,7 +107,7 @@ def _play_game(client: Client, report: Report, seed: int, rng: random.Random, tu
 
 def _play_batch(client: Client, report: Report, seed: int, rng: random.Random, steps: int) -> None:
     """The first game repeats a plain one. The others are then invited to play on by themselves."""
-    game, plain, script = client.game, [client.reset(seed)], []
+    game, plain, script = client.game, [client.reset(seed)], list[Any]()
     while len(script) < steps and not plain[-1].over:
         script.append(plain[-1].legal.sample(rng))
         plain.append(client.act(script[-1]))

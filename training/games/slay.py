@@ -13,19 +13,19 @@ if TYPE_CHECKING:
     from training.networks.settings import NetworkSettings
 
 FAST = {
-    "architecture": "fast",
+    "architecture": "joint",
     "trunk_channels": 64,
     "trunk_blocks": 1,
     "critic_hidden": 32,
-    "total_steps": "6M",
+    "total_steps": "28M",
     "eval_games": 256,
     "n_envs": 2048,
-    "steps_per_update": 32_768,
+    "steps_per_update": 16_384,
     "ppo_batch_size": 2048,
     "ppo_epochs": 1,
-    "policy_lr": "0:3e-3,33%:3e-3,100%:3e-5",
-    "critic_lr": "0:3e-3,33%:3e-3,100%:3e-5",
-    "ppo_ent_coef": "linear:0.01:0.001",
+    "policy_lr": "0:4e-3,15%:4e-3,100%:3e-5",
+    "critic_lr": "0:4e-3,15%:4e-3,100%:3e-5",
+    "ppo_ent_coef": "linear:0.015:0.001",
     # A fight is short and always ends, and HP lost late costs as much as HP lost early.
     "gae_gamma": 1.0,
     "gae_lambda": 0.7,
@@ -42,6 +42,7 @@ STRONG = FAST | {
     "ppo_minibatch_size": 1024,
     "policy_lr": "0:1e-3,33%:1e-3,100%:1e-5",
     "critic_lr": "0:1e-3,33%:1e-3,100%:1e-5",
+    "ppo_ent_coef": "linear:0.01:0.001",
 }
 
 WHOLE_RETURN = {

@@ -15,7 +15,6 @@ from envs.slay.schema import FIRST_SUBSET, HAND_SLOTS, Schema
 from envs.spec import OBSERVATION
 from training.games.slay_layers import (
     MAX_INPUT,
-    TRUNK_PER_TOKEN,
     Numbers,
     Pointer,
     SlayNetwork,
@@ -37,6 +36,8 @@ from training.networks.operators import (
 )
 from training.networks.pointer import NONE, ActionPointer, Item, Kind, Part
 from training.networks.settings import NetworkSettings
+
+TRUNK_PER_TOKEN = 2
 
 
 def action_pointer(layout: Schema) -> ActionPointer:

@@ -11,6 +11,7 @@ from envs.agents.exported import ExportedPolicy
 from envs.agents.loading import load_agent
 from envs.masks import legal_pairs
 from envs.registry import make_batch
+from envs.slay.schema import FIRST_SUBSET, schema_of
 from evaluation.arena import play
 from tests.training.games.slay_checks import check_forms_agree, check_matches_pretrained
 from training import Learner
@@ -84,6 +85,22 @@ def test_the_native_torch_and_fixed_shape_forms_agree(batch, architecture):
     check_forms_agree(stirred_network(batch, architecture), *inputs(batch))
 
 
+@pytest.mark.parametrize("architecture", slay.COMBAT.architectures)
+def test_another_characters_network_reads_its_own_layout_and_tells_scried_cards_apart(architecture):
+    fight = {"encounter": "Cultist", "deck": {"Third Eye": 6, "Eruption": 2, "Vigilance": 2}}
+    batch = make_batch(ENV, 32, character="watcher", fight=fight)
+    batch.reset()
+    batch.step(batch.agent_actions("random"))
+    network, (seen, rows, actions) = stirred_network(batch, architecture), inputs(batch)
+    layout = schema_of(batch.spec)
+    scrying = seen["observation"][rows, layout.INDEX["fight"]["picks_candidates"]] == 1
+    changed = seen["observation"].clone()
+    changed[:, layout.INDEX["candidates"]["card"][0]] += 1
+    differs = network(seen, rows, actions)[0] != network({"observation": changed}, rows, actions)[0]
+    assert scrying.any() and torch.equal(differs, scrying & ((actions - FIRST_SUBSET) % 2 == 1))
+    check_forms_agree(network, seen, rows, actions)
+
+
 def test_pretrained_weights_score_as_their_stored_graph_does(batch):
     seen, masks = batch.buffers.observations["observation"][:, 0], batch.buffers.masks[:, 0]
     check_matches_pretrained(ENV, NetworkSettings("fast", 96, 1, 64), batch.spec, seen, masks)
@@ -91,7 +108,7 @@ def test_pretrained_weights_score_as_their_stored_graph_does(batch):
 
 @pytest.mark.skipif(torch.__version__ < "2.9", reason="torch 2.8 cannot compile nonzero")
 def test_the_network_compiles_as_one_graph(batch):
-    network = stirred_network(batch, "fast")
+    network = stirred_network(batch, "joint")
     whole = torch.compile(network, backend="eager", fullgraph=True)
     torch.testing.assert_close(whole(*inputs(batch)), network(*inputs(batch)))
 
@@ -142,5 +159,5 @@ def test_stock_opens_a_runs_zip_and_a_bot_needs_no_pickle_of_it(tmp_path, monkey
 )
 def test_every_shipped_preset_and_curriculum_is_accepted(tmp_path, chosen):
     settings = Learner(ENV, save_dir=tmp_path, **chosen).settings
-    assert settings.architecture == chosen.get("preset", "fast")
+    assert settings.architecture == ("strong" if chosen.get("preset") == "strong" else "joint")
     assert settings.duration == (600 if "curriculum" in chosen else None)

@@ -91,9 +91,9 @@ class RolloutPlan:
 
 @dataclass(frozen=True)
 class UpdatePlan:
-    #: In an epoch.
-    batches: int
-    #: By shard: its share of all the samples.
+    #: The gradients that each shard gives in an epoch.
+    rounds: int
+    #: By shard: its share of the batches that it has a part in.
     shares: Sequence[float]
     seed: int
     #: After it has observed this rollout.
@@ -238,7 +238,7 @@ class Host:
         self._scale.load_state_dict(as_tensors(plan.scale))
         shard.samples.targets.copy_(self._scale.to_values(shard.samples.targets))
         generator = torch.Generator().manual_seed(plan.seed + number)
-        parts = self._stop, plan.batches, plan.shares[number]
+        parts = self._stop, plan.rounds, plan.shares[number]
         shard.steps = gradients(self._runner, shard.samples, self._settings, generator, *parts)
         self._critic_only = plan.critic_only
         self._network.train()

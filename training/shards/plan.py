@@ -21,8 +21,11 @@ from training.machine import usable_cores, usable_memory
 from training.progress import Progress, stages_of
 from training.settings.schema import Settings
 
-#: Each shard adds a fixed cost to an optimiser step, so the best count is about the square root of
-#: the batch over this.
+#: The last of this many gradients is three steps old when it is applied, and Adam's momentum is
+#: nine steps old on average anyway.
+MAX_BATCHES_AT_ONCE = 4
+#: Each shard adds a fixed cost to a round of gradients, so the best count is about the square root
+#: of a round's samples over this.
 SAMPLES_PER_SQUARED_SHARD = 32
 MIN_DEFAULT_SLOTS = 4
 #: Advantages are normalised within a shard, which takes a few of them.
@@ -38,13 +41,30 @@ def count_shards(settings: Settings, device_type: str) -> int:
     has_threads = settings.workers or (settings.actor_groups or 1) > 1
     if has_threads or not can_share_gradients(settings, device_type) or _has_users_code(settings):
         return 1
-    batch = min(settings.ppo_batch_size, settings.steps_per_update)
     if settings.threads:
+        batch = min(settings.ppo_batch_size, settings.steps_per_update)
         limits = settings.threads, settings.n_envs, batch // MIN_SHARD_BATCH
     else:
-        worthwhile = math.isqrt(batch // SAMPLES_PER_SQUARED_SHARD)
-        limits = usable_cores(), settings.n_envs // MIN_DEFAULT_SLOTS, worthwhile
+        cores = usable_cores()
+        worthwhile = math.isqrt(samples_in_round(settings, cores) // SAMPLES_PER_SQUARED_SHARD)
+        limits = cores, settings.n_envs // MIN_DEFAULT_SLOTS, worthwhile
     return max(min(limits), 1)
+
+
+def batches_at_once(batches: int, shards: int) -> int:
+    """How many of an epoch's `batches` are worked out side by side, at the same weights.
+
+    Much of a gradient's cost is fixed, so a whole batch in each shard beats a part of one.
+    """
+    most = max(min(shards, MAX_BATCHES_AT_ONCE, batches // 2), 1)
+    return max(count for count in range(1, most + 1) if batches % count == 0)
+
+
+def samples_in_round(settings: Settings, shards: int) -> int:
+    """What all the shards work on between two exchanges."""
+    samples = math.ceil(settings.steps_per_update / settings.n_envs) * settings.n_envs
+    batches = math.ceil(samples / settings.ppo_batch_size)
+    return samples // batches * batches_at_once(batches, shards)
 
 
 def can_share_gradients(settings: Settings, device_type: str) -> bool:

@@ -1,8 +1,9 @@
 """A Trainer whose envs are split into shards, which several processes play and learn from.
 
-For each optimiser step, the hosts get the weights and each shard works out the gradient of its part
-of the batch. The trainer adds those up in the shards' order, and alone holds the optimiser. So the
-result does not depend on where a shard runs, and a host can join or be lost at any time.
+In each round of an update, the hosts get the weights and every shard works out a gradient: of a
+whole batch, or of a part of one where shards are many. The trainer alone holds the optimiser, and
+takes a step for each batch, in the shards' order. So the result does not depend on where a shard
+runs, and a host can join or be lost at any time.
 """
 
 from __future__ import annotations
@@ -49,6 +50,7 @@ from training.shards.host import (
     as_arrays,
     as_tensors,
 )
+from training.shards.plan import batches_at_once
 from training.shards.wire import Piece, fill_from
 from training.trainer import ARENA_SLOTS, Trainer
 
@@ -174,11 +176,13 @@ class ShardedTrainer(Trainer, ABC):
         return ppo.update(model, pending, stop, self._gradients(model, experience, stop))
 
     def _gradients(self, model: PackedPPO, held: Held, stop: StopCheck) -> Iterator[int]:
-        """As `ppo.gradients`, with each shard working out its part of every batch."""
-        settings, samples = model.settings, sum(held.counts)
+        """As `ppo.gradients`. The shards form a team for each of a round's batches."""
+        settings, counts = model.settings, held.counts
+        batches = math.ceil(sum(counts) / settings.ppo_batch_size)
+        teams = split_evenly(self.groups, batches_at_once(batches, self.groups))
         plan = UpdatePlan(
-            batches=math.ceil(samples / settings.ppo_batch_size),
-            shares=[count / max(samples, 1) for count in held.counts],
+            rounds=batches // len(teams),
+            shares=[count / max(sum(counts[team]), 1) for team in teams for count in counts[team]],
             seed=model.seed_for(Draw.SHUFFLE, model.updates),
             scale=as_arrays(model.policy.scale.state_dict()),
             critic_only=model.updates < settings.value_warmup_updates,
@@ -187,14 +191,16 @@ class ShardedTrainer(Trainer, ABC):
         after_a_loss = self._for_each(Host.take_over, held.plan, plan)
         total = model.learner.gradient.buffer.numpy()
         with contextlib.suppress(Stopped):
-            for _ in range(plan.batches * settings.ppo_epochs):
+            for _ in range(plan.rounds * settings.ppo_epochs):
                 parts: list[ShardGradient] = self.fleet.run(
                     calls, stop, self._weights.read(), after_a_loss
                 )
-                np.add(parts[0].vector, parts[1].vector, out=total)
-                for part in parts[2:]:
-                    total += part.vector
-                yield sum(part.rows for part in parts)
+                for first, *rest in (parts[team] for team in teams):
+                    total[:] = first.vector
+                    for part in rest:
+                        total += part.vector
+                    if rows := first.rows + sum(part.rows for part in rest):
+                        yield rows
                 calls = later
 
     def _plan(self, model: PackedPPO) -> RolloutPlan:

@@ -1,5 +1,6 @@
 """Training in several processes."""
 
+import math
 import os
 import signal
 import subprocess
@@ -35,12 +36,17 @@ SMALL = {
     **{"n_envs": 9, "steps_per_update": 72, "ppo_batch_size": 48, "ppo_epochs": 2, "threads": 3},
     **{"ppo_minibatch_size": None, "trunk_channels": 8, "trunk_blocks": 0, "critic_hidden": 8},
 }
+UPDATE = 216
 #: With all that may change between two updates.
 LEAGUE = SMALL | {
-    **{"opponent": "random:1,self:2", "pool_size": 2, "snapshot_every": 2 * 72},
-    **{"eval_every": 3 * 72, "eval_games": 7, "value_warmup_updates": 4, "verbose": 0},
-    **{"curriculum": {"stages": [{"steps": 7 * 72}, {"options": {}}]}, "total_steps": 9 * 72},
-    **{"policy_lr": "linear:1e-2:0", "ppo_ent_coef": "linear:0.1:0", "checkpoint_every": 72},
+    **{"steps_per_update": UPDATE, "ppo_batch_size": UPDATE // 4},
+    **{"opponent": "random:1,self:2", "pool_size": 2, "snapshot_every": 2 * UPDATE},
+    **{"eval_every": 3 * UPDATE, "eval_games": 7, "value_warmup_updates": 4, "verbose": 0},
+    **{
+        "curriculum": {"stages": [{"steps": 7 * UPDATE}, {"options": {}}]},
+        "total_steps": 9 * UPDATE,
+    },
+    **{"policy_lr": "linear:1e-2:0", "ppo_ent_coef": "linear:0.1:0", "checkpoint_every": UPDATE},
 }
 
 
@@ -86,7 +92,7 @@ def test_a_run_has_the_same_bits_wherever_its_shards_are_and_outlives_a_worker(
 
     after_update(monkeypatch, {2: start_workers, 4: rest(True), 5: rest(False), 8: kill})
     with pytest.raises(SparringError, match=r"worker process \d+ died") as caught:
-        Learner(ENV, save_dir=run, **LEAGUE | {"checkpoint_every": 7 * 72}).learn()
+        Learner(ENV, save_dir=run, **LEAGUE | {"checkpoint_every": 7 * UPDATE}).learn()
     assert str(workers[0].pid) in str(caught.value)
     assert [row["processes"] for row in metrics(run)][:7] == [1, 1, 2, 2, 1, 2, 2]
     checkpoints.verify(newest(run))
@@ -112,6 +118,16 @@ def test_the_shards_gradients_add_up_to_that_of_the_whole_batch():
         ppo.add_gradient(model.learner, settings, 1.0, whole, torch.tensor(0.01))
         assert found.abs().max() > 0.01
         torch.testing.assert_close(found, model.learner.gradient.buffer, atol=1e-5, rtol=1e-3)
+
+
+@pytest.mark.parametrize("threads", [2, 3, 5])
+def test_shards_take_the_optimiser_steps_and_the_samples_of_one_process(threads):
+    sizes = {"n_envs": 10, "steps_per_update": 640, "ppo_batch_size": 80, "threads": threads}
+    with local_trainer(resolve({"env": ENV, **SMALL, **sizes}), is_long=False) as trainer:
+        _, updated = trainer.iterate()
+    assert (trainer.groups, updated.optimizer_steps, updated.samples) == (threads, 16, 1280)
+    # Seven columns, all but equally likely to a new policy.
+    assert updated.entropy == pytest.approx(math.log(7), abs=0.05)
 
 
 class Mortal(InProcess):
@@ -192,7 +208,7 @@ def test_a_worker_that_cannot_start_leaves_its_shard_with_the_trainer(monkeypatc
         ({"env": "harness/Game-v0", "env_args": {"command": ["game", "-x"]}}, "cpu", 4),
         ({"threads": 1}, "cpu", 1),
         ({"threads": 6}, "cpu", 6),
-        ({"ppo_batch_size": 64}, "cpu", 1),
+        ({"ppo_batch_size": 64}, "cpu", 2),
         ({"n_envs": 8}, "cpu", 2),
         ({}, "cuda", 1),
         ({"env": Pointing}, "cpu", 1),

@@ -81,6 +81,8 @@ def general_network(spec: Spec, settings: NetworkSettings) -> Network:
 class GameTraining:
     #: Tuned settings by name. The first is the default.
     presets: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    #: The default instead for a clone, and for a run that starts from other weights.
+    warm_preset: str | None = None
     #: Tables of stages by name, as a curriculum's TOML file has them.
     curricula: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     #: It imports its network when it is called.

@@ -26,4 +26,19 @@ FAST = {
 #: For a policy that PPO has already trained, such as `pretrained`.
 POLISH = FAST | {"policy_lr": "linear:3e-4:5e-5", "ppo_ent_coef": 0.0, "gae_gamma": 0.9995}
 
-TRAINING = GameTraining(presets={"fast": FAST, "polish": POLISH})
+#: For random weights.
+SCRATCH = FAST | {
+    # The planes already hold distances, and a short run learns as much with no convolution.
+    "trunk_blocks": 0,
+    "opponent": "heuristic",
+    "n_envs": 512,
+    "ppo_minibatch_size": 1024,
+    "policy_lr": "0:2.5e-3,40%:2e-3,100%:5e-5",
+    "critic_lr": "0:2e-3,50%:2e-3,100%:2e-4",
+    "ppo_ent_coef": "0:0.005,50%:0",
+    "gae_gamma": 0.998,
+}
+
+TRAINING = GameTraining(
+    presets={"scratch": SCRATCH, "fast": FAST, "polish": POLISH}, warm_preset="fast"
+)

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from training.networks.base import Network
     from training.networks.settings import NetworkSettings
 
+#: For a policy that already wins some games, such as a clone or `pretrained`.
 FAST = {
     "trunk_channels": 48,
     "trunk_blocks": 1,
@@ -32,6 +33,21 @@ FAST = {
     "gae_lambda": 0.8,
     # The value is then the expected result, from -1 to 1, which is what search wants.
     "standardize_returns": False,
+}
+
+#: For random weights, which lose every game. So they are paid for their leads, and at first for
+#: those of the next few turns.
+SCRATCH = FAST | {
+    "trunk_channels": 32,
+    "env_args": {"knockout": 2, "reward": {"ships": 1, "production": 2}},
+    "n_envs": 512,
+    "ppo_minibatch_size": 1024,
+    "policy_lr": "0:2.5e-3,50%:2e-3,100%:5e-5",
+    "critic_lr": "0:2e-3,50%:2e-3,100%:2e-4",
+    # Greedy play holds wherever several launches share the odds, so the policy has to end sharp.
+    "ppo_ent_coef": "0:0.015,50%:0",
+    "gae_gamma": "0:0.97,100%:0.99",
+    "gae_lambda": 0.9,
 }
 
 STRONG = FAST | {
@@ -60,4 +76,8 @@ def build_network(spec: Spec, settings: NetworkSettings) -> Network:
     return general_network(spec, settings)
 
 
-TRAINING = GameTraining(presets={"fast": FAST, "strong": STRONG}, network=build_network)
+TRAINING = GameTraining(
+    presets={"scratch": SCRATCH, "fast": FAST, "strong": STRONG},
+    warm_preset="fast",
+    network=build_network,
+)

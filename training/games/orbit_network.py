@@ -7,6 +7,8 @@ each legal launch from its own signals and the tokens of its source and its targ
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import torch
 from _sparring_native.orbit.env import SIGNAL_UNIT
 from torch import Tensor, nn
@@ -15,14 +17,22 @@ from envs.orbit.schema import BLOCKS
 from envs.spec import OBSERVATION
 from training.games.orbit_boards import KEY_WIDTH, SIDES, PackedBoards, PaddedBoards
 from training.networks.base import Observations, SparseNetwork
-from training.networks.kernels import runs_natively
-from training.networks.operators import Layer, layers_of, mlp, take
+from training.networks.kernels import remembered, runs_natively
+from training.networks.operators import Layer, Mlp, layers_of, take
 from training.networks.settings import NetworkSettings
 
 #: An untrained planet holds most of the time: fleets sent at random only scatter its ships.
 FIRST_LAUNCH_SCORE = -2.0
 
 Boards = PackedBoards | PaddedBoards
+
+
+class Operands(NamedTuple):
+    game: Mlp
+    planet: Mlp
+    ends: Mlp
+    pointer: Mlp
+    critic: Mlp
 
 
 class Attention(nn.Module):
@@ -60,26 +70,36 @@ class OrbitNetwork(SparseNetwork):
         )
         self.register_buffer("sides", torch.tensor(SIDES)[:, None] * SIGNAL_UNIT, persistent=False)
 
-    def see(self, features: Tensor) -> tuple[Boards, Tensor, Tensor]:
+    @remembered
+    def operands(self) -> Operands:
+        return Operands(
+            Mlp([Layer(self.game)]),
+            Mlp([Layer(self.planet, relu=True)]),
+            Mlp([Layer(self.ends)]),
+            Mlp(layers_of(self.launch, self.pointer)),
+            Mlp(layers_of(self.critic)),
+        )
+
+    def see(self, features: Tensor, layers: Operands) -> tuple[Boards, Tensor, Tensor]:
         """The boards, their tokens' vectors, and the values."""
         packs = runs_natively(self.planet.weight) and features.dtype == torch.int16
         boards = PackedBoards(features) if packs else PaddedBoards(features, self.sides)
-        game = take(mlp(boards.game, [Layer(self.game)]), boards.owners)
-        vectors = mlp(boards.planets, [Layer(self.planet, relu=True)], add=game)
+        (game,) = layers.game(boards.game)
+        (vectors,) = layers.planet(boards.planets, take(game, boards.owners))
         for block in self.blocks:
             vectors = block(vectors, boards)
-        summary = torch.cat([boards.game, boards.pool_sides(vectors)], 1)
-        return boards, vectors, mlp(summary, layers_of(self.critic))[:, 0]
+        (values,) = layers.critic(torch.cat([boards.game, boards.pool_sides(vectors)], 1))
+        return boards, vectors, values.squeeze(1)
 
     def values(self, observations: Observations) -> Tensor:
-        return self.see(observations[OBSERVATION])[2]
+        return self.see(observations[OBSERVATION], self.operands())[2]
 
     def forward(
         self, observations: Observations, rows: Tensor, actions: Tensor
     ) -> tuple[Tensor, Tensor]:
-        boards, vectors, values = self.see(observations[OBSERVATION])
+        layers = self.operands()
+        boards, vectors, values = self.see(observations[OBSERVATION], layers)
         launches = boards.launches(rows, actions)
-        pairs = take(vectors, launches.ends).view(-1, self.ends.in_features)
-        ends = mlp(pairs, [Layer(self.ends)])
-        scores = mlp(launches.signals, layers_of(self.launch, self.pointer), add=ends)
+        (ends,) = layers.ends(take(vectors, launches.ends).view(-1, self.ends.in_features))
+        (scores,) = layers.pointer(launches.signals, ends)
         return launches.place(scores), values

@@ -14,7 +14,7 @@ import msgspec
 from envs import structs
 from envs.errors import SparringError
 from envs.options import show
-from envs.registry import check_version
+from envs.registry import DEFAULT_ENV, check_version
 from envs.stored import Damaged, Format
 from evaluation.values import find_env
 from harnesses.command import flag, read_keywords
@@ -98,6 +98,8 @@ class ClonePlan:
             own = {**before.clone, **lengths, **own}
         else:
             given = merge(env_of_demonstrations(own.get("demos", ()), given), given)
+            if warm := training_of(given.get("env", DEFAULT_ENV)).warm_preset:
+                given["preset"] = given.get("preset") or warm
             if given.get("init_from"):
                 self.initial = find_initial(given, Console().warn)
                 given = self.initial.with_its_network(given)

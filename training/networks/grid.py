@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -22,8 +22,8 @@ from training.networks.default import (
     linear,
     without_doubles,
 )
-from training.networks.kernels import runs_natively
-from training.networks.operators import Layer, layers_of, mlp, pool, take
+from training.networks.kernels import remembered, runs_natively
+from training.networks.operators import Layer, Mlp, layers_of, pool, take
 from training.networks.settings import NetworkSettings
 from training.networks.tiles import Layout, encode_tiles, point_at_tiles
 
@@ -58,13 +58,12 @@ class Reader(nn.Module):
         flat = field.flatten(1) if field.dim() > 1 else field.unsqueeze(1)
         return flat[:, block.start : block.end].unflatten(1, block.shape)
 
-    def unscaled(self, observations: Observations) -> Tensor:
-        raw = self.raw(observations)
-        return self.squash(raw) if self.scale is None else raw
+    def scaled(self, raw: Tensor) -> Tensor:
+        scale = self.scale
+        return self.squash(raw) if scale is None else raw.float() * scale
 
     def forward(self, observations: Observations) -> Tensor:
-        values = self.unscaled(observations)
-        return values if self.scale is None else values.float() * self.scale
+        return self.scaled(self.raw(observations))
 
 
 class Legal(NamedTuple):
@@ -76,13 +75,23 @@ class Legal(NamedTuple):
     values: Tensor
 
 
-class Queries(NamedTuple):
-    """What a head chooses from: [N, value, ...], or [K, ...] for the `legal` values alone."""
+class Asker(NamedTuple):
+    """The trunk, or a component's subjects: its layers, and then the heads that read it."""
 
-    vectors: Tensor
-    #: Their rows and columns, if they are on the grid.
-    origins: tuple[Tensor, Tensor] | None = None
-    legal: Legal | None = None
+    mlp: Mlp
+    #: The components of those heads.
+    components: list[int]
+
+
+class Operands(NamedTuple):
+    #: Its one head is what each tile adds.
+    context: Mlp | None
+    #: Its last head is the critic.
+    trunk: Asker
+    subjects: dict[int, tuple[Subjects, Asker]]
+    #: By component that picks a tile: its values past the tiles.
+    others: dict[int, int]
+    layout: Layout
 
 
 class TilePointer(nn.Module):
@@ -96,13 +105,6 @@ class TilePointer(nn.Module):
         self.sizes = [channels, others, DISTANCES if placed else 0]
         self.query = linear(width, sum(self.sizes), QUIET_GAIN)
 
-    def forward(self, queries: Queries, tiles: Tensor, layout: Layout) -> Tensor:
-        vectors, origins, legal = queries
-        asked = mlp(vectors, [Layer(self.query)])
-        return point_at_tiles(
-            tiles, asked, self.sizes[1], layout, origins, legal.boards if legal else None
-        )
-
 
 class Subjects(nn.Module):
     """A vector for each value of a component, from which the components after it are chosen."""
@@ -113,15 +115,14 @@ class Subjects(nn.Module):
         self.describe = linear(features, width, 1) if features else None
         self.mix = linear(width, width)
 
-    def forward(self, trunk: Tensor, features: Tensor | None, legal: Legal | None) -> Tensor:
+    def layers(self) -> list[Layer]:
+        return [Layer(each, relu=True) for each in (self.describe, self.mix) if each is not None]
+
+    def start(self, trunk: Tensor, legal: Legal | None) -> Tensor:
+        """[N, value, width], or [K, width] for the `legal` values alone."""
         if legal:
-            vectors = take(trunk, legal.boards) + take(self.own, legal.values)
-        else:
-            vectors = trunk.unsqueeze(1) + self.own
-        mix = Layer(self.mix, relu=True)
-        if self.describe is None or features is None:
-            return mlp(torch.relu(vectors), [mix])
-        return mlp(features, [Layer(self.describe, relu=True), mix], add=vectors)
+            return take(trunk, legal.boards) + take(self.own, legal.values)
+        return trunk.unsqueeze(1) + self.own
 
 
 class GridNetwork(DenseNetwork):
@@ -186,57 +187,88 @@ class GridNetwork(DenseNetwork):
     def pack(self, observations: Observations) -> Observations:
         return without_doubles(observations)
 
+    @remembered
+    def operands(self) -> Operands:
+        def asker(subject: int | None, trunk: list[Layer], *more: list[Layer]) -> Asker:
+            components = [
+                each
+                for each in range(len(self.heads))
+                if subject
+                == self.depends_on.get(each, each if each == self.piece_component else None)
+            ]
+            heads = [self.heads[each] for each in components]
+            linears = [head.query if isinstance(head, TilePointer) else head for head in heads]
+            return Asker(Mlp(trunk, *([Layer(each)] for each in linears), *more), components)
+
+        context = None
+        if self.context is not None and self.context_to_tiles is not None:
+            context = Mlp(layers_of(self.context), [Layer(self.context_to_tiles)])
+        subjects: dict[str, Any] = dict(self.subjects.items())
+        return Operands(
+            context,
+            asker(None, layers_of(self.trunk), layers_of(self.critic)),
+            {int(name): (each, asker(int(name), each.layers())) for name, each in subjects.items()},
+            {each: self.components[each] - self.height * self.width for each in self.grid.tiles},
+            Layout(self.places, self.height, self.width, self.grid.hexagonal),
+        )
+
     def values(self, observations: Observations) -> Tensor:
-        return mlp(self._encode(observations)[1], layers_of(self.critic)).squeeze(1)
+        operands = self.operands()
+        return operands.trunk.mlp(self._encode(observations, operands)[1])[-1].squeeze(1)
 
     def forward(self, observations: Observations) -> tuple[Tensor, Tensor]:
         return self._score(observations, None)
 
     def legal_logits(self, observations: Observations, masks: Tensor) -> tuple[Tensor, Tensor]:
-        return self._score(observations, masks if runs_natively(self.stem.weight) else None)
+        return self._score(observations, masks if masks.is_cpu and runs_natively() else None)
 
     def _score(self, observations: Observations, masks: Tensor | None) -> tuple[Tensor, Tensor]:
         """Given masks, it leaves at 0 what follows from an illegal value of an independent part."""
-        tiles, trunk = self._encode(observations)
-        layout = Layout(self.places, self.height, self.width, self.grid.hexagonal)
-        subjects = {}
-        for name, module in self.subjects.items():
-            legal = self._legal(int(name), masks)
-            features, origins = self._describe(int(name), observations, tiles, legal)
-            subjects[int(name)] = Queries(module(trunk, features, legal), origins, legal)
+        operands = self.operands()
+        tiles, summary = self._encode(observations, operands)
+        trunk, *outputs, values = operands.trunk.mlp(summary)
+        count, logits, vectors = trunk.shape[0], {}, {}
+        for component, output in zip(operands.trunk.components, outputs, strict=True):
+            if (others := operands.others.get(component)) is not None:
+                output = point_at_tiles(tiles, output.unsqueeze(1), others, operands.layout)
+            logits[component] = output
 
-        flat, tables = [], []
-        for component, head in enumerate(self.heads):
-            earlier, is_piece = self.depends_on.get(component), component == self.piece_component
-            asker = component if is_piece and earlier is None else earlier
-            queries = Queries(trunk.unsqueeze(1)) if asker is None else subjects[asker]
-            if component in self.grid.tiles:
-                logits = head(queries, tiles, layout)
-            else:
-                logits = mlp(queries.vectors, [Layer(head)])
-            if queries.legal and asker is not None:
-                shape = len(trunk), self.components[asker]
-                logits = pool(logits, queries.legal.places, math.prod(shape)).unflatten(0, shape)
-            if is_piece and earlier is not None:
-                logits = logits @ subjects[component].vectors.transpose(1, 2)
-            if earlier is None:
-                flat.append(logits.flatten(1))
-            else:
-                flat.append(trunk.new_zeros(trunk.shape[0], self.components[component]))
-                tables.append(logits.flatten(1))
-        return torch.cat(flat + tables, dim=1), mlp(trunk, layers_of(self.critic)).squeeze(1)
+        for subject, (module, (mlp, components)) in operands.subjects.items():
+            legal, size = self._legal(subject, masks), self.components[subject]
+            features, origins = self._describe(subject, observations, tiles, legal)
+            start, boards = module.start(trunk, legal), legal.boards if legal else None
+            vectors[subject], *outputs = (
+                mlp(start.relu()) if features is None else mlp(features, start)
+            )
+            for component, output in zip(components, outputs, strict=True):
+                if (others := operands.others.get(component)) is not None:
+                    output = point_at_tiles(tiles, output, others, operands.layout, origins, boards)
+                if legal:
+                    output = pool(output, legal.places, count * size)
+                    output = output.view(count, size, output.shape[1])
+                logits[component] = output
 
-    def _encode(self, observations: Observations) -> tuple[Tensor, Tensor]:
-        """The tiles [N, tile, channel] and the trunk [N, width]."""
-        parts, added = [], None
-        if self.context is not None and self.context_to_tiles is not None:
-            facts = torch.cat([read(observations) for read in self.rest], dim=1)
-            parts.append(mlp(facts, layers_of(self.context)))
-            added = mlp(parts[0], [Layer(self.context_to_tiles)])
-        planes, layers = self.planes.unscaled(observations), list(self.convolutions)
-        tiles, means = encode_tiles(planes, self.planes.scale, self.stem, added, layers)
+        if (piece := self.piece_component) is not None and piece in self.depends_on:
+            logits[piece] = logits[piece] @ vectors[piece].transpose(1, 2)
+        flat = [
+            trunk.new_zeros(count, size) if each in self.depends_on else logits[each].flatten(1)
+            for each, size in enumerate(self.components)
+        ]
+        tables = [logits[each].flatten(1) for each in sorted(self.depends_on)]
+        return torch.cat(flat + tables, dim=1), values.squeeze(1)
+
+    def _encode(self, observations: Observations, operands: Operands) -> tuple[Tensor, Tensor]:
+        """The tiles [N, tile, channel], and what the trunk reads."""
+        parts, added, reader = [], None, self.planes
+        if operands.context:
+            facts = [each.forward(observations) for each in self.rest]
+            context, added = operands.context(torch.cat(facts, dim=1) if facts[1:] else facts[0])
+            parts.append(context)
+        planes, scale = reader.raw(observations), reader.scale
+        planes = reader.squash(planes) if scale is None else planes
+        tiles, means = encode_tiles(planes, scale, self.stem, added, list(self.convolutions))
         parts.append(means if self.grid.tiles else tiles.flatten(1))
-        return tiles, mlp(torch.cat(parts, dim=1), layers_of(self.trunk))
+        return tiles, torch.cat(parts, dim=1)
 
     def _legal(self, component: int, masks: Tensor | None) -> Legal | None:
         if masks is None or component in self.depends_on:
@@ -253,16 +285,16 @@ class GridNetwork(DenseNetwork):
         def kept(array: Tensor) -> Tensor:
             return array.flatten(0, 1).index_select(0, legal.places) if legal else array
 
-        if component == self.piece_component and self.pieces is not None:
-            raw = kept(self.pieces.raw(observations)[..., :PLACE_FEATURES].long())
-            rows = raw[..., 0].clamp(0, self.height - 1)
-            columns = raw[..., 1].clamp(0, self.width - 1)
+        if component == self.piece_component and (reader := self.pieces) is not None:
+            raw = reader.raw(observations)
+            rows, columns = kept(raw[..., :PLACE_FEATURES].long()).unbind(-1)
+            rows, columns = rows.clamp(0, self.height - 1), columns.clamp(0, self.width - 1)
             at = rows * self.width + columns
             if legal:
                 here = take(tiles.flatten(0, 1), at.add_(legal.boards, alpha=tiles.shape[1]))
             else:
                 here = tiles.gather(1, at.unsqueeze(2).expand(-1, -1, tiles.shape[2]))
-            return torch.cat([here, kept(self.pieces(observations))], dim=-1), (rows, columns)
+            return torch.cat([here, kept(reader.scaled(raw))], dim=-1), (rows, columns)
         if component not in self.grid.tiles:
             return None, None
         padding = (0, 0, 0, self.components[component] - tiles.shape[1])

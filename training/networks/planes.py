@@ -13,7 +13,7 @@ from envs.grid import PLACE_FEATURES, Grid
 from envs.spec import MASK_PLANES, Spec
 from training.networks.base import Observations
 from training.networks.default import Squash
-from training.networks.grid import GridNetwork
+from training.networks.grid import GridNetwork, Operands
 from training.networks.settings import NetworkSettings
 
 #: A head start for action 0, as a logit. A policy that never waits cannot learn to save up.
@@ -70,8 +70,10 @@ class PlanesNetwork(GridNetwork):
         """The masks are of the env's own actions, and not of the two parts that this scores."""
         return self(observations)
 
-    def _encode(self, observations: Observations) -> tuple[Tensor, Tensor]:
+    def _encode(self, observations: Observations, operands: Operands) -> tuple[Tensor, Tensor]:
         named = zip(self.boards, self.squashes, strict=True)
         boards = [squash(observations[name]) for name, squash in named]
         coordinates = self.coordinates.expand(boards[0].shape[0], -1, -1, -1)
-        return super()._encode(observations | {MASK_PLANES: torch.cat([*boards, coordinates], 1)})
+        return super()._encode(
+            observations | {MASK_PLANES: torch.cat([*boards, coordinates], 1)}, operands
+        )

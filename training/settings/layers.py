@@ -90,7 +90,8 @@ def resolve(
         }
     else:
         stored_preset = kept.get("preset") if kept.get("preset") in presets else None
-        preset = given.get("preset", stored_preset) or next(iter(game.presets), None)
+        warm = game.warm_preset if given.get("init_from") else None
+        preset = given.get("preset", stored_preset) or warm or next(iter(game.presets), None)
         preset_values = read_settings(_look_up("preset", preset, presets, env)) if preset else {}
     if stored and stored.get("preset") != preset:
         # The new preset's values replace those that the run got from its first one.

@@ -109,7 +109,7 @@ class Settings:
     preset: str | None = setting(
         None,
         optional(text()),
-        "Tuned defaults: the game's own (unset, its first), or for your env royalelearn.",
+        "Tuned defaults: the game's own (unset, its default), or for your env royalelearn.",
     )
     curriculum: Curriculum | None = setting(
         None, optional(CURRICULUM), "Stages of env options: a TOML file, or the game's by name."

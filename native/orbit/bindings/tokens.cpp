@@ -92,6 +92,17 @@ nb::tuple list_planets(nb::handle observations, float length_unit) {
                         to_numpy(std::move(groups), true));
 }
 
+bool within(Index value, Index end) { return value >= 0 && value < end; }
+
+// Its place in the mask, or -1 for a row that holds no launch.
+int action_of(const ChoiceRow& choice) {
+  const int source = choice.source, order = choice.order;
+  if (order <= 0) return -1;
+  require(within(source, kMaxPlanets) && within(choice.target, kMaxPlanets) && order < kOrders,
+          kNoSuchLaunch);
+  return source * kOrders + order;
+}
+
 nb::tuple list_launches(nb::handle observations, nb::handle by_planet, nb::handle pair_rows,
                         nb::handle pair_actions) {
   Borrowed arrays;
@@ -102,7 +113,10 @@ nb::tuple list_launches(nb::handle observations, nb::handle by_planet, nb::handl
   require(tokens.rows == features.rows && tokens.columns == kMaxPlanets,
           "The tokens are not those of these observations.");
   require(rows.size() == actions.size(), "The rows and the actions differ in number.");
-  const auto within = [](Index value, Index end) { return value >= 0 && value < end; };
+  // With no pairs to look for, it refuses the same observations as the torch form does.
+  for (Size row = 0; rows.empty() && row < features.rows; ++row) {
+    for (const ChoiceRow& choice : seen_in(features, row).choices) action_of(choice);
+  }
   struct Asked {
     const ChoiceRow* choice;
     Index row, pair;
@@ -126,10 +140,9 @@ nb::tuple list_launches(nb::handle observations, nb::handle by_planet, nb::handl
     // The launches come first in an observation, so most of it is never read.
     for (const ChoiceRow& choice : seen_in(features, row).choices) {
       if (left <= 0) break;
-      const int source = choice.source, order = choice.order;
-      if (order <= 0) continue;
-      require(within(source, kMaxPlanets) && within(order, kOrders), kNoSuchLaunch);
-      if (const std::size_t place = std::exchange(places[source * kOrders + order], 0)) {
+      const int action = action_of(choice);
+      if (action < 0) continue;
+      if (const std::size_t place = std::exchange(places[action], 0)) {
         launches.push_back({&choice, row, static_cast<Index>(first + place - 1)});
         --left;
       }

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import pytest
 
@@ -140,3 +141,12 @@ def test_an_edited_function_is_a_change_and_the_same_one_is_not():
     assert changes(before, stored(lambda terms: terms["hp"] * 2), "a") == []
     (line,) = changes(before, stored(lambda terms: terms["hp"] * 3), "a")
     assert line.startswith("env_args.reward: ")
+
+
+def test_a_start_from_other_weights_takes_the_warm_preset_and_keeps_it(monkeypatch):
+    monkeypatch.setattr(layers, "training_of", lambda env: replace(GAME, warm_preset="strong"))
+    warm = settings(init_from="runs/clone")
+    assert (settings().preset, warm.preset, warm.trunk_channels) == ("fast", "strong", 512)
+    assert settings(warm).preset == "strong"
+    assert settings(init_from="runs/clone", preset="fast").preset == "fast"
+    assert settings(settings(), init_from="runs/clone").preset == "fast"

@@ -268,13 +268,8 @@ def _status(picture: Picture, x: float, width: float, name: str, body: Seen) -> 
     bar(picture, left, GROUND + 26, width, 15, hp / max(body["max_hp"], 1), faded(RED, 0.8))
     if poison := min(body["powers"].get("Poison", 0), hp):
         unit = width / max(body["max_hp"], 1)
-        picture.rect(
-            left + (hp - poison) * unit,
-            GROUND + 26,
-            poison * unit,
-            15,
-            mixed(GREEN, BACKGROUND, 0.35),
-        )
+        start, green = left + (hp - poison) * unit, mixed(GREEN, BACKGROUND, 0.35)
+        picture.rect(start, GROUND + 26, poison * unit, 15, green, radius=7.5)
     picture.text(x, GROUND + 33.5, f"{hp}/{body['max_hp']}", 11, INK, "center", style="bold")
     if body["block"]:
         picture.polygon(placed(SHIELD, left + 8, GROUND + 35, 13), BLUE, BACKGROUND, 1.5)

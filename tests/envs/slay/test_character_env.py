@@ -6,12 +6,15 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
+from envs.agents.loading import load_agent, pretrained_folder
 from envs.errors import SparringError
 from envs.registry import make_batch
 from envs.slay import decode_action, decode_observation, schema
 from envs.slay.content import CHARACTERS
 from evaluation.arena import play
+from evaluation.report import evaluate
 from training.games.slay_promotion import fights_of
+from training.initial import find_initial
 
 ENV = "slay/Combat-v2"
 OTHERS = CHARACTERS[1:]
@@ -82,6 +85,41 @@ def test_one_fight_starts_as_the_character_does(character, hp, cards, relic):
     assert "Other" not in seen["draw_pile"]
 
 
+def test_a_fights_file_may_name_the_character():
+    fight = {"encounter": "Cultist", "character": "Defect"}
+    report = evaluate("heuristic", episodes=1, reset_options=fight, show_progress=False)
+    assert report["options"]["character"] == "defect"
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        lambda policy: play(policy, ENV, 1, options={"character": "silent"}),
+        lambda policy: gym.make("slay/Run-v4", character="silent", combat=policy),
+        lambda policy: load_agent(policy)(Fight("silent").observation, np.ones(schema.ACTIONS)),
+        lambda policy: find_initial({"init_from": policy}, print).check_spaces(
+            make_batch(ENV, 1, character="silent").spec
+        ),
+    ],
+    ids=["evaluation", "combat option", "call", "init_from"],
+)
+def test_a_policy_is_refused_by_name_for_another_character(use):
+    with pytest.raises(
+        SparringError, match="character=ironclad, but this env has character=silent"
+    ):
+        use(str(pretrained_folder(ENV)))
+
+
+@pytest.mark.parametrize("env", [ENV, "slay/Run-v4"])
+@pytest.mark.parametrize("character", OTHERS)
+def test_pretrained_is_never_another_characters(env, character):
+    folder = pretrained_folder(env, character)
+    assert (
+        folder is None
+        or load_agent(folder).spec.shape == make_batch(env, 1, character=character).spec.shape
+    )
+
+
 def test_strike_is_the_characters_own():
     env = Fight("defect", deck=["Strike"]).env
     assert env.batch._core.fight(0).state()["hand"] == ["Strike_B"]
@@ -150,7 +188,7 @@ def test_the_heuristic_discards_what_pays_for_it():
 
 @pytest.mark.parametrize("character", OTHERS)
 def test_the_heuristic_gets_far_with_each(character):
-    assert play("heuristic", ENV, 60, options={"character": character}).mean_score > 30
+    assert play("heuristic", ENV, 60, options={"character": character}).mean_score > 38
 
 
 @pytest.mark.parametrize("character", OTHERS)

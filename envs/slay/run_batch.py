@@ -67,8 +67,14 @@ class RunBatch(NativeBatch):
         **common: Any,
     ) -> None:
         self._fights_itself = isinstance(combat, str) and combat == HEURISTIC
-        self._game = {"ascension": ascension, "final_act": final_act, "game_seed": game_seed}
-        self._game |= {"character": character, "rng_fix": rng_fix, "first_bosses": first_bosses}
+        self._game: dict[str, Any] = {
+            "character": character,
+            "ascension": ascension,
+            "final_act": final_act,
+            "game_seed": game_seed,
+            "rng_fix": rng_fix,
+            "first_bosses": first_bosses,
+        }
         self.character = read_character(character)
         options, weights = self.reset_options({}), Reward(REWARD_WEIGHTS, reward)
         layout, variants = run_schema.schema_for(self.character), run_schema.VARIANTS

@@ -191,7 +191,8 @@ def action_text(run: slay.Run, action: str) -> str:
         return text
     if run.screen == "combat":
         select = state["select"]
-        return card_name((select.get("offer") or state[select["from"]])[numbers[0]])
+        cards = select.get("offer") or state[select["from"]]
+        return listed(card_name(cards[at]) for at in numbers) if numbers else "No cards"
     return _choice_text(run, verb, numbers)
 
 

@@ -59,6 +59,16 @@ def test_every_screen_has_choices_that_read_well_and_a_sound_hero(seed, ascensio
     assert run.legal() == []
 
 
+def test_a_choice_of_several_cards_names_them_all():
+    run = slay.Run(0, character="watcher", two_option_neow=True)
+    run.apply("event 1")
+    run.set_hero({"deck": ["ThirdEye"] * 10})
+    run.apply(run.legal()[0])
+    run.apply(f"play {run.fight_state()['hand'].index('ThirdEye')}")
+    assert action_text(run, "pick_many") == "No cards"
+    assert action_text(run, "pick_many 0 2") == "Third Eye, Third Eye"
+
+
 @given(seeds, ascensions, st.integers(0, 120))
 def test_a_copy_plays_out_the_same(seed, ascension, steps):
     run = slay.Run(seed, ascension)

@@ -42,6 +42,14 @@ class FixedList {
 
   constexpr void clear() { size_ = 0; }
 
+  // The caller sets any new items, before or after.
+  constexpr void resize(int size) {
+    if (size > Capacity) [[unlikely]] {
+      throw Overflow("a pile, queue or list outgrew its fixed capacity");
+    }
+    size_ = size;
+  }
+
   constexpr void push(Item item) {
     require_room();
     (*this)[size_++] = item;

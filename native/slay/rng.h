@@ -16,11 +16,15 @@ class JavaRng {
   // A number in [0, bound).
   constexpr int below(int bound) {
     const auto count = static_cast<std::uint32_t>(bound);
-    if ((count & (count - 1)) == 0) return static_cast<int>(std::uint64_t{count} * bits31() >> 31);
+    // Java takes the top bits for a power of two, and the remainder otherwise. Both are worked out,
+    // which is quicker in a shuffle than a branch that cannot be predicted.
+    const std::uint32_t power_of_two = 0u - ((count & (count - 1)) == 0);
     while (true) {
       const std::uint32_t bits = bits31();
       const std::uint32_t value = bits % count;
-      if ((bits - value + count - 1) >> 31 == 0) return static_cast<int>(value);
+      const auto top = static_cast<std::uint32_t>(std::uint64_t{count} * bits >> 31);
+      if ((bits - value + count - 1) >> 31 == 0)
+        return static_cast<int>((top & power_of_two) | (value & ~power_of_two));
     }
   }
 

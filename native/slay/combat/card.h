@@ -45,6 +45,14 @@ struct Card {
     if (turn_cost > 0) turn_cost = 0;
   }
   constexpr void end_discount() { turn_cost = cost; }
+  // Without the marks that a played card loses. Most have none, and are quicker copied whole.
+  constexpr Card as_put_away() const {
+    if (turn_cost == cost && !free_once && !retained) return *this;
+    Card card = *this;
+    card.end_discount();
+    card.free_once = card.retained = false;
+    return card;
+  }
   constexpr void set_cost(int energy) {
     cost = turn_cost = static_cast<std::int8_t>(std::min(energy, kMaxCost));
   }

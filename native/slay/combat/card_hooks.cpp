@@ -66,6 +66,7 @@ constinit const CardHooks kCardHooks{
     {Decay, TurnEnding, act_from_hand},
     {Doubt, TurnEnding, act_from_hand},
     {Necronomicurse, Exhausted, necronomicurse},
+    {Normality, LimitsPlays, nullptr},
     {Pain, OtherPlayed, pain},
     {Pride, TurnEnding, pride},
     {Regret, TurnEnding, act_from_hand},

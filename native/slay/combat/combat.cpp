@@ -15,7 +15,7 @@ constexpr int kMeatOnTheBoneHeal = 12;
 constexpr int kMaxEffectsPerDecision = 1'000'000;
 
 bool unceasing_top_draws(Combat& combat) {
-  if (!combat.hand.empty() || !combat.has(RelicId::UnceasingTop)) return false;
+  if (!combat.has(RelicId::UnceasingTop) || !combat.hand.empty()) return false;
   draw(combat, 1);
   return !combat.effects.empty();
 }
@@ -25,7 +25,7 @@ void run_to_decision(Combat& combat) {
   for (int steps = 0; steps < kMaxEffectsPerDecision; ++steps) {
     if (combat.selecting() || combat.outcome == Outcome::Loss) return;
     if (!combat.effects.empty()) {
-      run_effect(combat, combat.effects.pop_front());
+      steps += run_effects(combat, kMaxEffectsPerDecision - steps);
     } else if (combat.over()) {
       return;
     } else if (!combat.plays.empty()) {

@@ -136,7 +136,8 @@ struct Combat {
   Phase phase;
   std::uint8_t yet_to_act;  // a bit for each monster's slot
   bool after_rest;
-  bool vaulting;  // the monsters will miss their turn
+  bool discounts_in_piles;  // a full hand has sent a card to the discard pile, with its discount
+  bool vaulting;            // the monsters will miss their turn
   std::uint16_t next_serial;
   // The moments that any relic, or any card that has been in the fight, waits for: see triggers.h.
   std::uint32_t relic_triggers, card_triggers;

@@ -156,15 +156,19 @@ const Handler& handler(Effect effect) { return kHandlers[static_cast<std::size_t
 
 }  // namespace
 
-void run_effect(Combat& combat, Effect effect) {
-  if (effect.times > 1) {
-    interrupt(combat, effect, effect.times - 1);
-    effect.times = 1;
-  }
-  handler(effect).run(combat, effect);
-  if (combat.outcome == Outcome::Win && handler(effect).on_win == Drops) {
-    combat.effects.keep_if([](Effect waiting) { return handler(waiting).on_win == Kept; });
-  }
+int run_effects(Combat& combat, int most) {
+  int count = 0;
+  do {
+    Effect effect = combat.effects.pop_front();
+    if (effect.times > 1) interrupt(combat, effect, effect.times - 1);
+    handler(effect).run(combat, effect);
+    if (combat.over()) {
+      if (combat.outcome == Outcome::Loss) break;
+      if (combat.outcome == Outcome::Win && handler(effect).on_win == Drops)
+        combat.effects.keep_if([](Effect waiting) { return handler(waiting).on_win == Kept; });
+    }
+  } while (++count < most && !combat.effects.empty() && !combat.selecting());
+  return count;
 }
 
 }  // namespace slay::combat_rules

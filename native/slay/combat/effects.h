@@ -49,7 +49,9 @@ inline void interrupt(Combat& combat, Effect effect, int times) {
   if (times > 0) interrupt(combat, effect);
 }
 
-void run_effect(Combat& combat, Effect effect);
+// Runs the queue, which is not empty, until it is, the player must choose or is dead, or `most`
+// effects have run. Returns how many did.
+int run_effects(Combat& combat, int most);
 
 // Rupture answers only to HP lost to a card.
 enum class Cause : std::uint8_t { Other, Card };

@@ -1,27 +1,56 @@
 // Which moves the player has: generated fast, and checked plainly.
 
 #include <bit>
+#include <cstring>
 
+#include "core/bits.h"
 #include "slay/combat/rules.h"
 
 namespace slay {
 namespace {
 
-template <class Visit>
-void for_each_bit(unsigned bits, Visit visit) {
-  for (; bits != 0; bits &= bits - 1) visit(std::countr_zero(bits));
+// The plays of the first card in the hand, at each of some targets or at none.
+struct Aims {
+  std::array<std::uint32_t, 8> moves;  // as bits
+  int count;
+};
+
+// By a bit for each target.
+constexpr auto kAims = [] {
+  std::array<Aims, 1 << kMaxMonsters> table{};
+  table[0] = {{std::bit_cast<std::uint32_t>(Move::play(0))}, 1};
+  for (unsigned targets = 1; targets < table.size(); ++targets) {
+    Aims& aims = table[targets];
+    for (const int slot : core::Bits(targets))
+      aims.moves[static_cast<std::size_t>(aims.count++)] =
+          std::bit_cast<std::uint32_t>(Move::play(0, slot));
+  }
+  return table;
+}();
+
+// Every card's plays are written, and the next card's go over those that are not wanted. That
+// spares the branches on each card, which cannot be predicted.
+void list_plays(MoveList& moves, const Options& open, int hand_size) {
+  int size = 0;
+  for (int index = 0; index < hand_size; ++index) {
+    const Aims& aims = kAims[open.targets * (open.targeted_cards >> index & 1u)];
+    auto plays = aims.moves;
+    for (std::uint32_t& play : plays) play |= std::bit_cast<std::uint32_t>(Move::play(index, 0));
+    std::memcpy(moves.begin() + size, plays.data(), sizeof plays);
+    size += aims.count * (open.cards >> index & 1);
+  }
+  moves.resize(size);
 }
 
-void add_uses(MoveList& moves, Move::Kind kind, unsigned usable, unsigned targeted,
-              unsigned targets) {
-  for_each_bit(usable, [&](int index) {
-    // The lowest bit stands for kNoTarget, which spares a branch that could not be predicted.
-    const unsigned aims = (targeted >> index & 1) != 0 ? targets << 1 : 1;
-    for_each_bit(aims, [&](int aim) {
-      moves.push(
-          {kind, static_cast<std::int8_t>(aim + kNoTarget), static_cast<std::uint16_t>(index)});
-    });
-  });
+void add_potions(MoveList& moves, const Options& open) {
+  for (const int slot : core::Bits(open.potions)) {
+    if ((open.targeted_potions >> slot & 1) == 0) {
+      moves.push(Move::potion(slot));
+      continue;
+    }
+    for (const int target : core::Bits(open.targets)) moves.push(Move::potion(slot, target));
+  }
+  for (const int slot : core::Bits(open.held_potions)) moves.push(Move::discard_potion(slot));
 }
 
 bool size_fits(const Selection& selection, unsigned subset) {
@@ -74,27 +103,28 @@ bool is_legal_answer(const Combat& combat, Move move) {
 
 Options Combat::options() const {
   unsigned targets = 0;
-  for (const Monster& monster : combat_rules::monsters(*this))
-    targets |= unsigned{monster.alive()} << monster.slot;
+  for (std::size_t slot = 0; slot < monsters.size(); ++slot)
+    targets |= unsigned{monsters[slot].alive()} << slot;
 
   unsigned cards = 0;
   unsigned targeted_cards = 0;
   if (!combat_rules::plays_used_up(*this)) {
     // Most cards need only energy, so the loop has no branch and the others are looked at after it.
-    unsigned doubtful = player.powers.has(Power::Entangled) ? ~0u : 0;
-    for (int index = 0; index < hand.size(); ++index) {
+    unsigned doubtful = 0;
+    for (int index = hand.size() - 1; index >= 0; --index) {
       const Card& card = hand[index];
       const int flags = info(card.id).flags[card.upgraded()];
-      cards |= (unsigned{card.turn_cost <= player.energy} | card.free_once) << index;
-      targeted_cards |= unsigned{(flags & kTargeted) != 0} << index;
-      doubtful |= (unsigned{(flags & kConditional) != 0} | unsigned{card.cost == kUnplayable})
-                  << index;
+      cards = 2 * cards + (unsigned{card.turn_cost <= player.energy} | card.free_once);
+      targeted_cards = 2 * targeted_cards + ((flags & kTargeted) != 0);
+      doubtful = 2 * doubtful +
+                 (unsigned{(flags & kConditional) != 0} | unsigned{card.turn_cost == kUnplayable});
     }
+    if (player.powers.has(Power::Entangled)) doubtful = ~0u;
     for (int index = 0; player.powers.has(Power::FreeAttack) && index < hand.size(); ++index)
       cards |= unsigned{hand[index].type() == CardType::Attack} << index;
-    for_each_bit(cards & doubtful, [&](int index) {
+    for (const int index : core::Bits(cards & doubtful)) {
       if (!combat_rules::conditions_met(*this, hand[index])) cards &= ~(1u << index);
-    });
+    }
   }
 
   unsigned held = 0;
@@ -123,9 +153,8 @@ void Combat::legal_moves(MoveList& moves) const {
   if (over()) return;
   if (selecting()) return add_answers(*this, moves);
   const Options open = options();
-  add_uses(moves, Move::Kind::Play, open.cards, open.targeted_cards, open.targets);
-  add_uses(moves, Move::Kind::Potion, open.potions, open.targeted_potions, open.targets);
-  for_each_bit(open.held_potions, [&](int slot) { moves.push(Move::discard_potion(slot)); });
+  list_plays(moves, open, hand.size());
+  if (open.held_potions != 0) add_potions(moves, open);
   moves.push(Move::end_turn());
 }
 

@@ -19,6 +19,9 @@ constexpr float kFromBehind = 1.5f;
 // By Stance.
 constexpr std::array kDealtIn{1.0f, 1.0f, 2.0f, 3.0f}, kTakenIn{1.0f, 1.0f, 2.0f, 1.0f};
 
+// For the powers that come and go too often for a branch to be predicted.
+float factor_if(bool applies, float factor) { return std::array{1.0f, factor}[applies]; }
+
 int strikes_in_play(const Combat& combat) {
   int count = 0;
   combat_rules::for_each_card(combat, [&](const Card& card) { count += card.is(kStrike); });
@@ -64,7 +67,7 @@ int relic_damage(const Combat& combat, const Card& card) {
 int modified_block(const Player& player, int base) {
   if (player.powers.has(Power::NoBlock)) return 0;
   const int block = std::max(0, base + player.powers[Power::Dexterity]);
-  return player.powers.has(Power::Frail) ? block * 3 / 4 : block;
+  return block * (4 - player.powers.has(Power::Frail)) / 4;
 }
 
 }  // namespace
@@ -91,15 +94,14 @@ int Combat::card_damage(const Card& card, int target) const {
                                    powers[Power::Strength] + powers[Power::Vigor]);
   if (powers.has(Power::PenNib)) damage *= 2;
   if (powers.has(Power::DoubleDamage)) damage *= 2;
-  if (powers.has(Power::Weak)) damage *= kWeak;
+  damage *= factor_if(powers.has(Power::Weak), kWeak);
   damage *= kDealtIn[static_cast<std::size_t>(player.stance)];
   if (target != kNoTarget) {
     const auto& theirs = combat_rules::monster_at(*this, target).powers;
     if (theirs.has(Power::Slow))
       damage *= 1 + static_cast<float>(theirs[Power::Slow]) * kSlowPerCard;
-    if (theirs.has(Power::Vulnerable)) {
-      damage *= has(RelicId::PaperPhrog) ? kVulnerableWithPaperPhrog : kVulnerable;
-    }
+    damage *= factor_if(theirs.has(Power::Vulnerable),
+                        has(RelicId::PaperPhrog) ? kVulnerableWithPaperPhrog : kVulnerable);
     if (theirs.has(Power::Flight)) damage *= kFlying;
     if (theirs.has(Power::MonsterIntangible)) damage = std::min(damage, 1.0f);
   }
@@ -159,11 +161,10 @@ int Combat::intent_damage(const Monster& monster) const {
   const int base = own_or_scaled(*this, monster, info(monster.move).attack.damage);
   if (base == 0) return 0;
   auto damage = static_cast<float>(base + monster.powers[Power::Strength]);
-  if (monster.powers.has(Power::Weak))
-    damage *= has(RelicId::PaperKrane) ? kWeakWithPaperKrane : kWeak;
-  if (player.powers.has(Power::Vulnerable)) {
-    damage *= has(RelicId::OddMushroom) ? kVulnerableWithOddMushroom : kVulnerable;
-  }
+  damage *= factor_if(monster.powers.has(Power::Weak),
+                      has(RelicId::PaperKrane) ? kWeakWithPaperKrane : kWeak);
+  damage *= factor_if(player.powers.has(Power::Vulnerable),
+                      has(RelicId::OddMushroom) ? kVulnerableWithOddMushroom : kVulnerable);
   damage *= kTakenIn[static_cast<std::size_t>(player.stance)];
   if (player.powers.has(Power::Surrounded) && player.facing != monster.slot) damage *= kFromBehind;
   if (player.powers.has(Power::Intangible)) damage = std::min(damage, 1.0f);

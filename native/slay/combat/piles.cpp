@@ -9,6 +9,20 @@ constexpr int kCardsPerTurn = 5;
 constexpr int kSneckoEyeDraw = 2;
 constexpr int kHighestRandomCost = 3;
 
+// By id, and then by whether it is upgraded.
+constexpr auto kPrintedCards = [] {
+  std::array<std::array<Card, 2>, kCardCount> cards{};
+  for (const CardInfo& printed : kCards) {
+    for (const bool upgraded : {false, true}) {
+      Card& card = cards[static_cast<std::size_t>(printed.card)][upgraded];
+      card.id = printed.card;
+      card.upgrades = upgraded;
+      card.set_cost(printed.cost[upgraded]);
+    }
+  }
+  return cards;
+}();
+
 Card deck_card(const Hero& hero, int index) {
   const DeckCard& kept = hero.deck[index];
   Card card = printed_card(kept.id, kept.upgrades);
@@ -32,8 +46,22 @@ void enter_hand(Combat& combat, Card card) {
   combat.hand.push(card);
 }
 
+bool draws_are_watched(const Combat& combat) {
+  return any_card_waits(combat, CardTrigger::Drawn) ||
+         any_power_waits(combat, Trigger::CardDrawn) || any_relic_waits(combat, Trigger::Shuffle);
+}
+
+// From the top of the draw pile, which has so many, to a hand that has room.
+void take_cards(Combat& combat, int count) {
+  Pile& pile = combat.draw_pile;
+  std::reverse_copy(pile.end() - count, pile.end(), combat.hand.end());
+  combat.hand.resize(combat.hand.size() + count);
+  pile.resize(pile.size() - count);
+  combat.known_top = std::max(0, combat.known_top - count);
+}
+
 void draw_one(Combat& combat) {
-  combat.hand.push(combat.draw_pile.pop());
+  take_cards(combat, 1);
   fire_card(combat, combat.hand.back(), CardTrigger::Drawn);
   fire_powers(combat, Trigger::CardDrawn);
 }
@@ -53,11 +81,8 @@ void count_discard(Combat& combat) {
 }  // namespace
 
 Card printed_card(CardId id, int upgrades) {
-  Card card{};
-  card.id = id;
-  card.upgrades =
-      static_cast<std::uint8_t>(std::min(upgrades, Card::kMaxUpgrades)) & Card::kMaxUpgrades;
-  card.set_cost(info(card.id).cost[card.upgraded()]);
+  Card card = kPrintedCards[static_cast<std::size_t>(id)][upgrades > 0];
+  if (upgrades > 1) card.upgrades = std::min(upgrades, Card::kMaxUpgrades) & Card::kMaxUpgrades;
   return card;
 }
 
@@ -71,21 +96,25 @@ int draw_per_turn(const Combat& combat) {
 int deal_deck(Combat& combat, const Hero& hero) {
   Pile& pile = combat.draw_pile;
   combat.hand.clear();
-  pile.clear();
   combat.discard_pile.clear();
   combat.exhaust_pile.clear();
   combat.next_serial = kMaxDeck;
   combat.known_top = 0;
   combat.card_triggers = 0;
+  combat.discounts_in_piles = false;
+  bool any_innate = false;
+  pile.resize(hero.deck.size());
   for (int index = 0; index < hero.deck.size(); ++index) {
-    pile.push(deck_card(hero, index));
-    combat.card_triggers |= kCardHooks.waits_for(hero.deck[index].id);
+    const DeckCard& kept = hero.deck[index];
+    pile[index] = deck_card(hero, index);
+    any_innate |= kept.bottled | info(kept.id).is(kInnate, kept.upgrades > 0);
+    combat.card_triggers |= kCardHooks.waits_for(kept.id);
   }
   combat.streams.shuffle.shuffle(pile.begin(), pile.end());
 
   // Innate and bottled cards rise to the top, in their shuffled order.
   int innate = 0;
-  for (int index = pile.size() - 1; index >= 0; --index) {
+  for (int index = pile.size() - 1; any_innate && index >= 0; --index) {
     if (!pile[index].is(kInnate) && !hero.deck[pile[index].serial].bottled) continue;
     std::rotate(&pile[index], &pile[index] + 1, pile.end() - innate++);
   }
@@ -123,7 +152,9 @@ void put(Combat& combat, Card card, Place place) {
   switch (place) {
     case Place::FreeInHand: card.make_free_this_turn(); [[fallthrough]];
     case Place::InHand:
-      return combat.hand.full() ? combat.discard_pile.push(card) : enter_hand(combat, card);
+      if (!combat.hand.full()) return enter_hand(combat, card);
+      combat.discounts_in_piles = true;
+      [[fallthrough]];
     case Place::InDiscard: return combat.discard_pile.push(card);
     // The game never shuffles a card in at the very top.
     case Place::InDraw:
@@ -149,14 +180,24 @@ void draw(Combat& combat, int count, bool then_resolve) {
                       (combat.draw_pile.empty() && combat.discard_pile.empty());
   count = barred ? 0 : std::min(count, kMaxHand - combat.hand.size());
   const int short_by = count - combat.draw_pile.size();
+  // A shuffle need not wait its turn in the queue if nothing can come between.
+  if (short_by > 0 && !then_resolve && !draws_are_watched(combat)) {
+    take_cards(combat, count - short_by);
+    reshuffle(combat);
+    return combat.draw_pile.size() < short_by ? draw(combat, short_by)
+                                              : take_cards(combat, short_by);
+  }
   if (short_by > 0) {
     interrupt(combat, then_resolve ? effect::draw_and_resolve(short_by) : effect::draw(short_by));
     interrupt(combat, effect::reshuffle());
     fire_relics(combat, Trigger::Shuffle);
     count -= short_by;
   }
-  combat.known_top = std::max(0, combat.known_top - count);
-  for (int drawn = 0; drawn < count; ++drawn) draw_one(combat);
+  if (draws_are_watched(combat)) {
+    for (int drawn = 0; drawn < count; ++drawn) draw_one(combat);
+  } else {
+    take_cards(combat, count);
+  }
   if (!then_resolve) return;
   for (const Card& card : std::span(combat.hand).last(static_cast<std::size_t>(count)))
     combat.drawn.push(card.serial);
@@ -165,7 +206,8 @@ void draw(Combat& combat, int count, bool then_resolve) {
 
 void reshuffle(Combat& combat) {
   combat.streams.shuffle.shuffle(combat.discard_pile.begin(), combat.discard_pile.end());
-  for (const Card& card : combat.discard_pile) combat.draw_pile.push(card);
+  combat.draw_pile.resize(combat.draw_pile.size() + combat.discard_pile.size());
+  std::ranges::copy_backward(combat.discard_pile, combat.draw_pile.end());
   combat.discard_pile.clear();
   combat.known_top = 0;
 }

@@ -18,6 +18,13 @@ const CardRule& rule_for(CardId id) {
   return id < WatcherRules::kFirst ? kDefectRules[id] : kWatcherRules[id];
 }
 
+// FixedList::take, but the length of its loop does not depend on the index, so it is predicted.
+void remove_from_hand(Combat& combat, int index) {
+  auto& hand = combat.hand;
+  for (int at = 0; at < hand.size() - 1; ++at) hand[at] = hand[at + (at >= index)];
+  hand.pop();
+}
+
 void pay(Combat& combat, const Play& play) {
   const Card& card = play.card;
   Player& player = combat.player;
@@ -36,12 +43,12 @@ void use_card(Combat& combat, int hand_index = 0) {
   Player& player = combat.player;
   const CardType type = play.card.type();
   if (player.powers.has(Power::FreeAttack) && type == CardType::Attack) play.card.free_once = true;
-  player.facing = play.card.is(kTargeted) ? play.target : player.facing;
+  if (player.powers.has(Power::Surrounded) && play.card.is(kTargeted)) player.facing = play.target;
   play.exhausts |= play.card.is(kExhausts);
 
   // The card sees the fight as its preview did: it is still in the hand, and not yet counted.
   if (const auto queue_effects = rule_for(play.card.id).play) queue_effects(combat, play);
-  if (play.origin == Origin::Hand) combat.hand.take(hand_index);
+  if (play.origin == Origin::Hand) remove_from_hand(combat, hand_index);
   ++player.cards_played;
   player.attacks_played += type == CardType::Attack;
   player.skills_played += type == CardType::Skill;
@@ -61,15 +68,14 @@ void use_card(Combat& combat, int hand_index = 0) {
 }
 
 void put_away(Combat& combat, const Play& play) {
-  Card card = play.card;
+  const Card card = play.card.as_put_away();
   if (play.origin == Origin::Copy || card.type() == CardType::Power) return;
-  card.free_once = false;
   if (play.exhausts && !(combat.has(RelicId::StrangeSpoon) && combat.streams.card_random.coin())) {
     exhaust(combat, card);
-  } else if (play.rebounds) {
-    move(combat, card, Place::OnDraw);
+  } else if (play.rebounds || card.id == CardId::Tantrum) {
+    move(combat, card, play.rebounds ? Place::OnDraw : Place::InDraw);
   } else {
-    move(combat, card, card.id == CardId::Tantrum ? Place::InDraw : Place::InDiscard);
+    combat.discard_pile.push(card);
   }
 }
 
@@ -98,7 +104,8 @@ void act_from_hand(Combat& combat, const Play& play) {
 bool plays_used_up(const Combat& combat) {
   const int played = combat.player.cards_played;
   if (combat.has(RelicId::VelvetChoker) && played >= kVelvetChokerPlays) return true;
-  return played >= info(CardId::Normality).magic[false] &&
+  return any_card_waits(combat, CardTrigger::LimitsPlays) &&
+         played >= info(CardId::Normality).magic[false] &&
          copies_in_hand(combat, CardId::Normality) > 0;
 }
 

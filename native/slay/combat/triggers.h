@@ -62,6 +62,8 @@ enum class CardTrigger : std::uint8_t {
   AnyDiscarded,
   PowerPlayed,
   HpLost,
+  // Not a moment: a card without a hook, for which plays_used_up must look
+  LimitsPlays,
   kCount,
 };
 
@@ -131,16 +133,24 @@ void run_power_hooks(Combat& combat, Trigger trigger, int detail);
 void run_relic_hooks(Combat& combat, Trigger trigger, int detail);
 void run_card_hooks(Combat& combat, CardTrigger trigger);
 
-// By the game's priorities, and otherwise in the order gained.
-inline void fire_powers(Combat& combat, Trigger trigger, int detail = 0) {
+inline bool any_power_waits(const Combat& combat, Trigger trigger) {
   const auto& [low, high] = combat.player.powers.held();
   const auto& waiting = kPowerHooks.waiting(trigger);
-  if (((low & waiting[0]) | (high & waiting[1])) != 0) run_power_hooks(combat, trigger, detail);
+  return ((low & waiting[0]) | (high & waiting[1])) != 0;
+}
+
+inline bool any_relic_waits(const Combat& combat, Trigger trigger) {
+  return (combat.relic_triggers & bit_of(trigger)) != 0;
+}
+
+// By the game's priorities, and otherwise in the order gained.
+inline void fire_powers(Combat& combat, Trigger trigger, int detail = 0) {
+  if (any_power_waits(combat, trigger)) run_power_hooks(combat, trigger, detail);
 }
 
 // In the order gained.
 inline void fire_relics(Combat& combat, Trigger trigger, int detail = 0) {
-  if ((combat.relic_triggers & bit_of(trigger)) != 0) run_relic_hooks(combat, trigger, detail);
+  if (any_relic_waits(combat, trigger)) run_relic_hooks(combat, trigger, detail);
 }
 
 inline void fire_monster(Combat& combat, Monster& monster, Trigger trigger) {

@@ -24,14 +24,35 @@ void end_turn(Combat& combat) {
   if (player.bombs[0] > 0) queue(combat, effect::damage_all(player.bombs[0]));
   player.bombs = {player.bombs[1], player.bombs[2], 0};
   fire_powers(combat, Trigger::TurnEnd);
-  for_each_card(combat, [](Card& card) { card.end_discount(); });
-  queue(combat, effect::exhaust_ethereal());
-  queue(combat, effect::pass_turn());
+  if (combat.discounts_in_piles || any_card_waits(combat, CardTrigger::AnyDiscarded))
+    for_each_card(combat, [](Card& card) { card.end_discount(); });
+  int flags = 0;
+  for (Card& card : combat.hand) {
+    if (card.turn_cost != card.cost) card.end_discount();
+    flags |= info(card.id).flags[card.upgraded()] | (card.retained ? kRetain : 0);
+  }
+  if (!combat.effects.empty() || (flags & kEthereal) != 0) {
+    queue(combat, effect::exhaust_ethereal());
+    return queue(combat, effect::pass_turn());
+  }
+
+  // Nothing can come between these, so they need not go through the queue.
+  if ((flags & kRetain) != 0 || keeps_hand(combat)) {
+    discard_hand(combat);
+  } else {
+    Pile& pile = combat.discard_pile;
+    pile.resize(pile.size() + combat.hand.size());
+    std::ranges::reverse_copy(combat.hand, pile.end() - combat.hand.size());
+    combat.hand.clear();
+  }
+  combat.phase = Phase::Monsters;
+  ready_monsters(combat);
 }
 
 void start_turn(Combat& combat) {
   Player& player = combat.player;
   ++combat.turn;
+  player.discards = player.echoes = 0;
   if (player.stance == Stance::Divinity) queue(combat, effect::enter(Stance::Neutral));
   fire_relics(combat, Trigger::TurnStart);
   fire_powers(combat, Trigger::TurnStart);
@@ -42,23 +63,27 @@ void start_turn(Combat& combat) {
   if (!combat.has(RelicId::IceCream)) player.energy = 0;
   gain_energy(combat, player.energy_per_turn);
   fire_powers(combat, Trigger::EnergyRefill);
-  queue(combat, effect::draw(draw_per_turn(combat)));
-  fire_relics(combat, Trigger::AfterTurnDraw);
-  fire_powers(combat, Trigger::AfterTurnDraw);
+  if (combat.effects.empty() && !any_relic_waits(combat, Trigger::AfterTurnDraw) &&
+      !any_power_waits(combat, Trigger::AfterTurnDraw)) {
+    draw(combat, draw_per_turn(combat));  // it would be alone in the queue
+  } else {
+    queue(combat, effect::draw(draw_per_turn(combat)));
+    fire_relics(combat, Trigger::AfterTurnDraw);
+    fire_powers(combat, Trigger::AfterTurnDraw);
+  }
 
   player.cards_played = player.attacks_played = player.skills_played = 0;
-  player.discards = player.echoes = 0;
   player.necronomicon_used = false;
   player.pellet_types = 0;
 }
 
-void next_monster_or_turn(Combat& combat) {
-  if (combat.yet_to_act != 0) {
-    Monster& monster = monster_at(combat, std::countr_zero(combat.yet_to_act));
-    combat.yet_to_act &= static_cast<std::uint8_t>(combat.yet_to_act - 1);
-    if (monster.present()) take_turn(combat, monster);
-    return;
-  }
+void next_monster(Combat& combat) {
+  Monster& monster = monster_at(combat, std::countr_zero(combat.yet_to_act));
+  combat.yet_to_act &= static_cast<std::uint8_t>(combat.yet_to_act - 1);
+  if (monster.present()) take_turn(combat, monster);
+}
+
+void end_round(Combat& combat) {
   // After Vault the round does not end, so nothing wears off.
   if (std::exchange(combat.vaulting, false)) {
     ++combat.extra_turns;
@@ -90,9 +115,16 @@ void open_fight(Combat& combat, int innate_cards) {
 void advance_phase(Combat& combat) {
   switch (combat.phase) {
     case Phase::Player: return;
-    case Phase::TurnEnding: combat.phase = Phase::Discarding; return begin_ending_turn(combat);
-    case Phase::Discarding: return end_turn(combat);
-    case Phase::Monsters: return next_monster_or_turn(combat);
+    case Phase::TurnEnding:
+      combat.phase = Phase::Discarding;
+      begin_ending_turn(combat);
+      if (!combat.effects.empty() || !combat.plays.empty()) return;
+      [[fallthrough]];
+    case Phase::Discarding:
+      end_turn(combat);
+      if (!combat.effects.empty()) return;
+      [[fallthrough]];
+    case Phase::Monsters: return combat.yet_to_act != 0 ? next_monster(combat) : end_round(combat);
   }
 }
 

@@ -1,5 +1,5 @@
 // Plays random fights over every encounter, with random decks, relics and potions, and checks what
-// must always hold.
+// must always hold. The actions are shared among the characters, or are all the second argument's.
 
 #include <algorithm>
 #include <bitset>
@@ -29,15 +29,25 @@ Id any(Rng& rng, int count) {
   return static_cast<Id>(rng.between(1, count - 1));
 }
 
-Hero random_hero(Rng& rng) {
+// Half of the heroes keep to their own cards and the shared ones, and half take any colour.
+CardId any_card(Rng& rng, Character character, bool any_color) {
+  while (true) {
+    const auto card = any<CardId>(rng, kCardCount);
+    if (any_color || info(card).owner.value_or(character) == character) return card;
+  }
+}
+
+Hero random_hero(Rng& rng, Character character) {
   Hero hero;
+  hero.character = character;
   hero.max_hp = rng.coin() ? rng.between(1, 100) : rng.between(100, 1000);
   hero.hp = rng.between(1, hero.max_hp);
   hero.gold = rng.below(100);
 
   // A deck of few kinds of card finds the combinations that a varied one never lines up.
-  std::vector<CardId> kinds(static_cast<std::size_t>(rng.coin() ? rng.between(1, 6) : kCardCount));
-  for (CardId& kind : kinds) kind = any<CardId>(rng, kCardCount);
+  std::vector<CardId> kinds(static_cast<std::size_t>(rng.coin() ? rng.between(1, 6) : 60));
+  const bool any_color = rng.coin();
+  for (CardId& kind : kinds) kind = any_card(rng, character, any_color);
   const int size = rng.below(5) == 0 ? rng.between(100, kMaxDeck - 1) : rng.below(30);
   while (hero.deck.size() < size) {
     const CardId card = kinds[static_cast<std::size_t>(rng.below(static_cast<int>(kinds.size())))];
@@ -71,7 +81,10 @@ int count_legal_by_plain_check(const Combat& combat) {
   for (int number = 0; number <= static_cast<int>(Move::Kind::PickMany); ++number) {
     const auto kind = static_cast<Move::Kind>(number);
     const bool answers = kind == Move::Kind::Pick || kind == Move::Kind::PickMany;
-    const int indexes = answers && combat.selecting() ? MoveList::kCapacity : kMaxHand;
+    const auto choices =
+        combat.selecting() && answers ? static_cast<int>(combat.choices().size()) : 0;
+    const int indexes =
+        kind == Move::Kind::PickMany && choices <= kMaxHand ? 2 << choices : choices + kMaxHand;
     for (std::uint16_t index = 0; index <= indexes; ++index) {
       for (std::int8_t target = kNoTarget; target <= kMaxMonsters; ++target) {
         count += combat.is_legal({kind, target, index});
@@ -120,6 +133,8 @@ bool numbers_in_range(const Combat& combat) {
     if (combat.card_damage(card) < 0 || combat.card_block(card) < 0 || combat.card_hits(card) < 0)
       return false;
   }
+  if (player.orbs.size() > player.orb_slots || player.orb_slots > kMaxOrbs) return false;
+  if (combat.known_top < 0 || combat.known_top > combat.draw_pile.size()) return false;
   return player.hp > 0 && player.hp <= player.max_hp && player.block >= 0 && player.energy >= 0;
 }
 
@@ -133,7 +148,8 @@ Move choose(const MoveList& moves, Rng& rng) {
 struct Tally {
   long actions = 0;
   int overflows = 0;
-  std::bitset<kCardCount> cards{1};  // None counts as seen
+  std::bitset<kCardCount> cards;
+  std::bitset<kTaskCount> tasks;
   std::bitset<kMonsterMoveCount> monster_moves{1};
 };
 
@@ -145,6 +161,7 @@ void play(Combat& combat, const Hero& hero, Rng& rng, int fight, Tally& tally) {
     require(numbers_in_range(combat), "a number is out of range", fight);
     const Move move = choose(moves, rng);
     require(combat.is_legal(move), "a listed move is not legal", fight);
+    tally.tasks.set(static_cast<std::size_t>(combat.selection.task));
     if (move.kind == Move::Kind::Play)
       tally.cards.set(static_cast<std::size_t>(combat.hand[move.index].id));
     for (const Monster& monster : combat.monsters) {
@@ -191,13 +208,14 @@ bool endless_turns_are_cut_short(Combat& combat) {
 
 int main(int argc, char** argv) {
   const auto actions = driver::actions_wanted(argc, argv, kActionsForCoverage);
-  Rng rng = Rng::seeded(1);
+  const auto only = argc > 2 ? std::optional(parse_character(argv[2])) : std::nullopt;
+  Rng rng = Rng::seeded(only ? 2 + static_cast<std::uint64_t>(*only) : 1);
   const auto combat = std::make_unique<Combat>();
   Tally tally;
   int fight = 0;
   require(endless_turns_are_cut_short(*combat), "an endless move was not cut short", fight);
   for (; tally.actions < actions; ++fight) {
-    Hero hero = random_hero(rng);
+    Hero hero = random_hero(rng, only ? *only : static_cast<Character>(rng.below(kCharacterCount)));
     try {
       combat->start(hero, random_setup(rng, fight));
       play(*combat, hero, rng, fight, tally);
@@ -208,7 +226,11 @@ int main(int argc, char** argv) {
   }
   require(tally.overflows <= 1 + fight / 50, "too many fights outgrew a capacity", fight);
   if (actions >= kActionsForCoverage) {
-    require(tally.cards.all(), "some card was never played", fight);
+    for (const CardInfo& card : kCards) {
+      require(tally.cards[static_cast<std::size_t>(card.card)] || card.cost[false] == kUnplayable,
+              "some card was never played", fight);
+    }
+    require(tally.tasks.all(), "some kind of selection never came up", fight);
     require(tally.monster_moves.all(), "some monster move never came up", fight);
   }
   std::printf("slay_fights: %ld actions in %d fights, %d of which outgrew a capacity\n",

@@ -73,6 +73,7 @@ class Logs(contextlib.ExitStack):
             summary.value.add(tag=key, simple_value=value)
             if card := self._card_for(key):
                 summary.value.add(**card, simple_value=value)
+                card.pop("metadata", None)  # TensorBoard keeps a tag's first.
         with naming_failures(self._run.tensorboard):
             self._add(summary)
             self.logger.dump(self._run.progress.steps)

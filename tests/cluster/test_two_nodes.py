@@ -160,7 +160,7 @@ def test_a_league_run_that_moves_to_a_cluster_and_back_ends_as_one_that_stayed(n
 def test_actors_that_compute_gradients_give_one_machines_bits_and_outlive_a_node(nodes):
     folder = nodes.head.new_folder("gradients")
     command = "exec python -m training.maskable_ppo --env connect_four/Duel-v0 --test-games 0 "
-    command += "--steps-per-update 2048 --ppo-batch-size 512 --ppo-epochs 2 --precision fp32"
+    command += "--steps-per-update 2048 --ppo-batch-size 1024 --ppo-epochs 2 --precision fp32"
     for run, where in (("alone", "--threads 2"), ("spread", f"--threads 1 --cluster {ADDRESS}")):
         ended = nodes.head.run(f"{command} --total-steps 6144 --save-dir {run} {where}", folder)
     assert "which collect and compute gradients" in ended.stderr

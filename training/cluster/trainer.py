@@ -21,7 +21,7 @@ from training.settings.layers import stage_options
 from training.settings.schema import Settings
 from training.shards.fleet import POLL_SECONDS, Link
 from training.shards.host import Setup
-from training.shards.plan import can_share_gradients, samples_in_round
+from training.shards.plan import can_share_gradients
 from training.shards.trainer import ShardedTrainer
 
 #: How long a run waits for the rest of its actors, once one is ready. Later ones join as they come.
@@ -54,7 +54,11 @@ class ClusterTrainer(ShardedTrainer):
             options = stage_options(settings, self.stage)
             cluster.check_env(settings.env, options, eval_opponent(settings))
             count = min(settings.actors or cluster.width(), settings.n_envs)
-            pays = count > 1 and samples_in_round(settings, count) >= MIN_ACTOR_BATCH * count
+            pays = (
+                count > 1
+                and min(settings.ppo_batch_size, settings.steps_per_update)
+                >= MIN_ACTOR_BATCH * count
+            )
             self.split(count, pays and can_share_gradients(settings, self.device.type), threads=1)
             room = max(int(ray.available_resources().get("CPU", 0)), 1)
             self._actors = [ActorLink(self._console) for _ in range(count)]

@@ -21,9 +21,8 @@ from training.machine import usable_cores, usable_memory
 from training.progress import Progress, stages_of
 from training.settings.schema import Settings
 
-#: The last of this many gradients is three steps old when it is applied, and Adam's momentum is
-#: nine steps old on average anyway.
-MAX_BATCHES_AT_ONCE = 4
+#: The gradient of fewer samples costs about as much as that of twice as many.
+MIN_PART = 256
 #: Each shard adds a fixed cost to a round of gradients, so the best count is about the square root
 #: of a round's samples over this.
 SAMPLES_PER_SQUARED_SHARD = 32
@@ -46,25 +45,26 @@ def count_shards(settings: Settings, device_type: str) -> int:
         limits = settings.threads, settings.n_envs, batch // MIN_SHARD_BATCH
     else:
         cores = usable_cores()
-        worthwhile = math.isqrt(samples_in_round(settings, cores) // SAMPLES_PER_SQUARED_SHARD)
+        worthwhile = math.isqrt(_samples_in_round(settings, cores) // SAMPLES_PER_SQUARED_SHARD)
         limits = cores, settings.n_envs // MIN_DEFAULT_SLOTS, worthwhile
     return max(min(limits), 1)
 
 
-def batches_at_once(batches: int, shards: int) -> int:
+def batches_at_once(samples: int, batches: int, shards: int) -> int:
     """How many of an epoch's `batches` are worked out side by side, at the same weights.
 
-    Much of a gradient's cost is fixed, so a whole batch in each shard beats a part of one.
+    Shards share each batch, unless their parts would be so small that this gains nothing. Then the
+    second of two gradients is a step old when it is applied. With more than two, learning suffers.
     """
-    most = max(min(shards, MAX_BATCHES_AT_ONCE, batches // 2), 1)
-    return max(count for count in range(1, most + 1) if batches % count == 0)
+    can_pair = shards > 1 and batches > 2 and batches % 2 == 0
+    return 2 if can_pair and samples < MIN_PART * batches * shards else 1
 
 
-def samples_in_round(settings: Settings, shards: int) -> int:
+def _samples_in_round(settings: Settings, shards: int) -> int:
     """What all the shards work on between two exchanges."""
     samples = math.ceil(settings.steps_per_update / settings.n_envs) * settings.n_envs
     batches = math.ceil(samples / settings.ppo_batch_size)
-    return samples // batches * batches_at_once(batches, shards)
+    return samples // batches * batches_at_once(samples, batches, shards)
 
 
 def can_share_gradients(settings: Settings, device_type: str) -> bool:

@@ -1,9 +1,8 @@
 """A Trainer whose envs are split into shards, which several processes play and learn from.
 
-In each round of an update, the hosts get the weights and every shard works out a gradient: of a
-whole batch, or of a part of one where shards are many. The trainer alone holds the optimiser, and
-takes a step for each batch, in the shards' order. So the result does not depend on where a shard
-runs, and a host can join or be lost at any time.
+In each round of an update, the hosts get the weights and every shard works out the gradient of its
+part of a batch. The trainer adds those up in the shards' order, and alone holds the optimiser. So
+the result does not depend on where a shard runs, and a host can join or be lost at any time.
 """
 
 from __future__ import annotations
@@ -98,6 +97,7 @@ class ShardedTrainer(Trainer, ABC):
         super().__enter__()
         with contextlib.ExitStack() as stack:
             stack.enter_context(self._closing)
+            self._weights = Weights(self.model.network)
             self.fleet = Fleet(self.connect(self._setup()), self.groups)
             for link in self.fleet.links:
                 stack.callback(link.close)
@@ -147,7 +147,8 @@ class ShardedTrainer(Trainer, ABC):
         if callback:
             callback.on_rollout_start()
         self._tell_news()
-        self._weights = Weights(model.acting_network)
+        if not self.learns:  # The network may be on a GPU, of which `Weights` holds a copy.
+            self._weights = Weights(model.acting_network)
         try:
             with model.naming_faults():
                 self.fleet.rebalance(stop)
@@ -179,7 +180,7 @@ class ShardedTrainer(Trainer, ABC):
         """As `ppo.gradients`. The shards form a team for each of a round's batches."""
         settings, counts = model.settings, held.counts
         batches = math.ceil(sum(counts) / settings.ppo_batch_size)
-        teams = split_evenly(self.groups, batches_at_once(batches, self.groups))
+        teams = split_evenly(self.groups, batches_at_once(sum(counts), batches, self.groups))
         plan = UpdatePlan(
             rounds=batches // len(teams),
             shares=[count / max(sum(counts[team]), 1) for team in teams for count in counts[team]],
@@ -234,7 +235,7 @@ class ShardedTrainer(Trainer, ABC):
             spans=self.spans,
             threads=self._host_threads,
             learns=self.learns,
-            weight_bytes=Weights(network).size,
+            weight_bytes=self._weights.size,
             gradient_size=len(self.model.learner.gradient.buffer) if self.learns else 0,
         )
 

@@ -29,7 +29,7 @@ from training.shards.host import Host, Request, Setup, ShardGradient
 from training.shards.launch import Process
 
 #: Waking from a sleep takes about as long as the exchange of a gradient, so a short wait spins.
-SPIN_SECONDS = 0.001
+SPIN_SECONDS = 0.002
 #: After a spin in vain, waits go straight to sleep: one at first, and then up to this many.
 MAX_SLEEPS = 256
 WAIT_SECONDS, CLOSE_SECONDS = 0.1, 1

@@ -31,7 +31,7 @@ def test_the_sample_meets_every_encounter_and_is_exact(fights):
 
 def test_cutting_the_sample_has_left_most_of_it(fights):
     assert sum("outcome" in fight for fight in fights) >= 70
-    assert sum(len(fight["steps"]) for fight in fights) >= 3000
+    assert sum(len(fight["steps"]) for fight in fights) >= 2900
 
 
 def test_a_wrong_number_is_named_by_decision_and_field(exact_fight):

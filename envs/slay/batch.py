@@ -103,6 +103,7 @@ class CombatBatch(NativeBatch):
         max_decisions: int = native.CombatBatch.decision_cap,
         **common: Any,
     ) -> None:
+        game: dict[str, Any]
         game = {"ascension": ascension, "final_act": final_act, "game_seed": game_seed}
         game |= {"character": character, "rng_fix": rng_fix, "first_bosses": first_bosses}
         self._game = _lift_from_fight(game | {"fight": fight})

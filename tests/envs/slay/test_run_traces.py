@@ -13,7 +13,8 @@ DATA = Path(__file__).parent / "data"
 
 @pytest.fixture(scope="module")
 def exact_run():
-    return next(run for run in read_records(DATA / "runs.jsonl.gz") if run.get("outcome") == "win")
+    whole = (run for run in read_records(DATA / "runs.jsonl.gz") if "outcome" in run)
+    return max(whole, key=lambda run: len(run["steps"]))
 
 
 @pytest.fixture

@@ -177,7 +177,9 @@ void play(Combat& combat, const Hero& hero, Rng& rng, int fight, Tally& tally) {
     std::memcpy(static_cast<void*>(copy.get()), &combat, sizeof combat);
     combat.apply(move);
     copy->apply(move);
-    require(std::memcmp(&copy->player, &combat.player, offsetof(Player, powers)) == 0 &&
+    require(copy->player.hp == combat.player.hp && copy->player.block == combat.player.block &&
+                copy->player.energy == combat.player.energy &&
+                copy->player.powers.amounts == combat.player.powers.amounts &&
                 copy->streams.card_random == combat.streams.card_random &&
                 copy->streams.ai == combat.streams.ai &&
                 std::ranges::equal(copy->hand, combat.hand, {}, &Card::serial, &Card::serial),

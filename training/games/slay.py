@@ -20,12 +20,12 @@ FAST = {
     "total_steps": "28M",
     "eval_games": 256,
     "n_envs": 2048,
-    "steps_per_update": 16_384,
+    "steps_per_update": 32_768,
     "ppo_batch_size": 2048,
     "ppo_epochs": 1,
-    "policy_lr": "0:4e-3,15%:4e-3,100%:3e-5",
-    "critic_lr": "0:4e-3,15%:4e-3,100%:3e-5",
-    "ppo_ent_coef": "linear:0.015:0.001",
+    "policy_lr": "0:5e-3,15%:5e-3,100%:3e-5",
+    "critic_lr": "0:5e-3,15%:5e-3,100%:3e-5",
+    "ppo_ent_coef": "linear:0.01:0.001",
     # A fight is short and always ends, and HP lost late costs as much as HP lost early.
     "gae_gamma": 1.0,
     "gae_lambda": 0.7,
@@ -42,7 +42,6 @@ STRONG = FAST | {
     "ppo_minibatch_size": 1024,
     "policy_lr": "0:1e-3,33%:1e-3,100%:1e-5",
     "critic_lr": "0:1e-3,33%:1e-3,100%:1e-5",
-    "ppo_ent_coef": "linear:0.01:0.001",
 }
 
 WHOLE_RETURN = {

@@ -6,7 +6,7 @@ the whole network five operators.
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -27,17 +27,20 @@ from training.networks.base import Observations
 from training.networks.kernels import remembered
 from training.networks.operators import (
     Layer,
-    Mlp,
     Projection,
     Term,
     encode,
     encode_slots,
     layers_of,
+    mlp_with_heads,
 )
 from training.networks.pointer import NONE, ActionPointer, Item, Kind, Part
 from training.networks.settings import NetworkSettings
 
 TRUNK_PER_TOKEN = 2
+#: Adam moves every weight at about one rate. A rate that suits the weights of rare cards and relics
+#: kills half the units of a layer whose inputs are always there, so those are used at this share.
+DENSE_GAIN = 0.25
 
 
 def action_pointer(layout: Schema) -> ActionPointer:
@@ -63,11 +66,20 @@ def action_pointer(layout: Schema) -> ActionPointer:
     return ActionPointer(items, [[action] for action in range(FIRST_SUBSET)] + subsets)
 
 
+def slowed(layers: list[Layer]) -> list[Layer]:
+    found: list[Any] = layers
+    return [
+        Layer(Projection(DENSE_GAIN * linear.weight, linear.bias), relu, skip)
+        for linear, relu, skip in found
+    ]
+
+
 class Operands(NamedTuple):
     hand: tuple[Projection, list[Term]]
     monsters: tuple[Projection, list[Term]]
     player: tuple[Projection, list[Term]]
-    trunk: Mlp
+    #: The trunk's layers, the pointer's and the critic's.
+    chains: tuple[list[Layer], ...]
     #: The pointer's, but for the tokens.
     parts: list[Part]
 
@@ -80,7 +92,9 @@ class JointNetwork(SlayNetwork):
         self.character, self.fight = layout.character, columns(layout, "fight")
         self.reads, self.potion_slots = layout.block("candidates").stop, layout.block("potions")
 
-        self.player = Numbers(player_sizes(layout), trunk)
+        sizes, dense = player_sizes(layout), layout.block("powers").start
+        # The fight's and the piles' numbers are always there, so they are taken at half their size.
+        self.player = Numbers([2 * size for size in sizes[:dense]] + sizes[dense:], trunk)
         self.encounter = Table(len(names["encounter"]), trunk)
         self.task = Table(len(names["task"]), trunk)
         self.potions = Table(len(names["potion"]), trunk, spread=0.05)
@@ -95,6 +109,10 @@ class JointNetwork(SlayNetwork):
         self.candidate_numbers = Numbers(typical(layout, "candidate"), width, bias=False)
         self.pointer, self.actions = Pointer(trunk, width, deep=False), action_pointer(layout)
         self.critic = nn.Sequential(nn.Linear(trunk, hidden), nn.ReLU(), nn.Linear(hidden, 1))
+        with torch.no_grad():
+            for layer in (self.pooled, self.blocks, self.pointer, self.critic):
+                for name, weight in layer.named_parameters():
+                    weight /= DENSE_GAIN if name.endswith("weight") else 1
 
     def pack(self, observations: Observations) -> Observations:
         return {OBSERVATION: observations[OBSERVATION][..., : self.reads]}
@@ -118,7 +136,7 @@ class JointNetwork(SlayNetwork):
             self.hand.operands(),
             self.monsters.operands(),
             (self.player.projection(), situation),
-            Mlp(trunk, [Layer(self.pointer.project)], layers_of(self.critic)),
+            (trunk, [Layer(self.pointer.project)], layers_of(self.critic)),
             parts,
         )
 
@@ -128,7 +146,8 @@ class JointNetwork(SlayNetwork):
         hand, of_hand = encode_slots(self.hand.records(features), *operands.hand)
         monsters, of_monsters = encode_slots(self.monsters.records(features), *operands.monsters)
         player = encode(features, *operands.player)
-        _, projected, values = operands.trunk(torch.cat([of_hand, of_monsters], 1), add=player)
+        pooled, chains = torch.cat([of_hand, of_monsters], 1), map(slowed, operands.chains)
+        _, projected, values = mlp_with_heads(pooled, *chains, add=player)
         others, *rest = operands.parts
         parts = [Part(Kind.SLOT, hand), others, Part(Kind.SLOT, monsters), *rest]
         return projected, parts, values.squeeze(1)

@@ -14,6 +14,8 @@ HISTORY = {
     "floor_reached": 0,
     "neow_bonus": "THREE_SMALL_POTIONS",
     "neow_cost": "NONE",
+    "victory": False,
+    **{key: [] for key in ("master_deck", "relics", "boss_relics", "event_choices")},
     **{key: [] for key in ("damage_taken", "path_per_floor", "path_taken", "potions_obtained")},
 }
 

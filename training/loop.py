@@ -6,6 +6,7 @@ import contextlib
 from collections.abc import Iterator, Sequence
 
 from envs.options import show
+from evaluation.arena import Stopped
 from training.algorithms import with_policy_lag
 from training.machine import load_tuned, tuned_file
 from training.monitor import monitoring
@@ -72,7 +73,8 @@ def started(run: Run, stop: Stop, launched: Sequence[Process] = ()) -> Iterator[
                     trainer.start_from(run.initial)
                 if not run.resumed:
                     trainer.accelerate()
-        except Abandoned:
+                trainer.get_ready(stop.is_overdue)
+        except (Abandoned, Stopped):
             yield None
             return
         with run.writing():

@@ -129,6 +129,9 @@ class Trainer:
             compiled = earlier.compile if compiled is None else compiled
         self.acceleration = self.model.accelerate(bf16, compiled)
 
+    def get_ready(self, stop: StopCheck = never) -> None:
+        """Ends a subclass's start, so that none of it counts as training time."""
+
     def enter_stage(self, stage: int) -> None:
         self._close_batches()
         self.stage = stage

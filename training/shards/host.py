@@ -201,6 +201,9 @@ class Host:
             self._follow(request.news)
         return {n: method(self, n, *rest) for n, (method, *rest) in request.calls.items()}
 
+    def open(self, number: int) -> None:
+        self._shard(number)
+
     def collect(self, number: int, plan: RolloutPlan) -> Piece:
         """Plays a rollout. The piece holds all of it, or only its returns if the shard learns."""
         shard, span = self._shard(number), self._setup.spans[number]

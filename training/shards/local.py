@@ -11,6 +11,7 @@ from typing import Self
 import psutil
 from stable_baselines3.common.callbacks import BaseCallback
 
+from evaluation.arena import Stopped
 from training.console import Console
 from training.machine import idle_seconds
 from training.memory import read_memory
@@ -80,7 +81,8 @@ class LocalTrainer(ShardedTrainer):
         self.workers = workers
         self._is_long, self._review_seconds = is_long, REVIEW_SECONDS
         #: At the last review: the time, and the cores' idle time.
-        self._reviewed: tuple[float, float] | None = None
+        self._reviewed = time.monotonic(), idle_seconds()
+        self._games_can_move: bool | None = None
         self._processes: list[psutil.Process] = []
 
     def __enter__(self) -> Self:
@@ -100,10 +102,26 @@ class LocalTrainer(ShardedTrainer):
         while any(worker.is_starting for worker in self.workers) and not stop():
             time.sleep(POLL_SECONDS)
 
+    def get_ready(self, stop: StopCheck = never) -> None:
+        self.model.start_episodes()
+        self._games_can_move = self.batches[0].get_state() is not None
+        if self._processes and not self._games_can_move:
+            self.wait_for_workers(stop)
+            self._measure()
+            time.sleep(WATCH_SECONDS)
+            self._rest_workers(self._measure() < MIN_IDLE_CORES)
+        deadline = time.monotonic() + FIRST_WAIT_SECONDS
+        self.wait_for_workers(lambda: time.monotonic() > deadline)
+        super().get_ready(stop)
+        self._measure()
+
     def iterate(
         self, position: Position = START, stop: StopCheck = never
     ) -> tuple[Collected, Updated | None]:
-        self.wait_for_workers(stop)
+        if self._games_can_move is None:
+            self.wait_for_workers(stop)
+            with contextlib.suppress(Stopped):  # Then the rollout stops too.
+                self.get_ready(stop)
         return super().iterate(position, stop)
 
     def describe(self) -> str:
@@ -120,18 +138,7 @@ class LocalTrainer(ShardedTrainer):
     def _collect(
         self, model: PackedPPO, callback: BaseCallback | None, stop: StopCheck
     ) -> Collected:
-        if self._reviewed is None:
-            model.start_episodes()
-            self._games_can_move = self.batches[0].get_state() is not None
-            if self._processes and not self._games_can_move:
-                self.wait_for_workers(stop)
-                self._measure()
-                time.sleep(WATCH_SECONDS)
-                self._rest_workers(self._measure() < MIN_IDLE_CORES)
-            deadline = time.monotonic() + FIRST_WAIT_SECONDS
-            self.wait_for_workers(lambda: time.monotonic() > deadline)
-            self._measure()
-        elif self._games_can_move and time.monotonic() - self._reviewed[0] > self._review_seconds:
+        if self._games_can_move and time.monotonic() - self._reviewed[0] > self._review_seconds:
             self._review()
         return super()._collect(model, callback, stop)
 
@@ -150,7 +157,7 @@ class LocalTrainer(ShardedTrainer):
         before, self._reviewed = self._reviewed, (now := (time.monotonic(), idle_seconds()))
         for link in self.fleet.links:
             link.seconds = 0.0
-        return (now[1] - before[1]) / (now[0] - before[0]) if before and now[0] > before[0] else 0.0
+        return (now[1] - before[1]) / (now[0] - before[0]) if now[0] > before[0] else 0.0
 
     def _rest_workers(self, resting: bool) -> None:
         for worker in self.workers:

@@ -104,6 +104,11 @@ class ShardedTrainer(Trainer, ABC):
             self._closing = stack.pop_all()
         return self
 
+    def get_ready(self, stop: StopCheck = never) -> None:
+        self._tell_news()
+        self.fleet.rebalance(stop)
+        self.fleet.run(self._for_each(Host.open), stop)
+
     def play(
         self,
         export: Path,

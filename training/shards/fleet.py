@@ -30,7 +30,7 @@ class Link(ABC):
     news: News | None = None
     #: While it is, its shards are with the first host.
     is_resting = False
-    #: How long the trainer has spent in `receive`.
+    #: How long the trainer has waited for its rollouts and gradients.
     seconds = 0.0
 
     @abstractmethod
@@ -104,7 +104,8 @@ class Fleet:
                 except Gone:
                     self._hosts = {n: each for n, each in self._hosts.items() if each is not link}
                     link.news, calls = None, instead or calls
-                link.seconds += time.perf_counter() - start
+                if weights is not None:
+                    link.seconds += time.perf_counter() - start
         return [answers[shard] for shard in order]
 
     def rebalance(self, stop: StopCheck) -> None:

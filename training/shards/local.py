@@ -28,7 +28,9 @@ from training.shards.trainer import ShardedTrainer
 from training.shards.worker import Worker
 from training.trainer import START, Trainer
 
-#: Between reviews of whether workers pay. It doubles each time that they turn out not to.
+#: Between reviews of workers that are at work.
+BUSY_REVIEW_SECONDS = 0.5
+#: Before workers start or end their rest. It doubles each time that they turn out not to pay.
 REVIEW_SECONDS = 2.0
 #: Workers get work only if this much of a core has been idle.
 MIN_IDLE_CORES = 0.5
@@ -138,7 +140,9 @@ class LocalTrainer(ShardedTrainer):
     def _collect(
         self, model: PackedPPO, callback: BaseCallback | None, stop: StopCheck
     ) -> Collected:
-        if self._games_can_move and time.monotonic() - self._reviewed[0] > self._review_seconds:
+        at_work = any(worker.seconds for worker in self.workers)
+        due = self._reviewed[0] + (BUSY_REVIEW_SECONDS if at_work else self._review_seconds)
+        if self._games_can_move and time.monotonic() > due:
             self._review()
         return super()._collect(model, callback, stop)
 

@@ -104,6 +104,11 @@ class ShardedTrainer(Trainer, ABC):
             self._closing = stack.pop_all()
         return self
 
+    def __exit__(self, *error: object) -> None:
+        super().__exit__(*error)
+        # Both refer back to the trainer, whose envs would then be freed late or never.
+        del self.algorithm, self.fleet
+
     def get_ready(self, stop: StopCheck = never) -> None:
         self._tell_news()
         self.fleet.rebalance(stop)

@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+import weakref
 from dataclasses import replace
 
 import psutil
@@ -79,7 +80,7 @@ def repeatable(run):
 def test_a_run_has_the_same_bits_wherever_its_shards_are_and_outlives_a_worker(
     tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(local, "REVIEW_SECONDS", 1e9)
+    monkeypatch.setattr(local.LocalTrainer, "_review", lambda trainer: None)
     monkeypatch.setattr(local, "count_workers", lambda shards: 1)
     Learner(ENV, save_dir=tmp_path / "alone", **LEAGUE).learn()
     assert {row["processes"] for row in metrics(tmp_path / "alone")} == {1}
@@ -172,6 +173,14 @@ def test_a_run_resumes_with_another_number_of_shards(tmp_path, capsys):
         Learner(ENV, **settings | {"threads": threads}).learn(updates * 72)
         assert ("fresh ones start" in capsys.readouterr().err) == (updates > 2)
     assert [row["steps"] for row in metrics(tmp_path)] == [72, 144, 216, 288]
+
+
+def test_a_closed_trainer_is_freed_at_once():
+    with local_trainer(resolve({"env": ENV, **SMALL}), is_long=False) as trainer:
+        trainer.iterate()
+    freed = weakref.ref(trainer)
+    del trainer
+    assert freed() is None
 
 
 def test_workers_rest_while_waiting_for_them_costs_more_than_their_work(monkeypatch):

@@ -85,6 +85,7 @@ class LocalTrainer(ShardedTrainer):
         #: At the last review: the time, and the cores' idle time.
         self._reviewed = time.monotonic(), idle_seconds()
         self._games_can_move: bool | None = None
+        self._is_slow = False
         self._processes: list[psutil.Process] = []
 
     def __enter__(self) -> Self:
@@ -149,7 +150,8 @@ class LocalTrainer(ShardedTrainer):
     def _review(self) -> None:
         """On a busy machine, every optimiser step may wait for a worker's turn on a core."""
         own, waited = self.fleet.links[0].seconds, sum(each.seconds for each in self.workers)
-        if waited > own * len(self.workers):
+        was_slow, self._is_slow = self._is_slow, waited > own * len(self.workers)
+        if was_slow and self._is_slow:  # Once may be a worker's warm-up, or a passing stall.
             self._rest_workers(True)
             self._review_seconds *= 2
         if self._measure() >= MIN_IDLE_CORES and not waited:

@@ -189,12 +189,12 @@ def test_workers_rest_while_waiting_for_them_costs_more_than_their_work(monkeypa
     with local_trainer(resolve({"env": ENV, **SMALL}), is_long=False) as trainer:
         trainer.iterate()
         (own, worker), resting = trainer.fleet.links, []
-        for waited, idle in ((0.9, 0), (1.1, 0), (0, 0), (0, 1e6)):
+        for waited, idle in ((1.1, 0), (0.9, 0), (1.1, 0), (1.1, 0), (0, 0), (0, 1e6)):
             monkeypatch.setattr(local, "idle_seconds", lambda idle=idle: idle)
             own.seconds, worker.seconds = 1, waited
             trainer._review()
             resting.append(worker.is_resting)
-    assert resting == [False, True, True, False]
+    assert resting == [False, False, False, True, True, False]
 
 
 def test_a_worker_that_cannot_start_leaves_its_shard_with_the_trainer(monkeypatch, capsys):

@@ -15,7 +15,7 @@ ACTIONS ?= 10000000
 MINUTES ?= 10
 CLANG ?= clang++
 
-.PHONY: train test test-slow lowest lint format sanitize fuzz royalegym installs portability bench setup clean
+.PHONY: train test test-slow lowest lint format sanitize fuzz royalegym installs portability gpu gpu-wheels bench setup clean
 
 train: $(VENV)/.engine
 	$(BIN)/python -m training.maskable_ppo $(ARGS)
@@ -66,6 +66,13 @@ installs:
 
 portability: $(VENV)/.dev
 	.ci/portability
+
+# With no network, in a Python that has torch for CUDA. gpu-wheels fetches what else it may lack.
+gpu:
+	PYTHON=$(PYTHON) .ci/gpu $(ARGS)
+
+gpu-wheels:
+	PYTHON=$(PYTHON) .ci/gpu --fetch
 
 bench: $(VENV)/.engine
 	$(BIN)/python -m evaluation.benchmark --env all --sizes 512 --train $(ARGS)

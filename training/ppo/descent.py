@@ -20,7 +20,7 @@ from training.networks.loss import MEASURES
 from training.ppo.graphs import Graphs
 
 #: Torch's betas, and SB3's epsilon.
-ADAM_OPTIONS = {"betas": (0.9, 0.999), "eps": 1e-5}
+ADAM_OPTIONS = {"betas": (0.9, 0.999), "eps": 1e-5, "weight_decay": 0, "fused": True}
 MOMENTS = ("exp_avg", "exp_avg_sq")
 #: As in `clip_grad_norm_`.
 NORM_EPSILON = 1e-6
@@ -38,6 +38,18 @@ class AdamState:
     @classmethod
     def of(cls, groups: list[dict[str, Any]], lr: float) -> AdamState:
         return cls([{**group, "lr": lr, **ADAM_OPTIONS} for group in groups])
+
+    def state_dict(self) -> dict[str, Any]:
+        """As torch's Adam gives it, with a number in place of each parameter."""
+        parameters = [each for group in self.param_groups for each in group["params"]]
+        numbers = {each: number for number, each in enumerate(parameters)}
+        return {
+            "state": {numbers[each]: parts for each, parts in self.state.items()},
+            "param_groups": [
+                group | {"params": [numbers[each] for each in group["params"]]}
+                for group in self.param_groups
+            ],
+        }
 
     def as_torch(self) -> torch.optim.Adam:
         """An optimiser that shares these groups and this state."""

@@ -22,7 +22,7 @@ Result = TypeVar("Result")
 #: Runs a function's kernels again, on the same memory.
 Replay = Callable[[], object]
 
-#: A capture is spoiled by another thread's capture, or by its eager draw of random numbers.
+#: While one thread captures, no other may capture or advance torch's generator, as a replay does.
 _one_at_a_time = threading.Lock()
 
 
@@ -69,14 +69,13 @@ class Graphs:
             return function(*inputs)
         tensors = _tensors_in(inputs)
         key = constants, *((each.shape, each.dtype) for each in tensors)
-        if key not in self._graphs:
-            with _one_at_a_time:
-                if not self._capture_if_due(key, function, inputs):
-                    return function(*inputs)
-        graph = self._graphs[key]
-        for own, given in zip(graph.inputs, tensors, strict=True):
-            own.copy_(given)
-        graph.replay()
+        with _one_at_a_time:
+            if key not in self._graphs and not self._capture_if_due(key, function, inputs):
+                return function(*inputs)
+            graph = self._graphs[key]
+            for own, given in zip(graph.inputs, tensors, strict=True):
+                own.copy_(given)
+            graph.replay()
         return graph.result
 
     def _capture_if_due(self, key: Hashable, function: Callable[..., Any], inputs: Any) -> bool:

@@ -8,6 +8,7 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any, Self, cast
 
 import msgspec
@@ -311,7 +312,10 @@ class PackedPPO(MaskablePPO):
             **{name: getattr(self, name) for name in STOCK_ARGUMENTS},
         )
         stock.observation_space, stock.action_space = self.observation_space, self.action_space
-        stock.policy, stock.n_envs, stock.num_timesteps = self.policy, 1, self.num_timesteps
+        stock.n_envs, stock.num_timesteps = 1, self.num_timesteps
+        # All that SB3 reads of a policy, without making torch's optimiser for it.
+        saved = SimpleNamespace(state_dict=self.policy.state_dict, optimizer=self.policy.adam)
+        stock.policy = cast(Any, saved)
         stock.save(path, exclude, include)
 
     @classmethod

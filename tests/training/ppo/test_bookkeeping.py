@@ -57,6 +57,18 @@ def test_asking_for_the_optimiser_changes_no_bit_and_an_option_set_on_it_applies
     assert weights(decayed).norm() < weights(plain).norm()
 
 
+def test_a_zip_holds_adams_state_and_carries_on_from_it(tmp_path):
+    model = make_model()
+    model.iterate()
+    model.save(tmp_path / "model.zip")
+    assert isinstance(model.policy.adam, AdamState)
+    loaded = model.load(tmp_path / "model.zip", device="cpu").policy
+    for policy in (model.policy, loaded):
+        sum(each.sum() for each in policy.network.parameters()).backward()
+        policy.optimizer.step()
+    assert torch.equal(weights(loaded), weights(model))
+
+
 def test_a_parameter_in_float64_learns():
     class Doubles(nn.Linear):
         def forward(self, features):

@@ -24,7 +24,7 @@ from training.trainer import Trainer
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA GPU")
 aten = torch.ops.aten
 WAITS = (aten._local_scalar_dense.default, aten.nonzero.default, aten.masked_select.default)
-FIXED = ["slay/Combat-v2", "slay/Run-v4", "tank/Duel-v0", "connect_four/Duel-v0"]
+FIXED = ["slay/Combat-v2", "slay/Run-v4", "civ/Duel-v0", "tank/Duel-v0", "connect_four/Duel-v0"]
 
 
 class Recording(TorchDispatchMode):

@@ -30,6 +30,8 @@ void translate(const std::exception_ptr& thrown, void*) {
 NB_MODULE(_sparring_native, module) {
   module.doc() = "Sparring's game engines. Use them through the packages envs and evaluation.";
   module.attr("most_budget") = core::kMostBudget;
+  // A command may skip the last garbage collection, which leaves batches alive but leaks nothing.
+  nanobind::set_leak_warnings(false);
   nanobind::register_exception_translator(translate);
   core::bind_batches(module.def_submodule("batches", "What works on any batch's arrays"));
   core::GameModule::bind_all(module);

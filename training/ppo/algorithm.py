@@ -142,8 +142,9 @@ def optimize(
         raise StepFault(BAD_GRADIENT)
     if not optimized:
         return None
-    means = zip((*MEASURES, "grad_norm"), (total / optimized for total in totals), strict=True)
-    return Updated(optimized, count, seconds=time.perf_counter() - start, **dict(means))
+    named = zip((*MEASURES, "grad_norm"), totals, strict=True)
+    means: dict[str, Any] = {name: total / optimized for name, total in named}
+    return Updated(optimized, count, seconds=time.perf_counter() - start, **means)
 
 
 def gradients(

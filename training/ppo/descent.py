@@ -148,7 +148,7 @@ class NativeDescent(Descent):
     def __init__(self, optimizer: Optimizer, gradient: Gradient, max_norm: float) -> None:
         self._max_norm, self._measures = max_norm, gradient.measures.numpy()
         self._totals: list[float] | None = [0.0] * (len(MEASURES) + 1)
-        rows = []
+        rows: list[Any] = []
         for group, parameter in _trained(optimizer):
             if not (state := optimizer.state[parameter]):
                 state["step"] = torch.zeros(())

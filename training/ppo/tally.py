@@ -76,7 +76,9 @@ class Tally:
     def _episodes(self, first: int) -> Episodes:
         terms, stats = len(EPISODE_TYPES), len(EPISODE_TYPES) + self._terms
         rows = np.frombuffer(self._native.episodes(first)).reshape(-1, stats + self._stats)
-        single = [rows[:, column].astype(kind) for column, kind in enumerate(EPISODE_TYPES)]
+        single: list[Any] = [
+            rows[:, column].astype(kind) for column, kind in enumerate(EPISODE_TYPES)
+        ]
         wide = [part.astype(np.float32) for part in (rows[:, terms:stats], rows[:, stats:])]
         return Episodes(*single, *wide)
 

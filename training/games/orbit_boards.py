@@ -168,6 +168,7 @@ class _Attend(torch.autograd.Function):
     @staticmethod
     @once_differentiable
     def backward(ctx: Any, gradient: Tensor) -> Any:
-        found = native.attend_backward(ctx.attention, *ctx.activations, as_array(gradient))
+        projected, heard, mixed = ctx.activations
+        found = native.attend_backward(ctx.attention, projected, heard, mixed, as_array(gradient))
         pairs = zip(found, ctx.saved_tensors, strict=True)
         return None, *(torch.from_numpy(each.reshape(like.shape)) for each, like in pairs)

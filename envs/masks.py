@@ -287,5 +287,5 @@ def legal_pairs(packed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The row and the bit of every set bit, in order."""
     if packed.strides[1] != 1:
         packed = np.ascontiguousarray(packed)
-    rows, bits = kernels.legal_pairs(packed)
-    return rows, bits
+    pairs: Any = kernels.legal_pairs(packed)
+    return pairs[0], pairs[1]

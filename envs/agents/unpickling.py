@@ -135,7 +135,7 @@ def _build(value: Any, build: Callable[[Any], Any]) -> Any:
         return _array(data, dtype, shape, "F" if is_fortran else "C")
     if value.name in CALLS:
         return CALLS[value.name](*build(value.args))
-    made = object.__new__(PLAIN_CLASSES.get(value.name) or _layer_class(value.name))
+    made: Any = object.__new__(PLAIN_CLASSES.get(value.name) or _layer_class(value.name))
     if value.name.startswith("training."):  # Our own layers bring an older state up to date.
         made.__setstate__(build(value.state))
     else:

@@ -112,7 +112,7 @@ class JointNetwork(SlayNetwork):
         with torch.no_grad():
             for layer in (self.pooled, self.blocks, self.pointer, self.critic):
                 for name, weight in layer.named_parameters():
-                    weight /= DENSE_GAIN if name.endswith("weight") else 1
+                    weight.div_(DENSE_GAIN if name.endswith("weight") else 1)
 
     def pack(self, observations: Observations) -> Observations:
         return {OBSERVATION: observations[OBSERVATION][..., : self.reads]}

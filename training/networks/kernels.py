@@ -86,7 +86,7 @@ def remembered(method: Callable[[Module], Result]) -> Callable[[Module], Result]
             now = list(chain.from_iterable(views))
             if len(now) == len(held) and all(map(is_, now, held)):
                 return result
-        parts = ((each._modules, each._parameters, each._buffers) for each in module.modules())
+        parts: Any = ((it._modules, it._parameters, it._buffers) for it in module.modules())
         views = [part.values() for part in chain.from_iterable(parts) if part]
         results[module] = views, list(chain.from_iterable(views)), (result := method(module))
         return result

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import torch
 from _sparring_native import kernels as native
 from torch import Tensor
@@ -55,11 +57,11 @@ def ppo_gradients(
     if not (isinstance(head, NativeHead) and runs_natively(*given)):
         loss, measures = clipped_loss(*head.log_prob_and_entropy(actions), *given, *settings)
         return [loss * share], [torch.ones_like(loss)], measures
-    categoricals, taken = head.categoricals, actions.numpy().astype("int64", order="C")
+    categoricals: Any = head.categoricals
+    taken = actions.numpy().astype("int64", order="C")
     log_probs, entropy = categoricals.evaluate(taken)
-    measures, slopes = native.clipped_loss(
-        log_probs, entropy, *map(as_array, given), *map(float, settings)
-    )
+    arguments: Any = log_probs, entropy, *map(as_array, given), *map(float, settings)
+    measures, slopes = native.clipped_loss(*arguments)
     slopes *= float(share)
     of_scores = categoricals.backward(taken, slopes[0], slopes[1]).reshape(head.scores.shape)
     # A frozen part of a network has no gradient.

@@ -37,16 +37,16 @@ class Projection(NamedTuple):
 
 
 class Term(NamedTuple):
-    """A vector that each token adds, by its `index`:
+    """A vector that each token adds, by its `entry`:
 
-    - An int: `table[record[index]]`, an embedding of the id in that column.
+    - An int: `table[record[entry]]`, an embedding of the id in that column.
     - A slice: the sum of those, for the ids in several columns.
     - None: `table[row]`.
-    - int64 [K]: `table[index]`, or `table[row, index]` for a table of three axes. -1 adds nothing.
+    - int64 [K]: `table[entry]`, or `table[row, entry]` for a table of three axes. -1 adds nothing.
     """
 
     table: Tensor
-    index: int | slice | Tensor | None = None
+    entry: int | slice | Tensor | None = None
 
 
 class Skip(IntEnum):
@@ -198,16 +198,17 @@ class _Mlp(torch.autograd.Function):
         features, *weights = ctx.saved_tensors
         total = None if of_trunk is None else _as_matrix(of_trunk)
         later: list[np.ndarray | None] = []
+        backward: Any = native.mlp_backward
         for head, gradient in zip(ctx.passes[1:], of_heads, strict=True):
             if gradient is None:
                 later += [None] * 2 * len(head[1])
                 continue
-            of_input, _, *of_weights = native.mlp_backward(*head, _as_matrix(gradient), True, False)
+            of_input, _, *of_weights = backward(*head, _as_matrix(gradient), True, False)
             total = of_input if total is None else np.add(of_input, total, out=of_input)
             later += of_weights
         if total is None:
             return (None,) * len(ctx.needs_input_grad)
-        found = native.mlp_backward(*ctx.passes[0], total, *ctx.needs_input_grad[1:3])
+        found = backward(*ctx.passes[0], total, *ctx.needs_input_grad[1:3])
         gradients = [
             None if each is None or weight is None else torch.from_numpy(each)
             for each, weight in zip(found[2:] + later, weights, strict=False)
@@ -380,7 +381,7 @@ def pick(records: Tensor, rows: Tensor, columns: Tensor, length: int | None = No
     """`records[rows, columns]` as int64 [K], or the `length` values from there as [K, length]."""
     if runs_natively() and type(rows) is Tensor and rows.is_cpu and records.dtype in WHOLE_TYPES:
         indices = as_array(rows), as_array(columns)
-        found = native.pick(records.numpy(), *indices, 1 if length is None else length)
+        found: Any = native.pick(records.numpy(), *indices, 1 if length is None else length)
         return torch.from_numpy(found[:, 0] if length is None else found)
     return _plain_pick(records, rows, columns, length).long()
 

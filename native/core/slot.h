@@ -180,6 +180,14 @@ class Slot {
     return false;
   }
 
+  // A game can have a cap of its own, beside the one on decisions. Either truncates the episode.
+  bool at_cap(int max_decisions) const {
+    if constexpr (requires { G::at_cap(state_); }) {
+      if (G::at_cap(state_)) return true;
+    }
+    return decisions_ >= max_decisions;
+  }
+
   void apply(const Actions& actions) {
     decisions_ += !inner();
     for (int seat = 0; seat < G::kSeats; ++seat) seat_moves_[seat] += G::acts(state_, seat);
@@ -191,7 +199,7 @@ class Slot {
     for (Actions forced{};; apply(forced)) {
       over = G::episode_over(state_);
       has_mask_ = {};
-      bool all_forced = skip_forced && !over && decisions_ < max_decisions;
+      bool all_forced = skip_forced && !over && !at_cap(max_decisions);
       // The watcher's comes first, since that one will be needed anyway.
       for (int turn = 0; turn < G::kSeats && all_forced; ++turn) {
         const int seat = (std::max(watcher, 0) + turn) % G::kSeats;
@@ -204,8 +212,9 @@ class Slot {
         mask(seat);  // Here, where an overflow is caught.
       return report(false, out);
     }
-    show(out, over || decisions_ >= max_decisions ? kEverySeat : watcher);
-    if (decisions_ >= max_decisions) phase_ = Phase::GameOver;
+    const bool capped = at_cap(max_decisions);
+    show(out, over || capped ? kEverySeat : watcher);
+    if (capped) phase_ = Phase::GameOver;
     if (over) phase_ = Phase::BetweenEpisodes;
     report(over, out);
     if (over && !next_episode()) {

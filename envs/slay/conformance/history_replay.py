@@ -222,7 +222,8 @@ class Replay(FloorChecks):
             held = "Block Potion" if self._ask("holds a potion", (holds, not holds)) else None
         run.set_hero({"potions": [held] + [None] * (len(self._hero("potions")) - 1)})
         # Loading a saved game brings the act's shrines back.
-        if len(self.shrines) > 0 and self._ask("reloaded", (False, True)):
+        reloaded = self._ask("reloaded", (False, True)) if self.shrines else False
+        if reloaded:
             for shrine in self.shrines:
                 run.allow_event(shrine, True)
         if run.act == 3 and "SecretPortal" not in history.events_before(ahead.number):

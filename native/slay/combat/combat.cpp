@@ -95,7 +95,7 @@ void Combat::start(const Hero& hero, const FightSetup& fight) {
   run_to_decision(*this);
 }
 
-void Combat::apply(Move move) {
+void Combat::apply(Move move) try {
   switch (move.kind) {
     case Move::Kind::Play: play_from_hand(*this, move.index, move.target); break;
     case Move::Kind::Potion: drink(*this, move.index, move.target); break;
@@ -106,6 +106,13 @@ void Combat::apply(Move move) {
     case Move::Kind::PickMany: answer_selection(*this, move); break;
   }
   run_to_decision(*this);
+} catch (const core::Overflow&) {
+  // A list does not know its own name.
+  if (hand.size() + draw_pile.size() + discard_pile.size() >= kMaxPile || exhaust_pile.full())
+    throw core::Overflow("a fight made more cards than a pile's capacity of 320");
+  if (plays.full()) throw core::Overflow("more than 32 cards were waiting to be played");
+  if (player.nightmares.full()) throw core::Overflow("more than 16 Nightmares were waiting");
+  throw;
 }
 
 void Combat::finish(Hero& hero) {

@@ -66,6 +66,18 @@ void draw_one(Combat& combat) {
   fire_powers(combat, Trigger::CardDrawn);
 }
 
+// A long fight can exhaust any number of Shivs. One that the fight made, and that has a twin in the
+// pile, can go: Exhume still has the same cards to choose from.
+void forget_a_repeat(Pile& pile) {
+  for (int index = 0; index < pile.size(); ++index) {
+    const auto is_twin = [&](const Card& other) { return other.plays_like(pile[index]); };
+    if (pile[index].serial >= kMaxDeck && std::any_of(&pile[index] + 1, pile.end(), is_twin)) {
+      pile.take(index);
+      return;
+    }
+  }
+}
+
 Card leave_hand_for_discard(Combat& combat, int index) {
   const Card card = combat.hand.take(index);
   move(combat, card, Place::InDiscard);
@@ -239,6 +251,7 @@ void exhaust(Combat& combat, Card card) {
   fire_relics(combat, Trigger::CardExhausted);
   fire_powers(combat, Trigger::CardExhausted);
   fire_card(combat, card, CardTrigger::Exhausted);
+  if (combat.exhaust_pile.full()) forget_a_repeat(combat.exhaust_pile);
   combat.exhaust_pile.push(card);
 }
 

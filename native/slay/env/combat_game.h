@@ -25,6 +25,14 @@ std::array<float, sizeof...(Values)> floats(Values... values) {
   return {static_cast<float>(values)...};
 }
 
+// Only a fight that stalls while its cards multiply, as Endless Agony's do, gets so many. It ends
+// here, while its piles still have room.
+inline constexpr int kCardCap = 256;
+
+inline bool at_card_cap(const Combat& combat) {
+  return combat.hand.size() + combat.draw_pile.size() + combat.discard_pile.size() >= kCardCap;
+}
+
 // A fight outside any run.
 struct LoneFight {
   Hero hero;
@@ -74,6 +82,7 @@ struct CombatGame {
   static int observe(const State& state, int seat, Feature* features);
   static std::array<float, kTerms.size()> totals(const State& state, int seat);
   static bool episode_over(const State& state);
+  static bool at_cap(const State& state) { return at_card_cap(state.run.combat); }
   static bool next_episode(State& state);
   static int outcome(const State& state, int seat);
   static std::array<float, kStats.size()> stats(const State& state);

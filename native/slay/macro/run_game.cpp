@@ -18,7 +18,7 @@ void play(RunGame::State& state, Move move) {
   state.run.combat.apply(move);
 }
 
-// Plays on to the next decision. A fight that outlasts its cap is lost, so that stalling never
+// Plays on to the next decision. A fight that reaches a cap is lost, so that stalling never
 // pays.
 void move_on(RunGame::State& state) {
   Run& run = state.run;
@@ -28,7 +28,7 @@ void move_on(RunGame::State& state) {
       state.turns += run.combat.turn;
       state.fights_won += run.combat.outcome == Outcome::Win;
       run.finish_fight();
-    } else if (state.fight_moves >= env::CombatGame::kDecisionCap) {
+    } else if (state.fight_moves >= env::CombatGame::kDecisionCap || env::at_card_cap(run.combat)) {
       run.combat.outcome = Outcome::Loss;
     } else if (state.heuristic_fights) {
       play(state, env::heuristic_move(run.combat));

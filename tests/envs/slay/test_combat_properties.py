@@ -150,8 +150,8 @@ def test_an_illegal_move_is_refused_and_changes_nothing(move):
 
 
 def test_a_pile_that_overflows_is_an_error_and_changes_nothing():
-    fight = slay.Combat({"encounter": "3 Sentries", "hp": 30_000, "deck": []})
-    with pytest.raises(ValueError, match="capacity"):
+    fight = slay.Combat({"encounter": "3 Sentries", "hp": 30_000, "deck": ["Endless Agony"]})
+    with pytest.raises(ValueError, match="more cards than a pile's capacity of 320"):
         while True:
             before = fight.state()
             fight.apply("end")

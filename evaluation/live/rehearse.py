@@ -27,6 +27,7 @@ from evaluation.live.slay.agents import ROLES, library_path
 from evaluation.live.slay.command import (
     AGENT,
     ASSETS,
+    CHARACTER,
     HIGHEST_ASCENSION,
     MAX_WAIT_SECONDS,
     Settings,
@@ -37,6 +38,7 @@ from evaluation.progress import progress_bar
 from harnesses import kinds
 from harnesses.command import CHECK_FAILED, SUCCESS, flag, parse_flags, print_result, run_command
 from harnesses.slay.bot import FALLBACK, LOOP, Bot
+from harnesses.slay.characters import IRONCLAD
 from harnesses.slay.mirror import Need
 from harnesses.slay.server.game import Game
 from harnesses.slay.server.state import Json
@@ -139,6 +141,7 @@ def rehearse(
     """
     new_bot, agents = bot_factory(settings), settings.agents()
     options = {"combat": agents[Need.COMBAT], "ascension": settings.ascension}
+    options["character"] = settings.character
     direct = arena.play(
         agents[Need.MACRO], ROLES[Need.MACRO].env_id, runs, seed=seed, options=options
     )
@@ -178,6 +181,7 @@ class Flags:
 
     runs: int = flag(10, kinds.count(), "Whole runs, on test seeds.")
     seed: int = flag(0, kinds.count(0), "Picks which test seeds are played.")
+    character: str = flag(IRONCLAD, CHARACTER, "ironclad, silent, defect or watcher.")
     ascension: int = flag(0, kinds.count(0, HIGHEST_ASCENSION), "0 to 20.")
     macro: str | None = flag(None, AGENT, "Who plays between fights, as for the bot.")
     combat: str | None = flag(None, AGENT, "Who fights, as for the bot.")
@@ -192,6 +196,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     if found is None:
         raise SparringError(f"--python is {flags.python!r}, which is no program. Check the path.")
     settings = Settings(
+        character=flags.character,
         ascension=flags.ascension,
         policy_assets=flags.policy_assets,
         macro=flags.macro,

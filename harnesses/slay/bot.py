@@ -8,14 +8,16 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Callable
 
-from harnesses.errors import one_line
+from harnesses.errors import SparringError, one_line
+from harnesses.slay.characters import CLASSES, IRONCLAD, character_of
 from harnesses.slay.commands import LoopGuard, is_allowed, items, part, safest_first
 from harnesses.slay.mirror import Mirror, Need, Unreadable
 
 #: Gives one of the mirror's legal actions.
 Chooser = Callable[[Mirror], int]
+#: Gives a character's choosers, or raises a SparringError that says why it has none.
+ChoosersFor = Callable[[str], "Mapping[Need, Chooser]"]
 
-CHARACTER = "IRONCLAD"
 #: Requests for a state in a row that bring no usable one, before the bot falls silent.
 MAX_RETRIES = 5
 #: `Answer.by`, where it is no agent.
@@ -40,22 +42,25 @@ class Answer:
 
 
 class Bot:
-    """Follows the protocol, and asks `choosers` wherever there is a choice.
+    """Follows the protocol, and at each choice asks the choosers of the run's character.
 
-    It starts runs with `seed` and `ascension`, and idles after `runs` of them, unless that is 0.
+    It starts runs with `character`, `seed` and `ascension`, and idles after `runs` of them, unless
+    that is 0.
     """
 
     def __init__(
         self,
         library: ctypes.CDLL,
-        choosers: Mapping[Need, Chooser],
+        choosers_for: ChoosersFor,
+        character: str = IRONCLAD,
         seed: str | None = None,
         ascension: int = 0,
         runs: int = 1,
         has_saved_run: Callable[[], bool] = lambda: False,
     ) -> None:
-        self._library, self._choosers, self._has_saved_run = library, choosers, has_saved_run
-        self._start, self._runs = f"start {CHARACTER} {ascension} {seed or ''}".strip(), runs
+        self._library, self._choosers_for = library, choosers_for
+        self._start = f"start {CLASSES[character]} {ascension} {seed or ''}".strip()
+        self._runs, self._has_saved_run = runs, has_saved_run
         self._mirror, self._guard = Mirror(library), LoopGuard()
         self._runs_ended = self._retries = 0
         self._in_run = self._starting = False
@@ -126,8 +131,15 @@ class Bot:
     def _in_game(self, message: dict[str, Any], state: dict[str, Any], line: str) -> Answer:
         screen, was_in_run = state.get("screen_type"), self._in_run
         self._in_run, self._starting = screen != "GAME_OVER", False
-        if state.get("class") != CHARACTER:
-            return Answer(None, IDLE, f"the bot plays the Ironclad, not {state.get('class')!r:.80}")
+        character = character_of(state.get("class"))
+        if character is None:
+            return Answer(
+                None, IDLE, f"the bot does not know the character {state.get('class')!r:.80}"
+            )
+        try:
+            choosers = self._choosers_for(character)
+        except SparringError as error:
+            return Answer(None, IDLE, str(error))
         # An unlock screen may follow the score, and is no second ending.
         self._runs_ended += not self._in_run and (was_in_run or not self._runs_ended)
         if self._finished():
@@ -135,19 +147,19 @@ class Bot:
         if screen == "NONE" and state.get("is_screen_up") and not safest_first(message):
             return Answer(None, IDLE, "a screen of the player's is open")
         self._guard.see(state)
-        answer = self._guarded(self._decide(line), message)
+        answer = self._guarded(self._decide(line, choosers), message)
         answer.notes = self._mirror.notes()
         if answer.command:
             self._guard.record(answer.command)
         return answer
 
-    def _decide(self, line: str) -> Answer:
+    def _decide(self, line: str, choosers: Mapping[Need, Chooser]) -> Answer:
         if self._guard.overrun():
             return Answer(None, FALLBACK, "the turn does not end", LOOP)
         try:
             need = self._mirror.read(line)
             if need != Need.PROTOCOL:
-                self._mirror.act(self._choosers[need](self._mirror))
+                self._mirror.act(choosers[need](self._mirror))
         except Unreadable as error:
             return Answer(None, FALLBACK, str(error), UNKNOWN)
         except Exception as error:

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from harnesses.slay.bot import FALLBACK, IDLE, Bot
+from harnesses.slay.characters import CLASSES
 
 STDIN, STDOUT, STDERR = 0, 1, 2
 #: A state is some tens of kilobytes.
@@ -21,7 +22,7 @@ MAX_EXCERPT_LENGTH = 500
 MAX_QUEUED = 100
 #: In the game's folder, where the mod starts the bot. The second and third profiles put `1_` and
 #: `2_` in front, and no message says which profile is open.
-SAVED_RUNS = ("saves/*IRONCLAD.autosave", "saves/*IRONCLAD.autosaveBETA")
+SAVED_RUNS = [f"saves/*{name}.autosave{end}" for name in CLASSES.values() for end in ("", "BETA")]
 
 
 def has_saved_run() -> bool:

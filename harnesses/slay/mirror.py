@@ -10,14 +10,14 @@ from typing import Any
 
 from harnesses.errors import SparringError
 
-VERSION = 1
+VERSION = 2
 #: Enough for any observation, and for any list of actions.
 BUFFER_LENGTH = 8192
 
 _INT, _POINTER, _TEXT = ctypes.c_int, ctypes.c_void_p, ctypes.c_char_p
 #: Each function's result and arguments.
 SIGNATURES: dict[str, tuple[Any, ...]] = {
-    "features": (_INT, _INT),
+    "features": (_INT, _TEXT, _INT),
     "open": (_POINTER,),
     "close": (None, _POINTER),
     "read": (_INT, _POINTER, _TEXT, _INT),

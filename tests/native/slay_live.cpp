@@ -10,6 +10,7 @@
 
 #include "core/seeds.h"
 #include "driver.h"
+#include "slay/content/characters.h"
 #include "slay/content/encounters.h"
 #include "slay/content/events.h"
 #include "slay/content/potions.h"
@@ -36,6 +37,7 @@ class Writer {
     floor_ = random_.below(60);
     fighting_ = random_.below(3) > 0;
     turn_ = random_.below(3);
+    character_ = id(kCharacters);
     monsters_.clear();
     for (int left = 1 + random_.below(5); left > 0; --left) monsters_.push_back(id(kMonsters));
   }
@@ -90,7 +92,10 @@ class Writer {
   }
 
   Text card() {
-    return object({{"id", id(kCards)},
+    // These say what a screen is for, or stand outside the piles in a rule of their own.
+    const Text rare = any({"Hologram", "BecomeAlmighty", "Wrath", "Expunger", "Omniscience",
+                           "Meditate", "Seek", "CutThroughFate", "Night Terror"});
+    return object({{"id", random_.below(8) ? id(kCards) : rare},
                    {"uuid", quoted(std::to_string(random_.below(25)))},
                    {"name", any({"a", "ab", ""})},
                    {"cost", number(-2, 3)},
@@ -118,7 +123,8 @@ class Writer {
 
   Text powers() {
     return list(4, [&] {
-      return object({{"id", random_.below(10) ? id(kPowers) : any({"TheBomb1", "BackAttack"})},
+      return object({{"id", random_.below(10) ? id(kPowers)
+                                              : any({"TheBomb1", "BackAttack", "Night Terror"})},
                      {"amount", number(-1, 12)},
                      {"damage", number(0, 50)},
                      {"misc", number(0, 3)},
@@ -142,6 +148,7 @@ class Writer {
                       {"move_id", number(0, 8)},
                       {"last_move_id", number(0, 8)},
                       {"second_last_move_id", number(0, 8)},
+                      {"move_adjusted_damage", number(-1, 24)},
                       {"move_hits", number(1, 3)},
                       {"move_base_damage", random_.below(2) ? "-1" : number(0, 12)},
                       {"powers", powers()}}) +
@@ -153,7 +160,12 @@ class Writer {
 
   Text fight() {
     turn_ += random_.below(2);
-    const Text player = object({{"current_hp", number(1, 80)},
+    const auto orb = [&] {
+      return object({{"id", any({"Lightning", "Frost", "Dark", "Plasma", "Empty", "Mod"})},
+                     {"evoke_amount", number(0, 60)}});
+    };
+    const Text player = object({{"orbs", list(12, orb)},
+                                {"current_hp", number(1, 80)},
                                 {"max_hp", number(1, 80)},
                                 {"block", number(0, 20)},
                                 {"energy", number(0, 5)},
@@ -166,6 +178,7 @@ class Writer {
                    {"player", player},
                    {"monsters", monsters()},
                    {"turn", number(turn_, turn_)},
+                   {"cards_discarded_this_turn", number(0, 3)},
                    {"times_damaged", number(0, 3)}});
   }
 
@@ -190,10 +203,11 @@ class Writer {
                      {"link", relic()},
                      {"potion", potion()}});
     };
-    return object({{"cards", cards(9)},
+    return object({{"cards", cards(12)},
                    {"hand", cards(10)},
                    {"selected", cards(1)},
-                   {"selected_cards", cards(1)},
+                   {"selected_cards", cards(2)},
+                   {"any_number", flag()},
                    {"relics", list(4, [&] { return relic(); })},
                    {"potions", list(4, [&] { return potion(); })},
                    {"rewards", list(9, reward)},
@@ -221,12 +235,17 @@ class Writer {
                   : any({"EVENT", "EVENT", "EVENT", "MAP", "COMBAT_REWARD", "CARD_REWARD", "CHEST",
                          "BOSS_REWARD", "REST", "SHOP_ROOM", "SHOP_SCREEN", "GRID", "COMPLETE"});
     const Text action =
-        any({"ArmamentsAction", "DualWieldAction", "PutOnDeckAction", "GamblingChipAction",
-             "ForethoughtAction", "DiscardPileToTopOfDeckAction", "BetterDiscardPileToHandAction",
-             "ExhumeAction", "SkillFromDeckToHandAction", "AttackFromDeckToHandAction",
-             "CodexAction", "ChooseOneColorless"});
+        type == quoted("GRID")
+            ? any({"DiscardPileToTopOfDeckAction", "BetterDiscardPileToHandAction", "ExhumeAction",
+                   "SkillFromDeckToHandAction", "AttackFromDeckToHandAction", "MeditateAction",
+                   "BetterDrawPileToHandAction", "OmniscienceAction", "ScryAction", "ScryAction"})
+            : any({"ArmamentsAction", "DualWieldAction", "PutOnDeckAction", "GamblingChipAction",
+                   "ForethoughtAction", "DiscardAction", "RetainCardsAction", "SetupAction",
+                   "NightmareAction", "RecycleAction", "CodexAction", "ChooseOneColorless",
+                   "ForeignInfluenceAction", "ChooseOneAction"});
     return object(
         {{"screen_type", type},
+         {"class", character_},
          {"current_action", action},
          {"screen_state", screen()},
          {"combat_state", fighting_ ? fight() : "null"},
@@ -252,6 +271,7 @@ class Writer {
   core::Random random_;
   int floor_ = 0, turn_ = 0;
   bool fighting_ = false;
+  Text character_;
   std::vector<Text> monsters_;
 };
 
@@ -280,7 +300,8 @@ int main(int count, char** words) {
   SparringSlay* live = sparring_slay_open();
   require(sparring_slay_read(nullptr, "{}", 2) < 0 && sparring_slay_read(live, nullptr, 9) < 0 &&
               sparring_slay_read(live, "{}", -1) < 0 && sparring_slay_heuristic(live) < 0 &&
-              sparring_slay_search(live, 1, 1) < 0 && sparring_slay_act(live, 0) < 0,
+              sparring_slay_search(live, 1, 1) < 0 && sparring_slay_act(live, 0) < 0 &&
+              sparring_slay_features(nullptr, 1) < 0 && sparring_slay_features("hermit", 0) < 0,
           "a call that makes no sense succeeded");
   long long outcomes[4] = {};  // refused, a command, a fight's decision, another decision
   for (long long sent = 0; sent < messages; ++sent) {

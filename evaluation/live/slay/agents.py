@@ -14,6 +14,7 @@ from envs.errors import SparringError, one_line, whole_number
 from envs.library import find_library, library_name
 from harnesses.kinds import expand_home
 from harnesses.slay.bot import Chooser
+from harnesses.slay.characters import CLASSES, IRONCLAD
 from harnesses.slay.mirror import Mirror, Need
 
 if TYPE_CHECKING:
@@ -28,9 +29,14 @@ class Role:
     #: Its flag, and its folder among the policy assets.
     name: str
     env_id: str
+    #: The Ironclad's. Another character's folder has its name added.
     pretrained: Path
     #: The first is the default.
     built_in: tuple[str, ...]
+
+    def pretrained_for(self, character: str) -> Path:
+        ending = "" if character == IRONCLAD else f"_{character}"
+        return self.pretrained.with_name(self.pretrained.name + ending)
 
 
 ROLES = {
@@ -71,15 +77,26 @@ def agent_name(need: Need, given: str | None, assets: Path | None) -> str:
     return str(path)
 
 
-def load_agent(need: Need, name: str, library: ctypes.CDLL, seconds: float) -> Chooser:
+def load_agent(
+    need: Need, name: str, character: str, library: ctypes.CDLL, seconds: float
+) -> Chooser:
     """`name` is from `agent_name`. A search stops after `seconds`."""
     if name == HEURISTIC:
         return Mirror.heuristic_action
     if name.startswith(SEARCH):
         budget = _budget(name, library)
         return lambda mirror: mirror.search_action(budget, seconds)
-    path = ROLES[need].pretrained if name == PRETRAINED else Path(name)
-    return _policy(path, ROLES[need].env_id, library.sparring_slay_features(need == Need.COMBAT))
+    role = ROLES[need]
+    path = role.pretrained_for(character) if name == PRETRAINED else Path(name)
+    if name == PRETRAINED and not path.exists():
+        raise SparringError(
+            f"{role.env_id} has no pretrained policy for {character}. "
+            f"Use --{role.name} {HEURISTIC}."
+        )
+    sizes = {
+        each: library.sparring_slay_features(each.encode(), need == Need.COMBAT) for each in CLASSES
+    }
+    return _policy(path, role.env_id, character, sizes)
 
 
 def _budget(name: str, library: ctypes.CDLL) -> int:
@@ -102,13 +119,20 @@ def _find_asset(role: Role, assets: Path) -> str | None:
     return str(assets) if fights == (role is ROLES[Need.COMBAT]) else None
 
 
-def _policy(path: Path, env_id: str, features: int) -> Chooser:
-    """Plays greedily."""
+def _policy(path: Path, env_id: str, character: str, sizes: dict[str, int]) -> Chooser:
+    """Plays greedily. The size of its observation, among `sizes`, says whose policy it is."""
     meta, model = _open_export(path)
     if meta["env_id"] != env_id:
         raise SparringError(
             f"The policy in {path} was trained on {meta['env_id'] or 'another env'}. Use one of "
             f"{env_id} here."
+        )
+    shape = meta["spaces"]["fields"].get("observation", {}).get("shape")
+    owner = next((each for each, size in sizes.items() if shape == [size]), character)
+    if owner != character:
+        raise SparringError(
+            f"The policy in {path} plays the {owner}, not the {character}. Play it with "
+            f"--character {owner}, or use one that was trained with character={character}."
         )
     import numpy as np
 
@@ -121,7 +145,7 @@ def _policy(path: Path, env_id: str, features: int) -> Chooser:
 
     # The first call is the slowest, and finds a policy that does not fit before any run starts.
     try:
-        best([0] * features, [0])
+        best([0] * sizes[character], [0])
     except Exception as error:  # onnxruntime's errors have no base class of their own.
         raise damaged(str(path), one_line(error)) from None
     return lambda mirror: best(mirror.observation(), mirror.legal_actions())

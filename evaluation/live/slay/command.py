@@ -10,7 +10,7 @@ import sys
 from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
 from dataclasses import asdict, dataclass, fields, replace
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 
 from envs.errors import SparringError
@@ -19,7 +19,8 @@ from evaluation.live.slay.log import Log, replay
 from harnesses import kinds
 from harnesses.command import CHECK_FAILED, SUCCESS, flag, flag_for, parse_flags, print_result
 from harnesses.slay import config
-from harnesses.slay.bot import Bot
+from harnesses.slay.bot import Bot, Chooser
+from harnesses.slay.characters import IRONCLAD, read_character
 from harnesses.slay.connection import answer_messages, has_saved_run, say_ready, start_reading, tell
 from harnesses.slay.mirror import Need, open_library
 
@@ -54,12 +55,18 @@ def _read_config_path(text: str, name: str) -> Path:
 
 
 FILE, ASSETS = kinds.Kind("FILE", _read_path), kinds.Kind("FOLDER", _read_path)
-AGENT = kinds.text("AGENT")
+AGENT, CHARACTER = kinds.text("AGENT"), kinds.Kind("NAME", read_character)
 WAIT = kinds.number(0, MAX_WAIT_SECONDS, above=True)
 
 
 @dataclass(frozen=True)
 class Settings:
+    character: str = flag(
+        IRONCLAD,
+        CHARACTER,
+        "Of a new run: ironclad, silent, defect or watcher. A run under way keeps its own.",
+        variable="BOT_CHARACTER",
+    )
     seed: str | None = flag(
         None,
         kinds.Kind("SEED", _read_seed),
@@ -122,15 +129,21 @@ class Flags(Settings):
 
 def bot_factory(settings: Settings) -> Callable[..., Bot]:
     """Loads the agents once, for any number of bots. The factory takes keywords of `Bot`."""
-    library = open_library(settings.library or library_path())
-    choosers = {
-        need: load_agent(need, name, library, settings.seconds)
-        for need, name in settings.agents().items()
-    }
+    library, names = open_library(settings.library or library_path()), settings.agents()
+
+    @lru_cache(maxsize=None)
+    def choosers_for(character: str) -> dict[Need, Chooser]:
+        return {
+            need: load_agent(need, name, character, library, settings.seconds)
+            for need, name in names.items()
+        }
+
+    choosers_for(settings.character)  # Another character's are loaded if a run of it turns up.
     return partial(
         Bot,
         library,
-        choosers,
+        choosers_for,
+        character=settings.character,
         seed=settings.seed,
         ascension=settings.ascension,
         runs=settings.stop_after_run,

@@ -63,7 +63,7 @@ class Report:
     fallbacks: int = 0
     #: Broken lines, the game's error replies and the bot's own failures.
     errors: int = 0
-    #: States left unanswered on purpose, such as another character's.
+    #: States left unanswered on purpose, such as a modded character's.
     idle: int = 0
     #: Commands that differ from those in a log.
     changed: int = 0

@@ -1,13 +1,13 @@
-"""A fight, its monsters and the screens that pause it."""
+"""A fight, and the screens that pause it."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
 from typing import Any
 
 from _sparring_native import slay_live
 
 from harnesses.slay.server import state as mod
+from harnesses.slay.server.roster import Entry, Roster
 from harnesses.slay.server.state import Json, Screen, Script, Session, name_of, names
 
 #: The game's action behind each of the engine's selections, and the screen that it opens.
@@ -20,6 +20,14 @@ ACTIONS = {
     "forethought_many": ("ForethoughtAction", "HAND_SELECT"),
     "gamble": ("GamblingChipAction", "HAND_SELECT"),
     "warcry": ("PutOnDeckAction", "HAND_SELECT"),
+    "discard": ("DiscardAction", "HAND_SELECT"),
+    "retain": ("RetainCardsAction", "HAND_SELECT"),
+    "setup": ("SetupAction", "HAND_SELECT"),
+    "nightmare": ("NightmareAction", "HAND_SELECT"),
+    "recycle": ("RecycleAction", "HAND_SELECT"),
+    "foreign_influence": ("ForeignInfluenceAction", "CARD_REWARD"),
+    "wish": ("ChooseOneAction", "CARD_REWARD"),
+    "stance": ("ChooseOneAction", "CARD_REWARD"),
     "codex": ("CodexAction", "CARD_REWARD"),
     "discovery": ("DiscoveryAction", "CARD_REWARD"),
     "toolbox": ("ChooseOneColorless", "CARD_REWARD"),
@@ -28,14 +36,21 @@ ACTIONS = {
     "liquid_memories": ("BetterDiscardPileToHandAction", "GRID"),
     "secret_technique": ("SkillFromDeckToHandAction", "GRID"),
     "secret_weapon": ("AttackFromDeckToHandAction", "GRID"),
+    "hologram": ("BetterDiscardPileToHandAction", "GRID"),
+    "seek": ("BetterDrawPileToHandAction", "GRID"),
+    "meditate": ("MeditateAction", "GRID"),
+    "omniscience": ("OmniscienceAction", "GRID"),
+    "scry": ("ScryAction", "GRID"),
 }
-ANY_NUMBER = 99
+#: Grids of the draw pile, which are not in its order.
+OF_THE_DRAW_PILE = ("secret_technique", "secret_weapon", "seek", "omniscience")
+ANY_NUMBER, NIGHTMARE_COPIES = 99, 3
+EMPTY_ORB = {"name": "Orb Slot", "passive_amount": 0, "evoke_amount": 0}
 #: The chance that a fight opens before its intents are drawn, and that one `wait` is not enough.
 UNDRAWN_ODDS, STAYS_UNDRAWN_ODDS = 0.3, 0.5
 ESCAPE_WAITS = 2
-PRESENT = ("alive", "half_dead")
 #: Powers that the mod lists with `just_applied`.
-TICKING = {"Weakened", "Vulnerable", "Frail", "Draw Reduction", "Ritual"}
+TICKING = {"Weakened", "Vulnerable", "Frail", "Draw Reduction", "Ritual", "Double Damage"}
 #: Powers that the game shows, and that the engine has no use for or keeps only above zero.
 ALSO_SHOWN = {
     "SlimeBoss": ("Split", -1),
@@ -52,62 +67,15 @@ def power(game_id: str, amount: int, fresh: bool = False, **more: Any) -> Json:
     return {"id": game_id, "name": name_of("powers", game_id), "amount": amount, **ticks, **more}
 
 
-@dataclass
-class Entry:
-    """A monster in the mod's list. `replaced` once another has taken its slot in the engine."""
-
-    facts: Json
-    replaced: bool = False
-    moves: list[int | None] = field(default_factory=list)
-
-    def is_same_monster(self, facts: Json) -> bool:
-        """A slot's next occupant may be of the same kind. Only the Awakened One grows."""
-        arrived = self.facts["life"] not in PRESENT and facts["life"] in PRESENT
-        resized = facts["max_hp"] != self.facts["max_hp"] and facts["id"] != "AwakenedOne"
-        return facts["id"] == self.facts["id"] and not arrived and not resized
-
-    def present(self) -> bool:
-        return not self.replaced and self.facts["life"] in PRESENT
-
-
-class Roster:
-    """The monsters as the mod lists them: left to right, the dead included."""
-
-    def __init__(self) -> None:
-        self.entries: list[Entry] = []
-        self._turn = 0
-
-    def follow(self, monsters: list[Json], turn: int) -> None:
-        for facts in monsters:
-            entry = self._entry_for(facts)
-            if not entry.moves or turn != self._turn or entry.moves[-1] != facts["move_id"]:
-                # A move that was overruled between two messages is in the game's history too.
-                if entry.moves and facts["last_move_id"] not in (None, entry.moves[-1]):
-                    entry.moves.append(facts["last_move_id"])
-                entry.moves.append(facts["move_id"])
-            entry.facts = facts
-        self._turn = turn
-
-    def _entry_for(self, facts: Json) -> Entry:
-        for entry in self.entries:
-            if entry.facts["slot"] == facts["slot"] and not entry.replaced:
-                if entry.is_same_monster(facts):
-                    return entry
-                entry.replaced = True
-        arrival = Entry(facts)
-        self.entries.append(arrival)
-        self.entries.sort(key=lambda entry: entry.facts["slot"])
-        return arrival
-
-    def engine_target(self, place: int) -> int:
-        """The engine counts only the monsters that are present."""
-        return sum(entry.present() for entry in self.entries[:place])
-
-
 def grid_state(cards: list[Json], selected: list[Json], count: int, **flags: bool) -> Json:
     off = dict.fromkeys(("for_upgrade", "for_transform", "for_purge", "any_number"), False)
     state = {"cards": cards, "selected_cards": selected, "num_cards": count, "confirm_up": False}
     return state | off | flags
+
+
+def toggled(picked: list[int], place: int) -> list[int]:
+    """Choosing a card that is picked puts it back."""
+    return [each for each in picked if each != place] + [place] * (place not in picked)
 
 
 class Fight:
@@ -118,17 +86,18 @@ class Fight:
         self._roster = Roster()
         #: Whether the monsters' intents have yet to appear.
         self._undrawn = session.rng.random() < UNDRAWN_ODDS
-        self._by_card = False
         self._facts: Json = {}
 
     def play(self) -> Script:
         """To the end of the fight, which the caller then finishes."""
         while self._run.fight_outcome is None:
             self._facts = slay_live.fight(self._run)
-            self._roster.follow(self._facts["monsters"], self._facts["turn"])
+            self._roster.follow(self._facts["monsters"], self._facts["round"])
             selection = self._facts["selection"]
             if selection is None:
                 yield from self._turn()
+            elif selection["task"] == "scry":
+                yield from self._scry(selection)
             else:
                 scripts = {"HAND_SELECT": self._hand, "CARD_REWARD": self._offer}
                 yield from scripts.get(ACTIONS[selection["task"]][1], self._grid)(selection)
@@ -144,20 +113,35 @@ class Fight:
             self._uuids[serial] = self._session.uuids.new()
         return mod.card(game_id, upgrades, self._uuids[serial], misc, cost=cost, **more)
 
+    def _powers_for(self, game_id: str, amount: int, fresh: bool) -> list[Json]:
+        """What the mod lists for one of the player's powers."""
+        player = self._facts["player"]
+        if game_id == "Night Terror":
+            # Each is a power of its own, and holds a copy of its card.
+            held = [(*card[:-1], -1 - at) for at, card in enumerate(player["nightmares"])]
+            return [power(game_id, NIGHTMARE_COPIES, card=self._card(card)) for card in held]
+        differences = {
+            "Panache": {"amount": player["panache_countdown"], "damage": amount},
+            "Combust": {"misc": player["combust_hp_loss"]},
+            "Echo Form": {"misc": player["echoes"]},
+            "Pen Nib": {"amount": 1},
+            "Wraith Form v2": {"amount": -amount},
+        }
+        return [power(game_id, amount, fresh) | differences.get(game_id, {})]
+
     def _player(self) -> Json:
-        player, powers = self._facts["player"], []
-        for game_id, amount, fresh in player["powers"]:
-            if game_id == "Panache":
-                powers.append(power(game_id, player["panache_countdown"], damage=amount))
-            elif game_id == "Combust":
-                powers.append(power(game_id, amount, misc=player["combust_hp_loss"]))
-            else:
-                powers.append(power(game_id, amount, fresh))
+        player = self._facts["player"]
+        powers = [listed for held in player["powers"] for listed in self._powers_for(*held)]
         for turns, damage in enumerate(player["bombs"], 1):
             if damage:
                 powers.append(power(f"TheBomb{self._facts['turn'] + turns}", turns, damage=damage))
         shown = {key: player[key] for key in ("max_hp", "block", "energy")}
-        return {**shown, "current_hp": player["hp"], "powers": powers, "orbs": []}
+        orbs = [
+            {"id": kind, "name": kind, "passive_amount": passive, "evoke_amount": evoke}
+            for kind, passive, evoke in player["orbs"]
+        ]
+        orbs += [EMPTY_ORB] * (player["orb_slots"] - len(orbs))
+        return {**shown, "current_hp": player["hp"], "powers": powers, "orbs": orbs}
 
     def _monster(self, entry: Entry) -> Json:
         facts = entry.facts
@@ -209,7 +193,7 @@ class Fight:
             "monsters": [self._monster(entry) for entry in self._roster.entries],
             "turn": facts["turn"],
             "times_damaged": facts["player"]["times_hurt"],
-            "cards_discarded_this_turn": 0,
+            "cards_discarded_this_turn": facts["player"]["discards"],
         }
         fields = {
             "combat_state": fight,
@@ -219,8 +203,8 @@ class Fight:
         if facts["selection"]:
             fields["current_action"] = ACTIONS[facts["selection"]["task"]][0]
             fields["action_phase"] = "EXECUTING_ACTIONS"
-            if self._by_card:
-                fight["card_in_play"] = self._card(facts["current"])
+            if facts["in_play"]:
+                fight["card_in_play"] = self._card(facts["in_play"])
         return fields
 
     def _turn(self) -> Script:
@@ -232,7 +216,7 @@ class Fight:
         if words[0] == "wait":
             self._undrawn &= self._session.rng.random() < STAYS_UNDRAWN_ODDS
             return
-        self._undrawn, self._by_card = False, words[0] == "play"
+        self._undrawn = False
         self._run.apply(self._move(words, screen.extra["combat_state"]["hand"]))
 
     def _move(self, words: list[str], hand: list[Json]) -> str:
@@ -264,9 +248,9 @@ class Fight:
         while True:
             hand = [card for _, card in left]
             state: Json = {"hand": hand, "selected": [card for _, card in picked]}
-            state |= {"max_cards": most, "can_pick_zero": many}
+            state |= {"max_cards": most, "can_pick_zero": selection["min"] == 0}
             choices = names(hand) if len(picked) < most else []
-            buttons = ("confirm",) if many or picked else ()
+            buttons = ("confirm",) if len(picked) >= selection["min"] else ()
             screen = Screen("HAND_SELECT", state, choices, buttons, self._fields(hand))
             words = yield from self._ask(screen)
             if words[0] == "confirm":
@@ -276,8 +260,10 @@ class Fight:
         self._run.apply(" ".join(["pick_many" if many else "pick", *indexes]))
 
     def _offer(self, selection: Json) -> Script:
-        cards = [self._session.uuids.offered(card[0]) for _, card in selection["candidates"]]
-        skippable = selection["task"] == "codex"
+        cards = [
+            mod.card(*card[:2], self._session.uuids.new()) for _, card in selection["candidates"]
+        ]
+        skippable = selection["min"] == 0
         state = {"cards": cards, "bowl_available": False, "skip_available": skippable}
         buttons = ("skip",) if skippable else ()
         words = yield from self._ask(
@@ -285,19 +271,35 @@ class Fight:
         )
         self._run.apply(f"pick {words[1]}" if words[0] == "choose" else "skip")
 
+    def _scry(self, selection: Json) -> Script:
+        """The game shows the whole scry, top card first. The engine asks ten cards at a time."""
+        cards = [self._card(card) for card in self._facts["draw_pile"][::-1][: selection["amount"]]]
+        picked: list[int] = []
+        while True:
+            chosen = [cards[place] for place in picked]
+            state = grid_state(cards, chosen, selection["amount"], any_number=True)
+            screen = Screen("GRID", state, names(cards), ("confirm",), self._fields())
+            words = yield from self._ask(screen)
+            if words[0] == "confirm":
+                break
+            picked = toggled(picked, int(words[1]))
+        for first in range(0, len(cards), mod.TENTH_CARD):
+            asked = [str(at) for at in range(mod.TENTH_CARD) if first + at in picked]
+            self._run.apply(" ".join(["pick_many", *asked]))
+
     def _grid(self, selection: Json) -> Script:
-        """It closes by itself. Choosing a picked card puts it back."""
+        """It closes by itself."""
         candidates = [card for _, card in selection["candidates"]]
-        if selection["task"].startswith("secret"):
+        if selection["task"] in OF_THE_DRAW_PILE:
             self._session.rng.shuffle(candidates)
         cards = [self._card(card) for card in candidates]
-        count = min(selection["amount"], len(cards))
+        count = 1 if selection["task"] == "omniscience" else min(selection["amount"], len(cards))
         picked: list[int] = []
         while len(picked) < count:
             state = grid_state(cards, [cards[place] for place in picked], count)
             screen = Screen("GRID", state, names(cards), (), self._fields())
             place = int((yield from self._ask(screen))[1])
-            picked = [each for each in picked if each != place] + [place] * (place not in picked)
+            picked = toggled(picked, place)
         for place in picked:
             pending = slay_live.fight(self._run)["selection"]
             if pending and pending["task"] == selection["task"]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import random
 import re
 
-from _sparring_native import slay
+from _sparring_native import slay, slay_live
 
 from harnesses.slay.server import rooms
 from harnesses.slay.server.fights import Fight
@@ -92,7 +92,9 @@ def _fight(session: Session) -> Script:
     yield from Fight(session).play()
     escaped, last_boss = run.fight_outcome == "escape", run.room == "B"
     last_boss &= run.act >= FIRST_BOSS_WITHOUT_REWARDS
+    session.stolen_gold = slay_live.fight(run)["stolen_gold"] > 0
     run.finish_fight()
+    session.stolen_gold &= run.screen == "rewards"
     if escaped and run.screen == "map":
         yield from session.ask(Screen("COMBAT_REWARD", {"rewards": []}, buttons=("proceed",)))
     if last_boss and run.outcome != "loss":
@@ -188,7 +190,8 @@ class Game:
         if words[0] == "start":
             ascension = int([*words, "0"][2])
             seed = slay.parse_seed(words[3]) if len(words) > 3 else self._rng.getrandbits(63)
-            return self.resume(slay.Run(seed, ascension), seed, ascension, fresh=True)
+            run = slay.Run(seed, ascension, character=words[1])
+            return self.resume(run, seed, ascension, fresh=True)
         # Time passes only in a fight.
         fighting = self._screen is not None and self._screen.type == "NONE"
         if words[0] in ("key", "click") or (words[0] == "wait" and not fighting):

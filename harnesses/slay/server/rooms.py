@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from harnesses.slay.server import state as mod
-from harnesses.slay.server.fights import grid_state
+from harnesses.slay.server.fights import grid_state, toggled
 from harnesses.slay.server.state import Json, Screen, Script, Session, name_of, names
 
 CAMPFIRE = ("rest", "smith", "recall", "lift", "toke", "dig")
@@ -23,6 +23,8 @@ OPENING_PAGES = {
     **dict.fromkeys(("NoteForYourself", "Wheel of Change"), 1),
     **dict.fromkeys(("Match and Keep!", "Bonfire Elementals"), 2),
 }
+#: Options that take effect only after one more such page.
+CONFIRMED = {("Liars Game", 0)}
 #: The words are ours. The order of an event's options is the game's.
 BLESSINGS = {
     "THREE_CARDS": "Pick a card",
@@ -84,12 +86,15 @@ def lone_card_reward(session: Session) -> Script:
     session.run.apply("leave")
 
 
-def _listed_rewards(offer: Json) -> list[tuple[str, Json]]:
-    listed: list[tuple[str, Json]] = []
-    for at, gold in enumerate(offer["gold"]):
-        listed.append(
-            (f"gold {at}", {"reward_type": "STOLEN_GOLD" if at else "GOLD", "gold": gold})
-        )
+def _listed_rewards(offer: Json, stolen_gold: bool) -> list[tuple[str, Json]]:
+    """The engine has stolen gold after the other gold, and the game before it."""
+    listed: list[tuple[str, Json]] = [
+        (f"gold {at}", {"reward_type": "GOLD", "gold": gold})
+        for at, gold in enumerate(offer["gold"])
+    ]
+    if stolen_gold:
+        move, reward = listed.pop()
+        listed.insert(0, (move, reward | {"reward_type": "STOLEN_GOLD"}))
     for at, relic in enumerate(offer["relics"]):
         listed.append((f"relic {at}", {"reward_type": "RELIC", "relic": mod.relic(relic, 1)}))
     if offer.get("key") == "B" and offer["relics"]:
@@ -103,12 +108,13 @@ def _listed_rewards(offer: Json) -> list[tuple[str, Json]]:
 
 
 def rewards(session: Session) -> Script:
-    run, listed = session.run, _listed_rewards(session.run.offer())
+    run, listed = session.run, _listed_rewards(session.run.offer(), session.stolen_gold)
     in_shop = run.room == "$"
     buttons = ("proceed", "skip") if in_shop and not session.old_release else ("proceed",)
     choices = [reward["reward_type"].lower() for _, reward in listed]
     state = {"rewards": [reward for _, reward in listed]}
     words = yield from session.ask(Screen("COMBAT_REWARD", state, choices, buttons))
+    session.stolen_gold &= words[0] == "choose" and words[1] != "0"
     if words[0] != "choose":
         run.apply("leave")
         if in_shop and words[0] == "confirm":
@@ -141,7 +147,7 @@ def grid(session: Session, gold: int | None = None) -> Script:
         if words[0] == "cancel":
             return False
         place = int(words[1])
-        picked = [each for each in picked if each != place] + [place] * (place not in picked)
+        picked = toggled(picked, place)
         if confirms:
             screen = Screen("GRID", state | {"confirm_up": True}, [], ("confirm", "cancel"), extra)
             picked *= (yield from session.ask(screen))[0] == "confirm"
@@ -312,6 +318,8 @@ def choose_option(session: Session) -> Script:
         session.use_potion(words)
         return
     place = [place for place in shown if options[place]["enabled"]][int(words[1])]
+    if (event, place) in CONFIRMED:
+        yield from story(session, event, 1)
     deck = session.uuids.deck
     run.apply(f"event {sum(option['enabled'] for option in options[:place])}")
     if run.screen == "map":

@@ -23,7 +23,7 @@ ONE_USE = {"Lizard Tail", "MawBank"}
 FEW_USES = {"NeowsBlessing", "Matryoshka", "WingedGreaves", "NlothsMask"}
 COUNTING = {
     *("Omamori", "Girya", "Pen Nib", "Nunchaku", "InkBottle", "Sundial", "Happy Flower"),
-    *("Incense Burner", "Tiny Chest"),
+    *("Incense Burner", "Tiny Chest", "Inserter", "Du-Vu Doll"),
 }
 #: Relics that show what has been played this turn: which of (cards, attacks, skills), and modulo.
 TURN_COUNTING = {
@@ -35,7 +35,7 @@ TURN_COUNTING = {
     "Letter Opener": (2, 3),
 }
 #: The potions that the game aims. Others are thrown too, and take no target.
-AIMED_POTIONS = {"Fire Potion", "Weak Potion", "FearPotion"}
+AIMED_POTIONS = {"Fire Potion", "Weak Potion", "FearPotion", "Poison Potion"}
 THROWN = {*AIMED_POTIONS, "Explosive Potion", "SmokeBomb"}
 LAST_ROW, BOSS_NODE = 14, {"x": 3, "y": 16}
 ROOMS = {
@@ -180,10 +180,15 @@ class Session:
         self.rng = random.Random(seed)
         self.uuids = Uuids(self.rng)
         signed_seed = seed - 2**64 if seed >= 2**63 else seed
-        self._fixed = {"seed": signed_seed, "class": "IRONCLAD", "ascension_level": ascension}
+        played = next(
+            key for key, row in _rows("characters").items() if row["name"] == run.character
+        )
+        self._fixed = {"seed": signed_seed, "class": played, "ascension_level": ascension}
         self._act: Json = {}
         #: The deck from before a gain, which the next reply alone still shows.
         self.late_deck: list[Json] | None = None
+        #: Whether the last gold among the rewards is what thieves had taken.
+        self.stolen_gold = False
         #: Whether the latest command changed nothing.
         self.idled = False
 
@@ -233,6 +238,13 @@ class Session:
             for slot, game_id in enumerate(held)
         ]
 
+    def _relics(self, hero: Json, played: tuple[int, ...]) -> list[Json]:
+        curses = sum(card["type"] == "CURSE" for card in self.uuids.deck)
+        return [
+            relic(name, curses if name == "Du-Vu Doll" else uses, played, hero["tea_brewed"])
+            for name, uses in hero["relics"]
+        ]
+
     def message(self, screen: Screen) -> Json:
         hero, extra = self.hero(), dict(screen.extra)
         played = extra.pop("played", ())
@@ -253,9 +265,7 @@ class Session:
             "max_hp": hero["max_hp"],
             "gold": hero["gold"],
             "deck": self.late_deck or self.uuids.deck,
-            "relics": [
-                relic(name, uses, played, hero["tea_brewed"]) for name, uses in hero["relics"]
-            ],
+            "relics": self._relics(hero, played),
             "potions": self._potions(hero["potions"]),
             **extra,
         }

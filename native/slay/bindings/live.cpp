@@ -7,6 +7,7 @@
 #include "core/bindings/games.h"
 #include "slay/combat/rules.h"
 #include "slay/env/observation.h"
+#include "slay/live/ids.h"
 #include "slay/live/move_ids.h"
 #include "slay/macro/observation.h"
 
@@ -30,7 +31,7 @@ void require_fight(const Run& run) {
 }
 
 nb::tuple card_facts(const Card& card) {
-  const int misc = card.id == CardId::RitualDagger ? info(card.id).damage[0] + card.extra : 0;
+  const int misc = starting_misc(card.id) > 0 ? starting_misc(card.id) + card.extra : 0;
   return nb::make_tuple(info(card.id).id, int{card.upgrades}, card.turn_cost, misc, card.serial);
 }
 
@@ -41,13 +42,19 @@ nb::list pile_facts(const Cards& cards) {
   return facts;
 }
 
+// The player's come in the order gained.
 template <class Creature>
 nb::list power_facts(const Creature& creature, int begin, int end) {
-  nb::list facts;
+  std::vector<Power> held;
   for (const PowerInfo& power : std::span(kPowers).subspan(begin, end - begin)) {
-    if (!creature.powers.has(power.key)) continue;
-    const int amount = power.stacks ? creature.powers[power.key] : -1;
-    facts.append(nb::make_tuple(power.id, amount, creature.fresh.has(power.key)));
+    if (creature.powers.has(power.key)) held.push_back(power.key);
+  }
+  if constexpr (std::is_same_v<Creature, Player>)
+    std::ranges::sort(held, {}, [&](Power power) { return creature.powers.seniority(power); });
+  nb::list facts;
+  for (const Power power : held) {
+    const int amount = info(power).stacks ? creature.powers[power] : -1;
+    facts.append(nb::make_tuple(info(power).id, amount, creature.fresh.has(power)));
   }
   return facts;
 }
@@ -81,7 +88,13 @@ nb::dict monster_facts(const Combat& combat, const Monster& monster) {
   return facts;
 }
 
-nb::dict player_facts(const Player& player) {
+nb::dict player_facts(const Combat& combat) {
+  const Player& player = combat.player;
+  nb::list orbs;
+  for (const Orb orb : player.orbs) {
+    orbs.append(nb::make_tuple(live::kOrbIds[static_cast<std::size_t>(orb.kind)],
+                               combat.orb_passive(orb), combat.orb_evoke(orb)));
+  }
   nb::dict facts;
   facts["hp"] = player.hp;
   facts["max_hp"] = player.max_hp;
@@ -96,6 +109,11 @@ nb::dict player_facts(const Player& player) {
   facts["played"] =
       nb::make_tuple(player.cards_played, player.attacks_played, player.skills_played);
   facts["facing"] = player.facing;
+  facts["discards"] = player.discards;
+  facts["echoes"] = player.echoes;
+  facts["nightmares"] = pile_facts(player.nightmares);
+  facts["orbs"] = orbs;
+  facts["orb_slots"] = player.orb_slots;
   return facts;
 }
 
@@ -111,8 +129,16 @@ nb::dict selection_facts(const Combat& combat) {
   facts["task"] = kTasks[static_cast<int>(selection.task)];
   facts["candidates"] = candidates;
   facts["many"] = selection.many;
+  facts["min"] = selection.min;
   facts["amount"] = selection.amount;
   return facts;
+}
+
+bool card_is_in_play(const Combat& combat) {
+  for (EffectQueue effects = combat.effects; !effects.empty();) {
+    if (effects.pop_front().op == Op::FinishPlay) return true;
+  }
+  return false;
 }
 
 nb::dict fight_facts(const Run& run) {
@@ -124,13 +150,16 @@ nb::dict fight_facts(const Run& run) {
   }
   nb::dict facts;
   facts["turn"] = combat.turn;
-  facts["player"] = player_facts(combat.player);
+  facts["round"] = combat.turn - combat.extra_turns;
+  facts["player"] = player_facts(combat);
   facts["monsters"] = monsters;
   facts["hand"] = pile_facts(combat.hand);
   facts["draw_pile"] = pile_facts(combat.draw_pile);
   facts["discard_pile"] = pile_facts(combat.discard_pile);
   facts["exhaust_pile"] = pile_facts(combat.exhaust_pile);
-  facts["current"] = card_facts(combat.current.card);
+  facts["in_play"] =
+      card_is_in_play(combat) ? nb::object(card_facts(combat.current.card)) : nb::none();
+  facts["stolen_gold"] = combat.stolen_gold();
   facts["selection"] = combat.selecting() ? nb::object(selection_facts(combat)) : nb::none();
   return facts;
 }

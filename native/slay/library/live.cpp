@@ -16,7 +16,7 @@ namespace {
 
 using slay::live::Mirror;
 
-constexpr int kVersion = 1;
+constexpr int kVersion = 2;
 constexpr int kFailed = -1;
 
 template <class Call>
@@ -44,9 +44,10 @@ int hand_out(const Numbers& numbers, std::int16_t* to, int room) {
 
 int sparring_slay_version() { return kVersion; }
 
-int sparring_slay_features(int fighting) {
-  return fighting != 0 ? slay::env::feature_count(slay::Character::Ironclad)
-                       : slay::macro::feature_count(slay::Character::Ironclad);
+int sparring_slay_features(const char* character, int fighting) {
+  const auto named = slay::character_named(character == nullptr ? "" : character);
+  if (!named) return kFailed;
+  return fighting != 0 ? slay::env::feature_count(*named) : slay::macro::feature_count(*named);
 }
 
 int sparring_slay_default_budget() { return slay::search::kDefaultBudget; }

@@ -10,7 +10,8 @@ struct SparringSlay;
 
 // Changes whenever a function here does.
 SPARRING_EXPORT int sparring_slay_version();
-SPARRING_EXPORT int sparring_slay_features(int fighting);
+// `character` is a name or an id of the game's.
+SPARRING_EXPORT int sparring_slay_features(const char* character, int fighting);
 SPARRING_EXPORT int sparring_slay_default_budget();
 SPARRING_EXPORT int sparring_slay_most_budget();
 

@@ -8,8 +8,10 @@
 #include "slay/live/commands.h"
 #include "slay/live/intents.h"
 #include "slay/live/lineup.h"
+#include "slay/live/player.h"
 #include "slay/live/powers.h"
 #include "slay/live/selection.h"
+#include "slay/search/imagine.h"
 
 namespace slay::live {
 namespace {
@@ -58,22 +60,6 @@ Monster read_monster(const Json& listed, Serials& serials, Combat& combat, Notes
   return monster;
 }
 
-void read_player(const Json& fight, Combat& combat, Notes& notes) {
-  const Json& listed = fight["player"];
-  Player& player = combat.player;
-  const Player opening = std::exchange(player, {});
-  player.energy_per_turn = opening.energy_per_turn;
-  player.facing = opening.facing;
-  player.max_hp = listed["max_hp"].within(1, kLargest);
-  player.block = listed["block"].within(0, kMaxStack);
-  player.energy = listed["energy"].within(0, kMaxStack);
-  player.hp = listed["current_hp"].within(1, player.max_hp);
-  player.times_hurt = fight["times_damaged"].within(0, kLargest);
-  player.panache_countdown = kPanacheCards;
-  player.red_skull_active = combat.has(RelicId::RedSkull) && player.hp <= player.max_hp / 2;
-  read_powers(listed["powers"], player, notes);
-}
-
 // Starts the fight as the engine would, for what only its opening sets, such as the energy.
 void begin(Combat& combat, const Run& run, EncounterId encounter, std::uint64_t seed) {
   const Rng rng = Rng::seeded(seed);
@@ -92,6 +78,7 @@ void clear_for_reading(Combat& combat, const Run& run, int turn) {
   combat.monsters = {};
   combat.monster_slots = 0;
   combat.phase = Combat::Phase::Player;
+  combat.drawn.clear();
   combat.current = {};
   combat.area_damage = {};
   combat.plays.clear();
@@ -110,14 +97,20 @@ int agreement(const Combat& outlook, const Combat& shown, std::span<const Monste
                        (outlook.hand.size() == shown.hand.size()) +
                        (outlook.discard_pile.size() == shown.discard_pile.size()) +
                        (outlook.exhaust_pile.size() == shown.exhaust_pile.size()));
-  const auto held = [](const auto& cards, const Card& card) {
-    return std::ranges::any_of(cards, [&](const Card& twin) {
-      return twin.serial == card.serial && twin.turn_cost == card.turn_cost;
-    });
+  const auto same_orb = [](Orb one, Orb other) { return one.kind == other.kind; };
+  score += kWeighty * (std::ranges::equal(expected.orbs, player.orbs, same_orb) +
+                       (expected.discards == player.discards));
+  const auto alike = [](const Card& one, const Card& other) {
+    return one.id == other.id && one.upgrades == other.upgrades && one.turn_cost == other.turn_cost;
   };
-  for (const Card& card : shown.hand) score += held(outlook.hand, card);
-  if (!shown.discard_pile.empty()) score += held(outlook.discard_pile, shown.discard_pile.back());
-  if (!shown.exhaust_pile.empty()) score += held(outlook.exhaust_pile, shown.exhaust_pile.back());
+  for (const Card& card : shown.hand) {
+    score += std::ranges::any_of(outlook.hand, [&](const Card& twin) { return alike(twin, card); });
+  }
+  // These two piles keep the order in which cards were played.
+  for (const auto pile : {&Combat::discard_pile, &Combat::exhaust_pile}) {
+    for (int at = 0; at < std::min((outlook.*pile).size(), (shown.*pile).size()); ++at)
+      score += alike((outlook.*pile)[at], (shown.*pile)[at]);
+  }
   const std::vector<int> slots = slots_as_in(outlook, listed);
   for (std::size_t at = 0; at < slots.size(); ++at) {
     if (slots[at] >= 0) score += kWeighty + (monster_at(outlook, slots[at]).hp == listed[at].hp);
@@ -125,35 +118,31 @@ int agreement(const Combat& outlook, const Combat& shown, std::span<const Monste
   return score;
 }
 
-void recall_player(const Combat& expected, Combat& combat) {
-  const Player& was = expected.player;
-  Player& player = combat.player;
-  player.facing = was.facing;
-  player.implanted = was.implanted;
-  if (expected.turn != combat.turn) return;
-  player.cards_played = was.cards_played;
-  player.attacks_played = was.attacks_played;
-  player.skills_played = was.skills_played;
-  player.pellet_types = was.pellet_types;
-  player.necronomicon_used = was.necronomicon_used;
+// The player has seen which cards left the draw pile, so an outlook draws those. Half of the
+// outlooks draw the ones that are in the hand first.
+void stack_draw_pile(Combat& outlook, const Combat& shown, bool hand_first) {
+  const auto depth = [&](const Card& card) {
+    if (index_of(shown.draw_pile, card.serial) >= 0) return 0;
+    return hand_first && index_of(shown.hand, card.serial) >= 0 ? 2 : 1;
+  };
+  Pile& pile = outlook.draw_pile;
+  std::ranges::stable_sort(pile.begin(), pile.end() - env::known_on_top(outlook), {}, depth);
 }
 
-// Some relics show what has been played this turn, outright or in threes.
-void read_play_counts(const Json& relics, Player& player) {
-  using enum RelicId;
-  constexpr int kCardsInARow = 3;
-  for (const Json& listed : relics) {
-    const RelicId relic = relic_with_id(listed["id"].text());
-    const int counter = listed["counter"].within(-1, kMaxStack);
-    const auto catch_up = [&](std::int32_t& played) {
-      while (played % kCardsInARow != counter % kCardsInARow) ++played;
-    };
-    if (counter < 0) continue;
-    if (relic == VelvetChoker || relic == Pocketwatch) player.cards_played = counter;
-    if (relic == Kunai || relic == Shuriken || relic == OrnamentalFan)
-      catch_up(player.attacks_played);
-    if (relic == LetterOpener) catch_up(player.skills_played);
-  }
+// A pick from the draw pile follows its card, once that pile has another order.
+Move same_move(Move move, const Combat& made_in, const Combat& outlook) {
+  if (move.kind != Move::Kind::Pick || made_in.selection.source != Source::Draw) return move;
+  return Move::pick(index_of(outlook.draw_pile, made_in.draw_pile[move.index].serial));
+}
+
+bool looks_unchanged(const Combat& last, const Combat& shown) {
+  return last.turn == shown.turn && last.player.energy == shown.player.energy &&
+         last.hand.size() == shown.hand.size() &&
+         last.discard_pile.size() == shown.discard_pile.size();
+}
+
+int cards_picked(const Json& screen) {
+  return screen["selected"].size() + screen["selected_cards"].size();
 }
 
 }  // namespace
@@ -186,13 +175,15 @@ std::optional<std::string> Fight::forced_command(const Json& message) {
   const Json& state = message["game_state"];
   const Json& screen = state["screen_state"];
   const std::string& type = state["screen_type"].text();
-  if (type == "HAND_SELECT" && picking_ && screen["selected"].size() == cards_selected_) {
-    return next_pick();
-  }
+  const bool picks_many = type == "HAND_SELECT" || (type == "GRID" && screen["any_number"].flag());
+  if (picks_many && picking_ && cards_picked(screen) == cards_selected_) return next_pick();
   picking_ = false;
-  cards_selected_ = screen["selected"].size();
+  cards_selected_ = cards_picked(screen);
   if (type != "NONE") {
-    if (offers(message, "choose")) return std::nullopt;
+    // A grid goes on listing the cards that are picked.
+    const bool all_picked =
+        type == "GRID" && picks_many && cards_selected_ >= screen["cards"].size();
+    if (offers(message, "choose") && !all_picked) return std::nullopt;
     return right_button(message).empty() ? kWait : right_button(message);
   }
   const Json& monsters = state["combat_state"]["monsters"];
@@ -214,15 +205,21 @@ std::optional<std::string> Fight::forced_command(const Json& message) {
   return std::nullopt;
 }
 
-std::vector<Combat> Fight::outlooks(const Run& run, int turn) const {
+std::vector<Combat> Fight::outlooks(const Run& run, std::uint16_t first_new) const {
+  const int turn = run.combat.turn;
   std::vector<Combat> all;
   all.reserve(kOutlooks + 1);
   for (std::uint64_t seed = 1; seed <= kOutlooks && (last_ ? move_.has_value() : turn == 1);
        ++seed) {
     try {
       if (last_) {
-        env::resample_hidden(all.emplace_back(*last_), seed);
-        all.back().apply(*move_);
+        Combat& outlook = all.emplace_back(*last_);
+        // Under Runic Dome the last intents were guesses too.
+        (last_->has(RelicId::RunicDome) && seed > 2 ? search::imagine : env::resample_hidden)(
+            outlook, seed);
+        stack_draw_pile(outlook, run.combat, seed % 2 == 1);
+        outlook.next_serial = first_new;
+        outlook.apply(same_move(*move_, *last_, outlook));
       } else {
         begin(all.emplace_back(), run, encounter_, seed);
       }
@@ -231,8 +228,9 @@ std::vector<Combat> Fight::outlooks(const Run& run, int turn) const {
       break;
     }
   }
-  // The command may have been lost or overruled.
-  if (last_) all.push_back(*last_);
+  // The command may have been lost.
+  if (last_ && (all.empty() || last_->selecting() || looks_unchanged(*last_, run.combat)))
+    all.push_back(*last_);
   return all;
 }
 
@@ -244,6 +242,7 @@ void Fight::rebuild(const Json& state, Run& run, Notes& notes) {
   clear_for_reading(combat, run, turn_of(state));
   read_player(fight, combat, notes);
   combat.player.gold = run.hero.gold;
+  const std::uint16_t first_new = serials_.next;
   read_piles(state, serials_, combat, notes);
   std::vector<Monster> listed;
   for (const Json& monster : fight["monsters"]) {
@@ -251,7 +250,7 @@ void Fight::rebuild(const Json& state, Run& run, Notes& notes) {
   }
   if (std::ranges::none_of(listed, &Monster::present)) throw Unreadable("no monster is left");
 
-  const std::vector<Combat> all = outlooks(run, combat.turn);
+  const std::vector<Combat> all = outlooks(run, first_new);
   std::vector<std::pair<int, const Combat*>> rated;
   for (const Combat& outlook : all)
     rated.emplace_back(-agreement(outlook, combat, listed, task), &outlook);
@@ -268,7 +267,11 @@ void Fight::rebuild(const Json& state, Run& run, Notes& notes) {
       if (!monster.present()) place_monster(combat, monster, monster.slot);
     }
   }
-  if (expected) recall_player(*expected, combat);
+  if (expected) {
+    recall_player(*expected, combat);
+    match_new_cards(*expected, first_new, serials_, combat);
+  }
+  if (!last_) infer_history(run.hero, combat);
   for (std::size_t at = 0; at < listed.size(); ++at) {
     if (slots[at] < 0) continue;
     place_monster(combat, listed[at], slots[at]);
@@ -281,11 +284,13 @@ void Fight::rebuild(const Json& state, Run& run, Notes& notes) {
     read_intent(shown, combat, monster, likeliest, notes);
     if (listed_power(shown, "BackAttack").present()) combat.player.facing = monster.slot == 0;
   }
+  check_stance(fight["monsters"], monster_places_, likeliest, combat);
 
   const bool rerolled = last_ && move_ && move_->kind == Move::Kind::Potion &&
                         last_->potions[move_->index] == PotionId::SneckoOil;
   recall_cards(combat, expected, rerolled);
   read_play_counts(state["relics"], combat.player);
+  combat.next_serial = serials_.next;
   if (task == Task::None) {
     note_hand(state, combat);
   } else {
@@ -293,9 +298,7 @@ void Fight::rebuild(const Json& state, Run& run, Notes& notes) {
     choice_places_ =
         read_selection(state, task, paused_alike ? expected : nullptr, serials_, combat, notes);
   }
-  combat.next_serial = serials_.next;
-  if (task != Task::None && expected)
-    combat.next_serial = std::max(serials_.next, expected->next_serial);
+  combat.next_serial = serials_.next = std::max(serials_.next, combat.next_serial);
 }
 
 // The game has the last word on what can be played or drunk now.
@@ -305,11 +308,12 @@ void Fight::note_hand(const Json& state, Combat& combat) {
     const Json& listed = state["combat_state"]["hand"].at(index);
     Card& card = combat.hand[index];
     aimed_cards_ |= unsigned{listed["has_target"].flag()} << index;
-    if (listed["is_playable"].flag() && card.turn_cost > combat.player.energy)
+    if (listed["is_playable"].flag() && combat.energy_cost(card) > combat.player.energy)
       card.free_once = true;
     const bool refused = listed["is_playable"].denied() ||
                          (listed["has_target"].flag() && living_monsters(combat) == 0);
     if (refused && (combat.options().cards >> index & 1)) {
+      if (card.type() == CardType::Attack) combat.player.powers.remove(Power::FreeAttack);
       card.free_once = false;
       card.turn_cost = static_cast<std::int8_t>(std::min(combat.player.energy + 1, INT8_MAX));
     }

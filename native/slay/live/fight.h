@@ -11,10 +11,10 @@ namespace slay::live {
 
 // One fight, followed from message to message.
 //
-// All that a message reports is read from it. The rest (cards played this turn, lasting costs, a
-// monster's memory, what is queued behind a selection) comes from playing the last move on the last
-// rebuilt state under many random streams, and taking the outcome most like the message. With no
-// last state it is inferred.
+// All that a message reports is read from it. The rest (the stance, cards played, lasting costs,
+// the known top of the draw pile, a monster's memory, what is queued behind a selection) comes from
+// playing the last move on the last rebuilt state under many random streams, and taking the outcome
+// most like the message. With no last state it is inferred.
 class Fight {
  public:
   // `run` holds the progress read from the same state.
@@ -31,7 +31,8 @@ class Fight {
 
  private:
   std::optional<std::string> forced_command(const Json& message);
-  std::vector<Combat> outlooks(const Run& run, int turn) const;
+  // `run.combat` holds what the new message shows, with its new cards numbered from `first_new`.
+  std::vector<Combat> outlooks(const Run& run, std::uint16_t first_new) const;
   void rebuild(const Json& state, Run& run, Notes& notes);
   void note_hand(const Json& state, Combat& combat);
   std::string next_pick();

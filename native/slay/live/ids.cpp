@@ -89,9 +89,8 @@ DeckCard read_card(const Json& card, Notes& notes) {
   }
   const int most = read.id == CardId::SearingBlow ? Card::kMaxUpgrades : 1;
   read.upgrades = static_cast<std::uint8_t>(card["upgrades"].within(0, most));
-  if (read.id == CardId::RitualDagger) {
-    read.misc = static_cast<std::int16_t>(card["misc"].within(info(read.id).damage[0], kLargest));
-  }
+  if (const int least = starting_misc(read.id))
+    read.misc = static_cast<std::int16_t>(card["misc"].within(least, kLargest));
   return read;
 }
 

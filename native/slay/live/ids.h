@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <optional>
 #include <set>
 #include <string>
@@ -18,6 +19,9 @@ namespace slay::live {
 
 // The most HP, gold or damage that a message is believed about. It keeps the rules' sums in range.
 inline constexpr int kLargest = 30'000;
+
+// In the order of OrbKind.
+inline constexpr std::array<std::string_view, 4> kOrbIds = {"Lightning", "Frost", "Dark", "Plasma"};
 
 // What the engine lacks, and what stands in for it. Each is told once.
 class Notes {

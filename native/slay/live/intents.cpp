@@ -24,6 +24,9 @@ struct Look {
 
 bool attacks(Intent icon) { return icon >= Intent::Attack && icon <= Intent::AttackDefend; }
 
+// The monsters sit out the turns that Vault gives.
+int round_of(const Combat& combat) { return combat.turn - combat.extra_turns; }
+
 MonsterMove numbered(MonsterId monster, const Json& number) {
   const int id = number.present() ? number.within(-1, kMoveIds) : -1;
   return id < 0 || id == kMoveIds ? None : moves_of(monster)[static_cast<std::size_t>(id)];
@@ -151,7 +154,7 @@ Monster followed_on(const Combat& combat, const Monster& monster, int attempt) {
     next.intend(then == kScripted ? monster.move : then);
   } else {
     const auto trial = std::make_unique<Combat>(combat);
-    trial->turn = std::max(1, combat.turn - 1);
+    trial->turn = std::max(1 + combat.extra_turns, combat.turn - 1);
     trial->streams.ai = Rng::seeded(static_cast<std::uint64_t>(attempt));
     Monster& rolled = combat_rules::monster_at(*trial, monster.slot) = monster;
     combat_rules::roll_move(*trial, rolled);
@@ -173,7 +176,7 @@ void stand_in(const Look& look, Monster& monster) {
 void infer(const Json& listed, const Look& look, Combat& combat, Monster& monster, Notes& notes) {
   monster.move = numbered(monster.id, listed["last_move_id"]);
   monster.last_move = numbered(monster.id, listed["second_last_move_id"]);
-  work_out_memory(combat, monster, combat.turn - 1);
+  work_out_memory(combat, monster, round_of(combat) - 1);
   if (monster.id == MonsterId::GremlinWizard) {
     monster.count = monster.just(WizardUltimateBlast)
                         ? -1
@@ -201,6 +204,12 @@ void infer(const Json& listed, const Look& look, Combat& combat, Monster& monste
   stand_in(look, monster);
 }
 
+// The game's history has an entry for each time that a move is set: two when a split is triggered,
+// and one for each turn that Gremlin Wizard charges. The engine keeps a scripted move as it is.
+bool follows(const Monster& monster, MonsterMove last) {
+  return monster.last_move == last || (monster.move == last && info(last).then == kScripted);
+}
+
 void copy_memory(const Monster& from, Monster& to) {
   to.used_once = from.used_once;
   to.count = from.count;
@@ -218,7 +227,7 @@ void read_intent(const Json& listed, Combat& combat, Monster& monster,
     const Monster& twin = combat_rules::monster_at(*outlook, monster.slot);
     if (twin.life != monster.life || twin.id != monster.id) continue;
     if (known == nullptr) known = &twin;
-    if (look.hidden ? twin.last_move != last : !shows(look, twin.move, combat.ascension)) continue;
+    if (look.hidden ? !follows(twin, last) : !shows(look, twin.move, combat.ascension)) continue;
     copy_memory(twin, monster);
     monster.move = twin.move;
     monster.last_move = twin.last_move;
@@ -234,7 +243,7 @@ void read_intent(const Json& listed, Combat& combat, Monster& monster,
   }
   infer(listed, look, combat, monster, notes);
   const int own = monster.own;
-  work_out_memory(combat, monster, combat.turn);
+  work_out_memory(combat, monster, round_of(combat));
   if (!look.hidden && look.damage >= 0 && attacks(look.icon)) monster.own = own;
 }
 

@@ -81,9 +81,17 @@ constexpr Summoner kSummoners[] = {{MonsterId::GremlinLeader, 3, 3},
 
 // The slots that a monster and those it may split into take, from its own on.
 int width(const Monster& monster) {
-  if (!monster.present()) return 1;
   if (monster.id == MonsterId::SlimeBoss) return 4;
   return monster.id == MonsterId::AcidSlimeL || monster.id == MonsterId::SpikeSlimeL ? 2 : 1;
+}
+
+// A slime that has split stays listed among its halves, which have its slots.
+int width_of_dead(MonsterId id, std::span<const Monster> listed) {
+  using enum MonsterId;
+  if (id == SlimeBoss) return 0;
+  if (id != AcidSlimeL && id != SpikeSlimeL) return 1;
+  const MonsterId half = id == AcidSlimeL ? AcidSlimeM : SpikeSlimeM;
+  return std::ranges::count(listed, half, &Monster::id) > 0 ? 0 : 2;
 }
 
 // Left to right. Empty if they do not fit.
@@ -91,9 +99,11 @@ std::vector<int> in_a_row(std::span<const Monster> listed, bool with_dead) {
   std::vector<int> slots;
   int next = 0;
   for (const Monster& monster : listed) {
-    const bool placed = with_dead || monster.present();
-    slots.push_back(placed ? next : -1);
-    if (placed) next += width(monster);
+    const int room = monster.present() ? width(monster)
+                     : with_dead       ? width_of_dead(monster.id, listed)
+                                       : 0;
+    slots.push_back(room > 0 ? next : -1);
+    next += room;
   }
   return next <= kMaxMonsters ? slots : std::vector<int>{};
 }

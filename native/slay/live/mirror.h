@@ -20,7 +20,7 @@ class Mirror {
  public:
   enum class Need { Command, FightAction, MacroAction };
 
-  // For a message from inside a run of the Ironclad that is not over.
+  // For a message from inside a run that is not over.
   Need read(std::string_view message);
 
   // These are for the decision that `read` has asked for.

@@ -1,6 +1,9 @@
 #include "slay/live/powers.h"
 
+#include <cstdlib>
+
 #include "slay/combat/rules.h"
+#include "slay/live/piles.h"
 
 namespace slay::live {
 namespace {
@@ -10,12 +13,19 @@ namespace {
 constexpr std::array<std::string_view, 4> kImplied = {"split", "unawakened", "explosive",
                                                       "backattack"};
 
-// The game gives -1 as the amount of a power that has none.
+// The game gives -1 as the amount of a power that has none. Wraith Form's is the Dexterity gained
+// each turn, and so below zero.
+int amount_of(Power power, const Json& listed) {
+  const int amount = listed["amount"].within(-kMaxStack, kLargest);
+  if (power == Power::WraithForm) return std::abs(amount);
+  const bool is_signed =
+      power == Power::Strength || power == Power::Dexterity || power == Power::Focus;
+  return is_signed ? amount : std::max(amount, 0);
+}
+
 template <class Creature>
 void give(Creature& creature, Power power, const Json& listed) {
-  const bool signed_amount = power == Power::Strength || power == Power::Dexterity;
-  const int amount = listed["amount"].within(signed_amount ? -kMaxStack : 0, kMaxStack);
-  creature.powers.add(power, amount);
+  creature.powers.add(power, amount_of(power, listed));
   if (listed["just_applied"].flag()) creature.fresh.mark(power);
 }
 
@@ -54,6 +64,11 @@ void read_powers(const Json& powers, Player& player, Notes& notes) {
     } else {
       give(player, *power, listed);
       if (power == Power::Combust) player.combust_hp_loss = listed["misc"].within(1, kMaxStack);
+      if (power == Power::EchoForm) player.echoes = listed["misc"].within(0, kMaxStack);
+      if (power == Power::Deva) player.deva_energy = player.powers[Power::Deva];  // at least
+      // Each Nightmare is a power of its own.
+      if (power == Power::Nightmare && listed["card"].present() && !player.nightmares.full())
+        player.nightmares.push(card_as_shown(listed["card"], notes));
     }
   }
 }

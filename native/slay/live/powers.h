@@ -5,6 +5,7 @@
 
 namespace slay::live {
 
+// In the listed order, which is the order that they act in.
 void read_powers(const Json& powers, Player& player, Notes& notes);
 // The monster has its id already. A card in Stasis is left to the caller.
 void read_powers(const Json& powers, Monster& monster, Notes& notes);

@@ -1,6 +1,6 @@
 #include "slay/live/progress.h"
 
-#include <memory>
+#include <vector>
 
 namespace slay::live {
 namespace {
@@ -22,6 +22,7 @@ int read_counter(RelicId relic, const Json& listed) {
     case HappyFlower:
     case IncenseBurner:
     case InkBottle:
+    case Inserter:
     case Matryoshka:
     case NeowsLament:
     case Nunchaku:
@@ -36,6 +37,7 @@ int read_counter(RelicId relic, const Json& listed) {
 
 void read_hero(const Json& state, const RunMemory& memory, Run& run, Notes& notes) {
   Hero& hero = run.hero = {};
+  hero.character = run.setup.character;
   hero.max_hp = state["max_hp"].within(1, kLargest);
   hero.hp = state["current_hp"].within(1, hero.max_hp);
   hero.gold = state["gold"].within(0, kLargest);
@@ -120,20 +122,27 @@ void read_place(const Json& state, const RunMemory& memory, Run& run) {
   }
 }
 
-const Run& fixed_run() {
-  static const auto kRun = [] {
-    auto run = std::make_unique<Run>();
-    run->start({});
-    run->event = {};
-    return run;
+const Run& fixed_run(Character character) {
+  static const auto kRuns = [] {
+    std::vector<Run> runs(kCharacters.size());
+    for (std::size_t row = 0; row < runs.size(); ++row) {
+      RunSetup setup{};
+      setup.character = kCharacters[row].key;
+      runs[row].start(setup);
+      runs[row].event = {};
+    }
+    return runs;
   }();
-  return *kRun;
+  return kRuns[static_cast<std::size_t>(character)];
 }
 
 }  // namespace
 
 void read_progress(const Json& state, const RunMemory& memory, Run& run, Notes& notes) {
-  run = fixed_run();
+  const std::string& played = state["class"].text();
+  const auto character = character_named(played);
+  if (!character) throw Unreadable("the engine lacks the character '" + played.substr(0, 80) + "'");
+  run = fixed_run(*character);
   run.act = state["act"].within(1, kLastAct);
   run.floor = state["floor"].within(0, kHighestFloor);
   run.setup.ascension = state["ascension_level"].within(0, kMaxAscension);

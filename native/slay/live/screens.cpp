@@ -154,6 +154,8 @@ Floor::Step Floor::on_rewards(const Json& message, Run& run, Notes& notes) {
   Rewards& rewards = run.rewards;
   run.screen = Screen::Rewards;
   std::vector<std::pair<RelicId, int>> relics;
+  std::vector<int> purses;
+  int stolen = 0;
   RelicId linked = RelicId::None;
   // In a shop `proceed` would leave the shop as well.
   std::string leave = run.room == Room::Shop ? left_button(message) : "";
@@ -162,9 +164,10 @@ Floor::Step Floor::on_rewards(const Json& message, Run& run, Notes& notes) {
        ++place) {
     const Json& reward = listed.at(place);
     const std::string& type = reward["reward_type"].text();
-    if (type.ends_with("GOLD") && !rewards.gold.full()) {
-      offer({Kind::Gold, rewards.gold.size()}, choose(place));
-      rewards.gold.push(reward["gold"].within(0, kLargest));
+    if (type.ends_with("GOLD") && std::ssize(purses) < rewards.gold.kCapacity) {
+      // The game lists stolen gold first, and the engine last.
+      purses.insert(type == "GOLD" ? purses.end() - stolen : purses.end(), place);
+      stolen += type != "GOLD";
     } else if (type == "POTION" && !rewards.potions.full()) {
       const PotionId potion = read_potion(reward["potion"], notes);
       if (potion == PotionId::None) continue;
@@ -179,6 +182,10 @@ Floor::Step Floor::on_rewards(const Json& message, Run& run, Notes& notes) {
     } else if (type == "CARD" && card_rewards++ == cards_skipped_) {
       leave = choose(place);
     }
+  }
+  for (const int place : purses) {
+    offer({Kind::Gold, rewards.gold.size()}, choose(place));
+    rewards.gold.push(listed.at(place)["gold"].within(0, kLargest));
   }
   // The engine's sapphire key stands against the last relic.
   // Clang 14 cannot compile the ranges version against libstdc++.

@@ -5,13 +5,14 @@ import json
 import random
 from functools import cache
 
-from _sparring_native import slay
+from _sparring_native import slay, slay_live
 
 from envs.slay.content import table
 from evaluation.live.rehearse import Tally, converse, speaker_of
 from evaluation.live.slay.agents import library_path
 from evaluation.live.slay.command import Settings, bot_factory
-from harnesses.slay.mirror import open_library
+from harnesses.slay.bot import Bot
+from harnesses.slay.mirror import Need, open_library
 from harnesses.slay.server.game import Game
 
 CHEAP = Settings(combat="heuristic", macro="heuristic")
@@ -25,6 +26,24 @@ def _factory(combat, macro):
 
 def new_bot(combat="heuristic", macro="heuristic", **keywords):
     return _factory(combat, macro)(**keywords)
+
+
+def bot_that(choose):
+    """`choose(mirror)` makes every decision."""
+    return Bot(library(), lambda character: dict.fromkeys(Need, choose))
+
+
+def watching_bot(game, matches, choose=lambda mirror: mirror.heuristic_action()):
+    """Notes, for each decision, whether the rebuilt observation is the true run's."""
+
+    def watch(mirror):
+        run, screen = game.session.run, game.message["game_state"]["screen_state"]
+        # Card rewards are opened one at a time, and the server applies a grid's picks together.
+        if run.screen != "rewards" and not screen.get("selected_cards"):
+            matches.append(mirror.observation().tobytes() == slay_live.observation(run))
+        return choose(mirror)
+
+    return bot_that(watch)
 
 
 def tell(bot, message):
@@ -44,8 +63,9 @@ def advance(run, until):
     return run
 
 
-def on_map(seed=1, ascension=0, final_act=3, relics=(), **hero):
-    run = advance(slay.Run(seed, ascension, final_act), lambda run: run.screen == "map")
+def on_map(seed=1, ascension=0, final_act=3, relics=(), character="ironclad", **hero):
+    run = slay.Run(seed, ascension, final_act, character=character)
+    advance(run, lambda run: run.screen == "map")
     run.set_hero(hero)
     for relic in relics:
         run.gain_relic(relic)
@@ -53,22 +73,34 @@ def on_map(seed=1, ascension=0, final_act=3, relics=(), **hero):
     return run
 
 
-def motley(seed, ascension, relics=(), final_act=3):
+def motley(seed, ascension, relics=(), final_act=3, character="ironclad"):
     """A hero who lasts, with cards, relics and potions that ordinary runs seldom have."""
     chance = random.Random(seed)
-    cards = [card for card, row in table("cards").items() if row["type"] != "Curse"]
+
+    def own(kind):
+        return [key for key, row in table(kind).items() if row["character"] in (None, character)]
+
+    cards = [card for card in own("cards") if table("cards")[card]["type"] != "Curse"]
     deck = [*chance.sample(cards, 22), "Bash+1", "Whirlwind+1", "Demon Form+1", "Heavy Blade+1"]
-    relics = [*chance.sample(sorted(set(table("relics")) - {"Runic Dome"}), 8), *relics]
-    potions = chance.sample(sorted(table("potions")), 2)
-    return on_map(
-        seed, ascension, final_act, relics, hp=900, max_hp=900, deck=deck, potions=potions
-    )
+    relics = [*chance.sample(sorted(set(own("relics")) - {"Runic Dome"}), 8), *relics]
+    hero = {"hp": 900, "max_hp": 900, "deck": deck, "potions": chance.sample(own("potions"), 2)}
+    return on_map(seed, ascension, final_act, relics, character, **hero)
 
 
 def game_at(run, ascension=0, **options):
     game = Game(**options)
     game.resume(run, 5, ascension)
     return game
+
+
+def fight_with(deck, character="ironclad", relics=(), **hero):
+    """The first fight of a run."""
+    run = on_map(character=character, relics=relics, deck=deck, hp=900, max_hp=900, **hero)
+    return game_at(advance(run, lambda run: run.screen == "combat"))
+
+
+def fight_of(game):
+    return game.message["game_state"]["combat_state"]
 
 
 def message_at(screen, **hero):

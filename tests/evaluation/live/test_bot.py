@@ -10,11 +10,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from envs.slay.schema import LAYOUT
-from harnesses.slay.bot import MAX_RETRIES, Bot
-from harnesses.slay.mirror import Mirror, Need
+from harnesses.slay.bot import MAX_RETRIES
+from harnesses.slay.mirror import Mirror
 from harnesses.slay.server.game import MENU, checked
 from tests.evaluation.live.playing import (
     advance,
+    bot_that,
     decide,
     game_at,
     library,
@@ -64,11 +65,11 @@ def test_the_bot_plays_as_many_runs_as_it_is_asked_to():
     assert verbs == ["start", "choose", "proceed", "proceed", "start", "choose", ""]
 
 
-def test_another_characters_run_is_left_alone_and_not_counted():
+def test_a_modded_characters_run_is_left_alone_and_not_counted():
     bot, theirs = new_bot(), message_at("combat")
-    theirs["game_state"]["class"] = "WATCHER"
-    assert "WATCHER" in tell(bot, theirs).why
-    assert [tell(bot, each).command for each in (theirs, game_over(character="WATCHER"))] == [
+    theirs["game_state"]["class"] = "HERMIT"
+    assert "HERMIT" in tell(bot, theirs).why
+    assert [tell(bot, each).command for each in (theirs, game_over(character="HERMIT"))] == [
         None
     ] * 2
     assert tell(bot, message_at("map")).command
@@ -101,7 +102,7 @@ def test_a_debug_intent_gets_one_wait_and_is_then_worked_out():
 
 
 def declining_bot():
-    return Bot(library(), {Need.MACRO: lambda mirror: mirror.legal_actions()[-1]})
+    return bot_that(lambda mirror: mirror.legal_actions()[-1])
 
 
 @pytest.mark.parametrize(
@@ -114,7 +115,7 @@ def declining_bot():
 def test_what_was_declined_is_not_opened_again(screen, commands):
     game = game_at(advance(on_map(), lambda run: run.screen == screen))
     leave = slay.macro.menu(game.session.run).index("leave")
-    bot = Bot(library(), {Need.MACRO: lambda _: leave})
+    bot = bot_that(lambda _: leave)
     assert play_until(game, bot, lambda game: screen_of(game) == "MAP") == commands
 
 
@@ -134,7 +135,7 @@ def test_a_shops_index_counts_only_what_can_be_paid_for():
         ware["price"] = 999
     shop["cards"][3]["price"] = shop["relics"][1]["price"] = shop["purge_cost"] = state["gold"] = 60
     state["choice_list"] = ["purge", "the card", "the relic"]
-    bots = (Bot(library(), {Need.MACRO: lambda _, n=n: n}) for n in range(3))
+    bots = (bot_that(lambda _, n=n: n) for n in range(3))
     # The engine lists the card, the relic and then the removal.
     assert [tell(bot, message).command for bot in bots] == ["choose 1", "choose 2", "choose 0"]
 

@@ -82,8 +82,9 @@ def test_the_written_command_starts_the_bot_whatever_its_paths_hold(tmp_path):
 
 def test_the_mod_can_be_pointed_at_python_37(tmp_path, python37):
     config = tmp_path / "config.properties"
-    assert set_up("--write-config", config, "--python", python37).returncode == 0
-    assert start_as_the_mod_does(config, tmp_path).stdout == "ready\nstart IRONCLAD 0\n"
+    flags = ("--python", python37, "--character", "the WATCHER", "--macro=heuristic")
+    assert set_up("--write-config", config, *flags).returncode == 0
+    assert start_as_the_mod_does(config, tmp_path).stdout == "ready\nstart WATCHER 0\n"
 
 
 def test_a_python_that_lacks_a_package_is_given_the_command_that_installs_it(tmp_path):

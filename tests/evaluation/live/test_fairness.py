@@ -8,14 +8,24 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from harnesses.slay.characters import CLASSES
 from tests.evaluation.live.playing import decide, game_at, motley, new_bot, tell
 
-AGENTS = {"combat": "search+budget=20", "macro": "pretrained"}
+AGENTS = {"combat": "search+budget=20"}
+#: They look at the draw pile, or put cards on it.
+PEEKING = ["ThirdEye", "CutThroughFate", "Seek+1", "Omniscience", "Setup", "Rebound"]
+
+
+def game_of(seed, character):
+    run = motley(seed, 0, character=character)
+    for card in PEEKING:
+        run.add_card(card)
+    return game_at(run)
 
 
 @cache
-def messages():
-    game, bot, seen = game_at(motley(7, 0)), new_bot(), []
+def messages(character):
+    game, bot, seen = game_of(7, character), new_bot(), []
     while len(seen) < 120:
         seen.append(copy.deepcopy(game.message))
         game.send(tell(bot, game.message).command)
@@ -44,22 +54,26 @@ def disguised(message, chance, uuids):
     return message
 
 
-@given(st.integers(0, 119), st.randoms(use_true_random=True))
-def test_a_joining_bot_answers_a_disguised_state_alike(number, chance):
+@given(st.sampled_from(list(CLASSES)), st.integers(0, 119), st.randoms(use_true_random=True))
+def test_a_joining_bot_answers_a_disguised_state_alike(character, number, chance):
+    message = messages(character)[number]
+    agents = AGENTS | {"macro": "pretrained" if character == "ironclad" else "heuristic"}
     names = {}
-    other = disguised(
-        messages()[number], chance, lambda uuid: names.setdefault(uuid, str(chance.random()))
-    )
-    assert decide(new_bot(**AGENTS), other) == decide(new_bot(**AGENTS), messages()[number])
+    other = disguised(message, chance, lambda uuid: names.setdefault(uuid, str(chance.random())))
+    answer = decide(new_bot(**agents), message)
+    assert answer.command and decide(new_bot(**agents), other) == answer
 
 
-@pytest.mark.parametrize("combat", ["search+budget=20", "pretrained"])
-def test_a_bot_that_follows_a_disguised_run_plays_it_alike(combat):
-    game, chance, fights = game_at(motley(8, 0)), random.Random(0), 0
+@pytest.mark.parametrize(
+    ("character", "combat"),
+    [("ironclad", "pretrained"), *((character, AGENTS["combat"]) for character in CLASSES)],
+)
+def test_a_bot_that_follows_a_disguised_run_plays_it_alike(character, combat):
+    game, chance, fights = game_of(8, character), random.Random(0), 0
     honest, misled = new_bot(combat=combat), new_bot(combat=combat)
     for _ in range(120):
         answer = tell(honest, game.message)
         assert tell(misled, disguised(game.message, chance, lambda uuid: uuid[::-1])) == answer
         fights += answer.by == "combat"
         game.send(answer.command)
-    assert fights > 40
+    assert fights > 30

@@ -51,8 +51,9 @@ def logged(folder):
 def test_variables_set_the_run_and_flags_win(tmp_path, monkeypatch):
     monkeypatch.setenv("BOT_SEED", "solo1")
     monkeypatch.setenv("BOT_ASCENSION", "3")
+    monkeypatch.setenv("BOT_CHARACTER", "The Silent")
     with started(tmp_path, "--ascension", "12", "--timeout=600") as exchange:
-        assert exchange(MENU) == "start IRONCLAD 12 S0L01"
+        assert exchange(MENU) == "start THE_SILENT 12 S0L01"
 
 
 def test_bad_lines_are_logged_and_the_run_goes_on(tmp_path):
@@ -121,9 +122,9 @@ def test_only_the_newest_of_several_states_is_answered(tmp_path, later):
 
 
 @pytest.mark.parametrize(
-    "save", ["IRONCLAD.autosave", "2_IRONCLAD.autosave", "1_IRONCLAD.autosaveBETA"]
+    "save", ["IRONCLAD.autosave", "2_THE_SILENT.autosave", "1_WATCHER.autosaveBETA"]
 )
-def test_a_save_of_any_profile_is_left_alone(tmp_path, save):
+def test_a_save_of_any_profile_and_character_is_left_alone(tmp_path, save):
     (tmp_path / "saves").mkdir()
     (tmp_path / "saves" / save).touch()
     words, menu = [*BARE, "--macro=heuristic"], json.dumps(MENU)
@@ -150,6 +151,7 @@ def test_without_numpy_ready_is_sent_and_the_fix_is_told(tmp_path):
         ([], {"BOT_SEED": "A\nend"}, "BOT_SEED"),
         (["--seed", "Z" * 13], {}, "--seed"),
         ([], {"BOT_STOP_AFTER_RUN": "-1"}, "BOT_STOP_AFTER_RUN"),
+        (["--character", "hermit"], {}, "ironclad, silent, defect or watcher"),
         (["--seconds", "nan"], {}, "--seconds"),
         (["--sed", "1"], {}, "--sed"),
         (["--python", "python3"], {}, "--write-config"),

@@ -80,15 +80,14 @@ def test_a_file_that_cannot_be_replayed_says_why(tmp_path, content, cause):
         replay(tmp_path / "states", new_bot, lambda entry: pytest.fail(f"{entry} was told"))
 
 
-def test_every_recorded_ironclad_state_gets_a_legal_command(reference_dir):
-    answered = 0
+def test_every_recorded_state_gets_a_legal_command_and_no_fallback(reference_dir):
+    characters = set()
     for _, record in read_records(reference_dir / "slay/recordings/states/states.jsonl.gz"):
         message = record["message"]
-        answer = decide(new_bot(combat="search", macro="pretrained"), message)
-        if message["game_state"]["class"] != "IRONCLAD":
-            assert answer.command is None
-            continue
+        character = message["game_state"]["class"]
+        macro = "pretrained" if character == "IRONCLAD" else "heuristic"
+        answer = decide(new_bot(combat="search+budget=50", macro=macro), message)
         checked(answer.command, message)
-        assert answer.by != "fallback" or record["edit_signs"], record["file"]
-        answered += 1
-    assert answered > 100
+        assert not answer.why, record["file"]
+        characters.add(character)
+    assert len(characters) == 4

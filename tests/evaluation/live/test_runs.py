@@ -4,25 +4,24 @@ import json
 import random
 
 import pytest
-from _sparring_native import slay, slay_live
+from _sparring_native import slay
 
 from envs.slay.content import table
 from evaluation.live.rehearse import FAULTS, Tally, rehearse, speaker_of
 from evaluation.live.slay.command import Settings
-from harnesses.slay.bot import Bot
-from harnesses.slay.mirror import Need
 from harnesses.slay.server.game import Game
 from tests.evaluation.live.playing import (
     CHEAP,
     advance,
+    bot_that,
     game_at,
-    library,
     motley,
     new_bot,
     on_map,
     play_out,
     play_until,
     screen_of,
+    watching_bot,
 )
 
 
@@ -53,21 +52,6 @@ def test_two_hundred_runs_lose_no_strength(python37):
     report = rehearse(Settings(combat="heuristic"), 200, python=python37, started=10)
     assert [report[fault] for fault in FAULTS] == [0, 0, 0]
     assert report["ci95"][0] <= 0 <= report["ci95"][1]
-
-
-def watching_bot(game, matches):
-    """Notes, for each decision, whether the rebuilt observation is the true run's."""
-
-    def choose(mirror):
-        run = game.session.run
-        # Card rewards are opened one at a time, and the server applies a grid's picks together.
-        if run.screen != "rewards" and not game.message["game_state"]["screen_state"].get(
-            "selected_cards"
-        ):
-            matches.append(mirror.observation().tobytes() == slay_live.observation(run))
-        return mirror.heuristic_action()
-
-    return Bot(library(), dict.fromkeys(Need, choose))
 
 
 @pytest.mark.parametrize(
@@ -140,7 +124,7 @@ def test_an_option_is_found_by_its_place_in_any_language(event, relics, option, 
     state["choice_list"] = ["?"] * len(labels)
     for each in state["screen_state"]["options"]:
         each["text"] = each["label"] = "\u9009\u9879"
-    bot = Bot(library(), {Need.MACRO: lambda _: action})
+    bot = bot_that(lambda _: action)
     assert bot.on_line(json.dumps(message))[1].command == f"choose {labels.index(shown.lower())}"
 
 

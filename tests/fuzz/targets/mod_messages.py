@@ -12,6 +12,7 @@ from evaluation.live.rehearse import Tally, converse
 from evaluation.live.slay import log
 from evaluation.live.slay.log import replay
 from harnesses.slay import bot as bots
+from harnesses.slay.characters import CLASSES
 from harnesses.slay.commands import is_allowed, items, part
 from harnesses.slay.connection import read_lines
 from harnesses.slay.server.game import Game
@@ -48,14 +49,22 @@ def situation(message):
     monsters = tuple(monster["id"] for monster in items(fight, "monsters")[-1:])
     screen = state.get("screen_type")
     event = part(state, "screen_state").get("event_id")
-    return screen, event, monsters if screen == "NONE" else fight.get("card_in_play", {}).get("id")
+    cause = state.get("current_action"), fight.get("card_in_play", {}).get("id")
+    return (
+        screen,
+        event,
+        monsters if screen == "NONE" else cause,
+        screen == "MAP" and state["class"],
+    )
 
 
 def samples():
     seen = set()
     for seed in range(RUNS):
         options = {"old_release": seed % 4 == 3}
-        game = game_at(motley(seed, 20 * (seed % 2), final_act=4), **options) if seed else Game()
+        character = list(CLASSES)[seed // 2]
+        run = motley(seed, 20 * (seed % 2), final_act=4, character=character)
+        game = game_at(run, **options) if seed else Game()
         lines = lines_of(game)
         # From the end, so that a fight is one that is well under way.
         for end in range(len(lines), 0, -1):

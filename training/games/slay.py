@@ -19,7 +19,7 @@ FAST = {
     "critic_hidden": 32,
     "total_steps": "28M",
     "eval_games": 256,
-    "n_envs": 2048,
+    "n_envs": 1024,
     "steps_per_update": 32_768,
     "ppo_batch_size": 2048,
     "ppo_epochs": 1,

@@ -14,8 +14,8 @@ struct View {
 using In = View<const float>;
 using Out = View<float>;
 
-// out = a b + bias + add, where `a` or `b` may be read transposed. A row of the result depends on
-// no other row of `a`, not even in its rounding.
+// out = gain a b + bias + add, where `a` or `b` may be read transposed. A row of the result depends
+// on no other row of `a`, not even in its rounding.
 struct Product {
   In a;
   bool transpose_a;
@@ -25,6 +25,7 @@ struct Product {
   In add;
   bool relu;
   Out out;
+  float gain = 1;
 };
 
 // A ReLU's backward pass: `out` is `gradient` where `activation` is above 0. `sums` gets its

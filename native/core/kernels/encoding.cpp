@@ -49,6 +49,13 @@ struct Checked {
     weight = Matrix::zeros(numbers + 1, padded(width));
     scale = Matrix::zeros(1, padded(numbers));
     for (Size at = 0; at < numbers; ++at) scale.data()[at] = scales ? (*scales)[at] : 1;
+    // A block's numbers stay in the nearest cache, beside the weights.
+    constexpr Size kFloatsInBlock = 2048;
+    tokens.block =
+        std::clamp<Size>(kFloatsInBlock / (padded(numbers) + 1), 1, Tokens::kMostInBlock);
+    scaled = Matrix(tokens.block, padded(numbers));
+    words = Array<std::uint64_t>(tokens.block, (numbers + 63) / 64);
+    tokens.scaled = scaled.data(), tokens.words = words.data();
     tokens.records = records;
     tokens.rows = rows ? rows->data() : nullptr;
     tokens.starts = starts ? starts->data() : nullptr;
@@ -61,7 +68,8 @@ struct Checked {
   float* bias_row() const { return weight.data() + tokens.numbers * weight.columns(); }
 
   Size width;
-  Matrix weight, scale;
+  Matrix weight, scale, scaled;
+  Array<std::uint64_t> words;
   std::vector<Summand> summands;
   Tokens tokens{};
 };

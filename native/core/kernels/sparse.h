@@ -34,6 +34,7 @@ struct Summand {
 // is added to the weight, the bias and the summands, which then stand for their own gradients.
 // It checks every index that it reads.
 struct Tokens {
+  static constexpr Size kMostInBlock = 64;
   Records records;
   // Token k's record starts at records[rows[k], 0, starts[k]], and -1 is none. With no `rows`,
   // there is a token for each row and slot.
@@ -50,10 +51,15 @@ struct Tokens {
   bool relu;
   // A token whose record does not start above 0 is then zero, and `pooled` has each row's sum.
   bool only_occupied;
-  // Backward, `vectors` is what the forward pass wrote, and `pooled` is a gradient.
+  // Backward, `vectors` is what the forward pass wrote, and `pooled` is a gradient. Forward,
+  // `vectors` is contiguous.
   Out vectors, pooled;
   bool backward;
   In gradient;
+  // Room for `block` tokens' numbers, each padded as `scale` is, and for a bit for each of those.
+  Size block;
+  float* scaled;
+  std::uint64_t* words;
 };
 
 using Table = View<const std::int32_t>;

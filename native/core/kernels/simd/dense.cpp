@@ -40,6 +40,12 @@ void multiply_panel(const Product& product, const Panel& panel) {
     transpose(from, b.stride, panel.width, depth, packed, kWidth);
   }
 
+  if (product.gain != 1) {
+    const Vec gain = splat(product.gain);
+    for (Size at = 0; at < depth * kWidth; at += kLanes)
+      store(packed + at, mul(gain, load(packed + at)));
+  }
+
   Vec bias[Vectors];
   const bool has_bias = product.bias != nullptr && panel.first == 0;
   for (int v = 0; v < Vectors; ++v) {

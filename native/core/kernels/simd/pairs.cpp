@@ -142,11 +142,21 @@ class PairPass {
   Vec totals_[kBlock][Vectors];
 };
 
+// Takes the columns in the widest passes that they fill.
+template <int Vectors, int... Narrower>
+void passes(const Pairs& pairs, Size column = 0) {
+  for (; pairs.width - column > (Vectors - 1) * kLanes; column += Vectors * kLanes) {
+    pairs.backward ? PairPass<Vectors, true>::run(pairs, column)
+                   : PairPass<Vectors, false>::run(pairs, column);
+  }
+  if constexpr (sizeof...(Narrower) > 0) passes<Narrower...>(pairs, column);
+}
+
 }  // namespace
 
 template <Level>
 void compute(const Pairs& pairs) {
-  passes<PairPass, 4, 2, 1>(pairs, pairs.width);
+  passes<4, 2, 1>(pairs);
 }
 
 template void compute<kLevel>(const Pairs&);

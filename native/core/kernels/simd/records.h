@@ -7,8 +7,8 @@
 namespace kernels {
 namespace {
 
-// How far ahead records are asked for, since a batch of them outgrows the nearer caches.
-constexpr Size kRowsAhead = 3, kLine = 64, kMostBytesAhead = 2048;
+// Records are asked for ahead of their use, since a batch of them outgrows the nearer caches.
+constexpr Size kLine = 64, kMostBytesAhead = 2048;
 
 template <class Value>
 SPARRING_INLINE void ask_for(const Value* values, Size count) {
@@ -37,6 +37,11 @@ class Reader {
     if (type_ == Type::UInt8) return static_cast<const std::uint8_t*>(data_)[at];
     if (type_ == Type::Int8) return static_cast<const std::int8_t*>(data_)[at];
     return static_cast<const float*>(data_)[at];
+  }
+
+  SPARRING_INLINE bool is_positive(Size at) const {
+    return type_ == Type::Int16 ? static_cast<const std::int16_t*>(data_)[at] > 0
+                                : value(at, 0) > 0;
   }
 
   // Negative for what can be no index.
@@ -86,16 +91,6 @@ SPARRING_INLINE Size checked(Size index, Size count) {
     refuse("An id lies outside its table. Check the observation and the indices.");
   }
   return index;
-}
-
-// Calls `Pass<Vectors, Backward>::run(job, column)` for the widest passes that `width` columns
-// fill.
-template <template <int, bool> class Pass, int Vectors, int... Narrower, class Job>
-void passes(const Job& job, Size width, Size column = 0) {
-  for (; width - column > (Vectors - 1) * kLanes; column += Vectors * kLanes) {
-    job.backward ? Pass<Vectors, true>::run(job, column) : Pass<Vectors, false>::run(job, column);
-  }
-  if constexpr (sizeof...(Narrower) > 0) passes<Pass, Narrower...>(job, width, column);
 }
 
 }  // namespace

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from envs.grid import GRID_AXES
 from envs.spec import Spec
 from training.networks.base import DenseNetwork, Observations
-from training.networks.kernels import remembered
+from training.networks.kernels import remembered, runs_natively
 from training.networks.operators import Mlp, Residual, layers_of
 from training.networks.settings import NetworkSettings
 
@@ -23,6 +23,8 @@ QUIET_GAIN = 0.01
 MAX_CELLS = 144
 #: The channels that each cell keeps when a grid is flattened.
 CELL_CHANNELS = 8
+#: Below this many values, a call of torch's costs more than NumPy's slower arithmetic.
+SMALL_ARRAY = 2048
 
 
 def initialized(layer: nn.Linear | nn.Conv2d, gain: float = RELU_GAIN) -> nn.Module:
@@ -74,7 +76,12 @@ class Squash(nn.Module):
 
     def forward(self, array: Tensor) -> Tensor:
         array = array.float()
-        return array if self.in_range else array.sign() * array.abs().log1p()
+        if self.in_range:
+            return array
+        if runs_natively(array) and not array.requires_grad and array.numel() < SMALL_ARRAY:
+            values = array.numpy()
+            return torch.from_numpy(np.copysign(np.log1p(np.abs(values)), values))
+        return array.sign() * array.abs().log1p()
 
 
 class FlatEncoder(nn.Module):
@@ -84,7 +91,7 @@ class FlatEncoder(nn.Module):
         self.features = math.prod(box.shape)
 
     def forward(self, array: Tensor) -> Tensor:
-        floats = array.float() if self.squash.in_range else self.squash(array)
+        floats = array.float() if self.squash.in_range else self.squash.forward(array)
         return floats if floats.dim() == 2 else floats.reshape(-1, self.features)
 
 
@@ -144,11 +151,11 @@ class DefaultNetwork(DenseNetwork):
 
     @remembered
     def operands(self) -> tuple[list[tuple[str, nn.Module]], Mlp]:
-        mlp = Mlp(layers_of(self.trunk), layers_of(self.policy), layers_of(self.critic))
+        mlp = Mlp(layers_of(self.trunk), layers_of(self.policy), critic=layers_of(self.critic))
         return list(zip(self.names, self.encoders, strict=True)), mlp
 
     def forward(self, observations: Observations) -> tuple[Tensor, Tensor]:
         encoders, mlp = self.operands()
         parts = [encoder.forward(observations[name]) for name, encoder in encoders]
         _, logits, values = mlp(torch.cat(parts, dim=1) if len(parts) > 1 else parts[0])
-        return logits, values.squeeze(1)
+        return logits, values

@@ -189,7 +189,7 @@ class GridNetwork(DenseNetwork):
 
     @remembered
     def operands(self) -> Operands:
-        def asker(subject: int | None, trunk: list[Layer], *more: list[Layer]) -> Asker:
+        def asker(subject: int | None, trunk: list[Layer], critic: Any = ()) -> Asker:
             components = [
                 each
                 for each in range(len(self.heads))
@@ -198,7 +198,9 @@ class GridNetwork(DenseNetwork):
             ]
             heads = [self.heads[each] for each in components]
             linears = [head.query if isinstance(head, TilePointer) else head for head in heads]
-            return Asker(Mlp(trunk, *([Layer(each)] for each in linears), *more), components)
+            return Asker(
+                Mlp(trunk, *([Layer(each)] for each in linears), critic=critic), components
+            )
 
         context = None
         if self.context is not None and self.context_to_tiles is not None:
@@ -214,7 +216,7 @@ class GridNetwork(DenseNetwork):
 
     def values(self, observations: Observations) -> Tensor:
         operands = self.operands()
-        return operands.trunk.mlp(self._encode(observations, operands)[1])[-1].squeeze(1)
+        return operands.trunk.mlp(self._encode(observations, operands)[1])[-1]
 
     def forward(self, observations: Observations) -> tuple[Tensor, Tensor]:
         return self._score(observations, None)
@@ -255,7 +257,7 @@ class GridNetwork(DenseNetwork):
             for each, size in enumerate(self.components)
         ]
         tables = [logits[each].flatten(1) for each in sorted(self.depends_on)]
-        return torch.cat(flat + tables, dim=1), values.squeeze(1)
+        return torch.cat(flat + tables, dim=1), values
 
     def _encode(self, observations: Observations, operands: Operands) -> tuple[Tensor, Tensor]:
         """The tiles [N, tile, channel], and what the trunk reads."""

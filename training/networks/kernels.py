@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import wraps
 from itertools import chain
 from operator import is_
@@ -24,6 +25,10 @@ LEVEL_VARIABLE = "SPARRING_SIMD"
 
 Module = TypeVar("Module", bound=nn.Module)
 Result = TypeVar("Result")
+
+#: Set by a trainer around a forward pass: by the `id` of a parameter, its `grad` as a flat array.
+#: An operator may then add to it in its backward pass, which costs less than handing it to torch.
+GRADIENT_SUMS: ContextVar[Mapping[int, np.ndarray] | None] = ContextVar("sums", default=None)
 
 _is_plain = False
 
@@ -63,7 +68,7 @@ def runs_natively(*floats: Tensor) -> bool:
 
 def as_array(tensor: Tensor) -> np.ndarray:
     """Its last axis is contiguous, and only to make it so is it copied."""
-    array = (tensor.detach() if torch.is_grad_enabled() else tensor).numpy()
+    array = (tensor.detach() if tensor.requires_grad else tensor).numpy()
     return array if array.strides[-1:] == (array.itemsize,) else np.ascontiguousarray(array)
 
 

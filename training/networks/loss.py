@@ -5,7 +5,6 @@ from __future__ import annotations
 from typing import Any
 
 import torch
-from _sparring_native import kernels as native
 from torch import Tensor
 
 from training.networks.heads import Head, NativeHead
@@ -59,14 +58,10 @@ def ppo_gradients(
         return [loss * share], [torch.ones_like(loss)], measures
     categoricals: Any = head.categoricals
     taken = actions.numpy().astype("int64", order="C")
-    log_probs, entropy = categoricals.evaluate(taken)
-    arguments: Any = log_probs, entropy, *map(as_array, given), *map(float, settings)
-    measures, slopes = native.clipped_loss(*arguments)
-    slopes *= float(share)
-    of_scores = categoricals.backward(taken, slopes[0], slopes[1]).reshape(head.scores.shape)
+    arguments = *map(as_array, given), *map(float, settings), float(share)
+    measures, of_scores, of_values = categoricals.clipped_loss(taken, *arguments)
+    pairs = (head.scores, of_scores.reshape(head.scores.shape)), (values, of_values)
     # A frozen part of a network has no gradient.
-    found = [
-        pair for pair in ((head.scores, of_scores), (values, slopes[2])) if pair[0].requires_grad
-    ]
+    found = [pair for pair in pairs if pair[0].requires_grad]
     gradients = [torch.from_numpy(gradient) for _, gradient in found]
     return [output for output, _ in found], gradients, torch.from_numpy(measures)

@@ -14,10 +14,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 from _sparring_native import kernels as native
+from _sparring_native import mlp as native_mlp
 from torch import Tensor, nn
 from torch.autograd.function import once_differentiable
 
-from training.networks.kernels import as_array, optional_array, runs_natively
+from training.networks.kernels import GRADIENT_SUMS, as_array, optional_array, runs_natively
 
 #: The multiply-adds from which a library's product wins, if it has more threads or wider vectors.
 LARGE_PRODUCT = 1 << 24
@@ -105,50 +106,71 @@ def mlp_with_heads(
     return Mlp(trunk, *heads)(features, add)
 
 
-class Mlp:
-    """`mlp_with_heads`, for a network to keep from call to call: see `remembered`."""
+class _HeldMlp(NamedTuple):
+    """An `Mlp`'s native form, which holds until a weight moves or the sums are others."""
 
-    def __init__(self, *chains: Sequence[Any]) -> None:
-        self.chains = chains
+    addresses: list[int]
+    sums: object
+    native: Any
+    #: The places, among the weights, of those whose gradients go to torch.
+    tracked: list[int]
+
+
+class Mlp:
+    """`mlp_with_heads`, for a network to keep from call to call: see `remembered`.
+
+    A `critic` is a last head with one output, whose axis is dropped.
+    """
+
+    def __init__(self, *chains: Sequence[Any], critic: Sequence[Any] = ()) -> None:
+        self.chains, self.has_critic = (*chains, critic) if critic else chains, bool(critic)
         #: Each layer's weight, and its bias or None.
         self.weights = [
             each
-            for chain in chains
+            for chain in self.chains
             for linear, _, _ in chain
             for each in (linear.weight, linear.bias)
         ]
-        self._addresses: list[int] = []
-        self._layers: list[Any] = []
+        self._held: _HeldMlp | None = None
 
     def __call__(self, features: Tensor, add: Tensor | None = None) -> tuple[Tensor, ...]:
         if not runs_natively(features, self.weights[0]) or _suits_torch(features, self.weights):
             features = _plain_mlp(features, self.chains[0], add)
-            return features, *(_plain_mlp(features, head) for head in self.chains[1:])
+            outputs = features, *(_plain_mlp(features, head) for head in self.chains[1:])
+            return (*outputs[:-1], outputs[-1].squeeze(-1)) if self.has_critic else outputs
+        held = self._hold(GRADIENT_SUMS.get())
         if torch.is_grad_enabled():
-            return _Mlp.apply(self, features, add, *self.weights)
-        return self.run_natively(features, add)[0]
+            return _Mlp.apply(self, held, features, add, *[self.weights[at] for at in held.tracked])
+        return self.run_natively(held, features, add)[0]
 
-    def run_natively(self, features: Tensor, add: Tensor | None) -> tuple[Any, list[Any]]:
-        """The outputs, and for each chain its input, its layers and its activations."""
-        seen, (trunk, *heads) = _as_matrix(features), self._arrays()
-        found = native.mlp(seen, trunk, None if add is None else _as_matrix(add))
-        passes = [(seen, trunk, found)]
-        passes += [(found[-1], head, native.mlp(found[-1], head, None)) for head in heads]
-        leading = features.shape[:-1]
-        return tuple([_as_tensor(each[2][-1], leading) for each in passes]), passes
+    def run_natively(self, held: _HeldMlp, features: Tensor, add: Tensor | None) -> tuple[Any, Any]:
+        """The outputs, and what can pass their gradients back."""
+        found = held.native.forward(_as_matrix(features), None if add is None else _as_matrix(add))
+        outputs, leading = found.outputs(), features.shape[:-1]
+        if len(leading) != 1:
+            outputs = [each.reshape(*leading, each.shape[1]) for each in outputs]
+        if self.has_critic:
+            outputs[-1] = outputs[-1].squeeze(-1)
+        return tuple(map(torch.from_numpy, outputs)), found
 
-    def _arrays(self) -> list[Any]:
-        """Views of the weights, which hold until a weight moves."""
-        addresses = [each.data_ptr() for each in self.weights if each is not None]
-        if addresses != self._addresses:
-            arrays = map(optional_array, self.weights)
-            self._layers = [
-                [(next(arrays), next(arrays), relu, int(skip)) for _, relu, skip in chain]
-                for chain in self.chains
-            ]
-            are_views = all(each is None or each.stride(-1) == 1 for each in self.weights)
-            self._addresses = addresses if are_views else []
-        return self._layers
+    def _hold(self, sums: Any) -> _HeldMlp:
+        weights, held = self.weights, self._held
+        addresses = [each.data_ptr() for each in weights if each is not None]
+        if held and held.sums is sums and held.addresses == addresses:
+            return held
+        arrays = map(optional_array, weights)
+        layers: Any = [
+            [(next(arrays), next(arrays), relu, int(skip)) for _, relu, skip in chain]
+            for chain in self.chains
+        ]
+        own: Any = [sums.get(id(each)) for each in weights] if sums else [None] * len(weights)
+        tracked = [at for at, each in enumerate(weights) if each is not None and own[at] is None]
+        # Torch runs a backward pass only if it leads to something that needs a gradient.
+        tracked += [at for at, each in enumerate(own) if each is not None][:1]
+        held = _HeldMlp(addresses, sums, native_mlp.Mlp(layers, own), tracked)
+        are_views = all(each is None or each.stride(-1) == 1 for each in weights)
+        self._held = held if are_views else None
+        return held
 
 
 def _plain_mlp(features: Tensor, layers: Sequence[Any], add: Tensor | None = None) -> Tensor:
@@ -183,9 +205,10 @@ def _as_tensor(matrix: np.ndarray, leading: tuple[int, ...]) -> Tensor:
 class _Mlp(torch.autograd.Function):
     @staticmethod
     def forward(
-        ctx: Any, mlp: Mlp, features: Tensor, add: Tensor | None, *weights: Tensor
+        ctx: Any, mlp: Mlp, held: _HeldMlp, features: Tensor, add: Tensor | None, *weights: Tensor
     ) -> tuple[Tensor, ...]:
-        outputs, ctx.passes = mlp.run_natively(features, add)
+        outputs, ctx.found = mlp.run_natively(held, features, add)
+        ctx.tracked, ctx.has_critic = held.tracked, mlp.has_critic
         ctx.set_materialize_grads(False)
         # Saved so that torch notices a change in place to what the backward pass reads.
         read = [each for each, chain in zip(outputs, mlp.chains, strict=True) if chain[-1].relu]
@@ -194,28 +217,20 @@ class _Mlp(torch.autograd.Function):
 
     @staticmethod
     @once_differentiable
-    def backward(ctx: Any, of_trunk: Tensor | None, *of_heads: Tensor | None) -> Any:
-        features, *weights = ctx.saved_tensors
-        total = None if of_trunk is None else _as_matrix(of_trunk)
-        later: list[np.ndarray | None] = []
-        backward: Any = native.mlp_backward
-        for head, gradient in zip(ctx.passes[1:], of_heads, strict=True):
-            if gradient is None:
-                later += [None] * 2 * len(head[1])
-                continue
-            of_input, _, *of_weights = backward(*head, _as_matrix(gradient), True, False)
-            total = of_input if total is None else np.add(of_input, total, out=of_input)
-            later += of_weights
-        if total is None:
-            return (None,) * len(ctx.needs_input_grad)
-        found = backward(*ctx.passes[0], total, *ctx.needs_input_grad[1:3])
-        gradients = [
-            None if each is None or weight is None else torch.from_numpy(each)
-            for each, weight in zip(found[2:] + later, weights, strict=False)
-        ]
-        leading = features.shape[:-1]
+    def backward(ctx: Any, *gradients: Tensor | None) -> Any:
+        leading = ctx.saved_tensors[0].shape[:-1]
+        given = [None if each is None else _as_matrix(each) for each in gradients]
+        if ctx.has_critic and given[-1] is not None:
+            given[-1] = given[-1].reshape(-1, 1)
+        found = ctx.found.backward(given, *ctx.needs_input_grad[2:4])
         of_inputs = [None if each is None else _as_tensor(each, leading) for each in found[:2]]
-        return None, *of_inputs, *gradients
+        of_weights = [found[2 + at] for at in ctx.tracked]
+        return (
+            None,
+            None,
+            *of_inputs,
+            *[None if each is None else torch.from_numpy(each) for each in of_weights],
+        )
 
 
 def encode(

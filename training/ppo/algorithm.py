@@ -16,6 +16,7 @@ from torch import Tensor
 
 from envs.batch import Batch
 from envs.spec import OBSERVATION, Spec, unpack_masks
+from training.networks.kernels import GRADIENT_SUMS
 from training.networks.loss import MEASURES, ppo_gradients
 from training.ppo.acceleration import Runner
 from training.ppo.actors import fill_rollout
@@ -180,7 +181,11 @@ def add_gradient(
     runner: Runner, settings: Settings, weight: float, samples: Samples, ent_coef: Tensor
 ) -> None:
     """Adds `weight` times the gradient of PPO's mean loss, and times its `MEASURES`."""
-    head, values = runner.evaluate(samples.observations, samples.masks)
+    before = GRADIENT_SUMS.set(runner.gradient.sums)
+    try:
+        head, values = runner.evaluate(samples.observations, samples.masks)
+    finally:
+        GRADIENT_SUMS.reset(before)
     played = samples.actions, samples.log_probs, samples.advantages, samples.targets
     coefficients = settings.ppo_clip_range, settings.value_coef, ent_coef
     outputs, slopes, measures = ppo_gradients(head, values, *played, *coefficients, weight)

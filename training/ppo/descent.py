@@ -75,12 +75,19 @@ class Gradient:
             for each, part in zip(self._parameters, self.of_weights.split(sizes), strict=True)
         }
         self.other_types = [each for each in self._parameters if each.dtype != torch.float32]
+        #: For `GRADIENT_SUMS`.
+        self.sums: dict[int, np.ndarray] = {}
 
     def attach(self) -> None:
         """Makes `backward` add to the buffer."""
         for parameter, view in self.views.items():
             is_ours = parameter.requires_grad and parameter.dtype == view.dtype
             parameter.grad = view if is_ours else None
+        self.sums = {
+            id(parameter): view.numpy().reshape(-1)
+            for parameter, view in self.views.items()
+            if view.is_cpu and view.is_contiguous() and _is_only_summed(parameter)
+        }
 
     def trained(self) -> tuple[bool, ...]:
         return tuple(each.requires_grad for each in self._parameters)
@@ -95,6 +102,12 @@ class Gradient:
     def detach(self) -> None:
         for parameter in self._parameters:
             parameter.grad = None
+
+
+def _is_only_summed(parameter: Tensor) -> bool:
+    """A hook, such as one that logs gradients, is called only if torch does the adding."""
+    has_hooks = parameter._backward_hooks or parameter._post_accumulate_grad_hooks
+    return parameter.grad is not None and not has_hooks
 
 
 class Descent(ABC):

@@ -18,7 +18,7 @@ from tests.training.toys import BOX
 from training.networks import operators as ops
 from training.networks.default import DefaultNetwork
 from training.networks.heads import NativeHead, evaluate
-from training.networks.kernels import LEVELS, plain_torch, set_level
+from training.networks.kernels import GRADIENT_SUMS, LEVELS, plain_torch, set_level
 from training.networks.loss import ppo_gradients
 from training.networks.operators import Layer, Projection, Skip, Term
 from training.networks.pointer import ActionPointer, Item, Kind, Part
@@ -118,6 +118,34 @@ def test_an_mlp_is_its_torch_form(seed):
     used = draws.one_of([slice(None), slice(-1, None), slice(1)])
     add = draws.floats(*leading, len(trunk[0].linear.weight)) if draws.flag() else None
     check(lambda: ops.mlp_with_heads(features, trunk, *heads, add=add)[used], draws.leaves, 1e-4)
+
+
+@pytest.mark.parametrize("leading", [(), (5,), (2, 3)])
+@pytest.mark.parametrize("summed", [slice(None), slice(1, None, 3)])
+def test_an_mlp_adds_to_the_sums_that_it_is_given_and_hands_torch_the_rest(leading, summed):
+    trunk, head, critic = layers = [torch.nn.Linear(4, width) for width in (4, 3, 1)]
+    weights = [each for layer in layers for each in layer.parameters()]
+    features = torch.randn(*leading, 4)
+    hidden = trunk(features).relu()
+    wanted = torch.autograd.grad(head(hidden).sum() + critic(hidden).square().sum(), weights)
+
+    mlp = ops.Mlp([Layer(trunk, relu=True)], [Layer(head)], critic=[Layer(critic)])
+    sums = {id(each): np.ones(each.numel(), np.float32) for each in weights[summed]}
+    _, logits, values = with_sums(sums, mlp, features)
+    assert values.shape == leading
+    (logits.sum() + values.square().sum()).backward()
+    for weight, gradient in zip(weights, wanted, strict=True):
+        assert (weight.grad is None) == (id(weight) in sums)
+        found = torch.tensor(sums[id(weight)] - 1) if weight.grad is None else weight.grad
+        torch.testing.assert_close(found.flatten(), gradient.flatten())
+
+
+def with_sums(sums, function, *arguments):
+    before = GRADIENT_SUMS.set(sums)
+    try:
+        return function(*arguments)
+    finally:
+        GRADIENT_SUMS.reset(before)
 
 
 def test_layers_are_read_as_their_modules_compute():
@@ -336,6 +364,9 @@ MISUSES = {
     "type": lambda: ops.mlp(ONES, [Layer(Projection(ONES, torch.ones(2).double()))]),
     "skip": lambda: ops.mlp(ONES, [Layer(Projection(ONES), True, Skip.AFTER)]),
     "block": lambda: ops.mlp(ONES, [Layer(WEIGHTS, True, Skip.BLOCK)]),
+    "sum": lambda: with_sums(
+        {id(WEIGHTS.weight): np.ones(8, np.float32)}, ops.mlp, ONES, [Layer(WEIGHTS)]
+    ),
     "short": lambda: ops.encode(IDS[:, :2], WEIGHTS),
     "id": lambda: ops.encode(IDS * 2, WEIGHTS, [Term(ONES, 0)]),
     "negative id": lambda: ops.encode(-IDS, WEIGHTS, [Term(ONES, 0)]),

@@ -57,6 +57,15 @@ def test_asking_for_the_optimiser_changes_no_bit_and_an_option_set_on_it_applies
     assert weights(decayed).norm() < weights(plain).norm()
 
 
+def test_a_hook_on_a_weight_sees_its_gradients_and_changes_no_bit():
+    plain, hooked, seen = make_model(), make_model(), []
+    hooked.network.policy.weight.register_hook(seen.append)
+    for model in (plain, hooked):
+        _, updated = model.iterate()
+    assert len(seen) >= updated.optimizer_steps and all(each.any() for each in seen)
+    assert torch.equal(weights(hooked), weights(plain))
+
+
 def test_a_zip_holds_adams_state_and_carries_on_from_it(tmp_path):
     model = make_model()
     model.iterate()

@@ -16,22 +16,11 @@ using namespace nb::literals;
 using Object = nb::handle;
 using Index = std::int64_t;
 
-// Each is (weight, bias, relu, skip).
-using LayerList = std::vector<std::tuple<nb::object, nb::object, bool, int>>;
 // Each is (table, index).
 using TermList = std::vector<std::pair<nb::object, nb::object>>;
 // (records, rows, starts, weight, bias, scale, limit, terms, add, relu, only_occupied)
 using EncodingTuple = std::tuple<nb::object, nb::object, nb::object, nb::object, nb::object,
                                  nb::object, float, TermList, nb::object, bool, bool>;
-
-std::vector<Layer> read_layers(Borrowed& arrays, const LayerList& given) {
-  std::vector<Layer> layers;
-  for (const auto& [weight, bias, relu, skip] : given) {
-    layers.push_back({arrays.matrix(weight, "weight"), arrays.optional_vector(bias, "bias"), relu,
-                      static_cast<Skip>(skip)});
-  }
-  return layers;
-}
 
 Term shared_table(In table, Summand::Entry entry) {
   return {table.data, std::nullopt, table.rows, table.columns, 0, table.stride, entry, 0, {}};
@@ -92,32 +81,6 @@ Encoding read_encoding(Borrowed& arrays, const EncodingTuple& given) {
 }
 
 void bind_layers(nb::module_& module) {
-  module.def(
-      "mlp",
-      [](Object input, const LayerList& given, Object add) {
-        Borrowed arrays;
-        const In in = arrays.matrix(input, "input");
-        const std::vector<Layer> layers = read_layers(arrays, given);
-        std::optional<In> added;
-        if (!add.is_none()) added = arrays.matrix(add, "add");
-        return to_numpy(without_gil([&] { return mlp(in, layers, added); }));
-      },
-      "input"_a, "layers"_a, "add"_a.none());
-  module.def("mlp_backward", [](Object input, const LayerList& given, const nb::list& outputs,
-                                Object gradient, bool to_input, bool to_add) {
-    Borrowed arrays;
-    const In in = arrays.matrix(input, "input"), of_output = arrays.matrix(gradient, "gradient");
-    const std::vector<Layer> layers = read_layers(arrays, given);
-    std::vector<In> activations;
-    for (const Object output : outputs) activations.push_back(arrays.matrix(output, "activation"));
-    std::vector<Matrix> gradients = without_gil(
-        [&] { return mlp_backward(in, layers, activations, of_output, to_input, to_add); });
-    nb::list results;
-    for (std::size_t at = 0; at < gradients.size(); ++at) {
-      results.append(to_numpy(std::move(gradients[at]), /*flat=*/at > 1 && at % 2 == 1));
-    }
-    return results;
-  });
   module.def(
       "add_rows",
       [](Object vectors, Object sources, Object targets, Object scales, Size count) {
@@ -208,19 +171,29 @@ void bind_policy(nb::module_& module) {
              return to_numpy(self.backward(arrays.matrix<Index>(actions, "actions"),
                                            arrays.vector(of_log_probs, "gradient"),
                                            arrays.vector(of_entropies, "gradient")));
-           });
-  module.def("clipped_loss", [](Object log_probs, Object entropies, Object values,
-                                Object old_log_probs, Object advantages, Object targets,
-                                double clip, double value_coef, double entropy_coef) {
-    Borrowed arrays;
-    Loss loss =
-        clipped_loss(arrays.vector(log_probs, "log_probs"), arrays.vector(entropies, "entropy"),
-                     arrays.vector(values, "values"), arrays.vector(old_log_probs, "old_log_probs"),
-                     arrays.vector(advantages, "advantages"), arrays.vector(targets, "targets"),
-                     clip, value_coef, entropy_coef);
-    return nb::make_tuple(to_numpy(std::move(loss.measures), true),
-                          to_numpy(std::move(loss.gradients)));
-  });
+           })
+      // PPO's measures, and the gradients of `share` of its loss by the scores and by the values.
+      .def("clipped_loss", [](const Categoricals& self, Object actions, Object values,
+                              Object old_log_probs, Object advantages, Object targets, double clip,
+                              double value_coef, double entropy_coef, float share) {
+        Borrowed arrays;
+        const Actions taken = arrays.matrix<Index>(actions, "actions");
+        const auto row = [](const Matrix& matrix, Size at) {
+          return Floats(matrix.data() + at * matrix.columns(), matrix.columns());
+        };
+        const Matrix judged = self.evaluate(taken);
+        Loss loss = clipped_loss(row(judged, 0), row(judged, 1), arrays.vector(values, "values"),
+                                 arrays.vector(old_log_probs, "old_log_probs"),
+                                 arrays.vector(advantages, "advantages"),
+                                 arrays.vector(targets, "targets"), clip, value_coef, entropy_coef);
+        const Matrix& slopes = loss.gradients;
+        for (Size at = 0; at < slopes.rows() * slopes.columns(); ++at) slopes.data()[at] *= share;
+        Matrix of_values(1, slopes.columns());
+        std::ranges::copy(row(slopes, 2), of_values.data());
+        return nb::make_tuple(to_numpy(std::move(loss.measures), true),
+                              to_numpy(self.backward(taken, row(slopes, 0), row(slopes, 1))),
+                              to_numpy(std::move(of_values), true));
+      });
 }
 
 void bind(nb::module_ module) {

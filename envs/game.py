@@ -97,6 +97,8 @@ class Game:
     text_options: tuple[str, ...] = ()
     #: Options that decide what code runs, so that no stored run or export may supply them.
     code_options: tuple[str, ...] = ()
+    #: Those of them that can name a user's Python code, which then runs in the batch's process.
+    imported_options: tuple[str, ...] = ()
     #: The folder of its pretrained policy, within the game's package.
     pretrained: str = "pretrained"
     #: A variant's pretrained policy is in that folder's name plus `_value`, but for the default's.

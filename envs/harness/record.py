@@ -44,6 +44,7 @@ GAME = Game(
     "Any game that speaks JSON-Lines. With no command, our own 4X",
     HarnessBatch,
     code_options=("command", "cwd", "env_vars", "encoder"),
+    imported_options=("encoder",),
     max_slots=16,
     benchmark=_benchmark,
 )

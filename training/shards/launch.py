@@ -8,6 +8,8 @@ import os
 import shutil
 from collections.abc import Iterator
 
+import psutil
+
 from envs.adapters.worker import new_handle
 from envs.adapters.workers import spawn
 from training.progress import Progress
@@ -19,22 +21,24 @@ class Process:
     """A worker that waits for its setup, with a pipe and a handle on memory to share."""
 
     def __init__(self) -> None:
-        (self.connection, theirs), self.handle = multiprocessing.Pipe(), new_handle()
-        with theirs:
+        self.connection, theirs = multiprocessing.Pipe()
+        with theirs, contextlib.ExitStack() as stack:
+            stack.enter_context(self.connection)
+            self.handle = new_handle()
+            if isinstance(self.handle, int):
+                stack.callback(os.close, self.handle)
             self.popen = spawn("training.shards.worker_main", theirs.fileno(), self.handle)
+            stack.callback(self.popen.communicate)
+            stack.callback(self.end)
+            self.usage = psutil.Process(self.popen.pid)
+            self._closing = stack.pop_all()
 
     def end(self) -> None:
         self.popen.kill()
         self.popen.wait()
 
     def close(self) -> None:
-        if self.connection.closed:
-            return
-        self.end()
-        self.popen.communicate()
-        self.connection.close()
-        if isinstance(self.handle, int):
-            os.close(self.handle)
+        self._closing.close()
 
 
 @contextlib.contextmanager
@@ -46,4 +50,8 @@ def launched_early(settings: Settings, progress: Progress) -> Iterator[list[Proc
     is_wanted = on_cpu and not settings.cluster and is_long(settings, progress)
     count = count_workers(count_shards(settings, "cpu")) if is_wanted else 0
     with contextlib.ExitStack() as stack:
-        yield [stack.enter_context(contextlib.closing(Process())) for _ in range(count)]
+        launched = []
+        with contextlib.suppress(OSError):  # With none, the trainer tries again, and says why not.
+            for _ in range(count):
+                launched.append(stack.enter_context(contextlib.closing(Process())))
+        yield launched

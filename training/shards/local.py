@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Self
 
-import psutil
 from stable_baselines3.common.callbacks import BaseCallback
 
 from evaluation.arena import Stopped
@@ -86,7 +85,6 @@ class LocalTrainer(ShardedTrainer):
         self._reviewed = time.monotonic(), idle_seconds()
         self._games_can_move: bool | None = None
         self._is_slow = False
-        self._processes: list[psutil.Process] = []
 
     def __enter__(self) -> Self:
         with contextlib.ExitStack() as stack:
@@ -108,7 +106,7 @@ class LocalTrainer(ShardedTrainer):
     def get_ready(self, stop: StopCheck = never) -> None:
         self.model.start_episodes()
         self._games_can_move = self.batches[0].get_state() is not None
-        if self._processes and not self._games_can_move:
+        if self._is_long and self.workers and not self._games_can_move:
             self.wait_for_workers(stop)
             self._measure()
             time.sleep(WATCH_SECONDS)
@@ -136,7 +134,7 @@ class LocalTrainer(ShardedTrainer):
         }
 
     def memory(self) -> dict[str, tuple[int, int]]:
-        return read_memory(self.device, self._processes)
+        return read_memory(self.device, (w.process.usage for w in self.workers if w.process))
 
     def _collect(
         self, model: PackedPPO, callback: BaseCallback | None, stop: StopCheck
@@ -170,5 +168,5 @@ class LocalTrainer(ShardedTrainer):
             worker.is_resting = resting
 
     def start_workers(self) -> None:
-        for worker in self.workers[len(self._processes) :]:
-            self._processes.append(psutil.Process(worker.start(self._workers_setup)))
+        for worker in self.workers:
+            worker.start(self._workers_setup)

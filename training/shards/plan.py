@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import math
 import os
+import sys
 from collections.abc import Mapping
 from typing import Any
 
@@ -15,7 +16,7 @@ import gymnasium as gym
 import psutil
 
 from envs.agents.names import has_agent_file
-from envs.registry import is_native
+from envs.registry import game_of
 from envs.stored import MB
 from training.machine import usable_cores, usable_memory
 from training.progress import Progress, stages_of
@@ -75,6 +76,8 @@ def can_share_gradients(settings: Settings, device_type: str) -> bool:
 
 def count_workers(shards: int) -> int:
     """The processes besides the trainer's own."""
+    if getattr(sys, "frozen", False) or not sys.executable:  # There is no Python to start.
+        return 0
     free = min(psutil.virtual_memory().available, usable_memory() - WORKER_BYTES)
     return max(min(shards - 1, usable_cores() - 1, free // WORKER_BYTES), 0)
 
@@ -91,10 +94,14 @@ def _has_users_code(settings: Settings) -> bool:
     """It may count on its own process: on a global, a closure or an open connection."""
     env, agents = settings.env, [settings.opponent, settings.eval_opponent]
     spec = gym.registry.get(env) if isinstance(env, str) else None
-    is_gymnasiums = spec and str(spec.entry_point).startswith("gymnasium.envs.")
     options = [settings.env_args, *(stage.options for stage in stages_of(settings))]
-    is_data = _is_data([agents, options]) and not any(map(has_agent_file, agents))
-    return not (is_data and (is_native(env) or is_gymnasiums))
+    if not _is_data([agents, options]) or any(map(has_agent_file, agents)):
+        return True
+    if game := game_of(env):
+        return any(each.get(name) for each in options for name in game.imported_options)
+    if spec is None or spec.additional_wrappers or not _is_data(spec.kwargs):
+        return True
+    return not str(spec.entry_point).startswith("gymnasium.envs.")
 
 
 def _is_data(value: Any) -> bool:

@@ -82,15 +82,21 @@ class Worker(Link):
     def __init__(self, warn: Callable[[str], None], process: Process | None = None) -> None:
         self._warn, self.process, self._owes_answer = warn, process, False
         self._started: Future[None] | None = None
+        self._greeting: threading.Thread | None = None
 
-    def start(self, setup: Setup) -> int:
-        """Returns the process's id, without waiting for it."""
-        process = self.process = self.process or Process()
-        self._pipe = Pipe(process.connection)
-        self._weights, self._gradients = shared_arrays(process.handle, setup)
+    def start(self, setup: Setup) -> None:
+        """It does not wait, and a second call does nothing."""
+        if self._started:
+            return
         self._started = started = Future[None]()
-        env = setup.settings.env
-        message = pickle.dumps((process.handle, setup, gym.registry[env]))
+        try:
+            process = self.process = self.process or Process()
+            self._pipe = Pipe(process.connection)
+            message = pickle.dumps((process.handle, setup, gym.registry[setup.settings.env]))
+            self._weights, self._gradients = shared_arrays(process.handle, setup)
+        except Exception as error:
+            started.set_exception(error)
+            return
 
         def greet() -> None:  # A pipe holds little, so sending waits for the imports.
             try:
@@ -100,9 +106,8 @@ class Worker(Link):
             except Exception as error:
                 started.set_exception(error)
 
-        self._greeting = threading.Thread(target=greet, name="worker's start", daemon=True)
-        self._greeting.start()
-        return process.popen.pid
+        (thread := threading.Thread(target=greet, name="worker's start", daemon=True)).start()
+        self._greeting = thread
 
     @property
     def is_starting(self) -> bool:
@@ -140,16 +145,16 @@ class Worker(Link):
     def close(self) -> None:
         if self.process is None:
             return
-        if self._started and self._started.done() and not self._owes_answer:
+        if self._greeting and not self.is_starting and not self._owes_answer:
             with contextlib.suppress(OSError, subprocess.TimeoutExpired):
                 self._pipe.send(None)
                 self.process.popen.wait(CLOSE_SECONDS)
         self.process.end()
-        if self._started:
+        if self._greeting:
             self._greeting.join()
             del self._weights, self._gradients  # The shared memory is freed with its last array.
         self.process.close()
-        self.process = self._started = None
+        self.process = self._started = self._greeting = None
 
     def _unwrap(self, reply: tuple[bytes | None, Any]) -> Any:
         error, answer = reply

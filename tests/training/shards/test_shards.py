@@ -9,9 +9,11 @@ import time
 import weakref
 from dataclasses import replace
 
+import gymnasium as gym
 import psutil
 import pytest
 import torch
+from gymnasium.envs.registration import EnvSpec, WrapperSpec
 from hypothesis import given
 from hypothesis import strategies as st
 from stable_baselines3.common.callbacks import ConvertCallback
@@ -23,10 +25,11 @@ from training import Learner
 from training.monitor import Monitor
 from training.ppo import algorithm as ppo
 from training.ppo.rollout import Samples
+from training.progress import Progress
 from training.runs import checkpoints
 from training.settings.layers import resolve
 from training.settings.schema import Settings
-from training.shards import local, plan
+from training.shards import launch, local, plan
 from training.shards.fleet import Fleet, Gone, InProcess
 from training.shards.host import Host
 from training.shards.local import local_trainer
@@ -197,16 +200,54 @@ def test_workers_rest_while_waiting_for_them_costs_more_than_their_work(monkeypa
     assert resting == [False, False, False, True, True, False]
 
 
-def test_a_worker_that_cannot_start_leaves_its_shard_with_the_trainer(monkeypatch, capsys):
-    def spawn_nothing(module, *_):
-        return subprocess.Popen([sys.executable, "-S", "-c", ""], stdin=subprocess.PIPE)
+def spawn_nothing(*_):
+    return subprocess.Popen([sys.executable, "-S", "-c", ""], stdin=subprocess.PIPE)
 
-    monkeypatch.setattr("training.shards.launch.spawn", spawn_nothing)
+
+def run_out(*_):
+    raise OSError("no more")
+
+
+@pytest.mark.parametrize(
+    "failing", [None, "launch.spawn", "launch.new_handle", "worker.map_shared"]
+)
+def test_a_worker_that_cannot_start_leaves_its_shard_with_the_trainer(monkeypatch, capsys, failing):
+    monkeypatch.setattr(launch, "spawn", spawn_nothing)
+    if failing:
+        monkeypatch.setattr(f"training.shards.{failing}", run_out)
     monkeypatch.setattr(local, "MIN_IDLE_CORES", 0)
-    monkeypatch.setattr(local, "count_workers", lambda shards: 1)
-    with local_trainer(resolve({"env": "CartPole-v1", **SMALL})) as trainer:
+    for module in (launch, local):
+        monkeypatch.setattr(module, "count_workers", lambda shards: 1)
+    settings = resolve({"env": "CartPole-v1", "device": "cpu", **SMALL})
+    with (
+        launch.launched_early(settings, Progress()) as launched,
+        local_trainer(settings, launched=launched) as trainer,
+    ):
         assert trainer.iterate()[0].decisions == 72
+        assert trainer.memory()["host"][0] > 0
     assert "could not start" in capsys.readouterr().err
+
+
+def test_a_frozen_program_does_not_start_itself_as_a_worker(monkeypatch):
+    monkeypatch.setattr(plan, "usable_cores", lambda: 4)
+    monkeypatch.setattr(plan, "WORKER_BYTES", 1)
+    assert plan.count_workers(4) == 3
+    monkeypatch.setattr(sys, "frozen", True, raising=False)
+    assert plan.count_workers(4) == 0
+
+
+@pytest.mark.parametrize(
+    ("own", "shards"),
+    [
+        ({"kwargs": {"sutton_barto_reward": True}}, 3),
+        ({"kwargs": {"sutton_barto_reward": object()}}, 1),
+        ({"additional_wrappers": (WrapperSpec("Mine", "my_game:Mine", {}),)}, 1),
+    ],
+)
+def test_a_registration_with_a_users_code_stays_in_the_process(monkeypatch, own, shards):
+    spec = EnvSpec("Own-v0", gym.spec("CartPole-v1").entry_point, **own)
+    monkeypatch.setitem(gym.registry, spec.id, spec)
+    assert plan.count_shards(Settings(env=spec.id, **SMALL), "cpu") == shards
 
 
 @pytest.mark.parametrize(
@@ -215,6 +256,7 @@ def test_a_worker_that_cannot_start_leaves_its_shard_with_the_trainer(monkeypatc
         ({}, "cpu", 4),
         ({"env": "CartPole-v1"}, "cpu", 4),
         ({"env": "harness/Game-v0", "env_args": {"command": ["game", "-x"]}}, "cpu", 4),
+        ({"env": "harness/Game-v0", "env_args": {"encoder": "my_game:Encoder"}}, "cpu", 1),
         ({"threads": 1}, "cpu", 1),
         ({"threads": 6}, "cpu", 6),
         ({"ppo_batch_size": 64}, "cpu", 2),

@@ -17,9 +17,11 @@ from harnesses.errors import one_line
 from harnesses.records import ACT_BATCH, BATCH, MAX_MOVES, RESET_BATCH, SUGGEST_BATCH, Records
 
 ENCODE = json.JSONEncoder(separators=(",", ":")).encode
-#: A game plays on for no longer, and a finished record waits no longer to be sent. So the client
-#: hears from a slow game after each move, as it does when a request is for one move.
+#: A finished record waits no longer to be sent, so that each game has the client's whole timeout.
 PATIENCE_SECONDS = 0.02
+#: Its moves are slow, so a game plays on no further than one of them. A clock must not decide that,
+#: since rewards round differently when they are paid in other parts.
+SEARCHING_AGENT = "mcts"
 
 
 class Game(Protocol):
@@ -153,11 +155,10 @@ class Server:
         most = range(min(request.get("max_moves", 1), MAX_MOVES) - 1)
         for number, action, agents in zip(numbers, request["actions"], seatings, strict=True):
             game, moves = self._game(number), [0] * self._seats
-            deadline, seat = monotonic() + PATIENCE_SECONDS, game.seat
+            moves[game.seat] = 1
             game.act(action)
-            moves[seat] = 1
             for _ in most:
-                if game.over or monotonic() > deadline:
+                if game.over:
                     break
                 agent = agents[seat := game.seat]
                 only = game.only() if forced or agent else None
@@ -165,6 +166,8 @@ class Server:
                     break
                 game.act(game.suggest(agent) if only is None else only)
                 moves[seat] += 1
+                if only is None and agent == SEARCHING_AGENT:
+                    break
             yield self._record(number, moves)
 
     def _record(self, number: int, moves: list[int]) -> bytes:

@@ -1,6 +1,7 @@
 """A server that offers `batch`."""
 
 import contextlib
+import itertools
 import json
 from types import SimpleNamespace
 
@@ -22,6 +23,8 @@ from harnesses import HarnessError, Refused
 from harnesses.declaration import read_declaration
 from harnesses.errors import Violation
 from harnesses.records import Records
+from harnesses.servers import loop
+from harnesses.servers.civ import CivGame
 from harnesses.smoke import smoke
 from tests.envs.toys import everywhere, seeds_from
 from tests.harnesses.servers import assert_gone, needs_open_spiel, nim, nim_batch, open_spiel
@@ -66,6 +69,19 @@ def test_a_server_that_plays_the_opponent_itself_gives_the_native_games(skip_for
             games += (ended := theirs.ended).sum()
             for batch in (native, served):
                 batch.reset(ended)
+
+
+@pytest.mark.parametrize(("agent", "plays_on"), [("heuristic", True), ("mcts", False)])
+def test_how_far_our_server_plays_on_depends_on_the_agent_and_not_on_the_clock(
+    monkeypatch, agent, plays_on
+):
+    monkeypatch.setattr(loop, "monotonic", itertools.count(step=60).__next__)
+    server, one = loop.Server(CivGame("duel", 3)), {"games": [0]}
+    records = Records(read_declaration(json.loads(json.dumps(server._declared))))
+    list(server.answer(one | {"type": "reset_batch", "full_seeds": ["0"]})[1])
+    request = {"type": "act_batch", "actions": ["end_turn"], "agents": [[agent] * 2]}
+    (record,) = server.answer(one | request | {"max_moves": 1000})[1]
+    assert records.read_view(record, 1000)[0].over == plays_on
 
 
 @needs_open_spiel

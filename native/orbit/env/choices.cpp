@@ -184,8 +184,9 @@ class Lister {
     const float rearmost = kTurnsPerDistance * outlook_.to_rival(seat_, source);
     PlanetSet forward;
     for (const int target : (outlook_.in_reach[source] & own_) - comets_) {
-      forward.add(target,
-                  (flees | (remoteness_[target] < rearmost)) & (holder(source, target) == seat_));
+      const bool is_ahead = remoteness_[target] < rearmost;
+      const bool is_held = holder(source, target) == seat_;
+      forward.add(target, (flees | is_ahead) & is_held);
     }
     Shortlist<kReinforcements> best;
     for (const int target : forward) {

@@ -23,7 +23,7 @@ from envs.royale.schema import (
     TILES,
 )
 from envs.spec import OBSERVATION
-from training.games.royale_operators import encode_cells, score_plays
+from training.games.royale_operators import encode_cells, read_seen, score_plays
 from training.networks.base import DenseNetwork, Observations
 from training.networks.kernels import runs_natively
 from training.networks.operators import Layer, layers_of, mlp
@@ -205,11 +205,12 @@ class RoyaleNetwork(DenseNetwork):
         seen, head = observations[OBSERVATION], self.head
         if not self._runs_natively(seen):
             return self(observations)
-        summary, cells = self._trunk(seen)
+        found = read_seen(seen, self.plane_scales)
+        summary, cells = self._trunk(seen, found=found)
         plans = head.plans(summary, seen[:, FIELDS["hand"]].long())
         spreads = head.to_rows, head.cell_columns, head.bump_columns, head.column_pull
         wait = mlp(summary, [Layer(head.wait)])
-        logits = score_plays(seen, self.plane_scales, spreads, cells, plans, wait)
+        logits = score_plays(found, spreads, cells, plans, wait)
         return logits, self._value(summary)
 
     def values(self, observations: Observations) -> Tensor:
@@ -221,12 +222,15 @@ class RoyaleNetwork(DenseNetwork):
     def _value(self, summary: Tensor) -> Tensor:
         return mlp(summary, layers_of(self.critic)).squeeze(1)
 
-    def _trunk(self, seen: Tensor, occupied: Occupied | None = None) -> tuple[Tensor, Tensor]:
+    def _trunk(
+        self, seen: Tensor, occupied: Occupied | None = None, found: native.Seen | None = None
+    ) -> tuple[Tensor, Tensor]:
         """The summary, and the cells' vectors [sample, cell, channel]."""
         biases = self.places + self.stem.bias
         if self._runs_natively(seen):
             layers = [layer for block in self.blocks for layer in block.children()]
-            cells = encode_cells(seen, self.plane_scales, self.stem.weight, biases, layers)
+            found = found or read_seen(seen, self.plane_scales)
+            cells = encode_cells(found, self.stem.weight, biases, layers)
         else:
             cells = (self._stem(occupied or self._occupied(seen), seen.shape[0]) + biases).relu()
             cells = self.blocks(cells.permute(0, 3, 1, 2)).permute(0, 2, 3, 1).flatten(1, 2)

@@ -3,73 +3,61 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <cstring>
 #include <functional>
 #include <iterator>
-#include <numeric>
-#include <utility>
+#include <limits>
 
 #include "core/kernels/blocks.h"
-#include "royale/env/observation.h"
 
 namespace royale {
 namespace {
 
 using namespace kernels;
 
-constexpr int kAmountPlanes = kFirstCardPlane, kCellTiles = kCellHeight * kCellWidth;
+constexpr int kCellTiles = kCellHeight * kCellWidth;
 constexpr int kCellRows = kRows / kCellHeight, kCellColumns = kColumns / kCellWidth;
 constexpr int kCells = kCellRows * kCellColumns;
-// A card's three maps lie one under another: of the cells, of the bumps and of the units' pull.
+// A card has three maps: of the cells, of the bumps and of the units' pull. Their rows are
+// numbered one after another, and so are their columns.
 constexpr int kFirstBumpRow = kCellRows, kFirstPullRow = kFirstBumpRow + kBumpRows;
-constexpr int kMapRows = kFirstPullRow + kRows;
+constexpr int kFirstBumpColumn = kCellColumns, kFirstPullColumn = kFirstBumpColumn + kBumpColumns;
+constexpr int kMapRows = kFirstPullRow + kRows, kMapColumns = kFirstPullColumn + kColumns;
 
-void check(const Seen& seen) {
-  require(seen.observations.columns == kFeatureCount && std::ssize(seen.scales) == kAmountPlanes,
-          "The observations or their scales are not Clash Royale's.");
-}
+// The rows that one `AddRows` adds up.
+class Terms {
+ public:
+  struct Term {
+    std::int64_t from, to;
+    float scale;
+  };
 
-// Calls `visit(index)` for each byte that is not zero. Nearly all are.
-template <class Visit>
-void each_nonzero(const std::uint8_t* bytes, int count, const Visit& visit) {
-  std::array<std::uint64_t, 4> words;
-  static_assert(kTiles % sizeof words == 0);
-  for (int first = 0; first < count; first += int{sizeof words}) {
-    std::memcpy(words.data(), bytes + first, sizeof words);
-    if ((words[0] | words[1] | words[2] | words[3]) == 0) continue;
-    for (int word = 0; word < 4; ++word) {
-      for (int at = first + 8 * word; words[word] != 0 && at < first + 8 * word + 8; ++at) {
-        if (bytes[at] != 0) visit(at);
-      }
+  // `term(amount)` says what each amount adds to `out`.
+  template <class Make>
+  void add(std::span<const Amount> amounts, In in, Out out, const Make& term) {
+    from_.resize(amounts.size()), to_.resize(amounts.size()), scales_.resize(amounts.size());
+    for (std::size_t at = 0; at < amounts.size(); ++at) {
+      const Term own = term(amounts[at]);
+      from_[at] = own.from, to_[at] = own.to, scales_[at] = own.scale;
     }
+    run(AddRows{std::ssize(amounts), in, from_.data(), to_.data(), scales_.data(), out});
   }
-}
 
-// The values of one sample's planes that are not zero.
-struct Amounts {
-  std::vector<int> planes, tiles;
-  std::vector<float> values;
-  // Of each: its cell, and its column of the stem.
-  std::vector<std::int64_t> cells, inputs;
-
-  Size size() const { return std::ssize(values); }
-
-  void read(const Seen& seen, Size sample) {
-    planes.clear(), tiles.clear(), values.clear(), cells.clear(), inputs.clear();
-    const std::uint8_t* bytes = seen.observations.data + sample * seen.observations.stride;
-    each_nonzero(bytes, kAmountPlanes * kTiles, [&](int at) {
-      const int plane = at / kTiles, row = at % kTiles / kColumns, column = at % kColumns;
-      planes.push_back(plane);
-      tiles.push_back(at % kTiles);
-      values.push_back(static_cast<float>(bytes[at]) * seen.scales[plane]);
-      cells.push_back(row / kCellHeight * kCellColumns + column / kCellWidth);
-      inputs.push_back(plane * kCellTiles + row % kCellHeight * kCellWidth + column % kCellWidth);
-    });
-  }
+ private:
+  std::vector<std::int64_t> from_, to_;
+  std::vector<float> scales_;
 };
 
+int cell_of(const Amount& amount) {
+  return amount.row / kCellHeight * kCellColumns + amount.column / kCellWidth;
+}
+
+// Its column of the stem.
+int input_of(const Amount& amount) {
+  return amount.plane * kCellTiles + amount.row % kCellHeight * kCellWidth +
+         amount.column % kCellWidth;
+}
+
 Convolver checked_convolver(const Trunk& trunk) {
-  check(trunk.seen);
   require(trunk.stem.columns == kAmountPlanes * kCellTiles &&
               same_shape(trunk.biases, kCells, trunk.stem.rows) &&
               trunk.convolutions.size() % 2 == 0,
@@ -83,17 +71,68 @@ void add_to(float* sums, const float* values, Size count) {
   std::transform(sums, sums + count, values, sums, std::plus{});
 }
 
-// A head that has been checked, with room for one card's maps.
+// In separate lanes, which a compiler may put in one vector without reordering any.
+template <class Combine>
+float fold(const float* values, Size count, float first, const Combine& combine) {
+  constexpr Size kLanes = 16;
+  std::array<float, kLanes> lanes;
+  lanes.fill(first);
+  Size at = 0;
+  for (; at + kLanes <= count; at += kLanes) {
+    for (Size lane = 0; lane < kLanes; ++lane)
+      lanes[lane] = combine(lanes[lane], values[at + lane]);
+  }
+  for (; at < count; ++at) first = combine(first, values[at]);
+  for (const float lane : lanes) first = combine(first, lane);
+  return first;
+}
+
+float sum_of(const float* values, Size count) { return fold(values, count, 0, std::plus{}); }
+
+float max_of(const float* values, Size count) {
+  return fold(values, count, std::numeric_limits<float>::lowest(),
+              [](float a, float b) { return a > b ? a : b; });
+}
+
+Matrix turned(In in) {
+  Matrix out(in.columns, in.rows);
+  run(Transpose{in, out.out()});
+  return out;
+}
+
+// A card's legal tiles, of which there is at least one.
+struct Legal {
+  explicit Legal(std::span<const Run> all)
+      : runs(all),
+        top(all.front().first / kColumns),
+        height((all.back().first + all.back().count - 1) / kColumns + 1 - top) {}
+
+  // Calls `visit(tile, its place among the legal ones)` for each, and returns their number.
+  template <class Visit>
+  Size each(const Visit& visit) const {
+    Size place = 0;
+    for (const auto [first, count] : runs) {
+      for (Size at = 0; at < count; ++at) visit(first + at, place + at);
+      place += count;
+    }
+    return place;
+  }
+
+  std::span<const Run> runs;
+  // The rows that hold them all. No other is worked out.
+  Size top, height;
+};
+
+// A head that has been checked, with room for one sample's work.
 class Cards {
  public:
   explicit Cards(const Head& head)
-      : samples(head.seen.observations.rows),
+      : samples(head.seen.samples()),
         channels(head.cells.columns / kCells),
         first_plane(1 + channels),
         first_bump(first_plane + kAmountPlanes),
         plan_size(first_bump + kBumpRows * kBumpColumns),
         head_(head) {
-    check(head.seen);
     require(channels > 0 && same_shape(head.cells, samples, kCells * channels) &&
                 same_shape(head.plans, samples, kHandSize * plan_size) &&
                 same_shape(head.wait, samples, 1),
@@ -103,21 +142,21 @@ class Cards {
                 same_shape(head.bump_columns, kBumpColumns, kColumns) &&
                 same_shape(head.column_pull, kColumns, kColumns),
             "The head's spreads do not fit the arena.");
+    row_spreads = turned(head.to_rows);
+    float* to = column_spreads.data();
+    for (const In spread : {head.cell_columns, head.bump_columns, head.column_pull}) {
+      for (Size row = 0; row < spread.rows; ++row) {
+        to = std::copy_n(spread.data + row * spread.stride, kColumns, to);
+      }
+    }
   }
 
-  // Calls `visit(card, its plan)` for each card of a sample that can be played, after setting
-  // `legal` and `amounts`.
+  // Calls `visit(card, its plan, its legal tiles)` for each card of a sample that can be played.
   template <class Visit>
-  void each_playable(Size sample, const Visit& visit) {
-    const auto& seen = head_.seen.observations;
-    bool has_amounts = false;
+  void each_playable(Size sample, const Visit& visit) const {
     for (int card = 0; card < kHandSize; ++card) {
-      legal.clear();
-      each_nonzero(seen.data + sample * seen.stride + (kFirstLegalPlane + card) * kTiles, kTiles,
-                   [&](int tile) { legal.push_back(tile); });
-      if (legal.empty()) continue;
-      if (!std::exchange(has_amounts, true)) amounts.read(head_.seen, sample);
-      visit(card, head_.plans.data + sample * head_.plans.stride + card * plan_size);
+      const std::span<const Run> runs = head_.seen.legal(sample, card);
+      if (!runs.empty()) visit(card, plans(sample).data + card * plan_size, Legal(runs));
     }
   }
 
@@ -125,11 +164,23 @@ class Cards {
     return shaped(head_.cells.data + sample * head_.cells.stride, kCells, channels);
   }
 
+  In plans(Size sample) const {
+    return shaped(head_.plans.data + sample * head_.plans.stride, kHandSize, plan_size);
+  }
+
+  // [card, channel]
+  In queries(Size sample) const { return columns_of(plans(sample), 1, channels); }
+
+  Out cell_map(int card) const {
+    return shaped(by_cell.data() + card * kCells, kCellRows, kCellColumns);
+  }
+
   const Size samples, channels, first_plane, first_bump, plan_size;
-  std::vector<int> legal;
-  Amounts amounts;
-  const Matrix maps{kMapRows, kColumns}, tiles{kRows, kColumns}, pulls{kRows, kColumns};
-  const Matrix by_cell{kCellRows, kCellColumns}, by_legal{1, kTiles}, shares{1, kTiles};
+  // [row of the maps, row of tiles] and [column of the maps, column of tiles]
+  Matrix row_spreads;
+  const Matrix column_spreads{kMapColumns, kColumns};
+  const Matrix by_cell{kHandSize, kCells}, tiles{kRows, kColumns};
+  const Matrix by_legal{1, kTiles}, shares{1, kTiles};
 
  private:
   const Head& head_;
@@ -139,7 +190,7 @@ class Cards {
 
 std::vector<Matrix> encode_cells(const Trunk& trunk) {
   const Convolver convolver = checked_convolver(trunk);
-  const Size samples = trunk.seen.observations.rows, channels = trunk.stem.rows;
+  const Size samples = trunk.seen.samples(), channels = trunk.stem.rows;
   const Size size = kCells * channels;
   std::vector<Matrix> outputs, weights;
   outputs.emplace_back(samples, size);
@@ -147,10 +198,9 @@ std::vector<Matrix> encode_cells(const Trunk& trunk) {
     outputs.emplace_back(samples, size);
     weights.push_back(convolver.forward_weights(convolution));
   }
-  const Matrix stem(trunk.stem.columns, channels), zeros = Matrix::zeros(convolver.chunk(), size);
-  run(Transpose{trunk.stem, stem.out()});
+  const Matrix stem = turned(trunk.stem), zeros = Matrix::zeros(convolver.chunk(), size);
 
-  Amounts amounts;
+  Terms terms;
   for (Size first = 0; first < samples; first += convolver.chunk()) {
     const Size count = std::min(convolver.chunk(), samples - first);
     for (Size sample = first; sample < first + count; ++sample) {
@@ -159,9 +209,10 @@ std::vector<Matrix> encode_cells(const Trunk& trunk) {
         std::copy_n(trunk.biases.data + cell * trunk.biases.stride, channels,
                     cells + cell * channels);
       }
-      amounts.read(trunk.seen, sample);
-      run(AddRows{amounts.size(), stem.in(), amounts.inputs.data(), amounts.cells.data(),
-                  amounts.values.data(), shaped(cells, kCells, channels)});
+      terms.add(trunk.seen.amounts(sample), stem.in(), shaped(cells, kCells, channels),
+                [](const Amount& each) {
+                  return Terms::Term{input_of(each), cell_of(each), each.value};
+                });
       for (Size at = 0; at < size; ++at) cells[at] = cells[at] < 0 ? 0 : cells[at];
     }
     const auto output = [&](std::size_t layer) { return outputs[layer].data() + first * size; };
@@ -176,7 +227,7 @@ std::vector<Matrix> encode_cells(const Trunk& trunk) {
 std::vector<Matrix> encode_cells_backward(const Trunk& trunk, std::span<const In> outputs,
                                           In gradient) {
   const Convolver convolver = checked_convolver(trunk);
-  const Size samples = trunk.seen.observations.rows, channels = trunk.stem.rows;
+  const Size samples = trunk.seen.samples(), channels = trunk.stem.rows;
   const Size size = kCells * channels, chunk = convolver.chunk();
   const std::size_t layers = trunk.convolutions.size();
   const auto fits = [&](In in) {
@@ -198,7 +249,7 @@ std::vector<Matrix> encode_cells_backward(const Trunk& trunk, std::span<const In
   const Matrix outer(chunk, size), inner(chunk, size), sums(1, size);
   const Matrix of_stem = Matrix::zeros(trunk.stem.columns, channels);
 
-  Amounts amounts;
+  Terms terms;
   for (Size first = 0; first < samples; first += chunk) {
     const Size count = std::min(chunk, samples - first);
     for (Size at = 0; at < count; ++at) {
@@ -218,10 +269,11 @@ std::vector<Matrix> encode_cells_backward(const Trunk& trunk, std::span<const In
     run(Gate{readable(own), shaped(output(0), count, size), own, sums.data()});
     add_to(results[1].data(), sums.data(), size);
     for (Size at = 0; at < count; ++at) {
-      amounts.read(trunk.seen, first + at);
-      run(AddRows{amounts.size(), readable(shaped(own.data + at * size, kCells, channels)),
-                  amounts.cells.data(), amounts.inputs.data(), amounts.values.data(),
-                  of_stem.out()});
+      terms.add(trunk.seen.amounts(first + at),
+                readable(shaped(own.data + at * size, kCells, channels)), of_stem.out(),
+                [](const Amount& each) {
+                  return Terms::Term{cell_of(each), input_of(each), each.value};
+                });
     }
   }
   run(Transpose{of_stem.in(), results[0].out()});
@@ -232,95 +284,100 @@ std::vector<Matrix> encode_cells_backward(const Trunk& trunk, std::span<const In
 }
 
 Matrix score_plays(const Head& head) {
-  Cards cards(head);
-  Matrix logits = Matrix::zeros(cards.samples, kActions);
-  const Out maps = cards.maps.out();
+  const Cards cards(head);
+  Matrix logits(cards.samples, kActions);
+  // The three maps, spread over the rows of tiles alone.
+  const Matrix halfway(kMapColumns, kRows);
+  const In spreads = cards.row_spreads.in();
+  const Out pulls = rows_of(halfway.out(), kFirstPullColumn, kColumns);
+  float *const tiles = cards.tiles.data(), *const scores = cards.by_legal.data();
+  Terms terms;
   for (Size sample = 0; sample < cards.samples; ++sample) {
     float* const own = logits.data() + sample * kActions;
+    std::fill_n(own, kActions, 0.f);
     own[kWait] = head.wait.data[sample * head.wait.stride];
-    cards.each_playable(sample, [&](int card, const float* plan) {
-      // A stride of 0 gives every cell the same query.
-      run(Dots{cards.cells(sample), In{plan + 1, kCells, cards.channels, 0}, nullptr,
-               cards.by_cell.data()});
-      multiply(cards.by_cell.in(), head.cell_columns, rows_of(maps, 0, kCellRows));
-      multiply(shaped(plan + cards.first_bump, kBumpRows, kBumpColumns), head.bump_columns,
-               rows_of(maps, kFirstBumpRow, kBumpRows));
-      const Amounts& amounts = cards.amounts;
-      std::fill_n(cards.pulls.data(), kTiles, 0.f);
-      for (Size at = 0; at < amounts.size(); ++at) {
-        cards.pulls.data()[amounts.tiles[at]] +=
-            plan[cards.first_plane + amounts.planes[at]] * amounts.values[at];
-      }
-      multiply(cards.pulls.in(), head.column_pull, rows_of(maps, kFirstPullRow, kRows));
-      multiply(head.to_rows, readable(maps), cards.tiles.out());
+    multiply(cards.queries(sample), transposed(cards.cells(sample)), cards.by_cell.out());
+    cards.each_playable(sample, [&](int card, const float* plan, const Legal& legal) {
+      multiply(transposed(cards.cell_map(card)), rows_of(spreads, 0, kCellRows),
+               rows_of(halfway.out(), 0, kCellColumns));
+      multiply(transposed(shaped(plan + cards.first_bump, kBumpRows, kBumpColumns)),
+               rows_of(spreads, kFirstBumpRow, kBumpRows),
+               rows_of(halfway.out(), kFirstBumpColumn, kBumpColumns));
+      std::fill_n(pulls.data, kTiles, 0.f);
+      terms.add(head.seen.amounts(sample), spreads, pulls, [&](const Amount& each) {
+        return Terms::Term{kFirstPullRow + each.row, each.column,
+                           plan[cards.first_plane + each.plane] * each.value};
+      });
+      multiply(transposed(columns_of(halfway.in(), legal.top, legal.height)),
+               cards.column_spreads.in(), rows_of(cards.tiles.out(), legal.top, legal.height));
 
-      const Size count = std::ssize(cards.legal);
-      float *const scores = cards.by_legal.data(), *const shares = cards.shares.data();
-      for (Size at = 0; at < count; ++at) scores[at] = cards.tiles.data()[cards.legal[at]];
-      const float best = *std::max_element(scores, scores + count);
+      const Size count = legal.each([=](Size tile, Size at) { scores[at] = tiles[tile]; });
+      const float best = max_of(scores, count);
       for (Size at = 0; at < count; ++at) scores[at] -= best;
-      run(Exponentials{scores, count, shares});
-      const float shift = plan[0] - std::log(std::reduce(shares, shares + count));
-      for (Size at = 0; at < count; ++at)
-        own[1 + card * kTiles + cards.legal[at]] = scores[at] + shift;
+      run(Exponentials{scores, count, cards.shares.data()});
+      const float shift = plan[0] - std::log(sum_of(cards.shares.data(), count));
+      float* const plays = own + play_action(card, 0);
+      legal.each([=](Size tile, Size at) { plays[tile] = scores[at] + shift; });
     });
   }
   return logits;
 }
 
 std::vector<Matrix> score_plays_backward(const Head& head, In logits, In gradient) {
-  Cards cards(head);
+  const Cards cards(head);
   const Size samples = cards.samples, channels = cards.channels;
   require(same_shape(logits, samples, kActions) && same_shape(gradient, samples, kActions),
           "The logits or their gradient have the wrong shape.");
   std::vector<Matrix> results;
-  const Out of_cells = results.emplace_back(Matrix::zeros(samples, kCells * channels)).out();
+  const Out of_cells = results.emplace_back(samples, kCells * channels).out();
   const Out of_plans = results.emplace_back(Matrix::zeros(samples, head.plans.columns)).out();
   const Out of_wait = results.emplace_back(samples, 1).out();
-  const auto turned = [](In in) {
-    Matrix out(in.columns, in.rows);
-    run(Transpose{in, out.out()});
-    return out;
-  };
-  const Matrix from_rows = turned(head.to_rows), from_cells = turned(head.cell_columns);
-  const Matrix from_bumps = turned(head.bump_columns), from_pull = turned(head.column_pull);
-  const In of_maps = cards.maps.in();
+  const Matrix from_columns = turned(cards.column_spreads.in());
+  const Matrix halfway(kRows, kMapColumns), pulls(kRows, kColumns);
+  float *const tiles = cards.tiles.data(), *const scores = cards.by_legal.data();
+  float* const shares = cards.shares.data();
 
   for (Size sample = 0; sample < samples; ++sample) {
-    const float* given = gradient.data + sample * gradient.stride;
+    const float* const given = gradient.data + sample * gradient.stride;
+    const Out own = shaped(of_plans.data + sample * of_plans.stride, kHandSize, cards.plan_size);
     of_wait.data[sample] = given[kWait];
-    cards.each_playable(sample, [&](int card, const float* plan) {
-      const Size count = std::ssize(cards.legal), first = 1 + card * kTiles;
-      float *const scores = cards.by_legal.data(), *const shares = cards.shares.data();
-      float* const of_plan = of_plans.data + sample * of_plans.stride + card * cards.plan_size;
-      float total = 0;
-      for (Size at = 0; at < count; ++at) {
-        const Size action = first + cards.legal[at];
-        scores[at] = std::min(logits.data[sample * logits.stride + action] - plan[0], 0.f);
-        total += given[action];
-      }
+    std::fill_n(cards.by_cell.data(), kHandSize * kCells, 0.f);
+    cards.each_playable(sample, [&](int card, const float* plan, const Legal& legal) {
+      const float* const plays = logits.data + sample * logits.stride + play_action(card, 0);
+      const float* const of_plays = given + play_action(card, 0);
+      const float logit = plan[0];
+      const Size count = legal.each([=](Size tile, Size at) {
+        const float score = plays[tile] - logit;
+        scores[at] = score > 0 ? 0 : score;
+      });
       run(Exponentials{scores, count, shares});
-      of_plan[0] = total;
-      std::fill_n(cards.tiles.data(), kTiles, 0.f);
-      for (Size at = 0; at < count; ++at) {
-        cards.tiles.data()[cards.legal[at]] = given[first + cards.legal[at]] - total * shares[at];
-      }
+      legal.each([=](Size tile, Size at) { scores[at] = of_plays[tile]; });
+      const float total = sum_of(scores, count);
+      const Out of_tiles = rows_of(cards.tiles.out(), legal.top, legal.height);
+      std::fill_n(of_tiles.data, legal.height * kColumns, 0.f);
+      legal.each([=](Size tile, Size at) { tiles[tile] = scores[at] - total * shares[at]; });
 
-      multiply(from_rows.in(), cards.tiles.in(), cards.maps.out());
-      multiply(rows_of(of_maps, kFirstPullRow, kRows), from_pull.in(), cards.pulls.out());
-      const Amounts& amounts = cards.amounts;
-      for (Size at = 0; at < amounts.size(); ++at) {
-        of_plan[cards.first_plane + amounts.planes[at]] +=
-            cards.pulls.data()[amounts.tiles[at]] * amounts.values[at];
+      const Out of_halfway = rows_of(halfway.out(), 0, legal.height);
+      multiply(of_tiles, from_columns.in(), of_halfway);
+      const auto to_map = [&](Size first_row, Size first_column, Out map) {
+        const In spreads = rows_of(cards.row_spreads.in(), first_row, map.rows);
+        multiply(columns_of(spreads, legal.top, legal.height),
+                 columns_of(of_halfway, first_column, map.columns), map);
+      };
+      float* const of_plan = own.data + card * own.stride;
+      of_plan[0] = total;
+      to_map(0, 0, cards.cell_map(card));
+      to_map(kFirstBumpRow, kFirstBumpColumn,
+             shaped(of_plan + cards.first_bump, kBumpRows, kBumpColumns));
+      to_map(kFirstPullRow, kFirstPullColumn, pulls.out());
+      for (const Amount& each : head.seen.amounts(sample)) {
+        of_plan[cards.first_plane + each.plane] +=
+            pulls.data()[each.row * kColumns + each.column] * each.value;
       }
-      multiply(rows_of(of_maps, kFirstBumpRow, kBumpRows), from_bumps.in(),
-               shaped(of_plan + cards.first_bump, kBumpRows, kBumpColumns));
-      multiply(rows_of(of_maps, 0, kCellRows), from_cells.in(), cards.by_cell.out());
-      const float* by_cell = cards.by_cell.data();
-      multiply(shaped(by_cell, 1, kCells), cards.cells(sample), shaped(of_plan + 1, 1, channels));
-      const Out own = shaped(of_cells.data + sample * of_cells.stride, kCells, channels);
-      multiply(shaped(by_cell, kCells, 1), shaped(plan + 1, 1, channels), own, readable(own));
     });
+    multiply(cards.by_cell.in(), cards.cells(sample), columns_of(own, 1, channels));
+    multiply(transposed(cards.by_cell.in()), cards.queries(sample),
+             shaped(of_cells.data + sample * of_cells.stride, kCells, channels));
   }
   return results;
 }

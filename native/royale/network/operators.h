@@ -2,24 +2,19 @@
 // check their arguments, and throw std::invalid_argument.
 #pragma once
 
-#include <cstdint>
 #include <span>
 #include <vector>
 
 #include "core/kernels/convolver.h"
+#include "royale/network/seen.h"
 
 namespace royale {
 
 // The tiles in one of the trunk's cells, and the bumps of the head's map: by row and by column.
 inline constexpr int kCellHeight = 4, kCellWidth = 3, kBumpRows = 12, kBumpColumns = 8;
 
-struct Seen {
-  kernels::View<const std::uint8_t> observations;
-  kernels::Floats scales;  // by plane of amounts
-};
-
 struct Trunk {
-  Seen seen;
+  const Seen& seen;
   kernels::In stem;                                // [channel, plane * tile of a cell]
   kernels::In biases;                              // [cell, channel]
   std::vector<kernels::Convolution> convolutions;  // two for each residual block
@@ -34,10 +29,10 @@ std::vector<kernels::Matrix> encode_cells_backward(const Trunk& trunk,
                                                    kernels::In gradient);
 
 struct Head {
+  const Seen& seen;
   kernels::In cells;  // [sample, cell * channel]
   kernels::In plans;  // [sample, card * (logit + channel + plane + bump)]
   kernels::In wait;   // [sample, 1]
-  Seen seen;
   // What spreads the three maps over the tiles.
   kernels::In to_rows, cell_columns, bump_columns, column_pull;
 };

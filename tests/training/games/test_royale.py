@@ -14,7 +14,7 @@ from tests.training.networks.test_operators import check
 from training import Learner
 from training.export.exporter import Exporter
 from training.games import training_of
-from training.games.royale_operators import encode_cells, score_plays
+from training.games.royale_operators import encode_cells, read_seen, score_plays
 from training.networks.build import build_network
 from training.networks.heads import evaluate
 from training.networks.settings import NetworkSettings
@@ -72,8 +72,13 @@ def test_reading_the_occupied_tiles_gives_what_reading_every_tile_would(played):
 
 def test_the_native_operators_give_torchs_legal_logits_and_gradients(played):
     network, spec, seen, masks = played
-    inputs = {OBSERVATION: torch.from_numpy(np.stack([*seen[-26:], 0 * seen[0]]))}
-    legal = torch.from_numpy(unpack_masks(np.stack([*masks[-26:], 0 * masks[0]]), spec.mask_bits))
+    seen = np.stack([*seen[-26:], 0 * seen[0]])
+    legal = unpack_masks(np.stack([*masks[-26:], 0 * masks[0]]), spec.mask_bits)
+    # Tiles that no battle allows, from one or two of them to nearly all, and any byte for legal.
+    draws = np.random.default_rng(0)
+    legal[:4, 1:] = draws.random((4, 4 * 576)) < np.array([[0.002], [0.01], [0.5], [0.99]])
+    seen[:4, 18 * 576 : 22 * 576] = legal[:4, 1:] * draws.integers(1, 256, (4, 4 * 576))
+    inputs, legal = {OBSERVATION: torch.from_numpy(seen)}, torch.from_numpy(legal)
 
     def run():
         logits, values = network.legal_logits(inputs, None)
@@ -86,17 +91,16 @@ def test_the_native_operators_refuse_wrong_shapes(played):
     network, _, seen, _ = played
     seen, head, scales = torch.from_numpy(seen[:2]), network.head, network.plane_scales
     layers = list(network.blocks[0].children())
-    trunk = [seen, scales, network.stem.weight, network.places]
+    found, trunk = read_seen(seen, scales), [network.stem.weight, network.places]
     spreads = [head.to_rows, head.cell_columns, head.bump_columns, head.column_pull]
-    rest = [encode_cells(*trunk, layers), torch.zeros(2, 4, sum(head.sizes)), torch.zeros(2, 1)]
+    cells = encode_cells(found, *trunk, layers)
+    rest = [cells, torch.zeros(2, 4, sum(head.sizes)), torch.zeros(2, 1)]
     with pytest.raises(SparringError):
-        encode_cells(*trunk, layers[:1])
+        encode_cells(found, *trunk, layers[:1])
     for call, good in (
-        (lambda *given: encode_cells(*given, layers), trunk),
-        (
-            lambda *given: score_plays(*given[:2], given[2:6], *given[6:]),
-            trunk[:2] + spreads + rest,
-        ),
+        (read_seen, [seen, scales]),
+        (lambda *given: encode_cells(found, *given, layers), trunk),
+        (lambda *given: score_plays(found, given[:4], *given[4:]), spreads + rest),
     ):
         call(*good)
         for at, each in enumerate(good):

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -36,6 +37,9 @@ class Benchmark:
     baselines: Mapping[str, str] = field(default_factory=dict)
     #: Where steps get slower as a game goes on: the slots are spread over this many steps first.
     stagger_steps: int = 0
+    #: For an engine that is not ours. Batches that are opened inside it note their moves, and it
+    #: yields a function that plays those since its last call again, in the engine alone.
+    engine_replay: Callable[[], AbstractContextManager[Callable[[], None]]] | None = None
 
 
 @dataclass(frozen=True)

@@ -44,12 +44,14 @@ TRAINING_SHARE = 10
 #: Its rate is None for a game that stock MaskablePPO cannot train on.
 STOCK = "stock_train_steps_per_s"
 ONE_CORE = "one_core_train_steps_per_s"
+BOUND, SHARE = "engine_bound_steps_per_s", "share_of_engine_bound"
 TRAINING_ROWS = {
     "collect_steps_per_s": "Training: collection",
     "update_steps_per_s": "Training: update",
     "train_steps_per_s": "Training: both",
     ONE_CORE: "Training on one core",
     STOCK: "Training with stock MaskablePPO",
+    BOUND: "Engine alone: the same training decisions",
 }
 HEADLINES = {
     "engine_steps_per_s": "Engine",
@@ -192,7 +194,7 @@ def view_rates(flags: Flags) -> dict[str, Any]:
 
 
 def trainer_rates(flags: Flags) -> dict[str, Any]:
-    from training.speed import baseline_rates, seconds_to_first_update, training_rates
+    from training.speed import baseline_rates, engine_bound, seconds_to_first_update, training_rates
 
     given = {"env": flags.env, "env_args": flags.env_arg, "threads": flags.threads}
     given |= {"preset": flags.preset, "device": flags.device}
@@ -202,6 +204,7 @@ def trainer_rates(flags: Flags) -> dict[str, Any]:
             key: round(each) for key, each in training_rates(given, seconds).items()
         }
         rates["first_update_seconds"] = round(seconds_to_first_update(given), 2)
+        rates |= engine_bound(given, seconds)
         advance(1)
         baseline = baseline_rates(given, seconds)
     return {STOCK: None, **rates, **({"baseline_trainer": baseline} if baseline else {})}
@@ -231,6 +234,8 @@ def show(result: Mapping[str, Any]) -> None:
     rows = [(label, _cell(result[key])) for key, label in labels.items() if key in result]
     if result.get(STOCK):
         rows += [("Ours over stock", f"{result['train_steps_per_s'] / result[STOCK]:.1f} times")]
+    if SHARE in result:
+        rows += [("Our share of that, on one core", f"{result[SHARE]:.0%}")]
     if ONE_CORE in result:
         rows += [("Over one core", f"{result['train_steps_per_s'] / result[ONE_CORE]:.2f} times")]
     if "train_steps_per_s" in result:

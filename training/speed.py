@@ -17,6 +17,7 @@ from typing import Any
 from envs.agents.loading import PRETRAINED, pretrained_folder
 from envs.errors import SparringError
 from envs.extras import MissingExtra, require_extra
+from envs.registry import game_of
 from evaluation.timing import median_rates
 from training.games import Update, training_of
 from training.initial import Initial, find_initial
@@ -54,6 +55,34 @@ def training_rates(given: Mapping[str, Any], seconds: float) -> dict[str, float]
         with _timed_trainer(replace(settings, stock=True)) as trainer:
             rates["stock_train_steps_per_s"] = 1 / sum(_seconds_per_decision(trainer, seconds))
     return rates
+
+
+def engine_bound(given: Mapping[str, Any], seconds: float) -> dict[str, float]:
+    """The decisions a CPU second that another's engine alone would allow, and our share of that.
+
+    One core trains, and after each update the engine plays the same moves again by itself. Empty
+    for a game whose engine is ours.
+    """
+    settings = replace(resolve(read_settings(given)), threads=1, workers=0)
+    game = game_of(settings.env)
+    noting = game.benchmark().engine_replay if game else None
+    if noting is None:
+        return {}
+    decisions, training, alone = 0, 0.0, 0.0
+    with noting() as replay, _timed_trainer(settings) as trainer:
+        trainer.accelerate()
+        trainer.iterate()
+        replay()
+        while not decisions or training < seconds:
+            began = process_time()
+            decisions += trainer.iterate()[0].decisions
+            trained = process_time()
+            replay()
+            training, alone = training + trained - began, alone + process_time() - trained
+    return {
+        "engine_bound_steps_per_s": round(decisions / alone),
+        "share_of_engine_bound": round(alone / training, 3),
+    }
 
 
 def seconds_to_first_update(given: Mapping[str, Any]) -> float:

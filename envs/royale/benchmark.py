@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from itertools import cycle
 from typing import Any, NamedTuple
@@ -12,7 +13,7 @@ from _sparring_native import royale as native
 
 from envs.batch import Batch
 from envs.registry import make_batch
-from envs.royale import ENV_ID, engine
+from envs.royale import ENV_ID, cards, engine
 from envs.royale.decks import deck_sources
 from envs.royale.schema import COLUMNS, ROWS, decode_action
 from envs.workloads import KeptPlayers
@@ -93,6 +94,45 @@ def in_the_batch(batch: Batch) -> Iterator[int]:
             batch.reset(ended, seeds)
         batch.step(actions[firsts + played()])
         yield int(batch.buffers.elapsed.sum())
+
+
+class NotedBattle:
+    """An engine that notes its resets and steps, for a second engine to repeat."""
+
+    def __init__(self) -> None:
+        self.battle, self.twin = engine.battle_maker()(), engine.battle_maker()()
+        self.state_json, self.check_deploy = self.battle.state_json, self.battle.check_deploy
+        self._calls: list[tuple[Any, tuple[Any, ...]]] = []
+
+    def reset(self, *arguments: Any) -> Any:
+        self._calls.append((self.twin.reset, arguments))
+        return self.battle.reset(*arguments)
+
+    def step(self, *arguments: Any) -> Any:
+        self._calls.append((self.twin.step, arguments))
+        return self.battle.step(*arguments)
+
+    def replay(self) -> None:
+        for call, arguments in self._calls:
+            call(*arguments)
+        self._calls.clear()
+
+
+@contextmanager
+def engine_replay() -> Iterator[Callable[[], None]]:
+    """The engine at its best: a battle at a time, and with no state or mask read."""
+    battles: list[NotedBattle] = []
+
+    def make_battle() -> NotedBattle:
+        battles.append(NotedBattle())
+        return battles[-1]
+
+    def replay() -> None:
+        for battle in battles:
+            battle.replay()
+
+    with cards.hosting(make_battle):
+        yield replay
 
 
 def _steps(replay: Iterator[int], count: int, seed: int) -> int:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import atexit
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -58,6 +59,9 @@ class _Known:
     fighters: list[native.Fighter]
 
 
+_other_hosts: list[native.Host] = []
+
+
 def cards() -> tuple[Card, ...]:
     return _ask_engine().cards
 
@@ -77,15 +81,29 @@ def find_card(name: object) -> Card:
         raise SparringError(f"{error} envs.royale.card_names() lists them all.") from None
 
 
-def make_host(make_battle: Any) -> native.Host:
+def host() -> native.Host:
+    """The catalogue, the idle engines and the known masks, which every batch shares."""
+    return _other_hosts[-1] if _other_hosts else _usual_host()
+
+
+@contextmanager
+def hosting(make_battle: Callable[[], Any]) -> Iterator[None]:
+    """Batches that are opened meanwhile get their engines from `make_battle`."""
+    _other_hosts.append(_make_host(make_battle))
+    try:
+        yield
+    finally:
+        _other_hosts.pop()
+
+
+def _make_host(make_battle: Callable[[], Any]) -> native.Host:
     known = _ask_engine()
     return native.Host(known.native_cards, known.fighters, make_battle, verdicts())
 
 
 @cache
-def host() -> native.Host:
-    """The catalogue, the idle engines and the known masks, which every batch shares."""
-    return make_host(battle_maker())
+def _usual_host() -> native.Host:
+    return _make_host(battle_maker())
 
 
 @cache
@@ -129,7 +147,7 @@ def _ask_engine() -> _Known:
 
 
 # Python may not free a module's caches as it exits, and nanobind would report them as leaks.
-atexit.register(host.cache_clear)
+atexit.register(_usual_host.cache_clear)
 atexit.register(_ask_engine.cache_clear)
 
 

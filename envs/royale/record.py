@@ -20,9 +20,9 @@ def _play() -> Play:
 
 
 def _benchmark() -> Benchmark:
-    from envs.royale.benchmark import STAGGER_STEPS, WORKLOADS
+    from envs.royale.benchmark import STAGGER_STEPS, WORKLOADS, engine_replay
 
-    return Benchmark(WORKLOADS, stagger_steps=STAGGER_STEPS)
+    return Benchmark(WORKLOADS, stagger_steps=STAGGER_STEPS, engine_replay=engine_replay)
 
 
 BATTLE = Game(

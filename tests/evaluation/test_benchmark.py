@@ -7,7 +7,7 @@ import pytest
 from envs.errors import SparringError
 from evaluation import benchmark
 from evaluation.timing import median_rates
-from training.speed import training_rates
+from training.speed import engine_bound, training_rates
 
 
 def test_a_rate_is_the_work_over_the_time_and_leaves_out_the_warm_up():
@@ -58,6 +58,13 @@ def test_training_is_timed_beside_stock():
     parts = 1 / rates["collect_steps_per_s"] + 1 / rates["update_steps_per_s"]
     assert rates["train_steps_per_s"] == pytest.approx(1 / parts)
     assert rates["stock_train_steps_per_s"] > 0
+
+
+def test_training_is_timed_beside_an_engine_that_is_not_ours():
+    small = {"env": "royale/Battle-v0", "n_envs": 1, "steps_per_update": 16, "trunk_channels": 4}
+    bound = engine_bound(small, 0)
+    assert bound["engine_bound_steps_per_s"] > 0 and 0 < bound["share_of_engine_bound"] < 1
+    assert engine_bound({"env": "tank/Duel-v0"}, 0) == {}
 
 
 def test_a_game_that_stock_cannot_mask_is_timed_without_it(capsys, monkeypatch):

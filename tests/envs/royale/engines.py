@@ -31,7 +31,7 @@ class Staged:
         _spare.append(self._real)
 
 
-def staged(monkeypatch, units=(), edit=lambda state: None, seed=0, **options):
+def staged(units=(), edit=lambda state: None, seed=0, **options):
     """A batch just after the opening pause, with full elixir and (seat, card, x, y) in tiles.
 
     `edit` may change each state that the engine reports, or return other bytes in its place.
@@ -40,8 +40,7 @@ def staged(monkeypatch, units=(), edit=lambda state: None, seed=0, **options):
         (seat, cards.find_card(name).id, int(x * TILE), int(y * TILE), -1)
         for seat, name, x, y in units
     ]
-    with monkeypatch.context() as patched:
-        patched.setattr(cards, "host", lambda: cards.make_host(lambda: Staged(spawns, edit)))
+    with cards.hosting(lambda: Staged(spawns, edit)):
         batch = make_batch(ENV_ID, 1, **options)
     batch.reset(seeds=np.array([seed]))
     return batch

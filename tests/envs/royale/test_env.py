@@ -82,6 +82,21 @@ def test_the_benchmark_plays_the_same_battles_in_the_engine_and_the_batch(monkey
             assert batch.engine_in(slot).state_hash() == wanted.pop(slot)
 
 
+def test_the_engines_replay_reaches_the_position_that_the_batch_did():
+    with benchmark.engine_replay() as replay:
+        batch = make_batch(ENV_ID, 1, skip_forced=True)
+    batch.reset(seeds=np.array([3]))
+    noted = batch.engine_in(0)
+    for _ in range(2):
+        for _ in range(10):
+            batch.step(batch.agent_actions("random"))
+        replay()
+        assert noted.twin.state_hash() == noted.battle.state_hash()
+    later = make_batch(ENV_ID, 1)
+    later.reset()
+    assert type(later.engine_in(0)) is engine.engine().Battle
+
+
 def test_the_policy_is_never_asked_to_wait_and_no_time_is_lost():
     batch = open_batch(ENV_ID, 2, skip_forced=True, opponent="heuristic")
     batch.reset(seeds=np.arange(2))
@@ -190,7 +205,7 @@ def test_a_bad_option_is_named(options, words):
         gym.make(ENV_ID, **options)
 
 
-def test_the_heuristic_answers_a_push_and_otherwise_saves(monkeypatch):
+def test_the_heuristic_answers_a_push_and_otherwise_saves():
     def first_play(batch):
         for _ in range(40):
             view = decode_observation(batch.buffers.observations["observation"][0, 0])
@@ -203,7 +218,7 @@ def test_the_heuristic_answers_a_push_and_otherwise_saves(monkeypatch):
     assert first_play(calm)[0] >= 9
     deck = "Knight,Valkyrie,Prince,Giant,Cannon,Musketeer,Archers,Minions"
     for seed in range(5):
-        batch = staged(monkeypatch, [(1, "Balloon", 14.5, 16)], seed=seed, deck=deck)
+        batch = staged([(1, "Balloon", 14.5, 16)], seed=seed, deck=deck)
         hand = decode_observation(batch.buffers.observations["observation"][0, 0]).hand
         if answers := set(hand) & {"Musketeer", "Archers", "Minions"}:
             _, card, row, column = first_play(batch)
@@ -234,7 +249,7 @@ def test_your_own_function_can_be_the_opponent():
     "report",
     [b"", b'{"tick":1', b'{"tick":99999999999999999999999}', "text", "no such card", "raises"],
 )
-def test_an_engine_that_goes_wrong_fails_its_own_battle(monkeypatch, report):
+def test_an_engine_that_goes_wrong_fails_its_own_battle(report):
     calls = count()
 
     def edit(state):
@@ -245,7 +260,7 @@ def test_an_engine_that_goes_wrong_fails_its_own_battle(monkeypatch, report):
         state["players"][0]["hand"][0] = 200
         return b"{" if report == b"" else None if report == "no such card" else report
 
-    batch = staged(monkeypatch, edit=edit)
+    batch = staged(edit=edit)
     batch.step(batch.agent_actions("noop"))
     assert batch.buffers.failed[0] and batch.buffers.truncated[0] and "engine" in batch.failure(0)
 

@@ -88,11 +88,11 @@ def test_masks_are_the_engines_among_buildings(seed):
 
 @pytest.mark.parametrize("rows", [(13.5,), (13.5, 10.5), (13.5, 10.5, 7.5, 4.5, 1.5)])
 @pytest.mark.parametrize("seat", [0, 1])
-def test_masks_are_the_engines_on_a_crowded_side(monkeypatch, rows, seat):
+def test_masks_are_the_engines_on_a_crowded_side(rows, seat):
     places = [(x + 1.5, abs(32 * seat - y)) for y in rows for x in range(0, 18, 3)]
     cannons, counts = [(seat, "Cannon", x, y) for x, y in places], set()
     for seed in range(2):
-        batch = staged(monkeypatch, cannons, seed=seed, deck=BUILDERS)
+        batch = staged(cannons, seed=seed, deck=BUILDERS)
         for _ in range(3):
             for each in range(2):
                 counts |= set(exact_mask(batch, each)[1:].reshape(4, TILES).sum(axis=1).tolist())

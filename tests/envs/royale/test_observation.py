@@ -20,8 +20,8 @@ def column(name):
     return engine().ENTITY_FIELDS.index(name)
 
 
-def test_each_seat_sees_the_scene_from_its_own_side(monkeypatch):
-    batch = staged(monkeypatch, SCENE)
+def test_each_seat_sees_the_scene_from_its_own_side():
+    batch = staged(SCENE)
     blue, red = (decode_observation(seen(batch, seat)) for seat in range(2))
 
     def places(units):
@@ -38,9 +38,9 @@ def test_each_seat_sees_the_scene_from_its_own_side(monkeypatch):
     assert blue.costs == [find_card(name).elixir for name in blue.hand]
 
 
-def test_a_damaged_tower_is_on_the_same_side_in_the_planes_and_the_numbers(monkeypatch):
+def test_a_damaged_tower_is_on_the_same_side_in_the_planes_and_the_numbers():
     for attacker, x, y in ((0, 3.5, 23), (1, 14.5, 9)):
-        batch = staged(monkeypatch, [(attacker, "Giant", x, y)])
+        batch = staged([(attacker, "Giant", x, y)])
         for _ in range(10):
             batch.step(batch.agent_actions("noop"))
         victim = decode_observation(seen(batch, 1 - attacker))
@@ -78,17 +78,17 @@ def spell_aimed_at(x):
 
 
 @pytest.mark.parametrize("secret", [other_hand, other_deck, other_elixir, invisible_unit, "aim"])
-def test_reds_secrets_change_what_red_sees_and_nothing_for_blue(monkeypatch, secret):
+def test_reds_secrets_change_what_red_sees_and_nothing_for_blue(secret):
     edits = (spell_aimed_at(3), spell_aimed_at(14)) if secret == "aim" else (lambda _: None, secret)
-    plain, changed = (staged(monkeypatch, SCENE, edit) for edit in edits)
+    plain, changed = (staged(SCENE, edit) for edit in edits)
     assert np.array_equal(seen(plain, 0), seen(changed, 0))
     assert not np.array_equal(seen(plain, 1), seen(changed, 1))
     assert plain.agent_actions("heuristic")[0, 0] == changed.agent_actions("heuristic")[0, 0]
     assert plain.battle_in(0, 0) == changed.battle_in(0, 0)
 
 
-def test_a_real_ghost_is_hidden_until_it_strikes(monkeypatch):
-    batch, sightings = staged(monkeypatch, [(1, "Royal Ghost", 3.5, 17)]), []
+def test_a_real_ghost_is_hidden_until_it_strikes():
+    batch, sightings = staged([(1, "Royal Ghost", 3.5, 17)]), []
     for _ in range(24):
         batch.step(batch.agent_actions("noop"))
         blue, red = (decode_observation(seen(batch, seat)) for seat in range(2))
@@ -110,8 +110,8 @@ def test_the_enemys_cards_are_known_once_they_are_played():
 
 
 @pytest.mark.parametrize("seat", [0, 1])
-def test_a_card_lands_where_its_action_says(monkeypatch, seat):
-    batch = staged(monkeypatch, deck="Knight,Giant,Musketeer,Wizard,Prince,Golem,PEKKA,Valkyrie")
+def test_a_card_lands_where_its_action_says(seat):
+    batch = staged(deck="Knight,Giant,Musketeer,Wizard,Prince,Golem,PEKKA,Valkyrie")
     name, actions = decode_observation(seen(batch, seat)).hand[2], np.zeros((1, 2), int)
     actions[0, seat] = encode_action(2, 10, 5)
     assert actions[0, seat] == 1 + 2 * 576 + 10 * 18 + 5

@@ -46,11 +46,11 @@ struct Table {
     batch.reset(nullptr, nullptr, nullptr);
   }
 
-  // The game's first agent plays the slots that are `guided`, and chance the others.
-  void step(const Flags& guided = {}) {
+  // One of the game's agents plays the slots that are `guided`, and chance the others.
+  void step(const Flags& guided = {}, int agent = 0) {
     std::vector<std::uint16_t> actions(Slots * core::Batch<G>::kValuesPerSlot);
     batch.agent_actions(nullptr, core::Batch<G>::kRandomAgent, actions.data());
-    batch.agent_actions(guided.data(), 0, actions.data());
+    batch.agent_actions(guided.data(), agent, actions.data());
     batch.step(nullptr, std::vector<std::int64_t>(actions.begin(), actions.end()).data());
   }
 

@@ -1,17 +1,19 @@
 // Copies a shuffled minibatch out of a rollout.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
 #include <span>
+#include <stdexcept>
 
 namespace core::ppo {
 
 struct Column {
   const std::uint8_t* source;
   std::uint8_t* target;
-  std::size_t row_bytes;
+  std::size_t row_bytes, source_rows, target_rows;
 };
 
 inline void prefetch([[maybe_unused]] const std::uint8_t* bytes,
@@ -33,8 +35,7 @@ void gather_small(const Column& column, std::span<const std::int64_t> rows) {
   }
 }
 
-// Row i of the target becomes row `rows[i]` of the source.
-inline void gather(const Column& column, std::span<const std::int64_t> rows) {
+inline void gather_column(const Column& column, std::span<const std::int64_t> rows) {
   constexpr std::size_t kAhead = 8;
   const std::size_t bytes = column.row_bytes;
   if (bytes == 0) return;
@@ -45,6 +46,22 @@ inline void gather(const Column& column, std::span<const std::int64_t> rows) {
     if (at + kAhead < rows.size()) prefetch(column.source + rows[at + kAhead] * bytes, bytes);
     std::memmove(column.target + at * bytes, column.source + rows[at] * bytes, bytes);
   }
+}
+
+// Row i of each target becomes row `rows[i]` of its source. If any row is missing, it throws
+// std::invalid_argument and copies nothing.
+inline void gather(std::span<const Column> columns, std::span<const std::int64_t> rows) {
+  if (rows.empty()) return;
+  const auto [least, most] = std::ranges::minmax(rows);
+  for (const Column& column : columns) {
+    if (rows.size() > column.target_rows) {
+      throw std::invalid_argument("There are more rows than the targets hold.");
+    }
+    if (least < 0 || static_cast<std::uint64_t>(most) >= column.source_rows) {
+      throw std::invalid_argument("A row is out of range.");
+    }
+  }
+  for (const Column& column : columns) gather_column(column, rows);
 }
 
 }  // namespace core::ppo

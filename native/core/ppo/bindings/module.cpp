@@ -65,9 +65,8 @@ class Gather {
     for (const auto& [source, target] : held_) {
       require(source.is_valid() && target.is_valid() && source.shape(1) == target.shape(1),
               "A source's rows and its target's differ.");
-      columns_.push_back({source.data(), target.data(), source.shape(1)});
-      source_rows_ = std::min(source_rows_, source.shape(0));
-      target_rows_ = std::min(target_rows_, target.shape(0));
+      columns_.push_back(
+          {source.data(), target.data(), source.shape(1), source.shape(0), target.shape(0)});
     }
   }
 
@@ -75,19 +74,13 @@ class Gather {
     // A copy, which neither another thread nor a target that overlaps it can change.
     const std::int64_t* first = data(index, index.size());
     const std::vector<std::int64_t> rows(first, first + index.size());
-    require(rows.size() <= target_rows_, "There are more rows than the targets hold.");
-    const auto exists = [&](std::int64_t row) {
-      return static_cast<std::uint64_t>(row) < source_rows_;
-    };
-    require(std::ranges::all_of(rows, exists), "A row is out of range.");
     const nb::gil_scoped_release released;
-    for (const Column& column : columns_) gather(column, rows);
+    gather(columns_, rows);
   }
 
  private:
   std::vector<Pair> held_;
   std::vector<Column> columns_;
-  std::size_t source_rows_ = SIZE_MAX, target_rows_ = SIZE_MAX;
 };
 
 class Tally {

@@ -1,0 +1,152 @@
+// Plays Clash Royale's env over a stand-in for the engine, whose reports are random, now and then
+// extreme, and now and then damaged. A damaged one may end its slot's battle, and do no more.
+#include <mutex>
+#include <string>
+
+#include "driver.h"
+#include "royale/env/game.h"
+
+namespace {
+
+using namespace royale;
+
+constexpr int kCards = 12, kFighters = 4, kFarthest = 1'000'000'000;
+
+class RandomEngine : public Engine {
+ public:
+  explicit RandomEngine(std::mutex& shared) : shared_(shared) {}
+
+  void lock() override { shared_.lock(); }
+  void unlock() override { shared_.unlock(); }
+  void start(std::uint64_t seed, const std::array<Deck, kSeats>&) override {
+    random_ = core::Random(seed);
+    has_moved_ = false;
+  }
+  void advance(std::span<const Play>, int) override { has_moved_ = true; }
+  Verdict judge(const Play&) override { return static_cast<Verdict>(random_.below(5)); }
+
+  std::string_view state() override {
+    text_ = "{";
+    for (const char* key : {"tick", "tick_ms", "regular_ticks", "overtime_ticks", "elixir_rate"}) {
+      field(key, number(1, 6000, 1));
+    }
+    field("overtime", flag(2)), field("game_over", flag(has_moved_ ? 50 : kFarthest));
+    field("winner", number(-1, 2));
+    for (int seat = 0; seat < kSeats; ++seat) add_player();
+    field("entities", list(random_.below(14), [&](int) { return row(kUnitColumns); }));
+    field("spells", list(random_.below(3), [&](int) { return row(kSpellColumns); }));
+    if (has_moved_ && random_.below(10) == 0) damage();
+    // Exactly its size, so that the sanitizer sees a read past its end.
+    exact_ = std::vector<char>(text_.begin(), text_.end());
+    return {exact_.data(), exact_.size()};
+  }
+
+ private:
+  std::string id(int least, int end) { return std::to_string(least + random_.below(end - least)); }
+  std::string flag(int odds) { return random_.below(odds) == 0 ? "true" : "false"; }
+  std::string number(int least, int end, int lowest = -kFarthest) {
+    if (random_.below(30) > 0) return id(least, end);
+    return std::to_string(random_.below(2) ? lowest : kFarthest);
+  }
+
+  template <class Item>
+  std::string list(int count, const Item& item) {
+    std::string text = "[";
+    for (int at = 0; at < count; ++at) text.append(at > 0 ? "," : "").append(item(at));
+    return text + "]";
+  }
+
+  template <class Columns>
+  std::string row(const Columns& columns) {
+    return list(static_cast<int>(columns.size()), [&](int at) {
+      const std::string_view name = columns[static_cast<std::size_t>(at)];
+      if (name == "team") return id(0, kSeats);
+      if (name == "kind") return id(0, 4);
+      if (name == "card_id") return id(-2, kCards);
+      if (name == "unit_type") return id(-1, kFighters);
+      if (name == "status_flags") return id(0, 1 << kStatusBits.size());
+      if (name == "flying") return flag(2);
+      if (name == "footprint") return list(4, [&](int) { return number(0, kRows * kTileSide); });
+      if (name.ends_with('x')) return number(0, kColumns * kTileSide);
+      return number(0, name.ends_with('y') ? kRows * kTileSide : 3000);
+    });
+  }
+
+  void field(std::string_view key, const std::string& value) {
+    text_.append("\"").append(key).append("\":").append(value).append(",");
+  }
+
+  void add_player() {
+    field("elixir_milli", number(0, 12'000));
+    field("hand", list(kHandSize, [&](int) { return id(kNoCard, kCards); }));
+    field("hand_costs", list(kHandSize, [&](int) { return number(-1, 9); }));
+    field("mirror_target", id(kNoCard, kCards));
+    field("deck", list(kDeckSize, [&](int) { return id(0, kCards); }));
+    field("next_card", id(kNoCard, kCards)), field("crowns", id(0, kTowers + 1));
+    field("tower_hp", list(kTowers, [&](int) { return number(0, 3000); }));
+    field("king_active", flag(2));
+  }
+
+  void damage() {
+    constexpr std::string_view kMarks = "\"[],-9";
+    const auto at = static_cast<std::size_t>(random_.below(static_cast<int>(text_.size())));
+    if (random_.below(3) == 0) return text_.resize(at);
+    text_.insert(at, 1 + random_.below(12), kMarks[random_.below(kMarks.size())]);
+  }
+
+  std::mutex& shared_;
+  core::Random random_{0};
+  bool has_moved_ = false;
+  std::string text_;
+  std::vector<char> exact_;
+};
+
+Catalogue every_kind_of_card() {
+  Catalogue catalogue;
+  for (int id = 0; id < kFighters; ++id) {
+    catalogue.fighters.push_back({100.f * id, 2.f * id, id == 1, id == 2, id == 3});
+  }
+  for (int id = 0; id < kCards; ++id) {
+    const auto kind = static_cast<Card::Kind>(id % 3);
+    const Blast blast = kind == Card::Kind::Spell ? Blast{3, 500, 150, id % 2 == 0} : Blast{};
+    catalogue.cards.push_back({kind, id, id == 0 ? Card::kCopiesPlacement : id % 3, id % 4,
+                               400 * id, id > 9, id == 6, catalogue.fighter(id % kFighters),
+                               blast});
+  }
+  return catalogue;
+}
+
+class RandomHost : public Host {
+ public:
+  RandomHost() : Host(every_kind_of_card()) {}
+  std::unique_ptr<Engine> lend_engine() override { return std::make_unique<RandomEngine>(shared_); }
+
+ private:
+  std::mutex shared_;
+};
+
+}  // namespace
+
+int main(int count, char** arguments) {
+  // A step here costs as much as thousands of another game's.
+  constexpr int kSlots = 4, kActionsInStep = 5000, kHeuristic = 1;
+  const std::int64_t actions = driver::actions_wanted(count, arguments);
+  const auto host = std::make_shared<RandomHost>();
+  const DeckSource decks({{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11}}, host->catalogue);
+  std::int64_t finished = 0, failed = 0;
+  for (const bool skip_waits : {false, true}) {
+    core::Settings<Game> settings{{host, {decks, decks}, 10, skip_waits, Game::kDecisionCap}};
+    settings.skip_forced = skip_waits;
+    const auto table = std::make_unique<driver::Table<Game, kSlots>>(2, settings);
+    for (std::int64_t step = std::max<std::int64_t>(actions / kActionsInStep, 200); step > 0;
+         --step) {
+      table->step({1, 1, 1}, kHeuristic);
+      for (int slot = 0; slot < kSlots; ++slot) {
+        finished += table->terminated[slot], failed += table->failed[slot];
+      }
+      table->reset_ended();
+    }
+  }
+  driver::require(finished > 0 && failed > 0, "no battle ended, or no damaged report was refused");
+  driver::report_clean("royale_env", actions);
+}

@@ -315,6 +315,7 @@ void Fight::note_hand(const Json& state, Combat& combat) {
     if (refused && (combat.options().cards >> index & 1)) {
       if (card.type() == CardType::Attack) combat.player.powers.remove(Power::FreeAttack);
       card.free_once = false;
+      if (card.cost == kXCost) card.cost = 0;
       card.turn_cost = static_cast<std::int8_t>(std::min(combat.player.energy + 1, INT8_MAX));
     }
   }

@@ -261,7 +261,8 @@ class Fight:
 
     def _offer(self, selection: Json) -> Script:
         cards = [
-            mod.card(*card[:2], self._session.uuids.new()) for _, card in selection["candidates"]
+            mod.card(card[0], card[1], self._session.uuids.new())
+            for _, card in selection["candidates"]
         ]
         skippable = selection["min"] == 0
         state = {"cards": cards, "bowl_available": False, "skip_available": skippable}

@@ -22,10 +22,17 @@ FOLDER = Path(__file__).with_name("version_1")
 SEATS, RUN, BOT = FOLDER / "seats.npz", FOLDER / "self_play", FOLDER / "MyTank"
 SEATED_ENV, MIX = "connect_four/Duel-v0", "random:1,heuristic:1"
 SLOTS, STEPS, UPDATE = 2, 150, 16
+#: The envs whose released state passes through a corrected rule, and that rule.
+CORRECTED = {"slay/Combat-v2": "the order in which Distilled Chaos plays its cards"}
+
+
+def released_state_file(env):
+    return FOLDER / "states" / f"{env.replace('/', '_')}.safetensors"
 
 
 def state_file(env):
-    return FOLDER / "states" / f"{env.replace('/', '_')}.safetensors"
+    path = released_state_file(env)
+    return path.with_suffix(".corrected.safetensors") if env in CORRECTED else path
 
 
 def network_file(env):

@@ -18,6 +18,7 @@ import pytest
 import safetensors.numpy
 
 import evaluation
+from envs.errors import SparringError
 from envs.extras import MissingExtra
 from envs.registry import GAMES, make_batch
 from envs.sources import open_batch
@@ -326,6 +327,12 @@ def test_a_stored_game_of_each_env_plays_to_where_it_was_saved(env, batch):
     saved = safetensors.numpy.load(path.read_bytes())
     again = safetensors.numpy.load(restored(batch, path).get_state())
     assert saved["actions"].size and all(np.array_equal(again[key], saved[key]) for key in saved)
+
+
+@pytest.mark.parametrize("corrected", making.CORRECTED)
+def test_a_stored_game_that_passes_through_a_corrected_rule_is_refused(corrected):
+    with pytest.raises(SparringError, match="other options or rules"):
+        restored(make_batch(corrected, making.SLOTS), making.released_state_file(corrected))
 
 
 @pytest.mark.parametrize(

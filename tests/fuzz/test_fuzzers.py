@@ -36,7 +36,10 @@ PLANTED = {
         "training.runs.folder.Checkpoint.as_record",
         lambda self, kind: msgspec.convert(self.record, kind),
     ),
-    "engine_states": ("envs.wrappers.Autoplay._is_possible", lambda *_: True),
+    "engine_states": (
+        "envs.wrappers.Autoplay._is_possible",
+        lambda batch, stored: batch.inner.buffers.acting[0, stored["seats"]].size > 0,
+    ),
 }
 FAULTS = (AttributeError, LookupError, TypeError, ValueError, AssertionError, msgspec.MsgspecError)
 TRIES_PER_INPUT = 20

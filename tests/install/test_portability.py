@@ -34,8 +34,8 @@ GCC_ONLY = re.compile(
     r"__(builtin|attribute|int128|restrict|typeof|asm)|\[\[gnu::|\bM_PI\b|\bssize_t\b"
     r"|#pragma GCC|#include <(unistd|pthread|\w+intrin|sys/\w+|bits/\w+)\.h>"
 )
-#: From a test of the platform or the compiler to its `#endif`.
-GUARDED = re.compile(r"^#if.*?^#endif", re.MULTILINE | re.DOTALL)
+#: From a test of the platform or the compiler to its `#endif`, with no other inside it.
+GUARDED = re.compile(r"^#if(?:(?!^#if).)*?^#endif", re.MULTILINE | re.DOTALL)
 
 
 @pytest.fixture
@@ -98,8 +98,14 @@ def test_every_file_can_be_checked_out_on_windows_and_macos(tracked):
     assert len({name.lower() for name in tracked}) == len(tracked)
 
 
+def unguarded(text):
+    while (shorter := GUARDED.sub("", text)) != text:
+        text = shorter
+    return text
+
+
 def test_cpp_uses_no_extension_of_gcc_or_linux_without_a_fallback():
     sources = sorted((ROOT / "native").rglob("*.[ch]*"))
-    texts = {path: GUARDED.sub("", path.read_text(encoding="utf-8")) for path in sources}
+    texts = {path: unguarded(path.read_text(encoding="utf-8")) for path in sources}
     assert sources
     assert not {name: found[0] for name in texts if (found := GCC_ONLY.search(texts[name]))}

@@ -51,7 +51,8 @@ def test_it_is_under_200_lines_and_no_shared_code_knows_of_it():
     # OpenSpiel has a Connect Four as well, which a harness serves.
     ours = re.compile(r"connect_four(/|::)|(envs|games|native)\.connect_four")
     knowing = {name for name in (*names, "CMakeLists.txt") if ours.search(source(name))}
-    assert knowing - LISTED == {REGISTRY}
+    # The second lists what was released, so a new game needs no line in it.
+    assert knowing - LISTED == {REGISTRY, "training/settings/released.py"}
 
 
 def test_the_page_quotes_the_files_as_they_are():

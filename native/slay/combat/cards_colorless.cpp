@@ -39,7 +39,7 @@ void resolve_deep_breath(Combat& combat, Play&, int) {
 void resolve_enlightenment(Combat& combat, Play& play, int) {
   for (Card& card : combat.hand) {
     if (card.turn_cost > 1) card.turn_cost = 1;
-    if (play.card.upgraded() && card.cost > 1) card.set_cost(1);
+    if (play.card.upgraded() && card.cost > 1) card.cost = 1;
   }
 }
 

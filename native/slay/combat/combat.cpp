@@ -39,6 +39,12 @@ void run_to_decision(Combat& combat) {
   throw core::Overflow("a fight went on and on with no decision for the player");
 }
 
+// A Surrounded player turns to what they aim at themselves, be it with a card or a potion.
+void face_target(Player& player, Move move) {
+  if (player.powers.has(Power::Surrounded) && move.target != kNoTarget)
+    player.facing = static_cast<std::int8_t>(move.target);
+}
+
 // A copy made by Dual Wield or Nightmare has a serial beyond the deck, so what it gains is lost.
 void keep_growth(const Combat& combat, Hero& hero) {
   const auto keep = [&](const Card& card) {
@@ -96,6 +102,7 @@ void Combat::start(const Hero& hero, const FightSetup& fight) {
 }
 
 void Combat::apply(Move move) try {
+  face_target(player, move);
   switch (move.kind) {
     case Move::Kind::Play: play_from_hand(*this, move.index, move.target); break;
     case Move::Kind::Potion: drink(*this, move.index, move.target); break;

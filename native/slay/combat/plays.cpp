@@ -43,7 +43,6 @@ void use_card(Combat& combat, int hand_index = 0) {
   Player& player = combat.player;
   const CardType type = play.card.type();
   if (player.powers.has(Power::FreeAttack) && type == CardType::Attack) play.card.free_once = true;
-  if (player.powers.has(Power::Surrounded) && play.card.is(kTargeted)) player.facing = play.target;
   play.exhausts |= play.card.is(kExhausts);
 
   // The card sees the fight as its preview did: it is still in the hand, and not yet counted.

@@ -401,3 +401,9 @@ def test_pommel_strike_draws_before_a_dead_orb_gives_its_card_back():
 
     fight = next(filter(None, map(held, range(99))))
     assert fight.play("Pommel Strike")["hand"][-2:] == ["Pommel Strike", "Offering"]
+
+
+def test_enlightenment_does_not_raise_a_card_that_is_free_this_turn():
+    fight = Fight(["Inflame", "Enlightenment+1", "Bash"], relics=["Mummified Hand"])
+    assert fight.play("Inflame", "Enlightenment+1")["costs"] == [0]
+    assert dict(zip(fight.do("end")["hand"], fight["costs"], strict=True))["Bash"] == 1

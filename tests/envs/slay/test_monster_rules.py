@@ -200,3 +200,14 @@ def test_a_spiker_answers_an_attack_for_nothing():
     fights = (start("3 Shapes", seed=seed, deck=["Body Slam"]) for seed in SEEDS)
     fight = next(fight for fight in fights if fight.state()["monsters"][0]["id"] == "Spiker")
     assert after(fight, "play 0 0")["hp"] == 30_000 - 3
+
+
+def test_a_surrounded_player_turns_to_a_thrown_potion_but_not_to_a_card_played_for_them():
+    def spears_damage(fight, *made):
+        return after(fight, *made)["monsters"][1]["damage"]
+
+    thrown = start("Shield and Spear", potions=["Fire Potion"])
+    assert (spears_damage(thrown), spears_damage(thrown, "potion 0 0")) == (5, 7)
+    for seed in range(8):
+        chaos = start("Shield and Spear", 0, seed, ["Strike_R"] * 9, potions=["DistilledChaos"])
+        assert spears_damage(chaos, "potion 0") == 5

@@ -13,7 +13,7 @@ from itertools import islice
 from _sparring_native import slay
 
 from envs.conformance import Verdict
-from envs.slay.conformance.history_file import Entry, History
+from envs.slay.conformance.history_file import Entry, History, plain
 from envs.slay.conformance.history_replay import Replay
 from envs.slay.content import table
 
@@ -47,9 +47,17 @@ def _reason_to_skip(record: Entry) -> str | None:
         return f"it is a run of {character}, a character that a mod adds"
     if any(record.get(mode) for mode in ("is_daily", "is_endless", "is_trial")):
         return "it is a daily, endless or custom run, with other rules"
-    # Mods name what they add "mod:Thing".
-    if added := [item for item in (*record["master_deck"], *record["relics"]) if ":" in item]:
+    held = {"cards": map(plain, record["master_deck"]), "relics": record["relics"]}
+    if added := [item for kind, items in held.items() for item in items if item not in table(kind)]:
         return f"it holds {added[0]}, which a mod adds"
+    met = [
+        *(card for offer in record.get("card_choices", ()) for card in offer.get("not_picked", ())),
+        *(event.get("event_name") for event in record.get("event_choices", ())),
+        *(fight.get("enemies") for fight in record.get("damage_taken", ())),
+    ]
+    # Most mods name what they add "mod:Thing".
+    if added := [name for name in map(str, met) if ":" in name]:
+        return f"it meets {added[0]}, which a mod adds"
     return None
 
 

@@ -186,6 +186,20 @@ def test_a_modded_run_is_skipped_with_its_reason_and_the_others_are_judged(ours,
     assert "THE_HERMIT" in found.skipped[0] and "mod:Hat" in found.skipped[1]
 
 
+@pytest.mark.parametrize(
+    ("name", "key", "entry"),
+    [
+        ("Haste", "master_deck", "Haste+1"),
+        ("Honey Jar", "relics", "Honey Jar"),
+        ("mod:Card", "card_choices", {"floor": 1, "picked": "SKIP", "not_picked": ["mod:Card"]}),
+        ("mod:Fair", "event_choices", {"floor": 2, "event_name": "mod:Fair"}),
+        ("mod:Ogre", "damage_taken", {"floor": 1, "enemies": "mod:Ogre"}),
+    ],
+)
+def test_a_run_that_holds_or_meets_anything_of_a_mods_is_skipped(ours, name, key, entry):
+    assert name in check_history(ours | {key: [*ours[key], entry]}).skipped
+
+
 @pytest.mark.parametrize("stride", [5, pytest.param(1, marks=pytest.mark.slow)])
 def test_the_real_games_histories_follow_from_their_seeds(real, stride):
     assert len(real) == 226

@@ -145,6 +145,10 @@ class Batch(ABC):
         """Why `buffers.failed[slot]` is set."""
         return ""
 
+    def cap_reached(self, slot: int) -> str:
+        """What a slot that was truncated without a fault had too many of."""
+        return "decisions"
+
     def render(self, slot: int) -> str:
         raise SparringError("This env cannot be rendered as text.")
 
@@ -190,6 +194,9 @@ class Wrapper(Batch):
 
     def failure(self, slot: int) -> str:
         return self.inner.failure(slot)
+
+    def cap_reached(self, slot: int) -> str:
+        return self.inner.cap_reached(slot)
 
     def render(self, slot: int) -> str:
         return self.inner.render(slot)

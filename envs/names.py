@@ -12,7 +12,7 @@ T = TypeVar("T")
 
 
 class NameIndex(Generic[T]):
-    """Case, spacing, punctuation and a leading "The" do not count. Symbols such as + do."""
+    """Case, spacing, punctuation and a leading "The" do not count, and & is "and". A + counts."""
 
     def __init__(self, kind: str, rows: Iterable[tuple[str, str, T]]) -> None:
         """A row is the name that players know, the engine's id, and what they stand for."""
@@ -41,6 +41,6 @@ def _without_article(name: str) -> str:
 def _plain(name: str) -> str:
     return "".join(
         each
-        for each in unicodedata.normalize("NFKC", name).casefold()
+        for each in unicodedata.normalize("NFKC", name).casefold().replace("&", "and")
         if each.isalnum() or each == "*" or unicodedata.category(each) in ("Sm", "So")
     )

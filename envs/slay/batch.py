@@ -17,7 +17,7 @@ from envs.pictures import Picture
 from envs.rewards import Reward, RewardOption
 from envs.slay import schema
 from envs.slay.content import HIGHEST_ASCENSION, IRONCLAD, LAST_ACT
-from envs.slay.decode import decode_action, decode_fight, decode_observation
+from envs.slay.decode import decode_action, decode_observation, whole_observation
 from envs.slay.fights import FIGHT_KEYS, read_fight
 from envs.slay.options import read_character, read_draws, read_game_seed, read_profile
 from envs.slay.picture import fight_picture
@@ -122,7 +122,12 @@ class CombatBatch(NativeBatch):
         return _native_options(**game)
 
     def move_words(self, slot: int, seat: int, action: list[int]) -> str:
-        return decode_action(action[0], self.seen_by(slot, 0))
+        return decode_action(action[0], self._whole_observation(slot))
+
+    def cap_reached(self, slot: int) -> str:
+        seen = self._seen(slot)
+        cards = seen["hand_size"] + seen["draw_summary"]["size"] + seen["discard_summary"]["size"]
+        return "cards" if cards >= native.card_cap else "decisions"
 
     def render(self, slot: int) -> str:
         seen = self._seen(slot)
@@ -136,13 +141,21 @@ class CombatBatch(NativeBatch):
         return fight_picture(self._seen(slot), self._ending(slot), self.character)
 
     def _seen(self, slot: int) -> dict[str, Any]:
+        return decode_observation(self._whole_observation(slot))
+
+    def _whole_observation(self, slot: int) -> np.ndarray:
         """With all that a player sees, which the Ironclad's observation may have no room for."""
-        seen = decode_observation(self.seen_by(slot, 0))
+        own = self.seen_by(slot, 0)
         if self.character != IRONCLAD or self.buffers.ended[slot]:
-            return seen
-        return decode_fight(self._core.fight(slot), seen["act"], seen["floor"])
+            return own
+        act, floor = (int(own[schema.INDEX["fight"][name]]) for name in ("act", "floor"))
+        return whole_observation(self._core.fight(slot), act, floor)
 
     def _ending(self, slot: int) -> str:
+        if failure := self.failure(slot):
+            return f"The fight was cut short: {failure}."
+        if self.buffers.truncated[slot]:
+            return f"The fight reached its cap on {self.cap_reached(slot)}."
         return ENDINGS[int(self.buffers.outcomes[slot, 0])] if self.buffers.ended[slot] else ""
 
 

@@ -51,10 +51,13 @@ def decode_observation(observation: np.ndarray) -> dict[str, Any]:
     }
 
 
-def decode_fight(fight: Any, act: int, floor: int) -> dict[str, Any]:
+def whole_observation(fight: Any, act: int, floor: int) -> np.ndarray:
     """All that a player sees of the engine's fight. Any layout but the Ironclad's has room."""
-    features = fight.observation(act, floor, CHARACTERS[-1])
-    return decode_observation(np.frombuffer(features, schema.FEATURE))
+    return np.frombuffer(fight.observation(act, floor, CHARACTERS[-1]), schema.FEATURE)
+
+
+def decode_fight(fight: Any, act: int, floor: int) -> dict[str, Any]:
+    return decode_observation(whole_observation(fight, act, floor))
 
 
 def _beyond_the_ironclad(seen: Any, layout: Layout) -> dict[str, Any]:

@@ -152,8 +152,12 @@ class RunBatch(NativeBatch):
     def _ending(self, slot: int) -> str:
         if failure := self.failure(slot):
             return f"The run was cut short: {failure}."
+        if self.buffers.truncated[slot]:
+            return "The run reached its cap on decisions."
         if not (run := self.run(slot)).outcome:
             return ""
+        if run.outcome == "loss" and run.state()["hp"] > 0:
+            return f"You lost on floor {run.floor}: a fight reached its cap on decisions or cards."
         lacked = run.outcome == "win" and self.buffers.outcomes[slot, 0] < 0
         return f"You stopped on floor {run.floor}. {KEYS_NEEDED}" if lacked else ending_text(run)
 

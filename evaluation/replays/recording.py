@@ -240,13 +240,13 @@ def ending_of(batch: Batch, returns: np.ndarray, players: Sequence[str]) -> Endi
         fit_name(name): fit_name(spec.label(name, figure)) if name in spec.labels else figure
         for name, figure in figures
     }
-    summary = _summary(state, outcomes, players)
+    summary = _summary(state, outcomes, players, batch)
     if out.failed[0]:
         summary = f"A fault in the env cut the game short: {redact_text(batch.failure(0))}"
     return Ending(state, outcomes, _figures(returns), fit_name(summary), stats)
 
 
-def _summary(state: str, outcomes: list[int], players: Sequence[str]) -> str:
+def _summary(state: str, outcomes: list[int], players: Sequence[str], batch: Batch) -> str:
     if state == "stopped":
         return STOPPED
     if len(players) == 1 and outcomes[0]:
@@ -254,7 +254,7 @@ def _summary(state: str, outcomes: list[int], players: Sequence[str]) -> str:
     if winners := [f"{players[seat]} (seat {seat})" for seat, o in enumerate(outcomes) if o > 0]:
         return f"{' and '.join(winners)} won."
     if state == "truncated":
-        return "The game reached its cap on decisions."
+        return f"The game reached its cap on {batch.cap_reached(0)}."
     return "The game ended." if len(players) == 1 else "Nobody won."
 
 

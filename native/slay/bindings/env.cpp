@@ -180,6 +180,7 @@ void bind_env(nb::module_ parent) {
       nb::make_tuple(env::kFirstPotion, env::kFirstDiscard, env::kEndTurn, env::kFirstPick,
                      env::kSkip, env::kFirstSubset, env::kActionCount);
 
+  module.attr("card_cap") = env::kCardCap;
   module.def("starting_counters", starting_counters);
   bind_fight(module);
 

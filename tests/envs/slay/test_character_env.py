@@ -216,3 +216,10 @@ def test_no_characters_layout_ever_changes(character, crc):
         (layout.LAYOUT.descr, layout.COUNTED_CARDS, [layout.NAMES[key] for key in indexed])
     )
     assert zlib.crc32(fixed.encode()) == crc
+
+
+def test_a_replay_names_the_ironclads_cards_of_other_colours():
+    fight = {"encounter": "Donu & Deca", "deck": ["Cloak & Dagger"]}
+    env = gym.make("slay/Combat-v2", fight=fight)
+    env.reset(seed=0)
+    assert env.unwrapped.batch.move_words(0, 0, [0]) == "play Cloak and Dagger"

@@ -5,7 +5,7 @@ from collections import Counter
 
 import pytest
 from _sparring_native import slay
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from envs.slay.content import table
@@ -47,7 +47,8 @@ def random_play(fight, seed):
         move = rng.choice(fight.legal())
         if move == "pick_many":
             state = fight.state()
-            picks = rng.sample(range(len(state["hand"])), rng.randint(0, state["select"]["max"]))
+            cards = state["select"].get("offer", state["hand"])  # a scry has an offer
+            picks = rng.sample(range(len(cards)), rng.randint(0, state["select"]["max"]))
             move = " ".join([move, *map(str, sorted(picks))])
         yield move
         fight.apply(move)
@@ -65,11 +66,23 @@ EVERY_MOVE = [
 ]
 
 
+EVERY_SUBSET = [
+    " ".join(["pick_many", *(str(index) for index in range(10) if bits >> index & 1)])
+    for bits in range(1, 1024)
+]
+PICKING = {"seed_value": 1, "encounter": "Champ", "hp": 400}
+PICKING["deck"] = ["ThirdEye+1", "Survivor", "Prepared+1", "Concentrate", "Purity"] * 3
+
+
 @given(setups())
+@example(PICKING)
 def test_the_legal_moves_are_never_none_and_are_those_that_pass_the_plain_check(setup):
     fight = slay.Combat(setup)
     for _ in random_play(fight, setup["seed_value"]):
-        assert sorted(fight.legal()) == sorted(filter(fight.is_legal, EVERY_MOVE))
+        # Where any subset will do, the empty one stands for them all.
+        listed = fight.legal()[0].startswith("pick_many ")
+        moves = EVERY_MOVE + EVERY_SUBSET * listed
+        assert sorted(fight.legal()) == sorted(filter(fight.is_legal, moves))
     assert bool(fight.legal()) == (fight.outcome is None)
 
 

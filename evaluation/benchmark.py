@@ -235,7 +235,7 @@ def show(result: Mapping[str, Any]) -> None:
     if result.get(STOCK):
         rows += [("Ours over stock", f"{result['train_steps_per_s'] / result[STOCK]:.1f} times")]
     if SHARE in result:
-        rows += [("Our share of that, on one core", f"{result[SHARE]:.0%}")]
+        rows += [("Ours over the engine alone, on one core", f"{result[SHARE]:.0%}")]
     if ONE_CORE in result:
         rows += [("Over one core", f"{result['train_steps_per_s'] / result[ONE_CORE]:.2f} times")]
     if "train_steps_per_s" in result:

@@ -53,6 +53,7 @@ class Batch {
           "reset's options would change the observation's size. Give them when the env is made.");
     }
     each_chosen([&](int index, Slot<G>& slot) {
+      if constexpr (Prefetches<G>) prefetch_next(index);
       if (seeds != nullptr) {
         slot.reseed(seeds[index]);
       } else if (options != nullptr && slot.phase() != Phase::Unstarted) {
@@ -68,6 +69,7 @@ class Batch {
     choose(where);
     const auto check = [&](int index) {
       if (!chosen_[index]) return;
+      if constexpr (Prefetches<G>) slots_[index].prefetch_history();
       actions_[index] = checked(index, values + index * kValuesPerSlot, seat_in(index, seating));
     };
     try {
@@ -78,6 +80,7 @@ class Batch {
       throw;
     }
     each_chosen([&](int index, Slot<G>& slot) {
+      if constexpr (Prefetches<G>) prefetch_next(index);
       if constexpr (G::kSeats > 1) {
         if (seat_in(index, seating) != kEverySeat) return play_on(index, *seating);
       }
@@ -127,6 +130,8 @@ class Batch {
   }
 
  private:
+  static constexpr int kSlotsInCache = 64;  // So few stay there, and prefetching only costs time.
+
   static typename Slot<G>::Action action_of(int agent, const Slot<G>& slot, int seat) {
     if (agent == kRandomAgent) return slot.random_action(seat);
     if (agent >= 0 && agent < static_cast<int>(G::kAgents.size())) {
@@ -158,6 +163,13 @@ class Batch {
       last = slot.phase() != Phase::Playing || slot.acts(own);
       seating.moved(static_cast<std::size_t>(index), took_part, last);
     }
+  }
+
+  void prefetch_next(int index) const {
+    if (size() <= kSlotsInCache) return;
+    do ++index;
+    while (index < size() && !chosen_[index]);
+    if (index < size()) slots_[index].prefetch(outputs_.row(index));
   }
 
   void choose(const std::uint8_t* where) {

@@ -9,6 +9,7 @@
 
 #include "core/fixed_list.h"
 #include "core/game.h"
+#include "core/prefetch.h"
 #include "core/seeds.h"
 
 namespace core {
@@ -63,6 +64,11 @@ struct Settings {
 
 enum class Phase : std::uint8_t { Unstarted, Playing, BetweenEpisodes, GameOver };
 
+// A game with a large state may have `prefetch(state)`, which asks for the parts that a step reads.
+// A learner's work between two steps leaves none of them in the cache.
+template <class G>
+concept Prefetches = requires(const typename G::State& seen) { G::prefetch(seen); };
+
 // One game after another, with its own stream of seeds.
 template <Game G>
 class Slot {
@@ -90,6 +96,17 @@ class Slot {
     }
     return masks_[seat];
   }
+
+  // Starts to load what a step reads and writes.
+  void prefetch(const Outputs<G>& out) const {
+    core::prefetch(this, &state_);
+    G::prefetch(state_);
+    core::prefetch(out.observations, out.observations + G::kSeats * out.features);
+    core::prefetch(out.masks, out.masks + G::kSeats * kShownMaskBytes<G>);
+  }
+
+  // Apart from the above, since only the thread that has the slot may read its history.
+  void prefetch_history() const { prefetch_line(history_.data() + history_.size()); }
 
   // The next reset starts a game from this seed.
   void reseed(std::uint64_t seed) {

@@ -103,6 +103,7 @@ void Combat::start(const Hero& hero, const FightSetup& fight) {
 
 void Combat::apply(Move move) try {
   face_target(player, move);
+  if (effects.empty()) effects.clear();  // so that every move uses the same few cache lines
   switch (move.kind) {
     case Move::Kind::Play: play_from_hand(*this, move.index, move.target); break;
     case Move::Kind::Potion: drink(*this, move.index, move.target); break;

@@ -1,5 +1,7 @@
 // The damage and block formulas, for the rules and for previews alike.
 
+#include "core/bits.h"
+#include "slay/combat/previews.h"
 #include "slay/combat/rules.h"
 
 namespace slay {
@@ -40,10 +42,8 @@ int own_or_scaled(const Combat& combat, const Monster& monster, Scaled number) {
   return value == kOwn ? monster.own : value;
 }
 
-int base_damage(const Combat& combat, const Card& card) {
+int varying_damage(const Combat& combat, const Card& card, int printed) {
   const Player& player = combat.player;
-  const int printed = info(card.id).damage[card.upgraded()];
-  if (!card.is(kVaries)) return printed + card.extra;
   switch (card.id) {
     case CardId::Blizzard: return card.magic() * std::min<int>(player.frost_channeled, INT16_MAX);
     case CardId::BodySlam: return player.block;
@@ -57,17 +57,50 @@ int base_damage(const Combat& combat, const Card& card) {
   }
 }
 
-int relic_damage(const Combat& combat, const Card& card) {
+inline int base_damage(const Combat& combat, const Card& card) {
+  const int printed = info(card.id).damage[card.upgraded()];
+  return card.is(kVaries) ? varying_damage(combat, card, printed) : printed + card.extra;
+}
+
+inline int relic_damage(const Combat& combat, const Card& card) {
   int damage = 0;
   if (combat.has(RelicId::StrikeDummy) && card.is(kStrike)) damage += kStrikeDummyDamage;
   if (combat.has(RelicId::WristBlade) && combat.energy_cost(card) == 0) damage += kWristBladeDamage;
   return damage;
 }
 
+// An attack's damage is one float, cut to an integer only at the end.
+inline float damage_dealt(const Combat& combat, const Card& card) {
+  const auto& powers = combat.player.powers;
+  auto damage = static_cast<float>(base_damage(combat, card) + relic_damage(combat, card) +
+                                   powers[Power::Strength] + powers[Power::Vigor]);
+  if (powers.has(Power::PenNib)) damage *= 2;
+  if (powers.has(Power::DoubleDamage)) damage *= 2;
+  damage *= factor_if(powers.has(Power::Weak), kWeak);
+  return damage * kDealtIn[static_cast<std::size_t>(combat.player.stance)];
+}
+
+inline float damage_taken(const Combat& combat, const Monster& monster, float damage) {
+  const auto& powers = monster.powers;
+  if (powers.has(Power::Slow)) damage *= 1 + static_cast<float>(powers[Power::Slow]) * kSlowPerCard;
+  damage *= factor_if(powers.has(Power::Vulnerable),
+                      combat.has(RelicId::PaperPhrog) ? kVulnerableWithPaperPhrog : kVulnerable);
+  if (powers.has(Power::Flight)) damage *= kFlying;
+  return powers.has(Power::MonsterIntangible) ? std::min(damage, 1.0f) : damage;
+}
+
+int cut(float damage) { return std::max(0, static_cast<int>(damage)); }
+
 int modified_block(const Player& player, int base) {
   if (player.powers.has(Power::NoBlock)) return 0;
   const int block = std::max(0, base + player.powers[Power::Dexterity]);
   return block * (4 - player.powers.has(Power::Frail)) / 4;
+}
+
+// Of a card whose numbers do not vary.
+inline int plain_block(const Combat& combat, const Card& card) {
+  const bool blocks = info(card.id).block[card.upgraded()] != 0;
+  return combat_rules::printed_block(combat, card) & -static_cast<int>(blocks);
 }
 
 }  // namespace
@@ -86,26 +119,11 @@ int Combat::energy_cost(const Card& card) const {
   return free && card.turn_cost > 0 ? 0 : card.turn_cost;
 }
 
-// One float, cut to an integer only at the end.
 int Combat::card_damage(const Card& card, int target) const {
   if (card.type() != CardType::Attack) return 0;
-  const auto& powers = player.powers;
-  auto damage = static_cast<float>(base_damage(*this, card) + relic_damage(*this, card) +
-                                   powers[Power::Strength] + powers[Power::Vigor]);
-  if (powers.has(Power::PenNib)) damage *= 2;
-  if (powers.has(Power::DoubleDamage)) damage *= 2;
-  damage *= factor_if(powers.has(Power::Weak), kWeak);
-  damage *= kDealtIn[static_cast<std::size_t>(player.stance)];
-  if (target != kNoTarget) {
-    const auto& theirs = combat_rules::monster_at(*this, target).powers;
-    if (theirs.has(Power::Slow))
-      damage *= 1 + static_cast<float>(theirs[Power::Slow]) * kSlowPerCard;
-    damage *= factor_if(theirs.has(Power::Vulnerable),
-                        has(RelicId::PaperPhrog) ? kVulnerableWithPaperPhrog : kVulnerable);
-    if (theirs.has(Power::Flight)) damage *= kFlying;
-    if (theirs.has(Power::MonsterIntangible)) damage = std::min(damage, 1.0f);
-  }
-  return std::max(0, static_cast<int>(damage));
+  const float dealt = damage_dealt(*this, card);
+  if (target == kNoTarget) return cut(dealt);
+  return cut(damage_taken(*this, combat_rules::monster_at(*this, target), dealt));
 }
 
 int Combat::card_hits(const Card& card, int target) const {
@@ -130,8 +148,7 @@ int Combat::card_hits(const Card& card, int target) const {
 
 int Combat::card_block(const Card& card) const {
   using namespace combat_rules;
-  const int printed = info(card.id).block[card.upgraded()];
-  if (!card.is(kVaries)) return printed == 0 ? 0 : printed_block(*this, card);
+  if (!card.is(kVaries)) return plain_block(*this, card);
   switch (card.id) {
     case CardId::AutoShields: return player.block == 0 ? printed_block(*this, card) : 0;
     case CardId::Entrench: return player.block;
@@ -143,9 +160,39 @@ int Combat::card_block(const Card& card) const {
       const int others = hand.size() - (index_of(hand, card.serial) >= 0);
       return modified_block(player, card.magic() * others);
     }
-    case CardId::Stack: return modified_block(player, printed + discard_pile.size());
+    case CardId::Stack:
+      return modified_block(player, info(card.id).block[card.upgraded()] + discard_pile.size());
     default: return 0;
   }
+}
+
+// A card's type cannot be predicted, so the first loop has no branch on it.
+unsigned preview_cards(const Combat& combat, unsigned cards, unsigned targets, HandPreview& hand) {
+  unsigned attacks = 0, varying = 0;
+  for (int index = 0; index < combat.hand.size(); ++index) {
+    const Card& card = combat.hand[index];
+    const int cost = combat.energy_cost(card);
+    const int block = plain_block(combat, card) & -static_cast<int>(cards >> index & 1);
+    hand[index] = {cost == kXCost ? combat.player.energy : std::max(cost, 0), 0, block, 0, {}};
+    attacks |= unsigned{card.type() == CardType::Attack} << index;
+    varying |= unsigned{card.is(kVaries)} << index;
+  }
+  for (const int index : core::Bits(cards & varying)) {
+    hand[index].block = combat.card_block(combat.hand[index]);
+  }
+  for (const int index : core::Bits(cards & attacks)) {
+    const Card& card = combat.hand[index];
+    CardPreview& preview = hand[index];
+    const bool varies = card.is(kVaries);
+    const float dealt = damage_dealt(combat, card);
+    preview.hits = varies ? combat.card_hits(card) : info(card.id).hits[card.upgraded()];
+    preview.hit_damage = cut(dealt);
+    for (const int slot : core::Bits(targets)) {
+      const int hits = varies ? combat.card_hits(card, slot) : preview.hits;
+      preview.damage[slot] = hits * cut(damage_taken(combat, combat.monsters[slot], dealt));
+    }
+  }
+  return cards & attacks;
 }
 
 bool Combat::retains(const Card& card) const {

@@ -129,8 +129,13 @@ bool conditions_met(const Combat& combat, const Card& card) {
 }
 
 void play_from_hand(Combat& combat, int index, int target) {
-  combat.current = {combat.hand[index], Origin::Hand, static_cast<std::int8_t>(target), false,
-                    narrow(combat.player.energy)};
+  // Field by field: GCC copies a whole Play with a load that waits for every earlier store.
+  Play& play = combat.current;
+  play.card = combat.hand[index];
+  play.origin = Origin::Hand;
+  play.target = static_cast<std::int8_t>(target);
+  play.exhausts = play.rebounds = false;
+  play.x = narrow(combat.player.energy);
   use_card(combat, index);
 }
 

@@ -1,6 +1,7 @@
 #include "slay/env/actions.h"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <tuple>
 
@@ -22,13 +23,33 @@ int place_of(const Candidates& sorted, const Card& card) {
                           sorted.begin());
 }
 
-// What needs no target is numbered as if it were aimed at the first monster.
-void allow_aimed(Space::Mask& mask, int first, unsigned usable, unsigned aimed, unsigned targets) {
-  for (const int index : core::Bits(usable)) {
-    for (const int target : core::Bits(aimed >> index & 1 ? targets : 1)) {
-      mask.allow(first + index * kMaxMonsters + target);
-    }
+// By a bit for each of five cards or potions: a bit for the first action of each.
+constexpr int kSpread = 5;
+constexpr auto kFirstActions = [] {
+  std::array<std::uint32_t, 1 << kSpread> table{};
+  for (unsigned items = 0; items < table.size(); ++items) {
+    for (const int index : core::Bits(items)) table[items] |= 1u << index * kMaxMonsters;
   }
+  return table;
+}();
+
+// A bit for each action. What needs no target is numbered as if it were aimed at the first monster.
+std::uint64_t aimed_actions(unsigned usable, unsigned aimed, unsigned targets) {
+  static_assert(kMaxHand <= 2 * kSpread && kMaxPotionSlots <= 2 * kSpread);
+  const auto first = [](unsigned items) {
+    return kFirstActions[items % kFirstActions.size()] |
+           std::uint64_t{kFirstActions[items >> kSpread]} << kSpread * kMaxMonsters;
+  };
+  return first(usable & ~aimed) | first(usable & aimed) * targets;
+}
+
+void allow_options(const Options& open, Space::Mask& mask) {
+  const std::uint64_t plays = aimed_actions(open.cards, open.targeted_cards, open.targets);
+  const std::uint64_t others = aimed_actions(open.potions, open.targeted_potions, open.targets) |
+                               std::uint64_t{open.held_potions} << (kFirstDiscard - kFirstPotion) |
+                               std::uint64_t{1} << (kEndTurn - kFirstPotion);
+  const std::array words{plays | others << kFirstPotion, others >> (64 - kFirstPotion)};
+  mask.allow_values(0, 0, words);
 }
 
 int decode_target(bool aimed, int target) { return aimed || target != 0 ? target : kNoTarget; }
@@ -60,13 +81,7 @@ Candidates candidates(const Combat& combat) {
 void allow_legal(const Combat& combat, Space::Mask& mask) {
   const Selection& selection = combat.selection;
   switch (route(combat)) {
-    case Route::Normal: {
-      const Options open = combat.options();
-      allow_aimed(mask, 0, open.cards, open.targeted_cards, open.targets);
-      allow_aimed(mask, kFirstPotion, open.potions, open.targeted_potions, open.targets);
-      for (const int slot : core::Bits(open.held_potions)) mask.allow(kFirstDiscard + slot);
-      return mask.allow(kEndTurn);
-    }
+    case Route::Normal: return allow_options(combat.options(), mask);
     case Route::SingleSelect:
       for (int pick = candidates(combat).size(); pick-- > 0;) mask.allow(kFirstPick + pick);
       if (selection.min == 0) mask.allow(kSkip);

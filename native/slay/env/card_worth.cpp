@@ -11,18 +11,6 @@ namespace {
 
 using enum CardId;
 
-// Every row is written out: GCC 12 loses the members' defaults in a constant array's other rows.
-constexpr auto kOpinions = [] {
-  std::array<Opinion, kCardCount> table{};
-  for (const CardInfo& card : kCards) {
-    const Order unlisted = card.draw[false] > 0 ? Order::Draw : Order::Plain;
-    table[static_cast<std::size_t>(card.card)] = {.card = card.card, .order = unlisted};
-  }
-  for (const Opinion& listed : opinions::kListed)
-    table[static_cast<std::size_t>(listed.card)] = listed;
-  return table;
-}();
-
 constexpr int kLongFightHp = 110;
 constexpr float kDrawWorth = 2.5f, kEnergyWorth = 5, kVulnerableWorth = 2.8f, kWeakWorth = 1.5f;
 constexpr float kStrengthWorth = 7, kPermanentGain = 12;
@@ -42,9 +30,23 @@ float energy_worth(const Combat& combat, const Forecast& forecast, int gained) {
 
 }  // namespace
 
-const Opinion& opinion(const Card& card) { return kOpinions[static_cast<std::size_t>(card.id)]; }
+// Every row is written out: GCC 12 loses the members' defaults in a constant array's other rows.
+constexpr std::array<Opinion, kCardCount> kOpinions = [] {
+  std::array<Opinion, kCardCount> table{};
+  for (const CardInfo& card : kCards) {
+    const Order unlisted = card.draw[false] > 0 ? Order::Draw : Order::Plain;
+    table[static_cast<std::size_t>(card.card)] = {.card = card.card, .order = unlisted};
+  }
+  for (const Opinion& listed : opinions::kListed)
+    table[static_cast<std::size_t>(listed.card)] = listed;
+  return table;
+}();
 
 const Taste& taste(Character character) { return opinions::kTastes[static_cast<int>(character)]; }
+
+float share_left(int monster_hp) {
+  return std::min(1.0f, static_cast<float>(monster_hp) / kLongFightHp);
+}
 
 float debuff_worth(const Card& card, const Monster& monster, int threat) {
   if (card.id == SpotWeakness) return threat > 0 ? kStrengthWorth * card.magic() : 0;
@@ -53,7 +55,7 @@ float debuff_worth(const Card& card, const Monster& monster, int threat) {
   if (known.vulnerable + known.weak == 0) return 0;
   if (monster.powers.has(Power::Artifact)) return 1;
   const int weak = monster.powers[Power::Weak];
-  const float left = std::min(1.0f, static_cast<float>(2 * monster.hp) / kLongFightHp);
+  const float left = share_left(2 * monster.hp);
   const float later = kVulnerableWorth * turns_gained(known.vulnerable * card.magic(),
                                                       monster.powers[Power::Vulnerable]) +
                       kWeakWorth * turns_gained(known.weak * card.magic(), weak);
@@ -66,18 +68,15 @@ float kill_worth(const Card& card) {
   return lasts ? kPermanentGain : 0;
 }
 
-float effect_worth(const Combat& combat, const Forecast& forecast, const Card& card,
-                   int monster_hp) {
+float effect_worth(const Combat& combat, const Forecast& forecast, const Card& card, float left) {
   const Player& player = combat.player;
   const CardInfo& printed = info(card.id);
   const int hp_loss = printed.hp_loss[card.upgraded()];
   if (hp_loss >= player.hp) return -1000;
-  const float left = std::min(1.0f, static_cast<float>(monster_hp) / kLongFightHp);
   float worth = opinion(card).now + opinion(card).lasting * left - static_cast<float>(hp_loss);
-  if (player.energy > std::max(card.turn_cost, std::int8_t{0}) || card.id == Offering) {
-    const int drawn = player.powers.has(Power::NoDraw) ? 0 : printed.draw[card.upgraded()];
-    worth += kDrawWorth * static_cast<float>(drawn);
-  }
+  const int drawn = player.powers.has(Power::NoDraw) ? 0 : printed.draw[card.upgraded()];
+  const bool can_play_on = player.energy > std::max(card.turn_cost, std::int8_t{0});
+  worth += kDrawWorth * static_cast<float>(drawn * (int{can_play_on} | int{card.id == Offering}));
   switch (card.id) {
     case Offering: return worth + kEnergyWorth * static_cast<float>(card.magic()) * left;
     case SeeingRed:

@@ -36,7 +36,11 @@ struct Opinion {
   std::uint8_t vulnerable = 0, weak = 0;  // 1 if it gives its magic number of these
 };
 
-const Opinion& opinion(const Card& card);
+extern const std::array<Opinion, kCardCount> kOpinions;
+
+inline const Opinion& opinion(const Card& card) {
+  return kOpinions[static_cast<std::size_t>(card.id)];
+}
 
 // Of each point of an orb: of its passive in each turn to come, and of what evoking it would give.
 struct OrbTaste {
@@ -66,9 +70,11 @@ float debuff_worth(const Card& card, const Monster& monster, int threat);
 // Of killing with it.
 float kill_worth(const Card& card);
 
-// Of what it does for the player, against monsters with so much HP left.
-float effect_worth(const Combat& combat, const Forecast& forecast, const Card& card,
-                   int monster_hp);
+// How much of a long fight is left against monsters with so much HP, from 0 to 1.
+float share_left(int monster_hp);
+
+// Of what it does for the player, with so much of the fight left.
+float effect_worth(const Combat& combat, const Forecast& forecast, const Card& card, float left);
 
 // How much it is wanted in the hand or the deck: 0 or less for a card that is better gone.
 int keep_worth(const Card& card);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/prefetch.h"
 #include "slay/env/heuristic.h"
 #include "slay/run/heuristic.h"
 
@@ -32,6 +33,25 @@ void LoneFight::start(Combat& combat, const RunSetup& run) const {
   combat.start(hero, seeded);
 }
 
+void prefetch_fight(const Combat& combat) {
+  constexpr int kUsualPile = 16, kUsualEffects = 16;
+  core::prefetch(&combat, combat.draw_pile.begin() + kUsualPile);
+  core::prefetch(&combat.known_top, combat.discard_pile.begin() + kUsualPile);
+  core::prefetch(&combat.exhaust_pile, combat.exhaust_pile.begin() + kUsualPile / 4);
+  core::prefetch(&combat.phase, combat.plays.begin() + 1);
+  // The queue is a ring, which a move fills from both ends of its storage.
+  const char* queue = reinterpret_cast<const char*>(&combat.effects);
+  core::prefetch(queue, queue + kUsualEffects * sizeof(Effect));
+  core::prefetch_line(queue + sizeof(EffectQueue) - 1);
+}
+
+void prefetch_between_fights(const Run& run) {
+  constexpr int kUsualDeck = 32;
+  core::prefetch(&run, run.hero.deck.begin() + kUsualDeck);
+  core::prefetch(&run.hero.relics, &run.combat);
+  core::prefetch(&run.rng, &run + 1);
+}
+
 void play_to_fight(Run& run) {
   while (run.outcome == RunOutcome::Ongoing && run.screen != Screen::Combat) {
     run.choose(heuristic_choice(run));
@@ -60,6 +80,12 @@ void CombatGame::start(State& state, const Options& options, std::uint64_t seed)
   begin_fight(state);
 }
 
+void CombatGame::prefetch(const State& state) {
+  core::prefetch(&state.run, &state.run.hero);
+  core::prefetch(&state.lone_fight, &state + 1);
+  prefetch_fight(state.run.combat);
+}
+
 void CombatGame::legal(const State& state, int, Space::Mask& mask) {
   if (state.run.combat.over()) return mask.allow(kEndTurn);
   allow_legal(state.run.combat, mask);
@@ -69,6 +95,7 @@ void CombatGame::apply(State& state, const std::array<Space::Action, kSeats>& ac
   Combat& combat = state.run.combat;
   state.decided = true;
   if (!combat.over()) combat.apply(decode(combat, actions[0][0]));
+  if (combat.over()) prefetch_between_fights(state.run);
 }
 
 int CombatGame::observe(const State& state, int, Feature* features) {

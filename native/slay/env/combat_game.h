@@ -77,6 +77,7 @@ struct CombatGame {
   static void start(State& state, const Options& options, std::uint64_t seed);
   static bool acts(const State&, int) { return true; }
   static bool fighting(const State& state) { return !state.run.combat.over(); }
+  static void prefetch(const State& state);
   static void legal(const State& state, int seat, Space::Mask& mask);
   static void apply(State& state, const std::array<Space::Action, kSeats>& actions);
   static int observe(const State& state, int seat, Feature* features);
@@ -88,6 +89,10 @@ struct CombatGame {
   static std::array<float, kStats.size()> stats(const State& state);
   static Space::Action choose(const State& state, int seat, int agent);
 };
+
+// The parts that a move and an observation are likely to read.
+void prefetch_fight(const Combat& combat);
+void prefetch_between_fights(const Run& run);
 
 // Plays on with the heuristic until a fight starts or the run ends.
 void play_to_fight(Run& run);

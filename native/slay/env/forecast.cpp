@@ -57,9 +57,11 @@ int block_at_turn_end(const Combat& combat) {
 
 }  // namespace
 
-Forecast::Forecast(const Combat& combat, bool playable_only)
-    : options{}, energy(combat.player.energy) {
-  if (!combat.over() && !combat.selecting()) options = combat.options();
+Forecast::Forecast(const Combat& combat)
+    : Forecast(combat, combat.over() || combat.selecting() ? Options{} : combat.options(), ~0u) {}
+
+Forecast::Forecast(const Combat& combat, Options open, unsigned previewed)
+    : options(open), energy(combat.player.energy) {
   unsigned living = 0;
   for (int slot = 0; slot < combat.monster_slots; ++slot) {
     const Monster& monster = combat.monsters[slot];
@@ -73,21 +75,10 @@ Forecast::Forecast(const Combat& combat, bool playable_only)
   incoming = attacked;
   options.targets = static_cast<std::uint8_t>(living);
 
-  for (int index = 0; index < combat.hand.size(); ++index) {
-    const Card& card = combat.hand[index];
-    const int cost = combat.energy_cost(card);
-    OfCard& numbers = cards[index];
-    numbers = {cost == kXCost ? energy : std::max(cost, 0), 0, 0, {}};
+  all_attacks = preview_cards(combat, previewed, living, cards);
+  attacks = all_attacks & options.cards;
+  for (const Card& card : combat.hand) {
     if (card.id == CardId::Burn || card.id == CardId::Decay) incoming += card.magic();
-    if (playable_only && (options.cards >> index & 1) == 0) continue;
-    numbers.block = combat.card_block(card);
-    if (card.type() != CardType::Attack) continue;
-    numbers.hits = combat.card_hits(card);
-    attacks |= options.cards & 1u << index;
-    for (const int slot : core::Bits(living)) {
-      const int hits = card.is(kVaries) ? combat.card_hits(card, slot) : numbers.hits;
-      numbers.damage[slot] = hits * combat.card_damage(card, slot);
-    }
   }
   held_block = block_at_turn_end(combat);
   unblocked = std::max(incoming - held_block, 0);

@@ -3,25 +3,23 @@
 #include <array>
 
 #include "slay/combat/combat.h"
+#include "slay/combat/previews.h"
 
 namespace slay::env {
 
 // The sums that a player does before choosing, from the numbers on the screen alone. They leave
 // out what a play sets off (Curl Up, thorns, a draw), so they guide and do not promise.
 struct Forecast {
-  struct OfCard {
-    int energy;  // what playing it now would spend
-    int hits;
-    int block;
-    std::array<int, kMaxMonsters> damage;  // of all its hits, before block; living monsters only
-  };
+  using OfCard = CardPreview;
 
   struct OfIntent {
     int damage, hits;
   };
 
-  // With `playable_only`, the other cards get just their cost.
-  explicit Forecast(const Combat& combat, bool playable_only = false);
+  explicit Forecast(const Combat& combat);
+  // For a caller that has the fight's options. Cards that are not in `previewed`, a bit each, get
+  // just their cost.
+  Forecast(const Combat& combat, Options open, unsigned previewed);
 
   // The most damage that the playable cards can do to one monster with the energy left.
   int best_damage(int monster) const;
@@ -29,9 +27,10 @@ struct Forecast {
   int best_block() const;
 
   Options options;
-  unsigned attacks = 0;  // the playable cards that do damage, a bit each
+  unsigned all_attacks = 0;  // the Attacks that were previewed, a bit each
+  unsigned attacks = 0;      // those that are playable
   int energy;
-  std::array<OfCard, kMaxHand> cards;
+  HandPreview cards;  // with damage to living monsters only
   // These are 0 when Runic Dome hides them.
   std::array<OfIntent, kMaxMonsters> intents{};
   std::array<int, kMaxMonsters> threat{};  // each one's whole attack
@@ -50,7 +49,7 @@ inline bool dies_of_poison(const Monster& monster) {
 
 // The HP that so much damage takes from a monster.
 inline int hp_taken(const Monster& monster, int damage) {
-  return std::clamp(damage - monster.block, 0, std::max(monster.hp, 0));
+  return std::max(std::min(damage - monster.block, monster.hp), 0);
 }
 
 }  // namespace slay::env

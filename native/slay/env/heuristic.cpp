@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cstdint>
+#include <limits>
 #include <optional>
 
 #include "core/bits.h"
@@ -27,10 +29,18 @@ constexpr float kTurnsSaved = 2.2f, kLeastDamageWorth = 0.55f, kMostDamageWorth 
 // The Ironclad's cards hardly change one another's worth, which allows a much quicker choice.
 bool rates_cards_alone(const Combat& combat) { return combat.character == Character::Ironclad; }
 
+// Positive floats are in the order of their bits, and integers are compared without a branch.
+std::int32_t rank_of(float worth) { return std::bit_cast<std::int32_t>(worth); }
+
+float within_limits(float damage_worth) {
+  const std::int32_t raised = std::max(rank_of(damage_worth), rank_of(kLeastDamageWorth));
+  return std::bit_cast<float>(std::min(raised, rank_of(kMostDamageWorth)));
+}
+
 class Planner {
  public:
-  explicit Planner(const Combat& combat)
-      : combat_(combat), forecast_(combat, /*playable_only=*/rates_cards_alone(combat)) {
+  Planner(const Combat& combat, Options open)
+      : combat_(combat), forecast_(combat, open, rates_cards_alone(combat) ? open.cards : ~0u) {
     const int act = info(combat.encounter).act;
     unblocked_ = forecast_.unblocked;
     if (combat.has(RelicId::RunicDome)) {
@@ -53,6 +63,7 @@ class Planner {
     int target;
     float worth;  // apart from its block
   };
+  using Ratings = std::array<Rated, kMaxHand>;
 
   void size_up(int slot, float usual) {
     const Monster& monster = combat_.monsters[slot];
@@ -60,7 +71,7 @@ class Planner {
     const auto life = static_cast<float>(std::max(monster.hp + monster.block, 1));
     float worth = kTurnsSaved * (usual + threat) / 2 / life;
     const float urgency = worth * (monster.powers.has(Power::Minion) ? kMinionShare : 1);
-    worth = std::clamp(worth, kLeastDamageWorth, kMostDamageWorth) + urgency / 100;
+    worth = within_limits(worth) + urgency / 100;
     if (monster.powers.has(Power::Shifting)) worth = kMostDamageWorth;
     if (forecast_.can_kill(monster)) {
       winning_ = std::has_single_bit(forecast_.options.targets);
@@ -85,23 +96,39 @@ class Planner {
     return worth + debuff_worth(card, monster, forecast_.threat[slot]);
   }
 
-  Rated rate(int index) const {
-    const Card& card = combat_.hand[index];
-    Rated rated{kNoTarget, 0};
-    if (card.is(kHitsAll)) {
-      for (const int slot : core::Bits(forecast_.options.targets)) {
-        rated.worth += worth_against(index, slot);
-      }
-    } else if (card.is(kTargeted)) {
-      for (const int slot : core::Bits(forecast_.options.targets)) {
-        const float worth = worth_against(index, slot);
-        if (rated.target == kNoTarget || worth > rated.worth) rated = {slot, worth};
-      }
-    } else if (card.type() == CardType::Attack && focus_ != kNoTarget) {
-      rated.worth = worth_against(index, focus_);
+  // Adds what the cards do to monsters. Those of a kind go together, since a card's kind cannot be
+  // predicted.
+  void rate_aims(Ratings& rated, unsigned hit_all) const {
+    const Options& open = forecast_.options;
+    for (const int index : core::Bits(hit_all)) {
+      for (const int slot : core::Bits(open.targets))
+        rated[index].worth += worth_against(index, slot);
     }
-    rated.worth += effect_worth(combat_, forecast_, card, monster_hp_);
-    if (card.type() == CardType::Skill) rated.worth -= static_cast<float>(enraged_ * 3);
+    for (const int index : core::Bits(open.targeted_cards & ~hit_all)) {
+      Rated best{kNoTarget, std::numeric_limits<float>::lowest()};
+      for (const int slot : core::Bits(open.targets)) {
+        const float worth = worth_against(index, slot);
+        best.target += (slot - best.target) & -static_cast<int>(worth > best.worth);
+        best.worth = std::max(best.worth, worth);
+      }
+      rated[index] = best;
+    }
+    if (focus_ == kNoTarget) return;
+    for (const int index : core::Bits(forecast_.attacks & ~(hit_all | open.targeted_cards))) {
+      rated[index].worth = worth_against(index, focus_);
+    }
+  }
+
+  Ratings rate_cards(unsigned hit_all) const {
+    Ratings rated;
+    rated.fill({kNoTarget, 0});
+    rate_aims(rated, hit_all);
+    const float fight_left = share_left(monster_hp_);
+    for (const int index : core::Bits(forecast_.options.cards)) {
+      const Card& card = combat_.hand[index];
+      rated[index].worth += effect_worth(combat_, forecast_, card, fight_left);
+      rated[index].worth -= static_cast<float>(enraged_ * 3 * (card.type() == CardType::Skill));
+    }
     return rated;
   }
 
@@ -112,27 +139,38 @@ class Planner {
            static_cast<float>(block - useful) * spare;
   }
 
+  // The first of the cards that is worth most for its cost, or -1 if none is worth anything.
+  int best_buy(const Ratings& rated, unsigned cards, int energy, int unblocked) const {
+    // With a card's index below its rank, one number says both.
+    constexpr int kIndexes = 16;
+    std::int64_t most = 0;
+    for (const int index : core::Bits(cards)) {
+      const Forecast::OfCard& numbers = forecast_.cards[index];
+      const float worth = rated[index].worth + block_worth(numbers.block, unblocked);
+      const float rate = worth / (static_cast<float>(numbers.energy) + kFreeCardCost);
+      const std::int64_t rank = rank_of(rate) & -int{numbers.energy <= energy};
+      most = std::max(most, rank * kIndexes + (kIndexes - 1 - index));
+    }
+    return most < kIndexes ? -1 : kIndexes - 1 - static_cast<int>(most % kIndexes);
+  }
+
   // Spends the energy on the best worth for its cost, then leads with what helps the rest most.
   std::optional<Move> best_card() const {
-    std::array<Rated, kMaxHand> rated;
-    for (const int index : core::Bits(forecast_.options.cards)) rated[index] = rate(index);
+    unsigned left = forecast_.options.cards, hit_all = 0;
+    const auto order = [&](int index) { return opinion(combat_.hand[index]).order; };
+    Order earliest = Order::Ends;
+    for (const int index : core::Bits(left)) {
+      hit_all |= unsigned{combat_.hand[index].is(kHitsAll)} << index;
+      earliest = std::min(earliest, order(index));
+    }
+    const Ratings rated = rate_cards(hit_all);
     int energy = forecast_.energy, unblocked = unblocked_, lead = -1;
-    for (unsigned left = forecast_.options.cards; left != 0;) {
-      int best = -1;
-      float best_rate = 0;
-      for (const int index : core::Bits(left)) {
-        const Forecast::OfCard& numbers = forecast_.cards[index];
-        if (numbers.energy > energy) continue;
-        const float worth = rated[index].worth + block_worth(numbers.block, unblocked);
-        const float rate = worth / (static_cast<float>(numbers.energy) + kFreeCardCost);
-        if (rate > best_rate) best = index, best_rate = rate;
-      }
-      if (best < 0) break;
+    for (int best; (best = best_buy(rated, left, energy, unblocked)) >= 0;) {
+      if (lead < 0 || order(best) < order(lead)) lead = best;
+      if (order(lead) == earliest) break;  // no later choice can take the lead
       left &= ~(1u << best);
       energy -= forecast_.cards[best].energy;
       unblocked = std::max(unblocked - forecast_.cards[best].block, 0);
-      if (lead < 0 || opinion(combat_.hand[best]).order < opinion(combat_.hand[lead]).order)
-        lead = best;
     }
     if (lead < 0) return std::nullopt;
     return Move::play(lead, rated[lead].target);
@@ -189,7 +227,9 @@ class Planner {
 }  // namespace
 
 Move heuristic_move(const Combat& combat) {
-  return combat.selecting() ? heuristic_pick(combat) : Planner(combat).choose();
+  if (combat.selecting()) return heuristic_pick(combat);
+  const Options open = combat.options();
+  return (open.cards | open.potions) == 0 ? Move::end_turn() : Planner(combat, open).choose();
 }
 
 }  // namespace slay::env

@@ -40,11 +40,11 @@ constexpr auto kSummands = [] {
   return summands;
 }();
 
-PileSummary summary_of(std::uint64_t sums, int size) {
+void summarize(std::uint64_t sums, int size, PileSummary& seen) {
   const auto take = [&](int bits) {
     return static_cast<Feature>(std::exchange(sums, sums >> bits) & ((1u << bits) - 1));
   };
-  return {static_cast<Feature>(size), take(kCountBits),  take(kCountBits),
+  seen = {static_cast<Feature>(size), take(kCountBits),  take(kCountBits),
           take(kCountBits),           take(kNumberBits), take(kNumberBits)};
 }
 
@@ -52,13 +52,14 @@ std::uint64_t summand(const Card& card) {
   return kSummands[static_cast<std::size_t>(card.id)][card.upgraded()];
 }
 
-PileSummary count_cards(const Pile& pile, const Vocabulary& words, Feature* counts) {
+// Returns the sum of their summands.
+std::uint64_t count_cards(const Pile& pile, const Vocabulary& words, Feature* counts) {
   std::uint64_t sums = 0;
   for (const Card card : pile) {
     ++counts[2 * words.row(card.id) + card.upgraded()];
     sums += summand(card);
   }
-  return summary_of(sums, pile.size());
+  return sums;
 }
 
 // The Ironclad's layout names only its own selections. Another's shows as the nearest of them.
@@ -141,27 +142,33 @@ void see_card(const Combat& combat, const Forecast& forecast, const Vocabulary& 
   put(seen.upgrades, card.upgrades);
   put(seen.cost, combat.energy_cost(card));
   put(seen.playable, forecast.options.cards >> index & 1);
-  if (seen.playable) put(seen.energy_after, forecast.energy - numbers.energy);
+  put(seen.energy_after, seen.playable * (forecast.energy - numbers.energy));
   put(seen.targeted, card.is(kTargeted));
   put(seen.block, numbers.block);
   put(seen.useful_block, std::min(numbers.block, forecast.unblocked));
   put(seen.draw, info(card.id).draw[card.upgraded()]);
   put(seen.exhausts, card.is(kExhausts));
   put(seen.ethereal, card.is(kEthereal));
-  if (card.type() != CardType::Attack) return;
-  put(seen.damage, combat.card_damage(card));
+  put(seen.damage, numbers.hit_damage);
   put(seen.hits, numbers.hits);
-  const auto combine = [&](Feature& total, int part) {
-    put(total, card.is(kHitsAll) ? total + part : std::max<int>(total, part));
-  };
+}
+
+template <class SeenCard>
+void see_aims(const Combat& combat, const Forecast& forecast, int index, SeenCard& seen) {
+  const Forecast::OfCard& numbers = forecast.cards[index];
+  int taken = 0, most_taken = 0, kills = 0;
   for (const int slot : core::Bits(forecast.options.targets)) {
     const Monster& monster = combat.monsters[slot];
     Aim& aim = seen.aims[slot];
     put(aim.taken, hp_taken(monster, numbers.damage[slot]));
     put(aim.kills, aim.taken >= monster.hp);
-    combine(seen.total_taken, aim.taken);
-    combine(seen.total_kills, aim.kills);
+    taken += aim.taken;
+    most_taken = std::max<int>(most_taken, aim.taken);
+    kills += aim.kills;
   }
+  const bool hits_all = combat.hand[index].is(kHitsAll);
+  put(seen.total_taken, hits_all ? taken : most_taken);
+  put(seen.total_kills, hits_all ? kills : kills > 0);
 }
 
 template <class Fight>
@@ -246,7 +253,8 @@ void see_history(const Combat& combat, const Sketch& now, WholeView& seen) {
     put(seen.known_cards[at], card.id);
     sums += summand(card);
   }
-  const PileSummary summary = summary_of(sums, known);
+  PileSummary summary;
+  summarize(sums, known, summary);
   fight.known_count = summary.size;
   fight.known_damage = summary.damage;
   fight.known_block = summary.block;
@@ -305,6 +313,9 @@ void see_all(const Combat& combat, int act, int floor, const Vocabulary& words, 
   for (int index = 0; index < combat.hand.size(); ++index) {
     see_card(combat, forecast, words, index, seen.hand[index]);
   }
+  for (const int index : core::Bits(forecast.all_attacks)) {
+    see_aims(combat, forecast, index, seen.hand[index]);
+  }
   if (route(combat) != Route::Normal) see_selection(combat, words, seen);
   if constexpr (View::kWhole) {
     const Sketch now(combat);
@@ -314,8 +325,10 @@ void see_all(const Combat& combat, int act, int floor, const Vocabulary& words, 
   }
 
   Feature* counts = features + sizeof(View) / sizeof(Feature);
-  seen.draw_summary = count_cards(combat.draw_pile, words, counts);
-  seen.discard_summary = count_cards(combat.discard_pile, words, counts + 2 * words.counted);
+  const Pile &draw = combat.draw_pile, &discard = combat.discard_pile;
+  summarize(count_cards(draw, words, counts), draw.size(), seen.draw_summary);
+  summarize(count_cards(discard, words, counts + 2 * words.counted), discard.size(),
+            seen.discard_summary);
   count_cards(combat.exhaust_pile, words, counts + 4 * words.counted);
 }
 

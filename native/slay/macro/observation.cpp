@@ -91,17 +91,26 @@ void see_hero(const Hero& hero, Observation& seen) {
 
 bool on_map(const Run& run) { return run.y >= 0 && run.y < kMapRows && run.x >= 0; }
 
+void see_path(const Outlook& outlook, bool burning, bool flies, Path& seen) {
+  for (std::size_t route = 0; route < kRouteNames.size(); ++route) {
+    std::copy_n(outlook.routes[route].begin(), kCountedRooms.size(), seen.routes[route].begin());
+  }
+  std::copy_n(outlook.nearest.begin(), kCountedRooms.size(), seen.nearest.begin());
+  seen.burning = burning;
+  seen.flies = flies;
+}
+
 void see_paths(const Run& run, const Menu& choices, const Outlooks& ahead, Observation& seen) {
   const int row = run.y + 1;
   if (row >= kMapRows) return;
   const Row& next = ahead[row];
   const Columns burning = needs(run, Key::Emerald) ? leading_to_burning_elite(run.map, row) : 0;
   const Columns exits = on_map(run) ? run.map.at(run.x, run.y).exits : run.map.rooms_in(row);
-  seen.paths[0] = {look_from({Room::None, exits}, next), (burning & exits) != 0, 0};
+  see_path(look_from({Room::None, exits}, next), (burning & exits) != 0, false, seen.paths[0]);
   for (const Choice choice : choices) {
     if (choice.kind != ChoiceKind::Map) continue;
     const int x = choice.index;
-    seen.paths[1 + x] = {next[x], has_column(burning, x), !has_column(exits, x)};
+    see_path(next[x], has_column(burning, x), !has_column(exits, x), seen.paths[1 + x]);
   }
 }
 
@@ -226,7 +235,9 @@ int feature_count(Character character) {
 
 std::vector<Feature> observation(const Run& run, const Menu& choices) {
   std::vector<Feature> features(static_cast<std::size_t>(feature_count(run.hero.character)));
-  observe(run, choices, outlooks(run.map), features.data());
+  Outlooks ahead;
+  look_ahead(run.map, ahead);
+  observe(run, choices, ahead, features.data());
   return features;
 }
 

@@ -88,7 +88,9 @@ struct Candidate {
 #undef SLAY_DECLARE
 
 struct Path {
-  Outlook outlook;
+  // As in Outlook.
+  std::array<std::array<Feature, kCountedRooms.size()>, kRouteNames.size()> routes;
+  std::array<Feature, kCountedRooms.size()> nearest;
   Feature burning;  // 1 if it can pass the burning elite, and the emerald key is needed
   Feature flies;    // 1 if it takes a use of Wing Boots
 };

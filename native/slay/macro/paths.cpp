@@ -4,36 +4,57 @@
 #include <bit>
 
 #include "core/bits.h"
+#include "core/vectorized.h"
 
 namespace slay::macro {
 namespace {
 
-constexpr int kWholeRoom = 100, kLaterTenths = 9;
+constexpr std::int16_t kWholeRoom = 100, kLaterTenths = 9, kNever = kMapRows;
+constexpr std::size_t kLanes = ByRoom{}.size();
 
 // How each route of kRouteNames likes each of kCountedRooms.
-constexpr std::array<Route, kRouteNames.size()> kTastes{
+constexpr std::array<ByRoom, kRouteNames.size()> kTastes{
     {{-1, -8, 10, 1, 2}, {1, 7, 10, 1, 2}, {0, -1, 9, 13, 2}}};
 
-int appeal(const Route& route, const Route& taste) {
-  int total = 0;
-  for (std::size_t kind = 0; kind < route.size(); ++kind) total += route[kind] * taste[kind];
-  return total;
+// By Room: all bits set in its own place, if it is counted.
+constexpr auto kPlaces = [] {
+  std::array<ByRoom, static_cast<std::size_t>(Room::BossChest) + 1> places{};
+  for (std::size_t kind = 0; kind < kCountedRooms.size(); ++kind) {
+    places[static_cast<std::size_t>(kCountedRooms[kind])][kind] = -1;
+  }
+  return places;
+}();
+
+template <class Number>
+ByRoom each_kind(const Number& number) {
+  ByRoom numbers;
+  SPARRING_KEEP_LOOP
+  for (std::size_t kind = 0; kind < kLanes; ++kind)
+    numbers[kind] = static_cast<std::int16_t>(number(kind));
+  return numbers;
+}
+
+// The first, if they suit the taste alike.
+ByRoom better(const ByRoom& first, const ByRoom& second, const ByRoom& taste) {
+  const ByRoom more = each_kind([&](std::size_t kind) { return second[kind] - first[kind]; });
+  int gain = 0;
+  SPARRING_KEEP_LOOP
+  for (std::size_t kind = 0; kind < kLanes; ++kind) gain += more[kind] * taste[kind];
+  const auto taken = static_cast<std::int16_t>(-(gain > 0));
+  return each_kind([&](std::size_t kind) { return first[kind] + (more[kind] & taken); });
 }
 
 // For each route the exit that suits it best, and for each kind of room the nearest.
 Outlook best_of(Columns exits, const Row& above) {
+  if (exits == 0) return {{}, each_kind([](std::size_t) { return kNever; })};
   Outlook seen = above[std::countr_zero(exits)];
   for (const int x : core::Bits(static_cast<Columns>(exits & (exits - 1)))) {
     const Outlook& other = above[x];
     for (std::size_t route = 0; route < kTastes.size(); ++route) {
-      const Route& taste = kTastes[route];
-      if (appeal(other.routes[route], taste) > appeal(seen.routes[route], taste)) {
-        seen.routes[route] = other.routes[route];
-      }
+      seen.routes[route] = better(seen.routes[route], other.routes[route], kTastes[route]);
     }
-    for (std::size_t kind = 0; kind < kCountedRooms.size(); ++kind) {
-      seen.nearest[kind] = std::min(seen.nearest[kind], other.nearest[kind]);
-    }
+    seen.nearest = each_kind(
+        [&](std::size_t kind) { return std::min(seen.nearest[kind], other.nearest[kind]); });
   }
   return seen;
 }
@@ -41,31 +62,27 @@ Outlook best_of(Columns exits, const Row& above) {
 }  // namespace
 
 Outlook look_from(const MapNode& node, const Row& above) {
-  constexpr std::int16_t kNever = kMapRows;
-  Outlook seen{.routes = {}, .nearest = {kNever, kNever, kNever, kNever, kNever}};
-  if (node.exits != 0) seen = best_of(node.exits, above);
-  for (Route& route : seen.routes) {
-    for (auto& count : route) count = static_cast<std::int16_t>(count * kLaterTenths / 10);
+  Outlook seen = best_of(node.exits, above);
+  const ByRoom& place = kPlaces[static_cast<std::size_t>(node.room)];
+  for (ByRoom& route : seen.routes) {
+    route = each_kind([&](std::size_t kind) {
+      const auto tenths = static_cast<std::uint16_t>(route[kind] * kLaterTenths);
+      return tenths / 10 + (kWholeRoom & place[kind]);
+    });
   }
-  for (auto& floors : seen.nearest) floors = static_cast<std::int16_t>(floors + (floors < kNever));
-  const auto counted = std::ranges::find(kCountedRooms, node.room);
-  if (counted == kCountedRooms.end()) return seen;
-  const auto kind = static_cast<std::size_t>(counted - kCountedRooms.begin());
-  seen.nearest[kind] = 0;
-  for (Route& route : seen.routes) route[kind] += kWholeRoom;
+  seen.nearest = each_kind([&](std::size_t kind) {
+    return std::min(static_cast<std::int16_t>(seen.nearest[kind] + 1), kNever) & ~place[kind];
+  });
   return seen;
 }
 
-Outlooks outlooks(const Map& map) {
-  Outlooks rows{};
+void look_ahead(const Map& map, Outlooks& rows) {
+  rows = {};
   for (int y = kMapRows - 1; y >= 0; --y) {
     // The last row's rooms have no exits, so it reads nothing above.
     const Row& above = rows[std::min(y + 1, kMapRows - 1)];
-    for (int x = 0; x < kMapColumns; ++x) {
-      if (map.at(x, y).room != Room::None) rows[y][x] = look_from(map.at(x, y), above);
-    }
+    for (const int x : core::Bits(map.rooms_in(y))) rows[y][x] = look_from(map.at(x, y), above);
   }
-  return rows;
 }
 
 Columns leading_to_burning_elite(const Map& map, int row) {

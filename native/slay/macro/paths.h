@@ -13,20 +13,22 @@ inline constexpr std::array kCountedRooms{Room::Monster, Room::Elite, Room::Rest
                                           Room::Unknown};
 inline constexpr std::array kRouteNames{"cautious", "bold", "shopping"};
 
-// A room counts 100 at the start of a route, and a tenth less for each floor that it lies further.
-using Route = std::array<std::int16_t, kCountedRooms.size()>;
+// A number for each of kCountedRooms, padded to the width of a vector register.
+using ByRoom = std::array<std::int16_t, 8>;
 
 // From one room, itself included.
 struct Outlook {
-  std::array<Route, kRouteNames.size()> routes;
+  // A room counts 100 at the start of a route, and a tenth less for each floor that it lies
+  // further.
+  std::array<ByRoom, kRouteNames.size()> routes;
   // The floors to the nearest room of each counted kind, or kMapRows if there is none.
-  std::array<std::int16_t, kCountedRooms.size()> nearest;
+  ByRoom nearest;
 };
 
 // By column. All zero where the row has no room.
 using Row = std::array<Outlook, kMapColumns>;
 using Outlooks = std::array<Row, kMapRows>;
-Outlooks outlooks(const Map& map);
+void look_ahead(const Map& map, Outlooks& rows);
 
 // `above` is of the row that the node's exits lead to.
 Outlook look_from(const MapNode& node, const Row& above);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/prefetch.h"
 #include "slay/env/heuristic.h"
 #include "slay/run/heuristic.h"
 #include "slay/run/rules.h"
@@ -37,7 +38,7 @@ void move_on(RunGame::State& state) {
     }
   }
   state.menu = menu(run);
-  if (std::exchange(state.ahead_of_act, run.act) != run.act) state.ahead = outlooks(run.map);
+  if (std::exchange(state.ahead_of_act, run.act) != run.act) look_ahead(run.map, state.ahead);
 }
 
 }  // namespace
@@ -53,6 +54,13 @@ void RunGame::start(State& state, const Options& options, std::uint64_t seed) {
   move_on(state);
 }
 
+void RunGame::prefetch(const State& state) {
+  env::prefetch_between_fights(state.run);
+  env::prefetch_fight(state.run.combat);
+  core::prefetch(state.menu);
+  core::prefetch(&state.ahead_of_act, &state + 1);
+}
+
 void RunGame::legal(const State& state, int, Space::Mask& mask) {
   if (fighting(state)) return env::allow_legal(state.run.combat, mask);
   for (int action = 0; action < state.menu.size(); ++action) mask.allow(action);
@@ -63,6 +71,10 @@ void RunGame::apply(State& state, const std::array<Space::Action, kSeats>& actio
   if (fighting(state)) {
     play(state, env::decode(state.run.combat, action));
   } else {
+    // Most likely the row that is observed next.
+    const int row =
+        std::clamp(state.run.y + 1 + (state.run.screen == Screen::Map), 0, kMapRows - 1);
+    core::prefetch(state.ahead[row]);
     state.run.choose(state.menu[action]);
   }
   move_on(state);

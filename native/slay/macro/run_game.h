@@ -47,6 +47,7 @@ struct RunGame {
   static bool acts(const State&, int) { return true; }
   static bool fighting(const State& state) { return state.run.screen == Screen::Combat; }
   static bool inner(const State& state) { return fighting(state); }
+  static void prefetch(const State& state);
   static void legal(const State& state, int seat, Space::Mask& mask);
   static void apply(State& state, const std::array<Space::Action, kSeats>& actions);
   static int observe(const State& state, int seat, Feature* features);

@@ -1,5 +1,6 @@
 // Moving between rooms, floors and acts.
 
+#include "core/bits.h"
 #include "slay/run/rules.h"
 
 namespace slay::rules {
@@ -96,9 +97,7 @@ void list_map_choices(const Run& run, Choices& choices) {
   if (run.y == kMapRows - 1) return choices.push(ChoiceKind::Boss);
   const bool flies = run.hero.relics.counter(RelicId::WingBoots) > 0;
   const Columns open = flies ? run.map.rooms_in(run.y + 1) : on_path(run);
-  for (int x = 0; x < kMapColumns; ++x) {
-    if (has_column(open, x)) choices.push({ChoiceKind::Map, x});
-  }
+  for (const int x : core::Bits(open)) choices.push({ChoiceKind::Map, x});
 }
 
 void walk_to(Run& run, int x) {

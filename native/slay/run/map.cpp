@@ -186,9 +186,7 @@ Map last_act_map() {
 
 Columns Map::rooms_in(int y) const {
   Columns columns = 0;
-  for (int x = 0; x < kMapColumns; ++x) {
-    if (at(x, y).room != Room::None) columns |= column(x);
-  }
+  for (int x = 0; x < kMapColumns; ++x) columns |= column(x) * (at(x, y).room != Room::None);
   return columns;
 }
 

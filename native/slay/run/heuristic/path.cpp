@@ -47,9 +47,8 @@ int best_column(const Run& run, Columns open) {
   Row above{};
   for (int y = kMapRows - 1; y > run.y; --y) {
     Row row{};
-    for (int x = 0; x < kMapColumns; ++x) {
+    for (const int x : core::Bits(run.map.rooms_in(y))) {
       const MapNode& node = run.map.at(x, y);
-      if (node.room == Room::None) continue;
       int worth = by_room[static_cast<unsigned>(node.room)];
       if (needs_emerald && run.map.burns(x, y)) worth += kMustVisit;
       if (node.exits != 0) {

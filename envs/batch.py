@@ -6,17 +6,20 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from types import MappingProxyType
-from typing import Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
-from _sparring_native import batches
 
 from envs.buffers import Buffers
 from envs.errors import SparringError, unknown
+from envs.extension import engine
 from envs.masks import read_actions
 from envs.pictures import Picture
 from envs.pictures.plain import text_picture
 from envs.spec import Spec
+
+if TYPE_CHECKING:
+    from _sparring_native import batches
 
 SEARCH = "search"
 #: Booleans by slot: the slots that a call is for. None is all of them.
@@ -77,12 +80,13 @@ class Batch(ABC):
     @cached_property
     def rows(self) -> batches.Rows:
         """`buffers`, for native code."""
-        return batches.Rows(self.buffers, self.spec)
+        return engine().batches.Rows(self.buffers, self.spec)
 
     @cached_property
     def copier(self) -> Any:
         """What the views read `buffers` with: see native/core/bindings/copier.cpp."""
-        return batches.Copier(self.rows, self.buffers, self.spec, agent_names(self.spec.seats))
+        agents = agent_names(self.spec.seats)
+        return engine().batches.Copier(self.rows, self.buffers, self.spec, agents)
 
     @property
     def direct(self) -> batches.DirectBatch | None:
@@ -91,7 +95,7 @@ class Batch(ABC):
 
     def direct_agent(self, name: str) -> int:
         """The number by which `direct` knows one of `agents`."""
-        return batches.no_agent
+        return engine().batches.no_agent
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: own for name, own in vars(self).items() if name not in self._bound_to_buffers}

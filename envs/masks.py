@@ -6,9 +6,9 @@ from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
-from _sparring_native import kernels
 
 from envs.errors import SparringError
+from envs.extension import engine
 from envs.spec import Spec, unpack_masks
 
 #: As in native/core/game.h.
@@ -287,5 +287,5 @@ def legal_pairs(packed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The row and the bit of every set bit, in order."""
     if packed.strides[1] != 1:
         packed = np.ascontiguousarray(packed)
-    pairs: Any = kernels.legal_pairs(packed)
+    pairs: Any = engine().kernels.legal_pairs(packed)
     return pairs[0], pairs[1]

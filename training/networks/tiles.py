@@ -43,8 +43,7 @@ def encode_tiles(
     values = planes.flatten(2).transpose(1, 2).contiguous().to(stem.weight.dtype)
     tiles = stem(values if scale is None else values * scale)
     tiles = tiles if context is None else tiles + context.unsqueeze(1)
-    height, width = (int(side) for side in planes.shape[2:])
-    image = torch.relu(tiles).unflatten(1, (height, width)).permute(0, 3, 1, 2)
+    image = torch.relu(tiles).unflatten(1, planes.shape[2:]).permute(0, 3, 1, 2)
     for layer in convolutions:
         image = layer(image).add_(image).relu_()
     tiles = image.permute(0, 2, 3, 1).flatten(1, 2)
@@ -94,7 +93,6 @@ def point_at_tiles(
     match with the tiles' own, the other choices' logits and, if it has a row and a column in
     `origins`, a logit for each distance from there. Farther tiles share the last.
     """
-    channels = int(tiles.shape[2])
     if runs_natively(tiles, queries):
         if boards is not None:
             return _Point.apply(tiles, queries, others, layout, boards, *origins or (None, None))
@@ -105,7 +103,8 @@ def point_at_tiles(
     if boards is not None:
         each = (origins[0][:, None], origins[1][:, None]) if origins else None
         return point_at_tiles(tiles[boards], queries[:, None], others, layout, each)[:, 0]
-    distances = int(queries.shape[2]) - channels - others
+    channels = tiles.shape[2]
+    distances = queries.shape[2] - channels - others
     vectors, rest, by_distance = queries.split([channels, others, distances], dim=2)
     # This way round, the tiles' gradient keeps their layout.
     logits = (tiles @ vectors.transpose(1, 2)).transpose(1, 2)

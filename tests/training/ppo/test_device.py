@@ -199,10 +199,16 @@ def test_a_network_that_splits_into_many_graphs_is_not_compiled_unasked(monkeypa
     monkeypatch.setattr(
         acceleration.Trial, "_one_pass", lambda _, r: compiled.append(r.is_compiled)
     )
+
+    def splitting(encoder, array):
+        floats = array.float().tanh()
+        torch._dynamo.graph_break()
+        return floats
+
     for splits in (False, True):
         model = make_model()
         if splits:
-            model.network.encoders[0].register_forward_hook(lambda *_: torch._dynamo.graph_break())
+            monkeypatch.setattr(type(model.network.encoders[0]), "forward", splitting)
         compiled.clear()
         torch.compiler.reset()
         model.accelerate(False, None)

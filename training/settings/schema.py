@@ -241,9 +241,13 @@ class Settings:
         optional(count(), "auto"),
         "Samples in one backward pass. Lower it to save memory. Unset, the whole batch.",
     )
-    ppo_epochs: int = setting(4, count(), "Passes over each rollout.")
-    policy_lr: float | Schedule = setting(1e-3, scheduled(number()), "The policy's learning rate.")
-    critic_lr: float | Schedule = setting(1e-3, scheduled(number()), "The critic's learning rate.")
+    ppo_epochs: int = setting(3, count(), "Passes over each rollout.")
+    policy_lr: float | Schedule = setting(
+        1.5e-3, scheduled(number()), "The policy's learning rate."
+    )
+    critic_lr: float | Schedule = setting(
+        1.5e-3, scheduled(number()), "The critic's learning rate."
+    )
     ppo_ent_coef: float | Schedule = setting(0.01, scheduled(number()), "The entropy's weight.")
     value_coef: float = setting(0.5, number(), "The value loss's weight.")
     ppo_clip_range: float = setting(0.2, number(above=True), "PPO's clip on the probability ratio.")

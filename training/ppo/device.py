@@ -6,6 +6,7 @@ import ctypes
 import math
 import platform
 import re
+import sys
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 
@@ -22,7 +23,6 @@ MAX_HEAP_BLOCK = 32 << 20
 FREE_HEAP_KEPT = 512 << 20
 #: How the allocators that raise a plain RuntimeError say that they have run out.
 OUT_OF_MEMORY = re.compile("out of memory|can't allocate memory|not enough memory|ALLOC_FAILED")
-DENORMAL = 1e-40
 
 
 def resolve_device(name: str | torch.device = "auto") -> torch.device:
@@ -139,7 +139,7 @@ def naming_memory_setting(device: torch.device, work: str, setting: str) -> Iter
 @contextmanager
 def flushing_denormals() -> Iterator[None]:
     """An idle weight's Adam moments decay into denormals, which slow some CPUs a hundredfold."""
-    was_flushing = bool(torch.tensor(DENORMAL) * 1.0 == 0)
+    was_flushing = sys.float_info.min / 2 == 0
     torch.set_flush_denormal(True)
     try:
         yield

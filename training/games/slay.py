@@ -46,17 +46,17 @@ STRONG = FAST | {
 
 WHOLE_RETURN = {
     "architecture": "pointer",
-    "trunk_channels": 128,
+    "trunk_channels": 64,
     "trunk_blocks": 1,
-    "critic_hidden": 64,
+    "critic_hidden": 32,
     "total_steps": "5M",
     "eval_games": 512,
     "n_envs": 512,
     "steps_per_update": 65_536,
     "ppo_batch_size": 2048,
     "ppo_epochs": 1,
-    "policy_lr": "0:1e-3,33%:1e-3,100%:3e-5",
-    "critic_lr": "0:1e-3,33%:1e-3,100%:3e-5",
+    "policy_lr": "0:2e-3,33%:2e-3,100%:4e-5",
+    "critic_lr": "0:2e-3,33%:2e-3,100%:4e-5",
     "ppo_ent_coef": "linear:0.01:0.002",
     # A run's return is credited whole to each of its decisions.
     "gae_gamma": 1.0,

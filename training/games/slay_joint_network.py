@@ -6,7 +6,7 @@ the whole network five operators.
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -27,12 +27,12 @@ from training.networks.base import Observations
 from training.networks.kernels import remembered
 from training.networks.operators import (
     Layer,
+    Mlp,
     Projection,
     Term,
     encode,
     encode_slots,
     layers_of,
-    mlp_with_heads,
 )
 from training.networks.pointer import NONE, ActionPointer, Item, Kind, Part
 from training.networks.settings import NetworkSettings
@@ -67,19 +67,14 @@ def action_pointer(layout: Schema) -> ActionPointer:
 
 
 def slowed(layers: list[Layer]) -> list[Layer]:
-    found: list[Any] = layers
-    return [
-        Layer(Projection(DENSE_GAIN * linear.weight, linear.bias), relu, skip)
-        for linear, relu, skip in found
-    ]
+    return [layer._replace(gain=DENSE_GAIN) for layer in layers]
 
 
 class Operands(NamedTuple):
     hand: tuple[Projection, list[Term]]
     monsters: tuple[Projection, list[Term]]
     player: tuple[Projection, list[Term]]
-    #: The trunk's layers, the pointer's and the critic's.
-    chains: tuple[list[Layer], ...]
+    trunk: Mlp
     #: The pointer's, but for the tokens.
     parts: list[Part]
 
@@ -136,7 +131,11 @@ class JointNetwork(SlayNetwork):
             self.hand.operands(),
             self.monsters.operands(),
             (self.player.projection(), situation),
-            (trunk, [Layer(self.pointer.project)], layers_of(self.critic)),
+            Mlp(
+                slowed(trunk),
+                slowed([Layer(self.pointer.project)]),
+                critic=slowed(layers_of(self.critic)),
+            ),
             parts,
         )
 
@@ -146,11 +145,10 @@ class JointNetwork(SlayNetwork):
         hand, of_hand = encode_slots(self.hand.records(features), *operands.hand)
         monsters, of_monsters = encode_slots(self.monsters.records(features), *operands.monsters)
         player = encode(features, *operands.player)
-        pooled, chains = torch.cat([of_hand, of_monsters], 1), map(slowed, operands.chains)
-        _, projected, values = mlp_with_heads(pooled, *chains, add=player)
+        _, projected, values = operands.trunk(torch.cat([of_hand, of_monsters], 1), add=player)
         others, *rest = operands.parts
         parts = [Part(Kind.SLOT, hand), others, Part(Kind.SLOT, monsters), *rest]
-        return projected, parts, values.squeeze(1)
+        return projected, parts, values
 
     def values(self, observations: Observations) -> Tensor:
         return self.see(observations[OBSERVATION])[2]

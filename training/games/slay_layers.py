@@ -79,7 +79,7 @@ class Pointer(nn.Module):
 class SlayNetwork(SparseNetwork):
     """Its constructor takes the settings and a layout, which is by default the Ironclad's."""
 
-    has_fixed_shapes = True
+    has_fixed_shapes = reads_in_place = True
     character: str
     blocks: nn.ModuleList
     critic: nn.Sequential

@@ -25,14 +25,16 @@ from training.games.slay_layers import (
     typical,
 )
 from training.networks.base import Observations
+from training.networks.kernels import remembered
 from training.networks.operators import (
     Layer,
+    Mlp,
     Term,
     encode,
     encode_at,
     layers_of,
     match,
-    mlp_with_heads,
+    mlp,
     pick,
     take,
 )
@@ -42,6 +44,7 @@ TYPICAL_COPIES, TYPICAL_ROUTE, TYPICAL_DISTANCE = 2, 100, 5
 FLOORS = 57
 #: Adam moves a weight by about its rate in a step, which is slow for one that is a whole logit.
 LIKING_GAIN = 4.0
+COMPUTED_WITH = ("use", "card", "relic", "potion", "column", "upgrades", "copies")
 
 
 def path_sizes(layout: Layout) -> list[int]:
@@ -77,7 +80,7 @@ class Choices(nn.Module):
     ) -> Tensor:
         size = len(self.columns)
         records = pick(features, rows, self.starts["candidates"] + actions * size, size)
-        of = {name: records[:, at] for name, at in self.columns.items()}
+        of = {name: records[:, self.columns[name]] for name in COMPUTED_WITH}
         item = torch.where(of["potion"] > 0, self.first_potion + of["potion"], of["card"])
         item = torch.where(of["relic"] > 0, self.first_relic + of["relic"], item)
         item = item + self.items * of["use"]
@@ -114,6 +117,11 @@ class RunNetwork(SlayNetwork):
         self.choices = Choices(layout, trunk, max(trunk // TRUNK_PER_TOKEN, 1))
         self.critic = nn.Sequential(nn.Linear(trunk, hidden), nn.ReLU(), nn.Linear(hidden, 1))
 
+    @remembered
+    def trunk(self) -> Mlp:
+        project = [Layer(self.choices.pointer.project)]
+        return Mlp(self.block_layers(), project, critic=layers_of(self.critic))
+
     def see(self, features: Tensor) -> tuple[Tensor, Tensor]:
         """The pointer's shift and query, and the values."""
         floors = features[:, self.run["floor"]].long().clamp(0, FLOORS - 1)
@@ -123,9 +131,11 @@ class RunNetwork(SlayNetwork):
             Term(take(self.floor.weight, floors)),
         ]
         trunk = encode(features, self.hero.projection(), terms, relu=True)
-        heads = [Layer(self.choices.pointer.project)], layers_of(self.critic)
-        _, projected, values = mlp_with_heads(trunk, self.block_layers(), *heads)
-        return projected, values.squeeze(1)
+        if self.blocks:
+            _, projected, values = self.trunk()(trunk)
+            return projected, values
+        values = mlp(trunk, layers_of(self.critic)).squeeze(1)
+        return mlp(trunk, [Layer(self.choices.pointer.project)]), values
 
     def values(self, observations: Observations) -> Tensor:
         return self.see(observations[OBSERVATION])[1]

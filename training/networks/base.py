@@ -21,6 +21,9 @@ class Network(nn.Module):
 
     #: Whether `logits` runs with no shape that depends on a tensor's values, as CUDA graphs need.
     has_fixed_shapes = False
+    #: Whether `forward` takes rows with gaps between them and writes to none, so that it can be
+    #: given the env's own arrays.
+    reads_in_place = False
 
     def pack(self, observations: Observations) -> Observations:
         """Narrows observations to what `forward` reads, which is all that a rollout stores.

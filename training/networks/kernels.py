@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import wraps
@@ -74,6 +74,35 @@ def as_array(tensor: Tensor) -> np.ndarray:
 
 def optional_array(tensor: Tensor | None) -> np.ndarray | None:
     return None if tensor is None else as_array(tensor)
+
+
+class Gradients:
+    """Sends an operator's gradients to `GRADIENT_SUMS`, or for `tracked` inputs to torch."""
+
+    def __init__(self, inputs: Sequence[Tensor | None]) -> None:
+        sums = GRADIENT_SUMS.get() or {}
+        self.tracked: list[Tensor] = []
+        self._routes: list[tuple[int, Any, Any]] = []
+        for at, tensor in enumerate(inputs):
+            if tensor is None:
+                continue
+            total = sums.get(id(tensor))
+            # Torch runs a backward pass only if it leads to something that needs a gradient.
+            is_tracked = total is None or not any(each.requires_grad for each in self.tracked)
+            self.tracked += [tensor] * is_tracked
+            self._routes.append((at, total, tensor.shape if is_tracked else None))
+
+    def hand_over(self, found: Sequence[np.ndarray]) -> list[Tensor | None]:
+        """Takes a gradient for each input, and returns one for each that is tracked."""
+        results: list[Tensor | None] = []
+        for at, total, shape in self._routes:
+            if total is not None:
+                total += found[at].ravel()
+            if shape is not None:
+                results.append(
+                    torch.from_numpy(found[at].reshape(shape)) if total is None else None
+                )
+        return results
 
 
 def remembered(method: Callable[[Module], Result]) -> Callable[[Module], Result]:

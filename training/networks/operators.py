@@ -18,7 +18,13 @@ from _sparring_native import mlp as native_mlp
 from torch import Tensor, nn
 from torch.autograd.function import once_differentiable
 
-from training.networks.kernels import GRADIENT_SUMS, as_array, optional_array, runs_natively
+from training.networks.kernels import (
+    GRADIENT_SUMS,
+    Gradients,
+    as_array,
+    optional_array,
+    runs_natively,
+)
 
 #: The multiply-adds from which a library's product wins, if it has more threads or wider vectors.
 LARGE_PRODUCT = 1 << 24
@@ -63,6 +69,8 @@ class Layer(NamedTuple):
     linear: nn.Module | Projection
     relu: bool = False
     skip: Skip = Skip.NONE
+    #: What its weight is multiplied by.
+    gain: float = 1.0
 
 
 class Residual(nn.Module):
@@ -82,7 +90,7 @@ def layers_of(*modules: nn.Module) -> list[Layer]:
             if isinstance(part, nn.Linear):
                 layers.append(Layer(part))
             elif isinstance(part, nn.ReLU) and layers:
-                layers[-1] = Layer(layers[-1].linear, True, layers[-1].skip)
+                layers[-1] = layers[-1]._replace(relu=True)
             elif isinstance(part, Residual):
                 layers += Layer(part.inner, True), Layer(part.outer, True, Skip.BLOCK)
             elif isinstance(part, nn.Sequential):
@@ -128,7 +136,7 @@ class Mlp:
         self.weights = [
             each
             for chain in self.chains
-            for linear, _, _ in chain
+            for linear, *_ in chain
             for each in (linear.weight, linear.bias)
         ]
         self._held: _HeldMlp | None = None
@@ -160,7 +168,7 @@ class Mlp:
             return held
         arrays = map(optional_array, weights)
         layers: Any = [
-            [(next(arrays), next(arrays), relu, int(skip)) for _, relu, skip in chain]
+            [(next(arrays), next(arrays), relu, int(skip), gain) for _, relu, skip, gain in chain]
             for chain in self.chains
         ]
         own: Any = [sums.get(id(each)) for each in weights] if sums else [None] * len(weights)
@@ -175,8 +183,9 @@ class Mlp:
 
 def _plain_mlp(features: Tensor, layers: Sequence[Any], add: Tensor | None = None) -> Tensor:
     previous = features
-    for at, (linear, relu, skip) in enumerate(layers):
-        found = nn.functional.linear(features, linear.weight, linear.bias)
+    for at, (linear, relu, skip, gain) in enumerate(layers):
+        weight = linear.weight if gain == 1 else gain * linear.weight
+        found = nn.functional.linear(features, weight, linear.bias)
         found = found + add if at == 0 and add is not None else found
         found = found + previous if skip == Skip.BLOCK else found
         found = found.relu() if relu else found
@@ -363,14 +372,14 @@ def _encode(encoding: _Encoding) -> Any:
     weight, bias = encoding.projection[:2] if encoding.projection else (None, None)
     tables = [table for table, _ in encoding.terms]
     added = [] if encoding.add is None else [encoding.add]
-    return _Encode.apply(encoding, weight, bias, *tables, *added)
+    gradients = Gradients([weight, bias, *tables, *added])
+    return _Encode.apply(encoding, gradients, *gradients.tracked)
 
 
 class _Encode(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, encoding: _Encoding, *inputs: Tensor | None) -> Any:
-        ctx.arrays = encoding.arrays()
-        ctx.shapes = [None if each is None else each.shape for each in inputs]
+    def forward(ctx: Any, encoding: _Encoding, gradients: Gradients, *_: Tensor) -> Any:
+        ctx.arrays, ctx.gradients = encoding.arrays(), gradients
         results = encoding.results(native.encode(ctx.arrays))
         indices = [index for _, index in encoding.terms if isinstance(index, Tensor)]
         ctx.save_for_backward(results[0] if encoding.relu else None, *encoding[:3], *indices)
@@ -386,10 +395,7 @@ class _Encode(torch.autograd.Function):
             _as_matrix(of_vectors),
             optional_array(of_pooled),
         )
-        return None, *[
-            None if shape is None else torch.from_numpy(gradient.reshape(shape))
-            for gradient, shape in zip(found, ctx.shapes, strict=True)
-        ]
+        return None, None, *ctx.gradients.hand_over(found)
 
 
 def pick(records: Tensor, rows: Tensor, columns: Tensor, length: int | None = None) -> Tensor:

@@ -11,7 +11,7 @@ from _sparring_native import pointer as native
 from torch import Tensor, nn
 from torch.autograd.function import once_differentiable
 
-from training.networks.kernels import as_array, optional_array, runs_natively
+from training.networks.kernels import Gradients, as_array, optional_array, runs_natively
 from training.networks.operators import RECORD_TYPES, Projection, Term, encode_at, match, pick
 
 NONE = -1
@@ -76,9 +76,11 @@ class ActionPointer(nn.Module):
         """[K], for pairs of a row of `records` [N, values] and an action."""
         if runs_natively(projected) and records.dtype in RECORD_TYPES:
             given = records, rows, actions, self.members, self.selectors, self.cases
-            if torch.is_grad_enabled():
-                return _Point.apply(given, parts, projected, *[part.table for part in parts])
-            return torch.from_numpy(native.point(_arrays(given, parts, projected)))
+            arrays = _arrays(given, parts, projected)
+            if not torch.is_grad_enabled():
+                return torch.from_numpy(native.point(arrays))
+            gradients = Gradients([projected, *[part.table for part in parts]])
+            return _Point.apply(arrays, given[:3], gradients, *gradients.tracked)
         members = self.members.index_select(0, actions)
         pairs, places = (members >= 0).nonzero().unbind(1)
         items = pick(members, pairs, places)
@@ -122,16 +124,14 @@ def _arrays(given: Sequence[Tensor], parts: Sequence[Part], projected: Tensor) -
 
 class _Point(torch.autograd.Function):
     @staticmethod
-    def forward(
-        ctx: Any, given: Sequence[Tensor], parts: Sequence[Part], projected: Tensor, *tables: Tensor
-    ) -> Tensor:
-        ctx.arrays = _arrays(given, parts, projected)
-        ctx.save_for_backward(*given[:3], projected, *tables)
-        return torch.from_numpy(native.point(ctx.arrays))
+    def forward(ctx: Any, arrays: Any, read: Any, gradients: Gradients, *tracked: Tensor) -> Tensor:
+        ctx.arrays, ctx.gradients = arrays, gradients
+        ctx.save_for_backward(*read, *tracked)
+        return torch.from_numpy(native.point(arrays))
 
     @staticmethod
     @once_differentiable
     def backward(ctx: Any, gradient: Tensor) -> Any:
-        inputs, found = ctx.saved_tensors[3:], native.point_backward(ctx.arrays, as_array(gradient))
-        shaped = (array.reshape(each.shape) for array, each in zip(found, inputs, strict=True))
-        return None, None, *map(torch.from_numpy, shaped)
+        _ = ctx.saved_tensors  # Raises if one has changed in place.
+        found = native.point_backward(ctx.arrays, as_array(gradient))
+        return None, None, None, *ctx.gradients.hand_over(found)

@@ -19,7 +19,7 @@ from training.networks.heads import NO_ACTION
 from training.ppo.acceleration import Runner
 from training.ppo.device import Lane
 from training.ppo.interface import StepFault, StopCheck
-from training.ppo.rollout import Rollout, compact_action_dtype, take_rows
+from training.ppo.rollout import Rollout, compact_action_dtype, stream_rows, take_rows
 from training.ppo.tally import Tally, check_finite, check_masks
 
 
@@ -73,8 +73,12 @@ class ActorGroup:
         count = int(np.count_nonzero(decided))
         observations, masks, stores = rollout.step_views(step, self.span)
         with lane.active():
-            for name, array in observations.items():
-                lane.copy(array, self._packed[name])
+            if rollout.outgrows_cache and runner.network.reads_in_place:
+                stream_rows(observations, self._packed)
+                observations = self._packed
+            else:
+                for name, array in observations.items():
+                    lane.copy(array, self._packed[name])
             lane.copy(masks, self._masks)
             given = observations, masks, self._uniforms[step]
             if count == len(decided):

@@ -7,6 +7,7 @@ from typing import NamedTuple, cast
 
 import numpy as np
 import torch
+from _sparring_native import ppo as native
 from torch import Tensor
 
 from envs.buffers import OBSERVATIONS
@@ -20,6 +21,7 @@ from training.settings.schema import Settings
 #: Torch cannot index the wider unsigned types, but it can move their bits.
 SIGNED = {torch.uint16: torch.int16, torch.uint32: torch.int32, torch.uint64: torch.int64}
 MAX_KEPT_VIEWS = 4096
+CACHE_BYTES = 16 << 20
 
 
 def compact_action_dtype(spec: Spec) -> np.dtype:
@@ -31,6 +33,13 @@ def take_rows(array: Tensor, index: Tensor) -> Tensor:
     if array.dtype in SIGNED:
         return array.view(SIGNED[array.dtype]).index_select(0, index).view(array.dtype)
     return array.index_select(0, index)
+
+
+def stream_rows(targets: Observations, sources: Observations) -> None:
+    """Copies on the host, and leaves the targets out of its caches."""
+    for name, target in targets.items():
+        rows = (each.numpy().reshape(len(each), -1) for each in (target, sources[name]))
+        native.stream(*(each.view(np.uint8) for each in rows))
 
 
 @dataclass(frozen=True)
@@ -106,6 +115,8 @@ class Rollout:
             name: on_device(*array.shape[1:], dtype=array.dtype)
             for name, array in network.pack(example_observations(spec, 1)).items()
         }
+        size = sum(array.nbytes for array in self.observations.values())
+        self.outgrows_cache = device.type == "cpu" and size > CACHE_BYTES
         self.masks = on_device(spec.mask_bytes, dtype=torch.uint8)
         action_type = getattr(torch, compact_action_dtype(spec).name)
         self.actions = on_device(len(spec.components), dtype=action_type)

@@ -36,10 +36,11 @@ std::vector<Matrix> mlp(In input, std::span<const Layer> layers, std::optional<I
           "What an MLP adds does not fit its first layer.");
   std::vector<Matrix> activations;
   In previous = add.value_or(In{});
-  for (const auto& [weight, bias, relu, skip] : layers) {
+  for (const auto& [weight, bias, relu, skip, gain] : layers) {
     const bool adds = activations.empty() || skip == Skip::Block;
     const Out out = activations.emplace_back(input.rows, weight.rows).out();
-    run(Product{input, false, weight, true, data_of(bias), adds ? previous : In{}, relu, out});
+    run(Product{input, false, weight, true, data_of(bias), adds ? previous : In{}, relu, out,
+                gain});
     if (skip == Skip::After) {
       const Out sum = activations.emplace_back(out.rows, out.columns).out();
       for (Size row = 0; row < out.rows; ++row) {
@@ -81,18 +82,20 @@ std::vector<Matrix> mlp_backward(In input, std::span<const Layer> layers,
     if (layer.relu) gated = Matrix(seen.rows, layer.weight.rows);
     run(Gate{gradient, layer.relu ? activation : In{}, gated.out(), of_bias.data()});
     const In inner = layer.relu ? gated.in() : gradient;
-    run(Product{inner, true, seen, false, nullptr, {}, false, of_weight.out()});
-    if (at == 0 && to_add) results[1] = add_rows(inner, {}, {}, {}, inner.rows);
+    run(Product{inner, true, seen, false, nullptr, {}, false, of_weight.out(), layer.gain});
+    if (at == 0 && to_add && !layer.relu) results[1] = add_rows(inner, {}, {}, {}, inner.rows);
     if (at == 0 && !to_input) break;
 
     Matrix of_input(seen.rows, seen.columns);
     const In added = layer.skip == Skip::After ? gradient : skipped;
-    run(Product{inner, false, layer.weight, false, nullptr, added, false, of_input.out()});
+    run(Product{inner, false, layer.weight, false, nullptr, added, false, of_input.out(),
+                layer.gain});
     skipped = layer.skip == Skip::Block ? inner : In{};
     if (layer.skip == Skip::Block) held[0] = std::move(gated), held[1] = std::move(results[0]);
     results[0] = std::move(of_input);
     gradient = results[0].in();
   }
+  if (to_add && layers[0].relu) results[1] = std::move(gated);
   if (!to_input) results[0] = Matrix();
   return results;
 }

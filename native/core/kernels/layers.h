@@ -20,6 +20,7 @@ struct Layer {
   std::optional<Floats> bias;
   bool relu;
   Skip skip;
+  float gain = 1;  // of the weight
 };
 
 // Each layer's output, and so last the result. A Skip::After layer first gives its ReLU's.

@@ -20,6 +20,9 @@ from training.games import slay, training_of
 from training.networks.build import build_network
 from training.networks.heads import evaluate
 from training.networks.settings import NetworkSettings
+from training.settings.layers import resolve
+from training.settings.schema import read_settings
+from training.trainer import Trainer
 
 ENV = "slay/Combat-v2"
 
@@ -161,3 +164,17 @@ def test_every_shipped_preset_and_curriculum_is_accepted(tmp_path, chosen):
     settings = Learner(ENV, save_dir=tmp_path, **chosen).settings
     assert settings.architecture == ("strong" if chosen.get("preset") == "strong" else "joint")
     assert settings.duration == (600 if "curriculum" in chosen else None)
+
+
+def test_an_update_is_the_same_with_streamed_rows_and_with_torchs_own_gradients(monkeypatch):
+    def weights():
+        small = {"env": ENV, "n_envs": 7, "steps_per_update": 70, "threads": 1, "seed": 0}
+        with Trainer(resolve(read_settings(small | {"ppo_batch_size": 35}))) as trainer:
+            trainer.iterate()
+            return trainer.model.network.state_dict()
+
+    with monkeypatch.context() as patch:
+        patch.setattr("training.ppo.descent._is_only_summed", lambda _: False)
+        wanted = weights()
+    monkeypatch.setattr("training.ppo.rollout.CACHE_BYTES", 0)
+    torch.testing.assert_close(weights(), wanted, atol=0, rtol=0)

@@ -101,7 +101,7 @@ def chain(draws, width):
         layers.append(Layer(first, draws.flag(), Skip.AFTER if skip == Skip.AFTER else Skip.NONE))
         if skip == Skip.BLOCK:
             second = Projection(draws.floats(width, inner), draws.floats(width))
-            layers.append(Layer(second, draws.flag(), Skip.BLOCK))
+            layers.append(Layer(second, draws.flag(), Skip.BLOCK, draws.one_of([1, 0.25])))
         else:
             width = inner
     return layers, width

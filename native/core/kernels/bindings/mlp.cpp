@@ -15,8 +15,8 @@ namespace {
 
 using namespace nb::literals;
 
-// Each layer is (weight, bias, relu, skip).
-using Chains = std::vector<std::vector<std::tuple<nb::object, nb::object, bool, int>>>;
+// Each layer is (weight, bias, relu, skip, gain).
+using Chains = std::vector<std::vector<std::tuple<nb::object, nb::object, bool, int, float>>>;
 using Sum = nb::ndarray<float, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
 
 struct Weights {
@@ -134,10 +134,10 @@ class Mlp {
     require(!chains.empty(), "An MLP has no trunk. Give it one.");
     for (const auto& chain : chains) {
       auto& layers = held->chains.emplace_back();
-      for (const auto& [weight, bias, relu, skip] : chain) {
+      for (const auto& [weight, bias, relu, skip, gain] : chain) {
         const In matrix = held->arrays.matrix(weight, "weight");
-        layers.push_back(
-            {matrix, held->arrays.optional_vector(bias, "bias"), relu, static_cast<Skip>(skip)});
+        layers.push_back({matrix, held->arrays.optional_vector(bias, "bias"), relu,
+                          static_cast<Skip>(skip), gain});
         for (const Size size : {times(matrix.rows, matrix.columns), matrix.rows}) {
           const std::size_t at = held->sums.size();
           held->sums.push_back(at < sums.size() ? read_sum(sums[at], size) : Sum());

@@ -12,6 +12,7 @@
 #include "core/bindings/games.h"
 #include "core/ppo/adam.h"
 #include "core/ppo/gather.h"
+#include "core/ppo/stream.h"
 #include "core/ppo/tally.h"
 
 namespace core::ppo {
@@ -82,6 +83,18 @@ class Gather {
   std::vector<Pair> held_;
   std::vector<Column> columns_;
 };
+
+// Both are [row, byte].
+void stream(const Array<std::uint8_t, nb::ndim<2>>& target,
+            const nb::ndarray<const std::uint8_t, nb::ndim<2>, nb::device::cpu>& source) {
+  require(target.is_valid() && source.is_valid() && source.shape(0) == target.shape(0) &&
+              source.shape(1) == target.shape(1),
+          "A source's shape and its target's differ.");
+  if (target.size() == 0) return;
+  require(source.stride(1) == 1 || source.shape(1) == 1, "A source's rows are not contiguous.");
+  const nb::gil_scoped_release released;
+  stream_rows(source.data(), source.stride(0), source.shape(0), source.shape(1), target.data());
+}
 
 class Tally {
  public:
@@ -165,6 +178,7 @@ void bind(nb::module_ module) {
       .def("__len__", &Tally::size)
       .def("episodes", &Tally::episodes, "first"_a)
       .def("forget_episodes", &Tally::forget_episodes);
+  module.def("stream", &stream, "target"_a.noconvert(), "source"_a.noconvert());
   module.def(
       "all_finite",
       [](const Array<const float>& values) {

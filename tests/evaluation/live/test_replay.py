@@ -85,8 +85,7 @@ def test_every_recorded_state_gets_a_legal_command_and_no_fallback(reference_dir
     for _, record in read_records(reference_dir / "slay/recordings/states/states.jsonl.gz"):
         message = record["message"]
         character = message["game_state"]["class"]
-        macro = "pretrained" if character == "IRONCLAD" else "heuristic"
-        answer = decide(new_bot(combat="search+budget=50", macro=macro), message)
+        answer = decide(new_bot(combat="search+budget=50", macro="pretrained"), message)
         checked(answer.command, message)
         assert not answer.why, record["file"]
         characters.add(character)

@@ -85,11 +85,17 @@ def test_by_default_the_return_is_credited_whole_to_every_decision(tmp_path):
     assert (settings.gae_gamma, settings.gae_lambda) == (1, 1)
 
 
+@pytest.mark.parametrize("character", ["ironclad", "silent", "defect", "watcher"])
 @pytest.mark.parametrize("env_id", [ENV, COMBAT])
-def test_the_config_of_a_pretrained_policy_is_the_one_that_it_was_trained_with(tmp_path, env_id):
-    folder = pretrained_folder(env_id)
-    learner = Learner(env_id, config=folder / "train.toml", save_dir=tmp_path)
-    assert learner.env_args == evaluation.load_agent(folder).env_options
+class TestPretrained:
+    def test_its_config_is_the_one_that_it_was_trained_with(self, tmp_path, env_id, character):
+        folder = pretrained_folder(env_id, character)
+        learner = Learner(env_id, config=folder / "train.toml", save_dir=tmp_path)
+        assert learner.env_args == evaluation.load_agent(folder).env_options
+
+    def test_it_follows_the_character_and_wins(self, env_id, character):
+        options = {"character": character, "ascension": 0, "final_act": 3}
+        assert evaluate("pretrained", env_id, 32, options=options)["wins"] >= 10
 
 
 def test_a_zip_that_an_export_names_as_its_fighter_is_never_opened(tmp_path):

@@ -180,11 +180,6 @@ class Spec:
         return tuple(int(count) for count in self.action_space.nvec.ravel())
 
     @cached_property
-    def component_starts(self) -> np.ndarray:
-        """Where each component's values start in a flat mask."""
-        return np.cumsum(self.components) - self.components
-
-    @cached_property
     def action_dtype(self) -> np.dtype:
         fits = max(self.components) <= np.iinfo(np.uint16).max + 1
         return np.dtype(np.uint16 if fits else np.uint32)
@@ -210,13 +205,6 @@ class Spec:
     def mask_bits(self) -> int:
         sizes = self.components
         return self.flat_mask_bits + sum(sizes[a] * sizes[b] for a, b in self.depends_on.items())
-
-    @cached_property
-    def first_action_mask(self) -> np.ndarray:
-        """Booleans [mask_bits] that allow only the action whose components are all 0."""
-        mask = np.zeros(self.mask_bits, np.bool_)
-        mask[[*self.component_starts, *self.mask_tables.values()]] = True
-        return mask
 
     @cached_property
     def mask_bytes(self) -> int:

@@ -8,6 +8,7 @@ from dataclasses import asdict, dataclass
 from functools import partial
 
 from stable_baselines3.common.callbacks import BaseCallback, CallbackList
+from stable_baselines3.common.logger import Logger
 
 from envs.agents.bots import RANDOM
 from envs.agents.protocol import name_of
@@ -125,14 +126,17 @@ class Monitor:
 def _callbacks(trainer: Trainer, logs: Logs) -> Iterator[BaseCallback | None]:
     settings, model = trainer.settings, trainer.model
     model.set_logger(logs.logger)
-    if not settings.extensions:
-        yield None
-        return
-    callback = CallbackList(list(settings.extensions))
-    callback.init_callback(model)
-    callback.on_training_start({"self": model, "total_timesteps": settings.timestep_limit}, {})
-    yield callback
-    callback.on_training_end()
+    try:
+        if not settings.extensions:
+            yield None
+            return
+        callback = CallbackList(list(settings.extensions))
+        callback.init_callback(model)
+        callback.on_training_start({"self": model, "total_timesteps": settings.timestep_limit}, {})
+        yield callback
+        callback.on_training_end()
+    finally:  # The model outlives the run's logs.
+        model.set_logger(Logger(None, []))
 
 
 def _episode_metrics(episodes: Episodes, spec: Spec) -> Row:

@@ -178,6 +178,13 @@ def test_a_run_resumes_with_another_number_of_shards(tmp_path, capsys):
     assert [row["steps"] for row in metrics(tmp_path)] == [72, 144, 216, 288]
 
 
+def test_a_finished_runs_model_can_go_on_with_stocks_own_learn(tmp_path):
+    model = Learner(ENV, save_dir=tmp_path, eval_games=2, verbose=0, **SMALL).learn(72).model
+    before = model.network.critic[0].weight.clone()
+    model.learn(8)
+    assert not torch.equal(model.network.critic[0].weight, before)
+
+
 def test_a_closed_trainer_is_freed_at_once():
     with local_trainer(resolve({"env": ENV, **SMALL}), is_long=False) as trainer:
         trainer.iterate()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from enum import IntEnum
+from itertools import groupby
 from typing import Any, NamedTuple
 
 import torch
@@ -45,6 +46,10 @@ class Item(NamedTuple):
     cases: Sequence[Sequence[int]]
 
 
+def _parts_used(item: Item) -> list[int]:
+    return [at for at, numbers in enumerate(zip(*item.cases, strict=True)) if max(numbers) != NONE]
+
+
 class ActionPointer(nn.Module):
     """An action scores the sum of its items, each `relu(shift + its parts' vectors) . query`.
 
@@ -64,6 +69,8 @@ class ActionPointer(nn.Module):
         padded = [[*listed, *[NONE] * (most - len(listed))] for listed in members]
         for name, table in {"members": padded, "selectors": selectors, "cases": cases}.items():
             self.register_buffer(name, torch.tensor(table, dtype=torch.int32), persistent=False)
+        #: For each run of items that add the same parts: how many they are, and those parts.
+        self.runs = [(len(list(run)), used) for used, run in groupby(items, _parts_used)]
 
     def forward(
         self,
@@ -84,25 +91,35 @@ class ActionPointer(nn.Module):
         members = self.members.index_select(0, actions)
         pairs, places = (members >= 0).nonzero().unbind(1)
         items = pick(members, pairs, places)
-        scores = self._score_items(records, projected, parts, rows.index_select(0, pairs), items)
+        rows = rows.index_select(0, pairs)
+        scores = self._score_items(records, projected, dict(enumerate(parts)), rows, items)
         return scores.new_zeros(actions.shape[0]).index_add(0, pairs, scores)
 
     def every_action(self, records: Tensor, projected: Tensor, parts: Sequence[Part]) -> Tensor:
         """[N, action], with fixed shapes."""
-        count = len(self.selectors)
-        every = torch.arange(len(records) * count, device=records.device)
-        scores = self._score_items(records, projected, parts, every // count, every % count)
+        count, found = 0, []
+        for length, used in self.runs:
+            every = torch.arange(len(records) * length, device=records.device)
+            given = {at: parts[at] for at in used}, every // length, every % length + count
+            found.append(self._score_items(records, projected, *given).view(-1, length))
+            count += length
+        scores = torch.cat(found, 1)
         belongs = (self.members == torch.arange(count, device=records.device)[:, None, None]).sum(2)
-        return scores.view(-1, count) @ belongs.to(scores.dtype)
+        return scores @ belongs.to(scores.dtype)
 
     def _score_items(
-        self, records: Tensor, projected: Tensor, parts: Sequence[Part], rows: Tensor, items: Tensor
+        self,
+        records: Tensor,
+        projected: Tensor,
+        parts: dict[int, Part],
+        rows: Tensor,
+        items: Tensor,
     ) -> Tensor:
         columns, firsts = self.selectors.index_select(0, items).long().unbind(1)
         cases = self.cases.index_select(0, firsts + pick(records, rows, columns)).long()
         both = projected.index_select(0, rows).unflatten(1, (2, -1))
         vectors, query = both.unbind(1)
-        for at, (kind, table, scale, limit) in enumerate(parts):
+        for at, (kind, table, scale, limit) in parts.items():
             if kind == Kind.NUMBERS:
                 added = encode_at(
                     records, rows, cases[:, at], Projection(table, None, scale, limit)

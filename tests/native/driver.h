@@ -74,7 +74,7 @@ struct Table {
 template <core::Game G>
 void play_batch(std::string_view check, std::int64_t actions,
                 const core::Settings<G>& settings = {}) {
-  constexpr int kSlots = 64;
+  constexpr int kSlots = 72;  // Enough for a batch to prefetch.
   const auto table = std::make_unique<Table<G, kSlots>>(2, settings);
   typename Table<G, kSlots>::Flags guided{};
   std::fill_n(guided.begin(), kSlots / 4, std::uint8_t{1});

@@ -22,8 +22,6 @@ SAMPLES = {
 # With one epoch it learns as much in a CPU second, from 1.4 times the samples.
 FAST = SAMPLES | {
     "total_steps": "8M",
-    "n_envs": 512,
-    "steps_per_update": 16_384,
     "ppo_epochs": 1,
     "policy_lr": "0:4e-3,33%:4e-3,100%:2e-5",
     "critic_lr": "0:4e-3,33%:4e-3,100%:2e-5",

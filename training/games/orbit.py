@@ -41,7 +41,6 @@ SCRATCH = FAST | {
     "trunk_channels": 32,
     "env_args": {"knockout": 2, "reward": {"ships": 1, "production": 2}},
     "n_envs": 512,
-    "ppo_minibatch_size": 1024,
     "policy_lr": "0:2.5e-3,50%:2e-3,100%:5e-5",
     "critic_lr": "0:2e-3,50%:2e-3,100%:2e-4",
     # Greedy play holds wherever several launches share the odds, so the policy has to end sharp.

@@ -20,6 +20,21 @@ SHOWN_EVERY = 50
 #: Of every action of 20 duels between `mcts` and each agent. Trained policies are measured against
 #: this very player, so it changes only with a new env id.
 FROZEN = {"heuristic": 106958798, "random": 3263562709}
+TEST_SEED = 1 << 63
+#: The same in other seatings, on other seeds and in shorter games: agents, seeds, turns, checksum.
+FROZEN_SEATINGS = [
+    (["mcts", "mcts"], range(100, 110), 200, 3424194151),
+    (["heuristic", "mcts"], range(TEST_SEED, TEST_SEED + 30), 60, 942068609),
+    (["mcts", "heuristic", "mcts", "random", "heuristic"], range(2), 80, 555405022),
+    *(
+        pytest.param(*seating, marks=pytest.mark.slow)
+        for seating in [
+            (["mcts", "mcts"], range(1000, 1060), 200, 2120617119),
+            (["mcts", "heuristic"], range(TEST_SEED + 100, TEST_SEED + 200), 200, 2997261930),
+            (["mcts"] * 5, range(10, 12), 200, 3143314108),
+        ]
+    ),
+]
 
 
 def playthrough(seed, agents, turns):
@@ -61,6 +76,18 @@ def test_a_game_goes_as_its_stored_playthrough(name):
 @pytest.mark.parametrize("opponent", FROZEN)
 def test_mcts_is_frozen(opponent):
     assert duels("mcts", opponent, 20)[1] == FROZEN[opponent]
+
+
+@pytest.mark.parametrize(("agents", "seeds", "turns", "frozen"), FROZEN_SEATINGS)
+def test_mcts_is_frozen_in_any_seating(agents, seeds, turns, frozen):
+    checksum = 0
+    for seed in seeds:
+        game = GAMES[len(agents)](seed, turns)
+        while not game.over:
+            action = game.agent_action(agents[game.seat])
+            checksum = zlib.crc32(repr(action).encode(), checksum)
+            game.step(action)
+    assert checksum == frozen
 
 
 def test_the_heuristic_beats_random():

@@ -5,8 +5,10 @@
 
 #include "driver.h"
 #include "slay/combat/rules.h"
+#include "slay/env/heuristic.h"
+#include "slay/env/imagine.h"
 #include "slay/macro/run_game.h"
-#include "slay/search/imagine.h"
+#include "slay/run/heuristic.h"
 #include "slay/search/search.h"
 
 namespace {
@@ -15,6 +17,7 @@ using namespace slay;
 using Game = macro::RunGame;
 
 constexpr int kBudget = 4, kMovesPerSearch = 8, kMovesPerBlunder = 24;
+constexpr int kMovesPerResampling = 200, kFloorsAhead = 4, kStepsAhead = 60;
 long twins_with_other_intents = 0;
 
 void require(bool holds, const char* what, const Run& run) {
@@ -60,6 +63,41 @@ void check_macro_view(const Run& run, core::Random& random) {
   require(between_fights(run) == between_fights(twin), "the observation leaks", run);
 }
 
+// All that the heuristic sees on its way through the rest of a run's next floors.
+std::vector<macro::Feature> sights_ahead(Run run) {
+  std::vector<macro::Feature> sights;
+  const int last_floor = run.floor + kFloorsAhead;
+  for (int step = 0; step < kStepsAhead && run.floor < last_floor; ++step) {
+    if (run.outcome != RunOutcome::Ongoing) break;
+    const bool fighting = run.screen == Screen::Combat;
+    const auto seen = fighting ? in_fight(run) : between_fights(run);
+    sights.insert(sights.end(), seen.begin(), seen.end());
+    if (!fighting) {
+      run.choose(heuristic_choice(run));
+    } else {
+      run.combat.over() ? run.finish_fight() : run.combat.apply(env::heuristic_move(run.combat));
+    }
+  }
+  return sights;
+}
+
+// A resampled run looks as the true one does, and its future owes nothing to the true future.
+void check_resampling(const Run& run, core::Random& random) {
+  Run one = run, other = run;
+  env::resample(other, random.next());
+  const auto view = run.screen == Screen::Combat ? in_fight : between_fights;
+  require(view(other) == view(run), "resampling shows", run);
+  // A relic that could not appear is used up unseen.
+  for (std::size_t tier = 0; tier < run.pools.relics.size(); ++tier) {
+    if (other.pools.relics[tier].size() != run.pools.relics[tier].size() &&
+        run.event.id != EventId::DeadAdventurer)
+      return;
+  }
+  const std::uint64_t seed = random.next();
+  for (Run* each : {&one, &other}) env::resample(*each, seed);
+  require(sights_ahead(one) == sights_ahead(other), "resampling keeps something hidden", run);
+}
+
 int searched(const Run& run) {
   const Move move = search::best_move(run, core::Budget(kBudget));
   require(run.combat.is_legal(move), "the search made an illegal move", run);
@@ -89,10 +127,7 @@ void check_hidden_intents(const Run& before, core::Random& random) {
     twins_with_other_intents += one.combat.monsters[slot].move != other.combat.monsters[slot].move;
   }
   const std::uint64_t seed = random.next();
-  for (Run* run : {&one, &other}) {
-    search::forget_draw_order(run->combat);
-    search::imagine(run->combat, seed);
-  }
+  for (Run* run : {&one, &other}) env::resample(run->combat, seed);
   for (int slot = 0; slot < one.combat.monster_slots; ++slot) {
     const Monster &first = one.combat.monsters[slot], &second = other.combat.monsters[slot];
     const bool same = first.move == second.move && first.last_move == second.last_move &&
@@ -134,6 +169,9 @@ int main(int count, char** arguments) {
         check_macro_view(state->run, random);
         check_kept_summary(*state);
       }
+      const bool in_event = state->run.event.id != EventId::None;
+      if (random.below(in_event ? kMovesPerResampling / 20 : kMovesPerResampling) == 0)
+        check_resampling(state->run, random);
       auto action = Game::fighting(*state) ? fight(*state, random) : Game::choose(*state, 0, 0);
       require(mask.has(action), "the heuristic made an illegal move", state->run);
       if (random.below(kMovesPerBlunder) == 0) action = mask.sample(random);

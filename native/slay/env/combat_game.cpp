@@ -4,6 +4,7 @@
 
 #include "core/prefetch.h"
 #include "slay/env/heuristic.h"
+#include "slay/env/imagine.h"
 #include "slay/run/heuristic.h"
 
 namespace slay::env {
@@ -152,6 +153,11 @@ std::array<float, CombatGame::kStats.size()> CombatGame::stats(const State& stat
                 state.turns + combat.turn, fights_won,
                 died_outside ? 0 : std::max(combat.player.hp, 0), run.setup.ascension,
                 static_cast<int>(died_outside ? EncounterId::None : combat.encounter), heart_died);
+}
+
+void CombatGame::resample(const State& from, State& to, int, std::uint64_t seed) {
+  to = from;
+  to.lone_fight ? env::resample(to.run.combat, seed) : env::resample(to.run, seed);
 }
 
 Space::Action CombatGame::choose(const State& state, int, int) {

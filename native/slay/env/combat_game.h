@@ -87,6 +87,7 @@ struct CombatGame {
   static bool next_episode(State& state);
   static int outcome(const State& state, int seat);
   static std::array<float, kStats.size()> stats(const State& state);
+  static void resample(const State& from, State& to, int seat, std::uint64_t seed);
   static Space::Action choose(const State& state, int seat, int agent);
 };
 

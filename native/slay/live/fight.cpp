@@ -4,6 +4,7 @@
 
 #include "core/bits.h"
 #include "slay/combat/monster_rules.h"
+#include "slay/env/imagine.h"
 #include "slay/env/observation.h"
 #include "slay/live/commands.h"
 #include "slay/live/intents.h"
@@ -11,7 +12,6 @@
 #include "slay/live/player.h"
 #include "slay/live/powers.h"
 #include "slay/live/selection.h"
-#include "slay/search/imagine.h"
 
 namespace slay::live {
 namespace {
@@ -215,8 +215,8 @@ std::vector<Combat> Fight::outlooks(const Run& run, std::uint16_t first_new) con
       if (last_) {
         Combat& outlook = all.emplace_back(*last_);
         // Under Runic Dome the last intents were guesses too.
-        (last_->has(RelicId::RunicDome) && seed > 2 ? search::imagine : env::resample_hidden)(
-            outlook, seed);
+        (last_->has(RelicId::RunicDome) && seed > 2 ? env::imagine : env::resample_hidden)(outlook,
+                                                                                           seed);
         stack_draw_pile(outlook, run.combat, seed % 2 == 1);
         outlook.next_serial = first_new;
         outlook.apply(same_move(*move_, *last_, outlook));

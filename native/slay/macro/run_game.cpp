@@ -4,6 +4,7 @@
 
 #include "core/prefetch.h"
 #include "slay/env/heuristic.h"
+#include "slay/env/imagine.h"
 #include "slay/run/heuristic.h"
 #include "slay/run/rules.h"
 
@@ -107,6 +108,11 @@ std::array<float, RunGame::kStats.size()> RunGame::stats(const State& state) {
                      std::max(run.hero.hp, 0), run.setup.ascension,
                      static_cast<int>(ended_outside ? EncounterId::None : run.encounter),
                      heart_died);
+}
+
+void RunGame::resample(const State& from, State& to, int, std::uint64_t seed) {
+  to = from;
+  env::resample(to.run, seed);
 }
 
 // Where the menu has settled the matter, the heuristic's own choice may not be on it.

@@ -55,6 +55,7 @@ struct RunGame {
   static bool episode_over(const State& state) { return state.run.outcome != RunOutcome::Ongoing; }
   static int outcome(const State& state, int seat);
   static std::array<float, kStats.size()> stats(const State& state);
+  static void resample(const State& from, State& to, int seat, std::uint64_t seed);
   static Space::Action choose(const State& state, int seat, int agent);
 };
 

@@ -1,5 +1,7 @@
 // The order of an act's hallway fights, elites and bosses.
 
+#include <utility>
+
 #include "slay/run/rules.h"
 
 namespace slay::rules {
@@ -62,25 +64,30 @@ EncounterId roll(Table table, Rng& rng) {
   return table.back().encounter;
 }
 
-// Appends encounters, none of which repeats any of the `gap` before it.
-template <class List>
-void extend(List& list, Table table, int count, int gap, Rng& rng) {
-  while (count > 0) {
-    const EncounterId next = roll(table, rng);
-    if (std::find(list.end() - std::min(gap, list.size()), list.end(), next) != list.end())
-      continue;
-    list.push(next);
-    --count;
-  }
-}
-
 const ActTables& tables(const Run& run) { return kActs[run.act - 1]; }
+int hallways_in_act(const Run& run) { return tables(run).weak_fights + 1 + kStrongAfterFirst; }
 
-void add_first_strong(Run& run) {
-  std::pair pair{run.pools.hallways.back(), None};
-  do pair.second = roll(tables(run).strong, run.rng.monster);
-  while (std::find(std::begin(kBans), std::end(kBans), pair) != std::end(kBans));
-  run.pools.hallways.push(pair.second);
+// The act's last so many of each.
+void roll_lists(Run& run, int hallways, int elites) {
+  Pools& pools = run.pools;
+  const ActTables& act = tables(run);
+  pools.hallways.clear();
+  auto [last, before] = pools.last_hallways;
+  while (pools.hallways.size() < hallways) {
+    const int place = hallways_in_act(run) - hallways + pools.hallways.size();
+    const EncounterId next = roll(place < act.weak_fights ? act.weak : act.strong, run.rng.monster);
+    const bool refused = place == act.weak_fights
+                             ? std::ranges::find(kBans, std::pair(last, next)) != std::end(kBans)
+                             : next == last || next == before;
+    if (refused) continue;
+    pools.hallways.push(next);
+    before = std::exchange(last, next);
+  }
+  pools.elites.clear();
+  for (last = pools.last_elite; pools.elites.size() < elites;) {
+    const EncounterId next = roll(act.elite, run.rng.monster);
+    if (next != last) pools.elites.push(last = next);
+  }
 }
 
 }  // namespace
@@ -99,26 +106,37 @@ void roll_encounters(Run& run) {
   Pools& pools = run.pools;
   pools.hallways.clear();
   pools.elites.clear();
-  pools.second_boss = None;
+  pools.last_hallways = {};
+  pools.last_elite = pools.second_boss = None;
   if (run.act == kLastAct) {
     pools.elites.push(ShieldAndSpear);
     run.boss = TheHeart;
     return;
   }
-  Rng& rng = run.rng.monster;
-  extend(pools.hallways, tables(run).weak, tables(run).weak_fights, 2, rng);
-  add_first_strong(run);
-  extend(pools.hallways, tables(run).strong, kStrongAfterFirst, 2, rng);
-  extend(pools.elites, tables(run).elite, pools.elites.kCapacity, 1, rng);
+  roll_lists(run, hallways_in_act(run), pools.elites.kCapacity);
   run.boss = run.setup.profile.first_bosses[static_cast<unsigned>(run.act - 1)];
   if (run.boss != None) return;  // with no shuffle, and so no second boss
-  const auto bosses = shuffled_bosses(run.act, rng);
+  const auto bosses = shuffled_bosses(run.act, run.rng.monster);
   run.boss = bosses[0];
   if (run.act == 3 && from_ascension(run, 20)) pools.second_boss = bosses[1];
 }
 
+void redraw_encounters(Run& run) {
+  Pools& pools = run.pools;
+  if (run.act == kLastAct) return;
+  roll_lists(run, pools.hallways.size(), pools.elites.size());
+  if (pools.second_boss == None) return;
+  const auto bosses = shuffled_bosses(run.act, run.rng.monster);
+  pools.second_boss = bosses[bosses[0] == run.boss];
+}
+
 // Neither list can run out: a path has at most 13 hallway fights and 8 elites.
-EncounterId next_hallway(Run& run) { return run.pools.hallways.take(0); }
-EncounterId next_elite(Run& run) { return run.pools.elites.take(0); }
+EncounterId next_hallway(Run& run) {
+  Pools& pools = run.pools;
+  pools.last_hallways = {pools.hallways.take(0), pools.last_hallways[0]};
+  return pools.last_hallways[0];
+}
+
+EncounterId next_elite(Run& run) { return run.pools.last_elite = run.pools.elites.take(0); }
 
 }  // namespace slay::rules

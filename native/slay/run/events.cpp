@@ -141,8 +141,9 @@ void gain_random_relic(Run& run, CardId curse) {
   if (relic == RelicId::Omamori) gain_relic(run, relic);
 }
 
-void fight_for(Run& run, EncounterId encounter, int gold, RelicId relic) {
-  add_gold_reward(run, gold);
+void fight_for(Run& run, EncounterId encounter, GoldRange gold, RelicId relic) {
+  run.pools.event_gold = gold;
+  add_gold_reward(run, gold.roll(run.rng.misc));
   if (relic != RelicId::None) run.rewards.relics.push(run.has(relic) ? RelicId::Circlet : relic);
   begin_fight(run, encounter);
 }

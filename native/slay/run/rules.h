@@ -31,6 +31,7 @@ Rng event_choice_stream(const Run& run);  // a copy: choosing an event moves no 
 
 // encounter_lists.cpp
 void roll_encounters(Run& run);
+void redraw_encounters(Run& run);  // those of this act that are still to come
 std::array<EncounterId, 3> shuffled_bosses(int act, Rng& rng);
 EncounterId next_hallway(Run& run);
 EncounterId next_elite(Run& run);

@@ -50,12 +50,22 @@ struct RunStreams {
   Rng restock;  // stands in for the game's unseeded generator, which restocks The Courier's cards
 };
 
-// What is still to come. A player sees none of it.
+struct GoldRange {
+  std::int32_t least = 0, most = least;
+
+  constexpr int roll(Rng& rng) const { return least == most ? least : rng.between(least, most); }
+};
+
+// What is still to come. A player sees none of it, and knows only what it may be.
 struct Pools {
   std::array<core::FixedList<RelicId, 36>, 5> relics{};  // by tier, front first
   core::FixedList<EncounterId, 16> hallways{};           // next first
   core::FixedList<EncounterId, 10> elites{};
+  // Those of this act that were met last, and so cannot come next. The latest is first.
+  std::array<EncounterId, 2> last_hallways{};
+  EncounterId last_elite = EncounterId::None;
   EncounterId second_boss = EncounterId::None;
+  GoldRange event_gold;  // of the latest fight that an event started
   std::array<bool, kEventCount> event_met{};
   std::array<CardId, kColorlessPool.size()> colorless{};  // events shuffle it in place
 };

@@ -10,8 +10,8 @@
 #include "core/seeds.h"
 #include "slay/env/actions.h"
 #include "slay/env/heuristic.h"
+#include "slay/env/imagine.h"
 #include "slay/env/picks.h"
-#include "slay/search/imagine.h"
 #include "slay/search/stakes.h"
 
 namespace slay::search {
@@ -103,7 +103,7 @@ void play_out(Combat& combat, Move move) {
 
 Move best_move(const Run& run, core::Budget budget) {
   Combat known = run.combat;
-  forget_draw_order(known);
+  env::forget_draw_order(known);
   const Actions actions = worth_trying(known);
   const Stakes stakes(run);
   const std::uint64_t seed = seed_for(known);
@@ -114,7 +114,7 @@ Move best_move(const Run& run, core::Budget budget) {
   const auto simulate = [&](int candidate, int sample) {
     if (std::exchange(imagined_sample, sample) != sample) {
       imagined = known;
-      imagine(imagined, core::Random(seed + static_cast<std::uint64_t>(sample)).next());
+      env::imagine(imagined, core::Random(seed + static_cast<std::uint64_t>(sample)).next());
     }
     played = imagined;
     try {

@@ -39,9 +39,9 @@ void search_body(Run& run) {
     const auto left = [&](Find find) {
       return std::count(next, rolls.begin() + kSearches, find) > 0;
     };
-    const int gold = run.rng.misc.between(25, 35) + (left(kGold) ? kFoundGold : 0);
+    const int gold = left(kGold) ? kFoundGold : 0;
     const RelicId relic = left(kRelic) ? draw_relic(run, roll_relic_tier(run)) : RelicId::None;
-    return fight_for(run, kKillers[rolls[kSearches]], gold, relic);
+    return fight_for(run, kKillers[rolls[kSearches]], {25 + gold, 35 + gold}, relic);
   }
   if (*next == kGold) run.hero.gain_gold(kFoundGold);
   if (*next == kRelic) gain_random_relic(run);
@@ -102,9 +102,7 @@ EventPage living_wall(const Run& run) {
                {.label = "Grow", .enabled = can_smith(run), .perk = Perk::Upgrade}});
 }
 
-void stomp(Run& run) {
-  fight_for(run, EncounterId::MushroomLair, run.rng.misc.between(20, 30), RelicId::OddMushroom);
-}
+void stomp(Run& run) { fight_for(run, EncounterId::MushroomLair, {20, 30}, RelicId::OddMushroom); }
 
 EventPage mushrooms(const Run& run) {
   return page(

@@ -31,7 +31,7 @@ EventPage old_beggar(const Run&) {
 void fight_nobs(Run& run) {
   run.rewards = {};
   run.rewards.relics.push(draw_relic(run, RelicTier::Rare));
-  fight_for(run, EncounterId::ColosseumNobs, 100, draw_relic(run, RelicTier::Uncommon));
+  fight_for(run, EncounterId::ColosseumNobs, {100}, draw_relic(run, RelicTier::Uncommon));
 }
 
 EventPage colosseum(const Run& run) {
@@ -104,7 +104,7 @@ EventPage council_of_ghosts(const Run& run) {
 }
 
 void fight_bandits(Run& run) {
-  fight_for(run, EncounterId::MaskedBandits, run.rng.misc.between(25, 35), RelicId::RedMask);
+  fight_for(run, EncounterId::MaskedBandits, {25, 35}, RelicId::RedMask);
 }
 
 EventPage masked_bandits(const Run& run) {

@@ -27,7 +27,7 @@ EventPage falling(const Run& run) {
 
 void fight_old_boss(Run& run) {
   const EncounterId boss = shuffled_bosses(1, run.rng.misc)[0];
-  fight_for(run, boss, by_ascension(run, 50, 25), draw_relic(run, RelicTier::Rare));
+  fight_for(run, boss, {by_ascension(run, 50, 25)}, draw_relic(run, RelicTier::Rare));
 }
 
 void upgrade_all(Run& run) {
@@ -62,8 +62,7 @@ EventPage moai_head(const Run& run) {
 }
 
 void open_sphere(Run& run) {
-  const int gold = run.rng.misc.between(45, 55);
-  fight_for(run, EncounterId::TwoOrbWalkers, gold, draw_gift_relic(run, RelicTier::Rare));
+  fight_for(run, EncounterId::TwoOrbWalkers, {45, 55}, draw_gift_relic(run, RelicTier::Rare));
 }
 
 EventPage mysterious_sphere(const Run&) {

@@ -53,6 +53,6 @@ bool has_gold(const Run& run) {
 void gain_random_relic(Run& run, CardId curse = CardId::None);
 
 // A fight whose gold and relic are settled before it. A potion and a card are rolled after it.
-void fight_for(Run& run, EncounterId encounter, int gold, RelicId relic);
+void fight_for(Run& run, EncounterId encounter, GoldRange gold, RelicId relic);
 
 }  // namespace slay::rules

@@ -2,10 +2,10 @@
 
 #include <cstdint>
 
-#include "slay/combat/combat.h"
+#include "slay/run/run.h"
 
-// Fights that look the same to the player as the true one.
-namespace slay::search {
+// Fights and runs that look the same to the player as the true ones.
+namespace slay::env {
 
 // Puts the cards of the draw pile that the player has not seen in an order that follows from its
 // cards alone.
@@ -16,4 +16,10 @@ void forget_draw_order(Combat& combat);
 // After `forget_draw_order`, the result does not depend on any of those.
 void imagine(Combat& combat, std::uint64_t seed);
 
-}  // namespace slay::search
+// Both of those.
+void resample(Combat& combat, std::uint64_t seed);
+
+// The same for the fight that a run is in, if any, and for all of its future.
+void resample(Run& run, std::uint64_t seed);
+
+}  // namespace slay::env

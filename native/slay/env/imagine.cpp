@@ -1,4 +1,4 @@
-#include "slay/search/imagine.h"
+#include "slay/env/imagine.h"
 
 #include <algorithm>
 #include <array>
@@ -7,8 +7,9 @@
 
 #include "slay/combat/monster_rules.h"
 #include "slay/env/observation.h"
+#include "slay/run/hidden.h"
 
-namespace slay::search {
+namespace slay::env {
 namespace {
 
 using namespace combat_rules;
@@ -92,14 +93,14 @@ void imagine_own_damage(Combat& combat, Monster& monster, bool intents_shown) {
 
 void forget_draw_order(Combat& combat) {
   Pile& pile = combat.draw_pile;
-  std::ranges::sort(pile.begin(), pile.end() - env::known_on_top(combat), {}, [](const Card& card) {
+  std::ranges::sort(pile.begin(), pile.end() - known_on_top(combat), {}, [](const Card& card) {
     return std::tuple<CardId, int, int, int, int, int, int>(
         card.id, card.upgrades, card.turn_cost, card.cost, card.free_once, card.extra, card.serial);
   });
 }
 
 void imagine(Combat& combat, std::uint64_t seed) {
-  env::resample_hidden(combat, seed);
+  resample_hidden(combat, seed);
   const bool intents_shown = !combat.has(RelicId::RunicDome);
   for (Monster& monster : monsters(combat)) {
     if (monster.present()) imagine_own_damage(combat, monster, intents_shown);
@@ -107,4 +108,14 @@ void imagine(Combat& combat, std::uint64_t seed) {
   }
 }
 
-}  // namespace slay::search
+void resample(Combat& combat, std::uint64_t seed) {
+  forget_draw_order(combat);
+  imagine(combat, seed);
+}
+
+void resample(Run& run, std::uint64_t seed) {
+  redraw_future(run, seed);
+  if (run.screen == Screen::Combat) resample(run.combat, ~seed);
+}
+
+}  // namespace slay::env

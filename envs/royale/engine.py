@@ -86,9 +86,18 @@ def arena() -> dict[str, Any]:
 @cache
 def water_tiles() -> list[list[bool]]:
     """By row and column: whether no part of the tile can be walked on."""
+    return np.asarray(~_walkable().any(axis=(1, 3))).tolist()
+
+
+def wet_tiles() -> list[bool]:
+    """By tile: whether some part of it cannot be walked on."""
+    return np.ravel(~_walkable().all(axis=(1, 3))).tolist()
+
+
+def _walkable() -> np.ndarray:
+    """By row, half of it, column and half of it."""
     halves = np.array(engine().Battle.passable_half_cells(), np.bool_)
-    walkable = halves.reshape(native.rows, 2, native.columns, 2).any(axis=(1, 3))
-    return np.asarray(~walkable).tolist()
+    return halves.reshape(native.rows, 2, native.columns, 2)
 
 
 def verdicts() -> list[native.Verdict]:

@@ -100,6 +100,11 @@ void play_games(long actions) {
         const auto imagined = G::resample(world, world.seat, random.next());
         check_position(imagined);
         check_same_view<G>(world, imagined, 1);
+        const int waiting = (world.seat + 1 + random.below(G::kSeats - 1)) % G::kSeats;
+        const auto guessed = G::resample(world, waiting, random.next());
+        check_position(guessed);
+        require(guessed.seat == world.seat && !guessed.offer.pieces.empty(),
+                "the mover has a decision in a world that another seat imagines");
       }
       typename G::Space::Mask mask;
       G::legal(world, world.seat, mask);

@@ -22,6 +22,13 @@ class RandomEngine : public Engine {
     random_ = core::Random(seed);
     has_moved_ = false;
   }
+  void start(std::uint64_t, const Scene& scene) override {
+    for (const Scene::Side& side : scene.sides) {
+      for (const int card : side.cards)
+        driver::require(card >= 0 && card < kCards, "a deck's cards exist");
+    }
+  }
+  void copy_from(const Engine&) override {}
   void advance(std::span<const Play>, int) override { has_moved_ = true; }
   Verdict judge(const Play&) override { return static_cast<Verdict>(random_.below(5)); }
 
@@ -135,7 +142,8 @@ int main(int count, char** arguments) {
   const DeckSource decks({{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11}}, host->catalogue);
   std::int64_t finished = 0, failed = 0;
   for (const bool skip_waits : {false, true}) {
-    core::Settings<Game> settings{{host, {decks, decks}, 10, skip_waits, Game::kDecisionCap}};
+    core::Settings<Game> settings{{host, std::make_shared<DeckSources>(DeckSources{decks, decks}),
+                                   10, skip_waits, Game::kDecisionCap}};
     settings.skip_forced = skip_waits;
     const auto table = std::make_unique<driver::Table<Game, kSlots>>(2, settings);
     for (std::int64_t step = std::max<std::int64_t>(actions / kActionsInStep, 200); step > 0;

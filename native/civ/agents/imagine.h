@@ -32,7 +32,8 @@ class Imagination {
     for (const int rival : core::Bits(world_.rivals(seat))) draw_cities(rival);
     for (const int rival : core::Bits(world_.rivals(seat))) draw_army(rival);
     for (const int rival : core::Bits(world_.over() ? 0 : world_.rivals(seat))) inform(rival);
-    if (world_.seat == seat && !world_.over()) make_offer(world_);
+    // A rival that is to move has a decision too, since none of its cities has been given a task.
+    if (!world_.over()) make_offer(world_);
   }
 
   const World<M>& world() const { return world_; }

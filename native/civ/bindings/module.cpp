@@ -164,10 +164,7 @@ void bind_match(nb::module_ module, const char* name) {
       .def(
           "resampled",
           [](const Self& self, int seat, std::uint64_t seed) {
-            if (self.world.over() || Self::checked(seat) != self.world.seat) {
-              throw std::invalid_argument("Only the seat that is to move can resample a game.");
-            }
-            return Self{G::resample(self.world, seat, seed), self.seed, self.steps};
+            return Self{G::resample(self.world, Self::checked(seat), seed), self.seed, self.steps};
           },
           "seat"_a, "seed"_a, "A game that fits all that the seat knows, and is otherwise new.");
   const auto by_seat = [&]<class Result>(const char* method, Result (*read)(const World<M>&, int)) {

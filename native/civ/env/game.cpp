@@ -83,7 +83,7 @@ auto Game<M>::choose(const State& world, int, int agent) -> Action {
 
 template <class M>
 World<M> Game<M>::resample(const State& world, int seat, std::uint64_t seed) {
-  return imagine(world, seat, seed);
+  return world.over() ? world : imagine(world, seat, seed);
 }
 
 template struct Game<DuelMap>;

@@ -1,6 +1,7 @@
 // What becomes of each planet if nobody launches again.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cstdint>
@@ -16,6 +17,12 @@ class Traffic {
  public:
   // Works out `landings` for a position.
   void follow(const State& state, const Tracks& tracks);
+
+  // Of a position with this many fleets.
+  void copy_from(const Traffic& other, int fleets) {
+    std::copy_n(other.landings.begin(), fleets, landings.begin());
+    entries_ = other.entries_;
+  }
 
   struct Landing {
     std::int8_t planet = Impact::kLost, turns = kNever;

@@ -14,13 +14,13 @@ constexpr int kFirstKnockout = 40;
 constexpr int kPlayedToTheEnd = 8;
 constexpr int kSeedRangeShift = 62;
 
-float knockout_for(const Options& options, std::uint64_t seed) {
+bool has_knockout(std::uint64_t seed) {
   const bool training = seed >> kSeedRangeShift == 0;
-  return training && core::Random(~seed).below(kPlayedToTheEnd) != 0 ? options.knockout : 0;
+  return training && core::Random(~seed).below(kPlayedToTheEnd) != 0;
 }
 
 bool is_knockout(const State& game, const Standings& standings, float ratio) {
-  if (ratio <= 0 || game.step < kFirstKnockout) return false;
+  if (ratio <= 0 || game.step < kFirstKnockout || !has_knockout(game.seed)) return false;
   const float least = (ratio - 1) / (ratio + 1);
   for (int seat = 0; seat < game.seats; ++seat) {
     if (lead(standings, seat, &Standing::ships) > least &&
@@ -48,7 +48,7 @@ void OrbitGame<Seats>::start(State& state, const Options& options, std::uint64_t
   orbit::start(state.game, seed, Seats, {.episode_steps = options.max_turns + 1});
   state.forget();
   state.random = PythonRandom(seed);
-  state.knockout = knockout_for(options, seed);
+  state.knockout = options.knockout;
   survey(state);
 }
 
@@ -103,6 +103,25 @@ Action OrbitGame<Seats>::choose(const State& state, int seat, int index) {
   PythonRandom unused = state.random;
   const Launches launches = launches_of(agent, state.game, state.outlook(), seat, unused);
   return exact_action(state, seat, launches).value_or(core::hand_over<Action>(index));
+}
+
+template <int Seats>
+void OrbitGame<Seats>::copy(const State& from, State& to) {
+  to.copy_from(from);
+  to.random = from.random;
+  to.knockout = from.knockout;
+  for (GivenLaunches& launches : to.given) launches.clear();
+}
+
+template <int Seats>
+void OrbitGame<Seats>::resample(const State& from, State& to, int, std::uint64_t seed) {
+  copy(from, to);
+  // The seed stays in its range, since only training games have knockouts.
+  constexpr std::uint64_t kWithinRange = (std::uint64_t{1} << kSeedRangeShift) - 1;
+  core::Random random(seed);
+  to.game.seed = (from.game.seed & ~kWithinRange) | (random.next() & kWithinRange);
+  to.game.knows_seed = true;
+  to.random.scramble(random);
 }
 
 template <int Seats>

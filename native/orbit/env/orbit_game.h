@@ -31,7 +31,7 @@ struct OrbitGame {
 
   struct State : Position {
     PythonRandom random;
-    float knockout;
+    float knockout;  // The option's, whether or not this game's seed has one.
     // Launches from outside the engine, which the next turn adds to each seat's own. They are an
     // input, like the actions, and no part of the position.
     mutable std::array<GivenLaunches, Seats> given;
@@ -44,6 +44,7 @@ struct OrbitGame {
   static constexpr std::array kStats{"turns", "planets", "launches"};
   static constexpr auto kAgents = kAgentNames;
   static constexpr bool kHandsOver = true;
+  static constexpr bool kOpenInformation = true;
 
   static void start(State& state, const Options& options, std::uint64_t seed);
   static bool acts(const State&, int) { return true; }
@@ -55,6 +56,9 @@ struct OrbitGame {
   static int outcome(const State& state, int seat) { return orbit::outcome(state.game, seat); }
   static std::array<float, kStats.size()> stats(const State& state);
   static Action choose(const State& state, int seat, int agent);
+  static void copy(const State& from, State& to);
+  // The same position under another seed, which decides the comets to come and `random`'s moves.
+  static void resample(const State& from, State& to, int seat, std::uint64_t seed);
   // The action that makes exactly these launches, if there is one. The rules must allow them.
   static std::optional<Action> exact_action(const State& state, int seat, const Launches& launches);
   // Plays a whole game between built-in agents, as the batch would but with no observations.

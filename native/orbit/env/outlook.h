@@ -35,6 +35,15 @@ struct Memory {
   double angular_velocity = 0;
   Spin spin;
   Traffic traffic;
+
+  // Of a position with this many fleets.
+  void copy_from(const Memory& other, int fleets) {
+    is_blank = other.is_blank;
+    first_planet = other.first_planet;
+    angular_velocity = other.angular_velocity;
+    spin = other.spin;
+    traffic.copy_from(other.traffic, fleets);
+  }
 };
 
 class Outlook {

@@ -36,6 +36,18 @@ void Position::look() {
   }
 }
 
+void Position::copy_from(const Position& other) {
+  game.copy_from(other.game);
+  look_ = other.look_;
+  standings_ = other.standings_;
+  memory_.copy_from(other.memory_, game.fleets.size());
+  for (int at = 0; at < game.seats; ++at) {
+    Seat& seat = seats_[at];
+    seat.has_plan = seat.is_scripted = false;
+    if ((seat.has_choices = other.seats_[at].has_choices)) seat.choices = other.seats_[at].choices;
+  }
+}
+
 const Outlook& Position::outlook() const {
   Borrowed& own = borrowed();
   if (std::exchange(own.look, look_) != look_) own.outlook.look_again(game, memory_);

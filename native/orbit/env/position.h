@@ -17,6 +17,8 @@ class Position {
   void forget() { memory_.is_blank = true; }
   // Call it after each change to `game`.
   void look();
+  // Skips the unused room, and keeps no trace of which seats the heuristic plays.
+  void copy_from(const Position& other);
 
   // It is good until this thread next asks anything of another Position.
   const Outlook& outlook() const;

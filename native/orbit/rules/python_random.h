@@ -6,6 +6,8 @@
 #include <span>
 #include <string_view>
 
+#include "core/seeds.h"
+
 namespace orbit {
 
 // Python's `random.Random`: the Mersenne Twister (Matsumoto and Nishimura, 1998) with CPython's
@@ -16,6 +18,12 @@ class PythonRandom {
   explicit PythonRandom(std::uint64_t seed);
   // `text` is at most 111 bytes long, and does not start with a zero byte.
   explicit PythonRandom(std::string_view text);
+
+  // Takes a state that no seed of Python's gives, in a tenth of the time that seeding takes.
+  void scramble(core::Random source) {
+    for (std::uint32_t& word : words_) word = static_cast<std::uint32_t>(source.next());
+    used_ = 0;
+  }
 
   double random() {
     const std::uint64_t high = next() >> 5;

@@ -47,16 +47,18 @@ void bind_catalogue(nb::module_ module) {
       .def(
           "__init__",
           [](Card* self, Card::Kind kind, int elixir, std::optional<int> placement, int count,
-             int hitpoints, bool champion, bool raids, const Fighter& fighter, const Blast& blast) {
+             int hitpoints, bool champion, bool raids, const Fighter& fighter, const Blast& blast,
+             bool flies) {
             if (placement && (*placement < 0 || *placement >= kMostPlacements)) {
               throw std::invalid_argument("A placement is a small number, or None.");
             }
             new (self) Card{kind,  elixir,    placement.value_or(Card::kCopiesPlacement),
                             count, hitpoints, champion,
-                            raids, fighter,   blast};
+                            raids, fighter,   blast,
+                            flies};
           },
           "kind"_a, "elixir"_a, "placement"_a.none(), "count"_a, "hitpoints"_a, "champion"_a,
-          "raids"_a, "fighter"_a, "blast"_a);
+          "raids"_a, "fighter"_a, "blast"_a, "flies"_a);
 }
 
 void bind_host(nb::module_ module) {
@@ -70,14 +72,16 @@ void bind_host(nb::module_ module) {
       .def(
           "__init__",
           [](PythonHost* self, std::vector<Card> cards, std::vector<Fighter> fighters,
-             nb::callable make, std::vector<Verdict> verdicts) {
+             const std::array<bool, kTiles>& wet, nb::callable make,
+             std::vector<Verdict> verdicts) {
             if (cards.size() >= kFullByte || fighters.empty()) {
               throw std::invalid_argument("A catalogue has some units, and fewer than 255 cards.");
             }
-            new (self) PythonHost({std::move(cards), std::move(fighters)}, std::move(make),
-                                  std::move(verdicts));
+            Catalogue catalogue{std::move(cards), std::move(fighters)};
+            for (int tile = 0; tile < kTiles; ++tile) catalogue.wet.set(tile, wet[tile]);
+            new (self) PythonHost(std::move(catalogue), std::move(make), std::move(verdicts));
           },
-          "cards"_a, "fighters"_a, "make"_a, "verdicts"_a);
+          "cards"_a, "fighters"_a, "wet"_a, "make"_a, "verdicts"_a);
   using Lists = std::vector<std::vector<int>>;
   nb::class_<Options>(module, "Options")
       .def(
@@ -89,10 +93,9 @@ void bind_host(nb::module_ module) {
               throw std::invalid_argument("A battle needs a host, and steps of a tick or more.");
             }
             new (self) Options{host,
-                               {{decks[0], host->catalogue}, {decks[1], host->catalogue}},
-                               ticks_per_step,
-                               skip_waits,
-                               most_steps};
+                               std::make_shared<DeckSources>(DeckSources{
+                                   {{decks[0], host->catalogue}, {decks[1], host->catalogue}}}),
+                               ticks_per_step, skip_waits, most_steps};
           },
           "host"_a, "decks"_a, "ticks_per_step"_a, "skip_waits"_a, "most_steps"_a);
 }

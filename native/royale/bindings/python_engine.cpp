@@ -1,5 +1,6 @@
 #include "royale/bindings/python_engine.h"
 
+#include <cmath>
 #include <string>
 #include <utility>
 
@@ -12,8 +13,16 @@ namespace nb = nanobind;
 
 // Each holds about 3 MB.
 constexpr std::size_t kMostIdle = 128;
-// The engine's mode in which each seat's deck is shuffled by itself.
-constexpr int kShuffleEach = 1;
+// The engine's modes in which decks keep their order, and in which each is shuffled by itself.
+constexpr int kNoShuffle = 0, kShuffleEach = 1;
+constexpr int kMilli = 1000;
+
+template <class Numbers>
+nb::list to_list(const Numbers& numbers) {
+  nb::list list;
+  for (const int number : numbers) list.append(number);
+  return list;
+}
 
 // Runs `call`, and turns whatever the engine raises into a failure of its slot.
 template <class Call>
@@ -54,14 +63,29 @@ class PythonHost::Borrowed : public Engine {
 
   void start(std::uint64_t seed, const std::array<Deck, kSeats>& decks) override {
     nb::list both;
-    for (const Deck& deck : decks) {
-      nb::list cards;
-      for (const int card : deck) cards.append(card);
-      both.append(cards);
-    }
+    for (const Deck& deck : decks) both.append(to_list(deck));
     guarded([&] {
       held_.battle.attr("reset")(seed, both, kShuffleEach, 0, nb::none(), nb::none(), nb::list());
     });
+  }
+
+  void start(std::uint64_t seed, const Scene& scene) override {
+    nb::list decks, elixir, towers, pieces;
+    for (const Scene::Side& side : scene.sides) {
+      decks.append(to_list(side.cards));
+      elixir.append(std::lround(side.elixir * kMilli));
+      towers.append(to_list(side.towers));
+    }
+    for (const auto& [seat, card, place, hitpoints] : scene.pieces) {
+      pieces.append(nb::make_tuple(seat, card, place.x, place.y, hitpoints));
+    }
+    guarded([&] {
+      held_.battle.attr("reset")(seed, decks, kNoShuffle, scene.tick, elixir, towers, pieces);
+    });
+  }
+
+  void copy_from(const Engine& other) override {
+    guarded([&] { held_.battle.attr("load")(battle_of(other).attr("save")()); });
   }
 
   void advance(std::span<const Play> plays, int ticks) override {

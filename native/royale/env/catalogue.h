@@ -2,6 +2,8 @@
 
 #include <vector>
 
+#include "royale/env/arena.h"
+
 // What the engine says of its cards and units. envs/royale/cards.py asks it.
 namespace royale {
 
@@ -36,6 +38,7 @@ struct Card {
   bool raids = false;
   Fighter fighter;
   Blast blast;
+  bool flies = false;
 
   static constexpr int kCopiesPlacement = -1;
 };
@@ -44,6 +47,8 @@ struct Catalogue {
   // By the engine's ids.
   std::vector<Card> cards;
   std::vector<Fighter> fighters;
+  // The tiles, as seat 0 has them, that are partly or wholly water.
+  Tiles wet{};
 
   const Card& card(int id) const { return cards[static_cast<std::size_t>(id)]; }
   const Fighter& fighter(int id) const { return fighters[static_cast<std::size_t>(id)]; }

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <span>
 #include <string_view>
+#include <vector>
 
 #include "royale/env/arena.h"
 
@@ -13,6 +14,26 @@ struct Play {
   int seat = 0;
   int hand_slot = 0;
   Point place;
+};
+
+// A battle part of the way through, in as much detail as the engine can start from.
+struct Scene {
+  struct Side {
+    Deck cards{};  // the hand, and then the rest in the order in which they come
+    float elixir = 0;
+    std::array<int, kTowers> towers{};  // hitpoints: the king's, then from the low x to the high
+  };
+  // One unit of a card, ready to fight.
+  struct Piece {
+    int seat = 0;
+    int card = 0;
+    Point place;
+    int hitpoints = 0;
+  };
+
+  int tick = 0;
+  std::array<Side, kSeats> sides;
+  std::vector<Piece> pieces;
 };
 
 // What the engine says to a play.
@@ -34,6 +55,9 @@ class Engine {
   virtual void unlock() = 0;
 
   virtual void start(std::uint64_t seed, const std::array<Deck, kSeats>& decks) = 0;
+  virtual void start(std::uint64_t seed, const Scene& scene) = 0;
+  // Becomes an exact copy of another engine of the same host.
+  virtual void copy_from(const Engine& other) = 0;
   // Makes the plays, which must be legal, and runs for `ticks` or until the battle is over.
   virtual void advance(std::span<const Play> plays, int ticks) = 0;
   // The position as JSON, which lasts until the next call.

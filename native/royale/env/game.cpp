@@ -5,6 +5,7 @@
 
 #include "core/fixed_list.h"
 #include "royale/env/heuristic.h"
+#include "royale/env/imagine.h"
 
 namespace royale {
 namespace {
@@ -14,6 +15,25 @@ void catch_up(Game::State& state) {
   Host& host = *state.host;
   state.position.read(state.engine->state(), host.catalogue);
   state.legality.update(*state.engine, state.position, host.catalogue, host.zones);
+  state.memory.note_time(state.position);
+}
+
+void take_engine(Game::State& state, const std::shared_ptr<Host>& host) {
+  if (state.host == host && state.engine) return;
+  // What was read with another host's catalogue must not be looked up in this one's.
+  state = {};
+  state.engine = host->lend_engine();
+  state.host = host;
+}
+
+// All but the battle itself.
+void copy_setting(const Game::State& from, Game::State& to) {
+  take_engine(to, from.host);
+  to.decks = from.decks;
+  to.ticks_per_step = from.ticks_per_step;
+  to.skip_waits = from.skip_waits;
+  to.steps_left = from.steps_left;
+  to.memory = from.memory;
 }
 
 // In princess towers.
@@ -42,19 +62,15 @@ float elixir_lead(const Game::State& state, int seat) {
 }  // namespace
 
 void Game::start(State& state, const Options& options, std::uint64_t seed) {
-  if (state.host != options.host || !state.engine) {
-    // What was read with another host's catalogue must not be looked up in this one's.
-    state = {};
-    state.engine = options.host->lend_engine();
-    state.host = options.host;
-  }
+  take_engine(state, options.host);
+  state.decks = options.decks;
   state.ticks_per_step = options.ticks_per_step;
   state.skip_waits = options.skip_waits;
   state.steps_left = options.most_steps;
   core::Random random(seed);
   std::array<Deck, kSeats> decks{};
   for (std::size_t seat = 0; seat < kSeats; ++seat) {
-    decks[seat] = options.decks[seat].draw(random, state.host->catalogue);
+    decks[seat] = (*options.decks)[seat].draw(random, state.host->catalogue);
   }
   const std::lock_guard locked(*state.engine);
   state.engine->start(seed, decks);
@@ -89,8 +105,9 @@ void Game::apply(State& state, const std::array<Space::Action, kSeats>& actions)
     if (action == kWait) continue;
     const int hand_slot = hand_slot_of(action);
     plays.push({seat, hand_slot, tile_centre(seat, tile_of(action))});
-    state.memory.note_play(seat,
-                           state.position.player(seat).hand[static_cast<std::size_t>(hand_slot)]);
+    const Player& player = state.position.player(seat);
+    const auto slot = static_cast<std::size_t>(hand_slot);
+    state.memory.note_play(seat, player.hand[slot], player.costs[slot]);
   }
   const std::lock_guard locked(*state.engine);
   state.engine->advance({plays.begin(), plays.end()}, state.ticks_per_step);
@@ -130,6 +147,29 @@ Game::Space::Action Game::choose(const State& state, int seat, int agent) {
   if (std::string_view(kAgents[static_cast<std::size_t>(agent)]) == "noop") return {kWait};
   return {static_cast<std::uint16_t>(
       heuristic_action(state.position, state.legality.of(seat), state.host->catalogue, seat))};
+}
+
+void Game::copy(const State& from, State& to) {
+  if (!from.engine) {
+    to = {};
+    return;
+  }
+  copy_setting(from, to);
+  to.position = from.position;
+  to.legality = from.legality;
+  const std::lock_guard locked(*to.engine);
+  to.engine->copy_from(*from.engine);
+}
+
+void Game::resample(const State& from, State& to, int seat, std::uint64_t seed) {
+  if (!from.engine || from.position.over) return copy(from, to);
+  copy_setting(from, to);
+  core::Random random(seed);
+  const Scene scene = imagine(from.position, from.memory, (*from.decks)[1 - seat],
+                              from.host->catalogue, seat, random);
+  const std::lock_guard locked(*to.engine);
+  to.engine->start(random.next(), scene);
+  catch_up(to);
 }
 
 }  // namespace royale

@@ -3,7 +3,6 @@
 #include <array>
 #include <cstdint>
 #include <memory>
-#include <vector>
 
 #include "royale/env/decks.h"
 #include "royale/env/legality.h"
@@ -24,7 +23,7 @@ class Host {
 
 struct Options {
   std::shared_ptr<Host> host;
-  std::vector<DeckSource> decks;  // by seat
+  std::shared_ptr<const DeckSources> decks;
   int ticks_per_step = 1;
   // Whether a seat that can only wait is left out of a step.
   bool skip_waits = false;
@@ -41,6 +40,7 @@ struct Game {
   struct State {
     std::shared_ptr<Host> host;
     std::unique_ptr<Engine> engine;
+    std::shared_ptr<const DeckSources> decks;
     int ticks_per_step = 1;
     bool skip_waits = false;
     int steps_left = 0;
@@ -68,6 +68,9 @@ struct Game {
   static int outcome(const State& state, int seat);
   static std::array<float, kStats.size()> stats(const State& state);
   static Space::Action choose(const State& state, int seat, int agent);
+  static void copy(const State& from, State& to);
+  // A battle set up from what the seat sees. royale/env/imagine.h says what that leaves out.
+  static void resample(const State& from, State& to, int seat, std::uint64_t seed);
 };
 
 }  // namespace royale

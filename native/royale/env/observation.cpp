@@ -102,9 +102,21 @@ void Memory::begin(const Position& position) {
   full_towers = position.player(0).towers;
   for (int& hitpoints : full_towers) hitpoints = std::max(hitpoints, 1);
   for (Deck& cards : plays) cards.fill(kNoCard);
+  elixir = {position.player(0).elixir, position.player(1).elixir};
+  tick = position.tick;
 }
 
-void Memory::note_play(int seat, int card) {
+void Memory::note_time(const Position& position) {
+  constexpr float kSecondsPerElixir = 2.8f, kFullElixir = 10;
+  const float gained = position.seconds(position.tick - tick) / kSecondsPerElixir *
+                       static_cast<float>(position.elixir_rate);
+  for (float& counted : elixir) counted = std::clamp(counted + gained, 0.0f, kFullElixir);
+  tick = position.tick;
+}
+
+void Memory::note_play(int seat, int card, int cost) {
+  float& counted = elixir[static_cast<std::size_t>(seat)];
+  counted = std::max(counted - static_cast<float>(cost), 0.0f);
   Deck& cards = plays[static_cast<std::size_t>(seat)];
   const auto place = std::find(cards.begin(), cards.end() - 1, card);
   std::rotate(cards.begin(), place, place + 1);

@@ -48,8 +48,13 @@ struct Memory {
   // By seat: the different cards that it has played, the latest first.
   std::array<Deck, kSeats> plays{};
 
+  // By seat: its elixir at `tick`, as counted from the clock and its plays.
+  std::array<float, kSeats> elixir{};
+  int tick = 0;
+
   void begin(const Position& position);
-  void note_play(int seat, int card);
+  void note_play(int seat, int card, int cost);
+  void note_time(const Position& position);
 };
 
 // Fills `kFeatureCount` zeroed bytes.

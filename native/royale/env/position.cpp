@@ -136,6 +136,7 @@ Unit read_unit(Cursor& json, const Catalogue& catalogue) {
       case index_of(kNames, "max_hp"): unit.full_hitpoints = json.number(); break;
       case index_of(kNames, "flying"): unit.airborne = json.flag(); break;
       case index_of(kNames, "attack_phase"): unit.attacking = json.number() > 0; break;
+      case index_of(kNames, "mount_uid"): unit.rides = json.number() >= 0; break;
       case index_of(kNames, "unit_type"):
         unit.fighter =
             std::max(json.number(-1, static_cast<int>(catalogue.fighters.size()) - 1), 0);

@@ -63,6 +63,7 @@ struct Unit {
   bool airborne = false;
   bool attacking = false;
   bool invisible = false;
+  bool rides = false;  // on another unit, with which it came
 
   bool is_tower() const { return kind == Kind::KingTower || kind == Kind::PrincessTower; }
   bool seen_by(int viewer) const { return seat == viewer || !invisible; }

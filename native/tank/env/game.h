@@ -5,6 +5,7 @@
 
 #include "core/game.h"
 #include "tank/bots/sample_bot.h"
+#include "tank/env/imagine.h"
 #include "tank/env/observation.h"
 #include "tank/env/pilot.h"
 #include "tank/rules/round.h"
@@ -127,6 +128,26 @@ struct Game {
 
   static Space::Action choose(const State&, int, int agent) {
     return core::hand_over<Space::Action>(agent);
+  }
+
+  // No other seat's pilot, tracker or script is read. A script that is handed a seat starts afresh.
+  static void resample(const State& from, State& to, int seat, std::uint64_t seed) {
+    if (from.round.over()) {
+      to = from;
+      return;
+    }
+    core::Random random(seed);
+    to.seed = random.next();
+    to.turns_per_step = from.turns_per_step;
+    to.players[seat] = from.players[seat];
+    Imagination imagination(from.players[seat].tracker, Seats, random);
+    imagination.fill(to.round, from.round.flights());
+    for (int other = 0; other < Seats; ++other) {
+      if (other == seat) continue;
+      to.players[other].pilot = {};
+      to.players[other].agent = -1;
+      imagination.inform(to.players[other].tracker, other, to.round.flights());
+    }
   }
 
  private:

@@ -81,7 +81,8 @@ void Tracker::scanned(const Event& scan, Point own_last_place) {
       track->power = std::min(drop, kMostPower);
       const Point line = own_last_place - track->place;
       if (threats_.full()) threats_.take(0);
-      threats_.push({track->place, line * (1 / std::max(length(line), 1.0)), track->power, turn_});
+      threats_.push({track->place, line * (1 / std::max(length(line), 1.0)), track->power, turn_,
+                     track->id, way_ * self_.speed});
     }
     const Point velocity = (scan.place - track->place) * (1 / turns);
     track->drift = track->drift + (velocity - track->drift) * std::min(turns / kDriftTurns, 1.0);

@@ -29,6 +29,8 @@ struct Threat {
   Point start, way;
   double power;
   int fired_on;
+  int shooter;     // its id
+  Point velocity;  // the bot's own at the time, which the shooter may have led
 
   // How far it has come by the end of a turn's step ahead.
   double flown(int turn) const { return bullet_speed(power) * (turn - fired_on + 2); }
@@ -46,6 +48,19 @@ class Tracker {
  public:
   void begin(const Setup& setup);
   void see(const Tick& tick);
+  // These add to what a bot that is only imagined is taken to know.
+  void suppose(const Track& track) {
+    if (!tracks_.full()) tracks_.push(track);
+    rank_tracks();
+  }
+  void suppose(const Threat& threat) {
+    if (!threats_.full()) threats_.push(threat);
+  }
+  void suppose(const Tally& tally, int hit_on, int scored_on) {
+    tally_ = tally;
+    hit_on_ = hit_on;
+    scored_on_ = scored_on;
+  }
 
   const Setup& setup() const { return setup_; }
   int turn() const { return turn_; }

@@ -53,8 +53,18 @@ void Round<N>::begin(const Setup& setup, std::uint64_t seed) {
 
 template <int N>
 void Round<N>::add(const Bot& bot, bool droid) {
-  living_.push(size());
-  seats_.push({.bot = bot, .way = unit(bot.heading), .droid = droid});
+  if (bot.alive()) living_.push(size());
+  seats_.push(
+      {.bot = bot, .way = unit(bot.heading), .droid = droid, .died_on = bot.alive() ? -1 : 0});
+}
+
+template <int N>
+void Round<N>::add_bullet(int seat, double power, Point start, double heading, int age) {
+  const Bullet bullet{++bullets_fired_, bot(seat).id, power, start, heading};
+  flights_.push({bullet, start, unit(heading), start, seat, age, false});
+  Flight& flight = flights_.back();
+  if (age > 0) flight.bullet.place = flight.at(age);
+  flight.next = flight.at(age + 1);
 }
 
 template <int N>
@@ -114,9 +124,8 @@ void Round<N>::work_gun(int index) {
   const bool assisted =
       seat.intent.fire_assist && seat.scanned && bot.gun_heading == bot.radar_heading;
   const double heading = assisted ? absolute(angle_of(*seat.scanned - bot.place)) : bot.gun_heading;
-  const Bullet bullet{++bullets_fired_, bot.id, std::min(asked, kMostPower), bot.place, heading};
-  flights_.push({bullet, bot.place, unit(heading), bot.place, index, 0, false});
-  flights_.back().next = flights_.back().at(1);
+  add_bullet(index, std::min(asked, kMostPower), bot.place, heading, 0);
+  const Bullet bullet = flights_.back().bullet;
   report(Kind::Fired, bot.id).bullet = bullet;
   bot.heat = gun_heat(bullet.power);
   bot.energy -= asked;  // All of it, even above the most power.

@@ -46,6 +46,15 @@ class Round {
   void add_at_random(bool droid);
   int cells() const { return (setup_.width / kCellSide) * (setup_.height / kCellSide); }
 
+  // These three take up a round part of the way through. A bot that is added dead stays so.
+  void skip_to(int turn, int inactivity) {
+    turn_ = turn;
+    inactivity_ = inactivity;
+  }
+  // `age` is the turns for which it has flown from `start`.
+  void add_bullet(int seat, double power, Point start, double heading, int age);
+  Ledger<MostBots>& ledger(int seat) { return seats_[seat].ledger; }
+
   // An intent stands until the next one.
   void intend(int seat, const Intent& intent) { seats_[seat].intent = intent; }
   // The server's choice among several scans is arbitrary. Ours is the first, unless this is called.

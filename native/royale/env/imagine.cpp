@@ -1,0 +1,118 @@
+#include "royale/env/imagine.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <span>
+
+namespace royale {
+namespace {
+
+constexpr int kQueueSize = kDeckSize - kHandSize;
+
+// The cards of `deck` in the order of the hand and then the queue. A played card goes to the back,
+// so the last plays are known to be there. `known` has the other places that are, or kNoCard.
+Deck deal(Deck deck, Deck known, const Deck& plays, core::Random& random) {
+  const auto is_placed = [&](int card) { return std::ranges::count(known, card) > 0; };
+  for (int back = 0; back < kQueueSize; ++back) {
+    int& place = known[kDeckSize - 1 - back];
+    if (place == kNoCard && !is_placed(plays[back])) place = plays[back];
+  }
+  // Sorted first, since the engine's own order is no part of what a seat sees.
+  std::ranges::sort(deck);
+  shuffle(deck, random);
+  for (int& place : known) {
+    if (place != kNoCard) continue;
+    const auto spare = std::ranges::find_if_not(deck, is_placed);
+    place = spare == deck.end() ? deck[0] : *spare;
+  }
+  return known;
+}
+
+Deck own_cards(const Player& own, const Deck& plays, core::Random& random) {
+  Deck known;
+  known.fill(kNoCard);
+  std::ranges::copy(own.hand, known.begin());
+  // For a moment after a play, the next card has yet to reach the hand.
+  *std::ranges::find(known, kNoCard) = own.next_card;
+  return deal(own.deck, known, plays, random);
+}
+
+Deck enemy_cards(const DeckSource& source, const Deck& plays, core::Random& random) {
+  Deck known;
+  known.fill(kNoCard);
+  const std::span seen(plays.begin(), std::ranges::find(plays, kNoCard));
+  return deal(source.draw_with(seen, random), known, plays, random);
+}
+
+// The card whose own units are most like this one, or kNoCard.
+int stand_in(const Unit& unit, const Catalogue& catalogue) {
+  constexpr float kAnotherKind = 4, kAnotherCard = 0.01f;
+  const Fighter& fighter = catalogue.fighter(unit.fighter);
+  const auto kind = unit.kind == Unit::Kind::Troop ? Card::Kind::Troop : Card::Kind::Building;
+  const auto apart = [](auto one, auto other) {
+    const float a = std::abs(static_cast<float>(one)), b = std::abs(static_cast<float>(other));
+    return std::abs(a - b) / (a + b + 1);
+  };
+  int best = kNoCard;
+  float least = std::numeric_limits<float>::max();
+  for (int id = 0; id < std::ssize(catalogue.cards); ++id) {
+    const Card& card = catalogue.card(id);
+    if (card.kind != kind || card.hitpoints <= 0) continue;
+    const int unlike =
+        (card.flies != unit.airborne) + (card.fighter.seeks_buildings != fighter.seeks_buildings);
+    const float gap = kAnotherKind * static_cast<float>(unlike) + kAnotherCard * (id != unit.card) +
+                      apart(card.hitpoints, unit.full_hitpoints) +
+                      apart(card.fighter.damage_per_second, fighter.damage_per_second) +
+                      apart(card.fighter.range, fighter.range);
+    if (gap < least) best = id, least = gap;
+  }
+  return best;
+}
+
+// The engine puts no ground unit on water, where one that jumps or tunnels can be.
+Point ashore(Point place, const Tiles& wet) {
+  place = {std::clamp(place.x, 0, kColumns * kTileSide - 1),
+           std::clamp(place.y, 0, kRows * kTileSide - 1)};
+  if (!wet.has(tile_for(0, place))) return place;
+  const auto gap = [&](int tile) {
+    return distance(spot_for(0, tile_centre(0, tile)), spot_for(0, place));
+  };
+  int nearest = 0;
+  for (int tile = 0; tile < kTiles; ++tile) {
+    if (!wet.has(tile) && gap(tile) < gap(nearest)) nearest = tile;
+  }
+  // Just inside that tile.
+  constexpr int kReach = kTileSide / 2 - 1;
+  const Point centre = tile_centre(0, nearest);
+  return {std::clamp(place.x, centre.x - kReach, centre.x + kReach),
+          std::clamp(place.y, centre.y - kReach, centre.y + kReach)};
+}
+
+}  // namespace
+
+Scene imagine(const Position& position, const Memory& memory, const DeckSource& enemy_decks,
+              const Catalogue& catalogue, int seat, core::Random& random) {
+  const int enemy = 1 - seat;
+  Scene scene;
+  scene.tick = position.tick;
+  scene.sides[seat].cards = own_cards(position.player(seat), memory.plays[seat], random);
+  scene.sides[seat].elixir = position.player(seat).elixir;
+  scene.sides[enemy].cards = enemy_cards(enemy_decks, memory.plays[enemy], random);
+  scene.sides[enemy].elixir = memory.elixir[enemy];
+  for (const Unit& unit : position.units) {
+    if (unit.is_tower()) {
+      const bool is_high = unit.place.x > kColumns * kTileSide / 2;
+      const int tower = unit.kind == Unit::Kind::KingTower ? 0 : 1 + is_high;
+      scene.sides[unit.seat].towers[tower] = unit.hitpoints;
+    } else if (unit.seen_by(seat) && !unit.rides && unit.hitpoints > 0) {
+      const int card = stand_in(unit, catalogue);
+      if (card == kNoCard) continue;
+      const Point place = ashore(unit.place, catalogue.card(card).flies ? Tiles{} : catalogue.wet);
+      scene.pieces.push_back({unit.seat, card, place, unit.hitpoints});
+    }
+  }
+  return scene;
+}
+
+}  // namespace royale

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "core/seeds.h"
+#include "royale/env/decks.h"
+#include "royale/env/engine.h"
+#include "royale/env/observation.h"
+
+namespace royale {
+
+// A scene that fits what a seat has seen. The enemy's elixir is counted, and its unplayed cards and
+// the order of both decks are drawn afresh.
+//
+// The engine seals its snapshots with a checksum, so a hand cannot be changed in an exact copy. A
+// scene has only towers and units, each with its place and hitpoints. It has no spells or shots in
+// flight, and no unit is stunned, charging or part of the way through a blow. A unit that no card
+// brings by itself, such as a Golemite, becomes the likest that one does.
+Scene imagine(const Position& position, const Memory& memory, const DeckSource& enemy_decks,
+              const Catalogue& catalogue, int seat, core::Random& random);
+
+}  // namespace royale

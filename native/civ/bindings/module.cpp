@@ -145,6 +145,7 @@ void bind_match(nb::module_ module, const char* name) {
       .def_prop_ro("seat", [](const Self& self) { return self.world.seat; })
       .def_prop_ro("turn", [](const Self& self) { return self.world.turn; })
       .def_prop_ro("over", [](const Self& self) { return self.world.over(); })
+      .def("__copy__", [](const Self& self) { return self; })
       .def("legal", &Self::legal, "Pieces, orders and tiles, of which any three are an action.")
       .def("mask_bytes",
            [](const Self& self) { return nb::bytes(self.mask().bytes(), G::Space::kMaskBytes); })
@@ -164,7 +165,7 @@ void bind_match(nb::module_ module, const char* name) {
       .def(
           "resampled",
           [](const Self& self, int seat, std::uint64_t seed) {
-            return Self{G::resample(self.world, Self::checked(seat), seed), self.seed, self.steps};
+            return Self{G::resample(self.world, Self::checked(seat), seed), seed, 0};
           },
           "seat"_a, "seed"_a, "A game that fits all that the seat knows, and is otherwise new.");
   const auto by_seat = [&]<class Result>(const char* method, Result (*read)(const World<M>&, int)) {

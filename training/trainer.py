@@ -33,7 +33,7 @@ from training.networks.build import build_network
 from training.networks.settings import NetworkSettings
 from training.opponents import eval_opponent, fixed_opponents, has_opponent
 from training.ppo.acceleration import has_native_bf16
-from training.ppo.device import naming_memory_setting, resolve_device
+from training.ppo.device import naming_memory_setting, resolve_device, using_tensor_cores
 from training.ppo.interface import (
     Acceleration,
     Collected,
@@ -90,6 +90,7 @@ class Trainer:
         with contextlib.ExitStack() as stack:
             stack.callback(torch.set_num_threads, torch.get_num_threads())
             torch.set_num_threads(self.threads)
+            stack.enter_context(using_tensor_cores(self.device))
             if settings.vram_fraction and self.device.type == "cuda":
                 stack.callback(torch.cuda.set_per_process_memory_fraction, 1.0, self.device)
                 torch.cuda.set_per_process_memory_fraction(settings.vram_fraction, self.device)

@@ -154,8 +154,8 @@ class TwoHeads(SparseNetwork):
         low, high = (actions < self.SPLIT).nonzero()[:, 0], (actions >= self.SPLIT).nonzero()[:, 0]
         low_scores = (features.index_select(0, rows[low]) * self.low(actions[low])).sum(1)
         high_scores = self.high(torch.cat([features[rows[high]], actions[high, None] / 70], 1))
-        scores = features.new_zeros(rows.shape[0]).index_add(0, low, low_scores)
-        return scores.index_add(0, high, high_scores[:, 0]), self.critic(features)[:, 0]
+        scores = features.new_zeros(rows.shape[0]).float().index_add(0, low, low_scores.float())
+        return scores.index_add(0, high, high_scores[:, 0].float()), self.critic(features)[:, 0]
 
 
 def network_for(kind, seed=0):

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -67,7 +68,7 @@ def action_pointer(layout: Schema) -> ActionPointer:
 
 
 def slowed(layers: list[Layer]) -> list[Layer]:
-    return [layer._replace(gain=DENSE_GAIN) for layer in layers]
+    return [Layer(layer.linear, layer.relu, layer.skip, DENSE_GAIN) for layer in layers]
 
 
 class Operands(NamedTuple):
@@ -160,7 +161,5 @@ class JointNetwork(SlayNetwork):
         projected, parts, values = self.see(features)
         return self.actions(features, projected, parts, rows, actions), values
 
-    def logits(self, observations: Observations) -> tuple[Tensor, Tensor]:
-        features = observations[OBSERVATION]
-        projected, parts, values = self.see(features)
-        return self.actions.every_action(features, projected, parts), values
+    def pair_costs(self) -> np.ndarray:
+        return self.actions.costs()

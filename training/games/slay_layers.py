@@ -28,12 +28,6 @@ def columns(layout: Layout, kind: str) -> dict[str, int]:
     return {field.name: at for at, field in enumerate(layout.FIELDS[kind])}
 
 
-def every_pair(features: Tensor, actions: int) -> tuple[Tensor, Tensor]:
-    """Each row with each of the first `actions`."""
-    pairs = torch.arange(len(features) * actions, device=features.device)
-    return pairs // actions, pairs % actions
-
-
 class Numbers(nn.Linear):
     """A linear layer over a record's first features, each scaled by its typical size."""
 

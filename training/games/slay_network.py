@@ -25,10 +25,10 @@ from training.games.slay_layers import (
     SlayNetwork,
     Table,
     columns,
-    every_pair,
     typical,
 )
 from training.networks.base import Observations
+from training.networks.kernels import in_graph
 from training.networks.operators import (
     Layer,
     Projection,
@@ -310,6 +310,10 @@ class CombatNetwork(SlayNetwork):
     ) -> tuple[Tensor, Tensor]:
         seen = self.see(observations)
         scores = self.normal(seen, rows, actions)
+        if in_graph():
+            chosen = self.chosen.index_select(0, (actions - FIRST_PICK).clamp(min=0)).float()
+            selected = match(chosen, self.score_cards(seen.features, seen.trunk).float(), rows)
+            return selected.where(actions >= FIRST_PICK, scores.float()), seen.values
 
         # By the pairs and not the route, so that any mask can be scored, and so can none.
         pairs = (actions >= FIRST_PICK).nonzero()[:, 0]
@@ -321,9 +325,3 @@ class CombatNetwork(SlayNetwork):
         )
         selected = match(self.chosen.index_select(0, selections).float(), cards.float(), places)
         return scores.float().scatter(0, pairs, selected), seen.values
-
-    def logits(self, observations: Observations) -> tuple[Tensor, Tensor]:
-        seen = self.see(observations)
-        normal = self.normal(seen, *every_pair(seen.features, FIRST_PICK)).view(-1, FIRST_PICK)
-        selected = self.score_cards(seen.features, seen.trunk) @ self.chosen.T.float()
-        return torch.cat([normal.float(), selected.float()], 1), seen.values

@@ -21,7 +21,6 @@ from training.games.slay_layers import (
     SlayNetwork,
     Table,
     columns,
-    every_pair,
     typical,
 )
 from training.networks.base import Observations
@@ -147,8 +146,3 @@ class RunNetwork(SlayNetwork):
         projected, values = self.see(features)
         acts = features[:, self.run["act"]]
         return self.choices(features, projected, acts, rows, actions), values
-
-    def logits(self, observations: Observations) -> tuple[Tensor, Tensor]:
-        pairs = every_pair(observations[OBSERVATION], run_schema.ACTIONS)
-        scores, values = self(observations, *pairs)
-        return scores.view(-1, run_schema.ACTIONS), values

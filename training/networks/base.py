@@ -19,7 +19,7 @@ class Network(nn.Module):
     export, so it must not branch in Python on a tensor's values or on a batch's size.
     """
 
-    #: Whether `logits` runs with no shape that depends on a tensor's values, as CUDA graphs need.
+    #: Whether `forward` runs with no shape that depends on a tensor's values, as CUDA graphs need.
     has_fixed_shapes = False
     #: Whether `forward` takes rows with gaps between them and writes to none, so that it can be
     #: given the env's own arrays.
@@ -28,16 +28,13 @@ class Network(nn.Module):
     def pack(self, observations: Observations) -> Observations:
         """Narrows observations to what `forward` reads, which is all that a rollout stores.
 
-        It uses no weights and no buffers, since it runs on the host. Packing twice is packing once.
+        It uses no weights and no buffers, since it runs on the host as well as on the device.
+        Packing twice is packing once.
         """
         return observations
 
     def values(self, observations: Observations) -> Tensor:
         """The critic's output alone: [N]."""
-        raise NotImplementedError
-
-    def logits(self, observations: Observations) -> tuple[Tensor, Tensor]:
-        """As `DenseNetwork.forward`. A SparseNetwork has it only if it `has_fixed_shapes`."""
         raise NotImplementedError
 
 
@@ -55,9 +52,6 @@ class DenseNetwork(Network):
     def values(self, observations: Observations) -> Tensor:
         return self(observations)[1]
 
-    def logits(self, observations: Observations) -> tuple[Tensor, Tensor]:
-        return self(observations)
-
     def legal_logits(self, observations: Observations, masks: Tensor) -> tuple[Tensor, Tensor]:
         """`forward`, which may skip the logits that no action under the packed `masks` reads."""
         return self(observations)
@@ -73,9 +67,13 @@ class SparseNetwork(Network):
 
         `rows` and `actions` are int64 [K]: the legal pairs, sorted by row and then by action. With
         several components, an action is a place in the flat mask. K is 0 where only the values are
-        wanted.
+        wanted. In a CUDA graph, repeats of the pairs follow them, and their scores are ignored.
         """
         raise NotImplementedError
+
+    def pair_costs(self) -> np.ndarray | None:
+        """By action: the places that one of its pairs needs in a CUDA graph, if not always 1."""
+        return None
 
     def values(self, observations: Observations) -> Tensor:
         device = next(iter(observations.values())).device

@@ -16,7 +16,7 @@ from torch.autograd.function import once_differentiable
 from envs.masks import bit_meanings, legal_pairs
 from envs.spec import Spec
 from training.networks.base import DenseNetwork, Observations
-from training.networks.kernels import as_array, runs_natively
+from training.networks.kernels import as_array, graph_room, runs_natively
 
 #: What a row draws when no action is legal, or when a score is not a number.
 NO_ACTION = -1
@@ -91,8 +91,9 @@ class RaggedHead(Head):
         return -self._row_sum(self._log_probs.exp() * self._log_probs)
 
     def _table(self) -> Tensor:
-        table = self._log_probs.new_full((self._shape[0], self._spec.mask_bits), ILLEGAL)
-        return table.index_put(self._pairs, self._log_probs)
+        (rows, bits), width = self._pairs, self._spec.mask_bits
+        table = self._log_probs.new_full((self._shape[0] * width,), ILLEGAL)
+        return table.scatter_reduce(0, rows * width + bits, self._log_probs, "amax").view(-1, width)
 
     def _row_sum(self, terms: Tensor) -> Tensor:
         return self._group_sum(terms).view(self._shape).sum(1)
@@ -120,6 +121,30 @@ class RaggedHead(Head):
             values.index_select(0, first).view(self._shape),
             log_probs.index_select(0, first).view(self._shape).sum(1),
         )
+
+
+class PaddedHead(RaggedHead):
+    """A RaggedHead over pairs of which only the first are `real`."""
+
+    def __init__(
+        self, scores: Tensor, rows: Tensor, bits: Tensor, real: Tensor, count: int, spec: Spec
+    ) -> None:
+        super().__init__(scores.where(real, ILLEGAL), rows, bits, count, spec)
+        self._real, self._values = real, self._values.where(real, NO_ACTION)
+
+    def sample_by(self, uniforms: Tensor) -> tuple[Tensor, Tensor]:
+        count = math.prod(self._shape)
+        every = torch.arange(count + 1, device=uniforms.device)
+        edges = torch.searchsorted(self._groups.where(self._real, count), every)
+        starts, ends = edges[:-1], edges[1:]
+        # One running total serves all the rows, so it needs float64, and one NaN must not spread.
+        totals = self._log_probs.exp().nan_to_num(0).cumsum(0, dtype=torch.float64)
+        bounds = torch.nn.functional.pad(totals, (1, 0))[edges]
+        drawn = bounds[:-1].lerp(bounds[1:], uniforms.flatten().double())
+        places = torch.searchsorted(totals, drawn, right=True).clamp(starts, ends - 1)
+        log_probs = self._log_probs[places].where(starts < ends, torch.nan).view(self._shape).sum(1)
+        actions = self._values[places].view(self._shape)
+        return actions.masked_fill(log_probs.isnan().unsqueeze(1), NO_ACTION), log_probs
 
 
 class DenseHead(Head):
@@ -284,10 +309,38 @@ def unpack_with_torch(packed: Tensor, bits: int) -> Tensor:
     return (packed.unsqueeze(2) & _bit_values(packed.device)).bool().flatten(1)[:, :bits]
 
 
+@cache
+def _set_bits(device: torch.device) -> tuple[Tensor, Tensor]:
+    """By a byte's value: how many bits it has set, and which they are, from the highest."""
+    found = [[bit for bit in range(7, -1, -1) if value >> bit & 1] for value in range(256)]
+    counts = torch.tensor([len(bits) for bits in found], dtype=torch.int32, device=device)
+    return counts, torch.tensor([(bits + [0] * 8)[:8] for bits in found], device=device)
+
+
+def padded_pairs(masks: Tensor, room: int) -> tuple[Tensor, Tensor, Tensor]:
+    """`legal_pairs`, repeated until they are `room`, and how many they really are.
+
+    Repeats are safe to score, and their gradients do not all meet in one row.
+    """
+    counts, from_highest = _set_bits(masks.device)
+    values = masks.flatten().int()
+    ends = counts.index_select(0, values).cumsum(0, dtype=torch.int32)
+    places = torch.arange(room, dtype=torch.int32, device=masks.device) % ends[-1].clamp(min=1)
+    at = torch.searchsorted(ends, places, right=True).clamp(max=len(ends) - 1)
+    bits = from_highest[values[at], ends[at] - places - 1]
+    return at // masks.shape[1], bits.add(at % masks.shape[1], alpha=8), ends[-1]
+
+
 def evaluate(
     forward: Forward, sparse: bool, spec: Spec, observations: Observations, masks: Tensor
 ) -> tuple[Head, Tensor]:
     """The distribution and the values, in float32, for packed observations and packed masks."""
+    if sparse and (room := graph_room()):
+        rows, bits, count = padded_pairs(masks, room)
+        scores, values = forward(observations, rows, bits)
+        real = torch.arange(room, device=masks.device) < count
+        padded = PaddedHead(scores.float(), rows, bits, real, len(masks), spec)
+        return padded, values.float().where(count <= room, torch.nan)
     pairs: tuple[Tensor, ...] = ()
     if sparse and masks.is_cpu:
         pairs = tuple(map(torch.from_numpy, legal_pairs(masks.numpy())))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -31,6 +32,8 @@ Result = TypeVar("Result")
 GRADIENT_SUMS: ContextVar[Mapping[int, np.ndarray] | None] = ContextVar("sums", default=None)
 
 _is_plain = False
+#: Not a ContextVar, which torch's compiler cannot read.
+_graph = threading.local()
 
 
 def set_level(name: str) -> None:
@@ -51,6 +54,27 @@ def plain_torch() -> Iterator[None]:
         yield
     finally:
         _is_plain = before
+
+
+@contextmanager
+def as_graph(room: int = 0) -> Iterator[None]:
+    """In this thread, operators take the forms that suit a CUDA graph.
+
+    A SparseNetwork then gets `room` pairs: the legal ones, and repeats of them.
+    """
+    _graph.is_on, _graph.room = True, room
+    try:
+        yield
+    finally:
+        _graph.is_on, _graph.room = False, 0
+
+
+def in_graph() -> bool:
+    return getattr(_graph, "is_on", False)
+
+
+def graph_room() -> int:
+    return getattr(_graph, "room", 0)
 
 
 def runs_natively(*floats: Tensor) -> bool:

@@ -18,6 +18,7 @@ from _sparring_native import mlp as native_mlp
 from torch import Tensor, nn
 from torch.autograd.function import once_differentiable
 
+from training.networks.addends import Addend, Projection, add_up
 from training.networks.kernels import (
     GRADIENT_SUMS,
     Gradients,
@@ -31,16 +32,6 @@ LARGE_PRODUCT = 1 << 24
 #: The types of record that the kernels read.
 WHOLE_TYPES = (torch.int16, torch.uint8, torch.int8, torch.bool)
 RECORD_TYPES = (*WHOLE_TYPES, torch.float32)
-
-
-class Projection(NamedTuple):
-    """A linear layer over a record's first values, each scaled and then cut off at +-`limit`."""
-
-    #: [width, values]
-    weight: Tensor
-    bias: Tensor | None = None
-    scale: Tensor | None = None
-    limit: float = math.inf
 
 
 class Term(NamedTuple):
@@ -90,7 +81,7 @@ def layers_of(*modules: nn.Module) -> list[Layer]:
             if isinstance(part, nn.Linear):
                 layers.append(Layer(part))
             elif isinstance(part, nn.ReLU) and layers:
-                layers[-1] = layers[-1]._replace(relu=True)
+                layers[-1] = Layer(layers[-1].linear, True, layers[-1].skip)
             elif isinstance(part, Residual):
                 layers += Layer(part.inner, True), Layer(part.outer, True, Skip.BLOCK)
             elif isinstance(part, nn.Sequential):
@@ -248,13 +239,7 @@ def encode(
     """A vector for each record of [N, values] or [N, slots, values], which have no gradient."""
     if _encodes_natively(records, projection.weight):
         return _encode(_Encoding(records, None, None, projection, terms, None, relu))[0]
-    vectors = _project(records, projection)
-    for table, index in terms:
-        if index is None:
-            vectors = vectors + (table.unsqueeze(1) if records.dim() == 3 else table)
-        else:
-            found = _embed(table, records[..., index])
-            vectors = vectors + (found.sum(-2) if isinstance(index, slice) else found)
+    vectors = add_up([_addend(records, projection, terms, None)])
     return vectors.relu() if relu else vectors
 
 
@@ -269,7 +254,7 @@ def encode_slots(
         return _encode(_Encoding(records, None, None, projection, terms, None, True, True))
     records = records.float()
     occupied = (records[:, :, :1] > 0).float()
-    vectors = encode(records * occupied, projection, terms, relu=True) * occupied
+    vectors = add_up([_addend(records * occupied, projection, terms, occupied)]).relu()
     return vectors, vectors.sum(1)
 
 
@@ -288,41 +273,55 @@ def encode_at(
     """
     if _encodes_natively(records, projection.weight if projection else terms[0].table):
         return _encode(_Encoding(records, rows, starts, projection, terms, add, relu))[0]
-    parts = [] if add is None else [add]
+    addends = []
     embeddings = [
         (table, column)
         for table, index in terms
-        if isinstance(index, int | slice)
+        if isinstance(index, (int, slice))
         for column in _columns(index)
     ]
-    if starts is not None and (projection or embeddings):
+    if starts is not None and (projection is not None or embeddings):
         exists, starts = (starts >= 0).unsqueeze(1), starts.clamp(min=0)
-        own = []
-        if projection:
-            numbers = _plain_pick(records, rows, starts, projection.weight.shape[1])
-            own.append(_project(numbers, projection))
-        for table, column in embeddings:
-            ids = _plain_pick(records, rows, starts + column).long() * exists[:, 0]
-            own.append(_embed(table, ids))
-        parts.append(sum(own[1:], own[0]) * exists.float())
+        numbers = []
+        if projection is not None:
+            found = _plain_pick(records, rows, starts, projection.weight.shape[1])
+            numbers.append((found, projection))
+        lookups = [
+            (table, _plain_pick(records, rows, starts + column).long().unsqueeze(1) * exists)
+            for table, column in embeddings
+        ]
+        addends.append(Addend(exists.float(), numbers, lookups))
     for table, index in terms:
         if index is None:
-            parts.append(table.index_select(0, rows))
+            addends.append(Addend(None, vectors=[table.index_select(0, rows)]))
         elif isinstance(index, Tensor):
-            entries = index.clamp(min=0)
-            if table.dim() == 3:
-                table, entries = table.flatten(0, 1), rows * table.shape[1] + entries
-            parts.append(table.index_select(0, entries) * (index >= 0).unsqueeze(1).float())
-    vectors = sum(parts[1:], parts[0])
+            present = (index >= 0).unsqueeze(1).float()
+            addends.append(entry_of(table, rows, index.clamp(min=0), present))
+    if add is not None:
+        addends.append(Addend(None, vectors=[add]))
+    vectors = add_up(addends)
     return vectors.relu() if relu else vectors
 
 
-def _project(records: Tensor, projection: Projection) -> Tensor:
-    weight, bias, scale, limit = projection
-    numbers = records[..., : weight.shape[1]].to(weight.dtype)
-    numbers = numbers if scale is None else numbers * scale
-    numbers = numbers if limit == math.inf else numbers.clamp(-limit, limit)
-    return nn.functional.linear(numbers, weight, bias)
+def entry_of(table: Tensor, rows: Tensor, entries: Tensor, present: Tensor) -> Addend:
+    """`table[entries]`, or `table[rows, entries]` for a table of three axes."""
+    if table.dim() == 2:
+        return Addend(present, lookups=[(table, entries.unsqueeze(1))])
+    found = table.flatten(0, 1).index_select(0, rows * table.shape[1] + entries)
+    return Addend(present, vectors=[found])
+
+
+def _addend(
+    records: Tensor, projection: Projection, terms: Sequence[Term], present: Tensor | None
+) -> Addend:
+    lookups, vectors = [], []
+    for table, index in terms:
+        if index is None:
+            vectors.append(table.unsqueeze(1) if records.dim() == 3 else table)
+        else:
+            columns = slice(index, index + 1) if isinstance(index, int) else index
+            lookups.append((table, records[..., columns]))
+    return Addend(present, [(records, projection)], lookups, vectors)
 
 
 def _columns(index: int | slice) -> range:
@@ -334,10 +333,6 @@ def _index_array(index: int | slice | Tensor | None) -> Any:
         columns = _columns(index)
         return columns.start, len(columns)
     return optional_array(index)
-
-
-def _embed(table: Tensor, ids: Tensor) -> Tensor:
-    return nn.functional.embedding(ids.long(), table)
 
 
 def _encodes_natively(records: Tensor, weight: Tensor) -> bool:

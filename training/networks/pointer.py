@@ -4,16 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from enum import IntEnum
-from itertools import groupby
 from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 from _sparring_native import pointer as native
 from torch import Tensor, nn
 from torch.autograd.function import once_differentiable
 
-from training.networks.kernels import Gradients, as_array, optional_array, runs_natively
-from training.networks.operators import RECORD_TYPES, Projection, Term, encode_at, match, pick
+from training.networks.addends import Addend, Projection, add_up
+from training.networks.kernels import Gradients, as_array, in_graph, optional_array, runs_natively
+from training.networks.operators import RECORD_TYPES, entry_of, match, pick
 
 NONE = -1
 
@@ -46,10 +47,6 @@ class Item(NamedTuple):
     cases: Sequence[Sequence[int]]
 
 
-def _parts_used(item: Item) -> list[int]:
-    return [at for at, numbers in enumerate(zip(*item.cases, strict=True)) if max(numbers) != NONE]
-
-
 class ActionPointer(nn.Module):
     """An action scores the sum of its items, each `relu(shift + its parts' vectors) . query`.
 
@@ -69,8 +66,10 @@ class ActionPointer(nn.Module):
         padded = [[*listed, *[NONE] * (most - len(listed))] for listed in members]
         for name, table in {"members": padded, "selectors": selectors, "cases": cases}.items():
             self.register_buffer(name, torch.tensor(table, dtype=torch.int32), persistent=False)
-        #: For each run of items that add the same parts: how many they are, and those parts.
-        self.runs = [(len(list(run)), used) for used, run in groupby(items, _parts_used)]
+
+    def costs(self) -> np.ndarray:
+        """For `SparseNetwork.pair_costs`: each action's items, and at least 1."""
+        return (self.members >= 0).sum(1).clamp(min=1).cpu().numpy()
 
     def forward(
         self,
@@ -88,48 +87,57 @@ class ActionPointer(nn.Module):
                 return torch.from_numpy(native.point(arrays))
             gradients = Gradients([projected, *[part.table for part in parts]])
             return _Point.apply(arrays, given[:3], gradients, *gradients.tracked)
+        if in_graph():
+            return self._score_in_place_of_pairs(records, projected, parts, rows, actions)
         members = self.members.index_select(0, actions)
         pairs, places = (members >= 0).nonzero().unbind(1)
         items = pick(members, pairs, places)
-        rows = rows.index_select(0, pairs)
-        scores = self._score_items(records, projected, dict(enumerate(parts)), rows, items)
+        scores = self._score_items(records, projected, parts, rows.index_select(0, pairs), items)
         return scores.new_zeros(actions.shape[0]).index_add(0, pairs, scores)
 
-    def every_action(self, records: Tensor, projected: Tensor, parts: Sequence[Part]) -> Tensor:
-        """[N, action], with fixed shapes."""
-        count, found = 0, []
-        for length, used in self.runs:
-            every = torch.arange(len(records) * length, device=records.device)
-            given = {at: parts[at] for at in used}, every // length, every % length + count
-            found.append(self._score_items(records, projected, *given).view(-1, length))
-            count += length
-        scores = torch.cat(found, 1)
-        belongs = (self.members == torch.arange(count, device=records.device)[:, None, None]).sum(2)
-        return scores @ belongs.to(scores.dtype)
-
-    def _score_items(
+    def _score_in_place_of_pairs(
         self,
         records: Tensor,
         projected: Tensor,
-        parts: dict[int, Part],
+        parts: Sequence[Part],
         rows: Tensor,
-        items: Tensor,
+        actions: Tensor,
+    ) -> Tensor:
+        """Scores only as many items as there are pairs. A pair whose items lie beyond gets NaN."""
+        room = actions.shape[0]
+        counts = (self.members >= 0).sum(1).index_select(0, actions)
+        ends, places = counts.cumsum(0), torch.arange(room, device=actions.device)
+        pairs = torch.searchsorted(ends, places, right=True).clamp(max=room - 1)
+        is_item = places < ends[-1]
+        firsts = actions * self.members.shape[1] + counts - ends
+        found = (firsts.index_select(0, pairs) + places) * is_item
+        items = self.members.flatten().index_select(0, found) * is_item
+        scores = self._score_items(records, projected, parts, rows.index_select(0, pairs), items)
+        totals = scores.new_zeros(room).index_add(0, pairs, scores * is_item)
+        return totals.masked_fill(ends > room, torch.nan)
+
+    def _score_items(
+        self, records: Tensor, projected: Tensor, parts: Sequence[Part], rows: Tensor, items: Tensor
     ) -> Tensor:
         columns, firsts = self.selectors.index_select(0, items).long().unbind(1)
         cases = self.cases.index_select(0, firsts + pick(records, rows, columns)).long()
-        both = projected.index_select(0, rows).unflatten(1, (2, -1))
-        vectors, query = both.unbind(1)
-        for at, (kind, table, scale, limit) in parts.items():
+        exists, numbers = cases >= 0, cases.clamp(min=0)
+        present, flat = exists.float(), records.flatten()
+        starts = numbers + (rows * records.shape[1]).unsqueeze(1)
+        shift, query = projected.index_select(0, rows).unflatten(1, (2, -1)).unbind(1)
+        addends = [Addend(None, vectors=[shift])]
+        for at, (kind, table, scale, limit) in enumerate(parts):
+            own = slice(at, at + 1)
             if kind == Kind.NUMBERS:
-                added = encode_at(
-                    records, rows, cases[:, at], Projection(table, None, scale, limit)
-                )
+                found = flat[starts[:, own] + torch.arange(table.shape[1], device=flat.device)]
+                projection = Projection(table, None, scale, limit)
+                addends.append(Addend(present[:, own], [(found, projection)]))
             elif kind == Kind.ID:
-                added = encode_at(records, rows, cases[:, at], None, [Term(table, 0)])
+                ids = flat[starts[:, own]].long() * exists[:, own]
+                addends.append(Addend(present[:, own], lookups=[(table, ids)]))
             else:
-                added = encode_at(records, rows, None, None, [Term(table, cases[:, at])])
-            vectors = vectors + added
-        return match(vectors.relu(), query)
+                addends.append(entry_of(table, rows, numbers[:, at], present[:, own]))
+        return match(add_up(addends).relu(), query)
 
 
 def _arrays(given: Sequence[Tensor], parts: Sequence[Part], projected: Tensor) -> Any:

@@ -7,29 +7,32 @@ from __future__ import annotations
 
 import copy
 import functools
-import itertools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import replace
 from time import perf_counter
 from weakref import WeakKeyDictionary
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
+from envs.masks import legal_pairs
 from envs.spec import Spec
 from training.networks.base import Network, Observations, SparseNetwork
-from training.networks.heads import Forward, Head, evaluate
+from training.networks.heads import Forward, Head, evaluate, unpack_with_torch
 from training.ppo.descent import Gradient
-from training.ppo.device import Lane, seeded_globally, wait_for_current
-from training.ppo.graphs import Graphs, has_graphs, warn_dropped
+from training.ppo.device import Lane, seeded_globally, upload, wait_for_current
+from training.ppo.graphs import CALLS_BEFORE_CAPTURE, Graphs, has_graphs, warn_dropped
 from training.ppo.interface import Acceleration, Positions
 
-WARMUP_PASSES, TIMED_PASSES = 2, 5
+WARMUP_PASSES, TIMED_PASSES = CALLS_BEFORE_CAPTURE + 1, 5
 #: A choice has to take at most this share of the best time so far, so that noise picks nothing.
 WORTHWHILE = 0.9
 #: A linear layer with fewer weights gains less from BF16 than its conversions cost.
 MIN_WEIGHTS = 8_192
+#: The most bits of masks that are unpacked at once.
+MAX_UNPACKED = 1 << 26
 
 
 def has_native_bf16(device: torch.device) -> bool:
@@ -79,13 +82,15 @@ class Runner:
         self, network: Network, spec: Spec, device: torch.device, acceleration: Acceleration
     ) -> None:
         self.network, self.spec, self.device = network, spec, device
-        #: Whether it scores every action, so that no shape depends on the masks.
+        #: Whether its work can be captured as graphs.
         self.is_fixed = has_graphs(device) and network.has_fixed_shapes
-        self.is_sparse = isinstance(network, SparseNetwork) and not self.is_fixed
-        self.forward: Forward = network.logits if self.is_fixed else network
-        self._compiled: Forward | None = None
-        if acceleration.compile:
-            self._compiled = torch.compile(self.forward, dynamic=True)
+        self.is_sparse = isinstance(network, SparseNetwork)
+        #: Whether its graphs need `make_room` before they run.
+        self.needs_room = self.is_fixed and self.is_sparse
+        self._costs = None
+        if isinstance(network, SparseNetwork) and self.is_fixed:
+            self._costs = network.pair_costs()
+        self._compiled = _compiled(network) if acceleration.compile else None
         self._bf16 = acceleration.bf16
         self._bf16_layers: list[nn.Module] | None = None
         #: Those of the update. An actor group's are in `graphs_of`.
@@ -105,17 +110,38 @@ class Runner:
             graphs = self._graphs_by_lane[lane] = Graphs(self.is_fixed)
         return graphs
 
+    def room_for(self, masks: np.ndarray) -> int:
+        """What `Graphs.make_room` needs for these packed masks."""
+        if not self.needs_room:
+            return 0
+        _, actions = legal_pairs(masks)
+        return max(len(actions) if self._costs is None else int(self._costs.take(actions).sum()), 1)
+
+    def room_by_row(self, masks: Tensor) -> Tensor:
+        """`room_for` each row, as int64 on the device."""
+        bits = self.spec.mask_bits
+        costs = np.ones(bits, np.int16) if self._costs is None else self._costs.astype(np.int16)
+        on_device, parts = upload(costs, masks.device), masks.split(MAX_UNPACKED // bits + 1)
+        return torch.cat(
+            [
+                (unpack_with_torch(part, bits) * on_device).sum(1, dtype=torch.int32)
+                for part in parts
+            ]
+        ).long()
+
     def evaluate(self, observations: Observations, masks: Tensor) -> tuple[Head, Tensor]:
         given = self.is_sparse, self.spec, observations, masks
         with self._precision(masks.shape[0]):
-            # A new shape can set off a new compilation at any point of a run.
-            if self._compiled is not None:
-                try:
-                    return evaluate(self._compiled, *given)
-                except torch._dynamo.exc.TorchDynamoException as error:
-                    self._compiled = None
-                    warn_dropped("torch.compile", error)
-            return evaluate(self.forward, *given)
+            if self._compiled is None:
+                return evaluate(self.network, *given)
+            # A new shape can set off a compilation at any point, and that can raise anything.
+            try:
+                return evaluate(self._compiled, *given)
+            except Exception as error:
+                result = evaluate(self.network, *given)  # It raises if the network is at fault.
+                self._compiled = None
+                warn_dropped("torch.compile", error)
+                return result
 
     def _precision(self, rows: int) -> AbstractContextManager[object]:
         if not self._bf16:
@@ -138,6 +164,18 @@ class Runner:
         self._bf16_layers = [layer for layer in layers if layer in called]
 
 
+def _compiled(network: Network) -> Forward:
+    """Compiled for any number of rows and of pairs, and for the other sizes as they are."""
+    whole = torch.compile(network)
+
+    def forward(observations: Observations, *pairs: Tensor) -> tuple[Tensor, Tensor]:
+        for each in (*observations.values(), *pairs):
+            torch._dynamo.maybe_mark_dynamic(each, 0)
+        return whole(observations, *pairs)
+
+    return forward
+
+
 class Trial:
     """Tries accelerations on a copy of the network, with one minibatch of real positions."""
 
@@ -147,48 +185,27 @@ class Trial:
         self._network, self._spec, self._device = copy.deepcopy(network), spec, device
         seen, masks = positions
         packed = network.pack({name: torch.from_numpy(array) for name, array in seen.items()})
-        self._observations = {name: array.to(device) for name, array in packed.items()}
-        self._masks = torch.from_numpy(masks).to(device)
+        self._observations = {name: array.contiguous().to(device) for name, array in packed.items()}
+        self._host_masks, self._masks = masks, torch.from_numpy(masks).to(device)
+        self._lane = Lane(device)
 
     def fastest(self, bf16: bool | None, compile: bool | None) -> Acceleration:
-        """Times the parts that are None both ways. A part that fails is dropped with a warning."""
-        seconds = functools.cache(self._seconds)
-        best = Acceleration(bf16=bool(bf16) and self._works(Acceleration(bf16=True)))
+        """Times BF16 if that is None. A part that fails is dropped with a warning.
+
+        Compiling takes a minute, so it is never tried unasked.
+        """
+        best, halved = Acceleration(), Acceleration(bf16=True)
+        is_timed = bf16 is None and has_native_bf16(self._device)
+        works = (bf16 or is_timed) and self._works(halved)
+        if works and (bf16 or self._seconds(halved) < WORTHWHILE * self._seconds(best)):
+            best = halved
         if compile and self._works(replace(best, compile=True)):
             best = replace(best, compile=True)
-
-        def better(other: Acceleration) -> Acceleration:
-            is_faster = self._works(other) and seconds(other) < WORTHWHILE * seconds(best)
-            return other if is_faster else best
-
-        if bf16 is None and has_native_bf16(self._device):
-            best = better(replace(best, bf16=True))
-        if compile is None and self._is_one_graph():
-            best = better(replace(best, compile=True))
         return best
-
-    def _is_one_graph(self) -> bool:
-        """A network that splits into many graphs takes minutes to compile, and gains nothing."""
-        graphs = itertools.count()
-
-        def first_only(graph: torch.fx.GraphModule, inputs: object) -> Callable[..., object]:
-            if next(graphs):
-                raise RuntimeError("a second graph")
-            return graph.forward
-
-        runner = Runner(self._network, self._spec, self._device, Acceleration())
-        whole = torch.compile(runner.forward, backend=first_only, dynamic=True)
-        self._network.eval()
-        try:
-            with torch.no_grad():
-                evaluate(whole, runner.is_sparse, self._spec, self._observations, self._masks)
-        except torch._dynamo.exc.TorchDynamoException:
-            return False
-        return True
 
     def _works(self, acceleration: Acceleration) -> bool:
         try:
-            runner = Runner(self._network, self._spec, self._device, acceleration)
+            runner = self._runner(acceleration)
             self._one_pass(runner)
         except Exception as error:
             warn_dropped("torch.compile" if acceleration.compile else "BF16", error)
@@ -196,21 +213,30 @@ class Trial:
         return runner.is_compiled == acceleration.compile
 
     def _seconds(self, acceleration: Acceleration) -> float:
-        runner = Runner(self._network, self._spec, self._device, acceleration)
-        times = []
+        runner, times = self._runner(acceleration), []
         for _ in range(WARMUP_PASSES + TIMED_PASSES):
             start = perf_counter()
             self._one_pass(runner)
             times.append(perf_counter() - start)
         return min(times[WARMUP_PASSES:])
 
+    def _runner(self, acceleration: Acceleration) -> Runner:
+        runner = Runner(self._network, self._spec, self._device, acceleration)
+        runner.graphs.make_room(runner.room_for(self._host_masks))
+        return runner
+
     def _one_pass(self, runner: Runner) -> None:
         """What a sample costs at one epoch: a decision, then a gradient."""
-        with seeded_globally(self._device, 0):
+
+        def both(observations: Observations, masks: Tensor) -> None:
             self._network.eval()
             with torch.no_grad():
-                runner.evaluate(self._observations, self._masks)
+                runner.evaluate(observations, masks)
             self._network.train().zero_grad()
-            head, values = runner.evaluate(self._observations, self._masks)
+            head, values = runner.evaluate(observations, masks)
             (head.entropy().mean() + values.mean()).backward()
-        wait_for_current(self._device)
+
+        self._lane.follow_current()
+        with seeded_globally(self._device, 0), self._lane.active():
+            runner.graphs.run(both, (), self._observations, self._masks)
+            wait_for_current(self._device)

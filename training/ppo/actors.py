@@ -52,15 +52,17 @@ class ActorGroup:
         shape = (batch.slots, 1, len(batch.spec.components))
         self._actions = lane.host_zeros(shape, compact_action_dtype(batch.spec))
         self._chosen = torch.from_numpy(self._actions[:, 0])
-        self._staging: Observations = {}
+        #: The device's own copy of the observations, if it takes them without blocking.
+        self._uploaded: Observations = {}
         self._packed: Observations = {}
 
-    def begin(self, rollout: Rollout, uniforms: Tensor) -> None:
+    def begin(self, rollout: Rollout, uniforms: Tensor, runner: Runner) -> None:
         """`uniforms` are the rollout's random draws, as [step, slot, component]."""
         buffers = self.batch.buffers
         self._seen = {name: torch.from_numpy(a[:, 0]) for name, a in buffers.observations.items()}
         self._masks = torch.from_numpy(buffers.masks[:, 0])
         self._rollout, self._uniforms = rollout, uniforms[:, self.span]
+        self._room_for = runner.room_for
         self.lane.follow_current()
         self.truncations.clear()
         self._observe()
@@ -73,7 +75,10 @@ class ActorGroup:
         count = int(np.count_nonzero(decided))
         observations, masks, stores = rollout.step_views(step, self.span)
         with lane.active():
-            if rollout.outgrows_cache and runner.network.reads_in_place:
+            if lane.asynchronous:
+                for name, array in self._on_device().items():
+                    observations[name].copy_(array)
+            elif rollout.outgrows_cache and runner.network.reads_in_place:
                 stream_rows(observations, self._packed)
                 observations = self._packed
             else:
@@ -82,7 +87,7 @@ class ActorGroup:
             lane.copy(masks, self._masks)
             given = observations, masks, self._uniforms[step]
             if count == len(decided):
-                results = runner.graphs_of(lane).run(partial(_sample, runner), (), *given)
+                results = self._sample_all(runner, *given)
                 for store, result in zip(stores, results, strict=True):
                     store.copy_(result)
             else:
@@ -137,12 +142,15 @@ class ActorGroup:
             rollout.final_values[places] = runner.network.values(observations)
 
     def value_last_positions(self, runner: Runner) -> None:
-        with self.lane.active():
-            observations = {
-                name: array.to(runner.device, non_blocking=self.lane.asynchronous)
-                for name, array in self._packed.items()
-            }
-            self._rollout.values[-1, self.span] = runner.network.values(observations)
+        lane, values = self.lane, self._rollout.values[-1, self.span]
+        with lane.active():
+            observations = self._on_device()
+            if not runner.is_fixed:
+                values.copy_(runner.network.values(observations))
+                return
+            # A whole decision's graph is launched sooner than the critic's kernels one by one.
+            masks = self._masks.to(lane.device, non_blocking=lane.asynchronous)
+            values.copy_(self._sample_all(runner, observations, masks, self._uniforms[0])[-1])
 
     def take_report(self) -> tuple[list[str], float]:
         """The env's failures, and the seconds spent inside it, since the last call."""
@@ -150,20 +158,30 @@ class ActorGroup:
         report, tally.failures, tally.env_seconds = (tally.failures, tally.env_seconds), [], 0.0
         return report
 
+    def _sample_all(self, runner: Runner, *given: Observations | Tensor) -> tuple[Tensor, ...]:
+        graphs = runner.graphs_of(self.lane)
+        graphs.make_room(self._room)
+        return graphs.run(partial(_sample, runner), (), *given)
+
     def _observe(self) -> None:
         """Readies the batch's observations for `decide`."""
         check_finite(self.batch.buffers, self.span.start)
-        self._packed = self._pack(dict(self._seen))
-        if not self.lane.asynchronous:
-            return
-        # Only a whole pinned array is copied without blocking, so a packed slice is staged in one.
-        for name, packed in self._packed.items():
-            if packed is not self._seen.get(name):
-                if name not in self._staging:
-                    host = self.lane.host_zeros(tuple(packed.shape), packed.numpy().dtype)
-                    self._staging[name] = torch.from_numpy(host)
-                np.copyto(self._staging[name].numpy(), packed.numpy())
-                self._packed[name] = self._staging[name]
+        if (lane := self.lane).asynchronous:
+            # Whole rows cross the bus sooner than the host could pack them.
+            with lane.active():
+                for name, array in self._seen.items():
+                    if name not in self._uploaded:
+                        self._uploaded[name] = torch.empty_like(array, device=lane.device)
+                    lane.copy(self._uploaded[name], array)
+        else:
+            self._packed = self._pack(dict(self._seen))
+        self._room = self._room_for(self.batch.buffers.masks[:, 0])
+
+    def _on_device(self) -> Observations:
+        """The packed observations. Call it within the lane."""
+        if self.lane.asynchronous:
+            return self._pack(dict(self._uploaded))
+        return {name: array.to(self.lane.device) for name, array in self._packed.items()}
 
 
 def _sample(
@@ -230,7 +248,7 @@ def fill_rollout(
     with ExitStack() as stack:
         for group in groups:
             stack.callback(group.lane.wait)
-            group.begin(rollout, uniforms)
+            group.begin(rollout, uniforms, runner)
         threads = stack.enter_context(ThreadPoolExecutor(len(groups), "actor"))
 
         completed = 0

@@ -166,7 +166,7 @@ def gradients(
     # A tensor, since it follows a schedule, and a CUDA graph would hold a number still.
     ent_coef = torch.full((), cast(float, settings.ppo_ent_coef), device=runner.device)
     constants = settings.ppo_clip_range, settings.value_coef, runner.gradient.trained()
-    for rows, minibatches in shuffled_batches(samples, settings, generator, batches):
+    for rows, minibatches in shuffled_batches(samples, settings, generator, batches, runner):
         runner.gradient.buffer.zero_()
         for minibatch in minibatches:
             if stop():

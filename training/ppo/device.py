@@ -59,9 +59,10 @@ class Lane:
     On other devices work is done when its call returns, and there is nothing to wait for.
     """
 
-    def __init__(self, device: torch.device) -> None:
+    def __init__(self, device: torch.device, urgent: bool = False) -> None:
+        """The kernels of an `urgent` lane start before those that wait in others."""
         self.device = device
-        self._stream = torch.cuda.Stream(device) if device.type == "cuda" else None
+        self._stream = torch.cuda.Stream(device, -urgent) if device.type == "cuda" else None
         #: Whether copies return at once, given host memory from `host_zeros`.
         self.asynchronous = self._stream is not None
 
@@ -122,6 +123,19 @@ def seeded_globally(device: torch.device, seed: int) -> Iterator[None]:
         for index in gpus:
             torch.cuda.default_generators[index].manual_seed(seed)
         yield
+
+
+@contextmanager
+def using_tensor_cores(device: torch.device) -> Iterator[None]:
+    """Lets a GPU multiply float32 matrices as TF32, which rounds their entries to 11 bits."""
+    if device.type != "cuda" or torch.get_float32_matmul_precision() != "highest":
+        yield
+        return
+    torch.set_float32_matmul_precision("high")
+    try:
+        yield
+    finally:
+        torch.set_float32_matmul_precision("highest")
 
 
 @contextmanager

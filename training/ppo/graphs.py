@@ -5,25 +5,58 @@ from __future__ import annotations
 import threading
 import warnings
 from collections import Counter
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
 from typing import Any, NamedTuple, TypeVar
 
 import torch
 from torch import Tensor
 
 from envs.errors import one_line
+from training.networks.kernels import as_graph
 
 #: Libraries choose their kernels and allocate their workspaces in the first calls.
 CALLS_BEFORE_CAPTURE = 3
 #: Further shapes run eagerly. An env whose slots wait gives new ones without end.
 MAX_GRAPHS = 8
+#: Room for pairs grows to this many times what is needed, since it takes new graphs.
+SPARE_ROOM = 1.125
+#: Fewer pairs cost no less.
+MIN_ROOM = 4096
 
 Result = TypeVar("Result")
 #: Runs a function's kernels again, on the same memory.
 Replay = Callable[[], object]
 
-#: While one thread captures, no other may capture or advance torch's generator, as a replay does.
-_one_at_a_time = threading.Lock()
+
+class _Turns:
+    """While one thread captures, no other may capture or replay, which advances torch's generator.
+
+    Replays do not wait for each other, since one blocks while its lane's queue is full.
+    """
+
+    def __init__(self) -> None:
+        self._changed, self._replays = threading.Condition(), 0
+
+    @contextmanager
+    def alone(self) -> Iterator[None]:
+        with self._changed:
+            self._changed.wait_for(lambda: not self._replays)
+            yield
+
+    @contextmanager
+    def shared(self) -> Iterator[None]:
+        with self._changed:
+            self._replays += 1
+        try:
+            yield
+        finally:
+            with self._changed:
+                self._replays -= 1
+                self._changed.notify_all()
+
+
+_turns = _Turns()
 
 
 def has_graphs(device: torch.device) -> bool:
@@ -35,8 +68,14 @@ def capture(function: Callable[[], Result], pool: Any) -> tuple[Replay, Result, 
     graph = torch.cuda.CUDAGraph()
     # On the stream that will replay it, since graphs of one stream share cuBLAS's workspace.
     stream = torch.cuda.current_stream()
-    with torch.cuda.graph(graph, pool, stream, capture_error_mode="thread_local"):
-        result = function()
+    try:
+        with torch.cuda.graph(graph, pool, stream, capture_error_mode="thread_local"):
+            result = function()
+    except RuntimeError:
+        # Torch's generator refuses all use until a capture ends well.
+        with torch.cuda.graph(torch.cuda.CUDAGraph(), None, stream, "thread_local"):
+            torch.zeros(1, device=stream.device)
+        raise
     return graph.replay, result, graph.pool()
 
 
@@ -54,9 +93,18 @@ class Graphs:
         self._graphs: dict[Hashable, _Graph] = {}
         self._calls: Counter[Hashable] = Counter()
         self._pool: Any = None
+        self._room = 0
 
     def __len__(self) -> int:
         return len(self._graphs)
+
+    def make_room(self, needed: int) -> None:
+        """Later calls give a SparseNetwork at least this many pairs."""
+        if needed > self._room:
+            with _turns.alone():
+                self._room, self._pool = max(int(needed * SPARE_ROOM), MIN_ROOM), None
+                self._graphs.clear()
+                self._calls.clear()
 
     def run(self, function: Callable[..., Result], constants: Hashable, *inputs: Any) -> Result:
         """`function(*inputs)`, for tensors and dicts and dataclasses of them.
@@ -69,10 +117,12 @@ class Graphs:
             return function(*inputs)
         tensors = _tensors_in(inputs)
         key = constants, *((each.shape, each.dtype) for each in tensors)
-        with _one_at_a_time:
-            if key not in self._graphs and not self._capture_if_due(key, function, inputs):
-                return function(*inputs)
-            graph = self._graphs[key]
+        if key not in self._graphs:
+            with _turns.alone(), as_graph(self._room):
+                if not self._capture_if_due(key, function, inputs):
+                    return function(*inputs)
+        graph = self._graphs[key]
+        with _turns.shared():
             for own, given in zip(graph.inputs, tensors, strict=True):
                 own.copy_(given)
             graph.replay()

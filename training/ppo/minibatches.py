@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from itertools import pairwise
-from math import ceil
+from math import ceil, sqrt
 
 import numpy as np
 import torch
@@ -12,6 +12,7 @@ from _sparring_native import ppo as native
 from torch import Tensor
 
 from training.networks.kernels import runs_natively
+from training.ppo.acceleration import Runner
 from training.ppo.device import upload
 from training.ppo.rollout import Samples, take_rows
 from training.settings.schema import Settings
@@ -22,12 +23,16 @@ ADVANTAGES = "advantages"
 
 
 def shuffled_batches(
-    samples: Samples, settings: Settings, generator: torch.Generator, batches: int | None = None
+    samples: Samples,
+    settings: Settings,
+    generator: torch.Generator,
+    batches: int | None = None,
+    runner: Runner | None = None,
 ) -> Iterator[tuple[int, Iterator[Samples]]]:
     """For each batch of each epoch, its size and its minibatches, each of which lasts for one use.
 
     The batches are of nearly equal size, since a small last one would be a step of mere noise.
-    Advantages are normalised over a whole batch.
+    Advantages are normalised over a whole batch. The graphs of `runner` get room for any minibatch.
     """
     batches = batches or ceil(len(samples) / settings.ppo_batch_size)
     if not batches:
@@ -35,13 +40,34 @@ def shuffled_batches(
     edges = _edges(0, len(samples), batches)
     most = min(settings.ppo_minibatch_size or edges[1], edges[1]) or 1
     rows = _HostRows(samples, most) if runs_natively(samples.targets) else _DeviceRows(samples)
-    advantages = samples.advantages.numpy()
-    for _ in range(settings.ppo_epochs):
-        order = torch.randperm(len(samples), generator=generator).numpy()
-        rows.arrange(order, _normalized(advantages.take(order), edges))
-        for start, end in pairwise(edges):
-            parts = _edges(start, end, ceil((end - start) / most))
-            yield end - start, map(rows.take, parts, parts[1:])
+    cuts = [_edges(start, end, ceil((end - start) / most)) for start, end in pairwise(edges)]
+    device = samples.masks.device
+    advantages = upload(samples.advantages.numpy(), device)
+    orders = _orders(len(samples), settings.ppo_epochs, generator, device)
+    if runner and runner.needs_room and len(samples):
+        orders = iter(every := list(orders))
+        runner.graphs.make_room(_greatest_sum(runner.room_by_row(samples.masks), every, cuts))
+    for order in orders:
+        rows.arrange(order, _normalized(advantages.index_select(0, order), batches))
+        for parts in cuts:
+            yield parts[-1] - parts[0], map(rows.take, parts, parts[1:])
+
+
+def _orders(
+    count: int, epochs: int, generator: torch.Generator, device: torch.device
+) -> Iterator[Tensor]:
+    if device.type == "cuda":
+        seed = int(torch.randint(1 << 62, (), generator=generator))
+        generator = torch.Generator(device).manual_seed(seed)
+    for _ in range(epochs):
+        yield torch.randperm(count, generator=generator, device=generator.device).to(device)
+
+
+def _greatest_sum(terms: Tensor, orders: list[Tensor], cuts: list[list[int]]) -> int:
+    """Over the minibatches of all the epochs, so that the host waits once and before the first."""
+    edges = upload(np.array([0, *(edge for parts in cuts for edge in parts[1:])]), terms.device)
+    totals = torch.nn.functional.pad(terms[torch.stack(orders)].cumsum(1), (1, 0))
+    return int(totals[:, edges].diff().max())
 
 
 def _edges(start: int, end: int, parts: int) -> list[int]:
@@ -50,17 +76,16 @@ def _edges(start: int, end: int, parts: int) -> list[int]:
     return [start + part * size + min(part, larger) for part in range(parts + 1)]
 
 
-def _normalized(advantages: np.ndarray, edges: list[int]) -> np.ndarray:
+def _normalized(advantages: Tensor, batches: int) -> Tensor:
     """In place. A batch of one sample stays as it is."""
-    sizes = np.diff(edges)
-    starts, sizes = np.array(edges[:-1])[sizes > 0], sizes[sizes > 0]
-
-    def sums(terms: np.ndarray) -> np.ndarray:
-        return np.add.reduceat(terms, starts, dtype=np.float64)
-
-    advantages -= (sums(advantages) / sizes * (sizes > 1)).astype(np.float32).repeat(sizes)
-    deviations = np.sqrt(sums(np.square(advantages)) / np.maximum(sizes - 1, 1))
-    advantages /= np.float32(np.where(sizes > 1, deviations + ADVANTAGE_EPSILON, 1)).repeat(sizes)
+    size, larger = divmod(len(advantages), batches)
+    first, rest = advantages.tensor_split([larger * (size + 1)])
+    for alike, length in ((first, size + 1), (rest, size)):
+        if length > 1 and len(alike):
+            by_batch = alike.view(-1, length)
+            by_batch -= by_batch.mean(1, keepdim=True)
+            norms = torch.linalg.vector_norm(by_batch, dim=1, keepdim=True)
+            by_batch /= norms / sqrt(length - 1) + ADVANTAGE_EPSILON
     return advantages
 
 
@@ -75,8 +100,8 @@ class _HostRows:
         self._gather, self._own_advantages = native.Gather(pairs), self._arrays[ADVANTAGES].numpy()
         self._by_size: dict[int, Samples] = {}
 
-    def arrange(self, order: np.ndarray, advantages: np.ndarray) -> None:
-        self._order, self._advantages = order, advantages
+    def arrange(self, order: Tensor, advantages: Tensor) -> None:
+        self._order, self._advantages = order.numpy(), advantages.numpy()
 
     def take(self, start: int, end: int) -> Samples:
         self._gather.take(self._order[start:end])
@@ -95,14 +120,12 @@ def _as_bytes(array: Tensor) -> np.ndarray:
 
 
 class _DeviceRows:
-    """The host sends each epoch's order, and never waits for the device."""
-
     def __init__(self, samples: Samples) -> None:
-        self._arrays, self._device = samples.tensors(), samples.masks.device
+        self._arrays = samples.tensors()
         del self._arrays[ADVANTAGES]
 
-    def arrange(self, order: np.ndarray, advantages: np.ndarray) -> None:
-        self._order, self._advantages = (upload(a, self._device) for a in (order, advantages))
+    def arrange(self, order: Tensor, advantages: Tensor) -> None:
+        self._order, self._advantages = order, advantages
 
     def take(self, start: int, end: int) -> Samples:
         rows = self._order[start:end]

@@ -129,7 +129,7 @@ class PackedPPO(MaskablePPO):
         firsts = np.cumsum([0, *(batch.slots for batch in batches)]).tolist()
         self.set_n_envs(firsts.pop())
         self.groups = [
-            ActorGroup(batch, first, self.network.pack, Lane(self.device))
+            ActorGroup(batch, first, self.network.pack, Lane(self.device, urgent=True))
             for batch, first in zip(batches, firsts, strict=True)
         ]
         self.tallies = [group.tally for group in self.groups]

@@ -208,12 +208,12 @@ class Settings:
     precision: str = setting(
         "auto",
         choice("auto", "fp32", "bf16"),
-        "With auto, a GPU measures both and the run keeps the faster.",
+        "With auto, a GPU measures both and the run keeps the faster. There, fp32 uses TF32.",
     )
     compile: bool | None = setting(
         None,
         optional(kinds.SWITCH, "auto"),
-        "Uses torch.compile. Unset, a GPU measures both ways and the run keeps the faster.",
+        "Uses torch.compile, which takes about a minute at each start. Unset, it is not used.",
     )
 
     architecture: Any = setting(

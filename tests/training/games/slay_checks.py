@@ -9,7 +9,7 @@ from envs.masks import legal_pairs
 from training.export.exporter import Exporter
 from training.games import training_of
 from training.networks.build import build_network
-from training.networks.kernels import plain_torch
+from training.networks.kernels import as_graph, plain_torch
 
 
 def check_forms_agree(network, seen, rows, actions):
@@ -20,13 +20,17 @@ def check_forms_agree(network, seen, rows, actions):
     native = with_gradients(*network(seen, rows, actions))
     with plain_torch():
         plain = with_gradients(*network(seen, rows, actions))
-        logits, values = network.logits(seen)
     torch.testing.assert_close(native, plain, atol=2e-3, rtol=1e-3)
-    fixed = with_gradients(logits[rows, actions], values)
+    costs = network.pair_costs()
+    places = torch.arange(len(rows) if costs is None else costs[actions].sum()) % len(rows)
+    padded = rows[places], actions[places]
+    with plain_torch(), as_graph():
+        scores, values = network(seen, *padded)
+        fixed = with_gradients(scores[: len(rows)], values)
+        # The meta device has shapes and no values, so nothing there can depend on one.
+        on_meta = {name: array.to("meta") for name, array in seen.items()}
+        network.to("meta")(on_meta, *(each.to("meta") for each in padded))
     torch.testing.assert_close(native, fixed, atol=2e-3, rtol=1e-3)
-    # The meta device has shapes and no values, so nothing there can depend on one.
-    on_meta = {name: array.to("meta") for name, array in seen.items()}
-    assert network.to("meta").logits(on_meta)[0].shape == logits.shape
 
 
 def check_matches_pretrained(env, settings, spec, features, masks):

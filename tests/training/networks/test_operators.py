@@ -18,7 +18,7 @@ from tests.training.toys import BOX
 from training.networks import operators as ops
 from training.networks.default import DefaultNetwork
 from training.networks.heads import NativeHead, evaluate
-from training.networks.kernels import GRADIENT_SUMS, LEVELS, plain_torch, set_level
+from training.networks.kernels import GRADIENT_SUMS, LEVELS, as_graph, plain_torch, set_level
 from training.networks.loss import ppo_gradients
 from training.networks.operators import Layer, Projection, Skip, Term
 from training.networks.pointer import ActionPointer, Item, Kind, Part
@@ -64,7 +64,7 @@ class Draws:
         return Projection(self.floats(width, numbers), bias, scale, self.one_of([4.0, np.inf]))
 
 
-def check(run, leaves, tolerance=1e-5):
+def check(run, leaves, tolerance=1e-5, graphed=True):
     """`run` returns tensors. They and their gradients must be the same in torch and natively."""
 
     def results():
@@ -75,17 +75,23 @@ def check(run, leaves, tolerance=1e-5):
         found = torch.autograd.grad(tracked, leaves, seeds, True, materialize_grads=True)
         return [each.detach() for each in (*outputs, *found)], outputs[0].grad_fn
 
+    def assert_wanted(found):
+        for ours, theirs in zip(found, wanted, strict=True):
+            assert ours.shape == theirs.shape and ours.dtype == theirs.dtype
+            size = 1 + np.abs(theirs.numpy()).max(initial=0)
+            assert np.abs(ours.numpy() - theirs.numpy()).max(initial=0) <= tolerance * size
+
     with plain_torch():
         wanted, node = results()
+        if graphed:
+            with as_graph():
+                assert_wanted(results()[0])
     try:
         for level in LEVELS:
             set_level(level)
             found, native_node = results()
             assert type(native_node) is not type(node)
-            for ours, theirs in zip(found, wanted, strict=True):
-                assert ours.shape == theirs.shape and ours.dtype == theirs.dtype
-                size = 1 + np.abs(theirs.numpy()).max(initial=0)
-                assert np.abs(ours.numpy() - theirs.numpy()).max(initial=0) <= tolerance * size
+            assert_wanted(found)
             with torch.no_grad():
                 assert all(map(torch.equal, run(), found))
     finally:
@@ -232,8 +238,12 @@ def test_pointing_is_its_torch_form(seed):
     ]
     given = records, draws.floats(4, 2 * width), parts
     pairs = draws.ints(0, 4, count), draws.ints(0, 8, count)
-    check(lambda: [pointer(*given, *pairs)], draws.leaves)
-    torch.testing.assert_close(pointer.every_action(*given)[pairs], pointer(*given, *pairs))
+    check(lambda: [pointer(*given, *pairs)], draws.leaves, graphed=False)
+    if count:
+        expected, needed = pointer(*given, *pairs), pointer.costs()[pairs[1]].sum()
+        with plain_torch(), as_graph():
+            found = pointer(*given, *(each[torch.arange(needed) % count] for each in pairs))
+        torch.testing.assert_close(found[:count], expected)
 
 
 def test_a_network_follows_its_weights_however_they_change():

@@ -53,7 +53,7 @@ class LateLane(Lane):
     must hold still until then.
     """
 
-    def __init__(self, device):
+    def __init__(self, device, urgent=False):
         super().__init__(device)
         self.asynchronous, self.pinned, self.sent, self.due = True, set(), [], []
 
@@ -145,6 +145,15 @@ def compile_with(monkeypatch):
     torch.compiler.reset()
 
 
+def test_any_error_of_the_compilers_leaves_the_network_running(monkeypatch):
+    def broken(*_):
+        raise AssertionError
+
+    monkeypatch.setattr(torch, "compile", lambda *_, **__: broken)
+    with pytest.warns(UserWarning, match=r"torch\.compile failed"):
+        assert make_model().accelerate(False, True) == Acceleration()
+
+
 def test_a_compiler_that_fails_is_dropped_with_a_warning(compile_with):
     def no_compiler(graph, inputs):
         raise OSError("no C++ compiler")
@@ -159,9 +168,11 @@ def test_a_compiler_that_fails_is_dropped_with_a_warning(compile_with):
 
 @pytest.mark.parametrize(
     ("bf16", "compiled", "expected"),
-    [(0.5, 0.5, (True, True)), (0.95, 0.5, (False, True)), (0.5, 2, (True, False))],
+    [(0.5, 0.5, (True, False)), (0.95, 0.5, (False, False)), (2, 2, (False, False))],
 )
-def test_only_what_measures_clearly_faster_is_chosen(bf16, compiled, expected, monkeypatch):
+def test_bf16_is_chosen_if_clearly_faster_and_nothing_compiles_unasked(
+    bf16, compiled, expected, monkeypatch
+):
     clock = [0.0]
 
     def one_pass(_, runner):
@@ -178,8 +189,8 @@ def test_only_what_measures_clearly_faster_is_chosen(bf16, compiled, expected, m
     ("given", "expected"),
     [
         ({"compile": False}, {(False, False), (True, False)}),
-        ({"bf16": False}, {(False, False), (False, True)}),
-        ({"bf16": True}, {(True, False), (True, True)}),
+        ({"bf16": False, "compile": True}, {(False, True)}),
+        ({"bf16": True}, {(True, False)}),
     ],
 )
 def test_what_the_user_has_settled_is_never_tried_the_other_way(given, expected, monkeypatch):
@@ -194,27 +205,6 @@ def test_what_the_user_has_settled_is_never_tried_the_other_way(given, expected,
     assert tried == expected
 
 
-def test_a_network_that_splits_into_many_graphs_is_not_compiled_unasked(monkeypatch):
-    compiled = []
-    monkeypatch.setattr(
-        acceleration.Trial, "_one_pass", lambda _, r: compiled.append(r.is_compiled)
-    )
-
-    def splitting(encoder, array):
-        floats = array.float().tanh()
-        torch._dynamo.graph_break()
-        return floats
-
-    for splits in (False, True):
-        model = make_model()
-        if splits:
-            monkeypatch.setattr(type(model.network.encoders[0]), "forward", splitting)
-        compiled.clear()
-        torch.compiler.reset()
-        model.accelerate(False, None)
-        assert any(compiled) != splits
-
-
 @pytest.mark.parametrize(
     "device", [pytest.param("cpu", marks=pytest.mark.slow), pytest.param("cuda", marks=needs_cuda)]
 )
@@ -222,7 +212,7 @@ def test_a_network_that_splits_into_many_graphs_is_not_compiled_unasked(monkeypa
 def test_the_compiled_bf16_pipeline_learns(kind, device):
     model = make_model(kind, (5, 3), device=device, ppo_epochs=2, max_policy_lag=1)
     model.accelerate(None, None)
-    assert model.accelerate(True, True).compile
+    assert model.accelerate(True, True) == Acceleration(True, True)
     for _ in range(30):
         episodes = model.iterate(HYPER)[0].episodes
     assert episodes.returns.sum() / episodes.lengths.sum() > 0.8

@@ -1,6 +1,7 @@
 """The GPU's path, held to a GPU's rules on the CPU. The last tests need a real one."""
 
 import warnings
+from dataclasses import replace
 
 import pytest
 import torch
@@ -11,9 +12,9 @@ from envs.sources import open_batch
 from tests.training.toys import make_model, weights
 from training.games import training_of
 from training.networks.base import example_observations
-from training.networks.kernels import plain_torch
+from training.networks.kernels import as_graph, plain_torch
 from training.networks.settings import NetworkSettings
-from training.ppo import acceleration, graphs
+from training.ppo import acceleration, graphs, minibatches
 from training.ppo.acceleration import Runner
 from training.ppo.algorithm import gradients
 from training.ppo.interface import Acceleration, TrainingError
@@ -112,6 +113,21 @@ def test_graphs_give_the_weights_of_eager_calls(like_a_gpu, kind, settings, grap
     assert (found.loss, found.grad_norm) == (expected.loss, expected.grad_norm)
 
 
+def test_padded_pairs_in_graphs_play_and_learn_as_the_legal_pairs_do(like_a_gpu, monkeypatch):
+    """The room is tight, so that it has to grow."""
+    monkeypatch.setattr(graphs, "MIN_ROOM", 1)
+    sizes = {"n_envs": 6, "steps_per_update": 72, "ppo_batch_size": 18, "ppo_epochs": 2}
+    settings = Settings(env="slay/Combat-v2", architecture="joint", trunk_channels=8, **sizes)
+    found = []
+    for graphed in (False, True):
+        monkeypatch.setattr(acceleration, "has_graphs", lambda _, graphed=graphed: graphed)
+        with Trainer(replace(settings, device="cpu", threads=1)) as trainer:
+            collected, _ = trainer.iterate()
+            found.append((collected.experience.samples.actions, weights(trainer.model)))
+    assert trainer.model.learner.graphs.enabled and len(trainer.model.learner.graphs) == 2
+    torch.testing.assert_close(*found, atol=1e-4, rtol=0)
+
+
 @pytest.mark.parametrize("kind", ["sparse", "dependent", "image"])
 def test_torchs_operations_learn_what_the_native_ones_do(kind):
     native, plain = (make_model(kind, ppo_epochs=2, ppo_minibatch_size=20) for _ in "ab")
@@ -162,6 +178,7 @@ def test_the_host_reads_nothing_until_an_updates_last_step(like_a_gpu):
 def test_no_shape_of_a_games_update_depends_on_a_value(env, monkeypatch):
     """A tensor on the meta device has a shape and no values."""
     monkeypatch.setattr(acceleration, "has_graphs", lambda _: True)
+    monkeypatch.setattr(minibatches, "_greatest_sum", lambda *_: 50)
     with open_batch(env, 1) as batch:
         spec, meta = batch.spec, torch.device("meta")
     network = training_of(env).build_network(spec, NetworkSettings())
@@ -172,7 +189,8 @@ def test_no_shape_of_a_games_update_depends_on_a_value(env, monkeypatch):
     moved = {name: each.to(meta) for name, each in samples.tensors().items()}
     samples = Samples.from_tensors(moved | {"advantages": samples.advantages})
     runner = Runner(network.to(meta), spec, meta, Acceleration())
-    head, _ = runner.evaluate(samples.observations, samples.masks)
+    with as_graph(50):
+        head, _ = runner.evaluate(samples.observations, samples.masks)
     assert head.sample_by(torch.rand(actions.shape, device=meta))[0].shape == actions.shape
     assert list(gradients(runner, samples, Settings(ppo_epochs=1), torch.Generator())) == [6]
 

@@ -27,6 +27,13 @@ class Projection(NamedTuple):
     limit: float = math.inf
 
 
+class Lookup(NamedTuple):
+    table: Tensor
+    ids: Tensor
+    #: Whether `ids` has one more axis, over which the table's rows are summed.
+    is_bag: bool = False
+
+
 class Addend(NamedTuple):
     """What some tokens add. All its tensors have the tokens' leading axes."""
 
@@ -34,8 +41,7 @@ class Addend(NamedTuple):
     present: Tensor | None
     #: Records [..., values], and what projects them.
     numbers: Sequence[tuple[Tensor, Projection]] = ()
-    #: A table, and ids [..., columns] whose rows in it are summed.
-    lookups: Sequence[tuple[Tensor, Tensor]] = ()
+    lookups: Sequence[Lookup] = ()
     vectors: Sequence[Tensor] = ()
 
 
@@ -49,7 +55,7 @@ def add_up(addends: Sequence[Addend]) -> Tensor:
             nn.functional.linear(_scaled(records, projection), projection.weight, projection.bias)
             for records, projection in numbers
         ]
-        parts += [_embed(table, ids) for table, ids in lookups]
+        parts += [_embed(*each) for each in lookups]
         parts += vectors
         if not parts:
             continue
@@ -73,12 +79,12 @@ def _scaled(records: Tensor, projection: Projection) -> Tensor:
     return numbers if limit == math.inf else numbers.clamp(-limit, limit)
 
 
-def _embed(table: Tensor, ids: Tensor) -> Tensor:
+def _embed(table: Tensor, ids: Tensor, is_bag: bool) -> Tensor:
     if in_graph():  # An embedding's backward pass sorts its ids, which takes dozens of kernels.
         found = table.index_select(0, ids.long().flatten()).unflatten(0, ids.shape)
     else:
         found = nn.functional.embedding(ids.long(), table)
-    return found.squeeze(-2) if ids.shape[-1] == 1 else found.sum(-2)
+    return found.sum(-2) if is_bag else found
 
 
 def _with_one_product(addends: Sequence[Addend]) -> list[Addend]:
@@ -99,8 +105,12 @@ def _with_one_product(addends: Sequence[Addend]) -> list[Addend]:
             if projection.bias is not None:
                 numbers.append(torch.ones_like(scaled[..., :1]) if present is None else present)
                 weights.append(projection.bias.unsqueeze(0))
-        lookups += [(*each, present) for each in addend.lookups if len(each[0]) <= MAX_ONE_HOT]
-        long = [each for each in addend.lookups if len(each[0]) > MAX_ONE_HOT]
+        long = []
+        for table, ids, is_bag in addend.lookups:
+            if len(table) > MAX_ONE_HOT:
+                long.append(Lookup(table, ids, is_bag))
+            else:
+                lookups.append((table, ids if is_bag else ids.unsqueeze(-1), present))
         rest.append(Addend(present, (), long, addend.vectors))
     weights += [table for table, _, _ in lookups]
     if not weights:

@@ -18,7 +18,7 @@ from _sparring_native import mlp as native_mlp
 from torch import Tensor, nn
 from torch.autograd.function import once_differentiable
 
-from training.networks.addends import Addend, Projection, add_up
+from training.networks.addends import Addend, Lookup, Projection, add_up
 from training.networks.kernels import (
     GRADIENT_SUMS,
     Gradients,
@@ -287,7 +287,7 @@ def encode_at(
             found = _plain_pick(records, rows, starts, projection.weight.shape[1])
             numbers.append((found, projection))
         lookups = [
-            (table, _plain_pick(records, rows, starts + column).long().unsqueeze(1) * exists)
+            Lookup(table, _plain_pick(records, rows, starts + column).long() * exists[:, 0])
             for table, column in embeddings
         ]
         addends.append(Addend(exists.float(), numbers, lookups))
@@ -306,7 +306,7 @@ def encode_at(
 def entry_of(table: Tensor, rows: Tensor, entries: Tensor, present: Tensor) -> Addend:
     """`table[entries]`, or `table[rows, entries]` for a table of three axes."""
     if table.dim() == 2:
-        return Addend(present, lookups=[(table, entries.unsqueeze(1))])
+        return Addend(present, lookups=[Lookup(table, entries)])
     found = table.flatten(0, 1).index_select(0, rows * table.shape[1] + entries)
     return Addend(present, vectors=[found])
 
@@ -319,8 +319,7 @@ def _addend(
         if index is None:
             vectors.append(table.unsqueeze(1) if records.dim() == 3 else table)
         else:
-            columns = slice(index, index + 1) if isinstance(index, int) else index
-            lookups.append((table, records[..., columns]))
+            lookups.append(Lookup(table, records[..., index], isinstance(index, slice)))
     return Addend(present, [(records, projection)], lookups, vectors)
 
 

@@ -12,7 +12,7 @@ from _sparring_native import pointer as native
 from torch import Tensor, nn
 from torch.autograd.function import once_differentiable
 
-from training.networks.addends import Addend, Projection, add_up
+from training.networks.addends import Addend, Lookup, Projection, add_up
 from training.networks.kernels import Gradients, as_array, in_graph, optional_array, runs_natively
 from training.networks.operators import RECORD_TYPES, entry_of, match, pick
 
@@ -133,8 +133,8 @@ class ActionPointer(nn.Module):
                 projection = Projection(table, None, scale, limit)
                 addends.append(Addend(present[:, own], [(found, projection)]))
             elif kind == Kind.ID:
-                ids = flat[starts[:, own]].long() * exists[:, own]
-                addends.append(Addend(present[:, own], lookups=[(table, ids)]))
+                ids = flat[starts[:, at]].long() * exists[:, at]
+                addends.append(Addend(present[:, own], lookups=[Lookup(table, ids)]))
             else:
                 addends.append(entry_of(table, rows, numbers[:, at], present[:, own]))
         return match(add_up(addends).relu(), query)

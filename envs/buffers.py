@@ -20,7 +20,8 @@ class Buffers:
 
     #: By `Spec.fields`: [slot, seat, ...].
     observations: dict[str, np.ndarray]
-    #: uint8 [slot, seat]: the kind of decision.
+    #: uint8 [slot, seat]: the kind of decision. In a truncated episode, `batches.out_of_game` for
+    #: a seat whose own game had ended, so that nothing more is expected for it.
     routes: np.ndarray
     #: uint8 [slot, seat, mask_bytes]: legal actions, as `pack_masks` packs them.
     masks: np.ndarray

@@ -18,6 +18,7 @@ from envs.agents.protocol import Agent
 from envs.batch import Batch
 from envs.errors import SparringError, unknown, whole_number
 from envs.registry import GAMES, check_trusted, is_native, make_batch
+from envs.self_play import SelfPlay, has_caller
 from envs.wrappers import Opponents, SkipForced
 
 #: An env id, or a function that builds a Gymnasium env or a PettingZoo AEC or parallel env.
@@ -55,7 +56,9 @@ def open_batch(
     )
     try:
         if batch.spec.seats > 1:
-            batch = Opponents(batch, _seated(opponent, batch, source))
+            if has_caller(seated := _seated(opponent, batch, source)):
+                return SelfPlay(batch, seated)
+            batch = Opponents(batch, seated)
         elif opponent not in (None, RANDOM, SCRIPT):
             raise SparringError("This env has one seat, so no opponent can play. Leave it out.")
     except BaseException:

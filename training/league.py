@@ -1,10 +1,10 @@
-"""The opponents of a training run: fixed ones, its own past snapshots, and its latest graduate."""
+"""The opponents of a run: fixed ones, the policy itself, its snapshots and its latest graduate."""
 
 from __future__ import annotations
 
 import copy
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, astuple, dataclass
 from typing import Any
 
 import msgspec
@@ -19,6 +19,7 @@ from envs.structs import Amount, Count
 from training.networks.base import Network, SparseNetwork
 from training.networks.heads import evaluate
 from training.opponents import fixed_opponents, self_weight
+from training.ppo.seats import CurrentPolicy
 from training.ppo.state import damaged, snapshot, under
 from training.settings.schema import Settings
 
@@ -30,7 +31,6 @@ UPDATES_PER_SNAPSHOT = 20
 GAMES_REMEMBERED = 200
 #: A snapshot that always loses is still played a little, in case the learner forgets.
 MIN_PRIORITY = 0.02
-SEED_BITS = 53
 
 
 @dataclass
@@ -88,8 +88,8 @@ class Frozen:
         masks = torch.from_numpy(decisions.masks).to(device)
         head, _ = evaluate(network, isinstance(network, SparseNetwork), spec, seen, masks)
         # From the games' own streams, which a checkpoint holds.
-        seed = int(decisions.rng.random(len(masks))[0] * 2**SEED_BITS)
-        return head.sample(torch.Generator(device).manual_seed(seed))[0].cpu().numpy()
+        uniforms = decisions.rng.random((len(masks), len(spec.components))).astype(np.float32)
+        return head.sample_by(torch.from_numpy(uniforms).to(device))[0].cpu().numpy()
 
 
 class League:
@@ -101,6 +101,9 @@ class League:
         self._fixed, self._self_weight = fixed_opponents(settings), self_weight(settings)
         self._graduate = Frozen()
         self._pool = [Frozen() for _ in range(settings.pool_size if self._self_weight else 0)]
+        # Stock's code follows one seat.
+        self._snapshot_share = 1.0 if settings.stock else settings.snapshot_share
+        self._current = [CurrentPolicy()] if self._pool and self._snapshot_share < 1 else []
         self._mixes: list[Mix] = []
         self._remote_results: np.ndarray | int = 0
         carries_on = graduated or settings.on_graduation == "continue"
@@ -114,7 +117,8 @@ class League:
         """What `open_batch` takes, for one more batch."""
         if not self.is_mix:
             return self._settings.opponent
-        members: list[Any] = [*(member for member, _ in self._fixed), self._graduate, *self._pool]
+        fixed = (member for member, _ in self._fixed)
+        members: list[Any] = [*fixed, self._graduate, *self._pool, *self._current]
         self._mixes.append(Mix(members, self._weights().tolist()))
         return self._mixes[-1]
 
@@ -159,8 +163,8 @@ class League:
         """Takes in the games that have ended, and returns their figures."""
         if (results := self.take_results()) is None:
             return {}
-        fixed, (graduate,), pool = np.split(results, [len(self._fixed), len(self._fixed) + 1])
-        for frozen, result in zip(self._pool, pool.tolist(), strict=True):
+        fixed, (graduate,), own = np.split(results, [len(self._fixed), len(self._fixed) + 1])
+        for frozen, result in zip(self._pool, own.tolist(), strict=False):
             if frozen.record:
                 frozen.record.add(*result)
         if self._pool:
@@ -168,7 +172,7 @@ class League:
         self._update_weights()
         names = [name_of(each) for each, _ in self._fixed]
         row = {"league/snapshots": float(len(self._records()))} if self._pool else {}
-        tallies = [*zip(names, fixed, strict=True), (GRADUATE, graduate), (SELF, pool.sum(axis=0))]
+        tallies = [*zip(names, fixed, strict=True), (GRADUATE, graduate), (SELF, own.sum(axis=0))]
         for name, result in tallies:
             if games := int(result.sum()):
                 row |= {f"games_against/{name}": games}
@@ -234,8 +238,19 @@ class League:
         pool = np.array([each.record.priority if each.record else 0.0 for each in self._pool])
         if self._pool and not pool.any():
             pool[0] = 1  # `start` fills it before any game begins.
-        return np.concatenate([fixed, [graduate], pool * self._self_weight / (pool.sum() or 1)])
+        current = [1 - self._snapshot_share] * len(self._current)
+        if self._current and len(records := self._records()) > 1:
+            # Each snapshot in play costs a network call a step, so new games all get the same one.
+            # The records are the draw's seed, since every host and checkpoint has those.
+            words = np.array([astuple(record) for record in records]).view(np.uint32).ravel()
+            pool = np.random.default_rng(words).multinomial(1, pool / pool.sum())
+        own = np.concatenate([pool * self._snapshot_share / (pool.sum() or 1), current])
+        return np.concatenate([fixed, [graduate], own * self._self_weight])
 
     def _update_weights(self) -> None:
+        weights = self._weights()
         for mix in self._mixes:
-            mix.weights = self._weights()
+            mix.weights = weights
+        if self._current and self._settings.ppo_kl_coef and (records := self._records()):
+            newest = max(range(len(records)), key=lambda at: records[at].steps)
+            self._current[0].magnet = self._pool[newest].network

@@ -124,6 +124,7 @@ class PythonBatch(Batch):
         seeds: Seeds,
         options: Options,
     ) -> None:
+        out.routes[where] = 0
         try:
             for slot in writer.begin(where, True):
                 self.busy[0] = slot
@@ -195,6 +196,8 @@ class PythonBatch(Batch):
             out.game_over[slot] = not game.game_goes_on()
             for seat, outcome in position.outcomes.items():
                 out.outcomes[slot, seat] = outcome
+            for seat in position.out_of_game if truncated else ():
+                out.routes[slot, seat] = batches.out_of_game
         if game.view is not None:
             inner = game.view.batch
             out.stats[slot] = inner.buffers.stats[0]

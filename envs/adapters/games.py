@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
@@ -63,6 +63,8 @@ class Position:
     terminated: bool = False
     truncated: bool = False
     outcomes: dict[int, int] = field(default_factory=dict)
+    #: Once the episode has ended: the seats that were terminated, and not truncated.
+    out_of_game: Collection[int] = ()
 
 
 class Adapter(ABC):
@@ -216,12 +218,13 @@ class PettingZooAdapter(Adapter):
         self._returns = [0.0] * self.seats
         #: For each seat that has left the game, its `_stated_outcome`.
         self._left: dict[int, int | None] = {}
+        self._terminated: set[int] = set()
         return super().reset(seed, options)
 
     def truncate(self, position: Position) -> None:
         for name in self.env.agents:
             if self.seat_of[name] not in self._left:
-                self._leave(name, None)
+                self._leave(name, None, terminated=False)
         self._end(position, terminated=False)
 
     def _pay(self, position: Position, rewards: Mapping[Any, Any]) -> None:
@@ -229,12 +232,15 @@ class PettingZooAdapter(Adapter):
             position.rewards[seat] = _number(reward)
             self._returns[seat] += position.rewards[seat]
 
-    def _leave(self, name: Any, info: Any) -> None:
+    def _leave(self, name: Any, info: Any, terminated: Any) -> None:
         self._left[self.seat_of[name]] = self._stated_outcome(self.seat_of[name], info)
+        if terminated:
+            self._terminated.add(self.seat_of[name])
 
     def _end(self, position: Position, terminated: bool) -> None:
         position.terminated, position.truncated = terminated, not terminated
         position.outcomes = rank_seats(self._left, self._returns)
+        position.out_of_game = self._terminated
 
     def _by_seat(self, by_name: Mapping[Any, Any]) -> dict[int, Any]:
         return {self.seat_of[name]: by_name[name] for name in by_name if name in self.seat_of}
@@ -275,7 +281,7 @@ class AECAdapter(PettingZooAdapter):
             names, terminations, truncations = env.agents, env.terminations, env.truncations
             left = [name for name in names if terminations[name] or truncations[name]]
             for name in left:
-                self._leave(name, env.infos.get(name))
+                self._leave(name, env.infos.get(name), terminations[name])
             for name in names if last else left:
                 # An env may hand every seat the same array, filled anew.
                 position.seen[self.seat_of[name]] = deepcopy(env.observe(name)), None
@@ -308,7 +314,7 @@ class ParallelAdapter(PettingZooAdapter):
         self._pay(position := self._position(observations, infos), rewards)
         left = [name for name in by_name if terminations.get(name) or truncations.get(name)]
         for name in left:
-            self._leave(name, infos.get(name))
+            self._leave(name, infos.get(name), terminations.get(name))
         position.acting = [seat for seat in position.acting if self.names[seat] not in left]
         if not position.acting:
             self._end(position, all(terminations.get(name) for name in left))

@@ -13,7 +13,7 @@ from envs.agents.places import locate
 from envs.agents.protocol import Agent, Decisions, name_of
 from envs.errors import SparringError
 
-#: In training: the policy's own past snapshots.
+#: In training: the policy itself, and its past snapshots.
 SELF = "self"
 EXAMPLE = "starter:1,random:0.5"
 
@@ -56,6 +56,15 @@ def write_mix(members: Sequence[tuple[Any, float]]) -> str:
     if len(members) == 1:
         return name_of(members[0][0])
     return ",".join(f"{name_of(member)}:{weight:g}" for member, weight in members)
+
+
+class Caller:
+    """The member of a mix that leaves its seats to the batch's caller: see `envs.self_play`."""
+
+    name = SELF
+
+    def choose(self, decisions: Decisions) -> np.ndarray:
+        raise SparringError("Only a SelfPlay batch can seat its own caller. Use open_batch.")
 
 
 class Mix:

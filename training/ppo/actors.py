@@ -20,6 +20,7 @@ from training.ppo.acceleration import Runner
 from training.ppo.device import Lane
 from training.ppo.interface import StepFault, StopCheck
 from training.ppo.rollout import Rollout, compact_action_dtype, stream_rows, take_rows
+from training.ppo.seats import SeatLedger
 from training.ppo.tally import Tally, check_finite, check_masks
 
 
@@ -45,6 +46,7 @@ class ActorGroup:
         self.batch, self.lane, self._pack = batch, lane, pack
         self.span = slice(first_slot, first_slot + batch.slots)
         self.tally = Tally(batch)
+        self.seats = SeatLedger.of(batch, self.tally)
         self.truncations: list[Truncation] = []
 
         if lane.asynchronous:
@@ -65,6 +67,8 @@ class ActorGroup:
         self._room_for = runner.room_for
         self.lane.follow_current()
         self.truncations.clear()
+        if self.seats:
+            self.seats.begin(rollout, self.span)
         self._observe()
 
     def decide(self, runner: Runner, step: int) -> int:
@@ -111,7 +115,9 @@ class ActorGroup:
         buffers = batch.buffers
         rollout.rewards[here] = buffers.rewards[:, 0]
         rollout.elapsed[here] = buffers.elapsed
-        rollout.ended[here] = ended = buffers.ended
+        rollout.ended[here] = rollout.dones[here] = ended = buffers.ended
+        if self.seats:
+            self.seats.record(step, ended)
         endings, truncations = self.tally.record(rollout.decided[here])
         rollout.truncated[here] = ended & ~buffers.terminated if truncations else False
         if truncations:
@@ -272,4 +278,7 @@ def fill_rollout(
             if completed == rollout.steps:
                 group.value_truncations(runner)
                 group.value_last_positions(runner)
+                if group.seats:
+                    with group.lane.active():
+                        group.seats.finish(runner.network)
     return completed

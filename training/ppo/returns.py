@@ -14,14 +14,24 @@ MIN_DEVIATION = 0.01
 
 
 def lambda_returns(
-    rewards: Tensor, discounts: Tensor, values: Tensor, decided: Tensor, gae_lambda: float
+    rewards: Tensor,
+    discounts: Tensor,
+    values: Tensor,
+    decided: Tensor,
+    gae_lambda: float,
+    order: Tensor | None = None,
 ) -> Tensor:
     """Each step's value plus its advantage, as [step, slot].
 
     `values` has one row more, for the positions at which the rollout ends. A discount is zero where
     an episode ended. A step at which the slot had not `decided` passes its reward and discount on
-    to the decision before it.
+    to the decision before it. `order` lists each slot's steps, if they follow in another order.
     """
+    if order is not None:
+        rewards, discounts, decided = (a.gather(0, order) for a in (rewards, discounts, decided))
+        values = torch.cat([values.gather(0, order), values[-1:]])
+        returns = lambda_returns(rewards, discounts, values, decided, gae_lambda)
+        return torch.empty_like(returns).scatter_(0, order, returns)
     trace = torch.where(decided.roll(-1, dims=0), gae_lambda, 1.0)
     trace[-1] = 0
     return scan_backward(rewards + discounts * (1 - trace) * values[1:], discounts * trace)

@@ -131,6 +131,12 @@ class Rollout:
         self.elapsed = np.zeros((steps, slots), np.int32)
         self.ended = np.zeros((steps, slots), np.bool_)
         self.truncated = np.zeros((steps, slots), np.bool_)
+        #: Where a slot's episode ended, as callbacks see it. In self-play `ended` is each seat's.
+        self.dones = np.zeros((steps, slots), np.bool_)
+        #: In self-play: each slot's steps, seat by seat, in the order in which returns flow.
+        self.order = np.zeros((steps, slots), np.int32)
+        #: With a KL pull: how much likelier the action is than under the lagging copy, as a log.
+        self.drift = on_device()
         self._views: dict[tuple[int, int, int], StepViews] = {}
 
     def step_views(self, step: int, slots: slice) -> StepViews:
@@ -142,6 +148,15 @@ class Rollout:
             if len(self._views) < MAX_KEPT_VIEWS:
                 self._views[key] = views
         return views
+
+    def tensors(self) -> dict[str, Tensor]:
+        """Views of all its arrays, each [step, slot, ...]."""
+        seen = {OBSERVATIONS + name: array for name, array in self.observations.items()}
+        return seen | {
+            name: torch.as_tensor(each)
+            for name, each in vars(self).items()
+            if isinstance(each, Tensor | np.ndarray)
+        }
 
     def could_give(self, saved: dict[str, Tensor], spec: Spec) -> bool:
         """Whether `saved` are the tensors of some number of samples from such a rollout."""
@@ -166,14 +181,21 @@ def take_samples(rollout: Rollout, scale: ReturnScale, settings: Settings) -> Sa
     discounts.masked_fill_(rollout.upload(rollout.ended), 0)
     values = scale.to_returns(rollout.values)
     decided = rollout.upload(rollout.decided)
-    returns = lambda_returns(rewards, discounts, values, decided, settings.gae_lambda)
+    order = rollout.upload(rollout.order).long() if rollout.order.any() else None
+    returns = lambda_returns(rewards, discounts, values, decided, settings.gae_lambda, order)
+    advantages = returns - values[:-1]
+    if pull := cast(float, settings.ppo_kl_coef):
+        # This gives the gradient of KL(policy, copy). Like the entropy's weight, the pull is in
+        # the units of normalised advantages.
+        spread = advantages.where(decided, 0).square().sum().div(decided.sum().clamp_min(1)).sqrt()
+        advantages -= pull * spread * rollout.drift
 
     samples = Samples(
         observations={name: array.flatten(0, 1) for name, array in rollout.observations.items()},
         masks=rollout.masks.flatten(0, 1),
         actions=rollout.actions.flatten(0, 1),
         log_probs=rollout.log_probs.flatten(),
-        advantages=(returns - values[:-1]).flatten(),
+        advantages=advantages.flatten(),
         targets=returns.flatten(),
     )
     if not rollout.decided.all():

@@ -20,7 +20,7 @@ if TYPE_CHECKING:  # A cluster's actors do without SB3.
 
 FORMAT = Format("sparring-trainer-state", 1)
 ADAM = "adam."
-BATCH = "batch."
+BATCH, HELD = "batch.", "held."
 SAVED = "The saved state"
 
 Tensors = Mapping[str, Tensor]
@@ -111,6 +111,7 @@ def capture_episodes(batches: Sequence[Batch], tallies: Sequence[Tally]) -> dict
         if (state := batch.get_state()) is None:
             return {}
         arrays = tally.running | {"state": np.frombuffer(state, np.uint8)}
+        arrays |= {HELD + name: array for name, array in tally.held.items()}
         tensors |= {f"{BATCH}{index}.{name}": torch.tensor(a) for name, a in arrays.items()}
     return tensors
 
@@ -122,6 +123,7 @@ def restore_episodes(batches: Sequence[Batch], tallies: Sequence[Tally], tensors
     for index, (batch, tally) in enumerate(zip(batches, tallies, strict=True)):
         saved = under(f"{BATCH}{index}.", tensors)
         state = saved.pop("state", None)
+        held = {name: saved.pop(HELD + name).numpy().copy() for name in under(HELD, saved)}
         running = {name: torch.from_numpy(array) for name, array in tally.running.items()}
         if state is None or state.dtype != torch.uint8 or layout(saved) != layout(running):
             return False
@@ -136,4 +138,5 @@ def restore_episodes(batches: Sequence[Batch], tallies: Sequence[Tally], tensors
             return False
         for name, total in running.items():
             total.copy_(saved[name])
+        tally.held = held
     return True

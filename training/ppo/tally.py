@@ -33,6 +33,8 @@ class Tally:
             "earlier_returns": np.zeros(slots),
             "reward_terms": np.zeros((slots, self._terms), np.float32),
         }
+        #: In self-play: the decisions that wait for the next rollout. See `SeatLedger`.
+        self.held: dict[str, np.ndarray] = {}
         self._native = native.Tally(slots, self._terms, self._stats)
         self._watched: Buffers | None = None
         self._just_ended = 0
@@ -70,6 +72,7 @@ class Tally:
         return episodes
 
     def clear(self) -> None:
+        self.held = {}
         for total in self.running.values():
             total[:] = 0
 

@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from envs.agents.mix import SELF, read_mix
 from envs.errors import SparringError, unknown
 from envs.fingerprints import name_of
 from envs.registry import DEFAULT_ENV
@@ -78,6 +79,8 @@ def resolve(
     """Later ones win: the defaults, the preset, `tuned` for the machine, `stored`, `given`."""
     run = save_dir_for(given)
     kept = read_settings(inherit(stored or {}, given, run), run / "settings.json")
+    if stored and "snapshot_share" not in stored and self_share(stored.get("opponent")):
+        kept["snapshot_share"] = 1.0  # All that self meant to a run without the setting.
     env = given.get("env", kept.get("env", DEFAULT_ENV))
     game = training_of(env)
     presets = game.presets or GENERAL_PRESETS
@@ -114,6 +117,12 @@ def resolve(
     untuned = Settings(**merge(preset_values, *above))
     settings = Settings(**merge(preset_values, tuned(untuned), *above))
     return replace(settings, workers=min(settings.workers, settings.n_envs))
+
+
+def self_share(opponent: Any) -> float:
+    """The share of the games that `opponent` gives to `self`."""
+    weights = dict(read_mix(opponent)) if isinstance(opponent, str) else {}
+    return weights.get(SELF, 0.0) / (sum(weights.values()) or 1)
 
 
 def stage_options(settings: Settings, stage: int) -> dict[str, Any]:

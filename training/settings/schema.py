@@ -97,6 +97,11 @@ class Settings:
         optional(kinds.text_or_code("AGENT")),
         "Who fills the other seats: an agent, self, or a mix like starter:1,self:2. Unset, random.",
     )
+    snapshot_share: float = setting(
+        0.2,
+        number(0, 1),
+        "The share of self's games against a past snapshot. In the rest the policy has every seat.",
+    )
     pool_size: int = setting(6, count(1, 256), "The most snapshots that self-play keeps.")
     snapshot_every: int | None = setting(
         None, optional(count(), "auto"), "Steps between self-play's snapshots. Unset, 20 updates."
@@ -249,6 +254,9 @@ class Settings:
         1.5e-3, scheduled(number()), "The critic's learning rate."
     )
     ppo_ent_coef: float | Schedule = setting(0.01, scheduled(number()), "The entropy's weight.")
+    ppo_kl_coef: float | Schedule = setting(
+        0.0, scheduled(number()), "In self-play, the weight of a pull towards the newest snapshot."
+    )
     value_coef: float = setting(0.5, number(), "The value loss's weight.")
     ppo_clip_range: float = setting(0.2, number(above=True), "PPO's clip on the probability ratio.")
     max_grad_norm: float = setting(0.5, number(above=True), "The clip on the gradient's norm.")

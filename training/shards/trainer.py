@@ -300,7 +300,7 @@ def _replay(
     episodes = Episodes.join([piece.episodes for piece in pieces])
     edges = np.cumsum([piece.slots for piece in pieces[:-1]], dtype=np.intp)
     # Each piece lists its episodes by step, and then by slot.
-    ended_at = np.concatenate([np.nonzero(own)[0] for own in np.hsplit(rollout.ended, edges)])
+    ended_at = np.concatenate([np.nonzero(own)[0] for own in np.hsplit(rollout.dones, edges)])
     for step in range(rollout.steps):
         model.num_timesteps += int(rollout.decided[step].sum())
         ended = [episodes.select(ended_at == step)]

@@ -8,9 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 import zstandard
-from torch import Tensor
 
-from envs.buffers import OBSERVATIONS
 from training.ppo.interface import Episodes
 from training.ppo.rollout import Rollout
 
@@ -41,7 +39,7 @@ class Piece:
 
 def pack_rollout(rollout: Rollout, compress: bool) -> Packed:
     """Uncompressed, these are the rollout's own arrays."""
-    arrays = {name: tensor.numpy() for name, tensor in _tensors(rollout).items()}
+    arrays = {name: tensor.numpy() for name, tensor in rollout.tensors().items()}
     if not compress:
         return dict(arrays)
     compressor = zstandard.ZstdCompressor(LEVEL)
@@ -55,7 +53,7 @@ def fill_from(rollout: Rollout, pieces: Sequence[Piece]) -> None:
     """Lays the pieces' slots side by side, as they would be in one machine's rollout."""
     decompressor, first = zstandard.ZstdDecompressor(), 0
     for piece in pieces:
-        for name, whole in _tensors(rollout).items():
+        for name, whole in rollout.tensors().items():
             target, sent = whole[:, first : first + piece.slots], piece.arrays[name]
             on_cpu = target.device.type == "cpu"
             landing = target if on_cpu else torch.empty(target.shape, dtype=target.dtype)
@@ -75,13 +73,3 @@ def _blocks(array: np.ndarray) -> list[np.ndarray]:
     slots = max(BLOCK_BYTES // max(array[:, 0].nbytes, 1), 1)
     by_slot = array.swapaxes(0, 1)
     return [by_slot[first : first + slots] for first in range(0, len(by_slot), slots)]
-
-
-def _tensors(rollout: Rollout) -> dict[str, Tensor]:
-    """Views of all its arrays, each [step, slot, ...]."""
-    seen = {OBSERVATIONS + name: array for name, array in rollout.observations.items()}
-    return seen | {
-        name: torch.as_tensor(each)
-        for name, each in vars(rollout).items()
-        if isinstance(each, Tensor | np.ndarray)
-    }

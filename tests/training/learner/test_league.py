@@ -1,5 +1,6 @@
 import json
 
+import numpy as np
 import pytest
 import torch
 
@@ -38,19 +39,22 @@ def test_the_pool_is_bounded_and_survives_a_resume(tmp_path):
 
 
 def test_self_play_favours_the_snapshots_that_it_loses_to_and_drops_those_that_it_beats():
-    league = League(Settings(opponent="random:1,self:3", pool_size=3, snapshot_every=10))
+    league = League(Settings(opponent="random:1,self:5", pool_size=3, snapshot_every=10))
     mix = league.opponent()
     mix.seat(3, lambda member: member)
     league.start(torch.nn.Linear(1, 1))
     league.advance(10)
     league.advance(20)
     mix.drawn[:] = [2, 3, 4]
-    for game in range(20):
+    weights = []
+    for game in range(300):
         mix.record([0, 1, 2], [-1, 1, (-1) ** game])
-    league.advance(21)
-    fixed, _, lost_to, beaten, even = mix.weights
+        league.advance(21)
+        weights.append(mix.weights)
+    fixed, _, lost_to, beaten, even, itself = np.mean(weights, axis=0)
     assert lost_to > even > beaten > 0
-    assert (fixed, lost_to + beaten + even) == pytest.approx((1, 3))
+    assert (fixed, lost_to + beaten + even, itself) == pytest.approx((1, 1, 4))
+    assert {np.count_nonzero(each[2:5]) for each in weights} == {1}
     league.advance(30)
     records = league.get_state()[1]["league"]["records"]
     assert [each["steps"] for each in records.values()] == [0, 30, 20]

@@ -26,6 +26,7 @@ class Games(UserDict[str, Any]):
 _LISTED = {
     "slay/Combat-v2": "envs.slay.record:COMBAT",
     "slay/Run-v4": "envs.slay.record:RUN",
+    "slay/Climb-v0": "envs.slay.record:CLIMB",
     "orbit/Duel-v0": "envs.orbit.record:DUEL",
     "orbit/FourPlayer-v0": "envs.orbit.record:FOUR_PLAYER",
     "civ/Duel-v0": "envs.civ.record:DUEL",

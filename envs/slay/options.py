@@ -26,6 +26,13 @@ def read_character(name: object) -> str:
         ) from None
 
 
+def read_characters(names: object) -> list[str]:
+    """One character, or a list that each run draws from."""
+    listed = names if isinstance(names, list | tuple) else [names]
+    whole_number("The length of the list of characters", len(listed), 1, MAX_LISTED)
+    return [read_character(name) for name in listed]
+
+
 def read_profile(rng_fix: object, first_bosses: object) -> dict[str, Any]:
     """The options that describe a player's copy of the game, as the engine takes them."""
     if not isinstance(rng_fix, bool | np.bool_):

@@ -7,6 +7,7 @@ from typing import Any
 from envs.game import Benchmark, Conformance, Game, Play
 from envs.slay import run_schema, schema
 from envs.slay.batch import CombatBatch
+from envs.slay.climb_batch import CLIMB_ID, ClimbBatch
 from envs.slay.options import read_game_seed
 from envs.slay.run_batch import RunBatch
 
@@ -68,4 +69,15 @@ RUN = replace(
     pretrained="pretrained_run",
     variants=run_schema.VARIANTS,
     training="training.games.slay:RUN",
+)
+CLIMB = replace(
+    COMBAT,
+    id=CLIMB_ID,
+    summary="Slay the Spire: the whole game, with any character",
+    batch=ClimbBatch,
+    ladder=None,
+    pretrained="pretrained_climb",
+    variants=None,
+    training="training.games.slay:CLIMB",
+    agents=dict,
 )

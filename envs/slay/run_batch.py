@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -26,13 +27,67 @@ from envs.slay.content import HIGHEST_ASCENSION, IRONCLAD, LAST_ACT
 from envs.slay.options import read_character, read_draws, read_game_seed, read_profile
 from envs.slay.picture import run_picture
 from envs.slay.screens import KEYS_NEEDED, action_text, ending_text, hero_text, screen_text
-from envs.spec import OBSERVATION
+from envs.spec import OBSERVATION, Spec
 
 REWARD_WEIGHTS = {"outcome": 1.0, "floors": 0.5, "fights_won": 0.01}
 ROUTE = schema.INDEX["fight"]["route"]
 
 
-class RunBatch(NativeBatch):
+def run_spec(*arguments: Any) -> Spec:
+    """`slay_spec`, for an env in which a fight that reaches a cap loses the run."""
+    spec = slay_spec(*arguments)
+    return replace(spec, labels={**spec.labels, "fight_cap": tuple(native.caps)})
+
+
+def run_options(character: str, game: Mapping[str, Any], heuristic_fights: bool = False) -> Any:
+    return native.Options(
+        character,
+        slay.Profile(**read_profile(game["rng_fix"], game["first_bosses"])),
+        read_draws("ascension", game["ascension"], 0, HIGHEST_ASCENSION),
+        read_draws("final_act", game["final_act"], 1, LAST_ACT),
+        None if game["game_seed"] is None else read_game_seed(game["game_seed"]),
+        heuristic_fights,
+    )
+
+
+class WholeRuns(NativeBatch):
+    """What the envs whose episode is a run have in common: the screens between its fights."""
+
+    render_fps = 2
+
+    def run(self, slot: int) -> slay.Run:
+        """A copy of a slot's run, hidden parts and all."""
+        return self._read(self._core.run, slot)
+
+    def move_words(self, slot: int, seat: int, action: list[int]) -> str:
+        run = self.run(slot)
+        return action_text(run, native.menu(run)[action[0]])
+
+    def render(self, slot: int) -> str:
+        return self._ending(slot) or "\n".join(self.screen(self.run(slot)))
+
+    def screen(self, run: slay.Run) -> list[str]:
+        actions = (f"{at}: {action_text(run, text)}" for at, text in enumerate(native.menu(run)))
+        return [screen_text(run), hero_text(run), *actions]
+
+    def picture(self, slot: int, you: int | None = None) -> Picture:
+        run, ending = self.run(slot), self._ending(slot)
+        return run_picture(run, [] if ending else native.menu(run), ending)
+
+    def _ending(self, slot: int) -> str:
+        if failure := self.failure(slot):
+            return f"The run was cut short: {failure}."
+        if self.buffers.truncated[slot]:
+            return "The run reached its cap on decisions."
+        if not (run := self.run(slot)).outcome:
+            return ""
+        if cap := int(self.buffers.stats[slot, self.spec.stats.index("fight_cap")]):
+            return f"You lost on floor {run.floor}: a fight reached its cap on {native.caps[cap]}."
+        lacked = run.outcome == "win" and self.buffers.outcomes[slot, 0] < 0
+        return f"You stopped on floor {run.floor}. {KEYS_NEEDED}" if lacked else ending_text(run)
+
+
+class RunBatch(WholeRuns):
     """A character's choices between fights. An episode is a run, and a frozen agent fights.
 
     Args:
@@ -48,8 +103,6 @@ class RunBatch(NativeBatch):
         reward: Weights by reward term, or a function of a dict of the terms.
         max_decisions: The decisions between fights after which a run is truncated.
     """
-
-    render_fps = 2
 
     def __init__(
         self,
@@ -78,7 +131,7 @@ class RunBatch(NativeBatch):
         self.character = read_character(character)
         options, weights = self.reset_options({}), Reward(REWARD_WEIGHTS, reward)
         layout, variants = run_schema.schema_for(self.character), run_schema.VARIANTS
-        spec = slay_spec(native.RunBatch, layout, "screen", max_decisions, final_act, variants)
+        spec = run_spec(native.RunBatch, layout, "screen", max_decisions, final_act, variants)
         super().__init__(native.RunBatch, spec, slots, options, weights, **common)
         self._fights = None if self._fights_itself else Fights(self, combat)
 
@@ -91,14 +144,7 @@ class RunBatch(NativeBatch):
         check_known("reset option", options, self._game)
         game = self._game | dict(options)
         check_same_character(self.character, game["character"])
-        return native.Options(
-            self.character,
-            slay.Profile(**read_profile(game["rng_fix"], game["first_bosses"])),
-            read_draws("ascension", game["ascension"], 0, HIGHEST_ASCENSION),
-            read_draws("final_act", game["final_act"], 1, LAST_ACT),
-            None if game["game_seed"] is None else read_game_seed(game["game_seed"]),
-            self._fights_itself,
-        )
+        return run_options(self.character, game, self._fights_itself)
 
     def reset(self, where: Where = None, seeds: Seeds = None, options: Options = None) -> None:
         super().reset(where, seeds, options)
@@ -129,37 +175,6 @@ class RunBatch(NativeBatch):
             np.add(elapsed, out.elapsed, elapsed, where=fighting)
         out.elapsed[...] = elapsed
         self._reward.apply_function(out, chosen)
-
-    def run(self, slot: int) -> slay.Run:
-        """A copy of a slot's run, hidden parts and all."""
-        return self._read(self._core.run, slot)
-
-    def move_words(self, slot: int, seat: int, action: list[int]) -> str:
-        run = self.run(slot)
-        return action_text(run, native.menu(run)[action[0]])
-
-    def render(self, slot: int) -> str:
-        if ending := self._ending(slot):
-            return ending
-        run = self.run(slot)
-        actions = (f"{at}: {action_text(run, text)}" for at, text in enumerate(native.menu(run)))
-        return "\n".join([screen_text(run), hero_text(run), *actions])
-
-    def picture(self, slot: int, you: int | None = None) -> Picture:
-        run, ending = self.run(slot), self._ending(slot)
-        return run_picture(run, [] if ending else native.menu(run), ending)
-
-    def _ending(self, slot: int) -> str:
-        if failure := self.failure(slot):
-            return f"The run was cut short: {failure}."
-        if self.buffers.truncated[slot]:
-            return "The run reached its cap on decisions."
-        if not (run := self.run(slot)).outcome:
-            return ""
-        if run.outcome == "loss" and run.state()["hp"] > 0:
-            return f"You lost on floor {run.floor}: a fight reached its cap on decisions or cards."
-        lacked = run.outcome == "win" and self.buffers.outcomes[slot, 0] < 0
-        return f"You stopped on floor {run.floor}. {KEYS_NEEDED}" if lacked else ending_text(run)
 
     def _fighting(self, chosen: np.ndarray) -> np.ndarray:
         return chosen & ~self.buffers.acting[:, 0] & ~self.buffers.ended

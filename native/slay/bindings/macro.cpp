@@ -7,19 +7,22 @@
 #include "slay/bindings/bindings.h"
 #include "slay/bindings/run_views.h"
 #include "slay/env/vocabulary.h"
-#include "slay/macro/run_game.h"
+#include "slay/macro/climb_game.h"
 
 namespace slay {
 namespace {
 
 namespace nb = nanobind;
 using namespace nb::literals;
+using macro::ClimbGame;
 using macro::RunGame;
 using Bound = core::BoundBatch<RunGame>;
 
 std::map<std::string_view, Fields> fields() {
   return {{"run", {SLAY_RUN_FIELDS(SLAY_ROW)}}, {"candidate", {SLAY_CHOICE_FIELDS(SLAY_ROW)}}};
 }
+
+Fields header_fields() { return {SLAY_HEADER_FIELDS(SLAY_ROW)}; }
 
 template <class Enum>
 Names words_up_to(Enum last, const char* (*text)(Enum)) {
@@ -72,8 +75,17 @@ RunGame::Options make_options(std::string_view character, const Profile& profile
           draws_from(final_acts, 1, kLastAct), game_seed, heuristic_fights};
 }
 
-Run run_in(Bound& bound, int index) {
-  return bound.read(index, [&](const core::Slot<RunGame>& slot) {
+ClimbGame::Options climb_options(const RunGame::Options& run, const Names& characters,
+                                 float gifts) {
+  std::vector<int> numbers;
+  for (const auto name : characters) numbers.push_back(static_cast<int>(parse_character(name)));
+  if (numbers.empty()) throw std::invalid_argument("Give at least one character.");
+  return {run, draws_from(numbers, 0, kCharacterCount - 1), gifts};
+}
+
+template <core::Game G>
+Run run_in(core::BoundBatch<G>& bound, int index) {
+  return bound.read(index, [&](const core::Slot<G>& slot) {
     if (!slot.failure().empty()) {
       throw std::invalid_argument("Slot " + std::to_string(index) + " has no run. Reset it.");
     }
@@ -114,10 +126,11 @@ nb::bytes observation(const Run& run) {
 }  // namespace
 
 void bind_macro(nb::module_ parent) {
-  nb::module_ module = parent.def_submodule("macro", "slay/Run-v4");
+  nb::module_ module = parent.def_submodule("macro", "slay/Run-v4 and slay/Climb-v0");
   module.def("fields", fields).def("names", names);
   module.attr("candidate_slots") = macro::kMaxCandidates;
   module.attr("columns") = kMapColumns;
+  module.attr("caps") = macro::kCapNames;
   module.def("menu", menu_texts, "run"_a, "Each action, as Run.apply takes it.");
   module.def("observation", observation, "run"_a);
 
@@ -125,10 +138,16 @@ void bind_macro(nb::module_ parent) {
       .def(nb::new_(&make_options), "character"_a, "profile"_a, "ascensions"_a, "final_acts"_a,
            "game_seed"_a.none(), "heuristic_fights"_a);
   auto batch = core::bind_batch<RunGame>(module, "RunBatch");
-  batch.def("run", run_in, "slot"_a, "A copy of a slot's run, hidden parts and all.")
+  batch.def("run", run_in<RunGame>, "slot"_a, "A copy of a slot's run, hidden parts and all.")
       .def("show_fights", show_fights, "character"_a, "where"_a.none(), "features"_a.noconvert(),
            "masks"_a.noconvert());
   core::bind_search(batch, search_fight<RunGame>);
+
+  module.def("header_fields", header_fields);
+  module.attr("stages") = macro::kStageNames;
+  nb::class_<ClimbGame::Options>(module, "ClimbOptions")
+      .def(nb::new_(&climb_options), "run"_a, "characters"_a, "gifts"_a);
+  core::bind_batch<ClimbGame>(module, "ClimbBatch").def("run", run_in<ClimbGame>, "slot"_a);
 }
 
 }  // namespace slay

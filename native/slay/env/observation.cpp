@@ -188,12 +188,12 @@ void see_outlook(const Combat& combat, const Forecast& forecast, Fight& seen) {
   }
 }
 
-template <class View>
+template <bool kMore, class View>
 void see_selection(const Combat& combat, const Vocabulary& words, View& seen) {
   const Selection& selection = combat.selection;
-  put(seen.fight.task, View::kWhole ? selection.task : nearest_own(selection.task));
+  put(seen.fight.task, kMore ? selection.task : nearest_own(selection.task));
   put(seen.fight.pick_limit, selection.max);
-  if constexpr (View::kWhole) {
+  if constexpr (kMore) {
     put(seen.fight.pick_least, selection.min);
     put(seen.fight.picks_left, selection.many ? 1 : selection.amount);
     put(seen.fight.picks_candidates, selection.source == Source::Scry);
@@ -288,7 +288,8 @@ void see_side_effects(const Combat& combat, const Forecast& forecast, const Sket
   }
 }
 
-template <class View>
+// `kMore` is whether to fill the fields that the Ironclad's layout lacks.
+template <class View, bool kMore = View::kWhole>
 void see_all(const Combat& combat, int act, int floor, const Vocabulary& words, Feature* features) {
   View& seen = *reinterpret_cast<View*>(features);
   auto& fight = seen.fight;
@@ -316,8 +317,8 @@ void see_all(const Combat& combat, int act, int floor, const Vocabulary& words, 
   for (const int index : core::Bits(forecast.all_attacks)) {
     see_aims(combat, forecast, index, seen.hand[index]);
   }
-  if (route(combat) != Route::Normal) see_selection(combat, words, seen);
-  if constexpr (View::kWhole) {
+  if (route(combat) != Route::Normal) see_selection<kMore>(combat, words, seen);
+  if constexpr (kMore) {
     const Sketch now(combat);
     see_stance_and_orbs(combat, now, seen);
     see_history(combat, now, seen);
@@ -348,6 +349,12 @@ int feature_count(Character character) {
 
 void observe(const Combat& combat, int act, int floor, Feature* features) {
   see_as(combat.character, combat, act, floor, features);
+}
+
+void observe_widest(const Combat& combat, int act, int floor, Feature* features) {
+  const auto see =
+      combat.character == Character::Ironclad ? see_all<WholeView, false> : see_all<WholeView>;
+  see(combat, act, floor, widest_vocabulary(combat.character), features);
 }
 
 std::vector<Feature> observation(const Combat& combat, int act, int floor, Character layout) {

@@ -231,6 +231,10 @@ int feature_count(Character character);
 // Fills `feature_count(combat.character)` features that are all zeros.
 void observe(const Combat& combat, int act, int floor, Feature* features);
 
+// The same features, laid out as the Watcher's are: see widest_vocabulary. What the Ironclad's own
+// layout has no field for stays 0.
+void observe_widest(const Combat& combat, int act, int floor, Feature* features);
+
 // The same, in the layout of any character.
 std::vector<Feature> observation(const Combat& combat, int act, int floor, Character layout);
 

@@ -42,4 +42,11 @@ inline const Vocabulary& vocabulary(Character character) {
   return kVocabularies[static_cast<std::size_t>(character)];
 }
 
+// For slay/Climb-v0, whose observation has one size: the Watcher's, with the character's own rows.
+extern const std::array<Vocabulary, kCharacterCount> kWidestVocabularies;
+
+inline const Vocabulary& widest_vocabulary(Character character) {
+  return kWidestVocabularies[static_cast<std::size_t>(character)];
+}
+
 }  // namespace slay::env

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <limits>
 
-#include "slay/env/vocabulary.h"
 #include "slay/run/events.h"
 #include "slay/run/rules.h"
 
@@ -17,8 +16,8 @@ constexpr int kSize = sizeof(Record) / sizeof(Feature);
 
 // The blocks of one observation.
 struct Observation {
-  Observation(Character character, Feature* features)
-      : words(env::vocabulary(character)),
+  Observation(const env::Vocabulary& vocabulary, Feature* features)
+      : words(vocabulary),
         run(*reinterpret_cast<SeenRun*>(features)),
         deck(features + kSize<SeenRun>),
         relics(deck + 2 * words.counted),
@@ -242,7 +241,12 @@ std::vector<Feature> observation(const Run& run, const Menu& choices) {
 }
 
 void observe(const Run& run, const Menu& choices, const Outlooks& ahead, Feature* features) {
-  Observation seen(run.hero.character, features);
+  observe(run, choices, ahead, env::vocabulary(run.hero.character), features);
+}
+
+void observe(const Run& run, const Menu& choices, const Outlooks& ahead,
+             const env::Vocabulary& words, Feature* features) {
+  Observation seen(words, features);
   SeenRun& place = seen.run;
   int rows = kMapRows;
   while (rows > 0 && run.map.rooms_in(rows - 1) == 0) --rows;

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "slay/env/vocabulary.h"
 #include "slay/macro/menu.h"
 #include "slay/macro/paths.h"
 
@@ -111,6 +112,9 @@ int feature_count(Character character);
 // It reads only what CommunicationMod reports: no stream, pool or odds, and no `bottled`. The
 // burning elite, which the mod leaves out, counts only in a run bound for the Heart.
 void observe(const Run& run, const Menu& choices, const Outlooks& ahead, Feature* features);
+// The same, with blocks of the sizes that `words` gives.
+void observe(const Run& run, const Menu& choices, const Outlooks& ahead,
+             const env::Vocabulary& words, Feature* features);
 
 std::vector<Feature> observation(const Run& run, const Menu& choices);
 

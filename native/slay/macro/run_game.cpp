@@ -20,17 +20,24 @@ void play(RunGame::State& state, Move move) {
   state.run.combat.apply(move);
 }
 
+void finish_fight(RunGame::State& state) {
+  Run& run = state.run;
+  state.fight_moves = 0;
+  state.turns += run.combat.turn;
+  state.fights_won += run.combat.outcome == Outcome::Win;
+  run.finish_fight();
+}
+
 // Plays on to the next decision. A fight that reaches a cap is lost, so that stalling never
 // pays.
 void move_on(RunGame::State& state) {
   Run& run = state.run;
   while (run.screen == Screen::Combat) {
     if (run.combat.over()) {
-      state.fight_moves = 0;
-      state.turns += run.combat.turn;
-      state.fights_won += run.combat.outcome == Outcome::Win;
-      run.finish_fight();
+      if (state.shows_fight_ends && run.combat.outcome != Outcome::Loss) break;
+      finish_fight(state);
     } else if (state.fight_moves >= env::CombatGame::kDecisionCap || env::at_card_cap(run.combat)) {
+      state.cap = env::at_card_cap(run.combat) ? Cap::Cards : Cap::Decisions;
       run.combat.outcome = Outcome::Loss;
     } else if (state.heuristic_fights) {
       play(state, env::heuristic_move(run.combat));
@@ -51,6 +58,7 @@ void RunGame::start(State& state, const Options& options, std::uint64_t seed) {
                    .character = options.character,
                    .profile = options.profile});
   state.heuristic_fights = options.heuristic_fights;
+  state.cap = Cap::None;
   state.fight_moves = state.turns = state.fights_won = state.ahead_of_act = 0;
   move_on(state);
 }
@@ -69,7 +77,9 @@ void RunGame::legal(const State& state, int, Space::Mask& mask) {
 
 void RunGame::apply(State& state, const std::array<Space::Action, kSeats>& actions) {
   const int action = actions[0][0];
-  if (fighting(state)) {
+  if (fighting(state) && state.run.combat.over()) {
+    finish_fight(state);
+  } else if (fighting(state)) {
     play(state, env::decode(state.run.combat, action));
   } else {
     // Most likely the row that is observed next.
@@ -107,7 +117,7 @@ std::array<float, RunGame::kStats.size()> RunGame::stats(const State& state) {
   return env::floats(run.floor, run.floor_reached(), run.act, state.turns, state.fights_won,
                      std::max(run.hero.hp, 0), run.setup.ascension,
                      static_cast<int>(ended_outside ? EncounterId::None : run.encounter),
-                     heart_died);
+                     heart_died, state.cap);
 }
 
 void RunGame::resample(const State& from, State& to, int, std::uint64_t seed) {

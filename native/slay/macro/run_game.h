@@ -1,13 +1,28 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <optional>
+#include <type_traits>
 
 #include "slay/env/combat_game.h"
 #include "slay/macro/observation.h"
 
 namespace slay::macro {
+
+// What a fight that was stopped had too many of.
+enum class Cap : std::uint8_t { None, Decisions, Cards };
+inline constexpr std::array kCapNames{"none", "decisions", "cards"};
+
+template <std::size_t kCount, class Value>
+constexpr std::array<Value, kCount + 1> appended(const std::array<Value, kCount>& values,
+                                                 std::type_identity_t<Value> last) {
+  std::array<Value, kCount + 1> all{};
+  std::ranges::copy(values, all.begin());
+  all.back() = last;
+  return all;
+}
 
 // slay/Run-v4: the seat plays all between the fights of a run. The heuristic plays the fights, or
 // else they are inner decisions (core/game.h), with the actions of slay/Combat-v2.
@@ -30,6 +45,8 @@ struct RunGame {
     Outlooks ahead;  // of the map of this act
     int ahead_of_act = 0;
     bool heuristic_fights = true;
+    bool shows_fight_ends = false;  // a fight that the hero survives then waits for one more action
+    Cap cap = Cap::None;
     int fight_moves = 0;  // in this fight
     int turns = 0;        // this and the next are of the fights that have ended
     int fights_won = 0;
@@ -39,7 +56,7 @@ struct RunGame {
   static constexpr int kShownActions = kMaxCandidates;
   static constexpr int kDecisionCap = 2000;
   static constexpr std::array kTerms{"outcome", "floors", "fights_won"};
-  static constexpr auto kStats = env::CombatGame::kStats;
+  static constexpr auto kStats = appended(env::CombatGame::kStats, "fight_cap");
   static constexpr std::array kAgents{"heuristic"};
 
   static int features(const Options& options) { return feature_count(options.character); }

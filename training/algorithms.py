@@ -10,6 +10,7 @@ from typing import Any
 
 from stable_baselines3.common.callbacks import BaseCallback
 
+from training.games import training_of
 from training.ppo import algorithm as ppo
 from training.ppo import stock
 from training.ppo.interface import Collected, StopCheck, Updated
@@ -32,7 +33,10 @@ STOCK = Algorithm(stock.collect, stock.update, stock.prepare)
 
 
 def algorithm_for(settings: Settings) -> Algorithm:
-    return STOCK if settings.stock else PPO
+    if settings.stock:
+        return STOCK
+    own = training_of(settings.env).algorithm
+    return own() if own else PPO
 
 
 def with_policy_lag(algorithm: Algorithm, lag: int) -> Algorithm:

@@ -9,6 +9,7 @@ from training.games import GameTraining, Promotion
 if TYPE_CHECKING:
     from envs.spec import Spec
     from evaluation.contest import Contest
+    from training.algorithms import Algorithm
     from training.networks.base import Network
     from training.networks.settings import NetworkSettings
 
@@ -63,6 +64,29 @@ WHOLE_RETURN = {
     "gae_lambda": 1.0,
 }
 
+LAPTOP = {
+    "architecture": "climb",
+    "trunk_channels": 64,
+    "trunk_blocks": 1,
+    "critic_hidden": 32,
+    "total_steps": "20M",
+    "eval_games": 256,
+    "n_envs": 1024,
+    "steps_per_update": 32_768,
+    "ppo_batch_size": 1024,
+    "ppo_epochs": 1,
+    "policy_lr": "0:3e-2,30%:3e-2,100%:3e-4",
+    "critic_lr": "0:1.5e-2,30%:1.5e-2,100%:1.5e-4",
+    "ppo_ent_coef": "linear:0.012:0.001",
+    "value_coef": 1.0,
+    "max_grad_norm": 1.0,
+    # Only a fight is discounted, and only so that it never pays to stall.
+    "gae_gamma": 0.9997,
+    "gae_lambda": 0.8,
+    "standardize_returns": False,
+    "precision": "fp32",
+}
+
 ASCENSION = {
     "duration": "10m",
     "stages": [
@@ -78,18 +102,35 @@ ASCENSION = {
 
 def combat_network(spec: Spec, settings: NetworkSettings) -> Network:
     from envs.slay.schema import schema_of
+    from training.games.slay_climb.network import FightNetwork
     from training.games.slay_joint_network import JointNetwork
     from training.games.slay_network import CombatNetwork
 
+    if settings.architecture == "climb":
+        return FightNetwork(settings, schema_of(spec))
     network = JointNetwork if settings.architecture == "joint" else CombatNetwork
     return network(settings, schema_of(spec))
 
 
 def run_network(spec: Spec, settings: NetworkSettings) -> Network:
     from envs.slay.run_schema import schema_of
+    from training.games.slay_climb.network import ChoiceNetwork
     from training.games.slay_run_network import RunNetwork
 
-    return RunNetwork(settings, schema_of(spec))
+    network = ChoiceNetwork if settings.architecture == "climb" else RunNetwork
+    return network(settings, schema_of(spec))
+
+
+def climb_network(spec: Spec, settings: NetworkSettings) -> Network:
+    from training.games.slay_climb.network import ClimbNetwork
+
+    return ClimbNetwork(settings)
+
+
+def climb_algorithm() -> Algorithm:
+    from training.games.slay_climb.algorithm import algorithm
+
+    return algorithm()
 
 
 def isolated_combat(contest: Contest) -> dict[str, Any]:
@@ -102,12 +143,18 @@ COMBAT = GameTraining(
     presets={"fast": FAST, "strong": STRONG},
     curricula={"ascension": ASCENSION},
     network=combat_network,
-    architectures=("joint", "fast", "strong"),
+    architectures=("joint", "fast", "strong", "climb"),
     promotion=Promotion(part="combat", checks={"isolated_combat": isolated_combat}),
 )
 RUN = GameTraining(
     presets={"whole_return": WHOLE_RETURN},
     network=run_network,
-    architectures=("pointer",),
+    architectures=("pointer", "climb"),
     promotion=Promotion(part="macro", partners={"combat": "combat"}),
+)
+CLIMB = GameTraining(
+    presets={"laptop": LAPTOP},
+    network=climb_network,
+    architectures=("climb",),
+    algorithm=climb_algorithm,
 )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from functools import partial
@@ -45,9 +45,12 @@ if TYPE_CHECKING:  # SB3 is slow to import, and the tank bot calls `optimize` wi
 
 
 def collect(
-    model: PackedPPO, callback: BaseCallback | None = None, stop: StopCheck = never
+    model: PackedPPO,
+    callback: BaseCallback | None = None,
+    stop: StopCheck = never,
+    finish: Callable[[PackedPPO, Rollout, BaseCallback | None], object] | None = None,
 ) -> Collected:
-    """Plays one rollout in the model's envs, and works out its advantages."""
+    """Plays one rollout in the model's envs, and works out its advantages or calls `finish`."""
     start, first_step, rollout = time.perf_counter(), model.num_timesteps, model.next_rollout()
     generator = torch.Generator(model.device).manual_seed(model.begin_rollout())
 
@@ -75,7 +78,8 @@ def collect(
             model.threaded,
         )
     model.playing = True
-    pending = finish_rollout(model, rollout, callback) if steps == rollout.steps else None
+    finish = finish or finish_rollout
+    pending = finish(model, rollout, callback) if steps == rollout.steps else None
     return model.collected(pending, start, first_step)
 
 

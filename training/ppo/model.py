@@ -245,7 +245,7 @@ class PackedPPO(MaskablePPO):
         if self.playing:
             tensors |= states.capture_episodes(self.batches, self.tallies)
         # A GPU's rollout is too large to save at once, and its runs do not repeat anyway.
-        if (pending := self.pending) and self.device.type == "cpu":
+        if isinstance(pending := self.pending, Pending) and self.device.type == "cpu":
             tensors |= states.snapshot(pending.samples.tensors(), PENDING)
             record.pending = msgspec.convert(pending, PendingRecord, from_attributes=True)
         return State(tensors, msgspec.to_builtins(record))

@@ -1,0 +1,208 @@
+"""PPO for the whole game: one rollout trains both towers, each on its own decisions."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING, Any, cast
+
+import torch
+from torch import Tensor, nn
+
+from envs.errors import SparringError
+from envs.rewards import Reward
+from envs.slay import climb_schema as climb
+from envs.slay.climb_batch import CLIMB_ID, REWARD_WEIGHTS
+from training.algorithms import Algorithm
+from training.games.slay_climb.credit import Credit, Rows, log_probs_and_entropies, take
+from training.games.slay_climb.muon import Muon
+from training.games.slay_climb.network import ClimbNetwork
+from training.networks.loss import MEASURES, clipped_loss
+from training.ppo import algorithm as ppo
+from training.ppo.device import flushing_denormals
+from training.ppo.graphs import Graphs, has_graphs
+from training.ppo.interface import BAD_GRADIENT, Draw, StepFault, StopCheck, Updated, at_step
+from training.ppo.returns import explained_variance
+from training.ppo.rollout import Rollout
+
+if TYPE_CHECKING:
+    from training.ppo.model import PackedPPO
+
+#: A fight's value loss is measured in this, which is about the deviation of its returns.
+VALUE_UNIT = 0.25
+#: The choices' entropy weighs this many times the fights'. A card that is never taken is never
+#: learnt, while a fight offers each of its cards again and again.
+CHOICE_ENTROPY = 4.0
+#: The weight of the chances' cross-entropy, beside that of a fight's value loss.
+CHANCE_WEIGHT = 2.0
+#: Keeps a chance off 1, where its loss would be infinite.
+MAX_LOG_CHANCE = -1e-6
+
+#: (network, rows, clip, value_coef, ent_coef) -> the loss and its `MEASURES`.
+Loss = Callable[[ClimbNetwork, Rows, float, float, Tensor], tuple[Tensor, Tensor]]
+
+
+def fight_loss(network: ClimbNetwork, rows: Rows, *weights: Any) -> tuple[Tensor, Tensor]:
+    logits, values = network.fight(rows["features"])
+    played = rows["log_probs"], rows["advantages"], rows["targets"] / VALUE_UNIT
+    return clipped_loss(
+        *log_probs_and_entropies(logits, rows), values / VALUE_UNIT, *played, *weights
+    )
+
+
+def choice_loss(network: ClimbNetwork, rows: Rows, *weights: Any) -> tuple[Tensor, Tensor]:
+    logits, log_chances = network.choose(rows["features"])
+    log_chances, targets = log_chances.clamp(max=MAX_LOG_CHANCE), rows["targets"]
+    surprise = -targets * log_chances - (1 - targets) * (-log_chances.expm1()).log()
+    ahead = network.choices.acts_ahead(rows["features"][:, climb.CHOICE_BLOCK])
+    chances, played = log_chances[:, -1].exp(), (rows["log_probs"], rows["advantages"])
+    clip, value_coef, ent_coef = weights
+    loss, measures = clipped_loss(
+        *log_probs_and_entropies(logits, rows),
+        chances,
+        *played,
+        targets[:, -1],
+        clip,
+        0.0,
+        ent_coef,
+    )
+    return loss + CHANCE_WEIGHT * value_coef * (surprise * ahead).sum(1).mean(), measures
+
+
+class TowerLearner:
+    """Takes one tower's optimiser steps. On a GPU, each is one CUDA graph."""
+
+    def __init__(self, model: PackedPPO, tower: nn.Module, loss: Loss) -> None:
+        self._model, self._graphs = model, Graphs(has_graphs(model.device))
+        self._loss = torch.compile(loss, dynamic=False) if model.learner.is_compiled else loss
+        self._optimizer = Muon(tower, model.policy.adam.state)
+
+    def learn(
+        self, rows: Rows, rate: float, ent_coef: float, generator: torch.Generator, stop: StopCheck
+    ) -> tuple[Tensor, int, int]:
+        """The `MEASURES` and the gradient's norm summed over the samples, those, and the steps."""
+        settings, device, count = self._model.settings, self._model.device, len(rows["features"])
+        totals, taken = torch.zeros(len(MEASURES) + 1, device=device), 0
+        if not count or not self._optimizer.parameters[0].requires_grad:
+            return totals, 0, 0
+        # A graph needs batches of one size, so the last may hold some of the first's rows again.
+        size = settings.ppo_batch_size
+        size = size if self._graphs.enabled else min(size, count)
+        places = torch.arange(max(round(count / size), 1) * size, device=device) % count
+        weights = [torch.full((), each, device=device) for each in (rate, ent_coef)]
+        constants = settings.ppo_clip_range, settings.value_coef, settings.max_grad_norm
+        for _ in range(settings.ppo_epochs):
+            order = torch.randperm(count, generator=generator, device=generator.device)
+            for batch in order.to(device)[places].split(size):
+                if stop():
+                    break
+                step = partial(self._step, *constants)
+                totals += size * self._graphs.run(step, constants, take(rows, batch), *weights)
+                taken += 1
+        return totals, taken * size, taken
+
+    def _step(
+        self,
+        clip: float,
+        value_coef: float,
+        max_norm: float,
+        rows: Rows,
+        rate: Tensor,
+        ent_coef: Tensor,
+    ) -> Tensor:
+        network = cast(ClimbNetwork, self._model.network)
+        loss, measures = self._loss(network, rows, clip, value_coef, ent_coef)
+        gradients = torch.autograd.grad(loss, self._optimizer.parameters)
+        return torch.cat([measures, self._optimizer.step(gradients, rate, max_norm).reshape(1)])
+
+
+@dataclass(frozen=True)
+class Played:
+    """A rollout that waits for its update."""
+
+    rollout: Rollout
+    policy_version: int
+    step: int
+
+
+def keep_rollout(model: PackedPPO, rollout: Rollout, callback: Any) -> Played:
+    model.storage.reverse()  # The next collection must leave this one as it is.
+    if callback:
+        callback.on_rollout_end()
+    return Played(rollout, model.acting_version, model.num_timesteps)
+
+
+class Climb:
+    """What lasts from one update to the next."""
+
+    def __init__(self) -> None:
+        self._learners: list[TowerLearner] = []
+
+    def prepare(self, model: PackedPPO) -> None:
+        if not isinstance(model.network, ClimbNetwork):
+            raise SparringError(
+                f"{CLIMB_ID} trains its own two towers. Leave out architecture, or pass stock."
+            )
+        made_from = model.batches[0].made_from
+        reward = Reward(REWARD_WEIGHTS, made_from[1].get("reward") if made_from else None)
+        if reward.function or min(reward.weights["win"], reward.weights["acts"]) < 0:
+            raise SparringError(
+                f"{CLIMB_ID} learns the chances of winning and of each act, so its reward must be "
+                "weights, and none below 0 for win or acts. Give those, or pass stock."
+            )
+        self._credit = Credit(model.network, reward.weights)
+        model.next_rollout()
+
+    def update(self, model: PackedPPO, played: Played | None, stop: StopCheck) -> Updated | None:
+        if played is None:
+            return None
+        start, network, now = (
+            time.perf_counter(),
+            cast(Any, model.network),
+            cast(Any, model.settings),
+        )
+        # Not sooner, since a checkpoint brings its own moments, and its choice of compiling.
+        self._learners = self._learners or [
+            TowerLearner(model, network.fights, fight_loss),
+            TowerLearner(model, network.choices, choice_loss),
+        ]
+        generator = torch.Generator(model.device if has_graphs(model.device) else "cpu")
+        generator.manual_seed(model.seed_for(Draw.SHUFFLE, model.updates))
+        model.update_lane.follow_current()
+        with (
+            ppo.updating(model, "ppo_batch_size"),
+            at_step(played.step),
+            model.update_lane.active(),
+            flushing_denormals(),
+        ):
+            fights = self._credit.of_fights(played.rollout, now.gae_gamma, now.gae_lambda)
+            choices = self._credit.of_choices(played.rollout, now.gae_lambda)
+            errors, entropy = fights.pop("errors"), now.ppo_ent_coef
+            explained = explained_variance(errors, fights["targets"]) if len(errors) else 0.0
+            results = [
+                self._learners[0].learn(fights, now.policy_lr, entropy, generator, stop),
+                self._learners[1].learn(
+                    choices, now.critic_lr, CHOICE_ENTROPY * entropy, generator, stop
+                ),
+            ]
+            totals, samples, steps = map(sum, zip(*results, strict=True))
+            if not totals.isfinite().all():
+                raise StepFault(BAD_GRADIENT)
+            if not samples:
+                return None
+            means = dict(zip((*MEASURES, "grad_norm"), (totals / samples).tolist(), strict=True))
+        lag = model.updates - played.policy_version
+        model.updates += 1
+        model._n_updates += model.n_epochs
+        model.samples_optimized += samples
+        seconds = time.perf_counter() - start
+        return Updated(
+            samples, steps, seconds=seconds, explained_variance=explained, policy_lag=lag, **means
+        )
+
+
+def algorithm() -> Algorithm:
+    state = Climb()
+    return Algorithm(partial(ppo.collect, finish=keep_rollout), state.update, state.prepare)

@@ -74,6 +74,12 @@ class Batch(ABC):
     #: int32 [slot, seat]: of the moves in `buffers.elapsed`, those in which each seat acted. A
     #: batch needs it only if it has several seats and plays forced moves itself.
     seat_moves: np.ndarray | None = None
+    #: What a search may take for granted here, as keywords of `envs.search.Settings`.
+    search_settings: Mapping[str, Any] = MappingProxyType({})
+    #: How many copies of one slot a search may play at once.
+    max_walks = 1
+    #: The default budget of a search with no policy, where that is the built-in agent `search`.
+    playouts = 0
     #: The cached properties that point into `buffers`. Other buffers, or a copy, get their own.
     _bound_to_buffers: tuple[str, ...] = ("rows", "copier")
 
@@ -131,6 +137,48 @@ class Batch(ABC):
         """What the engine's own search would play after `budget` simulations a decision."""
         raise SparringError(f"This env has no search that takes a budget. Write just {SEARCH}.")
 
+    @property
+    def searched(self) -> Batch:
+        """The batch whose games a search copies: this one, or the one that it wraps."""
+        return self
+
+    def searched_seats(self, slots: np.ndarray, seats: np.ndarray) -> np.ndarray:
+        """The seats of `searched` that these stand for."""
+        return seats
+
+    def check_resampling(self) -> None:
+        """Raises unless a game can be copied, with what a seat cannot see drawn anew."""
+        raise _cannot_copy()
+
+    def blank(self, slots: int) -> Batch:
+        """A batch of the same env and options, which has no games yet."""
+        raise _cannot_copy()
+
+    def copy_slots(
+        self, source: Batch, slots: np.ndarray, seat: Any = None, seeds: Seeds = None
+    ) -> None:
+        """Makes each slot `i` a copy of `source`'s slot `slots[i]`, unless that is -1.
+
+        With `seeds`, what `seat` cannot see is drawn anew. `seat` is a number, or one by slot.
+        """
+        raise _cannot_copy()
+
+    def simulator(self, slot: int) -> Any:
+        """The slot's position as an `envs.search.simulator.Simulator`, if there is no `forest`."""
+        raise _cannot_copy()
+
+    def settle(self) -> None:  # noqa: B027 - most copies answer at once
+        """Sends the moves that its simulators' copies have put off."""
+
+    def forest(self, settings: Any, guided: bool) -> Any:
+        """For a game in C++: the engine's own searches of its slots."""
+        return None
+
+    @property
+    def forest_key(self) -> object:
+        """What a `forest` reads, and is of no use without. None if the batch has none."""
+        return None
+
     def expect_agents(self, expected: Mapping[int, Mapping[int, str]]) -> None:  # noqa: B027
         """By slot and seat: the built-in agent that will be asked for all its moves in this game.
 
@@ -186,6 +234,13 @@ class Batch(ABC):
 
     def __exit__(self, *error: object) -> None:
         self.close()
+
+
+def _cannot_copy() -> SparringError:
+    return SparringError(
+        "This env's games cannot be copied, so they cannot be searched or forked. Use the env "
+        "without its processors, or give its batch `simulator` and `copy_slots`."
+    )
 
 
 class Wrapper(Batch):

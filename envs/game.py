@@ -114,6 +114,8 @@ class Game:
     max_slots: int | None = None
     #: The built-in agent that evaluations play unless they have another opponent.
     script: str = "heuristic"
+    #: Defaults of a search that a policy guides: `budget`, and any of `envs.search.Settings`.
+    search: Mapping[str, Any] = field(default_factory=dict)
 
     #: Agents that are made in Python, by name: (env id, **options) -> an agent.
     agents: Callable[[], Mapping[str, Callable[..., Any]]] = dict

@@ -9,15 +9,24 @@ from typing import Any, Self
 
 import numpy as np
 import safetensors.numpy
-from _sparring_native import batches, most_budget
+from _sparring_native import batches, most_budget, search
 from gymnasium import spaces
 
 from envs.batch import SEARCH, Batch, Options, Seeds, Where
 from envs.buffers import Buffers
-from envs.checks import MAX_THREADS, action_array, checked_seeds, checked_slot, checked_where
+from envs.checks import (
+    MAX_THREADS,
+    action_array,
+    checked_array,
+    checked_seeds,
+    checked_slot,
+    checked_where,
+    chosen_slots,
+)
 from envs.errors import SparringError, unknown, whole_number
 from envs.masks import FIRST_HAND_OVER, is_hand_over, is_legal, read_actions
 from envs.rewards import Reward
+from envs.search import Search, Settings, settings_for
 from envs.spec import OBSERVATION, Spec
 from envs.stored import Format, TooNew
 
@@ -28,6 +37,8 @@ MAX_DECISIONS = 10**9
 UNIFORM_AGENT = -1
 #: In a slot's history: its phase, which is 0 until it is reset.
 PHASE = 1
+#: Among the arguments of a core, after its slots.
+THREADS = 0
 
 
 def native_spec(core: Any, observation_space: spaces.Box, **fields: Any) -> Spec:
@@ -53,6 +64,7 @@ class NativeBatch(Batch):
     """
 
     _make: Callable[[], NativeBatch]
+    max_walks = search.max_walks
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Self:
         batch = super().__new__(cls)
@@ -63,8 +75,8 @@ class NativeBatch(Batch):
         """A copy or a pickle is a new batch with the same options, set to this one's state."""
         if (state := self.get_state()) is None:
             raise SparringError(
-                "A game that reset's options started cannot be copied or pickled. Give those "
-                "options when the env is made."
+                "A game that was resampled, or that reset's options started, cannot be copied or "
+                "pickled. Give those options when the env is made."
             )
         return self._make, (), state
 
@@ -88,21 +100,26 @@ class NativeBatch(Batch):
                 f"each of its game's terms, in their order: {', '.join(spec.reward_terms)}."
             )
         self.spec = spec
-        self.slots = whole_number("num_envs", slots, 1, MAX_SLOTS)
-        searches = (SEARCH,) if hasattr(core, "default_budget") else ()
+        self.playouts = getattr(core, "default_budget", 0)
+        searches = (SEARCH,) if self.playouts else ()
         self.agents = tuple(dict.fromkeys(("random", *core.agents, *searches)))
         self._reward = reward
-        self._action_shape = (self.slots, spec.seats, len(spec.components))
         self._arguments = (
-            self.slots,
             whole_number("threads", threads, 1, MAX_THREADS),
             bool(skip_forced),
             whole_number("max_decisions", spec.max_decisions, 1, MAX_DECISIONS),
             options,
             [reward.weights[term] for term in spec.reward_terms],
         )
+        self._open(core, slots)
+
+    def _open(self, core: Any, slots: int) -> None:
+        """Makes the slots. A subclass that keeps something for each of them adds it to `blank`."""
+        spec = self.spec
+        self.slots = whole_number("num_envs", slots, 1, MAX_SLOTS)
+        self._action_shape = (self.slots, spec.seats, len(spec.components))
         try:
-            self._core = core(*self._arguments)
+            self._core = core(self.slots, *self._arguments)
             self.buffers = Buffers.allocate(spec, self.slots)
         except MemoryError:
             raise SparringError(f"{slots} envs do not fit in memory. Lower num_envs.") from None
@@ -114,7 +131,7 @@ class NativeBatch(Batch):
                 f"{type(self).__name__} has {spec.describe()}, and its C++ game has others. Make "
                 "the Spec with native_spec, from a Box of kFeatures values of the type Feature."
             ) from None
-        # A game that reset's own options started cannot be replayed from the batch's.
+        # A game that was resampled, or that reset's own options started, cannot be replayed.
         self._had_reset_options = False
 
     @property
@@ -164,17 +181,84 @@ class NativeBatch(Batch):
         if name not in self.agents:
             raise unknown("built-in agent", name, self.agents)
         if (index := self.direct_agent(name)) == batches.no_agent:
-            return self.search_actions(self._core.default_budget, where)
+            return self.search_actions(self.playouts, where)
         actions = np.zeros(self._action_shape, np.uint16)
         self._core.agent_actions(self._where(where), index, actions)
         return actions
 
     def search_actions(self, budget: int, where: Where = None) -> np.ndarray:
-        if not hasattr(self._core, "search"):
-            return super().search_actions(budget, where)
         actions = np.zeros(self._action_shape, np.uint16)
-        self._core.search(self._where(where), checked_budget(budget), actions)
+        if hasattr(self._core, "search"):
+            self._core.search(self._where(where), checked_budget(budget), actions)
+            return actions
+        if not self.playouts:
+            return super().search_actions(budget, where)
+        env = self.made_from and self.made_from[0]
+        settings = settings_for(env, self, guided=False, simulations=budget)
+        slots, seats = (self.buffers.acting & chosen_slots(self, where)[:, None]).nonzero()
+        actions[slots, seats] = Search(self, settings).run(slots, seats).actions
         return actions
+
+    @property
+    def forest_key(self) -> object:
+        return self._core
+
+    def forest(self, settings: Settings, guided: bool) -> Any:
+        if not hasattr(self._core, "forest"):
+            raise SparringError(
+                f"{type(self).__name__} is not bound to the tree search. Call bind_tree_search in "
+                "its bindings, as docs/search.md shows."
+            )
+        reward = self._reward
+        if settings.reward is not None:
+            reward = Reward(reward.defaults, settings.reward)
+        if guided and reward.function:
+            raise SparringError(
+                "The search cannot call a reward function. Give weights for the reward's terms."
+            )
+        script = settings.script(("random", *self._core.agents))
+        return self._core.forest(
+            settings.native(),
+            settings.simulations,
+            [reward.weights[term] for term in self.spec.reward_terms] if guided else [],
+            batches.no_agent if script is None else self.direct_agent(script),
+            self.spec.real_time,
+            self._arguments[THREADS],
+            settings.options,
+        )
+
+    def check_resampling(self) -> None:
+        if not self._core.resamples:
+            raise SparringError(
+                f"{type(self).__name__} cannot draw anew what a seat cannot see, so a search or a "
+                "fork of it would cheat. Give its C++ game `resample`, as docs/search.md shows."
+            )
+
+    def blank(self, slots: int) -> Self:
+        twin = object.__new__(type(self))
+        vars(twin).update(self.__getstate__())
+        twin._open(type(self._core), slots)
+        twin._make = partial(_blank_of, self._make, twin.slots)
+        return twin
+
+    def copy_slots(
+        self, source: Batch, slots: np.ndarray, seat: Any = None, seeds: Seeds = None
+    ) -> None:
+        if not (isinstance(source, NativeBatch) and type(source._core) is type(self._core)):
+            raise SparringError("Slots are copied between batches of one env. Make it with blank.")
+        if (seeds := checked_seeds(self, seeds)) is not None:
+            self.check_resampling()
+            if seat is None and self.spec.seats > 1:
+                raise SparringError("Resampling needs the seat whose view is kept. Pass seat.")
+        if np.ndim(seat) == 0:
+            seat = np.full(self.slots, 0 if seat is None else seat)
+        origins, seats = (
+            checked_array(name, values, (self.slots,), "iu").astype(np.int64)
+            for name, values in (("slots", slots), ("seat", seat))
+        )
+        self._core.copy_slots(source._core, origins, seats, seeds)
+        is_unsaved = seeds is not None or source._had_reset_options
+        self._had_reset_options = is_unsaved or (self._had_reset_options and origins.min() < 0)
 
     def random_steps(self, count: int, seed: int, observed: bool) -> int:
         """Plays at least `count` random steps in the engine alone, and returns how many.
@@ -266,7 +350,7 @@ class NativeBatch(Batch):
         is_whole = all((saved[name].dtype, saved[name].shape) == layout[name] for name in layout)
         if not (is_whole and np.isfinite(saved["rewards"]).all()):
             raise ValueError("its arrays do not add up")
-        core = type(self._core)(*self._arguments)
+        core = type(self._core)(self.slots, *self._arguments)
         self._connect(core, buffers)
         histories = np.split(saved["actions"], np.cumsum(saved["lengths"], dtype=np.int64)[:-1])
         for slot, history in enumerate(histories):
@@ -283,6 +367,10 @@ class NativeBatch(Batch):
 
     def _where(self, where: Where) -> np.ndarray | None:
         return checked_where(self, where)
+
+
+def _blank_of(make: Callable[[], NativeBatch], slots: int) -> NativeBatch:
+    return make().blank(slots)
 
 
 def checked_budget(budget: object) -> int:

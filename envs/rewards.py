@@ -20,7 +20,7 @@ class Reward:
     """How a step's terms become its reward."""
 
     def __init__(self, defaults: Mapping[str, float], option: RewardOption) -> None:
-        self.weights = dict(defaults)
+        self.defaults, self.weights = defaults, dict(defaults)
         self.function = option if callable(option) else None
         if option is None or callable(option):
             return

@@ -83,6 +83,13 @@ class Autoplay(Wrapper):
     def search_actions(self, budget: int, where: Where = None) -> np.ndarray:
         return self._suggested(partial(self.inner.search_actions, budget), where)
 
+    @property
+    def searched(self) -> Batch:
+        return self.inner.searched
+
+    def searched_seats(self, slots: np.ndarray, seats: np.ndarray) -> np.ndarray:
+        return self.inner.searched_seats(slots, self.seats[slots, seats])
+
     def _suggested(self, suggest: Callable[[np.ndarray], np.ndarray], where: Where) -> np.ndarray:
         live = chosen_slots(self, where) & ~self._ended_early
         actions = self._ours(suggest(live))

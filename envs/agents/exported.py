@@ -25,7 +25,7 @@ from envs.agents.export_files import (
 from envs.agents.runtime import OUTPUTS, SCORES
 from envs.checks import cast_exactly
 from envs.errors import SparringError, one_line
-from envs.masks import ILLEGAL, choose_actions
+from envs.masks import ILLEGAL, choose_actions, legal_pairs
 from envs.spec import OBSERVATION, Spec, unpack_masks
 from envs.structs import Count, Number, convert
 from envs.translation import Translation
@@ -109,6 +109,17 @@ class ExportedPolicy:
             return self.model.values(fields).reshape(len(next(iter(fields.values()))))
         except Exception as error:
             raise self._failed(error) from error
+
+    def score_leaves(
+        self, fields: Observations, packed_masks: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """As `envs.search.Evaluate`, which checks the answer itself."""
+        pairs = legal_pairs(packed_masks) if self.model.sparse else ()
+        try:
+            scores, values = self.model.run(OUTPUTS, fields, *pairs)
+        except Exception as error:
+            raise self._failed(error) from error
+        return scores, self.model.to_returns(values)
 
     def run(
         self, outputs: tuple[str, ...], fields: Observations, legal: np.ndarray
@@ -200,6 +211,8 @@ class Spaces(msgspec.Struct):
 class Returns(msgspec.Struct):
     mean: Number
     deviation: Number
+    #: For a move, when the critic was last trained.
+    discount: Annotated[float, msgspec.Meta(ge=0, le=1)] | None = None
 
 
 class Document(msgspec.Struct):

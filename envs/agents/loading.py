@@ -22,7 +22,6 @@ from envs.agents.bots import (
     RandomBot,
     Script,
     ScriptBot,
-    SearchBot,
 )
 from envs.agents.export_files import exports_in, holds_export, load_best
 from envs.agents.names import (
@@ -36,6 +35,7 @@ from envs.agents.names import (
 from envs.agents.places import locate_checked
 from envs.agents.policies import ExportBot
 from envs.agents.protocol import Agent
+from envs.agents.search import TreeSearchBot
 from envs.batch import SEARCH, Batch, View
 from envs.errors import SparringError, unknown
 from envs.extras import MissingExtra
@@ -198,10 +198,10 @@ def _load(
         return bot
     name, options = split_name(agent)
     built_in = _built_in_names(env) if batch is None else batch.agents
+    if name == SEARCH:
+        return _load_search(agent, env_id, batch, SEARCH in built_in, trust)
     if agent in built_in:
         return BuiltInBot(agent)
-    if name == SEARCH and name in built_in:
-        return _make(SearchBot, agent, env_id)
     if options and name in (RANDOM, PRETRAINED, *built_in):
         raise _takes_no_options(name)
     game = game_of(env_id)
@@ -210,10 +210,24 @@ def _load(
     # A folder's main.py is not run if the folder has the name of one of Orbit's agents.
     if (path := locate_checked(agent)).exists() and (agent_file(agent) or not agent_file(path)):
         return _load_path(path, greedy, seed)
-    known = (RANDOM, *built_in, *(game.agents() if game else [NOOP]), PRETRAINED)
+    known = (RANDOM, *built_in, *(game.agents() if game else [NOOP]), PRETRAINED, SEARCH)
     raise SparringError(
         f"{unknown('agent', name, dict.fromkeys(known))} No folder has that name either."
     )
+
+
+def _load_search(
+    agent: str, env_id: str, batch: Batch | None, plays_out: bool, trust: bool
+) -> TreeSearchBot:
+    """With no `policy`, it is the pretrained one. `plays_out` is whether none would do instead."""
+    options = split_name(agent)[1]
+    variant = None if batch is None else batch.spec.variant
+    needs_one = pretrained_folder(env_id, variant) or not (plays_out or env_id not in GAMES)
+    named = options.pop("policy", PRETRAINED if needs_one else None)
+    policy = None if named is None else _load(str(named), env_id, batch, True, None, trust)
+    bot = TreeSearchBot(env_id, policy, **options)
+    bot.name = agent
+    return bot
 
 
 def _game_agent(agent: str, env: object) -> Bot | None:

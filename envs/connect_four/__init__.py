@@ -13,6 +13,7 @@ from envs.rewards import Reward, RewardOption
 
 DISCS = spaces.Box(0, 1, (2, 6, 7), np.uint8)
 TRAINING = "training.games.connect_four:TRAINING"
+SEARCH = {"zero_sum": True, "spread": 2, "ceiling": 1}
 
 
 class DuelBatch(NativeBatch):
@@ -44,4 +45,4 @@ class DuelBatch(NativeBatch):
         return "\n".join(" ".join(row) for row in [*rows, "1234567"])
 
 
-DUEL = Game("connect_four/Duel-v0", "Connect Four", DuelBatch, training=TRAINING)
+DUEL = Game("connect_four/Duel-v0", "Connect Four", DuelBatch, training=TRAINING, search=SEARCH)

@@ -19,6 +19,7 @@ struct Game {
   static constexpr int kSeats = 2;
   static constexpr int kFeatures = kSeats * kRows * kColumns;
   static constexpr int kDecisionCap = kRows * kColumns;
+  static constexpr bool kDeterministic = true;
   static constexpr std::array kTerms{"win"};
   static constexpr std::array kStats{"discs"};
   static constexpr std::array kAgents{"heuristic"};
@@ -40,9 +41,7 @@ struct Game {
 
   // The seat's own discs and then the other's, each from the top row down.
   static int observe(const Board& board, int seat, Feature* features) {
-    for (const int owner : {seat, 1 - seat}) {
-      features = std::ranges::copy(board.discs[owner], features).out;
-    }
+    std::ranges::copy(board.discs[1 - seat], std::ranges::copy(board.discs[seat], features).out);
     return 0;
   }
 
@@ -54,9 +53,7 @@ struct Game {
     return {static_cast<float>(outcome(board, seat))};
   }
 
-  static std::array<float, 1> stats(const Board& board) {
-    return {static_cast<float>(board.moves)};
-  }
+  static std::array<float, 1> stats(const Board& board) { return {1.0f * board.moves}; }
 
   // The heuristic wins if it can, blocks if it must, and otherwise plays near the centre.
   static Space::Action choose(const Board& board, int seat, int) {

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
+#include <memory>
 #include <span>
 #include <stdexcept>
 #include <string>
@@ -114,6 +116,41 @@ class Batch {
     });
   }
 
+  // Makes each slot a copy of `source`'s slot `origins[slot]`, unless that is negative. With
+  // `seeds`, what `seats[slot]` cannot see is drawn anew. All is checked before any slot changes.
+  void copy_from(Batch& source, std::span<const std::int64_t> origins,
+                 std::span<const std::int64_t> seats, std::span<const std::uint64_t> seeds) {
+    choose(nullptr);
+    if (&source == this || source.outputs_.features != outputs_.features) {
+      throw std::invalid_argument("Slots are copied from another batch with the same options.");
+    }
+    std::map<std::int64_t, std::shared_ptr<const typename Slot<G>::History>> pasts;
+    for (int index = 0; index < size(); ++index) {
+      const std::int64_t origin = origins[index];
+      chosen_[index] = origin >= 0;
+      if (origin < 0) continue;
+      if (!seeds.empty() && (seats[index] < 0 || seats[index] >= G::kSeats)) {
+        throw std::invalid_argument("There is no seat " + std::to_string(seats[index]) + ".");
+      }
+      if (pasts.contains(origin)) continue;
+      const Slot<G>& from = source.shown_slot(origin);
+      pasts[origin] =
+          seeds.empty() ? std::make_shared<typename Slot<G>::History>(from.history()) : nullptr;
+    }
+    each_chosen([&](int index, Slot<G>& slot) {
+      const auto origin = static_cast<std::size_t>(origins[index]);
+      const Outputs<G> shown = source.outputs_.row(origin), out = outputs_.row(index);
+      if (seeds.empty()) {
+        slot.copy_from(source.slots_[origin], shown, out, pasts.at(origins[index]));
+      } else if constexpr (Resampled<G>) {
+        const auto seat = static_cast<int>(seats[index]);
+        slot.resample_from(source.slots_[origin], shown, out, seat, seeds[index]);
+      } else {
+        throw std::invalid_argument("This game cannot draw anew what a seat cannot see.");
+      }
+    });
+  }
+
   // Plays a slot's saved game again, checking each step, so no saved bytes are ever trusted.
   void replay(int index, std::uint64_t seed, Phase phase, std::span<const std::int64_t> values) {
     slot(index);
@@ -131,6 +168,15 @@ class Batch {
 
  private:
   static constexpr int kSlotsInCache = 64;  // So few stay there, and prefetching only costs time.
+
+  const Slot<G>& shown_slot(std::int64_t index) {
+    if (index >= size() || slots_[index].phase() != Phase::Playing) {
+      throw std::invalid_argument("Slot " + std::to_string(index) +
+                                  " has no game in progress to copy. Reset the env first.");
+    }
+    slots_[index].show_every_seat(outputs_.row(index));
+    return slots_[index];
+  }
 
   static typename Slot<G>::Action action_of(int agent, const Slot<G>& slot, int seat) {
     if (agent == kRandomAgent) return slot.random_action(seat);

@@ -50,6 +50,54 @@ typename G::Space::Mask legal_mask(const typename G::State& state, int seat) {
   return mask;
 }
 
+// A game that can be searched and forked has `resample(state, seat, seed)`. That returns a state
+// that fits all that the seat has seen, and whose other parts, and all luck to come, follow from
+// the seed alone. A large state is better written in place, by `resample(from, to, seat, seed)`.
+template <class G>
+concept ResampledInPlace = requires(const typename G::State& from, typename G::State& to) {
+  G::resample(from, to, 0, std::uint64_t{});
+};
+
+template <class G>
+concept Resampled = Game<G> && (ResampledInPlace<G> || requires(const typename G::State& from) {
+                      { G::resample(from, 0, std::uint64_t{}) } -> std::same_as<typename G::State>;
+                    });
+
+template <Resampled G>
+void resample_state(const typename G::State& from, typename G::State& to, int seat,
+                    std::uint64_t seed) {
+  if constexpr (ResampledInPlace<G>) {
+    G::resample(from, to, seat, seed);
+  } else {
+    to = G::resample(from, seat, seed);
+  }
+}
+
+// `copy(from, to)` is for a state that assignment cannot copy, or copies slowly.
+template <class G>
+concept HasCopy =
+    requires(const typename G::State& from, typename G::State& to) { G::copy(from, to); };
+
+template <class G>
+concept Copied = Game<G> && (HasCopy<G> || std::is_copy_assignable_v<typename G::State>);
+
+template <Copied G>
+void copy_state(const typename G::State& from, typename G::State& to) {
+  if constexpr (HasCopy<G>) {
+    G::copy(from, to);
+  } else {
+    to = from;
+  }
+}
+
+// Nothing is hidden or left to chance.
+template <class G>
+concept Deterministic = requires { requires G::kDeterministic; };
+
+// Only the luck to come is hidden, so a resampled state looks the same to every seat.
+template <class G>
+concept HasOpenInformation = Deterministic<G> || requires { requires G::kOpenInformation; };
+
 // An episode is what a learner sees end. Most games have just one; a Slay run has one for each
 // fight.
 template <class G>

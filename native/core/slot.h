@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdint>
 #include <cstring>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -51,6 +52,17 @@ struct Outputs {
             seat_moves + seat,
             features};
   }
+
+  // For two slots' rows.
+  void copy_from(const Outputs& other) const {
+    std::copy_n(other.observations, G::kSeats * features, observations);
+    std::copy_n(other.routes, G::kSeats, routes);
+    std::copy_n(other.masks, G::kSeats * kShownMaskBytes<G>, masks);
+    std::copy_n(other.rewards, G::kSeats, rewards);
+    std::copy_n(other.reward_terms, G::kSeats * G::kTerms.size(), reward_terms);
+    std::copy_n(other.seat_moves, G::kSeats, seat_moves);
+    *elapsed = *other.elapsed;
+  }
 };
 
 // What all of a batch's slots have in common.
@@ -76,8 +88,7 @@ class Slot {
   using Action = typename G::Space::Action;
   using Actions = core::Actions<G>;
   using Mask = typename G::Space::Mask;
-
-  Slot() { history_.reserve(kHistoryReserved); }
+  using History = std::vector<Actions>;
 
   Phase phase() const { return phase_; }
   std::uint64_t seed() const { return seed_; }
@@ -85,7 +96,14 @@ class Slot {
   bool acts(int seat) const { return phase_ == Phase::Playing && G::acts(state_, seat); }
   const std::string& failure() const { return failure_; }
   // The steps of this game. With the seed, they are the slot's saved state.
-  const std::vector<Actions>& history() const { return history_; }
+  History history() const {
+    History steps = inherited_ ? *inherited_ : History();
+    steps.insert(steps.end(), history_.begin(), history_.end());
+    return steps;
+  }
+  std::size_t steps() const { return steps_; }
+  // It changes whenever the slot goes anywhere but on through its episode.
+  std::uint64_t episode() const { return episode_; }
 
   // It is worked out when it is first asked for, since a built-in agent may never need its own.
   const Mask& mask(int seat) const {
@@ -135,6 +153,7 @@ class Slot {
   void step(const Settings<G>& settings, const Actions& actions, const Outputs<G>& out,
             int watcher = kEverySeat) {
     history_.push_back(actions);
+    ++steps_;
     const int decisions_before = decisions_;
     const auto totals_before = totals_;
     seat_moves_ = {};
@@ -155,6 +174,31 @@ class Slot {
     }
   }
 
+  // Becomes a copy of a slot that is playing, and shown to every seat. `past` is its history.
+  void copy_from(const Slot& source, const Outputs<G>& shown, const Outputs<G>& out,
+                 std::shared_ptr<const History> past) {
+    copy_state<G>(source.state_, state_);
+    take_over(source, shown, out);
+    inherited_ = std::move(past);
+  }
+
+  // The same, with what `seat` cannot see drawn anew. The true seed and history would tell it.
+  void resample_from(const Slot& source, const Outputs<G>& shown, const Outputs<G>& out, int seat,
+                     std::uint64_t seed) {
+    resample_state<G>(source.state_, state_, seat, seed);
+    take_over(source, shown, out);
+    seed_ = seed;
+    if constexpr (!HasOpenInformation<G>) {
+      guarded(out, [&] {
+        for (int each = 0; each < G::kSeats; ++each) {
+          // Another program's engine is set up anew, which can show even to this seat.
+          if (each != seat || WrapsEngine<G>) observe_seat(out, each);
+          totals_[each] = G::totals(state_, each);
+        }
+      });
+    }
+  }
+
   // Writes the observations that a step with a watcher left out.
   void show_every_seat(const Outputs<G>& out) {
     if (partly_shown_ && phase_ == Phase::Playing) observe(out, kEverySeat);
@@ -166,9 +210,7 @@ class Slot {
     return mask.sample(random);
   }
 
-  Action random_action(int seat) const {
-    return random_action(mask(seat), seed_, history_.size(), seat);
-  }
+  Action random_action(int seat) const { return random_action(mask(seat), seed_, steps_, seat); }
 
  private:
   static constexpr std::size_t kHistoryReserved = 2048;
@@ -178,6 +220,9 @@ class Slot {
     if (phase_ != Phase::BetweenEpisodes) {
       if (phase_ != Phase::Unstarted) seed_ = next_seed(seed_);
       history_.clear();
+      history_.reserve(kHistoryReserved);
+      inherited_.reset();
+      steps_ = 0;
       phase_ = Phase::GameOver;  // Where the slot stays if the game cannot start.
       G::start(state_, options, seed_);
     }
@@ -185,6 +230,23 @@ class Slot {
     decisions_ = 0;
     seat_moves_ = {};
     failure_.clear();
+    ++episode_;
+  }
+
+  void take_over(const Slot& source, const Outputs<G>& shown, const Outputs<G>& out) {
+    phase_ = Phase::Playing;
+    partly_shown_ = false;
+    decisions_ = source.decisions_;
+    seed_ = source.seed_;
+    totals_ = source.totals_;
+    has_mask_ = {};
+    history_.clear();
+    inherited_.reset();
+    steps_ = source.steps_;
+    failure_.clear();
+    ++episode_;
+    out.copy_from(shown);
+    report(false, out);
   }
 
   bool next_episode() {
@@ -244,12 +306,16 @@ class Slot {
     partly_shown_ = watcher != kEverySeat;
     for (int seat = 0; seat < G::kSeats; ++seat) {
       if (partly_shown_ && !(seat == watcher && G::acts(state_, seat))) continue;
-      const Mask& legal = mask(seat);
-      typename G::Feature* features = out.observations + seat * out.features;
-      std::fill_n(features, out.features, typename G::Feature{});
-      out.routes[seat] = static_cast<std::uint8_t>(G::observe(state_, seat, features));
-      std::memcpy(out.masks + seat * kShownMaskBytes<G>, legal.bytes(), kShownMaskBytes<G>);
+      observe_seat(out, seat);
     }
+  }
+
+  void observe_seat(const Outputs<G>& out, int seat) {
+    const Mask& legal = mask(seat);
+    typename G::Feature* features = out.observations + seat * out.features;
+    std::fill_n(features, out.features, typename G::Feature{});
+    out.routes[seat] = static_cast<std::uint8_t>(G::observe(state_, seat, features));
+    std::memcpy(out.masks + seat * kShownMaskBytes<G>, legal.bytes(), kShownMaskBytes<G>);
   }
 
   void show(const Outputs<G>& out, int watcher) {
@@ -289,7 +355,10 @@ class Slot {
   std::array<std::int32_t, G::kSeats> seat_moves_{};
   mutable std::array<bool, G::kSeats> has_mask_{};
   mutable std::array<Mask, G::kSeats> masks_{};
-  std::vector<Actions> history_;
+  History history_;
+  std::shared_ptr<const History> inherited_;  // a copy's steps before those, shared with its twins
+  std::size_t steps_ = 0;
+  std::uint64_t episode_ = 0;
   std::string failure_;
   typename G::State state_{};
 };

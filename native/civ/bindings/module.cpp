@@ -189,7 +189,7 @@ void bind_match(nb::module_ module, const char* name) {
 template <class G>
 Match<G> match_in(core::BoundBatch<G>& bound, int index) {
   return bound.read(index, [](const core::Slot<G>& slot) {
-    return Match<G>{slot.state(), slot.seed(), slot.history().size()};
+    return Match<G>{slot.state(), slot.seed(), slot.steps()};
   });
 }
 

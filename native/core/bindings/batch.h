@@ -166,6 +166,24 @@ class BoundBatch final : public DirectBatch {
     });
   }
 
+  // The arrays are copied, since they are read after they are checked, and without the GIL.
+  void copy_slots(BoundBatch& source, const Array<const std::int64_t>& origins,
+                  const Array<const std::int64_t>& seats,
+                  const std::optional<Array<const std::uint64_t>>& seeds) {
+    const auto copy_of = [&](const auto& array, const char* name) {
+      const auto* values = data(array, 1, name);
+      return std::vector(values, values + array.size());
+    };
+    const auto origin_list = copy_of(origins, "slots"), seat_list = copy_of(seats, "seats");
+    const auto seed_list = seeds ? copy_of(*seeds, "seeds") : std::vector<std::uint64_t>();
+    if (&source == this) throw std::invalid_argument("Copy slots into another batch.");
+    const nb::gil_scoped_release released;
+    const std::scoped_lock lock(mutex_, source.mutex_);
+    batch_.copy_from(source.batch_, origin_list, seat_list, seed_list);
+  }
+
+  const typename G::Options& options() const { return options_; }
+
   std::string failure(int index) {
     return exclusively([&](Batch<G>& batch) { return batch.slot(index).failure(); });
   }
@@ -259,6 +277,10 @@ nb::class_<BoundBatch<G>> bind_batch(nb::module_ module, const char* name) {
       .def("random_steps", &Bound::random_steps, "count"_a, "seed"_a, "observed"_a,
            nb::call_guard<nb::gil_scoped_release>())
       .def_ro_static("stats", &G::kStats);
+  if constexpr (Copied<G>) {
+    bound.def("copy_slots", &Bound::copy_slots, "source"_a, "slots"_a, "seats"_a, "seeds"_a.none());
+  }
+  bound.attr("resamples") = Resampled<G>;
   bind_facts<G>(bound);
   return bound;
 }

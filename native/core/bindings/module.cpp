@@ -3,6 +3,7 @@
 #include <exception>
 #include <stdexcept>
 
+#include "core/bindings/forest.h"
 #include "core/bindings/games.h"
 #include "core/bindings/rows.h"
 #include "core/search/budget.h"
@@ -34,5 +35,6 @@ NB_MODULE(_sparring_native, module) {
   nanobind::set_leak_warnings(false);
   nanobind::register_exception_translator(translate);
   core::bind_batches(module.def_submodule("batches", "What works on any batch's arrays"));
+  core::search::bind_forest(module.def_submodule("search", "The tree search"));
   core::GameModule::bind_all(module);
 }

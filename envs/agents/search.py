@@ -1,0 +1,118 @@
+"""The agent `search`: the tree search, guided by a policy or by random playouts."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from envs.agents.bots import Bot
+from envs.agents.policies import ExportBot
+from envs.agents.protocol import Decisions
+from envs.batch import SEARCH, Batch
+from envs.checks import check_known
+from envs.errors import SparringError
+from envs.native import checked_budget
+from envs.search import Found, Search, Settings, settings_for
+from envs.search.settings import NAMES, defaults_for
+from envs.translation import Translation
+
+#: What may follow the name, beside `policy`.
+OPTIONS = ("budget", *(name for name in NAMES if name not in ("simulations", "reward", "options")))
+#: For a policy that does not record its own: the trainer's default, and SB3's.
+USUAL_DISCOUNT = 0.99
+#: One game asks about several leaves at once, but seldom enough to learn from the answers.
+SIMULATIONS_PER_WALK, MAX_WALKS = 16, 32
+#: The batches for which one bot keeps trees. A fork shares its opponent with the original.
+MAX_BATCHES = 4
+
+
+class TreeSearchBot(Bot):
+    """`options` are those of `Settings`, with `budget` for the simulations."""
+
+    name = SEARCH
+
+    def __init__(self, env_id: str, policy: Bot | None, **options: Any) -> None:
+        check_known("search option", options, ("policy", *OPTIONS, "options"))
+        if "budget" in options:
+            options["simulations"] = checked_budget(options.pop("budget"))
+        Settings(**options)
+        if not isinstance(policy, ExportBot | None):
+            raise SparringError(
+                f"The search needs a policy's scores and values, and {policy.name} has none. Pass "
+                "a run, an export or pretrained as the policy."
+            )
+        self.policy, self.options, self._game = policy, options, env_id
+        if policy is not None:
+            self.env_id, self.env_options = policy.env_id, policy.env_options
+            self.needs_env = policy.needs_env
+        self._searches: dict[Batch, Search] = {}
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_searches": {}}
+
+    def check(self, batch: Batch) -> None:
+        if self.policy is not None:
+            self.policy.check(batch)
+        self._search_of(batch.searched)
+
+    def settings(self, batch: Batch) -> Settings:
+        env = batch.made_from[0] if batch.made_from else self._game
+        if self.policy is None:
+            budget = {"simulations": batch.playouts} if batch.playouts else {}
+            return settings_for(env, batch, guided=False, **budget | self.options)
+        own = defaults_for(env, batch)
+        budget = (own | self.options).get("simulations", Settings.simulations)
+        walks = min(max(budget // SIMULATIONS_PER_WALK, 1), MAX_WALKS)
+        usual = {"keep": True, "walks": walks, "discount": USUAL_DISCOUNT}
+        chosen = {name: value for name, value in usual.items() if name not in own}
+        chosen |= _critics_units(self.policy, batch, has_spread="spread" in own)
+        return settings_for(env, batch, **chosen | self.options)
+
+    def search(self, batch: Batch, slots: np.ndarray, seats: np.ndarray) -> Found:
+        """What the search finds for these acting seats: each move's value, and the main line."""
+        evaluate = None if self.policy is None else self.policy.policy.score_leaves
+        seats = batch.searched_seats(np.asarray(slots), np.asarray(seats))
+        return self._search_of(batch.searched).run(slots, seats, evaluate)
+
+    def choose(self, decisions: Decisions) -> np.ndarray:
+        return self._actions(decisions.batch, decisions.slots, decisions.seats)
+
+    def __call__(self, observation: Any, mask: Any = None) -> Any:
+        batch, first = self._env_batch(), np.zeros(1, np.int64)
+        return Translation.of(batch.spec).own_action(self._actions(batch, first, first)[0])
+
+    def _actions(self, batch: Batch, slots: np.ndarray, seats: np.ndarray) -> np.ndarray:
+        # A wrapper shows an episode that ended with no decision as one forced move.
+        live = batch.searched.buffers.acting[slots, batch.searched_seats(slots, seats)]
+        actions = np.zeros((len(slots), len(batch.spec.components)), batch.spec.action_dtype)
+        actions[live] = self.search(batch, slots[live], seats[live]).actions
+        return actions
+
+    def _search_of(self, batch: Batch) -> Search:
+        if (search := self._searches.pop(batch, None)) is None:
+            search = Search(batch, self.settings(batch))
+            search.prepare(guided=self.policy is not None)
+        self._searches[batch] = search
+        if len(self._searches) > MAX_BATCHES:
+            del self._searches[next(iter(self._searches))]
+        return search
+
+
+def _critics_units(policy: ExportBot, batch: Batch, has_spread: bool) -> dict[str, Any]:
+    """The search adds rewards to the critic's values, so it pays them as its training did."""
+    returns, reward = policy.policy.meta.get("returns") or {}, policy.env_options.get("reward")
+    if batch.forest_key is None:
+        reward = None
+    elif not isinstance(reward, Mapping | None):
+        raise SparringError(
+            f"{policy.name} was trained with a reward function, which the search cannot pay. Train "
+            "with weights for the reward's terms."
+        )
+    units: dict[str, Any] = {"reward": reward or {}}
+    if returns.get("discount") is not None:
+        units["discount"] = returns["discount"]
+    if returns and (reward or not has_spread):
+        units["spread"] = 2 * returns["deviation"]
+    return units

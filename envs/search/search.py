@@ -1,0 +1,123 @@
+"""Runs many slots' searches side by side, and asks one network about all their leaves."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from envs.batch import Batch
+from envs.buffers import Allocator
+from envs.checks import checked_array
+from envs.errors import SparringError
+from envs.extension import engine
+from envs.search.found import Found
+from envs.search.settings import Settings
+from envs.search.simulator import Copies
+
+#: (observations by field, packed masks) -> (logits, values). The logits are [row, mask bit], or one
+#: for each of `legal_pairs`. A value is the return that the seat which acts can expect.
+Evaluate = Callable[[Mapping[str, np.ndarray], np.ndarray], tuple[np.ndarray, np.ndarray]]
+
+
+class Search:
+    """Making one raises, with the reason, if the batch cannot be searched.
+
+    `zeros` allocates `observations` and `masks`, of which `evaluate` is given the first rows.
+    """
+
+    def __init__(
+        self, batch: Batch, settings: Settings | None = None, zeros: Allocator = np.zeros
+    ) -> None:
+        self.batch, self._games, self._zeros = batch, batch.searched, zeros
+        self._games.check_resampling()
+        settings = Settings() if settings is None else settings
+        self.settings = replace(settings, walks=min(settings.walks, self._games.max_walks))
+        self.observations: dict[str, np.ndarray] = {}
+        self.masks = np.zeros((0, batch.spec.mask_bytes), np.uint8)
+        self._forest: Any = None
+        self._made_for: tuple[object, bool] | None = None
+
+    def run(
+        self,
+        slots: np.ndarray,
+        seats: np.ndarray,
+        evaluate: Evaluate | None = None,
+        seeds: np.ndarray | None = None,
+    ) -> Found:
+        """Searches for one acting seat of one slot a row. With no `evaluate`, play is random.
+
+        A row's result follows from its seed, what its seat sees, and the tree that it has kept.
+        """
+        shape = (np.size(slots),)
+        slots, seats, seeds = (
+            checked_array(name, values, shape, "iu").astype(kind)
+            for name, values, kind in (
+                ("slots", slots, np.int64),
+                ("seats", seats, np.int64),
+                ("seeds", np.zeros(shape, np.uint64) if seeds is None else seeds, np.uint64),
+            )
+        )
+        is_row = (slots >= 0) & (slots < self.batch.slots)
+        if not (is_row & (seats >= 0) & (seats < self.batch.spec.seats)).all():
+            raise SparringError(
+                f"The batch has {self.batch.slots} slots of {self.batch.spec.seats} seats, and the "
+                "search was given others. Pass those of buffers.acting.nonzero()."
+            )
+        seats = np.ascontiguousarray(self.batch.searched_seats(slots, seats), np.int64)
+        forest = self.prepare(guided=evaluate is not None)
+        found = Found.allocate(self._games.spec, len(slots), forest.max_moves)
+        for first in range(0, len(slots), forest.max_rows):
+            rows = slice(first, first + forest.max_rows)
+            forest.start(slots[rows], seats[rows], seeds[rows])
+            self._finish(forest, evaluate)
+            forest.write_results(found.arrays(rows))
+        return found
+
+    def forget(self) -> None:
+        """Drops the kept trees, as one should when the network changes."""
+        if self._forest is not None:
+            self._forest.forget()
+
+    def prepare(self, guided: bool = True) -> Any:
+        """Checks the settings against the game, and allocates. `run` does so if need be."""
+        games = self._games
+        if self._made_for != (wanted := (games.forest_key, guided)):
+            forest = games.forest(self.settings, guided) or self._python_forest(guided)
+            rows = forest.max_leaves if guided else 0
+            self.observations = {
+                name: self._zeros((rows, *box.shape), np.dtype(box.dtype))
+                for name, box in games.spec.fields.items()
+            }
+            self.masks = self._zeros((rows, games.spec.mask_bytes), np.dtype(np.uint8))
+            self._forest, self._made_for = forest, wanted
+        return self._forest
+
+    def _finish(self, forest: Any, evaluate: Evaluate | None) -> None:
+        observations, masks, settle = self.observations, self.masks, self._games.settle
+        scores = values = None
+        while (count := forest.advance(scores, values, observations, masks)) >= 0:
+            settle()
+            if count and evaluate is not None:
+                seen = {name: array[:count] for name, array in observations.items()}
+                scores, values = evaluate(seen, masks[:count])
+                scores = np.ascontiguousarray(scores, np.float32)
+                values = np.ascontiguousarray(values, np.float32)
+
+    def _python_forest(self, guided: bool) -> Any:
+        games, spec = self._games, self._games.spec
+        self.settings.script(())
+        size = sum(array[0, 0].nbytes for array in games.buffers.observations.values())
+        return engine().search.python_forest(
+            Copies(games, self.settings),
+            games.slots,
+            spec.seats,
+            spec.components,
+            dict(spec.depends_on),
+            size,
+            guided,
+            self.settings.native(),
+            self.settings.simulations,
+        )

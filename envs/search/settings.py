@@ -1,0 +1,124 @@
+"""What shapes a search, and each game's defaults."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from numbers import Real
+from typing import Any
+
+from envs.batch import Batch
+from envs.checks import check_known
+from envs.errors import SparringError, unknown, whole_number
+from envs.extension import engine
+from envs.registry import game_of
+
+MEGABYTE = 1 << 20
+#: Of a number that scales another.
+MAX_SCALE = 1e30
+#: With no policy to rank them, every move is tried, and more evenly.
+PLAYOUTS = {"considered": 1024, "max_moves": 1024, "exploration": 2.5}
+#: An engine's playouts are paid only the outcome.
+OUTCOMES = {"spread": 2, "ceiling": 1}
+#: The defaults that hold only for a game's own reward.
+IN_REWARD_UNITS = ("spread", "ceiling")
+
+
+@dataclass(frozen=True)
+class Settings:
+    """docs/search.md has a table of these."""
+
+    simulations: int = 200
+    considered: int = 16
+    noise: float = 0
+    value_scale: float = 0.1
+    spread: float = 0
+    exploration: float = 1.25
+    discount: float = 1
+    ceiling: float = math.inf
+    zero_sum: bool = False
+    backup: str = "mean"
+    rivals: str = "search"
+    depth: int = 1
+    max_depth: int = 256
+    walks: int = 1
+    max_moves: int = 64
+    keep: bool = False
+    memory_mb: int = 256
+    #: Weights by reward term, over the env's defaults. None is the batch's own reward.
+    reward: Mapping[str, float] | None = None
+    #: For a game's own problem: see `GameProblem::Options`.
+    options: Any = None
+
+    def __post_init__(self) -> None:
+        native = engine().search
+        whole_number("The search's budget", self.simulations, 1, engine().most_budget)
+        for name, most in (
+            ("considered", native.max_moves),
+            ("max_moves", native.max_moves),
+            ("depth", native.max_depth),
+            ("max_depth", native.max_depth),
+            ("walks", native.max_walks),
+            ("memory_mb", native.max_memory // MEGABYTE),
+        ):
+            whole_number(name, getattr(self, name), 1, most)
+        for name in ("noise", "value_scale", "spread", "exploration"):
+            self._check_number(name, 0, MAX_SCALE)
+        self._check_number("discount", 0, 1)
+        self._check_number("ceiling", -MAX_SCALE, math.inf)
+        for name in ("zero_sum", "keep"):
+            if getattr(self, name) not in (True, False):
+                raise SparringError(f"{name} is {getattr(self, name)!r}. Use true or false.")
+        check_known("backup", [self.backup], native.Backup.__members__)
+
+    def _check_number(self, name: str, low: float, high: float) -> None:
+        value: Any = getattr(self, name)
+        if isinstance(value, bool) or not isinstance(value, Real) or not low <= value <= high:
+            raise SparringError(f"{name} is {value!r}. Use a number from {low:g} to {high:g}.")
+
+    def native(self) -> Any:
+        module = engine().search
+        made = module.Settings()
+        for name in ("considered", "depth", "max_depth", "walks", "max_moves"):
+            setattr(made, name, int(getattr(self, name)))
+        for name in ("noise", "value_scale", "spread", "exploration", "discount", "ceiling"):
+            setattr(made, name, float(getattr(self, name)))
+        made.zero_sum, made.keep = bool(self.zero_sum), bool(self.keep)
+        made.backup, made.memory = module.Backup[self.backup], int(self.memory_mb) * MEGABYTE
+        made.rivals = module.Rivals.__members__.get(self.rivals, made.rivals)
+        return made
+
+    def script(self, agents: tuple[str, ...]) -> str | None:
+        """The one of `agents` that plays the other seats, if `rivals` names one."""
+        if self.rivals in (rules := tuple(engine().search.Rivals.__members__)):
+            return None
+        if self.rivals not in agents:
+            raise unknown("kind of rivals", self.rivals, (*rules, *agents))
+        return self.rivals
+
+
+NAMES = tuple(each.name for each in fields(Settings))
+
+
+def defaults_for(env: object, batch: Batch, guided: bool = True) -> dict[str, Any]:
+    """What the env's game, and then the batch, ask for. `guided` is whether there is a policy."""
+    own = dict(game.search) if (game := game_of(env)) else {}
+    own |= batch.searched.search_settings
+    if "budget" in own:
+        own["simulations"] = own.pop("budget")
+    if guided:
+        return own
+    units = OUTCOMES if batch.searched.forest_key is not None else {}
+    return PLAYOUTS | units | {"zero_sum": own.get("zero_sum", False)}
+
+
+def settings_for(env: object, batch: Batch, guided: bool = True, **overrides: Any) -> Settings:
+    check_known("search option", overrides, NAMES)
+    defaults = defaults_for(env, batch, guided)
+    reward = overrides.get("reward")
+    if reward is None and batch.searched.made_from:
+        reward = batch.searched.made_from[1].get("reward")
+    if guided and reward:
+        defaults = {name: own for name, own in defaults.items() if name not in IN_REWARD_UNITS}
+    return Settings(**defaults | overrides)

@@ -1,6 +1,7 @@
 """A batch of Orbit Wars' observations, with the operations that its network does on them.
 
-Only the planets that are there have tokens, which lie in one list for the whole batch.
+Only the planets that are there have tokens, which lie in one list for the whole batch. In a CUDA
+graph, every planet and every launch has a place, there or not.
 `PaddedBoards` defines each operation in plain torch, and `PackedBoards` does it natively.
 """
 
@@ -17,7 +18,7 @@ from torch import Tensor, nn
 from torch.autograd.function import once_differentiable
 
 from envs.orbit.schema import BLOCKS, CHOICES, ORDERS, PLANETS
-from training.networks.kernels import as_array
+from training.networks.kernels import as_array, in_graph
 from training.networks.operators import pool
 
 #: The distance at which attention has at first fallen to 1/e.
@@ -62,9 +63,12 @@ class PaddedBoards:
         present = present | (torch.arange(PLANETS, device=features.device) == 0)
         self._features = features
         #: [token]: its place in [N, planet], flattened.
-        self._places = present.flatten().nonzero()[:, 0]
+        self._places = _places_of(present.flatten())
         #: [N, planet]: its token. An absent planet has a neighbour's, which nothing then weighs.
-        self._tokens = present.flatten().cumsum(0).view_as(present) - 1
+        if in_graph():
+            self._tokens = (self._places.view_as(present) * present).cummax(1).values
+        else:
+            self._tokens = present.flatten().cumsum(0).view_as(present) - 1
         self._nearness = _nearness(planets, present)
         self._groups = (column(planets, "planets", "final_side")[:, None] == sides) & present[
             :, None
@@ -91,8 +95,8 @@ class PaddedBoards:
     def launches(self, rows: Tensor, actions: Tensor) -> Launches:
         features, count = self._features, self._features.shape[0]
         choices = rows_of(features, "choices")
-        listed = (column(choices, "choices", "order") > 0).nonzero()
-        owners, places = listed[:, 0], listed[:, 1]
+        listed = _places_of((column(choices, "choices", "order") > 0).flatten())
+        owners, places = listed // CHOICES, listed % CHOICES
         choices = choices[owners, places]
         source, target, order = (
             column(choices, "choices", name).long() for name in ("source", "target", "order")
@@ -103,7 +107,7 @@ class PaddedBoards:
         places = places + 1
         found = features.new_zeros(count * ACTIONS, dtype=torch.uint8)
         found = found.scatter_(
-            0, owners * ACTIONS + source * ORDERS + order, places.to(torch.uint8)
+            0, owners * ACTIONS + source * ORDERS + order, (places * (order > 0)).to(torch.uint8)
         )
         wanted = rows * (1 + CHOICES) + found.index_select(0, rows * ACTIONS + actions)
 
@@ -119,6 +123,10 @@ class PaddedBoards:
         return vectors.index_select(0, self._tokens.flatten()).unflatten(0, (-1, PLANETS))
 
 
+def _places_of(flags: Tensor) -> Tensor:
+    return torch.arange(len(flags), device=flags.device) if in_graph() else flags.nonzero()[:, 0]
+
+
 def _nearness(planets: Tensor, present: Tensor) -> Tensor:
     """[N, planet, planet]: less the squared distance, and far less where the second is absent.
 
@@ -127,6 +135,8 @@ def _nearness(planets: Tensor, present: Tensor) -> Tensor:
     at = BLOCKS["planets"].columns.index("x")
     points = planets[..., at : at + 2] / (LENGTH_UNIT * NEIGHBOURHOOD)
     offset = torch.where(present[..., None], -(points * points).sum(2, keepdim=True), ABSENT)
+    if points.is_cuda:  # A GPU's matrix products would round the distances.
+        return (2 * points[:, :, None] * points[:, None]).sum(3) + offset.transpose(1, 2)
     first = nn.functional.pad(2 * points, (0, 1), value=1.0)
     return first @ torch.cat([points, offset], 2).transpose(1, 2)
 

@@ -48,6 +48,7 @@ class Attention(nn.Module):
 
 class OrbitNetwork(SparseNetwork):
     sides: Tensor
+    has_fixed_shapes = True
 
     def __init__(self, settings: NetworkSettings) -> None:
         super().__init__()

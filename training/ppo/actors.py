@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Callable, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, as_completed
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
@@ -65,7 +66,6 @@ class ActorGroup:
         self._masks = torch.from_numpy(buffers.masks[:, 0])
         self._rollout, self._uniforms = rollout, uniforms[:, self.span]
         self._room_for = runner.room_for
-        self.lane.follow_current()
         self.truncations.clear()
         if self.seats:
             self.seats.begin(rollout, self.span)
@@ -230,10 +230,11 @@ def fill_rollout(
     """Returns the steps that were completed, which are fewer than the rollout's after a stop.
 
     If `threaded`, each group steps on another thread while the policy decides for the next.
-    The policy always takes them in the same order, so the result does not depend on timing.
+    A group's results do not depend on the others, and so not on timing.
     `count` gets each group's decisions and returns the run's. `on_step` runs while no group steps.
     """
     stepping: dict[ActorGroup, Future[None]] = {}
+    counting, halted = threading.Lock(), threading.Event()
 
     def finish_step(group: ActorGroup) -> None:
         if group in stepping:
@@ -243,6 +244,13 @@ def fill_rollout(
         if waiting and waiting * 2 > group.batch.slots:
             group.value_truncations(runner)
 
+    def finish_rollout(group: ActorGroup) -> None:
+        group.value_truncations(runner)
+        group.value_last_positions(runner)
+        if group.seats:
+            with group.lane.active():
+                group.seats.finish(runner.network)
+
     def advance(group: ActorGroup, step: int, run_step: int) -> None:
         try:
             group.advance(step)
@@ -250,13 +258,34 @@ def fill_rollout(
             fault.step = run_step
             raise
 
+    @torch.no_grad()
+    def play_alone(group: ActorGroup) -> int:
+        group.begin(rollout, uniforms, runner)
+        for step in range(rollout.steps):
+            if halted.is_set() or stop():
+                return step
+            decisions = group.decide(runner, step)
+            with counting:
+                run_step = count(decisions)
+            advance(group, step, run_step)
+            finish_step(group)
+        finish_rollout(group)
+        return rollout.steps
+
     uniforms = torch.rand(rollout.actions.shape, generator=generator, device=rollout.device)
     with ExitStack() as stack:
         for group in groups:
             stack.callback(group.lane.wait)
-            group.begin(rollout, uniforms, runner)
+            group.lane.follow_current()
         threads = stack.enter_context(ThreadPoolExecutor(len(groups), "actor"))
+        # Each group has its own graphs, so none needs to wait for its turn with the network.
+        if threaded and runner.is_fixed and on_step is None:
+            stack.callback(halted.set)
+            playing = [threads.submit(play_alone, group) for group in groups]
+            return min(each.result() for each in as_completed(playing))
 
+        for group in groups:
+            group.begin(rollout, uniforms, runner)
         completed = 0
         while completed < rollout.steps and not stop():
             for group in groups:
@@ -276,9 +305,5 @@ def fill_rollout(
         for group in groups:
             finish_step(group)
             if completed == rollout.steps:
-                group.value_truncations(runner)
-                group.value_last_positions(runner)
-                if group.seats:
-                    with group.lane.active():
-                        group.seats.finish(runner.network)
+                finish_rollout(group)
     return completed

@@ -68,6 +68,7 @@ def capture(function: Callable[[], Result], pool: Any) -> tuple[Replay, Result, 
     graph = torch.cuda.CUDAGraph()
     # On the stream that will replay it, since graphs of one stream share cuBLAS's workspace.
     stream = torch.cuda.current_stream()
+    torch.cuda.current_blas_handle()  # Each thread has its own, which a capture cannot make.
     try:
         with torch.cuda.graph(graph, pool, stream, capture_error_mode="thread_local"):
             result = function()

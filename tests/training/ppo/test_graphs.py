@@ -25,7 +25,14 @@ from training.trainer import Trainer
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA GPU")
 aten = torch.ops.aten
 WAITS = (aten._local_scalar_dense.default, aten.nonzero.default, aten.masked_select.default)
-FIXED = ["slay/Combat-v2", "slay/Run-v4", "civ/Duel-v0", "tank/Duel-v0", "connect_four/Duel-v0"]
+FIXED = [
+    "slay/Combat-v2",
+    "slay/Run-v4",
+    "civ/Duel-v0",
+    "tank/Duel-v0",
+    "connect_four/Duel-v0",
+    "orbit/Duel-v0",
+]
 
 
 class Recording(TorchDispatchMode):
@@ -113,15 +120,18 @@ def test_graphs_give_the_weights_of_eager_calls(like_a_gpu, kind, settings, grap
     assert (found.loss, found.grad_norm) == (expected.loss, expected.grad_norm)
 
 
-def test_padded_pairs_in_graphs_play_and_learn_as_the_legal_pairs_do(like_a_gpu, monkeypatch):
+@pytest.mark.parametrize(
+    ("env", "network"), [("slay/Combat-v2", "joint"), ("orbit/Duel-v0", "auto")]
+)
+def test_padded_pairs_play_and_learn_as_the_legal_ones_do(like_a_gpu, env, network, monkeypatch):
     """The room is tight, so that it has to grow."""
     monkeypatch.setattr(graphs, "MIN_ROOM", 1)
     sizes = {"n_envs": 6, "steps_per_update": 72, "ppo_batch_size": 18, "ppo_epochs": 2}
-    settings = Settings(env="slay/Combat-v2", architecture="joint", trunk_channels=8, **sizes)
+    settings = Settings(env=env, architecture=network, trunk_channels=8, **sizes)
     found = []
     for graphed in (False, True):
         monkeypatch.setattr(acceleration, "has_graphs", lambda _, graphed=graphed: graphed)
-        with Trainer(replace(settings, device="cpu", threads=1)) as trainer:
+        with Trainer(replace(settings, device="cpu", threads=1, actor_groups=2)) as trainer:
             collected, _ = trainer.iterate()
             found.append((collected.experience.samples.actions, weights(trainer.model)))
     assert trainer.model.learner.graphs.enabled and len(trainer.model.learner.graphs) == 2

@@ -10,6 +10,7 @@ from evaluation.arena import Stopped
 from training.algorithms import with_policy_lag
 from training.machine import load_tuned, tuned_file
 from training.monitor import monitoring
+from training.placement import placed
 from training.progress import settings_at, stages_of
 from training.run import Run
 from training.saving import Checkpoints, restore
@@ -86,6 +87,7 @@ def _trainer_for(run: Run, stop: Stop, launched: Sequence[Process]) -> Trainer:
     start = run.settings, run.progress.stage, run.progress.graduate is not None
     if not run.settings.cluster:
         long = is_long(run.settings, run.progress)
+        start = placed(run.settings), *start[1:]
         return local_trainer(*start, console=run.console, is_long=long, launched=launched)
     from training.cluster.trainer import ClusterTrainer
 

@@ -29,8 +29,8 @@ from training.trainer import Trainer, actor_groups
 STEP_SECONDS, MINIBATCH_SECONDS, START_SECONDS = 1e-3, 1.5e-3, 6.0
 #: How many times longer a call takes if it is not a CUDA graph.
 EAGER_SLOWDOWN = 4
-#: What each further core adds to a CPU's speed.
-CORE_WORTH = 0.7
+#: A CPU's speed grows as this power of its cores.
+CORE_POWER = 0.72
 #: A decision's share of a gradient's cost.
 FORWARD_SHARE = 0.4
 #: How many times faster the GPU has to look, since these are estimates.
@@ -58,7 +58,7 @@ def placed(settings: Settings) -> Settings:
 
 def gpu_pays(settings: Settings, costs: Costs, cores: int) -> bool:
     def speed(count: int) -> float:
-        return 1 + CORE_WORTH * (max(count, 1) - 1)
+        return max(count, 1) ** CORE_POWER
 
     epochs, cores = settings.ppo_epochs, settings.threads or cores
     is_engine = actor_groups(settings, "cuda")[1] and not settings.workers

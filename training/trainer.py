@@ -59,7 +59,10 @@ if TYPE_CHECKING:
 CHECKED_POSITIONS = 32
 #: Beyond this, torch's threads cost the small networks of RL more than they give.
 MAX_DEFAULT_CPU_THREADS = 8
-GPU_ACTOR_GROUPS = 2
+#: By default a GPU has a group for this many envs, within these bounds.
+GPU_GROUP_SLOTS, MIN_GPU_GROUPS, MAX_GPU_GROUPS = 2048, 2, 4
+#: A group's threads rest while it waits for the GPU, which is about half the time.
+GPU_THREADS_PER_CORE = 2
 #: Unless `eval_games` is set.
 ARENA_SLOTS = 256
 #: From this many numbers in an observation, the network is sized up before it is allocated.
@@ -89,7 +92,8 @@ class Trainer:
         settings = self.settings
         with contextlib.ExitStack() as stack:
             stack.callback(torch.set_num_threads, torch.get_num_threads())
-            torch.set_num_threads(self.threads)
+            # Beside a GPU, torch's threads would only wait for cores that the envs are using.
+            torch.set_num_threads(1 if self.device.type == "cuda" else self.threads)
             stack.enter_context(using_tensor_cores(self.device))
             if settings.vram_fraction and self.device.type == "cuda":
                 stack.callback(torch.cuda.set_per_process_memory_fraction, 1.0, self.device)
@@ -265,10 +269,12 @@ class Trainer:
         return network
 
     def _open_batches(self) -> None:
+        overlaps = self.device.type == "cuda" and self._threaded and not self.settings.threads
+        stepping = self.threads * (GPU_THREADS_PER_CORE if overlaps else 1)
         for group in range(self.groups):
             slots, threads, workers = (
                 len(range(group, total, self.groups))
-                for total in (self.settings.n_envs, self.threads, self.settings.workers)
+                for total in (self.settings.n_envs, stepping, self.settings.workers)
             )
             opponent = self.league.opponent()
             self.batches.append(self.open_batch(slots, max(threads, 1), workers, opponent))
@@ -293,7 +299,8 @@ def actor_groups(settings: Settings, device_type: str) -> tuple[int, bool]:
     scripted = any(not isinstance(member, str) for member, _ in fixed_opponents(settings))
     is_ours = is_native(settings.env) and not has_code and not scripted
     is_engine = is_ours and not code_options(settings.env)
-    default = GPU_ACTOR_GROUPS if device_type == "cuda" and is_engine else 1
+    on_gpu = min(max(settings.n_envs // GPU_GROUP_SLOTS, MIN_GPU_GROUPS), MAX_GPU_GROUPS)
+    default = on_gpu if device_type == "cuda" and is_engine else 1
     groups = 1 if settings.stock else min(settings.actor_groups or default, settings.n_envs)
     in_workers = settings.workers >= groups and not scripted
     return groups, groups > 1 and (is_ours or in_workers) and device_type != "mps"

@@ -84,6 +84,8 @@ class GameTraining:
     presets: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     #: The default instead for a clone, and for a run that starts from other weights.
     warm_preset: str | None = None
+    #: The presets that a GPU enlarges. Their schedules must not count steps.
+    scaled_on_gpu: tuple[str, ...] = ()
     #: Tables of stages by name, as a curriculum's TOML file has them.
     curricula: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     #: It imports its network when it is called.

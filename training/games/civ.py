@@ -40,5 +40,7 @@ SCRATCH = FAST | {
 }
 
 TRAINING = GameTraining(
-    presets={"scratch": SCRATCH, "fast": FAST, "polish": POLISH}, warm_preset="fast"
+    presets={"scratch": SCRATCH, "fast": FAST, "polish": POLISH},
+    warm_preset="fast",
+    scaled_on_gpu=("scratch",),
 )

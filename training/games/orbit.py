@@ -78,5 +78,6 @@ def build_network(spec: Spec, settings: NetworkSettings) -> Network:
 TRAINING = GameTraining(
     presets={"scratch": SCRATCH, "fast": FAST, "strong": STRONG},
     warm_preset="fast",
+    scaled_on_gpu=("scratch", "fast"),
     network=build_network,
 )

@@ -141,6 +141,7 @@ def isolated_combat(contest: Contest) -> dict[str, Any]:
 
 COMBAT = GameTraining(
     presets={"fast": FAST, "strong": STRONG},
+    scaled_on_gpu=("fast",),
     curricula={"ascension": ASCENSION},
     network=combat_network,
     architectures=("joint", "fast", "strong", "climb"),
@@ -148,6 +149,7 @@ COMBAT = GameTraining(
 )
 RUN = GameTraining(
     presets={"whole_return": WHOLE_RETURN},
+    scaled_on_gpu=("whole_return",),
     network=run_network,
     architectures=("pointer", "climb"),
     promotion=Promotion(part="macro", partners={"combat": "combat"}),

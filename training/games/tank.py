@@ -28,4 +28,6 @@ FAST = SAMPLES | {
     "value_coef": 2.0,
 }
 
-TRAINING = GameTraining(presets={"fast": FAST, "samples": SAMPLES})
+TRAINING = GameTraining(
+    presets={"fast": FAST, "samples": SAMPLES}, scaled_on_gpu=("fast", "samples")
+)

@@ -59,13 +59,12 @@ class ActorGroup:
         self._uploaded: Observations = {}
         self._packed: Observations = {}
 
-    def begin(self, rollout: Rollout, uniforms: Tensor, runner: Runner) -> None:
+    def begin(self, rollout: Rollout, uniforms: Tensor) -> None:
         """`uniforms` are the rollout's random draws, as [step, slot, component]."""
         buffers = self.batch.buffers
         self._seen = {name: torch.from_numpy(a[:, 0]) for name, a in buffers.observations.items()}
         self._masks = torch.from_numpy(buffers.masks[:, 0])
         self._rollout, self._uniforms = rollout, uniforms[:, self.span]
-        self._room_for = runner.room_for
         self.truncations.clear()
         if self.seats:
             self.seats.begin(rollout, self.span)
@@ -165,9 +164,15 @@ class ActorGroup:
         return report
 
     def _sample_all(self, runner: Runner, *given: Observations | Tensor) -> tuple[Tensor, ...]:
-        graphs = runner.graphs_of(self.lane)
-        graphs.make_room(self._room)
-        return graphs.run(partial(_sample, runner), (), *given)
+        graphs, sample = runner.graphs_of(self.lane), partial(_sample, runner)
+        if not runner.needs_room:
+            return graphs.run(sample, (), *given)
+        # The host counts the pairs while the device works, since there is nearly always room.
+        graphs.make_room(1)
+        results = graphs.run(sample, (), *given)
+        if graphs.make_room(runner.room_for(self.batch.buffers.masks[:, 0])):
+            results = graphs.run(sample, (), *given)
+        return results
 
     def _observe(self) -> None:
         """Readies the batch's observations for `decide`."""
@@ -181,7 +186,6 @@ class ActorGroup:
                     lane.copy(self._uploaded[name], array)
         else:
             self._packed = self._pack(dict(self._seen))
-        self._room = self._room_for(self.batch.buffers.masks[:, 0])
 
     def _on_device(self) -> Observations:
         """The packed observations. Call it within the lane."""
@@ -260,7 +264,7 @@ def fill_rollout(
 
     @torch.no_grad()
     def play_alone(group: ActorGroup) -> int:
-        group.begin(rollout, uniforms, runner)
+        group.begin(rollout, uniforms)
         for step in range(rollout.steps):
             if halted.is_set() or stop():
                 return step
@@ -285,7 +289,7 @@ def fill_rollout(
             return min(each.result() for each in as_completed(playing))
 
         for group in groups:
-            group.begin(rollout, uniforms, runner)
+            group.begin(rollout, uniforms)
         completed = 0
         while completed < rollout.steps and not stop():
             for group in groups:

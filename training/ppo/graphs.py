@@ -99,13 +99,15 @@ class Graphs:
     def __len__(self) -> int:
         return len(self._graphs)
 
-    def make_room(self, needed: int) -> None:
-        """Later calls give a SparseNetwork at least this many pairs."""
-        if needed > self._room:
-            with _turns.alone():
-                self._room, self._pool = max(int(needed * SPARE_ROOM), MIN_ROOM), None
-                self._graphs.clear()
-                self._calls.clear()
+    def make_room(self, needed: int) -> bool:
+        """Later calls give a SparseNetwork at least this many pairs. False if they did already."""
+        if needed <= self._room:
+            return False
+        with _turns.alone():
+            self._room, self._pool = max(int(needed * SPARE_ROOM), MIN_ROOM), None
+            self._graphs.clear()
+            self._calls.clear()
+        return True
 
     def run(self, function: Callable[..., Result], constants: Hashable, *inputs: Any) -> Result:
         """`function(*inputs)`, for tensors and dicts and dataclasses of them.

@@ -42,13 +42,12 @@ def shuffled_batches(
     rows = _HostRows(samples, most) if runs_natively(samples.targets) else _DeviceRows(samples)
     cuts = [_edges(start, end, ceil((end - start) / most)) for start, end in pairwise(edges)]
     device = samples.masks.device
-    advantages = upload(samples.advantages.numpy(), device)
     orders = _orders(len(samples), settings.ppo_epochs, generator, device)
     if runner and runner.needs_room and len(samples):
         orders = iter(every := list(orders))
         runner.graphs.make_room(_greatest_sum(runner.room_by_row(samples.masks), every, cuts))
     for order in orders:
-        rows.arrange(order, _normalized(advantages.index_select(0, order), batches))
+        rows.arrange(order, _normalized(samples.advantages.index_select(0, order), batches))
         for parts in cuts:
             yield parts[-1] - parts[0], map(rows.take, parts, parts[1:])
 

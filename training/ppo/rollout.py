@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from typing import NamedTuple, cast
 
 import numpy as np
@@ -50,7 +50,6 @@ class Samples:
     masks: Tensor
     actions: Tensor
     log_probs: Tensor
-    #: On the host, which shuffles and normalises them. The rest is on the policy's device.
     advantages: Tensor
     #: What the critic should have said, in its own units.
     targets: Tensor
@@ -72,8 +71,7 @@ class Samples:
         return self.from_tensors({name: take_rows(a, index) for name, a in self.tensors().items()})
 
     def to(self, device: torch.device) -> Samples:
-        moved = self.from_tensors({name: a.to(device) for name, a in self.tensors().items()})
-        return replace(moved, advantages=self.advantages.cpu())
+        return self.from_tensors({name: a.to(device) for name, a in self.tensors().items()})
 
 
 @dataclass(frozen=True)
@@ -200,7 +198,7 @@ def take_samples(rollout: Rollout, scale: ReturnScale, settings: Settings) -> Sa
     )
     if not rollout.decided.all():
         samples = samples.take(rollout.upload(np.flatnonzero(rollout.decided)))
-    return replace(samples, advantages=samples.advantages.cpu())
+    return samples
 
 
 def observe_returns(

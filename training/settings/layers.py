@@ -16,6 +16,7 @@ from evaluation.values import check_switch, find_env, read_toml
 from harnesses.kinds import expand_home
 from training.games import GENERAL_PRESETS, training_of
 from training.settings.curriculum import Curriculum, read_curriculum
+from training.settings.gpu import sized_for_gpu
 from training.settings.schema import NAMES, Settings, read_settings
 from training.settings.stored import PER_LAUNCH, inherit, to_json
 
@@ -115,7 +116,9 @@ def resolve(
     above = (kept, length if is_new else {}, given, chosen)
 
     untuned = Settings(**merge(preset_values, *above))
-    settings = Settings(**merge(preset_values, tuned(untuned), *above))
+    settings = Settings(**merge(preset_values, own := tuned(untuned), *above))
+    if not stored and presets is game.presets and preset in game.scaled_on_gpu:
+        settings = sized_for_gpu(settings, preset_values, {**own, **given})
     return replace(settings, workers=min(settings.workers, settings.n_envs))
 
 

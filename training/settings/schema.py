@@ -176,7 +176,9 @@ class Settings:
         "Games for each player in the command's last table. Unset, fewer if they would take long.",
     )
 
-    device: str = launch_setting("auto", DEVICE, "auto, cpu, cuda, cuda:1 or mps.")
+    device: str = launch_setting(
+        "auto", DEVICE, "cpu, cuda, cuda:1, mps, or auto: a CUDA GPU where that is the faster."
+    )
     vram_fraction: float | None = launch_setting(
         None,
         optional(number(0, 1, above=True), "auto"),
@@ -204,8 +206,8 @@ class Settings:
     actor_groups: int | None = setting(
         None,
         optional(count(), "auto"),
-        "Groups of envs that take turns, so that stepping overlaps inference. Unset, 2 for our "
-        "engines on CUDA, or else 1.",
+        "Groups of envs that take turns, so that stepping overlaps inference. Unset, 2 to 4 for "
+        "our engines on CUDA, or else 1.",
     )
     max_policy_lag: int = setting(
         0, count(0, 1), "With 1, a rollout is collected while the one before it is optimised."

@@ -197,7 +197,7 @@ def test_no_shape_of_a_games_update_depends_on_a_value(env, monkeypatch):
     actions = torch.zeros(6, len(spec.components), dtype=torch.int16)
     samples = Samples(seen, masks, actions, *torch.randn(3, 6))
     moved = {name: each.to(meta) for name, each in samples.tensors().items()}
-    samples = Samples.from_tensors(moved | {"advantages": samples.advantages})
+    samples = Samples.from_tensors(moved)
     runner = Runner(network.to(meta), spec, meta, Acceleration())
     with as_graph(50):
         head, _ = runner.evaluate(samples.observations, samples.masks)

@@ -15,7 +15,8 @@ from envs.extension import engine
 from envs.registry import game_of
 
 MEGABYTE = 1 << 20
-#: Of a number that scales another.
+#: The numbers that scale another, and their limit.
+SCALES = ("noise", "value_scale", "visit_offset", "spread", "exploration")
 MAX_SCALE = 1e30
 #: With no policy to rank them, every move is tried, and more evenly.
 PLAYOUTS = {"considered": 1024, "max_moves": 1024, "exploration": 2.5}
@@ -33,6 +34,7 @@ class Settings:
     considered: int = 16
     noise: float = 0
     value_scale: float = 0.1
+    visit_offset: float = 50
     spread: float = 0
     exploration: float = 1.25
     discount: float = 1
@@ -63,7 +65,7 @@ class Settings:
             ("memory_mb", native.max_memory // MEGABYTE),
         ):
             whole_number(name, getattr(self, name), 1, most)
-        for name in ("noise", "value_scale", "spread", "exploration"):
+        for name in SCALES:
             self._check_number(name, 0, MAX_SCALE)
         self._check_number("discount", 0, 1)
         self._check_number("ceiling", -MAX_SCALE, math.inf)
@@ -82,7 +84,7 @@ class Settings:
         made = module.Settings()
         for name in ("considered", "depth", "max_depth", "walks", "max_moves"):
             setattr(made, name, int(getattr(self, name)))
-        for name in ("noise", "value_scale", "spread", "exploration", "discount", "ceiling"):
+        for name in (*SCALES, "discount", "ceiling"):
             setattr(made, name, float(getattr(self, name)))
         made.zero_sum, made.keep = bool(self.zero_sum), bool(self.keep)
         made.backup, made.memory = module.Backup[self.backup], int(self.memory_mb) * MEGABYTE

@@ -105,7 +105,7 @@ std::unique_ptr<Forest> batch_forest(BoundBatch<G>& batch, const Settings& setti
       (!options.is_none() && !nb::try_cast(options, own))) {
     throw std::invalid_argument("The search's weights, rivals or options are not this game's.");
   }
-  const GameRules rules{weights, script, real_time, feature_count<G>(batch.options())};
+  const GameRules rules{weights, script, real_time, feature_count<G>(batch.options()), settings};
   const std::size_t views = 2 * G::kSeats * rules.features * sizeof(typename G::Feature);
   const Forest::Shape shape = shape_of(layout_of<G>(), batch.size().slots, G::kSeats,
                                        sizeof(typename P::State) + views, rules.guided());

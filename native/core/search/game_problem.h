@@ -23,6 +23,7 @@ struct GameRules {
   int script = kNoAgent;   // the built-in agent that plays the other seats
   bool real_time = false;  // whether a move is discounted for the seats that wait, too
   std::size_t features = 0;
+  Settings settings{};
 
   bool guided() const { return !weights.empty(); }
 };
@@ -186,12 +187,6 @@ class GameProblem {
     return state.masks[seat];
   }
 
-  GameRules rules_;
-  MoveLister lister_;
-  int seat_ = 0;
-  typename G::State real_{};
-
- private:
   bool is_scripted(int seat) const { return seat != seat_ && rules_.script != kNoAgent; }
 
   static bool is_inner(const State& state) {
@@ -266,6 +261,12 @@ class GameProblem {
     }
   }
 
+  GameRules rules_;
+  MoveLister lister_;
+  int seat_ = 0;
+  typename G::State real_{};
+
+ private:
   std::vector<int> groups_;
 };
 

@@ -62,6 +62,9 @@ class MoveLister {
   // Leaves one move for each number in `groups`: its likeliest, with the probability of them all.
   void merge(std::span<const int> groups, Moves& moves);
   void cut(const Shortlist& wanted, Moves& moves);
+  // One component's legal values. `earlier` is the value of the one that it depends on, if any.
+  void read_values(const MaskLayout::Part& part, int earlier, const std::uint8_t* mask,
+                   const float* scores, Moves& values) const;
 
  private:
   // A move that is to be kept, with one more component's value.
@@ -70,8 +73,6 @@ class MoveLister {
     float logit, rank;
   };
 
-  void read_values(const MaskLayout::Part& part, int earlier, const std::uint8_t* mask,
-                   const float* scores, Moves& values) const;
   void extend(std::size_t component, const std::uint8_t* mask, const float* scores,
               const Shortlist& wanted, Moves& moves);
   void keep_highest(int most);

@@ -16,6 +16,8 @@ struct Settings {
   int considered = 16;  // the moves that halving starts with
   float noise = 0;      // the scale of the Gumbel noise on their logits
   float value_scale = 0.1f;
+  // Values weigh as if the most visited move had this many more visits: c_visit in the paper.
+  float visit_offset = 50;
   // The gap between a bad return and a good one. With 0, it is the widest that the search has met.
   float spread = 0;
   float exploration = 1.25f;

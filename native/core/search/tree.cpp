@@ -9,8 +9,6 @@ namespace core::search {
 namespace {
 
 constexpr std::size_t kSmallestTable = 128;
-// Values weigh as if the most visited move had this many more visits: c_visit in the paper.
-constexpr double kVisitOffset = 50;
 // Values closer than this are not told apart by stretching them.
 constexpr double kLeastSpread = 1e-6;
 constexpr double kRounding = 1e-6;  // of a float, with room to spare
@@ -159,8 +157,8 @@ void Tree::improved_logits(const Node& at, const Settings& settings,
   const double spread =
       settings.spread > 0 ? settings.spread : std::max(highest - lowest, kLeastSpread);
   const auto all = edges(at);
-  const double scale =
-      (kVisitOffset + all[most_visited(at)].visits) * settings.value_scale / spread;
+  const double scale = (double{settings.visit_offset} + all[most_visited(at)].visits) *
+                       settings.value_scale / spread;
   for (std::size_t place = 0; place < all.size(); ++place) {
     const Edge& each = all[place];
     const bool is_best = each.solved && each.mean() >= at.value - kRounding * std::abs(at.value);

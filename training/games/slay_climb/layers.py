@@ -144,6 +144,7 @@ class Cards(nn.Module):
 
     def __init__(self, layout: Layout, characters: Sequence[str], width: int) -> None:
         super().__init__()
+        self.characters, self.width = len(characters), width
         self.plain = Table(layout.NAMES["card"], width)
         #: What an upgrade adds.
         self.upgrade = Table(layout.NAMES["card"], width, spread=0.1)
@@ -156,13 +157,12 @@ class Cards(nn.Module):
     def forward(self, counts: Tensor, character: Tensor) -> Tensor:
         """[N, block, width], for counts [N, block, 2 * row] of plain and upgraded copies."""
         plain, upgrade = (each.matrix()[self.counted] for each in (self.plain, self.upgrade))
-        rows, characters, width = plain.shape
-        weight = torch.stack([plain, plain + upgrade], 1).reshape(2 * rows, characters * width)
+        weight = torch.stack([plain, plain + upgrade], 1).reshape(-1, self.characters * self.width)
         sums = product(counts, weight)
-        if self.counted.shape[1] == 1:
+        if self.characters == 1:
             return sums
-        own = one_hot(character, self.counted.shape[1])[:, None, :, None]
-        return (sums.unflatten(2, (-1, self.plain.weight.shape[1])) * own).sum(2)
+        own = one_hot(character, self.characters)[:, None, :, None]
+        return (sums.unflatten(2, (self.characters, self.width)) * own).sum(2)
 
 
 class Trunk(nn.Module):

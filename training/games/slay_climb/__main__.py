@@ -1,0 +1,36 @@
+"""python -m training.games.slay_climb RUN --to DIR"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from harnesses import kinds
+from harnesses.command import REQUIRED, SUCCESS, flag, parse_flags, print_result, run_command
+
+
+@dataclass(frozen=True)
+class Flags:
+    """Splits a run of slay/Climb-v0 into every character's policies for the other Slay envs."""
+
+    run: str = flag(
+        REQUIRED,
+        kinds.text("RUN"),
+        "A run, which stands for its best model, or a checkpoint or an export.",
+        positional=True,
+    )
+    to: str = flag(REQUIRED, kinds.text("DIR"), "Gets a folder for each policy.")
+    overwrite: bool = flag(False, kinds.SWITCH, "Replace the policies that are there.")
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    flags = parse_flags(Flags, "training.games.slay_climb", argv)
+    from training.games.slay_climb.shipping import split  # Torch is slow to load.
+
+    folders = split(kinds.expand_home(flags.run), kinds.expand_home(flags.to), flags.overwrite)
+    print_result({"exports": [str(folder) for folder in folders]})
+    return SUCCESS
+
+
+if __name__ == "__main__":
+    run_command(main)

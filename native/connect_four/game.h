@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 
 #include "connect_four/rules.h"
 #include "core/action_space.h"
@@ -28,6 +29,7 @@ struct Game {
   static bool acts(const Board& board, int seat) { return board.mover() == seat; }
   static bool episode_over(const Board& board) { return board.over(); }
   static Board resample(const Board& board, int, std::uint64_t) { return board; }
+  static auto key(const Board& at, int) { return at.discs[0] ^ core::Random(at.discs[1]).next(); }
 
   static void legal(const Board& board, int, Space::Mask& mask) {
     for (int column = 0; column < kColumns; ++column) {
@@ -41,7 +43,12 @@ struct Game {
 
   // The seat's own discs and then the other's, each from the top row down.
   static int observe(const Board& board, int seat, Feature* features) {
-    std::ranges::copy(board.discs[1 - seat], std::ranges::copy(board.discs[seat], features).out);
+    for (const int side : {0, 1}) {
+      for (std::uint64_t left = board.discs[seat ^ side]; left != 0; left &= left - 1) {
+        const int bit = std::countr_zero(left);
+        features[((side + 1) * kRows - 1 - bit / 8) * kColumns + bit % 8] = 1;
+      }
+    }
     return 0;
   }
 

@@ -14,32 +14,30 @@ struct Board {
   int line = 4;  // the discs in a row that win
   int moves = 0;
   int winner = kNobody;
-  std::array<int, kColumns> heights{};
-  std::array<std::array<std::uint8_t, kRows * kColumns>, 2> discs{};  // by seat, top row first
+  // By seat: bit 8 * row + column, from the bottom. The empty eighth column stops a line wrapping.
+  std::array<std::uint64_t, 2> discs{};
 
-  static int cell(int row, int column) { return (kRows - 1 - row) * kColumns + column; }
   int mover() const { return moves % 2; }
   bool over() const { return winner != kNobody || moves == kRows * kColumns; }
-  bool open(int column) const { return heights[column] < kRows; }
+  bool open(int column) const { return lowest_free(column) != 0; }
 
-  bool holds(int seat, int row, int column) const {
-    const bool filled = column >= 0 && column < kColumns && row >= 0 && row < heights[column];
-    return filled && discs[seat][cell(row, column)];
+  std::uint64_t lowest_free(int column) const {
+    const std::uint64_t free = std::uint64_t{0x010101010101} << column & ~(discs[0] | discs[1]);
+    return free & ~(free - 1);
   }
 
   bool would_win(int seat, int column) const {
-    const auto lines_up = [&](int up, int right) {
-      int ahead = 1, behind = 1;
-      while (holds(seat, heights[column] + ahead * up, column + ahead * right)) ++ahead;
-      while (holds(seat, heights[column] - behind * up, column - behind * right)) ++behind;
-      return ahead + behind - 1 >= line;
-    };
-    return lines_up(0, 1) || lines_up(1, 0) || lines_up(1, 1) || lines_up(1, -1);
+    const std::uint64_t own = discs[seat] | lowest_free(column);
+    std::array starts{own, own, own, own};  // of lines along a row, and up in three directions
+    for (int far = 1; far < line; ++far) {
+      for (int way = 0; way < 4; ++way) starts[way] &= own >> far * (way == 0 ? 1 : 6 + way);
+    }
+    return (starts[0] | starts[1] | starts[2] | starts[3]) != 0;
   }
 
   void drop(int column) {
     if (would_win(mover(), column)) winner = mover();
-    discs[mover()][cell(heights[column]++, column)] = 1;
+    discs[mover()] |= lowest_free(column);
     ++moves;
   }
 };

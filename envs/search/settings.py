@@ -19,7 +19,7 @@ MEGABYTE = 1 << 20
 SCALES = ("noise", "value_scale", "visit_offset", "spread", "exploration")
 MAX_SCALE = 1e30
 #: With no policy to rank them, every move is tried, and more evenly.
-PLAYOUTS = {"considered": 1024, "max_moves": 1024, "exploration": 2.5}
+PLAYOUTS = {"considered": 1024, "max_moves": 1024, "exploration": 4}
 #: An engine's playouts are paid only the outcome.
 OUTCOMES = {"spread": 2, "ceiling": 1}
 #: The defaults that hold only for a game's own reward.

@@ -10,6 +10,7 @@ import docstring_parser
 
 from envs.agents.bots import RANDOM
 from envs.agents.loading import PRETRAINED, pretrained_folder
+from envs.batch import SEARCH
 from envs.extras import MissingExtra
 from envs.game import Game
 from envs.registry import GAME_IDS, find_game, make_batch
@@ -37,6 +38,8 @@ def describe(game: Game) -> str:
     with make_batch(game.id, 1) as batch:
         spec, agents = batch.spec, dict.fromkeys((RANDOM, *batch.agents))
     agents |= dict.fromkeys(game.agents())
+    if game.search:
+        agents[SEARCH] = None
     if pretrained_folder(game.id):
         agents[PRETRAINED] = None
     facts = {

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import gymnasium as gym
+import numpy as np
 
 from envs.agents.bots import (
     HEURISTIC,
@@ -78,6 +79,8 @@ def load_agent(
         _check(bot, env_id, batch)
         bot.env = env
         return bot
+    if env is None:
+        env = _env_of_search(agent, trust)
     bot = _load(agent, env, None, greedy, seed, trust)
     _check(bot, env, None)
     if env is None and is_name(agent):
@@ -123,7 +126,23 @@ def load_if_path(agent: AgentSource, greedy: bool = True) -> AgentSource:
     """Loads a model or an agent file, which may know its env. A name needs an env to be loaded."""
     if isinstance(agent, str | os.PathLike) and (agent_file(agent) or not is_name(agent)):
         return load_agent(agent, greedy=greedy)
+    if isinstance(agent, str) and (env_id := _env_of_search(agent)) is not None:
+        return _load(agent, env_id, None, greedy, None)
     return agent
+
+
+def _env_of_search(agent: object, trust: bool = False) -> str | None:
+    """For `search+policy=PATH`: that model's env, as `_load` takes it.
+
+    It is None if that env's game makes a search of its own, which may be meant for another env.
+    """
+    name, options = split_name(agent) if isinstance(agent, str) else ("", {})
+    if name != SEARCH or options.get("policy") is None or is_name(path := str(options["policy"])):
+        return None
+    if agent_file(path):
+        return None
+    env_id = _load_path(locate_checked(path), True, None, trust).env_id or ""
+    return None if (game := game_of(env_id)) and SEARCH in game.agents() else env_id
 
 
 def options_for(agent: AgentSource, source: object, options: Mapping[str, Any]) -> dict[str, Any]:
@@ -199,7 +218,9 @@ def _load(
     name, options = split_name(agent)
     built_in = _built_in_names(env) if batch is None else batch.agents
     if name == SEARCH:
-        return _load_search(agent, env_id, batch, SEARCH in built_in, trust)
+        search = _load_search(agent, env_id, batch, SEARCH in built_in, trust)
+        search.keeps_trees, search.rng = greedy, np.random.default_rng(seed)
+        return search
     if agent in built_in:
         return BuiltInBot(agent)
     if options and name in (RANDOM, PRETRAINED, *built_in):
@@ -224,6 +245,10 @@ def _load_search(
     variant = None if batch is None else batch.spec.variant
     needs_one = pretrained_folder(env_id, variant) or not (plays_out or env_id not in GAMES)
     named = options.pop("policy", PRETRAINED if needs_one else None)
+    if agent_file(named):
+        raise SparringError(
+            f"{named} is a program. Pass a run or an export as the search's policy."
+        )
     policy = None if named is None else _load(str(named), env_id, batch, True, None, trust)
     bot = TreeSearchBot(env_id, policy, **options)
     bot.name = agent

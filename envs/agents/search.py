@@ -8,9 +8,11 @@ from typing import Any
 import numpy as np
 
 from envs.agents.bots import Bot
+from envs.agents.exported import Uniforms
 from envs.agents.policies import ExportBot
 from envs.agents.protocol import Decisions
-from envs.batch import SEARCH, Batch
+from envs.agents.streams import FLOAT_BITS
+from envs.batch import SEARCH, Batch, Seeds
 from envs.checks import check_known
 from envs.errors import SparringError
 from envs.native import checked_budget
@@ -22,6 +24,8 @@ from envs.translation import Translation
 OPTIONS = ("budget", *(name for name in NAMES if name not in ("simulations", "reward", "options")))
 #: For a policy that does not record its own: the trainer's default, and SB3's.
 USUAL_DISCOUNT = 0.99
+#: PPO's policies are sure of themselves: a move at one in a billion would never be tried.
+EVEN_SHARE = 0.25
 #: One game asks about several leaves at once, but seldom enough to learn from the answers.
 SIMULATIONS_PER_WALK, MAX_WALKS = 16, 32
 #: The batches for which one bot keeps trees. A fork shares its opponent with the original.
@@ -32,6 +36,9 @@ class TreeSearchBot(Bot):
     """`options` are those of `Settings`, with `budget` for the simulations."""
 
     name = SEARCH
+    #: Whether it keeps its trees by default. An env's opponent does not, since a saved env must
+    #: carry on exactly.
+    keeps_trees = True
 
     def __init__(self, env_id: str, policy: Bot | None, **options: Any) -> None:
         check_known("search option", options, ("policy", *OPTIONS, "options"))
@@ -47,6 +54,7 @@ class TreeSearchBot(Bot):
         if policy is not None:
             self.env_id, self.env_options = policy.env_id, policy.env_options
             self.needs_env = policy.needs_env
+        self.rng = np.random.default_rng()
         self._searches: dict[Batch, Search] = {}
 
     def __getstate__(self) -> dict[str, Any]:
@@ -65,29 +73,40 @@ class TreeSearchBot(Bot):
         own = defaults_for(env, batch)
         budget = (own | self.options).get("simulations", Settings.simulations)
         walks = min(max(budget // SIMULATIONS_PER_WALK, 1), MAX_WALKS)
-        usual = {"keep": True, "walks": walks, "discount": USUAL_DISCOUNT}
+        usual: dict[str, Any] = {"keep": self.keeps_trees, "walks": walks}
+        usual |= {"discount": USUAL_DISCOUNT, "even_share": EVEN_SHARE}
         chosen = {name: value for name, value in usual.items() if name not in own}
         chosen |= _critics_units(self.policy, batch, has_spread="spread" in own)
         return settings_for(env, batch, **chosen | self.options)
 
-    def search(self, batch: Batch, slots: np.ndarray, seats: np.ndarray) -> Found:
+    def search(
+        self, batch: Batch, slots: np.ndarray, seats: np.ndarray, seeds: Seeds = None
+    ) -> Found:
         """What the search finds for these acting seats: each move's value, and the main line."""
         evaluate = None if self.policy is None else self.policy.policy.score_leaves
         seats = batch.searched_seats(np.asarray(slots), np.asarray(seats))
-        return self._search_of(batch.searched).run(slots, seats, evaluate)
+        return self._search_of(batch.searched).run(slots, seats, evaluate, seeds)
 
     def choose(self, decisions: Decisions) -> np.ndarray:
-        return self._actions(decisions.batch, decisions.slots, decisions.seats)
+        return self._actions(decisions.batch, decisions.slots, decisions.seats, decisions.rng)
 
     def __call__(self, observation: Any, mask: Any = None) -> Any:
         batch, first = self._env_batch(), np.zeros(1, np.int64)
-        return Translation.of(batch.spec).own_action(self._actions(batch, first, first)[0])
+        return Translation.of(batch.spec).own_action(
+            self._actions(batch, first, first, self.rng)[0]
+        )
 
-    def _actions(self, batch: Batch, slots: np.ndarray, seats: np.ndarray) -> np.ndarray:
+    def _actions(
+        self, batch: Batch, slots: np.ndarray, seats: np.ndarray, rng: Uniforms
+    ) -> np.ndarray:
+        # With no noise, the same view gives the same move.
+        seeds = np.zeros(len(slots), np.uint64)
+        if self.options.get("noise"):
+            seeds[:] = rng.random((len(slots),)) * 2**FLOAT_BITS
         # A wrapper shows an episode that ended with no decision as one forced move.
         live = batch.searched.buffers.acting[slots, batch.searched_seats(slots, seats)]
         actions = np.zeros((len(slots), len(batch.spec.components)), batch.spec.action_dtype)
-        actions[live] = self.search(batch, slots[live], seats[live]).actions
+        actions[live] = self.search(batch, slots[live], seats[live], seeds[live]).actions
         return actions
 
     def _search_of(self, batch: Batch) -> Search:

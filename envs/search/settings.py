@@ -37,6 +37,7 @@ class Settings:
     visit_offset: float = 50
     spread: float = 0
     exploration: float = 1.25
+    even_share: float = 0
     discount: float = 1
     ceiling: float = math.inf
     zero_sum: bool = False
@@ -67,7 +68,8 @@ class Settings:
             whole_number(name, getattr(self, name), 1, most)
         for name in SCALES:
             self._check_number(name, 0, MAX_SCALE)
-        self._check_number("discount", 0, 1)
+        for name in ("even_share", "discount"):
+            self._check_number(name, 0, 1)
         self._check_number("ceiling", -MAX_SCALE, math.inf)
         for name in ("zero_sum", "keep"):
             if getattr(self, name) not in (True, False):
@@ -82,11 +84,9 @@ class Settings:
     def native(self) -> Any:
         module = engine().search
         made = module.Settings()
-        for name in ("considered", "depth", "max_depth", "walks", "max_moves"):
-            setattr(made, name, int(getattr(self, name)))
-        for name in (*SCALES, "discount", "ceiling"):
-            setattr(made, name, float(getattr(self, name)))
-        made.zero_sum, made.keep = bool(self.zero_sum), bool(self.keep)
+        for name in NAMES:
+            if (kind := type(getattr(made, name, None))) in (int, float, bool):
+                setattr(made, name, kind(getattr(self, name)))
         made.backup, made.memory = module.Backup[self.backup], int(self.memory_mb) * MEGABYTE
         made.rivals = module.Rivals.__members__.get(self.rivals, made.rivals)
         return made

@@ -52,15 +52,9 @@ struct Game {
     return 0;
   }
 
-  static int outcome(const Board& board, int seat) {
-    return board.winner == kNobody ? 0 : board.winner == seat ? 1 : -1;
-  }
-
-  static std::array<float, 1> totals(const Board& board, int seat) {
-    return {static_cast<float>(outcome(board, seat))};
-  }
-
-  static std::array<float, 1> stats(const Board& board) { return {1.0f * board.moves}; }
+  static int outcome(const Board& at, int seat) { return seat == 0 ? at.result : -at.result; }
+  static auto totals(const Board& at, int seat) { return std::array{1.0f * outcome(at, seat)}; }
+  static auto stats(const Board& at) { return std::array{1.0f * at.moves}; }
 
   // The heuristic wins if it can, blocks if it must, and otherwise plays near the centre.
   static Space::Action choose(const Board& board, int seat, int) {

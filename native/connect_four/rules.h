@@ -8,17 +8,16 @@ namespace connect_four {
 
 inline constexpr int kRows = 6;
 inline constexpr int kColumns = 7;
-inline constexpr int kNobody = -1;
 
 struct Board {
   int line = 4;  // the discs in a row that win
   int moves = 0;
-  int winner = kNobody;
+  int result = 0;  // 1 once the first seat has won, and -1 once the second has
   // By seat: bit 8 * row + column, from the bottom. The empty eighth column stops a line wrapping.
   std::array<std::uint64_t, 2> discs{};
 
   int mover() const { return moves % 2; }
-  bool over() const { return winner != kNobody || moves == kRows * kColumns; }
+  bool over() const { return result != 0 || moves == kRows * kColumns; }
   bool open(int column) const { return lowest_free(column) != 0; }
 
   std::uint64_t lowest_free(int column) const {
@@ -36,7 +35,7 @@ struct Board {
   }
 
   void drop(int column) {
-    if (would_win(mover(), column)) winner = mover();
+    if (would_win(mover(), column)) result = mover() == 0 ? 1 : -1;
     discs[mover()] |= lowest_free(column);
     ++moves;
   }

@@ -18,7 +18,7 @@ void check(const Settings& settings, int simulations) {
   if (!(within(simulations, 0, kMostBudget) && within(settings.considered, 1, kMaxMoves) &&
         within(settings.noise, 0, kLargest) && within(settings.value_scale, 0, kLargest) &&
         within(settings.spread, 0, kLargest) && within(settings.exploration, 0, kLargest) &&
-        within(settings.visit_offset, 0, kLargest) && within(settings.discount, 0, 1) &&
+        within(settings.visit_offset, 0, kLargest) && within(settings.discount, 0, 1) && within(settings.even_share, 0, 1) &&
         settings.ceiling > -kLargest && within(settings.depth, 1, kMaxDepth) &&
         within(settings.max_depth, 1, kMaxDepth) && within(settings.walks, 1, kMaxWalks) &&
         within(settings.max_moves, 1, kMaxMoves) &&
@@ -195,6 +195,7 @@ void bind_forest(nb::module_ module) {
       .def_rw("visit_offset", &Settings::visit_offset)
       .def_rw("spread", &Settings::spread)
       .def_rw("exploration", &Settings::exploration)
+      .def_rw("even_share", &Settings::even_share)
       .def_rw("discount", &Settings::discount)
       .def_rw("ceiling", &Settings::ceiling)
       .def_rw("zero_sum", &Settings::zero_sum)

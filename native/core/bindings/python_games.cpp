@@ -51,7 +51,11 @@ class PythonProblem {
   bool acts(const State& state, int seat) const { return state.acting[seat]; }
 
   std::uint64_t key(State& state, int seat) const {
-    const auto seen = nb::cast<nb::bytes>(state.copy.attr("key")(seat));
+    nb::bytes seen;
+    if (!nb::try_cast(state.copy.attr("key")(seat), seen)) {
+      throw std::invalid_argument(
+          "A copy of the game gave a key of another type. Give it as bytes.");
+    }
     return hash_bytes(seen.c_str(), seen.size());
   }
 

@@ -121,7 +121,8 @@ class Search {
   State& state(const Leaf& leaf) { return walks_[leaf.walk]->state; }
   // The value is the seat's return from there, or kNoValue. With no moves, simulations end there.
   void expand(const Leaf& leaf, const Moves& moves, float value) {
-    tree_.expand(leaf.node, moves, value);
+    const bool searches = leaf.seat == seat_ || settings_.rivals == Rivals::Search;
+    tree_.expand(leaf.node, moves, value, searches ? settings_.even_share : 0);
   }
 
   // These need the root to have been expanded, and `advance` called since.
@@ -171,7 +172,7 @@ class Search {
   }
 
   std::uint64_t key_of(State& state, int seat) {
-    return Random(problem_.key(state, seat) ^ Random(seat).next()).next();
+    return mix(problem_.key(state, seat), static_cast<std::uint64_t>(seat));
   }
 
   bool is_mirrored() const { return settings_.zero_sum && problem_.seats() == 2; }

@@ -21,6 +21,7 @@ struct Settings {
   // The gap between a bad return and a good one. With 0, it is the widest that the search has met.
   float spread = 0;
   float exploration = 1.25f;
+  float even_share = 0;  // of a searching seat's priors, which is spread over all its moves
   float discount = 1;
   float ceiling = std::numeric_limits<float>::infinity();  // no return is higher
   bool zero_sum = false;

@@ -74,7 +74,7 @@ int Tree::find_or_add(std::uint64_t key, int seat, int likely) {
   return found;
 }
 
-void Tree::expand(int index, const Moves& moves, float value) {
+void Tree::expand(int index, const Moves& moves, float value, float even_share) {
   Node& added = node(index);
   added.value = value;
   added.first_edge = static_cast<int>(edges_.size());
@@ -88,9 +88,9 @@ void Tree::expand(int index, const Moves& moves, float value) {
   for (std::size_t at = 0; at < fresh.size(); ++at) {
     total += fresh[at].prior = std::exp(moves.logits[at] - highest);
   }
-  for (Edge& each : fresh) {
-    each.prior = std::max(each.prior / total, std::numeric_limits<float>::min());
-  }
+  const float scale = (1 - even_share) / total;
+  const float least = std::max(even_share / moves.size(), std::numeric_limits<float>::min());
+  for (Edge& each : fresh) each.prior = each.prior * scale + least;
 }
 
 // PUCT, with values scaled to a spread of one as in MuZero. A simulation under way counts as a

@@ -60,7 +60,7 @@ class Tree {
 
   // The node of this key. A new one is the last, and has to be expanded. `likely` is tried first.
   int find_or_add(std::uint64_t key, int seat, int likely);
-  void expand(int index, const Moves& moves, float value);
+  void expand(int index, const Moves& moves, float value, float even_share);
 
   int size() const { return static_cast<int>(nodes_.size()); }
   Node& node(int index) { return nodes_[static_cast<std::size_t>(index)]; }

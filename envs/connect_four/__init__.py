@@ -13,7 +13,7 @@ from envs.rewards import Reward, RewardOption
 
 DISCS = spaces.Box(0, 1, (2, 6, 7), np.uint8)
 TRAINING = "training.games.connect_four:TRAINING"
-SEARCH = {"zero_sum": True, "spread": 2, "ceiling": 1}
+SEARCH = {"zero_sum": True, "spread": 2, "ceiling": 0.5}
 
 
 class DuelBatch(NativeBatch):

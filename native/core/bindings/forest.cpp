@@ -18,10 +18,10 @@ void check(const Settings& settings, int simulations) {
   if (!(within(simulations, 0, kMostBudget) && within(settings.considered, 1, kMaxMoves) &&
         within(settings.noise, 0, kLargest) && within(settings.value_scale, 0, kLargest) &&
         within(settings.spread, 0, kLargest) && within(settings.exploration, 0, kLargest) &&
-        within(settings.visit_offset, 0, kLargest) && within(settings.discount, 0, 1) && within(settings.even_share, 0, 1) &&
-        settings.ceiling > -kLargest && within(settings.depth, 1, kMaxDepth) &&
-        within(settings.max_depth, 1, kMaxDepth) && within(settings.walks, 1, kMaxWalks) &&
-        within(settings.max_moves, 1, kMaxMoves) &&
+        within(settings.visit_offset, 0, kLargest) && within(settings.discount, 0, 1) &&
+        within(settings.even_share, 0, 1) && settings.ceiling > -kLargest &&
+        within(settings.depth, 1, kMaxDepth) && within(settings.max_depth, 1, kMaxDepth) &&
+        within(settings.walks, 1, kMaxWalks) && within(settings.max_moves, 1, kMaxMoves) &&
         within(settings.memory, kLeastMemory, kForestBytes))) {
     throw std::invalid_argument("A setting of the search is out of range. Use envs.search.");
   }

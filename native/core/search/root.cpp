@@ -20,9 +20,8 @@ int favourite(const Tree& tree, const Node& node, const Settings& settings) {
 
 void Root::start(const Tree& tree, int root, const Settings& settings, int simulations,
                  Random& random) {
-  living_.resize(static_cast<std::size_t>(tree.node(root).edge_count));
-  std::iota(living_.begin(), living_.end(), 0);
-  noises_.assign(living_.size(), 0);
+  admit_all(tree, root);
+  noises_.assign(static_cast<std::size_t>(tree.node(root).edge_count), 0);
   if (settings.noise > 0) {
     for (double& noise : noises_) noise = settings.noise * gumbel(random);
   }
@@ -38,9 +37,12 @@ Root::Trial Root::peek() const {
 
 bool Root::halve(const Tree& tree, int root, const Settings& settings, int simulations) {
   const int count = static_cast<int>(living_.size());
-  first_sample_ += trials_ / count;
+  const int most = round_over() ? (count + 1) / 2 : count;
+  first_sample_ += (issued_ + count - 1) / count;
+  const auto is_lost = [&](int place) { return tree.edges(tree.node(root))[place].lost != 0; };
+  if (std::ranges::any_of(living_, is_lost)) admit_all(tree, root);
   rank(tree, root, settings);
-  plan((count + 1) / 2, simulations);
+  plan(most, simulations);
   return !round_over();
 }
 
@@ -59,12 +61,23 @@ void Root::rank(const Tree& tree, int root, const Settings& settings) {
   std::ranges::sort(living_, {}, [&](int place) { return std::pair(-scores_[place], place); });
 }
 
+void Root::admit_all(const Tree& tree, int root) {
+  const auto edges = tree.edges(tree.node(root));
+  living_.clear();
+  for (int place = 0; place < std::ssize(edges); ++place) {
+    if (!edges[place].lost || tree.node(root).solved) living_.push_back(place);
+  }
+}
+
 void Root::plan(int most, int simulations) {
   const int count = std::max(std::min({most, simulations, static_cast<int>(living_.size())}), 1);
   living_.resize(static_cast<std::size_t>(count));
   const auto rounds = static_cast<int>(std::bit_width(living_.size() - 1));
   issued_ = 0;
-  trials_ = count == 1 ? 0 : count * std::max(simulations / rounds / count, 1);
+  // The one move that does not lose is still searched, for the position's value.
+  const bool is_last_hope = most > 1 && noises_.size() > 1 && simulations > 1;
+  trials_ =
+      count > 1 ? count * std::max(simulations / rounds / count, 1) : is_last_hope * simulations;
 }
 
 void Result::read(const Tree& tree, int root, const Settings& settings, int chosen) {

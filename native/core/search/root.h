@@ -21,12 +21,14 @@ class Root {
   bool round_over() const { return issued_ == trials_; }
   Trial peek() const;
   void pass() { ++issued_; }
-  // Once a round's simulations have ended. Returns false if too few are left for another.
+  // Once a round's simulations have ended, or one of its moves is known to lose. That one gives its
+  // place to a move that had been dropped. Returns false if there is to be no other round.
   bool halve(const Tree& tree, int root, const Settings& settings, int simulations);
   int best(const Tree& tree, int root, const Settings& settings);
 
  private:
   void rank(const Tree& tree, int root, const Settings& settings);
+  void admit_all(const Tree& tree, int root);
   void plan(int most, int simulations);
 
   std::vector<int> living_;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <concepts>
 #include <cstdint>
 #include <memory>
@@ -177,6 +178,11 @@ class Search {
 
   bool is_mirrored() const { return settings_.zero_sum && problem_.seats() == 2; }
 
+  // The other seat's value. Its step will be discounted as a whole round, of which half has passed.
+  double mirrored(double value) const {
+    return settings_.discount > 0 ? -value / std::sqrt(settings_.discount) : 0;
+  }
+
   bool open_root() {
     if (!tree_.node(root_).expanded()) {
       leaves_.push_back({seat_, true, root_, 0});
@@ -201,8 +207,8 @@ class Search {
 
   bool find_trial() {
     for (;; halving_.pass()) {
-      if (halving_.round_over() &&
-          (busy_ > 0 || !halving_.halve(tree_, root_, settings_, budget_.left()))) {
+      const bool round_ends = halving_.round_over() || edges()[halving_.peek().place].lost;
+      if (round_ends && (busy_ > 0 || !halving_.halve(tree_, root_, settings_, budget_.left()))) {
         return false;
       }
       if (settings_.backup == Backup::Mean || !edges()[halving_.peek().place].solved) return true;
@@ -351,8 +357,8 @@ class Search {
       solved = solved || (node != kNone && tree_.node(node).solved);
     }
     if (is_mirrored()) {
-      if (std::isnan(values_[0])) values_[0] = -values_[1];
-      if (std::isnan(values_[1])) values_[1] = -values_[0];
+      if (std::isnan(values_[0])) values_[0] = mirrored(values_[1]);
+      if (std::isnan(values_[1])) values_[1] = mirrored(values_[0]);
     }
     if constexpr (requires { problem_.judge(walk.state, std::span(values_), walk.luck); }) {
       if (solved) return;
@@ -387,7 +393,7 @@ class Search {
       if (!exact && !latest) continue;
       result = tree_.improved_value(node, settings_);
       if (step->other == kNone) continue;
-      returns_[1 - step->seat] = -result;
+      returns_[1 - step->seat] = mirrored(result);
       walk.path[step->other].reward = step->other_reward;
     }
     walk.busy = false;

@@ -23,7 +23,8 @@ struct Settings {
   float exploration = 1.25f;
   float even_share = 0;  // of a searching seat's priors, which is spread over all its moves
   float discount = 1;
-  float ceiling = std::numeric_limits<float>::infinity();  // no return is higher
+  // A solved return this high is a win, and nothing better is looked for.
+  float ceiling = std::numeric_limits<float>::infinity();
   bool zero_sum = false;
   Backup backup = Backup::Mean;
   Rivals rivals = Rivals::Search;

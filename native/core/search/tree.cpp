@@ -18,10 +18,6 @@ constexpr double kPriorShare = 0.1;
 constexpr double kProof = 1e12;
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
-bool is_loss(const Edge& solved, const Settings& settings) {
-  return settings.zero_sum && solved.mean() <= -settings.ceiling;
-}
-
 template <class Weight>
 int draw(int count, double chance, const Weight& weight) {
   int place = 0;
@@ -106,7 +102,7 @@ int Tree::highest_bound(const Node& at, const Settings& settings) const {
   for (const Edge& each : edges(at)) {
     const double mean = each.total / std::max(each.visits, 1) + (each.visits == 0) * untried;
     double bound = mean + bonus * each.prior / (1 + each.visits + static_cast<int>(each.pending));
-    if (each.solved && (skips_solved || is_loss(each, settings))) bound = -kInfinity;
+    if (each.lost || (each.solved && skips_solved)) bound = -kInfinity;
     best = bound > highest ? place : best;
     highest = std::max(highest, bound);
     ++place;
@@ -162,9 +158,11 @@ void Tree::improved_logits(const Node& at, const Settings& settings,
   for (std::size_t place = 0; place < all.size(); ++place) {
     const Edge& each = all[place];
     const bool is_best = each.solved && each.mean() >= at.value - kRounding * std::abs(at.value);
-    const bool is_out = at.solved ? !is_best : each.solved && is_loss(each, settings);
+    const bool is_out = at.solved ? !is_best : each.lost;
     logits[place] =
         std::log(each.prior) + scale * (logits[place] - highest) - (is_out ? kProof : 0);
+    // Of moves that lose, the one that took longest to refute gives the rival most room to err.
+    if (each.lost) logits[place] += each.visits;
   }
 }
 
@@ -190,6 +188,7 @@ void Tree::record(int at, int taken, double result, Return kind, const Settings&
   widen(move.mean());
   if (kind != Return::Exact || move.solved) return;
   move.solved = true;
+  move.lost = settings.zero_sum && result <= -settings.ceiling;
   try_to_solve(from, settings);
 }
 

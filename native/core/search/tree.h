@@ -21,8 +21,9 @@ struct Edge {
   double total = 0;
   float prior = 0;
   int visits = 0;
-  unsigned pending : 31 = 0;  // the simulations that have taken it, and not yet ended
+  unsigned pending : 30 = 0;  // the simulations that have taken it, and not yet ended
   unsigned solved : 1 = 0;    // whether its mean is exact
+  unsigned lost : 1 = 0;      // whether it is, and the other seat wins
   int next = kNone;           // the most visited node that it has led to
 
   double mean() const { return total / visits; }

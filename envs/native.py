@@ -187,12 +187,9 @@ class NativeBatch(Batch):
         return actions
 
     def search_actions(self, budget: int, where: Where = None) -> np.ndarray:
-        actions = np.zeros(self._action_shape, np.uint16)
-        if hasattr(self._core, "search"):
-            self._core.search(self._where(where), checked_budget(budget), actions)
-            return actions
         if not self.playouts:
             return super().search_actions(budget, where)
+        actions = np.zeros(self._action_shape, np.uint16)
         env = self.made_from and self.made_from[0]
         settings = settings_for(env, self, guided=False, simulations=budget)
         slots, seats = (self.buffers.acting & chosen_slots(self, where)[:, None]).nonzero()

@@ -15,7 +15,7 @@ from envs.adapters.games import find_mask
 from envs.agents.names import match_env, matches_of
 from envs.agents.protocol import Decisions, name_of
 from envs.agents.streams import FLOAT_BITS
-from envs.batch import SEARCH, Batch
+from envs.batch import Batch
 from envs.errors import SparringError, unknown
 from envs.masks import (
     choose_actions,
@@ -149,20 +149,6 @@ class BuiltInBot(Bot):
     def __call__(self, observation: Any, mask: Any = None) -> Any:
         batch = self._env_batch()
         return Translation.of(batch.spec).own_action(self.actions(batch, None)[0, 0])
-
-
-class SearchBot(BuiltInBot):
-    """An engine's own search. `budget` is the simulations for a decision."""
-
-    def __init__(self, env_id: str, budget: int) -> None:
-        super().__init__(SEARCH)
-        self.budget = budget
-
-    def check(self, batch: Batch) -> None:
-        batch.search_actions(self.budget, np.zeros(batch.slots, np.bool_))
-
-    def actions(self, batch: Batch, where: np.ndarray | None) -> np.ndarray:
-        return batch.search_actions(self.budget, where)
 
 
 class NoopBot(Bot):

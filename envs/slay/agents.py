@@ -1,47 +1,146 @@
-"""Slay's agents that take options."""
+"""Slay's `search`: a search of each turn in fights, and a policy between them."""
 
 from __future__ import annotations
 
+from collections import defaultdict
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from _sparring_native.slay import env as native
+from _sparring_native import slay, slay_search
 
-from envs.agents.bots import Bot, SearchBot
+from envs.agents.bots import Bot
 from envs.agents.loading import PRETRAINED, find_pretrained, load_agent
+from envs.agents.policies import ExportBot
 from envs.agents.protocol import Decisions
-from envs.batch import Batch
-from envs.errors import SparringError
+from envs.batch import SEARCH, Batch
+from envs.errors import SparringError, one_line, whole_number
 from envs.native import checked_budget
-from envs.slay.batch import COMBAT_ID, combat_spec
+from envs.slay import run_schema
+from envs.slay.batch import COMBAT_ID, CombatBatch, combat_spec
+from envs.slay.climb_batch import CLIMB_ID, ClimbBatch
+from envs.slay.content import CHARACTERS
+from envs.slay.leaves import Leaves
+from envs.slay.options import read_character
+from envs.slay.run_batch import RunBatch
+from envs.spec import OBSERVATION
+
+RUN_ID = "slay/Run-v4"
+#: The search wins more than the policies whose chance the run's critic knows. Its log-odds are the
+#: critic's times the first of these, plus the second for all the floors still to climb.
+ODDS_SLOPE, ODDS_LEAD = 1.0, 0.0
+FLOORS_PER_ACT, LAST_FLOOR = 17, 56
 
 
-class FightSearchBot(SearchBot):
+@dataclass(frozen=True)
+class Line:
+    """Actions of slay/Combat-v2 that a player can settle on at once, and what they led to.
+
+    The numbers are means over its simulations, each taken where that one stopped.
+    """
+
+    actions: tuple[int, ...]
+    simulations: int
+    #: With a pretrained policy: the share of the run's prospects that the hero keeps, where 1 is
+    #: this hero at full HP with no potions and 0 is death.
+    value: float
+    hp_loss: float
+    #: The shares of the simulations in which the fight was over.
+    won: float
+    died: float
+    #: Whether it wins the fight with no luck needed.
+    sure_win: bool
+
+
+class FightSearchBot(Bot):
     """The search of fights, which sees only what a player can."""
 
+    def __init__(self, budget: int, policy: str = PRETRAINED) -> None:
+        self.name, self.budget = SEARCH, budget
+        self.policy = None if policy == PRETRAINED else _fight_policy(policy)
+        self._planners: dict[str, tuple[slay_search.Planner, Leaves]] = {}
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_planners": {}}
+
     def check(self, batch: Batch) -> None:
-        if batch.spec.action_space != combat_spec().action_space:
+        is_ours = isinstance(batch.searched, CombatBatch | RunBatch)
+        if not is_ours or batch.spec.action_space != combat_spec().action_space:
             raise SparringError(f"This search was loaded for {COMBAT_ID}. Pass load_agent the env.")
+        if self.policy:
+            self.policy.check(batch)
+
+    def choose(self, decisions: Decisions) -> np.ndarray:
+        slots = decisions.slots.tolist()
+        actions = self.fight(_positions(decisions.batch, slots))
+        return np.array([actions[slot] for slot in slots])[:, None]
+
+    def __call__(self, observation: Any, mask: Any = None) -> Any:
+        return self.fight(_positions(self._env_batch(), [0]))[0]
+
+    def fight(self, positions: dict[int, slay_search.Position]) -> dict[int, int]:
+        """An action for each position, by its slot, which has a plan of its own for the turn."""
+        groups, actions = defaultdict(list), {}
+        for slot, position in positions.items():
+            groups[position.character].append(slot)
+        for character, slots in groups.items():
+            planner, answer = self._planner(CHARACTERS[character])
+            chosen = planner.choose([positions[slot] for slot in slots], slots, self.budget, answer)
+            actions.update(zip(slots, chosen, strict=True))
+        return actions
+
+    def lines(self, run: slay.Run | None = None, turns: int = 1) -> list[Line]:
+        """The best lines in the fight of `run`, or else of its env, best first.
+
+        Each is measured after so many `turns`, this one included, or at the end of the fight.
+        """
+        turns = whole_number("turns", turns, 1, slay_search.max_turns)
+        position = (
+            slay_search.position_of(run) if run else _positions(self._env_batch(), [0]).get(0)
+        )
+        if position is None:
+            raise SparringError("The search has lines only in a fight. Ask for them in one.")
+        planner, answer = self._planner(CHARACTERS[position.character])
+        return [_line(each) for each in planner.lines(position, self.budget, turns, answer)]
+
+    def _planner(self, character: str) -> tuple[slay_search.Planner, Any]:
+        if character not in self._planners:
+            bot = self.policy or _fight_policy(str(find_pretrained(COMBAT_ID, character)))
+            combat_spec(character=character).check_variant(bot.name, bot.spec)
+            leaves = Leaves(bot.policy.meta, bot.policy.model)
+            self._planners[character] = slay_search.Planner(leaves.weights), leaves
+        planner, leaves = self._planners[character]
+
+        def answer(*questions: bytes) -> bytes:
+            try:
+                return leaves(*questions)
+            except Exception as error:  # onnxruntime's errors have no base class of their own.
+                raise SparringError(
+                    f"The policy of {self.name} failed ({one_line(error)}). Export it again."
+                ) from error
+
+        return planner, answer
 
 
 class RunSearchBot(Bot):
     """For slay/Run-v4: a policy chooses between fights, and the env's `combat` is the search."""
 
-    def __init__(self, env_id: str, policy: str, budget: int) -> None:
-        self.policy, self.budget, self.name = load_agent(policy, env=env_id), budget, "search"
-        #: Set where the policy is `pretrained`, which is another for each character.
-        self._pretrained_of = env_id if policy == PRETRAINED else None
-        self.combat = "search" if budget == native.default_budget else f"search+budget={budget}"
+    def __init__(self, budget: int, policy: str = PRETRAINED) -> None:
+        self.policy, self.budget, self.name = load_agent(policy, env=RUN_ID), budget, SEARCH
+        #: Then it is another for each character.
+        self._is_pretrained = policy == PRETRAINED
+        is_default = budget == slay_search.default_budget
+        self.combat = SEARCH if is_default else f"{SEARCH}+budget={budget}"
         self.needs_options = {"combat": self.combat}
 
     def check(self, batch: Batch) -> None:
-        if self._pretrained_of:
-            folder = find_pretrained(self._pretrained_of, batch.spec.variant)
+        if self._is_pretrained:
+            folder = find_pretrained(RUN_ID, batch.spec.variant)
             if self.policy.name != str(folder):
                 self.policy = load_agent(folder)
         self.policy.check(batch)
-        fighter = getattr(batch, "fighter", None)
-        if not isinstance(fighter, SearchBot) or fighter.budget != self.budget:
+        fighter = getattr(batch.searched, "fighter", None)
+        if not isinstance(fighter, FightSearchBot) or fighter.budget != self.budget:
             raise SparringError(
                 f"{self.name} needs an env in which it fights. Give the env the option "
                 f"combat={self.combat}."
@@ -54,15 +153,96 @@ class RunSearchBot(Bot):
         self.policy.env = self.env
         return self.policy(observation, mask)
 
+    def win_chance(self, observations: np.ndarray) -> np.ndarray:
+        """Its chance of winning the run at the default budget, for one observation or rows."""
+        if not (self._is_pretrained and isinstance(self.policy, ExportBot)):
+            raise SparringError("Only the pretrained policy knows its chance. Leave out +policy.")
+        rows, index = np.atleast_2d(observations), run_schema.INDEX["run"]
+        chance = self.policy.policy.values({OBSERVATION: rows}).astype(float).clip(1e-4, 1 - 1e-4)
+        last_act = rows[:, index["act"]] + rows[:, index["acts_left"]]
+        last_floor = np.minimum(FLOORS_PER_ACT * last_act, LAST_FLOOR)
+        left = (last_floor - rows[:, index["floor"]]).clip(0) / LAST_FLOOR
+        odds = ODDS_SLOPE * np.log(chance / (1 - chance)) + ODDS_LEAD * left
+        return (1 / (1 + np.exp(-odds))).reshape(np.shape(observations)[:-1])
 
-def search(env_id: str, budget: int = native.default_budget, policy: str = PRETRAINED) -> Bot:
-    """`budget` is the simulated fights for each decision. `policy` plays between a run's fights."""
-    budget = checked_budget(budget)
-    if env_id != COMBAT_ID:
-        return RunSearchBot(env_id, str(policy), budget)
-    if policy != PRETRAINED:
-        raise SparringError(f"In {COMBAT_ID} the search takes no policy. Use --env slay/Run-v4.")
-    return FightSearchBot(env_id, budget)
+
+class ClimbSearchBot(FightSearchBot):
+    """For slay/Climb-v0. `policy` is the agent between fights."""
+
+    def __init__(self, budget: int, policy: str = PRETRAINED) -> None:
+        super().__init__(budget)
+        self.between = None if policy == PRETRAINED else load_agent(policy, env=CLIMB_ID)
+        self._run_policies: dict[str, ExportBot] = {}
+
+    def check(self, batch: Batch) -> None:
+        if not isinstance(batch.searched, ClimbBatch):
+            raise SparringError(f"This search was loaded for {CLIMB_ID}. Pass load_agent the env.")
+        if self.between:
+            self.between.check(batch)
+
+    def choose(self, decisions: Decisions) -> np.ndarray:
+        slots = decisions.slots.tolist()
+        actions = self.fight(_positions(decisions.batch, slots))
+        if rows := [row for row, slot in enumerate(slots) if slot not in actions]:
+            others = decisions.select(np.array(rows))
+            chosen = (
+                np.ravel(self.between.choose(others)).tolist()
+                if self.between
+                else [self._choose_between(decisions.batch, slots[row]) for row in rows]
+            )
+            actions.update(zip(others.slots.tolist(), chosen, strict=True))
+        return np.array([actions[slot] for slot in slots])[:, None]
+
+    def __call__(self, observation: Any, mask: Any = None) -> Any:
+        batch = self._env_batch()
+        if actions := self.fight(_positions(batch, [0])):
+            return actions[0]
+        if self.between is None:
+            return self._choose_between(batch, 0)
+        self.between.env = self.env
+        return self.between(observation, mask)
+
+    def _choose_between(self, batch: Any, slot: int) -> int:
+        run = batch.searched.run(slot)
+        character = read_character(run.character)
+        if character not in self._run_policies:
+            folder = find_pretrained(RUN_ID, character)
+            self._run_policies[character] = ExportBot(folder, greedy=True, seed=None)
+        seen = np.frombuffer(slay.macro.observation(run), np.int16)
+        legal = np.arange(run_schema.ACTIONS) < len(slay.macro.menu(run))
+        return int(self._run_policies[character](seen, legal))
 
 
-AGENTS = {"search": search}
+def _positions(batch: Any, slots: list[int]) -> dict[int, slay_search.Position]:
+    """By slot, for those that are in a fight."""
+    found = ((slot, slay_search.position_in(batch.searched._core, slot)) for slot in slots)
+    return {slot: position for slot, position in found if position is not None}
+
+
+def _fight_policy(name: str) -> ExportBot:
+    bot = load_agent(name, env=COMBAT_ID)
+    if not isinstance(bot, ExportBot) or bot.spec.action_space != combat_spec().action_space:
+        raise SparringError(
+            f"In {COMBAT_ID} the search's policy is a trained one of that env, and {name} is not. "
+            f"For an agent between fights, use --env {RUN_ID}."
+        )
+    return bot
+
+
+def _line(found: slay_search.Line) -> Line:
+    count = len(found.values)
+    value, hp_loss = sum(found.values) / count, found.hp_lost / count
+    won, died = found.wins / count, found.deaths / count
+    return Line(tuple(found.actions), count, value, hp_loss, won, died, found.exact)
+
+
+def search(env_id: str, budget: int = slay_search.default_budget, policy: str = PRETRAINED) -> Bot:
+    """`budget` is the simulations for a turn of ordinary weight.
+
+    `policy` guides the search in slay/Combat-v2, and in the other envs plays between fights.
+    """
+    bots = {COMBAT_ID: FightSearchBot, RUN_ID: RunSearchBot, CLIMB_ID: ClimbSearchBot}
+    return bots[env_id](checked_budget(budget), str(policy))
+
+
+AGENTS = {SEARCH: search}

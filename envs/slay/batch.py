@@ -19,21 +19,13 @@ from envs.slay import schema
 from envs.slay.content import HIGHEST_ASCENSION, IRONCLAD, LAST_ACT
 from envs.slay.decode import decode_action, decode_observation, whole_observation
 from envs.slay.fights import FIGHT_KEYS, read_fight
+from envs.slay.leaves import REWARD_WEIGHTS
 from envs.slay.options import read_character, read_draws, read_game_seed, read_profile
 from envs.slay.picture import fight_picture
 from envs.slay.text import fight_text, listed
 from envs.spec import Spec, Variants
 
 COMBAT_ID = "slay/Combat-v2"
-REWARD_WEIGHTS = {
-    "win": 0.5,
-    "death": -2.0,
-    "damage": 1.0,
-    "hp": 0.03,
-    "max_hp": 0.03,
-    "potions": 0.3,
-    "gold": 0.002,
-}
 ENDINGS = {1: "You won.", -1: "You died.", 0: "The fight ended with no winner."}
 
 

@@ -79,5 +79,4 @@ CLIMB = replace(
     pretrained="pretrained_climb",
     variants=None,
     training="training.games.slay:CLIMB",
-    agents=dict,
 )

@@ -206,8 +206,9 @@ class Fights(Batch):
     def agent_actions(self, name: str, where: Where = None) -> np.ndarray:
         return self._runs.agent_actions(name, where)
 
-    def search_actions(self, budget: int, where: Where = None) -> np.ndarray:
-        return self._runs.search_actions(budget, where)
+    @property
+    def searched(self) -> Batch:
+        return self._runs
 
     def reset(self, *_: Any, **__: Any) -> None:
         raise SparringError("A combat agent cannot reset the run. Only return its actions.")

@@ -28,6 +28,7 @@ from evaluation.live.slay.command import (
     AGENT,
     ASSETS,
     CHARACTER,
+    FINAL_ACT,
     HIGHEST_ASCENSION,
     MAX_WAIT_SECONDS,
     Settings,
@@ -87,7 +88,8 @@ def converse(game: Game, speak: Speaker, tally: Tally) -> None:
         reply = game.send(command)
     tally.commands, tally.invalid = on_floor.total(), len(game.refused) + len(game.ignored)
     if game.session:
-        tally.floor, tally.won = game.session.run.floor, game.session.run.outcome == "win"
+        run = game.session.run
+        tally.floor, tally.won = run.floor, run.outcome == "win" and run.act >= game.final_act
 
 
 def speaker_of(bot: Bot, tally: Tally) -> Speaker:
@@ -137,18 +139,19 @@ def rehearse(
     """Plays test seeds over the protocol and in process, and compares the floors reached.
 
     The first `started` runs go through a process of `python`. Every second run meets the old
-    release of the mod. Runs end after Act 3, since the bot cannot go for the keys.
+    release of the mod. With a `final_act` of 4, only the Heart's death is a win.
     """
     new_bot, agents = bot_factory(settings), settings.agents()
     options = {"combat": agents[Need.COMBAT], "ascension": settings.ascension}
-    options["character"] = settings.character
+    options |= {"character": settings.character, "final_act": settings.final_act}
     direct = arena.play(
         agents[Need.MACRO], ROLES[Need.MACRO].env_id, runs, seed=seed, options=options
     )
     tallies = [Tally() for _ in range(runs)]
     with progress_bar(runs, wanted=True) as advance:
         for number, text in enumerate(map(slay.seed_text, direct.seeds.tolist())):
-            game, tally = Game(old_release=number % 2 == 1), tallies[number]
+            game = Game(old_release=number % 2 == 1, final_act=settings.final_act)
+            tally = tallies[number]
             if number < started:
                 with started_bot(replace(settings, seed=text), python, tally) as speak:
                     converse(game, speak, tally)
@@ -183,6 +186,7 @@ class Flags:
     seed: int = flag(0, kinds.count(0), "Picks which test seeds are played.")
     character: str = flag(IRONCLAD, CHARACTER, "ironclad, silent, defect or watcher.")
     ascension: int = flag(0, kinds.count(0, HIGHEST_ASCENSION), "0 to 20.")
+    final_act: int = flag(3, FINAL_ACT, "With 4 the bot goes for the keys and the Heart.")
     macro: str | None = flag(None, AGENT, "Who plays between fights, as for the bot.")
     combat: str | None = flag(None, AGENT, "Who fights, as for the bot.")
     policy_assets: Path | None = flag(None, ASSETS, "The policies, as for the bot.")
@@ -198,6 +202,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     settings = Settings(
         character=flags.character,
         ascension=flags.ascension,
+        final_act=flags.final_act,
         policy_assets=flags.policy_assets,
         macro=flags.macro,
         combat=flags.combat,

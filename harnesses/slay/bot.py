@@ -45,7 +45,7 @@ class Bot:
     """Follows the protocol, and at each choice asks the choosers of the run's character.
 
     It starts runs with `character`, `seed` and `ascension`, and idles after `runs` of them, unless
-    that is 0.
+    that is 0. With a `final_act` of 4 it goes for the keys and the Heart.
     """
 
     def __init__(
@@ -57,11 +57,13 @@ class Bot:
         ascension: int = 0,
         runs: int = 1,
         has_saved_run: Callable[[], bool] = lambda: False,
+        final_act: int = 3,
     ) -> None:
         self._library, self._choosers_for = library, choosers_for
         self._start = f"start {CLASSES[character]} {ascension} {seed or ''}".strip()
         self._runs, self._has_saved_run = runs, has_saved_run
-        self._mirror, self._guard = Mirror(library), LoopGuard()
+        self._final_act = final_act
+        self._mirror, self._guard = Mirror(library, final_act), LoopGuard()
         self._runs_ended = self._retries = 0
         self._in_run = self._starting = False
 
@@ -125,7 +127,7 @@ class Bot:
         if self._starting or not is_allowed("start", message):
             return Answer(None, IDLE, "waiting for a run to start")
         self._starting = True
-        self._mirror, self._guard = Mirror(self._library), LoopGuard()
+        self._mirror, self._guard = Mirror(self._library, self._final_act), LoopGuard()
         return Answer(self._start, PROTOCOL)
 
     def _in_game(self, message: dict[str, Any], state: dict[str, Any], line: str) -> Answer:

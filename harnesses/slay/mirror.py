@@ -4,27 +4,31 @@ from __future__ import annotations
 
 import ctypes
 from array import array
+from collections.abc import Sequence
 from enum import IntEnum
 from pathlib import Path
-from typing import Any
+from typing import Any, Callable
 
 from harnesses.errors import SparringError
 
-VERSION = 2
+VERSION = 3
 #: Enough for any observation, and for any list of actions.
 BUFFER_LENGTH = 8192
 
 _INT, _POINTER, _TEXT = ctypes.c_int, ctypes.c_void_p, ctypes.c_char_p
+_NETWORK = ctypes.CFUNCTYPE(_INT, ctypes.POINTER(_POINTER), ctypes.POINTER(ctypes.c_int64))
+#: Answers a batch of the search's questions, as `envs.slay.leaves.Leaves` does.
+Network = Callable[[bytes, bytes, bytes, bytes], bytes]
 #: Each function's result and arguments.
 SIGNATURES: dict[str, tuple[Any, ...]] = {
     "features": (_INT, _TEXT, _INT),
-    "open": (_POINTER,),
+    "open": (_POINTER, _INT),
     "close": (None, _POINTER),
     "read": (_INT, _POINTER, _TEXT, _INT),
     "observe": (_INT, _POINTER, _POINTER, _INT),
     "legal": (_INT, _POINTER, _POINTER, _INT),
     "heuristic": (_INT, _POINTER),
-    "search": (_INT, _POINTER, _INT, ctypes.c_double),
+    "search": (_INT, _POINTER, _INT, ctypes.c_double, _POINTER, _NETWORK),
     "act": (_INT, _POINTER, _INT),
     "text": (_TEXT, _POINTER),
     "notes": (_TEXT, _POINTER),
@@ -63,9 +67,9 @@ def open_library(path: Path) -> ctypes.CDLL:
 class Mirror:
     """Follows one game. Every method but `notes` may raise Unreadable."""
 
-    def __init__(self, library: ctypes.CDLL) -> None:
+    def __init__(self, library: ctypes.CDLL, final_act: int = 3) -> None:
         self._library = library
-        self._handle = library.sparring_slay_open()
+        self._handle = library.sparring_slay_open(final_act)
         self._buffer = array("h", bytes(2 * BUFFER_LENGTH))
 
     def __del__(self) -> None:
@@ -84,8 +88,35 @@ class Mirror:
     def heuristic_action(self) -> int:
         return self._call("heuristic")
 
-    def search_action(self, budget: int, seconds: float) -> int:
-        return self._call("search", budget, seconds)
+    def search_action(
+        self,
+        budget: int,
+        seconds: float,
+        network: Network | None = None,
+        weights: Sequence[float] | None = None,
+    ) -> int:
+        """`weights` are of the reward that the network's critic predicts, if it predicts one.
+
+        With no network, the heuristic guides the search.
+        """
+        if network is None:
+            return self._call("search", budget, seconds, None, _NETWORK())
+        raised: list[BaseException] = []
+
+        def answer(arrays: Any, sizes: Any) -> bool:
+            try:
+                answers = network(*(ctypes.string_at(arrays[at], sizes[at]) for at in range(4)))
+            except BaseException as error:  # ctypes would print it, and go on.
+                raised.append(error)
+                return False
+            ctypes.memmove(arrays[4], answers, min(len(answers), sizes[4]))
+            return bool(len(answers) == sizes[4])
+
+        numbers = None if weights is None else (ctypes.c_float * len(weights))(*weights)
+        try:
+            return self._call("search", budget, seconds, numbers, _NETWORK(answer))
+        except Unreadable as error:
+            raise (raised[0] if raised else error) from None
 
     def act(self, action: int) -> None:
         self._call("act", action)

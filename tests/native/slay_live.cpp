@@ -277,6 +277,11 @@ class Writer {
 
 using driver::require;
 
+int answer_evenly(void* const* arrays, const std::int64_t* sizes) {
+  std::fill_n(static_cast<char*>(arrays[4]), sizes[4], 0);
+  return 1;
+}
+
 void decide(SparringSlay* live, Writer& writer) {
   std::vector<std::int16_t> numbers(kRoom);
   sparring_slay_observe(live, numbers.data(), kRoom);
@@ -284,7 +289,9 @@ void decide(SparringSlay* live, Writer& writer) {
   const int count = sparring_slay_legal(live, numbers.data(), kRoom);
   require(count != 0, "a decision has no legal action");
   numbers.resize(static_cast<std::size_t>(std::max(count, 0)));
-  for (const int action : {sparring_slay_heuristic(live), sparring_slay_search(live, 8, 1)}) {
+  for (const int action :
+       {sparring_slay_heuristic(live), sparring_slay_search(live, 64, 1, nullptr, answer_evenly),
+        sparring_slay_search(live, 16, 1, nullptr, nullptr)}) {
     require(action < 0 || count < 0 || std::ranges::count(numbers, action) == 1,
             "an agent's action is not legal");
   }
@@ -297,11 +304,12 @@ void decide(SparringSlay* live, Writer& writer) {
 int main(int count, char** words) {
   const long long messages = driver::actions_wanted(count, words, 200'000) / kActionsPerMessage;
   Writer writer(count > 2 ? static_cast<std::uint64_t>(std::atoll(words[2])) : 1);
-  SparringSlay* live = sparring_slay_open();
+  SparringSlay* live = sparring_slay_open(4);
   require(sparring_slay_read(nullptr, "{}", 2) < 0 && sparring_slay_read(live, nullptr, 9) < 0 &&
               sparring_slay_read(live, "{}", -1) < 0 && sparring_slay_heuristic(live) < 0 &&
-              sparring_slay_search(live, 1, 1) < 0 && sparring_slay_act(live, 0) < 0 &&
-              sparring_slay_features(nullptr, 1) < 0 && sparring_slay_features("hermit", 0) < 0,
+              sparring_slay_search(live, 1, 1, nullptr, nullptr) < 0 &&
+              sparring_slay_act(live, 0) < 0 && sparring_slay_features(nullptr, 1) < 0 &&
+              sparring_slay_features("hermit", 0) < 0,
           "a call that makes no sense succeeded");
   long long outcomes[4] = {};  // refused, a command, a fight's decision, another decision
   for (long long sent = 0; sent < messages; ++sent) {

@@ -16,7 +16,7 @@ namespace {
 using namespace slay;
 using Game = macro::RunGame;
 
-constexpr int kBudget = 4, kMovesPerSearch = 8, kMovesPerBlunder = 24;
+constexpr int kBudget = 12, kMovesPerSearch = 64, kMovesPerBlunder = 24;
 constexpr int kMovesPerResampling = 200, kFloorsAhead = 4, kStepsAhead = 60;
 long twins_with_other_intents = 0;
 
@@ -98,10 +98,32 @@ void check_resampling(const Run& run, core::Random& random) {
   require(sights_ahead(one) == sights_ahead(other), "resampling keeps something hidden", run);
 }
 
+// Its answers follow from the observations alone, and have no sense in them.
+void answer_at_random(search::Questions& asked, std::size_t width) {
+  const auto number = [&](const std::vector<env::Feature>& rows, std::size_t row,
+                          std::int64_t seed) {
+    const auto hash = core::search::hash_bytes(&rows[row * width], width * sizeof rows[0], seed);
+    return static_cast<float>(hash % 1000) / 1000;
+  };
+  for (std::size_t pair = 0; pair < asked.scores.size(); ++pair)
+    asked.scores[pair] = number(asked.to_score, asked.rows[pair], asked.actions[pair]);
+  for (std::size_t row = 0; row < asked.values.size(); ++row)
+    asked.values[row] = number(asked.to_value, row, 0);
+}
+
 int searched(const Run& run) {
-  const Move move = search::best_move(run, core::Budget(kBudget));
+  static search::Planner planner;
+  const search::Position position(run);
+  search::Plan plan;
+  search::Decision decision{&position, &plan};
+  search::Critic critic;
+  if (run.floor % 2 == 0) critic.weights = {0.1f, -0.4f, 0.2f, 0.006f, 0.006f, 0.06f, 0};
+  planner.choose({&decision, 1}, critic, {kBudget}, [&](search::Questions& asked) {
+    answer_at_random(asked, env::feature_count(run.combat.character));
+  });
+  const Move move = env::decode(run.combat, decision.action);
   require(run.combat.is_legal(move), "the search made an illegal move", run);
-  return env::encode(run.combat, move);
+  return decision.action;
 }
 
 void check_search(const Run& run, core::Random& random) {

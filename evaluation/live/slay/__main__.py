@@ -12,9 +12,9 @@ def stub_packages() -> None:
     """
     here = Path(__file__).resolve().parent
     sys.path[:] = [entry for entry in sys.path if Path(entry).resolve() != here]
-    for name in ("envs", "evaluation", "harnesses"):
+    for name in ("envs", "envs.slay", "evaluation", "harnesses"):
         package = ModuleType(name)
-        package.__path__ = [str(here.parents[2] / name)]
+        package.__path__ = [str(here.parents[2].joinpath(*name.split(".")))]
         sys.modules.setdefault(name, package)
 
 

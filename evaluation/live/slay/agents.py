@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import importlib.util
 import re
 import sys
 from collections.abc import Sequence
@@ -15,6 +16,7 @@ from envs.library import find_library, library_name
 from harnesses.kinds import expand_home
 from harnesses.slay.bot import Chooser
 from harnesses.slay.characters import CLASSES, IRONCLAD
+from harnesses.slay.connection import tell
 from harnesses.slay.mirror import Mirror, Need
 
 if TYPE_CHECKING:
@@ -22,6 +24,7 @@ if TYPE_CHECKING:
 
 ROOT = Path(__file__).resolve().parents[3]
 HEURISTIC, PRETRAINED, SEARCH = "heuristic", "pretrained", "search"
+INSTALL = f"{sys.executable} -m pip install numpy onnxruntime"
 
 
 @dataclass(frozen=True)
@@ -83,12 +86,14 @@ def load_agent(
     """`name` is from `agent_name`. A search stops after `seconds`."""
     if name == HEURISTIC:
         return Mirror.heuristic_action
-    if name.startswith(SEARCH):
-        budget = _budget(name, library)
+    role, searches = ROLES[need], name.startswith(SEARCH)
+    budget = _budget(name, library) if searches else 0
+    if searches and not all(map(importlib.util.find_spec, ("numpy", "onnxruntime"))):
+        tell(f"warning: the search is much weaker without its policy. Run `{INSTALL}`.")
         return lambda mirror: mirror.search_action(budget, seconds)
-    role = ROLES[need]
-    path = role.pretrained_for(character) if name == PRETRAINED else Path(name)
-    if name == PRETRAINED and not path.exists():
+    is_pretrained = searches or name == PRETRAINED
+    path = role.pretrained_for(character) if is_pretrained else Path(name)
+    if is_pretrained and not path.exists():
         raise SparringError(
             f"{role.env_id} has no pretrained policy for {character}. "
             f"Use --{role.name} {HEURISTIC}."
@@ -96,7 +101,16 @@ def load_agent(
     sizes = {
         each: library.sparring_slay_features(each.encode(), need == Need.COMBAT) for each in CLASSES
     }
-    return _policy(path, role.env_id, character, sizes)
+    meta, model = _checked_export(path, role.env_id, character, sizes)
+    if not searches:
+        return lambda mirror: _likeliest(model, mirror.observation(), mirror.legal_actions())
+    from envs.slay.leaves import Leaves
+
+    leaves = Leaves(meta, model)
+    # So that the first search does not spend its time on opening the model's sessions.
+    row, pair = bytes(2 * sizes[character]), bytes(8)
+    leaves(row, pair, pair, row)
+    return lambda mirror: mirror.search_action(budget, seconds, leaves, leaves.weights)
 
 
 def _budget(name: str, library: ctypes.CDLL) -> int:
@@ -119,8 +133,10 @@ def _find_asset(role: Role, assets: Path) -> str | None:
     return str(assets) if fights == (role is ROLES[Need.COMBAT]) else None
 
 
-def _policy(path: Path, env_id: str, character: str, sizes: dict[str, int]) -> Chooser:
-    """Plays greedily. The size of its observation, among `sizes`, says whose policy it is."""
+def _checked_export(
+    path: Path, env_id: str, character: str, sizes: dict[str, int]
+) -> tuple[dict[str, Any], Model]:
+    """The size of its observation, among `sizes`, says whose policy it is."""
     meta, model = _open_export(path)
     if meta["env_id"] != env_id:
         raise SparringError(
@@ -134,21 +150,22 @@ def _policy(path: Path, env_id: str, character: str, sizes: dict[str, int]) -> C
             f"The policy in {path} plays the {owner}, not the {character}. Play it with "
             f"--character {owner}, or use one that was trained with character={character}."
         )
-    import numpy as np
-
     from envs.agents.export_files import damaged
-
-    def best(observation: Sequence[int], legal: Sequence[int]) -> int:
-        seen, actions = np.asarray(observation, np.int16), np.asarray(legal, np.int64)
-        scores = model.scores({"observation": seen[None]}, np.zeros_like(actions), actions)
-        return legal[int(scores.argmax())]
 
     # The first call is the slowest, and finds a policy that does not fit before any run starts.
     try:
-        best([0] * sizes[character], [0])
+        _likeliest(model, [0] * sizes[character], [0])
     except Exception as error:  # onnxruntime's errors have no base class of their own.
         raise damaged(str(path), one_line(error)) from None
-    return lambda mirror: best(mirror.observation(), mirror.legal_actions())
+    return meta, model
+
+
+def _likeliest(model: Model, observation: Sequence[int], legal: Sequence[int]) -> int:
+    import numpy as np
+
+    seen, actions = np.asarray(observation, np.int16), np.asarray(legal, np.int64)
+    scores = model.scores({"observation": seen[None]}, np.zeros_like(actions), actions)
+    return legal[int(scores.argmax())]
 
 
 def _open_export(path: Path) -> tuple[dict[str, Any], Model]:
@@ -160,7 +177,7 @@ def _open_export(path: Path) -> tuple[dict[str, Any], Model]:
     except ImportError as error:
         raise SparringError(
             f"A trained policy needs NumPy and ONNX Runtime, and this Python cannot import "
-            f"{error.name}. Run `{sys.executable} -m pip install numpy onnxruntime`, "
+            f"{error.name}. Run `{INSTALL}`, "
             f"or play without them: --macro {HEURISTIC} --combat {SEARCH}."
         ) from None
     if opened is None:

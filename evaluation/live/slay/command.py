@@ -25,6 +25,7 @@ from harnesses.slay.connection import answer_messages, has_saved_run, say_ready,
 from harnesses.slay.mirror import Need, open_library
 
 HIGHEST_ASCENSION = 20
+FINAL_ACT = kinds.count(3, 4)
 #: 2**64 - 1 as the game writes a seed: in base 35, without the letter O.
 LARGEST_SEED = "5G24A25UXKXFF"
 MAX_WAIT_SECONDS, TRIAL_SECONDS = 3600, 120
@@ -75,6 +76,9 @@ class Settings:
     )
     ascension: int = flag(
         0, kinds.count(0, HIGHEST_ASCENSION), "Of a new run.", variable="BOT_ASCENSION"
+    )
+    final_act: int = flag(
+        3, FINAL_ACT, "With 4 it goes for the keys and the Heart.", variable="BOT_FINAL_ACT"
     )
     policy_assets: Path | None = flag(
         None,
@@ -146,6 +150,7 @@ def bot_factory(settings: Settings) -> Callable[..., Bot]:
         character=settings.character,
         seed=settings.seed,
         ascension=settings.ascension,
+        final_act=settings.final_act,
         runs=settings.stop_after_run,
     )
 

@@ -155,9 +155,11 @@ class Game:
     Args:
         seed: For a run that is started with none.
         old_release: Speak as release 1.2.1 of the mod does.
+        final_act: 4 for a profile that has unlocked Act 4.
     """
 
-    def __init__(self, seed: int = 0, old_release: bool = False) -> None:
+    def __init__(self, seed: int = 0, old_release: bool = False, final_act: int = 3) -> None:
+        self.final_act = final_act
         self._rng, self._old_release = random.Random(seed), old_release
         self.session: Session | None = None
         self._script: Script | None = None
@@ -190,7 +192,7 @@ class Game:
         if words[0] == "start":
             ascension = int([*words, "0"][2])
             seed = slay.parse_seed(words[3]) if len(words) > 3 else self._rng.getrandbits(63)
-            run = slay.Run(seed, ascension, character=words[1])
+            run = slay.Run(seed, ascension, self.final_act, character=words[1])
             return self.resume(run, seed, ascension, fresh=True)
         # Time passes only in a fight.
         fighting = self._screen is not None and self._screen.type == "NONE"

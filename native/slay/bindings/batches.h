@@ -5,9 +5,8 @@
 #include <tuple>
 #include <vector>
 
-#include "core/bindings/search.h"
+#include "core/bindings/batch.h"
 #include "slay/env/combat_game.h"
-#include "slay/search/search.h"
 
 // What the bindings of slay/Combat-v2 and slay/Run-v4 share.
 namespace slay {
@@ -31,17 +30,6 @@ inline env::Draws draws_from(const std::vector<int>& values, int low, int high) 
   env::Draws draws{};
   for (const int value : values) draws.push(static_cast<std::uint8_t>(value));
   return draws;
-}
-
-inline std::uint16_t searched_action(const Run& run, int budget) {
-  const Move move = search::best_move(run, core::Budget(std::min(budget, core::kMostBudget)));
-  return static_cast<std::uint16_t>(env::encode(run.combat, move));
-}
-
-// The search's action in a fight. Outside one, it ends the turn.
-template <core::Game G>
-typename G::Space::Action search_fight(const typename G::State& state, int, int budget) {
-  return {G::fighting(state) ? searched_action(state.run, budget) : std::uint16_t{env::kEndTurn}};
 }
 
 }  // namespace slay

@@ -114,14 +114,6 @@ std::vector<int> actions_where(const Predicate& holds) {
   return actions;
 }
 
-int search_action(const Combat& combat, int budget) {
-  if (combat.over()) return env::kEndTurn;
-  Run run{};
-  run.combat = combat;
-  run.act = info(combat.encounter).act;
-  return searched_action(run, budget);
-}
-
 nb::bytes observation(const Combat& combat, int act, int floor,
                       std::optional<std::string_view> layout) {
   const auto seen =
@@ -161,7 +153,6 @@ void bind_fight(nb::module_ module) {
              return actions_where(
                  [&](int action) { return combat.is_legal(env::decode(combat, action)); });
            })
-      .def("search_action", search_action, "budget"_a)
       .def("heuristic_action", [](const Combat& combat) {
         return combat.over() ? env::kEndTurn : env::encode(combat, env::heuristic_move(combat));
       });
@@ -189,9 +180,6 @@ void bind_env(nb::module_ parent) {
            "game_seed"_a.none(), "fight"_a.none(), "floor"_a);
   auto batch = core::bind_batch<CombatGame>(module, "CombatBatch");
   batch.def("fight", fight_in, "slot"_a);
-  core::bind_search(batch, search_fight<CombatGame>);
-  module.attr("default_budget") = search::kDefaultBudget;
-  module.attr("most_budget") = core::kMostBudget;
 
   bind_workload(module, "starter_fights", env::workloads::starter_fights);
   bind_workload(module, "act_two_fights", env::workloads::act_two_fights);

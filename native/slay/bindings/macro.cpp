@@ -141,7 +141,6 @@ void bind_macro(nb::module_ parent) {
   batch.def("run", run_in<RunGame>, "slot"_a, "A copy of a slot's run, hidden parts and all.")
       .def("show_fights", show_fights, "character"_a, "where"_a.none(), "features"_a.noconvert(),
            "masks"_a.noconvert());
-  core::bind_search(batch, search_fight<RunGame>);
 
   module.def("header_fields", header_fields);
   module.attr("stages") = macro::kStageNames;

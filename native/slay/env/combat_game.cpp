@@ -107,11 +107,15 @@ int CombatGame::observe(const State& state, int, Feature* features) {
 
 std::array<float, CombatGame::kTerms.size()> CombatGame::totals(const State& state, int) {
   const Combat& combat = state.run.combat;
-  const bool won = state.decided && combat.outcome == Outcome::Win;
-  const bool dead = state.decided && combat.outcome == Outcome::Loss;
+  return fight_totals(combat, state.decided ? combat.outcome : Outcome::Undecided,
+                      state.monster_hp_at_start);
+}
+
+std::array<float, CombatGame::kTerms.size()> fight_totals(const Combat& combat, Outcome outcome,
+                                                          int monster_hp_at_start) {
+  const bool won = outcome == Outcome::Win, dead = outcome == Outcome::Loss;
   const float left =
-      won ? 0
-          : static_cast<float>(monster_hp(combat)) / static_cast<float>(state.monster_hp_at_start);
+      won ? 0 : static_cast<float>(monster_hp(combat)) / static_cast<float>(monster_hp_at_start);
   const auto empty_slots = std::ranges::count(combat.potions, PotionId::None);
   const Player& player = combat.player;
   return floats(won, dead, 1 - left, std::max(player.hp, 0), player.max_hp,

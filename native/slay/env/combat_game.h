@@ -91,6 +91,10 @@ struct CombatGame {
   static Space::Action choose(const State& state, int seat, int agent);
 };
 
+// CombatGame::totals, for a fight that counts as having this outcome.
+std::array<float, CombatGame::kTerms.size()> fight_totals(const Combat& combat, Outcome outcome,
+                                                          int monster_hp_at_start);
+
 // The parts that a move and an observation are likely to read.
 void prefetch_fight(const Combat& combat);
 void prefetch_between_fights(const Run& run);

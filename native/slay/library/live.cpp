@@ -16,7 +16,7 @@ namespace {
 
 using slay::live::Mirror;
 
-constexpr int kVersion = 2;
+constexpr int kVersion = 3;
 constexpr int kFailed = -1;
 
 template <class Call>
@@ -40,6 +40,19 @@ int hand_out(const Numbers& numbers, std::int16_t* to, int room) {
   return static_cast<int>(numbers.size());
 }
 
+void ask(SparringSlayNetwork network, slay::search::Questions& asked) {
+  std::vector<float> answers(asked.scores.size() + asked.values.size());
+  const auto bytes = [](const auto& numbers) {
+    return std::ssize(std::as_bytes(std::span(numbers)));
+  };
+  void* const arrays[] = {asked.to_score.data(), asked.rows.data(), asked.actions.data(),
+                          asked.to_value.data(), answers.data()};
+  const std::int64_t sizes[] = {bytes(asked.to_score), bytes(asked.rows), bytes(asked.actions),
+                                bytes(asked.to_value), bytes(answers)};
+  if (network(arrays, sizes) != 1) throw std::runtime_error("the search's policy failed");
+  asked.take_answers(answers.data(), answers.size() * sizeof(float));
+}
+
 }  // namespace
 
 int sparring_slay_version() { return kVersion; }
@@ -53,7 +66,10 @@ int sparring_slay_features(const char* character, int fighting) {
 int sparring_slay_default_budget() { return slay::search::kDefaultBudget; }
 int sparring_slay_most_budget() { return core::kMostBudget; }
 
-SparringSlay* sparring_slay_open() { return new (std::nothrow) SparringSlay; }
+SparringSlay* sparring_slay_open(int final_act) {
+  return new (std::nothrow) SparringSlay{Mirror(std::clamp(final_act, 1, slay::kLastAct)), {}, {}};
+}
+
 void sparring_slay_close(SparringSlay* live) { delete live; }
 
 int sparring_slay_read(SparringSlay* live, const char* message, int size) {
@@ -78,9 +94,18 @@ int sparring_slay_heuristic(SparringSlay* live) {
   return guarded(live, [](Mirror& mirror) { return mirror.heuristic_action(); });
 }
 
-int sparring_slay_search(SparringSlay* live, int budget, double seconds) {
+int sparring_slay_search(SparringSlay* live, int budget, double seconds, const float* weights,
+                         SparringSlayNetwork network) {
   return guarded(live, [&](Mirror& mirror) {
-    return mirror.search_action({std::clamp(budget, 1, core::kMostBudget), seconds});
+    slay::search::Critic critic;
+    if (weights != nullptr) {
+      auto& own = critic.weights.emplace();
+      std::copy_n(weights, own.size(), own.begin());
+    }
+    slay::search::Network answer;
+    if (network != nullptr) answer = [&](slay::search::Questions& asked) { ask(network, asked); };
+    return mirror.search_action(critic, {std::clamp(budget, 1, core::kMostBudget), seconds},
+                                answer);
   });
 }
 

@@ -86,8 +86,11 @@ class Json::Parser {
     if (digits.empty()) fail();
     take(rest_.find_first_not_of("0123456789.eE+-"));
     into.kind_ = Kind::Number;
-    for (const char digit : digits) into.number_ = 10 * into.number_ + (digit - '0');
-    if (negative) into.number_ = -into.number_;
+    for (const char digit : digits) {
+      into.number_ = 10 * into.number_ + (digit - '0');
+      into.bits_ = 10 * into.bits_ + static_cast<std::uint64_t>(digit - '0');
+    }
+    if (negative) into.number_ = -into.number_, into.bits_ = 0 - into.bits_;
   }
 
   void text(std::string& into) {

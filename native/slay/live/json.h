@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -26,6 +27,8 @@ class Json {
   const std::string& text() const { return text_; }
   // The number, brought into the range; 0 stands in for anything else.
   int within(int low, int high) const;
+  // A number of 64 bits, signed or not, which a double would round.
+  std::uint64_t bits() const { return bits_; }
 
   const std::vector<Json>& items() const;
   int size() const { return static_cast<int>(items().size()); }
@@ -42,6 +45,7 @@ class Json {
 
   Kind kind_ = Kind::Null;
   double number_ = 0;
+  std::uint64_t bits_ = 0;
   std::string key_, text_;
   std::vector<Json> children_;
 };

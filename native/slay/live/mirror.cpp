@@ -6,7 +6,6 @@
 #include "slay/env/observation.h"
 #include "slay/macro/observation.h"
 #include "slay/run/heuristic.h"
-#include "slay/search/search.h"
 
 namespace slay::live {
 namespace {
@@ -22,7 +21,7 @@ Mirror::Need Mirror::read(std::string_view text) {
   const Json& state = message["game_state"];
   if (!state["screen_type"].present()) throw Unreadable("the message has no screen");
   if (state["floor"].within(0, kLargest) < floor_.number()) memory_ = {};  // another run
-  read_progress(state, memory_, run_, notes_);
+  read_progress(state, final_act_, memory_, run_, notes_);
   if (run_.floor != floor_.number()) floor_ = Floor(run_.floor);
 
   // After a Smoke Bomb the fight is still reported, behind the screens that follow it.
@@ -86,9 +85,14 @@ int Mirror::heuristic_action() const {
   return found == menu_.end() ? 0 : static_cast<int>(found - menu_.begin());
 }
 
-int Mirror::search_action(core::Budget budget) const {
+int Mirror::search_action(const search::Critic& critic, const search::Effort& effort,
+                          const search::Network& network) {
   if (!fighting()) throw Unreadable("the search plays only fights");
-  return env::encode(run_.combat, search::best_move(run_, budget));
+  legal_actions();  // It throws for a selection that has too many cards.
+  const search::Position position(run_);
+  search::Decision decision{&position, &plan_};
+  planner_.choose({&decision, 1}, critic, effort, network);
+  return decision.action;
 }
 
 void Mirror::act(int action) {

@@ -5,10 +5,10 @@
 #include <string>
 #include <vector>
 
-#include "core/search/budget.h"
 #include "slay/live/fight.h"
 #include "slay/live/screens.h"
 #include "slay/macro/menu.h"
+#include "slay/search/search.h"
 
 namespace slay::live {
 
@@ -20,6 +20,9 @@ class Mirror {
  public:
   enum class Need { Command, FightAction, MacroAction };
 
+  // With the last act, the bot goes for the keys and the Heart.
+  explicit Mirror(int final_act = 3) : final_act_(final_act) {}
+
   // For a message from inside a run that is not over.
   Need read(std::string_view message);
 
@@ -27,7 +30,8 @@ class Mirror {
   std::vector<std::int16_t> observation() const;
   std::vector<int> legal_actions() const;
   int heuristic_action() const;
-  int search_action(core::Budget budget) const;
+  int search_action(const search::Critic& critic, const search::Effort& effort,
+                    const search::Network& network);
   void act(int action);
 
   // What to send, after Need::Command or `act`.
@@ -40,6 +44,7 @@ class Mirror {
   std::optional<std::string> read_between_fights(const Json& message);
   bool fighting() const;
 
+  int final_act_;
   Need need_ = Need::Command;
   std::string command_;
   Run run_{};
@@ -49,6 +54,8 @@ class Mirror {
   RunMemory memory_;
   Floor floor_{-1};
   std::optional<Fight> fight_;
+  search::Planner planner_;
+  search::Plan plan_;
 };
 
 }  // namespace slay::live

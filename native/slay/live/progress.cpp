@@ -93,6 +93,14 @@ Map read_map(const Json& nodes) {
   return map;
 }
 
+// A player sees which elite is burning, and the mod does not say. The seed does, if it gives the
+// map that is shown. Nothing else is taken from it, not even the elite's buff.
+void find_flame(const Json& state, Run& run) {
+  const Map made = make_map(state["seed"].bits(), run.act, run.setup.ascension, true);
+  if (std::ranges::equal(made.nodes, run.map.nodes, {}, &MapNode::room, &MapNode::room))
+    run.map.burning = {made.burning.x, made.burning.y};
+}
+
 // The floor gives the row. The column is a guess, until the map is next shown.
 void guess_place(Run& run) {
   const int doors = run.act < kLastAct ? 0 : run.setup.ascension == kMaxAscension ? 2 : 1;
@@ -138,7 +146,8 @@ const Run& fixed_run(Character character) {
 
 }  // namespace
 
-void read_progress(const Json& state, const RunMemory& memory, Run& run, Notes& notes) {
+void read_progress(const Json& state, int final_act, const RunMemory& memory, Run& run,
+                   Notes& notes) {
   const std::string& played = state["class"].text();
   const auto character = character_named(played);
   if (!character) throw Unreadable("the engine lacks the character '" + played.substr(0, 80) + "'");
@@ -146,12 +155,13 @@ void read_progress(const Json& state, const RunMemory& memory, Run& run, Notes& 
   run.act = state["act"].within(1, kLastAct);
   run.floor = state["floor"].within(0, kHighestFloor);
   run.setup.ascension = state["ascension_level"].within(0, kMaxAscension);
-  run.setup.final_act = std::max(run.setup.final_act, run.act);
+  run.setup.final_act = std::max(final_act, run.act);
   run.room = room_named(state["room_type"].text());
   run.boss = encounter_with_id(state["act_boss"].text());
   run.keys = state["keys"].present() ? read_keys(state["keys"]) : memory.keys;
   run.cards_removed_in_shops = memory.cards_removed_in_shops;
   run.map = run.act == kLastAct ? make_map(0, kLastAct, 0, false) : read_map(state["map"]);
+  if (final_act == kLastAct && run.act < kLastAct && !run.has(Key::Emerald)) find_flame(state, run);
   read_hero(state, memory, run, notes);
   read_place(state, memory, run);
 }

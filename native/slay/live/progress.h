@@ -18,6 +18,7 @@ struct RunMemory {
 
 // Rebuilds all of a run but its screen: the hero, the map and the place on it. What is still to
 // come (pools, odds and streams) is that of one fixed run, whatever the message's seed.
-void read_progress(const Json& state, const RunMemory& memory, Run& run, Notes& notes);
+void read_progress(const Json& state, int final_act, const RunMemory& memory, Run& run,
+                   Notes& notes);
 
 }  // namespace slay::live

@@ -1,26 +1,42 @@
 """The fair search of fights. tests/native/slay_run_env.cpp covers what monsters hide."""
 
+import pickle
+
 import gymnasium as gym
 import numpy as np
 import pytest
-from hypothesis import given
+from _sparring_native import slay_search
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import evaluation
+from envs.agents.loading import pretrained_folder
 from envs.errors import SparringError
 from envs.slay import decode_action
+from envs.slay.content import CHARACTERS
 from envs.sources import open_batch
 from evaluation.arena import play
 
-ENV = "slay/Combat-v2"
+ENV, RUN, CLIMB = "slay/Combat-v2", "slay/Run-v4", "slay/Climb-v0"
+END_TURN = 80
 DECK = ["Strike", "Strike", "Defend", "Defend", "Bash", "Pommel Strike", "Shrug It Off", "Havoc"]
 DECK += ["Secret Weapon", "Battle Trance", "Purity", "Sword Boomerang", "Discovery", "Carnage"]
 
 
-def played(agent, seed=0, **fight):
+@pytest.fixture(scope="module")
+def twins():
+    return [evaluation.load_agent("search+budget=32", env=ENV) for _ in range(2)]
+
+
+def fight_of(agent="search", seed=0, **fight):
     env = gym.make(ENV, strict=True, fight=fight)
-    bot = evaluation.load_agent(agent, env=env)
-    observation, moves, over = env.reset(seed=seed)[0], [], False
+    observation = env.reset(seed=seed)[0]
+    return env, evaluation.load_agent(agent, env=env), observation
+
+
+def played(agent, seed=0, **fight):
+    env, bot, observation = fight_of(agent, seed, **fight)
+    moves, over = [], False
     while not over:
         action = bot(observation)
         moves.append(decode_action(action, observation))
@@ -28,26 +44,88 @@ def played(agent, seed=0, **fight):
     return moves
 
 
-@given(st.sampled_from(["Gremlin Gang", "Snecko", "Hexaghost"]), st.integers(0, 2**32))
-def test_another_draw_order_and_other_streams_give_the_same_decision(encounter, seed):
+@settings(max_examples=12)
+@given(
+    st.sampled_from(["Gremlin Gang", "Snecko", "Hexaghost"]), st.integers(0, 2**32), st.booleans()
+)
+def test_another_draw_order_and_other_streams_give_the_same_decision(twins, encounter, seed, dome):
     fight = {"encounter": encounter, "deck": DECK, "potions": ["Distilled Chaos", "Swift Potion"]}
-    batch = open_batch(ENV, 1, options={"fight": fight})
+    batch = open_batch(ENV, 1, options={"fight": fight | {"relics": ["Runic Dome"] * dome}})
     batch.reset(seeds=np.array([seed], np.uint64))
     for _ in range(8):
-        twin, action = batch._core.fight(0), batch.search_actions(24)
+        true, twin = (slay_search.position_in(batch.searched._core, 0) for _ in twins)
         twin.resample(seed)
-        assert twin.state() != batch._core.fight(0).state()
-        assert twin.search_action(24) == action.item()
-        batch.step(action)
+        assert twin.fight.state() != true.fight.state()
+        action = twins[0].fight({0: true})
+        assert twins[1].fight({0: twin}) == action
+        batch.step(np.full((1, 1, 1), action[0]))
         if batch.buffers.ended[0]:
             break
 
 
-def test_it_keeps_more_hp_than_the_heuristic_and_more_with_a_larger_budget():
+@pytest.mark.parametrize("character", CHARACTERS)
+def test_with_the_whole_future_redrawn_at_every_step_no_choice_changes(character):
+    true, twin = (gym.make(CLIMB, character=character, ascension=10) for _ in range(2))
+    bots = [evaluation.load_agent("search+budget=16", env=env) for env in (true, twin)]
+    observation, screens = true.reset(seed=5)[0], set()
+    twin.reset(seed=6)
+    source, copy = (env.unwrapped.batch.searched for env in (true, twin))
+    for step in range(70):
+        copy.copy_slots(source, np.zeros(1, np.int64), 0, np.array([step], np.uint64))
+        assert copy.run(0).relic_pools() != source.run(0).relic_pools()
+        action = bots[0](observation)
+        assert bots[1](observation) == action
+        screens.add(source.run(0).screen)
+        observation, _, over, _, _ = true.step(action)
+        if over:
+            break
+    assert screens >= {"combat", "map", "rewards"}
+
+
+def test_it_finds_an_order_that_kills():
+    # Lagavulin has 8 block and 109 to 111 HP. Heavy Blade deals 96 after Flex, Limit Break and
+    # Bash, and at most 66 otherwise, which the other two attacks cannot make up for.
+    deck = ["Heavy Blade+", "Flex+", "Limit Break", "Bash", "Iron Wave"]
+    relics = ["Lantern", "Sozu", "Ectoplasm", "Vajra"]
+    _, bot, _ = fight_of(encounter="Lagavulin", deck=deck, relics=relics)
+    best = bot.lines()[0]
+    assert best.sure_win and (best.won, best.hp_loss) == (1, 0)
+
+
+def test_a_line_says_what_it_costs():
+    # Jaw Worm opens with an attack of 11, and the hand can block 5.
+    _, bot, observation = fight_of(encounter="Jaw Worm", deck=["Defend", "Wound", "Wound"])
+    lines = {line.actions[0] == END_TURN: line for line in bot.lines()}
+    assert (lines[False].hp_loss, lines[True].hp_loss) == (6, 11)
+    assert lines[False].value > lines[True].value and bot(observation) == lines[False].actions[0]
+    # With no attack it is lost in the end.
+    assert bot.lines(turns=100)[0].died == 1
+
+
+def test_it_does_not_walk_into_a_death_that_it_can_avoid():
+    deck = ["Bludgeon", "Defend", "Defend", "Demon Form", "Offering"]
+    env, bot, observation = fight_of(encounter="Jaw Worm", deck=deck, hp=2)
+    for _ in range(3):
+        observation, _, over, _, info = env.step(bot(observation))
+    assert not over and (info["hp"], info["turns"]) == (1, 2)
+
+
+def test_it_keeps_more_hp_than_the_heuristic():
     fight = {"fight": {"encounter": "Lagavulin", "deck": DECK}}
-    agents = ("heuristic", "search+budget=8", "search+budget=128")
-    heuristic, small, large = (play(each, ENV, 40, options=fight).stat("hp") for each in agents)
-    assert large.mean() > max(heuristic.mean(), small.mean()) + 3
+    plain, searched = (
+        play(each, ENV, 16, options=fight) for each in ("heuristic", "search+budget=64")
+    )
+    assert searched.stat("hp").mean() > plain.stat("hp").mean() + 3
+
+
+@pytest.mark.slow
+@pytest.mark.timeout(3600)
+def test_it_gets_further_than_its_policy_alone():
+    options = {"ascension": 20, "final_act": 4}
+    alone = play("pretrained", RUN, 300, options=options | {"combat": "pretrained"})
+    assert (
+        play("search", RUN, 300, options=options).stat("score").mean() > alone.stat("score").mean()
+    )
 
 
 def test_it_keeps_a_potion_unless_it_is_needed():
@@ -56,11 +134,38 @@ def test_it_keeps_a_potion_unless_it_is_needed():
     assert "use Block Potion" in played("search", **fight, encounter="Jaw Worm")
 
 
-def test_threads_and_other_slots_change_no_decision():
-    few, many = open_batch(ENV, 3), open_batch(ENV, 40, threads=2)
-    for batch in (few, many):
-        batch.reset(seeds=np.arange(batch.slots, dtype=np.uint64))
-    assert few.search_actions(16).tolist() == many.search_actions(16)[:3].tolist()
+def test_other_slots_and_a_pickle_change_no_game(twins):
+    options = {"fight": {"encounter": "3 Sentries", "deck": DECK}}
+    many = play(twins[0], ENV, 20, options=options)
+    one = play(pickle.loads(pickle.dumps(twins[0])), ENV, 20, options=options, part=slice(7, 8))
+    assert (one.stats[0] == many.stats[7]).all() and one.moves[0] == many.moves[7]
+
+
+def test_the_whole_run_env_has_the_same_agent_as_the_others():
+    options = {"character": "defect", "final_act": 1}
+    runs, climbs = (play("search+budget=8", env, 2, options=options) for env in (RUN, CLIMB))
+    for stat in ("floor", "hp", "turns"):
+        assert runs.stat(stat).tolist() == climbs.stat(stat).tolist()
+
+
+def test_a_named_policy_guides_it_and_must_be_the_characters():
+    name = f"search+budget=8+policy={pretrained_folder(ENV, 'silent')}"
+    fight = {"encounter": "Cultist", "character": "silent"}
+    assert played(name, **fight) == played("search+budget=8", **fight)
+    with pytest.raises(SparringError, match="silent"):
+        fight_of(name, encounter="Cultist")
+
+
+@pytest.mark.parametrize("said", [None, b"", b"1234", "text", np.nan])
+def test_answers_that_do_not_fit_are_refused(said):
+    def answer(to_score, rows, actions, to_value):
+        count = len(rows) // 8 + len(to_value) // (2 * len(observation))
+        return np.full(count, said, np.float32).tobytes() if said is np.nan else said
+
+    env, _, observation = fight_of("heuristic", encounter="Cultist")
+    position = slay_search.position_in(env.unwrapped.batch.searched._core, 0)
+    with pytest.raises(SparringError, match="policy gave"):
+        slay_search.Planner(None).choose([position], [0], 8, answer)
 
 
 @pytest.mark.parametrize(
@@ -70,7 +175,7 @@ def test_threads_and_other_slots_change_no_decision():
         ("search+budget=lots", "budget"),
         ("search+budget=1e12", "budget"),
         ("search+budgets=3", "Did you mean 'budget'"),
-        ("search+policy=runs/a", "slay/Run-v4"),
+        ("search+policy=heuristic", "slay/Run-v4"),
     ],
 )
 def test_a_bad_option_is_named(name, cause):

@@ -28,12 +28,12 @@ def new_bot(combat="heuristic", macro="heuristic", **keywords):
     return _factory(combat, macro)(**keywords)
 
 
-def bot_that(choose):
+def bot_that(choose, **keywords):
     """`choose(mirror)` makes every decision."""
-    return Bot(library(), lambda character: dict.fromkeys(Need, choose))
+    return Bot(library(), lambda character: dict.fromkeys(Need, choose), **keywords)
 
 
-def watching_bot(game, matches, choose=lambda mirror: mirror.heuristic_action()):
+def watching_bot(game, matches, choose=lambda mirror: mirror.heuristic_action(), **keywords):
     """Notes, for each decision, whether the rebuilt observation is the true run's."""
 
     def watch(mirror):
@@ -43,7 +43,7 @@ def watching_bot(game, matches, choose=lambda mirror: mirror.heuristic_action())
             matches.append(mirror.observation().tobytes() == slay_live.observation(run))
         return choose(mirror)
 
-    return bot_that(watch)
+    return bot_that(watch, **keywords)
 
 
 def tell(bot, message):
@@ -87,9 +87,9 @@ def motley(seed, ascension, relics=(), final_act=3, character="ironclad"):
     return on_map(seed, ascension, final_act, relics, character, **hero)
 
 
-def game_at(run, ascension=0, **options):
+def game_at(run, ascension=0, seed=5, **options):
     game = Game(**options)
-    game.resume(run, 5, ascension)
+    game.resume(run, seed, ascension)
     return game
 
 

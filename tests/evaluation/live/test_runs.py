@@ -41,9 +41,31 @@ def test_the_shipped_policies_play_a_run_under_python_37(python37):
     assert report["mean_floor"] >= 16
 
 
-def test_the_search_plays_a_run():
-    report = rehearse(Settings(combat="search+budget=12", ascension=20, seconds=600), 1)
+def test_the_search_plays_a_run_under_python_37(python37):
+    settings = Settings(combat="search+budget=12", ascension=20, final_act=4, seconds=600)
+    report = rehearse(settings, 1, python=python37, started=1)
     assert [report[fault] for fault in FAULTS] == [0, 0, 0]
+
+
+def test_with_no_network_the_search_still_keeps_more_hp_than_the_heuristic():
+    def hp_left(choose):
+        def in_fights(mirror):
+            return choose(mirror) if run.screen == "combat" else mirror.heuristic_action()
+
+        game = game_at(run := on_map(3, hp=900, max_hp=900))
+        play_until(game, bot_that(in_fights), lambda game: run.floor > 16)
+        return run.state()["hp"]
+
+    searched = hp_left(lambda mirror: mirror.search_action(200, 600))
+    assert searched > hp_left(lambda mirror: mirror.heuristic_action())
+
+
+def test_when_asked_it_finds_the_burning_elite_and_takes_all_three_keys():
+    seed = 2**64 - 77  # The mod sends it as a negative number.
+    game, matches, tally = game_at(motley(seed, 0, final_act=4), seed=seed), [], Tally()
+    assert_clean(play_out(game, speaker_of(watching_bot(game, matches, final_act=4), tally)))
+    assert_clean(tally)
+    assert game.session.run.encounter == "The Heart" and sum(matches) > 0.9 * len(matches)
 
 
 @pytest.mark.slow

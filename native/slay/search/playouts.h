@@ -1,0 +1,83 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <memory>
+#include <vector>
+
+#include "slay/search/network.h"
+
+namespace slay::search {
+
+// Moves that a player can settle on at once. All but the last have one result.
+struct Line {
+  double mean() const;
+  double score() const { return mean() - cost; }
+  // In a world that it has been played in, or in any if it is exact.
+  float value_in(int world) const { return values[exact ? 0 : static_cast<std::size_t>(world)]; }
+  int worlds() const { return static_cast<int>(values.size()); }
+
+  std::vector<int> actions;
+  float cost = 0;             // for where it departs from the policy
+  std::vector<float> values;  // by world
+  bool exact = false;         // it wins the fight, with no luck needed
+  // Sums over its worlds, of where each playout stopped.
+  double hp_lost = 0;
+  int wins = 0, deaths = 0;
+  int waiting = 0;  // the answers and playouts that `values` still lacks
+};
+
+// Plays lines in the same numbered worlds, so that luck cancels between them. After a line the
+// policy plays on until a turn starts, and there the critic judges.
+class Playouts {
+ public:
+  void start(const Position& root, const Critic& critic, std::uint64_t seed);
+  const Appraiser& appraiser() const { return appraiser_; }
+
+  // Forgets the lines' worlds. From then on the policy plays until so many turns have started. The
+  // critic judges at each, and leaves `later` of the weight that remains to the next.
+  void deepen(int turns, float later);
+  // Has the line played until it has so many worlds.
+  void order(int line, int worlds);
+  bool busy() const { return !orders_.empty() || !running_.empty() || !asked_.empty(); }
+  void ask(Questions& questions);
+  void hear(const Questions& questions);
+
+  std::vector<Line> lines;
+
+ private:
+  struct Order {
+    int line, world, end;
+  };
+  struct Playout {
+    int line, world, moves;
+    bool broken;   // it has reached a cap, or overflowed
+    int turn;      // the latest that was judged, or the root's
+    float weight;  // that is left for its judgements
+    Questions::Pairs pairs;
+    Combat combat;
+  };
+  struct AskedValue {
+    int line, world, row;
+    float weight;
+  };
+
+  int replay(const Line& line);
+  void begin(const Order& order, int last_action, Questions& questions);
+  void play(Playout& playout, int action) const;
+  void carry_on(std::unique_ptr<Playout> playout, Questions& questions);
+  void judge(Playout& playout, float weight, Questions& questions);
+  void finish(Playout& playout);
+
+  const Position* root_ = nullptr;
+  Appraiser appraiser_;
+  std::uint64_t seed_ = 0;
+  int turns_ = 1;
+  float later_ = 1;
+  Combat before_;  // the last action of the line that is being played
+  std::deque<Order> orders_;
+  std::vector<std::unique_ptr<Playout>> running_, moved_, spare_;
+  std::vector<AskedValue> asked_;
+};
+
+}  // namespace slay::search

@@ -10,12 +10,13 @@ from typing import Any
 
 from stable_baselines3.common.callbacks import BaseCallback
 
+from training.alphazero import algorithm as alphazero
 from training.games import training_of
 from training.ppo import algorithm as ppo
 from training.ppo import stock
 from training.ppo.interface import Collected, StopCheck, Updated
 from training.ppo.model import PackedPPO
-from training.settings.schema import Settings
+from training.settings.schema import ALPHAZERO, Settings
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,8 @@ STOCK = Algorithm(stock.collect, stock.update, stock.prepare)
 
 
 def algorithm_for(settings: Settings) -> Algorithm:
+    if settings.algorithm == ALPHAZERO:
+        return Algorithm(alphazero.collect, alphazero.update, PackedPPO.next_rollout)
     if settings.stock:
         return STOCK
     own = training_of(settings.env).algorithm

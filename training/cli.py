@@ -13,6 +13,7 @@ from harnesses.command import PACKAGES, PROGRAM_NAMES, SUCCESS, pick_command, pr
 #: By name: its module, and what it does.
 COMMANDS = {
     "train": ("training.maskable_ppo", "Trains a policy, or carries on with a run"),
+    "alphazero": ("training.alphazero", "The same, but it learns from a search"),
     "evaluate": ("evaluation.evaluate", "Plays an agent on test seeds, and reports how it did"),
     "play": ("evaluation.play", "Plays, shows or records one game, or opens a replay"),
     "tournament": ("evaluation.tournament", "Plays agents against each other, and rates them"),

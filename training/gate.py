@@ -30,7 +30,7 @@ from training.machine import usable_cores
 from training.ppo.interface import Collected, TrainingError, Updated
 from training.run import Run
 from training.runs.atomic import write_json
-from training.settings.schema import CommandFlags, Settings
+from training.settings.schema import ALPHAZERO, CommandFlags, Settings
 from training.settings.stored import to_json
 from training.trainer import Trainer
 
@@ -117,6 +117,7 @@ def _subject(trainer: Trainer) -> dict[str, Any]:
         "threads": trainer.threads,
         "actor_groups": trainer.groups,
         **{name: to_json(getattr(settings, name), FORMAT.version) for name in SPEED_SETTINGS},
+        "simulations": settings.simulations if settings.algorithm == ALPHAZERO else None,
     }
 
 

@@ -12,11 +12,12 @@ from envs.extras import require_extra
 from envs.sources import Source, open_batch
 from harnesses.kinds import expand_home
 from training import notices
+from training.alphazero.settings import check_search
 from training.console import Console
 from training.curves import plot_curves
 from training.identity import note_use
 from training.opponents import check_opponents, eval_opponent
-from training.progress import stages_of
+from training.progress import settings_at, stages_of
 from training.run import Run
 from training.settings.layers import (
     env_name,
@@ -24,7 +25,7 @@ from training.settings.layers import (
     read_given,
     stage_options,
 )
-from training.settings.schema import Settings, read_settings
+from training.settings.schema import ALPHAZERO, Settings, read_settings
 from training.shards.launch import Process, launched_early
 from training.stopping import Stop
 
@@ -35,7 +36,7 @@ if TYPE_CHECKING:
 
 
 class Learner:
-    """Trains MaskablePPO in a run folder, and resumes the run that is there if there is one.
+    """Trains MaskablePPO or AlphaZero in a run folder, and resumes any run that is there.
 
     Making one checks the settings, the env and the folder, and writes nothing. Only `learn` holds
     the folder's lock, envs and workers, so there is nothing to close.
@@ -187,6 +188,8 @@ def _check(run: Run) -> None:
             settings.env, 1, opponent=eval_opponent(settings), options=options
         ) as batch:
             run.check_spaces(batch.spec)
+            if settings.algorithm == ALPHAZERO:
+                check_search(batch, settings_at(settings, run.position))
         first = first or batch.spec
         for name in ("observation_space", "action_space", "depends_on"):
             if (was := getattr(first, name)) != (now := getattr(batch.spec, name)):

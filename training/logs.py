@@ -123,6 +123,7 @@ def _cards(spec: Spec, has_opponent: bool) -> Iterator[Card]:
     for title, metric, about in (
         ("entropy", "entropy", "If it collapses early, raise ppo_ent_coef."),
         ("approximate KL", "approx_kl", "If it stays above about 0.03, lower policy_lr."),
+        ("KL from the search", "search_kl", "What AlphaZero's policy has left to learn from it."),
         ("clip fraction", "clip_fraction", "If it stays above about 0.3, lower policy_lr."),
         ("explained variance", "explained_variance", "It nears 1 as the critic learns."),
         ("value loss", "value_loss", ""),

@@ -14,7 +14,7 @@ from envs.stored import MB
 from training.machine import usable_memory
 from training.networks.base import Network, example_observations
 from training.ppo.interface import TrainingError
-from training.settings.schema import Settings
+from training.settings.schema import ALPHAZERO, Settings
 
 #: The weights and Adam's two moments are in the last snapshot, and in the next as it is taken.
 COPIES_IN_SNAPSHOTS = 6
@@ -28,7 +28,8 @@ def check_memory(network: Network, spec: Spec, settings: Settings, on_cpu: bool)
     weights *= COPIES_IN_SNAPSHOTS + COPIES_ON_DEVICE * on_cpu
     row = sum(each.nbytes for each in network.pack(example_observations(spec, 1)).values())
     rows = max(settings.steps_per_update, settings.n_envs) * (settings.max_policy_lag + 1)
-    rollout = on_cpu * rows * (row + spec.mask_bytes)
+    targets = (settings.algorithm == ALPHAZERO) * spec.mask_bits * torch.float32.itemsize
+    rollout = on_cpu * rows * (row + spec.mask_bytes + targets)
     if weights + rollout > (limit := _host_limit()):
         lower = "trunk_channels" if weights > rollout else "steps_per_update"
         raise TrainingError(

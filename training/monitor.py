@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import partial
 
 from stable_baselines3.common.callbacks import BaseCallback, CallbackList
@@ -20,6 +20,7 @@ from training.opponents import has_opponent
 from training.ppo.interface import Collected, Episodes, Updated
 from training.run import Run
 from training.saving import write_export
+from training.settings.schema import SETTINGS
 from training.stopping import Abandoned, Stop
 from training.trainer import Trainer
 from training.watching.live import LivePage
@@ -81,8 +82,9 @@ class Monitor:
         before = run.progress.seconds
         run.advance(steps=model.num_timesteps, seconds=self.seconds())
         seconds = run.progress.seconds - before
-        trained = {name: getattr(model.settings, name) for name in LOGGED_SETTINGS}
-        trained |= asdict(updated) if updated else {}
+        used = (n for n in LOGGED_SETTINGS if SETTINGS[n].only in (None, run.settings.algorithm))
+        trained = {name: getattr(model.settings, name) for name in used}
+        trained |= updated.figures() if updated else {}
         row: Row = {
             "steps": run.progress.steps,
             "updates": model.updates,

@@ -49,7 +49,7 @@ from training.progress import settings_at, stages_of
 from training.runs.folder import Checkpoint
 from training.settings.layers import stage_options
 from training.settings.schedules import Position
-from training.settings.schema import Settings
+from training.settings.schema import PPO, Settings
 from training.settings.stored import to_json
 
 if TYPE_CHECKING:
@@ -173,6 +173,7 @@ class Trainer:
             positions=self.positions,
             shape={name: to_json(getattr(settings, name)) for name in NETWORK_SETTINGS},
             scale=model.policy.scale,
+            discount=lambda: model.gamma,
         )
         if has_opponent(self.batches[0]):
             name = name_of(opponent := eval_opponent(settings))
@@ -300,7 +301,7 @@ def actor_groups(settings: Settings, device_type: str) -> tuple[int, bool]:
     is_ours = is_native(settings.env) and not has_code and not scripted
     is_engine = is_ours and not code_options(settings.env)
     on_gpu = min(max(settings.n_envs // GPU_GROUP_SLOTS, MIN_GPU_GROUPS), MAX_GPU_GROUPS)
-    default = on_gpu if device_type == "cuda" and is_engine else 1
+    default = on_gpu if device_type == "cuda" and is_engine and settings.algorithm == PPO else 1
     groups = 1 if settings.stock else min(settings.actor_groups or default, settings.n_envs)
     in_workers = settings.workers >= groups and not scripted
     return groups, groups > 1 and (is_ours or in_workers) and device_type != "mps"

@@ -35,6 +35,7 @@ MOST = {
     "ppo_batch_size": 64,
     "ppo_minibatch_size": 64,
     "ppo_epochs": 1,
+    "simulations": 2,
     "test_games": 2,
     "workers": 1,
     # Any win rate clears this, so that a page's graduate exists.

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +25,7 @@ class Exporter:
 
     Making one raises a SparringError that names what ONNX cannot carry. `env_id` is None for a
     user's own env. The graph is checked against torch on `positions`. `shape`, the network's
-    settings, and `scale` let a run start from the export.
+    settings, and `scale` let a run start from the export. A search needs the critic's `discount`.
     """
 
     def __init__(
@@ -38,8 +38,9 @@ class Exporter:
         *,
         shape: Mapping[str, Any] | None = None,
         scale: ReturnScale | None = None,
+        discount: Callable[[], float | None] = lambda: None,
     ) -> None:
-        self._network, self._scale = network, scale
+        self._network, self._scale, self._discount = network, scale, discount
         self._meta = describe_policy(spec, env_id) | ({"network": dict(shape)} if shape else {})
         self.set_options(options or {})
         self._graph = convert(network, spec, isinstance(network, SparseNetwork), positions)
@@ -57,6 +58,8 @@ class Exporter:
         meta, scale = dict(self._meta), self._scale
         if scale is not None:
             meta["returns"] = {"mean": float(scale.mean), "deviation": float(scale.deviation)}
+            if (discount := self._discount()) is not None:
+                meta["returns"]["discount"] = discount
         return pack_export(meta, self._graph, weights_of(self._network))
 
     def save(self, folder: str | os.PathLike[str]) -> None:

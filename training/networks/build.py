@@ -9,6 +9,7 @@ import torch
 from envs.errors import SparringError
 from envs.spec import Spec
 from training.networks.base import Network, SparseNetwork
+from training.networks.columns import ColumnsNetwork
 from training.networks.custom import Custom, wrap_custom
 from training.networks.default import DefaultNetwork
 from training.networks.grid import GridNetwork
@@ -18,6 +19,8 @@ from training.networks.settings import NetworkSettings
 
 def general_network(spec: Spec, settings: NetworkSettings) -> Network:
     """The network that follows from a Spec alone."""
+    if settings.architecture == "columns":
+        return ColumnsNetwork(spec, settings)
     if spec.grid is not None and settings.architecture == "auto":
         return GridNetwork(spec, spec.grid, settings)
     if has_mask_planes(spec) and settings.architecture == "auto":

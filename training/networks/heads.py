@@ -30,6 +30,16 @@ Forward = Callable[..., tuple[Tensor, Tensor]]
 
 
 class Head(ABC):
+    #: What the network gave: logits [N, mask bit], or one for each legal pair.
+    scores: Tensor
+
+    @abstractmethod
+    def table(self) -> Tensor:
+        """Log-probabilities [N, mask bit], which are about `ILLEGAL` where the mask forbids.
+
+        A dependent component's are in its table, given the earlier value. Its flat bits hold 0.
+        """
+
     @abstractmethod
     def sample(self, generator: torch.Generator | None = None) -> tuple[Tensor, Tensor]:
         """Actions, and their log-probabilities [N]."""
@@ -60,7 +70,7 @@ class RaggedHead(Head):
     """One categorical for each row and component, over its own run of the (row, bit) pairs."""
 
     def __init__(self, scores: Tensor, rows: Tensor, bits: Tensor, count: int, spec: Spec) -> None:
-        self._shape = count, len(spec.components)
+        self.scores, self._shape = scores, (count, len(spec.components))
         self._groups, self._values = rows, bits
         self._spec, self._pairs = spec, (rows, bits)
         if len(spec.components) > 1:
@@ -75,13 +85,13 @@ class RaggedHead(Head):
         return self._best(self._log_probs + _gumbel(self._log_probs, generator))
 
     def sample_by(self, uniforms: Tensor) -> tuple[Tensor, Tensor]:
-        table = self._table()
+        table = self.table()
         return DenseHead(table, table != ILLEGAL, self._spec).sample_by(uniforms)
 
     def greedy(self) -> Tensor:
         if not self._spec.action_groups:
             return self._best(self._log_probs)[0]
-        return self._best(_likeliest_group_only(self._table(), self._spec)[self._pairs])[0]
+        return self._best(_likeliest_group_only(self.table(), self._spec)[self._pairs])[0]
 
     def log_prob(self, actions: Tensor) -> Tensor:
         taken = self._values == actions.reshape(-1).index_select(0, self._groups)
@@ -90,7 +100,7 @@ class RaggedHead(Head):
     def entropy(self) -> Tensor:
         return -self._row_sum(self._log_probs.exp() * self._log_probs)
 
-    def _table(self) -> Tensor:
+    def table(self) -> Tensor:
         (rows, bits), width = self._pairs, self._spec.mask_bits
         table = self._log_probs.new_full((self._shape[0] * width,), ILLEGAL)
         return table.scatter_reduce(0, rows * width + bits, self._log_probs, "amax").view(-1, width)
@@ -151,7 +161,7 @@ class DenseHead(Head):
     """A masked categorical for each component, given the earlier one that it may depend on."""
 
     def __init__(self, logits: Tensor, masks: Tensor, spec: Spec) -> None:
-        self._depends_on, self._spec = spec.depends_on, spec
+        self.scores, self._depends_on, self._spec = logits, spec.depends_on, spec
         #: By component: [N, value], or [N, earlier value, value].
         self._log_probs: list[Tensor] = []
         self._masks: list[Tensor] = []
@@ -204,6 +214,11 @@ class DenseHead(Head):
             terms.append((probs * log_probs).flatten(1).sum(1))
         return -torch.stack(terms).sum(0)
 
+    def table(self) -> Tensor:
+        parts = self._log_probs
+        flat = [torch.zeros_like(each[:, 0]) if each.dim() > 2 else each for each in parts]
+        return torch.cat(flat + [each.flatten(1) for each in parts if each.dim() > 2], dim=1)
+
     def _given(self, table: Tensor, component: int, chosen: list[Tensor]) -> Tensor:
         if component not in self._depends_on:
             return table
@@ -247,6 +262,9 @@ class NativeHead(Head):
 
     def greedy(self) -> Tensor:
         return _plain_head(self.scores, self._masks, self._pairs, self._spec).greedy()
+
+    def table(self) -> Tensor:
+        return _plain_head(self.scores, self._masks, self._pairs, self._spec).table()
 
     def log_prob(self, actions: Tensor) -> Tensor:
         return self.log_prob_and_entropy(actions)[0]

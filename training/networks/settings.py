@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 #: What an env without networks of its own takes. `auto` convolves grids, and `mlp` flattens them.
-ARCHITECTURES = ("auto", "mlp")
+#: `columns` is for a board whose actions are its columns.
+ARCHITECTURES = ("auto", "mlp", "columns")
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, as_completed
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from functools import partial
 
@@ -15,6 +15,7 @@ from torch import Tensor
 
 from envs.batch import Batch
 from envs.buffers import Buffers
+from evaluation.arena import Stopped
 from training.networks.base import Observations
 from training.networks.heads import NO_ACTION
 from training.ppo.acceleration import Runner
@@ -23,6 +24,10 @@ from training.ppo.interface import StepFault, StopCheck
 from training.ppo.rollout import Rollout, compact_action_dtype, stream_rows, take_rows
 from training.ppo.seats import SeatLedger
 from training.ppo.tally import Tally, check_finite, check_masks
+
+#: Decides in the policy's place: (batch, acting slots, their seeds) -> what a rollout stores of
+#: them, as actions, log-probabilities and values. It may raise `Stopped`.
+Chooser = Callable[[Batch, np.ndarray, np.ndarray], Sequence[np.ndarray]]
 
 
 @dataclass(frozen=True)
@@ -70,7 +75,7 @@ class ActorGroup:
             self.seats.begin(rollout, self.span)
         self._observe()
 
-    def decide(self, runner: Runner, step: int) -> int:
+    def decide(self, runner: Runner, step: int, choose: Chooser | None = None) -> int:
         """Samples for the slots that are acting, and returns how many they are."""
         rollout, lane = self._rollout, self.lane
         decided = rollout.decided[step, self.span]
@@ -89,7 +94,9 @@ class ActorGroup:
                     lane.copy(array, self._packed[name])
             lane.copy(masks, self._masks)
             given = observations, masks, self._uniforms[step]
-            if count == len(decided):
+            if choose:
+                self._store_choices(choose, np.flatnonzero(decided), stores, self._uniforms[step])
+            elif count == len(decided):
                 results = self._sample_all(runner, *given)
                 for store, result in zip(stores, results, strict=True):
                     store.copy_(result)
@@ -163,6 +170,15 @@ class ActorGroup:
         report, tally.failures, tally.env_seconds = (tally.failures, tally.env_seconds), [], 0.0
         return report
 
+    def _store_choices(
+        self, choose: Chooser, slots: np.ndarray, stores: Sequence[Tensor], uniforms: Tensor
+    ) -> None:
+        check_masks(self.batch.spec, self.batch.buffers, self.span.start)
+        seeds = uniforms[:, 0].cpu().numpy()[slots].view(np.uint32).astype(np.uint64)
+        upload = self._rollout.upload
+        for store, result in zip(stores, choose(self.batch, slots, seeds), strict=True):
+            store.zero_()[upload(slots)] = upload(result).to(store.dtype)
+
     def _sample_all(self, runner: Runner, *given: Observations | Tensor) -> tuple[Tensor, ...]:
         graphs, sample = runner.graphs_of(self.lane), partial(_sample, runner)
         if not runner.needs_room:
@@ -230,6 +246,7 @@ def fill_rollout(
     stop: StopCheck,
     on_step: Callable[[int], bool] | None = None,
     threaded: bool = False,
+    choose: Chooser | None = None,
 ) -> int:
     """Returns the steps that were completed, which are fewer than the rollout's after a stop.
 
@@ -268,7 +285,7 @@ def fill_rollout(
         for step in range(rollout.steps):
             if halted.is_set() or stop():
                 return step
-            decisions = group.decide(runner, step)
+            decisions = group.decide(runner, step, choose)
             with counting:
                 run_step = count(decisions)
             advance(group, step, run_step)
@@ -277,7 +294,8 @@ def fill_rollout(
         return rollout.steps
 
     uniforms = torch.rand(rollout.actions.shape, generator=generator, device=rollout.device)
-    with ExitStack() as stack:
+    completed = 0
+    with suppress(Stopped), ExitStack() as stack:
         for group in groups:
             stack.callback(group.lane.wait)
             group.lane.follow_current()
@@ -290,11 +308,10 @@ def fill_rollout(
 
         for group in groups:
             group.begin(rollout, uniforms)
-        completed = 0
         while completed < rollout.steps and not stop():
             for group in groups:
                 finish_step(group)
-                run_step = count(group.decide(runner, completed))
+                run_step = count(group.decide(runner, completed, choose))
                 if threaded:
                     stepping[group] = threads.submit(advance, group, completed, run_step)
                 else:

@@ -16,10 +16,11 @@ from torch import Tensor
 
 from envs.batch import Batch
 from envs.spec import OBSERVATION, Spec, unpack_masks
+from training.networks.heads import Head
 from training.networks.kernels import GRADIENT_SUMS
 from training.networks.loss import MEASURES, ppo_gradients
 from training.ppo.acceleration import Runner
-from training.ppo.actors import fill_rollout
+from training.ppo.actors import Chooser, fill_rollout
 from training.ppo.descent import Optimizer, descending
 from training.ppo.device import flushing_denormals, naming_memory_setting, seeded_globally
 from training.ppo.interface import (
@@ -43,12 +44,16 @@ if TYPE_CHECKING:  # SB3 is slow to import, and the tank bot calls `optimize` wi
 
     from training.ppo.model import PackedPPO
 
+#: As `add_gradient`, for another loss.
+AddGradient = Callable[[Runner, Settings, float, Samples, Tensor], None]
+
 
 def collect(
     model: PackedPPO,
     callback: BaseCallback | None = None,
     stop: StopCheck = never,
     finish: Callable[[PackedPPO, Rollout, BaseCallback | None], object] | None = None,
+    choose: Chooser | None = None,
 ) -> Collected:
     """Plays one rollout in the model's envs, and works out its advantages or calls `finish`."""
     start, first_step, rollout = time.perf_counter(), model.num_timesteps, model.next_rollout()
@@ -76,6 +81,7 @@ def collect(
             stop,
             on_step if callback else None,
             model.threaded,
+            choose,
         )
     model.playing = True
     finish = finish or finish_rollout
@@ -104,6 +110,7 @@ def update(
     pending: Pending | None,
     stop: StopCheck = never,
     steps: Iterator[int] | None = None,
+    add: AddGradient | None = None,
 ) -> Updated | None:
     """Learns from one rollout. Returns None if a stop came before the first optimiser step.
 
@@ -114,7 +121,7 @@ def update(
     model.network.train()
     if steps is None:
         generator = torch.Generator().manual_seed(model.seed_for(Draw.SHUFFLE, model.updates))
-        steps = gradients(model.learner, pending.samples, model.settings, generator, stop)
+        steps = gradients(model.learner, pending.samples, model.settings, generator, stop, add=add)
     model.update_lane.follow_current()
     with (
         updating(model, "ppo_minibatch_size"),
@@ -160,6 +167,7 @@ def gradients(
     stop: StopCheck = never,
     batches: int | None = None,
     share: float = 1.0,
+    add: AddGradient | None = None,
 ) -> Iterator[int]:
     """The epochs over `samples`. Yields each batch's size once `runner.gradient` holds its result.
 
@@ -176,8 +184,8 @@ def gradients(
             if stop():
                 return
             weight = share * len(minibatch) / rows
-            add = partial(add_gradient, runner, settings, weight)
-            runner.graphs.run(add, (weight, *constants), minibatch, ent_coef)
+            work = partial(add or add_gradient, runner, settings, weight)
+            runner.graphs.run(work, (weight, *constants), minibatch, ent_coef)
         yield rows
 
 
@@ -185,17 +193,22 @@ def add_gradient(
     runner: Runner, settings: Settings, weight: float, samples: Samples, ent_coef: Tensor
 ) -> None:
     """Adds `weight` times the gradient of PPO's mean loss, and times its `MEASURES`."""
-    before = GRADIENT_SUMS.set(runner.gradient.sums)
-    try:
-        head, values = runner.evaluate(samples.observations, samples.masks)
-    finally:
-        GRADIENT_SUMS.reset(before)
+    head, values = forward(runner, samples)
     played = samples.actions, samples.log_probs, samples.advantages, samples.targets
     coefficients = settings.ppo_clip_range, settings.value_coef, ent_coef
     outputs, slopes, measures = ppo_gradients(head, values, *played, *coefficients, weight)
     torch.autograd.backward(outputs, slopes)
     runner.gradient.measures.add_(measures, alpha=weight)
     runner.gradient.take_other_types()
+
+
+def forward(runner: Runner, samples: Samples) -> tuple[Head, Tensor]:
+    """A pass whose native operators will add their gradients straight to `runner.gradient`."""
+    before = GRADIENT_SUMS.set(runner.gradient.sums)
+    try:
+        return runner.evaluate(samples.observations, samples.masks)
+    finally:
+        GRADIENT_SUMS.reset(before)
 
 
 @contextmanager

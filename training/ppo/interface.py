@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, fields
+from dataclasses import asdict, dataclass, fields
 from enum import IntEnum
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -134,6 +134,10 @@ class Updated:
     explained_variance: float = 0.0
     #: Updates between the weights that collected the rollout and those that this one began with.
     policy_lag: int = 0
+
+    def figures(self) -> dict[str, float]:
+        """For the metrics."""
+        return asdict(self)
 
 
 @dataclass(frozen=True)

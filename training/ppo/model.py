@@ -41,7 +41,7 @@ from training.ppo.interface import (
 from training.ppo.policy import CRITIC_GROUP, POLICY_GROUP, NetworkPolicy
 from training.ppo.rollout import Pending, Rollout, Samples
 from training.settings.layers import env_name
-from training.settings.schema import Settings
+from training.settings.schema import ALPHAZERO, Settings
 from training.vec_env import BatchVecEnv
 
 PENDING = "pending."
@@ -147,7 +147,8 @@ class PackedPPO(MaskablePPO):
         slots, rollout = slots or self.n_envs, self.storage[0]
         if rollout is None or rollout.decided.shape != (self.n_steps, slots):
             with naming_memory_setting(self.device, "making a rollout", "steps_per_update"):
-                rollout = Rollout(self.spec, self.network, self.n_steps, slots, self.device)
+                shape = self.spec, self.network, self.n_steps, slots
+                rollout = Rollout(*shape, self.device, self.settings.algorithm == ALPHAZERO)
             self.storage[0] = rollout
         return rollout
 

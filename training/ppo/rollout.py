@@ -99,7 +99,13 @@ class Rollout:
     """[step, slot] storage. What the policy reads and makes is on the device. Rewards are not."""
 
     def __init__(
-        self, spec: Spec, network: Network, steps: int, slots: int, device: torch.device
+        self,
+        spec: Spec,
+        network: Network,
+        steps: int,
+        slots: int,
+        device: torch.device,
+        searched: bool = False,
     ) -> None:
         def on_device(*shape: int, dtype: torch.dtype = torch.float32) -> Tensor:
             if device.type != "cpu":
@@ -118,7 +124,8 @@ class Rollout:
         self.masks = on_device(spec.mask_bytes, dtype=torch.uint8)
         action_type = getattr(torch, compact_action_dtype(spec).name)
         self.actions = on_device(len(spec.components), dtype=action_type)
-        self.log_probs = on_device()
+        #: Of the action, or if that was `searched`, of each mask bit under the search's policy.
+        self.log_probs = on_device(spec.mask_bits) if searched else on_device()
         #: In the critic's units, with a last row for the positions at which the rollout ends.
         self.values = torch.zeros((steps + 1, slots), device=device)
         #: In the critic's units: the value of the position at which an episode was truncated.
@@ -158,8 +165,8 @@ class Rollout:
 
     def could_give(self, saved: dict[str, Tensor], spec: Spec) -> bool:
         """Whether `saved` are the tensors of some number of samples from such a rollout."""
-        each = self.log_probs
-        ours = Samples(self.observations, self.masks, self.actions, each, each, each).tensors()
+        each, played = self.final_values, (self.actions, self.log_probs)
+        ours = Samples(self.observations, self.masks, *played, each, each).tensors()
         rows = saved.get("masks", each).shape[:1]
         wanted = {name: (a.dtype, rows + a.shape[2:]) for name, a in ours.items()}
         if {name: (a.dtype, a.shape) for name, a in saved.items()} != wanted or not rows:
@@ -192,7 +199,7 @@ def take_samples(rollout: Rollout, scale: ReturnScale, settings: Settings) -> Sa
         observations={name: array.flatten(0, 1) for name, array in rollout.observations.items()},
         masks=rollout.masks.flatten(0, 1),
         actions=rollout.actions.flatten(0, 1),
-        log_probs=rollout.log_probs.flatten(),
+        log_probs=rollout.log_probs.flatten(0, 1),
         advantages=advantages.flatten(),
         targets=returns.flatten(),
     )

@@ -15,9 +15,10 @@ from envs.registry import DEFAULT_ENV
 from evaluation.values import check_switch, find_env, read_toml
 from harnesses.kinds import expand_home
 from training.games import GENERAL_PRESETS, training_of
+from training.settings.algorithms import check_algorithm, default_opponent, presets_for
 from training.settings.curriculum import Curriculum, read_curriculum
 from training.settings.gpu import sized_for_gpu
-from training.settings.schema import NAMES, Settings, read_settings
+from training.settings.schema import NAMES, PPO, Settings, read_settings
 from training.settings.stored import PER_LAUNCH, inherit, to_json
 
 Layer = Mapping[str, Any]
@@ -69,7 +70,9 @@ def save_dir_for(given: Layer) -> Path:
     if given.get("save_dir"):
         return expand_home(given["save_dir"])
     name = env_name(given.get("env", DEFAULT_ENV))
-    return RUNS / (re.sub(r"\W+", "-", name).strip("-").lower() or "env")
+    name = re.sub(r"\W+", "-", name).strip("-").lower() or "env"
+    algorithm = given.get("algorithm", PPO)
+    return RUNS / (name if algorithm == PPO else f"{name}-{algorithm}")
 
 
 def resolve(
@@ -84,7 +87,9 @@ def resolve(
         kept["snapshot_share"] = 1.0  # All that self meant to a run without the setting.
     env = given.get("env", kept.get("env", DEFAULT_ENV))
     game = training_of(env)
-    presets = game.presets or GENERAL_PRESETS
+    algorithm = given.get("algorithm", kept.get("algorithm", PPO))
+    check_algorithm(algorithm, game, given, stored, run)
+    presets = presets_for(algorithm, game)
     is_same_game = stored and training_of(stored.get("env", env)) is game
     if stored and is_same_game and given.get("preset") in (None, stored.get("preset")):
         # A run has all that it needs from its preset, which may have been tuned again since.
@@ -94,8 +99,11 @@ def resolve(
         }
     else:
         stored_preset = kept.get("preset") if kept.get("preset") in presets else None
-        warm = game.warm_preset if given.get("init_from") else None
-        preset = given.get("preset", stored_preset) or warm or next(iter(game.presets), None)
+        warm = game.warm_preset if given.get("init_from") and algorithm == PPO else None
+        usual = next(
+            (name for name in presets if name not in GENERAL_PRESETS or game.presets), None
+        )
+        preset = given.get("preset", stored_preset) or warm or usual
         preset_values = read_settings(_look_up("preset", preset, presets, env)) if preset else {}
     if stored and stored.get("preset") != preset:
         # The new preset's values replace those that the run got from its first one.
@@ -117,8 +125,10 @@ def resolve(
 
     untuned = Settings(**merge(preset_values, *above))
     settings = Settings(**merge(preset_values, own := tuned(untuned), *above))
-    if not stored and presets is game.presets and preset in game.scaled_on_gpu:
+    if not stored and preset in game.scaled_on_gpu:
         settings = sized_for_gpu(settings, preset_values, {**own, **given})
+    if settings.opponent is None and algorithm != PPO:
+        settings = replace(settings, opponent=default_opponent(env, stage_options(settings, 0)))
     return replace(settings, workers=min(settings.workers, settings.n_envs))
 
 

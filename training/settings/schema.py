@@ -22,6 +22,8 @@ from training.settings.schedules import Schedule, scheduled
 
 MAX_ACTORS = 1024
 AUTOTUNE_BUDGET = "2m"
+PPO, ALPHAZERO = "ppo", "alphazero"
+MAX_SIMULATIONS = 10_000
 
 
 def _read_interval(value: Any, name: str) -> int | str:
@@ -69,9 +71,13 @@ class Setting(Flag):
     #: kept: a resumed run keeps it, unless it is given anew. fixed: it cannot change.
     #: each time: it belongs to one launch on one machine, so it is not stored.
     on_resume: Literal["kept", "fixed", "each time"] = "kept"
+    #: The algorithm that reads it, unless both do.
+    only: str | None = None
 
 
 def setting(default: Any, kind: Kind, help: str, **more: Any) -> Any:
+    if "only" in more:
+        help += f" Only for {more['only']}."
     return Setting(default, kind, help, **more).as_field()
 
 
@@ -91,6 +97,12 @@ class Settings:
     )
     env_args: Mapping[str, Any] = setting(
         {}, ENV_OPTIONS, "The env's options. Repeat the flag for each.", aliases=("env_arg",)
+    )
+    algorithm: str = setting(
+        PPO,
+        choice(PPO, ALPHAZERO),
+        "ppo, or alphazero, which learns from a search and has defaults of its own.",
+        on_resume="fixed",
     )
     opponent: Any = setting(
         None,
@@ -255,12 +267,19 @@ class Settings:
     critic_lr: float | Schedule = setting(
         1.5e-3, scheduled(number()), "The critic's learning rate."
     )
-    ppo_ent_coef: float | Schedule = setting(0.01, scheduled(number()), "The entropy's weight.")
+    ppo_ent_coef: float | Schedule = setting(
+        0.01, scheduled(number()), "The entropy's weight.", only=PPO
+    )
     ppo_kl_coef: float | Schedule = setting(
-        0.0, scheduled(number()), "In self-play, the weight of a pull towards the newest snapshot."
+        0.0,
+        scheduled(number()),
+        "In self-play, the weight of a pull towards the newest snapshot.",
+        only=PPO,
     )
     value_coef: float = setting(0.5, number(), "The value loss's weight.")
-    ppo_clip_range: float = setting(0.2, number(above=True), "PPO's clip on the probability ratio.")
+    ppo_clip_range: float = setting(
+        0.2, number(above=True), "PPO's clip on the probability ratio.", only=PPO
+    )
     max_grad_norm: float = setting(0.5, number(above=True), "The clip on the gradient's norm.")
     gae_gamma: float | Schedule = setting(0.99, scheduled(number(0, 1)), "The discount for a move.")
     gae_lambda: float = setting(0.9, number(0, 1), "GAE's trade of bias for variance.")
@@ -272,6 +291,22 @@ class Settings:
         kinds.SWITCH,
         "Trains with sb3-contrib's unmodified MaskablePPO, for comparison.",
         on_resume="fixed",
+        only=PPO,
+    )
+    simulations: int = setting(
+        16, count(2, MAX_SIMULATIONS), "The search's budget for each decision.", only=ALPHAZERO
+    )
+    q_scale: float = setting(
+        0.1,
+        number(0, 100, above=True),
+        "How far the search's values move its policy from the network's.",
+        only=ALPHAZERO,
+    )
+    prior_temperature: float = setting(
+        1.5,
+        number(1, 100),
+        "Flattens the policy that guides the search, so that it keeps trying other moves.",
+        only=ALPHAZERO,
     )
 
     require_gate: str | None = launch_setting(

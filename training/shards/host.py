@@ -21,6 +21,7 @@ from envs.seeds import SeedRange, draw_seeds
 from envs.sources import open_batch
 from evaluation.arena import Stopped, play_games
 from evaluation.results import Results
+from training.alphazero import algorithm as alphazero
 from training.league import League, Record
 from training.networks.base import Network
 from training.opponents import eval_opponent
@@ -33,7 +34,7 @@ from training.ppo.interface import Acceleration, StopCheck, never
 from training.ppo.returns import ReturnScale
 from training.ppo.rollout import Rollout, Samples, take_samples
 from training.settings.layers import stage_options
-from training.settings.schema import Settings
+from training.settings.schema import ALPHAZERO, Settings
 from training.shards.wire import Piece, pack_rollout
 
 CPU = torch.device("cpu")
@@ -174,6 +175,7 @@ class Host:
         self._runners: dict[Acceleration, Runner] = {}
         self._arena: Batch | None = None
         self._stop: StopCheck = never
+        self._searches = setup.settings.algorithm == ALPHAZERO
 
     def take_over_process(self) -> None:
         torch.set_num_threads(self._setup.threads)
@@ -213,20 +215,30 @@ class Host:
             batch.reset(seeds=draw_seeds(SeedRange.TRAINING, plan.episode_seed, span.stop)[span])
             group.tally.clear()
         if shard.rollout is None:
-            shard.rollout = Rollout(batch.spec, self._network, plan.steps, batch.slots, CPU)
+            shape = batch.spec, self._network, plan.steps, batch.slots
+            shard.rollout = Rollout(*shape, CPU, self._searches)
         self._runner = self._runner_for(plan.acceleration, batch)
         generator = torch.Generator().manual_seed(plan.action_seed + number)
         self._network.eval()
+        self._scale.load_state_dict(as_tensors(plan.scale))
+        choose = None
+        if self._searches:
+            choose = alphazero.Searcher(self._runner, self._scale, self._settings, self._stop)
         shard.playing = False  # An error may leave a slot between its step and its reset.
         steps = fill_rollout(
-            shard.rollout, [group], self._runner, generator, lambda _: plan.run_steps, self._stop
+            shard.rollout,
+            [group],
+            self._runner,
+            generator,
+            lambda _: plan.run_steps,
+            self._stop,
+            choose=choose,
         )
         shard.playing = True
         if steps < plan.steps:
             raise Stopped
         arrays: Any
         if self._setup.learns:
-            self._scale.load_state_dict(as_tensors(plan.scale))
             shard.samples = samples = take_samples(shard.rollout, self._scale, self._settings)
             arrays = {"returns": samples.targets.numpy(), "advantages": samples.advantages.numpy()}
         else:
@@ -241,7 +253,8 @@ class Host:
         self._scale.load_state_dict(as_tensors(plan.scale))
         shard.samples.targets.copy_(self._scale.to_values(shard.samples.targets))
         generator = torch.Generator().manual_seed(plan.seed + number)
-        parts = self._stop, plan.rounds, plan.shares[number]
+        add = alphazero.add_gradient if self._searches else None
+        parts = self._stop, plan.rounds, plan.shares[number], add
         shard.steps = gradients(self._runner, shard.samples, self._settings, generator, *parts)
         self._critic_only = plan.critic_only
         self._network.train()

@@ -21,7 +21,7 @@ from envs.stored import MB
 from training.games import training_of
 from training.machine import usable_cores, usable_memory
 from training.progress import Progress, stages_of
-from training.settings.schema import Settings
+from training.settings.schema import PPO, Settings
 
 #: The gradient of fewer samples costs about as much as that of twice as many.
 MIN_PART = 256
@@ -72,7 +72,7 @@ def _samples_in_round(settings: Settings, shards: int) -> int:
 def can_share_gradients(settings: Settings, device_type: str) -> bool:
     """A callback reads whole rollouts, and a user's network may keep statistics of its own."""
     is_plain = not (settings.stock or settings.max_policy_lag or settings.extensions)
-    is_plain = is_plain and not training_of(settings.env).algorithm
+    is_plain = is_plain and not (settings.algorithm == PPO and training_of(settings.env).algorithm)
     return is_plain and device_type == "cpu" and isinstance(settings.architecture, str)
 
 

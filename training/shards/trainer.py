@@ -74,6 +74,7 @@ class ShardedTrainer(Trainer, ABC):
     def __init__(self, settings: Settings, stage: int = 0, graduated: bool = False) -> None:
         super().__init__(settings, stage, graduated)
         self._graduated = graduated
+        self._learn: Any = self.algorithm.update
         self.algorithm = Algorithm(self._collect, self._update, self._prepare)
         self._scheduled = [k for k, each in vars(settings).items() if isinstance(each, Schedule)]
         self._snapshots: dict[str, tuple[Record, Arrays]] = {}
@@ -182,9 +183,9 @@ class ShardedTrainer(Trainer, ABC):
 
     def _update(self, model: PackedPPO, experience: Any, stop: StopCheck) -> Updated | None:
         if not isinstance(experience, Held):
-            return ppo.update(model, experience, stop)
+            return self._learn(model, experience, stop)
         pending = Pending(None, experience.explained_variance, model.updates, model.num_timesteps)  # type: ignore[arg-type]
-        return ppo.update(model, pending, stop, self._gradients(model, experience, stop))
+        return self._learn(model, pending, stop, self._gradients(model, experience, stop))
 
     def _gradients(self, model: PackedPPO, held: Held, stop: StopCheck) -> Iterator[int]:
         """As `ppo.gradients`. The shards form a team for each of a round's batches."""

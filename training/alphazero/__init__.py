@@ -1,0 +1,1 @@
+"""Gumbel AlphaZero. Start at `algorithm.py`."""

@@ -1,0 +1,30 @@
+"""The search that a run's settings ask for. This module loads no torch."""
+
+from __future__ import annotations
+
+from envs.batch import Batch
+from envs.errors import SparringError
+from envs.search import Search, settings_for
+from training.settings.schema import Settings
+
+
+def open_search(batch: Batch, settings: Settings) -> Search:
+    """The game's own, with Gumbel noise. It raises if the batch cannot be searched."""
+    own = settings_for(
+        settings.env,
+        batch,
+        simulations=settings.simulations,
+        value_scale=settings.q_scale,
+        discount=settings.gae_gamma,
+        noise=1,
+        walks=1,  # The other games fill the network's batch.
+        keep=False,  # A checkpoint holds no tree.
+    )
+    return Search(batch, own)
+
+
+def check_search(batch: Batch, settings: Settings) -> None:
+    try:
+        open_search(batch, settings).prepare()
+    except SparringError as error:
+        raise SparringError(f"AlphaZero needs a search. {error} PPO needs none.") from None

@@ -1,0 +1,92 @@
+"""The command that trains, with either algorithm."""
+
+from __future__ import annotations
+
+import atexit
+import gc
+import os
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NoReturn
+
+from envs.errors import SparringError
+from envs.shell import command_line, short_path
+from harnesses.command import CHECK_FAILED, SUCCESS, flag_for, print_result, read_flags, run_command
+from training.console import Console
+from training.settings.layers import env_name, read_given
+from training.settings.schema import PPO, CommandFlags, Settings
+
+GATE_FLAGS = ("warmup_duration", "benchmark_duration", "max_temperature", "gate_report")
+
+
+def run(main: Callable[[], int]) -> NoReturn:
+    # Otherwise Python spends a second of the wait after Ctrl+C on collecting torch's objects.
+    atexit.register(gc.freeze)
+    run_command(main)
+
+
+def main(
+    module: str, about: str | None, argv: Sequence[str] | None, algorithm: str | None = None
+) -> int:
+    """A command with no `algorithm` of its own uses PPO, unless a flag or a file names another."""
+    typed, own = read_flags([Settings, CommandFlags], module, about, argv)
+    flags = CommandFlags(**own)
+    if not flags.throughput_gate and (idle := [name for name in GATE_FLAGS if name in own]):
+        raise SparringError(f"{flag_for(idle[0])} is for the gate. Add --throughput-gate RATE.")
+    given = {"algorithm": algorithm or PPO} | read_given(flags.config, typed)
+    if algorithm not in (None, asked := given["algorithm"]):
+        raise SparringError(
+            f"This command trains with {algorithm}. For {asked}, use sparring train."
+        )
+    if flags.autotune or flags.throughput_gate:
+        if given.get("cluster"):
+            raise SparringError("Autotuning and the gate measure one machine. Leave out --cluster.")
+        return measure(given, flags)
+    return train(given)
+
+
+def train(given: Mapping[str, Any]) -> int:
+    from training.learner import Learner
+    from training.scoreboard import scoreboard
+
+    learner = Learner(**given).learn()
+    settings = learner.settings
+    result = {
+        "env": env_name(settings.env),
+        "save_dir": settings.save_dir,
+        "steps": learner.steps,
+        "seconds": learner.seconds,
+        "steps_per_s": learner.steps / learner.seconds if learner.seconds else 0.0,
+        "finished": learner.finished,
+    }
+    if learner.finished and not learner.stopped and settings.test_games:
+        is_chosen = "test_games" in given or settings.test_games != Settings.test_games
+        result |= scoreboard(settings, learner.env_args, None if is_chosen else learner.seconds)
+    logs = str(Path(str(settings.save_dir), "tensorboard"))
+    Console(settings.verbose).say(f"To see the curves: {_tensorboard_command(logs)}")
+    print_result(result)
+    return SUCCESS
+
+
+def measure(given: Mapping[str, Any], flags: CommandFlags) -> int:
+    """Autotunes, runs the gate, or does one after the other. Neither trains a run."""
+    from training.autotune import autotune
+    from training.gate import run_gate
+
+    result: dict[str, Any] = {}
+    if flags.autotune:
+        result |= autotune(given, flags.autotune)
+    if flags.throughput_gate:
+        result |= run_gate(given, flags)
+    print_result(result)
+    return SUCCESS if result.get("passed", True) else CHECK_FAILED
+
+
+def _tensorboard_command(logs: str) -> str:
+    """With this Python's own tensorboard, since its environment may not be the active one."""
+    program = Path(sys.executable).with_name(
+        "tensorboard.exe" if os.name == "nt" else "tensorboard"
+    )
+    name = short_path(program) if program.exists() else "tensorboard"
+    return command_line([name, "--logdir", logs])

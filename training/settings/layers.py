@@ -14,7 +14,7 @@ from envs.fingerprints import name_of
 from envs.registry import DEFAULT_ENV
 from evaluation.values import check_switch, find_env, read_toml
 from harnesses.kinds import expand_home
-from training.games import GENERAL_PRESETS, training_of
+from training.games import training_of
 from training.settings.algorithms import check_algorithm, default_opponent, presets_for
 from training.settings.curriculum import Curriculum, read_curriculum
 from training.settings.gpu import sized_for_gpu
@@ -100,9 +100,7 @@ def resolve(
     else:
         stored_preset = kept.get("preset") if kept.get("preset") in presets else None
         warm = game.warm_preset if given.get("init_from") and algorithm == PPO else None
-        usual = next(
-            (name for name in presets if name not in GENERAL_PRESETS or game.presets), None
-        )
+        usual = next(iter(presets), None) if game.presets or algorithm != PPO else None
         preset = given.get("preset", stored_preset) or warm or usual
         preset_values = read_settings(_look_up("preset", preset, presets, env)) if preset else {}
     if stored and stored.get("preset") != preset:

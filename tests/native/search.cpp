@@ -266,6 +266,7 @@ void a_large_budget_keeps_to_its_memory() {
   const Settings settings{.discount = 0.5f, .walks = 4, .memory = 100'000};
   require(searched(search, settings, 10'000, &leaves).best == 3 && leaves > 9000,
           "the search stopped learning once its tree was full");
+  searched(search, {.depth = 200, .walks = 64, .memory = 100'000}, 200);
 }
 
 void a_deadline_leaves_the_likeliest_move() {

@@ -257,7 +257,9 @@ class Search {
   void follow(Walk& walk) {
     while (!walk.has_chosen || play(walk)) {
       int acting = 0;
-      bool settled = true, stuck = walk.depth >= settings_.max_depth, valued = is_mirrored();
+      bool settled = true, valued = is_mirrored();
+      bool stuck = walk.depth >= settings_.max_depth ||
+                   (walk.depth > 0 && tree_.bytes() > settings_.memory / 4 * 3);
       for (const int index : walk.nodes) {
         if (index == kNone) continue;
         const Node& node = tree_.node(index);

@@ -107,6 +107,14 @@ def test_a_result_depends_on_neither_threads_nor_other_slots(evaluate):
     )
 
 
+def test_games_that_would_not_fit_in_memory_together_wait_their_turn():
+    counts, settings = [], {"simulations": 20, "depth": 4096, "memory_mb": 300}
+    ask = lambda seen, masks: counts.append(len(masks)) or network(seen, masks)  # noqa: E731
+    together = searched(after_random_moves(8, 4), ask, **settings)
+    assert max(counts) == 3
+    assert_same(together, searched(after_random_moves(2, 4, 6), **settings), slice(6, 8))
+
+
 def test_scores_of_the_legal_actions_alone_give_the_same_result():
     def sparse(observations, masks):
         scores, values = network(observations, masks)

@@ -6,7 +6,15 @@ import os
 from collections.abc import Callable, Mapping
 from typing import Any, Self
 
-from harnesses.connection import Connection, Message, shut_down
+from harnesses.connection import (
+    RESAMPLE,
+    RESTORE,
+    SEED_LIMIT,
+    SNAPSHOT,
+    Connection,
+    Message,
+    shut_down,
+)
 from harnesses.errors import HarnessError, Violation, quote
 from harnesses.launch import DEFAULT_TIMEOUT_SECONDS, Command, plan_launch
 from harnesses.view import View, read_observation
@@ -80,6 +88,21 @@ class Client:
         self.connection.ask("suggest", seat=self._live_view("suggest").seat, agent=agent)
         return self.connection.suggestion
 
+    def snapshot(self) -> Any:
+        """The whole game as a JSON value, hidden parts and all."""
+        self._require(SNAPSHOT)
+        self._live_view(SNAPSHOT)
+        self.connection.ask(SNAPSHOT)
+        return self.connection.states[0]
+
+    def restore(self, state: Any, seed: int | None = None) -> View:
+        """Goes back to a snapshot. With a seed, what the seat to act cannot see is drawn anew."""
+        self._require(SNAPSHOT if seed is None else RESAMPLE)
+        if seed is not None and (type(seed) is not int or not 0 <= seed < SEED_LIMIT):
+            raise HarnessError(f"seed is {seed!r}. Use a whole number from 0 to 2**31 - 1.")
+        self.connection.ask(RESTORE, state=state, **({} if seed is None else {"seed": seed}))
+        return self._view_after("view")
+
     def shutdown(self) -> None:
         """Ends the game's process and all that it started. It never raises."""
         shut_down([self.connection])
@@ -89,6 +112,10 @@ class Client:
 
     def __exit__(self, *error: object) -> None:
         self.shutdown()
+
+    def _require(self, offer: str) -> None:
+        if offer not in self.connection.offers:
+            raise HarnessError(f'{self.game.name} does not offer "{offer}". See docs/protocol.md.')
 
     def _live_view(self, kind: str) -> View:
         self.connection.wait()  # Ctrl+C may have left a reply unread.

@@ -5,17 +5,25 @@ from __future__ import annotations
 import json
 import re
 import time
-from collections.abc import Callable, Iterable
-from typing import Any, NoReturn
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, NamedTuple, NoReturn
 
 from harnesses.child import Child, Tail, readable
-from harnesses.declaration import PROTOCOL, Declaration, read_declaration, text, wrong
+from harnesses.declaration import PROTOCOL, Declaration, listing, read_declaration, text, wrong
 from harnesses.errors import HarnessError, Refused, Violation, quote
 from harnesses.launch import Launch
 from harnesses.records import BATCH, Records
 from harnesses.view import View, read_view
 
 Message = dict[str, Any]
+
+#: Requests. The first is also in the `offers` of a game that answers them.
+SNAPSHOT, RESTORE = "snapshot", "restore"
+SNAPSHOT_BATCH, RESTORE_BATCH = "snapshot_batch", "restore_batch"
+#: In `offers`: `restore` takes a seed, or the game has no secret and no chance.
+RESAMPLE, NOTHING_HIDDEN = "resample", "nothing_hidden"
+#: Of `restore`'s seed.
+SEED_LIMIT = 1 << 31
 
 #: The longest wait between two checks of the clock and of whether the game still runs.
 POLL_SECONDS = 0.05
@@ -39,6 +47,13 @@ def _refuse_constant(name: str) -> NoReturn:
 
 DECODE = json.JSONDecoder(parse_constant=_refuse_constant).decode
 ENCODE = json.JSONEncoder(separators=(",", ":"), allow_nan=False).encode
+
+
+class Request(NamedTuple):
+    kind: str
+    body: Message
+    #: If records follow its reply, one for each of `body["games"]`: the size of one.
+    record_bytes: int = 0
 
 
 class Connection:
@@ -66,6 +81,8 @@ class Connection:
         #: The answers so far: the position, and the last suggestion.
         self.view: View | None = None
         self.suggestion: Any = None
+        #: The last snapshot, of one game or of each in a batch.
+        self.states: list[Any] = []
         #: The optional requests that the game answers.
         self.offers: list[Any] = []
         #: The records that followed the last reply, if the request was for a batch of games.
@@ -74,25 +91,55 @@ class Connection:
         #: and the whole records since.
         self._expected: tuple[int, int] | None = None
         self._header: Message | None = None
-        self._received = 0
+        self._received = self._games_asked = 0
         self.send("hello", protocol=PROTOCOL)
 
     def send(self, kind: str, **body: Any) -> None:
+        line = self._line(self._id + 1, kind, body)
+        self._expect(kind, body)
+        self.child.send(line)
+
+    def send_batch(self, kind: str, games: list[int], record_bytes: int, **body: Any) -> None:
+        """With no `record_bytes`, the reply is its line alone."""
+        line = self._line(self._id + 1, kind, body := {"games": games, **body})
+        self._expect(kind, body, record_bytes)
+        self.child.send(line)
+
+    def ask_all(self, requests: Sequence[Request]) -> Iterator[str]:
+        """Sends them in one write, and yields each one's type as it is answered.
+
+        Any fault, a refusal or an interruption included, ends the game: replies would be left over.
+        """
+        self.wait()
+        numbered = enumerate(requests, self._id + 1)
+        lines = b"".join(self._line(number, kind, body) for number, (kind, body, _) in numbered)
+        try:
+            self.child.send(lines)
+            for request in requests:
+                self._expect(*request)
+                while not self.advance():
+                    with_output([self], POLL_SECONDS)
+                yield request.kind
+        except BaseException:
+            self.child.end()
+            self.pending = None
+            raise
+
+    def _line(self, number: int, kind: str, body: Message) -> bytes:
         if self.child.ended:
             raise HarnessError(f"{self.launch.name} has been shut down. Start it again.")
         try:
-            line = ENCODE({"id": self._id + 1, "type": kind, **body})
+            return ENCODE({"id": number, "type": kind, **body}).encode() + b"\n"
         except (TypeError, ValueError) as error:
             raise HarnessError(f"Cannot send {kind}: {error}. Use plain JSON values.") from None
+
+    def _expect(self, kind: str, body: Message, record_bytes: int = 0) -> None:
         self._id += 1
-        self.pending, self._notification, self._expected = kind, "", None
+        self.pending, self._notification = kind, ""
+        self._games_asked, self._received = len(body.get("games", ())), 0
+        self._expected = (record_bytes, self._games_asked) if record_bytes else None
         self.waited, self._polled = 0.0, time.monotonic()
         self._logged_before = self.child.stderr.total
-        self.child.send(line.encode() + b"\n")
-
-    def send_batch(self, kind: str, games: list[int], record_bytes: int, **body: Any) -> None:
-        self.send(kind, games=games, **body)
-        self._expected, self._received = (record_bytes, len(games)), 0
 
     def advance(self, has_output: bool = True) -> bool:
         """Whether the answer has now come. Raises if it never will."""
@@ -162,7 +209,14 @@ class Connection:
             self.suggestion = action = reply.get("action")
             if self.view is None or action not in self.view.legal:
                 raise Violation(f"suggested {quote(action)}. Put one of view.legal in action.")
-        elif self._expected is None:
+        elif kind in (SNAPSHOT, SNAPSHOT_BATCH):
+            self.states = [reply.get("state")]
+            if kind == SNAPSHOT_BATCH:
+                count = self._games_asked
+                self.states = listing(reply.get("states"), "states", count, "one for each game")
+            if None in self.states:
+                raise wrong("state", None, "any JSON value from which restore can go on")
+        elif self._expected is None and kind not in (RESTORE, RESTORE_BATCH):
             self.view = read_view(reply, self.game)
 
     @property

@@ -21,10 +21,12 @@ from harnesses.command import (
     print_result,
     run_command,
 )
+from harnesses.connection import RESAMPLE, RESTORE_BATCH, SNAPSHOT, SNAPSHOT_BATCH
 from harnesses.declaration import Declaration
 from harnesses.errors import HarnessError, Refused, Violation, quote
 from harnesses.launch import DEFAULT_TIMEOUT_SECONDS, plan_launch
 from harnesses.records import ACT_BATCH, BATCH, RESET_BATCH, SUGGEST_BATCH
+from harnesses.snapshots import check_snapshots
 from harnesses.view import Factored, View, check_bounds, every_value
 
 DEFAULT_TURNS = 30
@@ -47,6 +49,8 @@ class Report:
     harness_errors: int = 0
     #: Actions that were played in batches, if the game offers them.
     batch_steps: int = 0
+    #: Snapshots that a second process restored, if the game offers them.
+    snapshots: int = 0
     passed: bool = False
     error: str | None = None
     warnings: list[str] = field(default_factory=list)
@@ -64,6 +68,11 @@ def smoke(turns: int = DEFAULT_TURNS, seed: int = 0, **launch: Any) -> Report:
                     _play_game(client, report, seed + report.games_finished, rng, turns)
                 if BATCH in client.connection.offers:
                     _play_batch(client, report, seed, rng, turns)
+                if SNAPSHOT in client.connection.offers:
+                    with Client(**launch) as other:
+                        report.snapshots = check_snapshots(client, other, seed)
+                    if BATCH in client.connection.offers:
+                        _restore_batch(client, seed, rng)
             except Violation as violation:
                 raise client.connection.fail(violation) from None
         report.passed = True
@@ -141,6 +150,24 @@ def _play_batch(client: Client, report: Report, seed: int, rng: random.Random, s
             max_moves=most,
         )
         report.batch_steps += len(live)
+
+
+def _restore_batch(client: Client, seed: int, rng: random.Random) -> None:
+    """A state goes from a plain game through two of a batch, which must then play as that does."""
+    connection, (first, second, _) = client.connection, BATCH_GAMES
+    if (view := client.reset(seed)).over:
+        return
+    state, action = client.snapshot(), view.legal.sample(rng)
+    draws = [None, 1] if RESAMPLE in connection.offers else [None, None]
+    connection.ask(RESTORE_BATCH, games=[first], states=[state], seeds=[None])
+    connection.ask(SNAPSHOT_BATCH, games=[first])
+    connection.ask(RESTORE_BATCH, games=[first, second], states=connection.states * 2, seeds=draws)
+    alone = {"agents": [[None] * client.game.seats] * 2, "play_forced": False, "max_moves": 1}
+    views = _batch_views(client, ACT_BATCH, [first, second], 1, actions=[action] * 2, **alone)
+    for played, draw in zip(views.values(), draws, strict=True):
+        client.restore(state, draw)
+        if not _is_same(played, client.act(action)):
+            raise Violation(f"went on differently after {RESTORE_BATCH} than after restore.")
 
 
 def _ask_batch(client: Client, kind: str, games: Sequence[int], size: int, **body: Any) -> Any:

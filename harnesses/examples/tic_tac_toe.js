@@ -9,7 +9,7 @@ const GAME = {
   grid: { field: "board", tiles: [0] },
   agents: ["heuristic"],
 };
-let board, seat, state;
+let board, seat, state = 1;
 
 // All chance comes from the seed, so that a seed is one game.
 const below = (count) => (state = (state * 48271) % 2147483647) % count;
@@ -27,7 +27,7 @@ function view() {
 }
 
 const HANDLERS = {
-  hello: () => ({ game: GAME }),
+  hello: () => ({ game: GAME, offers: ["snapshot", "nothing_hidden"] }),
   reset({ seed }) {
     [board, seat, state] = [Array(9).fill(null), 0, (seed % 2147483646) + 1];
     return { view: view() };
@@ -46,6 +46,12 @@ const HANDLERS = {
   suggest() {
     const winning = (player) => free().find((tile) => wins(player, tile));
     return { action: winning(seat) ?? winning(1 - seat) ?? free()[below(free().length)] };
+  },
+  // These two are optional. They let a search look ahead.
+  snapshot: () => ({ state: { board, seat } }),
+  restore({ state: saved }) {
+    ({ board, seat } = saved);
+    return {};
   },
   shutdown: () => ({}), // Stdin closes next, which ends the loop.
 };

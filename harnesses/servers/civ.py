@@ -3,21 +3,27 @@
 from __future__ import annotations
 
 import binascii
+import copy
 import operator
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 from harnesses import kinds
 from harnesses.command import flag, parse_flags, run_command
+from harnesses.connection import RESAMPLE, SNAPSHOT
 from harnesses.errors import SparringError
-from harnesses.servers.loop import serve
+from harnesses.servers.loop import serve, shallow_copy
 
 MAPS = {"duel": "Duel", "five-player": "FivePlayer"}
 END_TURN = "end_turn"
+#: In a state, before the seed of a draw. Every other word but the first is a move.
+REDRAWN = "r"
 
 
 class CivGame:
+    offers = (SNAPSHOT, RESAMPLE)
+
     def __init__(self, map_name: str, max_turns: int) -> None:
         try:
             from _sparring_native import civ
@@ -52,16 +58,22 @@ class CivGame:
     def reset(self, seed: int, options: Mapping[str, Any]) -> None:
         if options:
             raise SparringError("it takes no options, so give the server its flags")
-        self._game = game = self._rules(seed, max_turns=self._max_turns)
+        self._take(self._rules(seed, max_turns=self._max_turns), str(seed))
+        self._first_totals = self._read_totals([0.0] * self._rules.seats)
+
+    def _take(self, game: Any, state: str) -> Self:
+        #: The last snapshot, and the moves since.
+        self._game, self._state, self._moves = game, state, list[list[int]]()
         self.legal, self.only, self.mask = game.legal, game.only, game.mask_bytes
         self.stats, self.suggest = game.stats, game.agent_action
-        self._first_totals = self._read_totals([0.0] * self._rules.seats)
+        return self
 
     def act(self, action: Any) -> None:
         if action == END_TURN:
             self._end_turn()
         else:
             self._game.step(action)
+            self._moves.append(action)
 
     def _end_turn(self) -> None:
         """Soldiers that wait fortify, and the heuristic makes any other choice."""
@@ -70,9 +82,35 @@ class CivGame:
         while not game.over and (game.seat, game.turn) == turn:
             pieces, orders, tiles = game.legal()
             if self._fortify in orders:
-                game.step([pieces[0], self._fortify, tiles[0]])
+                self.act([pieces[0], self._fortify, tiles[0]])
             else:
-                game.step(game.agent_action("heuristic"))
+                self.act(game.agent_action("heuristic"))
+
+    def snapshot(self) -> str:
+        if self._moves:
+            _, orders, tiles = self._rules.components
+            numbers = ((piece * orders + order) * tiles + tile for piece, order, tile in self._moves)
+            self._state, self._moves = " ".join((self._state, *map("{:x}".format, numbers))), []
+        return self._state
+
+    def restore(self, state: str) -> None:
+        (seed, *words), (_, orders, tiles) = state.split(), self._rules.components
+        self.reset(int(seed), {})
+        game = self._game
+        for word in words:
+            if word.startswith(REDRAWN):
+                game = game.resampled(game.seat, int(word[1:]))
+            else:
+                rest, tile = divmod(int(word, 16), tiles)
+                game.step([*divmod(rest, orders), tile])
+        self._take(game, state)
+
+    def clone(self) -> Self:
+        return shallow_copy(self)._take(copy.copy(self._game), self.snapshot())
+
+    def resampled(self, seed: int) -> Self:
+        game = self._game.resampled(self.seat, seed)
+        return shallow_copy(self)._take(game, f"{self.snapshot()} {REDRAWN}{seed}")
 
     def _read_totals(self, less: list[float]) -> list[float]:
         weights, totals = self._weights, self._game.totals

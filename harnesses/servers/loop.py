@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-import copy
 import json
 import operator
 import os
 import sys
+from collections import OrderedDict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from time import monotonic
-from typing import Any, BinaryIO, Protocol
+from typing import Any, BinaryIO, Protocol, Self, TypeVar
 
 from harnesses.command import SUCCESS
+from harnesses.connection import RESAMPLE
 from harnesses.declaration import PROTOCOL, read_declaration
 from harnesses.errors import one_line
 from harnesses.records import ACT_BATCH, BATCH, MAX_MOVES, RESET_BATCH, SUGGEST_BATCH, Records
@@ -22,6 +23,8 @@ PATIENCE_SECONDS = 0.02
 #: Its moves are slow, so a game plays on no further than one of them. A clock must not decide that,
 #: since rewards round differently when they are paid in other parts.
 SEARCHING_AGENT = "mcts"
+#: The latest snapshots are kept as games, since restoring any other plays all its moves again.
+MAX_KEPT_SNAPSHOTS = 2048
 
 
 class Game(Protocol):
@@ -29,6 +32,9 @@ class Game(Protocol):
 
     The games of a batch are shallow copies, so `reset` must replace all that a move changes.
     """
+
+    #: What it offers beside `batch`.
+    offers: Sequence[str]
 
     @property
     def seat(self) -> int: ...
@@ -69,6 +75,20 @@ class Game(Protocol):
 
     def text(self) -> str: ...
 
+    def snapshot(self) -> str:
+        """Its seed and its moves, so that no state can describe an impossible position."""
+
+    def restore(self, state: str) -> None:
+        """In place of `reset`."""
+
+    def clone(self) -> Self: ...
+
+    def resampled(self, seed: int) -> Self:
+        """A clone, with all that the seat to act cannot see drawn anew."""
+
+
+AnyGame = TypeVar("AnyGame", bound=Game)
+
 
 class Server:
     """The one game of the plain requests has the number None."""
@@ -80,6 +100,7 @@ class Server:
         self._games: dict[int | None, Game] = {}
         #: By game: each seat's return, and the rewards that its last request paid.
         self._paid: dict[int | None, tuple[Sequence[float], list[float]]] = {}
+        self._kept: OrderedDict[str, Game] = OrderedDict()
 
     def answer(self, request: Mapping[str, Any]) -> tuple[dict[str, Any], Iterable[bytes]]:
         """The reply's own keys, and the records that follow it, which are made as they are read."""
@@ -109,8 +130,19 @@ class Server:
             case "view":
                 number = request.get("game")
                 return {"view": self._view(number) | {"text": self._game(number).text()}}
+            case "snapshot":
+                return {"state": self._snapshot(None)}
+            case "snapshot_batch":
+                return {"states": list(map(self._snapshot, request["games"]))}
+            case "restore":
+                self._restore(None, request["state"], request.get("seed"))
+                return {}
+            case "restore_batch":
+                for each in zip(request["games"], request["states"], request["seeds"], strict=True):
+                    self._restore(*each)
+                return {}
             case "hello":
-                return {"game": self._declared, "offers": [BATCH]}
+                return {"game": self._declared, "offers": [BATCH, *self._first.offers]}
             case "shutdown":
                 return {}
             case other:
@@ -122,9 +154,31 @@ class Server:
         return self._games[number]
 
     def _reset(self, number: int | None, seed: Any, request: Mapping[str, Any]) -> None:
-        game = copy.copy(self._first)
+        game = shallow_copy(self._first)
         game.reset(int(seed), request.get("options") or {})
         self._games[number], self._paid[number] = game, ([0.0] * self._seats, [])
+
+    def _snapshot(self, number: int | None) -> str:
+        game = self._game(number)
+        if (state := game.snapshot()) not in self._kept and not game.over:
+            self._keep(state, game.clone())
+        return state
+
+    def _restore(self, number: int | None, state: object, seed: int | None) -> None:
+        if not isinstance(state, str):
+            raise ValueError("the state is not one of this game's snapshots")
+        if seed is not None and RESAMPLE not in self._first.offers:
+            raise ValueError("this game cannot resample")
+        if (kept := self._kept.pop(state, None)) is None:
+            (kept := shallow_copy(self._first)).restore(state)
+        self._keep(state, kept)
+        self._games[number] = game = kept.clone() if seed is None else kept.resampled(int(seed))
+        self._paid[number] = game.returns(), [0.0] * self._seats
+
+    def _keep(self, state: str, game: Game) -> None:
+        self._kept[state] = game
+        if len(self._kept) > MAX_KEPT_SNAPSHOTS:
+            self._kept.popitem(last=False)
 
     def _pay(self, number: int | None) -> list[float]:
         returns = self._games[number].returns()
@@ -182,6 +236,13 @@ class Server:
         )
 
 
+def shallow_copy(game: AnyGame) -> AnyGame:
+    """Five times as fast as `copy.copy`, and a search makes two for each move."""
+    twin = object.__new__(type(game))
+    twin.__dict__ = game.__dict__.copy()
+    return twin
+
+
 def serve(game: Game) -> int:
     """Answers requests until it is told to shut down or its input ends."""
     # Whatever else prints, in Python or in C++, goes to the log and not among the replies.
@@ -213,7 +274,7 @@ def _reply_to(line: bytes, server: Server, replies: BinaryIO) -> str | None:
             if monotonic() > due:
                 send(unsent)
                 unsent, has_begun, due = [], True, monotonic() + PATIENCE_SECONDS
-    except (ValueError, LookupError, TypeError) as error:
+    except (ValueError, LookupError, TypeError, OverflowError) as error:
         if has_begun:  # The reply has said "ok" already.
             raise
         malformed = f"the request is malformed ({one_line(error)})"

@@ -9,16 +9,23 @@ import struct
 import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 from harnesses import kinds
 from harnesses.command import flag, parse_flags, run_command
+from harnesses.connection import NOTHING_HIDDEN, RESAMPLE, SNAPSHOT
 from harnesses.errors import SparringError, unknown
-from harnesses.servers.loop import serve
+from harnesses.servers.loop import serve, shallow_copy
 
 #: The values of OpenSpiel's own MCTS example.
 EXPLORATION, ROLLOUTS, MEMORY_MB = 2.0, 1, 1000
 BOT_SEED_BITS = 31
+#: The games with secrets whose `resample_from_infostate` works at every move, and gives a state
+#: that its own history leads to. Bridge's can hang or crash, so it cannot be tried out at the start.
+RESAMPLED_GAMES = (
+    *("bargaining", "blackjack", "colored_trails", "euchre", "hearts", "kuhn_poker"),
+    *("leduc_poker", "oh_hell", "universal_poker"),
+)
 
 
 class OpenSpielGame:
@@ -56,6 +63,11 @@ class OpenSpielGame:
         self._agents = ["mcts"] if searchable else []
         self._cooperative = kind.utility == types.Utility.IDENTICAL
         self._state: Any = None
+        self.offers = [SNAPSHOT]
+        if not self._hidden or kind.short_name in RESAMPLED_GAMES:
+            self.offers.append(RESAMPLE)
+        if not self._hidden and kind.chance_mode == types.ChanceMode.DETERMINISTIC:
+            self.offers.append(NOTHING_HIDDEN)
 
     def declare(self) -> dict[str, Any]:
         return {
@@ -76,9 +88,41 @@ class OpenSpielGame:
             raise SparringError(
                 "it takes no options, so put them in the game's name: go(board_size=9)"
             )
-        self._seed, self._chance = seed, random.Random(seed)
-        self._state, self.seat, self._moves = self._game.new_initial_state(), 0, 0
+        self._take(self._game.new_initial_state(), seed, 0, 0)
+
+    def _take(self, state: Any, seed: int, draws: int, moves: int) -> Self:
+        """Chance goes on from the seed's stream, of which `draws` numbers have been used."""
+        self._state, self._seed, self._draws, self._moves = state, seed, draws, moves
+        self._chance: random.Random | None = None
+        self.seat = 0
         self._settle()
+        return self
+
+    def snapshot(self) -> str:
+        return " ".join(map(str, (self._seed, self._draws, self._moves, *self._state.history())))
+
+    def restore(self, state: str) -> None:
+        seed, draws, moves, *history = map(int, state.split())
+        played = self._game.new_initial_state()
+        for action in history:
+            if action not in played.legal_actions():
+                raise SparringError(f"the state holds the illegal action {action}")
+            played.apply_action(action)
+        self._take(played, seed, min(draws, len(history)), moves)
+
+    def clone(self) -> Self:
+        twin = shallow_copy(self)
+        twin._state, twin._chance = self._state.clone(), None
+        return twin
+
+    def resampled(self, seed: int) -> Self:
+        if self._hidden and not self.over:
+            # A stream of its own, or the cards to come would follow from those that were dealt.
+            uniform = self._spiel.UniformProbabilitySampler(seed % (1 << BOT_SEED_BITS), 0.0, 1.0)
+            state = self._state.resample_from_infostate(self.seat, uniform)
+        else:
+            state = self._state.clone()
+        return shallow_copy(self)._take(state, seed, 0, self._moves)
 
     def act(self, action: Any) -> None:
         if action not in self._legal:
@@ -90,8 +134,12 @@ class OpenSpielGame:
     def _settle(self) -> None:
         state = self._state
         while state.is_chance_node():
+            if self._chance is None:
+                self._chance = random.Random(self._seed)
+                self._chance.choices((0,), k=self._draws)
             outcomes, chances = zip(*state.chance_outcomes(), strict=True)
             state.apply_action(self._chance.choices(outcomes, chances)[0])
+            self._draws += 1
         self.over = state.is_terminal()
         self._legal = [] if self.over else state.legal_actions()
         if not self.over:

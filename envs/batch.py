@@ -163,6 +163,12 @@ class Batch(ABC):
         """
         raise _cannot_copy()
 
+    def copy(self) -> Self:
+        """A batch whose games go on exactly as these would."""
+        twin: Any = self.blank(self.slots)
+        twin.copy_slots(self, np.arange(self.slots))
+        return twin
+
     def simulator(self, slot: int) -> Any:
         """The slot's position as an `envs.search.simulator.Simulator`, if there is no `forest`."""
         raise _cannot_copy()
@@ -238,8 +244,8 @@ class Batch(ABC):
 
 def _cannot_copy() -> SparringError:
     return SparringError(
-        "This env's games cannot be copied, so they cannot be searched or forked. Use the env "
-        "without its processors, or give its batch `simulator` and `copy_slots`."
+        "This env's games cannot be copied, so they cannot be searched or forked. Give its "
+        "batch `check_resampling`, `blank`, `copy_slots` and `simulator`."
     )
 
 
@@ -275,3 +281,9 @@ class View:
     full_seeds: Mapping[int, int] = MappingProxyType({})
     #: The seed and the options that reached the last `reset`.
     last_reset: tuple[int | None, Mapping[str, Any] | None] = (None, None)
+
+    def detach(self, seat: int = 0, seed: int | None = None) -> None:
+        """Goes on with a copy of its batch. With a seed, what `seat` cannot see is drawn anew."""
+        source, self.batch = self.batch, self.batch.blank(1)
+        seeds = None if seed is None else np.array([seed], np.uint64)
+        self.batch.copy_slots(source, np.zeros(1, np.int64), seat, seeds)

@@ -17,12 +17,12 @@ from envs.buffers import Buffers
 from envs.checks import (
     MAX_THREADS,
     action_array,
-    checked_array,
     checked_seeds,
     checked_slot,
     checked_where,
     chosen_slots,
 )
+from envs.copying import Copying, other_env
 from envs.errors import SparringError, unknown, whole_number
 from envs.masks import FIRST_HAND_OVER, is_hand_over, is_legal, read_actions
 from envs.rewards import Reward
@@ -72,13 +72,16 @@ class NativeBatch(Batch):
         return batch
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """A copy or a pickle is a new batch with the same options, set to this one's state."""
+        """A pickle is a new batch with the same options, set to this one's state."""
         if (state := self.get_state()) is None:
             raise SparringError(
-                "A game that was resampled, or that reset's options started, cannot be copied or "
-                "pickled. Give those options when the env is made."
+                "A game that was resampled, or that reset's options started, cannot be pickled. "
+                "Use copy.deepcopy, or give those options when the env is made."
             )
         return self._make, (), state
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        return self.copy()
 
     def __setstate__(self, state: bytes) -> None:
         self.set_state(state)
@@ -241,21 +244,12 @@ class NativeBatch(Batch):
     def copy_slots(
         self, source: Batch, slots: np.ndarray, seat: Any = None, seeds: Seeds = None
     ) -> None:
+        copying = Copying(self, source, slots, seat, seeds)
         if not (isinstance(source, NativeBatch) and type(source._core) is type(self._core)):
-            raise SparringError("Slots are copied between batches of one env. Make it with blank.")
-        if (seeds := checked_seeds(self, seeds)) is not None:
-            self.check_resampling()
-            if seat is None and self.spec.seats > 1:
-                raise SparringError("Resampling needs the seat whose view is kept. Pass seat.")
-        if np.ndim(seat) == 0:
-            seat = np.full(self.slots, 0 if seat is None else seat)
-        origins, seats = (
-            checked_array(name, values, (self.slots,), "iu").astype(np.int64)
-            for name, values in (("slots", slots), ("seat", seat))
-        )
-        self._core.copy_slots(source._core, origins, seats, seeds)
+            raise other_env()
+        self._core.copy_slots(source._core, copying.slots, copying.seats, copying.seeds)
         is_unsaved = seeds is not None or source._had_reset_options
-        self._had_reset_options = is_unsaved or (self._had_reset_options and origins.min() < 0)
+        self._had_reset_options = is_unsaved or (self._had_reset_options and not copying.is_whole)
 
     def random_steps(self, count: int, seed: int, observed: bool) -> int:
         """Plays at least `count` random steps in the engine alone, and returns how many.

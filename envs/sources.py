@@ -11,6 +11,7 @@ from typing import Any
 import gymnasium as gym
 
 from envs.adapters.batch import PythonBatch
+from envs.adapters.known import PERFECT_INFORMATION, with_perfect_information
 from envs.agents.bots import RANDOM
 from envs.agents.loading import AgentSource, as_agent, script_of
 from envs.agents.mix import SELF, Mix, read_mix
@@ -49,7 +50,8 @@ def open_batch(
             `starter:1,random:0.5`, an agent, or a function `(observation, mask) -> action` on the
             env's own observation.
         options: The env's options, or the keyword arguments of the function that builds it. Any
-            env takes `max_decisions`: the decisions after which an episode is truncated.
+            env takes `max_decisions`: the decisions after which an episode is truncated. A Python
+            env takes `perfect_information`, which tells a search that it hides nothing.
     """
     batch = open_all_seats(
         source, slots, options, threads=threads, workers=workers, skip_forced=skip_forced
@@ -88,11 +90,18 @@ def open_all_seats(
     check_trusted(options)
     if (cap := options.pop("max_decisions", None)) is not None:
         cap = whole_number("max_decisions", cap, 1)
+    if (is_open := options.pop(PERFECT_INFORMATION, False)) not in (True, False):
+        raise SparringError(f"{PERFECT_INFORMATION} is {is_open!r}. Use true or false.")
+    build = _builder(source, options)
+    if is_open:
+        build = partial(
+            with_perfect_information, partial(build.func, *build.args), **build.keywords
+        )
     if not workers:
-        return PythonBatch(_builder(source, options), slots, cap)
+        return PythonBatch(build, slots, cap)
     from envs.adapters.workers import WorkerBatch
 
-    return WorkerBatch(_builder(source, options), slots, workers, cap)
+    return WorkerBatch(build, slots, workers, cap)
 
 
 def takes_render_mode(source: Source) -> bool:
@@ -124,7 +133,7 @@ def _seated(opponent: AgentSource | None, batch: Batch, source: Source) -> Agent
     return opponent
 
 
-def _builder(source: Source, options: Mapping[str, Any]) -> Callable[[], Any]:
+def _builder(source: Source, options: Mapping[str, Any]) -> partial[Any]:
     if isinstance(source, str):
         # Never `gym.make(source)`: it imports the module that an id names, and ids come from files.
         if source.partition(":")[2].isidentifier():

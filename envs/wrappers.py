@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import copy
 import io
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from _sparring_native import batches
@@ -17,8 +18,9 @@ from envs.agents.protocol import Agent, choose_actions, name_of
 from envs.agents.streams import Purpose, Streams
 from envs.arrays import read_arrays
 from envs.batch import Batch, Options, Seeds, Where, Wrapper
-from envs.buffers import Buffers
+from envs.buffers import OBSERVATIONS, Buffers
 from envs.checks import action_array, checked_seeds, checked_where, chosen_slots
+from envs.copying import Copying, other_env
 from envs.errors import SparringError
 from envs.pictures import Picture
 from envs.stored import Format, TooNew
@@ -41,7 +43,10 @@ class Autoplay(Wrapper):
     def __init__(self, inner: Batch, seats: int) -> None:
         super().__init__(inner)
         self.spec = replace(inner.spec, seats=seats)
-        self.buffers = Buffers.allocate(self.spec, self.slots)
+        self._allocate()
+
+    def _allocate(self) -> None:
+        seats, self.buffers = self.spec.seats, Buffers.allocate(self.spec, self.slots)
         #: [slot, seat]: the inner seat that each of ours stands for.
         self.seats = np.tile(np.arange(seats, dtype=np.int64), (self.slots, 1))
         #: The rewards since the caller's last step, which its next one pays.
@@ -89,6 +94,35 @@ class Autoplay(Wrapper):
 
     def searched_seats(self, slots: np.ndarray, seats: np.ndarray) -> np.ndarray:
         return self.inner.searched_seats(slots, self.seats[slots, seats])
+
+    def check_resampling(self) -> None:
+        self.inner.check_resampling()
+
+    def blank(self, slots: int) -> Self:
+        twin = copy.copy(self)
+        twin.inner = self.inner.blank(slots)
+        twin.slots = twin.inner.slots
+        twin._allocate()
+        return twin
+
+    def copy_slots(
+        self, source: Batch, slots: np.ndarray, seat: Any = None, seeds: Seeds = None
+    ) -> None:
+        copying = Copying(self, source, slots, seat, seeds)
+        if not isinstance(source, type(self)):
+            raise other_env()
+        seats = source.seats[copying.slots, copying.seats]
+        self.inner.copy_slots(source.inner, copying.slots, seats, copying.seeds)
+        theirs = source._state_arrays()
+        for name, array in self._state_arrays().items():
+            if not name.startswith(OBSERVATIONS) and name != "masks":
+                copying.rows(array, theirs[name])
+        self._loop.publish()
+        if copying.seeds is not None:
+            self._redraw(copying.slots >= 0, copying.seeds)
+
+    def _redraw(self, where: np.ndarray, seeds: np.ndarray) -> None:
+        """Called once copies have been resampled, for a wrapper with chance of its own."""
 
     def _suggested(self, suggest: Callable[[np.ndarray], np.ndarray], where: Where) -> np.ndarray:
         live = chosen_slots(self, where) & ~self._ended_early
@@ -187,11 +221,25 @@ class Opponents(Autoplay):
     _bound_to_buffers = (*Autoplay._bound_to_buffers, "_member_agents")
 
     def __init__(self, inner: Batch, opponent: Agent) -> None:
+        self._seats_taken = inner.spec.seats if inner.spec.rotates_seats else 1
         super().__init__(inner, seats=1)
         self.opponent, self.spec = opponent, replace(self.spec, opponent=name_of(opponent))
-        self._seats_taken = inner.spec.seats if inner.spec.rotates_seats else 1
+
+    def _allocate(self) -> None:
+        super()._allocate()
         self.seats[:, 0] = np.arange(self.slots) % self._seats_taken
-        self._streams = Streams(self.slots, inner.spec.seats, Purpose.OPPONENT)
+        self._streams = Streams(self.slots, self.inner.spec.seats, Purpose.OPPONENT)
+
+    def blank(self, slots: int) -> Self:
+        """Its games have the same agents as opponents, and not copies of them."""
+        twin = super().blank(slots)
+        if isinstance(mix := self.opponent, Mix):
+            twin.opponent = Mix(mix.members, mix.weights.tolist())
+            twin.opponent.seat(twin.slots, lambda member: member)
+        return twin
+
+    def _redraw(self, where: np.ndarray, seeds: np.ndarray) -> None:
+        self._streams.seed(where, seeds)
 
     def _begin(self, where: np.ndarray, seeds: Seeds) -> None:
         seats, over = self._seats_taken, where & self.buffers.game_over

@@ -54,6 +54,14 @@ class Client:
             raise
         self.game = self.connection.game
 
+    @classmethod
+    def over(cls, connection: Connection) -> Self:
+        """The client of a game that has been started already."""
+        client = cls.__new__(cls)
+        connection.wait()
+        client.connection, client.game = connection, connection.game
+        return client
+
     def reset(self, seed: int = 0, options: Mapping[str, Any] | None = None) -> View:
         """Starts a new game."""
         if type(seed) is not int or not 0 <= seed < 1 << 64:
@@ -91,7 +99,8 @@ class Client:
     def snapshot(self) -> Any:
         """The whole game as a JSON value, hidden parts and all."""
         self._require(SNAPSHOT)
-        self._live_view(SNAPSHOT)
+        if self.connection.view is None:
+            raise HarnessError("No game has started. Call reset before snapshot.")
         self.connection.ask(SNAPSHOT)
         return self.connection.states[0]
 

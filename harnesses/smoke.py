@@ -107,6 +107,8 @@ def _play_game(client: Client, report: Report, seed: int, rng: random.Random, tu
                 f"is still in turn {view.turn} after {MAX_STEPS_A_TURN:,} random actions. "
                 "Count view.turn up, and offer an action that ends a turn."
             )
+    if view.over and SNAPSHOT in client.connection.offers:
+        client.snapshot()
     if view.over:
         report.games_finished += 1
         report.turns_reached = max(report.turns_reached, earlier + bool(steps))

@@ -2,29 +2,49 @@
 
 from __future__ import annotations
 
+import copy
 import inspect
 import logging
 import traceback
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import AbstractContextManager, nullcontext
 from functools import cache, cached_property, partial
-from typing import Any, NoReturn
+from typing import Any, NoReturn, Protocol, Self, runtime_checkable
 
 import gymnasium as gym
 import numpy as np
 from _sparring_native import batches
 
+from envs.adapters.copies import Copier, Redraw, Reset, Saved, Trail, as_event
+from envs.adapters.examine import Examination
 from envs.adapters.games import Adapter, GymnasiumAdapter, Position, adapt
+from envs.adapters.pickling import Pickled
+from envs.adapters.rules import EnvRules
+from envs.adapters.walks import Simulator, seen_in
 from envs.adapters.watchdog import BUILD_TIMEOUT_FACTOR, Watch, timeout_seconds
 from envs.batch import Batch, Options, Seeds, Where
 from envs.buffers import Buffers
 from envs.checks import action_array, checked_seeds, checked_slot, chosen_slots
-from envs.errors import SparringError, one_line
+from envs.copying import Copying, other_env
+from envs.errors import SparringError, one_line, whole_number
 from envs.masks import flatten_mask
 from envs.pictures import Picture
 from envs.pictures.plain import frame_picture, text_picture
 from envs.rewards import MAX_REWARD
+from envs.seeds import next_seed
 from envs.spec import DEFAULT_MAX_DECISIONS, MASK_PLANES, unpack_masks
 from envs.translation import Translation
+
+#: A reset with no seed adds to a slot's trail while that is shorter than this.
+MAX_OLD_EVENTS = 256
+MAX_COPIES = 1 << 16
+NO_CONTEXT, NO_SLOT = nullcontext(), np.zeros(1, np.int64)
+
+
+@runtime_checkable
+class Saves(Protocol):
+    def saved(self, slot: int) -> tuple[Saved | None, list[int]]:
+        """A slot's game, or None if it has none, and each seat's decisions in this episode."""
 
 
 class PythonBatch(Batch):
@@ -34,6 +54,11 @@ class PythonBatch(Batch):
     """
 
     _bound_to_buffers = (*Batch._bound_to_buffers, "_writer")
+    #: False for copies, which share with their original what closing them would release.
+    _owns_envs = True
+    #: Set once a slot is first copied, and shared with the batches of copies.
+    _examination: Examination | None = None
+    _rules: EnvRules | None = None
 
     def __init__(
         self,
@@ -44,9 +69,11 @@ class PythonBatch(Batch):
     ) -> None:
         self.slots, self._first_slot, self.name = slots, first_slot, "The env builder"
         self._seconds, self._steps = timeout_seconds(), np.zeros(slots, np.int64)
+        self._build: Callable[[], Any] | None = build
         #: Holds the slot in play, so that another thread or process can name it if it hangs.
         self.busy = np.zeros(1, np.int64)
-        self._games: list[Adapter] = []
+        #: In a batch of copies, a slot has None until it gets a game.
+        self._games: list[Any] = []
         try:
             with Watch(self._seconds * BUILD_TIMEOUT_FACTOR, self.busy, self._fault):
                 for slot in range(slots):
@@ -63,16 +90,31 @@ class PythonBatch(Batch):
             raise
         metadata = getattr(first.env, "metadata", None) or {}
         self.render_fps = metadata.get("render_fps") or Batch.render_fps
-        self.buffers = Buffers.allocate(self.spec, slots)
         self._translation = Translation.of(self.spec)
-        self._started = np.zeros(slots, np.bool_)
-        #: By slot and seat, in this episode.
-        self._decisions = np.zeros((slots, first.seats), np.int64)
-        self._acting: dict[int, list[int]] = {}
-        self._failures: dict[int, str] = {}
         self._cap_is_default = (
             not max_decisions and self.spec.max_decisions not in first.step_limits()
         )
+        self._allocate()
+
+    def _allocate(self) -> None:
+        self.buffers = Buffers.allocate(self.spec, self.slots)
+        self._started = np.zeros(self.slots, np.bool_)
+        #: By slot and seat, in this episode.
+        self._decisions = np.zeros((self.slots, self.spec.seats), np.int64)
+        self._acting: dict[int, list[int]] = {}
+        self._failures: dict[int, str] = {}
+        self._episodes = [0] * self.slots
+        #: By slot, for an env that turns out to need replaying.
+        self._trails: list[Trail] = [[] for _ in range(self.slots)]
+        #: In a batch of copies: the seed of the global generators in its next call.
+        self._chance_seed = 0
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle leaves out the builder, which may be a lambda."""
+        return super().__getstate__() | {"_build": None, "_examination": None, "_rules": None}
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        return self.copy()
 
     @cached_property
     def _writer(self) -> batches.EnvWriter:
@@ -81,30 +123,107 @@ class PythonBatch(Batch):
     @property
     def first_env(self) -> Any:
         """The user's env in slot 0, as it was built."""
-        return self._games[0].env
+        return self._game(0).env
 
     def reset(self, where: Where = None, seeds: Seeds = None, options: Options = None) -> None:
         where, seeds = chosen_slots(self, where), checked_seeds(self, seeds)
-        with Watch(self._seconds, self.busy, self._fault):
+        with self._watch(), self._chance():
             self._reset_into(self.buffers, self._writer, where, seeds, options)
 
     def step(self, actions: np.ndarray, where: Where = None) -> None:
         where, actions = chosen_slots(self, where), action_array(self, actions)
         self.rows.check(actions, where, self._started)
-        with Watch(self._seconds, self.busy, self._fault):
+        with self._watch(), self._chance():
             self._step(where, actions)
+
+    @property
+    def examination(self) -> Examination:
+        if self._examination is None:
+            build = self._build or partial(Pickled.of(self.first_env, False).load, 0)
+            copier = Copier(lambda: adapt(build_env(build)), self.spec, self.name)
+            with self._watch(BUILD_TIMEOUT_FACTOR):
+                self._examination = Examination(copier)
+        return self._examination
+
+    @property
+    def search_settings(self) -> Mapping[str, Any]:  # type: ignore[override]
+        return self.examination.settings
+
+    def check_resampling(self) -> None:
+        with self._watch(BUILD_TIMEOUT_FACTOR):
+            self.examination.check()
+
+    def saved(self, slot: int) -> tuple[Saved | None, list[int]]:
+        copier, decisions = self.examination.copier, self._decisions[slot].tolist()
+        if not self._started[slot]:
+            return None, decisions
+        seen = seen_in(self.buffers, slot) if copier.replays else None
+        return copier.save(self._games[slot], self._trails[slot], seen), decisions
+
+    def simulator(self, slot: int) -> Simulator:
+        slot = checked_slot(self, slot)
+        return self.simulate(self, slot, self._episodes[slot], self._games[slot])
+
+    def simulate(self, source: Any, slot: int, episode: int, game: Adapter | None) -> Simulator:
+        """For a slot of `source`, a batch of the same env that `Saves`."""
+        self.examination.check()
+        is_deterministic, rules = self.examination.is_deterministic, self._rules
+        if rules is None or rules.is_deterministic != is_deterministic:
+            watch = partial(Watch, self._seconds, NO_SLOT, partial(_search_fault, self.name))
+            rules = self._rules = EnvRules(self.examination.copier, is_deterministic, watch)
+        saved, decisions = source.saved(slot)
+        if saved is None or not (seen := seen_in(source.buffers, slot)):
+            raise SparringError("A seat that has no move to make cannot search. Reset the env.")
+        return Simulator(rules, rules.root(saved, seen, game), decisions, episode)
+
+    def blank(self, slots: int) -> Self:
+        slots, twin = whole_number("num_envs", slots, 1, MAX_COPIES), copy.copy(self)
+        twin.slots, twin._examination, twin._owns_envs = slots, self.examination, False
+        twin._games, twin._first_slot = [None] * slots, 0
+        twin.busy, twin._steps = np.zeros(1, np.int64), np.zeros(slots, np.int64)
+        twin._allocate()
+        return twin
+
+    def copy_slots(
+        self, source: Batch, slots: np.ndarray, seat: Any = None, seeds: Seeds = None
+    ) -> None:
+        copying, copier = Copying(self, source, slots, seat, seeds), self.examination.copier
+        if self._owns_envs or not isinstance(source, Saves):
+            raise other_env()
+        copying.check_acting()
+        saves = {origin: source.saved(origin) for origin in np.unique(copying.origins).tolist()}
+        self._started[copying.targets] = False
+        copying.buffers()
+        with self._watch():
+            for slot, origin in zip(
+                copying.targets.tolist(), copying.origins.tolist(), strict=True
+            ):
+                self.busy[0], (saved, self._decisions[slot]) = slot, saves[origin]
+                if saved is None:
+                    continue
+                redraw = None
+                if copying.seeds is not None:
+                    redraw = Redraw(int(copying.seats[slot]), int(copying.seeds[slot]))
+                    self._chance_seed = redraw.seed
+                self._games[slot], position = copier.load(saved, redraw, self._games[slot])
+                self._trails[slot] = [*saved.trail, redraw] if redraw else saved.trail.copy()
+                self._acting[slot] = self.buffers.acting[slot].nonzero()[0].tolist()
+                self._failures[slot], self._started[slot] = source.failure(origin), True
+                self._episodes[slot] += 1
+                if position is not None:
+                    self._write(self.buffers, self._writer, slot, position)
 
     def failure(self, slot: int) -> str:
         return self._failures[slot] if self.buffers.failed[checked_slot(self, slot)] else ""
 
     def render(self, slot: int) -> str:
-        env = self._games[checked_slot(self, slot)].env
+        env = self._game(checked_slot(self, slot)).env
         if getattr(env, "render_mode", None) != "ansi":
             raise SparringError(f'{self.name} renders no text. Build it with render_mode="ansi".')
         return str(env.render())
 
     def picture(self, slot: int, you: int | None = None) -> Picture:
-        env = self._games[checked_slot(self, slot)].env
+        env = self._game(checked_slot(self, slot)).env
         if (mode := getattr(env, "render_mode", None)) not in ("rgb_array", "ansi"):
             raise SparringError(
                 f'{self.name} renders no picture. Build it with render_mode="rgb_array" or "ansi".'
@@ -113,8 +232,43 @@ class PythonBatch(Batch):
         return frame_picture(shown) if mode == "rgb_array" else text_picture(str(shown))
 
     def close(self) -> None:
+        self._examination = self._rules = None
         while self._games:
-            self._games.pop().env.close()
+            game = self._games.pop()
+            if self._owns_envs:
+                game.env.close()
+
+    def _game(self, slot: int) -> Adapter:
+        if self._games[slot] is None:
+            self._games[slot] = self.examination.copier.build()
+        return self._games[slot]
+
+    def _watch(self, timeouts: int = 1) -> Watch:
+        return Watch(self._seconds * timeouts, self.busy, self._fault)
+
+    def _chance(self) -> AbstractContextManager[None]:
+        if self._owns_envs:
+            return NO_CONTEXT
+        self._chance_seed = next_seed(self._chance_seed)
+        return self.examination.copier.chance(self._chance_seed)
+
+    def _note_reset(self, slot: int, seed: int | None, options: Options) -> Reset:
+        """A replay needs a seed, so an env that is replayed gets one when its trail grows long."""
+        trail = self._trails[slot]
+        is_long = len(trail) >= MAX_OLD_EVENTS
+        if seed is None and is_long and self._examination and self._examination.copier.replays:
+            seed = next_seed(trail[0].seed or 0)
+        if seed is not None or is_long:
+            trail.clear()
+        trail.append(reset := Reset(seed, None if options is None else dict(options)))
+        self._episodes[slot] += 1
+        return reset
+
+    def _guard(self, examination: Examination, where: np.ndarray, actions: np.ndarray) -> None:
+        for slot in where.nonzero()[0].tolist():
+            self.busy[0], seen = slot, seen_in(self.buffers, slot)
+            if examination.needs_guard:
+                examination.guard(self._games[slot], self._trails[slot], seen, actions[slot])
 
     def _reset_into(
         self,
@@ -128,8 +282,10 @@ class PythonBatch(Batch):
         try:
             for slot in writer.begin(where, True):
                 self.busy[0] = slot
-                seed = None if seeds is None else int(seeds[slot])
-                position = self._games[slot].reset(seed, None if options is None else dict(options))
+                seed, own = self._note_reset(
+                    slot, None if seeds is None else int(seeds[slot]), options
+                )
+                position = self._game(slot).reset(seed, own and dict(own))
                 if not position.acting:
                     raise SparringError("Nobody can act after a reset. Correct the env's reset.")
                 self._write(out, writer, slot, position)
@@ -138,19 +294,23 @@ class PythonBatch(Batch):
         self._finish(out, where)
 
     def _step(self, where: np.ndarray, actions: np.ndarray) -> None:
-        slots, games = self._writer.begin(where, False), self._games
+        if self._examination and self._examination.needs_guard and self._owns_envs:
+            self._guard(self._examination, where, actions)
+        slots, games, trails = self._writer.begin(where, False), self._games, self._trails
         own_actions = self._translation.own_actions(actions)
         busy, take_step, seats = self.busy.data, self._writer.take_step, self.spec.seats
         try:
             for slot in slots:
                 busy[0], game = slot, games[slot]
                 if type(game) is GymnasiumAdapter and game.view is None:
-                    result = game.env.step(own_actions[slot])
+                    trails[slot].append(action := own_actions[slot])
+                    result = game.env.step(action)
                     if take_step(slot, result, game.action_masks):
                         continue
                     position = game.read_step(result)
                 else:
                     moves = {seat: own_actions[slot * seats + seat] for seat in self._acting[slot]}
+                    trails[slot].append(as_event(moves))
                     position = game.step(moves, self._is_at_cap(slot, range(seats)))
                 self._apply_cap(slot, position)
                 self._write(self.buffers, self._writer, slot, position)
@@ -239,6 +399,10 @@ class PythonBatch(Batch):
 
 def env_fault(name: str, slot: int, step: int, cause: str) -> SparringError:
     return SparringError(f"{name}, slot {slot}, step {step}: {cause}")
+
+
+def _search_fault(name: str, slot: int, cause: str) -> SparringError:
+    return SparringError(f"{name}, in a search: {cause}")
 
 
 def build_env(build: Callable[[], Any]) -> Any:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
@@ -148,6 +148,20 @@ class Adapter(ABC):
         """Ends the episode at our own cap on decisions."""
         position.truncated = True
 
+    def observations(self, position: Position) -> list[tuple[int, Any]]:
+        """What each seat that is still in the game sees now."""
+        return [(seat, position.seen[seat][0]) for seat in position.acting]
+
+    @abstractmethod
+    def resample(
+        self, method: Callable[..., Any], seat: int, rng: np.random.Generator
+    ) -> Position | None:
+        """Calls the env's `resample_hidden`. Returns the position, if other seats act in it too."""
+
+    @abstractmethod
+    def present(self, observation: Any, mask: Any) -> Position:
+        """For an env that its user steps: the position in which a bot has been called."""
+
     def _stated_outcome(self, seat: int, info: Any) -> int | None:
         """The result that the env itself gives a seat that has finished, if it gives one."""
         info = info or {}
@@ -181,6 +195,14 @@ class GymnasiumAdapter(Adapter):
     def step(self, actions: dict[int, Any], last: bool) -> Position:
         return self.read_step(self.env.step(actions[0]))
 
+    def resample(self, method: Callable[..., Any], seat: int, rng: np.random.Generator) -> None:
+        method(rng)
+
+    def present(self, observation: Any, mask: Any) -> Position:
+        return Position(
+            {0: self._see(observation, None) if mask is None else (observation, mask)}, [0]
+        )
+
     def read_step(self, result: Any) -> Position:
         observation, reward, terminated, truncated, info = _returned(result, "step")
         seen = (observation, None) if terminated else self._see(observation, info)
@@ -213,13 +235,17 @@ class PettingZooAdapter(Adapter):
                     f"In {self.name}, {first} and {name} have different spaces, but one policy "
                     "plays every seat. Pad them to be the same, with SuperSuit for one."
                 )
+        self._start_counting()
 
     def reset(self, seed: int | None, options: dict[str, Any] | None) -> Position:
+        self._start_counting()
+        return super().reset(seed, options)
+
+    def _start_counting(self) -> None:
         self._returns = [0.0] * self.seats
         #: For each seat that has left the game, its `_stated_outcome`.
         self._left: dict[int, int | None] = {}
         self._terminated: set[int] = set()
-        return super().reset(seed, options)
 
     def truncate(self, position: Position) -> None:
         for name in self.env.agents:
@@ -274,6 +300,22 @@ class AECAdapter(PettingZooAdapter):
         self._pay(position := Position(), self.env.rewards)
         return self._advance(position, last)
 
+    def observations(self, position: Position) -> list[tuple[int, Any]]:
+        seats = {self.seat_of[name]: name for name in self.env.agents}
+        return [(seat, self.env.observe(seats[seat])) for seat in seats if seat not in self._left]
+
+    def resample(self, method: Callable[..., Any], seat: int, rng: np.random.Generator) -> None:
+        method(self.names[seat], rng)
+
+    def present(self, observation: Any, mask: Any) -> Position:
+        env, name = self.env, self.env.agent_selection
+        if not env.agents or env.terminations[name] or env.truncations[name]:
+            raise SparringError(f"{name} has left the game, and has no move. Step it with None.")
+        own, found = self._see(name)
+        return Position(
+            {self.seat_of[name]: (own, found if mask is None else mask)}, [self.seat_of[name]]
+        )
+
     def _advance(self, position: Position, last: bool) -> Position:
         """Steps past the seats that have left, as the AEC API asks, to the next that can act."""
         env = self.env
@@ -319,6 +361,23 @@ class ParallelAdapter(PettingZooAdapter):
         if not position.acting:
             self._end(position, all(terminations.get(name) for name in left))
         return position
+
+    def resample(self, method: Callable[..., Any], seat: int, rng: np.random.Generator) -> Position:
+        result = method(self.names[seat], rng)
+        if not (isinstance(result, tuple) and [*map(type, result)] == [dict, dict]):
+            raise SparringError(
+                f"{self.name}'s resample_hidden returned {result!r:.60}. In a parallel env it must "
+                "return the new (observations, infos), as reset does."
+            )
+        position = self._position(*result)
+        position.acting = [seat for seat in position.acting if seat not in self._left]
+        return position
+
+    def present(self, observation: Any, mask: Any) -> Position:
+        raise SparringError(
+            "A bot that is called with one agent's observation cannot search a parallel env. Play "
+            "it with evaluation.evaluate."
+        )
 
     def _position(self, observations: Mapping[Any, Any], infos: Mapping[Any, Any]) -> Position:
         seen = {name: (own, find_mask(own, infos.get(name))) for name, own in observations.items()}

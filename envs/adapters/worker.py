@@ -109,6 +109,12 @@ class WorkerSlots(PythonBatch):
         back_rows = batches.Rows(self._back, self.spec)
         self._back_writer = batches.EnvWriter(self, back_rows, self._translation.leaves)
 
+    def pickled(self, slot: int, resamples: bool) -> bytes:
+        """`saved`, for the parent."""
+        if resamples:
+            self.check_resampling()
+        return cloudpickle.dumps(self.saved(slot))
+
     def reset_front(self, where: np.ndarray, seeds: Seeds, options: bytes) -> None:
         self._reset_into(self.buffers, self._writer, where, seeds, pickle.loads(options))
 

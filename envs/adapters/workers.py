@@ -16,6 +16,7 @@ import subprocess
 import sys
 import weakref
 from collections.abc import Callable, Mapping
+from functools import cached_property, partial
 from itertools import pairwise
 from pathlib import Path
 from types import CodeType
@@ -24,7 +25,9 @@ from typing import Any
 import cloudpickle
 import numpy as np
 
-from envs.adapters.batch import env_fault
+from envs.adapters.batch import PythonBatch, env_fault
+from envs.adapters.copies import Saved
+from envs.adapters.walks import Simulator
 from envs.adapters.watchdog import BUILD_TIMEOUT_FACTOR, WAIT_SECONDS, no_answer, timeout_seconds
 from envs.adapters.worker import Handle, SharedArrays, new_handle
 from envs.batch import Batch, Options, Seeds, Where
@@ -37,6 +40,8 @@ CLOSE_SECONDS = 1
 #: Each worker would otherwise start a maths thread for every core.
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 PROJECT_ROOT = Path(__file__).parents[2]
+#: The commands that a worker may refuse, and still be used afterwards.
+QUESTIONS = ("render", "picture", "pickled")
 
 
 class Worker:
@@ -122,6 +127,9 @@ class WorkerBatch(Batch):
         self.slots, self._seconds, self.name = slots, timeout_seconds(), "The env"
         self._steps = np.zeros(slots, np.int64)
         self._started = np.zeros(slots, np.bool_)
+        self._episodes = np.zeros(slots, np.int64)
+        self._build_here = partial(PythonBatch, build, 1, max_decisions)
+        self._resamples = False
         #: The slots whose next episode is waiting in the back bank.
         self._ahead = np.zeros(slots, np.bool_)
         #: Whether the last reset was a plain one, as a trainer's are. If so the next will be too.
@@ -158,6 +166,7 @@ class WorkerBatch(Batch):
         if waiting.any():
             self.buffers.copy_from(self._back, np.flatnonzero(waiting))
         self._started[where], self._ahead[where] = True, False
+        self._episodes[where] += 1
 
     def step(self, actions: np.ndarray, where: Where = None) -> None:
         where = chosen_slots(self, where)
@@ -165,6 +174,31 @@ class WorkerBatch(Batch):
         self._steps[where] += 1
         self._play("step_front", where, actions, self._reset_ahead)
         self._ahead[where] = self.buffers.ended[where] & self._reset_ahead
+
+    @cached_property
+    def _here(self) -> PythonBatch:
+        """Copies are played in this process, where the search and its network are."""
+        return self._build_here()
+
+    @property
+    def search_settings(self) -> Mapping[str, Any]:  # type: ignore[override]
+        return self._here.search_settings
+
+    def check_resampling(self) -> None:
+        self._here.check_resampling()
+        if not self._resamples:
+            self._ask("check_resampling", dict.fromkeys(self._workers, ()), BUILD_TIMEOUT_FACTOR)
+            self._resamples = True
+
+    def saved(self, slot: int) -> tuple[Saved | None, list[int]]:
+        return pickle.loads(self._ask_about("pickled", slot, self._resamples))
+
+    def simulator(self, slot: int) -> Simulator:
+        slot = checked_slot(self, slot)
+        return self._here.simulate(self, slot, int(self._episodes[slot]), None)
+
+    def blank(self, slots: int) -> PythonBatch:
+        return self._here.blank(slots)
 
     def failure(self, slot: int) -> str:
         failed = self.buffers.failed[checked_slot(self, slot)]
@@ -178,6 +212,8 @@ class WorkerBatch(Batch):
 
     def close(self) -> None:
         self._end()
+        if here := vars(self).pop("_here", None):
+            here.close()
         # The shared memory is freed with its last array.
         for name in ("_busy", "_front", "_back"):
             vars(self).pop(name, None)
@@ -192,9 +228,9 @@ class WorkerBatch(Batch):
             self._ask(command, requests)
             self.buffers.copy_from(self._front, slice(None) if where.all() else where.nonzero()[0])
 
-    def _ask_about(self, command: str, slot: int) -> Any:
+    def _ask_about(self, command: str, slot: int, *more: Any) -> Any:
         (worker,) = self._playing(np.arange(self.slots) == checked_slot(self, slot))
-        return self._ask(command, {worker: (slot - worker.rows.start,)})[0]
+        return self._ask(command, {worker: (slot - worker.rows.start, *more)})[0]
 
     def _playing(self, where: np.ndarray) -> list[Worker]:
         if not self._workers:
@@ -212,9 +248,9 @@ class WorkerBatch(Batch):
                     raise pickle.loads(error)
                 answers.append(answer)
         except BaseException:
-            # An answer left unread would be taken for the next command's. A refusal to draw
+            # An answer left unread would be taken for the next command's. A refused question
             # leaves none unread.
-            if error is None or command not in ("render", "picture"):
+            if error is None or command not in QUESTIONS:
                 self.close()
             raise
         return answers

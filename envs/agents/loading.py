@@ -40,7 +40,7 @@ from envs.agents.search import TreeSearchBot
 from envs.batch import SEARCH, Batch, View
 from envs.errors import SparringError, unknown
 from envs.extras import MissingExtra
-from envs.registry import DEFAULT_ENV, GAMES, check_version, game_of, make_batch
+from envs.registry import DEFAULT_ENV, GAMES, check_version, code_options, game_of, make_batch
 
 #: Cap on the games that an agent file plays at once, since each needs a process.
 MAX_PROGRAM_SLOTS = 16
@@ -52,7 +52,7 @@ def load_agent(
     agent: str | os.PathLike[str],
     *,
     greedy: bool = True,
-    env: str | gym.Env | None = None,
+    env: Any = None,
     seed: int | None = None,
     trust: bool = False,
 ) -> Bot:
@@ -64,17 +64,20 @@ def load_agent(
             options: `search+budget=200`.
         greedy: Whether a model plays its likeliest action, or samples one.
         env: An env id, or the Gymnasium env that the bot will be called on. A built-in agent needs
-            the env, and any other takes its masks from it.
+            the env, and any other takes its masks from it. `search` also takes an AEC env.
         seed: For the actions that a call samples.
         trust: Lets a `.zip` run the code in it, which one with classes of its own needs.
     """
-    if not isinstance(env, str | gym.Env | None):
+    is_turns = hasattr(type(env), "agent_iter") and split_name(str(agent))[0] == SEARCH
+    if not (isinstance(env, str | gym.Env | None) or is_turns):
         raise SparringError(f"env is a {type(env).__name__}. Pass an env id or a Gymnasium env.")
     if isinstance(env, str) and env not in GAMES and env not in gym.registry:
         raise unknown("env id", env, [*GAMES, *gym.registry])
-    if isinstance(env, gym.Env):
-        env_id = env.spec.id if env.spec else ""
+    if not isinstance(env, str | None):
         batch = env.unwrapped.batch if isinstance(env.unwrapped, View) else None
+        env_id = env.spec.id if not is_turns and env.spec else ""
+        if is_turns and batch and batch.made_from:
+            env_id = batch.made_from[0]
         bot = _load(agent, env_id, batch, greedy, seed, trust)
         _check(bot, env_id, batch)
         bot.env = env
@@ -217,8 +220,10 @@ def _load(
         return bot
     name, options = split_name(agent)
     built_in = _built_in_names(env) if batch is None else batch.agents
-    if name == SEARCH:
-        search = _load_search(agent, env_id, batch, SEARCH in built_in, trust)
+    # A game that runs a user's command may have an agent of its own with that name.
+    is_foreign = bool(code_options(env_id))
+    if name == SEARCH and not (is_foreign and agent in built_in):
+        search = _load_search(agent, env_id, batch, is_foreign or SEARCH in built_in, trust)
         search.keeps_trees, search.rng = greedy, np.random.default_rng(seed)
         return search
     if agent in built_in:

@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from envs.adapters.live import LiveBatch
 from envs.agents.bots import Bot
 from envs.agents.exported import Uniforms
 from envs.agents.policies import ExportBot
 from envs.agents.protocol import Decisions
-from envs.agents.streams import FLOAT_BITS
-from envs.batch import SEARCH, Batch, Seeds
+from envs.batch import SEARCH, Batch, View
 from envs.checks import check_known
 from envs.errors import SparringError
 from envs.native import checked_budget
@@ -58,7 +59,8 @@ class TreeSearchBot(Bot):
         self._searches: dict[Batch, Search] = {}
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_searches": {}}
+        kept = {name: own for name, own in vars(self).items() if name != "_live"}
+        return kept | {"_searches": {}}
 
     def check(self, batch: Batch) -> None:
         if self.policy is not None:
@@ -91,10 +93,24 @@ class TreeSearchBot(Bot):
         return self._actions(decisions.batch, decisions.slots, decisions.seats, decisions.rng)
 
     def __call__(self, observation: Any, mask: Any = None) -> Any:
-        batch, first = self._env_batch(), np.zeros(1, np.int64)
-        return Translation.of(batch.spec).own_action(
-            self._actions(batch, first, first, self.rng)[0]
-        )
+        view = None if self.env is None else self.env.unwrapped
+        if view is not None and not isinstance(view, View):
+            batch: Batch = self._live
+            seat = self._live.look(observation, mask)
+        elif view is not None and view.batch.spec.seats > 1:
+            batch, seat = view.batch, self.env.possible_agents.index(self.env.agent_selection)
+        else:
+            batch, seat = self._env_batch(), 0
+        action = self._actions(batch, np.zeros(1, np.int64), np.array([seat]), self.rng)[0]
+        if isinstance(batch, LiveBatch):
+            batch.expect(action)
+        return Translation.of(batch.spec).own_action(action)
+
+    @cached_property
+    def _live(self) -> LiveBatch:
+        """A user's own env, which they step themselves."""
+        self.check(batch := LiveBatch(self.env))
+        return batch
 
     def _actions(
         self, batch: Batch, slots: np.ndarray, seats: np.ndarray, rng: Uniforms

@@ -2,37 +2,52 @@
 
 from __future__ import annotations
 
+import copy
 import json
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any
+from dataclasses import replace
+from typing import Any, Self
 
 import numpy as np
 
+from envs.adapters.walks import Node, Simulator
 from envs.agents.bots import RANDOM
 from envs.agents.streams import Purpose, Streams
-from envs.batch import Batch
+from envs.batch import Batch, Seeds
 from envs.buffers import Buffers
 from envs.checks import checked_actions, checked_seeds, checked_slot, chosen_slots
+from envs.copying import Copying, other_env
 from envs.errors import SparringError, unknown, whole_number
 from envs.harness.codec import REWARD_WEIGHTS, Codec
 from envs.harness.encoders import load_encoder
 from envs.harness.many import ManyGames
 from envs.harness.one import OneGameEach
+from envs.harness.rules import ServerRules, State
 from envs.harness.shared import Games, Shared
 from envs.masks import read_actions, sample_actions
 from envs.rewards import Reward, RewardOption
 from envs.seeds import next_seed
 from envs.spec import Spec
 from harnesses.client import Client
-from harnesses.connection import shut_down
+from harnesses.connection import (
+    ENCODE,
+    NOTHING_HIDDEN,
+    RESAMPLE,
+    SEED_LIMIT,
+    SNAPSHOT,
+    Connection,
+    shut_down,
+)
 from harnesses.launch import DEFAULT_TIMEOUT_SECONDS, Command
 from harnesses.records import BATCH
 
 MAX_PROCESSES, MAX_SLOTS = 512, 1 << 16
 #: For a server that offers `batch`, however many cores there are.
 MAX_DEFAULT_PROCESSES = 16
+#: Of a fork in which each copy needs a process of its own.
+MAX_COPIED_PROCESSES = 64
 
 
 class HarnessBatch(Batch):
@@ -60,6 +75,8 @@ class HarnessBatch(Batch):
 
     may_wait = expects_agents = True
     seat_moves: np.ndarray
+    # So that even one game's simulations share their messages.
+    max_walks = 8
 
     def __init__(
         self,
@@ -82,7 +99,7 @@ class HarnessBatch(Batch):
         self.slots = whole_number("num_envs", slots, 1, MAX_SLOTS)
         if processes is None:
             processes = min(_cores(), MAX_DEFAULT_PROCESSES)
-        processes = min(whole_number("processes", processes, 1, MAX_PROCESSES), self.slots)
+        self._processes = whole_number("processes", processes, 1, MAX_PROCESSES)
         max_crashes = whole_number("max_crashes", max_crashes, 1)
         if max_decisions is not None:
             max_decisions = whole_number("max_decisions", max_decisions, 1)
@@ -113,21 +130,36 @@ class HarnessBatch(Batch):
             first.shutdown()
             raise
         self.agents = tuple(dict.fromkeys((RANDOM, *game.agents)))
-        self._shared = shared = Shared(connection.launch, codec, bool(skip_forced), max_crashes)
+        self._shared = Shared(
+            connection.launch, codec, bool(skip_forced), max_crashes, connection.offers, is_batched
+        )
+        self._encoder, self._lockstep = encoder, lockstep
+        self._blank = {
+            name: np.zeros_like(b.low).clip(b.low, b.high) for name, b in spec.fields.items()
+        }
+        self._weights = np.array(list(self._reward.weights.values()), np.float32)
+        #: Known once its snapshots have been checked.
+        self._is_zero_sum: bool | None = None
+        self._open(connection, encoders)
+
+    def _open(self, first: Connection | None, encoders: list[Any]) -> None:
+        shared, spec, processes = self._shared, self.spec, min(self._processes, self.slots)
         self._games: Games = (
-            ManyGames(shared, connection, self.slots, processes, not self._reward.function)
-            if is_batched
-            else OneGameEach(shared, connection, encoders, lockstep)
+            ManyGames(shared, first, self.slots, processes, not self._reward.function)
+            if shared.is_batched
+            else OneGameEach(shared, first, encoders, self._lockstep)
         )
         #: By slot: the seed of its game, and that of its next.
         self._seeds, self._next_seeds = np.zeros(self.slots, np.uint64), list(range(self.slots))
         self.seat_moves = np.zeros((self.slots, spec.seats), np.int32)
         self._started = np.zeros(self.slots, np.bool_)
         self._streams = Streams(self.slots, spec.seats, Purpose.ENV)
-        self._blank = {
-            name: np.zeros_like(b.low).clip(b.low, b.high) for name, b in spec.fields.items()
-        }
-        self._weights = np.array(list(self._reward.weights.values()), np.float32)
+        self._episodes = np.zeros(self.slots, np.int64)
+        self._rules = ServerRules(shared, self._reward)
+        #: By slot, until the next move: where a search starts.
+        self._roots: dict[int, Node] = {}
+        #: By slot: a copy's state and the seed of its draw. It goes to a process once it is needed.
+        self._unsent: dict[int, tuple[Any, int | None]] = {}
 
     @property
     def crashes(self) -> int:
@@ -155,6 +187,9 @@ class HarnessBatch(Batch):
         chosen = [self._next_seeds[n] for n in numbers] if seeds is None else seeds[slots].tolist()
         for number, seed in zip(numbers, chosen, strict=True):
             self._seeds[number], self._next_seeds[number] = seed, next_seed(seed)
+            self._unsent.pop(number, None)
+        self._episodes[slots] += 1
+        self._roots.clear()
         self._streams.seed(where, self._seeds)
         self._started[slots] = True
         with self._closing_on_fault():
@@ -174,6 +209,7 @@ class HarnessBatch(Batch):
         actions = checked_actions(self, actions, where, self._started)
         if not len(slots := np.flatnonzero(where)):
             return
+        self._roots.clear()
         with self._closing_on_fault():
             paid, self.seat_moves[slots] = self._games.step(out, slots, actions)
             out.elapsed[slots] = self.seat_moves[slots].sum(axis=1)
@@ -204,6 +240,97 @@ class HarnessBatch(Batch):
         actions[slots, seats] = chosen
         return actions
 
+    @property
+    def search_settings(self) -> Mapping[str, Any]:  # type: ignore[override]
+        self.check_resampling()
+        return {"zero_sum": self._is_zero_sum}
+
+    def check_resampling(self) -> None:
+        self._check_copying()
+        if RESAMPLE not in self._shared.offers and NOTHING_HIDDEN not in self._shared.offers:
+            raise SparringError(
+                f"{self._codec.game.name} cannot be searched fairly: it cannot draw anew what a "
+                f'seat cannot see. Its server must offer "{RESAMPLE}", or "{NOTHING_HIDDEN}" if it '
+                "has no secret and no chance, as docs/protocol.md shows."
+            )
+        if self._is_zero_sum is None:
+            self._is_zero_sum = self._rules.examine()
+
+    def blank(self, slots: int) -> Self:
+        self._check_copying()
+        twin = copy.copy(self)
+        twin.slots = whole_number("num_envs", slots, 1, MAX_SLOTS)
+        if not self._shared.is_batched and slots > max(MAX_COPIED_PROCESSES, self.slots):
+            raise SparringError(
+                f"Each copy of {self._codec.game.name} needs a process. Make at most "
+                f'{MAX_COPIED_PROCESSES}, or have its server offer "{BATCH}" and use no encoder.'
+            )
+        twin.buffers, twin._shared = _allocate(self.spec, slots), replace(self._shared, crashes=0)
+        needs_actions = self._codec.game.actions is None
+        encoders = (
+            self._encoder and load_encoder(self._encoder, needs_actions) for _ in range(slots)
+        )
+        twin._open(None, list(encoders))
+        return twin
+
+    def copy_slots(
+        self, source: Batch, slots: np.ndarray, seat: Any = None, seeds: Seeds = None
+    ) -> None:
+        copying = Copying(self, source, slots, seat, seeds)
+        if not isinstance(source, HarnessBatch) or source._codec is not self._codec:
+            raise other_env()
+        copying.check_acting()
+        targets, origins, seeds = copying.targets, copying.origins, copying.seeds
+        states = source._snapshots(np.unique(origins))
+        self._games.copy(targets, source._games, origins)
+        copying.buffers()
+        for name in ("_seeds", "_started", "seat_moves"):
+            copying.rows(getattr(self, name), getattr(source, name))
+        copying.rows(self._streams.state, source._streams.state)
+        if seeds is not None:
+            self._seeds[targets] = seeds[targets]
+            self._streams.seed(copying.slots >= 0, seeds)
+        redraws = seeds is not None and RESAMPLE in self._shared.offers
+        for slot, origin in zip(targets.tolist(), origins.tolist(), strict=True):
+            seed, following = int(self._seeds[slot]), source._next_seeds[origin]
+            self._next_seeds[slot] = following if seeds is None else next_seed(seed)
+            self._unsent.pop(slot, None)
+            if origin in states:
+                self._unsent[slot] = states[origin], seed % SEED_LIMIT if redraws else None
+        self._episodes[targets] += 1
+        self._roots.clear()
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        return self.copy()
+
+    def simulator(self, slot: int) -> Simulator:
+        if checked_slot(self, slot) not in self._roots:
+            (slots,) = self.buffers.acting.any(axis=1).nonzero()
+            texts = {number: ENCODE(state) for number, state in self._snapshots(slots).items()}
+            encoding = self._games.encoding
+            states = {n: State(texts.get(n), None, *encoding(n)) for n in {slot, *slots.tolist()}}
+            self._roots = self._rules.roots(self.buffers, states)
+        decisions = self._games.decisions(slot)
+        return Simulator(self._rules, self._roots[slot], decisions, int(self._episodes[slot]))
+
+    def settle(self) -> None:
+        self._rules.settle()
+
+    def _check_copying(self) -> None:
+        if SNAPSHOT not in self._shared.offers:
+            raise SparringError(
+                f"{self._codec.game.name} cannot be searched or forked, since its server does not "
+                f'offer "{SNAPSHOT}". docs/protocol.md shows the two requests that it would answer.'
+            )
+
+    def _snapshots(self, slots: np.ndarray) -> dict[int, Any]:
+        """A copy that is only ever copied, as a fork's own position is, needs no process."""
+        unsent = [self._unsent.get(slot, (None, 0)) for slot in slots.tolist()]
+        if all(seed is None for _, seed in unsent):
+            return {slot: self._unsent[slot][0] for slot in slots.tolist()}
+        with self._closing_on_fault():
+            return self._games.snapshots(slots)
+
     def failure(self, slot: int) -> str:
         return self._games.failure(checked_slot(self, slot))
 
@@ -226,12 +353,17 @@ class HarnessBatch(Batch):
         for process in processes:
             process.connection = None
         self._started[:] = self.buffers.acting[:] = False
+        self._unsent.clear()
+        self._rules.close()
         shut_down(connections)
 
     @contextmanager
     def _closing_on_fault(self) -> Iterator[None]:
-        """An error ends every harness, and leaves every slot in need of a reset."""
+        """For all talk with the harnesses. An error ends them, and all slots then need a reset."""
         try:
+            if self._unsent:
+                unsent, self._unsent = self._unsent, {}
+                self._games.restore(unsent)
             yield
         except Exception:
             self.close()

@@ -122,8 +122,8 @@ class Codec:
                 rows[every_value(legal.parts[earlier])] = flat
         return pack_masks(bits)
 
-    def to_game(self, position: Position, components: list[int]) -> Any:
-        if position.moves is not None:
+    def to_game(self, position: Position | None, components: list[int]) -> Any:
+        if position and position.moves is not None:
             return position.moves[tuple(components)]
         return components[0] if self._is_discrete else components
 

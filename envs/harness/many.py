@@ -2,36 +2,52 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any
+from functools import partial
+from typing import Any, Self
 
 import numpy as np
 from _sparring_native import batches
 
 from envs.adapters.games import narrow_seed
 from envs.buffers import Buffers
-from envs.harness.shared import Process, Shared
+from envs.harness.shared import Process, Shared, in_parts
 from envs.masks import is_legal
-from harnesses.connection import POLL_SECONDS, Connection, with_output
+from harnesses.connection import (
+    ENCODE,
+    POLL_SECONDS,
+    RESTORE_BATCH,
+    SNAPSHOT_BATCH,
+    Connection,
+    Request,
+    with_output,
+)
 from harnesses.declaration import LARGEST_FLOAT32, MAX_DECISIONS
 from harnesses.errors import HarnessError, Refused, Violation, quote
-from harnesses.records import ACT_BATCH, BATCH, MAX_MOVES, RESET_BATCH, SUGGEST_BATCH
+from harnesses.records import ACT_BATCH, BATCH, MAX_MOVES, RESET_BATCH, SUGGEST_BATCH, Records
 from harnesses.view import MAX_REWARD
 
 #: A request's own keys, for some of the slots that it is about, given by their places among them.
 Body = Callable[[slice], dict[str, Any]]
+MAX_GAMES_A_MESSAGE = 1024
+#: What is kept for each game, which a copy takes over.
+BY_GAME = (
+    *("_seeds", "_seat", "_owed", "_moves", "_decisions", "_results"),
+    *("_is_live", "_terminated", "_has_decided"),
+)
 
 
 class ManyGames:
     """Each process plays a run of slots, and knows a game by its slot. All are waited for."""
 
     def __init__(
-        self, shared: Shared, first: Connection, slots: int, count: int, plays_agents: bool
+        self, shared: Shared, first: Connection | None, slots: int, count: int, plays_agents: bool
     ) -> None:
         """Without `plays_agents`, each agent's move is a step, as a reward function needs."""
         self._shared, self._spec, self._plays_agents = shared, shared.codec.spec, plays_agents
-        self._records = first.records
+        self._records = Records(shared.codec.game)
         self._out: Buffers | None = None
         self._running = [Process(shared) for _ in range(count)]
         self._running[0].connection = first
@@ -105,6 +121,75 @@ class ManyGames:
                 actions[slots.searchsorted(asked)] = chosen
         return np.flatnonzero(~self._is_live[slots]).tolist()
 
+    def snapshots(self, slots: np.ndarray) -> dict[int, Any]:
+        states: dict[int, Any] = {}
+
+        def take(some: np.ndarray) -> None:
+            live = some[self._is_live[some]]
+            for process, own, _ in self._ask(SNAPSHOT_BATCH, live, lambda _: {}, 0):
+                assert process.connection is not None
+                states.update(zip(own.tolist(), process.connection.states, strict=True))
+
+        take(slots[:1])  # Its size tells how many fit in a message.
+        for part in in_parts(len(slots) - 1, _longest(states.values()), MAX_GAMES_A_MESSAGE):
+            take(slots[1:][part])
+        return states
+
+    def copy(self, slots: np.ndarray, source: Self, origins: np.ndarray) -> None:
+        for name in BY_GAME:
+            getattr(self, name)[slots] = getattr(source, name)[origins]
+        for slot, origin in zip(slots.tolist(), origins.tolist(), strict=True):
+            self._agents[slot] = source._agents[origin]
+            self._failures.pop(slot, None)
+            if origin in source._failures:
+                self._failures[slot] = source._failures[origin]
+
+    def restore(self, states: Mapping[int, tuple[Any, int | None]]) -> None:
+        slots = np.array(sorted(states))
+        self._start_processes(slots)
+        saved, seeds = zip(*map(states.__getitem__, slots.tolist()), strict=True)
+        for part in in_parts(len(slots), _longest(saved), MAX_GAMES_A_MESSAGE):
+            own = {"states": saved[part], "seeds": seeds[part]}
+            self._ask(RESTORE_BATCH, slots[part], partial(_sliced, own), 0)
+
+    def play_from(
+        self,
+        connection: Connection,
+        out: Buffers,
+        states: list[Any],
+        seeds: list[int | None],
+        actions: list[Any],
+    ) -> tuple[list[Any], list[int | None], list[list[float]], list[list[int]]]:
+        """For a search: one move from each state, in the first slots, and in one round trip.
+
+        Returns each one's new state, seat to act or None, rewards and result.
+        """
+        count, size = len(states), self._records.size
+        games, nobody = list(range(count)), [[None] * self._spec.seats] * count
+        move = {"actions": actions, "agents": nobody, "play_forced": False, "max_moves": 1}
+        requests = (
+            Request(RESTORE_BATCH, {"games": games, "states": states, "seeds": seeds}),
+            Request(ACT_BATCH, {"games": games, **move}, size),
+            Request(SNAPSHOT_BATCH, {"games": games}),
+        )
+        deque(connection.ask_all(requests), 0)
+        self._owed[:count] = self._decisions[:count] = self._results[:count] = 0
+        self._write(out, games, connection.payload, 1)
+        seats = zip(self._seat[:count].tolist(), self._terminated[:count].tolist(), strict=True)
+        acting = [None if is_over else seat for seat, is_over in seats]
+        return (
+            connection.states,
+            acting,
+            self._owed[:count].tolist(),
+            self._results[:count].tolist(),
+        )
+
+    def encoding(self, slot: int) -> tuple[None, None]:
+        return None, None
+
+    def decisions(self, slot: int) -> list[int]:
+        return self._decisions[slot].tolist()
+
     def have_decided(self) -> np.ndarray:
         return self._has_decided
 
@@ -164,14 +249,21 @@ class ManyGames:
             self._give_up(slots.tolist(), "Ctrl+C came before the game's answer.")
             raise
         for process, asked, data in answers:
-            if (faulty := self._writer(out).write(asked.tolist(), data, most_moves)) is not None:
+            try:
+                self._write(out, asked.tolist(), data, most_moves)
+            except Violation:
                 with self._blaming(process, asked, kind):
-                    self._records.read_view(data[faulty * size :][:size], most_moves)
-                    raise Violation("sent a record that cannot be read. See docs/protocol.md.")
+                    raise
                 continue
             self._shared.has_worked = True
             if process.crashes_in_a_row and not self._is_live[asked].all():
                 process.crashes_in_a_row = 0
+
+    def _write(self, out: Buffers, slots: list[int], data: bytes, most_moves: int) -> None:
+        if (faulty := self._writer(out).write(slots, data, most_moves)) is not None:
+            size = self._records.size
+            self._records.read_view(data[faulty * size :][:size], most_moves)
+            raise Violation("sent a record that cannot be read. See docs/protocol.md.")
 
     def _writer(self, out: Buffers) -> batches.RecordWriter:
         if self._out is not out:
@@ -236,3 +328,12 @@ class ManyGames:
         for slot in slots:
             if self._is_live[slot]:
                 self._is_live[slot], self._failures[slot] = False, cause
+
+
+def _longest(states: Iterable[Any]) -> int:
+    distinct = {id(state): state for state in states}.values()
+    return max((len(ENCODE(state)) for state in distinct), default=1)
+
+
+def _sliced(lists: Mapping[str, Sequence[Any]], part: slice) -> dict[str, Any]:
+    return {name: values[part] for name, values in lists.items()}

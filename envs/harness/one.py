@@ -5,7 +5,8 @@ from __future__ import annotations
 import statistics
 import time
 from collections.abc import Mapping, Sequence
-from typing import Any
+from copy import deepcopy
+from typing import Any, Self
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from envs.buffers import Buffers
 from envs.harness.codec import TURNS, Position, as_components
 from envs.harness.encoders import Moves
 from envs.harness.shared import Process, Shared
-from harnesses.connection import POLL_SECONDS, Connection, with_output
+from harnesses.connection import POLL_SECONDS, RESTORE, SNAPSHOT, Connection, with_output
 from harnesses.errors import HarnessError, Refused, Violation
 from harnesses.view import View
 
@@ -66,6 +67,19 @@ class Slot(Process):
             self.connection = Connection(self.shared.launch)
         elif not self.waiting:
             self._send_reset(self.connection)
+
+    def take_over(self, source: Slot) -> None:
+        self._start_game()
+        self._encoder, self.expected = deepcopy(source._encoder), source.expected
+        self.position, self.seed, self.failure = source.position, source.seed, source.failure
+        self.rewards, self.moves = source.rewards.copy(), source.moves.copy()
+        self.decisions, self.has_decided = source.decisions.copy(), source.has_decided
+        self.terminated, self.truncated = source.terminated, source.truncated
+
+    def restore(self, state: Any, seed: int | None) -> None:
+        if self.connection and self.position:
+            self.connection.view = self.position.view
+            self.connection.send(RESTORE, state=state, **({} if seed is None else {"seed": seed}))
 
     def play(self, components: list[int]) -> None:
         self.has_decided = True
@@ -120,7 +134,7 @@ class Slot(Process):
             self._send_reset(connection)
         elif kind == "suggest":
             self._suggestions[self._asked_agent] = connection.suggestion
-        elif connection.view is not None:
+        elif kind in ("act", "reset") and connection.view is not None:
             self._take_view(connection.view)
 
     def _send_reset(self, connection: Connection) -> None:
@@ -161,7 +175,7 @@ class OneGameEach:
     """Unless in `lockstep`, a call goes on without a slow process, whose slot then waits."""
 
     def __init__(
-        self, shared: Shared, first: Connection, encoders: Sequence[Any], lockstep: bool
+        self, shared: Shared, first: Connection | None, encoders: Sequence[Any], lockstep: bool
     ) -> None:
         self._codec, self._lockstep = shared.codec, lockstep
         self._slots = [Slot(shared, encoder) for encoder in encoders]
@@ -227,6 +241,37 @@ class OneGameEach:
             else:
                 unanswered.append(row)
         return unanswered
+
+    def snapshots(self, slots: np.ndarray) -> dict[int, Any]:
+        asked = {number: self._slots[number] for number in slots.tolist()}
+        wait_for_all(list(asked.values()))
+        for slot in asked.values():
+            if slot.connection and not slot.ended:
+                slot.connection.send(SNAPSHOT)
+        wait_for_all(list(asked.values()))
+        live = ((number, slot.connection) for number, slot in asked.items() if not slot.ended)
+        return {number: connection.states[0] for number, connection in live if connection}
+
+    def copy(self, slots: np.ndarray, source: Self, origins: np.ndarray) -> None:
+        wait_for_all([self._slots[number] for number in slots.tolist()])
+        for number, origin in zip(slots.tolist(), origins.tolist(), strict=True):
+            self._slots[number].take_over(source._slots[origin])
+
+    def restore(self, states: Mapping[int, tuple[Any, int | None]]) -> None:
+        slots = [self._slots[number] for number in states]
+        for slot in slots:
+            slot.connection = slot.connection or Connection(slot.shared.launch)
+        wait_for_all(slots)
+        for slot, saved in zip(slots, states.values(), strict=True):
+            slot.restore(*saved)
+        wait_for_all(slots)
+
+    def encoding(self, slot: int) -> tuple[Any, Position | None]:
+        own = self._slots[slot]
+        return (None, None) if own._encoder is None else (own._encoder, own.position)
+
+    def decisions(self, slot: int) -> list[int]:
+        return self._slots[slot].decisions.copy()
 
     def have_decided(self) -> np.ndarray:
         return np.array([slot.has_decided for slot in self._slots])

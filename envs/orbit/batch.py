@@ -66,12 +66,25 @@ class OrbitBatch(NativeBatch):
         # A return is then the weighted sum of the final terms, which all start at 0.
         whole_games = knockout is None and max_turns == TURNS and max_decisions >= core.decision_cap
         self.plays_out = whole_games and not callable(reward)
+
+    def _open(self, core: Any, slots: int) -> None:
+        super()._open(core, slots)
         #: By slot and seat: the launches that `GIVEN` would play now.
         self.given: dict[tuple[int, int], list[tuple[int, float, int]]] = {}
         #: The slots whose games have had such launches, which a saved state cannot hold.
         self._has_given = np.zeros(self.slots, np.bool_)
         #: By slot: what `for_this_game` has opened.
         self._opened: dict[int, tuple[ExitStack, dict[Any, Any]]] = {}
+
+    def copy_slots(
+        self, source: Batch, slots: np.ndarray, seat: Any = None, seeds: Seeds = None
+    ) -> None:
+        """An agent file that plays a copy starts afresh."""
+        super().copy_slots(source, slots, seat, seeds)
+        assert isinstance(source, OrbitBatch)
+        copied = np.asarray(slots) >= 0
+        self._has_given[copied] = source._has_given[np.asarray(slots)[copied]]
+        self._forget(turns=copied, games=copied)
 
     def give(self, slot: int, seat: int, moves: list[Any], express: bool = True) -> np.ndarray:
         """The action for this turn that plays a seat's `[planet, angle, ships]` moves.

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any, Protocol, runtime_checkable
+from typing import Any, Protocol, Self, runtime_checkable
 
 import numpy as np
 from gymnasium import spaces
@@ -12,6 +13,7 @@ from gymnasium import spaces
 from envs.batch import Batch, Options, Seeds, Where, Wrapper
 from envs.buffers import OBSERVATIONS, Buffers
 from envs.checks import cast_exactly, checked_actions, chosen_slots
+from envs.copying import other_env
 from envs.errors import SparringError, unknown
 from envs.masks import FIRST_HAND_OVER, is_hand_over, is_legal, read_actions, split_mask
 from envs.orbit import schema
@@ -110,6 +112,28 @@ class Processed(Wrapper):
         if self._actor is None:
             return self.inner.choice_name(slot, seat, values)
         return super().choice_name(slot, seat, values)
+
+    def check_resampling(self) -> None:
+        self.inner.check_resampling()
+
+    def forest(self, settings: Any, guided: bool) -> Any:
+        raise SparringError("The search cannot call processors. Use the env without them.")
+
+    def blank(self, slots: int) -> Self:
+        twin = copy.copy(self)
+        twin.inner = inner = self.inner.blank(slots)
+        twin.slots, twin.seat_moves = inner.slots, inner.seat_moves
+        twin.buffers, twin._started = Buffers.allocate(self.spec, slots), np.zeros(slots, np.bool_)
+        return twin
+
+    def copy_slots(
+        self, source: Batch, slots: np.ndarray, seat: Any = None, seeds: Seeds = None
+    ) -> None:
+        if not isinstance(source, Processed):
+            raise other_env()
+        self.inner.copy_slots(source.inner, slots, seat, seeds)
+        self._started = self.inner.buffers.acting.any(axis=1) | self.inner.buffers.ended
+        self._publish(self._started & (np.asarray(slots) >= 0))
 
     def get_state(self) -> bytes | None:
         return self.inner.get_state()

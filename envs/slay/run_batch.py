@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from _sparring_native import slay
@@ -150,6 +150,21 @@ class RunBatch(WholeRuns):
         super().reset(where, seeds, options)
         if self._fights is not None and seeds is not None:
             self._fights.streams.seed(chosen_slots(self, where), np.asarray(seeds, np.uint64))
+
+    def blank(self, slots: int) -> Self:
+        twin = super().blank(slots)
+        twin._fights = self._fights and Fights(twin, self._fights.agent)
+        return twin
+
+    def copy_slots(
+        self, source: Batch, slots: np.ndarray, seat: Any = None, seeds: Seeds = None
+    ) -> None:
+        super().copy_slots(source, slots, seat, seeds)
+        if self._fights and isinstance(source, RunBatch) and source._fights:
+            streams, copied = self._fights.streams, np.asarray(slots) >= 0
+            streams.state[copied] = source._fights.streams.state[np.asarray(slots)[copied]]
+            if seeds is not None:
+                streams.seed(copied, np.asarray(seeds, np.uint64))
 
     @property
     def adds_to_step(self) -> bool:

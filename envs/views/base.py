@@ -5,10 +5,13 @@ from __future__ import annotations
 import html
 import secrets
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
+from gymnasium import spaces
 from gymnasium.error import DependencyNotInstalled
+from gymnasium.vector.utils import batch_space
 
 from envs.batch import Batch, View
 from envs.checks import MAX_SEED
@@ -129,6 +132,27 @@ class BatchView(View):
         return f"<p><b>{html.escape(str(self))}</b>: {html.escape(self.batch.spec.describe())}</p>"
 
 
+class VectorView(BatchView):
+    """Its spaces are made when first used, since they cost more than a fork's games do."""
+
+    single_observation_space: Any
+    single_action_space: Any
+
+    @cached_property
+    def observation_space(self) -> spaces.Space:
+        return batch_space(self.single_observation_space, self.batch.slots)
+
+    @cached_property
+    def action_space(self) -> spaces.Space:
+        return batch_space(self.single_action_space, self.batch.slots)
+
+    def render(self) -> Any:
+        return tuple(self._render(slot, self.render_mode) for slot in range(self.batch.slots))
+
+    def _stepped(self) -> None:
+        """Called once the batch has stepped, and before its results are read."""
+
+
 class OneGameView(BatchView):
     """A batch of one slot, where an illegal action changes nothing but still uses up time."""
 
@@ -162,10 +186,15 @@ class OneGameView(BatchView):
         out = self.batch.buffers
         return bool(out.terminated[0]), self._out_of_time or bool(out.truncated[0])
 
-    def _require_live(self) -> None:
-        self._require_started("step")
+    def _require_live(self, call: str = "step") -> None:
+        self._require_started(call)
         if any(self._ending()):
-            raise SparringError("The episode has ended. Call reset before step.")
+            raise SparringError(f"The episode has ended. Call reset before {call}.")
+
+    def _steps_left(self) -> int | None:
+        """For a fork: the time that is left, if the batch's own count is not the whole count."""
+        self._require_live("fork")
+        return self.batch.spec.max_decisions - self._decisions if self._ever_illegal else None
 
     def _read_move(self, seat: int, action: Any) -> Any:
         """A copy of the action, or None if it is illegal and that is allowed."""

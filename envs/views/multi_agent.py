@@ -10,9 +10,10 @@ from gymnasium import spaces
 from pettingzoo import AECEnv, ParallelEnv
 
 from envs.batch import Batch, agent_names
-from envs.errors import SparringError
+from envs.errors import SparringError, unknown
 from envs.spec import ACTION_MASK, OBSERVATION, Spec
 from envs.views.base import OneGameView, render_metadata
+from envs.views.table_fork import TableFork
 from envs.wrappers import without_waits
 
 #: PettingZoo's API tests reset with these. Any other that an env does not know is refused.
@@ -53,6 +54,22 @@ class Table(OneGameView):
 
     def action_space(self, agent: str) -> spaces.Space:
         return self.action_spaces[agent]
+
+    def fork(
+        self, copies: int, resample: bool = True, seed: int | None = None, agent: str | None = None
+    ) -> TableFork:
+        """As `SingleEnv.fork`, but the caller plays every seat of the copies.
+
+        What `agent` sees is kept, by default the one that is to act. Where seats act at once, the
+        copies start before any has chosen.
+        """
+        how = {"copies": copies, "resample": resample, "steps_left": self._steps_left()}
+        if (agent := agent or self._next_agent()) not in self.possible_agents:
+            raise unknown("agent", agent, self.possible_agents)
+        return TableFork(self.batch, self.render_mode, seed, seat=self._seat_of[agent], **how)
+
+    def _next_agent(self) -> str:
+        return self.batch.copier.next_agent({})
 
     def _reset(self, seed: int | None, options: dict[str, Any] | None) -> None:
         self._reset_game(seed, None if options == API_TEST_OPTIONS else options)
@@ -110,6 +127,16 @@ class BatchAECEnv(Table, AECEnv):
         self._cumulative_rewards = dict(self.rewards)
         self._skip_agent_selection = None
         self.agent_selection = self.batch.copier.next_agent({}) or self.possible_agents[0]
+
+    def _next_agent(self) -> str:
+        return self.agent_selection
+
+    def detach(self, seat: int = 0, seed: int | None = None) -> None:
+        super().detach(seat, seed)
+        if seed is not None and self._moves:
+            # The choices that have been made at once with this seat's are hidden from it too.
+            drawn = self.batch.agent_actions("random")[0].astype(np.int64)
+            self._moves = {other: drawn[other] for other in self._moves}
 
     def observe(self, agent: str) -> dict[str, Any]:
         if not self._started:

@@ -11,6 +11,7 @@ import numpy as np
 from envs.batch import Batch
 from envs.sources import Source
 from envs.views.base import OneGameView, one_seat_batch, render_metadata
+from envs.views.vector import Fork
 
 
 class SingleEnv(OneGameView, gym.Env):
@@ -61,3 +62,15 @@ class SingleEnv(OneGameView, gym.Env):
         if not self._started:
             self._require_started("action_masks")
         return self.batch.copier.mask()
+
+    def fork(self, copies: int, resample: bool = True, seed: int | None = None) -> Fork:
+        """A vector env of copies of the position, which leave this env as it is.
+
+        Args:
+            copies: How many.
+            resample: Give each its own draw of what you cannot see, and of all chance to come.
+                Without it, each goes on exactly as this env would.
+            seed: For the draws.
+        """
+        how = {"copies": copies, "resample": resample, "seat": 0, "steps_left": self._steps_left()}
+        return Fork(self.batch, self.render_mode, seed, **how)

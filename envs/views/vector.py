@@ -4,22 +4,24 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from copy import deepcopy
+from functools import cached_property
 from typing import Any
 
 import numpy as np
+from gymnasium import spaces
 from gymnasium.vector import AutoresetMode, VectorEnv
-from gymnasium.vector.utils import batch_space
 
 from envs.batch import Batch
 from envs.checks import chosen_slots
 from envs.errors import unknown
 from envs.sources import Source
-from envs.views.base import BatchView, batch_actions, one_seat_batch, render_metadata
+from envs.views.base import VectorView, batch_actions, one_seat_batch, render_metadata
+from envs.views.forking import Forked
 
 NEXT_STEP, SAME_STEP = AutoresetMode.NEXT_STEP, AutoresetMode.SAME_STEP
 
 
-class BatchVectorEnv(BatchView, VectorEnv):
+class BatchVectorEnv(VectorView, VectorEnv):
     """Many games side by side. An illegal action raises.
 
     Args:
@@ -47,12 +49,16 @@ class BatchVectorEnv(BatchView, VectorEnv):
             modes = [mode.value for mode in AutoresetMode]
             raise unknown("autoreset_mode", autoreset_mode, modes) from None
         self.batch = one_seat_batch(env, num_envs, options, render_mode)
-        self.render_mode, self.num_envs, spec = render_mode, self.batch.slots, self.batch.spec
+        self.render_mode, self.num_envs = render_mode, self.batch.slots
         self.metadata = render_metadata(self.batch) | {"autoreset_mode": self.autoreset_mode}
-        self.single_observation_space = deepcopy(spec.observation_space)
-        self.single_action_space = deepcopy(spec.action_space)
-        self.observation_space = batch_space(spec.observation_space, self.num_envs)
-        self.action_space = batch_space(spec.action_space, self.num_envs)
+
+    @cached_property
+    def single_observation_space(self) -> spaces.Space:  # type: ignore[override]
+        return deepcopy(self.batch.spec.observation_space)
+
+    @cached_property
+    def single_action_space(self) -> spaces.Space:  # type: ignore[override]
+        return deepcopy(self.batch.spec.action_space)
 
     def reset(
         self, *, seed: int | Sequence[int] | None = None, options: dict[str, Any] | None = None
@@ -78,6 +84,7 @@ class BatchVectorEnv(BatchView, VectorEnv):
             batch.reset(ended)
         else:
             batch.step(actions)
+        self._stepped()
         rewards, terminated, truncated = copier.rewards_and_endings()
         final = self._reset_ended() if self.autoreset_mode is SAME_STEP else None
         info = copier.vector_info(batch, None)
@@ -90,8 +97,11 @@ class BatchVectorEnv(BatchView, VectorEnv):
         self._require_started("action_masks")
         return self.batch.copier.masks()
 
-    def render(self) -> Any:
-        return tuple(self._render(slot, self.render_mode) for slot in range(self.num_envs))
+    def fork(self, copies: int, resample: bool = True, seed: int | None = None) -> Fork:
+        """As `SingleEnv.fork`, with `copies` of the first env, then of the second, and so on."""
+        self._require_started("fork")
+        how = {"copies": copies, "resample": resample, "seat": 0, "steps_left": None}
+        return Fork(self.batch, self.render_mode, seed, **how)
 
     def call(self, name: str, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
         """For each env: what its method `name` returns, or its attribute of that name."""
@@ -130,3 +140,13 @@ class BatchVectorEnv(BatchView, VectorEnv):
         final = {"final_obs": observations, "final_info": copier.vector_info(batch, ended)}
         batch.reset(ended)
         return final | {"_final_obs": ended, "_final_info": ended}
+
+
+class Fork(Forked, BatchVectorEnv):
+    """Copies of a position. It needs no reset, which goes back there and draws again."""
+
+    def __init__(
+        self, source: Batch, render_mode: str | None, seed: int | None, **how: Any
+    ) -> None:
+        super().__init__(self._copy(source, **how), render_mode=render_mode)
+        self._reset_batch(seed, None)

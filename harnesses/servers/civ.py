@@ -89,7 +89,9 @@ class CivGame:
     def snapshot(self) -> str:
         if self._moves:
             _, orders, tiles = self._rules.components
-            numbers = ((piece * orders + order) * tiles + tile for piece, order, tile in self._moves)
+            numbers = (
+                (piece * orders + order) * tiles + tile for piece, order, tile in self._moves
+            )
             self._state, self._moves = " ".join((self._state, *map("{:x}".format, numbers))), []
         return self._state
 

@@ -21,7 +21,7 @@ from harnesses.servers.loop import serve, shallow_copy
 EXPLORATION, ROLLOUTS, MEMORY_MB = 2.0, 1, 1000
 BOT_SEED_BITS = 31
 #: The games with secrets whose `resample_from_infostate` works at every move, and gives a state
-#: that its own history leads to. Bridge's can hang or crash, so it cannot be tried out at the start.
+#: that its own history leads to. Bridge's can hang or crash, so none is tried at the start.
 RESAMPLED_GAMES = (
     *("bargaining", "blackjack", "colored_trails", "euchre", "hearts", "kuhn_poker"),
     *("leduc_poker", "oh_hell", "universal_poker"),

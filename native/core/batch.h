@@ -133,7 +133,7 @@ class Batch {
         throw std::invalid_argument("There is no seat " + std::to_string(seats[index]) + ".");
       }
       if (pasts.contains(origin)) continue;
-      const Slot<G>& from = source.shown_slot(origin);
+      const Slot<G>& from = source.shown_slot(origin, !seeds.empty());
       pasts[origin] =
           seeds.empty() ? std::make_shared<typename Slot<G>::History>(from.history()) : nullptr;
     }
@@ -169,8 +169,8 @@ class Batch {
  private:
   static constexpr int kSlotsInCache = 64;  // So few stay there, and prefetching only costs time.
 
-  const Slot<G>& shown_slot(std::int64_t index) {
-    if (index >= size() || slots_[index].phase() != Phase::Playing) {
+  const Slot<G>& shown_slot(std::int64_t index, bool must_be_playing) {
+    if (index >= size() || (must_be_playing && slots_[index].phase() != Phase::Playing)) {
       throw std::invalid_argument("Slot " + std::to_string(index) +
                                   " has no game in progress to copy. Reset the env first.");
     }

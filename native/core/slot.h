@@ -61,7 +61,14 @@ struct Outputs {
     std::copy_n(other.rewards, G::kSeats, rewards);
     std::copy_n(other.reward_terms, G::kSeats * G::kTerms.size(), reward_terms);
     std::copy_n(other.seat_moves, G::kSeats, seat_moves);
+    std::copy_n(other.acting, G::kSeats, acting);
+    std::copy_n(other.outcomes, G::kSeats, outcomes);
+    std::copy_n(other.stats, G::kStats.size(), stats);
     *elapsed = *other.elapsed;
+    for (const auto flag :
+         {&Outputs::terminated, &Outputs::truncated, &Outputs::failed, &Outputs::game_over}) {
+      *(this->*flag) = *(other.*flag);
+    }
   }
 };
 
@@ -174,15 +181,16 @@ class Slot {
     }
   }
 
-  // Becomes a copy of a slot that is playing, and shown to every seat. `past` is its history.
+  // Becomes a copy of a slot that has been shown to every seat. `past` is its history.
   void copy_from(const Slot& source, const Outputs<G>& shown, const Outputs<G>& out,
                  std::shared_ptr<const History> past) {
-    copy_state<G>(source.state_, state_);
+    if (source.phase_ != Phase::Unstarted) copy_state<G>(source.state_, state_);
     take_over(source, shown, out);
     inherited_ = std::move(past);
   }
 
-  // The same, with what `seat` cannot see drawn anew. The true seed and history would tell it.
+  // The same for a slot that is playing, with what `seat` cannot see drawn anew. The true seed and
+  // history would tell it.
   void resample_from(const Slot& source, const Outputs<G>& shown, const Outputs<G>& out, int seat,
                      std::uint64_t seed) {
     resample_state<G>(source.state_, state_, seat, seed);
@@ -195,6 +203,7 @@ class Slot {
           if (each != seat || WrapsEngine<G>) observe_seat(out, each);
           totals_[each] = G::totals(state_, each);
         }
+        report(false, out);
       });
     }
   }
@@ -234,7 +243,7 @@ class Slot {
   }
 
   void take_over(const Slot& source, const Outputs<G>& shown, const Outputs<G>& out) {
-    phase_ = Phase::Playing;
+    phase_ = source.phase_;
     partly_shown_ = false;
     decisions_ = source.decisions_;
     seed_ = source.seed_;
@@ -243,10 +252,9 @@ class Slot {
     history_.clear();
     inherited_.reset();
     steps_ = source.steps_;
-    failure_.clear();
+    failure_ = source.failure_;
     ++episode_;
     out.copy_from(shown);
-    report(false, out);
   }
 
   bool next_episode() {

@@ -93,18 +93,28 @@ if STYLE == "godot":
 if STYLE == "prompt":
     out.write(b"Loading... ")
 
-seed = None
+seed = sticks = seat = luck = None
 for line in sys.stdin:
     request = json.loads(line)
     kind, reply = request["type"], {"id": request["id"], "ok": True}
     if kind == "hello":
-        reply["game"] = GAME
+        reply |= {"game": GAME, "offers": os.environ.get("OFFERS", "").split()}
+    elif kind == "snapshot":
+        reply["state"] = [sticks, seat, luck]
+    elif kind == "restore":
+        sticks, seat, luck = request["state"]
+        sticks += STYLE == "forgetful"
+        luck = luck if STYLE == "cheat" else request.get("seed", luck)
     elif kind == "reset":
         seed = request["seed"]
         sticks, seat = request["options"].get("sticks", 9 + seed % 3), 0
+        luck = seed
     elif kind == "act":
         sticks -= request["action"]["take"] if OWN else request["action"] + 1
         seat = 1 - seat
+        if STYLE in ("lucky", "cheat") and sticks > 1:  # A stick may roll off the table.
+            luck = (luck + 1) * 48271 % 2147483647
+            sticks -= luck // 7 % 2
     elif kind == "suggest":
         reply["action"] = action_for(sticks % 4 or 1)
     if kind in ("reset", "act", "view"):

@@ -1,6 +1,7 @@
 """slay/Combat-v2 as a user meets it: runs, rewards, options and fights on demand."""
 
 import copy
+import pickle
 
 import gymnasium as gym
 import numpy as np
@@ -191,11 +192,11 @@ def test_the_text_shows_the_fight_and_then_its_end():
     assert "You died." in env.render()
 
 
-def test_a_game_that_resets_options_started_says_why_it_cannot_be_copied():
+def test_a_game_that_resets_options_started_says_why_it_cannot_be_pickled():
     venv = gym.make_vec(ENV, 2)
     venv.reset(options={"encounter": "Cultist"})
-    with pytest.raises(SparringError, match="Give those options when the env is made"):
-        copy.deepcopy(venv)
+    with pytest.raises(SparringError, match="give those options when the env is made"):
+        pickle.dumps(venv)
     venv.reset(seed=0)
     assert copy.deepcopy(venv).render() == venv.render()
 

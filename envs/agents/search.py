@@ -13,7 +13,8 @@ from envs.agents.bots import Bot
 from envs.agents.exported import Uniforms
 from envs.agents.policies import ExportBot
 from envs.agents.protocol import Decisions
-from envs.batch import SEARCH, Batch, View
+from envs.agents.streams import FLOAT_BITS
+from envs.batch import SEARCH, Batch, Seeds, View
 from envs.checks import check_known
 from envs.errors import SparringError
 from envs.native import checked_budget

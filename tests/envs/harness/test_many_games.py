@@ -3,7 +3,6 @@
 import contextlib
 import itertools
 import json
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -190,7 +189,7 @@ def test_a_record_reads_as_the_page_lays_it_out():
 )
 def test_the_env_and_the_standard_library_agree_on_any_record(changes):
     record = bytes(changes.get(at, byte) for at, byte in enumerate(SOUND))
-    games = ManyGames(Shared(None, CODEC, False, 1), SimpleNamespace(records=LAYOUT), 1, 1, True)
+    games = ManyGames(Shared(None, CODEC, False, 1, [], True), None, 1, 1, True)
     out, view = Buffers.allocate(CODEC.spec, 1), None
     with contextlib.suppress(Violation):
         view, _ = LAYOUT.read_view(record, 3)

@@ -43,9 +43,9 @@ def test_it_leaves_a_multiple_of_four_sticks(options):
 
 
 @needs_node
-def test_the_example_server_can_be_searched_without_a_loss():
-    results = play("search+budget=150", GAME, 2, opponent="heuristic", options={"command": EXAMPLE})
-    assert results.outcomes.min() >= 0
+def test_it_blocks_in_the_example_server():
+    with started(GAME, moves=[0, 4, 1], lockstep=True, command=EXAMPLE) as batch:
+        assert search(batch, 120).actions.item() == 2
 
 
 @needs_open_spiel

@@ -21,7 +21,7 @@ from envs.registry import affordable_slots, is_native
 from training.machine import usable_cores
 from training.networks.base import SparseNetwork
 from training.networks.heads import evaluate
-from training.settings.schema import Settings
+from training.settings.schema import ALPHAZERO, Settings
 from training.shards.plan import count_shards
 from training.trainer import Trainer, actor_groups
 
@@ -62,16 +62,22 @@ def gpu_pays(settings: Settings, costs: Costs, cores: int) -> bool:
 
     epochs, cores = settings.ppo_epochs, settings.threads or cores
     is_engine = actor_groups(settings, "cuda")[1] and not settings.workers
-    env_alone = costs.env / speed(cores if is_engine else settings.workers)
-    network = costs.gradient * (FORWARD_SHARE + epochs)
+    # A search steps the env and asks the network once for each simulation, and not as a graph.
+    leaves = settings.simulations if settings.algorithm == ALPHAZERO else 0
+    env, network = (
+        costs.env * (1 + leaves),
+        costs.gradient * (FORWARD_SHARE * (1 + leaves) + epochs),
+    )
+    env_alone = env / speed(cores if is_engine else settings.workers)
     if (shards := count_shards(settings, "cpu")) > 1:
-        on_cpu = (costs.env + network) / speed(shards)
+        on_cpu = (env + network) / speed(shards)
     else:
         on_cpu = env_alone + network / speed(Trainer(replace(settings, device="cpu")).threads)
 
     rows = min(settings.ppo_minibatch_size or settings.ppo_batch_size, settings.ppo_batch_size)
     calls = STEP_SECONDS / settings.n_envs + epochs * MINIBATCH_SECONDS / rows
     on_gpu = env_alone + calls * (1 if costs.has_graphs and not settings.stock else EAGER_SLOWDOWN)
+    on_gpu += leaves * EAGER_SLOWDOWN * STEP_SECONDS / settings.n_envs
     seconds = min((settings.timestep_limit or np.inf) * on_cpu, settings.duration or np.inf)
     return MARGIN * on_gpu / on_cpu + START_SECONDS / seconds < 1
 

@@ -1,9 +1,12 @@
 """Whole runs on a CUDA GPU, for `make gpu`. Without one, the same runs are slow tests on a CPU."""
 
+import math
+
 import pytest
 import torch
 
 from training import Learner
+from training.networks.base import SparseNetwork
 from training.ppo.device import Lane
 from training.ppo.graphs import CALLS_BEFORE_CAPTURE, Graphs
 
@@ -45,6 +48,31 @@ def test_self_play_learns_to_beat_a_random_player(device, tmp_path):
     settings = SMALL | sizes | {"opponent": "self", "eval_opponent": "random", "device": device}
     learner = Learner("connect_four/Duel-v0", save_dir=tmp_path, **settings).learn(250_000)
     assert learner.metrics[-1]["eval/win_rate"] > 0.8
+
+
+class LegalColumns(SparseNetwork):
+    has_fixed_shapes = True
+
+    def __init__(self, spec):
+        super().__init__()
+        self.layer = torch.nn.Linear(math.prod(spec.observation_space.shape), 8)
+
+    def forward(self, observations, rows, actions):
+        outputs = self.layer(observations["observation"].flatten(1).float())
+        return outputs.flatten().index_select(0, 8 * rows + actions), outputs[:, 7]
+
+
+@nothing_is_dropped
+@on_each_device
+@pytest.mark.parametrize("network", [{}, {"architecture": LegalColumns}])
+def test_alphazero_learns_the_searchs_policy_and_resumes(network, device, tmp_path):
+    settings = SMALL | {"algorithm": "alphazero", "simulations": 4, "device": device}
+    settings |= {"steps_per_update": 512, "policy_lr": 3e-3, "save_dir": tmp_path} | network
+    for steps in (1024, 2048):
+        learner = Learner("connect_four/Duel-v0", **settings).learn(steps)
+    assert learner.steps == 2048 and learner.model.device.type == device
+    entropies = [row["train/entropy"] for row in learner.metrics]
+    assert entropies[-1] < entropies[0]
 
 
 @needs_cuda

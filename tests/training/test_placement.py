@@ -32,6 +32,7 @@ def sizes(settings):
         ({"env": "CartPole-v1"}, 16, 43.6, 2.7, False),
         (SLAY | {"n_envs": 32768, "ppo_batch_size": 16384}, 16, 1.2, 8.6, True),
         (SLAY, 2, 1.2, 8.6, True),
+        (SLAY | {"algorithm": "alphazero", "duration": "1h"}, 2, 1.2, 8.6, False),
         (SLAY | {"total_steps": "200k"}, 2, 1.2, 8.6, False),
         ({"env": "CartPole-v1", "architecture": nn.Identity}, 16, 43.6, 2000, True),
     ],

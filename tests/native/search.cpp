@@ -170,6 +170,13 @@ void luck_cancels_and_the_budget_is_kept() {
   }
 }
 
+void a_kept_root_meets_new_luck() {
+  Search<Lottery> search(Lottery{{}, 2});
+  double value = 0;
+  for (int again = 0; again < 400; ++again) value = searched(search, {.keep = true}, 2).values[0];
+  require(near(value, 5, 0.5), "the same samples were counted again and again");
+}
+
 // Three seats in turn each go left or right, and are paid by a table. By backward induction the
 // last copies the second, the second goes against the first, and so the first does best to go
 // right.
@@ -391,6 +398,7 @@ int main() {
   a_kept_tree_is_not_asked_about_again();
   it_pays_to_look_since_it_cannot_see();
   luck_cancels_and_the_budget_is_kept();
+  a_kept_root_meets_new_luck();
   each_of_three_seats_plays_for_itself();
   no_seat_answers_a_move_made_at_once();
   cycles_end_and_the_short_way_wins();

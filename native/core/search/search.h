@@ -92,7 +92,8 @@ class Search {
     const std::uint64_t key = key_of(first, seat);
     stage_ = Stage::Root;
     root_ = tree_.start(key, seat, problem_.width(), settings.keep);
-    seed_ = mix(seed, key);
+    // A position that comes round again, in a kept tree, must not meet the same samples again.
+    seed_ = mix(seed, key) + static_cast<std::uint64_t>(tree_.node(root_).visits);
     random_ = Random(seed_);
   }
 

@@ -4,6 +4,18 @@ from dataclasses import replace
 
 from envs.civ.batch import DuelBatch, FivePlayerBatch
 from envs.game import Benchmark, Game, Play
+from envs.search.rollouts import ROLLOUTS
+
+#: The script plays the rivals of a rollout, whoever they really are, at a twentieth of the cost.
+SEARCH = {
+    "budget": 8,
+    "depth": 8,
+    "value_scale": 18,
+    "spread": 3,
+    "discount": 0.9995,
+    "rivals": "heuristic",
+    "walks": 4,
+}
 
 
 def _play() -> Play:
@@ -34,6 +46,7 @@ DUEL = Game(
     DuelBatch,
     play=_play,
     benchmark=_benchmark,
+    search=ROLLOUTS | SEARCH,
     training="training.games.civ:TRAINING",
 )
 FIVE_PLAYER = replace(

@@ -4,24 +4,30 @@ from __future__ import annotations
 
 import inspect
 import math
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 from typing import Any, TypeVar
 
 import numpy as np
 from _sparring_native import most_budget
+from _sparring_native.orbit import env as native
 
-from envs.agents.protocol import Decisions
+from envs.agents.exported import ExportedPolicy, Uniforms
+from envs.agents.policies import ExportBot
+from envs.agents.search import TreeSearchBot
 from envs.batch import Batch
 from envs.errors import SparringError, unknown, whole_number
-from envs.orbit.batch import OrbitBatch
-from envs.orbit.deployed.player import LOOKAHEADS, VALUES, Search, SearchPlayer
+from envs.orbit.deployed.player import LOOKAHEADS, REWARD_WEIGHTS, VALUES, Search, SearchPlayer
 from envs.orbit.deployed.session import Session
-from envs.orbit.kaggle import DUEL, GameReader, has_own_actions, load_policy
+from envs.orbit.kaggle import DUEL, games_of, has_own_actions, load_policy, unwrapped
+from envs.search import Settings
+from envs.search.rollouts import ROLLOUTS
 
 Result = TypeVar("Result")
 
 MAX_DEPTH = 500
+#: The rollouts under way in a batch of few slots, which share each call of the network.
+WALKS = 64
 MODELS = ("heuristic", "policy", "greedy", "starter", "noop")
 CHOICES: dict[str, Collection[str]] = {
     "lookahead": LOOKAHEADS,
@@ -54,30 +60,63 @@ def takes_search_options(function: Callable[..., Result]) -> Callable[..., Resul
     return function
 
 
-class SearchBot(GameReader):
-    """It is given only what Kaggle shows a player, so it cannot know the comets to come."""
+def reward_of(policy: ExportedPolicy) -> dict[str, float]:
+    """The weights that its critic was trained with. A reward function counts as the usual ones."""
+    reward = policy.meta["options"].get("reward")
+    given = reward if isinstance(reward, Mapping) else {}
+    return {term: float(given.get(term, usual)) for term, usual in REWARD_WEIGHTS.items()}
 
-    name = "search"
+
+class SearchBot(TreeSearchBot):
+    """The tree search under the options that a Kaggle submission takes too."""
+
+    policy: ExportBot
 
     def __init__(self, env_id: str, policy: Any = "pretrained", **options: Any) -> None:
-        self.search, self.env_id = checked_search(**options), env_id
-        self.policy = load_policy(str(policy), env_id)
-        self._networks = dict.fromkeys((2, 4), self.policy.model)
-        self._player = SearchPlayer(Session(), self._networks, self.search, on_the_clock=False)
+        self.chosen = checked_search(**options)
+        super().__init__(env_id, load_policy(str(policy), env_id))
+        self.env_id, self.env_options = env_id, {}
+        self._timed = None if self.chosen.seconds is None else self._player(on_the_clock=False)
 
     def check(self, batch: Batch) -> None:
-        super().check(batch)
+        games = games_of(batch, self.name)
         if not has_own_actions(batch):
             raise SparringError(f"search plays {DUEL}'s own actions. Leave out action_processor.")
+        super().check(games)
 
-    def action(self, decisions: Decisions, batch: OrbitBatch, slot: int, seat: int) -> np.ndarray:
-        observation = batch.game(slot).observation() | {"player": seat}
-        configuration = {"episodeSteps": batch.max_turns + 1}
-        self._player.session.read(observation, configuration, batch.spec.seats)
-        return self._player.action(observation)
+    def settings(self, batch: Batch) -> Settings:
+        """As `orbit_search` has them, in native/orbit/library/search.cpp."""
+        settings = ROLLOUTS | self.chosen.settings
+        return Settings(
+            simulations=settings.pop("budget"),
+            walks=min(max(WALKS // batch.slots, 1), settings["considered"]),
+            reward=reward_of(self.policy.policy),
+            options=native.Lookahead(*self.chosen.models),
+            **settings,
+        )
+
+    def _actions(
+        self, batch: Batch, slots: np.ndarray, seats: np.ndarray, rng: Uniforms
+    ) -> np.ndarray:
+        games, seats = unwrapped(batch, slots, seats)
+        if (player := self._timed) is None:
+            return super()._actions(games, slots, seats, rng)
+        # Each decision has its own clock, so they are searched one at a time.
+        actions, configuration = [], {"episodeSteps": games.max_turns + 1}
+        for slot, seat in zip(slots.tolist(), seats.tolist(), strict=True):
+            observation = games.game(slot).observation() | {"player": seat}
+            player.session.read(observation, configuration, games.spec.seats)
+            actions.append(player.action(observation))
+        return np.stack(actions)
 
     def to_kaggle_agent(self, seed: int | None = None) -> SearchPlayer:
-        return SearchPlayer(Session(), self._networks, self.search)
+        return self._player(on_the_clock=True)
+
+    def _player(self, on_the_clock: bool) -> SearchPlayer:
+        exported = self.policy.policy
+        networks = dict.fromkeys((2, 4), exported.model)
+        rewards = dict.fromkeys((2, 4), reward_of(exported))
+        return SearchPlayer(Session(), networks, self.chosen, on_the_clock, rewards)
 
 
 AGENTS = {"search": takes_search_options(SearchBot)}

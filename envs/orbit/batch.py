@@ -18,6 +18,7 @@ from envs.errors import SparringError, whole_number
 from envs.masks import FIRST_HAND_OVER, read_actions
 from envs.native import NativeBatch, native_spec
 from envs.orbit import schema
+from envs.orbit.deployed.player import REWARD_WEIGHTS
 from envs.orbit.game import MAX_SEED, Game, launch_all
 from envs.orbit.picture import board_picture
 from envs.orbit.processors import ActionProcessor, ObservationProcessor, Processed
@@ -27,7 +28,6 @@ from envs.pictures.parts import verdict
 from envs.rewards import Reward, RewardOption
 
 CORES: dict[int, Any] = {2: native.DuelBatch, 4: native.FourPlayerBatch}
-REWARD_WEIGHTS = {"win": 1.0, "ships": 0.0, "production": 0.0}
 TURNS = native.DuelBatch.decision_cap - 1
 MAX_KNOCKOUT = 1000
 LAUNCH = ["order", "source", "target", "fleet"]

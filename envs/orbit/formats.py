@@ -14,7 +14,7 @@ from typing import Any
 
 from envs.agents.exported import ExportedPolicy
 from envs.errors import SparringError
-from envs.orbit.agents import checked_search, takes_search_options
+from envs.orbit.agents import checked_search, reward_of, takes_search_options
 from envs.orbit.deployed.submission import LIBRARY, MANIFEST, RUNTIME_FOLDER, VERSION
 from envs.orbit.kaggle import FOUR_PLAYER, check_policy, load_policy
 from envs.orbit.kaggle_libraries import onnx_runtime, orbit_library
@@ -74,10 +74,12 @@ def kaggle(
     check_policy(policy, "The policy")
     policies = {"policy.onnx": policy}
     if four_player is not None:
-        policies["four_player.onnx"] = load_policy(str(four_player), FOUR_PLAYER)
+        policies["four_player.onnx"] = load_policy(str(four_player), FOUR_PLAYER).policy
+    by_players = {"2": "policy.onnx", "4": [*policies][-1]}
     manifest = {
         "version": VERSION,
-        "policies": {"2": "policy.onnx", "4": [*policies][-1]},
+        "policies": by_players,
+        "rewards": {players: reward_of(policies[file]) for players, file in by_players.items()},
         "models": {file: _describe(each) for file, each in policies.items()},
         "search": asdict(search) if options and search.budget else None,
     }

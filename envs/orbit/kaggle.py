@@ -55,19 +55,14 @@ class GameReader(Bot):
         """The action for one row. `seat` is the seat in the game itself, and not in a wrapper."""
 
     def choose(self, decisions: Decisions) -> np.ndarray:
-        batch, seats = decisions.batch, decisions.seats
-        while isinstance(batch, Wrapper):
-            seats = batch.seats[decisions.slots, seats] if isinstance(batch, Autoplay) else seats
-            batch = batch.inner
-        assert isinstance(batch, OrbitBatch)
+        batch, seats = unwrapped(decisions.batch, decisions.slots, decisions.seats)
         rows = enumerate(zip(decisions.slots.tolist(), seats.tolist(), strict=True))
         return np.stack(
             [self.action(decisions.select(np.array([row])), batch, *place) for row, place in rows]
         )
 
     def check(self, batch: Batch) -> None:
-        if not isinstance(_layers(batch)[-1], OrbitBatch):
-            raise SparringError(f"{self.name} plays only Orbit Wars. Use {DUEL} or {FOUR_PLAYER}.")
+        games_of(batch, self.name)
 
     def __call__(self, observation: Any, mask: Any = None) -> Any:
         batch, streams = self._env_batch(), Streams(1, 1, Purpose.AGENT)
@@ -76,6 +71,22 @@ class GameReader(Bot):
 
 def _layers(batch: Batch) -> list[Batch]:
     return [batch, *_layers(batch.inner)] if isinstance(batch, Wrapper) else [batch]
+
+
+def games_of(batch: Batch, agent: str) -> OrbitBatch:
+    """The batch under all wrappers. It raises if that is of another game."""
+    if not isinstance(games := _layers(batch)[-1], OrbitBatch):
+        raise SparringError(f"{agent} plays only Orbit Wars. Use {DUEL} or {FOUR_PLAYER}.")
+    return games
+
+
+def unwrapped(batch: Batch, slots: np.ndarray, seats: np.ndarray) -> tuple[OrbitBatch, np.ndarray]:
+    """The batch under all wrappers, and the seats in it that these stand for."""
+    while isinstance(batch, Wrapper):
+        seats = batch.seats[slots, seats] if isinstance(batch, Autoplay) else seats
+        batch = batch.inner
+    assert isinstance(batch, OrbitBatch)
+    return batch, seats
 
 
 def has_own_actions(batch: Batch) -> bool:
@@ -171,12 +182,12 @@ class _Position(Batch):
     step = reset
 
 
-def load_policy(run: str, env_id: str) -> ExportedPolicy:
+def load_policy(run: str, env_id: str) -> ExportBot:
     bot = load_agent(run, env=env_id)
     if not isinstance(bot, ExportBot):
         raise SparringError(f"{run} holds no export. Pass a run's folder, or pretrained.")
     check_policy(bot.policy, run)
-    return bot.policy
+    return bot
 
 
 def check_policy(policy: ExportedPolicy, name: str) -> None:

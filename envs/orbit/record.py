@@ -6,6 +6,8 @@ from typing import Any
 
 from envs.game import Benchmark, Conformance, Game, Matches, Play, variant
 from envs.orbit.batch import orbit_batch
+from envs.orbit.deployed.player import Search
+from envs.search.rollouts import ROLLOUTS
 
 
 def _agents() -> Mapping[str, Any]:
@@ -49,6 +51,7 @@ DUEL = Game(
     "orbit/Duel-v0",
     "Kaggle's Orbit Wars, for two players",
     variant(orbit_batch, 2),
+    search=ROLLOUTS | Search().settings,
     agents=_agents,
     formats=_formats,
     play=_play,

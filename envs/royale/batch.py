@@ -23,8 +23,6 @@ from envs.royale.text import describe
 from envs.spec import OBSERVATION
 
 REWARD = {"win": 1.0, "loss": -1.0, "crowns": 0.0, "dealt": 0.5, "taken": -0.5, "lead": 0.05}
-#: A policy that waits less often than this will most likely play within its next seven decisions.
-WAITS_ABOVE = 0.9
 MAX_DECISION_MS = 10_000
 #: Each slot has an engine of its own, which takes about 60 ms to make and holds about 3 MB.
 MAX_SLOTS = 4096
@@ -67,7 +65,7 @@ class BattleBatch(NativeBatch):
             grid=Grid(OBSERVATION, shape=GRID_SHAPE),
             real_time=True,
             action_groups=(1, *[TILES] * HAND_SIZE),
-            waits_above=WAITS_ABOVE,
+            waits_above=native.waits_above,
             rotates_seats=opponent_deck is None,
             engine=engine.versions(),
         )

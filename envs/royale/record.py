@@ -5,6 +5,10 @@ from typing import Any
 
 from envs.game import Benchmark, Game, Play
 from envs.royale.batch import BattleBatch
+from envs.search.rollouts import ROLLOUTS
+
+#: Each walk needs an engine of its own.
+SEARCH = {"budget": 8, "depth": 8, "value_scale": 10, "spread": 1, "discount": 0.995, "walks": 1}
 
 
 def _agents() -> Mapping[str, Any]:
@@ -30,6 +34,7 @@ BATTLE = Game(
     "Clash Royale, on the royalesim engine",
     BattleBatch,
     max_slots=32,
+    search=ROLLOUTS | SEARCH,
     agents=_agents,
     play=_play,
     benchmark=_benchmark,

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from envs.game import Benchmark, Conformance, Game
+from envs.search.rollouts import ROLLOUTS
 from envs.tank.batch import DuelBatch, TankBatch
 
 
@@ -31,6 +32,7 @@ DUEL = Game(
     "Robocode Tank Royale: a 1v1 round",
     DuelBatch,
     script="walls",
+    search=ROLLOUTS | {"budget": 16, "depth": 6, "value_scale": 2, "spread": 1, "discount": 0.99},
     benchmark=_benchmark,
     training="training.games.tank:TRAINING",
     conformance=_conformance,

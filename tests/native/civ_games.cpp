@@ -96,8 +96,13 @@ void play_games(long actions) {
     for (G::start(world, {}, random.next()); !world.over(); ++played) {
       const bool search = world.offer.stage == Stage::Edict && ++councils % kSearchEvery == 0;
       if (search || played % kFogEvery == 0) {
-        check_same_view<G>(world, scrambled(world, random), search ? 2 : 1);
-        const auto imagined = G::resample(world, world.seat, random.next());
+        const auto other = scrambled(world, random);
+        check_same_view<G>(world, other, search ? 2 : 1);
+        const std::uint64_t seed = random.next();
+        const auto imagined = G::resample(world, world.seat, seed);
+        const int rival = (world.seat + 1) % G::kSeats;
+        require(describe(imagined, rival) == describe(G::resample(other, world.seat, seed), rival),
+                "resampling ignores the fog");
         check_position(imagined);
         check_same_view<G>(world, imagined, 1);
         const int waiting = (world.seat + 1 + random.below(G::kSeats - 1)) % G::kSeats;

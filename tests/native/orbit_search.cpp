@@ -2,10 +2,11 @@
 
 #include <cstdio>
 #include <memory>
+#include <vector>
 
 #include "core/seeds.h"
 #include "driver.h"
-#include "orbit/search/lookahead.h"
+#include "orbit/search/player.h"
 
 namespace {
 
@@ -29,6 +30,7 @@ int main(int count, char** arguments) {
   auto searches = driver::actions_wanted(count, arguments, 200'000) / kActionsPerSearch;
   const auto state = std::make_unique<State>();
   const auto outlook = std::make_unique<env::Outlook>();
+  const auto memory = std::make_unique<env::Memory>();
   PythonRandom random(0);
   for (std::uint64_t seed = 0; searches > 0; ++seed) {
     start(*state, seed, seed % 2 == 0 ? 2 : kMaxSeats, {.episode_steps = 120});
@@ -38,18 +40,21 @@ int main(int count, char** arguments) {
       --searches;
       const int seat = dice.below(state->seats);
       env::Choices choices;
-      outlook->look(*state);
+      outlook->look(*state, *memory);
       env::list_choices(*state, *outlook, seat, choices);
-      const search::Lookahead settings{
-          {1 + dice.below(4), any_model(), any_model(), dice.below(2) / 3.0f, dice.below(3) / 2.0f},
-          dice.below(2) == 0,
-          dice.below(2) == 0,
-          dice.below(2) / 100.0f};
+      const search::Lookahead lookahead{any_model(),          any_model(),
+                                        dice.below(2) / 3.0f, dice.below(3) / 2.0f,
+                                        dice.below(2) == 0,   dice.below(2) == 0};
+      const core::search::GameRules rules{.weights = {1, 0.5f, 0},
+                                          .features = env::kFeatureCount,
+                                          .settings = {.considered = 1 + dice.below(8),
+                                                       .depth = 1 + dice.below(4),
+                                                       .walks = 1 + dice.below(4)}};
       core::Budget budget(dice.below(40));
       env::Space::Mask legal;
       env::allow(choices, legal);
       if (!legal.has(
-              search::best_action({*state, *outlook, choices, seat}, settings, babble, budget))) {
+              search::best_action({*state, *memory, seat, rules, lookahead}, babble, budget))) {
         driver::fail("the search's action is illegal, on step ", state->step);
       }
     }

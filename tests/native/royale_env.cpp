@@ -132,6 +132,14 @@ class RandomHost : public Host {
   std::mutex shared_;
 };
 
+void resample(const Game::State& from, Game::State& to, std::int64_t seed) {
+  try {
+    Game::resample(from, to, static_cast<int>(seed % kSeats), static_cast<std::uint64_t>(seed));
+  } catch (const core::Overflow&) {
+    // Its engine's report was damaged.
+  }
+}
+
 }  // namespace
 
 int main(int count, char** arguments) {
@@ -140,6 +148,7 @@ int main(int count, char** arguments) {
   const std::int64_t actions = driver::actions_wanted(count, arguments);
   const auto host = std::make_shared<RandomHost>();
   const DeckSource decks({{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11}}, host->catalogue);
+  Game::State copy;
   std::int64_t finished = 0, failed = 0;
   for (const bool skip_waits : {false, true}) {
     core::Settings<Game> settings{{host, std::make_shared<DeckSources>(DeckSources{decks, decks}),
@@ -153,6 +162,7 @@ int main(int count, char** arguments) {
         finished += table->terminated[slot], failed += table->failed[slot];
       }
       table->reset_ended();
+      resample(table->batch.slot(0).state(), copy, step);
     }
   }
   driver::require(finished > 0 && failed > 0, "no battle ended, or no damaged report was refused");

@@ -21,6 +21,9 @@ LOOKAHEADS = {"both": (True, True), "planet": (True, False), "joint": (False, Tr
 VALUES = {"heuristic": 0.0, "learned": 1.0, "both": 0.5}
 #: A search may take this share of Kaggle's time for a turn, or less once its overage runs low.
 TURN_SHARE, LOW_BANK, LOW_BANK_SHARE = 0.6, 20.0, 0.2
+LEAST_CONSIDERED, MOST_CONSIDERED, LEAST_TRUST = 4, 32, 1e-9
+#: The weights of the env's reward terms, in their order.
+REWARD_WEIGHTS = {"win": 1.0, "ships": 0.0, "production": 0.0}
 
 _Address = ctypes.c_void_p
 _Ask = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_int, _Address, ctypes.c_int, *[_Address] * 3)
@@ -96,21 +99,39 @@ class PolicyPlayer(Player):
 class Search:
     """The search's options, which the manual's page on Orbit Wars explains."""
 
-    budget: int = 32
+    budget: int = 8
     seconds: float | None = None
-    depth: int = 40
+    depth: int = 12
     lookahead: str = "both"
-    opponent_model: str = "heuristic"
-    own_model: str = "heuristic"
+    opponent_model: str = "policy"
+    own_model: str = "policy"
     hesitation: float = 0.0
-    value: str = "heuristic"
-    trust: float = 0.002
+    value: str = "both"
+    trust: float = 0.02
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The tree search's. A large budget tries more moves, as well as more rollouts of each."""
+        return {
+            "budget": max(self.budget, 1),
+            "depth": self.depth,
+            "considered": min(max(math.isqrt(self.budget), LEAST_CONSIDERED), MOST_CONSIDERED),
+            "value_scale": 1 / max(self.trust, LEAST_TRUST),
+            "spread": 1,
+        }
+
+    @property
+    def models(self) -> tuple[Any, ...]:
+        """The arguments of `Lookahead::from`, in native/orbit/search/problem.h."""
+        shares = self.hesitation, VALUES[self.value]
+        return self.own_model, self.opponent_model, *shares, *LOOKAHEADS[self.lookahead]
 
 
 class SearchPlayer(Player):
     """Searches on top of a policy (native/orbit/search/).
 
-    With `on_the_clock`, it also keeps within the time that Kaggle's configuration gives.
+    With `on_the_clock`, it also keeps within the time that Kaggle's configuration gives. `rewards`
+    has, by players, the weights that a critic was trained with in place of the usual ones.
     """
 
     def __init__(
@@ -119,10 +140,11 @@ class SearchPlayer(Player):
         networks: Mapping[int, Network],
         search: Search,
         on_the_clock: bool = True,
+        rewards: Mapping[int, Mapping[str, float]] | None = None,
     ) -> None:
         super().__init__(session)
         self.networks, self.search, self._on_the_clock = networks, search, on_the_clock
-        self._turn_seconds = 1.0
+        self._rewards, self._turn_seconds = rewards or {}, 1.0
 
     def __call__(
         self, observation: Mapping[str, Any], configuration: Mapping[str, Any] | None = None
@@ -136,6 +158,7 @@ class SearchPlayer(Player):
     def action(self, observation: Mapping[str, Any]) -> np.ndarray:
         """The env's action in the session's position."""
         search, orders = self.search, np.zeros(self.session.components, np.uint16)
+        weights = {**REWARD_WEIGHTS, **self._rewards.get(self.session.players, {})}
         faults: list[BaseException] = []
 
         def ask(*question: Any) -> int:
@@ -152,12 +175,10 @@ class SearchPlayer(Player):
                 search.budget,
                 ctypes.c_double(self._seconds(observation)),
                 search.depth,
-                search.own_model.encode(),
-                search.opponent_model.encode(),
-                ctypes.c_double(search.hesitation),
-                ctypes.c_double(VALUES[search.value]),
-                *LOOKAHEADS[search.lookahead],
-                ctypes.c_double(search.trust),
+                search.settings["considered"],
+                ctypes.c_double(search.settings["value_scale"]),
+                np.array([weights[term] for term in REWARD_WEIGHTS], np.float32),
+                *map(_to_c, search.models),
                 orders,
             )
         except ValueError:
@@ -184,6 +205,12 @@ class SearchPlayer(Player):
             answers = network.returns({FIELD: features})
         written = answers.astype(np.float32).reshape(pairs or count).tobytes()
         ctypes.memmove(out, written, len(written))
+
+
+def _to_c(value: str | float | bool) -> Any:
+    if isinstance(value, str):
+        return value.encode()
+    return value if isinstance(value, bool) else ctypes.c_double(value)
 
 
 def _read(address: int, kind: Any, count: int) -> np.ndarray:

@@ -29,5 +29,6 @@ def open_submission(folder: Path) -> Player:
     }
     networks = {int(players): models[file] for players, file in manifest["policies"].items()}
     if search := manifest["search"]:
-        return SearchPlayer(session, networks, Search(**search))
+        rewards = {int(players): weights for players, weights in manifest["rewards"].items()}
+        return SearchPlayer(session, networks, Search(**search), rewards=rewards)
     return PolicyPlayer(session, networks)

@@ -7,8 +7,9 @@
 #include "civ/env/game.h"
 #include "civ/env/text.h"
 #include "civ/env/workloads.h"
-#include "core/bindings/batch.h"
 #include "core/bindings/games.h"
+#include "core/bindings/search.h"
+#include "core/search/rollout_problem.h"
 
 namespace civ {
 namespace {
@@ -193,6 +194,13 @@ Match<G> match_in(core::BoundBatch<G>& bound, int index) {
   });
 }
 
+template <class G>
+void bind_games(nb::module_ module, const char* name) {
+  auto bound = core::bind_batch<G>(module, name);
+  core::bind_tree_search<G, core::search::RolloutProblem<G>>(
+      bound.def("game", match_in<G>, "slot"_a));
+}
+
 void bind(nb::module_ module) {
   module.def("features", features).def("order_names", order_names);
   module.attr("stages") = kStages;
@@ -202,9 +210,8 @@ void bind(nb::module_ module) {
   bind_match<FivePlayer>(module, "FivePlayer");
   core::bind_workload(module, "heuristic_duels", workloads::games<Duel, 0>);
   core::bind_workload(module, "mcts_duels", workloads::games<Duel, 1>);
-  core::bind_batch<Duel>(module, "DuelBatch").def("game", match_in<Duel>, "slot"_a);
-  core::bind_batch<FivePlayer>(module, "FivePlayerBatch")
-      .def("game", match_in<FivePlayer>, "slot"_a);
+  bind_games<Duel>(module, "DuelBatch");
+  bind_games<FivePlayer>(module, "FivePlayerBatch");
 }
 
 const core::GameModule registered("civ", "A 4X on a hex map", bind);

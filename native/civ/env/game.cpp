@@ -86,6 +86,18 @@ World<M> Game<M>::resample(const State& world, int seat, std::uint64_t seed) {
   return world.over() ? world : imagine(world, seat, seed);
 }
 
+// The seat's lead over its best rival, by what `mcts` takes a realm to be worth.
+template <class M>
+float Game<M>::quick_value(const State& world, int seat) {
+  constexpr float kWholeLead = 4;  // about what the default reward pays for one
+  float best_rival = 0;
+  for (const int rival : core::Bits(world.rivals(seat))) {
+    best_rival = std::max(best_rival, standing(world, rival));
+  }
+  const float own = standing(world, seat);
+  return kWholeLead * (own - best_rival) / std::max(own + best_rival, 1.0f);
+}
+
 template struct Game<DuelMap>;
 template struct Game<FivePlayerMap>;
 

@@ -34,6 +34,7 @@ struct Game {
   static constexpr std::array kWeights{1.0f, 2.0f, 0.3f, 1.0f};
   static constexpr std::array kStats{"turns", "realms", "conquest"};
   static constexpr std::array kAgents{"heuristic", "mcts"};
+  static constexpr std::array kOutTerms{-1.0f, 0.0f, 0.0f, 0.0f};
 
   static void start(State& world, const Options& options, std::uint64_t seed);
   static bool acts(const State& world, int seat) { return !world.over() && world.seat == seat; }
@@ -48,6 +49,9 @@ struct Game {
 
   // A world that fits all that `seat` knows, and is otherwise drawn afresh.
   static State resample(const State& world, int seat, std::uint64_t seed);
+  static int clock(const State& world) { return world.turn; }
+  static bool is_out(const State& world, int seat) { return !world.realms[seat].alive; }
+  static float quick_value(const State& world, int seat);
 };
 
 extern template struct Game<DuelMap>;

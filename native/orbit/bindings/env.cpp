@@ -5,9 +5,10 @@
 #include <map>
 #include <memory>
 
-#include "core/bindings/batch.h"
+#include "core/bindings/search.h"
 #include "orbit/bindings/bindings.h"
 #include "orbit/env/orbit_game.h"
+#include "orbit/search/problem.h"
 
 namespace orbit {
 namespace {
@@ -83,7 +84,9 @@ auto exact_action(core::BoundBatch<Game>& bound, int index, unsigned seat, const
 template <int Seats>
 void bind_seats(nb::module_ module, const char* name) {
   using Game = env::OrbitGame<Seats>;
-  core::bind_batch<Game>(module, name)
+  auto batch = core::bind_batch<Game>(module, name);
+  core::bind_tree_search<Game, search::Problem<Seats>>(batch);
+  batch
       .def_static("play_out", play_out<Game>, "seed"_a, "agents"_a,
                   nb::call_guard<nb::gil_scoped_release>())
       .def("give", give<Game>, "slot"_a, "seat"_a, "moves"_a,
@@ -114,6 +117,9 @@ void bind_env(nb::module_ parent) {
   module.def("sizes", [] { return env::kSizeNames; });
   nb::class_<env::Options>(module, "Options")
       .def(nb::init<float, std::uint16_t>(), "knockout"_a, "max_turns"_a);
+  nb::class_<search::Lookahead>(module, "Lookahead")
+      .def(nb::new_(&search::Lookahead::from), "own_model"_a, "opponent_model"_a, "hesitation"_a,
+           "learned"_a, "per_planet"_a, "joint"_a);
   bind_seats<2>(module, "DuelBatch");
   bind_seats<kMaxSeats>(module, "FourPlayerBatch");
 }

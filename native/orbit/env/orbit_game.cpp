@@ -1,6 +1,7 @@
 #include "orbit/env/orbit_game.h"
 
 #include <algorithm>
+#include <cmath>
 #include <memory>
 
 #include "core/seeds.h"
@@ -13,6 +14,10 @@ constexpr int kFirstKnockout = 40;
 // One game in this many has no knockout, so that a policy also learns to finish.
 constexpr int kPlayedToTheEnd = 8;
 constexpr int kSeedRangeShift = 62;
+// The turns of production, past the forecast's horizon, that a planet is worth.
+constexpr int kTurnsOfIncome = 30;
+// Among several rivals, the strongest counts for this much, and their mean for the rest.
+constexpr float kLeaderShare = 0.5f;
 
 bool has_knockout(std::uint64_t seed) {
   const bool training = seed >> kSeedRangeShift == 0;
@@ -122,6 +127,26 @@ void OrbitGame<Seats>::resample(const State& from, State& to, int, std::uint64_t
   to.game.seed = (from.game.seed & ~kWithinRange) | (random.next() & kWithinRange);
   to.game.knows_seed = true;
   to.random.scramble(random);
+}
+
+template <int Seats>
+float OrbitGame<Seats>::quick_value(const State& state, int seat) {
+  if (state.game.over) return static_cast<float>(outcome(state, seat));
+  const int turns_left = state.game.settings.episode_steps - 1 - state.game.step;
+  const int income = std::min(turns_left - kHorizon, kTurnsOfIncome);
+  const auto worth = [&](int whose) {
+    const Standing& standing = state.standings()[whose];
+    return static_cast<float>(
+        std::max(standing.final_ships + 1.0 * income * standing.final_production, 0.0));
+  };
+  float most = 0, total = 0;
+  for (int rival = 0; rival < Seats; ++rival) {
+    if (rival == seat) continue;
+    most = std::max(most, worth(rival));
+    total += worth(rival);
+  }
+  const float own = worth(seat), rivals = std::lerp(total / (Seats - 1), most, kLeaderShare);
+  return (own - rivals) / std::max(own + rivals, 1.0f);
 }
 
 template <int Seats>

@@ -59,6 +59,9 @@ struct OrbitGame {
   static void copy(const State& from, State& to);
   // The same position under another seed, which decides the comets to come and `random`'s moves.
   static void resample(const State& from, State& to, int seat, std::uint64_t seed);
+  static int clock(const State& state) { return state.game.step; }
+  // From -1 to 1: how far a seat is ahead, counting what its planets have yet to produce.
+  static float quick_value(const State& state, int seat);
   // The action that makes exactly these launches, if there is one. The rules must allow them.
   static std::optional<Action> exact_action(const State& state, int seat, const Launches& launches);
   // Plays a whole game between built-in agents, as the batch would but with no observations.

@@ -48,6 +48,12 @@ void Position::copy_from(const Position& other) {
   }
 }
 
+void Position::take(const State& state, const Memory& memory) {
+  game.copy_from(state);
+  memory_.copy_from(memory, game.fleets.size());
+  look();
+}
+
 const Outlook& Position::outlook() const {
   Borrowed& own = borrowed();
   if (std::exchange(own.look, look_) != look_) own.outlook.look_again(game, memory_);

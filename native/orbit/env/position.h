@@ -19,6 +19,8 @@ class Position {
   void look();
   // Skips the unused room, and keeps no trace of which seats the heuristic plays.
   void copy_from(const Position& other);
+  // Becomes a position that an Outlook has just looked at with this memory.
+  void take(const State& state, const Memory& memory);
 
   // It is good until this thread next asks anything of another Position.
   const Outlook& outlook() const;

@@ -1,37 +1,35 @@
 #include <algorithm>
-#include <string_view>
 
 #include "orbit/library/session.h"
-#include "orbit/search/lookahead.h"
+#include "orbit/search/player.h"
 
 using namespace orbit;
 using namespace orbit::library;
 
-namespace {
-
-int model_named(std::string_view name) {
-  if (name == "policy") return search::kPolicy;
-  const auto found = std::ranges::find(env::kAgentNames, name);
-  if (found == env::kAgentNames.end()) throw std::invalid_argument("there is no such model");
-  return static_cast<int>(found - env::kAgentNames.begin());
-}
-
-}  // namespace
-
-// Writes the env's action that a search on top of `network` settles on.
+// Writes the env's action that a search on top of `network` settles on. `weights` are by reward
+// term, as the critic was trained.
 SPARRING_EXPORT int orbit_search(Session* session, search::Network network, int simulations,
-                                 double seconds, int depth, const char* own_model,
+                                 double seconds, int depth, int considered, double value_scale,
+                                 const float* weights, const char* own_model,
                                  const char* opponent_model, double hesitation, double learned,
-                                 int per_planet, int joint, double trust, std::uint16_t* orders) {
+                                 int per_planet, int joint, std::uint16_t* orders) {
   return on_position(*session, [&] {
-    const search::Lookahead settings{{depth, model_named(own_model), model_named(opponent_model),
-                                      static_cast<float>(hesitation), static_cast<float>(learned)},
-                                     per_planet != 0,
-                                     joint != 0,
-                                     static_cast<float>(trust)};
-    const search::Root root{session->state, session->outlook, session->choices, session->seat};
-    core::Budget budget(simulations, seconds);
-    std::ranges::copy(search::best_action(root, settings, network, budget), orders);
+    if (depth < 1 || considered < 1) throw std::invalid_argument("a search has moves and turns");
+    constexpr int kMostWalks = 16;
+    const core::search::GameRules rules{
+        .weights = {weights, weights + env::OrbitGame<2>::kTerms.size()},
+        .features = env::kFeatureCount,
+        .settings = {.considered = considered,
+                     .value_scale = static_cast<float>(value_scale),
+                     .visit_offset = 0,
+                     .spread = 1,
+                     .depth = depth,
+                     .max_depth = depth + 1,
+                     .walks = std::clamp(simulations, 1, kMostWalks)}};
+    const auto lookahead = search::Lookahead::from(own_model, opponent_model, hesitation, learned,
+                                                   per_planet != 0, joint != 0);
+    const search::Request request{session->state, session->memory, session->seat, rules, lookahead};
+    std::ranges::copy(search::best_action(request, network, {simulations, seconds}), orders);
     return 0;
   });
 }

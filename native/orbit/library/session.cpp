@@ -52,7 +52,7 @@ SPARRING_EXPORT int orbit_read(Session* session, const double* numbers, int coun
       throw std::invalid_argument("the game has no such player");
     }
     check_board(session->state);
-    session->outlook.look(session->state);
+    session->outlook.look(session->state, session->memory);
     env::list_choices(session->state, session->outlook, seat, session->choices);
     session->seat = seat;
     return session->choices.list.size();

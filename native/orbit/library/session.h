@@ -15,6 +15,7 @@ namespace orbit::library {
 // One player's view of the position that it last read. Sessions share nothing.
 struct Session {
   State state;
+  env::Memory memory;
   env::Outlook outlook;
   env::Choices choices;
   PythonRandom random;

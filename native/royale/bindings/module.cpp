@@ -4,10 +4,11 @@
 #include <cmath>
 #include <stdexcept>
 
-#include "core/bindings/batch.h"
 #include "core/bindings/games.h"
+#include "core/bindings/search.h"
 #include "royale/bindings/network.h"
 #include "royale/bindings/python_engine.h"
+#include "royale/env/problem.h"
 
 namespace royale {
 namespace {
@@ -107,6 +108,7 @@ void bind_layout(nb::module_ module) {
   module.attr("hand_size") = kHandSize;
   module.attr("deck_size") = kDeckSize;
   module.attr("actions") = kActions;
+  module.attr("waits_above") = kWaitsAbove;
   module.attr("unit_columns") = kUnitColumns;
   module.attr("spell_columns") = kSpellColumns;
   module.attr("status_bits") = kStatusBits;
@@ -134,7 +136,8 @@ void bind(nb::module_ module) {
   bind_catalogue(module);
   bind_host(module);
   bind_network(module);
-  core::bind_batch<Game>(module, "Batch").def("battle", &battle_in, "slot"_a);
+  core::bind_tree_search<Game, Problem>(
+      core::bind_batch<Game>(module, "Batch").def("battle", &battle_in, "slot"_a));
 }
 
 const core::GameModule registered("royale", "Clash Royale, over the royalesim engine", bind);

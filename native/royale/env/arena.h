@@ -96,6 +96,8 @@ struct Tiles {
 using HandTiles = std::array<Tiles, kHandSize>;
 
 inline constexpr int kWait = 0;
+// A policy that waits less often than this will most likely play within its next seven decisions.
+inline constexpr double kWaitsAbove = 0.9;
 inline constexpr int kActions = 1 + kHandSize * kTiles;
 using Space = core::ActionSpace<core::Component{kActions}>;
 

@@ -18,17 +18,20 @@ void catch_up(Game::State& state) {
   state.memory.note_time(state.position);
 }
 
-void take_engine(Game::State& state, const std::shared_ptr<Host>& host) {
-  if (state.host == host && state.engine) return;
-  // What was read with another host's catalogue must not be looked up in this one's.
+// What was read with another host's catalogue must not be looked up in this one's.
+void join(Game::State& state, const std::shared_ptr<Host>& host) {
+  if (state.host == host) return;
+  state.engine.reset();  // While its host lives.
   state = {};
-  state.engine = host->lend_engine();
   state.host = host;
 }
 
-// All but the battle itself.
+void take_engine(Game::State& state) {
+  if (!state.engine) state.engine = state.host->lend_engine();
+}
+
 void copy_setting(const Game::State& from, Game::State& to) {
-  take_engine(to, from.host);
+  join(to, from.host);
   to.decks = from.decks;
   to.ticks_per_step = from.ticks_per_step;
   to.skip_waits = from.skip_waits;
@@ -62,7 +65,8 @@ float elixir_lead(const Game::State& state, int seat) {
 }  // namespace
 
 void Game::start(State& state, const Options& options, std::uint64_t seed) {
-  take_engine(state, options.host);
+  join(state, options.host);
+  take_engine(state);
   state.decks = options.decks;
   state.ticks_per_step = options.ticks_per_step;
   state.skip_waits = options.skip_waits;
@@ -149,27 +153,38 @@ Game::Space::Action Game::choose(const State& state, int seat, int agent) {
       heuristic_action(state.position, state.legality.of(seat), state.host->catalogue, seat))};
 }
 
-void Game::copy(const State& from, State& to) {
-  if (!from.engine) {
-    to = {};
-    return;
-  }
+void Game::copy_view(const State& from, State& to) {
   copy_setting(from, to);
   to.position = from.position;
   to.legality = from.legality;
+}
+
+void Game::copy(const State& from, State& to) {
+  copy_view(from, to);
+  if (!from.engine) return to.engine.reset();
+  take_engine(to);
   const std::lock_guard locked(*to.engine);
   to.engine->copy_from(*from.engine);
 }
 
 void Game::resample(const State& from, State& to, int seat, std::uint64_t seed) {
-  if (!from.engine || from.position.over) return copy(from, to);
+  if (!from.decks || from.position.over) return copy(from, to);
   copy_setting(from, to);
+  take_engine(to);
   core::Random random(seed);
   const Scene scene = imagine(from.position, from.memory, (*from.decks)[1 - seat],
                               from.host->catalogue, seat, random);
   const std::lock_guard locked(*to.engine);
   to.engine->start(random.next(), scene);
   catch_up(to);
+}
+
+// Towers and elixir, at about the rate at which a good push trades one for the other.
+float Game::quick_value(const State& state, int seat) {
+  constexpr float kPerTower = 0.5f, kPerElixir = 0.05f;
+  return static_cast<float>(state.position.over ? outcome(state, seat) : 0) +
+         kPerTower * (damage_to(state, 1 - seat) - damage_to(state, seat)) +
+         kPerElixir * elixir_lead(state, seat);
 }
 
 }  // namespace royale

@@ -69,8 +69,15 @@ struct Game {
   static std::array<float, kStats.size()> stats(const State& state);
   static Space::Action choose(const State& state, int seat, int agent);
   static void copy(const State& from, State& to);
+  // Copies all but the engine's battle. That is enough to observe it and to resample it.
+  static void copy_view(const State& from, State& to);
   // A battle set up from what the seat sees. royale/env/imagine.h says what that leaves out.
   static void resample(const State& from, State& to, int seat, std::uint64_t seed);
+  // In seconds.
+  static int clock(const State& state) {
+    return static_cast<int>(state.position.seconds(state.position.tick));
+  }
+  static float quick_value(const State& state, int seat);
 };
 
 }  // namespace royale

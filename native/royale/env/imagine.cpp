@@ -74,7 +74,14 @@ int stand_in(const Unit& unit, const Catalogue& catalogue) {
 Point ashore(Point place, const Tiles& wet) {
   place = {std::clamp(place.x, 0, kColumns * kTileSide - 1),
            std::clamp(place.y, 0, kRows * kTileSide - 1)};
-  if (!wet.has(tile_for(0, place))) return place;
+  constexpr int kMargin = 20;  // The water's very edge counts as water.
+  bool is_dry = true;
+  for (const int across : {-kMargin, kMargin}) {
+    for (const int along : {-kMargin, kMargin}) {
+      is_dry = is_dry && !wet.has(tile_for(0, {place.x + across, place.y + along}));
+    }
+  }
+  if (is_dry) return place;
   const auto gap = [&](int tile) {
     return distance(spot_for(0, tile_centre(0, tile)), spot_for(0, place));
   };
@@ -83,7 +90,7 @@ Point ashore(Point place, const Tiles& wet) {
     if (!wet.has(tile) && gap(tile) < gap(nearest)) nearest = tile;
   }
   // Just inside that tile.
-  constexpr int kReach = kTileSide / 2 - 1;
+  constexpr int kReach = kTileSide / 2 - kMargin;
   const Point centre = tile_centre(0, nearest);
   return {std::clamp(place.x, centre.x - kReach, centre.x + kReach),
           std::clamp(place.y, centre.y - kReach, centre.y + kReach)};

@@ -2,7 +2,8 @@
 #include <cmath>
 #include <stdexcept>
 
-#include "core/bindings/batch.h"
+#include "core/bindings/search.h"
+#include "core/search/rollout_problem.h"
 #include "tank/bindings/bindings.h"
 #include "tank/bindings/rows.h"
 #include "tank/env/game.h"
@@ -111,7 +112,9 @@ auto position(core::BoundBatch<Game<Seats>>& bound, int index) {
 
 template <int Seats>
 void bind_game(nb::module_ module, const char* name) {
-  core::bind_batch<Game<Seats>>(module, name).def("position", position<Seats>, "slot"_a);
+  using G = Game<Seats>;
+  auto bound = core::bind_batch<G>(module, name).def("position", position<Seats>, "slot"_a);
+  core::bind_tree_search<G, core::search::RolloutProblem<G>>(bound);
 }
 
 }  // namespace

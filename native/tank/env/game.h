@@ -56,6 +56,7 @@ struct Game {
   static constexpr auto kTerms = kRewardTerms;
   static constexpr std::array kStats{"turns", "survivors"};
   static constexpr auto kAgents = kSampleNames;
+  static constexpr Totals kOutTerms{0, 1, 0, 0, 0};
 
   static void start(State& state, const Options& options, std::uint64_t seed) {
     state.seed = seed;
@@ -148,6 +149,27 @@ struct Game {
       to.players[other].agent = -1;
       imagination.inform(to.players[other].tracker, other, to.round.flights());
     }
+  }
+
+  static int clock(const State& state) { return (state.round.turn() - 1) / state.turns_per_step; }
+  static bool is_out(const State& state, int seat) { return !acts(state, seat); }
+
+  // The bot's lead in energy over its enemies' mean.
+  static float quick_value(const State& state, int seat) {
+    constexpr double kPerEnergy = 0.015;  // what the default reward pays for damage dealt
+    double lead = 0;
+    for (int other = 0; other < Seats; ++other) {
+      const double energy = std::max(state.round.bot(other).energy, 0.0);
+      lead += other == seat ? energy : -energy / (Seats - 1);
+    }
+    return static_cast<float>(kPerEnergy * lead);
+  }
+
+  // The aim matters only to a shot.
+  static int group(const State&, int, const Space::Action& action) {
+    const auto [move, aim, power] = action;
+    constexpr int kAims = kAimNames.size(), kShots = kPowers.size();
+    return (move * kShots + power) * kAims + (power > 0 ? aim : 0);
   }
 
  private:

@@ -31,6 +31,7 @@ class Idler:
 
 
 def idler(network=None, **options):
+    options = {"value": "heuristic", "trust": 0.002} | options
     return SearchPlayer(Session(), dict.fromkeys((2, 4), network or Idler()), Search(**options))
 
 
@@ -119,7 +120,9 @@ def test_a_learned_value_decides_in_place_of_the_heuristic_one():
 def test_the_policy_is_asked_in_rollouts_only_as_a_model():
     observation, asked = seen(game_at(30)), {}
     for model in ("heuristic", "policy"):
-        idler(network := Idler(), budget=8, depth=3, opponent_model=model)(observation)
+        idler(network := Idler(), budget=8, depth=3, own_model="noop", opponent_model=model)(
+            observation
+        )
         asked[model] = network.rows_asked
     assert asked["heuristic"] == 1 < asked["policy"]
 
@@ -145,6 +148,16 @@ def test_in_an_env_it_plays_legally_and_as_it_would_on_kaggle(env_id, seat):
         action = bot(observation)
         shown = seen(batch.inner.game(0), int(batch.seats[0, 0]))
         assert deployed(shown) == deployed.session.decode(action), turn
+        observation, *_ = env.step(action)
+
+
+def test_with_time_to_spare_a_timed_search_plays_as_an_untimed_one():
+    env = gym.make(DUEL, opponent="heuristic")
+    untimed, timed = (load_agent(f"search+depth=3{cap}", env=env) for cap in ("", "+seconds=600"))
+    observation, _ = env.reset(seed=1)
+    for turn in range(20):
+        action = untimed(observation)
+        assert np.array_equal(timed(observation), action), turn
         observation, *_ = env.step(action)
 
 

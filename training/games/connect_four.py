@@ -6,7 +6,7 @@ SIZES = {"n_envs": 512, "steps_per_update": 8192, "ppo_batch_size": 1024, "ppo_e
 FAST = SIZES | {"architecture": "mlp", "total_steps": "3M", "policy_lr": 3e-3, "critic_lr": 3e-3}
 
 ZERO = {"algorithm": "alphazero", "simulations": 8, "q_scale": 0.3, "gae_gamma": 1.0}
-ZERO |= {"architecture": "columns", "trunk_blocks": 6, "critic_hidden": 32}
+ZERO |= {"architecture": "columns", "trunk_blocks": 3, "critic_hidden": 32}
 ZERO |= {"total_steps": "6M", "n_envs": 512, "steps_per_update": 4096, "ppo_batch_size": 512}
 
 TRAINING = GameTraining(presets={"fast": FAST, "alphazero": ZERO}, scaled_on_gpu=("fast",))

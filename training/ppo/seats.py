@@ -61,6 +61,7 @@ class SeatLedger:
 
     def begin(self, rollout: Rollout, span: slice) -> None:
         self._rollout, self._span = rollout, span
+        rollout.final_values[:, span] = 0  # Stale ones would be held, and so reach a checkpoint.
         self._arrays = {
             name: array.view(SIGNED.get(array.dtype, array.dtype)).flatten(0, 1)
             for name, array in rollout.tensors().items()

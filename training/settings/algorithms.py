@@ -24,7 +24,7 @@ ALPHAZERO_DEFAULTS: Layer = {
     "policy_lr": "0:3e-3,50%:3e-3,100%:1e-4",
     "critic_lr": "0:3e-3,50%:3e-3,100%:1e-4",
     "max_grad_norm": 2.0,
-    "gae_lambda": 0.5,
+    "gae_lambda": 0.7,
 }
 #: What a game with no preset for AlphaZero lends it from its default one.
 LENT = ("env_args", "gae_gamma", "architecture", "trunk_channels", "trunk_blocks", "critic_hidden")

@@ -106,10 +106,10 @@ def test_it_learns_a_short_game():
     with trainer_for(env_args={"line": 2}, architecture="mlp", **sizes) as trainer:
         for _ in range(12):
             trainer.iterate()
-        boards = torch.zeros(2, 2, 6, 7, dtype=torch.uint8)
-        boards[1, 1, 5, 3] = 1
-        values = trainer.model.policy.predict_values(boards).flatten().tolist()
-    assert values == pytest.approx([1, -1], abs=0.25)
+        boards = trainer.iterate()[0].experience.samples.observations["observation"]
+        values = trainer.model.policy.predict_values(boards).flatten()
+    by_discs = [values[boards.sum((1, 2, 3)) == discs].mean().item() for discs in range(3)]
+    assert by_discs == pytest.approx([1, -1, 1], abs=0.25)
 
 
 def test_a_stop_ends_a_long_search_at_once():

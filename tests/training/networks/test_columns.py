@@ -5,33 +5,46 @@ from gymnasium import spaces
 
 from envs.errors import SparringError
 from envs.spec import OBSERVATION, Spec
+from training.networks import columns
 from training.networks.build import build_network
 from training.networks.kernels import plain_torch
 from training.networks.settings import NetworkSettings
 
 
-def network(shape, actions=7, high=1, blocks=2):
+def network(shape, actions=7, high=1):
     spec = Spec(spaces.Box(0, high, shape, np.int8), spaces.Discrete(actions))
-    return build_network(spec, NetworkSettings("columns", 24, blocks, 8))
+    return build_network(spec, NetworkSettings("columns", 24, 2, 8))
 
 
-@pytest.mark.parametrize("high", [1, 9])
-def test_the_kernels_agree_with_torch_and_the_channels_may_come_last(high):
-    first, last = network((2, 6, 7), high=high), network((6, 7, 2), high=high)
-    boards = torch.randint(high + 1, (5, 2, 6, 7), dtype=torch.int8)
+def test_the_kernels_agree_with_torch_and_the_channels_may_come_last():
+    first, last = network((2, 6, 7)), network((6, 7, 2))
+    boards = (torch.rand(5, 2, 6, 7, generator=torch.manual_seed(0)) < 0.3).to(torch.int8)
     found = first({OBSERVATION: boards})
     with plain_torch():
         torch.testing.assert_close(last({OBSERVATION: boards.movedim(1, 3)}), found)
 
 
-def test_a_columns_score_moves_with_it():
-    boards, scorer = torch.randint(2, (5, 2, 6, 7), dtype=torch.int8), network((2, 6, 7), blocks=0)
-    logits, moved = (scorer({OBSERVATION: each})[0] for each in (boards, boards.roll(2, 3)))
-    torch.testing.assert_close(moved, logits.roll(2, 1))
-    assert logits.std(1).min() > 0
+def test_a_board_of_six_by_seven_has_69_runs_of_four():
+    runs = columns.straight_runs(6, 7)
+    assert len(runs.unique(dim=0)) == len(runs) == 69 and (runs.sum((1, 2)) == 4).all()
 
 
-@pytest.mark.parametrize(("shape", "actions"), [((2, 6, 7), 42), ((7,), 7)])
-def test_other_spaces_are_refused(shape, actions):
-    with pytest.raises(SparringError, match="an action for each of its columns"):
-        network(shape, actions)
+def test_a_tile_sees_three_in_a_row_unless_the_other_side_blocks_it(monkeypatch):
+    seen, encode = [], columns.encode_tiles
+    monkeypatch.setattr(
+        columns, "encode_tiles", lambda planes, *rest: seen.append(planes) or encode(planes, *rest)
+    )
+    board = torch.zeros(1, 2, 6, 7, dtype=torch.int8)
+    board[0, 0, 5, 1:4] = board[0, 1, 5, 0] = 1
+    network((2, 6, 7))({OBSERVATION: board})
+    own, others = seen[0][0, 4], seen[0][0, 7]
+    assert own.nonzero().tolist() == [[column, 5] for column in (1, 2, 3, 4)]
+    assert not others.any()
+
+
+@pytest.mark.parametrize(
+    "spaces", [((2, 6, 7), 42), ((7,), 7), ((2, 6, 7), 7, 9), ((2, 3, 3), 3), ((2, 99, 99), 99)]
+)
+def test_other_spaces_are_refused(spaces):
+    with pytest.raises(SparringError, match="The architecture columns needs"):
+        network(*spaces)

@@ -185,7 +185,9 @@ def view_rates(flags: Flags) -> dict[str, Any]:
         works |= vector_works(env, options, sizes, make_vec_env, stack)
         rates = median_rates(works, flags.duration, advance=bar)
     return {
-        "step_microseconds": {key: round(1e6 / rates[key], 2) for key in ONE_GAME_ROWS},
+        "step_microseconds": {
+            key: round(1e6 / rates[key], 2) for key in ONE_GAME_ROWS if key in rates
+        },
         "vector_steps_per_s": [
             {"num_envs": size, **{key: round(rates[key, size]) for key in VECTOR_COLUMNS}}
             for size in sizes
@@ -262,7 +264,7 @@ def show(result: Mapping[str, Any]) -> None:
 
 def show_views(result: Mapping[str, Any]) -> None:
     steps = result["step_microseconds"]
-    rows = [(label, f"{steps[key]:,.1f}") for key, label in ONE_GAME_ROWS.items()]
+    rows = [(label, f"{steps[key]:,.1f}") for key, label in ONE_GAME_ROWS.items() if key in steps]
     print_table("One game", ("", "Microseconds"), rows)
     print_table(
         "Decisions a second, with their share of the batch's",

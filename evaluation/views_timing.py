@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
 from typing import Any
@@ -9,9 +10,11 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
+from envs.agents.loading import script_of
 from envs.batch import Batch
-from envs.registry import make_batch
-from envs.sources import open_batch
+from envs.errors import SparringError
+from envs.registry import affordable_slots, make_batch
+from envs.sources import SCRIPT, open_batch
 from envs.views.multi_agent import BatchAECEnv, BatchParallelEnv
 from evaluation.timing import Work
 
@@ -19,11 +22,14 @@ from evaluation.timing import Work
 RECORDED_STEPS = 400
 #: What a call of a vector env's work plays at least, so that reading the clock does not count.
 MIN_STEPS = 64
+#: A fork is timed with this many copies, after this share of a game between scripts.
+FORK_COPIES, LATE = 256, 0.8
 ONE_GAME_ROWS = {
     "batch": "The batch itself, with all its seats",
     "gymnasium": "gym.make: step and action_masks",
     "parallel": "PettingZoo, parallel: step",
     "aec": "PettingZoo, AEC: last and step",
+    "fork": "fork, for each copy of a late position",
 }
 VECTOR_COLUMNS = {"batch": "Batch", "make_vec": "gym.make_vec", "make_vec_env": "make_vec_env"}
 
@@ -97,11 +103,38 @@ def _table_works(table: Batch) -> dict[str, Work]:
     return {"batch": in_the_batch, "parallel": in_parallel, "aec": in_turn}
 
 
+def _fork_work(env_id: str, env: Any) -> Work:
+    script, copies = script_of(env_id, env.batch), affordable_slots(env_id, FORK_COPIES)
+
+    def play(most: float) -> int:
+        env.reset(seed=0)
+        steps, out = 0, env.batch.buffers
+        while steps < most and not out.game_over[0]:
+            env.step(_as_given(env.batch.agent_actions(script)[0, 0]))
+            steps += 1
+            if out.ended[0] and not out.game_over[0]:
+                env.reset()
+        return steps
+
+    def work() -> int:
+        env.unwrapped.fork(copies).close()
+        return copies
+
+    play(int(LATE * play(math.inf)))
+    return work
+
+
 def one_game_works(env: str, options: Any, stack: ExitStack) -> dict[str, Work]:
     """By key of `ONE_GAME_ROWS`. Each counts its calls of `step`, and includes its resets."""
     single = stack.enter_context(gym.make(env, **options))
     table = stack.enter_context(make_batch(env, 1, **options))
-    return {"gymnasium": _gymnasium_work(single), **_table_works(table)}
+    works = {"gymnasium": _gymnasium_work(single), **_table_works(table)}
+    try:
+        table.check_resampling()
+    except SparringError:
+        return works
+    late = stack.enter_context(gym.make(env, **{"opponent": SCRIPT, **options}))
+    return works | {"fork": _fork_work(env, late)}
 
 
 def _vector_work(batch: Batch, step: Callable[[np.ndarray], Any]) -> Work:

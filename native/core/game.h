@@ -78,6 +78,11 @@ template <class G>
 concept HasCopy =
     requires(const typename G::State& from, typename G::State& to) { G::copy(from, to); };
 
+// A plain state with a `copy` has room that is seldom used. A fork leaves that memory untouched, so
+// `copy` and `resample` must set all that is read afterwards.
+template <class G>
+concept HasSparseState = HasCopy<G> && std::is_trivially_copyable_v<typename G::State>;
+
 template <class G>
 concept Copied = Game<G> && (HasCopy<G> || std::is_copy_assignable_v<typename G::State>);
 

@@ -97,6 +97,14 @@ class Slot {
   using Mask = typename G::Space::Mask;
   using History = std::vector<Actions>;
 
+  Slot() {
+    if constexpr (!HasSparseState<G>) construct_state();
+  }
+  Slot(const Slot&) = delete;
+  ~Slot() {
+    if (is_constructed_) std::destroy_at(&state_);
+  }
+
   Phase phase() const { return phase_; }
   std::uint64_t seed() const { return seed_; }
   const typename G::State& state() const { return state_; }
@@ -225,8 +233,14 @@ class Slot {
   static constexpr std::size_t kHistoryReserved = 2048;
   static constexpr int kResetAttempts = 8;
 
+  void construct_state() {
+    std::construct_at(&state_);
+    is_constructed_ = true;
+  }
+
   void begin_episode(const typename G::Options& options) {
     if (phase_ != Phase::BetweenEpisodes) {
+      if (!is_constructed_) construct_state();
       if (phase_ != Phase::Unstarted) seed_ = next_seed(seed_);
       history_.clear();
       history_.reserve(kHistoryReserved);
@@ -356,7 +370,7 @@ class Slot {
   }
 
   Phase phase_ = Phase::Unstarted;
-  bool partly_shown_ = false;
+  bool partly_shown_ = false, is_constructed_ = false;
   int decisions_ = 0;
   std::uint64_t seed_ = 0;
   std::array<std::array<float, G::kTerms.size()>, G::kSeats> totals_{};
@@ -368,7 +382,9 @@ class Slot {
   std::size_t steps_ = 0;
   std::uint64_t episode_ = 0;
   std::string failure_;
-  typename G::State state_{};
+  union {
+    typename G::State state_;
+  };
 };
 
 }  // namespace core

@@ -34,7 +34,7 @@ def test_the_views_are_timed_beside_their_batch(capsys):
     assert benchmark.main(["--env", "tank/Duel-v0", *small]) == 0
     out, err = capsys.readouterr()
     result = json.loads(out)
-    assert set(result["step_microseconds"]) == {"batch", "gymnasium", "parallel", "aec"}
+    assert set(result["step_microseconds"]) == {"batch", "gymnasium", "parallel", "aec", "fork"}
     (vector,) = result["vector_steps_per_s"]
     assert f"{vector['make_vec_env']:,}" in err and "PettingZoo, AEC" in err
 

@@ -78,7 +78,8 @@ class Settings:
 
     def _check_number(self, name: str, low: float, high: float) -> None:
         value: Any = getattr(self, name)
-        if isinstance(value, bool) or not isinstance(value, Real) or not low <= value <= high:
+        is_number = isinstance(value, Real) and not isinstance(value, bool)
+        if not is_number or not low <= value <= high:
             raise SparringError(f"{name} is {value!r}. Use a number from {low:g} to {high:g}.")
 
     def native(self) -> Any:

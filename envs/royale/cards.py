@@ -14,7 +14,7 @@ from _sparring_native import royale as native
 
 from envs.errors import SparringError
 from envs.names import NameIndex
-from envs.royale.engine import battle_maker, engine, reference, verdicts, wet_tiles
+from envs.royale.engine import battle_maker, engine, reference, verdicts, water_quarters
 
 #: The engine's placement codes for a card that lands units anywhere, and for a Mirror.
 RAIDING_PLACEMENTS, COPYING_PLACEMENT = (4, 5), 6
@@ -98,7 +98,9 @@ def hosting(make_battle: Callable[[], Any]) -> Iterator[None]:
 
 def _make_host(make_battle: Callable[[], Any]) -> native.Host:
     known = _ask_engine()
-    return native.Host(known.native_cards, known.fighters, wet_tiles(), make_battle, verdicts())
+    return native.Host(
+        known.native_cards, known.fighters, water_quarters(), make_battle, verdicts()
+    )
 
 
 @cache

@@ -86,18 +86,13 @@ def arena() -> dict[str, Any]:
 @cache
 def water_tiles() -> list[list[bool]]:
     """By row and column: whether no part of the tile can be walked on."""
-    return np.asarray(~_walkable().any(axis=(1, 3))).tolist()
+    halves = np.reshape(water_quarters(), (native.rows, 2, native.columns, 2))
+    return halves.all(axis=(1, 3)).tolist()
 
 
-def wet_tiles() -> list[bool]:
-    """By tile: whether some part of it cannot be walked on."""
-    return np.ravel(~_walkable().all(axis=(1, 3))).tolist()
-
-
-def _walkable() -> np.ndarray:
-    """By row, half of it, column and half of it."""
-    halves = np.array(engine().Battle.passable_half_cells(), np.bool_)
-    return halves.reshape(native.rows, 2, native.columns, 2)
+def water_quarters() -> list[bool]:
+    """By half row and half column, in one list: whether it cannot be walked on."""
+    return np.logical_not(engine().Battle.passable_half_cells()).ravel().tolist()
 
 
 def verdicts() -> list[native.Verdict]:

@@ -1,6 +1,7 @@
 // The launches that a seat may choose between: its legal actions, and what they turn into.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 
 #include "core/fixed_list.h"
@@ -44,6 +45,14 @@ struct Choices {
   core::FixedList<Choice, kMaxChoices> list;  // Those of one source lie together.
   ByPlanet<Prospect> prospects;
   ByPlanet<std::uint8_t> quickest;  // By target: the turns of the first capture listed, or kNever.
+
+  // Skips the list's unused room.
+  void copy_from(const Choices& other) {
+    list.resize(other.list.size());
+    std::ranges::copy(other.list, list.begin());
+    prospects = other.prospects;
+    quickest = other.quickest;
+  }
 };
 
 // The legal choices of `seat`, given an Outlook that has looked at `state`.

@@ -44,7 +44,8 @@ void Position::copy_from(const Position& other) {
   for (int at = 0; at < game.seats; ++at) {
     Seat& seat = seats_[at];
     seat.has_plan = seat.is_scripted = false;
-    if ((seat.has_choices = other.seats_[at].has_choices)) seat.choices = other.seats_[at].choices;
+    if ((seat.has_choices = other.seats_[at].has_choices))
+      seat.choices.copy_from(other.seats_[at].choices);
   }
 }
 

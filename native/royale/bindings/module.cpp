@@ -73,14 +73,13 @@ void bind_host(nb::module_ module) {
       .def(
           "__init__",
           [](PythonHost* self, std::vector<Card> cards, std::vector<Fighter> fighters,
-             const std::array<bool, kTiles>& wet, nb::callable make,
+             const decltype(Catalogue::wet)& wet, nb::callable make,
              std::vector<Verdict> verdicts) {
             if (cards.size() >= kFullByte || fighters.empty()) {
               throw std::invalid_argument("A catalogue has some units, and fewer than 255 cards.");
             }
-            Catalogue catalogue{std::move(cards), std::move(fighters)};
-            for (int tile = 0; tile < kTiles; ++tile) catalogue.wet.set(tile, wet[tile]);
-            new (self) PythonHost(std::move(catalogue), std::move(make), std::move(verdicts));
+            new (self) PythonHost({std::move(cards), std::move(fighters), wet}, std::move(make),
+                                  std::move(verdicts));
           },
           "cards"_a, "fighters"_a, "wet"_a, "make"_a, "verdicts"_a);
   using Lists = std::vector<std::vector<int>>;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <vector>
 
 #include "royale/env/arena.h"
@@ -47,8 +48,8 @@ struct Catalogue {
   // By the engine's ids.
   std::vector<Card> cards;
   std::vector<Fighter> fighters;
-  // The tiles, as seat 0 has them, that are partly or wholly water.
-  Tiles wet{};
+  // By half row and half column, as seat 0 has them: whether that quarter of a tile is water.
+  std::array<bool, 4 * kTiles> wet{};
 
   const Card& card(int id) const { return cards[static_cast<std::size_t>(id)]; }
   const Fighter& fighter(int id) const { return fighters[static_cast<std::size_t>(id)]; }

@@ -177,6 +177,8 @@ void Game::resample(const State& from, State& to, int seat, std::uint64_t seed) 
   const std::lock_guard locked(*to.engine);
   to.engine->start(random.next(), scene);
   catch_up(to);
+  keep_in_view(from.position, seat, to.position);
+  to.legality.narrow(seat, from.legality);
 }
 
 // Towers and elixir, at about the rate at which a good push trades one for the other.

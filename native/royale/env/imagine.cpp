@@ -70,30 +70,35 @@ int stand_in(const Unit& unit, const Catalogue& catalogue) {
   return best;
 }
 
-// The engine puts no ground unit on water, where one that jumps or tunnels can be.
-Point ashore(Point place, const Tiles& wet) {
-  place = {std::clamp(place.x, 0, kColumns * kTileSide - 1),
-           std::clamp(place.y, 0, kRows * kTileSide - 1)};
-  constexpr int kMargin = 20;  // The water's very edge counts as water.
+Point within_arena(Point place) {
+  return {std::clamp(place.x, 0, kColumns * kTileSide - 1),
+          std::clamp(place.y, 0, kRows * kTileSide - 1)};
+}
+
+// The nearest place off the water. The engine puts no ground unit there, not even on its very edge,
+// though one that jumps or tunnels can be.
+Point ashore(Point place, const Catalogue& catalogue) {
+  constexpr int kSide = kTileSide / 2, kAcross = 2 * kColumns, kMargin = 20;
+  Point nearest = place;
+  float least = std::numeric_limits<float>::max();
+  const auto consider = [&](int quarter) {
+    if (catalogue.wet[quarter]) return;
+    const int x = quarter % kAcross * kSide, y = quarter / kAcross * kSide;
+    const Point inside{std::clamp(place.x, x + kMargin, x + kSide - kMargin),
+                       std::clamp(place.y, y + kMargin, y + kSide - kMargin)};
+    const float gap = distance(spot_for(0, inside), spot_for(0, place));
+    if (gap < least) nearest = inside, least = gap;
+  };
   bool is_dry = true;
   for (const int across : {-kMargin, kMargin}) {
     for (const int along : {-kMargin, kMargin}) {
-      is_dry = is_dry && !wet.has(tile_for(0, {place.x + across, place.y + along}));
+      const auto [x, y] = within_arena({place.x + across, place.y + along});
+      is_dry = is_dry && !catalogue.wet[y / kSide * kAcross + x / kSide];
     }
   }
-  if (is_dry) return place;
-  const auto gap = [&](int tile) {
-    return distance(spot_for(0, tile_centre(0, tile)), spot_for(0, place));
-  };
-  int nearest = 0;
-  for (int tile = 0; tile < kTiles; ++tile) {
-    if (!wet.has(tile) && gap(tile) < gap(nearest)) nearest = tile;
-  }
-  // Just inside that tile.
-  constexpr int kReach = kTileSide / 2 - kMargin;
-  const Point centre = tile_centre(0, nearest);
-  return {std::clamp(place.x, centre.x - kReach, centre.x + kReach),
-          std::clamp(place.y, centre.y - kReach, centre.y + kReach)};
+  for (int quarter = 0; !is_dry && quarter < std::ssize(catalogue.wet); ++quarter)
+    consider(quarter);
+  return nearest;
 }
 
 }  // namespace
@@ -115,11 +120,23 @@ Scene imagine(const Position& position, const Memory& memory, const DeckSource& 
     } else if (unit.seen_by(seat) && !unit.rides && unit.hitpoints > 0) {
       const int card = stand_in(unit, catalogue);
       if (card == kNoCard) continue;
-      const Point place = ashore(unit.place, catalogue.card(card).flies ? Tiles{} : catalogue.wet);
+      Point place = within_arena(unit.place);
+      if (!catalogue.card(card).flies) place = ashore(place, catalogue);
       scene.pieces.push_back({unit.seat, card, place, unit.hitpoints});
     }
   }
   return scene;
+}
+
+void keep_in_view(const Position& real, int seat, Position& imagined) {
+  imagined.players[seat] = real.player(seat);
+  Player& enemy = imagined.players[1 - seat];
+  enemy.crowns = real.player(1 - seat).crowns;
+  enemy.king_awake = real.player(1 - seat).king_awake;
+  imagined.units = real.units;
+  std::erase_if(imagined.units, [&](const Unit& unit) { return !unit.seen_by(seat); });
+  imagined.spells = real.spells;
+  for (Spell& spell : imagined.spells) spell.aim = spell.place_for(seat);
 }
 
 }  // namespace royale

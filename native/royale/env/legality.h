@@ -33,6 +33,13 @@ class Legality {
   // much cheaper than reading the position.
   bool all_must_wait(Engine& engine);
 
+  // Leaves a seat only the plays that it has in `other` too.
+  void narrow(int seat, const Legality& other) {
+    for (int slot = 0; slot < kHandSize; ++slot) {
+      hands_[seat][slot] = hands_[seat][slot] & other.of(seat)[slot];
+    }
+  }
+
   const HandTiles& of(int seat) const { return hands_[static_cast<std::size_t>(seat)]; }
 
  private:

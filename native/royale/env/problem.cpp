@@ -22,6 +22,16 @@ struct Option {
   double weight;
 };
 
+// A scene holds no spell in flight, and no last card for a Mirror to copy.
+bool suits_a_scene(const Game::State& state, int seat) {
+  for (int slot = 0; slot < kHandSize; ++slot) {
+    const int id = state.position.player(seat).hand[slot];
+    if (!state.legality.of(seat)[slot].any()) continue;
+    if (state.host->catalogue.card(id).placement == Card::kCopiesPlacement) return false;
+  }
+  return state.position.spells.empty();
+}
+
 }  // namespace
 
 void Problem::aim(const Game::State& real, int seat) {
@@ -59,8 +69,7 @@ void Problem::list_moves(State& state, const core::search::Leaf& leaf, const flo
   if (!scores || wanted.noise > 0 || is_leaf(state)) {
     return RolloutProblem::list_moves(state, leaf, scores, wanted, moves);
   }
-  // With a spell in flight, which no scene can hold, the policy plays alone.
-  const bool searches = leaf.is_root && state.game.position.spells.empty();
+  const bool searches = leaf.is_root && suits_a_scene(state.game, seat_);
   list_plays(state, leaf.seat, scores, searches, moves);
   lister_.cut({searches ? wanted.most : 1, 0, wanted.random}, moves);
 }

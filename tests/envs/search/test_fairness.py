@@ -28,10 +28,6 @@ def true_and_redrawn(env_id, steps, **options):
         if step >= steps and choices.max() > len(batch.spec.components) + 1:
             break
     twins, seat = batch.blank(2), int(choices.argmax())
-    if batch.spec.engine:
-        # Another program's game is redrawn by setting it up anew, which loses timers that show.
-        played, batch = batch, batch.blank(1)
-        batch.copy_slots(played, np.zeros(1, int), seat, np.array([10]))
     twins.copy_slots(batch, np.zeros(2, int), seat, np.array([11, 12]))
     seen, redrawn = (each.buffers.observations[OBSERVATION][:, seat] for each in (batch, twins))
     assert (seen == redrawn).all()

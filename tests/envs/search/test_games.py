@@ -24,7 +24,6 @@ OPENINGS = {
     "tank/Melee-v0": ("crazy", 30),
     ROYALE: ("heuristic", 38),
 }
-COPIED_EXACTLY = [env for env in OPENINGS if env != ROYALE]
 
 
 def played_to(env, slots):
@@ -58,8 +57,8 @@ def observations(batch):
     )
 
 
-@pytest.mark.parametrize("env", COPIED_EXACTLY)
-def test_with_everything_hidden_redrawn_the_search_finds_the_same(env):
+@pytest.mark.parametrize("env", [ORBIT, CIV, "tank/Melee-v0"])
+def test_in_mid_game_with_everything_hidden_redrawn_the_search_finds_the_same(env):
     (batch, slots, seats), bot = positions(env), load_agent("search", env=env)
     found, other = (bot.search(each, slots, seats) for each in (batch, redrawn(batch, seats, 1)))
     assert found.visits.any()
@@ -67,7 +66,7 @@ def test_with_everything_hidden_redrawn_the_search_finds_the_same(env):
     assert np.array_equal(found.move_values, other.move_values)
 
 
-@pytest.mark.parametrize("env", COPIED_EXACTLY)
+@pytest.mark.parametrize("env", [env for env in OPENINGS if env != ROYALE])
 def test_a_redrawn_game_looks_the_same_to_its_seat_and_goes_on_differently(env):
     batch, slots, seats = positions(env)
     twins, futures = [redrawn(batch, seats, seed) for seed in (1, 2)], [[], []]
@@ -177,7 +176,8 @@ def test_a_redrawn_battle_keeps_the_field_and_the_seats_hand_and_counts_the_enem
 
 @pytest.mark.slow
 def test_any_battle_of_random_decks_can_be_redrawn():
-    batch = make_batch(ROYALE, 8, deck="random")
+    pool = [card.name for card in cards.cards() if card.on_ladder and card.name != "Mirror"]
+    batch = make_batch(ROYALE, 8, pool=pool)
     twin, slots = batch.blank(8), np.arange(8)
     batch.reset(seeds=slots.astype(np.uint64))
     for step in range(1000):
@@ -186,6 +186,8 @@ def test_any_battle_of_random_decks_can_be_redrawn():
         if step % 4 == 0:
             twin.copy_slots(batch, slots, step // 4 % 2, (slots + step).astype(np.uint64))
             assert not twin.buffers.ended.any(), [twin.failure(slot) for slot in slots]
+            seat = step // 4 % 2
+            assert np.array_equal(observations(twin)[:, seat], observations(batch)[:, seat])
 
 
 @pytest.mark.slow

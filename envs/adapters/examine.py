@@ -12,8 +12,9 @@ from __future__ import annotations
 import math
 import pickle
 import random
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count, islice
 from typing import Any, NamedTuple
 
@@ -51,8 +52,8 @@ GAMES, STEPS, GAME_STEPS = 12, 96, 48
 STEPS_TRIED, STEPS_FOLLOWED = 32, 12
 #: So that a secret which is drawn when the env is built shows too.
 BUILDS = 4
-#: Cap on the moves that are remembered as checked, and on the pairs whose futures are compared.
-MAX_CHECKED, MAX_COMPARED = 100_000, 16
+#: Cap on the moves that are remembered as checked.
+MAX_CHECKED = 100_000
 #: The trials after which numbers that vary are looked for in the observation.
 TRIALS_TO_MATCH = 24
 NO_MASK = np.zeros(0, np.uint8)
@@ -65,11 +66,13 @@ class Trials:
     least: int
     repeats: int = 0
     most: int = 0
+    #: The pairs of results that look alike which are played on, where their states do not tell.
+    compared: int = 3
 
 
-RESETS, CHANCE, MOVES = Trials(128, 24, 1024), Trials(8, 6, 256), Trials(24)
+RESETS, CHANCE, MOVES = Trials(128, 24, 1024, 24), Trials(8, 6, 256), Trials(24)
 #: For a move of a true game.
-QUICK = Trials(8)
+QUICK = Trials(8, compared=0)
 
 
 class Outcome(NamedTuple):
@@ -102,7 +105,6 @@ class Examination:
     def __init__(self, copier: Copier) -> None:
         self.copier, self._name = copier, copier.name
         self._checked: set[tuple[bytes, str]] = set()
-        self._compared = 0
         #: Why its copies cannot be resampled, once that has been found.
         self._refusal: str | None = None
         #: Whether the true games' moves must be checked too, as random play misses some.
@@ -259,7 +261,7 @@ class Examination:
     def _check_nothing_hidden(self, games: list[list[Step]]) -> None:
         if (opaque := self.copier.describe(self._game.env).opaque) and not self._is_declared:
             raise self._may_hide(f"it holds {opaque[0]}, whose state cannot be read")
-        builds = [self._game, *(self.copier.build() for _ in range(BUILDS - 1))]
+        builds = [self.copier.build() for _ in range(BUILDS)]
         starts = []
         for game in builds:
             game.reset(FIRST_SEED, None)
@@ -290,12 +292,14 @@ class Examination:
             if not step.has_chance:
                 tried = list({str(actions): actions for actions in tried}.values())
             when = "after another seat's move"
-            self._check_shown(lambda trial: play(trial, tried[trial]), Trials(len(tried)), when)
+            self._check_shown(
+                lambda trial: play(trial, tried[trial]), replace(moves, least=len(tried)), when
+            )
 
     def _check_shown(self, attempt: Callable[[int], Outcome], trials: Trials, when: str) -> None:
         """Raises unless each seat can tell the results of `attempt(trial)` apart."""
         firsts: dict[tuple[int, str, bytes], tuple[bytes, int]] = {}
-        states, repeats = set[bytes](), 0
+        states, repeats, compared = set[bytes](), 0, 0
         for trial in count():
             if trial >= trials.least and (repeats >= trials.repeats or self._is_declared):
                 return
@@ -317,29 +321,30 @@ class Examination:
                 known = str((actions.get(seat), position.rewards.get(seat), position.acting))
                 sight = seat, known, short_digest(seen_bytes((fields, mask)))
                 state, first = firsts.setdefault(sight, (described.digest, trial))
-                if first != trial and (state != described.digest or described.opaque):
-                    self._judge_pair(attempt, (first, trial), when)
+                if (differs := state != described.digest) and not self._is_declared:
+                    what = self._difference(attempt, (first, trial))
+                    raise self._may_hide(f"{when}, {what} differed in games that look alike")
+                # An env that must be replayed may keep some of its state where it cannot be read.
+                may_differ = differs or self.copier.replays or described.opaque
+                if first != trial and may_differ and (compared := compared + 1) <= trials.compared:
+                    self._check_futures(attempt, (first, trial), when)
 
-    def _judge_pair(
+    def _difference(self, attempt: Callable[[int], Outcome], pair: Sequence[int]) -> str:
+        first, second = (self._attributes(attempt(trial).game) for trial in pair)
+        differing = (name for name in first if first[name][0] != second.get(name, [None])[0])
+        return next((f"its attribute {name}" for name in differing), "its state")
+
+    def _check_futures(
         self, attempt: Callable[[int], Outcome], pair: Sequence[int], when: str
     ) -> None:
-        """For two trials that look alike, and may differ inside."""
-        if not self._is_declared:
-            first, second = (self._attributes(attempt(trial).game) for trial in pair)
-            name = next(
-                (name for name in first if first[name][0] != second.get(name, [0])[0]), None
-            )
-            what = f"its attribute {name}" if name else "its state"
-            raise self._may_hide(f"{when}, {what} differed in two games that look alike to a seat")
-        self._compared += 1
-        if self._compared > MAX_COMPARED:
-            return
-        one, other = (list(self._future(attempt(trial))) for trial in pair)
+        """Two trials that look alike must go on alike, given the same actions and generators."""
+        one, other = (list(self._future(attempt(trial), pair[1])) for trial in pair)
         if one != other:
+            claim = f"it declares {PERFECT_INFORMATION}, but " if self._is_declared else ""
             raise Hidden(
-                f"it declares {PERFECT_INFORMATION}, but {when}, two games that look alike to a "
-                "seat went on differently. So it has a secret, or chance that is neither NumPy's "
-                f"nor Python's. Give it a method {RESAMPLER}, as docs/your-own-game.md shows."
+                f"{claim}{when}, two games that look alike to a seat went on differently. So it "
+                "has a secret, or chance that is neither NumPy's nor Python's. Give it a method "
+                f"{RESAMPLER}, as docs/your-own-game.md shows."
             )
 
     def _may_hide(self, cause: str) -> Hidden:
@@ -349,10 +354,11 @@ class Examination:
             "or put that in its metadata."
         )
 
-    def _future(self, outcome: Outcome) -> Iterator[bytes]:
-        game, position, rng = outcome.game, outcome.position, np.random.default_rng(self._compared)
-        self.copier.redraw(game, Redraw(0, self._compared))
-        seed_globals(self._compared)
+    def _future(self, outcome: Outcome, seed: int) -> Iterator[bytes]:
+        game, position, rng = outcome.game, outcome.position, np.random.default_rng(seed)
+        self.copier.redraw(game, Redraw(0, seed))
+        if self.copier.uses_globals:
+            seed_globals(seed)
         for _ in range(GAME_STEPS):
             if not (seen := self._seen(position)):
                 return
@@ -424,7 +430,7 @@ def _global_states() -> tuple[Any, ...]:
 
 def _numbers(value: Any) -> np.ndarray | None:
     """Flat, and rounded as an observation most often is."""
-    if isinstance(value, dict | list | tuple):
+    if isinstance(value, dict | list | tuple | deque):
         parts = list(map(_numbers, value.values() if isinstance(value, dict) else value))
         is_whole = all(part is not None for part in parts)
         return np.concatenate([np.zeros(0, np.float32), *parts]) if is_whole else None
@@ -436,5 +442,5 @@ def _numbers(value: Any) -> np.ndarray | None:
 
 def _columns(rows: Sequence[Any]) -> set[bytes]:
     """For each place whose number varies: that number in every row."""
-    columns = np.stack(rows).astype(np.float32).T
+    columns = np.stack([np.frombuffer(row, np.float32) for row in rows]).T
     return {column.tobytes() for column in columns[(columns != columns[:, :1]).any(axis=1)]}

@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from gymnasium.wrappers import TimeLimit
+from gymnasium.wrappers import FlattenObservation, TimeLimit
 
 from envs.adapters.pickling import is_bookkeeping, layers
 
@@ -54,7 +54,9 @@ def resampler_of(env: Any) -> Callable[..., Any] | None:
 
 def _known_class(env: Any) -> str | None:
     *wrappers, base = map(type, layers(env))
-    is_bare = all(kind is TimeLimit or is_bookkeeping(kind) for kind in wrappers)
+    is_bare = all(
+        kind in (TimeLimit, FlattenObservation) or is_bookkeeping(kind) for kind in wrappers
+    )
     return f"{base.__module__}.{base.__qualname__}" if is_bare else None
 
 

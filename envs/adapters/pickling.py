@@ -33,7 +33,7 @@ HANDLES = (io.TextIOBase, threading.Thread, type(threading.Lock()), type(threadi
 #: No move changes these, so copies share them.
 CONSTANT = (type, ModuleType, CodeType, np.dtype, np.ufunc, EnvSpec, logging.Logger)
 #: Wrappers that only check or record, by package and name. Copies leave them out, which makes a
-#: step of PettingZoo's classics three times as fast.
+#: step of PettingZoo's classics much faster.
 BOOKKEEPING = {
     "gymnasium": (
         *("OrderEnforcing", "PassiveEnvChecker", "RecordEpisodeStatistics", "RecordVideo"),
@@ -59,7 +59,9 @@ def layers(env: Any) -> list[Any]:
     found, base = [env], env.unwrapped
     while found[-1] is not base:
         own = vars(found[-1])
-        found.append(own.get("env", own.get("aec_env", base)))
+        inner = own.get("env", own.get("aec_env"))
+        is_env = hasattr(type(inner), "unwrapped") and all(inner is not each for each in found)
+        found.append(inner if is_env else base)
     return found
 
 
@@ -323,7 +325,8 @@ class _Reader(_Walker):
         return tuple, _contents(cell)
 
     def env(self, env: Any) -> Any:
-        fields = {name: own for name, own in _fields(env).items() if name not in self.ignored}
+        named = sorted(_fields(env).items())
+        fields = {name: own for name, own in named if name not in self.ignored}
         # A set's order differs between processes.
         fields |= {name: sorted(map(repr, own)) for name, own in fields.items() if type(own) is set}
         return self._again(env) or (tuple, (fields,))

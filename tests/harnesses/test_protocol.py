@@ -83,14 +83,22 @@ def test_real_traffic_fits_the_schema(launch, monkeypatch):
         VALIDATOR.validate(message)
 
 
-def test_the_traffic_of_a_batch_fits_the_schema(monkeypatch):
+@pytest.mark.parametrize(
+    ("launch", "kinds"),
+    [
+        (nim_batch(), {"reset_batch", "act_batch", "suggest_batch"}),
+        ({}, {"snapshot", "restore", "snapshot_batch", "restore_batch"}),
+    ],
+    ids=["batch", "snapshots"],
+)
+def test_the_traffic_of_optional_requests_fits_the_schema(launch, kinds, monkeypatch):
     lines, send, take_line = [], Child.send, Child.take_line
     monkeypatch.setattr(Child, "send", lambda *call: lines.extend(call[1:]) or send(*call))
     monkeypatch.setattr(Child, "take_line", lambda self: lines.append(take_line(self)) or lines[-1])
-    assert smoke(2, **nim_batch()).passed
+    assert smoke(2, **launch).passed
     messages = [json.loads(line) for line in lines if line]
-    assert {each.get("type") for each in messages} >= {"reset_batch", "act_batch", "suggest_batch"}
-    for message in messages:
+    assert {each.get("type") for each in messages} >= kinds
+    for message in {(each.get("type"), *each): each for each in messages}.values():
         VALIDATOR.validate(message)
 
 

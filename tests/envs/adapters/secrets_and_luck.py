@@ -64,6 +64,16 @@ class TossedBefore(Bet):
         return self.cup
 
 
+class CupOnTheClass(Bet):
+    def reset(self, *, seed=None, options=None):
+        result = super().reset(seed=seed)
+        CupOnTheClass.cup = int(self.np_random.integers(2))
+        return result
+
+    def coin(self):
+        return self.cup
+
+
 class FairCup(TossedBefore):
     def step(self, action):
         seen, paid, *_ = super().step(action)

@@ -19,6 +19,7 @@ from evaluation.arena import play
 from tests.envs.adapters.secrets_and_luck import (
     Bet,
     Cards,
+    CupOnTheClass,
     Drift,
     FairCup,
     ForgetfulNim,
@@ -138,7 +139,13 @@ def test_one_of_our_envs_under_a_users_wrapper_is_resampled():
     assert len(np.unique(env.fork(8, seed=0).step([end_turn] * 8)[0], axis=0)) > 2
 
 
-@pytest.mark.parametrize("build", [Drift, Pennies])
+def cart_under(wrapper, *arguments):
+    return lambda: wrapper(gym.make("CartPole-v1"), *arguments)
+
+
+@pytest.mark.parametrize(
+    "build", [Drift, Pennies, cart_under(gym.wrappers.FrameStackObservation, 2)]
+)
 def test_an_env_that_shows_all_needs_no_declaration(build):
     started(build).check_resampling()
 
@@ -147,6 +154,8 @@ def test_an_env_that_shows_all_needs_no_declaration(build):
     ("build", "options", "cause"),
     [
         (TossedBefore, {}, "attribute cup differed.*resample_hidden.*perfect_information=true"),
+        (CupOnTheClass, {}, "after a reset, two games that look alike to a seat went on"),
+        (cart_under(gym.wrappers.NormalizeObservation), {}, "not clear that a seat sees all"),
         (HiddenCoin, {}, "after another seat's move, its attribute coin"),
         (Drift, {"blind": True}, "not clear that a seat sees all"),
         (TossedBefore, {"perfect_information": True}, "declares perfect_information, but"),

@@ -20,7 +20,7 @@ SEEDS, DRAWS = 24, 12
 def check_snapshots(client: Client, other: Client, seed: int) -> int:
     """Raises a Violation, or returns the snapshots checked. `other` restores them."""
     rng, views = random.Random(seed), [client.reset(seed)]
-    states, script = [], []
+    states, script = [], list[Any]()
     while len(script) < MAX_STEPS and not views[-1].over:
         states.append(client.snapshot())
         script.append(views[-1].legal.sample(rng))
@@ -91,7 +91,7 @@ def _part_ways(
     client: Client, states: Sequence[Any], rng: random.Random
 ) -> tuple[list[Any], list[list[object]]] | None:
     """Random actions and what each of two states made of them, if that differs."""
-    view, script, first = client.restore(states[0]), [], []
+    view, script, first = client.restore(states[0]), list[Any](), []
     while len(script) < MAX_STEPS and not view.over:
         script.append(view.legal.sample(rng))
         first.append(_result(view := client.act(script[-1])))

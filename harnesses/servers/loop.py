@@ -33,8 +33,9 @@ class Game(Protocol):
     The games of a batch are shallow copies, so `reset` must replace all that a move changes.
     """
 
-    #: What it offers beside `batch`.
-    offers: Sequence[str]
+    @property
+    def offers(self) -> Sequence[str]:
+        """What it offers beside `batch`."""
 
     @property
     def seat(self) -> int: ...

@@ -63,6 +63,8 @@ class Batch(ABC):
     agents: tuple[str, ...] = ()
     #: Whether a live slot can have no seat acting. Stepping such a slot waits a little for it.
     may_wait = False
+    #: Whether one message steps many slots, so that it takes many to be worth its cost.
+    batches_messages = False
     #: Whether it gains from `expect_agents`.
     expects_agents = False
     #: Whether it has `play_out`, with its present options.

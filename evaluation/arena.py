@@ -265,7 +265,7 @@ def play(
 ) -> Results:
     """Opens `env` as `open_batch` does, and plays `episodes` whole games of `seed_range` in it.
 
-    `agent` is a name, a path (played greedily), an agent, or a function `(observation, mask)`.
+    `agent` is a name, a model's path, an agent, or a function `(observation, mask)`.
     Unless it is given, `opponent` is the game's script whichever agent plays, so that any two
     results can be compared. With `part`, only those of the games are played.
     """
@@ -279,7 +279,7 @@ def play(
         opponent=SCRIPT if opponent is None else opponent,
         options=options_for(agent, env, options or {}),
     ) as batch:
-        player = as_agent(agent, batch, env, greedy=True)
+        player = as_agent(agent, batch, env, greedy=None)
         if isinstance(batch, Opponents):
             seeds = in_seat_order(seeds, batch.inner.spec.seats)
         seeds = seeds[part]

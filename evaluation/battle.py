@@ -75,7 +75,7 @@ def play_battle(
     save_to: str | os.PathLike[str] | None = None,
     *,
     options: Mapping[str, Any] | None = None,
-    greedy: bool = True,
+    greedy: bool | None = None,
     record: bool = False,
 ) -> Battle:
     """Plays one game of an env with two seats.

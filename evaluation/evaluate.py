@@ -43,8 +43,11 @@ class GameFlags:
     output: Path | None = flag(
         None, kinds.Kind("FILE.json", _report_file), "Save the JSON here too."
     )
-    sample: bool = flag(
-        False, kinds.SWITCH, "Sample a model's actions, in place of playing its likeliest."
+    sample: bool | None = flag(
+        None,
+        kinds.SWITCH,
+        "Sample a model's actions, in place of playing its likeliest. Unset, only if self-play "
+        "trained it to mix them.",
     )
     threads: int = flag(1, kinds.count(), "Threads that step a native env.")
     workers: int = flag(0, kinds.count(0), "Processes that step a Python env, or play matches.")
@@ -57,7 +60,8 @@ class GameFlags:
 
     def keywords(self) -> dict[str, Any]:
         same = ("env", "seed", "threads", "workers", "cluster", "engine")
-        own = {"options": self.env_arg, "greedy": not self.sample, "show_progress": True}
+        greedy = None if self.sample is None else not self.sample
+        own = {"options": self.env_arg, "greedy": greedy, "show_progress": True}
         return {name: getattr(self, name) for name in same} | own
 
 

@@ -89,7 +89,7 @@ def needs_matches(agents: Sequence[Any], env: Any, conditions: Conditions) -> bo
 
 
 def load_players(
-    agents: Sequence[AgentSource], env: Any, conditions: Conditions, greedy: bool = True
+    agents: Sequence[AgentSource], env: Any, conditions: Conditions, greedy: bool | None = None
 ) -> list[Agent]:
     """Raises if any of them could play no match at all."""
     matches = matches_of(env)
@@ -131,8 +131,8 @@ def play_matches(
     *,
     opponent: AgentSource | None = None,
     seed: int = 0,
-    greedy: bool = True,
-    greedy_opponent: bool = False,
+    greedy: bool | None = None,
+    greedy_opponent: bool | None = False,
     workers: int = 0,
     part: slice = EVERY_GAME,
     progress: Callable[[int], object] | None = None,

@@ -199,7 +199,7 @@ def _input_has_ended() -> bool:
 
 
 def _agent_plays(flags: Flags, agent: str, files: Sequence[Path]) -> Replay:
-    greedy = not flags.sample
+    greedy = False if flags.sample else None
     loaded = load_if_path(agent, greedy)
     env = flags.env or own_env(loaded if isinstance(loaded, Bot) else None)
     seat, seed = flags.seat or 0, _read_seed(flags.seed, env)

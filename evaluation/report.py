@@ -71,7 +71,7 @@ def evaluate(
     rival: AgentSource | None = None,
     reset_options: Mapping[str, Any] | None = None,
     seed: int = 0,
-    greedy: bool = True,
+    greedy: bool | None = None,
     threads: int = 1,
     workers: int = 0,
     cluster: str | None = None,
@@ -158,7 +158,7 @@ def evaluate(
         options=for_report(chosen if as_matches else options_for(players[0], env, chosen)),
         agent=name_of(agent),
         seed=seed,
-        greedy=greedy,
+        greedy=plays_greedily(loaded[:1], greedy),
         **({"reset_options": for_report(reset_options)} if reset_options else {}),
         **rows[rungs.index(chosen)],
         **extra,
@@ -208,6 +208,12 @@ def own_env(model: Bot | None) -> str:
 def _is_own_env(model: Bot, env: object) -> bool:
     """A function that builds an env is taken to be that of a model whose env has no id."""
     return model.env_id == (env if isinstance(env, str) else None)
+
+
+def plays_greedily(agents: Sequence[AgentSource], asked: bool | None) -> bool:
+    """What a report says. Where nothing was `asked`, each model plays in its own way."""
+    models = (agent for agent in agents if isinstance(agent, ExportBot))
+    return all(model.greedy for model in models) if asked is None else asked
 
 
 def own_options(model: object, env: object) -> dict[str, Any]:

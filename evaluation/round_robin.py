@@ -14,6 +14,7 @@ from envs.agents.bots import Bot
 from envs.agents.loading import AgentSource, as_agent, load_if_path
 from envs.agents.policies import ExportBot
 from envs.agents.protocol import name_of
+from envs.agents.search import TreeSearchBot
 from envs.errors import SparringError, whole_number
 from envs.matches import NATIVE, Conditions
 from envs.options import encode, for_report
@@ -25,7 +26,7 @@ from evaluation.intervals import Z95, interval_text, wilson_interval
 from evaluation.matches import check_players, needs_matches, play_matches
 from evaluation.parallel import open_pool, play_all
 from evaluation.progress import progress_bar
-from evaluation.report import env_name, own_options
+from evaluation.report import env_name, own_options, plays_greedily
 from evaluation.results import Results
 
 VERSION = 1
@@ -79,7 +80,7 @@ def play_tournament(
     options: Mapping[str, Any] | None = None,
     seed: int = 0,
     engine: str = NATIVE,
-    greedy: bool = True,
+    greedy: bool | None = None,
     threads: int = 1,
     workers: int = 0,
     cluster: str | None = None,
@@ -135,7 +136,7 @@ def play_tournament(
         engine=engine,
         options=for_report(options or {}),
         seed=seed,
-        greedy=greedy,
+        greedy=plays_greedily(loaded, greedy),
         seats=seats,
         **_standings(names, tallies, seats),
         forfeits=forfeits,
@@ -153,7 +154,11 @@ def _own_env(agents: Sequence[AgentSource]) -> str:
 
 def _shared_options(agents: Sequence[AgentSource], env: Source) -> dict[str, Any]:
     """The options that every model was trained with. The others keep the env's defaults."""
-    models = [agent for agent in agents if isinstance(agent, ExportBot)]
+    models = [
+        agent
+        for agent in agents
+        if isinstance(agent, ExportBot) or (isinstance(agent, TreeSearchBot) and agent.policy)
+    ]
     first, *others = [own_options(model, env) for model in models] or [{}]
     return {
         name: value

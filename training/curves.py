@@ -6,6 +6,9 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
+import numpy as np
+
+from envs.agents.mix import SELF
 from envs.errors import SparringError, unknown
 from envs.extras import require_extra
 
@@ -18,6 +21,18 @@ USUAL_CHARTS = {
     "Episode return": {"episode/return": ""},
     "Entropy": {"train/entropy": ""},
 }
+#: In self-play the win rate and the return stay even, whatever is learnt.
+RATED_CHARTS = {
+    "Rating (Elo)": {"rating/elo": ""},
+    "Against past snapshots": {
+        "rating/win_rate": "won",
+        "rating/draw_rate": "drawn",
+        "rating/loss_rate": "lost",
+    },
+    "Entropy": {"train/entropy": ""},
+}
+#: By a figure: the half width of its 95% interval.
+MARGINS = {"rating/elo": "rating/margin"}
 MAX_COLUMNS, CHART_INCHES, MAX_MARKED_POINTS = 3, (3.4, 2.8), 30
 
 
@@ -33,9 +48,9 @@ def plot_curves(rows: Sequence[Mapping[str, float | None]], figures: Sequence[st
     known = {key for row in rows for key in row}
     if missing := [name for name in figures if not isinstance(name, str) or name not in known]:
         raise unknown("figure", missing[0], known)
-    charts = {name: {name: ""} for name in figures} or USUAL_CHARTS
-    columns = min(len(charts), MAX_COLUMNS)
-    lines = math.ceil(len(charts) / columns)
+    charts = {name: {name: ""} for name in figures} or _usual_charts(known)
+    lines = math.ceil(len(charts) / MAX_COLUMNS)
+    columns = math.ceil(len(charts) / lines)
     figure = ShownFigure((CHART_INCHES[0] * columns, CHART_INCHES[1] * lines), layout="constrained")
     for place, (title, curves) in enumerate(charts.items(), 1):
         chart = figure.add_subplot(lines, columns, place)
@@ -43,6 +58,10 @@ def plot_curves(rows: Sequence[Mapping[str, float | None]], figures: Sequence[st
             points = [(row["steps"], row[key]) for row in rows if row.get(key) is not None]
             marker = "o" if len(points) <= MAX_MARKED_POINTS else ""
             chart.plot(*zip(*points, strict=True), marker=marker, markersize=4, label=label)
+            if key in MARGINS and points:
+                steps, values = np.array(points).T
+                margins = np.array([row[MARGINS[key]] for row in rows if row.get(key) is not None])
+                chart.fill_between(steps, values - margins, values + margins, alpha=0.2, lw=0)
         if len(chart.lines) > 1:
             chart.legend()
         chart.set_title(title, parse_math=False)
@@ -50,3 +69,12 @@ def plot_curves(rows: Sequence[Mapping[str, float | None]], figures: Sequence[st
         chart.xaxis.set_major_formatter(EngFormatter(sep=""))
         chart.grid(alpha=0.3)
     return figure
+
+
+def _usual_charts(known: set[str]) -> Mapping[str, Mapping[str, str]]:
+    if "rating/elo" not in known:
+        return USUAL_CHARTS
+    prefix = "eval/win_rate_against/"
+    fixed = {key: key.removeprefix(prefix) for key in sorted(known) if key.startswith(prefix)}
+    fixed.pop(prefix + SELF, None)
+    return RATED_CHARTS | {f"Win rate against {name}": {key: ""} for key, name in fixed.items()}

@@ -15,7 +15,7 @@ from torch import Tensor
 from envs.agents.mix import SELF, Mix
 from envs.agents.protocol import Decisions, name_of
 from envs.stored import Format
-from envs.structs import Amount, Count
+from envs.structs import Amount, Count, Number
 from training.networks.base import Network, SparseNetwork
 from training.networks.heads import evaluate
 from training.opponents import fixed_opponents, self_weight
@@ -23,14 +23,21 @@ from training.ppo.seats import CurrentPolicy
 from training.ppo.state import damaged, snapshot, under
 from training.settings.schema import Settings
 
-FORMAT = Format("sparring-league", 1)
-LEAGUE, GRADUATE = "league", "graduate"
+FORMAT = Format("sparring-league", 2)
+LEAGUE, GRADUATE, AVERAGE, RUNG = "league", "graduate", "average", "rung"
 #: Unless `snapshot_every` is set.
 UPDATES_PER_SNAPSHOT = 20
 #: A snapshot's record fades over about this many games, since the learner keeps changing.
 GAMES_REMEMBERED = 200
 #: A snapshot that always loses is still played a little, in case the learner forgets.
 MIN_PRIORITY = 0.02
+#: In the average, the weights at each step count as this power of the step. So it lags by a sixth
+#: of the run, however long that is, and a cycle of strategies cancels out in it.
+AVERAGE_POWER = 4
+#: Each change of the average is sent to every host.
+UPDATES_PER_AVERAGING = 4
+#: The earlier policies that a rating is measured against.
+MAX_RUNGS = 4
 
 
 @dataclass
@@ -42,6 +49,8 @@ class Record:
     #: A win is 1 and a draw a half. It starts as if from two even games.
     points: Amount = 1.0
     games: Amount = 2.0
+    #: Only a rung of the ladder has been rated.
+    elo: Number = 0.0
 
     def __post_init__(self) -> None:
         # Rounding may leave the points a little above the games.
@@ -71,11 +80,12 @@ class Frozen:
     def is_vacant(self) -> bool:
         return self.record is None
 
-    def take(self, network: Network, weights: Mapping[str, Tensor], record: Record) -> None:
+    def take(self, network: Network, weights: Mapping[str, Tensor], record: Record) -> Frozen:
         if self.record is None:
             self.network = copy.deepcopy(network).requires_grad_(False).eval()
         self.network.load_state_dict(weights)
         self.record = record
+        return self
 
     @torch.no_grad()
     def choose(self, decisions: Decisions) -> np.ndarray:
@@ -104,6 +114,9 @@ class League:
         # Stock's code follows one seat.
         self._snapshot_share = 1.0 if settings.stock else settings.snapshot_share
         self._current = [CurrentPolicy()] if self._pool and self._snapshot_share < 1 else []
+        self._average = Frozen()
+        #: Rated copies of the policy, the oldest first. Unlike the pool's, they span the whole run.
+        self._rungs: list[Frozen] = []
         self._mixes: list[Mix] = []
         self._remote_results: np.ndarray | int = 0
         carries_on = graduated or settings.on_graduation == "continue"
@@ -112,6 +125,11 @@ class League:
     @property
     def graduate(self) -> Frozen | None:
         return self._graduate if self._graduate.record else None
+
+    @property
+    def ladder(self) -> list[tuple[Frozen, float]]:
+        """Whom the policy is rated against, with their ratings. Only self-play has any."""
+        return [(rung, rung.record.elo) for rung in self._rungs if rung.record]
 
     def opponent(self) -> Any:
         """What `open_batch` takes, for one more batch."""
@@ -130,6 +148,9 @@ class League:
         self._network = network
         for frozen in self._pool[:1]:
             self._freeze(frozen, 0)
+            self._rungs = [self._freeze(Frozen(), 0)]
+        if self._current and self._settings.ppo_kl_coef:
+            self._freeze(self._average, 0)
         self._update_weights()
 
     def take_results(self) -> np.ndarray | None:
@@ -169,6 +190,7 @@ class League:
                 frozen.record.add(*result)
         if self._pool:
             self._snapshot_if_due(steps)
+            self._average_if_due(steps)
         self._update_weights()
         names = [name_of(each) for each, _ in self._fixed]
         row = {"league/snapshots": float(len(self._records()))} if self._pool else {}
@@ -176,7 +198,8 @@ class League:
         for name, result in tallies:
             if games := int(result.sum()):
                 row |= {f"games_against/{name}": games}
-                row |= {f"win_rate_against/{name}": float(result[0] / games)}
+                rates = zip(("win", "draw", "loss"), (result / games).tolist(), strict=True)
+                row |= {f"{kind}_rate_against/{name}": rate for kind, rate in rates}
         return row
 
     def promote_graduate(self, steps: int) -> None:
@@ -184,10 +207,24 @@ class League:
         self._freeze(self._graduate, steps)
         self._update_weights()
 
+    def climb(self, steps: int, elo: float, margin: float) -> None:
+        """Takes the network's rating. It becomes a rung if it is clearly the best, or long due.
+
+        Each rung passes its error on to all later ratings, so there are few of them.
+        """
+        records = [rung.record for rung in self._rungs if rung.record]
+        top = max(records, key=lambda record: record.elo)
+        if elo - margin <= top.elo and steps < 2 * records[-1].steps:
+            return
+        if len(records) == MAX_RUNGS:
+            del self._rungs[records[0] is top]
+        self._rungs.append(self._freeze(Frozen(), steps, elo))
+
     def get_state(self) -> tuple[dict[str, Tensor], dict[str, Any]]:
         tensors: dict[str, Tensor] = {}
         records = {}
-        for name, frozen in self.places().items():
+        rungs = {f"{RUNG}{number}": rung for number, rung in enumerate(self._rungs)}
+        for name, frozen in (self.places() | rungs).items():
             if frozen.record:
                 tensors |= snapshot(frozen.network.state_dict(), f"{LEAGUE}.{name}.")
                 records[name] = asdict(frozen.record)
@@ -199,18 +236,26 @@ class League:
         FORMAT.check(saved.get("version") if isinstance(saved, dict) else None, "The run's league")
         try:
             records = msgspec.convert(saved["records"], dict[str, Record])
-            numbers = [name for name in records if name != GRADUATE]
+            numbers = [name for name in records if name.isdecimal()]
             newest = sorted(numbers, key=lambda name: -records[name].steps)[: len(self._pool)]
             places = dict(zip(sorted(newest, key=int), self._pool, strict=False))
             places |= {GRADUATE: self._graduate} if self._graduated else {}
-            for name, frozen in places.items():
+            places |= (
+                {AVERAGE: self._average} if self._average.record and AVERAGE in records else {}
+            )
+            names = (f"{RUNG}{number}" for number in range(MAX_RUNGS if self._pool else 0))
+            rungs = {name: Frozen() for name in names if name in records}
+            for name, frozen in (places | rungs).items():
                 frozen.take(self._network, under(f"{LEAGUE}.{name}.", tensors), records[name])
         except (LookupError, RuntimeError, ValueError, msgspec.ValidationError):
             raise damaged("has only part of its league") from None
+        self._rungs = list(rungs.values()) or self._rungs
         self._update_weights()
 
     def places(self) -> dict[str, Frozen]:
-        return {GRADUATE: self._graduate} | {str(n): each for n, each in enumerate(self._pool)}
+        """The copies that collecting needs."""
+        pool = {str(number): each for number, each in enumerate(self._pool)}
+        return {GRADUATE: self._graduate, AVERAGE: self._average} | pool
 
     def _records(self) -> list[Record]:
         """In the order of their places, since the pool fills from its start."""
@@ -227,8 +272,20 @@ class League:
             place = min(range(place), key=lambda at: (records[at].priority, records[at].steps))
         self._freeze(self._pool[place], steps)
 
-    def _freeze(self, frozen: Frozen, steps: int) -> None:
-        frozen.take(self._network, self._network.state_dict(), Record(steps))
+    def _average_if_due(self, steps: int) -> None:
+        average, every = self._average, UPDATES_PER_AVERAGING * self._settings.steps_per_update
+        if not average.record or steps - average.record.steps < every:
+            return
+        share, now = 1 - (average.record.steps / steps) ** (AVERAGE_POWER + 1), self._network
+        pairs = zip(average.network.state_dict().items(), now.state_dict().values(), strict=True)
+        weights = {
+            name: old.lerp(new, share) if old.is_floating_point() else new
+            for (name, old), new in pairs
+        }
+        average.take(now, weights, Record(steps))
+
+    def _freeze(self, frozen: Frozen, steps: int, elo: float = 0.0) -> Frozen:
+        return frozen.take(self._network, self._network.state_dict(), Record(steps, elo=elo))
 
     def _weights(self) -> np.ndarray:
         fixed = np.array([weight for _, weight in self._fixed])
@@ -242,7 +299,7 @@ class League:
         if self._current and len(records := self._records()) > 1:
             # Each snapshot in play costs a network call a step, so new games all get the same one.
             # The records are the draw's seed, since every host and checkpoint has those.
-            words = np.array([astuple(record) for record in records]).view(np.uint32).ravel()
+            words = np.array([astuple(each) for each in records]).view(np.uint32).ravel()
             pool = np.random.default_rng(words).multinomial(1, pool / pool.sum())
         own = np.concatenate([pool * self._snapshot_share / (pool.sum() or 1), current])
         return np.concatenate([fixed, [graduate], own * self._self_weight])
@@ -251,6 +308,5 @@ class League:
         weights = self._weights()
         for mix in self._mixes:
             mix.weights = weights
-        if self._current and self._settings.ppo_kl_coef and (records := self._records()):
-            newest = max(range(len(records)), key=lambda at: records[at].steps)
-            self._current[0].magnet = self._pool[newest].network
+        if self._average.record:
+            self._current[0].magnet = self._average.network

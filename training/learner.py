@@ -97,7 +97,7 @@ class Learner:
         return self._run.metrics.read()
 
     def plot(self, *figures: str) -> Figure:
-        """Charts of these keys of `metrics`. With none: the win rate, return and entropy."""
+        """Charts of these keys of `metrics`. With none: wins, return or rating, and entropy."""
         return plot_curves(self.metrics, figures)
 
     def __repr__(self) -> str:

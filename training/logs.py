@@ -21,6 +21,7 @@ from envs.errors import SparringError, one_line
 from envs.options import show
 from envs.pictures import Picture
 from envs.spec import Spec
+from training.opponents import picks_by_rating, self_weight
 from training.run import Run
 from training.runs.atomic import naming_failures
 from training.settings.schema import Settings
@@ -37,7 +38,7 @@ class Logs(contextlib.ExitStack):
 
     def __init__(self, run: Run, spec: Spec, has_opponent: bool) -> None:
         super().__init__()
-        self._run, self._cards = run, list(_cards(spec, has_opponent))
+        self._run, self._cards = run, list(_cards(spec, has_opponent, run.settings))
         self._card_for = functools.cache(self._find_card)
 
     def __enter__(self) -> Self:
@@ -91,7 +92,7 @@ class Logs(contextlib.ExitStack):
 
 class Card(NamedTuple):
     section: str
-    #: A metric that ends in `*` gets a card for each ending, which replaces the title's `*`.
+    #: A metric with a `*` gets a card for each match, which replaces the title's `*`.
     title: str
     metric: str
     about: str = ""
@@ -101,18 +102,26 @@ class Card(NamedTuple):
         return re.escape(self.metric).replace(r"\*", "(.*)") + "$"
 
 
-def _cards(spec: Spec, has_opponent: bool) -> Iterator[Card]:
-    sampled, greedy = "In training games, with sampled actions.", "Greedy, on validation seeds."
+def _cards(spec: Spec, has_opponent: bool, settings: Settings) -> Iterator[Card]:
+    sampled, greedy = "In training games, with sampled actions.", "On validation seeds."
+    picks, by_rating = " It picks the best model.", picks_by_rating(settings)
+    if self_weight(settings):
+        about = "Elo against past snapshots. The first policy has 0."
+        yield Card(OVERVIEW, "rating", "rating/elo", about + picks * by_rating)
+        yield Card(OVERVIEW, "rated games: * rate", "rating/*_rate", "Against past snapshots.")
     if has_opponent:
         yield Card(OVERVIEW, "win rate against *", "win_rate_against/*", sampled)
         yield Card(OVERVIEW, "validation win rate against *", "eval/win_rate_against/*", greedy)
     else:
         yield Card(OVERVIEW, "win rate", "game/win_rate", sampled)
         yield Card(OVERVIEW, "validation win rate", "eval/win_rate", greedy)
-    yield Card(OVERVIEW, "validation score", "eval/score", f"{greedy} It picks the best model.")
+    if not by_rating:
+        yield Card(OVERVIEW, "validation score", "eval/score", greedy + picks)
     for stat in spec.stats:
         if stat not in spec.labels:
             yield Card(GAME, stat.replace("_", " "), f"game/{stat}", "The mean, as games end.")
+    if has_opponent:
+        yield Card(GAME, "draw rate", "game/draw_rate", sampled)
     yield Card(GAME, "episode return", "episode/return")
     yield Card(GAME, "episode length", "episode/length")
     yield Card(THROUGHPUT, "steps a second", "steps_per_s", "Of all the time that training takes.")

@@ -18,6 +18,7 @@ from training.clock import Clock
 from training.logs import Logs, Row
 from training.opponents import has_opponent
 from training.ppo.interface import Collected, Episodes, Updated
+from training.rating import outcome_rates
 from training.run import Run
 from training.saving import write_export
 from training.settings.schema import SETTINGS
@@ -27,6 +28,7 @@ from training.watching.live import LivePage
 
 LOGGED_SETTINGS = (
     *("policy_lr", "critic_lr", "ppo_ent_coef", "ppo_clip_range"),
+    *("ppo_barrier_coef", "ppo_kl_coef"),
     *("gae_gamma", "gae_lambda", "value_coef", "max_grad_norm"),
 )
 
@@ -58,6 +60,7 @@ class Monitor:
     clock: Clock
     #: From the clock's time to the run's.
     offset: float
+    _elo: float | None = None
 
     def seconds(self) -> float:
         """The run's training time, over all its launches."""
@@ -106,7 +109,8 @@ class Monitor:
         if "game/count" in row and has_opponent(trainer.batches[0]) and not trainer.league.is_mix:
             name = name_of(trainer.settings.opponent or RANDOM)
             row[f"games_against/{name}"] = row["game/count"]
-            row[f"win_rate_against/{name}"] = row["game/win_rate"]
+            for kind in ("win", "draw", "loss"):
+                row[f"{kind}_rate_against/{name}"] = row[f"game/{kind}_rate"]
         return row
 
     def report(self, collected: Collected, row: Row) -> None:
@@ -118,7 +122,10 @@ class Monitor:
             self.stop.request()
         self.logs.record(row)
         text = f"{row['steps']:,} steps  {row['steps_per_s']:,.0f}/s"
-        if "episode/return" in row:
+        self._elo = row.get("rating/elo", self._elo)
+        if self._elo is not None:  # In self-play the return stays near zero.
+            text += f"  rating {round(self._elo):+}"
+        elif "episode/return" in row:
             text += f"  return {row['episode/return']:.3g}"
         console.show(run.position.percent, run.progress.seconds, text)
         self.page.offer(run.progress)
@@ -155,6 +162,7 @@ def _episode_metrics(episodes: Episodes, spec: Spec) -> Row:
         terms = zip(spec.reward_terms, episodes.reward_terms.mean(axis=0).tolist(), strict=True)
         row |= {f"reward/{term}": mean for term, mean in terms}
     if len(games):
+        row |= {f"game/{name}": share for name, share in outcome_rates(games.outcomes).items()}
         row["game/return"] = float(games.game_returns.mean())
         stats = zip(spec.stats, games.stats.mean(axis=0).tolist(), strict=True)
         row |= {f"game/{stat}": mean for stat, mean in stats if stat not in spec.labels}

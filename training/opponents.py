@@ -42,6 +42,12 @@ def eval_opponent(settings: Settings) -> Any:
         return HEURISTIC if HEURISTIC in batch.agents else RANDOM
 
 
+def picks_by_rating(settings: Settings) -> bool:
+    """Whether `best/` goes by self-play's rating. Beating `random` says little about a policy."""
+    has_script = any(member != RANDOM for member, _ in fixed_opponents(settings))
+    return bool(self_weight(settings)) and not has_script and settings.eval_opponent is None
+
+
 def has_opponent(batch: Batch) -> bool:
     """Whether the env behind a one-seat batch has other seats."""
     while isinstance(batch, Wrapper) and not isinstance(batch, Opponents):

@@ -15,6 +15,7 @@ from msgspec import Meta
 from msgspec.structs import replace
 
 from envs.agents.loading import slots_for
+from envs.agents.mix import SELF
 from envs.errors import SparringError
 from envs.fingerprints import digest
 from envs.options import for_report
@@ -24,7 +25,7 @@ from training.console import Console
 from training.identity import Identity, default_folders, differing, identify
 from training.initial import Initial, check_same_spaces, find_initial
 from training.machine import load_tuned
-from training.opponents import eval_opponent
+from training.opponents import eval_opponent, picks_by_rating
 from training.ppo.interface import Acceleration
 from training.progress import Progress, stages_of
 from training.runs.checkpoints import FORMAT, ModelRecord
@@ -33,6 +34,7 @@ from training.settings.layers import resolve, save_dir_for, stage_options
 from training.settings.released import as_released
 from training.settings.schedules import Position
 from training.settings.schema import Settings
+from training.settings.self_play import sized_for_server
 from training.settings.stored import changes, comparable, store, to_json
 
 #: The stored settings that mean something to a run which has no training left to do.
@@ -129,7 +131,8 @@ class Run(RunFolder):
             if given.get("init_from"):
                 self.initial = find_initial(given, console.warn)
                 given = self.initial.with_its_network(given)
-            self.settings = settings = resolve(given, None, load_tuned)
+            settings = resolve(given, None, load_tuned)
+            self.settings = settings = sized_for_server(settings, stage_options(settings, 0), given)
             if "n_envs" not in given:  # An agent file takes a process for each game.
                 slots = slots_for([settings.opponent], settings.n_envs)
                 self.settings = dataclasses.replace(settings, n_envs=slots)
@@ -188,8 +191,8 @@ class Run(RunFolder):
 
     def task(self, version: int = FORMAT.version) -> str:
         """A digest of all that a validation score depends on, apart from the policy."""
-        opponent = self.progress.graduate or to_json(eval_opponent(self.settings), 1)
-        return digest([self.games(version), opponent])
+        opponent = SELF if picks_by_rating(self.settings) else eval_opponent(self.settings)
+        return digest([self.games(version), self.progress.graduate or to_json(opponent, 1)])
 
     def has_task_of(self, record: RunRecord) -> bool:
         changed = record.identity.changed(self.identity) if record.identity else []

@@ -50,6 +50,7 @@ from training.runs.folder import Checkpoint
 from training.settings.layers import stage_options
 from training.settings.schedules import Position
 from training.settings.schema import PPO, Settings
+from training.settings.self_play import may_need_to_mix
 from training.settings.stored import to_json
 
 if TYPE_CHECKING:
@@ -179,6 +180,8 @@ class Trainer:
             name = name_of(opponent := eval_opponent(settings))
             is_named = isinstance(opponent, str | os.PathLike | None)
             exporter.set_opponent(name if is_named else f"<{name}>")
+        if may_need_to_mix(settings):
+            exporter.sample_by_default()
         return exporter
 
     def get_state(self) -> State:
@@ -224,9 +227,9 @@ class Trainer:
         stop: StopCheck,
         progress: Callable[[int], object] | None = None,
     ) -> Results:
-        """Plays an export greedily against the evaluation opponent, in separate envs."""
+        """Plays an export against the evaluation opponent, in separate envs."""
         arena = self.open_arena(self.settings.eval_games or ARENA_SLOTS)
-        agent = as_agent(export, arena, self.settings.env, greedy=True)
+        agent = as_agent(export, arena, self.settings.env, greedy=None)
         return play_games(arena, agent, seeds, stop=stop, progress=progress)
 
     def open_arena(self, games: int) -> Batch:

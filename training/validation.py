@@ -8,19 +8,26 @@ from __future__ import annotations
 import contextlib
 from itertools import islice
 from pathlib import Path
+from typing import cast
 
+from envs.agents.bots import RANDOM
 from envs.agents.loading import as_agent
+from envs.batch import Wrapper
 from envs.errors import SparringError, one_line
 from envs.pictures import Picture
+from envs.registry import code_options
 from envs.seeds import SeedRange, draw_seeds
 from envs.stored import Damaged
 from envs.structs import convert
+from envs.wrappers import Opponents
 from evaluation.arena import Arena
 from evaluation.intervals import games_to_clear
 from evaluation.results import WINS_SUFFIX, Results, against
 from training.logs import Row
 from training.monitor import Monitor
+from training.opponents import eval_opponent, fixed_opponents, picks_by_rating
 from training.progress import Progress, stages_of
+from training.rating import Rating, outcome_rates, rate
 from training.run import Run, RunRecord
 from training.runs import atomic, checkpoints
 from training.saving import write_export, write_model
@@ -32,6 +39,8 @@ from training.trainer import Trainer
 STEPS_PER_EVALUATED_MOVE, MIN_STEPS_PER_EVALUATED_MOVE = 100, 8
 #: Unless `eval_games` is set: the counts to choose from, and the moves that they may take.
 GAME_COUNTS = (8, 32, 128, 256)
+#: A rating shares its games among several rivals, and looks for small differences.
+RATED_GAME_COUNTS = (32, 128, 256, 1024)
 MOVES_ALWAYS_AFFORDED, STEPS_PER_AFFORDED_MOVE = 2048, 100
 STEPS_PER_PICTURE, MAX_STEPS_TO_A_PICTURE = 100_000, 100
 
@@ -57,16 +66,26 @@ def games_to_play(progress: Progress, settings: Settings) -> int:
         return settings.eval_games
     if settings.target_win_rate or stages_of(settings)[progress.stage].win_rate:
         return max(GAME_COUNTS[-1], games_to_clear(settings.target_win_rate or 1))
+    counts = RATED_GAME_COUNTS if picks_by_rating(settings) else GAME_COUNTS
     if not progress.evaluated_games:
-        return GAME_COUNTS[0]
+        return counts[0]
     moves = max(MOVES_ALWAYS_AFFORDED, progress.steps // STEPS_PER_AFFORDED_MOVE)
     afforded = moves * progress.evaluated_games // max(progress.evaluated_moves, 1)
-    return max((count for count in GAME_COUNTS if count <= afforded), default=GAME_COUNTS[0])
+    return max((count for count in counts if count <= afforded), default=counts[0])
+
+
+def plays_fixed_opponent(settings: Settings) -> bool:
+    """A rated run plays `random` only if it was named, or if a win rate decides something."""
+    needs_wins = settings.target_win_rate or any(each.win_rate for each in stages_of(settings))
+    if not picks_by_rating(settings) or needs_wins or fixed_opponents(settings):
+        return True
+    return bool(eval_opponent(settings) != RANDOM)
 
 
 class Validation:
     def __init__(self, run: Run, trainer: Trainer, monitor: Monitor) -> None:
         self._run, self._trainer, self._monitor, self._can_draw = run, trainer, monitor, True
+        self._plays_fixed = plays_fixed_opponent(run.settings)
         # best/ holds its own score, since it may be newer than the checkpoint that is resumed.
         self._best: RunRecord | None = None
         with contextlib.suppress(Damaged):
@@ -84,25 +103,33 @@ class Validation:
         with atomic.scratch(run.path / "candidate") as candidate:
             with atomic.naming_failures(candidate):
                 write_export(self._trainer, candidate, now.stage)
-            results = self._play(candidate, games_to_play(now, run.settings))
+            games = games_to_play(now, run.settings)
+            rating = self._rate(candidate, games) if self._trainer.league.ladder else None
+            fixed = self._play(candidate, games) if self._plays_fixed or not rating else None
+            played = [each for each in (fixed, rating and rating.results) if each]
+            results = played[0]
             if (is_last or is_picture_due(now)) and (picture := self._draw(candidate, results)):
                 self._monitor.logs.add_picture(picture)
 
-        games, summary = len(results.seeds), results.summary()
-        run.advance(win_rate=results.win_rate, assured_win_rate=summary["ci95"][0])
         if on_time:  # The extra one at the end must not shift those of an extended run.
-            moves = int(results.moves.sum())
+            moves = sum(int(each.moves.sum()) for each in played)
             run.advance(evaluated_steps=now.steps, evaluated_games=games, evaluated_moves=moves)
-        best = ", the best so far" if self._keep_if_best(results) else ""
-        wins = "".join(f", {stat} {summary[stat]:,}" for stat in results.shown_wins)
-        self._run.console.say(
-            f"Validation at {now.steps:,} steps: mean {results.score_name} "
-            f"{results.mean_score:.4g}, {results.win_rate:.1%} won of {games:,} games"
-            f"{against(results.opponent)}{wins}{best}."
-        )
+            if rating:
+                self._trainer.league.climb(now.steps, rating.elo, rating.margin)
+        if fixed:
+            run.advance(win_rate=fixed.win_rate, assured_win_rate=fixed.summary()["ci95"][0])
+        parts = [_fixed_text(fixed)] if fixed else []
+        if rating and picks_by_rating(run.settings) and not now.graduate:
+            is_best, parts = self._keep_if_top_rated(rating), [*parts, _rating_text(rating)]
+        else:
+            is_best = self._keep_if_best(results)
+            parts = [_rating_text(rating), *parts] if rating else parts
+        best = ", the best so far" if is_best else ""
+        run.console.say(f"Validation at {now.steps:,} steps: {'; '.join(parts)}{best}.")
         if run.progress.clears_target(run.settings):
             self._graduate(results)
-        return _metrics(results)
+        rated = rating.figures().items() if rating else ()
+        return _metrics(results) | {f"rating/{name}": value for name, value in rated}
 
     def _play_graduate_from_now(self) -> None:
         steps = self._run.progress.steps
@@ -120,12 +147,27 @@ class Validation:
             ended.append,
         )
 
+    def _rate(self, export: Path, games: int) -> Rating:
+        env, trainer = self._run.settings.env, self._trainer
+        batch = trainer.open_arena(self._run.settings.eval_games or RATED_GAME_COUNTS[-1])
+        while isinstance(batch, Wrapper) and not isinstance(batch, Opponents):
+            batch = batch.inner
+        assert isinstance(batch, Opponents)
+        agent = as_agent(export, batch.inner, env, greedy=False)
+        # A user's game says what is at stake only through its rewards: chips, say, and not hands.
+        by_return = batch.spec.score_name == "return" or bool(code_options(env))
+
+        def stop(ended: int) -> bool:
+            return self._monitor.should_stop(f"rating: {ended:,} of {games:,} games")
+
+        return rate(batch.inner, agent, trainer.league.ladder, games, by_return, stop)
+
     def _draw(self, export: Path, results: Results) -> Picture | None:
         """Plays the start of the first game again. None if the env draws nothing."""
         if not self._can_draw:
             return None
         batch = self._trainer.open_arena(1)
-        agent = as_agent(export, batch, self._run.settings.env, greedy=True)
+        agent = as_agent(export, batch, self._run.settings.env, greedy=None)
         arena, steps = Arena(batch, [agent]), min(results.moves[0] // 2, MAX_STEPS_TO_A_PICTURE)
         try:
             arena.start(results.seeds[:1])
@@ -143,20 +185,41 @@ class Validation:
 
     def _keep_if_best(self, results: Results) -> bool:
         """Both are judged on the same games, and a tie goes to the one that has trained longer."""
-        run, best, games = self._run, self._best, len(results.seeds)
-        if best and best.score is not None and run.has_task_of(best):
+        run, games = self._run, len(results.seeds)
+        if best := self._holder():
             if best.score_games != games:
                 if best.progress.steps > run.progress.steps:
                     return False  # A repeat after a resume, which best/ has already beaten.
                 best.score, best.score_games = self._play(run.best, games).mean_score, games
-            if results.mean_score < best.score:
+            if results.mean_score < cast(float, best.score):
                 return False
-        elif run.best.exists():
+        self._best = write_model(run, self._trainer, run.best, results.mean_score, games)
+        return True
+
+    def _keep_if_top_rated(self, rating: Rating) -> bool:
+        """A lower rating counts only if an earlier policy clearly wins, and is otherwise a tie.
+
+        Near an equilibrium all matches are even, so the highest rating is mostly luck. It may also
+        go to a policy that exploits weak ones, and can be exploited itself.
+        """
+        run, games = self._run, len(rating.results.seeds)
+        if best := self._holder():
+            is_repeat = best.progress.steps > run.progress.steps
+            if is_repeat or (rating.is_beaten and rating.elo < cast(float, best.score)):
+                return False
+        self._best = write_model(run, self._trainer, run.best, rating.elo, games)
+        return True
+
+    def _holder(self) -> RunRecord | None:
+        """The record of `best/`, if its score compares with a new one. If not, it is set aside."""
+        run, best = self._run, self._best
+        if best and best.score is not None and run.has_task_of(best):
+            return best
+        if run.best.exists():
             why = "The task has changed" if best else "best/ is damaged"
             aside = run.move_aside([run.best])
             run.console.say(f"{why}, so the earlier best model is now in {aside}.")
-        self._best = write_model(run, self._trainer, run.best, results.mean_score, games)
-        return True
+        return None
 
     def _graduate(self, results: Results) -> None:
         run, target = self._run, self._run.graduate(self._run.progress.steps)
@@ -172,10 +235,27 @@ class Validation:
             self._play_graduate_from_now()
 
 
+def _fixed_text(results: Results) -> str:
+    summary = results.summary()
+    wins = "".join(f", {stat} {summary[stat]:,}" for stat in results.shown_wins)
+    return (
+        f"mean {results.score_name} {results.mean_score:.4g}, {results.win_rate:.1%} won of "
+        f"{len(results.seeds):,} games{against(results.opponent)}{wins}"
+    )
+
+
+def _rating_text(rating: Rating) -> str:
+    won, drawn, lost = outcome_rates(rating.results.outcomes).values()
+    return (
+        f"rating {round(rating.elo):+} +/- {rating.margin:.0f}, with {won:.0%} won, {drawn:.0%} "
+        f"drawn and {lost:.0%} lost of {len(rating.results.seeds):,} games against past snapshots"
+    )
+
+
 def _metrics(results: Results) -> Row:
     row = {
         "eval/games": len(results.seeds),
-        "eval/win_rate": results.win_rate,
+        **{f"eval/{name}": share for name, share in outcome_rates(results.outcomes).items()},
         "eval/score": results.mean_score,
         "eval/return": float(results.returns.mean()),
     }

@@ -231,6 +231,8 @@ class Document(msgspec.Struct):
     returns: Returns | None = None
     #: Whom the run was evaluated against.
     eval_opponent: str | None = None
+    #: Whether it samples unless it is told otherwise, since greedy play could be exploited.
+    samples: bool = False
 
 
 def describe_spaces(spec: Spec) -> dict[str, Any]:

@@ -51,7 +51,7 @@ AgentSource = str | os.PathLike[str] | Agent | Script | Callable[..., Any]
 def load_agent(
     agent: str | os.PathLike[str],
     *,
-    greedy: bool = True,
+    greedy: bool | None = None,
     env: Any = None,
     seed: int | None = None,
     trust: bool = False,
@@ -62,7 +62,8 @@ def load_agent(
         agent: `random`, `pretrained`, an env's built-in agent such as `heuristic`, or the path of
             a run, a checkpoint, an export, an SB3 `.zip` or a Kaggle agent file. A name may carry
             options: `search+budget=200`.
-        greedy: Whether a model plays its likeliest action, or samples one.
+        greedy: Whether a model plays its likeliest action, or samples one. Unset, it samples only
+            if self-play trained it to mix its actions.
         env: An env id, or the Gymnasium env that the bot will be called on. A built-in agent needs
             the env, and any other takes its masks from it. `search` also takes an AEC env.
         seed: For the actions that a call samples.
@@ -91,7 +92,7 @@ def load_agent(
     return bot
 
 
-def as_agent(agent: AgentSource, batch: Batch, source: object, greedy: bool) -> Agent:
+def as_agent(agent: AgentSource, batch: Batch, source: object, greedy: bool | None) -> Agent:
     """Whatever a user gave as an agent, checked against the batch that was opened on `source`."""
     env_id = source if isinstance(source, str) else ""
     if isinstance(agent, str | os.PathLike):
@@ -125,7 +126,7 @@ def _check(bot: Bot, env_id: str | None, batch: Batch | None) -> None:
         raise
 
 
-def load_if_path(agent: AgentSource, greedy: bool = True) -> AgentSource:
+def load_if_path(agent: AgentSource, greedy: bool | None = None) -> AgentSource:
     """Loads a model or an agent file, which may know its env. A name needs an env to be loaded."""
     if isinstance(agent, str | os.PathLike) and (agent_file(agent) or not is_name(agent)):
         return load_agent(agent, greedy=greedy)
@@ -201,7 +202,7 @@ def _load(
     agent: str | os.PathLike[str],
     env: str | None,
     batch: Batch | None,
-    greedy: bool,
+    greedy: bool | None,
     seed: int | None,
     trust: bool = False,
 ) -> Bot:
@@ -224,7 +225,7 @@ def _load(
     is_foreign = bool(code_options(env_id))
     if name == SEARCH and not (is_foreign and agent in built_in):
         search = _load_search(agent, env_id, batch, is_foreign or SEARCH in built_in, trust)
-        search.keeps_trees, search.rng = greedy, np.random.default_rng(seed)
+        search.keeps_trees, search.rng = greedy is not False, np.random.default_rng(seed)
         return search
     if agent in built_in:
         return BuiltInBot(agent)
@@ -298,7 +299,7 @@ def _built_in_names(env_id: str | None) -> tuple[str, ...]:
     return tuple(names)
 
 
-def _load_path(path: Path, greedy: bool, seed: int | None, trust: bool = False) -> Bot:
+def _load_path(path: Path, greedy: bool | None, seed: int | None, trust: bool = False) -> Bot:
     if file := agent_file(path):
         return matches_of(match_env()).load_program(file)
     if not path.exists():

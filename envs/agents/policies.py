@@ -25,14 +25,17 @@ BESIDE = {OBSERVATION, ACTION_MASK}
 
 
 class ExportBot(Bot):
-    def __init__(self, path: Path, greedy: bool, seed: int | None, trust: bool = False) -> None:
+    def __init__(
+        self, path: Path, greedy: bool | None, seed: int | None, trust: bool = False
+    ) -> None:
         """`path` is an export's folder or an SB3 `.zip`, whose code runs only with `trust`."""
-        self.name, self.greedy = str(path), greedy
+        self.name = str(path)
         if is_zip := path.is_file():
             self.policy = ExportedPolicy(zip_as_export(path, trust), self.name)
         else:
             self.policy = ExportedPolicy.load(path)
         self.spec, self.env_id = self.policy.spec, self.policy.meta["env_id"]
+        self.greedy = not self.policy.meta.get("samples") if greedy is None else greedy
         self.needs_env = self.env_id is None and not is_zip
         self.env_options = {
             name: UntrustedOption(self.name, show(stored, name))

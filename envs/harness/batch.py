@@ -144,6 +144,7 @@ class HarnessBatch(Batch):
 
     def _open(self, first: Connection | None, encoders: list[Any]) -> None:
         shared, spec, processes = self._shared, self.spec, min(self._processes, self.slots)
+        self.batches_messages = shared.is_batched
         self._games: Games = (
             ManyGames(shared, first, self.slots, processes, not self._reward.function)
             if shared.is_batched

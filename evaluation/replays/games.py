@@ -146,7 +146,7 @@ class Player(NamedTuple):
     agent: Agent
 
 
-def load_player(env: OpenEnv, source: Any, greedy: bool, seed: int) -> Player:
+def load_player(env: OpenEnv, source: Any, greedy: bool | None, seed: int) -> Player:
     """If `source` is a mix such as `starter:1,random:0.5`, the seed draws one member."""
     if isinstance(source, str):
         members, weights = zip(*read_mix(source), strict=True)
@@ -165,7 +165,7 @@ def load_player(env: OpenEnv, source: Any, greedy: bool, seed: int) -> Player:
 
 
 def fill_seats(
-    env: OpenEnv, player: Player, seat: int, opponent: Any, greedy: bool, seed: int
+    env: OpenEnv, player: Player, seat: int, opponent: Any, greedy: bool | None, seed: int
 ) -> list[Player]:
     """`player` in `seat`, and in all the others `opponent`, or the one that `evaluate` picks."""
     seats = env.batch.spec.seats

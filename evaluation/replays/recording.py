@@ -57,7 +57,7 @@ def record_game(
     seat: int = 0,
     seed: int = 0,
     options: Mapping[str, Any] | None = None,
-    greedy: bool = True,
+    greedy: bool | None = None,
     save_to: str | os.PathLike[str] | None = None,
 ) -> Replay:
     """Plays one whole game of an env with any number of seats, and returns its replay.
@@ -85,7 +85,7 @@ def record_to(
     seat: int,
     seed: int,
     options: Mapping[str, Any],
-    greedy: bool,
+    greedy: bool | None,
 ) -> Replay:
     """`record_game`, saved to any number of files."""
     options = own_options(load_if_path(agent), env) | dict(options)

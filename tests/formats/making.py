@@ -20,6 +20,7 @@ from training.tank_bot.folder import SETTINGS, write_bot_dir
 
 FOLDER = Path(__file__).with_name("version_1")
 SEATS, RUN, BOT = FOLDER / "seats.npz", FOLDER / "self_play", FOLDER / "MyTank"
+RUN_2 = FOLDER.with_name("version_2") / "self_play"
 SEATED_ENV, MIX = "connect_four/Duel-v0", "random:1,heuristic:1"
 SLOTS, STEPS, UPDATE = 2, 150, 16
 #: The envs whose released state passes through a corrected rule, and that rule.
@@ -56,15 +57,15 @@ def played(batch, steps=STEPS):
     return batch
 
 
-def write_run():
+def write_run(run):
     network = {"architecture": "mlp", "trunk_channels": 4, "trunk_blocks": 0, "critic_hidden": 4}
     sizes = {"n_envs": SLOTS, "steps_per_update": UPDATE, "ppo_batch_size": UPDATE, "eval_games": 2}
     league = {"opponent": "random:1,self:2", "pool_size": 2, "snapshot_every": UPDATE}
     plain = {"threads": 1, "precision": "fp32", "compile": False, "device": "cpu"}
-    Learner(SEATED_ENV, save_dir=RUN, **network, **sizes, **league, **plain).learn(3 * UPDATE)
-    for folder in (RUN / "tensorboard", RUN / "best", RUN / f"checkpoints/{UPDATE}"):
+    Learner(SEATED_ENV, save_dir=run, **network, **sizes, **league, **plain).learn(3 * UPDATE)
+    for folder in (run / "tensorboard", run / "best", run / f"checkpoints/{UPDATE}"):
         shutil.rmtree(folder)
-    (RUN / ".lock").unlink(missing_ok=True)
+    (run / ".lock").unlink(missing_ok=True)
 
 
 def write_bot():
@@ -84,9 +85,10 @@ def main():
             network_file(env).write_text(layout + "\n", encoding="utf-8")
     if not SEATS.exists():
         SEATS.write_bytes(played(open_batch(SEATED_ENV, SLOTS, opponent=MIX)).get_state())
-    for path, write in ((RUN, write_run), (BOT, write_bot)):
-        if not path.exists():
-            write()
+    if not RUN_2.exists():
+        write_run(RUN_2)
+    if not BOT.exists():
+        write_bot()
 
 
 if __name__ == "__main__":

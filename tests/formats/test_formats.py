@@ -92,8 +92,8 @@ def carried_on(run):
     """The steps, and the snapshots in the league, after one more update."""
     Learner(save_dir=run, threads=1, snapshot_every="1M").learn(4 * making.UPDATE)
     record = checkpoints.verify(run / "checkpoints/64")["model"]
-    snapshots = sorted(each["steps"] for each in record["league"]["records"].values())
-    return record["num_timesteps"], snapshots
+    pool = [each for name, each in record["league"]["records"].items() if name.isdecimal()]
+    return record["num_timesteps"], sorted(each["steps"] for each in pool)
 
 
 def tuned(path):
@@ -223,6 +223,7 @@ LATER = {
             "set_version": in_json("checkpoints/1920/checkpoint.json"),
         }
     ],
+    "sparring-league": [{"fixture": "formats/version_2/self_play"}],
     "sparring-policy": [
         {
             "fixture": "envs/agents/export_v2",

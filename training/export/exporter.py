@@ -53,6 +53,9 @@ class Exporter:
         """Whom the run is evaluated against."""
         self._meta["eval_opponent"] = name
 
+    def sample_by_default(self) -> None:
+        self._meta["samples"] = True
+
     def files(self) -> dict[str, bytes]:
         """The export's contents by file name, which `ExportedPolicy(files, origin)` also takes."""
         meta, scale = dict(self._meta), self._scale

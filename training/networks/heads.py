@@ -61,6 +61,13 @@ class Head(ABC):
     @abstractmethod
     def entropy(self) -> Tensor: ...
 
+    @abstractmethod
+    def barrier(self, actions: Tensor) -> Tensor:
+        """[N]: minus the legal values' mean log-probability, summed over the components.
+
+        A dependent component is given the earlier value in `actions`.
+        """
+
     def log_prob_and_entropy(self, actions: Tensor) -> tuple[Tensor, Tensor]:
         """For actions of any integer type."""
         return self.log_prob(actions.long()), self.entropy()
@@ -99,6 +106,11 @@ class RaggedHead(Head):
 
     def entropy(self) -> Tensor:
         return -self._row_sum(self._log_probs.exp() * self._log_probs)
+
+    def barrier(self, actions: Tensor) -> Tensor:
+        real = (self._values != NO_ACTION).float()
+        counts = self._group_sum(real).index_select(0, self._groups).clamp(min=1)
+        return -self._row_sum(self._log_probs * (real / counts))
 
     def table(self) -> Tensor:
         (rows, bits), width = self._pairs, self._spec.mask_bits
@@ -214,6 +226,13 @@ class DenseHead(Head):
             terms.append((probs * log_probs).flatten(1).sum(1))
         return -torch.stack(terms).sum(0)
 
+    def barrier(self, actions: Tensor) -> Tensor:
+        chosen, terms = list(actions.split(1, dim=1)), []
+        for component, tables in enumerate(zip(self._log_probs, self._masks, strict=True)):
+            log_probs, legal = (self._given(table, component, chosen) for table in tables)
+            terms.append(log_probs.where(legal, 0).sum(1) / legal.sum(1))
+        return -torch.stack(terms).sum(0)
+
     def table(self) -> Tensor:
         parts = self._log_probs
         flat = [torch.zeros_like(each[:, 0]) if each.dim() > 2 else each for each in parts]
@@ -272,6 +291,9 @@ class NativeHead(Head):
     def entropy(self) -> Tensor:
         shape = len(self._masks), len(self._spec.components)
         return self.log_prob_and_entropy(torch.zeros(shape, dtype=torch.int64))[1]
+
+    def barrier(self, actions: Tensor) -> Tensor:
+        return _plain_head(self.scores, self._masks, self._pairs, self._spec).barrier(actions)
 
     def log_prob_and_entropy(self, actions: Tensor) -> tuple[Tensor, Tensor]:
         return _Evaluate.apply(self.scores, self.categoricals, actions)

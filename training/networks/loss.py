@@ -50,16 +50,23 @@ def ppo_gradients(
     value_coef: float | Tensor,
     ent_coef: float | Tensor,
     share: float | Tensor = 1.0,
+    barrier_coef: float | Tensor | None = None,
 ) -> tuple[list[Tensor], list[Tensor], Tensor]:
-    """The `MEASURES`, after the arguments of `torch.autograd.backward` for `share` of the loss."""
+    """The `MEASURES`, after the arguments of `torch.autograd.backward` for `share` of the loss.
+
+    The barrier adds to the gradient, and to no measure.
+    """
     given, settings = (values, old_log_probs, advantages, targets), (clip, value_coef, ent_coef)
     if not (isinstance(head, NativeHead) and runs_natively(*given)):
         loss, measures = clipped_loss(*head.log_prob_and_entropy(actions), *given, *settings)
+        if barrier_coef is not None:
+            loss = loss + barrier_coef * head.barrier(actions.long()).mean()
         return [loss * share], [torch.ones_like(loss)], measures
     categoricals: Any = head.categoricals
     taken = actions.numpy().astype("int64", order="C")
     arguments = *map(as_array, given), *map(float, settings), float(share)
-    measures, of_scores, of_values = categoricals.clipped_loss(taken, *arguments)
+    barrier = float(barrier_coef or 0)
+    measures, of_scores, of_values = categoricals.clipped_loss(taken, *arguments, barrier)
     pairs = (head.scores, of_scores.reshape(head.scores.shape)), (values, of_values)
     # A frozen part of a network has no gradient.
     found = [pair for pair in pairs if pair[0].requires_grad]

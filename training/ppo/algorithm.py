@@ -45,7 +45,7 @@ if TYPE_CHECKING:  # SB3 is slow to import, and the tank bot calls `optimize` wi
     from training.ppo.model import PackedPPO
 
 #: As `add_gradient`, for another loss.
-AddGradient = Callable[[Runner, Settings, float, Samples, Tensor], None]
+AddGradient = Callable[..., None]
 
 
 def collect(
@@ -175,8 +175,9 @@ def gradients(
     sets how many an epoch has. A stop drops the batch under way.
     """
     runner.gradient.attach()
-    # A tensor, since it follows a schedule, and a CUDA graph would hold a number still.
-    ent_coef = torch.full((), cast(float, settings.ppo_ent_coef), device=runner.device)
+    # Tensors, since they follow schedules, and a CUDA graph would hold a number still.
+    weights = [settings.ppo_ent_coef, *filter(None, [settings.ppo_barrier_coef])]
+    scheduled = tuple(torch.full((), cast(float, each), device=runner.device) for each in weights)
     constants = settings.ppo_clip_range, settings.value_coef, runner.gradient.trained()
     for rows, minibatches in shuffled_batches(samples, settings, generator, batches, runner):
         runner.gradient.buffer.zero_()
@@ -185,18 +186,23 @@ def gradients(
                 return
             weight = share * len(minibatch) / rows
             work = partial(add or add_gradient, runner, settings, weight)
-            runner.graphs.run(work, (weight, *constants), minibatch, ent_coef)
+            runner.graphs.run(work, (weight, *constants), minibatch, *scheduled)
         yield rows
 
 
 def add_gradient(
-    runner: Runner, settings: Settings, weight: float, samples: Samples, ent_coef: Tensor
+    runner: Runner,
+    settings: Settings,
+    weight: float,
+    samples: Samples,
+    ent_coef: Tensor,
+    barrier_coef: Tensor | None = None,
 ) -> None:
     """Adds `weight` times the gradient of PPO's mean loss, and times its `MEASURES`."""
     head, values = forward(runner, samples)
     played = samples.actions, samples.log_probs, samples.advantages, samples.targets
-    coefficients = settings.ppo_clip_range, settings.value_coef, ent_coef
-    outputs, slopes, measures = ppo_gradients(head, values, *played, *coefficients, weight)
+    coefficients = settings.ppo_clip_range, settings.value_coef, ent_coef, weight, barrier_coef
+    outputs, slopes, measures = ppo_gradients(head, values, *played, *coefficients)
     torch.autograd.backward(outputs, slopes)
     runner.gradient.measures.add_(measures, alpha=weight)
     runner.gradient.take_other_types()

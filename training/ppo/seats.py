@@ -22,6 +22,8 @@ from training.ppo.tally import Tally
 CREDIT = ("rewards", "elapsed", "ended", "truncated")
 #: The rollout's arrays that are about a step, and stay where they are when its decision moves.
 BY_STEP = ("dones", "order")
+#: The rows that make a call of the network worth its fixed cost.
+MIN_CPU_ROWS, MIN_GPU_ROWS = 256, 4096
 
 
 class CurrentPolicy(Caller):
@@ -113,6 +115,7 @@ class SeatLedger:
         for name, array in self._credit.items():
             held[name][:] = array[:count]
             getattr(rollout, name)[:, self._span] = array[count:-1].reshape(rollout.steps, -1)
+        rollout.final_values[:, self._span] = 0  # Stale ones would reach a checkpoint.
         self._value_cut_offs(network)
         self._measure_drift()
         swapped = self._hold_last_decisions()
@@ -143,10 +146,14 @@ class SeatLedger:
         magnet = next((each.magnet for each in members if isinstance(each, CurrentPolicy)), None)
         if magnet is None:
             return
-        for step in range(rollout.steps):
-            seen, masks, (actions, log_probs, _) = rollout.step_views(step, self._span)
+        steps = max((MIN_CPU_ROWS if rollout.masks.is_cpu else MIN_GPU_ROWS) // self._slots, 1)
+        for first in range(0, rollout.steps, steps):
+            part = slice(first, first + steps), self._span
+            seen = {name: a[part].flatten(0, 1) for name, a in rollout.observations.items()}
+            masks, actions = (a[part].flatten(0, 1) for a in (rollout.masks, rollout.actions))
             head, _ = evaluate(magnet, isinstance(magnet, SparseNetwork), spec, seen, masks)
-            rollout.drift[step, self._span] = log_probs - head.log_prob(actions.long())
+            theirs = head.log_prob(actions.long()).view(-1, self._slots)
+            rollout.drift[part] = rollout.log_probs[part] - theirs
 
     def _hold_last_decisions(self) -> np.ndarray:
         """Returns the places to which those that were held have moved."""

@@ -86,7 +86,7 @@ def promote(
         )
     with open_batch(env, 1, opponent=opponent, options=options) as batch:
         players = (bot, old or settings.baseline)
-        ours, theirs = (as_agent(each, batch, env, greedy=True) for each in players)
+        ours, theirs = (as_agent(each, batch, env, greedy=None) for each in players)
     contest = Contest(
         ours, theirs, env, options, opponent, games, seed, settings.threads, verbose > 0
     )

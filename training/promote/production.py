@@ -52,7 +52,7 @@ class Production:
         if not self.holds(part):
             return None
         _check_version(self.folder(part))
-        return ExportBot(atomic.standing(self.folder(part)), greedy=True, seed=None)
+        return ExportBot(atomic.standing(self.folder(part)), greedy=None, seed=None)
 
     def locked(self) -> contextlib.AbstractContextManager[None]:
         return locked(self.history, "promotion", "--to")

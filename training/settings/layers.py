@@ -8,7 +8,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from envs.agents.mix import SELF, read_mix
 from envs.errors import SparringError, unknown
 from envs.fingerprints import name_of
 from envs.registry import DEFAULT_ENV
@@ -19,6 +18,7 @@ from training.settings.algorithms import check_algorithm, default_opponent, pres
 from training.settings.curriculum import Curriculum, read_curriculum
 from training.settings.gpu import sized_for_gpu
 from training.settings.schema import NAMES, PPO, Settings, read_settings
+from training.settings.self_play import SELF_PLAY, is_self_play, self_share
 from training.settings.stored import PER_LAUNCH, inherit, to_json
 
 Layer = Mapping[str, Any]
@@ -108,6 +108,11 @@ def resolve(
         replaced = read_settings(presets.get(str(stored.get("preset")), {})) | preset_values
         kept = {name: kept[name] for name in kept if name not in replaced or name in LENGTHS}
 
+    # A preset that sets the entropy's weight has had its exploration tuned for its game.
+    is_tuned = bool(stored) or "ppo_ent_coef" in preset_values
+    if not is_tuned and is_self_play({**preset_values, **given}):
+        preset_values = read_settings(SELF_PLAY) | preset_values
+
     curriculum = merge(preset_values, kept, given).get("curriculum")
     if isinstance(curriculum, str):
         table = _look_up("curriculum", curriculum, game.curricula, env)
@@ -128,12 +133,6 @@ def resolve(
     if settings.opponent is None and algorithm != PPO:
         settings = replace(settings, opponent=default_opponent(env, stage_options(settings, 0)))
     return replace(settings, workers=min(settings.workers, settings.n_envs))
-
-
-def self_share(opponent: Any) -> float:
-    """The share of the games that `opponent` gives to `self`."""
-    weights = dict(read_mix(opponent)) if isinstance(opponent, str) else {}
-    return weights.get(SELF, 0.0) / (sum(weights.values()) or 1)
 
 
 def stage_options(settings: Settings, stage: int) -> dict[str, Any]:

@@ -270,10 +270,16 @@ class Settings:
     ppo_ent_coef: float | Schedule = setting(
         0.01, scheduled(number()), "The entropy's weight.", only=PPO
     )
+    ppo_barrier_coef: float | Schedule = setting(
+        0.0,
+        scheduled(number()),
+        "The weight of a log barrier, which keeps every legal action in play.",
+        only=PPO,
+    )
     ppo_kl_coef: float | Schedule = setting(
         0.0,
         scheduled(number()),
-        "In self-play, the weight of a pull towards the newest snapshot.",
+        "In self-play, the weight of a KL pull towards the average of past weights.",
         only=PPO,
     )
     value_coef: float = setting(0.5, number(), "The value loss's weight.")

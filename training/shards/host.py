@@ -279,7 +279,7 @@ class Host:
         """Plays validation games, in envs that stay open while the opponent is the same."""
         if self._arena is None:
             self._arena = self._open(slots, self._league.graduate or eval_opponent(self._settings))
-        player = as_agent(agent, self._arena, self._settings.env, greedy=True)
+        player = as_agent(agent, self._arena, self._settings.env, greedy=None)
         return play_games(self._arena, player, seeds, stop=self._stop)
 
     def get_episodes(self, number: int) -> Arrays:

@@ -265,7 +265,8 @@ Matrix Categoricals::evaluate(Actions actions) const {
   return results;
 }
 
-Matrix Categoricals::backward(Actions actions, Floats of_log_probs, Floats of_entropies) const {
+Matrix Categoricals::backward(Actions actions, Floats of_log_probs, Floats of_entropies,
+                              float of_barriers) const {
   check(actions);
   require(std::ssize(of_log_probs) == rows_ && std::ssize(of_entropies) == rows_,
           "A gradient has the wrong shape.");
@@ -285,6 +286,8 @@ Matrix Categoricals::backward(Actions actions, Floats of_log_probs, Floats of_en
       const float reached = group.given < 0 ? 1 : chances[given_bit(group)];
       const float of_log_prob = is_taken(group, action) ? of_log_probs[row] : 0;
       const float of_entropy = of_entropies[row] * reached, share = 1 / group.total;
+      const float of_barrier = is_taken(group, action) ? of_barriers : 0;
+      const float even = 1 / static_cast<float>(group.end - group.begin);
       const std::int64_t taken = action[group.component];
       for (Size entry = group.begin; entry < group.end; ++entry) {
         const Size value = values_.data()[entry];
@@ -295,7 +298,8 @@ Matrix Categoricals::backward(Actions actions, Floats of_log_probs, Floats of_en
           chances[component.start + value] += reached * chance;
         }
         const float slope = of_log_prob * (static_cast<float>(value == taken) - chance) +
-                            of_entropy * chance * (surprise - group.entropy);
+                            of_entropy * chance * (surprise - group.entropy) +
+                            of_barrier * (chance - even);
         if (!is_dense_) {
           gradient.data()[entry] = slope;
           continue;

@@ -33,7 +33,9 @@ class Categoricals {
   // [2, row]: the actions' log-probabilities, and the entropies.
   Matrix evaluate(Actions actions) const;
   // The logits' gradient, or the scores' as [1, k], from those of `evaluate`'s two results.
-  Matrix backward(Actions actions, Floats of_log_probs, Floats of_entropies) const;
+  // `of_barriers` is that of every row's `Head.barrier`.
+  Matrix backward(Actions actions, Floats of_log_probs, Floats of_entropies,
+                  float of_barriers = 0) const;
 
  private:
   struct Component {

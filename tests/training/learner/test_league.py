@@ -1,4 +1,5 @@
 import json
+import re
 
 import numpy as np
 import pytest
@@ -18,7 +19,8 @@ SELF_PLAY = {"opponent": "random:1,self:2", "pool_size": 3, "snapshot_every": UP
 
 def pool_of(run):
     record = json.loads((newest(run) / "checkpoint.json").read_text())
-    return record["model"]["league"]["records"]
+    records = record["model"]["league"]["records"]
+    return {name: each for name, each in records.items() if name.isdecimal()}
 
 
 def test_the_pool_is_bounded_and_survives_a_resume(tmp_path):
@@ -31,7 +33,7 @@ def test_the_pool_is_bounded_and_survives_a_resume(tmp_path):
     Learner(Nim, save_dir=tmp_path, snapshot_every="1M").learn(7 * UPDATE)
     after = pool_of(tmp_path)
     assert [each["steps"] for each in after.values()] == [each["steps"] for each in before.values()]
-    frozen = {name: data for name, data in saved.items() if name.startswith("league.")}
+    frozen = {name: data for name, data in saved.items() if re.match(r"league.\d", name)}
     assert frozen and frozen.items() <= tensors(newest(tmp_path)).items()
 
     Learner(Nim, save_dir=tmp_path, pool_size=1).learn(8 * UPDATE)
@@ -57,7 +59,7 @@ def test_self_play_favours_the_snapshots_that_it_loses_to_and_drops_those_that_i
     assert {np.count_nonzero(each[2:5]) for each in weights} == {1}
     league.advance(30)
     records = league.get_state()[1]["league"]["records"]
-    assert [each["steps"] for each in records.values()] == [0, 30, 20]
+    assert [records[place]["steps"] for place in "012"] == [0, 30, 20]
 
 
 def test_a_policy_graduates_on_its_interval_and_then_plays_its_graduate(tmp_path):

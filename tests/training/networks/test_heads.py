@@ -43,6 +43,16 @@ def listed(spec, logits, mask):
     return legal, chances
 
 
+def barrier_at_last(legal, chances):
+    total = 0
+    for component in range(legal.shape[1]):
+        alike = (legal[:, :component] == legal[-1, :component]).all(axis=1)
+        values = legal[alike, component]
+        own = np.array([chances[alike][values == each].sum() for each in set(values)])
+        total -= np.log(own / own.sum()).mean()
+    return total
+
+
 @given(arrays(np.bool_, array_shapes(min_dims=2, max_dims=2, min_side=0, max_side=40)))
 def test_both_unpackings_find_the_bits_that_were_packed(bits):
     assert np.array_equal(legal_pairs(pack_masks(bits)), np.nonzero(bits))
@@ -59,6 +69,8 @@ def test_log_probability_and_entropy_are_those_of_the_listed_actions(case, seed,
     last = torch.tensor(np.stack([legal[-1] for legal, _ in lists]))
     np.testing.assert_allclose(head.log_prob(last), [np.log(p[-1]) for _, p in lists], 1e-4, 1e-4)
     np.testing.assert_allclose(head.entropy(), [-p @ np.log(p) for _, p in lists], 1e-4, 1e-4)
+    barriers = [barrier_at_last(*each) for each in lists]
+    np.testing.assert_allclose(head.barrier(last), barriers, 1e-4, 1e-4)
     if not spec.depends_on:
         assert np.array_equal(head.greedy(), [legal[p.argmax()] for legal, p in lists])
 

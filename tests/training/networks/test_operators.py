@@ -330,7 +330,8 @@ def test_the_loss_and_its_gradient_are_their_torch_forms(seed):
     def results():
         head, values = evaluate(lambda _: outputs, False, spec, {}, masks)
         given = actions, log_probs + old, advantages, targets
-        found, gradients, measures = ppo_gradients(head, values, *given, 0.2, 0.5, 0.03, 0.25)
+        weights = 0.2, 0.5, 0.03, 0.25, 0.4 if seed % 2 else None
+        found, gradients, measures = ppo_gradients(head, values, *given, *weights)
         return len(found), (measures, *torch.autograd.grad(found, draws.leaves, gradients, True))
 
     with plain_torch():

@@ -175,7 +175,8 @@ void bind_policy(nb::module_& module) {
       // PPO's measures, and the gradients of `share` of its loss by the scores and by the values.
       .def("clipped_loss", [](const Categoricals& self, Object actions, Object values,
                               Object old_log_probs, Object advantages, Object targets, double clip,
-                              double value_coef, double entropy_coef, float share) {
+                              double value_coef, double entropy_coef, float share,
+                              float barrier_coef) {
         Borrowed arrays;
         const Actions taken = arrays.matrix<Index>(actions, "actions");
         const auto row = [](const Matrix& matrix, Size at) {
@@ -188,11 +189,13 @@ void bind_policy(nb::module_& module) {
                                  arrays.vector(targets, "targets"), clip, value_coef, entropy_coef);
         const Matrix& slopes = loss.gradients;
         for (Size at = 0; at < slopes.rows() * slopes.columns(); ++at) slopes.data()[at] *= share;
+        const float of_barriers = barrier_coef * share / static_cast<float>(slopes.columns());
         Matrix of_values(1, slopes.columns());
         std::ranges::copy(row(slopes, 2), of_values.data());
-        return nb::make_tuple(to_numpy(std::move(loss.measures), true),
-                              to_numpy(self.backward(taken, row(slopes, 0), row(slopes, 1))),
-                              to_numpy(std::move(of_values), true));
+        return nb::make_tuple(
+            to_numpy(std::move(loss.measures), true),
+            to_numpy(self.backward(taken, row(slopes, 0), row(slopes, 1), of_barriers)),
+            to_numpy(std::move(of_values), true));
       });
 }
 

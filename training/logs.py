@@ -24,13 +24,15 @@ from envs.spec import Spec
 from training.opponents import picks_by_rating, self_weight
 from training.run import Run
 from training.runs.atomic import naming_failures
-from training.settings.schema import Settings
+from training.settings.schema import ALPHAZERO, PPO, Settings
 from training.settings.stored import comparable, store
 
 Row = dict[str, float]
 #: TensorBoard's first tab groups cards by the start of their tags, in alphabetical order. So the
 #: main metrics are written a second time, under these sections, which sort ahead of the raw tags.
 OVERVIEW, GAME, THROUGHPUT, HEALTH = "1 Overview", "2 The game", "3 Throughput", "4 PPO health"
+#: By algorithm.
+NOT_MEASURED = {PPO: ("search_kl",), ALPHAZERO: ("approx_kl", "clip_fraction")}
 
 
 class Logs(contextlib.ExitStack):
@@ -139,7 +141,8 @@ def _cards(spec: Spec, has_opponent: bool, settings: Settings) -> Iterator[Card]
         ("gradient norm", "grad_norm", "Before clipping."),
         ("learning rate", "policy_lr", ""),
     ):
-        yield Card(HEALTH, title, f"train/{metric}", about)
+        if metric not in NOT_MEASURED[settings.algorithm]:
+            yield Card(HEALTH, title, f"train/{metric}", about)
 
 
 def _custom_scalars(cards: list[Card]) -> Summary:

@@ -223,7 +223,7 @@ LATER = {
             "set_version": in_json("checkpoints/1920/checkpoint.json"),
         }
     ],
-    "sparring-league": [{"fixture": "formats/version_2/self_play"}],
+    "sparring-league": [{"fixture": "formats/version_2/self_play", "holds": [32, 48]}],
     "sparring-policy": [
         {
             "fixture": "envs/agents/export_v2",

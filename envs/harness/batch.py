@@ -306,7 +306,7 @@ class HarnessBatch(Batch):
 
     def simulator(self, slot: int) -> Simulator:
         if checked_slot(self, slot) not in self._roots:
-            (slots,) = self.buffers.acting.any(axis=1).nonzero()
+            slots = np.flatnonzero(self.buffers.acting.any(axis=1))
             texts = {number: ENCODE(state) for number, state in self._snapshots(slots).items()}
             encoding = self._games.encoding
             states = {n: State(texts.get(n), None, *encoding(n)) for n in {slot, *slots.tolist()}}

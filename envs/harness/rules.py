@@ -206,8 +206,7 @@ def _is_zero_sum(client: Client) -> bool:
     for step in range(ZERO_SUM_STEPS):
         view = client.reset(step) if view.over else client.act(view.legal.sample(rng))
         has_paid |= any(view.rewards)
-        if not math.isclose(view.rewards[0], -view.rewards[1], abs_tol=1e-6) or sum(
-            view.result or ()
-        ):
-            return False
+        for first, second in (view.rewards, view.result or (0, 0)):
+            if not math.isclose(first, -second, abs_tol=1e-6):
+                return False
     return has_paid

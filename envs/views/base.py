@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 from gymnasium.error import DependencyNotInstalled
+from gymnasium.vector import VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from envs.batch import Batch, View
@@ -132,18 +133,15 @@ class BatchView(View):
         return f"<p><b>{html.escape(str(self))}</b>: {html.escape(self.batch.spec.describe())}</p>"
 
 
-class VectorView(BatchView):
+class VectorView(BatchView, VectorEnv):
     """Its spaces are made when first used, since they cost more than a fork's games do."""
 
-    single_observation_space: Any
-    single_action_space: Any
-
     @cached_property
-    def observation_space(self) -> spaces.Space:
+    def observation_space(self) -> spaces.Space:  # type: ignore[override]
         return batch_space(self.single_observation_space, self.batch.slots)
 
     @cached_property
-    def action_space(self) -> spaces.Space:
+    def action_space(self) -> spaces.Space:  # type: ignore[override]
         return batch_space(self.single_action_space, self.batch.slots)
 
     def render(self) -> Any:

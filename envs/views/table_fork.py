@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 from gymnasium import spaces
-from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector import AutoresetMode
 from gymnasium.vector.utils import batch_space
 
 from envs.batch import Batch
@@ -17,7 +17,7 @@ from envs.views.base import render_metadata
 from envs.views.forking import Forked
 
 
-class TableFork(Forked, VectorEnv):
+class TableFork(Forked):
     """The caller plays every seat. Observations, masks, actions and rewards are [copy, seat, ...].
 
     `info["acting"]` tells whose actions count. A copy that has ended is reset by the next step.

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 from gymnasium import spaces
-from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector import AutoresetMode
 
 from envs.batch import Batch
 from envs.checks import chosen_slots
@@ -21,7 +21,7 @@ from envs.views.forking import Forked
 NEXT_STEP, SAME_STEP = AutoresetMode.NEXT_STEP, AutoresetMode.SAME_STEP
 
 
-class BatchVectorEnv(VectorView, VectorEnv):
+class BatchVectorEnv(VectorView):
     """Many games side by side. An illegal action raises.
 
     Args:

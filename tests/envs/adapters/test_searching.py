@@ -61,6 +61,10 @@ def test_it_finds_the_one_good_move_of_pettingzoos_board_games(build, moves, bes
     assert search(started(build, moves=moves), 120).actions.item() == best
 
 
+def test_it_proves_that_only_the_centre_answers_a_corner():
+    assert search(started(tictactoe.env, moves=[0]), 4000).actions.item() == 4
+
+
 @pytest.mark.parametrize("build", [Nim, FreshNim, ForgetfulNim])
 def test_it_wins_nim_whatever_the_envs_own_pickle_does(build):
     results = play("search+budget=100", build, 2, opponent=perfect_nim, options={"sticks": 7})

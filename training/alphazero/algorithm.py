@@ -16,8 +16,9 @@ import torch
 from torch import Tensor
 
 from envs.batch import Batch
-from envs.search import Search
+from envs.search import Evaluate, Search
 from evaluation.arena import Stopped
+from training.alphazero.memo import Memo
 from training.alphazero.settings import open_search
 from training.ppo import algorithm as ppo
 from training.ppo.acceleration import Runner
@@ -48,18 +49,25 @@ class Searcher:
     ) -> None:
         self._runner, self._settings, self._stop = runner, settings, stop
         self._mean, self._deviation = float(scale.mean), float(scale.deviation)
-        self._searches: dict[Batch, Search] = {}
+        self._searches: dict[Batch, tuple[Search, Evaluate]] = {}
 
     def __call__(
         self, batch: Batch, slots: np.ndarray, seeds: np.ndarray
     ) -> tuple[np.ndarray, ...]:
         """The actions, the log of the improved policy by mask bit, and the values."""
         if batch not in self._searches:
-            self._searches[batch] = open_search(batch, self._settings)
-        found = self._searches[batch].run(slots, np.zeros_like(slots), self._evaluate, seeds)
+            self._searches[batch] = self._open(batch)
+        search, evaluate = self._searches[batch]
+        found = search.run(slots, np.zeros_like(slots), evaluate, seeds)
         with np.errstate(divide="ignore"):
             log_probs = np.log(found.flat_policy())
         return found.actions, log_probs, (found.values - self._mean) / self._deviation
+
+    def _open(self, batch: Batch) -> tuple[Search, Evaluate]:
+        search = open_search(batch, self._settings)
+        if self._runner.is_sparse:  # Its answers differ in length.
+            return search, self._evaluate
+        return search, Memo(self._evaluate, batch.spec.mask_bits, search.prepare().max_leaves)
 
     def _evaluate(
         self, observations: Mapping[str, np.ndarray], masks: np.ndarray

@@ -1,15 +1,19 @@
 """What AlphaZero collects, and what it learns from that."""
 
 import itertools
+from unittest import mock
 
 import numpy as np
 import pytest
 import torch
+from hypothesis import given
+from hypothesis import strategies as st
 
 from envs.masks import is_legal
 from envs.search import Found
 from envs.spec import unpack_masks
 from tests.training.toys import SMALL, SPECS, random_mask
+from training.alphazero import memo
 from training.alphazero.algorithm import add_gradient
 from training.networks.base import SparseNetwork, example_observations
 from training.networks.build import build_network
@@ -25,8 +29,8 @@ ENV = "connect_four/Duel-v0"
 TINY = {"algorithm": "alphazero", "threads": 1, "trunk_channels": 16, "trunk_blocks": 1}
 
 
-def trainer_for(env=ENV, **given):
-    return Trainer(resolve(read_given(None, {"env": env, **TINY, **given})))
+def trainer_for(env=ENV, **more):
+    return Trainer(resolve(read_given(None, {"env": env, **TINY, **more})))
 
 
 class Table(SparseNetwork):
@@ -124,3 +128,21 @@ def test_a_network_that_gives_nan_is_named():
         torch.nn.init.constant_(trainer.model.network.policy.bias, torch.nan)
         with pytest.raises(TrainingError, match=r"Duel-v0 at step 0, the network's outputs"):
             trainer.iterate()
+
+
+@given(st.lists(st.lists(st.tuples(st.integers(0, 5), st.integers(0, 1)), max_size=6), max_size=9))
+def test_the_memo_answers_as_the_network_does_and_asks_once_while_it_has_room(calls):
+    def evaluate(seen, masks):
+        asked.extend(zip(seen["a"][:, 0].tolist(), masks[:, 0].tolist(), strict=True))
+        return seen["a"] + 10.0 * masks, -1.0 * seen["a"][:, 0]
+
+    for room in (0, 1 << 10):
+        asked = []
+        with mock.patch.object(memo, "MAX_BYTES", room):
+            remembering = memo.Memo(evaluate, 1, 6)
+        for call in calls:
+            seen, masks = np.array(call, np.uint8).reshape(-1, 2, 1).swapaxes(0, 1).copy()
+            logits, values = remembering({"a": seen}, masks)
+            assert logits[:, 0].tolist() == [a + 10 * mask for a, mask in call]
+            assert values.tolist() == [-a for a, _ in call]
+    assert sorted(asked) == sorted({*itertools.chain(*calls)})

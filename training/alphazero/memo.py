@@ -1,4 +1,4 @@
-"""Keeps a network's answers, since games share openings and a search meets the last one's leaves."""
+"""Keeps a network's answers, since games share openings and searches share leaves."""
 
 from __future__ import annotations
 

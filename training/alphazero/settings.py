@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from envs.batch import Batch
 from envs.errors import SparringError
 from envs.search import Search, settings_for
@@ -14,13 +16,12 @@ def open_search(batch: Batch, settings: Settings) -> Search:
         settings.env,
         batch,
         simulations=settings.simulations,
-        value_scale=settings.q_scale,
         discount=settings.gae_gamma,
         noise=1,
         walks=1,  # The other games fill the network's batch.
         keep=False,  # A checkpoint holds no tree.
     )
-    return Search(batch, own)
+    return Search(batch, replace(own, value_scale=settings.q_scale or own.value_scale))
 
 
 def check_search(batch: Batch, settings: Settings) -> None:

@@ -28,6 +28,8 @@ ALPHAZERO_DEFAULTS: Layer = {
 }
 #: What a game with no preset for AlphaZero lends it from its default one.
 LENT = ("env_args", "gae_gamma", "architecture", "trunk_channels", "trunk_blocks", "critic_hidden")
+#: Their searches change the policy by little, which flattening it would outweigh.
+LONG_GAME = {"prior_temperature": 1.0}
 COMMANDS = {PPO: "sparring train", ALPHAZERO: "sparring alphazero"}
 
 
@@ -37,8 +39,10 @@ def presets_for(algorithm: str, game: GameTraining) -> Mapping[str, Layer]:
     own = {name: each for name, each in presets.items() if each.get("algorithm", PPO) == algorithm}
     if algorithm == PPO:
         return own
-    usual = next(iter(game.presets.values()), {})
-    own = own or {ALPHAZERO: {name: usual[name] for name in LENT if name in usual}}
+    if not own:
+        usual = next(iter(game.presets.values()), {})
+        lent = {name: usual[name] for name in LENT if name in usual}
+        own = {ALPHAZERO: lent | LONG_GAME if usual else {}}
     return {name: {**ALPHAZERO_DEFAULTS, **each} for name, each in own.items()}
 
 

@@ -302,10 +302,10 @@ class Settings:
     simulations: int = setting(
         16, count(2, MAX_SIMULATIONS), "The search's budget for each decision.", only=ALPHAZERO
     )
-    q_scale: float = setting(
-        0.1,
-        number(0, 100, above=True),
-        "How far the search's values move its policy from the network's.",
+    q_scale: float | None = setting(
+        None,
+        optional(number(0, 1000, above=True), "auto"),
+        "How far the search's values move the policy. Unset, the game's value_scale, or 0.1.",
         only=ALPHAZERO,
     )
     prior_temperature: float = setting(

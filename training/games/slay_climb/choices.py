@@ -38,8 +38,8 @@ PRICED = ("gold", "hp", "max_hp", "fatal", "cursed", "face_down", "upgrades", "c
 TYPICAL_DECK = 20
 #: A sum of the deck's or the relics' vectors is taken at this share, to be about one's size.
 BAG_SHARE = 0.5
-#: An item's own logit is this many times its weight, or it would take long to learn.
-LIKING_GAIN = 4.0
+#: Choices are few, so their scores are scaled up to move further in a step.
+LIKING_GAIN = QUERY_GAIN = 4.0
 #: The ways of scoring a card: gained, gained again, lost, and upgraded.
 CARD_WAYS = 4
 
@@ -140,7 +140,7 @@ class ChoiceTower(nn.Module):
         offers = self.offers(features)
         of = {name: offers[..., at] for name, at in self.fields.items()}
         *queries, option, shift, route, kinds, perks, prices = self.queries.split(trunk)
-        queries = [each * (2 * self.width**-0.5) for each in queries]
+        queries = [each * (QUERY_GAIN * self.width**-0.5) for each in queries]
         gained, upgraded = ((of["use"] == self.uses[use]).float() for use in ("gain", "upgrade"))
         lost = (of["use"] > 0).float() - gained - upgraded
         again = gained * softsign(of["copies"])
@@ -160,12 +160,12 @@ class ChoiceTower(nn.Module):
         scores += worth("relic", self.relic, self.relic_liking, [(queries[4], gained - lost, 0)])
         potions = [(queries[4], gained, 0), (queries[5], lost, 1)]
         scores += worth("potion", self.potion, self.potion_liking, potions)
-        options = [(option * (2 * self.small**-0.5), torch.ones_like(gained), 0)]
+        options = [(option * (QUERY_GAIN * self.small**-0.5), torch.ones_like(gained), 0)]
         scores += worth("option", self.option, self.option_liking, options)
 
         paths = features[:, self.at["paths"]].unflatten(1, (-1, self.path_size))
         routes = (self.path(self.path.squash(paths)) + shift.unsqueeze(1)).relu()
-        by_column = (routes * route.unsqueeze(1)).sum(2) * (2 * self.small**-0.5)
+        by_column = (routes * route.unsqueeze(1)).sum(2) * (QUERY_GAIN * self.small**-0.5)
         for field, table in {"column": by_column, "kind": kinds, "perk": perks}.items():
             scores += table.gather(1, of[field].long()) * (of[field] > 0)
         numbers = 4 * softsign(offers.index_select(2, self.priced) / self.typical)

@@ -68,6 +68,32 @@ def normalized(advantages: Tensor) -> Tensor:
     return (advantages - advantages.mean()) / (advantages.std(correction=0) + 1e-8)
 
 
+class Store:
+    """Holds rows in place until they are taken out, since moving them all would be slow."""
+
+    def __init__(self, like: Tensor) -> None:
+        self._rows = like.new_empty(0, *like.shape[1:])
+        self._free = torch.zeros(0, dtype=torch.int64, device=like.device)
+
+    def put(self, rows: Tensor) -> Tensor:
+        """Returns their places."""
+        if len(rows) > len(self._free):
+            held = self._rows
+            self._rows = held.new_empty(len(held) * 3 // 2 + len(rows), *held.shape[1:])
+            self._rows[: len(held)] = held
+            more = torch.arange(len(held), len(self._rows), device=held.device)
+            self._free = torch.cat([self._free, more])
+        places, self._free = self._free.tensor_split([len(rows)])
+        self._rows.index_copy_(0, places, rows)
+        return places
+
+    def take(self, places: Tensor) -> Tensor:
+        return self._rows.index_select(0, places)
+
+    def free(self, places: Tensor) -> None:
+        self._free = torch.cat([places, self._free])
+
+
 class Credit:
     """`weights` are the env's, by reward term."""
 
@@ -75,6 +101,8 @@ class Credit:
         self._network, self._win, self._act = network, weights["win"], weights["acts"]
         #: The choices of the runs that are under way, oldest first, with the slot of each.
         self._waiting: Rows = {}
+        #: Their observations, whose places there they have as their `features`.
+        self._store: Store | None = None
 
     @torch.no_grad()
     def of_fights(self, rollout: Rollout, gamma: float, gae_lambda: float) -> Rows:
@@ -165,7 +193,8 @@ class Credit:
         decisions["features"] = decisions["features"][:, : climb.CHOICE_BLOCK.stop]
         decisions["masks"] = decisions["masks"][:, :CHOICE_MASK_BYTES]
         rows = take(decisions, places) | {"slots": places % slots}
-        when = places // slots
+        store = self._store = self._store or Store(rows["features"])
+        rows["features"], when = store.put(rows["features"]), places // slots
         if self._waiting:
             when = torch.cat([torch.zeros_like(self._waiting["slots"]), when])
             rows = {name: torch.cat([self._waiting[name], rows[name]]) for name in rows}
@@ -174,6 +203,7 @@ class Credit:
         every = torch.arange(steps, device=ended.device).unsqueeze(1).where(ended, steps)
         ends = every.flip(0).cummin(0).values.flip(0)[when, rows["slots"]]
         self._waiting = take(rows, (ends == steps).nonzero()[:, 0])
+        store.free(rows["features"][ends < steps])
 
         # A run is known by the place of its last step. One that was cut short has no outcome.
         runs = ends.clamp(max=steps - 1) * slots + rows.pop("slots")
@@ -182,7 +212,12 @@ class Credit:
         runs, order = runs[finished].sort(stable=True)
         wins = (seen[..., STAGE] == climb.FIGHT_END) & (seen[..., climb.INDEX["last_fight"]] > 0)
         last = runs != torch.cat([runs[1:], runs.new_full((1,), -1)])[: len(runs)]
-        return take(rows, finished[order]) | {"won": wins.flatten()[runs], "last": last}
+        rows = take(rows, finished[order])
+        return rows | {
+            "features": store.take(rows["features"]),
+            "won": wins.flatten()[runs],
+            "last": last,
+        }
 
 
 def _decisions(rollout: Rollout) -> Rows:

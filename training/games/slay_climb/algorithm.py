@@ -19,6 +19,7 @@ from training.algorithms import Algorithm
 from training.games.slay_climb.credit import Credit, Rows, log_probs_and_entropies, take
 from training.games.slay_climb.muon import Muon
 from training.games.slay_climb.network import ClimbNetwork
+from training.networks.heads import unpack_with_torch
 from training.networks.loss import MEASURES, clipped_loss
 from training.ppo import algorithm as ppo
 from training.ppo.device import flushing_denormals
@@ -32,9 +33,10 @@ if TYPE_CHECKING:
 
 #: A fight's value loss is measured in this, which is about the deviation of its returns.
 VALUE_UNIT = 0.25
-#: The choices' entropy weighs this many times the fights'. A card that is never taken is never
-#: learnt, while a fight offers each of its cards again and again.
-CHOICE_ENTROPY = 4.0
+#: As multiples of `ppo_ent_coef`: the weights of the entropy, and of the legal actions' mean
+#: log-probability. The second keeps pulling however unlikely an action gets, so that a card which
+#: the young policy played badly is tried again. Choices need more, since each comes so seldom.
+FIGHT_EXPLORATION, CHOICE_EXPLORATION = (1.0, 0.15), (5.0, 1.5)
 #: The weight of the chances' cross-entropy, beside that of a fight's value loss.
 CHANCE_WEIGHT = 2.0
 #: Keeps a chance off 1, where its loss would be infinite.
@@ -44,31 +46,46 @@ MAX_LOG_CHANCE = -1e-6
 Loss = Callable[[ClimbNetwork, Rows, float, float, Tensor], tuple[Tensor, Tensor]]
 
 
-def fight_loss(network: ClimbNetwork, rows: Rows, *weights: Any) -> tuple[Tensor, Tensor]:
+def fight_loss(
+    network: ClimbNetwork, rows: Rows, clip: float, value_coef: float, ent_coef: Tensor
+) -> tuple[Tensor, Tensor]:
     logits, values = network.fight(rows["features"])
-    played = rows["log_probs"], rows["advantages"], rows["targets"] / VALUE_UNIT
-    return clipped_loss(
-        *log_probs_and_entropies(logits, rows), values / VALUE_UNIT, *played, *weights
-    )
+    measured = values / VALUE_UNIT, rows["targets"] / VALUE_UNIT
+    return _ppo_loss(logits, *measured, rows, clip, value_coef, ent_coef, *FIGHT_EXPLORATION)
 
 
-def choice_loss(network: ClimbNetwork, rows: Rows, *weights: Any) -> tuple[Tensor, Tensor]:
+def choice_loss(
+    network: ClimbNetwork, rows: Rows, clip: float, value_coef: float, ent_coef: Tensor
+) -> tuple[Tensor, Tensor]:
     logits, log_chances = network.choose(rows["features"])
     log_chances, targets = log_chances.clamp(max=MAX_LOG_CHANCE), rows["targets"]
     surprise = -targets * log_chances - (1 - targets) * (-log_chances.expm1()).log()
     ahead = network.choices.acts_ahead(rows["features"][:, climb.CHOICE_BLOCK])
-    chances, played = log_chances[:, -1].exp(), (rows["log_probs"], rows["advantages"])
-    clip, value_coef, ent_coef = weights
-    loss, measures = clipped_loss(
-        *log_probs_and_entropies(logits, rows),
-        chances,
-        *played,
-        targets[:, -1],
-        clip,
-        0.0,
-        ent_coef,
-    )
+    measured = log_chances[:, -1].exp(), targets[:, -1]
+    loss, measures = _ppo_loss(logits, *measured, rows, clip, 0.0, ent_coef, *CHOICE_EXPLORATION)
     return loss + CHANCE_WEIGHT * value_coef * (surprise * ahead).sum(1).mean(), measures
+
+
+def _ppo_loss(
+    logits: Tensor,
+    values: Tensor,
+    targets: Tensor,
+    rows: Rows,
+    clip: float,
+    value_coef: float,
+    ent_coef: Tensor,
+    entropy_share: float,
+    barrier_share: float,
+) -> tuple[Tensor, Tensor]:
+    log_probs, entropies = log_probs_and_entropies(logits, rows)
+    played = rows["log_probs"], rows["advantages"], targets
+    loss, measures = clipped_loss(
+        log_probs, entropies, values, *played, clip, value_coef, entropy_share * ent_coef
+    )
+    legal = unpack_with_torch(rows["masks"], logits.shape[1])
+    taken = logits.gather(1, rows["actions"].long())[:, 0]
+    mean_log_probs = (logits * legal).sum(1) / legal.sum(1) - (taken - log_probs)
+    return loss - barrier_share * ent_coef * mean_log_probs.mean(), measures
 
 
 class TowerLearner:
@@ -183,9 +200,7 @@ class Climb:
             explained = explained_variance(errors, fights["targets"]) if len(errors) else 0.0
             results = [
                 self._learners[0].learn(fights, now.policy_lr, entropy, generator, stop),
-                self._learners[1].learn(
-                    choices, now.critic_lr, CHOICE_ENTROPY * entropy, generator, stop
-                ),
+                self._learners[1].learn(choices, now.critic_lr, entropy, generator, stop),
             ]
             totals, samples, steps = map(sum, zip(*results, strict=True))
             if not totals.isfinite().all():

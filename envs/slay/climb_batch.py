@@ -23,7 +23,7 @@ from envs.slay.picture import fight_picture
 from envs.slay.run_batch import WholeRuns, run_options, run_spec
 
 CLIMB_ID = "slay/Climb-v0"
-REWARD_WEIGHTS = {"win": 1.0, "acts": 0.03, "gains": 1.0, "near_miss": 1.0}
+REWARD_WEIGHTS = {"win": 1.0, "acts": 0.05, "gains": 1.0, "near_miss": 1.0}
 FIGHT_ENDINGS = {"win": "You won.", "escape": "You escaped."}
 
 

@@ -131,7 +131,7 @@ class Runner:
 
     def evaluate(self, observations: Observations, masks: Tensor) -> tuple[Head, Tensor]:
         given = self.is_sparse, self.spec, observations, masks
-        with self._precision(masks.shape[0]):
+        with self.precision(masks.shape[0]):
             if self._compiled is None:
                 return evaluate(self.network, *given)
             # A new shape can set off a compilation at any point, and that can raise anything.
@@ -143,7 +143,7 @@ class Runner:
                 warn_dropped("torch.compile", error)
                 return result
 
-    def _precision(self, rows: int) -> AbstractContextManager[object]:
+    def precision(self, rows: int) -> AbstractContextManager[object]:
         if not self._bf16:
             return nullcontext()
         # Hooks that come and go would set off a compilation on every call.

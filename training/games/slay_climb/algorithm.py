@@ -130,7 +130,8 @@ class TowerLearner:
         ent_coef: Tensor,
     ) -> Tensor:
         network = cast(ClimbNetwork, self._model.network)
-        loss, measures = self._loss(network, rows, clip, value_coef, ent_coef)
+        with self._model.learner.precision(len(rows["features"])):
+            loss, measures = self._loss(network, rows, clip, value_coef, ent_coef)
         gradients = torch.autograd.grad(loss, self._optimizer.parameters)
         return torch.cat([measures, self._optimizer.step(gradients, rate, max_norm).reshape(1)])
 

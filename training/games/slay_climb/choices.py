@@ -26,6 +26,7 @@ from training.games.slay_climb.layers import (
     Table,
     Trunk,
     aligned,
+    in_float32,
     inputs_of,
     product,
 )
@@ -133,7 +134,8 @@ class ChoiceTower(nn.Module):
 
     def log_chances(self, features: Tensor, trunk: Tensor) -> Tensor:
         """[N, act]: of getting through each act. The last is that of winning, whatever the goal."""
-        logits = self.critic(trunk)[:, :LAST_ACT]
+        with in_float32(trunk):
+            logits = self.critic(trunk)[:, :LAST_ACT]
         return (logsigmoid(logits) * self.acts_ahead(features)).cumsum(1)
 
     def logits(self, features: Tensor, trunk: Tensor) -> Tensor:

@@ -15,6 +15,7 @@ from torch import Tensor
 
 from envs.slay import climb_schema as climb
 from envs.slay.content import LAST_ACT
+from envs.slay.schema import END_TURN
 from envs.spec import OBSERVATION, Spec
 from training.games.slay_climb.network import CHARACTER, STAGE, ClimbNetwork
 from training.networks.heads import ILLEGAL, NativeHead, unpack_with_torch
@@ -31,9 +32,12 @@ CHANCE_LAMBDA = 0.95
 #: Added to both sides of the stakes' ratio, which would otherwise be noise in a hopeless run.
 LEAST_PROSPECTS = 0.004
 STAKES_RANGE = 0.2, 2.0
-#: A choice's advantage is divided by the deviation of its run's outcome, so that every Ascension
+#: Ending a turn is discounted as this many moves, and one more for each turn so far. With less,
+#: the critic's noise can hide the cost of stalling, and a greedy policy never takes the kill.
+MOVES_PER_TURN = 10
+#: A choice's advantage is divided by the deviation of its run's return, so that every Ascension
 #: and every stage of training counts alike. This is the least variance that is used.
-LEAST_VARIANCE = 0.01
+LEAST_VARIANCE = 4e-4
 #: The most that a choice weighs for having become likelier since it was made.
 MAX_IMPORTANCE = 2.0
 #: The rows that the network sees at once.
@@ -43,6 +47,7 @@ RUN = {
     name: climb.CHOICE_BLOCK.start + int(climb.CHOICE.INDEX["run"][name])
     for name in climb.CHOICE.INDEX["run"].dtype.names
 }
+TURN = climb.FIGHT_BLOCK.start + int(climb.FIGHT.INDEX["fight"]["turn"])
 POTIONS = climb.CHOICE.block("potions")
 
 
@@ -109,7 +114,10 @@ class Credit:
         seen, values = rollout.observations[OBSERVATION], rollout.values
         stages, ended = seen[..., STAGE], rollout.upload(rollout.ended)
         playing, over = stages == climb.IN_FIGHT, stages == climb.FIGHT_END
-        discounts = gamma ** rollout.upload(rollout.elapsed).float()
+        # A forced move nearly always ends a turn.
+        moves = rollout.upload(rollout.elapsed).float()
+        turns = moves - (rollout.actions[..., 0] != END_TURN).float()
+        discounts = gamma ** (moves + turns * (MOVES_PER_TURN + seen[..., TURN].clamp(min=0)))
         cut_off = (discounts * rollout.final_values).where(rollout.upload(rollout.truncated), 0)
         # A fight's end is paid its own value, so that no luck of the run reaches the decisions.
         rewards = (rollout.upload(rollout.rewards) + cut_off).where(playing, values[:-1])
@@ -175,8 +183,10 @@ class Credit:
 
         weights = self._weights(features)
         errors = ((returns(gae_lambda) - chances) * weights).sum(1)
-        share = (chances * weights).sum(1) / weights.sum(1).clamp(min=LEAST_PROSPECTS)
-        advantages = normalized(errors / (share * (1 - share) + LEAST_VARIANCE).sqrt())
+        # To get through an act is to have got through all before it.
+        squares = (chances * weights * (2 * weights.cumsum(1) - weights)).sum(1)
+        variances = (squares - (chances * weights).sum(1).square()).clamp(min=0)
+        advantages = normalized(errors / (variances + LEAST_VARIANCE).sqrt())
         targets = returns(CHANCE_LAMBDA)
         return rows | {
             "log_probs": log_probs,

@@ -27,6 +27,7 @@ from training.games.slay_climb.layers import (
     Table,
     Trunk,
     aligned,
+    in_float32,
     inputs_of,
     product,
 )
@@ -196,9 +197,10 @@ class FightTower(nn.Module):
         ids = self.encounter(of["encounter"]) + self.task(of["task"])
         trunk = self.trunk(self.situation(*situation) + ids + self.pooled(torch.cat(pooled, 1)))
 
+        with in_float32(trunk):
+            stakes = self.stakes(potion_ids, *situation) * self.hp_factor(player)
+            kept, rest = self.critic(trunk).unbind(1)
         # The stakes learn only from fights that are over.
-        stakes = self.stakes(potion_ids, *situation) * self.hp_factor(player)
-        kept, rest = self.critic(trunk).unbind(1)
         expected = stakes.detach() * (KEPT + kept).sigmoid() + REST_UNIT * rest
         is_on = standing.sum(1) > 0
         return Seen(hand, potions, monsters, trunk, expected.where(is_on, stakes), is_on)

@@ -34,6 +34,11 @@ def product(inputs: Tensor, weight: Tensor) -> Tensor:
     return inputs @ weight
 
 
+def in_float32(like: Tensor) -> torch.autocast:
+    """For the critics, since a step of BF16 is worth about a point of HP."""
+    return torch.autocast(like.device.type, enabled=False)
+
+
 def one_hot(ids: Tensor, count: int) -> Tensor:
     return (ids.unsqueeze(-1) == torch.arange(count, device=ids.device)).float()
 
@@ -79,7 +84,7 @@ class Table(Weights):
         table = self.matrix()
         if table.is_cuda:
             table = pad(table, (0, 0, 0, -len(self.rows) % ALIGNMENT))
-        scores = queries @ table.T
+        scores = (queries @ table.T).float()
         return (scores if bias is None else scores[:, : len(self.rows)] + bias).gather(
             1, ids.long()
         )

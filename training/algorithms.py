@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import pkgutil
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -39,7 +40,7 @@ def algorithm_for(settings: Settings) -> Algorithm:
     if settings.stock:
         return STOCK
     own = training_of(settings.env).algorithm
-    return own() if own else PPO
+    return pkgutil.resolve_name(own)() if own else PPO
 
 
 def with_policy_lag(algorithm: Algorithm, lag: int) -> Algorithm:

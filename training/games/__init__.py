@@ -18,7 +18,6 @@ from training.networks.settings import ARCHITECTURES, NetworkSettings
 if TYPE_CHECKING:
     from envs.spec import Spec
     from evaluation.contest import Contest
-    from training.algorithms import Algorithm
     from training.networks.base import Network
 
 #: Collects and optimises one rollout, and returns the steps of game time that were played for it.
@@ -92,8 +91,8 @@ class GameTraining:
     network: Callable[[Spec, NetworkSettings], Network] = general_network
     #: What the `architecture` setting may be, besides auto.
     architectures: tuple[str, ...] = ARCHITECTURES
-    #: Makes the game's own form of PPO, which then trains in one process. It imports when called.
-    algorithm: Callable[[], Algorithm] | None = None
+    #: `module:name` of what makes the game's own form of PPO, which trains in one process.
+    algorithm: str | None = None
     baseline: Baseline | None = None
     promotion: Promotion = Promotion()
 

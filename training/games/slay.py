@@ -9,7 +9,6 @@ from training.games import GameTraining, Promotion
 if TYPE_CHECKING:
     from envs.spec import Spec
     from evaluation.contest import Contest
-    from training.algorithms import Algorithm
     from training.networks.base import Network
     from training.networks.settings import NetworkSettings
 
@@ -71,12 +70,12 @@ LAPTOP = {
     "critic_hidden": 32,
     "total_steps": "20M",
     "eval_games": 256,
-    "n_envs": 1024,
-    "steps_per_update": 32_768,
+    "n_envs": 512,
+    "steps_per_update": 16_384,
     "ppo_batch_size": 1024,
     "ppo_epochs": 1,
-    "policy_lr": "0:3e-2,30%:3e-2,100%:3e-4",
-    "critic_lr": "0:1.5e-2,30%:1.5e-2,100%:1.5e-4",
+    "policy_lr": "0:5e-2,20%:5e-2,100%:1e-4",
+    "critic_lr": "0:4e-2,20%:4e-2,100%:1e-4",
     "ppo_ent_coef": "linear:0.012:0.001",
     "value_coef": 1.0,
     "max_grad_norm": 1.0,
@@ -127,12 +126,6 @@ def climb_network(spec: Spec, settings: NetworkSettings) -> Network:
     return ClimbNetwork(settings)
 
 
-def climb_algorithm() -> Algorithm:
-    from training.games.slay_climb.algorithm import algorithm
-
-    return algorithm()
-
-
 def isolated_combat(contest: Contest) -> dict[str, Any]:
     from training.games import slay_promotion
 
@@ -158,5 +151,5 @@ CLIMB = GameTraining(
     presets={"laptop": LAPTOP},
     network=climb_network,
     architectures=("climb",),
-    algorithm=climb_algorithm,
+    algorithm="training.slay_climb.algorithm:algorithm",
 )

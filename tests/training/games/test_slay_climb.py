@@ -16,14 +16,14 @@ from envs.slay import run_schema, schema
 from envs.slay.content import CHARACTERS
 from evaluation.report import evaluate
 from training import Learner
-from training.games.slay_climb import __main__ as command
-from training.games.slay_climb.credit import CHANCE_LAMBDA, Credit
 from training.games.slay_climb.layers import Dense, narrow
-from training.games.slay_climb.muon import Muon
 from training.games.slay_climb.network import ChoiceNetwork, ClimbNetwork, FightNetwork
 from training.networks.kernels import plain_torch
 from training.networks.settings import NetworkSettings
 from training.ppo.rollout import Rollout
+from training.slay_climb import __main__ as command
+from training.slay_climb.credit import CHANCE_LAMBDA, Credit
+from training.slay_climb.muon import Muon
 
 ENV, TINY, CPU = "slay/Climb-v0", NetworkSettings("climb", 16, 1, 16), torch.device("cpu")
 WEIGHTS = {"win": 1.0, "acts": 0.03}
@@ -137,7 +137,9 @@ def test_the_stakes_are_what_the_run_critic_makes_of_the_hp_that_is_left(network
             fight = seen[step, slot, climb.FIGHT_BLOCK].numpy().view(climb.FIGHT.LAYOUT)[0]["fight"]
             after = seen[step + 1, slot, climb.CHOICE_BLOCK]
             least = 0.8 + 0.2 * fight["hp"] / fight["max_hp"]
-            assert target == pytest.approx(max(float(after[hp] / after[max_hp]), 0.2) * least, abs=0.01)
+            assert target == pytest.approx(
+                max(float(after[hp] / after[max_hp]), 0.2) * least, abs=0.01
+            )
             checked += 1
     assert checked > 10
 

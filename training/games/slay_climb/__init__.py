@@ -1,1 +1,1 @@
-"""Training for the whole of Slay the Spire, in slay/Climb-v0."""
+"""The networks of slay/Climb-v0, which training/slay_climb trains."""

@@ -149,7 +149,7 @@ class ChoiceTower(nn.Module):
         better = upgraded + (of["upgrades"] > 0) * (gained - lost)
 
         def worth(
-            field: str, table: Table, liking: Table, ways: list[tuple[Tensor, ...]]
+            field: str, table: Table, liking: Table, ways: list[tuple[Tensor, Tensor, int]]
         ) -> Tensor:
             ids, own, total = of[field], LIKING_GAIN * liking.matrix(), torch.zeros_like(gained)
             for query, share, at in ways:

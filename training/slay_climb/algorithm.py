@@ -16,8 +16,6 @@ from envs.rewards import Reward
 from envs.slay import climb_schema as climb
 from envs.slay.climb_batch import CLIMB_ID, REWARD_WEIGHTS
 from training.algorithms import Algorithm
-from training.games.slay_climb.credit import Credit, Rows, log_probs_and_entropies, take
-from training.games.slay_climb.muon import Muon
 from training.games.slay_climb.network import ClimbNetwork
 from training.networks.heads import unpack_with_torch
 from training.networks.loss import MEASURES, clipped_loss
@@ -27,6 +25,8 @@ from training.ppo.graphs import Graphs, has_graphs
 from training.ppo.interface import BAD_GRADIENT, Draw, StepFault, StopCheck, Updated, at_step
 from training.ppo.returns import explained_variance
 from training.ppo.rollout import Rollout
+from training.slay_climb.credit import Credit, Rows, log_probs_and_entropies, take
+from training.slay_climb.muon import Muon
 
 if TYPE_CHECKING:
     from training.ppo.model import PackedPPO
@@ -199,11 +199,11 @@ class Climb:
             choices = self._credit.of_choices(played.rollout, now.gae_lambda)
             errors, entropy = fights.pop("errors"), now.ppo_ent_coef
             explained = explained_variance(errors, fights["targets"]) if len(errors) else 0.0
-            results = [
+            results: list[Any] = [
                 self._learners[0].learn(fights, now.policy_lr, entropy, generator, stop),
                 self._learners[1].learn(choices, now.critic_lr, entropy, generator, stop),
             ]
-            totals, samples, steps = map(sum, zip(*results, strict=True))
+            totals, samples, steps = (one + other for one, other in zip(*results, strict=True))
             if not totals.isfinite().all():
                 raise StepFault(BAD_GRADIENT)
             if not samples:

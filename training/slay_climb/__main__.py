@@ -1,4 +1,4 @@
-"""python -m training.games.slay_climb RUN --to DIR"""
+"""python -m training.slay_climb RUN --to DIR"""
 
 from __future__ import annotations
 
@@ -24,8 +24,8 @@ class Flags:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    flags = parse_flags(Flags, "training.games.slay_climb", argv)
-    from training.games.slay_climb.shipping import split  # Torch is slow to load.
+    flags = parse_flags(Flags, "training.slay_climb", argv)
+    from training.slay_climb.shipping import split  # Torch is slow to load.
 
     folders = split(kinds.expand_home(flags.run), kinds.expand_home(flags.to), flags.overwrite)
     print_result({"exports": [str(folder) for folder in folders]})

@@ -201,8 +201,8 @@ def add_gradient(
     """Adds `weight` times the gradient of PPO's mean loss, and times its `MEASURES`."""
     head, values = forward(runner, samples)
     played = samples.actions, samples.log_probs, samples.advantages, samples.targets
-    coefficients = settings.ppo_clip_range, settings.value_coef, ent_coef, weight, barrier_coef
-    outputs, slopes, measures = ppo_gradients(head, values, *played, *coefficients)
+    coefficients = settings.ppo_clip_range, settings.value_coef, ent_coef, weight
+    outputs, slopes, measures = ppo_gradients(head, values, *played, *coefficients, barrier_coef)
     torch.autograd.backward(outputs, slopes)
     runner.gradient.measures.add_(measures, alpha=weight)
     runner.gradient.take_other_types()

@@ -121,7 +121,7 @@ class ActorGroup:
         buffers = batch.buffers
         rollout.rewards[here] = buffers.rewards[:, 0]
         rollout.elapsed[here] = buffers.elapsed
-        rollout.ended[here] = rollout.dones[here] = ended = buffers.ended
+        rollout.ended[here] = ended = buffers.ended
         if self.seats:
             self.seats.record(step, ended)
         endings, truncations = self.tally.record(rollout.decided[here])

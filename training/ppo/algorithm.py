@@ -270,7 +270,7 @@ def step_locals(
     rollout: Rollout, step: int, spec: Spec, episodes: Sequence[Episodes], scale: ReturnScale
 ) -> dict[str, Any]:
     """Copies of a step's results, named as stock's locals. `episodes` ended at it, by slot."""
-    dones = rollout.dones[step].copy()
+    dones = rollout.ended[step].copy()
     infos: list[dict[str, Any]] = [{} for _ in dones]
     slots = iter(np.flatnonzero(dones))
     for ended in episodes:

@@ -136,8 +136,6 @@ class Rollout:
         self.elapsed = np.zeros((steps, slots), np.int32)
         self.ended = np.zeros((steps, slots), np.bool_)
         self.truncated = np.zeros((steps, slots), np.bool_)
-        #: Where a slot's episode ended, as callbacks see it. In self-play `ended` is each seat's.
-        self.dones = np.zeros((steps, slots), np.bool_)
         #: In self-play: each slot's steps, seat by seat, in the order in which returns flow.
         self.order = np.zeros((steps, slots), np.int32)
         #: With a KL pull: how much likelier the action is than under the lagging copy, as a log.

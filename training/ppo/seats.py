@@ -20,8 +20,6 @@ from training.ppo.tally import Tally
 
 #: The rollout's arrays that say what followed a decision, up to its seat's next.
 CREDIT = ("rewards", "elapsed", "ended", "truncated")
-#: The rollout's arrays that are about a step, and stay where they are when its decision moves.
-BY_STEP = ("dones", "order")
 #: The rows that make a call of the network worth its fixed cost.
 MIN_CPU_ROWS, MIN_GPU_ROWS = 256, 4096
 
@@ -67,7 +65,7 @@ class SeatLedger:
         self._arrays = {
             name: array.view(SIGNED.get(array.dtype, array.dtype)).flatten(0, 1)
             for name, array in rollout.tensors().items()
-            if name not in BY_STEP
+            if name != "order"
         }
         # A rollout that is cut short is dropped, and with it all that the held decisions wait for.
         held, self._tally.held = self._tally.held, {}

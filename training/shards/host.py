@@ -28,7 +28,7 @@ from training.opponents import eval_opponent
 from training.ppo import state as states
 from training.ppo.acceleration import Runner, has_native_bf16
 from training.ppo.actors import ActorGroup, fill_rollout
-from training.ppo.algorithm import gradients, training_critic_only
+from training.ppo.algorithm import gradients, step_locals, training_critic_only
 from training.ppo.device import Lane, flushing_denormals, keep_freed_memory
 from training.ppo.interface import Acceleration, StopCheck, never
 from training.ppo.returns import ReturnScale
@@ -88,6 +88,8 @@ class RolloutPlan:
     #: The settings that follow schedules, as they are now.
     scheduled: Mapping[str, float]
     scale: Arrays
+    #: Whether a callback is to be shown each step.
+    is_watched: bool = False
 
 
 @dataclass(frozen=True)
@@ -224,6 +226,13 @@ class Host:
         choose = None
         if self._searches:
             choose = alphazero.Searcher(self._runner, self._scale, self._settings, self._stop)
+        rollout, shown = shard.rollout, []
+
+        def note(step: int) -> bool:
+            ended = [group.tally.just_ended()]
+            shown.append(step_locals(rollout, step, batch.spec, ended, self._scale))
+            return True
+
         shard.playing = False  # An error may leave a slot between its step and its reset.
         steps = fill_rollout(
             shard.rollout,
@@ -232,6 +241,7 @@ class Host:
             generator,
             lambda _: plan.run_steps,
             self._stop,
+            note if plan.is_watched else None,
             choose=choose,
         )
         shard.playing = True
@@ -244,7 +254,8 @@ class Host:
         else:
             arrays = pack_rollout(shard.rollout, self._compress)
         moves, results = int(shard.rollout.elapsed.sum()), self._league.take_results()
-        return Piece(batch.slots, arrays, group.tally.take(), *group.take_report(), results, moves)
+        reports = group.tally.take(), *group.take_report()
+        return Piece(batch.slots, arrays, *reports, results, moves, shown)
 
     def first_gradient(self, number: int, plan: UpdatePlan) -> ShardGradient:
         """Begins an update on the shard's last rollout."""

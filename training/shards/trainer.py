@@ -156,6 +156,7 @@ class ShardedTrainer(Trainer, ABC):
     ) -> Collected:
         start, first_step, plan = time.perf_counter(), model.num_timesteps, self._plan(model)
         if callback:
+            plan = replace(plan, is_watched=True)
             callback.on_rollout_start()
         self._tell_news()
         if not self.learns:  # The network may be on a GPU, of which `Weights` holds a copy.
@@ -298,17 +299,21 @@ def _replay(
     model: PackedPPO, rollout: Rollout, pieces: Sequence[Piece], callback: BaseCallback
 ) -> bool:
     """Shows the callback each step, and returns False if it asks to stop."""
-    episodes = Episodes.join([piece.episodes for piece in pieces])
-    edges = np.cumsum([piece.slots for piece in pieces[:-1]], dtype=np.intp)
-    # Each piece lists its episodes by step, and then by slot.
-    ended_at = np.concatenate([np.nonzero(own)[0] for own in np.hsplit(rollout.dones, edges)])
-    for step in range(rollout.steps):
+    for step, parts in enumerate(zip(*(piece.shown for piece in pieces), strict=True)):
         model.num_timesteps += int(rollout.decided[step].sum())
-        ended = [episodes.select(ended_at == step)]
-        seen = ppo.step_locals(rollout, step, model.spec, ended, model.policy.scale)
+        seen = {name: _by_slot([part[name] for part in parts], model) for name in parts[0]}
         if not ppo.show_step(model, callback, seen):
             return False
     return True
+
+
+def _by_slot(parts: list[Any], model: PackedPPO) -> Any:
+    """One of a step's locals, from each piece's."""
+    if isinstance(parts[0], torch.Tensor):
+        return torch.cat(parts).to(model.device)
+    if isinstance(parts[0], np.ndarray):
+        return np.concatenate(parts)
+    return [info for part in parts for info in part] if isinstance(parts[0], list) else parts[0]
 
 
 def _without_episodes(state: State) -> State:

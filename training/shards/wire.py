@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import torch
@@ -30,6 +31,8 @@ class Piece:
     #: [member, (won, drawn, lost)], where the opponent is a mix.
     league_results: np.ndarray | None
     moves: int = 0
+    #: For a callback: each step's locals. The arrays cannot say, once self-play has moved rows.
+    shown: Sequence[Mapping[str, Any]] = ()
 
     @property
     def bytes(self) -> int:

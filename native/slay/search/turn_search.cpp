@@ -17,6 +17,7 @@ using core::search::Leaf;
 // A line pays for each nat by which the policy prefers another move, since the best of many
 // estimates is partly luck and partly the critic's error. A sure gain outweighs any such doubt.
 constexpr float kCostOfNat = 0.002f;
+constexpr float kCostPower = 0.5f;  // Estimates are worse where more is at risk.
 constexpr float kMaxNats = 8;
 constexpr float kCostUnit = 1e-7f;  // a move holds its cost as a whole number of these
 // A trained policy is too sure of itself to guide a search.
@@ -100,7 +101,6 @@ void TurnSearch::start(const Position& position, const Critic& critic, const Eff
   playouts_.start(root_, critic, key);
   effort_ = effort;
   clock_ = {1, effort.seconds};
-  cost_of_nat_ = kCostOfNat * length_of(root_.combat);
   openings_.clear(), closings_.clear(), line_of_node_.clear();
   stage_ = Stage::Weighing;
   if (must_end_turn(root_.combat)) return settle_on({env::kEndTurn});
@@ -208,8 +208,9 @@ void TurnSearch::weigh(const Questions& questions) {
     if (lethal.waiting == 0) risk = std::min(risk, worth(if_won_) - lethal.values[0]);
   }
   const float length = length_of(root_.combat);
-  const float share = std::clamp(risk / kUsualRisk, kLeastShare, kMostShare) / (length * length);
-  simulations_ = static_cast<int>(share * static_cast<float>(effort_.budget));
+  const float weight = std::clamp(risk / kUsualRisk, kLeastShare, kMostShare);
+  simulations_ = static_cast<int>(weight / (length * length) * static_cast<float>(effort_.budget));
+  cost_of_nat_ = kCostOfNat * std::pow(weight, kCostPower) * length;
   const float for_tree = kTreeShare * static_cast<float>(simulations_);
   worlds_ =
       std::clamp(static_cast<int>(std::sqrt(for_tree / kLinesOverWorlds)), 2, kMaxFirstWorlds);

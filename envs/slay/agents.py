@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -80,7 +81,8 @@ class FightSearchBot(Bot):
 
     def fight(self, positions: dict[int, slay_search.Position]) -> dict[int, int]:
         """An action for each position, by its slot, which has a plan of its own for the turn."""
-        groups, actions = defaultdict(list), {}
+        groups: dict[int, list[int]] = defaultdict(list)
+        actions: dict[int, int] = {}
         for slot, position in positions.items():
             groups[position.character].append(slot)
         for character, slots in groups.items():
@@ -236,13 +238,19 @@ def _line(found: slay_search.Line) -> Line:
     return Line(tuple(found.actions), count, value, hp_loss, won, died, found.exact)
 
 
+_BOTS: dict[str, Callable[[int, str], Bot]] = {
+    COMBAT_ID: FightSearchBot,
+    RUN_ID: RunSearchBot,
+    CLIMB_ID: ClimbSearchBot,
+}
+
+
 def search(env_id: str, budget: int = slay_search.default_budget, policy: str = PRETRAINED) -> Bot:
     """`budget` is the simulations for a turn of ordinary weight.
 
     `policy` guides the search in slay/Combat-v2, and in the other envs plays between fights.
     """
-    bots = {COMBAT_ID: FightSearchBot, RUN_ID: RunSearchBot, CLIMB_ID: ClimbSearchBot}
-    return bots[env_id](checked_budget(budget), str(policy))
+    return _BOTS[env_id](checked_budget(budget), str(policy))
 
 
 AGENTS = {SEARCH: search}

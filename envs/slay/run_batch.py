@@ -191,6 +191,14 @@ class RunBatch(WholeRuns):
         out.elapsed[...] = elapsed
         self._reward.apply_function(out, chosen)
 
+    def forest(self, settings: Any, guided: bool) -> Any:
+        if self._fights is not None:
+            raise SparringError(
+                "A search between fights can imagine only the heuristic's fights. "
+                "Use combat=heuristic."
+            )
+        return super().forest(settings, guided)
+
     def _fighting(self, chosen: np.ndarray) -> np.ndarray:
         return chosen & ~self.buffers.acting[:, 0] & ~self.buffers.ended
 

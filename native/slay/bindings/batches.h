@@ -5,7 +5,7 @@
 #include <tuple>
 #include <vector>
 
-#include "core/bindings/batch.h"
+#include "core/bindings/search.h"
 #include "slay/env/combat_game.h"
 
 // What the bindings of slay/Combat-v2 and slay/Run-v4 share.

@@ -180,6 +180,7 @@ void bind_env(nb::module_ parent) {
            "game_seed"_a.none(), "fight"_a.none(), "floor"_a);
   auto batch = core::bind_batch<CombatGame>(module, "CombatBatch");
   batch.def("fight", fight_in, "slot"_a);
+  core::bind_tree_search(batch);
 
   bind_workload(module, "starter_fights", env::workloads::starter_fights);
   bind_workload(module, "act_two_fights", env::workloads::act_two_fights);

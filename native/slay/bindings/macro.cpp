@@ -141,12 +141,14 @@ void bind_macro(nb::module_ parent) {
   batch.def("run", run_in<RunGame>, "slot"_a, "A copy of a slot's run, hidden parts and all.")
       .def("show_fights", show_fights, "character"_a, "where"_a.none(), "features"_a.noconvert(),
            "masks"_a.noconvert());
+  core::bind_tree_search(batch);
 
   module.def("header_fields", header_fields);
   module.attr("stages") = macro::kStageNames;
   nb::class_<ClimbGame::Options>(module, "ClimbOptions")
       .def(nb::new_(&climb_options), "run"_a, "characters"_a, "gifts"_a);
-  core::bind_batch<ClimbGame>(module, "ClimbBatch").def("run", run_in<ClimbGame>, "slot"_a);
+  core::bind_tree_search(
+      core::bind_batch<ClimbGame>(module, "ClimbBatch").def("run", run_in<ClimbGame>, "slot"_a));
 }
 
 }  // namespace slay

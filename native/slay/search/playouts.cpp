@@ -45,6 +45,7 @@ void Playouts::start(const Position& root, const Critic& critic, std::uint64_t s
   appraiser_ = Appraiser(critic, root);
   seed_ = seed;
   turns_ = 1;
+  moves_ = ended_ = 0;
   lines.clear(), orders_.clear(), running_.clear(), moved_.clear(), asked_.clear();
 }
 
@@ -161,6 +162,7 @@ void Playouts::finish(Playout& playout) {
   const bool dead = playout.broken || combat.outcome == Outcome::Loss;
   line.hp_lost += root_->combat.player.hp - (dead ? 0 : combat.player.hp);
   line.deaths += dead;
+  moves_ += playout.moves, ++ended_;
   line.wins += !dead && combat.over();
   --line.waiting;
 }

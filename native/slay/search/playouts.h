@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <deque>
 #include <memory>
@@ -40,6 +41,10 @@ class Playouts {
   // Has the line played until it has so many worlds.
   void order(int line, int worlds);
   bool busy() const { return !orders_.empty() || !running_.empty() || !asked_.empty(); }
+  // Of the playouts that have ended, with their lines' own.
+  float mean_moves() const {
+    return static_cast<float>(moves_) / static_cast<float>(std::max<std::int64_t>(ended_, 1));
+  }
   void ask(Questions& questions);
   void hear(const Questions& questions);
 
@@ -74,6 +79,7 @@ class Playouts {
   std::uint64_t seed_ = 0;
   int turns_ = 1;
   float later_ = 1;
+  std::int64_t moves_ = 0, ended_ = 0;
   Combat before_;  // the last action of the line that is being played
   std::deque<Order> orders_;
   std::vector<std::unique_ptr<Playout>> running_, moved_, spare_;

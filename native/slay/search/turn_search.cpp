@@ -16,7 +16,7 @@ using core::search::Leaf;
 
 // A line pays for each nat by which the policy prefers another move, since the best of many
 // estimates is partly luck and partly the critic's error. A sure gain outweighs any such doubt.
-constexpr float kCostOfNat = 0.002f;
+constexpr float kCostOfNat = 0.0012f;
 constexpr float kCostPower = 0.5f;  // Estimates are worse where more is at risk.
 constexpr float kMaxNats = 8;
 constexpr float kCostUnit = 1e-7f;  // a move holds its cost as a whole number of these
@@ -26,12 +26,16 @@ constexpr int kMaxMoves = 12;
 
 // A decision gets the whole budget where the critic expects the fight to cost this much, and more
 // or less in proportion.
-constexpr float kUsualRisk = 0.1f;
-constexpr float kLeastShare = 0.15f;
+constexpr float kUsualRisk = 0.25f;
+constexpr float kLeastShare = 0.2f;
 constexpr float kMostShare = 4;
 // Beyond so many turns, or cards in a turn, it spends less and leaves more to the policy.
 constexpr float kLongFight = 12, kLongTurn = 12;
+// A turn with more moves than this is dearer to play out, and is searched again after more draws.
+constexpr float kUsualMoves = 4.5f;
+constexpr float kDearnessPower = 1.5f;
 
+constexpr float kCriticsError = 0.01f;
 constexpr int kLethalMoves = 2;  // for each simulation of the budget
 constexpr int kMaxLethalMoves = 20'000;
 // A critic may think little of a narrow escape, but it is better than none.
@@ -209,7 +213,9 @@ void TurnSearch::weigh(const Questions& questions) {
   }
   const float length = length_of(root_.combat);
   const float weight = std::clamp(risk / kUsualRisk, kLeastShare, kMostShare);
-  simulations_ = static_cast<int>(weight / (length * length) * static_cast<float>(effort_.budget));
+  const float lateness = 1 + static_cast<float>(root_.combat.player.cards_played) / kUsualMoves;
+  simulations_ =
+      static_cast<int>(weight * static_cast<float>(effort_.budget) / (length * length * lateness));
   cost_of_nat_ = kCostOfNat * std::pow(weight, kCostPower) * length;
   const float for_tree = kTreeShare * static_cast<float>(simulations_);
   worlds_ =
@@ -217,9 +223,10 @@ void TurnSearch::weigh(const Questions& questions) {
   const int lines = std::min(static_cast<int>(for_tree) / worlds_, kMaxLines);
 
   list_moves(root_.combat, questions, root_pairs_);
-  if (lines < 2 || moves_.size() == 1) {
-    return settle_on(playouts_.lines.empty() ? std::vector{moves_[0][0]}
-                                             : playouts_.lines[0].actions);
+  if ((lines < 2 && survival_.empty()) || moves_.size() == 1) {
+    const bool wins_well = !playouts_.lines.empty() && playouts_.lines[0].waiting == 0 &&
+                           playouts_.lines[0].values[0] > worth(now_) - kCriticsError;
+    return settle_on(wins_well ? playouts_.lines[0].actions : std::vector{moves_[0][0]});
   }
   if (!survival_.empty()) add_line(std::move(survival_), cost_of_nat_ * kMaxNats);
   for (int line = 0; line < std::ssize(playouts_.lines); ++line) playouts_.order(line, worlds_);
@@ -229,7 +236,7 @@ void TurnSearch::weigh(const Questions& questions) {
   settings.value_scale = 0.5f;
   settings.backup = core::search::Backup::Best;
   settings.walks = std::clamp(lines / 2, 2, 32);
-  tree_.start(0, settings, {lines, kTreeShare * effort_.seconds});
+  tree_.start(0, settings, {std::max(lines, 2), kTreeShare * effort_.seconds});
   tree_.advance();
   root_node_ = tree_.leaves()[0].node;
   tree_.expand(tree_.leaves()[0], moves_, kNoValue);
@@ -304,6 +311,10 @@ void TurnSearch::pick_finalists() {
   rank();
 
   stage_ = Stage::Racing;
+  const float moves = static_cast<float>(root_.combat.player.cards_played) + playouts_.mean_moves();
+  const float dearness = std::max(moves / kUsualMoves, 1.0f);
+  simulations_ =
+      static_cast<int>(static_cast<float>(simulations_) / std::pow(dearness, kDearnessPower));
   const float depth =
       2 + std::log2(static_cast<float>(std::max(simulations_, 1)) / kSecondTurnFrom) / 2;
   turns_ = static_cast<int>(std::clamp(depth, 1.0f, kMaxRaceTurns));

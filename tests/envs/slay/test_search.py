@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 import evaluation
 from envs.agents.loading import pretrained_folder
 from envs.errors import SparringError
+from envs.search import Search, Settings
 from envs.slay import decode_action
 from envs.slay.content import CHARACTERS
 from envs.sources import open_batch
@@ -154,6 +155,23 @@ def test_a_named_policy_guides_it_and_must_be_the_characters():
     assert played(name, **fight) == played("search+budget=8", **fight)
     with pytest.raises(SparringError, match="silent"):
         fight_of(name, encounter="Cultist")
+
+
+@pytest.mark.parametrize("env", [ENV, RUN, CLIMB])
+def test_the_shared_search_that_alphazero_uses_plays_each_env(env):
+    def evenly(observations, masks):
+        return np.zeros((len(masks), batch.spec.mask_bits), np.float32), np.zeros(
+            len(masks), np.float32
+        )
+
+    batch = open_batch(env, 2)
+    batch.reset(seeds=np.arange(2, dtype=np.uint64))
+    search = Search(batch, Settings(simulations=8))
+    for _ in range(30):
+        found = search.run(np.arange(2), np.zeros(2, np.int64), evenly)
+        batch.step(found.actions[:, None])  # It refuses an illegal action.
+        batch.reset(batch.buffers.ended.copy())
+    assert found.visits.sum() > 0
 
 
 @pytest.mark.parametrize("said", [None, b"", b"1234", "text", np.nan])

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from envs.orbit.schema import BLOCKS
-from envs.slay import manual, run_schema, schema
+from envs.slay import climb_schema, manual, run_schema, schema
 from envs.slay.content import CHARACTERS
 from training.settings.schema import Settings, markdown_table
 
@@ -72,6 +72,7 @@ TABLES: dict[str, Callable[[], str]] = manual.TABLES | {
     "more_fields": more_fields,
     "run_blocks": lambda: blocks(run_schema.LAYOUT),
     "run_fields": lambda: slay_fields(run_schema.FIELDS),
+    "climb_fields": lambda: slay_fields({"header": climb_schema.HEADER}),
     "orbit_fields": orbit_fields,
 }
 

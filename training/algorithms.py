@@ -11,6 +11,7 @@ from typing import Any
 
 from stable_baselines3.common.callbacks import BaseCallback
 
+from envs.errors import SparringError
 from training.alphazero import algorithm as alphazero
 from training.games import training_of
 from training.ppo import algorithm as ppo
@@ -40,6 +41,8 @@ def algorithm_for(settings: Settings) -> Algorithm:
     if settings.stock:
         return STOCK
     own = training_of(settings.env).algorithm
+    if own and settings.cluster:
+        raise SparringError(f"{settings.env} trains in one process. Leave out cluster.")
     return pkgutil.resolve_name(own)() if own else PPO
 
 

@@ -28,6 +28,7 @@ COMMANDS = {
     "watch-cost": ("training.watching.cost", "Measures what --watch costs a training"),
     "slay-bot": ("evaluation.live.slay", "Plays the real Slay the Spire through its mod"),
     "slay-rehearse": ("evaluation.live.rehearse", "Tries that bot against a stand-in server"),
+    "slay-split": ("training.slay_climb", "Splits a whole-game policy into each character's two"),
     "tank-bot": ("training.tank_bot", "Plays the real Tank Royale, and learns between rounds"),
     "tank-server": ("evaluation.tank_server", "A stand-in for Tank Royale's server"),
     "smoke": ("harnesses.smoke", "Checks a game that speaks JSON-Lines"),

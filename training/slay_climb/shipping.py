@@ -12,6 +12,7 @@ import onnx
 from envs.agents.conversion import convert, weights_of
 from envs.agents.export_files import EXPORT_FILES, holds_export, load_best, pack_export
 from envs.agents.exported import ExportedPolicy, describe_policy
+from envs.agents.names import PRETRAINED
 from envs.errors import SparringError
 from envs.registry import GAMES, make_batch
 from envs.slay.batch import COMBAT_ID
@@ -37,9 +38,9 @@ def split(run: Path, to: Path, overwrite: bool = False) -> list[Path]:
         raise SparringError(f"{run} holds no policy of {CLIMB_ID}. Name a run or an export of it.")
     if (policy.meta.get("network") or {}).get("architecture") not in ("auto", "climb"):
         raise SparringError(f"{run} does not have the two towers. Train it without architecture.")
-    exports = {to / name: files for name, files in _exports(policy, str(run))}
-    if not overwrite and (taken := next(filter(holds_export, exports), None)):
+    if not overwrite and (taken := next(filter(holds_export, to.glob(f"{PRETRAINED}*")), None)):
         raise SparringError(f"{taken} holds a policy. Choose another folder, or pass --overwrite.")
+    exports = {to / name: files for name, files in _exports(policy, str(run))}
     for folder, files in exports.items():
         with atomic.naming_failures(folder):
             folder.mkdir(parents=True, exist_ok=True)

@@ -183,7 +183,16 @@ def test_a_matrixs_step_is_as_long_in_every_direction_and_a_bad_gradient_takes_n
     assert torch.equal(layer.weight, before)
 
 
-def test_a_run_trains_both_towers_resumes_and_splits_into_policies_that_play(tmp_path, capsys):
+def test_a_run_trains_both_towers(tmp_path):
+    learner = Learner(ENV, save_dir=tmp_path, env_args={"ascension": 20}, **SMALL)
+    learner.learn(2048)
+    network = learner.model.network
+    # These start at 0.
+    assert network.fights.queries.weight.any() and network.choices.queries.weight.any()
+
+
+@pytest.mark.slow
+def test_a_run_resumes_and_splits_into_policies_that_play(tmp_path):
     def weights():
         return ExportedPolicy.load(
             max((tmp_path / "run/checkpoints").iterdir(), key=lambda path: int(path.name))

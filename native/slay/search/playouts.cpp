@@ -9,7 +9,10 @@ namespace slay::search {
 namespace {
 
 constexpr int kMovesPerTurn = 30;
-constexpr float kMoveCost = 0.0002f;  // so that a fight is not drawn out for nothing
+// So that a fight is not drawn out for nothing. A turn's end costs as much as this many moves, and
+// one more for each turn so far, as in training.
+constexpr float kMoveCost = 0.0003f;
+constexpr int kMovesInTurnEnd = 10;
 // Of one search's playouts in one batch, which bounds its memory.
 constexpr std::size_t kMaxRunning = 64, kMaxAsked = 256;
 
@@ -149,7 +152,10 @@ void Playouts::judge(Playout& playout, float weight, Questions& questions) {
   const auto [known, row] = playout.broken
                                 ? Appraiser::Worth{appraiser_.of_lost(), Appraiser::kNoRow}
                                 : appraiser_.ask(playout.combat, questions);
-  line.values[playout.world] += weight * (known - kMoveCost * static_cast<float>(playout.moves));
+  int moves = playout.moves;
+  for (int turn = root_->combat.turn; turn < playout.combat.turn; ++turn)
+    moves += kMovesInTurnEnd + turn;
+  line.values[playout.world] += weight * (known - kMoveCost * static_cast<float>(moves));
   playout.weight -= weight;
   if (row == Appraiser::kNoRow) return;
   ++line.waiting;

@@ -5,6 +5,7 @@
 #include <numeric>
 #include <utility>
 
+#include "slay/env/heuristic.h"
 #include "slay/env/imagine.h"
 
 namespace slay::search {
@@ -31,6 +32,9 @@ constexpr float kLeastShare = 0.2f;
 constexpr float kMostShare = 4;
 // Beyond so many turns, or cards in a turn, it spends less and leaves more to the policy.
 constexpr float kLongFight = 12, kLongTurn = 12;
+// A fight that gets this far is on its way to the cap. The heuristic, which never waits, takes
+// over.
+constexpr int kStalledTurn = 50, kStalledCards = 200;
 // A turn with more moves than this is dearer to play out, and is searched again after more draws.
 constexpr float kUsualMoves = 4.5f;
 constexpr float kDearnessPower = 1.5f;
@@ -112,8 +116,11 @@ void TurnSearch::start(const Position& position, const Critic& critic, const Eff
   const int moves = std::min(kLethalMoves * effort_.budget, kMaxLethalMoves);
   auto [win, survival] = lethal_.find(root_.combat, moves);
   survival_ = std::move(survival);
+  const Combat& combat = root_.combat;
+  const bool stalled = combat.turn >= kStalledTurn || combat.player.cards_played >= kStalledCards;
+  if (win.empty() && stalled) return settle_on({env::encode(combat, env::heuristic_move(combat))});
   if (win.empty()) return;
-  if (root_.ends_run) return settle_on(std::move(win));
+  if (root_.ends_run || stalled) return settle_on(std::move(win));
   playouts_.order(add_line(std::move(win), 0), 1);
 }
 
@@ -224,8 +231,9 @@ void TurnSearch::weigh(const Questions& questions) {
 
   list_moves(root_.combat, questions, root_pairs_);
   if ((lines < 2 && survival_.empty()) || moves_.size() == 1) {
-    const bool wins_well = !playouts_.lines.empty() && playouts_.lines[0].waiting == 0 &&
-                           playouts_.lines[0].values[0] > worth(now_) - kCriticsError;
+    const bool wins_well =
+        !playouts_.lines.empty() && playouts_.lines[0].waiting == 0 &&
+        playouts_.lines[0].values[0] > worth(now_) - kCriticsError * length * length;
     return settle_on(wins_well ? playouts_.lines[0].actions : std::vector{moves_[0][0]});
   }
   if (!survival_.empty()) add_line(std::move(survival_), cost_of_nat_ * kMaxNats);

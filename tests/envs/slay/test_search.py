@@ -113,10 +113,24 @@ def test_it_does_not_walk_into_a_death_that_it_can_avoid():
 
 def test_it_keeps_more_hp_than_the_heuristic():
     fight = {"fight": {"encounter": "Lagavulin", "deck": DECK}}
-    plain, searched = (
-        play(each, ENV, 16, options=fight) for each in ("heuristic", "search+budget=64")
-    )
+    plain, searched = (play(each, ENV, 24, options=fight) for each in ("heuristic", "search"))
     assert searched.stat("hp").mean() > plain.stat("hp").mean() + 3
+
+
+def test_a_policy_that_only_waits_is_not_left_to_reach_the_cap():
+    def waiting(to_score, rows, actions, to_value):
+        scores = np.where(np.frombuffer(actions, np.int64) == END_TURN, 50, 0)
+        values = np.ones(len(to_value) // (2 * len(observation)))
+        return np.concatenate([scores, values]).astype(np.float32).tobytes()
+
+    env, _, observation = fight_of(
+        "heuristic", encounter="Blue Slaver", hp=5000, max_hp=5000, deck=["Bludgeon"]
+    )
+    planner, over, core = slay_search.Planner(None), False, env.unwrapped.batch.searched._core
+    while not over:
+        (action,) = planner.choose([slay_search.position_in(core, 0)], [0], 1, waiting)
+        _, _, over, _, info = env.step(action)
+    assert info["fights_won"] == 1 and info["turns"] >= 50
 
 
 @pytest.mark.slow

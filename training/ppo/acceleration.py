@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import copy
 import functools
+import threading
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import replace
@@ -33,6 +34,9 @@ WORTHWHILE = 0.9
 MIN_WEIGHTS = 8_192
 #: The most bits of masks that are unpacked at once.
 MAX_UNPACKED = 1 << 26
+
+#: While one thread compiles, torch refuses a compiled call in any other.
+_one_compiled_call = threading.Lock()
 
 
 def has_native_bf16(device: torch.device) -> bool:
@@ -171,7 +175,8 @@ def _compiled(network: Network) -> Forward:
     def forward(observations: Observations, *pairs: Tensor) -> tuple[Tensor, Tensor]:
         for each in (*observations.values(), *pairs):
             torch._dynamo.maybe_mark_dynamic(each, 0)
-        return whole(observations, *pairs)
+        with _one_compiled_call:
+            return whole(observations, *pairs)
 
     return forward
 

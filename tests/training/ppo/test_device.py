@@ -216,6 +216,7 @@ def test_the_compiled_bf16_pipeline_learns(kind, device):
     for _ in range(30):
         episodes = model.iterate(HYPER)[0].episodes
     assert episodes.returns.sum() / episodes.lengths.sum() > 0.8
+    assert model.actor.is_compiled and model.learner.is_compiled
 
 
 @needs_cuda

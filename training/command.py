@@ -6,13 +6,13 @@ import atexit
 import gc
 import os
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any
 
 from envs.errors import SparringError
 from envs.shell import command_line, short_path
-from harnesses.command import CHECK_FAILED, SUCCESS, flag_for, print_result, read_flags, run_command
+from harnesses.command import CHECK_FAILED, SUCCESS, flag_for, print_result, read_flags
 from training.console import Console
 from training.settings.layers import env_name, read_given
 from training.settings.schema import PPO, CommandFlags, Settings
@@ -20,10 +20,9 @@ from training.settings.schema import PPO, CommandFlags, Settings
 GATE_FLAGS = ("warmup_duration", "benchmark_duration", "max_temperature", "gate_report")
 
 
-def run(main: Callable[[], int]) -> NoReturn:
-    # Otherwise Python spends a second of the wait after Ctrl+C on collecting torch's objects.
+def exit_quickly() -> None:
+    """Otherwise Python spends a second of the wait after Ctrl+C on collecting torch's objects."""
     atexit.register(gc.freeze)
-    run_command(main)
 
 
 def main(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from harnesses.command import run_command
 from training import command
 from training.settings.schema import ALPHAZERO
 
@@ -13,4 +14,5 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 if __name__ == "__main__":
-    command.run(main)
+    command.exit_quickly()
+    run_command(main)

@@ -52,19 +52,25 @@ class Searcher:
         self._searches: dict[Batch, tuple[Search, Evaluate]] = {}
 
     def __call__(
-        self, batch: Batch, slots: np.ndarray, seeds: np.ndarray
+        self, batch: Batch, slots: np.ndarray, seeds: np.ndarray, ages: np.ndarray
     ) -> tuple[np.ndarray, ...]:
         """The actions, the log of the improved policy by mask bit, and the values."""
         if batch not in self._searches:
             self._searches[batch] = self._open(batch)
         search, evaluate = self._searches[batch]
         found = search.run(slots, np.zeros_like(slots), evaluate, seeds)
+        if batch.searched.spec.seats > 1:
+            # An opening that the critic dislikes would never be played, and so never be learnt.
+            rng = np.random.default_rng(seeds)
+            is_random = rng.random(len(slots)) < self._settings.random_openings * 0.5**ages
+            places = rng.integers(found.counts[is_random])
+            found.actions[is_random] = found.moves[is_random, places]
         with np.errstate(divide="ignore"):
             log_probs = np.log(found.flat_policy())
         return found.actions, log_probs, (found.values - self._mean) / self._deviation
 
     def _open(self, batch: Batch) -> tuple[Search, Evaluate]:
-        search = open_search(batch, self._settings)
+        search = open_search(batch, self._settings, self._deviation)
         if self._runner.is_sparse:  # Its answers differ in length.
             return search, self._evaluate
         return search, Memo(self._evaluate, batch.spec.mask_bits, search.prepare().max_leaves)

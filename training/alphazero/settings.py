@@ -10,8 +10,15 @@ from envs.search import Search, settings_for
 from training.settings.schema import Settings
 
 
-def open_search(batch: Batch, settings: Settings) -> Search:
-    """The game's own, with Gumbel noise. It raises if the batch cannot be searched."""
+#: Unless `q_scale` is set, in a game that is zero-sum.
+ZERO_SUM_SCALE = 0.3
+
+
+def open_search(batch: Batch, settings: Settings, deviation: float = 1.0) -> Search:
+    """The game's own, with Gumbel noise. `deviation` is that of the returns.
+
+    It raises if the batch cannot be searched.
+    """
     own = settings_for(
         settings.env,
         batch,
@@ -21,6 +28,10 @@ def open_search(batch: Batch, settings: Settings) -> Search:
         walks=1,  # The other games fill the network's batch.
         keep=False,  # A checkpoint holds no tree.
     )
+    if own.zero_sum:
+        # Stretched over each position's range, the noise among equal moves would pick one of them
+        # for good, and self-play would then repeat a few games.
+        own = replace(own, spread=own.spread or 2 * deviation, value_scale=ZERO_SUM_SCALE)
     return Search(batch, replace(own, value_scale=settings.q_scale or own.value_scale))
 
 

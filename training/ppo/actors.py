@@ -25,9 +25,9 @@ from training.ppo.rollout import Rollout, compact_action_dtype, stream_rows, tak
 from training.ppo.seats import SeatLedger
 from training.ppo.tally import Tally, check_finite, check_masks
 
-#: Decides in the policy's place: (batch, acting slots, their seeds) -> what a rollout stores of
-#: them, as actions, log-probabilities and values. It may raise `Stopped`.
-Chooser = Callable[[Batch, np.ndarray, np.ndarray], Sequence[np.ndarray]]
+#: Decides in the policy's place: (batch, acting slots, their seeds, their episodes' decisions so
+#: far) -> actions, log-probabilities and values, as a rollout stores them. It may raise `Stopped`.
+Chooser = Callable[[Batch, np.ndarray, np.ndarray, np.ndarray], Sequence[np.ndarray]]
 
 
 @dataclass(frozen=True)
@@ -175,8 +175,8 @@ class ActorGroup:
     ) -> None:
         check_masks(self.batch.spec, self.batch.buffers, self.span.start)
         seeds = uniforms[:, 0].cpu().numpy()[slots].view(np.uint32).astype(np.uint64)
-        upload = self._rollout.upload
-        for store, result in zip(stores, choose(self.batch, slots, seeds), strict=True):
+        upload, ages = self._rollout.upload, self.tally.running["lengths"][slots]
+        for store, result in zip(stores, choose(self.batch, slots, seeds, ages), strict=True):
             store.zero_()[upload(slots)] = upload(result).to(store.dtype)
 
     def _sample_all(self, runner: Runner, *given: Observations | Tensor) -> tuple[Tensor, ...]:

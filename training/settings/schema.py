@@ -305,7 +305,13 @@ class Settings:
     q_scale: float | None = setting(
         None,
         optional(number(0, 1000, above=True), "auto"),
-        "How far the search's values move the policy. Unset, the game's value_scale, or 0.1.",
+        "How far the search's values move the policy. Unset, 0.3 if zero-sum, else the game's.",
+        only=ALPHAZERO,
+    )
+    random_openings: float = setting(
+        0.5,
+        number(0, 1),
+        "With several seats, the chance that a game's first move is random. It halves each move.",
         only=ALPHAZERO,
     )
     prior_temperature: float = setting(

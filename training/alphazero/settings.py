@@ -9,7 +9,6 @@ from envs.errors import SparringError
 from envs.search import Search, settings_for
 from training.settings.schema import Settings
 
-
 #: Unless `q_scale` is set, in a game that is zero-sum.
 ZERO_SUM_SCALE = 0.3
 

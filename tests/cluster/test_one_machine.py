@@ -41,6 +41,16 @@ def test_the_manuals_local_command_gives_the_results_of_one_process(machine):
     assert not machine.processes()
 
 
+@pytest.mark.slow
+def test_alphazero_searches_in_the_actors(machine):
+    folder = machine.new_folder("alphazero")
+    command = "python -m training.alphazero --env connect_four/Duel-v0 --cluster local --actors 2 "
+    command += "--num-envs 8 --steps-per-update 64 --total-steps 192 --eval-games 2 --test-games 0"
+    assert machine.run(f"{command} --save-dir run", folder).result["finished"]
+    last = metrics_of(folder / "run")[-1]
+    assert last["cluster/actors"] == 2 and last["train/search_kl"] > 0
+
+
 def test_a_local_cluster_is_private_and_ctrl_c_saves_and_ends_it(machine):
     folder = machine.new_folder("local")
     command = "python -m training.imitate collect --env own_game:Pointing --env-arg wait=0.02 "

@@ -90,7 +90,12 @@ def winning_columns(own, other):
 
 
 def test_both_seats_learn_to_take_a_win_and_that_it_is_worth_one():
-    sizes = {"n_envs": 16, "steps_per_update": 512, "standardize_returns": False}
+    sizes = {
+        "n_envs": 16,
+        "steps_per_update": 512,
+        "standardize_returns": False,
+        "random_openings": 0,
+    }
     with trainer_for(simulations=16, **sizes) as trainer:
         samples = trainer.algorithm.collect(trainer.model, None, never).experience.samples
     policies, movers = samples.log_probs.exp().numpy(), set()
@@ -106,7 +111,7 @@ def test_both_seats_learn_to_take_a_win_and_that_it_is_worth_one():
 
 def test_it_learns_a_short_game():
     """With two in a row, the first player wins from any start, with its second disc."""
-    sizes = {"n_envs": 32, "steps_per_update": 256, "ppo_batch_size": 64}
+    sizes = {"n_envs": 32, "steps_per_update": 256, "ppo_batch_size": 64, "random_openings": 0}
     with trainer_for(env_args={"line": 2}, architecture="mlp", **sizes) as trainer:
         for _ in range(12):
             trainer.iterate()
@@ -114,6 +119,16 @@ def test_it_learns_a_short_game():
         values = trainer.model.policy.predict_values(boards).flatten()
     by_discs = [values[boards.sum((1, 2, 3)) == discs].mean().item() for discs in range(3)]
     assert by_discs == pytest.approx([1, -1, 1], abs=0.25)
+
+
+def test_some_games_open_with_a_move_that_the_policy_would_never_play():
+    with trainer_for(
+        n_envs=256, steps_per_update=256, simulations=2, architecture="mlp"
+    ) as trainer:
+        trainer.model.network.policy.bias.data[3] = 100
+        samples = trainer.algorithm.collect(trainer.model, None, never).experience.samples
+    assert samples.log_probs.exp()[:, 3].min() > 0.99
+    assert (samples.actions != 3).float().mean() == pytest.approx(0.5 * 6 / 7, abs=0.1)
 
 
 def test_a_stop_ends_a_long_search_at_once():

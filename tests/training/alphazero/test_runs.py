@@ -23,6 +23,7 @@ from training.alphazero.__main__ import main
 from training.export.shipping import export
 from training.settings.layers import resolve
 from training.settings.stored import store
+from training.sweep.halving import sweep
 
 ENV, UPDATE = "connect_four/Duel-v0", 64
 SMALL = {"n_envs": 8, "steps_per_update": UPDATE, "ppo_batch_size": 32, "eval_games": 2}
@@ -121,6 +122,17 @@ def test_it_plays_itself_where_it_can_in_a_folder_of_its_own():
     duel, alone = (resolve({"env": env, "algorithm": "alphazero"}) for env in (ENV, "CartPole-v1"))
     assert (duel.opponent, duel.snapshot_share, alone.opponent) == ("self", 0, None)
     assert duel.save_dir == resolve({"env": ENV}).save_dir + "-alphazero"
+
+
+@pytest.mark.slow
+def test_a_sweep_can_vary_the_simulations(tmp_path):
+    shared = {name: each for name, each in ZERO.items() if name != "verbose"}
+    vary = {"simulations": [2, 8]}
+    sweep(env=ENV, vary=vary, total_steps=4 * UPDATE, games=4, save_dir=tmp_path, **shared)
+    trials = [Learner(save_dir=tmp_path / "trials" / name).settings for name in "12"]
+    assert [(each.algorithm, each.simulations) for each in trials] == [
+        ("alphazero", count) for count in vary["simulations"]
+    ]
 
 
 @pytest.mark.slow

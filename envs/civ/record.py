@@ -10,7 +10,7 @@ from envs.search.rollouts import ROLLOUTS
 SEARCH = {
     "budget": 8,
     "depth": 8,
-    "value_scale": 18,
+    "value_scale": 0.353,
     "spread": 3,
     "discount": 0.9995,
     "rivals": "heuristic",

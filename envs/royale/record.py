@@ -8,7 +8,7 @@ from envs.royale.batch import BattleBatch
 from envs.search.rollouts import ROLLOUTS
 
 #: Each walk needs an engine of its own.
-SEARCH = {"budget": 8, "depth": 8, "value_scale": 10, "spread": 1, "discount": 0.995, "walks": 1}
+SEARCH = {"budget": 8, "depth": 8, "value_scale": 0.196, "spread": 1, "discount": 0.995, "walks": 1}
 
 
 def _agents() -> Mapping[str, Any]:

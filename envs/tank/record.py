@@ -6,6 +6,15 @@ from envs.game import Benchmark, Conformance, Game
 from envs.search.rollouts import ROLLOUTS
 from envs.tank.batch import DuelBatch, TankBatch
 
+SEARCH = {
+    "budget": 16,
+    "depth": 6,
+    "value_scale": 2,
+    "visit_offset": 0,
+    "spread": 1,
+    "discount": 0.99,
+}
+
 
 def _benchmark() -> Benchmark:
     from _sparring_native import tank as native
@@ -32,7 +41,7 @@ DUEL = Game(
     "Robocode Tank Royale: a 1v1 round",
     DuelBatch,
     script="walls",
-    search=ROLLOUTS | {"budget": 16, "depth": 6, "value_scale": 2, "spread": 1, "discount": 0.99},
+    search=ROLLOUTS | SEARCH,
     benchmark=_benchmark,
     training="training.games.tank:TRAINING",
     conformance=_conformance,

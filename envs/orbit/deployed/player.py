@@ -117,6 +117,7 @@ class Search:
             "depth": self.depth,
             "considered": min(max(math.isqrt(self.budget), LEAST_CONSIDERED), MOST_CONSIDERED),
             "value_scale": 1 / max(self.trust, LEAST_TRUST),
+            "visit_offset": 0,
             "spread": 1,
         }
 

@@ -208,6 +208,35 @@ void each_of_three_seats_plays_for_itself() {
           "rivals that follow their priors seemed to think");
 }
 
+// Seat 0 takes 0.5, or leaves seat 1 to choose which last move seat 0 gets. The second choice pays
+// both 1, and the first pays both 0. Seat 0's last move is solved at once.
+struct Trust : Toy<2> {
+  struct State {
+    int turn, choice;
+  };
+
+  static void sample(State& state, std::uint64_t) { state = {}; }
+  static bool acts(const State& state, int seat) {
+    return state.turn < 3 && state.turn % 2 == seat;
+  }
+  static std::uint64_t key(const State& state, int) { return 2 * state.turn + state.choice; }
+  static int moves(const State& state, int) { return state.turn == 2 ? 1 : 2; }
+  static void play(State& state, std::span<const Move> moves, std::span<Paid> paid) {
+    paid[0].certain = paid[1].certain = true;
+    if (state.turn == 1) state.choice = moves[1][0];
+    if (state.turn == 2) paid[0].reward = paid[1].reward = static_cast<float>(state.choice);
+    const bool takes = state.turn == 0 && moves[0][0] == 0;
+    if (takes) paid[0].reward = 0.5f;
+    state.turn = takes ? 3 : state.turn + 1;
+  }
+};
+
+void a_rival_learns_what_a_proved_line_pays_it() {
+  Search<Trust> search;
+  const Result& result = searched(search, {.spread = 1}, 2000);
+  require(result.best == 1 && near(result.values[1], 1, 0.05), "the rival played at random");
+}
+
 // Both show a side at once, and seat 0 wins 1 if they match or else loses 1. Or it folds for -0.5,
 // which is better only if the other could see its side.
 struct Pennies : Toy<2> {
@@ -400,6 +429,7 @@ int main() {
   luck_cancels_and_the_budget_is_kept();
   a_kept_root_meets_new_luck();
   each_of_three_seats_plays_for_itself();
+  a_rival_learns_what_a_proved_line_pays_it();
   no_seat_answers_a_move_made_at_once();
   cycles_end_and_the_short_way_wins();
   a_large_budget_keeps_to_its_memory();

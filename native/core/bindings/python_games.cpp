@@ -50,6 +50,13 @@ class PythonProblem {
 
   bool acts(const State& state, int seat) const { return state.acting[seat]; }
 
+  bool is_out(const State& state, int seat) const {
+    const int found =
+        PySequence_Contains(nb::object(state.copy.attr("out")).ptr(), nb::int_(seat).ptr());
+    if (found < 0) throw nb::python_error();
+    return found > 0;
+  }
+
   std::uint64_t key(State& state, int seat) const {
     nb::bytes seen;
     if (!nb::try_cast(state.copy.attr("key")(seat), seen)) {

@@ -35,6 +35,7 @@ struct Paid {
 // What the search needs of a game. It never sees the true state, only samples of it. Optional:
 //
 //   bool may_stop(state)            Whether a simulation that has found a new node may end here.
+//   bool is_out(state, seat)        Whether the seat has left a game that goes on without it.
 //   judge(state, values, random)    Changes each seat's value where one ends. They are 0 if the
 //                                   game is over, and else a NaN if no answer gave one.
 //   int select(state, seat, edges)  Chooses every move, in place of halving and PUCT.
@@ -266,11 +267,11 @@ class Search {
         const Node& node = tree_.node(index);
         if (!node.expanded()) return;
         ++acting;
-        settled = settled && (node.solved || node.edge_count == 0);
+        settled = settled && (node.edge_count == 0 || (node.solved && !has_own_rivals(walk)));
         stuck = stuck || node.edge_count == 0 || (node.seat == seat_ && returns_to(walk, index));
         valued = valued || node.seat == seat_ || std::isnan(node.value);
       }
-      if (settled || stuck || (valued && is_far_enough(walk))) {
+      if (settled || stuck || is_far_enough(walk, valued)) {
         value_end(walk, acting == 0);
         return back_up(walk, settled);
       }
@@ -282,8 +283,24 @@ class Search {
     return tree_.node(node).pending > 0 && std::ranges::count(walk.path, node, &Step::node) > 0;
   }
 
-  bool is_far_enough(Walk& walk) {
-    if (!walk.found_new || walk.own_moves < settings_.depth) return false;
+  // Whether a rival has moved whose return does not follow from the searcher's. A proof tells it
+  // nothing, so the walk has to play the proved line out.
+  bool has_own_rivals(const Walk& walk) const {
+    return !is_mirrored() && settings_.rivals == Rivals::Search &&
+           std::ranges::any_of(walk.path, [&](const Step& step) { return step.seat != seat_; });
+  }
+
+  bool is_out(Walk& walk, int seat) {
+    if constexpr (requires { problem_.is_out(walk.state, seat); }) {
+      return walk.nodes[seat] == kNone && problem_.is_out(walk.state, seat);
+    }
+    return false;
+  }
+
+  // `valued` is whether the position gives the searcher a value.
+  bool is_far_enough(Walk& walk, bool valued) {
+    if (!walk.found_new) return false;
+    if (!(valued && walk.own_moves >= settings_.depth) && !is_out(walk, seat_)) return false;
     if constexpr (requires { problem_.may_stop(walk.state); }) return problem_.may_stop(walk.state);
     return true;
   }
@@ -298,6 +315,7 @@ class Search {
       const Rivals rule = seat == seat_ ? Rivals::Search : settings_.rivals;
       if (rule == Rivals::Greedy) return tree_.likeliest(node);
       if (rule == Rivals::Sample) return tree_.draw_from_prior(node, uniform(walk.luck));
+      if (node.solved) return tree_.best_solved(node);
       if (seat == seat_ || !at_once) return tree_.highest_bound(node, settings_);
       return tree_.draw_from_improved(node, settings_, uniform(walk.luck));
     }
@@ -356,7 +374,9 @@ class Search {
     values_.resize(walk.nodes.size());
     for (int seat = 0; seat < problem_.seats(); ++seat) {
       const int node = walk.nodes[seat];
-      values_[seat] = over ? 0 : node == kNone ? kNoValue : tree_.node(node).mean();
+      values_[seat] = over || is_out(walk, seat) ? 0
+                      : node == kNone            ? kNoValue
+                                                 : tree_.node(node).mean();
       solved = solved || (node != kNone && tree_.node(node).solved);
     }
     if (is_mirrored()) {

@@ -115,6 +115,12 @@ int Tree::likeliest(const Node& at) const {
   return static_cast<int>(std::ranges::max_element(all, {}, &Edge::prior) - all.begin());
 }
 
+int Tree::best_solved(const Node& at) const {
+  const auto all = edges(at);
+  const auto rank = [](const Edge& each) { return each.solved ? each.mean() : -kInfinity; };
+  return static_cast<int>(std::ranges::max_element(all, {}, rank) - all.begin());
+}
+
 int Tree::most_visited(const Node& at) const {
   const auto all = edges(at);
   const auto rank = [](const Edge& each) { return std::pair(each.visits, each.total); };

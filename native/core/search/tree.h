@@ -78,6 +78,7 @@ class Tree {
   // Each of these returns a place among the node's edges.
   int highest_bound(const Node& at, const Settings& settings) const;
   int likeliest(const Node& at) const;
+  int best_solved(const Node& at) const;
   int most_visited(const Node& at) const;
   int draw_from_prior(const Node& at, double chance) const;
   int draw_from_improved(const Node& at, const Settings& settings, double chance);

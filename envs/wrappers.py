@@ -217,6 +217,8 @@ class Opponents(Autoplay):
     unless the env does not rotate its seats.
     """
 
+    #: Each game starts with this many random moves.
+    opening = 0
     _own_moves = batches.OwnMoves.OPPONENTS
     _bound_to_buffers = (*Autoplay._bound_to_buffers, "_member_agents")
 
@@ -252,9 +254,25 @@ class Opponents(Autoplay):
             slots = np.flatnonzero(where & (over | ~self._started) if seeds is None else where)
             # From the stream of the caller's seat, which no opponent uses in this game.
             self.opponent.draw(slots, self._streams.draw(slots, self.seats[slots, 0], 1)[:, 0])
+        if self.opening:
+            self._play_opening(where)
         if self.inner.expects_agents:
             slots = np.flatnonzero(where)
             self.inner.expect_agents({slot: self._built_in(slot) for slot in slots.tolist()})
+
+    def reset(self, where: Where = None, seeds: Seeds = None, options: Options = None) -> None:
+        super().reset(where, seeds, options)
+        if self.opening:
+            self._owed += self._opening_rewards
+
+    def _play_opening(self, where: np.ndarray) -> None:
+        inner, left = self.inner, self.opening * where.astype(np.int64)
+        self._opening_rewards = np.zeros_like(self._owed)
+        while (live := (left > 0) & ~inner.buffers.ended).any():
+            acting = inner.buffers.acting & live[:, None]
+            inner.step(choose_actions(RandomBot(), inner, acting, self._streams), live)
+            self._opening_rewards[live] += self._ours(inner.buffers.rewards)[live]
+            left -= acting.any(axis=1)
 
     def _built_in(self, slot: int) -> dict[int, str]:
         """The seats that one of the inner batch's own agents plays, with its name."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -21,13 +22,16 @@ from envs.registry import affordable_slots, is_native
 from envs.seeds import SeedRange, draw_seeds, in_seat_order
 from envs.sources import SCRIPT, Source, open_batch
 from envs.wrappers import Opponents
-from evaluation.results import Results
+from evaluation.results import SEAT_BITS, Results, is_one_a_seat
 
 NATIVE_SLOTS, PYTHON_SLOTS = 512, 32
 MAX_EPISODES = 100_000_000
 EVERY_GAME = slice(None)
 #: Where the env plays whole games by itself, `stop` is checked after this many.
 GAMES_PER_ROUND = 256
+#: Odd, so that no earlier action drops out of a game's hash.
+ACTION_FACTOR = 1_000_003
+MAX_OPENING = 1000
 
 
 class Stopped(Exception):
@@ -171,6 +175,38 @@ class _Scorer(Observer):
             results.failures[int(arena.games[slot])] = arena.batch.failure(slot)
 
 
+class _Tracer(Observer):
+    """Finds `Results.traces`. Once two games from one seat have differed, it does nothing more."""
+
+    def __init__(self, batch: Opponents, games: int) -> None:
+        self.traces: np.ndarray | None = np.zeros(games, np.uint64)
+        self._batch, self._actions = batch, np.zeros(batch.slots, np.int64)
+        self._distinct: set[int] = set()
+
+    def on_start(self, arena: Arena, fresh: np.ndarray) -> None:
+        self._actions[fresh] = 0
+
+    def before_step(self, arena: Arena, actions: np.ndarray) -> None:
+        if self.traces is not None:
+            self._actions *= ACTION_FACTOR
+            self._actions += actions.sum(axis=(1, 2), dtype=np.int64)
+
+    def after_step(self, arena: Arena, over: np.ndarray) -> None:
+        if self.traces is None or not np.count_nonzero(over):
+            return
+        out, slots = self._batch.buffers, over.nonzero()[0]
+        arrays = self._actions, arena.steps, arena.returns, out.outcomes, *out.observations.values()
+        rows = np.hstack([each[slots].reshape(len(slots), -1).view(np.uint8) for each in arrays])
+        seats = self._batch.seats[slots, 0].tolist()
+        traces = [
+            crc << SEAT_BITS | seat for crc, seat in zip(map(zlib.crc32, rows), seats, strict=True)
+        ]
+        self.traces[arena.games[slots]] = traces
+        self._distinct.update(traces)
+        if not is_one_a_seat(self._distinct):
+            self.traces = None
+
+
 def play_games(
     batch: Batch,
     agent: Agent,
@@ -185,14 +221,16 @@ def play_games(
     `stop` is asked before each step, and `progress` is told of each number of games that end.
     """
     results = _blank_results(batch, seeds)
-    arena = Arena(batch, [agent], [_Scorer(results)], reset_options=reset_options)
+    tracer = _Tracer(batch, len(seeds)) if isinstance(batch, Opponents) else None
+    observers = [_Scorer(results), *([tracer] if tracer else [])]
+    arena = Arena(batch, [agent], observers, reset_options=reset_options)
     _check(stop)
     for over in arena.play(seeds):
         if progress is not None and (ended := np.count_nonzero(over)):
             progress(int(ended))
         if stop is not None and (arena.started < len(seeds) or arena.playing.any()):
             _check(stop)
-    return results
+    return replace(results, traces=tracer.traces) if tracer else results
 
 
 def _blank_results(batch: Batch, seeds: np.ndarray) -> Results:
@@ -203,7 +241,7 @@ def _blank_results(batch: Batch, seeds: np.ndarray) -> Results:
 
 def _can_play_out(batch: Opponents, agent: Agent) -> bool:
     built_in = all(type(each) in (BuiltInBot, RandomBot) for each in (agent, batch.opponent))
-    return built_in and batch.inner.plays_out
+    return built_in and batch.inner.plays_out and not batch.opening
 
 
 def _play_out(
@@ -257,6 +295,7 @@ def play(
     options: Mapping[str, Any] | None = None,
     reset_options: Mapping[str, Any] | None = None,
     opponent: AgentSource | None = None,
+    opening: int = 0,
     threads: int = 1,
     workers: int = 0,
     part: slice = EVERY_GAME,
@@ -267,9 +306,11 @@ def play(
 
     `agent` is a name, a model's path, an agent, or a function `(observation, mask)`.
     Unless it is given, `opponent` is the game's script whichever agent plays, so that any two
-    results can be compared. With `part`, only those of the games are played.
+    results can be compared. Each game starts with `opening` random moves. With `part`, only those
+    of the games are played.
     """
     seeds = game_seeds(seed_range, seed, episodes)
+    opening = whole_number("opening", opening, 0, MAX_OPENING)
     max_slots = affordable_slots(env, NATIVE_SLOTS) if is_native(env) else PYTHON_SLOTS
     with open_batch(
         env,
@@ -281,7 +322,9 @@ def play(
     ) as batch:
         player = as_agent(agent, batch, env, greedy=None)
         if isinstance(batch, Opponents):
-            seeds = in_seat_order(seeds, batch.inner.spec.seats)
+            seeds, batch.opening = in_seat_order(seeds, batch.inner.spec.seats), opening
+        elif opening:
+            raise SparringError("This env has one seat, so it has no opening. Leave that out.")
         seeds = seeds[part]
         if isinstance(batch, Opponents) and _can_play_out(batch, player) and not reset_options:
             results = _play_out(batch, player, seeds, threads, stop, progress)

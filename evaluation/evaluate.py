@@ -40,6 +40,9 @@ class GameFlags:
         {}, ENV_OPTIONS, "An option of the env. `python -m envs` lists them."
     )
     seed: int = flag(0, kinds.count(0), "Picks which test games are played.")
+    opening: int = flag(
+        0, kinds.count(0), "Start each game with this many random moves, so that the games differ."
+    )
     output: Path | None = flag(
         None, kinds.Kind("FILE.json", _report_file), "Save the JSON here too."
     )
@@ -59,7 +62,7 @@ class GameFlags:
     engine: str = flag(NATIVE, kinds.choice(*ENGINES), "Ours, or the game's own where it has one.")
 
     def keywords(self) -> dict[str, Any]:
-        same = ("env", "seed", "threads", "workers", "cluster", "engine")
+        same = ("env", "seed", "opening", "threads", "workers", "cluster", "engine")
         greedy = None if self.sample is None else not self.sample
         own = {"options": self.env_arg, "greedy": greedy, "show_progress": True}
         return {name: getattr(self, name) for name in same} | own

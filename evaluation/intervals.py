@@ -10,7 +10,7 @@ import numpy as np
 Z95 = 1.959963984540054
 
 
-def wilson_interval(wins: int, games: int) -> list[float]:
+def wilson_interval(wins: float, games: float) -> list[float]:
     rate, weight = wins / games, Z95**2 / games
     centre = (rate + weight / 2) / (1 + weight)
     half = Z95 * math.sqrt((rate * (1 - rate) + weight / 4) / games) / (1 + weight)

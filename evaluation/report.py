@@ -29,7 +29,7 @@ from evaluation.display import Note, Part, Shown
 from evaluation.matches import check_players, match_parts, needs_matches, play_matches
 from evaluation.parallel import open_pool, play_all
 from evaluation.progress import progress_bar
-from evaluation.results import Results, against, compare, leads_table, results_table
+from evaluation.results import Results, against, compare, leads_table, repeat_notes, results_table
 
 REPORT_VERSION = 1
 #: A match can take seconds, so 1,000 of them could take an hour.
@@ -49,6 +49,8 @@ class Report(Shown):
         yield results_table(title + " a row" * bool(ladder), first, rows, self.shown_wins)
         if causes := [row["first_failure"] for row in rows.values() if "first_failure" in row]:
             yield Note(f"warning: A fault in the env cut a game short: {causes[0]}")
+        rivals = (row["compare"]["result"] for row in rows.values() if "compare" in row)
+        yield from repeat_notes([*rows.values(), *rivals])
         if "engine" in self:
             yield from match_parts(self)
         if "compare" in self:
@@ -70,6 +72,7 @@ def evaluate(
     opponent: AgentSource | None = None,
     rival: AgentSource | None = None,
     reset_options: Mapping[str, Any] | None = None,
+    opening: int = 0,
     seed: int = 0,
     greedy: bool | None = None,
     threads: int = 1,
@@ -90,9 +93,10 @@ def evaluate(
     conditions = Conditions(engine, overage, inspect)
     checking = replace(conditions, crosscheck=bool(crosscheck))
     as_matches = needs_matches([*given, opponent], env, checking)
-    if as_matches and (options or reset_options):
+    if as_matches and (options or reset_options or opening):
         raise SparringError(
-            "A match is the competition's game, and takes no env options. Leave them out."
+            "A match is the competition's game, and takes no env options and no opening. "
+            "Leave them out."
         )
     if episodes is None and (rival is not None or not crosscheck):
         episodes = DEFAULT_MATCHES if as_matches else DEFAULT_EPISODES
@@ -123,7 +127,8 @@ def evaluate(
             with open_all_seats(env, 1, options_for(each, env, chosen)) as batch:
                 players.append(as_agent(each, batch, env, greedy))
                 opponent = opponent_for(model, batch, env) if opponent is None else opponent
-        meet = partial(play, opponent=opponent, reset_options=reset_options, threads=threads, **how)
+        how |= {"reset_options": reset_options, "opening": opening, "threads": threads}
+        meet = partial(play, opponent=opponent, **how)
         contests = [
             partial(meet, each, episodes=games, options=rung) for rung in rungs for each in players
         ]
@@ -160,6 +165,7 @@ def evaluate(
         seed=seed,
         greedy=plays_greedily(loaded[:1], greedy),
         **({"reset_options": for_report(reset_options)} if reset_options else {}),
+        **({"opening": opening} if opening else {}),
         **rows[rungs.index(chosen)],
         **extra,
     )

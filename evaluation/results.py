@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -11,7 +11,7 @@ import numpy as np
 
 from envs.errors import SparringError
 from envs.spec import Spec
-from evaluation.display import Part, Shown, Table, parts_html
+from evaluation.display import Note, Part, Shown, Table, parts_html
 from evaluation.intervals import interval_text, mean_interval, paired_rate_interval, wilson_interval
 
 #: How many of a labelled stat's commonest values in lost games the JSON lists, and a table shows.
@@ -19,6 +19,10 @@ COMMONEST_LABELS, LABELS_SHOWN = 5, 3
 COMMON_MEANS = ("mean_return", "mean_turns", "mean_score")
 #: A stat with this ending marks a harder kind of win, which is counted beside the win rate.
 WINS_SUFFIX = "_wins"
+#: The low bits of a game's trace.
+SEAT_BITS = 16
+#: With fewer repeats than this, a small game of chance may have repeated by luck.
+LEAST_REPEATS = 8
 
 
 @dataclass(frozen=True)
@@ -40,6 +44,9 @@ class Results:
     failures: dict[int, str]
     #: Who played the other seats, if the env has any.
     opponent: str | None = None
+    #: Only where there is an opponent, and all the games from each seat went alike: a hash of the
+    #: game, above its seat.
+    traces: np.ndarray | None = None
 
     @classmethod
     def blank(cls, spec: Spec, seeds: np.ndarray, opponent: str | None = None) -> Results:
@@ -53,8 +60,13 @@ class Results:
         parts = [self, *later]
         names = [name for name, each in vars(self).items() if isinstance(each, np.ndarray)]
         joined: dict[str, Any] = {
-            name: np.concatenate([getattr(part, name) for part in parts]) for name in names
+            name: np.concatenate([getattr(part, name) for part in parts])
+            for name in names
+            if name != "traces"
         }
+        traces = [part.traces for part in parts if part.traces is not None]
+        is_alike = len(traces) == len(parts) and is_one_a_seat(np.concatenate(traces).tolist())
+        joined["traces"] = np.concatenate(traces) if is_alike else None
         failures: dict[int, str] = {}
         first = 0
         for part in parts:
@@ -86,6 +98,14 @@ class Results:
     @property
     def win_rate(self) -> float:
         return float((self.outcomes > 0).mean())
+
+    @property
+    def distinct(self) -> np.ndarray | None:
+        """Where each seat played one game again and again: the first game of each."""
+        if self.traces is None:
+            return None
+        firsts = np.unique(self.traces, return_index=True)[1]
+        return firsts if len(self.seeds) - len(firsts) >= LEAST_REPEATS else None
 
     @property
     def shown_wins(self) -> list[str]:
@@ -123,11 +143,17 @@ class Results:
                 summary[f"losses_by_{name}"] = self.commonest_in_losses(name)
             else:
                 summary[f"mean_{name}"] = float(self.stat(name).mean())
-        return summary | {"mean_score": self.mean_score, "score_ci95": mean_interval(self.scores)}
+        summary |= {"mean_score": self.mean_score, "score_ci95": mean_interval(self.scores)}
+        if (distinct := self.distinct) is not None:
+            interval = wilson_interval(self.win_rate * len(distinct), len(distinct))
+            summary |= {"distinct_games": len(distinct), "ci95": interval, "score_ci95": None}
+        return summary
 
     def _repr_html_(self) -> str:
         title = f"Games{against(self.opponent)}: {len(self.seeds):,}"
-        return parts_html([results_table(title, "", {"": self.summary()}, self.shown_wins)])
+        summary = self.summary()
+        table = results_table(title, "", {"": summary}, self.shown_wins)
+        return parts_html([table, *repeat_notes([summary])])
 
     def commonest_in_losses(self, stat: str) -> dict[str, int]:
         counts = Counter(
@@ -135,6 +161,11 @@ class Results:
         )
         ranked = sorted(counts.items(), key=lambda pair: (-pair[1], pair[0]))
         return dict(ranked[:COMMONEST_LABELS])
+
+
+def is_one_a_seat(traces: Iterable[int]) -> bool:
+    distinct = set(traces)
+    return len(distinct) == len({trace % (1 << SEAT_BITS) for trace in distinct})
 
 
 class Comparison(Shown):
@@ -149,7 +180,10 @@ def compare(results: Results, baseline: Results) -> Comparison:
         raise SparringError("The two results are of different games. Play both on the same seeds.")
     scores = results.scores - baseline.scores
     wins = (results.outcomes > 0).astype(np.float64) - (baseline.outcomes > 0)
-    interval = mean_interval(scores)
+    interval: list[float] | None = mean_interval(scores)
+    counted = wins
+    if (distinct := results.distinct) is not None and baseline.distinct is not None:
+        interval, counted = None, wins[distinct]
     opponents = dict.fromkeys(filter(None, (results.opponent, baseline.opponent)))
     return Comparison(
         {
@@ -159,7 +193,7 @@ def compare(results: Results, baseline: Results) -> Comparison:
             "ci95": interval,
             "significant": interval is not None and not interval[0] <= 0 <= interval[1],
             "win_rate_difference": float(wins.mean()),
-            "win_rate_ci95": paired_rate_interval(wins),
+            "win_rate_ci95": paired_rate_interval(counted),
         }
     )
 
@@ -167,6 +201,19 @@ def compare(results: Results, baseline: Results) -> Comparison:
 def against(opponent: str | None) -> str:
     """The words that a title gains for an opponent."""
     return "" if opponent is None else f" against {opponent}"
+
+
+def repeat_notes(rows: Iterable[Mapping[str, Any]]) -> list[Note]:
+    """A warning, if any of these summaries is of games that repeat."""
+    if (row := next((row for row in rows if "distinct_games" in row), None)) is None:
+        return []
+    return [
+        Note(
+            f"warning: Of {row['episodes']:,} games against {row['opponent']}, only "
+            f"{row['distinct_games']} differ, since nothing in them is random. The intervals count "
+            "only those. Add --opening 2 to start each game with two random moves."
+        )
+    ]
 
 
 def leads_table(title: str, first: str, pairs: Mapping[str, Mapping[str, Any]]) -> Table:

@@ -27,7 +27,7 @@ from evaluation.matches import check_players, needs_matches, play_matches
 from evaluation.parallel import open_pool, play_all
 from evaluation.progress import progress_bar
 from evaluation.report import env_name, own_options, plays_greedily
-from evaluation.results import Results
+from evaluation.results import Results, repeat_notes
 
 VERSION = 1
 ELO_PER_LOGIT = 400 / math.log(10)
@@ -58,6 +58,7 @@ class Tournament(Shown):
         ]
         places = (f"{place}." for place in range(1, len(names) + 1))
         yield Table(wins_caption(self), ("agent", *places), grid)
+        yield from repeat_notes(self["pairs"])
         for name in names:
             if reasons := [each["reason"] for each in self["forfeits"] if each["by"] == name]:
                 yield Note(f"{name} forfeited {len(reasons):,} times. The first: {reasons[0]}")
@@ -78,6 +79,7 @@ def play_tournament(
     episodes: int = 200,
     *,
     options: Mapping[str, Any] | None = None,
+    opening: int = 0,
     seed: int = 0,
     engine: str = NATIVE,
     greedy: bool | None = None,
@@ -102,15 +104,17 @@ def play_tournament(
             )
         players: list[Any] = list(agents)
         if as_matches:
-            if options:
-                raise SparringError("Matches have the competition's rules. Leave out --env-arg.")
+            if options or opening:
+                raise SparringError(
+                    "Matches have the competition's rules. Leave out --env-arg and --opening."
+                )
             check_players(agents, env, conditions)
             meet: Callable[..., Results] = partial(
                 play_matches, conditions=conditions, greedy=greedy, greedy_opponent=greedy
             )
         else:
             players = [as_agent(agent, batch, env, greedy) for agent in agents]
-            meet = partial(play, options=options, threads=threads)
+            meet = partial(play, options=options, opening=opening, threads=threads)
 
     pairs = list(itertools.permutations(range(len(names)), 2))
     how = {"seed": seed, "workers": workers}
@@ -125,9 +129,12 @@ def play_tournament(
         meetings = play_all(contests, each_way, progress, pool, max(threads, workers))
     # [a, b]: the games that a won, drew and lost, with b in every other seat.
     tallies = np.zeros((len(names), len(names), 3), np.int64)
+    # [a, b]: how many of those differ, where a seat's games are all the same.
+    distinct = np.zeros(tallies.shape[:2], np.int64)
     forfeits, failures = [], [cause for each in meetings for cause in each.failures.values()]
     for (a, b), results in zip(pairs, meetings, strict=True):
         tallies[a, b] = np.bincount(1 - results.outcomes, minlength=3)
+        distinct[a, b] = 0 if (firsts := results.distinct) is None else len(firsts)
         for forfeit in results.summary().get("forfeits", ()):
             forfeits.append(forfeit | {"by": names[a if forfeit["by"] == "agent" else b]})
     return Tournament(
@@ -138,7 +145,8 @@ def play_tournament(
         seed=seed,
         greedy=plays_greedily(loaded, greedy),
         seats=seats,
-        **_standings(names, tallies, seats),
+        **({"opening": opening} if opening else {}),
+        **_standings(names, tallies, distinct, seats),
         forfeits=forfeits,
         failed=len(failures),
         **({"first_failure": failures[0]} if failures else {}),
@@ -190,30 +198,43 @@ def elo_ratings(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return ELO_PER_LOGIT * strengths, Z95 * ELO_PER_LOGIT * np.sqrt(covariance.diagonal())
 
 
-def _standings(names: Sequence[str], tallies: np.ndarray, seats: int) -> dict[str, Any]:
+def _standings(
+    names: Sequence[str], tallies: np.ndarray, distinct: np.ndarray, seats: int
+) -> dict[str, Any]:
     if seats == 2:
         tallies = tallies + tallies.transpose(1, 0, 2)[..., ::-1]
+        # Each takes both seats, so a's games against b are b's against a.
+        distinct = np.minimum(distinct, distinct.T)
+    games = tallies.sum(axis=2)
+    counted = np.where(distinct > 0, distinct, games)
     # Among more seats, a pair is rated by how often each wins alone against the other's copies.
-    ratings, margins = elo_ratings(tallies[..., 0] + tallies[..., 1] / seats)
+    points = tallies[..., 0] + tallies[..., 1] / seats
+    ratings, margins = elo_ratings(points * (counted / np.maximum(games, 1)))
     order = np.argsort(-ratings, kind="stable").tolist()
     return {
         "standings": [
-            {"agent": names[a], "elo": ratings[a], **_record(tallies[a].sum(axis=0))}
+            {"agent": names[a], "elo": ratings[a]}
+            | _record(tallies[a].sum(axis=0), int(counted[a].sum()))
             | {"elo_ci95": [ratings[a] - margins[a], ratings[a] + margins[a]]}
             for a in order
         ],
         "pairs": [
-            {"agent": names[a], "opponent": names[b], **_record(tallies[a, b])}
+            {"agent": names[a], "opponent": names[b], **_record(tallies[a, b], int(counted[a, b]))}
             for a, b in itertools.permutations(order, 2)
         ],
     }
 
 
-def _record(tally: np.ndarray) -> dict[str, Any]:
+def _record(tally: np.ndarray, counted: int) -> dict[str, Any]:
+    """`counted` is its games, less those that only repeat another."""
     wins, draws, losses = tally.tolist()
     games = wins + draws + losses
     counts = {"episodes": games, "wins": wins, "draws": draws, "losses": losses}
-    return counts | {"win_rate": wins / games, "ci95": wilson_interval(wins, games)}
+    counts |= {"distinct_games": counted} if counted < games else {}
+    return counts | {
+        "win_rate": wins / games,
+        "ci95": wilson_interval(wins * counted / games, counted),
+    }
 
 
 def wins_caption(report: Mapping[str, Any]) -> str:

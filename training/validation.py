@@ -21,7 +21,7 @@ from envs.stored import Damaged
 from envs.structs import convert
 from envs.wrappers import Opponents
 from evaluation.arena import Arena
-from evaluation.intervals import games_to_clear
+from evaluation.intervals import games_to_clear, wilson_interval
 from evaluation.results import WINS_SUFFIX, Results, against
 from training.logs import Row
 from training.monitor import Monitor
@@ -117,7 +117,9 @@ class Validation:
             if rating:
                 self._trainer.league.climb(now.steps, rating.elo, rating.margin)
         if fixed:
-            run.advance(win_rate=fixed.win_rate, assured_win_rate=fixed.summary()["ci95"][0])
+            # Games that only repeat count too, or a game with no chance could never graduate.
+            assured = wilson_interval(int((fixed.outcomes > 0).sum()), len(fixed.seeds))[0]
+            run.advance(win_rate=fixed.win_rate, assured_win_rate=assured)
         parts = [_fixed_text(fixed)] if fixed else []
         if rating and picks_by_rating(run.settings) and not now.graduate:
             is_best, parts = self._keep_if_top_rated(rating), [*parts, _rating_text(rating)]

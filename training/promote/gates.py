@@ -126,7 +126,8 @@ def paired_evaluation(contest: Contest, margin: float) -> dict[str, Any]:
     with progress_bar(2 * contest.games, contest.show_progress) as progress:
         ours, theirs = contest.play(contest.games, contest.seed, progress)
     paired = compare(ours, theirs)
-    low, high = paired["ci95"]
+    # Games in which nothing is random give the lead exactly.
+    low, high = paired["ci95"] or [paired["difference"]] * 2
     summary = (
         f"{paired['measure']} {ours.mean_score:.4g} against {theirs.mean_score:.4g}: a lead of "
         f"{low:+.3g} to {high:+.3g}, which must be above {0 - margin:g}"

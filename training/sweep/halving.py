@@ -12,6 +12,7 @@ from typing import Any
 from envs.errors import SparringError
 from envs.options import for_report, show
 from evaluation.display import Part, Shown, Table
+from evaluation.intervals import interval_text
 from evaluation.parallel import open_pool
 from evaluation.progress import progress_bar
 from evaluation.results import WINS_SUFFIX, against
@@ -48,7 +49,7 @@ class SweepResult(Shown):
         cells = [trial["trial"], values, trial["rounds"]]
         if "score" not in trial:
             return [*cells, "", "failed" if "error" in trial else "", "", ""]
-        interval = "{:.4g} to {:.4g}".format(*trial["score_ci95"])
+        interval = interval_text(trial["score_ci95"], ".4g")
         wins = f"{trial['win_rate']:.1%}"
         for name, count in trial.items():
             if name.endswith(WINS_SUFFIX) and (count or name not in self.hidden):

@@ -156,6 +156,10 @@ class Batch(ABC):
         """A batch of the same env and options, which has no games yet."""
         raise _cannot_copy()
 
+    def copy_bytes(self) -> int:
+        """About how much memory a copy of one of its games takes."""
+        return sum(array.nbytes for array in self.buffers.arrays().values()) // self.slots
+
     def copy_slots(
         self, source: Batch, slots: np.ndarray, seat: Any = None, seeds: Seeds = None
     ) -> None:
@@ -258,6 +262,9 @@ class Wrapper(Batch):
         self.inner, self.spec, self.buffers = inner, inner.spec, inner.buffers
         self.slots, self.agents = inner.slots, inner.agents
         self.may_wait, self.render_fps = inner.may_wait, inner.render_fps
+
+    def copy_bytes(self) -> int:
+        return super().copy_bytes() + self.inner.copy_bytes()
 
     def failure(self, slot: int) -> str:
         return self.inner.failure(slot)

@@ -212,15 +212,12 @@ class NativeBatch(Batch):
         reward = self._reward
         if settings.reward is not None:
             reward = Reward(reward.defaults, settings.reward)
-        if guided and reward.function:
-            raise SparringError(
-                "The search cannot call a reward function. Give weights for the reward's terms."
-            )
         script = settings.script(("random", *self._core.agents))
         return self._core.forest(
             settings.native(),
             settings.simulations,
             [reward.weights[term] for term in self.spec.reward_terms] if guided else [],
+            reward.pay if guided and reward.function else None,
             batches.no_agent if script is None else self.direct_agent(script),
             self.spec.real_time,
             self._arguments[THREADS],
@@ -240,6 +237,9 @@ class NativeBatch(Batch):
         twin._open(type(self._core), slots)
         twin._make = partial(_blank_of, self._make, twin.slots)
         return twin
+
+    def copy_bytes(self) -> int:
+        return super().copy_bytes() + self._core.slot_bytes
 
     def copy_slots(
         self, source: Batch, slots: np.ndarray, seat: Any = None, seeds: Seeds = None

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+import operator
+from collections.abc import Callable, Mapping, Sequence
 from numbers import Real
 
 import numpy as np
@@ -34,14 +35,20 @@ class Reward:
         for term, weight in option.items():
             self.weights[term] = _finite(weight, f"The weight of the reward term {term}")
 
+    def pay(self, terms: Sequence[float]) -> float:
+        """The reward for one seat's terms, in the order of `weights`."""
+        if self.function is None:
+            return sum(map(operator.mul, self.weights.values(), terms))
+        reward = self.function(dict(zip(self.weights, map(float, terms), strict=True)))
+        return _finite(reward, "The reward function's result")
+
     def apply_function(self, buffers: Buffers, where: np.ndarray | None) -> None:
         """Overwrites the weighted sums of the slots just stepped, if the user gave a function."""
         if self.function is None:
             return
         for slot in range(len(buffers.rewards)) if where is None else np.flatnonzero(where):
             for seat, terms in enumerate(buffers.reward_terms[slot].tolist()):
-                reward = self.function(dict(zip(self.weights, terms, strict=True)))
-                buffers.rewards[slot, seat] = _finite(reward, "The reward function's result")
+                buffers.rewards[slot, seat] = self.pay(terms)
 
 
 def _finite(value: object, name: str) -> float:

@@ -6,7 +6,7 @@ import copy
 import inspect
 import logging
 import traceback
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from functools import cache, cached_property, partial
 from typing import Any, NoReturn, Protocol, Self, runtime_checkable
@@ -15,7 +15,18 @@ import gymnasium as gym
 import numpy as np
 from _sparring_native import batches
 
-from envs.adapters.copies import Copier, Redraw, Reset, Saved, Trail, as_event
+from envs.adapters.copies import (
+    Copier,
+    Globals,
+    Redraw,
+    Reset,
+    Saved,
+    Trail,
+    as_event,
+    get_globals,
+    seed_globals,
+    set_globals,
+)
 from envs.adapters.examine import Examination
 from envs.adapters.games import Adapter, GymnasiumAdapter, Position, adapt
 from envs.adapters.pickling import Pickled
@@ -106,8 +117,8 @@ class PythonBatch(Batch):
         self._episodes = [0] * self.slots
         #: By slot, for an env that turns out to need replaying.
         self._trails: list[Trail] = [[] for _ in range(self.slots)]
-        #: In a batch of copies: the seed of the global generators in its next call.
-        self._chance_seed = 0
+        #: In a batch of copies, by slot: its own global generators, or their seed.
+        self._globals: dict[int, Globals | int] = {}
 
     def __getstate__(self) -> dict[str, Any]:
         """A pickle leaves out the builder, which may be a lambda."""
@@ -158,7 +169,12 @@ class PythonBatch(Batch):
         if not self._started[slot]:
             return None, decisions
         seen = seen_in(self.buffers, slot) if copier.replays else None
-        return copier.save(self._games[slot], self._trails[slot], seen), decisions
+        saved = copier.save(self._games[slot], self._trails[slot], seen)
+        if copier.uses_globals:
+            with self._chance():
+                for _ in self._in_turn([slot]):
+                    saved.globals = get_globals()
+        return saved, decisions
 
     def simulator(self, slot: int) -> Simulator:
         slot = checked_slot(self, slot)
@@ -167,10 +183,11 @@ class PythonBatch(Batch):
     def simulate(self, source: Any, slot: int, episode: int, game: Adapter | None) -> Simulator:
         """For a slot of `source`, a batch of the same env that `Saves`."""
         self.examination.check()
-        is_deterministic, rules = self.examination.is_deterministic, self._rules
-        if rules is None or rules.is_deterministic != is_deterministic:
+        if (
+            rules := self._rules
+        ) is None or rules.is_deterministic != self.examination.is_deterministic:
             watch = partial(Watch, self._seconds, NO_SLOT, partial(_search_fault, self.name))
-            rules = self._rules = EnvRules(self.examination.copier, is_deterministic, watch)
+            rules = self._rules = EnvRules(self.examination, watch)
         saved, decisions = source.saved(slot)
         if saved is None or not (seen := seen_in(source.buffers, slot)):
             raise SparringError("A seat that has no move to make cannot search. Reset the env.")
@@ -183,6 +200,9 @@ class PythonBatch(Batch):
         twin.busy, twin._steps = np.zeros(1, np.int64), np.zeros(slots, np.int64)
         twin._allocate()
         return twin
+
+    def copy_bytes(self) -> int:
+        return super().copy_bytes() + self.examination.copy_bytes
 
     def copy_slots(
         self, source: Batch, slots: np.ndarray, seat: Any = None, seeds: Seeds = None
@@ -201,10 +221,10 @@ class PythonBatch(Batch):
                 self.busy[0], (saved, self._decisions[slot]) = slot, saves[origin]
                 if saved is None:
                     continue
-                redraw = None
+                redraw, self._globals[slot] = None, saved.globals or slot
                 if copying.seeds is not None:
                     redraw = Redraw(int(copying.seats[slot]), int(copying.seeds[slot]))
-                    self._chance_seed = redraw.seed
+                    self._globals[slot] = next_seed(redraw.seed)
                 self._games[slot], position = copier.load(saved, redraw, self._games[slot])
                 self._trails[slot] = [*saved.trail, redraw] if redraw else saved.trail.copy()
                 self._acting[slot] = self.buffers.acting[slot].nonzero()[0].tolist()
@@ -247,10 +267,22 @@ class PythonBatch(Batch):
         return Watch(self._seconds * timeouts, self.busy, self._fault)
 
     def _chance(self) -> AbstractContextManager[None]:
-        if self._owns_envs:
-            return NO_CONTEXT
-        self._chance_seed = next_seed(self._chance_seed)
-        return self.examination.copier.chance(self._chance_seed)
+        return NO_CONTEXT if self._owns_envs else self.examination.copier.chance(0)
+
+    def _in_turn(self, slots: Iterable[int]) -> Iterable[int]:
+        """Inside `_chance`: the slots, each with its own global generators if it is a copy."""
+        if self._owns_envs or not self.examination.copier.uses_globals:
+            return slots
+        return self._with_own_globals(slots)
+
+    def _with_own_globals(self, slots: Iterable[int]) -> Iterator[int]:
+        for slot in slots:
+            if isinstance(own := self._globals.get(slot, slot), int):
+                seed_globals(own)
+            else:
+                set_globals(own)
+            yield slot
+            self._globals[slot] = get_globals()
 
     def _note_reset(self, slot: int, seed: int | None, options: Options) -> Reset:
         """A replay needs a seed, so an env that is replayed gets one when its trail grows long."""
@@ -280,7 +312,7 @@ class PythonBatch(Batch):
     ) -> None:
         out.routes[where] = 0
         try:
-            for slot in writer.begin(where, True):
+            for slot in self._in_turn(writer.begin(where, True)):
                 self.busy[0] = slot
                 seed, own = self._note_reset(
                     slot, None if seeds is None else int(seeds[slot]), options
@@ -300,7 +332,7 @@ class PythonBatch(Batch):
         own_actions = self._translation.own_actions(actions)
         busy, take_step, seats = self.busy.data, self._writer.take_step, self.spec.seats
         try:
-            for slot in slots:
+            for slot in self._in_turn(slots):
                 busy[0], game = slot, games[slot]
                 if type(game) is GymnasiumAdapter and game.view is None:
                     trails[slot].append(action := own_actions[slot])

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import pickle
 import random
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -27,6 +28,7 @@ from envs.masks import flatten_mask
 from envs.spec import Spec, pack_masks
 from envs.translation import Translation
 
+T = TypeVar("T")
 GYMNASIUM_SEED = "_np_random_seed"
 
 
@@ -43,6 +45,8 @@ class Redraw(NamedTuple):
 #: All that has happened to an env since a seeded reset. An event is a `Reset`, a `Redraw`, an
 #: action in the env's own space, or a plain tuple of the actions of several seats.
 Trail = list[Any]
+#: The states of `random` and of `np.random`.
+Globals = tuple[Any, Any]
 
 
 def as_event(moves: dict[int, Any]) -> Any:
@@ -57,6 +61,8 @@ class Saved:
     trail: Trail
     #: By seat: what a replay must end on, if that is known.
     seen: dict[int, Seen] | None = None
+    #: For an env that draws from them: the global generators.
+    globals: Globals | None = None
 
 
 def seed_globals(seed: int) -> None:
@@ -64,16 +70,24 @@ def seed_globals(seed: int) -> None:
     np.random.seed(seed % 2**32)
 
 
+def get_globals() -> Globals:
+    return random.getstate(), np.random.get_state()
+
+
+def set_globals(states: Globals) -> None:
+    random.setstate(states[0])
+    np.random.set_state(states[1])
+
+
 @contextmanager
 def borrowed_globals(seed: int) -> Iterator[None]:
     """Python's and NumPy's global generators give another stream, and then go on as they were."""
-    python, numpy = random.getstate(), np.random.get_state()
+    states = get_globals()
     seed_globals(seed)
     try:
         yield
     finally:
-        random.setstate(python)
-        np.random.set_state(numpy)
+        set_globals(states)
 
 
 class Copier:
@@ -131,6 +145,21 @@ class Copier:
         """For the moves of a copy, which must neither foretell nor use up the true game's draws."""
         return borrowed_globals(seed) if self.uses_globals else nullcontext()
 
+    def watch_globals(self, call: Callable[[], T]) -> tuple[T, bool]:
+        """What the call returns, and whether it drew from a global generator."""
+        before, result = _comparable(get_globals()), call()
+        self.uses_globals |= (has_drawn := _comparable(get_globals()) != before)
+        return result, has_drawn
+
+    def watch_step(self, game: Adapter, moves: dict[int, Any]) -> tuple[Position, bool]:
+        """Also returns whether the move drew from any generator."""
+        before = self._generator_states(game)
+        position, has_drawn = self.watch_globals(lambda: game.step(moves, False))
+        return position, has_drawn or self._generator_states(game) != before
+
+    def _generator_states(self, game: Adapter) -> bytes:
+        return pickle.dumps(list(map(generator_state, self.describe(game.env).generators)))
+
     def see(self, observation: Any, mask: Any) -> Seen:
         fields = self.translation.fields(observation)
         for name, array in fields.items():
@@ -152,7 +181,8 @@ class Copier:
         if (resample := resampler_of(game.env)) is None:
             return None
         # A stream of its own, or the chance to come would follow from what is drawn here.
-        return game.resample(resample, redraw.seat, np.random.default_rng([redraw.seed, 1]))
+        with self.chance(~redraw.seed % 2**64):
+            return game.resample(resample, redraw.seat, np.random.default_rng([redraw.seed, 1]))
 
     def replay(self, saved: Saved, game: Adapter) -> Adapter:
         position = Position()
@@ -194,6 +224,11 @@ def does_not_repeat(name: str) -> SparringError:
         f"{name} does not repeat: neither a copy of it, nor a replay of its seed and actions, goes "
         "on as the game did. Take all of its chance from the seed that reset is given."
     )
+
+
+def _comparable(states: Globals) -> tuple[Any, ...]:
+    _, words, *rest = states[1]
+    return states[0], np.asarray(words).tobytes(), rest
 
 
 def _without_window(game: Adapter) -> Adapter:

@@ -1,4 +1,4 @@
-"""Finds out, by playing a user's env, how it can be copied and whether a copy knows too much.
+"""Finds out, by playing a user's env, whether a copy of it knows too much.
 
 A search may use a copy if the env redraws its own secrets, or if it has none. It has none if each
 reset and each move leaves every seat a sight that only one state could give, since a seat that
@@ -10,12 +10,12 @@ copy gets new ones.
 from __future__ import annotations
 
 import math
-import pickle
-import random
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from copy import deepcopy
 from dataclasses import dataclass, replace
-from itertools import count, islice
+from functools import partial
+from itertools import count, product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -26,9 +26,7 @@ from envs.adapters.copies import (
     Reset,
     Saved,
     Trail,
-    as_event,
     borrowed_globals,
-    does_not_repeat,
     seed_globals,
 )
 from envs.adapters.games import Adapter, ParallelAdapter, Position
@@ -39,17 +37,20 @@ from envs.adapters.known import (
     is_open_game,
     resampler_of,
 )
-from envs.adapters.pickling import generator_state, layers
+from envs.adapters.pickling import layers
+from envs.adapters.random_play import FIRST_SEED, GAME_STEPS, STEPS_FOLLOWED, RandomPlay, Step
 from envs.adapters.walks import Seen, seen_bytes, short_digest
 from envs.errors import SparringError
-from envs.masks import sample_actions
 
-#: Large and odd, so that an attribute which equals one is surely the seed.
-FIRST_SEED = 314_159_265
-#: Random play goes on for this many games or steps, with at most `GAME_STEPS` in one game.
-GAMES, STEPS, GAME_STEPS = 12, 96, 48
-#: Of its steps, those that are tried in other ways too, and the steps that a copy is followed for.
-STEPS_TRIED, STEPS_FOLLOWED = 32, 12
+#: Of the steps of random play, those that are tried in other ways too.
+STEPS_TRIED = 32
+#: For a resampler: the resets in which to find games that look alike, the pairs of them that are
+#: compared, and the draws in which it must change what they differ in.
+RESETS_TO_PAIR, PAIRS, DRAWS = 64, 6, 12
+#: What a copy takes beside its env's own state: its adapter, its generators and its slot.
+COPY_BYTES = 8 << 10
+#: A copy's own global generators.
+GLOBALS_BYTES = 28 << 10
 #: So that a secret which is drawn when the env is built shows too.
 BUILDS = 4
 #: Cap on the moves that are remembered as checked.
@@ -82,19 +83,6 @@ class Outcome(NamedTuple):
     actions: dict[int, list[int]]
 
 
-@dataclass
-class Step:
-    """One of random play."""
-
-    saved: Saved
-    seen: dict[int, Seen]
-    actions: dict[int, list[int]]
-    #: What the seats were shown after it, and whether it drew from a generator.
-    result: bytes = b""
-    has_chance: bool = False
-    rewards: Sequence[float] = ()
-
-
 class Hidden(Exception):
     """Why a copy may know what a seat does not."""
 
@@ -110,22 +98,30 @@ class Examination:
         #: Whether the true games' moves must be checked too, as random play misses some.
         self.needs_guard = False
         with borrowed_globals(0):
-            self._game = game = copier.build()
+            self._random = RandomPlay(copier)
+            self._game = game = self._random.game
             self._is_declared = declares_perfect_information(game.env)
             self._resamples = game.view is not None or resampler_of(game.env) is not None
             #: Kept until `check` has used them.
-            self._games = self._find_way_to_copy()
+            self._games, self._random.games = self._random.games, []
             steps = [step for each in self._games for step in each]
             has_chance = self._resamples or any(step.has_chance for step in steps)
             #: Whether it has no chance and nothing hidden.
             self.is_deterministic = not has_chance and all(
-                self._follows(each, 0, Redraw(0, 1)) for each in self._games if each
+                self._random.follows(each, 0, Redraw(0, 1)) for each in self._games if each
             )
+        described = copier.describe(game.env)
+        #: Whether a position is known by its state, once `check` has found that nothing is hidden.
+        self.shows_state = not (self._resamples or copier.replays or described.opaque)
+        #: Whether it is a library's game, which we know to hide nothing.
+        self.is_known = is_open_game(game.env)
+        self.copy_bytes = COPY_BYTES + described.size + GLOBALS_BYTES * copier.uses_globals
+        self.copy_bytes += game.view.batch.copy_bytes() if game.view else 0
         paid = [step.rewards for step in steps if any(step.rewards)]
         is_even = all(math.isclose(rewards[0], -sum(rewards[1:])) for rewards in paid)
         #: For `Batch.search_settings`.
         self.settings: dict[str, Any] = {"zero_sum": game.seats == 2 and bool(paid) and is_even}
-        if game.seats == 2 and is_open_game(game.env):
+        if game.seats == 2 and self.is_known:
             self.settings = {"zero_sum": True, "ceiling": 0.5}
 
     def check(self) -> None:
@@ -135,7 +131,8 @@ class Examination:
                 with borrowed_globals(0):
                     if self._resamples:
                         self._check_resampler(games)
-                    elif not is_open_game(self._game.env):
+                        self._check_all_is_redrawn()
+                    elif not (self.is_known and self._builds_agree()):
                         self._check_nothing_hidden(games)
                         self.needs_guard = not self._is_declared
             except Hidden as hidden:
@@ -154,10 +151,10 @@ class Examination:
             self._checked.clear()
         self._checked.add(move)
         step = Step(self.copier.save(game, trail), seen, chosen)
-        with self.copier.chance(0):
+        with borrowed_globals(0):
             try:
                 twin = self.copier.load(step.saved, None, self._game)[0]
-                step.has_chance = self._play_watching(twin, chosen, 0, self.copier.uses_globals)[1]
+                step.has_chance = self.copier.watch_step(twin, self.copier.moves(seen, chosen))[1]
                 self.is_deterministic &= not step.has_chance
                 self._check_step(step, QUICK, QUICK)
             except (Hidden, SparringError) as fault:
@@ -165,79 +162,6 @@ class Examination:
 
     def _refuse(self, cause: Exception) -> None:
         self.needs_guard, self._refusal = False, f"{self._name} cannot be searched fairly: {cause}"
-
-    def _find_way_to_copy(self) -> list[list[Step]]:
-        """Takes the fastest way whose copies go on as their original did."""
-        copier = self.copier
-        for copier.replays, copier.shares_spaces in ((False, True), (False, False), (True, False)):
-            games = self._play_randomly()
-            if games is not None and all(map(self._copies_follow, games)):
-                return games
-        raise does_not_repeat(self._name)
-
-    def _play_randomly(self) -> list[list[Step]] | None:
-        """None if the env cannot be saved."""
-        copier, game, rng = self.copier, self._game, np.random.default_rng(0)
-        games: list[list[Step]] = []
-        while len(games) < GAMES and sum(map(len, games)) < STEPS:
-            seed, steps, before = FIRST_SEED + len(games), list[Step](), _global_states()
-            position, trail = game.reset(seed, None), [Reset(seed, None)]
-            copier.uses_globals |= _global_states() != before
-            for layer in layers(game.env):
-                kept = vars(layer).items()
-                copier.seed_names |= {
-                    name for name, own in kept if type(own) is int and own == seed
-                }
-            while len(steps) < GAME_STEPS and (seen := self._seen(position)):
-                try:
-                    step = Step(copier.save(game, trail), seen, self._choose(seen, rng))
-                except Exception:  # Pickle raises many kinds, and so may the env's own methods.
-                    return None
-                position, step.has_chance = self._play_watching(game, step.actions, len(steps))
-                step.result, step.rewards = self._result(position), [*position.rewards.values()]
-                trail.append(as_event(copier.moves(seen, step.actions)))
-                steps.append(step)
-            games.append(steps)
-        return games
-
-    def _play_watching(
-        self, game: Adapter, actions: dict[int, list[int]], seed: int, watches_globals: bool = True
-    ) -> tuple[Position, bool]:
-        """Also returns whether the move drew from a generator."""
-        copier = self.copier
-        if watches_globals and not copier.replays:
-            seed_globals(seed)
-        own, shared = self._generator_states(game), watches_globals and _global_states()
-        position = game.step(copier.moves(actions, actions), False)
-        uses_globals = watches_globals and _global_states() != shared
-        copier.uses_globals |= uses_globals
-        return position, uses_globals or self._generator_states(game) != own
-
-    def _generator_states(self, game: Adapter) -> bytes:
-        generators = self.copier.describe(game.env).generators
-        return pickle.dumps(list(map(generator_state, generators)))
-
-    def _copies_follow(self, steps: list[Step]) -> bool:
-        firsts = {0, len(steps) // 2, len(steps) - 1} & set(range(len(steps)))
-        return all(self._follows(steps, first) for first in sorted(firsts))
-
-    def _follows(self, steps: list[Step], first: int, redraw: Redraw | None = None) -> bool:
-        """Whether a copy from before that step goes on as the original did."""
-        copier, saved = self.copier, steps[first].saved
-        try:
-            if copier.replays and not redraw:
-                # A replay may seed the global generators, and must then go on with them.
-                game = copier.replay(saved, self._game if first else copier.build())
-            else:
-                game = copier.load(saved, redraw, self._game)[0]
-            for at, step in islice(enumerate(steps), first, first + STEPS_FOLLOWED):
-                if copier.uses_globals and not copier.replays:
-                    seed_globals(at)
-                if self._result(self._play(game, step.actions)) != step.result:
-                    return False
-        except Exception:  # The original made the same moves.
-            return False
-        return True
 
     def _check_resampler(self, games: list[list[Step]]) -> None:
         if (view := self._game.view) is not None:
@@ -253,19 +177,67 @@ class Examination:
             return
         for step in (step for steps in games[:2] for step in steps[:STEPS_FOLLOWED]):
             for seat, (fields, _) in step.seen.items():
-                game, position = self.copier.load(step.saved, Redraw(seat, 1), self._game)
-                again = self._sights(game, position or Position()).get(seat, fields)
+                load = partial(self.copier.load, step.saved, Redraw(seat, 1), self._game)
+                game, position = self.copier.watch_globals(load)[0]
+                again = self._random.sights(game, position or Position()).get(seat, fields)
                 if any(not np.array_equal(again[name], fields[name]) for name in fields):
                     raise Hidden(f"its {RESAMPLER} changes what the seat sees. Redraw the rest.")
+
+    def _check_all_is_redrawn(self) -> None:
+        """Looks for a secret that a reset deals and that the resampler leaves as it was."""
+        firsts: dict[tuple[int, bytes], Saved] = {}
+        pairs, game = 0, self._game
+        for seed in range(FIRST_SEED, FIRST_SEED + RESETS_TO_PAIR):
+            position = game.reset(seed, None)
+            saved = self.copier.save(game, [Reset(seed, None)])
+            seat, seen = next(iter(self._random.seen(position).items()))
+            if (first := firsts.setdefault((seat, seen_bytes(seen)), saved)) is not saved:
+                self._check_pair((first, saved), Redraw(seat, seed), deepcopy(position))
+                if (pairs := pairs + 1) == PAIRS:
+                    return
+
+    def _check_pair(self, pair: Sequence[Saved], redraw: Redraw, position: Position) -> None:
+        """Gives one game what the other has and no draw changes. It must then go on as before."""
+
+        def digests(saved: Saved, draw: Redraw | None = None) -> dict[str, bytes]:
+            game = self.copier.load(saved, draw, self._game)[0]
+            return {name: own[0] for name, own in self._attributes(game).items()}
+
+        true = [digests(saved) for saved in pair]
+        kept = [name for name, own in true[0].items() if true[1].get(name, own) != own]
+        for draw, (saved, before) in product(range(DRAWS), zip(pair, true, strict=True)):
+            after = digests(saved, Redraw(redraw.seat, FIRST_SEED * draw)) if kept else {}
+            kept = [name for name in kept if after.get(name) == before[name]]
+        if not kept:
+            return
+        futures, theirs = [], self._places(self.copier.load(pair[1])[0])
+        for taken in ([], kept):
+            game, redrawn = self.copier.load(pair[0], redraw, self._game)
+            for name in taken:
+                (layer, key), (source, _) = self._places(game)[name], theirs[name]
+                vars(layer)[key] = vars(source)[key]
+            futures.append(list(self._future(Outcome(game, redrawn or position, {}), redraw.seed)))
+        if futures[0] != futures[1]:
+            raise Hidden(
+                f"two games that look alike differ in {', '.join(kept)} and go on differently, "
+                f"but no {RESAMPLER} changes that. Draw it anew there."
+            )
+
+    def _builds(self) -> list[Adapter]:
+        builds = [self.copier.build() for _ in range(BUILDS)]
+        for game in builds:
+            game.reset(FIRST_SEED, None)
+        return builds
+
+    def _builds_agree(self) -> bool:
+        """FrozenLake can draw its map when it is built."""
+        return len({self.copier.describe(game.env).digest for game in self._builds()}) == 1
 
     def _check_nothing_hidden(self, games: list[list[Step]]) -> None:
         if (opaque := self.copier.describe(self._game.env).opaque) and not self._is_declared:
             raise self._may_hide(f"it holds {opaque[0]}, whose state cannot be read")
-        builds = [self.copier.build() for _ in range(BUILDS)]
-        starts = []
-        for game in builds:
-            game.reset(FIRST_SEED, None)
-            starts.append(self.copier.save(game, [Reset(FIRST_SEED, None)]))
+        builds = self._builds()
+        starts = [self.copier.save(game, [Reset(FIRST_SEED, None)]) for game in builds]
 
         def reset(trial: int) -> Outcome:
             game = self._load(starts[trial % BUILDS], trial, builds[trial % BUILDS])
@@ -282,13 +254,16 @@ class Examination:
     def _check_step(self, step: Step, chance: Trials, moves: Trials) -> None:
         def play(trial: int, actions: dict[int, list[int]]) -> Outcome:
             game = self._load(step.saved, trial, self._game)
-            return Outcome(game, self._play(game, actions), actions)
+            return Outcome(game, self._random.play(game, actions), actions)
 
         if step.has_chance:
             self._check_shown(lambda trial: play(trial, step.actions), chance, "after chance")
         if self._game.seats > 1:
             rng = np.random.default_rng(0)
-            tried = [step.actions, *(self._choose(step.seen, rng) for _ in range(moves.least - 1))]
+            tried = [
+                step.actions,
+                *(self._random.choose(step.seen, rng) for _ in range(moves.least - 1)),
+            ]
             if not step.has_chance:
                 tried = list({str(actions): actions for actions in tried}.values())
             when = "after another seat's move"
@@ -314,7 +289,7 @@ class Examination:
             described = self.copier.describe(game.env)
             repeats += described.digest in states
             states.add(described.digest)
-            for seat, fields in self._sights(game, position).items():
+            for seat, fields in self._random.sights(game, position).items():
                 mask = (
                     self.copier.see(*position.seen[seat])[1] if seat in position.acting else NO_MASK
                 )
@@ -338,7 +313,9 @@ class Examination:
         self, attempt: Callable[[int], Outcome], pair: Sequence[int], when: str
     ) -> None:
         """Two trials that look alike must go on alike, given the same actions and generators."""
-        one, other = (list(self._future(attempt(trial), pair[1])) for trial in pair)
+        one, other = (
+            list(self._future(self._redrawn(attempt(trial), pair[1]), pair[1])) for trial in pair
+        )
         if one != other:
             claim = f"it declares {PERFECT_INFORMATION}, but " if self._is_declared else ""
             raise Hidden(
@@ -354,16 +331,19 @@ class Examination:
             "or put that in its metadata."
         )
 
+    def _redrawn(self, outcome: Outcome, seed: int) -> Outcome:
+        self.copier.redraw(outcome.game, Redraw(0, seed))
+        return outcome
+
     def _future(self, outcome: Outcome, seed: int) -> Iterator[bytes]:
         game, position, rng = outcome.game, outcome.position, np.random.default_rng(seed)
-        self.copier.redraw(game, Redraw(0, seed))
         if self.copier.uses_globals:
             seed_globals(seed)
         for _ in range(GAME_STEPS):
-            if not (seen := self._seen(position)):
+            if not (seen := self._random.seen(position)):
                 return
-            position = self._play(game, self._choose(seen, rng))
-            yield self._result(position)
+            position = self._random.play(game, self._random.choose(seen, rng))
+            yield self._random.result(position)
 
     def _shows_all_numbers(self, attempt: Callable[[int], Outcome]) -> bool:
         """For draws that never repeat: whether each number that varies is in every observation."""
@@ -371,7 +351,7 @@ class Examination:
         for trial in range(TRIALS_TO_MATCH):
             outcome = attempt(trial)
             attributes.append(self._attributes(outcome.game))
-            seen = self._sights(outcome.game, outcome.position).items()
+            seen = self._random.sights(outcome.game, outcome.position).items()
             sights.append({seat: _numbers(list(fields.values())) for seat, fields in seen})
         try:
             shown = [_columns([each[seat] for each in sights]) for seat in sights[0]]
@@ -386,13 +366,17 @@ class Examination:
 
     def _attributes(self, game: Adapter) -> dict[str, tuple[bytes, np.ndarray | None]]:
         """Each one's digest, and its numbers if that is all it has. The innermost come first."""
-        found: dict[str, tuple[bytes, np.ndarray | None]] = {}
+        values = ((name, vars(layer)[key]) for name, (layer, key) in self._places(game).items())
+        return {name: (self.copier.describe(own).digest, _numbers(own)) for name, own in values}
+
+    def _places(self, game: Adapter) -> dict[str, tuple[Any, str]]:
+        """By a name for people: the layer and the key of each attribute that counts."""
+        found: dict[str, tuple[Any, str]] = {}
         inside = layers(game.env)
         for layer in reversed(inside):
             for name, own in vars(layer).items():
                 if name not in self.copier.seed_names and all(own is not each for each in inside):
-                    shown = f"{type(layer).__name__}.{name}" if name in found else name
-                    found[shown] = self.copier.describe(own).digest, _numbers(own)
+                    found[f"{type(layer).__name__}.{name}" if name in found else name] = layer, name
         return found
 
     def _load(self, saved: Saved, trial: int, spare: Adapter) -> Adapter:
@@ -401,31 +385,6 @@ class Examination:
         if self.copier.uses_globals:
             seed_globals(trial)
         return game
-
-    def _play(self, game: Adapter, actions: dict[int, list[int]]) -> Position:
-        return game.step(self.copier.moves(actions, actions), False)
-
-    def _choose(self, seen: dict[int, Seen], rng: np.random.Generator) -> dict[int, list[int]]:
-        spec, masks = self.copier.spec, np.array([mask for _, mask in seen.values()])
-        actions = sample_actions(spec, masks, rng.random((len(seen), len(spec.components))))
-        return dict(zip(seen, actions.tolist(), strict=True))
-
-    def _seen(self, position: Position) -> dict[int, Seen]:
-        acting = () if position.terminated or position.truncated else position.acting
-        return {seat: self.copier.see(*position.seen[seat]) for seat in acting}
-
-    def _sights(self, game: Adapter, position: Position) -> dict[int, dict[str, np.ndarray]]:
-        """The observation of every seat that is in the game."""
-        return {seat: self.copier.see(own, None)[0] for seat, own in game.observations(position)}
-
-    def _result(self, position: Position) -> bytes:
-        ending = position.rewards, position.acting, position.terminated, position.truncated
-        return b"".join([repr(ending).encode(), *map(seen_bytes, self._seen(position).values())])
-
-
-def _global_states() -> tuple[Any, ...]:
-    _, words, *rest = np.random.get_state()
-    return random.getstate(), np.asarray(words).tobytes(), rest
 
 
 def _numbers(value: Any) -> np.ndarray | None:

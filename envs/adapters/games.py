@@ -148,6 +148,10 @@ class Adapter(ABC):
         """Ends the episode at our own cap on decisions."""
         position.truncated = True
 
+    def out_of_game(self) -> tuple[int, ...]:
+        """The seats that have been terminated, while others may play on."""
+        return ()
+
     def observations(self, position: Position) -> list[tuple[int, Any]]:
         """What each seat that is still in the game sees now."""
         return [(seat, position.seen[seat][0]) for seat in position.acting]
@@ -252,6 +256,9 @@ class PettingZooAdapter(Adapter):
             if self.seat_of[name] not in self._left:
                 self._leave(name, None, terminated=False)
         self._end(position, terminated=False)
+
+    def out_of_game(self) -> tuple[int, ...]:
+        return tuple(self._terminated)
 
     def _pay(self, position: Position, rewards: Mapping[Any, Any]) -> None:
         for seat, reward in self._by_seat(rewards).items():

@@ -28,6 +28,8 @@ from envs.batch import Batch
 
 Generator = np.random.Generator | np.random.RandomState | random.Random
 DIGEST_BYTES = 16
+#: Python's own objects take about this many times the bytes of their pickle.
+OBJECT_FACTOR = 6
 #: They cannot be copied, but hold nothing of a game.
 HANDLES = (io.TextIOBase, threading.Thread, type(threading.Lock()), type(threading.RLock()))
 #: No move changes these, so copies share them.
@@ -124,13 +126,14 @@ class Description:
         digest: Equal for equal states, in any process.
         generators: Those that it holds.
         opaque: The types of its parts whose state cannot be read.
+        size: About how many bytes a copy of it takes.
     """
 
     def __init__(self, value: object, ignored: Collection[str], shares_spaces: bool) -> None:
         """`ignored` names attributes of envs that do not count."""
         reader = _Reader(file := io.BytesIO(), 5)
         reader.ignored, reader.shares_spaces = ignored, shares_spaces
-        reader.generators, reader.opaque, reader.visited = [], [], {}
+        reader.generators, reader.opaque, reader.visited, reader.array_bytes = [], [], {}, 0
         # Without it, the bytes would depend on which equal strings happen to be one object.
         reader.fast = True
         try:
@@ -139,6 +142,7 @@ class Description:
             reader.opaque.append("a list or dict that holds itself")
         self.digest = hashlib.blake2b(file.getbuffer(), digest_size=DIGEST_BYTES).digest()
         self.generators, self.opaque = reader.generators, reader.opaque
+        self.size = reader.array_bytes + OBJECT_FACTOR * (file.tell() - reader.array_bytes)
 
 
 def _from_table(index: int) -> Any:
@@ -289,6 +293,7 @@ class _Reader(_Walker):
     ignored: Collection[str]
     generators: list[Generator]
     opaque: list[str]
+    array_bytes: int
     #: By id. It keeps them alive, so that no id is used twice.
     visited: dict[int, tuple[int, Any]]
 
@@ -315,11 +320,14 @@ class _Reader(_Walker):
         return tuple, ()
 
     def array(self, array: np.ndarray) -> Any:
+        self.array_bytes += 0 if array.dtype.hasobject else array.nbytes
         return tuple, (array.shape, array.tolist() if array.dtype.hasobject else array.tobytes())
 
     def function(self, function: FunctionType) -> Any:
         place = function.__qualname__, function.__code__.co_firstlineno
-        return self._again(function) or (tuple, (place, function.__closure__))
+        # A function that the env makes can keep state in its default arguments too.
+        own = (function.__defaults__, function.__kwdefaults__) if "<" in place[0] else ()
+        return self._again(function) or (tuple, (place, function.__closure__, *own))
 
     def cell(self, cell: CellType) -> Any:
         return tuple, _contents(cell)

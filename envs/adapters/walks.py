@@ -6,7 +6,7 @@ These are the `Simulator` and the `Copy` of `envs.search.simulator`, over any `R
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from hashlib import blake2b
 from typing import Any
@@ -51,9 +51,12 @@ class Node:
     state: Any
     #: For each seat that acts, so empty once the game is over. A mask is empty after truncation.
     seen: dict[int, Seen]
-    #: In a deterministic game: the digest of the whole position, and the bytes that `state` takes.
+    #: Where nothing is hidden: the digest of the whole position.
     key: bytes = b""
+    #: In a deterministic game: the bytes that `state` takes.
     size: int = 0
+    #: The seats whose own game has ended.
+    out: Collection[int] = ()
 
 
 @dataclass(slots=True)
@@ -127,19 +130,27 @@ class Walk:
         self._histories = [b"%d" % count for count in decisions]
         self._arrive(node)
 
+    @property
+    def out(self) -> Collection[int]:
+        return self.node.out
+
     def observe(self, seat: int) -> Seen:
         fields, mask = self.node.seen[seat]
         return fields, np.zeros_like(mask) if self._is_capped else mask
 
     def key(self, seat: int) -> bytes:
-        key = self.node.key or self._histories[seat]
+        if not (key := self.node.key):
+            key = self._histories[seat]
+        elif not self.rules.is_deterministic:
+            # Chance often leads back to a position, and a walk that met its own would end there.
+            key += b"%d" % self._decisions[seat]
         return key + b"capped" if self._is_capped else key
 
     def play(self, actions: Sequence[Sequence[int]]) -> Sequence[float] | None:
         """The rewards, or None if the answer comes with the batch's `settle`."""
         rules, node = self.rules, self.node
         if (move := self._asked) is None:
-            move = self._kept_move(actions) if node.key else rules.play(node, actions)
+            move = self._kept_move(actions) if rules.is_deterministic else rules.play(node, actions)
         if move.node is None:
             self._asked = move
             return None

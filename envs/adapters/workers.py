@@ -197,6 +197,9 @@ class WorkerBatch(Batch):
         slot = checked_slot(self, slot)
         return self._here.simulate(self, slot, int(self._episodes[slot]), None)
 
+    def copy_bytes(self) -> int:
+        return self._here.copy_bytes()
+
     def blank(self, slots: int) -> PythonBatch:
         return self._here.blank(slots)
 

@@ -19,6 +19,7 @@ from envs.checks import check_known
 from envs.errors import SparringError
 from envs.native import checked_budget
 from envs.search import Found, Search, Settings, settings_for
+from envs.search.search import searched_rows
 from envs.search.settings import NAMES, defaults_for
 from envs.translation import Translation
 
@@ -30,6 +31,8 @@ USUAL_DISCOUNT = 0.99
 EVEN_SHARE = 0.25
 #: One game asks about several leaves at once, but seldom enough to learn from the answers.
 SIMULATIONS_PER_WALK, MAX_WALKS = 16, 32
+#: A larger budget starts with more of the root's moves, or it could never find an unlikely one.
+SIMULATIONS_PER_MOVE = 32
 #: The batches for which one bot keeps trees. A fork shares its opponent with the original.
 MAX_BATCHES = 4
 
@@ -78,6 +81,8 @@ class TreeSearchBot(Bot):
         walks = min(max(budget // SIMULATIONS_PER_WALK, 1), MAX_WALKS)
         usual: dict[str, Any] = {"keep": self.keeps_trees, "walks": walks}
         usual |= {"discount": USUAL_DISCOUNT, "even_share": EVEN_SHARE}
+        considered = max(budget // SIMULATIONS_PER_MOVE, Settings.considered)
+        usual |= {"considered": considered, "max_moves": max(considered, Settings.max_moves)}
         chosen = {name: value for name, value in usual.items() if name not in own}
         chosen |= _critics_units(self.policy, batch, has_spread="spread" in own)
         return settings_for(env, batch, **chosen | self.options)
@@ -87,7 +92,7 @@ class TreeSearchBot(Bot):
     ) -> Found:
         """What the search finds for these acting seats: each move's value, and the main line."""
         evaluate = None if self.policy is None else self.policy.policy.score_leaves
-        seats = batch.searched_seats(np.asarray(slots), np.asarray(seats))
+        slots, seats = searched_rows(batch, slots, seats)
         return self._search_of(batch.searched).run(slots, seats, evaluate, seeds)
 
     def choose(self, decisions: Decisions) -> np.ndarray:
@@ -142,10 +147,13 @@ def _critics_units(policy: ExportBot, batch: Batch, has_spread: bool) -> dict[st
     if batch.forest_key is None:
         reward = None
     elif not isinstance(reward, Mapping | None):
-        raise SparringError(
-            f"{policy.name} was trained with a reward function, which the search cannot pay. Train "
-            "with weights for the reward's terms."
-        )
+        # A model stores no code, so the function has to come with the env.
+        reward = batch.made_from and batch.made_from[1].get("reward")
+        if not callable(reward):
+            raise SparringError(
+                f"{policy.name} was trained with a reward function, and the search must pay the "
+                "same rewards. Give that function as the env's option reward."
+            )
     units: dict[str, Any] = {"reward": reward or {}}
     if returns.get("discount") is not None:
         units["discount"] = returns["discount"]

@@ -193,12 +193,7 @@ class ServerRules(Rules):
         return self.keep(Node(state, seen, key, len(text)))
 
     def _paid(self, rewards: Sequence[float], result: Sequence[int]) -> list[float]:
-        weights, pay = self._reward.weights, self._reward.function
-        pairs = zip(rewards, result, strict=True)
-        if pay:
-            return [float(pay(dict(zip(weights, map(float, pair), strict=True)))) for pair in pairs]
-        game, outcome = weights.values()
-        return [game * paid + outcome * won for paid, won in pairs]
+        return list(map(self._reward.pay, zip(rewards, result, strict=True)))
 
 
 def _is_zero_sum(client: Client) -> bool:

@@ -15,11 +15,25 @@ from envs.errors import SparringError
 from envs.extension import engine
 from envs.search.found import Found
 from envs.search.settings import Settings
-from envs.search.simulator import Copies
+from envs.search.simulator import Copies, FoundChance
 
 #: (observations by field, packed masks) -> (logits, values). The logits are [row, mask bit], or one
 #: for each of `legal_pairs`. A value is the return that the seat which acts can expect.
 Evaluate = Callable[[Mapping[str, np.ndarray], np.ndarray], tuple[np.ndarray, np.ndarray]]
+
+
+def searched_rows(batch: Batch, slots: Any, seats: Any) -> tuple[np.ndarray, np.ndarray]:
+    """A caller's slots and seats, checked, as those of `batch.searched`."""
+    slots, seats = (
+        checked_array(name, values, (np.size(slots),), "iu").astype(np.int64)
+        for name, values in (("slots", slots), ("seats", seats))
+    )
+    if not ((slots >= 0) & (slots < batch.slots) & (seats >= 0) & (seats < batch.spec.seats)).all():
+        raise SparringError(
+            f"The batch has {batch.slots} slots of {batch.spec.seats} seats, and the search was "
+            "given others. Pass those of buffers.acting.nonzero()."
+        )
+    return slots, np.ascontiguousarray(batch.searched_seats(slots, seats), np.int64)
 
 
 class Search:
@@ -51,28 +65,18 @@ class Search:
 
         A row's result follows from its seed, what its seat sees, and the tree that it has kept.
         """
-        shape = (np.size(slots),)
-        slots, seats, seeds = (
-            checked_array(name, values, shape, "iu").astype(kind)
-            for name, values, kind in (
-                ("slots", slots, np.int64),
-                ("seats", seats, np.int64),
-                ("seeds", np.zeros(shape, np.uint64) if seeds is None else seeds, np.uint64),
-            )
-        )
-        is_row = (slots >= 0) & (slots < self.batch.slots)
-        if not (is_row & (seats >= 0) & (seats < self.batch.spec.seats)).all():
-            raise SparringError(
-                f"The batch has {self.batch.slots} slots of {self.batch.spec.seats} seats, and the "
-                "search was given others. Pass those of buffers.acting.nonzero()."
-            )
-        seats = np.ascontiguousarray(self.batch.searched_seats(slots, seats), np.int64)
+        slots, seats = searched_rows(self.batch, *(given := (slots, seats)))
+        seeds = np.zeros_like(slots) if seeds is None else seeds
+        seeds = checked_array("seeds", seeds, slots.shape, "iu").astype(np.uint64)
         forest = self.prepare(guided=evaluate is not None)
         found = Found.allocate(self._games.spec, len(slots), forest.max_moves)
         for first in range(0, len(slots), forest.max_rows):
             rows = slice(first, first + forest.max_rows)
-            forest.start(slots[rows], seats[rows], seeds[rows])
-            self._finish(forest, evaluate)
+            try:
+                self._search(forest, evaluate, slots[rows], seats[rows], seeds[rows])
+            except FoundChance:
+                forest.forget()
+                return self.run(*given, evaluate, seeds)
             forest.write_results(found.arrays(rows))
         return found
 
@@ -95,7 +99,8 @@ class Search:
             self._forest, self._made_for = forest, wanted
         return self._forest
 
-    def _finish(self, forest: Any, evaluate: Evaluate | None) -> None:
+    def _search(self, forest: Any, evaluate: Evaluate | None, *rows: np.ndarray) -> None:
+        forest.start(*rows)
         observations, masks, settle = self.observations, self.masks, self._games.settle
         scores = values = None
         while (count := forest.advance(scores, values, observations, masks)) >= 0:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from numbers import Real
 from typing import Any
@@ -13,6 +12,7 @@ from envs.checks import check_known
 from envs.errors import SparringError, unknown, whole_number
 from envs.extension import engine
 from envs.registry import game_of
+from envs.rewards import RewardOption
 
 MEGABYTE = 1 << 20
 #: The numbers that scale another, and their limit.
@@ -20,6 +20,8 @@ SCALES = ("noise", "value_scale", "visit_offset", "spread", "exploration")
 MAX_SCALE = 1e30
 #: With no policy to rank them, every move is tried, and more evenly.
 PLAYOUTS = {"considered": 1024, "max_moves": 1024, "exploration": 4}
+#: With no rival either, the mean of a node's walks stays near the value of random play for long.
+ALONE = {"backup": "best"}
 #: An engine's playouts are paid only the outcome.
 OUTCOMES = {"spread": 2, "ceiling": 1}
 #: The defaults that hold only for a game's own reward.
@@ -49,8 +51,8 @@ class Settings:
     max_moves: int = 64
     keep: bool = False
     memory_mb: int = 256
-    #: Weights by reward term, over the env's defaults. None is the batch's own reward.
-    reward: Mapping[str, float] | None = None
+    #: For a game in C++: as the env's option. None is the batch's own reward.
+    reward: RewardOption = None
     #: For a game's own problem: see `GameProblem::Options`.
     options: Any = None
 
@@ -113,7 +115,8 @@ def defaults_for(env: object, batch: Batch, guided: bool = True) -> dict[str, An
     if guided:
         return own
     units = OUTCOMES if batch.searched.forest_key is not None else {}
-    return PLAYOUTS | units | {"zero_sum": own.get("zero_sum", False)}
+    alone = ALONE if batch.searched.spec.seats == 1 else {}
+    return PLAYOUTS | units | alone | {"zero_sum": own.get("zero_sum", False)}
 
 
 def settings_for(env: object, batch: Batch, guided: bool = True, **overrides: Any) -> Settings:
@@ -124,4 +127,6 @@ def settings_for(env: object, batch: Batch, guided: bool = True, **overrides: An
         reward = batch.searched.made_from[1].get("reward")
     if guided and reward:
         defaults = {name: own for name, own in defaults.items() if name not in IN_REWARD_UNITS}
+    if guided and callable(reward):
+        defaults.pop("zero_sum", None)
     return Settings(**defaults | overrides)

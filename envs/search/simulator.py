@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import random
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Protocol
 
 import numpy as np
@@ -13,12 +13,20 @@ from envs.masks import sample_actions
 from envs.search.settings import Settings
 
 
+class FoundChance(Exception):
+    """A game that was taken to be deterministic is not. Its next simulators will say so."""
+
+
 class Copy(Protocol):
     """One imagined game, from a slot's position on."""
 
     @property
     def acting(self) -> Sequence[bool]:
         """By seat. None acts once the episode is over."""
+
+    @property
+    def out(self) -> Collection[int]:
+        """With several seats: those whose own game has ended, so that no more is paid to them."""
 
     def observe(self, seat: int) -> tuple[Mapping[str, np.ndarray], np.ndarray]:
         """By `Spec.fields`, and the packed mask. With an empty mask the position is only valued."""

@@ -14,7 +14,7 @@ from envs.errors import SparringError, whole_number
 from envs.seeds import RANGE_BITS, SeedRange, draw_seeds, next_seed
 from envs.views.base import VectorView
 
-MAX_COPIES = 1 << 20
+MAX_COPIES, MAX_GIGABYTES = 1 << 20, 4
 
 
 class Forked(VectorView):
@@ -30,6 +30,12 @@ class Forked(VectorView):
         if (ended := source.buffers.ended).any():
             whose = "The episode" if source.slots == 1 else f"Env {ended.argmax()}'s episode"
             raise SparringError(f"{whose} has ended, so it has no position to fork. Reset it.")
+        each = source.copy_bytes() * source.slots
+        if copies > (most := (MAX_GIGABYTES << 30) // each):
+            raise SparringError(
+                f"{copies:,} copies would take {copies * each / 2**30:,.1f} GB, and a fork has at "
+                f"most {MAX_GIGABYTES} GB. Make up to {most:,}, and reset them for new draws."
+            )
         if resample:
             source.check_resampling()
         self._root, self._origins = source.copy(), np.arange(source.slots).repeat(copies)

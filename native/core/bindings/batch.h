@@ -280,6 +280,7 @@ nb::class_<BoundBatch<G>> bind_batch(nb::module_ module, const char* name) {
   if constexpr (Copied<G>) {
     bound.def("copy_slots", &Bound::copy_slots, "source"_a, "slots"_a, "seats"_a, "seeds"_a.none());
   }
+  bound.attr("slot_bytes") = sizeof(Slot<G>);
   bound.attr("resamples") = Resampled<G>;
   bind_facts<G>(bound);
   return bound;

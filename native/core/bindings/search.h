@@ -1,5 +1,6 @@
 #pragma once
 
+#include <nanobind/stl/function.h>
 #include <nanobind/stl/unique_ptr.h>
 
 #include <algorithm>
@@ -78,7 +79,8 @@ class BatchHost {
 
 template <Resampled G, class P>
 std::unique_ptr<Forest> batch_forest(BoundBatch<G>& batch, const Settings& settings,
-                                     int simulations, const std::vector<float>& weights, int script,
+                                     int simulations, const std::vector<float>& weights,
+                                     const decltype(GameRules::pay)& pay, int script,
                                      bool real_time, int threads, nb::handle options) {
   typename P::Options own{};
   if ((!weights.empty() && weights.size() != G::kTerms.size()) || script < kNoAgent ||
@@ -87,7 +89,8 @@ std::unique_ptr<Forest> batch_forest(BoundBatch<G>& batch, const Settings& setti
       (!options.is_none() && !nb::try_cast(options, own))) {
     throw std::invalid_argument("The search's weights, rivals or options are not this game's.");
   }
-  const GameRules rules{weights, script, real_time, feature_count<G>(batch.options()), settings};
+  const GameRules rules{weights,  script, real_time, feature_count<G>(batch.options()),
+                        settings, pay};
   const std::size_t views = 2 * G::kSeats * rules.features * sizeof(typename G::Feature);
   const Forest::Shape shape = shape_of(layout_of<G>(), batch.size().slots, G::kSeats,
                                        sizeof(typename P::State) + views, rules.guided());
@@ -102,7 +105,7 @@ template <Resampled G, class P = search::GameProblem<G>>
 void bind_tree_search(nb::class_<BoundBatch<G>> bound) {
   using namespace nb::literals;
   bound.def("forest", search::batch_forest<G, P>, "settings"_a, "simulations"_a, "weights"_a,
-            "script"_a, "real_time"_a, "threads"_a, "options"_a.none());
+            "pay"_a.none(), "script"_a, "real_time"_a, "threads"_a, "options"_a.none());
 }
 
 // The same, and with no policy `search` is a built-in agent, which makes this many random playouts.

@@ -4,6 +4,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <limits>
 #include <map>
 #include <span>
@@ -24,6 +25,8 @@ struct GameRules {
   bool real_time = false;  // whether a move is discounted for the seats that wait, too
   std::size_t features = 0;
   Settings settings{};
+  // If it is set, a move's reward is this of the terms, and not their weighted sum.
+  std::function<float(const std::vector<float>&)> pay{};
 
   bool guided() const { return !weights.empty(); }
 };
@@ -53,6 +56,7 @@ class GameProblem {
  public:
   using Action = typename G::Space::Action;
   using Mask = typename G::Space::Mask;
+  using Terms = std::array<float, G::kTerms.size()>;
   // A derived problem's own, which Python passes as `Settings.options`.
   struct Options {};
 
@@ -62,7 +66,7 @@ class GameProblem {
     Random random;
     std::array<bool, G::kSeats> has_mask{}, has_view{};
     std::array<Mask, G::kSeats> masks{};
-    std::array<float, G::kSeats> earned{};
+    std::array<Terms, G::kSeats> paid_for{};
     std::vector<typename G::Feature> views;  // by seat
   };
 
@@ -82,7 +86,9 @@ class GameProblem {
     state.over = state.failed = false;
     state.random = Random(~seed);
     state.has_mask = state.has_view = {};
-    for (int seat = 0; seat < G::kSeats; ++seat) state.earned[seat] = earned(state, seat);
+    for (int seat = 0; seat < G::kSeats && rules_.guided(); ++seat) {
+      state.paid_for[seat] = G::totals(state.game, seat);
+    }
   }
 
   bool acts(const State& state, int seat) const {
@@ -113,8 +119,7 @@ class GameProblem {
       } while (!state.over && is_forced(state, actions));
     });
     for (int seat = 0; seat < G::kSeats && !state.failed; ++seat) {
-      const float now = earned(state, seat);
-      paid[seat].reward = now - std::exchange(state.earned[seat], now);
+      paid[seat].reward = collect(state, seat);
       paid[seat].certain = Deterministic<G> && rules_.script == kNoAgent;
     }
   }
@@ -133,7 +138,7 @@ class GameProblem {
       }
     });
     for (int seat = 0; seat < G::kSeats; ++seat) {
-      values[seat] = state.failed ? 0 : earned(state, seat);
+      values[seat] = state.failed ? 0 : collect(state, seat);
     }
   }
 
@@ -206,14 +211,24 @@ class GameProblem {
     return features;
   }
 
-  float earned(const State& state, int seat) const {
+  float reward_for(const Terms& terms) const {
+    if (rules_.pay) return rules_.pay({terms.begin(), terms.end()});
+    float total = 0;
+    for (std::size_t at = 0; at < rules_.weights.size(); ++at) {
+      total += rules_.weights[at] * terms[at];
+    }
+    return total;
+  }
+
+  // The seat's reward since it was last paid.
+  float collect(State& state, int seat) const {
     if (!rules_.guided()) {
       return G::episode_over(state.game) ? static_cast<float>(G::outcome(state.game, seat)) : 0;
     }
-    float total = 0;
-    const auto terms = G::totals(state.game, seat);
-    for (std::size_t at = 0; at < terms.size(); ++at) total += rules_.weights[at] * terms[at];
-    return total;
+    Terms terms = G::totals(state.game, seat);
+    const Terms before = std::exchange(state.paid_for[seat], terms);
+    for (std::size_t at = 0; at < terms.size(); ++at) terms[at] -= before[at];
+    return reward_for(terms);
   }
 
   // A coarse key can offer a move that this sample forbids, and the rules trust their input.

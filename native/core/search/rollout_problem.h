@@ -68,9 +68,7 @@ class RolloutProblem : public GameProblem<G> {
     if constexpr (requires { G::kOutTerms; }) {
       if (!state.over && G::is_out(state.game, seat_)) {
         state.over = true;
-        for (std::size_t term = 0; term < rules_.weights.size(); ++term) {
-          paid[seat_].reward += rules_.weights[term] * G::kOutTerms[term];
-        }
+        if (rules_.guided()) paid[seat_].reward += this->reward_for(G::kOutTerms);
       }
     }
     moved(state, moves, paid);

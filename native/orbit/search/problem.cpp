@@ -93,8 +93,7 @@ void Problem<Seats>::play(State& state, std::span<const Move> moves, std::span<P
   for (int seat = 0; seat < Seats; ++seat) {
     if (asks(seat)) this->view(state, seat);
   }
-  const float earned = this->earned(state, seat_);
-  paid[seat_].reward = earned - std::exchange(state.earned[seat_], earned);
+  paid[seat_].reward = this->collect(state, seat_);
   paid[seat_].moves = state.game.game.step - began;
   state.at_root = is_first;
   this->moved(state, moves, paid);

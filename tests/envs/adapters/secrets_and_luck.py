@@ -83,6 +83,115 @@ class FairCup(TossedBefore):
         self.cup = int(rng.integers(2))
 
 
+class CupInAnArgument(Bet):
+    def reset(self, *, seed=None, options=None):
+        result = super().reset(seed=seed)
+        self.coin = lambda cup=int(self.np_random.integers(2)): cup  # noqa: B008
+        return result
+
+
+class ForgottenCup(FairCup):
+    """Its resampler misses the second cup."""
+
+    def reset(self, *, seed=None, options=None):
+        result = super().reset(seed=seed)
+        self.second_cup = int(self.np_random.integers(2))
+        return result
+
+    def coin(self):
+        return self.second_cup
+
+
+class GlobalCup(FairCup):
+    def resample_hidden(self, rng):
+        self.cup = random.randrange(2)
+
+
+class TwoDice(FairCup):
+    """Only the sum of its dice matters, and that is shown."""
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.red, self.blue = self.np_random.integers(2, size=2).tolist()
+        return self.red + self.blue, {}
+
+    def step(self, action):
+        return 0, super().step(action)[1] * (self.red + self.blue), True, False, {}
+
+
+class LateWager(gym.Env):
+    """Action 5, six times, leads to a sure 0.9 or a toss for 1. Random play never gets there."""
+
+    observation_space, action_space = spaces.Discrete(8), spaces.Discrete(6)
+
+    def __init__(self, heads=0, source="own"):
+        self.heads, self.source = heads, source
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.at = 0
+        return 0, {}
+
+    def step(self, action):
+        self.at += 1
+        if self.at < 7:
+            return self.at, 0.0, action != 5, False, {}
+        rng = self.np_random if self.source == "own" else np.random
+        return 7, float((rng.random() < 0.5) == self.heads) if action else 0.9, True, False, {}
+
+
+class Slope(gym.Env):
+    """Six moves on a slippery line. Each step at the right end pays 1, and at the left end 0.3."""
+
+    CELLS, MOVES, SLIP = 6, 6, 0.25
+    observation_space, action_space = spaces.Discrete(CELLS), spaces.Discrete(2)
+    PAID = (0.3, 0, 0, 0, 0, 1)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.at, self.moves = seed % self.CELLS, 0
+        return self.at, {}
+
+    def step(self, action):
+        is_right = bool(action) != (self.np_random.random() < self.SLIP)
+        self.at, self.moves = (
+            min(max(self.at + 2 * is_right - 1, 0), self.CELLS - 1),
+            self.moves + 1,
+        )
+        return self.at, self.PAID[self.at], self.moves == self.MOVES, False, {}
+
+
+class Ledge(ParallelEnv):
+    """Three seats stand for 1,000 steps. The first can jump, for -1, and leave."""
+
+    metadata = {"name": "ledge"}  # noqa: RUF012
+    possible_agents = ("a", "b", "c")
+
+    def __init__(self, steps=1000):
+        self.steps = steps
+
+    def observation_space(self, agent):
+        return spaces.Box(0, 1000, (4,))
+
+    def action_space(self, agent):
+        return spaces.Discrete(2)
+
+    def seen(self, agents):
+        there = [agent in self.agents for agent in self.possible_agents]
+        return dict.fromkeys(agents, np.float32([self.left, *there]))
+
+    def reset(self, seed=None, options=None):
+        self.agents, self.left = list(self.possible_agents), self.steps
+        return self.seen(self.agents), {}
+
+    def step(self, actions):
+        self.left -= 1
+        jumps = {agent: action == 0 and (agent == "a") for agent, action in actions.items()}
+        self.agents = [agent for agent in jumps if not jumps[agent] and self.left]
+        late = {agent: not (self.left or jumps[agent]) for agent in jumps}
+        return self.seen(jumps), {n: -float(jumps[n]) for n in jumps}, jumps, late, {}
+
+
 class LateCup(gym.Env):
     """Only a walk of 30 right steps reaches the toss, which random play never does."""
 

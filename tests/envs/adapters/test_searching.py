@@ -1,6 +1,7 @@
 """The search, and `fork`, on users' own envs."""
 
 import copy
+import random
 from functools import partial
 
 import gymnasium as gym
@@ -11,7 +12,7 @@ from pettingzoo.classic.tictactoe import tictactoe
 
 from envs.adapters import walks
 from envs.errors import SparringError
-from envs.search import Search, Settings
+from envs.search import Search, Settings, settings_for
 from envs.sources import open_all_seats
 from envs.views.single import SingleEnv
 from evaluation import load_agent
@@ -19,15 +20,22 @@ from evaluation.arena import play
 from tests.envs.adapters.secrets_and_luck import (
     Bet,
     Cards,
+    CupInAnArgument,
     CupOnTheClass,
     Drift,
     FairCup,
     ForgetfulNim,
+    ForgottenCup,
     FreshNim,
+    GlobalCup,
     HiddenCoin,
     LateCup,
+    LateWager,
+    Ledge,
     LockedBet,
+    Slope,
     TossedBefore,
+    TwoDice,
 )
 from tests.envs.toys import Nim, Pennies, everywhere, perfect_nim, seeds_from
 
@@ -40,9 +48,9 @@ def started(source, slots=1, moves=(), workers=0, seed=0, **options):
     return batch
 
 
-def search(batch, simulations=60, **settings):
+def search(batch, simulations=60, value=0, **settings):
     def evaluate(observations, masks):
-        return np.zeros((len(masks), batch.spec.mask_bits)), np.zeros(len(masks))
+        return np.zeros((len(masks), batch.spec.mask_bits)), np.full(len(masks), value)
 
     settings = Settings(simulations, **{"spread": 2, **batch.search_settings, **settings})
     return Search(batch, settings).run(*batch.buffers.acting.nonzero(), evaluate)
@@ -97,9 +105,11 @@ def test_a_search_leaves_the_true_games_luck_as_it_was():
         assert (searched.buffers.rewards == untouched.buffers.rewards).all()
 
 
-@pytest.mark.parametrize("build", [FairCup, Cards])
+@pytest.mark.parametrize("build", [FairCup, GlobalCup, Cards])
 def test_an_envs_resampler_hides_its_secret(build):
+    before = random.getstate()
     assert set(search(started(build, 4), 200).actions.ravel().tolist()) == {2}
+    assert random.getstate() == before
 
 
 def test_blackjacks_hole_card_and_deck_do_not_change_the_search():
@@ -109,6 +119,76 @@ def test_blackjacks_hole_card_and_deck_do_not_change_the_search():
         env.dealer[1], env.np_random = hole, np.random.default_rng(hole)
         found.append(search(batch).move_values)
     assert found[0].any() and (found[0] == found).all()
+
+
+@pytest.mark.parametrize("source", ["own", "global"])
+@pytest.mark.parametrize("heads", [0, 1])
+def test_chance_that_random_play_never_reaches_is_not_taken_for_a_proof(heads, source):
+    batch = open_all_seats(partial(LateWager, heads, source), 1)
+    batch.reset(seeds=seeds_from(0, 1))
+    for _ in range(6):
+        batch.step(everywhere(batch, 5))
+    found = search(batch, 300)
+    assert found.actions.item() == 0 and found.move_values[0, 1] == pytest.approx(0.5, abs=0.35)
+
+
+@pytest.mark.parametrize("has_policy", [True, False])
+def test_with_enough_budget_it_finds_the_optimum_of_a_slippery_walk(has_policy):
+    cells, values = np.arange(Slope.CELLS), np.zeros(Slope.CELLS)
+    for _ in range(Slope.MOVES):
+        after = (values + Slope.PAID)[np.clip([cells - 1, cells + 1], 0, cells[-1])]
+        exact = (1 - Slope.SLIP) * after + Slope.SLIP * after[::-1]
+        values = exact.max(axis=0)
+
+    def wrong(observations, masks):
+        return np.tile([2, 0], (len(masks), 1)), np.zeros(len(masks))
+
+    batch = started(Slope, 2, seed=2)
+    settings = settings_for(None, batch, has_policy, simulations=600, even_share=0.25)
+    found = Search(batch, settings).run([0, 1], [0, 0], wrong if has_policy else None)
+    assert found.actions.ravel().tolist() == exact.argmax(axis=0)[2:4].tolist() == [1, 1]
+    assert found.values == pytest.approx(values[2:4], rel=0.3)
+
+
+def test_a_game_of_chance_that_hides_nothing_keeps_its_tree():
+    batch = started(Slope)
+    tree = Search(batch, Settings(100, keep=True))
+    batch.step(everywhere(batch, tree.run([0], [0]).actions.item()))
+    assert tree.run([0], [0]).visits.sum() > 105
+
+
+def test_a_seat_that_leaves_a_long_game_is_paid_no_more():
+    found = search(started(Ledge), 20, value=0.5)
+    assert found.move_values[0, 0] == -1 and found.actions[0].item() == 1
+
+
+def test_a_pettingzoo_games_time_limit_is_valued_by_the_critic_as_in_training():
+    assert search(started(Ledge, steps=1), 20, value=0.5).move_values[0].tolist() == [-1, 0.5]
+
+
+def test_copies_have_global_generators_of_their_own():
+    def coins(env, action):
+        return [np.ravel(env.step(action)[1]).tolist() for _ in range(3)]
+
+    for seed in range(4):
+        env = SingleEnv(partial(Bet, "global"))
+        env.reset(seed=0)
+        np.random.seed(seed)
+        assert coins(env.fork(2, seed=1), [0] * 2) == [
+            c[:2] for c in coins(env.fork(5, seed=1), [0] * 5)
+        ]
+        assert coins(env.fork(2, resample=False), [0] * 2) == [c * 2 for c in coins(env, 0)]
+
+
+def test_a_fork_of_a_large_env_is_refused_by_its_memory():
+    def build():
+        (env := Bet()).ballast = np.zeros(1 << 17, np.uint8)
+        return env
+
+    env = SingleEnv(build)
+    env.reset(seed=0)
+    with pytest.raises(SparringError, match=r"would take 7\.\d GB.*Make up to 30,"):
+        env.fork(60_000, resample=False)
 
 
 def test_copies_of_a_frozen_lake_slip_as_its_rules_say():
@@ -148,7 +228,7 @@ def cart_under(wrapper, *arguments):
 
 
 @pytest.mark.parametrize(
-    "build", [Drift, Pennies, cart_under(gym.wrappers.FrameStackObservation, 2)]
+    "build", [Drift, Pennies, TwoDice, cart_under(gym.wrappers.FrameStackObservation, 2)]
 )
 def test_an_env_that_shows_all_needs_no_declaration(build):
     started(build).check_resampling()
@@ -160,6 +240,9 @@ def test_an_env_that_shows_all_needs_no_declaration(build):
         (TossedBefore, {}, "attribute cup differed.*resample_hidden.*perfect_information=true"),
         (CupOnTheClass, {}, "after a reset, two games that look alike to a seat went on"),
         (cart_under(gym.wrappers.NormalizeObservation), {}, "not clear that a seat sees all"),
+        (CupInAnArgument, {}, "attribute coin differed"),
+        (ForgottenCup, {}, "differ in second_cup and go on differently, but no resample_hidden"),
+        ("FrozenLake-v1", {"map_name": None}, "attribute desc differed"),
         (HiddenCoin, {}, "after another seat's move, its attribute coin"),
         (Drift, {"blind": True}, "not clear that a seat sees all"),
         (TossedBefore, {"perfect_information": True}, "declares perfect_information, but"),

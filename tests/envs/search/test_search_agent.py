@@ -8,6 +8,7 @@ import pytest
 
 from envs.agents.loading import load_agent
 from envs.errors import SparringError
+from envs.options import encode
 from envs.registry import make_batch
 from envs.sources import open_batch
 from evaluation.arena import play
@@ -52,6 +53,19 @@ def test_values_are_in_the_units_that_the_critic_was_trained_in(export):
     # With two in a row to win, the first seat wins with its second move.
     agent = f"search+policy={folder}+budget=2000"
     assert opening(agent, line=2, reward={"win": 3}).values == pytest.approx([50], rel=0.05)
+
+
+def test_a_policy_that_was_trained_with_a_reward_function_is_searched_with_it(export):
+    def reward(terms):
+        return 100 * terms["win"]
+
+    returns = {"mean": 0, "deviation": 50, "discount": 0.5}
+    folder = export(returns=returns, options={"reward": encode(reward, "reward")})
+    agent = f"search+policy={folder}+budget=2000"
+    assert opening(agent, line=2, reward=reward).values == pytest.approx([50], rel=0.15)
+    assert evaluate(agent, episodes=1, options={"line": 2, "reward": reward})["wins"] == 1
+    with pytest.raises(SparringError, match="Give that function as the env's option reward"):
+        opening(agent)
 
 
 def test_a_command_takes_the_env_and_its_options_from_the_policy(export):

@@ -152,6 +152,20 @@ def test_rewards_are_paid_by_the_weights_asked_for_and_discounted_for_each_move(
         assert found.values == pytest.approx([expected], rel=0.01)
 
 
+@pytest.mark.parametrize("threads", [1, 3])
+def test_a_reward_function_is_paid_and_its_faults_reach_the_caller(threads):
+    def opened(reward):
+        return after_random_moves(4, 0, line=2, reward=reward, threads=threads)
+
+    # The first seat wins with its second move, whatever the other does.
+    found = searched(opened(lambda terms: 9 * max(terms["win"], 0)), simulations=1000, discount=0.5)
+    assert found.values == pytest.approx([4.5] * 4, rel=0.15)
+    with pytest.raises(KeyError, match="wins"):
+        searched(opened(lambda terms: terms["wins"]))
+    with pytest.raises(SparringError, match="reward function's result is None"):
+        searched(opened(lambda terms: None))
+
+
 def test_a_script_in_the_other_seat_is_taken_at_its_word():
     batch = after_random_moves(1, 0)
     search = Search(batch, Settings(simulations=400, rivals="heuristic", spread=2, keep=True))

@@ -168,6 +168,11 @@ def test_bad_arguments_are_named(arguments, cause):
         under_way("connect_four/Duel-v0").unwrapped.fork(*arguments)
 
 
+def test_a_fork_that_would_pass_its_memory_is_refused():
+    with pytest.raises(SparringError, match=r"at most 4 GB. Make up to (19|20),\d\d\d"):
+        under_way("orbit/Duel-v0").unwrapped.fork(1_000_000)
+
+
 def test_only_a_game_under_way_is_forked():
     with pytest.raises(SparringError, match="reset before fork"):
         gym.make("connect_four/Duel-v0").unwrapped.fork(2)

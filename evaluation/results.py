@@ -209,9 +209,9 @@ def repeat_notes(rows: Iterable[Mapping[str, Any]]) -> list[Note]:
         return []
     return [
         Note(
-            f"warning: Of {row['episodes']:,} games against {row['opponent']}, only "
-            f"{row['distinct_games']} differ, since nothing in them is random. The intervals count "
-            "only those. Add --opening 2 to start each game with two random moves."
+            f"warning: Only {row['distinct_games']} of {row['episodes']:,} games with "
+            f"{row['opponent']} differ, since nothing in them is random. The intervals count only "
+            "those. Add --opening 2 to start each game with two random moves."
         )
     ]
 

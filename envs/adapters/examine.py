@@ -69,9 +69,12 @@ class Trials:
     most: int = 0
     #: The pairs of results that look alike which are played on, where their states do not tell.
     compared: int = 3
+    #: Of those, the pairs that are played on though their states are equal. A secret can be kept
+    #: where copies share it, such as on a class.
+    compared_anyway: int = 0
 
 
-RESETS, CHANCE, MOVES = Trials(128, 24, 1024, 24), Trials(8, 6, 256), Trials(24)
+RESETS, CHANCE, MOVES = Trials(128, 24, 1024, 24, 12), Trials(8, 6, 256), Trials(24)
 #: For a move of a true game.
 QUICK = Trials(8, compared=0)
 
@@ -301,6 +304,7 @@ class Examination:
                     raise self._may_hide(f"{when}, {what} differed in games that look alike")
                 # An env that must be replayed may keep some of its state where it cannot be read.
                 may_differ = differs or self.copier.replays or described.opaque
+                may_differ = may_differ or compared < trials.compared_anyway
                 if first != trial and may_differ and (compared := compared + 1) <= trials.compared:
                     self._check_futures(attempt, (first, trial), when)
 

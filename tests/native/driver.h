@@ -6,8 +6,10 @@
 #include <array>
 #include <cstdint>
 #include <cstdlib>
+#include <cstring>
 #include <iostream>
 #include <memory>
+#include <span>
 #include <string_view>
 #include <vector>
 
@@ -33,17 +35,17 @@ inline void report_clean(std::string_view check, std::int64_t actions) {
   std::cout << check << ": " << actions << " actions, clean\n";
 }
 
-// A batch that has been reset, with the arrays that it writes. It is too large for the stack.
+// A batch, with the arrays that it writes. It is too large for the stack.
 template <core::Game G, int Slots>
 struct Table {
   static constexpr int kRows = Slots * G::kSeats;
   using Flags = std::array<std::uint8_t, Slots>;
 
-  Table(int threads, const core::Settings<G>& settings)
+  Table(int threads, const core::Settings<G>& settings, bool resets = true)
       : batch(Slots, threads, settings), seen(kRows * core::feature_count<G>(settings.options)) {
     batch.write_to({seen.data(), routes, masks, acting, rewards, terms, elapsed, terminated,
                     truncated, failed, game_over, outcomes, stats, seat_moves});
-    batch.reset(nullptr, nullptr, nullptr);
+    if (resets) batch.reset(nullptr, nullptr, nullptr);
   }
 
   // One of the game's agents plays the slots that are `guided`, and chance the others.
@@ -69,6 +71,36 @@ struct Table {
   std::int8_t outcomes[kRows];
 };
 
+// Copies a table's games into memory that holds rubbish. Exact copies must go on as they do.
+template <core::Game G, int Slots>
+void check_copies(Table<G, Slots>& table, const core::Settings<G>& settings) {
+  constexpr int kSteps = 12;
+  std::vector<std::int64_t> origins(Slots), seats(Slots);
+  std::vector<std::uint64_t> seeds(Slots);
+  for (int slot = 0; slot < Slots; ++slot) {
+    origins[slot] = slot;
+    seeds[slot] = core::Random(slot).next();
+    const bool* acting = table.acting + slot * G::kSeats;
+    seats[slot] = std::max_element(acting, acting + G::kSeats) - acting;
+  }
+  for (const bool resamples : {core::Resampled<G>, false}) {
+    core::LargePages<core::Slot<G>> pages;
+    core::Slot<G>* used = pages.allocate(Slots);
+    std::memset(static_cast<void*>(used), 0xA5, Slots * sizeof *used);
+    pages.deallocate(used, Slots);
+    const auto copies = std::make_unique<Table<G, Slots>>(2, settings, false);
+    copies->batch.copy_from(table.batch, origins, seats, std::span(seeds).first(resamples * Slots));
+    for (int step = 0; step < kSteps; ++step) {
+      copies->step({1});
+      copies->reset_ended();
+      if (resamples) continue;
+      table.step({1});
+      table.reset_ended();
+      require(copies->seen == table.seen, "a copy went on differently");
+    }
+  }
+}
+
 // Plays a game through its batch on two threads, and fails if a slot does. Random play often ends
 // early, so a quarter of the slots are the first agent's.
 template <core::Game G>
@@ -85,6 +117,7 @@ void play_batch(std::string_view check, std::int64_t actions,
     }
     table->reset_ended();
   }
+  if constexpr (core::Copied<G>) check_copies(*table, settings);
   report_clean(check, actions);
 }
 

@@ -67,6 +67,7 @@ int main(int count, char** arguments) {
   Tally tally;
   play<2>(turns, tally);
   play<kMaxSeats>(turns, tally);
+  driver::play_batch<OrbitGame<2>>("orbit_env's batch", 8 * turns);
   // Single precision may put a landing that is on the very rim in the next turn.
   const bool clean = tally.misses * 1000 <= tally.aims;
   std::printf("orbit_env: %ld aims, %ld off, %s\n", tally.aims, tally.misses,

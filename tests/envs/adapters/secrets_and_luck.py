@@ -90,6 +90,18 @@ class CupInAnArgument(Bet):
         return result
 
 
+class CupInASpace(Bet):
+    """Copies share their spaces."""
+
+    def reset(self, *, seed=None, options=None):
+        result = super().reset(seed=seed)
+        self.cups = spaces.Discrete(1, start=int(self.np_random.integers(2)))
+        return result
+
+    def coin(self):
+        return self.cups.start
+
+
 class ForgottenCup(FairCup):
     """Its resampler misses the second cup."""
 

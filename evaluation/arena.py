@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import itertools
-import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -182,6 +181,8 @@ class _Tracer(Observer):
         self.traces: np.ndarray | None = np.zeros(games, np.uint64)
         self._batch, self._actions = batch, np.zeros(batch.slots, np.int64)
         self._distinct: set[int] = set()
+        #: Random, by byte of a game's last row.
+        self._factors: np.ndarray | None = None
 
     def on_start(self, arena: Arena, fresh: np.ndarray) -> None:
         self._actions[fresh] = 0
@@ -197,12 +198,12 @@ class _Tracer(Observer):
         out, slots = self._batch.buffers, over.nonzero()[0]
         arrays = self._actions, arena.steps, arena.returns, out.outcomes, *out.observations.values()
         rows = np.hstack([each[slots].reshape(len(slots), -1).view(np.uint8) for each in arrays])
-        seats = self._batch.seats[slots, 0].tolist()
-        traces = [
-            crc << SEAT_BITS | seat for crc, seat in zip(map(zlib.crc32, rows), seats, strict=True)
-        ]
+        if self._factors is None:
+            self._factors = draw_seeds(SeedRange.TRAINING, 0, rows.shape[1])
+        hashes = np.einsum("ij,j->i", rows, self._factors) << np.uint64(SEAT_BITS)
+        traces = hashes | self._batch.seats[slots, 0].astype(np.uint64)
         self.traces[arena.games[slots]] = traces
-        self._distinct.update(traces)
+        self._distinct.update(traces.tolist())
         if not is_one_a_seat(self._distinct):
             self.traces = None
 

@@ -26,6 +26,8 @@ REWARD = {"win": 1.0, "loss": -1.0, "crowns": 0.0, "dealt": 0.5, "taken": -0.5, 
 MAX_DECISION_MS = 10_000
 #: Each slot has an engine of its own, which takes about 60 ms to make and holds about 3 MB.
 MAX_SLOTS = 4096
+#: About what one battle's engine holds, outside its slot.
+ENGINE_BYTES = 3 << 20
 
 
 class BattleBatch(NativeBatch):
@@ -73,6 +75,9 @@ class BattleBatch(NativeBatch):
         options = native.Options(cards.host(), decks, ticks, bool(common.get("skip_forced")), cap)
         super().__init__(native.Batch, spec, slots, options, Reward(REWARD, reward), **common)
         self.render_fps = max(round(MILLI / decision_ms), 1)
+
+    def copy_bytes(self) -> int:
+        return super().copy_bytes() + ENGINE_BYTES
 
     def engine_in(self, slot: int) -> Any:
         """The slot's own `royalesim.Battle`, to ask questions of. It knows what is hidden."""

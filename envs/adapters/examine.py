@@ -303,8 +303,8 @@ class Examination:
                     what = self._difference(attempt, (first, trial))
                     raise self._may_hide(f"{when}, {what} differed in games that look alike")
                 # An env that must be replayed may keep some of its state where it cannot be read.
-                may_differ = differs or self.copier.replays or described.opaque
-                may_differ = may_differ or compared < trials.compared_anyway
+                may_differ = differs or self.copier.replays or bool(described.opaque)
+                may_differ |= compared < trials.compared_anyway
                 if first != trial and may_differ and (compared := compared + 1) <= trials.compared:
                     self._check_futures(attempt, (first, trial), when)
 

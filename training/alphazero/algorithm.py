@@ -78,7 +78,7 @@ class Searcher:
     def _evaluate(
         self, observations: Mapping[str, np.ndarray], masks: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        """The network's logits and returns, for one leaf of each search."""
+        """The network's logits and returns, for the leaves of all the searches."""
         if self._stop():
             raise Stopped
         runner, device = self._runner, self._runner.device

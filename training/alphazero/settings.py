@@ -11,6 +11,8 @@ from training.settings.schema import Settings
 
 #: Unless `q_scale` is set, in a game that is zero-sum.
 ZERO_SUM_SCALE = 0.3
+#: Walks under different root moves hardly affect each other, so a few share a call of the network.
+SIMULATIONS_PER_WALK, MAX_WALKS = 8, 4
 
 
 def open_search(batch: Batch, settings: Settings, deviation: float = 1.0) -> Search:
@@ -24,7 +26,7 @@ def open_search(batch: Batch, settings: Settings, deviation: float = 1.0) -> Sea
         simulations=settings.simulations,
         discount=settings.gae_gamma,
         noise=1,
-        walks=1,  # The other games fill the network's batch.
+        walks=min(max(settings.simulations // SIMULATIONS_PER_WALK, 1), MAX_WALKS),
         keep=False,  # A checkpoint holds no tree.
     )
     if own.zero_sum:

@@ -87,7 +87,7 @@ def arena() -> dict[str, Any]:
 def water_tiles() -> list[list[bool]]:
     """By row and column: whether no part of the tile can be walked on."""
     halves = np.reshape(water_quarters(), (native.rows, 2, native.columns, 2))
-    return halves.all(axis=(1, 3)).tolist()
+    return np.asarray(halves.all(axis=(1, 3))).tolist()
 
 
 def water_quarters() -> list[bool]:

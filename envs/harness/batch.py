@@ -255,7 +255,7 @@ class HarnessBatch(Batch):
                 "has no secret and no chance, as docs/protocol.md shows."
             )
         if self._is_zero_sum is None:
-            self._is_zero_sum = self._rules.examine()
+            self._is_zero_sum = self._rules.examine(self._new_encoder())
 
     def blank(self, slots: int) -> Self:
         self._check_copying()
@@ -267,11 +267,7 @@ class HarnessBatch(Batch):
                 f'{MAX_COPIED_PROCESSES}, or have its server offer "{BATCH}" and use no encoder.'
             )
         twin.buffers, twin._shared = _allocate(self.spec, slots), replace(self._shared, crashes=0)
-        needs_actions = self._codec.game.actions is None
-        encoders = (
-            self._encoder and load_encoder(self._encoder, needs_actions) for _ in range(slots)
-        )
-        twin._open(None, list(encoders))
+        twin._open(None, [self._new_encoder() for _ in range(slots)])
         return twin
 
     def copy_slots(
@@ -316,6 +312,9 @@ class HarnessBatch(Batch):
 
     def settle(self) -> None:
         self._rules.settle()
+
+    def _new_encoder(self) -> Any:
+        return self._encoder and load_encoder(self._encoder, self._codec.game.actions is None)
 
     def _check_copying(self) -> None:
         if SNAPSHOT not in self._shared.offers:

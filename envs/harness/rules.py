@@ -13,8 +13,11 @@ from copy import deepcopy
 from functools import cached_property
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from envs.adapters.walks import Move, Node, Rules, Seen, seen_bytes, seen_in, short_digest
 from envs.buffers import Buffers
+from envs.errors import SparringError
 from envs.harness.codec import Position
 from envs.harness.many import ManyGames
 from envs.harness.shared import Process, Shared, in_parts
@@ -39,6 +42,8 @@ from harnesses.snapshots import check_snapshots
 MAX_GAMES = 256
 #: The random steps in which a game must pay one seat only what it takes from the other.
 ZERO_SUM_STEPS = 300
+#: Those in which an encoder must give what a new one would.
+MEMORY_STEPS = 60
 
 
 class State(NamedTuple):
@@ -68,12 +73,14 @@ class ServerRules(Rules):
         #: The longest so far, which sets how many go in one message.
         self._state_bytes = 1
 
-    def examine(self) -> bool:
+    def examine(self, encoder: Any) -> bool:
         """Raises unless its snapshots do what it says. Returns whether it is zero-sum."""
         first, second = Connection(self._shared.launch), self._connection()
         try:
             client = Client.over(first)
             check_snapshots(client, Client.over(second), 0)
+            if encoder is not None and self.seats > 1 and not self.is_deterministic:
+                self._check_forgets(client, encoder)
             return self.seats == 2 and not self._reward.function and _is_zero_sum(client)
         except Violation as violation:
             self._process.connection = None
@@ -111,6 +118,19 @@ class ServerRules(Rules):
     def close(self) -> None:
         connection, self._process.connection = self._process.connection, None
         shut_down([connection] if connection else [])
+
+    def _check_forgets(self, client: Client, encoder: Any) -> None:
+        """An encoder sees every seat's views, and a copy of its memory would keep their secrets."""
+        rng, view, used = random.Random(0), client.reset(), deepcopy(encoder)
+        for step in range(MEMORY_STEPS):
+            shown, fresh = (self._codec.read(view, own).fields for own in (used, deepcopy(encoder)))
+            if any(not np.array_equal(shown[name], fresh[name]) for name in shown):
+                raise SparringError(
+                    f"{self._codec.game.name} cannot be searched fairly: its encoder remembers "
+                    "earlier views, and so the other seats' secrets. Put all that a seat knows in "
+                    "its view."
+                )
+            view = client.reset(step) if view.over else client.act(view.legal.sample(rng))
 
     def _connection(self) -> Connection:
         if (connection := self._process.connection) is None or connection.child.ended:

@@ -42,6 +42,23 @@ def test_it_leaves_a_multiple_of_four_sticks(options):
         assert search(batch, 150).actions.ravel().tolist()[:2] == [1, 2]
 
 
+class RememberingEncoder(NimEncoder):
+    first = None
+
+    def observe(self, view):
+        self.first = self.first or view
+        return super().observe(self.first)
+
+
+def test_an_encoder_that_would_keep_other_seats_secrets_is_refused():
+    options = nim(offers=RESAMPLED, style="own")
+    with started(GAME, lockstep=True, encoder=NimEncoder, **options) as batch:
+        batch.check_resampling()
+    remembering = started(GAME, lockstep=True, encoder=RememberingEncoder, **options)
+    with remembering, pytest.raises(SparringError, match="its encoder remembers"):
+        remembering.check_resampling()
+
+
 @needs_node
 def test_it_blocks_in_the_example_server():
     with started(GAME, moves=[0, 4, 1], lockstep=True, command=EXAMPLE) as batch:

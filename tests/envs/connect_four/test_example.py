@@ -99,7 +99,9 @@ def test_an_agent_wins_if_it_can_and_otherwise_blocks(agent):
 
 def test_search_beats_random_and_a_larger_budget_beats_a_smaller():
     assert play("search+budget=100", ENV, 100, opponent="random").summary()["ci95"][0] > 0.9
-    results = play("search", ENV, 40, opponent="search+budget=20", opening=2)
+    results = play(
+        "search+policy=none", ENV, 40, opponent="search+policy=none+budget=20", opening=2
+    )
     assert results.summary()["ci95"][0] > 0.7
 
 

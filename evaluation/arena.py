@@ -214,6 +214,7 @@ def play_games(
     seeds: np.ndarray,
     *,
     reset_options: Mapping[str, Any] | None = None,
+    opening: int = 0,
     stop: Callable[[], bool] | None = None,
     progress: Callable[[int], object] | None = None,
 ) -> Results:
@@ -221,8 +222,9 @@ def play_games(
 
     `stop` is asked before each step, and `progress` is told of each number of games that end.
     """
-    results = _blank_results(batch, seeds)
-    tracer = _Tracer(batch, len(seeds)) if isinstance(batch, Opponents) else None
+    results, tracer = _blank_results(batch, seeds), None
+    if isinstance(batch, Opponents):
+        batch.opening, tracer = opening, _Tracer(batch, len(seeds))
     observers = [_Scorer(results), *([tracer] if tracer else [])]
     arena = Arena(batch, [agent], observers, reset_options=reset_options)
     _check(stop)
@@ -231,7 +233,7 @@ def play_games(
             progress(int(ended))
         if stop is not None and (arena.started < len(seeds) or arena.playing.any()):
             _check(stop)
-    return replace(results, traces=tracer.traces) if tracer else results
+    return replace(results, traces=tracer.traces, opening=opening) if tracer else results
 
 
 def _blank_results(batch: Batch, seeds: np.ndarray) -> Results:
@@ -242,7 +244,7 @@ def _blank_results(batch: Batch, seeds: np.ndarray) -> Results:
 
 def _can_play_out(batch: Opponents, agent: Agent) -> bool:
     built_in = all(type(each) in (BuiltInBot, RandomBot) for each in (agent, batch.opponent))
-    return built_in and batch.inner.plays_out and not batch.opening
+    return built_in and batch.inner.plays_out
 
 
 def _play_out(
@@ -323,16 +325,16 @@ def play(
     ) as batch:
         player = as_agent(agent, batch, env, greedy=None)
         if isinstance(batch, Opponents):
-            seeds, batch.opening = in_seat_order(seeds, batch.inner.spec.seats), opening
+            seeds = in_seat_order(seeds, batch.inner.spec.seats)
         elif opening:
             raise SparringError("This env has one seat, so it has no opening. Leave that out.")
         seeds = seeds[part]
-        if isinstance(batch, Opponents) and _can_play_out(batch, player) and not reset_options:
+        is_plain = not (reset_options or opening)
+        if isinstance(batch, Opponents) and _can_play_out(batch, player) and is_plain:
             results = _play_out(batch, player, seeds, threads, stop, progress)
         else:
-            results = play_games(
-                batch, player, seeds, reset_options=reset_options, stop=stop, progress=progress
-            )
+            start: dict[str, Any] = {"reset_options": reset_options, "opening": opening}
+            results = play_games(batch, player, seeds, **start, stop=stop, progress=progress)
     if opponent is None or not isinstance(batch, Opponents):
         return results
     return replace(results, opponent=name_of(opponent))  # As the user wrote it.

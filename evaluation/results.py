@@ -23,6 +23,8 @@ WINS_SUFFIX = "_wins"
 SEAT_BITS = 16
 #: With fewer repeats than this, a small game of chance may have repeated by luck.
 LEAST_REPEATS = 8
+#: The random moves that vary games which would repeat, and how often each must have been played.
+OPENING, PLAYS_OF_A_REPEAT = 2, 4
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,8 @@ class Results:
     #: Only where there is an opponent, and all the games from each seat went alike: a hash of the
     #: game, above its seat.
     traces: np.ndarray | None = None
+    #: The random moves that began each game.
+    opening: int = 0
 
     @classmethod
     def blank(cls, spec: Spec, seeds: np.ndarray, opponent: str | None = None) -> Results:
@@ -106,6 +110,16 @@ class Results:
             return None
         firsts = np.unique(self.traces, return_index=True)[1]
         return firsts if len(self.seeds) - len(firsts) >= LEAST_REPEATS else None
+
+    @property
+    def needed_opening(self) -> int:
+        """The opening to play these games again with, before they choose between agents, or 0.
+
+        A game or two, however often repeated, says little. A very short one would be all opening.
+        """
+        if self.traces is None or self.moves.mean() <= OPENING:
+            return 0
+        return OPENING if len(self.seeds) >= PLAYS_OF_A_REPEAT * len(np.unique(self.traces)) else 0
 
     @property
     def shown_wins(self) -> list[str]:
@@ -201,6 +215,11 @@ def compare(results: Results, baseline: Results) -> Comparison:
 def against(opponent: str | None) -> str:
     """The words that a title gains for an opponent."""
     return "" if opponent is None else f" against {opponent}"
+
+
+def after_opening(opening: int) -> str:
+    """What follows a win rate whose games began with random moves."""
+    return f" after {opening} random moves" if opening else ""
 
 
 def repeat_notes(rows: Iterable[Mapping[str, Any]]) -> list[Note]:

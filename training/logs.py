@@ -30,8 +30,10 @@ from training.settings.stored import comparable, store
 Row = dict[str, float]
 #: TensorBoard's first tab groups cards by the start of their tags, in alphabetical order. So the
 #: main metrics are written a second time, under these sections, which sort ahead of the raw tags.
-OVERVIEW, GAME, THROUGHPUT, HEALTH = "1 Overview", "2 The game", "3 Throughput", "4 PPO health"
+OVERVIEW, GAME, THROUGHPUT = "1 Overview", "2 The game", "3 Throughput"
 #: By algorithm.
+HEALTH = {PPO: "4 PPO health", ALPHAZERO: "4 AlphaZero health"}
+KEEPS_ENTROPY = {PPO: "ppo_ent_coef", ALPHAZERO: "prior_temperature"}
 NOT_MEASURED = {PPO: ("search_kl",), ALPHAZERO: ("approx_kl", "clip_fraction")}
 
 
@@ -131,8 +133,9 @@ def _cards(spec: Spec, has_opponent: bool, settings: Settings) -> Iterator[Card]
     yield Card(THROUGHPUT, "seconds in the envs", "collect/env_seconds", "Part of collecting.")
     yield Card(THROUGHPUT, "seconds optimising", "train/seconds", "For each update.")
     yield Card(THROUGHPUT, "memory in use: *", "memory/*")
+    algorithm = settings.algorithm
     for title, metric, about in (
-        ("entropy", "entropy", "If it collapses early, raise ppo_ent_coef."),
+        ("entropy", "entropy", f"If it collapses early, raise {KEEPS_ENTROPY[algorithm]}."),
         ("approximate KL", "approx_kl", "If it stays above about 0.03, lower policy_lr."),
         ("KL from the search", "search_kl", "What AlphaZero's policy has left to learn from it."),
         ("clip fraction", "clip_fraction", "If it stays above about 0.3, lower policy_lr."),
@@ -141,8 +144,8 @@ def _cards(spec: Spec, has_opponent: bool, settings: Settings) -> Iterator[Card]
         ("gradient norm", "grad_norm", "Before clipping."),
         ("learning rate", "policy_lr", ""),
     ):
-        if metric not in NOT_MEASURED[settings.algorithm]:
-            yield Card(HEALTH, title, f"train/{metric}", about)
+        if metric not in NOT_MEASURED[algorithm]:
+            yield Card(HEALTH[algorithm], title, f"train/{metric}", about)
 
 
 def _custom_scalars(cards: list[Card]) -> Summary:

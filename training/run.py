@@ -73,6 +73,7 @@ class RunRecord(ModelRecord, kw_only=True, omit_defaults=True):
     #: In `best/` or a graduate: its validation score, and the games that it was taken on.
     score: float | None = None
     score_games: int | None = None
+    score_opening: int = 0
 
 
 class Run(RunFolder):
@@ -137,7 +138,8 @@ class Run(RunFolder):
                 slots = slots_for([settings.opponent], settings.n_envs)
                 self.settings = dataclasses.replace(settings, n_envs=slots)
         self.identity, self.stored = identity_of(self.settings), store(self.settings)
-        if self.record and not self.has_task_of(self.record):
+        # A win rate stands whether or not a rating picked the best model.
+        if (record := self.record) and not any(self.has_task_of(record, r) for r in (True, False)):
             self.advance(win_rate=None)
 
     @property
@@ -189,14 +191,18 @@ class Run(RunFolder):
         shown = {name: _outline(value, name) for name, value in options.items()}
         return digest([_outline(self.settings.env), shown])
 
-    def task(self, version: int = FORMAT.version) -> str:
-        """A digest of all that a validation score depends on, apart from the policy."""
-        opponent = SELF if picks_by_rating(self.settings) else eval_opponent(self.settings)
+    def task(self, version: int = FORMAT.version, rated: bool = True) -> str:
+        """A digest of all that a validation score depends on, apart from the policy.
+
+        Unless `rated`, that score is against the evaluation opponent, in self-play too.
+        """
+        is_rating = rated and picks_by_rating(self.settings)
+        opponent = SELF if is_rating else eval_opponent(self.settings)
         return digest([self.games(version), self.progress.graduate or to_json(opponent, 1)])
 
-    def has_task_of(self, record: RunRecord) -> bool:
+    def has_task_of(self, record: RunRecord, rated: bool = True) -> bool:
         changed = record.identity.changed(self.identity) if record.identity else []
-        return record.task == self.task(record.version) and not changed
+        return record.task == self.task(record.version, rated) and not changed
 
     def check_spaces(self, spec: Spec) -> None:
         if self.record:

@@ -18,6 +18,7 @@ from torch import Tensor
 
 from envs.errors import SparringError, one_line
 from evaluation.arena import Stopped
+from evaluation.results import Results
 from harnesses.kinds import parse_duration
 from training.initial import spaces_as_text
 from training.ppo.interface import State, TrainingError
@@ -131,11 +132,14 @@ def restore(run: Run, trainer: Trainer) -> None:
     trainer.accelerate(record.acceleration if is_same else None)
 
 
-def write_model(run: Run, trainer: Trainer, target: Path, score: float, games: int) -> RunRecord:
-    """The weights and the export, without the optimiser and the envs."""
+def write_model(
+    run: Run, trainer: Trainer, target: Path, score: float, games: Results
+) -> RunRecord:
+    """The weights and the export, without the optimiser and the envs. `games` gave the score."""
     tensors = snapshot(trainer.model.policy.state_dict())
     _check_finite(tensors, run)
-    return _write(run, trainer, target, tensors, score=score, score_games=games)
+    taken = {"score_games": len(games.seeds), "score_opening": games.opening}
+    return _write(run, trainer, target, tensors, score=score, **taken)
 
 
 def write_zip(run: Run, trainer: Trainer) -> None:

@@ -17,7 +17,7 @@ from evaluation.display import print_table
 from evaluation.intervals import interval_text
 from evaluation.parallel import open_pool, play_all
 from evaluation.progress import progress_bar
-from evaluation.results import Results, against, compare
+from evaluation.results import Results, after_opening, against, compare
 from training.console import Console
 from training.machine import usable_cores
 from training.opponents import eval_opponent
@@ -45,21 +45,21 @@ def scoreboard(
     if not settings.cluster:
         shared |= {"threads": settings.threads or usable_cores(), "workers": settings.workers}
     test = partial(play, env=settings.env, episodes=settings.test_games, seed_range=SeedRange.TEST)
-    contests = [partial(test, agent, **shared) for agent in players.values()]
     console, games = Console(settings.verbose), settings.test_games
     console.say(f"Playing test games: up to {games:,} for each of {len(players)} players.")
-    with (
-        open_pool(cluster=settings.cluster, min_cpus=settings.actors or 1) as pool,
-        progress_bar(games * len(players), settings.verbose > 0) as progress,
-    ):
-        pool.check_env(settings.env, options, shared["opponent"])
-        if settings.cluster or trained_seconds is None:
-            results = play_all(contests, games, progress, pool)
-        else:
+
+    def play_each(opening: int) -> list[Results]:
+        contests = [partial(test, agent, opening=opening, **shared) for agent in players.values()]
+        with progress_bar(games * len(players), settings.verbose > 0) as progress:
+            if settings.cluster or trained_seconds is None:
+                return play_all(contests, games, progress, pool)
             seconds = max(SHARE_OF_TRAINING * trained_seconds, MIN_SECONDS)
-            results = _play_within(
-                [partial(c, progress=progress) for c in contests], games, seconds
-            )
+            return _play_within([partial(c, progress=progress) for c in contests], games, seconds)
+
+    with open_pool(cluster=settings.cluster, min_cpus=settings.actors or 1) as pool:
+        pool.check_env(settings.env, options, shared["opponent"])
+        if opening := (results := play_each(0))[0].needed_opening:
+            results = play_each(opening)
     if len(results[0].seeds) < games:
         console.say(f"More games would take long. For all of them, give --test-games {games}.")
     return _show(dict(zip(players, results, strict=True)))
@@ -97,10 +97,12 @@ def _show(games: Mapping[str, Results]) -> dict[str, Any]:
         for name, each in summaries.items()
     ]
     columns = ("player", "games", "win rate", *wins, f"mean {score}", f"policy's lead in {score}")
-    title = f"On the same test seeds{against(policy.opponent)}, with 95% intervals"
+    played = against(policy.opponent) + after_opening(policy.opening)
+    title = f"On the same test seeds{played}, with 95% intervals"
     print_table(title, columns, rows)
     baselines = {name: summaries[name] | {"policy_lead": lead} for name, lead in leads.items()}
-    return summaries[POLICY] | {"baselines": baselines}
+    opening = {"opening": policy.opening} if policy.opening else {}
+    return summaries[POLICY] | opening | {"baselines": baselines}
 
 
 def _with_interval(value: float, interval: list[float] | None, style: str) -> str:

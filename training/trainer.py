@@ -224,13 +224,14 @@ class Trainer:
         self,
         export: Path,
         seeds: np.ndarray,
+        opening: int,
         stop: StopCheck,
         progress: Callable[[int], object] | None = None,
     ) -> Results:
         """Plays an export against the evaluation opponent, in separate envs."""
         arena = self.open_arena(self.settings.eval_games or ARENA_SLOTS)
         agent = as_agent(export, arena, self.settings.env, greedy=None)
-        return play_games(arena, agent, seeds, stop=stop, progress=progress)
+        return play_games(arena, agent, seeds, opening=opening, stop=stop, progress=progress)
 
     def open_arena(self, games: int) -> Batch:
         """The envs of validation, which stay open until `close_arena` or the next stage."""

@@ -6,9 +6,11 @@ All of it counts steps and never seconds, so that a resumed run evaluates as an 
 from __future__ import annotations
 
 import contextlib
+from collections.abc import Sequence
+from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 from envs.agents.bots import RANDOM
 from envs.agents.loading import as_agent
@@ -22,7 +24,7 @@ from envs.structs import convert
 from envs.wrappers import Opponents
 from evaluation.arena import Arena
 from evaluation.intervals import games_to_clear, wilson_interval
-from evaluation.results import WINS_SUFFIX, Results, against
+from evaluation.results import WINS_SUFFIX, Results, after_opening, against
 from training.logs import Row
 from training.monitor import Monitor
 from training.opponents import eval_opponent, fixed_opponents, picks_by_rating
@@ -104,12 +106,18 @@ class Validation:
             with atomic.naming_failures(candidate):
                 write_export(self._trainer, candidate, now.stage)
             games = games_to_play(now, run.settings)
-            rating = self._rate(candidate, games) if self._trainer.league.ladder else None
-            fixed = self._play(candidate, games) if self._plays_fixed or not rating else None
+            ladder, fixed = self._trainer.league.ladder, None
+            rating = self._rate(candidate, games, ladder) if ladder else None
+            if self._plays_fixed or now.graduate or not rating:
+                fixed = self._play(candidate, games, 0)
+                if opening := fixed.needed_opening:
+                    fixed = self._play(candidate, games, opening)
             played = [each for each in (fixed, rating and rating.results) if each]
             results = played[0]
             if (is_last or is_picture_due(now)) and (picture := self._draw(candidate, results)):
                 self._monitor.logs.add_picture(picture)
+            is_rated = picks_by_rating(run.settings) and not now.graduate
+            is_top_rated = rating and is_rated and self._is_top_rated(candidate, rating, games)
 
         if on_time:  # The extra one at the end must not shift those of an extended run.
             moves = sum(int(each.moves.sum()) for each in played)
@@ -117,15 +125,18 @@ class Validation:
             if rating:
                 self._trainer.league.climb(now.steps, rating.elo, rating.margin)
         if fixed:
-            # Games that only repeat count too, or a game with no chance could never graduate.
+            # Repeats count, or a game too short for an opening could never graduate.
             assured = wilson_interval(int((fixed.outcomes > 0).sum()), len(fixed.seeds))[0]
             run.advance(win_rate=fixed.win_rate, assured_win_rate=assured)
         parts = [_fixed_text(fixed)] if fixed else []
-        if rating and picks_by_rating(run.settings) and not now.graduate:
-            is_best, parts = self._keep_if_top_rated(rating), [*parts, _rating_text(rating)]
+        if rating and is_rated:
+            is_best, parts = is_top_rated, [*parts, _rating_text(rating)]
+            score, scored = rating.elo, rating.results
         else:
-            is_best = self._keep_if_best(results)
+            is_best, score, scored = self._has_top_score(results), results.mean_score, results
             parts = [_rating_text(rating), *parts] if rating else parts
+        if is_best:
+            self._best = write_model(run, self._trainer, run.best, score, scored)
         best = ", the best so far" if is_best else ""
         run.console.say(f"Validation at {now.steps:,} steps: {'; '.join(parts)}{best}.")
         if run.progress.clears_target(run.settings):
@@ -140,29 +151,31 @@ class Validation:
         self._run.advance(graduate=steps, win_rate=None)
         self._run.console.say("The graduate is the opponent from now on.")
 
-    def _play(self, export: Path, games: int) -> Results:
+    def _play(self, export: Path, games: int, opening: int) -> Results:
         ended: list[int] = []
         return self._trainer.play(
             export,
             draw_seeds(SeedRange.VALIDATION, 0, games),
+            opening,
             lambda: self._monitor.should_stop(f"validating: {sum(ended):,} of {games:,} games"),
             ended.append,
         )
 
-    def _rate(self, export: Path, games: int) -> Rating:
+    def _rate(self, export: Path, games: int, rivals: Sequence[tuple[Any, float]]) -> Rating:
         env, trainer = self._run.settings.env, self._trainer
         batch = trainer.open_arena(self._run.settings.eval_games or RATED_GAME_COUNTS[-1])
         while isinstance(batch, Wrapper) and not isinstance(batch, Opponents):
             batch = batch.inner
         assert isinstance(batch, Opponents)
-        agent = as_agent(export, batch.inner, env, greedy=False)
+        load = partial(as_agent, batch=batch.inner, source=env, greedy=False)
+        rivals = [(load(each) if isinstance(each, Path) else each, elo) for each, elo in rivals]
         # A user's game says what is at stake only through its rewards: chips, say, and not hands.
         by_return = batch.spec.score_name == "return" or bool(code_options(env))
 
         def stop(ended: int) -> bool:
             return self._monitor.should_stop(f"rating: {ended:,} of {games:,} games")
 
-        return rate(batch.inner, agent, trainer.league.ladder, games, by_return, stop)
+        return rate(batch.inner, load(export), rivals, games, by_return, stop)
 
     def _draw(self, export: Path, results: Results) -> Picture | None:
         """Plays the start of the first game again. None if the env draws nothing."""
@@ -185,32 +198,32 @@ class Validation:
             self._can_draw = False
             return None
 
-    def _keep_if_best(self, results: Results) -> bool:
+    def _has_top_score(self, results: Results) -> bool:
         """Both are judged on the same games, and a tie goes to the one that has trained longer."""
         run, games = self._run, len(results.seeds)
-        if best := self._holder():
-            if best.score_games != games:
-                if best.progress.steps > run.progress.steps:
-                    return False  # A repeat after a resume, which best/ has already beaten.
-                best.score, best.score_games = self._play(run.best, games).mean_score, games
-            if results.mean_score < cast(float, best.score):
-                return False
-        self._best = write_model(run, self._trainer, run.best, results.mean_score, games)
-        return True
+        if not (best := self._holder()):
+            return True
+        if (best.score_games, best.score_opening) != (games, results.opening):
+            if best.progress.steps > run.progress.steps:
+                return False  # A repeat after a resume, which best/ has already beaten.
+            best.score = self._play(run.best, games, results.opening).mean_score
+            best.score_games, best.score_opening = games, results.opening
+        return results.mean_score >= cast(float, best.score)
 
-    def _keep_if_top_rated(self, rating: Rating) -> bool:
+    def _is_top_rated(self, export: Path, rating: Rating, games: int) -> bool:
         """A lower rating counts only if an earlier policy clearly wins, and is otherwise a tie.
 
         Near an equilibrium all matches are even, so the highest rating is mostly luck. It may also
         go to a policy that exploits weak ones, and can be exploited itself.
         """
-        run, games = self._run, len(rating.results.seeds)
-        if best := self._holder():
-            is_repeat = best.progress.steps > run.progress.steps
-            if is_repeat or (rating.is_beaten and rating.elo < cast(float, best.score)):
-                return False
-        self._best = write_model(run, self._trainer, run.best, rating.elo, games)
-        return True
+        if not (best := self._holder()):
+            return True
+        run, elo = self._run, cast(float, best.score)
+        is_repeat = best.progress.steps > run.progress.steps
+        if is_repeat or (rating.is_beaten and rating.elo < elo):
+            return False
+        # best/ may be far above every rung, as it is when a finished run is extended.
+        return rating.elo >= elo or not self._rate(export, games, [(run.best, elo)]).is_beaten
 
     def _holder(self) -> RunRecord | None:
         """The record of `best/`, if its score compares with a new one. If not, it is set aside."""
@@ -219,6 +232,8 @@ class Validation:
             return best
         if run.best.exists():
             why = "The task has changed" if best else "best/ is damaged"
+            if best and run.has_task_of(best, rated=False):
+                why = "Self-play's rating picks the best model"
             aside = run.move_aside([run.best])
             run.console.say(f"{why}, so the earlier best model is now in {aside}.")
         return None
@@ -228,7 +243,7 @@ class Validation:
         if target.exists():  # From before a rollback.
             aside = run.move_aside([target])
             self._run.console.say(f"The earlier {target} is now in {aside}.")
-        write_model(run, self._trainer, target, results.mean_score, len(results.seeds))
+        write_model(run, self._trainer, target, results.mean_score, results)
         self._run.console.say(
             f"Graduated: the win rate is at least {run.progress.assured_win_rate:.1%}, by its 95% "
             f"interval. The policy is in {target}."
@@ -242,7 +257,8 @@ def _fixed_text(results: Results) -> str:
     wins = "".join(f", {stat} {summary[stat]:,}" for stat in results.shown_wins)
     return (
         f"mean {results.score_name} {results.mean_score:.4g}, {results.win_rate:.1%} won of "
-        f"{len(results.seeds):,} games{against(results.opponent)}{wins}"
+        f"{len(results.seeds):,} games{against(results.opponent)}"
+        f"{after_opening(results.opening)}{wins}"
     )
 
 

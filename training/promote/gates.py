@@ -17,7 +17,7 @@ from envs.sources import open_batch
 from evaluation.contest import Contest
 from evaluation.progress import progress_bar
 from evaluation.report import default_opponent
-from evaluation.results import WINS_SUFFIX, compare
+from evaluation.results import WINS_SUFFIX, Results, after_opening, compare
 from evaluation.values import ENV, ENV_OPTIONS, find_env
 from harnesses.command import REQUIRED, flag, read_keywords
 from harnesses.kinds import SWITCH, count, number, path, text, text_or_code
@@ -123,14 +123,21 @@ def promote(
 
 def paired_evaluation(contest: Contest, margin: float) -> dict[str, Any]:
     """Passes if the whole 95% interval of the candidate's lead lies above `-margin`."""
-    with progress_bar(2 * contest.games, contest.show_progress) as progress:
-        ours, theirs = contest.play(contest.games, contest.seed, progress)
+
+    def play(opening: int) -> tuple[Results, Results]:
+        with progress_bar(2 * contest.games, contest.show_progress) as progress:
+            return contest.play(contest.games, contest.seed, progress, opening=opening)
+
+    ours, theirs = play(0)
+    if opening := ours.needed_opening or theirs.needed_opening:
+        ours, theirs = play(opening)
     paired = compare(ours, theirs)
-    # Games in which nothing is random give the lead exactly.
+    # Games that are too short for an opening, and have no chance, give the lead exactly.
     low, high = paired["ci95"] or [paired["difference"]] * 2
     summary = (
-        f"{paired['measure']} {ours.mean_score:.4g} against {theirs.mean_score:.4g}: a lead of "
-        f"{low:+.3g} to {high:+.3g}, which must be above {0 - margin:g}"
+        f"{paired['measure']} {ours.mean_score:.4g} against {theirs.mean_score:.4g}"
+        f"{after_opening(opening)}: a lead of {low:+.3g} to {high:+.3g}, which must be above "
+        f"{0 - margin:g}"
     )
     result = {"passed": low > -margin, "summary": summary, "games": contest.games, "margin": margin}
     result |= {**paired, "win_rates": [ours.win_rate, theirs.win_rate]}

@@ -286,12 +286,14 @@ class Host:
         self.collect(number, rollout)
         return self.first_gradient(number, update)
 
-    def play(self, number: int, agent: AgentSource, seeds: np.ndarray, slots: int) -> Results:
+    def play(
+        self, number: int, agent: AgentSource, seeds: np.ndarray, opening: int, slots: int
+    ) -> Results:
         """Plays validation games, in envs that stay open while the opponent is the same."""
         if self._arena is None:
             self._arena = self._open(slots, self._league.graduate or eval_opponent(self._settings))
         player = as_agent(agent, self._arena, self._settings.env, greedy=None)
-        return play_games(self._arena, player, seeds, stop=self._stop)
+        return play_games(self._arena, player, seeds, opening=opening, stop=self._stop)
 
     def get_episodes(self, number: int) -> Arrays:
         """Empty unless games are under way, and the env can give their state."""

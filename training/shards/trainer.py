@@ -119,13 +119,14 @@ class ShardedTrainer(Trainer, ABC):
         self,
         export: Path,
         seeds: np.ndarray,
+        opening: int,
         stop: StopCheck,
         progress: Callable[[int], object] | None = None,
     ) -> Results:
         slots = math.ceil(self.arena_slots(self.settings.eval_games or ARENA_SLOTS) / self.groups)
         agent, parts = self.portable(export), split_evenly(len(seeds), self.groups)
         self._tell_news()
-        calls = [(Host.play, agent, seeds[part], slots) for part in parts]
+        calls = [(Host.play, agent, seeds[part], opening, slots) for part in parts]
         first, *rest = self.fleet.run(dict(enumerate(calls)), stop)
         if progress is not None:
             progress(len(seeds))

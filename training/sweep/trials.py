@@ -115,7 +115,8 @@ def _train(job: Training) -> Outcome:
     if not learner.finished and learner.learn().stopped:
         raise Interrupted
     settings = learner.settings
-    results = play(
+    judge = partial(
+        play,
         Path(str(settings.save_dir)),
         seed=JUDGING_SEED,
         seed_range=SeedRange.VALIDATION,
@@ -123,6 +124,8 @@ def _train(job: Training) -> Outcome:
         workers=settings.workers,
         **job.judging,
     )
+    if opening := (results := judge()).needed_opening:
+        results = judge(opening=opening)
     summary = results.summary()
     return {
         "score": summary["mean_score"],

@@ -18,7 +18,7 @@ import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import redirect_stdout, suppress
 from contextvars import ContextVar
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from functools import partial
 from itertools import takewhile
 from pathlib import Path
@@ -95,10 +95,12 @@ def read_flags(
     description: str | None,
     argv: Sequence[str] | None = None,
     environ: Mapping[str, str] = os.environ,
+    defaults: Mapping[str, Any] | None = None,
 ) -> list[dict[str, Any]]:
     """For each dataclass, the checked values of only those flags that were given.
 
-    Defaults are left out, since they must not override a config file or a stored run.
+    Defaults are left out, since they must not override a config file or a stored run. `defaults`
+    are those that `--help` shows, where this command's are not the dataclass's.
     """
     flags = {
         name: each
@@ -106,6 +108,8 @@ def read_flags(
         for name, each in flags_of(schema).items()
         if each.kind.metavar
     }
+    for name, default in (defaults or {}).items():
+        flags[name] = replace(flags[name], default=default)
     given = _parse(flags, _program(module), description, sys.argv[1:] if argv is None else argv)
     for name, each in flags.items():
         if name not in given and each.variable and environ.get(each.variable, "").strip():

@@ -14,8 +14,9 @@ from envs.errors import SparringError
 from envs.shell import command_line, short_path
 from harnesses.command import CHECK_FAILED, SUCCESS, flag_for, print_result, read_flags
 from training.console import Console
+from training.settings.algorithms import ALPHAZERO_DEFAULTS
 from training.settings.layers import env_name, read_given
-from training.settings.schema import PPO, CommandFlags, Settings
+from training.settings.schema import ALPHAZERO, PPO, CommandFlags, Settings, read_settings
 
 GATE_FLAGS = ("warmup_duration", "benchmark_duration", "max_temperature", "gate_report")
 
@@ -29,7 +30,12 @@ def main(
     module: str, about: str | None, argv: Sequence[str] | None, algorithm: str | None = None
 ) -> int:
     """A command with no `algorithm` of its own uses PPO, unless a flag or a file names another."""
-    typed, own = read_flags([Settings, CommandFlags], module, about, argv)
+    usual = (
+        read_settings({**ALPHAZERO_DEFAULTS, "algorithm": algorithm})
+        if algorithm == ALPHAZERO
+        else {}
+    )
+    typed, own = read_flags([Settings, CommandFlags], module, about, argv, defaults=usual)
     flags = CommandFlags(**own)
     if not flags.throughput_gate and (idle := [name for name in GATE_FLAGS if name in own]):
         raise SparringError(f"{flag_for(idle[0])} is for the gate. Add --throughput-gate RATE.")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -31,6 +31,7 @@ RATED_CHARTS = {
     },
     "Entropy": {"train/entropy": ""},
 }
+COLOURS = {"won": "tab:green", "drawn": "tab:gray", "lost": "tab:red"}
 #: By a figure: the half width of its 95% interval.
 MARGINS = {"rating/elo": "rating/margin"}
 MAX_COLUMNS, CHART_INCHES, MAX_MARKED_POINTS = 3, (3.4, 2.8), 30
@@ -57,7 +58,13 @@ def plot_curves(rows: Sequence[Mapping[str, float | None]], figures: Sequence[st
         for key, label in curves.items():
             points = [(row["steps"], row[key]) for row in rows if row.get(key) is not None]
             marker = "o" if len(points) <= MAX_MARKED_POINTS else ""
-            chart.plot(*zip(*points, strict=True), marker=marker, markersize=4, label=label)
+            style: dict[str, Any] = {
+                "marker": marker,
+                "markersize": 4,
+                "label": label,
+                "color": COLOURS.get(label),
+            }
+            chart.plot(*zip(*points, strict=True), **style)
             if key in MARGINS and points:
                 steps, values = np.array(points).T
                 margins = np.array([row[MARGINS[key]] for row in rows if row.get(key) is not None])

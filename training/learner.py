@@ -182,6 +182,9 @@ def _check_cluster(settings: Settings) -> None:
 def _check(run: Run) -> None:
     """Finds now what would otherwise stop the run later: a bad option in its last stage, say."""
     settings, first = run.settings, None
+    for name in ("ppo_barrier_coef", "ppo_kl_coef"):
+        if settings.stock and getattr(settings, name):
+            raise SparringError(f"Stock MaskablePPO has no {name}. Leave out one of the two.")
     for stage in range(len(stages_of(settings))):
         options = stage_options(settings, stage)
         with open_batch(

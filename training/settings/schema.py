@@ -107,7 +107,8 @@ class Settings:
     opponent: Any = setting(
         None,
         optional(kinds.text_or_code("AGENT")),
-        "Who fills the other seats: an agent, self, or a mix like starter:1,self:2. Unset, random.",
+        "Who fills the other seats: an agent, self, or a mix like starter:1,self:2. Unset, random, "
+        "or self for alphazero.",
     )
     snapshot_share: float = setting(
         0.2,

@@ -110,12 +110,21 @@ def test_a_resume_under_the_other_algorithm_is_refused_and_changes_nothing(run):
         (main, "--simulations 1", "--simulations"),
         (maskable_ppo.main, "--simulations 8", "only for alphazero.*sparring alphazero"),
         (maskable_ppo.main, "--preset alphazero", "only for alphazero"),
+        (maskable_ppo.main, "--stock --ppo-barrier-coef 0.1", "has no ppo_barrier_coef"),
     ],
 )
 def test_the_other_algorithms_settings_are_refused(tmp_path, command, words, message):
     with pytest.raises(SparringError, match=message):
         command(["--env", ENV, "--save-dir", str(tmp_path / "run"), *words.split()])
     assert not (tmp_path / "run").exists()
+
+
+def test_its_help_shows_its_own_defaults(capsys):
+    with pytest.raises(SystemExit):
+        main(["--help"])
+    text = " ".join(capsys.readouterr().out.split())
+    assert "Default: alphazero." in text and "Default: ppo." not in text
+    assert f"side by side. Default: {resolve({'algorithm': 'alphazero'}).n_envs}." in text
 
 
 def test_it_plays_itself_where_it_can_in_a_folder_of_its_own():

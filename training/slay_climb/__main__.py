@@ -20,6 +20,12 @@ class Flags:
         positional=True,
     )
     to: str = flag(REQUIRED, kinds.text("DIR"), "Gets a folder for each policy.")
+    odds: float = flag(
+        1.0,
+        kinds.number(0, 100, above=True),
+        "Multiplies the odds of winning that the policies of slay/Run-v4 give. They were learnt "
+        "while exploring, and greedy play wins more.",
+    )
     overwrite: bool = flag(False, kinds.SWITCH, "Replace the policies that are there.")
 
 
@@ -27,7 +33,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     flags = parse_flags(Flags, "training.slay_climb", argv)
     from training.slay_climb.shipping import split  # Torch is slow to load.
 
-    folders = split(kinds.expand_home(flags.run), kinds.expand_home(flags.to), flags.overwrite)
+    run, to = kinds.expand_home(flags.run), kinds.expand_home(flags.to)
+    folders = split(run, to, flags.odds, flags.overwrite)
     print_result({"exports": [str(folder) for folder in folders]})
     return SUCCESS
 

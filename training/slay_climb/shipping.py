@@ -22,6 +22,7 @@ from envs.spec import Spec
 from training.export.exporter import Exporter
 from training.games import training_of
 from training.games.slay_climb.layers import narrow
+from training.games.slay_climb.network import ChoiceNetwork
 from training.networks.base import Network
 from training.networks.settings import NetworkSettings
 from training.runs import atomic
@@ -31,7 +32,7 @@ PARTS = {COMBAT_ID: ("fights", {"critic": "stakes"}), "slay/Run-v4": ("choices",
 CHECKED_POSITIONS = 16
 
 
-def split(run: Path, to: Path, overwrite: bool = False) -> list[Path]:
+def split(run: Path, to: Path, odds: float = 1.0, overwrite: bool = False) -> list[Path]:
     """Writes the nine exports, in folders that are named as those of `pretrained` are."""
     policy = load_best(run, ExportedPolicy.load)
     if policy is None or policy.meta["env_id"] != CLIMB_ID:
@@ -40,7 +41,7 @@ def split(run: Path, to: Path, overwrite: bool = False) -> list[Path]:
         raise SparringError(f"{run} does not have the two towers. Train it without architecture.")
     if not overwrite and (taken := next(filter(holds_export, to.glob(f"{PRETRAINED}*")), None)):
         raise SparringError(f"{taken} holds a policy. Choose another folder, or pass --overwrite.")
-    exports = {to / name: files for name, files in _exports(policy, str(run))}
+    exports = {to / name: files for name, files in _exports(policy, str(run), odds)}
     for folder, files in exports.items():
         with atomic.naming_failures(folder):
             folder.mkdir(parents=True, exist_ok=True)
@@ -50,7 +51,9 @@ def split(run: Path, to: Path, overwrite: bool = False) -> list[Path]:
     return list(exports)
 
 
-def _exports(policy: ExportedPolicy, origin: str) -> Iterator[tuple[str, Mapping[str, bytes]]]:
+def _exports(
+    policy: ExportedPolicy, origin: str, odds: float
+) -> Iterator[tuple[str, Mapping[str, bytes]]]:
     shape = {"network": policy.meta["network"] | {"architecture": "climb"}}
     settings = NetworkSettings(**shape["network"])
     shared = training_of(CLIMB_ID).build_network(policy.spec, settings)
@@ -61,6 +64,8 @@ def _exports(policy: ExportedPolicy, origin: str) -> Iterator[tuple[str, Mapping
             options = {} if character == IRONCLAD else {"character": character}
             own = training_of(env_id).build_network(_spec(env_id, options), settings)
             narrow(shared.get_submodule(tower), own.get_submodule("tower"))
+            if isinstance(own, ChoiceNetwork):
+                own.odds.fill_(odds)
             name = "_".join([GAMES[env_id].pretrained, *options.values()])
             yield name, _export(own, env_id, options, shape | notes)
 

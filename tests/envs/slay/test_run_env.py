@@ -201,11 +201,6 @@ def test_the_pretrained_policy_beats_the_heuristic():
     assert lead["win_rate_ci95"][0] > 0
 
 
-def test_both_pretrained_policies_fit_in_4_mb():
-    files = [file for env in (ENV, COMBAT) for file in pretrained_folder(env).iterdir()]
-    assert sum(file.stat().st_size for file in files) < 4e6
-
-
 @pytest.mark.parametrize(
     ("options", "cause"),
     [

@@ -1,14 +1,7 @@
 """What both of Slay's networks must do."""
 
-import numpy as np
 import torch
 
-from envs.agents.exported import ExportedPolicy
-from envs.agents.loading import pretrained_folder
-from envs.masks import legal_pairs
-from training.export.exporter import Exporter
-from training.games import training_of
-from training.networks.build import build_network
 from training.networks.kernels import as_graph, plain_torch
 
 
@@ -31,13 +24,3 @@ def check_forms_agree(network, seen, rows, actions):
         on_meta = {name: array.to("meta") for name, array in seen.items()}
         network.to("meta")(on_meta, *(each.to("meta") for each in padded))
     torch.testing.assert_close(native, fixed, atol=2e-3, rtol=1e-3)
-
-
-def check_matches_pretrained(env, settings, spec, features, masks):
-    network = build_network(spec, settings, training_of(env).build_network)
-    stored = ExportedPolicy.load(pretrained_folder(env))
-    Exporter(network, spec, env).load(stored, "pretrained")
-    pairs = legal_pairs(masks)
-    scores, _ = network({"observation": torch.from_numpy(features)}, *map(torch.from_numpy, pairs))
-    wanted = stored.scores({"observation": features}, masks)[pairs]
-    np.testing.assert_allclose(scores.detach(), wanted, atol=2e-3, rtol=1e-4)

@@ -13,7 +13,7 @@ from envs.masks import legal_pairs
 from envs.registry import make_batch
 from envs.slay.schema import FIRST_SUBSET, schema_of
 from evaluation.arena import play
-from tests.training.games.slay_checks import check_forms_agree, check_matches_pretrained
+from tests.training.games.slay_checks import check_forms_agree
 from training import Learner
 from training.export.exporter import Exporter
 from training.games import slay, training_of
@@ -102,11 +102,6 @@ def test_another_characters_network_reads_its_own_layout_and_tells_scried_cards_
     differs = network(seen, rows, actions)[0] != network({"observation": changed}, rows, actions)[0]
     assert scrying.any() and torch.equal(differs, scrying & ((actions - FIRST_SUBSET) % 2 == 1))
     check_forms_agree(network, seen, rows, actions)
-
-
-def test_pretrained_weights_score_as_their_stored_graph_does(batch):
-    seen, masks = batch.buffers.observations["observation"][:, 0], batch.buffers.masks[:, 0]
-    check_matches_pretrained(ENV, NetworkSettings("fast", 96, 1, 64), batch.spec, seen, masks)
 
 
 @pytest.mark.skipif(torch.__version__ < "2.9", reason="torch 2.8 cannot compile nonzero")

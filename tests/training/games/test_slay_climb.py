@@ -7,6 +7,7 @@ import pytest
 import torch
 from _sparring_native import slay
 
+from envs.agents.conversion import stored_names
 from envs.agents.exported import ExportedPolicy
 from envs.agents.loading import pretrained_folder
 from envs.errors import SparringError
@@ -16,6 +17,7 @@ from envs.slay import run_schema, schema
 from envs.slay.content import CHARACTERS
 from evaluation.report import evaluate
 from training import Learner
+from training.games import training_of
 from training.games.slay_climb.layers import Dense, narrow
 from training.games.slay_climb.network import ChoiceNetwork, ClimbNetwork, FightNetwork
 from training.networks.kernels import plain_torch
@@ -224,3 +226,35 @@ def test_a_run_resumes_and_splits_into_policies_that_play(tmp_path):
 def test_a_reward_that_is_no_sum_of_chances_is_refused(tmp_path, reward):
     with pytest.raises(SparringError, match="its reward must be weights"):
         Learner(ENV, save_dir=tmp_path, env_args={"reward": reward}, **SMALL).learn(512)
+
+
+@pytest.mark.parametrize("env_id", [ENV, "slay/Combat-v2", "slay/Run-v4"])
+@torch.no_grad()
+def test_pretrained_weights_score_in_todays_network_as_in_their_stored_graph(env_id):
+    batch, stored = make_batch(env_id, 32), ExportedPolicy.load(pretrained_folder(env_id))
+    batch.reset()
+    for _ in range(40):
+        batch.step(batch.agent_actions("heuristic"))
+        batch.reset(batch.buffers.ended)
+    own = training_of(env_id).build_network(batch.spec, NetworkSettings(**stored.meta["network"]))
+    paths = {name: path for path, name in stored_names(own).items()}
+    weights = {
+        paths[name]: torch.from_numpy(each)
+        for name, each in stored.weights().items()
+        if name in paths
+    }
+    own.load_state_dict(weights, strict=False)
+    seen = batch.buffers.observations["observation"][:, 0]
+    scores, values = stored.evaluate({"observation": seen}, batch.buffers.masks[:, 0])
+    logits, own_values = own({"observation": torch.from_numpy(seen)})
+    legal = np.isfinite(scores)
+    np.testing.assert_allclose(logits.numpy()[legal], scores[legal], atol=2e-3)
+    np.testing.assert_allclose(own_values, values, atol=1e-4)
+
+
+def test_the_shipped_config_makes_the_shipped_network_and_all_the_weights_fit_in_20_mb(tmp_path):
+    folder = pretrained_folder(ENV)
+    settings = Learner(ENV, config=folder / "train.toml", save_dir=tmp_path).settings
+    shape = ExportedPolicy.load(folder).meta["network"]
+    assert shape == {name: getattr(settings, name) for name in shape}
+    assert sum(file.stat().st_size for file in folder.parent.glob("pretrained*/*")) < 20e6

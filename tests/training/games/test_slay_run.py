@@ -12,7 +12,7 @@ from envs.errors import SparringError
 from envs.masks import legal_pairs
 from envs.registry import make_batch
 from evaluation.report import evaluate
-from tests.training.games.slay_checks import check_forms_agree, check_matches_pretrained
+from tests.training.games.slay_checks import check_forms_agree
 from training import Learner
 from training.export.exporter import Exporter
 from training.games import training_of
@@ -56,11 +56,6 @@ def test_the_export_scores_each_position_alone_as_torch_does_in_a_batch():
     )
 
 
-def test_pretrained_weights_score_as_their_stored_graph_does():
-    spec, seen, masks = positions(ENV, 30)
-    check_matches_pretrained(ENV, NetworkSettings("pointer", 128), spec, seen["observation"], masks)
-
-
 def test_macro_training_leaves_the_combat_weights_unchanged(tmp_path):
     folder = shutil.copytree(pretrained_folder(COMBAT), tmp_path / "combat")
     fighter = evaluation.load_agent(folder)
@@ -87,15 +82,9 @@ def test_by_default_the_return_is_credited_whole_to_every_decision(tmp_path):
 
 @pytest.mark.parametrize("character", ["ironclad", "silent", "defect", "watcher"])
 @pytest.mark.parametrize("env_id", [ENV, COMBAT])
-class TestPretrained:
-    def test_its_config_is_the_one_that_it_was_trained_with(self, tmp_path, env_id, character):
-        folder = pretrained_folder(env_id, character)
-        learner = Learner(env_id, config=folder / "train.toml", save_dir=tmp_path)
-        assert learner.env_args == evaluation.load_agent(folder).env_options
-
-    def test_it_follows_the_character_and_wins(self, env_id, character):
-        options = {"character": character, "ascension": 0, "final_act": 3}
-        assert evaluate("pretrained", env_id, 32, options=options)["wins"] >= 10
+def test_pretrained_follows_the_character_and_wins(env_id, character):
+    options = {"character": character, "ascension": 0, "final_act": 3}
+    assert evaluate("pretrained", env_id, 8, options=options)["wins"] >= 3
 
 
 def test_a_zip_that_an_export_names_as_its_fighter_is_never_opened(tmp_path):

@@ -95,10 +95,13 @@ class ChoiceNetwork(DenseNetwork):
     """The `climb` architecture of slay/Run-v4."""
 
     has_fixed_shapes = reads_in_place = True
+    #: What the tower's odds of winning are multiplied by.
+    odds: Tensor
 
     def __init__(self, settings: NetworkSettings, layout: RunSchema) -> None:
         super().__init__()
         self.tower = ChoiceTower(settings, layout, [layout.character])
+        self.register_buffer("odds", torch.ones(1))
 
     @property
     def critic(self) -> nn.Module:
@@ -107,6 +110,8 @@ class ChoiceNetwork(DenseNetwork):
     def forward(self, observations: Observations) -> tuple[Tensor, Tensor]:
         features, tower = observations[OBSERVATION], self.tower
         trunk = tower.see(features, _sole_character(features))
+        chances = tower.log_chances(features, trunk)[:, -1].exp()
+        chances = self.odds * chances / (self.odds * chances + 1 - chances)
         # The added term is 0 until this env trains it, for returns that are no chances.
-        values = tower.log_chances(features, trunk)[:, -1].exp() + tower.critic(trunk)[:, -1]
+        values = chances + tower.critic(trunk)[:, -1]
         return tower.logits(features, trunk), values

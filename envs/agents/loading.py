@@ -7,7 +7,7 @@ import os
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import gymnasium as gym
 import numpy as np
@@ -36,11 +36,13 @@ from envs.agents.names import (
 from envs.agents.places import locate_checked
 from envs.agents.policies import ExportBot
 from envs.agents.protocol import Agent
-from envs.agents.search import TreeSearchBot
 from envs.batch import SEARCH, Batch, View
 from envs.errors import SparringError, unknown
 from envs.extras import MissingExtra
 from envs.registry import DEFAULT_ENV, GAMES, check_version, code_options, game_of, make_batch
+
+if TYPE_CHECKING:
+    from envs.agents.search import TreeSearchBot
 
 #: Cap on the games that an agent file plays at once, since each needs a process.
 MAX_PROGRAM_SLOTS = 16
@@ -247,6 +249,8 @@ def _load_search(
     agent: str, env_id: str, batch: Batch | None, plays_out: bool, trust: bool
 ) -> TreeSearchBot:
     """With no `policy`, it is the pretrained one. `plays_out` is whether none would do instead."""
+    from envs.agents.search import TreeSearchBot  # It loads the games.
+
     options = split_name(agent)[1]
     variant = None if batch is None else batch.spec.variant
     needs_one = pretrained_folder(env_id, variant) or not (plays_out or env_id not in GAMES)

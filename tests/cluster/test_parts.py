@@ -332,8 +332,8 @@ def test_capacity_divides_the_link_by_its_busier_way(monkeypatch, capsys, cpus, 
     )
     assert capacity.main(flags.split()) == 0
     result = json.loads(capsys.readouterr().out)
-    # Four floats seen, a mask, an action, four floats, a count of moves and three flags.
-    decision = 16 + 1 + 2 + 16 + 4 + 3
+    # Four floats seen, a mask, an action, five floats, a count of moves, an order and three flags.
+    decision = 16 + 1 + 2 + 20 + 4 + 4 + 3
     # An episode's record is 27 bytes, and it has five decisions.
     assert result["raw_bytes_per_decision"] == pytest.approx(decision + 27 / 5, abs=1)
     assert result["wire_bytes_per_decision"] < result["raw_bytes_per_decision"]

@@ -78,11 +78,11 @@ def test_a_bad_action_raises_before_any_slot_moves(action, message):
 
 
 def test_python_and_the_engine_have_one_limit_on_threads():
-    core, (slots, _, *rest) = type(started(1)._core), started(1)._arguments
+    core, (_, *rest) = type(started(1)._core), started(1)._arguments
     with pytest.raises(SparringError, match=f"from 1 to {MAX_THREADS}\\."):
         started(threads=MAX_THREADS + 1)
     with pytest.raises(ValueError, match=f"from 1 to {MAX_THREADS}\\."):
-        core(slots, MAX_THREADS + 1, *rest)
+        core(1, MAX_THREADS + 1, *rest)
 
 
 def test_forced_moves_are_played_and_counted():

@@ -24,7 +24,7 @@ SIZES = {
     "replays": (3, 120),
     "exports": (3, 150),
     "checkpoints": (2, 30),
-    "engine_states": (24, 300),
+    "engine_states": (32, 300),
 }
 #: A check of each reader's, behind its syntax and checksums, and what stands in for it.
 PLANTED = {

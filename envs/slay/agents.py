@@ -28,8 +28,8 @@ from envs.spec import OBSERVATION
 
 RUN_ID = "slay/Run-v4"
 #: The search wins more than the policies whose chance the run's critic knows. Its log-odds are the
-#: critic's times the first of these, plus the second for all the floors still to climb.
-ODDS_SLOPE, ODDS_LEAD = 1.0, 0.0
+#: critic's, plus the first of these, plus the second for all the floors still to climb.
+ODDS_LEAD, ODDS_LEAD_TO_COME = 0.5, 0.6
 FLOORS_PER_ACT, LAST_FLOOR = 17, 56
 
 
@@ -164,7 +164,7 @@ class RunSearchBot(Bot):
         last_act = rows[:, index["act"]] + rows[:, index["acts_left"]]
         last_floor = np.minimum(FLOORS_PER_ACT * last_act, LAST_FLOOR)
         left = (last_floor - rows[:, index["floor"]]).clip(0) / LAST_FLOOR
-        odds = ODDS_SLOPE * np.log(chance / (1 - chance)) + ODDS_LEAD * left
+        odds = np.log(chance / (1 - chance)) + ODDS_LEAD + ODDS_LEAD_TO_COME * left
         return (1 / (1 + np.exp(-odds))).reshape(np.shape(observations)[:-1])
 
 

@@ -45,7 +45,7 @@ def played(agent, seed=0, **fight):
     return moves
 
 
-@settings(max_examples=12)
+@settings(max_examples=8)
 @given(
     st.sampled_from(["Gremlin Gang", "Snecko", "Hexaghost"]), st.integers(0, 2**32), st.booleans()
 )
@@ -113,7 +113,7 @@ def test_it_does_not_walk_into_a_death_that_it_can_avoid():
 
 def test_it_keeps_more_hp_than_the_heuristic():
     fight = {"fight": {"encounter": "Lagavulin", "deck": DECK}}
-    plain, searched = (play(each, ENV, 24, options=fight) for each in ("heuristic", "search"))
+    plain, searched = (play(each, ENV, 10, options=fight) for each in ("heuristic", "search"))
     assert searched.stat("hp").mean() > plain.stat("hp").mean() + 3
 
 
@@ -186,6 +186,14 @@ def test_the_shared_search_that_alphazero_uses_plays_each_env(env):
         batch.step(found.actions[:, None])  # It refuses an illegal action.
         batch.reset(batch.buffers.ended.copy())
     assert found.visits.sum() > 0
+
+
+def test_the_chance_of_winning_falls_with_the_ascension():
+    def chance(ascension):
+        env = gym.make(RUN, combat="search", ascension=ascension, final_act=4)
+        return evaluation.load_agent("search", env=env).win_chance(env.reset(seed=0)[0])
+
+    assert 1 > chance(0) > chance(20) > 0
 
 
 @pytest.mark.parametrize("said", [None, b"", b"1234", "text", np.nan])

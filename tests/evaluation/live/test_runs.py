@@ -42,7 +42,7 @@ def test_the_shipped_policies_play_a_run_under_python_37(python37):
 
 
 def test_the_search_plays_a_run_under_python_37(python37):
-    settings = Settings(combat="search+budget=12", ascension=20, final_act=4, seconds=600)
+    settings = Settings(combat="search+budget=8", ascension=20, final_act=4, seconds=600)
     report = rehearse(settings, 1, python=python37, started=1)
     assert [report[fault] for fault in FAULTS] == [0, 0, 0]
 

@@ -25,6 +25,8 @@ from training.settings.schema import read_settings
 from training.trainer import Trainer
 
 ENV = "slay/Combat-v2"
+#: test_slay_climb.py has the dense one.
+SPARSE = [each for each in slay.COMBAT.architectures if each != "climb"]
 
 
 @pytest.fixture(scope="module")
@@ -60,7 +62,7 @@ def inputs(batch, rows=slice(None)):
     return {"observation": seen}, *map(torch.from_numpy, legal_pairs(batch.buffers.masks[rows, 0]))
 
 
-@pytest.mark.parametrize("architecture", slay.COMBAT.architectures)
+@pytest.mark.parametrize("architecture", SPARSE)
 def test_a_position_scores_the_same_alone_as_in_a_batch(batch, architecture):
     network = stirred_network(batch, architecture)
     scores, values = network(*inputs(batch))
@@ -71,7 +73,7 @@ def test_a_position_scores_the_same_alone_as_in_a_batch(batch, architecture):
     assert [name for name, weight in network.named_parameters() if not weight.grad.any()] == []
 
 
-@pytest.mark.parametrize("architecture", slay.COMBAT.architectures)
+@pytest.mark.parametrize("architecture", SPARSE)
 def test_the_export_decides_as_torch_does(batch, architecture):
     network = stirred_network(batch, architecture)
     exported = ExportedPolicy(Exporter(network, batch.spec, ENV).files(), "the export")
@@ -83,12 +85,12 @@ def test_the_export_decides_as_torch_does(batch, architecture):
     torch.testing.assert_close(likelihood, head.log_prob(head.greedy()), atol=1e-4, rtol=0)
 
 
-@pytest.mark.parametrize("architecture", slay.COMBAT.architectures)
+@pytest.mark.parametrize("architecture", SPARSE)
 def test_the_native_torch_and_fixed_shape_forms_agree(batch, architecture):
     check_forms_agree(stirred_network(batch, architecture), *inputs(batch))
 
 
-@pytest.mark.parametrize("architecture", slay.COMBAT.architectures)
+@pytest.mark.parametrize("architecture", SPARSE)
 def test_another_characters_network_reads_its_own_layout_and_tells_scried_cards_apart(architecture):
     fight = {"encounter": "Cultist", "deck": {"Third Eye": 6, "Eruption": 2, "Vigilance": 2}}
     batch = make_batch(ENV, 32, character="watcher", fight=fight)

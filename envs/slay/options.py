@@ -28,6 +28,7 @@ def read_character(name: object) -> str:
 
 def read_characters(names: object) -> list[str]:
     """One character, or a list that each run draws from."""
+    names = names.split(",") if isinstance(names, str) else names  # As a flag gives a list.
     listed = names if isinstance(names, list | tuple) else [names]
     whole_number("The length of the list of characters", len(listed), 1, MAX_LISTED)
     return [read_character(name) for name in listed]

@@ -87,6 +87,7 @@ def test_gifts_go_to_their_share_of_the_runs():
         ({"gifts": 2}, "from 0 to 1"),
         ({"gifts": "many"}, "from 0 to 1"),
         ({"gifts": float("nan")}, "from 0 to 1"),
+        ({"character": "silent, hermit"}, "no character ' hermit'"),
         ({"character": []}, "list of characters"),
         ({"character": ["silent", "hermit"]}, "no character 'hermit'"),
     ],

@@ -198,7 +198,9 @@ def test_the_search_agent_is_the_pretrained_policy_with_the_search_fighting():
 @pytest.mark.slow
 def test_beside_its_own_fighter_the_pretrained_policy_beats_the_heuristic():
     options = {"combat": "pretrained", "final_act": 4}
-    lead = compare(*(play(agent, ENV, 200, **options) for agent in ("pretrained", "heuristic")))
+    lead = compare(
+        *(play(agent, ENV, 200, options=options) for agent in ("pretrained", "heuristic"))
+    )
     assert lead["win_rate_ci95"][0] > 0
 
 

@@ -28,8 +28,9 @@ from envs.spec import OBSERVATION
 
 RUN_ID = "slay/Run-v4"
 #: The search wins more than the policies whose chance the run's critic knows. Its log-odds are the
-#: critic's, plus the first of these, plus the second for all the floors still to climb.
-ODDS_LEAD, ODDS_LEAD_TO_COME = 0.5, 0.6
+#: critic's times a slope, plus a lead, plus a further one for all the floors still to climb. They
+#: are a logistic fit to its runs, and new weights need a new one.
+ODDS_SLOPE, ODDS_LEAD, ODDS_LEAD_TO_COME = 0.88, 0.82, 0.66
 FLOORS_PER_ACT, LAST_FLOOR = 17, 56
 
 
@@ -164,7 +165,7 @@ class RunSearchBot(Bot):
         last_act = rows[:, index["act"]] + rows[:, index["acts_left"]]
         last_floor = np.minimum(FLOORS_PER_ACT * last_act, LAST_FLOOR)
         left = (last_floor - rows[:, index["floor"]]).clip(0) / LAST_FLOOR
-        odds = np.log(chance / (1 - chance)) + ODDS_LEAD + ODDS_LEAD_TO_COME * left
+        odds = ODDS_SLOPE * np.log(chance / (1 - chance)) + ODDS_LEAD + ODDS_LEAD_TO_COME * left
         return (1 / (1 + np.exp(-odds))).reshape(np.shape(observations)[:-1])
 
 

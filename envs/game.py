@@ -108,6 +108,8 @@ class Game:
     #: A variant's pretrained policy is in that folder's name plus `_value`, but for the default's.
     #: The benchmark's workloads take the option as a keyword.
     variants: Variants | None = None
+    #: From the env's options to the `value` in that name, where more than the variant decides it.
+    pretrained_variant: Callable[[Mapping[str, Any]], str | None] | None = None
     #: `module:name` of its network and presets, which only the trainer imports.
     training: str | None = None
     #: Default cap on slots, for envs that are slow to start.

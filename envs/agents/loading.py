@@ -190,7 +190,14 @@ def find_pretrained(env_id: str, variant: str | None) -> Path:
 
 
 def variant_in(env: object, options: Mapping[str, Any] | None) -> str | None:
-    return game.variant(options or {}) if (game := game_of(env)) else None
+    """Which of the game's pretrained policies suits these options."""
+    game = game_of(env)
+    return (game.pretrained_variant or game.variant)(options or {}) if game else None
+
+
+def variant_of(batch: Batch) -> str | None:
+    made_from = batch.searched.made_from
+    return variant_in(*made_from) if made_from else batch.spec.variant
 
 
 def is_name(agent: str | os.PathLike[str]) -> bool:
@@ -217,7 +224,7 @@ def _load(
     if agent == RANDOM:
         return RandomBot(seed)
     if agent == PRETRAINED:
-        variant = None if batch is None else batch.spec.variant
+        variant = variant_in(env_id, {}) if batch is None else variant_of(batch)
         return _load_path(find_pretrained(env_id, variant), greedy, seed)
     if bot := _game_agent(agent, env_id):
         return bot

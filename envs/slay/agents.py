@@ -129,9 +129,10 @@ class RunSearchBot(Bot):
     """For slay/Run-v4: a policy chooses between fights, and the env's `combat` is the search."""
 
     def __init__(self, budget: int, policy: str = PRETRAINED) -> None:
-        self.policy, self.budget, self.name = load_agent(policy, env=RUN_ID), budget, SEARCH
         #: Then it is another for each character.
         self._is_pretrained = policy == PRETRAINED
+        source = find_pretrained(RUN_ID, None) if self._is_pretrained else policy
+        self.policy, self.budget, self.name = load_agent(source, env=RUN_ID), budget, SEARCH
         is_default = budget == slay_search.default_budget
         self.combat = SEARCH if is_default else f"{SEARCH}+budget={budget}"
         self.needs_options = {"combat": self.combat}

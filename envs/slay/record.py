@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+from envs.agents.bots import HEURISTIC
 from envs.game import Benchmark, Conformance, Game, Play
 from envs.slay import run_schema, schema
 from envs.slay.batch import CombatBatch
@@ -46,6 +47,14 @@ def _conformance() -> Conformance:
     return Conformance(check_file)
 
 
+def _run_policy(options: Mapping[str, Any]) -> str:
+    """A deck is built for a fighter, so the heuristic's has its own policy."""
+    character = run_schema.VARIANTS.chosen(options)
+    return (
+        f"{character}_{HEURISTIC}" if options.get("combat", HEURISTIC) == HEURISTIC else character
+    )
+
+
 COMBAT = Game(
     "slay/Combat-v2",
     "Slay the Spire: a character's fights, through whole runs",
@@ -68,6 +77,7 @@ RUN = replace(
     text_options=("game_seed", "combat"),
     pretrained="pretrained_run",
     variants=run_schema.VARIANTS,
+    pretrained_variant=_run_policy,
     training="training.games.slay:RUN",
 )
 CLIMB = replace(

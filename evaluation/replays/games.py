@@ -18,7 +18,14 @@ from pettingzoo import AECEnv, ParallelEnv
 from envs.adapters.batch import build_env
 from envs.adapters.games import adapt
 from envs.agents.bots import RANDOM, FunctionBot
-from envs.agents.loading import PRETRAINED, as_agent, is_name, options_for, pretrained_folder
+from envs.agents.loading import (
+    PRETRAINED,
+    as_agent,
+    is_name,
+    options_for,
+    pretrained_folder,
+    variant_of,
+)
 from envs.agents.mix import SELF, read_mix
 from envs.agents.names import agent_file
 from envs.agents.policies import ExportBot
@@ -158,7 +165,7 @@ def load_player(env: OpenEnv, source: Any, greedy: bool | None, seed: int) -> Pl
     if (isinstance(agent, ExportBot) and not is_name(name)) or agent_file(name):
         path = Path(name)
         name = Path(*path.parts[bool(path.anchor) :][-SHOWN_FOLDERS:]).as_posix()
-        name = PRETRAINED if path == pretrained_folder(env.name, env.batch.spec.variant) else name
+        name = PRETRAINED if path == pretrained_folder(env.name, variant_of(env.batch)) else name
     if isinstance(agent, FunctionBot) and env.options is not None:
         agent = _with_masks(agent, env)
     return Player(name, agent)

@@ -283,3 +283,20 @@ def test_the_layout_of_version_4_never_changes():
 )
 def test_heart_wins_is_a_hidden_stat_unless_a_run_can_reach_act_4(env_id, final_act, hidden):
     assert ("heart_wins" in gym.make(env_id, final_act=final_act).batch.spec.hidden_stats) == hidden
+
+
+@pytest.mark.parametrize(
+    ("options", "folder"),
+    [
+        ({}, "pretrained_run_ironclad_heuristic"),
+        ({"character": "The Silent", "combat": "heuristic"}, "pretrained_run_silent_heuristic"),
+        ({"combat": "pretrained"}, "pretrained_run"),
+        ({"character": "defect", "combat": "pretrained"}, "pretrained_run_defect"),
+    ],
+)
+def test_pretrained_is_the_policy_that_learnt_beside_the_fighter(options, folder):
+    assert evaluation.load_agent("pretrained", env=gym.make(ENV, **options)).name.endswith(folder)
+
+
+def test_with_default_options_the_pretrained_policy_beats_the_heuristic():
+    assert play("pretrained", ENV, 500).win_rate > play("heuristic", ENV, 500).win_rate + 0.05

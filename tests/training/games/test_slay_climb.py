@@ -210,7 +210,9 @@ def test_a_run_resumes_and_splits_into_policies_that_play(tmp_path):
     words = [str(tmp_path / "run"), "--to", str(tmp_path / "split")]
     assert command.main(words) == 0
     shipped = pretrained_folder("slay/Run-v4").parent.glob("pretrained*")
-    assert {path.name for path in (tmp_path / "split").iterdir()} == {p.name for p in shipped}
+    assert {path.name for path in (tmp_path / "split").iterdir()} == {
+        p.name for p in shipped if "heuristic" not in p.name
+    }
     fighter = tmp_path / "split/pretrained_defect"
     result = evaluate(
         tmp_path / "split/pretrained_run_defect", episodes=2, options={"combat": fighter}

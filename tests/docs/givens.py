@@ -52,7 +52,7 @@ def production_with_a_past(reader, path):
 #: By page and path.
 GIVENS = {
     "docs/evaluation.md": {"runs/my_bot": copy(SLAY_POLICY)},
-    "docs/export.md": {"runs/slay-combat-v2": copy(SLAY_POLICY)},
+    "docs/export.md": {"runs/slay-combat-v2": output_of("training.maskable_ppo", "--save-dir")},
     "docs/orbit.md": {
         "rival/main.py": text("def agent(observation):\n    return []\n"),
         "episode-123.json": kaggle_episode,

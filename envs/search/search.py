@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from envs.batch import Batch
-from envs.buffers import Allocator
 from envs.checks import checked_array
 from envs.errors import SparringError
 from envs.extension import engine
@@ -37,18 +36,14 @@ def searched_rows(batch: Batch, slots: Any, seats: Any) -> tuple[np.ndarray, np.
 
 
 class Search:
-    """Making one raises, with the reason, if the batch cannot be searched.
+    """Making one raises, with the reason, if the batch cannot be searched."""
 
-    `zeros` allocates `observations` and `masks`, of which `evaluate` is given the first rows.
-    """
-
-    def __init__(
-        self, batch: Batch, settings: Settings | None = None, zeros: Allocator = np.zeros
-    ) -> None:
-        self.batch, self._games, self._zeros = batch, batch.searched, zeros
+    def __init__(self, batch: Batch, settings: Settings | None = None) -> None:
+        self.batch, self._games = batch, batch.searched
         self._games.check_resampling()
         settings = Settings() if settings is None else settings
         self.settings = replace(settings, walks=min(settings.walks, self._games.max_walks))
+        #: `evaluate` is given the first rows of these.
         self.observations: dict[str, np.ndarray] = {}
         self.masks = np.zeros((0, batch.spec.mask_bytes), np.uint8)
         self._forest: Any = None
@@ -92,10 +87,10 @@ class Search:
             forest = games.forest(self.settings, guided) or self._python_forest(guided)
             rows = forest.max_leaves if guided else 0
             self.observations = {
-                name: self._zeros((rows, *box.shape), np.dtype(box.dtype))
+                name: np.zeros((rows, *box.shape), box.dtype)
                 for name, box in games.spec.fields.items()
             }
-            self.masks = self._zeros((rows, games.spec.mask_bytes), np.dtype(np.uint8))
+            self.masks = np.zeros((rows, games.spec.mask_bytes), np.uint8)
             self._forest, self._made_for = forest, wanted
         return self._forest
 

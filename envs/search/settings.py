@@ -13,8 +13,8 @@ from envs.errors import SparringError, unknown, whole_number
 from envs.extension import engine
 from envs.registry import game_of
 from envs.rewards import RewardOption
+from envs.stored import MB
 
-MEGABYTE = 1 << 20
 #: The numbers that scale another, and their limit.
 SCALES = ("noise", "value_scale", "visit_offset", "spread", "exploration")
 MAX_SCALE = 1e30
@@ -65,7 +65,7 @@ class Settings:
             ("depth", native.max_depth),
             ("max_depth", native.max_depth),
             ("walks", native.max_walks),
-            ("memory_mb", native.max_memory // MEGABYTE),
+            ("memory_mb", native.max_memory // MB),
         ):
             whole_number(name, getattr(self, name), 1, most)
         for name in SCALES:
@@ -90,7 +90,7 @@ class Settings:
         for name in NAMES:
             if (kind := type(getattr(made, name, None))) in (int, float, bool):
                 setattr(made, name, kind(getattr(self, name)))
-        made.backup, made.memory = module.Backup[self.backup], int(self.memory_mb) * MEGABYTE
+        made.backup, made.memory = module.Backup[self.backup], int(self.memory_mb) * MB
         made.rivals = module.Rivals.__members__.get(self.rivals, made.rivals)
         return made
 

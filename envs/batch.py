@@ -13,6 +13,7 @@ import numpy as np
 from envs.buffers import Buffers
 from envs.errors import SparringError, unknown
 from envs.extension import engine
+from envs.layouts import Layout
 from envs.masks import read_actions
 from envs.pictures import Picture
 from envs.pictures.plain import text_picture
@@ -147,6 +148,13 @@ class Batch(ABC):
     def searched_seats(self, slots: np.ndarray, seats: np.ndarray) -> np.ndarray:
         """The seats of `searched` that these stand for."""
         return seats
+
+    def layout_for(self, spec: Spec) -> Layout | None:
+        """Its games in the spaces of `spec`, if those are another layout of its game.
+
+        It is asked on each step, for a stored policy whose spaces are not the batch's.
+        """
+        return None
 
     def check_resampling(self) -> None:
         """Raises unless a game can be copied, with what a seat cannot see drawn anew."""

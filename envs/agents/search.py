@@ -68,7 +68,7 @@ class TreeSearchBot(Bot):
 
     def check(self, batch: Batch) -> None:
         if self.policy is not None:
-            self.policy.check(batch)
+            self.policy.check_spaces(batch)
         self._search_of(batch.searched)
 
     def settings(self, batch: Batch) -> Settings:

@@ -21,7 +21,7 @@ DEPENDENT_BEAM = 64
 def describe_move(batch: Batch, seat: int, action: np.ndarray, agent: Agent) -> Move:
     """Before the action is played."""
     move = Move(seat, action.tolist(), fit_name(batch.action_name(0, seat, action)))
-    if not isinstance(agent, ExportBot):
+    if not isinstance(agent, ExportBot) or agent.layout_in(batch):
         return move
     out = batch.buffers
     fields = {name: array[:, seat] for name, array in out.observations.items()}

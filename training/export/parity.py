@@ -78,7 +78,7 @@ def real_states(
     seeds = (s for n in itertools.count() for s in draw_seeds(SeedRange.VALIDATION, n, slots))
     sampler, rows, idle = _Sampler(bot.policy), 0, 0
     with open_batch(env, slots, options=options) as batch:
-        bot.check(batch)
+        bot.check_spaces(batch)
         for _ in Arena(batch, [sampler]).play(seeds):
             before, rows = rows, sum(len(masks) for _, masks in sampler.kept)
             idle = 0 if rows > before else idle + 1

@@ -42,6 +42,7 @@ def describe(game: Game) -> str:
         agents[SEARCH] = None
     if pretrained_folder(game.id):
         agents[PRETRAINED] = None
+    agents |= dict.fromkeys(game.earlier)
     facts = {
         "seats": str(spec.seats),
         "observation": spec.describe_observation(),

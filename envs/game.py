@@ -105,6 +105,8 @@ class Game:
     imported_options: tuple[str, ...] = ()
     #: The folder of its pretrained policy, within the game's package.
     pretrained: str = "pretrained"
+    #: The policies that were `pretrained` before it: their folders, by their names as agents.
+    earlier: Mapping[str, str] = field(default_factory=dict)
     #: A variant's pretrained policy is in that folder's name plus `_value`, but for the default's.
     #: The benchmark's workloads take the option as a keyword.
     variants: Variants | None = None

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any
@@ -12,9 +13,11 @@ import numpy as np
 
 from envs.agents.bots import Bot
 from envs.agents.loading import AgentSource, as_agent, load_if_path
+from envs.agents.places import locate_checked
 from envs.agents.policies import ExportBot
 from envs.agents.protocol import name_of
 from envs.agents.search import TreeSearchBot
+from envs.checks import check_known
 from envs.errors import SparringError, whole_number
 from envs.matches import NATIVE, Conditions
 from envs.options import encode, for_report
@@ -34,6 +37,7 @@ ELO_PER_LOGIT = 400 / math.log(10)
 #: Each pair starts with one drawn game, so that a clean sweep has a finite rating.
 PRIOR_POINTS = 0.5
 MAX_STEPS, SETTLED = 200, 1e-9
+LABELLED = re.compile(r"(\w[\w .-]*)=(.+)")
 
 
 class Tournament(Shown):
@@ -53,7 +57,7 @@ class Tournament(Shown):
         yield Table(f"Ratings in {self['env']}", columns, rows)
         pairs = {(pair["agent"], pair["opponent"]): pair for pair in self["pairs"]}
         grid = [
-            (f"{place}. {a}", *(_rate_text(pairs[a, b]) if a != b else "" for b in names))
+            (f"{place}. {a}", *(_rate_text(pairs[a, b]) if (a, b) in pairs else "" for b in names))
             for place, a in enumerate(names, 1)
         ]
         places = (f"{place}." for place in range(1, len(names) + 1))
@@ -74,10 +78,11 @@ def _rate_text(pair: Mapping[str, Any]) -> str:
 
 
 def play_tournament(
-    agents: Sequence[AgentSource],
+    agents: Sequence[AgentSource] | Mapping[str, AgentSource],
     env: Source | None = None,
     episodes: int = 200,
     *,
+    against: Sequence[str] = (),
     options: Mapping[str, Any] | None = None,
     opening: int = 0,
     seed: int = 0,
@@ -88,10 +93,13 @@ def play_tournament(
     cluster: str | None = None,
     show_progress: bool = True,
 ) -> Tournament:
-    """What `python -m evaluation.tournament` prints, as plain JSON. `episodes` is for each pair."""
-    names = [] if isinstance(agents, str) else [name_of(agent) for agent in agents]
-    if len(set(names)) != len(names) or len(names) < 2:
-        raise SparringError("A tournament needs two or more different agents. Name each once.")
+    """What `python -m evaluation.tournament` prints, as plain JSON. `episodes` is for each pair.
+
+    A mapping gives the agents their names. `against` names the only ones that serve as opponents.
+    """
+    names, agents = _entrants(agents)
+    against = [against] if isinstance(against, str) else against
+    check_known("entrant to play against", against, names)
     each_way = -(-whole_number("episodes", episodes, 1, MAX_EPISODES) // 2)
     loaded = [load_if_path(agent) for agent in agents]
     env, conditions = env or _own_env(loaded), Conditions(engine)
@@ -116,7 +124,12 @@ def play_tournament(
             players = [as_agent(agent, batch, env, greedy) for agent in agents]
             meet = partial(play, options=options, opening=opening, threads=threads)
 
-    pairs = list(itertools.permutations(range(len(names)), 2))
+    # With two seats, a pair's other order is the other side of the same seeds.
+    pairs = [
+        (a, b)
+        for a, b in itertools.permutations(range(len(names)), 2)
+        if not against or names[b] in against or (seats == 2 and names[a] in against)
+    ]
     how = {"seed": seed, "workers": workers}
     contests = [
         partial(meet, players[a], env, each_way, opponent=players[b], **how) for a, b in pairs
@@ -153,6 +166,26 @@ def play_tournament(
     )
 
 
+def _entrants(
+    agents: Sequence[AgentSource] | Mapping[str, AgentSource],
+) -> tuple[list[str], list[AgentSource]]:
+    if isinstance(agents, Mapping):
+        named = [(str(name), agent) for name, agent in agents.items()]
+    else:
+        named = [] if isinstance(agents, str) else [_named(agent) for agent in agents]
+    if len(dict(named)) != len(named) or len(named) < 2:
+        raise SparringError("A tournament needs two or more different agents. Name each once.")
+    return [name for name, _ in named], [agent for _, agent in named]
+
+
+def _named(agent: AgentSource) -> tuple[str, AgentSource]:
+    """Reads `NAME=AGENT`. A path that exists is an agent, whatever is in its name."""
+    labelled = LABELLED.fullmatch(agent) if isinstance(agent, str) else None
+    if labelled and not locate_checked(labelled[0]).exists():
+        return labelled[1], labelled[2]
+    return name_of(agent), agent
+
+
 def _own_env(agents: Sequence[AgentSource]) -> str:
     for agent in agents:
         if isinstance(agent, Bot) and agent.env_id:
@@ -176,21 +209,24 @@ def _shared_options(agents: Sequence[AgentSource], env: Source) -> dict[str, Any
     }
 
 
-def elo_ratings(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def elo_ratings(
+    points: np.ndarray, games: np.ndarray, seats: int = 2
+) -> tuple[np.ndarray, np.ndarray]:
     """Ratings with a mean of 0, and the half widths of their 95% intervals.
 
-    `points[a, b]` is what `a` took from `b`: 1 for a win, and a half for a draw. They are fitted by
-    maximum likelihood: an online system such as OpenSkill depends on the order of the games, which
-    a round robin does not have, and gives no interval.
+    `points[a, b]` is what `a` took from `games[a, b]` with `b` in every other seat: 1 for a win,
+    and an even share for a draw. Each seat wins in proportion to its strength (Luce's rule), which
+    with two is Elo's. They are fitted by maximum likelihood: an online system such as OpenSkill
+    depends on the order of the games, which a round robin does not have, and gives no interval.
     """
-    count = len(points)
-    points = points + PRIOR_POINTS * (1 - np.eye(count))
-    games, strengths = points + points.T, np.zeros(count)
+    prior = PRIOR_POINTS / 2 * (games > 0)
+    points, games, strengths = points + prior, games + seats * prior, np.zeros(len(points))
     for _ in range(MAX_STEPS):
-        chances = 1 / (1 + np.exp(strengths[None] - strengths[:, None]))
-        variances = games * chances * chances.T
+        chances = 1 / (1 + (seats - 1) * np.exp(strengths[None] - strengths[:, None]))
+        surprises, variances = points - games * chances, games * chances * (1 - chances)
+        variances = variances + variances.T
         covariance = np.linalg.pinv(np.diag(variances.sum(axis=1)) - variances, 1e-12, True)
-        step = covariance @ (points - games * chances).sum(axis=1)
+        step = covariance @ (surprises - surprises.T).sum(axis=1)
         # Newton's step overshoots where results are one-sided.
         strengths += step / max(1, np.abs(step).max())
         if np.abs(step).max() < SETTLED:
@@ -207,9 +243,10 @@ def _standings(
         distinct = np.minimum(distinct, distinct.T)
     games = tallies.sum(axis=2)
     counted = np.where(distinct > 0, distinct, games)
-    # Among more seats, a pair is rated by how often each wins alone against the other's copies.
+    # With two seats, each game is listed from both sides.
+    weights = counted / np.maximum(games, 1) / (2 if seats == 2 else 1)
     points = tallies[..., 0] + tallies[..., 1] / seats
-    ratings, margins = elo_ratings(points * (counted / np.maximum(games, 1)))
+    ratings, margins = elo_ratings(points * weights, games * weights, seats)
     order = np.argsort(-ratings, kind="stable").tolist()
     return {
         "standings": [
@@ -221,6 +258,7 @@ def _standings(
         "pairs": [
             {"agent": names[a], "opponent": names[b], **_record(tallies[a, b], int(counted[a, b]))}
             for a, b in itertools.permutations(order, 2)
+            if games[a, b]
         ],
     }
 
@@ -231,6 +269,8 @@ def _record(tally: np.ndarray, counted: int) -> dict[str, Any]:
     games = wins + draws + losses
     counts = {"episodes": games, "wins": wins, "draws": draws, "losses": losses}
     counts |= {"distinct_games": counted} if counted < games else {}
+    if not games:  # Among more seats, the only opponent never plays alone.
+        return counts | {"win_rate": None, "ci95": None}
     return counts | {
         "win_rate": wins / games,
         "ci95": wilson_interval(wins * counted / games, counted),

@@ -16,13 +16,18 @@ from harnesses.command import REQUIRED, SUCCESS, flag, parse_flags, run_command
 class Flags(GameFlags):
     """Plays a round robin on test seeds, with the seats swapped, and gives Elo ratings.
 
-    An AGENT is whatever evaluation.evaluate takes. With more than two seats, each agent in turn
-    plays alone against copies of the other.
+    An AGENT is whatever evaluation.evaluate takes, and NAME=AGENT gives it a name. With more than
+    two seats, each agent in turn plays alone against copies of the other.
     """
 
     agents: tuple[str, ...] = flag(REQUIRED, kinds.repeated(AGENT), "Two or more.", positional=True)
     episodes: int = flag(
         200, kinds.count(), "Games for each pair. Each seed is played from both sides."
+    )
+    against: tuple[str, ...] = flag(
+        (),
+        kinds.repeated(kinds.text("NAME")),
+        "Play only against this entrant, to save time. Repeat the flag for each. Unset, all.",
     )
     plot: Path | None = flag(
         None, kinds.output_file("FILE.png"), "Draw the ratings and the table here."
@@ -36,7 +41,9 @@ def main(argv: Sequence[str] | None = None) -> int:
 
     if flags.plot:
         check_plot(flags.plot)
-    report = play_tournament(flags.agents, episodes=flags.episodes, **flags.keywords())
+    report = play_tournament(
+        flags.agents, episodes=flags.episodes, against=flags.against, **flags.keywords()
+    )
     show_and_save(report, flags.output)
     if flags.plot:
         plot_tournament(report, flags.plot)

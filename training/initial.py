@@ -9,7 +9,7 @@ from typing import Any
 
 from envs.agents.export_files import DOCUMENT_FILE
 from envs.agents.exported import ExportedPolicy, describe_spaces
-from envs.agents.loading import PRETRAINED, pretrained_folder, variant_in
+from envs.agents.loading import PRETRAINED, earlier_folder, pretrained_folder, variant_in
 from envs.agents.places import locate_checked
 from envs.errors import SparringError
 from envs.options import is_withheld, show
@@ -70,7 +70,7 @@ def find_initial(given: Mapping[str, Any], warn: Callable[[str], None]) -> Initi
     """`given["init_from"]` is a run, a clone, a checkpoint, an export or `pretrained`."""
     name, env = given["init_from"], given.get("env", DEFAULT_ENV)
     variant = variant_in(env, given.get("env_args"))
-    path: Path | None = locate_checked(name)
+    path: Path | None = earlier_folder(name, env) or locate_checked(name)
     if name == PRETRAINED:
         path = pretrained_folder(env, variant) if isinstance(env, str) else None
     if path is None:

@@ -47,6 +47,8 @@ if TYPE_CHECKING:
 #: Cap on the games that an agent file plays at once, since each needs a process.
 MAX_PROGRAM_SLOTS = 16
 
+GAME_PACKAGES = Path(__file__).parent.parent
+
 AgentSource = str | os.PathLike[str] | Agent | Script | Callable[..., Any]
 
 
@@ -176,8 +178,15 @@ def pretrained_folder(env_id: str, variant: str | None = None) -> Path | None:
         return None
     is_default = variant in (None, game.variant({}))
     name = game.pretrained if is_default else f"{game.pretrained}_{variant}"
-    folder = Path(__file__).parent.parent / game.name / name
+    folder = GAME_PACKAGES / game.name / name
     return folder if holds_export(folder) else None
+
+
+def earlier_folder(agent: object, env: object) -> Path | None:
+    """The folder of the policy that `agent` names, if it is one of the game's `earlier` ones."""
+    if (game := game_of(env)) and isinstance(agent, str) and agent in game.earlier:
+        return GAME_PACKAGES / game.name / game.earlier[agent]
+    return None
 
 
 def find_pretrained(env_id: str, variant: str | None) -> Path:
@@ -226,6 +235,8 @@ def _load(
     if agent == PRETRAINED:
         variant = variant_in(env_id, {}) if batch is None else variant_of(batch)
         return _load_path(find_pretrained(env_id, variant), greedy, seed)
+    if folder := earlier_folder(agent, env_id):
+        return _load_path(folder, greedy, seed)
     if bot := _game_agent(agent, env_id):
         return bot
     name, options = split_name(agent)
@@ -238,7 +249,7 @@ def _load(
         return search
     if agent in built_in:
         return BuiltInBot(agent)
-    if options and name in (RANDOM, PRETRAINED, *built_in):
+    if options and (name in (RANDOM, PRETRAINED, *built_in) or earlier_folder(name, env_id)):
         raise _takes_no_options(name)
     game = game_of(env_id)
     if agent == NOOP and not game:
@@ -246,7 +257,8 @@ def _load(
     # A folder's main.py is not run if the folder has the name of one of Orbit's agents.
     if (path := locate_checked(agent)).exists() and (agent_file(agent) or not agent_file(path)):
         return _load_path(path, greedy, seed)
-    known = (RANDOM, *built_in, *(game.agents() if game else [NOOP]), PRETRAINED, SEARCH)
+    own = (*game.agents(), *game.earlier) if game else [NOOP]
+    known = (RANDOM, *built_in, *own, PRETRAINED, SEARCH)
     raise SparringError(
         f"{unknown('agent', name, dict.fromkeys(known))} No folder has that name either."
     )

@@ -44,6 +44,7 @@ DUEL = Game(
     "civ/Duel-v0",
     "Civ, our own 4X: two realms on a small hex map",
     DuelBatch,
+    earlier={"pretrained_v0": "pretrained"},
     play=_play,
     benchmark=_benchmark,
     search=ROLLOUTS | SEARCH,
@@ -55,4 +56,5 @@ FIVE_PLAYER = replace(
     summary="Civ, our own 4X: five realms on a large hex map",
     batch=FivePlayerBatch,
     pretrained="pretrained_five",
+    earlier={},
 )

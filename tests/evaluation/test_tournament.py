@@ -17,7 +17,7 @@ DUEL = "orbit/Duel-v0"
 
 
 def test_ten_wins_to_one_is_400_elo():
-    ratings, margins = elo_ratings(np.array([[0, 99.5], [9.5, 0]]))
+    ratings, margins = elo_ratings(np.array([[0, 99.75], [0, 0]]), np.array([[0, 109.5], [0, 0]]))
     assert ratings == pytest.approx([200, -200])
     # Half of the difference, whose variance in logits is 1/100 + 1/10.
     assert margins == pytest.approx(1.96 * 400 / np.log(10) * np.sqrt(0.11) / 2, rel=1e-3)
@@ -26,11 +26,34 @@ def test_ten_wins_to_one_is_400_elo():
 @given(arrays(np.float64, (4, 4), elements=st.sampled_from([0, 1, 7, 100_000])))
 def test_ratings_predict_each_agents_own_points(points):
     np.fill_diagonal(points, 0)
-    ratings, margins = elo_ratings(points)
+    points += 1 - np.eye(4)
+    ratings, margins = elo_ratings(points / 2, (points + points.T) / 2)
     counted = points + 0.5 * (1 - np.eye(4))
     chances = 1 / (1 + 10 ** ((ratings[None] - ratings[:, None]) / 400))
     assert ((counted + counted.T) * chances).sum(1) == pytest.approx(counted.sum(1), rel=1e-5)
     assert ratings.sum() == pytest.approx(0, abs=1e-4) and (margins > 0).all()
+
+
+def test_half_the_games_against_four_copies_is_four_times_their_strength():
+    ratings, _ = elo_ratings(np.array([[0, 5e5], [0, 0]]), np.array([[0, 1e6], [0, 0]]), seats=5)
+    assert ratings[0] - ratings[1] == pytest.approx(400 * np.log10(4), abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("env", "met"),
+    [
+        (DUEL, {("noop", "bar"), ("idle", "bar"), ("bar", "noop"), ("bar", "idle")}),
+        ("orbit/FourPlayer-v0", {("noop", "bar"), ("idle", "bar")}),
+    ],
+)
+def test_named_entrants_meet_only_the_chosen_opponents(env, met, capsys):
+    main(["noop", "idle=noop", "bar=starter", "--env", env, "--episodes", "2", "--against", "bar"])
+    report = json.loads(capsys.readouterr().out)
+    assert {(each["agent"], each["opponent"]) for each in report["pairs"]} == met
+    best, second, third = report["standings"]
+    assert best["agent"] == "bar" and second["elo"] == pytest.approx(third["elo"])
+    with pytest.raises(SparringError, match="Did you mean 'bar'"):
+        play_tournament({"bar": "starter", "idle": "noop"}, env, against=["barr"])
 
 
 def test_the_command_ranks_the_agents_and_draws_them(tmp_path, capsys):

@@ -10,7 +10,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from envs.agents.loading import PRETRAINED, find_pretrained, load_agent, variant_in
+from envs.agents.loading import PRETRAINED, earlier_folder, find_pretrained, load_agent, variant_in
 from envs.agents.policies import ExportBot
 from envs.errors import SparringError, unknown, whole_number
 from envs.registry import DEFAULT_ENV, GAMES, game_of
@@ -90,7 +90,7 @@ def find_export(
     is_zip = Path(run).suffix.lower() == ".zip" and not Path(run).is_dir()
     env_id = env if isinstance(env, str) else DEFAULT_ENV
     found = find_pretrained(env_id, variant_in(env_id, env_args)) if run == PRETRAINED else run
-    bot = None if is_zip else load_agent(found)
+    bot = None if is_zip else load_agent(earlier_folder(run, env_id) or found)
     if not isinstance(bot, ExportBot):
         raise SparringError(f"{run} holds no export. Pass a run's folder, or one checkpoint.")
     return bot

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, fields
 
 import numpy as np
@@ -62,6 +62,11 @@ class Buffers:
     def ended(self) -> np.ndarray:
         """bool [slot]: the slots that need a reset."""
         return self.terminated | self.truncated
+
+    def award(self, slot: int, outcomes: Sequence[int] | np.ndarray) -> None:
+        """Ends a slot's game from outside its rules, with these outcomes by seat."""
+        self.truncated[slot], self.game_over[slot] = not self.terminated[slot], True
+        self.acting[slot], self.outcomes[slot] = False, outcomes
 
     def copy_from(self, other: Buffers, slots: np.ndarray | slice = slice(None)) -> None:
         source = other.arrays()

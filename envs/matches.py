@@ -40,6 +40,7 @@ class Seat:
 
     #: 1 for a win, -1 for a loss, and 0 for a share of the lead.
     outcome: int = 0
+    name: str = ""
     #: Why it lost without finishing, if it did.
     forfeit: str | None = None
     slowest_turn: float = 0.0

@@ -14,8 +14,8 @@ from _sparring_native import batches
 
 from envs.agents.bots import BuiltInBot, RandomBot
 from envs.agents.mix import Mix
-from envs.agents.protocol import Agent, choose_actions, name_of
-from envs.agents.streams import Purpose, Streams
+from envs.agents.protocol import Agent, choose_actions, forfeited_slots, name_of
+from envs.agents.streams import Forfeit, Purpose, Streams
 from envs.arrays import read_arrays
 from envs.batch import Batch, Options, Seeds, Where, Wrapper
 from envs.buffers import OBSERVATIONS, Buffers
@@ -26,6 +26,8 @@ from envs.pictures import Picture
 from envs.stored import Format, TooNew
 
 STATE_FORMAT = Format("sparring-seat-state", 1)
+#: In a saved state, only where the opponent has any.
+MEMORY = "opponent_memory"
 
 
 class Autoplay(Wrapper):
@@ -154,6 +156,9 @@ class Autoplay(Wrapper):
         is_finite = all(np.isfinite(array).all() for array in paid)
         return bool(allowed.all() and is_finite and (stored["elapsed"] >= 0).all())
 
+    def _make_room(self, stored: dict[str, np.ndarray]) -> None:
+        """For an array that grows with use: gives ours and the stored one the same size."""
+
     def get_state(self) -> bytes | None:
         if (inner := self.inner.get_state()) is None:
             return None
@@ -163,11 +168,12 @@ class Autoplay(Wrapper):
         return file.getvalue()
 
     def set_state(self, state: bytes) -> None:
-        arrays = self._state_arrays()
         try:
             stored = read_arrays(state)
             STATE_FORMAT.check(stored["version"].item(), "The saved env state")
             inner = stored["inner"].tobytes()
+            self._make_room(stored)
+            arrays = self._state_arrays()
             fits = all(
                 (stored[name].shape, stored[name].dtype) == (array.shape, array.dtype)
                 for name, array in arrays.items()
@@ -240,7 +246,26 @@ class Opponents(Autoplay):
             twin.opponent.seat(twin.slots, lambda member: member)
         return twin
 
+    @property
+    def forfeits(self) -> Mapping[tuple[int, int], Forfeit]:
+        """By slot and inner seat, until the slot's next game: the opponent's."""
+        return self._streams.forfeits
+
+    def close(self) -> None:
+        self._streams.close()
+        super().close()
+
+    def copy_slots(
+        self, source: Batch, slots: np.ndarray, seat: Any = None, seeds: Seeds = None
+    ) -> None:
+        if isinstance(source, Opponents):
+            size = max(each._streams.memory.shape[2] for each in (self, source))
+            for each in (self, source):
+                each._streams.widen(size)
+        super().copy_slots(source, slots, seat, seeds)
+
     def _redraw(self, where: np.ndarray, seeds: np.ndarray) -> None:
+        """The opponent's memory goes too, since it holds what the caller's seat has not seen."""
         self._streams.seed(where, seeds)
 
     def _begin(self, where: np.ndarray, seeds: Seeds) -> None:
@@ -256,6 +281,8 @@ class Opponents(Autoplay):
             self.opponent.draw(slots, self._streams.draw(slots, self.seats[slots, 0], 1)[:, 0])
         if self.opening:
             self._play_opening(where)
+        goes_on = self.buffers.ended & ~self.buffers.game_over
+        self._streams.begin(where, games=where & ~goes_on)
         if self.inner.expects_agents:
             slots = np.flatnonzero(where)
             self.inner.expect_agents({slot: self._built_in(slot) for slot in slots.tolist()})
@@ -297,6 +324,9 @@ class Opponents(Autoplay):
 
     def step(self, actions: np.ndarray, where: Where = None) -> None:
         super().step(actions, where)
+        if forfeits := self._streams.forfeits:
+            for slot in forfeited_slots(forfeits, self.buffers, chosen_slots(self, where)):
+                self.buffers.award(slot, [1])
         if isinstance(self.opponent, Mix):
             (slots,) = (chosen_slots(self, where) & self.buffers.game_over).nonzero()
             if len(slots):
@@ -308,12 +338,29 @@ class Opponents(Autoplay):
 
     def _state_arrays(self) -> dict[str, np.ndarray]:
         arrays = super()._state_arrays() | {"streams": self._streams.state}
+        if self._streams.memory.size:
+            arrays[MEMORY] = self._streams.memory
         if isinstance(mix := self.opponent, Mix):
             # The count is in the name, so that the state of another mix does not fit.
             arrays[f"drawn_of_{len(mix.members)}"] = mix.drawn
         return arrays
 
+    def _make_room(self, stored: dict[str, np.ndarray]) -> None:
+        ours = self._streams.memory
+        theirs = stored.get(MEMORY, ours[..., :0])
+        if theirs.ndim == ours.ndim and theirs.shape[:2] == ours.shape[:2]:
+            lacking = self._streams.widen(theirs.shape[2]).shape[2] - theirs.shape[2]
+            stored[MEMORY] = np.pad(theirs, ((0, 0), (0, 0), (0, lacking)))
+
+    def set_state(self, state: bytes) -> None:
+        super().set_state(state)
+        streams = self._streams
+        streams.starts[:], streams.forfeits = True, {}
+        streams.games += 1
+
     def _is_possible(self, stored: Mapping[str, np.ndarray]) -> bool:
+        if MEMORY in stored and not np.isfinite(stored[MEMORY]).all():
+            return False
         mix = self.opponent
         is_seated = not isinstance(mix, Mix) or mix.can_play(stored[f"drawn_of_{len(mix.members)}"])
         return is_seated and super()._is_possible(stored)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import replace
 from typing import Any
 
@@ -12,8 +13,8 @@ import numpy as np
 
 from envs.agents.bots import BuiltInBot, RandomBot
 from envs.agents.loading import AgentSource, as_agent, options_for, slots_for
-from envs.agents.protocol import Agent, choose_by_seat, name_of
-from envs.agents.streams import Purpose, Streams
+from envs.agents.protocol import Agent, choose_by_seat, forfeited_slots, name_of
+from envs.agents.streams import Forfeit, Purpose, Streams
 from envs.batch import Batch
 from envs.errors import SparringError, whole_number
 from envs.masks import is_legal
@@ -21,7 +22,7 @@ from envs.registry import affordable_slots, is_native
 from envs.seeds import SeedRange, draw_seeds, in_seat_order
 from envs.sources import SCRIPT, Source, open_batch
 from envs.wrappers import Opponents
-from evaluation.results import SEAT_BITS, Results, is_one_a_seat
+from evaluation.results import SEAT_BITS, Forfeited, Results, is_one_a_seat
 
 NATIVE_SLOTS, PYTHON_SLOTS = 512, 32
 MAX_EPISODES = 100_000_000
@@ -88,7 +89,7 @@ class Arena:
         #: [slot, seat]: the game's rewards so far.
         self.returns = np.zeros((batch.slots, seats))
         self.started = 0
-        self._streams = Streams(batch.slots, seats, purpose)
+        self.streams = Streams(batch.slots, seats, purpose)
         self._reset_options = reset_options
 
     def start(self, seeds: Iterable[int]) -> np.ndarray:
@@ -100,7 +101,7 @@ class Arena:
             fresh = np.zeros_like(self.playing)
             fresh[slots], self.seeds[slots] = True, taken
             self.batch.reset(fresh, self.seeds, self._reset_options)
-            self._streams.seed(fresh, self.seeds)
+            self.streams.seed(fresh, self.seeds)
             self.games[slots] = self.started + np.arange(len(slots))
             self.started += len(slots)
             self.playing[slots], self.steps[slots], self.returns[slots] = True, 0, 0
@@ -115,12 +116,15 @@ class Arena:
         """
         batch, out, playing = self.batch, self.batch.buffers, self.playing
         acting = out.acting & playing[:, None]
-        actions = choose_by_seat(self.agents, batch, acting, self._streams)
+        actions = choose_by_seat(self.agents, batch, acting, self.streams)
         if not all(getattr(agent, "follows_mask", False) for agent in self.agents):
             self._check_legal(acting, actions)
         for observer in self.observers:
             observer.before_step(self, actions)
         batch.step(actions, playing)
+        if forfeits := self.streams.forfeits:
+            for slot in forfeited_slots(forfeits, out, playing):
+                out.award(slot, self._outcomes_of_forfeit(slot))
         self.steps += playing
         np.add(self.returns, out.rewards, out=self.returns, where=playing[:, None])
         ended = playing & out.ended
@@ -131,17 +135,35 @@ class Arena:
             self.playing = playing & ~over
             if (between_episodes := ended & ~over).any():
                 batch.reset(between_episodes)
+                self.streams.begin(between_episodes)
         return over
 
     def play(self, seeds: Iterable[int]) -> Iterator[np.ndarray]:
         """Plays a game for each seed, which may never run out. Yields what each `step` returns."""
         seeds = iter(seeds)
-        self.start(seeds)
-        while np.count_nonzero(self.playing):  # Several times as quick as `any` on a few slots.
-            over = self.step()
-            yield over
-            if np.count_nonzero(over):
-                self.start(seeds)
+        with closing(self):
+            self.start(seeds)
+            while np.count_nonzero(self.playing):  # Much quicker than `any` on a few slots.
+                over = self.step()
+                yield over
+                if np.count_nonzero(over):
+                    self.start(seeds)
+
+    def close(self) -> None:
+        """Ends its agents' processes. The batch stays open."""
+        self.streams.close()
+
+    def forfeits(self, slot: int) -> dict[int, Forfeit]:
+        """By seat: the agents that have forfeited the slot's game."""
+        return {seat: each for (at, seat), each in self.streams.forfeits.items() if at == slot}
+
+    def _outcomes_of_forfeit(self, slot: int) -> np.ndarray:
+        """An agent loses in all its seats, unless it has them all. Several that remain draw."""
+        seats = [*self.forfeits(slot)]
+        lost = np.array([any(each is self.agents[at] for at in seats) for each in self.agents])
+        if lost.all():
+            lost = np.isin(range(len(lost)), seats)
+        return np.where(lost, -1, int(np.count_nonzero(~lost) == 1))
 
     def _check_legal(self, acting: np.ndarray, actions: np.ndarray) -> None:
         legal = is_legal(self.batch.spec, self.batch.buffers.masks[acting], actions[acting])
@@ -172,6 +194,20 @@ class _Scorer(Observer):
         results.stats[games] = out.stats[over]
         for slot in np.flatnonzero(over & out.failed).tolist():
             results.failures[int(arena.games[slot])] = arena.batch.failure(slot)
+        self._note_forfeits(arena, over)
+
+    def _note_forfeits(self, arena: Arena, over: np.ndarray) -> None:
+        batch = arena.batch
+        sides = {"agent": arena.streams.forfeits}
+        if isinstance(batch, Opponents):
+            ours = sides["agent"].items()
+            sides["agent"] = {(slot, int(batch.seats[slot, 0])): each for (slot, _), each in ours}
+            sides["opponent"] = dict(batch.forfeits)
+        for side, forfeits in sides.items():
+            for (slot, seat), forfeit in forfeits.items():
+                if over[slot]:
+                    game = int(arena.games[slot])
+                    self._results.forfeits.append(Forfeited(game, seat, side, *forfeit))
 
 
 class _Tracer(Observer):
@@ -228,11 +264,12 @@ def play_games(
     observers = [_Scorer(results), *([tracer] if tracer else [])]
     arena = Arena(batch, [agent], observers, reset_options=reset_options)
     _check(stop)
-    for over in arena.play(seeds):
-        if progress is not None and (ended := np.count_nonzero(over)):
-            progress(int(ended))
-        if stop is not None and (arena.started < len(seeds) or arena.playing.any()):
-            _check(stop)
+    with closing(arena):
+        for over in arena.play(seeds):
+            if progress is not None and (ended := np.count_nonzero(over)):
+                progress(int(ended))
+            if stop is not None and (arena.started < len(seeds) or arena.playing.any()):
+                _check(stop)
     return replace(results, traces=tracer.traces, opening=opening) if tracer else results
 
 

@@ -23,9 +23,9 @@ from envs.seeds import SeedRange, in_seat_order
 from evaluation.arena import EVERY_GAME, Arena, game_seeds, play
 from evaluation.display import Note, Part, Table
 from evaluation.parallel import open_pool
-from evaluation.results import Results
+from evaluation.results import Forfeited, Results
 
-MISTAKES_KEPT = FORFEITS_SHOWN = 10
+MISTAKES_KEPT = 10
 MAX_VALUE_LENGTH = 300
 
 
@@ -43,17 +43,7 @@ class MatchResults(Results):
             seat for match in self.matches for seat in match.seats if seat is not _our_seat(match)
         ]
         summary = super().summary() | _times(ours, "") | _times(theirs, "opponent_")
-        summary["forfeits"] = [
-            {
-                "seed": match.seed,
-                "seat": index,
-                "by": "agent" if seat is _our_seat(match) else "opponent",
-                "reason": seat.forfeit,
-            }
-            for match in self.matches
-            for index, seat in enumerate(match.seats)
-            if seat.forfeit
-        ]
+        summary.setdefault("forfeits", [])
         if ours[0].figures:
             lost_first = sorted(self.matches, key=lambda match: _our_seat(match).outcome)
             mistakes = [
@@ -116,7 +106,7 @@ def play_under(
 
 def play_match(env: str, agents: Sequence[Agent], seed: int, conditions: Conditions) -> Match:
     """`agents` are by seat."""
-    match = Match(seed, [Seat() for _ in agents])
+    match = Match(seed, [Seat(name=name_of(agent)) for agent in agents])
     with matches_of(env).open_match(env, agents, match, conditions) as (batch, seated):
         for _ in Arena(batch, seated).play([seed]):
             pass
@@ -166,6 +156,7 @@ def play_matches(
         stats=np.zeros((len(seeds), 0)),
         failures={game: match.failure for game, match in enumerate(matches) if match.failure},
         opponent=name_of(opponent),
+        forfeits=[each for game, match in enumerate(matches) for each in _forfeits(game, match)],
         matches=matches,
     )
 
@@ -186,6 +177,13 @@ def _play_seed(
 
 def _our_seat(match: Match) -> Seat:
     return match.seats[match.seed % len(match.seats)]
+
+
+def _forfeits(game: int, match: Match) -> Iterator[Forfeited]:
+    for index, seat in enumerate(match.seats):
+        if seat.forfeit:
+            side = "agent" if seat is _our_seat(match) else "opponent"
+            yield Forfeited(game, index, side, seat.name, seat.forfeit)
 
 
 def _times(seats: Sequence[Seat], prefix: str) -> dict[str, float]:
@@ -219,14 +217,6 @@ def match_parts(report: Mapping[str, Any]) -> Iterator[Part]:
         yield Table("Play, for a seat in one game", sides, rows)
         if inspection["mistakes"]:
             yield Note("Mistakes, from lost games first:", inspection["mistakes"])
-    reasons = [
-        f"seed {each['seed']}, seat {each['seat']}: {report[each['by']]}, {each['reason']}"
-        for each in report["forfeits"]
-    ]
-    if (more := len(reasons) - FORFEITS_SHOWN) > 0:
-        reasons[FORFEITS_SHOWN:] = [f"and {more:,} more, which the JSON lists"]
-    if reasons:
-        yield Note("Forfeits:", reasons)
     if check := report.get("crosscheck"):
         yield Note(f"Crosscheck: {check['identical']} of {check['games']} games identical.")
     if check and (first := check["first_difference"]):

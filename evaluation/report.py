@@ -29,7 +29,15 @@ from evaluation.display import Note, Part, Shown
 from evaluation.matches import check_players, match_parts, needs_matches, play_matches
 from evaluation.parallel import open_pool, play_all
 from evaluation.progress import progress_bar
-from evaluation.results import Results, against, compare, leads_table, repeat_notes, results_table
+from evaluation.results import (
+    Results,
+    against,
+    compare,
+    forfeit_notes,
+    leads_table,
+    repeat_notes,
+    results_table,
+)
 
 REPORT_VERSION = 1
 #: A match can take seconds, so 1,000 of them could take an hour.
@@ -49,8 +57,9 @@ class Report(Shown):
         yield results_table(title + " a row" * bool(ladder), first, rows, self.shown_wins)
         if causes := [row["first_failure"] for row in rows.values() if "first_failure" in row]:
             yield Note(f"warning: A fault in the env cut a game short: {causes[0]}")
-        rivals = (row["compare"]["result"] for row in rows.values() if "compare" in row)
+        rivals = [row["compare"]["result"] for row in rows.values() if "compare" in row]
         yield from repeat_notes([*rows.values(), *rivals])
+        yield from forfeit_notes([*rows.values(), *rivals])
         if "engine" in self:
             yield from match_parts(self)
         if "compare" in self:

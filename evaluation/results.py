@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Any, Self
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -25,6 +25,18 @@ SEAT_BITS = 16
 LEAST_REPEATS = 8
 #: The random moves that vary games which would repeat, and how often each must have been played.
 OPENING, PLAYS_OF_A_REPEAT = 2, 4
+FORFEITS_SHOWN = 10
+
+
+class Forfeited(NamedTuple):
+    """A game that someone's program lost by its own fault."""
+
+    game: int
+    seat: int
+    #: "agent" or "opponent".
+    by: str
+    name: str
+    reason: str
 
 
 @dataclass(frozen=True)
@@ -51,6 +63,7 @@ class Results:
     traces: np.ndarray | None = None
     #: The random moves that began each game.
     opening: int = 0
+    forfeits: list[Forfeited] = field(default_factory=list)
 
     @classmethod
     def blank(cls, spec: Spec, seeds: np.ndarray, opponent: str | None = None) -> Results:
@@ -72,11 +85,12 @@ class Results:
         is_alike = len(traces) == len(parts) and is_one_a_seat(np.concatenate(traces).tolist())
         joined["traces"] = np.concatenate(traces) if is_alike else None
         failures: dict[int, str] = {}
-        first = 0
+        first, forfeits = 0, []
         for part in parts:
             failures |= {first + game: cause for game, cause in part.failures.items()}
+            forfeits += [each._replace(game=first + each.game) for each in part.forfeits]
             first += len(part.seeds)
-        return replace(self, failures=failures, **joined)
+        return replace(self, failures=failures, forfeits=forfeits, **joined)
 
     def __repr__(self) -> str:
         wins = int((self.outcomes > 0).sum())
@@ -152,6 +166,12 @@ class Results:
         }
         if self.failures:
             summary["first_failure"] = self.failures[min(self.failures)]
+        if self.forfeits:
+            summary["forfeits"] = [
+                {"seed": int(self.seeds[game]), "seat": seat, "by": by}
+                | {"name": name, "reason": reason}
+                for game, seat, by, name, reason in sorted(self.forfeits)
+            ]
         for name in self.spec.stats:
             if name in self.spec.labels:
                 summary[f"losses_by_{name}"] = self.commonest_in_losses(name)
@@ -167,7 +187,7 @@ class Results:
         title = f"Games{against(self.opponent)}: {len(self.seeds):,}"
         summary = self.summary()
         table = results_table(title, "", {"": summary}, self.shown_wins)
-        return parts_html([table, *repeat_notes([summary])])
+        return parts_html([table, *repeat_notes([summary]), *forfeit_notes([summary])])
 
     def commonest_in_losses(self, stat: str) -> dict[str, int]:
         counts = Counter(
@@ -233,6 +253,17 @@ def repeat_notes(rows: Iterable[Mapping[str, Any]]) -> list[Note]:
             "those. Add --opening 2 to start each game with two random moves."
         )
     ]
+
+
+def forfeit_notes(rows: Iterable[Mapping[str, Any]]) -> list[Note]:
+    lines = [
+        f"seed {each['seed']}, seat {each['seat']}: {each['name']}, {each['reason']}"
+        for row in rows
+        for each in row.get("forfeits", ())
+    ]
+    if (more := len(lines) - FORFEITS_SHOWN) > 0:
+        lines[FORFEITS_SHOWN:] = [f"and {more:,} more, which the JSON lists"]
+    return [Note("Forfeits:", lines)] if lines else []
 
 
 def leads_table(title: str, first: str, pairs: Mapping[str, Mapping[str, Any]]) -> Table:

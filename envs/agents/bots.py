@@ -59,6 +59,9 @@ class Bot(ABC):
     def check(self, batch: Batch) -> None:  # noqa: B027 - some bots can play anything
         """Raises unless this bot can play `batch`."""
 
+    def reset(self) -> None:  # noqa: B027 - most bots remember nothing
+        """Call it when an episode starts, before calling the bot on its first observation."""
+
     def to_kaggle_agent(self, seed: int | None = None) -> Callable[..., Any]:
         """The function `(observation, configuration) -> action` that Kaggle's engine calls.
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from envs.agents.places import locate
-from envs.agents.protocol import Agent, Decisions, name_of
+from envs.agents.protocol import Agent, Decisions, name_of, sees_forced_moves
 from envs.errors import SparringError
 
 #: In training: the policy itself, and its past snapshots.
@@ -81,6 +81,12 @@ class Mix:
     @property
     def name(self) -> str:
         return write_mix(list(zip(self.members, self.weights.tolist(), strict=True)))
+
+    @property
+    def sees_forced_moves(self) -> np.ndarray | bool:
+        """By slot, unless no member does."""
+        members = [*map(sees_forced_moves, self.members)]
+        return any(members) and np.array(members)[self.drawn]
 
     def seat(self, slots: int, load: Callable[[Any], Agent]) -> None:
         """Prepares the mix for a batch. `load` turns a member into an agent."""

@@ -119,7 +119,7 @@ class Batch(ABC):
 
     @abstractmethod
     def step(self, actions: np.ndarray, where: Where = None) -> None:
-        """Plays `actions[slot, seat, component]` for each seat that is acting.
+        """Plays `actions[slot, seat]`, a row of `Spec.action_width`, for each seat that is acting.
 
         An illegal action, or a slot that needs a reset, raises before any slot moves.
         """
@@ -230,11 +230,13 @@ class Batch(ABC):
 
     def action_name(self, slot: int, seat: int, action: Any) -> str:
         """In a few words: what an action, a number or its components, would do if played now."""
-        return ", ".join(map(str, read_actions(self.spec, action, ()).tolist()))
+        numbers, count = read_actions(self.spec, action, ()).tolist(), len(self.spec.components)
+        words = [str(int(n)) for n in numbers[:count]] + [f"{n:.4g}" for n in numbers[count:]]
+        return ", ".join(words)
 
     def choice_name(self, slot: int, seat: int, values: Sequence[int]) -> str:
         """For a menu that asks for one component at a time: the name of the last of `values`."""
-        if len(self.spec.components) == 1:
+        if self.spec.action_width == 1:
             return self.action_name(slot, seat, values)
         return str(values[-1])
 
@@ -254,6 +256,14 @@ class Batch(ABC):
 
     def __exit__(self, *error: object) -> None:
         self.close()
+
+
+def check_listable(spec: Spec) -> None:
+    if spec.reals:
+        raise SparringError(
+            "A search lists the legal actions, and this env's are continuous, or partly so. Make "
+            "them discrete, or use PPO with no search."
+        )
 
 
 def _cannot_copy() -> SparringError:

@@ -8,10 +8,12 @@ import numpy as np
 
 from envs.batch import Batch, Seeds, Where
 from envs.errors import SparringError, unknown, whole_number
+from envs.masks import as_float32
 
 #: native/core/bindings/batch.h refuses more as well, for a caller that bypasses Python.
 MAX_THREADS = 1024
 MAX_SEED = 2**64 - 1
+KIND_NAMES = {"b": "booleans", "iu": "integers", "iuf": "numbers"}
 
 
 def check_known(kind: str, names: Iterable[object], known: Collection[str]) -> None:
@@ -29,7 +31,7 @@ def checked_array(name: str, values: object, shape: tuple[int, ...], kinds: str)
     if not (fits and array.dtype.kind in kinds):
         raise SparringError(
             f"{name} has shape {array.shape} and type {array.dtype}. Pass "
-            f"{'booleans' if kinds == 'b' else 'integers'} of shape {shape}."
+            f"{KIND_NAMES[kinds]} of shape {shape}."
         )
     return array.reshape(shape)
 
@@ -86,6 +88,9 @@ def checked_actions(
 
 
 def action_array(batch: Batch, actions: np.ndarray) -> np.ndarray:
-    """`actions` as native code takes them: int64 [slot, seat, component]."""
-    shape = (batch.slots, batch.spec.seats, len(batch.spec.components))
+    """`actions` as native code takes them: [slot, seat, column], int64 or with reals float32."""
+    spec = batch.spec
+    shape = (batch.slots, spec.seats, spec.action_width)
+    if spec.reals:
+        return as_float32(checked_array("actions", actions, shape, "iuf"))
     return checked_array("actions", actions, shape, "iu").astype(np.int64, copy=False)

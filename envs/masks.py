@@ -23,23 +23,33 @@ def is_hand_over(spec: Spec, actions: np.ndarray) -> np.ndarray:
 
     Such an agent may do what the action space cannot express, so they lie outside it.
     """
+    if not spec.hand_overs:
+        return np.zeros(actions.shape[:-1], np.bool_)
     first = actions[..., 0].astype(np.int64)
     return (first >= FIRST_HAND_OVER) & (first < FIRST_HAND_OVER + spec.hand_overs)
 
 
 def is_legal(spec: Spec, packed: np.ndarray, actions: np.ndarray) -> np.ndarray:
     """For masks [row, byte] and actions [row, component]: whether each row's action is legal."""
-    sizes = np.array(spec.components)
-    handed_over = is_hand_over(spec, actions)
-    actions = actions.astype(np.int64)
-    inside = ((actions >= 0) & (actions < sizes)).all(axis=1)
-    actions[~inside] = 0
+    sizes = np.array(spec.components, np.int64)
+    handed_over, inside = is_hand_over(spec, actions), _is_inside(spec, actions).all(axis=1)
+    actions = np.where(inside[:, None], actions[:, : len(sizes)], 0).astype(np.int64)
     bits = actions + (np.cumsum(sizes) - sizes)
     for component, earlier in spec.depends_on.items():
         row_start = spec.mask_tables[component] + actions[:, earlier] * sizes[component]
         bits[:, component] = row_start + actions[:, component]
     rows = np.arange(len(packed))[:, None]
     return handed_over | inside & (packed[rows, bits >> 3] >> (bits & 7) & 1).all(axis=1)
+
+
+def _is_inside(spec: Spec, actions: np.ndarray) -> np.ndarray:
+    """For each number of the actions [..., column]: whether the action space has it."""
+    values, reals = actions[..., : len(spec.components)], actions[..., len(spec.components) :]
+    inside = (values >= 0) & (values < np.array(spec.components, np.int64))
+    if (box := spec.continuous) is None:
+        return inside
+    within = (reals >= box.low) & (reals <= box.high)
+    return np.concatenate([inside & (values == np.rint(values)), within], axis=-1)
 
 
 def split_mask(spec: Spec, flat: np.ndarray) -> list[np.ndarray]:
@@ -52,7 +62,9 @@ def forced_actions(spec: Spec, packed: np.ndarray) -> tuple[np.ndarray, np.ndarr
     """Which rows have just one legal action, and for those rows that action."""
     count = len(spec.components)
     forced = np.zeros(len(packed), np.bool_)
-    actions = np.zeros((len(packed), count), spec.action_dtype)
+    actions = np.zeros((len(packed), spec.action_width), spec.action_dtype)
+    if spec.reals:
+        return forced, actions
     # Most rows show by their bytes alone that they have too many bits.
     used_bytes = (packed[:, : spec.flat_mask_bits // 8] != 0).view(np.uint8)
     few = np.flatnonzero(used_bytes.sum(axis=1, dtype=np.uint32) <= count)
@@ -85,12 +97,15 @@ def choose_actions(
 
     It samples by `uniforms[row, component]`. Without them, it takes each component's likeliest
     value in turn, and the lowest among equals. Unpacked masks will do for sampling evenly.
+    `join_actions` adds any reals.
     """
+    if not spec.components:
+        return np.zeros((len(scores), 0), spec.component_dtype)
     if spec.action_groups and uniforms is None:
         scores = likeliest_group_only(spec, scores)
     if not spec.depends_on:
-        return _pick(scores, spec.components, uniforms).astype(spec.action_dtype)
-    actions = np.zeros((len(scores), len(spec.components)), spec.action_dtype)
+        return _pick(scores, spec.components, uniforms).astype(spec.component_dtype)
+    actions = np.zeros((len(scores), len(spec.components)), spec.component_dtype)
     for component, size in enumerate(spec.components):
         column = slice(component, component + 1)
         given = component_scores(spec, scores, component, actions)
@@ -101,8 +116,25 @@ def choose_actions(
 
 
 def sample_actions(spec: Spec, packed: np.ndarray, uniforms: np.ndarray) -> np.ndarray:
-    """Picks each component evenly among its legal values, by `uniforms[row, component]`."""
-    return choose_actions(spec, unpack_masks(packed, spec.mask_bits), uniforms)
+    """Picks each number of an action evenly among its legal values, by `uniforms[row, column]`."""
+    legal, count = unpack_masks(packed, spec.mask_bits), len(spec.components)
+    if (box := spec.continuous) is None:
+        return choose_actions(spec, legal, uniforms)
+    reals = box.low + uniforms[:, count:] * (box.high - box.low)
+    return join_actions(spec, choose_actions(spec, legal, uniforms[:, :count]), reals)
+
+
+def first_action(spec: Spec) -> np.ndarray:
+    """Every component's first value, and every real as near to 0 as its bounds allow."""
+    return join_actions(spec, np.zeros(len(spec.components), np.int64), np.zeros(spec.reals))
+
+
+def join_actions(spec: Spec, values: np.ndarray, reals: np.ndarray) -> np.ndarray:
+    """Whole actions, from the components' values and from reals, which are clipped to bounds."""
+    if (box := spec.continuous) is None:
+        return values
+    _check_finite(np.abs(reals))
+    return np.concatenate([values, reals.clip(box.low, box.high)], axis=-1, dtype=np.float32)
 
 
 def component_scores(
@@ -219,7 +251,7 @@ def mask_entries(mask: Any, bits: int) -> np.ndarray:
 
 
 def _joined(mask: Any) -> np.ndarray:
-    if isinstance(mask, tuple | list) and len(mask) and np.ndim(mask[0]):
+    if isinstance(mask, tuple | list) and len(mask) and not np.isscalar(mask[0]):
         return np.concatenate([_joined(part) for part in mask])
     return np.asarray(mask).ravel()
 
@@ -260,27 +292,35 @@ def _flat_bits(sizes: tuple[int, ...], *depends_on: tuple[int, int]) -> np.ndarr
 
 
 def read_actions(spec: Spec, actions: Any, shape: tuple[int, ...]) -> np.ndarray:
-    """A user's actions as an array [*shape, component], each inside the action space."""
-    count = len(spec.components)
+    """A user's actions as an array [*shape, column], each inside the action space."""
+    count = spec.action_width
     try:
         array = np.asarray(actions)
     except (TypeError, ValueError):
         array = np.empty(0, object)
-    if array.dtype.kind not in "iu":
+    if array.dtype.kind not in ("iuf" if spec.reals else "iu"):
         shown = array.dtype if array.size > count else repr(actions)
-        raise SparringError(f"An action must be of whole numbers, not {shown}. Convert it to int.")
+        kind, fix = ("numbers", "an array") if spec.reals else ("whole numbers", "int")
+        raise SparringError(f"An action must be of {kind}, not {shown}. Convert it to {fix}.")
     if array.size != count * int(np.prod(shape)) or array.shape[: len(shape)] != shape:
-        wanted = (*shape, *(spec.action_space.shape or ()))
+        wanted = (*shape, *((count,) if spec.reals else spec.action_space.shape or ()))
         raise SparringError(f"The actions have shape {array.shape}. Pass shape {wanted}.")
+    array = as_float32(array) if spec.reals else array
     array = array.reshape(*shape, count)
-    outside = ((array < 0) | (array >= np.array(spec.components))).any(axis=-1)
-    outside &= ~is_hand_over(spec, array)
+    outside = ~(_is_inside(spec, array).all(axis=-1) | is_hand_over(spec, array))
     if outside.any():
         action = array[outside][0].squeeze().tolist()
-        raise SparringError(
-            f"Action {action} is outside {spec.action_space}. Pick one that the mask allows."
-        )
+        fix = "Keep it finite and in bounds" if spec.reals else "Pick one that the mask allows"
+        raise SparringError(f"Action {action} is outside {spec.action_space}. {fix}.")
     return array.astype(spec.action_dtype)
+
+
+def as_float32(actions: np.ndarray) -> np.ndarray:
+    """A number that is too large becomes infinite, which no action space holds."""
+    if actions.dtype == np.float32:
+        return actions
+    with np.errstate(over="ignore"):
+        return actions.astype(np.float32)
 
 
 def legal_pairs(packed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

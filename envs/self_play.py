@@ -43,7 +43,7 @@ class SelfPlay(Opponents):
         self.player_moves = np.zeros(by_seat, np.int32)
         #: By inner seat: the actions that wait for the other seats'.
         self._has_chosen = np.zeros(by_seat, np.bool_)
-        self._chosen = np.zeros((*by_seat, len(inner.spec.components)), np.int64)
+        self._chosen = np.zeros((*by_seat, inner.spec.action_width), np.int64)
 
     @cached_property
     def _is_caller(self) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -19,7 +19,11 @@ OBSERVATION = "observation"
 ACTION_MASK = "action_mask"
 #: Where RoyaleGym's convention repeats the mask, from action 1 on, as [plane, row, column].
 MASK_PLANES = "mask_planes"
+#: Where seats have different spaces: the field that says, one-hot, which of them a seat has.
+ROLE = "role"
 DEFAULT_MAX_DECISIONS = 10_000
+
+ActionSpace = spaces.Discrete | spaces.MultiDiscrete | spaces.Box | spaces.Tuple
 
 
 @dataclass(frozen=True)
@@ -59,7 +63,8 @@ class Spec:
 
     #: A Box, or a flat Dict of Boxes.
     observation_space: spaces.Box | spaces.Dict
-    action_space: spaces.Discrete | spaces.MultiDiscrete
+    #: A Box is flat, float32 and bounded. A Tuple is a MultiDiscrete and then such a Box.
+    action_space: ActionSpace
     seats: int = 1
     #: For an action component whose mask depends on an earlier one: that earlier component.
     depends_on: Mapping[int, int] = field(default_factory=dict)
@@ -174,14 +179,37 @@ class Spec:
 
     @cached_property
     def components(self) -> tuple[int, ...]:
-        """How many values each component of an action has."""
-        if isinstance(self.action_space, spaces.Discrete):
-            return (int(self.action_space.n),)
-        return tuple(int(count) for count in self.action_space.nvec.ravel())
+        """How many values each discrete component of an action has."""
+        space: Any = self.action_space
+        space = space[0] if isinstance(space, spaces.Tuple) else space
+        if isinstance(space, spaces.Discrete):
+            return (int(space.n),)
+        return () if isinstance(space, spaces.Box) else tuple(map(int, space.nvec.ravel()))
+
+    @cached_property
+    def continuous(self) -> spaces.Box | None:
+        """The continuous part of an action, which has no mask."""
+        space: Any = self.action_space
+        space = space[1] if isinstance(space, spaces.Tuple) else space
+        return space if isinstance(space, spaces.Box) else None
+
+    @cached_property
+    def reals(self) -> int:
+        """How many continuous numbers an action has."""
+        return 0 if self.continuous is None else self.continuous.low.size
+
+    @cached_property
+    def action_width(self) -> int:
+        """An action is a row: the value of each component, and then the reals."""
+        return len(self.components) + self.reals
 
     @cached_property
     def action_dtype(self) -> np.dtype:
-        fits = max(self.components) <= np.iinfo(np.uint16).max + 1
+        return np.dtype(np.float32) if self.reals else self.component_dtype
+
+    @cached_property
+    def component_dtype(self) -> np.dtype:
+        fits = max(self.components, default=1) <= np.iinfo(np.uint16).max + 1
         return np.dtype(np.uint16 if fits else np.uint32)
 
     @cached_property
@@ -209,6 +237,16 @@ class Spec:
     @cached_property
     def mask_bytes(self) -> int:
         return (self.mask_bits + 7) // 8
+
+
+def flat_action_space(
+    components: Sequence[int], low: Sequence[float] = (), high: Sequence[float] = ()
+) -> ActionSpace:
+    """The `Spec.action_space` with these components, and reals within these bounds."""
+    if not len(low):
+        return spaces.MultiDiscrete(list(components))
+    box = spaces.Box(np.array(low, np.float32), np.array(high, np.float32))
+    return spaces.Tuple((spaces.MultiDiscrete(list(components)), box)) if len(components) else box
 
 
 def pack_masks(masks: np.ndarray) -> np.ndarray:

@@ -6,7 +6,7 @@ A translation is plain JSON, so an export can keep it and a loaded bot can apply
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Annotated, Any
 
@@ -14,20 +14,22 @@ import msgspec
 import numpy as np
 from gymnasium import spaces
 from msgspec import Meta
+from msgspec.structs import asdict, replace
 
+from envs.actions import Actions, Path, StoredSpace, check_leaf, choices, leaves, place
 from envs.checks import cast_exactly
-from envs.errors import SparringError, one_line
+from envs.errors import SparringError, one_line, unknown
 from envs.grid import GRID_AXES
-from envs.masks import split_mask
-from envs.spec import ACTION_MASK, MASK_PLANES, OBSERVATION, Spec
+from envs.masks import bit_meanings, first_action, split_mask
+from envs.spec import ACTION_MASK, MASK_PLANES, OBSERVATION, ROLE, Spec, flat_action_space
 from envs.stored import MAX_DEPTH, MAX_NUMBER, Format
 from envs.structs import convert
 
-FORMAT = Format("sparring-spaces", 1)
+#: Version 1, which is still written where it will do, has neither `action` nor `roles`.
+FORMAT = Format("sparring-spaces", 2)
 #: NumPy 1's limit, less the axes that a batch adds.
 MAX_AXES = 30
 
-Path = tuple[str | int, ...]
 Size = Annotated[int, Meta(gt=0, lt=MAX_NUMBER)]
 Shape = Annotated[tuple[Size, ...], Meta(max_length=MAX_AXES)]
 Starts = tuple[Annotated[int, Meta(gt=-MAX_NUMBER, lt=MAX_NUMBER)], ...]
@@ -86,32 +88,36 @@ class Leaf(msgspec.Struct, frozen=True):
 
     @property
     def _name(self) -> str:
-        place = "".join(f"[{key!r}]" for key in self.path) if self.path else ""
-        return f"The observation{place}"
+        return f"The observation{place(self.path)}"
 
     def _fault(self, cause: str) -> SparringError:
         return SparringError(f"{self._name} {cause}. It must fit the observation space.")
 
 
 class Translation(msgspec.Struct, omit_defaults=True, dict=True):
+    """Where seats have different spaces, `of_seat` and `of_agent` give the one to use."""
+
     leaves: tuple[Leaf, ...]
+    #: For a Discrete or MultiDiscrete action space.
     action_shape: Shape
     action_starts: Starts
     #: Whether the env's own observation holds its mask.
     holds_mask: bool
-    #: The Box of each field. `of` takes them from the spec, and they are not stored.
-    boxes: Any = None
+    #: For an action space of any other kind.
+    action: StoredSpace | None = None
+    roles: tuple[Role, ...] = ()
+    #: `of` sets it, and it is not stored.
+    spec: Any = None
 
     @classmethod
     def of(cls, spec: Spec) -> Translation:
         """A spec's translation. For our own envs it changes nothing."""
         if spec.translation is not None:
-            return msgspec.structs.replace(cls.from_json(spec.translation), boxes=spec.fields)
+            return replace(cls.from_json(spec.translation), spec=spec)
         whole = isinstance(spec.observation_space, spaces.Box)
         fields = spec.fields
-        leaves = tuple(Leaf(name, () if whole else (name,), fields[name].shape) for name in fields)
-        starts = (0,) * len(spec.components)
-        return cls(leaves, spec.action_space.shape or (), starts, False, fields)
+        own = tuple(Leaf(name, () if whole else (name,), fields[name].shape) for name in fields)
+        return cls(own, *_plain_actions(spec.action_space, False), spec=spec)
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> Translation:
@@ -120,20 +126,82 @@ class Translation(msgspec.Struct, omit_defaults=True, dict=True):
         return convert(stored, cls, source)
 
     def to_json(self) -> dict[str, Any]:
-        stored = msgspec.json.encode(msgspec.structs.replace(self, boxes=None))
-        return {"version": FORMAT.version, **msgspec.json.decode(stored)}
+        stored = msgspec.json.encode(replace(self, spec=None))
+        version = FORMAT.version if self.action or self.roles else 1
+        return {"version": version, **msgspec.json.decode(stored)}
+
+    @cached_property
+    def actions(self) -> Actions:
+        """The env's own action space. With roles, the spec's."""
+        if self.action is not None:
+            return Actions(self.action.build())
+        if self.roles:
+            return Actions(self.spec.action_space)
+        if not self.action_shape:
+            return Actions(spaces.Discrete(self.spec.components[0], start=self.action_starts[0]))
+        sizes = np.reshape(self.spec.components, self.action_shape)
+        return Actions(spaces.MultiDiscrete(sizes, start=self._starts))
+
+    @cached_property
+    def is_plain(self) -> bool:
+        """Whether the actions are those of one Discrete or MultiDiscrete space."""
+        return self.action is None and not self.roles
 
     def fits(self, spec: Spec) -> bool:
         """Whether a stored translation is one that could have been made for `spec`."""
-        return (
-            sorted(leaf.field for leaf in self.leaves) == sorted(spec.fields)
-            and all(leaf.fits(spec.fields[leaf.field]) for leaf in self.leaves)
-            and math.prod(self.action_shape) == len(self.action_starts) == len(spec.components)
-        )
+        sources = [role.translation for role in self.roles] or [self]
+        found = [leaf for each in sources for leaf in each.leaves]
+        names = [leaf.field for leaf in found] + [ROLE] * bool(self.roles)
+        if sorted(names) != sorted(spec.fields) or any(each.roles for each in sources):
+            return False
+        if not all(leaf.fits(spec.fields[leaf.field]) for leaf in found):
+            return False
+        if self.is_plain:
+            counts = math.prod(self.action_shape), len(self.action_starts), len(spec.components)
+            return counts == (spec.action_width,) * 3
+        if self.roles and spec.fields[ROLE].shape != (len(self.roles),):
+            return False
+        return all(each.action for each in sources) and spec.action_space == _joined(sources)
+
+    @cached_property
+    def seated(self) -> list[Translation]:
+        """For each role. With none, itself."""
+        return [Seated.of_role(self, number) for number in range(len(self.roles))] or [self]
+
+    def of_seat(self, seat: int) -> Translation:
+        return self.seated[next((n for n, r in enumerate(self.roles) if seat in r.seats), 0)]
+
+    def of_fields(self, fields: Mapping[str, np.ndarray]) -> Translation:
+        """For whichever seat has this observation, as `Spec.fields`."""
+        return self.seated[fields[ROLE].argmax()] if self.roles else self
+
+    def of_agent(self, agent: object, observation: Any) -> Translation:
+        """For a PettingZoo agent. Without its name, for the only role that has such a sight."""
+        if not self.roles:
+            return self
+        by_name = {name: n for n, role in enumerate(self.roles) for name in role.agents}
+        if agent is not None:
+            if str(agent) not in by_name:
+                raise unknown("agent", agent, by_name)
+            return self.seated[by_name[str(agent)]]
+        fitting = [own for own in self.seated if own._could_see(observation)]
+        if len(fitting) != 1:
+            raise SparringError(
+                f"This observation could be {'several' if fitting else 'no'} agents' of "
+                f"{', '.join(by_name)}. Name its agent: bot(observation, agent=name)."
+            )
+        return fitting[0]
+
+    def _could_see(self, observation: Any) -> bool:
+        try:
+            self.fields(observation)
+        except SparringError:
+            return False
+        return True
 
     def fields(self, observation: Any) -> dict[str, np.ndarray]:
         """The env's own observation, as `Spec.fields`."""
-        boxes = self.boxes
+        boxes = self.spec.fields
         return {
             leaf.field: leaf.encode(observation, boxes[leaf.field].dtype) for leaf in self.leaves
         }
@@ -144,16 +212,33 @@ class Translation(msgspec.Struct, omit_defaults=True, dict=True):
         """The inverse of `fields`."""
         values = {leaf.path: leaf.decode(fields[leaf.field]) for leaf in self.leaves}
         if self.holds_mask:
-            values[(ACTION_MASK,)] = pettingzoo_mask(spec, mask)
+            own = pettingzoo_mask(spec, mask) if self.is_plain else self.own_mask(spec, mask)
+            values[(ACTION_MASK,)] = own
         return _nest(values)
 
-    def own_action(self, components: np.ndarray | list[int]) -> Any:
+    def flat_mask(self, mask: Any) -> Any:
+        """The env's own mask, or None, as `envs.masks.flatten_mask` and `legal_row` take it."""
+        return mask if self.is_plain else self.actions.flat_mask(mask)
+
+    def own_mask(self, spec: Spec, flat: np.ndarray) -> Any:
+        """For a user's function. It stays flat for a Discrete or MultiDiscrete space."""
+        return flat if self.is_plain else self.actions.own_mask(flat)
+
+    def own_action(self, row: np.ndarray | Sequence[float]) -> Any:
+        if not self.is_plain:
+            return self.actions.decode(np.asarray(row))
         if not self.action_shape:
-            return int(components[0]) + self.action_starts[0]
-        return np.asarray(components, np.int64).reshape(self.action_shape) + self._starts
+            return int(row[0]) + self.action_starts[0]
+        return np.asarray(row, np.int64).reshape(self.action_shape) + self._starts
 
     def own_actions(self, actions: np.ndarray) -> list[Any]:
-        """`own_action` for every row of an array [..., component]."""
+        """`own_action` for every row of an array [slot, seat, column]."""
+        if self.roles:
+            seats = range(actions.shape[1])
+            by_seat = [self.of_seat(seat).own_actions(actions[:, seat, None]) for seat in seats]
+            return [action for by_slot in zip(*by_seat, strict=True) for action in by_slot]
+        if not self.is_plain:
+            return self.actions.decode_each(actions.reshape(-1, actions.shape[-1]))
         if not self.action_shape:
             return (
                 actions.ravel() + self._starts if self.action_starts[0] else actions.ravel()
@@ -165,10 +250,73 @@ class Translation(msgspec.Struct, omit_defaults=True, dict=True):
         return np.array(self.action_starts, np.int64).reshape(self.action_shape)
 
     def components(self, action: Any) -> Any:
-        """The inverse of `own_action`. What is no action is left for `read_actions` to refuse."""
+        """The inverse of `own_action`. What is no action is refused, here or by `read_actions`."""
+        if not self.is_plain:
+            return self.actions.encode(action)
         array = np.ravel(action)
         fits = array.dtype.kind in "iu" and array.size == len(self.action_starts)
         return array.astype(np.int64) - self.action_starts if fits else action
+
+
+class Role(msgspec.Struct, frozen=True):
+    """The seats that have the same spaces, in an env where others do not."""
+
+    seats: tuple[int, ...]
+    agents: tuple[str, ...]
+    translation: Translation
+
+
+class Seated(Translation, dict=True):
+    """A role's translation, into a spec that has fields and columns for every role.
+
+    The others' fields are zero, their components allow only 0, and their reals are ignored.
+    """
+
+    number: int = 0
+    #: Its own places in a row, and in a flat mask.
+    columns: Any = None
+    bits: Any = None
+
+    @classmethod
+    def of_role(cls, whole: Translation, number: int) -> Seated:
+        *earlier, own = (role.translation for role in whole.roles[: number + 1])
+        first = sum(len(each.actions.components) for each in earlier)
+        first_real = len(whole.spec.components) + sum(len(each.actions.low) for each in earlier)
+        columns = [
+            *range(first, first + len(own.actions.components)),
+            *range(first_real, first_real + len(own.actions.low)),
+        ]
+        bit = sum(each.actions.bits for each in earlier)
+        places = {"columns": columns, "bits": slice(bit, bit + own.actions.bits)}
+        return cls(**asdict(own) | {"spec": whole.spec, "number": number} | places)
+
+    def fields(self, observation: Any) -> dict[str, np.ndarray]:
+        fields = {name: np.zeros(box.shape, box.dtype) for name, box in self.spec.fields.items()}
+        fields[ROLE][self.number] = 1
+        return fields | super().fields(observation)
+
+    @cached_property
+    def _first_values(self) -> np.ndarray:
+        return bit_meanings(self.spec.components)[1] == 0 if self.spec.components else np.zeros(0)
+
+    def flat_mask(self, mask: Any) -> Any:
+        flat = self._first_values.astype(np.bool_)
+        flat[self.bits] = super().flat_mask(mask)
+        return flat
+
+    def own_mask(self, spec: Spec, flat: np.ndarray) -> Any:
+        return super().own_mask(spec, flat[self.bits])
+
+    def own_action(self, row: np.ndarray | Sequence[float]) -> Any:
+        return super().own_action(np.asarray(row)[self.columns])
+
+    def own_actions(self, actions: np.ndarray) -> list[Any]:
+        return super().own_actions(actions[..., self.columns])
+
+    def components(self, action: Any) -> Any:
+        row = first_action(self.spec)
+        row[self.columns] = super().components(action)
+        return row
 
 
 def pettingzoo_mask(spec: Spec, flat: np.ndarray) -> Any:
@@ -181,40 +329,88 @@ def translate_spaces(
     observation_space: spaces.Space, action_space: spaces.Space, **details: Any
 ) -> Spec:
     """The spec for an env's own spaces. `details` are the other fields of `Spec`."""
-    if not isinstance(action_space, spaces.Discrete | spaces.MultiDiscrete):
-        raise SparringError(
-            f"The action space is {type(action_space).__name__}, which has no masks. "
-            "Wrap the env so that its actions are Discrete or MultiDiscrete."
-        )
-    found = dict(_walk(observation_space, ()))
-    features = {path: space for path, space in found.items() if path[:1] != (ACTION_MASK,)} or found
-    leaves = []
-    boxes: dict[str, Any] = {}
-    for path, space in features.items():
-        if not all(type(key) in (str, int) for key in path) or 0 in (space.shape or ()):
-            raise SparringError(
-                f"The observation space at {list(path)} is empty, or has a key that is neither "
-                "text nor an int. Remove it, or rename it."
-            )
-        # torch allows no dot in the name of a module.
-        name = "/".join(map(str, path)).replace(".", "_") if len(features) > 1 else OBSERVATION
-        while name in boxes:
-            name += "_"
-        sizes, starts = _parts(space)
-        leaves.append(Leaf(name, path, space.shape or (), sizes, starts))
-        boxes[name] = _box(space, sizes)
-    if not boxes:
-        raise SparringError("The observation space is empty. Give the env something to observe.")
-    sizes, starts = _parts(action_space)
-    shape = action_space.shape or ()
-    translation = Translation(tuple(leaves), shape, starts, len(features) < len(found))
+    actions, boxes = Actions(action_space), dict[str, Any]()
+    found, holds_mask = _read_observation(observation_space, boxes)
+    translation = Translation(found, *_plain_actions(action_space, holds_mask))
+    is_discrete, count = isinstance(action_space, spaces.Discrete), actions.bits
     return Spec(
         spaces.Dict(boxes) if len(boxes) > 1 else boxes[OBSERVATION],
-        spaces.MultiDiscrete(list(sizes)) if shape else spaces.Discrete(sizes[0]),
+        spaces.Discrete(count)
+        if is_discrete
+        else flat_action_space(actions.components, actions.low, actions.high),
         translation=translation.to_json(),
-        action_groups=() if shape else _plane_groups(boxes.get(MASK_PLANES), sizes[0]),
+        action_groups=_plane_groups(boxes.get(MASK_PLANES), count) if is_discrete else (),
         **details,
     )
+
+
+def translate_seats(
+    by_agent: Mapping[Any, tuple[spaces.Space, spaces.Space]], **details: Any
+) -> Spec:
+    """`translate_spaces`, for each agent's observation space and action space."""
+    each = list(by_agent.values())
+    firsts = [each.index(own) for own in each]
+    if not any(firsts):
+        return translate_spaces(*each[0], **details)
+    names, roles = list(map(str, by_agent)), []
+    boxes: dict[str, Any] = {ROLE: spaces.Box(0, 1, (len(set(firsts)),), np.uint8)}
+    for first in dict.fromkeys(firsts):
+        observation_space, action_space = each[first]
+        Actions(action_space)
+        found, holds_mask = _read_observation(observation_space, boxes, names[first])
+        for leaf in found:
+            box = boxes[leaf.field]
+            low, high = np.minimum(box.low, 0), np.maximum(box.high, 0)
+            boxes[leaf.field] = spaces.Box(
+                low.astype(box.dtype), high.astype(box.dtype), dtype=box.dtype
+            )
+        seats = tuple(seat for seat, own in enumerate(firsts) if own == first)
+        own = Translation(found, (), (), holds_mask, StoredSpace.of(action_space))
+        roles.append(Role(seats, tuple(names[seat] for seat in seats), own))
+    return Spec(
+        spaces.Dict(boxes),
+        _joined([role.translation for role in roles]),
+        translation=Translation((), (), (), False, roles=tuple(roles)).to_json(),
+        **details,
+    )
+
+
+def _plain_actions(space: spaces.Space, holds_mask: bool) -> tuple[Any, ...]:
+    """The fields of a `Translation` after its leaves."""
+    if isinstance(space, spaces.Discrete | spaces.MultiDiscrete):
+        return space.shape or (), choices(space)[1], holds_mask
+    return (), (), holds_mask, StoredSpace.of(space)
+
+
+def _joined(translations: Sequence[Translation]) -> Any:
+    """The action space of a spec that has the parts of them all."""
+    each = [translation.actions for translation in translations]
+    return flat_action_space(
+        [size for own in each for size in own.components],
+        [bound for own in each for bound in own.low],
+        [bound for own in each for bound in own.high],
+    )
+
+
+def _read_observation(
+    space: spaces.Space, boxes: dict[str, Any], *role: str
+) -> tuple[tuple[Leaf, ...], bool]:
+    """Its leaves, whose Boxes are added to `boxes`, and whether it holds a mask."""
+    found = dict(leaves(space, "observation"))
+    features = {path: own for path, own in found.items() if path[:1] != (ACTION_MASK,)} or found
+    if not features:
+        raise SparringError("The observation space is empty. Give the env something to observe.")
+    read = []
+    for path, own in features.items():
+        check_leaf("observation", path, own)
+        words = (*role, *(map(str, path) if len(features) > 1 else [OBSERVATION]))
+        name = "/".join(words).replace(".", "_")  # torch allows no dot in the name of a module.
+        while name in boxes:
+            name += "_"
+        sizes, starts = choices(own)
+        read.append(Leaf(name, path, own.shape or (), sizes, starts))
+        boxes[name] = _box(own, sizes)
+    return tuple(read), len(features) < len(found)
 
 
 def _plane_groups(mask_planes: spaces.Box | None, actions: int) -> tuple[int, ...]:
@@ -224,32 +420,6 @@ def _plane_groups(mask_planes: spaces.Box | None, actions: int) -> tuple[int, ..
     planes, rows, columns = mask_planes.shape
     others = actions - 1 - planes * rows * columns
     return (1, *[rows * columns] * planes, *[1] * others) if others >= 0 else ()
-
-
-def _walk(space: spaces.Space, path: Path) -> Iterator[tuple[Path, spaces.Space]]:
-    if isinstance(space, spaces.Dict):
-        for key, part in space.spaces.items():
-            yield from _walk(part, (*path, key))
-    elif isinstance(space, spaces.Tuple):
-        for index, part in enumerate(space.spaces):
-            yield from _walk(part, (*path, index))
-    elif isinstance(
-        space, spaces.Box | spaces.Discrete | spaces.MultiDiscrete | spaces.MultiBinary
-    ):
-        yield path, space
-    else:
-        raise SparringError(
-            f"The observation space holds a {type(space).__name__}, which has no fixed size. "
-            "Use Box, Discrete, MultiDiscrete and MultiBinary, alone or in a Dict or Tuple."
-        )
-
-
-def _parts(space: spaces.Space) -> tuple[tuple[int, ...], tuple[int, ...]]:
-    if isinstance(space, spaces.Discrete):
-        return (int(space.n),), (int(space.start),)
-    if isinstance(space, spaces.MultiDiscrete):
-        return tuple(space.nvec.ravel().tolist()), tuple(space.start.ravel().tolist())
-    return (), ()
 
 
 def _box(space: spaces.Space, sizes: tuple[int, ...]) -> spaces.Box:

@@ -334,7 +334,8 @@ class Opponents(Autoplay):
 
     def _opponent_actions(self, wanted: np.ndarray) -> np.ndarray:
         """The loop calls it for the seats, [slot, seat], that the engine does not play itself."""
-        return choose_actions(self.opponent, self.inner, wanted, self._streams).astype(np.int64)
+        actions = choose_actions(self.opponent, self.inner, wanted, self._streams)
+        return actions if self.spec.reals else actions.astype(np.int64)
 
     def _state_arrays(self) -> dict[str, np.ndarray]:
         arrays = super()._state_arrays() | {"streams": self._streams.state}

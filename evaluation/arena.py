@@ -226,7 +226,8 @@ class _Tracer(Observer):
     def before_step(self, arena: Arena, actions: np.ndarray) -> None:
         if self.traces is not None:
             self._actions *= ACTION_FACTOR
-            self._actions += actions.sum(axis=(1, 2), dtype=np.int64)
+            whole = actions.view(np.int32) if actions.dtype == np.float32 else actions
+            self._actions += whole.sum(axis=(1, 2), dtype=np.int64)
 
     def after_step(self, arena: Arena, over: np.ndarray) -> None:
         if self.traces is None or not np.count_nonzero(over):

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from itertools import takewhile
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -23,6 +24,8 @@ from evaluation.replays.schema import Ending, fit_name
 QUIT, HELP, NOTHING = "quit", "help", "none"
 #: More choices than this are narrowed down by their first words.
 MAX_MENU_LENGTH = 40
+#: A person picks a continuous value from this many, evenly spaced.
+REAL_CHOICES = 9
 #: What a person may look at without making a move, by the word that shows it.
 Pages = Mapping[str, Callable[[], str]]
 
@@ -54,7 +57,7 @@ class HumanPlayer:
         self._batch, self._seat, self._game = batch, seat, game
         self.pages = {word: partial(page, batch, seat) for word, page in game.pages.items()}
         #: Actions for the coming decisions, where one answer gave several.
-        self._planned: list[list[int]] = []
+        self._planned: list[Any] = []
 
     def last_words(self, ending: Ending | None) -> str:
         assert ending is not None
@@ -75,7 +78,7 @@ class HumanPlayer:
             self._planned = own(self._batch, self._seat, asking) if own else [self._ask_action()]
         return np.array([self._planned.pop(0)])
 
-    def _ask_action(self) -> list[int]:
+    def _ask_action(self) -> list[float]:
         """Asks for each component in turn, skipping those that have one legal value."""
         chosen: list[int] = []
         said: list[str] = []
@@ -88,7 +91,14 @@ class HumanPlayer:
                 label, values = choices[pick]
             chosen += values
             said += [label] if label else []
-        return chosen
+        return [*chosen, *map(self._ask_real, range(self._batch.spec.reals))]
+
+    def _ask_real(self, index: int) -> float:
+        box: Any = self._batch.spec.continuous
+        values = np.linspace(box.low[index], box.high[index], REAL_CHOICES).tolist()
+        text = f"{self.view()}\nContinuous value {index}:"
+        (pick,) = ask(self.pages, Menu(text, [f"{value:.4g}" for value in values]))
+        return values[pick]
 
     def _prompt(self, chosen: list[int], said: list[str]) -> str:
         if self._game.question and chosen:

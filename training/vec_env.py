@@ -15,7 +15,7 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices,
 from envs.batch import Batch
 from envs.errors import SparringError
 from envs.sources import Source
-from envs.views.base import BatchView, batch_actions, one_seat_batch, render_metadata
+from envs.views.base import BatchView, one_seat_batch, render_metadata
 
 
 class BatchVecEnv(BatchView, VecEnv):
@@ -24,8 +24,7 @@ class BatchVecEnv(BatchView, VecEnv):
     def __init__(self, batch: Batch, render_mode: str | None = None) -> None:
         self.batch = one_seat_batch(batch, batch.slots, {}, render_mode)
         self.render_mode = render_mode
-        spec = batch.spec
-        super().__init__(batch.slots, deepcopy(spec.observation_space), deepcopy(spec.action_space))
+        super().__init__(batch.slots, deepcopy(batch.spec.observation_space), self._action_space())
         self.metadata = render_metadata(batch)
         self._returns = np.zeros(batch.slots)
         self._lengths = np.zeros(batch.slots, np.int64)
@@ -41,7 +40,7 @@ class BatchVecEnv(BatchView, VecEnv):
         return self.batch.copier.observations()
 
     def step_async(self, actions: np.ndarray) -> None:
-        self._actions = batch_actions(self.batch, actions)
+        self._actions = self._batch_actions(actions)
 
     def step_wait(self) -> VecEnvStepReturn:
         batch, copier = self.batch, self.batch.copier

@@ -43,8 +43,8 @@ from envs.pictures import Picture
 from envs.pictures.plain import frame_picture, text_picture
 from envs.rewards import MAX_REWARD
 from envs.seeds import next_seed
-from envs.spec import DEFAULT_MAX_DECISIONS, MASK_PLANES, unpack_masks
-from envs.translation import Translation
+from envs.spec import DEFAULT_MAX_DECISIONS, MASK_PLANES, ROLE, unpack_masks
+from envs.translation import Leaf, Seated, Translation
 
 #: A reset with no seed adds to a slot's trail while that is shorter than this.
 MAX_OLD_EVENTS = 256
@@ -102,6 +102,7 @@ class PythonBatch(Batch):
         metadata = getattr(first.env, "metadata", None) or {}
         self.render_fps = metadata.get("render_fps") or Batch.render_fps
         self._translation = Translation.of(self.spec)
+        self._by_seat = list(map(self._translation.of_seat, range(self.spec.seats)))
         self._cap_is_default = (
             not max_decisions and self.spec.max_decisions not in first.step_limits()
         )
@@ -129,7 +130,10 @@ class PythonBatch(Batch):
 
     @cached_property
     def _writer(self) -> batches.EnvWriter:
-        return batches.EnvWriter(self, self.rows, self._translation.leaves)
+        return batches.EnvWriter(self, self.rows, self._seat_leaves())
+
+    def _seat_leaves(self) -> list[tuple[Leaf, ...]]:
+        return [translation.leaves for translation in self._by_seat]
 
     @property
     def first_env(self) -> Any:
@@ -335,7 +339,8 @@ class PythonBatch(Batch):
             for slot in self._in_turn(slots):
                 busy[0], game = slot, games[slot]
                 if type(game) is GymnasiumAdapter and game.view is None:
-                    trails[slot].append(action := own_actions[slot])
+                    action = own_actions[slot]
+                    trails[slot].append((action,) if type(action) is tuple else action)
                     result = game.env.step(action)
                     if take_step(slot, result, game.action_masks):
                         continue
@@ -370,9 +375,13 @@ class PythonBatch(Batch):
         for seat, (observation, mask) in position.seen.items():
             if not writer.observe(slot, seat, observation):
                 self._convert_observation(out, slot, seat, observation)
-            is_needed = mask is not None and (seat in acting or truncated)
-            if is_needed and not writer.allow(slot, seat, mask):
-                allowed = flatten_mask(mask, self.spec.flat_mask_bits).astype(np.uint8)
+            translation, is_needed = self._by_seat[seat], seat in acting or truncated
+            if type(translation) is Seated:
+                out.observations[ROLE][slot, seat, translation.number] = 1
+                mask = translation.flat_mask(mask) if is_needed else None
+            if is_needed and mask is not None and not writer.allow(slot, seat, mask):
+                flat = mask if type(translation) is Seated else translation.flat_mask(mask)
+                allowed = flatten_mask(flat, self.spec.flat_mask_bits).astype(np.uint8)
                 if not writer.allow(slot, seat, allowed) and seat in acting:
                     raise SparringError(
                         "The action mask is empty. Allow an action, or end the episode."
@@ -397,7 +406,7 @@ class PythonBatch(Batch):
                 out.failed[slot], self._failures[slot] = True, inner.failure(0)
 
     def _convert_observation(self, out: Buffers, slot: int, seat: int, observation: Any) -> None:
-        for leaf in self._translation.leaves:
+        for leaf in self._by_seat[seat].leaves:
             array = out.observations[leaf.field]
             is_float = array.dtype.kind == "f"
             array[slot, seat] = leaf.encode(observation, None if is_float else array.dtype)

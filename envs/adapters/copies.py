@@ -43,14 +43,15 @@ class Redraw(NamedTuple):
 
 
 #: All that has happened to an env since a seeded reset. An event is a `Reset`, a `Redraw`, an
-#: action in the env's own space, or a plain tuple of the actions of several seats.
+#: action in the env's own space, or a plain tuple of the acting seats' actions.
 Trail = list[Any]
 #: The states of `random` and of `np.random`.
 Globals = tuple[Any, Any]
 
 
 def as_event(moves: dict[int, Any]) -> Any:
-    return tuple(moves.values()) if len(moves) > 1 else next(iter(moves.values()))
+    first, *others = moves.values()
+    return (first, *others) if others or type(first) is tuple else first
 
 
 @dataclass(slots=True)
@@ -160,8 +161,9 @@ class Copier:
     def _generator_states(self, game: Adapter) -> bytes:
         return pickle.dumps(list(map(generator_state, self.describe(game.env).generators)))
 
-    def see(self, observation: Any, mask: Any) -> Seen:
-        fields = self.translation.fields(observation)
+    def see(self, seat: int, observation: Any, mask: Any) -> Seen:
+        translation = self.translation.of_seat(seat)
+        fields, mask = translation.fields(observation), translation.flat_mask(mask)
         for name, array in fields.items():
             fields[name] = array.copy()  # The env may write its next one in place.
         if mask is None:
@@ -170,7 +172,7 @@ class Copier:
 
     def moves(self, seats: Iterable[int], actions: Any) -> dict[int, Any]:
         """The env's own actions, for components by seat."""
-        return {seat: self.translation.own_action(actions[seat]) for seat in seats}
+        return {seat: self.translation.of_seat(seat).own_action(actions[seat]) for seat in seats}
 
     def _redraw_secrets(self, game: Adapter, redraw: Redraw) -> Position | None:
         for layer in layers(game.env):
@@ -198,7 +200,7 @@ class Copier:
                 position = self._step_again(game, position, actions, saved)
         for seat, seen in (saved.seen or {}).items():
             again = position.seen.get(seat)
-            if again is None or seen_bytes(self.see(*again)) != seen_bytes(seen):
+            if again is None or seen_bytes(self.see(seat, *again)) != seen_bytes(seen):
                 raise self._does_not_repeat(saved)
         return game
 

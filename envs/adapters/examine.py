@@ -294,7 +294,9 @@ class Examination:
             states.add(described.digest)
             for seat, fields in self._random.sights(game, position).items():
                 mask = (
-                    self.copier.see(*position.seen[seat])[1] if seat in position.acting else NO_MASK
+                    self.copier.see(seat, *position.seen[seat])[1]
+                    if seat in position.acting
+                    else NO_MASK
                 )
                 known = str((actions.get(seat), position.rewards.get(seat), position.acting))
                 sight = seat, known, short_digest(seen_bytes((fields, mask)))

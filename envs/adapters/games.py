@@ -20,7 +20,7 @@ from envs.errors import SparringError, one_line
 from envs.seeds import RANGE_BITS
 from envs.spec import ACTION_MASK, DEFAULT_MAX_DECISIONS, Spec
 from envs.stored import MAX_NUMBER
-from envs.translation import translate_spaces
+from envs.translation import translate_seats
 
 RETURNS = {
     "reset": ("observation", "info"),
@@ -69,8 +69,8 @@ class Position:
 
 class Adapter(ABC):
     name: str
-    observation_space: gym.Space
-    action_space: gym.Space
+    #: By agent: its observation space and its action space.
+    spaces: Mapping[Any, tuple[gym.Space, gym.Space]]
 
     def __init__(self, env: Any, seats: int) -> None:
         self.env, self.seats = env, seats
@@ -88,9 +88,8 @@ class Adapter(ABC):
         return views.pop() if batch and (batch.slots, batch.spec.seats) == (1, self.seats) else None
 
     def spec(self, max_decisions: int | None) -> Spec:
-        spec = translate_spaces(
-            self.observation_space,
-            self.action_space,
+        spec = translate_seats(
+            self.spaces,
             seats=self.seats,
             max_decisions=max_decisions or max([DEFAULT_MAX_DECISIONS, *self.step_limits()]),
         )
@@ -183,7 +182,7 @@ class GymnasiumAdapter(Adapter):
     def __init__(self, env: gym.Env) -> None:
         super().__init__(env, seats=1)
         self.name = env.spec.id if env.spec else type(env.unwrapped).__name__
-        self.observation_space, self.action_space = env.observation_space, env.action_space
+        self.spaces = {None: (env.observation_space, env.action_space)}
         masked = env.has_wrapper_attr("action_masks")
         #: The env's method that gives its mask, if it has one.
         self.action_masks = env.get_wrapper_attr("action_masks") if masked else None
@@ -229,16 +228,9 @@ class PettingZooAdapter(Adapter):
         if not self.names:
             raise SparringError(f"{self.name} has no possible_agents. List them in its __init__.")
         self.seat_of = {name: seat for seat, name in enumerate(self.names)}
-        first = self.names[0]
-        self.observation_space = env.observation_space(first)
-        self.action_space = env.action_space(first)
-        for name in self.names[1:]:
-            own = env.observation_space(name), env.action_space(name)
-            if own != (self.observation_space, self.action_space):
-                raise SparringError(
-                    f"In {self.name}, {first} and {name} have different spaces, but one policy "
-                    "plays every seat. Pad them to be the same, with SuperSuit for one."
-                )
+        self.spaces = {
+            name: (env.observation_space(name), env.action_space(name)) for name in self.names
+        }
         self._start_counting()
 
     def reset(self, seed: int | None, options: dict[str, Any] | None) -> Position:

@@ -119,16 +119,18 @@ class RandomPlay:
 
     def choose(self, seen: dict[int, Seen], rng: np.random.Generator) -> dict[int, list[int]]:
         spec, masks = self.copier.spec, np.array([mask for _, mask in seen.values()])
-        actions = sample_actions(spec, masks, rng.random((len(seen), len(spec.components))))
+        actions = sample_actions(spec, masks, rng.random((len(seen), spec.action_width)))
         return dict(zip(seen, actions.tolist(), strict=True))
 
     def seen(self, position: Position) -> dict[int, Seen]:
         acting = () if position.terminated or position.truncated else position.acting
-        return {seat: self.copier.see(*position.seen[seat]) for seat in acting}
+        return {seat: self.copier.see(seat, *position.seen[seat]) for seat in acting}
 
     def sights(self, game: Adapter, position: Position) -> dict[int, dict[str, np.ndarray]]:
         """The observation of every seat that is in the game."""
-        return {seat: self.copier.see(own, None)[0] for seat, own in game.observations(position)}
+        return {
+            seat: self.copier.see(seat, own, None)[0] for seat, own in game.observations(position)
+        }
 
     def result(self, position: Position) -> bytes:
         ending = position.rewards, position.acting, position.terminated, position.truncated

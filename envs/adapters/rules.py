@@ -101,9 +101,9 @@ class EnvRules(Rules):
             return {}
         if position.truncated:
             seats = sorted(position.seen.keys() - set(position.out_of_game))
-            last = ((seat, self._copier.see(position.seen[seat][0], None)) for seat in seats)
+            last = ((seat, self._copier.see(seat, position.seen[seat][0], None)) for seat in seats)
             return {seat: (fields, np.zeros_like(mask)) for seat, (fields, mask) in last}
-        seen = {seat: self._copier.see(*position.seen[seat]) for seat in position.acting}
+        seen = {seat: self._copier.see(seat, *position.seen[seat]) for seat in position.acting}
         if not all(mask.any() for _, mask in seen.values()):
             raise SparringError(
                 f"{self._copier.name}'s action mask is empty in a position that a search reached. "

@@ -23,6 +23,7 @@ from _sparring_native import batches
 from envs.adapters.batch import PythonBatch
 from envs.batch import Seeds
 from envs.buffers import Buffers, layout
+from envs.checks import action_array
 from envs.errors import SparringError, one_line
 from envs.spec import Spec
 
@@ -107,7 +108,7 @@ class WorkerSlots(PythonBatch):
         shared = SharedArrays(handle, self.spec, slots, rows)
         self.busy, self.buffers, self._back = shared.busy, shared.front, shared.back
         back_rows = batches.Rows(self._back, self.spec)
-        self._back_writer = batches.EnvWriter(self, back_rows, self._translation.leaves)
+        self._back_writer = batches.EnvWriter(self, back_rows, self._seat_leaves())
 
     def pickled(self, slot: int, resamples: bool) -> bytes:
         """`saved`, for the parent."""
@@ -123,7 +124,7 @@ class WorkerSlots(PythonBatch):
         # A step builds on the last position, so a slot's start must be in front first.
         if (from_back := where & front.ended).any():
             front.copy_from(self._back, from_back)
-        self._step(where, actions.astype(np.int64))
+        self._step(where, action_array(self, actions))
         if reset_ahead and (ended := where & front.ended).any():
             self._reset_into(self._back, self._back_writer, ended, None, None)
 

@@ -18,14 +18,14 @@ from envs.agents.streams import FLOAT_BITS
 from envs.batch import Batch
 from envs.errors import SparringError, unknown
 from envs.masks import (
-    choose_actions,
+    first_action,
     is_legal,
     legal_row,
     read_actions,
     sample_actions,
     split_mask,
 )
-from envs.spec import Spec, unpack_masks
+from envs.spec import Spec, pack_masks, unpack_masks
 from envs.translation import Translation, translate_spaces
 
 RANDOM, NOOP, HEURISTIC = "random", "noop", "heuristic"
@@ -107,7 +107,7 @@ class RandomBot(Bot):
         spec = decisions.batch.spec
         if RANDOM in decisions.batch.agents:
             return BuiltInBot(RANDOM).choose(decisions)
-        uniforms = decisions.rng.random((len(decisions.slots), len(spec.components)))
+        uniforms = decisions.rng.random((len(decisions.slots), spec.action_width))
         return sample_actions(spec, decisions.masks, uniforms)
 
     def __call__(self, observation: Any, mask: Any = None) -> Any:
@@ -121,14 +121,14 @@ class RandomBot(Bot):
         else:
             space = spaces.Discrete(np.size(mask))
         spec = translate_spaces(spaces.Discrete(1), space)
-        legal = legal_row(spec, mask)
+        translation = Translation.of(spec)
+        legal = legal_row(spec, translation.flat_mask(mask))
         if not all(part.any() for part in split_mask(spec, legal)):
             raise SparringError(
                 "The action mask is empty. Call the bot only when its seat can act."
             )
-        uniforms = self._rng.random((1, len(spec.components)))
-        action = choose_actions(spec, legal, uniforms)[0]
-        return Translation.of(spec).own_action(action)
+        uniforms = self._rng.random((1, spec.action_width))
+        return translation.own_action(sample_actions(spec, pack_masks(legal), uniforms)[0])
 
 
 class BuiltInBot(Bot):
@@ -161,7 +161,7 @@ class NoopBot(Bot):
 
     def choose(self, decisions: Decisions) -> np.ndarray:
         spec = decisions.batch.spec
-        actions = np.zeros((len(decisions.slots), len(spec.components)), np.int64)
+        actions = np.tile(first_action(spec), (len(decisions.slots), 1))
         if not is_legal(spec, decisions.masks, actions).all():
             raise SparringError(
                 "The noop agent plays the env's first action, and the mask forbids that here. "
@@ -170,7 +170,10 @@ class NoopBot(Bot):
         return actions
 
     def __call__(self, observation: Any, mask: Any = None) -> Any:
-        return 0 if self.env is None else self.env.action_space.start
+        if self.env is None:
+            return 0
+        spec = translate_spaces(spaces.Discrete(1), self.env.action_space)
+        return Translation.of(spec).own_action(first_action(spec))
 
 
 class FunctionBot(Bot):
@@ -192,15 +195,18 @@ class FunctionBot(Bot):
         spec = decisions.batch.spec
         if self._spec is not spec:
             self._spec, self._translation = spec, Translation.of(spec)
-        translation, arrays = self._translation, decisions.observations.items()
+        whole, arrays = self._translation, decisions.observations.items()
         # int8, so that a mask can go straight to `Space.sample`.
         masks = unpack_masks(decisions.masks, spec.flat_mask_bits).view(np.int8)
-        actions = np.zeros((len(masks), len(spec.components)), spec.action_dtype)
-        first = translation.action_starts[0]
-        numbers = range(first, first + spec.components[0] * (len(spec.components) == 1))
+        actions = np.zeros((len(masks), spec.action_width), spec.action_dtype)
+        is_single = whole.is_plain and spec.action_width == 1
+        first = whole.action_starts[0] if is_single else 0
+        numbers = range(first, first + spec.components[0] if is_single else 0)
         for row, mask in enumerate(masks):
             fields = {name: array[row] for name, array in arrays}
-            action = self(translation.own_observation(spec, fields, mask), mask)
+            translation = whole.of_fields(fields)
+            observation = translation.own_observation(spec, fields, mask)
+            action = self(observation, translation.own_mask(spec, mask))
             # The usual answer, a whole number of a Discrete space, needs no arrays.
             if type(action) in (int, np.int64) and (number := int(action)) in numbers:
                 actions[row] = number - first

@@ -112,7 +112,8 @@ class Mix:
 
     def choose(self, decisions: Decisions) -> np.ndarray:
         playing = self.drawn[decisions.slots]
-        actions = np.zeros((len(playing), len(decisions.batch.spec.components)), np.int64)
+        spec = decisions.batch.spec
+        actions = np.zeros((len(playing), spec.action_width), float if spec.reals else np.int64)
         for member in np.unique(playing):
             rows = playing == member
             chosen = self.members[member].choose(decisions.select(rows))

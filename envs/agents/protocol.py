@@ -14,7 +14,7 @@ from envs.agents.streams import RowRandom, Streams
 from envs.batch import Batch
 from envs.buffers import Buffers
 from envs.errors import SparringError
-from envs.masks import forced_actions
+from envs.masks import as_float32, forced_actions
 
 
 @dataclass(frozen=True)
@@ -89,7 +89,7 @@ def sees_forced_moves(agent: object) -> np.ndarray | bool:
 def choose_actions(agent: Agent, batch: Batch, wanted: np.ndarray, streams: Streams) -> np.ndarray:
     """Actions for `Batch.step`, for the seats that `wanted[slot, seat]` marks, and 0 elsewhere."""
     spec = batch.spec
-    actions = np.zeros((batch.slots, spec.seats, len(spec.components)), spec.action_dtype)
+    actions = np.zeros((batch.slots, spec.seats, spec.action_width), spec.action_dtype)
     slots, seats = wanted.nonzero()
     masks = batch.buffers.masks[slots, seats]
     # A built-in agent that takes a move over may have choices that the mask does not show.
@@ -105,6 +105,7 @@ def choose_actions(agent: Agent, batch: Batch, wanted: np.ndarray, streams: Stre
         )
         streams.starts[slots, seats] = False
         choices = np.asarray(choices).reshape(len(slots), -1)
+        choices = as_float32(choices) if spec.reals else choices
         actions[slots, seats] = stored = choices.astype(actions.dtype, copy=False)
         if stored is not choices and (changed := stored != choices).any():
             raise SparringError(

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from envs.batch import Batch
+from envs.batch import Batch, check_listable
 from envs.checks import checked_array
 from envs.errors import SparringError
 from envs.extension import engine
@@ -40,6 +40,7 @@ class Search:
 
     def __init__(self, batch: Batch, settings: Settings | None = None) -> None:
         self.batch, self._games = batch, batch.searched
+        check_listable(batch.spec)
         self._games.check_resampling()
         settings = Settings() if settings is None else settings
         self.settings = replace(settings, walks=min(settings.walks, self._games.max_walks))

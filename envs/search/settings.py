@@ -7,7 +7,7 @@ from dataclasses import dataclass, fields
 from numbers import Real
 from typing import Any
 
-from envs.batch import Batch
+from envs.batch import Batch, check_listable
 from envs.checks import check_known
 from envs.errors import SparringError, unknown, whole_number
 from envs.extension import engine
@@ -109,6 +109,7 @@ NAMES = tuple(each.name for each in fields(Settings))
 def defaults_for(env: object, batch: Batch, guided: bool = True) -> dict[str, Any]:
     """What the env's game, and then the batch, ask for. `guided` is whether there is a policy."""
     own = dict(game.search) if (game := game_of(env)) else {}
+    check_listable(batch.spec)
     own |= batch.searched.search_settings
     if "budget" in own:
         own["simulations"] = own.pop("budget")

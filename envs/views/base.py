@@ -5,6 +5,7 @@ from __future__ import annotations
 import html
 import secrets
 from collections.abc import Mapping, Sequence
+from copy import deepcopy
 from functools import cached_property
 from typing import Any
 
@@ -14,12 +15,14 @@ from gymnasium.error import DependencyNotInstalled
 from gymnasium.vector import VectorEnv
 from gymnasium.vector.utils import batch_space
 
+from envs.actions import Actions
 from envs.batch import Batch, View
 from envs.checks import MAX_SEED
 from envs.errors import SparringError, unknown, whole_number
 from envs.masks import is_legal, read_actions
 from envs.seeds import RANGE_BITS
 from envs.sources import Source, open_batch, takes_render_mode
+from envs.translation import Translation
 from envs.wrappers import without_waits
 
 RENDER_MODES = ["ansi", "rgb_array"]
@@ -54,13 +57,6 @@ def render_metadata(batch: Batch | type[Batch] = Batch) -> dict[str, Any]:
     return {"render_modes": RENDER_MODES, "render_fps": batch.render_fps}
 
 
-def batch_actions(batch: Batch, actions: Any) -> np.ndarray:
-    """A user's action for each slot, as a new array for `Batch.step`."""
-    if (read := batch.copier.read_actions(actions)) is None:
-        return read_actions(batch.spec, actions, (batch.slots,))[:, None]
-    return read
-
-
 def _let_text_through_array_conversion() -> None:
     """Gymnasium's `NumpyToTorch` and its like convert all of `info`, with no rule for text."""
     try:
@@ -86,6 +82,32 @@ class BatchView(View):
 
     render_mode: str | None
     _started = False
+
+    @cached_property
+    def _own_actions(self) -> Actions | None:
+        """The actions that the caller gives, unless those are the batch's own whole numbers."""
+        spec = self.batch.spec
+        if spec.translation is None and not spec.reals:
+            return None
+        translation = Translation.of(spec)
+        return None if translation.is_plain else translation.actions
+
+    def _action_space(self) -> spaces.Space:
+        """A copy, since a space has a generator of its own, which two envs must not share."""
+        own = self._own_actions
+        return deepcopy(self.batch.spec.action_space if own is None else own.space)
+
+    def _read_actions(self, actions: Any, shape: tuple[int, ...]) -> np.ndarray:
+        if self._own_actions is not None:
+            return self._own_actions.encode(actions, shape)
+        return read_actions(self.batch.spec, actions, shape)
+
+    def _batch_actions(self, actions: Any) -> np.ndarray:
+        """A user's action for each slot, as a new array for `Batch.step`."""
+        batch = self.batch
+        if self._own_actions is None and (read := batch.copier.read_actions(actions)) is not None:
+            return read
+        return self._read_actions(actions, (batch.slots,))[:, None]
 
     def _reset_batch(
         self,
@@ -155,7 +177,7 @@ class OneGameView(BatchView):
     """A batch of one slot, where an illegal action changes nothing but still uses up time."""
 
     #: Whether the episode has been started and has had no illegal action. What the batch shows is
-    #: then the whole truth, and its copier can take a step by itself.
+    #: then the whole truth, and without `_own_actions` its copier can take a step by itself.
     _is_plain = False
 
     def __init__(self, batch: Batch, render_mode: str | None, strict: bool) -> None:
@@ -197,9 +219,9 @@ class OneGameView(BatchView):
     def _read_move(self, seat: int, action: Any) -> Any:
         """A copy of the action, or None if it is illegal and that is allowed."""
         spec, masks = self.batch.spec, self.batch.buffers.masks
-        components = read_actions(spec, action, ())
+        components = self._read_actions(action, ())
         if is_legal(spec, masks[:, seat], components[None])[0]:
-            return components.astype(np.int64)
+            return components if spec.reals else components.astype(np.int64)
         if self.strict:
             shown = components.squeeze().tolist()
             raise SparringError(f"Action {shown} is illegal here. Pick one that the mask allows.")

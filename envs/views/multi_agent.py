@@ -47,7 +47,7 @@ class Table(OneGameView):
         self.agents: list[str] = []
         spec = batch.spec
         self.observation_spaces = {name: _masked_observation_space(spec) for name in self._seat_of}
-        self.action_spaces = {name: deepcopy(spec.action_space) for name in self._seat_of}
+        self.action_spaces = {name: self._action_space() for name in self._seat_of}
 
     def observation_space(self, agent: str) -> spaces.Space:
         return self.observation_spaces[agent]
@@ -96,7 +96,7 @@ class BatchParallelEnv(Table, ParallelEnv):
 
     def step(self, actions: dict[str, Any]) -> Any:
         copier = self.batch.copier
-        if self._is_plain and copier.step_agents(self.batch, actions):
+        if self._is_plain and not self._own_actions and copier.step_agents(self.batch, actions):
             self._decisions += 1
         else:
             self._require_live()
@@ -135,7 +135,8 @@ class BatchAECEnv(Table, AECEnv):
         super().detach(seat, seed)
         if seed is not None and self._moves:
             # The choices that have been made at once with this seat's are hidden from it too.
-            drawn = self.batch.agent_actions("random")[0].astype(np.int64)
+            drawn = self.batch.agent_actions("random")[0]
+            drawn = drawn if self.batch.spec.reals else drawn.astype(np.int64)
             self._moves = {other: drawn[other] for other in self._moves}
 
     def observe(self, agent: str) -> dict[str, Any]:
@@ -151,7 +152,7 @@ class BatchAECEnv(Table, AECEnv):
             self._was_dead_step(action)
             return
         copier, seat, moves = self.batch.copier, self._seat_of[agent], self._moves
-        move = copier.move(seat, action)
+        move = None if self._own_actions else copier.move(seat, action)
         moves[seat] = self._read_move(seat, action) if move is None else move
         self._cumulative_rewards[agent] = 0.0
         if waiting := copier.next_agent(moves):

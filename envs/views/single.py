@@ -37,7 +37,7 @@ class SingleEnv(OneGameView, gym.Env):
         self.metadata = render_metadata(self.batch)
         # A space has a generator of its own, which two envs must not share.
         self.observation_space = deepcopy(self.batch.spec.observation_space)
-        self.action_space = deepcopy(self.batch.spec.action_space)
+        self.action_space = self._action_space()
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -49,7 +49,11 @@ class SingleEnv(OneGameView, gym.Env):
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         batch = self.batch
-        if self._is_plain and (result := batch.copier.step(batch, action)):
+        if (
+            self._is_plain
+            and not self._own_actions
+            and (result := batch.copier.step(batch, action))
+        ):
             self._decisions += 1
             return result
         self._require_live()

@@ -11,7 +11,6 @@ from gymnasium.vector import AutoresetMode
 from gymnasium.vector.utils import batch_space
 
 from envs.batch import Batch
-from envs.masks import read_actions
 from envs.spec import ACTION_MASK, OBSERVATION, unpack_masks
 from envs.views.base import render_metadata
 from envs.views.forking import Forked
@@ -38,7 +37,7 @@ class TableFork(Forked):
 
     @cached_property
     def single_action_space(self) -> spaces.Space:  # type: ignore[override]
-        return batch_space(self.batch.spec.action_space, self.batch.spec.seats)
+        return batch_space(self._action_space(), self.batch.spec.seats)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -49,7 +48,7 @@ class TableFork(Forked):
     def step(self, actions: Any) -> tuple[Any, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
         batch, out = self.batch, self.batch.buffers
         ended = out.ended
-        batch.step(read_actions(batch.spec, actions, (batch.slots, batch.spec.seats)), ~ended)
+        batch.step(self._read_actions(actions, (batch.slots, batch.spec.seats)), ~ended)
         if ended.any():
             batch.reset(ended)
         self._stepped()

@@ -15,7 +15,7 @@ from envs.batch import Batch
 from envs.checks import chosen_slots
 from envs.errors import unknown
 from envs.sources import Source
-from envs.views.base import VectorView, batch_actions, one_seat_batch, render_metadata
+from envs.views.base import VectorView, one_seat_batch, render_metadata
 from envs.views.forking import Forked
 
 NEXT_STEP, SAME_STEP = AutoresetMode.NEXT_STEP, AutoresetMode.SAME_STEP
@@ -58,7 +58,7 @@ class BatchVectorEnv(VectorView):
 
     @cached_property
     def single_action_space(self) -> spaces.Space:  # type: ignore[override]
-        return deepcopy(self.batch.spec.action_space)
+        return self._action_space()
 
     def reset(
         self, *, seed: int | Sequence[int] | None = None, options: dict[str, Any] | None = None
@@ -77,7 +77,7 @@ class BatchVectorEnv(VectorView):
         if not self._started:
             self._require_started("step")
         batch, copier = self.batch, self.batch.copier
-        actions = batch_actions(batch, actions)
+        actions = self._batch_actions(actions)
         if self.autoreset_mode is NEXT_STEP and copier.ended_slots():
             ended = batch.buffers.ended
             batch.step(actions, ~ended)

@@ -20,13 +20,20 @@ DEPENDENT_BEAM = 64
 
 def describe_move(batch: Batch, seat: int, action: np.ndarray, agent: Agent) -> Move:
     """Before the action is played."""
-    move = Move(seat, action.tolist(), fit_name(batch.action_name(0, seat, action)))
+    values, reals = np.split(action, [len(batch.spec.components)])
+    name = fit_name(batch.action_name(0, seat, action))
+    move = Move(seat, values.astype(np.int64).tolist(), name, reals=reals.tolist())
     if not isinstance(agent, ExportBot) or agent.layout_in(batch):
         return move
     out = batch.buffers
     fields = {name: array[:, seat] for name, array in out.observations.items()}
-    scores, values = agent.assess(fields, out.masks[:, seat])
-    actions, chances, move.pick = likeliest(batch.spec, scores[0], action, TOP_ACTIONS)
+    scores, returns = agent.assess(fields, out.masks[:, seat])
+    move.value = _short(returns[0])
+    if not len(values):
+        return move
+    actions, chances, move.pick = likeliest(batch.spec, scores[0], values.astype(int), TOP_ACTIONS)
+    if len(reals):
+        actions = np.hstack([actions, np.tile(reals, (len(actions), 1))])
     move.top = [
         (
             move.name if place == move.pick else fit_name(batch.action_name(0, seat, each)),
@@ -34,7 +41,6 @@ def describe_move(batch: Batch, seat: int, action: np.ndarray, agent: Agent) -> 
         )
         for place, (each, chance) in enumerate(zip(actions, chances, strict=True))
     ]
-    move.value = _short(values[0])
     return move
 
 

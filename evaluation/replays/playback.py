@@ -132,11 +132,11 @@ def _play_moves(batch: Batch, moves: list[Move], play: Play) -> str | None:
             return "the game has ended, and the replay goes on"
         batch.reset()
         return None
-    actions = np.zeros((1, spec.seats, len(spec.components)), np.int64)
+    actions = np.zeros((1, spec.seats, spec.action_width), float if spec.reals else np.int64)
     for move in moves:
-        if len(move.action) != len(spec.components):
+        if (len(move.action), len(move.reals)) != (len(spec.components), spec.reals):
             return _not_legal(move)
-        actions[0, move.seat] = move.action
+        actions[0, move.seat] = [*move.action, *move.reals]
         if move.raw and play.set_raw_move:
             play.set_raw_move(batch, move.seat, move.raw)
     try:

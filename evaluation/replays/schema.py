@@ -65,6 +65,8 @@ class Move(Struct, omit_defaults=True):
     value: Figure | None = None
     #: For someone's own program: its move in the real game's terms, where no action holds it.
     raw: list[list[Figure | None]] = []
+    #: The continuous part of the action.
+    reals: list[Figure] = []
 
 
 class Drawing(Struct):

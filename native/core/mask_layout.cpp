@@ -37,7 +37,6 @@ MaskLayout::MaskLayout(const std::vector<int>& sizes, const std::map<int, int>& 
     bits += count;
     return static_cast<int>(bits - count);
   };
-  if (sizes.empty()) throw std::invalid_argument("An action needs a component.");
   for (const int size : sizes) parts_.push_back({size, -1, reserve(size), 0});
   flat_bits_ = static_cast<std::size_t>(bits);
   for (const auto& [later, earlier] : depends_on) {

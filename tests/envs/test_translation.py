@@ -92,9 +92,9 @@ def test_an_observation_outside_its_space_is_named(observation, message):
         Translation.of(translate_spaces(space, spaces.Discrete(2))).fields(observation)
 
 
-def test_spaces_that_cannot_be_masked_or_batched_are_refused():
-    with pytest.raises(SparringError, match="action space is Box"):
-        translate_spaces(spaces.Discrete(2), spaces.Box(0, 1))
+def test_spaces_that_cannot_be_batched_are_refused():
+    with pytest.raises(SparringError, match="action space holds a Sequence"):
+        translate_spaces(spaces.Discrete(2), spaces.Sequence(spaces.Discrete(2)))
     with pytest.raises(SparringError, match="holds a Text"):
         translate_spaces(spaces.Text(4), spaces.Discrete(2))
 

@@ -16,6 +16,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import safetensors.numpy
+from gymnasium.spaces import Discrete
 
 import evaluation
 from envs.errors import SparringError
@@ -23,7 +24,9 @@ from envs.extras import MissingExtra
 from envs.registry import GAMES, make_batch
 from envs.sources import open_batch
 from envs.stored import MB, Format, TooNew
+from envs.translation import Translation
 from evaluation.live.slay.log import replay
+from tests.envs.mixed import MIXED
 from tests.evaluation.live.playing import new_bot
 from tests.formats import making
 from tests.training.learner import toys  # noqa: F401 - registers the stored run's env
@@ -94,6 +97,11 @@ def carried_on(run):
     record = checkpoints.verify(run / "checkpoints/64")["model"]
     pool = [each for name, each in record["league"]["records"].items() if name.isdecimal()]
     return record["num_timesteps"], sorted(each["steps"] for each in pool)
+
+
+def own_action_spaces(path):
+    roles = Translation.from_json(json.loads(path.read_bytes())).roles
+    return {role.agents[0]: role.translation.actions.space for role in roles}
 
 
 def tuned(path):
@@ -230,6 +238,14 @@ LATER = {
             "read": lambda folder: evaluation.load_agent(folder).policy.meta["version"],
             "holds": 2,
             "set_version": in_json("policy.json"),
+        }
+    ],
+    "sparring-spaces": [
+        {
+            "fixture": "formats/version_2/spaces.json",
+            "read": own_action_spaces,
+            "holds": {"gunner": MIXED, "driver": Discrete(3, start=1)},
+            "set_version": in_json(),
         }
     ],
     "sparring-demonstrations": [{"fixture": "training/imitate/version_2"}],

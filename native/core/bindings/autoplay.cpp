@@ -25,8 +25,7 @@ struct Turns {
       : homes(wrapper.attr("homes"), inner.slots, "homes"),
         plays_all(wrapper.attr("plays_all"), inner.slots, "plays_all"),
         has_chosen(wrapper.attr("_has_chosen"), inner.slots * inner.seats, "has_chosen"),
-        chosen(wrapper.attr("_chosen"), inner.slots * inner.seats * inner.layout.components(),
-               "chosen"),
+        chosen(wrapper.attr("_chosen"), inner.slots * inner.seats * inner.width, "chosen"),
         player(wrapper.attr("player"), inner.slots, "player"),
         rewards(wrapper.attr("player_rewards"), inner.slots * inner.seats, "player_rewards"),
         moves(wrapper.attr("player_moves"), inner.slots * inner.seats, "player_moves") {}
@@ -56,8 +55,9 @@ class Autoplay {
         ended_early_(wrapper.attr("_ended_early"), out.slots, "ended_early"),
         seat_flags_("bool", inner.slots, inner.seats) {
     const auto sizes = [](const Rows& rows) {
-      std::vector all{rows.slots, rows.terms, rows.stat_count, rows.layout.bytes(),
-                      rows.layout.components()};
+      std::vector all{
+          rows.slots, rows.terms, rows.stat_count, rows.layout.bytes(), rows.layout.components(),
+          rows.width};
       for (const Rows::Field& field : rows.fields) all.push_back(field.row_bytes);
       return all;
     };
@@ -90,11 +90,12 @@ class Autoplay {
   }
 
   void step(nb::handle wrapper, nb::handle actions, nb::handle where, nb::handle agents) const {
-    const std::size_t parts = out_.layout.components();
-    const Values<const std::int64_t> own(actions, out_.slots * out_.seats * parts, "actions");
+    const std::size_t parts = out_.width;
+    Rows::Held held;
+    const std::int64_t* own = out_.read_actions(actions, out_.slots * out_.seats, held);
     Call call = begin(wrapper, where, agents);
     const std::vector<std::uint8_t> chosen = call.where;
-    out_.check(own.data(), chosen.data(), started_.data());
+    out_.check(own, chosen.data(), started_.data());
     each_slot(chosen, [&](std::size_t slot) { call.where[slot] = !ended_early_[slot]; });
     each_slot(chosen, [&](std::size_t slot) {
       out_.elapsed[slot] = ended_early_[slot] != 0;
@@ -156,7 +157,7 @@ class Autoplay {
       const Values<const std::uint8_t> given(where, slots, "where");
       std::copy_n(given.data(), slots, call.where.begin());
     }
-    call.actions.resize(slots * inner_.seats * inner_.layout.components());
+    call.actions.resize(slots * inner_.seats * inner_.width);
     call.published.resize(slots);
     if (agents.is_none() || inner_.seats == 1) return call;
     const Values<const int> given(agents, slots, "agents");
@@ -210,7 +211,7 @@ class Autoplay {
 
   // Keeps the action of the seat on show. The slot moves once all of the caller's have chosen.
   void take_turn(std::size_t slot, const std::int64_t* action, Call& call) const {
-    const std::size_t seats = inner_.seats, parts = inner_.layout.components();
+    const std::size_t seats = inner_.seats, parts = inner_.width;
     const std::size_t row = slot * seats + inner_seat(slot);
     std::fill_n(&turns_->rewards[slot * seats], seats, 0.0f);
     std::fill_n(&turns_->moves[slot * seats], seats, 0);
@@ -225,12 +226,12 @@ class Autoplay {
   // Shows the next of the caller's seats that has a choice to make, and returns whether any has.
   // The actions of those before it, forced ones included, are left in the call's.
   bool find_turn(std::size_t slot, Call& call) const {
-    const std::size_t parts = inner_.layout.components();
+    const std::size_t parts = inner_.width;
     bool found = false;
     each_player(slot, [&](std::size_t, std::size_t row) {
       if (found || !inner_.acting[row]) return;
       std::int64_t* const action = &turns_->chosen[row * parts];
-      if (turns_->has_chosen[row] || inner_.layout.only(inner_.mask(row), action)) {
+      if (turns_->has_chosen[row] || inner_.only(row, action)) {
         turns_->has_chosen[row] = true;
         std::copy_n(action, parts, &call.actions[row * parts]);
       } else {
@@ -260,10 +261,9 @@ class Autoplay {
     if (turns_) return !find_turn(slot, call);
     if (own_moves_ == OwnMoves::Opponents) return !inner_.acting[callers_row(slot)];
     if (own_moves_ == OwnMoves::Waits) return false;
-    const MaskLayout& layout = inner_.layout;
     for (std::size_t row = slot * inner_.seats; row < (slot + 1) * inner_.seats; ++row) {
-      std::int64_t* action = &call.actions[row * layout.components()];
-      if (inner_.acting[row] && !layout.only(inner_.mask(row), action)) return false;
+      std::int64_t* action = &call.actions[row * inner_.width];
+      if (inner_.acting[row] && !inner_.only(row, action)) return false;
     }
     return true;
   }
@@ -285,13 +285,15 @@ class Autoplay {
     if (wanted.empty()) return false;
     const nb::object answer =
         call.wrapper.attr("_opponent_actions")(seat_flags_.copy_of(wanted.data()));
-    const Values<const std::int64_t> chosen(answer, call.actions.size(), "The opponent's choice");
-    const std::size_t parts = inner_.layout.components();
+    Rows::Held held;
+    const std::int64_t* chosen = inner_.read_actions(answer, rows, held);
+    const std::size_t parts = inner_.width;
     for (std::size_t row = 0; row < rows; ++row) {
       if (!wanted[row]) continue;
-      if (!inner_.layout.allows(inner_.mask(row), &chosen[row * parts])) {
+      if (!inner_.allows(row, &chosen[row * parts])) {
         throw std::invalid_argument("The opponent chose an illegal action in slot " +
-                                    std::to_string(row / seats) + ". It must follow its mask.");
+                                    std::to_string(row / seats) + ". It must follow its mask" +
+                                    (inner_.low.empty() ? "." : " and bounds."));
       }
       std::copy_n(&chosen[row * parts], parts, &call.actions[row * parts]);
     }
@@ -375,8 +377,8 @@ class Autoplay {
         const Rows::Field& field = out_.fields[at];
         std::memmove(field.at(ours), inner_.fields[at].at(theirs), field.row_bytes);
       }
-      std::memmove(out_.mask(ours), hidden ? out_.layout.first_action() : inner_.mask(theirs),
-                   out_.layout.bytes());
+      std::copy_n(hidden ? out_.layout.first_action() : inner_.mask(theirs), out_.layout.bytes(),
+                  out_.mask(ours));
       out_.routes[ours] = inner_.routes[theirs];
       out_.acting[ours] = hidden || inner_.acting[theirs];
       const std::size_t scored = turns_ ? callers_row(slot) : theirs;

@@ -196,8 +196,9 @@ class Copier {
   }
 
   nb::object move(std::size_t seat, nb::handle action) const {
-    std::vector<std::int64_t> values(rows_.layout.components());
-    if (!read_move(rows_.row_of(0, seat), action, values.data())) return nb::none();
+    std::vector<std::int64_t> values(rows_.width);
+    if (!rows_.low.empty() || !read_move(rows_.row_of(0, seat), action, values.data()))
+      return nb::none();
     return PyLong_CheckExact(action.ptr()) ? nb::borrow(action) : nb::cast(values);
   }
 
@@ -213,13 +214,13 @@ class Copier {
   // The first seat of every slot.
 
   nb::object read_actions(nb::handle given) const {
-    if (!given.type().is(ndarray_) || rows_.seats != 1) return nb::none();
+    if (!given.type().is(ndarray_) || rows_.seats != 1 || !rows_.low.empty()) return nb::none();
     const Memory memory(given);
     if (memory.shape().empty() || static_cast<std::size_t>(memory.shape()[0]) != rows_.slots) {
       return nb::none();
     }
     const auto [array, values] = rows_.action_arrays.make<std::int64_t>();
-    const std::size_t parts = rows_.layout.components();
+    const std::size_t parts = rows_.width;
     if (!read_integers(memory, values, rows_.slots * parts)) return nb::none();
     for (std::size_t slot = 0; slot < rows_.slots; ++slot) {
       if (!rows_.layout.holds(values + slot * parts)) return nb::none();
@@ -372,8 +373,13 @@ class Copier {
 
   // Whether `action` is in a usual form, and is legal for a seat of slot 0 that is to act.
   bool read_move(std::size_t seat, nb::handle action, std::int64_t* values) const {
-    const std::size_t parts = rows_.layout.components();
-    if (action.type().is(ndarray_)) {
+    const std::size_t parts = rows_.width;
+    if (!rows_.low.empty()) {
+      const Memory memory(action);
+      if (!memory.holds<float>() || memory.bytes() != parts * sizeof(float)) return false;
+      Rows::Held held;
+      std::copy_n(rows_.read_actions(action, 1, held), parts, values);
+    } else if (action.type().is(ndarray_)) {
       if (!read_integers(Memory(action), values, parts)) return false;
     } else if (PyList_CheckExact(action.ptr()) || PyTuple_CheckExact(action.ptr())) {
       if (nb::len(action) != parts) return false;
@@ -383,11 +389,11 @@ class Copier {
     } else if (parts != 1 || !read_integer(action, *values)) {
       return false;
     }
-    return rows_.acting[seat] && !rows_.ended(0) && rows_.layout.allows(rows_.mask(seat), values);
+    return rows_.acting[seat] && !rows_.ended(0) && rows_.allows(seat, values);
   }
 
   std::vector<std::int64_t> no_actions() const {
-    return std::vector<std::int64_t>(rows_.slots * rows_.seats * rows_.layout.components());
+    return std::vector<std::int64_t>(rows_.slots * rows_.seats * rows_.width);
   }
 
   // Steps the batch, unless `read_move` turns down `action_of(seat)` for a seat that acts.
@@ -397,7 +403,7 @@ class Copier {
     for (std::size_t seat = 0; seat < rows_.seats; ++seat) {
       if (!rows_.acting[seat]) continue;
       const nb::object action = action_of(seat);
-      std::int64_t* values = &actions[seat * rows_.layout.components()];
+      std::int64_t* values = &actions[seat * rows_.width];
       if (!action.is_valid() || !read_move(seat, action, values)) return false;
     }
     if (rows_.ended(0)) return false;

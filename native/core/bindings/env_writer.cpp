@@ -30,7 +30,7 @@ struct Leaf {
 
 class EnvWriter {
  public:
-  // `batch` is an envs.adapters.batch.PythonBatch.
+  // `batch` is an envs.adapters.batch.PythonBatch, and `leaves` has each seat's.
   EnvWriter(nb::handle batch, const Rows& rows, nb::handle leaves)
       : rows_(rows),
         cap_(nb::cast<std::int64_t>(batch.attr("spec").attr("max_decisions"))),
@@ -43,7 +43,11 @@ class EnvWriter {
     integer_ = numpy.attr("integer");
     floating_ = numpy.attr("floating");
     false_ = numpy.attr("False_");
-    for (const nb::handle leaf : leaves) leaves_.push_back(read_leaf(leaf));
+    for (const nb::handle own : leaves) {
+      leaves_.emplace_back();
+      for (const nb::handle leaf : own) leaves_.back().push_back(read_leaf(leaf));
+    }
+    if (leaves_.size() != rows.seats) throw std::invalid_argument("Each seat needs its leaves.");
     for (std::size_t bit = 0; bit < rows.layout.flat_bits(); ++bit) set(all_allowed_.data(), bit);
   }
 
@@ -75,7 +79,7 @@ class EnvWriter {
 
   bool observe(std::size_t slot, std::size_t seat, nb::handle observation) const {
     const std::size_t row = rows_.row_of(slot, seat);
-    return std::ranges::all_of(leaves_, [&](const Leaf& leaf) {
+    return std::ranges::all_of(leaves_[seat], [&](const Leaf& leaf) {
       const nb::object value = follow(observation, leaf.path);
       if (!value.is_valid()) return false;
       return leaf.sizes.empty() ? write_box(leaf, value, row) : write_one_hot(leaf, value, row);
@@ -262,7 +266,7 @@ class EnvWriter {
   Rows::Flags started_;
   Values<std::int64_t> steps_, decisions_;
   std::vector<std::uint8_t> all_allowed_;
-  std::vector<Leaf> leaves_;
+  std::vector<std::vector<Leaf>> leaves_;
   nb::object ndarray_, integer_, floating_, false_;
   // As in envs.adapters.games.find_mask.
   const std::vector<nb::object> mask_keys_{interned("action_mask"), interned("action_masks")};

@@ -171,6 +171,7 @@ std::unique_ptr<Forest> python_forest(const nb::object& copies, std::size_t slot
   if (seats < 1 || seats > kMaxSeats || observation_bytes > kForestBytes) {
     throw std::invalid_argument("The game has too many seats, or too large a view, to search.");
   }
+  if (components.empty()) throw std::invalid_argument("A search needs discrete actions.");
   Games games{copies.attr("aim"),
               copies.attr("mask"),
               copies.attr("show"),

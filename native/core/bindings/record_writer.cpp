@@ -108,7 +108,7 @@ class RecordWriter {
     for (const std::size_t slot : slots) {
       rows_.row_of(slot, 0);
       const std::size_t row = rows_.row_of(slot, static_cast<std::size_t>(seats_[slot]));
-      if (is_live_[slot] && rows_.layout.only(rows_.mask(row), action.data())) found[slot] = action;
+      if (is_live_[slot] && rows_.only(row, action.data())) found[slot] = action;
     }
     return found;
   }

@@ -4,6 +4,9 @@
 #include <nanobind/stl/vector.h>
 
 #include <algorithm>
+#include <bit>
+#include <cmath>
+#include <cstdio>
 #include <string>
 
 namespace core {
@@ -15,6 +18,20 @@ MaskLayout layout_of(nb::handle spec) {
   return {nb::cast<std::vector<int>>(spec.attr("components")),
           nb::cast<std::map<int, int>>(spec.attr("depends_on")),
           nb::cast<int>(spec.attr("hand_overs"))};
+}
+
+std::vector<float> bound(nb::handle spec, const char* name) {
+  const nb::object box = spec.attr("continuous");
+  return box.is_none() ? std::vector<float>()
+                       : nb::cast<std::vector<float>>(box.attr(name).attr("tolist")());
+}
+
+float as_real(std::int64_t bits) { return std::bit_cast<float>(static_cast<std::uint32_t>(bits)); }
+
+std::string real_text(float real) {
+  char text[32];
+  std::snprintf(text, sizeof text, "%.8g", static_cast<double>(real));
+  return std::isnan(real) ? "a NaN" : text;
 }
 
 std::size_t length(nb::handle items) { return nb::len(items); }
@@ -44,6 +61,9 @@ nb::object interned(const char* name) { return nb::steal(PyUnicode_InternFromStr
 
 Rows::Rows(nb::handle buffers, nb::handle spec)
     : layout(layout_of(spec)),
+      low(bound(spec, "low")),
+      high(bound(spec, "high")),
+      width(layout.components() + low.size()),
       slots(checked_size(length(buffers.attr("elapsed")))),
       seats(checked_size(nb::cast<std::size_t>(spec.attr("seats")))),
       terms(length(spec.attr("reward_terms"))),
@@ -61,8 +81,11 @@ Rows::Rows(nb::handle buffers, nb::handle spec)
       elapsed(take<std::int32_t>(buffers, "elapsed", slots)),
       outcomes(take<std::int8_t>(buffers, "outcomes", slots * seats)),
       slot_flags("bool", slots),
-      action_arrays("int64", slots, seats, layout.components()),
+      action_arrays(low.empty() ? "int64" : "float32", slots, seats, width),
       direct_name_(interned("direct")) {
+  if (width == 0 || low.size() != high.size()) {
+    throw std::invalid_argument("An action needs a component.");
+  }
   for (const nb::handle name : spec.attr("fields")) {
     const nb::object array = buffers.attr("observations")[name];
     Memory memory(array, PyBUF_FORMAT | PyBUF_WRITABLE);
@@ -86,6 +109,45 @@ std::size_t Rows::row_of(std::size_t slot, std::size_t seat) const {
                               std::to_string(slot) + ".");
 }
 
+const std::int64_t* Rows::read_actions(nb::handle array, std::size_t count, Held& held) const {
+  if (low.empty()) return held.given.emplace(array, count * width, "actions").data();
+  const Values<const float> given(array, count * width, "actions");
+  held.converted.resize(count * width);
+  for (std::size_t at = 0; at < count * width; ++at) {
+    const float value = given[at];
+    if (at % width >= layout.components()) {
+      held.converted[at] = std::bit_cast<std::uint32_t>(value);
+    } else if (std::abs(value) < 0x1p31f && value == std::floor(value)) {
+      held.converted[at] = static_cast<std::int64_t>(value);
+    } else {
+      throw std::invalid_argument("An action has " + real_text(value) +
+                                  " in a discrete component. Give a whole number there.");
+    }
+  }
+  return held.converted.data();
+}
+
+nb::object Rows::python_actions(const std::int64_t* actions) const {
+  if (low.empty()) return action_arrays.copy_of(actions);
+  const auto [array, values] = action_arrays.make<float>();
+  for (std::size_t at = 0; at < slots * seats * width; ++at) {
+    const bool is_real = at % width >= layout.components();
+    values[at] = is_real ? as_real(actions[at]) : static_cast<float>(actions[at]);
+  }
+  return array;
+}
+
+std::size_t Rows::first_outside(const std::int64_t* action) const {
+  const std::int64_t* reals = action + layout.components();
+  std::size_t at = 0;
+  while (at < low.size() && as_real(reals[at]) >= low[at] && as_real(reals[at]) <= high[at]) ++at;
+  return at;
+}
+
+bool Rows::allows(std::size_t row, const std::int64_t* action) const {
+  return layout.allows(mask(row), action) && first_outside(action) == low.size();
+}
+
 void Rows::check(const std::int64_t* actions, const std::uint8_t* where,
                  const std::uint8_t* started) const {
   for (std::size_t slot = 0; slot < slots; ++slot) {
@@ -96,12 +158,18 @@ void Rows::check(const std::int64_t* actions, const std::uint8_t* where,
           ". Call reset before step.");
     }
   }
-  for (std::size_t row = 0; row < slots * seats; ++row, actions += layout.components()) {
-    if (acting[row] && where[row / seats] && !layout.allows(mask(row), actions)) {
-      throw std::invalid_argument("Action " + action_text(actions, layout.components()) +
-                                  " is illegal in slot " + std::to_string(row / seats) +
-                                  ". Pick one that the mask allows.");
+  for (std::size_t row = 0; row < slots * seats; ++row, actions += width) {
+    if (!acting[row] || !where[row / seats] || allows(row, actions)) continue;
+    const std::string slot = std::to_string(row / seats);
+    if (const std::size_t at = first_outside(actions); at < low.size()) {
+      throw std::invalid_argument("The action in slot " + slot + " has " +
+                                  real_text(as_real(actions[layout.components() + at])) +
+                                  " as its continuous value " + std::to_string(at) +
+                                  ". Keep that from " + real_text(low[at]) + " to " +
+                                  real_text(high[at]) + ".");
     }
+    throw std::invalid_argument("Action " + action_text(actions, layout.components()) +
+                                " is illegal in slot " + slot + ". Pick one that the mask allows.");
   }
 }
 
@@ -109,7 +177,7 @@ DirectBatch* Rows::direct(nb::handle batch, nb::object& owner) const {
   owner = nb::getattr(batch, direct_name_);
   if (owner.is_none()) return nullptr;
   auto* engine = nb::cast<DirectBatch*>(owner);
-  if (engine->size() == DirectBatch::Size{slots, seats, layout.components()}) return engine;
+  if (engine->size() == DirectBatch::Size{slots, seats, width}) return engine;
   throw std::invalid_argument("The batch's engine does not fit its buffers.");
 }
 
@@ -118,9 +186,9 @@ void Rows::step(nb::handle batch, const std::int64_t* actions, const std::uint8_
   if (DirectBatch* engine = direct(batch, owner)) {
     engine->step_directly(where, actions, nullptr);
   } else if (where == nullptr) {
-    batch.attr("step")(action_arrays.copy_of(actions));
+    batch.attr("step")(python_actions(actions));
   } else {
-    batch.attr("step")(action_arrays.copy_of(actions), slot_flags.copy_of(where));
+    batch.attr("step")(python_actions(actions), slot_flags.copy_of(where));
   }
 }
 
@@ -132,8 +200,8 @@ void bind_batches(nb::module_ module) {
           "check",
           [](const Rows& rows, nb::handle actions, nb::handle where, nb::handle started) {
             using Flags = Values<const std::uint8_t>;
-            const std::size_t count = rows.slots * rows.seats * rows.layout.components();
-            rows.check(Values<const std::int64_t>(actions, count, "actions").data(),
+            Rows::Held held;
+            rows.check(rows.read_actions(actions, rows.slots * rows.seats, held),
                        Flags(where, rows.slots, "where").data(),
                        Flags(started, rows.slots, "started").data());
           },

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "core/bindings/direct.h"
@@ -35,6 +36,19 @@ struct Rows {
   std::uint8_t* mask(std::size_t row) const { return masks.data() + row * layout.bytes(); }
   std::size_t row_of(std::size_t slot, std::size_t seat) const;  // Throws if there is none.
 
+  // An action is `width` numbers: its components' values, and then the bits of each real. Python
+  // has it as int64, or if it has reals as float32. `held` keeps what the result points to.
+  struct Held {
+    std::optional<Values<const std::int64_t>> given;
+    std::vector<std::int64_t> converted;
+  };
+  const std::int64_t* read_actions(nb::handle array, std::size_t count, Held& held) const;
+  bool allows(std::size_t row, const std::int64_t* action) const;
+  // Whether just one action is legal, which is then left in `action`.
+  bool only(std::size_t row, std::int64_t* action) const {
+    return low.empty() && layout.only(mask(row), action);
+  }
+
   // Throws unless every slot in `where` is live and every action played there is legal.
   void check(const std::int64_t* actions, const std::uint8_t* where,
              const std::uint8_t* started) const;
@@ -46,7 +60,9 @@ struct Rows {
             const std::uint8_t* where = nullptr) const;
 
   const MaskLayout layout;
-  const std::size_t slots, seats, terms, stat_count;
+  // The bounds of the reals.
+  const std::vector<float> low, high;
+  const std::size_t width, slots, seats, terms, stat_count;
   std::vector<Field> fields;
   const Flags routes, masks, acting, terminated, truncated, failed, game_over;
   const Values<float> rewards, reward_terms, stats;
@@ -55,6 +71,10 @@ struct Rows {
   const ArrayMaker slot_flags, action_arrays;
 
  private:
+  nb::object python_actions(const std::int64_t* actions) const;
+  // The first real that is a NaN or out of bounds, or else how many there are.
+  std::size_t first_outside(const std::int64_t* action) const;
+
   const nb::object direct_name_;
 };
 

@@ -18,7 +18,6 @@ class Script {
 
   Command command() const {
     const Tile piece = world_.offer.pieces[0];
-    const auto plainly = [&](Order order) { return Command{0, order, realm_.capital}; };
     switch (world_.offer.stage) {
       case Stage::Edict: return plainly(order_for(edict()));
       case Stage::Diplomacy: return plainly(stance(seat_at(world_, piece)));
@@ -46,7 +45,7 @@ class Script {
     return realm_.knows(Tech::Iron) && free_supply(realm_) > 1 ? Edict::Muster : Edict::Prosper;
   }
 
- private:
+ protected:
   using Hex = typename M::Hex;
   using Tiles = typename M::Tiles;
 
@@ -58,6 +57,8 @@ class Script {
   static constexpr int kReach = 3;  // at which an enemy is worth going for
   static constexpr int kLastScoutingTurn = 40;
   static constexpr int kMightPerTile = 8;  // how much weaker a farther prey must be
+
+  Command plainly(Order order) const { return {0, order, realm_.capital}; }
 
   // The rival that is easiest to conquer.
   int prey() const {

@@ -118,7 +118,7 @@ struct Match {
     const auto agent = std::ranges::find(G::kAgents, name);
     if (agent == G::kAgents.end()) {
       throw std::invalid_argument("There is no agent " + std::string(name) +
-                                  ". Use random, heuristic or mcts.");
+                                  ". Use random, heuristic, mcts or expert.");
     }
     return G::choose(world, world.seat, static_cast<int>(agent - G::kAgents.begin()));
   }

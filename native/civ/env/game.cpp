@@ -1,5 +1,6 @@
 #include "civ/env/game.h"
 
+#include "civ/agents/expert.h"
 #include "civ/agents/mcts.h"
 #include "civ/env/observation.h"
 
@@ -76,7 +77,9 @@ auto Game<M>::stats(const State& world) -> std::array<float, kStats.size()> {
 
 template <class M>
 auto Game<M>::choose(const State& world, int, int agent) -> Action {
-  const Command command = agent == 0 ? Script<M>(world).command() : mcts_command(world);
+  const Command command = agent == 0   ? Script<M>(world).command()
+                          : agent == 1 ? mcts_command(world)
+                                       : Expert<M>(world).command();
   return {static_cast<std::uint16_t>(command.piece), static_cast<std::uint16_t>(command.order),
           static_cast<std::uint16_t>(command.tile)};
 }

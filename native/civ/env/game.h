@@ -33,7 +33,7 @@ struct Game {
   static constexpr std::array kTerms{"win", "score", "might", "yield"};
   static constexpr std::array kWeights{1.0f, 2.0f, 0.3f, 1.0f};
   static constexpr std::array kStats{"turns", "realms", "conquest"};
-  static constexpr std::array kAgents{"heuristic", "mcts"};
+  static constexpr std::array kAgents{"heuristic", "mcts", "expert"};
   static constexpr std::array kOutTerms{-1.0f, 0.0f, 0.0f, 0.0f};
 
   static void start(State& world, const Options& options, std::uint64_t seed);

@@ -63,12 +63,23 @@ class TileSet {
 
   static constexpr TileSet all() { return columns(0, Side); }
 
-  // These tiles and their neighbours.
+  // These tiles and their neighbours. It is one pass with carries, since whole sets shifted in turn
+  // are vectorised into loads that straddle the stores before them, and stall.
   TileSet spread() const {
     constexpr TileSet kAll = all(), kButLast = columns(0, Side - 1), kButFirst = columns(1, Side);
-    const TileSet east = *this | (*this & kButLast).later(1);
-    const TileSet west = *this | (*this & kButFirst).earlier(1);
-    return (east | west | west.later(Side) | east.earlier(Side)) & kAll;
+    TileSet wider;
+    std::uint64_t before = 0, west_before = 0, grown = 0;
+    for (int at = 0; at < kWords; ++at) {
+      const std::uint64_t word = words_[at], after = at + 1 < kWords ? words_[at + 1] : 0;
+      const std::uint64_t east = word | ((word << 1 | before >> 63) & kButFirst.words_[at]);
+      const std::uint64_t west = word | ((word >> 1 | after << 63) & kButLast.words_[at]);
+      if (at > 0) wider.words_[at - 1] = grown | east << (64 - Side);
+      grown = east | east >> Side | west | west << Side | west_before >> (64 - Side);
+      before = word;
+      west_before = west;
+    }
+    wider.words_.back() = grown & kAll.words_.back();
+    return wider;
   }
 
   class Iterator {
@@ -115,22 +126,6 @@ class TileSet {
       for (int row = 0; row < Side; ++row) set.add(row * Side + column);
     }
     return set;
-  }
-
-  constexpr TileSet later(int by) const {
-    TileSet moved;
-    for (int at = 0; at < kWords; ++at) {
-      moved.words_[at] = words_[at] << by | (at > 0 ? words_[at - 1] >> (64 - by) : 0);
-    }
-    return moved;
-  }
-
-  constexpr TileSet earlier(int by) const {
-    TileSet moved;
-    for (int at = 0; at < kWords; ++at) {
-      moved.words_[at] = words_[at] >> by | (at + 1 < kWords ? words_[at + 1] << (64 - by) : 0);
-    }
-    return moved;
   }
 
   std::array<std::uint64_t, kWords> words_{};

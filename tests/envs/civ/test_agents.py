@@ -94,6 +94,10 @@ def test_the_heuristic_beats_random():
     assert duels("heuristic", "random", 200)[0] >= 0.95 * 200
 
 
+def test_the_expert_beats_the_heuristic():
+    assert duels("expert", "heuristic", 100)[0] >= 0.8 * 100
+
+
 @pytest.mark.parametrize(
     "agent", ["random", "heuristic", pytest.param("mcts", marks=pytest.mark.slow)]
 )

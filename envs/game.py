@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from envs.batch import Batch
@@ -60,6 +61,7 @@ class Play:
     read_seed: Callable[[str], int] | None = None
     #: (batch, seat) and (batch, seat, move): what a replay stores beside an action that stands for
     #: someone's own program's move, and how it is given back before that action is played again.
+    #: The first is called before the step, which may fill in the list that it returns.
     get_raw_move: Callable[[Batch, int], RawMove] | None = None
     set_raw_move: Callable[[Batch, int, RawMove], None] | None = None
 
@@ -82,10 +84,23 @@ class Matches:
     check_agent: Callable[..., None]
     #: (env id, agents, match, conditions): opens the batch and the agents for the arena.
     open_match: Callable[..., Any]
-    #: (path): someone's agent file as an agent.
-    load_program: Callable[..., Any]
     #: (agent, seed): one of ours as the function that the official engine calls.
     kaggle_agent: Callable[..., Any]
+
+
+@dataclass(frozen=True)
+class Programs:
+    """Other people's bots for the real game, and what they leave behind."""
+
+    #: The file or folder of the bot that a path names, if it does. See `envs.agents.names`.
+    find: Callable[[Path], Path | None]
+    #: (that, env id, timeout): the bot as an agent.
+    load: Callable[..., Any]
+    #: (batch, slots, seats, hand-overs), before the step that plays them. After it, the function
+    #: that this returns gives the nearest ordinary actions, and the `envs.episodes.Fit` of each.
+    nearest_actions: Callable[..., Callable[[], tuple[Any, Any]]]
+    #: (path, env id): each `envs.episodes.Episode` in a file from the game's competition.
+    read_episodes: Callable[..., Iterable[Any]] | None = None
 
 
 @dataclass(frozen=True)
@@ -129,6 +144,7 @@ class Game:
     benchmark: Callable[[], Benchmark] = Benchmark
     conformance: Callable[[], Conformance] | None = None
     matches: Callable[[], Matches] | None = None
+    programs: Callable[[], Programs] | None = None
 
     @property
     def name(self) -> str:

@@ -15,7 +15,7 @@ from envs.adapters.known import PERFECT_INFORMATION, with_perfect_information
 from envs.agents.bots import RANDOM
 from envs.agents.loading import AgentSource, as_agent, script_of
 from envs.agents.mix import SELF, Mix, read_mix
-from envs.agents.protocol import Agent
+from envs.agents.protocol import Agent, sees_forced_moves
 from envs.batch import Batch
 from envs.errors import SparringError, unknown, whole_number
 from envs.registry import GAMES, check_trusted, is_native, make_batch
@@ -58,7 +58,11 @@ def open_batch(
     )
     try:
         if batch.spec.seats > 1:
-            if has_caller(seated := _seated(opponent, batch, source)):
+            seated = _seated(opponent, batch, source)
+            if skip_forced and is_native(source) and sees_forced_moves(seated) is not False:
+                batch.close()
+                batch = open_all_seats(source, slots, options, threads=threads)
+            if has_caller(seated):
                 return SelfPlay(batch, seated)
             batch = Opponents(batch, seated)
         elif opponent not in (None, RANDOM, SCRIPT):

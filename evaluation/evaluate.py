@@ -73,7 +73,8 @@ class Flags(GameFlags):
     """Plays whole games on fixed seeds that training never draws, and reports how they went.
 
     An AGENT is random, pretrained, a built-in agent such as heuristic, or the path of a run, a
-    checkpoint, an export or an SB3 .zip. For Orbit Wars it may be a Kaggle main.py or .tar.gz too.
+    checkpoint, an export or an SB3 .zip. It may be a Kaggle main.py or .tar.gz, a Tank Royale
+    bot's folder or module:function too.
     A model brings its own env and options. A name plays slay/Combat-v2 unless --env says otherwise.
     """
 
@@ -90,8 +91,8 @@ class Flags(GameFlags):
     episodes: int | None = flag(
         None,
         kinds.count(),
-        "Whole games for each row of the table. For Slay a game is a run. Unset, 1000, or 20 for "
-        "matches: with an agent file, --engine official, --crosscheck, --inspect or --overage.",
+        "Whole games for each row of the table. For Slay a game is a run. Unset, 1000, or 20 with "
+        "someone's bot file or folder, --engine official, --crosscheck, --inspect or --overage.",
     )
     fight: Path | None = flag(
         None, kinds.path("FILE.toml"), "Play the fight in this file, in place of whole games."

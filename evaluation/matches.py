@@ -13,7 +13,7 @@ import numpy as np
 
 from envs.agents.loading import AgentSource, as_agent, script_of
 from envs.agents.mix import read_mix
-from envs.agents.names import has_agent_file, matches_of
+from envs.agents.names import matches_of, program_env
 from envs.agents.protocol import Agent, name_of
 from envs.conformance import Difference
 from envs.errors import whole_number
@@ -69,13 +69,19 @@ class MatchResults(Results):
         }
 
 
-def needs_matches(agents: Sequence[Any], env: Any, conditions: Conditions) -> bool:
-    """Whether these agents or mixes must play as matches. A batch of games is far quicker."""
+def needs_matches(
+    agents: Sequence[Any], env: Any, conditions: Conditions, is_plain: bool = True
+) -> bool:
+    """Whether these agents or mixes play as matches, in which every seat is on a clock.
+
+    An agent file asks for that, unless something is set that its competition does not have.
+    """
     if conditions != Conditions(NATIVE):
         return True
+    own = game_of(program_env(agents))
     # In another game, a folder that has a built-in agent's name and a main.py means that agent.
-    game = game_of(env)
-    return bool(env is None or (game and game.matches)) and any(map(has_agent_file, agents))
+    game = own if env is None else game_of(env)
+    return bool(is_plain and own and own.matches and game and game.matches)
 
 
 def load_players(

@@ -23,10 +23,11 @@ from envs.seeds import RANDOM_SEEDS
 from evaluation import terminal
 from evaluation.outputs import write_file
 from evaluation.replays import schema
+from evaluation.replays.episodes import load_replay_or_episode
 from evaluation.replays.games import Player, fill_seats, open_env, play_of
 from evaluation.replays.playback import play_back
 from evaluation.replays.recording import EnvRecording, TextRecording, record_to
-from evaluation.replays.replay import ANIMATIONS, PAGES, Replay, check_target, load_replay
+from evaluation.replays.replay import ANIMATIONS, PAGES, Replay, check_target
 from evaluation.report import own_env
 from evaluation.values import ENV, ENV_OPTIONS
 from harnesses import kinds
@@ -53,8 +54,8 @@ def _read_output(value: Any, name: str) -> Path:
 class Flags:
     """Plays a game in the terminal by numbered choices, records a game, or shows a recorded one.
 
-    An AGENT is random, pretrained, a built-in agent such as heuristic, or the path of a model or
-    of a Kaggle agent.
+    An AGENT is random, pretrained, a built-in agent such as heuristic, the path of a model, of a
+    Kaggle agent or of a Tank Royale bot's folder, or module:function.
     """
 
     env: Any = flag(
@@ -93,7 +94,9 @@ class Flags:
     )
     record: Path | None = flag(None, kinds.Kind("FILE", check_target), "Save the game as a replay.")
     watch: Path | None = flag(
-        None, kinds.path("FILE"), "Turn a replay into a page beside it, or into --output."
+        None,
+        kinds.path("FILE"),
+        "Make a replay or a Kaggle episode a page beside it, or --output.",
     )
     output: Path | None = flag(
         None,
@@ -134,7 +137,7 @@ def _allow_only(flags: Flags, *names: str) -> None:
 
 
 def _watch(file: Path, output: Path | None) -> None:
-    replay, target = load_replay(file), output or file.with_suffix(".html")
+    replay, target = load_replay_or_episode(file), output or file.with_suffix(".html")
     if target.exists() and target.samefile(file):
         raise SparringError(f"{target} is the replay itself. Name another file with --output.")
     if output:
@@ -176,7 +179,7 @@ def _play(flags: Flags) -> None:
     flags = replace(flags, env_arg=options, opponent=flags.opponent or opponent)
     agent = flags.model_path
     if agent is None and files and _input_has_ended():
-        env = flags.env or DEFAULT_ENV
+        env = flags.env or own_env(None, flags.opponent)
         has_one = isinstance(env, str) and pretrained_folder(env, variant_in(env, options))
         agent = PRETRAINED if has_one else RANDOM
         print(f"There is no input, so {agent} plays. --model-path names another.", file=sys.stderr)
@@ -201,7 +204,7 @@ def _input_has_ended() -> bool:
 def _agent_plays(flags: Flags, agent: str, files: Sequence[Path]) -> Replay:
     greedy = False if flags.sample else None
     loaded = load_if_path(agent, greedy)
-    env = flags.env or own_env(loaded if isinstance(loaded, Bot) else None)
+    env = flags.env or own_env(loaded if isinstance(loaded, Bot) else None, flags.opponent)
     seat, seed = flags.seat or 0, _read_seed(flags.seed, env)
     return record_to(files, env, loaded, flags.opponent, seat, seed, flags.env_arg, greedy)
 
@@ -210,7 +213,7 @@ def _person_plays(flags: Flags, files: Sequence[Path]) -> Replay | None:
     """Returns None for --show."""
     if isinstance(sys.stdin, io.TextIOWrapper):
         sys.stdin.reconfigure(encoding="utf-8-sig", errors="backslashreplace")
-    env = flags.env or DEFAULT_ENV
+    env = flags.env or own_env(None, flags.opponent)
     game = play_of(env)
     if game.text_game and flags.seat is flags.opponent is None:
         return _play_text_game(game.text_game(flags.seed, **flags.env_arg), env, flags, files)
@@ -226,6 +229,7 @@ def _person_plays(flags: Flags, files: Sequence[Path]) -> Replay | None:
             # A game's text is what the seat to move knows, so wait for the person's turn.
             while not (recording.is_over or batch.buffers.acting[0, seat]):
                 recording.step()
+            recording.arena.close()
             print(you.view())
             return None
         replay, title = recording.replay, f"Seed {seed}, seat {seat}"

@@ -14,8 +14,9 @@ import msgspec
 from envs.agents.bots import RANDOM, Bot
 from envs.agents.loading import AgentSource, as_agent, load_if_path, options_for, script_of
 from envs.agents.mix import SELF, read_mix, write_mix
-from envs.agents.names import has_agent_file, match_env
+from envs.agents.names import has_agent_file, has_program, match_env, program_env
 from envs.agents.policies import ExportBot
+from envs.agents.programs import Program
 from envs.agents.protocol import name_of
 from envs.batch import Batch
 from envs.errors import SparringError, one_line, printable, whole_number
@@ -40,7 +41,7 @@ from evaluation.results import (
 )
 
 REPORT_VERSION = 1
-#: A match can take seconds, so 1,000 of them could take an hour.
+#: A match, or a game with someone's bot, can take seconds, so 1,000 of them could take an hour.
 DEFAULT_EPISODES, DEFAULT_MATCHES = 1000, 20
 
 
@@ -101,18 +102,22 @@ def evaluate(
     crosscheck = whole_number("crosscheck", crosscheck, 0)
     conditions = Conditions(engine, overage, inspect)
     checking = replace(conditions, crosscheck=bool(crosscheck))
-    as_matches = needs_matches([*given, opponent], env, checking)
-    if as_matches and (options or reset_options or opening):
+    is_plain = not (options or reset_options or opening)
+    as_matches = needs_matches([*given, opponent], env, checking, is_plain)
+    if as_matches and not is_plain:
         raise SparringError(
             "A match is the competition's game, and takes no env options and no opening. "
             "Leave them out."
         )
+    is_slow = any(map(has_agent_file, [*given, opponent]))
     if episodes is None and (rival is not None or not crosscheck):
-        episodes = DEFAULT_MATCHES if as_matches else DEFAULT_EPISODES
+        episodes = DEFAULT_MATCHES if as_matches or is_slow else DEFAULT_EPISODES
     games = 0 if episodes is None else whole_number("episodes", episodes, 1, MAX_EPISODES)
     loaded = [load_if_path(each, greedy) for each in given]
-    model = next((each for each in loaded if isinstance(each, Bot)), None)
-    env = env or (match_env(model and model.env_id) if as_matches else own_env(model))
+    bots = [each for each in loaded if isinstance(each, Bot)]
+    # A model needs its own env, and a program takes any of its game's.
+    model = min(bots, key=lambda bot: isinstance(bot, Program), default=None)
+    env = env or (match_env(model and model.env_id) if as_matches else own_env(model, opponent))
 
     chosen = {} if as_matches else own_options(model, env) | dict(options or {})
     if (game := game_of(env)) and game.variants and game.variants.option in (reset_options or {}):
@@ -211,13 +216,13 @@ def env_name(env: Source) -> str:
     return env if isinstance(env, str) else f"{env.__module__}:{name_of(env)}"
 
 
-def own_env(model: Bot | None) -> str:
+def own_env(model: Bot | None, opponent: object = None) -> str:
     if model is not None and model.needs_env:
         raise SparringError(
             f"{model.name} was trained on an env that has no id. "
             "Name the function that builds it, as --env my_module:build_env."
         )
-    return (model and model.env_id) or DEFAULT_ENV
+    return (model and model.env_id) or program_env([opponent]) or DEFAULT_ENV
 
 
 def _is_own_env(model: Bot, env: object) -> bool:
@@ -265,7 +270,7 @@ def opponent_for(model: object, batch: Batch, env: Source) -> str | None:
     if not (stored := _stored_opponent(model)):
         return script_of(env, batch)
     try:
-        if stored.startswith("<") or has_agent_file(stored):
+        if stored.startswith("<") or has_program(stored):
             raise SparringError("That is code, which a stored model may not ask to run.")
         for member, _ in read_mix(stored):
             as_agent(member, batch, env, greedy=False)

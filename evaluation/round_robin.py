@@ -103,7 +103,7 @@ def play_tournament(
     each_way = -(-whole_number("episodes", episodes, 1, MAX_EPISODES) // 2)
     loaded = [load_if_path(agent) for agent in agents]
     env, conditions = env or _own_env(loaded), Conditions(engine)
-    if not (as_matches := needs_matches(agents, env, conditions)):
+    if not (as_matches := needs_matches(agents, env, conditions, not (options or opening))):
         options = _shared_options(loaded, env) | dict(options or {})
     with open_all_seats(env, 1, options) as batch:
         if (seats := batch.spec.seats) == 1:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import importlib
 import inspect
 import json
 import os
@@ -13,7 +12,6 @@ import warnings
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
-from functools import reduce
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +20,8 @@ from gymnasium.envs.registration import load_env_creator
 
 from envs.agents.export_files import DOCUMENT_FILE, FORMAT, load_best
 from envs.agents.places import locate
-from envs.errors import SparringError, unknown
+from envs.errors import SparringError
+from envs.importing import find_in, import_module_of
 from envs.registry import GAMES, is_env_option, is_native
 from harnesses import kinds
 from harnesses.kinds import BOOLEANS, expand_home, parse_count, parse_word
@@ -40,24 +39,11 @@ def find_env(name: Any) -> Any:
     """The function that `module:function` names. Anything else comes back as it is."""
     if not isinstance(name, str) or ":" not in name:
         return name
-    module, _, function = name.partition(":")
-    if not all(part.isidentifier() for part in module.split(".")) or module.endswith(".py"):
-        raise SparringError(f"Cannot load the env {name}. Write it as my_module:build_env.")
-    try:
-        found = importlib.import_module(module)
-    except ModuleNotFoundError as error:
-        if not f"{module}.".startswith(f"{error.name}."):
-            raise  # The module is there, and one of its own imports failed.
-        raise SparringError(
-            f"Cannot load the env {name}: there is no module {error.name}. Run this in its folder, "
-            "and write it as my_module:build_env."
-        ) from None
-    with suppress(AttributeError):
-        return reduce(getattr, function.split("."), found)
-    if any(function in (spec.id, spec.name) for spec in gymnasium.registry.values()):
+    module, function = import_module_of(name, "env", "my_module:build_env"), name.partition(":")[2]
+    is_registered = any(function in (spec.id, spec.name) for spec in gymnasium.registry.values())
+    if is_registered and not hasattr(module, function):
         return name  # Gymnasium's own `module:Env-v0`.
-    known = [each for each, value in vars(found).items() if callable(value) and each[0] != "_"]
-    raise SparringError(f"Cannot load the env {name}. {unknown('function', function, known)}")
+    return find_in(module, name, "env")
 
 
 def parse_env_args(

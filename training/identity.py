@@ -27,7 +27,7 @@ from envs.adapters.batch import PythonBatch
 from envs.agents.bots import RANDOM
 from envs.agents.export_files import ALL_EXPORT_FILES, load_best
 from envs.agents.loading import as_agent
-from envs.agents.names import agent_file
+from envs.agents.names import program_files
 from envs.agents.places import locate
 from envs.fingerprints import digest, fingerprint, whole_fingerprint
 from envs.options import is_withheld
@@ -122,10 +122,13 @@ def file_digests(settings: Any) -> Digests:
         # Most text names no model, and one that cannot be read is refused where it is loaded.
         with contextlib.suppress(OSError, ValueError):
             path = locate(written)
-            if path.is_file() and (path.suffix.lower() == ".zip" or agent_file(path)):
+            if path.is_file() and path.suffix.lower() == ".zip":
                 digests[written] = _digest(path.read_bytes())
             elif export := load_best(path, _export_digest):
                 digests[written] = export
+            for name, files in program_files(written):
+                if files:
+                    digests[name] = _digest(b"".join(file.read_bytes() for file in files))
     return digests
 
 

@@ -14,7 +14,7 @@ from gymnasium import spaces
 from envs.adapters.games import find_mask
 from envs.agents.names import match_env, matches_of
 from envs.agents.protocol import Decisions, name_of
-from envs.agents.streams import FLOAT_BITS
+from envs.agents.streams import FLOAT_BITS, RowRandom
 from envs.batch import Batch
 from envs.errors import SparringError, unknown
 from envs.masks import (
@@ -193,11 +193,17 @@ class FunctionBot(Bot):
 
     def choose(self, decisions: Decisions) -> np.ndarray:
         spec = decisions.batch.spec
+        return self.act_on(spec, decisions.observations, decisions.masks, decisions.rng)
+
+    def act_on(
+        self, spec: Spec, observations: Mapping[str, np.ndarray], packed: np.ndarray, rng: RowRandom
+    ) -> np.ndarray:
+        """`choose`, for rows that need no batch."""
         if self._spec is not spec:
             self._spec, self._translation = spec, Translation.of(spec)
-        whole, arrays = self._translation, decisions.observations.items()
+        whole, arrays = self._translation, observations.items()
         # int8, so that a mask can go straight to `Space.sample`.
-        masks = unpack_masks(decisions.masks, spec.flat_mask_bits).view(np.int8)
+        masks = unpack_masks(packed, spec.flat_mask_bits).view(np.int8)
         actions = np.zeros((len(masks), spec.action_width), spec.action_dtype)
         is_single = whole.is_plain and spec.action_width == 1
         first = whole.action_starts[0] if is_single else 0
@@ -249,9 +255,12 @@ class ScriptBot(FunctionBot):
     def _act(self, observation: Any, mask: Any) -> Any:
         return self._script.act(observation, mask, self._rng)
 
-    def choose(self, decisions: Decisions) -> np.ndarray:
+    def act_on(
+        self, spec: Spec, observations: Mapping[str, np.ndarray], packed: np.ndarray, rng: RowRandom
+    ) -> np.ndarray:
         actions = []
-        for row, uniform in enumerate(decisions.rng.random(len(decisions.slots))):
+        for row, uniform in enumerate(rng.random(len(packed))):
             self._rng = np.random.default_rng(int(uniform * 2**FLOAT_BITS))
-            actions.append(super().choose(decisions.select(np.array([row]))))
+            seen = {name: array[[row]] for name, array in observations.items()}
+            actions.append(super().act_on(spec, seen, packed[[row]], rng))
         return np.concatenate(actions)

@@ -29,23 +29,24 @@ from envs.agents.names import (
     PRETRAINED,
     agent_file,
     has_agent_file,
-    match_env,
-    matches_of,
+    has_program,
+    is_function,
+    program_game,
     split_name,
+    split_path,
 )
 from envs.agents.places import locate_checked
 from envs.agents.policies import ExportBot
+from envs.agents.programs import MAX_PROGRAM_SLOTS
 from envs.agents.protocol import Agent
 from envs.batch import SEARCH, Batch, View
+from envs.checks import check_known
 from envs.errors import SparringError, unknown
 from envs.extras import MissingExtra
 from envs.registry import DEFAULT_ENV, GAMES, check_version, code_options, game_of, make_batch
 
 if TYPE_CHECKING:
     from envs.agents.search import TreeSearchBot
-
-#: Cap on the games that an agent file plays at once, since each needs a process.
-MAX_PROGRAM_SLOTS = 16
 
 GAME_PACKAGES = Path(__file__).parent.parent
 
@@ -64,8 +65,8 @@ def load_agent(
 
     Args:
         agent: `random`, `pretrained`, an env's built-in agent such as `heuristic`, or the path of
-            a run, a checkpoint, an export, an SB3 `.zip` or a Kaggle agent file. A name may carry
-            options: `search+budget=200`.
+            a run, a checkpoint, an export, an SB3 `.zip`, a Kaggle agent file or a Tank Royale
+            bot's folder, or `module:function`. A name may carry options: `search+budget=200`.
         greedy: Whether a model plays its likeliest action, or samples one. Unset, it samples only
             if self-play trained it to mix its actions.
         env: An env id, or the Gymnasium env that the bot will be called on. A built-in agent needs
@@ -147,7 +148,7 @@ def _env_of_search(agent: object, trust: bool = False) -> str | None:
     name, options = split_name(agent) if isinstance(agent, str) else ("", {})
     if name != SEARCH or options.get("policy") is None or is_name(path := str(options["policy"])):
         return None
-    if agent_file(path):
+    if has_program(path):
         return None
     env_id = _load_path(locate_checked(path), True, None, trust).env_id or ""
     return None if (game := game_of(env_id)) and SEARCH in game.agents() else env_id
@@ -228,7 +229,7 @@ def _load(
     if not isinstance(agent, str | os.PathLike) or agent == "":
         raise SparringError(f"{agent!r} is not an agent. Pass a name such as random, or a path.")
     if not (isinstance(agent, str) and is_name(agent)):
-        return _load_path(locate_checked(agent), greedy, seed, trust)
+        return _load_program(agent) or _load_path(locate_checked(agent), greedy, seed, trust)
     env_id = DEFAULT_ENV if env is None else env
     if agent == RANDOM:
         return RandomBot(seed)
@@ -254,8 +255,9 @@ def _load(
     game = game_of(env_id)
     if agent == NOOP and not game:
         return NoopBot()
-    # A folder's main.py is not run if the folder has the name of one of Orbit's agents.
-    if (path := locate_checked(agent)).exists() and (agent_file(agent) or not agent_file(path)):
+    if program := _load_program(agent):
+        return program
+    if (path := locate_checked(agent)).exists():
         return _load_path(path, greedy, seed)
     own = (*game.agents(), *game.earlier) if game else [NOOP]
     known = (RANDOM, *built_in, *own, PRETRAINED, SEARCH)
@@ -274,10 +276,7 @@ def _load_search(
     variant = None if batch is None else batch.spec.variant
     needs_one = pretrained_folder(env_id, variant) or not (plays_out or env_id not in GAMES)
     named = options.pop("policy", PRETRAINED if needs_one else None)
-    if agent_file(named):
-        raise SparringError(
-            f"{named} is a program. Pass a run or an export as the search's policy."
-        )
+    _refuse_programs([named])
     policy = None if named is None else _load(str(named), env_id, batch, True, None, trust)
     bot = TreeSearchBot(env_id, policy, **options)
     bot.name = agent
@@ -298,8 +297,36 @@ def _make(maker: Callable[..., Bot], agent: str, env_id: str) -> Bot:
     for key in options:
         if key not in known:
             raise unknown(f"{name} option", key, known) if known else _takes_no_options(name)
+    _refuse_programs(options.values())
     bot = maker(env_id, **options)
     bot.name = agent
+    return bot
+
+
+def _refuse_programs(options: Iterable[object]) -> None:
+    """A name and its options may come from a stored run."""
+    for named in filter(has_program, options):
+        raise SparringError(
+            f"{named} is a program. Pass a run or an export as the search's policy."
+        )
+
+
+def _load_program(agent: str | os.PathLike[str]) -> Bot | None:
+    written, options = split_path(agent)
+    file = agent_file(agent)
+    if not (file or (is_function(written) and not locate_checked(written).exists())):
+        return None
+    check_known(f"option of {written}", options, ["timeout"])
+    if file:
+        locate_checked(file)
+        game = program_game(file)
+        assert game.programs is not None
+        bot = game.programs().load(file, game.id, **options)
+    else:
+        from envs.agents.functions import load_function  # It loads the adapters.
+
+        bot = load_function(str(written), **options)
+    bot.name = str(agent) if options else bot.name
     return bot
 
 
@@ -323,8 +350,6 @@ def _built_in_names(env_id: str | None) -> tuple[str, ...]:
 
 
 def _load_path(path: Path, greedy: bool | None, seed: int | None, trust: bool = False) -> Bot:
-    if file := agent_file(path):
-        return matches_of(match_env()).load_program(file)
     if not path.exists():
         raise SparringError(f"There is no model at {path}. Check the path, or train one first.")
     if path.is_file() and path.suffix.lower() == ".zip":

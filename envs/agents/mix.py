@@ -16,6 +16,8 @@ from envs.errors import SparringError
 #: In training: the policy itself, and its past snapshots.
 SELF = "self"
 EXAMPLE = "starter:1,random:0.5"
+#: Words that Python reads as numbers.
+NOT_WEIGHTS = ("nan", "inf", "infinity")
 
 
 def read_mix(opponent: Any) -> list[tuple[Any, float]]:
@@ -37,7 +39,8 @@ def read_mix(opponent: Any) -> list[tuple[Any, float]]:
 def _read_part(part: str, mix: str) -> tuple[str, float]:
     name, colon, tail = part.rpartition(":")
     # A colon before a slash belongs to a Windows drive, as in C:/runs.
-    if not colon or "/" in tail or "\\" in tail:
+    is_path = "/" in tail or "\\" in tail
+    if not colon or is_path or (":" not in name and is_function_name(part.partition("+")[0])):
         name, tail = part, "1"
     try:
         weight = float(tail)
@@ -47,9 +50,17 @@ def _read_part(part: str, mix: str) -> tuple[str, float]:
         raise SparringError(f"An agent is missing from the opponent {mix!r}. Write {EXAMPLE}.")
     if not 0 <= weight < math.inf:
         raise SparringError(
-            f"The opponent {name} has the weight {tail!r}. Use a number of 0 or more: {EXAMPLE}."
+            f"The opponent {name} has the weight {tail!r}. Use a number of 0 or more: {EXAMPLE}. "
+            "A function is written as my_module:my_bot."
         )
     return name.strip(), weight
+
+
+def is_function_name(text: str) -> bool:
+    """Whether it is written as `module:function`."""
+    module, _, function = text.partition(":")
+    words = *module.split("."), *function.split(".")
+    return all(map(str.isidentifier, words)) and function.lower() not in NOT_WEIGHTS
 
 
 def write_mix(members: Sequence[tuple[Any, float]]) -> str:

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import math
 import operator
-from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, ExitStack
+from collections.abc import Sequence
 from numbers import Real
 from typing import Any
 
@@ -73,8 +72,6 @@ class OrbitBatch(NativeBatch):
         self.given: dict[tuple[int, int], list[tuple[int, float, int]]] = {}
         #: The slots whose games have had such launches, which a saved state cannot hold.
         self._has_given = np.zeros(self.slots, np.bool_)
-        #: By slot: what `for_this_game` has opened.
-        self._opened: dict[int, tuple[ExitStack, dict[Any, Any]]] = {}
 
     def copy_slots(
         self, source: Batch, slots: np.ndarray, seat: Any = None, seeds: Seeds = None
@@ -84,7 +81,7 @@ class OrbitBatch(NativeBatch):
         assert isinstance(source, OrbitBatch)
         copied = np.asarray(slots) >= 0
         self._has_given[copied] = source._has_given[np.asarray(slots)[copied]]
-        self._forget(turns=copied, games=copied)
+        self._forget(copied)
 
     def give(self, slot: int, seat: int, moves: list[Any], express: bool = True) -> np.ndarray:
         """The action for this turn that plays a seat's `[planet, angle, ships]` moves.
@@ -102,28 +99,25 @@ class OrbitBatch(NativeBatch):
         self.given[slot, seat] = launches
         return np.array([GIVEN] + [0] * (schema.PLANETS - 1))
 
-    def for_this_game(
-        self, slot: int, key: Any, open_one: Callable[[], AbstractContextManager[Any]]
-    ) -> Any:
-        """What `open_one` opens, once for each `key`. It is closed when the slot's game ends."""
-        stack, opened = self._opened.setdefault(slot, (ExitStack(), {}))
-        if key not in opened:
-            opened[key] = stack.enter_context(open_one())
-        return opened[key]
+    def nearest_action(self, slot: int, seat: int, hand_over: int) -> tuple[list[int], bool, bool]:
+        """For a hand-over's launches: the nearest action, and whether it is alike, and exact."""
+        moves = self.given.get((slot, seat), [])
+        agent = None if hand_over == GIVEN else hand_over - FIRST_HAND_OVER
+        return self._core.nearest_action(slot, seat, agent, moves)
 
     def reset(self, where: Where = None, seeds: Seeds = None, options: Options = None) -> None:
         super().reset(where, seeds, options)
         where = chosen_slots(self, where)
         self._has_given[where] = False
-        self._forget(turns=where, games=where)
+        self._forget(where)
 
     @property
     def adds_to_step(self) -> bool:
-        return bool(self._opened or self.given)
+        return bool(self.given)
 
     def step(self, actions: np.ndarray, where: Where = None) -> None:
         actions = checked_array("actions", actions, self._action_shape, "iu")
-        if not (self._opened or self.given or (actions[..., 0] == GIVEN).any()):
+        if not (self.given or (actions[..., 0] == GIVEN).any()):
             return super().step(actions, where)
         where, actions = chosen_slots(self, where), actions.copy()
         rows = [*map(tuple, np.argwhere((actions[..., 0] == GIVEN) & where[:, None]).tolist())]
@@ -140,7 +134,7 @@ class OrbitBatch(NativeBatch):
         finally:
             for slot, seat in rows:
                 self._core.give(slot, seat, [])
-        self._forget(turns=where, games=self.buffers.ended)
+        self._forget(where)
 
     def get_state(self) -> bytes | None:
         return None if self._has_given.any() else super().get_state()
@@ -148,16 +142,10 @@ class OrbitBatch(NativeBatch):
     def set_state(self, state: bytes) -> None:
         super().set_state(state)
         self._has_given[:] = False
-        self.close()
+        self.given = {}
 
-    def close(self) -> None:
-        self._forget(turns=np.ones(self.slots, np.bool_), games=np.ones(self.slots, np.bool_))
-
-    def _forget(self, turns: np.ndarray, games: np.ndarray) -> None:
-        """Drops what was kept for these slots' last turns, and for those slots' last games."""
-        self.given = {row: moves for row, moves in self.given.items() if not turns[row[0]]}
-        for slot in [slot for slot in self._opened if games[slot]]:
-            self._opened.pop(slot)[0].close()
+    def _forget(self, where: np.ndarray) -> None:
+        self.given = {row: moves for row, moves in self.given.items() if not where[row[0]]}
 
     def action_name(self, slot: int, seat: int, action: Any) -> str:
         if read_actions(self.spec, action, ())[0] != GIVEN:

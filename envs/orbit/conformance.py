@@ -121,6 +121,13 @@ def check_file(
 
 def check_replay(replay: dict[str, Any]) -> Verdict:
     """Plays the recorded actions from the seed, and compares every recorded state."""
+    seed, configuration = read_setup(replay)
+    game = Game.start(seed, len(replay["steps"][0]), configuration)
+    return Verdict(f"seed {seed}", _first_difference(game, replay["steps"]))
+
+
+def read_setup(replay: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
+    """A replay's seed and configuration."""
     if replay.get("name", ENV_NAME) != ENV_NAME:
         raise SparringError(f"it is a game of {replay['name']!r:.40}, not {ENV_NAME}")
     if not replay.get("steps"):
@@ -129,8 +136,7 @@ def check_replay(replay: dict[str, Any]) -> Verdict:
     seed = _whole((replay.get("info") or {}).get("seed", configuration.get("seed")))
     if seed is None:
         raise SparringError("it has no info.seed, which kaggle-environments writes from 1.29")
-    game = Game.start(seed, len(replay["steps"][0]), configuration)
-    return Verdict(f"seed {seed}", _first_difference(game, replay["steps"]))
+    return seed, configuration
 
 
 def _whole(value: Any) -> Any:

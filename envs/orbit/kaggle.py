@@ -3,22 +3,19 @@
 from __future__ import annotations
 
 import secrets
-from abc import abstractmethod
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from dataclasses import replace
-from functools import cache, partial
-from pathlib import Path
+from functools import cache
 from typing import Any
 
 import numpy as np
 
 from envs.agents.bots import Bot, BuiltInBot, RandomBot
 from envs.agents.exported import ExportedPolicy, describe_spaces
-from envs.agents.loading import MAX_PROGRAM_SLOTS, load_agent
+from envs.agents.loading import load_agent
 from envs.agents.policies import ExportBot
-from envs.agents.protocol import Agent, Decisions, choose_actions, name_of
-from envs.agents.streams import FLOAT_BITS, Purpose, Streams
+from envs.agents.protocol import Agent, choose_actions, name_of
+from envs.agents.streams import Purpose, Streams
 from envs.batch import Batch, Wrapper
 from envs.buffers import Buffers
 from envs.errors import SparringError, one_line
@@ -31,8 +28,6 @@ from envs.registry import make_batch
 from envs.spec import OBSERVATION, pack_masks
 from envs.wrappers import Autoplay
 from harnesses.kaggle import engine
-from harnesses.kaggle.programs import check_file, hosted
-from harnesses.kaggle.turns import Competitor
 
 DUEL, FOUR_PLAYER = "orbit/Duel-v0", "orbit/FourPlayer-v0"
 
@@ -45,28 +40,6 @@ def require_engine() -> None:
         raise SparringError(
             f"Kaggle's engine cannot be imported ({one_line(error)}). Run: {commands}"
         ) from None
-
-
-class GameReader(Bot):
-    """An agent that reads Kaggle's observation of the game, in place of the env's."""
-
-    @abstractmethod
-    def action(self, decisions: Decisions, batch: OrbitBatch, slot: int, seat: int) -> np.ndarray:
-        """The action for one row. `seat` is the seat in the game itself, and not in a wrapper."""
-
-    def choose(self, decisions: Decisions) -> np.ndarray:
-        batch, seats = unwrapped(decisions.batch, decisions.slots, decisions.seats)
-        rows = enumerate(zip(decisions.slots.tolist(), seats.tolist(), strict=True))
-        return np.stack(
-            [self.action(decisions.select(np.array([row])), batch, *place) for row, place in rows]
-        )
-
-    def check(self, batch: Batch) -> None:
-        games_of(batch, self.name)
-
-    def __call__(self, observation: Any, mask: Any = None) -> Any:
-        batch, streams = self._env_batch(), Streams(1, 1, Purpose.AGENT)
-        return choose_actions(self, batch, batch.buffers.acting, streams)[0, 0].astype(np.int64)
 
 
 def _layers(batch: Batch) -> list[Batch]:
@@ -94,47 +67,9 @@ def has_own_actions(batch: Batch) -> bool:
     return batch.spec.action_space is _layers(batch)[-1].spec.action_space
 
 
-class ProgramBot(GameReader):
-    """Someone's `main.py` or archive. Each seat of each game gets a process, as on Kaggle.
-
-    Loading it runs none of its code. A crash or a timeout is a forfeit in a match, and an error
-    anywhere else.
-    """
-
-    env_id = DUEL
-
-    def __init__(self, path: Path) -> None:
-        check_file(path)
-        require_engine()
-        self.path, self.name = path.absolute(), str(path)
-
-    def check(self, batch: Batch) -> None:
-        super().check(batch)
-        if batch.slots > MAX_PROGRAM_SLOTS:
-            raise SparringError(
-                f"{self.name} needs a process for each game, and there are {batch.slots} envs. "
-                f"Use at most {MAX_PROGRAM_SLOTS}, as with --n-envs {MAX_PROGRAM_SLOTS}."
-            )
-
-    def action(self, decisions: Decisions, batch: OrbitBatch, slot: int, seat: int) -> np.ndarray:
-        competitor = batch.for_this_game(slot, (self, seat), partial(self._start, decisions))
-        moves = competitor.take_turn(batch.game(slot).observation() | {"player": seat})
-        if competitor.forfeit:
-            raise SparringError(f"{self.name}, {competitor.forfeit}. Fix the agent.")
-        action = batch.give(slot, seat, moves, express=has_own_actions(decisions.batch))
-        return np.resize(action, len(decisions.batch.spec.components))
-
-    @contextmanager
-    def _start(self, decisions: Decisions) -> Iterator[Competitor]:
-        with hosted(self.path, int(decisions.rng.random(1)[0] * 2**FLOAT_BITS)) as move:
-            yield Competitor(move)
-
-
 def kaggle_agent(agent: Agent, seed: int | None = None) -> Callable[..., Any]:
     """What `bot.to_kaggle_agent()` returns. `seed` is for an agent that makes random choices."""
     seed = secrets.randbits(64) if seed is None else seed
-    if isinstance(agent, ProgramBot):
-        raise SparringError(f"{agent.name} is a Kaggle agent already. Give Kaggle its path.")
     if isinstance(agent, BuiltInBot | RandomBot) and agent.name in _duel().agents:
         return BuiltInPlayer(Session(seed=seed), agent.name)
     if not (isinstance(agent, ExportBot) and agent.env_id):

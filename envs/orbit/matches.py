@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import random
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, nullcontext
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,9 @@ from _sparring_native import orbit as native
 from gymnasium import spaces
 
 from envs.agents.bots import RANDOM, Bot, BuiltInBot, RandomBot
+from envs.agents.functions import FunctionProgram, describe_error
 from envs.agents.policies import ExportBot
+from envs.agents.programs import Program
 from envs.agents.protocol import Agent, Decisions, choose_by_seat
 from envs.agents.streams import Purpose, Streams
 from envs.batch import Batch
@@ -25,12 +28,13 @@ from envs.matches import OFFICIAL, Conditions, Match, Seat
 from envs.orbit.conformance import compare_states
 from envs.orbit.deployed.observations import GARRISON, NEUTRAL, OWNER, SHIPS
 from envs.orbit.game import Game, Turn
-from envs.orbit.kaggle import ProgramBot, kaggle_agent, require_engine
+from envs.orbit.kaggle import kaggle_agent, require_engine
+from envs.orbit.programs import ProgramBot
 from envs.registry import make_batch
 from envs.spec import Spec
 from harnesses.kaggle import engine
-from harnesses.kaggle.programs import hosted
 from harnesses.kaggle.turns import OVERAGE_SECONDS, Competitor, Mover, timed
+from harnesses.programs import Fault
 
 #: A lost planet was left undefended if the ships that left it this recently would have held it.
 RECENT_TURNS = 15
@@ -62,7 +66,6 @@ def open_match(
     env_id: str, agents: Sequence[Agent], match: Match, conditions: Conditions
 ) -> Iterator[tuple[Batch, Sequence[Agent]]]:
     """The batch and the agents by seat with which the arena fills in `match`."""
-    overage = OVERAGE_SECONDS if conditions.overage is None else conditions.overage
     # An agent file's own seed must not give away the game's.
     rng, shared = random.Random(f"agents {match.seed}"), native.PythonRandom(match.seed)
     with ExitStack() as stack:
@@ -72,8 +75,16 @@ def open_match(
         batch = MatchBatch(match, conditions, shadow)
         stack.enter_context(engine.global_seed(match.seed))
         movers = (_mover(agent, batch, rng.getrandbits(32), shared) for agent in agents)
-        competitors = [Competitor(stack.enter_context(mover), overage) for mover in movers]
+        competitors = [
+            Competitor(stack.enter_context(mover), _overage(agent, conditions))
+            for agent, mover in zip(agents, movers, strict=True)
+        ]
         yield batch, [_Competitors(batch, competitors)] * len(agents)
+
+
+def _overage(agent: Agent, conditions: Conditions) -> float:
+    own = agent.timeout if isinstance(agent, Program) else None
+    return own or (OVERAGE_SECONDS if conditions.overage is None else conditions.overage)
 
 
 def _mover(
@@ -81,7 +92,9 @@ def _mover(
 ) -> AbstractContextManager[Mover]:
     """`seed` is the agent's own. All `random` agents draw from one generator, as Kaggle's do."""
     if isinstance(agent, ProgramBot):
-        return hosted(agent.path, seed)
+        return _hosted(agent, seed)
+    if isinstance(agent, FunctionProgram):
+        return nullcontext(timed(partial(_call_guarded, agent.to_kaggle_agent(seed))))
     name = agent.name if isinstance(agent, BuiltInBot | RandomBot) else None
     if name not in engine.AGENTS:
         return nullcontext(timed(_kaggle_form(agent, seed)))
@@ -90,6 +103,20 @@ def _mover(
     if name == RANDOM:
         return nullcontext(timed(lambda seen: game.state.random_action(seen["player"], shared)))
     return nullcontext(timed(lambda seen: game.state.starter_action(seen["player"])))
+
+
+@contextmanager
+def _hosted(agent: ProgramBot, seed: int) -> Iterator[Mover]:
+    with closing(agent.start()) as host:
+        host.new_game(seed)
+        yield host.competitor.move
+
+
+def _call_guarded(function: Callable[..., Any], observation: dict[str, Any]) -> Any:
+    try:
+        return function(observation)
+    except Exception as error:
+        raise Fault(describe_error(error)) from None
 
 
 def _kaggle_form(agent: Agent, seed: int) -> Any:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from envs.game import Benchmark, Conformance, Game, Matches, Play, variant
+from envs.game import Benchmark, Conformance, Game, Matches, Play, Programs, variant
 from envs.orbit.batch import orbit_batch
 from envs.orbit.deployed.player import Search
 from envs.search.rollouts import ROLLOUTS
@@ -41,10 +41,18 @@ def _conformance() -> Conformance:
 
 
 def _matches() -> Matches:
-    from envs.orbit.kaggle import ProgramBot, kaggle_agent
+    from envs.orbit.kaggle import kaggle_agent
     from envs.orbit.matches import check_agent, open_match
 
-    return Matches(check_agent, open_match, ProgramBot, kaggle_agent)
+    return Matches(check_agent, open_match, kaggle_agent)
+
+
+def _programs() -> Programs:
+    from envs.orbit.episodes import read_episodes
+    from envs.orbit.programs import ProgramBot, nearest_actions
+    from harnesses.kaggle import find_agent_file
+
+    return Programs(find_agent_file, ProgramBot, nearest_actions, read_episodes)
 
 
 DUEL = Game(
@@ -59,6 +67,7 @@ DUEL = Game(
     training="training.games.orbit:TRAINING",
     conformance=_conformance,
     matches=_matches,
+    programs=_programs,
 )
 FOUR_PLAYER = replace(
     DUEL,

@@ -12,6 +12,7 @@ from _sparring_native.slay import macro as native
 
 from envs.agents.bots import HEURISTIC
 from envs.agents.loading import AgentSource, as_agent
+from envs.agents.names import has_program
 from envs.agents.protocol import Agent, choose_actions
 from envs.agents.streams import Purpose, Streams
 from envs.batch import Batch, Options, Seeds, Where
@@ -212,6 +213,8 @@ class Fights(Batch):
         self.slots, self.agents = runs.slots, runs.agents
         self.buffers = Buffers.allocate(self.spec, self.slots)
         self.streams = Streams(self.slots, 1, Purpose.ENV)
+        if has_program(combat):  # The option may come from a stored run.
+            raise SparringError(f"combat is the program {combat}. Pass a function from Python.")
         try:
             self.agent = as_agent(combat, self, COMBAT_ID, greedy=True)
         except SparringError as error:

@@ -217,6 +217,10 @@ def _copy_agent(written: str) -> Copy | None:
     if policy := load_best(path, ExportedPolicy.load):
         return dict(policy.files), ""
     if file := agent_file(written):
+        if file.is_dir():  # The folder's name is the bot's.
+            return {
+                f"{file.name}/{name}": data for name, data in read_tree(file).items()
+            }, file.name
         return _copy_script(file) if file.suffix == ".py" else _copy_file(file)
     return None
 

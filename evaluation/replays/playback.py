@@ -111,6 +111,8 @@ def _follow(env: OpenEnv, replay: Replay) -> tuple[int, str | None]:
     last, returns = len(replay) - 1, np.zeros(replay.seats)
     with progress_bar(len(replay), label="Playing back", unit="steps") as advance:
         for number, step in enumerate(replay):
+            if number == last and replay.ending and replay.ending.forfeited:
+                break  # It ended where the rules would have gone on.
             if difference := _compare_positions(step, position_of(batch)):
                 return number, difference
             if number == last:
@@ -185,7 +187,7 @@ def _compare_positions(was: Step, now: Step) -> str | None:
 def _compare_endings(was: Ending | None, now: Ending) -> str | None:
     if was is None:
         return None
-    if (was.state, was.outcomes) != (now.state, now.outcomes):
+    if not was.forfeited and (was.state, was.outcomes) != (now.state, now.outcomes):
         return (
             f"the game is {now.state} with the outcomes {now.outcomes}, and was {was.state} with "
             f"{was.outcomes}"

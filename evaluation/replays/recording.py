@@ -154,6 +154,8 @@ class EnvRecording(Recording, Observer):
         )
         #: The arena's steps, and one for each end of an episode within the game.
         self.steps = 0
+        #: The step under way and its picture, kept until the step has filled in its raw moves.
+        self._pending: tuple[Step, Any] | None = None
         agents = [player.agent for player in players]
         self.arena = Arena(batch, agents, [self], purpose=Purpose.RECORDED)
         self.arena.start([seed])
@@ -173,15 +175,17 @@ class EnvRecording(Recording, Observer):
             self.end()
 
     def before_step(self, arena: Arena, actions: np.ndarray) -> None:
-        self._add(actions[0])
+        self._note(actions[0])
 
     def after_step(self, arena: Arena, over: np.ndarray) -> None:
+        self._write()
         if over[0] or self._writer.is_full:
             self.end()
         elif arena.batch.buffers.ended[0]:
-            self._add(None)
+            self._note(None)
+            self._write()
 
-    def _add(self, actions: np.ndarray | None) -> None:
+    def _note(self, actions: np.ndarray | None) -> None:
         """The position, and the `actions[seat]` played in it. The end of an episode has none."""
         self.steps += 1
         if not self._every_step:
@@ -194,13 +198,23 @@ class EnvRecording(Recording, Observer):
         if self._get_raw_move:
             for move in step.moves:
                 move.raw = self._get_raw_move(batch, move.seat)
-        self._writer.add(step, self._draw)
+        self._pending = step, self._draw() if self._writer.draws_next else None
+
+    def _write(self) -> None:
+        if self._pending:
+            (step, picture), self._pending = self._pending, None
+            self._writer.add(step, lambda: picture)
 
     def end(self) -> None:
         if not self.is_over:
             batch, players = self.arena.batch, self.replay.header.players
+            self.arena.close()
             self._writer.add(position_of(batch), self._draw, is_last=True)
-            self._writer.end(ending_of(batch, self.arena.returns[0], players))
+            ending = ending_of(batch, self.arena.returns[0], players)
+            for seat, forfeit in self.arena.forfeits(0).items():
+                ending.summary = fit_name(f"{players[seat]} forfeited: {forfeit.reason}.")
+                ending.forfeited = True
+            self._writer.end(ending)
 
 
 def position_of(batch: Batch) -> Step:

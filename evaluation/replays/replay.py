@@ -234,6 +234,10 @@ def versions_with(engine: Mapping[str, str]) -> dict[str, str]:
     return versions
 
 
+class NotAReplay(SparringError):
+    pass
+
+
 class Writer:
     """Builds a replay within the format's limits.
 
@@ -255,7 +259,7 @@ class Writer:
         )
 
     def add(self, step: Step, draw: Callable[[], Picture], is_last: bool = False) -> None:
-        if not (is_last or self._is_drawn(len(self.replay))):
+        if not (is_last or self.draws_next):
             self._add(step)
             return
         picture = draw()
@@ -267,11 +271,12 @@ class Writer:
     def end(self, ending: Ending) -> None:
         self._add(ending)
 
-    def _is_drawn(self, step: int) -> bool:
+    @property
+    def draws_next(self) -> bool:
         """The gap between pictures grows fourfold each time half their remaining room is used."""
         used = max(self._picture_bytes / schema.MAX_BYTES, len(self._numbers) / schema.MAX_SHAPES)
         used /= PICTURE_SHARE
-        return used < 1 and step % 4 ** int(-math.log2(1 - used)) == 0
+        return used < 1 and len(self.replay) % 4 ** int(-math.log2(1 - used)) == 0
 
     def _add_drawn(self, step: Step, picture: Picture) -> None:
         """Stores the shapes that are new, and the picture as runs of consecutive numbers."""
@@ -362,7 +367,7 @@ def _check_stamp(data: bytes, origin: str) -> None:
     try:
         FORMAT.parse(data[: schema.MAX_SUMMARY_LENGTH].partition(b"\n")[0], origin)
     except Damaged:
-        raise SparringError(
+        raise NotAReplay(
             f"{origin} is not a Sparring replay. Pass a file that --record wrote."
         ) from None
 

@@ -108,6 +108,8 @@ class Ending(Struct, tag="ending", omit_defaults=True):
     #: The result, as a sentence.
     summary: Name
     stats: dict[Name, Figure | Name] = {}
+    #: Whether someone's program lost it by its own fault, so that the rules did not decide it.
+    forfeited: bool = False
 
 
 def fit_name(text: object) -> str:

@@ -1,7 +1,7 @@
-"""Runs one agent file through Kaggle's own loader: `python host.py MAIN_FILE SEED`.
+"""Runs one agent file through Kaggle's own loader: `python host.py MAIN_FILE`.
 
-It writes one JSON line when it is ready, and then one for each observation that it reads. It is
-started by path, and imports nothing of ours.
+It writes one JSON line when it is ready for a game, and then one for each `[seed, observation]`
+that it reads, until a null ends the game. It is started by path, and imports nothing of ours.
 """
 
 from __future__ import annotations
@@ -12,11 +12,13 @@ import os
 import random
 import sys
 from numbers import Integral, Real
-from typing import Any
+from typing import IO, Any
 
 #: An action's nesting: a list of moves, each a list of numbers.
 ACTION_DEPTH = 2
 MAX_QUOTE_LENGTH = 80
+#: The exit code of a process that has played its game to the end.
+GAME_OVER = 75
 
 
 def plain(value: Any, depth: int = 0) -> Any:
@@ -50,7 +52,17 @@ def answer(agent: Any, observation: Any) -> dict[str, Any]:
         return reply | {"error": " at ".join([f"{type(error).__name__}: {error}", *ours[-1:]])}
 
 
-def main(path: str, seed: str) -> None:
+def play(kaggle: Any, agent: Any, line: str, requests: IO[str], replies: IO[str]) -> None:
+    """One game, from its first line."""
+    random.seed(str(json.loads(line)[0]))
+    if numpy := sys.modules.get("numpy"):
+        numpy.random.seed(random.getrandbits(32))
+    while line and (request := json.loads(line)):
+        print(json.dumps(answer(agent, kaggle.utils.structify(request[1]))), file=replies)
+        line = requests.readline()
+
+
+def main(path: str) -> None:
     # The agent may print or read as it likes, so the protocol moves off stdin and stdout.
     requests = os.fdopen(os.dup(0), encoding="utf-8")
     replies = os.fdopen(os.dup(1), "w", buffering=1, encoding="utf-8")
@@ -59,14 +71,20 @@ def main(path: str, seed: str) -> None:
     with contextlib.redirect_stdout(None), contextlib.redirect_stderr(None):
         import kaggle_environments as kaggle
 
+    # It runs none of the agent's code until the first turn.
     agent = kaggle.Agent(path, kaggle.make("orbit_wars", configuration={"seed": 0}))
-    random.seed(seed)
-    if numpy := sys.modules.get("numpy"):
-        numpy.random.seed(random.getrandbits(32))
-    print("{}", file=replies)
-    for line in requests:
-        observation = kaggle.utils.structify(json.loads(line))
-        print(json.dumps(answer(agent, observation)), file=replies)
+    while True:
+        print("{}", file=replies)
+        if not (line := requests.readline()):
+            return
+        # A fork is a fresh process that need not import Kaggle's package again.
+        if sys.platform != "linux" or not (game := os.fork()):
+            play(kaggle, agent, line, requests, replies)
+            os._exit(GAME_OVER)
+        if (code := os.waitstatus_to_exitcode(os.waitpid(game, 0)[1])) < 0:
+            os.kill(os.getpid(), -code)
+        if code != GAME_OVER:
+            os._exit(code)
 
 
 if __name__ == "__main__":

@@ -6,22 +6,22 @@ import gzip
 import json
 import os
 import shutil
-import signal
 import sys
 import tarfile
 import tempfile
 import time
 import zlib
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import Any
 
 from harnesses.child import Child, readable
 from harnesses.errors import SparringError, Violation, one_line
 from harnesses.kaggle import MAIN_FILE
-from harnesses.kaggle.turns import TURN_SECONDS, Forfeit, Mover
+from harnesses.kaggle.turns import OVERAGE_SECONDS, TURN_SECONDS, Competitor
 from harnesses.launch import Launch
+from harnesses.programs import Fault, bot_variables, how_it_ended
 
 HOST = Path(__file__).with_name("host.py")
 #: Kaggle takes archives of 100 MiB. These bound what one may unpack to.
@@ -32,14 +32,6 @@ STARTUP_SECONDS = 120.0
 GRACE_SECONDS = 2.0
 POLL_SECONDS = 0.02
 DAMAGE = (tarfile.TarError, EOFError, zlib.error, gzip.BadGzipFile)
-#: The only environment variables that an agent inherits, since others may hold the user's tokens.
-#: They say where Python and its packages are, and how much of the machine it may use.
-INHERITED_VARIABLES = (
-    *("PATH", "HOME", "TMPDIR", "LANG", "LC_ALL", "LC_CTYPE"),
-    *("PYTHONPATH", "PYTHONHOME", "PYTHONUSERBASE", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH"),
-    *("SYSTEMROOT", "TEMP", "TMP", "USERPROFILE", "APPDATA"),
-    *("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "CUDA_VISIBLE_DEVICES"),
-)
 
 
 def check_file(path: Path) -> None:
@@ -97,58 +89,80 @@ def _files_in(archive: tarfile.TarFile, path: Path) -> dict[PurePosixPath, tarfi
     return files
 
 
-@contextmanager
-def hosted(path: Path, seed: int) -> Iterator[Mover]:
-    """A fresh process for one game, as on Kaggle. `seed` is for the agent's own random choices."""
-    with ExitStack() as stack:
-        main = path.resolve()
+class Host:
+    """Plays an agent's games one after another, each in a fresh process, as on Kaggle."""
+
+    def __init__(self, path: Path) -> None:
+        self._main, self._folder = path.resolve(), None
         if path.suffix.lower() != ".py":
-            folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="submission-")))
-            unpack(path, folder)
-            main = folder / MAIN_FILE
-        words = (sys.executable, "-B", "-P", str(HOST), str(main), str(seed))
-        variables = {name: os.environ[name] for name in INHERITED_VARIABLES if name in os.environ}
-        # ONNX Runtime, which agents often use, reports to its makers unless it is told not to.
-        variables |= {"PYTHONHASHSEED": "0", "ORT_DISABLE_TELEMETRY": "1"}
-        child = Child(Launch(str(path), words, main.parent, variables, STARTUP_SECONDS, 0))
-        stack.callback(child.end)
+            self._folder = tempfile.TemporaryDirectory(
+                prefix="submission-", ignore_cleanup_errors=True
+            )
+            unpack(path, Path(self._folder.name))
+            self._main = Path(self._folder.name, MAIN_FILE)
+        words = (sys.executable, "-B", "-P", str(HOST), str(self._main))
+        folder, variables = self._main.parent, bot_variables()
+        self._launch = Launch(str(path), words, folder, variables, STARTUP_SECONDS, 0)
+        self._child, self._is_playing, self._is_closed = Child(self._launch), False, False
+        self.new_game(0)
+
+    @property
+    def ended(self) -> bool:
+        return self._child.ended
+
+    def new_game(self, seed: int, overage: float | None = None) -> None:
+        """`seed` is for the agent's own random choices."""
+        self._seed, self._is_new = seed, True
+        self.competitor = Competitor(self._move, OVERAGE_SECONDS if overage is None else overage)
+
+    def close(self) -> None:
+        self._is_closed = True
+        self._child.end()
+        if self._folder:
+            self._folder.cleanup()
+
+    def _move(self, observation: dict[str, Any]) -> tuple[Any, float]:
+        if self._is_new:
+            self._get_ready()
+        self._child.send(json.dumps([self._seed, observation]).encode() + b"\n")
+        allowed = TURN_SECONDS + observation["remainingOverageTime"]
+        reply = self._reply(allowed + GRACE_SECONDS)
+        if "error" in reply and reply["seconds"] <= allowed:
+            cause = reply["error"].replace(f"{self._main.parent}{os.sep}", "")
+            raise Fault(f"raised {cause}", reply["seconds"])
+        return reply.get("action"), reply["seconds"]
+
+    def _get_ready(self) -> None:
+        was_playing, self._is_playing, self._is_new = self._is_playing, True, False
+        if was_playing:
+            if not self.ended:
+                self._child.send(b"null\n")
+                with suppress(Fault):  # It cannot fork, or the last game's agent broke it.
+                    self._reply(GRACE_SECONDS)
+                    return
+            if not self._is_closed:
+                self._child = Child(self._launch)
         try:
-            _reply(child, STARTUP_SECONDS)
-        except Forfeit as error:
+            self._reply(STARTUP_SECONDS)
+        except Fault as error:
             raise SparringError(
                 f"Kaggle's loader did not start: it {error}. Install kaggle-environments again."
             ) from None
 
-        def move(observation: dict[str, Any]) -> tuple[Any, float]:
-            child.send(json.dumps(observation).encode() + b"\n")
-            allowed = TURN_SECONDS + observation["remainingOverageTime"]
-            reply = _reply(child, allowed + GRACE_SECONDS)
-            if "error" in reply and reply["seconds"] <= allowed:
-                cause = reply["error"].replace(f"{main.parent}{os.sep}", "")
-                raise Forfeit(f"raised {cause}", reply["seconds"])
-            return reply.get("action"), reply["seconds"]
-
-        yield move
-
-
-def _reply(child: Child, seconds: float) -> dict[str, Any]:
-    start = time.monotonic()
-    try:
-        while (line := child.take_line()) is None:
-            if (waited := time.monotonic() - start) > seconds:
-                raise Forfeit(f"timed out: it gave no answer in {waited:.0f} s", waited)
-            child.send()
-            if readable([child.stdout.fileno()], POLL_SECONDS):
-                child.read()
-        return json.loads(line)
-    except (Violation, ValueError):
-        raise Forfeit(_cause_of_death(child)) from None
-
-
-def _cause_of_death(child: Child) -> str:
-    code = child.process.poll()
-    child.end()
-    if code is None:
-        return "gave an answer that cannot be read"
-    how = f"exited with code {code}" if code >= 0 else f"was killed ({signal.strsignal(-code)})"
-    return ": ".join([how, *child.log()[-1:]])
+    def _reply(self, seconds: float) -> dict[str, Any]:
+        child, start = self._child, time.monotonic()
+        try:
+            while (line := child.take_line()) is None:
+                if (waited := time.monotonic() - start) > seconds:
+                    child.end()
+                    raise Fault(f"timed out: it gave no answer in {waited:.0f} s", waited)
+                child.send()
+                if readable([child.stdout.fileno()], POLL_SECONDS):
+                    child.read()
+            return json.loads(line)
+        except (Violation, ValueError, OSError):
+            code = child.process.poll()
+            child.end()
+            if code is None:
+                raise Fault("gave an answer that cannot be read") from None
+            raise Fault(": ".join([how_it_ended(code), *child.log()[-1:]])) from None

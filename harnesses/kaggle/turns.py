@@ -9,22 +9,13 @@ from dataclasses import dataclass
 from numbers import Real
 from typing import Any
 
-from harnesses.errors import printable
+from harnesses.programs import Fault
 
 #: Kaggle's limits. Whatever a turn takes past its own time comes out of the game's overage.
 TURN_SECONDS, OVERAGE_SECONDS = 1.0, 60.0
-MAX_REASON_LENGTH = 300
 
 #: A Kaggle observation -> the action, and the seconds that choosing it took.
 Mover = Callable[[dict[str, Any]], tuple[Any, float]]
-
-
-class Forfeit(Exception):
-    """A seat has lost by its own fault. The message follows the agent's name: `timed out`."""
-
-    def __init__(self, reason: str, seconds: float = 0.0) -> None:
-        super().__init__(reason)
-        self.seconds = seconds
 
 
 @dataclass
@@ -35,24 +26,23 @@ class Competitor:
     overage: float = OVERAGE_SECONDS
     slowest_turn: float = 0.0
     overage_used: float = 0.0
+    #: The last that it was asked to play.
+    turn: int = 0
     #: Why it lost without finishing, if it did.
     forfeit: str | None = None
 
     def take_turn(self, observation: dict[str, Any]) -> list[Any]:
         """Its moves, or none if it forfeits."""
         left, seconds = self.overage - self.overage_used, 0.0
+        self.turn = observation["step"]
         try:
             action, seconds = self.move({**observation, "remainingOverageTime": left})
             if seconds > TURN_SECONDS + left:
-                raise Forfeit(
-                    f"timed out: it took {seconds:.1f} s with {left:.1f} s of overage left"
-                )
+                raise Fault(f"timed out: it took {seconds:.1f} s with {left:.1f} s of overage left")
             return _checked_action(action)
-        except Forfeit as forfeit:
-            seconds = max(seconds, forfeit.seconds)
-            # The reason may quote the agent, whose control codes must not reach the terminal.
-            reason = printable(str(forfeit)[:MAX_REASON_LENGTH])
-            self.forfeit = f"on turn {observation['step']}, {reason}"
+        except Fault as fault:
+            seconds = max(seconds, fault.seconds)
+            self.forfeit = f"on turn {observation['step']}, {fault}"
             return []
         finally:
             self.slowest_turn = max(self.slowest_turn, seconds)
@@ -74,10 +64,10 @@ def _checked_action(action: Any) -> list[Any]:
     if action is None:
         return []
     if not isinstance(action, list):
-        raise Forfeit(f"returned {action!s:.100}, which is not a list of moves")
+        raise Fault(f"returned {action!s:.100}, which is not a list of moves")
     for move in action:
         if not _is_move(move):
-            raise Forfeit(f"returned the move {move!s:.100}, which is not [planet, angle, ships]")
+            raise Fault(f"returned the move {move!s:.100}, which is not [planet, angle, ships]")
     return action
 
 

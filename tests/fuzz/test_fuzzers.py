@@ -25,6 +25,7 @@ SIZES = {
     "exports": (3, 150),
     "checkpoints": (2, 30),
     "engine_states": (32, 300),
+    "episodes": (1, 40),
 }
 #: A check of each reader's, behind its syntax and checksums, and what stands in for it.
 PLANTED = {
@@ -36,6 +37,7 @@ PLANTED = {
         "training.runs.folder.Checkpoint.as_record",
         lambda self, kind: msgspec.convert(self.record, kind),
     ),
+    "episodes": ("envs.orbit.episodes.replaying", lambda *_: nullcontext()),
     "engine_states": (
         "envs.wrappers.Autoplay._is_possible",
         lambda batch, stored: batch.inner.buffers.acting[0, stored["seats"]].size > 0,

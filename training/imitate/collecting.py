@@ -14,28 +14,23 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from envs.agents.bots import RANDOM
 from envs.agents.exported import describe_spaces
 from envs.agents.loading import as_agent, is_name, options_for, slots_for
 from envs.agents.mix import SELF
-from envs.agents.names import agent_file, match_env
-from envs.agents.protocol import Agent, choose_actions, name_of
-from envs.agents.streams import Purpose, Streams
-from envs.batch import Batch
-from envs.buffers import OBSERVATIONS
+from envs.agents.names import has_program, program_env
+from envs.agents.protocol import name_of, sees_forced_moves
 from envs.checks import MAX_THREADS
-from envs.masks import is_hand_over
+from envs.episodes import episodes_env
+from envs.errors import SparringError
 from envs.options import for_report
 from envs.registry import affordable_slots, is_native
 from envs.seeds import SeedRange, draw_seeds
-from envs.sources import open_batch
+from envs.sources import open_all_seats, open_batch
 from envs.wrappers import without_waits
-from evaluation.arena import PYTHON_SLOTS, Arena, Observer
+from evaluation.arena import PYTHON_SLOTS
 from evaluation.display import Shown
 from evaluation.parallel import Pool, open_pool
-from evaluation.results import WINS_SUFFIX
 from evaluation.values import find_env
 from harnesses import kinds
 from harnesses.command import flag, read_keywords
@@ -45,7 +40,9 @@ from training.console import Console
 from training.experiments import Experiment, allowing_drift, input_digests
 from training.export.shipping import env_of, find_export
 from training.imitate import shards
-from training.imitate.shards import ACTIONS, FIXED, MASKS, Collection, Ending, Game, Manifest
+from training.imitate.episodes import EpisodeFiles
+from training.imitate.recorder import Recorder
+from training.imitate.shards import FIXED, FORCED, Collection, Game, Manifest
 from training.opponents import has_opponent
 from training.runs.locking import check_free, locked
 from training.settings.layers import merge, save_dir_for
@@ -65,10 +62,9 @@ SHARD_BYTES, SHARD_SECONDS = 32 << 20, 60
 #: A cluster's jobs grow until each takes about this long, so that starting one costs little.
 JOB_SECONDS, MAX_GAMES_IN_JOB = 5, 1024
 SECONDS_BETWEEN_UPDATES = 1
-NEARLY_ALL = 0.9
 LENGTHS = ("decisions", "games", "duration")
-#: The limits of a piece of a game. A longer one compresses better, a shorter one shuffles better.
-MAX_PIECE_ROWS, MAX_PIECE_BYTES = 64, 1 << 20
+#: The settings that mean nothing for games that have been played already.
+NOT_FOR_EPISODES = ("opponent", "explore", "sample", "cluster", "workers")
 
 CollectShares: Any = some_settings(
     "CollectShares", "env", "env_args", "opponent", "workers", "cluster", "verbose"
@@ -83,7 +79,9 @@ class CollectSettings(CollectShares):
         "The folder. Unset, one for the env under demonstrations/.",
     )
     agent: Any = flag(
-        "heuristic", kinds.text_or_code("AGENT"), "The teacher, whose choices are stored."
+        "heuristic",
+        kinds.text_or_code("AGENT"),
+        "The teacher, whose choices are stored, or Kaggle's episodes: a file or a folder.",
     )
     decisions: int | None = flag(
         None, optional(count()), "The folder's total. With no length given, 100k."
@@ -99,6 +97,11 @@ class CollectSettings(CollectShares):
     )
     explorer: Any = flag("random", kinds.text_or_code("AGENT"), "Who plays those moves.")
     sample: bool = flag(False, kinds.SWITCH, "A model teaches by sampling, and not greedily.")
+    forced: bool = flag(
+        False,
+        kinds.SWITCH,
+        "Store the moves that have no choice too, as a clone with memory needs.",
+    )
     seed: int = flag(0, count(0, 2**32 - 1), "Picks which training games are played.")
     n_envs: int | None = flag(
         None,
@@ -117,6 +120,8 @@ def collect(**keywords: Any) -> dict[str, Any]:
     """
     folder, before, settings = _read_settings(keywords)
     env, fixed = settings.env, {name: getattr(settings, name) for name in FIXED}
+    fixed |= {FORCED: True} if settings.forced else {}
+    episodes = EpisodeFiles.named(settings.agent)
     manifest = Manifest(to_json(fixed), {}, input_digests(fixed, play=not settings.to))
     if before and folder.shards():
         before.experiment().check_same(
@@ -126,6 +131,8 @@ def collect(**keywords: Any) -> dict[str, Any]:
         )
         manifest = before
     manifest.settings |= {name: getattr(settings, name) for name in LENGTHS}
+    if episodes:
+        return _collect_episodes(episodes, folder, manifest, settings)
 
     opponent = settings.agent if settings.opponent == SELF else settings.opponent
     usual = affordable_slots(env, NATIVE_SLOTS if is_native(env) else PYTHON_SLOTS)
@@ -154,6 +161,21 @@ def collect(**keywords: Any) -> dict[str, Any]:
     )
 
 
+def _collect_episodes(
+    episodes: EpisodeFiles, folder: Collection, manifest: Manifest, settings: CollectSettings
+) -> dict[str, Any]:
+    for name in (name for name in NOT_FOR_EPISODES if getattr(settings, name)):
+        raise SparringError(f"The games in {settings.agent} are played already. Leave out {name}.")
+    with open_all_seats(settings.env, 1, settings.env_args) as batch:
+        if manifest.spaces:
+            folder.check_spaces(batch.spec)
+        manifest.spaces = describe_spaces(batch.spec)
+    with locked(folder.path, "collect", "--to"), Stop() as stop, Clock() as clock:
+        work = _Collecting(folder, settings, clock)
+        work.import_all(episodes, manifest, stop)
+    return Shown(env=settings.env, agent=name_of(settings.agent), opponent=None, **work.summary())
+
+
 def _read_settings(
     keywords: Mapping[str, Any],
 ) -> tuple[Collection, Manifest | None, CollectSettings]:
@@ -166,27 +188,29 @@ def _read_settings(
     before = folder.read() if folder.manifest.exists() else None
     if before:
         # The default folder may hold another experiment, so only its totals are inherited.
-        names: tuple[str, ...] = FIXED if given.get("to") else ()
+        names: tuple[str, ...] = (*FIXED, FORCED) if given.get("to") else ()
         names += () if any(name in given for name in LENGTHS) else LENGTHS
         kept = {name: value for name, value in before.settings.items() if name in names}
         given = merge(inherit(kept, given, folder.path), given)
     (given,) = read_keywords([CollectSettings], _with_env(given))
     asked = CollectSettings(**given)
     given["env_args"] = options_for(asked.agent, asked.env, asked.env_args)
-    if not any(given.get(name) for name in LENGTHS):
+    if not (any(given.get(name) for name in LENGTHS) or EpisodeFiles.named(asked.agent)):
         given["decisions"] = DEFAULT_DECISIONS
     return folder, before, CollectSettings(**given)
 
 
 def _with_env(given: Mapping[str, Any]) -> dict[str, Any]:
     """A model teaches in the env that it was trained on, unless another is given."""
-    agent = given.get("agent")
-    if "env" in given or not isinstance(agent, str | os.PathLike):
+    agent: Any = given.get("agent")
+    if "env" in given:
         return dict(given)
-    if agent_file(agent):
-        return {**given, "env": match_env()}
-    if is_name(agent) or Path(agent).suffix.lower() == ".zip":
-        return dict(given)
+    if EpisodeFiles.named(agent):
+        return {**given, "env": episodes_env()}
+    is_path = isinstance(agent, str | os.PathLike) and not (has_program(agent) or is_name(agent))
+    if not is_path or Path(agent).suffix.lower() == ".zip":
+        env = program_env([agent, given.get("opponent")])
+        return {**given, "env": env} if env else dict(given)
     env, options = env_of(
         find_export(agent, None, given.get("env_args")), None, given.get("env_args")
     )
@@ -221,7 +245,8 @@ class _Collecting:
         self._ended_decisions = 0
         self._unsaved: list[Game] = []
         self._unsaved_bytes = 0
-        #: This launch's counts of `decisions`, `moves` and `raw` moves, and its env's first fault.
+        self._has_all = False
+        #: This launch's counts of `decisions` and `raw` moves, and its env's first fault.
         self._moves: Counter[str] = Counter()
         self._failure: str | None = None
 
@@ -267,19 +292,38 @@ class _Collecting:
         finally:
             for number in [] if self._finished else sorted(self._ended):
                 self._keep(number)
+                self._min_games = max(self._min_games, number + 1)
             self._save()
         if self._failure:
             console.warn(f"A fault in the env cut an episode short: {self._failure}")
         if raw := self._moves["raw"]:
-            warning = (
+            console.warn(
                 f"{raw / self._moves['decisions']:.1%} of the teacher's moves were raw ones, "
-                "outside the action space. They teach only the value."
+                "with no action near them. They teach only the value."
             )
-            if raw >= NEARLY_ALL * self._moves["moves"]:
-                warning += " It made almost no others, so a clone cannot learn its play."
-            console.warn(warning)
         if not self._finished:
             console.say(f"Stopped at {self._decisions:,} decisions. Run it again to carry on.")
+
+    def import_all(self, episodes: EpisodeFiles, manifest: Manifest, stop: Stop) -> None:
+        """Keeps the games of these files, in their order, until they or the total run out."""
+        settings, console, self._min_games = self._settings, self._console, 0
+        games = episodes.games(settings.env, settings.env_args, self._kept, console.warn)
+        try:
+            while not (stop.requested or self._finished):
+                if (game := next(games, None)) is None:
+                    self._has_all = True
+                    break
+                if not self._unsaved:  # Not before, so that a bad file leaves nothing behind.
+                    self._folder.write(manifest)
+                self._ended[game.number] = game
+                self._keep(game.number)
+                if (
+                    self._unsaved_bytes >= SHARD_BYTES
+                    or self._seconds - self._saved_seconds >= SHARD_SECONDS
+                ):
+                    self._save()
+        finally:
+            self._save()
 
     def summary(self) -> dict[str, Any]:
         paths = self._folder.shards()
@@ -289,6 +333,7 @@ class _Collecting:
             "games": len(self._kept),
             "win_rate": self._wins / max(len(self._kept), 1),
             **self._folder.count_wins(),
+            **self._folder.shares_of_moves(),
             "shards": len(paths),
             "bytes": sum(path.stat().st_size for path in paths),
             "seconds": self._saved_seconds,
@@ -303,7 +348,8 @@ class _Collecting:
     def _finished(self) -> bool:
         settings, games = self._settings, len(self._kept)
         return games >= max(self._min_games, 1) and (
-            games >= (settings.games or math.inf)
+            self._has_all
+            or games >= (settings.games or math.inf)
             or self._decisions >= (settings.decisions or math.inf)
             or (not self._begun and self._seconds >= (settings.duration or math.inf))
         )
@@ -355,11 +401,10 @@ class _Collecting:
         self._unsaved.append(game := self._ended.pop(number))
         self._unsaved_bytes += sum(map(len, game.pieces))
         self._kept.add(number)
-        self._min_games = max(self._min_games, number + 1)
         self._decisions += game.decisions
         self._ended_decisions -= game.decisions
         self._wins += game.outcome > 0
-        self._moves.update(decisions=game.decisions, moves=game.moves, raw=game.raw_moves)
+        self._moves.update(decisions=game.decisions, raw=game.raw_moves)
         self._failure = self._failure or game.failure
 
     def _percent(self) -> float:
@@ -376,69 +421,6 @@ class _Collecting:
             self._unsaved, self._unsaved_bytes, self._saved_at = [], 0, now
 
 
-class Recorder(Observer):
-    """Records the games of its `arena`. `batch` has one seat, and never waits."""
-
-    def __init__(self, batch: Batch, teacher: Agent, explorer: Agent, explore: float) -> None:
-        self.arena = Arena(batch, [teacher], [self])
-        #: Games that have ended, for the caller to take.
-        self.ended: list[Game] = []
-        self._explorer, self._explore = explorer, explore
-        self._explorer_streams = Streams(batch.slots, 1, Purpose.EXPLORER)
-        stats = batch.spec.stats
-        self._wins = {name: at for at, name in enumerate(stats) if name.endswith(WINS_SUFFIX)}
-        row = shards.row_type(batch.spec)
-        length = int(np.clip(MAX_PIECE_BYTES // row.itemsize, 1, MAX_PIECE_ROWS))
-        #: [slot, row]: each slot's decisions that are not yet compressed into a piece.
-        self._rows = np.zeros((batch.slots, length), row)
-        self._step_outcomes = np.zeros((batch.slots, length), shards.STEP_OUTCOME)
-        self._filled = np.zeros(batch.slots, np.int64)
-        self._games: dict[int, Game] = {}
-
-    def start(self, games: Sequence[Game]) -> Sequence[Game]:
-        """Starts as many as there are free slots for, and returns the rest."""
-        slots = self.arena.start(game.seed for game in games)
-        self._games |= dict(zip(slots.tolist(), games, strict=False))
-        return games[len(slots) :]
-
-    def on_start(self, arena: Arena, fresh: np.ndarray) -> None:
-        self._explorer_streams.seed(fresh, arena.seeds)
-
-    def before_step(self, arena: Arena, actions: np.ndarray) -> None:
-        out, slots = arena.batch.buffers, np.flatnonzero(arena.playing)
-        at = slots, self._filled[slots]
-        for name, array in out.observations.items():
-            self._rows[OBSERVATIONS + name][at] = array[slots, 0]
-        self._rows[MASKS][at], self._rows[ACTIONS][at] = out.masks[slots, 0], actions[slots, 0]
-        if self._explore:
-            streams, explores = self._explorer_streams, np.zeros((len(actions), 1), np.bool_)
-            explores[slots] = streams.draw(slots, np.zeros_like(slots), 1) < self._explore
-            explored = choose_actions(self._explorer, arena.batch, explores, streams)
-            actions[explores] = explored[explores]
-
-    def after_step(self, arena: Arena, over: np.ndarray) -> None:
-        batch, out, slots = arena.batch, arena.batch.buffers, np.flatnonzero(arena.playing)
-        at = slots, self._filled[slots]
-        endings = np.select([out.terminated, out.truncated], [Ending.TERMINATED, Ending.TRUNCATED])
-        self._step_outcomes["reward"][at] = out.rewards[slots, 0]
-        self._step_outcomes["elapsed"][at] = out.elapsed[slots]
-        self._step_outcomes["ending"][at] = endings[slots]
-        self._filled[slots] += 1
-        for slot in slots[out.failed[slots]].tolist():
-            self._games[slot].failure = batch.failure(slot)
-        for slot in np.flatnonzero(over | (self._filled == self._rows.shape[1])).tolist():
-            game, rows = self._games[slot], self._rows[slot, : self._filled[slot]]
-            game.pieces.append(shards.compress(rows))
-            game.step_outcomes.append(self._step_outcomes[slot, : len(rows)].copy())
-            game.moves += int(rows[ACTIONS].any(axis=1).sum())
-            game.raw_moves += int(is_hand_over(batch.spec, rows[ACTIONS]).sum())
-            self._filled[slot] = 0
-            if over[slot]:
-                game.outcome = int(out.outcomes[slot, 0])
-                game.wins = {name: int(out.stats[slot, at] != 0) for name, at in self._wins.items()}
-                self.ended.append(self._games.pop(slot))
-
-
 @contextlib.contextmanager
 def _open_recorder(settings: CollectSettings, max_slots: int) -> Iterator[Recorder]:
     env, slots = settings.env, min(settings.n_envs or max_slots, max_slots)
@@ -447,14 +429,20 @@ def _open_recorder(settings: CollectSettings, max_slots: int) -> Iterator[Record
         slots,
         threads=settings.threads,
         workers=min(settings.workers, slots),
-        skip_forced=True,
+        skip_forced=not settings.forced,
         opponent=settings.opponent,
         options=settings.env_args,
     ) as opened:
         batch = without_waits(opened)
         teacher = as_agent(settings.agent, batch, env, greedy=not settings.sample)
         explorer = as_agent(settings.explorer, batch, env, greedy=False)
-        yield Recorder(batch, teacher, explorer, settings.explore)
+        if settings.forced or not any(map(sees_forced_moves, (teacher, explorer))):
+            recorder = Recorder(env, batch, teacher, explorer, settings.explore)
+            with contextlib.closing(recorder):
+                yield recorder
+            return
+    with _open_recorder(replace(settings, forced=True), max_slots) as recorder:
+        yield recorder
 
 
 def _record(settings: CollectSettings, games: Sequence[Game]) -> tuple[list[Game], float]:

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import hashlib
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
 from enum import IntEnum
@@ -37,6 +38,10 @@ MANIFEST = "demonstrations.json"
 SHARD_NAME = re.compile(r"shard-(\d+)\.safetensors")
 #: The settings that decide what a game holds, which a folder cannot mix.
 FIXED = ("env", "env_args", "opponent", "agent", "explore", "explorer", "sample", "seed")
+#: One more of them, which a folder stores only where it is true.
+FORCED = "forced"
+#: The counts of `Game.moves`, in a shard's metadata.
+MOVE_COUNTS = ("moves", "exact", "alike")
 PIECES, MASKS, ACTIONS = "pieces", "masks", "actions"
 
 
@@ -54,7 +59,7 @@ def row_type(spec: Spec) -> np.dtype:
     """One decision: what the teacher saw, and what it chose."""
     seen = [(OBSERVATIONS + name, box.dtype, box.shape) for name, box in spec.fields.items()]
     masks = (MASKS, np.uint8, (spec.mask_bytes,))
-    actions = (ACTIONS, spec.action_dtype, (len(spec.components),))
+    actions = (ACTIONS, spec.action_dtype, (spec.action_width,))
     return np.dtype([*seen, masks, actions]).newbyteorder("<")
 
 
@@ -69,8 +74,10 @@ class Game:
     pieces: list[bytes] = field(default_factory=list)
     #: An array of `STEP_OUTCOME` for each piece.
     step_outcomes: list[np.ndarray] = field(default_factory=list)
-    #: The teacher's actions other than 0, and those of them that were raw moves.
-    moves: int = 0
+    #: In a game that takes raw moves: the teacher's `moves` other than doing nothing, and those
+    #: of them whose action is `exact`, or at least `alike`.
+    moves: Counter[str] = field(default_factory=Counter)
+    #: The decisions that no action stands for.
     raw_moves: int = 0
     #: 1 or 0 for each special kind of win that the env counts, such as `heart_wins`.
     wins: dict[str, int] = field(default_factory=dict)
@@ -156,7 +163,8 @@ class Manifest(msgspec.Struct):
     version: int = FORMAT.version
 
     def experiment(self) -> Experiment:
-        return Experiment({name: self.settings.get(name) for name in FIXED}, self.inputs)
+        names = (*FIXED, *self.settings.keys() & {FORCED})
+        return Experiment({name: self.settings.get(name) for name in names}, self.inputs)
 
 
 class Collection:
@@ -171,7 +179,8 @@ class Collection:
             return structs.read(self.manifest, FORMAT, Manifest)
         except Damaged as fault:
             raise SparringError(
-                f"{fault}. Give a folder that `python -m training.imitate collect` made."
+                f"{fault}. Give a folder that `python -m training.imitate collect` made. It takes "
+                "Kaggle's episode files too, as its --agent."
             ) from None
 
     def write(self, manifest: Manifest) -> None:
@@ -210,12 +219,24 @@ class Collection:
         )
         arrays = vars(index) | {PIECES: np.frombuffer(b"".join(pieces), np.uint8)}
         wins = {name: str(sum(game.wins[name] for game in games)) for name in games[0].wins}
+        if games[0].moves:
+            wins |= {name: str(sum(game.moves[name] for game in games)) for name in MOVE_COUNTS}
         last = max(self._numbered(), default=(0,))[0]
         with atomic.replacing(self.path / f"shard-{last + 1:05}.safetensors") as draft:
             draft.write_bytes(save(arrays, {"sha256": index.checksum(), **wins}))
 
     def count_wins(self) -> dict[str, int]:
         """The total of each special kind of win that every shard counts. Version 1 counts none."""
+        return {name: total for name, total in self._totals().items() if name.endswith(WINS_SUFFIX)}
+
+    def shares_of_moves(self) -> dict[str, float]:
+        """How much of the teacher's play the stored actions express, if every shard says."""
+        totals = self._totals()
+        moves, *parts = (totals.get(name, 0) for name in MOVE_COUNTS)
+        pairs = zip(MOVE_COUNTS[1:], parts, strict=True)
+        return {f"{name}_share": part / moves for name, part in pairs if moves}
+
+    def _totals(self) -> dict[str, int]:
         counts = []
         for path in self.shards():
             with safe_open(path, "numpy") as file:
@@ -223,7 +244,7 @@ class Collection:
         return {
             name: sum(int(each[name]) for each in counts)
             for name in (counts[0] if counts else ())
-            if name.endswith(WINS_SUFFIX) and all(each.get(name, "").isdecimal() for each in counts)
+            if name != "sha256" and all(each.get(name, "").isdecimal() for each in counts)
         }
 
     def _numbered(self) -> list[tuple[int, Path]]:

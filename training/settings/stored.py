@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from envs.agents.names import has_agent_file
+from envs.agents.names import has_program
 from envs.errors import SparringError
 from envs.fingerprints import digest, name_of
 from envs.options import TAG, ZIP_AGENT, decode, encode, encode_options, is_withheld, show
@@ -101,7 +101,7 @@ def _runs_code(key: str, value: Any, options: tuple[str, ...]) -> bool:
     text, name = str(value), _own_name(key)
     # A run stores a curriculum's stages, never its path: the file there could hold any option.
     is_name = isinstance(value, str) and text.replace("-", "_").isidentifier()
-    is_program = name in AGENT_SETTINGS and has_agent_file(text)
+    is_program = name in AGENT_SETTINGS and has_program(text)
     return (name == "curriculum" and not is_name) or is_program or bool(ZIP_AGENT.search(text))
 
 

@@ -15,7 +15,7 @@ from typing import Any
 import gymnasium as gym
 import psutil
 
-from envs.agents.names import has_agent_file
+from envs.agents.names import has_program
 from envs.registry import game_of
 from envs.stored import MB
 from training.games import training_of
@@ -97,7 +97,7 @@ def _has_users_code(settings: Settings) -> bool:
     env, agents = settings.env, [settings.opponent, settings.eval_opponent]
     spec = gym.registry.get(env) if isinstance(env, str) else None
     options = [settings.env_args, *(stage.options for stage in stages_of(settings))]
-    if not _is_data([agents, options]) or any(map(has_agent_file, agents)):
+    if not _is_data([agents, options]) or any(map(has_program, agents)):
         return True
     if game := game_of(env):
         return any(each.get(name) for each in options for name in game.imported_options)

@@ -1,6 +1,7 @@
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/pair.h>
 
+#include <algorithm>
 #include <cmath>
 #include <map>
 #include <memory>
@@ -81,6 +82,42 @@ auto exact_action(core::BoundBatch<Game>& bound, int index, unsigned seat, const
   });
 }
 
+// For a built-in agent's launches, or else for `moves`. They are alike if the action sends the same
+// ships between the same planets, and exact if its angles are the same too.
+template <class Game>
+auto nearest(core::BoundBatch<Game>& bound, int index, unsigned seat, std::optional<unsigned> agent,
+             const Moves& moves) {
+  if (seat >= Game::kSeats) throw std::invalid_argument("No such seat.");
+  if (agent && *agent >= Game::kAgents.size()) throw std::invalid_argument("No such agent.");
+  return bound.read(index, [&](const auto& slot) {
+    const auto& state = slot.state();
+    const int player = static_cast<int>(seat);
+    Launches wanted;
+    if (PythonRandom random = state.random; agent) {
+      wanted = env::launches_of(static_cast<env::Agent>(*agent), state.game, state.outlook(),
+                                player, random);
+    }
+    for (const auto& [planet, angle, ships] : moves) {
+      const bool exists = planet >= 0 && planet < state.game.planets.size();
+      if (!wanted.full() && exists && ships > 0 && std::isfinite(angle)) {
+        wanted.push({planet, angle, ships});
+      }
+    }
+    const env::Action action =
+        env::nearest_action(state.game, state.outlook(), state.choices(player), wanted);
+    const Launches made = state.launches(player, action);
+    const auto same_ships = [](const Launch& one, const Launch& other) {
+      return one.planet == other.planet && one.ships == other.ships;
+    };
+    const auto same = [&](const Launch& one, const Launch& other) {
+      return same_ships(one, other) && one.angle == other.angle;
+    };
+    const bool whole = agent || static_cast<std::size_t>(wanted.size()) == moves.size();
+    return std::tuple(action, whole && std::ranges::is_permutation(wanted, made, same_ships),
+                      whole && std::ranges::is_permutation(wanted, made, same));
+  });
+}
+
 template <int Seats>
 void bind_seats(nb::module_ module, const char* name) {
   using Game = env::OrbitGame<Seats>;
@@ -91,6 +128,7 @@ void bind_seats(nb::module_ module, const char* name) {
                   nb::call_guard<nb::gil_scoped_release>())
       .def("give", give<Game>, "slot"_a, "seat"_a, "moves"_a,
            "Sets the (planet, angle, ships) that each later step launches for a seat.")
+      .def("nearest_action", nearest<Game>, "slot"_a, "seat"_a, "agent"_a.none(), "moves"_a)
       .def("exact_action", exact_action<Game>, "slot"_a, "seat"_a, "moves"_a,
            "The action that makes exactly these launches, or None.")
       .def(

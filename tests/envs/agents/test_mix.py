@@ -23,6 +23,10 @@ def blunder(observation, mask):
         ("starter:1,random:0.5,self:1.5", [("starter", 1), ("random", 0.5), ("self", 1.5)]),
         (" starter , random : 2 ", [("starter", 1), ("random", 2)]),
         ("a:1,b:0,a:2", [("a", 3)]),
+        (
+            "my.bots:play:2,a:b,c:d+timeout=3",
+            [("my.bots:play", 2), ("a:b", 1), ("c:d+timeout=3", 1)],
+        ),
         (r"C:\runs\a:2,D:/b", [(r"C:\runs\a", 2), ("D:/b", 1)]),
         ("search+budget=9:3,noop", [("search+budget=9", 3), ("noop", 1)]),
     ],
@@ -36,7 +40,7 @@ def test_a_folder_with_a_comma_is_one_agent(tmp_path):
     assert read_mix(str(folder)) == [(str(folder), 1)]
 
 
-@pytest.mark.parametrize("text", ["a:x", "a:-1", "a:nan", "a:inf", "a:0", "a,,b", ":2", "a:"])
+@pytest.mark.parametrize("text", ["a:1x", "a:-1", "a:nan", "a:inf", "a:0", "a,,b", ":2", "a:"])
 def test_a_bad_mix_gets_an_example(text):
     with pytest.raises(SparringError, match=r"starter:1,random:0\.5"):
         read_mix(text)

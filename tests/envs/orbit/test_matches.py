@@ -21,10 +21,11 @@ from envs.orbit.game import Game
 from envs.orbit.matches import Inspector
 from envs.registry import make_batch
 from envs.sources import open_batch
-from evaluation import load_agent, play_battle
+from evaluation import load_agent, play_back, play_battle
 from evaluation.arena import play
 from evaluation.evaluate import main
 from evaluation.matches import load_players, play_match, play_matches
+from evaluation.report import evaluate
 from evaluation.round_robin import play_tournament
 from harnesses.kaggle import engine as official
 from harnesses.kaggle import host
@@ -270,8 +271,29 @@ def test_an_agent_file_plays_in_the_env_as_in_a_match_and_leaves_no_process(tmp_
 
 def test_an_agent_file_fills_a_seat_of_a_battle_and_its_fault_is_named(tmp_path):
     path = script(tmp_path, "return 1 / (3 - obs.step) and []")
-    with pytest.raises(SparringError, match=r"main.py, on turn 3, raised ZeroDivisionError"):
-        play_battle(DUEL, path, "noop")
+    battle = play_battle(DUEL, path, "noop", record=True)
+    assert (battle.winner, battle.steps) == ("red", 4)
+    assert "main.py forfeited: on turn 3, raised ZeroDivisionError" in battle.replay.ending.summary
+    assert play_back(battle.replay)
+
+
+def test_an_opponents_fault_wins_the_game_and_each_game_has_a_fresh_process(tmp_path, capsys):
+    body = "agent.n = getattr(agent, 'n', 0) + 1; return os._exit(3) if agent.n > 4 else []"
+    before, path = set(psutil.Process().children(recursive=True)), script(tmp_path, body)
+    lengths = []
+    with open_batch(DUEL, 2, opponent=path, skip_forced=True, options={"max_turns": 3}) as batch:
+        for _ in range(3):  # Nine turns in all, which one process would not survive.
+            batch.reset()
+            while not batch.buffers.ended.all():
+                batch.step(batch.agent_actions("noop"))
+            lengths += batch.buffers.stats[:, 0].tolist()
+    assert lengths == [3] * 6 and not capsys.readouterr().err
+    results = evaluate("noop", episodes=1, opponent=path, options={"max_turns": 9})
+    (forfeit,) = results["forfeits"]
+    assert (results["wins"], forfeit["by"], forfeit["name"]) == (1, "opponent", path)
+    assert forfeit["reason"] == "on turn 4, exited with code 3"
+    assert f"{path} has forfeited a game" in capsys.readouterr().err
+    assert set(psutil.Process().children(recursive=True)) <= before
 
 
 def test_moves_become_an_ordinary_action_wherever_one_is_the_same():

@@ -7,7 +7,15 @@ It returns whether the reader accepted it, and raises only for a fault of ours. 
 
 import contextlib
 
-PARSERS = ("harness_replies", "mod_messages", "replays", "exports", "checkpoints", "engine_states")
+PARSERS = (
+    "harness_replies",
+    "mod_messages",
+    "replays",
+    "exports",
+    "checkpoints",
+    "engine_states",
+    "episodes",
+)
 
 
 def module_of(parser: str) -> str:

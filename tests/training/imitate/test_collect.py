@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 
 from envs.agents.loading import pretrained_folder
 from envs.errors import SparringError
-from tests.envs.toys import Nim, perfect_nim
+from tests.envs.toys import Corridor, Nim, perfect_nim
 from tests.training.imitate.toys import (
     GAME,
     LEFT,
@@ -28,8 +28,9 @@ from tests.training.imitate.toys import (
 )
 from training.imitate import collecting, shards
 from training.imitate.__main__ import main
-from training.imitate.collecting import Recorder, collect
+from training.imitate.collecting import collect
 from training.imitate.dataset import count_decisions, is_held_out
+from training.imitate.recorder import Recorder
 from training.imitate.shards import Collection, read_index
 from training.runs.locking import locked
 
@@ -297,10 +298,34 @@ def test_bad_input_is_named(demos, tmp_path):
             main(words)
 
 
-def test_a_teacher_of_raw_moves_is_stored_with_a_warning(tmp_path, capsys):
-    result = collect(to=tmp_path, env="orbit/Duel-v0", agent="random", games=6)
-    assert (result["games"], result["finished"]) == (6, True)
-    assert "100.0% of the teacher's moves were raw" in capsys.readouterr().err
+def test_raw_moves_are_stored_as_their_nearest_actions_with_the_share_that_is_exact(tmp_path):
+    short = {"env": "orbit/Duel-v0", "games": 2, "env_args": {"max_turns": 60}}
+    wild = collect(to=tmp_path / "a", agent="random", **short)
+    tame = collect(to=tmp_path / "b", agent="heuristic", **short)
+    assert (wild["exact_share"], tame["exact_share"], tame["alike_share"]) == (0, 1, 1)
+    data = dataset(tmp_path / "a", env="orbit/Duel-v0")
+    assert all(each.taught.all() for each in data.batches(data.training, 64, 1 << 20, [0]))
+
+
+def test_forced_moves_are_stored_only_if_asked_or_if_the_teacher_has_a_memory(tmp_path):
+    class Walker:
+        sees_forced_moves = False
+
+        def choose(self, decisions):
+            return np.ones((len(decisions.slots), 1), int)
+
+    class Rememberer(Walker):
+        sees_forced_moves = True
+
+    def decisions(folder, agent, **more):
+        return collect(to=tmp_path / folder, env=Corridor, agent=agent, games=1, **more)[
+            "decisions"
+        ]
+
+    assert (decisions("a", Walker()), decisions("b", Walker(), forced=True)) == (4, 6)
+    assert decisions("c", Rememberer()) == 6
+    with pytest.raises(SparringError, match="no forced, but this asks for"):
+        decisions("a", Walker(), forced=True)
 
 
 def test_harder_wins_are_counted_beside_the_win_rate_over_all_launches(tmp_path, monkeypatch):

@@ -320,6 +320,11 @@ def _check(stop: Callable[[], bool] | None) -> None:
         raise Stopped
 
 
+def usual_slots(env: Source) -> int:
+    """The most games that an evaluation plays side by side."""
+    return affordable_slots(env, NATIVE_SLOTS) if is_native(env) else PYTHON_SLOTS
+
+
 def game_seeds(seed_range: SeedRange, seed: int, episodes: int) -> np.ndarray:
     """`draw_seeds`, for numbers that a user gave."""
     episodes = whole_number("episodes", episodes, 1, MAX_EPISODES)
@@ -352,10 +357,9 @@ def play(
     """
     seeds = game_seeds(seed_range, seed, episodes)
     opening = whole_number("opening", opening, 0, MAX_OPENING)
-    max_slots = affordable_slots(env, NATIVE_SLOTS) if is_native(env) else PYTHON_SLOTS
     with open_batch(
         env,
-        min(len(seeds[part]), slots_for([agent, opponent], max_slots)),
+        min(len(seeds[part]), slots_for([agent, opponent], usual_slots(env))),
         threads=threads,
         workers=workers,
         opponent=SCRIPT if opponent is None else opponent,

@@ -14,6 +14,7 @@ import numpy as np
 from envs.agents.mix import SELF, Mix
 from envs.agents.protocol import Agent
 from envs.batch import Batch
+from envs.registry import code_options
 from envs.seeds import SeedRange, draw_seeds
 from evaluation.arena import Arena, Observer, Stopped
 from evaluation.intervals import Z95
@@ -44,6 +45,11 @@ def outcome_rates(outcomes: np.ndarray) -> dict[str, float]:
     return {name: float(each.mean()) for name, each in kinds.items()}
 
 
+def stakes_are_returns(batch: Batch, env: object) -> bool:
+    """A user's game says what is at stake only through its rewards: chips, say, and not hands."""
+    return batch.spec.score_name == "return" or bool(code_options(env))
+
+
 def rate(
     batch: Batch,
     agent: Agent,
@@ -52,15 +58,29 @@ def rate(
     by_return: bool,
     stop: Callable[[int], bool] = lambda ended: False,
 ) -> Rating:
+    leads, results = play_rivals(batch, agent, [each for each, _ in rivals], games, by_return, stop)
+    return Rating(*judge(leads, np.array([elo for _, elo in rivals])), results)
+
+
+def play_rivals(
+    batch: Batch,
+    agent: Agent,
+    rivals: Sequence[Agent],
+    games: int,
+    by_return: bool,
+    stop: Callable[[int], bool],
+    seed: int = 0,
+) -> tuple[np.ndarray, Results]:
     """Plays about `games` on validation seeds, in a batch of all the seats.
 
     Each seed is played from every seat, with a rival in the others, so that its luck cancels. The
-    stake is the agent's lead over those others, in its return or else in its outcome.
+    stake is the agent's lead over those others, in its return or else in its outcome. Returns
+    those leads, as [rival, seed, seat], and the games.
     """
     seats = batch.spec.seats
     deals = math.ceil(games / (seats * len(rivals)))
-    seeds = draw_seeds(SeedRange.VALIDATION, 0, deals * len(rivals)).repeat(seats)
-    table = _Table(batch, agent, [rival for rival, _ in rivals], seeds)
+    seeds = draw_seeds(SeedRange.VALIDATION, seed, deals * len(rivals)).repeat(seats)
+    table = _Table(batch, agent, list(rivals), seeds)
     arena, ended = Arena(batch, table.mixes, [table]), 0
     for over in arena.play(seeds):
         if stop(ended := ended + int(np.count_nonzero(over))):
@@ -68,8 +88,7 @@ def rate(
     scores = table.returns if by_return else table.outcomes
     own = scores[np.arange(len(seeds)), table.seats]
     leads = (own[:, None] - scores).sum(axis=1) / (seats - 1)
-    ratings = np.array([elo for _, elo in rivals])
-    return Rating(*judge(leads.reshape(len(rivals), deals, seats), ratings), table.results)
+    return leads.reshape(len(rivals), deals, seats), table.results
 
 
 def judge(leads: np.ndarray, ratings: np.ndarray) -> tuple[float, float, bool]:

@@ -17,7 +17,6 @@ from envs.agents.loading import as_agent
 from envs.batch import Wrapper
 from envs.errors import SparringError, one_line
 from envs.pictures import Picture
-from envs.registry import code_options
 from envs.seeds import SeedRange, draw_seeds
 from envs.stored import Damaged
 from envs.structs import convert
@@ -29,7 +28,7 @@ from training.logs import Row
 from training.monitor import Monitor
 from training.opponents import eval_opponent, fixed_opponents, picks_by_rating
 from training.progress import Progress, stages_of
-from training.rating import Rating, outcome_rates, rate
+from training.rating import Rating, outcome_rates, rate, stakes_are_returns
 from training.run import Run, RunRecord
 from training.runs import atomic, checkpoints
 from training.saving import write_export, write_model
@@ -169,13 +168,11 @@ class Validation:
         assert isinstance(batch, Opponents)
         load = partial(as_agent, batch=batch.inner, source=env, greedy=False)
         rivals = [(load(each) if isinstance(each, Path) else each, elo) for each, elo in rivals]
-        # A user's game says what is at stake only through its rewards: chips, say, and not hands.
-        by_return = batch.spec.score_name == "return" or bool(code_options(env))
 
         def stop(ended: int) -> bool:
             return self._monitor.should_stop(f"rating: {ended:,} of {games:,} games")
 
-        return rate(batch.inner, load(export), rivals, games, by_return, stop)
+        return rate(batch.inner, load(export), rivals, games, stakes_are_returns(batch, env), stop)
 
     def _draw(self, export: Path, results: Results) -> Picture | None:
         """Plays the start of the first game again. None if the env draws nothing."""

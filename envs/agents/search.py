@@ -74,8 +74,7 @@ class TreeSearchBot(Bot):
     def settings(self, batch: Batch) -> Settings:
         env = batch.made_from[0] if batch.made_from else self._game
         if self.policy is None:
-            budget = {"simulations": batch.playouts} if batch.playouts else {}
-            return settings_for(env, batch, guided=False, **budget | self.options)
+            return settings_for(env, batch, guided=False, **self.options)
         own = defaults_for(env, batch)
         budget = (own | self.options).get("simulations", Settings.simulations)
         walks = min(max(budget // SIMULATIONS_PER_WALK, 1), MAX_WALKS)

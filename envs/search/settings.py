@@ -117,7 +117,8 @@ def defaults_for(env: object, batch: Batch, guided: bool = True) -> dict[str, An
         return own
     units = OUTCOMES if batch.searched.forest_key is not None else {}
     alone = ALONE if batch.searched.spec.seats == 1 else {}
-    return PLAYOUTS | units | alone | {"zero_sum": own.get("zero_sum", False)}
+    budget = {"simulations": batch.playouts} if batch.playouts else {}
+    return PLAYOUTS | units | alone | budget | {"zero_sum": own.get("zero_sum", False)}
 
 
 def settings_for(env: object, batch: Batch, guided: bool = True, **overrides: Any) -> Settings:

@@ -20,6 +20,7 @@ from training.console import show_time
 from training.experiments import allowing_drift
 from training.imitate.plan import DEFAULT_EPOCHS
 from training.settings.schedules import Axis, Schedule
+from training.sweep.meeting import rate_trials
 from training.sweep.plan import Record, Round, SweepPlan, Trial
 from training.sweep.trials import Cloning, Interrupted, Outcome, Training, do_job, map_on_cluster
 
@@ -27,6 +28,8 @@ from training.sweep.trials import Cloning, Interrupted, Outcome, Training, do_jo
 FIRST_OVERHEAD = 0.1
 #: A trial always trains this much more, however far the time has been overspent.
 MIN_SECONDS = 0.01
+#: What is said of a job that has ended.
+FIGURES = ("score", "accuracy")
 
 #: Like the built-in `map`: does the jobs, anywhere, and gives their outcomes in order.
 Mapper = Callable[[Callable[[Any], Outcome], list[Any]], Iterable[Outcome]]
@@ -40,8 +43,10 @@ class SweepResult(Shown):
         trials = sorted(
             self["trials"], key=lambda each: (-each["rounds"], -each.get("score", -math.inf))
         )
-        title = f"Each trial in its last round, on validation games{against(self['opponent'])}"
-        columns = ("trial", "values", "rounds", "steps", "score", "95% interval", "win rate")
+        rivals = "the round's trials" if self["rated"] else self["opponent"]
+        title = f"Each trial in its last round, on validation games{against(rivals)}"
+        score = "Elo" if self["rated"] else "score"
+        columns = ("trial", "values", "rounds", "steps", score, "95% interval", "win rate")
         return [Table(title, columns, map(self._row, trials))]
 
     def _row(self, trial: Mapping[str, Any]) -> list[object]:
@@ -82,6 +87,7 @@ def sweep(
     result = SweepResult(
         env=for_report(judging["env"]),
         opponent=plan.opponent_name,
+        rated=record.rated,
         save_dir=str(plan.folder),
         seconds=record.seconds,
         finished=record.winner is not None,
@@ -115,6 +121,8 @@ def _halve(plan: SweepPlan, mapper: Mapper) -> None:
         jobs = {name: _training_job(plan, trials[name], number) for name in alive}
         stage = f"Round {number + 1} of {len(counts)}"
         _do_jobs(plan, mapper, jobs, rounds[number].outcomes, stage, "trial")
+        if record.rated:
+            rate_trials(plan, alive, rounds[number].outcomes)
         alive = rounds[number].ranked()
     record.winner = _describe(trials[alive[0]], record)
     plan.save()
@@ -138,8 +146,8 @@ def _training_job(plan: SweepPlan, trial: Trial, number: int) -> Training:
         keywords = {**keywords, "init_from": None}
         seconds = rounds[number - 1].outcomes[trial.name]["trained_seconds"]
     axis: Axis = "steps" if plan.own.total_steps else "seconds"
-    now = rounds[number]
-    return Training(keywords, axis, now.length, now.final_length, seconds, plan.judging)
+    now, judging = rounds[number], None if plan.record.rated else plan.judging
+    return Training(keywords, axis, now.length, now.final_length, seconds, judging)
 
 
 def _next_round(plan: SweepPlan, counts: list[int]) -> Round:
@@ -186,8 +194,8 @@ def _do_jobs(
             if "error" in outcome:
                 plan.console.warn(f"{job} failed, and is out: {outcome['error']}")
             else:
-                figure = "score" if "score" in outcome else "accuracy"
-                plan.console.say(f"{job}: {figure} {outcome[figure]:.4g}, {spent} in.")
+                figures = (f"{key} {outcome[key]:.4g}" for key in FIGURES if key in outcome)
+                plan.console.say(f"{job}: {next(figures, 'trained')}, {spent} in.")
     if outcomes and all("error" in outcome for outcome in outcomes.values()):
         # The fault is likely not the trials' own, so they get another chance once it is fixed.
         error = next(iter(outcomes.values()))["error"]

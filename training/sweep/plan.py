@@ -15,6 +15,7 @@ import msgspec
 
 from envs import structs
 from envs.agents.bots import RANDOM
+from envs.agents.mix import SELF
 from envs.agents.protocol import name_of
 from envs.errors import SparringError, unknown
 from envs.fingerprints import digest
@@ -30,7 +31,7 @@ from training.imitate.plan import SHARED as CLONE_SHARES
 from training.imitate.plan import CloneSettings, env_of_demonstrations, make_clone_plan
 from training.imitate.shards import Collection
 from training.learner import Learner
-from training.opponents import eval_opponent, has_opponent
+from training.opponents import eval_opponent, has_opponent, picks_by_rating
 from training.runs import atomic
 from training.runs.checkpoints import own_checksum
 from training.runs.folder import RunFolder
@@ -117,6 +118,8 @@ class Record(msgspec.Struct):
     rounds: list[Round] = []
     winner: dict[str, Any] | None = None
     version: int = FORMAT.version
+    #: Whether a score is a rating among the round's trials, and not one against a fixed opponent.
+    rated: bool = False
 
     def experiment(self) -> Experiment:
         return Experiment(self.settings, self.inputs)
@@ -187,6 +190,10 @@ class SweepPlan:
         with open_batch(base.env, 1, opponent=opponent, options=options) as batch:
             self.opponent_name = name_of(opponent) if has_opponent(batch) else None
             self.hidden_stats = batch.spec.hidden_stats
+        if not resumed:
+            self.record.rated = picks_by_rating(base) and self.opponent_name == RANDOM
+        if self.record.rated:
+            self.opponent_name = SELF
         #: The keywords of `evaluation.arena.play` with which every trial is judged.
         self.judging: dict[str, Any] = {"env": base.env, "episodes": own.games}
         self.judging |= {"options": options, "opponent": opponent}

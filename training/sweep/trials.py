@@ -64,8 +64,8 @@ class Training:
     final_length: float
     #: The run's training time before this job.
     trained_seconds: float
-    #: For `evaluation.arena.play`: the games that every trial is judged on.
-    judging: Mapping[str, Any]
+    #: For `evaluation.arena.play`: the games that every trial is judged on. With none, it has no score.
+    judging: Mapping[str, Any] | None
 
 
 Job = Cloning | Training
@@ -114,6 +114,9 @@ def _train(job: Training) -> Outcome:
     # The last round's final update may have taken the run past this round's length.
     if not learner.finished and learner.learn().stopped:
         raise Interrupted
+    outcome = {"steps": learner.steps, "trained_seconds": learner.seconds, "seconds": earlier}
+    if job.judging is None:
+        return outcome
     settings = learner.settings
     judge = partial(
         play,
@@ -132,9 +135,7 @@ def _train(job: Training) -> Outcome:
         "score_ci95": summary["score_ci95"],
         "win_rate": summary["win_rate"],
         **{name: summary[name] for name in results.spec.stats if name.endswith(WINS_SUFFIX)},
-        "steps": learner.steps,
-        "trained_seconds": learner.seconds,
-        "seconds": earlier,
+        **outcome,
     }
 
 

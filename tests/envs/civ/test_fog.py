@@ -33,7 +33,7 @@ def test_a_world_built_from_what_a_seat_knows_looks_and_plays_the_same_to_it(gam
     other = game.resampled(seat, seed)
     assert other.observation(seat) == game.observation(seat)
     assert (other.legal(), other.text(seat)) == (game.legal(), game.text(seat))
-    for agent in ("heuristic", "mcts"):
+    for agent in ("heuristic", "mcts", "expert"):
         assert other.agent_action(agent) == game.agent_action(agent)
 
 

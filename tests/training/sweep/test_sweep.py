@@ -12,8 +12,11 @@ from hypothesis import strategies as st
 
 from envs.errors import SparringError
 from envs.seeds import SeedRange, draw_seeds
+from envs.sources import open_all_seats
 from evaluation import arena
+from tests.envs.exports import export_favouring
 from tests.training.imitate import toys as errands
+from tests.training.learner.test_self_play import Throws
 from tests.training.learner.toys import ENV_ID, SMALL, metrics
 from training import trainer
 from training.settings.schema import read_settings
@@ -274,6 +277,24 @@ def test_a_trial_that_has_already_passed_its_rounds_length_is_judged_and_not_fai
     first = do_job(Training(keywords, "steps", 1, 10, 0.0, judging))
     second = do_job(Training(keywords, "steps", 2, 20, first["trained_seconds"], judging))
     assert (second.get("steps"), second.get("score")) == (first["steps"], first["score"])
+
+
+def test_self_play_trials_are_ranked_by_their_games_against_each_other(tmp_path):
+    """Against even chances rock earns the most, but paper beats it, and scissors is not entered."""
+    spec, rock, paper = open_all_seats(Throws, 1).spec, 0, 1
+
+    def favouring(_, jobs):
+        for job in jobs:
+            throw = paper if job.keywords["seed"] == 2 else rock
+            export_favouring(Path(job.keywords["save_dir"]), spec, throw)
+            yield {"seconds": 1.0, "steps": 1, "trained_seconds": 1.0}
+
+    given = {"env": Throws, "opponent": "self", "vary": {"seed": [1, 2]}, "total_steps": 2}
+    result = sweep(save_dir=tmp_path, mapper=favouring, games=200, **given)
+    loser, winner = result["trials"]
+    assert result["winner"] == winner and result["opponent"] == "self"
+    assert loser["score_ci95"][1] < 0 < winner["score_ci95"][0]
+    assert sweep(save_dir=tmp_path, env=Throws) == result
 
 
 def test_trials_start_from_their_clones(tmp_path):

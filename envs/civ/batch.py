@@ -9,7 +9,7 @@ import numpy as np
 from _sparring_native import civ as native
 from gymnasium import spaces
 
-from envs.civ.decode import GAMES, ORDERS, order_words, place
+from envs.civ.decode import GAMES, ORDERS, named_parts, order_words, place
 from envs.civ.picture import board_picture
 from envs.errors import whole_number
 from envs.game import variant
@@ -62,6 +62,9 @@ class CivBatch(NativeBatch):
     def game_in(self, slot: int) -> Any:
         """A copy of a slot's game, as `_sparring_native.civ.Duel` or `FivePlayer`."""
         return self._read(self._core.game, slot)
+
+    def named(self, observations: np.ndarray) -> Any:
+        return named_parts(GAMES[self.spec.seats], observations)
 
     def move_words(self, slot: int, seat: int, action: list[int]) -> str:
         game, (piece, order, tile) = self.game_in(slot), action

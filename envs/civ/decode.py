@@ -25,17 +25,23 @@ def decode_observation(observation: Any) -> dict[str, dict[str, np.ndarray]]:
     `rivals` one for each other seat, in turn order. A feature of several values has one more axis:
     the first in a plane, and the last elsewhere.
     """
-    game = _game_of(observation)
-    values = np.asarray(observation)
-    pieces, (_, *sides) = game.grid["pieces"], game.grid["shape"]
+    return named_parts(_game_of(observation), np.asarray(observation))
+
+
+def named_parts(game: Any, values: np.ndarray) -> dict[str, dict[str, np.ndarray]]:
+    """`decode_observation` of the last axis. Any others stay in front."""
+    front = values.shape[:-1]
+    pieces, shape = game.grid["pieces"], game.grid["shape"]
     realm_start = pieces["start"] + game.components[0] * pieces["features"]
-    rivals_start = realm_start + sum(count for _, count, _ in FEATURES["realm"])
-    planes, rows, realm, rivals = np.split(values, [pieces["start"], realm_start, rivals_start])
+    rivals_start = realm_start + _size("realm")
+    planes, rows, realm, rivals = np.split(values, [pieces["start"], realm_start, rivals_start], -1)
     return {
-        "planes": _named("planes", planes.reshape(-1, *sides), 0),
-        "pieces": _named("pieces", rows.reshape(game.components[0], -1), 1),
-        "realm": _named("realm", realm, 0),
-        "rivals": _named("rivals", rivals.reshape(game.seats - 1, -1), 1),
+        "planes": _named("planes", planes.reshape(*front, *shape), -3),
+        "pieces": _named(
+            "pieces", rows.reshape(*front, game.components[0], pieces["features"]), -1
+        ),
+        "realm": _named("realm", realm, -1),
+        "rivals": _named("rivals", rivals.reshape(*front, game.seats - 1, _size("rivals")), -1),
     }
 
 
@@ -64,6 +70,10 @@ def _game_of(observation: Any) -> Any:
         wanted = " or ".join(map(str, shapes))
         raise SparringError(f"The observation has shape {shape}. Pass one of Civ's: {wanted}.")
     return shapes[shape]
+
+
+def _size(part: str) -> int:
+    return sum(count for _, count, _ in FEATURES[part])
 
 
 def _named(part: str, array: np.ndarray, axis: int) -> dict[str, np.ndarray]:

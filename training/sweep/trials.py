@@ -64,7 +64,7 @@ class Training:
     final_length: float
     #: The run's training time before this job.
     trained_seconds: float
-    #: For `evaluation.arena.play`: the games that every trial is judged on. With none, it has no score.
+    #: For `evaluation.arena.play`: the games that every trial is judged on, unless it is rated.
     judging: Mapping[str, Any] | None
 
 

@@ -132,3 +132,15 @@ def test_a_person_can_play_a_game_to_its_end(players, monkeypatch, capsys):
     shown = capsys.readouterr().out
     assert "^ mountain" in shown and "Where to settle" in shown and "has won on score" in shown
     assert ("Seat 3, at peace" in shown) == (players == 5)
+
+
+@pytest.mark.parametrize("env_id", ["civ/Duel-v0", "civ/FivePlayer-v0"])
+def test_a_batch_of_observations_is_named_as_each_one_is(env_id):
+    batch = make_batch(env_id, 3)
+    batch.reset()
+    rows = batch.buffers.observations["observation"][batch.buffers.acting]
+    named = batch.named(rows)
+    assert named["realm"]["cities"].tolist() == [1, 1, 1]
+    for part, features in envs.civ.decode_observation(rows[2]).items():
+        for name, values in features.items():
+            assert np.array_equal(named[part][name][2], values)

@@ -11,6 +11,7 @@ from functools import cache
 import numpy as np
 import pytest
 
+from envs.agents.loading import load_agent
 from envs.errors import SparringError
 from envs.masks import legal_pairs
 from envs.registry import make_batch
@@ -245,6 +246,13 @@ def test_a_bad_row_is_named(slots, seats, message):
 def test_a_bad_setting_is_named(bad):
     with pytest.raises(SparringError, match=next(iter(bad))):
         searched(after_random_moves(1, 0), **bad)
+
+
+def test_a_batchs_own_search_is_the_agent_with_no_policy():
+    batch = after_random_moves(8, 4)
+    slots, seats = batch.buffers.acting.nonzero()
+    found = load_agent("search+policy=none+budget=40", env=ENV).search(batch, slots, seats)
+    assert np.array_equal(batch.search_actions(40)[slots, seats], found.actions)
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="It has no POSIX signals")

@@ -32,4 +32,6 @@ def same_spaces(one: Spec, other: Spec) -> bool:
 def _spaces(spec: Spec) -> tuple[object, ...]:
     fields = {name: (box.shape, box.dtype) for name, box in spec.fields.items()}
     shapes = spec.observation_space.shape, spec.action_space.shape
-    return fields, shapes, spec.components, dict(spec.depends_on), spec.action_groups
+    box = spec.continuous
+    bounds = None if box is None else (box.low.tolist(), box.high.tolist())
+    return fields, shapes, spec.components, bounds, dict(spec.depends_on), spec.action_groups

@@ -16,8 +16,11 @@ from training.alphazero import algorithm as alphazero
 from training.games import training_of
 from training.ppo import algorithm as ppo
 from training.ppo import stock
+from training.ppo.acceleration import Runner
+from training.ppo.actors import Chooser
 from training.ppo.interface import Collected, StopCheck, Updated
 from training.ppo.model import PackedPPO
+from training.ppo.returns import ReturnScale
 from training.settings.schema import ALPHAZERO, Settings
 
 
@@ -29,6 +32,10 @@ class Algorithm:
     update: Callable[[PackedPPO, Any, StopCheck], Updated | None]
     #: Allocates what the two need, whenever the model has new batches.
     prepare: Callable[[PackedPPO], object] = lambda model: None
+    #: For a shard's host, which has no model: what makes the `Chooser` that decides in the policy's
+    #: place, and what adds a minibatch's gradient. None means PPO's way.
+    chooser: Callable[[Runner, ReturnScale, Settings, StopCheck], Chooser] | None = None
+    add_gradient: ppo.AddGradient | None = None
 
 
 PPO = Algorithm(ppo.collect, ppo.update, PackedPPO.next_rollout)
@@ -37,7 +44,13 @@ STOCK = Algorithm(stock.collect, stock.update, stock.prepare)
 
 def algorithm_for(settings: Settings) -> Algorithm:
     if settings.algorithm == ALPHAZERO:
-        return Algorithm(alphazero.collect, alphazero.update, PackedPPO.next_rollout)
+        return Algorithm(
+            alphazero.collect,
+            alphazero.update,
+            PackedPPO.next_rollout,
+            chooser=alphazero.Searcher,
+            add_gradient=alphazero.add_gradient,
+        )
     if settings.stock:
         return STOCK
     own = training_of(settings.env).algorithm

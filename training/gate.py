@@ -7,7 +7,7 @@ import subprocess
 import threading
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import msgspec
@@ -27,6 +27,7 @@ from training.clock import Clock
 from training.console import Console
 from training.initial import NETWORK_SETTINGS
 from training.machine import usable_cores
+from training.networks.settings import NetworkSettings
 from training.ppo.interface import Collected, TrainingError, Updated
 from training.run import Run
 from training.runs.atomic import write_json
@@ -101,8 +102,9 @@ def require_gate(path: str, settings: Settings) -> None:
     if missed or not report.passed:
         on = f" on {', '.join(missed)}" if missed else ""
         raise SparringError(f"The gate report {path} is not a pass{on}. {again} until it is.")
+    subject = asdict(NetworkSettings()) | report.subject  # It may be older than a setting.
     for name, now in _subject(trainer).items():
-        if (was := report.subject.get(name)) != now:
+        if (was := subject.get(name)) != now:
             raise SparringError(
                 f"The gate report {path} is for {name}={show(was)}, but this run has {show(now)}. "
                 f"{again}."

@@ -45,7 +45,18 @@ from training.settings.schema import Settings
 from training.settings.stored import differences, store
 
 #: The stored settings that make an experiment. Any other may change as a run goes on.
-EXPERIMENT = ("env", "env_args", "curriculum", "opponent", "preset", "seed")
+EXPERIMENT = (
+    "env",
+    "env_args",
+    "curriculum",
+    "opponent",
+    "preset",
+    "seed",
+    "memory",
+    "frame_stack",
+)
+#: What a run has that is older than those settings.
+WITHOUT_MEMORY = {"memory": None, "frame_stack": 1}
 #: Random games are compared after each of these counts of steps, while they take under this long.
 STEPS_PLAYED, MAX_PLAY_SECONDS = (16, 64, 256), 0.5
 #: An env with an unseeded generator may repeat once by chance, but seldom this often.
@@ -178,7 +189,7 @@ def _differences(folder: RunFolder, settings: Settings, identity: Identity) -> s
         with contextlib.suppress(Damaged):
             run = read(manifest, checkpoints.FORMAT, _Manifest)
             now = store(settings, run.version)
-            found = differences(now | run.settings, now, digests=not run.identity)
+            found = differences(now | WITHOUT_MEMORY | run.settings, now, digests=not run.identity)
             names = {name.partition(".")[0] for name in found}
             is_same = run.identity is None or run.identity.is_surely(identity)
             return names if is_same and names.isdisjoint(EXPERIMENT) else None

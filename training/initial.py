@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields
 from pathlib import Path
@@ -32,14 +33,23 @@ class Initial:
     path: Path
     weights: Checkpoint | ExportedPolicy
 
-    def with_its_network(self, given: Mapping[str, Any]) -> dict[str, Any]:
-        """A run that starts from another's weights takes its network's shape too."""
+    @property
+    def shape(self) -> dict[str, Any]:
+        """Those of its network's settings that it has stored."""
         if isinstance(self.weights, Checkpoint):
             stored = self.weights.record["settings"]
         else:  # An export need not say, and then its weights must fit the run's network.
             stored = self.weights.meta.get("network")
         stored = stored if isinstance(stored, Mapping) else {}
-        shape = {name: stored[name] for name in NETWORK_SETTINGS if name in stored}
+        return {name: stored[name] for name in NETWORK_SETTINGS if name in stored}
+
+    def with_its_network(self, given: Mapping[str, Any]) -> dict[str, Any]:
+        """A run that starts from another's weights takes its network's shape. It may add memory."""
+        shape = {"frame_stack": 1} | self.shape
+        if given.get("memory") and not shape.get("memory"):
+            shape = {name: shape[name] for name in shape if name not in ("memory", "memory_hidden")}
+            if not self._scales_observations():
+                shape["normalize_observations"] = False
         for name, theirs in shape.items():
             ours = to_json(given.get(name, theirs))
             if is_withheld(theirs) and name not in given:
@@ -53,6 +63,11 @@ class Initial:
                 )
         taken = {name: value for name, value in shape.items() if name not in given}
         return read_settings(taken, self.path) | dict(given)
+
+    def _scales_observations(self) -> bool:
+        weights = self.weights
+        names = weights.read_tensors() if isinstance(weights, Checkpoint) else weights.weights()
+        return any(re.match(r"(b_)?network.normalizer", name) for name in names)
 
     def check_spaces(self, spec: Spec) -> None:
         weights, whose = self.weights, f"{self.name} was trained with"
@@ -94,6 +109,9 @@ def spaces_as_text(spec: Spec) -> Spaces:
         for name, box in spec.fields.items()
     )
     actions = f"{type(spec.action_space).__name__}({', '.join(map(str, spec.components))})"
+    if (box := spec.continuous) is not None:
+        bounds = f"Box from {box.low.tolist()} to {box.high.tolist()}"
+        actions = f"{actions} with a {bounds}" if spec.components else bounds
     return {"observation_space": ", ".join(boxes), "action_space": actions}
 
 

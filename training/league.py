@@ -18,7 +18,9 @@ from envs.stored import Format
 from envs.structs import Amount, Count, Number
 from training.networks.base import Network, SparseNetwork
 from training.networks.heads import evaluate
+from training.networks.memory import MEMORY
 from training.opponents import fixed_opponents, self_weight
+from training.ppo.rollout import within_bounds
 from training.ppo.seats import CurrentPolicy
 from training.ppo.state import damaged, snapshot, under
 from training.settings.schema import Settings
@@ -80,6 +82,10 @@ class Frozen:
     def is_vacant(self) -> bool:
         return self.record is None
 
+    @property
+    def sees_forced_moves(self) -> bool:
+        return not self.is_vacant and bool(self.network.memory_size)
+
     def take(self, network: Network, weights: Mapping[str, Tensor], record: Record) -> Frozen:
         if self.record is None:
             self.network = copy.deepcopy(network).requires_grad_(False).eval()
@@ -91,15 +97,18 @@ class Frozen:
     def choose(self, decisions: Decisions) -> np.ndarray:
         network, spec = self.network, decisions.batch.spec
         device = next(network.parameters()).device
-        seen = network.pack(
-            {name: torch.from_numpy(a) for name, a in decisions.observations.items()}
-        )
+        size = network.memory_size
+        fields = decisions.observations | ({MEMORY: decisions.recall(size)} if size else {})
+        seen = network.pack({name: torch.from_numpy(array) for name, array in fields.items()})
         seen = {name: array.to(device) for name, array in seen.items()}
         masks = torch.from_numpy(decisions.masks).to(device)
         head, _ = evaluate(network, isinstance(network, SparseNetwork), spec, seen, masks)
         # From the games' own streams, which a checkpoint holds.
-        uniforms = decisions.rng.random((len(masks), len(spec.components))).astype(np.float32)
-        return head.sample_by(torch.from_numpy(uniforms).to(device))[0].cpu().numpy()
+        uniforms = decisions.rng.random((len(masks), spec.action_width)).astype(np.float32)
+        if head.memory is not None:
+            decisions.remember(head.memory.cpu().numpy())
+        actions, _ = head.sample_by(torch.from_numpy(uniforms).to(device))
+        return within_bounds(spec, actions.cpu().numpy())
 
 
 class League:

@@ -10,6 +10,7 @@ from envs.agents.loading import load_agent
 from envs.errors import SparringError
 from envs.extras import require_extra
 from envs.sources import Source, open_batch
+from envs.spec import Spec
 from harnesses.kinds import expand_home
 from training import notices
 from training.alphazero.settings import check_search
@@ -26,6 +27,7 @@ from training.settings.layers import (
     stage_options,
 )
 from training.settings.schema import ALPHAZERO, Settings, read_settings
+from training.settings.spaces import check_trainable
 from training.shards.launch import Process, launched_early
 from training.stopping import Stop
 
@@ -59,7 +61,8 @@ class Learner:
         self._stop = Stop()
         self.model: Any = None
         self._run = Run.open(self._given, Console(self._given.get("verbose", Settings.verbose)))
-        _check(self._run)
+        self._spec = _check(self._run)
+        self._run.suit(self._spec, self._given)
         note_use(self.settings, self._run.identity)
 
     @property
@@ -117,6 +120,7 @@ class Learner:
         self._stop = Stop()
         with self._stop:
             self._run = run = Run.open(self._given, self._run.console, self._run.identity)
+            run.suit(self._spec, self._given)
             if ignored := run.ignored_changes():
                 raise SparringError(
                     f"{run.path} is finished, so these changes would do nothing: "
@@ -179,7 +183,7 @@ def _check_cluster(settings: Settings) -> None:
         )
 
 
-def _check(run: Run) -> None:
+def _check(run: Run) -> Spec:
     """Finds now what would otherwise stop the run later: a bad option in its last stage, say."""
     settings, first = run.settings, None
     for name in ("ppo_barrier_coef", "ppo_kl_coef"):
@@ -191,6 +195,7 @@ def _check(run: Run) -> None:
             settings.env, 1, opponent=eval_opponent(settings), options=options
         ) as batch:
             run.check_spaces(batch.spec)
+            check_trainable(settings, batch.spec)
             if settings.algorithm == ALPHAZERO:
                 check_search(batch, settings_at(settings, run.position))
         first = first or batch.spec
@@ -212,3 +217,4 @@ def _check(run: Run) -> None:
         from training.gate import require_gate
 
         require_gate(settings.require_gate, settings)
+    return batch.spec

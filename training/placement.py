@@ -106,8 +106,8 @@ def measure_costs(settings: Settings) -> Costs:
 
 
 def _time_step(batch: Batch, seed: int) -> float:
-    buffers, shape = batch.buffers, (batch.slots, len(batch.spec.components))
-    acting, actions = buffers.acting[:, 0], np.zeros(shape, np.int64)
+    buffers, shape = batch.buffers, (batch.slots, batch.spec.action_width)
+    acting, actions = buffers.acting[:, 0], np.zeros(shape, batch.spec.action_dtype)
     uniforms = np.random.default_rng(seed).random(shape)
     actions[acting] = sample_actions(batch.spec, buffers.masks[acting, 0], uniforms[acting])
     seconds = timeit.timeit(lambda: batch.step(actions[:, None]), number=1)

@@ -35,6 +35,7 @@ from training.settings.released import as_released
 from training.settings.schedules import Position
 from training.settings.schema import Settings
 from training.settings.self_play import sized_for_server
+from training.settings.spaces import suited
 from training.settings.stored import changes, comparable, store, to_json
 
 #: The stored settings that mean something to a run which has no training left to do.
@@ -141,6 +142,14 @@ class Run(RunFolder):
         # A win rate stands whether or not a rating picked the best model.
         if (record := self.record) and not any(self.has_task_of(record, r) for r in (True, False)):
             self.advance(win_rate=None)
+
+    def suit(self, spec: Spec, given: Mapping[str, Any]) -> None:
+        """Gives a new run the defaults for its env's kind of actions."""
+        if (
+            not self.resumed
+            and (settings := suited(self.settings, spec, given)) is not self.settings
+        ):
+            self.settings, self.stored = settings, store(settings)
 
     @property
     def finished(self) -> bool:

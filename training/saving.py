@@ -145,7 +145,8 @@ def write_model(
 def write_zip(run: Run, trainer: Trainer) -> None:
     try:
         with atomic.replacing(run.model_zip) as draft, draft.open("w+b") as file:
-            trainer.model.save(file)
+            if trainer.model.has_stock_class:
+                trainer.model.save(file)
             # With the export inside, the zip can be played without unpickling. SB3 ignores it.
             with zipfile.ZipFile(file, "a") as archive:
                 for name, contents in trainer.exporter.files().items():

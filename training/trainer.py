@@ -6,6 +6,7 @@ import contextlib
 import math
 import os
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -30,7 +31,8 @@ from training.machine import usable_cores
 from training.memory import check_memory, read_memory
 from training.networks.base import Network
 from training.networks.build import build_network
-from training.networks.settings import NetworkSettings
+from training.networks.extended import Extended
+from training.networks.settings import NetworkSettings, remembers
 from training.opponents import eval_opponent, fixed_opponents, has_opponent
 from training.ppo.acceleration import has_native_bf16
 from training.ppo.device import naming_memory_setting, resolve_device, using_tensor_cores
@@ -102,7 +104,7 @@ class Trainer:
             stack.callback(self._close_batches)
             self._open_batches()
             self.spec = self.batches[0].spec
-            network, first = self._build_network(), settings_at(settings, START)
+            network, first = self._build_network(settings), settings_at(settings, START)
             self.model = PackedPPO(self.batches, network, first, self.device, self._threaded)
             self.algorithm.prepare(self.model)
             self.league.start(self.model.network)
@@ -196,11 +198,28 @@ class Trainer:
     def start_from(self, initial: Initial) -> None:
         """Takes the network and the scale of the returns that `initial` has."""
         initial.check_spaces(self.spec)
-        if isinstance(initial.weights, Checkpoint):
+        if self.settings.memory and not initial.shape.get("memory"):
+            self._start_with_new_memory(initial)
+        elif isinstance(initial.weights, Checkpoint):
             self.load_weights(initial.weights.read_tensors(), initial.name)
         else:
             self.exporter.load(initial.weights, initial.name)
         self.league.start(self.model.network)
+
+    def _start_with_new_memory(self, initial: Initial) -> None:
+        from training.export.exporter import Exporter
+
+        theirs = self._build_network(replace(self.settings, memory=None))
+        policy = torch.nn.ModuleDict({"network": theirs, "scale": self.model.policy.scale})
+        if isinstance(weights := initial.weights, Checkpoint):
+            policy.load_state_dict(checked_weights(policy, weights.read_tensors(), initial.name))
+        else:
+            exporter = Exporter(
+                theirs, self.spec, None, None, self.positions, scale=self.model.policy.scale
+            )
+            exporter.load(weights, initial.name)
+        assert isinstance(self.model.network, Extended)
+        self.model.network.take_weights(theirs)
 
     def load_weights(self, tensors: Mapping[str, torch.Tensor], source: object) -> None:
         """Takes the network and the scale of the returns from a state's tensors."""
@@ -209,13 +228,13 @@ class Trainer:
     def open_batch(
         self, slots: int, threads: int, workers: int, opponent: Any, skip_forced: bool = True
     ) -> Batch:
-        """Envs with the options of the current stage."""
+        """Envs with the options of the current stage. A memory has to see forced moves too."""
         return open_batch(
             self.settings.env,
             slots,
             threads=threads,
             workers=workers,
-            skip_forced=skip_forced,
+            skip_forced=skip_forced and not remembers(self.settings),
             opponent=opponent,
             options=stage_options(self.settings, self.stage),
         )
@@ -256,13 +275,11 @@ class Trainer:
         if arena:
             arena.close()
 
-    def _build_network(self) -> Network:
-        settings, spec, on_cpu = self.settings, self.spec, self.device.type == "cpu"
+    def _build_network(self, settings: Settings) -> Network:
+        spec, on_cpu = self.spec, self.device.type == "cpu"
         custom = None if isinstance(settings.architecture, str) else settings.architecture
-        name = settings.architecture if custom is None else "auto"
-        shape = NetworkSettings(
-            name, settings.trunk_channels, settings.trunk_blocks, settings.critic_hidden
-        )
+        shape = NetworkSettings(**{name: getattr(settings, name) for name in NETWORK_SETTINGS})
+        shape = shape if custom is None else replace(shape, architecture="auto")
         build = training_of(settings.env).build_network
         numbers = sum(math.prod(box.shape) for box in spec.fields.values())
         if custom is None and numbers >= LARGE_OBSERVATION:

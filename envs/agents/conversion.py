@@ -27,9 +27,15 @@ from envs.agents.runtime import (
     ACTIONS,
     BATCH_AXIS,
     CONTROL_FLOW,
+    DEVIATIONS,
     FIELD,
+    MEMORY,
+    MEMORY_FIELD,
+    NEXT_MEMORY,
     OUTPUTS,
+    REALS,
     ROWS,
+    VALUES,
     Model,
     pruned,
 )
@@ -94,28 +100,29 @@ def convert(
 
     `network(observations)`, or `network(observations, rows, actions)` if it is sparse, returns
     scores and values. Observations first pass through its `pack`, if it has one. The graph must
-    agree with it on real `positions`, and on made-up ones.
+    agree with it on real `positions`, and on made-up ones. A network with a `memory_size` takes
+    `MEMORY_FIELD` too, and returns the next memory last. With `Spec.reals`, their means and then
+    their log deviations follow the scores.
 
     The TorchScript exporter takes a fraction of a second, but can silently bake in what it saw. So
     at any sign of that, the dynamo exporter takes over, which is exact and takes several seconds.
     """
-    module = _Flat(_copy_to_trace(network), list(spec.fields)).eval()
+    module = _Flat(_copy_to_trace(network), spec).eval()
     later = _with_noise(module)
     names = stored_names(network) if names is None else names
     weights = {names[path]: a.numpy(force=True) for path, a in _tensors_of(later.network).items()}
     renamed = {f"network.{path}": name for path, name in names.items()}
     with _exporting, _quiet(), torch.no_grad(), torch.random.fork_rng(devices=[]):
         real, made_up = _examples(module, spec, sparse, positions)
-        first = (real or made_up or [_batch(next(_made_up_positions(spec)), sparse, TRACED_ROWS)])[
-            0
-        ]
+        any_batch = _batch(next(_made_up_positions(spec)), sparse, TRACED_ROWS, module.memory_size)
+        first = (real or made_up or [any_batch])[0]
         traced = dict(zip(first, _tensors(first), strict=True))
         with suppress(Exception):
-            graph = _portable(_by_torchscript(module, traced), first, renamed)
+            graph = _portable(_by_torchscript(module, traced), first, module.outputs, renamed)
             _compare(graph, weights, later, real + made_up or [first])
             return graph
         try:
-            graph = _portable(_by_dynamo(module, traced), first, renamed)
+            graph = _portable(_by_dynamo(module, traced), first, module.outputs, renamed)
             # Made-up numbers may hit a tie or a step, where rounding alone changes the result.
             _compare(
                 graph, weights, later, real or made_up, excused=0 if real else len(made_up) // 3
@@ -126,40 +133,53 @@ def convert(
 
 
 class _Flat(nn.Module):
-    def __init__(self, network: nn.Module, fields: list[str]) -> None:
+    def __init__(self, network: nn.Module, spec: Spec) -> None:
         super().__init__()
         self.network: Any = network
-        self._fields = fields
+        self.memory_size: int = getattr(network, "memory_size", 0)
+        remembers, self._widths = bool(self.memory_size), [spec.mask_bits, spec.reals, spec.reals]
+        self._fields = [*spec.fields, *[MEMORY_FIELD] * remembers]
+        self.outputs: tuple[str, ...] = (*OUTPUTS, *[NEXT_MEMORY] * remembers)
+        self._bounds: list[Tensor] = []
+        if (box := spec.continuous) is not None:
+            self._bounds = [torch.tensor(box.low), torch.tensor(box.high)]
+            self.outputs += REALS, DEVIATIONS
 
-    def forward(self, *inputs: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(self, *inputs: Tensor) -> tuple[Tensor, ...]:
         observations = dict(zip(self._fields, inputs, strict=False))
         if hasattr(self.network, "pack"):
             observations = self.network.pack(observations)
-        scores, values = self.network(observations, *inputs[len(self._fields) :])
-        return scores.float(), values.float()
+        scores, *rest = self.network(observations, *inputs[len(self._fields) :])
+        if self._bounds:
+            scores, means, log_deviations = scores.split(self._widths, 1)
+            rest += means.maximum(self._bounds[0]).minimum(self._bounds[1]), log_deviations.exp()
+        return scores.float(), *(each.float() for each in rest)
 
 
 def _examples(
-    module: nn.Module, spec: Spec, sparse: bool, positions: Positions | None
+    module: _Flat, spec: Spec, sparse: bool, positions: Positions | None
 ) -> tuple[list[Inputs], list[Inputs]]:
     """Real inputs, and the made-up ones that the module takes. Each comes in two batch sizes.
 
     It may take none: a stored spec has no bounds, and an id that is out of range fails.
     """
-    real, made_up = [], []
+    real, made_up, size = [], [], module.memory_size
     if positions is not None:
         positions = {name: positions[0][name] for name in spec.fields}, positions[1]
-        real = [_batch(positions, sparse, count) for count in (TRACED_ROWS, 1, len(positions[1]))]
+        counts = TRACED_ROWS, 1, len(positions[1])
+        real = [_batch(positions, sparse, count, size) for count in counts]
     for source in _made_up_positions(spec, RANGES if real else RANGES + WIDER_RANGES):
         with suppress(Exception):
-            module(*_tensors(batch := _batch(source, sparse, TRACED_ROWS)))
-            made_up += [batch, _batch(source, sparse, 1)]
+            module(*_tensors(batch := _batch(source, sparse, TRACED_ROWS, size)))
+            made_up += [batch, _batch(source, sparse, 1, size)]
     return real, made_up
 
 
-def _batch(source: Positions, sparse: bool, count: int) -> Inputs:
+def _batch(source: Positions, sparse: bool, count: int, memory_size: int) -> Inputs:
     rows = np.arange(count) % len(source[1])
     inputs = {FIELD + name: array[rows] for name, array in source[0].items()}
+    if memory_size:
+        inputs[MEMORY] = np.random.default_rng(0).random((count, memory_size), np.float32)
     if sparse:
         inputs[ROWS], inputs[ACTIONS] = legal_pairs(source[1][rows])
     return inputs
@@ -175,7 +195,8 @@ def _made_up_positions(
     """Random observations, with some actions legal and then with none."""
     rng = np.random.default_rng(0)
     some = np.zeros((TRACED_ROWS, spec.mask_bits), np.bool_)
-    np.put_along_axis(some, rng.integers(spec.mask_bits, size=(TRACED_ROWS, 4)), True, axis=1)
+    if spec.mask_bits:
+        np.put_along_axis(some, rng.integers(spec.mask_bits, size=(TRACED_ROWS, 4)), True, axis=1)
     for masks in (pack_masks(some), pack_masks(some & False)):
         for least, most in ranges:
             seen = {
@@ -240,7 +261,7 @@ def _axis(name: str) -> str:
     return "pairs" if name in PAIRS else BATCH_AXIS
 
 
-def _by_torchscript(module: nn.Module, inputs: dict[str, Tensor]) -> onnx.ModelProto:
+def _by_torchscript(module: _Flat, inputs: dict[str, Tensor]) -> onnx.ModelProto:
     file = io.BytesIO()
     axes = {name: {0: _axis(name)} for name in inputs}
     with own_translations(OPSET), warnings.catch_warnings(record=True) as caught, Rewriting():
@@ -250,7 +271,7 @@ def _by_torchscript(module: nn.Module, inputs: dict[str, Tensor]) -> onnx.ModelP
             tuple(inputs.values()),
             file,  # type: ignore[arg-type]
             input_names=list(inputs),
-            output_names=list(OUTPUTS),
+            output_names=list(module.outputs),
             dynamic_axes=axes,
             opset_version=OPSET,
             dynamo=False,
@@ -288,7 +309,7 @@ def _by_dynamo(module: _Flat, inputs: dict[str, Tensor]) -> onnx.ModelProto:
     program = torch.onnx.export(
         traced.run_decompositions(decompositions()),
         input_names=list(inputs),
-        output_names=list(OUTPUTS),
+        output_names=list(module.outputs),
         opset_version=OPSET,
         dynamo=True,
         optimize=False,
@@ -305,7 +326,9 @@ def _by_dynamo(module: _Flat, inputs: dict[str, Tensor]) -> onnx.ModelProto:
     return model
 
 
-def _portable(model: onnx.ModelProto, inputs: Inputs, renamed: dict[str, str]) -> bytes:
+def _portable(
+    model: onnx.ModelProto, inputs: Inputs, outputs: tuple[str, ...], renamed: dict[str, str]
+) -> bytes:
     """As any onnxruntime from 1.14 on can run it, and with no word of this machine."""
     weights = [each for each in model.graph.input if each.name not in inputs]
     wide = {name: f"wide_{name}" for name in inputs if inputs[name].dtype in UNTRACED}
@@ -326,7 +349,8 @@ def _portable(model: onnx.ModelProto, inputs: Inputs, renamed: dict[str, str]) -
     model.graph.input.extend(weights)
     # The exporters' shapes may be those of the traced batch.
     del model.graph.value_info[:], model.graph.output[:]
-    for name, axes in zip(OUTPUTS, ([None] * (1 if ROWS in inputs else 2), [None]), strict=True):
+    for name in outputs:
+        axes = [None] * (1 if name == VALUES or (name in OUTPUTS and ROWS in inputs) else 2)
         model.graph.output.append(helper.make_tensor_value_info(name, TensorProto.FLOAT, axes))
     _widen(model.graph, onnx.shape_inference.infer_shapes(model).graph)
     _fold_sizes(model)
@@ -337,7 +361,7 @@ def _portable(model: onnx.ModelProto, inputs: Inputs, renamed: dict[str, str]) -
     kept = helper.make_model(
         model.graph, opset_imports=[helper.make_opsetid("", OPSET)], ir_version=IR_VERSION
     )
-    return pruned(kept.SerializeToString(), OUTPUTS)
+    return pruned(kept.SerializeToString(), outputs)
 
 
 def _computing_type(node: onnx.NodeProto, place: int, kind: int | None) -> int | None:
@@ -430,10 +454,13 @@ def _compare(
     """Raises if the graph and the module differ on more than `excused` of the examples."""
     model = Model(pack_export({}, graph, weights)[MODEL_FILE])
     for inputs in examples:
-        fields = {name.removeprefix(FIELD): inputs[name] for name in inputs if name not in PAIRS}
-        found = model.run(OUTPUTS, fields, *(inputs[name] for name in PAIRS if name in inputs))
+        fields = {
+            name.removeprefix(FIELD): inputs[name] for name in inputs if name.startswith(FIELD)
+        }
+        others = {name: inputs[name] for name in (*PAIRS, MEMORY) if name in inputs}
+        found = model.run(module.outputs, fields, **others)
         wanted = module(*_tensors(inputs))
-        compared = zip(OUTPUTS, found, wanted, strict=True)
+        compared = zip(module.outputs, found, wanted, strict=True)
         wrong = [role for role, ours, theirs in compared if not _agree(ours, theirs.numpy())]
         excused -= bool(wrong)
         if excused < 0:

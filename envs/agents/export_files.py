@@ -1,4 +1,4 @@
-"""Finds, opens and packs an export's files. Opening version 2 runs on Python 3.7."""
+"""Finds, opens and packs an export's files. Opening version 2 or 3 runs on Python 3.7."""
 
 from __future__ import annotations
 
@@ -19,7 +19,9 @@ from envs.agents.runtime import METADATA, Model
 from envs.errors import SparringError, one_line
 from envs.stored import MB, Damaged, Format, TooNew, read_file
 
-FORMAT = Format("sparring-policy", 2)
+FORMAT = Format("sparring-policy", 3)
+#: Version 3 adds memory and continuous actions. A policy with neither is written as version 2.
+PLAIN_VERSION = 2
 DOCUMENT_FILE, MODEL_FILE = "policy.json", "policy.onnx"
 #: The weights, for NumPy. Version 1 plays from it, and version 2 only repeats its model's there.
 WEIGHTS_FILE = "policy.npz"
@@ -65,7 +67,7 @@ def load_best(path: Path, load: Callable[[Path], Loaded]) -> Loaded | None:
 
 
 def read_files(folder: str | os.PathLike[str]) -> dict[str, bytes]:
-    """The contents of an export of either version, by file name."""
+    """The contents of an export of any version, by file name."""
 
     def read(name: str, max_bytes: int) -> bytes:
         try:
@@ -90,7 +92,7 @@ def read_files(folder: str | os.PathLike[str]) -> dict[str, bytes]:
 
 
 def open_files(files: Mapping[str, bytes], origin: str) -> tuple[dict[str, Any], Model]:
-    """policy.json and the model, of version 2 whichever version the files are."""
+    """policy.json and the model, upgraded if the files are of version 1."""
     files = current_files(files, origin)
     with naming_damage(origin):
         document = json.loads(files[DOCUMENT_FILE])
@@ -103,10 +105,10 @@ def open_files(files: Mapping[str, bytes], origin: str) -> tuple[dict[str, Any],
 
 
 def current_files(files: Mapping[str, bytes], origin: str) -> Mapping[str, bytes]:
-    """The files of version 2 as they are, and those of version 1 upgraded."""
+    """The files of version 1 upgraded, and later ones as they are."""
     with naming_damage(origin):
         document = FORMAT.parse(files[DOCUMENT_FILE], Path(origin, DOCUMENT_FILE))
-        if document["version"] == FORMAT.version:
+        if document["version"] >= PLAIN_VERSION:
             return files
         from envs.arrays import read_arrays
 
@@ -138,7 +140,8 @@ def pack_export(
     """The files' contents. Each input of the ONNX graph that `weights` names takes that value."""
     import onnx
 
-    document = {**FORMAT.stamp, **meta, "version": FORMAT.version}
+    is_plain = not (meta.get("memory_size") or "low" in meta.get("spaces", ()))
+    document = {**FORMAT.stamp, **meta, "version": PLAIN_VERSION if is_plain else FORMAT.version}
     document = {key: document[key] for key in document if key not in ("graph", "sha256")}
     model, arrays = onnx.load_from_string(graph), io.BytesIO()
     for value in [each for each in model.graph.input if each.name in weights]:

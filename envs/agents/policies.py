@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import getitem
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from gymnasium.vector.utils import concatenate, create_empty_array
 
 from envs.agents.bots import Bot
-from envs.agents.exported import ExportedPolicy, Observations
+from envs.agents.exported import ExportedPolicy, Observations, Step
 from envs.agents.protocol import Decisions
-from envs.agents.runtime import SCORES
 from envs.agents.streams import Purpose, RowRandom, Streams
 from envs.agents.zipped import zip_as_export
 from envs.batch import Batch, View
@@ -47,10 +48,13 @@ class ExportBot(Bot):
             for name, stored in self.policy.meta["options"].items()
         }
         self._translation = Translation.of(self.spec)
-        self._leaves = [
-            (leaf, self.spec.fields[leaf.field].dtype) for leaf in self._translation.leaves
-        ]
+        self._holds_mask = any(each.holds_mask for each in self._translation.seated)
         self._rng = np.random.default_rng(seed)
+        self.memory_size = self.policy.memory_size
+        self.sees_forced_moves = bool(self.memory_size)
+        #: Between calls, by agent: [game, size]. In a batch, whoever seats the bot holds them.
+        self._memories: dict[object, np.ndarray] = {}
+        self._guest_streams = Streams(1, 1, Purpose.AGENT)
 
     def layout_in(self, batch: Batch) -> Layout | None:
         """How it plays `batch`, if that has another layout of the model's game."""
@@ -77,28 +81,52 @@ class ExportBot(Bot):
     def choose(self, decisions: Decisions) -> np.ndarray:
         batch, slots, seats = decisions.batch, decisions.slots, decisions.seats
         if (layout := self.layout_in(batch)) is None:
-            fields, masks = decisions.observations, decisions.masks
-            return self.policy.act(fields, masks, self.greedy, decisions.rng)
+            return self._play(decisions, decisions.observations, decisions.masks)
         own_seats = batch.searched_seats(slots, seats)
         # A wrapper shows an episode that ended with no decision as one forced move.
-        live = batch.searched.buffers.acting[slots, own_seats]
-        slots, seats, own_seats = slots[live], seats[live], own_seats[live]
-        fields, masks = layout.observe(slots, own_seats)
+        (live,) = batch.searched.buffers.acting[slots, own_seats].nonzero()
+        fields, masks = layout.observe(slots[live], own_seats[live])
         forced, chosen = forced_actions(self.spec, masks)
-        free = ~forced if forced.any() else slice(None)
-        rng = RowRandom(decisions.rng.streams, slots[free], seats[free])
+        free = ~forced if forced.any() and not self.sees_forced_moves else slice(None)
         fields = {name: array[free] for name, array in fields.items()}
-        chosen[free] = self.policy.act(fields, masks[free], self.greedy, rng)
-        actions = np.zeros((len(live), len(batch.spec.components)), batch.spec.action_dtype)
-        actions[live] = layout.translate(slots, own_seats, chosen)
+        chosen[free] = self._play(decisions.select(live[free]), fields, masks[free])
+        actions = np.zeros((len(slots), batch.spec.action_width), batch.spec.action_dtype)
+        actions[live] = layout.translate(slots[live], own_seats[live], chosen)
         return actions
 
-    def assess(self, fields: Observations, masks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Logits [row, mask bit], which are -inf where the mask forbids, and expected returns."""
-        scores, values = self.policy.evaluate(fields, masks)
-        return scores, self.policy.model.to_returns(values)
+    def _play(self, decisions: Decisions, fields: Observations, masks: np.ndarray) -> np.ndarray:
+        memory = decisions.recall(self.memory_size) if self.memory_size else None
+        actions, memory = self.policy.play(fields, masks, self.greedy, decisions.rng, memory)
+        if memory is not None:
+            decisions.remember(memory)
+        return actions
 
-    def __call__(self, observation: Any, mask: Any = None) -> Any:
+    def assess(
+        self, fields: Observations, masks: np.ndarray, memory: np.ndarray | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Logits [row, mask bit], which are -inf where the mask forbids, and expected returns."""
+        step = self.policy.step(fields, masks, memory)
+        return step.scores, self.policy.model.to_returns(step.values)
+
+    def reset(self, where: Any = None) -> None:
+        """Forgets the episode. For a batch, `where` marks the games whose episodes have ended."""
+        if where is None:
+            self._memories.clear()
+            self._guest_streams.begin(np.ones(1, np.bool_))
+            return
+        for memory in self._memories.values():
+            if (ended := np.atleast_1d(where)).dtype != np.bool_ or ended.shape != (len(memory),):
+                raise SparringError(
+                    f"{self.name} is playing {len(memory)} games, and reset got {ended.dtype} of "
+                    f"shape {ended.shape}. Pass a boolean for each game, or nothing for all."
+                )
+            memory[ended] = 0
+
+    def __call__(self, observation: Any, mask: Any = None, agent: object = None) -> Any:
+        """`agent` names a PettingZoo agent, so that it has its own spaces and its own memory.
+
+        A policy that remembers also takes a vector env's batch, and returns a batch of actions.
+        """
         if self._is_guest:
             return self._call_as_guest()
         if mask is None:
@@ -110,25 +138,62 @@ class ExportBot(Bot):
             )
         # Our PettingZoo views put any observation beside its mask.
         is_table = type(observation) is not np.ndarray and isinstance(observation, Mapping)
-        if is_table and set(observation) == BESIDE and not self._translation.holds_mask:
+        if is_table and set(observation) == BESIDE and not self._holds_mask:
             observation = observation[OBSERVATION]
-        fields = {}
+        own = self._translation.of_agent(agent, observation)
+        if self.memory_size:
+            return self._call_with_memory(own, observation, mask, agent)
+        spec, fields = self.spec, self._fields(own, observation)
+        legal, count = self._legal(own, mask), len(spec.components)
+        flat = legal[0, : spec.flat_mask_bits] if spec.depends_on else legal
+        if np.count_nonzero(flat) <= count and not spec.reals:  # It has no choice.
+            return own.own_action(choose_actions(spec, legal, np.zeros((1, count)))[0])
+        return own.own_action(self._pick(self.policy.run(fields, legal))[0])
+
+    def _call_with_memory(self, own: Translation, observation: Any, mask: Any, seat: object) -> Any:
+        count = _batch_size(own, observation)
+        rows = [(observation, mask)]
+        if count is not None:
+            try:
+                rows = [
+                    (_row(observation, at, count), _row(mask, at, count)) for at in range(count)
+                ]
+            except (TypeError, ValueError):
+                raise SparringError(
+                    f"The observations or the masks do not all have {count} rows. Give each game "
+                    "one row of both."
+                ) from None
+        memory = self._memories.get(seat, np.zeros((len(rows), self.memory_size), np.float32))
+        if len(memory) != len(rows):
+            raise SparringError(
+                f"{self.name} holds the memory of a batch of {len(memory)}, and got a batch of "
+                f"{len(rows)}. Keep the batch size the same, or call reset() first."
+            )
+        seen = [self._fields(own, each) for each, _ in rows]
+        fields = {name: np.concatenate([each[name] for each in seen]) for name in seen[0]}
+        legal = np.concatenate([self._legal(own, each) for _, each in rows])
+        step = self.policy.run(fields, legal, memory)
+        actions = list(map(own.own_action, self._pick(step)))
+        self._memories[seat] = step.memory
+        if count is None:
+            return actions[0]
+        space = own.actions.space
+        return concatenate(space, actions, create_empty_array(space, count))
+
+    def _fields(self, own: Translation, observation: Any) -> dict[str, np.ndarray]:
         try:
-            for leaf, dtype in self._leaves:
-                fields[leaf.field] = leaf.encode(observation, dtype)[None]
+            return {name: array[None] for name, array in own.fields(observation).items()}
         except SparringError:
             if (game := game_of(self.env_id)) and game.variants:
                 game.variants.check(self.name, self.spec.shape, getattr(observation, "shape", ()))
             raise
-        spec, uniforms = self.spec, None
-        legal, count = legal_row(spec, mask), len(spec.components)
-        if np.count_nonzero(legal[0, : spec.flat_mask_bits] if spec.depends_on else legal) <= count:
-            scores, uniforms = legal, np.zeros((1, count))  # It has no choice.
-        else:
-            (scores,) = self.policy.run((SCORES,), fields, legal)
-            if not self.greedy:
-                uniforms = self._rng.random((1, count))
-        return self._translation.own_action(choose_actions(spec, scores, uniforms)[0])
+
+    def _legal(self, own: Translation, mask: Any) -> np.ndarray:
+        return legal_row(self.spec, own.flat_mask(mask))
+
+    def _pick(self, step: Step) -> np.ndarray:
+        shape = len(step.scores), self.spec.action_width
+        return self.policy.pick(step, None if self.greedy else self._rng.random(shape))
 
     @cached_property
     def _is_guest(self) -> bool:
@@ -139,8 +204,28 @@ class ExportBot(Bot):
     def _call_as_guest(self) -> Any:
         """It reads the game itself, since the env's observation is not its own."""
         batch, first = self._env_batch(), np.zeros(1, np.int64)
-        streams = Streams(1, 1, Purpose.AGENT)
-        streams.seed(np.ones(1, np.bool_), self._rng.integers(2**63, size=1, dtype=np.uint64))
-        rng = RowRandom(streams, first, first)
+        self._guest_streams.state[...] = self._rng.integers(2**63, dtype=np.uint64)
+        rng = RowRandom(self._guest_streams, first, first)
         (action,) = self.choose(Decisions(batch, first, first, batch.buffers.masks[:, 0], rng))
         return Translation.of(batch.spec).own_action(action)
+
+
+def _batch_size(own: Translation, observation: Any) -> int | None:
+    """None for one observation, and for whatever is no observation at all."""
+    leaf = own.leaves[0]
+    try:
+        shape = np.shape(reduce(getitem, leaf.path, observation))
+    except (LookupError, TypeError, ValueError):
+        return None
+    return shape[0] if shape and shape[0] and shape[1:] == leaf.shape else None
+
+
+def _row(batch: Any, at: int, count: int) -> Any:
+    """Of a batch as a Gymnasium vector env makes it, with the rows innermost."""
+    if isinstance(batch, Mapping):
+        return {key: _row(each, at, count) for key, each in batch.items()}
+    if isinstance(batch, tuple):
+        return tuple(_row(each, at, count) for each in batch)
+    if batch is not None and len(batch) != count:
+        raise ValueError
+    return None if batch is None else batch[at]

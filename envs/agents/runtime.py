@@ -24,6 +24,13 @@ FIELD, ROWS, ACTIONS = "observations.", "rows", "actions"
 #: The name of a field's first axis.
 BATCH_AXIS = "N"
 OUTPUTS = SCORES, VALUES = "scores", "values"
+#: For a policy that remembers: an input [N, size], which is zeros at an episode's start, and the
+#: output that the seat's next decision takes as that.
+MEMORY, NEXT_MEMORY = "memory", "next_memory"
+#: What a torch network calls that input, among the observation's fields. None of those has a dot.
+MEMORY_FIELD = ".memory"
+#: For continuous actions, outputs [N, real]: the greedy values, and the deviations around them.
+REALS, DEVIATIONS = "reals", "deviations"
 #: The metadata key under which a model repeats its policy.json.
 METADATA = "sparring"
 
@@ -81,6 +88,9 @@ class Model:
         inputs = [each.name for each in session.get_inputs()]
         #: Whether the network scores only the actions that it is given.
         self.sparse = ROWS in inputs
+        sizes = [each.shape[-1] for each in session.get_inputs() if each.name == MEMORY]
+        #: 0 unless the network remembers.
+        self.memory_size = int(sizes[0]) if sizes else 0
         self._fields = [(name, name[len(FIELD) :]) for name in inputs if name.startswith(FIELD)]
         #: By the outputs wanted, and by whether it is for one row.
         self._sessions: dict[tuple[tuple[str, ...], bool], Any] = {}
@@ -94,9 +104,14 @@ class Model:
         observations: Mapping[str, np.ndarray],
         rows: np.ndarray = NO_PAIRS,
         actions: np.ndarray = NO_PAIRS,
+        memory: np.ndarray | None = None,
     ) -> list[np.ndarray]:
         """Scores are [pair] if the network is sparse and else [N, mask bit]. Values are [N]."""
         inputs = {ROWS: rows, ACTIONS: actions} if self.sparse else {}
+        if self.memory_size:
+            if memory is None:
+                raise ValueError("this policy has memory, and was not given it")
+            inputs[MEMORY] = memory
         for name, field in self._fields:
             inputs[name] = observations[field]
         count = len(inputs[name])
@@ -198,7 +213,7 @@ def _check_cost(data: bytes) -> Any:
         inputs[each.name] = np.full(shape, fill, "float32" if dtype == "float" else dtype)
     with _deadline(MAX_SECONDS) as options:
         try:
-            session.run(OUTPUTS, inputs, options)
+            session.run(None, inputs, options)
         # Any other failure may only mean that the env never shows such an observation.
         except Exception as error:
             if options.terminate:

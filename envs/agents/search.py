@@ -57,6 +57,7 @@ class TreeSearchBot(Bot):
             )
         self.policy, self.options, self._game = policy, options, env_id
         if policy is not None:
+            policy.policy.refuse_memory("The search")
             self.env_id, self.env_options = policy.env_id, policy.env_options
             self.needs_env = policy.needs_env
         self.rng = np.random.default_rng()

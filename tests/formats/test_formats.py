@@ -91,6 +91,13 @@ def pointed_at(path):
     return list(map(evaluation.load_agent(path), pointers, np.roll(pointers, 1, axis=1) == 0))
 
 
+def shots(path):
+    """It has an LSTM, two frames and scaled observations. Torch gave the expected shots."""
+    bot, mask = evaluation.load_agent(path), {"bow": [1, 0, 1], "power": None}
+    actions = [bot(np.float32([7, 0.2, 0.9, 0.5]), mask) for _ in range(3)]
+    return [(each["bow"], round(float(each["power"][0]), 2)) for each in actions]
+
+
 def carried_on(run):
     """The steps, and the snapshots in the league, after one more update."""
     Learner(save_dir=run, threads=1, snapshot_every="1M").learn(4 * making.UPDATE)
@@ -112,7 +119,9 @@ def tuned(path):
 
 def passed(path):
     subject = json.loads(path.read_bytes())["for"]
-    same = {name: subject[name] for name in (*gate.SPEED_SETTINGS, "threads", "device")}
+    same = {
+        name: subject[name] for name in subject.keys() & {*gate.SPEED_SETTINGS, "threads", "device"}
+    }
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(gate, "usable_cores", lambda: subject["cores"])
         gate.require_gate(str(path), Settings(**same))
@@ -238,7 +247,13 @@ LATER = {
             "read": lambda folder: evaluation.load_agent(folder).policy.meta["version"],
             "holds": 2,
             "set_version": in_json("policy.json"),
-        }
+        },
+        {
+            "fixture": "envs/agents/export_v3",
+            "read": shots,
+            "holds": [(2, 17.81), (2, 17.56), (2, 17.66)],
+            "set_version": in_json("policy.json"),
+        },
     ],
     "sparring-spaces": [
         {

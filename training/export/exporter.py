@@ -17,6 +17,7 @@ from envs.errors import SparringError
 from envs.options import encode_options
 from envs.spec import Spec
 from training.networks.base import Network, SparseNetwork
+from training.networks.extended import normalizer_of
 from training.ppo.returns import ReturnScale
 
 
@@ -42,6 +43,7 @@ class Exporter:
     ) -> None:
         self._network, self._scale, self._discount = network, scale, discount
         self._meta = describe_policy(spec, env_id) | ({"network": dict(shape)} if shape else {})
+        self._meta |= {"memory_size": network.memory_size} if network.memory_size else {}
         self.set_options(options or {})
         self._graph = convert(network, spec, isinstance(network, SparseNetwork), positions)
 
@@ -90,5 +92,7 @@ class Exporter:
         paths = {key: path for path, key in stored_names(self._network).items()}
         state = {paths[key]: torch.from_numpy(theirs[key]) for key in theirs if key in paths}
         self._network.load_state_dict(state, strict=False)
+        if normalizer := normalizer_of(self._network):
+            normalizer.settle()
         if self._scale is not None and (returns := policy.meta.get("returns")) is not None:
             self._scale.settle(returns["mean"], returns["deviation"])

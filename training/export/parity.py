@@ -15,10 +15,23 @@ from torch import Tensor
 
 from envs.agents.conversion import Positions
 from envs.agents.export_files import DOCUMENT_FILE, MODEL_FILE, WEIGHTS_FILE, read_files
-from envs.agents.exported import ExportedPolicy, Policy
+from envs.agents.exported import Policy, Step
 from envs.agents.policies import ExportBot
 from envs.agents.protocol import Decisions
-from envs.agents.runtime import ACTIONS, FIELD, ROWS, SCORES, VALUES, Model, open_session
+from envs.agents.runtime import (
+    ACTIONS,
+    DEVIATIONS,
+    FIELD,
+    MEMORY,
+    MEMORY_FIELD,
+    NEXT_MEMORY,
+    REALS,
+    ROWS,
+    SCORES,
+    VALUES,
+    Model,
+    open_session,
+)
 from envs.agents.version_1 import StoredGraph
 from envs.arrays import read_arrays
 from envs.errors import SparringError
@@ -35,7 +48,7 @@ from envs.options import is_withheld
 from envs.registry import affordable_slots
 from envs.seeds import SeedRange, draw_seeds
 from envs.sources import Source, open_batch
-from envs.spec import Spec
+from envs.spec import Spec, unpack_masks
 from evaluation.arena import Arena
 from training.games import training_of
 from training.initial import NETWORK_SETTINGS
@@ -50,7 +63,7 @@ from training.settings.schema import read_settings
 
 #: Scores that are equal on paper differ in float32 by up to this share of the largest, or of 1.
 ROUNDING = 1e-5
-#: A value may be off by this much, plus this share of itself.
+#: A value, a memory or a continuous action may be off by this much, plus this share of itself.
 VALUE_TOLERANCE = 1e-3
 #: Each slot gives about this many decisions, so that they come from late in games too.
 STATES_PER_SLOT = 500
@@ -60,14 +73,21 @@ STATES_AT_A_TIME = 256
 class _Sampler:
     """An agent that samples a policy, and keeps each position in which it had a choice."""
 
-    def __init__(self, policy: ExportedPolicy) -> None:
-        self.policy, self.kept = policy, list[Positions]()
+    def __init__(self, bot: ExportBot) -> None:
+        self.policy, self.kept = bot.policy, list[Positions]()
+        self.sees_forced_moves = bot.sees_forced_moves
 
     def choose(self, decisions: Decisions) -> np.ndarray:
         free = decisions.select(~forced_actions(self.policy.spec, decisions.masks)[0])
+        size = self.policy.memory_size
         if len(free.masks):
-            self.kept.append((free.observations, free.masks))
-        return self.policy.act(decisions.observations, decisions.masks, False, decisions.rng)
+            known = {MEMORY_FIELD: free.recall(size)} if size else {}
+            self.kept.append((free.observations | known, free.masks))
+        given = decisions.observations, decisions.masks, False, decisions.rng
+        actions, memory = self.policy.play(*given, decisions.recall(size) if size else None)
+        if size:
+            decisions.remember(memory)
+        return actions
 
 
 def real_states(
@@ -76,7 +96,7 @@ def real_states(
     """`count` decisions with a choice in them, from validation games that `bot` samples."""
     slots = affordable_slots(env, min(-(-count // STATES_PER_SLOT), STATES_AT_A_TIME))
     seeds = (s for n in itertools.count() for s in draw_seeds(SeedRange.VALIDATION, n, slots))
-    sampler, rows, idle = _Sampler(bot.policy), 0, 0
+    sampler, rows, idle = _Sampler(bot), 0, 0
     with open_batch(env, slots, options=options) as batch:
         bot.check_spaces(batch)
         for _ in Arena(batch, [sampler]).play(seeds):
@@ -105,23 +125,38 @@ class Reference:
     sparse: bool
 
     @torch.no_grad()
+    def step(
+        self,
+        observations: Mapping[str, np.ndarray],
+        packed_masks: np.ndarray,
+        memory: np.ndarray | None = None,
+    ) -> Step:
+        given = {**observations} if memory is None else {**observations, MEMORY_FIELD: memory}
+        seen = {name: torch.from_numpy(array) for name, array in given.items()}
+        pairs = unpack_masks(packed_masks, self.spec.mask_bits).nonzero()
+        found = self.forward(seen, *map(torch.tensor, pairs if self.sparse else ()))
+        logits, *rest = (each.numpy() for each in found)
+        scores = np.full((len(packed_masks), self.spec.mask_bits), ILLEGAL)
+        scores[pairs] = logits if self.sparse else logits[pairs]
+        step = Step(scores, *rest)
+        if not self.spec.reals:
+            return step
+        means, log_deviations = np.split(logits[:, self.spec.mask_bits :], 2, axis=1)
+        return step._replace(reals=means, deviations=np.exp(log_deviations))
+
     def evaluate(
         self, observations: Mapping[str, np.ndarray], packed_masks: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        seen = {name: torch.from_numpy(array) for name, array in observations.items()}
-        pairs = legal_pairs(packed_masks)
-        logits, values = self.forward(seen, *map(torch.from_numpy, pairs if self.sparse else ()))
-        scores = np.full((len(packed_masks), self.spec.mask_bits), ILLEGAL)
-        scores[pairs] = logits.numpy() if self.sparse else logits.numpy()[pairs]
-        return scores, values.numpy()
+        return self.step(observations, packed_masks)[:2]
 
     def greedy(self, scores: np.ndarray, packed_masks: np.ndarray) -> np.ndarray:
-        """The actions that the trainer's own heads take, for the scores that `evaluate` gave."""
-        logits = scores[legal_pairs(packed_masks)] if self.sparse else scores
+        """The components' values that the trainer's own heads take, for a `step`'s scores."""
+        padded = np.pad(scores, ((0, 0), (0, 2 * self.spec.reals)))
+        logits = scores[legal_pairs(packed_masks)] if self.sparse else padded
         outputs = torch.from_numpy(logits), torch.zeros(len(scores))
         masks = torch.from_numpy(packed_masks)
         head, _ = evaluate(lambda *_: outputs, self.sparse, self.spec, {}, masks)
-        return head.greedy().numpy()
+        return head.greedy().numpy()[:, : len(self.spec.components)]
 
 
 def reference_for(bot: ExportBot, env: Source, options: Mapping[str, Any]) -> Reference:
@@ -138,16 +173,23 @@ def _row_by_row(model: Model) -> Forward:
     """The graph as it is written, unoptimised, and with no other row to lean on."""
     session = open_session(model.data, optimize=False)
 
-    def forward(observations: Observations, *pairs: Tensor) -> tuple[Tensor, Tensor]:
+    names = [each.name for each in session.get_outputs()]
+
+    def forward(observations: Observations, *pairs: Tensor) -> tuple[Tensor, ...]:
         outputs = []
         for row in range(len(next(iter(observations.values())))):
             inputs = {FIELD + name: a[row : row + 1].numpy() for name, a in observations.items()}
+            if model.memory_size:
+                inputs[MEMORY] = inputs.pop(FIELD + MEMORY_FIELD)
             if pairs:
                 actions = pairs[1][pairs[0] == row].numpy()
                 inputs |= {ROWS: 0 * actions, ACTIONS: actions}
-            outputs.append(session.run([SCORES, VALUES], inputs))
-        scores, values = map(np.concatenate, zip(*outputs, strict=True))
-        return torch.from_numpy(scores), torch.from_numpy(values)
+            outputs.append(session.run(names, inputs))
+        joined = (torch.from_numpy(np.concatenate(each)) for each in zip(*outputs, strict=True))
+        found = dict(zip(names, joined, strict=True))
+        if REALS in found:
+            found[SCORES] = torch.cat([found[SCORES], found[REALS], found[DEVIATIONS].log()], 1)
+        return tuple(found[name] for name in (SCORES, VALUES, NEXT_MEMORY) if name in found)
 
     return forward
 
@@ -159,22 +201,26 @@ def check_parity(
     counts = dict.fromkeys(
         ("states", "exact_ties", "rounding_ties", "different", "wrong_values"), 0
     )
-    for batch in states:
-        scores, values = reference.evaluate(*batch)
-        our_scores, our_values = policy.evaluate(*batch)
-        wanted = reference.greedy(scores, batch[1])
-        found = choose_actions(reference.spec, our_scores).astype(np.int64)
+    for fields, masks in states:
+        theirs, ours = (
+            p.step(fields, masks, fields.get(MEMORY_FIELD)) for p in (reference, policy)
+        )
+        scores, wanted = theirs.scores, reference.greedy(theirs.scores, masks)
+        found = choose_actions(reference.spec, ours.scores).astype(np.int64)
         other = (found != wanted).any(axis=1)
         lost = _regrets(reference.spec, scores[other], found[other])
         size = np.abs(scores[other]).max(axis=1, initial=1, where=np.isfinite(scores[other]))
         is_tie = lost <= ROUNDING * size
-        close = np.isclose(our_values, values, VALUE_TOLERANCE, VALUE_TOLERANCE)
         counts["states"] += len(found)
         counts["exact_ties"] += int((lost == 0).sum())
         counts["rounding_ties"] += int((is_tie & (lost > 0)).sum())
         counts["different"] += int((~is_tie).sum())
-        counts["wrong_values"] += int((~close).sum())
-    passed = not (counts["different"] or counts["wrong_values"])
+        for name, one, other in zip(Step._fields[1:], ours[1:], theirs[1:], strict=True):
+            if one is not None:
+                close = np.isclose(one, other, VALUE_TOLERANCE, VALUE_TOLERANCE)
+                wrong = int((~close).reshape(len(found), -1).any(axis=1).sum())
+                counts[f"wrong_{name}"] = counts.get(f"wrong_{name}", 0) + wrong
+    passed = not any(counts[name] for name in counts if name.startswith(("different", "wrong")))
     return {"reference": reference.name, **counts, "passed": passed}
 
 

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -29,7 +28,10 @@ from training.imitate.dataset import Dataset, Examples, count_decisions
 from training.imitate.plan import LATEST, ClonePlan, CloneSettings, make_clone_plan
 from training.imitate.shards import Collection
 from training.initial import check_same_spaces, spaces_as_text
+from training.networks.extended import normalizer_of
 from training.networks.heads import Head
+from training.networks.memory import FOLLOWS, MEMORY
+from training.networks.settings import remembers
 from training.ppo.acceleration import Runner
 from training.ppo.descent import MOMENTS, AdamState
 from training.ppo.device import flushing_denormals, naming_memory_setting, seeded_globally
@@ -49,6 +51,8 @@ SLOTS = 2
 SECONDS_BETWEEN_SAVES = 60
 #: Held-out figures come from about this many decisions at most, the same ones each time.
 MAX_EVALUATED = 100_000
+#: In the latest checkpoint of a clone with memory: `Student.carried`.
+CARRIED = "carried"
 #: The defaults of torch's AdamW.
 ADAMW: dict[str, Any] = {"beta1": 0.9, "beta2": 0.999, "eps": 1e-8}
 ADAMW |= {"fused": True, "amsgrad": False, "maximize": False}
@@ -88,7 +92,12 @@ class _Cloning:
         self._stored, self._changes = store(plan.settings), plan.changes
         gamma = value_at(plan.settings.gae_gamma, START)
         folders = [Collection(path) for path in self._own.demos]
-        self._data = Dataset(folders, trainer.spec, gamma, self._own.held_out)
+        length = 0
+        if remembers(plan.settings):
+            if not trainer.spec.reals:  # With those, no move is forced.
+                _check_has_every_move(folders)
+            length = self._own.memory_length
+        self._data = Dataset(folders, trainer.spec, gamma, self._own.held_out, length)
         self._sources = plan.manifest.sources
         self._rows = count_decisions(self._data.training)
         self._split = [self._rows, count_decisions(self._data.held_out)]
@@ -108,14 +117,26 @@ class _Cloning:
         if plan.resumed:
             spaces = plan.resumed.record["spaces"]
             check_same_spaces(spaces, trainer.spec, f"{plan.folder} was trained with")
-            restore_policy(self._student.policy, plan.resumed.read_tensors())
+            restore_policy(self._student.policy, tensors := plan.resumed.read_tensors())
+            self._student.carried = tensors.get(CARRIED)
             with contextlib.suppress(Damaged):
                 best = self._folder.best
                 self._best = structs.convert(checkpoints.verify(best), BestRecord, best)
-        elif plan.settings.standardize_returns:
-            returns = self._data.known_returns(self._data.training).astype(float)
-            if len(returns):
-                self._student.policy.scale.settle(returns.mean(), returns.std())
+        else:
+            self._fit_scales()
+
+    def _fit_scales(self) -> None:
+        plan, network = self._plan, self._trainer.model.network
+        returns = self._data.known_returns(self._data.training).astype(float)
+        if plan.settings.standardize_returns and len(returns):
+            self._student.policy.scale.settle(returns.mean(), returns.std())
+        if (normalizer := normalizer_of(network)) and not plan.initial:
+            for examples in self._sample_of(self._data.training):
+                normalizer.observe(normalizer.measure(network.pack(examples.observations)))
+
+    def _sample_of(self, pieces: np.ndarray) -> Iterator[Examples]:
+        own, pieces = self._own, self._data.at_most(pieces, MAX_EVALUATED)
+        return self._data.batches(pieces, own.batch_size, own.buffer_mb * MB, [0])
 
     def run(self, stop: Stop) -> None:
         console, path = self._console, self._plan.folder
@@ -204,13 +225,11 @@ class _Cloning:
             self._write(best, self._best, snapshot(policy.state_dict()))
         self._folder.metrics.sync()
         latest = ModelRecord(spent, self._stored, spaces)
-        self._write(self._plan.folder / LATEST, latest, capture_policy(policy))
+        carried = {} if self._student.carried is None else {CARRIED: self._student.carried}
+        self._write(self._plan.folder / LATEST, latest, capture_policy(policy) | snapshot(carried))
 
     def _evaluate(self) -> dict[str, Any]:
-        own, pieces = self._own, self._data.held_out
-        pieces = pieces[:: math.ceil(count_decisions(pieces) / MAX_EVALUATED)]
-        batches = self._data.batches(pieces, own.batch_size, own.buffer_mb * MB, [0])
-        figures = self._student.evaluate(batches)
+        figures = self._student.evaluate(self._sample_of(self._data.held_out))
         row = {f"held_out/{name}": value for name, value in figures.items() if value is not None}
         epochs = self._steps / self._rows
         self._folder.metrics.append(
@@ -244,6 +263,8 @@ class Student:
             {"params": [each for each in self._parameters if each.ndim <= 1], "weight_decay": 0},
         ]
         self.policy.adam = self._adam = AdamState(groups)
+        #: With memory: [lane, size], as the last batch left it.
+        self.carried: Tensor | None = None
 
     def learn(self, examples: Examples, lr: float, seed: int) -> float:
         """Makes one optimiser step, and returns the policy's loss."""
@@ -287,28 +308,37 @@ class Student:
     def evaluate(self, batches: Iterable[Examples]) -> dict[str, float | None]:
         """Accuracies count only choices among several legal values. Value errors are in returns."""
         self._network.eval()
-        parts = map(self._compare, batches)
-        free, same, losses, returns, errors = map(np.concatenate, zip(*parts, strict=True))
+        carried, parts = self.carried, list(map(self._compare, batches))
+        self.carried = carried
+        free, same, losses, returns, errors, misses = map(np.concatenate, zip(*parts, strict=True))
         varies = len(returns) and returns.var() > np.finfo(np.float32).eps * _mean(returns**2)
-        return {
+        accuracies = {
             "accuracy": _mean(np.all(same[free.any(1)], axis=1)),
             "component_accuracy": _mean(same[free]),
+        }
+        return {
+            **(accuracies if self._spec.components else {}),
+            **({"continuous_rmse": _mean(misses**2) ** 0.5} if self._spec.reals else {}),
             "policy_loss": _mean(losses),
             "value_rmse": _mean(errors**2) ** 0.5 if len(errors) else None,
             "value_r2": 1 - _mean(errors**2) / float(returns.var()) if varies else None,
         }
 
     def _compare(self, examples: Examples) -> tuple[Any, ...]:
-        """Which action components had a choice, which match, and the losses and value errors."""
+        """Which action components had a choice, which match, the losses, and the errors."""
         head, values = self._forward(examples)
         flat = unpack_masks(examples.masks.numpy(), self._spec.flat_mask_bits)
-        free = np.stack([part.sum(1) > 1 for part in split_mask(self._spec, flat)], axis=1)
+        count = len(self._spec.components)
+        free = np.zeros((len(flat), count), np.bool_)
+        for component, part in enumerate(split_mask(self._spec, flat)):
+            free[:, component] = part.sum(1) > 1
         free &= examples.taught.numpy()[:, None]
         losses = self._losses(head, examples).cpu()[examples.taught]
         known = ~examples.returns.isnan()
         returns = examples.returns[known].double()
         errors = self.policy.scale.to_returns(values).cpu()[known] - returns
-        return free, head.greedy().cpu() == examples.actions, losses.double(), returns, errors
+        misses = head.greedy().cpu() - examples.actions
+        return free, misses[:, :count] == 0, losses.double(), returns, errors, misses[:, count:]
 
     def _losses(self, head: Head, examples: Examples) -> Tensor:
         log_probs = head.log_prob(examples.actions.to(self._device))
@@ -317,7 +347,24 @@ class Student:
     def _forward(self, examples: Examples) -> tuple[Head, Tensor]:
         packed = self._network.pack(examples.observations)
         observations = {name: array.to(self._device) for name, array in packed.items()}
-        return self._runner.evaluate(observations, examples.masks.to(self._device))
+        follows = observations.get(FOLLOWS)
+        if follows is not None and self.carried is not None:
+            firsts = observations[MEMORY][:: follows.shape[1]]
+            lanes = min(len(firsts), len(self.carried))
+            firsts[:lanes] = self.carried[:lanes].to(self._device) * follows[:lanes, :1]
+        head, values = self._runner.evaluate(observations, examples.masks.to(self._device))
+        if follows is not None and head.memory is not None:
+            self.carried = head.memory.detach()[follows.shape[1] - 1 :: follows.shape[1]]
+        return head, values
+
+
+def _check_has_every_move(folders: Iterable[Collection]) -> None:
+    for folder in folders:
+        if not folder.read().settings.get("forced"):
+            raise SparringError(
+                f"{folder.path} leaves out forced moves, and a policy that remembers sees those "
+                "too. Collect again, with --forced."
+            )
 
 
 def _mean(values: np.ndarray) -> float:

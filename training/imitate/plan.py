@@ -60,6 +60,9 @@ class CloneSettings:
         None, optional(SECONDS), "The total training time, earlier launches included."
     )
     batch_size: int = flag(256, count(), "Decisions in one optimiser step.")
+    memory_length: int = flag(
+        64, count(), "With memory, the most decisions that a gradient flows back through."
+    )
     lr: float | Schedule = flag(
         "0:3e-4,2%:3e-3,100%:1e-5", scheduled(number()), "The learning rate, or its schedule."
     )

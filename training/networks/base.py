@@ -24,6 +24,10 @@ class Network(nn.Module):
     #: Whether `forward` takes rows with gaps between them and writes to none, so that it can be
     #: given the env's own arrays.
     reads_in_place = False
+    #: The floats that it carries from one decision to the next: see memory.py.
+    memory_size = 0
+    #: Whether its gradient flows back through those, so that it trains on sequences.
+    is_recurrent = False
 
     def pack(self, observations: Observations) -> Observations:
         """Narrows observations to what `forward` reads, which is all that a rollout stores.
@@ -45,7 +49,8 @@ class DenseNetwork(Network):
         """Logits [N, Spec.mask_bits], laid out as the mask is, and values [N].
 
         A dependent component's logits are its flat ones plus the row of its table that the earlier
-        component picks.
+        component picks. A score for each of `Spec.reals` follows the logits: its tanh places the
+        mean between the bounds.
         """
         raise NotImplementedError
 
@@ -79,6 +84,11 @@ class SparseNetwork(Network):
         device = next(iter(observations.values())).device
         no_pairs = torch.zeros(0, dtype=torch.int64, device=device)
         return self(observations, no_pairs, no_pairs)[1]
+
+
+def score_count(spec: Spec) -> int:
+    """The width of a DenseNetwork's first output."""
+    return spec.mask_bits + spec.reals
 
 
 def example_observations(spec: Spec, rows: int) -> Observations:

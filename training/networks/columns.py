@@ -66,7 +66,8 @@ class ColumnsNetwork(DenseNetwork):
         self.axes = (3, 1, 2) if channels_last(shape) else (1, 2, 3)
         planes, self.rows, self.columns = (shape[axis - 1] for axis in self.axes)
         fits = self.columns >= RUN_LENGTH and math.prod(shape) <= MAX_NUMBERS
-        if others or spec.components != (self.columns,) or not (fits and Squash(box).in_range):
+        is_simple = spec.components == (self.columns,) and not (others or spec.reals)
+        if not (is_simple and fits and Squash(box).in_range):
             raise SparringError(
                 f"The architecture columns needs planes of up to {MAX_NUMBERS:,} zeros and ones, "
                 f"and an action for each of {RUN_LENGTH} columns or more. This env has "

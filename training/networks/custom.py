@@ -12,8 +12,15 @@ from torch import Tensor, nn
 
 from envs.errors import SparringError, one_line
 from envs.spec import OBSERVATION, Spec
-from training.networks.base import DenseNetwork, Network, Observations, example_observations
+from training.networks.base import (
+    DenseNetwork,
+    Network,
+    Observations,
+    example_observations,
+    score_count,
+)
 from training.networks.default import QUIET_GAIN, critic_head, linear, without_doubles
+from training.networks.recall import recall
 from training.networks.settings import NetworkSettings
 
 #: A module, or a function that builds one from nothing or from the env's Spec.
@@ -53,11 +60,11 @@ class FeatureModule(_Wrapper):
     def __init__(self, module: nn.Module, spec: Spec, features: int, critic_hidden: int) -> None:
         super().__init__(module, spec)
         self.features = features
-        self.policy = linear(features, spec.mask_bits, QUIET_GAIN)
+        self.policy = linear(features, score_count(spec), QUIET_GAIN)
         self.critic = critic_head(features, critic_hidden)
 
     def forward(self, observations: Observations) -> tuple[Tensor, Tensor]:
-        features = self.run_module(observations).reshape(-1, self.features)
+        features = recall(self.run_module(observations).reshape(-1, self.features))
         return self.policy(features), self.critic(features).squeeze(1)
 
 
@@ -72,12 +79,12 @@ def wrap_custom(custom: Custom, spec: Spec, settings: NetworkSettings) -> Networ
     shapes = [
         list(part.shape) if isinstance(part, Tensor) else type(part).__name__ for part in parts
     ]
-    logits = [PROBE_ROWS, spec.mask_bits]
+    logits = [PROBE_ROWS, score_count(spec)]
     if shapes in ([logits, [PROBE_ROWS]], [logits, [PROBE_ROWS, 1]]):
         return WholeModule(module, spec)
     raise SparringError(
         f"Given {PROBE_ROWS} observations, the network returned {', '.join(map(str, shapes))}. "
-        f"Return features [N, any], or logits [N, {spec.mask_bits}] and values [N]."
+        f"Return features [N, any], or logits [N, {logits[1]}] and values [N]."
     )
 
 

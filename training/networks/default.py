@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from envs.grid import GRID_AXES
 from envs.spec import Spec
-from training.networks.base import DenseNetwork, Observations
+from training.networks.base import DenseNetwork, Observations, score_count
 from training.networks.kernels import remembered, runs_natively
 from training.networks.operators import Mlp, Residual, layers_of
 from training.networks.settings import NetworkSettings
@@ -85,10 +85,10 @@ class Squash(nn.Module):
 
 
 class FlatEncoder(nn.Module):
-    def __init__(self, box: spaces.Box) -> None:
+    def __init__(self, box: spaces.Box, frames: int = 1) -> None:
         super().__init__()
         self.squash = Squash(box)
-        self.features = math.prod(box.shape)
+        self.features = frames * math.prod(box.shape)
 
     def forward(self, array: Tensor) -> Tensor:
         floats = array.float() if self.squash.in_range else self.squash.forward(array)
@@ -96,12 +96,12 @@ class FlatEncoder(nn.Module):
 
 
 class GridEncoder(nn.Module):
-    def __init__(self, box: spaces.Box, settings: NetworkSettings) -> None:
+    def __init__(self, box: spaces.Box, settings: NetworkSettings, frames: int = 1) -> None:
         super().__init__()
         self.squash = Squash(box)
         self.axes = (3, 1, 2) if channels_last(box.shape) else (1, 2, 3)
         channels, height, width = (box.shape[axis - 1] for axis in self.axes)
-        trunk = settings.trunk_channels
+        trunk, channels = settings.trunk_channels, frames * channels
 
         layers: list[nn.Module] = []
         while not layers or height * width > MAX_CELLS:
@@ -123,13 +123,14 @@ class DefaultNetwork(DenseNetwork):
 
     has_fixed_shapes = True
 
-    def __init__(self, spec: Spec, settings: NetworkSettings) -> None:
+    def __init__(self, spec: Spec, settings: NetworkSettings, frames: int = 1) -> None:
+        """With several `frames`, each field holds that many along its `frame_axis`."""
         super().__init__()
         convolve = settings.architecture == "auto"
         encoders = [
-            GridEncoder(box, settings)
+            GridEncoder(box, settings, frames)
             if convolve and len(box.shape) == GRID_AXES
-            else FlatEncoder(box)
+            else FlatEncoder(box, frames)
             for box in spec.fields.values()
         ]
         width = settings.trunk_channels
@@ -143,7 +144,7 @@ class DefaultNetwork(DenseNetwork):
                 for _ in range(settings.trunk_blocks)
             ),
         )
-        self.policy = linear(width, spec.mask_bits, QUIET_GAIN)
+        self.policy = linear(width, score_count(spec), QUIET_GAIN)
         self.critic = critic_head(width, settings.critic_hidden)
 
     def pack(self, observations: Observations) -> Observations:

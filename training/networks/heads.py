@@ -1,4 +1,7 @@
-"""Distributions over the legal actions. An action is int64 [N, component]."""
+"""Distributions over the legal actions.
+
+An action is int64 [N, component], or with continuous parts float32 [N, Spec.action_width].
+"""
 
 from __future__ import annotations
 
@@ -16,6 +19,7 @@ from torch.autograd.function import once_differentiable
 from envs.masks import bit_meanings, legal_pairs
 from envs.spec import Spec
 from training.networks.base import DenseNetwork, Observations
+from training.networks.gaussian import normal_entropy, normal_log_probs, normal_quantiles
 from training.networks.kernels import as_array, graph_room, runs_natively
 
 #: What a row draws when no action is legal, or when a score is not a number.
@@ -26,12 +30,14 @@ ILLEGAL = -1e30
 MIN_UNIFORM = 1e-20
 
 #: A Network, or a compiled or mixed-precision stand-in for it.
-Forward = Callable[..., tuple[Tensor, Tensor]]
+Forward = Callable[..., tuple[Tensor, ...]]
 
 
 class Head(ABC):
     #: What the network gave: logits [N, mask bit], or one for each legal pair.
     scores: Tensor
+    #: From a network that remembers: each row's memory for its next decision.
+    memory: Tensor | None = None
 
     @abstractmethod
     def table(self) -> Tensor:
@@ -299,6 +305,57 @@ class NativeHead(Head):
         return _Evaluate.apply(self.scores, self.categoricals, actions)
 
 
+class MixedHead(Head):
+    """A `discrete` head, if the actions have such parts, and a normal for each continuous one."""
+
+    def __init__(self, scores: Tensor, masks: Tensor, spec: Spec) -> None:
+        self.scores, self._spec, self._count = scores, spec, len(spec.components)
+        logits, self.means, self.log_deviations = scores.split(
+            [spec.mask_bits, spec.reals, spec.reals], 1
+        )
+        self.discrete = _discrete_head(logits, masks, (), spec) if self._count else None
+
+    def table(self) -> Tensor:
+        return self.discrete.table() if self.discrete else self.scores[:, :0]
+
+    def sample(self, generator: torch.Generator | None = None) -> tuple[Tensor, Tensor]:
+        return self.sample_by(_uniforms(self.scores, self._spec, generator))
+
+    def sample_by(self, uniforms: Tensor) -> tuple[Tensor, Tensor]:
+        noise = normal_quantiles(uniforms[:, self._count :])
+        reals = self.means.addcmul(self.log_deviations.exp(), noise)
+        log_probs = normal_log_probs(noise, self.log_deviations)
+        if self.discrete is None:
+            return reals, log_probs
+        chosen, more = self.discrete.sample_by(uniforms[:, : self._count])
+        return torch.cat([chosen.float(), reals], 1), log_probs + more
+
+    def greedy(self) -> Tensor:
+        chosen = [self.discrete.greedy().float()] if self.discrete else []
+        return torch.cat([*chosen, self.means], 1)
+
+    def log_prob(self, actions: Tensor) -> Tensor:
+        return self.log_prob_and_entropy(actions)[0]
+
+    def entropy(self) -> Tensor:
+        return normal_entropy(self.log_deviations) + (
+            self.discrete.entropy() if self.discrete else 0
+        )
+
+    def barrier(self, actions: Tensor) -> Tensor:
+        if self.discrete is None:
+            return self.scores.new_zeros(len(actions))
+        return self.discrete.barrier(actions[:, : self._count].long())
+
+    def log_prob_and_entropy(self, actions: Tensor) -> tuple[Tensor, Tensor]:
+        noise = (actions[:, self._count :] - self.means) / self.log_deviations.exp()
+        own = normal_log_probs(noise, self.log_deviations), normal_entropy(self.log_deviations)
+        if self.discrete is None:
+            return own
+        more = self.discrete.log_prob_and_entropy(actions[:, : self._count].long())
+        return own[0] + more[0], own[1] + more[1]
+
+
 class _Evaluate(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, scores: Tensor, categoricals: Any, actions: Tensor) -> Any:
@@ -314,7 +371,7 @@ class _Evaluate(torch.autograd.Function):
 
 
 def _uniforms(like: Tensor, spec: Spec, generator: torch.Generator | None) -> Tensor:
-    return torch.rand(len(like), len(spec.components), generator=generator, device=like.device)
+    return torch.rand(len(like), spec.action_width, generator=generator, device=like.device)
 
 
 def _likeliest_group_only(log_probs: Tensor, spec: Spec) -> Tensor:
@@ -377,9 +434,10 @@ def evaluate(
     """The distribution and the values, in float32, for packed observations and packed masks."""
     if sparse and (room := graph_room()):
         rows, bits, count = padded_pairs(masks, room)
-        scores, values = forward(observations, rows, bits)
+        scores, values, *memory = forward(observations, rows, bits)
         real = torch.arange(room, device=masks.device) < count
         padded = PaddedHead(scores.float(), rows, bits, real, len(masks), spec)
+        padded.memory = memory[0] if memory else None
         return padded, values.float().where(count <= room, torch.nan)
     pairs: tuple[Tensor, ...] = ()
     if sparse and masks.is_cpu:
@@ -387,12 +445,24 @@ def evaluate(
     elif sparse:
         pairs = tuple(unpack_with_torch(masks, spec.mask_bits).nonzero().T.contiguous())
     if isinstance(forward, DenseNetwork):
-        scores, values = forward.legal_logits(observations, masks)
+        scores, values, *memory = forward.legal_logits(observations, masks)
     else:
-        scores, values = forward(observations, *pairs)
+        scores, values, *memory = forward(observations, *pairs)
     scores = scores.float()
-    head = NativeHead if runs_natively(scores) else _plain_head
-    return head(scores, masks, pairs, spec), values.float()
+    head = (
+        MixedHead(scores, masks, spec) if spec.reals else _discrete_head(scores, masks, pairs, spec)
+    )
+    head.memory = memory[0] if memory else None
+    return head, values.float()
+
+
+def as_actions(stored: Tensor) -> Tensor:
+    """A rollout's actions in the type that a head takes."""
+    return stored if stored.is_floating_point() else stored.long()
+
+
+def _discrete_head(scores: Tensor, masks: Tensor, pairs: tuple[Tensor, ...], spec: Spec) -> Head:
+    return (NativeHead if runs_natively(scores) else _plain_head)(scores, masks, pairs, spec)
 
 
 def _plain_head(scores: Tensor, masks: Tensor, pairs: tuple[Tensor, ...], spec: Spec) -> Head:

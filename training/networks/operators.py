@@ -9,6 +9,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from enum import IntEnum
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -26,6 +27,7 @@ from training.networks.kernels import (
     optional_array,
     runs_natively,
 )
+from training.networks.recall import is_recalling, recall
 
 #: The multiply-adds from which a library's product wins, if it has more threads or wider vectors.
 LARGE_PRODUCT = 1 << 24
@@ -118,7 +120,8 @@ class _HeldMlp(NamedTuple):
 class Mlp:
     """`mlp_with_heads`, for a network to keep from call to call: see `remembered`.
 
-    A `critic` is a last head with one output, whose axis is dropped.
+    A `critic` is a last head with one output, whose axis is dropped. With one, the trunk's output
+    passes through `recall` on its way to the heads.
     """
 
     def __init__(self, *chains: Sequence[Any], critic: Sequence[Any] = ()) -> None:
@@ -133,14 +136,23 @@ class Mlp:
         self._held: _HeldMlp | None = None
 
     def __call__(self, features: Tensor, add: Tensor | None = None) -> tuple[Tensor, ...]:
+        if self.has_critic and is_recalling():
+            trunk, *heads = self._apart
+            features = recall(trunk(features, add)[0])
+            *outputs, values = (head(features)[0] for head in heads)
+            return features, *outputs, values.squeeze(-1)
         if not runs_natively(features, self.weights[0]) or _suits_torch(features, self.weights):
             features = _plain_mlp(features, self.chains[0], add)
-            outputs = features, *(_plain_mlp(features, head) for head in self.chains[1:])
-            return (*outputs[:-1], outputs[-1].squeeze(-1)) if self.has_critic else outputs
+            found = features, *(_plain_mlp(features, head) for head in self.chains[1:])
+            return (*found[:-1], found[-1].squeeze(-1)) if self.has_critic else found
         held = self._hold(GRADIENT_SUMS.get())
         if torch.is_grad_enabled():
             return _Mlp.apply(self, held, features, add, *[self.weights[at] for at in held.tracked])
         return self.run_natively(held, features, add)[0]
+
+    @cached_property
+    def _apart(self) -> list[Mlp]:
+        return [Mlp(chain) for chain in self.chains]
 
     def run_natively(self, held: _HeldMlp, features: Tensor, add: Tensor | None) -> tuple[Any, Any]:
         """The outputs, and what can pass their gradients back."""

@@ -16,12 +16,20 @@ from torch import Tensor
 from envs.batch import Batch
 from envs.buffers import Buffers
 from evaluation.arena import Stopped
-from training.networks.base import Observations
+from training.networks.base import Network, Observations
 from training.networks.heads import NO_ACTION
+from training.networks.memory import MEMORY
 from training.ppo.acceleration import Runner
 from training.ppo.device import Lane
 from training.ppo.interface import StepFault, StopCheck
-from training.ppo.rollout import Rollout, compact_action_dtype, stream_rows, take_rows
+from training.ppo.rollout import (
+    Rollout,
+    compact_action_dtype,
+    stream_rows,
+    take_rows,
+    within_bounds,
+)
+from training.ppo.seat_memory import SeatMemory
 from training.ppo.seats import SeatLedger
 from training.ppo.tally import Tally, check_finite, check_masks
 
@@ -46,18 +54,21 @@ class ActorGroup:
         self,
         batch: Batch,
         first_slot: int,
-        pack: Callable[[Observations], Observations],
+        network: Network,
         lane: Lane,
     ) -> None:
-        self.batch, self.lane, self._pack = batch, lane, pack
+        self.batch, self.lane, self._pack = batch, lane, network.pack
         self.span = slice(first_slot, first_slot + batch.slots)
         self.tally = Tally(batch)
         self.seats = SeatLedger.of(batch, self.tally)
         self.truncations: list[Truncation] = []
+        self._memory = None
+        if size := network.memory_size:
+            self._memory = SeatMemory(batch, self.tally, size, lane)
 
         if lane.asynchronous:
             batch.use_buffers(Buffers.allocate(batch.spec, batch.slots, lane.host_zeros))
-        shape = (batch.slots, 1, len(batch.spec.components))
+        shape = (batch.slots, 1, batch.spec.action_width)
         self._actions = lane.host_zeros(shape, compact_action_dtype(batch.spec))
         self._chosen = torch.from_numpy(self._actions[:, 0])
         #: The device's own copy of the observations, if it takes them without blocking.
@@ -68,6 +79,8 @@ class ActorGroup:
         """`uniforms` are the rollout's random draws, as [step, slot, component]."""
         buffers = self.batch.buffers
         self._seen = {name: torch.from_numpy(a[:, 0]) for name, a in buffers.observations.items()}
+        if self._memory:
+            self._seen[MEMORY] = self._memory.shown
         self._masks = torch.from_numpy(buffers.masks[:, 0])
         self._rollout, self._uniforms = rollout, uniforms[:, self.span]
         self.truncations.clear()
@@ -82,6 +95,8 @@ class ActorGroup:
         decided[...] = self.batch.buffers.acting[:, 0]
         count = int(np.count_nonzero(decided))
         observations, masks, stores = rollout.step_views(step, self.span)
+        if self._memory:
+            stores = [*stores, self._memory.made]
         with lane.active():
             if lane.asynchronous:
                 for name, array in self._on_device().items():
@@ -103,20 +118,19 @@ class ActorGroup:
             else:
                 _sample_some(runner, rollout.upload(np.flatnonzero(decided)), stores, *given)
             lane.copy(self._chosen, stores[0])
+            if self._memory:
+                self._memory.fetch()
         return count
 
     def advance(self, step: int) -> None:
         """Plays the actions that `decide` chose, records the results and resets what has ended."""
         self.lane.wait()
         here, batch, rollout = (step, self.span), self.batch, self._rollout
-        if self._actions.min() == NO_ACTION:
-            check_masks(batch.spec, batch.buffers, self.span.start)
-            slot = self.span.start + self._actions.min(axis=2).argmin()
-            raise StepFault(
-                f"the network's scores for slot {slot} are not finite. Lower policy_lr, or check "
-                "the network."
-            )
-        self.tally.call_env(batch.step, self._actions.astype(np.int64))
+        if batch.spec.reals or self._actions.min() == NO_ACTION:
+            self._check_actions()
+        if self._memory:
+            self._memory.keep(rollout.decided[here])
+        self.tally.call_env(batch.step, within_bounds(batch.spec, self._actions))
 
         buffers = batch.buffers
         rollout.rewards[here] = buffers.rewards[:, 0]
@@ -130,12 +144,16 @@ class ActorGroup:
             check_finite(buffers, self.span.start)
             slots = np.flatnonzero(rollout.truncated[here])
             rows = torch.from_numpy(slots)
+            if self._memory:
+                self._memory.show()
             final = {name: take_rows(array, rows) for name, array in self._seen.items()}
             self.truncations.append(Truncation(step, slots, self._pack(final)))
         elif endings:
             check_finite(buffers, self.span.start, observations=False)
         if endings:
             self.tally.call_env(batch.reset, ended)
+            if self._memory:
+                self._memory.forget(ended)
         self._observe()
 
     def value_truncations(self, runner: Runner) -> None:
@@ -162,13 +180,25 @@ class ActorGroup:
                 return
             # A whole decision's graph is launched sooner than the critic's kernels one by one.
             masks = self._masks.to(lane.device, non_blocking=lane.asynchronous)
-            values.copy_(self._sample_all(runner, observations, masks, self._uniforms[0])[-1])
+            values.copy_(self._sample_all(runner, observations, masks, self._uniforms[0])[2])
 
     def take_report(self) -> tuple[list[str], float]:
         """The env's failures, and the seconds spent inside it, since the last call."""
         tally = self.tally
         report, tally.failures, tally.env_seconds = (tally.failures, tally.env_seconds), [], 0.0
         return report
+
+    def _check_actions(self) -> None:
+        batch, actions = self.batch, self._actions[:, 0]
+        is_bad, count = ~np.isfinite(actions), len(batch.spec.components)
+        is_bad[:, :count] |= actions[:, :count] == NO_ACTION
+        if np.count_nonzero(is_bad):
+            check_masks(batch.spec, batch.buffers, self.span.start)
+            slot = self.span.start + is_bad.any(axis=1).argmax()
+            raise StepFault(
+                f"the network's scores for slot {slot} are not finite. Lower policy_lr, or check "
+                "the network."
+            )
 
     def _store_choices(
         self, choose: Chooser, slots: np.ndarray, stores: Sequence[Tensor], uniforms: Tensor
@@ -193,6 +223,8 @@ class ActorGroup:
     def _observe(self) -> None:
         """Readies the batch's observations for `decide`."""
         check_finite(self.batch.buffers, self.span.start)
+        if self._memory:
+            self._memory.show()
         if (lane := self.lane).asynchronous:
             # Whole rows cross the bus sooner than the host could pack them.
             with lane.active():
@@ -213,9 +245,10 @@ class ActorGroup:
 def _sample(
     runner: Runner, observations: Observations, masks: Tensor, uniforms: Tensor
 ) -> tuple[Tensor, ...]:
-    """Actions, their log-probabilities and the values."""
+    """Actions, their log-probabilities, the values, and any memory."""
     head, values = runner.evaluate(observations, masks)
-    return *head.sample_by(uniforms), values
+    results = *head.sample_by(uniforms), values
+    return results if head.memory is None else (*results, head.memory)
 
 
 def _sample_some(

@@ -16,6 +16,7 @@ from torch import Tensor
 
 from envs.batch import Batch
 from envs.spec import OBSERVATION, Spec, unpack_masks
+from training.networks.extended import normalizer_of
 from training.networks.heads import Head
 from training.networks.kernels import GRADIENT_SUMS
 from training.networks.loss import MEASURES, ppo_gradients
@@ -36,7 +37,14 @@ from training.ppo.interface import (
 )
 from training.ppo.minibatches import shuffled_batches
 from training.ppo.returns import ReturnScale
-from training.ppo.rollout import Pending, Rollout, Samples, observe_returns, take_samples
+from training.ppo.rollout import (
+    Pending,
+    Rollout,
+    Samples,
+    observe_returns,
+    take_samples,
+    within_bounds,
+)
 from training.settings.schema import Settings
 
 if TYPE_CHECKING:  # SB3 is slow to import, and the tank bot calls `optimize` without it.
@@ -130,6 +138,10 @@ def update(
         flushing_denormals(),
     ):
         updated = optimize(model.learner, model.policy.adam, steps, model.settings)
+        # Only now, so that the update has seen the observations as the actors did.
+        if updated and (normalizer := normalizer_of(model.network)):
+            for moments in pending.moments or [normalizer.measure(pending.samples.observations)]:
+                normalizer.observe(moments)
     if updated is None:
         return None
     lag = model.updates - pending.policy_version
@@ -281,11 +293,12 @@ def step_locals(
                 "outcome": int(ended.outcomes[row]),
                 "game_over": bool(ended.game_over[row]),
             } | dict(zip(spec.stats, ended.stats[row].tolist(), strict=True))
-    actions = rollout.actions[step].cpu().numpy().astype(np.int64)
+    actions = within_bounds(spec, rollout.actions[step].cpu().numpy())
+    shape = spec.action_space.shape
     return {
         "n_steps": step,
         "n_rollout_steps": rollout.steps,
-        "actions": actions.reshape(-1, *(spec.action_space.shape or ())),
+        "actions": actions if shape is None else actions.reshape(-1, *shape),
         "action_masks": unpack_masks(rollout.masks[step].cpu().numpy(), spec.flat_mask_bits),
         "log_probs": rollout.log_probs[step].clone(),
         "values": scale.to_returns(rollout.values[step]).unsqueeze(1),

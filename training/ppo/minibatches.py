@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import pairwise
 from math import ceil, sqrt
 
@@ -12,6 +13,7 @@ from _sparring_native import ppo as native
 from torch import Tensor
 
 from training.networks.kernels import runs_natively
+from training.networks.memory import FOLLOWS, as_sequences
 from training.ppo.acceleration import Runner
 from training.ppo.device import upload
 from training.ppo.rollout import Samples, take_rows
@@ -37,19 +39,75 @@ def shuffled_batches(
     batches = batches or ceil(len(samples) / settings.ppo_batch_size)
     if not batches:
         return
+    if FOLLOWS in samples.observations and len(samples) >= batches:
+        yield from _shuffled_sequences(samples, settings, generator, batches, runner)
+        return
+    samples.observations.pop(FOLLOWS, None)
     edges = _edges(0, len(samples), batches)
     most = min(settings.ppo_minibatch_size or edges[1], edges[1]) or 1
-    rows = _HostRows(samples, most) if runs_natively(samples.targets) else _DeviceRows(samples)
+    rows = _rows_of(samples, most)
     cuts = [_edges(start, end, ceil((end - start) / most)) for start, end in pairwise(edges)]
     device = samples.masks.device
     orders = _orders(len(samples), settings.ppo_epochs, generator, device)
-    if runner and runner.needs_room and len(samples):
-        orders = iter(every := list(orders))
-        runner.graphs.make_room(_greatest_sum(runner.room_by_row(samples.masks), every, cuts))
-    for order in orders:
+    for order in _with_room(orders, cuts, samples, runner):
         rows.arrange(order, _normalized(samples.advantages.index_select(0, order), batches))
         for parts in cuts:
             yield parts[-1] - parts[0], map(rows.take, parts, parts[1:])
+
+
+def _shuffled_sequences(
+    samples: Samples,
+    settings: Settings,
+    generator: torch.Generator,
+    batches: int,
+    runner: Runner | None,
+) -> Iterator[tuple[int, Iterator[Samples]]]:
+    """For a recurrent network, whose samples are in order: it shuffles runs of rows of one length.
+
+    A run may hold several episodes, so only the last needs padding. A batch holds too few to have
+    its advantages normalised alone, so they are normalised over the rollout.
+    """
+    count, device = len(samples), samples.masks.device
+    most = min(settings.ppo_minibatch_size or count, count // batches)
+    length = min(settings.memory_length, most)
+    whole, in_minibatch = count // length, (settings.ppo_minibatch_size or count) // length
+    cuts = [
+        [length * edge for edge in _edges(start, end, ceil((end - start) / in_minibatch))]
+        for start, end in pairwise(_edges(0, whole, batches))
+    ]
+    cuts[-1][-1] = count
+    rows = _rows_of(samples, max(end - start for parts in cuts for start, end in pairwise(parts)))
+    advantages, places = (
+        _normalized(samples.advantages.clone(), 1),
+        torch.arange(count, device=device),
+    )
+    runs, rest = places[: whole * length].view(whole, length), places[whole * length :]
+    shuffles = _orders(whole, settings.ppo_epochs, generator, device)
+    orders = (torch.cat([runs[each].flatten(), rest]) for each in shuffles)
+
+    def take(start: int, end: int) -> Samples:
+        taken = rows.take(start, end)
+        follows = as_sequences(taken.observations[FOLLOWS], length)
+        return replace(taken, observations=taken.observations | {FOLLOWS: follows})
+
+    for order in _with_room(orders, cuts, samples, runner):
+        rows.arrange(order, advantages.index_select(0, order))
+        for parts in cuts:
+            yield parts[-1] - parts[0], map(take, parts, parts[1:])
+
+
+def _rows_of(samples: Samples, most: int) -> _HostRows | _DeviceRows:
+    return _HostRows(samples, most) if runs_natively(samples.targets) else _DeviceRows(samples)
+
+
+def _with_room(
+    orders: Iterator[Tensor], cuts: list[list[int]], samples: Samples, runner: Runner | None
+) -> Iterable[Tensor]:
+    if not (runner and runner.needs_room and len(samples)):
+        return orders
+    every = list(orders)
+    runner.graphs.make_room(_greatest_sum(runner.room_by_row(samples.masks), every, cuts))
+    return every
 
 
 def _orders(
@@ -95,7 +153,9 @@ class _HostRows:
         sources = samples.tensors()
         self._arrays = {name: a.new_empty((most, *a.shape[1:])) for name, a in sources.items()}
         del sources[ADVANTAGES]
-        pairs = [(_as_bytes(a), _as_bytes(self._arrays[name])) for name, a in sources.items()]
+        # Actions that are all continuous have masks of no bytes.
+        wide = {name: array for name, array in sources.items() if array.shape[1:].numel()}
+        pairs = [(_as_bytes(a), _as_bytes(self._arrays[name])) for name, a in wide.items()]
         self._gather, self._own_advantages = native.Gather(pairs), self._arrays[ADVANTAGES].numpy()
         self._by_size: dict[int, Samples] = {}
 

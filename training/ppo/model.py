@@ -40,6 +40,7 @@ from training.ppo.interface import (
 )
 from training.ppo.policy import CRITIC_GROUP, POLICY_GROUP, NetworkPolicy
 from training.ppo.rollout import Pending, Rollout, Samples
+from training.ppo.stock_policies import stock_action_space, stock_classes
 from training.settings.layers import env_name
 from training.settings.schema import ALPHAZERO, Settings
 from training.vec_env import BatchVecEnv
@@ -99,7 +100,7 @@ class PackedPPO(MaskablePPO):
             self.acting_network = copy.deepcopy(network) if self.lag else network
         super().__init__(
             NetworkPolicy,
-            BatchVecEnv(batches[0]),
+            None,  # type: ignore[arg-type]
             batch_size=settings.ppo_batch_size,
             n_epochs=settings.ppo_epochs,
             policy_kwargs={"network": network, "spec": self.spec},
@@ -107,7 +108,10 @@ class PackedPPO(MaskablePPO):
             _init_setup_model=False,
         )
         self._setup_lr_schedule()
-        self.policy = NetworkPolicy(
+        self.observation_space = self._wrap_env(BatchVecEnv(batches[0])).observation_space
+        self.action_space = stock_action_space(self.spec)
+        self._stock_class, self.policy_class = stock_classes(self.spec, network)
+        self.policy = self.policy_class(
             self.observation_space, self.action_space, self.lr_schedule, network, self.spec
         ).to(device)
         if (
@@ -129,7 +133,7 @@ class PackedPPO(MaskablePPO):
         firsts = np.cumsum([0, *(batch.slots for batch in batches)]).tolist()
         self.set_n_envs(firsts.pop())
         self.groups = [
-            ActorGroup(batch, first, self.network.pack, Lane(self.device, urgent=True))
+            ActorGroup(batch, first, self.network, Lane(self.device, urgent=True))
             for batch, first in zip(batches, firsts, strict=True)
         ]
         self.tallies = [group.tally for group in self.groups]
@@ -292,9 +296,18 @@ class PackedPPO(MaskablePPO):
 
     def learn(self, *args: Any, **kwargs: Any) -> Self:
         """Stock's own training, outside any run folder."""
+        if self._stock_class is not MaskablePPO:
+            raise SparringError(
+                "Stock MaskablePPO has neither memory nor continuous actions. Call the Learner's "
+                "learn, or open the run's model.zip with stock PPO or RecurrentPPO."
+            )
         self.make_stock_buffer()
         self.vf_coef = self.stock_value_coef()
         return super().learn(*args, **kwargs)
+
+    @property
+    def has_stock_class(self) -> bool:
+        return self._stock_class is not None
 
     def save(
         self,
@@ -302,10 +315,15 @@ class PackedPPO(MaskablePPO):
         exclude: Iterable[str] | None = None,
         include: Iterable[str] | None = None,
     ) -> None:
-        """Saves as a plain MaskablePPO of one env, so that loading allocates next to no buffer."""
-        stock = MaskablePPO(
-            NetworkPolicy,
-            None,  # type: ignore[arg-type]
+        """Saves as stock's own class with one env, so that loading allocates next to no buffer."""
+        if not self.has_stock_class:
+            raise SparringError(
+                "SB3 has no class for actions that mix discrete and continuous parts. Use the "
+                "Learner's save, and Learner.load_policy."
+            )
+        stock = self._stock_class(
+            self.policy_class,
+            None,
             policy_kwargs=self.policy.portable_arguments(),
             vf_coef=self.stock_value_coef(),
             device="cpu",

@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from gymnasium import spaces
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
+from stable_baselines3.common.policies import BasePolicy
 from stable_baselines3.common.preprocessing import is_image_space, is_image_space_channels_first
 from stable_baselines3.common.type_aliases import PyTorchObs, Schedule
 from torch import Tensor, nn
@@ -24,18 +25,10 @@ Masks = np.ndarray | Tensor | None
 POLICY_GROUP, CRITIC_GROUP = 0, 1
 
 
-class NetworkPolicy(MaskableActorCriticPolicy):
-    """Saved zips name this class and its arguments, so neither may change."""
+class OverNetwork(BasePolicy):
+    """What our policies share, whichever of SB3's they subclass."""
 
-    def __init__(
-        self,
-        observation_space: spaces.Space,
-        action_space: spaces.Space,
-        lr_schedule: Schedule,
-        network: Network,
-        spec: Spec,
-    ) -> None:
-        super().__init__(observation_space, action_space, lr_schedule)
+    def _take(self, network: Network, spec: Spec, lr_schedule: Schedule) -> None:
         self.network, self.spec = network, spec
         self.scale = ReturnScale()
         # SB3 moves an image's channels to the front before any policy sees it.
@@ -69,6 +62,52 @@ class NetworkPolicy(MaskableActorCriticPolicy):
     def _build(self, lr_schedule: Schedule) -> None:
         """The network brings every layer."""
 
+    def portable_arguments(self) -> dict[str, Any]:
+        """The constructor's own arguments, in a form that loads on a machine with no GPU."""
+        return {"network": copy.deepcopy(self.network).cpu(), "spec": self.spec}
+
+    def _get_constructor_parameters(self) -> dict[str, Any]:
+        return self.portable_arguments() | {
+            "observation_space": self.observation_space,
+            "action_space": self.action_space,
+            "lr_schedule": self._dummy_schedule,
+        }
+
+    def _observations(self, obs: PyTorchObs) -> Observations:
+        """Back in the env's own layout and types, which some of SB3's buffers do not keep."""
+        given = obs if isinstance(obs, dict) else {OBSERVATION: obs}
+        observations = {}
+        for name, box in self.spec.fields.items():
+            array = given[name].movedim(1, -1) if name in self._transposed else given[name]
+            dtype = np.dtype(np.float32 if box.dtype == np.float64 else box.dtype)
+            observations[name] = array.to(getattr(torch, dtype.name))
+        return self.network.pack(observations)
+
+    def _flat_masks(self, action_masks: Masks, count: int) -> Tensor:
+        if action_masks is None:
+            if isinstance(self.network, SparseNetwork):
+                raise SparringError("This policy scores only legal actions. Pass action_masks.")
+            action_masks = torch.ones(count, self.spec.flat_mask_bits, dtype=torch.bool)
+        masks = torch.as_tensor(action_masks, dtype=torch.bool, device=self.device)
+        return masks.reshape(count, masks.numel() // count)
+
+
+class NetworkPolicy(OverNetwork, MaskableActorCriticPolicy):
+    """Saved zips name this class and its arguments, so both must stay."""
+
+    def __init__(
+        self,
+        observation_space: spaces.Space,
+        action_space: spaces.Space,
+        lr_schedule: Schedule,
+        network: Network,
+        spec: Spec,
+        use_sde: bool = False,
+    ) -> None:
+        """`use_sde` is only taken, since stock PPO passes it."""
+        super().__init__(observation_space, action_space, lr_schedule)
+        self._take(network, spec, lr_schedule)
+
     def forward(
         self, obs: Tensor, deterministic: bool = False, action_masks: Masks = None
     ) -> tuple[Tensor, Tensor, Tensor]:
@@ -95,39 +134,11 @@ class NetworkPolicy(MaskableActorCriticPolicy):
     def predict_values(self, obs: PyTorchObs) -> Tensor:
         return self.scale.to_returns(self.network.values(self._observations(obs))).unsqueeze(1)
 
-    def portable_arguments(self) -> dict[str, Any]:
-        """The constructor's own arguments, in a form that loads on a machine with no GPU."""
-        return {"network": copy.deepcopy(self.network).cpu(), "spec": self.spec}
-
-    def _get_constructor_parameters(self) -> dict[str, Any]:
-        return self.portable_arguments() | {
-            "observation_space": self.observation_space,
-            "action_space": self.action_space,
-            "lr_schedule": self._dummy_schedule,
-        }
-
-    def _observations(self, obs: PyTorchObs) -> Observations:
-        """Back in the env's own layout and types, which some of SB3's buffers do not keep."""
-        given = obs if isinstance(obs, dict) else {OBSERVATION: obs}
-        observations = {}
-        for name, box in self.spec.fields.items():
-            array = given[name].movedim(1, -1) if name in self._transposed else given[name]
-            dtype = np.dtype(np.float32 if box.dtype == np.float64 else box.dtype)
-            observations[name] = array.to(getattr(torch, dtype.name))
-        return self.network.pack(observations)
-
     def _evaluate(
         self, obs: PyTorchObs, action_masks: Masks, greedy: bool = False
     ) -> tuple[Any, Tensor]:
         observations = self._observations(obs)
-        count = len(next(iter(observations.values())))
-        if action_masks is None:
-            if isinstance(self.network, SparseNetwork):
-                raise SparringError("This policy scores only legal actions. Pass action_masks.")
-            action_masks = torch.ones(count, self.spec.flat_mask_bits, dtype=torch.bool)
-        masks = torch.as_tensor(action_masks, dtype=torch.bool, device=self.device)
-        masks = masks.reshape(count, -1)
-
+        masks = self._flat_masks(action_masks, len(next(iter(observations.values()))))
         if isinstance(self.network, SparseNetwork):
             pairs = masks.nonzero(as_tuple=True)
             scores, values = self.network(observations, *pairs)
@@ -147,18 +158,23 @@ class _NoFeatures(nn.Module):
     features_dim = 0
 
 
+def with_tables(masks: Tensor, spec: Spec) -> Tensor:
+    """Stock's masks are flat, and allow each pair of legal values."""
+    if masks.shape[1] != spec.flat_mask_bits or not spec.depends_on:
+        return masks
+    parts = masks.split(list(spec.components), dim=1)
+    tables = [
+        parts[component].repeat(1, spec.components[spec.depends_on[component]])
+        for component in spec.mask_tables
+    ]
+    return torch.cat([masks, *tables], dim=1)
+
+
 class _OwnDistribution:
-    """Stock has no dependent components or groups. Its flat masks allow each legal pair."""
+    """Stock has no dependent components or groups."""
 
     def __init__(self, logits: Tensor, masks: Tensor, spec: Spec) -> None:
-        if masks.shape[1] == spec.flat_mask_bits:
-            parts = masks.split(list(spec.components), dim=1)
-            tables = [
-                parts[component].repeat(1, spec.components[spec.depends_on[component]])
-                for component in spec.mask_tables
-            ]
-            masks = torch.cat([masks, *tables], dim=1)
-        self._head = DenseHead(logits, masks, spec)
+        self._head = DenseHead(logits, with_tables(masks, spec), spec)
         self.logits, self.entropy = logits, self._head.entropy
 
     def get_actions(self, deterministic: bool = False) -> Tensor:

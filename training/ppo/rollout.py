@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from typing import NamedTuple, cast
 
@@ -14,6 +15,8 @@ from envs.buffers import OBSERVATIONS
 from envs.masks import is_legal
 from envs.spec import Spec
 from training.networks.base import Network, Observations, example_observations
+from training.networks.memory import FOLLOWS
+from training.networks.normalizer import Moments
 from training.ppo.device import upload
 from training.ppo.returns import ReturnScale, check_returns, explained_variance, lambda_returns
 from training.settings.schema import Settings
@@ -26,7 +29,18 @@ CACHE_BYTES = 16 << 20
 
 def compact_action_dtype(spec: Spec) -> np.dtype:
     """Signed, to leave room for NO_ACTION."""
+    if spec.reals:
+        return spec.action_dtype
     return np.dtype(np.int16 if max(spec.components) <= np.iinfo(np.int16).max else np.int32)
+
+
+def within_bounds(spec: Spec, actions: np.ndarray) -> np.ndarray:
+    """A rollout's actions [..., part] as the env takes them."""
+    if (box := spec.continuous) is None:
+        return actions.astype(np.int64)
+    actions, reals = actions.copy(), np.s_[..., -spec.reals :]
+    actions[reals] = np.minimum(np.maximum(actions[reals], box.low), box.high)
+    return actions
 
 
 def take_rows(array: Tensor, index: Tensor) -> Tensor:
@@ -84,6 +98,8 @@ class Pending:
     policy_version: int
     #: The run's decisions when it was complete.
     step: int
+    #: What shards measured of their observations, where the samples stay with them.
+    moments: Sequence[Moments] = ()
 
 
 class StepViews(NamedTuple):
@@ -114,7 +130,7 @@ class Rollout:
             as_numpy = torch.empty(0, dtype=dtype).numpy().dtype
             return torch.from_numpy(np.zeros((steps, slots, *shape), as_numpy))
 
-        self.steps, self.device = steps, device
+        self.steps, self.device, self.is_recurrent = steps, device, network.is_recurrent
         self.observations = {
             name: on_device(*array.shape[1:], dtype=array.dtype)
             for name, array in network.pack(example_observations(spec, 1)).items()
@@ -123,7 +139,7 @@ class Rollout:
         self.outgrows_cache = device.type == "cpu" and size > CACHE_BYTES
         self.masks = on_device(spec.mask_bytes, dtype=torch.uint8)
         action_type = getattr(torch, compact_action_dtype(spec).name)
-        self.actions = on_device(len(spec.components), dtype=action_type)
+        self.actions = on_device(spec.action_width, dtype=action_type)
         #: Of the action, or if that was `searched`, of each mask bit under the search's policy.
         self.log_probs = on_device(spec.mask_bits) if searched else on_device()
         #: In the critic's units, with a last row for the positions at which the rollout ends.
@@ -164,12 +180,25 @@ class Rollout:
     def could_give(self, saved: dict[str, Tensor], spec: Spec) -> bool:
         """Whether `saved` are the tensors of some number of samples from such a rollout."""
         each, played = self.final_values, (self.actions, self.log_probs)
-        ours = Samples(self.observations, self.masks, *played, each, each).tensors()
+        links = {FOLLOWS: torch.from_numpy(self.decided)} if self.is_recurrent else {}
+        ours = Samples(self.observations | links, self.masks, *played, each, each).tensors()
         rows = saved.get("masks", each).shape[:1]
         wanted = {name: (a.dtype, rows + a.shape[2:]) for name, a in ours.items()}
         if {name: (a.dtype, a.shape) for name, a in saved.items()} != wanted or not rows:
             return False
-        return bool(is_legal(spec, saved["masks"].numpy(), saved["actions"].numpy()).all())
+        actions = within_bounds(spec, saved["actions"].numpy())
+        return bool(is_legal(spec, saved["masks"].numpy(), actions).all())
+
+    def sequences(self) -> tuple[np.ndarray, np.ndarray]:
+        """Its decisions' flat places, each seat's in turn, and which follow the one before."""
+        steps, slots = self.decided.shape
+        order = self.order.T if self.order.any() else np.arange(steps)
+        places = order * slots + np.arange(slots)[:, None]
+        ended = self.ended.take(places)
+        ended[:, -1] = True
+        # An episode may end at a step at which its slot only waited.
+        episodes, decided = ended.cumsum() - ended.ravel(), self.decided.take(places).ravel()
+        return places.ravel()[decided], np.diff(episodes[decided], prepend=-1) == 0
 
     def upload(self, array: np.ndarray) -> Tensor:
         return upload(array, self.device)
@@ -201,7 +230,11 @@ def take_samples(rollout: Rollout, scale: ReturnScale, settings: Settings) -> Sa
         advantages=advantages.flatten(),
         targets=returns.flatten(),
     )
-    if not rollout.decided.all():
+    if rollout.is_recurrent:
+        places, follows = map(rollout.upload, rollout.sequences())
+        samples = samples.take(places)
+        samples.observations[FOLLOWS] = follows
+    elif not rollout.decided.all():
         samples = samples.take(rollout.upload(np.flatnonzero(rollout.decided)))
     return samples
 

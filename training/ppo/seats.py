@@ -11,11 +11,13 @@ from _sparring_native import batches
 from torch import Tensor
 
 from envs.agents.mix import Caller
-from envs.batch import Batch, Wrapper
+from envs.batch import Batch
 from envs.self_play import SelfPlay
 from training.networks.base import Network, SparseNetwork
-from training.networks.heads import evaluate
+from training.networks.heads import as_actions, evaluate
+from training.networks.memory import MEMORY
 from training.ppo.rollout import SIGNED, Rollout
+from training.ppo.seat_memory import RUNNING_MEMORY, self_play_in
 from training.ppo.tally import Tally
 
 #: The rollout's arrays that say what followed a decision, up to its seat's next.
@@ -55,9 +57,7 @@ class SeatLedger:
 
     @classmethod
     def of(cls, batch: Batch, tally: Tally) -> SeatLedger | None:
-        while isinstance(batch, Wrapper) and not isinstance(batch, SelfPlay):
-            batch = batch.inner
-        return cls(batch, tally) if isinstance(batch, SelfPlay) else None
+        return None if (games := self_play_in(batch)) is None else cls(games, tally)
 
     def begin(self, rollout: Rollout, span: slice) -> None:
         self._rollout, self._span = rollout, span
@@ -104,6 +104,8 @@ class SeatLedger:
             slots, players, seats = slots[goes_on], players[goes_on], seats[goes_on]
             credit["truncated"][places := self._open[slots, players]] = True
             seen = {name: array[slots, seats] for name, array in inner.observations.items()}
+            if (memory := self._tally.running.get(RUNNING_MEMORY)) is not None:
+                seen[MEMORY] = memory[slots, seats]
             self._cut_offs.append(CutOff(places, seen))
         self._open[ended] = self._nowhere
 
@@ -126,7 +128,7 @@ class SeatLedger:
         places = np.concatenate([each.places for each in self._cut_offs])
         seen = {
             name: torch.from_numpy(np.concatenate([c.observations[name] for c in self._cut_offs]))
-            for name in self._batch.spec.fields
+            for name in self._cut_offs[0].observations
         }
         values, device = np.zeros(len(places), np.float32), self._rollout.device
         # A step's worth at a time, so that they need no more of the device's memory than that.
@@ -150,7 +152,7 @@ class SeatLedger:
             seen = {name: a[part].flatten(0, 1) for name, a in rollout.observations.items()}
             masks, actions = (a[part].flatten(0, 1) for a in (rollout.masks, rollout.actions))
             head, _ = evaluate(magnet, isinstance(magnet, SparseNetwork), spec, seen, masks)
-            theirs = head.log_prob(actions.long()).view(-1, self._slots)
+            theirs = head.log_prob(as_actions(actions)).view(-1, self._slots)
             rollout.drift[part] = rollout.log_probs[part] - theirs
 
     def _hold_last_decisions(self) -> np.ndarray:

@@ -16,7 +16,7 @@ from evaluation.values import ENV, ENV_OPTIONS
 from harnesses import kinds
 from harnesses.command import Flag, flag, flags_of, read_keywords
 from harnesses.kinds import Kind, choice, count, number, optional, text
-from training.networks.settings import NetworkSettings
+from training.networks.settings import GRU, LSTM, NetworkSettings
 from training.settings.curriculum import CURRICULUM, Curriculum
 from training.settings.schedules import Schedule, scheduled
 
@@ -24,6 +24,7 @@ MAX_ACTORS = 1024
 AUTOTUNE_BUDGET = "2m"
 PPO, ALPHAZERO = "ppo", "alphazero"
 MAX_SIMULATIONS = 10_000
+MAX_FRAMES = 64
 
 
 def _read_interval(value: Any, name: str) -> int | str:
@@ -250,6 +251,31 @@ class Settings:
     )
     critic_hidden: int = setting(
         NetworkSettings.critic_hidden, count(), "The value head's width.", on_resume="fixed"
+    )
+    memory: str | None = setting(
+        None,
+        optional(choice(LSTM, GRU)),
+        "lstm or gru: the policy remembers its episode so far.",
+        on_resume="fixed",
+    )
+    memory_hidden: int = setting(
+        NetworkSettings.memory_hidden, count(), "That memory's width.", on_resume="fixed"
+    )
+    memory_length: int = setting(
+        64, count(), "The most decisions that a gradient flows back through, within one rollout."
+    )
+    frame_stack: int = setting(
+        NetworkSettings.frame_stack,
+        count(1, MAX_FRAMES),
+        "How many of its episode's latest observations a decision sees.",
+        on_resume="fixed",
+    )
+    normalize_observations: bool | None = setting(
+        None,
+        optional(kinds.SWITCH, "auto"),
+        "Scales them by their running mean and deviation. Unset, only with continuous actions, "
+        "memory or frames.",
+        on_resume="fixed",
     )
 
     steps_per_update: int = setting(

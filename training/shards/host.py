@@ -21,20 +21,21 @@ from envs.seeds import SeedRange, draw_seeds
 from envs.sources import open_batch
 from evaluation.arena import Stopped, play_games
 from evaluation.results import Results
-from training.alphazero import algorithm as alphazero
 from training.league import League, Record
 from training.networks.base import Network
+from training.networks.extended import normalizer_of
+from training.networks.settings import remembers
 from training.opponents import eval_opponent
 from training.ppo import state as states
 from training.ppo.acceleration import Runner, has_native_bf16
-from training.ppo.actors import ActorGroup, fill_rollout
-from training.ppo.algorithm import gradients, step_locals, training_critic_only
+from training.ppo.actors import ActorGroup, Chooser, fill_rollout
+from training.ppo.algorithm import AddGradient, gradients, step_locals, training_critic_only
 from training.ppo.device import Lane, flushing_denormals, keep_freed_memory
 from training.ppo.interface import Acceleration, StopCheck, never
 from training.ppo.returns import ReturnScale
 from training.ppo.rollout import Rollout, Samples, take_samples
 from training.settings.layers import stage_options
-from training.settings.schema import ALPHAZERO, Settings
+from training.settings.schema import Settings
 from training.shards.wire import Piece, pack_rollout
 
 CPU = torch.device("cpu")
@@ -59,6 +60,9 @@ class Setup:
     learns: bool
     weight_bytes: int
     gradient_size: int
+    #: As `Algorithm` has them.
+    chooser: Callable[[Runner, ReturnScale, Settings, StopCheck], Chooser] | None = None
+    add_gradient: AddGradient | None = None
 
 
 @dataclass(frozen=True)
@@ -177,7 +181,6 @@ class Host:
         self._runners: dict[Acceleration, Runner] = {}
         self._arena: Batch | None = None
         self._stop: StopCheck = never
-        self._searches = setup.settings.algorithm == ALPHAZERO
 
     def take_over_process(self) -> None:
         torch.set_num_threads(self._setup.threads)
@@ -218,14 +221,14 @@ class Host:
             group.tally.clear()
         if shard.rollout is None:
             shape = batch.spec, self._network, plan.steps, batch.slots
-            shard.rollout = Rollout(*shape, CPU, self._searches)
+            shard.rollout = Rollout(*shape, CPU, self._setup.chooser is not None)
         self._runner = self._runner_for(plan.acceleration, batch)
         generator = torch.Generator().manual_seed(plan.action_seed + number)
         self._network.eval()
         self._scale.load_state_dict(as_tensors(plan.scale))
         choose = None
-        if self._searches:
-            choose = alphazero.Searcher(self._runner, self._scale, self._settings, self._stop)
+        if chooser := self._setup.chooser:
+            choose = chooser(self._runner, self._scale, self._settings, self._stop)
         rollout, shown = shard.rollout, []
 
         def note(step: int) -> bool:
@@ -248,14 +251,17 @@ class Host:
         if steps < plan.steps:
             raise Stopped
         arrays: Any
+        moments = []
         if self._setup.learns:
             shard.samples = samples = take_samples(shard.rollout, self._scale, self._settings)
             arrays = {"returns": samples.targets.numpy(), "advantages": samples.advantages.numpy()}
+            if normalizer := normalizer_of(self._network):
+                moments = normalizer.measure(samples.observations)
         else:
             arrays = pack_rollout(shard.rollout, self._compress)
         moves, results = int(shard.rollout.elapsed.sum()), self._league.take_results()
         reports = group.tally.take(), *group.take_report()
-        return Piece(batch.slots, arrays, *reports, results, moves, shown)
+        return Piece(batch.slots, arrays, *reports, results, moves, shown, moments=moments)
 
     def first_gradient(self, number: int, plan: UpdatePlan) -> ShardGradient:
         """Begins an update on the shard's last rollout."""
@@ -264,8 +270,7 @@ class Host:
         self._scale.load_state_dict(as_tensors(plan.scale))
         shard.samples.targets.copy_(self._scale.to_values(shard.samples.targets))
         generator = torch.Generator().manual_seed(plan.seed + number)
-        add = alphazero.add_gradient if self._searches else None
-        parts = self._stop, plan.rounds, plan.shares[number], add
+        parts = self._stop, plan.rounds, plan.shares[number], self._setup.add_gradient
         shard.steps = gradients(self._runner, shard.samples, self._settings, generator, *parts)
         self._critic_only = plan.critic_only
         self._network.train()
@@ -330,8 +335,9 @@ class Host:
     def _shard(self, number: int) -> Shard:
         if number not in self._shards:
             span = self._setup.spans[number]
-            batch = self._open(span.stop - span.start, self._league.opponent(), skip_forced=True)
-            self._shards[number] = Shard(ActorGroup(batch, 0, self._network.pack, Lane(CPU)))
+            slots, skip_forced = span.stop - span.start, not remembers(self._settings)
+            batch = self._open(slots, self._league.opponent(), skip_forced)
+            self._shards[number] = Shard(ActorGroup(batch, 0, self._network, Lane(CPU)))
         return self._shards[number]
 
     def _open(self, slots: int, opponent: Any, skip_forced: bool = False) -> Batch:

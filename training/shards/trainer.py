@@ -28,6 +28,7 @@ from evaluation.parallel import split_evenly
 from evaluation.results import Results
 from training.algorithms import Algorithm
 from training.league import Record
+from training.networks.normalizer import Moments
 from training.ppo import algorithm as ppo
 from training.ppo import state as states
 from training.ppo.interface import Collected, Draw, Episodes, State, StopCheck, Updated, never
@@ -66,6 +67,7 @@ class Held:
     plan: RolloutPlan
     counts: Sequence[int]
     explained_variance: float
+    moments: Sequence[Moments]
 
 
 class ShardedTrainer(Trainer, ABC):
@@ -74,6 +76,7 @@ class ShardedTrainer(Trainer, ABC):
     def __init__(self, settings: Settings, stage: int = 0, graduated: bool = False) -> None:
         super().__init__(settings, stage, graduated)
         self._graduated = graduated
+        self._unsharded = self.algorithm
         self._learn: Any = self.algorithm.update
         self.algorithm = Algorithm(self._collect, self._update, self._prepare)
         self._scheduled = [k for k, each in vars(settings).items() if isinstance(each, Schedule)]
@@ -186,7 +189,8 @@ class ShardedTrainer(Trainer, ABC):
     def _update(self, model: PackedPPO, experience: Any, stop: StopCheck) -> Updated | None:
         if not isinstance(experience, Held):
             return self._learn(model, experience, stop)
-        pending = Pending(None, experience.explained_variance, model.updates, model.num_timesteps)  # type: ignore[arg-type]
+        measured = experience.explained_variance, model.updates, model.num_timesteps
+        pending = Pending(None, *measured, experience.moments)  # type: ignore[arg-type]
         return self._learn(model, pending, stop, self._gradients(model, experience, stop))
 
     def _gradients(self, model: PackedPPO, held: Held, stop: StopCheck) -> Iterator[int]:
@@ -250,6 +254,8 @@ class ShardedTrainer(Trainer, ABC):
             learns=self.learns,
             weight_bytes=self._weights.size,
             gradient_size=len(self.model.learner.gradient.buffer) if self.learns else 0,
+            chooser=self._unsharded.chooser,
+            add_gradient=self._unsharded.add_gradient,
         )
 
     def _tell_news(self) -> None:
@@ -283,7 +289,8 @@ def _hold(model: PackedPPO, plan: RolloutPlan, pieces: Sequence[Piece]) -> Held:
     model.num_timesteps += len(returns)
     with model.naming_faults():
         explained = observe_returns(returns, advantages, model.policy.scale, model.settings)
-    return Held(plan, [len(piece.arrays["returns"]) for piece in pieces], explained)
+    counts = [len(piece.arrays["returns"]) for piece in pieces]
+    return Held(plan, counts, explained, [piece.moments for piece in pieces])
 
 
 def _join(model: PackedPPO, pieces: Sequence[Piece], callback: BaseCallback | None) -> Any:

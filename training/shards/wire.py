@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import torch
 import zstandard
 
+from training.networks.normalizer import Moments
 from training.ppo.interface import Episodes
 from training.ppo.rollout import Rollout
 
@@ -33,6 +34,8 @@ class Piece:
     moves: int = 0
     #: For a callback: each step's locals. The arrays cannot say, once self-play has moved rows.
     shown: Sequence[Mapping[str, Any]] = ()
+    #: Of its observations, if the shard learns and the network scales them.
+    moments: Moments = field(default_factory=list)
 
     @property
     def bytes(self) -> int:

@@ -150,7 +150,7 @@ def test_a_bot_plays_as_a_batch_does_and_names_a_nan(greedy, tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda d: d.update(version=3), "sparring-policy format version 3"),
+        (lambda d: d.update(version=4), "sparring-policy format version 4"),
         (lambda d: d.update(format="other"), "not a sparring-policy file"),
         (lambda d: d.update(options=[]), r"\$\.options"),
         (lambda d: d["spaces"].update(depends_on=[[0, 5]]), "spaces do not add up"),

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from envs.orbit.schema import BLOCKS
+from envs.orbit.schema import WIDE
 from envs.slay import climb_schema, manual, run_schema, schema
 from envs.slay.content import CHARACTERS
 from training.settings.schema import Settings, markdown_table
@@ -58,7 +58,7 @@ def orbit_fields() -> str:
     return fields(
         {
             f"{kind} in `{name}`": columns
-            for name, block in BLOCKS.items()
+            for name, block in WIDE.blocks.items()
             for kind, columns in (("Facts", block.facts), ("Signals", block.signals))
         }
     )

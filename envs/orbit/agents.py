@@ -6,6 +6,7 @@ import inspect
 import math
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
+from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
@@ -17,9 +18,11 @@ from envs.agents.policies import ExportBot
 from envs.agents.search import TreeSearchBot
 from envs.batch import Batch
 from envs.errors import SparringError, unknown, whole_number
+from envs.orbit import ENV_IDS
 from envs.orbit.deployed.player import LOOKAHEADS, REWARD_WEIGHTS, VALUES, Search, SearchPlayer
 from envs.orbit.deployed.session import Session
-from envs.orbit.kaggle import DUEL, games_of, has_own_actions, load_policy, unwrapped
+from envs.orbit.kaggle import DUEL, games_of, has_own_actions, unwrapped
+from envs.orbit.players import by_players, is_wide, load_policy
 from envs.search import Settings
 from envs.search.rollouts import ROLLOUTS
 
@@ -76,13 +79,13 @@ class SearchBot(TreeSearchBot):
         self.chosen = checked_search(**options)
         super().__init__(env_id, load_policy(str(policy), env_id))
         self.env_id, self.env_options = env_id, {}
-        self._timed = None if self.chosen.seconds is None else self._player(on_the_clock=False)
 
     def check(self, batch: Batch) -> None:
         games = games_of(batch, self.name)
         if not has_own_actions(batch):
             raise SparringError(f"search plays {DUEL}'s own actions. Leave out action_processor.")
-        super().check(games)
+        if self.policy.layout_in(games) is None:
+            super().check(games)
 
     def settings(self, batch: Batch) -> Settings:
         """As `orbit_search` has them, in native/orbit/library/search.cpp."""
@@ -99,24 +102,29 @@ class SearchBot(TreeSearchBot):
         self, batch: Batch, slots: np.ndarray, seats: np.ndarray, rng: Uniforms
     ) -> np.ndarray:
         games, seats = unwrapped(batch, slots, seats)
-        if (player := self._timed) is None:
+        layout = self.policy.layout_in(games)
+        if self.chosen.seconds is None and layout is None:
             return super()._actions(games, slots, seats, rng)
-        # Each decision has its own clock, so they are searched one at a time.
-        actions, configuration = [], {"episodeSteps": games.max_turns + 1}
+        # Each decision has its own clock, or a layout that the env's own search does not have.
+        player, actions, configuration = self._one_by_one, [], {"episodeSteps": games.max_turns + 1}
         for slot, seat in zip(slots.tolist(), seats.tolist(), strict=True):
             observation = games.game(slot).observation() | {"player": seat}
             player.session.read(observation, configuration, games.spec.seats)
             actions.append(player.action(observation))
-        return np.stack(actions)
+        return layout.translate(slots, seats, np.stack(actions)) if layout else np.stack(actions)
 
     def to_kaggle_agent(self, seed: int | None = None) -> SearchPlayer:
-        return self._player(on_the_clock=True)
+        return self._player(by_players(self.policy.policy), on_the_clock=True)
 
-    def _player(self, on_the_clock: bool) -> SearchPlayer:
-        exported = self.policy.policy
-        networks = dict.fromkeys((2, 4), exported.model)
-        rewards = dict.fromkeys((2, 4), reward_of(exported))
-        return SearchPlayer(Session(), networks, self.chosen, on_the_clock, rewards)
+    @cached_property
+    def _one_by_one(self) -> SearchPlayer:
+        return self._player(dict.fromkeys(ENV_IDS, self.policy.policy), on_the_clock=False)
+
+    def _player(self, policies: Mapping[int, ExportedPolicy], on_the_clock: bool) -> SearchPlayer:
+        networks = {players: each.model for players, each in policies.items()}
+        rewards = {players: reward_of(each) for players, each in policies.items()}
+        session = Session(wide=is_wide(self.policy.spec))
+        return SearchPlayer(session, networks, self.chosen, on_the_clock, rewards)
 
 
 AGENTS = {"search": takes_search_options(SearchBot)}

@@ -1,10 +1,11 @@
-"""orbit/Duel-v0 and orbit/FourPlayer-v0."""
+"""The envs of Orbit Wars, for two and four players, in either layout."""
 
 from __future__ import annotations
 
 import math
 import operator
 from collections.abc import Sequence
+from dataclasses import dataclass
 from numbers import Real
 from typing import Any
 
@@ -14,7 +15,8 @@ from _sparring_native.orbit import env as native
 from envs.batch import Batch, Options, PlayedOut, Seeds, Where
 from envs.checks import check_known, checked_array, chosen_slots
 from envs.errors import SparringError, whole_number
-from envs.masks import FIRST_HAND_OVER, read_actions
+from envs.layouts import Layout
+from envs.masks import FIRST_HAND_OVER, is_legal, read_actions
 from envs.native import NativeBatch, native_spec
 from envs.orbit import schema
 from envs.orbit.deployed.player import REWARD_WEIGHTS
@@ -25,11 +27,11 @@ from envs.orbit.text import board_text
 from envs.pictures import Picture
 from envs.pictures.parts import verdict
 from envs.rewards import Reward, RewardOption
+from envs.spec import OBSERVATION, Spec
 
 CORES: dict[int, Any] = {2: native.DuelBatch, 4: native.FourPlayerBatch}
 TURNS = native.DuelBatch.decision_cap - 1
-MAX_KNOCKOUT = 1000
-LAUNCH = ["order", "source", "target", "fleet"]
+MAX_KNOCKOUT, MAX_FRAME_SKIP = 1000, 10
 #: The hand-over that plays the moves last passed to `OrbitBatch.give`. It follows the engine's own.
 GIVEN = FIRST_HAND_OVER + native.DuelBatch.hand_overs
 NOOP = FIRST_HAND_OVER + native.DuelBatch.agents.index("noop")
@@ -48,23 +50,26 @@ class OrbitBatch(NativeBatch):
         knockout: float | None,
         reward: RewardOption,
         max_decisions: int,
+        wide: bool = False,
+        frame_skip: int = 1,
     ) -> None:
         """Stored pickles give the arguments in this order."""
-        core = CORES[players]
+        core, own = CORES[players], schema.WIDE if wide else schema.SHORTLIST
+        frame_skip = whole_number("frame_skip", frame_skip, 1, MAX_FRAME_SKIP)
         self.max_turns = whole_number("max_turns", max_turns, 1, TURNS)
         limits = {"max_decisions": max_decisions, "hand_overs": core.hand_overs + 1}
         super().__init__(
             core,
-            native_spec(core, schema.observation_space(), **limits),
+            native_spec(core, own.space(), **limits),
             slots,
-            native.Options(_knockout(knockout), self.max_turns),
+            native.Options(_knockout(knockout), self.max_turns, own.layout, frame_skip),
             Reward(REWARD_WEIGHTS, reward),
             threads=threads,
             skip_forced=skip_forced,
         )
         # A return is then the weighted sum of the final terms, which all start at 0.
         whole_games = knockout is None and max_turns == TURNS and max_decisions >= core.decision_cap
-        self.plays_out = whole_games and not callable(reward)
+        self.plays_out = whole_games and frame_skip == 1 and not callable(reward)
 
     def _open(self, core: Any, slots: int) -> None:
         super()._open(core, slots)
@@ -168,6 +173,13 @@ class OrbitBatch(NativeBatch):
         returns = [sum(map(operator.mul, weights, totals)) for totals in terms]
         return PlayedOut(outcomes, returns, int(stats[self.spec.stats.index("turns")]), stats)
 
+    def layout_for(self, spec: Spec) -> Layout | None:
+        theirs = schema.schema_of(spec)
+        return theirs and _OtherLayout(self, theirs)
+
+    def named(self, observations: np.ndarray) -> Any:
+        return schema.decode_observation(observations)
+
     def game(self, slot: int) -> Game:
         """A copy of a slot's game, in Kaggle's terms."""
         return Game(self._read(self._core.state, slot))
@@ -175,11 +187,11 @@ class OrbitBatch(NativeBatch):
     def move_words(self, slot: int, seat: int, action: list[int]) -> str:
         """Planets go by Kaggle's ids, as in the picture, and not by the seat's rows."""
         ids = native.planets_by_row(self.game(slot).state, seat)
-        seen = schema.decode_observation(self.seen_by(slot, seat))
+        layout = schema.SCHEMAS[self.spec.shape[0]].layout
+        targets = {ids[row]: (order - 1) // len(schema.SIZES) for row, order in enumerate(action)}
         launches = (
-            f"{fleet} from #{ids[source]} to #{ids[target]}"
-            for order, source, target, fleet in seen["choices"][LAUNCH].tolist()
-            if order and action[source] == order
+            f"{ships} from #{source} to #{ids[targets[source]]}"
+            for source, _, ships in self._core.moves_as(slot, seat, layout, action)
         )
         return f"send {sent}" if (sent := ", ".join(launches)) else "hold"
 
@@ -197,14 +209,44 @@ class OrbitBatch(NativeBatch):
         return board_picture(self.game(slot), you, verdict(self.buffers, slot))
 
 
+@dataclass(frozen=True)
+class _OtherLayout:
+    batch: OrbitBatch
+    theirs: schema.Schema
+
+    def observe(
+        self, slots: np.ndarray, seats: np.ndarray
+    ) -> tuple[dict[str, np.ndarray], np.ndarray]:
+        seen = np.empty((len(slots), self.theirs.features), np.int16)
+        masks = np.empty((len(slots), self.batch.spec.mask_bytes), np.uint8)
+        for slot, seat, *rows in zip(slots.tolist(), seats.tolist(), seen, masks, strict=True):
+            self.batch._core.observe_as(slot, seat, self.theirs.layout, *rows)
+        return {OBSERVATION: seen}, masks
+
+    def translate(self, slots: np.ndarray, seats: np.ndarray, actions: np.ndarray) -> np.ndarray:
+        """The wide layout has all of the shortlist's actions. Its others are handed over."""
+        if self.theirs is schema.SHORTLIST:
+            return actions
+        batch, actions = self.batch, actions.copy()
+        for row in np.flatnonzero(
+            ~is_legal(batch.spec, batch.buffers.masks[slots, seats], actions)
+        ):
+            place = int(slots[row]), int(seats[row])
+            moves = batch._core.moves_as(*place, self.theirs.layout, actions[row].tolist())
+            actions[row] = batch.give(*place, [*map(list, moves)], express=False)
+        return actions
+
+
 def orbit_batch(
     players: int,
+    wide: bool,
     slots: int,
     *,
     threads: int = 1,
     skip_forced: bool = False,
     max_turns: int = TURNS,
     knockout: float | None = None,
+    frame_skip: int = 1,
     reward: RewardOption = None,
     observation_processor: ObservationProcessor | None = None,
     action_processor: ActionProcessor | None = None,
@@ -216,13 +258,24 @@ def orbit_batch(
         max_turns: The turns after which the most ships win, up to Kaggle's 499.
         knockout: Ends most training games once a seat has this many times the ships and the
             production of every other. Validation and test games are always played out.
+        frame_skip: The turns that a step plays in training games. All but its first have no
+            launches. Validation and test games always go turn by turn.
         reward: Weights by reward term, or a function of a dict of the terms.
         observation_processor: From Python: your own observation in place of ours.
         action_processor: From Python: your own actions in place of ours.
         max_decisions: The turns after which a game is truncated.
     """
     batch = OrbitBatch(
-        players, slots, threads, skip_forced, max_turns, knockout, reward, max_decisions
+        players,
+        slots,
+        threads,
+        skip_forced,
+        max_turns,
+        knockout,
+        reward,
+        max_decisions,
+        wide,
+        frame_skip,
     )
     if observation_processor is None and action_processor is None:
         return batch

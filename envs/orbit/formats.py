@@ -14,10 +14,11 @@ from typing import Any
 
 from envs.agents.exported import ExportedPolicy
 from envs.errors import SparringError
+from envs.orbit import ENV_IDS, SHORTLIST_IDS
 from envs.orbit.agents import checked_search, reward_of, takes_search_options
 from envs.orbit.deployed.submission import LIBRARY, MANIFEST, RUNTIME_FOLDER, VERSION
-from envs.orbit.kaggle import FOUR_PLAYER, check_policy, load_policy
 from envs.orbit.kaggle_libraries import onnx_runtime, orbit_library
+from envs.orbit.players import by_players, check_policy, is_wide, load_policy
 from harnesses.kaggle import ARCHIVE_FILE, MAIN_FILE
 
 ROOT = Path(__file__).parents[1]
@@ -72,14 +73,22 @@ def kaggle(
     """
     search = checked_search(**options)
     check_policy(policy, "The policy")
-    policies = {"policy.onnx": policy}
+    playing, wide = by_players(policy), is_wide(policy.spec)
     if four_player is not None:
-        policies["four_player.onnx"] = load_policy(str(four_player), FOUR_PLAYER).policy
-    by_players = {"2": "policy.onnx", "4": [*policies][-1]}
+        env_id = (ENV_IDS if wide else SHORTLIST_IDS)[4]
+        playing = playing | {4: load_policy(str(four_player), env_id).policy}
+        if is_wide(playing[4].spec) != wide:
+            raise SparringError(
+                f"{four_player} was trained on {playing[4].meta['env_id']}, and the policy on "
+                f"{policy.meta['env_id']}. A submission has one layout: use a model of {env_id}."
+            )
+    names = {2: "policy.onnx", 4: "policy.onnx" if playing[4] is playing[2] else "four_player.onnx"}
+    policies = {names[players]: each for players, each in playing.items()}
     manifest = {
         "version": VERSION,
-        "policies": by_players,
-        "rewards": {players: reward_of(policies[file]) for players, file in by_players.items()},
+        "wide": wide,
+        "policies": names,
+        "rewards": {players: reward_of(each) for players, each in playing.items()},
         "models": {file: _describe(each) for file, each in policies.items()},
         "search": asdict(search) if options and search.budget else None,
     }

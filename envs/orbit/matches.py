@@ -28,7 +28,8 @@ from envs.matches import OFFICIAL, Conditions, Match, Seat
 from envs.orbit.conformance import compare_states
 from envs.orbit.deployed.observations import GARRISON, NEUTRAL, OWNER, SHIPS
 from envs.orbit.game import Game, Turn
-from envs.orbit.kaggle import kaggle_agent, require_engine
+from envs.orbit.kaggle import DUEL, require_engine
+from envs.orbit.players import kaggle_agent
 from envs.orbit.programs import ProgramBot
 from envs.registry import make_batch
 from envs.spec import Spec
@@ -58,7 +59,7 @@ def check_agent(agent: Agent, conditions: Conditions) -> None:
     if conditions.uses_official:
         require_engine()
     if not isinstance(agent, ProgramBot):
-        _kaggle_form(agent, 0)
+        _kaggle_form(agent, 0, DUEL)
 
 
 @contextmanager
@@ -74,7 +75,7 @@ def open_match(
             shadow = _Shadow(stack.enter_context(make_batch(env_id, 1)), agents, match.seed)
         batch = MatchBatch(match, conditions, shadow)
         stack.enter_context(engine.global_seed(match.seed))
-        movers = (_mover(agent, batch, rng.getrandbits(32), shared) for agent in agents)
+        movers = (_mover(agent, env_id, batch, rng.getrandbits(32), shared) for agent in agents)
         competitors = [
             Competitor(stack.enter_context(mover), _overage(agent, conditions))
             for agent, mover in zip(agents, movers, strict=True)
@@ -88,16 +89,16 @@ def _overage(agent: Agent, conditions: Conditions) -> float:
 
 
 def _mover(
-    agent: Agent, batch: MatchBatch, seed: int, shared: native.PythonRandom
+    agent: Agent, env_id: str, batch: MatchBatch, seed: int, shared: native.PythonRandom
 ) -> AbstractContextManager[Mover]:
     """`seed` is the agent's own. All `random` agents draw from one generator, as Kaggle's do."""
     if isinstance(agent, ProgramBot):
         return _hosted(agent, seed)
     if isinstance(agent, FunctionProgram):
-        return nullcontext(timed(partial(_call_guarded, agent.to_kaggle_agent(seed))))
+        return nullcontext(timed(partial(_call_guarded, _kaggle_form(agent, seed, env_id))))
     name = agent.name if isinstance(agent, BuiltInBot | RandomBot) else None
     if name not in engine.AGENTS:
-        return nullcontext(timed(_kaggle_form(agent, seed)))
+        return nullcontext(timed(_kaggle_form(agent, seed, env_id)))
     if batch.official or not (game := batch.native):
         return nullcontext(timed(engine.rules().agents[name]))
     if name == RANDOM:
@@ -119,8 +120,10 @@ def _call_guarded(function: Callable[..., Any], observation: dict[str, Any]) -> 
         raise Fault(describe_error(error)) from None
 
 
-def _kaggle_form(agent: Agent, seed: int) -> Any:
-    return agent.to_kaggle_agent(seed) if isinstance(agent, Bot) else kaggle_agent(agent, seed)
+def _kaggle_form(agent: Agent, seed: int, env_id: str) -> Any:
+    if isinstance(agent, Bot) and type(agent).to_kaggle_agent is not Bot.to_kaggle_agent:
+        return agent.to_kaggle_agent(seed)
+    return kaggle_agent(agent, seed, env_id)
 
 
 class _Competitors:

@@ -166,7 +166,7 @@ class Processed(Wrapper):
             return
         inner, seats = self.inner.buffers, self.spec.seats
         results = {name: array[where] for name, array in inner.arrays().items()}
-        observations = results[OBSERVATIONS + OBSERVATION].reshape(-1, schema.FEATURES)
+        observations = results[OBSERVATIONS + OBSERVATION].reshape(-1, *self.inner.spec.shape)
         seen, count = schema.decode_observation(observations), len(observations)
         if self._observer is not None:
             shape = self._observer.space.shape

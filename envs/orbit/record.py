@@ -41,8 +41,8 @@ def _conformance() -> Conformance:
 
 
 def _matches() -> Matches:
-    from envs.orbit.kaggle import kaggle_agent
     from envs.orbit.matches import check_agent, open_match
+    from envs.orbit.players import kaggle_agent
 
     return Matches(check_agent, open_match, kaggle_agent)
 
@@ -56,9 +56,10 @@ def _programs() -> Programs:
 
 
 DUEL = Game(
-    "orbit/Duel-v0",
+    "orbit/Duel-v1",
     "Kaggle's Orbit Wars, for two players",
-    variant(orbit_batch, 2),
+    variant(orbit_batch, 2, True),
+    earlier={"pretrained_v0": "pretrained"},
     search=ROLLOUTS | Search().settings,
     agents=_agents,
     formats=_formats,
@@ -71,7 +72,20 @@ DUEL = Game(
 )
 FOUR_PLAYER = replace(
     DUEL,
-    id="orbit/FourPlayer-v0",
+    id="orbit/FourPlayer-v1",
     summary="Kaggle's Orbit Wars, for four players",
-    batch=variant(orbit_batch, 4),
+    batch=variant(orbit_batch, 4, True),
+)
+DUEL_V0 = replace(
+    DUEL,
+    id="orbit/Duel-v0",
+    summary="orbit/Duel-v1 with only a shortlist of launches, and a weaker pretrained",
+    batch=variant(orbit_batch, 2, False),
+    pretrained="pretrained",
+)
+FOUR_PLAYER_V0 = replace(
+    DUEL_V0,
+    id="orbit/FourPlayer-v0",
+    summary="orbit/FourPlayer-v1 with only a shortlist of launches, and a weaker pretrained",
+    batch=variant(orbit_batch, 4, False),
 )

@@ -35,10 +35,10 @@ template <int Seats>
 void play(long turns, Tally& tally) {
   using Game = OrbitGame<Seats>;
   const auto state = std::make_unique<typename Game::State>();
-  const auto seen = std::make_unique<Observation>();
+  const auto seen = std::make_unique<WideObservation>();
   core::Random random(Seats);
   for (std::uint64_t seed = 0; turns > 0; ++seed) {
-    Game::start(*state, {}, seed);
+    Game::start(*state, {.layout = seed % 7 < 4 ? Layout::Wide : Layout::Shortlist}, seed);
     for (; turns > 0 && !Game::episode_over(*state); --turns) {
       std::array<Action, Seats> actions;
       for (int seat = 0; seat < Seats; ++seat) {

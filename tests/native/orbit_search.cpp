@@ -40,21 +40,23 @@ int main(int count, char** arguments) {
       --searches;
       const int seat = dice.below(state->seats);
       env::Choices choices;
+      const auto layout = dice.below(2) == 0 ? env::Layout::Wide : env::Layout::Shortlist;
       outlook->look(*state, *memory);
-      env::list_choices(*state, *outlook, seat, choices);
+      env::list_choices(*state, *outlook, seat, layout, choices);
       const search::Lookahead lookahead{any_model(),          any_model(),
                                         dice.below(2) / 3.0f, dice.below(3) / 2.0f,
                                         dice.below(2) == 0,   dice.below(2) == 0};
-      const core::search::GameRules rules{.weights = {1, 0.5f, 0},
-                                          .features = env::kFeatureCount,
-                                          .settings = {.considered = 1 + dice.below(8),
-                                                       .depth = 1 + dice.below(4),
-                                                       .walks = 1 + dice.below(4)}};
+      const core::search::GameRules rules{
+          .weights = {1, 0.5f, 0},
+          .features = static_cast<std::size_t>(env::feature_count(layout)),
+          .settings = {.considered = 1 + dice.below(8),
+                       .depth = 1 + dice.below(4),
+                       .walks = 1 + dice.below(4)}};
       core::Budget budget(dice.below(40));
       env::Space::Mask legal;
-      env::allow(choices, legal);
-      if (!legal.has(
-              search::best_action({*state, *memory, seat, rules, lookahead}, babble, budget))) {
+      env::allow(*state, seat, choices, legal);
+      if (!legal.has(search::best_action({*state, *memory, seat, layout, rules, lookahead}, babble,
+                                         budget))) {
         driver::fail("the search's action is illegal, on step ", state->step);
       }
     }

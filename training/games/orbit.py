@@ -66,12 +66,11 @@ STRONG = FAST | {
 
 
 def build_network(spec: Spec, settings: NetworkSettings) -> Network:
-    from envs.orbit import schema
-    from training.games.orbit_network import OrbitNetwork
+    from envs.orbit.schema import WIDE, schema_of
+    from training.games.orbit_network import OrbitNetwork, WideNetwork
 
-    own = schema.observation_space(), schema.action_space()
-    if settings.architecture == "auto" and (spec.observation_space, spec.action_space) == own:
-        return OrbitNetwork(settings)
+    if settings.architecture == "auto" and (schema := schema_of(spec)):
+        return WideNetwork(settings) if schema is WIDE else OrbitNetwork(settings)
     return general_network(spec, settings)
 
 

@@ -17,9 +17,9 @@ from _sparring_native.orbit.tokens import list_launches, list_planets
 from torch import Tensor, nn
 from torch.autograd.function import once_differentiable
 
-from envs.orbit.schema import BLOCKS, CHOICES, ORDERS, PLANETS
-from training.networks.kernels import as_array, in_graph
-from training.networks.operators import pool
+from envs.orbit.schema import ORDERS, PLANETS, SCHEMAS, WIDE
+from training.networks.kernels import as_array, in_graph, runs_natively
+from training.networks.operators import Term, encode_at, pool
 
 #: The distance at which attention has at first fallen to 1/e.
 NEIGHBOURHOOD = 25
@@ -30,6 +30,8 @@ TYPICAL_GROUP = 8
 SIDES = (1, -1, 0)
 ABSENT = -1e4
 ACTIONS = PLANETS * ORDERS
+#: A column has the same place in both layouts.
+BLOCKS = WIDE.blocks
 
 
 class Launches(NamedTuple):
@@ -37,13 +39,14 @@ class Launches(NamedTuple):
     signals: Tensor
     #: The tokens of each one's source and target, in turn.
     ends: Tensor
-    #: From scores [launch, 1] to those of the pairs that were asked for. Holding scores 0.
+    #: From scores [launch, 1] to those of the pairs that were asked for. Those not listed score 0.
     place: Callable[[Tensor], Tensor]
 
 
 def rows_of(features: Tensor, name: str) -> Tensor:
     """A block as [N, row, column]."""
-    return features[:, BLOCKS[name].span].unflatten(1, (BLOCKS[name].rows, -1))
+    block = SCHEMAS[int(features.shape[1])].blocks[name]
+    return features[:, block.span].unflatten(1, (block.rows, -1))
 
 
 def column(rows: Tensor, block: str, name: str) -> Tensor:
@@ -52,6 +55,15 @@ def column(rows: Tensor, block: str, name: str) -> Tensor:
 
 def signals(rows: Tensor, block: str) -> Tensor:
     return rows[..., len(BLOCKS[block].facts) :].float() * (1 / SIGNAL_UNIT)
+
+
+def add_ends(roles: Tensor, ends: Tensor) -> Tensor:
+    """For each of `Launches.ends`' pairs: `roles[2 * source] + roles[2 * target + 1]`."""
+    sources, targets = 2 * ends[::2], 2 * ends[1::2] + 1
+    if not runs_natively(roles):
+        return roles.index_select(0, sources) + roles.index_select(0, targets)
+    no_records, rows = torch.zeros((1, 1), dtype=torch.int16), torch.zeros_like(sources)
+    return encode_at(no_records, rows, None, None, [Term(roles, sources), Term(roles, targets)])
 
 
 class PaddedBoards:
@@ -95,8 +107,9 @@ class PaddedBoards:
     def launches(self, rows: Tensor, actions: Tensor) -> Launches:
         features, count = self._features, self._features.shape[0]
         choices = rows_of(features, "choices")
+        room = int(choices.shape[1])
         listed = _places_of((column(choices, "choices", "order") > 0).flatten())
-        owners, places = listed // CHOICES, listed % CHOICES
+        owners, places = listed // room, listed % room
         choices = choices[owners, places]
         source, target, order = (
             column(choices, "choices", name).long() for name in ("source", "target", "order")
@@ -109,11 +122,11 @@ class PaddedBoards:
         found = found.scatter_(
             0, owners * ACTIONS + source * ORDERS + order, (places * (order > 0)).to(torch.uint8)
         )
-        wanted = rows * (1 + CHOICES) + found.index_select(0, rows * ACTIONS + actions)
+        wanted = rows * (1 + room) + found.index_select(0, rows * ACTIONS + actions)
 
         def place(scores: Tensor) -> Tensor:
-            by_place = scores.new_zeros(count * (1 + CHOICES))
-            by_place = by_place.scatter(0, owners * (1 + CHOICES) + places, scores[:, 0])
+            by_place = scores.new_zeros(count * (1 + room))
+            by_place = by_place.scatter(0, owners * (1 + room) + places, scores[:, 0])
             return by_place.index_select(0, wanted)
 
         tokens = self._tokens.flatten().index_select(0, ends.flatten())

@@ -13,9 +13,16 @@ import torch
 from _sparring_native.orbit.env import SIGNAL_UNIT
 from torch import Tensor, nn
 
-from envs.orbit.schema import BLOCKS
+from envs.orbit.schema import ORDERS, SHORTLIST, WIDE
 from envs.spec import OBSERVATION
-from training.games.orbit_boards import KEY_WIDTH, SIDES, PackedBoards, PaddedBoards
+from training.games.orbit_boards import (
+    ACTIONS,
+    KEY_WIDTH,
+    SIDES,
+    PackedBoards,
+    PaddedBoards,
+    add_ends,
+)
 from training.networks.base import Observations, SparseNetwork
 from training.networks.kernels import remembered, runs_natively
 from training.networks.operators import Layer, Mlp, layers_of, take
@@ -23,6 +30,8 @@ from training.networks.settings import NetworkSettings
 
 #: An untrained planet holds most of the time: fleets sent at random only scatter its ships.
 FIRST_LAUNCH_SCORE = -2.0
+#: Of a legal launch that the observation had no room for. Those are the slowest.
+UNLISTED_SCORE = -12.0
 
 Boards = PackedBoards | PaddedBoards
 
@@ -49,19 +58,20 @@ class Attention(nn.Module):
 class OrbitNetwork(SparseNetwork):
     sides: Tensor
     has_fixed_shapes = True
+    schema = SHORTLIST
 
     def __init__(self, settings: NetworkSettings) -> None:
         super().__init__()
         width, hidden = settings.trunk_channels, settings.critic_hidden
-        game, planet, choice = (len(block.signals) for block in BLOCKS.values())
+        game, planet, choice = (len(block.signals) for block in self.schema.blocks.values())
         self.game = nn.Linear(game, width, bias=False)
         self.planet = nn.Linear(planet, width)
         self.blocks = nn.ModuleList(Attention(width) for _ in range(settings.trunk_blocks))
         self.launch = nn.Linear(choice, width)
-        self.ends = nn.Linear(2 * width, width, bias=False)
-        score = nn.Linear(width, 1)
+        self.ends, inner = self.pointer_shape(width)
+        score = nn.Linear(inner, 1)
         nn.init.constant_(score.bias, FIRST_LAUNCH_SCORE)
-        self.pointer = nn.Sequential(nn.ReLU(), nn.Linear(width, width), nn.ReLU(), score)
+        self.pointer = nn.Sequential(nn.ReLU(), nn.Linear(width, inner), nn.ReLU(), score)
         self.critic = nn.Sequential(
             nn.Linear(game + len(SIDES) * width, hidden),
             nn.ReLU(),
@@ -70,6 +80,11 @@ class OrbitNetwork(SparseNetwork):
             nn.Linear(hidden, 1),
         )
         self.register_buffer("sides", torch.tensor(SIDES)[:, None] * SIGNAL_UNIT, persistent=False)
+
+    @staticmethod
+    def pointer_shape(width: int) -> tuple[nn.Linear, int]:
+        """The layer over a launch's two tokens, and the width of the pointer's second layer."""
+        return nn.Linear(2 * width, width, bias=False), width
 
     @remembered
     def operands(self) -> Operands:
@@ -104,3 +119,31 @@ class OrbitNetwork(SparseNetwork):
         (ends,) = layers.ends(take(vectors, launches.ends).view(-1, self.ends.in_features))
         (scores,) = layers.pointer(launches.signals, ends)
         return launches.place(scores), values
+
+
+class WideNetwork(OrbitNetwork):
+    """For several times the launches: each token is projected once, and the pointer narrows."""
+
+    unlisted: Tensor
+    schema = WIDE
+
+    def __init__(self, settings: NetworkSettings) -> None:
+        super().__init__(settings)
+        is_launch = torch.arange(ACTIONS) % ORDERS != 0
+        self.register_buffer("unlisted", is_launch * UNLISTED_SCORE, persistent=False)
+
+    @staticmethod
+    def pointer_shape(width: int) -> tuple[nn.Linear, int]:
+        return nn.Linear(width, 2 * width, bias=False), max(width // 3, 1)
+
+    def forward(
+        self, observations: Observations, rows: Tensor, actions: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        layers = self.operands()
+        boards, vectors, values = self.see(observations[OBSERVATION], layers)
+        launches = boards.launches(rows, actions)
+        # Each token as a source, and then as a target.
+        roles = layers.ends(vectors)[0].view(-1, self.ends.in_features)
+        (scores,) = layers.pointer(launches.signals, add_ends(roles, launches.ends))
+        listed = launches.place(scores - UNLISTED_SCORE)
+        return listed + self.unlisted.index_select(0, actions), values

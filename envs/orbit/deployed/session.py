@@ -22,16 +22,19 @@ FLEET_SHARE = 0.75
 class Session:
     """One player's position. `read` an observation, and then ask about it."""
 
-    def __init__(self, library: str | Path | None = None, seed: int = 0) -> None:
-        self._arguments = library, seed
+    def __init__(
+        self, library: str | Path | None = None, seed: int = 0, wide: bool = False
+    ) -> None:
+        """`wide` is whether it has the layout of the ids that end in -v1."""
+        self._arguments = library, seed, wide
         self.library = native = load_library("orbit", library)
         native.orbit_open.restype, native.orbit_error.restype = ctypes.c_void_p, ctypes.c_char_p
-        self._handle = ctypes.c_void_p(native.orbit_open(ctypes.c_uint64(seed)))
+        self._handle = ctypes.c_void_p(native.orbit_open(ctypes.c_uint64(seed), int(wide)))
         if not self._handle:
             raise MemoryError
         weakref.finalize(self, native.orbit_close, self._handle)
         sizes = np.zeros(4, np.int32)
-        native.orbit_sizes(sizes.ctypes)
+        native.orbit_sizes(self._handle, sizes.ctypes)
         self.features, self.components, self.orders, capacity = sizes.tolist()
         self._max_fleets = int(capacity * FLEET_SHARE)
         self.players = 0

@@ -17,7 +17,8 @@ RUNTIME_FOLDER = "onnxruntime"
 def open_submission(folder: Path) -> Player:
     manifest = json.loads((folder / MANIFEST).read_bytes())
     try:
-        session, runtime = Session(folder / LIBRARY), Runtime(folder / RUNTIME_FOLDER / RUNTIME)
+        session = Session(folder / LIBRARY, wide=manifest["wide"])
+        runtime = Runtime(folder / RUNTIME_FOLDER / RUNTIME)
     except OSError as error:
         raise OSError(
             "The submission is for Kaggle's machines, which run Linux on x86-64 with glibc 2.35, "

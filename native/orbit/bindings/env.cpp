@@ -3,8 +3,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 #include <map>
 #include <memory>
+#include <utility>
 
 #include "core/bindings/search.h"
 #include "orbit/bindings/bindings.h"
@@ -19,11 +21,20 @@ using namespace nb::literals;
 using Fields = std::vector<std::pair<std::string_view, std::string_view>>;
 
 // By kind of row: its facts and then its signals, each with its meaning.
-std::map<std::string_view, std::pair<Fields, Fields>> fields() {
+std::map<std::string_view, std::pair<Fields, Fields>> fields(env::Layout layout) {
 #define ORBIT_ROW(name, meaning) {#name, meaning},
-  return {{"game", {{}, {ORBIT_GAME_SIGNALS(ORBIT_ROW)}}},
-          {"planets", {{ORBIT_PLANET_FACTS(ORBIT_ROW)}, {ORBIT_PLANET_SIGNALS(ORBIT_ROW)}}},
-          {"choices", {{ORBIT_CHOICE_FACTS(ORBIT_ROW)}, {ORBIT_CHOICE_SIGNALS(ORBIT_ROW)}}}};
+  const auto signals = [&](Fields first, const Fields& wide) {
+    if (layout == env::Layout::Wide) first.insert(first.end(), wide.begin(), wide.end());
+    return first;
+  };
+  return {{"game",
+           {{}, signals({ORBIT_GAME_SIGNALS(ORBIT_ROW)}, {ORBIT_WIDE_GAME_SIGNALS(ORBIT_ROW)})}},
+          {"planets",
+           {{ORBIT_PLANET_FACTS(ORBIT_ROW)},
+            signals({ORBIT_PLANET_SIGNALS(ORBIT_ROW)}, {ORBIT_WIDE_PLANET_SIGNALS(ORBIT_ROW)})}},
+          {"choices",
+           {{ORBIT_CHOICE_FACTS(ORBIT_ROW)},
+            signals({ORBIT_CHOICE_SIGNALS(ORBIT_ROW)}, {ORBIT_WIDE_CHOICE_SIGNALS(ORBIT_ROW)})}}};
 #undef ORBIT_ROW
 }
 
@@ -104,7 +115,7 @@ auto nearest(core::BoundBatch<Game>& bound, int index, unsigned seat, std::optio
       }
     }
     const env::Action action =
-        env::nearest_action(state.game, state.outlook(), state.choices(player), wanted);
+        env::nearest_action(state.game, state.outlook(), player, state.choices(player), wanted);
     const Launches made = state.launches(player, action);
     const auto same_ships = [](const Launch& one, const Launch& other) {
       return one.planet == other.planet && one.ships == other.ships;
@@ -116,6 +127,55 @@ auto nearest(core::BoundBatch<Game>& bound, int index, unsigned seat, std::optio
     return std::tuple(action, whole && std::ranges::is_permutation(wanted, made, same_ships),
                       whole && std::ranges::is_permutation(wanted, made, same));
   });
+}
+
+// What `look(position, choices)` makes of a seat's choices in a layout that need not be the
+// batch's.
+template <class Game, class Look>
+auto in_layout(core::BoundBatch<Game>& bound, int index, unsigned seat, env::Layout layout,
+               const Look& look) {
+  if (seat >= Game::kSeats) throw std::invalid_argument("No such seat.");
+  return bound.read(index, [&](const auto& slot) {
+    const env::Position& position = slot.state();
+    env::Choices choices;
+    env::list_choices(position.game, position.outlook(), static_cast<int>(seat), layout, choices);
+    return look(position, choices);
+  });
+}
+
+template <class Value>
+using Row = nb::ndarray<Value, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
+
+template <class Game>
+void observe_as(core::BoundBatch<Game>& bound, int index, unsigned seat, env::Layout layout,
+                const Row<env::Feature>& features, const Row<std::uint8_t>& mask) {
+  if (std::cmp_not_equal(features.size(), env::feature_count(layout)) ||
+      mask.size() != env::Space::kMaskBytes ||
+      reinterpret_cast<std::uintptr_t>(features.data()) % alignof(env::Feature) != 0) {
+    throw std::invalid_argument("The arrays are not an observation and a mask of this layout.");
+  }
+  in_layout(bound, index, seat, layout, [&](const env::Position& position, const auto& choices) {
+    const auto whose = static_cast<int>(seat);
+    std::fill_n(features.data(), features.size(), env::Feature{});
+    env::observe(position.game, position.outlook(), whose, layout, choices, features.data());
+    env::Space::Mask legal;
+    env::allow(position.game, whose, choices, legal);
+    std::memcpy(mask.data(), legal.bytes(), mask.size());
+  });
+}
+
+template <class Game>
+Moves moves_as(core::BoundBatch<Game>& bound, int index, unsigned seat, env::Layout layout,
+               const env::Action& action) {
+  return in_layout(
+      bound, index, seat, layout, [&](const env::Position& position, const auto& choices) {
+        Moves moves;
+        for (const auto& [planet, angle, ships] : env::decode(
+                 position.game, position.outlook(), static_cast<int>(seat), choices, action)) {
+          moves.emplace_back(planet, angle, ships);
+        }
+        return moves;
+      });
 }
 
 template <int Seats>
@@ -131,6 +191,10 @@ void bind_seats(nb::module_ module, const char* name) {
       .def("nearest_action", nearest<Game>, "slot"_a, "seat"_a, "agent"_a.none(), "moves"_a)
       .def("exact_action", exact_action<Game>, "slot"_a, "seat"_a, "moves"_a,
            "The action that makes exactly these launches, or None.")
+      .def("observe_as", observe_as<Game>, "slot"_a, "seat"_a, "layout"_a, "features"_a.noconvert(),
+           "mask"_a.noconvert(), "Writes what a seat would see in a layout.")
+      .def("moves_as", moves_as<Game>, "slot"_a, "seat"_a, "layout"_a, "action"_a,
+           "The (planet, angle, ships) that an action of a layout would launch.")
       .def(
           "state",
           [](core::BoundBatch<Game>& bound, int index) {
@@ -142,19 +206,24 @@ void bind_seats(nb::module_ module, const char* name) {
 }  // namespace
 
 void bind_env(nb::module_ parent) {
-  nb::module_ module = parent.def_submodule("env", "orbit/Duel-v0 and orbit/FourPlayer-v0");
-  module.def("fields", fields);
+  nb::module_ module = parent.def_submodule("env", "The envs of Orbit Wars");
+  nb::enum_<env::Layout>(module, "Layout")
+      .value("SHORTLIST", env::Layout::Shortlist)
+      .value("WIDE", env::Layout::Wide);
+  module.def("fields", fields, "layout"_a);
   module.def("planets_by_row", planets_by_row, "state"_a, "seat"_a,
              "Kaggle's id of the planet in each row of a seat's view.");
   module.attr("MAX_PLANETS") = kMaxPlanets;
   module.attr("MAX_GIVEN_MOVES") = env::GivenLaunches::kCapacity;
+  module.attr("MAX_SHORTLISTED") = env::kMaxShortlisted;
   module.attr("MAX_CHOICES") = env::kMaxChoices;
   module.attr("HORIZON") = env::kHorizon;
   module.attr("SIGNAL_UNIT") = env::kSignalUnit;
   module.attr("LENGTH_UNIT") = env::kLengthUnit;
   module.def("sizes", [] { return env::kSizeNames; });
   nb::class_<env::Options>(module, "Options")
-      .def(nb::init<float, std::uint16_t>(), "knockout"_a, "max_turns"_a);
+      .def(nb::init<float, std::uint16_t, env::Layout, std::uint8_t>(), "knockout"_a, "max_turns"_a,
+           "layout"_a, "frame_skip"_a);
   nb::class_<search::Lookahead>(module, "Lookahead")
       .def(nb::new_(&search::Lookahead::from), "own_model"_a, "opponent_model"_a, "hesitation"_a,
            "learned"_a, "per_planet"_a, "joint"_a);

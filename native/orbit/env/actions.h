@@ -10,6 +10,12 @@
 
 namespace orbit::env {
 
+// What a seat is offered and shown. Each id of the env has one.
+enum class Layout : std::uint8_t {
+  Shortlist,  // A few good targets for each planet.
+  Wide,       // Those, and the whole garrison at every planet in reach, with more signals.
+};
+
 // How much a planet sends.
 enum class Size : std::uint8_t {
   All,

@@ -19,7 +19,7 @@ inline int safety(const Outlook& outlook, int seat, int planet, int sent, bool h
   const Future& future = outlook.forecast[planet];
   int worst = std::numeric_limits<int>::max();
   for (const int turn : kSafetyTurns) {
-    const int garrison = future.owner[turn] == seat ? future.ships[turn] : -future.ships[turn];
+    const int garrison = future.held(seat, turn);
     const int help = helped ? outlook.support(seat, planet, turn - 1) : 0;
     worst = std::min(worst, garrison + help - sent - outlook.threat(seat, planet, turn));
   }

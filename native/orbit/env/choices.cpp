@@ -4,6 +4,7 @@
 #include <bit>
 #include <cmath>
 #include <limits>
+#include <numeric>
 
 #include "core/vectorized.h"
 
@@ -66,6 +67,7 @@ class Lister {
 
   void list() {
     choices_.list.clear();
+    choices_.open.fill({});
     choices_.prospects.fill({});
     choices_.quickest.fill(kNever);
     core::FixedList<int, kMaxPlanets> sources;
@@ -94,7 +96,53 @@ class Lister {
     for (const int source : sources) serve(source);
   }
 
+  // Follows `list`. It checks the shortlist's paths too.
+  void widen() {
+    ByPlanet<PlanetSet> tried{};
+    for (const Choice& choice : choices_.list) {
+      tried[choice.source].add(choice.target, choice.size == Size::All);
+    }
+    keep_open(outlook_, choices_);
+    for (const Choice& choice : choices_.list) {
+      choices_.open[choice.source].add(choice.target, choice.size == Size::All);
+    }
+    Routes routes;
+    list_routes(tried, routes);
+    for (const auto [source, target] : routes) {
+      Choice choice = make(source, target, Size::All, state_.planets[source].ships);
+      if (!is_open(outlook_, choice)) continue;
+      choices_.open[source].add(target);
+      push(choice, kMaxChoices);
+    }
+  }
+
  private:
+  struct Route {
+    std::uint8_t source, target;
+  };
+  using Routes = core::FixedList<Route, kMaxPlanets * kMaxPlanets>;
+
+  // Those that a garrison could fly and that were not `tried`: the quickest first, and then by row.
+  void list_routes(const ByPlanet<PlanetSet>& tried, Routes& routes) const {
+    Routes by_row;
+    std::array<int, kNever + 1> starts{};
+    for (int row = 0; row < state_.planets.size(); ++row) {
+      const int source = ids_[row];
+      if (state_.planets[source].owner != seat_ || state_.planets[source].ships == 0) continue;
+      PlanetSet rows;
+      for (const int target : outlook_.in_reach[source] - tried[source]) rows.add(rows_[target]);
+      for (const int other : rows) {
+        by_row.push({static_cast<std::uint8_t>(source), static_cast<std::uint8_t>(ids_[other])});
+        ++starts[outlook_.turns[source][ids_[other]] + 1];
+      }
+    }
+    std::partial_sum(starts.begin(), starts.end(), starts.begin());
+    routes.resize(by_row.size());
+    for (const Route route : by_row) {
+      routes[starts[outlook_.turns[route.source][route.target]]++] = route;
+    }
+  }
+
   void serve(int source) {
     const Planet& planet = state_.planets[source];
     const int all = planet.ships, spare = all - choices_.prospects[source].kept;
@@ -277,8 +325,8 @@ class Lister {
     if (choice.purpose == Purpose::Capture) push(choice);
   }
 
-  void push(const Choice& choice) {
-    if (!choice.aim.arrives() || choices_.list.full()) return;
+  void push(const Choice& choice, int most = kMaxShortlisted) {
+    if (!choice.aim.arrives() || choices_.list.size() >= most) return;
     choices_.list.push(choice);
     if (choice.purpose != Purpose::Capture) return;
     auto& quickest = choices_.quickest[choice.target];
@@ -318,23 +366,41 @@ void keep_open(const Outlook& outlook, Choices& choices, const Action* chosen) {
   while (choices.list.size() > kept) choices.list.pop();
 }
 
-void list_choices(const State& state, const Outlook& outlook, int seat, Choices& choices) {
-  list_candidates(state, outlook, seat, choices);
-  keep_open(outlook, choices);
+void list_choices(const State& state, const Outlook& outlook, int seat, Layout layout,
+                  Choices& choices) {
+  if (layout == Layout::Shortlist) {
+    list_candidates(state, outlook, seat, choices);
+    return keep_open(outlook, choices);
+  }
+  core::vectorized([&] {
+    Lister lister(state, outlook, seat, choices);
+    lister.list();
+    lister.widen();
+  });
 }
 
-void allow(const Choices& choices, Space::Mask& mask) {
+void allow(const State& state, int seat, const Choices& choices, Space::Mask& mask) {
   for (int row = 0; row < kMaxPlanets; ++row) mask.allow(row * kOrders + kHold);
   for (const Choice& choice : choices.list) mask.allow(choice.row * kOrders + choice.order);
+  if (!choices.list.full()) return;
+  const View view(state, seat);
+  for (int source = 0; source < state.planets.size(); ++source) {
+    for (const int target : choices.open[source]) {
+      mask.allow(view.row(source) * kOrders + order_for(view.row(target), Size::All));
+    }
+  }
 }
 
-Launches decode(const State& state, const Choices& choices, const Action& action) {
+Launches decode(const State& state, const Outlook& outlook, int seat, const Choices& choices,
+                const Action& action) {
   core::FixedList<const Choice*, kMaxPlanets> chosen;
+  PlanetSet listed;
   for (const Choice& choice : choices.list) {
     if (action[choice.row] != choice.order) continue;
     int at = chosen.size();
     while (at > 0 && chosen[at - 1]->aim.turns > choice.aim.turns) --at;
     chosen.insert(at, &choice);
+    listed.add(choice.source);
   }
   Launches launches;
   ByPlanet<bool> captured{};
@@ -343,12 +409,25 @@ Launches decode(const State& state, const Choices& choices, const Action& action
     captured[choice->target] |= choice->purpose == Purpose::Capture;
     launches.push(launch_at(state, choice->source, choice->target, choice->aim, choice->ships));
   }
+  const View view(state, seat);
+  for (int source = 0; source < state.planets.size() && choices.list.full(); ++source) {
+    if (listed.has(source)) continue;
+    for (const int target : choices.open[source]) {
+      if (action[view.row(source)] != order_for(view.row(target), Size::All)) continue;
+      const int ships = state.planets[source].ships;
+      Aim aim =
+          outlook.tracks.aim(source, target, speed_of(state, ships), outlook.turns[source][target]);
+      outlook.tracks.steer(source, target, aim);
+      launches.push(launch_at(state, source, target, aim, ships));
+    }
+  }
   std::ranges::sort(launches, {}, &Launch::planet);
   return launches;
 }
 
-Action nearest_action(const State& state, const Outlook& outlook, const Choices& choices,
+Action nearest_action(const State& state, const Outlook& outlook, int seat, const Choices& choices,
                       const Launches& launches) {
+  const View view(state, seat);
   Action action{};
   for (const Launch& launch : launches) {
     const auto dx = static_cast<float>(std::cos(launch.angle));
@@ -366,6 +445,11 @@ Action nearest_action(const State& state, const Outlook& outlook, const Choices&
       }
     }
     if (nearest) action[nearest->row] = nearest->order;
+    if (impact.planet == Impact::kLost || !choices.open[launch.planet].has(impact.planet)) continue;
+    const int left = std::abs(state.planets[launch.planet].ships - launch.ships);
+    if (!nearest || left < std::abs(nearest->ships - launch.ships)) {
+      action[view.row(launch.planet)] = order_for(view.row(impact.planet), Size::All);
+    }
   }
   return action;
 }

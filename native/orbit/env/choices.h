@@ -11,7 +11,9 @@
 namespace orbit::env {
 
 // Planets are served in order of garrison, so it is the smallest that go without.
-inline constexpr int kMaxChoices = 160;
+inline constexpr int kMaxShortlisted = 160;
+// The wide layout fills the rest of its list with the quickest of its other launches.
+inline constexpr int kMaxChoices = 192;
 // In place of a payback, where there is nothing to pay back.
 inline constexpr float kNoPayback = 100;
 
@@ -42,7 +44,9 @@ struct Prospect {
 };
 
 struct Choices {
-  core::FixedList<Choice, kMaxChoices> list;  // Those of one source lie together.
+  core::FixedList<Choice, kMaxChoices> list;
+  // By source, in the wide layout: where its whole garrison may go, listed or not.
+  ByPlanet<PlanetSet> open;
   ByPlanet<Prospect> prospects;
   ByPlanet<std::uint8_t> quickest;  // By target: the turns of the first capture listed, or kNever.
 
@@ -50,14 +54,16 @@ struct Choices {
   void copy_from(const Choices& other) {
     list.resize(other.list.size());
     std::ranges::copy(other.list, list.begin());
+    open = other.open;
     prospects = other.prospects;
     quickest = other.quickest;
   }
 };
 
 // The legal choices of `seat`, given an Outlook that has looked at `state`.
-void list_choices(const State& state, const Outlook& outlook, int seat, Choices& choices);
-// Its first half, which leaves in those whose path is blocked.
+void list_choices(const State& state, const Outlook& outlook, int seat, Layout layout,
+                  Choices& choices);
+// The shortlist's first half, which leaves in those whose path is blocked.
 void list_candidates(const State& state, const Outlook& outlook, int seat, Choices& choices);
 // Its second half. Given an action, it keeps only that action's choices, which is all that `decode`
 // needs.
@@ -69,15 +75,16 @@ inline bool is_open(const Outlook& outlook, Choice& choice) {
 // Turns until a capture has earned its cost back, with a handicap for small planets. Low is good.
 float payback(const Planet& target, int holder, int needed, int turns);
 
-void allow(const Choices& choices, Space::Mask& mask);
+void allow(const State& state, int seat, const Choices& choices, Space::Mask& mask);
 
 // The launches of an action, in order of planet. An order that is not among the choices holds. So
 // does a `take` whose target another of these launches captures first.
-Launches decode(const State& state, const Choices& choices, const Action& action);
+Launches decode(const State& state, const Outlook& outlook, int seat, const Choices& choices,
+                const Action& action);
 
 // The action that sends each launch's ships at the planet that it will hit, or as near that number
 // as a choice allows. A planet with no such choice holds.
-Action nearest_action(const State& state, const Outlook& outlook, const Choices& choices,
+Action nearest_action(const State& state, const Outlook& outlook, int seat, const Choices& choices,
                       const Launches& launches);
 
 }  // namespace orbit::env

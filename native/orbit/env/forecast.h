@@ -51,6 +51,8 @@ struct Future {
   // 0 if no fleet is on its way.
   int last_arrival() const { return static_cast<int>(std::bit_width(landings >> 1)); }
   int final_owner() const { return owner.back(); }
+  // The garrison on a turn, negative unless it is `seat`'s.
+  int held(int seat, int turn) const { return owner[turn] == seat ? ships[turn] : -ships[turn]; }
 
   // The fewest ships that `seat` must have here after each turn, to keep it to the horizon.
   ByTurn<std::int32_t> to_keep(int seat, int production) const;

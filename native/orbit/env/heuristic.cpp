@@ -158,7 +158,7 @@ Launches heuristic_launches(const State& state, const Outlook& outlook, int seat
   const Action action = heuristic_action(state, outlook, seat, choices);
   if (chosen) *chosen = action;
   keep_open(outlook, choices, &action);
-  return decode(state, choices, action);
+  return decode(state, outlook, seat, choices, action);
 }
 
 }  // namespace orbit::env

@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <limits>
 
 #include "core/bits.h"
 #include "core/vectorized.h"
 #include "orbit/env/assessment.h"
+#include "orbit/rules/world.h"
 
 namespace orbit::env {
 namespace {
@@ -124,9 +126,7 @@ PlanetRow planet_row(const State& state, const Outlook& outlook, int seat, const
     for (const int ships : future.arrivals[turn]) inbound += ships;
     changes = std::min(changes, future.owner[turn] != planet.owner ? turn : kNever);
   }
-  const auto held = [&](int turn) {
-    return ships_signal(future.owner[turn] == seat ? future.ships[turn] : -future.ships[turn]);
-  };
+  const auto held = [&](int turn) { return ships_signal(future.held(seat, turn)); };
   const bool own = planet.owner == seat, rival = side(planet.owner, seat) < 0;
   const bool comet = planet.motion == Motion::Comet;
   const auto final_side = static_cast<float>(side(future.final_owner(), seat));
@@ -176,8 +176,7 @@ PlanetRow planet_row(const State& state, const Outlook& outlook, int seat, const
 }
 
 ChoiceRow choice_row(const State& state, const Outlook& outlook, int seat, const View& view,
-                     const Choices& choices, const Choice& choice) {
-  const Assessment seen = assess(state, outlook, seat, choices, choice);
+                     const Choices& choices, const Choice& choice, const Assessment& seen) {
   const int source = choice.source, target = choice.target, turns = choice.aim.turns;
   const float closing = outlook.tracks.distance(source, target, 0) -
                         outlook.tracks.distance(source, target, kClosingTurns);
@@ -212,6 +211,160 @@ ChoiceRow choice_row(const State& state, const Outlook& outlook, int seat, const
   };
 }
 
+void widen_game(const State& state, const Outlook& outlook, int seat, WideGameRow& row) {
+  constexpr int kIncomeTurns = 30, kCometWarning = 20;
+  constexpr float kLargeMap = 100;
+  const auto worth = [&](int whose) {
+    const Standing& standing = outlook.standings[whose];
+    return standing.final_ships + kIncomeTurns * standing.final_production;
+  };
+  std::array<int, kMaxSeats> rivals{};
+  for (int other = 0; other < state.seats; ++other)
+    rivals[other] = other == seat ? 0 : worth(other);
+  std::ranges::sort(rivals, std::greater{});
+  const auto lead_over = [&](int rival) { return share(worth(seat) - rival, worth(seat) + rival); };
+  int production = 0, until_comets = 1;
+  for (int id = 0; id < state.first_comet(); ++id) production += state.planets[id].production;
+  while (until_comets < kCometWarning && !comets_due(state.step + until_comets)) ++until_comets;
+  row.worth_lead = signal(kLeadScale * lead_over(rivals[0]));
+  row.second_lead = signal(rivals[1] > 0 ? kLeadScale * lead_over(rivals[1]) : 0);
+  row.third_lead = signal(rivals[2] > 0 ? kLeadScale * lead_over(rivals[2]) : 0);
+  row.late_lead = fact(row.first.ship_lead * row.first.progress / kSignalUnit);
+  row.map_size = signal(static_cast<float>(production) / kLargeMap);
+  row.comets_due = signal(1 - share(until_comets, kCometWarning));
+}
+
+// What lies round each planet kSoon turns from now, by side: rivals, neutral and the seat.
+struct Surroundings {
+  std::array<Lanes<float>, 3> ships{}, production{};
+
+  Surroundings(const State& state, const Outlook& outlook, int seat, const View& view) {
+    // A planet this far away counts for a quarter, and a neutral one with this garrison for half.
+    constexpr float kNear = 25, kDear = 20;
+    Lanes<float> xs, ys;
+    for (int id = 0; id < kLanes; ++id) {
+      xs[id] = outlook.tracks.x(id, kSoon) / kNear;
+      ys[id] = outlook.tracks.y(id, kSoon) / kNear;
+    }
+    // By row, so that every seat adds in the same order.
+    for (int row = 0; row < state.first_comet(); ++row) {
+      const int from = view.planet(row), owner = outlook.forecast[from].final_owner();
+      const auto garrison = static_cast<float>(outlook.forecast[from].ships.back());
+      const float made = static_cast<float>(state.planets[from].production) *
+                         (owner == kNeutral ? kDear / (kDear + garrison) : 1);
+      const int whose = 1 + side(owner, seat);
+      const float x = xs[from], y = ys[from];
+      Lanes<float> weights;
+      for (int id = 0; id < kLanes; ++id) {
+        const float apart = 1 + ((xs[id] - x) * (xs[id] - x) + (ys[id] - y) * (ys[id] - y));
+        weights[id] = (id == from ? 0.0f : 1.0f) / (apart * apart);
+      }
+      for (int id = 0; id < kLanes; ++id) ships[whose][id] += weights[id] * garrison;
+      for (int id = 0; id < kLanes; ++id) production[whose][id] += weights[id] * made;
+    }
+  }
+};
+
+void widen_planet(const State& state, const Outlook& outlook, int seat, const Surroundings& around,
+                  int id, WidePlanetRow& row) {
+  constexpr int kRivals = 0, kFree = 1, kOwn = 2;
+  constexpr float kMassUnit = 4;
+  const Planet& planet = state.planets[id];
+  const Future& future = outlook.forecast[id];
+  const auto balance = [&](int turn) {
+    return ships_signal(future.held(seat, turn) + outlook.support(seat, id, turn) -
+                        outlook.threat(seat, id, turn));
+  };
+  const auto mass = [&](int whose) {
+    return ships_signal(
+        static_cast<int>(std::min<float>(around.ships[whose][id] / kMassUnit, kMostCounted)));
+  };
+  const auto industry = [&](int whose) {
+    return signal(around.production[whose][id] / kMostProduction);
+  };
+  int quiet = 0, landing = 0;
+  for (int turn = kHorizon; turn > 0; --turn) {
+    quiet = outlook.threat(seat, id, turn) > turn * planet.production ? turn : quiet;
+  }
+  for (int other = 0; other < state.seats; ++other) {
+    landing += other == seat ? 0 : outlook.support(other, id, kLater);
+  }
+  const float own = around.ships[kOwn][id], theirs = around.ships[kRivals][id];
+  row.ships_3 = ships_signal(future.held(seat, 3));
+  row.ships_12 = ships_signal(future.held(seat, 12));
+  row.threat_3 = ships_signal(outlook.threat(seat, id, 3));
+  row.threat_9 = ships_signal(outlook.threat(seat, id, 9));
+  row.support_3 = ships_signal(outlook.support(seat, id, 3));
+  row.support_9 = ships_signal(outlook.support(seat, id, 9));
+  row.balance_4 = balance(4);
+  row.balance_8 = balance(8);
+  row.balance_16 = balance(16);
+  row.quiet = turns_signal(quiet == 0 ? kNever : quiet);
+  row.own_mass = mass(kOwn);
+  row.rival_mass = mass(kRivals);
+  row.mass_lead = signal((own - theirs) / (own + theirs + 1));
+  row.own_industry = industry(kOwn);
+  row.rival_industry = industry(kRivals);
+  row.free_industry = industry(kFree);
+  row.crossfire = ships_signal(landing - outlook.threat(seat, id, kLater));
+  if (side(planet.owner, seat) >= 0) return;
+  const int made = outlook.standings[seat].final_production;
+  const int owner_made = outlook.standings[planet.owner].final_production;
+  row.owner_production = signal(kLeadScale * share(owner_made - made, owner_made + made));
+  row.owner_support = ships_signal(outlook.support(planet.owner, id, kLater));
+}
+
+void widen_choice(const State& state, const Outlook& outlook, int seat, const Choice& choice,
+                  const Assessment& seen, WideChoiceRow& row) {
+  constexpr int kLateTurns = 8, kProfitTurns = 40;
+  const int target = choice.target, turns = choice.aim.turns, late = turns + kLateTurns;
+  const Planet& planet = state.planets[target];
+  const int without = seen.surplus - choice.ships;
+  int life = state.settings.episode_steps - 1 - state.step;
+  if (planet.motion == Motion::Comet) life = std::min(life, comet_ticks_left(state));
+  const int made = planet.production * std::max(std::min(life, kProfitTurns) - turns, 0);
+  const int profit = seen.holder == kNeutral ? made - choice.needed : 2 * made;
+  row.defended_margin = ships_signal(seen.surplus - outlook.threat(seat, target, turns - 1));
+  row.late_margin =
+      ships_signal(without + kLateTurns * planet.production + outlook.support(seat, target, late) -
+                   outlook.threat(seat, target, late));
+  row.joint_surplus = ships_signal(without + outlook.support(seat, target, turns));
+  row.margin_without = ships_signal(seen.keep_margin - choice.ships);
+  row.profit = ships_signal(choice.purpose == Purpose::Reinforce ? 0 : profit);
+}
+
+template <class Seen>
+void fill(const State& state, const Outlook& outlook, int seat, const Choices& choices,
+          Seen& seen) {
+  const View view(state, seat);
+  observe_game(state, outlook, seat, first_of(seen.game));
+  std::array<int, 1 + kMaxSeats> owners{};  // Neutral, and then each seat.
+  for (int other = 0; other < state.seats; ++other)
+    owners[1 + other] = owner_fact(state, view, other);
+  constexpr bool kIsWide = std::is_same_v<Seen, WideObservation>;
+  core::vectorized([&] {
+    for (int id = 0; id < state.planets.size(); ++id) {
+      first_of(seen.planets[view.row(id)]) =
+          planet_row(state, outlook, seat, view, choices.prospects[id], id,
+                     owners[state.planets[id].owner - kNeutral]);
+    }
+    for (int index = 0; index < choices.list.size(); ++index) {
+      const Choice& choice = choices.list[index];
+      const Assessment assessed = assess(state, outlook, seat, choices, choice);
+      auto& row = seen.choices[index];
+      first_of(row) = choice_row(state, outlook, seat, view, choices, choice, assessed);
+      if constexpr (kIsWide) widen_choice(state, outlook, seat, choice, assessed, row);
+    }
+    if constexpr (kIsWide) {
+      widen_game(state, outlook, seat, seen.game);
+      const Surroundings around(state, outlook, seat, view);
+      for (int id = 0; id < state.planets.size(); ++id) {
+        widen_planet(state, outlook, seat, around, id, seen.planets[view.row(id)]);
+      }
+    }
+  });
+}
+
 }  // namespace
 
 float lead(const Standings& standings, int seat, int Standing::* figure) {
@@ -223,22 +376,13 @@ float lead(const Standings& standings, int seat, int Standing::* figure) {
   return share(own - best, own + best);
 }
 
-void observe(const State& state, const Outlook& outlook, int seat, const Choices& choices,
-             Observation& seen) {
-  const View view(state, seat);
-  observe_game(state, outlook, seat, seen.game);
-  std::array<int, 1 + kMaxSeats> owners{};  // Neutral, and then each seat.
-  for (int other = 0; other < state.seats; ++other)
-    owners[1 + other] = owner_fact(state, view, other);
-  core::vectorized([&] {
-    for (int id = 0; id < state.planets.size(); ++id) {
-      seen.planets[view.row(id)] = planet_row(state, outlook, seat, view, choices.prospects[id], id,
-                                              owners[state.planets[id].owner - kNeutral]);
-    }
-    for (int index = 0; index < choices.list.size(); ++index) {
-      seen.choices[index] = choice_row(state, outlook, seat, view, choices, choices.list[index]);
-    }
-  });
+void observe(const State& state, const Outlook& outlook, int seat, Layout layout,
+             const Choices& choices, Feature* features) {
+  if (layout == Layout::Wide) {
+    fill(state, outlook, seat, choices, *reinterpret_cast<WideObservation*>(features));
+  } else {
+    fill(state, outlook, seat, choices, *reinterpret_cast<Observation*>(features));
+  }
 }
 
 }  // namespace orbit::env

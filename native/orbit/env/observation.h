@@ -103,6 +103,43 @@ inline constexpr int kLengthUnit = 100;
   F(pays, "How soon a capture earns its cost back: higher is sooner")                       \
   F(against_saving, "How much sooner that is than the source's `best_later`")
 
+// The wide layout's rows go on with these.
+#define ORBIT_WIDE_GAME_SIGNALS(F)                                                               \
+  F(worth_lead, "The seat's lead in ships at the horizon, with 30 turns of production after it") \
+  F(second_lead, "The same over the second strongest rival, or 0 if there is none")              \
+  F(third_lead, "The same over the third")                                                       \
+  F(late_lead, "`ship_lead` times `progress`")                                                   \
+  F(map_size, "The production of all planets, over 100")                                         \
+  F(comets_due, "Rises from 0 to 1 over the 20 turns before comets arrive")
+
+#define ORBIT_WIDE_PLANET_SIGNALS(F)                                                              \
+  F(ships_3, "Its garrison in 3 turns, negative unless it is the seat's")                         \
+  F(ships_12, "In 12")                                                                            \
+  F(threat_3, "The most ships that one rival could land on it in 3 turns")                        \
+  F(threat_9, "In 9")                                                                             \
+  F(support_3, "The ships that the seat's other planets could land in 3 turns")                   \
+  F(support_9, "In 9")                                                                            \
+  F(balance_4, "The ships by which the seat would have it in 4 turns, if all in reach came")      \
+  F(balance_8, "In 8")                                                                            \
+  F(balance_16, "In 16")                                                                          \
+  F(quiet, "Were it emptied: the turns until a rival could land more than it has made since")     \
+  F(own_mass, "The seat's ships at the horizon on other planets, which count less with distance") \
+  F(rival_mass, "The same of its rivals")                                                         \
+  F(mass_lead, "The difference of those two, over their sum")                                     \
+  F(own_industry, "The seat's production at the horizon, counted in the same way")                \
+  F(rival_industry, "The same of its rivals")                                                     \
+  F(free_industry, "The same of neutral planets, less for those with large garrisons")            \
+  F(owner_production, "Of a rival's planet: that rival's lead in production over the seat")       \
+  F(owner_support, "The ships that this rival's other planets could land on it in 12 turns")      \
+  F(crossfire, "The ships that all rivals but the strongest there could land in 12 turns")
+
+#define ORBIT_WIDE_CHOICE_SIGNALS(F)                                                        \
+  F(defended_margin, "`surplus` less what a rival that sees the launch could land by then") \
+  F(late_margin, "`joint_margin` 8 turns after the landing")                                \
+  F(joint_surplus, "The ships beyond those needed, if all that can land by then join in")   \
+  F(margin_without, "`keep_margin` if these ships stayed at home")                          \
+  F(profit, "What a capture gains in up to 40 turns, less what a neutral planet costs")
+
 #define ORBIT_FIELD(name, meaning) Feature name;
 struct GameRow {
   ORBIT_GAME_SIGNALS(ORBIT_FIELD)
@@ -113,19 +150,46 @@ struct PlanetRow {
 struct ChoiceRow {
   ORBIT_CHOICE_FACTS(ORBIT_FIELD) ORBIT_CHOICE_SIGNALS(ORBIT_FIELD)
 };
+struct WideGameRow {
+  GameRow first;
+  ORBIT_WIDE_GAME_SIGNALS(ORBIT_FIELD)
+};
+struct WidePlanetRow {
+  PlanetRow first;
+  ORBIT_WIDE_PLANET_SIGNALS(ORBIT_FIELD)
+};
+struct WideChoiceRow {
+  ChoiceRow first;
+  ORBIT_WIDE_CHOICE_SIGNALS(ORBIT_FIELD)
+};
 #undef ORBIT_FIELD
 
-struct Observation {
-  GameRow game;
-  ByPlanet<PlanetRow> planets;  // By row of the seat's View.
-  std::array<ChoiceRow, kMaxChoices> choices;
+// The columns that a row has in either layout.
+template <class Row>
+auto& first_of(Row& row) {
+  if constexpr (requires { row.first; }) {
+    return row.first;
+  } else {
+    return row;
+  }
+}
+
+template <class Game, class Planet, class Launch, int Launches>
+struct Rows {
+  Game game;
+  ByPlanet<Planet> planets;  // By row of the seat's View.
+  std::array<Launch, Launches> choices;
 };
+using Observation = Rows<GameRow, PlanetRow, ChoiceRow, kMaxShortlisted>;
+using WideObservation = Rows<WideGameRow, WidePlanetRow, WideChoiceRow, kMaxChoices>;
 
-inline constexpr int kFeatureCount = sizeof(Observation) / sizeof(Feature);
+constexpr int feature_count(Layout layout) {
+  return (layout == Layout::Wide ? sizeof(WideObservation) : sizeof(Observation)) / sizeof(Feature);
+}
 
-// Fills a zeroed observation.
-void observe(const State& state, const Outlook& outlook, int seat, const Choices& choices,
-             Observation& seen);
+// Fills a zeroed observation. `choices` must be of the same layout.
+void observe(const State& state, const Outlook& outlook, int seat, Layout layout,
+             const Choices& choices, Feature* features);
 
 // (own - best rival's) / (own + best rival's) of one figure of the standings.
 float lead(const Standings& standings, int seat, int Standing::* figure);

@@ -19,9 +19,10 @@ constexpr int kTurnsOfIncome = 30;
 // Among several rivals, the strongest counts for this much, and their mean for the rest.
 constexpr float kLeaderShare = 0.5f;
 
+bool is_training(std::uint64_t seed) { return seed >> kSeedRangeShift == 0; }
+
 bool has_knockout(std::uint64_t seed) {
-  const bool training = seed >> kSeedRangeShift == 0;
-  return training && core::Random(~seed).below(kPlayedToTheEnd) != 0;
+  return is_training(seed) && core::Random(~seed).below(kPlayedToTheEnd) != 0;
 }
 
 bool is_knockout(const State& game, const Standings& standings, float ratio) {
@@ -54,12 +55,14 @@ void OrbitGame<Seats>::start(State& state, const Options& options, std::uint64_t
   state.forget();
   state.random = PythonRandom(seed);
   state.knockout = options.knockout;
+  state.frame_skip = options.frame_skip;
+  state.layout = options.layout;
   survey(state);
 }
 
 template <int Seats>
 void OrbitGame<Seats>::legal(const State& state, int seat, Space::Mask& mask) {
-  allow(state.choices(seat), mask);
+  allow(state.game, seat, state.choices(seat), mask);
 }
 
 template <int Seats>
@@ -75,14 +78,14 @@ void OrbitGame<Seats>::apply(State& state, const std::array<Action, kSeats>& act
     for (const Launch& move : moves[seat]) launch(state.game, seat, move);
     for (const Launch& move : state.given[seat]) launch(state.game, seat, move);
   }
-  advance(state.game);
+  const int turns = is_training(state.game.seed) ? state.frame_skip : 1;
+  for (int turn = 0; turn < turns; ++turn) advance(state.game);
   survey(state);
 }
 
 template <int Seats>
 int OrbitGame<Seats>::observe(const State& state, int seat, Feature* features) {
-  env::observe(state.game, state.outlook(), seat, state.choices(seat),
-               *reinterpret_cast<Observation*>(features));
+  env::observe(state.game, state.outlook(), seat, state.layout, state.choices(seat), features);
   return 0;
 }
 
@@ -115,6 +118,7 @@ void OrbitGame<Seats>::copy(const State& from, State& to) {
   to.copy_from(from);
   to.random = from.random;
   to.knockout = from.knockout;
+  to.frame_skip = from.frame_skip;
   for (GivenLaunches& launches : to.given) launches.clear();
 }
 
@@ -153,8 +157,10 @@ template <int Seats>
 std::optional<Action> OrbitGame<Seats>::exact_action(const State& state, int seat,
                                                      const Launches& launches) {
   const Choices& choices = state.choices(seat);
-  const Action action = nearest_action(state.game, state.outlook(), choices, launches);
-  if (std::ranges::equal(launches, decode(state.game, choices, action), same)) return action;
+  const Action action = nearest_action(state.game, state.outlook(), seat, choices, launches);
+  if (std::ranges::equal(launches, decode(state.game, state.outlook(), seat, choices, action),
+                         same))
+    return action;
   return std::nullopt;
 }
 

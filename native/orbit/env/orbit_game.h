@@ -1,4 +1,4 @@
-// orbit/Duel-v0 and orbit/FourPlayer-v0. Every seat acts on every turn, even one that is out.
+// The envs of Orbit Wars. Every seat acts on every turn, even one that is out.
 #pragma once
 
 #include <array>
@@ -18,6 +18,9 @@ struct Options {
   // production of every other.
   float knockout = 0;
   int max_turns = Settings{}.episode_steps - 1;
+  Layout layout = Layout::Shortlist;
+  // The turns that a step plays in games of training seeds. Only its first has launches.
+  int frame_skip = 1;
 };
 
 // One turn of a Kaggle agent, which may launch from a planet many times.
@@ -32,13 +35,13 @@ struct OrbitGame {
   struct State : Position {
     PythonRandom random;
     float knockout;  // The option's, whether or not this game's seed has one.
+    int frame_skip;  // The same.
     // Launches from outside the engine, which the next turn adds to each seat's own. They are an
     // input, like the actions, and no part of the position.
     mutable std::array<GivenLaunches, Seats> given;
   };
 
   static constexpr int kSeats = Seats;
-  static constexpr int kFeatures = kFeatureCount;
   static constexpr int kDecisionCap = Settings{}.episode_steps;
   static constexpr std::array kTerms{"win", "ships", "production"};
   static constexpr std::array kStats{"turns", "planets", "launches"};
@@ -46,6 +49,7 @@ struct OrbitGame {
   static constexpr bool kHandsOver = true;
   static constexpr bool kOpenInformation = true;
 
+  static int features(const Options& options) { return feature_count(options.layout); }
   static void start(State& state, const Options& options, std::uint64_t seed);
   static bool acts(const State&, int) { return true; }
   static void legal(const State& state, int seat, Space::Mask& mask);

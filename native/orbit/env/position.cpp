@@ -38,6 +38,7 @@ void Position::look() {
 
 void Position::copy_from(const Position& other) {
   game.copy_from(other.game);
+  layout = other.layout;
   look_ = other.look_;
   standings_ = other.standings_;
   memory_.copy_from(other.memory_, game.fleets.size());
@@ -63,7 +64,9 @@ const Outlook& Position::outlook() const {
 
 const Choices& Position::choices(int at) const {
   Seat& seat = seats_[at];
-  if (!std::exchange(seat.has_choices, true)) list_choices(game, outlook(), at, seat.choices);
+  if (!std::exchange(seat.has_choices, true)) {
+    list_choices(game, outlook(), at, layout, seat.choices);
+  }
   return seat.choices;
 }
 
@@ -83,7 +86,10 @@ Action Position::heuristic_action(int at) const {
 Launches Position::launches(int at, const Action& action) const {
   const Seat& seat = seats_[at];
   if (seat.has_plan && action == seat.plan) return seat.planned;
-  return action == Action{} ? Launches{} : decode(game, choices(at), action);
+  if (action == Action{}) return {};
+  // The Outlook may be another game's by now, and only a launch that is not listed reads it.
+  const Choices& offered = choices(at);
+  return decode(game, offered.list.full() ? outlook() : borrowed().outlook, at, offered, action);
 }
 
 }  // namespace orbit::env

@@ -47,6 +47,7 @@ class Position {
   mutable std::array<Seat, kMaxSeats> seats_;
 
  public:
+  Layout layout = Layout::Shortlist;  // Set it before a look.
   State game;
 };
 

@@ -30,6 +30,7 @@ struct PlanetSet {
   std::uint64_t bits = 0;
 
   void add(int planet, bool wanted = true) { bits |= std::uint64_t{wanted} << planet; }
+  bool has(int planet) const { return (bits >> planet & 1) != 0; }
   PlanetSet operator&(PlanetSet other) const { return {bits & other.bits}; }
   PlanetSet operator-(PlanetSet other) const { return {bits & ~other.bits}; }
 

@@ -18,7 +18,7 @@ SPARRING_EXPORT int orbit_search(Session* session, search::Network network, int 
     constexpr int kMostWalks = 16;
     const core::search::GameRules rules{
         .weights = {weights, weights + env::OrbitGame<2>::kTerms.size()},
-        .features = env::kFeatureCount,
+        .features = static_cast<std::size_t>(env::feature_count(session->layout)),
         .settings = {.considered = considered,
                      .value_scale = static_cast<float>(value_scale),
                      .visit_offset = 0,
@@ -28,7 +28,8 @@ SPARRING_EXPORT int orbit_search(Session* session, search::Network network, int 
                      .walks = std::clamp(simulations, 1, kMostWalks)}};
     const auto lookahead = search::Lookahead::from(own_model, opponent_model, hesitation, learned,
                                                    per_planet != 0, joint != 0);
-    const search::Request request{session->state, session->memory, session->seat, rules, lookahead};
+    const search::Request request{session->state,  session->memory, session->seat,
+                                  session->layout, rules,           lookahead};
     std::ranges::copy(search::best_action(request, network, {simulations, seconds}), orders);
     return 0;
   });

@@ -28,14 +28,18 @@ void check_board(const State& state) {
 }  // namespace
 
 // The features of an observation, an action's components, the values of each, and the most fleets.
-SPARRING_EXPORT void orbit_sizes(std::int32_t* sizes) {
-  std::ranges::copy(std::array{env::kFeatureCount, kMaxPlanets, env::kOrders, kMaxFleets}, sizes);
+SPARRING_EXPORT void orbit_sizes(const Session* session, std::int32_t* sizes) {
+  std::ranges::copy(
+      std::array{env::feature_count(session->layout), kMaxPlanets, env::kOrders, kMaxFleets},
+      sizes);
 }
 
 // `seed` is for the agents that draw random numbers. Returns null if there is no memory.
-SPARRING_EXPORT Session* orbit_open(std::uint64_t seed) {
+SPARRING_EXPORT Session* orbit_open(std::uint64_t seed, int wide) {
   Session* session = new (std::nothrow) Session{};
-  if (session) session->random = PythonRandom(seed);
+  if (!session) return nullptr;
+  session->random = PythonRandom(seed);
+  session->layout = wide != 0 ? env::Layout::Wide : env::Layout::Shortlist;
   return session;
 }
 
@@ -53,7 +57,7 @@ SPARRING_EXPORT int orbit_read(Session* session, const double* numbers, int coun
     }
     check_board(session->state);
     session->outlook.look(session->state, session->memory);
-    env::list_choices(session->state, session->outlook, seat, session->choices);
+    env::list_choices(session->state, session->outlook, seat, session->layout, session->choices);
     session->seat = seat;
     return session->choices.list.size();
   });
@@ -62,11 +66,11 @@ SPARRING_EXPORT int orbit_read(Session* session, const double* numbers, int coun
 // Writes what the env would show the seat: its features, and its packed mask.
 SPARRING_EXPORT int orbit_observe(Session* session, env::Feature* features, std::uint8_t* mask) {
   return on_position(*session, [&] {
-    env::Observation seen{};
-    env::observe(session->state, session->outlook, session->seat, session->choices, seen);
-    std::memcpy(features, &seen, sizeof seen);
+    std::fill_n(features, env::feature_count(session->layout), env::Feature{});
+    env::observe(session->state, session->outlook, session->seat, session->layout, session->choices,
+                 features);
     env::Space::Mask legal;
-    env::allow(session->choices, legal);
+    env::allow(session->state, session->seat, session->choices, legal);
     std::memcpy(mask, legal.bytes(), env::Space::kMaskBytes);
     return 0;
   });
@@ -77,7 +81,9 @@ SPARRING_EXPORT int orbit_decode(Session* session, const std::uint16_t* orders, 
   return on_position(*session, [&] {
     env::Action action;
     std::copy_n(orders, action.size(), action.begin());
-    return write_launches(env::decode(session->state, session->choices, action), moves);
+    return write_launches(
+        env::decode(session->state, session->outlook, session->seat, session->choices, action),
+        moves);
   });
 }
 

@@ -18,6 +18,7 @@ struct Session {
   env::Memory memory;
   env::Outlook outlook;
   env::Choices choices;
+  env::Layout layout;
   PythonRandom random;
   int seat = -1;  // Until an observation has been read.
   char error[256] = "";

@@ -32,14 +32,15 @@ struct Question {
 };
 
 template <int Seats>
-void answer_leaves(core::search::Search<Problem<Seats>>& search, Network network, int most_moves) {
+void answer_leaves(core::search::Search<Problem<Seats>>& search, Network network,
+                   const core::search::GameRules& rules) {
   Problem<Seats>& problem = search.problem();
   Question scored, valued;
   for (const Leaf& leaf : search.leaves()) {
     auto& state = search.state(leaf);
     Question& question = problem.is_leaf(state) ? valued : scored;
-    question.features.resize(question.features.size() + env::kFeatureCount);
-    problem.show(state, leaf.seat, &question.features[question.count * env::kFeatureCount]);
+    question.features.resize(question.features.size() + rules.features);
+    problem.show(state, leaf.seat, &question.features[question.count * rules.features]);
     const std::uint8_t* mask = problem.mask(state, leaf.seat);
     for (int byte = 0; &question == &scored && byte < env::Space::kMaskBytes; ++byte) {
       for (const int bit : core::Bits(mask[byte])) scored.bits.push_back(8 * byte + bit);
@@ -61,7 +62,8 @@ void answer_leaves(core::search::Search<Problem<Seats>>& search, Network network
       by_bit[scored.bits[pair]] = scores[pair];
     }
     ++row;
-    problem.list_moves(state, leaf, by_bit.data(), {most_moves, 0, search.random()}, moves);
+    problem.list_moves(state, leaf, by_bit.data(), {rules.settings.max_moves, 0, search.random()},
+                       moves);
     search.expand(leaf, moves, core::search::kNoValue);
   }
 }
@@ -69,6 +71,7 @@ void answer_leaves(core::search::Search<Problem<Seats>>& search, Network network
 template <int Seats>
 env::Action search_with(const Request& request, Network network, core::Budget budget) {
   const auto position = std::make_unique<typename env::OrbitGame<Seats>::State>();
+  position->layout = request.layout;
   position->take(request.state, request.memory);
   const auto search =
       std::make_unique<core::search::Search<Problem<Seats>>>(request.rules, request.lookahead);
@@ -76,7 +79,7 @@ env::Action search_with(const Request& request, Network network, core::Budget bu
   search->start(request.seat, request.rules.settings, budget);
   // Nothing is taken from this copy of the budget, so only time spends it.
   for (bool has_root = false; search->advance() && !(has_root && budget.spent()); has_root = true) {
-    answer_leaves(*search, network, request.rules.settings.max_moves);
+    answer_leaves(*search, network, request.rules);
   }
   env::Action action;
   std::ranges::copy(search->move(search->result().best), action.begin());

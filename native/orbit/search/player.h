@@ -16,6 +16,7 @@ struct Request {
   const State& state;
   const env::Memory& memory;  // As the last look at that state left it.
   int seat;
+  env::Layout layout;
   core::search::GameRules rules;
   Lookahead lookahead;
 };

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from envs.orbit import ENV_IDS, decode_observation
+from envs.orbit import ENV_IDS, SHORTLIST_IDS, decode_observation
 from envs.orbit.deployed.observations import GARRISON, OWNER, X, Y
 from envs.orbit.schema import ORDERS, PLANETS, native
 from envs.registry import make_batch
@@ -17,8 +17,8 @@ COMET = 3
 positions = given(st.integers(0, 10**6), st.sampled_from([2, 4]), TURNS)
 
 
-def position(seed, players, turns):
-    batch = make_batch(ENV_IDS[players], 1)
+def position(seed, players, turns, ids=ENV_IDS):
+    batch = make_batch(ids[players], 1)
     batch.reset(seeds=np.array([seed], np.uint64))
     for _ in range(turns):
         actions = batch.agent_actions("heuristic")
@@ -46,7 +46,7 @@ def test_every_legal_launch_lands_where_and_when_it_says(seed, players, turns):
     batch = position(seed, players, turns)
     state, choices = batch.get_state(), seen_by(batch, 0)["choices"]
     kinds = seen_by(batch, 0)["planets"]["kind"]
-    for choice in choices[choices["order"] > 0][::3]:
+    for choice in choices[choices["order"] > 0][::9]:
         batch.set_state(state)
         fleet = batch.game(0).observation()["next_fleet_id"]
         actions = np.zeros((1, players, PLANETS), np.int64)
@@ -86,8 +86,8 @@ def test_the_forecast_is_what_happens_if_nobody_launches(seed, players, turns):
 
 @settings(max_examples=10)
 @positions
-def test_the_mask_allows_holding_and_just_the_listed_choices(seed, players, turns):
-    batch = position(seed, players, turns)
+def test_the_shortlists_mask_allows_holding_and_just_the_listed_choices(seed, players, turns):
+    batch = position(seed, players, turns, SHORTLIST_IDS)
     for seat in range(players):
         seen, wanted = seen_by(batch, seat), np.zeros((PLANETS, ORDERS), np.bool_)
         listed = seen["choices"][seen["choices"]["order"] > 0]

@@ -33,7 +33,7 @@ from harnesses.kaggle.programs import unpack
 from harnesses.kaggle.turns import Competitor
 from training.settings.stored import inherit
 
-DUEL, FOUR = "orbit/Duel-v0", "orbit/FourPlayer-v0"
+DUEL, FOUR = "orbit/Duel-v1", "orbit/FourPlayer-v1"
 (NOOP,) = load_players(["noop"], DUEL, Conditions())
 #: Several launches from one planet, at angles that no action has.
 SPRAY = (
@@ -206,7 +206,7 @@ def test_a_bad_archive_is_refused_before_anything_is_written(tmp_path, member, c
         ("--model-path starter --engine official --overage nan", "--overage"),
         ("--model-path starter --engine official --env-arg knockout=2", "no env options"),
         ("--engine official --env slay/Combat-v2", "slay/Combat-v2 has no official engine"),
-        ("--engine official --model-path envs/slay/pretrained", "orbit/Duel-v0.*slay/Combat-v2"),
+        ("--engine official --model-path envs/slay/pretrained", "orbit/Duel-v1.*slay/Combat-v2"),
         ("--env orbit/Duel-v0 --model-path envs/slay/pretrained", "orbit/Duel-v0.*slay/Combat-v2"),
     ],
 )

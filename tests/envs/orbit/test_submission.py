@@ -190,7 +190,7 @@ def test_nothing_is_written_with_another_platforms_library(models, tmp_path):
 
 
 def test_another_games_model_is_refused_with_both_named(tmp_path):
-    with pytest.raises(SparringError, match=r"slay/Combat-v2.*orbit/Duel-v0"):
+    with pytest.raises(SparringError, match=r"slay/Combat-v2.*orbit/Duel-v1"):
         export("envs/slay/pretrained", tmp_path, format="kaggle")
-    with pytest.raises(SparringError, match=r"slay/Combat-v2.*orbit/Duel-v0"):
+    with pytest.raises(SparringError, match=r"slay/Combat-v2.*orbit/Duel-v1"):
         load_agent("envs/slay/pretrained").to_kaggle_agent()

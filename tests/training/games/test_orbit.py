@@ -4,8 +4,8 @@ import torch
 
 from envs.agents.exported import ExportedPolicy
 from envs.errors import SparringError
-from envs.orbit import ENV_IDS
-from envs.orbit.schema import BLOCKS, ORDERS
+from envs.orbit import ENV_IDS, SHORTLIST_IDS
+from envs.orbit.schema import ORDERS, schema_of
 from envs.registry import make_batch
 from envs.spec import OBSERVATION, pack_masks, unpack_masks
 from evaluation.arena import play
@@ -17,10 +17,10 @@ from training.networks.heads import evaluate
 from training.networks.settings import NetworkSettings
 
 
-@pytest.fixture(scope="module")
-def played():
+@pytest.fixture(scope="module", params=[ENV_IDS[4], SHORTLIST_IDS[4]])
+def played(request):
     """A network with large random weights, and positions from the middle of four-player games."""
-    batch = make_batch(ENV_IDS[4], 6)
+    batch = make_batch(request.param, 6)
     batch.reset(seeds=np.arange(6, dtype=np.uint64))
     for _ in range(55):
         batch.step(batch.agent_actions("heuristic"))
@@ -31,6 +31,7 @@ def played():
     )
     for weight in network.parameters():
         weight.data *= 3
+    network.pointer[-1].bias.data.zero_()
     seen, masks = batch.buffers.observations[OBSERVATION][:, 1], batch.buffers.masks[:, 1]
     return network, batch.spec, seen.copy(), masks.copy()
 
@@ -66,7 +67,8 @@ def test_the_native_network_is_the_torch_one(played):
     network, spec, seen, masks = played
     # A blank observation, and a planet that is missing from the middle of the list.
     seen = np.concatenate([seen, seen, 0 * seen[:1]])
-    seen[6:, BLOCKS["planets"].start + 5 * len(BLOCKS["planets"].columns)] = 0
+    planets = schema_of(spec).blocks["planets"]
+    seen[6:, planets.start + 5 * len(planets.columns)] = 0
     inputs = {OBSERVATION: torch.from_numpy(seen)}
     masks = torch.from_numpy(np.concatenate([masks, masks, masks[:1]]))
     actions = evaluate(network, True, spec, inputs, masks)[0].greedy()
@@ -81,7 +83,7 @@ def test_the_native_network_is_the_torch_one(played):
 @pytest.mark.parametrize("name", ["source", "target", "order"])
 def test_a_launch_that_no_action_makes_is_refused(played, name):
     network, spec, seen, masks = played
-    block, seen = BLOCKS["choices"], seen.copy()
+    block, seen = schema_of(spec).blocks["choices"], seen.copy()
     seen[:, block.start] = 1
     seen[:, block.start + block.columns.index(name)] = ORDERS
     with pytest.raises(SparringError, match="launch that no action makes"):
@@ -97,7 +99,7 @@ def test_a_pair_outside_the_batch_or_the_space_is_refused(played, pair):
 
 def test_turning_the_map_changes_nothing(played):
     network, spec, seen, masks = played
-    block, turned = BLOCKS["planets"], seen.copy()
+    block, turned = schema_of(spec).blocks["planets"], seen.copy()
     planets = turned[:, block.span].reshape(len(seen), block.rows, -1)
     x, y = block.columns.index("x"), block.columns.index("y")
     planets[..., x], planets[..., y] = -planets[..., y], planets[..., x].copy()

@@ -372,7 +372,7 @@ def test_a_model_or_a_name_never_runs_a_script_that_lies_there(tmp_path, monkeyp
 def test_a_model_of_another_version_is_refused_though_its_spaces_fit(tmp_path, words):
     document = shutil.copytree(pretrained_folder(DUEL), tmp_path / "old") / "policy.json"
     document.write_text(json.dumps(json.loads(document.read_text()) | {"env_id": "orbit/Duel-v7"}))
-    with pytest.raises(SparringError, match=r"orbit/Duel-v7.*orbit/Duel-v0"):
+    with pytest.raises(SparringError, match=r"orbit/Duel-v7.*orbit/Duel-v1"):
         main(f"--env {DUEL} --episodes 1 {words.format(document.parent)}".split())
 
 

@@ -20,7 +20,8 @@ from harnesses.command import SUCCESS, flag, parse_flags, print_out, run_command
 WIDTH, INDENT = 100, 16
 #: What the options that all envs have mean, unless an env's docstring says more.
 USUAL_OPTIONS = {
-    "reward": "Weights by reward term, or a function of a dict of the terms.",
+    "reward": "Weights by reward term, a function of a dict of the terms, or a "
+    "function (terms, before, after) of arrays by name.",
     "max_decisions": "The decisions, of all seats, after which an episode is truncated.",
 }
 

@@ -13,11 +13,12 @@ import numpy as np
 from envs.buffers import Buffers
 from envs.errors import SparringError, unknown
 from envs.extension import engine
+from envs.figures import Figures
 from envs.layouts import Layout
 from envs.masks import read_actions
 from envs.pictures import Picture
 from envs.pictures.plain import text_picture
-from envs.spec import Spec
+from envs.spec import OBSERVATION, Spec
 
 if TYPE_CHECKING:
     from _sparring_native import batches
@@ -66,6 +67,10 @@ class Batch(ABC):
     may_wait = False
     #: Whether one message steps many slots, so that it takes many to be worth its cost.
     batches_messages = False
+    #: For a vector env: every slot that has a game steps in each call, and this many in one env.
+    is_lockstep, envs_together = False, 1
+    #: int64 by slot, in a batch with figures of each seat's own: whose count, or -1 for all.
+    figure_seats: np.ndarray | None = None
     #: Whether it gains from `expect_agents`.
     expects_agents = False
     #: Whether it has `play_out`, with its present options.
@@ -213,6 +218,17 @@ class Batch(ABC):
         """
         raise SparringError("This env cannot play a game out by itself. Step it instead.")
 
+    def named(self, observations: Any) -> Any:
+        """Observations [row, ...] as dicts or record arrays by name, for a reward function.
+
+        They come as one array, or by field where the space is a Dict.
+        """
+        return observations if isinstance(observations, dict) else {OBSERVATION: observations}
+
+    def take_figures(self) -> Figures:
+        """The numbers that a user's env has put in its `info` since the last call."""
+        return {}
+
     def failure(self, slot: int) -> str:
         """Why `buffers.failed[slot]` is set."""
         return ""
@@ -284,6 +300,9 @@ class Wrapper(Batch):
     def copy_bytes(self) -> int:
         return super().copy_bytes() + self.inner.copy_bytes()
 
+    def take_figures(self) -> Figures:
+        return self.inner.take_figures()
+
     def failure(self, slot: int) -> str:
         return self.inner.failure(slot)
 
@@ -308,6 +327,14 @@ class View:
     full_seeds: Mapping[int, int] = MappingProxyType({})
     #: The seed and the options that reached the last `reset`.
     last_reset: tuple[int | None, Mapping[str, Any] | None] = (None, None)
+
+    def game_spec(self) -> Spec:
+        """The batch's spec, whose `wraps` names this env if it is one of our ids."""
+        return self.batch.spec
+
+    def packed_masks(self) -> np.ndarray:
+        """[slot, byte], for the first seat."""
+        return self.batch.buffers.masks[:, 0]
 
     def detach(self, seat: int = 0, seed: int | None = None) -> None:
         """Goes on with a copy of its batch. With a seed, what `seat` cannot see is drawn anew."""

@@ -68,6 +68,13 @@ class Buffers:
         self.truncated[slot], self.game_over[slot] = not self.terminated[slot], True
         self.acting[slot], self.outcomes[slot] = False, outcomes
 
+    def part(self, slots: slice) -> Buffers:
+        """Views of some slots."""
+        observations = {name: array[slots] for name, array in self.observations.items()}
+        return Buffers(
+            observations, *(getattr(self, each.name)[slots] for each in fields(self)[1:])
+        )
+
     def copy_from(self, other: Buffers, slots: np.ndarray | slice = slice(None)) -> None:
         source = other.arrays()
         for name, array in self.arrays().items():

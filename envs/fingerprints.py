@@ -24,6 +24,11 @@ import numpy as np
 DIGEST_LENGTH = 8
 #: How far references are followed, and how many objects are read at most.
 MAX_DEPTH, MAX_OBJECTS = 60, 500_000
+MAX_CALL_DEPTH = 4
+#: The names by which plain code reaches its process: files, variables and a global generator.
+OUTSIDE_NAMES = frozenset(
+    ("random", "open", "print", "input", "breakpoint", "globals", "eval", "exec", "setattr")
+)
 OUR_PACKAGES = ("envs", "evaluation", "harnesses", "training")
 #: Only their type counts, since their state differs between processes.
 HANDLES = (
@@ -59,6 +64,39 @@ def whole_fingerprint(value: Any) -> str | None:
     walk = _Walk()
     found = walk.digest(value)
     return found if walk.is_whole else None
+
+
+def is_self_contained(value: Any, depth: int = MAX_CALL_DEPTH) -> bool:
+    """Whether a copy of a function in another process would do just the same.
+
+    It may read only constants, NumPy, `math` and other such functions, and write nothing outside.
+    """
+    if isinstance(value, (tuple, frozenset)):
+        return all(is_self_contained(each, depth) for each in value)
+    if isinstance(value, functools.partial):
+        return is_self_contained((value.func, value.args, *value.keywords.values()), depth)
+    if not isinstance(value, FunctionType):
+        is_maths = isinstance(value, ModuleType) and value.__name__ in ("numpy", "math")
+        return is_maths or isinstance(value, (str, int, float, np.number, np.ufunc, type(None)))
+    code = value.__code__
+    if not depth or _reaches_outside(code):
+        return False
+    try:
+        cells = (cell.cell_contents for cell in value.__closure__ or ())
+        read = [value.__globals__.get(name) for is_global, name, *_ in _reads(code) if is_global]
+        defaults = (*(value.__defaults__ or ()), *(value.__kwdefaults__ or {}).values())
+        return is_self_contained((*cells, *read, *defaults), depth - 1)
+    except ValueError:  # A variable has no value yet.
+        return False
+
+
+def _reaches_outside(code: CodeType) -> bool:
+    for step in dis.get_instructions(code):
+        is_shared = step.opname == "STORE_DEREF" and step.argval in code.co_freevars
+        if is_shared or step.opname in ("STORE_GLOBAL", "STORE_ATTR", "IMPORT_NAME"):
+            return True
+    inner = (each for each in code.co_consts if isinstance(each, CodeType))
+    return not OUTSIDE_NAMES.isdisjoint(code.co_names) or any(map(_reaches_outside, inner))
 
 
 class _Walk:

@@ -167,8 +167,12 @@ class NativeBatch(Batch):
 
     def step(self, actions: np.ndarray, where: Where = None) -> None:
         where = self._where(where)
+        if self._reward.function is None:
+            return self._move(actions, where)
+        # The caller's `where` may be one of the arrays that a step writes.
+        where, before = None if where is None else where.copy(), self._reward.look(self, where)
         self._move(actions, where)
-        self._reward.apply_function(self.buffers, where)
+        self._reward.apply_function(self, where, before)
 
     def _move(self, actions: np.ndarray, where: Where) -> None:
         self._core.step(where, action_array(self, actions))
@@ -212,6 +216,8 @@ class NativeBatch(Batch):
         reward = self._reward
         if settings.reward is not None:
             reward = Reward(reward.defaults, settings.reward)
+        if guided:
+            reward.check_searchable()
         script = settings.script(("random", *self._core.agents))
         return self._core.forest(
             settings.native(),

@@ -54,6 +54,8 @@ class SelfPlay(Opponents):
         super()._begin(where, seeds)
         np.copyto(self.homes, self.seats[:, 0], where=where)
         self._is_caller.take(self.opponent.drawn, out=self.plays_all)
+        if self.inner.figure_seats is not None:
+            self.inner.figure_seats[self.plays_all] = -1
 
     def _state_arrays(self) -> dict[str, np.ndarray]:
         own = ("homes", "plays_all", "_has_chosen", "_chosen")

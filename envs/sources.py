@@ -9,12 +9,14 @@ from types import ModuleType
 from typing import Any
 
 import gymnasium as gym
+from gymnasium.vector import VectorEnv
 
-from envs.adapters.batch import PythonBatch
+from envs.adapters.batch import PythonBatch, build_env, first_env
 from envs.adapters.known import PERFECT_INFORMATION, with_perfect_information
+from envs.adapters.vector import CopiesOf, VectorBatch
 from envs.agents.bots import RANDOM
 from envs.agents.loading import AgentSource, as_agent, script_of
-from envs.agents.mix import SELF, Mix, read_mix
+from envs.agents.mix import SELF, Itself, Mix, read_mix
 from envs.agents.protocol import Agent, sees_forced_moves
 from envs.batch import Batch
 from envs.errors import SparringError, unknown, whole_number
@@ -22,8 +24,9 @@ from envs.registry import GAMES, check_trusted, is_native, make_batch
 from envs.self_play import SelfPlay, has_caller
 from envs.wrappers import Opponents, SkipForced
 
-#: An env id, or a function that builds a Gymnasium env or a PettingZoo AEC or parallel env.
-Source = str | Callable[..., Any]
+#: An env id, or a function that builds a Gymnasium env or vector env or a PettingZoo AEC or
+#: parallel env, or a vector env, which is copied.
+Source = str | Callable[..., Any] | VectorEnv
 #: As an opponent: the game's own script, or `random` where it has none.
 SCRIPT: Any = object()
 
@@ -37,6 +40,7 @@ def open_batch(
     skip_forced: bool = False,
     opponent: AgentSource | None = RANDOM,
     options: Mapping[str, Any] | None = None,
+    keeps_game: bool = True,
 ) -> Batch:
     """A batch with one seat.
 
@@ -52,9 +56,17 @@ def open_batch(
         options: The env's options, or the keyword arguments of the function that builds it. Any
             env takes `max_decisions`: the decisions after which an episode is truncated. A Python
             env takes `perfect_information`, which tells a search that it hides nothing.
+        keeps_game: Whether one of our envs, under wrappers that leave its spaces as they are, keeps
+            what its networks need of its spec.
     """
     batch = open_all_seats(
-        source, slots, options, threads=threads, workers=workers, skip_forced=skip_forced
+        source,
+        slots,
+        options,
+        threads=threads,
+        workers=workers,
+        skip_forced=skip_forced,
+        keeps_game=keeps_game,
     )
     try:
         if batch.spec.seats > 1:
@@ -70,7 +82,9 @@ def open_batch(
     except BaseException:
         batch.close()
         raise
-    return SkipForced(batch) if skip_forced and not is_native(source) else batch
+    return (
+        SkipForced(batch) if skip_forced and not (is_native(source) or batch.is_lockstep) else batch
+    )
 
 
 def open_all_seats(
@@ -81,6 +95,7 @@ def open_all_seats(
     threads: int = 1,
     workers: int = 0,
     skip_forced: bool = False,
+    keeps_game: bool = True,
 ) -> Batch:
     """A batch in which the caller plays every seat. `skip_forced` applies only to our own envs."""
     slots = whole_number("num_envs", slots, 1)
@@ -97,15 +112,36 @@ def open_all_seats(
     if (is_open := options.pop(PERFECT_INFORMATION, False)) not in (True, False):
         raise SparringError(f"{PERFECT_INFORMATION} is {is_open!r}. Use true or false.")
     build = _builder(source, options)
+    if has_size(source):
+        build = partial(build, num_envs=slots)
     if is_open:
         build = partial(
             with_perfect_information, partial(build.func, *build.args), **build.keywords
         )
     if not workers:
-        return PythonBatch(build, slots, cap)
+        first = first_env(build)
+        if isinstance(first, VectorEnv):
+            return VectorBatch(partial(build_env, build), first, slots, cap, keeps_game)
+        return PythonBatch(build, slots, cap, 0, keeps_game, first)
     from envs.adapters.workers import WorkerBatch
 
-    return WorkerBatch(build, slots, workers, cap)
+    return WorkerBatch(build, slots, workers, cap, keeps_game)
+
+
+def has_size(source: Source) -> bool:
+    """Whether it is a function that can be told how many envs to put in a vector env."""
+    try:
+        return callable(source) and "num_envs" in inspect.signature(source).parameters
+    except (TypeError, ValueError):
+        return False
+
+
+def own_size(source: Source, options: Mapping[str, Any]) -> int | None:
+    """The `num_envs` that such a function would use if it were not told."""
+    if not has_size(source):
+        return None
+    size = options.get("num_envs", inspect.signature(source).parameters["num_envs"].default)  # type: ignore[arg-type]
+    return size if isinstance(size, int) else None
 
 
 def takes_render_mode(source: Source) -> bool:
@@ -126,6 +162,8 @@ def _seated(opponent: AgentSource | None, batch: Batch, source: Source) -> Agent
     load = partial(as_agent, batch=batch, source=source, greedy=False)
     if opponent is SCRIPT:
         return load(script_of(source, batch))
+    if opponent == SELF:
+        return Itself()
     if not isinstance(opponent, Mix):
         members, weights = zip(*read_mix(RANDOM if opponent is None else opponent), strict=True)
         if any(isinstance(member, str) and member == SELF for member in members):
@@ -147,6 +185,8 @@ def _builder(source: Source, options: Mapping[str, Any]) -> partial[Any]:
         if source not in gym.registry:
             raise unknown("env id", source, [*GAMES, *gym.registry])
         return partial(gym.make, gym.registry[source], **options)
+    if isinstance(source, VectorEnv):
+        return partial(CopiesOf(source), **options)
     if isinstance(source, ModuleType):
         raise SparringError(
             f"The env is the module {source.__name__}. Pass its function that builds the env, "

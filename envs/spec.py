@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from gymnasium import spaces
@@ -57,6 +57,14 @@ class Variants:
             )
 
 
+class Wrapped(NamedTuple):
+    """One of our envs, under a user's wrappers that leave its spaces as they are."""
+
+    env_id: str
+    #: Which of its pretrained policies suits its options.
+    variant: str | None
+
+
 @dataclass(frozen=True)
 class Spec:
     """One seat's spaces, and the names of what a batch reports."""
@@ -104,6 +112,7 @@ class Spec:
     engine: Mapping[str, str] = field(default_factory=dict)
     #: For one of our envs under a user's wrappers, which would otherwise be ranked by return.
     ranks_by_outcome: bool = False
+    wraps: Wrapped | None = None
     #: In a batch that shows one seat of several: the name of the agent in the others.
     opponent: str | None = None
     variants: Variants | None = field(default=None, compare=False)

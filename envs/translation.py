@@ -48,14 +48,7 @@ class Leaf(msgspec.Struct, frozen=True):
 
     def encode(self, observation: Any, dtype: np.dtype | None) -> np.ndarray:
         """Without a `dtype`, the values keep their own."""
-        try:
-            for key in self.path:
-                observation = observation[key]
-            value = np.asarray(observation)
-        except (LookupError, TypeError, ValueError) as error:
-            raise self._fault(f"cannot be read ({one_line(error)})") from None
-        if value.dtype.kind not in "biuf":
-            raise self._fault("is not made of numbers")
+        value = self._follow(observation)
         if value.shape != self.shape and value.squeeze().shape != _squeezed(self.shape):
             raise self._fault(f"has shape {value.shape}, not {self.shape}")
         if not self.sizes:
@@ -73,6 +66,33 @@ class Leaf(msgspec.Struct, frozen=True):
             one_hot[offset + int(part) - start] = 1
             offset += size
         return one_hot
+
+    def encode_each(self, batched: Any, count: int, chosen: Any, dtype: np.dtype) -> np.ndarray:
+        """`encode`, for the `chosen` of the `count` envs whose observations a vector env gave."""
+        values = self._follow(batched)
+        if values.shape[:1] != (count,) or _squeezed(values.shape[1:]) != _squeezed(self.shape):
+            raise self._fault(f"has shape {values.shape}, not {(count, *self.shape)}")
+        if not self.sizes:
+            return cast_exactly(
+                self._name, values.reshape(count, *self.shape or (1,))[chosen], dtype
+            )
+        places = values.reshape(count, -1)[chosen] - self.starts
+        if not (fits := (places >= 0) & (places < self.sizes) & (places % 1 == 0)).all():
+            raise self._fault(f"holds {(places + self.starts)[~fits][0]}")
+        one_hot = np.zeros((len(places), sum(self.sizes)), np.uint8)
+        np.put_along_axis(one_hot, places.astype(int) + np.cumsum(self.sizes) - self.sizes, 1, 1)
+        return one_hot
+
+    def _follow(self, observation: Any) -> np.ndarray:
+        try:
+            for key in self.path:
+                observation = observation[key]
+            value = np.asarray(observation)
+        except (LookupError, TypeError, ValueError) as error:
+            raise self._fault(f"cannot be read ({one_line(error)})") from None
+        if value.dtype.kind not in "biuf":
+            raise self._fault("is not made of numbers")
+        return value
 
     def decode(self, value: np.ndarray) -> Any:
         if not self.sizes:

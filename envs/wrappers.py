@@ -279,6 +279,8 @@ class Opponents(Autoplay):
             slots = np.flatnonzero(where & (over | ~self._started) if seeds is None else where)
             # From the stream of the caller's seat, which no opponent uses in this game.
             self.opponent.draw(slots, self._streams.draw(slots, self.seats[slots, 0], 1)[:, 0])
+        if self.inner.figure_seats is not None:
+            self.inner.figure_seats[where] = self.seats[where, 0]
         if self.opening:
             self._play_opening(where)
         goes_on = self.buffers.ended & ~self.buffers.game_over

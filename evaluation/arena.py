@@ -13,6 +13,7 @@ import numpy as np
 
 from envs.agents.bots import BuiltInBot, RandomBot
 from envs.agents.loading import AgentSource, as_agent, options_for, slots_for
+from envs.agents.mix import Itself
 from envs.agents.protocol import Agent, choose_by_seat, forfeited_slots, name_of
 from envs.agents.streams import Forfeit, Purpose, Streams
 from envs.batch import Batch
@@ -262,6 +263,8 @@ def play_games(
     results, tracer = _blank_results(batch, seeds), None
     if isinstance(batch, Opponents):
         batch.opening, tracer = opening, _Tracer(batch, len(seeds))
+        if isinstance(batch.opponent, Itself):
+            batch.opponent.agent = agent
     observers = [_Scorer(results), *([tracer] if tracer else [])]
     arena = Arena(batch, [agent], observers, reset_options=reset_options)
     _check(stop)

@@ -272,7 +272,7 @@ def opponent_for(model: object, batch: Batch, env: Source) -> str | None:
     try:
         if stored.startswith("<") or has_program(stored):
             raise SparringError("That is code, which a stored model may not ask to run.")
-        for member, _ in read_mix(stored):
+        for member, _ in read_mix(stored) if stored != SELF else ():
             as_agent(member, batch, env, greedy=False)
     except SparringError as error:
         raise SparringError(

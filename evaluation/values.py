@@ -36,14 +36,20 @@ AMBIGUOUS_WORDS = ("yes", "no", "on", "off", "none")
 
 
 def find_env(name: Any) -> Any:
-    """The function that `module:function` names. Anything else comes back as it is."""
+    """The function that `module:function` names, or that copies a vector env. Else `name`."""
+    if isinstance(name, gymnasium.vector.VectorEnv):
+        from envs.adapters.vector import CopiesOf
+
+        return CopiesOf(name)
     if not isinstance(name, str) or ":" not in name:
         return name
     module, function = import_module_of(name, "env", "my_module:build_env"), name.partition(":")[2]
     is_registered = any(function in (spec.id, spec.name) for spec in gymnasium.registry.values())
     if is_registered and not hasattr(module, function):
         return name  # Gymnasium's own `module:Env-v0`.
-    return find_in(module, name, "env")
+    found = getattr(module, function, None)
+    is_vector = isinstance(found, gymnasium.vector.VectorEnv)
+    return find_env(found) if is_vector else find_in(module, name, "env")
 
 
 def parse_env_args(

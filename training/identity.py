@@ -24,6 +24,7 @@ import numpy as np
 from gymnasium.envs.registration import load_env_creator
 
 from envs.adapters.batch import PythonBatch
+from envs.adapters.vector import VectorBatch
 from envs.agents.bots import RANDOM
 from envs.agents.export_files import ALL_EXPORT_FILES, load_best
 from envs.agents.loading import as_agent
@@ -242,7 +243,7 @@ def _network_code(architecture: Any) -> Any:
 def _play(env: Any, options: Mapping[str, Any]) -> Digests:
     seen, start = hashlib.sha256(), time.monotonic()
     with _seeded_globals(), open_all_seats(env, 1, options) as batch:
-        assert isinstance(batch, PythonBatch)
+        assert isinstance(batch, PythonBatch | VectorBatch)
         built, out = batch.first_env.unwrapped, batch.buffers
         registered = _registration(getattr(getattr(built, "spec", None), "id", None))
         digests = {"the env's class": fingerprint([type(built), registered])}

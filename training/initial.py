@@ -10,7 +10,7 @@ from typing import Any
 
 from envs.agents.export_files import DOCUMENT_FILE
 from envs.agents.exported import ExportedPolicy, describe_spaces
-from envs.agents.loading import PRETRAINED, earlier_folder, pretrained_folder, variant_in
+from envs.agents.loading import PRETRAINED, earlier_folder, is_name, pretrained_folder, variant_in
 from envs.agents.places import locate_checked
 from envs.errors import SparringError
 from envs.options import is_withheld, show
@@ -20,6 +20,7 @@ from training.networks.settings import NetworkSettings
 from training.runs.checkpoints import MANIFEST, ModelRecord, Spaces
 from training.runs.folder import Checkpoint, find_saved
 from training.settings.layers import env_name
+from training.settings.own_env import look_at
 from training.settings.schema import read_settings
 from training.settings.stored import to_json
 
@@ -85,6 +86,8 @@ def find_initial(given: Mapping[str, Any], warn: Callable[[str], None]) -> Initi
     """`given["init_from"]` is a run, a clone, a checkpoint, an export or `pretrained`."""
     name, env = given["init_from"], given.get("env", DEFAULT_ENV)
     variant = variant_in(env, given.get("env_args"))
+    if is_name(name) and (wraps := look_at(env, given.get("env_args", {})).wraps):
+        env, variant = wraps
     path: Path | None = earlier_folder(name, env) or locate_checked(name)
     if name == PRETRAINED:
         path = pretrained_folder(env, variant) if isinstance(env, str) else None

@@ -138,6 +138,8 @@ class League:
     @property
     def ladder(self) -> list[tuple[Frozen, float]]:
         """Whom the policy is rated against, with their ratings. Only self-play has any."""
+        if self._settings.eval_opponent == SELF:  # A team has no rival.
+            return []
         return [(rung, rung.record.elo) for rung in self._rungs if rung.record]
 
     def opponent(self) -> Any:

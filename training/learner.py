@@ -44,8 +44,8 @@ class Learner:
     the folder's lock, envs and workers, so there is nothing to close.
 
     Args:
-        env: An env id, or a function that builds a Gymnasium env or a PettingZoo AEC or parallel
-            env. Unset, the run's own, or else `slay/Combat-v2`.
+        env: An env id, or a function that builds a Gymnasium env or vector env or a PettingZoo AEC
+            or parallel env, or a vector env itself. Unset, the run's own, or else `slay/Combat-v2`.
         config: A TOML file of settings. Keywords win over it.
         **settings: Any field of `training.settings.schema.Settings`. docs/training.md lists them.
 
@@ -192,8 +192,17 @@ def _check(run: Run) -> Spec:
     for stage in range(len(stages_of(settings))):
         options = stage_options(settings, stage)
         with open_batch(
-            settings.env, 1, opponent=eval_opponent(settings), options=options
+            settings.env,
+            1,
+            opponent=eval_opponent(settings),
+            options=options,
+            keeps_game=bool(settings.wraps),
         ) as batch:
+            if settings.wraps not in (None, batch.spec.wraps and batch.spec.wraps.env_id):
+                raise SparringError(
+                    f"The run has the network of {settings.wraps}, but {env_name(settings.env)} is "
+                    "not that env with its spaces unchanged. Undo that change, or start a new run."
+                )
             run.check_spaces(batch.spec)
             check_trainable(settings, batch.spec)
             if settings.algorithm == ALPHAZERO:

@@ -126,6 +126,8 @@ def _cards(spec: Spec, has_opponent: bool, settings: Settings) -> Iterator[Card]
             yield Card(GAME, stat.replace("_", " "), f"game/{stat}", "The mean, as games end.")
     if has_opponent:
         yield Card(GAME, "draw rate", "game/draw_rate", sampled)
+    yield Card(GAME, "* at the end", "final_info/*", "From the env's info, as episodes end.")
+    yield Card(GAME, "* each step", "info/*", "From the env's info: the mean over steps.")
     yield Card(GAME, "episode return", "episode/return")
     yield Card(GAME, "episode length", "episode/length")
     yield Card(THROUGHPUT, "steps a second", "steps_per_s", "Of all the time that training takes.")

@@ -12,6 +12,7 @@ from stable_baselines3.common.logger import Logger
 
 from envs.agents.bots import RANDOM
 from envs.agents.protocol import name_of
+from envs.figures import figure_means
 from envs.spec import Spec
 from envs.stored import MB
 from training.clock import Clock
@@ -101,6 +102,7 @@ class Monitor:
             "collect/seconds": collected.seconds,
             "collect/env_seconds": collected.env_seconds,
             **_episode_metrics(collected.episodes, trainer.spec),
+            **figure_means(collected.figures),
             **{f"train/{name}": value for name, value in trained.items()},
             **trainer.figures(),
             **{f"memory/{place}_mb": used // MB for place, (used, _) in trainer.memory().items()},

@@ -13,6 +13,7 @@ from envs.sources import open_batch
 from envs.wrappers import Opponents
 from evaluation.intervals import games_to_clear
 from training.settings.layers import stage_options
+from training.settings.own_env import is_contest
 from training.settings.schema import Settings
 
 
@@ -26,10 +27,14 @@ def self_weight(settings: Settings) -> float:
 
 
 def eval_opponent(settings: Settings) -> Any:
-    """The opponent of evaluations. Never `self`, against which no two scores would compare."""
+    """The opponent of evaluations. It is `self` only for a team, whose scores then compare."""
+    if _is_self(settings.eval_opponent):
+        return SELF
     if settings.eval_opponent is not None:
         if any(_is_self(member) for member, _ in read_mix(settings.eval_opponent)):
-            raise SparringError("eval_opponent holds self, which keeps changing. Name a fixed one.")
+            raise SparringError(
+                "eval_opponent mixes self with others. Name fixed ones, or self alone."
+            )
         return settings.eval_opponent
     if not self_weight(settings):
         return RANDOM if settings.opponent is None else settings.opponent
@@ -62,6 +67,11 @@ def check_opponents(settings: Settings) -> None:
         raise SparringError(
             f"With eval_games={games}, no interval can clear a target_win_rate of {target:g}. "
             f"Use at least {games_to_clear(target)} games."
+        )
+    if _is_self(settings.eval_opponent) and is_contest(settings.env, stage_options(settings, 0)):
+        raise SparringError(
+            "eval_opponent is self, which keeps changing, and these seats are no team. Name a "
+            "fixed one."
         )
     carries_on = settings.on_graduation == "continue"
     if carries_on and target is None:

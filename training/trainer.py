@@ -237,6 +237,7 @@ class Trainer:
             skip_forced=skip_forced and not remembers(self.settings),
             opponent=opponent,
             options=stage_options(self.settings, self.stage),
+            keeps_game=bool(self.settings.wraps),
         )
 
     def play(
@@ -280,7 +281,7 @@ class Trainer:
         custom = None if isinstance(settings.architecture, str) else settings.architecture
         shape = NetworkSettings(**{name: getattr(settings, name) for name in NETWORK_SETTINGS})
         shape = shape if custom is None else replace(shape, architecture="auto")
-        build = training_of(settings.env).build_network
+        build = training_of(settings.wraps or settings.env).build_network
         numbers = sum(math.prod(box.shape) for box in spec.fields.values())
         if custom is None and numbers >= LARGE_OBSERVATION:
             with torch.device("meta"):  # Shapes, and no memory.

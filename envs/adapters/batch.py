@@ -33,11 +33,13 @@ from envs.adapters.pickling import Pickled
 from envs.adapters.rules import EnvRules
 from envs.adapters.walks import Simulator, seen_in
 from envs.adapters.watchdog import BUILD_TIMEOUT_FACTOR, Watch, timeout_seconds
+from envs.adapters.wrapped import reported_anyway, with_tables
 from envs.batch import Batch, Options, Seeds, Where
 from envs.buffers import Buffers
 from envs.checks import action_array, checked_seeds, checked_slot, chosen_slots
 from envs.copying import Copying, other_env
 from envs.errors import SparringError, one_line, whole_number
+from envs.figures import Figures, info_sums
 from envs.masks import flatten_mask
 from envs.pictures import Picture
 from envs.pictures.plain import frame_picture, text_picture
@@ -62,9 +64,10 @@ class PythonBatch(Batch):
     """Every seat of `slots` envs, each made by `build()`.
 
     In a worker, which holds only some of a batch's slots, errors count them from `first_slot`.
+    `first_env` is one that has been built already. `keeps_game` is as in `open_batch`.
     """
 
-    _bound_to_buffers = (*Batch._bound_to_buffers, "_writer")
+    _bound_to_buffers = (*Batch._bound_to_buffers, "_writer", "_sums")
     #: False for copies, which share with their original what closing them would release.
     _owns_envs = True
     #: Set once a slot is first copied, and shared with the batches of copies.
@@ -77,6 +80,8 @@ class PythonBatch(Batch):
         slots: int,
         max_decisions: int | None = None,
         first_slot: int = 0,
+        keeps_game: bool = True,
+        first_env: Any = None,
     ) -> None:
         self.slots, self._first_slot, self.name = slots, first_slot, "The env builder"
         self._seconds, self._steps = timeout_seconds(), np.zeros(slots, np.int64)
@@ -89,9 +94,10 @@ class PythonBatch(Batch):
             with Watch(self._seconds * BUILD_TIMEOUT_FACTOR, self.busy, self._fault):
                 for slot in range(slots):
                     self.busy[0] = slot
-                    self._games.append(adapt(build_env(build)))
+                    env = build_env(build) if slot or first_env is None else first_env
+                    self._games.append(adapt(env))
             first = self._games[0]
-            self.name, self.spec = first.name, first.spec(max_decisions)
+            self.name, self.spec = first.name, first.spec(max_decisions, keeps_game)
             if len({id(game.env.unwrapped) for game in self._games}) < slots:
                 raise SparringError(
                     "The env builder returns the same env each time. Build a new one in it."
@@ -103,6 +109,7 @@ class PythonBatch(Batch):
         self.render_fps = metadata.get("render_fps") or Batch.render_fps
         self._translation = Translation.of(self.spec)
         self._by_seat = list(map(self._translation.of_seat, range(self.spec.seats)))
+        self._not_figures = reported_anyway(first.view and first.view.batch.spec)
         self._cap_is_default = (
             not max_decisions and self.spec.max_decisions not in first.step_limits()
         )
@@ -113,6 +120,7 @@ class PythonBatch(Batch):
         self._started = np.zeros(self.slots, np.bool_)
         #: By slot and seat, in this episode.
         self._decisions = np.zeros((self.slots, self.spec.seats), np.int64)
+        self.figure_seats: np.ndarray = np.full(self.slots, -1)
         self._acting: dict[int, list[int]] = {}
         self._failures: dict[int, str] = {}
         self._episodes = [0] * self.slots
@@ -131,6 +139,13 @@ class PythonBatch(Batch):
     @cached_property
     def _writer(self) -> batches.EnvWriter:
         return batches.EnvWriter(self, self.rows, self._seat_leaves())
+
+    @cached_property
+    def _sums(self) -> batches.InfoSums:
+        return info_sums(self._not_figures)
+
+    def take_figures(self) -> Figures:
+        return self._sums.take()
 
     def _seat_leaves(self) -> list[tuple[Leaf, ...]]:
         return [translation.leaves for translation in self._by_seat]
@@ -240,20 +255,15 @@ class PythonBatch(Batch):
     def failure(self, slot: int) -> str:
         return self._failures[slot] if self.buffers.failed[checked_slot(self, slot)] else ""
 
-    def render(self, slot: int) -> str:
+    def _rendering(self, slot: int) -> tuple[str, str | None, Callable[[], Any]]:
         env = self._game(checked_slot(self, slot)).env
-        if getattr(env, "render_mode", None) != "ansi":
-            raise SparringError(f'{self.name} renders no text. Build it with render_mode="ansi".')
-        return str(env.render())
+        return self.name, getattr(env, "render_mode", None), env.render
+
+    def render(self, slot: int) -> str:
+        return text_of(*self._rendering(slot))
 
     def picture(self, slot: int, you: int | None = None) -> Picture:
-        env = self._game(checked_slot(self, slot)).env
-        if (mode := getattr(env, "render_mode", None)) not in ("rgb_array", "ansi"):
-            raise SparringError(
-                f'{self.name} renders no picture. Build it with render_mode="rgb_array" or "ansi".'
-            )
-        shown = env.render()
-        return frame_picture(shown) if mode == "rgb_array" else text_picture(str(shown))
+        return picture_of(*self._rendering(slot))
 
     def close(self) -> None:
         self._examination = self._rules = None
@@ -335,14 +345,16 @@ class PythonBatch(Batch):
         slots, games, trails = self._writer.begin(where, False), self._games, self._trails
         own_actions = self._translation.own_actions(actions)
         busy, take_step, seats = self.busy.data, self._writer.take_step, self.spec.seats
+        sums, is_game = self._sums, self.spec.wraps is not None
         try:
             for slot in self._in_turn(slots):
                 busy[0], game = slot, games[slot]
-                if type(game) is GymnasiumAdapter and game.view is None:
+                if type(game) is GymnasiumAdapter:
                     action = own_actions[slot]
                     trails[slot].append((action,) if type(action) is tuple else action)
                     result = game.env.step(action)
-                    if take_step(slot, result, game.action_masks):
+                    masks = (is_game and game.has_games_mask) or game.action_masks
+                    if take_step(slot, result, masks, sums, game.view and game.view.batch.rows):
                         continue
                     position = game.read_step(result)
                 else:
@@ -350,10 +362,17 @@ class PythonBatch(Batch):
                     trails[slot].append(as_event(moves))
                     position = game.step(moves, self._is_at_cap(slot, range(seats)))
                 self._apply_cap(slot, position)
+                self._add_figures(slot, position)
                 self._write(self.buffers, self._writer, slot, position)
         except Exception as error:
             self._raise_for_slot(error)
         self._finish(self.buffers, where)
+
+    def _add_figures(self, slot: int, position: Position) -> None:
+        counted, is_over = self.figure_seats.item(slot), position.terminated or position.truncated
+        for seat, info, is_last in position.infos:
+            if counted in (seat, -1):
+                self._sums.add(info, is_last or is_over)
 
     def _is_at_cap(self, slot: int, seats: Iterable[int]) -> bool:
         return any(self._decisions.item(slot, seat) >= self.spec.max_decisions for seat in seats)
@@ -364,7 +383,7 @@ class PythonBatch(Batch):
         if is_live and self._is_at_cap(slot, position.acting):
             self._games[slot].truncate(position)
             if self._cap_is_default:
-                _warn_of_default_cap(self.name)
+                warn_of_default_cap(self.name)
 
     def _write(
         self, out: Buffers, writer: batches.EnvWriter, slot: int, position: Position
@@ -379,7 +398,9 @@ class PythonBatch(Batch):
             if type(translation) is Seated:
                 out.observations[ROLE][slot, seat, translation.number] = 1
                 mask = translation.flat_mask(mask) if is_needed else None
-            if is_needed and mask is not None and not writer.allow(slot, seat, mask):
+            if is_needed and mask is not None and self.spec.depends_on:
+                self._write_tables(out, slot, seat, mask)
+            elif is_needed and mask is not None and not writer.allow(slot, seat, mask):
                 flat = mask if type(translation) is Seated else translation.flat_mask(mask)
                 allowed = flatten_mask(flat, self.spec.flat_mask_bits).astype(np.uint8)
                 if not writer.allow(slot, seat, allowed) and seat in acting:
@@ -402,8 +423,15 @@ class PythonBatch(Batch):
         if game.view is not None:
             inner = game.view.batch
             out.stats[slot] = inner.buffers.stats[0]
+            if self.spec.wraps and not ended:
+                out.routes[slot] = inner.buffers.routes[0]
             if inner.buffers.failed[0]:
                 out.failed[slot], self._failures[slot] = True, inner.failure(0)
+
+    def _write_tables(self, out: Buffers, slot: int, seat: int, mask: Any) -> None:
+        flat = flatten_mask(mask, self.spec.flat_mask_bits)[None]
+        own = self._games[slot].view.batch.buffers.masks[:, seat]
+        out.masks[slot, seat] = with_tables(self.spec, flat, own)[0]
 
     def _convert_observation(self, out: Buffers, slot: int, seat: int, observation: Any) -> None:
         for leaf in self._by_seat[seat].leaves:
@@ -414,7 +442,7 @@ class PythonBatch(Batch):
                 raise _not_finite(leaf.field, array)
 
     def _finish(self, out: Buffers, where: np.ndarray) -> None:
-        if self.spec.action_groups:
+        if self.spec.action_groups and MASK_PLANES in self.spec.fields:
             slots, bits = np.flatnonzero(where), self.spec.fields[MASK_PLANES].low.size
             acting, allowed = out.acting[slots], unpack_masks(out.masks[slots], 1 + bits)[..., 1:]
             planes = out.observations[MASK_PLANES][slots].reshape(*acting.shape, bits) != 0
@@ -438,12 +466,34 @@ class PythonBatch(Batch):
         return env_fault(self.name, self._first_slot + slot, int(self._steps[slot]), cause)
 
 
+def text_of(name: str, render_mode: str | None, render: Callable[[], Any]) -> str:
+    if render_mode != "ansi":
+        raise SparringError(f'{name} renders no text. Build it with render_mode="ansi".')
+    return str(render())
+
+
+def picture_of(name: str, render_mode: str | None, render: Callable[[], Any]) -> Picture:
+    if render_mode not in ("rgb_array", "ansi"):
+        raise SparringError(
+            f'{name} renders no picture. Build it with render_mode="rgb_array" or "ansi".'
+        )
+    return frame_picture(render()) if render_mode == "rgb_array" else text_picture(str(render()))
+
+
 def env_fault(name: str, slot: int, step: int, cause: str) -> SparringError:
     return SparringError(f"{name}, slot {slot}, step {step}: {cause}")
 
 
 def _search_fault(name: str, slot: int, cause: str) -> SparringError:
     return SparringError(f"{name}, in a search: {cause}")
+
+
+def first_env(build: Callable[[], Any]) -> Any:
+    """`build_env`, where it is not yet known what kind of env that gives."""
+    seconds = timeout_seconds() * BUILD_TIMEOUT_FACTOR
+    with Watch(seconds, NO_SLOT, lambda slot, cause: env_fault("The env builder", slot, 0, cause)):
+        env = build_env(build)
+    return adapt(env) if env is None else env  # Which raises.
 
 
 def build_env(build: Callable[[], Any]) -> Any:
@@ -480,7 +530,7 @@ def _not_finite(name: str, array: np.ndarray) -> SparringError:
 
 
 @cache
-def _warn_of_default_cap(name: str) -> None:
+def warn_of_default_cap(name: str) -> None:
     logging.getLogger(__name__).warning(
         f"An episode of {name} was truncated at {DEFAULT_MAX_DECISIONS:,} decisions, since the env "
         "declares no limit. If its episodes are longer, set the env option max_decisions."

@@ -8,13 +8,15 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from copy import deepcopy
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from numbers import Real
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
+from gymnasium.vector import VectorEnv
 
+from envs.adapters.wrapped import under_wrappers
 from envs.batch import View
 from envs.errors import SparringError, one_line
 from envs.seeds import RANGE_BITS
@@ -39,8 +41,6 @@ STEP_LIMIT = re.compile(
     r"|horizon|truncate_?a|^_*(limit|max_t|max_?len\w*|n(um)?_?steps)$",
     re.IGNORECASE,
 )
-#: The fields of `Spec` that one of our envs keeps under a user's wrappers.
-KEPT_UNDER_WRAPPERS = ("stats", "hidden_stats", "labels", "score", "rotates_seats", "opponent")
 #: With the range's two bits, a seed fits a C int, which is all that many envs take.
 NARROW_RANGE_BITS = 29
 #: Returns this close are equal, since float32 rewards add up differently in another order.
@@ -50,6 +50,32 @@ RETURN_TOLERANCE = 1e-6
 def narrow_seed(seed: int) -> int:
     """A seed that any env takes. Small seeds stay as they are, and the ranges stay disjoint."""
     return seed >> RANGE_BITS << NARROW_RANGE_BITS | seed % (1 << NARROW_RANGE_BITS)
+
+
+def declared_limits(env: Any) -> list[int]:
+    """The limits on steps that an env and its wrappers declare. One holds the next as `env`."""
+    limits, layers = [], [env, env.unwrapped]
+    for layer in layers:
+        held = getattr(layer, "__dict__", {}).get("env")
+        if held is not None and all(held is not other for other in layers):
+            layers.append(held)
+        for name in filter(STEP_LIMIT.search, dir(layer)):
+            # It may be a property that cannot be read before the first reset.
+            with suppress(Exception):
+                limit = getattr(layer, name)
+                if isinstance(limit, Real) and 1 < float(limit) < MAX_NUMBER:
+                    limits.append(math.ceil(float(limit)))
+    return limits
+
+
+def stated_outcome(info: Mapping[str, Any]) -> int | None:
+    """The result that an episode's last `info` gives, if it gives one."""
+    if "is_success" in info:
+        return 1 if info["is_success"] else -1
+    outcome = info.get("outcome")
+    if isinstance(outcome, Real) and not isinstance(outcome, bool) and outcome in (1, -1, 0):
+        return int(float(outcome))
+    return None
 
 
 @dataclass
@@ -65,6 +91,8 @@ class Position:
     outcomes: dict[int, int] = field(default_factory=dict)
     #: Once the episode has ended: the seats that were terminated, and not truncated.
     out_of_game: Collection[int] = ()
+    #: Each `info` that the step gave: its seat, and whether it is that seat's last.
+    infos: list[tuple[int, Any, bool]] = field(default_factory=list)
 
 
 class Adapter(ABC):
@@ -87,33 +115,17 @@ class Adapter(ABC):
         batch = next(iter(views)).batch if len(views) == 1 else None
         return views.pop() if batch and (batch.slots, batch.spec.seats) == (1, self.seats) else None
 
-    def spec(self, max_decisions: int | None) -> Spec:
+    def spec(self, max_decisions: int | None, keeps_game: bool = True) -> Spec:
         spec = translate_seats(
             self.spaces,
             seats=self.seats,
             max_decisions=max_decisions or max([DEFAULT_MAX_DECISIONS, *self.step_limits()]),
         )
-        if self.view is None:
-            return spec
-        inner = self.view.batch.spec
-        kept = {name: getattr(inner, name) for name in KEPT_UNDER_WRAPPERS}
-        return replace(spec, ranks_by_outcome=inner.score_name == "outcome", **kept)
+        return under_wrappers(spec, self.view and self.view.game_spec(), keeps_game)
 
     def step_limits(self) -> list[int]:
-        """The limits that the env and its wrappers declare. A wrapper holds the next as `env`."""
-        limits = [] if self.view is None else [self.view.batch.spec.max_decisions]
-        layers = [self.env, self.env.unwrapped]
-        for layer in layers:
-            held = getattr(layer, "__dict__", {}).get("env")
-            if held is not None and all(held is not other for other in layers):
-                layers.append(held)
-            for name in filter(STEP_LIMIT.search, dir(layer)):
-                # It may be a property that cannot be read before the first reset.
-                with suppress(Exception):
-                    limit = getattr(layer, name)
-                    if isinstance(limit, Real) and 1 < float(limit) < MAX_NUMBER:
-                        limits.append(math.ceil(float(limit)))
-        return limits
+        own = [] if self.view is None else [self.view.batch.spec.max_decisions]
+        return own + declared_limits(self.env)
 
     def reset(self, seed: int | None, options: dict[str, Any] | None) -> Position:
         if self.view is None:
@@ -167,12 +179,8 @@ class Adapter(ABC):
 
     def _stated_outcome(self, seat: int, info: Any) -> int | None:
         """The result that the env itself gives a seat that has finished, if it gives one."""
-        info = info or {}
-        if "is_success" in info:
-            return 1 if info["is_success"] else -1
-        outcome = info.get("outcome")
-        if isinstance(outcome, Real) and not isinstance(outcome, bool) and outcome in (1, -1, 0):
-            return int(float(outcome))
+        if (outcome := stated_outcome(info or {})) is not None:
+            return outcome
         if self.view is not None and self.view.batch.spec.seats == self.seats:
             return int(self.view.batch.buffers.outcomes[0, seat])
         return None
@@ -186,13 +194,17 @@ class GymnasiumAdapter(Adapter):
         masked = env.has_wrapper_attr("action_masks")
         #: The env's method that gives its mask, if it has one.
         self.action_masks = env.get_wrapper_attr("action_masks") if masked else None
+        #: Whether that is the method of one of our envs, which no wrapper has replaced.
+        self.has_games_mask = self.view is not None and self.action_masks == getattr(
+            self.view, "action_masks", None
+        )
 
     def _reset(self, seed: int | None, options: dict[str, Any] | None) -> Position:
         if seed is not None:
             # Some envs draw their states from their spaces.
             self.env.observation_space.seed(seed)
             self.env.action_space.seed(seed)
-        observation, info = _returned(self.env.reset(seed=seed, options=options), "reset")
+        observation, info = returned(self.env.reset(seed=seed, options=options), "reset")
         return Position({0: self._see(observation, info)}, [0])
 
     def step(self, actions: dict[int, Any], last: bool) -> Position:
@@ -207,9 +219,10 @@ class GymnasiumAdapter(Adapter):
         )
 
     def read_step(self, result: Any) -> Position:
-        observation, reward, terminated, truncated, info = _returned(result, "step")
+        observation, reward, terminated, truncated, info = returned(result, "step")
         seen = (observation, None) if terminated else self._see(observation, info)
         position = Position({0: seen}, [0], {0: _number(reward)}, bool(terminated), bool(truncated))
+        position.infos = [(0, info, bool(terminated or truncated))]
         if terminated or truncated:
             position.outcomes[0] = self._stated_outcome(0, info) or 0
         return position
@@ -322,6 +335,8 @@ class AECAdapter(PettingZooAdapter):
             names, terminations, truncations = env.agents, env.terminations, env.truncations
             left = [name for name in names if terminations[name] or truncations[name]]
             for name in left:
+                if self.seat_of[name] not in self._left:
+                    position.infos.append((self.seat_of[name], env.infos.get(name), True))
                 self._leave(name, env.infos.get(name), terminations[name])
             for name in names if last else left:
                 # An env may hand every seat the same array, filled anew.
@@ -332,6 +347,7 @@ class AECAdapter(PettingZooAdapter):
             if (name := env.agent_selection) not in left:
                 position.seen[self.seat_of[name]] = self._see(name)
                 position.acting = [self.seat_of[name]]
+                position.infos.append((self.seat_of[name], env.infos.get(name), False))
                 return position
             env.step(None)
 
@@ -345,17 +361,18 @@ class AECAdapter(PettingZooAdapter):
 
 class ParallelAdapter(PettingZooAdapter):
     def _reset(self, seed: int | None, options: dict[str, Any] | None) -> Position:
-        return self._position(*_returned(self.env.reset(seed=seed, options=options), "reset"))
+        return self._position(*returned(self.env.reset(seed=seed, options=options), "reset"))
 
     def step(self, actions: dict[int, Any], last: bool) -> Position:
         by_name = {self.names[seat]: action for seat, action in actions.items()}
-        observations, rewards, terminations, truncations, infos = _returned(
+        observations, rewards, terminations, truncations, infos = returned(
             self.env.step(by_name), "step"
         )
         self._pay(position := self._position(observations, infos), rewards)
         left = [name for name in by_name if terminations.get(name) or truncations.get(name)]
         for name in left:
             self._leave(name, infos.get(name), terminations.get(name))
+        position.infos = [(self.seat_of[name], infos.get(name), name in left) for name in by_name]
         position.acting = [seat for seat in position.acting if self.names[seat] not in left]
         if not position.acting:
             self._end(position, all(terminations.get(name) for name in left))
@@ -398,9 +415,12 @@ def adapt(env: object) -> Adapter:
             f"{type(env).__name__} does not declare its spaces or agents ({one_line(error)}). "
             "Set them in its __init__."
         ) from error
+    if isinstance(env, VectorEnv):
+        env.close()
+        raise SparringError("The env is a vector env, which steps its own envs. Leave out workers.")
     raise SparringError(
-        f"The env builder returned a {type(env).__name__}. It must return one Gymnasium env, or "
-        "one PettingZoo AEC or parallel env."
+        f"The env builder returned a {type(env).__name__}. It must return a Gymnasium env or "
+        "vector env, or a PettingZoo AEC or parallel env."
     )
 
 
@@ -423,7 +443,7 @@ def _number(reward: Any) -> float:
     return float(array.item())
 
 
-def _returned(result: Any, method: str) -> Any:
+def returned(result: Any, method: str) -> Any:
     names = RETURNS[method]
     fits = isinstance(result, (tuple, list)) and len(result) == len(names)
     if not (fits and (result[-1] is None or isinstance(result[-1], (dict, Mapping)))):

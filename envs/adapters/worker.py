@@ -54,14 +54,14 @@ class SharedArrays:
             return math.ceil(math.prod(shape) * dtype.itemsize / CACHE_LINE) * CACHE_LINE
 
         bank, busy = list(layout(spec, slots).values()), ((slots,), np.dtype(np.int64))
-        *starts, total = accumulate(starmap(size, [busy, *bank, *bank]), initial=0)
+        *starts, total = accumulate(starmap(size, [busy, busy, *bank, *bank]), initial=0)
         memory = map_shared(handle, total)
 
         def next_array(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
             return np.ndarray(shape, dtype, memory, starts.pop(0))[rows]
 
         #: At each worker's first slot: its `PythonBatch.busy`.
-        self.busy = next_array(*busy)
+        self.busy, self.figure_seats = next_array(*busy), next_array(*busy)
         self.front = Buffers.allocate(spec, slots, next_array)
         self.back = Buffers.allocate(spec, slots, next_array)
 
@@ -95,18 +95,21 @@ def _die_with_parent() -> None:
 class WorkerSlots(PythonBatch):
     """A worker's part of a batch. The parent checks the actions, and watches the clock."""
 
-    def __init__(self, builder: bytes, rows: slice, max_decisions: int | None) -> None:
+    def __init__(
+        self, builder: bytes, rows: slice, max_decisions: int | None, keeps_game: bool
+    ) -> None:
         try:
             build = pickle.loads(builder)
         except Exception as error:
             raise SparringError(
                 f"A worker could not load the env builder: {one_line(error)}. Use workers=0."
             ) from error
-        super().__init__(build, rows.stop - rows.start, max_decisions, rows.start)
+        super().__init__(build, rows.stop - rows.start, max_decisions, rows.start, keeps_game)
 
     def share(self, handle: Handle, slots: int, rows: slice) -> None:
         shared = SharedArrays(handle, self.spec, slots, rows)
         self.busy, self.buffers, self._back = shared.busy, shared.front, shared.back
+        self.figure_seats = shared.figure_seats
         back_rows = batches.Rows(self._back, self.spec)
         self._back_writer = batches.EnvWriter(self, back_rows, self._seat_leaves())
 

@@ -34,6 +34,7 @@ from envs.batch import Batch, Options, Seeds, Where
 from envs.buffers import Buffers
 from envs.checks import checked_actions, checked_seeds, checked_slot, chosen_slots
 from envs.errors import SparringError, one_line
+from envs.figures import Figures, join_figures
 from envs.pictures import Picture
 
 CLOSE_SECONDS = 1
@@ -122,13 +123,18 @@ class WorkerBatch(Batch):
     """
 
     def __init__(
-        self, build: Callable[[], Any], slots: int, workers: int, max_decisions: int | None = None
+        self,
+        build: Callable[[], Any],
+        slots: int,
+        workers: int,
+        max_decisions: int | None = None,
+        keeps_game: bool = True,
     ) -> None:
         self.slots, self._seconds, self.name = slots, timeout_seconds(), "The env"
         self._steps = np.zeros(slots, np.int64)
         self._started = np.zeros(slots, np.bool_)
         self._episodes = np.zeros(slots, np.int64)
-        self._build_here = partial(PythonBatch, build, 1, max_decisions)
+        self._build_here = partial(PythonBatch, build, 1, max_decisions, 0, keeps_game)
         self._resamples = False
         #: The slots whose next episode is waiting in the back bank.
         self._ahead = np.zeros(slots, np.bool_)
@@ -141,13 +147,18 @@ class WorkerBatch(Batch):
         try:
             for start, stop in pairwise(slots * index // count for index in range(count + 1)):
                 self._workers.append(Worker(slice(start, stop), handle))
-            requests = {worker: (builder, worker.rows, max_decisions) for worker in self._workers}
+            requests = {
+                worker: (builder, worker.rows, max_decisions, keeps_game)
+                for worker in self._workers
+            }
             built = self._ask("build", requests, BUILD_TIMEOUT_FACTOR)
             self.name, self.spec, self.render_fps = built[0]
             if any(spec != self.spec for _, spec, _ in built):
                 raise SparringError(f"{self.name}'s spaces vary by build. Make them fixed.")
             shared = SharedArrays(handle, self.spec, slots)
             self._busy, self._front, self._back = shared.busy, shared.front, shared.back
+            self.figure_seats = shared.figure_seats
+            self.figure_seats[:] = -1
             self._ask("share", {worker: (handle, slots, worker.rows) for worker in self._workers})
         except BaseException:
             self.close()
@@ -203,6 +214,9 @@ class WorkerBatch(Batch):
     def blank(self, slots: int) -> PythonBatch:
         return self._here.blank(slots)
 
+    def take_figures(self) -> Figures:
+        return join_figures(self._ask("take_figures", dict.fromkeys(self._workers, ())))
+
     def failure(self, slot: int) -> str:
         failed = self.buffers.failed[checked_slot(self, slot)]
         return self._ask_about("failure", slot) if failed else ""
@@ -218,7 +232,7 @@ class WorkerBatch(Batch):
         if here := vars(self).pop("_here", None):
             here.close()
         # The shared memory is freed with its last array.
-        for name in ("_busy", "_front", "_back"):
+        for name in ("_busy", "_front", "_back", "figure_seats"):
             vars(self).pop(name, None)
 
     def _play(self, command: str, where: np.ndarray, by_slot: np.ndarray | None, more: Any) -> None:

@@ -233,6 +233,8 @@ def _load(
     env_id = DEFAULT_ENV if env is None else env
     if agent == RANDOM:
         return RandomBot(seed)
+    if (wraps := batch and batch.spec.wraps) and agent == PRETRAINED:
+        return _load_path(find_pretrained(*wraps), greedy, seed)
     if agent == PRETRAINED:
         variant = variant_in(env_id, {}) if batch is None else variant_of(batch)
         return _load_path(find_pretrained(env_id, variant), greedy, seed)

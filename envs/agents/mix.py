@@ -78,6 +78,19 @@ class Caller:
         raise SparringError("Only a SelfPlay batch can seat its own caller. Use open_batch.")
 
 
+class Itself:
+    """As the opponent of an evaluation: the agent that is evaluated plays the other seats too."""
+
+    name = SELF
+    #: `evaluation.arena.play_games` sets it.
+    agent: Agent | None = None
+
+    def choose(self, decisions: Decisions) -> np.ndarray:
+        if self.agent is None:
+            raise SparringError("Only training and evaluate have the opponent self. Name another.")
+        return self.agent.choose(decisions)
+
+
 class Mix:
     """The opponents of one batch. One member plays all the other seats of a game."""
 

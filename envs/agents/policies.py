@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from gymnasium.vector.utils import concatenate, create_empty_array
 
+from envs.adapters.wrapped import flat_layout
 from envs.agents.bots import Bot
 from envs.agents.exported import ExportedPolicy, Observations, Step
 from envs.agents.protocol import Decisions
@@ -58,9 +59,11 @@ class ExportBot(Bot):
 
     def layout_in(self, batch: Batch) -> Layout | None:
         """How it plays `batch`, if that has another layout of the model's game."""
-        if same_spaces(self.spec, batch.spec) or not (game := game_of(self.env_id)):
+        if same_spaces(self.spec, batch.spec):
             return None
         games = batch.searched
+        if not (game := game_of(self.env_id)):
+            return flat_layout(games, self.spec)
         is_same_game = games.made_from and GAMES[games.made_from[0]].name == game.name
         return games.layout_for(self.spec) if is_same_game else None
 

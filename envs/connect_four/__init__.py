@@ -39,6 +39,9 @@ class DuelBatch(NativeBatch):
     def move_words(self, slot: int, seat: int, action: list[int]) -> str:
         return f"column {action[0] + 1}"
 
+    def named(self, observations: np.ndarray) -> dict[str, np.ndarray]:
+        return {"own": observations[:, 0], "other": observations[:, 1]}
+
     def render(self, slot: int) -> str:
         first, second = self.seen_by(slot, 0)
         rows = np.array([".", "X", "O"])[first + 2 * second]

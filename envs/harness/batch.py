@@ -27,7 +27,7 @@ from envs.harness.one import OneGameEach
 from envs.harness.rules import ServerRules, State
 from envs.harness.shared import Games, Shared
 from envs.masks import read_actions, sample_actions
-from envs.rewards import Reward, RewardOption
+from envs.rewards import Reward, RewardOption, Seen
 from envs.seeds import next_seed
 from envs.spec import Spec
 from harnesses.client import Client
@@ -154,6 +154,8 @@ class HarnessBatch(Batch):
         self._seeds, self._next_seeds = np.zeros(self.slots, np.uint64), list(range(self.slots))
         self.seat_moves = np.zeros((self.slots, spec.seats), np.int32)
         self._started = np.zeros(self.slots, np.bool_)
+        #: By slot and seat: whether it has had a turn in this game.
+        self._has_seen = np.zeros((self.slots, spec.seats), np.bool_)
         self._streams = Streams(self.slots, spec.seats, Purpose.ENV)
         self._episodes = np.zeros(self.slots, np.int64)
         self._rules = ServerRules(shared, self._reward)
@@ -195,6 +197,7 @@ class HarnessBatch(Batch):
         self._started[slots] = True
         with self._closing_on_fault():
             self._games.reset(self.buffers, slots, chosen, sent)
+        self._has_seen[slots] = self.buffers.acting[slots]
 
     def expect_agents(self, expected: Mapping[int, Mapping[int, str]]) -> None:
         own = self._codec.game.agents
@@ -211,16 +214,28 @@ class HarnessBatch(Batch):
         if not len(slots := np.flatnonzero(where)):
             return
         self._roots.clear()
+        before = self._reward.look(self, where)
         with self._closing_on_fault():
             paid, self.seat_moves[slots] = self._games.step(out, slots, actions)
             out.elapsed[slots] = self.seat_moves[slots].sum(axis=1)
             out.reward_terms[slots, :, 0], out.reward_terms[slots, :, 1] = paid, out.outcomes[slots]
             out.rewards[slots] = out.reward_terms[slots] @ self._weights
             if self._reward.function:
-                # The function must not pay for a step that only waited for the game.
-                answered = out.acting.any(axis=1) & self._games.have_decided()
-                moved = answered | out.ended | out.reward_terms.any(axis=(1, 2))
-                self._reward.apply_function(out, where & moved)
+                self._pay_function(where, before)
+
+    def _pay_function(self, where: np.ndarray, before: Seen | None) -> None:
+        out = self.buffers
+        # The function must not pay for a step that only waited for the game.
+        answered = out.acting.any(axis=1) & self._games.have_decided()
+        moved = where & (answered | out.ended | out.reward_terms.any(axis=(1, 2)))
+        if before is not None:
+            # A seat's first sight of the game is no change to it.
+            rows, is_first = moved[where].repeat(self.spec.seats), ~self._has_seen[moved].ravel()
+            before = {name: array[rows] for name, array in before.items()}
+            for name, array in before.items():
+                array[is_first] = out.observations[name][moved].reshape(array.shape)[is_first]
+            self._has_seen[where] |= out.acting[where]
+        self._reward.apply_function(self, moved, before)
 
     def agent_actions(self, name: str, where: np.ndarray | None = None) -> np.ndarray:
         if name not in self.agents:
@@ -281,7 +296,7 @@ class HarnessBatch(Batch):
         states = source._snapshots(np.unique(origins))
         self._games.copy(targets, source._games, origins)
         copying.buffers()
-        for name in ("_seeds", "_started", "seat_moves"):
+        for name in ("_seeds", "_started", "_has_seen", "seat_moves"):
             copying.rows(getattr(self, name), getattr(source, name))
         copying.rows(self._streams.state, source._streams.state)
         if seeds is not None:
@@ -312,6 +327,10 @@ class HarnessBatch(Batch):
 
     def settle(self) -> None:
         self._rules.settle()
+
+    def named(self, observations: Any) -> Any:
+        fields = super().named(observations)
+        return {own: fields[name] for own, name in self._codec.field_names.items()}
 
     def _new_encoder(self) -> Any:
         return self._encoder and load_encoder(self._encoder, self._codec.game.actions is None)

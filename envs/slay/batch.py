@@ -20,6 +20,7 @@ from envs.slay.content import HIGHEST_ASCENSION, IRONCLAD, LAST_ACT
 from envs.slay.decode import decode_action, decode_observation, whole_observation
 from envs.slay.fights import FIGHT_KEYS, read_fight
 from envs.slay.leaves import REWARD_WEIGHTS
+from envs.slay.named import named
 from envs.slay.options import read_character, read_draws, read_game_seed, read_profile
 from envs.slay.picture import fight_picture
 from envs.slay.text import fight_text, listed
@@ -112,6 +113,9 @@ class CombatBatch(NativeBatch):
         if loose := {key: options[key] for key in FIGHT_KEYS if key in options}:
             game["fight"] = (game["fight"] if isinstance(game["fight"], dict) else {}) | loose
         return _native_options(**game)
+
+    def named(self, observations: np.ndarray) -> np.ndarray:
+        return named(observations, schema.schema_for(self.character))
 
     def move_words(self, slot: int, seat: int, action: list[int]) -> str:
         return decode_action(action[0], self._whole_observation(slot))

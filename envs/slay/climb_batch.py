@@ -18,6 +18,7 @@ from envs.rewards import Reward, RewardOption
 from envs.slay import climb_schema
 from envs.slay.content import CHARACTERS, IRONCLAD, LAST_ACT
 from envs.slay.decode import decode_action, decode_observation, whole_observation
+from envs.slay.named import named_climb
 from envs.slay.options import read_characters
 from envs.slay.picture import fight_picture
 from envs.slay.run_batch import WholeRuns, run_options, run_spec
@@ -79,6 +80,9 @@ class ClimbBatch(WholeRuns):
         if isinstance(gifts, bool) or not (isinstance(gifts, Real) and 0 <= float(gifts) <= 1):
             raise SparringError(f"gifts is {gifts!r:.100}. Give a share of the runs, from 0 to 1.")
         return native.ClimbOptions(run_options(characters[0], game), characters, float(gifts))
+
+    def named(self, observations: np.ndarray) -> dict[str, Any]:
+        return named_climb(observations)
 
     def move_words(self, slot: int, seat: int, action: list[int]) -> str:
         if (run := self.run(slot)).screen != "combat":

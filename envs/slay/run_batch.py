@@ -25,6 +25,7 @@ from envs.rewards import Reward, RewardOption
 from envs.slay import run_schema, schema
 from envs.slay.batch import COMBAT_ID, check_same_character, combat_spec, slay_spec
 from envs.slay.content import HIGHEST_ASCENSION, IRONCLAD, LAST_ACT
+from envs.slay.named import named
 from envs.slay.options import read_character, read_draws, read_game_seed, read_profile
 from envs.slay.picture import run_picture
 from envs.slay.screens import KEYS_NEEDED, action_text, ending_text, hero_text, screen_text
@@ -136,6 +137,9 @@ class RunBatch(WholeRuns):
         super().__init__(native.RunBatch, spec, slots, options, weights, **common)
         self._fights = None if self._fights_itself else Fights(self, combat)
 
+    def named(self, observations: np.ndarray) -> np.ndarray:
+        return named(observations, run_schema.schema_for(self.character))
+
     @property
     def fighter(self) -> Agent | None:
         """The combat agent, or None for the heuristic, which the engine plays by itself."""
@@ -180,6 +184,7 @@ class RunBatch(WholeRuns):
                 f"Slot {stuck.argmax()} has not started, or was interrupted in a fight. "
                 "Call reset() before step()."
             )
+        before = self._reward.look(self, chosen)
         self._move(actions, chosen)
         elapsed = out.elapsed.copy()
         while (fighting := self._fighting(chosen)).any():
@@ -190,7 +195,7 @@ class RunBatch(WholeRuns):
                 raise SparringError(f"The combat agent made a bad move. {error}") from None
             np.add(elapsed, out.elapsed, elapsed, where=fighting)
         out.elapsed[...] = elapsed
-        self._reward.apply_function(out, chosen)
+        self._reward.apply_function(self, chosen, before)
 
     def forest(self, settings: Any, guided: bool) -> Any:
         if self._fights is not None:

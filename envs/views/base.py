@@ -6,6 +6,7 @@ import html
 import secrets
 from collections.abc import Mapping, Sequence
 from copy import deepcopy
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -16,12 +17,15 @@ from gymnasium.vector import VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from envs.actions import Actions
-from envs.batch import Batch, View
+from envs.agents.loading import variant_in
+from envs.agents.mix import SELF
+from envs.batch import Batch, View, Wrapper
 from envs.checks import MAX_SEED
 from envs.errors import SparringError, unknown, whole_number
 from envs.masks import is_legal, read_actions
 from envs.seeds import RANGE_BITS
 from envs.sources import Source, open_batch, takes_render_mode
+from envs.spec import Spec, Wrapped
 from envs.translation import Translation
 from envs.wrappers import without_waits
 
@@ -36,6 +40,8 @@ def one_seat_batch(
     checked_render_mode(render_mode)
     if not isinstance(env, Batch):
         own = {name: keywords[name] for name in keywords if name in BATCH_KEYWORDS}
+        if isinstance(opponent := own.get("opponent"), str) and opponent == SELF:
+            raise SparringError("Only training has the opponent self. Name a run's folder instead.")
         options = {name: keywords[name] for name in keywords if name not in own}
         if render_mode and takes_render_mode(env):
             options["render_mode"] = render_mode
@@ -91,6 +97,15 @@ class BatchView(View):
             return None
         translation = Translation.of(spec)
         return None if translation.is_plain else translation.actions
+
+    def game_spec(self) -> Spec:
+        batch = self.batch
+        while batch.made_from is None and isinstance(batch, Wrapper):
+            batch = batch.inner
+        if batch.made_from is None:
+            return self.batch.spec
+        wrapped = Wrapped(batch.made_from[0], variant_in(*batch.made_from))
+        return replace(self.batch.spec, wraps=wrapped)
 
     def _action_space(self) -> spaces.Space:
         """A copy, since a space has a generator of its own, which two envs must not share."""

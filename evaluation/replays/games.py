@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 import gymnasium as gym
 import numpy as np
+from gymnasium.vector import VectorEnv
 from pettingzoo import AECEnv, ParallelEnv
 
 from envs.adapters.batch import build_env
@@ -44,7 +45,7 @@ from evaluation.report import opponent_for
 
 #: A replay is for sharing, so it names a model by the end of its path alone.
 SHOWN_FOLDERS = 3
-ENV_TYPES = (gym.Env, AECEnv, ParallelEnv)
+ENV_TYPES = (gym.Env, VectorEnv, AECEnv, ParallelEnv)
 
 
 @dataclass(frozen=True)
@@ -183,7 +184,7 @@ def fill_seats(
         return [player]
     if opponent is None:
         opponent = opponent_for(player.agent, env.batch, env.source)
-    other = load_player(env, opponent, greedy, seed)
+    other = player if opponent == SELF else load_player(env, opponent, greedy, seed)
     return [player if each == seat else other for each in range(seats)]
 
 

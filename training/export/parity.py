@@ -246,9 +246,10 @@ def _trained_network(folder: Path, env: Source, options: Mapping[str, Any]) -> N
     shape = {name: stored[name] for name in NETWORK_SETTINGS if name in stored}
     if is_withheld(shape):
         return None
-    with open_batch(env, 1, options=options) as batch:
+    wraps = stored.get("wraps")
+    with open_batch(env, 1, options=options, keeps_game=bool(wraps)) as batch:
         settings = NetworkSettings(**read_settings(shape, folder))
-        network = build_network(batch.spec, settings, training_of(env).build_network)
+        network = build_network(batch.spec, settings, training_of(wraps or env).build_network)
     try:
         network.load_state_dict(under("network.", saved.read_tensors()))
     except RuntimeError:

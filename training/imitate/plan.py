@@ -29,6 +29,7 @@ from training.runs.checkpoints import ModelRecord, Spent
 from training.runs.folder import Checkpoint
 from training.runs.locking import check_free
 from training.settings.layers import env_name, merge, read_given, resolve, save_dir_for
+from training.settings.own_env import look_at
 from training.settings.schedules import Schedule, scheduled
 from training.settings.schema import read_settings, some_settings
 from training.settings.stored import changes, inherit, store, to_json
@@ -101,7 +102,9 @@ class ClonePlan:
             own = {**before.clone, **lengths, **own}
         else:
             given = merge(env_of_demonstrations(own.get("demos", ()), given), given)
-            if warm := training_of(given.get("env", DEFAULT_ENV)).warm_preset:
+            env = given.get("env", DEFAULT_ENV)
+            wraps = look_at(env, given["env_args"]).wraps
+            if warm := training_of(wraps.env_id if wraps else env).warm_preset:
                 given["preset"] = given.get("preset") or warm
             if given.get("init_from"):
                 self.initial = find_initial(given, Console().warn)

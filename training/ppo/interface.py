@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, field, fields
 from enum import IntEnum
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from envs.errors import SparringError
+from envs.figures import Figures
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -108,6 +109,8 @@ class Collected:
     seconds: float
     #: Spent inside the batches, summed over the actor groups.
     env_seconds: float
+    #: The numbers in a user's env's `info`.
+    figures: Figures = field(default_factory=dict)
 
     @property
     def stopped(self) -> bool:

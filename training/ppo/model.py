@@ -21,6 +21,7 @@ from stable_baselines3.common.utils import FloatSchedule
 
 from envs.batch import Batch
 from envs.errors import SparringError
+from envs.figures import join_figures
 from envs.seeds import SeedRange, draw_seeds
 from envs.structs import Count
 from training.networks.base import Network
@@ -211,6 +212,7 @@ class PackedPPO(MaskablePPO):
             experience=experience,
             seconds=time.perf_counter() - start,
             env_seconds=sum(seconds for _, seconds in reports),
+            figures=join_figures(batch.take_figures() for batch in self.batches),
         )
 
     def positions(self, count: int) -> Positions:

@@ -10,13 +10,14 @@ from typing import Any
 
 from envs.errors import SparringError, unknown
 from envs.fingerprints import name_of
-from envs.registry import DEFAULT_ENV
+from envs.registry import DEFAULT_ENV, is_native
 from evaluation.values import check_switch, find_env, read_toml
 from harnesses.kinds import expand_home
 from training.games import training_of
 from training.settings.algorithms import check_algorithm, default_opponent, presets_for
 from training.settings.curriculum import Curriculum, read_curriculum
 from training.settings.gpu import sized_for_gpu
+from training.settings.own_env import OwnEnv, look_at, under_wrappers
 from training.settings.schema import NAMES, PPO, Settings, read_settings
 from training.settings.self_play import SELF_PLAY, is_self_play, self_share
 from training.settings.stored import PER_LAUNCH, inherit, to_json
@@ -31,6 +32,8 @@ def read_given(config: str | Path | None, keywords: Layer) -> dict[str, Any]:
     """What the user asked for: the config file, under the flags or keywords."""
     from_file = {} if config is None else read_settings(read_toml(config), config)
     asked = {name: each for name, each in keywords.items() if not _means_default(name, each)}
+    if "env" in asked and not isinstance(asked["env"], str):
+        asked["env"] = find_env(asked["env"])
     given = merge(from_file, read_settings(asked))
     for key, value in from_file.get("env_args", {}).items():
         if isinstance(value, str) and given["env_args"][key] is value:
@@ -86,11 +89,19 @@ def resolve(
     if stored and "snapshot_share" not in stored and self_share(stored.get("opponent")):
         kept["snapshot_share"] = 1.0  # All that self meant to a run without the setting.
     env = given.get("env", kept.get("env", DEFAULT_ENV))
-    game = training_of(env)
+    was = stored and (stored.get("wraps") or stored.get("env", env))
+    # A stored run keeps its network, so its env is looked at only if it has just been wrapped.
+    is_known = stored and not is_native(stored.get("env"))
+    own = OwnEnv() if is_known else look_at(env, merge(kept, given)["env_args"])
+    wraps = given.get("wraps", own.wraps.env_id if own.wraps else kept.get("wraps"))
+    wraps = None if is_native(env) else wraps
+    own_defaults = {} if stored else own.defaults(given)
+    game = training_of(wraps or env)
     algorithm = given.get("algorithm", kept.get("algorithm", PPO))
     check_algorithm(algorithm, game, given, stored, run)
     presets = presets_for(algorithm, game)
-    is_same_game = stored and training_of(stored.get("env", env)) is game
+    presets = under_wrappers(presets, game) if wraps else presets
+    is_same_game = stored and training_of(was) is game
     if stored and is_same_game and given.get("preset") in (None, stored.get("preset")):
         # A run has all that it needs from its preset, which may have been tuned again since.
         preset, now = stored.get("preset"), presets.get(str(stored.get("preset")), {})
@@ -110,26 +121,26 @@ def resolve(
 
     # A preset that sets the entropy's weight has had its exploration tuned for its game.
     is_tuned = bool(stored) or "ppo_ent_coef" in preset_values
-    if not is_tuned and is_self_play({**preset_values, **given}):
+    if not is_tuned and is_self_play({**preset_values, **own_defaults, **given}):
         preset_values = read_settings(SELF_PLAY) | preset_values
 
     curriculum = merge(preset_values, kept, given).get("curriculum")
     if isinstance(curriculum, str):
         table = _look_up("curriculum", curriculum, game.curricula, env)
         curriculum = read_curriculum(table, f"the curriculum {curriculum}")
-    chosen = {"preset": preset, "save_dir": str(run), "curriculum": curriculum}
+    chosen = {"preset": preset, "save_dir": str(run), "curriculum": curriculum, "wraps": wraps}
     length = {}
     if isinstance(curriculum, Curriculum) and (curriculum.total_steps or curriculum.duration):
         length = {"timestep_limit": curriculum.total_steps, "duration": curriculum.duration}
     # Only a new curriculum sets the length, so that a run which was extended stays so.
     before = (stored or {}).get("curriculum")
     is_new = not stored or before not in (to_json(curriculum), to_json(curriculum, 1))
-    above = (kept, length if is_new else {}, given, chosen)
+    above = (own_defaults, kept, length if is_new else {}, given, chosen)
 
     untuned = Settings(**merge(preset_values, *above))
-    settings = Settings(**merge(preset_values, own := tuned(untuned), *above))
+    settings = Settings(**merge(preset_values, machine := tuned(untuned), *above))
     if not stored and preset in game.scaled_on_gpu:
-        settings = sized_for_gpu(settings, preset_values, {**own, **given})
+        settings = sized_for_gpu(settings, preset_values, {**machine, **own_defaults, **given})
     if settings.opponent is None and algorithm != PPO:
         settings = replace(settings, opponent=default_opponent(env, stage_options(settings, 0)))
     return replace(settings, workers=min(settings.workers, settings.n_envs))

@@ -39,5 +39,9 @@ def as_released(settings: Settings, given: Mapping[str, Any]) -> Settings:
     preset = given.get("preset") or next(iter(presets), None)
     then = merge(presets.get(str(preset), {}), given)
     return replace(
-        settings, preset=preset, opponent=then.get("opponent"), env_args=then["env_args"]
+        settings,
+        wraps=None,
+        preset=preset,
+        opponent=then.get("opponent"),
+        env_args=then["env_args"],
     )

@@ -99,6 +99,12 @@ class Settings:
     env_args: Mapping[str, Any] = setting(
         {}, ENV_OPTIONS, "The env's options. Repeat the flag for each.", aliases=("env_arg",)
     )
+    wraps: str | None = setting(
+        None,
+        optional(text()),
+        "The id of ours that your env wraps with its spaces unchanged, whose network, presets and "
+        "pretrained policy it keeps. It is found by itself, and none turns that off.",
+    )
     algorithm: str = setting(
         PPO,
         choice(PPO, ALPHAZERO),
@@ -109,7 +115,7 @@ class Settings:
         None,
         optional(kinds.text_or_code("AGENT")),
         "Who fills the other seats: an agent, self, or a mix like starter:1,self:2. Unset, random, "
-        "or self for alphazero.",
+        "or self for alphazero and where seats have different spaces.",
     )
     snapshot_share: float = setting(
         0.2,
@@ -123,7 +129,8 @@ class Settings:
     eval_opponent: Any = setting(
         None,
         optional(kinds.text_or_code("AGENT")),
-        "Whom evaluations play. Unset, the opponents other than self, or else heuristic or random.",
+        "Whom evaluations play. Unset, the opponents other than self, or else heuristic or random. "
+        "For a team, self gives the policy every seat.",
     )
     preset: str | None = setting(
         None,

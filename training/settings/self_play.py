@@ -49,7 +49,8 @@ def may_need_to_mix(settings: Settings) -> bool:
     Nothing says whether a user's game is like poker, where any greedy policy can be exploited.
     """
     plays_itself = is_self_play(vars(settings)) and settings.snapshot_share < 1
-    return plays_itself and not training_of(settings.env).presets
+    is_team = settings.eval_opponent == SELF
+    return plays_itself and not (is_team or training_of(settings.wraps or settings.env).presets)
 
 
 def sized_for_server(

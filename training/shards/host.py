@@ -261,7 +261,8 @@ class Host:
             arrays = pack_rollout(shard.rollout, self._compress)
         moves, results = int(shard.rollout.elapsed.sum()), self._league.take_results()
         reports = group.tally.take(), *group.take_report()
-        return Piece(batch.slots, arrays, *reports, results, moves, shown, moments=moments)
+        more: dict[str, Any] = {"moments": moments, "figures": batch.take_figures()}
+        return Piece(batch.slots, arrays, *reports, results, moves, shown, **more)
 
     def first_gradient(self, number: int, plan: UpdatePlan) -> ShardGradient:
         """Begins an update on the shard's last rollout."""
@@ -348,6 +349,7 @@ class Host:
             skip_forced=skip_forced,
             opponent=opponent,
             options=stage_options(self._settings, self._stage),
+            keeps_game=bool(self._settings.wraps),
         )
 
     def _close_arena(self) -> None:

@@ -16,7 +16,9 @@ import gymnasium as gym
 import psutil
 
 from envs.agents.names import has_program
+from envs.fingerprints import is_self_contained
 from envs.registry import game_of
+from envs.rewards import sees_observations
 from envs.stored import MB
 from training.games import training_of
 from training.machine import usable_cores, usable_memory
@@ -111,4 +113,6 @@ def _is_data(value: Any) -> bool:
         return _is_data(list(value.items()))
     if isinstance(value, list | tuple | set | frozenset | range):
         return all(map(_is_data, value))
+    if sees_observations(value):
+        return is_self_contained(value)
     return isinstance(value, str | int | float | os.PathLike | None)

@@ -23,6 +23,7 @@ from stable_baselines3.common.callbacks import BaseCallback
 
 from envs.adapters.watchdog import timeout_seconds
 from envs.agents.loading import AgentSource
+from envs.figures import join_figures
 from evaluation.arena import Stopped
 from evaluation.parallel import split_evenly
 from evaluation.results import Results
@@ -184,6 +185,7 @@ class ShardedTrainer(Trainer, ABC):
             experience=experience,
             seconds=time.perf_counter() - start,
             env_seconds=sum(piece.env_seconds for piece in pieces),
+            figures=join_figures(piece.figures for piece in pieces),
         )
 
     def _update(self, model: PackedPPO, experience: Any, stop: StopCheck) -> Updated | None:

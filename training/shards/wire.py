@@ -10,6 +10,7 @@ import numpy as np
 import torch
 import zstandard
 
+from envs.figures import Figures
 from training.networks.normalizer import Moments
 from training.ppo.interface import Episodes
 from training.ppo.rollout import Rollout
@@ -36,6 +37,7 @@ class Piece:
     shown: Sequence[Mapping[str, Any]] = ()
     #: Of its observations, if the shard learns and the network scales them.
     moments: Moments = field(default_factory=list)
+    figures: Figures = field(default_factory=dict)
 
     @property
     def bytes(self) -> int:

@@ -17,6 +17,7 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from typing import Any
 
+import cloudpickle
 import gymnasium as gym
 import numpy as np
 
@@ -92,7 +93,7 @@ class Worker(Link):
         try:
             process = self.process = self.process or Process()
             self._pipe = Pipe(process.connection)
-            message = pickle.dumps((process.handle, setup, gym.registry[setup.settings.env]))
+            message = cloudpickle.dumps((process.handle, setup, gym.registry[setup.settings.env]))
             self._weights, self._gradients = shared_arrays(process.handle, setup)
         except Exception as error:
             started.set_exception(error)

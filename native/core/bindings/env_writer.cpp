@@ -7,6 +7,7 @@
 #include <limits>
 #include <vector>
 
+#include "core/bindings/info_sums.h"
 #include "core/bindings/rows.h"
 
 namespace core {
@@ -48,7 +49,8 @@ class EnvWriter {
       for (const nb::handle leaf : own) leaves_.back().push_back(read_leaf(leaf));
     }
     if (leaves_.size() != rows.seats) throw std::invalid_argument("Each seat needs its leaves.");
-    for (std::size_t bit = 0; bit < rows.layout.flat_bits(); ++bit) set(all_allowed_.data(), bit);
+    std::ranges::fill(all_allowed_, std::uint8_t{0xFF});
+    rows.layout.tidy(all_allowed_.data());
   }
 
   // Empties the slots that are about to be played, counts their decisions, and lists them. Until
@@ -96,7 +98,9 @@ class EnvWriter {
   }
 
   // What a Gymnasium env's step returned, unless that ends its episode or reaches the cap.
-  bool take_step(std::size_t slot, nb::handle result, nb::handle action_masks) const {
+  // Where it wraps one of our envs, `game` is that one's. With `action_masks` True, so is the mask.
+  bool take_step(std::size_t slot, nb::handle result, nb::handle action_masks, InfoSums& sums,
+                 const Rows* game) const {
     const std::size_t row = rows_.row_of(slot, 0);
     if (!PyTuple_CheckExact(result.ptr()) || PyTuple_GET_SIZE(result.ptr()) != 5) return false;
     const auto item = [&](int at) { return nb::handle(PyTuple_GET_ITEM(result.ptr(), at)); };
@@ -109,7 +113,11 @@ class EnvWriter {
       return false;
     }
     nb::object mask;
-    if (!action_masks.is_none()) {
+    if (action_masks.is(Py_True)) {
+      if (game == nullptr || game->layout.bytes() != rows_.layout.bytes()) return false;
+      if (!game->acting[0]) return false;
+      std::copy_n(game->mask(0), rows_.layout.bytes(), rows_.mask(row));
+    } else if (!action_masks.is_none()) {
       mask = action_masks();
     } else {
       if (is_table) mask = mask_in(observation);
@@ -119,6 +127,12 @@ class EnvWriter {
     if (mask.is_valid() && !mask.is_none() && !allow(slot, 0, mask)) return false;
     rows_.rewards[row] = static_cast<float>(reward);
     rows_.acting[row] = true;
+    if (game != nullptr && game->stat_count == rows_.stat_count) {
+      std::copy_n(game->stats.data(), game->stat_count,
+                  rows_.stats.data() + slot * game->stat_count);
+      rows_.routes[row] = game->routes[0];
+    }
+    sums.add(info, false);
     return true;
   }
 
@@ -281,8 +295,8 @@ void bind_env_writer(nb::module_ module) {
       .def("begin", &EnvWriter::begin, "where"_a, "is_reset"_a)
       .def("observe", &EnvWriter::observe, "slot"_a, "seat"_a, "observation"_a.none())
       .def("allow", &EnvWriter::allow, "slot"_a, "seat"_a, "mask"_a)
-      .def("take_step", &EnvWriter::take_step, "slot"_a, "result"_a.none(),
-           "action_masks"_a.none());
+      .def("take_step", &EnvWriter::take_step, "slot"_a, "result"_a.none(), "action_masks"_a.none(),
+           "sums"_a, "game"_a.none());
 }
 
 }  // namespace core

@@ -209,6 +209,7 @@ void bind_batches(nb::module_ module) {
           "Raises unless every slot in `where` is live and every action played there is legal.");
   bind_autoplay(module);
   bind_copier(module);
+  bind_info_sums(module);
   bind_env_writer(module);
   bind_record_writer(module);
 }

@@ -86,6 +86,7 @@ void bind_batches(nb::module_ module);
 void bind_autoplay(nb::module_ module);
 void bind_copier(nb::module_ module);
 void bind_env_writer(nb::module_ module);
+void bind_info_sums(nb::module_ module);
 void bind_record_writer(nb::module_ module);
 
 }  // namespace core

@@ -6,6 +6,9 @@ import pytest
 from pettingzoo.utils import BaseParallelWrapper
 
 import envs
+from envs.agents.loading import pretrained_folder
+from envs.errors import SparringError
+from envs.registry import GAME_IDS, GAMES, make_batch
 from envs.sources import open_batch
 from evaluation.arena import play
 
@@ -86,3 +89,53 @@ def test_a_wrapped_pettingzoo_env_keeps_its_outcomes_and_stats():
     assert wrapped.spec.score_name == "outcome" and wrapped.spec.stats == plain.spec.stats
     assert wrapped.stat("turns").tolist() == [5] * 4
     assert wrapped.outcomes.any() and (wrapped.outcomes * wrapped.returns <= 0).all()
+
+
+def pretrained_ids():
+    ids = {GAMES[env].name: env for env in reversed(GAME_IDS) if pretrained_folder(env)}
+    return sorted(ids.values())
+
+
+class OwnMask(gym.Wrapper):
+    def action_masks(self):
+        return self.env.unwrapped.action_masks()
+
+
+@pytest.mark.parametrize("env", pretrained_ids())
+def test_pretrained_plays_the_same_games_under_any_wrappers(env):
+    options = {"max_decisions": 40}
+    opponent = "random" if make_batch(env, 1).spec.seats > 1 else None
+    plain = play("pretrained", env, 2, options=options, opponent=opponent)
+    for build in (
+        lambda: gym.Wrapper(gym.make(env, **options)),
+        lambda: OwnMask(gym.make(env, **options)),
+        lambda: gym.vector.VectorWrapper(gym.make_vec(env, 2, **options)),
+    ):
+        wrapped = play("pretrained", build, 2)
+        assert wrapped.spec.wraps.env_id == env
+        if opponent is None or (plain.seeds == wrapped.seeds).all():
+            assert wrapped.returns == pytest.approx(plain.returns)
+            assert (wrapped.stats == plain.stats).all()
+
+
+def test_other_spaces_make_it_an_env_like_any_other():
+    build = lambda: gym.wrappers.DtypeObservation(gym.make(SLAY), np.float32)  # noqa: E731
+    with pytest.raises(SparringError, match="no pretrained policy"):
+        play("pretrained", build, 1)
+
+
+def test_a_wrapper_can_narrow_a_mask_whose_parts_depend_on_each_other():
+    class NoFirstOrder(gym.Wrapper):
+        def action_masks(self):
+            mask = self.env.unwrapped.action_masks()
+            pieces = self.action_space.nvec[0]
+            mask[pieces + 1] = False
+            return mask
+
+        def step(self, action):
+            *result, info = super().step(action)
+            assert action[1] != 1 and not info["illegal_action"]
+            return *result, info
+
+    results = play("random", lambda: NoFirstOrder(gym.make("civ/Duel-v0", max_decisions=150)), 1)
+    assert results.moves[0] > 30

@@ -61,7 +61,7 @@ class Play:
     read_seed: Callable[[str], int] | None = None
     #: (batch, seat) and (batch, seat, move): what a replay stores beside an action that stands for
     #: someone's own program's move, and how it is given back before that action is played again.
-    #: The first is called before the step, which may fill in the list that it returns.
+    #: While the first keeps returning one list, the game is still filling that in.
     get_raw_move: Callable[[Batch, int], RawMove] | None = None
     set_raw_move: Callable[[Batch, int, RawMove], None] | None = None
 

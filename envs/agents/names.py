@@ -22,12 +22,13 @@ from envs.game import Game, Matches
 from envs.registry import GAMES, game_of, make_batch
 from harnesses.kaggle import find_agent_file
 from harnesses.kinds import parse_word
+from harnesses.tank.booter import find_bot_folder
 
 PRETRAINED = "pretrained"
 #: A plus starts an option only before `key=`, so a path may hold one.
 OPTION_START = re.compile(r"\+(?=[A-Za-z_][\w-]*=)")
 #: Each game's `Programs.find`. They are listed here so that reading a name loads no game.
-FINDERS = (find_agent_file,)
+FINDERS = (find_agent_file, find_bot_folder)
 
 
 def split_name(text: str) -> tuple[str, dict[str, Any]]:

@@ -9,11 +9,11 @@ from _sparring_native import tank as native
 
 from envs.errors import SparringError, whole_number
 from envs.game import variant
-from envs.native import NativeBatch
 from envs.pictures import Picture
 from envs.pictures.parts import verdict
 from envs.rewards import Reward, RewardOption
 from envs.tank import schema
+from envs.tank.driven import DrivenBatch
 from envs.tank.picture import arena_picture
 from envs.tank.schema import TURNS_PER_STEP
 from envs.tank.text import Rows, arena_text
@@ -28,7 +28,7 @@ CHOICES = (
 )
 
 
-class TankBatch(NativeBatch):
+class TankBatch(DrivenBatch):
     """One round. The top score wins it, and a dead bot waits for its end.
 
     Args:
@@ -62,6 +62,8 @@ class TankBatch(NativeBatch):
             raise SparringError(f"players is {players}. Use one of {', '.join(map(str, CORES))}.")
         setup = read_setup(width, height, gun_cooling, inactivity_turns)
         self._sides = width, height
+        self.setup = {"width": width, "height": height, "gun_cooling": gun_cooling}
+        self.setup |= {"inactivity_turns": inactivity_turns, "rounds": 1}
         spec = schema.seat_spec(int(players), max_decisions)
         options = native.Options(setup, schema.read_turns_per_step(turns_per_step))
         weights = Reward(schema.REWARD_WEIGHTS, reward)

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from envs.game import Benchmark, Conformance, Game
+from envs.game import Benchmark, Conformance, Game, Play, Programs
 from envs.search.rollouts import ROLLOUTS
 from envs.tank.batch import DuelBatch, TankBatch
 
@@ -36,6 +36,20 @@ def _conformance() -> Conformance:
     return Conformance(check_file)
 
 
+def _play() -> Play:
+    from envs.tank.programs import PLAY
+
+    return PLAY
+
+
+def _programs() -> Programs:
+    from envs.tank.nearest import nearest_actions
+    from envs.tank.programs import FolderBot
+    from harnesses.tank.booter import find_bot_folder
+
+    return Programs(find_bot_folder, FolderBot, nearest_actions)
+
+
 DUEL = Game(
     "tank/Duel-v0",
     "Robocode Tank Royale: a 1v1 round",
@@ -45,6 +59,8 @@ DUEL = Game(
     benchmark=_benchmark,
     training="training.games.tank:TRAINING",
     conformance=_conformance,
+    play=_play,
+    programs=_programs,
 )
 MELEE = replace(
     DUEL, id="tank/Melee-v0", summary="Robocode Tank Royale: a melee round", batch=TankBatch

@@ -7,7 +7,8 @@ import math
 import os
 import zlib
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,7 @@ from envs.agents.streams import Purpose
 from envs.batch import Batch
 from envs.checks import MAX_SEED
 from envs.errors import SparringError, whole_number
+from envs.masks import is_hand_over
 from envs.pictures import Picture
 from envs.pictures.plain import text_picture
 from envs.play import Ask, Menu, TextGame
@@ -154,8 +156,8 @@ class EnvRecording(Recording, Observer):
         )
         #: The arena's steps, and one for each end of an episode within the game.
         self.steps = 0
-        #: The step under way and its picture, kept until the step has filled in its raw moves.
-        self._pending: tuple[Step, Any] | None = None
+        #: Steps and their pictures, from the first whose raw move the game is still filling in.
+        self._waiting: deque[tuple[Step, Picture]] = deque()
         agents = [player.agent for player in players]
         self.arena = Arena(batch, agents, [self], purpose=Purpose.RECORDED)
         self.arena.start([seed])
@@ -175,17 +177,15 @@ class EnvRecording(Recording, Observer):
             self.end()
 
     def before_step(self, arena: Arena, actions: np.ndarray) -> None:
-        self._note(actions[0])
+        self._add(actions[0])
 
     def after_step(self, arena: Arena, over: np.ndarray) -> None:
-        self._write()
         if over[0] or self._writer.is_full:
             self.end()
         elif arena.batch.buffers.ended[0]:
-            self._note(None)
-            self._write()
+            self._add(None)
 
-    def _note(self, actions: np.ndarray | None) -> None:
+    def _add(self, actions: np.ndarray | None) -> None:
         """The position, and the `actions[seat]` played in it. The end of an episode has none."""
         self.steps += 1
         if not self._every_step:
@@ -197,18 +197,28 @@ class EnvRecording(Recording, Observer):
             step.moves = [describe_move(batch, seat, actions[seat], agents[seat]) for seat in seats]
         if self._get_raw_move:
             for move in step.moves:
-                move.raw = self._get_raw_move(batch, move.seat)
-        self._pending = step, self._draw() if self._writer.draws_next else None
+                if is_hand_over(batch.spec, np.array(move.action)):
+                    move.raw = self._get_raw_move(batch, move.seat)
+        if self._waiting or self._is_filling(step):
+            self._waiting.append((step, self._draw()))
+            self._write(until=self._is_filling)
+        else:
+            self._writer.add(step, self._draw)
 
-    def _write(self) -> None:
-        if self._pending:
-            (step, picture), self._pending = self._pending, None
-            self._writer.add(step, lambda: picture)
+    def _is_filling(self, step: Step) -> bool:
+        get, batch = self._get_raw_move, self.arena.batch
+        return bool(get and any(move.raw is get(batch, move.seat) for move in step.moves))
+
+    def _write(self, until: Callable[[Step], bool] = lambda step: False) -> None:
+        while self._waiting and not (until(self._waiting[0][0]) or self._writer.is_full):
+            step, picture = self._waiting.popleft()
+            self._writer.add(step, lambda: picture)  # noqa: B023 - it is called at once
 
     def end(self) -> None:
         if not self.is_over:
             batch, players = self.arena.batch, self.replay.header.players
             self.arena.close()
+            self._write()
             self._writer.add(position_of(batch), self._draw, is_last=True)
             ending = ending_of(batch, self.arena.returns[0], players)
             for seat, forfeit in self.arena.forfeits(0).items():

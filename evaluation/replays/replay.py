@@ -259,7 +259,7 @@ class Writer:
         )
 
     def add(self, step: Step, draw: Callable[[], Picture], is_last: bool = False) -> None:
-        if not (is_last or self.draws_next):
+        if not (is_last or self._is_drawn(len(self.replay))):
             self._add(step)
             return
         picture = draw()
@@ -271,12 +271,11 @@ class Writer:
     def end(self, ending: Ending) -> None:
         self._add(ending)
 
-    @property
-    def draws_next(self) -> bool:
+    def _is_drawn(self, step: int) -> bool:
         """The gap between pictures grows fourfold each time half their remaining room is used."""
         used = max(self._picture_bytes / schema.MAX_BYTES, len(self._numbers) / schema.MAX_SHAPES)
         used /= PICTURE_SHARE
-        return used < 1 and len(self.replay) % 4 ** int(-math.log2(1 - used)) == 0
+        return used < 1 and step % 4 ** int(-math.log2(1 - used)) == 0
 
     def _add_drawn(self, step: Step, picture: Picture) -> None:
         """Stores the shapes that are new, and the picture as runs of consecutive numbers."""

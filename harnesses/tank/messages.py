@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+import json
+import logging
 import math
+import secrets
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import msgspec
 from _sparring_native import tank as native
@@ -35,6 +39,8 @@ SECRET = kinds.Kind("TEXT", lambda text, _: text)
 #: As many as the smallest arena has starting cells.
 MAX_BOTS = 64
 MAX_TIMEOUT_MS = 1_000_000
+# The library would log a traceback for each connection that is not a WebSocket.
+QUIET = logging.Logger("tank_server", logging.CRITICAL)
 
 
 def _read_pace(text: str, name: str) -> int:
@@ -160,25 +166,57 @@ def game_started(bot_id: int, settings: ServerSettings) -> Message:
     }
 
 
-def tick(engine: Any, round_number: int, row: tuple[Any, ...], droid: bool) -> Message | None:
+def check_handshake(hello: Any, session: str, secret: str | None) -> None:
+    """Raises ValueError unless a bot's first message lets it join."""
+    if not isinstance(hello, BotHandshake) or hello.session_id != session:
+        raise ValueError("Missing session id")
+    if secret and not secrets.compare_digest(json.dumps(hello.secret), json.dumps(secret)):
+        raise ValueError("Invalid secret")
+
+
+def fields_of(intent: Any) -> Message:
+    """Those that the bot did not leave out."""
+    return {name: each for name, each in msgspec.structs.asdict(intent).items() if each is not None}
+
+
+class Report(NamedTuple):
+    """The engine's last turn, as one bot may know it."""
+
+    turn: int
+    #: False if the bot had died before it.
+    took_part: bool
+    bot: tuple[Any, ...]
+    enemies: int
+    events: list[Message]
+    bullets: list[tuple[Any, ...]]
+    #: 0 and empty until the round is over.
+    rank: int
+    score: dict[str, float]
+
+
+def tick(report: Report, round_number: int, droid: bool) -> Message | None:
     """None for a dead bot with no event this turn, such as one that inactivity has killed."""
-    state = rows.named(rows.BOT, row)
-    bot_id, alive = state.pop("id"), state["energy"] >= 0
-    events = [rows.with_named_bullets(event) for event in engine.events_for(bot_id)]
-    if engine.over and engine.rank(bot_id) == 1:
-        events.append({"type": "WonRoundEvent"})
-    if not (alive or events):
+    state, events = rows.named(rows.BOT, report.bot), map(rows.with_named_bullets, report.events)
+    told = [*events, *[{"type": "WonRoundEvent"}] * (report.rank == 1)]
+    if state["energy"] < 0 and not told:
         return None
-    bullets = (rows.named(rows.BULLET, bullet) for bullet in engine.bullets())
-    state |= {"isDroid": droid, "enemyCount": engine.living - alive, "isDebuggingEnabled": False}
+    del state["id"]
+    state |= {"isDroid": droid, "enemyCount": report.enemies, "isDebuggingEnabled": False}
     return {
         "roundNumber": round_number,
         "botState": state,
-        "bulletStates": [bullet for bullet in bullets if bullet["ownerId"] == bot_id],
-        "events": [event | {"turnNumber": engine.turn} for event in events],
-        "turnNumber": engine.turn,
+        "bulletStates": [rows.named(rows.BULLET, bullet) for bullet in report.bullets],
+        "events": [event | {"turnNumber": report.turn} for event in told],
+        "turnNumber": report.turn,
         "type": "TickEventForBot",
     }
+
+
+def add_round(totals: defaultdict[str, float], report: Report) -> None:
+    for name, points in report.score.items():
+        totals[name] += points
+    for rank, place in enumerate(PLACES, 1):
+        totals[place] += report.rank == rank
 
 
 def results(totals: Mapping[str, float], rank: int) -> Message:

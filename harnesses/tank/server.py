@@ -5,7 +5,6 @@ from __future__ import annotations
 import asyncio
 import contextlib
 import json
-import logging
 import secrets
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -13,7 +12,6 @@ from dataclasses import dataclass
 from itertools import count
 from typing import Any
 
-import msgspec
 from _sparring_native import tank as native
 from websockets.asyncio.server import ServerConnection, broadcast, serve
 from websockets.exceptions import ConnectionClosed
@@ -21,7 +19,7 @@ from websockets.frames import CloseCode
 
 from harnesses.errors import SparringError
 from harnesses.tank import messages
-from harnesses.tank.messages import SAMPLE_BOTS, Message, ServerSettings
+from harnesses.tank.messages import SAMPLE_BOTS, Message, Report, ServerSettings
 from harnesses.tank.rows import INTENT
 
 #: The silence after an aborted game, in which a bot's watchdog can notice.
@@ -32,9 +30,6 @@ MAX_NAME_LENGTH = 30
 MAX_REASON_BYTES = 123
 #: A bot that has left this many bytes unread is cut off.
 MAX_UNREAD = 1 << 24
-
-# The library would log a traceback for each connection that is not a WebSocket.
-QUIET = logging.Logger("tank_server", logging.CRITICAL)
 
 
 class RemoteBot:
@@ -58,9 +53,8 @@ class RemoteBot:
         if isinstance(message, messages.BotReady):
             self.ready.set()
         elif isinstance(message, messages.BotIntent):
-            given = {k: v for k, v in msgspec.structs.asdict(message).items() if v is not None}
             # Only a second intent within one turn is merged with the one before it.
-            self._intent = (self._intent or {}) | given
+            self._intent = (self._intent or {}) | messages.fields_of(message)
             self.answered.set()
 
     def take_intent(self) -> Message | None:
@@ -96,7 +90,9 @@ class Game:
         self._remotes = dict(enumerate(remotes, 1))
         self._opponents = dict(enumerate(settings.opponents, len(remotes) + 1))
         self._ids = [*self._remotes, *self._opponents]
-        self._totals: dict[int, dict[str, float]] = {each: defaultdict(float) for each in self._ids}
+        self._totals: dict[int, defaultdict[str, float]] = {
+            each: defaultdict(float) for each in self._ids
+        }
         self._order: list[int] = []
 
     async def play(self, seeds: Iterator[int], record: Callable[[RoundResult], None]) -> bool:
@@ -164,17 +160,15 @@ class Game:
         """Returns the ids of the living."""
         rows = engine.bots()
         for row in rows:
-            remote = self._remotes.get(row[0])
-            if remote and (tick := messages.tick(engine, number, row, remote.droid)):
-                remote.send(tick)
+            if remote := self._remotes.get(row[0]):
+                report = Report(*engine.report(row[0]))
+                if tick := messages.tick(report, number, remote.droid):
+                    remote.send(tick)
         return [bot_id for bot_id, energy, *_ in rows if energy >= 0]
 
     def _add_scores(self, engine: Any) -> None:
         for bot_id, totals in self._totals.items():
-            for name, points in engine.score(bot_id).items():
-                totals[name] += points
-            for rank, place in enumerate(messages.PLACES, 1):
-                totals[place] += engine.rank(bot_id) == rank
+            messages.add_round(totals, Report(*engine.report(bot_id)))
         # The rank that the real server reports is the bot's place in round 1, all game long.
         self._order = self._order or sorted(self._ids, key=engine.rank)
 
@@ -211,7 +205,7 @@ class Server:
                 origins=[None],  # A bot sends none, and a web page cannot leave it out.
                 compression=None,
                 close_timeout=CLOSE_SECONDS,
-                logger=QUIET,
+                logger=messages.QUIET,
             )
         except (OSError, UnicodeError) as error:
             cause = getattr(error, "strerror", None) or error
@@ -259,9 +253,6 @@ class Server:
         session, secret = secrets.token_urlsafe(16), self._settings.secret
         await socket.send(json.dumps(messages.handshake(session)))
         hello = messages.read_message(await socket.recv())
-        if not isinstance(hello, messages.BotHandshake) or hello.session_id != session:
-            raise ValueError("Missing session id")
-        if secret and not secrets.compare_digest(json.dumps(hello.secret), json.dumps(secret)):
-            raise ValueError("Invalid secret")
+        messages.check_handshake(hello, session, secret)
         name = "".join(filter(str.isprintable, str(hello.name)))[:MAX_NAME_LENGTH]
         return RemoteBot(socket, name, bool(hello.is_droid))

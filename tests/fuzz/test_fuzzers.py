@@ -26,6 +26,7 @@ SIZES = {
     "checkpoints": (2, 30),
     "engine_states": (32, 300),
     "episodes": (1, 40),
+    "bot_folders": (1, 60),
 }
 #: A check of each reader's, behind its syntax and checksums, and what stands in for it.
 PLANTED = {
@@ -37,6 +38,7 @@ PLANTED = {
         "training.runs.folder.Checkpoint.as_record",
         lambda self, kind: msgspec.convert(self.record, kind),
     ),
+    "bot_folders": ("harnesses.tank.booter._unreadable", lambda _, error: error),
     "episodes": ("envs.orbit.episodes.replaying", lambda *_: nullcontext()),
     "engine_states": (
         "envs.wrappers.Autoplay._is_possible",

@@ -5,6 +5,7 @@
 #include "core/bindings/search.h"
 #include "core/search/rollout_problem.h"
 #include "tank/bindings/bindings.h"
+#include "tank/bindings/outsiders.h"
 #include "tank/bindings/rows.h"
 #include "tank/env/game.h"
 #include "tank/env/workloads.h"
@@ -114,6 +115,7 @@ template <int Seats>
 void bind_game(nb::module_ module, const char* name) {
   using G = Game<Seats>;
   auto bound = core::bind_batch<G>(module, name).def("position", position<Seats>, "slot"_a);
+  bind_outsiders<G>(bound);
   core::bind_tree_search<G, core::search::RolloutProblem<G>>(bound);
 }
 

@@ -13,6 +13,7 @@
 
 #include "core/bindings/games.h"
 #include "tank/bindings/bindings.h"
+#include "tank/bindings/reports.h"
 #include "tank/bindings/rows.h"
 #include "tank/bots/sample_bot.h"
 
@@ -72,32 +73,9 @@ class OpenRound {
     return listed;
   }
 
-  // Of two bullets that meet, a bot is told of its own first.
-  std::vector<nb::dict> events_for(int id) {
-    std::vector<nb::dict> listed;
-    const Event* last = nullptr;
-    for (const Event* told : tick(id).events) {
-      Event event = *told;
-      if (event.kind == Event::Kind::BulletHitBullet && (event.bot != id || told == last)) {
-        std::swap(event.bullet, event.struck);
-        std::swap(event.bot, event.other);
-      }
-      listed.push_back(to_object(event));
-      last = told;
-    }
-    return listed;
-  }
-
-  std::map<std::string, double> score(int id) const {
-    const Score score = round_->score(seat(id));
-    return {{"total", score.total()},
-            {"survival", score.survival},
-            {"lastSurvivorBonus", score.last_survivor_bonus},
-            {"bulletDamage", score.bullet_damage},
-            {"bulletKillBonus", score.bullet_kill_bonus},
-            {"ramDamage", score.ram_damage},
-            {"ramKillBonus", score.ram_kill_bonus}};
-  }
+  std::vector<nb::dict> events_for(int id) { return to_objects(tick(id)); }
+  nb::tuple report_for(int id) { return report(*round_, seat(id), tick(id)); }
+  std::map<std::string, double> score(int id) const { return to_object(round_->score(seat(id))); }
 
   int rank(int id) const { return round_->rank(seat(id)); }
 
@@ -181,6 +159,7 @@ void bind_round(nb::module_ module) {
       .def("bullets", &OpenRound::bullets)
       .def("events", &OpenRound::events)
       .def("events_for", &OpenRound::events_for, "id"_a)
+      .def("report", &OpenRound::report_for, "id"_a)
       .def("score", &OpenRound::score, "id"_a)
       .def("rank", &OpenRound::rank, "id"_a)
       .def("sample_bot", &OpenRound::sample_bot, "id"_a, "sample"_a);

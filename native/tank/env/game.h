@@ -7,6 +7,7 @@
 #include "tank/bots/sample_bot.h"
 #include "tank/env/imagine.h"
 #include "tank/env/observation.h"
+#include "tank/env/outsider.h"
 #include "tank/env/pilot.h"
 #include "tank/rules/round.h"
 
@@ -47,6 +48,7 @@ struct Game {
     int turns_per_step = 1;
     std::array<Player, Seats> players;
     Field round;
+    mutable Outsider<Field>* outsider = nullptr;  // only for the length of a step
   };
 
   static constexpr int kSeats = Seats;
@@ -174,7 +176,7 @@ struct Game {
 
  private:
   static void play_turn(State& state) {
-    state.round.play_turn();
+    Outsider<Field>::play_turn(state.round, state.outsider);
     typename Field::Told told;
     for (int seat = 0; seat < Seats; ++seat) {
       if (state.round.took_part(seat))

@@ -15,6 +15,7 @@ PARSERS = (
     "checkpoints",
     "engine_states",
     "episodes",
+    "bot_folders",
 )
 
 

@@ -1,0 +1,145 @@
+"""A batch in which something outside the engine can drive a bot, with an intent for each turn."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any, Protocol
+
+import numpy as np
+
+from envs.batch import Batch, Options, Seeds, Where
+from envs.checks import action_array, chosen_slots
+from envs.errors import SparringError
+from envs.masks import FIRST_HAND_OVER, read_actions
+from envs.native import NativeBatch
+from envs.spec import Spec
+from harnesses.tank.messages import Report
+from harnesses.tank.rows import INTENT
+
+Intent = tuple[Any, ...]
+
+
+class Driver(Protocol):
+    def see(self, report: Report) -> None: ...
+
+    def intent(self) -> Intent: ...
+
+
+class RecordedIntents:
+    """A driver that gives these again. A replay holds a switch as a number."""
+
+    def __init__(self, rows: Iterable[Iterable[Any]]) -> None:
+        self._rows = iter(rows)
+
+    def see(self, report: Report) -> None:
+        pass
+
+    def intent(self) -> Intent:
+        row = [*next(self._rows, INTENT.values())]
+        if len(row) != len(INTENT) or None in row:
+            raise SparringError(f"{row} is no intent. The replay is damaged, so record it again.")
+        return tuple(type(unset)(value) for unset, value in zip(INTENT.values(), row, strict=True))
+
+
+class DrivenBatch(NativeBatch):
+    """Its last hand-over is to the seat's `Driver`, which steers until the seat's next move."""
+
+    #: As keywords of `ServerSettings`: what a bot is told when a game starts.
+    setup: dict[str, Any]
+
+    def __init__(self, core: Any, spec: Spec, *arguments: Any, **keywords: Any) -> None:
+        self._given = FIRST_HAND_OVER + spec.hand_overs
+        super().__init__(
+            core, replace(spec, hand_overs=spec.hand_overs + 1), *arguments, **keywords
+        )
+
+    def _open(self, core: Any, slots: int) -> None:
+        super()._open(core, slots)
+        #: By slot and seat, until the slot's next game. Each hears of every turn.
+        self.drivers: dict[tuple[int, int], Driver] = {}
+        #: For the seats that are being steered: the intents since they were handed over.
+        self.intents: dict[tuple[int, int], list[list[float]]] = {}
+        #: By slot: whether its game has had such intents, which a saved state cannot hold.
+        self._was_driven = np.zeros(self.slots, np.bool_)
+
+    def give(self, slot: int, seat: int, driver: Driver) -> np.ndarray:
+        """The action that lets `driver` play the seat's move."""
+        self.drivers[slot, seat], self.intents[slot, seat] = driver, []
+        self._was_driven[slot] = True
+        return np.array([self._given] + [0] * (self.spec.action_width - 1))
+
+    def is_given(self, actions: np.ndarray) -> np.ndarray:
+        return actions[..., 0] == self._given
+
+    def report(self, slot: int, seat: int) -> Report:
+        return Report(*self._core.report(slot, seat))
+
+    def bots(self, slot: int) -> list[tuple[float, ...]]:
+        """A row for each seat."""
+        return self._read(self._core.position, slot)[0]
+
+    @property
+    def adds_to_step(self) -> bool:
+        return bool(self.drivers) or super().adds_to_step
+
+    def _move(self, actions: np.ndarray, where: Where) -> None:
+        if not self.drivers:
+            return super()._move(actions, where)
+        where = chosen_slots(self, where)
+        actions = action_array(self, actions).reshape(self._action_shape).copy()
+        seats = defaultdict(list)
+        for slot, seat in (place for place in self.drivers if where[place[0]]):
+            seats[slot].append(seat)
+            if self.is_given(action := actions[slot, seat]):
+                # The engine treats the seat as a sample bot's, whose intents are then replaced.
+                action[0] = FIRST_HAND_OVER
+            elif self.buffers.acting[slot, seat]:
+                self.intents.pop((slot, seat), None)
+        flat = actions.ravel().tolist()
+        self._core.step_driven(where.astype(int).tolist(), flat, seats, self._steer, self._watch)
+
+    def _steer(self, slot: int, seat: int) -> Intent | None:
+        if (intents := self.intents.get((slot, seat))) is None:
+            return None
+        intent = self.drivers[slot, seat].intent()
+        intents.append([*map(float, intent)])
+        return intent
+
+    def _watch(self, slot: int, seat: int, report: tuple[Any, ...]) -> None:
+        self.drivers[slot, seat].see(Report(*report))
+
+    def reset(self, where: Where = None, seeds: Seeds = None, options: Options = None) -> None:
+        if not np.count_nonzero(self._was_driven):
+            return super().reset(where, seeds, options)
+        goes_on = self.buffers.ended & ~self.buffers.game_over & (seeds is None)
+        super().reset(where, seeds, options)
+        self._forget(chosen_slots(self, where) & ~goes_on)
+
+    def copy_slots(
+        self, source: Batch, slots: np.ndarray, seat: Any = None, seeds: Seeds = None
+    ) -> None:
+        """A bot that plays a copy starts afresh."""
+        super().copy_slots(source, slots, seat, seeds)
+        assert isinstance(source, DrivenBatch)
+        self._forget(copied := np.asarray(slots) >= 0)
+        self._was_driven[copied] = source._was_driven[np.asarray(slots)[copied]]
+
+    def get_state(self) -> bytes | None:
+        return None if self._was_driven.any() else super().get_state()
+
+    def set_state(self, state: bytes) -> None:
+        super().set_state(state)
+        self._forget(np.ones(self.slots, np.bool_))
+
+    def _forget(self, where: np.ndarray) -> None:
+        self._was_driven[where] = False
+        for place in [place for place in self.drivers if where[place[0]]]:
+            del self.drivers[place]
+            self.intents.pop(place, None)
+
+    def action_name(self, slot: int, seat: int, action: Any) -> str:
+        if self.is_given(read_actions(self.spec, action, ())):
+            return "Its own intents"
+        return super().action_name(slot, seat, action)

@@ -15,8 +15,10 @@ from harnesses.connection import (
     Message,
     shut_down,
 )
+from harnesses.declaration import Declaration
 from harnesses.errors import HarnessError, Violation, quote
 from harnesses.launch import DEFAULT_TIMEOUT_SECONDS, Command, plan_launch
+from harnesses.records import as_json
 from harnesses.view import View, read_observation
 
 
@@ -78,6 +80,8 @@ class Client:
     def act(self, action: Any) -> View:
         """Plays one of `view.legal` for the seat to act."""
         view, action = self._live_view("act"), _plain(action)
+        if self.game.continuous:  # A bot gives its discrete and continuous parts apart.
+            action = as_json(self.game, flat) if _fits(flat := _flat(action), self.game) else action
         ends_turn = action is not None and action == self.game.end_turn
         if not ends_turn and action not in view.legal:
             raise HarnessError(f"The action {quote(action)} is not legal. Pick one of view.legal.")
@@ -141,6 +145,18 @@ class Client:
         except Violation as violation:
             raise self.connection.fail(violation) from None
         return view
+
+
+def _flat(action: Any) -> list[Any]:
+    return (
+        [each for part in action for each in _flat(part)] if isinstance(action, list) else [action]
+    )
+
+
+def _fits(numbers: list[Any], game: Declaration) -> bool:
+    count = len(game.components)
+    is_whole = all(type(each) is int for each in numbers[:count])
+    return is_whole and len(numbers) == count + len(game.continuous)
 
 
 def _plain(action: Any) -> Any:

@@ -87,6 +87,8 @@ class Connection:
         self.offers: list[Any] = []
         #: The records that followed the last reply, if the request was for a batch of games.
         self.payload = b""
+        #: That reply's `info` for each game, if it has any.
+        self.infos: list[Any] = []
         #: For such a request: a record's size and their number, the reply's line once it has come,
         #: and the whole records since.
         self._expected: tuple[int, int] | None = None
@@ -253,6 +255,8 @@ class Connection:
                 self._received, self.waited = received, 0.0  # Each game has its own time.
             return None
         self.payload, reply, self._header = payload, self._header, None
+        infos = reply.get("infos")
+        self.infos = [] if infos is None else listing(infos, "infos", count, "one for each game")
         return reply
 
     def _read_line(self, data: bytearray) -> Message | None:

@@ -26,6 +26,8 @@ MAX_DECISIONS = 10**9
 #: Of a field. NumPy has a limit, and a batch adds axes of its own.
 MAX_AXES = 16
 LARGEST_FLOAT32 = 3.4e38
+#: Of a continuous action's bounds. A larger one stands for none.
+MAX_BOUND = 1e29
 #: For each type of observation: its `struct` code, and its range.
 DTYPES: dict[str, tuple[str, float, float]] = {
     "float32": ("f", -math.inf, math.inf),
@@ -63,8 +65,10 @@ class Declaration:
     #: None if the game sends views of its own design.
     observation: Mapping[str, Field] | None = None
     #: How many actions there are, or how many values each component of one has. None if an action
-    #: is any JSON value.
+    #: is any JSON value, and () if it is wholly continuous.
     actions: int | tuple[int, ...] | None = None
+    #: The low and the high of each continuous number, which follow the components in an action.
+    continuous: tuple[tuple[float, float], ...] = ()
     #: For a component whose legal values depend on an earlier one: that earlier component.
     depends_on: Mapping[int, int] = field(default_factory=dict)
     grid: Mapping[str, Any] | None = None
@@ -74,6 +78,10 @@ class Declaration:
     #: The action that ends a turn, if the game has one.
     end_turn: Any = None
     max_decisions: int | None = None
+
+    @property
+    def components(self) -> tuple[int, ...]:
+        return (self.actions,) if isinstance(self.actions, int) else self.actions or ()
 
     @property
     def mask_bits(self) -> int:
@@ -138,13 +146,15 @@ def read_declaration(game: Any) -> Declaration:
             raise Violation(f"speaks protocol {version}, not {PROTOCOL}. Upgrade sparring-rl.")
         raise wrong("game.protocol", version, str(PROTOCOL))
     game = table(game, "game", [each.name for each in fields(Declaration)])
-    actions = _read_actions(game["actions"]) if "actions" in game else None
+    continuous = _read_continuous(game["continuous"]) if "continuous" in game else ()
+    actions = _read_actions(game["actions"]) if "actions" in game else () if continuous else None
     cap = game.get("max_decisions")
     declared = Declaration(
         name=text(game.get("name", Declaration.name), "game.name"),
         seats=whole(game.get("seats", 1), "game.seats", 1, MAX_SEATS),
         observation=_read_observation(game["observation"]) if "observation" in game else None,
         actions=actions,
+        continuous=continuous,
         depends_on=_read_dependencies(game.get("depends_on", {}), actions),
         grid=_read_grid(game["grid"]) if "grid" in game else None,
         agents=_read_names(game.get("agents", []), "game.agents"),
@@ -183,6 +193,24 @@ def _read_actions(actions: Any) -> int | tuple[int, ...]:
     if isinstance(actions, list):
         return _read_sizes(actions, "game.actions")
     return whole(actions, "game.actions", 1, MAX_VALUES)
+
+
+def _read_continuous(declared: Any) -> tuple[tuple[float, float], ...]:
+    place = "game.continuous"
+    declared = table(declared, place, ("low", "high"))
+    lows = listing(declared.get("low"), f"{place}.low")
+    whole(len(lows), f"the length of {place}.low", 1, MAX_NAMES)
+    highs = listing(declared.get("high"), f"{place}.high", len(lows), "as low is")
+    bounds = tuple(
+        (
+            number(low, f"one of {place}.low", MAX_BOUND),
+            number(high, f"one of {place}.high", MAX_BOUND),
+        )
+        for low, high in zip(lows, highs, strict=True)
+    )
+    if any(low > high for low, high in bounds):
+        raise wrong(f"{place}.high", highs, "no lower than low")
+    return bounds
 
 
 def _read_dependencies(pairs: Any, actions: int | tuple[int, ...] | None) -> dict[int, int]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import binascii
 import struct
+from array import array
 from collections.abc import Sequence
 from typing import Any
 
@@ -19,6 +20,24 @@ MAX_MOVES = 1000
 NO_TURN = -1
 
 
+def as_json(game: Declaration, numbers: Sequence[float]) -> Any:
+    """An action as the game's own requests hold it."""
+    if not game.continuous:
+        return list(numbers) if isinstance(game.actions, tuple) else numbers[0]
+    count = len(game.components)
+    pairs = zip(numbers[count:], game.continuous, strict=True)
+    # A bound may have been rounded outwards on its way to float32.
+    near = (
+        low if real == _float32(low) else high if real == _float32(high) else real
+        for real, (low, high) in pairs
+    )
+    return [*map(int, numbers[:count]), *near]
+
+
+def _float32(number: float) -> float:
+    return array("f", [number])[0]
+
+
 class Records:
     """How a declared game's records are laid out: little-endian, with no padding."""
 
@@ -28,7 +47,7 @@ class Records:
                 f'offers "{BATCH}", but declares no observation or no actions. Declare both.'
             )
         self.game, self._fields, seats = game, game.observation, game.seats
-        self.components = game.actions if isinstance(game.actions, tuple) else (game.actions,)
+        self.components = game.components
         #: What comes before the mask and the observation: each part's `struct` code and length.
         self.parts = {
             "seat": ("B", 1),
@@ -40,7 +59,7 @@ class Records:
             "stats": ("f", len(game.stats)),
         }
         self.head = struct.Struct("<" + "".join(f"{n}{code}" for code, n in self.parts.values()))
-        self.action = struct.Struct(f"<{len(self.components)}i")
+        self.action = struct.Struct(f"<{len(self.components)}i{len(game.continuous)}f")
         self.mask_bytes = (game.mask_bits + 7) // 8
         self._field_bytes = {
             name: field.size * struct.calcsize(DTYPES[field.dtype][0])
@@ -75,9 +94,8 @@ class Records:
             check_bounds(numbers, name, self._fields[name])
         return view, tuple(head["moves"])
 
-    def as_json(self, components: Sequence[int]) -> Any:
-        """An action as the game's own requests hold it."""
-        return list(components) if isinstance(self.game.actions, tuple) else components[0]
+    def as_json(self, numbers: Sequence[float]) -> Any:
+        return as_json(self.game, numbers)
 
     def _legal(self, mask: bytes) -> list[Any]:
         """A mask in the form of `view.legal`."""

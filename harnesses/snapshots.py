@@ -15,6 +15,7 @@ from harnesses.view import View
 MAX_STEPS, CHECK_EVERY = 24, 5
 #: The games that are started to find two which look alike, and the draws of each.
 SEEDS, DRAWS = 24, 12
+NOT_SEEN = ("text", "rewards", "stats", "info")
 
 
 def check_snapshots(client: Client, other: Client, seed: int) -> int:
@@ -65,7 +66,7 @@ def check_hidden(client: Client, seed: int = 0) -> None:
 
 def seen(view: View) -> object:
     """What a view tells its seat of the position."""
-    own = {key: each for key, each in view.raw.items() if key not in ("text", "rewards", "stats")}
+    own = {key: each for key, each in view.raw.items() if key not in NOT_SEEN}
     return view.seat, view.legal, view.result, view.raw.get("observation", own)
 
 

@@ -55,15 +55,21 @@ class Factored:
 
     parts: list[list[int] | dict[int, list[int]]]
     depends_on: Mapping[int, int]
+    #: As in `Declaration`.
+    continuous: tuple[tuple[float, float], ...] = ()
 
     def values(self, component: int, earlier: list[Any] | tuple[Any, ...]) -> list[int]:
         part = self.parts[component]
         return part[earlier[self.depends_on[component]]] if isinstance(part, dict) else part
 
     def __contains__(self, action: object) -> bool:
-        if not isinstance(action, list | tuple) or len(action) != len(self.parts):
+        count = len(self.parts)
+        if not isinstance(action, list | tuple) or len(action) != count + len(self.continuous):
             return False
-        return all(value in self.values(index, action) for index, value in enumerate(action))
+        return all(action[index] in self.values(index, action) for index in range(count)) and all(
+            type(real) in (int, float) and low <= real <= high
+            for real, (low, high) in zip(action[count:], self.continuous, strict=True)
+        )
 
     def only(self) -> list[Any]:
         action: list[int] = []
@@ -71,13 +77,13 @@ class Factored:
             if len(values := self.values(component, action)) > 1:
                 return []
             action += values
-        return [action]
+        return [] if self.continuous else [action]
 
     def sample(self, rng: random.Random) -> Any:
         action: list[int] = []
         for component in range(len(self.parts)):
             action.append(rng.choice(self.values(component, action)))
-        return action
+        return action + [min(rng.uniform(low, high), high) for low, high in self.continuous]
 
 
 Legal = Listed | Factored
@@ -144,12 +150,21 @@ def read_view(reply: Mapping[str, Any], game: Declaration) -> View:
 
 
 def _read_legal(legal: Any, game: Declaration) -> Legal:
+    if game.actions == ():
+        if legal not in (None, []):
+            raise _masks_continuous()
+        return Factored([], {}, game.continuous)
     if legal is None or legal == []:
         raise _nothing_legal("view.legal")
     if game.actions is None:
         return Listed(listing(legal, "view.legal"))
     if isinstance(game.actions, int):
-        return Listed(_read_values(legal, "view.legal", game.actions))
+        if game.continuous and isinstance(legal, list) and isinstance(legal[-1], list):
+            raise _masks_continuous()
+        values = _read_values(legal, "view.legal", game.actions)
+        return Factored([values], {}, game.continuous) if game.continuous else Listed(values)
+    if game.continuous and len(listing(legal, "view.legal")) > len(game.actions):
+        raise _masks_continuous()
     listing(legal, "view.legal", len(game.actions), "one for each component")
     parts: list[list[int] | dict[int, list[int]]] = []
     for component, (part, size) in enumerate(zip(legal, game.actions, strict=True)):
@@ -161,7 +176,14 @@ def _read_legal(legal: Any, game: Declaration) -> Legal:
             )
         else:
             parts.append(_read_values(part, place, size))
-    return Factored(parts, game.depends_on)
+    return Factored(parts, game.depends_on, game.continuous)
+
+
+def _masks_continuous() -> Violation:
+    return Violation(
+        "sent a view.legal that covers continuous numbers, which cannot be masked. List only the "
+        "values of what game.actions declares, or with no such actions leave it out."
+    )
 
 
 def _read_values(values: Any, place: str, size: int) -> list[int]:

@@ -20,6 +20,7 @@ from envs.buffers import Buffers
 from envs.checks import checked_actions, checked_seeds, checked_slot, chosen_slots
 from envs.copying import Copying, other_env
 from envs.errors import SparringError, unknown, whole_number
+from envs.figures import Figures, info_sums
 from envs.harness.codec import REWARD_WEIGHTS, Codec
 from envs.harness.encoders import load_encoder
 from envs.harness.many import ManyGames
@@ -242,7 +243,7 @@ class HarnessBatch(Batch):
             raise unknown("built-in agent", name, self.agents)
         spec, out = self.spec, self.buffers
         slots, seats = np.nonzero(out.acting & chosen_slots(self, where)[:, None])
-        masks, count = out.masks[slots, seats], len(spec.components)
+        masks, count = out.masks[slots, seats], spec.action_width
         if name not in self._codec.game.agents:
             chosen = sample_actions(spec, masks, self._streams.draw(slots, seats, count))
         else:
@@ -281,7 +282,10 @@ class HarnessBatch(Batch):
                 f"Each copy of {self._codec.game.name} needs a process. Make at most "
                 f'{MAX_COPIED_PROCESSES}, or have its server offer "{BATCH}" and use no encoder.'
             )
-        twin.buffers, twin._shared = _allocate(self.spec, slots), replace(self._shared, crashes=0)
+        twin.buffers, twin._shared = (
+            _allocate(self.spec, slots),
+            replace(self._shared, crashes=0, sums=info_sums()),
+        )
         twin._open(None, [self._new_encoder() for _ in range(slots)])
         return twin
 
@@ -349,6 +353,9 @@ class HarnessBatch(Batch):
             return {slot: self._unsent[slot][0] for slot in slots.tolist()}
         with self._closing_on_fault():
             return self._games.snapshots(slots)
+
+    def take_figures(self) -> Figures:
+        return self._shared.sums.take()
 
     def failure(self, slot: int) -> str:
         return self._games.failure(checked_slot(self, slot))

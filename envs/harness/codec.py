@@ -12,10 +12,11 @@ from gymnasium import spaces
 from envs.errors import SparringError, unknown
 from envs.grid import Grid, Pieces
 from envs.harness.encoders import Moves, call_encoder, encoder_actions, encoder_boxes, index_moves
-from envs.spec import ACTION_MASK, DEFAULT_MAX_DECISIONS, OBSERVATION, pack_masks
+from envs.spec import ACTION_MASK, DEFAULT_MAX_DECISIONS, OBSERVATION, flat_action_space, pack_masks
 from envs.translation import Leaf, translate_spaces
 from harnesses.declaration import Declaration, Field
 from harnesses.errors import quote
+from harnesses.records import as_json
 from harnesses.view import Legal, Listed, View, check_bounds, every_value, read_observation
 
 TURNS = "turns"
@@ -33,10 +34,10 @@ class Position:
     #: Set where an encoder numbers the actions.
     moves: Moves | None = None
 
-    def from_game(self, action: Any) -> list[int]:
-        """The components of an action that is in the game's own JSON."""
+    def from_game(self, action: Any) -> list[Any]:
+        """The numbers of an action that is in the game's own JSON."""
         if self.moves is None:
-            return [int(value) for value in as_components(action)]
+            return as_components(action)
         for components, move in self.moves.items():
             if move == action:
                 return list(components)
@@ -52,7 +53,7 @@ class Codec:
     def __init__(self, game: Declaration, encoder: Any, max_decisions: int | None) -> None:
         if encoder is not None:
             boxes, grid = encoder_boxes(encoder), getattr(encoder, "grid", None)
-        elif game.observation and game.actions:
+        elif game.observation and game.actions is not None:
             boxes = {name: _box(name, field) for name, field in game.observation.items()}
             grid = game.grid and _declared_grid(game.grid)
         else:
@@ -62,6 +63,9 @@ class Codec:
             )
         if game.actions is None:
             actions, depends_on = encoder_actions(encoder)
+        elif game.continuous:
+            bounds = zip(*game.continuous, strict=True)
+            actions, depends_on = flat_action_space(game.components, *bounds), dict(game.depends_on)
         elif isinstance(game.actions, int):
             actions, depends_on = spaces.Discrete(game.actions), {}
         else:
@@ -77,7 +81,6 @@ class Codec:
             max_decisions=max_decisions or game.max_decisions or DEFAULT_MAX_DECISIONS,
             grid=None if grid is None else _renamed(grid, self.field_names),
         )
-        self._is_discrete = isinstance(actions, spaces.Discrete)
         #: Finite, so that one test finds a NaN or an infinity too.
         self.bounds = {
             name: (np.nan_to_num(box.low), np.nan_to_num(box.high))
@@ -122,10 +125,10 @@ class Codec:
                 rows[every_value(legal.parts[earlier])] = flat
         return pack_masks(bits)
 
-    def to_game(self, position: Position | None, components: list[int]) -> Any:
+    def to_game(self, position: Position | None, components: list[Any]) -> Any:
         if position and position.moves is not None:
             return position.moves[tuple(components)]
-        return components[0] if self._is_discrete else components
+        return as_json(self.game, components)
 
     def _in_bounds(self, name: str, array: np.ndarray) -> bool:
         low, high = self.bounds[name]

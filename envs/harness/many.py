@@ -113,6 +113,9 @@ class ManyGames:
             SUGGEST_BATCH, live, lambda _: {"agent": agent}, size
         ):
             chosen = np.frombuffer(data, "<i4").reshape(len(asked), -1)
+            if self._spec.reals:
+                values, reals = np.split(chosen, [len(self._spec.components)], axis=1)
+                chosen = np.hstack([values, reals.view("<f4")], dtype=np.float32)
             legal = is_legal(self._spec, out.masks[asked, self._seat[asked]], chosen)
             with self._blaming(process, asked, SUGGEST_BATCH):
                 if not legal.all():
@@ -224,7 +227,9 @@ class ManyGames:
             return
         # So that no game plays on past its cap.
         most = min(self._spec.max_decisions - int(self._decisions[slots].max()), MAX_MOVES)
-        listed = (actions if self._spec.action_space.shape else actions[:, 0]).tolist()
+        listed = (actions if self._spec.action_space.shape != () else actions[:, 0]).tolist()
+        if self._spec.reals:
+            listed = list(map(self._records.as_json, listed))
         agents = [self._agents[slot] for slot in slots.tolist()]
         extra = {"play_forced": self._shared.skip_forced, "max_moves": most}
 
@@ -256,6 +261,9 @@ class ManyGames:
                     raise
                 continue
             self._shared.has_worked = True
+            if most_moves and (infos := process.connection and process.connection.infos):
+                for info, is_live in zip(infos, self._is_live[asked].tolist(), strict=True):
+                    self._shared.sums.add(info, not is_live)
             if process.crashes_in_a_row and not self._is_live[asked].all():
                 process.crashes_in_a_row = 0
 

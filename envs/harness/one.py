@@ -110,7 +110,7 @@ class Slot(Process):
             self._asked_agent = agent
             self.connection.send("suggest", seat=self.position.view.seat, agent=agent)
 
-    def suggestion(self, agent: str) -> list[int] | None:
+    def suggestion(self, agent: str) -> list[Any] | None:
         """None if the harness crashed before it answered."""
         if self.position is None or agent not in self._suggestions:
             return None
@@ -159,6 +159,8 @@ class Slot(Process):
         self.rewards = [owed + paid for owed, paid in zip(self.rewards, view.rewards, strict=True)]
         self.terminated = view.over
         self.truncated = not view.over and max(self.decisions) >= codec.spec.max_decisions
+        if "info" in view.raw and any(self.decisions):
+            self.shared.sums.add(view.raw["info"], self.ended)
         if self.ended:
             self.crashes_in_a_row = 0
         elif self.shared.skip_forced and (only := position.legal.only()):

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Protocol, Self
 
 import numpy as np
 
 from envs.adapters.games import narrow_seed
 from envs.buffers import Buffers
+from envs.figures import info_sums
 from envs.harness.codec import Codec, Position
 from envs.harness.encoders import Moves
 from harnesses.connection import Connection
@@ -40,6 +41,8 @@ class Shared:
     crashes: int = 0
     #: Until the game has shown one position, a restart would only repeat a fault.
     has_worked: bool = False
+    #: Of the numbers in the games' `info`.
+    sums: Any = field(default_factory=info_sums)
 
     def check_declaration(self, connection: Connection) -> None:
         if connection.game != self.codec.game:

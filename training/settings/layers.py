@@ -95,7 +95,6 @@ def resolve(
     own = OwnEnv() if is_known else look_at(env, merge(kept, given)["env_args"])
     wraps = given.get("wraps", own.wraps.env_id if own.wraps else kept.get("wraps"))
     wraps = None if is_native(env) else wraps
-    own_defaults = {} if stored else own.defaults(given)
     game = training_of(wraps or env)
     algorithm = given.get("algorithm", kept.get("algorithm", PPO))
     check_algorithm(algorithm, game, given, stored, run)
@@ -119,6 +118,7 @@ def resolve(
         replaced = read_settings(presets.get(str(stored.get("preset")), {})) | preset_values
         kept = {name: kept[name] for name in kept if name not in replaced or name in LENGTHS}
 
+    own_defaults = {} if stored else own.defaults(preset_values, given)
     # A preset that sets the entropy's weight has had its exploration tuned for its game.
     is_tuned = bool(stored) or "ppo_ent_coef" in preset_values
     if not is_tuned and is_self_play({**preset_values, **own_defaults, **given}):
@@ -139,7 +139,7 @@ def resolve(
 
     untuned = Settings(**merge(preset_values, *above))
     settings = Settings(**merge(preset_values, machine := tuned(untuned), *above))
-    if not stored and preset in game.scaled_on_gpu:
+    if not stored and preset in game.scaled_on_gpu and (own.is_vector or not wraps):
         settings = sized_for_gpu(settings, preset_values, {**machine, **own_defaults, **given})
     if settings.opponent is None and algorithm != PPO:
         settings = replace(settings, opponent=default_opponent(env, stage_options(settings, 0)))

@@ -26,6 +26,8 @@ from training.settings.schema import PPO
 Layer = Mapping[str, Any]
 #: The random steps in which a team's seats must all be paid the same.
 TEAM_STEPS = 200
+#: Each wrapped env is Python objects of its own, and more of them fall out of the CPU's caches.
+MAX_WRAPPED_ENVS = 256
 #: What a preset says of the game itself, which under wrappers is for their builder to say.
 GAME_SETTINGS = ("env_args", "env_arg", "curriculum", "opponent", "eval_opponent")
 
@@ -36,12 +38,15 @@ class OwnEnv:
     #: Whether its seats have different spaces, and then whether they all play for one reward.
     has_roles: bool = False
     is_team: bool = False
-    #: For a vector env: how many envs it has.
+    is_vector: bool = False
+    #: For a vector env: how many envs it has, unless it leaves that to the run.
     size: int | None = None
 
-    def defaults(self, given: Layer) -> dict[str, Any]:
+    def defaults(self, preset: Layer, given: Layer) -> dict[str, Any]:
         """For a new run, above its preset. No script could play every role, so the policy does."""
         defaults: dict[str, Any] = {"n_envs": self.size} if self.size else {}
+        if not self.is_vector and self.wraps and "n_envs" in preset:
+            defaults["n_envs"] = min(preset["n_envs"], MAX_WRAPPED_ENVS)
         if self.has_roles and given.get("opponent") in (None, SELF) and not given.get("stock"):
             defaults["opponent"] = SELF
             if self.is_team and given.get("algorithm", PPO) == PPO:
@@ -59,7 +64,9 @@ def look_at(env: Any, options: Layer) -> OwnEnv:
         has_roles = bool(Translation.of(batch.spec).roles)
         size = size or batch.envs_together if batch.is_lockstep else 1
         is_team = has_roles and _pays_all_alike(batch)
-        return OwnEnv(batch.spec.wraps, has_roles, is_team, size if size > 1 else None)
+        return OwnEnv(
+            batch.spec.wraps, has_roles, is_team, batch.is_lockstep, size if size > 1 else None
+        )
     return OwnEnv()
 
 

@@ -133,6 +133,22 @@ class Model:
         (scores,) = self.run((SCORES,), observations, rows, actions)
         return scores if self.sparse else scores[rows, actions]
 
+    def step(
+        self,
+        observations: Mapping[str, np.ndarray],
+        rows: np.ndarray,
+        actions: np.ndarray,
+        memory: np.ndarray | None,
+    ) -> tuple[np.ndarray, np.ndarray | None]:
+        """`scores` for any network, and the next memory. That is None as an episode starts."""
+        if not self.memory_size:
+            return self.scores(observations, rows, actions), None
+        if memory is None:
+            count = len(next(iter(observations.values())))
+            memory = np.zeros((count, self.memory_size), np.float32)
+        scores, memory = self.run((SCORES, NEXT_MEMORY), observations, rows, actions, memory)
+        return scores if self.sparse else scores[rows, actions], memory
+
     def values(self, observations: Mapping[str, np.ndarray]) -> np.ndarray:
         """The critic's output [N], in the units in which it was trained."""
         return self.run((VALUES,), observations)[0]

@@ -84,6 +84,8 @@ def kaggle(
             )
     names = {2: "policy.onnx", 4: "policy.onnx" if playing[4] is playing[2] else "four_player.onnx"}
     policies = {names[players]: each for players, each in playing.items()}
+    for each in policies.values() if options and search.budget else ():
+        each.refuse_memory("The search")
     manifest = {
         "version": VERSION,
         "wide": wide,
@@ -112,7 +114,8 @@ def kaggle(
 def _describe(policy: ExportedPolicy) -> dict[str, Any]:
     """The keywords of `deployed.runtime.Model`."""
     scale = policy.meta.get("returns") or {"mean": 0, "deviation": 1}
-    return {"sparse": policy.model.sparse, "mean": scale["mean"], "deviation": scale["deviation"]}
+    shape = {"sparse": policy.model.sparse, "memory_size": policy.memory_size}
+    return shape | {"mean": scale["mean"], "deviation": scale["deviation"]}
 
 
 def _tar(files: Mapping[str, bytes]) -> bytes:

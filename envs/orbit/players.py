@@ -80,6 +80,8 @@ class AgentPlayer(Player):
         out.observations[OBSERVATION][0, 0], legal = self.session.observe()
         out.masks[0, 0] = pack_masks(np.isin(np.arange(spec.mask_bits), legal))
         acting = np.ones((1, 1), np.bool_)
+        if observation["step"] == 0:
+            self._streams.begin(acting[0])
         (action,) = choose_actions(self._agent, self._position, acting, self._streams)
         if not is_legal(spec, out.masks[0], action)[0]:
             raise SparringError(

@@ -13,7 +13,7 @@ from _sparring_native import slay, slay_search
 from envs.agents.bots import Bot
 from envs.agents.loading import PRETRAINED, find_pretrained, load_agent
 from envs.agents.policies import ExportBot
-from envs.agents.protocol import Decisions
+from envs.agents.protocol import Decisions, sees_forced_moves
 from envs.batch import SEARCH, Batch
 from envs.errors import SparringError, one_line, whole_number
 from envs.native import checked_budget
@@ -136,6 +136,10 @@ class RunSearchBot(Bot):
         is_default = budget == slay_search.default_budget
         self.combat = SEARCH if is_default else f"{SEARCH}+budget={budget}"
         self.needs_options = {"combat": self.combat}
+        self.sees_forced_moves = sees_forced_moves(self.policy)
+
+    def reset(self) -> None:
+        self.policy.reset()
 
     def check(self, batch: Batch) -> None:
         if self._is_pretrained:
@@ -176,6 +180,8 @@ class ClimbSearchBot(FightSearchBot):
     def __init__(self, budget: int, policy: str = PRETRAINED) -> None:
         super().__init__(budget)
         self.between = None if policy == PRETRAINED else load_agent(policy, env=CLIMB_ID)
+        if isinstance(self.between, ExportBot):
+            self.between.policy.refuse_memory("A search that takes over the fights")
         self._run_policies: dict[str, ExportBot] = {}
 
     def check(self, batch: Batch) -> None:
@@ -230,6 +236,7 @@ def _fight_policy(name: str) -> ExportBot:
             f"In {COMBAT_ID} the search's policy is a trained one of that env, and {name} is not. "
             f"For an agent between fights, use --env {RUN_ID}."
         )
+    bot.policy.refuse_memory("The search")
     return bot
 
 

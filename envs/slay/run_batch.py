@@ -187,6 +187,7 @@ class RunBatch(WholeRuns):
         before = self._reward.look(self, chosen)
         self._move(actions, chosen)
         elapsed = out.elapsed.copy()
+        self._fights.streams.begin(chosen)
         while (fighting := self._fighting(chosen)).any():
             moves = self._fights.choose(fighting)
             try:

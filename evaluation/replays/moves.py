@@ -18,8 +18,10 @@ DIGITS = 4
 DEPENDENT_BEAM = 64
 
 
-def describe_move(batch: Batch, seat: int, action: np.ndarray, agent: Agent) -> Move:
-    """Before the action is played."""
+def describe_move(
+    batch: Batch, seat: int, action: np.ndarray, agent: Agent, memory: np.ndarray
+) -> Move:
+    """Before the action is played. `memory` is the seat's, from before the agent chose."""
     values, reals = np.split(action, [len(batch.spec.components)])
     name = fit_name(batch.action_name(0, seat, action))
     move = Move(seat, values.astype(np.int64).tolist(), name, reals=reals.tolist())
@@ -27,7 +29,8 @@ def describe_move(batch: Batch, seat: int, action: np.ndarray, agent: Agent) -> 
         return move
     out = batch.buffers
     fields = {name: array[:, seat] for name, array in out.observations.items()}
-    scores, returns = agent.assess(fields, out.masks[:, seat])
+    own = np.pad(memory, (0, agent.memory_size))[None, : agent.memory_size]
+    scores, returns = agent.assess(fields, out.masks[:, seat], own if own.size else None)
     move.value = _short(returns[0])
     if not len(values):
         return move

@@ -172,6 +172,7 @@ class EnvRecording(Recording, Observer):
         return self.replay
 
     def step(self) -> None:
+        self._memories = self.arena.streams.memory[0].copy()
         self.arena.step()
         if self._writer.is_full:
             self.end()
@@ -194,7 +195,10 @@ class EnvRecording(Recording, Observer):
         step = position_of(batch)
         if actions is not None:
             seats = np.flatnonzero(batch.buffers.acting[0]).tolist()
-            step.moves = [describe_move(batch, seat, actions[seat], agents[seat]) for seat in seats]
+            step.moves = [
+                describe_move(batch, seat, actions[seat], agents[seat], self._memories[seat])
+                for seat in seats
+            ]
         if self._get_raw_move:
             for move in step.moves:
                 if is_hand_over(batch.spec, np.array(move.action)):

@@ -66,6 +66,7 @@ class Bot:
         self._mirror, self._guard = Mirror(library, final_act), LoopGuard()
         self._runs_ended = self._retries = 0
         self._in_run = self._starting = False
+        self._episodes: dict[Need, Any] = {}
 
     def on_line(self, line: str) -> tuple[Any, Answer]:
         """The message, or None if the line holds none, and its answer."""
@@ -149,11 +150,21 @@ class Bot:
         if screen == "NONE" and state.get("is_screen_up") and not safest_first(message):
             return Answer(None, IDLE, "a screen of the player's is open")
         self._guard.see(state)
+        self._follow_episodes(state, was_in_run)
         answer = self._guarded(self._decide(line, choosers), message)
         answer.notes = self._mirror.notes()
         if answer.command:
             self._guard.record(answer.command)
         return answer
+
+    def _follow_episodes(self, state: dict[str, Any], was_in_run: bool) -> None:
+        """Clears a chooser's memory where the env that it learnt in would start an episode."""
+        run = state.get("seed"), state.get("class")
+        fight = run, state.get("floor"), state.get("room_phase")
+        for need, episode in ((Need.MACRO, run), (Need.COMBAT, fight)):
+            if not was_in_run or self._episodes.get(need) != episode:
+                self._episodes[need] = episode
+                self._mirror.memories.pop(need, None)
 
     def _decide(self, line: str, choosers: Mapping[Need, Chooser]) -> Answer:
         if self._guard.overrun():

@@ -70,6 +70,8 @@ class Mirror:
     def __init__(self, library: ctypes.CDLL, final_act: int = 3) -> None:
         self._library = library
         self._handle = library.sparring_slay_open(final_act)
+        #: What each chooser carries through its episode, which is a fight or a run.
+        self.memories: dict[Need, Any] = {}
         self._buffer = array("h", bytes(2 * BUFFER_LENGTH))
 
     def __del__(self) -> None:

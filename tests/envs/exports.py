@@ -44,6 +44,30 @@ def linear_export(spec, weight, bias, **meta):
     return pack_export(describe_policy(spec) | meta, graph, weights)
 
 
+def counting_export(spec, sparse=False, **meta):
+    """A policy whose memory counts its calls, and whose scores follow from that count alone."""
+    box, bits = spec.fields[OBSERVATION], spec.mask_bits
+    kind = {"float32": "float"}.get(box.dtype.name, box.dtype.name)
+    pairs, axes = (", int64[P] rows, int64[P] actions", "P") if sparse else ("", "N, bits")
+    picked = "row = Gather (every, zero)  scores = Gather (row, actions)"
+    model = parser.parse_model(
+        f"""<ir_version: 8, opset_import: ["" : 18]>
+        policy ({kind}[N, {box.shape[0]}] seen {pairs}, float[N, 1] memory, float[{bits}] rates)
+            => (float[{axes}] scores, float[N] values, float[N, 1] next_memory)
+            <float one = {{1}}, int64 zero = {{0}}> {{
+            next_memory = Add (memory, one)
+            angles = Mul (next_memory, rates)
+            every = Sin (angles)
+            {picked if sparse else "scores = Identity (every)"}
+            values = Gather <axis = 1> (memory, zero)
+        }}"""
+    )
+    model.graph.input[0].name = "observations.observation"
+    rates = np.random.default_rng(0).uniform(0, 6, bits).astype(np.float32)
+    meta = describe_policy(spec) | {"memory_size": 1} | meta
+    return pack_export(meta, model.SerializeToString(), {"rates": rates})
+
+
 def write_export(folder, files):
     Path(folder).mkdir(parents=True, exist_ok=True)
     for name, contents in files.items():

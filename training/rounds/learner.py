@@ -18,6 +18,7 @@ import numpy as np
 from envs.agents.exported import ExportedPolicy, describe_spaces
 from envs.agents.loading import load_agent
 from envs.agents.policies import ExportBot
+from envs.agents.runtime import MEMORY_FIELD
 from envs.errors import SparringError, one_line
 from envs.masks import choose_actions, component_scores
 from envs.registry import check_version
@@ -80,6 +81,11 @@ class RoundLearner:
         warn: Callable[[str], None] = warn_on_stderr,
         trainer: Callable[[Start], TrainerProcess] = TrainerProcess,
     ) -> None:
+        if spec.reals:
+            raise SparringError(
+                "The round learner takes only discrete actions. Give it a few values of each "
+                "continuous one, or train on an env with Learner."
+            )
         self.settings = settings = settings or RoundSettings()
         self._store, self._warn = Store(expand_home(folder), warn), warn
         # A decision's return depends only on later ones, so a long round can lose its first.
@@ -124,7 +130,9 @@ class RoundLearner:
         self._raise_fault()
         policy = self.policy  # Read once, since a new one may take its place at any moment.
         spec, seen = policy.spec, {name: np.array([observation[name]]) for name in observation}
-        scores, values = policy.evaluate(seen, mask[None])
+        scores, values, *_ = step = policy.step(seen, mask[None], self._memory)
+        if self._memory is not None:
+            seen[MEMORY_FIELD], self._memory = self._memory, step.memory
         actions = choose_actions(spec, scores, self._rng.random((1, len(spec.components))))
         log_prob = 0.0
         for component, chosen in enumerate(actions[0]):
@@ -143,18 +151,25 @@ class RoundLearner:
     def end_round(
         self, figures: Mapping[str, float] | None = None, cut_short_at: Observation | None = None
     ) -> None:
-        """Starts the round's pass. An interrupted round gives its last state as `cut_short_at`."""
+        """Starts the round's pass, and clears the policy's memory.
+
+        An interrupted round gives its last state as `cut_short_at`.
+        """
         if not (kept := self._decisions):
             return
         policy, last_value = self.policy, 0.0
         if cut_short_at is not None:
             seen = {name: np.array([cut_short_at[name]]) for name in cut_short_at}
-            last_value = _to_return(policy, policy.values(seen)[0])
+            last_value = _to_return(
+                policy, policy.step(seen, kept[-1].mask[None], self._memory).values[0]
+            )
+        types = {name: box.dtype for name, box in policy.spec.fields.items()}
+        types |= {MEMORY_FIELD: np.dtype(np.float32)} if policy.memory_size else {}
         own = {"decisions": self._decided, "interrupted": cut_short_at is not None}
         experience = Experience(
             {
-                name: np.concatenate([each.observation[name] for each in kept]).astype(box.dtype)
-                for name, box in policy.spec.fields.items()
+                name: np.concatenate([each.observation[name] for each in kept]).astype(dtype)
+                for name, dtype in types.items()
             },
             np.array([each.mask for each in kept]),
             np.array([each.action for each in kept]),
@@ -164,6 +179,7 @@ class RoundLearner:
             {name: float(value) for name, value in {**(figures or {}), **own}.items()},
         )
         kept.clear()
+        self._forget()
         self._decided, self._rounds_ended = 0, self._rounds_ended + 1
         self._background.submit(self._train_unless_stopped, self._rounds_ended, experience)
 
@@ -185,6 +201,10 @@ class RoundLearner:
     def __exit__(self, *error: object) -> None:
         self.close()
 
+    def _forget(self) -> None:
+        size = self.policy.memory_size
+        self._memory = np.zeros((1, size), np.float32) if size else None
+
     def _raise_fault(self) -> None:
         if self._fault:
             self._fault_raised = True
@@ -194,6 +214,7 @@ class RoundLearner:
         self._saved = Saved(self._trainer.first_model(), progress)
         #: What `act` plays.
         self.policy = ExportedPolicy(self._saved.model.export, self.origin)
+        self._forget()
         self._rounds_ended = progress.rounds
         self._board = Board(self._store.folder / store.TENSORBOARD, progress.rounds + 1)
         latest = self._store.folder / store.LATEST

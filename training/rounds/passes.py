@@ -20,6 +20,7 @@ from training.export.exporter import Exporter
 from training.games import training_of
 from training.networks.build import build_network
 from training.networks.loss import MEASURES
+from training.networks.memory import FOLLOWS
 from training.networks.settings import NetworkSettings
 from training.ppo.acceleration import Runner
 from training.ppo.algorithm import gradients, optimize
@@ -93,6 +94,8 @@ class Passes:
         values = torch.from_numpy(experience.values[:-1])
         self._scale.observe(returns)
         observations = {name: torch.from_numpy(a) for name, a in experience.observations.items()}
+        if self._runner.network.is_recurrent:
+            observations[FOLLOWS] = torch.arange(len(returns)) > 0
         samples = Samples(
             self._runner.network.pack(observations),
             torch.from_numpy(experience.masks),

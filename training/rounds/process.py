@@ -24,6 +24,7 @@ POLL_SECONDS = 0.01
 class Experience:
     """One round, with a row for each decision."""
 
+    #: With the memory that each decision started from, if the policy has one.
     observations: dict[str, np.ndarray]
     masks: np.ndarray
     actions: np.ndarray

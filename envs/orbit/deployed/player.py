@@ -32,6 +32,17 @@ _Ask = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_int, _Address, ctypes.c_int, *[_A
 class Network(Protocol):
     """`envs.agents.runtime.Model`, or in a submission `runtime.Model`."""
 
+    memory_size: int
+
+    def step(
+        self,
+        observations: Mapping[str, np.ndarray],
+        rows: np.ndarray,
+        actions: np.ndarray,
+        memory: np.ndarray | None,
+    ) -> tuple[np.ndarray, np.ndarray | None]:
+        """`scores`, and the memory for the next turn. That is None as a game starts."""
+
     def scores(
         self, observations: Mapping[str, np.ndarray], rows: np.ndarray, actions: np.ndarray
     ) -> np.ndarray:
@@ -75,20 +86,25 @@ class PolicyPlayer(Player):
     ) -> None:
         super().__init__(session)
         self.networks, self._rng = networks, rng
+        #: By seat, since Kaggle may give one agent several: its last turn, and its memory then.
+        self._memories: dict[int, tuple[int, np.ndarray | None]] = {}
 
-    def scores(self) -> np.ndarray:
+    def scores(self, seat: int = 0, turn: int = 0) -> np.ndarray:
         """Logits [component, order], which are -inf where the mask forbids."""
         session = self.session
         features, legal = session.observe()
         scores = np.full((session.components, session.orders), -np.inf, np.float32)
         network = self.networks[session.players]
-        scores.flat[legal] = network.scores({FIELD: features[None]}, 0 * legal, legal)
+        last_turn, memory = self._memories.get(seat, (0, None))
+        memory = memory if turn > last_turn else None
+        scores.flat[legal], memory = network.step({FIELD: features[None]}, 0 * legal, legal, memory)
+        self._memories[seat] = turn, memory
         return scores
 
     def move(self, choices: int, observation: Mapping[str, Any]) -> Moves:
-        if not choices:
+        if not (choices or self.networks[self.session.players].memory_size):
             return []
-        scores = self.scores()
+        scores = self.scores(observation["player"], observation["step"])
         if self._rng is not None:
             legal = scores > -np.inf
             scores[legal] += self._rng.gumbel(size=legal.sum())

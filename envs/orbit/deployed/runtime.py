@@ -38,7 +38,7 @@ FUNCTIONS = {
     "ReleaseTensorTypeAndShapeInfo": 99,
 }
 #: Values of the header's enums.
-TENSOR_TYPES = {"int16": 5, "int64": 7}
+TENSOR_TYPES = {"float32": 1, "int16": 5, "int64": 7}
 LOG_ERRORS_ONLY, DEVICE_ALLOCATOR, DEFAULT_MEMORY = 3, 0, 0
 
 
@@ -83,18 +83,21 @@ class Runtime:
         data = self.create("GetTensorMutableData", tensor)
         return np.frombuffer(ctypes.string_at(data, 4 * count.value), np.float32)
 
-    def run(self, session: c_void_p, inputs: Mapping[str, np.ndarray], output: str) -> np.ndarray:
-        """One output of a session, flattened."""
+    def run(
+        self, session: c_void_p, inputs: Mapping[str, np.ndarray], *outputs: str
+    ) -> list[np.ndarray]:
+        """Those outputs of a session, each flattened."""
         count, arrays = len(inputs), [np.ascontiguousarray(array) for array in inputs.values()]
         tensors = [self._tensor(array) for array in arrays]
         names = (c_char_p * count)(*(name.encode() for name in inputs))
         given = names, (c_void_p * count)(*tensors), c_size_t(count)
-        wanted = (c_char_p * 1)(output.encode()), c_size_t(1)
+        wanted = (c_char_p * len(outputs))(*map(str.encode, outputs)), c_size_t(len(outputs))
+        found = (c_void_p * len(outputs))()
         try:
-            tensors.append(self.create("Run", session, None, *given, *wanted))
-            return self._floats(tensors[-1])
+            self.call("Run", session, None, *given, *wanted, found)
+            return [self._floats(c_void_p(tensor)) for tensor in found]
         finally:
-            for tensor in tensors:
+            for tensor in (*tensors, *map(c_void_p, found)):
                 self.api["ReleaseValue"](tensor)
 
 
@@ -102,8 +105,15 @@ class Model:
     """A policy.onnx, as a `Network`. `sparse` networks score only the pairs that they are given."""
 
     def __init__(
-        self, runtime: Runtime, onnx: bytes, sparse: bool, mean: float, deviation: float
+        self,
+        runtime: Runtime,
+        onnx: bytes,
+        sparse: bool,
+        mean: float,
+        deviation: float,
+        memory_size: int = 0,
     ) -> None:
+        self.memory_size = memory_size
         self._runtime, self._sparse, self._mean, self._deviation = runtime, sparse, mean, deviation
         self._session = runtime.create(
             "CreateSessionFromArray", runtime.env, onnx, c_size_t(len(onnx)), runtime.options
@@ -113,15 +123,34 @@ class Model:
     def scores(
         self, observations: Mapping[str, np.ndarray], rows: np.ndarray, actions: np.ndarray
     ) -> np.ndarray:
-        scores = self._run("scores", observations[FIELD], rows, actions)
-        if self._sparse:
-            return scores
-        return scores.reshape(len(observations[FIELD]), -1)[rows, actions]
+        return self.step(observations, rows, actions, None)[0]
+
+    def step(
+        self,
+        observations: Mapping[str, np.ndarray],
+        rows: np.ndarray,
+        actions: np.ndarray,
+        memory: np.ndarray | None,
+    ) -> tuple[np.ndarray, np.ndarray | None]:
+        count, inputs = len(observations[FIELD]), self._inputs(observations, rows, actions)
+        if self.memory_size:
+            shape = count, self.memory_size
+            inputs["memory"] = np.zeros(shape, np.float32) if memory is None else memory
+            scores, memory = self._runtime.run(self._session, inputs, "scores", "next_memory")
+            memory = memory.reshape(shape)
+        else:
+            (scores,) = self._runtime.run(self._session, inputs, "scores")
+        return scores if self._sparse else scores.reshape(count, -1)[rows, actions], memory
 
     def returns(self, observations: Mapping[str, np.ndarray]) -> np.ndarray:
         none = np.zeros(0, np.int64)
-        return self._run("values", observations[FIELD], none, none) * self._deviation + self._mean
+        (values,) = self._runtime.run(
+            self._session, self._inputs(observations, none, none), "values"
+        )
+        return values * self._deviation + self._mean
 
-    def _run(self, output: str, seen: np.ndarray, rows: np.ndarray, bits: np.ndarray) -> np.ndarray:
+    def _inputs(
+        self, observations: Mapping[str, np.ndarray], rows: np.ndarray, bits: np.ndarray
+    ) -> dict[str, np.ndarray]:
         pairs = {"rows": rows, "actions": bits} if self._sparse else {}
-        return self._runtime.run(self._session, {f"observations.{FIELD}": seen, **pairs}, output)
+        return {f"observations.{FIELD}": observations[FIELD], **pairs}

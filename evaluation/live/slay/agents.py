@@ -8,6 +8,7 @@ import re
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -103,7 +104,7 @@ def load_agent(
     }
     meta, model = _checked_export(path, role.env_id, character, sizes)
     if not searches:
-        return lambda mirror: _likeliest(model, mirror.observation(), mirror.legal_actions())
+        return partial(_choose, model, need)
     from envs.slay.leaves import Leaves
 
     leaves = Leaves(meta, model)
@@ -160,12 +161,25 @@ def _checked_export(
     return meta, model
 
 
-def _likeliest(model: Model, observation: Sequence[int], legal: Sequence[int]) -> int:
+def _choose(model: Model, need: Need, mirror: Mirror) -> int:
+    seen = mirror.observation(), mirror.legal_actions()
+    last, before, after = mirror.memories.get(need, (None, None, None))
+    # The game may show a position again, which is no new step.
+    before = before if seen == last else after
+    action, after = _likeliest(model, *seen, before)
+    mirror.memories[need] = seen, before, after
+    return action
+
+
+def _likeliest(
+    model: Model, observation: Sequence[int], legal: Sequence[int], memory: Any = None
+) -> tuple[int, Any]:
+    """The action, and the next memory."""
     import numpy as np
 
     seen, actions = np.asarray(observation, np.int16), np.asarray(legal, np.int64)
-    scores = model.scores({"observation": seen[None]}, np.zeros_like(actions), actions)
-    return legal[int(scores.argmax())]
+    scores, memory = model.step({"observation": seen[None]}, 0 * actions, actions, memory)
+    return legal[int(scores.argmax())], memory
 
 
 def _open_export(path: Path) -> tuple[dict[str, Any], Model]:

@@ -7,9 +7,11 @@ import runpy
 import subprocess
 import sys
 import tarfile
+from pathlib import Path
 
 import numpy as np
 import onnx
+import onnxruntime
 import pytest
 
 from envs.agents.export_files import pack_export
@@ -18,13 +20,17 @@ from envs.agents.loading import pretrained_folder
 from envs.errors import SparringError
 from envs.matches import Conditions
 from envs.orbit import formats, kaggle_libraries
+from envs.orbit.deployed.player import PolicyPlayer
+from envs.orbit.deployed.runtime import Model, Runtime
 from envs.orbit.deployed.session import Session
 from envs.orbit.game import Game
 from envs.registry import make_batch
 from envs.spec import OBSERVATION, unpack_masks
 from evaluation import load_agent
+from evaluation.arena import Arena
 from evaluation.matches import load_players, play_match
 from harnesses.kaggle.programs import unpack
+from tests.envs.exports import counting_export, write_export
 from training.export.shipping import export
 
 DUEL, FOUR = "orbit/Duel-v0", "orbit/FourPlayer-v0"
@@ -194,3 +200,23 @@ def test_another_games_model_is_refused_with_both_named(tmp_path):
         export("envs/slay/pretrained", tmp_path, format="kaggle")
     with pytest.raises(SparringError, match=r"slay/Combat-v2.*orbit/Duel-v1"):
         load_agent("envs/slay/pretrained").to_kaggle_agent()
+
+
+@needs_kaggles_platform
+def test_a_policy_with_memory_plays_on_kaggle_as_in_the_env_game_after_game(tmp_path):
+    with make_batch(DUEL, 1, max_turns=60) as batch:
+        files = counting_export(batch.spec, sparse=True, env_id=DUEL)
+        bot = load_agent(write_export(tmp_path, files))
+        for _ in Arena(batch, [bot, bot]).play([9]):
+            pass
+        expected = batch.game(0).observation()
+    library = next(Path(onnxruntime.__file__).parent.glob("capi/libonnxruntime.so*"))
+    carried = Model(Runtime(library), bot.policy.model.data, **formats._describe(bot.policy))
+    for player in (bot.to_kaggle_agent(), PolicyPlayer(Session(), {2: carried})):
+        for _ in range(2):
+            game = Game.start(9, 2, {"episodeSteps": 61})
+            for actions in actions_in_process([player, player]):
+                game.step(actions)
+            assert game.observation() == expected and expected["next_fleet_id"] > 0
+    with pytest.raises(SparringError, match="cannot carry a policy's memory"):
+        formats.kaggle(bot.policy, budget=8)

@@ -15,10 +15,12 @@ from envs.agents.loading import pretrained_folder
 from envs.errors import SparringError
 from envs.extras import MissingExtra
 from envs.registry import GAMES, UntrustedOption, make_batch
+from envs.sources import open_batch
 from envs.spec import Spec
 from envs.views.single import SingleEnv
 from evaluation import load_agent, load_replay, play_back, record_game
 from evaluation.replays.moves import likeliest
+from tests.envs.exports import counting_export, write_export
 from tests.envs.toys import Corridor, Pennies, Tower
 from tests.evaluation.replays.toys import DrawnNim, edited, take_one
 
@@ -282,3 +284,12 @@ def test_nothing_is_run_on_a_replays_word(duel, header, message, tmp_path, monke
     with pytest.raises(SparringError, match=message):
         play_back(replay)
     assert [each.name for each in tmp_path.iterdir()] == ["page.html"] and "this" not in sys.modules
+
+
+def test_a_policy_with_memory_is_shown_with_the_scores_that_it_chose_by(tmp_path):
+    with open_batch("tank/Duel-v0", 1) as batch:
+        path = write_export(tmp_path, counting_export(batch.spec))
+    replay = record_game("tank/Duel-v0", path, path, options={"max_decisions": 9})
+    moves = [move for step in replay for move in step.moves]
+    assert {move.pick for move in moves} == {0}
+    assert [move.value for move in moves] == [count // 2 for count in range(18)]

@@ -5,6 +5,7 @@ import json
 import os
 import shutil
 import signal
+from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
@@ -16,10 +17,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
+from envs.agents.runtime import MEMORY_FIELD
 from envs.errors import SparringError
 from envs.spec import Spec, pack_masks
 from evaluation import load_agent
+from tests.envs.exports import write_export
 from tests.training.rounds.trainers import EagerTrainer, HeldTrainer, jobs_of, wait_until
+from training.export.exporter import Exporter
+from training.networks.build import build_network
+from training.networks.settings import NetworkSettings
+from training.ppo.returns import ReturnScale
 from training.rounds import store
 from training.rounds.learner import RoundLearner
 from training.rounds.passes import Passes, round_returns
@@ -399,3 +406,32 @@ def test_a_training_runs_folder_is_refused_and_left_as_it_is(tmp_path):
 def test_a_bad_setting_is_named(setting):
     with pytest.raises(SparringError, match=next(iter(setting))):
         RoundSettings(**setting)
+
+
+def test_a_policy_with_memory_carries_it_through_a_round_and_learns_from_it(tmp_path):
+    shape = NetworkSettings(memory="gru", memory_hidden=8)
+    network = build_network(SPEC, shape, seed=0)
+    exporter = Exporter(network, SPEC, None, {}, shape=asdict(shape), scale=ReturnScale())
+    start = write_export(tmp_path / "start", exporter.files())
+
+    class Remembering(EagerTrainer):
+        def __init__(self, start):
+            self.passes, self.jobs = Passes(start), []
+            self.first_model = self.passes.model
+
+    with open_learner(tmp_path / "bot", Remembering, init_from=str(start)) as learner:
+        before = learner.policy
+        play_settled(learner, 2, cut_short_at={"observation": STATES[0]})
+        first, second = (job.experience for job in jobs_of(learner))
+    memory = np.zeros((1, 8), np.float32)
+    for seen, stored in zip(*first.observations.values(), strict=True):
+        np.testing.assert_allclose(stored, memory[0], atol=1e-6)
+        memory = before.step({"observation": seen[None]}, MASK[None], memory).memory
+    assert memory.any() and not second.observations[MEMORY_FIELD][0].any()
+    name = next(name for name in before.weights() if name.endswith("recurrent_weight"))
+    assert (before.weights()[name] != learner.policy.weights()[name]).any()
+
+
+def test_continuous_actions_are_refused(tmp_path):
+    with pytest.raises(SparringError, match="only discrete actions"):
+        open_learner(tmp_path, spec=Spec(SPEC.observation_space, SPEC.observation_space))

@@ -47,13 +47,13 @@ static void* data_of(OrtValue* tensor) {
   return data;
 }
 
-// A tensor for one of the session's inputs, whose first axis is `rows` long. It holds zeros.
+// A tensor for one of the session's inputs, whose first axis is `rows` long.
 static OrtValue* make_input(OrtSession* session, size_t input, int64_t rows, size_t* count,
                             ONNXTensorElementDataType* type) {
   OrtTypeInfo* info;
   const OrtTensorTypeAndShapeInfo* form;
   int64_t shape[16];
-  size_t axes, bytes;
+  size_t axes;
   OrtValue* tensor;
   check(ort->SessionGetInputTypeInfo(session, input, &info));
   check(ort->CastTypeInfoToTensorInfo(info, &form));
@@ -64,8 +64,6 @@ static OrtValue* make_input(OrtSession* session, size_t input, int64_t rows, siz
   shape[0] = rows;
   for (size_t axis = *count = 1; axis < axes; ++axis) *count *= (size_t)shape[axis];
   check(ort->CreateTensorAsOrtValue(allocator, shape, axes, *type, &tensor));
-  check(ort->GetTensorSizeInBytes(tensor, &bytes));
-  if (bytes) memset(data_of(tensor), 0, bytes);
   return tensor;
 }
 
@@ -75,10 +73,21 @@ static void read_into(void* data, size_t count, ONNXTensorElementDataType type) 
     for (size_t at = 0; at < count; ++at) ((Type*)data)[at] = next(); \
     return;
   switch (type) {
+    // clang-format off
     READ(FLOAT, float) READ(DOUBLE, double) READ(BOOL, uint8_t) READ(UINT8, uint8_t)
     READ(INT8, int8_t) READ(INT16, int16_t) READ(INT32, int32_t) READ(INT64, int64_t)
-    default: fail("Add this observation's type to read_into.");
+        // clang-format on
+        default : fail("Add this observation's type to read_into.");
   }
+}
+
+static void print_floats(OrtValue* tensor) {
+  OrtTensorTypeAndShapeInfo* form;
+  size_t count;
+  check(ort->GetTensorTypeAndShape(tensor, &form));
+  check(ort->GetTensorShapeElementCount(form, &count));
+  ort->ReleaseTensorTypeAndShapeInfo(form);
+  for (size_t at = 0; at < count; ++at) printf("%.9g ", ((float*)data_of(tensor))[at]);
 }
 
 static int best_of(const float* scores, int count) {
@@ -88,7 +97,8 @@ static int best_of(const float* scores, int count) {
 }
 
 // Rules out all but the likeliest group of actions. The first may be waiting, which needs more.
-static void keep_best_group(float* scores, int bits, const double* sizes, int groups, double waits) {
+static void keep_best_group(float* scores, int bits, const double* sizes, int groups,
+                            double waits) {
   float weights[MOST] = {0}, others = 0, top = scores[best_of(scores, bits)];
   for (int group = 0, bit = 0; group < groups; others += group ? weights[group] : 0, ++group) {
     for (int end = bit + sizes[group]; bit < end; ++bit) weights[group] += expf(scores[bit] - top);
@@ -105,14 +115,14 @@ static void keep_best_group(float* scores, int bits, const double* sizes, int gr
 
 int main(int argc, char** argv) {
   if (argc != 2) fail("Usage: bot policy.onnx");
-  ort = OrtGetApiBase()->GetApi(ORT_API_VERSION);
-  if (!ort) fail("The library is older than its header.");
+  ort = OrtGetApiBase()->GetApi(14);
+  if (!ort) fail("An export needs ONNX Runtime 1.14 or newer.");
   OrtEnv* env;
   OrtSessionOptions* options;
   OrtSession* session;
   OrtModelMetadata* metadata;
   char *json, *names[MOST];
-  size_t inputs, outputs, bytes = 0;
+  size_t inputs, outputs;
   int remembers = 0;
   check(ort->CreateEnv(ORT_LOGGING_LEVEL_ERROR, "bot", &env));
   check(ort->DisableTelemetryEvents(env));
@@ -124,7 +134,8 @@ int main(int argc, char** argv) {
   check(ort->ModelMetadataLookupCustomMetadataMap(metadata, allocator, "sparring", &json));
   check(ort->SessionGetInputCount(session, &inputs));
   check(ort->SessionGetOutputCount(session, &outputs));
-  if (!json || !(json = strstr(json, "\"spaces\":")) || inputs > MOST) fail("That is no export of Sparring's.");
+  if (!json || !(json = strstr(json, "\"spaces\":")) || inputs > MOST)
+    fail("That is no export of Sparring's.");
   for (size_t at = 0; at < inputs; ++at) {
     check(ort->SessionGetInputName(session, at, allocator, &names[at]));
     remembers |= !strcmp(names[at], "memory");
@@ -166,10 +177,13 @@ int main(int argc, char** argv) {
     for (size_t at = 0; at < inputs; ++at) {
       if (!strcmp(names[at], "memory")) {
         given[at] = memory ? memory : make_input(session, at, 1, &count, &type);
+        if (!memory) memset(data_of(given[at]), 0, count * sizeof(float));
       } else if (!given[at]) {
         given[at] = make_input(session, at, choices, &count, &type);
         sparse = 1;
-        if (!strcmp(names[at], "actions")) memcpy(data_of(given[at]), legal, choices * 8u);
+        int64_t* data = data_of(given[at]);
+        for (int pair = 0; pair < choices; ++pair)
+          data[pair] = strcmp(names[at], "rows") ? legal[pair] : 0;
       }
     }
     check(ort->Run(session, NULL, (const char* const*)names, (const OrtValue* const*)given, inputs,
@@ -184,15 +198,14 @@ int main(int argc, char** argv) {
       const int size = sizes[at];
       if (pair < paired && pairs[pair] == at) {  // Its table has a row for each earlier value.
         const int earlier = pairs[pair + 1];
-        for (int value = 0; value < size; ++value) own[value] += table[chosen[earlier] * size + value];
+        for (int value = 0; value < size; ++value)
+          own[value] += table[chosen[earlier] * size + value];
         table += size * (int)sizes[earlier];
         pair += 2;
       }
       printf("%d ", chosen[at] = best_of(own, size));
     }
-    OrtValue* reals = found[1 + remembers];
-    if (has_reals) check(ort->GetTensorSizeInBytes(reals, &bytes));
-    for (size_t at = 0; at < bytes / 4; ++at) printf("%.9g ", ((float*)data_of(reals))[at]);
+    if (has_reals) print_floats(found[1 + remembers]);
 
     if (remembers) memory = found[1], found[1] = NULL;
     for (size_t at = 0; at < inputs; ++at) ort->ReleaseValue(given[at]);

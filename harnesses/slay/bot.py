@@ -13,7 +13,8 @@ from harnesses.slay.characters import CLASSES, IRONCLAD, character_of
 from harnesses.slay.commands import LoopGuard, is_allowed, items, part, safest_first
 from harnesses.slay.mirror import Mirror, Need, Unreadable
 
-#: Gives one of the mirror's legal actions.
+#: Gives one of the mirror's legal actions. Between fights it is shown a screen that has only one
+#: if it has a true attribute `sees_forced_moves`.
 Chooser = Callable[[Mirror], int]
 #: Gives a character's choosers, or raises a SparringError that says why it has none.
 ChoosersFor = Callable[[str], "Mapping[Need, Chooser]"]
@@ -171,7 +172,12 @@ class Bot:
             return Answer(None, FALLBACK, "the turn does not end", LOOP)
         try:
             need = self._mirror.read(line)
-            if need != Need.PROTOCOL:
+            if need == Need.MACRO and len(self._mirror.legal_actions()) == 1:
+                if getattr(choosers[need], "sees_forced_moves", False):
+                    choosers[need](self._mirror)
+                need = Need.PROTOCOL
+                self._mirror.act(0)
+            elif need != Need.PROTOCOL:
                 self._mirror.act(choosers[need](self._mirror))
         except Unreadable as error:
             return Answer(None, FALLBACK, str(error), UNKNOWN)

@@ -8,7 +8,6 @@ import re
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -104,7 +103,7 @@ def load_agent(
     }
     meta, model = _checked_export(path, role.env_id, character, sizes)
     if not searches:
-        return partial(_choose, model, need)
+        return _PolicyChooser(model, need)
     from envs.slay.leaves import Leaves
 
     leaves = Leaves(meta, model)
@@ -161,14 +160,18 @@ def _checked_export(
     return meta, model
 
 
-def _choose(model: Model, need: Need, mirror: Mirror) -> int:
-    seen = mirror.observation(), mirror.legal_actions()
-    last, before, after = mirror.memories.get(need, (None, None, None))
-    # The game may show a position again, which is no new step.
-    before = before if seen == last else after
-    action, after = _likeliest(model, *seen, before)
-    mirror.memories[need] = seen, before, after
-    return action
+class _PolicyChooser:
+    def __init__(self, model: Model, need: Need) -> None:
+        self._model, self._need, self.sees_forced_moves = model, need, bool(model.memory_size)
+
+    def __call__(self, mirror: Mirror) -> int:
+        seen = mirror.observation(), mirror.legal_actions()
+        last, before, after = mirror.memories.get(self._need, (None, None, None))
+        # The game may show a position again, which is no new step.
+        before = before if seen == last else after
+        action, after = _likeliest(self._model, *seen, before)
+        mirror.memories[self._need] = seen, before, after
+        return action
 
 
 def _likeliest(

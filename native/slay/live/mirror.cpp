@@ -51,7 +51,6 @@ std::optional<std::string> Mirror::read_between_fights(const Json& message) {
   };
   keep_offered(macro::menu(run_));
   if (std::ranges::all_of(menu_, is_about_potions)) keep_offered(run_.choices());
-  if (menu_.size() == 1) return floor_.command_for(menu_[0], run_, memory_);
   return std::nullopt;
 }
 

@@ -36,7 +36,9 @@ def test_memory_lasts_a_fight_or_a_run_and_a_repeated_message_is_no_new_step(cou
                 memory = bot._mirror.memories[Need[answer.by.upper()]][-1]
                 counts[answer.by].append((run.floor, memory.item()))
             game.send(answer.command)
-        assert [count for _, count in counts["macro"]] == [*range(1, len(counts["macro"]) + 1)]
+        # The screens with one choice count too, as they do in training.
+        between = [count for _, count in counts["macro"]]
+        assert between == sorted(set(between)) and between[0] <= 2 and between[-1] > len(between)
         floors = [floor for floor, _ in counts["combat"]]
         expected = [floors[: at + 1].count(floor) for at, floor in enumerate(floors)]
         assert [count for _, count in counts["combat"]] == expected and len(set(floors)) > 1

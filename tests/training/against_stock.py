@@ -10,6 +10,7 @@ libraries are imported, and stands still during the tests.
 import json
 import sys
 import time
+from tempfile import TemporaryDirectory
 
 import gymnasium as gym
 import numpy as np
@@ -20,20 +21,18 @@ from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.vec_env import VecNormalize
 
+from tests.training.remembering import Archer, Cue, blind_cartpole
+from training import Learner
+from training.export.shipping import export
+
 SEEDS = (0, 1, 2)
 TEST_EPISODES, FIRST_TEST_SEED, STEPS_BETWEEN_TESTS = 50, 1_000_000, 4096
-ZOO_STEPS = 100_000
+ZOO_STEPS, EXPORT_EPISODES = 100_000, 1000
 PENDULUM_TARGET, CARTPOLE_TARGET = -200, 450
 
 
 def pendulum():
     return gym.make("Pendulum-v1")
-
-
-def blind_cartpole():
-    """CartPole with zeros for its two velocities, as RL Zoo hides them."""
-    env, shown = gym.make("CartPole-v1"), np.array([1, 0, 1, 0], np.float32)
-    return gym.wrappers.TransformObservation(env, lambda seen: seen * shown, env.observation_space)
 
 
 def mean_return(make, act):
@@ -73,7 +72,7 @@ class Race:
         return self.result["reached"]
 
 
-class StockTests(BaseCallback):
+class Tests(BaseCallback):
     def __init__(self, race):
         super().__init__()
         self._race = race
@@ -104,7 +103,7 @@ def stock_pendulum(seed):
     envs = make_vec_env(pendulum, 4, seed)
     zoo = {"n_steps": 1024, "gamma": 0.9, "learning_rate": 1e-3}
     model = PPO("MlpPolicy", envs, use_sde=True, sde_sample_freq=4, seed=seed, device="cpu", **zoo)
-    model.learn(ZOO_STEPS, StockTests(race))
+    model.learn(ZOO_STEPS, Tests(race))
     return race.result
 
 
@@ -130,15 +129,76 @@ def stock_memory(seed):
         seed=seed,
         device="cpu",
     )
-    model.learn(ZOO_STEPS, StockTests(race))
+    model.learn(ZOO_STEPS, Tests(race))
     return race.result
 
 
-TRIALS = {each.__name__: each for each in (stock_pendulum, stock_memory)}
+def ours(make, target, seed, **settings):
+    """With its checkpoints, its export and its own evaluations, and a callback's cost."""
+    with TemporaryDirectory() as folder:
+        race, quiet = Race(make, target), {"threads": 1, "verbose": 0, "save_dir": folder}
+        Learner(make, seed=seed, extensions=Tests(race), **quiet | settings).learn(ZOO_STEPS)
+    return race.result
+
+
+def our_pendulum(seed):
+    return ours(pendulum, PENDULUM_TARGET, seed)
+
+
+def our_lstm(seed):
+    return ours(blind_cartpole, CARTPOLE_TARGET, seed, memory="lstm")
+
+
+def our_gru(seed):
+    return ours(blind_cartpole, CARTPOLE_TARGET, seed, memory="gru")
+
+
+def our_frames(seed):
+    return ours(blind_cartpole, CARTPOLE_TARGET, seed, frame_stack=4)
+
+
+def our_forgetful(seed):
+    return ours(blind_cartpole, CARTPOLE_TARGET, seed)
+
+
+def exported(make, steps, seed, **settings):
+    """The mean return of a run's export, and whether that agrees with torch."""
+    with TemporaryDirectory() as run, TemporaryDirectory() as to:
+        start = time.process_time()
+        Learner(make, seed=seed, save_dir=run, threads=1, verbose=0, **settings).learn(steps)
+        seconds, check = time.process_time() - start, export(run, to, env=make)
+        bot, env, total = Learner.load_policy(to, greedy=True), make(), 0.0
+        for episode in range(EXPORT_EPISODES):
+            (seen, info), is_over = env.reset(seed=FIRST_TEST_SEED + episode), False
+            bot.reset()
+            while not is_over:
+                mask = info["action_mask"] if "action_mask" in info else env.action_masks()
+                seen, reward, is_over, _, info = env.step(bot(seen, mask))
+                total += reward
+    return {
+        "return": round(total / EXPORT_EPISODES, 3),
+        "steps": steps,
+        "cpu_seconds": round(seconds, 2),
+        "agrees_with_torch": check["passed"],
+    }
+
+
+def our_cue(seed):
+    return exported(Cue, 100_000, seed, memory="lstm")
+
+
+def our_archer(seed):
+    return exported(Archer, 30_000, seed)
+
+
+TRIALS = {name: each for name, each in vars().items() if name.startswith(("stock_", "our_"))}
 
 if __name__ == "__main__":
     torch.set_num_threads(1)
-    torch.optim.Adam([torch.zeros(1)])  # Its first use imports torch's compiler.
+    # Each trainer imports more when it first runs.
+    torch.optim.Adam([torch.zeros(1)])
+    with TemporaryDirectory() as folder:
+        Learner(Archer, save_dir=folder, threads=1, verbose=0).learn(1)
     for name in sys.argv[1:] or TRIALS:
         for seed in SEEDS:
             print(json.dumps({"trial": name, "seed": seed, **TRIALS[name](seed)}), flush=True)

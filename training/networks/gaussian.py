@@ -14,7 +14,7 @@ from torch import Tensor, nn
 
 #: A deviation, as a share of half its part's range: the least, the first and the greatest. An
 #: entropy bonus would raise it without end in a part that the env ignores.
-MIN_DEVIATION, FIRST_DEVIATION, MAX_DEVIATION = 0.002, 0.6, 2.0
+MIN_DEVIATION, FIRST_DEVIATION, MAX_DEVIATION = 0.002, 1.0, 2.0
 #: For a part whose bounds are equal.
 MIN_RANGE = 1e-6
 #: Keeps a uniform draw off the ends, where its quantile is infinite.

@@ -12,23 +12,32 @@ from training.games import training_of
 from training.networks.settings import remembers
 from training.settings.schema import PPO, Settings, read_settings
 
-#: For actions with a continuous part.
-CONTINUOUS: Mapping[str, Any] = {"ppo_ent_coef": 0.0}
-#: For a policy with memory.
-RECURRENT: Mapping[str, Any] = {}
+#: It follows steps, so that a short run is quick and a long one settles.
+RATE = "0:3e-3,30k:3e-3,200k:5e-4,1M:2e-4"
+#: For actions with a continuous part. A normal's entropy has no limit, so it earns no bonus. The
+#: policy's gradient grows as the normal narrows, and would drown the critic's in their trunk.
+CONTINUOUS: Mapping[str, Any] = {
+    "steps_per_update": 1024,
+    "ppo_epochs": 8,
+    "policy_lr": RATE,
+    "critic_lr": RATE,
+    "ppo_ent_coef": 0.0,
+    "value_coef": 4.0,
+    "gae_gamma": 0.98,
+    "gae_lambda": 0.93,
+}
 
 
 def suited(settings: Settings, spec: Spec, asked: Mapping[str, Any]) -> Settings:
-    """A new run's settings, with the defaults for its kind of policy where nothing has chosen."""
-    if settings.preset or settings.algorithm != PPO:
+    """A new run's settings, with the defaults for its kind of actions where nothing has chosen."""
+    if settings.preset or not spec.reals:
         return settings
-    defaults = {**(RECURRENT if settings.memory else {}), **(CONTINUOUS if spec.reals else {})}
     unchosen = {
         name: value
-        for name, value in read_settings(defaults).items()
+        for name, value in read_settings(CONTINUOUS).items()
         if name not in asked and getattr(settings, name) == getattr(Settings, name)
     }
-    return replace(settings, **unchosen) if unchosen else settings
+    return replace(settings, **unchosen)
 
 
 def check_trainable(settings: Settings, spec: Spec) -> None:

@@ -10,6 +10,7 @@ import numpy as np
 from _sparring_native import batches
 
 from envs.agents.mix import Caller, Mix
+from envs.agents.protocol import sees_forced_moves
 from envs.batch import Batch, Seeds
 from envs.wrappers import Opponents
 
@@ -23,7 +24,7 @@ class SelfPlay(Opponents):
 
     Seats that move at once are shown one after another, all in the same position, and the game
     moves when the last has chosen. So every step is one decision in every slot, whatever the game.
-    Forced moves are never shown.
+    Forced moves are shown only if the `Caller` `sees_forced_moves`.
 
     `seats` is the seat on show. The rewards and outcomes in `buffers` are those of the home seat,
     which rotates as the one seat of `Opponents` does. A player is a seat, counted on from that one.
@@ -34,6 +35,8 @@ class SelfPlay(Opponents):
 
     def __init__(self, inner: Batch, opponent: Mix) -> None:
         super().__init__(inner, opponent)
+        callers = (member for member in opponent.members if isinstance(member, Caller))
+        self.shows_forced = any(map(sees_forced_moves, callers))
         by_seat = self.slots, inner.spec.seats
         #: By slot: the home seat, and whether the caller plays the others too.
         self.homes, self.plays_all = self.seats[:, 0].copy(), np.zeros(self.slots, np.bool_)

@@ -19,6 +19,7 @@ from envs.structs import Amount, Count, Number
 from training.networks.base import Network, SparseNetwork
 from training.networks.heads import evaluate
 from training.networks.memory import MEMORY
+from training.networks.settings import remembers
 from training.opponents import fixed_opponents, self_weight
 from training.ppo.rollout import within_bounds
 from training.ppo.seats import CurrentPolicy
@@ -122,7 +123,8 @@ class League:
         self._pool = [Frozen() for _ in range(settings.pool_size if self._self_weight else 0)]
         # Stock's code follows one seat.
         self._snapshot_share = 1.0 if settings.stock else settings.snapshot_share
-        self._current = [CurrentPolicy()] if self._pool and self._snapshot_share < 1 else []
+        current = CurrentPolicy(sees_forced_moves=remembers(settings))
+        self._current = [current] if self._pool and self._snapshot_share < 1 else []
         self._average = Frozen()
         #: Rated copies of the policy, the oldest first. Unlike the pool's, they span the whole run.
         self._rungs: list[Frozen] = []

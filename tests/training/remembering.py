@@ -3,6 +3,7 @@
 import gymnasium as gym
 import numpy as np
 from gymnasium import spaces
+from pettingzoo import ParallelEnv
 
 
 def blind_cartpole():
@@ -59,3 +60,39 @@ class Archer(gym.Env):
         assert self.action_space.contains(action) and self.working[action["bow"]]
         nearness = max(1 - abs(action["power"][0] - 10 - self.seen[0]) / 5, 0)
         return self.seen, float(self.seen[1 + action["bow"]] * nearness), True, False, {}
+
+
+class Relay(ParallelEnv):
+    """Two seats play `Cue` side by side, each with a cue of its own."""
+
+    metadata = {"name": "relay"}  # noqa: RUF012
+    possible_agents = ("north", "south")
+    render_mode = None
+
+    def __init__(self):
+        self.cues = {name: Cue(2) for name in self.possible_agents}
+
+    def observation_space(self, agent):
+        return spaces.Dict(observation=Cue.observation_space, action_mask=spaces.MultiBinary(5))
+
+    def action_space(self, agent):
+        return Cue.action_space
+
+    def reset(self, seed=None, options=None):
+        self.agents = [*self.possible_agents]
+        seeds = [None, None] if seed is None else [2 * seed, 2 * seed + 1]
+        pairs = zip(self.cues.items(), seeds, strict=True)
+        return self._shown({name: cue.reset(seed=own) for (name, cue), own in pairs})
+
+    def step(self, actions):
+        results = self._shown({name: cue.step(actions[name]) for name, cue in self.cues.items()})
+        self.agents = [] if results[2]["north"] else self.agents
+        return results
+
+    def _shown(self, results):
+        parts = zip(*results.values(), strict=True)
+        seen, *rest = (dict(zip(results, part, strict=True)) for part in parts)
+        masks = {name: np.int8(cue.action_masks()) for name, cue in self.cues.items()}
+        return {
+            name: {"observation": seen[name], "action_mask": masks[name]} for name in seen
+        }, *rest

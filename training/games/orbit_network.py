@@ -26,6 +26,7 @@ from training.games.orbit_boards import (
 from training.networks.base import Observations, SparseNetwork
 from training.networks.kernels import remembered, runs_natively
 from training.networks.operators import Layer, Mlp, layers_of, take
+from training.networks.recall import is_recalling, recall
 from training.networks.settings import NetworkSettings
 
 #: An untrained planet holds most of the time: fleets sent at random only scatter its ships.
@@ -104,6 +105,9 @@ class OrbitNetwork(SparseNetwork):
         (vectors,) = layers.planet(boards.planets, take(game, boards.owners))
         for block in self.blocks:
             vectors = block(vectors, boards)
+        if is_recalling():  # Each planet hears what the whole board calls to mind.
+            summary = game + boards.pool_sides(vectors).unflatten(1, (len(SIDES), -1)).mean(1)
+            vectors = vectors + take(recall(summary) - summary, boards.owners)
         (values,) = layers.critic(torch.cat([boards.game, boards.pool_sides(vectors)], 1))
         return boards, vectors, values.squeeze(1)
 

@@ -27,6 +27,7 @@ from training.games.royale_operators import encode_cells, read_seen, score_plays
 from training.networks.base import DenseNetwork, Observations
 from training.networks.kernels import runs_natively
 from training.networks.operators import Layer, layers_of, mlp
+from training.networks.recall import recall
 from training.networks.settings import NetworkSettings
 
 #: The trunk sees cells of this many tiles, which makes it a twelfth of the cost. The head still
@@ -235,7 +236,7 @@ class RoyaleNetwork(DenseNetwork):
             cells = (self._stem(occupied or self._occupied(seen), seen.shape[0]) + biases).relu()
             cells = self.blocks(cells.permute(0, 3, 1, 2)).permute(0, 2, 3, 1).flatten(1, 2)
         recalled = mlp(self._context(seen), [Layer(self.context, relu=True), Layer(self.recall)])
-        return mlp(cells.flatten(1), [Layer(self.summary, relu=True)], recalled), cells
+        return recall(mlp(cells.flatten(1), [Layer(self.summary, relu=True)], recalled)), cells
 
     def _occupied(self, seen: Tensor) -> Occupied:
         planes = seen[:, : len(AMOUNT_PLANES) * TILES].unflatten(1, (-1, TILES))

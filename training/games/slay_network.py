@@ -44,6 +44,7 @@ from training.networks.operators import (
     take,
 )
 from training.networks.pointer import NONE, Item
+from training.networks.recall import recall
 from training.networks.settings import NetworkSettings
 
 TYPICAL_POWER = 3
@@ -292,7 +293,7 @@ class CombatNetwork(SlayNetwork):
         piles = None if self.piles is None else self.piles(features)
         pooled = mlp(torch.cat([of_hand, of_monsters, potions], 1), [Layer(self.pooled)], piles)
         terms = [Term(pooled), Term(self.encounter.weight, self.fight["encounter"])]
-        trunk = encode(features, self.player.projection(), terms, relu=True)
+        trunk = recall(encode(features, self.player.projection(), terms, relu=True))
         heads = [Layer(self.normal.pointer.project)], layers_of(self.critic)
         trunk, projected, values = mlp_with_heads(trunk, self.block_layers(), *heads)
         return Seen(features, hand, monsters, trunk, projected, values.squeeze(1))

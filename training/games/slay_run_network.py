@@ -37,6 +37,7 @@ from training.networks.operators import (
     pick,
     take,
 )
+from training.networks.recall import recall
 from training.networks.settings import NetworkSettings
 
 TYPICAL_COPIES, TYPICAL_ROUTE, TYPICAL_DISTANCE = 2, 100, 5
@@ -133,6 +134,7 @@ class RunNetwork(SlayNetwork):
         if self.blocks:
             _, projected, values = self.trunk()(trunk)
             return projected, values
+        trunk = recall(trunk)
         values = mlp(trunk, layers_of(self.critic)).squeeze(1)
         return mlp(trunk, [Layer(self.choices.pointer.project)]), values
 

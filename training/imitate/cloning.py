@@ -16,8 +16,9 @@ from torch import Tensor
 from torch.optim.adamw import adamw
 
 from envs import structs
+from envs.batch import Batch
 from envs.errors import SparringError
-from envs.masks import split_mask
+from envs.masks import forced_actions, sample_actions, split_mask
 from envs.options import for_report
 from envs.spec import unpack_masks
 from envs.stored import MB, Damaged
@@ -26,7 +27,7 @@ from training.clock import Clock
 from training.console import Console, show_time
 from training.imitate.dataset import Dataset, Examples, count_decisions
 from training.imitate.plan import LATEST, ClonePlan, CloneSettings, make_clone_plan
-from training.imitate.shards import Collection
+from training.imitate.shards import FORCED, Collection, read_index
 from training.initial import check_same_spaces, spaces_as_text
 from training.networks.extended import normalizer_of
 from training.networks.heads import Head
@@ -49,6 +50,8 @@ from training.trainer import START, Trainer
 #: The env is opened only for its spaces, and for positions to check the export on.
 SLOTS = 2
 SECONDS_BETWEEN_SAVES = 60
+#: Of random play, to see whether an env has forced moves.
+PROBED_STEPS = 100
 #: Held-out figures come from about this many decisions at most, the same ones each time.
 MAX_EVALUATED = 100_000
 #: In the latest checkpoint of a clone with memory: `Student.carried`.
@@ -92,11 +95,7 @@ class _Cloning:
         self._stored, self._changes = store(plan.settings), plan.changes
         gamma = value_at(plan.settings.gae_gamma, START)
         folders = [Collection(path) for path in self._own.demos]
-        length = 0
-        if remembers(plan.settings):
-            if not trainer.spec.reals:  # With those, no move is forced.
-                _check_has_every_move(folders)
-            length = self._own.memory_length
+        length = self._own.memory_length if remembers(plan.settings) else 0
         self._data = Dataset(folders, trainer.spec, gamma, self._own.held_out, length)
         self._sources = plan.manifest.sources
         self._rows = count_decisions(self._data.training)
@@ -109,6 +108,8 @@ class _Cloning:
             )
         trainer.exporter.set_options(plan.settings.env_args)
         trainer.exporter.set_opponent(None)
+        if length:
+            _check_has_every_move(folders, trainer.batches[0])
         if plan.initial:
             trainer.start_from(plan.initial)
         trainer.accelerate()
@@ -358,13 +359,31 @@ class Student:
         return head, values
 
 
-def _check_has_every_move(folders: Iterable[Collection]) -> None:
+def _check_has_every_move(folders: Iterable[Collection], batch: Batch) -> None:
+    """A folder shows the forced moves after each decision, and not those before the first."""
     for folder in folders:
-        if not folder.read().settings.get("forced"):
+        skipped = (read_index(path).elapsed.max() > 1 for path in folder.shards())
+        if not folder.read().settings.get(FORCED) and (any(skipped) or _forces_moves(batch)):
             raise SparringError(
                 f"{folder.path} leaves out forced moves, and a policy that remembers sees those "
                 "too. Collect again, with --forced."
             )
+
+
+def _forces_moves(batch: Batch) -> bool:
+    """Whether it does in some random play, from the episodes that it has under way."""
+    spec, out, rng = batch.spec, batch.buffers, np.random.default_rng(0)
+    for _ in range(PROBED_STEPS):
+        masks = out.masks[out.acting]
+        if forced_actions(spec, masks)[0].any():
+            return True
+        actions = np.zeros((batch.slots, 1, spec.action_width), spec.action_dtype)
+        actions[out.acting] = sample_actions(
+            spec, masks, rng.random((len(masks), spec.action_width))
+        )
+        batch.step(actions)
+        batch.reset(out.ended)
+    return False
 
 
 def _mean(values: np.ndarray) -> float:

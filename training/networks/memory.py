@@ -84,12 +84,12 @@ class EarlierFrames(nn.Module):
 
 def frame_axis(shape: tuple[int, ...]) -> int:
     """Frames lie side by side along a picture's channels, or else along the last axis."""
-    return 0 if len(shape) == GRID_AXES and not channels_last(shape) else len(shape) - 1
+    return 0 if len(shape) == GRID_AXES and not channels_last(shape) else max(len(shape) - 1, 0)
 
 
 def stacked_box(box: spaces.Box, frames: int) -> spaces.Box:
     """The frames before an episode's first are zeros."""
-    bounds = np.minimum(box.low, 0), np.maximum(box.high, 0)
+    bounds = np.atleast_1d(np.minimum(box.low, 0), np.maximum(box.high, 0))
     low, high = (np.concatenate([each] * frames, frame_axis(box.shape)) for each in bounds)
     return spaces.Box(low.astype(np.float32), high.astype(np.float32))
 
@@ -167,6 +167,8 @@ class Pass:
         if memory.stacks:
             by_field = zip(*(frame.split(memory.sizes, 1) for frame in frames), strict=True)
             self.observations = {
-                name: torch.cat([each.reshape(-1, *shape) for each in parts], 1 + frame_axis(shape))
+                name: torch.cat(
+                    [each.reshape(-1, *shape or (1,)) for each in parts], 1 + frame_axis(shape)
+                )
                 for (name, shape), parts in zip(memory.shapes.items(), by_field, strict=True)
             }

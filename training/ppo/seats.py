@@ -32,6 +32,9 @@ class CurrentPolicy(Caller):
     #: The lagging copy that it is pulled towards, if it is.
     magnet: Network | None = None
 
+    def __init__(self, sees_forced_moves: bool = False) -> None:
+        self.sees_forced_moves = sees_forced_moves
+
 
 class CutOff(NamedTuple):
     """The decisions that a truncation left open, and each one's last observation."""

@@ -28,13 +28,15 @@ struct Turns {
         chosen(wrapper.attr("_chosen"), inner.slots * inner.seats * inner.width, "chosen"),
         player(wrapper.attr("player"), inner.slots, "player"),
         rewards(wrapper.attr("player_rewards"), inner.slots * inner.seats, "player_rewards"),
-        moves(wrapper.attr("player_moves"), inner.slots * inner.seats, "player_moves") {}
+        moves(wrapper.attr("player_moves"), inner.slots * inner.seats, "player_moves"),
+        shows_forced(nb::cast<bool>(nb::bool_(wrapper.attr("shows_forced")))) {}
 
   Values<const std::int64_t> homes;
   Rows::Flags plays_all, has_chosen;
   Values<std::int64_t> chosen, player;
   Values<float> rewards;
   Values<std::int32_t> moves;
+  bool shows_forced;
 };
 
 class Autoplay {
@@ -231,7 +233,7 @@ class Autoplay {
     each_player(slot, [&](std::size_t, std::size_t row) {
       if (found || !inner_.acting[row]) return;
       std::int64_t* const action = &turns_->chosen[row * parts];
-      if (turns_->has_chosen[row] || inner_.only(row, action)) {
+      if (turns_->has_chosen[row] || (!turns_->shows_forced && inner_.only(row, action))) {
         turns_->has_chosen[row] = true;
         std::copy_n(action, parts, &call.actions[row * parts]);
       } else {

@@ -138,6 +138,27 @@ def test_padded_pairs_play_and_learn_as_the_legal_ones_do(like_a_gpu, env, netwo
     torch.testing.assert_close(*found, atol=1e-4, rtol=0)
 
 
+@pytest.mark.parametrize(
+    ("env", "asked"),
+    [
+        ("Pendulum-v1", {"memory": "lstm", "frame_stack": 2}),
+        ("slay/Combat-v2", {"architecture": "joint", "memory": "gru"}),
+    ],
+)
+def test_graphs_carry_memory_and_continuous_actions(like_a_gpu, env, asked, monkeypatch):
+    monkeypatch.setattr(graphs, "MIN_ROOM", 1)
+    sizes = {"n_envs": 3, "steps_per_update": 24, "ppo_batch_size": 8, "ppo_epochs": 2}
+    small = {"trunk_channels": 8, "memory_hidden": 4, "memory_length": 4, "threads": 1}
+    found = []
+    for graphed in (False, True):
+        monkeypatch.setattr(acceleration, "has_graphs", lambda _, graphed=graphed: graphed)
+        with Trainer(Settings(env=env, device="cpu", **sizes, **small, **asked)) as trainer:
+            samples = [trainer.iterate() for _ in range(2)][-1][0].experience.samples
+            found.append((samples.observations, samples.actions, weights(trainer.model)))
+    assert trainer.model.learner.graphs.enabled and len(trainer.model.learner.graphs) == 2
+    torch.testing.assert_close(*found, atol=1e-4, rtol=0)
+
+
 @pytest.mark.parametrize("kind", ["sparse", "dependent", "image"])
 def test_torchs_operations_learn_what_the_native_ones_do(kind):
     native, plain = (make_model(kind, ppo_epochs=2, ppo_minibatch_size=20) for _ in "ab")

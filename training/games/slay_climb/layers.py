@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from torch.nn.functional import layer_norm, pad, softsign
 
 from envs.slay.schema import Layout, schema_for
+from training.networks.recall import recall
 
 #: A weight is used at this share of what is stored. One learning rate then suits both a table,
 #: whose rows are seldom used, and a layer whose inputs are always there.
@@ -183,7 +184,7 @@ class Trunk(nn.Module):
         stream = sums.relu()
         for block in self.blocks:
             stream = stream + block(layer_norm(stream, [self.width]))
-        return layer_norm(stream, [self.width])
+        return recall(layer_norm(stream, [self.width]))
 
 
 class Queries(Dense):

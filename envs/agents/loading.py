@@ -37,7 +37,7 @@ from envs.agents.names import (
 )
 from envs.agents.places import locate_checked
 from envs.agents.policies import ExportBot
-from envs.agents.programs import MAX_PROGRAM_SLOTS
+from envs.agents.programs import MAX_PROGRAM_SLOTS, GameProgram
 from envs.agents.protocol import Agent
 from envs.batch import SEARCH, Batch, View
 from envs.checks import check_known
@@ -163,9 +163,8 @@ def options_for(agent: AgentSource, source: object, options: Mapping[str, Any]) 
 
 def slots_for(agents: Iterable[object], wanted: int) -> int:
     """`wanted`, or as many slots as these agents or mixes can play side by side."""
-    # A loaded agent file's name is its path.
-    names = (agent.name if isinstance(agent, Bot) else agent for agent in agents)
-    return min(wanted, MAX_PROGRAM_SLOTS) if any(map(has_agent_file, names)) else wanted
+    is_capped = any(isinstance(each, GameProgram) or has_agent_file(each) for each in agents)
+    return min(wanted, MAX_PROGRAM_SLOTS) if is_capped else wanted
 
 
 def script_of(env: object, batch: Batch) -> str:
@@ -328,7 +327,7 @@ def _load_program(agent: str | os.PathLike[str]) -> Bot | None:
         from envs.agents.functions import load_function  # It loads the adapters.
 
         bot = load_function(str(written), **options)
-    bot.name = str(agent) if options else bot.name
+    bot.name = str(agent)
     return bot
 
 

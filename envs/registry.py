@@ -36,7 +36,8 @@ _LISTED = {
     "harness/Game-v0": "envs.harness.record:GAME",
     "tank/Duel-v0": "envs.tank.record:DUEL",
     "tank/Melee-v0": "envs.tank.record:MELEE",
-    "royale/Battle-v0": "envs.royale.record:BATTLE",
+    "royale/Battle-v1": "envs.royale.record:BATTLE",
+    "royale/Battle-v0": "envs.royale.record:PLANES_BATTLE",
 }
 #: They work as any env does, but are left out of the lists of games.
 _EXAMPLES = {

@@ -10,7 +10,7 @@ import numpy as np
 from envs.agents.bots import Bot, ScriptBot
 from envs.errors import SparringError
 from envs.extras import require_extra
-from envs.royale.schema import COLUMNS, HAND_SIZE, ROWS
+from envs.royale.schema import COLUMNS, FIRST_ABILITY, HAND_SIZE, ROWS
 from envs.spec import ACTION_MASK, MASK_PLANES
 
 PACKAGE = EXTRA = "royalegym"
@@ -33,7 +33,7 @@ class OnTheMask:
     def act(self, observation: Any, mask: Any, rng: np.random.Generator) -> int:
         if mask is None:
             raise SparringError("RoyaleGym's scripts need the mask. Call bot(observation, mask).")
-        mask = np.asarray(mask, np.int8)
+        mask = np.asarray(mask, np.int8)[:FIRST_ABILITY]
         seen = {ACTION_MASK: mask, MASK_PLANES: mask[1:].reshape(HAND_SIZE, ROWS, COLUMNS)}
         return int(self._script.act(seen, mask, rng))
 

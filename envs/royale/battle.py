@@ -36,6 +36,8 @@ class Unit:
     flying: bool
     #: Still arriving, under ground or invisible.
     faint: bool
+    #: "Evo ", "Hero " or "", to go before its name.
+    form: str
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,13 @@ class Side:
     elixir: float | None
     hand: list[tuple[Card | None, int]] | None
     next_card: Card | None
+    #: The cards whose next play is their evolution.
+    evolving: frozenset[Card] = frozenset()
+    #: Those that are ready, with their costs.
+    abilities: tuple[tuple[Card, int], ...] = ()
+
+    def name_of(self, card: Card) -> str:
+        return f"Evo {card.name}" if card in self.evolving else card.name
 
 
 @dataclass(frozen=True)
@@ -67,7 +76,7 @@ class Battle:
     shots: list[Flight]
 
 
-def read_battle(state_json: bytes, viewer: int | None) -> Battle:
+def read_battle(state_json: bytes, viewer: int | None, has_buttons: bool) -> Battle:
     """What the seat `viewer` sees, or with None everything."""
     state, module = json.loads(state_json), engine()
 
@@ -81,7 +90,10 @@ def read_battle(state_json: bytes, viewer: int | None) -> Battle:
     ]
     return Battle(
         status=_status(state),
-        sides=[_side(player, viewer in (None, player["team"])) for player in state["players"]],
+        sides=[
+            _side(player, viewer in (None, player["team"]), has_buttons)
+            for player in state["players"]
+        ],
         units=units,
         spells=[_flight(row) for row in rows("spells", module.SPELL_FIELDS)],
         shots=[_flight(row) for row in rows("projectiles", module.PROJECTILE_FIELDS)],
@@ -110,6 +122,7 @@ def _unit(row: Mapping[str, Any]) -> Unit:
         full_hitpoints=row["max_hp"],
         flying=row["flying"],
         faint=row["deploy_ticks"] > 0 or _has_status(row, "underground", "invisible", "hidden"),
+        form="Evo " if _has_status(row, "evolved") else "Hero " if _has_status(row, "hero") else "",
     )
 
 
@@ -118,11 +131,19 @@ def _flight(row: Mapping[str, Any]) -> Flight:
     return Flight(row["team"], _card(row.get("card_id", -1)), row["x"] / tile, row["y"] / tile)
 
 
-def _side(player: Mapping[str, Any], shown: bool) -> Side:
+def _side(player: Mapping[str, Any], shown: bool, has_buttons: bool) -> Side:
     if not shown:
         return Side(player["crowns"], None, None, None)
     hand = list(zip(map(_card, player["hand"]), player["hand_costs"], strict=True))
-    return Side(player["crowns"], player["elixir_milli"] / MILLI, hand, _card(player["next_card"]))
+    return Side(
+        *(player["crowns"], player["elixir_milli"] / MILLI, hand, _card(player["next_card"])),
+        evolving=frozenset(cards()[card] for card, _, is_next, _ in player["evo"] if is_next),
+        abilities=tuple(
+            (cards()[card], cost)
+            for ready, _, cost, card, _ in player["abilities"]
+            if ready and has_buttons
+        ),
+    )
 
 
 def _status(state: Mapping[str, Any]) -> str:

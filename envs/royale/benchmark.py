@@ -12,9 +12,11 @@ import numpy as np
 from _sparring_native import royale as native
 
 from envs.batch import Batch
+from envs.game import Workload
 from envs.registry import make_batch
 from envs.royale import ENV_ID, cards, engine
-from envs.royale.decks import deck_sources
+from envs.royale.cards import find_card
+from envs.royale.decks import STARTER
 from envs.royale.schema import COLUMNS, ROWS, decode_action
 from envs.workloads import KeptPlayers
 
@@ -65,7 +67,7 @@ def _recordings() -> list[Recording]:
 
 def in_the_engine(battle: Any) -> Iterator[int]:
     """Replays the recordings without reading a state or a mask. Yields the steps played."""
-    decks = [source[0] for source in deck_sources(None, None, None)]
+    decks = [[find_card(name).id for name in STARTER]] * 2
     for seed, _, steps in cycle(_recordings()):
         battle.reset(seed, decks, SHUFFLE_EACH_DECK, 0, None, None, [])
         for commands in steps:
@@ -142,16 +144,16 @@ def _steps(replay: Iterator[int], count: int, seed: int) -> int:
     return done
 
 
-#: By key in the result: what it is, and a function (count, seed) -> how many were done.
-WORKLOADS = {
-    "engine_steps_per_s": (
-        "Engine alone: steps of 500 ms, random play",
-        KeptPlayers(lambda: in_the_engine(engine.battle_maker()()), _steps),
-    ),
-    "skipping_steps_per_s": (
-        "Env: the same battles, skipping forced waits as training does",
-        KeptPlayers(
-            lambda: in_the_batch(make_batch(ENV_ID, RECORDED_BATTLES, skip_forced=True)), _steps
+def workloads(env_id: str) -> dict[str, Workload]:
+    return {
+        "engine_steps_per_s": (
+            "Engine alone: steps of 500 ms, random play",
+            KeptPlayers(lambda: in_the_engine(engine.battle_maker()()), _steps),
         ),
-    ),
-}
+        "skipping_steps_per_s": (
+            "Env: the same battles, skipping forced waits as training does",
+            KeptPlayers(
+                lambda: in_the_batch(make_batch(env_id, RECORDED_BATTLES, skip_forced=True)), _steps
+            ),
+        ),
+    }

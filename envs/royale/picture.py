@@ -35,6 +35,7 @@ GRASS, LANE = mixed(BACKGROUND, GREEN, 0.2), mixed(BACKGROUND, SAND, 0.25)
 WATER, BRIDGE = mixed(BACKGROUND, BLUE, 0.35), mixed(BACKGROUND, SAND, 0.6)
 CROWN = [(-1, 0.7), (-1, -0.6), (-0.5, 0), (0, -0.8), (0.5, 0), (1, -0.6), (1, 0.7)]
 CROWNS_TO_WIN = 3
+FORM_COLOURS = {"Evo ": PURPLE, "Hero ": YELLOW}
 #: In tiles.
 SPELL_RADIUS, LANE_END, TOWER_GAP, FLYING_HEIGHT = 1.2, 6.5, 0.6, 0.45
 
@@ -44,6 +45,7 @@ def draw(battle: Battle, you: int | None) -> Picture:
     _ground(picture)
     for seat, side in enumerate(battle.sides):
         _panel(picture, seat, side, you)
+        _abilities(picture, seat, side)
     middle = PANEL_X + PANEL_WIDTH / 2
     picture.text(middle, HEIGHT / 2, battle.status, 26, align="center", fit=PANEL_WIDTH)
     for unit in sorted(battle.units, key=lambda each: (each.flying, each.kind == "troop")):
@@ -75,7 +77,8 @@ def _building(picture: Picture, unit: Unit) -> None:
     x, y = _at(unit.x, unit.y)
     side, colour = max(unit.side - TOWER_GAP - bool(unit.card) / 2, 1) * TILE, COLOURS[unit.seat]
     fill = mixed(BACKGROUND, colour, 0.25 if unit.faint else 0.5)
-    picture.rect(x - side / 2, y - side / 2, side, side, fill, colour, 2, radius=5)
+    edge = FORM_COLOURS.get(unit.form, colour)
+    picture.rect(x - side / 2, y - side / 2, side, side, fill, edge, 2, radius=5)
     if unit.kind == "king":
         picture.polygon(placed(CROWN, x, y - 14, 10), YELLOW)
     label = unit.card.name if unit.card else unit.hitpoints
@@ -92,6 +95,8 @@ def _troop(picture: Picture, unit: Unit) -> None:
         y -= FLYING_HEIGHT * TILE
     fill = faded(colour, 0.4) if unit.faint else colour
     picture.circle(x, y, radius, fill, INK if unit.flying else BACKGROUND, 1.5)
+    if unit.form:
+        picture.circle(x, y, radius + 2.5, "", FORM_COLOURS[unit.form], 2)
     if unit.card:
         ink = INK if unit.faint else BACKGROUND
         picture.text(x, y, _initials(unit.card.name), 10, ink, "center", 2 * radius - 2, "bold")
@@ -131,12 +136,24 @@ def _panel(picture: Picture, seat: int, side: Side, you: int | None) -> None:
             x, y, CARD_WIDTH, CARD_HEIGHT, fill, COLOURS[seat] if ready else RULE, radius=6
         )
         if card:
-            _card_face(picture, x + CARD_WIDTH / 2, y, card.name, cost, INK if ready else MUTED)
+            _card_face(
+                picture, x + CARD_WIDTH / 2, y, side.name_of(card), cost, INK if ready else MUTED
+            )
     bar(picture, left, top + 136, inner, 14, side.elixir / FULL_ELIXIR, PURPLE)
     picture.text(left, top + 176, f"Elixir {side.elixir:.1f}", 14)
     if side.next_card:
         following = f"Next: {side.next_card.name}"
         picture.text(left + inner, top + 176, following, 14, MUTED, "right", inner * 0.65)
+
+
+def _abilities(picture: Picture, seat: int, side: Side) -> None:
+    """Beside the seat's panel, towards the middle."""
+    first, step = (
+        (MARGIN + PANEL_HEIGHT + 14, 18) if seat else (HEIGHT - MARGIN - PANEL_HEIGHT - 14, -18)
+    )
+    for at, (card, cost) in enumerate(side.abilities):
+        words = f"Ability: {card.name} ({cost})"
+        picture.text(PANEL_X + MARGIN, first + at * step, words, 13, YELLOW)
 
 
 def _card_face(picture: Picture, x: float, top: float, name: str, cost: int, ink: str) -> None:

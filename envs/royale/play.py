@@ -11,7 +11,15 @@ from envs.game import Play
 from envs.play import Ask, Menu
 from envs.royale.batch import BattleBatch
 from envs.royale.battle import SEAT_NAMES
-from envs.royale.schema import COLUMNS, HAND_SIZE, ROWS, WAIT, decode_observation, encode_action
+from envs.royale.schema import (
+    COLUMNS,
+    FIRST_ABILITY,
+    HAND_SIZE,
+    ROWS,
+    WAIT,
+    decode_observation,
+    encode_action,
+)
 from envs.royale.text import describe
 from envs.spec import OBSERVATION, unpack_masks
 
@@ -28,11 +36,14 @@ def _ask_actions(batch: Batch, seat: int, ask: Ask) -> list[list[int]]:
     """Asks for a card, a row and a column."""
     out = batch.buffers
     mask = unpack_masks(out.masks[0, seat], batch.spec.mask_bits)
-    legal = mask[1:].reshape(HAND_SIZE, ROWS, COLUMNS)
+    legal = mask[1:FIRST_ABILITY].reshape(HAND_SIZE, ROWS, COLUMNS)
     hand = [name or "" for name in decode_observation(out.observations[OBSERVATION][0, seat]).hand]
-    (card,) = ask(Menu(_view(batch, seat), [*hand, *WAITS], barred=_barred(legal)))
+    others = {label: [[WAIT]] * count for label, count in WAITS.items()}
+    for action in (FIRST_ABILITY + np.flatnonzero(mask[FIRST_ABILITY:])).tolist():
+        others[batch.action_name(0, seat, action)] = [[action]]
+    (card,) = ask(Menu(_view(batch, seat), [*hand, *others], barred=_barred(legal)))
     if card >= HAND_SIZE:
-        return [[WAIT]] * [*WAITS.values()][card - HAND_SIZE]
+        return [*others.values()][card - HAND_SIZE]
     chosen = [card]
     for axis in ("Row", "Column"):
         left = legal[tuple(chosen)]

@@ -1,9 +1,12 @@
-"""The `Game` record of Clash Royale."""
+"""The `Game` records of Clash Royale."""
 
 from collections.abc import Mapping
+from dataclasses import replace
+from functools import cache, partial
 from typing import Any
 
-from envs.game import Benchmark, Game, Play
+from envs.game import Benchmark, Game, Play, variant
+from envs.royale import ENV_IDS
 from envs.royale.batch import BattleBatch
 from envs.search.rollouts import ROLLOUTS
 
@@ -23,20 +26,31 @@ def _play() -> Play:
     return PLAY
 
 
-def _benchmark() -> Benchmark:
-    from envs.royale.benchmark import STAGGER_STEPS, WORKLOADS, engine_replay
+@cache
+def _benchmark(env_id: str) -> Benchmark:
+    from envs.royale.benchmark import STAGGER_STEPS, engine_replay, workloads
 
-    return Benchmark(WORKLOADS, stagger_steps=STAGGER_STEPS, engine_replay=engine_replay)
+    return Benchmark(workloads(env_id), stagger_steps=STAGGER_STEPS, engine_replay=engine_replay)
 
 
 BATTLE = Game(
-    "royale/Battle-v0",
+    ENV_IDS[1],
     "Clash Royale, on the royalesim engine",
-    BattleBatch,
+    variant(BattleBatch, 1),
+    earlier={"pretrained_v0": "pretrained_v0"},
     max_slots=32,
     search=ROLLOUTS | SEARCH,
     agents=_agents,
     play=_play,
-    benchmark=_benchmark,
+    benchmark=partial(_benchmark, ENV_IDS[1]),
     training="training.games.royale:TRAINING",
+)
+PLANES_BATTLE = replace(
+    BATTLE,
+    id=ENV_IDS[0],
+    summary="The same, seen as planes and without abilities",
+    batch=variant(BattleBatch, 0),
+    pretrained="pretrained_v0",
+    benchmark=partial(_benchmark, ENV_IDS[0]),
+    training="training.games.royale:PLANES_TRAINING",
 )

@@ -12,11 +12,14 @@ from _sparring_native import royale as native
 
 from envs.errors import SparringError, whole_number
 from envs.royale.cards import cards
+from envs.royale.records import TABLES
 from envs.spec import OBSERVATION
 
 ROWS, COLUMNS, HAND_SIZE = native.rows, native.columns, native.hand_size
 TILES = ROWS * COLUMNS
 WAIT = 0
+#: In royale/Battle-v1, the action of the first button.
+FIRST_ABILITY = native.actions
 FULL_BYTE = 255
 SIDES = ("own", "enemy")
 
@@ -28,14 +31,19 @@ PLANES = AMOUNT_PLANES + CARD_PLANES + LEGAL_PLANES
 GRID_SHAPE = (len(PLANES), ROWS, COLUMNS)
 GRID_SIZE = len(PLANES) * TILES
 
-_ENDS = list(accumulate((size for _, size in native.fields), initial=GRID_SIZE))
-#: Where each of the numbers after the planes lies in an observation.
-FIELDS = {name: slice(_ENDS[at], _ENDS[at + 1]) for at, (name, _) in enumerate(native.fields)}
+
+def _fields(start: int) -> dict[str, slice]:
+    ends = list(accumulate((size for _, size in native.fields), initial=start))
+    return {name: slice(ends[at], ends[at + 1]) for at, (name, _) in enumerate(native.fields)}
+
+
+#: Where each of the numbers lies: after the planes in royale/Battle-v0, and first in -v1.
+FIELDS, RECORD_FIELDS = _fields(GRID_SIZE), _fields(0)
 
 
 @dataclass(frozen=True)
 class Sighting:
-    """The troops or the building on one tile, under the card of the sturdiest."""
+    """A unit. In royale/Battle-v0, all those on one tile, under the card of the sturdiest."""
 
     card: str | None
     row: int
@@ -49,8 +57,12 @@ class Sighting:
 class View:
     """An observation, by name. A pair is the seat's own, then the enemy's."""
 
-    #: By `PLANES`: uint8 [row, column]. The seat's own king is near row 0.
+    #: By `PLANES`: uint8 [row, column], with the seat's king near row 0. Only in royale/Battle-v0.
     planes: dict[str, np.ndarray]
+    #: By table and then by column: each record's value. Only in royale/Battle-v1.
+    tables: dict[str, dict[str, np.ndarray]]
+    #: By button: the card whose ability is ready, but for its cost. Only in royale/Battle-v1.
+    abilities: list[str | None]
     own: list[Sighting]
     enemies: list[Sighting]
     elixir: float
@@ -81,6 +93,11 @@ def encode_action(hand_slot: int, row: int, column: int) -> int:
 
 def decode_action(action: int) -> tuple[int, int, int] | None:
     """The hand slot, the row and the column, or None for waiting."""
+    if isinstance(action, int | np.integer) and 0 <= int(action) - FIRST_ABILITY < native.buttons:
+        raise SparringError(
+            f"The action {action} is an ability, and has no tile. Pass one from 0 to "
+            f"{FIRST_ABILITY - 1}, and compare with FIRST_ABILITY first."
+        )
     if (number := whole_number("The action", action, 0, native.actions - 1)) == WAIT:
         return None
     hand_slot, tile = divmod(number - 1, TILES)
@@ -92,16 +109,26 @@ def decode_observation(observation: Any) -> View:
     if isinstance(observation, Mapping) and OBSERVATION in observation:
         observation = observation[OBSERVATION]
     array = np.asarray(observation)
-    if array.shape != (native.features,) or array.dtype != np.uint8:
+    if array.shape not in ((native.features,), (native.record_bytes,)) or array.dtype != np.uint8:
         raise SparringError(
             f"The observation is {array.dtype} of shape {array.shape}. Pass one seat's, as the env "
-            f"gave it: uint8 of shape ({native.features},)."
+            f"gave it: uint8 of shape ({native.record_bytes},) or ({native.features},)."
         )
-    planes = dict(zip(PLANES, array[:GRID_SIZE].reshape(GRID_SHAPE), strict=True))
-    numbers = {name: array[where].tolist() for name, where in FIELDS.items()}
-    own, enemies = (_sightings(planes, side) for side in SIDES)
+    planes, tables, abilities = {}, {}, []
+    if len(array) == native.features:
+        fields = FIELDS
+        planes = dict(zip(PLANES, array[:GRID_SIZE].reshape(GRID_SHAPE), strict=True))
+        own, enemies = (_sightings(planes, side) for side in SIDES)
+    else:
+        fields = RECORD_FIELDS
+        tables = {name: table.read(array) for name, table in TABLES.items()}
+        own, enemies = (_listed_sightings(tables["units"], enemy) for enemy in (False, True))
+        abilities = [_name(code) for code in tables["cards"]["card"][HAND_SIZE:][: native.buttons]]
+    numbers = {name: array[where].tolist() for name, where in fields.items()}
     return View(
         planes=planes,
+        tables=tables,
+        abilities=abilities,
         own=own,
         enemies=enemies,
         elixir=numbers["elixir"][0] / native.steps_per_elixir,
@@ -114,9 +141,32 @@ def decode_observation(observation: Any) -> View:
         overtime=bool(numbers["overtime"][0]),
         elixir_rate=numbers["elixir_rate"][0],
         crowns=numbers["crowns"],
-        towers=(array[FIELDS["towers"]].reshape(len(SIDES), -1) / FULL_BYTE).tolist(),
+        towers=(array[fields["towers"]].reshape(len(SIDES), -1) / FULL_BYTE).tolist(),
         kings_awake=[bool(awake) for awake in numbers["kings_awake"]],
     )
+
+
+def named(observations: np.ndarray) -> dict[str, Any]:
+    """For observations [row, byte] of either id: views of their bytes by name, each [row, ...]."""
+    rows, has_planes = len(observations), observations.shape[1] == native.features
+    fields = FIELDS if has_planes else RECORD_FIELDS
+    parts: dict[str, Any] = {
+        name: observations[:, where.start if where.stop - where.start == 1 else where]
+        for name, where in fields.items()
+    }
+    if has_planes:
+        planes = observations[:, :GRID_SIZE].reshape(rows, *GRID_SHAPE).swapaxes(0, 1)
+        return parts | {"planes": dict(zip(PLANES, planes, strict=True))}
+    return parts | {name: table.columns(observations) for name, table in TABLES.items()}
+
+
+def _listed_sightings(units: Mapping[str, np.ndarray], is_enemy: bool) -> list[Sighting]:
+    shown = (units["hitpoint_steps"] > 0) & ((units["enemy"] > 0) == is_enemy)
+    columns = (units[name][shown].tolist() for name in ("row", "column", "card", "hitpoint_steps"))
+    return [
+        Sighting(_name(card), row, column, 1, steps * native.hitpoint_step)
+        for row, column, card, steps in sorted(zip(*columns, strict=True))
+    ]
 
 
 def _name(code: int) -> str | None:

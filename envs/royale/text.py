@@ -23,9 +23,12 @@ def _side(name: str, side: Side) -> str:
     line = f"{name}: crowns {side.crowns}"
     if side.hand is None:
         return line
-    hand = ", ".join(f"{card.name} ({max(cost, 0)})" if card else "-" for card, cost in side.hand)
+    hand = ", ".join(
+        f"{side.name_of(card)} ({max(cost, 0)})" if card else "-" for card, cost in side.hand
+    )
     following = side.next_card.name if side.next_card else "-"
-    return f"{line}, elixir {side.elixir:.1f}, hand {hand}, next {following}"
+    abilities = "".join(f", ability of {card.name} ({cost})" for card, cost in side.abilities)
+    return f"{line}, elixir {side.elixir:.1f}, hand {hand}, next {following}{abilities}"
 
 
 def _arena(battle: Battle, seat: int, first_number: int) -> list[str]:
@@ -34,7 +37,7 @@ def _arena(battle: Battle, seat: int, first_number: int) -> list[str]:
     for unit in sorted(battle.units, key=lambda each: -each.x if seat else each.x):
         row, column = _tile(unit.x, unit.y, seat)
         cells[row][column] = _mark(unit)
-        name = unit.card.name if unit.card else f"{unit.kind} tower"
+        name = unit.form + unit.card.name if unit.card else f"{unit.kind} tower"
         notes[row].append(f"{_cased(name, unit.seat)} {unit.hitpoints}")
     for spell in battle.spells:
         row, column = _tile(spell.x, spell.y, seat)

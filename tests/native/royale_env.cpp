@@ -18,14 +18,14 @@ class RandomEngine : public Engine {
 
   void lock() override { shared_.lock(); }
   void unlock() override { shared_.unlock(); }
-  void start(std::uint64_t seed, const std::array<Deck, kSeats>&) override {
+  void start(std::uint64_t seed, const Loadouts&) override {
     random_ = core::Random(seed);
     has_moved_ = false;
   }
   void start(std::uint64_t, const Scene& scene) override {
     for (const Scene::Side& side : scene.sides) {
-      for (const int card : side.cards)
-        driver::require(card >= 0 && card < kCards, "a deck's cards exist");
+      for (const Entry& entry : side.loadout.entries)
+        driver::require(entry.card >= 0 && entry.card < kCards, "a deck's cards exist");
     }
   }
   void copy_from(const Engine&) override {}
@@ -74,6 +74,7 @@ class RandomEngine : public Engine {
       if (name == "status_flags") return id(0, 1 << kStatusBits.size());
       if (name == "flying") return flag(2);
       if (name == "footprint") return list(4, [&](int) { return number(0, kRows * kTileSide); });
+      if (name == "facing") return list(2, [&](int) { return number(-256, 256); });
       if (name.ends_with('x')) return number(0, kColumns * kTileSide);
       return number(0, name.ends_with('y') ? kRows * kTileSide : 3000);
     });
@@ -89,6 +90,11 @@ class RandomEngine : public Engine {
     field("hand_costs", list(kHandSize, [&](int) { return number(-1, 9); }));
     field("mirror_target", id(kNoCard, kCards));
     field("deck", list(kDeckSize, [&](int) { return id(0, kCards); }));
+    const auto rows = [&](int most, int size) {
+      const auto one = [&](int) { return list(size, [&](int) { return id(kNoCard, kCards); }); };
+      return list(random_.below(most + 1), one);
+    };
+    field("evo", rows(3, 4)), field("abilities", rows(kButtons, 5));
     field("next_card", id(kNoCard, kCards)), field("crowns", id(0, kTowers + 1));
     field("tower_hp", list(kTowers, [&](int) { return number(0, 3000); }));
     field("king_active", flag(2));
@@ -108,17 +114,30 @@ class RandomEngine : public Engine {
   std::vector<char> exact_;
 };
 
+Profile random_profile(core::Random& random) {
+  Profile profile;
+  for (std::size_t at = 0; at < kFigures.size(); ++at) {
+    const float share = random.below(50) == 0 ? 1000.0f : static_cast<float>(random.below(3));
+    profile.values[at] = share * kFigures[at].typical;
+  }
+  return profile;
+}
+
 Catalogue every_kind_of_card() {
   Catalogue catalogue;
+  core::Random random(0);
+  catalogue.strengths = {0.4f, 1, 1.6f};
   for (int id = 0; id < kFighters; ++id) {
-    catalogue.fighters.push_back({100.f * id, 2.f * id, id == 1, id == 2, id == 3});
+    catalogue.fighters.push_back(
+        {100.f * id, 2.f * id, id == 1, id == 2, id == 3, random_profile(random)});
   }
   for (int id = 0; id < kCards; ++id) {
     const auto kind = static_cast<Card::Kind>(id % 3);
     const Blast blast = kind == Card::Kind::Spell ? Blast{3, 500, 150, id % 2 == 0} : Blast{};
     catalogue.cards.push_back({kind, id, id == 0 ? Card::kCopiesPlacement : id % 3, id % 4,
-                               400 * id, id > 9, id == 6, catalogue.fighter(id % kFighters),
-                               blast});
+                               400 * id, id > 9, id == 6, catalogue.fighter(id % kFighters), blast,
+                               id == 5, id % 2 == 0, id % 3 == 0});
+    catalogue.cards.back().fighter.profile = random_profile(random);
   }
   return catalogue;
 }
@@ -140,21 +159,21 @@ void resample(const Game::State& from, Game::State& to, std::int64_t seed) {
   }
 }
 
-}  // namespace
-
-int main(int count, char** arguments) {
+template <class G>
+void play(std::int64_t actions) {
   // A step here costs as much as thousands of another game's.
-  constexpr int kSlots = 4, kActionsInStep = 5000, kHeuristic = 1;
-  const std::int64_t actions = driver::actions_wanted(count, arguments);
+  constexpr int kSlots = 4, kActionsInStep = 10'000, kHeuristic = 1;
   const auto host = std::make_shared<RandomHost>();
-  const DeckSource decks({{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11}}, host->catalogue);
+  std::vector<Entry> entries;
+  for (int id = 0; id < kCards; ++id) entries.push_back({id, Form::Plain, id - 2});
+  const DeckSource decks({entries}, 2, 0.5f, host->catalogue);
   Game::State copy;
   std::int64_t finished = 0, failed = 0;
   for (const bool skip_waits : {false, true}) {
-    core::Settings<Game> settings{{host, std::make_shared<DeckSources>(DeckSources{decks, decks}),
-                                   10, skip_waits, Game::kDecisionCap}};
+    core::Settings<G> settings{{host, std::make_shared<DeckSources>(DeckSources{decks, decks}), 10,
+                                skip_waits, Game::kDecisionCap}};
     settings.skip_forced = skip_waits;
-    const auto table = std::make_unique<driver::Table<Game, kSlots>>(2, settings);
+    const auto table = std::make_unique<driver::Table<G, kSlots>>(2, settings);
     for (std::int64_t step = std::max<std::int64_t>(actions / kActionsInStep, 200); step > 0;
          --step) {
       table->step({1, 1, 1}, kHeuristic);
@@ -166,5 +185,13 @@ int main(int count, char** arguments) {
     }
   }
   driver::require(finished > 0 && failed > 0, "no battle ended, or no damaged report was refused");
+}
+
+}  // namespace
+
+int main(int count, char** arguments) {
+  const std::int64_t actions = driver::actions_wanted(count, arguments);
+  play<Game>(actions);
+  play<RecordsGame>(actions);
   driver::report_clean("royale_env", actions);
 }

@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, redirect_stdout
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
 
 #: In steps, so that a short run learns as fast as the start of a long one does.
 RATE = "0:1.3e-3,300k:1e-3,1.3M:1e-4"
-FAST = {
+PLANES_FAST = {
     "opponent": "heuristic:6,random:1",
     "eval_opponent": "heuristic",
     "trunk_channels": 32,
@@ -40,17 +41,28 @@ FAST = {
     "gae_lambda": 0.9,
 }
 
+FAST = PLANES_FAST | {
+    "opponent": "heuristic",
+    "trunk_channels": 64,
+    "trunk_blocks": 2,
+    "critic_hidden": 96,
+    "ppo_epochs": 3,
+    "ppo_ent_coef": "0:0.002,1.3M:0.0007",
+    "gae_gamma": 0.99,
+}
+
 #: The game time of one step of RoyaleGym's `make_env()`.
 STEP_MS = 500
 
 
 def build_network(spec: Spec, settings: NetworkSettings) -> Network:
     from training.games.royale_network import RoyaleNetwork
+    from training.games.royale_records_network import RecordsNetwork
     from training.networks.default import DefaultNetwork
 
     if settings.architecture == "mlp":
         return DefaultNetwork(spec, settings)
-    return RoyaleNetwork(settings)
+    return RoyaleNetwork(settings) if spec.grid else RecordsNetwork(settings)
 
 
 def build_env() -> Any:
@@ -91,3 +103,4 @@ TRAINING = GameTraining(
     network=build_network,
     baseline=Baseline("RoyaleLearn", "royalelearn", "royalegym", open_royalelearn, steps_per_move),
 )
+PLANES_TRAINING = replace(TRAINING, presets={**TRAINING.presets, "fast": PLANES_FAST})

@@ -41,6 +41,13 @@ class Network(nn.Module):
         """The critic's output alone: [N]."""
         raise NotImplementedError
 
+    def exploration(self, observations: Observations, scores: Tensor) -> Tensor | None:
+        """[N]: from `forward`'s scores, what PPO raises along with the entropy, at its weight.
+
+        It is for a policy whose exploring the entropy alone would steer badly.
+        """
+        return None
+
 
 class DenseNetwork(Network):
     """Scores every action."""

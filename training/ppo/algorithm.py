@@ -215,6 +215,9 @@ def add_gradient(
     played = samples.actions, samples.log_probs, samples.advantages, samples.targets
     coefficients = settings.ppo_clip_range, settings.value_coef, ent_coef, weight
     outputs, slopes, measures = ppo_gradients(head, values, *played, *coefficients, barrier_coef)
+    bonus = runner.network.exploration(samples.observations, head.scores)
+    if bonus is not None and bonus.requires_grad:
+        outputs, slopes = [*outputs, bonus.mean()], [*slopes, -weight * ent_coef]
     torch.autograd.backward(outputs, slopes)
     runner.gradient.measures.add_(measures, alpha=weight)
     runner.gradient.take_other_types()

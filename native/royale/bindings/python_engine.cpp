@@ -61,27 +61,21 @@ class PythonHost::Borrowed : public Engine {
   void lock() override { gil_ = PyGILState_Ensure(); }
   void unlock() override { PyGILState_Release(gil_); }
 
-  void start(std::uint64_t seed, const std::array<Deck, kSeats>& decks) override {
-    nb::list both;
-    for (const Deck& deck : decks) both.append(to_list(deck));
-    guarded([&] {
-      held_.battle.attr("reset")(seed, both, kShuffleEach, 0, nb::none(), nb::none(), nb::list());
-    });
+  void start(std::uint64_t seed, const Loadouts& loadouts) override {
+    reset(seed, loadouts, kShuffleEach, 0, nb::none(), nb::none(), nb::list());
   }
 
   void start(std::uint64_t seed, const Scene& scene) override {
-    nb::list decks, elixir, towers, pieces;
+    nb::list elixir, towers, pieces;
     for (const Scene::Side& side : scene.sides) {
-      decks.append(to_list(side.cards));
       elixir.append(std::lround(side.elixir * kMilli));
       towers.append(to_list(side.towers));
     }
     for (const auto& [seat, card, place, hitpoints] : scene.pieces) {
       pieces.append(nb::make_tuple(seat, card, place.x, place.y, hitpoints));
     }
-    guarded([&] {
-      held_.battle.attr("reset")(seed, decks, kNoShuffle, scene.tick, elixir, towers, pieces);
-    });
+    const Loadouts loadouts{scene.sides[0].loadout, scene.sides[1].loadout};
+    reset(seed, loadouts, kNoShuffle, scene.tick, elixir, towers, pieces);
   }
 
   void copy_from(const Engine& other) override {
@@ -119,6 +113,25 @@ class PythonHost::Borrowed : public Engine {
     nb::object battle, step, state_json, check_deploy;
     nb::bytes state;
   };
+
+  void reset(std::uint64_t seed, const Loadouts& loadouts, int shuffle, int tick, nb::handle elixir,
+             nb::handle towers, nb::handle pieces) {
+    const auto by_seat = [&](const auto& field) {
+      nb::list both;
+      for (const Loadout& loadout : loadouts) {
+        nb::list each;
+        for (const Entry& entry : loadout.entries) each.append(static_cast<int>(entry.*field));
+        both.append(each);
+      }
+      return both;
+    };
+    guarded([&] {
+      held_.battle.attr("reset")(
+          seed, by_seat(&Entry::card), shuffle, tick, elixir, towers, pieces, by_seat(&Entry::form),
+          by_seat(&Entry::level),
+          to_list(std::array{loadouts[0].tower_level, loadouts[1].tower_level}));
+    });
+  }
 
   Verdict verdict(nb::handle reason) const {
     const auto code = nb::cast<std::size_t>(reason);

@@ -6,8 +6,6 @@
 #include <cmath>
 #include <cstdint>
 
-#include "core/action_space.h"
-
 // The arena's tiles and the actions on them. envs/royale/engine.py checks these numbers against
 // the engine's.
 namespace royale {
@@ -22,6 +20,8 @@ inline constexpr int kHandSize = 4;
 inline constexpr int kDeckSize = 8;
 // The king's, then the left and the right one.
 inline constexpr int kTowers = 3;
+// For the abilities of champions and heroes.
+inline constexpr int kButtons = 3;
 inline constexpr int kNoCard = -1;
 
 using Deck = std::array<int, kDeckSize>;
@@ -61,6 +61,21 @@ inline Point tile_centre(int seat, int tile) {
                     {tile % kColumns * kTileSide + kHalf, tile / kColumns * kTileSide + kHalf});
 }
 
+inline Point within_arena(Point place) {
+  return {std::clamp(place.x, 0, kColumns * kTileSide - 1),
+          std::clamp(place.y, 0, kRows * kTileSide - 1)};
+}
+
+inline Spot spot_of(int tile) { return spot_for(0, tile_centre(0, tile)); }
+
+// The nearest, for a spot off the arena.
+inline int tile_at(Spot spot) {
+  const auto whole = [](float place, int count) {
+    return place > 0 ? static_cast<int>(std::min(place, static_cast<float>(count - 1))) : 0;
+  };
+  return whole(spot.y, kRows) * kColumns + whole(spot.x, kColumns);
+}
+
 inline float distance(Spot a, Spot b) {
   return std::sqrt((a.x - b.x) * (a.x - b.x) + (a.y - b.y) * (a.y - b.y));
 }
@@ -94,15 +109,20 @@ struct Tiles {
 
 // Where each card in a hand may be played now.
 using HandTiles = std::array<Tiles, kHandSize>;
+// Which abilities may be used now.
+using Buttons = std::array<bool, kButtons>;
 
 inline constexpr int kWait = 0;
 // A policy that waits less often than this will most likely play within its next seven decisions.
 inline constexpr double kWaitsAbove = 0.9;
+// Waiting and playing a card. In royale/Battle-v1, an action for each button follows.
 inline constexpr int kActions = 1 + kHandSize * kTiles;
-using Space = core::ActionSpace<core::Component{kActions}>;
 
 constexpr int play_action(int hand_slot, int tile) { return 1 + hand_slot * kTiles + tile; }
-constexpr int hand_slot_of(int action) { return (action - 1) / kTiles; }
+// The engine numbers the buttons on from the hand's slots.
+constexpr int hand_slot_of(int action) {
+  return action < kActions ? (action - 1) / kTiles : kHandSize + action - kActions;
+}
 constexpr int tile_of(int action) { return (action - 1) % kTiles; }
 
 }  // namespace royale

@@ -6,20 +6,20 @@
 #include <string_view>
 #include <vector>
 
-#include "royale/env/arena.h"
+#include "royale/env/catalogue.h"
 
 namespace royale {
 
 struct Play {
   int seat = 0;
-  int hand_slot = 0;
+  int hand_slot = 0;  // or a button, which needs no place
   Point place;
 };
 
 // A battle part of the way through, in as much detail as the engine can start from.
 struct Scene {
   struct Side {
-    Deck cards{};  // the hand, and then the rest in the order in which they come
+    Loadout loadout;  // the hand, and then the rest in the order in which they come
     float elixir = 0;
     std::array<int, kTowers> towers{};  // hitpoints: the king's, then from the low x to the high
   };
@@ -54,7 +54,7 @@ class Engine {
   virtual void lock() = 0;
   virtual void unlock() = 0;
 
-  virtual void start(std::uint64_t seed, const std::array<Deck, kSeats>& decks) = 0;
+  virtual void start(std::uint64_t seed, const Loadouts& loadouts) = 0;
   virtual void start(std::uint64_t seed, const Scene& scene) = 0;
   // Becomes an exact copy of another engine of the same host.
   virtual void copy_from(const Engine& other) = 0;

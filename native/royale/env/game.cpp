@@ -15,6 +15,7 @@ void catch_up(Game::State& state) {
   Host& host = *state.host;
   state.position.read(state.engine->state(), host.catalogue);
   state.legality.update(*state.engine, state.position, host.catalogue, host.zones);
+  if (state.has_buttons) state.legality.update_buttons(*state.engine, state.position);
   state.memory.note_time(state.position);
 }
 
@@ -36,12 +37,13 @@ void copy_setting(const Game::State& from, Game::State& to) {
   to.ticks_per_step = from.ticks_per_step;
   to.skip_waits = from.skip_waits;
   to.steps_left = from.steps_left;
+  to.has_buttons = from.has_buttons;
   to.memory = from.memory;
 }
 
 // In princess towers.
 float damage_to(const Game::State& state, int seat) {
-  const auto& full = state.memory.full_towers;
+  const auto& full = state.memory.full_towers[seat];
   float damage = 0;
   for (std::size_t tower = 0; tower < kTowers; ++tower) {
     damage +=
@@ -62,42 +64,63 @@ float elixir_lead(const Game::State& state, int seat) {
   return lead;
 }
 
-}  // namespace
-
-void Game::start(State& state, const Options& options, std::uint64_t seed) {
-  join(state, options.host);
-  take_engine(state);
-  state.decks = options.decks;
-  state.ticks_per_step = options.ticks_per_step;
-  state.skip_waits = options.skip_waits;
-  state.steps_left = options.most_steps;
-  core::Random random(seed);
-  std::array<Deck, kSeats> decks{};
-  for (std::size_t seat = 0; seat < kSeats; ++seat) {
-    decks[seat] = (*options.decks)[seat].draw(random, state.host->catalogue);
-  }
-  const std::lock_guard locked(*state.engine);
-  state.engine->start(seed, decks);
-  catch_up(state);
-  state.memory.begin(state.position);
-}
-
-bool Game::acts(const State& state, int seat) {
-  return !state.skip_waits || std::ranges::any_of(state.legality.of(seat), &Tiles::any);
-}
-
-void Game::legal(const State& state, int seat, Space::Mask& mask) {
+template <class Mask>
+void allow_plays(const HandTiles& hand, Mask& mask) {
   // One bit on from the hand's tiles, since waiting comes first.
   std::array<std::uint64_t, (kActions + 63) / 64> words{};
   auto word = words.begin();
   *word = 1;
-  for (const Tiles& tiles : state.legality.of(seat)) {
+  for (const Tiles& tiles : hand) {
     for (const std::uint64_t bits : tiles.words) {
       *word |= bits << 1;
       *++word = bits >> 63;
     }
   }
   mask.allow_values(0, 0, words);
+}
+
+}  // namespace
+
+void Game::start(State& state, const Options& options, std::uint64_t seed) {
+  begin(state, options, seed, false);
+}
+
+void RecordsGame::start(State& state, const Options& options, std::uint64_t seed) {
+  begin(state, options, seed, true);
+}
+
+void Game::begin(State& state, const Options& options, std::uint64_t seed, bool has_buttons) {
+  join(state, options.host);
+  state.has_buttons = has_buttons;
+  take_engine(state);
+  state.decks = options.decks;
+  state.ticks_per_step = options.ticks_per_step;
+  state.skip_waits = options.skip_waits;
+  state.steps_left = options.most_steps;
+  core::Random random(seed);
+  Loadouts& loadouts = state.position.loadouts;
+  for (std::size_t seat = 0; seat < kSeats; ++seat) {
+    loadouts[seat] = (*options.decks)[seat].draw(random, state.host->catalogue);
+  }
+  const std::lock_guard locked(*state.engine);
+  state.engine->start(seed, loadouts);
+  catch_up(state);
+  state.memory.begin(state.position);
+}
+
+bool Game::acts(const State& state, int seat) {
+  return !state.skip_waits || state.legality.any(seat);
+}
+
+void Game::legal(const State& state, int seat, Space::Mask& mask) {
+  allow_plays(state.legality.of(seat), mask);
+}
+
+void RecordsGame::legal(const State& state, int seat, Space::Mask& mask) {
+  allow_plays(state.legality.of(seat), mask);
+  for (int button = 0; button < kButtons; ++button) {
+    if (state.legality.buttons(seat)[button]) mask.allow(kActions + button);
+  }
 }
 
 void Game::apply(State& state, const std::array<Space::Action, kSeats>& actions) {
@@ -110,8 +133,11 @@ void Game::apply(State& state, const std::array<Space::Action, kSeats>& actions)
     const int hand_slot = hand_slot_of(action);
     plays.push({seat, hand_slot, tile_centre(seat, tile_of(action))});
     const Player& player = state.position.player(seat);
-    const auto slot = static_cast<std::size_t>(hand_slot);
-    state.memory.note_play(seat, player.hand[slot], player.costs[slot]);
+    if (hand_slot < kHandSize) {
+      state.memory.note_play(seat, player.hand[hand_slot], player.costs[hand_slot]);
+    } else {
+      state.memory.note_play(seat, kNoCard, player.abilities[hand_slot - kHandSize].cost);
+    }
   }
   const std::lock_guard locked(*state.engine);
   state.engine->advance({plays.begin(), plays.end()}, state.ticks_per_step);
@@ -123,6 +149,12 @@ void Game::apply(State& state, const std::array<Space::Action, kSeats>& actions)
 int Game::observe(const State& state, int seat, Feature* features) {
   royale::observe(state.position, state.memory, state.legality.of(seat), state.host->catalogue,
                   seat, features);
+  return 0;
+}
+
+int RecordsGame::observe(const State& state, int seat, Feature* features) {
+  write_records(state.position, state.memory, state.legality, state.host->catalogue, seat,
+                features);
   return 0;
 }
 
@@ -174,6 +206,7 @@ void Game::resample(const State& from, State& to, int seat, std::uint64_t seed) 
   core::Random random(seed);
   const Scene scene = imagine(from.position, from.memory, (*from.decks)[1 - seat],
                               from.host->catalogue, seat, random);
+  to.position.loadouts = {scene.sides[0].loadout, scene.sides[1].loadout};
   const std::lock_guard locked(*to.engine);
   to.engine->start(random.next(), scene);
   catch_up(to);

@@ -4,9 +4,10 @@
 #include <cstdint>
 #include <memory>
 
+#include "core/action_space.h"
 #include "royale/env/decks.h"
 #include "royale/env/legality.h"
-#include "royale/env/observation.h"
+#include "royale/env/records.h"
 
 namespace royale {
 
@@ -33,7 +34,7 @@ struct Options {
 
 // royale/Battle-v0: an episode is a battle, and a step is a few ticks of it.
 struct Game {
-  using Space = royale::Space;
+  using Space = core::ActionSpace<core::Component{kActions}>;
   using Feature = std::uint8_t;
   using Options = royale::Options;
 
@@ -44,6 +45,7 @@ struct Game {
     int ticks_per_step = 1;
     bool skip_waits = false;
     int steps_left = 0;
+    bool has_buttons = false;
     // Out of date during steps that are skipped, which nobody sees.
     Position position;
     Legality legality;
@@ -78,6 +80,20 @@ struct Game {
     return static_cast<int>(state.position.seconds(state.position.tick));
   }
   static float quick_value(const State& state, int seat);
+
+ protected:
+  static void begin(State& state, const Options& options, std::uint64_t seed, bool has_buttons);
+};
+
+// royale/Battle-v1: the same battle, seen as records, and with actions for the abilities.
+struct RecordsGame : Game {
+  using Space = core::ActionSpace<core::Component{kActions + kButtons}>;
+
+  static constexpr int kFeatures = kRecordBytes;
+
+  static void start(State& state, const Options& options, std::uint64_t seed);
+  static void legal(const State& state, int seat, Space::Mask& mask);
+  static int observe(const State& state, int seat, Feature* features);
 };
 
 }  // namespace royale

@@ -5,13 +5,12 @@
 #include <limits>
 #include <vector>
 
+#include "royale/env/sight.h"
+
 namespace royale {
 namespace {
 
 // Places, in tiles from the seat's own corner.
-constexpr float kMiddle = kColumns / 2.0f;
-constexpr float kLaneFromMiddle = 5.5f;
-constexpr float kRiver = kRows / 2.0f;
 constexpr float kAlarmRow = kRiver + 2.5f;  // an enemy nearer than this is a threat
 constexpr float kBuildingRow = 9.5f;        // in the middle, where both towers cover it
 constexpr float kBackRow = 1.5f;
@@ -65,12 +64,13 @@ struct Choice {
   explicit operator bool() const { return hand_slot >= 0; }
 };
 
-float outward(Spot spot) { return spot.x < kMiddle ? -1.0f : 1.0f; }
-
 class Planner {
  public:
   Planner(const Position& position, const HandTiles& legal, const Catalogue& catalogue, int seat)
-      : player_(position.player(seat)), legal_(legal), catalogue_(catalogue) {
+      : player_(position.player(seat)),
+        loadout_(position.loadouts[seat]),
+        legal_(legal),
+        catalogue_(catalogue) {
     for (const Unit& unit : position.units) {
       if (!unit.seen_by(seat) || (unit.is_tower() && unit.seat == seat)) continue;
       auto& list = unit.is_tower() ? targets_ : unit.seat == seat ? friends_ : enemies_;
@@ -99,9 +99,12 @@ class Planner {
   void each_playable(const Visit& visit) const {
     for (std::size_t slot = 0; slot < kHandSize; ++slot) {
       if (!legal_[slot].any()) continue;
-      const Card* card = &catalogue_.card(player_.hand[slot]);
-      if (card->placement == Card::kCopiesPlacement) card = &catalogue_.card(player_.mirrored_card);
-      visit(static_cast<int>(slot), *card, static_cast<float>(player_.costs[slot]));
+      const int id = player_.played_by(static_cast<int>(slot), catalogue_);
+      const float strength = catalogue_.strength(loadout_.entry(id).level);
+      Card card = catalogue_.card(id);
+      card.blast.damage *= strength;
+      card.blast.tower_damage *= strength;
+      visit(static_cast<int>(slot), card, static_cast<float>(player_.costs[slot]));
     }
   }
 
@@ -109,8 +112,7 @@ class Planner {
     int best = 0;
     float nearest = std::numeric_limits<float>::infinity();
     legal_[static_cast<std::size_t>(choice.hand_slot)].each([&](int tile) {
-      if (const float gap = distance(spot_for(0, tile_centre(0, tile)), choice.spot);
-          gap < nearest) {
+      if (const float gap = distance(spot_of(tile), choice.spot); gap < nearest) {
         nearest = gap;
         best = tile;
       }
@@ -208,11 +210,6 @@ class Planner {
     return best;
   }
 
-  static int tile_at(Spot spot) {
-    return tile_for(0,
-                    {static_cast<int>(spot.x * kTileSide), static_cast<int>(spot.y * kTileSide)});
-  }
-
   Choice defence(const Threat& threat) const {
     Choice best;
     const float side = outward(threat.front);
@@ -239,7 +236,8 @@ class Planner {
     Spot tank{0, kPushRow};
     for (const Seen& own : friends_) {
       const bool leads =
-          own.unit->kind == Unit::Kind::Troop && own.unit->hitpoints >= kTankHitpoints;
+          own.unit->kind == Unit::Kind::Troop &&
+          static_cast<float>(own.unit->hitpoints) >= kTankHitpoints * own.unit->strength;
       if (leads && own.spot.y > tank.y) tank = own.spot;
     }
     Choice best;
@@ -280,6 +278,7 @@ class Planner {
   }
 
   const Player& player_;
+  const Loadout& loadout_;
   const HandTiles& legal_;
   const Catalogue& catalogue_;
   std::vector<Seen> friends_, enemies_, targets_;

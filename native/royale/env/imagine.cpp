@@ -29,20 +29,32 @@ Deck deal(Deck deck, Deck known, const Deck& plays, core::Random& random) {
   return known;
 }
 
-Deck own_cards(const Player& own, const Deck& plays, core::Random& random) {
+// The same cards, dealt.
+Loadout dealt(const Loadout& loadout, const Deck& known, const Deck& plays, core::Random& random) {
+  Deck cards;
+  std::ranges::transform(loadout.entries, cards.begin(), &Entry::card);
+  Loadout ordered = loadout;
+  std::ranges::transform(deal(cards, known, plays, random), ordered.entries.begin(),
+                         [&](int card) { return loadout.entry(card); });
+  return ordered;
+}
+
+Loadout own_cards(const Position& position, int seat, const Deck& plays, core::Random& random) {
+  const Player& own = position.player(seat);
   Deck known;
   known.fill(kNoCard);
   std::ranges::copy(own.hand, known.begin());
   // For a moment after a play, the next card has yet to reach the hand.
   *std::ranges::find(known, kNoCard) = own.next_card;
-  return deal(own.deck, known, plays, random);
+  return dealt(position.loadouts[seat], known, plays, random);
 }
 
-Deck enemy_cards(const DeckSource& source, const Deck& plays, core::Random& random) {
+Loadout enemy_cards(const DeckSource& source, const Deck& plays, const Catalogue& catalogue,
+                    core::Random& random) {
   Deck known;
   known.fill(kNoCard);
   const std::span seen(plays.begin(), std::ranges::find(plays, kNoCard));
-  return deal(source.draw_with(seen, random), known, plays, random);
+  return dealt(source.draw_with(seen, random, catalogue), known, plays, random);
 }
 
 // The card whose own units are most like this one, or kNoCard.
@@ -61,18 +73,14 @@ int stand_in(const Unit& unit, const Catalogue& catalogue) {
     if (card.kind != kind || card.hitpoints <= 0) continue;
     const int unlike =
         (card.flies != unit.airborne) + (card.fighter.seeks_buildings != fighter.seeks_buildings);
-    const float gap = kAnotherKind * static_cast<float>(unlike) + kAnotherCard * (id != unit.card) +
-                      apart(card.hitpoints, unit.full_hitpoints) +
-                      apart(card.fighter.damage_per_second, fighter.damage_per_second) +
-                      apart(card.fighter.range, fighter.range);
+    const float gap =
+        kAnotherKind * static_cast<float>(unlike) + kAnotherCard * (id != unit.card) +
+        apart(card.hitpoints, static_cast<float>(unit.full_hitpoints) / unit.strength) +
+        apart(card.fighter.damage_per_second, fighter.damage_per_second) +
+        apart(card.fighter.range, fighter.range);
     if (gap < least) best = id, least = gap;
   }
   return best;
-}
-
-Point within_arena(Point place) {
-  return {std::clamp(place.x, 0, kColumns * kTileSide - 1),
-          std::clamp(place.y, 0, kRows * kTileSide - 1)};
 }
 
 // The nearest place off the water. The engine puts no ground unit there, not even on its very edge,
@@ -108,9 +116,9 @@ Scene imagine(const Position& position, const Memory& memory, const DeckSource& 
   const int enemy = 1 - seat;
   Scene scene;
   scene.tick = position.tick;
-  scene.sides[seat].cards = own_cards(position.player(seat), memory.plays[seat], random);
+  scene.sides[seat].loadout = own_cards(position, seat, memory.plays[seat], random);
   scene.sides[seat].elixir = position.player(seat).elixir;
-  scene.sides[enemy].cards = enemy_cards(enemy_decks, memory.plays[enemy], random);
+  scene.sides[enemy].loadout = enemy_cards(enemy_decks, memory.plays[enemy], catalogue, random);
   scene.sides[enemy].elixir = memory.elixir[enemy];
   for (const Unit& unit : position.units) {
     if (unit.is_tower()) {

@@ -13,8 +13,8 @@ namespace royale {
 // The engine seals its snapshots with a checksum, so a hand cannot be changed in an exact copy. A
 // scene has only towers and units, each with its place and hitpoints. It has no spells or shots in
 // flight, and no unit is stunned, charging or part of the way through a blow. A Mirror has no card
-// to copy. A unit that no card brings by itself, such as a Golemite, becomes the likest that one
-// does.
+// to copy, an evolution's count starts again, and an ability is unspent. A unit that no card brings
+// by itself, such as a Golemite, becomes the likest that one does.
 Scene imagine(const Position& position, const Memory& memory, const DeckSource& enemy_decks,
               const Catalogue& catalogue, int seat, core::Random& random);
 

@@ -48,10 +48,7 @@ void Legality::update(Engine& engine, const Position& position, const Catalogue&
     const Player& player = position.player(seat);
     for (std::size_t slot = 0; slot < kHandSize; ++slot) {
       const auto hand_slot = static_cast<int>(slot);
-      int id = player.hand[slot];
-      if (id != kNoCard && catalogue.card(id).placement == Card::kCopiesPlacement) {
-        id = player.mirrored_card;
-      }
+      const int id = player.played_by(hand_slot, catalogue);
       // The engine would only refuse a card that costs more than the seat has.
       if (id == kNoCard || player.elixir < static_cast<float>(player.costs[slot])) continue;
       const Verdict anywhere = judge_anywhere(engine, seat, hand_slot);
@@ -71,13 +68,25 @@ void Legality::update(Engine& engine, const Position& position, const Catalogue&
   }
 }
 
+void Legality::update_buttons(Engine& engine, const Position& position) {
+  buttons_ = {};
+  for (int seat = 0; seat < kSeats; ++seat) {
+    button_counts_[seat] = position.player(seat).abilities.size();
+    for (int button = 0; button < button_counts_[seat]; ++button) {
+      buttons_[seat][button] =
+          judge_anywhere(engine, seat, kHandSize + button) == Verdict::Accepted;
+    }
+  }
+}
+
 bool Legality::all_must_wait(Engine& engine) {
   for (int seat = 0; seat < kSeats; ++seat) {
-    for (int hand_slot = 0; hand_slot < kHandSize; ++hand_slot) {
+    for (int hand_slot = 0; hand_slot < kHandSize + button_counts_[seat]; ++hand_slot) {
       if (judge_anywhere(engine, seat, hand_slot) != Verdict::NotNow) return false;
     }
   }
   hands_ = {};
+  buttons_ = {};
   return true;
 }
 

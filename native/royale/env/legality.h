@@ -28,8 +28,10 @@ class Legality {
  public:
   // Asks the engine, which is locked and is at `position`.
   void update(Engine& engine, const Position& position, const Catalogue& catalogue, Zones& zones);
+  // The same for abilities, of which none is legal otherwise.
+  void update_buttons(Engine& engine, const Position& position);
 
-  // Whether the battle goes on with no card that either seat can play, which is then noted. It is
+  // Whether the battle goes on with nothing that either seat can play, which is then noted. It is
   // much cheaper than reading the position.
   bool all_must_wait(Engine& engine);
 
@@ -38,9 +40,16 @@ class Legality {
     for (int slot = 0; slot < kHandSize; ++slot) {
       hands_[seat][slot] = hands_[seat][slot] & other.of(seat)[slot];
     }
+    for (int button = 0; button < kButtons; ++button) {
+      buttons_[seat][button] = buttons_[seat][button] && other.buttons(seat)[button];
+    }
   }
 
   const HandTiles& of(int seat) const { return hands_[static_cast<std::size_t>(seat)]; }
+  const Buttons& buttons(int seat) const { return buttons_[static_cast<std::size_t>(seat)]; }
+  bool any(int seat) const {
+    return std::ranges::any_of(of(seat), &Tiles::any) || buttons(seat) != Buttons{};
+  }
 
  private:
   struct Obstacle {
@@ -58,6 +67,9 @@ class Legality {
   // By zone, the answers given since the obstacles last changed.
   std::vector<std::pair<int, Tiles>> answers_;
   std::array<HandTiles, kSeats> hands_{};
+  std::array<Buttons, kSeats> buttons_{};
+  // By seat: how many buttons it has.
+  std::array<int, kSeats> button_counts_{};
 };
 
 }  // namespace royale

@@ -32,7 +32,7 @@ void draw_units(const Position& position, const Catalogue& catalogue, int seat,
     if (unit.is_tower()) continue;
     if (fighter.seeks_buildings) add(Plane::SiegeHp, hitpoints);
     add(Plane::Count, 1);
-    add(Plane::Damage, fighter.damage_per_second / kDamageStep);
+    add(Plane::Damage, fighter.damage_per_second * unit.strength / kDamageStep);
     cell(Plane::Range) = std::max(cell(Plane::Range), byte(fighter.range));
     if (int& most = sturdiest[static_cast<std::size_t>(side * kTiles + tile)];
         unit.hitpoints > most) {
@@ -67,6 +67,8 @@ void draw_tiles(const Tiles& tiles, std::uint8_t* plane) {
   }
 }
 
+}  // namespace
+
 void write_numbers(const Position& position, const Memory& memory, int seat, std::uint8_t* out) {
   const Player& own = position.player(seat);
   const std::array sides{&own, &position.player(1 - seat)};
@@ -79,10 +81,10 @@ void write_numbers(const Position& position, const Memory& memory, int seat, std
   *out++ = position.overtime;
   *out++ = byte(position.elixir_rate);
   for (const Player* side : sides) *out++ = byte(side->crowns);
-  for (const Player* side : sides) {
+  for (const int side : {seat, 1 - seat}) {
     for (std::size_t tower = 0; tower < kTowers; ++tower) {
-      *out++ = byte(static_cast<float>(side->towers[tower]) /
-                    static_cast<float>(memory.full_towers[tower]) * kFullByte);
+      *out++ = byte(static_cast<float>(position.player(side).towers[tower]) /
+                    static_cast<float>(memory.full_towers[side][tower]) * kFullByte);
     }
   }
   for (const Player* side : sides) *out++ = side->king_awake;
@@ -96,13 +98,14 @@ void write_numbers(const Position& position, const Memory& memory, int seat, std
   cards(memory.plays[static_cast<std::size_t>(1 - seat)]);
 }
 
-}  // namespace
-
 void Memory::begin(const Position& position) {
-  full_towers = position.player(0).towers;
-  for (int& hitpoints : full_towers) hitpoints = std::max(hitpoints, 1);
+  full_towers = {position.player(0).towers, position.player(1).towers};
+  for (auto& towers : full_towers) {
+    for (int& hitpoints : towers) hitpoints = std::max(hitpoints, 1);
+  }
   for (Deck& cards : plays) cards.fill(kNoCard);
-  elixir = {position.player(0).elixir, position.player(1).elixir};
+  // Both start with as much, so each seat counts the other's from its own.
+  elixir = {position.player(1).elixir, position.player(0).elixir};
   tick = position.tick;
 }
 
@@ -117,6 +120,7 @@ void Memory::note_time(const Position& position) {
 void Memory::note_play(int seat, int card, int cost) {
   float& counted = elixir[static_cast<std::size_t>(seat)];
   counted = std::max(counted - static_cast<float>(cost), 0.0f);
+  if (card == kNoCard) return;
   Deck& cards = plays[static_cast<std::size_t>(seat)];
   const auto place = std::find(cards.begin(), cards.end() - 1, card);
   std::rotate(cards.begin(), place, place + 1);

@@ -5,7 +5,7 @@
 
 #include "royale/env/position.h"
 
-// What a seat sees, as bytes: planes of the arena from its own side, then a few numbers.
+// What a seat of royale/Battle-v0 sees: planes of the arena from its own side, then a few numbers.
 namespace royale {
 
 // Each side has these planes: the seat's own first, then the enemy's.
@@ -36,15 +36,17 @@ inline constexpr std::array kFields{
     Field{"kings_awake", kSeats}, Field{"costs", kHandSize}, Field{"hand", kHandSize},
     Field{"next_card", 1},        Field{"deck", kDeckSize},  Field{"enemy_plays", kDeckSize}};
 
-inline constexpr int kFeatureCount = [] {
-  int count = kPlanes * kTiles;
+inline constexpr int kNumberCount = [] {
+  int count = 0;
   for (const Field& field : kFields) count += field.size;
   return count;
 }();
+inline constexpr int kFeatureCount = kPlanes * kTiles + kNumberCount;
 
 // What both players have watched happen.
 struct Memory {
-  std::array<int, kTowers> full_towers{};
+  // By seat.
+  std::array<std::array<int, kTowers>, kSeats> full_towers{};
   // By seat: the different cards that it has played, the latest first.
   std::array<Deck, kSeats> plays{};
 
@@ -53,9 +55,13 @@ struct Memory {
   int tick = 0;
 
   void begin(const Position& position);
+  // The card is kNoCard for an ability.
   void note_play(int seat, int card, int cost);
   void note_time(const Position& position);
 };
+
+// Fills the `kNumberCount` bytes of `kFields`.
+void write_numbers(const Position& position, const Memory& memory, int seat, std::uint8_t* out);
 
 // Fills `kFeatureCount` zeroed bytes.
 void observe(const Position& position, const Memory& memory, const HandTiles& legal,

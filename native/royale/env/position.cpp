@@ -111,6 +111,16 @@ Player read_player(Cursor& json, const Catalogue& catalogue) {
   player.costs = json.after("\"hand_costs\":").numbers<kHandSize>();
   player.mirrored_card = read_card(json.after("\"mirror_target\":"), catalogue);
   player.deck = json.after("\"deck\":").numbers<kDeckSize>(0, last_card(catalogue));
+  json.after("\"evo\":").each([&](int) {
+    constexpr int kIsNext = 2;
+    const auto row = json.numbers<4>();
+    if (row[kIsNext] > 0) player.evolving.push(row[0]);
+  });
+  json.after("\"abilities\":").each([&](int) {
+    const auto [ready, spent, cost, card, cooldown] = json.numbers<5>();
+    if (card > last_card(catalogue)) unreadable();
+    player.abilities.push({ready > 0, cost, std::max(card, kNoCard)});
+  });
   player.next_card = read_card(json.after("\"next_card\":"), catalogue);
   player.crowns = json.after("\"crowns\":").number(0, kTowers);
   player.towers = json.after("\"tower_hp\":").numbers<kTowers>();
@@ -123,6 +133,15 @@ Unit read_unit(Cursor& json, const Catalogue& catalogue) {
   Unit unit;
   json.each([&](int column) {
     switch (column) {
+      case index_of(kNames, "uid"): unit.uid = json.number(); break;
+      case index_of(kNames, "target_uid"): unit.target = json.number(); break;
+      case index_of(kNames, "deploy_ticks"):
+      case index_of(kNames, "stun_ticks"): unit.held = json.number() > 0 || unit.held; break;
+      case index_of(kNames, "facing"): {
+        const auto [x, y] = json.numbers<2>();
+        unit.facing = {x, y};
+        break;
+      }
       case index_of(kNames, "team"): unit.seat = json.number(0, kSeats - 1); break;
       case index_of(kNames, "kind"):
         unit.kind =
@@ -144,6 +163,9 @@ Unit read_unit(Cursor& json, const Catalogue& catalogue) {
       case index_of(kNames, "status_flags"): {
         const int status = json.number(0);
         unit.invisible = (status >> index_of(kStatusBits, "invisible")) & 1;
+        unit.uses_ability = (status >> index_of(kStatusBits, "ability_active")) & 1;
+        if ((status >> index_of(kStatusBits, "evolved")) & 1) unit.form = Form::Evolution;
+        if ((status >> index_of(kStatusBits, "hero")) & 1) unit.form = Form::Hero;
         if ((status >> index_of(kStatusBits, "grounded")) & 1) unit.airborne = false;
         break;
       }
@@ -194,6 +216,9 @@ void Position::read(std::string_view text, const Catalogue& catalogue) {
   winner = json.after("\"winner\":").number();
   for (Player& player : players) player = read_player(json, catalogue);
   json.after("\"entities\":").each([&](int) { units.push_back(read_unit(json, catalogue)); });
+  for (Unit& unit : units) {
+    unit.strength = catalogue.strength(loadouts[unit.seat].entry(unit.card).level);
+  }
   json.after("\"spells\":").each([&](int) { spells.push_back(read_spell(json, catalogue)); });
 }
 
@@ -206,7 +231,8 @@ float worth(const Unit& unit, const Catalogue& catalogue) {
   const float whole = card.hitpoints > 0 ? static_cast<float>(card.hitpoints) *
                                                static_cast<float>(std::max(card.count, 1))
                                          : elixir * kHitpointsPerElixir;
-  return whole > 0 ? elixir * std::min(static_cast<float>(unit.hitpoints) / whole, 1.0f) : 0;
+  const float left = static_cast<float>(unit.hitpoints) / unit.strength;
+  return whole > 0 ? elixir * std::min(left / whole, 1.0f) : 0;
 }
 
 }  // namespace royale

@@ -4,6 +4,7 @@
 #include <string_view>
 #include <vector>
 
+#include "core/fixed_list.h"
 #include "royale/env/arena.h"
 #include "royale/env/catalogue.h"
 
@@ -53,15 +54,21 @@ struct Unit {
   enum class Kind { Troop, Building, KingTower, PrincessTower };
 
   Kind kind = Kind::Troop;
+  int uid = 0;
+  int target = -1;  // its uid
   int seat = 0;
   int card = kNoCard;  // the one that brought it
   int fighter = 0;
-  Point place;
+  Form form = Form::Plain;
+  float strength = 1;  // of its level
+  Point place, facing;
   Box footprint;      // of all but troops
   int hitpoints = 0;  // with its shield
   int full_hitpoints = 0;
   bool airborne = false;
   bool attacking = false;
+  bool held = false;  // arriving or stunned
+  bool uses_ability = false;
   bool invisible = false;
   bool rides = false;  // on another unit, with which it came
 
@@ -78,6 +85,12 @@ struct Spell {
   Point place_for(int viewer) const { return seat == viewer ? aim : place; }
 };
 
+struct Ability {
+  bool ready = false;  // but for its cost
+  int cost = 0;
+  int card = kNoCard;
+};
+
 struct Player {
   float elixir = 0;
   std::array<int, kHandSize> hand{};
@@ -88,6 +101,16 @@ struct Player {
   int crowns = 0;
   std::array<int, kTowers> towers{};  // their hitpoints
   bool king_awake = false;
+  // The cards whose next play is their evolution.
+  core::FixedList<int, kDeckSize> evolving;
+  core::FixedList<Ability, kButtons> abilities;
+
+  // The card that a slot of the hand puts down, which for a Mirror is another. It may be kNoCard.
+  int played_by(int hand_slot, const Catalogue& catalogue) const {
+    const int id = hand[static_cast<std::size_t>(hand_slot)];
+    const bool copies = id != kNoCard && catalogue.card(id).placement == Card::kCopiesPlacement;
+    return copies ? mirrored_card : id;
+  }
 };
 
 // A battle as the engine reports it, with all that is hidden from its players.
@@ -102,6 +125,8 @@ struct Position {
   std::array<Player, kSeats> players;
   std::vector<Unit> units;
   std::vector<Spell> spells;
+  // Set as the battle starts, since the engine does not report the levels.
+  Loadouts loadouts;
 
   // From the engine's JSON. Every id in it is then in the catalogue. Throws core::Overflow if
   // it cannot be read.

@@ -10,9 +10,13 @@ namespace royale {
 // Clash Royale for the tree search. An exact copy of a battle is slow and an imagined one is rough,
 // so the root is only what the seat sees of the real one, and a scene is set up when it has moved.
 // The enemy therefore waits during the first step.
-class Problem : public core::search::RolloutProblem<Game> {
+template <class G>
+class Problem : public core::search::RolloutProblem<G> {
+  using Base = core::search::RolloutProblem<G>;
+
  public:
-  using RolloutProblem::RolloutProblem;
+  using Base::Base;
+  using typename Base::State;
 
   void aim(const Game::State& real, int seat);
   void sample(State& state, std::uint64_t seed) const;
@@ -23,8 +27,10 @@ class Problem : public core::search::RolloutProblem<Game> {
                   const core::search::Shortlist& wanted, core::search::Moves& moves);
 
  private:
-  void list_plays(State& state, int seat, const float* scores, bool with_places,
-                  core::search::Moves& moves);
+  using Base::lister_, Base::real_, Base::seat_, Base::values_;
 };
+
+extern template class Problem<Game>;
+extern template class Problem<RecordsGame>;
 
 }  // namespace royale

@@ -21,9 +21,7 @@ from envs.royale.decks import STARTER, deck_sources
 from envs.sources import open_batch
 from evaluation.arena import play
 from tests.conftest import ROOT
-from tests.envs.royale.engines import staged
-
-HOG = "Hog Rider,Musketeer,Cannon,Ice Golem,Skeletons,Ice Spirit,Fireball,The Log"
+from tests.envs.royale.engines import HOG, staged
 
 
 def decks_of(batch, seed):
@@ -34,7 +32,9 @@ def decks_of(batch, seed):
 
 def test_it_passes_pettingzoos_api_and_seed_tests():
     parallel_api_test(envs.royale.parallel_env(decision_ms=3000), num_cycles=150)
-    parallel_api_test(envs.royale.parallel_env(deck="random", skip_forced=True), num_cycles=30)
+    parallel_api_test(
+        envs.royale.parallel_env(version=1, deck="random", skip_forced=True), num_cycles=30
+    )
     parallel_seed_test(envs.royale.parallel_env, num_cycles=30)
 
 
@@ -293,5 +293,5 @@ def test_without_the_extra_the_rest_works_and_the_error_says_what_to_install():
     done = subprocess.run([sys.executable, "-c", WITHOUT_THE_EXTRA], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     hints = [line for line in done.stdout.splitlines() if "the royale extra" in line]
-    assert len(hints) == 3 and all("pip install" in line for line in hints)
+    assert len(hints) == 4 and all("pip install" in line for line in hints)
     assert "slay/Combat-v2" in done.stdout

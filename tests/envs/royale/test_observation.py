@@ -3,7 +3,7 @@ import pytest
 
 from envs.errors import SparringError
 from envs.registry import make_batch
-from envs.royale import ENV_ID, decode_action, decode_observation, encode_action
+from envs.royale import ENV_ID, ENV_IDS, decode_action, decode_observation, encode_action
 from envs.royale.cards import find_card
 from envs.royale.engine import engine
 from envs.spec import OBSERVATION
@@ -78,9 +78,10 @@ def spell_aimed_at(x):
 
 
 @pytest.mark.parametrize("secret", [other_hand, other_deck, other_elixir, invisible_unit, "aim"])
-def test_reds_secrets_change_what_red_sees_and_nothing_for_blue(secret):
+@pytest.mark.parametrize("env", ENV_IDS)
+def test_reds_secrets_change_what_red_sees_and_nothing_for_blue(secret, env):
     edits = (spell_aimed_at(3), spell_aimed_at(14)) if secret == "aim" else (lambda _: None, secret)
-    plain, changed = (staged(SCENE, edit) for edit in edits)
+    plain, changed = (staged(SCENE, edit, env=env) for edit in edits)
     assert np.array_equal(seen(plain, 0), seen(changed, 0))
     assert not np.array_equal(seen(plain, 1), seen(changed, 1))
     assert plain.agent_actions("heuristic")[0, 0] == changed.agent_actions("heuristic")[0, 0]

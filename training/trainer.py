@@ -53,6 +53,7 @@ from training.settings.layers import stage_options
 from training.settings.schedules import Position
 from training.settings.schema import PPO, Settings
 from training.settings.self_play import may_need_to_mix
+from training.settings.spaces import check_trainable
 from training.settings.stored import to_json
 
 if TYPE_CHECKING:
@@ -104,6 +105,7 @@ class Trainer:
             stack.callback(self._close_batches)
             self._open_batches()
             self.spec = self.batches[0].spec
+            check_trainable(settings, self.spec)
             network, first = self._build_network(settings), settings_at(settings, START)
             self.model = PackedPPO(self.batches, network, first, self.device, self._threaded)
             self.algorithm.prepare(self.model)

@@ -181,7 +181,8 @@ class ExportBot(Bot):
         if count is None:
             return actions[0]
         space = own.actions.space
-        return concatenate(space, actions, create_empty_array(space, count))
+        empty: Any = create_empty_array(space, count)
+        return concatenate(space, actions, empty)
 
     def _fields(self, own: Translation, observation: Any) -> dict[str, np.ndarray]:
         try:

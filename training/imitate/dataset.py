@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import torch
@@ -148,8 +149,8 @@ class Dataset:
         for chosen in np.array_split(shuffled, min(fills, len(games))):
             part = np.concatenate([games[at] for at in chosen])
             count, lanes = count_decisions(part), size // length
-            places = np.arange(lanes * math.ceil(count / (lanes * length)) * length)
-            places = places.reshape(lanes, -1, length)
+            shape = lanes, math.ceil(count / (lanes * length)), length
+            places: Any = np.arange(math.prod(shape)).reshape(shape)
             follows = np.append(False, ~self._ends[_decisions_of(part)])
             follows[: count : places[0].size] = False
             batches = []

@@ -65,8 +65,8 @@ class Extended(Network):
             self.inner.load_state_dict(other.state_dict())
         assert self.memory is not None
         self.memory.silence()
-        if self.side is not None:
-            nn.init.zeros_(self.side.policy.weight)
+        for parameter in self.side.policy.parameters() if self.side else ():
+            nn.init.zeros_(parameter)
 
     def _run(
         self, inner: Callable[[Observations], Any], observations: Observations, *pairs: Tensor

@@ -122,8 +122,8 @@ class Memory(nn.Module):
 
     def silence(self) -> None:
         """Leaves the network playing as it would without memory, until it trains."""
-        for part in filter(None, (self.recurrent, self.frames)):
-            for parameter in part.out.parameters():
+        for part in (self.recurrent, self.frames):
+            for parameter in part.out.parameters() if part else ():
                 nn.init.zeros_(parameter)
 
 

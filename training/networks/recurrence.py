@@ -76,5 +76,6 @@ class _Recur(torch.autograd.Function):
     @once_differentiable
     def backward(ctx: Any, gradient: Tensor) -> Any:
         _ = ctx.saved_tensors  # Raises if one has changed in place.
-        found = native.recur_backward(ctx.given, *ctx.found, as_array(gradient))
+        after, before, gates = ctx.found
+        found = native.recur_backward(ctx.given, after, before, gates, as_array(gradient))
         return None, None, *map(torch.from_numpy, found)

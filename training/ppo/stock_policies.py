@@ -111,7 +111,7 @@ class BoxPolicy(OverNetwork, ActorCriticPolicy):
         return distribution, self.scale.to_returns(values).unsqueeze(1), head.memory
 
 
-class MemoryPolicy(BoxPolicy, RecurrentActorCriticPolicy):  # type: ignore[misc]
+class MemoryPolicy(BoxPolicy, RecurrentActorCriticPolicy):
     """For any actions. Saved zips name this class and its arguments, so both must stay."""
 
     def _take(self, network: Network, spec: Spec, lr_schedule: Schedule) -> None:

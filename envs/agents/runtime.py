@@ -52,6 +52,8 @@ MESSAGES = {
     "tensor": {},
 }
 GRAPH, NODE, GRAPH_OUTPUT, NODE_INPUT, NODE_OUTPUT, NAME = 7, 1, 12, 1, 2, 1
+INITIALIZER, TENSOR_SIZES, TENSOR_TYPE, TENSOR_NAME, TENSOR_BYTES = 5, 1, 2, 8, 9
+TENSOR_TYPES = {1: "<f4", 7: "<i8", 10: "<f2"}
 CONTROL_FLOW = {b"If", b"Loop", b"Scan", b"SequenceMap"}
 OP_TYPE, DOMAIN = ("node", 4), ("node", 7)
 #: Fields that must be absent, or hold their default.
@@ -279,6 +281,20 @@ def pruned(data: bytes, outputs: tuple[str, ...]) -> bytes:
             needed |= _names(value, NODE_INPUT)
         kept.append((number, value))
     return _encoded([*(each for each in model if each[0] != GRAPH), (GRAPH, _encoded(kept[::-1]))])
+
+
+def initializers(data: bytes) -> dict[str, np.ndarray]:
+    """The arrays that a checked model holds as raw floats or int64, by name."""
+    graphs = [graph for number, graph in _fields(memoryview(data)) if number == GRAPH]
+    arrays = {}
+    for tensor in (each for graph in graphs for at, each in _fields(graph) if at == INITIALIZER):
+        fields = list(_fields(tensor))
+        own, shape = dict(fields), [size for number, size in fields if number == TENSOR_SIZES]
+        dtype = TENSOR_TYPES.get(own.get(TENSOR_TYPE, 0))
+        if dtype and TENSOR_BYTES in own and all(isinstance(size, int) for size in shape):
+            name = bytes(own.get(TENSOR_NAME, b"")).decode(errors="replace")
+            arrays[name] = np.frombuffer(own[TENSOR_BYTES], dtype).reshape(shape)
+    return arrays
 
 
 def _names(message: memoryview, field: int) -> set[bytes]:

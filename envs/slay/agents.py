@@ -1,9 +1,9 @@
-"""Slay's `search`: a search of each turn in fights, and a policy between them."""
+"""Slay's `search`: a search of each turn in fights, and a look-ahead between them."""
 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,21 +17,14 @@ from envs.agents.protocol import Decisions, sees_forced_moves
 from envs.batch import SEARCH, Batch
 from envs.errors import SparringError, one_line, whole_number
 from envs.native import checked_budget
-from envs.slay import run_schema
 from envs.slay.batch import COMBAT_ID, CombatBatch, combat_spec
+from envs.slay.choices import Choice, LookAhead, win_chances
 from envs.slay.climb_batch import CLIMB_ID, ClimbBatch
 from envs.slay.content import CHARACTERS
-from envs.slay.leaves import Leaves
+from envs.slay.leaves import RUN_ID, Leaves
 from envs.slay.options import read_character
 from envs.slay.run_batch import RunBatch
 from envs.spec import OBSERVATION
-
-RUN_ID = "slay/Run-v4"
-#: The search wins more than the policies whose chance the run's critic knows. Its log-odds are the
-#: critic's times a slope, plus a lead, plus a further one for all the floors still to climb. They
-#: are a logistic fit to its runs, and new weights need a new one.
-ODDS_SLOPE, ODDS_LEAD, ODDS_LEAD_TO_COME = 0.88, 0.82, 0.66
-FLOORS_PER_ACT, LAST_FLOOR = 17, 56
 
 
 @dataclass(frozen=True)
@@ -61,9 +54,10 @@ class FightSearchBot(Bot):
         self.name, self.budget = SEARCH, budget
         self.policy = None if policy == PRETRAINED else _fight_policy(policy)
         self._planners: dict[str, tuple[slay_search.Planner, Leaves]] = {}
+        self._look_aheads: dict[str, LookAhead] = {}
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_planners": {}}
+        return vars(self) | {"_planners": {}, "_look_aheads": {}}
 
     def check(self, batch: Batch) -> None:
         is_ours = isinstance(batch.searched, CombatBatch | RunBatch)
@@ -106,12 +100,37 @@ class FightSearchBot(Bot):
         planner, answer = self._planner(CHARACTERS[position.character])
         return [_line(each) for each in planner.lines(position, self.budget, turns, answer)]
 
+    def between_fights(self, batch: Any, slots: list[int]) -> dict[int, int]:
+        """An action of slay/Run-v4 for each of these slots."""
+        groups: dict[str, dict[int, slay.Run]] = defaultdict(dict)
+        actions: dict[int, int] = {}
+        for slot in slots:
+            run = batch.searched.run(slot)
+            groups[run.character][slot] = run
+        for character, runs in groups.items():
+            chosen = self._look_ahead(character).actions(list(runs.values()))
+            actions.update(zip(runs, chosen, strict=True))
+        return actions
+
+    def choices(self, run: slay.Run) -> list[Choice]:
+        """All that `run` offers between fights, best first."""
+        return self._look_ahead(run.character).choices(run)
+
+    def _look_ahead(self, name: str) -> LookAhead:
+        if (character := read_character(name)) not in self._look_aheads:
+            planner = self._planner(character)[0]
+            self._look_aheads[character] = LookAhead(character, planner, self.budget)
+        return self._look_aheads[character]
+
     def _planner(self, character: str) -> tuple[slay_search.Planner, Any]:
         if character not in self._planners:
             bot = self.policy or _fight_policy(str(find_pretrained(COMBAT_ID, character)))
             combat_spec(character=character).check_variant(bot.name, bot.spec)
             leaves = Leaves(bot.policy.meta, bot.policy.model)
-            self._planners[character] = slay_search.Planner(leaves.weights), leaves
+            planner = slay_search.Planner(leaves.weights)
+            if leaves.tower:
+                planner.use_tower(character, leaves.tower)
+            self._planners[character] = planner, leaves
         planner, leaves = self._planners[character]
 
         def answer(*questions: bytes) -> bytes:
@@ -126,7 +145,7 @@ class FightSearchBot(Bot):
 
 
 class RunSearchBot(Bot):
-    """For slay/Run-v4: a policy chooses between fights, and the env's `combat` is the search."""
+    """For slay/Run-v4: the env's `combat` is the search. A named policy chooses with no help."""
 
     def __init__(self, budget: int, policy: str = PRETRAINED) -> None:
         #: Then it is another for each character.
@@ -136,6 +155,7 @@ class RunSearchBot(Bot):
         is_default = budget == slay_search.default_budget
         self.combat = SEARCH if is_default else f"{SEARCH}+budget={budget}"
         self.needs_options = {"combat": self.combat}
+        self._search = FightSearchBot(budget)
         self.sees_forced_moves = sees_forced_moves(self.policy)
 
     def reset(self) -> None:
@@ -155,23 +175,37 @@ class RunSearchBot(Bot):
             )
 
     def choose(self, decisions: Decisions) -> np.ndarray:
-        return self.policy.choose(decisions)
+        if not self._is_pretrained:
+            return self.policy.choose(decisions)
+        slots = decisions.slots.tolist()
+        actions = self._search.between_fights(decisions.batch, slots)
+        return np.array([actions[slot] for slot in slots])[:, None]
 
     def __call__(self, observation: Any, mask: Any = None) -> Any:
+        # With no env, or for an observation that is not its latest, there is no run to look into.
+        if self._is_pretrained and self._is_latest(observation):
+            return self._search.between_fights(self._env_batch(), [0])[0]
         self.policy.env = self.env
         return self.policy(observation, mask)
+
+    def _is_latest(self, observation: Any) -> bool:
+        batch = getattr(self.env and self.env.unwrapped, "batch", None)
+        if batch is None or batch.slots != 1 or not batch.buffers.acting[0, 0]:
+            return False
+        seen = observation.get(OBSERVATION) if isinstance(observation, Mapping) else observation
+        return np.array_equal(batch.searched.seen_by(0, 0), np.asarray(seen))
+
+    def choices(self, run: slay.Run | None = None) -> list[Choice]:
+        """All that `run`, or else its env, offers between fights, best first."""
+        batch: Any = None if run else self._env_batch()
+        return self._search.choices(run or batch.searched.run(0))
 
     def win_chance(self, observations: np.ndarray) -> np.ndarray:
         """Its chance of winning the run at the default budget, for one observation or rows."""
         if not (self._is_pretrained and isinstance(self.policy, ExportBot)):
             raise SparringError("Only the pretrained policy knows its chance. Leave out +policy.")
-        rows, index = np.atleast_2d(observations), run_schema.INDEX["run"]
-        chance = self.policy.policy.values({OBSERVATION: rows}).astype(float).clip(1e-4, 1 - 1e-4)
-        last_act = rows[:, index["act"]] + rows[:, index["acts_left"]]
-        last_floor = np.minimum(FLOORS_PER_ACT * last_act, LAST_FLOOR)
-        left = (last_floor - rows[:, index["floor"]]).clip(0) / LAST_FLOOR
-        odds = ODDS_SLOPE * np.log(chance / (1 - chance)) + ODDS_LEAD + ODDS_LEAD_TO_COME * left
-        return (1 / (1 + np.exp(-odds))).reshape(np.shape(observations)[:-1])
+        chances = win_chances(self.policy, np.atleast_2d(observations))
+        return chances.reshape(np.shape(observations)[:-1])
 
 
 class ClimbSearchBot(FightSearchBot):
@@ -182,7 +216,6 @@ class ClimbSearchBot(FightSearchBot):
         self.between = None if policy == PRETRAINED else load_agent(policy, env=CLIMB_ID)
         if isinstance(self.between, ExportBot):
             self.between.policy.refuse_memory("A search that takes over the fights")
-        self._run_policies: dict[str, ExportBot] = {}
 
     def check(self, batch: Batch) -> None:
         if not isinstance(batch.searched, ClimbBatch):
@@ -193,13 +226,12 @@ class ClimbSearchBot(FightSearchBot):
     def choose(self, decisions: Decisions) -> np.ndarray:
         slots = decisions.slots.tolist()
         actions = self.fight(_positions(decisions.batch, slots))
-        if rows := [row for row, slot in enumerate(slots) if slot not in actions]:
+        rows = [row for row, slot in enumerate(slots) if slot not in actions]
+        if self.between is None:
+            actions |= self.between_fights(decisions.batch, [slots[row] for row in rows])
+        elif rows:
             others = decisions.select(np.array(rows))
-            chosen = (
-                np.ravel(self.between.choose(others)).tolist()
-                if self.between
-                else [self._choose_between(decisions.batch, slots[row]) for row in rows]
-            )
+            chosen = np.ravel(self.between.choose(others)).tolist()
             actions.update(zip(others.slots.tolist(), chosen, strict=True))
         return np.array([actions[slot] for slot in slots])[:, None]
 
@@ -208,19 +240,9 @@ class ClimbSearchBot(FightSearchBot):
         if actions := self.fight(_positions(batch, [0])):
             return actions[0]
         if self.between is None:
-            return self._choose_between(batch, 0)
+            return self.between_fights(batch, [0])[0]
         self.between.env = self.env
         return self.between(observation, mask)
-
-    def _choose_between(self, batch: Any, slot: int) -> int:
-        run = batch.searched.run(slot)
-        character = read_character(run.character)
-        if character not in self._run_policies:
-            folder = find_pretrained(RUN_ID, character)
-            self._run_policies[character] = ExportBot(folder, greedy=True, seed=None)
-        seen = np.frombuffer(slay.macro.observation(run), np.int16)
-        legal = np.arange(run_schema.ACTIONS) < len(slay.macro.menu(run))
-        return int(self._run_policies[character](seen, legal))
 
 
 def _positions(batch: Any, slots: list[int]) -> dict[int, slay_search.Position]:

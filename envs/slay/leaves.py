@@ -1,17 +1,18 @@
-"""A policy of slay/Combat-v2 as the search asks it: see native/slay/search/network.h.
+"""A policy as the search asks it: see native/slay/search/network.h.
 
 The live bot uses it too, so it needs only NumPy and runs on Python 3.7.
 """
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-if TYPE_CHECKING:
-    from envs.agents.runtime import Model
+from envs.agents.runtime import Model, initializers
+from envs.slay.tower import tower_weights
 
+RUN_ID = "slay/Run-v4"
 #: The default reward of slay/Combat-v2, in the order of its terms.
 REWARD_WEIGHTS = {
     "win": 0.5,
@@ -34,7 +35,11 @@ class Leaves:
         #: Of the reward that the critic predicts, or None if it predicts the run's stakes.
         self.weights: list[float] | None = None
         self._unit = 1.0
-        if meta.get("critic") != "stakes":
+        #: The weights with which the engine answers by itself, if it can.
+        self.tower: bytes | None = None
+        if meta.get("critic") == "stakes":
+            self.tower = tower_weights(initializers(model.data))
+        elif meta["env_id"] != RUN_ID:
             given = meta["options"].get("reward")
             given = given if isinstance(given, dict) else {}
             weights = {

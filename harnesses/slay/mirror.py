@@ -11,7 +11,7 @@ from typing import Any, Callable
 
 from harnesses.errors import SparringError
 
-VERSION = 3
+VERSION = 4
 #: Enough for any observation, and for any list of actions.
 BUFFER_LENGTH = 8192
 
@@ -29,6 +29,8 @@ SIGNATURES: dict[str, tuple[Any, ...]] = {
     "legal": (_INT, _POINTER, _POINTER, _INT),
     "heuristic": (_INT, _POINTER),
     "search": (_INT, _POINTER, _INT, ctypes.c_double, _POINTER, _NETWORK),
+    "look_ahead": (_INT, _POINTER, _INT, _NETWORK),
+    "use_tower": (_INT, _POINTER, _TEXT, _INT),
     "act": (_INT, _POINTER, _INT),
     "text": (_TEXT, _POINTER),
     "notes": (_TEXT, _POINTER),
@@ -73,6 +75,7 @@ class Mirror:
         #: What each chooser carries through its episode, which is a fight or a run.
         self.memories: dict[Need, Any] = {}
         self._buffer = array("h", bytes(2 * BUFFER_LENGTH))
+        self._tower: bytes | None = None
 
     def __del__(self) -> None:
         self._library.sparring_slay_close(self._handle)
@@ -96,13 +99,41 @@ class Mirror:
         seconds: float,
         network: Network | None = None,
         weights: Sequence[float] | None = None,
+        tower: bytes | None = None,
     ) -> int:
         """`weights` are of the reward that the network's critic predicts, if it predicts one.
 
-        With no network, the heuristic guides the search.
+        A `tower`, from `envs.slay.tower`, answers in the network's place. With neither, the
+        heuristic guides the search.
         """
+        self._use_tower(tower)
+        numbers = None if weights is None else (ctypes.c_float * len(weights))(*weights)
+        return self._call_with(network, "search", budget, seconds, numbers)
+
+    def look_ahead_action(self, budget: int, network: Network, tower: bytes | None) -> int:
+        """Between fights. `network` is of slay/Run-v4, and `tower` of the fights."""
+        self._use_tower(tower)
+        return self._call_with(network, "look_ahead", budget)
+
+    def act(self, action: int) -> None:
+        self._call("act", action)
+
+    def command(self) -> str:
+        return self._text("text")
+
+    def notes(self) -> list[str]:
+        """What has been met since the last call that the engine lacks."""
+        return self._text("notes").split("\n")[:-1]
+
+    def _use_tower(self, tower: bytes | None) -> None:
+        if tower != self._tower:
+            self._tower = None
+            self._call("use_tower", tower, len(tower or b"") // ctypes.sizeof(ctypes.c_float))
+        self._tower = tower
+
+    def _call_with(self, network: Network | None, name: str, *arguments: Any) -> int:
         if network is None:
-            return self._call("search", budget, seconds, None, _NETWORK())
+            return self._call(name, *arguments, _NETWORK())
         raised: list[BaseException] = []
 
         def answer(arrays: Any, sizes: Any) -> bool:
@@ -114,21 +145,10 @@ class Mirror:
             ctypes.memmove(arrays[4], answers, min(len(answers), sizes[4]))
             return bool(len(answers) == sizes[4])
 
-        numbers = None if weights is None else (ctypes.c_float * len(weights))(*weights)
         try:
-            return self._call("search", budget, seconds, numbers, _NETWORK(answer))
+            return self._call(name, *arguments, _NETWORK(answer))
         except Unreadable as error:
             raise (raised[0] if raised else error) from None
-
-    def act(self, action: int) -> None:
-        self._call("act", action)
-
-    def command(self) -> str:
-        return self._text("text")
-
-    def notes(self) -> list[str]:
-        """What has been met since the last call that the engine lacks."""
-        return self._text("notes").split("\n")[:-1]
 
     def _text(self, name: str) -> str:
         text = getattr(self._library, f"sparring_slay_{name}")(self._handle)

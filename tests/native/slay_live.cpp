@@ -291,7 +291,8 @@ void decide(SparringSlay* live, Writer& writer) {
   numbers.resize(static_cast<std::size_t>(std::max(count, 0)));
   for (const int action :
        {sparring_slay_heuristic(live), sparring_slay_search(live, 64, 1, nullptr, answer_evenly),
-        sparring_slay_search(live, 16, 1, nullptr, nullptr)}) {
+        sparring_slay_search(live, 16, 1, nullptr, nullptr),
+        sparring_slay_look_ahead(live, 1, answer_evenly)}) {
     require(action < 0 || count < 0 || std::ranges::count(numbers, action) == 1,
             "an agent's action is not legal");
   }

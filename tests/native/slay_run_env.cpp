@@ -9,6 +9,7 @@
 #include "slay/env/imagine.h"
 #include "slay/macro/run_game.h"
 #include "slay/run/heuristic.h"
+#include "slay/search/choices.h"
 #include "slay/search/search.h"
 
 namespace {
@@ -17,6 +18,7 @@ using namespace slay;
 using Game = macro::RunGame;
 
 constexpr int kBudget = 12, kMovesPerSearch = 64, kMovesPerBlunder = 24;
+constexpr int kChoicesPerLookAhead = 100;
 constexpr int kMovesPerResampling = 200, kFloorsAhead = 4, kStepsAhead = 60;
 long twins_with_other_intents = 0;
 
@@ -139,6 +141,29 @@ void check_search(const Run& run, core::Random& random) {
   require(searched(run) == searched(twin), "the search reads what is hidden", run);
 }
 
+std::vector<float> looked_ahead(const Run& run) {
+  static search::ChoiceSearch choices;
+  const auto answer = [&](int width) {
+    return [=](search::Questions& asked) { answer_at_random(asked, width); };
+  };
+  const Character character = run.hero.character;
+  search::Crossroads decision{&run, macro::menu(run), {}};
+  choices.weigh({&decision, 1}, 1, false,
+                {answer(macro::feature_count(character)), answer(env::feature_count(character))});
+  std::vector<float> found;
+  for (const search::Prospect& each : decision.prospects) {
+    found.push_back(static_cast<float>(each.action));
+    found.insert(found.end(), each.scores.begin(), each.scores.end());
+  }
+  return found;
+}
+
+void check_look_ahead(const Run& run, core::Random& random) {
+  Run twin = run;
+  env::resample(twin, random.next());
+  require(looked_ahead(run) == looked_ahead(twin), "the look-ahead reads what is hidden", run);
+}
+
 // Under Runic Dome, the same turn is ended with other luck for the monsters.
 void check_hidden_intents(const Run& before, core::Random& random) {
   Run one = before, other = before;
@@ -190,6 +215,7 @@ int main(int count, char** arguments) {
       if (!Game::fighting(*state)) {
         check_macro_view(state->run, random);
         check_kept_summary(*state);
+        if (random.below(kChoicesPerLookAhead) == 0) check_look_ahead(state->run, random);
       }
       const bool in_event = state->run.event.id != EventId::None;
       if (random.below(in_event ? kMovesPerResampling / 20 : kMovesPerResampling) == 0)

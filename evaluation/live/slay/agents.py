@@ -21,6 +21,7 @@ from harnesses.slay.mirror import Mirror, Need
 
 if TYPE_CHECKING:
     from envs.agents.runtime import Model
+    from envs.slay.leaves import Leaves
 
 ROOT = Path(__file__).resolve().parents[3]
 HEURISTIC, PRETRAINED, SEARCH = "heuristic", "pretrained", "search"
@@ -80,20 +81,52 @@ def agent_name(need: Need, given: str | None, assets: Path | None) -> str:
     return str(path)
 
 
+def agent_names(combat: str | None, macro: str | None, assets: Path | None) -> dict[Need, str]:
+    """Where the search fights, it looks ahead between fights too, with the same budget."""
+    fighter = agent_name(Need.COMBAT, combat, assets)
+    searches = fighter.startswith(SEARCH)
+    if macro == SEARCH or (searches and macro == fighter):
+        if not searches:
+            raise SparringError(
+                f"--macro {SEARCH} chooses for the search's fights. Leave out --combat, or use "
+                f"--macro {PRETRAINED}."
+            )
+        return {Need.COMBAT: fighter, Need.MACRO: fighter}
+    chooser = agent_name(Need.MACRO, macro, assets)
+    is_default = macro is None and chooser == PRETRAINED
+    return {Need.COMBAT: fighter, Need.MACRO: fighter if searches and is_default else chooser}
+
+
 def load_agent(
     need: Need, name: str, character: str, library: ctypes.CDLL, seconds: float
 ) -> Chooser:
-    """`name` is from `agent_name`. A search stops after `seconds`."""
+    """`name` is from `agent_names`. A search stops after `seconds`."""
     if name == HEURISTIC:
         return Mirror.heuristic_action
-    role, searches = ROLES[need], name.startswith(SEARCH)
-    budget = _budget(name, library) if searches else 0
-    if searches and not all(map(importlib.util.find_spec, ("numpy", "onnxruntime"))):
+    if not name.startswith(SEARCH):
+        return _PolicyChooser(_policy(need, name, character, library)[1], need)
+    budget = _budget(name, library)
+    if need == Need.MACRO:
+        network, tower = (
+            _leaves(need, character, library),
+            _leaves(Need.COMBAT, character, library).tower,
+        )
+        return lambda mirror: mirror.look_ahead_action(budget, network, tower)
+    if not all(map(importlib.util.find_spec, ("numpy", "onnxruntime"))):
         tell(f"warning: the search is much weaker without its policy. Run `{INSTALL}`.")
         return lambda mirror: mirror.search_action(budget, seconds)
-    is_pretrained = searches or name == PRETRAINED
-    path = role.pretrained_for(character) if is_pretrained else Path(name)
-    if is_pretrained and not path.exists():
+    leaves = _leaves(need, character, library)
+    return lambda mirror: mirror.search_action(
+        budget, seconds, leaves, leaves.weights, leaves.tower
+    )
+
+
+def _policy(
+    need: Need, name: str, character: str, library: ctypes.CDLL
+) -> tuple[dict[str, Any], Model]:
+    role = ROLES[need]
+    path = role.pretrained_for(character) if name == PRETRAINED else Path(name)
+    if name == PRETRAINED and not path.exists():
         raise SparringError(
             f"{role.env_id} has no pretrained policy for {character}. "
             f"Use --{role.name} {HEURISTIC}."
@@ -101,16 +134,20 @@ def load_agent(
     sizes = {
         each: library.sparring_slay_features(each.encode(), need == Need.COMBAT) for each in CLASSES
     }
-    meta, model = _checked_export(path, role.env_id, character, sizes)
-    if not searches:
-        return _PolicyChooser(model, need)
+    return _checked_export(path, role.env_id, character, sizes)
+
+
+def _leaves(need: Need, character: str, library: ctypes.CDLL) -> Leaves:
+    meta, model = _policy(need, PRETRAINED, character, library)
     from envs.slay.leaves import Leaves
 
     leaves = Leaves(meta, model)
-    # So that the first search does not spend its time on opening the model's sessions.
-    row, pair = bytes(2 * sizes[character]), bytes(8)
-    leaves(row, pair, pair, row)
-    return lambda mirror: mirror.search_action(budget, seconds, leaves, leaves.weights)
+    if not leaves.tower:
+        # So that the first search does not spend its time on opening the model's sessions.
+        (features,) = meta["spaces"]["fields"]["observation"]["shape"]
+        row, pair = bytes(2 * features), bytes(8)
+        leaves(row, pair, pair, row)
+    return leaves
 
 
 def _budget(name: str, library: ctypes.CDLL) -> int:

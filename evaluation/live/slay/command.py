@@ -14,7 +14,7 @@ from functools import lru_cache, partial
 from pathlib import Path
 
 from envs.errors import SparringError
-from evaluation.live.slay.agents import agent_name, library_path, load_agent
+from evaluation.live.slay.agents import agent_names, library_path, load_agent
 from evaluation.live.slay.log import Log, replay
 from harnesses import kinds
 from harnesses.command import CHECK_FAILED, SUCCESS, flag, flag_for, parse_flags, print_result
@@ -93,7 +93,10 @@ class Settings:
         variable="BOT_STOP_AFTER_RUN",
     )
     macro: str | None = flag(
-        None, AGENT, "Who plays between fights: pretrained (the default), heuristic or a path."
+        None,
+        AGENT,
+        "Who plays between fights: search (the default where it fights), pretrained (the default "
+        "elsewhere), heuristic or a path.",
     )
     combat: str | None = flag(
         None,
@@ -111,8 +114,7 @@ class Settings:
         return [f"{flag_for(each.name)}={value}" for each, value in values if value != each.default]
 
     def agents(self) -> dict[Need, str]:
-        given = {Need.COMBAT: self.combat, Need.MACRO: self.macro}
-        return {need: agent_name(need, given[need], self.policy_assets) for need in given}
+        return agent_names(self.combat, self.macro, self.policy_assets)
 
 
 @dataclass(frozen=True)

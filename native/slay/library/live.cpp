@@ -10,13 +10,14 @@
 struct SparringSlay {
   slay::live::Mirror mirror;
   std::string text, notes;
+  std::unique_ptr<slay::tower::FightTower> tower;
 };
 
 namespace {
 
 using slay::live::Mirror;
 
-constexpr int kVersion = 3;
+constexpr int kVersion = 4;
 constexpr int kFailed = -1;
 
 template <class Call>
@@ -53,6 +54,16 @@ void ask(SparringSlayNetwork network, slay::search::Questions& asked) {
   asked.take_answers(answers.data(), answers.size() * sizeof(float));
 }
 
+slay::search::Network calling(SparringSlayNetwork network) {
+  if (network == nullptr) return {};
+  return [network](slay::search::Questions& asked) { ask(network, asked); };
+}
+
+slay::search::Network for_fights(SparringSlay& live, SparringSlayNetwork network) {
+  if (!live.tower) return calling(network);
+  return slay::search::network_of(*live.tower, live.mirror.run().hero.character);
+}
+
 }  // namespace
 
 int sparring_slay_version() { return kVersion; }
@@ -67,7 +78,8 @@ int sparring_slay_default_budget() { return slay::search::kDefaultBudget; }
 int sparring_slay_most_budget() { return core::kMostBudget; }
 
 SparringSlay* sparring_slay_open(int final_act) {
-  return new (std::nothrow) SparringSlay{Mirror(std::clamp(final_act, 1, slay::kLastAct)), {}, {}};
+  return new (std::nothrow)
+      SparringSlay{Mirror(std::clamp(final_act, 1, slay::kLastAct)), {}, {}, {}};
 }
 
 void sparring_slay_close(SparringSlay* live) { delete live; }
@@ -94,6 +106,17 @@ int sparring_slay_heuristic(SparringSlay* live) {
   return guarded(live, [](Mirror& mirror) { return mirror.heuristic_action(); });
 }
 
+int sparring_slay_use_tower(SparringSlay* live, const float* weights, int count) {
+  return guarded(live, [&](Mirror& mirror) {
+    live->tower.reset();
+    if (weights != nullptr && count > 0) {
+      live->tower = slay::tower::FightTower::open(mirror.run().hero.character,
+                                                  {weights, static_cast<std::size_t>(count)});
+    }
+    return 0;
+  });
+}
+
 int sparring_slay_search(SparringSlay* live, int budget, double seconds, const float* weights,
                          SparringSlayNetwork network) {
   return guarded(live, [&](Mirror& mirror) {
@@ -102,10 +125,16 @@ int sparring_slay_search(SparringSlay* live, int budget, double seconds, const f
       auto& own = critic.weights.emplace();
       std::copy_n(weights, own.size(), own.begin());
     }
-    slay::search::Network answer;
-    if (network != nullptr) answer = [&](slay::search::Questions& asked) { ask(network, asked); };
     return mirror.search_action(critic, {std::clamp(budget, 1, core::kMostBudget), seconds},
-                                answer);
+                                for_fights(*live, network));
+  });
+}
+
+int sparring_slay_look_ahead(SparringSlay* live, int budget, SparringSlayNetwork network) {
+  return guarded(live, [&](Mirror& mirror) {
+    if (network == nullptr) throw std::invalid_argument("the look-ahead needs a policy");
+    return mirror.look_ahead_action(std::clamp(budget, 1, core::kMostBudget),
+                                    {calling(network), for_fights(*live, nullptr)});
   });
 }
 

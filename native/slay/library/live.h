@@ -28,11 +28,16 @@ SPARRING_EXPORT int sparring_slay_read(SparringSlay* live, const char* message, 
 // These two return how many numbers they wrote.
 SPARRING_EXPORT int sparring_slay_observe(SparringSlay* live, std::int16_t* features, int room);
 SPARRING_EXPORT int sparring_slay_legal(SparringSlay* live, std::int16_t* actions, int room);
-// These two return an action. `weights` are those of slay::search::Critic, or null. With no
-// `network`, the heuristic guides the search.
+// A slay::tower::FightTower for the character of the latest message then answers about fights, in
+// place of any `network`. With no `weights`, none does.
+SPARRING_EXPORT int sparring_slay_use_tower(SparringSlay* live, const float* weights, int count);
+// These three return an action. `weights` are those of slay::search::Critic, or null. With no
+// tower and no `network`, the heuristic guides the search. The look-ahead's is of slay/Run-v4.
 SPARRING_EXPORT int sparring_slay_heuristic(SparringSlay* live);
 SPARRING_EXPORT int sparring_slay_search(SparringSlay* live, int budget, double seconds,
                                          const float* weights, SparringSlayNetwork network);
+SPARRING_EXPORT int sparring_slay_look_ahead(SparringSlay* live, int budget,
+                                             SparringSlayNetwork network);
 SPARRING_EXPORT int sparring_slay_act(SparringSlay* live, int action);
 
 // The command, or the cause of the latest failure. Each text lasts until the next call.

@@ -94,6 +94,13 @@ int Mirror::search_action(const search::Critic& critic, const search::Effort& ef
   return decision.action;
 }
 
+int Mirror::look_ahead_action(int budget, const search::ChoiceSearch::Networks& networks) {
+  if (fighting() || menu_.empty()) throw Unreadable("there is no choice between fights to make");
+  search::Crossroads decision{&run_, menu_, {}};
+  choices_.weigh({&decision, 1}, budget, false, networks);
+  return decision.prospects[0].action;
+}
+
 void Mirror::act(int action) {
   if (std::ranges::count(legal_actions(), action) == 0) throw Unreadable("the action is not legal");
   const bool in_fight = fighting();

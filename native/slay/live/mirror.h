@@ -8,6 +8,7 @@
 #include "slay/live/fight.h"
 #include "slay/live/screens.h"
 #include "slay/macro/menu.h"
+#include "slay/search/choices.h"
 #include "slay/search/search.h"
 
 namespace slay::live {
@@ -32,6 +33,7 @@ class Mirror {
   int heuristic_action() const;
   int search_action(const search::Critic& critic, const search::Effort& effort,
                     const search::Network& network);
+  int look_ahead_action(int budget, const search::ChoiceSearch::Networks& networks);
   void act(int action);
 
   // What to send, after Need::Command or `act`.
@@ -56,6 +58,7 @@ class Mirror {
   std::optional<Fight> fight_;
   search::Planner planner_;
   search::Plan plan_;
+  search::ChoiceSearch choices_;
 };
 
 }  // namespace slay::live

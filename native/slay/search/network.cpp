@@ -1,8 +1,10 @@
 #include "slay/search/network.h"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 #include <span>
+#include <stdexcept>
 #include <utility>
 
 #include "slay/combat/rules.h"
@@ -77,10 +79,29 @@ bool Questions::take_answers(const void* bytes, std::size_t size) {
   return true;
 }
 
+void Questions::answer_with(const Network& network) {
+  if (empty() || !network) return;
+  network(*this);
+  const auto is_finite = [](float number) { return std::isfinite(number); };
+  if (!std::ranges::all_of(scores, is_finite) || !std::ranges::all_of(values, is_finite)) {
+    throw std::invalid_argument(
+        "The search's policy gave a number that is not finite. Train or export it again.");
+  }
+}
+
 void Questions::clear() {
   to_score.clear(), to_value.clear();
   rows.clear(), actions.clear();
   scores.clear(), values.clear();
+}
+
+Network network_of(tower::FightTower& tower, Character character) {
+  if (tower.character != character)
+    throw std::invalid_argument("The search's policy is another character's. Load this one's.");
+  return [&tower](Questions& asked) {
+    tower.score(asked.to_score, asked.rows, asked.actions, asked.scores);
+    tower.value(asked.to_value, asked.values);
+  };
 }
 
 Appraiser::Appraiser(const Critic& critic, const Position& root) : critic_(critic), root_(&root) {

@@ -8,11 +8,16 @@
 
 #include "slay/env/combat_game.h"
 #include "slay/search/position.h"
+#include "slay/tower/fight_tower.h"
 
-// How a search asks a policy of slay/Combat-v2 about its leaves.
+// How a search asks a policy about its leaves.
 namespace slay::search {
 
-// One batch, for any number of searches of one character's fights.
+class Questions;
+// Writes the answers. It may throw. If it is empty, the heuristic stands in for it.
+using Network = std::function<void(Questions&)>;
+
+// One batch, for any number of searches of one character.
 class Questions {
  public:
   // Where a position's legal actions are in `actions` and `scores`.
@@ -24,6 +29,8 @@ class Questions {
   int ask_value(const Combat& combat, const Position& root);  // returns its place in `values`
   // From bytes that hold the scores and then the values. Returns false if they are not so many.
   bool take_answers(const void* bytes, std::size_t size);
+  // Throws std::invalid_argument for an answer that is not finite.
+  void answer_with(const Network& network);
   bool empty() const { return scores.empty() && values.empty(); }
   void clear();
 
@@ -41,8 +48,8 @@ class Questions {
 // What a fight that has ended is worth, by rules of thumb.
 float rough_worth(const Combat& ended);
 
-// Writes the answers. It may throw. If it is empty, the heuristic stands in for it.
-using Network = std::function<void(Questions&)>;
+// The tower must outlive it. Throws std::invalid_argument if the tower is another character's.
+Network network_of(tower::FightTower& tower, Character character);
 
 // What a critic's values mean. The search's unit is the gap between dying and winning at full HP.
 struct Critic {

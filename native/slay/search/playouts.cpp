@@ -8,7 +8,7 @@
 namespace slay::search {
 namespace {
 
-constexpr int kMovesPerTurn = 30;
+constexpr int kMovesPerTurn = 30, kMostPaid = 4;
 // So that a fight is not drawn out for nothing. A turn's end costs as much as this many moves, and
 // one more for each turn so far, as in training.
 constexpr float kMoveCost = 0.0003f;
@@ -48,6 +48,7 @@ void Playouts::start(const Position& root, const Critic& critic, std::uint64_t s
   appraiser_ = Appraiser(critic, root);
   seed_ = seed;
   turns_ = 1;
+  pay_ = 0;
   moves_ = ended_ = 0;
   lines.clear(), orders_.clear(), running_.clear(), moved_.clear(), asked_.clear();
 }
@@ -111,6 +112,7 @@ void Playouts::begin(const Order& order, int last_action, Questions& questions) 
   playout->moves = static_cast<int>(line.actions.size()) - 1;
   playout->turn = root_->combat.turn;
   playout->weight = 1;
+  playout->paid = 0;
   Combat& combat = playout->combat;
   draw_world(before_, seed_, order.world, combat);
   before_.streams = combat.streams;
@@ -139,6 +141,8 @@ void Playouts::carry_on(std::unique_ptr<Playout> playout, Questions& questions) 
   if (goes_on() && combat.turn < root_->combat.turn + turns_) {
     if (std::exchange(playout->turn, combat.turn) < combat.turn && later_ < 1)
       judge(*playout, playout->weight * (1 - later_), questions);
+    if (combat.turn == root_->combat.turn && playout->paid++ < kMostPaid)
+      lines[playout->line].values[playout->world] += pay_;
     playout->pairs = questions.ask_scores(combat, *root_);
     return running_.push_back(std::move(playout));
   }

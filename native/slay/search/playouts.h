@@ -38,6 +38,8 @@ class Playouts {
   // Forgets the lines' worlds. From then on the policy plays until so many turns have started. The
   // critic judges at each, and leaves `later` of the weight that remains to the next.
   void deepen(int turns, float later);
+  // A playout gains this for each of the first few decisions that its line leaves in the turn.
+  void pay_for_decisions(float each) { pay_ = each; }
   // Has the line played until it has so many worlds.
   void order(int line, int worlds);
   bool busy() const { return !orders_.empty() || !running_.empty() || !asked_.empty(); }
@@ -55,7 +57,7 @@ class Playouts {
     int line, world, end;
   };
   struct Playout {
-    int line, world, moves;
+    int line, world, moves, paid;
     bool broken;   // it has reached a cap, or overflowed
     int turn;      // the latest that was judged, or the root's
     float weight;  // that is left for its judgements
@@ -78,7 +80,7 @@ class Playouts {
   Appraiser appraiser_;
   std::uint64_t seed_ = 0;
   int turns_ = 1;
-  float later_ = 1;
+  float later_ = 1, pay_ = 0;
   std::int64_t moves_ = 0, ended_ = 0;
   Combat before_;  // the last action of the line that is being played
   std::deque<Order> orders_;

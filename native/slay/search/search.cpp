@@ -1,13 +1,11 @@
 #include "slay/search/search.h"
 
 #include <algorithm>
-#include <cmath>
-#include <stdexcept>
 
 namespace slay::search {
 namespace {
 
-constexpr int kReportShare = 4;  // each line is reported from the budget over this many worlds
+constexpr int kReportShare = 8;  // each line is reported from the budget over this many worlds
 
 std::uint64_t key_in_run(const Combat& combat, const Position& position) {
   return core::search::mix(key_of(combat), 2u * position.floor + position.ends_run);
@@ -37,17 +35,6 @@ TurnSearch& Planner::search(std::size_t index) {
   return *searches_[index];
 }
 
-void Planner::answer(const Network& network) {
-  if (questions_.empty() || !network) return;
-  network(questions_);
-  const auto is_finite = [](float number) { return std::isfinite(number); };
-  if (!std::ranges::all_of(questions_.scores, is_finite) ||
-      !std::ranges::all_of(questions_.values, is_finite)) {
-    throw std::invalid_argument(
-        "The search's policy gave a number that is not finite. Train or export it again.");
-  }
-}
-
 void Planner::choose(std::span<Decision> decisions, const Critic& critic, const Effort& effort,
                      const Network& network) {
   questions_.by_rules = !network;
@@ -75,7 +62,7 @@ void Planner::choose(std::span<Decision> decisions, const Critic& critic, const 
       }
       busy = busy || decision != nullptr;
     }
-    answer(network);
+    questions_.answer_with(network);
     for (std::size_t index = 0; index < open.size(); ++index) {
       if (open[index] != nullptr) search(index).hear(questions_);
     }
@@ -88,7 +75,7 @@ std::vector<Line> Planner::lines(const Position& position, int turns, const Crit
   TurnSearch& only = search(0);
   const auto finish = [&] {
     for (questions_.clear(); only.ask(questions_); questions_.clear()) {
-      answer(network);
+      questions_.answer_with(network);
       only.hear(questions_);
     }
   };

@@ -12,7 +12,7 @@
 // A fair player of fights, which plans each turn with a policy's help.
 namespace slay::search {
 
-inline constexpr int kDefaultBudget = 200;
+inline constexpr int kDefaultBudget = 1500;
 
 // The line that a search chose for one fight. It is followed for as long as the fight goes as
 // foreseen, so a turn that draws no card is searched once.
@@ -48,10 +48,9 @@ class Planner {
                           const Effort& effort, const Network& network);
 
  private:
-  static constexpr std::size_t kSideBySide = 48;
+  static constexpr std::size_t kSideBySide = 6;
 
   TurnSearch& search(std::size_t index);
-  void answer(const Network& network);
 
   // They share a batch. More would fill it no better, and would not stay in the cache.
   std::array<std::unique_ptr<TurnSearch>, kSideBySide> searches_;

@@ -17,7 +17,7 @@ using core::search::Leaf;
 
 // A line pays for each nat by which the policy prefers another move, since the best of many
 // estimates is partly luck and partly the critic's error. A sure gain outweighs any such doubt.
-constexpr float kCostOfNat = 0.0012f;
+constexpr float kCostOfNat = 0.0005f;
 constexpr float kCostPower = 0.5f;  // Estimates are worse where more is at risk.
 constexpr float kMaxNats = 8;
 constexpr float kCostUnit = 1e-7f;  // a move holds its cost as a whole number of these
@@ -25,11 +25,14 @@ constexpr float kCostUnit = 1e-7f;  // a move holds its cost as a whole number o
 constexpr float kTemperature = 2.5f;
 constexpr int kMaxMoves = 12;
 
-// A decision gets the whole budget where the critic expects the fight to cost this much, and more
-// or less in proportion.
+// A decision gets the whole budget where the critic expects the fight to cost this much. The share
+// grows more slowly than that risk, since lines then differ by more, as well as being noisier.
 constexpr float kUsualRisk = 0.25f;
-constexpr float kLeastShare = 0.2f;
-constexpr float kMostShare = 4;
+constexpr float kLeastRisk = 0.04f;
+constexpr float kRiskPower = 0.7f;
+// The share of the risk that searching a decision wins back. A line that stops at a draw is played
+// on by the policy alone, and without this it would lose to one that was searched to its end.
+constexpr float kGainOfSearch = 0.008f;
 // Beyond so many turns, or cards in a turn, it spends less and leaves more to the policy.
 constexpr float kLongFight = 12, kLongTurn = 12;
 // A fight that gets this far is on its way to the cap. The heuristic, which never waits, takes
@@ -44,20 +47,22 @@ constexpr int kLethalMoves = 2;  // for each simulation of the budget
 constexpr int kMaxLethalMoves = 20'000;
 // A critic may think little of a narrow escape, but it is better than none.
 constexpr float kCostOfSureDeath = 1;
-constexpr int kMaxLines = 4096, kMaxFirstWorlds = 16, kMaxFinalists = 16, kMaxMeasured = 8;
+constexpr int kMaxLines = 4096, kMaxFirstWorlds = 8, kMaxFinalists = 16, kMaxMeasured = 8;
 // The tree's share of the simulations, and how it divides them.
-constexpr float kTreeShare = 0.3f;
-constexpr float kLinesOverWorlds = 3;
+constexpr float kTreeShare = 0.25f;
+constexpr float kLinesOverWorlds = 5;
 constexpr float kLinesPerOpening = 4;
 constexpr float kSpread = 0.1f;
 // The race plays a second turn from so many simulations, and one more for each fourfold of them.
-constexpr float kSecondTurnFrom = 48;
-constexpr float kMaxRaceTurns = 3;
-constexpr float kLaterWeight = 0.6f;
+constexpr float kSecondTurnFrom = 32;
+constexpr float kMaxRaceTurns = 6;
+constexpr float kLaterWeight = 0.8f;
 // A finalist may be this far behind, since playing further can prove the critic wrong.
 constexpr float kFinalistGap = 0.05f;
-// A line leaves the race when it is behind by this many standard errors.
-constexpr float kSureLead = 2.5f;
+// A line leaves the race when even this many standard errors would put it ahead by next to nothing,
+// which is this over the root of the budget.
+constexpr float kSureLead = 2.2f;
+constexpr float kNegligible = 0.04f;
 constexpr int kFewWorlds = 4;  // Fewer can agree by luck.
 
 float length_of(const Combat& combat) {
@@ -65,7 +70,7 @@ float length_of(const Combat& combat) {
                    static_cast<float>(combat.player.cards_played) / kLongTurn});
 }
 
-bool is_beaten(const Line& line, const Line& leader, int worlds) {
+bool is_beaten(const Line& line, const Line& leader, int worlds, float negligible) {
   const double lead = leader.score() - line.score(), gap = leader.mean() - line.mean();
   double squares = 0;
   for (int world = 0; world < worlds; ++world) {
@@ -73,7 +78,8 @@ bool is_beaten(const Line& line, const Line& leader, int worlds) {
     squares += difference * difference;
   }
   if (line.exact && leader.exact) return true;
-  return worlds >= kFewWorlds && lead >= kSureLead * std::sqrt(squares / (worlds - 1) / worlds);
+  return worlds >= kFewWorlds &&
+         lead + negligible >= kSureLead * std::sqrt(squares / (worlds - 1) / worlds);
 }
 
 }  // namespace
@@ -139,6 +145,7 @@ void TurnSearch::settle_on(std::vector<int> actions) {
 void TurnSearch::measure(int turns, int worlds) {
   ranking_.resize(std::min<std::size_t>(ranking_.size(), kMaxMeasured));
   playouts_.deepen(turns, 1);
+  playouts_.pay_for_decisions(0);
   for (const int line : ranking_) playouts_.order(line, worlds);
   stage_ = Stage::Reporting;
 }
@@ -219,11 +226,12 @@ void TurnSearch::weigh(const Questions& questions) {
     if (lethal.waiting == 0) risk = std::min(risk, worth(if_won_) - lethal.values[0]);
   }
   const float length = length_of(root_.combat);
-  const float weight = std::clamp(risk / kUsualRisk, kLeastShare, kMostShare);
+  const float weight = std::pow(std::clamp(risk, kLeastRisk, 1.0f) / kUsualRisk, kRiskPower);
   const float lateness = 1 + static_cast<float>(root_.combat.player.cards_played) / kUsualMoves;
   simulations_ =
       static_cast<int>(weight * static_cast<float>(effort_.budget) / (length * length * lateness));
   cost_of_nat_ = kCostOfNat * std::pow(weight, kCostPower) * length;
+  playouts_.pay_for_decisions(kGainOfSearch * std::clamp(risk, 0.0f, 1.0f) / (length * lateness));
   const float for_tree = kTreeShare * static_cast<float>(simulations_);
   worlds_ =
       std::clamp(static_cast<int>(std::sqrt(for_tree / kLinesOverWorlds)), 2, kMaxFirstWorlds);
@@ -349,8 +357,9 @@ void TurnSearch::order_round(int more_worlds) {
 bool TurnSearch::race() {
   rank();
   const std::span<int> living = std::span(ranking_).first(racing_);
+  const float negligible = kNegligible / std::sqrt(static_cast<float>(effort_.budget));
   const auto beaten = std::stable_partition(living.begin() + 1, living.end(), [&](int line) {
-    return !is_beaten(playouts_.lines[line], best(), worlds_);
+    return !is_beaten(playouts_.lines[line], best(), worlds_, negligible);
   });
   const int playouts = simulations_ / turns_;
   const int affordable = std::clamp(playouts / 2 / worlds_, 2, kMaxFinalists);

@@ -185,8 +185,9 @@ def test_the_text_lists_the_actions_and_then_the_ending():
     assert env.render().startswith("You died on floor")
 
 
-def test_the_search_agent_is_the_pretrained_policy_with_the_search_fighting():
-    named = evaluate(QUICK_SEARCH, ENV, 4, rival="heuristic")
+def test_the_search_agent_with_a_policy_is_that_policy_with_the_search_fighting():
+    policy = pretrained_folder(ENV)
+    named = evaluate(f"{QUICK_SEARCH}+policy={policy}", ENV, 4, rival="heuristic")
     spelled = evaluate("pretrained", ENV, 4, options={"combat": QUICK_SEARCH})
     assert named["options"] == spelled["options"] and named["mean_turns"] == spelled["mean_turns"]
     alone = evaluate("heuristic", ENV, 4)

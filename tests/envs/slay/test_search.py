@@ -1,4 +1,4 @@
-"""The fair search of fights. tests/native/slay_run_env.cpp covers what monsters hide."""
+"""The fair search. tests/native/slay_run_env.cpp covers what monsters hide."""
 
 import pickle
 
@@ -19,7 +19,7 @@ from envs.sources import open_batch
 from evaluation.arena import play
 
 ENV, RUN, CLIMB = "slay/Combat-v2", "slay/Run-v4", "slay/Climb-v0"
-END_TURN = 80
+END_TURN, QUICK = 80, "search+budget=200"
 DECK = ["Strike", "Strike", "Defend", "Defend", "Bash", "Pommel Strike", "Shrug It Off", "Havoc"]
 DECK += ["Secret Weapon", "Battle Trance", "Purity", "Sword Boomerang", "Discovery", "Carnage"]
 
@@ -29,7 +29,7 @@ def twins():
     return [evaluation.load_agent("search+budget=32", env=ENV) for _ in range(2)]
 
 
-def fight_of(agent="search", seed=0, **fight):
+def fight_of(agent=QUICK, seed=0, **fight):
     env = gym.make(ENV, strict=True, fight=fight)
     observation = env.reset(seed=seed)[0]
     return env, evaluation.load_agent(agent, env=env), observation
@@ -113,7 +113,7 @@ def test_it_does_not_walk_into_a_death_that_it_can_avoid():
 
 def test_it_keeps_more_hp_than_the_heuristic():
     fight = {"fight": {"encounter": "Lagavulin", "deck": DECK}}
-    plain, searched = (play(each, ENV, 10, options=fight) for each in ("heuristic", "search"))
+    plain, searched = (play(each, ENV, 10, options=fight) for each in ("heuristic", QUICK))
     assert searched.stat("hp").mean() > plain.stat("hp").mean() + 3
 
 
@@ -138,15 +138,13 @@ def test_a_policy_that_only_waits_is_not_left_to_reach_the_cap():
 def test_it_gets_further_than_its_policy_alone():
     options = {"ascension": 20, "final_act": 4}
     alone = play("pretrained", RUN, 300, options=options | {"combat": "pretrained"})
-    assert (
-        play("search", RUN, 300, options=options).stat("score").mean() > alone.stat("score").mean()
-    )
+    assert play(QUICK, RUN, 300, options=options).stat("score").mean() > alone.stat("score").mean()
 
 
 def test_it_keeps_a_potion_unless_it_is_needed():
     fight = {"deck": ["Bludgeon"], "potions": ["Block Potion"], "hp": 5}
-    assert "use Block Potion" not in played("search", **fight, encounter="Cultist")
-    assert "use Block Potion" in played("search", **fight, encounter="Jaw Worm")
+    assert "use Block Potion" not in played(QUICK, **fight, encounter="Cultist")
+    assert "use Block Potion" in played(QUICK, **fight, encounter="Jaw Worm")
 
 
 def test_other_slots_and_a_pickle_change_no_game(twins):

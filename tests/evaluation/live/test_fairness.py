@@ -57,7 +57,7 @@ def disguised(message, chance, uuids):
 @given(st.sampled_from(list(CLASSES)), st.integers(0, 119), st.randoms(use_true_random=True))
 def test_a_joining_bot_answers_a_disguised_state_alike(character, number, chance):
     message = messages(character)[number]
-    agents = AGENTS | {"macro": "pretrained"}
+    agents = AGENTS | {"macro": "search"}
     names = {}
     other = disguised(message, chance, lambda uuid: names.setdefault(uuid, str(chance.random())))
     answer = decide(new_bot(**agents), message)

@@ -175,7 +175,13 @@ def agents(**settings):
 
 def test_the_shipped_policies_are_those_of_the_envs():
     assert all(role.pretrained.samefile(pretrained_folder(role.env_id)) for role in ROLES.values())
-    assert agents() == ("search", "pretrained")
+
+
+def test_the_search_looks_ahead_only_where_it_fights():
+    assert agents() == ("search", "search")
+    assert agents(combat="search+budget=9", macro="search") == ("search+budget=9",) * 2
+    assert agents(macro="pretrained") == ("search", "pretrained")
+    assert agents(combat="pretrained") == ("pretrained", "pretrained")
 
 
 def test_policy_assets_fill_the_roles_that_they_have(tmp_path):
@@ -196,7 +202,8 @@ def test_a_policy_that_cannot_play_is_refused_before_any_run(tmp_path):
         ({"policy_assets": tmp_path / "none"}, "do not exist"),
         ({"policy_assets": tmp_path}, "holds no policy"),
         ({"macro": str(ROLES[Need.COMBAT].pretrained)}, "trained on slay/Combat-v2"),
-        ({"macro": "search"}, "nothing at"),
+        ({"macro": "serch"}, "nothing at"),
+        ({"macro": "search", "combat": "heuristic"}, "Leave out --combat"),
         ({"combat": "search+budget=0"}, "budget"),
     ):
         with pytest.raises(SparringError, match=cause):

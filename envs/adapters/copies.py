@@ -24,7 +24,7 @@ from envs.adapters.pickling import (
 )
 from envs.adapters.walks import Seen, seen_bytes
 from envs.errors import SparringError
-from envs.masks import flatten_mask
+from envs.masks import legal_row
 from envs.spec import Spec, pack_masks
 from envs.translation import Translation
 
@@ -97,7 +97,7 @@ class Copier:
     def __init__(self, build: Callable[[], Adapter], spec: Spec, name: str) -> None:
         self.spec, self.name, self._build = spec, name, build
         self.translation = Translation.of(spec)
-        self._all_allowed = pack_masks(np.ones(spec.flat_mask_bits, np.bool_))
+        self._all_allowed = pack_masks(np.ones(spec.mask_bits, np.bool_))
         #: Whether a copy is a new env that plays the game again, and not a pickle.
         self.replays = False
         #: False for an env that draws from its spaces.
@@ -168,7 +168,7 @@ class Copier:
             fields[name] = array.copy()  # The env may write its next one in place.
         if mask is None:
             return fields, self._all_allowed
-        return fields, pack_masks(flatten_mask(mask, self.spec.flat_mask_bits))
+        return fields, pack_masks(legal_row(self.spec, mask)[0])
 
     def moves(self, seats: Iterable[int], actions: Any) -> dict[int, Any]:
         """The env's own actions, for components by seat."""

@@ -34,6 +34,7 @@ from envs.translation import Translation, translate_spaces
 
 NEXT_STEP, SAME_STEP = AutoresetMode.NEXT_STEP, AutoresetMode.SAME_STEP
 OF_SINGLE_ENVS = SyncVectorEnv | AsyncVectorEnv
+CLOSE_SECONDS = 1
 SPACES = ("single_observation_space", "single_action_space", "num_envs")
 
 
@@ -51,6 +52,8 @@ class Vector:
             type(env) in (SyncVectorEnv, AsyncVectorEnv)
         )
         self._masks = self._find_masks()
+        #: Whether they are those of one of our vector envs, which no wrapper has replaced.
+        self.has_games_masks = isinstance(getattr(self._masks, "__self__", None), View)
         #: The spec of the env inside, if that is one of ours.
         self.inner: Spec | None = None
         if isinstance(self._base, View):
@@ -244,6 +247,8 @@ class Lanes:
     def _read_masks(self, observations: Any, info: Any, needed: np.ndarray) -> np.ndarray:
         """Packed, by env. An env that has none, and needs none, is allowed anything."""
         spec, size = self.spec, self.vector.size
+        if spec.wraps and self.vector.has_games_masks:
+            return np.where(needed[:, None], self.vector.game_masks(), self._all_allowed)
         if (masks := self.vector.masks(observations, info)) is None:
             return np.tile(self._all_allowed, (size, 1))
         given = np.ones(size, np.bool_)
@@ -349,10 +354,10 @@ class VectorBatch(Batch):
         self._seconds, self._busy, self._steps = timeout_seconds(), np.zeros(1, np.int64), 0
         self._closing = ExitStack()
         with self._closing, Watch(self._seconds * BUILD_TIMEOUT_FACTOR, self._busy, self._fault):
-            self._closing.callback(first.close)
+            self._closing.callback(_close, first)
             self._vectors = vectors = [Vector(first)]
             for self._busy[0] in range(1, math.ceil(slots / vectors[0].size)):
-                self._closing.callback((env := build()).close)
+                self._closing.callback(_close, env := build())
                 vectors.append(Vector(env))
             if len({id(vector.env.unwrapped) for vector in vectors}) < len(vectors):
                 raise SparringError(
@@ -449,6 +454,14 @@ class VectorBatch(Batch):
 
     def close(self) -> None:
         self._closing.close()
+
+
+def _close(env: VectorEnv) -> None:
+    """An async one would wait for ever for a step that has hung."""
+    if isinstance(env.unwrapped, AsyncVectorEnv):
+        env.close(timeout=CLOSE_SECONDS)
+    else:
+        env.close()
 
 
 class _Unstarted(VectorEnv):

@@ -65,12 +65,28 @@ def rates(env, seed, updates):
         return {name: decisions[name] / seconds[name] for name in trainers}
 
 
+def wrapper_seconds(env, count=256, rounds=40):
+    """What a step of the wrapped env takes by itself, in a plain loop over as many as train."""
+    games, spent = [Empty(gym.make(env)) for _ in range(count)], 0.0
+    masks = [game.reset(seed=seed)[1]["action_mask"] for seed, game in enumerate(games)]
+    for _ in range(rounds):
+        actions = [int(mask.argmax()) for mask in masks]
+        start = time.process_time()
+        for at, game in enumerate(games):
+            _, _, terminated, truncated, info = game.step(actions[at])
+            masks[at] = (game.reset()[1] if terminated or truncated else info)["action_mask"]
+        spent += time.process_time() - start
+    return spent / count / rounds
+
+
 def main(env=SLAY, updates=10):
     by_seed = [rates(env, seed, int(updates)) for seed in SEEDS]
     for name in by_seed[0]:
         speeds = [round(each[name]) for each in by_seed]
         shares = [round(each[name] / each["as it is"], 3) for each in by_seed]
         print(json.dumps({"way": name, "steps_per_s": speeds, "share": shares}))
+    if env == SLAY:
+        print(json.dumps({"wrapped_steps_per_s_with_no_training": round(1 / wrapper_seconds(env))}))
 
 
 if __name__ == "__main__":

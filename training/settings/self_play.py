@@ -38,7 +38,9 @@ def self_share(opponent: Any) -> float:
 
 
 def is_self_play(asked: Mapping[str, Any]) -> bool:
-    """Whether these settings, of which any may be missing, have PPO mostly play itself."""
+    """Whether these settings, of which any may be missing, have PPO mostly play against itself."""
+    if asked.get("eval_opponent") == SELF:  # A team's seats do not chase each other.
+        return False
     is_ours = asked.get("algorithm", PPO) == PPO and not asked.get("stock")
     return is_ours and self_share(asked.get("opponent")) >= 1 / 2
 
@@ -49,8 +51,7 @@ def may_need_to_mix(settings: Settings) -> bool:
     Nothing says whether a user's game is like poker, where any greedy policy can be exploited.
     """
     plays_itself = is_self_play(vars(settings)) and settings.snapshot_share < 1
-    is_team = settings.eval_opponent == SELF
-    return plays_itself and not (is_team or training_of(settings.wraps or settings.env).presets)
+    return plays_itself and not training_of(settings.wraps or settings.env).presets
 
 
 def sized_for_server(

@@ -46,17 +46,18 @@ class VectorSums:
 
     def add(self, info: Mapping[Any, Any], counted: np.ndarray, last: np.ndarray) -> None:
         """Booleans by env: those that have played this step, and those that it has ended."""
-        tables, budget = [("", info, 1)], MAX_KEYS
-        for prefix, table, depth in tables:
+        tables, budget = [("", info, counted, 1)], MAX_KEYS
+        for prefix, table, envs, depth in tables:
             for key, values in table.items():
                 if (budget := budget - 1) < 0:
                     return
                 if type(key) is not str or not (name := _name(self._ignored, prefix, key)):
                     continue
+                having = envs & table.get(f"_{key}", True)
                 if isinstance(values, dict) and depth < MAX_DEPTH:
-                    tables.append((name, values, depth + 1))
+                    tables.append((name, values, having, depth + 1))
                 elif _is_one_number_each(values, len(counted)):
-                    self._add(name, values.ravel(), counted & table.get(f"_{key}", True), last)
+                    self._add(name, values.ravel(), having, last)
 
     def _add(self, name: str, values: np.ndarray, counted: np.ndarray, last: np.ndarray) -> None:
         if name in self._sums or len(self._sums) < MAX_NAMES:

@@ -1,6 +1,9 @@
+from functools import partial
+
 import gymnasium as gym
 import numpy as np
 import pytest
+from gymnasium.wrappers.vector import RecordEpisodeStatistics
 from hypothesis import given
 from hypothesis import strategies as st
 from pettingzoo.utils import parallel_to_aec
@@ -54,6 +57,12 @@ class Timed(gym.Wrapper):
 def test_a_gymnasium_envs_numbers_are_counted_at_each_step_and_at_the_last(workers):
     batch = open_batch(lambda: Timed(Echo()), 3, workers=workers, skip_forced=True)
     assert means_after(batch, 7) == {"info/time": 3, "final_info/time": 5}
+
+
+def test_a_vector_envs_numbers_count_only_for_the_envs_that_have_them():
+    builders = [partial(Echo, length=length) for length in (2, 6)]
+    build = lambda: RecordEpisodeStatistics(gym.vector.SyncVectorEnv(builders))  # noqa: E731
+    assert means_after(open_batch(build, 2), 2)["info/episode/l"] == 4
 
 
 def test_one_of_our_envs_adds_nothing_to_its_wrappers_numbers():

@@ -14,7 +14,7 @@ from envs.agents.loading import PRETRAINED, earlier_folder, is_name, pretrained_
 from envs.agents.places import locate_checked
 from envs.errors import SparringError
 from envs.options import is_withheld, show
-from envs.registry import DEFAULT_ENV, check_version
+from envs.registry import DEFAULT_ENV, check_version, is_native
 from envs.spec import Spec
 from training.networks.settings import NetworkSettings
 from training.runs.checkpoints import MANIFEST, ModelRecord, Spaces
@@ -63,6 +63,10 @@ class Initial:
                     f"{show(ours)}. Use {show(theirs)}, or leave out init_from."
                 )
         taken = {name: value for name, value in shape.items() if name not in given}
+        if isinstance(self.weights, Checkpoint):
+            trained = self.weights.record["settings"]
+            if not (trained.get("wraps") or is_native(trained.get("env"))):
+                taken["wraps"] = None  # It has the general network, whatever its env wrapped.
         return read_settings(taken, self.path) | dict(given)
 
     def _scales_observations(self) -> bool:

@@ -1,5 +1,6 @@
 """Vector envs, wrapped games, seats with different spaces and an env's own figures, in a run."""
 
+from dataclasses import replace
 from functools import partial
 
 import gymnasium as gym
@@ -45,8 +46,14 @@ def wrapped(**options):
     return gym.Wrapper(gym.make(SLAY, **options))
 
 
-def test_a_wrapped_game_keeps_its_preset_and_starts_from_its_pretrained_policy(tmp_path):
-    assert Learner(wrapped, save_dir=tmp_path).settings.preset == Learner(SLAY).settings.preset
+def test_a_wrapped_game_keeps_its_preset_and_finds_its_own_pretrained_policy(tmp_path):
+    how = {"save_dir": tmp_path, "init_from": "pretrained", "env_args": {"character": "silent"}}
+    ours, theirs = (Learner(env, **how).settings for env in (wrapped, SLAY))
+    assert ours == replace(theirs, env=wrapped, wraps=SLAY, n_envs=256)
+
+
+@pytest.mark.slow
+def test_a_wrapped_game_trains_from_its_pretrained_policy(tmp_path):
     small = {"n_envs": 4, "steps_per_update": 32, "eval_games": 2, "threads": 1, "policy_lr": 1e-9}
     how = {"init_from": "pretrained", "env_args": {"character": "silent", "max_decisions": 30}}
     for name, env in (("wrapped", wrapped), ("plain", SLAY)):
@@ -64,6 +71,7 @@ def test_a_wrapped_run_with_the_general_network_resumes_and_plays(tmp_path):
     resumed = Learner(build, save_dir=tmp_path, threads=1).learn(16)
     assert (resumed.steps, resumed.settings.preset) == (16, None)
     assert evaluate(tmp_path, build, 1)["episodes"] == 1
+    assert Learner(build, save_dir=tmp_path / "next", init_from=tmp_path).settings.wraps is None
 
 
 def test_a_game_that_is_not_inside_is_refused(tmp_path):

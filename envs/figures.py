@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Mapping
 from functools import partial
+from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -56,8 +57,8 @@ class VectorSums:
                 having = envs & table.get(f"_{key}", True)
                 if isinstance(values, dict) and depth < MAX_DEPTH:
                     tables.append((name, values, having, depth + 1))
-                elif _is_one_number_each(values, len(counted)):
-                    self._add(name, values.ravel(), having, last)
+                elif (numbers := _one_number_each(values, having)) is not None:
+                    self._add(name, numbers, having, last)
 
     def _add(self, name: str, values: np.ndarray, counted: np.ndarray, last: np.ndarray) -> None:
         if name in self._sums or len(self._sums) < MAX_NAMES:
@@ -73,9 +74,16 @@ class VectorSums:
         return taken
 
 
-def _is_one_number_each(values: object, count: int) -> bool:
-    is_numbers = isinstance(values, np.ndarray) and values.dtype.kind in "biuf"
-    return is_numbers and np.size(values) == count  # type: ignore[arg-type]
+def _one_number_each(values: object, having: np.ndarray) -> np.ndarray | None:
+    if not isinstance(values, np.ndarray) or values.size != len(having):
+        return None
+    flat = values.ravel()
+    # Gymnasium holds NumPy's booleans as objects.
+    if flat.dtype == object and isinstance(flat[having.argmax()], Real | np.bool_):
+        return np.array(
+            [own if isinstance(own, Real | np.bool_) else np.nan for own in flat], float
+        )
+    return flat if flat.dtype.kind in "biuf" else None
 
 
 def join_figures(parts: Iterable[Figures]) -> Figures:

@@ -32,7 +32,8 @@ def is_hand_over(spec: Spec, actions: np.ndarray) -> np.ndarray:
 def is_legal(spec: Spec, packed: np.ndarray, actions: np.ndarray) -> np.ndarray:
     """For masks [row, byte] and actions [row, component]: whether each row's action is legal."""
     sizes = np.array(spec.components, np.int64)
-    handed_over, inside = is_hand_over(spec, actions), _is_inside(spec, actions).all(axis=1)
+    inside: Any = _is_inside(spec, actions).all(axis=1)
+    handed_over = is_hand_over(spec, actions)
     actions = np.where(inside[:, None], actions[:, : len(sizes)], 0).astype(np.int64)
     bits = actions + (np.cumsum(sizes) - sizes)
     for component, earlier in spec.depends_on.items():

@@ -146,7 +146,11 @@ def own_size(source: Source, options: Mapping[str, Any]) -> int | None:
 
 def takes_render_mode(source: Source) -> bool:
     """Whether it is a user's env that can be given `render_mode` among its options."""
-    return not is_native(source) if isinstance(source, str) else accepts(source, "render_mode")
+    return (
+        accepts(source, "render_mode")
+        if callable(source)
+        else isinstance(source, str) and not is_native(source)
+    )
 
 
 def accepts(build: Callable[..., Any], keyword: str) -> bool:

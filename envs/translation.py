@@ -137,7 +137,7 @@ class Translation(msgspec.Struct, omit_defaults=True, dict=True):
         whole = isinstance(spec.observation_space, spaces.Box)
         fields = spec.fields
         own = tuple(Leaf(name, () if whole else (name,), fields[name].shape) for name in fields)
-        return cls(own, *_plain_actions(spec.action_space, False), spec=spec)
+        return replace(cls(own, *_plain_actions(spec.action_space, False)), spec=spec)
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> Translation:
@@ -307,8 +307,8 @@ class Seated(Translation, dict=True):
             *range(first_real, first_real + len(own.actions.low)),
         ]
         bit = sum(each.actions.bits for each in earlier)
-        places = {"columns": columns, "bits": slice(bit, bit + own.actions.bits)}
-        return cls(**asdict(own) | {"spec": whole.spec, "number": number} | places)
+        places: dict[str, Any] = {"columns": columns, "bits": slice(bit, bit + own.actions.bits)}
+        return cls(**asdict(own) | places | {"spec": whole.spec, "number": number})
 
     def fields(self, observation: Any) -> dict[str, np.ndarray]:
         fields = {name: np.zeros(box.shape, box.dtype) for name, box in self.spec.fields.items()}

@@ -354,7 +354,8 @@ class PythonBatch(Batch):
                     trails[slot].append((action,) if type(action) is tuple else action)
                     result = game.env.step(action)
                     masks = (is_game and game.has_games_mask) or game.action_masks
-                    if take_step(slot, result, masks, sums, game.view and game.view.batch.rows):
+                    rows = None if game.view is None else game.view.batch.rows
+                    if take_step(slot, result, masks, sums, rows):
                         continue
                     position = game.read_step(result)
                 else:

@@ -121,7 +121,7 @@ class Adapter(ABC):
             seats=self.seats,
             max_decisions=max_decisions or max([DEFAULT_MAX_DECISIONS, *self.step_limits()]),
         )
-        return under_wrappers(spec, self.view and self.view.game_spec(), keeps_game)
+        return under_wrappers(spec, self.view.game_spec() if self.view else None, keeps_game)
 
     def step_limits(self) -> list[int]:
         own = [] if self.view is None else [self.view.batch.spec.max_decisions]

@@ -85,7 +85,9 @@ class Vector:
             spec.max_episode_steps for spec in specs if spec and spec.max_episode_steps
         ]
 
-    def reset(self, envs: np.ndarray | None, seeds: np.ndarray | None, options: Options) -> Any:
+    def reset(
+        self, envs: np.ndarray | None, seeds: np.ndarray | None, options: Options
+    ) -> tuple[Any, Any]:
         """Resets `envs`, or else all. `seeds` are by env."""
         seed: Any = None
         if seeds is not None and isinstance(self._base, View):

@@ -73,7 +73,7 @@ def with_tables(spec: Spec, flat: np.ndarray, inner: np.ndarray) -> np.ndarray:
     Where the wrappers allow no more than the game does, its tables of what depends on what hold.
     """
     own = unpack_masks(inner, spec.mask_bits)
-    is_wider = (flat > own[:, : spec.flat_mask_bits]).any(axis=1)[:, None, None]
+    is_wider = (flat > own[:, : spec.flat_mask_bits]).any(axis=1).reshape(-1, 1, 1)
     flat, tables = flat.copy(), []
     parts = split_mask(spec, flat)
     for late, start in spec.mask_tables.items():

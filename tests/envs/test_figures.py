@@ -53,7 +53,7 @@ class Timed(gym.Wrapper):
         return *result, info | {"time": self.steps}
 
 
-@pytest.mark.parametrize("workers", [0, 2])
+@pytest.mark.parametrize("workers", [0, 1])
 def test_a_gymnasium_envs_numbers_are_counted_at_each_step_and_at_the_last(workers):
     batch = open_batch(lambda: Timed(Echo()), 3, workers=workers, skip_forced=True)
     assert means_after(batch, 7) == {"info/time": 3, "final_info/time": 5}

@@ -11,6 +11,7 @@ import pytest
 from envs.errors import SparringError
 from envs.fingerprints import is_self_contained
 from envs.registry import GAMES, make_batch
+from envs.search import Search
 from envs.slay import decode_observation
 from evaluation.arena import play
 
@@ -83,8 +84,12 @@ def test_a_fault_in_the_function_is_named(function, message):
 
 
 def test_a_guided_search_says_that_it_cannot_pay_it():
+    def usual(terms, before, after):
+        return terms["default"]
+
+    search = Search(make_batch("connect_four/Duel-v0", 1, reward=usual))
     with pytest.raises(SparringError, match="cannot pay a reward function of observations"):
-        play("search+budget=2", "civ/Duel-v0", 1, options={"reward": hp_and_strength})
+        search.prepare(guided=True)
 
 
 SEEN, WEIGHT = [], 0.5

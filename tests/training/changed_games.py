@@ -79,7 +79,7 @@ def wrapper_seconds(env, count=256, rounds=40):
     return spent / count / rounds
 
 
-def main(env=SLAY, updates=10):
+def main(env=SLAY, updates=5):
     by_seed = [rates(env, seed, int(updates)) for seed in SEEDS]
     for name in by_seed[0]:
         speeds = [round(each[name]) for each in by_seed]

@@ -209,8 +209,8 @@ def _with_env(given: Mapping[str, Any]) -> dict[str, Any]:
         return {**given, "env": episodes_env()}
     is_path = isinstance(agent, str | os.PathLike) and not (has_program(agent) or is_name(agent))
     if not is_path or Path(agent).suffix.lower() == ".zip":
-        env = program_env([agent, given.get("opponent")])
-        return {**given, "env": env} if env else dict(given)
+        own = program_env([agent, given.get("opponent")])
+        return {**given, "env": own} if own else dict(given)
     env, options = env_of(
         find_export(agent, None, given.get("env_args")), None, given.get("env_args")
     )

@@ -1,5 +1,7 @@
 """One of our own envs, under a user's wrappers, is reported as it is without them."""
 
+import json
+
 import gymnasium as gym
 import numpy as np
 import pytest
@@ -8,9 +10,9 @@ from pettingzoo.utils import BaseParallelWrapper
 import envs
 from envs.agents.loading import pretrained_folder
 from envs.errors import SparringError
-from envs.registry import GAME_IDS, GAMES, make_batch
+from envs.registry import GAME_IDS, GAMES
 from envs.sources import open_batch
-from evaluation.arena import play
+from evaluation.arena import as_agent, play, play_games
 
 SLAY = "slay/Combat-v2"
 
@@ -92,8 +94,17 @@ def test_a_wrapped_pettingzoo_env_keeps_its_outcomes_and_stats():
 
 
 def pretrained_ids():
-    ids = {GAMES[env].name: env for env in reversed(GAME_IDS) if pretrained_folder(env)}
-    return sorted(ids.values())
+    """For each game, the first id that has a policy of its own layout."""
+    folders = {env: folder for env in GAME_IDS if (folder := pretrained_folder(env))}
+    own = [
+        e for e in folders if json.loads((folders[e] / "policy.json").read_bytes())["env_id"] == e
+    ]
+    return sorted({GAMES[env].name: env for env in reversed(own)}.values())
+
+
+def play_pretrained(env, options=None):
+    with open_batch(env, 2, options=options) as batch:
+        return play_games(batch, as_agent("pretrained", batch, env, True), np.array([4, 7]))
 
 
 class OwnMask(gym.Wrapper):
@@ -104,18 +115,16 @@ class OwnMask(gym.Wrapper):
 @pytest.mark.parametrize("env", pretrained_ids())
 def test_pretrained_plays_the_same_games_under_any_wrappers(env):
     options = {"max_decisions": 40}
-    opponent = "random" if make_batch(env, 1).spec.seats > 1 else None
-    plain = play("pretrained", env, 2, options=options, opponent=opponent)
+    plain = play_pretrained(env, options)
     for build in (
         lambda: gym.Wrapper(gym.make(env, **options)),
         lambda: OwnMask(gym.make(env, **options)),
         lambda: gym.vector.VectorWrapper(gym.make_vec(env, 2, **options)),
     ):
-        wrapped = play("pretrained", build, 2)
+        wrapped = play_pretrained(build)
         assert wrapped.spec.wraps.env_id == env
-        if opponent is None or (plain.seeds == wrapped.seeds).all():
-            assert wrapped.returns == pytest.approx(plain.returns)
-            assert (wrapped.stats == plain.stats).all()
+        assert wrapped.returns == pytest.approx(plain.returns)
+        assert (wrapped.stats == plain.stats).all()
 
 
 def test_other_spaces_make_it_an_env_like_any_other():

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import math
+import os
 import signal
 import threading
 import time
@@ -30,6 +31,7 @@ class Stop:
         self._deadline = math.inf
         self._signalled_at: float | None = None
         self._interrupting = self._abandonable = False
+        self._process = os.getpid()
 
     def request(self) -> None:
         """Any thread may call it."""
@@ -74,7 +76,12 @@ class Stop:
             signal.signal(number, signal.SIG_DFL if handler is None else handler)
 
     def _on_signal(self, number: int, frame: object) -> None:
-        if self._interrupting:
+        if os.getpid() != self._process:
+            # A process that the env has forked inherits this. The run needs it until it has saved.
+            if number != signal.SIGINT:
+                signal.signal(number, signal.SIG_DFL)
+                signal.raise_signal(number)
+        elif self._interrupting:
             self._interrupting = False
             if self._abandonable:
                 raise Abandoned

@@ -459,11 +459,15 @@ class VectorBatch(Batch):
 
 
 def _close(env: VectorEnv) -> None:
-    """An async one would wait for ever for a step that has hung."""
-    if isinstance(env.unwrapped, AsyncVectorEnv):
-        env.close(timeout=CLOSE_SECONDS)
-    else:
-        env.close()
+    if not isinstance(env.unwrapped, AsyncVectorEnv):
+        return env.close()
+    try:
+        env.close(timeout=CLOSE_SECONDS)  # It would wait for ever for a step that has hung.
+    except (OSError, EOFError):  # One of its processes has died.
+        for process in env.unwrapped.processes:
+            process.kill()
+            process.join()
+        env.unwrapped.closed = True
 
 
 class _Unstarted(VectorEnv):

@@ -168,6 +168,16 @@ def test_a_fault_is_named(build, how, message):
         play("random", build, 8, **how)
 
 
+def test_an_async_one_whose_process_has_died_is_named_and_closed():
+    with open_batch(lambda: vector(NEXT, AsyncVectorEnv, size=2), 2) as batch:
+        first, second = batch.first_env.processes
+        first.kill()
+        first.join()
+        with pytest.raises(OSError, match="AsyncVectorEnv, step 0: The env raised this"):
+            batch.reset()
+    assert not second.is_alive()
+
+
 def test_a_search_is_refused():
     with pytest.raises(SparringError, match=r"vector env.*builds one of its envs"):
         play("search+budget=2", vector(NEXT), 1)

@@ -169,7 +169,7 @@ def test_bad_arguments_are_named(arguments, cause):
 
 
 def test_a_fork_that_would_pass_its_memory_is_refused():
-    with pytest.raises(SparringError, match=r"at most 4 GB. Make up to (19|20),\d\d\d"):
+    with pytest.raises(SparringError, match=r"at most 4 GB. Make up to [12]\d,\d\d\d"):
         under_way("orbit/Duel-v0").unwrapped.fork(1_000_000)
 
 

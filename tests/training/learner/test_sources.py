@@ -1,5 +1,9 @@
 """Vector envs, wrapped games, seats with different spaces and an env's own figures, in a run."""
 
+import os
+import signal
+import time
+from contextlib import closing
 from dataclasses import replace
 from functools import partial
 
@@ -16,6 +20,7 @@ from tests.envs.mixed import Signal
 from tests.training.learner.toys import UPDATE, Pointing, learner, metrics, newest, tensors
 from training import Learner
 from training.shards.plan import count_shards
+from training.stopping import DUPLICATE_SECONDS, Stop
 
 SLAY = "slay/Combat-v2"
 
@@ -31,6 +36,15 @@ def test_a_vector_env_trains_as_it_is_and_its_figures_reach_the_logs(tmp_path):
         assert row["final_info/is_success"] == pytest.approx(row["episode/win_rate"])
     board = EventAccumulator(str(tmp_path / "tensorboard")).Reload()
     assert board.Scalars("info/is_success")[-1].value == pytest.approx(rows[-1]["info/is_success"])
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_ctrl_c_is_for_the_run_and_not_for_the_processes_of_an_async_env():
+    with Stop(), closing(gym.vector.AsyncVectorEnv([Pointing], context="fork")) as env:
+        for _ in range(2):  # The run would take a second one as an order to end at once.
+            os.kill(env.processes[0].pid, signal.SIGINT)
+            time.sleep(2 * DUPLICATE_SECONDS)
+            assert env.reset(seed=0)[0].sum() == 1
 
 
 def test_a_team_with_different_spaces_learns_to_talk_and_its_export_plays_each_part(tmp_path):

@@ -210,6 +210,11 @@ void Game::resample(const State& from, State& to, int seat, std::uint64_t seed) 
   const std::lock_guard locked(*to.engine);
   to.engine->start(random.next(), scene);
   catch_up(to);
+  // Buttons follow the order of the deck, which a scene deals anew.
+  if (!std::ranges::equal(to.position.player(seat).abilities, from.position.player(seat).abilities,
+                          {}, &Ability::card, &Ability::card)) {
+    to.legality.bar_buttons(seat);
+  }
   keep_in_view(from.position, seat, to.position);
   to.legality.narrow(seat, from.legality);
 }

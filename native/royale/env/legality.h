@@ -45,6 +45,8 @@ class Legality {
     }
   }
 
+  void bar_buttons(int seat) { buttons_[seat] = {}; }
+
   const HandTiles& of(int seat) const { return hands_[static_cast<std::size_t>(seat)]; }
   const Buttons& buttons(int seat) const { return buttons_[static_cast<std::size_t>(seat)]; }
   bool any(int seat) const {

@@ -22,7 +22,8 @@ struct Option {
   double weight;
 };
 
-// A scene holds no spell in flight, no last card for a Mirror to copy, and no hero.
+// A scene holds no spell in flight, no last card for a Mirror to copy, and no hero. It may
+// have several buttons in another order.
 bool suits_a_scene(const Game::State& state, int seat) {
   for (int slot = 0; slot < kHandSize; ++slot) {
     const int id = state.position.player(seat).hand[slot];
@@ -32,7 +33,8 @@ bool suits_a_scene(const Game::State& state, int seat) {
   const Player& own = state.position.player(seat);
   for (int button = 0; button < own.abilities.size(); ++button) {
     const Form form = state.position.loadouts[seat].entry(own.abilities[button].card).form;
-    if (state.legality.buttons(seat)[button] && form == Form::Hero) return false;
+    const bool is_lost = form == Form::Hero || own.abilities.size() > 1;
+    if (is_lost && state.legality.buttons(seat)[button]) return false;
   }
   return state.position.spells.empty();
 }

@@ -152,3 +152,18 @@ def test_the_first_pretrained_policy_plays_the_same_games_in_both_ids():
         for agent, env in (("pretrained", PLANES), ("pretrained_v0", ENV))
     )
     assert old.returns.any() and np.array_equal(old.returns, new.returns)
+
+
+def test_a_fork_presses_the_ability_that_it_shows():
+    deck = "Archer Queen,Skeleton King,Giant,Archers,Minions,Zap,Cannon,Fireball"
+    scene, pressed = [(0, "Archer Queen", 3.5, 12), (0, "Skeleton King", 14.5, 12)], []
+    batch = staged(scene, env=ENV, deck=deck)
+    fork = make_batch(ENV, 1, deck=deck)
+    for seed in range(16):
+        fork.copy_slots(batch, np.array([0]), 0, np.array([seed]))
+        button = view_of(fork).abilities.index("Skeleton King")
+        if mask_of(fork)[FIRST_ABILITY + button]:
+            fork.step(np.array([[FIRST_ABILITY + button, 0]]))
+            pressed.append(view_of(fork).elixir)
+    # His costs 2, and hers 1.
+    assert 0 < len(pressed) < 16 and all(8 < elixir < 8.5 for elixir in pressed)

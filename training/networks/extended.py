@@ -57,6 +57,9 @@ class Extended(Network):
     def values(self, observations: Observations) -> Tensor:
         return self._run(lambda seen: (None, self.inner.values(seen)), observations)[1]
 
+    def exploration(self, observations: Observations, scores: Tensor) -> Tensor | None:
+        return self.inner.exploration(observations, scores)
+
     def take_weights(self, other: Network) -> None:
         """Starts to play as `other` does, which is this network without its memory."""
         if isinstance(other, Extended):

@@ -20,11 +20,11 @@ CLANG ?= clang++
 train: $(VENV)/.engine
 	$(BIN)/python -m training.maskable_ppo $(ARGS)
 
-test: $(VENV)/.dev $(VENV)/.python37
+test: $(VENV)/.dev $(VENV)/.python37 $(VENV)/.onnxruntime
 	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 $(ARGS)
 
 # One at a time, since several of them measure time.
-test-slow: $(VENV)/.dev $(VENV)/.python37
+test-slow: $(VENV)/.dev $(VENV)/.python37 $(VENV)/.onnxruntime
 	$(PIP) ziglang
 	$(BIN)/python -m pytest -m slow $(ARGS)
 
@@ -77,7 +77,7 @@ gpu-wheels:
 bench: $(VENV)/.engine
 	$(BIN)/python -m evaluation.benchmark --env all --sizes 512 --train $(ARGS)
 
-setup: $(VENV)/.dev $(VENV)/.python37
+setup: $(VENV)/.dev $(VENV)/.python37 $(VENV)/.onnxruntime
 
 clean:
 	rm -rf $(VENV) build
@@ -103,4 +103,9 @@ $(VENV)/.dev: $(VENV)/.tools pyproject.toml | $(VENV)/.engine
 # For the tests of the live Slay bot under Steam's Python, which skip without it.
 $(VENV)/.python37: .ci/python37 | $(VENV)/.tools
 	.ci/python37 $(VENV)/python37 || echo "No Python 3.7 could be set up, so its tests will skip."
+	@touch $@
+
+# For the tests of the examples in C and JavaScript, which skip without it.
+$(VENV)/.onnxruntime: .ci/onnxruntime | $(VENV)/.tools
+	.ci/onnxruntime $(VENV)/onnxruntime || echo "Without ONNX Runtime's header or npm package, their tests will skip."
 	@touch $@

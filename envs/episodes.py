@@ -19,6 +19,8 @@ SUFFIXES = (".json", ".jsonl", ".json.gz", ".jsonl.gz")
 class Fit(IntEnum):
     """How near the nearest action is to a move that was made outside the action space."""
 
+    #: It takes more steps to tell.
+    UNKNOWN = -1
     NEAR = 0
     #: It has the same effect, as far as the game can tell.
     ALIKE = 1

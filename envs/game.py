@@ -96,8 +96,9 @@ class Programs:
     find: Callable[[Path], Path | None]
     #: (that, env id, timeout): the bot as an agent.
     load: Callable[..., Any]
-    #: (batch, slots, seats, hand-overs), before the step that plays them. After it, the function
-    #: that this returns gives the nearest ordinary actions, and the `envs.episodes.Fit` of each.
+    #: (batch, slots, seats, hand-overs), before the step that plays them. After each step, the
+    #: function that this returns gives the nearest ordinary actions and each one's `Fit`, until
+    #: all are known. Where none is near, it gives the hand-over back.
     nearest_actions: Callable[..., Callable[[], tuple[Any, Any]]]
     #: (path, env id): each `envs.episodes.Episode` in a file from the game's competition.
     read_episodes: Callable[..., Iterable[Any]] | None = None

@@ -12,12 +12,13 @@ import numpy as np
 from envs.batch import Batch, Options, Seeds, Where
 from envs.checks import action_array, chosen_slots
 from envs.errors import SparringError
-from envs.masks import FIRST_HAND_OVER, read_actions
+from envs.masks import FIRST_HAND_OVER, is_hand_over, read_actions
 from envs.native import NativeBatch
 from envs.spec import Spec
 from harnesses.tank.messages import Report
-from harnesses.tank.rows import INTENT
+from harnesses.tank.rows import BOT, INTENT
 
+ENERGY = BOT.index("energy")
 Intent = tuple[Any, ...]
 
 
@@ -43,6 +44,24 @@ class RecordedIntents:
         return tuple(type(unset)(value) for unset, value in zip(INTENT.values(), row, strict=True))
 
 
+class Trail:
+    """A bot's next turns, up to the end of its round or its death."""
+
+    def __init__(self, turns: int) -> None:
+        self._turns, self.reports = turns, list[Report]()
+        #: Whether an ordinary action took over from the hand-over that it follows.
+        self.was_interrupted = False
+
+    @property
+    def is_whole(self) -> bool:
+        is_out = self.reports and (self.reports[-1].score or self.reports[-1].bot[ENERGY] < 0)
+        return bool(self.was_interrupted or is_out or len(self.reports) >= self._turns)
+
+    def on_turn(self, turn: int) -> Report:
+        """Or else the nearest that it has."""
+        return self.reports[min(max(turn - self.reports[0].turn, 0), len(self.reports) - 1)]
+
+
 class DrivenBatch(NativeBatch):
     """Its last hand-over is to the seat's `Driver`, which steers until the seat's next move."""
 
@@ -61,6 +80,7 @@ class DrivenBatch(NativeBatch):
         self.drivers: dict[tuple[int, int], Driver] = {}
         #: For the seats that are being steered: the intents since they were handed over.
         self.intents: dict[tuple[int, int], list[list[float]]] = {}
+        self._trails: dict[tuple[int, int], list[Trail]] = {}
         #: By slot: whether its game has had such intents, which a saved state cannot hold.
         self._was_driven = np.zeros(self.slots, np.bool_)
 
@@ -70,33 +90,45 @@ class DrivenBatch(NativeBatch):
         self._was_driven[slot] = True
         return np.array([self._given] + [0] * (self.spec.action_width - 1))
 
+    def follow(self, slot: int, seat: int, turns: int) -> Trail:
+        """A trail that the coming steps fill in."""
+        self._trails.setdefault((slot, seat), []).append(trail := Trail(turns))
+        return trail
+
     def is_given(self, actions: np.ndarray) -> np.ndarray:
         return actions[..., 0] == self._given
 
     def report(self, slot: int, seat: int) -> Report:
         return Report(*self._core.report(slot, seat))
 
-    def bots(self, slot: int) -> list[tuple[float, ...]]:
-        """A row for each seat."""
-        return self._read(self._core.position, slot)[0]
+    def position(self, slot: int) -> tuple[list[tuple[float, ...]], list[tuple[float, ...]]]:
+        """A row for each seat's bot, and one for each bullet."""
+        return self._read(self._core.position, slot)
 
     @property
     def adds_to_step(self) -> bool:
-        return bool(self.drivers) or super().adds_to_step
+        return bool(self.drivers or self._trails) or super().adds_to_step
 
     def _move(self, actions: np.ndarray, where: Where) -> None:
-        if not self.drivers:
+        if not (self.drivers or self._trails):
             return super()._move(actions, where)
         where = chosen_slots(self, where)
         actions = action_array(self, actions).reshape(self._action_shape).copy()
-        seats = defaultdict(list)
-        for slot, seat in (place for place in self.drivers if where[place[0]]):
-            seats[slot].append(seat)
-            if self.is_given(action := actions[slot, seat]):
-                # The engine treats the seat as a sample bot's, whose intents are then replaced.
-                action[0] = FIRST_HAND_OVER
-            elif self.buffers.acting[slot, seat]:
-                self.intents.pop((slot, seat), None)
+        is_ordinary, seats = (
+            self.buffers.acting & ~is_hand_over(self.spec, actions),
+            defaultdict(list),
+        )
+        for place in {*self.drivers, *self._trails}:
+            if not where[place[0]]:
+                continue
+            seats[place[0]].append(place[1])
+            if self.is_given(actions[place]) and place in self.intents:
+                # The engine takes the first action, which is always legal, and not its intents.
+                actions[place] = 0
+            elif self.buffers.acting[place]:
+                self.intents.pop(place, None)
+                for trail in self._trails.pop(place, ()) if is_ordinary[place] else ():
+                    trail.was_interrupted = True
         flat = actions.ravel().tolist()
         self._core.step_driven(where.astype(int).tolist(), flat, seats, self._steer, self._watch)
 
@@ -108,10 +140,17 @@ class DrivenBatch(NativeBatch):
         return intent
 
     def _watch(self, slot: int, seat: int, report: tuple[Any, ...]) -> None:
-        self.drivers[slot, seat].see(Report(*report))
+        told = Report(*report)
+        if driver := self.drivers.get((slot, seat)):
+            driver.see(told)
+        if trails := self._trails.pop((slot, seat), None):
+            for trail in trails:
+                trail.reports.append(told)
+            if unfinished := [trail for trail in trails if not trail.is_whole]:
+                self._trails[slot, seat] = unfinished
 
     def reset(self, where: Where = None, seeds: Seeds = None, options: Options = None) -> None:
-        if not np.count_nonzero(self._was_driven):
+        if not (self._trails or np.count_nonzero(self._was_driven)):
             return super().reset(where, seeds, options)
         goes_on = self.buffers.ended & ~self.buffers.game_over & (seeds is None)
         super().reset(where, seeds, options)
@@ -135,9 +174,9 @@ class DrivenBatch(NativeBatch):
 
     def _forget(self, where: np.ndarray) -> None:
         self._was_driven[where] = False
-        for place in [place for place in self.drivers if where[place[0]]]:
-            del self.drivers[place]
-            self.intents.pop(place, None)
+        for kept in (self.drivers, self.intents, self._trails):
+            for place in [place for place in kept if where[place[0]]]:
+                del kept[place]
 
     def action_name(self, slot: int, seat: int, action: Any) -> str:
         if self.is_given(read_actions(self.spec, action, ())):

@@ -43,11 +43,11 @@ def _play() -> Play:
 
 
 def _programs() -> Programs:
-    from envs.tank.nearest import nearest_actions
+    from envs.tank.nearest import NearestActions
     from envs.tank.programs import FolderBot
     from harnesses.tank.booter import find_bot_folder
 
-    return Programs(find_bot_folder, FolderBot, nearest_actions)
+    return Programs(find_bot_folder, FolderBot, NearestActions)
 
 
 DUEL = Game(

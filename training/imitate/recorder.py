@@ -45,14 +45,15 @@ class Recorder(Observer):
         self._wins = {name: at for at, name in enumerate(spec.stats) if name.endswith(WINS_SUFFIX)}
         game = game_of(env)
         self._nearest = game.programs().nearest_actions if game and game.programs else None
-        #: The slots in which this step is a hand-over, and what gives their nearest actions.
-        self._handed: tuple[np.ndarray, Callable[[], Any]] | None = None
+        #: For hand-overs whose nearest actions are not all known yet: their slots, their decisions'
+        #: numbers in their games, which of them still wait, and what gives the actions.
+        self._handed: list[tuple[np.ndarray, np.ndarray, np.ndarray, Callable[[], Any]]] = []
         row = shards.row_type(spec)
         length = int(np.clip(MAX_PIECE_BYTES // row.itemsize, 1, MAX_PIECE_ROWS))
         #: [slot, row]: each slot's decisions that are not yet compressed into a piece.
         self._rows = np.zeros((batch.slots, length), row)
         self._step_outcomes = np.zeros((batch.slots, length), shards.STEP_OUTCOME)
-        #: The `Fit` of each row's action, or -1 for an ordinary one.
+        #: The `Fit` of each row's action, which is exact for an ordinary one.
         self._fits = np.zeros((batch.slots, length), np.int8)
         self._filled = np.zeros(batch.slots, np.int64)
         self._games: dict[int, Game] = {}
@@ -79,10 +80,12 @@ class Recorder(Observer):
             out.masks[slots, seat],
             actions[slots, seat],
         )
-        self._fits[at] = -1
+        self._fits[at] = Fit.EXACT
         if self._nearest and len(raw := slots[is_hand_over(batch.spec, actions[slots, seat])]):
             seats = np.full_like(raw, seat)
-            self._handed = raw, self._nearest(batch, raw, seats, actions[raw, seat])
+            nearest = self._nearest(batch, raw, seats, actions[raw, seat])
+            self._handed.append((raw, arena.steps[raw], np.ones(len(raw), np.bool_), nearest))
+            self._fits[raw, self._filled[raw]] = Fit.UNKNOWN
         if self._explorer and self._explore:
             streams, explores = self._explorer_streams, np.zeros((len(actions), 1), np.bool_)
             explores[slots] = streams.draw(slots, np.zeros_like(slots), 1) < self._explore
@@ -94,41 +97,53 @@ class Recorder(Observer):
         batch, out, slots = arena.batch, arena.batch.buffers, np.flatnonzero(arena.playing)
         for agent, reason in (arena.streams.forfeits | self._explorer_streams.forfeits).values():
             raise SparringError(f"{agent} cannot teach a whole game: {reason}. Fix the agent.")
-        if self._handed:
-            (raw, nearest), self._handed = self._handed, None
-            at = raw, self._filled[raw]
-            self._rows[ACTIONS][at], self._fits[at] = nearest()
         at = slots, self._filled[slots]
         endings = np.select([out.terminated, out.truncated], [Ending.TERMINATED, Ending.TRUNCATED])
         self._step_outcomes["reward"][at] = out.rewards[slots, self._seat]
         self._step_outcomes["elapsed"][at] = out.elapsed[slots]
         self._step_outcomes["ending"][at] = endings[slots]
         self._filled[slots] += 1
+        self._take_nearest()
         if self._explore:
             self._explorer_streams.begin(arena.playing & out.ended)
         for slot in slots[out.failed[slots]].tolist():
             self._games[slot].failure = batch.failure(slot)
         for slot in np.flatnonzero(over | (self._filled == self._rows.shape[1])).tolist():
-            game = self._add_piece(slot)
+            game = self._add_piece(slot, over[slot])
             if over[slot]:
                 game.outcome = int(out.outcomes[slot, self._seat])
                 game.wins = {name: int(out.stats[slot, at] != 0) for name, at in self._wins.items()}
                 self.ended.append(self._games.pop(slot))
 
-    def _add_piece(self, slot: int) -> Game:
-        game, count = self._games[slot], self._filled[slot]
+    def _take_nearest(self) -> None:
+        for slots, numbers, waiting, nearest in self._handed:
+            actions, fits = nearest()
+            known = waiting & (fits != Fit.UNKNOWN)
+            waiting &= ~known
+            rows = self._filled[slots] - (self.arena.steps[slots] - numbers)
+            known &= rows >= 0
+            at = slots[known], rows[known]
+            self._rows[ACTIONS][at], self._fits[at] = actions[known], fits[known]
+        self._handed = [each for each in self._handed if each[2].any()]
+
+    def _add_piece(self, slot: int, is_last: bool) -> Game:
+        """The rows from the first that waits for its nearest action are kept for the next piece."""
+        game, filled = self._games[slot], self._filled[slot]
+        waiting = self._fits[slot, :filled] == Fit.UNKNOWN
+        count = filled if is_last else waiting.argmax() or filled
         rows, fits = self._rows[slot, :count], self._fits[slot, :count]
         game.pieces.append(shards.compress(rows))
         game.step_outcomes.append(self._step_outcomes[slot, :count].copy())
-        self._filled[slot] = 0
         if self._nearest:
             # Doing nothing is easy to express, so it would only flatter the shares.
-            is_move = rows[ACTIONS].any(axis=1) | ((fits >= 0) & (fits < Fit.EXACT))
-            fits = np.where(fits < 0, Fit.EXACT, fits)[is_move]
+            fits = fits[rows[ACTIONS].any(axis=1) | (fits < Fit.EXACT)]
             game.moves.update(
                 moves=len(fits),
                 exact=int(np.sum(fits >= Fit.EXACT)),
                 alike=int(np.sum(fits >= Fit.ALIKE)),
             )
         game.raw_moves += int(is_hand_over(self.arena.batch.spec, rows[ACTIONS]).sum())
+        self._filled[slot] -= count
+        for array in (self._rows, self._step_outcomes, self._fits):
+            array[slot, : filled - count] = array[slot, count:filled]
         return game

@@ -12,17 +12,19 @@ from _sparring_native import tank as native
 from envs.agents.loading import load_agent
 from envs.episodes import Fit
 from envs.errors import SparringError
+from envs.masks import split_mask
 from envs.registry import make_batch
 from envs.sources import open_batch
+from envs.spec import unpack_masks
 from envs.tank.driven import RecordedIntents
-from envs.tank.nearest import nearest_actions
+from envs.tank.nearest import NearestActions
 from evaluation import play_back, record_game
 from evaluation.arena import play
 from harnesses.tank import rows
 from harnesses.tank.booter import plan_boot
 from training.settings.stored import inherit
 
-DUEL = "tank/Duel-v0"
+DUEL, BATTLE = "tank/Duel-v0", "tank/Duel-v1"
 #: It knows nothing but the protocol, and notes what it is told.
 BOT = """
 import json, os, sys, time
@@ -83,7 +85,7 @@ def test_a_bots_own_intents_are_played_on_each_turn_and_kept_in_a_replay(tmp_pat
         for step in [*replay][:-1]:
             batch.give(0, 0, RecordedIntents(step.moves[0].raw))
             batch.step(np.array([[move.action for move in step.moves]]))
-        assert batch.bots(0) == engine.bots() and batch.get_state() is None
+        assert batch.position(0)[0] == engine.bots() and batch.get_state() is None
     assert play_back(replay)
 
 
@@ -119,25 +121,28 @@ def test_a_bot_that_crashes_or_hangs_forfeits_by_name_and_is_ended(tmp_path, fau
     assert forfeit.reason.startswith(reason) and children() <= before
 
 
-def test_the_nearest_actions_to_a_bots_intents_drive_and_fire_as_it_does():
-    """`trackfire` never drives, and `spin` fires only with power 3."""
-    with open_batch(DUEL, 8, opponent="walls") as batch:
-        seen = {"trackfire": [], "spin": []}
-        for name, labels in seen.items():
-            batch.reset(seeds=np.arange(8, dtype=np.uint64))
-            slots, seats = np.arange(8), np.zeros(8, int)
-            for _ in range(20):
-                actions = batch.agent_actions(name)
-                find = nearest_actions(batch, slots, seats, actions[:, 0])
-                batch.step(actions)
-                nearest, fits = find()
-                fired = batch.buffers.reward_terms[:, 0, batch.spec.reward_terms.index("fired")]
-                labels += zip(*nearest.T, fired, fits, strict=True)
-    moves, _, _, _, fits = np.array(seen["trackfire"]).T
-    assert np.mean(moves == native.moves.index("stop")) > 0.95 and (fits == Fit.ALIKE).any()
-    _, _, powers, fired, _ = np.array(seen["spin"]).T
-    assert np.mean(powers[fired == 0] == 0) > 0.95
-    assert {native.powers[int(power)] for power in powers[fired > 0]} <= {0, 3} and powers.any()
+@pytest.mark.parametrize("env", [DUEL, BATTLE])
+def test_the_nearest_actions_to_a_bots_intents_stand_and_fire_as_it_does(env):
+    """It stands still, and fires with power 2 wherever its gun points."""
+    turret = [*(rows.INTENT | {"firepower": 2, "gunTurnRate": 3, "radarTurnRate": 45}).values()]
+    labels, only = [], np.zeros(1, int)
+    with open_batch(env, 1, opponent="trackfire", options={"gun_cooling": 0.7}) as batch:
+        batch.reset(seeds=np.array([2], np.uint64))
+        games, waiting = batch.searched, []
+        for _ in range(24):
+            given = games.give(0, 0, RecordedIntents([turret] * 99))
+            mask = unpack_masks(batch.buffers.masks[0, 0], batch.spec.flat_mask_bits)
+            free = [part.sum() > 1 for part in split_mask(batch.spec, mask)]
+            waiting.append((free, NearestActions(batch, only, only, given[None])))
+            batch.step(given[None, None])
+        for free, nearest in waiting[:18]:
+            (action,), (fit,) = nearest()
+            names = [games.choice_name(0, 0, action[: part + 1]) for part in (0, 2)]
+            labels += [
+                name for name, has_choice in zip(names, free[::2], strict=True) if has_choice
+            ]
+            assert fit != Fit.UNKNOWN
+    assert set(labels) == {"stop", "fire 2"}
 
 
 @pytest.mark.parametrize(

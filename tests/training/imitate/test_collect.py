@@ -356,3 +356,14 @@ def test_the_command_stores_slay_compactly_without_torch(tmp_path):
     result = json.loads(done.stdout)
     assert result["games"] == 4 and result["bytes"] / result["decisions"] < 200
     assert " numpy\n" in done.stderr and " torch\n" not in done.stderr
+
+
+def test_a_tanks_intents_all_become_actions_though_those_are_known_only_later(tmp_path):
+    short = {"env": "tank/Duel-v0", "env_args": {"max_decisions": 150}, "opponent": "trackfire"}
+    result = collect(to=tmp_path, agent="walls", games=2, **short)
+    data = dataset(tmp_path, env="tank/Duel-v0")
+    examples = [*data.batches(np.append(data.training, data.held_out), 512, 1 << 20, [0])]
+    assert sum(int(each.taught.sum()) for each in examples) == result["decisions"] > 128
+    assert 0 == result["exact_share"] < result["alike_share"] < 1
+    # It fires only with power 2, and only that or holding is ever stored.
+    assert {power for each in examples for power in each.actions[:, 2].tolist()} == {0, 3}

@@ -53,6 +53,7 @@ def production_with_a_past(reader, path):
 GIVENS = {
     "docs/evaluation.md": {"runs/my_bot": copy(SLAY_POLICY)},
     "docs/export.md": {"runs/slay-combat-v2": output_of("training.maskable_ppo", "--save-dir")},
+    "docs/imitation.md": {"episode-123.json": kaggle_episode},
     "docs/orbit.md": {
         "rival/main.py": text("def agent(observation):\n    return []\n"),
         "episode-123.json": kaggle_episode,

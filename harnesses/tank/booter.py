@@ -83,8 +83,10 @@ def plan_boot(folder: Path) -> Launch:
     paths = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", os.defpath)])
     if (found := shutil.which(program, path=paths)) is None:
         raise SparringError(f"{shown} needs {program}, which cannot be run here. Install it.")
-    variables = bot_variables() | config.variables() | {"PATH": paths}
     try:
+        # A bot gets them as UTF-8, whatever our own locale is.
+        own = {name: os.fsdecode(text.encode()) for name, text in config.variables().items()}
+        variables = bot_variables() | own | {"PATH": paths}
         if any(b"\0" in os.fsencode(text) for text in (*arguments, *variables.values())):
             raise ValueError("it holds a null character")
     except ValueError as error:

@@ -18,7 +18,7 @@ from typing import Any
 import gymnasium
 from gymnasium.envs.registration import load_env_creator
 
-from envs.agents.export_files import DOCUMENT_FILE, FORMAT, load_best
+from envs.agents.loading import env_of_export
 from envs.agents.places import locate
 from envs.errors import SparringError
 from envs.importing import find_in, import_module_of
@@ -155,10 +155,8 @@ def _options_from_flags(pairs: list[str], flag: str, others: Mapping[str, str]) 
 def _env_of_model(values: Iterable[object]) -> str | None:
     """The env id of the first run or export among `values`, unless that id imports a module."""
     for path in (locate(each) for each in values if isinstance(each, str)):
-        with suppress(OSError, ValueError):  # A bad model is refused where it is loaded.
-            env = load_best(path, lambda folder: FORMAT.read(folder / DOCUMENT_FILE).get("env_id"))
-            if isinstance(env, str) and ":" not in env:
-                return env
+        if (env := env_of_export(path)) and ":" not in env:
+            return env
     return None
 
 

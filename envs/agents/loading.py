@@ -5,6 +5,7 @@ from __future__ import annotations
 import inspect
 import os
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -24,7 +25,7 @@ from envs.agents.bots import (
     Script,
     ScriptBot,
 )
-from envs.agents.export_files import exports_in, holds_export, load_best
+from envs.agents.export_files import DOCUMENT_FILE, FORMAT, exports_in, holds_export, load_best
 from envs.agents.names import (
     PRETRAINED,
     agent_file,
@@ -150,8 +151,19 @@ def _env_of_search(agent: object, trust: bool = False) -> str | None:
         return None
     if has_program(path):
         return None
-    env_id = _load_path(locate_checked(path), True, None, trust).env_id or ""
+    env_id = env_of_export(found := locate_checked(path))
+    if env_id is None:  # It is a zip, or loading it will say what is wrong.
+        env_id = _load_path(found, True, None, trust).env_id or ""
     return None if (game := game_of(env_id)) and SEARCH in game.agents() else env_id
+
+
+def env_of_export(path: Path) -> str | None:
+    """The env id of a run or an export, or "" if it has none, without loading its network."""
+    with suppress(OSError, ValueError):
+        document = load_best(path, lambda folder: FORMAT.read(folder / DOCUMENT_FILE))
+        if document and isinstance(env_id := document.get("env_id") or "", str):
+            return env_id
+    return None
 
 
 def options_for(agent: AgentSource, source: object, options: Mapping[str, Any]) -> dict[str, Any]:

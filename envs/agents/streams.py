@@ -70,7 +70,8 @@ class Streams:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """A stored pickle may hold the random streams alone."""
-        vars(self).update(vars(Streams(*state["state"].shape, purpose=0)) | state)
+        slots, seats = state["state"].shape
+        vars(self).update(vars(Streams(slots, seats, 0)) | state)
 
     def seed(self, where: np.ndarray, seeds: np.ndarray) -> None:
         """Begins a game in these slots, and starts their random streams afresh."""

@@ -65,7 +65,8 @@ class NearestActions:
         }
 
     def __call__(self) -> tuple[np.ndarray, np.ndarray]:
-        is_over, ready = self._games.buffers.game_over[self._slots], {}
+        is_over = self._games.buffers.game_over[self._slots]
+        ready: dict[int, Trail] = {}
         for row, trail in [*self._trails.items()]:
             if trail.is_whole or is_over[row]:
                 del self._trails[row]

@@ -198,7 +198,7 @@ class BootedBot:
     def _read(self) -> None:
         assert self._socket is not None
         protocol = self._protocol
-        with contextlib.suppress(() if self._has_joined else OSError):
+        with contextlib.suppress(OSError):
             if data := self._socket.recv(CHUNK_BYTES):
                 protocol.receive_data(data)
                 for event in protocol.events_received():

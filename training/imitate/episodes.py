@@ -53,7 +53,7 @@ class EpisodeFiles:
         self, env: str, options: Mapping[str, Any], kept: set[int], warn: Callable[[str], None]
     ) -> Iterator[Game]:
         """The games that are not `kept` yet. One bad file among several is skipped."""
-        errors, names, found = [], set(), False
+        errors, names, found = [], set[str](), False
         for file in self.files:
             try:
                 for episode in read_episodes(file, env):

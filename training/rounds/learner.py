@@ -90,6 +90,7 @@ class RoundLearner:
         self._store, self._warn = Store(expand_home(folder), warn), warn
         # A decision's return depends only on later ones, so a long round can lose its first.
         self._decisions: deque[_Decision] = deque(maxlen=settings.kept_decisions)
+        self._memory: np.ndarray | None = None
         self._decided = self._rounds_ended = self._dropped_in_a_row = 0
         self._failing_to_save = self._checkpoint_due = self._fault_raised = False
         #: Why training has stopped, if it has.

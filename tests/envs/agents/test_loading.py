@@ -11,6 +11,8 @@ from sb3_contrib import MaskablePPO
 from sb3_contrib.common.envs import InvalidActionEnvDiscrete, InvalidActionEnvMultiDiscrete
 from stable_baselines3 import PPO
 
+from envs.agents.exported import ExportedPolicy
+from envs.agents.loading import pretrained_folder
 from envs.errors import SparringError
 from envs.registry import DEFAULT_ENV
 from envs.sources import open_batch
@@ -184,3 +186,10 @@ def test_a_name_that_was_loaded_with_no_env_plays_as_the_envs_own():
         play(agent, "tank/Duel-v0", 2).returns for agent in (load_agent("pretrained"), "pretrained")
     )
     assert loaded.tolist() == named.tolist()
+
+
+def test_a_search_with_no_env_loads_its_policy_once(monkeypatch):
+    loads, load = [], ExportedPolicy.load
+    monkeypatch.setattr(ExportedPolicy, "load", lambda path: loads.append(path) or load(path))
+    bot = load_agent(f"search+policy={pretrained_folder('connect_four/Duel-v0')}")
+    assert (bot.env_id, len(loads)) == ("connect_four/Duel-v0", 1)

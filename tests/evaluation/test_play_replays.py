@@ -66,7 +66,7 @@ def test_a_kaggle_agents_own_moves_are_recorded_and_play_back(run, tmp_path):
         encoding="utf-8",
     )
     recorded, _ = run("--model-path rival --env-arg max_turns=3 --seed 42 --record a")
-    assert (recorded["env"], recorded["players"][1]) == ("orbit/Duel-v0", "heuristic")
+    assert (recorded["env"], recorded["players"][1]) == ("orbit/Duel-v1", "heuristic")
     move = load_replay("a")[0].moves[0]
     assert re.fullmatch(r"Send 2 from #\d+ at 29°", move.name) and move.raw[0][1:] == [0.5, 2]
     assert run("--check a")[0]["same"]

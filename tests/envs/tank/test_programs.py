@@ -13,7 +13,7 @@ from envs.agents.loading import load_agent
 from envs.episodes import Fit
 from envs.errors import SparringError
 from envs.masks import split_mask
-from envs.registry import make_batch
+from envs.registry import GAMES, make_batch
 from envs.sources import open_batch
 from envs.spec import unpack_masks
 from envs.tank.driven import RecordedIntents
@@ -24,7 +24,7 @@ from harnesses.tank import rows
 from harnesses.tank.booter import plan_boot
 from training.settings.stored import inherit
 
-DUEL, BATTLE = "tank/Duel-v0", "tank/Duel-v1"
+DUEL = "tank/Duel-v0"
 #: It knows nothing but the protocol, and notes what it is told.
 BOT = """
 import json, os, sys, time
@@ -121,12 +121,12 @@ def test_a_bot_that_crashes_or_hangs_forfeits_by_name_and_is_ended(tmp_path, fau
     assert forfeit.reason.startswith(reason) and children() <= before
 
 
-@pytest.mark.parametrize("env", [DUEL, BATTLE])
+@pytest.mark.parametrize("env", [env for env in GAMES if env.startswith("tank/Duel")])
 def test_the_nearest_actions_to_a_bots_intents_stand_and_fire_as_it_does(env):
     """It stands still, and fires with power 2 wherever its gun points."""
     turret = [*(rows.INTENT | {"firepower": 2, "gunTurnRate": 3, "radarTurnRate": 45}).values()]
     labels, only = [], np.zeros(1, int)
-    with open_batch(env, 1, opponent="trackfire", options={"gun_cooling": 0.7}) as batch:
+    with open_batch(env, 1, opponent="corners", options={"gun_cooling": 0.4}) as batch:
         batch.reset(seeds=np.array([2], np.uint64))
         games, waiting = batch.searched, []
         for _ in range(24):

@@ -345,7 +345,7 @@ def test_an_agent_file_teaches_in_its_own_game(tmp_path):
     (tmp_path / "main.py").write_text("def agent(observation):\n    return []\n")
     short = {"games": 1, "env_args": {"max_decisions": 5}}
     result = collect(to=tmp_path / "demos", agent=tmp_path / "main.py", **short)
-    assert (result["env"], result["decisions"]) == ("orbit/Duel-v0", 5)
+    assert (result["env"], result["decisions"]) == ("orbit/Duel-v1", 5)
 
 
 def test_the_command_stores_slay_compactly_without_torch(tmp_path):

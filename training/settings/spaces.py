@@ -12,8 +12,8 @@ from training.games import training_of
 from training.networks.settings import remembers
 from training.settings.schema import PPO, Settings, read_settings
 
-#: It follows steps, so that a short run is quick and a long one settles.
-RATE = "0:3e-3,30k:3e-3,200k:5e-4,1M:2e-4"
+#: It follows steps, so that a short run is quick. At the first rate, a good policy falls apart.
+RATE = "0:3e-3,12k:3e-3,30k:7e-4,100k:3e-4,1M:1e-4"
 #: For actions with a continuous part. A normal's entropy has no limit, so it earns no bonus. The
 #: policy's gradient grows as the normal narrows, and would drown the critic's in their trunk.
 CONTINUOUS: Mapping[str, Any] = {

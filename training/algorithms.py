@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from stable_baselines3.common.callbacks import BaseCallback
+from torch import Tensor
 
 from envs.errors import SparringError
 from training.alphazero import algorithm as alphazero
@@ -36,6 +37,9 @@ class Algorithm:
     #: place, and what adds a minibatch's gradient. None means PPO's way.
     chooser: Callable[[Runner, ReturnScale, Settings, StopCheck], Chooser] | None = None
     add_gradient: ppo.AddGradient | None = None
+    #: For a checkpoint: what it keeps of the episodes under way. It gets that back if they go on.
+    get_state: Callable[[PackedPPO], dict[str, Tensor]] = lambda model: {}
+    set_state: Callable[[PackedPPO, dict[str, Tensor]], None] = lambda model, tensors: None
 
 
 PPO = Algorithm(ppo.collect, ppo.update, PackedPPO.next_rollout)

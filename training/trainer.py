@@ -46,7 +46,7 @@ from training.ppo.interface import (
     never,
 )
 from training.ppo.model import PackedPPO
-from training.ppo.state import checked_weights
+from training.ppo.state import checked_weights, snapshot, under
 from training.progress import settings_at, stages_of
 from training.runs.folder import Checkpoint
 from training.settings.layers import stage_options
@@ -71,6 +71,8 @@ GPU_THREADS_PER_CORE = 2
 ARENA_SLOTS = 256
 #: From this many numbers in an observation, the network is sized up before it is allocated.
 LARGE_OBSERVATION = 1 << 18
+#: The prefix of an algorithm's own tensors in a state.
+ALGORITHM = "algorithm."
 START = Position(0, 0, 0)
 
 
@@ -190,12 +192,15 @@ class Trainer:
 
     def get_state(self) -> State:
         state, (tensors, meta) = self.model.get_state(), self.league.get_state()
+        tensors |= snapshot(self.algorithm.get_state(self.model), ALGORITHM)
         return State(state.tensors | tensors, state.meta | meta)
 
     def set_state(self, state: State, *, keep_episodes: bool = True) -> bool:
         """Returns whether the episodes carry on too."""
         self.league.set_state(state.tensors, state.meta)
-        return self.model.set_state(state, keep_episodes=keep_episodes)
+        goes_on = self.model.set_state(state, keep_episodes=keep_episodes)
+        self.algorithm.set_state(self.model, under(ALGORITHM, state.tensors) if goes_on else {})
+        return goes_on
 
     def start_from(self, initial: Initial) -> None:
         """Takes the network and the scale of the returns that `initial` has."""

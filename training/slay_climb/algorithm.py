@@ -20,13 +20,23 @@ from training.games.slay_climb.network import ClimbNetwork
 from training.networks.heads import unpack_with_torch
 from training.networks.loss import MEASURES, clipped_loss
 from training.ppo import algorithm as ppo
+from training.ppo import state as states
 from training.ppo.device import flushing_denormals
 from training.ppo.graphs import Graphs, has_graphs
-from training.ppo.interface import BAD_GRADIENT, Draw, StepFault, StopCheck, Updated, at_step
+from training.ppo.interface import (
+    BAD_GRADIENT,
+    Collected,
+    Draw,
+    StepFault,
+    StopCheck,
+    Updated,
+    at_step,
+)
 from training.ppo.returns import explained_variance
 from training.ppo.rollout import Rollout
-from training.slay_climb.credit import Credit, Rows, log_probs_and_entropies, take
+from training.slay_climb.credit import Credit, Rows, choices_at, log_probs_and_entropies, take
 from training.slay_climb.muon import Muon
+from training.slay_climb.saving import HELD, packed, unpack
 
 if TYPE_CHECKING:
     from training.ppo.model import PackedPPO
@@ -41,6 +51,8 @@ FIGHT_EXPLORATION, CHOICE_EXPLORATION = (1.0, 0.15), (5.0, 1.5)
 CHANCE_WEIGHT = 2.0
 #: Keeps a chance off 1, where its loss would be infinite.
 MAX_LOG_CHANCE = -1e-6
+#: In a checkpoint: the prefixes of the waiting choices and of the rollout that waits at a lag of 1.
+WAITING, PLAYED, COUNTS = "waiting.", "played.", "counts"
 
 #: (network, rows, clip, value_coef, ent_coef) -> the loss and its `MEASURES`.
 Loss = Callable[[ClimbNetwork, Rows, float, float, Tensor], tuple[Tensor, Tensor]]
@@ -143,13 +155,21 @@ class Played:
     rollout: Rollout
     policy_version: int
     step: int
+    #: Its place among the run's rollouts, and whether its episodes began in the one before.
+    number: int
+    goes_on: bool
 
 
-def keep_rollout(model: PackedPPO, rollout: Rollout, callback: Any) -> Played:
-    model.storage.reverse()  # The next collection must leave this one as it is.
-    if callback:
-        callback.on_rollout_end()
-    return Played(rollout, model.acting_version, model.num_timesteps)
+def collect(model: PackedPPO, callback: Any, stop: StopCheck) -> Collected:
+    goes_on = model.playing
+
+    def keep(model: PackedPPO, rollout: Rollout, callback: Any) -> Played:
+        model.storage.reverse()  # The next collection must leave this one as it is.
+        if callback:
+            callback.on_rollout_end()
+        return Played(rollout, model.acting_version, model.num_timesteps, model.rollouts, goes_on)
+
+    return ppo.collect(model, callback, stop, keep)
 
 
 class Climb:
@@ -157,6 +177,8 @@ class Climb:
 
     def __init__(self) -> None:
         self._learners: list[TowerLearner] = []
+        #: The number of the latest rollout that was given its credit.
+        self._credited = 0
 
     def prepare(self, model: PackedPPO) -> None:
         if not isinstance(model.network, ClimbNetwork):
@@ -172,6 +194,40 @@ class Climb:
             )
         self._credit = Credit(model.network, reward.weights)
         model.next_rollout()
+
+    def get_state(self, model: PackedPPO) -> dict[str, Tensor]:
+        """A GPU's is too large to save at once, and its runs do not repeat anyway."""
+        if model.device.type != "cpu" or not model.playing:
+            return {}
+        waiting, played = self._credit.waiting(), cast(Played | None, model.pending)
+        counts = [self._credited, len(waiting.get("slots", ()))]
+        tensors = {WAITING + name: each for name, each in waiting.items()}
+        if played:
+            counts += [played.rollout.steps, played.policy_version, played.step]
+            counts += [played.number, played.goes_on]
+            tensors |= {PLAYED + name: each for name, each in played.rollout.tensors().items()}
+        return packed(tensors) | {COUNTS: torch.tensor(counts)}
+
+    def set_state(self, model: PackedPPO, saved: dict[str, Tensor]) -> None:
+        self._credit.set_waiting({})
+        if COUNTS not in saved or model.device.type != "cpu":
+            return
+        if saved[COUNTS].dtype != torch.int64 or saved[COUNTS].shape not in ((2,), (7,)):
+            raise states.damaged("does not count its waiting decisions")
+        self._credited, count, *of_played = saved[COUNTS].tolist()
+        rollout, slots = model.next_rollout(), saved.get(f"{WAITING}slots{HELD}", ())
+        if count:
+            if not 0 < count <= 8 * len(slots):
+                raise states.damaged("has only part of its waiting decisions")
+            waiting = choices_at(rollout, torch.zeros(count, dtype=torch.int64))
+            unpack(states.under(WAITING, saved), waiting)
+            if not ((waiting["slots"] >= 0) & (waiting["slots"] < model.n_envs)).all():
+                raise states.damaged("has waiting decisions of an env that it lacks")
+            self._credit.set_waiting(waiting)
+        if model.lag and of_played[:1] == [rollout.steps]:
+            unpack(states.under(PLAYED, saved), rollout.tensors())
+            model.storage.reverse()
+            model.pending = cast(Any, Played(rollout, *of_played[1:]))
 
     def update(self, model: PackedPPO, played: Played | None, stop: StopCheck) -> Updated | None:
         if played is None:
@@ -195,6 +251,10 @@ class Climb:
             model.update_lane.active(),
             flushing_denormals(),
         ):
+            # After a stop or fresh episodes, a slot's waiting choices may be of another run.
+            if not played.goes_on or played.number != self._credited + 1:
+                self._credit.set_waiting({})
+            self._credited = played.number
             fights = self._credit.of_fights(played.rollout, now.gae_gamma, now.gae_lambda)
             choices = self._credit.of_choices(played.rollout, now.gae_lambda)
             errors, entropy = fights.pop("errors"), now.ppo_ent_coef
@@ -221,4 +281,6 @@ class Climb:
 
 def algorithm() -> Algorithm:
     state = Climb()
-    return Algorithm(partial(ppo.collect, finish=keep_rollout), state.update, state.prepare)
+    return Algorithm(
+        collect, state.update, state.prepare, get_state=state.get_state, set_state=state.set_state
+    )

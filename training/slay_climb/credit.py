@@ -109,6 +109,18 @@ class Credit:
         #: Their observations, whose places there they have as their `features`.
         self._store: Store | None = None
 
+    def waiting(self) -> Rows:
+        if self._store is None or not self._waiting:
+            return {}
+        return self._waiting | {"features": self._store.take(self._waiting["features"])}
+
+    def set_waiting(self, rows: Rows) -> None:
+        """Rows that `waiting` gave, or none."""
+        self._store, self._waiting = None, dict(rows)
+        if rows:
+            self._store = Store(rows["features"])
+            self._waiting["features"] = self._store.put(rows["features"])
+
     @torch.no_grad()
     def of_fights(self, rollout: Rollout, gamma: float, gae_lambda: float) -> Rows:
         seen, values = rollout.observations[OBSERVATION], rollout.values
@@ -199,10 +211,7 @@ class Credit:
         seen, ended = rollout.observations[OBSERVATION], rollout.upload(rollout.ended)
         steps, slots = ended.shape
         places = (seen[..., STAGE] == climb.BETWEEN_FIGHTS).flatten().nonzero()[:, 0]
-        decisions = _decisions(rollout)
-        decisions["features"] = decisions["features"][:, : climb.CHOICE_BLOCK.stop]
-        decisions["masks"] = decisions["masks"][:, :CHOICE_MASK_BYTES]
-        rows = take(decisions, places) | {"slots": places % slots}
+        rows = choices_at(rollout, places)
         store = self._store = self._store or Store(rows["features"])
         rows["features"], when = store.put(rows["features"]), places // slots
         if self._waiting:
@@ -228,6 +237,14 @@ class Credit:
             "won": wins.flatten()[runs],
             "last": last,
         }
+
+
+def choices_at(rollout: Rollout, places: Tensor) -> Rows:
+    """As they wait for their runs' ends. A place is a step times the slots, plus a slot."""
+    decisions = _decisions(rollout)
+    decisions["features"] = decisions["features"][:, : climb.CHOICE_BLOCK.stop]
+    decisions["masks"] = decisions["masks"][:, :CHOICE_MASK_BYTES]
+    return take(decisions, places) | {"slots": places % rollout.ended.shape[1]}
 
 
 def _decisions(rollout: Rollout) -> Rows:

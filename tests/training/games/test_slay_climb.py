@@ -22,10 +22,12 @@ from training.games.slay_climb.layers import Dense, narrow
 from training.games.slay_climb.network import ChoiceNetwork, ClimbNetwork, FightNetwork
 from training.networks.kernels import plain_torch
 from training.networks.settings import NetworkSettings
+from training.ppo.interface import State
 from training.ppo.rollout import Rollout
 from training.slay_climb import __main__ as command
 from training.slay_climb.credit import CHANCE_LAMBDA, Credit
 from training.slay_climb.muon import Muon
+from training.trainer import Trainer
 
 ENV, TINY, CPU = "slay/Climb-v0", NetworkSettings("climb", 16, 1, 16), torch.device("cpu")
 WEIGHTS = {"win": 1.0, "acts": 0.03}
@@ -191,6 +193,32 @@ def test_a_run_trains_both_towers(tmp_path):
     network = learner.model.network
     # These start at 0.
     assert network.fights.queries.weight.any() and network.choices.queries.weight.any()
+
+
+@pytest.mark.parametrize("lag", [pytest.param(0, marks=pytest.mark.slow), 1])
+def test_a_saved_state_trains_on_to_the_bits_of_an_unbroken_run(tmp_path, lag):
+    options = {"env_args": {"ascension": 20}, "max_policy_lag": lag, "precision": "fp32"}
+    settings = Learner(ENV, save_dir=tmp_path, **options, **SMALL).settings
+
+    def trained(updates, state=None):
+        with Trainer(settings) as trainer:
+            if state:
+                trainer.set_state(state)
+            for _ in range(updates):
+                trainer.iterate()
+            return trainer.get_state()
+
+    halfway, unbroken = trained(3), trained(5).tensors
+    resumed = trained(2, halfway).tensors
+    assert resumed.keys() == unbroken.keys()
+    assert all(torch.equal(resumed[name], unbroken[name]) for name in unbroken)
+    # As an earlier release saved it.
+    older = {name: each for name, each in halfway.tensors.items() if "algorithm." not in name}
+    weight = "network.choices.queries.weight"
+    assert not torch.equal(trained(2, State(older, halfway.meta)).tensors[weight], unbroken[weight])
+    del halfway.tensors["algorithm.waiting.masks.values"]
+    with pytest.raises(SparringError, match="waiting decisions"):
+        trained(0, halfway)
 
 
 @pytest.mark.slow

@@ -69,6 +69,8 @@ class Batch(ABC):
     batches_messages = False
     #: For a vector env: every slot that has a game steps in each call, and this many in one env.
     is_lockstep, envs_together = False, 1
+    #: Whether any slot can be reset at any time, with a seed of its own.
+    resets_each = True
     #: int64 by slot, in a batch with figures of each seat's own: whose count, or -1 for all.
     figure_seats: np.ndarray | None = None
     #: Whether it gains from `expect_agents`.

@@ -369,7 +369,8 @@ class VectorBatch(Batch):
             self._read_spec(vectors[0], max_decisions, keeps_game)
             self._closing = self._closing.pop_all()
         self.render_fps = first.metadata.get("render_fps") or Batch.render_fps
-        self.may_wait = vectors[0].mode is NEXT_STEP and not vectors[0].resets_each
+        self.resets_each = vectors[0].resets_each or slots == 1
+        self.may_wait = vectors[0].mode is NEXT_STEP and not self.resets_each
         self.buffers, self._started = Buffers.allocate(self.spec, slots), np.zeros(slots, np.bool_)
         size = self.envs_together = vectors[0].size
         self._spans = [slice(start, start + size) for start in range(0, slots, size)]

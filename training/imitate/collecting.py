@@ -436,12 +436,15 @@ def _open_recorder(settings: CollectSettings, max_slots: int) -> Iterator[Record
         batch = without_waits(opened)
         teacher = as_agent(settings.agent, batch, env, greedy=not settings.sample)
         explorer = as_agent(settings.explorer, batch, env, greedy=False)
-        if settings.forced or not any(map(sees_forced_moves, (teacher, explorer))):
+        forced = settings.forced or any(map(sees_forced_moves, (teacher, explorer)))
+        if forced == bool(settings.forced) and opened.resets_each:
             recorder = Recorder(env, batch, teacher, explorer, settings.explore)
             with contextlib.closing(recorder):
                 yield recorder
             return
-    with _open_recorder(replace(settings, forced=True), max_slots) as recorder:
+    # Games start at any time and each from its seed, so some vector envs play one at a time.
+    max_slots = max_slots if opened.resets_each else 1
+    with _open_recorder(replace(settings, forced=forced), max_slots) as recorder:
         yield recorder
 
 

@@ -40,7 +40,7 @@ DEFAULT_EPOCHS = 4
 LENGTHS = ("epochs", "duration")
 #: The settings of a training run that a clone takes too.
 SHARED = (
-    *("env", "env_args", "preset", "seed", "save_dir", "init_from", *NETWORK_SETTINGS),
+    *("env", "env_args", "wraps", "preset", "seed", "save_dir", "init_from", *NETWORK_SETTINGS),
     *("gae_gamma", "standardize_returns", "max_grad_norm"),
     *("device", "threads", "precision", "compile", "verbose"),
 )

@@ -19,6 +19,8 @@ from evaluation.report import evaluate
 from tests.envs.mixed import Signal
 from tests.training.learner.toys import UPDATE, Pointing, learner, metrics, newest, tensors
 from training import Learner
+from training.imitate.collecting import collect
+from training.imitate.plan import make_clone_plan
 from training.shards.plan import count_shards
 from training.stopping import DUPLICATE_SECONDS, Stop
 
@@ -86,6 +88,17 @@ def test_a_wrapped_run_with_the_general_network_resumes_and_plays(tmp_path):
     assert (resumed.steps, resumed.settings.preset) == (16, None)
     assert evaluate(tmp_path, build, 1)["episodes"] == 1
     assert Learner(build, save_dir=tmp_path / "next", init_from=tmp_path).settings.wraps is None
+
+
+def test_a_vector_env_under_wrappers_gives_demonstrations_and_its_clone_keeps_its_game(tmp_path):
+    def build(num_envs=2):
+        return VectorWrapper(gym.make_vec("connect_four/Duel-v0", num_envs))
+
+    assert collect(env=build, agent="random", games=12, to=tmp_path / "shown")["games"] == 12
+    plan = make_clone_plan(
+        None, {"env": build, "demos": [tmp_path / "shown"], "save_dir": tmp_path / "clone"}
+    )
+    assert plan.manifest.run["wraps"] == "connect_four/Duel-v0"
 
 
 def test_a_game_that_is_not_inside_is_refused(tmp_path):

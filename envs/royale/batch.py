@@ -80,8 +80,8 @@ class BattleBatch(NativeBatch):
             if there is a pool, and otherwise Knight, Archers, Giant, Minions, Fireball, Zap, Cannon
             and Musketeer.
         opponent_deck: The same, for red, and you then always play blue. Unset, as `deck`.
-        pool: What "random" draws from: eight or more card names, or a list of decks. Unset, every
-            card of the ladder.
+        pool: What "random" draws from: eight or more card names, or a list to pick one of, which
+            holds decks, larger sets of cards and "random". Unset, every card of the ladder.
         form_chance: The chance that a deck that is drawn from cards fills each of its three slots
             for an evolution or a hero.
         level: Of the towers, and of the cards that do not name their own.

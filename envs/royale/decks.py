@@ -172,14 +172,26 @@ def _read_deck(option: str, value: Any) -> list[Entry]:
 
 def _read_pool(pool: Any) -> Source:
     if pool is None:
-        return [[Entry(card) for card in cards() if card.on_ladder]]
+        return [_read_choice("pool", RANDOM)]
     items = _items("pool", pool)
-    if items and all(map(_is_list, items)):
-        return [_read_deck(f"pool's deck {n}", deck) for n, deck in enumerate(items, start=1)]
+    if items and all(_is_list(item) or _is_random(item) for item in items):
+        return [_read_choice(f"pool's deck {n}", item) for n, item in enumerate(items, start=1)]
     if len(entries := _read_cards("pool", items)) < native.deck_size:
         raise SparringError(f"pool has too few cards: {len(entries)}. Name eight or more.")
-    if sum(not entry.card.champion for entry in entries) < (
-        least := native.deck_size - native.buttons
-    ):
-        raise SparringError(f"pool has too many champions. Name {least} or more other cards.")
-    return [entries]
+    return [_drawable("pool", entries)]
+
+
+def _read_choice(option: str, value: Any) -> list[Entry]:
+    """One of a pool's lists: a deck, or more cards to draw one from."""
+    if _is_random(value):
+        return [Entry(card) for card in cards() if card.on_ladder]
+    if len(names := _items(option, value)) <= native.deck_size:
+        return _read_deck(option, names)
+    return _drawable(option, _read_cards(option, names))
+
+
+def _drawable(option: str, entries: list[Entry]) -> list[Entry]:
+    least = native.deck_size - native.buttons
+    if sum(not entry.card.champion for entry in entries) < least:
+        raise SparringError(f"{option} has too many champions. Name {least} or more other cards.")
+    return entries

@@ -85,6 +85,17 @@ def test_a_pool_takes_links_in_a_list_or_a_line_for_each():
     assert deck_sources(None, None, f"Hog: {LINK}\nGiant: {other}\n") == wanted
 
 
+def test_a_pool_may_mix_decks_sets_of_cards_and_random():
+    batch, hog = make_batch(ENV, 1, pool=[HOG, f"{HOG},Zap,Bats", "random"]), {*HOG.split(",")}
+    decks = [
+        {cards()[card].name for card in each["deck"]}
+        for seed in range(30)
+        for each in players_of(batch, seed)
+    ]
+    kinds = [(deck == hog) + (deck < hog | {"Zap", "Bats"}) for deck in decks]
+    assert min(map(kinds.count, range(3))) > 10 and {*map(len, decks)} == {8}
+
+
 def test_a_links_slots_mark_evolutions_unless_it_is_an_events():
     marked = deck_names(LINK.replace("slots=0;0;0", "slots=1;1;0"))
     assert marked[:3] == ["Hog Rider", "Evo Musketeer", "Cannon"]

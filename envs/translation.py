@@ -308,7 +308,7 @@ class Seated(Translation, dict=True):
         ]
         bit = sum(each.actions.bits for each in earlier)
         places: dict[str, Any] = {"columns": columns, "bits": slice(bit, bit + own.actions.bits)}
-        return cls(**asdict(own) | places | {"spec": whole.spec, "number": number})
+        return replace(cls(**asdict(own) | places), spec=whole.spec, number=number)
 
     def fields(self, observation: Any) -> dict[str, np.ndarray]:
         fields = {name: np.zeros(box.shape, box.dtype) for name, box in self.spec.fields.items()}

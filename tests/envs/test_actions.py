@@ -198,6 +198,7 @@ def test_seats_with_different_spaces_each_get_their_own(wrap, continuous):
     assert 0 < play("random", build, 32, opponent="random").returns.mean() < 0.7
 
 
+@pytest.mark.slow
 def test_workers_play_mixed_actions_and_roles_as_this_process_does():
     build = partial(Signal, continuous=True)
     here, there = (play("random", build, 16, workers=n).returns.tolist() for n in (0, 1))

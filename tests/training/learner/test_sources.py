@@ -80,6 +80,7 @@ def test_a_wrapped_game_trains_from_its_pretrained_policy(tmp_path):
     assert metrics(tmp_path / "wrapped")[-1]["eval/score"] > 0
 
 
+@pytest.mark.slow
 def test_a_wrapped_run_with_the_general_network_resumes_and_plays(tmp_path):
     build = lambda: gym.Wrapper(gym.make("civ/Duel-v0", max_decisions=10))  # noqa: E731
     small = {"save_dir": tmp_path, "n_envs": 2, "steps_per_update": 8, "eval_games": 1}

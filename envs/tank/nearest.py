@@ -23,6 +23,8 @@ NUMBER, OWNER, POWER, WAY = map(BULLET.index, ("bulletId", "ownerId", "power", "
 MOVE_PART, AIM_PART, POWER_PART = range(3)
 #: An action is tried for this many turns, and a bot's place counts as it will be as many later.
 TRIAL_TURNS = 4
+#: A shot is waited for this much longer, in which a gun can turn half way round.
+AIMING_TURNS = 9
 #: An action is alike if it is off by less than these: in place, in degrees of aim, and in power.
 TOLERANCES = 8, 2, 0.25
 
@@ -116,7 +118,8 @@ class NearestActions:
             actions[each, seats] = trials * is_open[:, None]
             copies.step(actions, going)
             fired += going * out.reward_terms[each, seats, spec.reward_terms.index("fired")]
-            going &= (turns < last) & ~out.ended
+            is_aiming = (fired == 0) & (turns < last + AIMING_TURNS)
+            going &= np.where(trials[:, POWER_PART] > 0, is_aiming, turns < last) & ~out.ended
         bots, aims = [], []
         for copy, (row, seat) in enumerate(zip(rows.tolist(), seats.tolist(), strict=True)):
             everyone, bullets = copies.position(copy)

@@ -34,6 +34,7 @@ _LISTED = {
     "civ/Duel-v0": "envs.civ.record:DUEL",
     "civ/FivePlayer-v0": "envs.civ.record:FIVE_PLAYER",
     "harness/Game-v0": "envs.harness.record:GAME",
+    "tank/Duel-v1": "envs.tank.record:BATTLE",
     "tank/Duel-v0": "envs.tank.record:DUEL",
     "tank/Melee-v0": "envs.tank.record:MELEE",
     "royale/Battle-v1": "envs.royale.record:BATTLE",

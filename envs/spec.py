@@ -87,6 +87,8 @@ class Spec:
     labels: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     #: The stat that ranks finished games, if there is one: see `score_name`.
     score: str | None = None
+    #: Where a game is a match of many episodes: the reward term that is 1 for winning one.
+    round_term: str | None = None
     #: The decisions after which an episode is truncated.
     max_decisions: int = DEFAULT_MAX_DECISIONS
     #: How many built-in agents can take a hand-over: see `envs.masks.is_hand_over`.

@@ -186,6 +186,10 @@ class _Scorer(Observer):
     def after_step(self, arena: Arena, over: np.ndarray) -> None:
         results, out = self._results, arena.batch.buffers
         results.moves[arena.games[arena.playing]] += out.elapsed[arena.playing]
+        if results.rounds is not None and np.count_nonzero(ended := arena.playing & out.ended):
+            term = results.spec.reward_terms.index(str(results.spec.round_term))
+            results.rounds[arena.games[ended], 0] += out.reward_terms[ended, 0, term] > 0
+            results.rounds[arena.games[ended], 1] += 1
         if not np.count_nonzero(over):
             return
         games = arena.games[over]

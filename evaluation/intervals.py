@@ -17,6 +17,18 @@ def wilson_interval(wins: float, games: float) -> list[float]:
     return [centre - half if wins else 0.0, centre + half if wins < games else 1.0]
 
 
+def grouped_rate_interval(wins: np.ndarray, tries: np.ndarray) -> list[float]:
+    """Wilson's, for tries in groups that may go alike, such as a battle's rounds.
+
+    The tries count for as many independent ones as would scatter so much: Kish's design effect.
+    """
+    groups, total = len(tries), float(tries.sum())
+    rate = float(wins.sum()) / total
+    scatter = float(((wins - rate * tries) ** 2).sum()) * groups / max(groups - 1, 1)
+    effect = max(scatter / (total * rate * (1 - rate)), 1) if scatter else 1
+    return wilson_interval(rate * (total / effect), total / effect)
+
+
 def games_to_clear(target: float) -> int:
     """The fewest games whose interval can lie above `target`. For a target of 1, one game."""
     return math.ceil(Z95**2 * target / (1 - target)) if target < 1 else 1

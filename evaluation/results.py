@@ -12,7 +12,13 @@ import numpy as np
 from envs.errors import SparringError
 from envs.spec import Spec
 from evaluation.display import Note, Part, Shown, Table, parts_html
-from evaluation.intervals import interval_text, mean_interval, paired_rate_interval, wilson_interval
+from evaluation.intervals import (
+    grouped_rate_interval,
+    interval_text,
+    mean_interval,
+    paired_rate_interval,
+    wilson_interval,
+)
 
 #: How many of a labelled stat's commonest values in lost games the JSON lists, and a table shows.
 COMMONEST_LABELS, LABELS_SHOWN = 5, 3
@@ -64,13 +70,16 @@ class Results:
     #: The random moves that began each game.
     opening: int = 0
     forfeits: list[Forfeited] = field(default_factory=list)
+    #: [game, 2]: the rounds won and played, where a game has rounds.
+    rounds: np.ndarray | None = None
 
     @classmethod
     def blank(cls, spec: Spec, seeds: np.ndarray, opponent: str | None = None) -> Results:
         count = len(seeds)
         outcomes, moves = np.zeros(count, np.int8), np.zeros(count, np.int64)
         truncated, stats = np.zeros(count, np.bool_), np.zeros((count, len(spec.stats)))
-        return cls(spec, seeds, outcomes, np.zeros(count), moves, truncated, stats, {}, opponent)
+        blank = cls(spec, seeds, outcomes, np.zeros(count), moves, truncated, stats, {}, opponent)
+        return replace(blank, rounds=np.zeros((count, 2), np.int64)) if spec.round_term else blank
 
     def followed_by(self, later: Sequence[Self]) -> Self:
         """These games and then the later ones, as if they had been played in one go."""
@@ -164,6 +173,14 @@ class Results:
             # A game that counts its own turns replaces this below.
             "mean_turns": float(self.moves.mean()),
         }
+        if self.rounds is not None and self.rounds.any():
+            won, played = self.rounds.T
+            summary |= {
+                "rounds": int(played.sum()),
+                "rounds_won": int(won.sum()),
+                "round_win_rate": float(won.sum() / played.sum()),
+                "round_ci95": grouped_rate_interval(won, played),
+            }
         if self.failures:
             summary["first_failure"] = self.failures[min(self.failures)]
         if self.forfeits:
@@ -303,6 +320,9 @@ def _cells(row: Mapping[str, Any], counts: list[str], means: list[str]) -> dict[
         "win rate": f"{row['win_rate']:.1%}",
         "95% interval": interval_text(row["ci95"], ".1%"),
     }
+    if "rounds" in row:
+        cells["rounds won"] = f"{row['round_win_rate']:.1%}"
+        cells["their interval"] = interval_text(row["round_ci95"], ".1%")
     cells |= {key: f"{row[key]:,}" for key in counts}
     cells |= {key.removeprefix("mean_"): f"{row[key]:.2f}" for key in means}
     for key in row:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 from _sparring_native import tank as native
 
 from envs.errors import SparringError, whole_number
@@ -28,7 +29,41 @@ CHOICES = (
 )
 
 
-class TankBatch(DrivenBatch):
+def round_words(action: Sequence[int]) -> str:
+    return ", ".join(names[value] for names, value in zip(CHOICES, action, strict=True))
+
+
+class ArenaBatch(DrivenBatch):
+    """What every tank env shows in the same way."""
+
+    render_fps = 12
+
+    def use_setup(
+        self, width: int, height: int, gun_cooling: float, inactivity_turns: int, rounds: int
+    ) -> Any:
+        """Checks and keeps them, and returns the engine's `Setup`."""
+        self._sides = width, height
+        self.setup = {"width": width, "height": height, "gun_cooling": gun_cooling}
+        self.setup |= {"inactivity_turns": inactivity_turns, "rounds": rounds}
+        return read_setup(width, height, gun_cooling, inactivity_turns)
+
+    def named(self, observations: np.ndarray) -> Any:
+        return schema.named_features(observations)
+
+    def render(self, slot: int) -> str:
+        turn, bots, bullets = self._position(slot)
+        return f"Turn {turn}\n{arena_text(*self._sides, bots, bullets)}"
+
+    def picture(self, slot: int, you: int | None = None) -> Picture:
+        turn, bots, bullets = self._position(slot)
+        return arena_picture(*self._sides, turn, bots, bullets, you, verdict(self.buffers, slot))
+
+    def _position(self, slot: int) -> tuple[int, Rows, Rows]:
+        bots, bullets = self._read(self._core.position, slot)
+        return int(self.buffers.stats[slot, self.spec.stats.index("turns")]), bots, bullets
+
+
+class TankBatch(ArenaBatch):
     """One round. The top score wins it, and a dead bot waits for its end.
 
     Args:
@@ -41,8 +76,6 @@ class TankBatch(DrivenBatch):
         reward: Weights by reward term, or a function of a dict of the terms.
         max_decisions: The steps after which a round is truncated.
     """
-
-    render_fps = 12
 
     def __init__(
         self,
@@ -60,32 +93,17 @@ class TankBatch(DrivenBatch):
     ) -> None:
         if whole_number("players", players, min(CORES), max(CORES)) not in CORES:
             raise SparringError(f"players is {players}. Use one of {', '.join(map(str, CORES))}.")
-        setup = read_setup(width, height, gun_cooling, inactivity_turns)
-        self._sides = width, height
-        self.setup = {"width": width, "height": height, "gun_cooling": gun_cooling}
-        self.setup |= {"inactivity_turns": inactivity_turns, "rounds": 1}
+        setup = self.use_setup(width, height, gun_cooling, inactivity_turns, rounds=1)
         spec = schema.seat_spec(int(players), max_decisions)
         options = native.Options(setup, schema.read_turns_per_step(turns_per_step))
         weights = Reward(schema.REWARD_WEIGHTS, reward)
         super().__init__(CORES[players], spec, slots, options, weights, **common)
 
     def move_words(self, slot: int, seat: int, action: list[int]) -> str:
-        return ", ".join(names[value] for names, value in zip(CHOICES, action, strict=True))
+        return round_words(action)
 
     def choice_name(self, slot: int, seat: int, values: Sequence[int]) -> str:
         return CHOICES[len(values) - 1][values[-1]]
-
-    def render(self, slot: int) -> str:
-        turn, bots, bullets = self._position(slot)
-        return f"Turn {turn}\n{arena_text(*self._sides, bots, bullets)}"
-
-    def picture(self, slot: int, you: int | None = None) -> Picture:
-        turn, bots, bullets = self._position(slot)
-        return arena_picture(*self._sides, turn, bots, bullets, you, verdict(self.buffers, slot))
-
-    def _position(self, slot: int) -> tuple[int, Rows, Rows]:
-        bots, bullets = self._read(self._core.position, slot)
-        return int(self.buffers.stats[slot, self.spec.stats.index("turns")]), bots, bullets
 
 
 # Stored pickles name these two.

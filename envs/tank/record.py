@@ -5,6 +5,7 @@ from dataclasses import replace
 from envs.game import Benchmark, Conformance, Game, Play, Programs
 from envs.search.rollouts import ROLLOUTS
 from envs.tank.batch import DuelBatch, TankBatch
+from envs.tank.battle import BattleBatch
 
 SEARCH = {
     "budget": 16,
@@ -61,7 +62,17 @@ DUEL = Game(
     conformance=_conformance,
     play=_play,
     programs=_programs,
+    earlier={"pretrained_v0": "pretrained"},
 )
 MELEE = replace(
     DUEL, id="tank/Melee-v0", summary="Robocode Tank Royale: a melee round", batch=TankBatch
+)
+BATTLE = replace(
+    DUEL,
+    id="tank/Duel-v1",
+    summary="Robocode Tank Royale: a 1v1 battle of many rounds",
+    batch=BattleBatch,
+    script="expert",
+    benchmark=Benchmark,
+    training="training.games.tank:BATTLE_TRAINING",
 )

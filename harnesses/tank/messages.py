@@ -33,6 +33,7 @@ SCORES = (
 )
 PLACES = ("firstPlaces", "secondPlaces", "thirdPlaces")
 SAMPLE_BOTS: tuple[str, ...] = tuple(native.samples)
+EXPERT = "expert"
 UNPACED = -1
 #: It checks nothing, since an error would show the value.
 SECRET = kinds.Kind("TEXT", lambda text, _: text)
@@ -53,7 +54,7 @@ class ServerSettings:
 
     opponent: tuple[str, ...] = flag(
         (),
-        kinds.repeated(kinds.Kind("NAME", kinds.choice(*SAMPLE_BOTS).read)),
+        kinds.repeated(kinds.Kind("NAME", kinds.choice(*SAMPLE_BOTS, EXPERT).read)),
         "A built-in bot. Repeat it for a melee. Unset, walls if one bot joins, and else none.",
     )
     bots: int = flag(1, kinds.count(1, MAX_BOTS), "The bots that a game waits for.")

@@ -8,7 +8,7 @@ from typing import Any, Protocol
 
 import numpy as np
 from _sparring_native import tank as native
-from robocode_tank_royale.bot_api import events
+from robocode_tank_royale.bot_api import BulletState, events
 
 from harnesses.tank.rows import read_setup
 
@@ -26,10 +26,8 @@ class Learner(Protocol):
 @dataclass
 class Round:
     number: int
-    seat: Any
     #: Of the latest tick.
     turn: int = 0
-    turns_to_decide: int = 0
     #: Whether the bot is dead or the last one alive, so that it has nothing left to decide.
     out: bool = False
     won: bool = False
@@ -42,22 +40,27 @@ class Round:
     figures: dict[str, float] = field(default_factory=dict)
 
 
+def _bullet_row(bullet: BulletState) -> tuple[int, int, float, float, float, float]:
+    return bullet.bullet_id, bullet.owner_id, bullet.power, bullet.x, bullet.y, bullet.direction
+
+
 class Player:
     """The server sends from a pool of threads, so neighbouring messages may swap places.
 
-    `weights` has the reward's weight for each of the engine's terms. `report` is given each
-    round's figures.
+    `seat` is the engine's class for the policy's layout, and `weights` has the reward's weight for
+    each of its terms. `report` is given each round's figures.
     """
 
     def __init__(
         self,
         learner: Learner,
+        seat: Any,
         weights: np.ndarray,
         turns_per_step: int,
         report: Callable[[dict[str, float]], None],
     ) -> None:
         self._learner, self._weights, self._report = learner, weights, report
-        self._turns_per_step = turns_per_step
+        self._make_seat, self._turns_per_step = seat, turns_per_step
         self._round: Round | None = None
         self._finished = self._id = 0
         self._score = self._first_places = 0.0
@@ -66,7 +69,8 @@ class Player:
         self.interrupt()
         sides = setup.arena_width, setup.arena_height
         arena = read_setup(*sides, setup.gun_cooling_rate, setup.max_inactivity_turns)
-        self._options = native.Options(arena, self._turns_per_step)
+        # It keeps what it learns of its enemy until the game ends.
+        self._seat = self._make_seat(native.Options(arena, self._turns_per_step))
         self._id, self._round, self._finished = bot_id, None, 0
         self._score = self._first_places = 0
 
@@ -76,7 +80,9 @@ class Player:
             return None
         if self._round and self._round.number != tick.round_number:
             self._finish(self._round)
-        now = self._round = self._round or Round(tick.round_number, native.LiveSeat(self._options))
+        if (now := self._round) is None:
+            now = self._round = Round(tick.round_number)
+            self._seat.begin_round()
         if tick.turn_number <= now.turn:
             return None
         self._see(now, tick)
@@ -85,10 +91,9 @@ class Player:
             return None
         if now.out:
             return None
-        if not (now.turns_to_decide and now.has_decisions):
+        while self._seat.due():
             self._decide(now)
-        now.turns_to_decide -= 1
-        return now.seat.intent()
+        return self._seat.intent()
 
     def skipped_turn(self) -> None:
         if now := self._round:
@@ -123,22 +128,24 @@ class Player:
             self._finish(now)
         else:
             self._pay(now, over=False)
-            self._submit(now, None if now.out else self._observe(now))
+            self._submit(now, None if now.out else self._observe())
 
     def _see(self, now: Round, tick: events.TickEvent) -> None:
-        scans, hits, crashes, shots, hit_wall = [], [], [], [], False
+        scans, hits, clashes, crashes, shots, hit_wall = [], [], [], [], [], False
         for event in tick.events:
             match event:
                 case events.ScannedBotEvent():
                     seen = event.x, event.y, event.direction, event.speed
                     scans.append((event.scanned_bot_id, event.energy, *seen))
                 case events.BulletHitBotEvent() | events.HitByBulletEvent():
-                    victim, bullet = getattr(event, "victim_id", self._id), event.bullet
-                    hits.append((bullet.owner_id, victim, bullet.power, event.damage, event.energy))
+                    victim = getattr(event, "victim_id", self._id)
+                    hits.append((_bullet_row(event.bullet), victim, event.damage, event.energy))
+                case events.BulletHitBulletEvent():
+                    clashes.append((_bullet_row(event.bullet), _bullet_row(event.hit_bullet)))
                 case events.HitBotEvent():
                     crashes.append(event.victim_id)
                 case events.BulletFiredEvent():
-                    shots.append(event.bullet.power)
+                    shots.append(_bullet_row(event.bullet))
                 case events.HitWallEvent():
                     hit_wall = True
                 case events.WonRoundEvent():
@@ -148,22 +155,23 @@ class Player:
         headings = (bot.direction, bot.gun_direction, bot.radar_direction, bot.radar_sweep)
         rates = (bot.speed, bot.turn_rate, bot.gun_turn_rate, bot.radar_turn_rate)
         row = (*place, *headings, *rates, bot.gun_heat)
-        now.seat.see(tick.turn_number, row, bot.enemy_count, scans, hits, crashes, hit_wall, shots)
+        told = scans, hits, clashes, crashes, hit_wall, shots
+        self._seat.see(tick.turn_number, row, bot.enemy_count, *told)
         now.turn = tick.turn_number
         now.out = bot.energy < 0 or not bot.enemy_count
 
-    def _observe(self, now: Round) -> Observation:
-        now.seat.observe(features := np.empty(len(native.features), np.float32))
+    def _observe(self) -> Observation:
+        self._seat.observe(features := np.empty(self._seat.features, np.float32))
         return {"observation": features}
 
     def _decide(self, now: Round) -> None:
         self._pay(now, over=False)
-        action = self._learner.act(self._observe(now), np.frombuffer(now.seat.mask(), np.uint8))
-        now.seat.order(action.tolist())
-        now.turns_to_decide, now.has_decisions = self._turns_per_step, True
+        action = self._learner.act(self._observe(), np.frombuffer(self._seat.mask(), np.uint8))
+        self._seat.order(action.tolist())
+        now.has_decisions = True
 
     def _pay(self, now: Round, over: bool) -> None:
-        total = float(self._weights @ now.seat.totals(over, over and now.won))
+        total = float(self._weights @ self._seat.totals(over, over and now.won))
         self._learner.pay(total - now.paid)
         now.paid = total
 

@@ -19,7 +19,7 @@ from websockets.frames import CloseCode
 
 from harnesses.errors import SparringError
 from harnesses.tank import messages
-from harnesses.tank.messages import SAMPLE_BOTS, Message, Report, ServerSettings
+from harnesses.tank.messages import EXPERT, SAMPLE_BOTS, Message, Report, ServerSettings
 from harnesses.tank.rows import INTENT
 
 #: The silence after an aborted game, in which a bot's watchdog can notice.
@@ -94,6 +94,8 @@ class Game:
             each: defaultdict(float) for each in self._ids
         }
         self._order: list[int] = []
+        #: By id. They learn from round to round.
+        self._experts: dict[int, Any] = {}
 
     async def play(self, seeds: Iterator[int], record: Callable[[RoundResult], None]) -> bool:
         """Returns whether it reached its end."""
@@ -117,7 +119,7 @@ class Game:
         for bot_id in self._ids:
             engine.add_at_random(bot_id in remotes and remotes[bot_id].droid)
         samples = {
-            bot_id: engine.sample_bot(bot_id, SAMPLE_BOTS.index(name))
+            bot_id: self._opponent(engine, bot_id, name, seed)
             for bot_id, name in self._opponents.items()
         }
         skipped = dict.fromkeys(self._ids, 0)
@@ -143,6 +145,8 @@ class Game:
                 else:
                     skipped[bot_id] += 1
                     remotes[bot_id].send({"turnNumber": engine.turn, "type": "SkippedTurnEvent"})
+        for bot_id, expert in self._experts.items():
+            expert.answer(engine, bot_id)  # It learns from the last turn too.
         self._add_scores(engine)
         self._announce("RoundEndedEventForBot", roundNumber=number, turnNumber=engine.turn)
         if number < self._settings.rounds:
@@ -155,6 +159,11 @@ class Game:
             [engine.rank(each) for each in self._ids],
             list(skipped.values()),
         )
+
+    def _opponent(self, engine: Any, bot_id: int, name: str, seed: int) -> Any:
+        if name != EXPERT:
+            return engine.sample_bot(bot_id, SAMPLE_BOTS.index(name))
+        return self._experts.setdefault(bot_id, native.Expert(seed, bot_id - 1))
 
     def _send_ticks(self, engine: Any, number: int) -> list[int]:
         """Returns the ids of the living."""

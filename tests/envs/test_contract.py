@@ -41,6 +41,7 @@ SHORT_EPISODE = 50
 #: Options under which a whole game is quick to play.
 QUICK = {"civ/Duel-v0": {"max_turns": 22}, "civ/FivePlayer-v0": {"max_turns": 3}}
 QUICK |= {env_id: {"max_turns": 60} for env_id in GAMES if env_id.startswith("orbit/")}
+QUICK["tank/Duel-v1"] = {"rounds": 1, "width": 400, "height": 400, "gun_cooling": 1}
 QUICK["harness/Game-v0"] = {"env_vars": {"CP_MAX_TURNS": 4}}
 #: Options under which no slot is left waiting, so that two batches can be compared step by step.
 IN_STEP = {"harness/Game-v0": {"lockstep": True}}

@@ -93,6 +93,8 @@ class GameTraining:
     architectures: tuple[str, ...] = ARCHITECTURES
     #: `module:name` of what makes the game's own form of PPO, which trains in one process.
     algorithm: str | None = None
+    #: Whether an opponent could foresee greedy play, so that its exports sample.
+    mixes: bool = False
     baseline: Baseline | None = None
     promotion: Promotion = Promotion()
 

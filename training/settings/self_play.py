@@ -51,7 +51,8 @@ def may_need_to_mix(settings: Settings) -> bool:
     Nothing says whether a user's game is like poker, where any greedy policy can be exploited.
     """
     plays_itself = is_self_play(vars(settings)) and settings.snapshot_share < 1
-    return plays_itself and not training_of(settings.wraps or settings.env).presets
+    training = training_of(settings.wraps or settings.env)
+    return training.mixes or (plays_itself and not training.presets)
 
 
 def sized_for_server(

@@ -11,34 +11,49 @@ from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
-from envs.agents.loading import PRETRAINED
+from envs.agents.loading import is_name
 from envs.errors import SparringError
 from envs.extras import require_extra
-from envs.tank import schema
 from evaluation.display import print_figures
 from harnesses import kinds
-from harnesses.command import SUCCESS, flag, flag_for, parse_flags, print_result, run_command
+from harnesses.command import (
+    SUCCESS,
+    flag,
+    flag_for,
+    parse_flags,
+    print_result,
+    run_command,
+)
 from harnesses.tank.messages import SECRET
-from training.rounds.settings import RoundSettings
+from training.rounds.settings import FRACTION, RoundSettings
 from training.stopping import Stop
 from training.tank_bot.folder import checked_name, write_bot_dir
+from training.tank_bot.layouts import Layout, find_layout, layout_of
 
 if TYPE_CHECKING:
     from harnesses.tank.connection import Address
     from harnesses.tank.player import Player
     from training.rounds.learner import RoundLearner
+    from training.tank_bot.fixed import FixedPolicy
 
-ENV_ID = "tank/Duel-v0"
 #: The GUI gives the first two to every bot that it boots, and the rest are for one launch.
 NOT_FOR_A_BOT_DIR = ("server_url", "server_secret", "rollback", "rounds", "name")
+BY_LAYOUT = "Unset, what suits the weights' env."
 
 
 @dataclass(frozen=True, repr=False)
 class Flags(RoundSettings):
     """Plays Robocode Tank Royale on a server, and trains on each round while it plays the next."""
 
+    # These three suit one layout or the other, so they are unset until the weights are known.
+    lr: Any = flag(None, kinds.number(0, 1, above=True), f"Adam's learning rate. {BY_LAYOUT}")
+    ppo_ent_coef: Any = flag(None, FRACTION, f"The entropy's weight. {BY_LAYOUT}")
+    gae_gamma: Any = flag(None, FRACTION, f"The discount for a decision. {BY_LAYOUT}")
+    learning: bool = flag(
+        True,
+        kinds.SWITCH,
+        "Without it the bot only plays, and writes nothing. With no weights, it plays pretrained.",
+    )
     server_url: str | None = flag(
         None, kinds.Kind("URL", SECRET.read), "Unset, SERVER_URL, or else ws://localhost:7654."
     )
@@ -65,6 +80,14 @@ class Flags(RoundSettings):
         "Writes a folder from which the GUI boots the bot with these flags.",
     )
 
+    def __post_init__(self) -> None:
+        if not self.learning and self.rollback is not None:
+            raise SparringError("--rollback changes the folder. Leave it out, or --no-learning.")
+
+    def round_settings(self, layout: Layout) -> RoundSettings:
+        given = {each.name: getattr(self, each.name) for each in fields(RoundSettings)}
+        return RoundSettings(**layout.settings | {k: v for k, v in given.items() if v is not None})
+
 
 def boot_arguments(flags: Flags) -> list[str]:
     """The flags that a booted bot is given. It starts in another folder, so paths are absolute."""
@@ -82,23 +105,29 @@ def boot_arguments(flags: Flags) -> list[str]:
     if flags.init_from is not None:
         from training.rounds.learner import initial_model
 
-        initial_model(flags.init_from, schema.seat_spec(), ENV_ID)
-        if flags.init_from != PRETRAINED:
+        layout = find_layout(None, flags.init_from)
+        initial_model(flags.init_from, layout.spec, layout.env_id)
+        if not is_name(flags.init_from):
             given["init_from"] = kinds.expand_home(flags.init_from).absolute()
     return [f"{flag_for(name)}={value}" for name, value in given.items()]
 
 
-def make_player(learner: RoundLearner, report: Callable[[dict[str, float]], None]) -> Player:
-    """With the env's reward, and as many turns to a decision as the weights were trained with."""
+def make_player(
+    learner: RoundLearner | FixedPolicy, report: Callable[[dict[str, float]], None]
+) -> Player:
+    """As in the env that the weights are for, with as many turns to a step as they were given."""
     from harnesses.tank.player import Player
 
-    weights = np.array([schema.REWARD_WEIGHTS[term] for term in schema.seat_spec().reward_terms])
-    turns = learner.policy.meta["options"].get("turns_per_step", schema.TURNS_PER_STEP)
-    return Player(learner, weights, schema.read_turns_per_step(turns), report)
+    layout = layout_of(learner.policy.spec)
+    turns = layout.turns_per_step(learner.policy.meta["options"])
+    return Player(learner, layout.seat, layout.reward_weights, turns, report)
 
 
 def play(
-    learner: RoundLearner, address: Address, flags: Flags, stopping: Callable[[], bool]
+    learner: RoundLearner | FixedPolicy,
+    address: Address,
+    flags: Flags,
+    stopping: Callable[[], bool],
 ) -> dict[str, Any]:
     """Plays until the server closes, `stopping()` or `--rounds`, and then closes the learner."""
     from harnesses.tank.connection import run_bot
@@ -131,6 +160,23 @@ def play(
     }
 
 
+def open_policy(flags: Flags) -> RoundLearner | FixedPolicy:
+    from training.rounds.learner import RoundLearner
+    from training.tank_bot.fixed import FixedPolicy
+
+    if not flags.learning:
+        return FixedPolicy(flags.save_dir, flags.init_from, flags.seed)
+    layout = find_layout(flags.save_dir, flags.init_from)
+    return RoundLearner(
+        layout.spec,
+        flags.save_dir,
+        flags.round_settings(layout),
+        env_id=layout.env_id,
+        init_from=flags.init_from,
+        rollback=flags.rollback,
+    )
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     flags = parse_flags(Flags, "training.tank_bot", argv)
     require_extra("robocode_tank_royale", "tank", "The Tank Royale bot")
@@ -145,18 +191,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         return SUCCESS
 
     from harnesses.tank.connection import Address
-    from training.rounds.learner import RoundLearner
 
     address = Address.find(flags.server_url, flags.server_secret)
     address.check()
-    learner = RoundLearner(
-        schema.seat_spec(),
-        flags.save_dir,
-        RoundSettings(**{each.name: getattr(flags, each.name) for each in fields(RoundSettings)}),
-        env_id=ENV_ID,
-        init_from=flags.init_from,
-        rollback=flags.rollback,
-    )
+    learner = open_policy(flags)
     print(
         f"Starting from {learner.origin}, after {learner.progress.rounds} rounds.", file=sys.stderr
     )

@@ -16,6 +16,7 @@
 #include "tank/bindings/reports.h"
 #include "tank/bindings/rows.h"
 #include "tank/bots/sample_bot.h"
+#include "tank/duel/expert.h"
 
 namespace tank {
 namespace {
@@ -130,6 +131,8 @@ Setup make_setup(int width, int height, double gun_cooling, int inactivity_turns
 void bind(nb::module_ module) {
   bind_round(module);
   bind_env(module);
+  bind_battle(module);
+  bind_live(module);
 }
 
 const core::GameModule registered("tank", "Robocode Tank Royale", bind);
@@ -167,6 +170,23 @@ void bind_round(nb::module_ module) {
       "answer",
       [](SampleBot& bot, OpenRound& open, int id) { return to_row(bot.answer(open.tick(id))); },
       "round"_a, "id"_a);
+
+  // It learns for as long as it is kept, so make one for each battle.
+  using Seasoned = Expert<BattlePages>;
+  nb::class_<Seasoned>(module, "Expert")
+      .def(
+          "__init__",
+          [](Seasoned* self, std::uint64_t seed, int seat) {
+            (new (self) Seasoned())->begin_battle(script_seed(seed, seat));
+          },
+          "seed"_a, "seat"_a)
+      .def(
+          "answer",
+          [](Seasoned& bot, OpenRound& open, int id) {
+            if (open.round().turn() <= 1) bot.begin_round(open.round().setup());
+            return to_row(bot.answer(open.tick(id)));
+          },
+          "round"_a, "id"_a);
 }
 
 }  // namespace tank

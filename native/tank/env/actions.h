@@ -32,6 +32,14 @@ inline constexpr std::array kPowers{0.0, 0.5, 1.0, 2.0, 3.0};
 using Space = core::ActionSpace<core::Component{kMoveNames.size()},
                                 core::Component{kAimNames.size()}, core::Component{kPowers.size()}>;
 
+// Every action has a number, in which the power counts least.
+inline constexpr int kPilotActions = kMoveNames.size() * kAimNames.size() * kPowers.size();
+inline Space::Action pilot_action(int number) {
+  constexpr int kShots = kPowers.size(), kAimed = kAimNames.size() * kShots;
+  const auto part = [](int value) { return static_cast<std::uint16_t>(value); };
+  return {part(number / kAimed), part(number % kAimed / kShots), part(number % kShots)};
+}
+
 inline void allow_legal(const Bot& self, Space::Mask& mask) {
   int bit = 0;
   while (bit < static_cast<int>(kMoveNames.size() + kAimNames.size())) mask.allow(bit++);

@@ -108,7 +108,7 @@ double Imagination::heading_of(const Threat& threat) {
 }
 
 template <int MostBots>
-void Imagination::fill(Round<MostBots>& round, std::span<const Flight> flights) {
+void Imagination::fill_unthreatened(Round<MostBots>& round, std::span<const Flight> flights) {
   const int turn = known_.turn(), last_hit = std::max(known_.hit_on(), known_.scored_on());
   const int quiet = last_hit > 0 ? turn - last_hit + 1 : turn;
   round.begin(known_.setup(), random_.next());
@@ -119,10 +119,6 @@ void Imagination::fill(Round<MostBots>& round, std::span<const Flight> flights) 
     if (flight.seat != seat_) continue;
     round.add_bullet(seat_, flight.bullet.power, flight.start, flight.bullet.heading, flight.age);
   }
-  for (const Threat& threat : known_.threats()) {
-    round.add_bullet(threat.shooter - 1, threat.power, threat.start, heading_of(threat),
-                     turn - threat.fired_on + 1);
-  }
 
   // The scores so far: the bot's own hits and wounds, shared evenly among its enemies.
   const double enemies = bots_.size() - 1;
@@ -132,6 +128,15 @@ void Imagination::fill(Round<MostBots>& round, std::span<const Flight> flights) 
     if (seat == seat_) continue;
     round.ledger(seat_).shot(seat, known_.tally().dealt / enemies, /*kills=*/false);
     round.ledger(seat).shot(seat_, known_.tally().taken / enemies, /*kills=*/false);
+  }
+}
+
+template <int MostBots>
+void Imagination::fill(Round<MostBots>& round, std::span<const Flight> flights) {
+  fill_unthreatened(round, flights);
+  for (const Threat& threat : known_.threats()) {
+    round.add_bullet(threat.shooter - 1, threat.power, threat.start, heading_of(threat),
+                     known_.turn() - threat.fired_on + 1);
   }
 }
 
@@ -158,6 +163,7 @@ void Imagination::inform(Tracker& tracker, int seat, std::span<const Flight> fli
   }
 }
 
+template void Imagination::fill_unthreatened(Round<kDuelBots>&, std::span<const Flight>);
 template void Imagination::fill(Round<kDuelBots>&, std::span<const Flight>);
 template void Imagination::fill(Round<kMeleeBots>&, std::span<const Flight>);
 

@@ -19,6 +19,9 @@ class Imagination {
   // Of `flights`, it takes the bot's own, which the server tells it of.
   template <int MostBots>
   void fill(Round<MostBots>& round, std::span<const Flight> flights);
+  // The same, with none of the enemies' bullets.
+  template <int MostBots>
+  void fill_unthreatened(Round<MostBots>& round, std::span<const Flight> flights);
   // Sets up an enemy's tracker, as if it had just scanned every bot and noticed every shot.
   void inform(Tracker& tracker, int seat, std::span<const Flight> flights) const;
 

@@ -48,15 +48,11 @@ void Pilot::order(const Space::Action& action, int turns) {
 }
 
 Intent Pilot::intent(const Tracker& tracker) {
-  Intent intent{.adjust_gun_for_body = true,
-                .adjust_radar_for_body = true,
-                .adjust_radar_for_gun = true,
-                .rescan = true,
-                .fire_assist = false};
+  Intent intent = kFreeTurret;
   const double bearing = angle_of(focus(tracker) - tracker.self().place);
   steer(tracker, bearing, intent);
   shoot(tracker, bearing, intent);
-  sweep(tracker, bearing, intent);
+  intent.radar_turn_rate = radar_rate(tracker, bearing, ordered_to_fire_);
   return intent;
 }
 
@@ -87,21 +83,20 @@ void Pilot::shoot(const Tracker& tracker, double bearing, Intent& intent) {
   lined_up_ = off == intent.gun_turn_rate;
 }
 
-void Pilot::sweep(const Tracker& tracker, double bearing, Intent& intent) const {
+double radar_rate(const Tracker& tracker, double bearing, bool ordered_to_fire) {
   const Bot& self = tracker.self();
   const Track* target = tracker.target();
   const double off = relative(bearing - self.radar_heading);
   const bool alone = tracker.enemies() <= 1;
   const bool about_to_fire =
-      self.heat > 0 ? self.heat <= kTurnsToLock * tracker.setup().gun_cooling : ordered_to_fire_;
+      self.heat > 0 ? self.heat <= kTurnsToLock * tracker.setup().gun_cooling : ordered_to_fire;
   // A target that is not where the radar has just looked has to be found again.
   const bool lost = target && target->seen_on < tracker.turn() && std::abs(off) <= kLockMargin &&
                     std::abs(self.radar_sweep) < kRadarRate;
   if (target && !lost && (alone || about_to_fire)) {
-    intent.radar_turn_rate = limited(off + std::copysign(kLockMargin, off), kRadarRate);
-  } else {
-    intent.radar_turn_rate = std::copysign(kRadarRate, self.radar_sweep);
+    return limited(off + std::copysign(kLockMargin, off), kRadarRate);
   }
+  return std::copysign(kRadarRate, self.radar_sweep);
 }
 
 }  // namespace tank

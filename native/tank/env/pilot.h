@@ -5,9 +5,21 @@
 
 namespace tank {
 
+// The gun and the radar each turn on their own, and the server does not aim.
+inline constexpr Intent kFreeTurret{.adjust_gun_for_body = true,
+                                    .adjust_radar_for_body = true,
+                                    .adjust_radar_for_gun = true,
+                                    .rescan = true,
+                                    .fire_assist = false};
+
+// Finds the target, whose `bearing` it is given, and locks on.
+double radar_rate(const Tracker& tracker, double bearing, bool ordered_to_fire);
+
 // Carries out a policy's action over the turns of a step. The envs and the live bot both use it.
 class Pilot {
  public:
+  static constexpr int kTurnsPerStep = 4;  // unless an env is given another number
+
   void order(const Space::Action& action, int turns);
   // Call it once a turn.
   Intent intent(const Tracker& tracker);
@@ -15,7 +27,6 @@ class Pilot {
  private:
   void steer(const Tracker& tracker, double bearing, Intent& intent) const;
   void shoot(const Tracker& tracker, double bearing, Intent& intent);
-  void sweep(const Tracker& tracker, double bearing, Intent& intent) const;
 
   int move_ = kWays;
   Aim aim_ = Aim::HeadOn;

@@ -120,7 +120,7 @@ def test_sample_bots_play_a_round_as_they_do_turn_by_turn(turns):
 
 
 def test_a_hand_over_to_no_agent_is_refused():
-    unknown = [FIRST_HAND_OVER + len(SAMPLE_BOTS) + 1, 0, 0]
+    unknown = [FIRST_HAND_OVER + started(DUEL, 0).spec.hand_overs, 0, 0]
     with pytest.raises(SparringError, match="out of range"):
         started(DUEL, 0).step([[unknown, unknown]])
     env = gym.make(DUEL)

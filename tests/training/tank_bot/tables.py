@@ -8,21 +8,21 @@ import threading
 
 from websockets.asyncio.server import serve
 
-from envs.tank.schema import seat_spec
 from harnesses.tank.connection import Address, Client
 from harnesses.tank.messages import ServerSettings
 from harnesses.tank.server import Server
 from tests.training.rounds.trainers import EagerTrainer
 from training.rounds.learner import RoundLearner
 from training.tank_bot.__main__ import make_player
+from training.tank_bot.layouts import ROUND
 
 #: Short rounds, in which no turn is skipped however busy the machine is.
 QUICK = {"port": 0, "width": 400, "height": 400, "gun_cooling": 1, "turn_timeout_ms": 100_000}
 
 
-def open_learner(folder, settings=None, trainer=EagerTrainer, **more):
+def open_learner(folder, settings=None, trainer=EagerTrainer, layout=ROUND, **more):
     return RoundLearner(
-        seat_spec(), folder, settings, env_id="tank/Duel-v0", trainer=trainer, **more
+        layout.spec, folder, settings, env_id=layout.env_id, trainer=trainer, **more
     )
 
 

@@ -16,6 +16,7 @@ from tests.training.tank_bot.tables import open_learner, serving
 from training.rounds import store
 from training.tank_bot.__main__ import main
 from training.tank_bot.folder import write_bot_dir
+from training.tank_bot.layouts import BATTLE, ROUND, find_layout
 
 AWKWARD = "a b'$(touch owned)`touch owned`;%PATH%"
 
@@ -49,7 +50,7 @@ def test_a_booted_bot_trains_in_a_real_process_and_a_kill_costs_at_most_a_round(
         b"sesame" in data
         for data in (said, *(path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()))
     )
-    with open_learner(saves, warn=pytest.fail) as learner:
+    with open_learner(saves, layout=find_layout(None, "pretrained"), warn=pytest.fail) as learner:
         assert learner.progress.rounds >= 1
 
 
@@ -70,6 +71,22 @@ def test_a_link_with_no_space_boots_a_folder_with_one(tmp_path):
     assert main(["--write-bot-dir", str(tmp_path / "bots/Bot")]) == 0
     done = subprocess.run(["bash", "-c", f"{tmp_path}/bots/Bot/Bot.sh"], capture_output=True)
     assert done.returncode == 2 and b"not a WebSocket address" in done.stderr
+
+
+@pytest.mark.parametrize("weights", ["pretrained", "pretrained_v0"])
+def test_a_bot_that_does_not_learn_wins_and_writes_nothing(tmp_path, weights):
+    flags = ["--no-learning", "--init-from", weights, "--save-dir", str(tmp_path / "bot")]
+    with serving(opponent=("trackfire",), rounds=1, gun_cooling=0.1, width=800) as (url, played):
+        assert main([*flags, "--server-url", url]) == 0
+    assert played[0].ranks == [1, 2] and not list(tmp_path.iterdir())
+
+
+def test_a_folders_own_weights_decide_the_layout(tmp_path):
+    with open_learner(tmp_path / "v0"):
+        assert find_layout(str(tmp_path / "v0"), "pretrained") is ROUND
+    assert find_layout(str(tmp_path / "new"), str(tmp_path / "v0")) is ROUND
+    assert find_layout(str(tmp_path / "new"), "pretrained_v0") is ROUND
+    assert find_layout(str(tmp_path / "new"), None) is BATTLE
 
 
 def test_writing_a_folder_again_loses_no_file_of_the_users(tmp_path):
@@ -96,6 +113,7 @@ def test_no_server_is_said_before_anything_is_written(tmp_path):
     ("flags", "message"),
     [
         ("--server-url http://127.0.0.1:1", "not a WebSocket address"),
+        ("--no-learning --rollback 1", "changes the folder"),
         ("--lr 0", "more than 0"),
         ("--write-bot-dir a;b", "cannot name a bot"),
         ("--write-bot-dir Bot --server-secret s", "does not keep --server-secret"),

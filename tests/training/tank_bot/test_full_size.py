@@ -15,6 +15,7 @@ from training.rounds.process import TrainerProcess
 from training.rounds.settings import RoundSettings
 from training.tank_bot.__main__ import Flags
 from training.tank_bot.__main__ import play as play_launch
+from training.tank_bot.layouts import BATTLE
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(7200)]
 
@@ -44,7 +45,7 @@ def test_training_adds_under_a_point_of_skipped_turns(tmp_path):
     pairs = 40
     command = [sys.executable, "-m", "evaluation.tank_server", "--port", "0", "--opponent", "spin"]
     command += ["--rounds", str(2 * pairs + 1)]
-    learner = open_learner(tmp_path, trainer=TrainerProcess, init_from="pretrained")
+    learner = open_learner(tmp_path, trainer=TrainerProcess, layout=BATTLE, init_from="pretrained")
     train, rounds = learner.end_round, []
 
     def train_on_every_other(figures, cut_short_at):

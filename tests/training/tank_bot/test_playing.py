@@ -21,6 +21,7 @@ from tests.envs.tank.test_rules import DATA
 from tests.training.rounds.trainers import jobs_of
 from tests.training.tank_bot.tables import QUICK, open_learner, play, replaying, scripted
 from training.rounds import store
+from training.tank_bot.layouts import BATTLE
 
 
 def frames_of(path):
@@ -65,6 +66,33 @@ def test_the_bot_sees_and_is_paid_over_the_wire_just_as_in_the_env(tmp_path, opp
         assert live.rewards == pytest.approx(rewards, abs=1e-5)
         assert figures["won"] == (truth.ranks[0] == 1) and out.stats[0, 0] == truth.turns
         assert figures["score"] == pytest.approx(truth.scores[0], abs=1)
+
+
+def test_the_bot_sees_a_battle_over_the_wire_just_as_in_the_env(tmp_path):
+    """Its history of `expert`, and `expert`'s of it, must last from round to round."""
+    options = {"width": 400, "height": 400, "gun_cooling": 1, "rounds": 2}
+    server = Server(ServerSettings(**QUICK | options, opponent=("expert",), seed=7))
+    with open_learner(tmp_path, layout=BATTLE) as learner:
+        play(learner, server.run)
+    batch = make_batch(BATTLE.env_id, 1, **options)
+    batch.reset(seeds=np.array([7], np.uint64))
+    out = batch.buffers
+    for live in (job.experience for job in jobs_of(learner)):
+        assert not out.game_over[0]
+        batch.reset(out.ended)
+        rewards = []
+        while not out.ended[0]:
+            actions, at = batch.agent_actions("expert"), len(rewards)
+            if out.acting[0, 0]:
+                seen = out.observations["observation"][0, 0]
+                np.testing.assert_array_equal(live.observations["observation"][at], seen)
+                assert np.array_equal(live.masks[at], out.masks[0, 0])
+                actions[0, 0] = live.actions[at]
+                rewards.append(0)
+            batch.step(actions)
+            rewards[-1] += out.rewards[0, 0]
+        assert live.rewards == pytest.approx(rewards, abs=1e-5)
+    assert out.game_over[0]
 
 
 def test_it_handles_the_real_servers_messages_and_the_aborted_game(tmp_path):

@@ -180,7 +180,7 @@ class _Caller:
             self._connection.close()
 
 
-def describe_error(error: Exception) -> str:
+def _cause(error: Exception) -> str:
     """The error, and the last line of the user's own code that it passed through."""
     ours = Path(__file__).parents[1]
     frames = traceback.extract_tb(error.__traceback__)
@@ -207,7 +207,7 @@ def serve(connection: Any) -> None:
             try:
                 answer = bot.act_on(spec, seen, masks[only], rng)[0].tolist()
             except Exception as error:
-                answer = describe_error(error)
+                answer = _cause(error)
             connection.send(answer)
 
 

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import random
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, nullcontext
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,7 +13,7 @@ from _sparring_native import orbit as native
 from gymnasium import spaces
 
 from envs.agents.bots import RANDOM, Bot, BuiltInBot, RandomBot
-from envs.agents.functions import FunctionProgram, describe_error
+from envs.agents.functions import FunctionProgram
 from envs.agents.policies import ExportBot
 from envs.agents.programs import Program
 from envs.agents.protocol import Agent, Decisions, choose_by_seat
@@ -29,7 +28,7 @@ from envs.orbit.conformance import compare_states
 from envs.orbit.deployed.observations import GARRISON, NEUTRAL, OWNER, SHIPS
 from envs.orbit.game import Game, Turn
 from envs.orbit.kaggle import DUEL, require_engine
-from envs.orbit.players import kaggle_agent
+from envs.orbit.players import AgentPlayer, kaggle_agent
 from envs.orbit.programs import ProgramBot
 from envs.registry import make_batch
 from envs.spec import Spec
@@ -95,7 +94,7 @@ def _mover(
     if isinstance(agent, ProgramBot):
         return _hosted(agent, seed)
     if isinstance(agent, FunctionProgram):
-        return nullcontext(timed(partial(_call_guarded, _kaggle_form(agent, seed, env_id))))
+        return _called(AgentPlayer(agent, seed, env_id))
     name = agent.name if isinstance(agent, BuiltInBot | RandomBot) else None
     if name not in engine.AGENTS:
         return nullcontext(timed(_kaggle_form(agent, seed, env_id)))
@@ -113,11 +112,16 @@ def _hosted(agent: ProgramBot, seed: int) -> Iterator[Mover]:
         yield host.competitor.move
 
 
-def _call_guarded(function: Callable[..., Any], observation: dict[str, Any]) -> Any:
-    try:
-        return function(observation)
-    except Exception as error:
-        raise Fault(describe_error(error)) from None
+@contextmanager
+def _called(player: AgentPlayer) -> Iterator[Mover]:
+    def move(observation: dict[str, Any]) -> Any:
+        moves = player(observation)
+        for forfeit in player.streams.forfeits.values():
+            raise Fault(forfeit.reason)
+        return moves
+
+    with closing(player.streams):
+        yield timed(move)
 
 
 def _kaggle_form(agent: Agent, seed: int, env_id: str) -> Any:

@@ -72,8 +72,8 @@ class AgentPlayer(Player):
         super().__init__(Session(wide=is_wide(self._position.spec)))
         if isinstance(agent, Bot):
             agent.check(self._position)
-        self._streams = Streams(1, 1, Purpose.AGENT)
-        self._streams.seed(np.ones(1, np.bool_), np.array([seed], np.uint64))
+        self.streams = Streams(1, 1, Purpose.AGENT)
+        self.streams.seed(np.ones(1, np.bool_), np.array([seed], np.uint64))
 
     def move(self, choices: int, observation: Mapping[str, Any]) -> Any:
         spec, out = self._position.spec, self._position.buffers
@@ -81,8 +81,8 @@ class AgentPlayer(Player):
         out.masks[0, 0] = pack_masks(np.isin(np.arange(spec.mask_bits), legal))
         acting = np.ones((1, 1), np.bool_)
         if observation["step"] == 0:
-            self._streams.begin(acting[0])
-        (action,) = choose_actions(self._agent, self._position, acting, self._streams)
+            self.streams.begin(acting[0])
+        (action,) = choose_actions(self._agent, self._position, acting, self.streams)
         if not is_legal(spec, out.masks[0], action)[0]:
             raise SparringError(
                 f"At step {observation['step']}, {name_of(self._agent)} chose an illegal action. "

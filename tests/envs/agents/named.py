@@ -27,3 +27,7 @@ class Strider:
 
 
 strider = Strider()
+
+
+def show_shape(observation, mask):
+    raise ValueError(observation.shape)

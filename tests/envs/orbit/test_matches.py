@@ -259,6 +259,12 @@ def test_a_function_plays_a_match_as_it_plays_in_the_env():
     assert match.summary()["inspect"]["agent"]["launches"] > 0
 
 
+def test_a_named_function_sees_its_envs_layout_in_a_match_and_can_forfeit_it():
+    name, env = "tests.envs.agents.named:show_shape", "orbit/Duel-v1"
+    (forfeit,) = play_matches(name, env, 1, Conditions(), opponent="noop").forfeits
+    assert f"raised ValueError: {make_batch(env, 1).spec.shape}" in forfeit.reason
+
+
 def test_an_agent_file_plays_in_the_env_as_in_a_match_and_leaves_no_process(tmp_path):
     before, path = set(psutil.Process().children(recursive=True)), script(tmp_path, SPRAY)
     match = play_matches("greedy", DUEL, 1, Conditions(inspect=True), opponent=path)

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 SUFFIXES = (".png", ".svg", ".pdf")
 MAX_LABEL_LENGTH, CAPTION_WIDTH = 28, 40
 #: A cell this far from an even result is dark, and takes white text.
-DARK = 0.35
+DARK = 0.3
 #: Saved in a plot's metadata, so that a later one may replace it.
 CREATOR = "Sparring tournament plot"
 
@@ -59,6 +59,7 @@ def plot_tournament(report: Mapping[str, Any], path: str | Path | None = None) -
     for pair in report["pairs"]:
         rates[names.index(pair["agent"]), names.index(pair["opponent"])] = pair["win_rate"]
     shades = np.interp(rates, (0, even, 1), (-0.5, 0, 0.5))
+    table.set_facecolor("0.8")  # A pair that did not meet must not look like an even one.
     table.imshow(shades, cmap="RdBu", vmin=-0.5, vmax=0.5, aspect="auto")
     for row, column in np.argwhere(~np.isnan(rates)):
         colour = "white" if abs(shades[row, column]) > DARK else "black"

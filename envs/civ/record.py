@@ -44,7 +44,7 @@ DUEL = Game(
     "civ/Duel-v0",
     "Civ, our own 4X: two realms on a small hex map",
     DuelBatch,
-    earlier={"pretrained_v0": "pretrained"},
+    earlier={"pretrained_v0": "pretrained_v0"},
     play=_play,
     benchmark=_benchmark,
     search=ROLLOUTS | SEARCH,

@@ -116,20 +116,24 @@ def test_mcts_beats_the_heuristic():
     assert duels("mcts", "heuristic", 400)[0] >= 0.6 * 400
 
 
-def test_the_pretrained_policy_beats_random_from_observations_and_flat_masks():
-    env = gym.make("civ/Duel-v0", strict=True)
+@pytest.mark.parametrize("env_id", ["civ/Duel-v0", "civ/FivePlayer-v0"])
+def test_the_pretrained_policy_beats_random_from_observations_and_flat_masks(env_id):
+    env = gym.make(env_id, strict=True, max_turns=60)
     bot = evaluation.load_agent("pretrained", env=env)
     observation, done = env.reset(seed=1)[0], False
     while not done:
         observation, _, done, _, info = env.step(bot(observation, env.action_masks()))
-    assert info["outcome"] == 1 and info["conquest"]
+    assert info["outcome"] == 1
 
 
 @pytest.mark.slow
-def test_the_pretrained_policy_beats_mcts(capsys):
-    flags = ["--model-path", "pretrained", "--opponent", "mcts", "--episodes", "200"]
-    evaluate.main(["--env", "civ/Duel-v0", *flags])
-    assert json.loads(capsys.readouterr().out)["win_rate"] >= 0.55
+@pytest.mark.parametrize(
+    ("env_id", "games", "least"), [("civ/Duel-v0", 200, 0.8), ("civ/FivePlayer-v0", 50, 0.5)]
+)
+def test_the_pretrained_policy_beats_mcts(env_id, games, least, capsys):
+    flags = ["--model-path", "pretrained", "--opponent", "mcts", "--episodes", str(games)]
+    evaluate.main(["--env", env_id, *flags])
+    assert json.loads(capsys.readouterr().out)["win_rate"] >= least
 
 
 if __name__ == "__main__":

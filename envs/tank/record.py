@@ -73,6 +73,7 @@ BATTLE = replace(
     summary="Robocode Tank Royale: a 1v1 battle of many rounds",
     batch=BattleBatch,
     script="expert",
+    pretrained="pretrained_v1",
     benchmark=Benchmark,
     training="training.games.tank:BATTLE_TRAINING",
 )

@@ -167,3 +167,8 @@ def test_actions_and_features_have_names_that_the_manual_lists(request):
     manual = (request.config.rootpath / "docs/reference/tank.md").read_text()
     names = [name.rpartition(".")[2] for name in (*BATTLE_FEATURES, *MOVE_COLUMNS, *AIM_COLUMNS)]
     assert not [name for name in names if f"`{name}`" not in manual]
+
+
+@pytest.mark.parametrize("opponent", ["expert", "pretrained_v0", "ramfire"])
+def test_the_pretrained_policy_wins_most_rounds(opponent):
+    assert rounds_won("pretrained", opponent, 6, 2)["round_win_rate"] > 0.5

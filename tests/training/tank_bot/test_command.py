@@ -50,7 +50,7 @@ def test_a_booted_bot_trains_in_a_real_process_and_a_kill_costs_at_most_a_round(
         b"sesame" in data
         for data in (said, *(path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()))
     )
-    with open_learner(saves, layout=find_layout(None, "pretrained"), warn=pytest.fail) as learner:
+    with open_learner(saves, layout=BATTLE, warn=pytest.fail) as learner:
         assert learner.progress.rounds >= 1
 
 

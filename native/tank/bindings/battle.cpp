@@ -15,6 +15,25 @@ using namespace nb::literals;
 static_assert(core::Game<Battle> && core::HasEpisodes<Battle>);
 constexpr int kMostRounds = 1000;
 
+// A learning enemy would foresee the policy's likeliest move, so the search starts from a drawn
+// one.
+class BattleProblem : public core::search::RolloutProblem<Battle> {
+ public:
+  using RolloutProblem::RolloutProblem;
+
+  void list_moves(State& state, const core::search::Leaf& leaf, const float* scores,
+                  const core::search::Shortlist& wanted, core::search::Moves& moves) {
+    std::array<float, Battle::Space::kMaskBits> drawn;
+    if (leaf.is_root && scores && wanted.noise == 0) {
+      for (int bit = 0; bit < Battle::Space::kMaskBits; ++bit) {
+        drawn[bit] = scores[bit] + shared_noise(state, leaf.seat, bit);
+      }
+      scores = drawn.data();
+    }
+    RolloutProblem::list_moves(state, leaf, scores, wanted, moves);
+  }
+};
+
 BattleOptions make_options(const Options& options, int rounds) {
   if (rounds < 1 || rounds > kMostRounds) {
     throw std::invalid_argument("A battle must have from 1 to 1000 rounds.");
@@ -42,7 +61,7 @@ void show_to_guests(core::BoundBatch<Battle>& bound, const core::BoundBatch<Batt
 void bind_battle(nb::module_ module) {
   nb::class_<BattleOptions>(module, "BattleOptions")
       .def(nb::new_(&make_options), "options"_a, "rounds"_a);
-  auto bound = bind_game<Battle>(module, "BattleBatch");
+  auto bound = bind_game<Battle, BattleProblem>(module, "BattleBatch");
   bound.def("show_to_guests", show_to_guests, "where"_a.none(), "features"_a.noconvert(),
             "masks"_a.noconvert());
 

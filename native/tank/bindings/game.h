@@ -27,12 +27,12 @@ auto position(core::BoundBatch<G>& bound, int index) {
   });
 }
 
-template <class G>
+template <class G, class Problem = core::search::RolloutProblem<G>>
 auto bind_game(nanobind::module_ module, const char* name) {
   auto bound =
       core::bind_batch<G>(module, name).def("position", position<G>, nanobind::arg("slot"));
   bind_outsiders<G>(bound);
-  core::bind_tree_search<G, core::search::RolloutProblem<G>>(bound);
+  core::bind_tree_search<G, Problem>(bound);
   return bound;
 }
 

@@ -34,7 +34,7 @@ GREMLINS = {
 }
 SCENES = (
     Scene("Slay the Spire", "slay/Combat-v2", {"fight": GREMLINS}, "heuristic", 3, 1, 800),
-    Scene("Orbit Wars", "orbit/FourPlayer-v0", {"opponent": "greedy"}, "heuristic", 8, 60, 600),
+    Scene("Orbit Wars", "orbit/FourPlayer-v1", {"opponent": "greedy"}, "heuristic", 8, 60, 600),
     Scene("Clash Royale", "royale/Battle-v0", {}, "random", 2, 22, 348),
     Scene("Civ", "civ/FivePlayer-v0", {"opponent": "heuristic"}, "heuristic", 5, 170, 600),
     Scene(

@@ -59,6 +59,7 @@ DUEL = Game(
     "orbit/Duel-v1",
     "Kaggle's Orbit Wars, for two players",
     variant(orbit_batch, 2, True),
+    pretrained="pretrained_duel",
     earlier={"pretrained_v0": "pretrained"},
     search=ROLLOUTS | Search().settings,
     agents=_agents,
@@ -75,6 +76,7 @@ FOUR_PLAYER = replace(
     id="orbit/FourPlayer-v1",
     summary="Kaggle's Orbit Wars, for four players",
     batch=variant(orbit_batch, 4, True),
+    pretrained="pretrained_four_player",
 )
 DUEL_V0 = replace(
     DUEL,

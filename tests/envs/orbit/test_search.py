@@ -12,7 +12,7 @@ from envs.orbit.deployed.session import Session
 from envs.orbit.game import Game
 from evaluation import load_agent
 
-DUEL, FOUR = "orbit/Duel-v0", "orbit/FourPlayer-v0"
+DUEL, FOUR = "orbit/Duel-v1", "orbit/FourPlayer-v1"
 ORDERS = 177
 
 

@@ -33,7 +33,7 @@ from harnesses.kaggle.programs import unpack
 from tests.envs.exports import counting_export, write_export
 from training.export.shipping import export
 
-DUEL, FOUR = "orbit/Duel-v0", "orbit/FourPlayer-v0"
+DUEL, FOUR = "orbit/Duel-v1", "orbit/FourPlayer-v1"
 LINUX_X86 = sys.platform == "linux" and os.uname().machine == "x86_64"
 needs_kaggles_platform = pytest.mark.skipif(not LINUX_X86, reason="the archive is Linux x86-64's")
 
@@ -86,11 +86,14 @@ def actions_in_process(agents):
     return actions
 
 
-@pytest.mark.parametrize("env_id", [DUEL, FOUR])
+@pytest.mark.parametrize("env_id", ["orbit/Duel-v0", FOUR])
 def test_the_library_sees_what_the_env_shows(env_id):
     with make_batch(env_id, 1) as batch:
         batch.reset(seeds=np.array([4], np.uint64))
-        sessions, out = [Session() for _ in range(batch.spec.seats)], batch.buffers
+        sessions, out = (
+            [Session(wide=env_id == FOUR) for _ in range(batch.spec.seats)],
+            batch.buffers,
+        )
         for _ in range(170):
             for seat, session in enumerate(sessions):
                 session.read({**batch.game(0).observation(), "player": seat})
@@ -107,6 +110,18 @@ def test_a_model_plays_on_kaggle_as_it_does_in_the_env(models):
     agents = load_players([models[0], "heuristic"], DUEL, Conditions())
     match = play_match(DUEL, agents, 3, Conditions(crosscheck=True, inspect=True))
     assert match.difference is None and match.seats[0].figures["launches"] > 0
+
+
+def test_pretrained_plays_four_on_kaggle_with_the_policy_that_was_trained_for_four():
+    def played(policy):
+        return actions_in_process([load_agent(policy, env=DUEL).to_kaggle_agent()] * 4)
+
+    assert played("pretrained") == played(pretrained_folder(FOUR))
+
+
+def test_a_submission_has_one_layout():
+    with pytest.raises(SparringError, match="one layout"):
+        formats.kaggle(ExportedPolicy.load(pretrained_folder(DUEL)), four_player="pretrained_v0")
 
 
 def test_a_name_needs_no_env_to_become_a_kaggle_agent():
@@ -153,7 +168,7 @@ def test_a_bad_observation_is_refused_and_leaves_no_position(change):
 def test_archives_play_the_policy_alone_side_by_side_with_nothing_of_ours_installed(
     models, tmp_path, any_glibc
 ):
-    options = [{}, {"budget": 0, "four_player": str(models[1])}]
+    options = [{"budget": 0}, {"budget": 0, "four_player": str(models[1])}]
     for index, format_args in enumerate(options):
         folder = tmp_path / f"bot {index}"
         export(models[0], folder, format="kaggle", format_args=format_args, check_states=0)
@@ -212,7 +227,7 @@ def test_a_policy_with_memory_plays_on_kaggle_as_in_the_env_game_after_game(tmp_
         expected = batch.game(0).observation()
     library = next(Path(onnxruntime.__file__).parent.glob("capi/libonnxruntime.so*"))
     carried = Model(Runtime(library), bot.policy.model.data, **formats._describe(bot.policy))
-    for player in (bot.to_kaggle_agent(), PolicyPlayer(Session(), {2: carried})):
+    for player in (bot.to_kaggle_agent(), PolicyPlayer(Session(wide=True), {2: carried})):
         for _ in range(2):
             game = Game.start(9, 2, {"episodeSteps": 61})
             for actions in actions_in_process([player, player]):

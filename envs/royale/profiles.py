@@ -69,7 +69,7 @@ class Profiles:
         period = 1 if row.get("kamikaze") else (row.get("hit_speed_ms") or MILLI) / MILLI
         reaches = ("radius_milli", "projectile_radius_milli", "chained_hit_radius_milli")
         splash = max(_get(each, key) for each in (shot, burst) for key in reaches)
-        spawner = next((row[key] for key in SPAWNERS if row.get(key)), {})
+        spawner: Row = next((row[key] for key in SPAWNERS if row.get(key)), {})
         pause = max(
             _get(spawner, key) for key in ("pause_time_ms", "interval_ms", "spawn_interval_ms")
         )

@@ -12,6 +12,20 @@ namespace {
 
 bool is_about_potions(Choice choice) { return choice.kind >= ChoiceKind::DrinkPotion; }
 
+// The mirror's pools are full, and an imagined chest must not deal a relic twice.
+void remove_seen_relics(Run& run) {
+  const auto is_seen = [&](RelicId relic) {
+    return run.has(relic) || run.rewards.relics.contains(relic) ||
+           run.boss_relics.contains(relic) ||
+           std::ranges::count(run.shop.relics, relic, &Ware<RelicId>::item) > 0;
+  };
+  for (auto& pool : run.pools.relics) {
+    for (int index = pool.size(); index-- > 0;) {
+      if (is_seen(pool[index])) pool.take(index);
+    }
+  }
+}
+
 }  // namespace
 
 Mirror::Need Mirror::read(std::string_view text) {
@@ -96,6 +110,7 @@ int Mirror::search_action(const search::Critic& critic, const search::Effort& ef
 
 int Mirror::look_ahead_action(int budget, const search::ChoiceSearch::Networks& networks) {
   if (fighting() || menu_.empty()) throw Unreadable("there is no choice between fights to make");
+  remove_seen_relics(run_);
   search::Crossroads decision{&run_, menu_, {}};
   choices_.weigh({&decision, 1}, budget, false, networks);
   return decision.prospects[0].action;

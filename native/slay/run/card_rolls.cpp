@@ -120,6 +120,8 @@ CardId random_card(const Run& run, Rng& rng, CardRarity rarity) {
 }
 
 CardId random_card(const Run& run, Rng& rng, CardRarity rarity, CardType type) {
+  // The live bot sees a mod's card as a status, and may imagine it restocked.
+  if (type >= CardType::Status) type = CardType::Skill;
   // There is no common power.
   if (type == CardType::Power && rarity == CardRarity::Common) rarity = CardRarity::Uncommon;
   return pick(own_pools(run).shop[rank(rarity)][static_cast<int>(type)], rng);

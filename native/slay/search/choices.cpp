@@ -65,6 +65,12 @@ bool is_board(const Run& run) {
   return run.screen == Screen::Event && run.event.id == EventId::MatchAndKeep;
 }
 
+// A mod can show the live bot rewards from a boss that gives none, which lead to no act of ours.
+bool can_be_tried(const Run& run) {
+  const bool after_boss = run.room == Room::Boss || run.room == Room::BossChest;
+  return is_in_room(run) && !is_board(run) && !(after_boss && run.act >= kLastAct - 1);
+}
+
 }  // namespace
 
 double Prospect::mean() const {
@@ -143,7 +149,7 @@ void ChoiceSearch::begin_trials(std::size_t index, const Crossroads& decision) {
   Open& open = open_[index];
   const std::size_t count = decision.prospects.size();
   open.first_trial = used_;
-  open.tried = count > 1 && is_in_room(*decision.run) && !is_board(*decision.run);
+  open.tried = count > 1 && can_be_tried(*decision.run);
   for (int world = 0; world < worlds_ && open.tried; ++world) {
     const std::size_t first = std::exchange(used_, used_ + count);
     if (trials_.size() < used_) trials_.resize(used_);

@@ -4,17 +4,21 @@ import json
 import random
 
 import pytest
-from _sparring_native import slay
+from _sparring_native import slay, slay_live
 
+import evaluation
 from envs.slay.content import table
 from evaluation.live.rehearse import FAULTS, Tally, rehearse, speaker_of
+from evaluation.live.slay.agents import load_agent
 from evaluation.live.slay.command import Settings
+from harnesses.slay.mirror import Need
 from harnesses.slay.server.game import Game
 from tests.evaluation.live.playing import (
     CHEAP,
     advance,
     bot_that,
     game_at,
+    library,
     motley,
     new_bot,
     on_map,
@@ -58,6 +62,23 @@ def test_with_no_network_the_search_still_keeps_more_hp_than_the_heuristic():
 
     searched = hp_left(lambda mirror: mirror.search_action(200, 600))
     assert searched > hp_left(lambda mirror: mirror.heuristic_action())
+
+
+def test_from_the_messages_alone_it_looks_ahead_as_the_env_does_from_the_true_run():
+    name, game, agreed = "search+budget=8", game_at(motley(4, 0)), {}
+    in_process = evaluation.load_agent(name, env="slay/Combat-v2")._look_ahead("ironclad")
+    live = load_agent(Need.MACRO, name, "ironclad", library(), 600)
+
+    def compare(mirror):
+        run = game.session.run
+        if run.screen != "combat" and mirror.observation().tobytes() == slay_live.observation(run):
+            agreed.setdefault(run.screen, []).append([live(mirror)] == in_process.actions([run]))
+        return mirror.heuristic_action()
+
+    play_until(game, bot_that(compare), lambda game: game.session.run.floor > 40, most=3000)
+    assert len(agreed) >= 6, agreed
+    every = [each for answers in agreed.values() for each in answers]
+    assert sum(every) > 0.9 * len(every), agreed
 
 
 def test_when_asked_it_finds_the_burning_elite_and_takes_all_three_keys():

@@ -191,7 +191,7 @@ class Actions:
         columns = [
             part.decode(rows).tolist()
             if isinstance(part.space, spaces.Discrete)
-            else [*part.decode(rows)]
+            else [*map(np.asarray, part.decode(rows))]
             for part in self.parts.values()
         ]
         if () in self.parts:

@@ -47,10 +47,10 @@ class Initial:
     def with_its_network(self, given: Mapping[str, Any]) -> dict[str, Any]:
         """A run that starts from another's weights takes its network's shape. It may add memory."""
         shape = {"frame_stack": 1} | self.shape
-        if given.get("memory") and not shape.get("memory"):
+        if adds_memory := given.get("memory") and not shape.get("memory"):
             shape = {name: shape[name] for name in shape if name not in ("memory", "memory_hidden")}
-            if not self._scales_observations():
-                shape["normalize_observations"] = False
+        if adds_memory or given.get("normalize_observations") is not None:
+            shape["normalize_observations"] = self._scales_observations()
         for name, theirs in shape.items():
             ours = to_json(given.get(name, theirs))
             if is_withheld(theirs) and name not in given:

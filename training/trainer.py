@@ -293,7 +293,8 @@ class Trainer:
         if custom is None and numbers >= LARGE_OBSERVATION:
             with torch.device("meta"):  # Shapes, and no memory.
                 check_memory(build_network(spec, shape, build), spec, settings, on_cpu)
-        with naming_memory_setting(torch.device("cpu"), "building the network", "trunk_channels"):
+        widths = "trunk_channels or memory_hidden" if settings.memory else "trunk_channels"
+        with naming_memory_setting(torch.device("cpu"), "building the network", widths):
             network = build_network(spec, shape, build, custom, seed=settings.seed)
         check_memory(network, spec, settings, on_cpu)
         return network

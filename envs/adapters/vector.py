@@ -101,11 +101,10 @@ class Vector:
         return returned(self.env.reset(seed=seed, options=own or None), "reset")
 
     def masks(self, observations: Any, info: Any) -> Any:
-        """A list of each env's, or else a mask whose every part has a row for each env."""
+        """As `one_env` takes them."""
         if self._masks is None:
             return find_mask(observations, info)
-        masks = self._masks()
-        return list(masks) if isinstance(masks, tuple) and len(masks) == self.size else masks
+        return listed_masks(self._masks(), self.size)
 
     def game_masks(self) -> np.ndarray:
         """For one of our envs: its own, packed."""
@@ -212,7 +211,7 @@ class Lanes:
         if not (np.abs(rewards[playing]) <= MAX_REWARD).all():
             raise SparringError("A reward is a NaN, or is too large for float32. Correct the env.")
         is_same_step = vector.mode is SAME_STEP
-        if not is_same_step and "final_obs" in info:
+        if not is_same_step and ("final_obs" in info or "final_observation" in info):
             raise SparringError(
                 'Its info has final_obs, so it resets in the same step. Set metadata["autoreset_'
                 'mode"] to AutoresetMode.SAME_STEP.'
@@ -232,7 +231,11 @@ class Lanes:
         if over.any():
             if is_same_step:
                 self._show_final(over, terminated, info.get("final_obs"))
-                self.sums.add(info := info.get("final_info", {}), over, over)
+                if not isinstance(info := info.get("final_info", {}), Mapping):
+                    raise SparringError(
+                        "Its final_info is no dict. Give it an array by env under each key."
+                    )
+                self.sums.add(info, over, over)
             self._end(over, terminated, info)
         if (capped := self._live & (self._decisions >= self.spec.max_decisions)).any():
             self._end(capped, np.zeros_like(capped), {})
@@ -264,8 +267,7 @@ class Lanes:
         else:
             flat = np.ones((size, spec.flat_mask_bits), np.bool_)
             for env in np.flatnonzero(given & needed).tolist():
-                own = masks[env] if isinstance(masks, list) else _one_env(masks, env)
-                if own is not None:
+                if (own := one_env(masks, env, size)) is not None:
                     flat[env] = flatten_mask(self._translation.flat_mask(own), flat.shape[1])
         flat[~(given & needed)] = True
         if not all(part.any(axis=1).all() for part in split_mask(spec, flat)):
@@ -296,7 +298,7 @@ class Lanes:
                 "final_obs, which the critic needs. Add it."
             )
         for env in np.flatnonzero(envs).tolist() if final is not None else ():
-            own = _one_env(final, env) if isinstance(final, Mapping | tuple) else final[env]
+            own = one_env(final, env, self.vector.size)
             for name, values in self._translation.fields(own).items():
                 self.out.observations[name][env, 0] = values
             self.out.masks[env, 0] = self._all_allowed
@@ -330,13 +332,34 @@ def _has(info: Mapping[str, Any], key: str, env: int) -> bool:
     return key in info and (f"_{key}" not in info or bool(info[f"_{key}"][env]))
 
 
-def _one_env(batched: Any, env: int) -> Any:
+def one_env(batched: Any, env: int, count: int) -> Any:
+    """One of `count` envs' part of a vector env's observations or masks, or of a list by env."""
     if isinstance(batched, Mapping):
         own = (key for key in batched if not (str(key)[:1] == "_" and str(key)[1:] in batched))
-        return {key: _one_env(batched[key], env) for key in own}
+        return {key: one_env(batched[key], env, count) for key in own if _has(batched, key, env)}
     if isinstance(batched, tuple):
-        return tuple(_one_env(part, env) for part in batched)
-    return None if batched is None else batched[env]
+        return tuple(one_env(part, env, count) for part in batched)
+    if batched is None:
+        return None
+    if ((len(batched),) if isinstance(batched, list) else np.shape(batched)[:1]) != (count,):
+        raise SparringError(
+            f"The observations or the masks do not all have {count} rows. Give each env one row "
+            "of both."
+        )
+    return batched[env]
+
+
+def listed_masks(masks: Any, count: int) -> Any:
+    """A tuple has a mask for each env, as `call` gives them, unless its parts have a row each."""
+    is_by_env = isinstance(masks, tuple) and len(masks) == count and not _has_rows(masks, count)
+    return list(masks) if is_by_env else masks
+
+
+def _has_rows(masks: Any, count: int) -> bool:
+    if isinstance(masks, Mapping | tuple):
+        parts = masks.values() if isinstance(masks, Mapping) else masks
+        return all(_has_rows(part, count) for part in parts if part is not None)
+    return isinstance(masks, np.ndarray) and masks.ndim > 1 and len(masks) == count
 
 
 class VectorBatch(Batch):

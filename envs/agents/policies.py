@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from gymnasium.vector.utils import concatenate, create_empty_array
 
+from envs.adapters.vector import listed_masks, one_env
 from envs.adapters.wrapped import flat_layout
 from envs.agents.bots import Bot
 from envs.agents.exported import ExportedPolicy, Observations, Step
@@ -24,7 +25,7 @@ from envs.masks import choose_actions, forced_actions, legal_row
 from envs.options import decode, must_be_given, show
 from envs.registry import GAMES, UntrustedOption, code_options, game_of
 from envs.spec import ACTION_MASK, OBSERVATION
-from envs.translation import Translation
+from envs.translation import Seated, Translation
 
 BESIDE = {OBSERVATION, ACTION_MASK}
 
@@ -53,7 +54,7 @@ class ExportBot(Bot):
         self._rng = np.random.default_rng(seed)
         self.memory_size = self.policy.memory_size
         self.sees_forced_moves = bool(self.memory_size)
-        #: Between calls, by agent: [game, size]. In a batch, whoever seats the bot holds them.
+        #: Between calls, by role and agent: [game, size]. In a batch, its seats hold them.
         self._memories: dict[object, np.ndarray] = {}
         self._guest_streams = Streams(1, 1, Purpose.AGENT)
 
@@ -153,19 +154,15 @@ class ExportBot(Bot):
             return own.own_action(choose_actions(spec, legal, np.zeros((1, count)))[0])
         return own.own_action(self._pick(self.policy.run(fields, legal))[0])
 
-    def _call_with_memory(self, own: Translation, observation: Any, mask: Any, seat: object) -> Any:
+    def _call_with_memory(self, own: Translation, observation: Any, mask: Any, agent: Any) -> Any:
         count = _batch_size(own, observation)
         rows = [(observation, mask)]
         if count is not None:
-            try:
-                rows = [
-                    (_row(observation, at, count), _row(mask, at, count)) for at in range(count)
-                ]
-            except (TypeError, ValueError):
-                raise SparringError(
-                    f"The observations or the masks do not all have {count} rows. Give each game "
-                    "one row of both."
-                ) from None
+            masks = listed_masks(mask, count)
+            rows = [
+                (one_env(observation, at, count), one_env(masks, at, count)) for at in range(count)
+            ]
+        seat = own.number if isinstance(own, Seated) else 0, agent
         memory = self._memories.get(seat, np.zeros((len(rows), self.memory_size), np.float32))
         if len(memory) != len(rows):
             raise SparringError(
@@ -222,14 +219,3 @@ def _batch_size(own: Translation, observation: Any) -> int | None:
     except (LookupError, TypeError, ValueError):
         return None
     return shape[0] if shape and shape[0] and shape[1:] == leaf.shape else None
-
-
-def _row(batch: Any, at: int, count: int) -> Any:
-    """Of a batch as a Gymnasium vector env makes it, with the rows innermost."""
-    if isinstance(batch, Mapping):
-        return {key: _row(each, at, count) for key, each in batch.items()}
-    if isinstance(batch, tuple):
-        return tuple(_row(each, at, count) for each in batch)
-    if batch is not None and len(batch) != count:
-        raise ValueError
-    return None if batch is None else batch[at]

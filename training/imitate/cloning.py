@@ -30,6 +30,7 @@ from training.imitate.plan import LATEST, ClonePlan, CloneSettings, make_clone_p
 from training.imitate.shards import FORCED, Collection, read_index
 from training.initial import check_same_spaces, spaces_as_text
 from training.networks.extended import normalizer_of
+from training.networks.gaussian import Gaussian
 from training.networks.heads import Head
 from training.networks.memory import FOLLOWS, MEMORY
 from training.networks.settings import remembers
@@ -56,6 +57,11 @@ PROBED_STEPS = 100
 MAX_EVALUATED = 100_000
 #: In the latest checkpoint of a clone with memory: `Student.carried`.
 CARRIED = "carried"
+#: A continuous action's deviation is one number with far to go, so it learns this much faster.
+SPREAD_PACE = 30
+#: As a share of half the range. A narrower normal's gradient drowns the other losses, and PPO's
+#: first steps from such a clone would undo it.
+MIN_CLONED_DEVIATION = 0.1
 #: The defaults of torch's AdamW.
 ADAMW: dict[str, Any] = {"beta1": 0.9, "beta2": 0.999, "eps": 1e-8}
 ADAMW |= {"fused": True, "amsgrad": False, "maximize": False}
@@ -256,12 +262,16 @@ class Student:
         self._runner = Runner(self._network, self._spec, self._device, trainer.acceleration)
         self._max_grad_norm = trainer.settings.max_grad_norm
         self._parameters = list(self._network.parameters())
+        self._gaussians = [each for each in self._network.modules() if isinstance(each, Gaussian)]
+        spreads = [each.spread for each in self._gaussians]
+        rest = [each for each in self._parameters if all(each is not own for own in spreads)]
         groups: list[dict[str, Any]] = [
             {
-                "params": [each for each in self._parameters if each.ndim > 1],
+                "params": [each for each in rest if each.ndim > 1],
                 "weight_decay": settings.weight_decay,
             },
-            {"params": [each for each in self._parameters if each.ndim <= 1], "weight_decay": 0},
+            {"params": [each for each in rest if each.ndim <= 1], "weight_decay": 0},
+            {"params": spreads, "weight_decay": 0, "pace": SPREAD_PACE},
         ]
         self.policy.adam = self._adam = AdamState(groups)
         #: With memory: [lane, size], as the last batch left it.
@@ -303,7 +313,10 @@ class Student:
                     state |= {name: torch.zeros_like(parameter) for name in MOMENTS}
             means, squares, steps = ([each[name] for each in states] for name in (*MOMENTS, "step"))
             gradients, decay = [each.grad for each in trained], group["weight_decay"]
-            adamw(trained, gradients, means, squares, [], steps, lr=lr, weight_decay=decay, **ADAMW)
+            rates: dict[str, Any] = {"lr": lr * group.get("pace", 1), "weight_decay": decay}
+            adamw(trained, gradients, means, squares, [], steps, **rates, **ADAMW)
+        for gaussian in self._gaussians:
+            gaussian.widen_to(MIN_CLONED_DEVIATION)
 
     @torch.no_grad()
     def evaluate(self, batches: Iterable[Examples]) -> dict[str, float | None]:

@@ -12,6 +12,7 @@ from torch import Tensor
 
 from envs.errors import SparringError
 from envs.spec import OBSERVATION, Spec
+from envs.translation import Translation
 from training.networks.base import Network, SparseNetwork, example_observations
 from training.networks.columns import ColumnsNetwork
 from training.networks.custom import PROBE_ROWS, Custom, wrap_custom
@@ -91,9 +92,11 @@ def _extended(inner: Network, spec: Spec, settings: NetworkSettings, is_custom: 
             "The network's pack changes the observation's shapes, so its frames cannot be stacked "
             "or scaled. Pack in forward, or set frame_stack=1 and normalize_observations=False."
         )
+    roles = enumerate(Translation.of(spec).roles)
+    owners = {leaf.field: number for number, role in roles for leaf in role.translation.leaves}
     return (ExtendedSparse if isinstance(inner, SparseNetwork) else ExtendedDense)(
         inner,
-        Normalizer({name: shapes[name] for name in scaled}) if scaled else None,
+        Normalizer({name: shapes[name] for name in scaled}, owners) if scaled else None,
         Memory(settings, shapes, features, takes_any) if remembers(settings) else None,
         side,
         None if spec.continuous is None else Gaussian(spec.continuous),

@@ -42,7 +42,7 @@ def convolution(inputs: int, outputs: int, gain: float = RELU_GAIN, stride: int 
     return initialized(nn.Conv2d(inputs, outputs, 3, stride, padding=1), gain)
 
 
-def critic_head(features: int, hidden: int) -> nn.Module:
+def critic_head(features: int, hidden: int) -> nn.Sequential:
     """[N, features] to [N, 1]."""
     return nn.Sequential(linear(features, hidden), nn.ReLU(), linear(hidden, 1, QUIET_GAIN))
 

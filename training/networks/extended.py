@@ -61,15 +61,15 @@ class Extended(Network):
         return self.inner.exploration(observations, scores)
 
     def take_weights(self, other: Network) -> None:
-        """Starts to play as `other` does, which is this network without its memory."""
+        """Starts to play as `other` does, which is this network without its LSTM or GRU."""
+        assert self.memory and self.memory.recurrent
+        heads = [self.side.policy, self.side.critic[-1]] if self.side else []
+        for parameter in nn.ModuleList([self.memory.recurrent.out, *heads]).parameters():
+            nn.init.zeros_(parameter)
         if isinstance(other, Extended):
             self.load_state_dict(other.state_dict(), strict=False)
         else:
             self.inner.load_state_dict(other.state_dict())
-        assert self.memory is not None
-        self.memory.silence()
-        for parameter in self.side.policy.parameters() if self.side else ():
-            nn.init.zeros_(parameter)
 
     def _run(
         self, inner: Callable[[Observations], Any], observations: Observations, *pairs: Tensor

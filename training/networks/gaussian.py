@@ -15,8 +15,8 @@ from torch import Tensor, nn
 #: A deviation, as a share of half its part's range: the least, the first and the greatest. An
 #: entropy bonus would raise it without end in a part that the env ignores.
 MIN_DEVIATION, FIRST_DEVIATION, MAX_DEVIATION = 0.002, 1.0, 2.0
-#: For a part whose bounds are equal.
-MIN_RANGE = 1e-6
+#: A part with a smaller range is a constant.
+MIN_RANGE = 1e-30
 #: Keeps a uniform draw off the ends, where its quantile is infinite.
 MAX_QUANTILE = 1 - 1e-7
 LOG_ROOT_TAU = math.log(math.tau) / 2
@@ -32,13 +32,22 @@ class Gaussian(nn.Module):
     def __init__(self, box: spaces.Box) -> None:
         super().__init__()
         low, high = box.low.astype(float), box.high.astype(float)
-        reach = np.maximum((high - low) / 2, MIN_RANGE)
-        fixed = {"middle": (low + high) / 2, "reach": reach, "least": np.log(reach * MIN_DEVIATION)}
+        middle, reach = (low + high) / 2, (high - low) / 2
+        # A constant's noise is clipped away, but its chance would be wrong if float32 lost it.
+        unit = np.where(high - low < MIN_RANGE, np.abs(middle) + 1, reach)
+        fixed = {"middle": middle, "reach": reach, "least": np.log(unit * MIN_DEVIATION)}
         for name, array in fixed.items():
             self.register_buffer(name, torch.tensor(array, dtype=torch.float32), persistent=False)
         self.reals, self.span = len(low), math.log(MAX_DEVIATION / MIN_DEVIATION)
-        first = math.log(FIRST_DEVIATION / MIN_DEVIATION) / self.span
-        self.spread = nn.Parameter(torch.full((self.reals,), first).logit())
+        self.spread = nn.Parameter(self._spread_for(FIRST_DEVIATION))
+
+    def _spread_for(self, deviation: float) -> Tensor:
+        return torch.full((self.reals,), math.log(deviation / MIN_DEVIATION) / self.span).logit()
+
+    @torch.no_grad()
+    def widen_to(self, deviation: float) -> None:
+        """Raises each deviation that is a smaller share of half its part's range."""
+        self.spread.clamp_(min=self._spread_for(deviation).to(self.spread.device))
 
     def forward(self, scores: Tensor) -> Tensor:
         """[N, mask bit and real] to [N, mask bit, then mean, then log deviation]."""

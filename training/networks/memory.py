@@ -120,12 +120,6 @@ class Memory(nn.Module):
         self.size = self.state_size + numbers
         self.recalls = self.recurrent is not None or self.frames is not None
 
-    def silence(self) -> None:
-        """Leaves the network playing as it would without memory, until it trains."""
-        for part in (self.recurrent, self.frames):
-            for parameter in part.out.parameters() if part else ():
-                nn.init.zeros_(parameter)
-
 
 class Pass:
     """The memory in one pass of a network."""

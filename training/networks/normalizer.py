@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import torch
@@ -10,6 +11,7 @@ from gymnasium import spaces
 from torch import Tensor, nn
 
 from envs.grid import GRID_AXES
+from envs.spec import ROLE
 from training.networks.base import Observations
 
 #: As in SB3's VecNormalize.
@@ -17,8 +19,8 @@ CLIP, EPSILON = 10.0, 1e-8
 #: What statistics count for when they come from an export, which does not say.
 SETTLED_COUNT = 1_000_000
 
-#: Of each field that is scaled, for some rows: their count, their mean and their variance.
-Moments = list[tuple[int, np.ndarray, np.ndarray]]
+#: By scaled field, for the rows that have it: their count, their mean and their variance.
+Moments = dict[str, tuple[int, np.ndarray, np.ndarray]]
 
 
 def needs_scaling(box: spaces.Box) -> bool:
@@ -51,31 +53,48 @@ class Scale(nn.Module):
 
 
 class Normalizer(nn.Module):
-    def __init__(self, shapes: Mapping[str, tuple[int, ...]]) -> None:
+    """`roles` says whose each field is, where seats have different spaces.
+
+    The other seats' zeros in such a field stay zeros, and count for nothing.
+    """
+
+    def __init__(self, shapes: Mapping[str, tuple[int, ...]], roles: Mapping[str, int]) -> None:
         super().__init__()
-        self.names, self.scales = list(shapes), nn.ModuleList(map(Scale, shapes.values()))
+        self.names, self.roles = list(shapes), dict(roles)
+        self.scales = nn.ModuleList(map(Scale, shapes.values()))
 
     def forward(self, observations: Observations) -> Observations:
-        fields = zip(self.names, self.scales, strict=True)
-        return observations | {name: scale.forward(observations[name]) for name, scale in fields}
+        scaled = dict(observations)
+        for name, scale in zip(self.names, self.scales, strict=True):
+            array = scale.forward(observations[name])
+            if name in self.roles:
+                is_own = observations[ROLE][:, self.roles[name]].float()
+                array = array * is_own.reshape(-1, *[1] * (array.dim() - 1))
+            scaled[name] = array
+        return scaled
 
     def measure(self, observations: Observations) -> Moments:
-        """Of packed observations. It is empty if they have no rows."""
-        arrays = [observations[name] for name in self.names if len(observations[name])]
-        found = (torch.var_mean(array.float(), 0, correction=0) for array in arrays)
-        return [
-            (len(array), mean.cpu().numpy(), variance.cpu().numpy())
-            for array, (variance, mean) in zip(arrays, found, strict=True)
-        ]
+        """Of packed observations."""
+        moments = {}
+        for name in self.names:
+            array = observations[name].float()
+            if name in self.roles:
+                array = array[observations[ROLE][:, self.roles[name]] != 0]
+            if len(array):
+                variance, mean = torch.var_mean(array, 0, correction=0)
+                moments[name] = len(array), mean.cpu().numpy(), variance.cpu().numpy()
+        return moments
 
     def observe(self, moments: Moments) -> None:
-        for scale, (count, *found) in zip(self._scales(), moments, strict=False):
-            scale.observe(count, *(torch.from_numpy(each).to(scale.mean.device) for each in found))
+        scales = self._scales()
+        for name, (count, *found) in moments.items():
+            device = scales[name].mean.device
+            scales[name].observe(count, *(torch.from_numpy(each).to(device) for each in found))
 
     def settle(self) -> None:
         """Takes its statistics as those of a long run, so that later rows move them slowly."""
-        for scale in self._scales():
+        for scale in self._scales().values():
             scale.count.fill_(SETTLED_COUNT)
 
-    def _scales(self) -> list[Scale]:
-        return [each for each in self.scales if isinstance(each, Scale)]
+    def _scales(self) -> dict[str, Any]:
+        return dict(zip(self.names, self.scales, strict=True))

@@ -248,8 +248,11 @@ class RunFolder:
     def _zip_is_at(self, steps: int | None) -> bool:
         """Whether `model.zip` is the run's own, and not one that stock has trained further."""
         try:
-            with zipfile.ZipFile(self.model_zip) as archive, archive.open("data") as file:
-                data = msgspec.json.decode(file.read(MAX_ZIP_DATA_BYTES), type=_ZipData)
+            with zipfile.ZipFile(self.model_zip) as archive:
+                if "data" not in archive.namelist():  # Stock has no class for its policy.
+                    return steps is not None and bool(archive.namelist())
+                with archive.open("data") as file:
+                    data = msgspec.json.decode(file.read(MAX_ZIP_DATA_BYTES), type=_ZipData)
         except Exception:  # A damaged archive can raise almost anything.
             return False
         return steps is not None and data.num_timesteps <= steps and not data.n_updates

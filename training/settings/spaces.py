@@ -14,6 +14,8 @@ from training.settings.schema import PPO, Settings, read_settings
 
 #: It follows steps, so that a short run is quick. At the first rate, a good policy falls apart.
 RATE = "0:3e-3,12k:3e-3,30k:7e-4,100k:3e-4,1M:1e-4"
+#: So a run that starts from another's weights has only its end.
+WARM_RATE = "0:3e-4,1M:1e-4"
 #: For actions with a continuous part. A normal's entropy has no limit, so it earns no bonus. The
 #: policy's gradient grows as the normal narrows, and would drown the critic's in their trunk.
 CONTINUOUS: Mapping[str, Any] = {
@@ -32,9 +34,10 @@ def suited(settings: Settings, spec: Spec, asked: Mapping[str, Any]) -> Settings
     """A new run's settings, with the defaults for its kind of actions where nothing has chosen."""
     if settings.preset or not spec.reals:
         return settings
+    warm = {"policy_lr": WARM_RATE, "critic_lr": WARM_RATE} if settings.init_from else {}
     unchosen = {
         name: value
-        for name, value in read_settings(CONTINUOUS).items()
+        for name, value in read_settings({**CONTINUOUS, **warm}).items()
         if name not in asked and getattr(settings, name) == getattr(Settings, name)
     }
     return replace(settings, **unchosen)

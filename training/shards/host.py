@@ -251,7 +251,7 @@ class Host:
         if steps < plan.steps:
             raise Stopped
         arrays: Any
-        moments = []
+        moments = {}
         if self._setup.learns:
             shard.samples = samples = take_samples(shard.rollout, self._scale, self._settings)
             arrays = {"returns": samples.targets.numpy(), "advantages": samples.advantages.numpy()}

@@ -36,7 +36,7 @@ class Piece:
     #: For a callback: each step's locals. The arrays cannot say, once self-play has moved rows.
     shown: Sequence[Mapping[str, Any]] = ()
     #: Of its observations, if the shard learns and the network scales them.
-    moments: Moments = field(default_factory=list)
+    moments: Moments = field(default_factory=dict)
     figures: Figures = field(default_factory=dict)
 
     @property

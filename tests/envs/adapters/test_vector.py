@@ -135,6 +135,18 @@ def test_mixed_actions_and_nested_masks_reach_each_env():
     assert len(got) > 4 and all(MIXED.contains(each) and each["gun"] == 3 for each in got)
 
 
+def test_a_part_that_only_some_envs_mask_is_free_in_the_others():
+    envs = [Echo(mask={"gun": np.int8([0, 0, 1])}), Echo(mask={"keys": np.int8([1, 0])})]
+    play("random", lambda: SyncVectorEnv([lambda env=env: env for env in envs]), 2)
+    assert [{each["gun"] for each in env.got} == {3} for env in envs] == [True, False]
+
+
+def test_a_box_with_no_axes_gets_an_array():
+    env = Echo(spaces.Box(2, 3, ()))
+    play("random", lambda: env, 1)
+    assert type(env.got[0]) is np.ndarray
+
+
 def test_an_endless_one_is_cut_at_the_cap():
     build = lambda: VectorWrapper(SyncVectorEnv([partial(Echo, length=-1)] * 2))  # noqa: E731
     with open_batch(build, 2, options={"max_decisions": 3}) as batch:
@@ -150,9 +162,21 @@ class Mislabelled(VectorWrapper):
     metadata = {"autoreset_mode": NEXT}  # noqa: RUF012
 
 
+class Adding(VectorWrapper):
+    def __init__(self, env, **more):
+        super().__init__(env)
+        self.more = more
+
+    def step(self, actions):
+        *results, info = super().step(actions)
+        return *results, info | self.more
+
+
 @pytest.mark.parametrize(
     ("build", "how", "message"),
     [
+        (lambda: Adding(vector(NEXT), final_observation=[]), {}, "resets in the same step"),
+        (lambda: Adding(vector(SAME), final_info=[{}] * 3), {}, "final_info is no dict"),
         (lambda: Mislabelled(vector(SAME)), {}, "resets in the same step. Set metadata"),
         (lambda: vector(NEXT), {"workers": 1}, "steps its own envs. Leave out workers"),
         (

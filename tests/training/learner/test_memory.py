@@ -24,8 +24,9 @@ from training.imitate.cloning import clone
 from training.imitate.collecting import collect
 from training.networks.memory import FOLLOWS, MEMORY, as_sequences
 from training.ppo.interface import TrainingError
+from training.settings.schedules import value_at
 from training.settings.schema import Settings
-from training.trainer import Trainer
+from training.trainer import START, Trainer
 
 QUICK = {"memory_hidden": 16, "policy_lr": 0.01, "critic_lr": 0.01, "verbose": 0}
 CUE = partial(Cue, 3)
@@ -68,6 +69,11 @@ def test_a_bot_keeps_a_memory_for_each_game_of_a_batch_and_each_agent(cue_run):
     assert chosen(cues[:4]).tolist() == [0, 1, 2, 3]
     bot.reset(np.array([True, True, True, True]))
     assert chosen(cues[[3, 0, 1, 2]]).tolist() == [3, 0, 1, 2]
+    bot.reset()
+    as_called = tuple(np.arange(5) == door for door in (1, 2, 3, 4, 0))
+    assert bot(cues, as_called).tolist() == [1, 2, 3, 4, 0]
+    bot.reset()
+    chosen(cues[:4])
     for other in (cues[:2], cues[0]):
         with pytest.raises(SparringError, match=r"a batch of 4, and got a batch of \d. .* reset"):
             bot(other, np.broadcast_to(wait, other.shape))
@@ -78,6 +84,15 @@ def test_a_bot_keeps_a_memory_for_each_game_of_a_batch_and_each_agent(cue_run):
     assert [chosen(cues[door], agent=door) for door in (1, 2)] == [1, 2]
     bot.reset()
     assert chosen(cues[3]) == 3
+
+
+def test_a_bot_that_tells_seats_by_their_shapes_keeps_their_memories_apart(tmp_path):
+    learner(tmp_path, partial(Signal, True), memory="gru", **QUICK).learn(UPDATE)
+    bot, word = Learner.load_policy(tmp_path, greedy=True), np.float32([0, 1, 0, 0])
+    alone = bot(word)
+    bot.reset()
+    bot(2)
+    assert bot(word) == alone != bot(word)
 
 
 def test_what_cannot_carry_a_memory_refuses_it_by_name(cue_run, tmp_path):
@@ -175,6 +190,10 @@ def test_a_masked_choice_and_a_continuous_one_are_learnt_together(tmp_path):
     # Random play earns about 0.2. The env asserts that every action is legal and within bounds.
     assert evaluate(run / "model.zip", Archer, 200)["mean_return"] > 0.45
     assert "data" not in zipfile.ZipFile(run / "model.zip").namelist()
+    learner(run, Archer, **QUICK, **sizes).learn(4097)
+    assert not (run / "set_aside").exists()
+    warm = Learner(Archer, save_dir=tmp_path / "on", init_from=run, normalize_observations=True)
+    assert value_at(warm.settings.policy_lr, START) == 3e-4
     bot, mask = Learner.load_policy(run, seed=0), {"bow": [0, 1, 1], "power": None}
     shots = [bot(np.float32([10, 1, 0, 0]), mask) for _ in range(100)]
     assert all(map(Archer.action_space.contains, shots)) and all(each["bow"] for each in shots)
@@ -252,3 +271,5 @@ def test_a_clone_learns_continuous_actions(tmp_path):
     figures = clone(env=Archer, demos=tmp_path / "demos", save_dir=tmp_path / "clone", **asked)
     # Guessing the middle would miss by 2.9.
     assert figures["accuracy"] > 0.75 and figures["continuous_rmse"] < 1.2
+    bot = Learner.load_policy(tmp_path / "clone", seed=0)
+    assert 0.4 < np.std([bot(np.float32([5, 1, 0, 0]))["power"] for _ in range(200)]) < 1.5

@@ -11,6 +11,7 @@ from torch.distributions import Categorical, Normal
 from envs.errors import SparringError
 from envs.sources import open_batch
 from envs.spec import OBSERVATION, Spec, flat_action_space, pack_masks
+from envs.translation import Translation, translate_seats
 from tests.training.toys import BOX, SPECS, TwoHeads
 from training.games import training_of
 from training.networks.base import SparseNetwork
@@ -135,6 +136,43 @@ def test_scaling_follows_the_mean_and_the_deviation_of_all_that_it_has_observed(
     scaled = normalizer({name: torch.from_numpy(array) for name, array in arrays.items()})
     for name, array in arrays.items():
         np.testing.assert_allclose(scaled[name], (array - array.mean(0)) / array.std(0), atol=1e-4)
+
+
+def test_a_role_is_scaled_by_its_own_observations_alone():
+    wide, two = spaces.Box(0, 2000, (1,)), spaces.Discrete(2)
+    spec = translate_seats({"a": (wide, two), "b": (wide, spaces.Discrete(3))}, seats=2)
+    shown = [(0, 999), (0, 1001), (1, 10), (1, 30)]
+    rows = [Translation.of(spec).of_seat(seat).fields(np.float32([x])) for seat, x in shown]
+    seen = {name: torch.from_numpy(np.stack([row[name] for row in rows])) for name in spec.fields}
+    normalizer = build_network(spec, NetworkSettings(normalize_observations=True)).normalizer
+    for part in (slice(1), slice(1, 4)):
+        normalizer.observe(normalizer.measure({name: seen[name][part] for name in seen}))
+    assert normalizer(seen)["a/observation"].ravel().tolist() == pytest.approx([-1, 1, 0, 0])
+    assert normalizer(seen)["b/observation"].ravel().tolist() == pytest.approx([0, 0, -1, 1])
+
+
+@pytest.mark.parametrize("frames", [1, 2])
+def test_a_new_memory_leaves_a_games_scores_and_values_as_they_were(frames):
+    with open_batch(env := "connect_four/Duel-v0", 1) as batch:
+        spec, build = batch.spec, training_of(env).build_network
+    old, new = (
+        build_network(spec, NetworkSettings("columns", frame_stack=frames, memory=memory), build)
+        for memory in (None, "gru")
+    )
+    for parameter in old.parameters():
+        parameter.data += 0.05 * torch.randn_like(parameter)
+    new.take_weights(old)
+    seen = {name: torch.from_numpy(array) for name, array in made_up(spec)[0].items()}
+    torch.testing.assert_close(new(new.pack(seen))[:2], old(old.pack(seen))[:2])
+
+
+def test_a_constant_part_and_a_tiny_one_have_the_chances_that_they_were_drawn_with():
+    spec = Spec(BOX, flat_action_space([], [50, 0], [50, 1e-7]))
+    network, masks = build_network(spec, NetworkSettings(**SMALL)), torch.zeros(99, 0).byte()
+    head, _ = evaluate(network, False, spec, {OBSERVATION: torch.zeros(99, 6)}, masks)
+    actions, log_probs = head.sample(torch.Generator().manual_seed(0))
+    torch.testing.assert_close(head.log_prob(actions), log_probs, atol=1e-4, rtol=0)
+    assert ((actions[:, 1] > 0) & (actions[:, 1] < 1e-7)).float().mean() > 0.5
 
 
 def test_scaling_that_would_do_nothing_is_refused():

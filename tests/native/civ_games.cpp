@@ -68,8 +68,10 @@ World<M> scrambled(World<M> world, core::Random& random) {
   return world;
 }
 
+constexpr int kHeuristic = 0, kMcts = 1, kExpert = 2;
+
 template <class G>
-void check_same_view(const typename G::State& real, const typename G::State& other, int agents) {
+void check_same_view(const typename G::State& real, const typename G::State& other, bool search) {
   std::vector<std::uint8_t> seen[2]{std::vector<std::uint8_t>(G::kFeatures),
                                     std::vector<std::uint8_t>(G::kFeatures)};
   typename G::Space::Mask masks[2];
@@ -81,7 +83,7 @@ void check_same_view(const typename G::State& real, const typename G::State& oth
   require(std::memcmp(masks[0].bytes(), masks[1].bytes(), G::Space::kMaskBytes) == 0,
           "the mask ignores the fog");
   require(describe(real, real.seat) == describe(other, real.seat), "the text ignores the fog");
-  for (int agent = 0; agent < agents; ++agent) {
+  for (const int agent : {kExpert, search ? kMcts : kHeuristic}) {
     require(G::choose(real, real.seat, agent) == G::choose(other, real.seat, agent),
             "an agent ignores the fog");
   }
@@ -97,14 +99,14 @@ void play_games(long actions) {
       const bool search = world.offer.stage == Stage::Edict && ++councils % kSearchEvery == 0;
       if (search || played % kFogEvery == 0) {
         const auto other = scrambled(world, random);
-        check_same_view<G>(world, other, search ? 2 : 1);
+        check_same_view<G>(world, other, search);
         const std::uint64_t seed = random.next();
         const auto imagined = G::resample(world, world.seat, seed);
         const int rival = (world.seat + 1) % G::kSeats;
         require(describe(imagined, rival) == describe(G::resample(other, world.seat, seed), rival),
                 "resampling ignores the fog");
         check_position(imagined);
-        check_same_view<G>(world, imagined, 1);
+        check_same_view<G>(world, imagined, false);
         const int waiting = (world.seat + 1 + random.below(G::kSeats - 1)) % G::kSeats;
         const auto guessed = G::resample(world, waiting, random.next());
         check_position(guessed);
@@ -116,7 +118,8 @@ void play_games(long actions) {
       // Each game has its own mix of random and scripted seats.
       std::array<typename G::Action, G::kSeats> chosen{};
       const bool scripted = (game >> world.seat & 1) == 0;
-      chosen[world.seat] = scripted ? G::choose(world, world.seat, search) : mask.sample(random);
+      const int agent = search ? kMcts : game % 3 == 1 ? kExpert : kHeuristic;
+      chosen[world.seat] = scripted ? G::choose(world, world.seat, agent) : mask.sample(random);
       require(mask.has(chosen[world.seat]), "an agent's action is legal");
       G::apply(world, chosen);
       check_position(world);

@@ -92,9 +92,13 @@ class Imagination {
       capitals.add(world_.realms[rival].capital);
     }
     if (!capitals.any()) return;
-    const int owner = world_.realms[seen.owner].alive
-                          ? seen.owner
-                          : seat_at(world_, Hex::nearest(capitals, seen.tile));
+    int owner = world_.realms[seen.owner].alive
+                    ? seen.owner
+                    : seat_at(world_, Hex::nearest(capitals, seen.tile));
+    // A seat that waits sees the unit that has taken a city before it next notes the city's owner.
+    for (const int rival : core::Bits(world_.rivals(seat_))) {
+      if (world_.realms[rival].occupied.has(seen.tile)) owner = rival;
+    }
     const bool fresh = own_.visible.has(seen.tile);
     found_city(world_, owner, seen.tile,
                fresh ? seen.size : std::max<int>(seen.size, usual_size()));

@@ -251,6 +251,10 @@ class Opponents(Autoplay):
         """By slot and inner seat, until the slot's next game: the opponent's."""
         return self._streams.forfeits
 
+    def be_impatient(self) -> None:
+        """Before the first reset. An opponent that has hung then gets less time: see `Patience`."""
+        self._streams.is_impatient = True
+
     def close(self) -> None:
         self._streams.close()
         super().close()

@@ -208,6 +208,12 @@ class _Scorer(Observer):
             ours = sides["agent"].items()
             sides["agent"] = {(slot, int(batch.seats[slot, 0])): each for (slot, _), each in ours}
             sides["opponent"] = dict(batch.forfeits)
+        elif batch.spec.score_name == "return":
+            # Where steps cost something, a game that is cut short would have the best return.
+            for name, reason in arena.streams.forfeits.values():
+                raise SparringError(
+                    f"{name} {reason}. Half a game has no score in this env, so fix the agent."
+                )
         for side, forfeits in sides.items():
             for (slot, seat), forfeit in forfeits.items():
                 if over[slot]:
@@ -352,6 +358,7 @@ def play(
     threads: int = 1,
     workers: int = 0,
     part: slice = EVERY_GAME,
+    impatient: bool = False,
     stop: Callable[[], bool] | None = None,
     progress: Callable[[int], object] | None = None,
 ) -> Results:
@@ -360,7 +367,7 @@ def play(
     `agent` is a name, a model's path, an agent, or a function `(observation, mask)`.
     Unless it is given, `opponent` is the game's script whichever agent plays, so that any two
     results can be compared. Each game starts with `opening` random moves. With `part`, only those
-    of the games are played.
+    of the games are played. If `impatient`, an opponent that has hung gets less time.
     """
     seeds = game_seeds(seed_range, seed, episodes)
     opening = whole_number("opening", opening, 0, MAX_OPENING)
@@ -375,6 +382,8 @@ def play(
         player = as_agent(agent, batch, env, greedy=None)
         if isinstance(batch, Opponents):
             seeds = in_seat_order(seeds, batch.inner.spec.seats)
+            if impatient:
+                batch.be_impatient()
         elif opening:
             raise SparringError("This env has one seat, so it has no opening. Leave that out.")
         seeds = seeds[part]

@@ -101,6 +101,16 @@ class Results:
             first += len(part.seeds)
         return replace(self, failures=failures, forfeits=forfeits, **joined)
 
+    @property
+    def forfeited_games(self) -> list[int]:
+        return sorted({each.game for each in self.forfeits})
+
+    def with_forfeits_drawn(self) -> Self:
+        """For judging a policy, which has not earned a game that its opponent's program lost."""
+        outcomes = self.outcomes.copy()
+        outcomes[self.forfeited_games] = 0
+        return replace(self, outcomes=outcomes)
+
     def __repr__(self) -> str:
         wins = int((self.outcomes > 0).sum())
         return f"<Results: {wins:,} of {len(self.seeds):,} games won{against(self.opponent)}>"

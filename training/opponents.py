@@ -55,9 +55,13 @@ def picks_by_rating(settings: Settings) -> bool:
 
 def has_opponent(batch: Batch) -> bool:
     """Whether the env behind a one-seat batch has other seats."""
+    return opponents_in(batch) is not None
+
+
+def opponents_in(batch: Batch) -> Opponents | None:
     while isinstance(batch, Wrapper) and not isinstance(batch, Opponents):
         batch = batch.inner
-    return isinstance(batch, Opponents)
+    return batch if isinstance(batch, Opponents) else None
 
 
 def check_opponents(settings: Settings) -> None:

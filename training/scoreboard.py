@@ -13,11 +13,11 @@ from envs.agents.loading import AgentSource
 from envs.seeds import SeedRange
 from envs.sources import open_batch
 from evaluation.arena import play
-from evaluation.display import print_table
+from evaluation.display import print_parts, print_table
 from evaluation.intervals import interval_text
 from evaluation.parallel import open_pool, play_all
 from evaluation.progress import progress_bar
-from evaluation.results import Results, after_opening, against, compare
+from evaluation.results import Results, after_opening, against, compare, forfeit_notes
 from training.console import Console
 from training.machine import usable_cores
 from training.opponents import eval_opponent
@@ -44,7 +44,13 @@ def scoreboard(
     players |= {RANDOM: RANDOM}
     if not settings.cluster:
         shared |= {"threads": settings.threads or usable_cores(), "workers": settings.workers}
-    test = partial(play, env=settings.env, episodes=settings.test_games, seed_range=SeedRange.TEST)
+    test = partial(
+        play,
+        env=settings.env,
+        episodes=settings.test_games,
+        seed_range=SeedRange.TEST,
+        impatient=True,
+    )
     console, games = Console(settings.verbose), settings.test_games
     console.say(f"Playing test games: up to {games:,} for each of {len(players)} players.")
 
@@ -100,6 +106,7 @@ def _show(games: Mapping[str, Results]) -> dict[str, Any]:
     played = against(policy.opponent) + after_opening(policy.opening)
     title = f"On the same test seeds{played}, with 95% intervals"
     print_table(title, columns, rows)
+    print_parts(forfeit_notes(summaries.values()))
     baselines = {name: summaries[name] | {"policy_lead": lead} for name, lead in leads.items()}
     opening = {"opening": policy.opening} if policy.opening else {}
     return summaries[POLICY] | opening | {"baselines": baselines}

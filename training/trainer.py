@@ -33,7 +33,7 @@ from training.networks.base import Network
 from training.networks.build import build_network
 from training.networks.extended import Extended
 from training.networks.settings import NetworkSettings, remembers
-from training.opponents import eval_opponent, fixed_opponents, has_opponent
+from training.opponents import eval_opponent, fixed_opponents, has_opponent, opponents_in
 from training.ppo.acceleration import has_native_bf16
 from training.ppo.device import naming_memory_setting, resolve_device, using_tensor_cores
 from training.ppo.interface import (
@@ -236,7 +236,7 @@ class Trainer:
         self, slots: int, threads: int, workers: int, opponent: Any, skip_forced: bool = True
     ) -> Batch:
         """Envs with the options of the current stage. A memory has to see forced moves too."""
-        return open_batch(
+        batch = open_batch(
             self.settings.env,
             slots,
             threads=threads,
@@ -246,6 +246,9 @@ class Trainer:
             options=stage_options(self.settings, self.stage),
             keeps_game=bool(self.settings.wraps),
         )
+        if seated := opponents_in(batch):
+            seated.be_impatient()
+        return batch
 
     def play(
         self,

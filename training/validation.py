@@ -14,19 +14,17 @@ from typing import Any, cast
 
 from envs.agents.bots import RANDOM
 from envs.agents.loading import as_agent
-from envs.batch import Wrapper
-from envs.errors import SparringError, one_line
+from envs.errors import SparringError, one_line, printable
 from envs.pictures import Picture
 from envs.seeds import SeedRange, draw_seeds
 from envs.stored import Damaged
 from envs.structs import convert
-from envs.wrappers import Opponents
 from evaluation.arena import Arena
 from evaluation.intervals import games_to_clear, wilson_interval
 from evaluation.results import WINS_SUFFIX, Results, after_opening, against
 from training.logs import Row
 from training.monitor import Monitor
-from training.opponents import eval_opponent, fixed_opponents, picks_by_rating
+from training.opponents import eval_opponent, fixed_opponents, opponents_in, picks_by_rating
 from training.progress import Progress, stages_of
 from training.rating import Rating, outcome_rates, rate, stakes_are_returns
 from training.run import Run, RunRecord
@@ -152,20 +150,25 @@ class Validation:
 
     def _play(self, export: Path, games: int, opening: int) -> Results:
         ended: list[int] = []
-        return self._trainer.play(
+        results = self._trainer.play(
             export,
             draw_seeds(SeedRange.VALIDATION, 0, games),
             opening,
             lambda: self._monitor.should_stop(f"validating: {sum(ended):,} of {games:,} games"),
             ended.append,
         )
+        if 2 * len(results.forfeited_games) > games:
+            self._run.console.warn(
+                f"{printable(results.forfeits[0].name)} forfeits most of its games, so the policy "
+                "learns little from it. Fix it, or name another opponent."
+            )
+        return results.with_forfeits_drawn()
 
     def _rate(self, export: Path, games: int, rivals: Sequence[tuple[Any, float]]) -> Rating:
         env, trainer = self._run.settings.env, self._trainer
-        batch = trainer.open_arena(self._run.settings.eval_games or RATED_GAME_COUNTS[-1])
-        while isinstance(batch, Wrapper) and not isinstance(batch, Opponents):
-            batch = batch.inner
-        assert isinstance(batch, Opponents)
+        arena = trainer.open_arena(self._run.settings.eval_games or RATED_GAME_COUNTS[-1])
+        batch = opponents_in(arena)
+        assert batch is not None
         load = partial(as_agent, batch=batch.inner, source=env, greedy=False)
         rivals = [(load(each) if isinstance(each, Path) else each, elo) for each, elo in rivals]
 
@@ -252,6 +255,8 @@ class Validation:
 def _fixed_text(results: Results) -> str:
     summary = results.summary()
     wins = "".join(f", {stat} {summary[stat]:,}" for stat in results.shown_wins)
+    if forfeited := results.forfeited_games:
+        wins += f", with {len(forfeited):,} forfeited and counted as drawn"
     return (
         f"mean {results.score_name} {results.mean_score:.4g}, {results.win_rate:.1%} won of "
         f"{len(results.seeds):,} games{against(results.opponent)}"

@@ -26,7 +26,7 @@ from envs.importing import find_in, import_module_of
 from envs.masks import is_legal
 from envs.spec import Spec
 from harnesses.family import Family
-from harnesses.programs import Fault, how_it_ended
+from harnesses.programs import Fault, Patience, how_it_ended
 
 EXAMPLE = "my_module:my_bot"
 #: The time that a call may take, and the time for Python to start and import the module.
@@ -85,7 +85,7 @@ class FunctionProgram(Program):
 
     def play(self, decisions: Decisions, actions: np.ndarray) -> None:
         streams, spec = decisions.rng.streams, decisions.batch.spec
-        caller = streams.keep(self, lambda: _Caller(self.source, spec))
+        caller = streams.keep(self, lambda: _Caller(self.source, spec, self.patience(streams)))
         seeds = (decisions.rng.random(len(actions)) * 2**FLOAT_BITS).astype(np.uint64)
         answers = caller.ask(
             decisions.observations, decisions.masks, seeds, self.timeout or CALL_SECONDS
@@ -117,9 +117,10 @@ class FunctionProgram(Program):
 class _Caller:
     """Our end of the process, which is started again after it hangs or dies."""
 
-    def __init__(self, source: str, spec: Spec) -> None:
+    def __init__(self, source: str, spec: Spec, patience: Patience) -> None:
         self._source, self._spec = source, cloudpickle.dumps(replace(spec, variants=None))
         self._process: Any = None
+        self._patience = patience
 
     def ask(
         self, fields: dict[str, np.ndarray], masks: np.ndarray, seeds: np.ndarray, seconds: float
@@ -134,7 +135,8 @@ class _Caller:
                 with contextlib.suppress(OSError):  # It has died, which its answer will show.
                     self._connection.send((rest, masks[first:], seeds[first:]))
                 while len(answers) < len(masks):
-                    answer, restarts = self._receive(seconds), 0
+                    answer = self._patience.wait(self._task, seconds, self._receive)
+                    self._task, restarts = "turn", 0
                     answers.append(Fault(answer) if isinstance(answer, str) else answer)
             except Fault as fault:
                 self.close()
@@ -151,7 +153,7 @@ class _Caller:
         self._connection, theirs = multiprocessing.Pipe()
         with theirs:
             self._process = spawn("envs.agents.functions", theirs.fileno())
-        self._family = Family(self._process.pid)
+        self._family, self._task = Family(self._process.pid), "start"
         with contextlib.suppress(OSError):
             self._connection.send((self._source, self._spec))
         if cause := self._receive(STARTUP_SECONDS):
@@ -163,7 +165,7 @@ class _Caller:
     def _receive(self, seconds: float) -> Any:
         try:
             if not self._connection.poll(seconds):
-                raise Fault(f"timed out: it gave no answer in {seconds:g} s")
+                raise Fault(f"timed out: it gave no answer in {seconds:.3g} s", seconds)
             return self._connection.recv()
         except (EOFError, OSError):
             with contextlib.suppress(Exception):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 from abc import abstractmethod
+from collections import defaultdict
 from collections.abc import Callable
 from functools import cached_property, partial
 from pathlib import Path
@@ -18,10 +19,13 @@ from envs.batch import Batch
 from envs.errors import SparringError, printable
 from envs.masks import sample_actions
 from envs.translation import Translation
+from harnesses.programs import Patience
 
 #: Cap on the games that a bot's file or folder plays at once, since each needs a process.
 MAX_PROGRAM_SLOTS = 16
 MAX_TIMEOUT_SECONDS = 86_400
+#: By name, since a run loads its opponent anew for validation and for the test games.
+_PATIENCE: defaultdict[str, Patience] = defaultdict(partial(Patience, runs_out=True))
 
 
 class Program(Bot):
@@ -51,6 +55,10 @@ class Program(Bot):
             actions[rows] = own
         return actions
 
+    def patience(self, streams: Streams) -> Patience:
+        """It never runs out on a limit that the user has set."""
+        return _PATIENCE[self.name] if streams.is_impatient and not self.timeout else Patience()
+
     def forfeit(self, streams: Streams, slot: int, seat: int, reason: str) -> None:
         """A warning names the first, and then each doubling of the count."""
         streams.forfeits[slot, seat] = Forfeit(self.name, reason)
@@ -58,6 +66,13 @@ class Program(Bot):
         if self._forfeits.bit_count() == 1:
             count = "a game" if self._forfeits == 1 else f"{self._forfeits:,} games. The last"
             warning = f"warning: {self.name} has forfeited {count}: {reason}"
+            if self.patience(streams).has_run_out:
+                warning += (
+                    ". So that training goes on, it gets only a few times its slowest answer. "
+                    "+timeout=SECONDS after its name sets a fixed limit."
+                )
+            elif "timed out" in reason and not self.timeout:
+                warning += ". +timeout=SECONDS after its name sets another limit."
             print(printable(warning), file=sys.stderr)
 
 
@@ -110,10 +125,12 @@ class GameProgram(Program, Generic[P]):
         self.path, self.env_id = path.absolute(), env_id
 
     @abstractmethod
-    def start(self) -> P: ...
+    def start(self, patience: Patience) -> P: ...
 
     def lineup(self, streams: Streams) -> Lineup[P]:
-        return streams.keep(self, partial(Lineup, streams, self.start))
+        return streams.keep(
+            self, lambda: Lineup(streams, partial(self.start, self.patience(streams)))
+        )
 
     def check(self, batch: Batch) -> None:
         if batch.slots > MAX_PROGRAM_SLOTS:

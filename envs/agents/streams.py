@@ -62,6 +62,8 @@ class Streams:
         self.games = np.zeros(slots, np.int64)
         #: By slot and seat, for the slot's game.
         self.forfeits: dict[tuple[int, int], Forfeit] = {}
+        #: Whether a program that has hung is soon given up on, as it is in training.
+        self.is_impatient = False
         self._kept: dict[object, Any] = {}
         self.seed(np.ones(slots, np.bool_), np.arange(slots, dtype=np.uint64))
 

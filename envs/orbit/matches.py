@@ -34,7 +34,7 @@ from envs.registry import make_batch
 from envs.spec import Spec
 from harnesses.kaggle import engine
 from harnesses.kaggle.turns import OVERAGE_SECONDS, Competitor, Mover, timed
-from harnesses.programs import Fault
+from harnesses.programs import Fault, Patience
 
 #: A lost planet was left undefended if the ships that left it this recently would have held it.
 RECENT_TURNS = 15
@@ -107,7 +107,7 @@ def _mover(
 
 @contextmanager
 def _hosted(agent: ProgramBot, seed: int) -> Iterator[Mover]:
-    with closing(agent.start()) as host:
+    with closing(agent.start(Patience())) as host:
         host.new_game(seed)
         yield host.competitor.move
 

@@ -18,6 +18,7 @@ from envs.errors import SparringError
 from envs.orbit.kaggle import games_of, has_own_actions, require_engine, unwrapped
 from harnesses.kaggle.programs import Host, check_file
 from harnesses.kaggle.turns import TURN_SECONDS
+from harnesses.programs import Patience
 
 
 class ProgramBot(GameProgram[Host]):
@@ -28,8 +29,8 @@ class ProgramBot(GameProgram[Host]):
         require_engine()
         super().__init__(path, env_id, timeout)
 
-    def start(self) -> Host:
-        return Host(self.path)
+    def start(self, patience: Patience) -> Host:
+        return Host(self.path, patience)
 
     def check(self, batch: Batch) -> None:
         games_of(batch, self.name)

@@ -15,6 +15,7 @@ from envs.errors import SparringError
 from envs.extras import require_extra
 from envs.game import Play, RawMove
 from envs.tank.driven import DrivenBatch, Intent, RecordedIntents
+from harnesses.programs import Patience
 from harnesses.tank.booter import plan_boot
 from harnesses.tank.messages import Report, ServerSettings
 
@@ -33,10 +34,10 @@ class FolderBot(GameProgram["BootedBot"]):
         require_extra("websockets", "tank", "A Tank Royale bot")
         super().__init__(path, env_id, timeout)
 
-    def start(self) -> BootedBot:
+    def start(self, patience: Patience) -> BootedBot:
         from harnesses.tank.booted import BootedBot
 
-        return BootedBot(self._launch, self.timeout)
+        return BootedBot(self._launch, self.timeout, patience)
 
     def check(self, batch: Batch) -> None:
         if not isinstance(batch.searched, DrivenBatch):

@@ -21,7 +21,7 @@ from harnesses.errors import SparringError, Violation, one_line
 from harnesses.kaggle import MAIN_FILE
 from harnesses.kaggle.turns import OVERAGE_SECONDS, TURN_SECONDS, Competitor
 from harnesses.launch import Launch
-from harnesses.programs import Fault, bot_variables, how_it_ended
+from harnesses.programs import Fault, Patience, bot_variables, how_it_ended
 
 HOST = Path(__file__).with_name("host.py")
 #: Kaggle takes archives of 100 MiB. These bound what one may unpack to.
@@ -92,8 +92,8 @@ def _files_in(archive: tarfile.TarFile, path: Path) -> dict[PurePosixPath, tarfi
 class Host:
     """Plays an agent's games one after another, each in a fresh process, as on Kaggle."""
 
-    def __init__(self, path: Path) -> None:
-        self._main, self._folder = path.resolve(), None
+    def __init__(self, path: Path, patience: Patience) -> None:
+        self._main, self._folder, self._patience = path.resolve(), None, patience
         if path.suffix.lower() != ".py":
             self._folder = tempfile.TemporaryDirectory(
                 prefix="submission-", ignore_cleanup_errors=True
@@ -122,11 +122,12 @@ class Host:
             self._folder.cleanup()
 
     def _move(self, observation: dict[str, Any]) -> tuple[Any, float]:
+        task = "start" if self._is_new else "turn"
         if self._is_new:
             self._get_ready()
         self._child.send(json.dumps([self._seed, observation]).encode() + b"\n")
         allowed = TURN_SECONDS + observation["remainingOverageTime"]
-        reply = self._reply(allowed + GRACE_SECONDS)
+        reply = self._patience.wait(task, allowed + GRACE_SECONDS, self._reply)
         if "error" in reply and reply["seconds"] <= allowed:
             cause = reply["error"].replace(f"{self._main.parent}{os.sep}", "")
             raise Fault(f"raised {cause}", reply["seconds"])
@@ -153,12 +154,12 @@ class Host:
         child, start = self._child, time.monotonic()
         try:
             while (line := child.take_line()) is None:
-                if (waited := time.monotonic() - start) > seconds:
-                    child.end()
-                    raise Fault(f"timed out: it gave no answer in {waited:.0f} s", waited)
                 child.send()
                 if readable([child.stdout.fileno()], POLL_SECONDS):
                     child.read()
+                elif (waited := time.monotonic() - start) > seconds:
+                    child.end()
+                    raise Fault(f"timed out: it gave no answer in {seconds:.3g} s", waited)
             return json.loads(line)
         except (Violation, ValueError, OSError):
             code = child.process.poll()

@@ -23,7 +23,7 @@ from websockets.server import ServerProtocol
 from harnesses.child import CHUNK_BYTES, Child, readable
 from harnesses.errors import Violation
 from harnesses.launch import Launch
-from harnesses.programs import Fault, how_it_ended
+from harnesses.programs import Fault, Patience, how_it_ended
 from harnesses.tank import messages
 from harnesses.tank.messages import Message, Report, ServerSettings
 from harnesses.tank.rows import BOT, INTENT
@@ -43,8 +43,8 @@ LOOPBACK = "127.0.0.1"
 class BootedBot:
     """After a fault it does nothing more: its process has ended, and `fault` says why."""
 
-    def __init__(self, launch: Launch, timeout: float | None = None) -> None:
-        self._launch, self._silence = launch, timeout or SILENCE_SECONDS
+    def __init__(self, launch: Launch, timeout: float | None, patience: Patience) -> None:
+        self._launch, self._silence, self._patience = launch, timeout or SILENCE_SECONDS, patience
         self._boot()
 
     def _boot(self) -> None:
@@ -57,7 +57,7 @@ class BootedBot:
         except BaseException:
             self._listener.close()
             raise
-        self._joins_by = time.monotonic() + max(STARTUP_SECONDS, self._silence)
+        self._booted_at = time.monotonic()
         self._socket: socket.socket | None = None
         self._has_joined = self._is_ready = self._has_answered = self._has_closed_stdout = False
         self._sent: Message = {}
@@ -73,16 +73,32 @@ class BootedBot:
         self._rounds, self._round, self._in_round, self._turn = settings.rounds, 0, False, 0
         self._totals: defaultdict[str, float] = defaultdict(float)
         with self._noting_faults():
-            patience = max(self._joins_by - time.monotonic(), TURN_SECONDS)
-            if not self._wait(lambda: self._has_joined, patience):
+            if not (
+                has_played
+                or self._wait_for(
+                    "join", lambda: self._has_joined, STARTUP_SECONDS, self._booted_at
+                )
+            ):
                 raise Fault("did not join the server in time")
             self._is_ready = False
             self._send(messages.game_started(bot_id, settings))
-            if not self._wait(lambda: self._is_ready, max(messages.READY_SECONDS, self._silence)):
+            if not self._wait_for(
+                "ready", lambda: self._is_ready, messages.READY_SECONDS, time.monotonic()
+            ):
                 raise Fault("timed out: it did not say that it was ready")
         if self.fault and has_played:  # A bot may leave when its game has ended.
             self._boot()
             self.start_game(bot_id, settings)
+
+    def _wait_for(self, task: str, is_done: Callable[[], bool], usual: float, since: float) -> bool:
+        """It cannot join until it is listened to, so it gets some time however late that is."""
+        limit = self._patience.limit(task, max(usual, self._silence))
+        left = max(since + limit - time.monotonic(), min(TURN_SECONDS, limit))
+        if in_time := self._wait(is_done, left):
+            self._patience.note_answer(task, time.monotonic() - since)
+        else:
+            self._patience.note_hang(task)
+        return in_time
 
     def see(self, report: Report) -> None:
         """Tells it of a turn, and of the start or the end of a round."""
@@ -107,11 +123,14 @@ class BootedBot:
         if self.ended:
             return tuple(INTENT.values())
         with self._noting_faults():
-            seconds = COURTESY_SECONDS if self._is_disabled else min(TURN_SECONDS, self._silence)
+            silence, start = self._patience.limit("turn", self._silence), time.monotonic()
+            seconds = COURTESY_SECONDS if self._is_disabled else min(TURN_SECONDS, silence)
             if self._wait(lambda: self._has_answered, seconds):
+                self._patience.note_answer("turn", self._quiet + time.monotonic() - start)
                 self._quiet = 0.0
-            elif (quiet := self._quiet + seconds * (not self._is_disabled)) >= self._silence:
-                raise Fault(f"timed out: it gave no answer in {quiet:g} s")
+            elif (quiet := self._quiet + seconds * (not self._is_disabled)) >= silence:
+                self._patience.note_hang("turn")
+                raise Fault(f"timed out: it gave no answer in {quiet:.3g} s")
             else:
                 self._quiet = quiet
                 self._send({"turnNumber": self._turn, "type": "SkippedTurnEvent"})

@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from envs.agents.names import program_env
 from envs.errors import SparringError, unknown
 from envs.fingerprints import name_of
 from envs.registry import DEFAULT_ENV, is_native
@@ -38,6 +39,9 @@ def read_given(config: str | Path | None, keywords: Layer) -> dict[str, Any]:
     for key, value in from_file.get("env_args", {}).items():
         if isinstance(value, str) and given["env_args"][key] is value:
             check_switch(key, value, given.get("env"))
+    if "env" not in given and (own := program_env([given.get("opponent")])):
+        is_new = not (given.get("save_dir") and (save_dir_for(given) / "settings.json").exists())
+        given |= {"env": own} if is_new else {}
     # Only here, since a stored run's `env` must never import anything.
     return given | {"env": find_env(given["env"])} if "env" in given else given
 

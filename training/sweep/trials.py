@@ -125,11 +125,12 @@ def _train(job: Training) -> Outcome:
         seed_range=SeedRange.VALIDATION,
         threads=settings.threads or 1,
         workers=settings.workers,
+        impatient=True,
         **job.judging,
     )
     if opening := (results := judge()).needed_opening:
         results = judge(opening=opening)
-    summary = results.summary()
+    summary = results.with_forfeits_drawn().summary()
     return {
         "score": summary["mean_score"],
         "score_ci95": summary["score_ci95"],

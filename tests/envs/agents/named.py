@@ -31,3 +31,11 @@ strider = Strider()
 
 def show_shape(observation, mask):
     raise ValueError(observation.shape)
+
+
+def sleeper(observation, mask):
+    time.sleep(600)
+
+
+def divider(observation, mask):
+    return 1 // 0

@@ -57,9 +57,17 @@ def test_each_way_of_going_wrong_forfeits_its_own_game_and_no_other(capsys):
 
 
 def test_the_agent_that_is_evaluated_loses_by_an_illegal_action():
-    summary = play(f"{MODULE}:strider", Corridor, 2, reset_options={"cell": 5}).summary()
+    def crowder(observation, mask):
+        return 2 if mask[2] else 0
+
+    summary = play(f"{MODULE}:strider", "connect_four/Duel-v0", 2, opponent=crowder).summary()
     assert (summary["losses"], summary["forfeits"][0]["by"]) == (2, "agent")
     assert summary["forfeits"][1]["reason"] == "chose 2, which its mask forbids"
+
+
+def test_half_a_game_gets_no_score_where_the_return_is_the_score():
+    with pytest.raises(SparringError, match="strider chose 2, which its mask forbids"):
+        play(f"{MODULE}:strider", Corridor, 2, reset_options={"cell": 5})
 
 
 @pytest.mark.parametrize(

@@ -185,3 +185,11 @@ def test_a_folder_runs_only_where_it_is_named_and_can_play(tmp_path, monkeypatch
         open_batch("orbit/Duel-v0", 1, opponent="Mine")
     play("walls", DUEL, 1, opponent="walls", options={"max_decisions": 2})
     assert not any((folder / "heard.txt").exists() for folder in folders)
+
+
+def test_in_training_a_bot_that_has_hung_once_is_not_waited_for_again(tmp_path, monkeypatch):
+    monkeypatch.setattr("harnesses.tank.booted.SILENCE_SECONDS", 2.0)
+    folder = folder_of(tmp_path, "turn == 6 and time.sleep(600)")
+    first, second = (play("walls", DUEL, 1, opponent=folder, impatient=True) for _ in range(2))
+    assert first.forfeits[0].reason.endswith("in 2 s")
+    assert float(second.forfeits[0].reason.split()[-2]) < 2

@@ -41,8 +41,8 @@ def split_name(text: str) -> tuple[str, dict[str, Any]]:
 def agent_file(agent: object) -> Path | None:
     """The file or folder of the bot for a real game that `agent` names. It may not exist.
 
-    A folder that holds a model, or has a built-in agent's name, never counts, so that naming a
-    model or an agent cannot run code by accident.
+    A folder that holds a model, or has the name of one of that game's own agents, never counts, so
+    that naming a model or an agent cannot run code by accident.
     """
     if not isinstance(agent, str | os.PathLike):
         return None
@@ -51,7 +51,7 @@ def agent_file(agent: object) -> Path | None:
     if found is None or exports_in(locate(written)):
         return None
     is_word = isinstance(written, str) and written.isidentifier()
-    return None if is_word and written in _names_of_agents() else found
+    return None if is_word and written in _names_of_agents(program_game(found).name) else found
 
 
 def split_path(agent: str | os.PathLike[str]) -> tuple[str | os.PathLike[str], dict[str, Any]]:
@@ -61,9 +61,9 @@ def split_path(agent: str | os.PathLike[str]) -> tuple[str | os.PathLike[str], d
 
 
 @cache
-def _names_of_agents() -> set[str]:
+def _names_of_agents(game_name: str) -> set[str]:
     names = {PRETRAINED, SEARCH}
-    for game in (game for game in GAMES.values() if game.programs):
+    for game in (game for game in GAMES.values() if game.programs and game.name == game_name):
         with make_batch(game.id, 1) as batch:
             names |= {*batch.agents, *game.agents(), *game.earlier}
     return names

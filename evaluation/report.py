@@ -222,7 +222,9 @@ def own_env(model: Bot | None, opponent: object = None) -> str:
             f"{model.name} was trained on an env that has no id. "
             "Name the function that builds it, as --env my_module:build_env."
         )
-    return (model and model.env_id) or program_env([opponent]) or DEFAULT_ENV
+    # A bot's folder may have the name of another game's agent, and so have loaded as that.
+    named = [opponent] if model is None else [model.name, opponent]
+    return (model and model.env_id) or program_env(named) or DEFAULT_ENV
 
 
 def _is_own_env(model: Bot, env: object) -> bool:

@@ -100,6 +100,8 @@ class Card(NamedTuple):
     title: str
     metric: str
     about: str = ""
+    #: Whether its metrics are sure to come and share a scale, as a chart of them all needs.
+    charted: bool = True
 
     @property
     def pattern(self) -> str:
@@ -126,8 +128,9 @@ def _cards(spec: Spec, has_opponent: bool, settings: Settings) -> Iterator[Card]
             yield Card(GAME, stat.replace("_", " "), f"game/{stat}", "The mean, as games end.")
     if has_opponent:
         yield Card(GAME, "draw rate", "game/draw_rate", sampled)
-    yield Card(GAME, "* at the end", "final_info/*", "From the env's info, as episodes end.")
-    yield Card(GAME, "* each step", "info/*", "From the env's info: the mean over steps.")
+    own = "From the env's info"
+    yield Card(GAME, "* at the end", "final_info/*", f"{own}, as episodes end.", charted=False)
+    yield Card(GAME, "* each step", "info/*", f"{own}: the mean over steps.", charted=False)
     yield Card(GAME, "episode return", "episode/return")
     yield Card(GAME, "episode length", "episode/length")
     yield Card(THROUGHPUT, "steps a second", "steps_per_s", "Of all the time that training takes.")
@@ -153,7 +156,7 @@ def _cards(spec: Spec, has_opponent: bool, settings: Settings) -> Iterator[Card]
 def _custom_scalars(cards: list[Card]) -> Summary:
     """The layout of the Custom Scalars tab, where all of a card's metrics share one chart."""
     sections: dict[str, dict[str, Any]] = {}
-    for card in cards:
+    for card in (card for card in cards if card.charted):
         charts = sections.setdefault(card.section, {})
         charts[card.title.replace("*", "each")] = ["Multiline", [card.pattern]]
     return custom_scalars(sections)

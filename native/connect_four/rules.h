@@ -6,8 +6,7 @@
 
 namespace connect_four {
 
-inline constexpr int kRows = 6;
-inline constexpr int kColumns = 7;
+inline constexpr int kRows = 6, kColumns = 7;
 
 struct Board {
   int line = 4;  // the discs in a row that win

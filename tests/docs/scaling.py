@@ -25,6 +25,8 @@ SMALL_VALUES = {
     "--throughput-gate": "1",
 }
 SMALL_WORDS = {"all": "tank/Duel-v0"}
+#: Words to add, where a command does less with them.
+NARROWING = {"tests.training.against_stock": ["our_archer"]}
 GATE_FLAGS = {"--warmup-duration": "0.1s", "--benchmark-duration": "0.5s"}
 #: The most that a run may have of each setting, wherever the setting came from.
 MOST = {
@@ -53,7 +55,7 @@ def small_command(words):
     if {"--write-bot-dir", "--rollback"} & set(words):
         return words
     flags |= SMALL_FLAGS.get(words[0]) or SMALL_FLAGS.get(" ".join(words[:2]), {})
-    words = [SMALL_WORDS.get(word, word) for word in words]
+    words = [SMALL_WORDS.get(word, word) for word in words] + NARROWING.get(words[0], [])
     for flag, value in flags.items():
         if flag in words:
             del words[words.index(flag) : words.index(flag) + 2]

@@ -5,11 +5,9 @@
 namespace connect_four {
 namespace {
 
-constexpr int kPlayouts = 1000;
-
 void bind(nanobind::module_ module) {
   nanobind::class_<Game::Options>(module, "Options").def(nanobind::init<int>());
-  core::bind_playout_search(core::bind_batch<Game>(module, "Batch"), kPlayouts);
+  core::bind_playout_search(core::bind_batch<Game>(module, "Batch"), /*playouts=*/1000);
 }
 
 const core::GameModule registered("connect_four", "Connect Four", bind);

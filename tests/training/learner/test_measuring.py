@@ -158,7 +158,8 @@ def test_an_action_outside_its_mask_fails_the_legality_check(tmp_path, monkeypat
 def test_a_report_in_format_version_1_is_read(tmp_path, monkeypatch):
     report = json.loads((HERE / "version_1" / "gate.json").read_text())
     monkeypatch.setattr(gate, "usable_cores", lambda: report["for"]["cores"])
-    same = {name: report["for"][name] for name in (*gate.SPEED_SETTINGS, "threads", "device")}
+    names = {*gate.SPEED_SETTINGS, "threads", "device"} & set(report["for"])
+    same = {name: report["for"][name] for name in names}
     gate.require_gate(str(HERE / "version_1" / "gate.json"), Settings(**same))
     (tmp_path / "newer.json").write_text(json.dumps(report | {"version": 2}))
     with pytest.raises(SparringError, match="version 2"):

@@ -17,7 +17,7 @@ from _sparring_native.orbit.tokens import list_launches, list_planets
 from torch import Tensor, nn
 from torch.autograd.function import once_differentiable
 
-from envs.orbit.schema import ORDERS, PLANETS, SCHEMAS, WIDE
+from envs.orbit.schema import ORDERS, PLANETS, WIDE, Block, Schema
 from training.networks.kernels import as_array, in_graph, runs_natively
 from training.networks.operators import Term, encode_at, pool
 
@@ -43,9 +43,8 @@ class Launches(NamedTuple):
     place: Callable[[Tensor], Tensor]
 
 
-def rows_of(features: Tensor, name: str) -> Tensor:
+def rows_of(features: Tensor, block: Block) -> Tensor:
     """A block as [N, row, column]."""
-    block = SCHEMAS[int(features.shape[1])].blocks[name]
     return features[:, block.span].unflatten(1, (block.rows, -1))
 
 
@@ -59,7 +58,7 @@ def signals(rows: Tensor, block: str) -> Tensor:
 
 def add_ends(roles: Tensor, ends: Tensor) -> Tensor:
     """For each of `Launches.ends`' pairs: `roles[2 * source] + roles[2 * target + 1]`."""
-    sources, targets = 2 * ends[::2], 2 * ends[1::2] + 1
+    sources, targets = 2 * ends.view(-1, 2)[:, 0], 2 * ends.view(-1, 2)[:, 1] + 1
     if not runs_natively(roles):
         return roles.index_select(0, sources) + roles.index_select(0, targets)
     no_records, rows = torch.zeros((1, 1), dtype=torch.int16), torch.zeros_like(sources)
@@ -67,13 +66,13 @@ def add_ends(roles: Tensor, ends: Tensor) -> Tensor:
 
 
 class PaddedBoards:
-    def __init__(self, features: Tensor, sides: Tensor) -> None:
+    def __init__(self, features: Tensor, sides: Tensor, schema: Schema) -> None:
         """`sides` is `SIDES` as a column of signals."""
-        planets = rows_of(features, "planets")
+        planets = rows_of(features, schema.blocks["planets"])
         present = column(planets, "planets", "kind") > 0
         # Row 0 always counts, so that a blank observation has a token too.
         present = present | (torch.arange(PLANETS, device=features.device) == 0)
-        self._features = features
+        self._features, self._choices = features, schema.blocks["choices"]
         #: [token]: its place in [N, planet], flattened.
         self._places = _places_of(present.flatten())
         #: [N, planet]: its token. An absent planet has a neighbour's, which nothing then weighs.
@@ -87,7 +86,7 @@ class PaddedBoards:
         ]
 
         #: The signals: [N, signal] and [token, signal].
-        self.game = signals(rows_of(features, "game")[:, 0], "game")
+        self.game = signals(rows_of(features, schema.blocks["game"])[:, 0], "game")
         self.planets = signals(planets.flatten(0, 1).index_select(0, self._places), "planets")
         #: [token]: its row of the batch.
         self.owners = self._places // PLANETS
@@ -106,8 +105,7 @@ class PaddedBoards:
 
     def launches(self, rows: Tensor, actions: Tensor) -> Launches:
         features, count = self._features, self._features.shape[0]
-        choices = rows_of(features, "choices")
-        room = int(choices.shape[1])
+        choices, room = rows_of(features, self._choices), self._choices.rows
         listed = _places_of((column(choices, "choices", "order") > 0).flatten())
         owners, places = listed // room, listed % room
         choices = choices[owners, places]

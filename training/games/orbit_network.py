@@ -100,7 +100,9 @@ class OrbitNetwork(SparseNetwork):
     def see(self, features: Tensor, layers: Operands) -> tuple[Boards, Tensor, Tensor]:
         """The boards, their tokens' vectors, and the values."""
         packs = runs_natively(self.planet.weight) and features.dtype == torch.int16
-        boards = PackedBoards(features) if packs else PaddedBoards(features, self.sides)
+        boards = (
+            PackedBoards(features) if packs else PaddedBoards(features, self.sides, self.schema)
+        )
         (game,) = layers.game(boards.game)
         (vectors,) = layers.planet(boards.planets, take(game, boards.owners))
         for block in self.blocks:

@@ -31,8 +31,10 @@ def played(request):
     )
     for weight in network.parameters():
         weight.data *= 3
-    network.pointer[-1].bias.data.zero_()
     seen, masks = batch.buffers.observations[OBSERVATION][:, 1], batch.buffers.masks[:, 1]
+    # So that about half of the launches score above holding.
+    scores, _ = scored(network, batch.spec, seen.copy(), masks)
+    network.pointer[-1].bias.data -= scores[scores != 0].mean()
     return network, batch.spec, seen.copy(), masks.copy()
 
 

@@ -14,7 +14,7 @@ from typing import Any, cast
 
 from envs.agents.bots import RANDOM
 from envs.agents.loading import as_agent
-from envs.errors import SparringError, one_line, printable
+from envs.errors import SparringError, one_line
 from envs.pictures import Picture
 from envs.seeds import SeedRange, draw_seeds
 from envs.stored import Damaged
@@ -157,11 +157,6 @@ class Validation:
             lambda: self._monitor.should_stop(f"validating: {sum(ended):,} of {games:,} games"),
             ended.append,
         )
-        if 2 * len(results.forfeited_games) > games:
-            self._run.console.warn(
-                f"{printable(results.forfeits[0].name)} forfeits most of its games, so the policy "
-                "learns little from it. Fix it, or name another opponent."
-            )
         return results.with_forfeits_drawn()
 
     def _rate(self, export: Path, games: int, rivals: Sequence[tuple[Any, float]]) -> Rating:

@@ -120,7 +120,7 @@ class _Caller:
     def __init__(self, source: str, spec: Spec, patience: Patience) -> None:
         self._source, self._spec = source, cloudpickle.dumps(replace(spec, variants=None))
         self._process: Any = None
-        self._patience = patience
+        self._patience, self._task = patience, "start"
 
     def ask(
         self, fields: dict[str, np.ndarray], masks: np.ndarray, seeds: np.ndarray, seconds: float

@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 from abc import abstractmethod
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Generic, Protocol, TypeVar
@@ -24,6 +24,8 @@ from harnesses.programs import Patience
 #: Cap on the games that a bot's file or folder plays at once, since each needs a process.
 MAX_PROGRAM_SLOTS = 16
 MAX_TIMEOUT_SECONDS = 86_400
+#: Fewer say little about how often a program forfeits.
+FEW_FORFEITS = 8
 #: By name, since a run loads its opponent anew for validation and for the test games.
 _PATIENCE: defaultdict[str, Patience] = defaultdict(partial(Patience, runs_out=True))
 
@@ -37,7 +39,8 @@ class Program(Bot):
             raise SparringError(
                 f"The timeout of {name} is {timeout!r}. Give seconds, up to a day's: +timeout=30."
             )
-        self.name, self.timeout, self._forfeits = name, timeout, 0
+        self.name, self.timeout = name, timeout
+        self._episodes = self._forfeits = 0
 
     @abstractmethod
     def play(self, decisions: Decisions, actions: np.ndarray) -> None:
@@ -48,6 +51,7 @@ class Program(Bot):
         spec, forfeits = decisions.batch.spec, decisions.rng.streams.forfeits
         firsts = np.zeros((len(decisions.slots), spec.action_width))
         actions = sample_actions(spec, decisions.masks, firsts)
+        self._episodes += int(np.count_nonzero(decisions.starts))
         if not forfeits:
             self.play(decisions, actions)
         elif (rows := ~np.isin(decisions.slots, [slot for slot, _ in forfeits])).any():
@@ -66,14 +70,15 @@ class Program(Bot):
         if self._forfeits.bit_count() == 1:
             count = "a game" if self._forfeits == 1 else f"{self._forfeits:,} games. The last"
             warning = f"warning: {self.name} has forfeited {count}: {reason}"
-            if self.patience(streams).has_run_out:
-                warning += (
-                    ". So that training goes on, it gets only a few times its slowest answer. "
-                    "+timeout=SECONDS after its name sets a fixed limit."
-                )
-            elif "timed out" in reason and not self.timeout:
-                warning += ". +timeout=SECONDS after its name sets another limit."
-            print(printable(warning), file=sys.stderr)
+            print(printable(". ".join([warning, *self._advice(streams, reason)])), file=sys.stderr)
+
+    def _advice(self, streams: Streams, reason: str) -> Iterator[str]:
+        if self._forfeits >= FEW_FORFEITS and 2 * self._forfeits > self._episodes:
+            yield "That is most of its games, so they show little. Fix it, or name another agent"
+        if self.patience(streams).has_run_out:
+            yield "So that training goes on, it gets only a few times its slowest answer"
+        if "timed out" in reason and not self.timeout:
+            yield "+timeout=SECONDS after its name sets a limit of your own"
 
 
 class Process(Protocol):

@@ -61,7 +61,7 @@ class BootedBot:
         self._socket: socket.socket | None = None
         self._has_joined = self._is_ready = self._has_answered = self._has_closed_stdout = False
         self._sent: Message = {}
-        self._turn = 0
+        self._turn, self._quiet = 0, 0.0
         self.fault: str | None = None
 
     @property

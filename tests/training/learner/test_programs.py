@@ -20,7 +20,7 @@ def test_a_broken_opponent_graduates_no_run_and_is_named(tmp_path, capsys):
     learner(tmp_path, Race, opponent=name, target_win_rate=0.5, eval_games=16).learn(UPDATE)
     assert metrics(tmp_path)[-1]["eval/draw_rate"] == 1
     assert not (tmp_path / "graduates").exists()
-    assert f"{name} forfeits most of its games" in capsys.readouterr().err
+    assert re.search(f"{name} has forfeited .* most of its games", capsys.readouterr().err)
 
 
 def test_only_the_first_hang_of_a_run_is_waited_out_and_evaluation_stays_patient(

@@ -28,13 +28,13 @@ from harnesses.tank.messages import SECRET
 from training.rounds.settings import FRACTION, RoundSettings
 from training.stopping import Stop
 from training.tank_bot.folder import checked_name, write_bot_dir
-from training.tank_bot.layouts import Layout, find_layout, layout_of
 
 if TYPE_CHECKING:
     from harnesses.tank.connection import Address
     from harnesses.tank.player import Player
     from training.rounds.learner import RoundLearner
     from training.tank_bot.fixed import FixedPolicy
+    from training.tank_bot.layouts import Layout
 
 #: The GUI gives the first two to every bot that it boots, and the rest are for one launch.
 NOT_FOR_A_BOT_DIR = ("server_url", "server_secret", "rollback", "rounds", "name")
@@ -104,6 +104,7 @@ def boot_arguments(flags: Flags) -> list[str]:
     given["save_dir"] = kinds.expand_home(flags.save_dir).absolute()
     if flags.init_from is not None:
         from training.rounds.learner import initial_model
+        from training.tank_bot.layouts import find_layout
 
         layout = find_layout(None, flags.init_from)
         initial_model(flags.init_from, layout.spec, layout.env_id)
@@ -117,6 +118,7 @@ def make_player(
 ) -> Player:
     """As in the env that the weights are for, with as many turns to a step as they were given."""
     from harnesses.tank.player import Player
+    from training.tank_bot.layouts import layout_of
 
     layout = layout_of(learner.policy.spec)
     turns = layout.turns_per_step(learner.policy.meta["options"])
@@ -163,6 +165,7 @@ def play(
 def open_policy(flags: Flags) -> RoundLearner | FixedPolicy:
     from training.rounds.learner import RoundLearner
     from training.tank_bot.fixed import FixedPolicy
+    from training.tank_bot.layouts import find_layout
 
     if not flags.learning:
         return FixedPolicy(flags.save_dir, flags.init_from, flags.seed)

@@ -175,7 +175,7 @@ class OrbitBatch(NativeBatch):
 
     def layout_for(self, spec: Spec) -> Layout | None:
         theirs = schema.schema_of(spec)
-        return theirs and _OtherLayout(self, theirs)
+        return None if theirs is None else _OtherLayout(self, theirs)
 
     def named(self, observations: np.ndarray) -> Any:
         return schema.decode_observation(observations)

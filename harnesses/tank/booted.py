@@ -45,6 +45,7 @@ class BootedBot:
 
     def __init__(self, launch: Launch, timeout: float | None, patience: Patience) -> None:
         self._launch, self._silence, self._patience = launch, timeout or SILENCE_SECONDS, patience
+        self._quiet = 0.0
         self._boot()
 
     def _boot(self) -> None:

@@ -18,6 +18,7 @@ import torch
 from envs.agents.loading import as_agent, slots_for
 from envs.agents.protocol import name_of
 from envs.batch import Batch
+from envs.errors import SparringError
 from envs.options import is_withheld
 from envs.registry import affordable_slots, code_options, is_native
 from envs.sources import open_batch
@@ -110,6 +111,8 @@ class Trainer:
             check_trainable(settings, self.spec)
             network, first = self._build_network(settings), settings_at(settings, START)
             self.model = PackedPPO(self.batches, network, first, self.device, self._threaded)
+            if settings.wraps:
+                self._check_wrapped_observations()
             self.algorithm.prepare(self.model)
             self.league.start(self.model.network)
             self._closing = stack.pop_all()
@@ -301,6 +304,19 @@ class Trainer:
             network = build_network(spec, shape, build, custom, seed=settings.seed)
         check_memory(network, spec, settings, on_cpu)
         return network
+
+    @torch.no_grad()
+    def _check_wrapped_observations(self) -> None:
+        network, (fields, masks) = self.model.network.eval(), self.positions
+        seen = network.pack({name: torch.from_numpy(array) for name, array in fields.items()})
+        seen = {name: array.to(self.device) for name, array in seen.items()}
+        try:
+            self.model.actor.evaluate(seen, torch.from_numpy(masks).to(self.device))
+        except SparringError as error:
+            raise SparringError(
+                f"The network of {self.settings.wraps} cannot read what the env shows. {error} "
+                "If a wrapper changes what observations mean, give wraps=None, or --wraps none."
+            ) from error
 
     def _open_batches(self) -> None:
         overlaps = self.device.type == "cuda" and self._threaded and not self.settings.threads

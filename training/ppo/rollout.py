@@ -131,6 +131,8 @@ class Rollout:
             return torch.from_numpy(np.zeros((steps, slots, *shape), as_numpy))
 
         self.steps, self.device, self.is_recurrent = steps, device, network.is_recurrent
+        #: Any other run has stock's advantages.
+        self.bounds_cut_offs = bool(spec.reals or network.memory_size)
         self.observations = {
             name: on_device(*array.shape[1:], dtype=array.dtype)
             for name, array in network.pack(example_observations(spec, 1)).items()
@@ -208,11 +210,11 @@ class Rollout:
 def take_samples(rollout: Rollout, scale: ReturnScale, settings: Settings) -> Samples:
     """The rollout's decisions with their advantages. Their targets are still returns."""
     discounts = cast(float, settings.gae_gamma) ** rollout.upload(rollout.elapsed).float()
-    cut_off = discounts * scale.to_returns(rollout.final_values)
+    decided = rollout.upload(rollout.decided)
+    cut_off = discounts * scale.to_returns(_cut_off_values(rollout, decided))
     rewards = rollout.upload(rollout.rewards) + cut_off.where(rollout.upload(rollout.truncated), 0)
     discounts.masked_fill_(rollout.upload(rollout.ended), 0)
     values = scale.to_returns(rollout.values)
-    decided = rollout.upload(rollout.decided)
     order = rollout.upload(rollout.order).long() if rollout.order.any() else None
     returns = lambda_returns(rewards, discounts, values, decided, settings.gae_lambda, order)
     advantages = returns - values[:-1]
@@ -237,6 +239,19 @@ def take_samples(rollout: Rollout, scale: ReturnScale, settings: Settings) -> Sa
     elif not rollout.decided.all():
         samples = samples.take(rollout.upload(np.flatnonzero(rollout.decided)))
     return samples
+
+
+def _cut_off_values(rollout: Rollout, decided: Tensor) -> Tensor:
+    """No more extreme than the values of the rollout's decisions.
+
+    The critic never trains on a final observation. If that is unlike any other, as where it shows
+    the time, its guess and the scale of the returns would drive each other up without end.
+    """
+    if not rollout.bounds_cut_offs:
+        return rollout.final_values
+    values = rollout.values[:-1]
+    least, most = values.where(decided, torch.inf).min(), values.where(decided, -torch.inf).max()
+    return rollout.final_values.clamp(least, most)
 
 
 def observe_returns(

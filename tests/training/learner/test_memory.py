@@ -227,6 +227,20 @@ def test_stock_sb3_plays_the_zip_as_the_export_does_and_trains_it(space, asked, 
     assert not torch.equal(torch.nn.utils.parameters_to_vector(model.policy.parameters()), before)
 
 
+def test_the_guess_for_a_last_observation_that_is_unlike_any_other_does_not_run_away():
+    def build():
+        return gym.wrappers.TimeLimit(Echo(spaces.Box(0, 1, (1,))), 1)
+
+    still = {"policy_lr": 0, "critic_lr": 0, "normalize_observations": False}
+    with Trainer(Settings(build, **SMALL, **still)) as trainer:
+        for parameter in trainer.model.network.inner.parameters():
+            parameter.data.fill_(0.5 if parameter.dim() > 1 else 0)
+        # The critic says 0 for every decision, and more for what follows. A step pays up to 1.
+        for _ in range(10):
+            trainer.iterate()
+        assert 0 < trainer.model.policy.scale.mean < 10
+
+
 def test_a_continuous_action_that_is_no_number_stops_the_run_by_name():
     with Trainer(Settings("Pendulum-v1", **SMALL)) as trainer:
         trainer.model.network.inner.policy.bias.data.fill_(torch.nan)

@@ -107,6 +107,14 @@ def test_a_game_that_is_not_inside_is_refused(tmp_path):
         Learner(Pointing, wraps=SLAY, save_dir=tmp_path)
 
 
+def test_a_wrapper_that_changes_what_observations_mean_is_told_how_to_drop_the_network(tmp_path):
+    def build():
+        return gym.wrappers.TransformObservation(gym.make(SLAY), lambda o: 0 * o + 255, None)
+
+    with pytest.raises(SparringError, match=r"cannot read what the env shows.* --wraps none"):
+        Learner(build, save_dir=tmp_path, n_envs=2, steps_per_update=2, threads=1).learn(2)
+
+
 def test_a_reward_function_has_the_cores_unless_it_keeps_something(tmp_path):
     kept = []
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, Literal
 
 import msgspec
@@ -65,6 +65,19 @@ def place(path: Path) -> str:
     return "".join(f"[{key!r}]" for key in path)
 
 
+def numbers_at(path: Path, nested: Any, fault: Callable[[str], SparringError]) -> np.ndarray:
+    """One part of an action or an observation."""
+    try:
+        for key in path:
+            nested = nested[key]
+        values = np.asarray(nested)
+    except (LookupError, TypeError, ValueError) as error:
+        raise fault(f"cannot be read ({one_line(error)})") from None
+    if values.dtype.kind not in "biuf":
+        raise fault("is not made of numbers")
+    return values
+
+
 class Part:
     """A leaf of an action space. It is continuous if it has no `sizes`."""
 
@@ -101,14 +114,7 @@ class Part:
         return values.astype(dtype).reshape((*rows.shape[:-1], *self.shape))
 
     def encode(self, action: Any, lead: tuple[int, ...]) -> np.ndarray:
-        try:
-            for key in self.path:
-                action = action[key]
-            values = np.asarray(action)
-        except (LookupError, TypeError, ValueError) as error:
-            raise self._fault(f"cannot be read ({one_line(error)})") from None
-        if values.dtype.kind not in "biuf":
-            raise self._fault("is not made of numbers")
+        values = numbers_at(self.path, action, self._fault)
         if values.size != self.count * math.prod(lead) or values.shape[: len(lead)] != lead:
             raise self._fault(f"has shape {values.shape}, not {(*lead, *self.shape)}")
         values = values.reshape(*lead, self.count).astype(np.float64)

@@ -16,9 +16,9 @@ from gymnasium import spaces
 from msgspec import Meta
 from msgspec.structs import asdict, replace
 
-from envs.actions import Actions, Path, StoredSpace, check_leaf, choices, leaves, place
+from envs.actions import Actions, Path, StoredSpace, check_leaf, choices, leaves, numbers_at, place
 from envs.checks import cast_exactly
-from envs.errors import SparringError, one_line, unknown
+from envs.errors import SparringError, unknown
 from envs.grid import GRID_AXES
 from envs.masks import bit_meanings, first_action, split_mask
 from envs.spec import ACTION_MASK, MASK_PLANES, OBSERVATION, ROLE, Spec, flat_action_space
@@ -48,7 +48,7 @@ class Leaf(msgspec.Struct, frozen=True):
 
     def encode(self, observation: Any, dtype: np.dtype | None) -> np.ndarray:
         """Without a `dtype`, the values keep their own."""
-        value = self._follow(observation)
+        value = numbers_at(self.path, observation, self._fault)
         if value.shape != self.shape and value.squeeze().shape != _squeezed(self.shape):
             raise self._fault(f"has shape {value.shape}, not {self.shape}")
         if not self.sizes:
@@ -69,7 +69,7 @@ class Leaf(msgspec.Struct, frozen=True):
 
     def encode_each(self, batched: Any, count: int, chosen: Any, dtype: np.dtype) -> np.ndarray:
         """`encode`, for the `chosen` of the `count` envs whose observations a vector env gave."""
-        values = self._follow(batched)
+        values = numbers_at(self.path, batched, self._fault)
         if values.shape[:1] != (count,) or _squeezed(values.shape[1:]) != _squeezed(self.shape):
             raise self._fault(f"has shape {values.shape}, not {(count, *self.shape)}")
         if not self.sizes:
@@ -82,17 +82,6 @@ class Leaf(msgspec.Struct, frozen=True):
         one_hot = np.zeros((len(places), sum(self.sizes)), np.uint8)
         np.put_along_axis(one_hot, places.astype(int) + np.cumsum(self.sizes) - self.sizes, 1, 1)
         return one_hot
-
-    def _follow(self, observation: Any) -> np.ndarray:
-        try:
-            for key in self.path:
-                observation = observation[key]
-            value = np.asarray(observation)
-        except (LookupError, TypeError, ValueError) as error:
-            raise self._fault(f"cannot be read ({one_line(error)})") from None
-        if value.dtype.kind not in "biuf":
-            raise self._fault("is not made of numbers")
-        return value
 
     def decode(self, value: np.ndarray) -> Any:
         if not self.sizes:

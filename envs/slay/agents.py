@@ -201,7 +201,7 @@ class RunSearchBot(Bot):
         return self._search.choices(run or batch.searched.run(0))
 
     def win_chance(self, observations: np.ndarray) -> np.ndarray:
-        """Its chance of winning the run at the default budget, for one observation or rows."""
+        """Its chance of winning the run, for one observation or rows."""
         if not (self._is_pretrained and isinstance(self.policy, ExportBot)):
             raise SparringError("Only the pretrained policy knows its chance. Leave out +policy.")
         chances = win_chances(self.policy, np.atleast_2d(observations))

@@ -19,7 +19,7 @@ from envs.spec import OBSERVATION
 
 #: The search wins more than the policies whose chance the run's critic knows. Its log-odds are
 #: `chance_terms` times these: a logistic fit to its runs, which new weights need anew.
-CHANCE_WEIGHTS = np.array([0.5, 0.4, 0.8, 0.6, 0.0, 0.0])
+CHANCE_WEIGHTS = np.array([0.68, 0.3, 1.07, 0.66, -1.8, 0.55])
 FLOORS_PER_ACT, LAST_FLOOR = 17, 56
 LEAST_CHANCE = 1e-4
 #: The standard errors to either side of a 95% interval.

@@ -5,17 +5,35 @@ from __future__ import annotations
 import time
 from collections.abc import Sequence
 from copy import deepcopy
+from functools import cached_property
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
+from gymnasium import spaces
 from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
+from envs.actions import Actions
 from envs.batch import Batch
 from envs.errors import SparringError
 from envs.sources import Source
+from envs.spec import Spec
+from envs.translation import Translation
 from envs.views.base import BatchView, one_seat_batch, render_metadata
+
+
+def stock_action_space(spec: Spec) -> spaces.Space:
+    """The env's own where SB3 has it. A mix is one Box, with the discrete values first."""
+    translation = Translation.of(spec)
+    own = None if translation.is_plain or translation.roles else translation.actions.space
+    if (box := spec.continuous) is None:
+        is_flat = isinstance(own, spaces.MultiBinary) and isinstance(own.n, int)
+        return own if own is not None and is_flat else spec.action_space
+    if not spec.components:
+        return own if isinstance(own, spaces.Box) else box
+    sizes = np.array(spec.components, np.float32)
+    return spaces.Box(np.append(0 * sizes, box.low), np.append(sizes - 1, box.high))
 
 
 class BatchVecEnv(BatchView, VecEnv):
@@ -29,6 +47,13 @@ class BatchVecEnv(BatchView, VecEnv):
         self._returns = np.zeros(batch.slots)
         self._lengths = np.zeros(batch.slots, np.int64)
         self._made_at = time.monotonic()
+
+    @cached_property
+    def _own_actions(self) -> Actions | None:
+        """SB3 takes no Dict or Tuple, so those are flat wherever it has a class for them."""
+        own, spec = super()._own_actions, self.batch.spec
+        is_mixed = spec.reals and spec.components
+        return own if own is None or is_mixed else Actions(stock_action_space(spec))
 
     def reset(self) -> Any:
         if any(options != self._options[0] for options in self._options):

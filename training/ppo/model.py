@@ -41,10 +41,10 @@ from training.ppo.interface import (
 )
 from training.ppo.policy import CRITIC_GROUP, POLICY_GROUP, NetworkPolicy
 from training.ppo.rollout import Pending, Rollout, Samples
-from training.ppo.stock_policies import stock_action_space, stock_classes
+from training.ppo.stock_policies import stock_classes
 from training.settings.layers import env_name
 from training.settings.schema import ALPHAZERO, Settings
-from training.vec_env import BatchVecEnv
+from training.vec_env import BatchVecEnv, stock_action_space
 
 PENDING = "pending."
 #: The attributes that stock's constructor takes under the same names.

@@ -5,7 +5,6 @@ from __future__ import annotations
 from types import SimpleNamespace
 from typing import Any
 
-import numpy as np
 import torch
 from gymnasium import spaces
 from sb3_contrib import MaskablePPO, RecurrentPPO
@@ -17,7 +16,6 @@ from stable_baselines3.common.type_aliases import PyTorchObs, Schedule
 from torch import Tensor
 
 from envs.spec import Spec, pack_masks
-from envs.translation import Translation
 from training.networks.base import Network, Observations, SparseNetwork
 from training.networks.heads import Head, evaluate
 from training.networks.memory import FOLLOWS, MEMORY
@@ -33,19 +31,6 @@ def stock_classes(spec: Spec, network: Network) -> tuple[Any, Any]:
     if network.memory_size:
         algorithm, policy = RecurrentPPO, MemoryPolicy  # type: ignore[assignment]
     return None if spec.reals and spec.components else algorithm, policy
-
-
-def stock_action_space(spec: Spec) -> spaces.Space:
-    """The env's own where SB3 has it. A mix is one Box, with the discrete values first."""
-    translation = Translation.of(spec)
-    own = None if translation.is_plain or translation.roles else translation.actions.space
-    if (box := spec.continuous) is None:
-        is_flat = isinstance(own, spaces.MultiBinary) and isinstance(own.n, int)
-        return own if own is not None and is_flat else spec.action_space
-    if not spec.components:
-        return own if isinstance(own, spaces.Box) else box
-    sizes = np.array(spec.components, np.float32)
-    return spaces.Box(np.append(0 * sizes, box.low), np.append(sizes - 1, box.high))
 
 
 class _Distribution:

@@ -18,7 +18,7 @@ from evaluation.report import evaluate
 from tests.envs.mixed import Echo, Signal
 from tests.training.learner.toys import SMALL, UPDATE, learner, newest, tensors
 from tests.training.remembering import Archer, Cue, Relay
-from training import Learner
+from training import Learner, make_vec_env
 from training.export.shipping import export
 from training.imitate.cloning import clone
 from training.imitate.collecting import collect
@@ -225,6 +225,16 @@ def test_stock_sb3_plays_the_zip_as_the_export_does_and_trains_it(space, asked, 
     before = torch.nn.utils.parameters_to_vector(model.policy.parameters()).detach()
     model.learn(1)
     assert not torch.equal(torch.nn.utils.parameters_to_vector(model.policy.parameters()), before)
+
+
+@pytest.mark.parametrize(
+    ("part", "asked"),
+    [(spaces.Box(2, 3, (2,)), {}), (spaces.Discrete(2, start=4), {"stock": True})],
+    [(spaces.Box(2, 3, (2,)), {}), (spaces.Discrete(2, start=4), {"stock": True})],
+)
+def test_stock_sb3_trains_on_a_dict_of_one_kind_of_action(part, asked, tmp_path):
+    learner(tmp_path, env := partial(Echo, spaces.Dict(a=part, b=part)), **asked).learn(UPDATE)
+    assert PPO.load(tmp_path / "model.zip", make_vec_env(env, 2)).learn(1).num_timesteps > 0
 
 
 def test_the_guess_for_a_last_observation_that_is_unlike_any_other_does_not_run_away():

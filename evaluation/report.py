@@ -177,7 +177,7 @@ def evaluate(
         options=for_report(chosen if as_matches else options_for(players[0], env, chosen)),
         agent=name_of(agent),
         seed=seed,
-        greedy=plays_greedily(loaded[:1], greedy),
+        greedy=plays_greedily((loaded if as_matches else players)[:1], greedy),
         **({"reset_options": for_report(reset_options)} if reset_options else {}),
         **({"opening": opening} if opening else {}),
         **rows[rungs.index(chosen)],

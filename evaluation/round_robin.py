@@ -156,7 +156,7 @@ def play_tournament(
         engine=engine,
         options=for_report(options or {}),
         seed=seed,
-        greedy=plays_greedily(loaded, greedy),
+        greedy=plays_greedily(loaded if as_matches else players, greedy),
         seats=seats,
         **({"opening": opening} if opening else {}),
         **_standings(names, tallies, distinct, seats),

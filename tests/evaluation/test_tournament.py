@@ -8,6 +8,7 @@ from hypothesis.extra.numpy import arrays
 
 from envs.errors import SparringError
 from envs.registry import make_batch
+from evaluation import report
 from evaluation.round_robin import elo_ratings, play_tournament
 from evaluation.tournament import main
 from evaluation.tournament_plot import plot_tournament
@@ -124,3 +125,11 @@ def test_it_is_played_with_the_options_that_its_models_share(tmp_path):
     models = [tmp_path / "a", tmp_path / "b"]
     assert play_tournament(models, episodes=2)["options"] == {"line": 2}
     assert play_tournament(models, episodes=2, options={"line": 3})["options"] == {"line": 3}
+
+
+def test_a_report_says_that_a_named_policy_samples():
+    battle = {"env": "tank/Duel-v1", "episodes": 1, "show_progress": False}
+    battle["options"] = {"rounds": 1, "max_decisions": 5}
+    assert not play_tournament(["pretrained", "walls"], **battle)["greedy"]
+    assert not report.evaluate("pretrained", opponent="walls", **battle)["greedy"]
+    assert report.evaluate("pretrained", opponent="walls", greedy=True, **battle)["greedy"]

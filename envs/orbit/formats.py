@@ -69,7 +69,8 @@ def kaggle(
         four_player: A run whose policy plays the four-player games instead.
         library: The path of our C library, built from this same source for Kaggle's machines.
         runtime: The path of an onnxruntime wheel for Kaggle's machines, to save downloading one.
-        **options: The search's. With none, or with `budget=0`, the policy plays alone.
+        **options: The search's. With `budget=0` the policy plays alone, and so by default does one
+            that has memory or the shortlist layout.
     """
     search = checked_search(**options)
     check_policy(policy, "The policy")
@@ -84,7 +85,9 @@ def kaggle(
             )
     names = {2: "policy.onnx", 4: "policy.onnx" if playing[4] is playing[2] else "four_player.onnx"}
     policies = {names[players]: each for players, each in playing.items()}
-    for each in policies.values() if options and search.budget else ():
+    by_default = wide and not any(each.meta.get("memory_size") for each in policies.values())
+    searches = (by_default or options) and search.budget
+    for each in policies.values() if searches else ():
         each.refuse_memory("The search")
     manifest = {
         "version": VERSION,
@@ -92,7 +95,7 @@ def kaggle(
         "policies": names,
         "rewards": {players: reward_of(each) for players, each in playing.items()},
         "models": {file: _describe(each) for file, each in policies.items()},
-        "search": asdict(search) if options and search.budget else None,
+        "search": asdict(search) if searches else None,
     }
     files = {file: each.model.data for file, each in policies.items()}
     files[MANIFEST] = json.dumps(manifest, indent=2).encode()

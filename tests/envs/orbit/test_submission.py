@@ -119,6 +119,17 @@ def test_pretrained_plays_four_on_kaggle_with_the_policy_that_was_trained_for_fo
     assert played("pretrained") == played(pretrained_folder(FOUR))
 
 
+@needs_kaggles_platform
+@pytest.mark.parametrize(("env_id", "searches"), [(DUEL, True), ("orbit/Duel-v0", False)])
+def test_a_submission_of_the_wide_layout_searches_by_default(env_id, searches, any_glibc):
+    (data,) = formats.kaggle(ExportedPolicy.load(pretrained_folder(env_id))).values()
+    with tarfile.open(fileobj=io.BytesIO(data)) as archive:
+        (name,) = (name for name in archive.getnames() if name.endswith("submission.json"))
+        manifest = json.load(archive.extractfile(name))
+    assert bool(manifest["search"]) == searches
+    assert len(manifest["models"]) == (2 if env_id == DUEL else 1)
+
+
 def test_a_submission_has_one_layout():
     with pytest.raises(SparringError, match="one layout"):
         formats.kaggle(ExportedPolicy.load(pretrained_folder(DUEL)), four_player="pretrained_v0")

@@ -167,3 +167,8 @@ def test_a_fork_presses_the_ability_that_it_shows():
             pressed.append(view_of(fork).elixir)
     # His costs 2, and hers 1.
     assert 0 < len(pressed) < 16 and all(8 < elixir < 8.5 for elixir in pressed)
+
+
+def test_the_pretrained_policy_beats_the_heuristic_with_decks_that_it_never_held():
+    options = {"deck": "random"}
+    assert play("pretrained", ENV, episodes=8, opponent="heuristic", options=options).win_rate > 0.5

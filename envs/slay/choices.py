@@ -19,7 +19,7 @@ from envs.spec import OBSERVATION
 
 #: The search wins more than the policies whose chance the run's critic knows. Its log-odds are
 #: `chance_terms` times these: a logistic fit to its runs, which new weights need anew.
-CHANCE_WEIGHTS = np.array([0.68, 0.3, 1.07, 0.66, -1.8, 0.55])
+CHANCE_WEIGHTS = np.array([0.5, 0.46, 1.27, 0.4, -1.32, 0.87, -0.48])
 FLOORS_PER_ACT, LAST_FLOOR = 17, 56
 LEAST_CHANCE = 1e-4
 #: The standard errors to either side of a 95% interval.
@@ -86,7 +86,7 @@ def chance_terms(bot: ExportBot, observations: np.ndarray) -> np.ndarray:
     left = (last_floor - of["floor"]).clip(0) / LAST_FLOOR
     level = of["ascension"] / HIGHEST_ASCENSION
     odds = np.log(chances / (1 - chances))
-    return np.stack([*odds, np.ones_like(left), left, level, level * left], 1)
+    return np.stack([*odds, np.ones_like(left), left, level, level * left, level * (1 - level)], 1)
 
 
 def _chance(log_odds: np.ndarray) -> np.ndarray:

@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 from gymnasium.vector.utils import concatenate, create_empty_array
 
-from envs.adapters.vector import listed_masks, one_env
 from envs.adapters.wrapped import flat_layout
 from envs.agents.bots import Bot
 from envs.agents.exported import ExportedPolicy, Observations, Step
@@ -158,6 +157,8 @@ class ExportBot(Bot):
         count = _batch_size(own, observation)
         rows = [(observation, mask)]
         if count is not None:
+            from envs.adapters.vector import listed_masks, one_env  # It loads the engine.
+
             masks = listed_masks(mask, count)
             rows = [
                 (one_env(observation, at, count), one_env(masks, at, count)) for at in range(count)

@@ -24,7 +24,7 @@ SMALL_VALUES = {
     "--threads": "1",
     "--throughput-gate": "1",
 }
-SMALL_WORDS = {"all": "tank/Duel-v0"}
+SMALL_WORDS = {"all": "tank/Duel-v0", "search": "search+budget=2", "rounds=35": "rounds=2"}
 #: Words to add, where a command does less with them.
 NARROWING = {"tests.training.against_stock": ["our_archer"]}
 GATE_FLAGS = {"--warmup-duration": "0.1s", "--benchmark-duration": "0.5s"}

@@ -52,7 +52,7 @@ class Flags(RoundSettings):
     learning: bool = flag(
         True,
         kinds.SWITCH,
-        "Without it the bot only plays, and writes nothing. With no weights, it plays pretrained.",
+        "With --no-learning it only plays: its own weights, or else pretrained. It writes nothing.",
     )
     server_url: str | None = flag(
         None, kinds.Kind("URL", SECRET.read), "Unset, SERVER_URL, or else ws://localhost:7654."

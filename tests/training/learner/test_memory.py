@@ -230,7 +230,6 @@ def test_stock_sb3_plays_the_zip_as_the_export_does_and_trains_it(space, asked, 
 @pytest.mark.parametrize(
     ("part", "asked"),
     [(spaces.Box(2, 3, (2,)), {}), (spaces.Discrete(2, start=4), {"stock": True})],
-    [(spaces.Box(2, 3, (2,)), {}), (spaces.Discrete(2, start=4), {"stock": True})],
 )
 def test_stock_sb3_trains_on_a_dict_of_one_kind_of_action(part, asked, tmp_path):
     learner(tmp_path, env := partial(Echo, spaces.Dict(a=part, b=part)), **asked).learn(UPDATE)

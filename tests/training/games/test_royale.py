@@ -10,6 +10,7 @@ from envs.registry import make_batch
 from envs.royale import ENV_ID, engine
 from envs.spec import OBSERVATION, unpack_masks
 from evaluation import load_agent
+from tests.training.games.royale_positions import positions
 from tests.training.networks.test_operators import check
 from training import Learner
 from training.export.exporter import Exporter
@@ -26,18 +27,13 @@ TINY |= {"env_args": {"decision_ms": 5000}, "trunk_channels": 4, "opponent": "se
 @pytest.fixture(scope="module")
 def played():
     """A network with large random weights, and positions at which a card can be played."""
-    batch, seen, masks = make_batch(ENV_ID, 1, skip_forced=True, deck="random"), [], []
-    batch.reset(seeds=np.array([1]))
-    while len(seen) < 48:
-        for _ in range(3):
-            batch.step(batch.agent_actions("heuristic"))
-        seen += list(batch.buffers.observations[OBSERVATION][batch.buffers.acting])
-        masks += list(batch.buffers.masks[batch.buffers.acting])
+    batch = make_batch(ENV_ID, 1, skip_forced=True, deck="random")
+    seen, masks = positions(batch)
     settings = NetworkSettings(trunk_channels=8, trunk_blocks=2)
     network = build_network(batch.spec, settings, training_of("royale/Battle-v0").build_network)
     network.head.plan.weight.data *= 40
     network.head.wait.bias.data += 2
-    return network, batch.spec, np.stack(seen), np.stack(masks)
+    return network, batch.spec, seen, masks
 
 
 def test_a_cards_chance_does_not_depend_on_where_it_may_go(played):

@@ -6,6 +6,7 @@ from envs.agents.exported import ExportedPolicy
 from envs.registry import make_batch
 from envs.royale import ENV_IDS, FIRST_ABILITY, records
 from envs.spec import OBSERVATION, unpack_masks
+from tests.training.games.royale_positions import positions
 from tests.training.networks.test_operators import check
 from training.export.exporter import Exporter
 from training.games import training_of
@@ -25,17 +26,12 @@ def new_network(spec):
 @pytest.fixture(scope="module")
 def played():
     """A network with large random weights, and positions at which something can be played."""
-    batch, seen, masks = make_batch(ENV, 1, skip_forced=True, deck="random", form_chance=1), [], []
-    batch.reset(seeds=np.array([1]))
-    while len(seen) < 48:
-        for _ in range(3):
-            batch.step(batch.agent_actions("heuristic"))
-        seen += list(batch.buffers.observations[OBSERVATION][batch.buffers.acting])
-        masks += list(batch.buffers.masks[batch.buffers.acting])
+    batch = make_batch(ENV, 1, skip_forced=True, deck="random", form_chance=1)
+    seen, masks = positions(batch)
     network = new_network(batch.spec)
     for layer in (network.score[-1], network.plan_maps):
         layer.weight.data *= 40
-    return network, batch.spec, np.stack(seen), np.stack(masks)
+    return network, batch.spec, seen, masks
 
 
 def run(network, seen):

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
+from envs.breakdowns import Watcher
 from envs.buffers import Buffers
 from envs.errors import SparringError, unknown
 from envs.extension import engine
@@ -230,6 +231,10 @@ class Batch(ABC):
     def take_figures(self) -> Figures:
         """The numbers that a user's env has put in its `info` since the last call."""
         return {}
+
+    def watcher(self) -> Watcher | None:
+        """A new one, if the game can say where an agent does badly."""
+        return None
 
     def failure(self, slot: int) -> str:
         """Why `buffers.failed[slot]` is set."""

@@ -113,6 +113,8 @@ class Game:
     batch: Callable[..., Batch]
     #: An option, and the values at which an evaluation reports it unless the user sets it.
     ladder: tuple[str, tuple[Any, ...]] | None = None
+    #: From the env's options: what ranks its games, in a word, unless that is their outcome.
+    score_title: Callable[[Mapping[str, Any]], str | None] | None = None
     #: Options that a flag gives as text, even where that looks like a number.
     text_options: tuple[str, ...] = ()
     #: Options that decide what code runs, so that no stored run or export may supply them.

@@ -11,11 +11,11 @@ from envs.errors import SparringError
 from envs.extras import require_extra
 from envs.sources import Source, open_batch
 from envs.spec import Spec
+from evaluation.plots import plot_run
 from harnesses.kinds import expand_home
 from training import notices
 from training.alphazero.settings import check_search
 from training.console import Console
-from training.curves import plot_curves
 from training.identity import note_use
 from training.opponents import check_opponents, eval_opponent
 from training.progress import settings_at, stages_of
@@ -100,8 +100,8 @@ class Learner:
         return self._run.metrics.read()
 
     def plot(self, *figures: str) -> Figure:
-        """Charts of these keys of `metrics`. With none: wins, return or rating, and entropy."""
-        return plot_curves(self.metrics, figures)
+        """Charts of these keys of `metrics`. With none, the usual ones: what ranks runs first."""
+        return plot_run(self.metrics, self._run.stored, figures)
 
     def __repr__(self) -> str:
         state = "finished" if self.finished else "unfinished"

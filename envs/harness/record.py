@@ -43,6 +43,7 @@ GAME = Game(
     "harness/Game-v0",
     "Any game that speaks JSON-Lines. With no command, our own 4X",
     HarnessBatch,
+    score_title=lambda options: "return",
     code_options=("command", "cwd", "env_vars", "encoder"),
     imported_options=("encoder",),
     max_slots=16,

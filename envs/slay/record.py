@@ -60,6 +60,7 @@ COMBAT = Game(
     "Slay the Spire: a character's fights, through whole runs",
     CombatBatch,
     ladder=("ascension", (0, 5, 10, 15, 20)),
+    score_title=lambda options: None if options.get("fight") else "floor",
     text_options=("game_seed",),
     variants=schema.VARIANTS,
     training="training.games.slay:COMBAT",

@@ -19,6 +19,7 @@ import msgspec
 from envs.agents.places import locate_checked
 from envs.errors import SparringError
 from envs.stored import Damaged, Format, read_file
+from evaluation.curves import METRICS_LINE, read_metrics
 from training.runs import atomic, checkpoints, locking
 
 if TYPE_CHECKING:
@@ -27,7 +28,6 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 FORMAT = Format("sparring-run", 2)
 MAX_ZIP_DATA_BYTES = 1 << 30
-METRICS_LINE = re.compile(rb'\{"steps": (\d+)[,}].*\n')
 
 
 @dataclass(frozen=True)
@@ -82,13 +82,7 @@ class MetricsLog:
             file.write(line.encode())
 
     def read(self) -> list[dict[str, Any]]:
-        """It passes over a line that is half-written or damaged."""
-        rows = []
-        with contextlib.suppress(FileNotFoundError), self.path.open("rb") as file:
-            for line in filter(METRICS_LINE.fullmatch, file):
-                with contextlib.suppress(ValueError, RecursionError):
-                    rows.append(json.loads(line))
-        return rows
+        return read_metrics(self.path)
 
     def sync(self) -> None:
         """Call before a checkpoint, which must never be ahead of the log."""

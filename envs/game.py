@@ -19,6 +19,7 @@ from envs.checks import check_known
 from envs.conformance import Verdict
 from envs.play import Ask, TextGame
 from envs.spec import Variants
+from envs.story import Beat, Teller
 
 #: What every batch takes, beside its env's options.
 BATCH_PARAMETERS = ("slots", "threads", "skip_forced")
@@ -49,6 +50,8 @@ class Play:
 
     #: (seed, **options): a game to play in the terminal in the env's place.
     text_game: Callable[..., TextGame] | None = None
+    #: (that game): a function that gives the `Beat` of each of its positions in turn, for a replay.
+    text_beats: Callable[[Any], Callable[[], Beat]] | None = None
     #: (batch, seat): the position as the person sees it, in place of `Batch.render`.
     view: Callable[[Batch, int], str] | None = None
     #: (batch, seat): what a person can look at without moving, by the word that shows it.
@@ -104,6 +107,10 @@ class Programs:
     read_episodes: Callable[..., Iterable[Any]] | None = None
 
 
+def _plain_teller() -> type[Teller]:
+    return Teller
+
+
 @dataclass(frozen=True)
 class Game:
     #: It starts with the name of the game's package in `envs`.
@@ -144,6 +151,8 @@ class Game:
     #: Export formats, by name: (policy, **options) -> the contents of files, by name.
     formats: Callable[[], Mapping[str, Callable[..., Mapping[str, bytes]]]] = dict
     play: Callable[[], Play] = Play
+    #: What tells a game's story in a replay.
+    teller: Callable[[], type[Teller]] = _plain_teller
     benchmark: Callable[[], Benchmark] = Benchmark
     conformance: Callable[[], Conformance] | None = None
     matches: Callable[[], Matches] | None = None

@@ -1,4 +1,4 @@
-"""Headless Chromium, with its own traffic turned off."""
+"""Headless Chromium, with its own traffic turned off. The fixture `browser` shares one."""
 
 import contextlib
 import os
@@ -19,6 +19,17 @@ FLAGS = (
     "--window-size=1200,900",
 )
 PATIENCE_SECONDS = 120
+DESKTOP, PHONE, LANDSCAPE = (1200, 800), (390, 844), (844, 390)
+SCREENS = {"desktop": DESKTOP, "phone": PHONE, "landscape": LANDSCAPE}
+#: The smallest real text that shows, in pixels, and how far the page scrolls sideways.
+LAYOUT = """
+const shown = [...document.querySelectorAll("body *")].filter(
+  (each) => each.checkVisibility() && [...each.childNodes].some((n) => n.data?.trim()));
+const root = document.documentElement;
+return [Math.min(...shown.map((each) => parseFloat(getComputedStyle(each).fontSize))),
+        root.scrollWidth - root.clientWidth];
+"""
+_open, _closing = [], contextlib.ExitStack()
 
 
 @contextlib.contextmanager
@@ -40,6 +51,65 @@ def open_browser():
     # With the driver's path given, Selenium looks nothing up.
     with webdriver.Chrome(options, webdriver.ChromeService(driver)) as browser:
         yield browser
+
+
+@pytest.fixture
+def browser():
+    """At the desktop's size. A test fails if its pages threw an error or broke their policy."""
+    if not _open:
+        _open.append(_closing.enter_context(open_browser()))
+    (browser,) = _open
+    resize(browser, DESKTOP)
+    yield browser
+    browser.get("about:blank")
+    set_offline(browser, False)
+    assert [entry for entry in browser.get_log("browser") if entry["source"] != "network"] == []
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "browser" in item.fixturenames and not item.get_closest_marker("xdist_group"):
+            item.add_marker(pytest.mark.xdist_group("browser"))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_teardown(nextitem):
+    """No other test meets the browser, since some count this process's children."""
+    try:
+        return (yield)
+    finally:
+        if nextitem is None or "browser" not in nextitem.fixturenames:
+            _open.clear()
+            _closing.close()
+
+
+def resize(browser, screen):
+    width, height = screen
+    size = {"width": width, "height": height, "deviceScaleFactor": 1, "mobile": False}
+    browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", size)
+    browser.execute_cdp_cmd("Emulation.setScrollbarsHidden", {"hidden": screen != DESKTOP})
+
+
+def set_offline(browser, is_offline):
+    """Drops or restores the page's connection."""
+    link = {"offline": is_offline, "latency": 0, "downloadThroughput": -1, "uploadThroughput": -1}
+    browser.execute_cdp_cmd("Network.emulateNetworkConditions", link)
+
+
+def assert_readable(browser):
+    smallest, sideways = browser.execute_script(LAYOUT)
+    assert smallest >= 12 and sideways <= 0, (smallest, sideways)
+
+
+def screenshot(browser, path, screen=DESKTOP, whole=False):
+    """With `whole`, the screen is as tall as the page."""
+    resize(browser, screen)
+    if whole:
+        height = browser.execute_script("return document.documentElement.scrollHeight")
+        resize(browser, (screen[0], height))
+    browser.execute_async_script("requestAnimationFrame(() => setTimeout(arguments[0]))")
+    browser.save_screenshot(str(path))
 
 
 def find(browser, selector):

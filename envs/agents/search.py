@@ -62,10 +62,12 @@ class TreeSearchBot(Bot):
             self.needs_env = policy.needs_env
         self.rng = np.random.default_rng()
         self._searches: dict[Batch, Search] = {}
+        #: By seat: its last search in a batch of one slot, and its row there.
+        self._latest: dict[int, tuple[Found, int]] = {}
 
     def __getstate__(self) -> dict[str, Any]:
         kept = {name: own for name, own in vars(self).items() if name != "_live"}
-        return kept | {"_searches": {}}
+        return kept | {"_searches": {}, "_latest": {}}
 
     def check(self, batch: Batch) -> None:
         if self.policy is not None:
@@ -98,6 +100,10 @@ class TreeSearchBot(Bot):
     def choose(self, decisions: Decisions) -> np.ndarray:
         return self._actions(decisions.batch, decisions.slots, decisions.seats, decisions.rng)
 
+    def take_latest(self, seat: int) -> tuple[Found, int] | None:
+        """Once: what it found for the move that it has just chosen. A forced move has nothing."""
+        return self._latest.pop(seat, None)
+
     def __call__(self, observation: Any, mask: Any = None) -> Any:
         view = None if self.env is None else self.env.unwrapped
         if view is not None and not isinstance(view, View):
@@ -128,7 +134,10 @@ class TreeSearchBot(Bot):
         # A wrapper shows an episode that ended with no decision as one forced move.
         live = batch.searched.buffers.acting[slots, batch.searched_seats(slots, seats)]
         actions = np.zeros((len(slots), len(batch.spec.components)), batch.spec.action_dtype)
-        actions[live] = self.search(batch, slots[live], seats[live], seeds[live]).actions
+        found = self.search(batch, slots[live], seats[live], seeds[live])
+        actions[live] = found.actions
+        if batch.slots == 1:
+            self._latest = {seat: (found, row) for row, seat in enumerate(seats[live].tolist())}
         return actions
 
     def _search_of(self, batch: Batch) -> Search:

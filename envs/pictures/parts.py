@@ -14,6 +14,9 @@ SEAT_LINE = 18
 PANEL_WIDTH, PANEL_MARGIN = 200, 16
 #: A little over the average letter's width, as a share of the text's size.
 LETTER_WIDTH = 0.54
+MARK_GAP, ARROWHEAD = 3, ((0, 0), (-1, 0.5), (-1, -0.5))
+#: Left, top, width and height.
+Box = tuple[float, float, float, float]
 
 
 def bar(
@@ -94,6 +97,25 @@ def chips(
         picture.rect(x + left, middle - high / 2, wide, high, faded(colour, 0.16), radius=4)
         picture.text(x + left + wide / 2, middle, words, size, colour, "center", wide - gap)
         left += wide + gap
+
+
+def mark_move(picture: Picture, source: Box | None, target: Box | None = None) -> None:
+    """Rings what a move plays, such as a card, and its target, with an arrow between them."""
+    for x, y, width, height in filter(None, (source, target)):
+        ring = x - MARK_GAP, y - MARK_GAP, width + 2 * MARK_GAP, height + 2 * MARK_GAP
+        picture.rect(*ring, stroke=INK, thickness=3, radius=10)
+    if source and target:
+        start, end = _edge_towards(source, target), _edge_towards(target, source)
+        picture.line([start, end], INK, 2.5)
+        angle = math.atan2(end[1] - start[1], end[0] - start[0])
+        picture.polygon(placed(ARROWHEAD, *end, 12, angle), INK)
+
+
+def _edge_towards(box: Box, other: Box) -> Point:
+    (x, y), (to_x, to_y) = ((left + w / 2, top + h / 2) for left, top, w, h in (box, other))
+    across, down = to_x - x, to_y - y
+    reach = max(abs(across) / (box[2] / 2 + MARK_GAP), abs(down) / (box[3] / 2 + MARK_GAP), 1)
+    return x + across / reach, y + down / reach
 
 
 def placed(

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 
 from envs.agents.bots import RandomBot
 from envs.agents.loading import pretrained_folder
+from envs.agents.thoughts import likeliest
 from envs.errors import SparringError
 from envs.extras import MissingExtra
 from envs.registry import GAMES, UntrustedOption, make_batch
@@ -19,7 +20,6 @@ from envs.sources import open_batch
 from envs.spec import Spec
 from envs.views.single import SingleEnv
 from evaluation import load_agent, load_replay, play_back, record_game
-from evaluation.replays.moves import likeliest
 from tests.envs.exports import counting_export, write_export
 from tests.envs.toys import Corridor, Pennies, Tower
 from tests.evaluation.replays.toys import DrawnNim, edited, take_one

@@ -9,6 +9,7 @@ void bind_combat(nanobind::module_ module);
 void bind_run(nanobind::module_ module);
 void bind_env(nanobind::module_ module);
 void bind_macro(nanobind::module_ module);
+void bind_story(nanobind::module_ module);
 
 inline void bind(nanobind::module_ module) {
   bind_content(module);
@@ -16,6 +17,7 @@ inline void bind(nanobind::module_ module) {
   bind_run(module);
   bind_env(module);
   bind_macro(module);
+  bind_story(module);
 }
 
 }  // namespace slay

@@ -140,6 +140,10 @@ class BoundPlanner {
     });
   }
 
+  std::vector<int> plan(const Position& position, int slot) {
+    return alone([&] { return plans_[slot].actions_from(position); });
+  }
+
   std::vector<search::Line> lines(Position position, int budget, int turns, nb::handle answer) {
     require(!position.combat.over(), "The fight is over.");
     return alone([&] {
@@ -207,6 +211,8 @@ void bind(nb::module_ module) {
            "A float32 score for each pair of a row and an action, and then each row's value.")
       .def("weigh", &BoundPlanner::weigh, "runs"_a, "budget"_a, "all"_a, "answer"_a)
       .def("choose", &BoundPlanner::choose, "positions"_a, "slots"_a, "budget"_a, "answer"_a)
+      .def("plan", &BoundPlanner::plan, "position"_a, "slot"_a,
+           "The rest of the line that `choose` follows in a slot.")
       .def("lines", &BoundPlanner::lines, "position"_a, "budget"_a, "turns"_a, "answer"_a);
 }
 

@@ -22,6 +22,7 @@ int monster_hp(const Combat& combat) {
 
 void begin_fight(CombatGame::State& state) {
   state.decided = false;
+  state.fights.begin(state.run.combat);
   state.monster_hp_at_start = std::max(monster_hp(state.run.combat), 1);
 }
 
@@ -68,6 +69,7 @@ void CombatGame::start(State& state, const Options& options, std::uint64_t seed)
                        .profile = options.profile};
   state.lone_fight = options.fight.has_value();
   state.turns = state.fights_won = 0;
+  state.fights.clear();
   if (const auto& fight = options.fight) {
     run.setup = setup;
     run.outcome = RunOutcome::Ongoing;
@@ -83,7 +85,7 @@ void CombatGame::start(State& state, const Options& options, std::uint64_t seed)
 
 void CombatGame::prefetch(const State& state) {
   core::prefetch(&state.run, &state.run.hero);
-  core::prefetch(&state.lone_fight, &state + 1);
+  core::prefetch(&state.lone_fight, &state.fights);
   prefetch_fight(state.run.combat);
 }
 
@@ -127,6 +129,7 @@ bool CombatGame::episode_over(const State& state) {
 }
 
 bool CombatGame::next_episode(State& state) {
+  state.fights.end(state.run.combat);
   if (state.lone_fight) return false;
   Run& run = state.run;
   const int turns = run.combat.turn;

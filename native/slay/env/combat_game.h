@@ -8,6 +8,7 @@
 #include "core/game.h"
 #include "core/seeds.h"
 #include "slay/env/actions.h"
+#include "slay/env/ledger.h"
 #include "slay/env/observation.h"
 #include "slay/run/run.h"
 
@@ -64,6 +65,7 @@ struct CombatGame {
     int monster_hp_at_start = 0;
     int turns = 0;  // this and the next are of earlier fights
     int fights_won = 0;
+    FightLedger fights;
   };
 
   static constexpr int kSeats = 1;

@@ -23,6 +23,7 @@ void play(RunGame::State& state, Move move) {
 void finish_fight(RunGame::State& state) {
   Run& run = state.run;
   state.fight_moves = 0;
+  state.fights.end(run.combat);
   state.turns += run.combat.turn;
   state.fights_won += run.combat.outcome == Outcome::Win;
   run.finish_fight();
@@ -33,6 +34,7 @@ void finish_fight(RunGame::State& state) {
 void move_on(RunGame::State& state) {
   Run& run = state.run;
   while (run.screen == Screen::Combat) {
+    if (state.fight_moves == 0) state.fights.begin(run.combat);
     if (run.combat.over()) {
       if (state.shows_fight_ends && run.combat.outcome != Outcome::Loss) break;
       finish_fight(state);
@@ -59,6 +61,8 @@ void RunGame::start(State& state, const Options& options, std::uint64_t seed) {
                    .profile = options.profile});
   state.heuristic_fights = options.heuristic_fights;
   state.cap = Cap::None;
+  state.fights.clear();
+  state.picks.clear();
   state.fight_moves = state.turns = state.fights_won = state.ahead_of_act = 0;
   move_on(state);
 }
@@ -86,6 +90,7 @@ void RunGame::apply(State& state, const std::array<Space::Action, kSeats>& actio
     const int row =
         std::clamp(state.run.y + 1 + (state.run.screen == Screen::Map), 0, kMapRows - 1);
     core::prefetch(state.ahead[row]);
+    state.picks.note(state.run, state.menu[action]);
     state.run.choose(state.menu[action]);
   }
   move_on(state);

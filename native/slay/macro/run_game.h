@@ -41,6 +41,8 @@ struct RunGame {
 
   struct State {
     Run run;
+    env::FightLedger fights;
+    env::PickLedger picks;
     Menu menu;
     Outlooks ahead;  // of the map of this act
     int ahead_of_act = 0;

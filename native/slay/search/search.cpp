@@ -30,6 +30,13 @@ int Plan::action_in(const Position& position) const {
   return holds ? step->action : kUnforeseen;
 }
 
+std::vector<int> Plan::actions_from(const Position& position) const {
+  std::vector<int> actions;
+  auto step = std::ranges::find(steps_, key_in_run(position.combat, position), &Step::key);
+  for (; step != steps_.end(); ++step) actions.push_back(step->action);
+  return actions;
+}
+
 TurnSearch& Planner::search(std::size_t index) {
   if (!searches_[index]) searches_[index] = std::make_unique<TurnSearch>();
   return *searches_[index];

@@ -22,6 +22,8 @@ class Plan {
 
   void set(const TurnSearch& done, const Position& position);
   int action_in(const Position& position) const;
+  // The line from this position on, or nothing if that was not foreseen.
+  std::vector<int> actions_from(const Position& position) const;
 
  private:
   struct Step {

@@ -41,6 +41,7 @@ from training.ppo.interface import (
 )
 from training.ppo.policy import CRITIC_GROUP, POLICY_GROUP, NetworkPolicy
 from training.ppo.rollout import Pending, Rollout, Samples
+from training.ppo.soap import Soap
 from training.ppo.stock_policies import stock_classes
 from training.settings.layers import env_name
 from training.settings.schema import ALPHAZERO, Settings
@@ -115,6 +116,8 @@ class PackedPPO(MaskablePPO):
         self.policy = self.policy_class(
             self.observation_space, self.action_space, self.lr_schedule, network, self.spec
         ).to(device)
+        if settings.optimizer == "soap":
+            self.policy.optimizer = Soap(self.policy.adam.param_groups)
         if (
             settings.value_warmup_updates
             and not self.policy.adam.param_groups[CRITIC_GROUP]["params"]

@@ -13,6 +13,7 @@ from envs.batch import Batch
 from envs.errors import SparringError
 from envs.stored import Format, TooNew
 from training.ppo.descent import MOMENTS, Optimizer
+from training.ppo.soap import Soap, own_shapes
 from training.ppo.tally import Tally
 
 if TYPE_CHECKING:  # A cluster's actors do without SB3.
@@ -59,14 +60,20 @@ def restore_adam(
     """Raises before it changes anything, since fused Adam trusts the shapes that it is given."""
     state: dict[Tensor, dict[str, Tensor]] = {}
     for name, parameter in network.named_parameters():
-        if (step := f"{prefix}{name}.step") not in tensors:
+        if f"{prefix}{name}.step" not in tensors:
             continue
-        moments = {part: f"{prefix}{name}.{part}" for part in MOMENTS}
-        _check({step: torch.Size()} | dict.fromkeys(moments.values(), parameter.shape), tensors)
+        moments = dict.fromkeys(MOMENTS, parameter.shape)
+        own = own_shapes(parameter) if isinstance(optimizer, Soap) else {}
+        shapes = {"step": torch.Size()} | moments | own
+        _check({f"{prefix}{name}.{part}": shape for part, shape in shapes.items()}, tensors)
+        saved = {part: tensors[f"{prefix}{name}.{part}"] for part in shapes}
         # Fused Adam needs the moments laid out as their parameter is, and the step beside them.
-        state[parameter] = {"step": tensors[step].to(parameter.device, torch.float32, copy=True)}
-        for part, key in moments.items():
-            state[parameter][part] = torch.empty_like(parameter).copy_(tensors[key])
+        state[parameter] = {
+            part: torch.empty_like(parameter).copy_(each)
+            if part in moments
+            else each.to(parameter.device, torch.float32, copy=True)
+            for part, each in saved.items()
+        }
     optimizer.state.clear()
     optimizer.state.update(state)
 

@@ -320,6 +320,12 @@ class Settings:
     ppo_clip_range: float = setting(
         0.2, number(above=True), "PPO's clip on the probability ratio.", only=PPO
     )
+    optimizer: str = setting(
+        "adam",
+        choice("adam", "soap"),
+        "soap allows for inputs that move together. It costs more for each optimiser step.",
+        on_resume="fixed",
+    )
     max_grad_norm: float = setting(0.5, number(above=True), "The clip on the gradient's norm.")
     gae_gamma: float | Schedule = setting(0.99, scheduled(number(0, 1)), "The discount for a move.")
     gae_lambda: float = setting(0.9, number(0, 1), "GAE's trade of bias for variance.")

@@ -44,7 +44,7 @@ def suited(settings: Settings, spec: Spec, asked: Mapping[str, Any]) -> Settings
 
 
 def check_trainable(settings: Settings, spec: Spec) -> None:
-    """Raises if the run's algorithm has no place for its memory or its actions."""
+    """Raises if the run's algorithm has no place for its memory, its actions or its optimiser."""
     if settings.algorithm != PPO:
         trainer, fix = "AlphaZero's search", "Use PPO"
     elif settings.stock:
@@ -60,5 +60,7 @@ def check_trainable(settings: Settings, spec: Spec) -> None:
         raise SparringError(
             f"{trainer} carries no memory between moves. {fix}, or leave out {name}."
         )
+    if settings.optimizer != Settings.optimizer and settings.algorithm == PPO:
+        raise SparringError(f"{trainer} has an optimiser of its own. Leave out optimizer.")
     if settings.stock and settings.normalize_observations:
         raise SparringError(f"{trainer} has no normalize_observations. Leave out one of the two.")

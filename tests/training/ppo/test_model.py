@@ -117,6 +117,7 @@ def test_every_slot_of_every_group_gets_its_own_training_seed():
         ("dict", {"groups": (5, 3), "max_policy_lag": 1, "game": {"waits": True}}, None),
         ("discrete", {"max_policy_lag": 1}, with_dropout),
         ("image", {"algorithm": STOCK}, None),
+        ("image", {"optimizer": "soap"}, None),
     ],
 )
 def test_a_resumed_run_has_the_bits_of_an_unbroken_one(kind, options, network):

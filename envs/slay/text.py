@@ -41,14 +41,11 @@ def fight_text(state: Mapping[str, Any], intents: bool = True) -> str:
     if "stance" in state:
         lines.append(f"Stance: {state['stance']}")
     if "orbs" in state:
-        orbs = [
-            f"{kind} ({passive} a turn, {evoke} evoked)" for kind, passive, evoke in state["orbs"]
-        ]
-        orbs += ["empty"] * (state["orb_slots"] - len(orbs))
-        lines.append(f"Orbs, next to evoke first: {listed(orbs)}")
+        lines.append(f"Orbs, next to evoke first: {listed(orb_names(state))}")
     for number, monster in enumerate(state["monsters"], 1):
         name = name_of("monsters", monster["id"])
-        intent = f", {_intent(monster)}" if intents else ""
+        label = "" if monster.get("half_dead") else "intent: "
+        intent = f", {label}{intent_text(monster)}" if intents else ""
         lines.append(
             f"Monster {number}: {name}, {_body(monster)}{intent}{_powers(monster['powers'])}"
         )
@@ -83,9 +80,13 @@ def listed(items: Iterable[str]) -> str:
 
 
 def cards_text(cards: Iterable[str]) -> str:
+    return listed(counted_cards(cards))
+
+
+def counted_cards(cards: Iterable[str]) -> list[str]:
     """Counted and in alphabetical order, so that it tells nothing of a pile's order."""
     counts = sorted(Counter(map(card_name, cards)).items())
-    return listed(name if count == 1 else f"{name} x{count}" for name, count in counts)
+    return [name if count == 1 else f"{name} x{count}" for name, count in counts]
 
 
 def potions_text(potions: Iterable[str | None]) -> str:
@@ -98,14 +99,24 @@ def _body(creature: Mapping[str, Any]) -> str:
 
 
 def _powers(powers: Mapping[str, int]) -> str:
-    named = sorted(f"{name_of('powers', power)} {amount}" for power, amount in powers.items())
-    return f" [{listed(named)}]" if named else ""
+    return f" [{listed(power_names(powers))}]" if powers else ""
 
 
-def _intent(monster: Mapping[str, Any]) -> str:
+def power_names(powers: Mapping[str, int]) -> list[str]:
+    return sorted(f"{name_of('powers', power)} {amount}" for power, amount in powers.items())
+
+
+def orb_names(state: Mapping[str, Any]) -> list[str]:
+    """One for each slot, the next to evoke first."""
+    held = state.get("orbs", ())
+    orbs = [f"{kind} ({passive} a turn, {evoke} evoked)" for kind, passive, evoke in held]
+    return orbs + ["empty"] * (state.get("orb_slots", 0) - len(orbs))
+
+
+def intent_text(monster: Mapping[str, Any]) -> str:
     if monster.get("half_dead"):
         return "down, but will rise"
     # The traces' own states give no intent, only damage.
     intent = monster.get("intent", "attack" if monster["hits"] else "no attack").lower()
     hits = f" x {monster['hits']}" if monster["hits"] > 1 else ""
-    return f"intent: {intent}" + (f" ({monster['damage']}{hits})" if monster["hits"] else "")
+    return intent + (f" ({monster['damage']}{hits})" if monster["hits"] else "")

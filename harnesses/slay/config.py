@@ -5,14 +5,20 @@ from __future__ import annotations
 import os
 import re
 import shlex
+import subprocess
 import sys
+import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from harnesses import kinds
+from harnesses.command import print_result
 from harnesses.errors import SparringError
 from harnesses.files import write_with_backup
+from harnesses.slay.connection import tell
 
 LAUNCHER = "sparring_bot.sh"
+TRIAL_SECONDS = 120
 #: A line of a Java properties file. One that ends in a lone backslash goes on, unless a comment.
 LINE = re.compile(
     r"[ \t\f]*[#!][^\r\n]*(?:\r\n?|\n|\Z)|(?:\\\r\n|\\.|[^\\\r\n])*\\?(?:\r\n?|\n|\Z)", re.DOTALL
@@ -27,6 +33,13 @@ def default_path() -> Path:
     else:
         folder = Path.home() / ".config"  # ModTheSpire ignores XDG_CONFIG_HOME.
     return folder / "ModTheSpire/CommunicationMod/config.properties"
+
+
+def _read_config_path(text: str, name: str) -> Path:
+    return kinds.path().read(text, name).absolute() if text else default_path()
+
+
+CONFIG_FILE = kinds.Kind("FILE", _read_config_path, bare="")
 
 
 def escaped(value: str) -> str:
@@ -85,3 +98,32 @@ def write_config(path: Path, words: Sequence[str]) -> dict[str, str | None]:
             f"{path} cannot be written ({error.strerror}). Name another file after --write-config."
         ) from None
     return {"config": str(path), "backup": str(backup) if backup else None, "command": command}
+
+
+def install(path: Path, words: Sequence[str], name: str) -> None:
+    """`write_config`, for a command. `name` is what the player is told will start."""
+    written = write_config(path, words)
+    tell(f"Wrote {written['config']}. {name} now starts with the game, which must be restarted.")
+    if written["backup"]:
+        tell(f"The old file is kept as {written['backup']}.")
+    print_result(written)
+
+
+def why_it_fails(words: Sequence[str]) -> str | None:
+    """Starts a command as the mod would, since the game shows nothing of one that fails."""
+    try:
+        with tempfile.TemporaryDirectory() as folder:
+            trial = subprocess.run(
+                words,
+                cwd=folder,
+                input="",
+                capture_output=True,
+                errors="replace",
+                timeout=TRIAL_SECONDS,
+            )
+    except (OSError, subprocess.TimeoutExpired) as error:
+        return f"{error}."
+    if not trial.returncode and trial.stdout == "ready\n":
+        return None
+    said = trial.stderr.strip().rpartition("\n")[2]
+    return said.partition("error: ")[2] or said or "It did not say `ready`."

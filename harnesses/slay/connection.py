@@ -20,13 +20,13 @@ STDIN, STDOUT, STDERR = 0, 1, 2
 MAX_LINE_LENGTH = 4_000_000
 MAX_EXCERPT_LENGTH = 500
 MAX_QUEUED = 100
-#: In the game's folder, where the mod starts the bot. The second and third profiles put `1_` and
-#: `2_` in front, and no message says which profile is open.
-SAVED_RUNS = [f"saves/*{name}.autosave{end}" for name in CLASSES.values() for end in ("", "BETA")]
+#: The second and third profiles put `1_` and `2_` in front, and no message says which is open.
+SAVE_NAMES = [f"*{name}.autosave{end}" for name in CLASSES.values() for end in ("", "BETA")]
 
 
 def has_saved_run() -> bool:
-    return any(any(Path().glob(pattern)) for pattern in SAVED_RUNS)
+    """The mod starts the bot in the game's folder."""
+    return any(any(Path("saves").glob(pattern)) for pattern in SAVE_NAMES)
 
 
 def tell(text: str) -> None:
@@ -43,6 +43,19 @@ def say_ready() -> int:
     os.dup2(STDERR, STDOUT)
     os.write(commands, b"ready\n")
     return commands
+
+
+def listen() -> queue.Queue[str | None]:
+    """Says `ready` and gives the mod's lines. Nothing can be sent to the game after that.
+
+    The commands' descriptor is forgotten, and no child inherits it. It stays open, since the mod
+    would spin on a closed pipe. Nor can a child, such as a browser, take lines from stdin.
+    """
+    say_ready()
+    lines = start_reading()
+    with Path(os.devnull).open("rb") as nothing:
+        os.dup2(nothing.fileno(), STDIN)
+    return lines
 
 
 def start_reading() -> queue.Queue[str | None]:

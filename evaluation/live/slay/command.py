@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import re
 import shutil
-import subprocess
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
@@ -28,7 +27,7 @@ HIGHEST_ASCENSION = 20
 FINAL_ACT = kinds.count(3, 4)
 #: 2**64 - 1 as the game writes a seed: in base 35, without the letter O.
 LARGEST_SEED = "5G24A25UXKXFF"
-MAX_WAIT_SECONDS, TRIAL_SECONDS = 3600, 120
+MAX_WAIT_SECONDS = 3600
 DEFAULT_LOG = Path("sparring_bot.jsonl")
 
 
@@ -49,10 +48,6 @@ def _read_runs(text: str, name: str) -> int:
 def _read_path(text: str, name: str) -> Path:
     """The game starts the bot in its own folder, so a path is made absolute when it is read."""
     return kinds.path().read(text, name).absolute()
-
-
-def _read_config_path(text: str, name: str) -> Path:
-    return _read_path(text, name) if text else config.default_path()
 
 
 FILE, ASSETS = kinds.Kind("FILE", _read_path), kinds.Kind("FOLDER", _read_path)
@@ -127,7 +122,7 @@ class Flags(Settings):
     replay: Path | None = flag(None, FILE, "Answers the states of a log or a recording.")
     write_config: Path | None = flag(
         None,
-        kinds.Kind("FILE", _read_config_path, bare=""),
+        config.CONFIG_FILE,
         "Has the mod start the bot, with the other flags given. With no FILE, in the mod's own.",
     )
     python: str | None = flag(None, kinds.text("PATH"), "The Python that --write-config names.")
@@ -192,28 +187,14 @@ def set_up_mod(path: Path, settings: Settings, python: str | None) -> int:
         settings = replace(settings, library=settings.library or library_path())
     python = python or sys.executable
     bot_factory(settings)  # So that a bad agent is not blamed on the other Python.
-    _try_out(settings, python)
-    written = config.write_config(path, bot_command(settings, python))
-    tell(f"Wrote {written['config']}. The bot now starts with the game, which must be restarted.")
-    if written["backup"]:
-        tell(f"The old file is kept as {written['backup']}.")
-    print_result(written)
-    return SUCCESS
-
-
-def _try_out(settings: Settings, python: str) -> None:
-    """The game would show nothing of a bot that fails to start."""
-    words = bot_command(replace(settings, log=Path(os.devnull)), python)
-    try:
-        trial = subprocess.run(
-            words, input="", capture_output=True, errors="replace", timeout=TRIAL_SECONDS
+    cause = config.why_it_fails(bot_command(replace(settings, log=Path(os.devnull)), python))
+    if cause:
+        raise SparringError(
+            f"{python} cannot run the bot, which needs Python 3.7 or newer, so nothing was "
+            f"written. {cause}"
         )
-    except (OSError, subprocess.TimeoutExpired) as error:
-        raise SparringError(f"{python} cannot run the bot ({error}). Check --python.") from None
-    if trial.returncode or trial.stdout != "ready\n":
-        said = trial.stderr.strip().rpartition("\n")[2]
-        cause = said.partition("error: ")[2] or f"It must be Python 3.7 or newer. {said}".strip()
-        raise SparringError(f"{python} cannot run the bot, so nothing was written. {cause}")
+    config.install(path, bot_command(settings, python), "The bot")
+    return SUCCESS
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -85,7 +85,8 @@ class Teller:
 
     It is made before the game's reset. For each position in turn it is asked for its `beat`, then
     about the moves chosen there, and for its `picture`, which may be skipped. Once those moves are
-    played it is asked for `scenes`. The last position has no moves, and is followed by `reason`.
+    played, and after a reset between episodes, it is asked for `scenes`. The last position has no
+    moves, and is followed by `reason`.
 
     Args:
         players: Who plays each seat.
@@ -121,7 +122,7 @@ class Teller:
         return self.batch.picture(0, self.you)
 
     def scenes(self) -> Iterable[Scene]:
-        """What happened within the step that was just played, before the position that it left."""
+        """What happened within the last step or reset, before the position that it left."""
         return ()
 
     def reason(self) -> str:

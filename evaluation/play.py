@@ -224,7 +224,7 @@ def _person_plays(flags: Flags, files: Sequence[Path]) -> Replay | None:
         seat = usual_seat if flags.seat is None else flags.seat
         you = terminal.HumanPlayer(batch, seat, game)
         players = fill_seats(opened, Player(you.name, you), seat, flags.opponent, True, seed)
-        recording = EnvRecording(opened, players, seed, every_step=bool(files))
+        recording = EnvRecording(opened, players, seed, every_step=bool(files), you=seat)
         if flags.show:
             # A game's text is what the seat to move knows, so wait for the person's turn.
             while not (recording.is_over or batch.buffers.acting[0, seat]):

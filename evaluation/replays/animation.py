@@ -11,7 +11,7 @@ from PIL import Image
 
 from envs.errors import SparringError, one_line
 from envs.pictures import Picture
-from envs.pictures.palette import BLUE, INK, MUTED, PANEL, RULE, seat_colour
+from envs.pictures.palette import BLUE, INK, MUTED, PANEL, RULE
 from evaluation.progress import progress_bar
 from evaluation.replays.schema import Ending, Header, Move, Step, fit_name
 
@@ -88,9 +88,11 @@ def _caption(replay: Replay, step: int, width: int) -> Picture:
     room = width - 3 * MARGIN - TEXT_SIZE * len(f"{last} / {last}") * 0.6
     # A policy's moves come first, since they are what people watch for.
     moves = sorted(replay[step].moves, key=lambda move: not move.top)[:lines]
-    texts = [(_move_text(replay, move), seat_colour(move.seat)) for move in moves]
+    texts = [(_move_text(replay, move), replay.header.side(move.seat).colour) for move in moves]
     if step == last and replay.ending:
-        texts = [(replay.ending.summary, INK)]
+        ending = replay.ending
+        parts = [ending.summary, ending.reason] if lines > 1 else [str(ending)]
+        texts = [(part, INK) for part in parts]
     for line, (text, colour) in enumerate(texts):
         words = fit_name(text)
         words = words if len(words) <= MAX_CAPTION_LENGTH else f"{words[:MAX_CAPTION_LENGTH]}..."
@@ -100,6 +102,9 @@ def _caption(replay: Replay, step: int, width: int) -> Picture:
 
 def _move_text(replay: Replay, move: Move) -> str:
     figures = [f"{move.top[move.pick][1]:.0%}"] if move.pick < len(move.top) else []
-    figures += [] if move.value is None else [f"value {move.value:.2f}"]
+    if move.win_chance is not None:
+        figures.append(f"{move.win_chance:.0%} to win")
+    elif move.value is not None:
+        figures.append(f"value {move.value:.2f}")
     said = f" ({', '.join(figures)})" if figures else ""
     return f"{replay.header.players[move.seat]}{said}: {move.name}"

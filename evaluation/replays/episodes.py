@@ -21,4 +21,4 @@ def load_replay_or_episode(path: str | os.PathLike[str]) -> Replay:
     episode = next(read_episodes(file, episodes_env()))
     with open_env(episode.env_id, episode.options) as env:
         players = [Player(name, episode.agent) for name in episode.players]
-        return EnvRecording(env, players, episode.seed).play([])
+        return EnvRecording(env, players, episode.seed, you=None).play([])

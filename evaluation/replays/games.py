@@ -37,6 +37,7 @@ from envs.game import Play
 from envs.registry import check_trusted, game_of, is_native
 from envs.sources import open_all_seats, takes_render_mode
 from envs.spec import ACTION_MASK, OBSERVATION
+from envs.story import Teller
 from envs.translation import pettingzoo_mask
 from envs.views.multi_agent import Table
 from envs.views.single import SingleEnv
@@ -64,6 +65,11 @@ class OpenEnv:
 
 def play_of(env: object) -> Play:
     return game.play() if (game := game_of(env)) else Play()
+
+
+def teller_of(env: OpenEnv) -> type[Teller]:
+    """A user's own wrappers may change one of our games, so only an id has the game's teller."""
+    return game.teller() if env.options is not None and (game := game_of(env.name)) else Teller
 
 
 @contextlib.contextmanager

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import math
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any
 
@@ -25,6 +26,8 @@ from evaluation.replays.schema import Ending, Header, Move, Step, fit_name
 
 #: A reward is a sum of floats, whose last bits may depend on the machine.
 TOLERANCE = 1e-5
+#: Given the batch or the `TextGame`, and the step whose position it has reached.
+Watch = Callable[[Any, Step], None]
 
 
 @dataclass(frozen=True)
@@ -50,6 +53,7 @@ def play_back(
     env: Any = None,
     *,
     options: Mapping[str, Any] | None = None,
+    watch: Watch | None = None,
 ) -> Playback:
     """Checks a replay against the env as it is today.
 
@@ -57,6 +61,7 @@ def play_back(
         replay: A replay, or its file.
         env: The env, as `record_game` takes it. One of our ids is made from the replay itself.
         options: They override the replay's own. Those that can run code must be given again.
+        watch: Called in each position that is as recorded, before its moves are played.
     """
     replay = replay if isinstance(replay, Replay) else load_replay(replay)
     header, given = replay.header, dict(options or {})
@@ -64,10 +69,10 @@ def play_back(
         env, given = header.env, _options(header, given)
     engine: Mapping[str, str] = {}
     if header.made_by == "terminal":
-        steps, difference = _follow_text(replay, given)
+        steps, difference = _follow_text(replay, given, watch)
     else:
         with open_env(env, given) as opened:
-            steps, difference = _follow(opened, replay)
+            steps, difference = _follow(opened, replay, watch)
             engine = opened.batch.spec.engine
     cause = _likely_cause(header, versions_with(engine))
     return Playback(steps, difference and f"{fit_name(difference)}. {cause}")
@@ -100,7 +105,7 @@ def _options(header: Header, given: Mapping[str, Any]) -> dict[str, Any]:
     return {name: decode(value, "The replay") for name, value in kept.items()} | dict(given)
 
 
-def _follow(env: OpenEnv, replay: Replay) -> tuple[int, str | None]:
+def _follow(env: OpenEnv, replay: Replay, watch: Watch | None) -> tuple[int, str | None]:
     """The steps that went as recorded, and what differed then. No agent is asked for a move."""
     batch, out, play = env.batch, env.batch.buffers, play_of(env.source)
     if batch.spec.seats != replay.seats:
@@ -109,12 +114,15 @@ def _follow(env: OpenEnv, replay: Replay) -> tuple[int, str | None]:
     seed = int(text) if text.isascii() and text.isdecimal() else text
     batch.reset(seeds=np.array([whole_number("The replay's seed", seed, 0, MAX_SEED)], np.uint64))
     last, returns = len(replay) - 1, np.zeros(replay.seats)
-    with progress_bar(len(replay), label="Playing back", unit="steps") as advance:
+    bar = progress_bar(len(replay), label="Playing back", unit="steps")
+    with nullcontext(lambda count: None) if watch else bar as advance:
         for number, step in enumerate(replay):
             if number == last and replay.ending and replay.ending.forfeited:
                 break  # It ended where the rules would have gone on.
             if difference := _compare_positions(step, position_of(batch)):
                 return number, difference
+            if watch:
+                watch(batch, step)
             if number == last:
                 break
             if difference := _play_moves(batch, step.moves, play):
@@ -155,7 +163,9 @@ def _not_legal(move: Move) -> str:
     return f"the move of seat {move.seat} ({move.name}) is not legal"
 
 
-def _follow_text(replay: Replay, options: Mapping[str, Any]) -> tuple[int, str | None]:
+def _follow_text(
+    replay: Replay, options: Mapping[str, Any], watch: Watch | None
+) -> tuple[int, str | None]:
     if not (make := play_of(replay.header.env).text_game):
         return 0, "the env has no game of its own for the terminal"
     game = make(replay.header.seed, **options)
@@ -164,6 +174,8 @@ def _follow_text(replay: Replay, options: Mapping[str, Any]) -> tuple[int, str |
         menu = game.menu()
         if difference := _compare_positions(step, menu_position(menu)):
             return number, difference
+        if watch:
+            watch(game, step)
         if number == last:
             break
         picks = [pick for move in step.moves for pick in move.action]

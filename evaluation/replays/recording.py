@@ -18,6 +18,7 @@ import numpy as np
 
 from envs.agents.loading import PRETRAINED, AgentSource, load_if_path
 from envs.agents.streams import Purpose
+from envs.agents.thoughts import usual_thought
 from envs.batch import Batch
 from envs.checks import MAX_SEED
 from envs.errors import SparringError, whole_number
@@ -25,6 +26,7 @@ from envs.masks import is_hand_over
 from envs.pictures import Picture
 from envs.pictures.plain import text_picture
 from envs.play import Ask, Menu, TextGame
+from envs.story import Beat, Teller
 from evaluation.arena import Arena, Observer
 from evaluation.progress import progress_bar
 from evaluation.replays.games import (
@@ -34,10 +36,11 @@ from evaluation.replays.games import (
     load_player,
     open_env,
     play_of,
+    teller_of,
 )
-from evaluation.replays.moves import describe_move
 from evaluation.replays.replay import Replay, Writer, check_target, make_header
-from evaluation.replays.schema import MAX_SEATS, Ending, Header, Move, Step, fit_name
+from evaluation.replays.schema import MAX_SEATS, Ending, Header, Move, Scene, Side, Step, fit_name
+from evaluation.replays.stories import stored_move
 from evaluation.report import own_options
 from harnesses.redaction import redact_text
 
@@ -94,7 +97,7 @@ def record_to(
     with open_env(env, options, [agent, opponent]) as opened:
         player = load_player(opened, agent, greedy, seed)
         players = fill_seats(opened, player, seat, opponent, greedy, seed)
-        return EnvRecording(opened, players, seed).play(files)
+        return EnvRecording(opened, players, seed, you=seat).play(files)
 
 
 class Recording(ABC):
@@ -135,8 +138,15 @@ class Recording(ABC):
 
 
 class EnvRecording(Recording, Observer):
+    """`you` is the user's own seat."""
+
     def __init__(
-        self, env: OpenEnv, players: Sequence[Player], seed: int, every_step: bool = True
+        self,
+        env: OpenEnv,
+        players: Sequence[Player],
+        seed: int,
+        every_step: bool = True,
+        you: int | None = 0,
     ) -> None:
         batch, seed = env.batch, whole_number("seed", seed, 0, MAX_SEED)
         whole_number("The number of seats", batch.spec.seats, 1, MAX_SEATS)
@@ -149,18 +159,22 @@ class EnvRecording(Recording, Observer):
             made_by="user" if env.options is None else "id",
             engine=batch.spec.engine,
         )
-        super().__init__(header, every_step)
-        self._draw, self._get_raw_move = (
-            partial(picture_of, batch),
-            play_of(env.source).get_raw_move,
-        )
+        # A game's own teller must see every position.
+        self._teller = (teller_of(env) if every_step else Teller)(batch, header.players, you)
+        self._get_raw_move = play_of(env.source).get_raw_move
         #: The arena's steps, and one for each end of an episode within the game.
         self.steps = 0
-        #: Steps and their pictures, from the first whose raw move the game is still filling in.
-        self._waiting: deque[tuple[Step, Picture]] = deque()
+        #: From the first step whose raw move the game is still filling in.
+        self._waiting: deque[tuple[Step | Scene, Picture, Beat]] = deque()
         agents = [player.agent for player in players]
         self.arena = Arena(batch, agents, [self], purpose=Purpose.RECORDED)
         self.arena.start([seed])
+        header.you, header.chapter_name = you, fit_name(self._teller.chapter_name)
+        header.sides = [
+            Side(fit_name(name), colour, fit_name(note))
+            for name, colour, note in self._teller.sides()
+        ]
+        super().__init__(header, every_step)
 
     def play(self, files: Sequence[Path]) -> Replay:
         """Plays the game to its end, and saves it."""
@@ -173,62 +187,92 @@ class EnvRecording(Recording, Observer):
 
     def step(self) -> None:
         self._memories = self.arena.streams.memory[0].copy()
+        self._is_between_episodes = False
         self.arena.step()
+        if self._is_between_episodes:  # The arena has since reset the batch.
+            self._add_scenes()
         if self._writer.is_full:
             self.end()
 
     def before_step(self, arena: Arena, actions: np.ndarray) -> None:
-        self._add(actions[0])
+        seats = np.flatnonzero(arena.batch.buffers.acting[0]).tolist()
+        self._add({seat: actions[0, seat] for seat in seats})
 
     def after_step(self, arena: Arena, over: np.ndarray) -> None:
+        self._add_scenes()
         if over[0] or self._writer.is_full:
             self.end()
         elif arena.batch.buffers.ended[0]:
-            self._add(None)
+            self._add({})
+            self._is_between_episodes = True
 
-    def _add(self, actions: np.ndarray | None) -> None:
-        """The position, and the `actions[seat]` played in it. The end of an episode has none."""
+    def _add_scenes(self) -> None:
+        for scene in self._teller.scenes():
+            move = stored_move(scene.seat, [], scene.move, scene.thought)
+            move.player = fit_name(scene.player)
+            self._waiting.append((Scene([move] if scene.move else []), scene.picture, scene.beat))
+            self._write(until=self._is_filling)
+
+    def _add(self, actions: Mapping[int, np.ndarray]) -> None:
+        """The position, and the actions played in it, by seat. The end of an episode has none."""
         self.steps += 1
         if not self._every_step:
             return
-        batch, agents = self.arena.batch, self.arena.agents
-        step = position_of(batch)
-        if actions is not None:
-            seats = np.flatnonzero(batch.buffers.acting[0]).tolist()
-            step.moves = [
-                describe_move(batch, seat, actions[seat], agents[seat], self._memories[seat])
-                for seat in seats
-            ]
-        if self._get_raw_move:
-            for move in step.moves:
-                if is_hand_over(batch.spec, np.array(move.action)):
-                    move.raw = self._get_raw_move(batch, move.seat)
+        step, beat = position_of(self.arena.batch), self._teller.beat()
+        step.moves = [self._describe(seat, action) for seat, action in actions.items()]
         if self._waiting or self._is_filling(step):
-            self._waiting.append((step, self._draw()))
+            self._waiting.append((step, self._draw(actions), beat))
             self._write(until=self._is_filling)
         else:
-            self._writer.add(step, self._draw)
+            self._writer.add(step, partial(self._draw, actions), beat)
 
-    def _is_filling(self, step: Step) -> bool:
+    def _describe(self, seat: int, action: np.ndarray) -> Move:
+        teller, batch, agent = self._teller, self.arena.batch, self.arena.agents[seat]
+        usual = usual_thought(teller, agent, seat, action, self._memories[seat])
+        name, thought = teller.move_name(seat, action), teller.thought(agent, seat, action, usual)
+        values, reals = np.split(action, [len(batch.spec.components)])
+        move = stored_move(seat, values.astype(np.int64).tolist(), name, thought)
+        move.reals = reals.tolist()
+        if self._get_raw_move and is_hand_over(batch.spec, np.array(move.action)):
+            move.raw = self._get_raw_move(batch, seat)
+        return move
+
+    def _draw(self, actions: Mapping[int, np.ndarray]) -> Picture:
+        """An env that cannot draw gets a picture of the reason, and of the observation."""
+        try:
+            return self._teller.picture(actions)
+        except (SparringError, gym.error.DependencyNotInstalled) as error:
+            return text_picture(f"{error}\n\n{observation_text(self.arena.batch)}")
+
+    def _is_filling(self, position: Step | Scene) -> bool:
         get, batch = self._get_raw_move, self.arena.batch
-        return bool(get and any(move.raw is get(batch, move.seat) for move in step.moves))
+        return bool(get and any(move.raw is get(batch, move.seat) for move in position.moves))
 
-    def _write(self, until: Callable[[Step], bool] = lambda step: False) -> None:
+    def _write(self, until: Callable[[Step | Scene], bool] = lambda position: False) -> None:
         while self._waiting and not (until(self._waiting[0][0]) or self._writer.is_full):
-            step, picture = self._waiting.popleft()
-            self._writer.add(step, lambda: picture)  # noqa: B023 - it is called at once
+            position, picture, beat = self._waiting.popleft()
+            self._writer.add(position, lambda: picture, beat)  # noqa: B023 - it is called at once
 
     def end(self) -> None:
-        if not self.is_over:
-            batch, players = self.arena.batch, self.replay.header.players
-            self.arena.close()
+        if self.is_over:
+            return
+        batch, header, teller = self.arena.batch, self.replay.header, self._teller
+        self.arena.close()
+        with contextlib.closing(teller):
             self._write()
-            self._writer.add(position_of(batch), self._draw, is_last=True)
-            ending = ending_of(batch, self.arena.returns[0], players)
+            draw = partial(self._draw, {})
+            self._writer.add(position_of(batch), draw, teller.beat(), is_last=True)
+            names = [
+                f"{player} ({side.name})" if len(header.sides) > 1 else player
+                for player, side in zip(header.players, header.sides, strict=True)
+            ]
+            ending = ending_of(batch, self.arena.returns[0], names)
             for seat, forfeit in self.arena.forfeits(0).items():
-                ending.summary = fit_name(f"{players[seat]} forfeited: {forfeit.reason}.")
+                ending.summary = fit_name(f"{header.players[seat]} forfeited: {forfeit.reason}.")
                 ending.forfeited = True
-            self._writer.end(ending)
+            if not (ending.forfeited or ending.state == "stopped" or batch.buffers.failed[0]):
+                ending.reason = fit_name(teller.reason())
+        self._writer.end(ending)
 
 
 def position_of(batch: Batch) -> Step:
@@ -239,14 +283,6 @@ def position_of(batch: Batch) -> Step:
         seen = zlib.crc32(array[0, acting].tobytes(), seen)
     legal = zlib.crc32(out.masks[0, acting].tobytes(), zlib.crc32(acting.tobytes()))
     return Step(seen, legal, _figures(out.rewards[0]) if out.rewards[0].any() else [])
-
-
-def picture_of(batch: Batch) -> Picture:
-    """An env that cannot draw gets a picture of the reason, and of the observation."""
-    try:
-        return batch.picture(0)
-    except (SparringError, gym.error.DependencyNotInstalled) as error:
-        return text_picture(f"{error}\n\n{observation_text(batch)}")
 
 
 def observation_text(batch: Batch) -> str:
@@ -279,7 +315,7 @@ def _summary(state: str, outcomes: list[int], players: Sequence[str], batch: Bat
         return STOPPED
     if len(players) == 1 and outcomes[0]:
         return f"{players[0]} {'won' if outcomes[0] > 0 else 'lost'}."
-    if winners := [f"{players[seat]} (seat {seat})" for seat, o in enumerate(outcomes) if o > 0]:
+    if winners := [players[seat] for seat, outcome in enumerate(outcomes) if outcome > 0]:
         return f"{' and '.join(winners)} won."
     if state == "truncated":
         return f"The game reached its cap on {batch.cap_reached(0)}."
@@ -303,6 +339,9 @@ class TextRecording(Recording):
         )
         super().__init__(header, every_step)
         self._game, self._ask = game, ask
+        play = play_of(env)
+        self._beat = play.text_beats(game) if play.text_beats and every_step else Beat
+        self._draw = play.text_picture or (lambda game, picks: game.picture())
 
     def step(self) -> None:
         if self._writer.is_full or not (menu := self._game.menu()):
@@ -311,12 +350,13 @@ class TextRecording(Recording):
         if self._every_step:
             step, name = menu_position(menu), ", ".join(menu.labels[pick] for pick in picks)
             step.moves = [Move(0, picks, fit_name(name or "None"))]
-            self._writer.add(step, self._game.picture)
+            self._writer.add(step, partial(self._draw, self._game, picks), self._beat())
         self._game.choose(picks)
 
     def end(self) -> None:
         if not self.is_over:
-            self._writer.add(menu_position(self._game.menu()), self._game.picture, is_last=True)
+            step = menu_position(self._game.menu())
+            self._writer.add(step, self._game.picture, self._beat(), is_last=True)
             self._writer.end(text_ending(self._game))
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import gzip
 import math
 import os
 import re
@@ -26,14 +25,18 @@ from envs.pictures.reading import Shape, Text
 from envs.records import GZIP_MAGIC
 from envs.registry import code_options
 from envs.stored import MB, Damaged
+from envs.story import Beat
 from evaluation.outputs import check_replaceable, write_file
+from evaluation.pages.shell import compress, in_iframe
 from evaluation.replays import schema
-from evaluation.replays.pages import in_iframe, replay_page
-from evaluation.replays.schema import FORMAT, Drawing, Ending, Header, Step, fit_name
+from evaluation.replays.pages import INLINE_HEIGHT, replay_page
+from evaluation.replays.schema import FORMAT, Drawing, Ending, Header, Scene, Step, fit_name
+from evaluation.replays.stories import Changes
 from harnesses.kinds import expand_home, output_file
 
 HEADERS, STEPS = json.Decoder(Header), json.Decoder(Step)
-RECORDS: json.Decoder[Step | Ending] = json.Decoder(Step | Ending)
+POSITIONS: json.Decoder[Step | Scene] = json.Decoder(Step | Scene)
+RECORDS: json.Decoder[Step | Scene | Ending] = json.Decoder(Step | Scene | Ending)
 SHAPES: json.Decoder[Shape] = json.Decoder(Shape)
 
 PAGES, ANIMATIONS, PLAIN = (".html", ".htm"), (".gif",), (".json", ".jsonl")
@@ -41,11 +44,10 @@ PAGES, ANIMATIONS, PLAIN = (".html", ".htm"), (".gif",), (".json", ".jsonl")
 NOT_WRITTEN = (".mp4", ".webm", ".avi", ".mov", ".mkv", ".png", ".jpg", ".webp", ".svg")
 LINE = re.compile(rb"\S[^\r\n]*")
 GZIP_WINDOW = 16 + zlib.MAX_WBITS
-#: Level 9 takes several times as long, for a few percent.
-COMPRESSION = 6
 #: A longer option is withheld, so that a header with several still fits its line.
 MAX_OPTION_LENGTH = schema.MAX_SUMMARY_LENGTH // 32
-#: Pictures' share of the limits on bytes and shapes. The rest is for moves and the last picture.
+#: The share of the limits on bytes and shapes for pictures, stories and scenes. The rest is for
+#: moves and the last picture.
 PICTURE_SHARE = 0.6
 
 
@@ -71,8 +73,8 @@ class Replay:
         self._shapes: list[Raw] = []
         #: By shape: the total effort of painting all the shapes before it.
         self._efforts = array("d", [0])
-        #: By step: the step that holds its picture.
-        self._drawn_at = array("L")
+        #: By step: its line. By line after the header: the line that holds its picture.
+        self._line_of, self._drawn_at = array("L"), array("L")
 
     def add(self, line: bytes) -> None:
         _check_length(line, schema.MAX_LINE_LENGTH)
@@ -81,8 +83,8 @@ class Replay:
         if self.size + len(line) + 1 > schema.MAX_BYTES:
             raise ValueError(f"the replay is over {schema.MAX_BYTES // MB} MB")
         record = RECORDS.decode(line)
-        if isinstance(record, Step):
-            self._add_step(record)
+        if not isinstance(record, Ending):
+            self._add_position(record)
         else:
             _check_length(line, schema.MAX_SUMMARY_LENGTH)
             if not len(record.outcomes) == len(record.returns) == self.seats or not len(self):
@@ -91,17 +93,22 @@ class Replay:
         self.lines.append(line)
         self.size += len(line) + 1
 
-    def _add_step(self, step: Step) -> None:
-        if len(self) == schema.MAX_STEPS:
+    def _add_position(self, position: Step | Scene) -> None:
+        if (is_step := isinstance(position, Step)) and len(self) == schema.MAX_STEPS:
             raise ValueError(f"the replay has over {schema.MAX_STEPS:,} steps")
-        seats = {move.seat for move in step.moves if move.seat < self.seats}
-        if len(seats) < len(step.moves) or len(step.rewards) not in (0, self.seats):
+        if not is_step and not (len(self) and self.scenes < schema.MAX_SCENES):
+            raise ValueError(f"it is a scene before any step, or after {schema.MAX_SCENES:,}")
+        seats = {move.seat for move in position.moves if move.seat < self.seats}
+        paid = len(position.rewards) if isinstance(position, Step) else 0
+        if len(seats) < len(position.moves) or paid not in (0, self.seats):
             raise ValueError("its seats are not those of the game")
-        if step.drawing is not None:
-            self._add_shapes(step.drawing)
+        if position.drawing is not None:
+            self._add_shapes(position.drawing)
         elif not len(self):
             raise ValueError("the first step has no picture")
-        self._drawn_at.append(len(self) if step.drawing else self._drawn_at[-1])
+        self._drawn_at.append(len(self.lines) if position.drawing else self._drawn_at[-1])
+        if is_step:
+            self._line_of.append(len(self.lines))
 
     def _add_shapes(self, drawing: Drawing) -> None:
         efforts, known = self._efforts, len(self._efforts)
@@ -121,16 +128,29 @@ class Replay:
         self._shapes += drawing.new
 
     def __len__(self) -> int:
-        return len(self._drawn_at)
+        return len(self._line_of)
+
+    @property
+    def scenes(self) -> int:
+        """How many positions it has within its steps, such as those of a Slay run's fights."""
+        return len(self._drawn_at) - len(self)
 
     def __getitem__(self, step: int) -> Step:
-        return STEPS.decode(self.lines[1 + range(len(self))[step]])
+        return STEPS.decode(self.lines[self._line_of[step]])
 
     def __iter__(self) -> Iterator[Step]:
         return (self[step] for step in range(len(self)))
 
+    def positions(self) -> Iterator[Step | Scene]:
+        """Its steps with their scenes, as the page numbers them."""
+        return map(POSITIONS.decode, self.lines[1 : 1 + len(self._drawn_at)])
+
     def picture(self, step: int) -> Picture:
-        drawing = self[self._drawn_at[step]].drawing
+        return self.picture_at(self._line_of[step] - 1)
+
+    def picture_at(self, position: int) -> Picture:
+        """Of one of its `positions`."""
+        drawing = POSITIONS.decode(self.lines[self._drawn_at[position]]).drawing
         assert drawing is not None
         shapes = [shape for start, end in drawing.spans() for shape in self._shapes[start:end]]
         listed = json.decode(json.encode(shapes))
@@ -140,7 +160,7 @@ class Replay:
         return b"\n".join([*self.lines, b""])
 
     def gzipped(self) -> bytes:
-        return gzip.compress(self.as_bytes(), COMPRESSION, mtime=0)
+        return compress(self.as_bytes())
 
     def page(self) -> str:
         return replay_page(self.header, self.gzipped())
@@ -162,7 +182,7 @@ class Replay:
         return file
 
     def __str__(self) -> str:
-        header, result = self.header, self.ending.summary if self.ending else "In play."
+        header, result = self.header, self.ending or "In play."
         game = f"{header.env}, seed {header.seed}, {len(self) - 1:,} steps"
         return fit_name(f"{game}: {result}")
 
@@ -170,7 +190,7 @@ class Replay:
         return f"<Replay of {self}>"
 
     def _repr_html_(self) -> str:
-        return in_iframe(self.page())
+        return in_iframe(self.page(), "Replay", INLINE_HEIGHT)
 
 
 def shape_effort(stored: Raw) -> float:
@@ -248,7 +268,7 @@ class Writer:
         self.replay = Replay(json.encode(header))
         #: By the JSON of each shape so far: its number.
         self._numbers: dict[bytes, int] = {}
-        self._picture_bytes = 0
+        self._picture_bytes, self._changes = 0, Changes()
 
     @property
     def is_full(self) -> bool:
@@ -258,26 +278,43 @@ class Writer:
             len(self.replay) >= schema.MAX_STEPS - 1 or self.replay.size + room > schema.MAX_BYTES
         )
 
-    def add(self, step: Step, draw: Callable[[], Picture], is_last: bool = False) -> None:
-        if not (is_last or self._is_drawn(len(self.replay))):
-            self._add(step)
+    def add(
+        self,
+        position: Step | Scene,
+        draw: Callable[[], Picture],
+        beat: Beat | None = None,
+        is_last: bool = False,
+    ) -> None:
+        is_scene, size = isinstance(position, Scene), self.replay.size
+        if is_scene and (self._room_used >= 1 or self.replay.scenes == schema.MAX_SCENES):
             return
-        picture = draw()
-        try:
-            self._add_drawn(step, picture)
-        except ValueError as error:
-            self._add_drawn(step, text_picture(f"This picture cannot be kept: {error}"))
+        is_drawn = is_last or self._is_drawn(len(self.replay.lines) - 1)
+        position.story = beat and self._changes.since(beat, is_brief=not is_drawn)
+        if is_drawn:
+            picture = draw()
+            try:
+                self._add_drawn(position, picture)
+            except ValueError as error:
+                self._add_drawn(position, text_picture(f"This picture cannot be kept: {error}"))
+        else:
+            self._add(position)
+        # A step's moves are always kept, so they take none of this room.
+        kept = 0 if is_scene else len(json.encode(structs.replace(position, story=None))) + 1
+        self._picture_bytes += self.replay.size - size - kept
 
     def end(self, ending: Ending) -> None:
         self._add(ending)
 
-    def _is_drawn(self, step: int) -> bool:
-        """The gap between pictures grows fourfold each time half their remaining room is used."""
+    @property
+    def _room_used(self) -> float:
         used = max(self._picture_bytes / schema.MAX_BYTES, len(self._numbers) / schema.MAX_SHAPES)
-        used /= PICTURE_SHARE
-        return used < 1 and step % 4 ** int(-math.log2(1 - used)) == 0
+        return used / PICTURE_SHARE
 
-    def _add_drawn(self, step: Step, picture: Picture) -> None:
+    def _is_drawn(self, position: int) -> bool:
+        """The gap between pictures grows fourfold each time half their remaining room is used."""
+        return (used := self._room_used) < 1 and position % 4 ** int(-math.log2(1 - used)) == 0
+
+    def _add_drawn(self, position: Step | Scene, picture: Picture) -> None:
         """Stores the shapes that are new, and the picture as runs of consecutive numbers."""
         known = self._numbers
         new: dict[bytes, int] = {}
@@ -293,12 +330,10 @@ class Writer:
             following = number + 1
         shapes = [*map(Raw, new)]
         drawing = Drawing(picture.width, picture.height, picture.background, shapes, runs)
-        drawn = json.encode(drawing)
-        self._add(structs.replace(step, drawing=Raw(drawn)))
+        self._add(structs.replace(position, drawing=drawing))
         known |= new
-        self._picture_bytes += len(drawn)
 
-    def _add(self, record: Step | Ending) -> None:
+    def _add(self, record: Step | Scene | Ending) -> None:
         try:
             self.replay.add(json.encode(record))
         except ValueError as error:

@@ -263,6 +263,7 @@ LATER = {
             "set_version": in_json(),
         }
     ],
+    "sparring-replay": [{"fixture": "evaluation/replays/version_2.replay", "holds": "nim"}],
     "sparring-demonstrations": [{"fixture": "training/imitate/version_2"}],
     "sparring-clone": [{"fixture": "training/imitate/clone_version_2"}],
     "sparring-sweep": [{"fixture": "training/sweep/version_2.json"}],

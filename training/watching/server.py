@@ -8,12 +8,16 @@ import threading
 import time
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler
+from pathlib import Path
 from socketserver import ThreadingTCPServer
 from typing import Any
 from urllib.parse import parse_qs, urlsplit
 
-from evaluation.replays.pages import live_page
+from evaluation.pages import page
+from evaluation.replays.pages import VIEWER
 
+PAGE = Path(__file__).with_name("page")
+FILES = [PAGE / "head.html", *VIEWER, PAGE / "live.js"]
 LOOPBACK = "127.0.0.1"
 #: The Host headers that are answered, with any port, since a tunnel may change it. Refusing others
 #: stops DNS rebinding, by which a web site could read the page from the user's browser.
@@ -31,7 +35,7 @@ class Server(ThreadingTCPServer):
     def __init__(self) -> None:
         super().__init__((LOOPBACK, 0), Handler)
         self.address = f"http://{LOOPBACK}:{self.server_address[1]}/"
-        self.page = live_page().encode()
+        self.page = page("Sparring, live", FILES, is_live=True).encode()
         self.status = "Starting."
         #: The game's number, and its replay's lines, which only ever grow.
         self.game: tuple[int, list[bytes]] = (0, [])

@@ -47,16 +47,29 @@ function duration(seconds) {
 }
 
 // What the address keeps through a reload, as in #step=12.
+// Browsers refuse more than about 100 changes in 30 seconds, so those beyond a burst are put off.
+const ADDRESS_BURST = 30;
+const ADDRESS_MS = 500;
 const address = {
-  get: (name) => new URLSearchParams(location.hash.slice(1)).get(name),
+  kept: new URLSearchParams(location.hash.slice(1)),
+  paidUntil: 0,
+  get: (name) => address.kept.get(name),
   // A null drops its name.
   set(values) {
-    const kept = new URLSearchParams(location.hash.slice(1));
-    for (const [name, value] of Object.entries(values)) value == null ? kept.delete(name) : kept.set(name, value);
+    for (const [name, value] of Object.entries(values)) value == null ? this.kept.delete(name) : this.kept.set(name, value);
     // A notebook's frame has no address.
-    if (location.protocol !== "about:" && `${kept}` !== location.hash.slice(1)) history.replaceState(null, "", `#${kept}`);
+    if (this.timer || location.protocol === "about:" || `${this.kept}` === location.hash.slice(1)) return;
+    this.paidUntil = Math.max(this.paidUntil, performance.now()) + ADDRESS_MS;
+    const write = () => {
+      this.timer = null;
+      history.replaceState(null, "", `#${this.kept}`);
+    };
+    const wait = this.paidUntil - performance.now() - ADDRESS_BURST * ADDRESS_MS;
+    if (wait > 0) this.timer = setTimeout(write, wait);
+    else write();
   },
 };
+addEventListener("hashchange", () => (address.kept = new URLSearchParams(location.hash.slice(1))));
 
 async function pageText() {
   const letters = atob(byId("data").textContent);

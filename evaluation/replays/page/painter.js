@@ -1,23 +1,7 @@
 // Paints the shapes that envs/pictures/scene.py describes.
 const MONO_WIDTH = 0.6;
 const ALIGNS = { left: 0, center: 0.5, right: 1 };
-const MOST_IMAGES = 64;
-
-const theme = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
-const SEAT_COLOURS = theme("seats").split(" ");
-const seatColour = (seat) => SEAT_COLOURS[seat % SEAT_COLOURS.length];
-
-// Clears a canvas, gives it a pixel for each of the screen's, and returns a pen that counts in `unit`s.
-function freshPen(canvas, width, height, unit = 1) {
-  const scale = unit * devicePixelRatio;
-  canvas.width = Math.round(width * scale);
-  canvas.height = Math.round(height * scale);
-  const pen = canvas.getContext("2d");
-  pen.scale(scale, scale);
-  pen.lineJoin = pen.lineCap = "round";
-  pen.textBaseline = "middle";
-  return pen;
-}
+const MAX_IMAGES = 64;
 
 class Painter {
   constructor(canvas) {
@@ -26,7 +10,8 @@ class Painter {
     this.asked = this.shown = 0;
   }
 
-  async paint(game, step) {
+  // The picture fills its room, and overflows it rather than be under `minScale` times its own size.
+  async paint(game, step, minScale) {
     const { width, height, background } = game.steps[step].drawing;
     const shapes = [...game.shapesAt(step)];
     const turn = ++this.asked;
@@ -35,16 +20,25 @@ class Painter {
     if (turn < this.shown) return;
     this.shown = turn;
     const room = this.canvas.parentElement;
-    const unit = Math.min(room.clientWidth / width, room.clientHeight / height);
-    this.canvas.style.width = `${width * unit}px`;
-    this.pen = freshPen(this.canvas, width, height, unit);
+    room.style.setProperty("--shape", width / height);
+    this.clear(width, height, Math.max(Math.min(room.clientWidth / width, room.clientHeight / height), minScale));
     this.rect(0, 0, width, height, 0, background, "", 0);
     for (const [kind, ...fields] of shapes) this[kind](...fields);
   }
 
+  // Gives the canvas a pixel for each of the screen's, and a pen that counts in the picture's.
+  clear(width, height, unit) {
+    const scale = unit * devicePixelRatio;
+    this.canvas.style.width = `${Math.floor(width * unit)}px`;
+    this.canvas.style.height = `${Math.floor(height * unit)}px`;
+    Object.assign(this.canvas, { width: Math.round(width * scale), height: Math.round(height * scale) });
+    this.pen = Object.assign(this.canvas.getContext("2d"), { lineJoin: "round", lineCap: "round", textBaseline: "middle" });
+    this.pen.scale(scale, scale);
+  }
+
   async decode(png) {
     if (!this.images.has(png)) {
-      if (this.images.size >= MOST_IMAGES) this.images.delete(this.images.keys().next().value);
+      if (this.images.size >= MAX_IMAGES) this.images.delete(this.images.keys().next().value);
       const image = new Image();
       image.src = `data:image/png;base64,${png}`;
       this.images.set(png, image.decode().then(() => image, () => null));

@@ -1,27 +1,34 @@
 // Which step is shown, and the buttons, keys and clock that change it.
 const LONG_STEP = 10;
 // A tab that was hidden carries on where it was.
-const LONGEST_TICK_SECONDS = 0.25;
+const MAX_TICK_SECONDS = 0.25;
+// At this scale the smallest text in a picture can be read.
+const ENLARGED_SCALE = 1.2;
 
-const byId = (id) => document.getElementById(id);
+const addressStep = () => Math.trunc(address.get("step")) || 0;
 
 class Player {
   constructor() {
     this.game = null;
     this.step = 0;
-    this.isPlaying = false;
+    this.isPlaying = this.isEnlarged = false;
     // A live game has more to come, so playing waits at its end.
     this.isLive = false;
     this.painter = new Painter(byId("picture"));
-    this.chart = new Chart(byId("trend"), byId("chart"), (step) => this.seek(step));
+    this.story = new Story((step) => this.seek(step), (step) => this.visit(step));
     byId("first").onclick = () => this.seek(0);
     byId("back").onclick = () => this.seek(this.step - 1);
     byId("play").onclick = () => this.toggle();
     byId("forward").onclick = () => this.seek(this.step + 1);
     byId("last").onclick = () => this.toEnd();
+    byId("earlier").onclick = () => this.skip(-1);
+    byId("later").onclick = () => this.skip(1);
+    byId("enlarge").onclick = () => this.enlarge(!this.isEnlarged);
+    byId("picture").onclick = (event) => this.enlarge(!this.isEnlarged, event);
     byId("slider").oninput = (event) => this.seek(Number(event.target.value));
     addEventListener("keydown", (event) => this.press(event));
-    new ResizeObserver(() => this.draw()).observe(byId("stage"));
+    addEventListener("hashchange", () => this.seek(addressStep()));
+    new ResizeObserver(() => requestAnimationFrame(() => this.refit())).observe(byId("stage"));
   }
 
   open(game, step) {
@@ -29,14 +36,19 @@ class Player {
     const settings = Object.entries(options).map(([name, value]) => `${name} ${JSON.stringify(value)}`);
     byId("env").textContent = env;
     byId("about").textContent = byId("about").title = [`seed ${seed}`, ...settings].join(" \u00b7 ");
-    Object.assign(this, { game, step });
+    Object.assign(this, { game, step: Math.max(Math.min(step, game.last), 0) });
     this.refresh();
+  }
+
+  refit() {
+    byId("panel").style.removeProperty("--tallest");
+    this.draw();
   }
 
   // After the game has grown.
   refresh() {
     byId("slider").max = this.game.last;
-    this.chart.follow(this.game);
+    this.story.follow(this.game);
     this.draw();
   }
 
@@ -45,16 +57,37 @@ class Player {
     if (!game) return;
     byId("slider").value = step;
     byId("step").textContent = `${step} / ${game.last}`;
-    byId("seats").replaceChildren(...seatCards(game, step));
-    byId("ending").hidden = !game.ending || step < game.last;
-    if (game.ending) {
-      const { summary, returns, stats = {} } = game.ending;
-      const shown = Object.entries(stats).map(([name, value]) => `${name.replaceAll("_", " ")} ${value.toLocaleString("en")}`);
-      byId("summary").textContent = summary;
-      byId("stats").textContent = [`return ${returns.map(figure).join(", ")}`, ...shown].join(" \u00b7 ");
-    }
-    this.chart.draw(step);
-    this.painter.paint(game, step);
+    showPanel(game, step, this.story.show(step));
+    // On a phone the charts and tables lie under the panel, and would jump if it shrank.
+    byId("panel").style.setProperty("--tallest", `${byId("panel").offsetHeight}px`);
+    this.painter.paint(game, step, this.isEnlarged ? ENLARGED_SCALE : 0);
+    this.keepStep();
+  }
+
+  // A live game that is playing has no step to come back to.
+  keepStep() {
+    const isKept = this.isLive ? !this.isPlaying : this.step > 0;
+    if (this.game) address.set({ step: isKept ? this.step : null });
+  }
+
+  // With a pointer's event, the part of the picture under it comes to the middle.
+  enlarge(isEnlarged, { clientX, clientY } = {}) {
+    const { left, top, width, height } = byId("picture").getBoundingClientRect();
+    const [across, down] = clientX === undefined ? [0.5, 0.5] : [(clientX - left) / width, (clientY - top) / height];
+    this.isEnlarged = byId("viewer").classList.toggle("enlarged", isEnlarged);
+    byId("enlarge").setAttribute("aria-pressed", isEnlarged);
+    this.draw();
+    const stage = byId("stage");
+    stage.scrollTo(across * stage.scrollWidth - stage.clientWidth / 2, down * stage.scrollHeight - stage.clientHeight / 2);
+  }
+
+  visit(step) {
+    this.seek(step);
+    byId("stage").scrollIntoView({ block: "nearest" });
+  }
+
+  skip(way) {
+    this.seek(this.story.next(this.step, way));
   }
 
   show(step) {
@@ -81,15 +114,16 @@ class Player {
 
   setPlaying(isPlaying) {
     this.isPlaying = isPlaying;
-    document.body.classList.toggle("playing", isPlaying);
+    byId("viewer").classList.toggle("playing", isPlaying);
     byId("play").setAttribute("aria-label", isPlaying ? "Pause" : "Play");
+    if (this.isLive) this.keepStep();
     cancelAnimationFrame(this.frame);
     if (isPlaying) this.frame = requestAnimationFrame((now) => this.tick(now, now, 0));
   }
 
   // `owed` is the part of a step that earlier ticks have earned.
   tick(now, before, owed) {
-    const seconds = Math.min((now - before) / 1000, LONGEST_TICK_SECONDS);
+    const seconds = Math.min((now - before) / 1000, MAX_TICK_SECONDS);
     const due = owed + seconds * (this.game?.header.pace ?? 0) * Number(byId("speed").value);
     this.show(this.step + Math.floor(due));
     if (!this.isLive && this.step >= (this.game?.last ?? 0)) this.setPlaying(false);
@@ -107,13 +141,19 @@ class Player {
       " ": () => this.toggle(),
       ArrowLeft: () => this.seek(this.step - stride),
       ArrowRight: () => this.seek(this.step + stride),
+      "[": () => this.skip(-1),
+      "]": () => this.skip(1),
+      f: () => this.enlarge(!this.isEnlarged),
+      Escape: () => this.enlarge(false),
       Home: () => this.seek(0),
       End: () => this.toEnd(),
       "+": () => this.changeSpeed(1),
       "=": () => this.changeSpeed(1),
       "-": () => this.changeSpeed(-1),
     }[event.key];
-    if (!action || event.ctrlKey || event.metaKey || event.altKey) return;
+    // A focused control has the first claim to its own keys.
+    const isTaken = event.target.matches?.(event.key === " " ? "button, select, summary" : "select");
+    if (!action || isTaken || event.ctrlKey || event.metaKey || event.altKey) return;
     event.preventDefault();
     action();
   }

@@ -12,7 +12,7 @@ from evaluation import load_replay, play_back, record_game
 from evaluation.replays import schema
 from evaluation.replays.replay import Writer, make_header, parse_replay
 from evaluation.replays.schema import Ending, Step, fit_name
-from tests.evaluation.replays.toys import FIXTURE, DrawnNim, as_file, records_of, take_one
+from tests.evaluation.replays.toys import FIXTURE, TOLD, DrawnNim, as_file, records_of, take_one
 
 PLAIN = gzip.decompress(FIXTURE.read_bytes())
 ANYTHING = st.recursive(
@@ -44,6 +44,17 @@ def test_the_version_1_fixture_opens_whole():
     assert replay.picture(-1).pixels().std() > 0
 
 
+def test_the_version_2_fixture_opens_whole():
+    replay = load_replay(TOLD)
+    header, positions = replay.header, [*replay.positions()]
+    assert ([side.name for side in header.sides], header.you) == (["Green", "Red"], 1)
+    assert (len(replay), replay.scenes, positions[5]) == (8, 2, replay[3])
+    assert (positions[4].moves[0].name, positions[4].story.facts) == ("Sigh", {"Mood": "Sigh"})
+    assert replay.picture_at(4).background == "#4fc27d" != replay.picture(3).background
+    assert str(replay).endswith("7 steps: take_one (Green) won. Green took the last stick.")
+    assert play_back(replay, DrawnNim)
+
+
 @pytest.mark.parametrize("name", ["game.replay", "game.jsonl", "new/folder/game"])
 def test_a_saved_replay_opens_as_it_was(tmp_path, name):
     assert load_replay(load_replay(FIXTURE).save(tmp_path / name)).as_bytes() == PLAIN
@@ -55,8 +66,8 @@ def test_a_plain_replay_opens_after_a_windows_editor_has_saved_it(encoding):
 
 
 def test_a_newer_version_is_refused_by_name_whatever_else_it_holds():
-    newer = as_file([{"format": "sparring-replay", "version": 2, "players": 7}, [1]])
-    with pytest.raises(TooNew, match=r"sparring-replay format version 2.* up to 1\. Upgrade"):
+    newer = as_file([{"format": "sparring-replay", "version": 3, "players": 7}, [1]])
+    with pytest.raises(TooNew, match=r"sparring-replay format version 3.* up to 2\. Upgrade"):
         parse_replay(gzip.compress(newer))
 
 
@@ -118,6 +129,8 @@ def places_in(value):
 @given(st.data(), ANYTHING)
 def test_any_value_anywhere_is_refused_or_can_be_shown_and_checked(data, value):
     header, step, *_, ending = records_of(load_replay(FIXTURE))
+    told = records_of(load_replay(TOLD))
+    header["sides"], step["story"] = told[0]["sides"], told[1]["story"]
     step["drawing"] |= {"new": step["drawing"]["new"][-2:], "runs": [0, 2], "width": 8, "height": 8}
     holder, key = data.draw(st.sampled_from([*places_in(records := [header, step, ending])]))
     holder[key] = value

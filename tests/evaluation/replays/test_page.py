@@ -7,12 +7,15 @@ import pytest
 from PIL import Image
 
 from envs.pictures import Picture
+from envs.views.single import SingleEnv
 from evaluation import load_replay, play_battle, record_game
 from evaluation.replays.replay import parse_replay
-from tests.browser import find, open_browser, texts, wait_until
+from tests.browser import PHONE, SCREENS, assert_readable, find, resize, texts, wait_until
+from tests.envs.toys import Tower
 from tests.evaluation.replays.toys import (
     FIXTURE,
     HOSTILE,
+    TOLD,
     DrawnNim,
     as_file,
     edited,
@@ -30,22 +33,21 @@ window.pass = (ms) => {
   for (const end = now + ms; waiting && now <= end; now += 10) waiting(now);
 };
 """
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with open_browser() as browser:
-        yield browser
+OVER_THE_SLIDER = """
+const { left, top, width, height } = document.getElementById("slider").getBoundingClientRect();
+const over = (share) => document.elementFromPoint(left + share * width, top + height / 2)?.id;
+return [0.02, 0.5, 0.98].map(over);
+"""
 
 
 @pytest.fixture
 def show(browser, tmp_path):
-    def show(replay):
-        browser.get(replay.save(tmp_path / "page.html").as_uri())
+    def show(replay, fragment=""):
+        browser.get("about:blank")
+        browser.get(replay.save(tmp_path / "page.html").as_uri() + fragment)
         wait_until(browser, lambda: find(browser, "#step").text)
 
-    yield show
-    assert browser.get_log("browser") == []
+    return show
 
 
 def step(browser):
@@ -72,7 +74,7 @@ def test_buttons_keys_slider_and_chart_move_through_the_game(browser, show):
     assert step(browser) == 6 and not find(browser, "#summary").is_displayed()
     find(browser, "#slider").send_keys(RIGHT)
     assert step(browser) == 7
-    find(browser, "#chart").click()
+    find(browser, ".chart svg").click()
     assert step(browser) == 5
 
 
@@ -88,6 +90,7 @@ def test_it_plays_at_the_games_pace_times_the_speed_and_pauses(browser, show):
     assert after(1100) == (2, "Pause")
     find(browser, "#play").send_keys(" ")
     assert after(5000) == (2, "Play")
+    find(browser, "#env").click()
     find(browser, "body").send_keys("+ ")
     assert after(1100) == (6, "Pause")
     assert after(5000) == (12, "Play")
@@ -103,7 +106,7 @@ def test_it_shows_the_policys_top_actions_and_value_at_each_step(browser, show):
         chances = [float(text.rstrip("%")) / 100 for text in texts(browser, ".policy .chance")]
         assert chances == pytest.approx([chance for _, chance in own.top], abs=0.001)
         assert texts(browser, ".played .action") == [own.name]
-        value = float(find(browser, ".policy .value").text.split()[1])
+        value = float(find(browser, ".policy .value b").text)
         assert value == pytest.approx(own.value, abs=0.01)
         assert find(browser, ".seat:not(.policy) .move").text == other.name
         find(browser, "#forward").click()
@@ -153,7 +156,93 @@ def test_markup_anywhere_in_a_replay_shows_as_text(browser, show):
     for place in ("#env", "#summary", ".player", ".action", ".seat:not(.policy) .move"):
         assert find(browser, place).text == name
     assert all(find(browser, place).text.count(name) == 2 for place in ("#about", "#stats"))
-    assert browser.title == f"{name}: {name}" and texts(browser, "b, img") == []
+    assert browser.title == f"{name}: {name}" and texts(browser, "img") == []
+
+
+def test_markup_anywhere_in_a_story_shows_as_text(browser, show):
+    name, data = "</script><img src=x>", load_replay(TOLD).as_bytes()
+    for word in "Green", "Round", "Sticks", "Taken", "Left", "sticks", "Two are", "take two":
+        data = data.replace(word.encode(), f"{name}{word}".encode())
+    show(parse_replay(data), "#step=9")
+    for place in ".side", "#reason", ".line", "#position", "#chapters", "#moments", "#charts":
+        assert name in find(browser, f"#viewer {place}").text
+    assert texts(browser, "img") == []
+
+
+def test_chapters_and_moments_are_tables_and_marks_that_lead_to_their_steps(browser, show):
+    show(load_replay(TOLD))
+    assert texts(browser, "#chapters th") == ["Round", "Left"]
+    assert texts(browser, "#chapters td:last-child") == ["6", "4", "2", "0"]
+    assert texts(browser, "#moments td")[:3] == ["7", "Two are left", "9"]
+    find(browser, "#chapters tr:nth-child(3) button").click()
+    assert step(browser) == 6
+    assert texts(browser, "#chapters [aria-current] button, #position h2") == ["Round 3"] * 2
+    find(browser, "#marks .chapter:nth-child(2)").click()
+    assert step(browser) == 2
+    for key, expected in ("]", 6), ("]", 7), ("[", 6), ("[[[", 0):
+        find(browser, "body").send_keys(key)
+        assert step(browser) == expected
+
+
+def test_the_address_keeps_the_step_through_a_reload(browser, show):
+    show(replay := load_replay(TOLD), "#step=3")
+    assert texts(browser, ".seat:first-child :is(.player, .move)") == ["a friend", "Ponder"]
+    find(browser, "#forward").click()
+    browser.refresh()
+    wait_until(browser, lambda: texts(browser, "#step, #position dd") == ["4 / 9", "Sigh"])
+    browser.execute_script("location.hash = 'step=1'")
+    wait_until(browser, lambda: step(browser) == 1)
+    for typed, expected in ("99", 9), ("-1", 0), ("x", 0):
+        show(replay, f"#step={typed}")
+        assert step(browser) == expected
+
+
+def test_a_side_has_one_name_and_colour_and_a_chance_is_shown_as_one(browser, show):
+    show(load_replay(TOLD), "#step=1")
+    assert texts(browser, ".side") == ["Green", "Red (you)"]
+    assert texts(browser, ".chart h2") == ["Taken", "Pile", "Chance of winning"]
+    assert texts(browser, ".chart:first-child figcaption > span") == ["Green1", "Red (you)0"]
+    red = find(browser, ".seat:last-child .side").value_of_css_property("color")
+    stroke = browser.find_elements("css selector", ".chart .line")[1].get_attribute("stroke")
+    assert (red, stroke) == ("rgba(236, 91, 91, 1)", "#ec5b5b")
+    assert texts(browser, ".seat .value") == [f"Chance of winning{n}%" for n in (75, 25)]
+    assert texts(browser, ".seat .line")[0] == "Main line: take one \u2192 take two"
+
+
+def test_a_game_that_tells_nothing_still_has_a_chart_and_its_episodes(browser, show):
+    show(record_game(SingleEnv(Tower(1)), "oracle", seed=5))
+    assert texts(browser, ".chart h2") == ["Reward so far"]
+    assert texts(browser, "#chapters td") == ["Episode 1", "Episode 2", "Episode 3"]
+    assert texts(browser, "#moments td")[-1] == "oracle won."
+
+
+def test_space_presses_the_button_that_has_the_focus(browser, show):
+    show(load_replay(TOLD))
+    find(browser, "#forward").send_keys(" ")
+    assert (step(browser), find(browser, "#play").get_attribute("aria-label")) == (1, "Play")
+    find(browser, "#moments button").send_keys(" ")
+    assert (step(browser), find(browser, "#play").get_attribute("aria-label")) == (7, "Play")
+
+
+def test_on_any_screen_the_text_is_real_and_the_slider_is_in_view_and_uncovered(browser, show):
+    show(load_replay(TOLD), "#step=9")
+    for screen in SCREENS.values():
+        resize(browser, screen)
+        assert_readable(browser)
+        assert browser.execute_script(OVER_THE_SLIDER) == ["slider"] * 3
+
+
+def test_on_a_phone_the_picture_can_be_enlarged_and_a_text_game_read(browser, show):
+    resize(browser, PHONE)
+    show(load_replay(FIXTURE))
+    assert find(browser, "#picture").size["width"] < PHONE[0]
+    find(browser, "#picture").click()
+    assert find(browser, "#picture").size["width"] > 800
+    assert browser.execute_script(OVER_THE_SLIDER) == ["slider"] * 3
+    find(browser, "#enlarge").click()
+    assert find(browser, "#picture").size["width"] < PHONE[0]
+    show(record_game(DrawnNim(render_mode="ansi"), take_one, take_one))
+    assert find(browser, "#words").text == f"{HOSTILE} |||||||"
 
 
 def test_a_notebook_shows_a_battle_inline_with_its_names_as_text(browser, tmp_path):
@@ -169,6 +258,6 @@ def test_a_notebook_shows_a_battle_inline_with_its_names_as_text(browser, tmp_pa
     try:
         wait_until(browser, lambda: find(browser, "#step").text)
         find(browser, "#last").click()
-        assert find(browser, "#summary").text == f"{blue.__name__} (seat 0) won."
+        assert find(browser, "#summary").text == f"{blue.__name__} (Seat 0) won."
     finally:
         browser.switch_to.default_content()

@@ -5,10 +5,15 @@ from pathlib import Path
 
 import numpy as np
 
+from envs.pictures import Picture
+from envs.pictures.palette import GREEN, RED
+from envs.story import Beat, Moment, Scene, Side, Teller, Thought
 from evaluation.replays.replay import parse_replay
 from tests.envs.toys import Nim
 
 FIXTURE = Path(__file__).with_name("version_1.replay")
+#: `record_game(DrawnNim, take_one, take_one, seat=1)`, as `NimTeller` tells it.
+TOLD = FIXTURE.with_name("version_2.replay")
 HOSTILE = "</script><b>"
 
 
@@ -28,6 +33,38 @@ class DrawnNim(Nim):
 
     def close(self):
         self.closed = True
+
+
+class NimTeller(Teller):
+    """Of seven moves that each take one stick. After the third there are two scenes."""
+
+    chapter_name = "Round"
+    moves = 0
+
+    def sides(self):
+        return [Side("Green", GREEN), Side("Red", RED, "left-handed")]
+
+    def beat(self):
+        taken = [(self.moves + 1) // 2, self.moves // 2]
+        return Beat(
+            {"Sticks": 7 - self.moves},
+            [{"Taken": count} for count in taken],
+            {"Taken": taken, "Pile": {"sticks": 7 - self.moves}},
+            {f"Round {self.moves // 2 + 1}": {"Left": 7 - self.moves}},
+            [Moment("Two are left", 1)] * (self.moves == 5),
+        )
+
+    def thought(self, agent, seat, action, usual):
+        return Thought(win_chance=(0.75, 0.25)[seat], line=["take one", "take two"])
+
+    def scenes(self):
+        self.moves += 1
+        for words in ("Ponder", "Sigh") * (self.moves == 3):
+            picture = Picture(60, 40, GREEN)
+            yield Scene(picture, Beat({"Mood": words}), words, "a friend")
+
+    def reason(self):
+        return "Green took the last stick."
 
 
 def take_one(observation, mask):

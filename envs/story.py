@@ -103,7 +103,11 @@ class Teller:
 
     def sides(self) -> list[Side]:
         """By seat. It is asked once, after the reset."""
-        return [Side(f"Seat {seat}", seat_colour(seat)) for seat in range(len(self.players))]
+        names = [f"Seat {seat}" for seat in range(len(self.players))]
+        return [
+            Side(name if len(names) > 1 else "Player", seat_colour(seat))
+            for seat, name in enumerate(names)
+        ]
 
     def beat(self) -> Beat:
         """With no charts in it, the page charts the rewards."""

@@ -22,7 +22,7 @@ from evaluation.progress import progress_bar
 from evaluation.replays.games import OpenEnv, open_env, play_of
 from evaluation.replays.recording import ending_of, menu_position, position_of, text_ending
 from evaluation.replays.replay import Replay, load_replay, versions_with
-from evaluation.replays.schema import Ending, Header, Move, Step, fit_name
+from evaluation.replays.schema import FORMAT, Ending, Header, Move, Step, fit_name
 
 #: A reward is a sum of floats, whose last bits may depend on the machine.
 TOLERANCE = 1e-5
@@ -75,7 +75,15 @@ def play_back(
             steps, difference = _follow(opened, replay, watch)
             engine = opened.batch.spec.engine
     cause = _likely_cause(header, versions_with(engine))
-    return Playback(steps, difference and f"{fit_name(difference)}. {cause}")
+    return Playback(steps, difference and f"{fit_name(difference)}{_where(replay, steps)}. {cause}")
+
+
+def _where(replay: Replay, step: int) -> str:
+    moves = replay[step - 1].moves if step else []
+    places = [f"after {' and '.join(repr(move.name) for move in moves[:2])}"] if moves else []
+    if (shown := replay.position_of(step)) != step:
+        places.append(f"at step {shown:,} of its page")
+    return f" ({', '.join(places)})" if places else ""
 
 
 def _options(header: Header, given: Mapping[str, Any]) -> dict[str, Any]:
@@ -119,6 +127,8 @@ def _follow(env: OpenEnv, replay: Replay, watch: Watch | None) -> tuple[int, str
         for number, step in enumerate(replay):
             if number == last and replay.ending and replay.ending.forfeited:
                 break  # It ended where the rules would have gone on.
+            if number < last and out.ended[0] and out.game_over[0]:
+                return number, "the game has ended, and the replay goes on"
             if difference := _compare_positions(step, position_of(batch)):
                 return number, difference
             if watch:
@@ -138,8 +148,6 @@ def _play_moves(batch: Batch, moves: list[Move], play: Play) -> str | None:
     if [move.seat for move in moves] != out.acting[0].nonzero()[0].tolist():
         return "other seats are to move"
     if out.ended[0]:
-        if out.game_over[0]:
-            return "the game has ended, and the replay goes on"
         batch.reset()
         return None
     actions = np.zeros((1, spec.seats, spec.action_width), float if spec.reals else np.int64)
@@ -226,4 +234,9 @@ def _likely_cause(header: Header, now: Mapping[str, str]) -> str:
                 f"It was recorded with {package} {version}, and this is {now[package]}. Install "
                 "that version to check it. It can still be watched."
             )
+    if header.made_by != "user" and header.version < FORMAT.version:
+        return (
+            "An earlier release recorded it, so the game has probably met a rule that has since "
+            "been corrected: see CHANGELOG.md. It can still be watched."
+        )
     return "Check that the env has the same rules and options, and follows its seed."

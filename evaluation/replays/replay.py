@@ -145,8 +145,11 @@ class Replay:
         """Its steps with their scenes, as the page numbers them."""
         return map(POSITIONS.decode, self.lines[1 : 1 + len(self._drawn_at)])
 
+    def position_of(self, step: int) -> int:
+        return self._line_of[step] - 1
+
     def picture(self, step: int) -> Picture:
-        return self.picture_at(self._line_of[step] - 1)
+        return self.picture_at(self.position_of(step))
 
     def picture_at(self, position: int) -> Picture:
         """Of one of its `positions`."""

@@ -49,7 +49,7 @@ class Game {
   start(header) {
     const { players, sides = [], you } = (this.header = header);
     this.sides = players.map((player, seat) => {
-      const { name, colour, note } = sides[seat] ?? { name: `Seat ${seat}`, colour: nthColour(seat) };
+      const { name, colour, note } = sides[seat] ?? { name: players.length > 1 ? `Seat ${seat}` : "Player", colour: nthColour(seat) };
       return { name, label: seat === you && players.length > 1 ? `${name} (you)` : name, colour, note, player };
     });
   }
@@ -103,7 +103,8 @@ class Game {
   allMoments() {
     const isUntold = !this.moments.length && !this.chapters.size && this.payments.length <= MAX_REWARD_MOMENTS;
     const said = (reward, seat) => (reward ? [`${this.sides.length > 1 ? this.sides[seat].name : "Reward"} ${reward > 0 ? "+" : ""}${figure(reward)}`] : []);
-    const told = isUntold ? this.payments.map(({ step, rewards }) => ({ step, text: rewards.flatMap(said).join(", ") })) : this.moments;
+    const paid = this.payments.filter(({ step }) => !this.ending || step < this.last);
+    const told = isUntold ? paid.map(({ step, rewards }) => ({ step, text: rewards.flatMap(said).join(", ") })) : this.moments;
     return this.ending ? [...told, { step: this.last, text: `${this.ending.summary} ${this.ending.reason ?? ""}`.trim() }] : told;
   }
 

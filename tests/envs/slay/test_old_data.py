@@ -26,3 +26,4 @@ def test_a_state_is_refused_only_if_it_meets_a_corrected_rule():
 def test_a_replay_opens_from_its_pictures():
     replay = evaluation.load_replay(RELEASED / "horde.replay")
     assert "Jaw Worm" in str(replay.picture(0).as_json()) and "<html" in replay.page()
+    assert "a rule that has since been corrected" in evaluation.play_back(replay).difference

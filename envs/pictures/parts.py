@@ -82,21 +82,35 @@ def chips(
     rows: int,
     items: Sequence[tuple[str, str]],
     size: float = 11,
-) -> None:
-    """Words with a colour each, in rows from `y` down. Those that find no room are counted."""
-    left, row, gap, high = 0.0, 0, size / 3, 1.5 * size
-    for at, (words, colour) in enumerate(items):
+) -> list[Box]:
+    """Words with a colour each, in `rows` from `y` down. They shrink until all find room there."""
+    top, height = y - 0.75 * size, rows * size
+    while chip_rows(items, width, size) * size > height:
+        size *= 0.95
+    boxes = []
+    for (words, colour), (row, left, wide) in zip(items, _flow(items, width, size), strict=True):
+        boxes.append(box := (x + left, top + row * size * (1.5 + 1 / 3), wide, 1.5 * size))
+        picture.rect(*box, faded(colour, 0.16), radius=4)
+        middle = x + left + wide / 2, box[1] + 0.75 * size
+        picture.text(*middle, words, size, colour, "center", wide - size / 3)
+    return boxes
+
+
+def chip_rows(items: Sequence[tuple[str, str]], width: float, size: float = 11) -> int:
+    return max((row + 1 for row, _, _ in _flow(items, width, size)), default=0)
+
+
+def _flow(
+    items: Sequence[tuple[str, str]], width: float, size: float
+) -> Iterable[tuple[int, float, float]]:
+    """Each chip's row, left edge and width."""
+    left, row = 0.0, 0
+    for words, _ in items:
         wide = min(text_width(words, size) + size / 2, width)
-        if left + wide > width and row < rows - 1:
+        if left + wide > width:
             left, row = 0, row + 1
-        middle, rest = y + row * (high + gap), f"+{len(items) - at}"
-        kept_for_rest = text_width(rest, size) + gap if at < len(items) - 1 else 0
-        if row == rows - 1 and left + wide + kept_for_rest > width:
-            picture.text(x + left, middle, rest, size, MUTED)
-            return
-        picture.rect(x + left, middle - high / 2, wide, high, faded(colour, 0.16), radius=4)
-        picture.text(x + left + wide / 2, middle, words, size, colour, "center", wide - gap)
-        left += wide + gap
+        yield row, left, wide
+        left += wide + size / 3
 
 
 def mark_move(picture: Picture, source: Box | None, target: Box | None = None) -> None:

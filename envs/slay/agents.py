@@ -55,9 +55,11 @@ class FightSearchBot(Bot):
         self.policy = None if policy == PRETRAINED else _fight_policy(policy)
         self._planners: dict[str, tuple[slay_search.Planner, Leaves]] = {}
         self._look_aheads: dict[str, LookAhead] = {}
+        #: By slot, of its latest choice between fights.
+        self._prospects: dict[int, list[slay_search.Prospect]] = {}
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_planners": {}, "_look_aheads": {}}
+        return vars(self) | {"_planners": {}, "_look_aheads": {}, "_prospects": {}}
 
     def check(self, batch: Batch) -> None:
         is_ours = isinstance(batch.searched, CombatBatch | RunBatch)
@@ -103,14 +105,21 @@ class FightSearchBot(Bot):
     def between_fights(self, batch: Any, slots: list[int]) -> dict[int, int]:
         """An action of slay/Run-v4 for each of these slots."""
         groups: dict[str, dict[int, slay.Run]] = defaultdict(dict)
-        actions: dict[int, int] = {}
         for slot in slots:
             run = batch.searched.run(slot)
             groups[run.character][slot] = run
         for character, runs in groups.items():
-            chosen = self._look_ahead(character).actions(list(runs.values()))
-            actions.update(zip(runs, chosen, strict=True))
-        return actions
+            found = self._look_ahead(character).prospects(list(runs.values()))
+            self._prospects.update(zip(runs, found, strict=True))
+        return {slot: next((each.action for each in self._prospects[slot]), 0) for slot in slots}
+
+    def plan(self, slot: int, run: slay.Run) -> list[int]:
+        """Once it has chosen in a slot's fight, which `run` copies: the line that it follows."""
+        return self._planner(run.character)[0].plan(slay_search.position_of(run), slot)
+
+    def weighed(self, slot: int, run: slay.Run) -> list[Choice]:
+        """Once it has chosen for a slot between fights: the choices that it tried, best first."""
+        return self._look_ahead(run.character).choices(run, self._prospects[slot])
 
     def choices(self, run: slay.Run) -> list[Choice]:
         """All that `run` offers between fights, best first."""
@@ -157,6 +166,11 @@ class RunSearchBot(Bot):
         self.needs_options = {"combat": self.combat}
         self._search = FightSearchBot(budget)
         self.sees_forced_moves = sees_forced_moves(self.policy)
+
+    @property
+    def chooser(self) -> Any:
+        """Who makes its choices: the search, or the policy that was named."""
+        return self._search if self._is_pretrained else self.policy
 
     def reset(self) -> None:
         self.policy.reset()

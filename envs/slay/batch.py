@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,7 @@ from envs.slay.named import named
 from envs.slay.options import read_character, read_draws, read_game_seed, read_profile
 from envs.slay.picture import fight_picture
 from envs.slay.text import fight_text, listed
+from envs.slay.view import View
 from envs.spec import Spec, Variants
 
 COMBAT_ID = "slay/Combat-v2"
@@ -62,7 +64,18 @@ def combat_spec(
     return slay_spec(native.CombatBatch, layout, "route", max_decisions, final_act, schema.VARIANTS)
 
 
-class CombatBatch(NativeBatch):
+class SlayBatch(NativeBatch):
+    """What all of Slay's envs have in common."""
+
+    render_fps = 2
+
+    def actions_played(self, slot: int) -> np.ndarray:
+        """Those of the slot's game so far, with a combat agent's but not the heuristic's."""
+        _, _, actions = self._read(self._core.history, slot)
+        return np.frombuffer(actions, np.uint16)
+
+
+class CombatBatch(SlayBatch):
     """A character's fights. Each slot owns a run, and a heuristic plays it between them.
 
     Args:
@@ -78,8 +91,6 @@ class CombatBatch(NativeBatch):
         reward: Weights by reward term, or a function of a dict of the terms.
         max_decisions: The decisions after which a fight, and its run, is truncated.
     """
-
-    render_fps = 2
 
     def __init__(
         self,
@@ -128,13 +139,21 @@ class CombatBatch(NativeBatch):
     def render(self, slot: int) -> str:
         seen = self._seen(slot)
         title = f"Act {seen['act']}, floor {seen['floor']}: {seen['encounter']}"
-        if ending := self._ending(slot):
+        if ending := self.ending(slot):
             return f"{title}\n{ending} {max(seen['hp'], 0)}/{seen['max_hp']} HP"
         fight = fight_text(self._core.fight(slot).state(), "Runic Dome" not in seen["relics"])
         return f"{title}\n{fight}\nRelics: {listed(seen['relics'])}"
 
     def picture(self, slot: int, you: int | None = None) -> Picture:
-        return fight_picture(self._seen(slot), self._ending(slot), self.character)
+        return fight_picture(self._seen(slot), self.ending(slot), self.character)
+
+    @property
+    def has_lone_fights(self) -> bool:
+        return self._game["fight"] is not None
+
+    def view(self, slot: int) -> View:
+        """Of a fight that is in progress."""
+        return View(*self._read(partial(slay.story.run_in, self._core), slot))
 
     def _seen(self, slot: int) -> dict[str, Any]:
         return decode_observation(self._whole_observation(slot))
@@ -147,7 +166,7 @@ class CombatBatch(NativeBatch):
         act, floor = (int(own[schema.INDEX["fight"][name]]) for name in ("act", "floor"))
         return whole_observation(self._core.fight(slot), act, floor)
 
-    def _ending(self, slot: int) -> str:
+    def ending(self, slot: int) -> str:
         if failure := self.failure(slot):
             return f"The fight was cut short: {failure}."
         if self.buffers.truncated[slot]:

@@ -48,13 +48,16 @@ class LookAhead:
         self._leaves = Leaves(self.bot.policy.meta, self.bot.policy.model)
         self._planner, self._budget = planner, budget
 
-    def actions(self, runs: Sequence[slay.Run]) -> list[int]:
-        found = self._planner.weigh(list(runs), self._budget, False, self._leaves)
-        return [prospects[0].action if prospects else 0 for prospects in found]
+    def prospects(self, runs: Sequence[slay.Run]) -> list[list[slay_search.Prospect]]:
+        """Each run's likely choices, best first."""
+        return self._planner.weigh(list(runs), self._budget, False, self._leaves)
 
-    def choices(self, run: slay.Run) -> list[Choice]:
-        """Best first. The best has the chance of the position itself."""
-        (prospects,) = self._planner.weigh([run], self._budget, True, self._leaves)
+    def choices(
+        self, run: slay.Run, prospects: Sequence[slay_search.Prospect] | None = None
+    ) -> list[Choice]:
+        """All of them, or else its `prospects`. The best is first, with the position's chance."""
+        if prospects is None:
+            (prospects,) = self._planner.weigh([run], self._budget, True, self._leaves)
         if not prospects:
             raise SparringError("The run has no choice to make. Ask between its fights.")
         seen, menu = np.frombuffer(slay.macro.observation(run), np.int16), slay.macro.menu(run)

@@ -13,19 +13,16 @@ from _sparring_native.slay import macro as native
 
 from envs.checks import check_known
 from envs.errors import SparringError
-from envs.pictures import Picture
 from envs.rewards import Reward, RewardOption
 from envs.slay import climb_schema
 from envs.slay.content import CHARACTERS, IRONCLAD, LAST_ACT
-from envs.slay.decode import decode_action, decode_observation, whole_observation
 from envs.slay.named import named_climb
 from envs.slay.options import read_characters
-from envs.slay.picture import fight_picture
 from envs.slay.run_batch import WholeRuns, run_options, run_spec
+from envs.slay.view import FIGHT_ENDINGS
 
 CLIMB_ID = "slay/Climb-v0"
 REWARD_WEIGHTS = {"win": 1.0, "acts": 0.05, "gains": 1.0, "near_miss": 1.0}
-FIGHT_ENDINGS = {"win": "You won.", "escape": "You escaped."}
 
 
 class ClimbBatch(WholeRuns):
@@ -84,23 +81,7 @@ class ClimbBatch(WholeRuns):
     def named(self, observations: np.ndarray) -> dict[str, Any]:
         return named_climb(observations)
 
-    def move_words(self, slot: int, seat: int, action: list[int]) -> str:
-        if (run := self.run(slot)).screen != "combat":
-            return super().move_words(slot, seat, action)
-        return "move on" if run.fight_outcome else decode_action(action[0], _fight_seen(run))
-
     def screen(self, run: slay.Run) -> list[str]:
         if run.screen == "combat" and run.fight_outcome:
             return [f"{FIGHT_ENDINGS[run.fight_outcome]} {run.fight_state()['hp']} HP"]
         return super().screen(run)
-
-    def picture(self, slot: int, you: int | None = None) -> Picture:
-        if (run := self.run(slot)).screen != "combat" or self._ending(slot):
-            return super().picture(slot, you)
-        character = CHARACTERS[self.seen_by(slot, 0)[climb_schema.INDEX["character"]]]
-        ending = FIGHT_ENDINGS.get(run.fight_outcome or "", "")
-        return fight_picture(decode_observation(_fight_seen(run)), ending, character)
-
-
-def _fight_seen(run: slay.Run) -> np.ndarray:
-    return whole_observation(slay.env.fight_of(run), run.state()["act"], run.floor)

@@ -14,6 +14,7 @@ from envs.slay.content import CHARACTERS, OTHER_CARD, printed
 from envs.slay.schema import Layout
 
 STANCES = ("calm", "wrath", "divinity")
+TELLING_FIELDS = ("cost", "damage", "extra_damage", "hits", "block")
 
 
 def decode_observation(observation: np.ndarray) -> dict[str, Any]:
@@ -80,7 +81,7 @@ def _beyond_the_ironclad(seen: Any, layout: Layout) -> dict[str, Any]:
 def decode_action(action: int, observation: np.ndarray | None = None) -> str:
     """What an action does: "play card 2 on monster 0", or with an observation, "play Bash on ...".
 
-    Slots count from 0.
+    Slots count from 0. Copies of a card have one name, unless they differ in their numbers.
     """
     action = whole_number("The action", action, 0, schema.ACTIONS - 1)
     features = np.zeros(schema.FEATURES, int) if observation is None else observation
@@ -92,9 +93,7 @@ def decode_action(action: int, observation: np.ndarray | None = None) -> str:
     if action < schema.FIRST_POTION:
         card = seen["hand"][index]
         aimed = card["targeted"] or slot or index >= held
-        return (
-            f"play {_card(card, names, index < held) or f'card {index}'}{target if aimed else ''}"
-        )
+        return f"play {_card(seen['hand'][:held], index, names)}{target if aimed else ''}"
     if action < schema.FIRST_DISCARD:
         index -= schema.HAND_SLOTS
         potion = seen["potions"][index]
@@ -106,18 +105,15 @@ def decode_action(action: int, observation: np.ndarray | None = None) -> str:
         return "end turn"
     if action == schema.SKIP and not seen["candidates"][-1]["copies"]:
         return "skip"
+    offered = seen["candidates"][: np.count_nonzero(seen["candidates"]["copies"])]
     if action < schema.FIRST_SUBSET:
-        index = action - schema.FIRST_PICK
-        card = seen["candidates"][index]
-        return f"pick {_card(card, names, card['copies']) or f'candidate {index}'}"
+        return f"pick {_card(offered, action - schema.FIRST_PICK, names, 'candidate')}"
     # A scry lists its cards as candidates. Any other subset is of the hand.
-    offered = np.count_nonzero(seen["candidates"]["copies"])
-    records, count = (seen["candidates"], offered) if offered else (seen["hand"], held)
-    cards = [
-        _card(records[at], names, at < count) or f"card {at}"
+    cards = sorted(
+        _card(offered if len(offered) else seen["hand"][:held], at, names)
         for at in range(schema.HAND_SLOTS)
         if (action - schema.FIRST_SUBSET) >> at & 1
-    ]
+    )
     return f"pick {', '.join(cards) or 'nothing'}"
 
 
@@ -187,9 +183,19 @@ def _card_counts(counts: np.ndarray, layout: Layout) -> dict[str, int]:
     }
 
 
-def _card(record: Any, names: Any, is_there: Any) -> str:
-    name = names["card"][record["card"]] or OTHER_CARD
-    return printed(name, record["upgrades"]) if is_there else ""
+def _card(records: Any, at: int, names: Any, unknown: str = "card") -> str:
+    """With the numbers that tell it from its copies among `records`."""
+    if at >= len(records):
+        return f"{unknown} {at}"
+    card = records[at]
+    name = printed(names["card"][card["card"]] or OTHER_CARD, card["upgrades"])
+    copies = records[(records["card"] == card["card"]) & (records["upgrades"] == card["upgrades"])]
+    numbers = [
+        f"{field.replace('_', ' ')} {card[field]}"
+        for field in (TELLING_FIELDS if len(copies) > 1 else ())
+        if field in records.dtype.names and len(set(copies[field].tolist())) > 1
+    ]
+    return f"{name} ({', '.join(numbers)})" if numbers else name
 
 
 def _potion(seen: Any, names: Any, slot: int) -> str:

@@ -12,9 +12,8 @@ from envs.errors import SparringError, unknown, whole_number
 from envs.pictures import Picture
 from envs.play import Menu
 from envs.slay.content import HIGHEST_ASCENSION, IRONCLAD, LAST_ACT, card_name
-from envs.slay.decode import decode_fight
+from envs.slay.journal import Journal
 from envs.slay.options import read_character, read_game_seed, read_profile
-from envs.slay.picture import fight_picture, run_picture
 from envs.slay.screens import (
     KEYS_NEEDED,
     action_text,
@@ -23,6 +22,8 @@ from envs.slay.screens import (
     map_text,
     screen_text,
 )
+from envs.slay.view import View
+from envs.story import Beat
 
 OPTIONS = (
     "character",
@@ -63,6 +64,7 @@ class TextGame:
             "deck": lambda: hero_text(self.run),
             "map": lambda: map_text(self.run),
         }
+        self._journal = Journal()
         self.seed_text = slay.seed_text(seed_bits)
         hero = "" if character == IRONCLAD else f", the {character.title()}"
         self.title = f"Seed {self.seed_text}, Ascension {ascension}{hero}"
@@ -77,28 +79,33 @@ class TextGame:
         return None if self.run.outcome else self._menu()
 
     def choose(self, picks: list[int]) -> None:
-        verb = self._multiple()
-        self.run.apply(
-            " ".join([verb, *map(str, sorted(picks))]) if verb else self._actions()[picks[0]]
-        )
+        view, move = self._view(), self._move(picks)
+        self.run.apply(move)
+        self._journal.note(view, move)
+        self._journal.see(self._view())  # The end of a fight has no menu, and so no beat.
+
+    def beat(self) -> Beat:
+        return self._journal.beat(self._view())
 
     def ending(self) -> str:
-        lacked = self.run.outcome == "win" and self.run.act < self.final_act
-        return ending_text(self.run) + (f" {KEYS_NEEDED}" if lacked else "")
+        return ending_text(self.run) + f" {KEYS_NEEDED}" * slay.story.lacked_keys(self.run)
 
-    def picture(self) -> Picture:
-        run = self.run
-        if run.outcome:
-            return run_picture(run, [], self.ending())
-        if run.screen != "combat":
-            return run_picture(run, slay.macro.menu(run), "")
-        seen = decode_fight(slay.env.fight_of(run), run.act, run.floor)
-        return fight_picture(seen, "", run.character)
+    def picture(self, picks: list[int] | None = None) -> Picture:
+        ending = self.ending() if self.run.outcome else ""
+        move = None if picks is None else self._move(picks)
+        return self._view().picture(ending, move, self._journal.route)
 
     def outcome(self) -> Literal[-1, 0, 1]:
         if not self.run.outcome:
             return 0
         return 1 if self.run.outcome == "win" and self.run.act >= self.final_act else -1
+
+    def _view(self) -> View:
+        return View(self.run.copy())
+
+    def _move(self, picks: list[int]) -> str:
+        verb = self._multiple()
+        return " ".join([verb, *map(str, sorted(picks))]) if verb else self._actions()[picks[0]]
 
     def _multiple(self) -> str | None:
         return next((verb for verb in MULTIPLE if self.run.legal()[0].startswith(verb)), None)

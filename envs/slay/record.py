@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from envs.agents.bots import HEURISTIC
@@ -11,6 +12,7 @@ from envs.slay.batch import CombatBatch
 from envs.slay.climb_batch import CLIMB_ID, ClimbBatch
 from envs.slay.options import read_game_seed
 from envs.slay.run_batch import RunBatch
+from envs.story import Teller
 
 
 def _agents() -> Mapping[str, Any]:
@@ -22,7 +24,18 @@ def _agents() -> Mapping[str, Any]:
 def _play() -> Play:
     from envs.slay.play import TextGame
 
-    return Play(text_game=TextGame, read_seed=read_game_seed)
+    return Play(
+        text_game=TextGame,
+        text_beats=lambda game: game.beat,
+        text_picture=TextGame.picture,
+        read_seed=read_game_seed,
+    )
+
+
+def _teller(name: str) -> type[Teller]:
+    from envs.slay.story import TELLERS
+
+    return TELLERS[name]
 
 
 def _benchmark() -> Benchmark:
@@ -66,6 +79,7 @@ COMBAT = Game(
     training="training.games.slay:COMBAT",
     agents=_agents,
     play=_play,
+    teller=partial(_teller, "combat"),
     benchmark=_benchmark,
     conformance=_conformance,
 )
@@ -74,6 +88,7 @@ RUN = replace(
     id="slay/Run-v4",
     summary="Slay the Spire: the choices between fights, while a frozen agent fights",
     batch=RunBatch,
+    teller=partial(_teller, "run"),
     ladder=None,
     text_options=("game_seed", "combat"),
     pretrained="pretrained_run",
@@ -86,6 +101,7 @@ CLIMB = replace(
     id=CLIMB_ID,
     summary="Slay the Spire: the whole game, with any character",
     batch=ClimbBatch,
+    teller=partial(_teller, "climb"),
     ladder=None,
     pretrained="pretrained_climb",
     variants=None,

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Self
 
@@ -19,16 +19,15 @@ from envs.batch import Batch, Options, Seeds, Where
 from envs.buffers import Buffers
 from envs.checks import check_known, chosen_slots
 from envs.errors import SparringError
-from envs.native import NativeBatch
 from envs.pictures import Picture
 from envs.rewards import Reward, RewardOption
 from envs.slay import run_schema, schema
-from envs.slay.batch import COMBAT_ID, check_same_character, combat_spec, slay_spec
+from envs.slay.batch import COMBAT_ID, SlayBatch, check_same_character, combat_spec, slay_spec
 from envs.slay.content import HIGHEST_ASCENSION, IRONCLAD, LAST_ACT
 from envs.slay.named import named
 from envs.slay.options import read_character, read_draws, read_game_seed, read_profile
-from envs.slay.picture import run_picture
 from envs.slay.screens import KEYS_NEEDED, action_text, ending_text, hero_text, screen_text
+from envs.slay.view import View
 from envs.spec import OBSERVATION, Spec
 
 REWARD_WEIGHTS = {"outcome": 1.0, "floors": 0.5, "fights_won": 0.01}
@@ -52,40 +51,44 @@ def run_options(character: str, game: Mapping[str, Any], heuristic_fights: bool 
     )
 
 
-class WholeRuns(NativeBatch):
+class WholeRuns(SlayBatch):
     """What the envs whose episode is a run have in common: the screens between its fights."""
-
-    render_fps = 2
 
     def run(self, slot: int) -> slay.Run:
         """A copy of a slot's run, hidden parts and all."""
         return self._read(self._core.run, slot)
 
+    def view(self, slot: int) -> View:
+        return View(self.run(slot))
+
     def move_words(self, slot: int, seat: int, action: list[int]) -> str:
-        run = self.run(slot)
-        return action_text(run, native.menu(run)[action[0]])
+        return self.view(slot).action_words(action[0])
 
     def render(self, slot: int) -> str:
-        return self._ending(slot) or "\n".join(self.screen(self.run(slot)))
+        return self.ending(slot) or "\n".join(self.screen(self.run(slot)))
 
     def screen(self, run: slay.Run) -> list[str]:
         actions = (f"{at}: {action_text(run, text)}" for at, text in enumerate(native.menu(run)))
         return [screen_text(run), hero_text(run), *actions]
 
     def picture(self, slot: int, you: int | None = None) -> Picture:
-        run, ending = self.run(slot), self._ending(slot)
-        return run_picture(run, [] if ending else native.menu(run), ending)
+        return self.view(slot).picture(self.ending(slot))
 
-    def _ending(self, slot: int) -> str:
+    def fight_cap(self, slot: int) -> str:
+        """What a fight had too many of, if that lost the run."""
+        cap = int(self.buffers.stats[slot, self.spec.stats.index("fight_cap")])
+        return native.caps[cap] if cap else ""
+
+    def ending(self, slot: int) -> str:
         if failure := self.failure(slot):
             return f"The run was cut short: {failure}."
         if self.buffers.truncated[slot]:
             return "The run reached its cap on decisions."
         if not (run := self.run(slot)).outcome:
             return ""
-        if cap := int(self.buffers.stats[slot, self.spec.stats.index("fight_cap")]):
-            return f"You lost on floor {run.floor}: a fight reached its cap on {native.caps[cap]}."
-        lacked = run.outcome == "win" and self.buffers.outcomes[slot, 0] < 0
+        if cap := self.fight_cap(slot):
+            return f"You lost on floor {run.floor}: a fight reached its cap on {cap}."
+        lacked = slay.story.lacked_keys(run)
         return f"You stopped on floor {run.floor}. {KEYS_NEEDED}" if lacked else ending_text(run)
 
 
@@ -139,6 +142,10 @@ class RunBatch(WholeRuns):
 
     def named(self, observations: np.ndarray) -> np.ndarray:
         return named(observations, run_schema.schema_for(self.character))
+
+    @property
+    def fights(self) -> Fights | None:
+        return self._fights
 
     @property
     def fighter(self) -> Agent | None:
@@ -219,6 +226,8 @@ class Fights(Batch):
         self.slots, self.agents = runs.slots, runs.agents
         self.buffers = Buffers.allocate(self.spec, self.slots)
         self.streams = Streams(self.slots, 1, Purpose.ENV)
+        #: For a replay. It is given the actions before they are played, and the memory before that.
+        self.on_choice: Callable[[np.ndarray, np.ndarray], None] | None = None
         if has_program(combat):  # The option may come from a stored run.
             raise SparringError(f"combat is the program {combat}. Pass a function from Python.")
         try:
@@ -233,7 +242,11 @@ class Fights(Batch):
         self._runs._core.show_fights(self._runs.character, fighting, features, out.masks)
         out.routes[...] = features[..., ROUTE]
         out.acting[:, 0] = fighting
-        return choose_actions(self.agent, self, out.acting, self.streams)
+        memory = self.streams.memory.copy() if self.on_choice else self.streams.memory
+        actions = choose_actions(self.agent, self, out.acting, self.streams)
+        if self.on_choice:
+            self.on_choice(actions, memory)
+        return actions
 
     def agent_actions(self, name: str, where: Where = None) -> np.ndarray:
         return self._runs.agent_actions(name, where)

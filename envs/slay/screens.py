@@ -29,6 +29,16 @@ GRIDS = {
     "bonfire": "to offer to the bonfire",
     "obtain": "to take",
 }
+GRID_DEEDS = {
+    "remove": "Remove {}",
+    "upgrade": "Upgrade {}",
+    "transform": "Transform {}",
+    "transform_upgrade": "Transform and upgrade {}",
+    "duplicate": "Copy {}",
+    "bottle": "Bottle {}",
+    "bonfire": "Offer {} to the bonfire",
+    "obtain": "Take {}",
+}
 PERKS = {
     "random_relic": "gain a random relic",
     "remove": "remove {count} card{s}",
@@ -122,6 +132,10 @@ def ending_text(run: slay.Run) -> str:
     return f"You died on floor {run.floor}{killer}."
 
 
+def screen_title(run: slay.Run, offer: dict[str, Any]) -> str:
+    return "Choose a path" if run.screen == "map" else screen_body(run, offer).splitlines()[0]
+
+
 def screen_body(run: slay.Run, offer: dict[str, Any]) -> str:
     match run.screen:
         case "map":
@@ -194,6 +208,12 @@ def action_text(run: slay.Run, action: str) -> str:
         cards = select.get("offer") or state[select["from"]]
         return listed(card_name(cards[at]) for at in numbers) if numbers else "No cards"
     return _choice_text(run, verb, numbers)
+
+
+def deed_text(run: slay.Run, action: str) -> str:
+    """`action_text` between fights, in words that stand without their screen."""
+    text = action_text(run, action)
+    return GRID_DEEDS[run.offer()["kind"]].format(text) if action.startswith("pick") else text
 
 
 def _choice_text(run: slay.Run, verb: str, numbers: list[int]) -> str:

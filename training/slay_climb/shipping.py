@@ -28,7 +28,10 @@ from training.networks.settings import NetworkSettings
 from training.runs import atomic
 
 #: By env: the tower that plays it, and what its export says of its values.
-PARTS = {COMBAT_ID: ("fights", {"critic": "stakes"}), "slay/Run-v4": ("choices", {})}
+PARTS = {
+    COMBAT_ID: ("fights", {"critic": "stakes"}),
+    "slay/Run-v4": ("choices", {"critic": "chance"}),
+}
 CHECKED_POSITIONS = 16
 
 

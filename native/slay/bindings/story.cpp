@@ -87,6 +87,14 @@ std::string heuristic_move(const Run& run) {
   return move_text(combat, env::heuristic_move(combat));
 }
 
+bool is_at_cap(const Run& run, int moves) {
+  return moves >= CombatGame::kDecisionCap || env::at_card_cap(open_fight(run));
+}
+
+bool lacked_keys(const Run& run) {
+  return run.outcome == RunOutcome::Won && run.act < run.setup.final_act;
+}
+
 }  // namespace
 
 void bind_story(nb::module_ parent) {
@@ -104,7 +112,10 @@ void bind_story(nb::module_ parent) {
       .def("move_for", move_for, "run"_a, "action"_a,
            "An action of slay/Combat-v2 as Run.apply takes it, or None if it is illegal.")
       .def("action_for", action_for, "run"_a, "move"_a)
-      .def("heuristic_move", heuristic_move, "run"_a);
+      .def("heuristic_move", heuristic_move, "run"_a)
+      .def("is_at_cap", is_at_cap, "run"_a, "moves"_a,
+           "Whether slay/Run-v4 would stop this fight after so many moves.")
+      .def("lacked_keys", lacked_keys, "run"_a, "Whether it ended short of Act 4 for want of one.");
 }
 
 }  // namespace slay

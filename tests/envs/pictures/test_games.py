@@ -62,6 +62,7 @@ def test_every_screen_of_a_run_shows_each_of_its_choices():
         shown = " ".join(words(batch.picture(0)))
         for action in range(np.unpackbits(batch.buffers.masks).sum()):
             name = batch.action_name(0, 0, action).removeprefix("Add ").removeprefix("Buy ")
+            name = name.partition(" ")[2] if batch.run(0).screen == "grid" else name
             assert name.partition(" to the deck")[0].partition(" for ")[0].lower() in shown.lower()
         batch.step(batch.agent_actions("heuristic"))
     assert screens >= {"map", "event", "rewards", "shop", "rest", "grid", "chest"}

@@ -82,15 +82,14 @@ def test_any_text_lies_within_its_picture(lines, copies, tall):
 
 @quickly
 @given(st.lists(st.text("ab", min_size=1, max_size=30), max_size=30), st.integers(1, 4))
-def test_chips_keep_to_their_box_and_count_the_rest(names, rows):
+def test_chips_all_find_room_in_their_box(names, rows):
     picture = blank()
     chips(picture, 0, 10, 150, rows, [(name, WHITE) for name in names])
     boxes = [shape for shape in picture.shapes if shape[0] == "rect"]
     words = [shape[3] for shape in picture.shapes if shape[0] == "text"]
-    rest = len(names) - len(boxes)
-    assert words == names[: len(boxes)] + [f"+{rest}"] * bool(rest)
+    assert words == names
     assert all(x + width <= 150.1 for _, x, _, width, *_ in boxes)
-    assert len({box[2] for box in boxes}) <= rows
+    assert all(y + height <= 2 + 20.2 * rows for _, _, y, _, height, *_ in boxes)
 
 
 def test_a_frame_comes_back_unchanged_through_json():

@@ -72,7 +72,8 @@ def test_from_the_messages_alone_it_looks_ahead_as_the_env_does_from_the_true_ru
     def compare(mirror):
         run = game.session.run
         if run.screen != "combat" and mirror.observation().tobytes() == slay_live.observation(run):
-            agreed.setdefault(run.screen, []).append([live(mirror)] == in_process.actions([run]))
+            best = in_process.prospects([run])[0][0]
+            agreed.setdefault(run.screen, []).append(live(mirror) == best.action)
         return mirror.heuristic_action()
 
     play_until(game, bot_that(compare), lambda game: game.session.run.floor > 40, most=3000)

@@ -9,7 +9,7 @@ from typing import Any
 
 from envs.pictures import Picture
 from envs.pictures.palette import BACKGROUND, INK, MUTED, RED, YELLOW, faded, mixed, seat_colour
-from envs.pictures.parts import PANEL_WIDTH, bar, placed, regular, seats_panel
+from envs.pictures.parts import PANEL_WIDTH, arrow, bar, placed, regular, seats_panel
 from envs.pictures.scene import HEIGHT, WIDTH, Point
 
 MAP_WIDTH, KEY_HEIGHT = WIDTH - PANEL_WIDTH, 44
@@ -69,12 +69,12 @@ class Hexes:
 def board_picture(board: Mapping[str, Any], you: int | None, ending: str) -> Picture:
     """`board` is what a native game's `board()` gives."""
     picture, terrain, realms = Picture(), board["terrain"], board["realms"]
-    hexes = Hexes(board["side"], terrain)
+    hexes = _hexes(board["side"], tuple(terrain))
     picture.shapes += _land(board["side"], tuple(terrain.items()))
     _key(picture, board["unit_kinds"])
     if you is not None and realms[you]["alive"] and not ending:
-        for tile in sorted(terrain.keys() - set(realms[you]["visible"])):
-            picture.polygon(hexes.outline(tile), faded(BACKGROUND, 0.45))
+        hidden = sorted(terrain.keys() - set(realms[you]["visible"]))
+        picture.shapes += (_fog(hexes, tile) for tile in hidden)
     for seat, realm in enumerate(realms):
         territory = frozenset(terrain.keys() & realm["territory"])
         picture.shapes += _borders(board["side"], tuple(terrain), territory, seat_colour(seat))
@@ -85,6 +85,28 @@ def board_picture(board: Mapping[str, Any], you: int | None, ending: str) -> Pic
     title = f"Turn {board['turn']} of {board['last_turn']}"
     seats_panel(picture, title, [*map(_standing, realms)], you, ending)
     return picture
+
+
+def mark_order(picture: Picture, board: Mapping[str, Any], piece: int, target: int | None) -> None:
+    """Rings the tile of the piece that gets an order, with an arrow to the order's own tile."""
+    hexes = _hexes(board["side"], tuple(board["terrain"]))
+    for tile in dict.fromkeys((piece, piece if target is None else target)):
+        picture.polygon(hexes.outline(tile, size=1.15), "", INK, 3.5)
+    if target is not None and target != piece:
+        (x, y), (to_x, to_y) = hexes.middle(piece), hexes.middle(target)
+        reach = ((0.6 * hexes.radius, 0), (math.hypot(to_x - x, to_y - y) - 0.3 * hexes.radius, 0))
+        start, end = placed(reach, x, y, angle=math.atan2(to_y - y, to_x - x))
+        arrow(picture, start, end)
+
+
+_hexes = lru_cache(maxsize=8)(Hexes)
+
+
+@lru_cache(maxsize=2048)
+def _fog(hexes: Hexes, tile: int) -> list[Any]:
+    picture = Picture()
+    picture.polygon(hexes.outline(tile), faded(BACKGROUND, 0.45))
+    return picture.shapes[0]
 
 
 @lru_cache(maxsize=8)
@@ -116,7 +138,7 @@ def _borders(
     side: int, land: tuple[int, ...], territory: frozenset[int], colour: str
 ) -> list[list[Any]]:
     """They stay the same for many moves."""
-    picture, hexes = Picture(), Hexes(side, land)
+    picture, hexes = Picture(), _hexes(side, land)
     places = {divmod(tile, hexes.side) for tile in territory}
     for tile in sorted(territory):
         row, column = divmod(tile, hexes.side)

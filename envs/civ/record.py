@@ -5,6 +5,7 @@ from dataclasses import replace
 from envs.civ.batch import DuelBatch, FivePlayerBatch
 from envs.game import Benchmark, Game, Play
 from envs.search.rollouts import ROLLOUTS
+from envs.story import Teller
 
 #: The script plays the rivals of a rollout, whoever they really are, at a twentieth of the cost.
 SEARCH = {
@@ -16,6 +17,12 @@ SEARCH = {
     "rivals": "heuristic",
     "walks": 4,
 }
+
+
+def _teller() -> type[Teller]:
+    from envs.civ.story import CivTeller
+
+    return CivTeller
 
 
 def _play() -> Play:
@@ -46,6 +53,7 @@ DUEL = Game(
     DuelBatch,
     earlier={"pretrained_v0": "pretrained_v0"},
     play=_play,
+    teller=_teller,
     benchmark=_benchmark,
     search=ROLLOUTS | SEARCH,
     training="training.games.civ:TRAINING",

@@ -6,6 +6,7 @@ import numpy as np
 from _sparring_native import connect_four as native
 from gymnasium import spaces
 
+from envs.connect_four.story import DuelTeller
 from envs.errors import whole_number
 from envs.game import Game
 from envs.native import NativeBatch, native_spec
@@ -33,7 +34,8 @@ class DuelBatch(NativeBatch):
         **common: Any,
     ) -> None:
         spec = native_spec(native.Batch, DISCS, max_decisions=max_decisions)
-        options = native.Options(whole_number("line", line, 2, 7))
+        self.line = whole_number("line", line, 2, 7)
+        options = native.Options(self.line)
         super().__init__(native.Batch, spec, slots, options, Reward({"win": 1.0}, reward), **common)
 
     def move_words(self, slot: int, seat: int, action: list[int]) -> str:
@@ -48,4 +50,11 @@ class DuelBatch(NativeBatch):
         return "\n".join(" ".join(row) for row in [*rows, "1234567"])
 
 
-DUEL = Game("connect_four/Duel-v0", "Connect Four", DuelBatch, training=TRAINING, search=SEARCH)
+DUEL = Game(
+    "connect_four/Duel-v0",
+    "Connect Four",
+    DuelBatch,
+    training=TRAINING,
+    search=SEARCH,
+    teller=lambda: DuelTeller,
+)

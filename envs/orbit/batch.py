@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import operator
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any
@@ -21,7 +21,7 @@ from envs.native import NativeBatch, native_spec
 from envs.orbit import schema
 from envs.orbit.deployed.player import REWARD_WEIGHTS
 from envs.orbit.game import MAX_SEED, Game, launch_all
-from envs.orbit.picture import board_picture
+from envs.orbit.picture import Launch, board_picture, holdings_of
 from envs.orbit.processors import ActionProcessor, ObservationProcessor, Processed
 from envs.orbit.text import board_text
 from envs.pictures import Picture
@@ -184,14 +184,35 @@ class OrbitBatch(NativeBatch):
         """A copy of a slot's game, in Kaggle's terms."""
         return Game(self._read(self._core.state, slot))
 
-    def move_words(self, slot: int, seat: int, action: list[int]) -> str:
+    def launches(self, slot: int, actions: Mapping[int, np.ndarray]) -> list[Launch]:
+        """What these actions, by seat, would launch if they were played together."""
+        agents, launches = [-1] * self.spec.seats, list[Launch]()
+        for seat, action in actions.items():
+            if action[0] == GIVEN:
+                launches += (Launch(*move) for move in self.given.get((slot, seat), ()))
+            elif action[0] >= FIRST_HAND_OVER:
+                agents[seat] = int(action[0]) - FIRST_HAND_OVER
+            else:
+                launches += self._ordered(slot, seat, action.tolist())
+        scripted = self._core.scripted_moves(slot, agents) if max(agents) >= 0 else ()
+        return launches + [Launch(*move) for moves in scripted for move in moves]
+
+    def _ordered(self, slot: int, seat: int, action: list[int]) -> list[Launch]:
         """Planets go by Kaggle's ids, as in the picture, and not by the seat's rows."""
+        if not any(action):
+            return []
         ids = native.planets_by_row(self.game(slot).state, seat)
         layout = schema.SCHEMAS[self.spec.shape[0]].layout
         targets = {ids[row]: (order - 1) // len(schema.SIZES) for row, order in enumerate(action)}
+        moves = self._core.moves_as(slot, seat, layout, action)
+        return [
+            Launch(source, angle, ships, ids[targets[source]]) for source, angle, ships in moves
+        ]
+
+    def move_words(self, slot: int, seat: int, action: list[int]) -> str:
         launches = (
-            f"{ships} from #{source} to #{ids[targets[source]]}"
-            for source, _, ships in self._core.moves_as(slot, seat, layout, action)
+            f"{ships} from #{source} to #{target}"
+            for source, _, ships, target in self._ordered(slot, seat, action)
         )
         return f"send {sent}" if (sent := ", ".join(launches)) else "hold"
 
@@ -206,7 +227,9 @@ class OrbitBatch(NativeBatch):
         return board_text(self.game(slot))
 
     def picture(self, slot: int, you: int | None = None) -> Picture:
-        return board_picture(self.game(slot), you, verdict(self.buffers, slot))
+        seen = self.game(slot).observation()
+        holdings = holdings_of(seen, self.spec.seats)
+        return board_picture(seen, holdings, you, verdict(self.buffers, slot))
 
 
 @dataclass(frozen=True)

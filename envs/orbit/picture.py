@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 from envs.orbit.deployed.observations import (
     ANGLE,
     GARRISON,
     ID,
+    NEUTRAL,
     OWNER,
     PRODUCTION,
     RADIUS,
@@ -15,11 +19,10 @@ from envs.orbit.deployed.observations import (
     X,
     Y,
 )
-from envs.orbit.game import Game
 from envs.orbit.text import BOARD, SUN_RADIUS
 from envs.pictures import Picture
 from envs.pictures.palette import BACKGROUND, INK, MUTED, YELLOW, faded, mixed, seat_colour
-from envs.pictures.parts import placed, seats_panel
+from envs.pictures.parts import arrow, placed, seats_panel
 from envs.pictures.scene import HEIGHT, Point
 
 #: Room for the planets that hang over the board's edge, and for what is written under them.
@@ -31,10 +34,51 @@ DART = ((1.2, 0), (-0.8, 0.75), (-0.4, 0), (-0.8, -0.75))
 #: A fleet's ships are written beside it only this far from anything else that is written.
 LABEL_ROOM = 22
 TAIL_STOPS = 3
+#: In pixels: the room between a planet and its ring, and the arrow of a launch with no target.
+RING_GAP, ARROW_LENGTH = 2, 36
 
 
-def board_picture(game: Game, you: int | None, ending: str) -> Picture:
-    picture, seen = Picture(), game.observation()
+@dataclass
+class Holdings:
+    """A seat's. Its `ships` include those that are `flying`."""
+
+    ships: int = 0
+    flying: int = 0
+    planets: int = 0
+    production: int = 0
+
+    @property
+    def is_out(self) -> bool:
+        return not (self.planets or self.flying)
+
+
+class Launch(NamedTuple):
+    source: int
+    angle: float
+    ships: int
+    #: The planet that an action names. A script or a program gives only an angle.
+    target: int | None = None
+
+
+def holdings_of(seen: Mapping[str, Any], seats: int) -> list[Holdings]:
+    holdings = [Holdings() for _ in range(seats)]
+    for planet in seen["planets"]:
+        if planet[OWNER] != NEUTRAL:
+            own = holdings[planet[OWNER]]
+            own.ships += planet[GARRISON]
+            own.planets += 1
+            own.production += planet[PRODUCTION]
+    for fleet in seen["fleets"]:
+        holdings[fleet[OWNER]].ships += fleet[SHIPS]
+        holdings[fleet[OWNER]].flying += fleet[SHIPS]
+    return holdings
+
+
+def board_picture(
+    seen: Mapping[str, Any], holdings: Sequence[Holdings], you: int | None, ending: str
+) -> Picture:
+    """`seen` is Kaggle's observation."""
+    picture = Picture()
     middle = HEIGHT / 2
     for glow, opacity in ((1.3, 0.06), (1.14, 0.12), (1, 1)):
         picture.circle(middle, middle, glow * SUN_RADIUS * SCALE, faded(YELLOW, opacity))
@@ -45,17 +89,35 @@ def board_picture(game: Game, you: int | None, ending: str) -> Picture:
     for planet in seen["planets"]:
         _planet(picture, planet)
     _fleets(picture, seen["fleets"], seen["planets"])
-    seats = [_holdings(seen, seat, ships) for seat, ships in enumerate(game.scores())]
-    seats_panel(picture, f"Turn {seen['step']}", seats, you, ending)
+    seats_panel(picture, f"Turn {seen['step']}", [*map(_lines, holdings)], you, ending)
     return picture
+
+
+def mark_launches(picture: Picture, seen: Mapping[str, Any], launches: Iterable[Launch]) -> None:
+    """Rings each planet that launches, with an arrow to its target or else along its angle."""
+    planets = seen["planets"]
+    for launch in launches:
+        (x, y), radius = _disc(planets[launch.source])
+        angle, length = launch.angle, radius + ARROW_LENGTH
+        if launch.target is not None:
+            (to_x, to_y), to_radius = _disc(planets[launch.target])
+            angle = math.atan2(to_y - y, to_x - x)
+            length = max(math.hypot(to_x - x, to_y - y) - to_radius - RING_GAP, radius + 12)
+        picture.circle(x, y, radius + RING_GAP, "", INK, 2)
+        start, end = placed(((radius + RING_GAP, 0), (length, 0)), x, y, angle=angle)
+        arrow(picture, start, end, mixed(seat_colour(planets[launch.source][OWNER]), INK, 0.4), 1.8)
 
 
 def _point(x: float, y: float) -> Point:
     return MARGIN + x * SCALE, MARGIN + y * SCALE
 
 
+def _disc(planet: list) -> tuple[Point, float]:
+    return _point(planet[X], planet[Y]), planet[RADIUS] * SCALE + EXTRA_RADIUS
+
+
 def _planet(picture: Picture, planet: list) -> None:
-    (x, y), radius = _point(planet[X], planet[Y]), planet[RADIUS] * SCALE + EXTRA_RADIUS
+    (x, y), radius = _disc(planet)
     colour = seat_colour(planet[OWNER])
     picture.circle(x, y, radius, mixed(colour, BACKGROUND, 0.55), colour, 2)
     picture.text(x, y, planet[GARRISON], 11, INK, "center", 2 * radius - 3, "bold")
@@ -76,11 +138,11 @@ def _fleets(picture: Picture, fleets: list[list], planets: list[list]) -> None:
             taken.append(label)
 
 
-def _holdings(seen: dict, seat: int, ships: int) -> list[str]:
-    held = [planet for planet in seen["planets"] if planet[OWNER] == seat]
-    flying = sum(fleet[SHIPS] for fleet in seen["fleets"] if fleet[OWNER] == seat)
-    if not (held or flying):
+def _lines(own: Holdings) -> list[str]:
+    if own.is_out:
         return ["Out"]
-    production = sum(planet[PRODUCTION] for planet in held)
-    planets = f"{len(held)} planet{'s' * (len(held) != 1)}"
-    return [f"{ships:,} ships, {flying:,} in flight", f"{planets}, +{production} a turn"]
+    planets = f"{own.planets} planet{'s' * (own.planets != 1)}"
+    return [
+        f"{own.ships:,} ships, {own.flying:,} in flight",
+        f"{planets}, +{own.production} a turn",
+    ]

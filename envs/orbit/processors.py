@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Protocol, Self, runtime_checkable
 
@@ -18,6 +18,7 @@ from envs.errors import SparringError, unknown
 from envs.masks import FIRST_HAND_OVER, is_hand_over, is_legal, read_actions, split_mask
 from envs.orbit import schema
 from envs.orbit.game import Game
+from envs.orbit.picture import Launch
 from envs.spec import OBSERVATION, pack_masks
 
 #: From `decode_observation`, with a row for each seat.
@@ -57,6 +58,7 @@ class Processed(Wrapper):
     ) -> None:
         super().__init__(inner)
         self._observer, self._actor, self.seat_moves = observer, actor, inner.seat_moves
+        self.max_turns = self.inner.max_turns
         if observer is not None:
             needs = "a Box as `space`, and `observe(seen)`"
             _check("observation", observer, ObservationProcessor, spaces.Box, needs)
@@ -100,13 +102,20 @@ class Processed(Wrapper):
         return self.inner.game(slot)
 
     def action_name(self, slot: int, seat: int, action: Any) -> str:
-        if self._actor is not None:
-            actions = np.zeros((self.slots, self.spec.seats, len(self.spec.components)), np.int64)
-            actions[slot, seat] = read_actions(self.spec, action, ())
-            rows = np.zeros(actions.shape[:2], np.bool_)
-            rows[slot, seat] = True
-            action = self._orders(self._actor, actions, rows)[slot, seat]
-        return self.inner.action_name(slot, seat, action)
+        return self.inner.action_name(slot, seat, self._inner_action(slot, seat, action))
+
+    def launches(self, slot: int, actions: Mapping[int, np.ndarray]) -> list[Launch]:
+        orders = {seat: self._inner_action(slot, seat, each) for seat, each in actions.items()}
+        return self.inner.launches(slot, orders)
+
+    def _inner_action(self, slot: int, seat: int, action: Any) -> Any:
+        if self._actor is None:
+            return action
+        actions = np.zeros((self.slots, self.spec.seats, len(self.spec.components)), np.int64)
+        actions[slot, seat] = read_actions(self.spec, action, ())
+        rows = np.zeros(actions.shape[:2], np.bool_)
+        rows[slot, seat] = True
+        return self._orders(self._actor, actions, rows)[slot, seat]
 
     def choice_name(self, slot: int, seat: int, values: Sequence[int]) -> str:
         if self._actor is None:

@@ -8,6 +8,7 @@ from envs.game import Benchmark, Conformance, Game, Matches, Play, Programs, var
 from envs.orbit.batch import orbit_batch
 from envs.orbit.deployed.player import Search
 from envs.search.rollouts import ROLLOUTS
+from envs.story import Teller
 
 
 def _agents() -> Mapping[str, Any]:
@@ -20,6 +21,12 @@ def _formats() -> Mapping[str, Any]:
     from envs.orbit.formats import FORMATS
 
     return FORMATS
+
+
+def _teller() -> type[Teller]:
+    from envs.orbit.story import OrbitTeller
+
+    return OrbitTeller
 
 
 def _play() -> Play:
@@ -65,6 +72,7 @@ DUEL = Game(
     agents=_agents,
     formats=_formats,
     play=_play,
+    teller=_teller,
     benchmark=_benchmark,
     training="training.games.orbit:TRAINING",
     conformance=_conformance,

@@ -27,24 +27,34 @@ def bar(
     picture.rect(x, y, width * min(share, 1), height, colour, radius=height / 2)
 
 
+def seat_name(seat: int) -> str:
+    return f"Seat {seat}"
+
+
 def seat_label(
     picture: Picture, x: float, y: float, width: float, seat: int, you: int | None, *lines: str
 ) -> None:
     """A seat's colour and name at `y`, and under them some lines about it."""
     picture.circle(x + 6, y, 6, seat_colour(seat))
-    picture.text(x + 18, y, f"Seat {seat}" + " (you)" * (seat == you), 14, INK, style="bold")
+    picture.text(x + 18, y, seat_name(seat) + " (you)" * (seat == you), 14, INK, style="bold")
     for at, line in enumerate(lines, 1):
         picture.text(x + 18, y + at * SEAT_LINE, line, 12, MUTED, fit=width - 18)
 
 
 def seats_panel(
-    picture: Picture, title: str, seats: Sequence[Sequence[str]], you: int | None, footer: str = ""
+    picture: Picture,
+    title: str,
+    seats: Sequence[Sequence[str]],
+    you: int | None,
+    footer: str = "",
+    subtitle: str = "",
 ) -> None:
     """Down the picture's right side: a title, some lines for each seat, and a last line."""
     left, width = picture.width - PANEL_WIDTH, PANEL_WIDTH - 2 * PANEL_MARGIN
-    x, y = left + PANEL_MARGIN, 64.0
+    x, y = left + PANEL_MARGIN, 64.0 + SEAT_LINE * bool(subtitle)
     picture.rect(left, 0, PANEL_WIDTH, picture.height, PANEL)
     picture.text(x, 28, title, 18, fit=width, style="bold")
+    picture.text(x, 50, subtitle, 14, MUTED, fit=width)
     for seat, lines in enumerate(seats):
         seat_label(picture, x, y, width, seat, you, *lines)
         y += (len(lines) + 1.7) * SEAT_LINE
@@ -55,6 +65,8 @@ def verdict(buffers: Buffers, slot: int) -> str:
     """How a game of several seats ended, or "" while it goes on."""
     if not buffers.ended[slot]:
         return ""
+    if not buffers.game_over[slot]:
+        return "The round is over"
     if winners := [str(seat) for seat, won in enumerate(buffers.outcomes[slot] > 0) if won]:
         return f"Seat{'s' * (len(winners) > 1)} {', '.join(winners)} won"
     return "Drawn" if buffers.terminated[slot] else "Cut short"
@@ -119,10 +131,15 @@ def mark_move(picture: Picture, source: Box | None, target: Box | None = None) -
         ring = x - MARK_GAP, y - MARK_GAP, width + 2 * MARK_GAP, height + 2 * MARK_GAP
         picture.rect(*ring, stroke=INK, thickness=3, radius=10)
     if source and target:
-        start, end = _edge_towards(source, target), _edge_towards(target, source)
-        picture.line([start, end], INK, 2.5)
-        angle = math.atan2(end[1] - start[1], end[0] - start[0])
-        picture.polygon(placed(ARROWHEAD, *end, 12, angle), INK)
+        arrow(picture, _edge_towards(source, target), _edge_towards(target, source))
+
+
+def arrow(
+    picture: Picture, start: Point, end: Point, colour: str = INK, thickness: float = 2.5
+) -> None:
+    picture.line([start, end], colour, thickness)
+    angle = math.atan2(end[1] - start[1], end[0] - start[0])
+    picture.polygon(placed(ARROWHEAD, *end, 4.8 * thickness, angle), colour)
 
 
 def _edge_towards(box: Box, other: Box) -> Point:

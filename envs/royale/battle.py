@@ -17,6 +17,9 @@ SEAT_NAMES = ("Blue", "Red")
 UNIT_KINDS = ("troop", "building", "king", "princess")
 MILLI = 1000
 FULL_ELIXIR = 10
+#: Among a side's towers.
+KING = 0
+OVERTIME, TIE_BREAK = "Overtime", "Tie-break"
 
 
 @dataclass(frozen=True)
@@ -53,6 +56,9 @@ class Flight:
 @dataclass(frozen=True)
 class Side:
     crowns: int
+    #: The hitpoints of its king tower, and of those on its own left and right.
+    towers: list[int]
+    is_king_awake: bool
     #: All three are None for the viewer's enemy.
     elixir: float | None
     hand: list[tuple[Card | None, int]] | None
@@ -61,6 +67,8 @@ class Side:
     evolving: frozenset[Card] = frozenset()
     #: Those that are ready, with their costs.
     abilities: tuple[tuple[Card, int], ...] = ()
+    #: The button of each of those.
+    buttons: tuple[int, ...] = ()
 
     def name_of(self, card: Card) -> str:
         return f"Evo {card.name}" if card in self.evolving else card.name
@@ -68,12 +76,40 @@ class Side:
 
 @dataclass(frozen=True)
 class Battle:
-    #: Such as "2:41", "Overtime 1:10, elixir x2" or "Blue wins".
-    status: str
+    #: Since the start, and until the end of the `period`.
+    seconds: int
+    seconds_left: int
+    #: "" in regular time, `OVERTIME` or `TIE_BREAK`.
+    period: str
+    elixir_rate: int
+    is_over: bool
+    winner: int | None
     sides: list[Side]
     units: list[Unit]
     spells: list[Flight]
     shots: list[Flight]
+
+    @property
+    def clock(self) -> str:
+        """Such as "2:41" or "Overtime 1:10, elixir x2"."""
+        if self.period == TIE_BREAK:
+            return TIE_BREAK
+        clock = f"{self.period} {clock_text(self.seconds_left)}".lstrip()
+        return clock if self.elixir_rate == 1 else f"{clock}, elixir x{self.elixir_rate}"
+
+    @property
+    def status(self) -> str:
+        """The clock, or the result, such as "Blue wins in overtime"."""
+        if not self.is_over:
+            return self.clock
+        result = "A draw" if self.winner is None else f"{SEAT_NAMES[self.winner]} wins"
+        return result + {OVERTIME: " in overtime", TIE_BREAK: " in the tie-break"}.get(
+            self.period, ""
+        )
+
+
+def clock_text(seconds: int) -> str:
+    return f"{seconds // 60}:{seconds % 60:02}"
 
 
 def read_battle(state_json: bytes, viewer: int | None, has_buttons: bool) -> Battle:
@@ -88,8 +124,14 @@ def read_battle(state_json: bytes, viewer: int | None, has_buttons: bool) -> Bat
         for row in rows("entities", module.ENTITY_FIELDS)
         if viewer in (None, row["team"]) or not _has_status(row, "invisible")
     ]
+    last = state["regular_ticks"] + state["overtime"] * state["overtime_ticks"]
     return Battle(
-        status=_status(state),
+        seconds=state["tick"] * state["tick_ms"] // MILLI,
+        seconds_left=max(last - state["tick"], 0) * state["tick_ms"] // MILLI,
+        period=(TIE_BREAK if state["tick"] > last else OVERTIME) if state["overtime"] else "",
+        elixir_rate=state["elixir_rate"],
+        is_over=state["game_over"],
+        winner=state["winner"] if state["winner"] in range(len(SEAT_NAMES)) else None,
         sides=[
             _side(player, viewer in (None, player["team"]), has_buttons)
             for player in state["players"]
@@ -132,25 +174,18 @@ def _flight(row: Mapping[str, Any]) -> Flight:
 
 
 def _side(player: Mapping[str, Any], shown: bool, has_buttons: bool) -> Side:
+    known = player["crowns"], [max(hp, 0) for hp in player["tower_hp"]], player["king_active"]
     if not shown:
-        return Side(player["crowns"], None, None, None)
+        return Side(*known, None, None, None)
+    ready = {
+        button: (cards()[card], cost)
+        for button, (is_ready, _, cost, card, _) in enumerate(player["abilities"])
+        if is_ready and has_buttons
+    }
     hand = list(zip(map(_card, player["hand"]), player["hand_costs"], strict=True))
     return Side(
-        *(player["crowns"], player["elixir_milli"] / MILLI, hand, _card(player["next_card"])),
+        *(*known, player["elixir_milli"] / MILLI, hand, _card(player["next_card"])),
         evolving=frozenset(cards()[card] for card, _, is_next, _ in player["evo"] if is_next),
-        abilities=tuple(
-            (cards()[card], cost)
-            for ready, _, cost, card, _ in player["abilities"]
-            if ready and has_buttons
-        ),
+        abilities=tuple(ready.values()),
+        buttons=tuple(ready),
     )
-
-
-def _status(state: Mapping[str, Any]) -> str:
-    if state["game_over"]:
-        winner = state["winner"]
-        return f"{SEAT_NAMES[winner]} wins" if winner in range(len(SEAT_NAMES)) else "A draw"
-    last = state["regular_ticks"] + state["overtime"] * state["overtime_ticks"]
-    minutes, seconds = divmod(max(last - state["tick"], 0) * state["tick_ms"] // MILLI, 60)
-    clock = f"{'Overtime ' * state['overtime']}{minutes}:{seconds:02}"
-    return clock if state["elixir_rate"] == 1 else f"{clock}, elixir x{state['elixir_rate']}"

@@ -19,11 +19,11 @@ from envs.pictures.palette import (
     faded,
     mixed,
 )
-from envs.pictures.parts import bar, placed
+from envs.pictures.parts import Box, bar, mark_move, placed
 from envs.pictures.scene import Picture, Point
 from envs.royale.battle import FULL_ELIXIR, SEAT_NAMES, Battle, Flight, Side, Unit
 from envs.royale.engine import arena, water_tiles
-from envs.royale.schema import COLUMNS, HAND_SIZE, ROWS
+from envs.royale.schema import COLUMNS, FIRST_ABILITY, HAND_SIZE, ROWS, decode_action
 
 TILE, MARGIN = 18, 12
 PANEL_X, PANEL_WIDTH, PANEL_HEIGHT = COLUMNS * TILE + 2 * MARGIN, 320, 204
@@ -47,7 +47,7 @@ def draw(battle: Battle, you: int | None) -> Picture:
         _panel(picture, seat, side, you)
         _abilities(picture, seat, side)
     middle = PANEL_X + PANEL_WIDTH / 2
-    picture.text(middle, HEIGHT / 2, battle.status, 26, align="center", fit=PANEL_WIDTH)
+    picture.text(middle, HEIGHT / 2, battle.status, 26, align="center", fit=PANEL_WIDTH - MARGIN)
     for unit in sorted(battle.units, key=lambda each: (each.flying, each.kind == "troop")):
         (_troop if unit.kind == "troop" else _building)(picture, unit)
     for shot in battle.shots:
@@ -55,6 +55,33 @@ def draw(battle: Battle, you: int | None) -> Picture:
     for spell in battle.spells:
         _spell(picture, spell)
     return picture
+
+
+def mark_action(picture: Picture, side: Side, seat: int, action: int) -> None:
+    """Rings the card that is played and its tile, or the ability that is used."""
+    if action >= FIRST_ABILITY:
+        y = _ability_y(seat, side.buttons.index(action - FIRST_ABILITY))
+        mark_move(picture, (PANEL_X + MARGIN - 3, y - 6, PANEL_WIDTH * 0.7, 12))
+    elif play := decode_action(action):
+        hand_slot, row, column = play
+        if seat:
+            row, column = ROWS - 1 - row, COLUMNS - 1 - column
+        mark_move(picture, _card_box(seat, hand_slot), (*_at(column, row + 1), TILE, TILE))
+
+
+def _panel_top(seat: int) -> float:
+    return MARGIN if seat else HEIGHT - MARGIN - PANEL_HEIGHT
+
+
+def _card_box(seat: int, hand_slot: int) -> Box:
+    left = PANEL_X + MARGIN + hand_slot * (CARD_WIDTH + CARD_GAP)
+    return left, _panel_top(seat) + 48, CARD_WIDTH, CARD_HEIGHT
+
+
+def _ability_y(seat: int, place: int) -> float:
+    """Beside the seat's panel, towards the middle."""
+    gap = 14 + 18 * place
+    return _panel_top(seat) + (PANEL_HEIGHT + gap if seat else -gap)
 
 
 def _at(x: float, y: float) -> Point:
@@ -80,7 +107,7 @@ def _building(picture: Picture, unit: Unit) -> None:
     edge = FORM_COLOURS.get(unit.form, colour)
     picture.rect(x - side / 2, y - side / 2, side, side, fill, edge, 2, radius=5)
     if unit.kind == "king":
-        picture.polygon(placed(CROWN, x, y - 14, 10), YELLOW)
+        picture.polygon(placed(CROWN, x, y - 16, 9), YELLOW)
     label = unit.card.name if unit.card else unit.hitpoints
     picture.text(x, y, label, 10 if unit.card else 13, align="center", fit=side - 4)
     share = unit.hitpoints / max(unit.full_hitpoints, 1)
@@ -118,7 +145,7 @@ def _spell(picture: Picture, spell: Flight) -> None:
 
 
 def _panel(picture: Picture, seat: int, side: Side, you: int | None) -> None:
-    top = MARGIN if seat else HEIGHT - MARGIN - PANEL_HEIGHT
+    top = _panel_top(seat)
     left, inner = PANEL_X + MARGIN, PANEL_WIDTH - 2 * MARGIN
     picture.rect(PANEL_X, top, PANEL_WIDTH, PANEL_HEIGHT, PANEL, radius=8)
     name = SEAT_NAMES[seat] + " (you)" * (seat == you)
@@ -129,7 +156,7 @@ def _panel(picture: Picture, seat: int, side: Side, you: int | None) -> None:
     if side.hand is None or side.elixir is None:
         return
     for hand_slot, (card, cost) in enumerate(side.hand[:HAND_SIZE]):
-        x, y = left + hand_slot * (CARD_WIDTH + CARD_GAP), top + 48
+        x, y, *_ = _card_box(seat, hand_slot)
         ready = card is not None and 0 <= cost <= side.elixir
         fill = mixed(PANEL, COLOURS[seat], 0.3) if ready else BACKGROUND
         picture.rect(
@@ -147,13 +174,9 @@ def _panel(picture: Picture, seat: int, side: Side, you: int | None) -> None:
 
 
 def _abilities(picture: Picture, seat: int, side: Side) -> None:
-    """Beside the seat's panel, towards the middle."""
-    first, step = (
-        (MARGIN + PANEL_HEIGHT + 14, 18) if seat else (HEIGHT - MARGIN - PANEL_HEIGHT - 14, -18)
-    )
     for at, (card, cost) in enumerate(side.abilities):
         words = f"Ability: {card.name} ({cost})"
-        picture.text(PANEL_X + MARGIN, first + at * step, words, 13, YELLOW)
+        picture.text(PANEL_X + MARGIN, _ability_y(seat, at), words, 13, YELLOW)
 
 
 def _card_face(picture: Picture, x: float, top: float, name: str, cost: int, ink: str) -> None:

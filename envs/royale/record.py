@@ -9,6 +9,7 @@ from envs.game import Benchmark, Game, Play, variant
 from envs.royale import ENV_IDS
 from envs.royale.batch import BattleBatch
 from envs.search.rollouts import ROLLOUTS
+from envs.story import Teller
 
 #: Each walk needs an engine of its own.
 SEARCH = {"budget": 8, "depth": 8, "value_scale": 0.196, "spread": 1, "discount": 0.995, "walks": 1}
@@ -18,6 +19,12 @@ def _agents() -> Mapping[str, Any]:
     from envs.royale.agents import AGENTS
 
     return AGENTS
+
+
+def _teller() -> type[Teller]:
+    from envs.royale.story import BattleTeller
+
+    return BattleTeller
 
 
 def _play() -> Play:
@@ -42,6 +49,7 @@ BATTLE = Game(
     search=ROLLOUTS | SEARCH,
     agents=_agents,
     play=_play,
+    teller=_teller,
     benchmark=partial(_benchmark, ENV_IDS[1]),
     training="training.games.royale:TRAINING",
 )

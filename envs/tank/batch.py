@@ -12,13 +12,15 @@ from envs.errors import SparringError, whole_number
 from envs.game import variant
 from envs.pictures import Picture
 from envs.pictures.parts import verdict
+from envs.pictures.scene import Point
 from envs.rewards import Reward, RewardOption
 from envs.tank import schema
 from envs.tank.driven import DrivenBatch
 from envs.tank.picture import arena_picture
+from envs.tank.position import Position
 from envs.tank.schema import TURNS_PER_STEP
-from envs.tank.text import Rows, arena_text
-from harnesses.tank.rows import GUN_COOLING, INACTIVITY_TURNS, read_setup
+from envs.tank.text import arena_text
+from harnesses.tank.rows import BOT, BULLET, GUN_COOLING, INACTIVITY_TURNS, named, read_setup
 
 CORES = {2: native.Batch2, 4: native.Batch4, 10: native.Batch10}
 #: By component and value.
@@ -42,7 +44,6 @@ class ArenaBatch(DrivenBatch):
         self, width: int, height: int, gun_cooling: float, inactivity_turns: int, rounds: int
     ) -> Any:
         """Checks and keeps them, and returns the engine's `Setup`."""
-        self._sides = width, height
         self.setup = {"width": width, "height": height, "gun_cooling": gun_cooling}
         self.setup |= {"inactivity_turns": inactivity_turns, "rounds": rounds}
         return read_setup(width, height, gun_cooling, inactivity_turns)
@@ -51,16 +52,25 @@ class ArenaBatch(DrivenBatch):
         return schema.named_features(observations)
 
     def render(self, slot: int) -> str:
-        turn, bots, bullets = self._position(slot)
-        return f"Turn {turn}\n{arena_text(*self._sides, bots, bullets)}"
+        return arena_text(self.position_in(slot))
 
     def picture(self, slot: int, you: int | None = None) -> Picture:
-        turn, bots, bullets = self._position(slot)
-        return arena_picture(*self._sides, turn, bots, bullets, you, verdict(self.buffers, slot))
+        return arena_picture(self.position_in(slot), you, verdict(self.buffers, slot))
 
-    def _position(self, slot: int) -> tuple[int, Rows, Rows]:
-        bots, bullets = self._read(self._core.position, slot)
-        return int(self.buffers.stats[slot, self.spec.stats.index("turns")]), bots, bullets
+    def position_in(self, slot: int) -> Position:
+        (bots, bullets), setup = self.position(slot), self.setup
+        stats = dict(zip(self.spec.stats, map(int, self.buffers.stats[slot]), strict=True))
+        return Position(
+            *(setup["width"], setup["height"], stats["turns"]),
+            *(stats.get("round", 1), setup["rounds"]),
+            [named(BOT, row) for row in bots],
+            [named(BULLET, row) for row in bullets],
+            *self._core.standings(slot),
+        )
+
+    def plan(self, slot: int, seat: int, action: np.ndarray) -> list[Point | None]:
+        """Where an action heads, and what it shoots at. A script's or a program's says neither."""
+        return self._core.plan(slot, seat, action.tolist())
 
 
 class TankBatch(ArenaBatch):

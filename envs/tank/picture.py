@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import Any
 
 from envs.pictures import Picture
 from envs.pictures.palette import BACKGROUND, INK, PANEL, RULE, faded, mixed, seat_colour
-from envs.pictures.parts import PANEL_WIDTH, bar, placed, seats_panel
+from envs.pictures.parts import PANEL_WIDTH, arrow, bar, placed, seats_panel
 from envs.pictures.scene import HEIGHT, WIDTH, Point
-from envs.tank.text import Rows
-from harnesses.tank.rows import BOT, BULLET, named
+from envs.tank.position import Position
 
 MARGIN = 12
 #: In the arena's units.
@@ -22,6 +23,8 @@ HULL = ((1, -0.4), (1, 0.4), (0.8, 0.6), (-0.9, 0.6), (-0.9, -0.6), (0.8, -0.6))
 TRACKS = ((0.9, -0.95), (0.9, 0.95), (-1, 0.95), (-1, -0.95))
 GUN, RADAR_REACH = ((0, 0), (1.6, 0)), 6
 FLOOR = mixed(BACKGROUND, PANEL, 0.5)
+#: With more seats, the panel has room for one line each.
+MAX_ROOMY_SEATS = 4
 
 
 @dataclass(frozen=True)
@@ -29,10 +32,14 @@ class Arena:
     width: int
     height: int
 
-    @property
+    @cached_property
     def scale(self) -> float:
         room = WIDTH - PANEL_WIDTH - 2 * MARGIN, HEIGHT - 2 * MARGIN
         return min(room[0] / self.width, room[1] / self.height)
+
+    @property
+    def bot_radius(self) -> float:
+        return max(BOT_RADIUS * self.scale, MIN_RADIUS)
 
     def point(self, x: float, y: float) -> Point:
         """The arena's y points up."""
@@ -45,13 +52,9 @@ class Arena:
         return min(max(point[0], left), right), min(max(point[1], top), bottom)
 
 
-def arena_picture(
-    width: int, height: int, turn: int, bots: Rows, bullets: Rows, you: int | None, ending: str
-) -> Picture:
-    picture, arena = Picture(), Arena(width, height)
-    _floor(picture, arena)
-    seats = [named(BOT, row) for row in bots]
-    radius = max(BOT_RADIUS * arena.scale, MIN_RADIUS)
+def arena_picture(position: Position, you: int | None, ending: str) -> Picture:
+    arena = Arena(position.width, position.height)
+    picture, seats, radius = Picture(shapes=[*_floor(arena)]), position.bots, arena.bot_radius
     for seat, bot in sorted(enumerate(seats), key=lambda pair: pair[1]["energy"] >= 0):
         at, colour = arena.point(bot["x"], bot["y"]), seat_colour(seat)
         if bot["energy"] < 0:
@@ -60,17 +63,41 @@ def arena_picture(
             picture.polygon(map(arena.within, _sweep(at, radius, bot)), faded(colour, 0.14))
             _bot(picture, at, radius, colour, bot)
     seat_of = {bot["id"]: seat for seat, bot in enumerate(seats)}
-    for bullet in (named(BULLET, row) for row in bullets):
+    for bullet in position.bullets:
         x, y = arena.point(bullet["x"], bullet["y"])
         colour, size = seat_colour(seat_of[bullet["ownerId"]]), 1.5 + bullet["power"]
         trail = placed(((0, 0), (-14, 0)), x, y, angle=_clockwise(bullet["direction"]))
         picture.line(trail, faded(colour, 0.35), size)
         picture.circle(x, y, size, colour)
-    seats_panel(picture, f"Turn {turn}", [[_state(bot)] for bot in seats], you, ending)
+    title, subtitle = f"Turn {position.turn}", ""
+    if position.rounds > 1:
+        title, subtitle = f"Round {position.round} of {position.rounds}", title
+    lines = [_state(position, seat) for seat in range(len(seats))]
+    seats_panel(picture, title, lines, you, ending, subtitle)
     return picture
 
 
-def _floor(picture: Picture, arena: Arena) -> None:
+def mark_plan(
+    picture: Picture, position: Position, seat: int, heading: Point | None, aim: Point | None
+) -> None:
+    """An arrow to where a bot heads, and a sight on what it shoots at."""
+    arena, bot = Arena(position.width, position.height), position.bots[seat]
+    at, radius = arena.point(bot["x"], bot["y"]), arena.bot_radius
+    colour = mixed(seat_colour(seat), INK, 0.4)
+    if heading and math.dist(at, to := arena.within(arena.point(*heading))) > 1:
+        angle, length = math.atan2(to[1] - at[1], to[0] - at[0]), math.dist(at, to)
+        reach = ((1.3 * radius, 0), (max(length, 1.3 * radius + 12), 0))
+        start, end = placed(reach, *at, angle=angle)
+        arrow(picture, start, end, colour, 2)
+    if aim:
+        to = arena.within(arena.point(*aim))
+        picture.line([at, to], faded(colour, 0.4), 1.5)
+        picture.circle(*to, 1.6 * radius, "", colour, 2)
+
+
+@lru_cache(maxsize=8)
+def _floor(arena: Arena) -> list[list[Any]]:
+    picture = Picture()
     box = *arena.point(0, arena.height), arena.width * arena.scale, arena.height * arena.scale
     picture.rect(*box, FLOOR)
     for x in range(GRID, arena.width, GRID):
@@ -78,6 +105,7 @@ def _floor(picture: Picture, arena: Arena) -> None:
     for y in range(GRID, arena.height, GRID):
         picture.line([arena.point(0, y), arena.point(arena.width, y)], faded(RULE, 0.45))
     picture.rect(*box, stroke=RULE, thickness=2)
+    return picture.shapes
 
 
 def _sweep(at: Point, radius: float, bot: dict[str, float]) -> list[Point]:
@@ -103,10 +131,12 @@ def _wreck(picture: Picture, at: Point, radius: float, colour: str) -> None:
         picture.line(stroke, mixed(colour, FLOOR, 0.5), 3)
 
 
-def _state(bot: dict[str, float]) -> str:
-    if bot["energy"] < 0:
-        return "Dead"
-    return f"Energy {bot['energy']:.0f}, gun heat {bot['gunHeat']:.1f}"
+def _state(position: Position, seat: int) -> list[str]:
+    bot, score = position.bots[seat], f"Score {position.totals[seat]:,.0f}"
+    energy = "Destroyed" if bot["energy"] < 0 else f"Energy {bot['energy']:.0f}"
+    if len(position.bots) > MAX_ROOMY_SEATS:
+        return [f"{score}, {energy.lower()}"]
+    return [score, energy if bot["energy"] < 0 else f"{energy}, gun heat {bot['gunHeat']:.1f}"]
 
 
 def _clockwise(degrees: float) -> float:

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from envs.game import Benchmark, Conformance, Game, Play, Programs
 from envs.search.rollouts import ROLLOUTS
+from envs.story import Teller
 from envs.tank.batch import DuelBatch, TankBatch
 from envs.tank.battle import BattleBatch
 
@@ -37,6 +38,18 @@ def _conformance() -> Conformance:
     return Conformance(check_file)
 
 
+def _teller() -> type[Teller]:
+    from envs.tank.story import RoundTeller
+
+    return RoundTeller
+
+
+def _battle_teller() -> type[Teller]:
+    from envs.tank.story import BattleTeller
+
+    return BattleTeller
+
+
 def _play() -> Play:
     from envs.tank.programs import PLAY
 
@@ -61,6 +74,7 @@ DUEL = Game(
     training="training.games.tank:TRAINING",
     conformance=_conformance,
     play=_play,
+    teller=_teller,
     programs=_programs,
     earlier={"pretrained_v0": "pretrained"},
 )
@@ -75,5 +89,6 @@ BATTLE = replace(
     script="expert",
     pretrained="pretrained_v1",
     benchmark=Benchmark,
+    teller=_battle_teller,
     training="training.games.tank:BATTLE_TRAINING",
 )

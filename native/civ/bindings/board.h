@@ -45,13 +45,13 @@ nanobind::dict realm_shown(const World<M>& world, int seat) {
 template <class M>
 nanobind::dict board(const World<M>& world) {
   nanobind::dict terrain, shown;
-  nanobind::list realms, offered, kinds;
+  nanobind::list realms, pieces, kinds;
   for (int tile = 0; tile < M::kTiles; ++tile) {
     if (!is_open_sea<M>(tile)) terrain[nanobind::int_(tile)] = info(world.terrain[tile]).name;
   }
   for (int seat = 0; seat < M::kSeats; ++seat) realms.append(realm_shown(world, seat));
-  if (!world.over() && world.offer.stage >= Stage::Cities) {
-    for (const Tile tile : world.offer.pieces) offered.append(+tile);
+  if (!world.over()) {
+    for (const Tile tile : world.offer.pieces) pieces.append(+tile);
   }
   for (int kind = 0; kind < kUnitKinds; ++kind) {
     kinds.append(nanobind::make_tuple(kItems[kind].glyph, kItems[kind].name));
@@ -61,7 +61,8 @@ nanobind::dict board(const World<M>& world) {
   shown["last_turn"] = world.last_turn;
   shown["terrain"] = terrain;
   shown["realms"] = realms;
-  shown["offered"] = offered;
+  shown["pieces"] = pieces;  // The council's are capitals, which await no order themselves.
+  shown["offered"] = world.offer.stage >= Stage::Cities ? pieces : nanobind::list();
   shown["unit_kinds"] = kinds;
   return shown;
 }

@@ -178,6 +178,26 @@ Moves moves_as(core::BoundBatch<Game>& bound, int index, unsigned seat, env::Lay
       });
 }
 
+// By seat: what these built-in agents would launch in one step. A negative one stands for none.
+template <class Game>
+auto scripted_moves(core::BoundBatch<Game>& bound, int index,
+                    const std::array<int, Game::kSeats>& agents) {
+  return bound.read(index, [&](const auto& slot) {
+    const auto& state = slot.state();
+    PythonRandom random = state.random;
+    std::array<Moves, Game::kSeats> moves;
+    for (int seat = 0; seat < Game::kSeats; ++seat) {
+      if (agents[seat] < 0 || agents[seat] >= std::ssize(Game::kAgents)) continue;
+      const auto agent = static_cast<env::Agent>(agents[seat]);
+      for (const auto& [planet, angle, ships] :
+           env::launches_of(agent, state.game, state.outlook(), seat, random)) {
+        moves[seat].emplace_back(planet, angle, ships);
+      }
+    }
+    return moves;
+  });
+}
+
 template <int Seats>
 void bind_seats(nb::module_ module, const char* name) {
   using Game = env::OrbitGame<Seats>;
@@ -195,6 +215,7 @@ void bind_seats(nb::module_ module, const char* name) {
            "mask"_a.noconvert(), "Writes what a seat would see in a layout.")
       .def("moves_as", moves_as<Game>, "slot"_a, "seat"_a, "layout"_a, "action"_a,
            "The (planet, angle, ships) that an action of a layout would launch.")
+      .def("scripted_moves", scripted_moves<Game>, "slot"_a, "agents"_a)
       .def(
           "state",
           [](core::BoundBatch<Game>& bound, int index) {

@@ -59,10 +59,17 @@ void Duelist::allow_legal(Space::Mask& mask) const {
   }
 }
 
-void Duelist::order(const Space::Action& action) {
+Point Duelist::aim_of(const Space::Action& action) const {
   const Tracker& tracker = scout_.tracker();
   const double distance = length(focus(tracker) - tracker.self().place);
+  const Wave wave = scout_.sight_for(kPowers[action[2]]);
+  return wave.origin + wave.way_at(wave.offset_at(aim_factor(action[1]))) * distance;
+}
+
+void Duelist::order(const Space::Action& action) {
+  const Tracker& tracker = scout_.tracker();
   if (move_due_) {
+    const double distance = length(focus(tracker) - tracker.self().place);
     const double lasts = bounded<double>(distance / kDistancePerTurn, 2, turns_per_step_);
     course_ = Course::of(scout_, action[0]);
     next_move_on_ = tracker.turn() + static_cast<int>(lasts);
@@ -70,8 +77,7 @@ void Duelist::order(const Space::Action& action) {
     move_due_ = false;
   } else if (shot_due_) {
     power_ = kPowers[action[2]];
-    const Wave wave = scout_.sight_for(power_);
-    aim_ = wave.origin + wave.way_at(wave.offset_at(aim_factor(action[1]))) * distance;
+    aim_ = aim_of(action);
     next_shot_on_ = power_ == 0 ? tracker.turn() + turns_per_step_ : 0;
     shot_due_ = lined_up_ = false;
   }

@@ -41,6 +41,8 @@ class Duelist {
   const Scout& scout() const { return scout_; }
   int round() const { return round_; }  // from 1
   Point refuge() const { return course_.end(scout_); }
+  // What a shot would be aimed at, while one is due.
+  Point aim_of(const Space::Action& action) const;
 
  private:
   // Tells the next waves apart from those of the last move.

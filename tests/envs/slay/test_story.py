@@ -116,7 +116,8 @@ def test_a_recorded_game_ends_as_it_does_unrecorded_and_says_why(env, character)
 def test_the_heuristics_choices_between_fights_are_shown_as_its_own():
     replay = record(COMBAT, final_act=1)
     paths = [move for move in moves(replay) if move.name.startswith("Column")]
-    assert len(paths) == replay.ending.stats["floor"] - 1
+    # The game starts in the first of the map's 15 rows.
+    assert len(paths) == 14
     assert {move.player for move in paths} == {"heuristic"}
 
 

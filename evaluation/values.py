@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ast
 import inspect
-import json
 import os
 import re
 import tomllib
@@ -23,14 +22,11 @@ from envs.agents.places import locate
 from envs.errors import SparringError
 from envs.importing import find_in, import_module_of
 from envs.registry import GAMES, is_env_option, is_native
+from envs.toml_text import parse_toml
 from harnesses import kinds
 from harnesses.kinds import BOOLEANS, expand_home, parse_count, parse_word
 
 MAX_TOML_BYTES = 1 << 20
-# Text pasted from a web page brings no-break spaces. Those in strings and comments stay.
-ODD_SPACE = re.compile(
-    r"""("{3}[\s\S]*?"{3}|'{3}[\s\S]*?'{3}|"(?:\\.|[^"\\\n])*"|'[^'\n]*'|#.*)|[^\S\n\t ]"""
-)
 #: Words that mean True, False or None, unless the env declares that their option is text.
 AMBIGUOUS_WORDS = ("yes", "no", "on", "off", "none")
 
@@ -184,11 +180,4 @@ def read_toml(path: str | Path) -> dict[str, Any]:
         raise SparringError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
     if len(data) > MAX_TOML_BYTES:
         raise SparringError(f"{path} is over 1 MB, too large for settings. Check the path.")
-    try:
-        text = data.decode(json.detect_encoding(data))
-        text = ODD_SPACE.sub(lambda found: found[1] or " ", re.sub(r"\r\n?", "\n", text))
-        return tomllib.loads(text)
-    except UnicodeDecodeError:
-        raise SparringError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
-    except (ValueError, RecursionError) as error:
-        raise SparringError(f"{path} is not valid TOML: {error}. Correct that line.") from None
+    return parse_toml(data, path)

@@ -9,6 +9,7 @@
 #include "slay/bindings/bindings.h"
 #include "slay/bindings/run_views.h"
 #include "slay/bindings/trace_format.h"
+#include "slay/env/imagine.h"
 #include "slay/run/heuristic.h"
 #include "slay/run/rules.h"
 
@@ -178,6 +179,15 @@ void meet_event(Run& run, std::string_view event) {
   });
 }
 
+void start_fight(Run& run, std::string_view encounter) {
+  require_screen(run, Screen::Map, "start_fight");
+  const EncounterId id = row_with_id(kEncounters, encounter, "encounter").key;
+  change(run, [&](Run& next) {
+    next.rewards = {};
+    rules::begin_fight(next, id);
+  });
+}
+
 std::vector<int> seen_cards(const Run& run) {
   std::vector<int> seen;
   for (int index = 0; index < run.event.board.cards.size(); ++index) {
@@ -216,6 +226,9 @@ void bind_run(nb::module_ module) {
                                     : run.outcome == RunOutcome::Lost ? "loss"
                                                                       : "");
                    })
+      .def_prop_ro("ascension", [](R run) { return run.setup.ascension; })
+      .def_prop_ro("final_act", [](R run) { return run.setup.final_act; })
+      .def_prop_ro("boss", [](R run) { return info(run.boss).id; })
       .def_ro("act", &Run::act)
       .def_ro("floor", &Run::floor)
       .def_prop_ro("floor_reached", &Run::floor_reached)
@@ -256,6 +269,10 @@ void bind_run(nb::module_ module) {
       .def("set_hero", set_hero, "changes"_a, "Replaces parts of state(), with no pick-up effects.")
       .def("gain_relic", gain_relic, "relic"_a, "Picks a relic up, with its effect.")
       .def("meet_event", meet_event, "event"_a, "Starts an event on this floor.")
+      .def("start_fight", start_fight, "encounter"_a, "Starts a fight on this floor.")
+      .def(
+          "resample", [](Run& run, std::uint64_t seed) { env::resample(run, seed); }, "seed"_a,
+          "Draws anew all that a player cannot see.")
       .def("allow_event", allow_event, "event"_a, "allowed"_a,
            "Puts an event back in its pool, or takes it out.")
       .def("copy", [](R run) { return run; })

@@ -12,15 +12,15 @@
 #include "slay/live/player.h"
 #include "slay/live/powers.h"
 #include "slay/live/selection.h"
+#include "slay/live/unseen_moves.h"
 
 namespace slay::live {
 namespace {
 
 using namespace combat_rules;
 
-constexpr int kOutlooks = 32;
-constexpr int kLongestFight = 999;  // turns
-constexpr int kMostListed = 200;    // monsters, the dead included
+constexpr int kOutlooks = 32, kUnseenOutlooks = 16;
+constexpr int kMostListed = 200;  // monsters, the dead included
 constexpr int kEscapeWaits = 10;
 constexpr MonsterId kStandIn = MonsterId::RedLouse;  // it bites for whatever it was last seen to
 
@@ -58,31 +58,6 @@ Monster read_monster(const Json& listed, Serials& serials, Combat& combat, Notes
     monster.held = read_loose_card(listed_power(listed, "Stasis")["card"], serials, notes);
   }
   return monster;
-}
-
-// Starts the fight as the engine would, for what only its opening sets, such as the energy.
-void begin(Combat& combat, const Run& run, EncounterId encounter, std::uint64_t seed) {
-  const Rng rng = Rng::seeded(seed);
-  combat.start(run.hero, {.encounter = encounter,
-                          .ascension = run.setup.ascension,
-                          .act = run.act,
-                          .streams = {rng, rng, rng, rng, rng, rng}});
-}
-
-void clear_for_reading(Combat& combat, const Run& run, int turn) {
-  combat.outcome = Outcome::Undecided;
-  combat.turn = turn;
-  combat.selection = {};
-  combat.potions = run.hero.potions;
-  combat.relics = run.hero.relics;
-  combat.monsters = {};
-  combat.monster_slots = 0;
-  combat.phase = Combat::Phase::Player;
-  combat.drawn.clear();
-  combat.current = {};
-  combat.area_damage = {};
-  combat.plays.clear();
-  combat.effects.clear();
 }
 
 // How much of what the message reports an outlook has right.
@@ -147,6 +122,30 @@ int cards_picked(const Json& screen) {
 
 }  // namespace
 
+void begin_for_reading(Combat& combat, const Run& run, EncounterId encounter, std::uint64_t seed) {
+  const Rng rng = Rng::seeded(seed);
+  combat.start(run.hero, {.encounter = encounter,
+                          .ascension = run.setup.ascension,
+                          .act = run.act,
+                          .streams = {rng, rng, rng, rng, rng, rng}});
+}
+
+void clear_for_reading(Combat& combat, const Run& run, int turn) {
+  combat.outcome = Outcome::Undecided;
+  combat.turn = turn;
+  combat.selection = {};
+  combat.potions = run.hero.potions;
+  combat.relics = run.hero.relics;
+  combat.monsters = {};
+  combat.monster_slots = 0;
+  combat.phase = Combat::Phase::Player;
+  combat.drawn.clear();
+  combat.current = {};
+  combat.area_damage = {};
+  combat.plays.clear();
+  combat.effects.clear();
+}
+
 Fight::Fight(const Json& state, const Run& run)
     : floor_(run.floor), first_seen_(listed_ids(state)) {
   encounter_ = encounter_of(first_seen_, run.room, run.act);
@@ -163,12 +162,15 @@ bool Fight::goes_on_in(const Json& state, const Run& run) const {
 std::optional<std::string> Fight::read(const Json& message, Run& run, Notes& notes) {
   if (auto command = forced_command(message)) return command;
   rebuild(message["game_state"], run, notes);
-  run.screen = Screen::Combat;
-  run.encounter = encounter_;
-  last_ = run.combat;
-  move_.reset();
-  forget_serials(run.combat, run.hero);
   return std::nullopt;
+}
+
+bool Fight::follow(const Json& message, Run& run, Notes& notes) {
+  is_told_moves_ = false;
+  turn_waited_ = turn_of(message["game_state"]);  // nobody waits for a person
+  if (forced_command(message)) return false;
+  rebuild(message["game_state"], run, notes);
+  return true;
 }
 
 std::optional<std::string> Fight::forced_command(const Json& message) {
@@ -205,6 +207,23 @@ std::optional<std::string> Fight::forced_command(const Json& message) {
   return std::nullopt;
 }
 
+void Fight::draw_world(Combat& world, const Combat& shown, std::uint16_t first_new,
+                       std::uint64_t seed) const {
+  // Under Runic Dome the last intents were guesses too.
+  (last_->has(RelicId::RunicDome) && seed > 2 ? env::imagine : env::resample_hidden)(world, seed);
+  stack_draw_pile(world, shown, seed % 2 == 1);
+  world.next_serial = first_new;
+}
+
+std::vector<Combat> Fight::unseen_outlooks(const Combat& shown, std::uint16_t first_new,
+                                           std::span<const Monster> listed, Task task) const {
+  std::vector<Combat> worlds(kUnseenOutlooks, *last_);
+  std::uint64_t seed = 0;
+  for (Combat& world : worlds) draw_world(world, shown, first_new, ++seed);
+  return after_unseen_moves(worlds, shown,
+                            [&](const Combat& way) { return agreement(way, shown, listed, task); });
+}
+
 std::vector<Combat> Fight::outlooks(const Run& run, std::uint16_t first_new) const {
   const int turn = run.combat.turn;
   std::vector<Combat> all;
@@ -214,14 +233,10 @@ std::vector<Combat> Fight::outlooks(const Run& run, std::uint16_t first_new) con
     try {
       if (last_) {
         Combat& outlook = all.emplace_back(*last_);
-        // Under Runic Dome the last intents were guesses too.
-        (last_->has(RelicId::RunicDome) && seed > 2 ? env::imagine : env::resample_hidden)(outlook,
-                                                                                           seed);
-        stack_draw_pile(outlook, run.combat, seed % 2 == 1);
-        outlook.next_serial = first_new;
+        draw_world(outlook, run.combat, first_new, seed);
         outlook.apply(same_move(*move_, *last_, outlook));
       } else {
-        begin(all.emplace_back(), run, encounter_, seed);
+        begin_for_reading(all.emplace_back(), run, encounter_, seed);
       }
     } catch (const core::Overflow&) {
       all.pop_back();
@@ -238,7 +253,7 @@ void Fight::rebuild(const Json& state, Run& run, Notes& notes) {
   const Json& fight = state["combat_state"];
   const Task task = task_of(state);
   Combat& combat = run.combat;
-  begin(combat, run, encounter_, 1);
+  begin_for_reading(combat, run, encounter_, 1);
   clear_for_reading(combat, run, turn_of(state));
   read_player(fight, combat, notes);
   combat.player.gold = run.hero.gold;
@@ -250,7 +265,9 @@ void Fight::rebuild(const Json& state, Run& run, Notes& notes) {
   }
   if (std::ranges::none_of(listed, &Monster::present)) throw Unreadable("no monster is left");
 
-  const std::vector<Combat> all = outlooks(run, first_new);
+  const std::vector<Combat> all = last_ && !is_told_moves_
+                                      ? unseen_outlooks(combat, first_new, listed, task)
+                                      : outlooks(run, first_new);
   std::vector<std::pair<int, const Combat*>> rated;
   for (const Combat& outlook : all)
     rated.emplace_back(-agreement(outlook, combat, listed, task), &outlook);
@@ -286,8 +303,8 @@ void Fight::rebuild(const Json& state, Run& run, Notes& notes) {
   }
   check_stance(fight["monsters"], monster_places_, likeliest, combat);
 
-  const bool rerolled = last_ && move_ && move_->kind == Move::Kind::Potion &&
-                        last_->potions[move_->index] == PotionId::SneckoOil;
+  const bool rerolled = last_ && std::ranges::count(last_->potions, PotionId::SneckoOil) >
+                                     std::ranges::count(combat.potions, PotionId::SneckoOil);
   recall_cards(combat, expected, rerolled);
   read_play_counts(state["relics"], combat.player);
   combat.next_serial = serials_.next;
@@ -299,6 +316,11 @@ void Fight::rebuild(const Json& state, Run& run, Notes& notes) {
         read_selection(state, task, paused_alike ? expected : nullptr, serials_, combat, notes);
   }
   combat.next_serial = serials_.next = std::max(serials_.next, combat.next_serial);
+  run.screen = Screen::Combat;
+  run.encounter = encounter_;
+  last_ = combat;
+  move_.reset();
+  forget_serials(combat, run.hero);
 }
 
 // The game has the last word on what can be played or drunk now.

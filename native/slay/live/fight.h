@@ -9,6 +9,13 @@
 
 namespace slay::live {
 
+inline constexpr int kLongestFight = 999;  // turns
+
+// Starts a fight as the engine would, for what only its opening sets, such as the energy.
+void begin_for_reading(Combat& combat, const Run& run, EncounterId encounter, std::uint64_t seed);
+// Then empties it of all that is to be read.
+void clear_for_reading(Combat& combat, const Run& run, int turn);
+
 // One fight, followed from message to message.
 //
 // All that a message reports is read from it. The rest (the stance, cards played, lasting costs,
@@ -26,6 +33,11 @@ class Fight {
   // A command that needs no decision; or nothing, and then `run.combat` awaits one.
   std::optional<std::string> read(const Json& message, Run& run, Notes& notes);
 
+  // The same for a fight that a person plays. True if `run.combat` awaits a decision.
+  bool follow(const Json& message, Run& run, Notes& notes);
+
+  EncounterId encounter() const { return encounter_; }
+
   // The command that makes, or begins, a legal move of the combat that `read` rebuilt.
   std::string command_for(Move move);
 
@@ -33,6 +45,10 @@ class Fight {
   std::optional<std::string> forced_command(const Json& message);
   // `run.combat` holds what the new message shows, with its new cards numbered from `first_new`.
   std::vector<Combat> outlooks(const Run& run, std::uint16_t first_new) const;
+  std::vector<Combat> unseen_outlooks(const Combat& shown, std::uint16_t first_new,
+                                      std::span<const Monster> listed, Task task) const;
+  void draw_world(Combat& world, const Combat& shown, std::uint16_t first_new,
+                  std::uint64_t seed) const;
   void rebuild(const Json& state, Run& run, Notes& notes);
   void note_hand(const Json& state, Combat& combat);
   std::string next_pick();
@@ -44,6 +60,7 @@ class Fight {
 
   std::optional<Combat> last_;
   std::optional<Move> move_;  // made on `last_`
+  bool is_told_moves_ = true;
 
   // Where the message lists what the engine numbers.
   std::array<int, kMaxMonsters> monster_places_{};

@@ -78,58 +78,6 @@ MonsterMove turning_point(MonsterId monster) {
   }
 }
 
-// Sets what follows from the turn, the powers and the latest moves. These are the tallies of
-// combat/monsters_*.cpp, as they stand once the move for `turn` is chosen.
-void work_out_memory(const Combat& combat, Monster& monster, int turn) {
-  constexpr int kFirstInfernoTurn = 9, kGuardianStep = 10, kAngerStrength = 6;
-  const auto scaled = [&](Scaled number) { return number.at(combat.ascension); };
-  const MonsterMove point = turning_point(monster.id);
-  // The Writhing Mass may yet be made to change its mind.
-  if (point != None &&
-      (monster.last_move == point || (monster.just(point) && point != MassImplant))) {
-    monster.used_once = true;
-  }
-  switch (monster.id) {
-    case MonsterId::Looter:
-    case MonsterId::Mugger:
-      if (monster.count == 0)
-        monster.count = std::min(turn - 1, 2) * monster.powers[Power::Thievery];
-      break;
-    case MonsterId::TheGuardian:
-      monster.count = std::max(monster.count, scaled({30, A9(35), A19(40)}));
-      while (monster.count < monster.powers[Power::ModeShift]) monster.count += kGuardianStep;
-      break;
-    case MonsterId::Hexaghost:
-      monster.count = std::max(0, turn - 2);
-      monster.used_once = turn > kFirstInfernoTurn;
-      if (monster.own == 0) monster.own = combat.player.hp / 12 + 1;
-      break;
-    case MonsterId::Chosen: monster.used_once |= turn >= scaled({2, A17(1)}); break;
-    case MonsterId::BookOfStabbing:
-      monster.own = std::max(monster.own, combat.ascension >= 18 ? turn + 1 : 1 + turn / 2);
-      break;
-    case MonsterId::BronzeOrb: monster.used_once |= monster.powers.has(Power::Stasis); break;
-    case MonsterId::TheChamp:
-      monster.used_once |=
-          monster.lately(ChampExecute) ||
-          (monster.hp < monster.max_hp / 2 && monster.powers[Power::Strength] >= kAngerStrength);
-      monster.count = std::max<int>(
-          monster.count, monster.powers[Power::Metallicize] / scaled({5, A9(6), A19(7)}) +
-                             monster.just(ChampDefensiveStance));
-      break;
-    case MonsterId::Spiker:
-      monster.count = std::max(0, monster.powers[Power::Thorns] - scaled({3, A2(4), A17(7)})) / 2 +
-                      monster.just(SpikerSpike);
-      break;
-    case MonsterId::Transient: monster.own = scaled({30, A2(40)}) + 10 * (turn - 1); break;
-    case MonsterId::GiantHead: monster.count = std::max(0, turn - scaled({4, A18(3)})); break;
-    case MonsterId::SpireShield: monster.count = turn; break;
-    case MonsterId::SpireSpear:
-    case MonsterId::CorruptHeart: monster.count = std::max(0, turn - 1); break;
-    default: break;
-  }
-}
-
 // The move that the monster's state leaves it no choice about.
 MonsterMove forced_move(const Monster& monster) {
   const MovesById& moves = moves_of(monster.id);
@@ -217,6 +165,56 @@ void copy_memory(const Monster& from, Monster& to) {
 }
 
 }  // namespace
+
+void work_out_memory(const Combat& combat, Monster& monster, int turn) {
+  constexpr int kFirstInfernoTurn = 9, kGuardianStep = 10, kAngerStrength = 6;
+  const auto scaled = [&](Scaled number) { return number.at(combat.ascension); };
+  const MonsterMove point = turning_point(monster.id);
+  // The Writhing Mass may yet be made to change its mind.
+  if (point != None &&
+      (monster.last_move == point || (monster.just(point) && point != MassImplant))) {
+    monster.used_once = true;
+  }
+  switch (monster.id) {
+    case MonsterId::Looter:
+    case MonsterId::Mugger:
+      if (monster.count == 0)
+        monster.count = std::min(turn - 1, 2) * monster.powers[Power::Thievery];
+      break;
+    case MonsterId::TheGuardian:
+      monster.count = std::max(monster.count, scaled({30, A9(35), A19(40)}));
+      while (monster.count < monster.powers[Power::ModeShift]) monster.count += kGuardianStep;
+      break;
+    case MonsterId::Hexaghost:
+      monster.count = std::max(0, turn - 2);
+      monster.used_once = turn > kFirstInfernoTurn;
+      if (monster.own == 0) monster.own = combat.player.hp / 12 + 1;
+      break;
+    case MonsterId::Chosen: monster.used_once |= turn >= scaled({2, A17(1)}); break;
+    case MonsterId::BookOfStabbing:
+      monster.own = std::max(monster.own, combat.ascension >= 18 ? turn + 1 : 1 + turn / 2);
+      break;
+    case MonsterId::BronzeOrb: monster.used_once |= monster.powers.has(Power::Stasis); break;
+    case MonsterId::TheChamp:
+      monster.used_once |=
+          monster.lately(ChampExecute) ||
+          (monster.hp < monster.max_hp / 2 && monster.powers[Power::Strength] >= kAngerStrength);
+      monster.count = std::max<int>(
+          monster.count, monster.powers[Power::Metallicize] / scaled({5, A9(6), A19(7)}) +
+                             monster.just(ChampDefensiveStance));
+      break;
+    case MonsterId::Spiker:
+      monster.count = std::max(0, monster.powers[Power::Thorns] - scaled({3, A2(4), A17(7)})) / 2 +
+                      monster.just(SpikerSpike);
+      break;
+    case MonsterId::Transient: monster.own = scaled({30, A2(40)}) + 10 * (turn - 1); break;
+    case MonsterId::GiantHead: monster.count = std::max(0, turn - scaled({4, A18(3)})); break;
+    case MonsterId::SpireShield: monster.count = turn; break;
+    case MonsterId::SpireSpear:
+    case MonsterId::CorruptHeart: monster.count = std::max(0, turn - 1); break;
+    default: break;
+  }
+}
 
 void read_intent(const Json& listed, Combat& combat, Monster& monster,
                  std::span<const Combat* const> outlooks, Notes& notes) {

@@ -4,6 +4,7 @@
 
 #include "slay/env/heuristic.h"
 #include "slay/env/observation.h"
+#include "slay/live/future.h"
 #include "slay/macro/observation.h"
 #include "slay/run/heuristic.h"
 
@@ -11,20 +12,6 @@ namespace slay::live {
 namespace {
 
 bool is_about_potions(Choice choice) { return choice.kind >= ChoiceKind::DrinkPotion; }
-
-// The mirror's pools are full, and an imagined chest must not deal a relic twice.
-void remove_seen_relics(Run& run) {
-  const auto is_seen = [&](RelicId relic) {
-    return run.has(relic) || run.rewards.relics.contains(relic) ||
-           run.boss_relics.contains(relic) ||
-           std::ranges::count(run.shop.relics, relic, &Ware<RelicId>::item) > 0;
-  };
-  for (auto& pool : run.pools.relics) {
-    for (int index = pool.size(); index-- > 0;) {
-      if (is_seen(pool[index])) pool.take(index);
-    }
-  }
-}
 
 }  // namespace
 

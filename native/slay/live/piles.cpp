@@ -73,7 +73,7 @@ void recall(Card& card, const Combat& combat, const Combat* expected, bool may_b
   if (twin != nullptr && twin->id != card.id) twin = nullptr;
   if (twin != nullptr && starting_misc(card.id) == 0) card.extra = twin->extra;
   // Most likely a whole turn's energy went into it.
-  if (twin == nullptr && card.id == CardId::Expunger)
+  if (twin == nullptr && card.id == CardId::Expunger && card.extra == 0)
     card.extra = combat_rules::narrow(combat.player.energy_per_turn);
   if (twin != nullptr && twin->upgrades != card.upgrades) twin = nullptr;
   if (twin != nullptr) card.retained = twin->retained;
@@ -110,7 +110,8 @@ Card card_as_shown(const Json& listed, Notes& notes) {
   const DeckCard kept = read_card(listed, notes);
   Card card = combat_rules::printed_card(kept.id, kept.upgrades);
   if (listed["cost"].present()) card.set_cost(listed["cost"].within(kUnplayable, Card::kMaxCost));
-  card.extra = combat_rules::narrow(kept.misc - starting_misc(kept.id));
+  card.extra = combat_rules::narrow(kept.misc - starting_misc(kept.id) +
+                                    listed["growth"].within(-kMaxStack, kMaxStack));
   return card;
 }
 

@@ -43,7 +43,8 @@ void read_hero(const Json& state, const RunMemory& memory, Run& run, Notes& note
   hero.gold = state["gold"].within(0, kLargest);
   for (const Json& card : state["deck"]) {
     hero.deck.push(read_card(card, notes));
-    hero.deck.back().bottled = memory.bottled.contains(card["uuid"].text());
+    hero.deck.back().bottled =
+        card["bottled"].flag() || memory.bottled.contains(card["uuid"].text());
   }
   for (const Json& listed : state["relics"]) {
     const RelicId relic = read_relic(listed, notes);
@@ -65,18 +66,6 @@ std::uint8_t read_keys(const Json& keys) {
                                    bit("sapphire", Key::Sapphire));
 }
 
-Room room_named(std::string_view name) {
-  if (name == "M" || name == "MonsterRoom") return Room::Monster;
-  if (name == "E" || name == "MonsterRoomElite") return Room::Elite;
-  if (name == "R" || name == "RestRoom") return Room::Rest;
-  if (name == "$" || name == "ShopRoom") return Room::Shop;
-  if (name == "T" || name == "TreasureRoom") return Room::Treasure;
-  if (name == "EventRoom" || name == "NeowRoom") return Room::Event;
-  if (name == "MonsterRoomBoss") return Room::Boss;
-  if (name == "TreasureRoomBoss") return Room::BossChest;
-  return name == "?" ? Room::Unknown : Room::None;
-}
-
 int column_of(const Json& node) { return node["x"].within(0, kMapColumns - 1); }
 
 Map read_map(const Json& nodes) {
@@ -86,6 +75,8 @@ Map read_map(const Json& nodes) {
     MapNode& node = map.at(column_of(listed), y);
     node.room = room_named(listed["symbol"].text());
     if (node.room == Room::None || node.room > Room::Treasure) node.room = Room::Unknown;
+    if (listed["burning"].flag() && node.room == Room::Elite)
+      map.burning = {static_cast<std::int8_t>(column_of(listed)), static_cast<std::int8_t>(y), 0};
     for (const Json& child : listed["children"]) {
       if (y < kMapRows - 1) node.exits |= static_cast<Columns>(1 << column_of(child));
     }
@@ -101,32 +92,47 @@ void find_flame(const Json& state, Run& run) {
     run.map.burning = {made.burning.x, made.burning.y};
 }
 
-// The floor gives the row. The column is a guess, until the map is next shown.
-void guess_place(Run& run) {
-  const int doors = run.act < kLastAct ? 0 : run.setup.ascension == kMaxAscension ? 2 : 1;
-  run.y = std::clamp(run.floor - (run.act - 1) * kFloorsPerAct - doors - 1, -1, kMapRows - 1);
-  run.x = run.y < 0 ? -1 : kMiddleColumn;
-  for (const Room room : {Room::Unknown, run.room}) {
-    for (int x = 0; x < kMapColumns && run.y >= 0; ++x) {
-      if (run.map.at(x, run.y).room == room) run.x = x;
-    }
-  }
-}
-
 void read_place(const Json& state, const RunMemory& memory, Run& run) {
   if (state["screen_type"].text() == "MAP") {
     const Json& screen = state["screen_state"];
     const bool begun = screen["first_node_chosen"].flag();
     run.x = begun ? column_of(screen["current_node"]) : -1;
     run.y = begun ? screen["current_node"]["y"].within(0, kMapRows - 1) : -1;
-  } else if (run.act < kLastAct && (run.room == Room::Boss || run.room == Room::BossChest)) {
-    run.x = kMiddleColumn;
-    run.y = kMapRows;
-  } else if (run.floor == memory.floor) {
+  } else if (run.floor == memory.floor && run.room != Room::Boss && run.room != Room::BossChest) {
     run.x = memory.x;
     run.y = memory.y;
   } else {
     guess_place(run);
+  }
+}
+
+}  // namespace
+
+Room room_named(std::string_view name) {
+  if (name == "M" || name == "MonsterRoom") return Room::Monster;
+  if (name == "E" || name == "MonsterRoomElite") return Room::Elite;
+  if (name == "R" || name == "RestRoom") return Room::Rest;
+  if (name == "$" || name == "ShopRoom") return Room::Shop;
+  if (name == "T" || name == "TreasureRoom") return Room::Treasure;
+  if (name == "EventRoom" || name == "NeowRoom") return Room::Event;
+  if (name == "MonsterRoomBoss") return Room::Boss;
+  if (name == "TreasureRoomBoss") return Room::BossChest;
+  return name == "?" ? Room::Unknown : Room::None;
+}
+
+void guess_place(Run& run) {
+  if (run.act < kLastAct && (run.room == Room::Boss || run.room == Room::BossChest)) {
+    run.x = kMiddleColumn;
+    run.y = kMapRows;
+    return;
+  }
+  const int second_boss = run.act == kLastAct && run.setup.ascension == kMaxAscension;
+  run.y = std::clamp(run.floor - (run.act - 1) * kFloorsPerAct - second_boss - 1, -1, kMapRows - 1);
+  run.x = run.y < 0 ? -1 : kMiddleColumn;
+  for (const Room room : {Room::Unknown, run.room}) {
+    for (int x = 0; x < kMapColumns && run.y >= 0; ++x) {
+      if (run.map.at(x, run.y).room == room) run.x = x;
+    }
   }
 }
 
@@ -143,8 +149,6 @@ const Run& fixed_run(Character character) {
   }();
   return kRuns[static_cast<std::size_t>(character)];
 }
-
-}  // namespace
 
 void read_progress(const Json& state, int final_act, const RunMemory& memory, Run& run,
                    Notes& notes) {

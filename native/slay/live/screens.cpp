@@ -70,6 +70,21 @@ std::optional<std::string> Floor::read(const Json& message, Run& run, Notes& not
   return std::nullopt;
 }
 
+bool Floor::follow(const Json& message, Run& run, Notes& notes) {
+  const Json& screen = message["game_state"]["screen_state"];
+  const Json& options = screen["options"];
+  // A page that has changed has had a choice made on it. A try of Match and Keep is two.
+  const bool is_board = event_with_id(screen["event_id"].text()) == EventId::MatchAndKeep;
+  if (options.size() >= 2) {
+    std::string page;
+    for (const Json& option : options) page += option["text"].text() + '\n';
+    const bool turned = !event_page_.empty() && event_page_ != page;
+    event_choices_ += turned && (!is_board || options.size() % 2 == 1);
+    event_page_ = std::move(page);
+  }
+  return !read(message, run, notes);
+}
+
 bool Floor::takes(Choice choice) const {
   return std::ranges::find(offers_, choice, &Offer::choice) != offers_.end();
 }
@@ -262,7 +277,7 @@ Floor::Step Floor::on_shop(const Json& message, Run& run, Notes& notes) {
     return price <= run.hero.gold && offers(message, "choose");
   };
   if (screen["purge_available"].flag()) {
-    shop.remove_price = screen["purge_cost"].within(0, kLargest + 1);
+    removal_price_ = shop.remove_price = screen["purge_cost"].within(0, kLargest + 1);
     if (affordable(shop.remove_price)) offer(Kind::BuyRemove, choose(place++));
   }
   const auto stock = [&](std::string_view shelf, Kind kind, auto& wares, auto read_item) {
@@ -364,10 +379,7 @@ std::string Floor::command_for(Choice choice, const Run& run, RunMemory& memory)
     case Kind::Pick:
       if (run.grid.kind == GridKind::Bottle) memory.bottled.insert(taken->uuid);
       break;
-    case Kind::BuyRemove:
-      removal_price_ = run.shop.remove_price;
-      ++memory.cards_removed_in_shops;
-      break;
+    case Kind::BuyRemove: ++memory.cards_removed_in_shops; break;
     case Kind::Leave:
       skipping_ = screen_ == "CARD_REWARD";
       declined_ |= screen_ == "SHOP_SCREEN" || screen_ == "BOSS_REWARD";

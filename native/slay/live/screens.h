@@ -18,6 +18,9 @@ class Floor {
   // A command that needs no decision; or nothing, and then `run` is on the screen and awaits one.
   std::optional<std::string> read(const Json& message, Run& run, Notes& notes);
 
+  // The same for a floor that a person plays. True if `run` awaits a decision.
+  bool follow(const Json& message, Run& run, Notes& notes);
+
   // Whether the game takes this choice of the run that `read` rebuilt.
   bool takes(Choice choice) const;
   // The command for such a choice.
@@ -57,6 +60,7 @@ class Floor {
 
   EventId event_ = EventId::None;
   int event_choices_ = 0;
+  std::string event_page_;                 // the latest that `follow` has seen
   std::optional<GridKind> promised_grid_;  // by the option taken: the game does not always say
   std::vector<int> board_places_;
   int second_card_ = -1;  // of Match and Keep, as listed once the first is face up

@@ -10,6 +10,7 @@ import pytest
 import envs  # noqa: F401
 from envs.errors import SparringError
 from envs.slay import decode_action, decode_observation
+from envs.slay.fights import read_fight
 
 ENV = "slay/Combat-v2"
 END_TURN = 80
@@ -214,8 +215,7 @@ def test_a_mark_that_cannot_be_read_is_not_dropped(card):
 
 
 def test_part_of_a_name_gets_the_whole_name():
-    with pytest.raises(SparringError, match="Did you mean 'Gremlin Nob'"):
-        start(encounter="Nob")
+    assert read_fight({"encounter": "Nob"})[0]["encounter"] == "Gremlin Nob"
 
 
 def test_a_fights_table_takes_what_a_fight_file_does():

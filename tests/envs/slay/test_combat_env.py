@@ -153,7 +153,7 @@ def test_a_fight_on_demand_takes_the_names_that_players_use():
         ({"encounter": "Gremlin Knob"}, "Did you mean 'Gremlin Nob'"),
         ({"encounter": "Cultist", "deck": ["Bsh+"]}, "Did you mean 'Bash'"),
         ({"encounter": "Cultist", "deck": ["Bash+2"]}, "from 0 to 1"),
-        ({"encounter": "Cultist", "deck": "Bash"}, "a list of names"),
+        ({"encounter": "Cultist", "deck": 5}, "a list of names"),
         ({"encounter": "Cultist", "deck": {"Bash": 150, "Strike": 150}}, "at most 192"),
         ({"encounter": "Cultist", "relics": ["Pen Nip"]}, "Did you mean 'Pen Nib'"),
         ({"encounter": "Cultist", "potions": [3]}, "Unknown potion 3"),

@@ -17,10 +17,9 @@ from typing import Any
 from envs.batch import Batch
 from envs.checks import check_known
 from envs.conformance import Verdict
-from envs.pictures import Picture
 from envs.play import Ask, TextGame
 from envs.spec import Variants
-from envs.story import Beat, Teller
+from envs.story import Teller
 
 #: What every batch takes, beside its env's options.
 BATCH_PARAMETERS = ("slots", "threads", "skip_forced")
@@ -51,10 +50,6 @@ class Play:
 
     #: (seed, **options): a game to play in the terminal in the env's place.
     text_game: Callable[..., TextGame] | None = None
-    #: (that game): a function that gives the `Beat` of each of its positions in turn, for a replay.
-    text_beats: Callable[[Any], Callable[[], Beat]] | None = None
-    #: (that game, picks): its picture, marked with what those picks from its menu touch.
-    text_picture: Callable[[Any, list[int]], Picture] | None = None
     #: (batch, seat): the position as the person sees it, in place of `Batch.render`.
     view: Callable[[Batch, int], str] | None = None
     #: (batch, seat): what a person can look at without moving, by the word that shows it.

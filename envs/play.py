@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Literal, Protocol
 
 from envs.pictures import Picture
+from envs.story import Beat, Side
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,9 @@ class TextGame(Protocol):
     title: str
     #: What makes this game again, as `seed`.
     seed_text: str
+    #: For a replay: see `envs.story.Teller`.
+    side: Side
+    chapter_name: str
     #: What a person may look at without making a move, by the word that shows it.
     pages: Mapping[str, Callable[[], str]]
 
@@ -46,7 +50,11 @@ class TextGame(Protocol):
     def choose(self, picks: list[int]) -> None:
         """Takes indexes into the menu's labels."""
 
-    def picture(self) -> Picture: ...
+    def beat(self) -> Beat:
+        """For a replay, which asks once in each position."""
+
+    def picture(self, picks: list[int] | None = None) -> Picture:
+        """Marked with what those picks from the menu touch."""
 
     def ending(self) -> str: ...
 

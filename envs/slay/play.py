@@ -14,6 +14,7 @@ from envs.play import Menu
 from envs.slay.content import HIGHEST_ASCENSION, IRONCLAD, LAST_ACT, card_name
 from envs.slay.journal import Journal
 from envs.slay.options import read_character, read_game_seed, read_profile
+from envs.slay.picture.fight import HEROES
 from envs.slay.screens import (
     KEYS_NEEDED,
     action_text,
@@ -23,7 +24,7 @@ from envs.slay.screens import (
     screen_text,
 )
 from envs.slay.view import View
-from envs.story import Beat
+from envs.story import Beat, Side
 
 OPTIONS = (
     "character",
@@ -39,6 +40,8 @@ MULTIPLE = ("pick_many", "match")
 
 
 class TextGame:
+    chapter_name = "Floor"
+
     def __init__(self, seed: str | None = None, /, **options: Any) -> None:
         for option in options:
             if option not in OPTIONS:
@@ -64,7 +67,7 @@ class TextGame:
             "deck": lambda: hero_text(self.run),
             "map": lambda: map_text(self.run),
         }
-        self._journal = Journal()
+        self.side, self._journal = Side(character.title(), HEROES[character][0]), Journal()
         self.seed_text = slay.seed_text(seed_bits)
         hero = "" if character == IRONCLAD else f", the {character.title()}"
         self.title = f"Seed {self.seed_text}, Ascension {ascension}{hero}"

@@ -24,12 +24,7 @@ def _agents() -> Mapping[str, Any]:
 def _play() -> Play:
     from envs.slay.play import TextGame
 
-    return Play(
-        text_game=TextGame,
-        text_beats=lambda game: game.beat,
-        text_picture=TextGame.picture,
-        read_seed=read_game_seed,
-    )
+    return Play(text_game=TextGame, read_seed=read_game_seed)
 
 
 def _teller(name: str) -> type[Teller]:

@@ -337,11 +337,9 @@ class TextRecording(Recording):
         header = make_header(
             env, options, seed=game.seed_text, players=[YOU], pace=READING_PACE, made_by="terminal"
         )
+        header.sides, header.you, header.chapter_name = [Side(*game.side)], 0, game.chapter_name
         super().__init__(header, every_step)
         self._game, self._ask = game, ask
-        play = play_of(env)
-        self._beat = play.text_beats(game) if play.text_beats and every_step else Beat
-        self._draw = play.text_picture or (lambda game, picks: game.picture())
 
     def step(self) -> None:
         if self._writer.is_full or not (menu := self._game.menu()):
@@ -350,13 +348,13 @@ class TextRecording(Recording):
         if self._every_step:
             step, name = menu_position(menu), ", ".join(menu.labels[pick] for pick in picks)
             step.moves = [Move(0, picks, fit_name(name or "None"))]
-            self._writer.add(step, partial(self._draw, self._game, picks), self._beat())
+            self._writer.add(step, partial(self._game.picture, picks), self._game.beat())
         self._game.choose(picks)
 
     def end(self) -> None:
         if not self.is_over:
             step = menu_position(self._game.menu())
-            self._writer.add(step, self._game.picture, self._beat(), is_last=True)
+            self._writer.add(step, self._game.picture, self._game.beat(), is_last=True)
             self._writer.end(text_ending(self._game))
 
 

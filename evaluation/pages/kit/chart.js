@@ -1,7 +1,7 @@
 // A line chart with bands, marks, a cursor, and a legend that reads off each line there.
 const CHART_EDGE = 8;
 const X_AXIS_HEIGHT = 20;
-const AXIS_LETTER_WIDTH = 7;
+const AXIS_LETTER_WIDTH = 8;
 const TICK_ROOM = { x: 80, y: 36 };
 const CLOCK_STEPS = [1, 2, 5, 10, 30, 60, 120, 300, 600, 1200, 1800, 3600];
 

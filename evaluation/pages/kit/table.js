@@ -1,7 +1,15 @@
+const ROW_LEAD = 28;
+
 // A table that scrolls by itself where it is too wide. A cell is text or an element.
 // `numbers` lists the columns to set right. With `onPick(row)`, each row's first cell is a button.
-function table(headings, rows, { numbers = [], onPick } = {}) {
-  const cells = (tag, texts) => texts.map((text, column) => element(tag, numbers.includes(column) ? "number" : "", text ?? ""));
+// On a phone, a table that `stacks` has each row as a paragraph, with its cells labelled.
+function table(headings, rows, { numbers = [], onPick, stacks = false } = {}) {
+  const cells = (tag, texts) =>
+    texts.map((text, column) => {
+      const cell = element(tag, numbers.includes(column) ? "number" : "", text ?? "");
+      if (stacks && column) cell.dataset.label = headings[column];
+      return cell;
+    });
   const body = rows.map(([first, ...rest], index) => {
     if (!onPick) return element("tr", "", ...cells("td", [first, ...rest]));
     const row = element("tr", "pickable", ...cells("td", [element("button", "link", first), ...rest]));
@@ -9,7 +17,7 @@ function table(headings, rows, { numbers = [], onPick } = {}) {
     return row;
   });
   const head = element("thead", "", element("tr", "", ...cells("th", headings)));
-  return element("div", "table", element("table", "", head, element("tbody", "", ...body)));
+  return element("div", stacks ? "table stacks" : "table", element("table", "", head, element("tbody", "", ...body)));
 }
 
 // Marks one row of a `table`, or none for -1, and scrolls the table, but never the page, to it.
@@ -19,6 +27,8 @@ function markRow(made, index) {
   old?.removeAttribute("aria-current");
   if (!row) return;
   row.setAttribute("aria-current", "true");
-  const heading = made.querySelector("thead").offsetHeight;
-  made.scrollTop = Math.min(Math.max(made.scrollTop, row.offsetTop + row.offsetHeight - made.clientHeight), row.offsetTop - heading);
+  // Under a reader's hand it moves only if it must. Otherwise the row comes near the top.
+  const top = row.offsetTop - made.querySelector("thead").offsetHeight;
+  const least = row.offsetTop + row.offsetHeight - made.clientHeight;
+  made.scrollTop = made.matches(":hover, :focus-within") ? Math.min(Math.max(made.scrollTop, least), top) : top - ROW_LEAD;
 }

@@ -3,6 +3,7 @@
 const LIMITS = { charts: 12, lines: 16, chapters: 1000, columns: 12, moments: 1000 };
 // A game that tells no moments has its rewards as those, if they are this rare.
 const MAX_REWARD_MOMENTS = 40;
+const MIN_STEPS_PER_REWARD = 3;
 const REWARDS = "Reward so far";
 const WIN_CHANCE = "Chance of winning";
 const valueName = (move) => move.value_name ?? "Return that the policy expects";
@@ -101,7 +102,7 @@ class Game {
 
   // Each has a step, a text and perhaps a seat.
   allMoments() {
-    const isUntold = !this.moments.length && !this.chapters.size && this.payments.length <= MAX_REWARD_MOMENTS;
+    const isUntold = !this.moments.length && !this.chapters.size && this.payments.length <= Math.min(MAX_REWARD_MOMENTS, this.last / MIN_STEPS_PER_REWARD);
     const said = (reward, seat) => (reward ? [`${this.sides.length > 1 ? this.sides[seat].name : "Reward"} ${reward > 0 ? "+" : ""}${figure(reward)}`] : []);
     const paid = this.payments.filter(({ step }) => !this.ending || step < this.last);
     const told = isUntold ? paid.map(({ step, rewards }) => ({ step, text: rewards.flatMap(said).join(", ") })) : this.moments;

@@ -20,7 +20,7 @@ class Painter {
     if (turn < this.shown) return;
     this.shown = turn;
     const room = this.canvas.parentElement;
-    room.style.setProperty("--shape", width / height);
+    byId("viewer").style.setProperty("--shape", width / height);
     this.clear(width, height, Math.max(Math.min(room.clientWidth / width, room.clientHeight / height), minScale));
     this.rect(0, 0, width, height, 0, background, "", 0);
     for (const [kind, ...fields] of shapes) this[kind](...fields);

@@ -17,7 +17,7 @@ function choice(move) {
     top.length && element("p", "caption", move.top_name ?? "The policy's probabilities"),
     top.length && element("ol", "", ...topMoves(move)),
     worth && element("p", "value", worth[0], element("b", "", worth[1])),
-    line.length && element("p", "line", element("span", "muted", "Main line: "), line.join(" \u2192 ")),
+    line.length && element("p", "line", element("span", "muted", "Main line:"), ...line.map((ply, at) => element("span", "ply", at ? ` \u2192 ${ply}` : ` ${ply}`))),
   ];
   return element("div", "choice", ...parts.filter(Boolean));
 }
@@ -25,7 +25,7 @@ function choice(move) {
 function seatCard({ label, colour, note, player }, move, facts, isIdle) {
   const who = move.player ?? [player, note].filter(Boolean).join(", ");
   const heading = element("h2", "", element("span", "side", label), element("span", "player", who));
-  const card = element("section", "seat panel", heading, choice(move), factList(Object.entries(facts)));
+  const card = element("section", "seat panel", heading, factList(Object.entries(facts)), choice(move));
   card.classList.toggle("policy", Boolean(move.top?.length));
   card.classList.toggle("idle", isIdle);
   return coloured(card, colour);
@@ -47,7 +47,11 @@ function wordsOf(shapes) {
 
 function showPanel(game, at, chapter) {
   const { latest, moves, facts, seats } = game.steps[at];
-  const cards = game.sides.map((side, seat) => seatCard(side, latest[seat] ?? {}, seats[seat] ?? {}, !moves.includes(latest[seat])));
+  const cards = game.sides.map((side, seat) => {
+    const [move = {}, isIdle] = [latest[seat], !moves.includes(latest[seat])];
+    // Someone else's move does not linger under the side's own player.
+    return seatCard(side, isIdle && move.player ? {} : move, seats[seat] ?? {}, isIdle);
+  });
   byId("seats").replaceChildren(...cards);
   byId("position").hidden = !chapter && !Object.keys(facts).length;
   byId("position").replaceChildren(element("h2", "", chapter?.title ?? ""), factList(Object.entries(facts)));

@@ -40,14 +40,18 @@ class Player {
     this.refresh();
   }
 
+  // The panel's height and the tables' scrolling start afresh.
   refit() {
     byId("panel").style.removeProperty("--tallest");
+    if (this.game) this.story.show(-1);
     this.draw();
   }
 
   // After the game has grown.
   refresh() {
     byId("slider").max = this.game.last;
+    // Room for the last step's number, so that the slider keeps its width under a drag.
+    byId("step").style.minWidth = `${2 * `${this.game.last}`.length + 2}ch`;
     this.story.follow(this.game);
     this.draw();
   }

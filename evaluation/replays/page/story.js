@@ -1,5 +1,6 @@
 // The whole game at a glance: its chapters and key moments, as tables and marks, and its charts.
 const GAME_CHART_HEIGHT = 104;
+const MAX_PHONE_COLUMNS = 4;
 
 class Story {
   // `seek(step)` follows the slider's marks and the charts, and `visit(step)` the tables.
@@ -39,7 +40,7 @@ class Story {
     const [section, items] = [byId(kind), this[kind]];
     const scrolled = section.firstChild?.scrollTop;
     section.hidden = !items.length;
-    section.replaceChildren(table(headings, items.map(rowOf), { onPick: (row) => this.visit(items[row].step) }));
+    section.replaceChildren(table(headings, items.map(rowOf), { stacks: headings.length > MAX_PHONE_COLUMNS, onPick: (row) => this.visit(items[row].step) }));
     section.firstChild.scrollTop = scrolled;
   }
 

@@ -245,6 +245,18 @@ def test_on_a_phone_the_picture_can_be_enlarged_and_a_text_game_read(browser, sh
     assert find(browser, "#words").text == f"{HOSTILE} |||||||"
 
 
+def test_a_slay_runs_floors_lead_to_their_fights_on_a_phone(browser, show):
+    replay = record_game("slay/Run-v4", "heuristic", seed=1, options={"max_decisions": 12})
+    resize(browser, PHONE)
+    show(replay)
+    find(browser, "#chapters tr:nth-child(2) button").click()
+    assert "Floor 1" in find(browser, "#position h2").text and replay.scenes > 0
+    assert find(browser, ".seat .move").text.startswith("Play ")
+    widths = "const t = document.querySelector('#chapters .table'); return t.scrollWidth"
+    assert browser.execute_script(widths) < PHONE[0]
+    assert_readable(browser)
+
+
 def test_a_notebook_shows_a_battle_inline_with_its_names_as_text(browser, tmp_path):
     def blue(observation, mask):
         return 1

@@ -58,7 +58,8 @@ class Chapter:
         hp = {"HP": last.hp_text, "Change": change}
         if last.is_lone:
             return hp | {"Enemy HP": last.enemy_hp, "Played": _joined(self.taken)}
-        room = "; ".join(filter(None, [self.place, *map(str, self.fights)]))
+        is_named = any(fight.enemy == self.place for fight in self.fights)
+        room = "; ".join(filter(None, ["" if is_named else self.place, *map(str, self.fights)]))
         choices = {"Taken": _joined(self.taken), "Passed over": _joined(self.passed)}
         return {"Act": self.act, "Room": room} | hp | choices
 
@@ -158,13 +159,13 @@ class Journal:
         run = view.run
         where = "" if view.is_lone else f" on floor {run.floor} (Act {run.act})"
         if fight and fight.fight_outcome == "loss":
-            standing = (
-                f"{monster['monster']} had {monster['hp']}/{monster['max_hp']} HP"
+            standing = ", ".join(
+                f"{monster['monster']} at {monster['hp']}/{monster['max_hp']} HP"
                 for monster in fight.seen["monsters"]
                 if monster["hp"] > 0
             )
-            death = f"Killed by {fight.enemy}{where}, on turn {fight.seen['turn']}"
-            return ". ".join(filter(None, [death, ", ".join(standing)])) + "."
+            death = f"Killed by {fight.enemy}{where}, on turn {fight.seen['turn']}."
+            return death + f" Still standing: {standing}." * bool(standing)
         if run.outcome == "loss" and not view.is_lone:
             return f"Died{where}, outside a fight: {self._chapter.place}."
         if view.is_lone:

@@ -18,7 +18,7 @@ from envs.pictures import Picture
 from envs.rewards import Reward, RewardOption
 from envs.slay import schema
 from envs.slay.content import HIGHEST_ASCENSION, IRONCLAD, LAST_ACT
-from envs.slay.decode import decode_action, decode_observation, whole_observation
+from envs.slay.decode import decode_observation, whole_observation
 from envs.slay.fights import FIGHT_KEYS, read_fight
 from envs.slay.leaves import REWARD_WEIGHTS
 from envs.slay.named import named
@@ -129,7 +129,7 @@ class CombatBatch(SlayBatch):
         return named(observations, schema.schema_for(self.character))
 
     def move_words(self, slot: int, seat: int, action: list[int]) -> str:
-        return decode_action(action[0], self._whole_observation(slot))
+        return self.view(slot).action_words(action[0])
 
     def cap_reached(self, slot: int) -> str:
         seen = self._seen(slot)

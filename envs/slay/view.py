@@ -20,6 +20,14 @@ from envs.slay.text import cards_text, listed, task_text
 
 FIGHT_ENDINGS = {"win": "You won.", "escape": "You escaped.", "loss": "You died."}
 MOVE_ON = "Move on"
+#: What picking a card does to it, by the selection's task, where one word says so.
+PICK_VERBS = {
+    **dict.fromkeys(("DISCARD", "GAMBLE", "SCRY"), "discard"),
+    **dict.fromkeys(("EXHAUST_ONE", "EXHAUST_MANY", "RECYCLE"), "exhaust"),
+    **dict.fromkeys(("DUAL_WIELD", "NIGHTMARE"), "copy"),
+    "ARMAMENTS": "upgrade",
+    "RETAIN": "retain",
+}
 PILES = ("draw", "discard", "exhaust")
 
 
@@ -99,8 +107,9 @@ class View:
             return deed_text(self.run, self.menu[action])
         if self.fight_outcome:
             return MOVE_ON
-        words = decode_action(action, self._observation)
-        return words[0].upper() + words[1:]
+        verb, _, rest = decode_action(action, self._observation).partition(" ")
+        verb = PICK_VERBS.get(self.seen["task"], verb) if verb == "pick" else verb
+        return f"{verb.title()} {rest}".rstrip()
 
     def move_words(self, move: str) -> str:
         if self.in_fight:

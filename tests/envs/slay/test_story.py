@@ -142,6 +142,12 @@ def test_copies_of_a_card_are_one_move_unless_they_differ():
     assert names == [f"Play Defend (cost {cost})" for cost in costs]
 
 
+def test_a_pick_is_named_for_what_it_does():
+    view = lone_fight(deck=["Armaments", "Bash", "Defend"])
+    view = view.after(f"play {view.run.fight_state()['hand'].index('Armaments')}")
+    assert {*map(view.move_words, view.run.legal())} == {"Upgrade Bash", "Upgrade Defend"}
+
+
 def test_the_card_or_potion_that_is_played_is_marked_with_its_target():
     view = lone_fight(deck=["Bash", "Defend"], potions=["Block Potion", "Fire Potion"])
     bash = view.run.fight_state()["hand"].index("Bash")

@@ -20,12 +20,15 @@ GZIP_MAGIC = b"\x1f\x8b"
 MAX_RECORD_BYTES = 256 * MB
 
 
-def read_records(path: str | Path) -> Iterator[dict[str, Any]]:
-    """JSON Lines are read one at a time, so a file may be larger than memory."""
+def read_records(path: str | Path, errors: str = "strict") -> Iterator[dict[str, Any]]:
+    """JSON Lines are read one at a time, so a file may be larger than memory.
+
+    `errors` is for bytes that are not text, as `open` takes it.
+    """
     count = 0
     try:
         with expand_home(path).open("rb") as file:
-            for count, record in enumerate(_values(_text(file)), 1):
+            for count, record in enumerate(_values(_text(file, errors)), 1):
                 if not isinstance(record, dict):
                     raise SparringError(
                         f"{path}, record {count}, is not a JSON object. Check the path."
@@ -47,9 +50,9 @@ def read_records(path: str | Path) -> Iterator[dict[str, Any]]:
         raise SparringError(f"{path} holds no records. Check the path.")
 
 
-def _text(file: io.BufferedReader) -> IO[str]:
+def _text(file: io.BufferedReader, errors: str) -> IO[str]:
     data: Any = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(GZIP_MAGIC) else file
-    return io.TextIOWrapper(data, encoding=json.detect_encoding(data.peek(4)))
+    return io.TextIOWrapper(data, json.detect_encoding(data.peek(4)), errors)
 
 
 def _values(text: IO[str]) -> Iterator[Any]:

@@ -22,17 +22,10 @@ MAX_REPLAYS = 500
 
 def check_history(record: Entry) -> Verdict:
     """A difference's `decision` is its floor."""
-    if reason := _reason_to_skip(record):
+    if reason := reason_to_skip(record):
         return Verdict("history", skipped=reason)
     history = History(record)
-    best = Replay(history, {}).follow()
-    for replay in islice(_other_readings(best), MAX_REPLAYS):
-        # A new profile explains any boss, so it counts only if all else agrees.
-        if not (replay.misses and replay.options["first_bosses"]):
-            best = max(best, replay, key=Replay.progress)
-        if not best.misses:
-            break
-    if best.misses:
+    if (best := best_reading(history)).misses:
         best = Replay(history, best.answers, past_misses=True).follow()
     return Verdict(
         f"history {slay.seed_text(history.seed)}",
@@ -42,7 +35,19 @@ def check_history(record: Entry) -> Verdict:
     )
 
 
-def _reason_to_skip(record: Entry) -> str | None:
+def best_reading(history: History) -> Replay:
+    """The replay that agrees with the record, or else the one that goes furthest."""
+    best = Replay(history, {}).follow()
+    for replay in islice(_other_readings(best), MAX_REPLAYS):
+        # A new profile explains any boss, so it counts only if all else agrees.
+        if not (replay.misses and replay.options["first_bosses"]):
+            best = max(best, replay, key=Replay.progress)
+        if not best.misses:
+            break
+    return best
+
+
+def reason_to_skip(record: Entry) -> str | None:
     if (character := record["character_chosen"]) not in table("characters"):
         return f"it is a run of {character}, a character that a mod adds"
     if any(record.get(mode) for mode in ("is_daily", "is_endless", "is_trial")):

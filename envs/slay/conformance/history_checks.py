@@ -38,6 +38,10 @@ class FloorChecks(Reading):
     def _apply(self, action: str) -> None:
         if action not in self.run.legal():
             self._require("choices", action, self.run.legal())
+        self._choose(action)
+
+    def _choose(self, action: str) -> None:
+        """Plays a choice that the record shows. A guess goes straight to the run."""
         self.run.apply(action)
 
     def _hero(self, key: str) -> Any:

@@ -250,7 +250,7 @@ class Replay(FloorChecks):
         action = f"event {sum(option['enabled'] for option in options[:place])}"
         if run.event == "The Joust":
             self._rig_joust(action, won=event["gold_gain"] > 0)
-        run.apply(action)
+        self._choose(action)
         if run.event == "NoteForYourself" and event.get("cards_obtained"):
             self._trade_note(event["cards_obtained"][0], event["cards_removed"][0])
         if (given := options[place]["lose_card"]) and event.get("cards_removed"):
@@ -309,7 +309,7 @@ class Replay(FloorChecks):
         for card, spell in product(picks, (str, plain)):
             if spell(card) in (cards := [*map(spell, offer["cards"])]):
                 picks.remove(card)
-                return self.run.apply(f"pick {cards.index(spell(card))}")
+                return self._choose(f"pick {cards.index(spell(card))}")
         self.run.apply(f"pick {self._unrecorded_pick(offer)}")
 
     def _unrecorded_pick(self, offer: Entry) -> int:
@@ -364,7 +364,7 @@ class Replay(FloorChecks):
             run.apply("key")
         if run.room == "B":
             self._end_floor()
-        run.apply("leave")
+        (self._choose if floor.card_offers else run.apply)("leave")
 
     def _take_card(self, recorded: Entry) -> None:
         picked = plain(recorded["picked"])
@@ -373,7 +373,7 @@ class Replay(FloorChecks):
             names = [*map(plain, offer)]
             if cards.issuperset(names):
                 if picked in names:
-                    self.run.apply(f"card {index} {names.index(picked)}")
+                    self._choose(f"card {index} {names.index(picked)}")
                 elif picked != "SKIP":
                     self._apply(f"bowl {index}")
                 return
@@ -397,7 +397,7 @@ class Replay(FloorChecks):
         recorded = offers[self.run.act - 1]
         picked = [recorded["picked"]] if "picked" in recorded else []
         self._require("boss relic offers", sorted(picked + recorded["not_picked"]), sorted(offered))
-        self.run.apply(f"relic {offered.index(picked[0])}" if picked else "leave")
+        self._choose(f"relic {offered.index(picked[0])}" if picked else "leave")
 
     def _on_rest(self) -> None:
         choice = self.floor.campfire.get("key", "leave")
@@ -423,7 +423,7 @@ class Replay(FloorChecks):
         if floor.unsold:
             self._check_unsold(floor.unsold, restocked)
         run.set_hero({"gold": max(0, self._hero("gold") - CREDIT)})
-        run.apply("leave")
+        self._choose("leave")
 
     def _buy(self, item: str, restocked: set[int]) -> None:
         """`restocked` has the slots that The Courier filled by the game's unseeded generator."""

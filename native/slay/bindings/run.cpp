@@ -141,10 +141,8 @@ void add_card(Run& run, std::string_view card) {
 }
 
 void set_hero(Run& run, const nb::dict& changes) {
-  // These screens hold indexes into the deck, relics or potions.
-  require(
-      run.screen != Screen::Combat && run.screen != Screen::Grid && run.screen != Screen::Event,
-      "The hero cannot be changed during a fight, an event or a choice of cards. Finish it first.");
+  require(run.screen != Screen::Combat,
+          "The hero cannot be changed during a fight. Finish it first.");
   nb::dict state = run_state(run);
   for (const auto& [key, value] : changes) {
     const nb::tuple known =
@@ -157,7 +155,21 @@ void set_hero(Run& run, const nb::dict& changes) {
   Hero hero = parse_hero(state);
   hero.character = run.hero.character;
   if (!changes.contains("deck") && !changes.contains("bottled")) hero.deck = run.hero.deck;
+  // These screens hold indexes into the deck, relics or potions.
+  const bool keeps_places = std::ranges::equal(hero.deck, run.hero.deck) &&
+                            std::ranges::equal(hero.relics, run.hero.relics) &&
+                            hero.potion_slots == run.hero.potion_slots;
+  require(keeps_places || (run.screen != Screen::Grid && run.screen != Screen::Event),
+          "The deck, relics and potion slots cannot be changed during an event or a choice of "
+          "cards. Finish it first.");
   run.hero = hero;
+}
+
+Run before_fight(Run run) {
+  require_screen(run, Screen::Combat, "before_fight");
+  run.screen = Screen::Map;
+  run.tea_brewed = run.last_room == Room::Rest && run.has(RelicId::AncientTeaSet);
+  return run;
 }
 
 void gain_relic(Run& run, std::string_view relic) {
@@ -227,7 +239,11 @@ void bind_run(nb::module_ module) {
                                                                       : "");
                    })
       .def_prop_ro("ascension", [](R run) { return run.setup.ascension; })
-      .def_prop_ro("final_act", [](R run) { return run.setup.final_act; })
+      .def_prop_rw(
+          "final_act", [](R run) { return run.setup.final_act; },
+          [](Run& run, int act) {
+            run.setup.final_act = checked("final_act", act, run.act, kLastAct);
+          })
       .def_prop_ro("boss", [](R run) { return info(run.boss).id; })
       .def_ro("act", &Run::act)
       .def_ro("floor", &Run::floor)
@@ -256,6 +272,7 @@ void bind_run(nb::module_ module) {
       .def("legal", legal, "Empty once the run is over, or a fight is and awaits finish_fight().")
       .def("apply", apply, "action"_a, "Plays a choice or a move, such as 'map 3' or 'play 2 0'.")
       .def("finish_fight", finish_fight)
+      .def("before_fight", before_fight, "A copy with the hero who came, for start_fight().")
       .def("heuristic", heuristic, "The heuristic player's choice.")
       .def("skip_fight", skip_fight, "fled"_a = false, "smoke_bomb"_a = false, "stolen_gold"_a = 0,
            "Goes on as if the fight had been won, leaving the hero as before it.")

@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from envs.agents.loading import load_agent
+    from evaluation.advise import advise
     from evaluation.battle import play_battle
     from evaluation.replays.playback import play_back
     from evaluation.replays.recording import record_game
     from evaluation.replays.replay import load_replay
 
-__all__ = ["load_agent", "load_replay", "play_back", "play_battle", "record_game"]
+__all__ = ["advise", "load_agent", "load_replay", "play_back", "play_battle", "record_game"]
 
 _MODULES = {
     "load_agent": "envs.agents.loading",
@@ -25,6 +26,8 @@ _MODULES = {
 
 
 def __getattr__(name: str) -> Any:
+    if name == "advise":  # The module, which can be called.
+        return importlib.import_module("evaluation.advise")
     if name in _MODULES:
         return getattr(importlib.import_module(_MODULES[name]), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

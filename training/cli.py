@@ -16,6 +16,7 @@ COMMANDS = {
     "alphazero": ("training.alphazero", "The same, but it learns from a search"),
     "evaluate": ("evaluation.evaluate", "Plays an agent on test seeds, and reports how it did"),
     "play": ("evaluation.play", "Plays, shows or records one game, or opens a replay"),
+    "advise": ("evaluation.advise", "Advises on a Slay the Spire position, or reviews a run"),
     "tournament": ("evaluation.tournament", "Plays agents against each other, and rates them"),
     "envs": ("envs", "Lists the envs, with their options and agents"),
     "export": ("training.export", "Writes a run's policy for use without the trainer"),

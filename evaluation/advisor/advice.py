@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass, field
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from evaluation.display import Note, Part, Table, parts_html
 
+if TYPE_CHECKING:
+    from envs.slay.positions import Position
+
 #: The ends of a 95% interval.
 Interval = tuple[float, float]
-DECIMALS = 4
+DECIMALS, MAX_HINTS = 4, 3
+#: The fields of a `Fight` that are too long for the JSON.
+EACH_FIGHT = ("hp_losses", "wins", "hp_after")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,8 +40,11 @@ class Fight:
     #: Net of healing in the fight, and before relics such as Burning Blood.
     hp_loss: float
     hp_loss_ci95: Interval
-    #: Of each fight, in the order of their seeds.
+    #: These three are of each fight, in the order of their seeds.
     hp_losses: tuple[int, ...] = field(default=(), repr=False)
+    wins: tuple[bool, ...] = field(default=(), repr=False)
+    #: Once relics have healed. 0 is death.
+    hp_after: tuple[int, ...] = field(default=(), repr=False)
     #: Against the deck as it is, or against the best of the choices that are compared.
     change: Difference | None = None
 
@@ -56,7 +64,7 @@ class Option:
     tied: bool = False
     #: In words, one by one. A choice's last steps may be what the advisor would do next.
     steps: tuple[str, ...] = ()
-    #: As `slay.Run.apply` takes them. A line's stop at the first that chance decides.
+    #: As `slay.Run.apply` takes them.
     actions: tuple[str, ...] = ()
     #: For a line, and a deck against a fight.
     fight_win_chance: float | None = None
@@ -82,7 +90,7 @@ class Advice:
     fights: tuple[Fight, ...] = ()
     #: What the figures mean: whose play, and to which goal.
     notes: tuple[str, ...] = ()
-    position: Any = field(repr=False, compare=False)
+    position: Position = field(repr=False, compare=False)
 
     @property
     def best(self) -> Option:
@@ -102,11 +110,41 @@ class Advice:
         }
 
     def parts(self) -> Iterator[Part]:
-        yield Table(self.title, ("Choice",), [(each.choice,) for each in self.choices])
+        if self.position.left_out:
+            yield Note("The advice leaves out:", self.position.left_out)
+        columns = COLUMNS[self.kind]
+        if len(self.choices) == 1:
+            columns = {name: cell for name, cell in columns.items() if name != BEHIND}
+        yield Table(
+            self.title,
+            [*columns],
+            [[cell(each) for cell in columns.values()] for each in self.choices],
+        )
+        if self.fights and self.kind != "fight":
+            yield self._coming_fights()
         yield Note(self.verdict)
+        yield Note("Notes:", self.notes)
+        if self.position.defaults:
+            yield Note(f"Assumed: {'; '.join(self.position.defaults)}.")
+
+    def _coming_fights(self) -> Table:
+        rows = [("As it is", *(f"{f.win_rate:.0%}, {f.hp_loss:.1f} HP" for f in self.fights))]
+        for option in self.choices:
+            if changes := [fight.change for fight in option.fights if fight.change]:
+                rows.append((option.choice.partition(", then")[0], *map(_change_text, changes)))
+        title = "The fights to come: how often the deck wins, and the HP that it loses"
+        marks = ". A * marks a clear change" * (len(rows) > 1)
+        return Table(title + marks, ("Deck", *(each.encounter for each in self.fights)), rows)
 
     def __str__(self) -> str:
-        return self.verdict
+        """In plain lines, for a hint."""
+        names, cells = zip(*COLUMNS[self.kind].items(), strict=True)
+        lines = [*self.position.left_out]
+        for number, option in enumerate(self.choices[:MAX_HINTS], 1):
+            figures = zip(names[1:-1], cells[1:-1], strict=True)
+            lines.append(f"{number}. {option.choice}")
+            lines.append("   " + "; ".join(f"{name}: {cell(option)}" for name, cell in figures))
+        return "\n".join([*lines, self.verdict])
 
     def _repr_html_(self) -> str:
         return parts_html(self.parts())
@@ -114,8 +152,44 @@ class Advice:
 
 def _plain(value: Any) -> Any:
     if isinstance(value, dict):
-        kept = (key for key in value if key != "hp_losses" and value[key] is not None)
+        kept = (key for key in value if key not in EACH_FIGHT and value[key] is not None)
         return {key: _plain(value[key]) for key in kept}
     if isinstance(value, tuple):
         return [*map(_plain, value)]
     return round(value, DECIMALS) if isinstance(value, float) else value
+
+
+def _figure(value: float | None, ends: Interval | None, scale: int = 1, unit: str = "") -> str:
+    assert value is not None and ends is not None
+    middle, low, high = (f"{round(scale * each, 1) + 0:.1f}" for each in (value, *ends))
+    return middle + unit + f" ({low} to {high})" * (low != high)
+
+
+def _behind(option: Option) -> str:
+    if option.behind_ci95 == (0, 0):
+        return "too close to tell" * option.tied
+    return _figure(option.behind, option.behind_ci95, 100) + ", too close to tell" * option.tied
+
+
+def _change_text(change: Difference) -> str:
+    wins, hp = ("*" * (not low <= 0 <= high) for low, high in (change.ci95, change.hp_loss_ci95))
+    return f"{round(100 * change.win_rate):+}%{wins}, {change.hp_loss:+.1f} HP{hp}"
+
+
+BEHIND = "Points behind"
+_Columns = dict[str, Callable[[Option], str]]
+_FIGHT: _Columns = {
+    "HP lost": lambda each: _figure(each.hp_loss, each.hp_loss_ci95),
+    "Wins the fight": lambda each: _figure(each.fight_win_chance, each.fight_ci95, 100, "%"),
+}
+_RUN: _Columns = {"Wins the run": lambda each: _figure(each.win_chance, each.ci95, 100, "%")}
+#: By the kind of advice: each column's heading, and its text for a choice.
+COLUMNS: dict[str, _Columns] = {
+    kind: {first: lambda each: each.choice, **figures, BEHIND: _behind}
+    for kind, first, figures in (
+        ("turn", "Line", _FIGHT | _RUN),
+        ("choice", "Choice", _RUN),
+        ("outlook", "Choice", _RUN),
+        ("fight", "Fighter", _FIGHT),
+    )
+}

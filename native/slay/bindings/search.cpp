@@ -6,6 +6,7 @@
 
 #include "core/bindings/batch.h"
 #include "core/bindings/games.h"
+#include "slay/bindings/searching.h"
 #include "slay/env/imagine.h"
 #include "slay/macro/climb_game.h"
 #include "slay/search/choices.h"
@@ -14,15 +15,11 @@
 namespace slay {
 namespace {
 
-namespace nb = nanobind;
+using namespace searching;
 using namespace nb::literals;
 using search::Position;
 
 constexpr int kMaxTurns = 100;
-
-void require(bool holds, const char* message) {
-  if (!holds) throw std::invalid_argument(message);
-}
 
 Position position_of(const Run& run) {
   require(run.screen == Screen::Combat, "The run is in no fight.");
@@ -40,24 +37,6 @@ std::optional<Position> position_in(core::BoundBatch<G>& bound, int index) {
   });
 }
 
-template <class Number>
-nb::bytes as_bytes(const std::vector<Number>& numbers) {
-  return nb::bytes(numbers.data(), numbers.size() * sizeof(Number));
-}
-
-// `answer` is an envs.slay.leaves.Leaves. It gets copies, which it may keep.
-search::Network calling(nb::handle answer) {
-  return [answer](search::Questions& asked) {
-    const nb::gil_scoped_acquire held;
-    const nb::object said = answer(as_bytes(asked.to_score), as_bytes(asked.rows),
-                                   as_bytes(asked.actions), as_bytes(asked.to_value));
-    nb::bytes numbers;
-    require(nb::try_cast(said, numbers) && numbers.is_valid() &&
-                asked.take_answers(numbers.data(), numbers.size()),
-            "The search's policy gave too few or too many numbers. Export it again.");
-  };
-}
-
 class BoundPlanner {
  public:
   explicit BoundPlanner(const std::optional<search::Critic::Weights>& weights) : critic_{weights} {
@@ -67,12 +46,8 @@ class BoundPlanner {
   }
 
   void use_tower(std::string_view character, const nb::bytes& weights) {
-    std::vector<float> numbers(weights.size() / sizeof(float));
-    if (!numbers.empty())
-      std::memcpy(numbers.data(), weights.data(), numbers.size() * sizeof(float));
-    const auto named = character_named(character);
-    require(named.has_value(), "Give the name of a character.");
-    alone([&] { tower_ = tower::FightTower::open(*named, numbers); });
+    auto opened = open_tower(character, weights);
+    alone(busy_, [&] { tower_.swap(opened); });
   }
 
   nb::bytes ask_tower(const nb::bytes& features, const std::vector<std::int64_t>& rows,
@@ -107,7 +82,7 @@ class BoundPlanner {
       decisions.push_back({&runs.emplace_back(*run), macro::menu(*run), {}});
     }
     if (runs.empty()) return {};
-    return alone([&] {
+    return alone(busy_, [&] {
       const bool has_stakes = tower_ && !critic_.weights;
       choices_.weigh(decisions, effort(budget).budget, all,
                      {calling(answer), has_stakes ? network(runs[0].hero.character, {}) : nullptr});
@@ -128,7 +103,7 @@ class BoundPlanner {
       positions.push_back(*position);
     }
     if (positions.empty()) return {};
-    return alone([&] {
+    return alone(busy_, [&] {
       std::vector<search::Decision> decisions;
       for (std::size_t at = 0; at < slots.size(); ++at)
         decisions.push_back({&positions[at], &plans_[slots[at]]});
@@ -141,12 +116,12 @@ class BoundPlanner {
   }
 
   std::vector<int> plan(const Position& position, int slot) {
-    return alone([&] { return plans_[slot].actions_from(position); });
+    return alone(busy_, [&] { return plans_[slot].actions_from(position); });
   }
 
   std::vector<search::Line> lines(Position position, int budget, int turns, nb::handle answer) {
     require(!position.combat.over(), "The fight is over.");
-    return alone([&] {
+    return alone(busy_, [&] {
       return planner_.lines(position, std::clamp(turns, 1, kMaxTurns), critic_, effort(budget),
                             network(position.combat.character, answer));
     });
@@ -157,16 +132,6 @@ class BoundPlanner {
 
   search::Network network(Character character, nb::handle answer) {
     return tower_ ? search::network_of(*tower_, character) : calling(answer);
-  }
-
-  // The flag is guarded by the GIL.
-  template <class Work>
-  std::invoke_result_t<Work> alone(const Work& work) {
-    require(!std::exchange(busy_, true),
-            "This search is already in use. Load one for each thread.");
-    const std::unique_ptr<bool, void (*)(bool*)> freed(&busy_, [](bool* busy) { *busy = false; });
-    const nb::gil_scoped_release released;
-    return work();
   }
 
   search::Critic critic_;

@@ -15,6 +15,7 @@ constexpr float kMoveCost = 0.0003f;
 constexpr int kMovesInTurnEnd = 10;
 // Of one search's playouts in one batch, which bounds its memory.
 constexpr std::size_t kMaxRunning = 64, kMaxAsked = 256;
+constexpr int kMovesToAvoidDeath = 150;
 
 // A shuffle's result depends on the discard pile's order, which differs from line to line. Sorted,
 // two lines that discard the same cards go on to draw the same. Cards that do something from the
@@ -49,6 +50,7 @@ void Playouts::start(const Position& root, const Critic& critic, std::uint64_t s
   seed_ = seed;
   turns_ = 1;
   pay_ = 0;
+  advising_ = false;
   moves_ = ended_ = 0;
   lines.clear(), orders_.clear(), running_.clear(), moved_.clear(), asked_.clear();
 }
@@ -69,6 +71,7 @@ void Playouts::order(int index, int worlds) {
   orders_.push_back({index, line.worlds(), worlds});
   line.waiting += worlds - line.worlds();
   line.values.resize(static_cast<std::size_t>(worlds));
+  if (advising_) line.endings.resize(line.values.size());
 }
 
 void Playouts::ask(Questions& questions) {
@@ -120,6 +123,13 @@ void Playouts::begin(const Order& order, int last_action, Questions& questions) 
   line.exact = order.world == 0 && !playout->broken && combat.outcome == Outcome::Win &&
                !met_chance(before_, combat) &&
                !(combat.has(RelicId::RunicDome) && last_action == env::kEndTurn);
+  for (const Step& step : line.then) {
+    const int action = playout->broken ? Step::kImpossible : step.action_in(combat);
+    if (action == Step::kImpossible || combat.turn != root_->combat.turn) break;
+    play(*playout, action);
+  }
+  playout->can_go_back = false;
+  if (advising_) line.endings[order.world].as_planned = true;
   carry_on(std::move(playout), questions);
 }
 
@@ -127,6 +137,36 @@ void Playouts::play(Playout& playout, int action) const {
   align_shuffle(playout.combat, action == env::kEndTurn);
   playout.broken = !try_action(playout.combat, action) || env::at_card_cap(playout.combat);
   ++playout.moves;
+}
+
+void Playouts::play_policy(Playout& playout, int action) {
+  if (!advising_) return play(playout, action);
+  Combat& combat = playout.combat;
+  Ending& ending = lines[playout.line].endings[playout.world];
+  ending.as_planned = false;
+  if (combat.turn == root_->combat.turn && playout.world < Ending::kWorldsWithSteps)
+    ending.rest_of_turn.emplace_back(combat, action);
+  // Under Runic Dome, a death would tell it the intents.
+  if (!playout.can_go_back && !combat.has(RelicId::RunicDome)) {
+    copy_fight(combat, playout.last_seen);
+    playout.can_go_back = true;
+  }
+  play(playout, action);
+  if (!playout.can_go_back || playout.broken) return;
+  if (combat.outcome == Outcome::Loss) return avoid_death(playout);
+  playout.can_go_back =
+      combat.turn == playout.last_seen.turn && !met_chance(playout.last_seen, combat);
+}
+
+void Playouts::avoid_death(Playout& playout) {
+  playout.can_go_back = false;
+  const auto [win, survival] = lethal_.find(playout.last_seen, kMovesToAvoidDeath);
+  if (win.empty() && survival.empty()) return;
+  copy_fight(playout.last_seen, playout.combat);
+  for (const int action : win.empty() ? survival : win) {
+    if (playout.broken || playout.combat.over()) break;
+    play(playout, action);
+  }
 }
 
 void Playouts::carry_on(std::unique_ptr<Playout> playout, Questions& questions) {
@@ -137,21 +177,21 @@ void Playouts::carry_on(std::unique_ptr<Playout> playout, Questions& questions) 
     return !playout->broken && !combat.over() && playout->moves < last_move;
   };
   // The critic is not trained where there is no choice.
-  while (goes_on() && must_end_turn(combat)) play(*playout, env::kEndTurn);
+  while (goes_on() && must_end_turn(combat)) play_policy(*playout, env::kEndTurn);
   if (goes_on() && combat.turn < root_->combat.turn + turns_) {
     if (std::exchange(playout->turn, combat.turn) < combat.turn && later_ < 1)
-      judge(*playout, playout->weight * (1 - later_), questions);
+      judge(*playout, playout->weight * (1 - later_), false, questions);
     if (combat.turn == root_->combat.turn && playout->paid++ < kMostPaid)
       lines[playout->line].values[playout->world] += pay_;
     playout->pairs = questions.ask_scores(combat, *root_);
     return running_.push_back(std::move(playout));
   }
-  judge(*playout, playout->weight, questions);
+  judge(*playout, playout->weight, true, questions);
   finish(*playout);
   spare_.push_back(std::move(playout));
 }
 
-void Playouts::judge(Playout& playout, float weight, Questions& questions) {
+void Playouts::judge(Playout& playout, float weight, bool is_last, Questions& questions) {
   Line& line = lines[playout.line];
   const auto [known, row] = playout.broken
                                 ? Appraiser::Worth{appraiser_.of_lost(), Appraiser::kNoRow}
@@ -161,9 +201,11 @@ void Playouts::judge(Playout& playout, float weight, Questions& questions) {
     moves += kMovesInTurnEnd + turn;
   line.values[playout.world] += weight * (known - kMoveCost * static_cast<float>(moves));
   playout.weight -= weight;
+  if (advising_ && is_last)
+    line.endings[playout.world].worth = known - kMoveCost * static_cast<float>(moves);
   if (row == Appraiser::kNoRow) return;
   ++line.waiting;
-  asked_.push_back({playout.line, playout.world, row, weight});
+  asked_.push_back({playout.line, playout.world, row, weight, advising_ && is_last});
 }
 
 void Playouts::finish(Playout& playout) {
@@ -175,10 +217,16 @@ void Playouts::finish(Playout& playout) {
   moves_ += playout.moves, ++ended_;
   line.wins += !dead && combat.over();
   --line.waiting;
+  if (!advising_) return;
+  Ending& ending = line.endings[playout.world];
+  ending.hp_lost = root_->combat.player.hp - (dead ? 0 : combat.player.hp);
+  ending.turns = combat.turn - root_->combat.turn;
+  ending.outcome = dead ? Outcome::Loss : combat.outcome;
 }
 
 void Playouts::hear(const Questions& questions) {
-  for (const auto [line, world, row, weight] : asked_) {
+  for (const auto [line, world, row, weight, is_last] : asked_) {
+    if (is_last) lines[line].endings[world].worth += questions.values[row];
     lines[line].values[world] += weight * questions.values[row];
     --lines[line].waiting;
   }
@@ -186,7 +234,7 @@ void Playouts::hear(const Questions& questions) {
   for (const auto& playout : running_) {
     const auto scores = questions.scores.begin() + playout->pairs.first;
     const auto best = std::max_element(scores, scores + playout->pairs.count);
-    play(*playout, static_cast<int>(questions.actions[best - questions.scores.begin()]));
+    play_policy(*playout, static_cast<int>(questions.actions[best - questions.scores.begin()]));
   }
 }
 

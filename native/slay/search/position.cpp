@@ -35,12 +35,6 @@ bool used_a_stream(const FightStreams& before, const FightStreams& after) {
   return draws(before) != draws(after);
 }
 
-bool showed_a_card(const Combat& before, const Combat& after) {
-  const bool fetched = before.selecting() && before.selection.source == Source::Draw;
-  return unseen_cards(after) < unseen_cards(before) - fetched ||
-         after.streams.shuffle.counter != before.streams.shuffle.counter;
-}
-
 // A polynomial of its words, which is quick since it is scrambled only at the end.
 class Key {
  public:
@@ -151,6 +145,12 @@ void draw_world(const Combat& known, std::uint64_t seed, int number, Combat& wor
   std::copy_n(known.draw_pile.begin(), unseen, pile);
   JavaRng(mix(~seed, static_cast<std::uint64_t>(number / hands))).shuffle(pile, pile + unseen);
   std::rotate(pile, pile + number % hands * unseen / hands, pile + unseen);
+}
+
+bool showed_a_card(const Combat& before, const Combat& after) {
+  const bool fetched = before.selecting() && before.selection.source == Source::Draw;
+  return unseen_cards(after) < unseen_cards(before) - fetched ||
+         after.streams.shuffle.counter != before.streams.shuffle.counter;
 }
 
 bool met_chance(const Combat& before, const Combat& after) {

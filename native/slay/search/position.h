@@ -29,7 +29,8 @@ std::uint64_t key_of(const Combat& combat);
 // different parts of one shuffle, so that a few of them draw each card about equally often.
 void draw_world(const Combat& known, std::uint64_t seed, int number, Combat& world);
 
-// Whether a move has drawn on a stream or shown an unseen card.
+// Whether a move has shown an unseen card, and whether it has done that or drawn on a stream.
+bool showed_a_card(const Combat& before, const Combat& after);
 bool met_chance(const Combat& before, const Combat& after);
 
 // Whether the player can do nothing of use but end the turn.

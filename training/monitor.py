@@ -38,13 +38,13 @@ LOGGED_SETTINGS = (
 def monitoring(run: Run, trainer: Trainer, stop: Stop) -> Iterator[Monitor]:
     with (
         Logs(run, trainer.spec, has_opponent(trainer.batches[0])) as logs,
-        LivePage(run.settings, partial(write_export, trainer), run.console) as page,
+        LivePage(run.settings, run.console, lambda: run.finished) as page,
         _callbacks(trainer, logs) as callback,
         run.console.showing_progress(run.position.percent),
         Clock() as clock,
     ):
         with contextlib.suppress(Abandoned), stop.abandonable():
-            page.start(run.progress)
+            page.start(run.progress, partial(write_export, trainer))
         offset = run.progress.seconds - clock.seconds()
         yield Monitor(run, trainer, stop, logs, page, callback, clock, offset)
 

@@ -138,7 +138,11 @@ class Recording(ABC):
 
 
 class EnvRecording(Recording, Observer):
-    """`you` is the user's own seat."""
+    """`you` is the user's own seat.
+
+    `keeps` makes a time-lapse, which cannot be played back: it says from a position's beat whether
+    to record it. It must keep the first, and the end of an episode is always kept.
+    """
 
     def __init__(
         self,
@@ -147,6 +151,7 @@ class EnvRecording(Recording, Observer):
         seed: int,
         every_step: bool = True,
         you: int | None = 0,
+        keeps: Callable[[Beat], bool] = lambda beat: True,
     ) -> None:
         batch, seed = env.batch, whole_number("seed", seed, 0, MAX_SEED)
         whole_number("The number of seats", batch.spec.seats, 1, MAX_SEATS)
@@ -162,6 +167,8 @@ class EnvRecording(Recording, Observer):
         # A game's own teller must see every position.
         self._teller = (teller_of(env) if every_step else Teller)(batch, header.players, you)
         self._get_raw_move = play_of(env.source).get_raw_move
+        #: By seat: the rewards of the positions that were left out since the last that was kept.
+        self._keeps, self._unpaid = keeps, np.zeros(batch.spec.seats, np.float32)
         #: The arena's steps, and one for each end of an episode within the game.
         self.steps = 0
         #: From the first step whose raw move the game is still filling in.
@@ -208,6 +215,8 @@ class EnvRecording(Recording, Observer):
 
     def _add_scenes(self) -> None:
         for scene in self._teller.scenes():
+            if not self._keeps(scene.beat):
+                continue
             move = stored_move(scene.seat, [], scene.move, scene.thought)
             move.player = fit_name(scene.player)
             self._waiting.append((Scene([move] if scene.move else []), scene.picture, scene.beat))
@@ -218,13 +227,24 @@ class EnvRecording(Recording, Observer):
         self.steps += 1
         if not self._every_step:
             return
-        step, beat = position_of(self.arena.batch), self._teller.beat()
+        beat = self._teller.beat()
+        if actions and not self._keeps(beat):
+            self._unpaid += self.arena.batch.buffers.rewards[0]
+            return
+        step = self._position()
         step.moves = [self._describe(seat, action) for seat, action in actions.items()]
         if self._waiting or self._is_filling(step):
             self._waiting.append((step, self._draw(actions), beat))
             self._write(until=self._is_filling)
         else:
             self._writer.add(step, partial(self._draw, actions), beat)
+
+    def _position(self) -> Step:
+        step = position_of(self.arena.batch)
+        if np.count_nonzero(self._unpaid):
+            step.rewards = _figures(self._unpaid + self.arena.batch.buffers.rewards[0])
+            self._unpaid[:] = 0
+        return step
 
     def _describe(self, seat: int, action: np.ndarray) -> Move:
         teller, batch, agent = self._teller, self.arena.batch, self.arena.agents[seat]
@@ -261,7 +281,7 @@ class EnvRecording(Recording, Observer):
         with contextlib.closing(teller):
             self._write()
             draw = partial(self._draw, {})
-            self._writer.add(position_of(batch), draw, teller.beat(), is_last=True)
+            self._writer.add(self._position(), draw, teller.beat(), is_last=True)
             names = [
                 f"{player} ({side.name})" if len(header.sides) > 1 else player
                 for player, side in zip(header.players, header.sides, strict=True)

@@ -6,12 +6,13 @@ import json
 import tempfile
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from http.client import HTTPConnection
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
 
 import psutil
 
@@ -20,16 +21,12 @@ from envs.registry import DEFAULT_ENV
 from evaluation.display import print_figures
 from harnesses import kinds
 from harnesses.command import SUCCESS, flag, parse_flags, print_result, run_command
-from training.console import Console
-from training.progress import Progress
-from training.settings.layers import resolve
-from training.settings.schema import read_settings
+from training.learner import Learner
 from training.watching.games import cpu_seconds
-from training.watching.live import LivePage
+from training.watching.messages import PROCESS
 
-#: As in the page's start.js.
+#: As in the page's kit.
 POLL_SECONDS = 0.5
-FIRST_STEP_SECONDS = 120
 
 
 @dataclass(frozen=True)
@@ -39,67 +36,67 @@ class Flags:
     env: tuple[str, ...] = flag(
         (DEFAULT_ENV,), kinds.repeated(kinds.text("ID")), "May be repeated."
     )
-    duration: float = flag(30, kinds.SECONDS, "The CPU time to train each env for.")
-
-
-class Viewer(threading.Thread):
-    """Asks for the game as the page does, and counts its steps."""
-
-    def __init__(self, address: str) -> None:
-        super().__init__(daemon=True)
-        self.steps, self.has_seen, self.leave = 0, threading.Event(), threading.Event()
-        self._connection = HTTPConnection(urlsplit(address).netloc)
-
-    def run(self) -> None:
-        game = lines = 0
-        while not self.leave.wait(POLL_SECONDS):
-            self._connection.request("GET", f"/steps?game={game}&from={lines}")
-            news = json.load(self._connection.getresponse())
-            fresh = [json.loads(line) for line in news["lines"].split("\n") if line]
-            game, lines = news["game"], len(fresh) + lines * (news["game"] == game)
-            self.steps += sum(record.get("type") == "step" for record in fresh)
-            if self.steps:
-                self.has_seen.set()
-        self._connection.close()
+    duration: float = flag(60, kinds.SECONDS, "The CPU time to train each env for.")
 
 
 def measure(env: str, seconds: float, folder: Path) -> dict[str, Any]:
-    """The page's time is that of its processes, and the trainer's in handing it policies."""
-    from training.trainer import Trainer  # It loads torch, which --help does not need.
+    learner = Learner(env, viser=True, threads=1, save_dir=folder, verbose=0)
+    has_ended = threading.Event()
+    with ThreadPoolExecutor(1) as thread:
+        watched = thread.submit(watch, seconds, has_ended.wait)
+        watched.add_done_callback(lambda _: learner.stop())
+        try:
+            learner.learn(duration="1000h")
+        finally:
+            has_ended.set()
+    return {"env": env} | watched.result()
 
-    settings = resolve(read_settings({"env": env, "viser": True, "threads": 1, "save_dir": folder}))
-    with Trainer(settings) as trainer:
-        trainer.accelerate()
-        with LivePage(settings, lambda to, _: trainer.exporter.save(to), Console()) as page:
-            page.start(Progress())
-            if page.address is None or page.process is None:
-                raise SparringError("The live page did not start, so there is nothing to measure.")
-            process, viewer = psutil.Process(page.process.pid), Viewer(page.address)
 
-            def page_seconds() -> float:
-                return sum(map(cpu_seconds, [process, *process.children(recursive=True)]))
+def watch(seconds: float, has_ended: Callable[[float], bool]) -> dict[str, Any]:
+    """Asks for news as the page does, while this process trains for so many CPU seconds.
 
-            viewer.start()
-            if not viewer.has_seen.wait(FIRST_STEP_SECONDS):
-                raise SparringError(f"The live page showed nothing of {env}. Try --watch on it.")
-            starting, training, offering = page_seconds(), 0.0, 0.0
-            while training < seconds:
-                before = time.thread_time()
-                trainer.iterate()
-                between = time.thread_time()
-                page.offer(Progress(steps=trainer.model.num_timesteps))
-                training += between - before
-                offering += time.thread_time() - between
-            viewer.leave.set()
-            viewer.join()
-            showing = page_seconds()
-    return {
-        "env": env,
-        "training_cpu_s": training,
-        "start_cpu_s": starting,
-        "overhead": (showing - starting + offering) / training,
-        "steps_shown_per_cpu_s": viewer.steps / training,
-    }
+    The page's time is that of its processes, and the trainer's in exporting policies for it. What
+    it took to list its first game is given apart.
+    """
+    page, version, game, lines, finished = None, 0, 0, 0, set[int]()
+    start: tuple[float, float] | None = None
+    while not has_ended(POLL_SECONDS):
+        if not (page := page or _find_page()):
+            continue
+        process, connection = page
+        clocks = time.process_time() - time.thread_time(), _cpu_of_family(process)
+        connection.request("GET", f"/news?curves={version}&game={game}&lines={lines}")
+        news = json.load(connection.getresponse())
+        if news["fault"]:
+            raise SparringError(f"The live page cannot show the games ({news['fault']}).")
+        version, lines = news["curves"], lines + len(news["lines"].splitlines())
+        finished |= {each["number"] for each in news["games"] if each["result"]}
+        if news["games"] and (game in finished or not game) and news["games"][-1]["number"] > game:
+            game, lines = news["games"][-1]["number"], 0
+        if not (start := start or (clocks if game else None)):
+            continue
+        if (training := clocks[0] - start[0] - news["export_seconds"]) >= seconds:
+            with closing(connection):
+                return {
+                    "training_cpu_s": training,
+                    "start_cpu_s": start[1],
+                    "overhead": (clocks[1] - start[1] + news["export_seconds"]) / training,
+                    "finished_games": len(finished),
+                }
+    raise SparringError("The training ended before the live page was measured.")
+
+
+def _find_page() -> tuple[psutil.Process, HTTPConnection] | None:
+    for child in psutil.Process().children():
+        with suppress(psutil.Error):
+            for each in child.net_connections() if PROCESS in child.cmdline() else ():
+                if each.status == psutil.CONN_LISTEN:
+                    return child, HTTPConnection(*each.laddr)
+    return None
+
+
+def _cpu_of_family(process: psutil.Process) -> float:
+    return sum(map(cpu_seconds, [process, *process.children(recursive=True)]))
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -1,66 +1,68 @@
-"""The live page's process: it plays the run's newest policy, for as long as somebody watches.
-
-It sends the run its address, and then None whenever it wants a newer policy, or the text of a
-fault. The run sends the keywords of `LiveGames`, then (steps, stage) each time that it has exported
-a policy, and None to close.
-"""
+"""Plays whole games for the live page, within a small share of the training's CPU time."""
 
 from __future__ import annotations
 
 import contextlib
 import math
-import os
-import pickle
 import random
-import sys
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import psutil
 
-from envs.adapters.worker import connect
-from envs.agents.policies import ExportBot
-from envs.errors import one_line
+from envs.agents.mix import SELF
+from envs.agents.protocol import Agent
 from envs.seeds import RANDOM_SEEDS
+from envs.story import Beat
 from evaluation.replays.games import OpenEnv, Player, load_player, open_env
 from evaluation.replays.recording import EnvRecording
-from evaluation.replays.schema import fit_name
-from harnesses.redaction import redact_text
-from training.watching.server import Server
+from training.watching.dashboard import Dashboard, LiveGame
 
 LEARNER = "learner"
-POLL_SECONDS, SECONDS_BETWEEN_GAMES, SECONDS_BETWEEN_POLICIES = 0.3, 2.5, 2
-#: This process's share of the training's CPU time, and the most seconds of it that can be saved up.
-CPU_SHARE, MAX_SAVED_SECONDS = 0.025, 0.05
-#: At most this much of that share is spent on loading newer policies.
-LOADING_SHARE = 0.125
+CPU_SHARE = 0.02
+#: In CPU seconds: the most that is saved up while nobody watches, what the first game may borrow,
+#: and the work between two looks at the budget.
+MAX_SAVED, MAX_LOAN, SLICE = 1.5, 0.4, 0.02
+#: In seconds: between looks for a viewer, and the least and the most from one game to the next.
+POLL_SECONDS, MIN_GAME_SECONDS, MAX_GAME_SECONDS = 0.3, 3, 15
+#: A longer game is shown as a time-lapse, since a picture costs several times what a move does.
+MAX_POSITIONS, MAX_STRIDE = 150, 8
 
 
-class Closed(BaseException):
-    """The run has ended."""
+class Policy(NamedTuple):
+    agent: Agent
+    #: Such as "at 20,000 steps".
+    name: str
+    stage: int
 
 
 class CpuBudget:
-    """Earns `CPU_SHARE` of the trainer's CPU time, or of one core's if that is less."""
+    """Earns `CPU_SHARE` of the trainer's CPU time, or of one core's if that is less.
 
-    def __init__(self, trainer: int) -> None:
-        self._trainer = psutil.Process(trainer)
+    Args:
+        trainer: Its process id. With None, at least one core is taken to be training.
+        elsewhere: The CPU seconds that the trainer has spent on the page so far.
+    """
+
+    def __init__(self, trainer: int | None, elsewhere: Callable[[], float]) -> None:
+        self._trainer, self._elsewhere = trainer and psutil.Process(trainer), elsewhere
         # A harness plays in a process of its own.
         self._children = psutil.Process().children(recursive=True)
-        self._saved, self._read = MAX_SAVED_SECONDS, self._clocks()
+        self._saved, self._read = 0.0, self._clocks()
 
-    def delay(self) -> float:
-        """The least seconds that it will take to earn what has been overspent."""
+    def delay(self, loan: float = 0) -> float:
+        """The least seconds that it will take to earn what has been overspent, beyond the loan."""
         before, self._read = self._read, self._clocks()
         wall, trained, spent = (max(a - b, 0) for a, b in zip(self._read, before, strict=True))
-        self._saved = min(self._saved + CPU_SHARE * min(wall, trained) - spent, MAX_SAVED_SECONDS)
-        return max(-self._saved, 0) / CPU_SHARE
+        self._saved = min(self._saved + CPU_SHARE * min(wall, trained) - spent, MAX_SAVED)
+        return max(-self._saved - loan, 0) / CPU_SHARE
 
     def _clocks(self) -> tuple[float, float, float]:
-        own = time.process_time() + sum(map(cpu_seconds, self._children))
-        return time.monotonic(), cpu_seconds(self._trainer), own
+        own = time.process_time() + sum(map(cpu_seconds, self._children)) + self._elsewhere()
+        wall = time.monotonic()
+        return wall, cpu_seconds(self._trainer) if self._trainer else wall, own
 
 
 def cpu_seconds(process: psutil.Process) -> float:
@@ -69,93 +71,93 @@ def cpu_seconds(process: psutil.Process) -> float:
     return 0.0
 
 
+class TimeLapse:
+    """Picks the positions of a game to show: one in `stride`, and each chapter and key moment.
+
+    Args:
+        expected: The positions that the game is thought to have. The stride grows beyond those.
+    """
+
+    def __init__(self, expected: int) -> None:
+        self.positions, self._expected, self._skipped = 0, expected, MAX_STRIDE
+        self._chapters: set[str] = set()
+
+    @property
+    def stride(self) -> int:
+        length = max(self._expected, self.positions, 1)
+        return min(math.ceil(length / MAX_POSITIONS), MAX_STRIDE)
+
+    def keeps(self, beat: Beat) -> bool:
+        is_news = bool(beat.moments or beat.chapters.keys() - self._chapters)
+        self._chapters.update(beat.chapters)
+        self.positions += 1
+        is_kept = is_news or self._skipped + 1 >= self.stride
+        self._skipped = 0 if is_kept else self._skipped + 1
+        return is_kept
+
+
 @dataclass
 class LiveGames:
-    connection: Any
-    server: Server
-    run_name: str
-    trainer_pid: int
-    #: Where the run exports its policy. It writes there only when it is asked to.
-    export: Path
+    dashboard: Dashboard
+    #: Gives the newest policy, once there is one.
+    newest: Callable[[], Policy]
+    #: Waits for so many seconds. Like `newest`, it raises when the run ends.
+    sleep: Callable[[float], None]
+    trainer_pid: int | None
     env: Any
     #: The env's options, by stage.
     stages: list[dict[str, Any]]
     #: Each opponent, with its weight.
     opponents: list[tuple[Any, float]]
-    #: None until an env has made its first move, so that loading it is not charged.
+    #: None until the first game has been set up, which is a cost of starting.
     _budget: CpuBudget | None = None
-    #: When to ask for a newer policy. Never, while one has been asked for.
-    _stale_at: float = math.inf
+    #: The positions of the last game.
+    _length: int = 0
 
     def play_for_ever(self) -> None:
-        self._receive()
-        self._wait(0)
         sources, weights = zip(*self.opponents, strict=True)
+        self._wait()
+        policy = self.newest()
         while True:
-            stage, self._budget = self._stage, None
-            with open_env(self.env, self.stages[stage], sources) as env:
-                opponents = [load_player(env, each, greedy=False, seed=0) for each in sources]
-                while self._stage == stage:
-                    self._play(env, random.choices(opponents, weights)[0])
-                    self._wait(SECONDS_BETWEEN_GAMES)
+            stage, named = policy.stage, [each for each in sources if each != SELF]
+            with open_env(self.env, self.stages[stage], named) as env:
+                opponents = [
+                    None if each == SELF else load_player(env, each, greedy=False, seed=0)
+                    for each in sources
+                ]
+                while policy.stage == stage:
+                    self._play(env, policy, random.choices(opponents, weights)[0])
+                    policy = self.newest()
 
-    def _play(self, env: OpenEnv, opponent: Player) -> None:
-        players = [Player(LEARNER, self._learner), *[opponent] * (env.batch.spec.seats - 1)]
-        recording = EnvRecording(env, players, random.randrange(RANDOM_SEEDS))
-        self.server.show(recording.replay.lines)
-        while not recording.is_over:
-            recording.arena.agents[0] = self._learner
-            recording.step()
-            self._budget = self._budget or CpuBudget(self.trainer_pid)
-            self._wait(1 / recording.replay.header.pace)
+    def _play(self, env: OpenEnv, policy: Policy, opponent: Player | None) -> None:
+        """It then waits for about as long as the game takes to watch."""
+        began, lapse = time.monotonic(), TimeLapse(self._length)
+        own = Player(LEARNER, policy.agent)
+        players = [own, *[opponent or own] * (env.batch.spec.seats - 1)]
+        recording = EnvRecording(env, players, random.randrange(RANDOM_SEEDS), keeps=lapse.keeps)
+        self._budget = self._budget or CpuBudget(
+            self.trainer_pid, lambda: self.dashboard.export_seconds
+        )
+        self.dashboard.show(game := LiveGame(recording.replay, policy.name, lapse.stride))
+        with contextlib.closing(recording.arena):
+            while not recording.is_over:
+                until = time.thread_time() + SLICE
+                while not recording.is_over and time.thread_time() < until:
+                    recording.step()
+                game.stride = lapse.stride
+                if not recording.is_over:
+                    self._wait(loan=0 if self._length else MAX_LOAN)
+        self._length, watching = lapse.positions, len(game.replay) / game.replay.header.pace
+        watching = min(max(watching, MIN_GAME_SECONDS), MAX_GAME_SECONDS)
+        self._wait(began + watching - time.monotonic())
 
-    def _wait(self, seconds: float) -> None:
+    def _wait(self, seconds: float = 0, loan: float = 0) -> None:
         """Waits for at least `seconds`, and until there is a viewer and CPU time to spend."""
-        until = time.monotonic() + seconds
+        self.sleep(max(seconds, 0))
         while True:
-            if self.connection.poll(max(until - time.monotonic(), 0)):
-                self._receive()
-            elif not self.server.has_viewer:
-                until = time.monotonic() + POLL_SECONDS
-            elif self._budget and (delay := self._budget.delay()):
-                until = time.monotonic() + max(delay, POLL_SECONDS)
+            if not self.dashboard.has_viewer:
+                self.sleep(POLL_SECONDS)
+            elif self._budget and (delay := self._budget.delay(loan)):
+                self.sleep(max(delay, POLL_SECONDS))
             else:
-                break
-        if time.monotonic() >= self._stale_at:
-            self.connection.send(None)
-            self._stale_at = math.inf
-
-    def _receive(self) -> None:
-        if (message := self.connection.recv()) is None:
-            raise Closed
-        start, (steps, self._stage) = time.process_time(), message
-        # It samples, as it does in training.
-        self._learner = ExportBot(self.export, greedy=False, seed=None)
-        # The first load also imports the runtime, and says nothing of the next.
-        cost = time.process_time() - start if self._budget else 0
-        age = max(cost / (CPU_SHARE * LOADING_SHARE), SECONDS_BETWEEN_POLICIES)
-        self._stale_at = time.monotonic() + age
-        self.server.status = fit_name(f"{self.run_name}, at {steps:,} steps")
-
-
-def serve(connection: Any) -> None:
-    server = Server()
-    connection.send(server.address)
-    try:
-        if (run := connection.recv()) is not None:
-            LiveGames(connection, server, **pickle.loads(run)).play_for_ever()
-    except Exception as error:
-        cause = redact_text(one_line(error))
-        server.status = fit_name(f"The game cannot be shown: {cause}.")
-        connection.send(cause)
-        while connection.recv() is not None:
-            pass
-
-
-if __name__ == "__main__":
-    pipe = connect()
-    # What an env prints here would land among the run's own lines.
-    for stream in (sys.stdout, sys.stderr):
-        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
-    with contextlib.suppress(Closed):
-        serve(pipe)
+                return

@@ -1,104 +1,102 @@
-"""The live page of a run."""
+"""A run that is watched. test_live_page.py has the page itself."""
 
+import contextlib
 import json
 import os
 import random
 import re
-import socket
 import threading
 import time
-from http.client import HTTPConnection
-from urllib.parse import urlsplit
+from http.client import HTTPException
 
 import psutil
 import pytest
 from stable_baselines3.common.callbacks import BaseCallback
 
-from evaluation import load_replay, record_game
+from evaluation import record_game
 from evaluation.replays.replay import Replay
 from harnesses.command import read_flags
-from tests.browser import PATIENCE_SECONDS, find, open_browser, texts, wait_until
-from tests.evaluation.replays.toys import FIXTURE, HOSTILE, edited
+from tests.browser import PATIENCE_SECONDS
+from tests.training.learner.test_live_page import get
 from tests.training.learner.toys import ENV_ID, UPDATE, Pointing, learner, newest, tensors
 from training.settings.schema import Settings
-from training.watching import cost, games
-from training.watching.server import Server
+from training.watching import cost
+from training.watching.messages import PROCESS
 
 FOR_EVER = 10**9
 
 
-def get(address, path="/", host=None):
-    connection = HTTPConnection(urlsplit(address).netloc, timeout=120)
-    try:
-        connection.request("GET", path, headers={"Host": host} if host else {})
-        reply = connection.getresponse()
-        return reply.status, reply.read().decode()
-    finally:
-        connection.close()
-
-
-def news(address):
-    return json.loads(get(address, "/steps")[1])
-
-
 def pages():
-    commands = {
-        each: each.as_dict(["cmdline"], [])["cmdline"] for each in psutil.Process().children()
-    }
-    return [each for each in commands if "training.watching.games" in commands[each]]
+    children = psutil.Process().children()
+    return [each for each in children if PROCESS in each.as_dict(["cmdline"], [])["cmdline"]]
 
 
 class Watcher(BaseCallback):
-    """Looks at the page after each rollout, and stops the run once `look` is satisfied."""
+    """Looks at the page after each rollout, and stops the run once `look` is satisfied.
+
+    Like a page, a thread of its own then waits to be told the ending.
+    """
 
     def __init__(self, capsys, look):
         super().__init__()
         self.capsys, self.look, self.said = capsys, look, ""
         self.deadline = time.monotonic() + PATIENCE_SECONDS
+        self.page = threading.Thread(target=self.wait_for_the_ending)
 
     def _on_rollout_end(self):
         self.said += self.capsys.readouterr().err
-        self.address = re.search(r"Watch the run at (\S+)", self.said)[1]
+        self.port = int(re.search(r"Watch the run at http://127.0.0.1:(\d+)/", self.said)[1])
         assert time.monotonic() < self.deadline
         if self.look(self):
             self.run.stop()
-        time.sleep(0.1)
+        time.sleep(0.05)
 
     def _on_step(self):
         return True
 
-    def watch(self, folder, env):
+    def follow(self):
+        if not self.page.ident:
+            get(self.port, "/news?page=a")
+            self.page.start()
+
+    def wait_for_the_ending(self):
+        while not (news := get(self.port, "/news?page=a"))["ending"]:
+            time.sleep(0.05)
+        self.last = news
+        with contextlib.suppress(OSError, HTTPException):  # The server may close at once.
+            get(self.port, "/goodbye?page=a")
+
+    def watch(self, folder, env, steps=FOR_EVER):
         self.run = learner(folder, env, viser=True, verbose=0, extensions=[self])
-        return self.run.learn(FOR_EVER)
+        try:
+            return self.run.learn(steps)
+        finally:
+            if self.page.ident:
+                self.page.join()
 
 
 def draws_from_everyones_generator():
     return Pointing(on_step=lambda env: setattr(env, "prize", random.random()))
 
 
-@pytest.fixture
-def server():
-    with Server() as server:
-        yield server
-        server.shutdown()
-
-
 def test_watch_is_the_flag_for_viser():
     assert read_flags([Settings], "train", None, ["--watch"]) == [{"viser": True}]
 
 
-def test_a_watched_run_shows_its_policys_games_and_ends_as_an_unwatched_one(tmp_path, capsys):
-    def has_seen_a_newer_policy_move(watcher):
-        watcher.news = news(watcher.address)
-        return '"top"' in watcher.news["lines"] and "at 0 steps" not in watcher.news["status"]
+def test_a_watched_run_shows_a_whole_game_and_ends_as_an_unwatched_one(tmp_path, capsys):
+    def has_seen_a_game_end(watcher):
+        watcher.follow()
+        watcher.news = get(watcher.port, "/news?game=1")
+        return any(game["result"] for game in watcher.news["games"])
 
-    watcher, env = Watcher(capsys, has_seen_a_newer_policy_move), draws_from_everyones_generator
+    watcher, env = Watcher(capsys, has_seen_a_game_end), draws_from_everyones_generator
     random.seed(0)
     watched = watcher.watch(tmp_path / "a", env)
     header, first, *_ = watcher.news["lines"].encode().split(b"\n")
     (replay := Replay(header)).add(first)
     assert replay.header.players == ["learner"] and len(replay[0].moves[0].top) == 3
-    assert re.fullmatch(r"a, at [\d,]+ steps", watcher.news["status"])
+    assert watcher.last["ending"]["state"] == "stopped"
+    assert watcher.last["progress"]["steps"] == watched.steps
     assert not pages() and not [*(tmp_path / "a").glob("*live*")]
 
     random.seed(0)
@@ -124,85 +122,50 @@ def fails_elsewhere(trainer):
     return Pointing()
 
 
-@pytest.mark.parametrize("fault", ["no licence", "its process has ended"])
-def test_a_fault_in_the_page_is_a_warning(tmp_path, capsys, fault):
-    def has_warned(watcher):
-        if fault == "no licence":
-            news(watcher.address)
-        else:
-            for page in pages():
-                page.kill()
-        return fault in watcher.said
+def test_a_fault_in_the_games_is_a_warning_and_the_page_still_learns_of_the_runs_error(
+    tmp_path, capsys
+):
+    def fail_once_warned(watcher):
+        watcher.follow()
+        if "no licence" in watcher.said:
+            raise OSError("the disk is full")
 
-    trainer = os.getpid()
-    watcher = Watcher(capsys, has_warned)
-    run = watcher.watch(tmp_path, lambda: fails_elsewhere(trainer))
-    assert re.search(f"warning: The live page .*{fault}.* Training goes on", watcher.said)
+    trainer, watcher = os.getpid(), Watcher(capsys, fail_once_warned)
+    with pytest.raises(OSError, match="disk"):
+        watcher.watch(tmp_path, lambda: fails_elsewhere(trainer))
+    assert re.search("warning: The live page .*no licence.* Training goes on", watcher.said)
+    assert watcher.last["ending"]["state"] == "failed" and "no licence" in watcher.last["fault"]
+    assert "the disk is full" in watcher.last["ending"]["cause"]
+
+
+def test_a_page_that_is_killed_is_a_warning(tmp_path, capsys):
+    def has_warned(watcher):
+        for page in pages():
+            page.kill()
+        return "its process has ended" in watcher.said
+
+    run = Watcher(capsys, has_warned).watch(tmp_path, Pointing)
     assert newest(tmp_path).name == str(run.steps)
 
 
-def test_an_env_that_cannot_be_sent_to_the_page_still_trains(tmp_path, capsys):
-    lock = threading.Lock()
-    run = learner(tmp_path, lambda: lock and Pointing(), viser=True).learn(UPDATE)
-    assert run.finished and "cannot pickle" in capsys.readouterr().err
+def test_a_resumed_run_whose_env_cannot_be_sent_has_its_curves_and_its_result(tmp_path, capsys):
+    def env(lock=threading.Lock()):  # noqa: B008
+        return Pointing()
+
+    learner(tmp_path, env).learn(UPDATE)
+    watcher = Watcher(capsys, Watcher.follow)
+    assert watcher.watch(tmp_path, env, 2 * UPDATE).finished and "cannot pickle" in watcher.said
+    news, best = watcher.last, json.loads((tmp_path / "best/checkpoint.json").read_text())
+    assert (news["ending"]["state"], news["resumed_at"]) == ("finished", UPDATE)
+    (run,) = news["runs"]
+    assert run["charts"][0]["lines"][0]["steps"] == [UPDATE, 2 * UPDATE]
+    assert (run["best"]["value"], run["best"]["title"]) == (pytest.approx(best["score"]), "return")
 
 
-def test_the_server_is_on_loopback_and_answers_to_its_own_names_only(server):
-    assert server.socket.getsockname()[0] == "127.0.0.1"
-    for host in (None, "localhost:8080", "LOCALHOST", "[::1]:1"):
-        assert get(server.address, host=host)[0] == 200
-    for host in ("example.test", "127.0.0.1.example.test:80", "localhost:80@example.test"):
-        assert get(server.address, "/steps", host)[0] == 403
-
-
-def test_the_server_refuses_what_it_does_not_have_and_carries_on(server):
-    assert get(server.address, "/settings.json")[0] == 404
-    assert get(server.address, "/steps?from=x")[0] == 400
-    with socket.create_connection(server.server_address) as half_a_request:
-        half_a_request.sendall(b"GET /ste")
-        assert not server.has_viewer and news(server.address)["lines"] == ""
-    assert server.has_viewer
-
-
-def test_the_page_follows_each_game_unless_paused_and_says_when_the_run_ends(server):
-    first = load_replay(FIXTURE)
-    server.status = HOSTILE
-    server.show(lines := first.lines[:3])
-    with open_browser() as browser:
-
-        def shows(selector, text):
-            wait_until(browser, lambda: texts(browser, selector) == [text])
-
-        browser.get(server.address)
-        shows("#step", "1 / 1")
-        shows("#status", HOSTILE)
-        lines += first.lines[3:]
-        shows("#step", "12 / 12")
-        find(browser, "#back").click()
-        server.show(edited(first, 0, env="next").lines[:2])
-        server.status = "later"
-        shows("#status", "later")
-        assert texts(browser, "#env, #step") == ["tank/Duel-v0", "11 / 12"]
-        find(browser, "#last").click()
-        shows("#env", "next")
-        server.news = None
-        shows("#status", "The run has ended.")
-
-
-def test_the_page_may_spend_its_share_of_the_trainers_time_and_no_more(monkeypatch):
-    clocks = {"wall": 0.0, "trained": 0.0, "spent": 0.0}
-    monkeypatch.setattr(games.CpuBudget, "_clocks", lambda _: tuple(clocks.values()))
-    allowed = games.CpuBudget(os.getpid())
-    for _ in range(10_000):
-        clocks["wall"] += 0.1
-        clocks["trained"] += 0.05
-        clocks["spent"] += 0 if allowed.delay() else 0.01
-    assert clocks["spent"] / clocks["trained"] == pytest.approx(0.025, rel=0.01)
-
-
-def test_the_cost_command_trains_with_a_viewer_and_reports_the_pages_share(capsys):
-    assert cost.main(["--env", "connect_four/Duel-v0", "--duration", "0.01s"]) == 0
+def test_the_cost_command_trains_with_a_viewer_and_reports_the_pages_share(capsys, monkeypatch):
+    monkeypatch.setattr(cost, "POLL_SECONDS", 0.05)
+    assert cost.main(["--env", "connect_four/Duel-v0", "--duration", "0.05s"]) == 0
     result = json.loads(capsys.readouterr().out)
     (measured,) = result["envs"]
-    assert measured["training_cpu_s"] >= 0.01 and measured["steps_shown_per_cpu_s"] > 0
-    assert result["overhead"] == measured["overhead"] > 0
+    assert measured["training_cpu_s"] >= 0.05 and measured["start_cpu_s"] > 0
+    assert result["overhead"] == measured["overhead"] >= 0

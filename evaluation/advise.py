@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from types import ModuleType
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from envs.errors import SparringError
 from envs.slay.positions import read_position
@@ -19,14 +19,12 @@ from evaluation.advisor.advice import Advice
 from evaluation.advisor.advisor import MAX_BUDGET, Advisor
 from evaluation.advisor.fights import is_agent
 from evaluation.advisor.networks import Progress
+from evaluation.advisor.review import Review, is_run, review
 from evaluation.display import print_parts
 from evaluation.outputs import check_replaceable, write_file
 from evaluation.progress import progress_bar
 from harnesses import kinds
 from harnesses.command import REQUIRED, SUCCESS, flag, parse_flags, print_result, run_command
-
-if TYPE_CHECKING:
-    from evaluation.advisor.review.result import Review
 
 PAGE_SUFFIXES, JSON_SUFFIX = (".html", ".htm"), ".json"
 _advisor = cache(Advisor)
@@ -55,6 +53,11 @@ def advise(
         changes: Keys of a position that replace the source's, such as `encounter="nob"`. A run
             takes only `final_act`.
     """
+    if is_run(source):
+        _refuse("a position", compare=compare, **{**changes, "final_act": None})
+        with _progress("Reviewing", show_progress) as progress:
+            goal = changes.get("final_act")
+            return review(source, _advisor(), budget, seed, progress, goal, number)
     _refuse("a run", number=number)
     position = read_position(source, **changes)
     with _progress("Thinking", show_progress) as progress:

@@ -102,8 +102,8 @@ class Advice:
             "kind": self.kind,
             "title": self.title,
             "verdict": self.verdict,
-            "choices": [_plain(asdict(each)) for each in self.choices],
-            "fights": [_plain(asdict(each)) for each in self.fights],
+            "choices": [as_plain(asdict(each)) for each in self.choices],
+            "fights": [as_plain(asdict(each)) for each in self.fights],
             "notes": list(self.notes),
             "defaults": list(self.position.defaults),
             "left_out": list(self.position.left_out),
@@ -150,12 +150,12 @@ class Advice:
         return parts_html(self.parts())
 
 
-def _plain(value: Any) -> Any:
+def as_plain(value: Any) -> Any:
     if isinstance(value, dict):
         kept = (key for key in value if key not in EACH_FIGHT and value[key] is not None)
-        return {key: _plain(value[key]) for key in kept}
+        return {key: as_plain(value[key]) for key in kept}
     if isinstance(value, tuple):
-        return [*map(_plain, value)]
+        return [*map(as_plain, value)]
     return round(value, DECIMALS) if isinstance(value, float) else value
 
 

@@ -6,12 +6,13 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
+from evaluation.advisor.advice import as_plain
 from evaluation.display import Note, Part, Table, parts_html
 
 Outcome = Literal["won", "lost", "unfinished"]
 #: How many choices, and how many fights, the tables list.
 MAX_SHOWN = 8
-BAR_WIDTH = 20
+BAR_WIDTH = 10
 GOALS = {1: "beating Act 1", 2: "beating Act 2", 3: "beating Act 3", 4: "killing the Heart"}
 
 
@@ -121,7 +122,7 @@ class Review:
         return (*self._about_choices(), *self._about_fights())
 
     def as_dict(self) -> dict[str, Any]:
-        return {"kind": "review", **asdict(self), "summary": self.summary}
+        return {"kind": "review", **as_plain(asdict(self)), "summary": [*self.summary]}
 
     def parts(self) -> list[Part]:
         """The findings come last, where a terminal leaves them in view."""
@@ -145,12 +146,12 @@ class Review:
         if mistakes := self.mistakes:
             worst = mistakes[0]
             yield (
-                f"Of {len(self.choices)} choices, {len(mistakes)} stood out as mistakes. The "
-                f'costliest was on floor {worst.floor}: "{worst.choice}", where "{worst.best}" '
-                f"had {worst.best_win_chance:.0%} against {worst.win_chance:.0%}."
+                f"A clearly better choice was found for {len(mistakes)} of {len(self.choices)}. "
+                f'The costliest was on floor {worst.floor}: "{worst.choice}", where "{worst.best}" '
+                f"had {_percent(worst.best_win_chance)} against {_percent(worst.win_chance)}."
             )
         elif self.choices:
-            yield f"None of the {len(self.choices)} choices had a clearly better one."
+            yield f"No clearly better choice was found for any of {len(self.choices)}."
 
     def _about_fights(self) -> Iterator[str]:
         if survived := [fight for fight in self.fights if not fight.died]:
@@ -182,19 +183,19 @@ class Review:
                 f"{floor.floor:>2} {floor.what or floor.room[:1].upper() + floor.room[1:]}",
                 ", ".join(floor.changes),
                 f"{floor.hp}/{floor.max_hp}",
-                f"{floor.win_chance:4.0%} {'█' * round(BAR_WIDTH * floor.win_chance):<{BAR_WIDTH}}",
+                f"{_percent(floor.win_chance)} {_bar(floor.win_chance)}",
             )
             for floor in self.floors
         ]
-        columns = ("floor", "deck and relics", "HP", f"chance of {GOALS[self.final_act]}")
-        return Table("Floor by floor", columns, rows)
+        title = f"The chance of {GOALS[self.final_act]}, on leaving each floor"
+        return Table(title, ("floor", "what changed", "HP", "chance"), rows)
 
     def _choices_table(self) -> Table:
         rows = [
             (
                 f"{choice.floor:>2} {choice.kind}",
-                f"{choice.choice} ({choice.win_chance:.0%})",
-                f"{choice.best} ({choice.best_win_chance:.0%})",
+                f"{choice.choice} ({_percent(choice.win_chance)})",
+                f"{choice.best} ({_percent(choice.best_win_chance)})",
                 f"{100 * choice.cost:.1f} ({100 * choice.cost_ci95[0]:.1f} to "
                 f"{100 * choice.cost_ci95[1]:.1f})",
             )
@@ -215,6 +216,15 @@ class Review:
         ]
         columns = ("floor", "HP you lost", "the agent (9 fights in 10)", "points lost")
         return Table("The fights that cost more HP than they should have", columns, rows)
+
+
+def _percent(chance: float) -> str:
+    """Only a run that is over is shown as certain."""
+    return "<1%" if 0 < chance < 0.005 else ">99%" if 0.995 <= chance < 1 else f"{chance:.0%}"
+
+
+def _bar(chance: float) -> str:
+    return ("#" * round(BAR_WIDTH * chance)).ljust(BAR_WIDTH, ".")
 
 
 def _change(lost: int) -> str:

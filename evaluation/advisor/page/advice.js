@@ -1,5 +1,7 @@
 // A turn's lines, a choice's options, or a deck against a fight.
 const HISTOGRAM_ROWS = 10;
+// A deck that wins less often loses all its HP anyway, so the damage that it deals is shown too.
+const RARE_WINS = 0.2;
 
 const tenths = (number) => (Math.round(10 * number) / 10 + 0).toFixed(1).replace("-", "\u2212");
 const signed = (number) => (Math.round(10 * number) > 0 ? "+" : "") + tenths(number);
@@ -40,30 +42,32 @@ function optionFigures(option, kind) {
 }
 
 // A change is coloured only where its interval leaves out zero.
-function changeNote(format, value, [low, high], isGainGood) {
-  const mood = low > 0 || high < 0 ? (value > 0 === isGainGood ? "good" : "bad") : "";
-  return element("small", mood, `${format(value)} (${span(format, [low, high]) || "always"})`);
+function withChange(text, format, change, [low, high], isGainGood) {
+  const mood = low > 0 || high < 0 ? (change > 0 === isGainGood ? "good" : "bad") : "muted";
+  return [`${text} `, element("b", mood, format(change)), bracketed(format, [low, high])];
 }
 
-function fightsTable(fights) {
-  const rows = fights.map(({ encounter, win_rate, ci95, hp_loss, hp_loss_ci95, change }) => [
-    encounter,
-    element("span", "", ...(change ? [chance(win_rate), changeNote(points, change.win_rate, change.ci95, true)] : withRange(chance, win_rate, ci95))),
-    element("span", "", ...(change ? [tenths(hp_loss), changeNote(signed, change.hp_loss, change.hp_loss_ci95, false)] : withRange(tenths, hp_loss, hp_loss_ci95))),
-  ]);
-  return table(["Fight", "Wins", "HP lost"], rows, { numbers: [1, 2] });
+function fightRow({ encounter, win_rate, ci95, hp_loss, hp_loss_ci95, damage, change }) {
+  const wins = change ? withChange(chance(win_rate), points, change.win_rate, change.ci95, true) : withRange(chance, win_rate, ci95);
+  const losses = change ? withChange(tenths(hp_loss), signed, change.hp_loss, change.hp_loss_ci95, false) : withRange(tenths, hp_loss, hp_loss_ci95);
+  const dealt = win_rate < RARE_WINS && damage != null ? [`${whole(100 * damage)}% of its HP taken`] : [];
+  const gain = dealt.length && change ? withChange(dealt[0], points, change.damage, change.damage_ci95, true) : dealt;
+  return [element("span", "", encounter, element("small", "", ...gain)), element("span", "", ...wins), element("span", "", ...losses)];
 }
+
+const fightsTable = (fights) => table(["Fight", "Wins", "HP lost"], fights.map(fightRow), { numbers: [1, 2] });
 
 function optionCard(option, rank, { kind, choices }, drawGap) {
   const [isBest, isLine] = [rank === 0 && choices.length > 1, kind === "turn"];
   const steps = element("ol", "steps", ...option.steps.map((step) => element("li", "", step)));
   const tag = option.lethal ? "Lethal" : isBest ? "Best" : option.tied ? "Too close to call" : "";
-  const name = element("div", "name", isLine && option.steps.length ? steps : element("h2", "", option.choice), ...(tag ? [element("span", "tag", tag)] : []));
+  const name = element("div", "name", isLine && option.steps.length ? steps : element("h2", "", capital(option.choice)), ...(tag ? [element("span", "tag", tag)] : []));
   const figures = element("dl", "figures", ...optionFigures(option, kind), ...(rank ? [drawGap(option)] : choices.length > 1 ? [element("div", "gap")] : []));
   const card = element("li", `panel option${isLine ? " line" : ""}${rank ? (option.tied ? " tied" : "") : " best"}`, name, figures);
   const addsSteps = !isLine && option.steps.some((step) => !option.choice.toLowerCase().includes(step.toLowerCase()));
   if (addsSteps && option.steps.length > 1) name.after(element("p", "muted", option.steps.join(" \u2192 ")));
-  if (option.fights.length) card.append(fold(`fights ${rank}`, "The elites and boss to come, and how they change", fightsTable(option.fights), rank === 0));
+  const label = kind === "fight" ? "How it differs from the best" : "What it does to the fights to come";
+  if (option.fights.some(({ change }) => change)) card.append(fold(`fights ${rank}`, label, fightsTable(option.fights), rank === 0 || kind === "fight"));
   return card;
 }
 
@@ -77,7 +81,7 @@ function histogram(losses) {
     const from = (first + at) * width;
     return [element("span", "", span(whole, [from, from + width - 1]) || whole(from)), meter(count / Math.max(...counts), "red"), element("span", "muted", percent(count / losses.length))];
   });
-  return panel(`HP lost in ${whole(losses.length)} fights`, element("div", "histogram", ...rows));
+  return panel(`HP that this deck lost, in ${whole(losses.length)} fights`, element("div", "histogram", ...rows));
 }
 
 function adviceParts(advice) {
@@ -89,8 +93,9 @@ function adviceParts(advice) {
     element("p", "panel verdict", verdict),
     options,
     hp_losses.length && histogram(hp_losses),
-    kind !== "fight" && fights.length && panel("The elites and boss to come, with the deck as it is", fightsTable(fights)),
-    notesList([...(defaults.length ? [`Assumed: ${defaults.join("; ")}.`] : []), ...notes]),
+    kind !== "fight" && fights.length && panel("The fights to come, with your deck", fightsTable(fights)),
+    defaults.length && notesList([`Assumed: ${defaults.join("; ")}.`]),
+    notes.length && fold("notes", "What the figures mean", notesList(notes)),
   ].filter(Boolean);
 }
 

@@ -292,7 +292,7 @@ class Writer:
         if is_scene and (self._room_used >= 1 or self.replay.scenes == schema.MAX_SCENES):
             return
         is_drawn = is_last or self._is_drawn(len(self.replay.lines) - 1)
-        position.story = beat and self._changes.since(beat, is_brief=not is_drawn)
+        position.story = self._changes.since(beat or Beat(), is_brief=not is_drawn)
         if is_drawn:
             picture = draw()
             try:

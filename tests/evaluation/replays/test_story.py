@@ -75,3 +75,16 @@ def test_a_searchs_main_line_starts_with_its_move_and_names_each_side():
     (move,), first, second = replay[0].moves, *(side.name for side in replay.header.sides)
     assert move.line[0] == f"{first}: {move.name}" and move.line[1].startswith(f"{second}: ")
     assert move.top[move.pick][0] == move.name and play_back(replay)
+
+
+def test_ctrl_c_within_a_step_that_has_scenes_leaves_the_game_so_far(tmp_path):
+    moves = iter(range(3))
+
+    def fighter(observation, mask):
+        if next(moves, None) is None:
+            raise KeyboardInterrupt
+        return int(np.flatnonzero(mask)[-1])
+
+    with pytest.raises(KeyboardInterrupt):
+        record_game("slay/Run-v4", "heuristic", options={"combat": fighter}, save_to=tmp_path / "a")
+    assert load_replay(tmp_path / "a").ending.state == "stopped"

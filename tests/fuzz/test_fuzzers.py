@@ -45,7 +45,15 @@ PLANTED = {
         lambda batch, stored: batch.inner.buffers.acting[0, stored["seats"]].size > 0,
     ),
 }
-FAULTS = (AttributeError, LookupError, TypeError, ValueError, AssertionError, msgspec.MsgspecError)
+FAULTS = (
+    ArithmeticError,
+    AttributeError,
+    LookupError,
+    TypeError,
+    ValueError,
+    AssertionError,
+    msgspec.MsgspecError,
+)
 TRIES_PER_INPUT = 20
 
 every_parser = pytest.mark.parametrize("parser", PARSERS)

@@ -1,7 +1,10 @@
 // The position in words: the ending, a card for each side with its move, and the game's own facts.
 function topMoves({ top = [], pick = 0 }) {
-  return top.map(([name, chance], place) => {
-    const row = element("li", place === pick ? "played" : "", element("span", "action", name), element("span", "chance", percent(chance)));
+  // Version 1 of the format lists equal moves apart.
+  const merged = new Map();
+  for (const [name, chance] of top) merged.set(name, Math.min(chance + (merged.get(name) ?? 0), 1));
+  return [...merged].sort((a, b) => b[1] - a[1]).map(([name, chance]) => {
+    const row = element("li", name === top[pick]?.[0] ? "played" : "", element("span", "action", name), element("span", "chance", percent(chance)));
     row.style.setProperty("--chance", `${100 * chance}%`);
     row.title = name;
     return row;

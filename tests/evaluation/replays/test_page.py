@@ -112,6 +112,14 @@ def test_it_shows_the_policys_top_actions_and_value_at_each_step(browser, show):
         find(browser, "#forward").click()
 
 
+def test_a_released_replays_equal_moves_are_one_row(browser, show):
+    header, first, *_, ending = records_of(load_replay(FIXTURE))
+    first["moves"][0] |= {"top": [["Bash", 0.4], ["Strike", 0.3], ["Strike", 0.3]], "pick": 2}
+    show(parse_replay(as_file([header, first, ending])))
+    assert texts(browser, ".seat li") == ["Strike60%", "Bash40%"]
+    assert texts(browser, ".played .action") == ["Strike"]
+
+
 def test_the_page_paints_what_the_painter_does(browser, show):
     picture = Picture(200, 100)
     picture.rect(5, 5, 60, 40, "#ff0000", "#ffffff", 4, radius=10)

@@ -61,7 +61,7 @@ function optionCard(option, rank, { kind, choices }, drawGap) {
   const [isBest, isLine] = [rank === 0 && choices.length > 1, kind === "turn"];
   const steps = element("ol", "steps", ...option.steps.map((step) => element("li", "", step)));
   const tag = option.lethal ? "Lethal" : isBest ? "Best" : option.tied ? "Too close to call" : "";
-  const name = element("div", "name", isLine && option.steps.length ? steps : element("h2", "", capital(option.choice)), ...(tag ? [element("span", "tag", tag)] : []));
+  const name = element("div", "name", ...(tag ? [element("span", "tag", tag)] : []), isLine && option.steps.length ? steps : element("h2", "", capital(option.choice)));
   const figures = element("dl", "figures", ...optionFigures(option, kind), ...(rank ? [drawGap(option)] : choices.length > 1 ? [element("div", "gap")] : []));
   const card = element("li", `panel option${isLine ? " line" : ""}${rank ? (option.tied ? " tied" : "") : " best"}`, name, figures);
   const addsSteps = !isLine && option.steps.some((step) => !option.choice.toLowerCase().includes(step.toLowerCase()));
@@ -90,8 +90,8 @@ function adviceParts(advice) {
   const options = element("ol", "options", ...choices.map((option, rank) => optionCard(option, rank, advice, drawGap)));
   return [
     ...left_out.map((sentence) => element("p", "panel left-out", sentence)),
-    element("p", "panel verdict", verdict),
-    options,
+    // The options' own tags give a decision's verdict, and on a phone the best must be in view.
+    ...(["turn", "choice"].includes(kind) ? [options, notesList([verdict])] : [element("p", "panel verdict", verdict), options]),
     hp_losses.length && histogram(hp_losses),
     kind !== "fight" && fights.length && panel("The fights to come, with your deck", fightsTable(fights)),
     defaults.length && notesList([`Assumed: ${defaults.join("; ")}.`]),

@@ -21,7 +21,7 @@ function showNews({ state, text = "", advice, position, chances = [], progress =
   edition = latest;
   byId("status").dataset.edition = edition;
   Object.assign(byId("status"), { hidden: false, className: `panel ${state}` });
-  byId("state").textContent = STATES[state];
+  byId("state").textContent = state === "advice" && text ? "As last saved" : STATES[state];
   byId("cause").textContent = state === "thinking" && advice ? "This is a first look." : text;
   showAdvice(advice, position);
   trend.element.hidden = chances.length < 2;

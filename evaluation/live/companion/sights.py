@@ -36,7 +36,7 @@ Json = dict[str, Any]
 @dataclass(frozen=True)
 class Sight:
     state: Literal["position", "waiting", "unreadable", "over"]
-    #: For the player: why there is no position, or where it comes from.
+    #: For the player: why there is no position, or the save that it is from.
     text: str = ""
     position: Position | None = None
     #: Tells one run from the next. None outside a run.
@@ -197,4 +197,4 @@ def _saved(file: Path, written: float, keys: Json) -> Sight:
     except Exception as error:  # The next save may be fine.
         return _unreadable(error)
     when = time.strftime("%H:%M:%S on %d %B", time.localtime(written))
-    return Sight("position", f"As {file.name} was saved at {when}.", position, file)
+    return Sight("position", f"{file.name}, at {when}.", position, file)
